@@ -1,1 +1,33 @@
-//! Bytecode.
+//! What the compiler and the VM agree on: types, declarations, instructions and the pure operations that constant
+//! evaluation shares with execution.
+//!
+//! Everything here is plain, immutable data that names its members. It knows neither syntax nor memory.
+//!
+//! This crate is internal to `bpvm`, and its API may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod api;
+mod builtin;
+mod constant;
+pub mod disasm;
+mod format;
+mod instr;
+pub mod limits;
+pub mod ops;
+mod program;
+mod source;
+mod types;
+
+pub use api::{HostApi, hooks};
+pub use builtin::{Builtin, BuiltinInfo, Shape};
+pub use constant::{Constant, Quoted, StructConstant};
+pub use format::{Align, FormatSpec, Notation};
+pub use instr::{Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, Reg, Root};
+pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
+pub use program::{
+    Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, Function, GlobalDef, Initializer,
+    InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
+};
+pub use source::{FileId, Location, SourceFile, Sources, Span};
+pub use types::{Name, Origin, Signature, Symbol, Type};

@@ -1,0 +1,94 @@
+//! The values of constant expressions. They print exactly as the same values do at run time.
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use crate::disasm::separated;
+use crate::{Name, Symbol, Type};
+
+/// A value known at compile time. It is already converted to the type of whatever holds it: an `int` written where a
+/// `float` is expected is a [`Constant::Float`], and a value held by an `any` is wrapped in [`Constant::Any`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    /// `none`, of any type that allows it, `any` included.
+    None,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(Arc<str>),
+    Vec2([f64; 2]),
+    Vec3([f64; 3]),
+    Variant {
+        enumeration: Symbol,
+        name: Name,
+        index: u32,
+    },
+    Struct(Arc<StructConstant>),
+    Class(Symbol),
+    Array(Arc<[Constant]>),
+    /// Entries in order, with no key twice.
+    Map(Arc<[(Constant, Constant)]>),
+    /// A value other than `none`, and its own type, which is never `any`.
+    Any(Arc<(Type, Constant)>),
+}
+
+/// A struct's every field, in declaration order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StructConstant {
+    pub symbol: Symbol,
+    pub fields: Vec<(Name, Constant)>,
+}
+
+/// Prints text as a string literal, which is how a string appears inside another value.
+pub struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        for character in self.0.chars() {
+            match character {
+                '\n' => f.write_str("\\n")?,
+                '\r' => f.write_str("\\r")?,
+                '\t' => f.write_str("\\t")?,
+                '\\' | '"' => write!(f, "\\{character}")?,
+                _ if character.is_control() => write!(f, "{}", character.escape_unicode())?,
+                _ => f.write_char(character)?,
+            }
+        }
+        f.write_char('"')
+    }
+}
+
+/// Prints the form used inside another value, in which strings are quoted.
+impl fmt::Display for Constant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => f.write_str("none"),
+            Self::Bool(value) => write!(f, "{value}"),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::String(text) => Quoted(text).fmt(f),
+            Self::Vec2([x, y]) => write!(f, "({x:?}, {y:?})"),
+            Self::Vec3([x, y, z]) => write!(f, "({x:?}, {y:?}, {z:?})"),
+            Self::Variant { enumeration, name, .. } => write!(f, "{enumeration}.{name}"),
+            Self::Struct(value) => {
+                write!(f, "{}(", value.symbol)?;
+                separated(f, &value.fields, |f, (name, field)| write!(f, "{name}: {field}"))?;
+                f.write_char(')')
+            }
+            Self::Class(symbol) => symbol.fmt(f),
+            Self::Array(items) => {
+                f.write_char('[')?;
+                separated(f, items.iter(), |f, item| item.fmt(f))?;
+                f.write_char(']')
+            }
+            Self::Map(entries) if entries.is_empty() => f.write_str("[:]"),
+            Self::Map(entries) => {
+                f.write_char('[')?;
+                separated(f, entries.iter(), |f, (key, value)| write!(f, "{key}: {value}"))?;
+                f.write_char(']')
+            }
+            Self::Any(held) => held.1.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Prints bytecode beside its source. Members appear by name, so a listing does not change when a layout does.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Write};
+
+use crate::{
+    BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Initializer, Instr, Label,
+    Name, NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
+};
+
+/// The characters of a source line or a constant that a listing shows.
+const SHOWN_CHARACTERS: usize = 100;
+
+/// Lists every function of a program, in source order.
+pub fn program(program: &Program) -> String {
+    let listings: Vec<String> = functions(program).iter().map(|each| function(each, &program.sources)).collect();
+    listings.join("\n")
+}
+
+/// Every function of a program that has code, in source order.
+pub fn functions(program: &Program) -> Vec<&Function> {
+    let initializers = program.globals.iter().filter_map(|global| match &global.initializer {
+        Initializer::Code(function) => Some(function),
+        Initializer::Constant(_) => None,
+    });
+    let mut functions: Vec<&Function> = (program.structs.iter().flat_map(|def| &def.methods))
+        .chain(program.classes.iter().flat_map(|def| &def.methods))
+        .chain(initializers)
+        .chain(&program.functions)
+        .map(|function| &**function)
+        .collect();
+    functions.sort_by_key(|function| function.annotations.span);
+    functions
+}
+
+/// Lists one function.
+pub fn function(function: &Function, sources: &Sources) -> String {
+    fmt::from_fn(|f| {
+        write!(f, "fn {}(", function.qualified_name())?;
+        separated(f, &function.params, |f, param| write!(f, "{}: {}", param.name, param.ty))?;
+        f.write_char(')')?;
+        function.result.iter().try_for_each(|result| write!(f, " -> {result}"))?;
+        writeln!(f)?;
+        function.code.iter().try_for_each(|code| body(f, code, sources))
+    })
+    .to_string()
+}
+
+/// The tables of instructions and operators, in Markdown.
+pub fn reference() -> String {
+    let mut table = String::from("| Instruction | Meaning |\n|---|---|\n");
+    for info in Instr::REFERENCE {
+        let operands: Vec<&str> = info.operands.iter().copied().filter(|&operand| operand != "op").collect();
+        table += &format!("| `{} {}` | {} |\n", info.mnemonic, operands.join(", "), info.meaning.trim());
+    }
+    table += "\n| `<op>` on | Mnemonics |\n|---|---|\n";
+    let families: [(&str, Vec<&str>); 4] = [
+        ("one scalar", UnaryOp::ALL.iter().map(|op| op.mnemonic()).collect()),
+        ("two numbers", BinaryOp::ALL.iter().map(|op| op.mnemonic()).collect()),
+        ("vectors", VectorOp::ALL.iter().map(|op| op.mnemonic()).collect()),
+        ("a comparison", Comparison::ALL.iter().map(|op| op.mnemonic()).collect()),
+    ];
+    for (family, mnemonics) in families {
+        table += &format!("| {family} | `{}` |\n", mnemonics.join("` `"));
+    }
+    table
+}
+
+/// Prints a value, cut short if it is long. It stops early, since a constant can be huge.
+pub fn abridged(value: impl fmt::Display) -> String {
+    struct Limited(String, usize);
+    impl Write for Limited {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            for character in text.chars() {
+                self.1 = self.1.checked_sub(1).ok_or(fmt::Error)?;
+                self.0.push(character);
+            }
+            Ok(())
+        }
+    }
+    let mut out = Limited(String::new(), SHOWN_CHARACTERS);
+    if write!(out, "{value}").is_err() {
+        out.0.push('…');
+    }
+    out.0
+}
+
+fn body(f: &mut fmt::Formatter<'_>, code: &Bytecode, sources: &Sources) -> fmt::Result {
+    for (index, register) in code.registers.iter().enumerate() {
+        if let Some(name) = &register.name {
+            writeln!(f, "    r{index} = {name}: {}", register.ty)?;
+        }
+    }
+    let targets: BTreeSet<u32> = code.instrs.iter().flat_map(Instr::targets).map(|label| label.0).collect();
+    let mut shown = None;
+    for (index, (instr, site)) in (0..).zip(code.instrs.iter().zip(&code.sites)) {
+        let file = &sources[site.span.file];
+        let line = file.line_of(site.span.start);
+        if shown.replace(line) != Some(line) {
+            writeln!(f, "{line:>5} | {}", abridged(file.text()[file.line_range(line)].trim()))?;
+        }
+        let label = if targets.contains(&index) { format!("@{index}") } else { String::new() };
+        writeln!(f, "{label:>11} {instr}")?;
+    }
+    Ok(())
+}
+
+impl Instr {
+    /// The instructions that this one can jump to.
+    pub fn targets(&self) -> &[Label] {
+        match self {
+            Self::Switch { targets, .. } => targets,
+            Self::Jump { target }
+            | Self::JumpIf { target, .. }
+            | Self::JumpUnless { target, .. }
+            | Self::NextInt { body: target, .. }
+            | Self::NextIntInclusive { body: target, .. }
+            | Self::NextElement { body: target, .. }
+            | Self::NextEntry { body: target, .. } => std::slice::from_ref(target),
+            _ => &[],
+        }
+    }
+}
+
+pub(crate) fn separated<T>(
+    f: &mut fmt::Formatter<'_>,
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut fmt::Formatter<'_>, T) -> fmt::Result,
+) -> fmt::Result {
+    items.into_iter().enumerate().try_for_each(|(index, item)| {
+        f.write_str(if index == 0 { "" } else { ", " })?;
+        write(f, item)
+    })
+}
+
+/// An instruction's line, as it is put together.
+pub(crate) struct Operands {
+    mnemonic: &'static str,
+    operands: Vec<String>,
+}
+
+pub(crate) trait Operand {
+    fn add_to(&self, line: &mut Operands);
+}
+
+impl Operands {
+    pub(crate) fn new(mnemonic: &'static str) -> Self {
+        Self { mnemonic, operands: Vec::new() }
+    }
+}
+
+impl fmt::Display for Operands {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(format!("{:<12} {}", self.mnemonic, self.operands.join(", ")).trim_end())
+    }
+}
+
+macro_rules! operands {
+    (mnemonic: $($op:ty),*; text: $($plain:ty),*) => {
+        $(impl Operand for $op {
+            fn add_to(&self, line: &mut Operands) {
+                line.mnemonic = self.mnemonic();
+            }
+        })*
+        $(impl Operand for $plain {
+            fn add_to(&self, line: &mut Operands) {
+                line.operands.push(abridged(self));
+            }
+        })*
+    };
+}
+
+operands! {
+    mnemonic: UnaryOp, BinaryOp, VectorOp, Comparison;
+    text: Reg, Label, u32, Constant, Place, Type, Name, Symbol, Callee, ClassOperand, NamedArgument, Piece
+}
+
+impl<T: Operand> Operand for Vec<T> {
+    fn add_to(&self, line: &mut Operands) {
+        self.iter().for_each(|operand| operand.add_to(line));
+    }
+}
+
+impl<T: Operand> Operand for Option<T> {
+    fn add_to(&self, line: &mut Operands) {
+        self.iter().for_each(|operand| operand.add_to(line));
+    }
+}
+
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "r{}", self.0)
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "@{}", self.0)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.root {
+            Root::Register(register) => register.fmt(f),
+            Root::Global(name) => write!(f, "global {name}"),
+            Root::Constant(name) => write!(f, "const {name}"),
+            Root::Property { object, name } => write!(f, "{object}->{name}"),
+            Root::Default { class, name } => write!(f, "default {class}->{name}"),
+            Root::Element { array, index } => write!(f, "{array}[{index}]"),
+            Root::Entry { map, key } => write!(f, "{map}[key {key}]"),
+        }?;
+        self.fields.iter().try_for_each(|field| write!(f, ".{field}"))
+    }
+}
+
+impl fmt::Display for Callee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Function(symbol) => symbol.fmt(f),
+            Self::Method(name) => write!(f, "method {name}"),
+            Self::Super { class, name } => write!(f, "super {class}.{name}"),
+            Self::Struct(name) => write!(f, "struct {name}"),
+            Self::Value(register) => write!(f, "value {register}"),
+            Self::Builtin(builtin) => write!(f, "builtin {builtin:?}"),
+        }
+    }
+}
+
+impl fmt::Display for ClassOperand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(symbol) => symbol.fmt(f),
+            Self::Value(register) => write!(f, "value {register}"),
+        }
+    }
+}
+
+impl fmt::Display for NamedArgument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.value)
+    }
+}
+
+impl fmt::Display for Piece {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => Quoted(text).fmt(f),
+            Self::Value(register, spec) if *spec == FormatSpec::default() => register.fmt(f),
+            Self::Value(register, spec) => write!(f, "{register}:{spec}"),
+        }
+    }
+}

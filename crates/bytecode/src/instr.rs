@@ -1,0 +1,215 @@
+//! The instruction set, written once: the enum, the disassembler and the reference page all come from this table.
+//!
+//! Bytecode is a description for the linker and is never executed as it stands, so it is built to be read, not to be
+//! compact. Registers are unlimited and typed, and members are named.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::disasm::{Operand, Operands};
+use crate::{BinaryOp, Builtin, Comparison, Constant, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
+
+/// The position of a register in [`Bytecode::registers`](crate::Bytecode::registers).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg(pub u32);
+
+/// The position of an instruction in [`Bytecode::instrs`](crate::Bytecode::instrs).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub u32);
+
+/// Somewhere that holds a value: a root, then a path of struct or vector fields stored inline in it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub root: Root,
+    pub fields: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Root {
+    Register(Reg),
+    Global(Name),
+    /// The one read-only copy of a `const`. It is never stored to.
+    Constant(Name),
+    /// The stored value of a property, with no accessor involved. Fails on `none`.
+    Property {
+        object: Reg,
+        name: Name,
+    },
+    /// A property of a class value's default object, with its arrays and maps copied deeply. It is never stored to.
+    Default {
+        class: Reg,
+        name: Name,
+    },
+    /// Fails on a bad index.
+    Element {
+        array: Reg,
+        index: Reg,
+    },
+    /// Fails on a missing key, except that a store with no fields adds the entry.
+    Entry {
+        map: Reg,
+        key: Reg,
+    },
+}
+
+/// What a call runs. The receiver of a method is its first argument.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Callee {
+    /// A top-level function of the script or the host.
+    Function(Symbol),
+    /// A method of the receiver's class, which may be an override. Fails on `none`.
+    Method(Name),
+    /// The method found by walking up from `class`, on `self`.
+    Super { class: Symbol, name: Name },
+    /// A method of the receiver's struct. After a `mut fn` the receiver's register holds the changed copy, so it must
+    /// not also be the destination.
+    Struct(Name),
+    /// A function value. Fails on `none`.
+    Value(Reg),
+    /// A library function.
+    Builtin(Builtin),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClassOperand {
+    Named(Symbol),
+    /// A `class<T>` value. Fails on `none`.
+    Value(Reg),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedArgument {
+    pub name: Name,
+    pub value: Reg,
+}
+
+/// Part of an interpolated string.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    Text(Arc<str>),
+    Value(Reg, FormatSpec),
+}
+
+/// A row of the reference page.
+pub struct InstrInfo {
+    pub mnemonic: &'static str,
+    pub operands: &'static [&'static str],
+    pub meaning: &'static str,
+}
+
+macro_rules! instructions {
+    ($($(#[doc = $doc:literal])+ $variant:ident $mnemonic:literal { $($field:ident: $ty:ty),* })*) => {
+        /// An instruction. The linker trusts a function to follow these rules:
+        ///
+        /// - Every register is written on every path before it is read, and no path runs off the end.
+        /// - An operand has the type that the instruction needs. The one allowance is that an object or class value
+        ///   may stand where an ancestor or interface is needed. Other conversions are instructions.
+        /// - An instruction reads all its operands before it writes `dst`, so they may be the same register.
+        /// - `self` and the parameters are never written, but for the `self` of a `mut fn`.
+        /// - Register 0 of a class's method is used as an object or receiver only where the source says or implies
+        ///   `self`. It is not checked for `none`, which lets a running method go on after `destroy()`.
+        /// - Loops are tested at the bottom, so that each turn takes exactly one backward jump. Every backward jump
+        ///   and every call of a script function costs one unit of fuel.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Instr {
+            $($(#[doc = $doc])+ $variant { $($field: $ty),* },)*
+        }
+
+        impl Instr {
+            pub const REFERENCE: &[InstrInfo] = &[$(InstrInfo {
+                mnemonic: $mnemonic,
+                operands: &[$(stringify!($field)),*],
+                meaning: concat!($($doc),+),
+            }),*];
+        }
+
+        impl fmt::Display for Instr {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self {
+                    $(Self::$variant { $($field),* } => {
+                        let mut line = Operands::new($mnemonic);
+                        $($field.add_to(&mut line);)*
+                        line.fmt(f)
+                    })*
+                }
+            }
+        }
+    };
+}
+
+instructions! {
+    /// Loads a constant. Arrays and maps in it are built anew each time, and can be changed.
+    Const "const" { dst: Reg, value: Constant }
+    /// Copies a register.
+    Move "move" { dst: Reg, src: Reg }
+    /// Reads a place.
+    Load "load" { dst: Reg, place: Place }
+    /// Writes a place. Fails on a read-only array or map.
+    Store "store" { place: Place, src: Reg }
+
+    /// Applies an operator or conversion to one scalar.
+    Unary "<op>" { op: UnaryOp, dst: Reg, src: Reg }
+    /// Applies an operator to two ints or two floats.
+    Binary "<op>" { op: BinaryOp, dst: Reg, left: Reg, right: Reg }
+    /// Applies an operator to a vector and a vector or float. Negation multiplies by -1.0.
+    Vector "<op>" { op: VectorOp, dst: Reg, left: Reg, right: Reg }
+    /// Compares two values of one type, or any two objects or class values. Only ints, floats and strings order.
+    Compare "<op>" { op: Comparison, dst: Reg, left: Reg, right: Reg }
+    /// Tests whether an object, class value, function value or `any` is `none` or destroyed.
+    IsNone "is_none" { dst: Reg, src: Reg }
+
+    /// Converts a value that is not an `any` to `any`.
+    ToAny "to_any" { dst: Reg, src: Reg }
+    /// Tests whether an object, class value or `any` holds a `ty`. `none` is not anything.
+    Is "is" { dst: Reg, src: Reg, ty: Type }
+    /// Converts an object, class value or `any` to the type of `dst`. A mismatch gives `none` if that is a class,
+    /// interface or `class<T>`, and otherwise fails.
+    Cast "cast" { dst: Reg, src: Reg }
+
+    /// Builds a struct or vector from all its fields, in declaration order.
+    MakeStruct "make_struct" { dst: Reg, fields: Vec<Reg> }
+    /// Builds an empty array with room for `capacity` elements.
+    MakeArray "make_array" { dst: Reg, capacity: u32 }
+    /// Builds an empty map.
+    MakeMap "make_map" { dst: Reg }
+    /// Makes a value of a top-level function, of the script or the host.
+    MakeFunction "make_function" { dst: Reg, function: Symbol }
+    /// Binds a method to an object. Fails on `none`.
+    BindMethod "bind_method" { dst: Reg, object: Reg, method: Name }
+    /// Joins text and printed values into a string. It also serves `+` on strings and `string(x)`.
+    Format "format" { dst: Reg, pieces: Vec<Piece> }
+    /// Copies a class default object, stores and pins the arguments, then calls `construct()`.
+    New "new" { dst: Reg, class: ClassOperand, arguments: Vec<NamedArgument> }
+
+    /// Calls with every argument given. A result may be dropped.
+    Call "call" { dst: Option<Reg>, callee: Callee, arguments: Vec<Reg> }
+    /// Ends the call.
+    Return "return" { value: Option<Reg> }
+
+    /// Jumps.
+    Jump "jump" { target: Label }
+    /// Jumps if a bool is true.
+    JumpIf "jump_if" { condition: Reg, target: Label }
+    /// Jumps if a bool is false.
+    JumpUnless "jump_unless" { condition: Reg, target: Label }
+    /// Jumps forward to the target for an enum's variant. There is one for every variant.
+    Switch "switch" { value: Reg, targets: Vec<Label> }
+    /// Ends a turn of `a..end`, which was entered with `counter < end`: adds 1, and jumps back if that still holds.
+    NextInt "next_int" { counter: Reg, end: Reg, body: Label }
+    /// Ends a turn of `a..=last`: if `counter < last`, adds 1 and jumps back.
+    NextIntInclusive "next_int_inclusive" { counter: Reg, last: Reg, body: Label }
+    /// If the int `index`, which starts at 0, is inside the array: reads that element, adds 1 and jumps back. `dst` is
+    /// read only in the loop's body.
+    NextElement "next_element" { dst: Reg, array: Reg, index: Reg, body: Label }
+    /// Sets the ints `cursor` and `stamp` for a loop over a map.
+    BeginEntries "begin_entries" { cursor: Reg, stamp: Reg, map: Reg }
+    /// If the map has another entry: reads it, moves `cursor` and jumps back. Fails if an entry was added or removed
+    /// since `stamp`. `key` and `value` are read only in the loop's body.
+    NextEntry "next_entry" { key: Reg, value: Reg, map: Reg, cursor: Reg, stamp: Reg, body: Label }
+}
+
+impl From<Root> for Place {
+    fn from(root: Root) -> Self {
+        Self { root, fields: Vec::new() }
+    }
+}

@@ -1,0 +1,22 @@
+//! The limits past which a program gets a quick error that names the limit.
+
+/// Bytes in a source file.
+pub const SOURCE_BYTES: usize = 16 << 20;
+/// Levels of values inside values, when they are printed, compared or copied deeply.
+pub const VALUE_NESTING: usize = 200;
+/// Bytes in an instance or a struct.
+pub const INSTANCE_BYTES: usize = 1 << 20;
+/// Bytes that a constant takes once it is built on the heap.
+pub const CONSTANT_BYTES: usize = 64 << 20;
+/// Locals in a function.
+pub const LOCALS: usize = 10_000;
+/// Properties in a class.
+pub const PROPERTIES: usize = 10_000;
+/// Ancestors of a class.
+pub const INHERITANCE_DEPTH: usize = 1_000;
+/// Nested script calls, unless the host sets another limit.
+pub const CALL_DEPTH: usize = 10_000;
+/// Nested calls between Rust and script.
+pub const NATIVE_CALL_DEPTH: usize = 100;
+/// Bytes on the heap, unless the host sets another limit.
+pub const HEAP_BYTES: u64 = 4 << 30;

@@ -1,0 +1,259 @@
+//! A compiled program: its declarations, each holding only what it declares itself. Inherited members are found by
+//! walking parents. Native declarations use the same descriptions, with no bytecode.
+
+use std::sync::Arc;
+
+use crate::{Constant, Instr, Name, Signature, Sources, Span, Symbol, Type};
+
+/// Everything that a set of files declares.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub sources: Sources,
+    pub enums: Vec<Arc<EnumDef>>,
+    /// A struct comes after every struct that it holds inline.
+    pub structs: Vec<Arc<StructDef>>,
+    pub interfaces: Vec<Arc<InterfaceDef>>,
+    /// A class comes after its parent.
+    pub classes: Vec<Arc<ClassDef>>,
+    pub constants: Vec<Arc<ConstDef>>,
+    /// In the order in which they are initialized.
+    pub globals: Vec<Arc<GlobalDef>>,
+    pub functions: Vec<Arc<Function>>,
+}
+
+/// What any declaration may carry beside its meaning.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Annotations {
+    /// The `///` lines, without their markers, joined by newlines.
+    pub doc: Option<Arc<str>>,
+    /// The pairs of `@meta`.
+    pub meta: Vec<(Name, Constant)>,
+    /// The names in `@was`, in order.
+    pub was: Vec<Name>,
+    /// Where the name is declared. Native declarations have none.
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct EnumDef {
+    pub symbol: Symbol,
+    /// Never empty.
+    pub variants: Vec<VariantDef>,
+    pub annotations: Annotations,
+}
+
+#[derive(Clone, Debug)]
+pub struct VariantDef {
+    pub name: Name,
+    pub annotations: Annotations,
+}
+
+/// A struct. Its size, for the limit on sizes, is that of its fields in order, rounded up to 8 bytes. A `bool` takes
+/// one byte. Anything else starts at a multiple of 8 and takes 8, or as much as the struct or vector that it is.
+#[derive(Clone, Debug)]
+pub struct StructDef {
+    pub symbol: Symbol,
+    pub fields: Vec<PropertyDef>,
+    pub methods: Vec<Arc<Function>>,
+    pub annotations: Annotations,
+}
+
+#[derive(Clone, Debug)]
+pub struct InterfaceDef {
+    pub name: Name,
+    /// They have no code.
+    pub methods: Vec<Arc<Function>>,
+    pub annotations: Annotations,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClassDef {
+    pub symbol: Symbol,
+    /// Only `Object` has none.
+    pub parent: Option<Symbol>,
+    /// Those that this class names itself.
+    pub interfaces: Vec<Name>,
+    pub properties: Vec<PropertyDef>,
+    /// Changes to inherited defaults, applied in order.
+    pub defaults: Vec<DefaultOverride>,
+    pub methods: Vec<Arc<Function>>,
+    /// Set on the one native class whose instances, descendants' included, live in the world.
+    pub is_actor_root: bool,
+    /// For a native class, the bytes of its Rust parts, its ancestors' included. Script properties follow them, sized
+    /// as in a [`StructDef`].
+    pub native_size: usize,
+    pub annotations: Annotations,
+}
+
+/// A property of a class, or a field of a struct.
+#[derive(Clone, Debug)]
+pub struct PropertyDef {
+    pub name: Name,
+    pub ty: Type,
+    /// The written default, or else the type's start value.
+    pub default: Constant,
+    pub flags: PropertyFlags,
+    /// The method that reads go through. The compiler emits the call; the VM makes it only for access by name.
+    pub getter: Option<Name>,
+    /// The method that writes go through, likewise.
+    pub setter: Option<Name>,
+    pub annotations: Annotations,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PropertyFlags {
+    pub private: bool,
+    /// Scripts cannot assign it or name it in `new`.
+    pub read_only: bool,
+    pub transient: bool,
+    pub state: bool,
+}
+
+/// `default a.b.c = value;`: an inherited property, then struct or vector fields.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DefaultOverride {
+    pub path: Vec<Name>,
+    pub value: Constant,
+}
+
+/// A `const`. Uses of one that holds an array or a map load it through [`Root::Constant`](crate::Root::Constant);
+/// the others are replaced by their value.
+#[derive(Clone, Debug)]
+pub struct ConstDef {
+    pub name: Name,
+    pub ty: Type,
+    pub value: Constant,
+    pub annotations: Annotations,
+}
+
+#[derive(Clone, Debug)]
+pub struct GlobalDef {
+    pub name: Name,
+    pub ty: Type,
+    /// Declared with `var`.
+    pub mutable: bool,
+    /// The type's start value, which the global holds until its turn to be initialized.
+    pub start: Constant,
+    pub initializer: Initializer,
+    /// Only `transient` and `state` apply.
+    pub flags: PropertyFlags,
+    pub annotations: Annotations,
+}
+
+#[derive(Clone, Debug)]
+pub enum Initializer {
+    /// A constant expression, or the start value where none is written.
+    Constant(Constant),
+    /// A function with the global's name and no parameters, which returns the value.
+    Code(Arc<Function>),
+}
+
+/// A top-level function or a method.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Name,
+    pub receiver: Option<Receiver>,
+    pub params: Vec<Param>,
+    pub result: Option<Type>,
+    pub is_private: bool,
+    /// False only for native methods that scripts may not override.
+    pub is_overridable: bool,
+    /// Marked `@test`.
+    pub is_test: bool,
+    /// None for native functions and the methods of interfaces.
+    pub code: Option<Bytecode>,
+    pub annotations: Annotations,
+}
+
+/// The `self` of a method.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receiver {
+    pub ty: Type,
+    /// A `mut fn` of a struct.
+    pub mutable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Param {
+    pub name: Name,
+    pub ty: Type,
+    /// Compiled calls pass every argument; the VM reads this only for calls by name.
+    pub default: Option<Constant>,
+}
+
+/// The body of a function. See [`Instr`] for the rules that it follows.
+#[derive(Clone, Debug, Default)]
+pub struct Bytecode {
+    /// `self` if there is one, then the parameters, then locals and temporaries.
+    pub registers: Vec<Register>,
+    pub instrs: Vec<Instr>,
+    /// One for each instruction.
+    pub sites: Vec<Site>,
+}
+
+/// Holds one whole value of one type for the life of the call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Register {
+    pub ty: Type,
+    /// The local that it holds. Temporaries have no name.
+    pub name: Option<Name>,
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site {
+    /// The expression or statement that a failure underlines.
+    pub span: Span,
+    /// The expression that a failure names: the object in `a.b.c` or `a.b.f()` (`a.b`), the array or map that is
+    /// indexed or looped over, the function value or class value that is called. Otherwise the same as `span`.
+    pub subject: Span,
+}
+
+impl Program {
+    pub fn function(&self, name: &str) -> Option<&Arc<Function>> {
+        self.functions.iter().find(|function| &*function.name == name)
+    }
+}
+
+impl PropertyDef {
+    /// A public, writable property with no accessors.
+    pub fn new(name: impl Into<Name>, ty: Type, default: Constant) -> Self {
+        let (flags, annotations) = Default::default();
+        Self { name: name.into(), ty, default, flags, getter: None, setter: None, annotations }
+    }
+}
+
+impl Function {
+    /// Describes a native function that cannot be overridden.
+    pub fn native(name: &str, receiver: Option<&Symbol>, params: &[(&str, Type)], result: Option<Type>) -> Self {
+        let param = |(name, ty): &(&str, Type)| Param { name: Name::from(*name), ty: ty.clone(), default: None };
+        Self {
+            name: name.into(),
+            receiver: receiver.map(|class| Receiver { ty: Type::Object(class.clone()), mutable: false }),
+            params: params.iter().map(param).collect(),
+            result,
+            is_private: false,
+            is_overridable: false,
+            is_test: false,
+            code: None,
+            annotations: Annotations::default(),
+        }
+    }
+
+    pub fn signature(&self) -> Signature {
+        Signature { params: self.params.iter().map(|param| param.ty.clone()).collect(), result: self.result.clone() }
+    }
+
+    /// The types of the first registers: `self`, if any, then the parameters.
+    pub fn argument_types(&self) -> impl Iterator<Item = &Type> {
+        self.receiver.iter().map(|receiver| &receiver.ty).chain(self.params.iter().map(|param| &param.ty))
+    }
+
+    /// `Class.method` or `function`, as traces show it.
+    pub fn qualified_name(&self) -> String {
+        match &self.receiver {
+            Some(receiver) => format!("{}.{}", receiver.ty, self.name),
+            None => self.name.to_string(),
+        }
+    }
+}

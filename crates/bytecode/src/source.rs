@@ -1,0 +1,114 @@
+//! Source files and positions in them. A program keeps its text, so that errors and listings can quote it.
+
+use std::ops::{Index, Range};
+use std::sync::Arc;
+
+/// The position of a file in [`Sources`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(pub u32);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// A line and a column, both from 1. Columns count Unicode scalar values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The text of a file, without its byte order mark, and the path that messages show.
+#[derive(Debug)]
+pub struct SourceFile {
+    path: String,
+    text: String,
+    line_starts: Vec<u32>,
+}
+
+/// The files of a program.
+#[derive(Clone, Debug, Default)]
+pub struct Sources(Vec<Arc<SourceFile>>);
+
+impl Span {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+impl SourceFile {
+    pub fn new(path: String, mut text: String) -> Self {
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let after_newlines = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let line_starts = std::iter::once(0).chain(after_newlines).collect();
+        Self { path, text, line_starts }
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The number of the line that holds the byte at `offset`.
+    pub fn line_of(&self, offset: u32) -> u32 {
+        self.line_starts.partition_point(|&start| start <= offset) as u32
+    }
+
+    pub fn location(&self, offset: u32) -> Location {
+        let line = self.line_of(offset);
+        let before = &self.text[self.line_range(line).start..offset as usize];
+        Location { line, column: before.chars().count() as u32 + 1 }
+    }
+
+    /// The bytes of a line, without its line end.
+    pub fn line_range(&self, line: u32) -> Range<usize> {
+        let start = self.line_starts[line as usize - 1] as usize;
+        let end = self.line_starts.get(line as usize).map_or(self.text.len(), |&next| next as usize);
+        start..start + self.text[start..end].trim_end_matches(['\r', '\n']).len()
+    }
+}
+
+impl Sources {
+    pub fn add(&mut self, file: Arc<SourceFile>) -> FileId {
+        self.0.push(file);
+        FileId(self.0.len() as u32 - 1)
+    }
+
+    pub fn files(&self) -> &[Arc<SourceFile>] {
+        &self.0
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self[span.file].text[span.range()]
+    }
+}
+
+impl Index<FileId> for Sources {
+    type Output = Arc<SourceFile>;
+
+    fn index(&self, file: FileId) -> &Self::Output {
+        &self.0[file.0 as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_ignore_the_byte_order_mark_and_count_characters() {
+        let file = SourceFile::new("a.bps".into(), "\u{feff}a\r\néé b".into());
+        assert_eq!(file.location(0), Location { line: 1, column: 1 });
+        assert_eq!(file.location(8), Location { line: 2, column: 4 });
+        assert_eq!(&file.text()[file.line_range(1)], "a");
+    }
+}

@@ -1,0 +1,125 @@
+//! Script types. They refer to declarations by name, so the types of two versions of a program can be compared.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// An identifier.
+pub type Name = Arc<str>;
+
+/// Who declared a name. A script may hide a native name with its own, and then both exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Origin {
+    Script,
+    Native,
+}
+
+/// The name of a top-level declaration.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol {
+    pub name: Name,
+    pub origin: Origin,
+}
+
+/// The type of a value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Bool,
+    Int,
+    Float,
+    String,
+    Vec2,
+    Vec3,
+    Any,
+    Struct(Symbol),
+    Enum(Symbol),
+    /// A reference to an object of this class or a descendant.
+    Object(Symbol),
+    /// A reference to an object whose class implements this interface.
+    Interface(Name),
+    /// `class<T>`.
+    Class(Symbol),
+    Array(Arc<Type>),
+    Map(Arc<Type>, Arc<Type>),
+    Function(Arc<Signature>),
+}
+
+/// What a function takes, without its receiver, and what it gives.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub result: Option<Type>,
+}
+
+impl Symbol {
+    pub fn script(name: impl Into<Name>) -> Self {
+        Self { name: name.into(), origin: Origin::Script }
+    }
+
+    pub fn native(name: impl Into<Name>) -> Self {
+        Self { name: name.into(), origin: Origin::Native }
+    }
+
+    /// The root of every class chain.
+    pub fn object() -> Self {
+        Self::native("Object")
+    }
+}
+
+impl Type {
+    pub fn array(element: Type) -> Self {
+        Self::Array(Arc::new(element))
+    }
+
+    pub fn map(key: Type, value: Type) -> Self {
+        Self::Map(Arc::new(key), Arc::new(value))
+    }
+
+    /// The fields of a vector type, all floats.
+    pub fn axes(&self) -> Option<&'static [&'static str]> {
+        match self {
+            Self::Vec2 => Some(&["x", "y"]),
+            Self::Vec3 => Some(&["x", "y", "z"]),
+            _ => None,
+        }
+    }
+
+    /// Whether `none` is a value of this type.
+    pub fn is_nullable(&self) -> bool {
+        matches!(self, Self::Any | Self::Object(_) | Self::Interface(_) | Self::Class(_) | Self::Function(_))
+    }
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Int => f.write_str("int"),
+            Self::Float => f.write_str("float"),
+            Self::String => f.write_str("string"),
+            Self::Vec2 => f.write_str("Vec2"),
+            Self::Vec3 => f.write_str("Vec3"),
+            Self::Any => f.write_str("any"),
+            Self::Struct(symbol) | Self::Enum(symbol) | Self::Object(symbol) => symbol.fmt(f),
+            Self::Interface(name) => f.write_str(name),
+            Self::Class(symbol) => write!(f, "class<{symbol}>"),
+            Self::Array(element) => write!(f, "[{element}]"),
+            Self::Map(key, value) => write!(f, "[{key}: {value}]"),
+            Self::Function(signature) => signature.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("fn(")?;
+        crate::disasm::separated(f, &self.params, |f, param| param.fmt(f))?;
+        f.write_str(")")?;
+        self.result.iter().try_for_each(|result| write!(f, " -> {result}"))
+    }
+}
