@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn formats_agree_with_rust() {
-        same_as_rust!(write_int(-42): "" "06" "<6" "é^7" "+" "x" ">06");
+        same_as_rust!(write_int(-42_i64): "" "06" "<6" "é^7" "+" "x" ">06");
         same_as_rust!(write_int(255): "+05" "#06x" "X" "#b" "o" "0>5");
         same_as_rust!(write_float(-2.345): ".2" "08.1" "+.0" "^9.1" "e" ".1e");
         same_as_rust!(write_string("héllo"): ">8" "*<7" ".2" "^8.3" "?");
