@@ -1,0 +1,12 @@
+//! End-to-end tests: everything here runs the `bps` binary as a user would.
+//!
+//! Most tests are data. A script says what it must do in comments (see [`case`]), so adding a test is adding a file.
+//! `BPS_CASE=maps/ cargo test --test e2e` runs only the scripts whose path contains `maps/`.
+
+mod case;
+mod commands;
+mod files;
+mod limits;
+mod reports;
+mod sandbox;
+mod suites;

@@ -1,0 +1,126 @@
+//! Finds the scripts in the repository and runs them: the language tests, the REPL sessions, the examples in the
+//! documentation and those in `scripts/`. A suite runs to its end and lists every failure.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::{env, fs, thread};
+
+use walkdir::WalkDir;
+
+use crate::case::{Case, SUPPORT, Verdict, display_path};
+use crate::sandbox::{repository, run};
+
+#[test]
+fn language() {
+    judge_all(language_cases(), |case| case.run(&[]));
+}
+
+#[test]
+fn language_with_no_cache() {
+    judge_all(language_cases(), |case| case.run(&["--no-cache"]));
+}
+
+#[test]
+fn language_with_gc_stress() {
+    judge_all(language_cases(), |case| case.run(&["--gc-stress"]));
+}
+
+/// Both kinds of error exit with 1, so a file's name says which it is: `refuses_*` does not compile, and `fails_*`
+/// compiles and then fails.
+#[test]
+fn language_errors_come_at_the_right_stage() {
+    judge_all(language_cases(), |case| match case.name.rsplit('/').next() {
+        Some(file) if file.starts_with("refuses_") => case.check(1),
+        Some(file) if file.starts_with("fails_") => case.check(0),
+        _ => Ok(()),
+    });
+}
+
+#[test]
+fn repl_sessions() {
+    judge_all(load(files("tests", "repl")), Case::type_into_repl);
+}
+
+#[test]
+fn documentation_examples() {
+    let pages = [repository().join("README.md")].into_iter().chain(files("docs", "md"));
+    let cases: Vec<Case> = pages.flat_map(|page| code_blocks(&page)).collect();
+    assert!(!cases.is_empty(), "found no example in the documentation");
+    judge_all(cases, |case| case.run(&[]));
+}
+
+/// The examples print too much for `// expect:` comments, so their output is a snapshot.
+#[test]
+fn example_scripts() {
+    let folder = repository().join("scripts");
+    let scripts: Vec<PathBuf> = files("scripts", "bps").filter(|path| path.parent() == Some(&folder)).collect();
+    assert!(!scripts.is_empty(), "found no example in scripts/");
+    for script in scripts.iter().filter(|script| is_selected(&display_path(script))) {
+        let source = fs::read_to_string(script).unwrap();
+        let output = run(&source, &[]).success();
+        for mode in ["--no-cache", "--gc-stress"] {
+            assert_eq!(run(&source, &[mode]).success(), output, "{} with {mode}", display_path(script));
+        }
+        insta::assert_snapshot!(script.file_stem().unwrap().to_str().unwrap(), output);
+    }
+}
+
+/// They are too slow to run in a debug build. `just bench` checks their results.
+#[test]
+fn benchmarks_compile() {
+    let cases = load(files("scripts/bench", "bps"));
+    assert!(!cases.is_empty(), "found no benchmark");
+    judge_all(cases, |case| case.check(0));
+}
+
+fn language_cases() -> Vec<Case> {
+    let cases = load(files("tests/lang", "bps"));
+    assert!(!cases.is_empty(), "found no language test");
+    cases
+}
+
+fn load(paths: impl Iterator<Item = PathBuf>) -> Vec<Case> {
+    paths.map(|path| Case::load(&path)).collect()
+}
+
+/// The files with `extension` under `folder`, without those that are only imported.
+fn files(folder: &str, extension: &'static str) -> impl Iterator<Item = PathBuf> {
+    WalkDir::new(repository().join(folder))
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != SUPPORT)
+        .map(|entry| entry.unwrap().into_path())
+        .filter(move |path| path.extension().is_some_and(|found| found == extension))
+}
+
+/// Each `bps` block of a Markdown page, as a whole program.
+fn code_blocks(page: &Path) -> Vec<Case> {
+    let name = display_path(page);
+    let text = fs::read_to_string(page).unwrap_or_else(|error| panic!("{name}: {error}"));
+    let mut lines = (1..).zip(text.lines());
+    let mut cases = Vec::new();
+    while let Some((number, _)) = lines.find(|(_, line)| line.trim() == "```bps") {
+        let block: Vec<&str> = lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != "```").collect();
+        cases.push(Case::parse(format!("{name}:{number}"), &block.join("\n")));
+    }
+    cases
+}
+
+fn is_selected(name: &str) -> bool {
+    env::var("BPS_CASE").ok().is_none_or(|filter| name.contains(&filter))
+}
+
+#[track_caller]
+fn judge_all(mut cases: Vec<Case>, judge: impl Fn(&Case) -> Verdict + Sync) {
+    cases.retain(|case| is_selected(&case.name));
+    let workers = thread::available_parallelism().map_or(1, NonZero::get);
+    let failures_in = |share: &[Case]| -> Vec<String> {
+        share.iter().filter_map(|case| judge(case).err().map(|why| format!("{}: {why}", case.name))).collect()
+    };
+    let failures: Vec<String> = thread::scope(|scope| {
+        let shares = cases.chunks(cases.len().div_ceil(workers).max(1));
+        let running: Vec<_> = shares.map(|share| scope.spawn(|| failures_in(share))).collect();
+        running.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    assert!(failures.is_empty(), "{}\n\n{} of {} cases failed", failures.join("\n\n"), failures.len(), cases.len());
+}
