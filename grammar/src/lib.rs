@@ -1,1 +1,136 @@
-//! Syntax.
+//! Text to syntax tree for the `.bps` language. This crate is internal to bpvm: its API may change in any release.
+//!
+//! Source goes through three steps: the [`lexer`] makes tokens, `brackets` bounds their nesting and balances their
+//! braces, and the parser generated from `bps.lalrpop` builds an [`ast`] in an arena. Every step goes on after a
+//! mistake, so a parse always gives a tree of what could be read, and a list of [`SyntaxError`]s.
+
+pub mod ast;
+pub mod lexer;
+pub mod token;
+
+mod brackets;
+mod builder;
+mod error;
+mod explain;
+mod literal;
+
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all)]
+    bps
+);
+
+pub use bumpalo::Bump;
+pub use error::{SyntaxError, SyntaxErrorKind};
+pub use token::Span;
+
+use ast::{Entry, Input, Item, StmtKind};
+use builder::Builder;
+use lexer::{Lexed, StringLines};
+use token::{Comment, Token, TokenKind};
+
+/// The largest source file, in bytes.
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
+/// How deep brackets, blocks, types, prefix operators and `?:` may nest.
+pub const MAX_NESTING: usize = 200;
+/// The most terms in one operator chain, call chain or `else if` chain.
+pub const MAX_CHAIN_TERMS: usize = 2_000;
+/// After this many errors in one source, parsing stops.
+pub const MAX_ERRORS: usize = 100;
+
+/// The result of a parse: what could be read, and what could not.
+#[derive(Debug, Default)]
+pub struct Parsed<'a, T> {
+    pub tree: T,
+    pub comments: Vec<Comment>,
+    /// In source order.
+    pub errors: Vec<SyntaxError>,
+    /// The stretches that the errors spoiled, in source order. The tree leaves them out or guesses at them, so a
+    /// later complaint about one is an echo of the syntax error.
+    pub damaged: Vec<Span>,
+    /// The names written in those stretches, any of which may have been declared there.
+    pub damaged_names: Vec<&'a str>,
+    /// Parsing stopped at a limit, and the tree is empty.
+    pub abandoned: bool,
+}
+
+/// Parses a source file.
+pub fn parse_file<'a>(arena: &'a Bump, source: &'a str) -> Parsed<'a, &'a [&'a Item<'a>]> {
+    let parsed = parse(arena, source, TokenKind::FileStart);
+    parsed.map(|entries| {
+        let items = entries.iter().filter_map(|entry| match entry {
+            Entry::Item(item) => Some(*item),
+            Entry::Stmt(_) => None,
+        });
+        bumpalo::collections::Vec::from_iter_in(items, arena).into_bump_slice()
+    })
+}
+
+/// Parses one REPL input: any mix of declarations and statements, whose last `;` is optional.
+pub fn parse_input<'a>(arena: &'a Bump, source: &'a str) -> Parsed<'a, Input<'a>> {
+    parse(arena, source, TokenKind::InputStart).map(|entries| {
+        if let [entries @ .., Entry::Stmt(last)] = entries
+            && let StmtKind::Expr(value) = last.kind
+            && !source[last.span.range()].ends_with(';')
+        {
+            return Input { entries, value: Some(value) };
+        }
+        Input { entries, value: None }
+    })
+}
+
+/// Whether a REPL input can end here, or needs another line. Input that no further line can mend counts as complete.
+pub fn is_complete(source: &str) -> bool {
+    let lexed = lexer::lex(source);
+    !lexed.ends_open && !brackets::awaits_more(&lexed.tokens)
+}
+
+impl<'a, T> Parsed<'a, T> {
+    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Parsed<'a, U> {
+        let Parsed { tree, comments, errors, damaged, damaged_names, abandoned } = self;
+        Parsed { tree: convert(tree), comments, errors, damaged, damaged_names, abandoned }
+    }
+}
+
+type Entries<'a> = Parsed<'a, &'a [Entry<'a>]>;
+
+fn parse<'a>(arena: &'a Bump, source: &'a str, start: TokenKind) -> Entries<'a> {
+    let lexed = lexer::lex(source);
+    let has_long_string = lexed.has_multiline_string;
+    let parsed = parse_tokens(arena, source, lexed, start);
+    if parsed.errors.is_empty() || !has_long_string {
+        return parsed;
+    }
+    // A forgotten quote turns the rest of the file inside out. If ending strings at their line explains the
+    // trouble as well, that is the likelier story.
+    let retried = parse_tokens(arena, source, lexer::lex_with(source, StringLines::One), start);
+    if retried.errors.len() <= parsed.errors.len() { retried } else { parsed }
+}
+
+fn parse_tokens<'a>(arena: &'a Bump, source: &'a str, lexed: Lexed, start: TokenKind) -> Entries<'a> {
+    let Lexed { mut tokens, comments, mut errors, .. } = lexed;
+    errors.extend(brackets::check_nesting(&tokens));
+    if errors.len() >= MAX_ERRORS || errors.iter().any(|error| error.kind == SyntaxErrorKind::Limit) {
+        errors.sort_by_key(|error| error.span.start);
+        return Parsed { comments, errors, abandoned: true, ..Parsed::default() };
+    }
+    let repairs = brackets::balance_braces(source, &mut tokens);
+    if start == TokenKind::InputStart
+        && let Some(last) = tokens.last()
+        && !matches!(last.kind, TokenKind::Semicolon | TokenKind::RightBrace)
+    {
+        tokens.push(Token { kind: TokenKind::Semicolon, span: Span::at(last.span.end) });
+    }
+
+    let builder = Builder::new(arena, source, &tokens, &comments);
+    let stream = tokens.iter().map(|token| (token.span.start, token.kind, token.span.end));
+    let result = bps::SourceParser::new().parse(&builder, std::iter::once((0, start, 0)).chain(stream));
+    let abandoned = result.is_err();
+    let tree = result.unwrap_or_else(|error| {
+        builder.stumble(error, None);
+        &[]
+    });
+    let mut report = explain::Report::new(source, &tokens, errors);
+    report.add(builder.finish(), repairs);
+    let (errors, damaged, damaged_names) = report.finish();
+    Parsed { tree, comments, errors, damaged, damaged_names, abandoned }
+}

@@ -1,0 +1,444 @@
+//! The syntax tree. Nodes live in an arena, borrow their names from the source and are never dropped one by one.
+//!
+//! Operator, postfix and `else if` chains are flat lists, so the tree's depth is bounded by the nesting limit and not
+//! by the length of a chain. The tree accepts more than the language does (any modifier on any member, any expression
+//! left of `=`), because the checker can explain such mistakes better than a parser.
+
+use crate::Span;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Name<'a> {
+    pub text: &'a str,
+    pub span: Span,
+}
+
+/// One REPL input.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Input<'a> {
+    pub entries: &'a [Entry<'a>],
+    /// A last expression with no `;`.
+    pub value: Option<&'a Expr<'a>>,
+}
+
+/// A part of a REPL input. An outermost `let`, `var` or `const` is an item.
+#[derive(Clone, Copy, Debug)]
+pub enum Entry<'a> {
+    Item(&'a Item<'a>),
+    Stmt(&'a Stmt<'a>),
+}
+
+/// What is written before a declaration's keyword.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Header<'a> {
+    /// The `///` lines without their markers, joined by line feeds.
+    pub doc: Option<&'a str>,
+    pub attributes: &'a [Attribute<'a>],
+    pub modifiers: &'a [Modifier],
+}
+
+impl Header<'_> {
+    /// Where the modifier is written, if it is.
+    pub fn modifier(&self, kind: ModifierKind) -> Option<Span> {
+        self.modifiers.iter().find(|modifier| modifier.kind == kind).map(|modifier| modifier.span)
+    }
+}
+
+/// `@name` or `@name(arguments)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Attribute<'a> {
+    pub name: Name<'a>,
+    pub arguments: &'a [Argument<'a>],
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Modifier {
+    pub kind: ModifierKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ModifierKind {
+    Private,
+    Override,
+    Mut,
+    Async,
+}
+
+impl ModifierKind {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            ModifierKind::Private => "private",
+            ModifierKind::Override => "override",
+            ModifierKind::Mut => "mut",
+            ModifierKind::Async => "async",
+        }
+    }
+}
+
+/// A top-level declaration.
+#[derive(Clone, Copy, Debug)]
+pub struct Item<'a> {
+    pub header: Header<'a>,
+    pub kind: ItemKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ItemKind<'a> {
+    /// The path, and where its literal is.
+    Import(&'a str, Span),
+    Class(&'a Class<'a>),
+    Struct(Name<'a>, Members<'a>),
+    Interface(Name<'a>, Members<'a>),
+    Enum(Name<'a>, &'a [&'a Variant<'a>]),
+    Function(&'a Function<'a>),
+    Variable(&'a Variable<'a>),
+}
+
+impl<'a> Item<'a> {
+    /// The name that it declares, which an import does not.
+    pub fn name(&self) -> Option<Name<'a>> {
+        match self.kind {
+            ItemKind::Import(..) => None,
+            ItemKind::Class(class) => Some(class.name),
+            ItemKind::Struct(name, _) | ItemKind::Interface(name, _) | ItemKind::Enum(name, _) => Some(name),
+            ItemKind::Function(function) => Some(function.name),
+            ItemKind::Variable(variable) => Some(variable.name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Class<'a> {
+    pub name: Name<'a>,
+    pub parent: Option<Name<'a>>,
+    pub interfaces: &'a [Name<'a>],
+    pub members: Members<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variant<'a> {
+    pub header: Header<'a>,
+    pub name: Name<'a>,
+}
+
+pub type Members<'a> = &'a [&'a Member<'a>];
+
+/// A line in the body of a class, struct, interface or component.
+#[derive(Clone, Copy, Debug)]
+pub struct Member<'a> {
+    pub header: Header<'a>,
+    pub kind: MemberKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MemberKind<'a> {
+    Variable(&'a Variable<'a>),
+    Function(&'a Function<'a>),
+    Default { path: &'a [Name<'a>], value: &'a Expr<'a> },
+    Dynamic { path: &'a [Name<'a>], value: Option<&'a Expr<'a>> },
+    Connect { path: &'a [Name<'a>], value: &'a Expr<'a> },
+    Component { name: &'a Name<'a>, class: &'a Name<'a>, settings: Option<Members<'a>> },
+    Event { name: &'a Name<'a>, parameters: &'a [&'a Parameter<'a>] },
+}
+
+/// A global, constant, property, field or local.
+#[derive(Clone, Copy, Debug)]
+pub struct Variable<'a> {
+    pub binding: Binding,
+    pub name: Name<'a>,
+    pub ty: Option<&'a Type<'a>>,
+    pub value: Option<&'a Expr<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Let,
+    Var,
+    Const,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Function<'a> {
+    pub name: Name<'a>,
+    pub parameters: &'a [&'a Parameter<'a>],
+    pub result: Option<&'a Type<'a>>,
+    /// Absent where a `;` stands in its place, as in an interface.
+    pub body: Option<Block<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter<'a> {
+    pub name: Name<'a>,
+    pub ty: &'a Type<'a>,
+    pub default: Option<&'a Expr<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Type<'a> {
+    pub kind: TypeKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum TypeKind<'a> {
+    Named(Name<'a>),
+    Array(&'a Type<'a>),
+    Map(&'a Type<'a>, &'a Type<'a>),
+    Class(Name<'a>),
+    Function(&'a [&'a Type<'a>], Option<&'a Type<'a>>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    pub statements: &'a [&'a Stmt<'a>],
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stmt<'a> {
+    pub kind: StmtKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum StmtKind<'a> {
+    Variable(&'a Variable<'a>),
+    /// `target = value`, or with an operator, `target += value`.
+    Assign {
+        target: &'a Expr<'a>,
+        op: Option<BinaryOp>,
+        value: &'a Expr<'a>,
+    },
+    Expr(&'a Expr<'a>),
+    /// An `if` and each `else if`, then the `else`.
+    If {
+        branches: &'a [&'a Branch<'a>],
+        otherwise: Option<&'a Block<'a>>,
+    },
+    While {
+        condition: &'a Expr<'a>,
+        body: Block<'a>,
+    },
+    For(&'a For<'a>),
+    Match {
+        subject: &'a Expr<'a>,
+        arms: &'a [&'a Arm<'a>],
+    },
+    Block(Block<'a>),
+    Return(Option<&'a Expr<'a>>),
+    Break,
+    Continue,
+    /// A lone `;`.
+    Empty,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Branch<'a> {
+    /// The name in `if let name = condition`.
+    pub binding: Option<Name<'a>>,
+    pub condition: &'a Expr<'a>,
+    pub body: Block<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct For<'a> {
+    pub first: Name<'a>,
+    pub second: Option<Name<'a>>,
+    pub source: ForSource<'a>,
+    pub body: Block<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ForSource<'a> {
+    Range { start: &'a Expr<'a>, end: &'a Expr<'a>, inclusive: bool },
+    Collection(&'a Expr<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arm<'a> {
+    /// The alternatives. Each is a literal, a negated one, a name such as `_`, or `Enum.Variant`.
+    pub patterns: &'a [&'a Expr<'a>],
+    pub body: Block<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Expr<'a> {
+    pub kind: ExprKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ExprKind<'a> {
+    /// The magnitude as written. Whether it fits depends on a `-` before it.
+    Int(u64),
+    Float(f64),
+    Bool(bool),
+    None,
+    /// A string with nothing inserted, its escapes resolved.
+    String(&'a str),
+    Interpolation(&'a [StringPart<'a>]),
+    Name(&'a str),
+    SelfValue,
+    Super,
+    Parenthesized(&'a Expr<'a>),
+    Array(&'a [&'a Expr<'a>]),
+    Repeat {
+        value: &'a Expr<'a>,
+        count: &'a Expr<'a>,
+    },
+    Map(&'a [(&'a Expr<'a>, &'a Expr<'a>)]),
+    New {
+        class: &'a Expr<'a>,
+        arguments: &'a [Argument<'a>],
+    },
+    Prefix(PrefixOp, &'a Expr<'a>),
+    /// An operand and what follows it, applied left to right.
+    Postfix(&'a Expr<'a>, &'a [Suffix<'a>]),
+    /// Operators of one precedence, applied left to right.
+    Chain(&'a Expr<'a>, &'a [Link<'a>]),
+    Conditional {
+        condition: &'a Expr<'a>,
+        then: &'a Expr<'a>,
+        otherwise: &'a Expr<'a>,
+    },
+    /// Stands for an expression whose mistake has been reported.
+    Error,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum StringPart<'a> {
+    Text(&'a str),
+    /// The format is the text after the `:`.
+    Value {
+        value: &'a Expr<'a>,
+        format: Option<&'a Name<'a>>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Argument<'a> {
+    pub name: Option<&'a Name<'a>>,
+    pub value: &'a Expr<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Suffix<'a> {
+    pub kind: SuffixKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum SuffixKind<'a> {
+    Member(Name<'a>),
+    Call(&'a [Argument<'a>]),
+    Index(&'a Expr<'a>),
+    /// A `.` with no name yet, which has been reported. An editor completes here.
+    MissingMember,
+}
+
+/// An operator and its right side.
+#[derive(Clone, Copy, Debug)]
+pub struct Link<'a> {
+    pub kind: LinkKind<'a>,
+    /// The operator alone.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum LinkKind<'a> {
+    Binary(BinaryOp, &'a Expr<'a>),
+    As(&'a Type<'a>),
+    Is(&'a Type<'a>),
+}
+
+impl Link<'_> {
+    /// Higher binds tighter.
+    pub fn precedence(&self) -> u8 {
+        use BinaryOp::*;
+        match self.kind {
+            LinkKind::As(_) => 11,
+            LinkKind::Binary(Multiply | Divide | Remainder, _) => 10,
+            LinkKind::Binary(Add | Subtract, _) => 9,
+            LinkKind::Binary(ShiftLeft | ShiftRight, _) => 8,
+            LinkKind::Binary(BitAnd, _) => 7,
+            LinkKind::Binary(BitXor, _) => 6,
+            LinkKind::Binary(BitOr, _) => 5,
+            LinkKind::Is(_) => 4,
+            LinkKind::Binary(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, _) => 3,
+            LinkKind::Binary(And, _) => 2,
+            LinkKind::Binary(Or, _) => 1,
+        }
+    }
+
+    /// The span of the right side.
+    pub fn operand_span(&self) -> Span {
+        match self.kind {
+            LinkKind::Binary(_, operand) => operand.span,
+            LinkKind::As(ty) | LinkKind::Is(ty) => ty.span,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PrefixOp {
+    Negate,
+    Not,
+    Complement,
+    Async,
+    Await,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+    BitAnd,
+    BitXor,
+    BitOr,
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    And,
+    Or,
+}
+
+impl BinaryOp {
+    pub fn is_comparison(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            BinaryOp::Add => "+",
+            BinaryOp::Subtract => "-",
+            BinaryOp::Multiply => "*",
+            BinaryOp::Divide => "/",
+            BinaryOp::Remainder => "%",
+            BinaryOp::ShiftLeft => "<<",
+            BinaryOp::ShiftRight => ">>",
+            BinaryOp::BitAnd => "&",
+            BinaryOp::BitXor => "^",
+            BinaryOp::BitOr => "|",
+            BinaryOp::Equal => "==",
+            BinaryOp::NotEqual => "!=",
+            BinaryOp::Less => "<",
+            BinaryOp::LessEqual => "<=",
+            BinaryOp::Greater => ">",
+            BinaryOp::GreaterEqual => ">=",
+            BinaryOp::And => "&&",
+            BinaryOp::Or => "||",
+        }
+    }
+}
