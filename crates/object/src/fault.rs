@@ -1,0 +1,35 @@
+//! Why an operation on the heap failed.
+
+use bpvm_bytecode::Type;
+use bpvm_bytecode::limits::VALUE_NESTING;
+
+/// An allocation would pass the heap's limit. A collection may make room for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfMemory;
+
+/// A failed operation. It has changed nothing.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("out of memory: the heap is at its limit")]
+    OutOfMemory,
+    #[error("index {index} is out of range for a length of {len}")]
+    Index { index: i64, len: usize },
+    #[error("the index range {from}..{to} does not fit a length of {len}")]
+    Range { from: i64, to: i64, len: usize },
+    #[error("this {0} is read-only, because it belongs to a constant")]
+    ReadOnly(&'static str),
+    #[error("a map cannot store under the key `none`")]
+    NoneKey,
+    #[error("values are nested past the limit of {VALUE_NESTING} levels; one may contain itself")]
+    TooDeep,
+    #[error("expected `{expected}`, found `{found}`")]
+    Mismatch { expected: Box<Type>, found: Box<str> },
+    #[error("the object was destroyed")]
+    Destroyed,
+}
+
+impl From<OutOfMemory> for Fault {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
+}

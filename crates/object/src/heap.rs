@@ -1,0 +1,124 @@
+//! The heap: the memory of one VM, with the types and classes that describe it.
+
+use std::cell::Cell;
+
+use bpvm_bytecode::{Name, Type};
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
+
+use crate::memory::allocator::Allocator;
+use crate::memory::collector::Collector;
+use crate::reflect::types::Types;
+use crate::value::root::Roots;
+use crate::{Class, ClassId, OutOfMemory, Schema, TypeId, TypeInfo};
+
+/// A function's name as a small number, which indexes dispatch tables. It stays the same across reloads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Selector(pub u32);
+
+/// An interned set of the properties that do not follow a changed default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PinSet(pub(crate) u32);
+
+/// All the state of a program but its call stack.
+pub struct Heap {
+    pub(crate) allocator: Allocator,
+    pub(crate) collector: Collector,
+    pub(crate) roots: Roots,
+    pub(crate) types: Types,
+    pub(crate) schema: Schema,
+    /// The next program's classes, while they are built aside.
+    pub(crate) staged: Option<Schema>,
+    pub(crate) hasher: DefaultHashBuilder,
+    pub(crate) objects_created: Cell<u64>,
+    /// How many objects that were map keys have been destroyed. A map that has seen this number has no dead entries.
+    pub(crate) keys_destroyed: Cell<u64>,
+    /// The types of the `any` values in the constant that is being built.
+    pub(crate) held_types: HashMap<Type, TypeId>,
+    selectors: IndexSet<Name, DefaultHashBuilder>,
+    pin_sets: IndexSet<Vec<Name>, DefaultHashBuilder>,
+}
+
+impl Heap {
+    /// An empty heap that holds at most `limit` bytes.
+    pub fn new(limit: usize) -> Self {
+        Self {
+            allocator: Allocator::new(limit),
+            collector: Collector::default(),
+            roots: Roots::default(),
+            types: Types::default(),
+            schema: Schema::default(),
+            staged: None,
+            hasher: DefaultHashBuilder::default(),
+            objects_created: Cell::new(0),
+            keys_destroyed: Cell::new(0),
+            held_types: HashMap::new(),
+            selectors: IndexSet::default(),
+            pin_sets: IndexSet::from_iter([Vec::new()]),
+        }
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    #[inline]
+    pub fn class(&self, id: ClassId) -> &Class {
+        self.schema.class(id)
+    }
+
+    #[inline]
+    pub fn type_info(&self, id: TypeId) -> &TypeInfo {
+        &self.types[id]
+    }
+
+    /// The id of a type, whose names must all be declared.
+    pub fn resolve(&mut self, ty: &Type) -> TypeId {
+        self.staged.as_ref().unwrap_or(&self.schema).resolve(&mut self.types, ty)
+    }
+
+    /// A type as the source would spell it.
+    pub fn describe(&self, ty: TypeId) -> Type {
+        self.hierarchy().describe(&self.types, ty)
+    }
+
+    pub fn selector(&mut self, name: &str) -> Selector {
+        let known = self.selectors.get_index_of(name);
+        Selector(known.unwrap_or_else(|| self.selectors.insert_full(name.into()).0) as u32)
+    }
+
+    pub fn selector_name(&self, selector: Selector) -> &Name {
+        &self.selectors[selector.0 as usize]
+    }
+
+    pub fn pin_set(&mut self, mut names: Vec<Name>) -> PinSet {
+        names.sort_unstable();
+        names.dedup();
+        PinSet(self.pin_sets.insert_full(names).0 as u32)
+    }
+
+    pub fn pinned(&self, set: PinSet) -> &[Name] {
+        &self.pin_sets[set.0 as usize]
+    }
+
+    /// The bytes allocated and not yet freed, garbage included.
+    pub fn bytes_in_use(&self) -> usize {
+        self.allocator.in_use()
+    }
+
+    pub fn limit(&self) -> usize {
+        self.allocator.limit
+    }
+
+    /// Fails if `bytes` more would pass the limit. Call it before building a large value outside the heap.
+    #[inline]
+    pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.allocator.check_room(bytes)
+    }
+
+    /// The classes that new values are checked against.
+    #[inline]
+    pub(crate) fn hierarchy(&self) -> &Schema {
+        self.staged.as_ref().unwrap_or(&self.schema)
+    }
+}

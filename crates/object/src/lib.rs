@@ -1,0 +1,35 @@
+//! Reflection and memory: types, properties, structs and classes, the heap that they describe, and its collector.
+//!
+//! Allocation takes `&Heap` and never collects; collection takes `&mut Heap`. So a [`Value`], which borrows the heap,
+//! cannot dangle, and code that works on values is safe Rust with nothing to root. A value that must outlive a
+//! collection goes in a [`Root`]. Only the interpreter works on the untyped words of [`raw`].
+//!
+//! This crate is internal to `bpvm`, and its API may change in any release.
+
+mod compare;
+mod constant;
+mod fault;
+mod heap;
+#[allow(unsafe_code)]
+mod memory;
+mod print;
+mod reflect;
+#[allow(unsafe_code)]
+mod value;
+
+pub use fault::{Fault, OutOfMemory};
+pub use heap::{Heap, PinSet, Selector};
+pub use memory::cell as raw;
+pub use memory::collector::Effort;
+pub use memory::native::{NativeClass, NativeField, NativeType, Storage};
+pub use reflect::class::{Class, ClassId, FunctionId};
+pub use reflect::schema::{Continuity, Natives, Schema};
+pub use reflect::structure::{Field, Property, Struct};
+pub use reflect::types::{Kind, TypeId, TypeInfo, WORD};
+pub use value::array::Array;
+pub use value::function::FunctionValue;
+pub use value::map::Map;
+pub use value::object::{Block, Object};
+pub use value::root::Root;
+pub use value::string::Str;
+pub use value::{StructValue, Value};

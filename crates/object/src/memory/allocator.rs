@@ -1,0 +1,303 @@
+//! Size-class free lists over pages, with the system allocator behind them for anything large.
+//!
+//! There are two kinds of memory. *Cells* have a header and are freed by the sweep, which walks their pages. *Buffers*
+//! (array elements, bodies that are not inside their cell) belong to a cell, which frees them.
+//!
+//! # Invariants
+//! Those of [`memory`](super), and: every slot of a cell page is a cell or a [`Free`], so a page can be walked; a free
+//! list holds only slots of its own size that nothing else uses.
+
+use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell};
+use std::ptr::{self, NonNull};
+
+use super::cell::{CellKind, Header};
+use crate::{OutOfMemory, WORD};
+
+/// The largest size that comes from a page.
+pub const SMALL: usize = 512;
+const PAGE: Layout = match Layout::from_size_align(16 << 10, 2 * WORD) {
+    Ok(layout) => layout,
+    Err(_) => unreachable!(),
+};
+/// Empty pages kept for reuse, so that a steady churn does not call the system.
+const SPARE_PAGES: usize = 256;
+
+/// Memory that holds cells of one size: a page of small ones, or one large one.
+#[derive(Clone, Copy)]
+pub struct Region {
+    start: NonNull<u8>,
+    cell_size: usize,
+}
+
+pub struct Allocator {
+    /// The bytes ever allocated and ever freed. Two rising counts cost the fast path one addition.
+    pub allocated: Cell<u64>,
+    freed: Cell<u64>,
+    pub limit: usize,
+    free_cells: FreeLists,
+    free_buffers: FreeLists,
+    regions: RefCell<Vec<Region>>,
+    buffer_pages: RefCell<Vec<NonNull<u8>>>,
+    spare_pages: RefCell<Vec<NonNull<u8>>>,
+}
+
+#[repr(C)]
+struct Free {
+    header: Header,
+    next: *mut Free,
+}
+
+struct FreeLists([Cell<*mut Free>; SMALL / WORD + 1]);
+
+// SAFETY: the pointers are to memory that only this allocator's heap uses, and that goes with it to another thread.
+unsafe impl Send for Allocator {}
+// SAFETY: a region is held by its allocator or by the same heap's collector.
+unsafe impl Send for Region {}
+
+impl Allocator {
+    pub fn new(limit: usize) -> Self {
+        let lists = || FreeLists(std::array::from_fn(|_| Cell::new(ptr::null_mut())));
+        let (allocated, freed, regions, buffer_pages, spare_pages) = Default::default();
+        Self { allocated, freed, limit, free_cells: lists(), free_buffers: lists(), regions, buffer_pages, spare_pages }
+    }
+
+    #[inline]
+    pub fn in_use(&self) -> usize {
+        (self.allocated.get() - self.freed.get()) as usize
+    }
+
+    pub fn freed(&self) -> u64 {
+        self.freed.get()
+    }
+
+    #[inline]
+    pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        if self.in_use().saturating_add(bytes) <= self.limit { Ok(()) } else { Err(OutOfMemory) }
+    }
+
+    /// Counts memory, which may be a Rust collection's.
+    #[inline(always)]
+    pub fn count_allocated(&self, bytes: usize) {
+        self.allocated.set(self.allocated.get() + bytes as u64);
+    }
+
+    #[inline(always)]
+    pub fn count_freed(&self, bytes: usize) {
+        self.freed.set(self.freed.get() + bytes as u64);
+    }
+
+    /// Room for a cell of `size` bytes, a whole number of words and at least two. The caller must write its header
+    /// before the next collection.
+    #[inline(always)]
+    pub fn cell(&self, size: usize) -> Result<NonNull<u8>, OutOfMemory> {
+        debug_assert!(size >= size_of::<Free>() && size.is_multiple_of(WORD));
+        let cell = self.free_cells.pop(size).map_or_else(|| self.cell_in_new_region(size), Ok)?;
+        self.count_allocated(size);
+        Ok(cell)
+    }
+
+    /// Uninitialized memory, to be given back to [`Allocator::free_buffer`] with the same layout.
+    #[inline]
+    pub fn buffer(&self, layout: Layout) -> Result<NonNull<u8>, OutOfMemory> {
+        let size = buffer_size(layout);
+        let buffer = if !is_small(layout) {
+            self.system(Layout::from_size_align(size, layout.align()).map_err(|_| OutOfMemory)?)?
+        } else if let Some(buffer) = self.free_buffers.pop(size) {
+            buffer
+        } else {
+            let page = self.page(&self.free_buffers, size)?;
+            self.buffer_pages.borrow_mut().push(page);
+            page
+        };
+        self.count_allocated(size);
+        Ok(buffer)
+    }
+
+    /// Moves a buffer's contents to a larger one of the same alignment.
+    ///
+    /// # Safety
+    /// As for [`Allocator::free_buffer`], if it succeeds.
+    pub unsafe fn grow_buffer(
+        &self,
+        buffer: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+    ) -> Result<NonNull<u8>, OutOfMemory> {
+        if is_small(old) {
+            let grown = self.buffer(new)?;
+            // SAFETY: the buffers are distinct, and the new one is the larger.
+            unsafe {
+                buffer.copy_to_nonoverlapping(grown, old.size());
+                self.free_buffer(buffer, old);
+            }
+            return Ok(grown);
+        }
+        let added = buffer_size(new) - buffer_size(old);
+        self.check_room(added)?;
+        // SAFETY: a large buffer came from the system with its padded layout, and `new` is a valid layout.
+        let grown = unsafe { alloc::realloc(buffer.as_ptr(), old.pad_to_align(), buffer_size(new)) };
+        NonNull::new(grown).inspect(|_| self.count_allocated(added)).ok_or(OutOfMemory)
+    }
+
+    /// # Safety
+    /// The buffer came from this allocator with this layout, and is not used again.
+    #[inline]
+    pub unsafe fn free_buffer(&self, buffer: NonNull<u8>, layout: Layout) {
+        let size = buffer_size(layout);
+        self.count_freed(size);
+        // SAFETY: the same layout picks the same source and size as it did in `buffer`.
+        unsafe {
+            if is_small(layout) {
+                self.free_buffers.push(buffer, size);
+            } else {
+                alloc::dealloc(buffer.as_ptr(), Layout::from_size_align_unchecked(size, layout.align()));
+            }
+        }
+    }
+
+    /// Hands every region to the sweep, which gives each back through [`Allocator::sweep`].
+    pub fn take_regions(&mut self) -> Vec<Region> {
+        self.free_cells.0.iter().for_each(|list| list.set(ptr::null_mut()));
+        self.regions.take()
+    }
+
+    /// Frees the cells of a region for which `is_dead` holds, and returns the bytes looked at.
+    ///
+    /// # Safety
+    /// The region came from `take_regions` and has not been swept since. Nothing will use a dead cell again.
+    #[inline]
+    pub unsafe fn sweep(&self, region: Region, mut is_dead: impl FnMut(NonNull<Header>) -> bool) -> usize {
+        let Region { start, cell_size } = region;
+        let is_large = cell_size > SMALL;
+        let others = if is_large { ptr::null_mut() } else { self.free_cells.0[cell_size / WORD].get() };
+        let (mut free, mut survivors, mut dead) = (others, 0, 0);
+        // Backwards, so that the list hands out rising addresses.
+        for cell in region.slots().rev() {
+            // SAFETY: every slot starts with a header.
+            let was_free = unsafe { cell.as_ref() }.kind == CellKind::Free;
+            if was_free || is_dead(cell) {
+                dead += usize::from(!was_free);
+                // SAFETY: the slot is unused from here on, and is at least as large as a `Free`.
+                free = unsafe { Free::write(cell.cast(), cell_size, free) };
+            } else {
+                survivors += 1;
+            }
+        }
+        self.count_freed(dead * cell_size);
+        let mut spare_pages = self.spare_pages.borrow_mut();
+        if survivors > 0 {
+            self.regions.borrow_mut().push(region);
+            if !is_large {
+                self.free_cells.0[cell_size / WORD].set(free);
+            }
+        } else if !is_large && spare_pages.len() < SPARE_PAGES {
+            spare_pages.push(start);
+        } else {
+            // SAFETY: the region is empty, and is in no list.
+            unsafe { alloc::dealloc(start.as_ptr(), region.layout()) };
+        }
+        region.layout().size()
+    }
+
+    #[cold]
+    fn cell_in_new_region(&self, cell_size: usize) -> Result<NonNull<u8>, OutOfMemory> {
+        let start = match cell_size {
+            ..=SMALL => self.page(&self.free_cells, cell_size)?,
+            _ => self.system(Layout::from_size_align(cell_size, WORD).map_err(|_| OutOfMemory)?)?,
+        };
+        self.regions.borrow_mut().push(Region { start, cell_size });
+        Ok(start)
+    }
+
+    /// A new page, with every slot but the first put on a free list.
+    #[cold]
+    fn page(&self, lists: &FreeLists, size: usize) -> Result<NonNull<u8>, OutOfMemory> {
+        self.check_room(PAGE.size())?;
+        let spare = self.spare_pages.borrow_mut().pop();
+        let start = spare.map_or_else(|| self.system(PAGE), Ok)?;
+        for slot in (Region { start, cell_size: size }).slots().skip(1).rev() {
+            // SAFETY: the page is new, so its slots are unused.
+            unsafe { lists.push(slot.cast(), size) };
+        }
+        Ok(start)
+    }
+
+    fn system(&self, layout: Layout) -> Result<NonNull<u8>, OutOfMemory> {
+        self.check_room(layout.size())?;
+        // SAFETY: every caller asks for at least two words.
+        NonNull::new(unsafe { alloc::alloc(layout) }).ok_or(OutOfMemory)
+    }
+}
+
+/// The heap has swept every cell by now, which leaves only pages with no owner.
+impl Drop for Allocator {
+    fn drop(&mut self) {
+        for page in self.buffer_pages.take().into_iter().chain(self.spare_pages.take()) {
+            // SAFETY: each page came from the system with this layout, and is in one list.
+            unsafe { alloc::dealloc(page.as_ptr(), PAGE) };
+        }
+    }
+}
+
+impl Region {
+    #[inline]
+    fn slots(self) -> impl DoubleEndedIterator<Item = NonNull<Header>> + ExactSizeIterator {
+        // SAFETY: the offset is inside the region.
+        (0..self.layout().size() / self.cell_size)
+            .map(move |slot| unsafe { self.start.add(slot * self.cell_size) }.cast())
+    }
+
+    #[inline]
+    fn layout(self) -> Layout {
+        // SAFETY: a large region was allocated with this layout, so it is valid.
+        if self.cell_size <= SMALL { PAGE } else { unsafe { Layout::from_size_align_unchecked(self.cell_size, WORD) } }
+    }
+}
+
+impl FreeLists {
+    #[inline(always)]
+    fn pop(&self, size: usize) -> Option<NonNull<u8>> {
+        let list = self.0.get(size / WORD)?;
+        let first = NonNull::new(list.get())?;
+        // SAFETY: a free list holds only `Free`s.
+        list.set(unsafe { first.as_ref() }.next);
+        Some(first.cast())
+    }
+
+    /// # Safety
+    /// The slot is `size` bytes and unused.
+    #[inline(always)]
+    unsafe fn push(&self, slot: NonNull<u8>, size: usize) {
+        let list = &self.0[size / WORD];
+        // SAFETY: the caller's promise.
+        list.set(unsafe { Free::write(slot, size, list.get()) });
+    }
+}
+
+impl Free {
+    /// # Safety
+    /// The slot is `size` bytes, at least two words, and unused.
+    #[inline(always)]
+    unsafe fn write(slot: NonNull<u8>, size: usize, next: *mut Free) -> *mut Free {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if cfg!(debug_assertions) {
+                slot.write_bytes(0xDB, size);
+            }
+            slot.cast().write(Free { header: Header::new(CellKind::Free, 0, 0, 0), next });
+        }
+        slot.cast().as_ptr()
+    }
+}
+
+#[inline]
+fn is_small(layout: Layout) -> bool {
+    layout.size() <= SMALL && layout.align() <= PAGE.align()
+}
+
+/// A multiple of the alignment, so that every slot of a page is aligned.
+#[inline]
+fn buffer_size(layout: Layout) -> usize {
+    layout.size().max(size_of::<Free>()).next_multiple_of(layout.align())
+}

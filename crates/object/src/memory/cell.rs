@@ -1,0 +1,236 @@
+//! The layout of each kind of heap cell, for the collector and the interpreter.
+//!
+//! An object's *slot* is the cell that references point at. Its body starts out right behind it, which costs one
+//! allocation and one cache line less than a separate block; a reload moves the body and leaves the slot where it is.
+//!
+//! # Invariants
+//! Those of [`memory`](super). Cells are only ever borrowed shared, so what changes is in a `Cell`.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::{self, NonNull};
+
+use crate::value::map::Entries;
+use crate::{Class, Heap, OutOfMemory, Selector, TypeId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum CellKind {
+    Free,
+    String,
+    Object,
+    Array,
+    Map,
+    Boxed,
+    Function,
+}
+
+/// The life of an object. Every other cell is always `Live`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum State {
+    Live,
+    /// References to it equal `none`, but a running method may still use its body.
+    Destroyed,
+    /// Its body is gone.
+    Released,
+}
+
+/// The bits of [`Header::flags`].
+pub mod flag {
+    /// The cell has something to give back when it is freed.
+    pub const OWNS: u8 = 1;
+    /// An array or map that belongs to a constant.
+    pub const READ_ONLY: u8 = 1 << 1;
+    /// A string in which every character is one byte.
+    pub const ASCII: u8 = 1 << 2;
+    /// An object that has been used as a map key.
+    pub const WAS_KEY: u8 = 1 << 3;
+    /// An object whose `destroy()` has been called.
+    pub const DOOMED: u8 = 1 << 4;
+    /// An actor that has had its first frame.
+    pub const BEGAN_PLAY: u8 = 1 << 5;
+    /// A function value that names a function of the host.
+    pub const HOST: u8 = 1 << 6;
+}
+
+#[repr(C, align(8))]
+pub struct Header {
+    pub kind: CellKind,
+    pub(crate) color: Cell<u8>,
+    pub state: Cell<State>,
+    pub(crate) flags: Cell<u8>,
+    /// The cell's type. An object has its class for that, and keeps its pins here.
+    pub(crate) tag: Cell<u32>,
+}
+
+#[repr(C)]
+pub struct Slot {
+    pub header: Header,
+    pub class: Cell<NonNull<Class>>,
+    /// The body, which dangles once it is released.
+    pub data: Cell<NonNull<u8>>,
+    /// The number that it prints with. Default objects have 0.
+    pub(crate) serial: u64,
+}
+
+/// The text follows. The empty string is the word 0, except in an `any`, where that means `none`.
+#[repr(C)]
+pub struct StringCell {
+    pub header: Header,
+    pub(crate) len: u32,
+    /// 0 until it is needed.
+    pub(crate) hash: Cell<u32>,
+}
+
+#[repr(C)]
+pub struct ArrayCell {
+    pub header: Header,
+    pub len: Cell<usize>,
+    pub data: Cell<NonNull<u8>>,
+    pub capacity: Cell<usize>,
+}
+
+#[repr(C)]
+pub struct MapCell {
+    pub header: Header,
+    pub(crate) entries: RefCell<Entries>,
+}
+
+/// What an `any` points at when its value is not a cell itself. Like a body, the value starts out right behind it.
+#[repr(C)]
+pub struct BoxCell {
+    pub header: Header,
+    pub(crate) data: Cell<NonNull<u8>>,
+}
+
+/// A function value. It holds a name and no code, so it always runs the current version.
+#[repr(C)]
+pub struct FunctionCell {
+    pub header: Header,
+    /// The object of a bound method, or 0.
+    pub receiver: Cell<u64>,
+    pub selector: Cell<Selector>,
+}
+
+/// A type whose first field is a [`Header`] of this kind.
+pub trait Layout {
+    const KIND: CellKind;
+}
+
+macro_rules! layouts {
+    ($($cell:ty: $kind:ident),*) => { $(impl Layout for $cell { const KIND: CellKind = CellKind::$kind; })* };
+}
+
+layouts!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCell: Boxed, FunctionCell: Function);
+
+/// The header of a cell.
+///
+/// # Safety
+/// `word` is a reference other than 0, and the cell outlives `'a`.
+#[inline(always)]
+pub unsafe fn header<'a>(word: u64) -> &'a Header {
+    debug_assert!(word != 0 && word.is_multiple_of(8));
+    // SAFETY: the caller's promise.
+    let header = unsafe { &*address::<Header>(word) };
+    debug_assert!(header.kind != CellKind::Free, "a reference to a freed cell");
+    header
+}
+
+/// A cell of a known kind.
+///
+/// # Safety
+/// As for [`header`], and the cell is a `T`.
+#[inline(always)]
+pub unsafe fn cell<'a, T: Layout>(word: u64) -> &'a T {
+    // SAFETY: the caller's promise.
+    unsafe {
+        debug_assert_eq!(header(word).kind, T::KIND);
+        &*address(word)
+    }
+}
+
+/// The text of a string.
+///
+/// # Safety
+/// `word` is a string, and its cell outlives `'a`.
+#[inline(always)]
+pub unsafe fn text<'a>(word: u64) -> &'a str {
+    if word == 0 {
+        return "";
+    }
+    // SAFETY: a string's cell is followed by `len` bytes, copied from a `str` and never changed.
+    unsafe {
+        let bytes = address::<StringCell>(word).add(1).cast::<u8>();
+        str::from_utf8_unchecked(std::slice::from_raw_parts(bytes, cell::<StringCell>(word).len as usize))
+    }
+}
+
+/// Whether an object reference or an `any` is `none` or a destroyed object.
+///
+/// # Safety
+/// `word` is a reference.
+#[inline(always)]
+pub unsafe fn is_gone(word: u64) -> bool {
+    // SAFETY: the caller's promise.
+    word == 0 || unsafe { header(word) }.state.get() != State::Live
+}
+
+#[inline(always)]
+pub(crate) fn address<T>(word: u64) -> *mut T {
+    ptr::with_exposed_provenance_mut(word as usize)
+}
+
+#[inline(always)]
+pub(crate) fn word_of<T>(cell: NonNull<T>) -> u64 {
+    cell.as_ptr().expose_provenance() as u64
+}
+
+impl Header {
+    #[inline(always)]
+    pub(crate) fn new(kind: CellKind, color: u8, flags: u8, tag: u32) -> Self {
+        Self { kind, color: color.into(), state: State::Live.into(), flags: flags.into(), tag: tag.into() }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, flag: u8) -> bool {
+        self.flags.get() & flag != 0
+    }
+
+    /// Sets a flag, and says whether it was clear.
+    #[inline(always)]
+    pub(crate) fn raise(&self, flag: u8) -> bool {
+        self.flags.replace(self.flags.get() | flag) & flag == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn ty(&self) -> TypeId {
+        debug_assert!(self.kind != CellKind::Object);
+        TypeId(self.tag.get())
+    }
+}
+
+impl Slot {
+    /// The class, which outlives its instances.
+    #[inline(always)]
+    pub fn class(&self) -> &Class {
+        // SAFETY: a class is boxed, and a reload moves every slot off a class before it drops it.
+        unsafe { self.class.get().as_ref() }
+    }
+}
+
+impl Heap {
+    /// Allocates a cell followed by `extra` bytes. `build` gets its header and the address of those bytes.
+    #[inline(always)]
+    pub(crate) fn new_cell<T: Layout>(
+        &self,
+        extra: usize,
+        flags: u8,
+        tag: u32,
+        build: impl FnOnce(Header, NonNull<u8>) -> T,
+    ) -> Result<u64, OutOfMemory> {
+        let cell = self.allocator.cell((size_of::<T>() + extra).next_multiple_of(crate::WORD))?.cast::<T>();
+        // SAFETY: the allocation has room for the cell and the extra bytes.
+        unsafe { cell.write(build(Header::new(T::KIND, self.collector.black(), flags, tag), cell.add(1).cast())) };
+        Ok(word_of(cell))
+    }
+}

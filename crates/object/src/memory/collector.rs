@@ -1,0 +1,357 @@
+//! A precise, incremental mark-and-sweep collector.
+//!
+//! Marking keeps whatever was reachable when the cycle began (snapshot at the beginning). The roots are read once, new
+//! cells are born black, and the barrier shades a reference before it is overwritten. The alternative, a barrier on the
+//! references written, would have to read the registers again at the end, in a pause of unbounded length.
+//!
+//! Colours belong to an epoch that flips when a cycle begins, which whitens every cell without touching one.
+//!
+//! # Invariants
+//! Those of [`memory`](super), and: every gray cell is on the gray stack; no white cell is reachable once that is empty.
+
+use std::cell::RefCell;
+use std::ptr::NonNull;
+
+use super::allocator::Region;
+use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, Header, MapCell, Slot, State, flag};
+use crate::{Array, Heap, WORD};
+
+/// A cycle begins when the heap has grown by this share of what the last one kept, or by `MIN_GROWTH`.
+const GROWTH_PERCENT: usize = 60;
+const MIN_GROWTH: usize = 1 << 20;
+/// During a cycle, there is a step after this many bytes are allocated.
+const STEP_INTERVAL: usize = 32 << 10;
+/// The bytes marked for each byte allocated, so that the heap grows by a small share while a cycle runs.
+const MARK_RATE: usize = 8;
+/// How much cheaper a byte is to sweep than to mark.
+const SWEEP_DISCOUNT: usize = 4;
+/// The elements of a large array or map that are scanned at a time.
+const SLICE: usize = 256;
+
+const EPOCH: u8 = 0b10;
+const SCANNED: u8 = 0b01;
+
+/// How much a call to [`Heap::collect`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// The step that allocation has paid for.
+    Paced,
+    /// Everything that is unreachable now is freed.
+    Full,
+}
+
+#[derive(Default)]
+pub struct Collector {
+    phase: Phase,
+    epoch: u8,
+    /// The count of bytes ever allocated at which the next step is due.
+    due_at: u64,
+    stress: bool,
+    /// Cells to scan, each with the element to go on from.
+    gray: RefCell<Vec<(u64, usize)>>,
+    unswept: Vec<Region>,
+    /// The bytes that the heap held when the cycle began, plus all those freed before then.
+    allocated_at_start: u64,
+    /// Objects that are destroyed and not yet released. They are roots until then.
+    pub(crate) destroyed: RefCell<Vec<u64>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Idle,
+    Marking,
+    Sweeping,
+}
+
+impl Collector {
+    #[inline(always)]
+    pub fn black(&self) -> u8 {
+        self.epoch | SCANNED
+    }
+}
+
+impl Heap {
+    /// Makes every step a full collection, and every allocation due for one.
+    pub fn set_stress(&mut self, stress: bool) {
+        self.collector.stress = stress;
+        self.collector.due_at = if stress { 0 } else { self.allocator.allocated.get() + MIN_GROWTH as u64 };
+    }
+
+    /// Whether enough has been allocated to pay for a step.
+    #[inline(always)]
+    pub fn collection_is_due(&self) -> bool {
+        self.allocator.allocated.get() >= self.collector.due_at
+    }
+
+    #[inline(always)]
+    pub fn is_marking(&self) -> bool {
+        self.collector.phase == Phase::Marking
+    }
+
+    /// Collects, with no script running.
+    pub fn collect(&mut self, effort: Effort) {
+        // SAFETY: there are no registers.
+        unsafe { self.collect_with(effort, Vec::new) }
+    }
+
+    /// Collects. `registers` is called only if a cycle begins.
+    ///
+    /// # Safety
+    /// It returns references, among them every one held outside the heap and its roots that will be used again.
+    pub unsafe fn collect_with(&mut self, effort: Effort, registers: impl FnOnce() -> Vec<u64>) {
+        let is_full = effort == Effort::Full || self.collector.stress;
+        if is_full {
+            self.work(usize::MAX);
+        }
+        if self.collector.phase == Phase::Idle {
+            // SAFETY: the caller's promise.
+            unsafe { self.begin_cycle(&registers()) };
+        }
+        // A huge allocation pays for a longer step, but no more than a few: the rest is owed by those that follow.
+        let overdue = self.allocator.allocated.get().saturating_sub(self.collector.due_at) as usize;
+        let paid_for = STEP_INTERVAL + overdue.min(3 * STEP_INTERVAL);
+        self.work(if is_full { usize::MAX } else { paid_for * MARK_RATE });
+        self.collector.due_at = match self.collector.phase {
+            _ if self.collector.stress => 0,
+            Phase::Idle => {
+                let kept = self.collector.allocated_at_start.saturating_sub(self.allocator.freed()) as usize;
+                self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(MIN_GROWTH) as u64
+            }
+            _ => self.collector.due_at + paid_for as u64,
+        };
+    }
+
+    /// The barrier: keeps a reference's cell for the rest of this cycle.
+    ///
+    /// # Safety
+    /// `word` is a reference.
+    #[inline(always)]
+    pub unsafe fn shade(&self, word: u64) {
+        if self.is_marking() {
+            // SAFETY: the caller's promise.
+            unsafe { self.shade_out_of_line(word) };
+        }
+    }
+
+    /// The barrier for a value or body, whose references are at these word positions.
+    ///
+    /// # Safety
+    /// The words at those positions are references.
+    #[inline]
+    pub unsafe fn shade_block(&self, block: NonNull<u8>, references: &[u32]) {
+        if self.is_marking() {
+            // SAFETY: the caller's promise.
+            unsafe { self.mark_block(&mut self.collector.gray.borrow_mut(), block, references) };
+        }
+    }
+
+    /// The barrier for a whole cell, before its references move or go. It costs a scan at most once a cycle.
+    ///
+    /// # Safety
+    /// `word` is a reference other than 0.
+    #[inline]
+    pub(crate) unsafe fn shade_contents(&self, word: u64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.is_marking() && cell::header(word).color.get() != self.collector.black() {
+                self.scan(&mut self.collector.gray.borrow_mut(), word, 0, usize::MAX);
+            }
+        }
+    }
+
+    /// Gives back the bodies of destroyed objects, but for those that the registers refer to.
+    pub fn release_destroyed(&mut self, registers: &[u64]) {
+        if self.collector.destroyed.get_mut().is_empty() {
+            return;
+        }
+        let in_use: hashbrown::HashSet<u64> = registers.iter().copied().collect();
+        let (kept, released): (Vec<u64>, Vec<u64>) =
+            self.collector.destroyed.take().iter().partition(|w| in_use.contains(*w));
+        self.collector.destroyed.replace(kept);
+        for word in released {
+            // SAFETY: the list is a root, and holds objects whose bodies are not yet released.
+            unsafe {
+                self.shade_contents(word);
+                self.release_body(word);
+            }
+        }
+    }
+
+    /// How many destroyed objects still have their bodies.
+    pub fn unreleased(&self) -> usize {
+        self.collector.destroyed.borrow().len()
+    }
+
+    /// # Safety
+    /// The registers are references.
+    unsafe fn begin_cycle(&mut self, registers: &[u64]) {
+        self.release_destroyed(registers);
+        self.collector.epoch ^= EPOCH;
+        self.collector.phase = Phase::Marking;
+        self.collector.allocated_at_start = self.allocator.allocated.get();
+        self.roots.forget_dropped();
+        let schemas = || std::iter::once(&self.schema).chain(&self.staged);
+        let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).map(|class| class.default_object);
+        let own_roots = defaults.chain(schemas().map(|schema| schema.globals)).chain(self.roots.words());
+        let gray = &mut self.collector.gray.borrow_mut();
+        for word in own_roots.chain(registers.iter().chain(&*self.collector.destroyed.borrow()).copied()) {
+            // SAFETY: roots are references.
+            unsafe { self.mark(gray, word) };
+        }
+    }
+
+    /// Marks and sweeps until about `budget` bytes are done or the cycle ends.
+    fn work(&mut self, mut budget: usize) {
+        if self.is_marking() {
+            let mut gray = self.collector.gray.take();
+            while budget > 0
+                && let Some((word, from)) = gray.pop()
+            {
+                // SAFETY: the gray stack holds references, and nothing is freed while marking.
+                budget = budget.saturating_sub(unsafe { self.scan(&mut gray, word, from, SLICE) });
+            }
+            if gray.is_empty() {
+                self.collector.phase = Phase::Sweeping;
+                self.collector.unswept = self.allocator.take_regions();
+            }
+            self.collector.gray.replace(gray);
+        }
+        while budget > 0 && self.collector.phase == Phase::Sweeping {
+            let Some(region) = self.collector.unswept.pop() else {
+                self.collector.phase = Phase::Idle;
+                return;
+            };
+            let epoch = self.collector.epoch;
+            // SAFETY: marking is over, so a white cell is unreachable.
+            let swept = unsafe { self.sweep(region, |header| header.color.get() & EPOCH != epoch) };
+            budget = budget.saturating_sub(swept / SWEEP_DISCOUNT);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Allocator::sweep`](super::allocator::Allocator::sweep).
+    #[inline]
+    unsafe fn sweep(&self, region: Region, is_dead: impl Fn(&Header) -> bool) -> usize {
+        // SAFETY: the caller's promise; the allocator passes only cells.
+        unsafe {
+            self.allocator.sweep(region, |cell| {
+                let dead = is_dead(cell.as_ref());
+                if dead && cell.as_ref().has(flag::OWNS) {
+                    self.finalize(cell::word_of(cell));
+                }
+                dead
+            })
+        }
+    }
+
+    /// # Safety
+    /// `word` is a dead cell that owns something.
+    unsafe fn finalize(&self, word: u64) {
+        // SAFETY: the caller's promise, and the header says what the cell is.
+        unsafe {
+            match cell::header(word).kind {
+                CellKind::Object if cell::header(word).state.get() == State::Released => {}
+                CellKind::Object => self.release_body(word),
+                CellKind::Array => Array::from_word(self, word).free_elements(),
+                CellKind::Map => self.allocator.count_freed(cell::cell::<MapCell>(word).entries.take().bytes()),
+                CellKind::Boxed | CellKind::Function | CellKind::String | CellKind::Free => {}
+            }
+        }
+    }
+
+    /// # Safety
+    /// `word` is a reference.
+    #[cold]
+    #[inline(never)]
+    unsafe fn shade_out_of_line(&self, word: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.mark(&mut self.collector.gray.borrow_mut(), word) }
+    }
+
+    /// # Safety
+    /// `word` is a reference.
+    #[inline(always)]
+    unsafe fn mark(&self, gray: &mut Vec<(u64, usize)>, word: u64) {
+        if word == 0 {
+            return;
+        }
+        // SAFETY: the caller's promise.
+        let header = unsafe { cell::header(word) };
+        if header.color.get() & EPOCH != self.collector.epoch {
+            header.color.set(self.collector.epoch);
+            gray.push((word, 0));
+        }
+    }
+
+    /// # Safety
+    /// The words at those positions are references.
+    #[inline(always)]
+    unsafe fn mark_block(&self, gray: &mut Vec<(u64, usize)>, block: NonNull<u8>, references: &[u32]) {
+        for &position in references {
+            // SAFETY: the caller's promise.
+            unsafe { self.mark(gray, block.cast::<u64>().add(position as usize).read()) };
+        }
+    }
+
+    /// Marks what a cell refers to, at most `most` elements of it, and returns the bytes that this was worth.
+    ///
+    /// # Safety
+    /// `word` is a reference other than 0.
+    #[inline]
+    unsafe fn scan(&self, gray: &mut Vec<(u64, usize)>, word: u64, from: usize, most: usize) -> usize {
+        // SAFETY: the caller's promise; the header says what the cell is, and its type where its references are.
+        unsafe {
+            let header = cell::header(word);
+            if header.color.replace(self.collector.black()) == self.collector.black() {
+                return WORD;
+            }
+            let mut scan_elements = |data: NonNull<u8>, len: usize, stride: usize, references: &[u32]| {
+                let end = if references.is_empty() { from } else { len.min(from.saturating_add(most)) };
+                if !references.is_empty() && end < len {
+                    header.color.set(self.collector.epoch);
+                    gray.push((word, end));
+                }
+                (from..end).for_each(|index| self.mark_block(gray, data.add(index * stride), references));
+                size_of::<ArrayCell>() + end.saturating_sub(from) * stride
+            };
+            match header.kind {
+                CellKind::Array => {
+                    let (array, element) = (cell::cell::<ArrayCell>(word), Array::from_word(self, word).element());
+                    scan_elements(array.data.get(), array.len.get(), element.size, &element.references)
+                }
+                CellKind::Map => {
+                    let entries = cell::cell::<MapCell>(word).entries.borrow();
+                    let (data, len, stride, references) = entries.storage();
+                    scan_elements(data, len, stride, references)
+                }
+                CellKind::Object if header.state.get() != State::Released => {
+                    let slot = cell::cell::<Slot>(word);
+                    let structure = &slot.class().structure;
+                    self.mark_block(gray, slot.data.get(), &structure.references);
+                    size_of::<Slot>() + structure.size
+                }
+                CellKind::Boxed => {
+                    let held = &self.types[header.ty()];
+                    self.mark_block(gray, cell::cell::<BoxCell>(word).data.get(), &held.references);
+                    size_of::<BoxCell>() + held.size
+                }
+                CellKind::Function => {
+                    self.mark(gray, cell::cell::<FunctionCell>(word).receiver.get());
+                    size_of::<FunctionCell>()
+                }
+                CellKind::Object | CellKind::String | CellKind::Free => size_of::<Slot>(),
+            }
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        let unswept = std::mem::take(&mut self.collector.unswept);
+        for region in self.allocator.take_regions().into_iter().chain(unswept) {
+            // SAFETY: nothing borrows the heap, so every cell is dead.
+            unsafe { self.sweep(region, |_| true) };
+        }
+    }
+}

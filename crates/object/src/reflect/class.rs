@@ -1,0 +1,99 @@
+//! A class: a struct with functions and a class default object. Objects point at it, so it never moves.
+
+use std::cell::RefCell;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Annotations, ClassDef, Name};
+use hashbrown::{HashMap, HashSet};
+
+use crate::{Field, Struct};
+
+/// Identifies a class for the life of a heap, across reloads. As a word it is a class value, and 0 is `none`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ClassId(NonZeroU32);
+
+/// The position of a function in the current [`Schema`](crate::Schema).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionId(pub u32);
+
+pub struct Class {
+    pub id: ClassId,
+    pub def: Arc<ClassDef>,
+    pub(crate) structure: Arc<Struct>,
+    /// Whether its instances live in the world.
+    pub is_actor: bool,
+    /// What the VM has found by walking the chain, by [`Selector`](crate::Selector). Its entries mean nothing here.
+    pub dispatch: RefCell<Vec<usize>>,
+    pub(crate) functions: HashMap<Name, FunctionId>,
+    /// `Object` first and this class last, which makes a test for an ancestor one comparison.
+    pub(crate) lineage: Box<[ClassId]>,
+    /// Its own and its ancestors'.
+    pub(crate) interfaces: HashSet<Name>,
+    pub(crate) children: Vec<ClassId>,
+    /// A reference word, which is a root. It is 0 until the schema has built its default objects.
+    pub(crate) default_object: u64,
+}
+
+impl ClassId {
+    /// `Object`, which every host declares first.
+    pub const OBJECT: Self = Self(NonZeroU32::MIN);
+
+    #[inline]
+    pub fn from_word(word: u64) -> Option<Self> {
+        NonZeroU32::new(word as u32).map(Self)
+    }
+
+    #[inline]
+    pub fn to_word(self) -> u64 {
+        self.0.get().into()
+    }
+
+    pub(crate) fn from_index(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl Class {
+    pub fn structure(&self) -> &Arc<Struct> {
+        &self.structure
+    }
+
+    pub fn super_class(&self) -> Option<ClassId> {
+        self.lineage.iter().rev().nth(1).copied()
+    }
+
+    /// The classes that extend this one directly.
+    pub fn children(&self) -> &[ClassId] {
+        &self.children
+    }
+
+    /// Whether this is `other` or a descendant of it.
+    #[inline]
+    pub fn is_child_of(&self, other: &Class) -> bool {
+        self.lineage.get(other.lineage.len() - 1) == Some(&other.id)
+    }
+
+    pub fn implements(&self, interface: &str) -> bool {
+        self.interfaces.contains(interface)
+    }
+
+    pub fn own_function(&self, name: &str) -> Option<FunctionId> {
+        self.functions.get(name).copied()
+    }
+}
+
+impl Field for Class {
+    fn name(&self) -> &Name {
+        self.structure.name()
+    }
+
+    fn annotations(&self) -> &Annotations {
+        self.structure.annotations()
+    }
+}

@@ -1,0 +1,317 @@
+//! Growable arrays. Elements are stored inline, as bytes of the element type.
+//!
+//! See [`value`](super) for the invariants. An array's buffer has room for `capacity` elements, of which the first
+//! `len` are values, and it is allocated exactly when the cell has the flag `OWNS`.
+
+use std::alloc::Layout;
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use super::{Handle, copy_value};
+use crate::memory::cell::{self, ArrayCell, flag};
+use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, TypeInfo, Value, WORD};
+
+#[derive(Clone, Copy)]
+pub struct Array<'h>(pub(super) Handle<'h>);
+
+impl<'h> Array<'h> {
+    /// An empty array of the array type `ty`.
+    pub fn new(heap: &'h Heap, ty: TypeId, capacity: usize) -> Result<Self, OutOfMemory> {
+        assert!(matches!(heap.types[ty].kind, Kind::Array(_)));
+        let data = NonNull::<u64>::dangling().cast().into();
+        let word =
+            heap.new_cell(0, 0, ty.0, |header, _| ArrayCell { header, len: 0.into(), data, capacity: 0.into() })?;
+        let array = Self(Handle { heap, word });
+        array.set_capacity(capacity)?;
+        Ok(array)
+    }
+
+    pub fn collect(
+        heap: &'h Heap,
+        ty: TypeId,
+        items: impl Iterator<Item = Result<Value<'h>, Fault>>,
+    ) -> Result<Self, Fault> {
+        let array = Self::new(heap, ty, items.size_hint().0)?;
+        for item in items {
+            array.push(&item?)?;
+        }
+        Ok(array)
+    }
+
+    /// `count` plain copies of a value.
+    pub fn filled(heap: &'h Heap, ty: TypeId, value: &Value<'_>, count: usize) -> Result<Self, Fault> {
+        let array = Self::new(heap, ty, count)?;
+        let (words, size) = (heap.encode(array.element_type(), value)?, array.element().size);
+        // SAFETY: there is room for `count` elements.
+        unsafe {
+            match size {
+                0 => {}
+                1 => array.at(0).write_bytes(words[0] as u8, count),
+                _ => (0..count).for_each(|index| copy_value(&words, array.cell().data.get().add(index * size), size)),
+            }
+        }
+        array.cell().len.set(count);
+        Ok(array)
+    }
+
+    /// # Safety
+    /// `word` is an array of this heap.
+    #[inline]
+    pub unsafe fn from_word(heap: &'h Heap, word: u64) -> Self {
+        Self(Handle { heap, word })
+    }
+
+    pub fn word(self) -> u64 {
+        self.0.word
+    }
+
+    #[inline]
+    pub fn ty(self) -> TypeId {
+        self.cell().header.ty()
+    }
+
+    #[inline]
+    pub fn element_type(self) -> TypeId {
+        let Kind::Array(element) = self.0.heap.types[self.ty()].kind else {
+            unreachable!("an array has an array type")
+        };
+        element
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.cell().len.get()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn get(self, index: usize) -> Option<Value<'h>> {
+        // SAFETY: the index is in range.
+        (index < self.len()).then(|| unsafe { self.0.heap.read(self.element_type(), self.at(index)) })
+    }
+
+    /// The elements that are still there when their turn comes.
+    pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
+        (0..self.len()).map_while(move |index| self.get(index))
+    }
+
+    pub fn set(self, index: i64, value: &Value<'_>) -> Result<(), Fault> {
+        self.check_writable()?;
+        let index = self.check_index(index, self.len())?;
+        // SAFETY: the index is in range.
+        unsafe { self.0.heap.write(self.element_type(), self.at(index), value) }
+    }
+
+    pub fn push(self, value: &Value<'_>) -> Result<(), Fault> {
+        self.insert(self.len() as i64, value)
+    }
+
+    pub fn insert(self, index: i64, value: &Value<'_>) -> Result<(), Fault> {
+        let (len, size) = (self.len(), self.element().size);
+        let words = self.0.heap.encode(self.element_type(), value)?;
+        self.reserve_one()?;
+        let index = self.check_index(index, len + 1)?;
+        // SAFETY: there is room for one more, and the index is at most the length.
+        unsafe {
+            if index < len {
+                self.0.heap.shade_contents(self.0.word);
+                self.at(index).copy_to(self.at(index + 1), (len - index) * size);
+            }
+            copy_value(&words, self.at(index), size);
+        }
+        self.cell().len.set(len + 1);
+        Ok(())
+    }
+
+    pub fn remove(self, index: i64) -> Result<Value<'h>, Fault> {
+        self.check_writable()?;
+        let (index, element) = (self.check_index(index, self.len())?, self.element());
+        let after = self.len() - index - 1;
+        // SAFETY: the index is in range.
+        unsafe {
+            let removed = self.0.heap.read(self.element_type(), self.at(index));
+            self.0.heap.shade_block(self.at(index), &element.references);
+            if after > 0 {
+                self.0.heap.shade_contents(self.0.word);
+                self.at(index + 1).copy_to(self.at(index), after * element.size);
+            }
+            self.cell().len.set(index + after);
+            Ok(removed)
+        }
+    }
+
+    pub fn clear(self) -> Result<(), Fault> {
+        self.before_moving()?;
+        self.cell().len.set(0);
+        Ok(())
+    }
+
+    /// Keeps the elements for which `keep` holds. It must not change the array.
+    pub fn retain(self, mut keep: impl FnMut(&Value<'h>) -> bool) -> Result<(), Fault> {
+        let kept: Vec<usize> = self.iter().enumerate().filter(|(_, item)| keep(item)).map(|(index, _)| index).collect();
+        self.assign_from(self, &kept)
+    }
+
+    /// A new array of the elements in a range, which must lie inside this one.
+    pub fn slice(self, range: Range<usize>) -> Result<Self, OutOfMemory> {
+        assert!(range.start <= range.end && range.end <= self.len());
+        let copy = Self::new(self.0.heap, self.ty(), range.len())?;
+        // SAFETY: the range is inside this array, and the copy has room for it.
+        unsafe { self.at(range.start).copy_to_nonoverlapping(copy.at(0), range.len() * self.element().size) };
+        copy.cell().len.set(range.len());
+        Ok(copy)
+    }
+
+    /// Replaces the contents with the elements of `source` at these positions. If `source` is this same array, the
+    /// positions rise.
+    pub fn assign_from(self, source: Self, positions: &[usize]) -> Result<(), Fault> {
+        assert!(std::ptr::eq(self.0.heap, source.0.heap) && self.ty() == source.ty());
+        assert!(positions.iter().all(|&position| position < source.len()));
+        self.before_moving()?;
+        self.set_capacity(positions.len())?;
+        let size = self.element().size;
+        for (index, &position) in positions.iter().enumerate() {
+            // SAFETY: both are in range, and the arrays have one element type.
+            unsafe { source.at(position).copy_to(self.at(index), size) };
+        }
+        self.cell().len.set(positions.len());
+        Ok(())
+    }
+
+    pub fn reverse(self) -> Result<(), Fault> {
+        self.before_moving()?;
+        let (len, size) = (self.len(), self.element().size);
+        for low in 0..len / 2 {
+            // SAFETY: the two elements are in range and distinct.
+            unsafe { std::ptr::swap_nonoverlapping(self.at(low).as_ptr(), self.at(len - 1 - low).as_ptr(), size) };
+        }
+        Ok(())
+    }
+
+    /// Sorts ints, floats or strings, stably. NaN goes last.
+    pub fn sort(self) -> Result<(), Fault> {
+        self.before_moving()?;
+        assert_eq!(self.element().size, WORD);
+        // SAFETY: the elements are words, and nothing else touches the array while they are sorted.
+        let words = unsafe { std::slice::from_raw_parts_mut(self.at(0).cast::<u64>().as_ptr(), self.len()) };
+        match self.element().kind {
+            Kind::Int => words.sort_unstable_by_key(|&word| word as i64),
+            Kind::Float => words.sort_by(|&a, &b| float_order(f64::from_bits(a), f64::from_bits(b))),
+            // SAFETY: the elements are strings.
+            Kind::String => words.sort_by_key(|&word| unsafe { cell::text(word) }),
+            _ => unreachable!("only ints, floats and strings have an order"),
+        }
+        Ok(())
+    }
+
+    /// The position of the first element that equals a value.
+    pub fn position(self, value: &Value<'h>) -> Result<Option<usize>, Fault> {
+        let equal_means_same_word =
+            matches!(self.element().kind, Kind::Int | Kind::Enum | Kind::Object(_) | Kind::Interface(_));
+        if equal_means_same_word && !value.is_none() {
+            let wanted = self.0.heap.encode(self.element_type(), value)?[0];
+            // SAFETY: the elements are words, and nothing changes the array while they are searched.
+            let words = unsafe { std::slice::from_raw_parts(self.at(0).cast::<u64>().as_ptr(), self.len()) };
+            return Ok(words.iter().position(|&word| word == wanted));
+        }
+        for (index, element) in self.iter().enumerate() {
+            if element.equals(value)? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes room to add one element.
+    pub fn reserve_one(self) -> Result<(), Fault> {
+        self.check_writable()?;
+        let len = self.len();
+        if len == self.cell().capacity.get() {
+            // Near the limit, a little more may fit where double does not.
+            self.set_capacity(len.saturating_mul(2).max(4))
+                .or_else(|_| self.set_capacity(len.saturating_add(len / 8 + 1)))?;
+        }
+        Ok(())
+    }
+
+    pub fn is_read_only(self) -> bool {
+        self.cell().header.has(flag::READ_ONLY)
+    }
+
+    pub fn check_writable(self) -> Result<(), Fault> {
+        if self.is_read_only() { Err(Fault::ReadOnly("array")) } else { Ok(()) }
+    }
+
+    pub(crate) fn make_read_only(self) {
+        self.cell().header.raise(flag::READ_ONLY);
+    }
+
+    #[inline]
+    pub(crate) fn element(self) -> &'h TypeInfo {
+        &self.0.heap.types[self.element_type()]
+    }
+
+    /// # Safety
+    /// The array has a buffer, and is not used again.
+    pub(crate) unsafe fn free_elements(self) {
+        if let Some(layout) = self.buffer_layout(self.cell().capacity.get()) {
+            // SAFETY: the buffer was allocated for this capacity.
+            unsafe { self.0.heap.allocator.free_buffer(self.cell().data.get(), layout) };
+        }
+    }
+
+    /// Grows the buffer to hold at least this many elements.
+    fn set_capacity(self, capacity: usize) -> Result<(), OutOfMemory> {
+        let (cell, allocator) = (self.cell(), &self.0.heap.allocator);
+        if capacity > cell.capacity.get() {
+            let layout = self.buffer_layout(capacity).ok_or(OutOfMemory)?;
+            cell.data.set(match self.buffer_layout(cell.capacity.get()).filter(|_| cell.header.has(flag::OWNS)) {
+                // SAFETY: the buffer was allocated for the old capacity, and is replaced here.
+                Some(old) => unsafe { allocator.grow_buffer(cell.data.get(), old, layout)? },
+                None => allocator.buffer(layout)?,
+            });
+            cell.capacity.set(capacity);
+            cell.header.raise(flag::OWNS);
+        }
+        Ok(())
+    }
+
+    /// An empty struct counts as a byte, so that the heap's limit bounds every array's length.
+    fn buffer_layout(self, capacity: usize) -> Option<Layout> {
+        Layout::from_size_align(capacity.checked_mul(self.element().size.max(1))?, WORD).ok()
+    }
+
+    fn before_moving(self) -> Result<(), Fault> {
+        self.check_writable()?;
+        // SAFETY: the handle is a reference.
+        unsafe { self.0.heap.shade_contents(self.0.word) };
+        Ok(())
+    }
+
+    fn check_index(self, index: i64, end: usize) -> Result<usize, Fault> {
+        usize::try_from(index).ok().filter(|&index| index < end).ok_or(Fault::Index { index, len: self.len() })
+    }
+
+    /// # Safety
+    /// The index is at most the capacity.
+    #[inline]
+    unsafe fn at(self, index: usize) -> NonNull<u8> {
+        debug_assert!(index <= self.cell().capacity.get());
+        // SAFETY: the caller's promise.
+        unsafe { self.cell().data.get().add(index * self.element().size) }
+    }
+
+    #[inline]
+    fn cell(self) -> &'h ArrayCell {
+        // SAFETY: the handle is an array.
+        unsafe { cell::cell(self.0.word) }
+    }
+}
+
+fn float_order(a: f64, b: f64) -> Ordering {
+    a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+}

@@ -1,0 +1,75 @@
+//! Function values: a name, and for a method its object. See [`value`](super) for the invariants.
+
+use bpvm_bytecode::{Name, Origin};
+
+use super::Handle;
+use crate::memory::cell::{self, FunctionCell, flag};
+use crate::{Heap, Object, OutOfMemory, Selector, TypeId};
+
+#[derive(Clone, Copy)]
+pub struct FunctionValue<'h>(pub(super) Handle<'h>);
+
+impl<'h> FunctionValue<'h> {
+    /// A method bound to an object, or else a top-level function of the given origin.
+    ///
+    /// # Safety
+    /// That function exists, and has the signature `ty`.
+    pub unsafe fn new(
+        heap: &'h Heap,
+        ty: TypeId,
+        receiver: Option<Object<'h>>,
+        origin: Origin,
+        selector: Selector,
+    ) -> Result<Self, OutOfMemory> {
+        let flags = if origin == Origin::Native { flag::HOST } else { 0 };
+        let receiver = receiver.map_or(0, Object::word).into();
+        let word =
+            heap.new_cell(0, flags, ty.0, |header, _| FunctionCell { header, receiver, selector: selector.into() })?;
+        Ok(Self(Handle { heap, word }))
+    }
+
+    /// # Safety
+    /// `word` is a function value of this heap, other than `none`.
+    #[inline]
+    pub unsafe fn from_word(heap: &'h Heap, word: u64) -> Self {
+        Self(Handle { heap, word })
+    }
+
+    pub fn ty(self) -> TypeId {
+        self.cell().header.ty()
+    }
+
+    #[inline]
+    pub fn selector(self) -> Selector {
+        self.cell().selector.get()
+    }
+
+    pub fn name(self) -> &'h Name {
+        self.0.heap.selector_name(self.selector())
+    }
+
+    /// Who declares a top-level function.
+    #[inline]
+    pub fn origin(self) -> Origin {
+        if self.cell().header.has(flag::HOST) { Origin::Native } else { Origin::Script }
+    }
+
+    #[inline]
+    pub fn receiver(self) -> Option<Object<'h>> {
+        let word = self.cell().receiver.get();
+        // SAFETY: a receiver is an object.
+        (word != 0).then(|| unsafe { Object::from_word(self.0.heap, word) })
+    }
+
+    #[inline]
+    fn cell(self) -> &'h FunctionCell {
+        // SAFETY: the handle is a function value.
+        unsafe { cell::cell(self.0.word) }
+    }
+}
+
+impl PartialEq for FunctionValue<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.selector(), self.origin(), self.receiver()) == (other.selector(), other.origin(), other.receiver())
+    }
+}

@@ -1,0 +1,385 @@
+//! Maps in insertion order: a vector of entries, and a hash table of positions in it.
+//!
+//! `indexmap` has this design, but needs entries of a Rust type and shifts them all on a removal. Here an entry is a
+//! run of words, a removal leaves a hole, and holes are closed when the map next grows. So a loop's cursor stays good
+//! while keys are destroyed under it. The entries of destroyed keys are found when they would first be noticed.
+//!
+//! See [`value`](super) for the invariants. An entry is a mark, then a key's words, then a value's; a hole is all zero.
+//! The table holds exactly the positions of the entries that are not holes.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::ptr::NonNull;
+
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+
+use super::Handle;
+use crate::memory::cell::{self, MapCell, flag};
+use crate::{Fault, Heap, Kind, OutOfMemory, Str, TypeId, Value, WORD};
+
+#[derive(Clone, Copy)]
+pub struct Map<'h>(pub(super) Handle<'h>);
+
+#[derive(Default)]
+pub(crate) struct Entries {
+    table: HashTable<u32>,
+    words: Vec<u64>,
+    keys: Keys,
+    key_words: u32,
+    /// The words in an entry.
+    stride: u32,
+    /// The positions of an entry's references.
+    references: SmallVec<[u32; 4]>,
+    /// Changes whenever the script adds or removes an entry.
+    stamp: u64,
+    /// The heap's count of destroyed keys when this map last looked for its own.
+    purged_at: u64,
+}
+
+/// How keys are hashed and compared.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Keys {
+    #[default]
+    Word,
+    Object,
+    String,
+    Struct,
+}
+
+impl<'h> Map<'h> {
+    /// An empty map of the map type `ty`.
+    pub fn new(heap: &'h Heap, ty: TypeId) -> Result<Self, OutOfMemory> {
+        let Kind::Map(key, value) = heap.types[ty].kind else { unreachable!("a map has a map type") };
+        let (key, value) = (&heap.types[key], &heap.types[value]);
+        let key_words = key.words() as u32;
+        let in_key = key.references.iter().map(|word| word + 1);
+        let entries = Entries {
+            keys: match key.kind {
+                Kind::Object(_) | Kind::Interface(_) => Keys::Object,
+                Kind::String => Keys::String,
+                Kind::Struct => Keys::Struct,
+                _ => Keys::Word,
+            },
+            key_words,
+            stride: 1 + key_words + value.words() as u32,
+            references: in_key.chain(value.references.iter().map(|word| word + 1 + key_words)).collect(),
+            ..Entries::default()
+        };
+        let word = heap.new_cell(0, flag::OWNS, ty.0, |header, _| MapCell { header, entries: entries.into() })?;
+        Ok(Self(Handle { heap, word }))
+    }
+
+    /// # Safety
+    /// `word` is a map of this heap.
+    #[inline]
+    pub unsafe fn from_word(heap: &'h Heap, word: u64) -> Self {
+        Self(Handle { heap, word })
+    }
+
+    pub fn word(self) -> u64 {
+        self.0.word
+    }
+
+    pub fn ty(self) -> TypeId {
+        self.cell().header.ty()
+    }
+
+    /// The key type and the value type.
+    pub fn entry_types(self) -> (TypeId, TypeId) {
+        let Kind::Map(key, value) = self.0.heap.types[self.ty()].kind else { unreachable!("a map has a map type") };
+        (key, value)
+    }
+
+    pub fn len(self) -> usize {
+        self.purge();
+        self.entries().borrow().table.len()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(self, key: &Value<'_>) -> Result<Option<Value<'h>>, Fault> {
+        let (heap, (key_type, value_type)) = (self.0.heap, self.entry_types());
+        let key = heap.encode(key_type, key)?;
+        // SAFETY: the key has the map's key type, and what is found has its value type.
+        Ok(unsafe { self.find(&key).map(|value| heap.read(value_type, value.cast())) })
+    }
+
+    pub fn insert(self, key: &Value<'_>, value: &Value<'_>) -> Result<(), Fault> {
+        let (heap, (key_type, value_type)) = (self.0.heap, self.entry_types());
+        // SAFETY: they are encoded in the map's types.
+        unsafe { self.insert_words(&heap.encode(key_type, key)?, &heap.encode(value_type, value)?) }
+    }
+
+    /// Removes an entry, and says whether there was one.
+    pub fn remove(self, key: &Value<'_>) -> Result<bool, Fault> {
+        self.check_writable()?;
+        let key = self.0.heap.encode(self.entry_types().0, key)?;
+        let entries = &mut *self.entries().borrow_mut();
+        // SAFETY: the key has the map's key type.
+        let Some(position) = (unsafe { entries.position(self.0.heap, &key) }).ok() else { return Ok(false) };
+        entries.vacate(self.0.heap, position);
+        entries.stamp += 1;
+        Ok(true)
+    }
+
+    pub fn clear(self) -> Result<(), Fault> {
+        self.check_writable()?;
+        // SAFETY: the handle is a reference.
+        unsafe { self.0.heap.shade_contents(self.0.word) };
+        let had_entries = !self.is_empty();
+        let entries = &mut *self.entries().borrow_mut();
+        entries.stamp += u64::from(had_entries);
+        entries.table.clear();
+        entries.words.clear();
+        Ok(())
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = (Value<'h>, Value<'h>)> {
+        let (heap, (key_type, value_type), mut cursor) = (self.0.heap, self.entry_types(), 0);
+        std::iter::from_fn(move || {
+            let (key, value) = self.next_entry(&mut cursor)?;
+            // SAFETY: they point into an entry of this map.
+            Some(unsafe { (heap.read(key_type, key.cast()), heap.read(value_type, value.cast())) })
+        })
+    }
+
+    /// A number that changes whenever the script adds or removes an entry.
+    #[inline]
+    pub fn stamp(self) -> u64 {
+        self.entries().borrow().stamp
+    }
+
+    /// The key and value of the first entry from `cursor` on, which it moves past. The pointers last until the map changes.
+    #[inline]
+    pub fn next_entry(self, cursor: &mut usize) -> Option<(NonNull<u64>, NonNull<u64>)> {
+        let entries = self.entries().borrow();
+        loop {
+            let entry = entries.words.get(*cursor * entries.stride as usize..)?.get(..entries.stride as usize)?;
+            *cursor += 1;
+            if !entries.is_dead(entry) {
+                let (key, value) = entry[1..].split_at(entries.key_words as usize);
+                return Some((NonNull::from(key).cast(), NonNull::from(value).cast()));
+            }
+        }
+    }
+
+    /// The value under a key. The pointer lasts until the map changes.
+    ///
+    /// # Safety
+    /// The words are a value of the key type.
+    #[inline]
+    pub unsafe fn find(self, key: &[u64]) -> Option<NonNull<u64>> {
+        let entries = &mut *self.entries().borrow_mut();
+        // SAFETY: the caller's promise.
+        let position = unsafe { entries.position(self.0.heap, key) }.ok()?;
+        Some(NonNull::from(&mut entries.entry_mut(position)[1 + key.len()..]).cast())
+    }
+
+    /// Adds or overwrites an entry.
+    ///
+    /// # Safety
+    /// The words are values of the key type and the value type.
+    pub unsafe fn insert_words(self, key: &[u64], value: &[u64]) -> Result<(), Fault> {
+        self.check_writable()?;
+        let heap = self.0.heap;
+        let mut entries = self.entries().borrow_mut();
+        // SAFETY: the caller's promise.
+        let hash = match unsafe { entries.position(heap, key) } {
+            Ok(position) => {
+                entries.shade(heap, position);
+                entries.entry_mut(position)[1 + key.len()..].copy_from_slice(value);
+                return Ok(());
+            }
+            Err(hash) => hash.ok_or(Fault::NoneKey)?,
+        };
+        if entries.words.capacity() - entries.words.len() < entries.stride as usize
+            || entries.table.len() == entries.table.capacity()
+        {
+            drop(entries);
+            self.make_room()?;
+            entries = self.entries().borrow_mut();
+        }
+        if entries.keys == Keys::Object {
+            // SAFETY: `position` has found the key to be an object.
+            unsafe { cell::header(key[0]) }.raise(flag::WAS_KEY);
+        }
+        let position = entries.slots();
+        entries.words.push(Entries::mark(hash));
+        entries.words.extend_from_slice(key);
+        entries.words.extend_from_slice(value);
+        entries.index(position);
+        entries.stamp += 1;
+        Ok(())
+    }
+
+    pub fn is_read_only(self) -> bool {
+        self.cell().header.has(flag::READ_ONLY)
+    }
+
+    #[inline]
+    pub fn check_writable(self) -> Result<(), Fault> {
+        if self.is_read_only() { Err(Fault::ReadOnly("map")) } else { Ok(()) }
+    }
+
+    pub(crate) fn make_read_only(self) {
+        self.cell().header.raise(flag::READ_ONLY);
+    }
+
+    /// Moves the entries, without their holes, to storage with room for as many again.
+    #[cold]
+    fn make_room(self) -> Result<(), OutOfMemory> {
+        let heap = self.0.heap;
+        let capacity = (self.len() * 2).max(3);
+        // SAFETY: the handle is a reference.
+        unsafe { heap.shade_contents(self.0.word) };
+        let entries = &mut *self.entries().borrow_mut();
+        let stride = entries.stride as usize;
+        u32::try_from(capacity).map_err(|_| OutOfMemory)?;
+        heap.check_room(capacity * (stride + 1) * WORD)?;
+        let (mut words, mut table) = (Vec::new(), HashTable::new());
+        words.try_reserve_exact(capacity * stride).map_err(|_| OutOfMemory)?;
+        table.try_reserve(capacity, |_| 0).map_err(|_| OutOfMemory)?;
+        entries.words.chunks(stride).filter(|entry| entry[0] != 0).for_each(|entry| words.extend_from_slice(entry));
+        heap.allocator.count_freed(entries.bytes());
+        (entries.words, entries.table) = (words, table);
+        heap.allocator.count_allocated(entries.bytes());
+        (0..entries.slots()).for_each(|position| entries.index(position));
+        Ok(())
+    }
+
+    /// Turns the entries of destroyed keys into holes.
+    fn purge(self) {
+        let (entries, destroyed) = (&mut *self.entries().borrow_mut(), self.0.heap.keys_destroyed.get());
+        if entries.keys == Keys::Object && std::mem::replace(&mut entries.purged_at, destroyed) != destroyed {
+            for position in 0..entries.slots() {
+                if entries.entry(position)[0] != 0 && entries.is_dead(entries.entry(position)) {
+                    entries.vacate(self.0.heap, position);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn entries(self) -> &'h RefCell<Entries> {
+        &self.cell().entries
+    }
+
+    #[inline]
+    fn cell(self) -> &'h MapCell {
+        // SAFETY: the handle is a map.
+        unsafe { cell::cell(self.0.word) }
+    }
+}
+
+impl Entries {
+    /// The bytes that it owns.
+    pub fn bytes(&self) -> usize {
+        self.words.capacity() * WORD + self.table.allocation_size()
+    }
+
+    /// For the collector: the entries' start, number and size, and where their references are.
+    pub fn storage(&self) -> (NonNull<u8>, usize, usize, &[u32]) {
+        (NonNull::from(&*self.words).cast(), self.slots() as usize, self.stride as usize * WORD, &self.references)
+    }
+
+    /// The position of a key's entry, or else its hash. `none` has no hash.
+    ///
+    /// # Safety
+    /// The words are a value of the key type.
+    #[inline]
+    unsafe fn position(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
+        debug_assert_eq!(key.len(), self.key_words as usize);
+        // SAFETY: the caller's promise. Stored keys have the same type, and `is_text` says which words are strings.
+        unsafe {
+            let hash_text = |word: u64| Str::from_word(heap, word).hash();
+            let same_text = |a: u64, b: u64| a == b || cell::text(a) == cell::text(b);
+            match self.keys {
+                Keys::Object if cell::is_gone(key[0]) => Err(None),
+                Keys::Word | Keys::Object => {
+                    self.probe(heap.hasher.hash_one(key[0]) as u32, |other| other[0] == key[0])
+                }
+                Keys::String => self.probe(hash_text(key[0]), |other| same_text(other[0], key[0])),
+                Keys::Struct => {
+                    let is_text = |at: usize, word: u64| {
+                        self.references.contains(&(at as u32 + 1))
+                            && word != 0
+                            && cell::header(word).kind == cell::CellKind::String
+                    };
+                    let hash = key.iter().enumerate().fold(0, |hash: u64, (at, &word)| {
+                        heap.hasher.hash_one((hash, if is_text(at, word) { hash_text(word).into() } else { word }))
+                    });
+                    self.probe(hash as u32, |other| {
+                        (key.iter().zip(other).enumerate())
+                            .all(|(at, (&a, &b))| a == b || is_text(at, a) && same_text(a, b))
+                    })
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn probe(&self, hash: u32, is_key: impl Fn(&[u64]) -> bool) -> Result<u32, Option<u32>> {
+        let mark = Self::mark(hash);
+        let found = self.table.find(Self::spread(mark), |&position| {
+            let entry = self.entry(position);
+            entry[0] == mark && is_key(&entry[1..])
+        });
+        found.copied().ok_or(Some(hash))
+    }
+
+    /// Adds an entry to the table, which has room.
+    fn index(&mut self, position: u32) {
+        let hash_at = |&position: &u32| Self::spread(self.words[position as usize * self.stride as usize]);
+        self.table.insert_unique(hash_at(&position), position, hash_at);
+    }
+
+    fn vacate(&mut self, heap: &Heap, position: u32) {
+        self.shade(heap, position);
+        if let Ok(found) = self.table.find_entry(Self::spread(self.entry(position)[0]), |&other| other == position) {
+            found.remove();
+        }
+        self.entry_mut(position).fill(0);
+    }
+
+    #[inline]
+    fn shade(&self, heap: &Heap, position: u32) {
+        // SAFETY: `references` describes an entry.
+        unsafe { heap.shade_block(NonNull::from(self.entry(position)).cast(), &self.references) };
+    }
+
+    #[inline]
+    fn is_dead(&self, entry: &[u64]) -> bool {
+        // SAFETY: such a key is an object.
+        entry[0] == 0 || self.keys == Keys::Object && unsafe { cell::is_gone(entry[1]) }
+    }
+
+    /// The number of entries and holes.
+    fn slots(&self) -> u32 {
+        (self.words.len() / self.stride as usize) as u32
+    }
+
+    #[inline]
+    fn entry(&self, position: u32) -> &[u64] {
+        &self.words[position as usize * self.stride as usize..][..self.stride as usize]
+    }
+
+    #[inline]
+    fn entry_mut(&mut self, position: u32) -> &mut [u64] {
+        &mut self.words[position as usize * self.stride as usize..][..self.stride as usize]
+    }
+
+    /// An entry's first word: its hash, made so that it is never 0.
+    #[inline]
+    fn mark(hash: u32) -> u64 {
+        u64::from(hash) | 1 << 32
+    }
+
+    /// The table reads both ends of a 64-bit hash.
+    #[inline]
+    fn spread(mark: u64) -> u64 {
+        mark << 32 | mark & u64::from(u32::MAX)
+    }
+}

@@ -1,0 +1,355 @@
+//! Objects and their bodies: creating them from class default objects, reaching their properties, and destroying them.
+//!
+//! See [`value`](super) for the invariants. Until it is released, a slot's body has the layout of its class's struct,
+//! with every native part built. A body that is not right behind its slot is a buffer of that struct's layout.
+
+use std::alloc::Layout;
+use std::ptr::NonNull;
+
+use bpvm_bytecode::Name;
+
+use super::Handle;
+use crate::memory::allocator::SMALL;
+use crate::memory::cell::{self, Slot, State, flag};
+use crate::{Class, ClassId, Fault, Heap, OutOfMemory, PinSet, Property, Storage, Struct, StructValue, Value, WORD};
+
+/// A reference to an object, which may be destroyed. Two are equal if they are the same object.
+#[derive(Clone, Copy)]
+pub struct Object<'h>(pub(super) Handle<'h>);
+
+/// An instance's bytes and the struct that describes them. A property's operations work on one of these.
+#[derive(Clone, Copy)]
+pub struct Block<'h> {
+    heap: &'h Heap,
+    data: NonNull<u8>,
+    structure: &'h Struct,
+}
+
+impl<'h> Object<'h> {
+    /// Copies a class's default object. It runs no script code.
+    pub fn new(heap: &'h Heap, class: ClassId, pins: PinSet) -> Result<Self, Fault> {
+        let class = heap.class(class);
+        let object = Self::blank(heap, class, pins, heap.objects_created.get() + 1)?;
+        let (block, defaults) = (object.block()?, heap.default_block(class));
+        block.copy_all(&defaults)?;
+        for &(offset, ty) in &class.structure.containers {
+            // SAFETY: the struct has a property of this type at this offset.
+            unsafe {
+                heap.write(ty, block.data.add(offset), &heap.deep_copy(heap.read(ty, defaults.data.add(offset)))?)?
+            };
+        }
+        heap.objects_created.set(object.serial());
+        Ok(object)
+    }
+
+    /// [`Object::new`] for a class whose struct is plain and whose instances fit behind their slot.
+    ///
+    /// # Safety
+    /// `class` is an installed class of this heap for which [`Class::has_plain_instances`] holds.
+    #[inline(always)]
+    pub unsafe fn new_plain(heap: &'h Heap, class: &Class, pins: PinSet) -> Result<Self, OutOfMemory> {
+        debug_assert!(class.has_plain_instances());
+        let (size, serial) = (class.structure.size, heap.objects_created.get() + 1);
+        let word = heap.new_cell(size, 0, pins.0, |header, data| {
+            // SAFETY: both bodies are `size` bytes of plain words.
+            unsafe {
+                let defaults = cell::cell::<Slot>(class.default_object).data.get().cast::<u64>();
+                // Volatile, or the loop becomes a call to `memcpy`, which costs more than a few words do.
+                (0..size / WORD).for_each(|word| data.cast().add(word).write(defaults.add(word).read_volatile()));
+            }
+            Slot { header, class: NonNull::from(class).into(), data: data.into(), serial }
+        })?;
+        heap.objects_created.set(serial);
+        Ok(Self(Handle { heap, word }))
+    }
+
+    /// # Safety
+    /// `word` is an object of this heap, other than `none`.
+    #[inline]
+    pub unsafe fn from_word(heap: &'h Heap, word: u64) -> Self {
+        Self(Handle { heap, word })
+    }
+
+    #[inline]
+    pub fn word(self) -> u64 {
+        self.0.word
+    }
+
+    #[inline]
+    pub fn class(self) -> &'h Class {
+        self.slot().class()
+    }
+
+    /// The number that it prints with, which counts objects in creation order.
+    pub fn serial(self) -> u64 {
+        self.slot().serial
+    }
+
+    pub fn pins(self) -> PinSet {
+        PinSet(self.slot().header.tag.get())
+    }
+
+    #[inline]
+    pub fn is_destroyed(self) -> bool {
+        self.slot().header.state.get() != State::Live
+    }
+
+    /// Its properties. A destroyed object has them until it is released.
+    #[inline]
+    pub fn block(self) -> Result<Block<'h>, Fault> {
+        if self.slot().header.state.get() == State::Released {
+            return Err(Fault::Destroyed);
+        }
+        Ok(Block { heap: self.0.heap, data: self.slot().data.get(), structure: &self.class().structure })
+    }
+
+    /// Notes that `destroy()` was called, and says whether this is the first time.
+    pub fn doom(self) -> bool {
+        self.slot().header.raise(flag::DOOMED)
+    }
+
+    /// Notes that an actor has had a frame, and says whether this is the first.
+    #[inline]
+    pub fn begin_play(self) -> bool {
+        self.slot().header.raise(flag::BEGAN_PLAY)
+    }
+
+    /// Makes every reference to it equal `none`. The body goes at a later [`Heap::release_destroyed`].
+    pub fn destroy(self) {
+        let (heap, header) = (self.0.heap, &self.slot().header);
+        if !self.is_destroyed() {
+            header.state.set(State::Destroyed);
+            heap.keys_destroyed.set(heap.keys_destroyed.get() + u64::from(header.has(flag::WAS_KEY)));
+            heap.collector.destroyed.borrow_mut().push(self.0.word);
+        }
+    }
+
+    /// The address of a native part.
+    #[inline]
+    pub fn native_part<T: 'static>(self) -> Option<NonNull<T>> {
+        let block = self.block().ok()?;
+        let (offset, _) = block.structure.natives.iter().find(|(_, part)| part.is::<T>())?;
+        // SAFETY: the part is inside the body.
+        Some(unsafe { block.data.add(*offset) }.cast())
+    }
+
+    /// An object whose native parts are built and whose script properties are zero.
+    fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, OutOfMemory> {
+        let structure = &*class.structure;
+        let is_inline = fits_behind_slot(structure);
+        let flags = if is_inline && structure.natives.is_empty() { 0 } else { flag::OWNS };
+        // It counts as released until it is whole, so that a failure or a panic leaves nothing to drop twice.
+        let word = heap.new_cell(if is_inline { structure.size } else { 0 }, flags, pins.0, |header, data| {
+            header.state.set(State::Released);
+            Slot { header, class: NonNull::from(class).into(), data: data.into(), serial }
+        })?;
+        let object = Self(Handle { heap, word });
+        if !is_inline {
+            object.slot().data.set(heap.allocator.buffer(body_layout(structure))?);
+        }
+        let data = object.slot().data.get();
+        // SAFETY: the body is unused memory of the struct's layout.
+        unsafe {
+            data.write_bytes(0, structure.size);
+            structure.natives.iter().for_each(|(offset, part)| part.initialize(data.add(*offset)));
+        }
+        object.slot().header.state.set(State::Live);
+        Ok(object)
+    }
+
+    #[inline]
+    fn slot(self) -> &'h Slot {
+        // SAFETY: the handle is an object.
+        unsafe { cell::cell(self.0.word) }
+    }
+}
+
+impl PartialEq for Object<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.word == other.0.word
+    }
+}
+
+impl<'h> Block<'h> {
+    pub fn structure(&self) -> &'h Struct {
+        self.structure
+    }
+
+    pub fn heap(&self) -> &'h Heap {
+        self.heap
+    }
+
+    /// Where it is, until the next reload or release.
+    pub fn address(&self) -> NonNull<u8> {
+        self.data
+    }
+
+    /// The stored value of one of the struct's properties.
+    pub fn get(&self, property: &Property) -> Result<Value<'h>, Fault> {
+        let place = self.place(property);
+        // SAFETY: the place holds what the property's storage says.
+        unsafe {
+            match property.storage {
+                Storage::Script => Ok(self.heap.read(property.ty, place)),
+                Storage::RustString => Ok(self.heap.string(place.cast::<String>().as_ref())?),
+            }
+        }
+    }
+
+    pub fn set(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
+        let place = self.place(property);
+        // SAFETY: the place holds what the property's storage says, and nothing borrows it.
+        unsafe {
+            match (property.storage, value) {
+                (Storage::Script, _) => self.heap.write(property.ty, place, value)?,
+                (Storage::RustString, Value::String(text)) => text.as_str().clone_into(place.cast::<String>().as_mut()),
+                (Storage::RustString, _) => return Err(self.heap.mismatch(property.ty, value)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a property from another block that has it. Arrays and maps are shared.
+    pub fn copy(&self, property: &Property, source: &Block<'h>) -> Result<(), Fault> {
+        self.set(property, &source.get(property)?)
+    }
+
+    /// Whether a property has the very same value in another block that has it.
+    pub fn identical(&self, property: &Property, other: &Block<'h>) -> Result<bool, Fault> {
+        self.get(property)?.is_identical(&other.get(property)?)
+    }
+
+    /// Copies every property of a block of this struct or an ancestor into a blank one. Arrays and maps are shared.
+    fn copy_all(&self, source: &Block<'h>) -> Result<(), Fault> {
+        let (start, end) = (source.structure.native_size, source.structure.size);
+        debug_assert!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
+        // SAFETY: an ancestor's layout is the start of this one's. Its padding is zero, like all that it is copied over.
+        unsafe {
+            source.data.add(start).copy_to_nonoverlapping(self.data.add(start), end - start);
+            for property in &source.structure.native_properties {
+                let (from, to) = (source.data.add(property.offset), self.data.add(property.offset));
+                match property.storage {
+                    Storage::Script => from.copy_to_nonoverlapping(to, property.size),
+                    Storage::RustString => to.cast::<String>().as_mut().clone_from(from.cast().as_ref()),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn place(&self, property: &Property) -> NonNull<u8> {
+        assert!(self.structure.declares(property), "a property of another struct");
+        // SAFETY: a property of this struct is inside the block.
+        unsafe { self.data.add(property.offset) }
+    }
+}
+
+impl Class {
+    /// Whether [`Object::new_plain`] can make its instances.
+    pub fn has_plain_instances(&self) -> bool {
+        self.structure.is_plain() && fits_behind_slot(&self.structure)
+    }
+}
+
+impl Heap {
+    /// The properties of a class's default object. Arrays and maps in it must not be changed.
+    pub fn defaults(&self, class: ClassId) -> Block<'_> {
+        self.default_block(self.class(class))
+    }
+
+    /// The object whose properties are the globals.
+    pub fn globals(&self) -> Object<'_> {
+        assert!(self.schema.globals != 0, "a program is installed");
+        Object(Handle { heap: self, word: self.schema.globals })
+    }
+
+    /// Makes the staged program the first to be installed. Its globals hold their start values.
+    pub fn install_first(&mut self) -> Result<(), Fault> {
+        assert!(self.schema.classes.is_empty());
+        self.schema = self.staged.take().expect("a program is staged");
+        self.schema.globals = Object::blank(self, self.schema.globals_class(), PinSet::default(), 0)?.word();
+        for global in &self.schema.program().clone().globals {
+            self.set_global(&global.name, &global.start)?;
+        }
+        Ok(())
+    }
+
+    /// Builds a staged class's default object: its parent's defaults, then its own properties, then its `default` lines.
+    pub(crate) fn build_default_object(&mut self, id: ClassId) -> Result<(), Fault> {
+        let def = self.hierarchy().class(id).def.clone();
+        let declared = def.properties.iter().map(|property| (std::slice::from_ref(&property.name), &property.default));
+        let values: Vec<_> = declared.chain(def.defaults.iter().map(|line| (&*line.path, &line.value))).collect();
+        values.iter().for_each(|(_, value)| self.resolve_types_in(value));
+
+        let class = self.hierarchy().class(id);
+        let object = Object::blank(self, class, PinSet::default(), 0)?;
+        let block = object.block()?;
+        if let Some(parent) = class.super_class() {
+            block.copy_all(&self.default_block(self.hierarchy().class(parent)))?;
+        }
+        for (path, value) in values {
+            block.initialize(path, value)?;
+        }
+        let word = object.word();
+        if let Some(class) = self.staged.as_mut().and_then(|schema| schema.classes[id.index()].as_mut()) {
+            class.default_object = word;
+        }
+        Ok(())
+    }
+
+    /// Drops an object's native parts, last first, and gives back its body.
+    ///
+    /// # Safety
+    /// `word` is an object that is not released, and nothing will use its body again.
+    pub(crate) unsafe fn release_body(&self, word: u64) {
+        // SAFETY: the caller's promise. The state changes first, so a panic in a `Drop` cannot lead to a second one.
+        unsafe {
+            let slot = cell::cell::<Slot>(word);
+            let (structure, data) = (&slot.class().structure, slot.data.get());
+            slot.header.state.set(State::Released);
+            structure.natives.iter().rev().for_each(|(offset, part)| part.destroy(data.add(*offset)));
+            if cell::word_of(data) != word + size_of::<Slot>() as u64 {
+                self.allocator.free_buffer(data, body_layout(structure));
+            }
+        }
+    }
+
+    fn default_block<'h>(&'h self, class: &'h Class) -> Block<'h> {
+        // SAFETY: a default object is a root, and is never destroyed.
+        let data = unsafe { cell::cell::<Slot>(class.default_object) }.data.get();
+        Block { heap: self, data, structure: &class.structure }
+    }
+}
+
+fn fits_behind_slot(structure: &Struct) -> bool {
+    structure.align <= WORD && size_of::<Slot>() + structure.size <= SMALL
+}
+
+fn body_layout(structure: &Struct) -> Layout {
+    Layout::from_size_align(structure.size, structure.align).expect("an instance is far smaller than the address space")
+}
+
+impl<'h> Block<'h> {
+    /// Reads a path of struct fields in a property.
+    pub fn get_path(&self, property: &Property, fields: &[Name]) -> Result<Value<'h>, Fault> {
+        Ok(fields.iter().fold(self.get(property)?, |value, name| {
+            let (structure, index) = field_of(value, name);
+            structure.get(index)
+        }))
+    }
+
+    /// Writes a path of struct fields in a property.
+    pub fn set_path(&self, property: &Property, fields: &[Name], value: &Value<'h>) -> Result<(), Fault> {
+        let Some((last, outer)) = fields.split_last() else { return self.set(property, value) };
+        let (mut structure, index) = field_of(self.get_path(property, outer)?, last);
+        structure.set(index, value)?;
+        self.set_path(property, outer, &Value::Struct(structure))
+    }
+}
+
+fn field_of<'h>(value: Value<'h>, name: &str) -> (StructValue<'h>, usize) {
+    let Value::Struct(structure) = value else { unreachable!("a path goes through structs") };
+    let index = structure.position(name).expect("a path names fields");
+    (structure, index)
+}

@@ -1,0 +1,71 @@
+//! Values kept alive from outside the heap. A root is dropped like any Rust value, on any thread, and the collector
+//! notices at its next cycle. See [`value`](super) for the invariants.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use crate::{Fault, Heap, TypeId, Value};
+
+/// Keeps a value alive across collections.
+#[derive(Clone, Debug)]
+pub struct Root(Arc<Held>);
+
+#[derive(Debug)]
+struct Held {
+    /// An `any`.
+    word: u64,
+    heap: Arc<()>,
+}
+
+#[derive(Default)]
+pub(crate) struct Roots {
+    /// Its address tells this heap from every other, even from one that is built later in the same place.
+    identity: Arc<()>,
+    held: RefCell<Vec<Root>>,
+}
+
+impl Heap {
+    pub fn root(&self, value: &Value<'_>) -> Result<Root, Fault> {
+        let root =
+            Root(Arc::new(Held { word: self.encode(TypeId::ANY, value)?[0], heap: self.roots.identity.clone() }));
+        let mut held = self.roots.held.borrow_mut();
+        // Rooting need not allocate on the heap, so it cannot wait for a collection to forget dropped roots.
+        if held.len() == held.capacity() {
+            held.retain(Root::is_in_use);
+            let live = held.len();
+            held.reserve(live);
+        }
+        held.push(root.clone());
+        Ok(root)
+    }
+
+    /// Whether a root was made by this heap.
+    #[inline]
+    pub fn owns(&self, root: &Root) -> bool {
+        Arc::ptr_eq(&root.0.heap, &self.roots.identity)
+    }
+
+    /// The value of one of this heap's roots.
+    #[inline]
+    pub fn get(&self, root: &Root) -> Value<'_> {
+        assert!(self.owns(root), "a root of another heap");
+        // SAFETY: the root has kept its cell alive.
+        unsafe { self.value_of(root.0.word) }
+    }
+}
+
+impl Root {
+    fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+impl Roots {
+    pub fn forget_dropped(&mut self) {
+        self.held.get_mut().retain(Root::is_in_use);
+    }
+
+    pub fn words(&self) -> Vec<u64> {
+        self.held.borrow().iter().map(|root| root.0.word).collect()
+    }
+}
