@@ -24,6 +24,8 @@ pub enum Fault {
     TooDeep,
     #[error("expected `{expected}`, found `{found}`")]
     Mismatch { expected: Box<Type>, found: Box<str> },
+    #[error("overflow: {value} does not fit in `{ty}`")]
+    OutOfRange { value: Box<str>, ty: &'static str },
     #[error("the object was destroyed")]
     Destroyed,
 }

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use crate::memory::allocator::Allocator;
 use crate::memory::collector::Collector;
+use crate::memory::storage::Foreign;
 use crate::reflect::types::Types;
 use crate::value::root::Roots;
 use crate::{Class, ClassId, OutOfMemory, Schema, TypeId, TypeInfo};
@@ -25,6 +26,7 @@ pub struct Heap {
     pub(crate) allocator: Allocator,
     pub(crate) collector: Collector,
     pub(crate) roots: Roots,
+    pub(crate) foreign: Foreign,
     pub(crate) types: Types,
     pub(crate) schema: Schema,
     /// The next program's classes, while they are built aside.
@@ -46,6 +48,7 @@ impl Heap {
             allocator: Allocator::new(limit),
             collector: Collector::default(),
             roots: Roots::default(),
+            foreign: Foreign::default(),
             types: Types::default(),
             schema: Schema::default(),
             staged: None,

@@ -191,6 +191,7 @@ impl Heap {
         self.collector.phase = Phase::Marking;
         self.collector.allocated_at_start = self.allocator.allocated.get();
         self.roots.forget_dropped();
+        self.begin_native_marking();
         let schemas = || std::iter::once(&self.schema).chain(&self.staged);
         let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).map(|class| class.default_object);
         let own_roots = defaults.chain(schemas().map(|schema| schema.globals)).chain(self.roots.words());
@@ -212,6 +213,9 @@ impl Heap {
                 budget = budget.saturating_sub(unsafe { self.scan(&mut gray, word, from, SLICE) });
             }
             if gray.is_empty() {
+                let epoch = self.collector.epoch;
+                // SAFETY: it is given objects that have not been freed.
+                self.end_native_marking(|word| unsafe { cell::header(word) }.color.get() & EPOCH == epoch);
                 self.collector.phase = Phase::Sweeping;
                 self.collector.unswept = self.allocator.take_regions();
             }
@@ -329,6 +333,7 @@ impl Heap {
                     let slot = cell::cell::<Slot>(word);
                     let structure = &slot.class().structure;
                     self.mark_block(gray, slot.data.get(), &structure.references);
+                    self.trace_native(structure, slot.data.get(), |word| self.mark(gray, word));
                     size_of::<Slot>() + structure.size
                 }
                 CellKind::Boxed => {

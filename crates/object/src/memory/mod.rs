@@ -15,5 +15,6 @@ pub mod allocator;
 pub mod cell;
 pub mod collector;
 pub mod native;
+pub mod storage;
 
 const _: () = assert!(cfg!(target_endian = "little"), "a bool in a register must be its word's first byte");

@@ -7,18 +7,12 @@
 
 use std::alloc::Layout;
 use std::any;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, PropertyDef, Type};
 
-/// How a property's bytes represent its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Storage {
-    /// As in a register. Linked code reads and writes it in place.
-    Script,
-    /// A Rust `String`.
-    RustString,
-}
+use crate::Storage;
 
 /// A Rust type with its name forgotten.
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +72,9 @@ impl NativeType {
     /// `part` holds a value of this type, which is not used again.
     pub(crate) unsafe fn destroy(&self, part: NonNull<u8>) {
         // SAFETY: the caller's promise.
-        unsafe { (self.drop)(part) }
+        let drop = AssertUnwindSafe(|| unsafe { (self.drop)(part) });
+        // A sweep cannot stop halfway, and there is no call to fail. The panic hook has already reported it.
+        _ = panic::catch_unwind(drop);
     }
 }
 

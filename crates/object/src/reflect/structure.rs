@@ -45,6 +45,8 @@ pub struct Struct {
     pub(crate) natives: Box<[(usize, NativeType)]>,
     /// The properties inside those values.
     pub(crate) native_properties: Box<[Property]>,
+    /// The places in those properties that the collector looks at.
+    pub(crate) native_traced: Box<[(usize, Storage)]>,
     /// Where script properties begin.
     pub(crate) native_size: usize,
     /// The positions of the words that are references, over the whole chain.
@@ -152,6 +154,8 @@ impl Struct {
                 containers.push((property.offset, property.ty));
             }
         }
+        let mut native_traced = Vec::new();
+        native_properties.iter().for_each(|property| property.storage.trace(property.offset, &mut native_traced));
         Self {
             symbol,
             super_struct,
@@ -163,6 +167,7 @@ impl Struct {
             align,
             natives: natives.into(),
             native_properties: native_properties.into(),
+            native_traced: native_traced.into(),
             native_size,
             references: references.into(),
             containers: containers.into(),

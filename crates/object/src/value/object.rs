@@ -11,7 +11,7 @@ use bpvm_bytecode::Name;
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{Class, ClassId, Fault, Heap, OutOfMemory, PinSet, Property, Storage, Struct, StructValue, Value, WORD};
+use crate::{Class, ClassId, Fault, Heap, OutOfMemory, PinSet, Property, Struct, StructValue, Value, WORD};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
@@ -133,6 +133,17 @@ impl<'h> Object<'h> {
         Some(unsafe { block.data.add(*offset) }.cast())
     }
 
+    /// The barrier for lending a native part as `&mut`, after which Rust may move or overwrite any reference in it.
+    #[inline]
+    pub fn shade_native_parts(self) {
+        // SAFETY: the handle is an object.
+        unsafe { self.0.heap.shade_contents(self.0.word) }
+    }
+
+    pub(crate) fn heap(self) -> &'h Heap {
+        self.0.heap
+    }
+
     /// An object whose native parts are built and whose script properties are zero.
     fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, OutOfMemory> {
         let structure = &*class.structure;
@@ -186,27 +197,13 @@ impl<'h> Block<'h> {
 
     /// The stored value of one of the struct's properties.
     pub fn get(&self, property: &Property) -> Result<Value<'h>, Fault> {
-        let place = self.place(property);
         // SAFETY: the place holds what the property's storage says.
-        unsafe {
-            match property.storage {
-                Storage::Script => Ok(self.heap.read(property.ty, place)),
-                Storage::RustString => Ok(self.heap.string(place.cast::<String>().as_ref())?),
-            }
-        }
+        unsafe { self.heap.load(property.storage, property.ty, self.place(property)) }
     }
 
     pub fn set(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
-        let place = self.place(property);
         // SAFETY: the place holds what the property's storage says, and nothing borrows it.
-        unsafe {
-            match (property.storage, value) {
-                (Storage::Script, _) => self.heap.write(property.ty, place, value)?,
-                (Storage::RustString, Value::String(text)) => text.as_str().clone_into(place.cast::<String>().as_mut()),
-                (Storage::RustString, _) => return Err(self.heap.mismatch(property.ty, value)),
-            }
-        }
-        Ok(())
+        unsafe { self.heap.store(property.storage, property.ty, self.place(property), value) }
     }
 
     /// Copies a property from another block that has it. Arrays and maps are shared.
@@ -228,10 +225,7 @@ impl<'h> Block<'h> {
             source.data.add(start).copy_to_nonoverlapping(self.data.add(start), end - start);
             for property in &source.structure.native_properties {
                 let (from, to) = (source.data.add(property.offset), self.data.add(property.offset));
-                match property.storage {
-                    Storage::Script => from.copy_to_nonoverlapping(to, property.size),
-                    Storage::RustString => to.cast::<String>().as_mut().clone_from(from.cast().as_ref()),
-                }
+                self.heap.copy_field(property.storage, property.ty, from, to);
             }
         }
         Ok(())

@@ -54,6 +54,15 @@ impl Heap {
     }
 }
 
+/// Two roots are equal if they hold the very same cell.
+impl PartialEq for Root {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.word == other.0.word && Arc::ptr_eq(&self.0.heap, &other.0.heap)
+    }
+}
+
+impl Eq for Root {}
+
 impl Root {
     fn is_in_use(&self) -> bool {
         Arc::strong_count(&self.0) > 1

@@ -1,0 +1,366 @@
+//! How the fields of a Rust type stand for script values, and the conversions between the two.
+//!
+//! Safe Rust can copy a field anywhere and put it back later, so no field holds an address. A reference is a key into
+//! a table that the collector keeps, and a class value is an id; both are checked each time that they are read, and
+//! one that means nothing here reads as `none`.
+//!
+//! # Invariants
+//! Those of [`memory`](super), and: the table of referents holds only objects that have not been freed.
+
+use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU64;
+use std::ptr::NonNull;
+
+use hashbrown::HashMap;
+
+use crate::{ClassId, Fault, Heap, Object, Struct, StructValue, TypeId, Value};
+
+/// How a property's bytes represent its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// As in a register. Linked code reads and writes it in place. In a Rust type: a `bool`, an `i64`, an `f64` or a
+    /// vector of those, and never a reference.
+    Script,
+    /// A Rust `String`.
+    RustString,
+    /// An `int` in a Rust integer other than `i64`.
+    Int(IntWidth),
+    /// A `float`, rounded.
+    F32,
+    /// An `Option` of an [`ObjectKey`].
+    Object,
+    /// An `Option` of a [`ClassKey`].
+    Class,
+    /// A struct or a vector: the offset and storage of each of its fields, in order.
+    Struct(&'static [(usize, Storage)]),
+    Enum(&'static EnumStorage),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntWidth {
+    I8,
+    I16,
+    I32,
+    Isize,
+    U8,
+    U16,
+    U32,
+    U64,
+    Usize,
+}
+
+/// A Rust enum that stands for a script enum, variant for variant.
+pub trait Variants: Sized {
+    fn position(&self) -> u32;
+    /// It is given only positions that [`Variants::position`] can return.
+    fn at(position: u32) -> Self;
+}
+
+/// Reads and writes a Rust enum, whose bytes only its own code knows.
+#[derive(Debug)]
+pub struct EnumStorage {
+    get: unsafe fn(NonNull<u8>) -> u32,
+    set: unsafe fn(NonNull<u8>, u32),
+}
+
+/// An object reference as a Rust field holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct ObjectKey(NonZeroU64);
+
+/// A class value as a Rust field holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct ClassKey(NonZeroU64);
+
+/// What the heap knows of the values in native parts.
+pub struct Foreign {
+    /// Random, so that one heap's keys mean nothing in another.
+    salt: u64,
+    keys_given: Cell<u64>,
+    keys: RefCell<HashMap<u64, ObjectKey>>,
+    referents: RefCell<HashMap<ObjectKey, u64>>,
+    /// The bytes of text that scripts have stored in Rust strings, which count toward the heap's limit.
+    text_charged: Cell<usize>,
+    /// The part of that which this cycle has not yet found in a live object.
+    text_unseen: Cell<usize>,
+}
+
+/// Runs `$body` with `$int` naming the Rust type of a width.
+macro_rules! with_int {
+    ($width:expr, $int:ident => $body:expr) => {
+        with_int!($width, $int => $body; I8 i8, I16 i16, I32 i32, Isize isize, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize)
+    };
+    ($width:expr, $int:ident => $body:expr; $($variant:ident $ty:ty),*) => {
+        match $width { $(IntWidth::$variant => { type $int = $ty; $body })* }
+    };
+}
+
+impl IntWidth {
+    /// # Safety
+    /// `place` holds an integer of this width.
+    #[inline(always)]
+    pub unsafe fn read(self, place: NonNull<u8>) -> Result<i64, Fault> {
+        // SAFETY: the caller's promise.
+        let value = with_int!(self, Int => unsafe { place.cast::<Int>().read() } as i128);
+        i64::try_from(value).map_err(|_| Fault::OutOfRange { value: value.to_string().into(), ty: "int" })
+    }
+
+    /// # Safety
+    /// `place` holds an integer of this width, and nothing borrows it.
+    #[inline(always)]
+    pub unsafe fn write(self, place: NonNull<u8>, value: i64) -> Result<(), Fault> {
+        // SAFETY: the caller's promise.
+        with_int!(self, Int => narrow(value).map(|value| unsafe { place.cast::<Int>().write(value) }))
+    }
+}
+
+/// Converts an `int` to a narrower Rust integer.
+#[inline(always)]
+pub fn narrow<T: TryFrom<i64>>(value: i64) -> Result<T, Fault> {
+    T::try_from(value)
+        .map_err(|_| Fault::OutOfRange { value: value.to_string().into(), ty: std::any::type_name::<T>() })
+}
+
+impl EnumStorage {
+    pub const fn of<T: Variants>() -> Self {
+        Self {
+            // SAFETY: `get` is given a `T`.
+            get: |place| unsafe { place.cast::<T>().as_ref() }.position(),
+            // SAFETY: `set` is given a `T` that nothing borrows.
+            set: |place, position| *unsafe { place.cast::<T>().as_mut() } = T::at(position),
+        }
+    }
+}
+
+impl PartialEq for EnumStorage {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for EnumStorage {}
+
+impl Heap {
+    pub fn object_key(&self, object: Object<'_>) -> ObjectKey {
+        assert!(std::ptr::eq(object.heap(), self), "an object of another heap");
+        let foreign = &self.foreign;
+        *foreign.keys.borrow_mut().entry(object.word()).or_insert_with(|| {
+            foreign.keys_given.set(foreign.keys_given.get() + 1);
+            let key = ObjectKey(NonZeroU64::MIN.saturating_add((foreign.salt >> 1) + foreign.keys_given.get()));
+            foreign.referents.borrow_mut().insert(key, object.word());
+            key
+        })
+    }
+
+    /// The object that a key means, unless it was collected or belongs to another heap.
+    pub fn keyed_object(&self, key: ObjectKey) -> Option<Object<'_>> {
+        let word = *self.foreign.referents.borrow().get(&key)?;
+        // SAFETY: the table holds objects. One that nothing else reaches is kept by shading it, as no sweep has begun
+        // on it: white objects leave the table when marking ends.
+        unsafe {
+            self.shade(word);
+            Some(Object::from_word(self, word))
+        }
+    }
+
+    pub fn class_key(&self, class: ClassId) -> ClassKey {
+        ClassKey(NonZeroU64::new(self.foreign.salt << u32::BITS | class.to_word()).expect("a class id is not 0"))
+    }
+
+    /// The class that a key means, unless a reload removed it or it belongs to another heap.
+    pub fn keyed_class(&self, key: ClassKey) -> Option<ClassId> {
+        ClassId::from_word(key.0.get())
+            .filter(|&class| self.class_key(class) == key && self.schema.get_class(class).is_some())
+    }
+
+    /// Reads a value from a property's bytes.
+    ///
+    /// # Safety
+    /// `place` holds a value of this type and heap, as the storage says.
+    pub(crate) unsafe fn load(&self, storage: Storage, ty: TypeId, place: NonNull<u8>) -> Result<Value<'_>, Fault> {
+        let checked = |value: Option<_>| value.filter(|value| self.fits(value, ty)).unwrap_or(Value::None);
+        // SAFETY: the caller's promise.
+        unsafe {
+            Ok(match storage {
+                Storage::Script => self.read(ty, place),
+                Storage::RustString => self.string(place.cast::<String>().as_ref())?,
+                Storage::Int(width) => Value::Int(width.read(place)?),
+                Storage::F32 => Value::Float(place.cast::<f32>().read().into()),
+                Storage::Object => checked(key_at(place).and_then(|key| self.keyed_object(key)).map(Value::Object)),
+                Storage::Class => checked(key_at(place).and_then(|key| self.keyed_class(key)).map(Value::Class)),
+                Storage::Enum(variants) => Value::Variant(ty, (variants.get)(place)),
+                Storage::Struct(fields) => {
+                    let fields = fields.iter().zip(self.types[ty].structure().own_properties());
+                    let values =
+                        fields.map(|(&(offset, storage), field)| self.load(storage, field.ty, place.add(offset)));
+                    let values: smallvec::SmallVec<[_; 4]> = values.collect::<Result<_, _>>()?;
+                    Value::Struct(StructValue::new(self, ty, values)?)
+                }
+            })
+        }
+    }
+
+    /// Overwrites a property's bytes. If it fails, no field has changed.
+    ///
+    /// # Safety
+    /// As for [`Heap::load`], and nothing borrows the place.
+    pub(crate) unsafe fn store(
+        &self,
+        storage: Storage,
+        ty: TypeId,
+        place: NonNull<u8>,
+        value: &Value<'_>,
+    ) -> Result<(), Fault> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if storage == Storage::Script {
+                return self.write(ty, place, value);
+            }
+            if !self.fits(value, ty) {
+                return Err(self.mismatch(ty, value));
+            }
+            self.check_room(check_fields(storage, value)?)?;
+            self.store_checked(storage, ty, place, value)
+        }
+    }
+
+    /// Copies a field between two native parts of one type.
+    ///
+    /// # Safety
+    /// Both places hold what the storage says, they are distinct, and nothing borrows `to`.
+    pub(crate) unsafe fn copy_field(&self, storage: Storage, ty: TypeId, from: NonNull<u8>, to: NonNull<u8>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match storage {
+                Storage::Script => from.copy_to_nonoverlapping(to, self.types[ty].size),
+                Storage::RustString => self.assign_text(to, from.cast::<String>().as_ref()),
+                Storage::Int(width) => with_int!(width, Int => to.cast::<Int>().write(from.cast().read())),
+                Storage::F32 => to.cast::<f32>().write(from.cast().read()),
+                Storage::Object | Storage::Class => to.cast::<u64>().write(from.cast().read()),
+                Storage::Enum(variants) => (variants.set)(to, (variants.get)(from)),
+                Storage::Struct(fields) => {
+                    for (&(offset, storage), field) in fields.iter().zip(self.types[ty].structure().own_properties()) {
+                        self.copy_field(storage, field.ty, from.add(offset), to.add(offset));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Visits the objects that a body's native parts refer to, and notes the text that they hold.
+    ///
+    /// # Safety
+    /// `body` is an instance of the struct.
+    pub(super) unsafe fn trace_native(&self, structure: &Struct, body: NonNull<u8>, mut visit: impl FnMut(u64)) {
+        let foreign = &self.foreign;
+        for &(offset, storage) in &structure.native_traced {
+            // SAFETY: the caller's promise; the struct lists only keys and strings.
+            unsafe {
+                if storage == Storage::Object {
+                    let key = key_at::<ObjectKey>(body.add(offset));
+                    key.and_then(|key| foreign.referents.borrow().get(&key).copied()).map(&mut visit);
+                } else {
+                    let bytes = body.add(offset).cast::<String>().as_ref().len();
+                    foreign.text_unseen.set(foreign.text_unseen.get().saturating_sub(bytes));
+                }
+            }
+        }
+    }
+
+    pub(super) fn begin_native_marking(&mut self) {
+        self.foreign.text_unseen.set(self.foreign.text_charged.get());
+    }
+
+    /// Forgets the objects that the sweep will free, and the text that no live object holds.
+    pub(super) fn end_native_marking(&mut self, is_kept: impl Fn(u64) -> bool) {
+        let foreign = &mut self.foreign;
+        foreign.referents.get_mut().retain(|_, &mut word| is_kept(word));
+        foreign.keys.get_mut().retain(|&word, _| is_kept(word));
+        *foreign.text_charged.get_mut() -= foreign.text_unseen.get();
+        self.allocator.count_freed(foreign.text_unseen.take());
+    }
+
+    /// # Safety
+    /// As for [`Heap::store`], and the value fits the type and has passed [`check_fields`].
+    unsafe fn store_checked(
+        &self,
+        storage: Storage,
+        ty: TypeId,
+        place: NonNull<u8>,
+        value: &Value<'_>,
+    ) -> Result<(), Fault> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (storage, value) {
+                (Storage::Script, _) => self.write(ty, place, value)?,
+                (Storage::RustString, Value::String(text)) => self.assign_text(place, text),
+                (Storage::Int(width), &Value::Int(value)) => width.write(place, value)?,
+                (Storage::F32, &Value::Float(value)) => place.cast().write(value as f32),
+                (Storage::Enum(variants), &Value::Variant(_, position)) => (variants.set)(place, position),
+                (Storage::Class, &Value::Class(class)) => place.cast().write(Some(self.class_key(class))),
+                (Storage::Class, _) => place.cast().write(None::<ClassKey>),
+                (Storage::Object, _) => {
+                    let key = if let &Value::Object(object) = value { Some(self.object_key(object)) } else { None };
+                    // The barrier: looking up the old key shades its object.
+                    place.cast().replace(key).and_then(|old| self.keyed_object(old));
+                }
+                (Storage::Struct(fields), Value::Struct(value)) => {
+                    let declared = fields.iter().zip(value.structure().own_properties());
+                    for ((&(offset, storage), field), value) in declared.zip(value.fields()) {
+                        self.store_checked(storage, field.ty, place.add(offset), &value)?;
+                    }
+                }
+                _ => unreachable!("a field's storage suits its type"),
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `place` holds a `String` that nothing borrows.
+    unsafe fn assign_text(&self, place: NonNull<u8>, text: &str) {
+        // SAFETY: the caller's promise. A new string, because the old one's capacity is not counted.
+        *unsafe { place.cast::<String>().as_mut() } = text.into();
+        self.foreign.text_charged.set(self.foreign.text_charged.get() + text.len());
+        self.allocator.count_allocated(text.len());
+    }
+}
+
+impl Storage {
+    /// Lists the places that [`Heap::trace_native`] looks at.
+    pub(crate) fn trace(self, offset: usize, places: &mut Vec<(usize, Storage)>) {
+        match self {
+            Self::Object | Self::RustString => places.push((offset, self)),
+            Self::Struct(fields) => fields.iter().for_each(|(inner, storage)| storage.trace(offset + inner, places)),
+            Self::Script | Self::Int(_) | Self::F32 | Self::Class | Self::Enum(_) => {}
+        }
+    }
+}
+
+impl Default for Foreign {
+    fn default() -> Self {
+        let (keys_given, keys, referents, text_charged, text_unseen) = Default::default();
+        Self { salt: RandomState::new().hash_one(()), keys_given, keys, referents, text_charged, text_unseen }
+    }
+}
+
+/// # Safety
+/// `place` holds an `Option<Key>`.
+unsafe fn key_at<Key>(place: NonNull<u8>) -> Option<Key> {
+    // SAFETY: the caller's promise.
+    unsafe { place.cast().read() }
+}
+
+/// Fails if an integer in a value does not fit its field. Otherwise gives the bytes of text that storing it takes.
+fn check_fields(storage: Storage, value: &Value<'_>) -> Result<usize, Fault> {
+    match (storage, value) {
+        (Storage::Int(width), &Value::Int(value)) => with_int!(width, Int => narrow::<Int>(value).map(|_| 0)),
+        (Storage::RustString, Value::String(text)) => Ok(text.len()),
+        (Storage::Struct(fields), Value::Struct(value)) => {
+            fields.iter().zip(value.fields()).map(|(&(_, storage), field)| check_fields(storage, &field)).sum()
+        }
+        _ => Ok(0),
+    }
+}
