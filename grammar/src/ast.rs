@@ -357,19 +357,10 @@ pub enum LinkKind<'a> {
 impl Link<'_> {
     /// Higher binds tighter.
     pub fn precedence(&self) -> u8 {
-        use BinaryOp::*;
         match self.kind {
             LinkKind::As(_) => 11,
-            LinkKind::Binary(Multiply | Divide | Remainder, _) => 10,
-            LinkKind::Binary(Add | Subtract, _) => 9,
-            LinkKind::Binary(ShiftLeft | ShiftRight, _) => 8,
-            LinkKind::Binary(BitAnd, _) => 7,
-            LinkKind::Binary(BitXor, _) => 6,
-            LinkKind::Binary(BitOr, _) => 5,
             LinkKind::Is(_) => 4,
-            LinkKind::Binary(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, _) => 3,
-            LinkKind::Binary(And, _) => 2,
-            LinkKind::Binary(Or, _) => 1,
+            LinkKind::Binary(op, _) => op.precedence(),
         }
     }
 
@@ -414,6 +405,22 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
+    /// Higher binds tighter. The gaps are for `as` and `is`: see [`Link::precedence`].
+    pub fn precedence(self) -> u8 {
+        use BinaryOp::*;
+        match self {
+            Multiply | Divide | Remainder => 10,
+            Add | Subtract => 9,
+            ShiftLeft | ShiftRight => 8,
+            BitAnd => 7,
+            BitXor => 6,
+            BitOr => 5,
+            Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => 3,
+            And => 2,
+            Or => 1,
+        }
+    }
+
     pub fn is_comparison(self) -> bool {
         use BinaryOp::*;
         matches!(self, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)

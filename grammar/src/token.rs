@@ -201,7 +201,7 @@ impl TokenKind {
     }
 
     /// Whether an expression can end with this token.
-    pub(crate) fn ends_operand(self) -> bool {
+    pub fn ends_operand(self) -> bool {
         use TokenKind::*;
         self.is_name()
             || matches!(self, Int | Float | True | False | None | SelfValue | StringEnd | RightParen | RightBracket)
