@@ -1,0 +1,217 @@
+//! Members and indexing: `a.b` and `a[i]`.
+
+use bpvm_bytecode::Span;
+
+use super::names::Operand;
+use super::{Checker, Typed, error};
+use crate::Code;
+use crate::model::{ClassId, Definition, EnumId, VariableId, VariableKind};
+use crate::tree::{ExprKind, Literal};
+use crate::types::{Ty, TyKind};
+use bpvm_grammar::ast;
+
+impl<'a> Checker<'a, '_> {
+    /// `base.name`, where `base` stands at `base_span`.
+    pub(super) fn member(
+        &mut self,
+        base: Operand<'a>,
+        base_span: Span,
+        name: ast::Name<'a>,
+        is_called: bool,
+    ) -> Operand<'a> {
+        let name_span = self.span(name.span);
+        let span = Span { end: name_span.end, ..base_span };
+        match base {
+            Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
+                self.member_of_enum(id, name.text, name_span, span, is_called)
+            }
+            Operand::Super(parent) => match self.find_member(Definition::Class(parent), name.text, name_span) {
+                Some(Definition::Function(method)) => Operand::SuperMethod(parent, method),
+                Some(_) => {
+                    let refusal = error(
+                        Code::WrongKind,
+                        span,
+                        format!("`super` reaches only methods, and `{}` is a property", name.text),
+                    );
+                    Operand::Value(self.refuse(refusal.help("an object has one of each property: leave `super.` out")))
+                }
+                None => Operand::Value(self.invalid(span)),
+            },
+            _ => {
+                let value = self.value_of(base, base_span);
+                self.member_of_value(value, name.text, name_span, span, is_called)
+            }
+        }
+    }
+
+    pub(super) fn member_of_value(
+        &mut self,
+        value: Typed<'a>,
+        name: &'a str,
+        name_span: Span,
+        span: Span,
+        is_called: bool,
+    ) -> Operand<'a> {
+        let member = if let Some(owner) = self.model.owner_of(value.ty) {
+            self.find_member(owner, name, name_span).map(|member| match member {
+                Definition::Function(method) => Operand::Method(value, method),
+                Definition::Variable(variable) => Operand::Value(self.stored_member(value, variable, span)),
+                _ => unreachable!("the members of a value are methods and variables"),
+            })
+        } else if let TyKind::Class(class) = self.model.types[value.ty] {
+            self.member_of_class(value, class, name, name_span, span, is_called)
+        } else if self.has_library_method(value.ty, name) {
+            Some(Operand::LibraryMethod(value, name))
+        } else {
+            self.field(value.ty, name, name_span)
+                .map(|(axis, ty)| Operand::Value(self.node(ExprKind::Field(value, axis), ty, span)))
+        };
+        member.unwrap_or_else(|| Operand::Value(self.invalid(span)))
+    }
+
+    /// Looks a member up, and reports it if it is unknown or private.
+    pub(super) fn find_member(&mut self, owner: Definition, name: &str, span: Span) -> Option<Definition> {
+        let Some(member) = self.model.member(owner, name) else {
+            if !self.is_incomplete(owner) && !self.report.excuses(name, span) {
+                let what = if matches!(owner, Definition::Enum(_)) { "variant" } else { "member" };
+                let unknown =
+                    error(Code::UnknownMember, span, format!("`{}` has no {what} `{name}`", self.name_of(owner)));
+                self.report.add(unknown.suggest(name, self.model.member_names(owner)));
+            }
+            return None;
+        };
+        self.model.references.push((span, member));
+        self.check_visible(member, span);
+        Some(member)
+    }
+
+    pub(super) fn check_visible(&mut self, member: Definition, span: Span) {
+        let is_private = match member {
+            Definition::Function(id) => self.model[id].is_private,
+            Definition::Variable(id) => self.model[id].flags.private,
+            _ => false,
+        };
+        if is_private
+            && let Some(declarer) = self.declarer(member).filter(|&declarer| Some(declarer) != self.scope.owner)
+        {
+            let refusal = error(
+                Code::Private,
+                span,
+                format!("`{}` is private to `{}`", self.name_of(member), self.name_of(declarer)),
+            );
+            self.report.add(refusal.also_declared(self.model.head(member).span(), "declared here"));
+        }
+    }
+
+    /// The position and type of a field of a struct or vector.
+    pub(super) fn field(&mut self, ty: Ty, name: &str, span: Span) -> Option<(u32, Ty)> {
+        if let TyKind::Struct(id) = self.model.types[ty] {
+            if let Definition::Variable(field) = self.find_member(Definition::Struct(id), name, span)?
+                && let VariableKind::Field(_, position) = self.model[field].kind
+            {
+                return Some((position, self.variable_type(field)));
+            }
+            self.report.add(error(Code::WrongKind, span, format!("`{name}` is a method, not a field")));
+            return None;
+        }
+        let axes = self.model.types.lower(ty).axes().unwrap_or_default();
+        if let Some(axis) = axes.iter().position(|axis| *axis == name) {
+            return Some((axis as u32, Ty::FLOAT));
+        }
+        if ty != Ty::ERROR && !self.report.ignores(span) {
+            let unknown = error(Code::UnknownMember, span, format!("{} has no member `{name}`", self.show(ty)));
+            let unknown = unknown.suggest(name, self.library_methods(ty).chain(axes.iter().copied()));
+            self.report.add(match self.model.types[ty] {
+                TyKind::Any => unknown.help("take the value out with `as` first"),
+                TyKind::Array(_) if name == "sort" => {
+                    unknown.help("only numbers and strings have an order of their own: use `sort_by`")
+                }
+                _ => unknown,
+            });
+        }
+        None
+    }
+
+    pub(super) fn index(&mut self, base: Typed<'a>, index: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+        let (kind, ty) = match self.model.types[base.ty] {
+            TyKind::Array(element) => (ExprKind::Element(base, self.check(index, Ty::INT)), element),
+            TyKind::Map(key, value) => (ExprKind::Entry(base, self.check(index, key)), value),
+            TyKind::Error => return self.check(index, Ty::ERROR),
+            kind => {
+                self.check(index, Ty::ERROR);
+                let refusal = error(Code::BadOperands, base.span, format!("{} cannot be indexed", self.show(base.ty)));
+                return self.refuse(match kind {
+                    TyKind::String => refusal.help("a string is immutable: read parts of it with `slice` or `chars`"),
+                    _ => refusal,
+                });
+            }
+        };
+        self.node(kind, ty, span)
+    }
+
+    /// A property of an object, or a field of a struct.
+    fn stored_member(&mut self, base: Typed<'a>, id: VariableId, span: Span) -> Typed<'a> {
+        let ty = self.variable_type(id);
+        let kind = match self.model[id].kind {
+            VariableKind::Field(_, position) => ExprKind::Field(base, position),
+            _ => ExprKind::Property { object: base, property: id, stored: self.is_used_directly(id) },
+        };
+        self.node(kind, ty, span)
+    }
+
+    /// Whether a property has no accessors, or this is the body of one of them or of an override of one.
+    fn is_used_directly(&self, id: VariableId) -> bool {
+        let property = &self.model[id];
+        if property.getter.is_none() && property.setter.is_none() {
+            return true;
+        }
+        let (Some(function), Some(Definition::Class(class)), VariableKind::Property(declarer)) =
+            (self.scope.function, self.scope.owner, property.kind)
+        else {
+            return false;
+        };
+        [property.getter, property.setter].contains(&Some(&self.model[function].head.name))
+            && self.model.descends(class, declarer)
+    }
+
+    /// `kind.name()` is the library's method, but `kind.name` is the default of a property.
+    fn member_of_class(
+        &mut self,
+        value: Typed<'a>,
+        class: ClassId,
+        name: &'a str,
+        name_span: Span,
+        span: Span,
+        is_called: bool,
+    ) -> Option<Operand<'a>> {
+        let owner = Definition::Class(class);
+        let is_declared = self.model.member(owner, name).is_some();
+        if (is_called || !is_declared) && self.has_library_method(value.ty, name) {
+            return Some(Operand::LibraryMethod(value, name));
+        }
+        if is_called && !is_declared {
+            self.field(value.ty, name, name_span);
+            return None;
+        }
+        let Definition::Variable(property) = self.find_member(owner, name, name_span)? else {
+            let message =
+                format!("the method `{name}` needs an object, and this is the class `{}`", self.name_of(owner));
+            self.report.add(error(Code::WrongKind, span, message).help("make one with `new`"));
+            return None;
+        };
+        let ty = self.variable_type(property);
+        Some(Operand::Value(self.node(ExprKind::Default { class: value, property }, ty, span)))
+    }
+
+    fn member_of_enum(&mut self, id: EnumId, name: &str, name_span: Span, span: Span, is_called: bool) -> Operand<'a> {
+        let owner = Definition::Enum(id);
+        if name == "values" && (is_called || self.model.member(owner, name).is_none()) {
+            return Operand::Variants(id);
+        }
+        let ty = self.model.intern(TyKind::Enum(id));
+        Operand::Value(match self.find_member(owner, name, name_span) {
+            Some(Definition::Variant(_, index)) => self.literal(Literal::Variant(id, index), ty, span),
+            _ => self.invalid(span),
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! What stands before a declaration: documentation and attributes. They are read with the skeleton, and whatever
+//! depends on other declarations is checked once those are all known.
+
+use std::mem::take;
+
+use bpvm_bytecode::{Origin, Span};
+use bpvm_grammar::ast::{self, ExprKind};
+use hashbrown::HashSet;
+
+use super::scope::Scope;
+use super::{Checker, error};
+use crate::Code;
+use crate::model::{Definition, VariableId, VariableKind};
+use crate::types::Ty;
+
+/// Each attribute, what it applies to, and how it is written.
+const ATTRIBUTES: [(&str, &str, &str); 7] = [
+    ("was", "any declaration", "@was(\"old_name\")"),
+    ("meta", "any declaration", "@meta(key: constant)"),
+    ("transient", "a property, field or global", "@transient"),
+    ("state", "a property, field or global", "@state"),
+    ("getter", "a property of a class", "@getter(method)"),
+    ("setter", "a property of a class", "@setter(method)"),
+    ("test", "a top-level function", "@test"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Accessor {
+    Getter,
+    Setter,
+}
+
+enum Misuse {
+    Place,
+    Form,
+    Twice,
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn read_header(&mut self, header: &ast::Header<'a>, definition: Definition, owner: Option<Definition>) {
+        self.model.head_mut(definition).annotations.doc = header.doc.map(Into::into);
+        self.read_modifiers(header, definition, owner);
+        for attribute in header.attributes {
+            let (name, span) = (attribute.name.text, self.span(attribute.span));
+            let Some((_, applies_to, form)) = ATTRIBUTES.iter().find(|(known, ..)| *known == name) else {
+                if matches!(name, "fold" | "pin") {
+                    self.unsupported(&format!("`@{name}` is"), span);
+                } else {
+                    let unknown = error(Code::BadAttribute, span, format!("unknown attribute `@{name}`"));
+                    self.report.add(unknown.suggest(name, ATTRIBUTES.map(|(known, ..)| known)));
+                }
+                continue;
+            };
+            let message = match self.read_attribute(attribute, definition, owner) {
+                Ok(()) => continue,
+                Err(Misuse::Place) => format!("`@{name}` applies only to {applies_to}"),
+                Err(Misuse::Form) => format!("`@{name}` is written as `{form}`"),
+                Err(Misuse::Twice) => format!("`@{name}` is written twice"),
+            };
+            self.report.add(error(Code::BadAttribute, span, message));
+        }
+    }
+
+    /// Refuses attributes and modifiers on a line that declares nothing.
+    pub(super) fn refuse_header(&mut self, header: &ast::Header<'a>, line: &str) {
+        let attributes = header.attributes.iter().map(|attribute| attribute.span);
+        if let Some(span) = attributes.chain(header.modifiers.iter().map(|modifier| modifier.span)).next() {
+            self.report.add(error(
+                Code::BadAttribute,
+                self.span(span),
+                format!("{line} takes no attribute or modifier"),
+            ));
+        }
+    }
+
+    pub(super) fn check_attributes(&mut self) {
+        let mut keys = HashSet::new();
+        for (definition, file, key, value) in take(&mut self.pending.meta) {
+            self.scope = Scope::new(file, None);
+            if !keys.insert((definition, key.text)) {
+                self.report.add(error(Code::Duplicate, self.span(key.span), format!("`{}` is given twice", key.text)));
+            }
+            let value = self.infer_loosely(value);
+            if let Some(value) = self.constant(value) {
+                self.model.head_mut(definition).annotations.meta.push((key.text.into(), value));
+            }
+        }
+        for (owner, name, span) in take(&mut self.pending.old_names) {
+            let found =
+                owner.map_or_else(|| self.model.names.get(name).copied(), |owner| self.model.member(owner, name));
+            if let Some(head) = found.map(|found| self.model.head(found)).filter(|head| head.origin == Origin::Script) {
+                let refusal =
+                    error(Code::BadAttribute, span, format!("`@was` names `{name}`, which is still declared"));
+                self.report.add(refusal.also_declared(head.span(), "declared here"));
+            }
+        }
+        for (property, accessor, span) in take(&mut self.pending.accessors) {
+            self.check_accessor(property, accessor, span);
+        }
+    }
+
+    fn read_attribute(
+        &mut self,
+        attribute: &ast::Attribute<'a>,
+        definition: Definition,
+        owner: Option<Definition>,
+    ) -> Result<(), Misuse> {
+        match (attribute.name.text, definition, attribute.arguments) {
+            ("was" | "meta", _, []) => return Err(Misuse::Form),
+            ("was", _, arguments) => {
+                for argument in arguments {
+                    let (None, ExprKind::String(name)) = (argument.name, argument.value.kind) else {
+                        return Err(Misuse::Form);
+                    };
+                    self.model.head_mut(definition).annotations.was.push(name.into());
+                    self.pending.old_names.push((owner, name, self.span(argument.value.span)));
+                }
+            }
+            ("meta", _, arguments) => {
+                for argument in arguments {
+                    self.pending.meta.push((
+                        definition,
+                        self.scope.file,
+                        *argument.name.ok_or(Misuse::Form)?,
+                        argument.value,
+                    ));
+                }
+            }
+            ("test" | "transient" | "state", _, [_, ..]) => return Err(Misuse::Form),
+            ("test", Definition::Function(id), _) if owner.is_none() => self.model[id].is_test = true,
+            (_, Definition::Variable(id), _) if matches!(self.model[id].kind, VariableKind::Const { .. }) => {
+                return Err(Misuse::Place);
+            }
+            ("transient", Definition::Variable(id), _) => self.model[id].flags.transient = true,
+            ("state", Definition::Variable(id), _) => self.model[id].flags.state = true,
+            (name @ ("getter" | "setter"), Definition::Variable(id), arguments)
+                if matches!(owner, Some(Definition::Class(_))) =>
+            {
+                let [ast::Argument { name: None, value }] = arguments else { return Err(Misuse::Form) };
+                let ExprKind::Name(method) = value.kind else { return Err(Misuse::Form) };
+                let property = &mut self.model[id];
+                let (accessor, slot) = match name {
+                    "getter" => (Accessor::Getter, &mut property.getter),
+                    _ => (Accessor::Setter, &mut property.setter),
+                };
+                if slot.is_some() {
+                    return Err(Misuse::Twice);
+                }
+                *slot = Some(method);
+                self.pending.accessors.push((id, accessor, self.span(value.span)));
+            }
+            _ => return Err(Misuse::Place),
+        }
+        Ok(())
+    }
+
+    fn check_accessor(&mut self, id: VariableId, accessor: Accessor, span: Span) {
+        let property = &self.model[id];
+        let (ty, VariableKind::Property(class)) = (property.ty, property.kind) else { return };
+        let (role, name, wanted) = match accessor {
+            Accessor::Getter => ("getter", property.getter, self.function_type(&[], ty)),
+            Accessor::Setter => ("setter", property.setter, self.function_type(&[ty], Ty::VOID)),
+        };
+        let owner = Definition::Class(class);
+        self.scope = Scope::new(span.file, Some(owner));
+        let Some(name) = name else { return };
+        let Some(member) = self.find_member(owner, name, span) else { return };
+        let found = match member {
+            Definition::Function(method) => self.signature(method),
+            _ => {
+                return self.report.add(error(Code::BadAttribute, span, format!("the {role} `{name}` is not a method")));
+            }
+        };
+        if found != wanted && found != Ty::ERROR && wanted != Ty::ERROR {
+            let message = format!("the {role} `{name}` must be {}, but it is {}", self.show(wanted), self.show(found));
+            self.report.add(
+                error(Code::BadAttribute, span, message).also_declared(self.model.head(member).span(), "declared here"),
+            );
+        }
+    }
+}

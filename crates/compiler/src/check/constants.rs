@@ -1,0 +1,182 @@
+//! Which expressions are constant, and how large a constant may be. Constants share their parts, so one that doubles
+//! at each step is cheap to build here and enormous in the VM: each is measured as the VM would build it.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::limits::{CONSTANT_BYTES, VALUE_NESTING};
+use bpvm_bytecode::{Constant, Span};
+use hashbrown::HashMap;
+
+use super::evaluate::{Evaluated, Failure};
+use super::{Checker, Typed, error};
+use crate::Code;
+use crate::model::Definition;
+use crate::tree::{ExprKind, Piece};
+
+/// The bytes that all the constant expressions of a program may repeat, join or compare. Each constant has a limit of
+/// its own, but a short source could otherwise ask for thousands of the largest.
+const BUDGET_BYTES: usize = 4 * CONSTANT_BYTES;
+const WORD: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct Measure {
+    pub bytes: usize,
+    depth: usize,
+    pub has_containers: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    /// By address. Each entry keeps its constant alive, so that the address stays its own.
+    measures: HashMap<*const (), (Constant, Measure)>,
+    spent: usize,
+}
+
+impl Meter {
+    pub fn measure(&mut self, constant: &Constant) -> Measure {
+        let flat = |bytes| Measure { bytes, depth: 0, has_containers: false };
+        let address: *const () = match constant {
+            Constant::Bool(_) => return flat(1),
+            Constant::String(text) => return flat(text.len().max(WORD)),
+            Constant::Vec2(axes) => return flat(size_of_val(axes)),
+            Constant::Vec3(axes) => return flat(size_of_val(axes)),
+            Constant::Any(held) => return self.measure(&held.1),
+            Constant::Struct(value) => Arc::as_ptr(value).cast(),
+            Constant::Array(items) => items.as_ptr().cast(),
+            Constant::Map(entries) => entries.as_ptr().cast(),
+            _ => return flat(WORD),
+        };
+        if let Some(&(_, measure)) = self.measures.get(&address) {
+            return measure;
+        }
+        let mut whole = Measure { bytes: 0, depth: 1, has_containers: !matches!(constant, Constant::Struct(_)) };
+        let mut add = |part| {
+            let part = self.measure(part);
+            whole.bytes = whole.bytes.saturating_add(part.bytes);
+            whole.depth = whole.depth.max(part.depth + 1);
+            whole.has_containers |= part.has_containers;
+        };
+        match constant {
+            Constant::Struct(value) => value.fields.iter().for_each(|(_, field)| add(field)),
+            Constant::Array(items) => items.iter().for_each(add),
+            Constant::Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(add),
+            _ => {}
+        }
+        whole.bytes = whole.bytes.max(WORD);
+        self.measures.insert(address, (constant.clone(), whole));
+        whole
+    }
+
+    /// Lets a new struct, array or map through if it is within the limits.
+    pub fn admit(&mut self, constant: Constant, span: Span) -> Evaluated {
+        let measure = self.measure(&constant);
+        check_size(measure.bytes, span)?;
+        if measure.depth > VALUE_NESTING {
+            let message = format!("this constant is past the limit of {VALUE_NESTING} nested values");
+            return Err(error(Code::Limit, span, message).into());
+        }
+        Ok(constant)
+    }
+
+    /// Accounts for work on `bytes` of a constant, before it is done.
+    pub fn spend(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
+        check_size(bytes, span)?;
+        if self.spent + bytes > BUDGET_BYTES {
+            let message = format!("the program's constants are past the limit of {} MiB in all", BUDGET_BYTES >> 20);
+            return Err(error(Code::Limit, span, message).into());
+        }
+        self.spent += bytes;
+        Ok(())
+    }
+}
+
+pub(super) fn check_size(bytes: usize, span: Span) -> Result<(), Failure> {
+    if bytes > CONSTANT_BYTES {
+        return Err(error(
+            Code::Limit,
+            span,
+            format!("this constant is past the limit of {} MiB", CONSTANT_BYTES >> 20),
+        )
+        .into());
+    }
+    Ok(())
+}
+
+impl<'a> Checker<'a, '_> {
+    /// The value of an expression that must be constant, unless a mistake has been reported.
+    pub(super) fn constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
+        let Some(part) = first_variable_part(expr) else {
+            let value = self.evaluate(expr);
+            return self.settle(value);
+        };
+        let what = match part.kind {
+            ExprKind::Error => return None,
+            ExprKind::Global(id) => format!("the global `{}`", self.name_of(Definition::Variable(id))),
+            ExprKind::Local(id) => format!("`{}`", self.scope.local(id).name),
+            ExprKind::Library(builtin, _) => format!("a call of `{}`", builtin.info().name),
+            ExprKind::Call(..) => "a call".into(),
+            ExprKind::New { .. } => "`new`".into(),
+            ExprKind::Function(_) | ExprKind::BoundMethod(..) => "a function".into(),
+            _ => "this".into(),
+        };
+        self.refuse_variable_part(&what, part.span);
+        None
+    }
+
+    /// The value of an expression that may also be left to run, and to fail, at run time.
+    pub(super) fn constant_if_possible(&mut self, expr: Typed<'a>) -> Option<Constant> {
+        first_variable_part(expr).is_none().then(|| self.evaluate(expr).ok())?
+    }
+
+    pub(super) fn refuse_variable_part(&mut self, what: &str, span: Span) -> Typed<'a> {
+        let refusal = error(Code::NotConstant, span, format!("{what} cannot be part of a constant expression"));
+        self.refuse(
+            refusal.help("a `const` or a default is made of literals, constants, operators and maths functions"),
+        )
+    }
+
+    /// Reports a failure, if it is new.
+    pub(super) fn settle(&mut self, value: Evaluated) -> Option<Constant> {
+        if let Err(Failure::New(diagnostic)) = value {
+            self.report.add(*diagnostic);
+            return None;
+        }
+        value.ok()
+    }
+}
+
+/// The leftmost part that is not constant. A part that `&&` or `?:` would skip counts too.
+fn first_variable_part(whole: Typed<'_>) -> Option<Typed<'_>> {
+    let (mut next, mut pending) = (Some(whole), Vec::new());
+    while let Some(expr) = next {
+        let before = pending.len();
+        match expr.kind {
+            ExprKind::Literal(_) | ExprKind::Start | ExprKind::Const(_) | ExprKind::Variants(_) => {}
+            ExprKind::Field(operand, _)
+            | ExprKind::Unary(_, operand)
+            | ExprKind::IsNone(operand)
+            | ExprKind::Upcast(operand)
+            | ExprKind::ToAny(operand) => pending.push(operand),
+            ExprKind::Element(left, right)
+            | ExprKind::Entry(left, right)
+            | ExprKind::Binary(_, left, right)
+            | ExprKind::Compare(_, left, right)
+            | ExprKind::And(left, right)
+            | ExprKind::Or(left, right)
+            | ExprKind::Repeat { value: left, count: right } => pending.extend([left, right]),
+            ExprKind::Conditional { condition, then, otherwise } => pending.extend([condition, then, otherwise]),
+            ExprKind::Format(pieces) => pending.extend(pieces.iter().filter_map(|piece| match *piece {
+                Piece::Text(_) => None,
+                Piece::Value(value, _) => Some(value),
+            })),
+            ExprKind::Array(items) => pending.extend(items),
+            ExprKind::Library(builtin, arguments) if builtin.is_maths() => pending.extend(arguments),
+            ExprKind::Map(entries) => pending.extend(entries.iter().flat_map(|&(key, value)| [key, value])),
+            ExprKind::Struct(arguments) => pending.extend(arguments.iter().map(|argument| argument.value)),
+            _ => return Some(expr),
+        }
+        pending[before..].reverse();
+        next = pending.pop();
+    }
+    None
+}

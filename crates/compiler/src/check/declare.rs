@@ -1,0 +1,318 @@
+//! Skeletons: first every top-level name, then the members and signatures, which may use any of those names.
+
+use bpvm_bytecode::{Annotations, Origin, Span};
+use bpvm_grammar::ast::{self, Binding, ItemKind, MemberKind, ModifierKind};
+use hashbrown::HashMap;
+
+use super::variables::Written;
+use super::written::{built_in_type, type_declared_by};
+use super::{Checker, error};
+use crate::model::{
+    Class, ClassId, Definition, Enum, EnumId, Function, FunctionId, Head, Interface, InterfaceId, Parameter, Struct,
+    StructId, Variable, VariableId, VariableKind,
+};
+use crate::types::Ty;
+use crate::{Code, Declaration};
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn declare_names(&mut self, declarations: &[Declaration<'a>]) -> Vec<(Declaration<'a>, Definition)> {
+        let mut named = Vec::with_capacity(declarations.len());
+        for &(file, item) in declarations {
+            self.scope.file = file;
+            let Some(name) = item.name() else {
+                if let Some(attribute) = item.header.attributes.first() {
+                    let message = "an import cannot have attributes";
+                    self.report.add(error(Code::BadAttribute, self.span(attribute.span), message));
+                }
+                continue;
+            };
+            let definition = self.skeleton(item, self.head(name));
+            named.push(((file, item), definition));
+            let is_scalar = built_in_type(name.text).is_some_and(|ty| !ty.is_vector() && ty != Ty::ANY);
+            if is_scalar || name.text == "Object" {
+                let message = format!("`{}` is built in, and cannot be declared again", name.text);
+                self.report.add(error(Code::Duplicate, self.span(name.span), message));
+            } else if let Some(&first) = self.model.names.get(name.text)
+                && self.model.head(first).origin == Origin::Script
+            {
+                self.refuse_duplicate(name, self.model.head(first).span());
+            } else {
+                self.model.names.insert(name.text, definition);
+            }
+        }
+        named
+    }
+
+    /// Fills in every skeleton but the members of classes, which need their parents' first.
+    pub(super) fn declare_contents(&mut self, named: &[(Declaration<'a>, Definition)]) {
+        for &((file, item), definition) in named {
+            self.scope.file = file;
+            self.read_header(&item.header, definition, None);
+            match (item.kind, definition) {
+                (ItemKind::Struct(_, members) | ItemKind::Interface(_, members), _) => {
+                    for member in members {
+                        self.declare_plain_member(member, definition);
+                    }
+                }
+                (ItemKind::Enum(name, variants), Definition::Enum(id)) => {
+                    if variants.is_empty() && !self.report.ignores(self.span(item.span)) {
+                        let message = format!("the enum `{}` needs at least one variant", name.text);
+                        self.report.add(error(Code::BadDeclaration, self.span(name.span), message));
+                    }
+                    self.declare_variants(id, variants);
+                }
+                (ItemKind::Function(function), Definition::Function(id)) => {
+                    self.declare_signature(id, function);
+                    self.check_entry_point(id, function.name);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Declares a property, field or method, without entering its name anywhere.
+    pub(super) fn declare_member(
+        &mut self,
+        member: &ast::Member<'a>,
+        owner: Definition,
+    ) -> Option<(ast::Name<'a>, Definition)> {
+        let span = self.span(member.span);
+        let (name, definition) = match (member.kind, owner) {
+            (MemberKind::Function(function), _) => (function.name, self.declare_method(function, owner)),
+            (MemberKind::Variable(variable), Definition::Class(class)) => {
+                let id = self.declare_stored(variable, VariableKind::Property(class));
+                self.model[class].properties.push(id);
+                (variable.name, Definition::Variable(id))
+            }
+            (MemberKind::Variable(variable), Definition::Struct(structure)) => {
+                let position = self.model[structure].fields.len() as u32;
+                let id = self.declare_stored(variable, VariableKind::Field(structure, position));
+                self.model[structure].fields.push(id);
+                (variable.name, Definition::Variable(id))
+            }
+            (MemberKind::Default { .. }, Definition::Class(_)) => {
+                self.refuse_header(&member.header, "`default`");
+                return None;
+            }
+            (kind, _) => {
+                if let MemberKind::Component { name, .. }
+                | MemberKind::Event { name, .. }
+                | MemberKind::Variable(ast::Variable { name, .. }) = kind
+                {
+                    self.report.excuse_name(name.text);
+                }
+                let refuse = |message| error(Code::BadDeclaration, span, message);
+                match (kind, owner) {
+                    (_, Definition::Struct(_)) => self.refuse(refuse("a struct has only fields and methods")),
+                    (_, Definition::Interface(_)) => self.refuse(refuse("an interface has only methods")),
+                    (MemberKind::Event { .. }, _) => self.unsupported("events are", span),
+                    (MemberKind::Component { .. }, _) => self.unsupported("components are", span),
+                    _ => self.unsupported("`dynamic` and `connect` are", span),
+                };
+                return None;
+            }
+        };
+        self.read_header(&member.header, definition, Some(owner));
+        Some((name, definition))
+    }
+
+    pub(super) fn add_function(&mut self, function: Function<'a>) -> FunctionId {
+        self.model.functions.push(function);
+        FunctionId(self.model.functions.len() as u32 - 1)
+    }
+
+    pub(super) fn head(&self, name: ast::Name<'a>) -> Head {
+        let annotations = Annotations { span: Some(self.span(name.span)), ..Annotations::default() };
+        Head { name: name.text.into(), origin: Origin::Script, annotations }
+    }
+
+    pub(super) fn refuse_duplicate(&mut self, name: ast::Name<'a>, first: Option<Span>) {
+        let duplicate = error(Code::Duplicate, self.span(name.span), format!("`{}` is declared twice", name.text));
+        self.report.add(duplicate.also_declared(first, "first declared here"));
+    }
+
+    fn skeleton(&mut self, item: &'a ast::Item<'a>, head: Head) -> Definition {
+        let model = &mut self.model;
+        match item.kind {
+            ItemKind::Class(class) => {
+                let id = ClassId(model.classes.len() as u32);
+                model.classes.push(Class::new(head));
+                self.pending.classes.insert(id, (self.scope.file, class));
+                Definition::Class(id)
+            }
+            ItemKind::Struct(..) => {
+                model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start: None });
+                Definition::Struct(StructId(model.structs.len() as u32 - 1))
+            }
+            ItemKind::Interface(..) => {
+                model.interfaces.push(Interface { head, methods: Vec::new(), families: Vec::new() });
+                Definition::Interface(InterfaceId(model.interfaces.len() as u32 - 1))
+            }
+            ItemKind::Enum(..) => {
+                model.enums.push(Enum { head, variants: Vec::new() });
+                Definition::Enum(EnumId(model.enums.len() as u32 - 1))
+            }
+            ItemKind::Function(_) => Definition::Function(self.add_function(Function::new(head, Vec::new(), Ty::VOID))),
+            ItemKind::Variable(variable) => {
+                let kind = match variable.binding {
+                    Binding::Const => VariableKind::Const { shared: false },
+                    binding => VariableKind::Global { mutable: binding == Binding::Var },
+                };
+                self.require_value(variable);
+                Definition::Variable(self.declare_variable(head, variable, kind))
+            }
+            ItemKind::Import(..) => unreachable!("an import has no name"),
+        }
+    }
+
+    /// Refuses a declaration that has too little to give it a type and a value.
+    pub(super) fn require_value(&mut self, variable: &ast::Variable<'a>) {
+        let (name, span) = (variable.name.text, self.span(variable.name.span));
+        if variable.value.is_some() {
+        } else if variable.binding != Binding::Var {
+            let missing = error(Code::BadDeclaration, span, format!("`{name}` needs a value"));
+            self.report.add(missing.help("only a `var` can begin with its type's start value"));
+        } else if variable.ty.is_none() {
+            self.report.add(error(Code::CannotInfer, span, format!("`{name}` needs a type or a value")));
+        }
+    }
+
+    fn declare_variable(&mut self, head: Head, variable: &ast::Variable<'a>, kind: VariableKind) -> VariableId {
+        let written = Written { file: self.scope.file, ty: variable.ty, value: variable.value };
+        self.add_variable(Variable::new(head, kind), Some(written))
+    }
+
+    fn declare_stored(&mut self, variable: &ast::Variable<'a>, kind: VariableKind) -> VariableId {
+        if variable.binding == Binding::Var {
+            self.require_value(variable);
+        } else {
+            let message = format!("the member `{}` must be declared with `var`", variable.name.text);
+            let refusal = error(Code::BadDeclaration, self.span(variable.name.span), message);
+            self.report.add(refusal.help("a value that never changes can be a top-level `const`"));
+        }
+        self.declare_variable(self.head(variable.name), variable, kind)
+    }
+
+    fn declare_plain_member(&mut self, member: &ast::Member<'a>, owner: Definition) {
+        if let Some((name, definition)) = self.declare_member(member, owner) {
+            self.enter_member(owner, name, definition);
+        }
+    }
+
+    fn enter_member(&mut self, owner: Definition, name: ast::Name<'a>, definition: Definition) {
+        let first = *self.model.members.entry((owner, name.text)).or_insert(definition);
+        if first != definition {
+            self.refuse_duplicate(name, self.model.head(first).span());
+        }
+    }
+
+    fn declare_variants(&mut self, id: EnumId, variants: &[&ast::Variant<'a>]) {
+        let owner = Definition::Enum(id);
+        for variant in variants {
+            let definition = Definition::Variant(id, self.model[id].variants.len() as u32);
+            self.enter_member(owner, variant.name, definition);
+            if self.model.member(owner, variant.name.text) == Some(definition) {
+                let head = self.head(variant.name);
+                self.model[id].variants.push(head);
+                self.read_header(&variant.header, definition, Some(owner));
+            }
+        }
+    }
+
+    fn declare_method(&mut self, function: &'a ast::Function<'a>, owner: Definition) -> Definition {
+        let receiver = type_declared_by(owner).map(|kind| self.model.intern(kind));
+        let method = Function::new(self.head(function.name), Vec::new(), Ty::VOID);
+        let id = self.add_function(Function { owner: Some(owner), receiver, ..method });
+        match owner {
+            Definition::Class(class) => self.model[class].methods.push(id),
+            Definition::Struct(structure) => self.model[structure].methods.push(id),
+            Definition::Interface(interface) => self.model[interface].methods.push(id),
+            _ => unreachable!("nothing else has methods"),
+        }
+        self.declare_signature(id, function);
+        Definition::Function(id)
+    }
+
+    fn declare_signature(&mut self, id: FunctionId, function: &'a ast::Function<'a>) {
+        let mut seen = HashMap::new();
+        let mut parameters = Vec::with_capacity(function.parameters.len());
+        for parameter in function.parameters {
+            let name = parameter.name;
+            if let Some(first) = seen.insert(name.text, name.span).filter(|_| name.text != "_") {
+                self.refuse_duplicate(name, Some(self.span(first)));
+            }
+            let ty = self.written_type(parameter.ty);
+            let default = parameter.default.map(|value| {
+                let variable = Variable { ty, ..Variable::new(self.head(name), VariableKind::ParameterDefault) };
+                self.add_variable(variable, Some(Written { file: self.scope.file, ty: None, value: Some(value) }))
+            });
+            parameters.push(Parameter { name: name.text, ty, default });
+        }
+        self.model[id].parameters = parameters;
+        self.model[id].result = function.result.map_or(Ty::VOID, |result| self.written_type(result));
+
+        let refuse = |problem| {
+            error(Code::BadDeclaration, self.span(function.name.span), format!("`{}` {problem}", function.name.text))
+        };
+        match (function.body, matches!(self.model[id].owner, Some(Definition::Interface(_)))) {
+            (Some(_), false) => self.pending.bodies.push((id, self.scope.file, function)),
+            (None, true) => {}
+            (Some(_), true) => self.report.add(refuse("cannot have a body: an interface only lists methods")),
+            (None, false) => self.report.add(refuse("needs a body")),
+        }
+    }
+
+    /// `main` and tests are called with nothing, by something that expects nothing.
+    fn check_entry_point(&mut self, id: FunctionId, name: ast::Name<'a>) {
+        let function = &self.model[id];
+        if (function.is_test || name.text == "main") && (!function.parameters.is_empty() || function.result != Ty::VOID)
+        {
+            let what = if function.is_test { "a `@test` function" } else { "`main`" };
+            let refusal =
+                error(Code::BadDeclaration, self.span(name.span), format!("{what} cannot have parameters or a result"));
+            self.report.add(if function.is_test {
+                refusal
+            } else {
+                refusal.help("`args()` gives the program's arguments")
+            });
+        }
+    }
+
+    pub(super) fn read_modifiers(
+        &mut self,
+        header: &ast::Header<'a>,
+        definition: Definition,
+        owner: Option<Definition>,
+    ) {
+        for (index, modifier) in header.modifiers.iter().enumerate() {
+            let (span, keyword) = (self.span(modifier.span), modifier.kind.keyword());
+            if header.modifiers[..index].iter().any(|earlier| earlier.kind == modifier.kind) {
+                return self.report.add(error(Code::BadDeclaration, span, format!("`{keyword}` is written twice")));
+            }
+            match (modifier.kind, definition, owner) {
+                (ModifierKind::Async, Definition::Function(_), _) => _ = self.unsupported("`async` is", span),
+                (ModifierKind::Override, Definition::Function(_), Some(Definition::Class(_))) => {}
+                (ModifierKind::Mut, Definition::Function(id), Some(Definition::Struct(_))) => {
+                    self.model[id].is_mut = true
+                }
+                (ModifierKind::Private, Definition::Variable(id), _) => self.model[id].flags.private = true,
+                (
+                    ModifierKind::Private,
+                    Definition::Function(id),
+                    Some(Definition::Class(_) | Definition::Struct(_)),
+                ) => {
+                    self.model[id].is_private = true;
+                }
+                (kind, ..) => {
+                    let applies_to = match kind {
+                        ModifierKind::Private => "a member of a class or struct",
+                        ModifierKind::Override => "a method of a class",
+                        ModifierKind::Mut => "a method of a struct",
+                        ModifierKind::Async => "a function",
+                    };
+                    self.report.add(error(Code::BadDeclaration, span, format!("only {applies_to} can be `{keyword}`")));
+                }
+            }
+        }
+    }
+}

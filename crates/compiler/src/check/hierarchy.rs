@@ -1,0 +1,233 @@
+//! Makes the classes a tree, and declares their members from the root down.
+
+use bpvm_bytecode::limits::{INHERITANCE_DEPTH, PROPERTIES};
+use bpvm_grammar::ast::{self, ModifierKind};
+
+use super::{Checker, error, spell_cycle};
+use crate::Code;
+use crate::model::{ClassId, Definition, FunctionId, VariableKind};
+use crate::types::{Ty, TyKind};
+
+/// A class is entered before its descendants and left after them.
+enum Visit<'a> {
+    Enter(ClassId, usize),
+    /// With each name that the class declared, and what that meant before.
+    Leave(ClassId, Vec<(&'a str, Option<Definition>)>),
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn resolve_parents(&mut self) {
+        for id in self.class_ids() {
+            let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
+            self.scope.file = file;
+            match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.named_class(parent)) {
+                Some(parent) => self.model[id].parent = Some(parent),
+                None => self.orphan(id),
+            }
+            for &name in class.interfaces {
+                self.add_interface(id, name);
+            }
+        }
+        self.break_cycles();
+    }
+
+    pub(super) fn declare_class_members(&mut self) {
+        let mut children = vec![Vec::new(); self.model.classes.len()];
+        for id in self.class_ids().skip(1) {
+            children[self.model[id].parent.unwrap_or(ClassId::OBJECT).0 as usize].push(id);
+        }
+        let mut visits = vec![Visit::Enter(ClassId::OBJECT, 0)];
+        while let Some(visit) = visits.pop() {
+            let position = self.model.class_order.len() as u32;
+            match visit {
+                Visit::Enter(id, depth) => {
+                    self.model.class_order.push(id);
+                    self.model[id].family = position..u32::MAX;
+                    self.model[id].is_incomplete |=
+                        self.model[id].parent.is_some_and(|parent| self.model[parent].is_incomplete);
+                    visits.push(Visit::Leave(id, self.enter_class(id)));
+                    visits.extend(children[id.0 as usize].iter().rev().map(|&child| Visit::Enter(child, depth + 1)));
+                    self.check_class_limits(id, depth);
+                }
+                Visit::Leave(id, hidden) => {
+                    self.model[id].family.end = position;
+                    for (name, meaning) in hidden {
+                        self.model.class_members.entry(name).or_default().push((position, meaning));
+                    }
+                }
+            }
+        }
+        for index in 0..self.model.class_order.len() {
+            let id = self.model.class_order[index];
+            for interface in self.model[id].interfaces.clone() {
+                if !self.model.implements(id, interface) {
+                    let family = self.model[id].family.clone();
+                    self.model[interface].families.push(family);
+                }
+            }
+        }
+    }
+
+    fn class_ids(&self) -> impl Iterator<Item = ClassId> + use<> {
+        (0..self.model.classes.len() as u32).map(ClassId)
+    }
+
+    /// Stands `Object` in for a parent that was refused.
+    fn orphan(&mut self, id: ClassId) {
+        self.model[id].parent = Some(ClassId::OBJECT);
+        self.model[id].is_incomplete = true;
+    }
+
+    fn add_interface(&mut self, id: ClassId, name: ast::Name<'a>) {
+        let ty = self.named_type(name);
+        match self.model.types[ty] {
+            TyKind::Interface(interface) if self.model[id].interfaces.contains(&interface) => {
+                self.report.add(error(
+                    Code::Duplicate,
+                    self.span(name.span),
+                    format!("`{}` is listed twice", name.text),
+                ));
+            }
+            TyKind::Interface(interface) => self.model[id].interfaces.push(interface),
+            kind => {
+                self.model[id].is_incomplete = true;
+                if kind != TyKind::Error {
+                    self.refuse_kind_of_type(name, "an interface");
+                }
+            }
+        }
+    }
+
+    fn break_cycles(&mut self) {
+        // Each class is marked with the first walk up the chain that passed it.
+        let mut walks = vec![None; self.model.classes.len()];
+        for start in self.class_ids() {
+            let mut path = Vec::new();
+            let mut next = Some(start);
+            while let Some(id) = next.filter(|id| walks[id.0 as usize].is_none()) {
+                walks[id.0 as usize] = Some(start);
+                path.push(id);
+                next = self.model[id].parent;
+            }
+            let Some(first) = path.iter().position(|&id| Some(id) == next) else { continue };
+            let cycle = &path[first..];
+            if let Some(&(file, &ast::Class { parent: Some(parent), .. })) = self.pending.classes.get(&cycle[0]) {
+                self.scope.file = file;
+                let names: Vec<&str> = cycle.iter().map(|&id| &*self.model[id].head.name).collect();
+                let message = format!("inheritance cycle: {}", spell_cycle(&names));
+                self.report.add(
+                    error(Code::Cycle, self.span(parent.span), message).help("a class cannot be its own ancestor"),
+                );
+            }
+            cycle.iter().for_each(|&id| self.orphan(id));
+        }
+    }
+
+    /// Declares a class's members, and gives what each of their names meant in its parent.
+    fn enter_class(&mut self, id: ClassId) -> Vec<(&'a str, Option<Definition>)> {
+        let mut hidden = Vec::new();
+        let Some(&(file, class)) = self.pending.classes.get(&id) else {
+            let properties = self.model[id].properties.iter().map(|&id| Definition::Variable(id));
+            let members: Vec<_> =
+                properties.chain(self.model[id].methods.iter().map(|&id| Definition::Function(id))).collect();
+            for member in members {
+                let name = &*self.arena.alloc_str(self.name_of(member));
+                hidden.push((name, self.enter_class_member(id, name, member)));
+            }
+            return hidden;
+        };
+        self.scope.file = file;
+        for member in class.members {
+            let Some((name, definition)) = self.declare_member(member, Definition::Class(id)) else { continue };
+            if self.may_declare(id, member, name, definition) {
+                hidden.push((name.text, self.enter_class_member(id, name.text, definition)));
+            }
+        }
+        hidden
+    }
+
+    fn enter_class_member(&mut self, class: ClassId, name: &'a str, member: Definition) -> Option<Definition> {
+        let position = self.model[class].family.start;
+        let changes = self.model.class_members.entry(name).or_default();
+        let inherited = changes.last().and_then(|&(_, meaning)| meaning);
+        changes.push((position, Some(member)));
+        inherited
+    }
+
+    /// Checks a member against what its name means so far, and says whether it takes the name over.
+    fn may_declare(&mut self, class: ClassId, member: &ast::Member<'a>, name: ast::Name<'a>, new: Definition) -> bool {
+        let (owner, span, text) = (Definition::Class(class), self.span(name.span), name.text);
+        let says_override = member.header.modifier(ModifierKind::Override).is_some();
+        let Some(old) = self.model.member(owner, text) else {
+            let is_excused = self.model[class].is_incomplete || self.report.excuses(text, span);
+            if says_override && matches!(new, Definition::Function(_)) && !is_excused {
+                let message =
+                    format!("`{text}` overrides nothing: no ancestor of `{}` has this method", self.name_of(owner));
+                let refusal = error(Code::Override, span, message).suggest(text, self.model.member_names(owner));
+                self.report.add(refusal.help("remove `override` to declare a new method"));
+            }
+            return true;
+        };
+        let (ancestor, old_span) = (self.declarer(old).unwrap_or(owner), self.model.head(old).span());
+        if ancestor == owner {
+            self.refuse_duplicate(name, old_span);
+            return false;
+        }
+        if let (Definition::Function(old), Definition::Function(new)) = (old, new) {
+            self.check_override(old, new, ancestor, says_override);
+            return true;
+        }
+        let message = format!("`{text}` is already {} of `{}`", self.model.describe(old), self.name_of(ancestor));
+        let mut refusal = error(Code::Duplicate, span, message).also_declared(old_span, "inherited from here");
+        if let (Definition::Variable(_), Definition::Variable(_)) = (old, new) {
+            refusal = refusal.help(format!("to change its default, write `default {text} = ...;`"));
+        }
+        self.report.add(refusal);
+        true
+    }
+
+    fn check_override(&mut self, old: FunctionId, new: FunctionId, ancestor: Definition, says_override: bool) {
+        let (wanted, found) = (self.signature(old), self.signature(new));
+        let (old, new, ancestor) = (&self.model[old], &self.model[new], self.name_of(ancestor));
+        let (name, span) = (&new.head.name, new.head.span().unwrap_or_default());
+        let refuse = |message| error(Code::Override, span, message);
+        let refusal = if old.is_private {
+            error(Code::Private, span, format!("`{name}` is private to `{ancestor}`, so it cannot be overridden"))
+        } else if !old.is_overridable {
+            refuse(format!("the native method `{ancestor}.{name}` cannot be overridden"))
+        } else if !says_override {
+            refuse(format!("`{name}` is already a method of `{ancestor}`")).help("add `override` to replace it")
+        } else if wanted != found && wanted != Ty::ERROR && found != Ty::ERROR {
+            let (wanted, found) = (self.show(wanted), self.show(found));
+            refuse(format!("this override of `{ancestor}.{name}` must be {wanted}, but it is {found}"))
+        } else {
+            return;
+        };
+        self.report.add(refusal.also_declared(old.head.span(), "inherited from here"));
+    }
+
+    fn check_class_limits(&mut self, id: ClassId, depth: usize) {
+        let class = &self.model[id];
+        let (name, Some(span)) = (&class.head.name, class.head.span()) else { return };
+        if depth == INHERITANCE_DEPTH + 1 {
+            let message = format!("`{name}` is past the limit of {INHERITANCE_DEPTH} on inheritance depth");
+            self.report.add(error(Code::Limit, span, message));
+        }
+        if class.properties.len() > PROPERTIES {
+            self.report.add(error(Code::Limit, span, format!("`{name}` is past the limit of {PROPERTIES} properties")));
+        }
+    }
+
+    /// The class, struct or interface that declares a member.
+    pub(super) fn declarer(&self, member: Definition) -> Option<Definition> {
+        match member {
+            Definition::Function(id) => self.model[id].owner,
+            Definition::Variable(id) => match self.model[id].kind {
+                VariableKind::Property(class) => Some(Definition::Class(class)),
+                VariableKind::Field(structure, _) => Some(Definition::Struct(structure)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Calls of the library, checked against the generic signatures of its table. The VM has no values for library
+//! functions, so one that is used as a value gets a small script function that calls it.
+
+use bpvm_bytecode::{Annotations, Builtin, Origin, Shape, Span};
+use hashbrown::HashMap;
+
+use super::calls::{Arguments, wrong_count};
+use super::literals::{Draft, Undecided};
+use super::{Checker, Typed, error};
+use crate::Code;
+use crate::model::{ClassId, Function, FunctionId, Head, Parameter};
+use crate::tree::{Body, ExprKind, Literal, Local, LocalId, LocalKind, Stmt, StmtKind};
+use crate::types::{Ty, TyKind};
+
+pub(super) struct Library {
+    by_name: HashMap<&'static str, Vec<Builtin>>,
+    wrappers: HashMap<(Builtin, Ty), FunctionId>,
+}
+
+impl Library {
+    pub fn new() -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for &builtin in Builtin::ALL {
+            by_name.entry(builtin.info().name).or_default().push(builtin);
+        }
+        Self { by_name, wrappers: HashMap::new() }
+    }
+
+    pub fn has_function(&self, name: &str) -> bool {
+        self.named(name).any(|builtin| builtin.info().receiver.is_none())
+    }
+
+    fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = Builtin> + Clone {
+        self.by_name.get(name).into_iter().flatten().copied()
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn has_library_method(&self, receiver: Ty, name: &str) -> bool {
+        self.overloads(Some(receiver), name).next().is_some()
+    }
+
+    pub(super) fn library_methods(&self, receiver: Ty) -> impl Iterator<Item = &'static str> {
+        Builtin::ALL
+            .iter()
+            .filter(move |&&builtin| self.receives(builtin, Some(receiver)))
+            .map(|builtin| builtin.info().name)
+    }
+
+    pub(super) fn library_call(
+        &mut self,
+        receiver: Option<Typed<'a>>,
+        name: &'a str,
+        arguments: Arguments<'_, 'a>,
+        span: Span,
+    ) -> Typed<'a> {
+        let mut drafts: Vec<Draft<'a>> = arguments.iter().map(|argument| self.draft(argument.value)).collect();
+        if name == "actors" && drafts.is_empty() {
+            let root = self.actor_root.unwrap_or(ClassId::OBJECT);
+            let ty = self.model.intern(TyKind::Class(root));
+            drafts.push(Draft::Done(self.literal(Literal::Class(root), ty, span)));
+        }
+        let receiver_type = receiver.map(|receiver| receiver.ty);
+        let Some(builtin) = self.choose_overload(receiver_type, name, &drafts, span) else { return self.invalid(span) };
+        let info = builtin.info();
+        for (argument, (parameter, _)) in arguments.iter().zip(info.params) {
+            if let Some(given) = argument.name.filter(|given| given.text != *parameter) {
+                let message = format!("this parameter of `{name}` is `{parameter}`, not `{}`", given.text);
+                self.report.add(error(Code::Arguments, self.span(given.span), message));
+            }
+        }
+
+        let mut values = bumpalo::collections::Vec::with_capacity_in(drafts.len() + 1, self.arena);
+        values.extend(receiver);
+        if builtin == Builtin::AssertEq
+            && let (Some(right), Some(left)) = (drafts.pop(), drafts.pop())
+        {
+            values.extend(self.comparable(left, right, span));
+        }
+        for (draft, &(_, shape)) in drafts.into_iter().zip(info.params) {
+            values.push(match shape {
+                Shape::Anything => self.finish_alone(draft, Undecided::UseAny),
+                Shape::ActorClass => self.actor_class(draft),
+                _ => {
+                    let ty = self.shape_type(shape, receiver_type.unwrap_or(Ty::ANY));
+                    self.finish(draft, ty)
+                }
+            });
+        }
+        let first = values.first().map_or(Ty::ANY, |first| first.ty);
+        // A bad argument may have picked the wrong overload, so the result is not to be trusted.
+        let is_spoiled =
+            receiver.is_none() && info.result.is_some() && values.iter().any(|value| value.ty == Ty::ERROR);
+        let result =
+            if is_spoiled { Ty::ERROR } else { info.result.map_or(Ty::VOID, |shape| self.shape_type(shape, first)) };
+        self.node(ExprKind::Library(builtin, values.into_bump_slice()), result, span)
+    }
+
+    /// The overload of a function that has the wanted type, or else the most general one, and its type.
+    pub(super) fn library_signature(&mut self, name: &str, wanted: Option<Ty>) -> (Builtin, Ty) {
+        let generic = match wanted.map(|ty| self.model.types[ty]) {
+            Some(TyKind::Function(&[first, ..], _)) => first,
+            _ => Ty::ANY,
+        };
+        let mut found = None;
+        for builtin in self.overloads(None, name).collect::<Vec<_>>() {
+            let info = builtin.info();
+            let parameters: Vec<Ty> = info.params.iter().map(|&(_, shape)| self.shape_type(shape, generic)).collect();
+            let result = info
+                .result
+                .map_or(Ty::VOID, |shape| self.shape_type(shape, parameters.first().copied().unwrap_or(generic)));
+            let ty = self.function_type(&parameters, result);
+            if found.is_none() || found.map(|(_, ty)| ty) != wanted {
+                found = Some((builtin, ty));
+            }
+        }
+        found.expect("the name was found in the library")
+    }
+
+    pub(super) fn library_value(&mut self, name: &str, wanted: Option<Ty>, span: Span) -> Typed<'a> {
+        let (builtin, ty) = self.library_signature(name, wanted);
+        let TyKind::Function(parameters, result) = self.model.types[ty] else { return self.invalid(span) };
+        let id = match self.library.wrappers.get(&(builtin, ty)) {
+            Some(&id) => id,
+            None => self.add_function(self.wrapper(builtin, parameters, result, span)),
+        };
+        self.library.wrappers.insert((builtin, ty), id);
+        self.node(ExprKind::Function(id), ty, span)
+    }
+
+    /// Its name, such as `abs(int)`, tells overloads apart and is one that no script can declare.
+    fn wrapper(&self, builtin: Builtin, types: &[Ty], result: Ty, span: Span) -> Function<'a> {
+        let info = builtin.info();
+        let parameters: Vec<_> =
+            info.params.iter().zip(types).map(|(&(name, _), &ty)| Parameter { name, ty, default: None }).collect();
+        let local = |&Parameter { name, ty, .. }| Local {
+            name,
+            span,
+            ty,
+            kind: LocalKind::Parameter,
+            is_used: true,
+            has_mut_calls: false,
+        };
+        let locals = self.arena.alloc_slice_fill_iter(parameters.iter().map(local));
+        let arguments: Vec<_> =
+            (0..).zip(types).map(|(index, &ty)| self.node(ExprKind::Local(LocalId(index)), ty, span)).collect();
+        let call = self.node(ExprKind::Library(builtin, self.slice(&arguments)), result, span);
+        let kind = if result == Ty::VOID { StmtKind::Expr(call) } else { StmtKind::Return(Some(call)) };
+        let types: Vec<String> = types.iter().map(|&ty| self.model.types.lower(ty).to_string()).collect();
+        let name = format!("{}({})", info.name, types.join(", ")).into();
+        let head = Head { name, origin: Origin::Script, annotations: Annotations::default() };
+        Function {
+            body: Some(Body { locals, block: self.slice(&[Stmt { kind, span }]), end: span }),
+            ..Function::new(head, parameters, result)
+        }
+    }
+
+    fn overloads(&self, receiver: Option<Ty>, name: &str) -> impl DoubleEndedIterator<Item = Builtin> + Clone {
+        self.library.named(name).filter(move |&builtin| self.receives(builtin, receiver))
+    }
+
+    /// The first overload that fits, or else the last of the right length, to report the mismatch against.
+    fn choose_overload(
+        &mut self,
+        receiver: Option<Ty>,
+        name: &str,
+        drafts: &[Draft<'a>],
+        span: Span,
+    ) -> Option<Builtin> {
+        let mut candidates =
+            self.overloads(receiver, name).filter(|builtin| builtin.info().params.len() == drafts.len());
+        let (first, last) = (candidates.next(), candidates.next_back());
+        drop(candidates);
+        let Some(first) = first else {
+            let lengths = self.overloads(receiver, name).map(|builtin| builtin.info().params.len());
+            let (least, most) = (lengths.clone().min()?, lengths.max()?);
+            self.report.add(wrong_count(&format!("`{name}`"), least, most, drafts.len(), span));
+            return None;
+        };
+        // Overloads of one length come in pairs: one for ints, then one for floats.
+        Some(last.filter(|_| drafts.iter().any(|draft| self.own_type(draft) != Ty::INT)).unwrap_or(first))
+    }
+
+    fn receives(&self, builtin: Builtin, receiver: Option<Ty>) -> bool {
+        match (builtin.info().receiver, receiver.map(|ty| self.model.types[ty])) {
+            (Some(Shape::OrderedArray), Some(TyKind::Array(element))) => element.is_number() || element == Ty::STRING,
+            (None, None)
+            | (Some(Shape::Array), Some(TyKind::Array(_)))
+            | (Some(Shape::Map), Some(TyKind::Map(..)))
+            | (Some(Shape::String), Some(TyKind::String))
+            | (Some(Shape::Class), Some(TyKind::Class(_)))
+            | (Some(Shape::Vector), Some(TyKind::Vec2 | TyKind::Vec3))
+            | (Some(Shape::Vec3), Some(TyKind::Vec3)) => true,
+            _ => false,
+        }
+    }
+
+    fn actor_class(&mut self, draft: Draft<'a>) -> Typed<'a> {
+        let value = self.finish_alone(draft, Undecided::UseAny);
+        let wanted = self.shape_type(Shape::ActorClass, value.ty);
+        if self.converts(value.ty, wanted) { value } else { self.convert(value, wanted) }
+    }
+
+    /// The type that a shape stands for, where `first` is the type of the receiver or first argument.
+    fn shape_type(&mut self, shape: Shape, first: Ty) -> Ty {
+        let kind = match (shape, self.model.types[first]) {
+            (Shape::Bool, _) => return Ty::BOOL,
+            (Shape::Int, _) => return Ty::INT,
+            (Shape::Float, _) => return Ty::FLOAT,
+            (Shape::String, _) => return Ty::STRING,
+            (Shape::Any, _) => return Ty::ANY,
+            (Shape::Vec3, _) => return Ty::VEC3,
+            (Shape::Element, TyKind::Array(ty) | TyKind::Map(_, ty)) | (Shape::Key, TyKind::Map(ty, _)) => return ty,
+            (Shape::Predicate, TyKind::Array(element)) => return self.function_type(&[element], Ty::BOOL),
+            (Shape::Order, TyKind::Array(element)) => return self.function_type(&[element; 2], Ty::BOOL),
+            (Shape::Class, _) => TyKind::Class(ClassId::OBJECT),
+            (Shape::ActorClass, _) => TyKind::Class(self.actor_root.unwrap_or(ClassId::OBJECT)),
+            (Shape::Actor, TyKind::Class(class)) => TyKind::Object(class),
+            (Shape::ArrayOf(element), _) => TyKind::Array(self.shape_type(*element, first)),
+            _ => return first,
+        };
+        self.model.intern(kind)
+    }
+}

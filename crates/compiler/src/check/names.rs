@@ -1,0 +1,171 @@
+//! What a bare name means, and the things other than values that a name or a member can be.
+
+use bpvm_bytecode::{Builtin, Span};
+
+use super::scope::Binding;
+use super::written::{BUILT_IN_TYPES, built_in_type};
+use super::{Checker, Typed, error};
+use crate::model::{ClassId, Definition, EnumId, FunctionId, VariableKind};
+use crate::tree::{ExprKind, Literal, LocalId};
+use crate::types::{Ty, TyKind};
+use crate::{Code, Diagnostic};
+
+/// The start of a chain of members and calls. Anything but a value still needs a call or a member after it.
+#[derive(Clone, Copy)]
+pub(super) enum Operand<'a> {
+    Value(Typed<'a>),
+    /// A type other than a class, whose name is a value.
+    Type(Ty),
+    Function(FunctionId),
+    Method(Typed<'a>, FunctionId),
+    Library(&'a str),
+    LibraryMethod(Typed<'a>, &'a str),
+    /// `Enum.values`.
+    Variants(EnumId),
+    /// With the parent class.
+    Super(ClassId),
+    SuperMethod(ClassId, FunctionId),
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn name(&mut self, name: &'a str, span: Span) -> Operand<'a> {
+        match self.scope.find(name) {
+            Some(Binding::Local(id)) => return Operand::Value(self.read_local(id, span)),
+            Some(Binding::Const(id)) => return self.definition(Definition::Variable(id), span),
+            None => {}
+        }
+        let member = self.scope.owner.and_then(|owner| self.model.member(owner, name));
+        if member.is_some() && self.self_type().is_some() {
+            let receiver = self.read_local(LocalId::SELF, span);
+            return self.member_of_value(receiver, name, span, span, false);
+        }
+        if let Some(&definition) = self.model.names.get(name) {
+            return self.definition(definition, span);
+        }
+        if let Some(ty) = built_in_type(name) {
+            return Operand::Type(ty);
+        }
+        if self.library.has_function(name) {
+            return Operand::Library(name);
+        }
+        Operand::Value(match Builtin::CONSTANTS.iter().find(|(other, _)| *other == name) {
+            Some(&(_, value)) => self.literal(Literal::Float(value), Ty::FLOAT, span),
+            None if member.is_some() => self.refuse_variable_part(&format!("the member `{name}`"), span),
+            None => self.refuse_unknown_name(name, span),
+        })
+    }
+
+    pub(super) fn self_value(&mut self, span: Span) -> Typed<'a> {
+        match self.self_type() {
+            Some(_) => self.read_local(LocalId::SELF, span),
+            None => self.refuse(error(Code::Misplaced, span, "`self` means something only in a method")),
+        }
+    }
+
+    pub(super) fn super_operand(&mut self, span: Span) -> Operand<'a> {
+        match self.self_type().map(|ty| self.model.types[ty]) {
+            Some(TyKind::Object(class)) if self.model[class].is_incomplete => Operand::Value(self.invalid(span)),
+            Some(TyKind::Object(class)) => Operand::Super(self.model[class].parent.unwrap_or(ClassId::OBJECT)),
+            _ => Operand::Value(self.refuse(error(
+                Code::Misplaced,
+                span,
+                "`super` means something only in a method of a class",
+            ))),
+        }
+    }
+
+    /// An operand that stands where a value is needed.
+    pub(super) fn value_of(&mut self, operand: Operand<'a>, span: Span) -> Typed<'a> {
+        let wrong_kind = |message: String| error(Code::WrongKind, span, message);
+        let refusal = match operand {
+            Operand::Value(value) if value.ty == Ty::VOID => {
+                error(Code::TypeMismatch, span, "expected a value, but this call gives none")
+            }
+            Operand::Value(value) => return value,
+            Operand::Function(id) => {
+                let ty = self.signature(id);
+                return self.node(ExprKind::Function(id), ty, span);
+            }
+            Operand::Method(object, id) if self.model.types.is_object(object.ty) => {
+                let ty = self.signature(id);
+                return self.node(ExprKind::BoundMethod(object, id), ty, span);
+            }
+            Operand::Library(name) => return self.library_value(name, None, span),
+            Operand::Type(ty) => {
+                let refusal = wrong_kind(format!("{} is a type, not a value", self.show(ty)));
+                let name = self.model.types.lower(ty);
+                match self.model.types[ty] {
+                    TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 => {
+                        refusal.help(format!("build one with `{name}(...)`"))
+                    }
+                    TyKind::Enum(_) => refusal.help(format!("name one of its variants after `{name}.`")),
+                    _ => refusal,
+                }
+            }
+            Operand::Super(_) => {
+                wrong_kind("`super` is not a value".into()).help("call a method on it, as in `super.tick(dt)`")
+            }
+            Operand::Method(..) | Operand::LibraryMethod(..) | Operand::Variants(_) | Operand::SuperMethod(..) => {
+                wrong_kind("this method is not a value: only one of an object can be bound".into())
+                    .help("call it, with `(...)`")
+            }
+        };
+        self.refuse(refusal)
+    }
+
+    fn read_local(&mut self, id: LocalId, span: Span) -> Typed<'a> {
+        let local = self.scope.local(id);
+        local.is_used = true;
+        let ty = local.ty;
+        self.node(ExprKind::Local(id), ty, span)
+    }
+
+    fn definition(&mut self, definition: Definition, span: Span) -> Operand<'a> {
+        self.model.references.push((span, definition));
+        match definition {
+            Definition::Function(id) => Operand::Function(id),
+            Definition::Variable(id) => {
+                let is_const = matches!(self.model[id].kind, VariableKind::Const { .. });
+                let ty = self.variable_type(id);
+                Operand::Value(self.node(if is_const { ExprKind::Const(id) } else { ExprKind::Global(id) }, ty, span))
+            }
+            Definition::Class(id) => {
+                let ty = self.model.intern(TyKind::Class(id));
+                Operand::Value(self.literal(Literal::Class(id), ty, span))
+            }
+            _ => {
+                Operand::Type(self.model.intern(super::written::type_declared_by(definition).unwrap_or(TyKind::Error)))
+            }
+        }
+    }
+
+    fn refuse_unknown_name(&mut self, name: &str, span: Span) -> Typed<'a> {
+        if self.report.excuses(name, span) || self.scope.owner.is_some_and(|owner| self.is_incomplete(owner)) {
+            return self.invalid(span);
+        }
+        self.refuse(self.unknown_name(name, span))
+    }
+
+    fn unknown_name(&self, name: &str, span: Span) -> Diagnostic {
+        if name == "_" {
+            return error(Code::UnknownName, span, "`_` cannot be read").help("give the value a name");
+        }
+        let members = self.scope.owner.into_iter().flat_map(|owner| self.model.member_names(owner));
+        let declared = self.scope.names().chain(members).chain(self.model.names.keys().copied());
+        let functions = Builtin::ALL.iter().map(|builtin| builtin.info()).filter(|info| info.receiver.is_none());
+        let constants = Builtin::CONSTANTS.iter().map(|(name, _)| *name);
+        let built_in = functions.map(|info| info.name).chain(constants).chain(BUILT_IN_TYPES.map(|(name, _)| name));
+        let unknown = error(Code::UnknownName, span, format!("unknown name `{name}`"));
+        if let Some(local) = self.scope.locals.iter().rfind(|local| local.name == name) {
+            unknown.also(local.span, "this one ends with its block")
+        } else if matches!(name, "null" | "nil") {
+            unknown.help("did you mean `none`?")
+        } else {
+            unknown.suggest(name, declared.chain(built_in.map(|name| -> &str { name })))
+        }
+    }
+
+    pub(super) fn is_incomplete(&self, owner: Definition) -> bool {
+        matches!(owner, Definition::Class(class) if self.model[class].is_incomplete)
+    }
+}

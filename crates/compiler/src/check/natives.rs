@@ -1,0 +1,152 @@
+//! Enters the host's declarations in the model, where the rest of the checker treats them like a script's.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{
+    self as bytecode, Annotations, Constant, HostApi, Name, Origin, PropertyDef, StructConstant, Symbol, Type,
+};
+
+use super::Checker;
+use crate::model::{
+    Class, ClassId, Definition, Enum, EnumId, Function, FunctionId, Head, Parameter, Struct, StructId, Variable,
+    VariableId, VariableKind,
+};
+use crate::types::{Ty, TyKind};
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn declare_natives(&mut self, api: &'a HostApi) {
+        self.declare_native_types(api);
+        for (id, native) in (0..).map(StructId).zip(&api.structs) {
+            let owner = Definition::Struct(id);
+            for (position, field) in (0..).zip(&native.fields) {
+                let variable = self.native_variable(field, VariableKind::Field(id, position));
+                self.model[id].fields.push(variable);
+                self.model.members.insert((owner, &field.name), Definition::Variable(variable));
+            }
+            for method in &native.methods {
+                let function = self.native_function(method, Some(owner));
+                self.model[id].methods.push(function);
+                self.model.members.insert((owner, &method.name), Definition::Function(function));
+            }
+        }
+        for (id, native) in (0..).map(ClassId).zip(&api.classes) {
+            self.model[id].parent = native.parent.as_ref().and_then(|parent| self.native_class(parent));
+            self.model[id].size = native.native_size;
+            for property in &native.properties {
+                let variable = self.native_variable(property, VariableKind::Property(id));
+                self.model[id].properties.push(variable);
+            }
+            for method in &native.methods {
+                let function = self.native_function(method, Some(Definition::Class(id)));
+                self.model[id].methods.push(function);
+            }
+            if native.is_actor_root {
+                self.actor_root = Some(id);
+            }
+        }
+        for native in &api.functions {
+            let function = self.native_function(native, None);
+            self.model.names.insert(&native.name, Definition::Function(function));
+        }
+    }
+
+    fn declare_native_types(&mut self, api: &'a HostApi) {
+        let model = &mut self.model;
+        for (id, native) in (0..).map(EnumId).zip(&api.enums) {
+            let variants = native.variants.iter().map(|variant| head(&variant.name, &variant.annotations)).collect();
+            model.enums.push(Enum { head: head(&native.symbol.name, &native.annotations), variants });
+            model.names.insert(&native.symbol.name, Definition::Enum(id));
+            let names = native.variants.iter().map(|variant| (Definition::Enum(id), &*variant.name));
+            model.members.extend(names.zip((0..).map(|index| Definition::Variant(id, index))));
+        }
+        for (id, native) in (0..).map(StructId).zip(&api.structs) {
+            let fields = native.fields.iter().map(|field| (field.name.clone(), field.default.clone())).collect();
+            let start = Some(Constant::Struct(Arc::new(StructConstant { symbol: native.symbol.clone(), fields })));
+            let head = head(&native.symbol.name, &native.annotations);
+            model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start });
+            model.names.insert(&native.symbol.name, Definition::Struct(id));
+        }
+        for (id, native) in (0..).map(ClassId).zip(&api.classes) {
+            model.classes.push(Class::new(head(&native.symbol.name, &native.annotations)));
+            model.names.insert(&native.symbol.name, Definition::Class(id));
+        }
+    }
+
+    fn native_variable(&mut self, native: &'a PropertyDef, kind: VariableKind) -> VariableId {
+        let variable = Variable {
+            ty: self.native_type(&native.ty),
+            value: Some(native.default.clone()),
+            flags: native.flags,
+            getter: native.getter.as_deref(),
+            setter: native.setter.as_deref(),
+            ..Variable::new(head(&native.name, &native.annotations), kind)
+        };
+        self.add_variable(variable, None)
+    }
+
+    fn native_function(&mut self, native: &'a bytecode::Function, owner: Option<Definition>) -> FunctionId {
+        let mut parameters = Vec::new();
+        for param in &native.params {
+            let ty = self.native_type(&param.ty);
+            let default = param.default.clone().map(|value| {
+                let variable =
+                    Variable::new(head(&param.name, &Annotations::default()), VariableKind::ParameterDefault);
+                self.add_variable(Variable { ty, value: Some(value), ..variable }, None)
+            });
+            parameters.push(Parameter { name: &param.name, ty, default });
+        }
+        let result = native.result.as_ref().map_or(Ty::VOID, |result| self.native_type(result));
+        let function = Function {
+            owner,
+            receiver: native.receiver.as_ref().map(|receiver| self.native_type(&receiver.ty)),
+            is_mut: native.receiver.as_ref().is_some_and(|receiver| receiver.mutable),
+            is_private: native.is_private,
+            is_overridable: native.is_overridable,
+            ..Function::new(head(&native.name, &native.annotations), parameters, result)
+        };
+        self.add_function(function)
+    }
+
+    fn native_class(&self, symbol: &Symbol) -> Option<ClassId> {
+        match self.model.names.get(&*symbol.name) {
+            Some(&Definition::Class(id)) => Some(id),
+            _ => None,
+        }
+    }
+
+    fn native_type(&mut self, ty: &Type) -> Ty {
+        let kind = match ty {
+            Type::Bool => TyKind::Bool,
+            Type::Int => TyKind::Int,
+            Type::Float => TyKind::Float,
+            Type::String => TyKind::String,
+            Type::Vec2 => TyKind::Vec2,
+            Type::Vec3 => TyKind::Vec3,
+            Type::Any => TyKind::Any,
+            Type::Struct(Symbol { name, .. })
+            | Type::Enum(Symbol { name, .. })
+            | Type::Object(Symbol { name, .. })
+            | Type::Interface(name) => {
+                let definition = self.model.names.get(&**name).copied();
+                definition.and_then(super::written::type_declared_by).unwrap_or(TyKind::Error)
+            }
+            Type::Class(symbol) => self.native_class(symbol).map_or(TyKind::Error, TyKind::Class),
+            Type::Array(element) => TyKind::Array(self.native_type(element)),
+            Type::Map(key, value) => TyKind::Map(self.native_type(key), self.native_type(value)),
+            Type::Function(signature) => {
+                let params: Vec<Ty> = signature.params.iter().map(|param| self.native_type(param)).collect();
+                let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.native_type(result));
+                TyKind::Function(self.slice(&params), result)
+            }
+        };
+        if kind == TyKind::Error {
+            let message = format!("the host's API uses the type `{ty}`, but does not declare it");
+            self.report.add(crate::Diagnostic::error(crate::Code::UnknownType, message));
+        }
+        self.model.intern(kind)
+    }
+}
+
+fn head(name: &Name, annotations: &Annotations) -> Head {
+    Head { name: name.clone(), origin: Origin::Native, annotations: annotations.clone() }
+}

@@ -1,0 +1,225 @@
+//! Prefix and binary operators, comparisons, `is` and `as`.
+
+use bpvm_bytecode::{BinaryOp, Comparison, Span, UnaryOp, VectorOp};
+use bpvm_grammar::ast::{self, BinaryOp as Operator, Link, LinkKind, PrefixOp};
+
+use super::literals::{Draft, Undecided};
+use super::{Checker, Typed, error};
+use crate::Code;
+use crate::tree::{ExprKind, Literal, Operation};
+use crate::types::{Ty, TyKind};
+
+/// An arithmetic operator, chosen for the types of its operands.
+pub(super) struct Arithmetic {
+    pub operation: Operation,
+    /// What the operands are converted to.
+    pub operands: [Ty; 2],
+    pub result: Ty,
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn prefix(&mut self, op: PrefixOp, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+        let (symbol, wanted) = match (op, operand.kind) {
+            (PrefixOp::Async, _) => return self.unsupported("`async` is", span),
+            (PrefixOp::Await, _) => return self.unsupported("`await` is", span),
+            (PrefixOp::Negate, ast::ExprKind::Int(magnitude)) => return self.int_literal(-i128::from(magnitude), span),
+            (PrefixOp::Negate, ast::ExprKind::Float(value)) => {
+                return self.literal(Literal::Float(-value), Ty::FLOAT, span);
+            }
+            (PrefixOp::Negate, _) => ("-", "a number or a vector"),
+            (PrefixOp::Not, _) => ("!", "a `bool`"),
+            (PrefixOp::Complement, _) => ("~", "an `int`"),
+        };
+        let value = self.infer_loosely(operand);
+        let kind = match (op, value.ty) {
+            (_, Ty::ERROR) => ExprKind::Error,
+            (PrefixOp::Negate, Ty::INT) => ExprKind::Unary(UnaryOp::NegInt, value),
+            (PrefixOp::Negate, Ty::FLOAT) => ExprKind::Unary(UnaryOp::NegFloat, value),
+            (PrefixOp::Negate, Ty::VEC2 | Ty::VEC3) => ExprKind::Binary(
+                Operation::Vector(VectorOp::Mul),
+                value,
+                self.literal(Literal::Float(-1.0), Ty::FLOAT, span),
+            ),
+            (PrefixOp::Not, Ty::BOOL) => ExprKind::Unary(UnaryOp::Not, value),
+            (PrefixOp::Complement, Ty::INT) => ExprKind::Unary(UnaryOp::BitNot, value),
+            (_, ty) => {
+                return self.refuse(error(
+                    Code::BadOperands,
+                    span,
+                    format!("`{symbol}` needs {wanted}, not {}", self.show(ty)),
+                ));
+            }
+        };
+        self.node(kind, value.ty, span)
+    }
+
+    pub(super) fn chain(&mut self, first: &ast::Expr<'a>, links: &[Link<'a>]) -> Typed<'a> {
+        let mut left = self.draft(first);
+        for link in links {
+            let span = self.span(first.span.to(link.operand_span()));
+            left = Draft::Done(match link.kind {
+                LinkKind::Binary(op, right) => self.binary(op, left, right, span),
+                LinkKind::As(ty) => self.cast(left, ty, span),
+                LinkKind::Is(ty) => self.type_test(left, ty, span),
+            });
+        }
+        self.finish_alone(left, Undecided::Refuse)
+    }
+
+    /// Chooses what an operator does to these types, or reports that it does not apply.
+    pub(super) fn arithmetic(&mut self, op: Operator, left: Ty, right: Ty, span: Span) -> Option<Arithmetic> {
+        let chosen = choose_arithmetic(op, left, right);
+        if chosen.is_none() && left != Ty::ERROR && right != Ty::ERROR {
+            self.refuse_operands(op, [left, right], span);
+        }
+        chosen
+    }
+
+    /// Converts two values to the one type in which `==` compares them.
+    pub(super) fn comparable(&mut self, left: Draft<'a>, right: Draft<'a>, span: Span) -> [Typed<'a>; 2] {
+        let ty = self.shared_type(&left, &right, Undecided::UseAny).unwrap_or_else(|[left, right]| {
+            self.refuse(error(Code::BadOperands, span, format!("cannot compare {left} with {right}"))).ty
+        });
+        [left, right].map(|side| self.finish(side, ty))
+    }
+
+    fn binary(&mut self, op: Operator, left: Draft<'a>, right: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+        let right = self.draft(right);
+        let comparison = match op {
+            Operator::And | Operator::Or => {
+                let [left, right] = [left, right].map(|side| self.finish(side, Ty::BOOL));
+                let kind = if op == Operator::And { ExprKind::And(left, right) } else { ExprKind::Or(left, right) };
+                return self.node(kind, Ty::BOOL, span);
+            }
+            Operator::Equal | Operator::NotEqual => return self.equality(op == Operator::Equal, left, right, span),
+            Operator::Less => Some(Comparison::Less),
+            Operator::LessEqual => Some(Comparison::LessOrEqual),
+            Operator::Greater => Some(Comparison::Greater),
+            Operator::GreaterEqual => Some(Comparison::GreaterOrEqual),
+            _ => None,
+        };
+        let types = [self.own_type(&left), self.own_type(&right)];
+        if let Some(comparison) = comparison {
+            let mut ty = self.join(types[0], types[1]);
+            if !matches!(ty, Ty::INT | Ty::FLOAT | Ty::STRING | Ty::ERROR) {
+                self.refuse_operands(op, types, span);
+                ty = Ty::ERROR;
+            }
+            let [left, right] = [left, right].map(|side| self.finish(side, ty));
+            return self.node(ExprKind::Compare(comparison, left, right), Ty::BOOL, span);
+        }
+        let Some(Arithmetic { operation, operands, result }) = self.arithmetic(op, types[0], types[1], span) else {
+            return self.invalid(span);
+        };
+        let (left, right) = (self.finish(left, operands[0]), self.finish(right, operands[1]));
+        self.node(ExprKind::Binary(operation, left, right), result, span)
+    }
+
+    fn equality(&mut self, is_equal: bool, left: Draft<'a>, right: Draft<'a>, span: Span) -> Typed<'a> {
+        let [left, right] = self.comparable(left, right, span);
+        let kind = match [(left.kind, right), (right.kind, left)] {
+            [(ExprKind::Literal(Literal::None), other), _] | [_, (ExprKind::Literal(Literal::None), other)] => {
+                let test = ExprKind::IsNone(other);
+                if is_equal { test } else { ExprKind::Unary(UnaryOp::Not, self.node(test, Ty::BOOL, span)) }
+            }
+            _ => ExprKind::Compare(if is_equal { Comparison::Equal } else { Comparison::NotEqual }, left, right),
+        };
+        self.node(kind, Ty::BOOL, span)
+    }
+
+    fn refuse_operands(&mut self, op: Operator, types: [Ty; 2], span: Span) {
+        let [left, right] = types.map(|ty| self.show(ty));
+        let mut refusal =
+            error(Code::BadOperands, span, format!("`{}` does not apply to {left} and {right}", op.symbol()));
+        refusal.helps.extend(match op {
+            _ if types.contains(&Ty::ANY) => Some("take the value out of the `any` with `as` first".into()),
+            _ if op.is_comparison() => Some("only numbers and strings have an order".into()),
+            Operator::Add if types.contains(&Ty::STRING) => {
+                Some("insert the value instead, as in \"hp {health}\"".into())
+            }
+            Operator::Multiply if types.iter().all(|ty| ty.is_vector()) => Some("use `dot` or `cross`".into()),
+            Operator::BitAnd | Operator::BitOr if types == [Ty::BOOL; 2] => Some(format!("use `{0}{0}`", op.symbol())),
+            _ => None,
+        });
+        self.report.add(refusal);
+    }
+
+    fn cast(&mut self, value: Draft<'a>, written: &ast::Type<'a>, span: Span) -> Typed<'a> {
+        let to = self.written_type(written);
+        match value {
+            Draft::Done(value) if !self.converts(value.ty, to) && self.may_be(value.ty, to) => {
+                self.node(ExprKind::Cast(value), to, span)
+            }
+            Draft::Done(value) if !self.converts(value.ty, to) => {
+                let refusal = error(
+                    Code::BadCast,
+                    span,
+                    format!("`as` cannot turn {} into {}", self.show(value.ty), self.show(to)),
+                );
+                self.refuse(match to {
+                    Ty::INT | Ty::FLOAT | Ty::STRING => {
+                        refusal.help(format!("convert a value with `{}(...)`", self.model.types.lower(to)))
+                    }
+                    _ => refusal.help("`as` applies to an object, a class or an `any`"),
+                })
+            }
+            _ => self.finish(value, to),
+        }
+    }
+
+    fn type_test(&mut self, value: Draft<'a>, written: &ast::Type<'a>, span: Span) -> Typed<'a> {
+        let (value, ty) = (self.finish_alone(value, Undecided::UseAny), self.written_type(written));
+        if value.ty == Ty::ERROR || ty == Ty::ERROR {
+            return self.invalid(span);
+        }
+        if ty == Ty::ANY || !self.may_be(value.ty, ty) {
+            let refusal =
+                error(Code::BadCast, span, format!("`is` cannot test {} for {}", self.show(value.ty), self.show(ty)));
+            return self.refuse(refusal.help("it tests the class of an object, or the type of the value in an `any`"));
+        }
+        self.node(ExprKind::Is(value, ty), Ty::BOOL, span)
+    }
+
+    /// Whether only a test at run time can tell if a `from` is a `to`.
+    fn may_be(&self, from: Ty, to: Ty) -> bool {
+        let types = &self.model.types;
+        from == Ty::ANY
+            || types.is_object(from) && types.is_object(to)
+            || matches!((types[from], types[to]), (TyKind::Class(_), TyKind::Class(_)))
+    }
+}
+
+fn choose_arithmetic(op: Operator, left: Ty, right: Ty) -> Option<Arithmetic> {
+    let (on_ints, on_floats, on_vectors) = match op {
+        Operator::Add => (BinaryOp::AddInt, Some(BinaryOp::AddFloat), Some(VectorOp::Add)),
+        Operator::Subtract => (BinaryOp::SubInt, Some(BinaryOp::SubFloat), Some(VectorOp::Sub)),
+        Operator::Multiply => (BinaryOp::MulInt, Some(BinaryOp::MulFloat), Some(VectorOp::Mul)),
+        Operator::Divide => (BinaryOp::DivInt, Some(BinaryOp::DivFloat), Some(VectorOp::Div)),
+        Operator::Remainder => (BinaryOp::RemInt, Some(BinaryOp::RemFloat), None),
+        Operator::ShiftLeft => (BinaryOp::ShiftLeft, None, None),
+        Operator::ShiftRight => (BinaryOp::ShiftRight, None, None),
+        Operator::BitAnd => (BinaryOp::BitAnd, None, None),
+        Operator::BitXor => (BinaryOp::BitXor, None, None),
+        Operator::BitOr => (BinaryOp::BitOr, None, None),
+        _ => return None,
+    };
+    let within = |operation, ty| Some(Arithmetic { operation, operands: [ty; 2], result: ty });
+    match (left, right) {
+        (Ty::INT, Ty::INT) => within(Operation::Scalar(on_ints), Ty::INT),
+        (Ty::STRING, Ty::STRING) if op == Operator::Add => within(Operation::Join, Ty::STRING),
+        _ if left.is_number() && right.is_number() => within(Operation::Scalar(on_floats?), Ty::FLOAT),
+        _ => {
+            let op = on_vectors?;
+            let operation = Operation::Vector(op);
+            if left.is_vector() && right == left && !op.takes_float() {
+                within(operation, left)
+            } else if left.is_vector() && right.is_number() && op.takes_float() {
+                Some(Arithmetic { operation, operands: [left, Ty::FLOAT], result: left })
+            } else if left.is_number() && right.is_vector() && op == VectorOp::Mul {
+                Some(Arithmetic { operation, operands: [Ty::FLOAT, right], result: right })
+            } else {
+                None
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! What may be changed, by an assignment or by a `mut fn`. A path of fields is as changeable as what it starts from.
+
+use super::{Checker, Typed, error};
+use crate::Code;
+use crate::model::{FunctionId, VariableKind};
+use crate::tree::{ExprKind, LocalKind};
+use crate::types::{Ty, TyKind};
+
+#[derive(Clone, Copy)]
+pub(super) enum Change {
+    Assignment,
+    MutCall(FunctionId),
+}
+
+impl<'a> Checker<'a, '_> {
+    /// Reports a change to something that cannot be changed, and says whether it can.
+    pub(super) fn check_place(&mut self, target: Typed<'a>, change: Change) -> bool {
+        let mut root = target;
+        let mut read_only_field = None;
+        while let ExprKind::Field(base, position) = root.kind {
+            if let TyKind::Struct(id) = self.model.types[base.ty] {
+                let field = self.model[id].fields[position as usize];
+                read_only_field = read_only_field.or(self.model[field].flags.read_only.then_some(field));
+            }
+            root = base;
+        }
+        let (reason, declared, help) = match root.kind {
+            _ if target.ty == Ty::ERROR => return false,
+            _ if let Some(field) = read_only_field => {
+                (format!("`{}` is read-only", self.model[field].head.name), None, None)
+            }
+            ExprKind::Element(..) | ExprKind::Entry(..) => return true,
+            ExprKind::Local(id) => {
+                let local = self.scope.local(id);
+                local.has_mut_calls |= matches!(change, Change::MutCall(_));
+                let (name, declared, kind) = (local.name, Some(local.span), local.kind);
+                let copy = Some("copy it to a `var` first");
+                match kind {
+                    LocalKind::Var | LocalKind::Receiver { mutable: true } => return true,
+                    LocalKind::Let => (format!("`{name}` is read-only"), declared, Some("declare it with `var`")),
+                    LocalKind::Parameter => (format!("the parameter `{name}` is read-only"), None, copy),
+                    LocalKind::Bound => (format!("`{name}` is read-only"), declared, copy),
+                    LocalKind::Receiver { .. } if self.model.types.is_object(root.ty) => {
+                        ("`self` is read-only".into(), None, None)
+                    }
+                    LocalKind::Receiver { .. } => {
+                        ("`self` is read-only here".into(), None, Some("only a `mut fn` may change its struct"))
+                    }
+                }
+            }
+            ExprKind::Global(id) | ExprKind::Const(id) | ExprKind::Property { property: id, .. } => {
+                let variable = &self.model[id];
+                let (name, declared) = (&variable.head.name, variable.head.span());
+                match variable.kind {
+                    VariableKind::Global { mutable: false } => {
+                        (format!("`{name}` is read-only"), declared, Some("declare it with `var`"))
+                    }
+                    VariableKind::Const { .. } => (format!("the constant `{name}` is read-only"), declared, None),
+                    _ if variable.flags.read_only => (format!("`{name}` is read-only"), declared, None),
+                    _ => return true,
+                }
+            }
+            ExprKind::Default { .. } => {
+                ("a class's default is read-only".into(), None, Some("a subclass can change it with `default`"))
+            }
+            _ => ("this is a temporary value, not a variable".into(), None, None),
+        };
+        let message = match change {
+            Change::Assignment => format!("cannot assign: {reason}"),
+            Change::MutCall(id) => format!("cannot call the `mut fn` `{}`: {reason}", self.model[id].head.name),
+        };
+        let mut refusal = error(Code::ReadOnly, target.span, message).also_declared(declared, "declared here");
+        refusal.helps.extend(help.map(String::from));
+        self.report.add(refusal);
+        false
+    }
+}

@@ -1,0 +1,95 @@
+//! Where a piece of code stands: its file, class and function, the locals in sight and the loops around it.
+
+use bpvm_bytecode::limits::LOCALS;
+use bpvm_bytecode::{FileId, Span};
+use hashbrown::HashMap;
+
+use super::{Checker, error};
+use crate::Code;
+use crate::model::{Definition, FunctionId, VariableId};
+use crate::tree::{Local, LocalId, LocalKind};
+use crate::types::Ty;
+
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub file: FileId,
+    /// The class or struct whose private members are visible.
+    pub owner: Option<Definition>,
+    /// There is none for a default or a global's initializer.
+    pub function: Option<FunctionId>,
+    pub locals: Vec<Local<'a>>,
+    /// For each loop around this point, whether a `break` leaves it.
+    pub loops: Vec<bool>,
+    /// No path leads to this point.
+    pub is_unreachable: bool,
+    visible: HashMap<&'a str, Binding>,
+    /// Each name bound in an open block, with what it meant before.
+    shadowed: Vec<(&'a str, Option<Binding>)>,
+}
+
+/// What a name declared in a body means.
+#[derive(Clone, Copy)]
+pub(super) enum Binding {
+    Local(LocalId),
+    Const(VariableId),
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(file: FileId, owner: Option<Definition>) -> Self {
+        Self { file, owner, ..Self::default() }
+    }
+
+    /// Moves on to another function's body, keeping the memory of the tables.
+    pub fn reset(&mut self, file: FileId, owner: Option<Definition>, function: FunctionId) {
+        (self.file, self.owner, self.function, self.is_unreachable) = (file, owner, Some(function), false);
+        self.locals.clear();
+    }
+
+    pub fn local(&mut self, id: LocalId) -> &mut Local<'a> {
+        &mut self.locals[id.0 as usize]
+    }
+
+    pub fn find(&self, name: &str) -> Option<Binding> {
+        self.visible.get(name).copied()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.visible.keys().copied()
+    }
+
+    pub fn bind(&mut self, name: &'a str, binding: Binding) {
+        if name != "_" {
+            self.shadowed.push((name, self.visible.insert(name, binding)));
+        }
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn declare_local(&mut self, name: &'a str, span: Span, ty: Ty, kind: LocalKind) -> LocalId {
+        let id = LocalId(self.scope.locals.len() as u32);
+        if self.scope.locals.len() == LOCALS + usize::from(self.self_type().is_some()) {
+            self.report.add(error(Code::Limit, span, format!("this function is past the limit of {LOCALS} locals")));
+        }
+        self.scope.locals.push(Local { name, span, ty, kind, is_used: false, has_mut_calls: false });
+        self.scope.bind(name, Binding::Local(id));
+        id
+    }
+
+    /// Runs `work`, then puts the names that it declared out of sight.
+    pub(super) fn in_block<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.shadowed.len();
+        let result = crate::with_stack(|| work(self));
+        for (name, meaning) in self.scope.shadowed.drain(outer..).rev() {
+            match meaning {
+                Some(binding) => self.scope.visible.insert(name, binding),
+                None => self.scope.visible.remove(name),
+            };
+        }
+        result
+    }
+
+    /// The type of `self`, where there is one.
+    pub(super) fn self_type(&self) -> Option<Ty> {
+        self.model[self.scope.function?].receiver
+    }
+}

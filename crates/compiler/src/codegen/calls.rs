@@ -1,0 +1,134 @@
+//! Calls, struct literals and `new`. Arguments run in the order they were written, whatever order they are passed in.
+
+use bpvm_bytecode::{self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Reg, Site, Span};
+
+use super::checked;
+use super::emitter::{Emitter, register};
+use crate::model::{FunctionId, VariableId};
+use crate::tree::{Argument, Callee, Expr, ExprKind, Literal, LocalId};
+use crate::types::{Ty, TyKind};
+
+impl<'a> Emitter<'_, 'a> {
+    pub(super) fn call(&mut self, call: &Expr<'a>, callee: Callee<'a>, given: &[Argument<'a>], dst: Option<Reg>) {
+        let (model, span) = (self.model, call.span);
+        let name = |id: FunctionId| model[id].head.name.clone();
+        let (callee, arguments, subject) = match callee {
+            Callee::Function(id) => {
+                (bytecode::Callee::Function(model[id].head.symbol()), self.arguments(None, id, given, span), span)
+            }
+            Callee::Method(receiver, id) if model[id].is_mut => return self.mut_call(call, receiver, id, given, dst),
+            Callee::Method(receiver, id) => {
+                let callee = if model.types.is_object(receiver.ty) {
+                    bytecode::Callee::Method
+                } else {
+                    bytecode::Callee::Struct
+                };
+                let object = self.value(receiver);
+                (callee(name(id)), self.arguments(Some(object), id, given, span), receiver.span)
+            }
+            Callee::Super(parent, id) => {
+                let callee = bytecode::Callee::Super { class: model[parent].head.symbol(), name: name(id) };
+                (callee, self.arguments(Some(register(LocalId::SELF)), id, given, span), span)
+            }
+            Callee::Value(function) => {
+                let callee = bytecode::Callee::Value(self.value(function));
+                (callee, given.iter().map(|argument| self.value(argument.value)).collect(), function.span)
+            }
+        };
+        self.emit_at(Instr::Call { dst, callee, arguments }, Site { span, subject });
+    }
+
+    pub(super) fn library_call(&mut self, builtin: Builtin, given: &[&'a Expr<'a>], dst: Option<Reg>, span: Span) {
+        let subject = builtin.info().receiver.map_or(span, |_| given[0].span);
+        let arguments = given.iter().map(|argument| self.value(argument)).collect();
+        self.emit_at(
+            Instr::Call { dst, callee: bytecode::Callee::Builtin(builtin), arguments },
+            Site { span, subject },
+        );
+        if builtin == Builtin::Error {
+            self.end_path(span);
+        }
+    }
+
+    pub(super) fn new_object(
+        &mut self,
+        class: &'a Expr<'a>,
+        given: &[(VariableId, &'a Expr<'a>)],
+        dst: Reg,
+        span: Span,
+    ) {
+        let site = Site { span, subject: class.span };
+        let class = match class.kind {
+            ExprKind::Literal(Literal::Class(id)) => ClassOperand::Named(self.model[id].head.symbol()),
+            _ => ClassOperand::Value(self.value(class)),
+        };
+        let argument = |&(id, value): &(VariableId, _)| NamedArgument {
+            name: self.model[id].head.name.clone(),
+            value: self.value(value),
+        };
+        let arguments = given.iter().map(argument).collect();
+        self.emit_at(Instr::New { dst, class, arguments }, site);
+    }
+
+    /// Every field of a struct or vector literal.
+    pub(super) fn fields(&mut self, literal: &Expr<'a>, given: &[Argument<'a>]) -> Vec<Reg> {
+        let (model, span) = (self.model, literal.span);
+        let TyKind::Struct(id) = model.types[literal.ty] else {
+            let axes = model.types.lower(literal.ty).axes().map_or(0, <[_]>::len);
+            return self.in_order(axes, given, |emitter, _| emitter.constant(Constant::Float(0.0), Ty::FLOAT, span));
+        };
+        let fields = &model[id].fields;
+        self.in_order(fields.len(), given, |emitter, position| emitter.default(fields[position], span))
+    }
+
+    /// A `mut fn` works on a copy, which is stored back when it returns. Like any operand, the receiver is read before
+    /// the arguments run.
+    fn mut_call(
+        &mut self,
+        call: &Expr<'a>,
+        receiver: &'a Expr<'a>,
+        id: FunctionId,
+        given: &[Argument<'a>],
+        dst: Option<Reg>,
+    ) {
+        let access = self.access(receiver);
+        let copy = self.temporary(receiver.ty);
+        self.load(&access, copy);
+        let arguments = self.arguments(Some(copy), id, given, call.span);
+        // `dst` may be the receiver's own variable, so it is written after the copy is stored.
+        let result = dst.map(|_| self.temporary(call.ty));
+        let callee = bytecode::Callee::Struct(self.model[id].head.name.clone());
+        self.emit_at(Instr::Call { dst: result, callee, arguments }, Site { span: call.span, subject: receiver.span });
+        self.store(access, copy, None);
+        if let (Some(dst), Some(src)) = (dst, result) {
+            self.emit(Instr::Move { dst, src }, call.span);
+        }
+    }
+
+    fn arguments(&mut self, receiver: Option<Reg>, id: FunctionId, given: &[Argument<'a>], span: Span) -> Vec<Reg> {
+        let parameters = &self.model[id].parameters;
+        let mut arguments = self.in_order(parameters.len(), given, |emitter, position| {
+            emitter.default(parameters[position].default.expect("the checker refuses a missing argument"), span)
+        });
+        arguments.splice(..0, receiver);
+        arguments
+    }
+
+    /// Evaluates arguments, and lists `count` registers by position, with `default` for those not given.
+    fn in_order(
+        &mut self,
+        count: usize,
+        given: &[Argument<'a>],
+        default: impl Fn(&mut Self, usize) -> Reg,
+    ) -> Vec<Reg> {
+        let mut slots = vec![None; count];
+        for argument in given {
+            slots[argument.position as usize] = Some(self.value(argument.value));
+        }
+        slots.into_iter().enumerate().map(|(position, slot)| slot.unwrap_or_else(|| default(self, position))).collect()
+    }
+
+    fn default(&mut self, id: VariableId, span: Span) -> Reg {
+        self.constant(checked(self.model[id].value.clone()), self.model[id].ty, span)
+    }
+}

@@ -1,0 +1,125 @@
+//! One function's registers, labels and instructions. Instructions that no path reaches are dropped as they come, so
+//! the rest of code generation need not care what follows a `return`.
+
+use bpvm_bytecode::{Bytecode, Constant, Instr, Label, Reg, Register, Site, Span};
+
+use super::checked;
+use crate::model::Model;
+use crate::tree::{Body, Local, LocalId};
+use crate::types::Ty;
+
+pub(super) struct Emitter<'m, 'a> {
+    pub model: &'m Model<'a>,
+    pub locals: &'a [Local<'a>],
+    pub loops: Vec<Loop>,
+    pub is_reachable: bool,
+    result: Ty,
+    code: Bytecode,
+    /// Until the body is finished, a [`Label`] is a position here.
+    labels: Vec<Target>,
+}
+
+/// Where `continue` and `break` go.
+#[derive(Clone, Copy)]
+pub(super) struct Loop {
+    pub next: Label,
+    pub exit: Label,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Target {
+    position: u32,
+    is_used: bool,
+}
+
+impl<'m, 'a> Emitter<'m, 'a> {
+    pub fn compile(model: &'m Model<'a>, body: Body<'a>, result: Ty) -> Bytecode {
+        let register =
+            |local: &Local<'_>| Register { ty: model.types.lower(local.ty).clone(), name: Some(local.name.into()) };
+        let code = Bytecode { registers: body.locals.iter().map(register).collect(), ..Bytecode::default() };
+        let mut emitter = Self {
+            model,
+            locals: body.locals,
+            loops: Vec::new(),
+            is_reachable: true,
+            result,
+            code,
+            labels: Vec::new(),
+        };
+        emitter.block(body.block);
+        emitter.end_path(body.end);
+        let Self { mut code, labels, .. } = emitter;
+        for label in code.instrs.iter_mut().flat_map(targets) {
+            label.0 = labels[label.0 as usize].position;
+        }
+        code
+    }
+
+    pub fn temporary(&mut self, ty: Ty) -> Reg {
+        self.code.registers.push(Register { ty: self.model.types.lower(ty).clone(), name: None });
+        Reg(self.code.registers.len() as u32 - 1)
+    }
+
+    pub fn constant(&mut self, value: Constant, ty: Ty, span: Span) -> Reg {
+        let dst = self.temporary(ty);
+        self.emit(Instr::Const { dst, value }, span);
+        dst
+    }
+
+    pub fn emit(&mut self, instr: Instr, span: Span) {
+        self.emit_at(instr, Site { span, subject: span });
+    }
+
+    pub fn emit_at(&mut self, mut instr: Instr, site: Site) {
+        if !self.is_reachable {
+            return;
+        }
+        for label in targets(&mut instr) {
+            self.labels[label.0 as usize].is_used = true;
+        }
+        self.is_reachable = !matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
+        self.code.instrs.push(instr);
+        self.code.sites.push(site);
+    }
+
+    /// Returns from the end of a body, or from after `error(...)`. A function with a result never really gets to
+    /// either, but the linker follows every path and needs each to end.
+    pub fn end_path(&mut self, span: Span) {
+        if self.is_reachable {
+            let result = Some(self.result).filter(|&ty| ty != Ty::VOID);
+            let value = result.map(|ty| self.constant(checked(self.model.start_value(ty)), ty, span));
+            self.emit(Instr::Return { value }, span);
+        }
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(Target::default());
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    /// Puts a label before the next instruction.
+    pub fn bind(&mut self, label: Label) {
+        let target = &mut self.labels[label.0 as usize];
+        target.position = self.code.instrs.len() as u32;
+        self.is_reachable |= target.is_used;
+    }
+}
+
+/// Locals take the first registers, in order.
+pub(super) fn register(local: LocalId) -> Reg {
+    Reg(local.0)
+}
+
+fn targets(instr: &mut Instr) -> &mut [Label] {
+    match instr {
+        Instr::Switch { targets, .. } => targets,
+        Instr::Jump { target }
+        | Instr::JumpIf { target, .. }
+        | Instr::JumpUnless { target, .. }
+        | Instr::NextInt { body: target, .. }
+        | Instr::NextIntInclusive { body: target, .. }
+        | Instr::NextElement { body: target, .. }
+        | Instr::NextEntry { body: target, .. } => std::slice::from_mut(target),
+        _ => &mut [],
+    }
+}

@@ -1,0 +1,153 @@
+//! Writes a checked model out as a program. The bytecode is plain on purpose: a fresh register for each value and no
+//! folding, because the linker, which knows the offsets, does all the optimising.
+
+mod calls;
+mod emitter;
+mod expressions;
+mod places;
+mod statements;
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{
+    self as bytecode, ClassDef, ConstDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, Origin, Param,
+    Program, PropertyDef, Receiver, StructDef, VariantDef,
+};
+
+use crate::model::{
+    Class, Enum, Function, FunctionId, Head, Interface, Model, Struct, Variable, VariableId, VariableKind,
+};
+use emitter::Emitter;
+
+/// The program of a model that was checked without errors. Its sources are left empty.
+pub fn generate(model: &Model<'_>) -> Program {
+    let is_script = |head: &Head| head.origin == Origin::Script;
+    let structs = model.struct_order.iter().map(|&id| &model[id]).filter(|it| is_script(&it.head));
+    let classes = model.class_order.iter().map(|&id| &model[id]).filter(|it| is_script(&it.head));
+    let functions = model.functions.iter().filter(|it| it.owner.is_none() && is_script(&it.head));
+    Program {
+        sources: Default::default(),
+        enums: model.enums.iter().filter(|it| is_script(&it.head)).map(enumeration).collect(),
+        structs: structs.map(|it| structure(model, it)).collect(),
+        interfaces: model.interfaces.iter().map(|it| interface(model, it)).collect(),
+        classes: classes.map(|it| class(model, it)).collect(),
+        constants: model.variables.iter().filter_map(|it| constant(model, it)).collect(),
+        globals: model.variables.iter().filter_map(|it| global(model, it)).collect(),
+        functions: functions.map(|it| function(model, it)).collect(),
+    }
+}
+
+/// A value that the checker has worked out, or else reported an error for.
+fn checked(value: Option<Constant>) -> Constant {
+    value.expect("a model without errors has all its values")
+}
+
+fn enumeration(enumeration: &Enum) -> Arc<EnumDef> {
+    let Enum { head, variants } = enumeration;
+    let variant = |head: &Head| VariantDef { name: head.name.clone(), annotations: head.annotations.clone() };
+    Arc::new(EnumDef {
+        symbol: head.symbol(),
+        variants: variants.iter().map(variant).collect(),
+        annotations: head.annotations.clone(),
+    })
+}
+
+fn structure(model: &Model<'_>, structure: &Struct) -> Arc<StructDef> {
+    Arc::new(StructDef {
+        symbol: structure.head.symbol(),
+        fields: properties(model, &structure.fields),
+        methods: methods(model, &structure.methods),
+        annotations: structure.head.annotations.clone(),
+    })
+}
+
+fn interface(model: &Model<'_>, interface: &Interface) -> Arc<InterfaceDef> {
+    let head = &interface.head;
+    Arc::new(InterfaceDef {
+        name: head.name.clone(),
+        methods: methods(model, &interface.methods),
+        annotations: head.annotations.clone(),
+    })
+}
+
+fn class(model: &Model<'_>, class: &Class) -> Arc<ClassDef> {
+    Arc::new(ClassDef {
+        symbol: class.head.symbol(),
+        parent: class.parent.map(|parent| model[parent].head.symbol()),
+        interfaces: class.interfaces.iter().map(|&id| model[id].head.name.clone()).collect(),
+        properties: properties(model, &class.properties),
+        defaults: class.defaults.clone(),
+        methods: methods(model, &class.methods),
+        is_actor_root: false,
+        native_size: 0,
+        annotations: class.head.annotations.clone(),
+    })
+}
+
+fn properties(model: &Model<'_>, ids: &[VariableId]) -> Vec<PropertyDef> {
+    let property = |variable: &Variable<'_>| PropertyDef {
+        flags: variable.flags,
+        getter: variable.getter.map(Into::into),
+        setter: variable.setter.map(Into::into),
+        annotations: variable.head.annotations.clone(),
+        ..PropertyDef::new(
+            variable.head.name.clone(),
+            model.types.lower(variable.ty).clone(),
+            checked(variable.value.clone()),
+        )
+    };
+    ids.iter().map(|&id| property(&model[id])).collect()
+}
+
+fn constant(model: &Model<'_>, variable: &Variable<'_>) -> Option<Arc<ConstDef>> {
+    let VariableKind::Const { .. } = variable.kind else { return None };
+    Some(Arc::new(ConstDef {
+        name: variable.head.name.clone(),
+        ty: model.types.lower(variable.ty).clone(),
+        value: checked(variable.value.clone()),
+        annotations: variable.head.annotations.clone(),
+    }))
+}
+
+fn global(model: &Model<'_>, variable: &Variable<'_>) -> Option<Arc<GlobalDef>> {
+    let VariableKind::Global { mutable } = variable.kind else { return None };
+    let initializer = match variable.body {
+        None => Initializer::Constant(checked(variable.value.clone())),
+        body => Initializer::Code(function(
+            model,
+            &Function { body, ..Function::new(variable.head.clone(), Vec::new(), variable.ty) },
+        )),
+    };
+    Some(Arc::new(GlobalDef {
+        name: variable.head.name.clone(),
+        ty: model.types.lower(variable.ty).clone(),
+        mutable,
+        start: checked(model.start_value(variable.ty)),
+        initializer,
+        flags: variable.flags,
+        annotations: variable.head.annotations.clone(),
+    }))
+}
+
+fn methods(model: &Model<'_>, ids: &[FunctionId]) -> Vec<Arc<bytecode::Function>> {
+    ids.iter().map(|&id| function(model, &model[id])).collect()
+}
+
+fn function<'a>(model: &Model<'a>, function: &Function<'a>) -> Arc<bytecode::Function> {
+    let params = function.parameters.iter().map(|parameter| Param {
+        name: parameter.name.into(),
+        ty: model.types.lower(parameter.ty).clone(),
+        default: parameter.default.map(|id| checked(model[id].value.clone())),
+    });
+    Arc::new(bytecode::Function {
+        name: function.head.name.clone(),
+        receiver: function.receiver.map(|ty| Receiver { ty: model.types.lower(ty).clone(), mutable: function.is_mut }),
+        params: params.collect(),
+        result: model.types.lower_result(function.result),
+        is_private: function.is_private,
+        is_overridable: function.is_overridable,
+        is_test: function.is_test,
+        code: function.body.map(|body| Emitter::compile(model, body, function.result)),
+        annotations: function.head.annotations.clone(),
+    })
+}

@@ -1,0 +1,147 @@
+//! Reading and writing places. The objects, containers and indexes of a path are evaluated once, into registers, and
+//! the place is found again by each load and store, so a call between them cannot leave it dangling.
+
+use bpvm_bytecode::{Callee, Instr, Name, Place, Reg, Root, Site, Span};
+
+use super::emitter::{Emitter, register};
+use super::expressions::may_run_code;
+use crate::model::{Variable, VariableId, VariableKind};
+use crate::tree::{Expr, ExprKind, Operation};
+use crate::types::TyKind;
+
+/// A place whose operands have been evaluated.
+pub(super) struct Access<'m, 'a> {
+    place: Place,
+    site: Site,
+    /// The object and the property, if the root goes through accessors.
+    accessors: Option<(Reg, &'m Variable<'a>)>,
+}
+
+impl<'m, 'a> Emitter<'m, 'a> {
+    pub(super) fn assign(
+        &mut self,
+        target: &'a Expr<'a>,
+        operation: Option<Operation>,
+        value: &'a Expr<'a>,
+        span: Span,
+    ) {
+        if let ExprKind::Local(id) = target.kind {
+            let Some(operation) = operation else { return self.compute(value, register(id)) };
+            let operands = [self.value(target), self.value(value)];
+            return self.operate(operation, register(id), operands, span);
+        }
+        let access = self.access(target);
+        let Some(operation) = operation else {
+            let src = self.value(value);
+            return self.store(access, src, None);
+        };
+        let (old, new) = (self.temporary(target.ty), self.temporary(target.ty));
+        let whole = self.load(&access, old);
+        let operands = [old, self.value(value)];
+        self.operate(operation, new, operands, span);
+        self.store(access, new, whole.filter(|_| !may_run_code(value)));
+    }
+
+    pub(super) fn access(&mut self, expr: &'a Expr<'a>) -> Access<'m, 'a> {
+        let model = self.model;
+        let (mut base, mut fields) = (expr, Vec::new());
+        while let ExprKind::Field(outer, position) = base.kind {
+            fields.push(self.field_name(outer, position as usize));
+            base = outer;
+        }
+        fields.reverse();
+        let name = |id: VariableId| model[id].head.name.clone();
+        let mut accessors = None;
+        let (root, subject) = match base.kind {
+            ExprKind::Local(id) => (Root::Register(register(id)), expr),
+            ExprKind::Global(id) => (Root::Global(name(id)), expr),
+            ExprKind::Const(id) if model[id].kind == (VariableKind::Const { shared: true }) => {
+                (Root::Constant(name(id)), expr)
+            }
+            ExprKind::Property { object: subject, property, stored } => {
+                let object = self.value(subject);
+                accessors = (!stored).then(|| (object, &model[property]));
+                (Root::Property { object, name: name(property) }, subject)
+            }
+            ExprKind::Default { class, property } => {
+                (Root::Default { class: self.value(class), name: name(property) }, class)
+            }
+            ExprKind::Element(array, index) => {
+                (Root::Element { array: self.value(array), index: self.value(index) }, array)
+            }
+            ExprKind::Entry(map, key) => (Root::Entry { map: self.value(map), key: self.value(key) }, map),
+            _ => (Root::Register(self.value(base)), expr),
+        };
+        Access { place: Place { root, fields }, site: Site { span: expr.span, subject: subject.span }, accessors }
+    }
+
+    /// Reads a place. If a getter gave a whole struct for the sake of one field, its register is returned.
+    pub(super) fn load(&mut self, access: &Access<'m, 'a>, dst: Reg) -> Option<Reg> {
+        let Access { ref place, site, accessors } = *access;
+        let Some((object, property)) = accessors.filter(|(_, property)| property.getter.is_some()) else {
+            self.emit_at(read(dst, place.clone()), site);
+            return None;
+        };
+        if place.fields.is_empty() {
+            self.get(object, property, dst, site);
+            return None;
+        }
+        let whole = self.temporary(property.ty);
+        self.get(object, property, whole, site);
+        self.emit_at(read(dst, Place { root: Root::Register(whole), fields: place.fields.clone() }), site);
+        Some(whole)
+    }
+
+    /// Writes a place. Accessors deal in whole values, so a field is changed in a copy: `whole`, or a fresh one.
+    pub(super) fn store(&mut self, access: Access<'m, 'a>, mut src: Reg, whole: Option<Reg>) {
+        let Access { place: Place { root, fields }, site, accessors } = access;
+        let Some((object, property)) = accessors else { return self.emit_at(write(Place { root, fields }, src), site) };
+        if !fields.is_empty() {
+            let whole = whole.unwrap_or_else(|| {
+                let whole = self.temporary(property.ty);
+                self.get(object, property, whole, site);
+                whole
+            });
+            self.emit_at(write(Place { root: Root::Register(whole), fields }, src), site);
+            src = whole;
+        }
+        let instr = match property.setter {
+            Some(setter) => {
+                Instr::Call { dst: None, callee: Callee::Method(setter.into()), arguments: vec![object, src] }
+            }
+            None => write(root.into(), src),
+        };
+        self.emit_at(instr, site);
+    }
+
+    fn get(&mut self, object: Reg, property: &Variable<'a>, dst: Reg, site: Site) {
+        let instr = match property.getter {
+            Some(getter) => {
+                Instr::Call { dst: Some(dst), callee: Callee::Method(getter.into()), arguments: vec![object] }
+            }
+            None => read(dst, Root::Property { object, name: property.head.name.clone() }.into()),
+        };
+        self.emit_at(instr, site);
+    }
+
+    fn field_name(&self, base: &Expr<'a>, position: usize) -> Name {
+        match self.model.types[base.ty] {
+            TyKind::Struct(id) => self.model[self.model[id].fields[position]].head.name.clone(),
+            _ => ["x", "y", "z"][position].into(),
+        }
+    }
+}
+
+fn read(dst: Reg, place: Place) -> Instr {
+    match place.root {
+        Root::Register(src) if place.fields.is_empty() => Instr::Move { dst, src },
+        _ => Instr::Load { dst, place },
+    }
+}
+
+fn write(place: Place, src: Reg) -> Instr {
+    match place.root {
+        Root::Register(dst) if place.fields.is_empty() => Instr::Move { dst, src },
+        _ => Instr::Store { place, src },
+    }
+}

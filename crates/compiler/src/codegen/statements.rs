@@ -1,0 +1,189 @@
+//! Statements. Every loop is tested at the bottom, so a turn takes one jump.
+
+use bpvm_bytecode::{Comparison, Constant, Instr, Label, Reg, Span};
+
+use super::emitter::{Emitter, Loop, register};
+use crate::tree::{Arm, Block, Branch, Expr, ExprKind, Literal, Stmt, StmtKind};
+use crate::types::{Ty, TyKind};
+use crate::with_stack;
+
+impl<'a> Emitter<'_, 'a> {
+    pub(super) fn block(&mut self, block: Block<'a>) {
+        with_stack(|| {
+            for statement in block {
+                if self.is_reachable {
+                    self.statement(statement);
+                }
+            }
+        });
+    }
+
+    fn statement(&mut self, statement: &Stmt<'a>) {
+        let span = statement.span;
+        match statement.kind {
+            StmtKind::Let(id, value) => self.compute(value, register(id)),
+            StmtKind::Assign { target, operation, value } => self.assign(target, operation, value, span),
+            StmtKind::Expr(expr) => match expr.kind {
+                ExprKind::Call(callee, arguments) => self.call(expr, callee, arguments, None),
+                ExprKind::Library(builtin, arguments) => self.library_call(builtin, arguments, None, expr.span),
+                _ => _ = self.value(expr),
+            },
+            StmtKind::Block(block) => self.block(block),
+            StmtKind::If { branches, otherwise } => self.if_statement(branches, otherwise),
+            StmtKind::While { condition, body } => self.while_loop(condition, body),
+            StmtKind::ForRange { counter, start, end, inclusive, body } => {
+                self.range_loop(register(counter), [start, end], inclusive, body)
+            }
+            StmtKind::ForArray { element, array, body } => {
+                let (span, array) = (array.span, self.lasting_value(array));
+                let index = self.constant(Constant::Int(0), Ty::INT, span);
+                self.tested_loop(body, span, |emitter, body| {
+                    emitter.emit(Instr::NextElement { dst: register(element), array, index, body }, span)
+                });
+            }
+            StmtKind::ForMap { key, value, map, body } => {
+                let (span, map) = (map.span, self.lasting_value(map));
+                let (key, value, cursor, stamp) =
+                    (register(key), register(value), self.temporary(Ty::INT), self.temporary(Ty::INT));
+                self.emit(Instr::BeginEntries { cursor, stamp, map }, span);
+                self.tested_loop(body, span, |emitter, body| {
+                    emitter.emit(Instr::NextEntry { key, value, map, cursor, stamp, body }, span)
+                });
+            }
+            StmtKind::Match { subject, arms } => self.match_statement(subject, arms),
+            StmtKind::Return(value) => {
+                let value = value.map(|value| self.value(value));
+                self.emit(Instr::Return { value }, span);
+            }
+            StmtKind::Break => self.emit(Instr::Jump { target: self.innermost_loop().exit }, span),
+            StmtKind::Continue => self.emit(Instr::Jump { target: self.innermost_loop().next }, span),
+        }
+    }
+
+    fn if_statement(&mut self, branches: &[Branch<'a>], otherwise: Block<'a>) {
+        let end = self.label();
+        for (index, &Branch { binding, condition, body }) in branches.iter().enumerate() {
+            let (skip, span) = (self.label(), condition.span);
+            if let Some(src) = binding.map(register) {
+                self.compute(condition, src);
+                let dst = self.temporary(Ty::BOOL);
+                self.emit(Instr::IsNone { dst, src }, span);
+                self.emit(Instr::JumpIf { condition: dst, target: skip }, span);
+            } else {
+                self.branch(condition, false, skip);
+            }
+            self.block(body);
+            if index + 1 < branches.len() || !otherwise.is_empty() {
+                self.emit(Instr::Jump { target: end }, last_span(body, span));
+            }
+            self.bind(skip);
+        }
+        self.block(otherwise);
+        self.bind(end);
+    }
+
+    fn while_loop(&mut self, condition: &'a Expr<'a>, body: Block<'a>) {
+        if let ExprKind::Literal(Literal::Bool(true)) = condition.kind {
+            let labels = self.loop_labels();
+            self.run_loop(labels, body, |emitter, target| emitter.emit(Instr::Jump { target }, condition.span));
+        } else {
+            self.tested_loop(body, condition.span, |emitter, body| emitter.branch(condition, true, body));
+        }
+    }
+
+    fn range_loop(&mut self, counter: Reg, [start, end]: [&'a Expr<'a>; 2], inclusive: bool, body: Block<'a>) {
+        let span = Span { end: end.span.end, ..start.span };
+        self.compute(start, counter);
+        let (end, labels) = (self.lasting_value(end), self.loop_labels());
+        let op = if inclusive { Comparison::LessOrEqual } else { Comparison::Less };
+        let condition = self.compare(op, counter, end, span);
+        self.emit(Instr::JumpUnless { condition, target: labels.exit }, span);
+        self.run_loop(labels, body, |emitter, body| {
+            emitter.emit(
+                if inclusive {
+                    Instr::NextIntInclusive { counter, last: end, body }
+                } else {
+                    Instr::NextInt { counter, end, body }
+                },
+                span,
+            );
+        });
+    }
+
+    /// A loop that is entered at its test.
+    fn tested_loop(&mut self, body: Block<'a>, span: Span, test: impl FnOnce(&mut Self, Label)) {
+        let labels = self.loop_labels();
+        self.emit(Instr::Jump { target: labels.next }, span);
+        // Only the test, which is still to come, jumps to the body.
+        self.is_reachable = true;
+        self.run_loop(labels, body, test);
+    }
+
+    /// The body, then the test, which is given the label of the body.
+    fn run_loop(&mut self, labels: Loop, body: Block<'a>, test: impl FnOnce(&mut Self, Label)) {
+        let start = self.label();
+        self.bind(start);
+        self.loops.push(labels);
+        self.block(body);
+        self.loops.pop();
+        self.bind(labels.next);
+        test(self, start);
+        self.bind(labels.exit);
+    }
+
+    fn loop_labels(&mut self) -> Loop {
+        Loop { next: self.label(), exit: self.label() }
+    }
+
+    fn innermost_loop(&self) -> Loop {
+        *self.loops.last().expect("the checker refuses a jump outside a loop")
+    }
+
+    fn match_statement(&mut self, subject: &'a Expr<'a>, arms: &[Arm<'a>]) {
+        let (value, span) = (self.value(subject), subject.span);
+        let labels: Vec<Label> = arms.iter().map(|_| self.label()).collect();
+        // With no wildcard, the last arm that can match is all that is left once the others have not.
+        let wildcard = arms.iter().position(|arm| arm.has_wildcard);
+        let rest =
+            wildcard.or_else(|| arms.iter().rposition(|arm| !arm.patterns.is_empty())).map(|index| labels[index]);
+        let rest = rest.expect("the checker refuses a match that misses a case");
+        let tests = arms.iter().zip(&labels).filter(|(_, label)| **label != rest);
+        let tests = tests.flat_map(|(arm, &label)| arm.patterns.iter().map(move |&pattern| (pattern, label)));
+        if let TyKind::Enum(id) = self.model.types[subject.ty] {
+            let mut targets = vec![rest; self.model[id].variants.len()];
+            for (pattern, label) in tests {
+                if let ExprKind::Literal(Literal::Variant(_, index)) = pattern.kind {
+                    targets[index as usize] = label;
+                }
+            }
+            self.emit(Instr::Switch { value, targets }, span);
+        } else {
+            for (pattern, target) in tests {
+                let expected = self.value(pattern);
+                let condition = self.compare(Comparison::Equal, value, expected, pattern.span);
+                self.emit(Instr::JumpIf { condition, target }, pattern.span);
+            }
+            self.emit(Instr::Jump { target: rest }, span);
+        }
+        let end = self.label();
+        for (index, (arm, label)) in arms.iter().zip(labels).enumerate() {
+            self.bind(label);
+            self.block(arm.body);
+            if index + 1 < arms.len() {
+                self.emit(Instr::Jump { target: end }, last_span(arm.body, span));
+            }
+        }
+        self.bind(end);
+    }
+
+    fn compare(&mut self, op: Comparison, left: Reg, right: Reg, span: Span) -> Reg {
+        let dst = self.temporary(Ty::BOOL);
+        self.emit(Instr::Compare { op, dst, left, right }, span);
+        dst
+    }
+}
+
+/// Where the jump out of a block belongs in a listing.
+fn last_span(block: Block<'_>, fallback: Span) -> Span {
+    block.last().map_or(fallback, |statement| statement.span)
+}

@@ -1,0 +1,135 @@
+//! Collects diagnostics. One mistake should give one error, so the report knows what earlier mistakes have spoiled
+//! and drops their echoes.
+
+use bpvm_bytecode::{FileId, Span};
+use bpvm_grammar::{Parsed, SyntaxErrorKind};
+use hashbrown::HashSet;
+
+use crate::{Code, Diagnostic};
+
+/// The most errors, or warnings, in one run.
+const MAX_DIAGNOSTICS: usize = 100;
+/// Longer names get no suggestion, as comparing them takes quadratic time.
+const MAX_SUGGESTED_BYTES: usize = 100;
+
+/// The diagnostics of one compilation.
+#[derive(Debug, Default)]
+pub struct Report {
+    errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
+    has_more_errors: bool,
+    damaged: Vec<Span>,
+    excused_names: HashSet<String>,
+    excuses_all_names: bool,
+}
+
+impl Report {
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        if !diagnostic.is_error() {
+            self.warnings.extend((self.warnings.len() < MAX_DIAGNOSTICS).then_some(diagnostic));
+        } else if !self.has_more_errors && !diagnostic.span().is_some_and(|span| self.is_damaged(span)) {
+            self.add_error(diagnostic);
+        }
+    }
+
+    /// Takes a parse's errors, and notes what they spoiled.
+    pub fn add_syntax_errors<T>(&mut self, file: FileId, parsed: &Parsed<'_, T>) {
+        for error in &parsed.errors {
+            let code = match error.kind {
+                SyntaxErrorKind::Unexpected => Code::Syntax,
+                SyntaxErrorKind::Unclosed => Code::Unclosed,
+                SyntaxErrorKind::StrayCharacter => Code::StrayCharacter,
+                SyntaxErrorKind::BadLiteral => Code::BadLiteral,
+                SyntaxErrorKind::Limit => Code::Limit,
+            };
+            let mut diagnostic = Diagnostic::error(code, &error.message).at(locate(file, error.span));
+            if let Some((span, label)) = &error.related {
+                diagnostic = diagnostic.also(locate(file, *span), label);
+            }
+            diagnostic.helps.extend(error.help.clone());
+            self.add_error(diagnostic);
+        }
+        if !self.has_more_errors {
+            self.damaged.extend(parsed.damaged.iter().map(|&span| locate(file, span)));
+        }
+        self.excused_names.extend(parsed.damaged_names.iter().map(|&name| name.to_owned()));
+        self.excuses_all_names |= parsed.abandoned;
+    }
+
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
+    /// The errors in source order, or the warnings if there are none: a warning about broken code is a guess.
+    pub fn finish(self) -> Vec<Diagnostic> {
+        let mut diagnostics = if self.has_errors() { self.errors } else { self.warnings };
+        diagnostics.sort_by_key(Diagnostic::span);
+        if self.has_more_errors {
+            let message = format!("too many errors: only the first {MAX_DIAGNOSTICS} are shown");
+            diagnostics.push(Diagnostic::error(Code::Limit, message));
+        }
+        diagnostics
+    }
+
+    /// Notes that a declaration of this name was refused, so that its uses are not.
+    pub(crate) fn excuse_name(&mut self, name: &str) {
+        self.excused_names.insert(name.to_owned());
+    }
+
+    /// Notes that a whole file is missing, which may have declared anything.
+    pub(crate) fn excuse_all_names(&mut self) {
+        self.excuses_all_names = true;
+    }
+
+    /// Whether it is pointless to say that `name` is unknown at `span`.
+    pub(crate) fn excuses(&self, name: &str, span: Span) -> bool {
+        self.excuses_all_names || self.excused_names.contains(name) || self.ignores(span)
+    }
+
+    /// Whether an error about this stretch would be dropped.
+    pub(crate) fn ignores(&self, span: Span) -> bool {
+        self.has_more_errors || self.is_damaged(span)
+    }
+
+    fn is_damaged(&self, span: Span) -> bool {
+        self.damaged.iter().any(|damage| damage.file == span.file && damage.start < span.end && span.start < damage.end)
+    }
+
+    fn add_error(&mut self, error: Diagnostic) {
+        if self.errors.len() < MAX_DIAGNOSTICS {
+            self.errors.push(error);
+        } else {
+            self.has_more_errors = true;
+        }
+    }
+}
+
+impl Diagnostic {
+    /// Adds "did you mean" if one of the candidates is close to `name`.
+    pub(crate) fn suggest<'n>(self, name: &str, candidates: impl IntoIterator<Item = &'n str>) -> Self {
+        if name.len() > MAX_SUGGESTED_BYTES {
+            return self;
+        }
+        let (lowercase, length) = (name.to_lowercase(), name.chars().count());
+        let allowed = if length < 3 { 0 } else { (length + 1) / 3 };
+        let near = candidates.into_iter().filter(|other| *other != name && other.len() <= MAX_SUGGESTED_BYTES);
+        let near = near.filter(|other| other.chars().count().abs_diff(length) <= allowed);
+        match near.map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other)).min() {
+            Some((distance, other)) if distance <= allowed => self.help(format!("did you mean `{other}`?")),
+            _ => self,
+        }
+    }
+
+    /// Points at a declaration too, unless it is native.
+    pub(crate) fn also_declared(self, span: Option<Span>, message: &str) -> Self {
+        match span {
+            Some(span) => self.also(span, message),
+            None => self,
+        }
+    }
+}
+
+/// A stretch of syntax as a stretch of a program.
+pub(crate) fn locate(file: FileId, span: bpvm_grammar::Span) -> Span {
+    Span { file, start: span.start, end: span.end }
+}

@@ -1,0 +1,268 @@
+//! The typed tree of a body. Names are resolved, operators are chosen and every conversion is a node, so a walker has
+//! nothing left to decide. Operands run in the order of their fields.
+//!
+//! Nodes live in the arena of the syntax tree. Chains of operators and calls are nested here, so the depth has no small
+//! bound, and a recursive walker must grow its stack.
+
+use bpvm_bytecode::{BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
+
+use crate::model::{ClassId, EnumId, FunctionId, VariableId};
+use crate::types::Ty;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Body<'a> {
+    /// `self` if there is one, then the parameters, then the rest.
+    pub locals: &'a [Local<'a>],
+    pub block: Block<'a>,
+    /// Where a body that does not `return` ends.
+    pub end: Span,
+}
+
+/// A position in [`Body::locals`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LocalId(pub u32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Local<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    pub ty: Ty,
+    pub kind: LocalKind,
+    pub is_used: bool,
+    /// A `mut fn` is called on it, which is the only way for a local to change in the middle of an expression.
+    pub has_mut_calls: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalKind {
+    Let,
+    Var,
+    Parameter,
+    /// Declared by `for` or `if let`.
+    Bound,
+    Receiver {
+        mutable: bool,
+    },
+}
+
+pub type Block<'a> = &'a [Stmt<'a>];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stmt<'a> {
+    pub kind: StmtKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum StmtKind<'a> {
+    Let(LocalId, &'a Expr<'a>),
+    /// The target's object, container and index run first. With an operation it is then read, before the value runs.
+    Assign {
+        target: &'a Expr<'a>,
+        operation: Option<Operation>,
+        value: &'a Expr<'a>,
+    },
+    Expr(&'a Expr<'a>),
+    Block(Block<'a>),
+    If {
+        branches: &'a [Branch<'a>],
+        otherwise: Block<'a>,
+    },
+    While {
+        condition: &'a Expr<'a>,
+        body: Block<'a>,
+    },
+    ForRange {
+        counter: LocalId,
+        start: &'a Expr<'a>,
+        end: &'a Expr<'a>,
+        inclusive: bool,
+        body: Block<'a>,
+    },
+    ForArray {
+        element: LocalId,
+        array: &'a Expr<'a>,
+        body: Block<'a>,
+    },
+    ForMap {
+        key: LocalId,
+        value: LocalId,
+        map: &'a Expr<'a>,
+        body: Block<'a>,
+    },
+    /// The first arm that matches runs, and there always is one.
+    Match {
+        subject: &'a Expr<'a>,
+        arms: &'a [Arm<'a>],
+    },
+    Return(Option<&'a Expr<'a>>),
+    Break,
+    Continue,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Branch<'a> {
+    /// With one, the condition is a value that it takes, and the body runs unless that is `none`.
+    pub binding: Option<LocalId>,
+    pub condition: &'a Expr<'a>,
+    pub body: Block<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arm<'a> {
+    /// Each is an [`ExprKind::Literal`].
+    pub patterns: &'a [&'a Expr<'a>],
+    pub has_wildcard: bool,
+    pub body: Block<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Expr<'a> {
+    pub kind: ExprKind<'a>,
+    pub ty: Ty,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ExprKind<'a> {
+    /// Stands for an expression whose mistake has been reported.
+    Error,
+    Literal(Literal<'a>),
+    /// The start value of its type.
+    Start,
+
+    Local(LocalId),
+    Global(VariableId),
+    Const(VariableId),
+    /// Goes through the property's accessors unless `stored` is set.
+    Property {
+        object: &'a Expr<'a>,
+        property: VariableId,
+        stored: bool,
+    },
+    /// A default, read from a class value.
+    Default {
+        class: &'a Expr<'a>,
+        property: VariableId,
+    },
+    /// A field of a struct or vector, by position.
+    Field(&'a Expr<'a>, u32),
+    Element(&'a Expr<'a>, &'a Expr<'a>),
+    Entry(&'a Expr<'a>, &'a Expr<'a>),
+
+    Unary(UnaryOp, &'a Expr<'a>),
+    Binary(Operation, &'a Expr<'a>, &'a Expr<'a>),
+    Compare(Comparison, &'a Expr<'a>, &'a Expr<'a>),
+    And(&'a Expr<'a>, &'a Expr<'a>),
+    Or(&'a Expr<'a>, &'a Expr<'a>),
+    Conditional {
+        condition: &'a Expr<'a>,
+        then: &'a Expr<'a>,
+        otherwise: &'a Expr<'a>,
+    },
+    IsNone(&'a Expr<'a>),
+    Is(&'a Expr<'a>, Ty),
+    /// An `as` that is tested at run time.
+    Cast(&'a Expr<'a>),
+    /// The same object or class, as an ancestor or interface.
+    Upcast(&'a Expr<'a>),
+    ToAny(&'a Expr<'a>),
+
+    /// An interpolation or `string(x)`. Each value is printed before the next one runs.
+    Format(&'a [Piece<'a>]),
+    Array(&'a [&'a Expr<'a>]),
+    Repeat {
+        value: &'a Expr<'a>,
+        count: &'a Expr<'a>,
+    },
+    Map(&'a [(&'a Expr<'a>, &'a Expr<'a>)]),
+    /// `Enum.values()`.
+    Variants(EnumId),
+    /// A struct or vector. Fields that are not given take their defaults.
+    Struct(&'a [Argument<'a>]),
+    New {
+        class: &'a Expr<'a>,
+        arguments: &'a [(VariableId, &'a Expr<'a>)],
+    },
+    Function(FunctionId),
+    BoundMethod(&'a Expr<'a>, FunctionId),
+
+    /// Parameters that are not given take their defaults.
+    Call(Callee<'a>, &'a [Argument<'a>]),
+    /// A call of a library function. A method's receiver is its first argument.
+    Library(Builtin, &'a [&'a Expr<'a>]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Literal<'a> {
+    None,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(&'a str),
+    Variant(EnumId, u32),
+    Class(ClassId),
+}
+
+/// What an arithmetic operator does, given the types of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Scalar(BinaryOp),
+    /// The float of a multiplication may be on either side.
+    Vector(VectorOp),
+    Join,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Value(&'a Expr<'a>, FormatSpec),
+}
+
+/// A value for the parameter or field at `position`. Arguments are listed, and run, in the order they were written.
+#[derive(Clone, Copy, Debug)]
+pub struct Argument<'a> {
+    pub position: u32,
+    pub value: &'a Expr<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee<'a> {
+    Function(FunctionId),
+    /// A method of an object, which may be overridden, or of a struct. The receiver of a `mut fn` is a place.
+    Method(&'a Expr<'a>, FunctionId),
+    /// This very method, on `self`, found by walking up from the parent class.
+    Super(ClassId, FunctionId),
+    Value(&'a Expr<'a>),
+}
+
+impl LocalId {
+    /// `self`, in a method.
+    pub const SELF: LocalId = LocalId(0);
+}
+
+impl LocalKind {
+    pub fn is_mutable(self) -> bool {
+        matches!(self, LocalKind::Var | LocalKind::Receiver { mutable: true })
+    }
+}
+
+impl<'a> Expr<'a> {
+    /// A string as one flat list of pieces, however it is nested from interpolations and `+`.
+    pub fn pieces(&'a self) -> Vec<Piece<'a>> {
+        let whole = |value| Piece::Value(value, FormatSpec::default());
+        let (mut pieces, mut pending) = (Vec::new(), vec![whole(self)]);
+        while let Some(piece) = pending.pop() {
+            match piece {
+                Piece::Value(value, format) if format == FormatSpec::default() => match value.kind {
+                    ExprKind::Binary(Operation::Join, left, right) => pending.extend([whole(right), whole(left)]),
+                    ExprKind::Format(inner) => pending.extend(inner.iter().rev()),
+                    ExprKind::Literal(Literal::String(text)) => pieces.push(Piece::Text(text)),
+                    _ => pieces.push(piece),
+                },
+                _ => pieces.push(piece),
+            }
+        }
+        pieces
+    }
+}

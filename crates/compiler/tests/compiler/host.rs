@@ -1,0 +1,69 @@
+//! A host with `Actor` and `Pawn`, and the ways in which the tests compile against it.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use bpvm_bytecode::{ClassDef, Constant, Function, HostApi, PropertyDef, Symbol, Type};
+use bpvm_compiler::{Compilation, Loaded, Loader, compile, render};
+
+/// Serves `text` under the root's path, and reads imports from the disk.
+struct Files<'a> {
+    text: &'a str,
+}
+
+impl Loader for Files<'_> {
+    fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
+        let full = importer.map_or(path.into(), |importer| Path::new(importer).with_file_name(path));
+        let text = match importer {
+            Some(_) => fs::read_to_string(&full).map_err(|_| "no such file")?,
+            None => self.text.to_owned(),
+        };
+        let key = fs::canonicalize(&full).unwrap_or(full.clone());
+        Ok(Loaded { key: key.display().to_string(), path: full.display().to_string(), text })
+    }
+}
+
+pub fn compile_as(path: &str, text: &str) -> Compilation {
+    compile(&[path], &mut Files { text }, &api())
+}
+
+pub fn rendered(compilation: &Compilation) -> String {
+    let texts: Vec<_> =
+        compilation.diagnostics.iter().map(|it| render(it, &compilation.program.sources, false)).collect();
+    texts.join("\n\n")
+}
+
+pub fn api() -> HostApi {
+    let mut api = HostApi::default();
+    let (actor, pawn) = (Symbol::native("Actor"), Symbol::native("Pawn"));
+    let hook = |name, class, params: &[_]| {
+        Arc::new(Function { is_overridable: true, ..Function::native(name, Some(class), params, None) })
+    };
+    let vector = |name| PropertyDef::new(name, Type::Vec3, Constant::Vec3([0.0; 3]));
+    let distance_to =
+        Function::native("distance_to", Some(&actor), &[("other", Type::Object(actor.clone()))], Some(Type::Float));
+    let object = ClassDef::clone(&api.classes[0]);
+    api.classes.push(Arc::new(ClassDef {
+        symbol: actor.clone(),
+        parent: Some(Symbol::object()),
+        properties: vec![PropertyDef::new("name", Type::String, Constant::String("".into())), vector("position")],
+        methods: vec![
+            hook("begin_play", &actor, &[]),
+            hook("tick", &actor, &[("dt", Type::Float)]),
+            Arc::new(distance_to),
+        ],
+        is_actor_root: true,
+        native_size: 48,
+        ..object.clone()
+    }));
+    api.classes.push(Arc::new(ClassDef {
+        symbol: pawn.clone(),
+        parent: Some(actor.clone()),
+        properties: vec![vector("velocity")],
+        methods: vec![hook("tick", &pawn, &[("dt", Type::Float)])],
+        native_size: 72,
+        ..object
+    }));
+    api
+}
