@@ -1,6 +1,6 @@
 //! The heap: the memory of one VM, with the types and classes that describe it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use bpvm_bytecode::{Name, Type};
 use hashbrown::{DefaultHashBuilder, HashMap};
@@ -10,8 +10,9 @@ use crate::memory::allocator::Allocator;
 use crate::memory::collector::Collector;
 use crate::memory::storage::Foreign;
 use crate::reflect::types::Types;
+use crate::value::parked::Shelves;
 use crate::value::root::Roots;
-use crate::{Class, ClassId, OutOfMemory, Schema, TypeId, TypeInfo};
+use crate::{Class, ClassId, OutOfMemory, Schema, Succession, TypeId, TypeInfo};
 
 /// A function's name as a small number, which indexes dispatch tables. It stays the same across reloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +32,11 @@ pub struct Heap {
     pub(crate) schema: Schema,
     /// The next program's classes, while they are built aside.
     pub(crate) staged: Option<Schema>,
+    /// What objects and containers are about to become, while a reload prepares.
+    pub(crate) succession: Option<Succession>,
+    pub(crate) shelves: Shelves,
+    /// By [`Selector`]: whether a function value has ever had this name.
+    pub(crate) named_by_values: RefCell<Vec<bool>>,
     pub(crate) hasher: DefaultHashBuilder,
     pub(crate) objects_created: Cell<u64>,
     /// How many objects that were map keys have been destroyed. A map that has seen this number has no dead entries.
@@ -52,6 +58,9 @@ impl Heap {
             types: Types::default(),
             schema: Schema::default(),
             staged: None,
+            succession: None,
+            shelves: Shelves::default(),
+            named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
             objects_created: Cell::new(0),
             keys_destroyed: Cell::new(0),
@@ -94,6 +103,11 @@ impl Heap {
         &self.selectors[selector.0 as usize]
     }
 
+    /// Whether a function value has ever had this name. If none has, no value is affected by an edit to the function.
+    pub fn is_named_by_a_value(&self, name: &str) -> bool {
+        self.selectors.get_index_of(name).is_some_and(|index| self.named_by_values.borrow().get(index) == Some(&true))
+    }
+
     pub fn pin_set(&mut self, mut names: Vec<Name>) -> PinSet {
         names.sort_unstable();
         names.dedup();
@@ -119,9 +133,9 @@ impl Heap {
         self.allocator.check_room(bytes)
     }
 
-    /// The classes that new values are checked against.
+    /// The classes that new values are checked against: the staged ones, if there are any.
     #[inline]
-    pub(crate) fn hierarchy(&self) -> &Schema {
+    pub fn hierarchy(&self) -> &Schema {
         self.staged.as_ref().unwrap_or(&self.schema)
     }
 }

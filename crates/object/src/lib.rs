@@ -16,6 +16,7 @@ mod print;
 mod reflect;
 #[allow(unsafe_code)]
 mod value;
+mod verify;
 
 pub use fault::{Fault, OutOfMemory};
 pub use heap::{Heap, PinSet, Selector};
@@ -30,7 +31,10 @@ pub use reflect::types::{Kind, TypeId, TypeInfo, WORD};
 pub use value::array::Array;
 pub use value::function::FunctionValue;
 pub use value::map::Map;
+pub use value::migration::{Draft, Migration, Route};
 pub use value::object::{Block, Object};
+pub use value::parked::{Parked, ParkedValue};
 pub use value::root::Root;
+pub use value::staging::{Reach, Staging, Succession};
 pub use value::string::Str;
 pub use value::{StructValue, Value};

@@ -156,6 +156,15 @@ impl Allocator {
         }
     }
 
+    /// Visits every cell. No sweep may be under way, as it holds regions of its own.
+    #[inline]
+    pub fn for_each_cell(&self, mut visit: impl FnMut(NonNull<Header>)) {
+        for region in &*self.regions.borrow() {
+            // SAFETY: every slot starts with a header.
+            region.slots().filter(|cell| unsafe { cell.as_ref() }.kind != CellKind::Free).for_each(&mut visit);
+        }
+    }
+
     /// Hands every region to the sweep, which gives each back through [`Allocator::sweep`].
     pub fn take_regions(&mut self) -> Vec<Region> {
         self.free_cells.0.iter().for_each(|list| list.set(ptr::null_mut()));

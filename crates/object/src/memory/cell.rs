@@ -51,6 +51,8 @@ pub mod flag {
     pub const BEGAN_PLAY: u8 = 1 << 5;
     /// A function value that names a function of the host.
     pub const HOST: u8 = 1 << 6;
+    /// An object with an entry in the table of parked values. It shares a bit that only function values use.
+    pub const PARKED: u8 = HOST;
 }
 
 #[repr(C, align(8))]
@@ -200,6 +202,11 @@ impl Header {
     #[inline(always)]
     pub(crate) fn raise(&self, flag: u8) -> bool {
         self.flags.replace(self.flags.get() | flag) & flag == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn lower(&self, flag: u8) {
+        self.flags.set(self.flags.get() & !flag);
     }
 
     #[inline(always)]

@@ -334,6 +334,9 @@ impl Heap {
                     let structure = &slot.class().structure;
                     self.mark_block(gray, slot.data.get(), &structure.references);
                     self.trace_native(structure, slot.data.get(), |word| self.mark(gray, word));
+                    if header.has(flag::PARKED) {
+                        self.shelves.trace(self, word, |word| self.mark(gray, word));
+                    }
                     size_of::<Slot>() + structure.size
                 }
                 CellKind::Boxed => {

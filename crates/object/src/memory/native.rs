@@ -56,6 +56,10 @@ impl NativeType {
         self.layout
     }
 
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+
     #[inline]
     pub(crate) fn is<T: 'static>(&self) -> bool {
         self.id == any::TypeId::of::<T>()

@@ -180,7 +180,9 @@ impl Heap {
     /// # Safety
     /// `place` holds a value of this type and heap, as the storage says.
     pub(crate) unsafe fn load(&self, storage: Storage, ty: TypeId, place: NonNull<u8>) -> Result<Value<'_>, Fault> {
-        let checked = |value: Option<_>| value.filter(|value| self.fits(value, ty)).unwrap_or(Value::None);
+        // A reload reads what is there, so that it can park a reference that is about to stop fitting.
+        let is_valid = |value: &Value<'_>| self.staged.is_some() || self.fits(value, ty);
+        let checked = |value: Option<_>| value.filter(is_valid).unwrap_or(Value::None);
         // SAFETY: the caller's promise.
         unsafe {
             Ok(match storage {
@@ -221,9 +223,14 @@ impl Heap {
             if !self.fits(value, ty) {
                 return Err(self.mismatch(ty, value));
             }
-            self.check_room(check_fields(storage, value)?)?;
+            self.check_storable(storage, value)?;
             self.store_checked(storage, ty, place, value)
         }
+    }
+
+    /// Fails if a value of the right type is too large for a Rust field, or for the heap.
+    pub(crate) fn check_storable(&self, storage: Storage, value: &Value<'_>) -> Result<(), Fault> {
+        Ok(self.check_room(check_fields(storage, value)?)?)
     }
 
     /// Copies a field between two native parts of one type.
@@ -284,7 +291,7 @@ impl Heap {
 
     /// # Safety
     /// As for [`Heap::store`], and the value fits the type and has passed [`check_fields`].
-    unsafe fn store_checked(
+    pub(crate) unsafe fn store_checked(
         &self,
         storage: Storage,
         ty: TypeId,

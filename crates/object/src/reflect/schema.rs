@@ -37,6 +37,9 @@ pub struct Schema {
     /// Parents before their children.
     order: Vec<ClassId>,
     class_ids: HashMap<Symbol, ClassId>,
+    /// The name and parent of each class that an earlier program had. Rust fields and parked values may still hold its
+    /// id, so only a class of that name ever gets the id again.
+    pub(crate) retired: HashMap<ClassId, (Symbol, ClassId)>,
     type_ids: HashMap<Symbol, TypeId>,
     functions: Vec<Arc<Function>>,
     top_level: HashMap<Symbol, FunctionId>,
@@ -53,7 +56,7 @@ impl Heap {
         let order = schema.order.clone();
         self.staged = Some(schema);
         let built = order.into_iter().try_for_each(|class| self.build_default_object(class));
-        built.inspect_err(|_| self.staged = None)
+        built.inspect_err(|_| self.abandon_staged())
     }
 }
 
@@ -79,6 +82,25 @@ impl Schema {
 
     pub fn class_id(&self, symbol: &Symbol) -> Option<ClassId> {
         self.class_ids.get(symbol).copied()
+    }
+
+    /// The name of a class of this program or an earlier one.
+    pub fn class_symbol(&self, id: ClassId) -> &Symbol {
+        self.get_class(id).map_or_else(|| &self.retired[&id].0, |class| &class.def.symbol)
+    }
+
+    /// The classes that earlier programs had and this one lacks, each with its name and its last parent.
+    pub fn retired_classes(&self) -> impl Iterator<Item = (ClassId, &Symbol, ClassId)> {
+        self.retired.iter().map(|(id, (symbol, parent))| (*id, symbol, *parent))
+    }
+
+    /// A class, or its nearest ancestor that this program still has.
+    #[inline]
+    pub fn surviving(&self, mut id: ClassId) -> ClassId {
+        while self.get_class(id).is_none() {
+            id = self.retired.get(&id).map_or(ClassId::OBJECT, |(_, parent)| *parent);
+        }
+        id
     }
 
     /// The id of a struct or an enum.
@@ -152,7 +174,7 @@ impl Schema {
 
     pub(crate) fn describe(&self, types: &Types, ty: TypeId) -> Type {
         let describe = |ty: &TypeId| self.describe(types, *ty);
-        let class = |id: &ClassId| self.class(*id).def.symbol.clone();
+        let class = |id: &ClassId| self.class_symbol(*id).clone();
         match &types[ty].kind {
             Kind::Bool => Type::Bool,
             Kind::Int => Type::Int,
@@ -231,6 +253,9 @@ impl Schema {
                 schema.initializers.insert(global.name.clone(), id);
             }
         }
+        let removed = installed.classes().filter_map(|old| Some((old.id, (old.def.symbol.clone(), old.super_class()?))));
+        let earlier = installed.retired.clone().into_iter().chain(removed);
+        schema.retired = earlier.filter(|(id, _)| schema.get_class(*id).is_none()).collect();
         schema
     }
 

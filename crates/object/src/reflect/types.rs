@@ -5,7 +5,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, EnumDef, Name, PropertyDef, Symbol, Type};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::{ClassId, Struct};
 
@@ -37,7 +37,7 @@ pub enum Kind {
 
 /// A type and how its values are stored. A value has the same bytes in memory as in registers, except that a lone
 /// `bool` fills a register. Padding is always zero.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TypeInfo {
     pub kind: Kind,
     /// In bytes: 1 for `bool`, and otherwise whole words.
@@ -53,6 +53,10 @@ pub struct TypeInfo {
 pub(crate) struct Types {
     infos: Vec<TypeInfo>,
     interned: HashMap<Kind, TypeId>,
+    /// The ids of types that are gone, to be used again.
+    free: HashSet<TypeId>,
+    /// What staging has redefined, to be put back if it is abandoned.
+    replaced: Vec<(TypeId, TypeInfo)>,
 }
 
 impl TypeId {
@@ -65,6 +69,12 @@ impl TypeId {
     pub const VEC3: Self = Self(6);
     /// `class<Object>`.
     pub const CLASS: Self = Self(7);
+
+    /// Its position in the table of types, which is dense.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 
     pub fn is_vector(self) -> bool {
         self == Self::VEC2 || self == Self::VEC3
@@ -92,6 +102,17 @@ impl TypeInfo {
         self.enumeration.as_ref().expect("the type is an enum")
     }
 
+    /// The types that this one is made of: its fields, elements or parameters.
+    pub fn parts(&self) -> Vec<TypeId> {
+        match &self.kind {
+            Kind::Struct => self.structure().own_properties().iter().map(|field| field.ty).collect(),
+            Kind::Array(element) => vec![*element],
+            Kind::Map(key, value) => vec![*key, *value],
+            Kind::Function(params, result) => params.iter().chain(result).copied().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     fn of_kind(kind: Kind) -> Self {
         let is_reference = !matches!(kind, Kind::Bool | Kind::Int | Kind::Float | Kind::Enum | Kind::Class(_));
         Self {
@@ -117,26 +138,62 @@ impl Types {
 
     /// A new id. A struct or enum is declared before it is defined, so that its fields can mention it.
     pub fn declare(&mut self, kind: Kind) -> TypeId {
+        if let Some(id) = self.free.extract_if(|_| true).next() {
+            self.infos[id.0 as usize] = TypeInfo::of_kind(kind);
+            return id;
+        }
         self.infos.push(TypeInfo::of_kind(kind));
         TypeId(self.infos.len() as u32 - 1)
     }
 
     pub fn define_enum(&mut self, id: TypeId, def: Arc<EnumDef>) {
-        self.infos[id.0 as usize].enumeration = Some(def);
+        self.redefine(id).enumeration = Some(def);
     }
 
     pub fn define_struct(&mut self, id: TypeId, structure: Struct) {
-        let info = &mut self.infos[id.0 as usize];
+        let info = self.redefine(id);
         info.size = structure.size;
         info.references = structure.references.clone();
         info.has_containers = !structure.containers.is_empty();
         info.structure = Some(Arc::new(structure));
     }
+
+    /// Every type that has not been freed.
+    pub fn ids(&self) -> impl Iterator<Item = TypeId> {
+        (0..self.infos.len() as u32).map(TypeId).filter(|id| !self.free.contains(id))
+    }
+
+    /// Frees the types for which `is_used` does not hold. It must hold for the parts of each type for which it holds.
+    pub fn retain(&mut self, is_used: impl Fn(TypeId) -> bool) {
+        self.interned.retain(|_, id| is_used(*id));
+        for id in self.ids().filter(|&id| !is_used(id)).collect::<Vec<_>>() {
+            self.infos[id.0 as usize] = TypeInfo::of_kind(Kind::Bool);
+            self.free.insert(id);
+        }
+    }
+
+    pub fn keep_definitions(&mut self) {
+        self.replaced.clear();
+    }
+
+    pub fn revert_definitions(&mut self) {
+        for (id, info) in self.replaced.drain(..).rev() {
+            self.infos[id.0 as usize] = info;
+        }
+    }
+
+    fn redefine(&mut self, id: TypeId) -> &mut TypeInfo {
+        let info = &mut self.infos[id.0 as usize];
+        if info.structure.is_some() || info.enumeration.is_some() {
+            self.replaced.push((id, info.clone()));
+        }
+        info
+    }
 }
 
 impl Default for Types {
     fn default() -> Self {
-        let mut types = Self { infos: Vec::new(), interned: HashMap::new() };
+        let mut types = Self { infos: Vec::new(), interned: HashMap::new(), free: HashSet::new(), replaced: Vec::new() };
         for kind in [Kind::Bool, Kind::Int, Kind::Float, Kind::String, Kind::Any] {
             types.intern(kind);
         }

@@ -250,6 +250,24 @@ impl<'h> Array<'h> {
         self.cell().header.raise(flag::READ_ONLY);
     }
 
+    /// Trades elements and types with another array of this heap.
+    ///
+    /// # Safety
+    /// Whatever holds either array expects the other's type from here on.
+    pub(super) unsafe fn exchange(self, other: Self) {
+        let (ours, theirs) = (self.cell(), other.cell());
+        // SAFETY: the handles are references.
+        [self, other].iter().for_each(|array| unsafe { self.0.heap.shade_contents(array.0.word) });
+        ours.len.swap(&theirs.len);
+        ours.data.swap(&theirs.data);
+        ours.capacity.swap(&theirs.capacity);
+        ours.header.tag.swap(&theirs.header.tag);
+        for cell in [ours, theirs] {
+            cell.header.lower(flag::OWNS);
+            cell.header.raise(if cell.capacity.get() > 0 { flag::OWNS } else { 0 });
+        }
+    }
+
     #[inline]
     pub(crate) fn element(self) -> &'h TypeInfo {
         &self.0.heap.types[self.element_type()]

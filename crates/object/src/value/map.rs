@@ -228,6 +228,18 @@ impl<'h> Map<'h> {
         self.cell().header.raise(flag::READ_ONLY);
     }
 
+    /// Trades entries and types with another map of this heap. Each keeps its stamp, as no script has changed it.
+    ///
+    /// # Safety
+    /// Whatever holds either map expects the other's type from here on.
+    pub(super) unsafe fn exchange(self, other: Self) {
+        // SAFETY: the handles are references.
+        [self, other].iter().for_each(|map| unsafe { self.0.heap.shade_contents(map.0.word) });
+        self.cell().header.tag.swap(&other.cell().header.tag);
+        self.entries().swap(other.entries());
+        std::mem::swap(&mut self.entries().borrow_mut().stamp, &mut other.entries().borrow_mut().stamp);
+    }
+
     /// Moves the entries, without their holes, to storage with room for as many again.
     #[cold]
     fn make_room(self) -> Result<(), OutOfMemory> {

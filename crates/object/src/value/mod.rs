@@ -12,8 +12,11 @@
 pub mod array;
 pub mod function;
 pub mod map;
+pub mod migration;
 pub mod object;
+pub mod parked;
 pub mod root;
+pub mod staging;
 pub mod string;
 
 use std::ptr::NonNull;
@@ -65,6 +68,26 @@ impl Value<'_> {
             _ => false,
         }
     }
+
+    /// Whether both have the same type and the same bytes, so that storing one over the other changes nothing.
+    #[inline]
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::None, Self::None) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            (Self::String(a), Self::String(b)) => a.word() == b.word(),
+            (Self::Variant(a, i), Self::Variant(b, j)) => (a, i) == (b, j),
+            (Self::Struct(a), Self::Struct(b)) => a.ty == b.ty && a.words == b.words,
+            (Self::Object(a), Self::Object(b)) => a == b,
+            (Self::Class(a), Self::Class(b)) => a == b,
+            (Self::Array(a), Self::Array(b)) => a.word() == b.word(),
+            (Self::Map(a), Self::Map(b)) => a.word() == b.word(),
+            (Self::Function(a), Self::Function(b)) => a.0.word == b.0.word,
+            _ => false,
+        }
+    }
 }
 
 impl<'h> StructValue<'h> {
@@ -90,6 +113,11 @@ impl<'h> StructValue<'h> {
 
     pub fn structure(&self) -> &'h Struct {
         self.heap.types[self.ty].structure()
+    }
+
+    /// A key that two values share exactly if one [is](Value::is) the other.
+    pub fn identity(&self) -> (TypeId, Vec<u64>) {
+        (self.ty, self.words.to_vec())
     }
 
     /// The field at a position.
@@ -135,15 +163,15 @@ impl Heap {
             (Kind::Any, _) | (Kind::Bool, Value::Bool(_)) | (Kind::Int, Value::Int(_)) => true,
             (Kind::Float, Value::Float(_)) | (Kind::String, Value::String(_)) => true,
             (Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Function(..), Value::None) => true,
-            (Kind::Object(ancestor), Value::Object(object)) => descends(object.class().id, *ancestor),
+            (Kind::Object(ancestor), Value::Object(object)) => descends(self.upcoming_class(*object), *ancestor),
             (Kind::Interface(name), Value::Object(object)) => {
-                classes.get_class(object.class().id).is_some_and(|class| class.implements(name))
+                classes.get_class(self.upcoming_class(*object)).is_some_and(|class| class.implements(name))
             }
             (Kind::Class(ancestor), Value::Class(class)) => descends(*class, *ancestor),
             (_, Value::Variant(own, _)) => *own == ty,
             (_, Value::Struct(value)) => value.ty == ty,
-            (_, Value::Array(array)) => array.ty() == ty,
-            (_, Value::Map(map)) => map.ty() == ty,
+            (_, Value::Array(array)) => array.ty() == ty || self.upcoming_type(array.ty()) == Some(ty),
+            (_, Value::Map(map)) => map.ty() == ty || self.upcoming_type(map.ty()) == Some(ty),
             (_, Value::Function(function)) => function.ty() == ty,
             _ => false,
         }
@@ -154,7 +182,7 @@ impl Heap {
         let ty = match value {
             Value::Object(object) if !object.is_destroyed() => return object.class().name().to_string(),
             Value::None | Value::Object(_) => return "none".into(),
-            Value::Class(class) => return format!("class<{}>", self.class(*class).name()),
+            Value::Class(class) => return format!("class<{}>", self.hierarchy().class_symbol(*class)),
             Value::Bool(_) => TypeId::BOOL,
             Value::Int(_) => TypeId::INT,
             Value::Float(_) => TypeId::FLOAT,

@@ -20,9 +20,9 @@ pub struct Object<'h>(pub(super) Handle<'h>);
 /// An instance's bytes and the struct that describes them. A property's operations work on one of these.
 #[derive(Clone, Copy)]
 pub struct Block<'h> {
-    heap: &'h Heap,
-    data: NonNull<u8>,
-    structure: &'h Struct,
+    pub(super) heap: &'h Heap,
+    pub(super) data: NonNull<u8>,
+    pub(super) structure: &'h Struct,
 }
 
 impl<'h> Object<'h> {
@@ -169,7 +169,7 @@ impl<'h> Object<'h> {
     }
 
     #[inline]
-    fn slot(self) -> &'h Slot {
+    pub(super) fn slot(self) -> &'h Slot {
         // SAFETY: the handle is an object.
         unsafe { cell::cell(self.0.word) }
     }
@@ -302,6 +302,9 @@ impl Heap {
             let slot = cell::cell::<Slot>(word);
             let (structure, data) = (&slot.class().structure, slot.data.get());
             slot.header.state.set(State::Released);
+            if slot.header.has(flag::PARKED) {
+                self.shelve(word, None);
+            }
             structure.natives.iter().rev().for_each(|(offset, part)| part.destroy(data.add(*offset)));
             if cell::word_of(data) != word + size_of::<Slot>() as u64 {
                 self.allocator.free_buffer(data, body_layout(structure));
@@ -309,7 +312,7 @@ impl Heap {
         }
     }
 
-    fn default_block<'h>(&'h self, class: &'h Class) -> Block<'h> {
+    pub(super) fn default_block<'h>(&'h self, class: &'h Class) -> Block<'h> {
         // SAFETY: a default object is a root, and is never destroyed.
         let data = unsafe { cell::cell::<Slot>(class.default_object) }.data.get();
         Block { heap: self, data, structure: &class.structure }
@@ -320,7 +323,7 @@ fn fits_behind_slot(structure: &Struct) -> bool {
     structure.align <= WORD && size_of::<Slot>() + structure.size <= SMALL
 }
 
-fn body_layout(structure: &Struct) -> Layout {
+pub(super) fn body_layout(structure: &Struct) -> Layout {
     Layout::from_size_align(structure.size, structure.align).expect("an instance is far smaller than the address space")
 }
 

@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{Fault, Heap, TypeId, Value};
 
@@ -12,8 +13,8 @@ pub struct Root(Arc<Held>);
 
 #[derive(Debug)]
 struct Held {
-    /// An `any`.
-    word: u64,
+    /// An `any`. Only a reload changes it.
+    word: AtomicU64,
     heap: Arc<()>,
 }
 
@@ -27,7 +28,7 @@ pub(crate) struct Roots {
 impl Heap {
     pub fn root(&self, value: &Value<'_>) -> Result<Root, Fault> {
         let root =
-            Root(Arc::new(Held { word: self.encode(TypeId::ANY, value)?[0], heap: self.roots.identity.clone() }));
+            Root(Arc::new(Held { word: self.encode(TypeId::ANY, value)?[0].into(), heap: self.roots.identity.clone() }));
         let mut held = self.roots.held.borrow_mut();
         // Rooting need not allocate on the heap, so it cannot wait for a collection to forget dropped roots.
         if held.len() == held.capacity() {
@@ -37,6 +38,11 @@ impl Heap {
         }
         held.push(root.clone());
         Ok(root)
+    }
+
+    /// The roots that have not been dropped.
+    pub fn roots(&self) -> Vec<Root> {
+        self.roots.held.borrow().iter().filter(|root| root.is_in_use()).cloned().collect()
     }
 
     /// Whether a root was made by this heap.
@@ -50,20 +56,31 @@ impl Heap {
     pub fn get(&self, root: &Root) -> Value<'_> {
         assert!(self.owns(root), "a root of another heap");
         // SAFETY: the root has kept its cell alive.
-        unsafe { self.value_of(root.0.word) }
+        unsafe { self.value_of(root.word()) }
     }
 }
 
 /// Two roots are equal if they hold the very same cell.
 impl PartialEq for Root {
     fn eq(&self, other: &Self) -> bool {
-        self.0.word == other.0.word && Arc::ptr_eq(&self.0.heap, &other.0.heap)
+        self.word() == other.word() && Arc::ptr_eq(&self.0.heap, &other.0.heap)
     }
 }
 
 impl Eq for Root {}
 
 impl Root {
+    #[inline]
+    fn word(&self) -> u64 {
+        self.0.word.load(Ordering::Relaxed)
+    }
+
+    /// # Safety
+    /// `word` is an `any` of this root's heap.
+    pub(super) unsafe fn replace(&self, word: u64) {
+        self.0.word.store(word, Ordering::Relaxed);
+    }
+
     fn is_in_use(&self) -> bool {
         Arc::strong_count(&self.0) > 1
     }
@@ -75,6 +92,6 @@ impl Roots {
     }
 
     pub fn words(&self) -> Vec<u64> {
-        self.held.borrow().iter().map(|root| root.0.word).collect()
+        self.held.borrow().iter().map(Root::word).collect()
     }
 }

@@ -1,0 +1,368 @@
+//! The changes that a reload prepares aside, and the writes that make them real.
+//!
+//! An object whose layout changes gets a new body: its class's defaults, overlaid with runs of bytes from the old body.
+//! The runs are worked out once for each pair of classes, as a [`Route`]. Native parts that both classes have are not
+//! touched until the commit moves them. An object whose layout stays keeps its body, and gets a list of writes.
+//!
+//! See [`value`](super) and [`staging`](super::staging) for the invariants. A prepared body has its own native parts
+//! built and room for the shared ones.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Name, Origin};
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexSet;
+
+use super::object::body_layout;
+use super::parked::Shelf;
+use super::staging::Census;
+use crate::memory::cell::{self, Slot, flag};
+use crate::{
+    Block, Class, ClassId, Fault, FunctionValue, Heap, Object, Parked, Property, Root, Schema, Selector, Storage,
+    Struct, TypeId, Value,
+};
+
+/// Records what a commit will change.
+pub struct Migration<'h> {
+    pub(super) heap: &'h Heap,
+    pub(super) census: &'h Census,
+    pub(super) pending: &'h mut Pending,
+}
+
+/// How the instances of an installed class become instances of a staged one.
+pub struct Route<'h> {
+    from: &'h Class,
+    defaults: Block<'h>,
+    /// Its place among the pending moves, unless instances stay in their bodies.
+    moves: Option<usize>,
+    /// Each is an offset in the old body, an offset in the new, and a length.
+    runs: Vec<(usize, usize, usize)>,
+    /// The bytes of native parts that both classes have.
+    shared_bytes: usize,
+    carried: Vec<bool>,
+}
+
+/// An object as it will be.
+#[derive(Clone, Copy)]
+pub struct Draft<'h> {
+    object: Object<'h>,
+    /// Its new body, or else its class's default object, which is not written to.
+    block: Block<'h>,
+    /// Where the part of a new body that can be written at once begins.
+    writable_from: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Pending {
+    moves: Vec<Moves>,
+    /// Each is an object, an offset in its body, and a length. The bytes follow one another in `patch_bytes`.
+    patches: Vec<(u64, u32, u32)>,
+    patch_bytes: Vec<u8>,
+    /// Each is an object, a native property and an `any`.
+    native_writes: Vec<(u64, Name, u64)>,
+    pin_sets: IndexSet<Vec<Name>, DefaultHashBuilder>,
+    pins: Vec<(u64, usize)>,
+    shelves: Vec<(u64, Option<Shelf>)>,
+    shelf_bytes: usize,
+    /// Each is an array or map, and the one whose contents it takes.
+    exchanges: Vec<(u64, u64)>,
+    roots: Vec<(Root, u64)>,
+}
+
+/// The objects that take one route, each with its new body.
+struct Moves {
+    from: Arc<Struct>,
+    to: Arc<Struct>,
+    class: ClassId,
+    shared_parts: usize,
+    shared_bytes: usize,
+    bodies: Vec<(u64, NonNull<u8>)>,
+}
+
+/// A body that is no longer used, with native parts that were not moved out of it.
+pub(super) struct Leftover {
+    structure: Arc<Struct>,
+    body: NonNull<u8>,
+    first_part: usize,
+    is_buffer: bool,
+}
+
+impl<'h> Migration<'h> {
+    pub fn heap(&self) -> &'h Heap {
+        self.heap
+    }
+
+    /// The living objects that are within reach, in no order. The globals are not among them.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = Object<'h>> + use<'h> {
+        let heap = self.heap;
+        // SAFETY: the census lists objects.
+        self.census.objects.iter().map(move |&word| unsafe { Object::from_word(heap, word) })
+    }
+
+    /// The arrays and maps that are within reach.
+    pub fn containers(&self) -> impl Iterator<Item = Value<'h>> + use<'h> {
+        let heap = self.heap;
+        // SAFETY: the census lists references.
+        self.census.containers.iter().map(move |&word| unsafe { heap.value_of(word) })
+    }
+
+    /// The default object of a staged class.
+    pub fn defaults(&self, class: ClassId) -> Block<'h> {
+        self.heap.default_block(self.heap.hierarchy().class(class))
+    }
+
+    /// Plans a route. `sources` has, for each property of `to` in order, the property of `from` that it continues.
+    pub fn route(&mut self, from: &'h Class, to: ClassId, sources: &[Option<&Property>]) -> Route<'h> {
+        let (old, new) = (&from.structure, &self.heap.hierarchy().class(to).structure);
+        let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a.0 == b.0 && a.1.is_same(&b.1));
+        let shared_parts = shared.count();
+        let shared_bytes = new.natives[..shared_parts].last().map_or(0, |(at, part)| at + part.layout().size());
+
+        let mut runs: Vec<(usize, usize, usize)> = Vec::new();
+        let mut carried = Vec::new();
+        let mut is_unmoved = from.id == to && old.size == new.size && old.references == new.references;
+        for (property, source) in new.properties().zip(sources) {
+            let source = source.filter(|source| old.declares(source) && source.ty == property.ty);
+            let is_copied = source.filter(|source| [source.storage, property.storage] == [Storage::Script; 2]);
+            let is_in_place = source.is_some_and(|source| source.offset == property.offset);
+            let is_shared = property.offset < shared_bytes;
+            match (is_copied.filter(|_| !is_shared), runs.last_mut()) {
+                (None, _) => {}
+                (Some(source), Some((from, to, len))) if (*from + *len, *to + *len) == (source.offset, property.offset) => {
+                    *len += property.size;
+                }
+                (Some(source), _) => runs.push((source.offset, property.offset, property.size)),
+            }
+            carried.push(if is_shared { is_in_place } else { is_copied.is_some() });
+            is_unmoved &= is_in_place && (is_shared || is_copied.is_some());
+        }
+        is_unmoved &= old.properties().count() == carried.len();
+        is_unmoved &= [old.natives.len(), new.natives.len()] == [shared_parts; 2];
+
+        let moves = (!is_unmoved).then(|| {
+            let (from, class, to) = (old.clone(), to, new.clone());
+            self.pending.moves.push(Moves { from, to, class, shared_parts, shared_bytes, bodies: Vec::new() });
+            self.pending.moves.len() - 1
+        });
+        Route { from, defaults: self.defaults(to), moves, runs, shared_bytes, carried }
+    }
+
+    /// Begins an object's change, once. Properties that the route does not carry start out as the class's defaults, and
+    /// share their arrays and maps with them until they are set.
+    #[inline]
+    pub fn draft(&mut self, route: &Route<'h>, object: Object<'h>) -> Result<Draft<'h>, Fault> {
+        assert!(std::ptr::eq(object.class(), route.from));
+        let (old, defaults) = (object.block()?.data, route.defaults);
+        let Some(moves) = route.moves.map(|index| &mut self.pending.moves[index]) else {
+            return Ok(Draft { object, block: defaults, writable_from: usize::MAX });
+        };
+        let structure = defaults.structure;
+        let body = self.heap.allocator.buffer(body_layout(structure))?;
+        // SAFETY: the new body is unused memory of the staged class's layout, which its default object has too. Each
+        // run is whole properties of one type in both bodies.
+        unsafe {
+            let start = structure.native_size;
+            defaults.data.add(start).copy_to_nonoverlapping(body.add(start), structure.size - start);
+            if structure.natives.len() > moves.shared_parts {
+                build_native_parts(&defaults, body, moves);
+            }
+            route.runs.iter().for_each(|&(from, to, len)| old.add(from).copy_to_nonoverlapping(body.add(to), len));
+        }
+        moves.bodies.push((object.word(), body));
+        Ok(Draft { object, block: Block { data: body, ..defaults }, writable_from: route.shared_bytes })
+    }
+
+    /// Gives a value to a property of the staged class.
+    #[inline]
+    pub fn set(&mut self, draft: &Draft<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault> {
+        if property.offset >= draft.writable_from {
+            return draft.block.set(property, value);
+        }
+        assert!(draft.block.structure.declares(property), "a property of another struct");
+        let (words, word) = (self.heap.encode(property.ty, value)?, draft.object.word());
+        if property.storage == Storage::Script {
+            self.pending.patches.push((word, property.offset as u32, property.size as u32));
+            self.pending.patch_bytes.extend(words.iter().flat_map(|word| word.to_ne_bytes()).take(property.size));
+        } else {
+            self.heap.check_storable(property.storage, value)?;
+            let value = self.heap.encode(TypeId::ANY, value)?[0];
+            self.pending.native_writes.push((word, property.def.name.clone(), value));
+        }
+        Ok(())
+    }
+
+    pub fn set_pins(&mut self, object: Object<'h>, pins: Vec<Name>) {
+        let set = self.pending.pin_sets.insert_full(pins).0;
+        self.pending.pins.push((object.word(), set));
+    }
+
+    pub fn set_parked(&mut self, object: Object<'h>, parked: Parked<'h>) -> Result<(), Fault> {
+        let shelf = Shelf::new(self.heap, parked);
+        self.pending.shelf_bytes += shelf.as_ref().map_or(0, Shelf::bytes);
+        self.pending.shelves.push((object.word(), shelf));
+        Ok(self.heap.check_room(self.pending.shelf_bytes)?)
+    }
+
+    /// Has an array or map take the contents of a new one, which must be of the type that it is going to have.
+    pub fn replace_contents(&mut self, container: &Value<'h>, contents: &Value<'h>) {
+        let words = match (container, contents) {
+            (Value::Array(old), Value::Array(new)) => (old.word(), new.word()),
+            (Value::Map(old), Value::Map(new)) => (old.word(), new.word()),
+            _ => unreachable!("only arrays and maps have contents"),
+        };
+        assert!(contents.own_type().is_some_and(|ty| self.heap.fits(container, ty)) && words.0 != words.1);
+        self.pending.exchanges.push(words);
+    }
+
+    pub fn set_root(&mut self, root: Root, value: &Value<'h>) -> Result<(), Fault> {
+        assert!(self.heap.owns(&root));
+        self.pending.roots.push((root, self.heap.encode(TypeId::ANY, value)?[0]));
+        Ok(())
+    }
+
+    /// A value of a function that the staged program has with the signature `ty`.
+    pub fn function(
+        &self,
+        ty: TypeId,
+        receiver: Option<Object<'h>>,
+        origin: Origin,
+        selector: Selector,
+    ) -> Result<FunctionValue<'h>, Fault> {
+        // SAFETY: the reinstancer is trusted to have looked the function up.
+        Ok(unsafe { FunctionValue::new(self.heap, ty, receiver, origin, selector)? })
+    }
+}
+
+impl Route<'_> {
+    /// Whether instances get new bodies.
+    pub fn moves_instances(&self) -> bool {
+        self.moves.is_some()
+    }
+
+    /// Whether a draft already has the old value of the staged class's property at this position.
+    pub fn carries(&self, position: usize) -> bool {
+        self.carried[position]
+    }
+}
+
+impl Pending {
+    /// Points each slot at its new body and class.
+    ///
+    /// # Safety
+    /// `next` is the schema that was staged, and it is installed before any of these objects is used again.
+    pub unsafe fn move_bodies(&mut self, heap: &Heap, next: &Schema) -> Vec<Leftover> {
+        let mut leftovers = Vec::new();
+        for moves in self.moves.drain(..) {
+            // A class that goes on keeps its box.
+            let class = NonNull::from(heap.schema.get_class(moves.class).unwrap_or_else(|| next.class(moves.class)));
+            let (layout, has_leftovers) = (body_layout(&moves.from), moves.from.natives.len() > moves.shared_parts);
+            for (word, body) in moves.bodies {
+                // SAFETY: the object has a body of the old layout, whose shared parts the new body has room for.
+                unsafe {
+                    heap.shade_contents(word);
+                    let slot = cell::cell::<Slot>(word);
+                    let old = slot.data.replace(body);
+                    slot.class.set(class);
+                    slot.header.raise(flag::OWNS);
+                    if moves.shared_bytes > 0 {
+                        old.copy_to_nonoverlapping(body, moves.shared_bytes);
+                    }
+                    let is_buffer = cell::word_of(old) != word + size_of::<Slot>() as u64;
+                    if has_leftovers {
+                        let structure = moves.from.clone();
+                        leftovers.push(Leftover { structure, body: old, first_part: moves.shared_parts, is_buffer });
+                    } else if is_buffer {
+                        heap.allocator.free_buffer(old, layout);
+                    }
+                }
+            }
+        }
+        leftovers
+    }
+
+    /// Makes every other change.
+    ///
+    /// # Safety
+    /// The bodies have been moved and the new schema is installed.
+    pub unsafe fn write(self, heap: &mut Heap) {
+        let pin_sets: Vec<_> = self.pin_sets.into_iter().map(|names| heap.pin_set(names)).collect();
+        // SAFETY: each change was prepared for the cell that it names, in the layout that the cell now has.
+        unsafe {
+            for (container, contents) in self.exchanges {
+                match (heap.value_of(container), heap.value_of(contents)) {
+                    (Value::Array(old), Value::Array(new)) => old.exchange(new),
+                    (Value::Map(old), Value::Map(new)) => old.exchange(new),
+                    _ => unreachable!("both were arrays or both were maps"),
+                }
+            }
+            let mut bytes = self.patch_bytes.as_ptr();
+            for (word, offset, len) in self.patches {
+                heap.shade_contents(word);
+                let place = cell::cell::<Slot>(word).data.get().add(offset as usize);
+                bytes.copy_to_nonoverlapping(place.as_ptr(), len as usize);
+                bytes = bytes.add(len as usize);
+            }
+            for (word, name, value) in self.native_writes {
+                let block = Object::from_word(heap, word).block().expect("the object is alive");
+                let property = block.structure.find_property(&name).expect("the class has the property");
+                let stored = heap.store_checked(property.storage, property.ty, block.data.add(property.offset), &heap.value_of(value));
+                stored.expect("the value was checked when it was prepared");
+            }
+            self.pins.into_iter().for_each(|(word, set)| cell::header(word).tag.set(pin_sets[set].0));
+            for (word, shelf) in self.shelves {
+                heap.shade_contents(word);
+                heap.shelve(word, shelf);
+            }
+            // The collector reads the roots when a cycle begins, so they need no barrier.
+            self.roots.into_iter().for_each(|(root, word)| root.replace(word));
+        }
+    }
+
+    /// Gives back the bodies that were prepared.
+    ///
+    /// # Safety
+    /// They were prepared for this heap.
+    pub unsafe fn discard(self, heap: &Heap) {
+        for moves in self.moves {
+            for (_, body) in moves.bodies {
+                let unused = Leftover { structure: moves.to.clone(), body, first_part: moves.shared_parts, is_buffer: true };
+                // SAFETY: no slot points at the body, and only its own parts were built.
+                unsafe { unused.drop_parts(heap) };
+            }
+        }
+    }
+}
+
+impl Leftover {
+    /// # Safety
+    /// Nothing uses the body again.
+    pub unsafe fn drop_parts(self, heap: &Heap) {
+        // SAFETY: the caller's promise, and the parts from `first_part` on are still in the body.
+        unsafe {
+            for (offset, part) in self.structure.natives[self.first_part..].iter().rev() {
+                part.destroy(self.body.add(*offset));
+            }
+            if self.is_buffer {
+                heap.allocator.free_buffer(self.body, body_layout(&self.structure));
+            }
+        }
+    }
+}
+
+/// Builds the native parts that the old class lacks, as `new` would.
+///
+/// # Safety
+/// `body` has the layout of `defaults`, and those parts of it are unused.
+#[cold]
+unsafe fn build_native_parts(defaults: &Block<'_>, body: NonNull<u8>, moves: &Moves) {
+    let structure = defaults.structure;
+    // SAFETY: the caller's promise.
+    unsafe {
+        structure.natives[moves.shared_parts..].iter().for_each(|(offset, part)| part.initialize(body.add(*offset)));
+        for property in structure.native_properties.iter().filter(|property| property.offset >= moves.shared_bytes) {
+            let (from, to) = (defaults.data.add(property.offset), body.add(property.offset));
+            defaults.heap.copy_field(property.storage, property.ty, from, to);
+        }
+    }
+}
