@@ -25,9 +25,11 @@ impl<'a, 'b> Report<'a, 'b> {
         self.errors.extend(mistakes.errors);
         let unreliable_from = self.add_repairs(&repairs, &mistakes.stumbles);
         let mut previous = None;
+        let mut last_index = None;
         for stumble in &mistakes.stumbles {
             let index = stumble.at.map_or(self.tokens.len(), |start| self.index_at(start));
-            let is_echo = self.kind(index) == Some(TokenKind::Error)
+            let is_echo = last_index.replace(index) == Some(index)
+                || self.kind(index) == Some(TokenKind::Error)
                 || self.span(index).start > unreliable_from
                 || previous.is_some_and(|previous| self.follows_from(previous, index));
             if !is_echo {
@@ -39,7 +41,8 @@ impl<'a, 'b> Report<'a, 'b> {
                 None if only_lacks_semicolon => {}
                 None => self.damaged.push(self.statement_around(index)),
             }
-            previous = Some((index, stumble.skipped));
+            // A `;` forgotten at the end of a line does not throw the next line off.
+            previous = (stumble.skipped.is_some() || !only_lacks_semicolon).then_some((index, stumble.skipped));
         }
     }
 
@@ -97,6 +100,8 @@ impl<'a, 'b> Report<'a, 'b> {
         let is_next = skipped.is_some_and(|skipped| self.index_at(skipped.end) == index);
         match self.kind(index) {
             Some(TokenKind::Else | TokenKind::Comma | TokenKind::Semicolon) if is_next => true,
+            // The block of a garbled `if` was read as a statement of its own.
+            Some(TokenKind::Else) if self.kind(earlier) == Some(TokenKind::LeftBrace) => true,
             Some(TokenKind::RightParen | TokenKind::RightBracket) => is_next || on_same_line,
             _ => on_same_line && in_same_statement,
         }

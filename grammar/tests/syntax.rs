@@ -156,7 +156,8 @@ fn an_input_is_complete_unless_more_must_follow() {
 
 #[test]
 fn limits_hold_on_both_sides() {
-    let cases: [(usize, fn(usize) -> String); 8] = [
+    type Source = fn(usize) -> String;
+    let cases: [(usize, Source); 8] = [
         (MAX_NESTING, |n| format!("{}1{}", "(".repeat(n), ")".repeat(n))),
         (MAX_NESTING, |n| "{".repeat(n) + &"}".repeat(n)),
         (MAX_NESTING, |n| "-".repeat(n) + "1"),

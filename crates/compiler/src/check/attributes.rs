@@ -168,7 +168,11 @@ impl<'a> Checker<'a, '_> {
         let found = match member {
             Definition::Function(method) => self.signature(method),
             _ => {
-                return self.report.add(error(Code::BadAttribute, span, format!("the {role} `{name}` is not a method")));
+                return self.report.add(error(
+                    Code::BadAttribute,
+                    span,
+                    format!("the {role} `{name}` is not a method"),
+                ));
             }
         };
         if found != wanted && found != Ty::ERROR && wanted != Ty::ERROR {

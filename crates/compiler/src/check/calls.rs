@@ -240,7 +240,8 @@ impl<'a> Checker<'a, '_> {
             Slots::Unnamed(_) => true,
             Slots::Fields(_) => false,
         };
-        let missing = (positional..count).filter(is_required).find(|index| !named.contains(index));
+        let unfilled = if matches!(slots, Slots::Fields(_)) { 0..0 } else { positional..count };
+        let missing = unfilled.filter(is_required).find(|index| !named.contains(index));
         if positional > count || is_sound && missing.is_some() {
             let required = (0..count).filter(is_required).count();
             let refusal = match slots {

@@ -2,6 +2,7 @@
 
 use bpvm_bytecode::limits::{INHERITANCE_DEPTH, PROPERTIES};
 use bpvm_grammar::ast::{self, ModifierKind};
+use hashbrown::HashSet;
 
 use super::{Checker, error, spell_cycle};
 use crate::Code;
@@ -24,8 +25,14 @@ impl<'a> Checker<'a, '_> {
                 Some(parent) => self.model[id].parent = Some(parent),
                 None => self.orphan(id),
             }
+            let mut listed = HashSet::new();
             for &name in class.interfaces {
-                self.add_interface(id, name);
+                if listed.insert(name.text) {
+                    self.add_interface(id, name);
+                } else {
+                    let message = format!("`{}` is listed twice", name.text);
+                    self.report.add(error(Code::Duplicate, self.span(name.span), message));
+                }
             }
         }
         self.break_cycles();
@@ -81,13 +88,6 @@ impl<'a> Checker<'a, '_> {
     fn add_interface(&mut self, id: ClassId, name: ast::Name<'a>) {
         let ty = self.named_type(name);
         match self.model.types[ty] {
-            TyKind::Interface(interface) if self.model[id].interfaces.contains(&interface) => {
-                self.report.add(error(
-                    Code::Duplicate,
-                    self.span(name.span),
-                    format!("`{}` is listed twice", name.text),
-                ));
-            }
             TyKind::Interface(interface) => self.model[id].interfaces.push(interface),
             kind => {
                 self.model[id].is_incomplete = true;

@@ -118,7 +118,7 @@ impl<'a> Checker<'a, '_> {
         };
         let listed = match missing.len() {
             0 => return,
-            ..=LISTED_CASES => missing.join(", "),
+            1..=LISTED_CASES => missing.join(", "),
             count => format!("{} and {} more", missing[..LISTED_CASES].join(", "), count - LISTED_CASES),
         };
         let refusal = error(Code::NotExhaustive, subject.span, format!("this `match` does not cover {listed}"));

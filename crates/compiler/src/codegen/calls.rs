@@ -1,12 +1,18 @@
 //! Calls, struct literals and `new`. Arguments run in the order they were written, whatever order they are passed in.
 
-use bpvm_bytecode::{self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Reg, Site, Span};
+use bpvm_bytecode::{
+    self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Place, Reg, Root, Site, Span,
+};
 
 use super::checked;
 use super::emitter::{Emitter, register};
 use crate::model::{FunctionId, VariableId};
 use crate::tree::{Argument, Callee, Expr, ExprKind, Literal, LocalId};
 use crate::types::{Ty, TyKind};
+
+/// A struct literal that leaves out more fields than this starts from the struct's start value, so that its code is
+/// in proportion to its source.
+const MAX_LISTED_DEFAULTS: usize = 16;
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn call(&mut self, call: &Expr<'a>, callee: Callee<'a>, given: &[Argument<'a>], dst: Option<Reg>) {
@@ -70,19 +76,33 @@ impl<'a> Emitter<'_, 'a> {
         self.emit_at(Instr::New { dst, class, arguments }, site);
     }
 
-    /// Every field of a struct or vector literal.
-    pub(super) fn fields(&mut self, literal: &Expr<'a>, given: &[Argument<'a>]) -> Vec<Reg> {
+    pub(super) fn struct_literal(&mut self, literal: &Expr<'a>, given: &[Argument<'a>], dst: Reg) {
         let (model, span) = (self.model, literal.span);
-        let TyKind::Struct(id) = model.types[literal.ty] else {
-            let axes = model.types.lower(literal.ty).axes().map_or(0, <[_]>::len);
-            return self.in_order(axes, given, |emitter, _| emitter.constant(Constant::Float(0.0), Ty::FLOAT, span));
+        let fields = match model.types[literal.ty] {
+            TyKind::Struct(id) if model[id].fields.len() > given.len() + MAX_LISTED_DEFAULTS => {
+                let src = self.constant(checked(model[id].start.clone()), literal.ty, span);
+                for argument in given {
+                    let name = model[model[id].fields[argument.position as usize]].head.name.clone();
+                    let place = Place { root: Root::Register(src), fields: vec![name] };
+                    let instr = Instr::Store { place, src: self.value(argument.value) };
+                    self.emit(instr, span);
+                }
+                return self.emit(Instr::Move { dst, src }, span);
+            }
+            TyKind::Struct(id) => {
+                let fields = &model[id].fields;
+                self.in_order(fields.len(), given, |emitter, position| emitter.default(fields[position], span))
+            }
+            _ => {
+                let axes = model.types.lower(literal.ty).axes().map_or(0, <[_]>::len);
+                self.in_order(axes, given, |emitter, _| emitter.constant(Constant::Float(0.0), Ty::FLOAT, span))
+            }
         };
-        let fields = &model[id].fields;
-        self.in_order(fields.len(), given, |emitter, position| emitter.default(fields[position], span))
+        self.emit(Instr::MakeStruct { dst, fields }, span);
     }
 
-    /// A `mut fn` works on a copy, which is stored back when it returns. Like any operand, the receiver is read before
-    /// the arguments run.
+    /// A `mut fn` works on a copy, which is stored back when it returns. The copy is taken after the arguments have
+    /// run, or a change that one of them made to the receiver would be lost.
     fn mut_call(
         &mut self,
         call: &Expr<'a>,
@@ -93,8 +113,8 @@ impl<'a> Emitter<'_, 'a> {
     ) {
         let access = self.access(receiver);
         let copy = self.temporary(receiver.ty);
-        self.load(&access, copy);
         let arguments = self.arguments(Some(copy), id, given, call.span);
+        self.load(&access, copy);
         // `dst` may be the receiver's own variable, so it is written after the copy is stored.
         let result = dst.map(|_| self.temporary(call.ty));
         let callee = bytecode::Callee::Struct(self.model[id].head.name.clone());

@@ -143,7 +143,7 @@ impl<'a> Emitter<'_, 'a> {
                 let instr = Instr::BindMethod { dst, object: self.value(object), method: model[id].head.name.clone() };
                 return self.emit_at(instr, bytecode::Site { span, subject: object.span });
             }
-            ExprKind::Struct(arguments) => Instr::MakeStruct { dst, fields: self.fields(expr, arguments) },
+            ExprKind::Struct(arguments) => return self.struct_literal(expr, arguments, dst),
             ExprKind::New { class, arguments } => return self.new_object(class, arguments, dst, span),
             ExprKind::Call(callee, arguments) => return self.call(expr, callee, arguments, Some(dst)),
             ExprKind::Library(builtin, arguments) => return self.library_call(builtin, arguments, Some(dst), span),

@@ -7,6 +7,9 @@ use crate::tree::{Arm, Block, Branch, Expr, ExprKind, Literal, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
 use crate::with_stack;
 
+/// A `switch` lists every variant, so a few arms on a huge enum are tested one by one instead.
+const MAX_TARGETS_PER_ARM: usize = 64;
+
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn block(&mut self, block: Block<'a>) {
         with_stack(|| {
@@ -149,7 +152,9 @@ impl<'a> Emitter<'_, 'a> {
         let rest = rest.expect("the checker refuses a match that misses a case");
         let tests = arms.iter().zip(&labels).filter(|(_, label)| **label != rest);
         let tests = tests.flat_map(|(arm, &label)| arm.patterns.iter().map(move |&pattern| (pattern, label)));
-        if let TyKind::Enum(id) = self.model.types[subject.ty] {
+        if let TyKind::Enum(id) = self.model.types[subject.ty]
+            && self.model[id].variants.len() <= MAX_TARGETS_PER_ARM * arms.len()
+        {
             let mut targets = vec![rest; self.model[id].variants.len()];
             for (pattern, label) in tests {
                 if let ExprKind::Literal(Literal::Variant(_, index)) = pattern.kind {

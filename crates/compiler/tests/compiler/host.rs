@@ -4,8 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Constant, Function, HostApi, PropertyDef, Symbol, Type};
+use bpvm_bytecode::{ClassDef, Constant, Function, HostApi, Program, PropertyDef, Symbol, Type};
 use bpvm_compiler::{Compilation, Loaded, Loader, compile, render};
+
+/// The path of the programs that tests write out.
+const MAIN: &str = "main.bps";
 
 /// Serves `text` under the root's path, and reads imports from the disk.
 struct Files<'a> {
@@ -22,6 +25,18 @@ impl Loader for Files<'_> {
         let key = fs::canonicalize(&full).unwrap_or(full.clone());
         Ok(Loaded { key: key.display().to_string(), path: full.display().to_string(), text })
     }
+}
+
+pub fn compile_text(text: &str) -> Compilation {
+    compile_as(MAIN, text)
+}
+
+/// The program of a source that must have no errors.
+#[track_caller]
+pub fn program(text: &str) -> Program {
+    let compilation = compile_text(text);
+    assert!(!compilation.has_errors(), "{}", rendered(&compilation));
+    compilation.program
 }
 
 pub fn compile_as(path: &str, text: &str) -> Compilation {

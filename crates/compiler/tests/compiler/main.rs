@@ -1,4 +1,8 @@
 //! The compiler's tests, which need no VM: they look at diagnostics and bytecode.
 
+mod bytecode;
+mod declarations;
+mod diagnostics;
 mod host;
+mod limits;
 mod scripts;

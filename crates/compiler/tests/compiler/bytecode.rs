@@ -1,0 +1,160 @@
+//! Snapshots of source beside its bytecode.
+
+use bpvm_bytecode::disasm;
+
+use crate::host::program;
+
+macro_rules! listings {
+    ($($name:ident: $source:literal)*) => {$(
+        #[test]
+        fn $name() {
+            insta::assert_snapshot!(format!("{}\n\n{}", $source, disasm::program(&program($source))));
+        }
+    )*};
+}
+
+listings! {
+arithmetic: "fn mix(n: int, x: float) -> float {
+    let bits = ~n & 0xFF << 2;
+    return -x + bits % 3 * 2;
+}"
+vectors: "fn steer(v: Vec3, speed: int) -> Vec3 {
+    var out = 2 * -v + Vec3(y: 1.0);
+    out.x /= speed;
+    return out.normalized();
+}"
+conditions: "fn test(a: bool, b: bool, n: int) -> bool {
+    if a && !(b || n < 0) { print(1); }
+    else if b { print(2); }
+    else { print(3); }
+    return a || b;
+}"
+conditional: "fn pick(flag: bool) -> float {
+    return flag ? 1 : 2.5;
+}"
+while_loops: "fn count(limit: int) -> int {
+    var n = 0;
+    while n < limit {
+        n += 1;
+        if n == 2 { continue; }
+        if n == 5 { break; }
+    }
+    while true {
+        if n > 9 { return n; }
+        n *= 2;
+    }
+}"
+range_loops: "fn walk(n: int) {
+    var end = n;
+    for i in 0..end { end -= i; }
+    for i in 1..=n { print(i); }
+}"
+collection_loops: "fn show(list: [int], map: [string: float]) {
+    for item in list { print(item); }
+    for key, value in map { print(value); }
+}"
+match_on_enum: "enum Tile { Grass, Sand, Water }
+fn cost(tile: Tile) -> int {
+    match tile {
+        Tile.Grass | Tile.Water => { return 1; }
+        Tile.Sand => { return 2; }
+    }
+}"
+match_on_values: "const STOP = \"stop\";
+fn obey(word: string) {
+    match word {
+        \"go\" | STOP => { print(1); }
+        _ => { print(2); }
+    }
+}"
+strings: "fn label(name: string, hp: float) -> string {
+    return \"<\" + name + \" {hp:.1}\" + string(3);
+}"
+value_is_printed_before_a_later_call: "fn grow(list: [int]) -> int { return 0; }
+fn show(list: [int]) {
+    print(\"{list} {grow(list)} {list}\");
+}"
+collection_literals: "fn build(n: int) {
+    let rows = [[], [n], [2.5]];
+    let map = [\"a\": [0; n]];
+    print([:]);
+}"
+compound_assignment_reads_first: "struct Stats { var armor = 1; }
+class Unit { var stats: Stats; }
+fn next() -> int { return 0; }
+fn train(units: [Unit], all: [Stats]) {
+    units[next()].stats.armor += next();
+    all[next()].armor = next();
+}"
+named_arguments_run_as_written: "struct Pair { var a: int; var b: int; var c = 7; }
+fn next(by: int = 1, from: int = 0) -> int { return by; }
+fn make() -> Pair {
+    return Pair(b: next(), a: next(from: 2, by: 3));
+}"
+wide_struct_literal: "struct Wide {
+    var a = 0; var b = 0; var c = 0; var d = 0; var e = 0; var f = 0; var g = 0; var h = 0; var i = 0;
+    var j = 0; var k = 0; var l = 0; var m = 0; var n = 0; var o = 0; var p = 0; var q = 0; var r = 0;
+}
+fn make() -> Wide {
+    return Wide(q: 1);
+}"
+mut_methods: "struct Count {
+    var n: int;
+    mut fn next() -> Count { n += 1; return self; }
+}
+fn both(a: Count, b: Count) { }
+fn run(counts: [Count]) {
+    var count = Count();
+    both(count, count.next());
+    count = count.next();
+    counts[0].next();
+}"
+methods_and_super: "class Enemy extends Pawn {
+    var health = 1.0;
+    override fn tick(dt: float) {
+        super.tick(dt);
+        if health <= 0 { destroy(); }
+    }
+}"
+accessors: "class Unit {
+    @getter(get_at) @setter(set_at) var at: Vec2;
+    fn get_at() -> Vec2 { return at; }
+    fn set_at(value: Vec2) { at = value; }
+    fn nudge() {
+        at.x += 1.0;
+        at.y = Unit.at.y;
+    }
+}"
+class_values: "class Item extends Actor { var price = 1; }
+fn buy(kind: class<Item>) -> Actor {
+    print(\"{kind.name()} {kind.name}\");
+    print(actors(kind));
+    return new kind(price: 2);
+}"
+casts: "interface Named { fn title() -> string; }
+fn show(value: any) {
+    if let named = value as Named { print(named.title()); }
+    if value is int && value != none { show(value as int); }
+}"
+function_values: "class Door { fn open(speed: float) { } }
+fn run(door: Door) {
+    var action = door.open;
+    action(1);
+    action = print;
+    let size: fn(int) -> int = abs;
+    print(run);
+}"
+constants_and_globals: "const SIDE = sqrt(9.0) * 2;
+const LOOT = [\"gold\"];
+var level = SIDE + 1;
+let seed = random();
+fn main() {
+    const LOCAL = [SIDE];
+    level += LOCAL[0] + SIDE;
+    print(LOOT[0]);
+}"
+error_ends_a_path: "fn positive(n: int) -> int {
+    if n > 0 { return n; }
+    error(\"not positive\");
+}"
+}

@@ -1,0 +1,132 @@
+//! A snapshot for each kind of diagnostic, with the source above what is reported.
+
+use bpvm_compiler::{Code, Compilation, Loaded, Loader, compile};
+
+use crate::host::{api, compile_text, rendered};
+
+#[test]
+fn every_code_has_a_snapshot() {
+    // The VM gives `Runtime`, and the end-to-end tests hold its snapshots.
+    for &code in Code::ALL.iter().filter(|&&code| code != Code::Runtime) {
+        let (source, compilation) = example(code);
+        let report = rendered(&compilation);
+        assert!(!report.is_empty() && compilation.diagnostics.iter().all(|it| it.code == code), "{code:?}\n{report}");
+        insta::assert_snapshot!(code.name(), format!("{source}\n\n{report}"));
+    }
+}
+
+#[test]
+fn mistakes_have_no_echoes() {
+    for source in [
+        "fn f() -> int { let x = missing; x.a.b(1)[2] += x * 2; for a in x { print(a + 1); } return -x; }",
+        "fn f(x: Missing) -> int { match x { 1 => { } } if let y = x { } return [x, 1][0]; }",
+        "class A extends Missing { default hp = 1; override fn act() { super.act(); hp += 1; } } let a: Actor = new A();",
+        "const A = 1 / 0; const B = [A; 2]; struct S { var b = B; } class C { var s: S; }",
+        "struct S { var s: S; } const A = S(); var map: [S: int];",
+        "fn f() -> int { let x = 1 +; return x; }",
+        "fn f() -> int { return 1 +; }",
+        "fn broken(a, b) { } fn f() { broken(1, 2); }",
+        "class A { var hp: ; fn f() { hp = 1; } }",
+        "import \"absent.bps\"; fn f(x: FromThere) { also_from_there(); }",
+        "class A { event died(); fn f() { died.emit(); } }",
+        "fn f() { let n: int = abs(\"a\"); print(n); }",
+    ] {
+        let compilation = compile_text(source);
+        assert_eq!(compilation.diagnostics.len(), 1, "{source}\n{}", rendered(&compilation));
+    }
+}
+
+#[test]
+fn errors_are_capped() {
+    let diagnostics = compile_text(&format!("fn main() {{ {} }}", "missing();".repeat(5_000))).diagnostics;
+    assert_eq!(diagnostics.len(), 101);
+    assert_eq!(diagnostics[100].message, "too many errors: only the first 100 are shown");
+}
+
+struct NoFiles;
+
+impl Loader for NoFiles {
+    fn load(&mut self, _: Option<&str>, _: &str) -> Result<Loaded, String> {
+        Err("no such file".into())
+    }
+}
+
+/// The match has no wildcard, so a new code needs an example before the tests build.
+fn example(code: Code) -> (&'static str, Compilation) {
+    let source = match code {
+        Code::Runtime => unreachable!(),
+        Code::UnreadableFile => return ("", compile(&["absent.bps"], &mut NoFiles, &api())),
+        Code::Import => "import \"absent.bps\";",
+        Code::Syntax => "fn main() {\n    let x = 1\n    print(x +);\n}",
+        Code::Unclosed => "fn main() {\n    print(max(1, 2);\n}",
+        Code::StrayCharacter => "const PRICE = 3 $ 4;",
+        Code::BadLiteral => "const BIG = 9223372036854775808;\nconst TEXT = \"\\q\";",
+        Code::Limit => "const ZEROS = [0; 10_000_000];",
+        Code::Unsupported => {
+            "class Hero {\n    event died();\n    @fold var speed = 1;\n    component idle: Object;\n}\nasync fn wait() { await delay(1.0); }"
+        }
+        Code::Duplicate => {
+            "class Base { var hp = 1; }\nclass Boss extends Base { var hp = 2; }\nfn Base() { }\nenum int { A }"
+        }
+        Code::BadDeclaration => {
+            "enum Nothing { }\nclass A { let n = 1; mut fn f() { } }\nfn main(n: int) { }\nconst C: int;"
+        }
+        Code::BadAttribute => {
+            "@was(\"B\") class A {\n    @transeint var a = 1;\n    @getter(f) var b = 1;\n    @state fn f() { }\n}\n@meta(1) class B { }"
+        }
+        Code::Cycle => {
+            "class Egg extends Hen { }\nclass Hen extends Egg { }\nstruct Node { var next: Node; }\nconst A = B;\nconst B = A;"
+        }
+        Code::Override => {
+            "class A extends Actor {\n    fn begin_play() { }\n    override fn tick(dt: int) { }\n    override fn constrct() { }\n    override fn destroy() { }\n}"
+        }
+        Code::Interface => {
+            "interface Named { fn title() -> string; fn id() -> int; }\nclass Rock implements Named {\n    fn id() -> float { return 1.0; }\n}"
+        }
+        Code::Default => {
+            "class A extends Actor {\n    var hp = 1;\n    default hp = 2;\n    default name.x = 1;\n    default position.x = 1;\n    default position.x = 2;\n}"
+        }
+        Code::UnknownName => "fn main() {\n    { let inner = 1; }\n    prnt(inner);\n    print(null);\n}",
+        Code::UnknownType => "var target: Acter;\nvar title: String;",
+        Code::UnknownMember => {
+            "enum Team { Red }\nfn f(pawn: Pawn) {\n    print(pawn.positon);\n    print(Team.red);\n    [1].psh(2);\n    [pawn].sort();\n}"
+        }
+        Code::WrongKind => {
+            "struct Stats { }\nclass A extends Stats { }\nfn f() {\n    print(Stats);\n    new Stats();\n    Pawn();\n    print([1].len);\n}"
+        }
+        Code::Private => "class Safe { private var code = 7; }\nfn f(safe: Safe) { print(safe.code); }",
+        Code::ReadOnly => {
+            "struct Count { var n: int; mut fn bump() { } fn reset() { n = 0; } }\nfn f(limit: int) {\n    let count = Count();\n    count.bump();\n    limit = 1;\n    Pawn.name = \"\";\n}"
+        }
+        Code::TypeMismatch => {
+            "fn f(actor: Actor, pawns: [Pawn], x: any) {\n    let n: int = 1.5;\n    let pawn: Pawn = actor;\n    let all: [Actor] = pawns;\n    if x { }\n    print(n > 0 ? 1 : \"none\");\n}"
+        }
+        Code::CannotInfer => "var items = [];\nvar target = none;\nvar nothing;",
+        Code::BadOperands => {
+            "fn f(x: any) {\n    print(\"hp \" + 1);\n    print(x * 2);\n    print(1 == \"1\");\n    print(!3);\n    print(\"abc\"[0]);\n}"
+        }
+        Code::BadCast => "fn f() {\n    print(1.5 as int);\n    print(1 is int);\n    print(int(\"1\"));\n}",
+        Code::BadMapKey => "struct Spot { var x: float; }\nvar names: [Spot: string];",
+        Code::BadFormat => "fn f() {\n    print(\"{1:zz}\");\n    print(\"{1.5:x}\");\n}",
+        Code::Arguments => {
+            "fn add(a: int, b: int = 0) { }\nfn f() {\n    add();\n    add(1, 2, 3);\n    add(1, a: 2);\n    sqrt();\n    new Pawn(1);\n}"
+        }
+        Code::NotConstant => {
+            "var level = 1;\nconst ROLL = random();\nclass A {\n    var a = level;\n    var b: int = a;\n}"
+        }
+        Code::Arithmetic => "const A = 1 / 0;\nconst B = 1 << 62 << 64;\nconst C = [1][1];",
+        Code::Misplaced => "fn f() {\n    print(self);\n    f;\n    break;\n}",
+        Code::MissingReturn => "fn double(n: int) -> int {\n    n * 2;\n}",
+        Code::BadPattern => {
+            "enum Team { Red }\nfn f(team: Team, other: Team) {\n    match team { Red => { } other => { } }\n}"
+        }
+        Code::NotExhaustive => {
+            "enum Team { Red, Blue, Green }\nfn f(team: Team, n: int) {\n    match team { Team.Red => { } }\n    match n { 0 => { } }\n}"
+        }
+        Code::Unreachable => {
+            "fn f(n: int) {\n    match n { 1 => { } 1 => { } _ => { } }\n    return;\n    print(n);\n}"
+        }
+        Code::UnusedLocal => "fn f() {\n    let forgotten = 1;\n    let _meant = 2;\n}",
+    };
+    (source, compile_text(source))
+}

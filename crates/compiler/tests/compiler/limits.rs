@@ -1,0 +1,118 @@
+//! The limits that the checker enforces, and sources that are built to be deep. Tests run on a 2 MiB stack.
+
+use crate::host::{compile_text, program, rendered};
+
+#[test]
+fn locals() {
+    assert_limit(10_000, "10000", |n| format!("fn f() {{ {} }}", "let _ = 1;".repeat(n)));
+}
+
+#[test]
+fn properties() {
+    assert_limit(10_000, "10000", |n| format!("class A {{ {} }}", repeat(n, |i| format!("var p{i} = 0;"))));
+}
+
+#[test]
+fn inheritance_depth() {
+    let chain = |n| {
+        "class C0 { var hp = 1; }".to_owned()
+            + &repeat(n - 1, |i| format!("class C{} extends C{i} {{ default hp = 2; }}", i + 1))
+    };
+    assert_limit(1_000, "1000", chain);
+    assert_refused(&chain(20_000), "1000");
+}
+
+#[test]
+fn struct_and_instance_size() {
+    let structs = |n| {
+        ladder(n, "struct S0 { var n: int; }", |new, old| format!("struct S{new} {{ var a: S{old}; var b: S{old}; }}"))
+    };
+    assert_limit(17, "1 MiB", structs);
+    assert_refused(&structs(100), "1 MiB");
+    assert_limit(1, "1 MiB", |n| {
+        structs(17) + &format!("class A {{ {} }} class B extends A {{ }}", repeat(n, |i| format!("var p{i}: S17;")))
+    });
+}
+
+#[test]
+fn constants_that_double() {
+    assert_limit(22, "64 MiB", |n| {
+        ladder(n, "const C0 = [0, 0];", |new, old| format!("const C{new} = [C{old}, C{old}];"))
+    });
+    assert_limit(26, "64 MiB", |n| {
+        ladder(n, "const C0 = \"x\";", |new, old| format!("const C{new} = C{old} + C{old};"))
+    });
+    assert_refused(
+        &ladder(100, "struct S0 { }", |new, old| format!("struct S{new} {{ var a: S{old}; var b: S{old}; }}")),
+        "64 MiB",
+    );
+    assert_refused("const CUBE = [[[0; 10_000]; 10_000]; 10_000];", "64 MiB");
+    assert_refused("const ALL = [0; 1 << 62];", "64 MiB");
+}
+
+#[test]
+fn constants_together() {
+    let large = ladder(25, "const C0 = \"x\";", |new, old| format!("const C{new} = C{old} + C{old};"));
+    assert_limit(6, "256 MiB", |n| large.clone() + &repeat(n, |i| format!("const D{i} = C25 + \"\";")));
+}
+
+#[test]
+fn nesting_without_brackets() {
+    assert_limit(200, "200", |n| ladder(n, "let g0 = 1;", |new, old| format!("let g{new} = [g{old}];")));
+    assert_limit(200, "200", |n| ladder(n, "const C0 = 1;", |new, old| format!("const C{new}: any = [C{old}];")));
+    assert_limit(199, "200", |n| ladder(n, "struct S0 { }", |new, old| format!("struct S{new} {{ var a: S{old}; }}")));
+}
+
+#[test]
+fn long_chains_of_declarations() {
+    let constants = repeat(20_000, |i| format!("const C{i} = C{} + 1;", i + 1));
+    assert_eq!(program(&(constants.clone() + "const C20000 = 0;")).constants[0].value.to_string(), "20000");
+    assert_refused(&(constants + "const C20000 = C0;"), "cycle");
+    assert_refused(&(repeat(20_000, |i| format!("struct S{i} {{ var a: S{}; }}", i + 1)) + "struct S20000 { }"), "200");
+}
+
+#[test]
+fn the_deepest_syntax() {
+    let nest = |open: &str, inner: &str, close: &str, n| [&open.repeat(n), inner, &close.repeat(n)].concat();
+    let sum = " + 1".repeat(1_999);
+    for expression in [
+        nest("[", "1", "]", 198),
+        nest("abs(", "1", ")", 198),
+        nest("\"{", "1", "}\"", 198),
+        nest("!", "true", "", 198),
+        nest("false ? 1 : ", "0", "", 198),
+        nest("(", "1", &format!("{sum})"), 20),
+        nest("", "true", " && true", 1_999),
+    ] {
+        program(&format!("const C = {expression}; fn f() {{ print({expression}); }}"));
+    }
+    program(&format!("fn f() {{ {} }}", nest("for _ in 0..1 { ", "", "}", 199)));
+    program(&format!("let text = \"\"{};", ".trim()".repeat(1_999)));
+    program(&format!("var f: {}int;", "fn() -> ".repeat(199)));
+}
+
+/// Asserts that `source(limit)` compiles, and that one more is refused.
+#[track_caller]
+fn assert_limit(limit: usize, word: &str, source: impl Fn(usize) -> String) {
+    program(&source(limit));
+    assert_refused(&source(limit + 1), word);
+}
+
+#[track_caller]
+fn assert_refused(source: &str, word: &str) {
+    let compilation = compile_text(source);
+    assert!(
+        matches!(&compilation.diagnostics[..], [only] if only.message.contains(word)),
+        "{}",
+        rendered(&compilation)
+    );
+}
+
+fn repeat(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(|index| item(index) + "\n").collect()
+}
+
+/// A first declaration, then `count` that each build on the one before.
+fn ladder(count: usize, first: &str, next: impl Fn(usize, usize) -> String) -> String {
+    first.to_owned() + &repeat(count, |old| next(old + 1, old))
+}
