@@ -5,6 +5,7 @@
 //! [`compile`] is three steps, which tools may also take one by one: [`load`] parses a program's files, [`check`]
 //! turns declarations into a [`model::Model`] whose bodies are typed [`tree`]s, and [`generate`] writes the bytecode.
 
+pub mod index;
 pub mod model;
 pub mod tree;
 pub mod types;
@@ -16,7 +17,7 @@ mod load;
 mod render;
 mod report;
 
-pub use check::check;
+pub use check::{check, check_with_index};
 pub use codegen::generate;
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
 pub use load::{Declaration, Files, Loaded, Loader, load};

@@ -244,6 +244,27 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// The class, struct or interface that declares a member.
+    pub fn declarer(&self, member: Definition) -> Option<Definition> {
+        match member {
+            Definition::Function(id) => self[id].owner,
+            Definition::Variable(id) => match self[id].kind {
+                VariableKind::Property(class) => Some(Definition::Class(class)),
+                VariableKind::Field(structure, _) => Some(Definition::Struct(structure)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn is_private(&self, member: Definition) -> bool {
+        match member {
+            Definition::Function(id) => self[id].is_private,
+            Definition::Variable(id) => self[id].flags.private,
+            _ => false,
+        }
+    }
+
     /// Every name that [`Model::member`] finds, in no order. This is slow.
     pub fn member_names(&self, owner: Definition) -> impl Iterator<Item = &'a str> {
         let own = self.members.keys().filter(move |(other, _)| *other == owner).map(|(_, name)| *name);

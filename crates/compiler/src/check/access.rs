@@ -20,6 +20,7 @@ impl<'a> Checker<'a, '_> {
         is_called: bool,
     ) -> Operand<'a> {
         let name_span = self.span(name.span);
+        self.index_member(base, name.text, name_span);
         let span = Span { end: name_span.end, ..base_span };
         match base {
             Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
@@ -86,12 +87,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn check_visible(&mut self, member: Definition, span: Span) {
-        let is_private = match member {
-            Definition::Function(id) => self.model[id].is_private,
-            Definition::Variable(id) => self.model[id].flags.private,
-            _ => false,
-        };
-        if is_private
+        if self.model.is_private(member)
             && let Some(declarer) = self.declarer(member).filter(|&declarer| Some(declarer) != self.scope.owner)
         {
             let refusal = error(

@@ -36,6 +36,11 @@ enum Misuse {
     Twice,
 }
 
+/// Every attribute, without its `@`.
+pub fn attribute_names() -> impl Iterator<Item = &'static str> {
+    ATTRIBUTES.iter().map(|(name, ..)| *name)
+}
+
 impl<'a> Checker<'a, '_> {
     pub(super) fn read_header(&mut self, header: &ast::Header<'a>, definition: Definition, owner: Option<Definition>) {
         self.model.head_mut(definition).annotations.doc = header.doc.map(Into::into);

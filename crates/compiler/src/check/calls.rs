@@ -298,7 +298,8 @@ impl<'a> Checker<'a, '_> {
             Slots::Parameters(id) => {
                 let function = &self.model[id];
                 if let Some(index) = function.parameters.iter().position(|parameter| parameter.name == name.text) {
-                    return Some((index as u32, function.parameters[index].ty));
+                    self.index_argument(span, id, index);
+                    return Some((index as u32, self.model[id].parameters[index].ty));
                 }
                 let unknown =
                     error(Code::Arguments, span, format!("`{}` has no parameter `{}`", function.head.name, name.text));

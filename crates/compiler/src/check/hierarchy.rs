@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use super::{Checker, error, spell_cycle};
 use crate::Code;
-use crate::model::{ClassId, Definition, FunctionId, VariableKind};
+use crate::model::{ClassId, Definition, FunctionId};
 use crate::types::{Ty, TyKind};
 
 /// A class is entered before its descendants and left after them.
@@ -220,14 +220,6 @@ impl<'a> Checker<'a, '_> {
 
     /// The class, struct or interface that declares a member.
     pub(super) fn declarer(&self, member: Definition) -> Option<Definition> {
-        match member {
-            Definition::Function(id) => self.model[id].owner,
-            Definition::Variable(id) => match self.model[id].kind {
-                VariableKind::Property(class) => Some(Definition::Class(class)),
-                VariableKind::Field(structure, _) => Some(Definition::Struct(structure)),
-                _ => None,
-            },
-            _ => None,
-        }
+        self.model.declarer(member)
     }
 }

@@ -155,7 +155,11 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn overloads(&self, receiver: Option<Ty>, name: &str) -> impl DoubleEndedIterator<Item = Builtin> + Clone {
+    pub(super) fn overloads(
+        &self,
+        receiver: Option<Ty>,
+        name: &str,
+    ) -> impl DoubleEndedIterator<Item = Builtin> + Clone {
         self.library.named(name).filter(move |&builtin| self.receives(builtin, receiver))
     }
 
@@ -202,7 +206,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The type that a shape stands for, where `first` is the type of the receiver or first argument.
-    fn shape_type(&mut self, shape: Shape, first: Ty) -> Ty {
+    pub(super) fn shape_type(&mut self, shape: Shape, first: Ty) -> Ty {
         let kind = match (shape, self.model.types[first]) {
             (Shape::Bool, _) => return Ty::BOOL,
             (Shape::Int, _) => return Ty::INT,

@@ -14,6 +14,7 @@ mod declare;
 mod evaluate;
 mod expressions;
 mod hierarchy;
+mod indexing;
 mod layout;
 mod library;
 mod literals;
@@ -31,11 +32,14 @@ use bpvm_bytecode::{FileId, HostApi, Span};
 use bpvm_grammar::{Bump, ast};
 use hashbrown::HashMap;
 
+use crate::index::Index;
 use crate::model::{ClassId, Definition, FunctionId, Model, StructId, VariableId};
 use crate::report::locate;
 use crate::tree::{Expr, ExprKind, Literal};
 use crate::types::Ty;
 use crate::{Code, Declaration, Diagnostic, Report};
+
+pub use attributes::attribute_names;
 
 /// Checks declarations as one program. Globals are initialized in the order given, and imports are ignored.
 pub fn check<'a>(
@@ -44,9 +48,32 @@ pub fn check<'a>(
     api: &'a HostApi,
     report: &mut Report,
 ) -> Model<'a> {
+    run(arena, declarations, api, report, None).model
+}
+
+/// As [`check`], and also records what an editor needs.
+pub fn check_with_index<'a>(
+    arena: &'a Bump,
+    declarations: &[Declaration<'a>],
+    api: &'a HostApi,
+    report: &mut Report,
+) -> (Model<'a>, Index<'a>) {
+    let mut checker = run(arena, declarations, api, report, Some(indexing::Indexer::default()));
+    let index = checker.finish_index();
+    (checker.model, index)
+}
+
+fn run<'a, 'r>(
+    arena: &'a Bump,
+    declarations: &[Declaration<'a>],
+    api: &'a HostApi,
+    report: &'r mut Report,
+    indexer: Option<indexing::Indexer<'a>>,
+) -> Checker<'a, 'r> {
     let mut checker = Checker {
         arena,
         report,
+        indexer,
         model: Model::default(),
         scope: scope::Scope::default(),
         pending: Pending::default(),
@@ -66,12 +93,13 @@ pub fn check<'a>(
     checker.check_attributes();
     checker.check_bodies();
     checker.check_map_keys();
-    checker.model
+    checker
 }
 
 struct Checker<'a, 'r> {
     arena: &'a Bump,
     report: &'r mut Report,
+    indexer: Option<indexing::Indexer<'a>>,
     model: Model<'a>,
     /// Where the code that is being checked stands.
     scope: scope::Scope<'a>,

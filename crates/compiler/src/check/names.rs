@@ -29,6 +29,7 @@ pub(super) enum Operand<'a> {
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn name(&mut self, name: &'a str, span: Span) -> Operand<'a> {
+        self.index_name(name, span);
         match self.scope.find(name) {
             Some(Binding::Local(id)) => return Operand::Value(self.read_local(id, span)),
             Some(Binding::Const(id)) => return self.definition(Definition::Variable(id), span),

@@ -72,6 +72,7 @@ impl<'a> Checker<'a, '_> {
         }
         self.scope.locals.push(Local { name, span, ty, kind, is_used: false, has_mut_calls: false });
         self.scope.bind(name, Binding::Local(id));
+        self.index_name(name, span);
         id
     }
 

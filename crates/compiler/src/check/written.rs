@@ -77,6 +77,7 @@ impl<'a> Checker<'a, '_> {
             return self.model.intern(kind);
         }
         if let Some(ty) = built_in_type(name.text) {
+            self.index_built_in_type(name.text, span);
             return ty;
         }
         if definition.is_some() {

@@ -1,0 +1,204 @@
+//! Fills in the editor's [`Index`]. The rest of the checker calls the `index_` methods as it meets names, and they do
+//! nothing unless an index was asked for.
+
+use std::collections::BTreeSet;
+
+use bpvm_bytecode::{Builtin, Span};
+
+use super::Checker;
+use super::names::Operand;
+use super::scope::Binding;
+use super::written::BUILT_IN_TYPES;
+use crate::index::{Answer, CURSOR, Entity, Index, Overload, Subject};
+use crate::model::{ClassId, Definition, EnumId, FunctionId, InterfaceId, StructId, VariableId, VariableKind};
+use crate::tree::LocalKind;
+use crate::types::{Ty, TyKind};
+
+/// The index so far.
+#[derive(Default)]
+pub(super) struct Indexer<'a> {
+    index: Index<'a>,
+    /// Named arguments, and their parameters' positions. A parameter is a local of a body that may not be checked yet.
+    arguments: Vec<(Span, FunctionId, usize)>,
+}
+
+impl<'a> Checker<'a, '_> {
+    /// A bare name, where it is used or where it is declared as a local.
+    pub(super) fn index_name(&mut self, name: &'a str, span: Span) {
+        if self.indexer.is_none() {
+            return;
+        }
+        if name == CURSOR {
+            let candidates = self.names_in_sight();
+            self.answer(candidates, None);
+        } else if let Some(entity) = self.local_entity(name).or_else(|| self.built_in_entity(name)) {
+            self.mention(span, entity);
+        }
+    }
+
+    pub(super) fn index_member(&mut self, base: Operand<'a>, name: &'a str, span: Span) {
+        if self.indexer.is_none() {
+            return;
+        }
+        if name == CURSOR {
+            let (candidates, subject) = (self.members_of(base), self.subject(base));
+            self.answer(candidates, subject);
+        } else if let Operand::Value(value) = base
+            && let Some(entity) = self.built_in_member(value.ty, name)
+        {
+            self.mention(span, entity);
+        }
+    }
+
+    pub(super) fn index_argument(&mut self, span: Span, function: FunctionId, position: usize) {
+        if let Some(indexer) = &mut self.indexer {
+            indexer.arguments.push((span, function, position));
+        }
+    }
+
+    pub(super) fn index_built_in_type(&mut self, name: &'a str, span: Span) {
+        self.mention(span, Entity::BuiltInType(name));
+    }
+
+    /// Adds the declarations and their uses, which take the place of any built-in that they hide.
+    pub(super) fn finish_index(&mut self) -> Index<'a> {
+        let Indexer { mut index, arguments } = self.indexer.take().unwrap_or_default();
+        let model = &self.model;
+        for (span, function, position) in arguments {
+            let locals = model[function].body.iter().flat_map(|body| body.locals);
+            let parameter = locals.filter(|local| local.kind == LocalKind::Parameter).nth(position);
+            index.mentions.extend(parameter.map(|&local| (span, Entity::Local(local))));
+        }
+        let ids = |count: usize| 0..count as u32;
+        let variants = |id: EnumId| ids(model[id].variants.len()).map(move |index| Definition::Variant(id, index));
+        let variables = ids(model.variables.len()).map(VariableId);
+        let definitions = (ids(model.classes.len()).map(ClassId).map(Definition::Class))
+            .chain(ids(model.structs.len()).map(StructId).map(Definition::Struct))
+            .chain(ids(model.enums.len()).map(EnumId).flat_map(|id| variants(id).chain([Definition::Enum(id)])))
+            .chain(ids(model.interfaces.len()).map(InterfaceId).map(Definition::Interface))
+            .chain(ids(model.functions.len()).map(FunctionId).map(Definition::Function))
+            .chain(variables.filter(|&id| model[id].kind != VariableKind::ParameterDefault).map(Definition::Variable));
+        let declared = definitions.filter_map(|definition| Some((model.head(definition).span()?, definition)));
+        let mentions = declared.chain(model.references.iter().copied());
+        index.mentions.extend(mentions.map(|(span, definition)| (span, Entity::Declared(definition))));
+        index
+    }
+
+    fn mention(&mut self, span: Span, entity: Entity<'a>) {
+        if let Some(indexer) = &mut self.indexer {
+            indexer.index.mentions.insert(span, entity);
+        }
+    }
+
+    /// Keeps the first of each name, which hides the others.
+    fn answer(&mut self, mut candidates: Vec<Entity<'a>>, subject: Option<Subject<'a>>) {
+        let mut seen = BTreeSet::from([CURSOR]);
+        candidates.retain(|entity| seen.insert(entity.name(&self.model)));
+        if let Some(indexer) = &mut self.indexer {
+            indexer.index.answer = Some(Answer { candidates, subject, owner: self.scope.owner });
+        }
+    }
+
+    fn names_in_sight(&mut self) -> Vec<Entity<'a>> {
+        let mut found: Vec<Entity> = sorted(self.scope.names()).filter_map(|name| self.local_entity(name)).collect();
+        found.extend(self.scope.owner.into_iter().flat_map(|owner| self.visible_members(owner)));
+        found.extend(sorted(self.model.names.keys().copied()).map(|name| Entity::Declared(self.model.names[name])));
+        let functions = Builtin::ALL.iter().filter(|&&builtin| builtin != Builtin::ArrayRepeat);
+        let built_in = (functions.map(|builtin| builtin.info().name))
+            .chain(Builtin::CONSTANTS.iter().map(|(name, _)| *name))
+            .chain(BUILT_IN_TYPES.map(|(name, _)| name));
+        found.extend(sorted(built_in).filter_map(|name| self.built_in_entity(name)));
+        found
+    }
+
+    fn members_of(&mut self, base: Operand<'a>) -> Vec<Entity<'a>> {
+        match base {
+            Operand::Value(value) => {
+                let mut found = match (self.model.owner_of(value.ty), self.model.types[value.ty]) {
+                    (Some(owner), _) => self.visible_members(owner),
+                    (_, TyKind::Class(class)) => {
+                        let members = self.visible_members(Definition::Class(class)).into_iter();
+                        members.filter(|member| member.function().is_none()).collect()
+                    }
+                    _ => Vec::new(),
+                };
+                let axes = self.model.types.lower(value.ty).axes().unwrap_or_default().iter().copied();
+                let names: Vec<&str> = axes.chain(sorted(self.library_methods(value.ty))).collect();
+                found.extend(names.into_iter().filter_map(|name| self.built_in_member(value.ty, name)));
+                found
+            }
+            Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
+                let result = self.model.intern(TyKind::Array(ty));
+                let values = Overload { name: "values", parameters: &[], result, doc: "Its variants, in order." };
+                let variants = (0..self.model[id].variants.len() as u32).map(|index| Definition::Variant(id, index));
+                variants.map(Entity::Declared).chain([Entity::Library(self.slice(&[values]))]).collect()
+            }
+            Operand::Super(parent) => {
+                let members = self.visible_members(Definition::Class(parent)).into_iter();
+                members.filter(|member| member.function().is_some()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn subject(&mut self, base: Operand<'a>) -> Option<Subject<'a>> {
+        match base {
+            Operand::Value(value) => Some(Subject::Value(value.ty)),
+            Operand::Type(ty) => Some(Subject::Type(ty)),
+            Operand::Function(id) | Operand::Method(_, id) | Operand::SuperMethod(_, id) => {
+                Some(Subject::Callable(Entity::Declared(Definition::Function(id))))
+            }
+            Operand::Library(name) => self.library_entity(None, name).map(Subject::Callable),
+            Operand::LibraryMethod(value, name) => self.library_entity(Some(value.ty), name).map(Subject::Callable),
+            _ => None,
+        }
+    }
+
+    /// A subclass's come before its ancestors'.
+    fn visible_members(&self, owner: Definition) -> Vec<Entity<'a>> {
+        let model = &self.model;
+        let is_visible = |&member: &Definition| !model.is_private(member) || model.declarer(member) == self.scope.owner;
+        let members = sorted(model.member_names(owner)).filter_map(|name| model.member(owner, name));
+        let mut members: Vec<Definition> = members.filter(is_visible).collect();
+        members.sort_by_key(|&member| match model.declarer(member) {
+            Some(Definition::Class(class)) => u32::MAX - model[class].family.start,
+            _ => 0,
+        });
+        members.into_iter().map(Entity::Declared).collect()
+    }
+
+    fn local_entity(&self, name: &str) -> Option<Entity<'a>> {
+        match self.scope.find(name).filter(|_| name != "self")? {
+            Binding::Local(id) => Some(Entity::Local(self.scope.locals[id.0 as usize])),
+            Binding::Const(id) => Some(Entity::Declared(Definition::Variable(id))),
+        }
+    }
+
+    fn built_in_entity(&mut self, name: &'a str) -> Option<Entity<'a>> {
+        let ty = BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|_| Entity::BuiltInType(name));
+        let constant = Builtin::CONSTANTS.iter().find(|(other, _)| *other == name);
+        ty.or(constant.map(|_| Entity::BuiltIn(name, Ty::FLOAT))).or_else(|| self.library_entity(None, name))
+    }
+
+    fn built_in_member(&mut self, receiver: Ty, name: &'a str) -> Option<Entity<'a>> {
+        let is_axis = self.model.types.lower(receiver).axes().is_some_and(|axes| axes.contains(&name));
+        if is_axis { Some(Entity::BuiltIn(name, Ty::FLOAT)) } else { self.library_entity(Some(receiver), name) }
+    }
+
+    fn library_entity(&mut self, receiver: Option<Ty>, name: &str) -> Option<Entity<'a>> {
+        let mut overloads = Vec::new();
+        for info in self.overloads(receiver, name).map(Builtin::info).collect::<Vec<_>>() {
+            let generic = receiver.unwrap_or(Ty::ANY);
+            let parameters: Vec<_> =
+                info.params.iter().map(|&(name, shape)| (name, self.shape_type(shape, generic))).collect();
+            let first = receiver.or(parameters.first().map(|&(_, ty)| ty)).unwrap_or(generic);
+            let result = info.result.map_or(Ty::VOID, |shape| self.shape_type(shape, first));
+            overloads.push(Overload { name: info.name, parameters: self.slice(&parameters), result, doc: info.doc });
+        }
+        (!overloads.is_empty()).then(|| Entity::Library(self.slice(&overloads)))
+    }
+}
+
+fn sorted<'n>(names: impl Iterator<Item = &'n str>) -> impl Iterator<Item = &'n str> {
+    names.collect::<BTreeSet<_>>().into_iter()
+}
