@@ -127,6 +127,10 @@ impl Heap {
         self.allocator.limit
     }
 
+    pub fn set_limit(&mut self, limit: usize) {
+        self.allocator.limit = limit;
+    }
+
     /// Fails if `bytes` more would pass the limit. Call it before building a large value outside the heap.
     #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {

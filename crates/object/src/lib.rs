@@ -21,7 +21,7 @@ mod verify;
 pub use fault::{Fault, OutOfMemory};
 pub use heap::{Heap, PinSet, Selector};
 pub use memory::cell as raw;
-pub use memory::collector::Effort;
+pub use memory::collector::{Effort, Stress};
 pub use memory::native::{NativeClass, NativeField, NativeType};
 pub use memory::storage::{ClassKey, EnumStorage, IntWidth, ObjectKey, Storage, Variants, narrow};
 pub use reflect::class::{Class, ClassId, FunctionId};

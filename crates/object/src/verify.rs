@@ -11,7 +11,8 @@ use crate::{Block, Field, FunctionValue, Heap, Kind, Storage, TypeId, Value};
 impl Heap {
     /// Describes the first value that is not well typed, if there is one.
     pub fn verify(&self) -> Result<(), String> {
-        let mut verifier = Verifier { heap: self, seen: HashSet::new(), seen_structs: HashSet::new(), work: Vec::new() };
+        let mut verifier =
+            Verifier { heap: self, seen: HashSet::new(), seen_structs: HashSet::new(), work: Vec::new() };
         for class in self.schema.classes() {
             verifier.block(self.defaults(class.id))?;
         }

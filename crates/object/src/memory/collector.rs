@@ -40,13 +40,24 @@ pub enum Effort {
     Full,
 }
 
+/// How hard the collector is pushed, to find a missing root or barrier. Results stay the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stress {
+    #[default]
+    Off,
+    /// A full collection at every chance.
+    Full,
+    /// The smallest step at every chance, so that a cycle is always under way.
+    Steps,
+}
+
 #[derive(Default)]
 pub struct Collector {
     phase: Phase,
     epoch: u8,
     /// The count of bytes ever allocated at which the next step is due.
     due_at: u64,
-    stress: bool,
+    stress: Stress,
     /// Cells to scan, each with the element to go on from.
     gray: RefCell<Vec<(u64, usize)>>,
     unswept: Vec<Region>,
@@ -72,10 +83,13 @@ impl Collector {
 }
 
 impl Heap {
-    /// Makes every step a full collection, and every allocation due for one.
-    pub fn set_stress(&mut self, stress: bool) {
+    pub fn set_stress(&mut self, stress: Stress) {
         self.collector.stress = stress;
-        self.collector.due_at = if stress { 0 } else { self.allocator.allocated.get() + MIN_GROWTH as u64 };
+        self.collector.due_at = if stress != Stress::Off {
+            0
+        } else {
+            self.allocator.allocated.get() + MIN_GROWTH.min(self.limit() / 2) as u64
+        };
     }
 
     /// Whether enough has been allocated to pay for a step.
@@ -100,7 +114,7 @@ impl Heap {
     /// # Safety
     /// It returns references, among them every one held outside the heap and its roots that will be used again.
     pub unsafe fn collect_with(&mut self, effort: Effort, registers: impl FnOnce() -> Vec<u64>) {
-        let is_full = effort == Effort::Full || self.collector.stress;
+        let is_full = effort == Effort::Full || self.collector.stress == Stress::Full;
         if is_full {
             self.work(usize::MAX);
         }
@@ -111,12 +125,18 @@ impl Heap {
         // A huge allocation pays for a longer step, but no more than a few: the rest is owed by those that follow.
         let overdue = self.allocator.allocated.get().saturating_sub(self.collector.due_at) as usize;
         let paid_for = STEP_INTERVAL + overdue.min(3 * STEP_INTERVAL);
-        self.work(if is_full { usize::MAX } else { paid_for * MARK_RATE });
+        self.work(match self.collector.stress {
+            _ if is_full => usize::MAX,
+            Stress::Steps => 1,
+            _ => paid_for * MARK_RATE,
+        });
         self.collector.due_at = match self.collector.phase {
-            _ if self.collector.stress => 0,
+            _ if self.collector.stress != Stress::Off => 0,
             Phase::Idle => {
                 let kept = self.collector.allocated_at_start.saturating_sub(self.allocator.freed()) as usize;
-                self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(MIN_GROWTH) as u64
+                // Near the limit a cycle begins sooner, so that garbage seldom makes an allocation fail.
+                let room = (self.limit().saturating_sub(kept) / 2).max(STEP_INTERVAL);
+                self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(MIN_GROWTH).min(room) as u64
             }
             _ => self.collector.due_at + paid_for as u64,
         };

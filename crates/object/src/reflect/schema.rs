@@ -253,7 +253,8 @@ impl Schema {
                 schema.initializers.insert(global.name.clone(), id);
             }
         }
-        let removed = installed.classes().filter_map(|old| Some((old.id, (old.def.symbol.clone(), old.super_class()?))));
+        let removed =
+            installed.classes().filter_map(|old| Some((old.id, (old.def.symbol.clone(), old.super_class()?))));
         let earlier = installed.retired.clone().into_iter().chain(removed);
         schema.retired = earlier.filter(|(id, _)| schema.get_class(*id).is_none()).collect();
         schema

@@ -193,7 +193,8 @@ impl Types {
 
 impl Default for Types {
     fn default() -> Self {
-        let mut types = Self { infos: Vec::new(), interned: HashMap::new(), free: HashSet::new(), replaced: Vec::new() };
+        let mut types =
+            Self { infos: Vec::new(), interned: HashMap::new(), free: HashSet::new(), replaced: Vec::new() };
         for kind in [Kind::Bool, Kind::Int, Kind::Float, Kind::String, Kind::Any] {
             types.intern(kind);
         }

@@ -129,7 +129,9 @@ impl<'h> Migration<'h> {
             let is_shared = property.offset < shared_bytes;
             match (is_copied.filter(|_| !is_shared), runs.last_mut()) {
                 (None, _) => {}
-                (Some(source), Some((from, to, len))) if (*from + *len, *to + *len) == (source.offset, property.offset) => {
+                (Some(source), Some((from, to, len)))
+                    if (*from + *len, *to + *len) == (source.offset, property.offset) =>
+                {
                     *len += property.size;
                 }
                 (Some(source), _) => runs.push((source.offset, property.offset, property.size)),
@@ -306,7 +308,12 @@ impl Pending {
             for (word, name, value) in self.native_writes {
                 let block = Object::from_word(heap, word).block().expect("the object is alive");
                 let property = block.structure.find_property(&name).expect("the class has the property");
-                let stored = heap.store_checked(property.storage, property.ty, block.data.add(property.offset), &heap.value_of(value));
+                let stored = heap.store_checked(
+                    property.storage,
+                    property.ty,
+                    block.data.add(property.offset),
+                    &heap.value_of(value),
+                );
                 stored.expect("the value was checked when it was prepared");
             }
             self.pins.into_iter().for_each(|(word, set)| cell::header(word).tag.set(pin_sets[set].0));
@@ -326,7 +333,8 @@ impl Pending {
     pub unsafe fn discard(self, heap: &Heap) {
         for moves in self.moves {
             for (_, body) in moves.bodies {
-                let unused = Leftover { structure: moves.to.clone(), body, first_part: moves.shared_parts, is_buffer: true };
+                let unused =
+                    Leftover { structure: moves.to.clone(), body, first_part: moves.shared_parts, is_buffer: true };
                 // SAFETY: no slot points at the body, and only its own parts were built.
                 unsafe { unused.drop_parts(heap) };
             }

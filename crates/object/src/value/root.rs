@@ -27,8 +27,10 @@ pub(crate) struct Roots {
 
 impl Heap {
     pub fn root(&self, value: &Value<'_>) -> Result<Root, Fault> {
-        let root =
-            Root(Arc::new(Held { word: self.encode(TypeId::ANY, value)?[0].into(), heap: self.roots.identity.clone() }));
+        let root = Root(Arc::new(Held {
+            word: self.encode(TypeId::ANY, value)?[0].into(),
+            heap: self.roots.identity.clone(),
+        }));
         let mut held = self.roots.held.borrow_mut();
         // Rooting need not allocate on the heap, so it cannot wait for a collection to forget dropped roots.
         if held.len() == held.capacity() {

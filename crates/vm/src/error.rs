@@ -1,0 +1,110 @@
+//! Why a call ended early, and where the script was.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::{fmt, io};
+
+use bpvm_bytecode::{ArithmeticError, Function, Sources, Span};
+use bpvm_object::{Fault, OutOfMemory};
+
+/// A runtime error. It is one word, so that a `Result` costs nothing while there is none.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<ErrorDetails>);
+
+#[derive(Debug)]
+pub struct ErrorDetails {
+    pub kind: ErrorKind,
+    pub message: String,
+    /// The innermost call first. It is empty if no script was running.
+    pub trace: Vec<TraceFrame>,
+    /// The files that the trace points into, which a reload may since have replaced.
+    pub sources: Sources,
+    /// The host's own error, if a native failed with one.
+    pub cause: Option<Box<dyn std::error::Error + Send + Sync>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The script, or a native on its behalf, did something that cannot be done.
+    Script,
+    Fuel,
+    Memory,
+    Depth,
+    Interrupted,
+    /// Rust code that the script called has panicked.
+    Panic,
+    /// `print` could not write.
+    Output(io::ErrorKind),
+    /// The request cannot be met while a script is running.
+    Busy,
+}
+
+/// A call that was under way.
+#[derive(Clone, Debug)]
+pub struct TraceFrame {
+    pub function: Arc<Function>,
+    /// Where it had got to. A native function has no source.
+    pub span: Option<Span>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        let (trace, sources) = Default::default();
+        Self(Box::new(ErrorDetails { kind, message: message.to_string(), trace, sources, cause: None }))
+    }
+
+    #[cold]
+    pub fn script(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Script, message)
+    }
+
+    pub fn into_details(self) -> ErrorDetails {
+        *self.0
+    }
+
+    /// Whether running more script now would only fail in the same way, or go against the host's wish.
+    pub fn stops_everything(&self) -> bool {
+        matches!(self.kind, ErrorKind::Fuel | ErrorKind::Interrupted | ErrorKind::Output(_))
+    }
+}
+
+impl Deref for Error {
+    type Target = ErrorDetails;
+
+    fn deref(&self) -> &ErrorDetails {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut ErrorDetails {
+        &mut self.0
+    }
+}
+
+impl From<Fault> for Error {
+    #[cold]
+    fn from(fault: Fault) -> Self {
+        Self::new(if fault == Fault::OutOfMemory { ErrorKind::Memory } else { ErrorKind::Script }, fault)
+    }
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Fault::OutOfMemory.into()
+    }
+}
+
+impl From<ArithmeticError> for Error {
+    fn from(error: ArithmeticError) -> Self {
+        Self::script(error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(ErrorKind::Output(error.kind()), format_args!("cannot write the program's output: {error}"))
+    }
+}

@@ -1,0 +1,205 @@
+//! Calls from Rust into script. Arguments are written straight into the callee's registers, and the result is read
+//! from there, so a call allocates nothing. See [`exec`](super) for the invariants.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
+
+use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
+use bpvm_object::{Array, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
+
+use super::registers::{Frame, array, copy_words, dispatch, owner_of, read_value, write_value};
+use crate::link::Linked;
+use crate::members::widen;
+use crate::op::{Entry, HEADER};
+use crate::{Error, ErrorKind, Machine};
+
+/// What to call.
+#[derive(Clone, Copy)]
+pub enum Target<'h> {
+    /// A top-level function, or a global's initializer.
+    Function(FunctionId),
+    /// A method, as the object's class has it.
+    Method(Object<'h>, Selector),
+    Value(FunctionValue<'h>),
+}
+
+/// The arguments of a call that is about to begin, without its receiver.
+pub struct Arguments<'h> {
+    heap: &'h Heap,
+    callee: &'h Linked,
+    next: NonNull<u64>,
+    given: usize,
+}
+
+impl<'h> Arguments<'h> {
+    #[inline]
+    pub fn heap(&self) -> &'h Heap {
+        self.heap
+    }
+
+    /// The type of the next parameter, if there is one.
+    #[inline]
+    pub fn expected(&self) -> Option<TypeId> {
+        self.callee.params.get(self.given).copied()
+    }
+
+    /// Gives the next argument. An int may stand for a float.
+    #[inline(always)]
+    pub fn push(&mut self, value: &Value<'_>) -> Result<(), Error> {
+        let Some(ty) = self.expected() else { return Err(self.wrong_count(self.given + 1)) };
+        // SAFETY: the stack has room for the callee's parameters, and `next` is where this one goes.
+        unsafe {
+            let written = match value {
+                Value::Int(_) => write_value(self.heap, ty, &widen(value.clone(), ty), self.next),
+                _ => write_value(self.heap, ty, value, self.next),
+            };
+            self.next = self.next.add(written.map_err(|fault| self.wrong_type(fault))?);
+        }
+        self.given += 1;
+        Ok(())
+    }
+
+    /// Gives an array's element as the next argument, with no [`Value`] in between.
+    #[inline]
+    pub(crate) fn push_element(&mut self, items: Array<'h>, index: usize) -> Result<(), Error> {
+        let ty = items.element_type();
+        let words = self.heap.type_info(ty).words();
+        if self.expected() != Some(ty) || ty == TypeId::BOOL || index >= items.len() {
+            return self.push(&items.get(index).unwrap_or(Value::None));
+        }
+        // SAFETY: the element is there, is whole words, and has the parameter's type.
+        unsafe {
+            let elements = array(items.word()).data.get().cast::<u64>();
+            copy_words(elements.add(index * words).as_ptr(), self.next.as_ptr(), words);
+            self.next = self.next.add(words);
+        }
+        self.given += 1;
+        Ok(())
+    }
+
+    #[cold]
+    fn wrong_count(&self, given: usize) -> Error {
+        let (name, count) = (self.callee.function.qualified_name(), self.callee.params.len());
+        let plural = if count == 1 { "" } else { "s" };
+        Error::script(format_args!("`{name}` takes {count} argument{plural}, but got {given}"))
+    }
+
+    #[cold]
+    fn wrong_type(&self, fault: Fault) -> Error {
+        let function = &self.callee.function;
+        let (name, param) = (function.qualified_name(), &function.params[self.given].name);
+        match fault {
+            Fault::Mismatch { .. } => Error::script(format_args!("wrong type for `{param}` of `{name}`: {fault}")),
+            other => other.into(),
+        }
+    }
+}
+
+impl Machine {
+    /// Calls script or native code. `push` gives every argument, and `read` gets the result, or `none` if there is
+    /// none. No collection runs between `target` and the start of the call, or between its end and `read`.
+    #[inline]
+    pub fn call<R>(
+        &mut self,
+        target: impl for<'h> FnOnce(&'h Machine) -> Result<Target<'h>, Error>,
+        push: impl FnOnce(&mut Arguments<'_>) -> Result<(), Error>,
+        read: impl for<'h> FnOnce(&'h Heap, Value<'h>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let result = self.call_if(|machine| target(machine).map(Some), push, read);
+        self.release_if_idle();
+        result.map(|result| result.expect("there was a target"))
+    }
+
+    /// [`Machine::call`], if there is a target. It leaves the bodies of destroyed objects for the caller to release.
+    #[inline(always)]
+    pub(crate) fn call_if<R>(
+        &mut self,
+        target: impl for<'h> FnOnce(&'h Machine) -> Result<Option<Target<'h>>, Error>,
+        push: impl FnOnce(&mut Arguments<'_>) -> Result<(), Error>,
+        read: impl for<'h> FnOnce(&'h Heap, Value<'h>) -> Result<R, Error>,
+    ) -> Result<Option<R>, Error> {
+        self.collect_if_due();
+        let (callee, receiver) = match target(self)? {
+            None => return Ok(None),
+            Some(Target::Function(function)) => (self.top_level_code(function)?, 0),
+            Some(Target::Method(object, selector)) => {
+                let receiver = object.block().map(|_| object.word())?;
+                // SAFETY: the word is an object.
+                (unsafe { self.method_code(receiver, selector) }?, receiver)
+            }
+            Some(Target::Value(function)) => match function.receiver() {
+                Some(object) if object.is_destroyed() => return Err(Fault::Destroyed.into()),
+                Some(object) => {
+                    let (receiver, selector) = (object.word(), function.selector());
+                    // SAFETY: the word is an object.
+                    (unsafe { self.method_code(receiver, selector) }?, receiver)
+                }
+                None => {
+                    let (origin, selector) = (function.origin(), function.selector());
+                    (self.link_named(origin, selector)?, 0)
+                }
+            },
+        };
+        // SAFETY: linked code lives until an edit, which `push` and `read` cannot ask for, and a running call refuses.
+        // The frame has room for the arguments, each of which is checked against its type, and the callee leaves its
+        // result in their place.
+        unsafe {
+            let callee = owner_of(callee).get();
+            let frame = self.stack.next_frame(callee.argument_words)?;
+            let first = frame.at(HEADER);
+            first.write(receiver);
+            let next = first.add(usize::from(receiver != 0));
+            let mut arguments = Arguments { heap: &self.heap, callee, next, given: 0 };
+            push(&mut arguments)?;
+            if arguments.given != callee.params.len() {
+                return Err(arguments.wrong_count(arguments.given));
+            }
+            if !callee.does_nothing {
+                self.enter(callee, frame)?;
+            }
+            read(&self.heap, callee.result.map_or(Value::None, |ty| read_value(&self.heap, ty, first))).map(Some)
+        }
+    }
+
+    /// Gives back the bodies of destroyed objects, if no method can still be using one.
+    #[inline]
+    pub(crate) fn release_if_idle(&mut self) {
+        if self.heap.unreleased() > 0 && !self.is_running() {
+            self.heap.release_destroyed(&[]);
+        }
+    }
+
+    /// # Safety
+    /// `object` is an object of this machine.
+    #[inline(always)]
+    unsafe fn method_code(&mut self, object: u64, selector: Selector) -> Result<Entry, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { dispatch(object, selector).map_or_else(|| self.link_virtual(object, selector), Ok) }
+    }
+
+    /// Runs a function to its end, and puts the stack back as it was whatever happens.
+    ///
+    /// # Safety
+    /// `frame` is the stack's next, and holds the callee's arguments.
+    unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
+        if self.stack.nesting > NATIVE_CALL_DEPTH {
+            let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
+            return Err(Error::new(ErrorKind::Depth, limit));
+        }
+        self.meter.burn()?;
+        // SAFETY: the caller's promise.
+        let outer = unsafe { self.stack.push_entry(frame) }?;
+        // SAFETY: the frame is whole. Rust code runs only at recorded stops, so a panic leaves every frame as mapped.
+        let result = panic::catch_unwind(AssertUnwindSafe(|| unsafe { self.interpret(callee.entry(), frame) }));
+        let result = result.unwrap_or_else(|payload| Err(self.traced(panicked(payload))));
+        self.stack.pop_entry(outer);
+        result
+    }
+}
+
+#[cold]
+fn panicked(payload: Box<dyn Any + Send>) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
+    Error::new(ErrorKind::Panic, format_args!("native code panicked: {}", text.unwrap_or("no message")))
+}

@@ -1,0 +1,18 @@
+//! The interpreter, its stack, and the calls that cross between it and Rust. This is the crate's only unsafe code.
+//!
+//! # Invariants
+//! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and
+//!    every register lies in its frame. The compiler and the linker see to this, and debug builds verify both.
+//! 2. Linked code, and all that it points at, lives until [`Machine::edit`](crate::Machine::edit), which is refused
+//!    while any of it runs. Dispatch tables are cleared at the same time.
+//! 3. The collector runs only while each script frame is stopped at a safepoint, which the stack has on record. The
+//!    frame's map then lists every register that holds a reference and may still be read.
+//! 4. The address of an element, an entry or a body is never in a register at a safepoint.
+//! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it.
+
+pub mod inbound;
+mod interpret;
+pub mod outbound;
+mod registers;
+mod slow;
+pub mod stack;

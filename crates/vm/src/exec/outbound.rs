@@ -1,0 +1,144 @@
+//! Calls from script into Rust: the host's natives, the library, and whatever is too rare to be an instruction.
+//!
+//! Such a call has no frame. It reads its arguments from the caller's registers, which keep them alive through any
+//! collection, and writes the result there as the last thing that it does. See [`exec`](super) for the invariants.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bpvm_bytecode::Origin;
+use bpvm_object::{Effort, FunctionValue, Heap, Selector, Str, TypeId, Value};
+
+use super::registers::{Frame, read_value, write_value};
+use crate::op::{Routine, Typed};
+use crate::{Error, ErrorKind, Machine, World};
+
+/// Rust code that script can call.
+pub type NativeFunction = Arc<dyn for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync>;
+
+/// A call from script that is under way.
+pub struct Call<'c> {
+    machine: &'c mut Machine,
+    frame: Frame,
+    routine: &'c Routine,
+    done: Done<'c>,
+}
+
+/// Proof that a call has been given its result. Its lifetime ties it to that one call.
+pub struct Done<'c>(PhantomData<fn(&'c ()) -> &'c ()>);
+
+/// The arguments of a [`Call`]. A method's receiver is the first.
+#[derive(Clone, Copy)]
+pub struct Args<'h> {
+    heap: &'h Heap,
+    frame: Frame,
+    routine: &'h Routine,
+}
+
+impl<'c> Call<'c> {
+    #[inline(always)]
+    pub fn args(&self) -> Args<'_> {
+        Args { heap: &self.machine.heap, frame: self.frame, routine: self.routine }
+    }
+
+    /// The machine, through which the native can call back into script.
+    #[inline(always)]
+    pub fn machine(&mut self) -> &mut Machine {
+        self.machine
+    }
+
+    /// Ends the call with the value that `result` makes. A function with no result gives [`Value::None`].
+    #[inline(always)]
+    pub fn finish(self, result: impl for<'h> FnOnce(Args<'h>) -> Result<Value<'h>, Error>) -> Result<Done<'c>, Error> {
+        let value = result(self.args())?;
+        if let Some(Typed { register, ty }) = self.routine.result {
+            // SAFETY: the result's registers are in the frame, and no argument can be read after this.
+            unsafe { write_value(&self.machine.heap, ty, &value, self.frame.at(register)) }?;
+        }
+        drop(value);
+        Ok(self.done)
+    }
+
+    pub(crate) fn world(&self) -> &World {
+        &self.machine.world
+    }
+
+    /// Ends the call with a string, and keeps its buffer for the next one unless that is larger than `most`.
+    #[inline]
+    pub(crate) fn finish_with_scratch(self, text: String, most: usize) -> Result<Done<'c>, Error> {
+        let word = Str::new(&self.machine.heap, &text)?.word();
+        if let Some(Typed { register, ty }) = self.routine.result {
+            assert_eq!(ty, TypeId::STRING);
+            // SAFETY: the register is in the frame, and is for a string.
+            unsafe { self.frame.at(register).write(word) };
+        }
+        if text.capacity() <= most {
+            self.machine.scratch = text;
+        }
+        Ok(self.done)
+    }
+
+    /// Ends a call that has no result.
+    #[inline(always)]
+    pub fn finish_empty(self) -> Result<Done<'c>, Error> {
+        self.finish(|_| Ok(Value::None))
+    }
+}
+
+impl<'h> Args<'h> {
+    #[inline(always)]
+    pub fn heap(&self) -> &'h Heap {
+        self.heap
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> Value<'h> {
+        let Typed { register, ty } = self.routine.arguments[position];
+        // SAFETY: the registers hold a value of this type until the call is finished.
+        unsafe { read_value(self.heap, ty, self.frame.at(register)) }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
+        (0..self.routine.arguments.len()).map(move |position| self.get(position))
+    }
+
+    /// The type that the result must have, if there is one.
+    #[inline]
+    pub fn result_type(&self) -> Option<TypeId> {
+        self.routine.result.map(|result| result.ty)
+    }
+}
+
+/// Makes function values of a name, bound to the argument if there is one. The linker vouches that the function exists
+/// and has the result's type (invariant 1).
+pub(crate) fn function_maker(origin: Origin, selector: Selector) -> NativeFunction {
+    Arc::new(move |call| {
+        call.finish(|args| {
+            let receiver =
+                args.iter().find_map(|value| if let Value::Object(object) = value { Some(object) } else { None });
+            let Some(ty) = args.result_type() else { return Ok(Value::None) };
+            // SAFETY: linked code is well typed.
+            Ok(Value::Function(unsafe { FunctionValue::new(args.heap(), ty, receiver, origin, selector) }?))
+        })
+    })
+}
+
+impl Machine {
+    /// # Safety
+    /// The stack records that `frame` is stopped at the instruction that names `routine`.
+    #[inline(always)]
+    pub(super) unsafe fn run_routine(&mut self, routine: &Routine, frame: Frame) -> Result<(), Error> {
+        self.meter.interrupt.check()?;
+        self.collect_if_due();
+        let run = |machine: &mut Self| {
+            (routine.function)(Call { machine, frame, routine, done: Done(PhantomData) }).map(drop)
+        };
+        match run(self) {
+            Err(error) if error.kind == ErrorKind::Memory && routine.can_retry => {
+                self.collect(Effort::Full);
+                run(self)
+            }
+            result => result,
+        }
+    }
+}

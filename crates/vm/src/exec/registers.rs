@@ -1,0 +1,129 @@
+//! Untyped access to registers and cells. Everything here trusts linked code; see [`exec`](super) for the invariants.
+//!
+//! Words are copied with volatile reads. Otherwise LLVM joins them into wide loads, which stall on the narrow stores
+//! that have just written them, or into a call to `memcpy`, which costs more than a few words do.
+
+use std::ptr::NonNull;
+
+use bpvm_object::raw::{self, ArrayCell, Slot};
+use bpvm_object::{Fault, Heap, Selector, TypeId, Value};
+
+use crate::link::Linked;
+use crate::op::{Address, In, In3, Ins, Op, Out, Out3, Outs};
+
+/// The registers of one call.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Frame(pub NonNull<u64>);
+
+// SAFETY: a frame points into its machine's stack, which goes with it to another thread.
+unsafe impl Send for Frame {}
+
+/// The words of a frame's header.
+pub mod header {
+    pub const CALL: u32 = 0;
+    pub const CALLER: u32 = 1;
+    pub const RESULT: u32 = 2;
+    pub const LEVELS_LEFT: u32 = 3;
+}
+
+/// Defines functions that are all unsafe for the same reason.
+macro_rules! trusting {
+    ($($(#[$doc:meta])* fn $name:ident $(<$life:lifetime>)? ($($params:tt)*) $(-> $result:ty)? $body:block)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// The operands are those of a linked instruction that is running, or keep the same invariants.
+        #[inline(always)]
+        pub unsafe fn $name $(<$life>)? ($($params)*) $(-> $result)? {
+            // SAFETY: the caller's promise.
+            unsafe { $body }
+        }
+    )*};
+}
+
+impl Frame {
+    trusting! {
+        fn at(self, register: u32) -> NonNull<u64> { self.0.add(register as usize) }
+        fn word(self, src: In) -> u64 { self.at(src.0).read() }
+        fn int(self, src: In) -> i64 { self.word(src) as i64 }
+        fn float(self, src: In) -> f64 { self.at(src.0).cast().read() }
+        fn vec3(self, src: In3) -> [f64; 3] { read_vec3(self.at(src.0)) }
+        /// The registers must not be written while the slice is in use.
+        fn words<'a>(self, src: Ins) -> &'a [u64] { std::slice::from_raw_parts(self.at(src.0).as_ptr(), src.1 as usize) }
+        fn set(self, dst: Out, word: u64) { self.at(dst.0).write(word) }
+        fn set_int(self, dst: Out, value: i64) { self.set(dst, value as u64) }
+        fn set_bool(self, dst: Out, value: bool) { self.set(dst, value.into()) }
+        fn set_float(self, dst: Out, value: f64) { self.at(dst.0).cast().write(value) }
+        fn set_vec3(self, dst: Out3, axes: [f64; 3]) { self.at(dst.0).cast().write(axes) }
+        /// Copies from the heap.
+        fn fill(self, dst: Outs, source: NonNull<u64>) { copy_words(source.as_ptr(), self.at(dst.0).as_ptr(), dst.1 as usize) }
+    }
+}
+
+trusting! {
+    fn read_vec3(source: NonNull<u64>) -> [f64; 3] {
+        let axes = source.cast::<f64>();
+        [axes.read_volatile(), axes.add(1).read_volatile(), axes.add(2).read_volatile()]
+    }
+
+    /// Copies upward, so the target may overlap the source only from below.
+    fn copy_words(source: *const u64, target: *mut u64, count: usize) {
+        for word in 0..count {
+            target.add(word).write(source.add(word).read_volatile());
+        }
+    }
+
+    fn array<'a>(word: u64) -> &'a ArrayCell { raw::cell(word) }
+
+    /// The entry point that an object's class has on record for a method.
+    fn dispatch(object: u64, selector: Selector) -> Option<Address<Op>> {
+        // Nothing holds the table borrowed while code runs.
+        let table = &*raw::cell::<Slot>(object).class().dispatch.as_ptr();
+        table.get(selector.0 as usize).filter(|&&entry| entry != 0).map(|&entry| Address::from_word(entry))
+    }
+
+    /// The function that starts at an entry point.
+    fn owner_of(entry: Address<Op>) -> Address<Linked> {
+        match *entry.pointer().sub(1) {
+            Op::Header { owner } => owner,
+            _ => std::hint::unreachable_unchecked(),
+        }
+    }
+
+    /// Reads the registers of a value. The scalars are spelled out so that a typed caller compiles to a test and a load.
+    fn read_value<'h>(heap: &'h Heap, ty: TypeId, source: NonNull<u64>) -> Value<'h> {
+        match ty {
+            TypeId::INT => Value::Int(source.read() as i64),
+            TypeId::FLOAT => Value::Float(source.cast().read()),
+            _ => heap.read(ty, source.cast()),
+        }
+    }
+
+    /// Writes a value to registers if it fits their type, and returns how many it took.
+    fn write_value(heap: &Heap, ty: TypeId, value: &Value<'_>, target: NonNull<u64>) -> Result<usize, Fault> {
+        let word = match (value, ty) {
+            (Value::Int(value), TypeId::INT) => *value as u64,
+            (Value::Float(value), TypeId::FLOAT) => value.to_bits(),
+            (Value::Bool(value), TypeId::BOOL) => u64::from(*value),
+            _ => return write_encoded(heap, ty, value, target),
+        };
+        target.write(word);
+        Ok(1)
+    }
+}
+
+/// # Safety
+/// As for [`write_value`].
+unsafe fn write_encoded(heap: &Heap, ty: TypeId, value: &Value<'_>, target: NonNull<u64>) -> Result<usize, Fault> {
+    let words = heap.encode(ty, value)?;
+    // SAFETY: the target has room for a value of this type.
+    unsafe { copy_words(words.as_ptr(), target.as_ptr(), words.len()) };
+    Ok(words.len())
+}
+
+impl<T> Address<T> {
+    trusting! {
+        /// What linked code points at, which lives until the next edit.
+        fn get<'a>(self) -> &'a T { &*self.pointer() }
+    }
+}

@@ -1,0 +1,168 @@
+//! The call stack, and the two things that walk it: the collector and stack traces.
+//!
+//! It is one block that never moves, which the system backs with memory only as it is touched. Frames carry no mark of
+//! their function: a walk is rare, and finds that from the instruction's address. See [`exec`](super) for the
+//! invariants.
+
+use std::ptr::NonNull;
+
+use bpvm_object::Effort;
+
+use super::registers::{Frame, header};
+use crate::op::{Address, HEADER, In, Op, Out};
+use crate::{Error, ErrorKind, Machine};
+
+/// The words that any frame may use, its callees' arguments included, without an [`Op::Reserve`].
+pub const UNCHECKED_WORDS: u32 = 4096;
+/// The stack has this many words for each call that may nest, within bounds.
+const WORDS_PER_LEVEL: usize = 256;
+const WORDS: std::ops::RangeInclusive<usize> = 1 << 23..=1 << 27;
+
+/// A call from Rust pretends to come from the first of these, so that it returns to the second.
+static FROM_RUST: [Op; 2] = [Op::Exit {}; 2];
+
+pub struct Stack {
+    memory: NonNull<[u64]>,
+    /// The highest start of a frame.
+    pub(super) limit: Frame,
+    call_depth: usize,
+    /// The innermost script frame, as of the last time that it let Rust code run.
+    pub(super) stop: Stop,
+    /// How many calls from Rust are under way.
+    pub nesting: usize,
+}
+
+/// An instruction that is under way.
+#[derive(Clone, Copy)]
+pub struct Stop {
+    /// Null if no script is running.
+    pub op: Address<Op>,
+    pub frame: Frame,
+    /// Where the unused part of the stack begins.
+    pub free: Frame,
+}
+
+// SAFETY: the stack owns its memory.
+unsafe impl Send for Stack {}
+
+impl Stack {
+    pub fn new(call_depth: usize) -> Self {
+        let words = call_depth.saturating_mul(WORDS_PER_LEVEL).clamp(*WORDS.start(), *WORDS.end());
+        let memory = NonNull::from(Box::leak(vec![0u64; words].into_boxed_slice()));
+        let base = Frame(memory.cast());
+        // SAFETY: the offset is inside the block.
+        let limit = Frame(unsafe { base.0.add(words - 2 * UNCHECKED_WORDS as usize) });
+        let call_depth = call_depth.min(u32::MAX as usize);
+        Self { memory, limit, call_depth, stop: Stop { op: Address::NULL, frame: base, free: base }, nesting: 0 }
+    }
+
+    /// Whether a frame can be this many words long.
+    #[inline]
+    pub(super) fn has_room(&self, frame: Frame, words: u32) -> bool {
+        frame.0.as_ptr().wrapping_add(words as usize) <= self.limit.0.as_ptr()
+    }
+
+    /// Where a call from Rust will have its frame. The word before it will say which instruction is waiting for Rust.
+    #[inline]
+    pub(super) fn next_frame(&self, argument_words: u32) -> Result<Frame, Error> {
+        if !self.has_room(self.stop.free, 1 + HEADER + argument_words) {
+            return Err(Self::full());
+        }
+        // SAFETY: there is room.
+        Ok(Frame(unsafe { self.stop.free.at(1) }))
+    }
+
+    /// Begins a call from Rust, and returns what [`Stack::pop_entry`] needs to end it.
+    ///
+    /// # Safety
+    /// `frame` came from [`Stack::next_frame`] just now.
+    #[inline]
+    pub(super) unsafe fn push_entry(&mut self, frame: Frame) -> Result<Stop, Error> {
+        let outer = self.stop;
+        // SAFETY: the caller's promise, and a running stop has a whole frame.
+        unsafe {
+            let left =
+                if self.nesting == 0 { self.call_depth as u64 } else { outer.frame.word(In(header::LEVELS_LEFT)) };
+            frame.set(Out(header::LEVELS_LEFT), left.checked_sub(1).ok_or_else(|| self.too_deep())?);
+            frame.0.sub(1).write(outer.op.word() as u64);
+            frame.set(Out(header::CALL), Address::of(FROM_RUST.as_ptr()).word() as u64);
+            frame.set(Out(header::CALLER), Address::of(outer.frame.0.as_ptr()).word() as u64);
+            frame.set(Out(header::RESULT), Address::of(frame.at(HEADER).as_ptr()).word() as u64);
+        }
+        self.nesting += 1;
+        Ok(outer)
+    }
+
+    #[inline]
+    pub(super) fn pop_entry(&mut self, outer: Stop) {
+        self.stop = outer;
+        self.nesting -= 1;
+    }
+
+    #[cold]
+    pub(super) fn too_deep(&self) -> Error {
+        Error::new(ErrorKind::Depth, format_args!("the call depth passed its limit of {}", self.call_depth))
+    }
+
+    #[cold]
+    pub(super) fn full() -> Error {
+        Error::new(
+            ErrorKind::Depth,
+            "the call depth is too great for functions with this many locals: the stack is full",
+        )
+    }
+
+    /// Every script frame and the instruction that it is stopped at, innermost first.
+    fn frames(&self) -> impl Iterator<Item = (Address<Op>, Frame)> {
+        let running = |stop: (Address<Op>, Frame)| (stop.0 != Address::NULL).then_some(stop);
+        std::iter::successors(running((self.stop.op, self.stop.frame)), move |&(_, frame)| {
+            // SAFETY: the frame is under way, so its header is whole, and a call from Rust has its word before that.
+            unsafe {
+                let call = Address::from_word(frame.word(In(header::CALL)) as usize);
+                let caller = Address::<u64>::from_word(frame.word(In(header::CALLER)) as usize);
+                let from_rust = call == Address::of(FROM_RUST.as_ptr());
+                let call = if from_rust { Address::from_word(frame.0.sub(1).read() as usize) } else { call };
+                running((call, Frame(NonNull::new_unchecked(caller.pointer()))))
+            }
+        })
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        // SAFETY: the memory is a leaked box, and no frame outlives the stack.
+        drop(unsafe { Box::from_raw(self.memory.as_ptr()) });
+    }
+}
+
+impl Machine {
+    /// Runs the collector. A native may ask for it too.
+    #[cold]
+    pub fn collect(&mut self, effort: Effort) {
+        let Self { heap, stack, code, .. } = self;
+        let registers = || {
+            let mut words = Vec::new();
+            for (op, frame) in stack.frames() {
+                let (function, position) = code.locate(op);
+                // SAFETY: the registers of a map are in its frame.
+                words.extend(function.references_at(position).map(|register| unsafe { frame.word(In(register)) }));
+            }
+            words
+        };
+        // SAFETY: every frame is stopped at a safepoint, whose map lists the references that it may still use.
+        unsafe { heap.collect_with(effort, registers) };
+    }
+
+    /// Gives an error the present stack as its trace, unless it has a deeper one already.
+    #[cold]
+    pub(super) fn traced(&self, mut error: Error) -> Error {
+        if error.trace.is_empty() {
+            error.sources = self.heap.schema().program().sources.clone();
+            for (op, _) in self.stack.frames() {
+                let (function, position) = self.code.locate(op);
+                error.trace.extend(function.trace(function.site_at(position)));
+            }
+        }
+        error
+    }
+}

@@ -1,0 +1,24 @@
+//! Execution: the linker, the interpreter, the library and the world.
+//!
+//! Bytecode names its members. At a function's first call, `link` walks the class chain and turns it into the
+//! executable instructions of `op`, which `exec` runs. All of that is a cache, and [`Machine::edit`] drops it.
+//!
+//! This crate is internal to `bpvm`, and its API may change in any release.
+
+mod error;
+#[allow(unsafe_code)]
+mod exec;
+mod library;
+mod link;
+mod machine;
+mod members;
+mod meter;
+mod op;
+mod world;
+
+pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
+pub use exec::inbound::{Arguments, Target};
+pub use exec::outbound::{Args, Call, Done, NativeFunction};
+pub use machine::{Config, Machine, NativeFunctions};
+pub use meter::Interrupt;
+pub use world::{Random, World};

@@ -1,0 +1,154 @@
+//! Arrays and maps.
+
+use bpvm_bytecode::Builtin;
+use bpvm_object::{Array, Fault, Heap, Map, Root, Value};
+
+use super::{Code, array, array_of, calling_back, int, map, simple, text};
+use crate::{Args, Call, Done, Error, Machine, Target};
+
+pub fn array_code(builtin: Builtin) -> Code {
+    match builtin {
+        Builtin::ArrayInsert => simple(|args| nothing(array(args, 0).insert(int(args, 1), &args.get(2)))),
+        Builtin::ArrayRemoveAt => simple(|args| Ok(array(args, 0).remove(int(args, 1))?)),
+        Builtin::ArrayRemove => simple(|args| {
+            let own = array(args, 0);
+            own.check_writable()?;
+            let removed = own.position(&args.get(1))?.map(|index| own.remove(index as i64)).transpose()?;
+            Ok(Value::Bool(removed.is_some()))
+        }),
+        Builtin::ArrayClear => simple(|args| nothing(array(args, 0).clear())),
+        Builtin::ArrayContains => simple(|args| Ok(Value::Bool(array(args, 0).position(&args.get(1))?.is_some()))),
+        Builtin::ArrayIndexOf => {
+            simple(|args| Ok(Value::Int(array(args, 0).position(&args.get(1))?.map_or(-1, |index| index as i64))))
+        }
+        Builtin::ArraySlice => simple(|args| {
+            let (own, from, to) = (array(args, 0), int(args, 1), int(args, 2));
+            if !(0 <= from && from <= to && to <= own.len() as i64) {
+                return Err(Fault::Range { from, to, len: own.len() }.into());
+            }
+            Ok(Value::Array(own.slice(from as usize..to as usize)?))
+        }),
+        Builtin::ArrayCopy => simple(|args| Ok(Value::Array(whole_copy(array(args, 0))?))),
+        Builtin::ArrayReverse => simple(|args| nothing(array(args, 0).reverse())),
+        Builtin::ArraySort => simple(|args| nothing(array(args, 0).sort())),
+        Builtin::ArraySortBy => calling_back(sort_by),
+        Builtin::ArrayFilter => calling_back(filter),
+        Builtin::ArrayJoin => simple(join),
+        _ => unreachable!("{builtin:?} is linked to instructions"),
+    }
+}
+
+pub fn map_code(builtin: Builtin) -> Code {
+    match builtin {
+        Builtin::MapGet => simple(|args| Ok(map(args, 0).get(&args.get(1))?.unwrap_or_else(|| args.get(2)))),
+        Builtin::MapRemove => simple(|args| Ok(Value::Bool(map(args, 0).remove(&args.get(1))?))),
+        Builtin::MapLen => simple(|args| Ok(Value::Int(map(args, 0).len() as i64))),
+        Builtin::MapIsEmpty => simple(|args| Ok(Value::Bool(map(args, 0).is_empty()))),
+        Builtin::MapClear => simple(|args| nothing(map(args, 0).clear())),
+        Builtin::MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
+        Builtin::MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
+        Builtin::MapCopy => simple(|args| {
+            let (own, copy) = (map(args, 0), Map::new(args.heap(), map(args, 0).ty())?);
+            own.iter().try_for_each(|(key, value)| copy.insert(&key, &value))?;
+            Ok(Value::Map(copy))
+        }),
+        _ => unreachable!("{builtin:?} is linked to instructions"),
+    }
+}
+
+/// A script function, and the copy of an array whose elements it is asked about.
+struct Callback {
+    items: Root,
+    function: Root,
+    len: usize,
+}
+
+impl Callback {
+    fn new(call: &mut Call<'_>) -> Result<Self, Error> {
+        let heap = call.args().heap();
+        if call.args().get(1).is_none() {
+            return Err(Error::script("the function to call is none"));
+        }
+        let (own, function) = (heap.root(&call.args().get(0))?, heap.root(&call.args().get(1))?);
+        call.machine().with_room(|Machine { heap, .. }| {
+            let copy = whole_copy(rooted(heap, &own))?;
+            Ok(Self { items: heap.root(&Value::Array(copy))?, function: function.clone(), len: copy.len() })
+        })
+    }
+
+    /// Calls the function on the elements at these positions.
+    #[inline]
+    fn holds<const N: usize>(&self, machine: &mut Machine, positions: [usize; N]) -> Result<bool, Error> {
+        machine.call(
+            |machine| match machine.heap.get(&self.function) {
+                Value::Function(function) => Ok(Target::Value(function)),
+                _ => unreachable!("the root was made of a function"),
+            },
+            |arguments| {
+                let items = rooted(arguments.heap(), &self.items);
+                positions.into_iter().try_for_each(|position| arguments.push_element(items, position))
+            },
+            |_, result| Ok(matches!(result, Value::Bool(true))),
+        )
+    }
+}
+
+/// A merge sort of our own, because the standard one may panic if a script's order is not consistent.
+fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    array(call.args(), 0).check_writable()?;
+    let less = Callback::new(&mut call)?;
+    let mut order: Vec<usize> = (0..less.len).collect();
+    let mut merged = Vec::with_capacity(less.len);
+    for width in (0..).map(|power| 1 << power).take_while(|&width| width < less.len) {
+        for runs in order.chunks(2 * width) {
+            let (mut left, mut right) = runs.split_at(width.min(runs.len()));
+            while let ([first, after_first @ ..], [second, after_second @ ..]) = (left, right) {
+                let goes_before = less.holds(call.machine(), [*second, *first])?;
+                merged.push(if goes_before { *second } else { *first });
+                (left, right) = if goes_before { (left, after_second) } else { (after_first, right) };
+            }
+            merged.extend(left.iter().chain(right));
+        }
+        std::mem::swap(&mut order, &mut merged);
+        merged.clear();
+    }
+    call.finish(|args| nothing(array(args, 0).assign_from(rooted(args.heap(), &less.items), &order)))
+}
+
+fn filter(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let keep = Callback::new(&mut call)?;
+    let mut kept = Vec::new();
+    for position in 0..keep.len {
+        if keep.holds(call.machine(), [position])? {
+            kept.push(position);
+        }
+    }
+    call.finish(|args| {
+        let copy = rooted(args.heap(), &keep.items);
+        copy.assign_from(copy, &kept)?;
+        Ok(Value::Array(copy))
+    })
+}
+
+fn join(args: Args<'_>) -> Result<Value<'_>, Error> {
+    let mut out = String::new();
+    for (position, item) in array(args, 0).iter().enumerate() {
+        out.push_str(if position == 0 { "" } else { text(args, 1) });
+        args.heap().print(&mut out, &item)?;
+    }
+    Ok(args.heap().string(&out)?)
+}
+
+fn whole_copy(array: Array<'_>) -> Result<Array<'_>, Fault> {
+    Ok(array.slice(0..array.len())?)
+}
+
+#[inline]
+fn rooted<'h>(heap: &'h Heap, root: &Root) -> Array<'h> {
+    let Value::Array(array) = heap.get(root) else { unreachable!("the root was made of an array") };
+    array
+}
+
+fn nothing<'h>(result: Result<(), Fault>) -> Result<Value<'h>, Error> {
+    Ok(result.map(|()| Value::None)?)
+}

@@ -1,0 +1,121 @@
+//! The top-level functions: output, assertions, random numbers and the world.
+
+use std::io::Write;
+
+use bpvm_bytecode::{Builtin, disasm};
+use bpvm_object::{Array, Value};
+
+use super::{Code, array_of, calling_back, float, int, object, simple, text, with_machine};
+use crate::{Args, Call, Done, Error, Random};
+
+pub fn code(builtin: Builtin) -> Code {
+    match builtin {
+        Builtin::Print => with_machine(print),
+        // Linked code has tested the condition, and passes only the message.
+        Builtin::Assert => simple(|_| Err(Error::script("assertion failed"))),
+        Builtin::AssertMessage => simple(|args| match text(args, 0) {
+            "" => Err(Error::script("assertion failed")),
+            message => Err(Error::script(format_args!("assertion failed: {message}"))),
+        }),
+        Builtin::AssertEq => simple(assert_equal),
+        Builtin::Error => simple(|args| Err(Error::script(text(args, 0)))),
+        Builtin::Args => with_machine(|mut call| {
+            let words = call.machine().config.args.clone();
+            call.finish(|args| array_of(args, words.iter().map(|word| Ok(args.heap().string(word)?))))
+        }),
+        Builtin::FindClass => {
+            simple(|args| Ok(args.heap().schema().find_class(text(args, 0)).map_or(Value::None, Value::Class)))
+        }
+        Builtin::ArrayRepeat => simple(repeat),
+        Builtin::Random => with_machine(|mut call| {
+            let value = call.machine().world.random.float();
+            call.finish(|_| Ok(Value::Float(value)))
+        }),
+        Builtin::RandomInt => with_machine(|mut call| {
+            let (low, high) = (int(call.args(), 0), int(call.args(), 1));
+            if low >= high {
+                return Err(Error::script(format_args!("`random_int` got the empty range {low}..{high}")));
+            }
+            let offset = call.machine().world.random.below(high.abs_diff(low));
+            call.finish(|_| Ok(Value::Int(low.wrapping_add_unsigned(offset))))
+        }),
+        Builtin::SeedRandom => with_machine(|mut call| {
+            call.machine().world.random = Random(int(call.args(), 0) as u64);
+            call.finish_empty()
+        }),
+        Builtin::Time => with_machine(|mut call| {
+            let time = call.machine().world.time;
+            call.finish(|_| Ok(Value::Float(time)))
+        }),
+        Builtin::Frame => with_machine(|mut call| {
+            let frame = call.machine().world.frame;
+            call.finish(|_| Ok(Value::Int(frame)))
+        }),
+        Builtin::Step => calling_back(|mut call| {
+            let dt = float(call.args(), 0);
+            call.machine().step_from_script(dt)?;
+            call.finish_empty()
+        }),
+        Builtin::Actors => with_machine(actors),
+        Builtin::Quit => with_machine(|mut call| {
+            call.machine().world.has_quit = true;
+            call.finish_empty()
+        }),
+        _ => unreachable!("{builtin:?} is linked to instructions"),
+    }
+}
+
+/// Puts a new object in the world, if it is an actor.
+pub fn admit(call: Call<'_>) -> Result<Done<'_>, Error> {
+    call.world().admit(call.args().heap(), object(call.args(), 0))?;
+    call.finish_empty()
+}
+
+fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let mut line = String::new();
+    call.args().heap().print(&mut line, &call.args().get(0))?;
+    line.push('\n');
+    call.machine().output.write_all(line.as_bytes())?;
+    call.finish_empty()
+}
+
+fn assert_equal(args: Args<'_>) -> Result<Value<'_>, Error> {
+    if args.get(0).equals(&args.get(1))? {
+        return Ok(Value::None);
+    }
+    let [left, right] = [args.heap().quote(&args.get(0))?, args.heap().quote(&args.get(1))?];
+    // Both are shown whole unless they are huge, since the difference may be anywhere.
+    let shown = |text: String| if text.len() > 4096 { disasm::abridged(text) } else { text };
+    Err(Error::script(format_args!("assertion failed: {} is not equal to {}", shown(left), shown(right))))
+}
+
+fn repeat(args: Args<'_>) -> Result<Value<'_>, Error> {
+    let (heap, value, count) = (args.heap(), args.get(0), int(args, 1));
+    let count = usize::try_from(count)
+        .map_err(|_| Error::script(format_args!("an array cannot have a negative length, {count}")))?;
+    let Some(ty) = args.result_type() else { return Ok(Value::None) };
+    let array = Array::filled(heap, ty, &value, count)?;
+    if matches!(value, Value::Array(_) | Value::Map(_) | Value::Struct(_))
+        && heap.type_info(array.element_type()).has_containers
+    {
+        (0..count).try_for_each(|index| array.set(index as i64, &heap.deep_copy(value.clone())?))?;
+    }
+    Ok(Value::Array(array))
+}
+
+fn actors(call: Call<'_>) -> Result<Done<'_>, Error> {
+    let list = call.world().list_root().clone();
+    call.finish(|args| {
+        let heap = args.heap();
+        let wanted = match args.iter().next() {
+            Some(Value::Class(class)) => Some(heap.class(class)),
+            Some(_) => return Err(Error::script("`actors` needs a class, but got none")),
+            None => None,
+        };
+        let Value::Array(all) = heap.get(&list) else { unreachable!("the actors are an array") };
+        let is_wanted = |actor: &Value<'_>| {
+            matches!(actor, Value::Object(actor) if !actor.is_destroyed() && wanted.is_none_or(|class| actor.class().is_child_of(class)))
+        };
+        array_of(args, all.iter().filter(is_wanted).map(Ok))
+    })
+}

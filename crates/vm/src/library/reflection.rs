@@ -1,0 +1,93 @@
+//! The methods of `Object` and of class values.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Builtin, Function, Symbol, Type};
+use bpvm_object::{Field, Root, Value};
+
+use super::{Code, array, array_of, calling_back, class, object, simple, text};
+use crate::members::property;
+use crate::{Call, Error, NativeFunction, NativeFunctions};
+
+/// Whether it is one of the methods that `Object` has only so that they can be overridden.
+pub fn is_empty_hook(function: &Function) -> bool {
+    function.code.is_none() && function.is_overridable && owner(function) == Some(&Symbol::object())
+}
+
+/// The Rust code of a function that has no bytecode.
+pub fn native_code(host: &NativeFunctions, function: &Function) -> NativeFunction {
+    let own = (owner(function) == Some(&Symbol::object())).then(|| object_code(&function.name)).flatten();
+    let found = own
+        .map(|code| code.function)
+        .or_else(|| host.get(owner(function).map(|class| &class.name), &function.name).cloned());
+    // A program may be checked against a host's declarations, with no host behind them.
+    let name = function.qualified_name();
+    found.unwrap_or_else(|| Arc::new(move |_| Err(Error::script(format_args!("the host has no code for `{name}`")))))
+}
+
+pub fn class_code(builtin: Builtin) -> Code {
+    match builtin {
+        Builtin::ClassName => simple(|args| Ok(args.heap().string(args.heap().class(class(args, 0)).name())?)),
+        Builtin::ClassSuper => {
+            simple(|args| Ok(args.heap().class(class(args, 0)).super_class().map_or(Value::None, Value::Class)))
+        }
+        Builtin::ClassIsChildOf => simple(|args| {
+            let (heap, own) = (args.heap(), args.heap().class(class(args, 0)));
+            Ok(Value::Bool(matches!(args.get(1), Value::Class(other) if own.is_child_of(heap.class(other)))))
+        }),
+        Builtin::ClassProperties => simple(|args| {
+            let properties = args.heap().class(class(args, 0)).structure().properties();
+            array_of(args, properties.map(|property| Ok(args.heap().string(property.name())?)))
+        }),
+        Builtin::ClassGetDefault => simple(|args| {
+            let (heap, own) = (args.heap(), class(args, 0));
+            Ok(heap.deep_copy(heap.defaults(own).get(property(heap, own, text(args, 1))?)?)?)
+        }),
+        Builtin::ClassInstanceSize => {
+            simple(|args| Ok(Value::Int(args.heap().class(class(args, 0)).structure().size() as i64)))
+        }
+        _ => unreachable!("{builtin:?} is not a method of class values"),
+    }
+}
+
+fn object_code(name: &str) -> Option<Code> {
+    Some(match name {
+        "destroy" => calling_back(|mut call| {
+            let own = root(&call, 0)?;
+            call.machine().destroy(&own)?;
+            call.finish_empty()
+        }),
+        "get_class" => simple(|args| Ok(Value::Class(object(args, 0).class().id))),
+        "has_property" => {
+            simple(|args| Ok(Value::Bool(object(args, 0).class().structure().find_property(text(args, 1)).is_some())))
+        }
+        "get_property" => calling_back(|mut call| {
+            let (own, name) = (root(&call, 0)?, text(call.args(), 1).to_owned());
+            let value = call.machine().get_property(&own, &name)?;
+            call.finish(|args| Ok(args.heap().get(&value)))
+        }),
+        "set_property" => calling_back(|mut call| {
+            let (own, name, value) = (root(&call, 0)?, text(call.args(), 1).to_owned(), root(&call, 2)?);
+            call.machine().set_property(&own, &name, &value)?;
+            call.finish_empty()
+        }),
+        "call" => calling_back(|mut call| {
+            let (own, name, heap) = (root(&call, 0)?, text(call.args(), 1).to_owned(), call.args().heap());
+            let arguments: Vec<Root> =
+                array(call.args(), 2).iter().map(|value| heap.root(&value)).collect::<Result<_, _>>()?;
+            let result = call.machine().call_method(&own, &name, &arguments)?;
+            call.finish(|args| Ok(args.heap().get(&result)))
+        }),
+        // Only a reload parks values.
+        "parked" => simple(|_| Ok(Value::None)),
+        _ => return None,
+    })
+}
+
+fn owner(function: &Function) -> Option<&Symbol> {
+    if let Type::Object(class) = &function.receiver.as_ref()?.ty { Some(class) } else { None }
+}
+
+fn root(call: &Call<'_>, position: usize) -> Result<Root, Error> {
+    Ok(call.args().heap().root(&call.args().get(position))?)
+}

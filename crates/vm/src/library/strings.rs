@@ -1,0 +1,83 @@
+//! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
+
+use bpvm_bytecode::{Builtin, FormatSpec, Piece};
+use bpvm_object::{Fault, Value};
+
+use super::{Code, array_of, int, simple, string, text};
+use crate::{Args, Call, Done, Error};
+
+/// A larger scratch buffer is not kept.
+const SCRATCH_BYTES: usize = 4096;
+
+pub fn code(builtin: Builtin) -> Code {
+    match builtin {
+        Builtin::StringLen => simple(|args| Ok(Value::Int(string(args, 0).char_count() as i64))),
+        Builtin::StringIsEmpty => simple(|args| Ok(Value::Bool(text(args, 0).is_empty()))),
+        Builtin::StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
+        Builtin::StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
+        Builtin::StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
+        Builtin::StringFind => simple(|args| {
+            let own = text(args, 0);
+            Ok(Value::Int(own.find(text(args, 1)).map_or(-1, |byte| own[..byte].chars().count() as i64)))
+        }),
+        Builtin::StringSlice => simple(|args| {
+            let (own, from, to) = (string(args, 0), int(args, 1), int(args, 2));
+            let byte = |position: i64| own.byte_of_char(usize::try_from(position).ok()?);
+            let part = byte(from).zip(byte(to)).and_then(|(start, end)| own.as_str().get(start..end));
+            new_string(args, part.ok_or_else(|| Fault::Range { from, to, len: own.char_count() })?)
+        }),
+        Builtin::StringSplit => simple(|args| match text(args, 1) {
+            "" => characters(args),
+            separator => array_of(args, text(args, 0).split(separator).map(|piece| Ok(args.heap().string(piece)?))),
+        }),
+        Builtin::StringChars => simple(characters),
+        Builtin::StringTrim => simple(|args| new_string(args, text(args, 0).trim())),
+        Builtin::StringToUpper => simple(|args| new_string(args, &text(args, 0).to_uppercase())),
+        Builtin::StringToLower => simple(|args| new_string(args, &text(args, 0).to_lowercase())),
+        Builtin::StringReplace => simple(|args| {
+            let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
+            args.heap().check_room(own.matches(from).count().saturating_mul(to.len()))?;
+            new_string(args, &own.replace(from, to))
+        }),
+        Builtin::StringRepeat => simple(|args| {
+            let (own, count) = (text(args, 0), int(args, 1));
+            let count = usize::try_from(count)
+                .map_err(|_| Error::script(format_args!("`repeat` got a negative count, {count}")))?;
+            let bytes = u32::try_from(own.len().saturating_mul(count)).map_err(|_| Fault::OutOfMemory)?;
+            args.heap().check_room(bytes as usize)?;
+            new_string(args, &own.repeat(if own.is_empty() { 0 } else { count }))
+        }),
+        Builtin::StringToInt => simple(|args| Ok(text(args, 0).parse().map_or_else(|_| args.get(1), Value::Int))),
+        Builtin::StringToFloat => simple(|args| Ok(text(args, 0).parse().map_or_else(|_| args.get(1), Value::Float))),
+        _ => unreachable!("{builtin:?} is not a method of strings"),
+    }
+}
+
+/// Builds an interpolated string. The call's arguments are the values of its pieces.
+pub fn format<'c>(mut call: Call<'c>, pieces: &[Piece]) -> Result<Done<'c>, Error> {
+    let mut out = std::mem::take(&mut call.machine().scratch);
+    out.clear();
+    let (args, mut position) = (call.args(), 0);
+    for piece in pieces {
+        match piece {
+            Piece::Text(text) => out.push_str(text),
+            Piece::Value(_, spec) => {
+                match args.get(position) {
+                    value if *spec != FormatSpec::default() => args.heap().format(&mut out, &value, spec)?,
+                    Value::Int(value) => out.push_str(itoa::Buffer::new().format(value)),
+                    value => args.heap().print(&mut out, &value)?,
+                }
+                position += 1;
+            }
+        }
+    }
+    call.finish_with_scratch(out, SCRATCH_BYTES)
+}
+
+fn new_string<'h>(args: Args<'h>, text: &str) -> Result<Value<'h>, Error> {
+    Ok(args.heap().string(text)?)
+}
+
+fn characters(args: Args<'_>) -> Result<Value<'_>, Error> {
+    array_of(args, text(args, 0).chars().map(|character| Ok(args.heap().string(character.encode_utf8(&mut [0; 4]))?)))
+}

@@ -1,0 +1,116 @@
+//! A linked function: its instructions, and the tables that say what they mean to the collector and to a trace.
+
+use std::cell::Cell;
+use std::fmt;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Function, Name, Span};
+use bpvm_object::{ClassId, FunctionId, Root, TypeId};
+use hashbrown::HashMap;
+
+use super::ir::{Scope, Site};
+use crate::TraceFrame;
+use crate::op::{Address, Entry, Op, Routine};
+
+pub struct Linked {
+    pub function: Arc<Function>,
+    /// Without the receiver.
+    pub params: Box<[TypeId]>,
+    pub result: Option<TypeId>,
+    pub argument_words: u32,
+    /// A call from Rust can skip it.
+    pub does_nothing: bool,
+    /// [`Op::Header`], then the code. They are cells so that a call can be given its callee.
+    pub(super) ops: Vec<Cell<Op>>,
+    /// For each instruction, where it fails and where it overflows.
+    pub(super) sites: Vec<(Site, Site)>,
+    pub(super) scopes: Vec<Scope>,
+    /// The stack maps of all safepoints together. A list for each one could be quadratic in size.
+    pub(super) references: Vec<LiveReference>,
+    pub(super) callees: HashMap<usize, Callee>,
+    /// What the instructions point at.
+    pub(super) _held: (Vec<Routine>, Vec<Root>),
+}
+
+/// A register that holds a reference which may still be read, at the start of each instruction in a range.
+pub struct LiveReference {
+    pub register: u32,
+    pub first: u32,
+    pub last: u32,
+}
+
+/// What an [`Op::Call`] runs.
+#[derive(Clone)]
+pub enum Callee {
+    /// `exact` is the class of `self`, if that is known.
+    Known { function: FunctionId, exact: Option<ClassId> },
+    /// The method that a walk up from this class finds.
+    Inherited { class: ClassId, name: Name },
+}
+
+impl Linked {
+    #[inline]
+    pub fn entry(&self) -> Entry {
+        Address::of(self.ops.as_ptr().wrapping_add(1).cast())
+    }
+
+    pub fn references_at(&self, position: usize) -> impl Iterator<Item = u32> {
+        debug_assert_eq!(self.ops[position].get().effect(), crate::op::Effect::Safepoint);
+        let holds = move |live: &&LiveReference| (live.first..=live.last).contains(&(position as u32));
+        self.references.iter().filter(holds).map(|live| live.register)
+    }
+
+    pub fn site_at(&self, position: usize) -> Site {
+        self.sites[position].0
+    }
+
+    pub fn arithmetic_site_at(&self, position: usize) -> Site {
+        self.sites[position].1
+    }
+
+    pub fn callee_at(&self, position: usize) -> &Callee {
+        &self.callees[&position]
+    }
+
+    /// Gives a call its callee.
+    pub fn set_entry(&self, position: usize, found: Entry) {
+        let mut op = self.ops[position].get();
+        if let Op::Call { entry, .. } = &mut op {
+            *entry = found;
+        }
+        self.ops[position].set(op);
+    }
+
+    /// The calls that are under way at a site, innermost first: those that were inlined, then this function's.
+    pub fn trace(&self, site: Site) -> impl Iterator<Item = TraceFrame> {
+        std::iter::successors(Some(site), |site| self.scopes[site.scope as usize].caller).map(|site| TraceFrame {
+            function: self.scopes[site.scope as usize].function.clone(),
+            span: self.source(site).map(|source| source.span),
+        })
+    }
+
+    /// The expression that a failure at a site is about.
+    pub fn subject(&self, site: Site) -> Option<Span> {
+        self.source(site).map(|source| source.subject)
+    }
+
+    pub(super) fn start(&self) -> Address<Op> {
+        Address::of(self.ops.as_ptr().cast())
+    }
+
+    /// Points the header at this description, which must not move again.
+    pub(super) fn settle(&self) -> Entry {
+        self.ops[0].set(Op::Header { owner: Address::of(self) });
+        self.entry()
+    }
+
+    fn source(&self, site: Site) -> Option<&bpvm_bytecode::Site> {
+        self.scopes[site.scope as usize].function.code.as_ref()?.sites.get(site.instr as usize)
+    }
+}
+
+impl fmt::Display for Linked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.ops.iter().enumerate().skip(1).try_for_each(|(position, op)| writeln!(f, "{position:4} {:?}", op.get()))
+    }
+}

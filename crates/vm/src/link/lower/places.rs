@@ -1,0 +1,257 @@
+//! Loads and stores. The common sizes of each kind of place have an instruction of their own, and the rest go through
+//! an address. Without the cache, a property is found by name each time that it is used.
+
+use bpvm_bytecode::{Name, Place, Root};
+use bpvm_object::{Kind, Storage, TypeId, Value, WORD};
+
+use super::Lowering;
+use crate::link::ir::Var;
+use crate::members::property;
+use crate::op::{Address, Element, Field, In, In3, Ins, Op, Out3, Receiver, Top};
+use crate::{Error, library};
+
+/// Memory that holds values as registers do.
+#[derive(Clone, Copy)]
+enum Memory {
+    Global(usize),
+    Field(Receiver),
+    Element { array: In, index: In, stride: u32 },
+    Entry { map: In, key: Ins },
+}
+
+/// What sort of instruction moves a value of some type.
+#[derive(Clone, Copy, PartialEq)]
+enum Width {
+    Bool,
+    Word,
+    Reference,
+    Vec3,
+    Other,
+}
+
+impl Lowering<'_> {
+    pub(super) fn load(&mut self, dst: Var, place: &Place) -> Result<(), Error> {
+        let fields = &place.fields;
+        match place.root {
+            Root::Register(register) => self.load_part(dst, self.var(register), fields),
+            Root::Constant(ref name) => {
+                let (value, ty) = self.shared_constant(name)?;
+                let whole = self.temporary(ty);
+                self.embed(whole, value)?;
+                self.load_part(dst, whole, fields);
+            }
+            Root::Default { class, ref name } => {
+                self.push(Op::CheckClass { class: self.input(class) });
+                let (name, fields) = (name.clone(), fields.clone());
+                self.routine(Some(dst), &[self.var(class)], move |args| {
+                    let (heap, class) = (args.heap(), library::class(args, 0));
+                    Ok(heap.deep_copy(heap.defaults(class).get_path(property(heap, class, &name)?, &fields)?)?)
+                });
+            }
+            Root::Property { object, ref name } => {
+                self.load_property(dst, self.var(object), self.receiver(object), name, fields)
+            }
+            _ => {
+                let (memory, ty) = self.memory(&place.root);
+                self.load_from(dst, memory, self.path(ty, fields).0);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn store(&mut self, place: &Place, src: Var) {
+        let fields = &place.fields;
+        match place.root {
+            Root::Register(register) => {
+                let whole = self.var(register);
+                let (offset, ty) = self.path(whole.ty, fields);
+                let (part, shift) = self.part(whole, offset, ty);
+                if ty == TypeId::BOOL && !fields.is_empty() {
+                    self.push(Op::SetByte { shift, dst: part.output(), word: part.input(), src: src.input() });
+                } else {
+                    self.copy(part, src);
+                }
+            }
+            Root::Property { object, ref name } => {
+                self.store_property(self.var(object), self.receiver(object), name, fields, src)
+            }
+            Root::Entry { map, key } if fields.is_empty() => {
+                let (map, key) = (self.input(map), self.var(key).inputs());
+                self.push(Op::MapSet { map, key, src: src.inputs(), top: Top::default() });
+            }
+            _ => {
+                let (memory, ty) = self.memory(&place.root);
+                self.store_to(memory, self.path(ty, fields).0, src);
+            }
+        }
+    }
+
+    pub(super) fn store_property(&mut self, object: Var, receiver: Receiver, name: &Name, fields: &[Name], src: Var) {
+        if let Some(offset) = self.property_offset(object, name, fields) {
+            return self.store_to(Memory::Field(receiver), offset, src);
+        }
+        self.push(Op::CheckObject { object: receiver });
+        let (name, fields) = (name.clone(), fields.to_vec());
+        self.routine(None, &[object, src], move |args| {
+            let object = library::object(args, 0);
+            object.block()?.set_path(property(args.heap(), object.class().id, &name)?, &fields, &args.get(1))?;
+            Ok(Value::None)
+        });
+    }
+
+    /// Reads a value that is `offset` bytes past an address.
+    pub(super) fn load_at(&mut self, dst: Var, address: In, offset: u32) {
+        self.push(match dst.ty {
+            TypeId::BOOL => Op::LoadBoolAt { dst: dst.output(), address, offset },
+            _ => Op::LoadAt { dst: dst.outputs(), address, offset },
+        });
+    }
+
+    /// The registers of the field at a byte offset in a struct, and how many bits into its word it starts.
+    pub(super) fn part(&self, whole: Var, offset: u32, ty: TypeId) -> (Var, u8) {
+        let words = self.heap().type_info(ty).words() as u32;
+        let first = if words == 0 { 0 } else { whole.first + offset / WORD as u32 };
+        (Var { first, words, ty }, (offset % WORD as u32 * u8::BITS) as u8)
+    }
+
+    fn load_property(&mut self, dst: Var, object: Var, receiver: Receiver, name: &Name, fields: &[Name]) {
+        if let Some(offset) = self.property_offset(object, name, fields) {
+            return self.load_from(dst, Memory::Field(receiver), offset);
+        }
+        self.push(Op::CheckObject { object: receiver });
+        let (name, fields) = (name.clone(), fields.to_vec());
+        self.routine(Some(dst), &[object], move |args| {
+            let object = library::object(args, 0);
+            Ok(object.block()?.get_path(property(args.heap(), object.class().id, &name)?, &fields)?)
+        });
+    }
+
+    /// Walks the chain to a property. It gives no offset if the property has to be reached by reflection.
+    fn property_offset(&self, object: Var, name: &str, fields: &[Name]) -> Option<u32> {
+        let &Kind::Object(class) = self.kind(object) else { return None };
+        let property = self.heap().class(class).structure().find_property(name)?;
+        let is_direct = self.machine.config.cache && property.storage == Storage::Script;
+        is_direct.then(|| property.offset as u32 + self.path(property.ty, fields).0)
+    }
+
+    fn load_part(&mut self, dst: Var, whole: Var, fields: &[Name]) {
+        let (offset, ty) = self.path(whole.ty, fields);
+        let (part, shift) = self.part(whole, offset, ty);
+        if ty == TypeId::BOOL && !fields.is_empty() {
+            self.push(Op::GetByte { shift, dst: dst.output(), src: part.input() });
+        } else {
+            self.copy(dst, part);
+        }
+    }
+
+    /// The offset and type of a path of fields.
+    fn path(&self, ty: TypeId, fields: &[Name]) -> (u32, TypeId) {
+        fields.iter().fold((0, ty), |(offset, ty), name| {
+            let field = self.heap().type_info(ty).structure().own_property(name).expect("a path names fields");
+            (offset + field.offset as u32, field.ty)
+        })
+    }
+
+    fn memory(&self, root: &Root) -> (Memory, TypeId) {
+        match *root {
+            Root::Global(ref name) => {
+                let globals = self.heap().globals().block().expect("the globals are never destroyed");
+                let global = globals.structure().own_property(name).expect("the global is declared");
+                (Memory::Global(Address::of(globals.address().as_ptr()).word() + global.offset), global.ty)
+            }
+            Root::Element { array, index } => {
+                let (array, index) = (self.var(array), self.input(index));
+                (Memory::Element { array: array.input(), index, stride: self.stride(array) }, self.element_type(array))
+            }
+            Root::Entry { map, key } => {
+                (Memory::Entry { map: self.input(map), key: self.var(key).inputs() }, self.element_type(self.var(map)))
+            }
+            _ => unreachable!("the caller deals with the other roots"),
+        }
+    }
+
+    fn width(&self, ty: TypeId) -> Width {
+        let info = self.heap().type_info(ty);
+        match (info.size, info.references.is_empty()) {
+            (1, _) => Width::Bool,
+            (WORD, true) => Width::Word,
+            (WORD, false) => Width::Reference,
+            _ if ty == TypeId::VEC3 => Width::Vec3,
+            _ => Width::Other,
+        }
+    }
+
+    fn load_from(&mut self, var: Var, memory: Memory, offset: u32) {
+        let (dst, width) = (var.output(), self.width(var.ty));
+        let op = match (memory, width) {
+            (Memory::Global(address), Width::Word | Width::Reference) => {
+                Op::LoadGlobal { dst, global: Address::from_word(address + offset as usize) }
+            }
+            (Memory::Field(object), Width::Word | Width::Reference) => {
+                Op::LoadField { dst, field: Field { object, offset } }
+            }
+            (Memory::Field(object), Width::Bool) => Op::LoadFieldBool { dst, field: Field { object, offset } },
+            (Memory::Field(object), Width::Vec3) => {
+                Op::LoadFieldVec3 { dst: Out3(var.first), field: Field { object, offset } }
+            }
+            (Memory::Element { array, index, stride }, _) => {
+                let element = Element { array, index, stride, offset };
+                match width {
+                    Width::Bool => Op::LoadElementBool { dst, element },
+                    Width::Word | Width::Reference => Op::LoadElement { dst, element },
+                    Width::Vec3 | Width::Other => Op::LoadElements { dst: var.outputs(), element },
+                }
+            }
+            _ => {
+                let address = self.address(memory, false);
+                return self.load_at(var, address, offset);
+            }
+        };
+        self.push(op);
+    }
+
+    fn store_to(&mut self, memory: Memory, offset: u32, var: Var) {
+        let (src, width) = (var.input(), self.width(var.ty));
+        let field = |object: Receiver| Field { object, offset };
+        let op = match (memory, width) {
+            (Memory::Global(address), Width::Word) => {
+                Op::StoreGlobal { src, global: Address::from_word(address + offset as usize) }
+            }
+            (Memory::Field(object), Width::Word) => Op::StoreField { field: field(object), src },
+            (Memory::Field(object), Width::Bool) => Op::StoreFieldBool { field: field(object), src },
+            (Memory::Field(object), Width::Reference) => Op::StoreFieldReference { field: field(object), src },
+            (Memory::Field(object), Width::Vec3) => Op::StoreFieldVec3 { field: field(object), src: In3(var.first) },
+            (Memory::Element { array, index, stride }, Width::Word | Width::Bool | Width::Reference) => {
+                let element = Element { array, index, stride, offset };
+                match width {
+                    Width::Bool => Op::StoreElementBool { element, src },
+                    Width::Reference => Op::StoreElementReference { element, src },
+                    _ => Op::StoreElement { element, src },
+                }
+            }
+            (_, Width::Bool) => Op::StoreBoolAt { address: self.address(memory, true), offset, src },
+            _ => {
+                let address = self.address(memory, true);
+                if !self.heap().type_info(var.ty).references.is_empty() {
+                    self.push(Op::ShadeAt { address, offset, ty: var.ty });
+                }
+                Op::StoreAt { address, offset, src: var.inputs() }
+            }
+        };
+        self.push(op);
+    }
+
+    fn address(&mut self, memory: Memory, writes: bool) -> In {
+        let address = self.temporary(TypeId::INT);
+        let dst = address.output();
+        self.push(match memory {
+            Memory::Global(address) => Op::Const { dst, value: address as u64 },
+            Memory::Field(object) => Op::FieldAddress { dst, object },
+            Memory::Element { array, index, stride } => {
+                Op::ElementAddress { writes, dst, element: Element { array, index, stride, offset: 0 } }
+            }
+            Memory::Entry { map, key } => Op::EntryAddress { writes, dst, map, key },
+        });
+        address.input()
+    }
+}

@@ -1,0 +1,149 @@
+//! The linker: it turns a function's bytecode into executable code at the function's first call.
+//!
+//! `lower` walks the class chain for every name and inlines small callees, `optimize` cuts the number of instructions,
+//! and `emit` gives registers their places in the frame and works out the stack maps. A method that calls others on
+//! `self` is linked once for each class that it runs on, which makes those calls direct.
+
+mod emit;
+mod ir;
+mod linked;
+mod liveness;
+mod lower;
+mod optimize;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Reg, Symbol, Type};
+use bpvm_object::{ClassId, Field, FunctionId, Root, Selector};
+use hashbrown::HashMap;
+pub use linked::{Callee, Linked};
+
+use crate::op::{Address, Entry, Op};
+use crate::{Error, Machine};
+
+/// How far the constants of a function may take the heap past its limit. Linking cannot stop to collect, because the
+/// arguments of the call that asked for it are in no stack map.
+const LINKING_ALLOWANCE: usize = 1 << 20;
+
+/// Everything that has been linked since the last edit.
+#[derive(Default)]
+pub struct CodeCache {
+    /// By the address of the first instruction. They are boxed because code points at them.
+    by_address: BTreeMap<usize, Box<Linked>>,
+    /// A function, and the class of `self` if the code is only for that class.
+    by_function: HashMap<(FunctionId, Option<ClassId>), Entry>,
+    /// Functions with no receiver, by id, and by name and origin.
+    top_level: Vec<Option<Entry>>,
+    named: Vec<Option<Entry>>,
+    /// Whether any descendant of a class overrides a method.
+    overridden: HashMap<(ClassId, Name), bool>,
+    /// The one read-only copy of each `const`.
+    constants: HashMap<Name, Root>,
+    constant_defs: HashMap<Name, Arc<ConstDef>>,
+}
+
+impl CodeCache {
+    /// The function that an instruction is in, and its position there.
+    pub fn locate(&self, op: Address<Op>) -> (&Linked, usize) {
+        let (start, function) = self.by_address.range(..=op.word()).next_back().expect("the instruction is linked");
+        (function, (op.word() - start) / size_of::<Op>())
+    }
+}
+
+impl Machine {
+    /// Lists the executable instructions of a function, for those who work on the linker.
+    pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
+        Ok(self.build(function, None)?.to_string())
+    }
+
+    #[inline]
+    pub(crate) fn top_level_code(&mut self, function: FunctionId) -> Result<Entry, Error> {
+        if let Some(&Some(entry)) = self.code.top_level.get(function.0 as usize) {
+            return Ok(entry);
+        }
+        assert!(self.heap.schema().function(function).receiver.is_none(), "a method needs its receiver");
+        let entry = self.link(function, None)?;
+        *slot(&mut self.code.top_level, function.0 as usize) = Some(entry);
+        Ok(entry)
+    }
+
+    /// The code of a function value that has no receiver.
+    #[inline]
+    pub(crate) fn link_named(&mut self, origin: Origin, selector: Selector) -> Result<Entry, Error> {
+        let key = selector.0 as usize * 2 + usize::from(origin == Origin::Native);
+        if let Some(&Some(entry)) = self.code.named.get(key) {
+            return Ok(entry);
+        }
+        let symbol = Symbol { name: self.heap.selector_name(selector).clone(), origin };
+        let function = self.heap.schema().find_function(&symbol);
+        let entry = self.link(function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?, None)?;
+        *slot(&mut self.code.named, key) = Some(entry);
+        Ok(entry)
+    }
+
+    /// Walks the chain to a method, and puts it in the class's dispatch table.
+    pub(crate) fn link_method(&mut self, class: ClassId, selector: Selector) -> Result<Entry, Error> {
+        let name = self.heap.selector_name(selector);
+        let function =
+            self.heap.schema().find_method(class, name).ok_or_else(|| {
+                Error::script(format_args!("`{}` has no method `{name}`", self.heap.class(class).name()))
+            })?;
+        let entry = self.link(function, Some(class))?;
+        if self.config.cache {
+            *slot(&mut self.heap.class(class).dispatch.borrow_mut(), selector.0 as usize) = entry.word();
+        }
+        Ok(entry)
+    }
+
+    pub(crate) fn link_callee(&mut self, callee: &Callee) -> Result<Entry, Error> {
+        match *callee {
+            Callee::Known { function, exact } => self.link(function, exact),
+            Callee::Inherited { class, ref name } => {
+                self.link(self.heap.schema().find_method(class, name).expect("the compiler found it"), None)
+            }
+        }
+    }
+
+    fn link(&mut self, function: FunctionId, exact: Option<ClassId>) -> Result<Entry, Error> {
+        let exact = exact.filter(|_| self.config.cache && self.gains_from_exact_class(function));
+        if let Some(&entry) = self.code.by_function.get(&(function, exact)) {
+            return Ok(entry);
+        }
+        let linked = Box::new(self.build(function, exact)?);
+        let entry = self.code.by_address.entry(linked.start().word()).or_insert(linked).settle();
+        self.code.by_function.insert((function, exact), entry);
+        Ok(entry)
+    }
+
+    fn build(&mut self, function: FunctionId, exact: Option<ClassId>) -> Result<Linked, Error> {
+        let limit = self.heap.limit();
+        self.heap.set_limit(limit.saturating_mul(2).saturating_add(LINKING_ALLOWANCE));
+        let lowered = lower::lower(self, function, exact);
+        self.heap.set_limit(limit);
+        let mut ir = lowered?;
+        if self.config.cache {
+            optimize::optimize(&mut ir);
+        }
+        Ok(emit::emit(ir))
+    }
+
+    /// Whether a method does anything that depends on which descendant `self` is.
+    fn gains_from_exact_class(&self, function: FunctionId) -> bool {
+        let function = self.heap.schema().function(function);
+        let calls_self = |instr: &Instr| match instr {
+            Instr::Call { callee: Called::Method(_) | Called::Super { .. }, arguments, .. } => arguments[0] == Reg(0),
+            _ => false,
+        };
+        function.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)))
+            && function.code.as_ref().is_some_and(|code| code.instrs.iter().any(calls_self))
+    }
+}
+
+/// An entry of a table that grows as it is needed.
+fn slot<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if table.len() <= index {
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}

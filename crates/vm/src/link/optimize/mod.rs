@@ -1,0 +1,82 @@
+//! Fewer instructions. Dispatch is most of an interpreter's cost, so every pass here removes some or joins them.
+//!
+//! There is no SSA form. The compiler writes most registers once and none is read before it is written, so a word with
+//! one write has that value wherever it is read. Other words are followed only within a block. Every pass is linear.
+
+mod forward;
+mod fuse;
+mod hoist;
+mod jumps;
+mod propagate;
+mod select;
+
+use super::ir::{Ir, Node};
+use crate::op::{Access, Effect, In, Op, Out};
+
+/// How many instructions apart two may be and still be joined.
+const WINDOW: usize = 24;
+/// A copy of up to this many words is split, so that each word can be followed.
+const SPLIT_WORDS: u32 = 8;
+
+pub fn optimize(ir: &mut Ir) {
+    jumps::tidy(ir);
+    forward::forward_results(ir);
+    split_copies(ir);
+    propagate::propagate(ir);
+    remove_unused(ir);
+    hoist::hoist_invariants(ir);
+    jumps::thread(ir);
+    jumps::tidy(ir);
+    fuse::fuse(ir);
+    remove_unused(ir);
+    forward::forward_results(ir);
+    join_copies(ir);
+}
+
+fn split_copies(ir: &mut Ir) {
+    for node in std::mem::take(&mut ir.nodes) {
+        match node.op {
+            Op::MoveMany { dst, src } if src.1 <= SPLIT_WORDS => {
+                let copy = |word: u32| Node::new(Op::Move { dst: Out(dst.0 + word), src: In(src.0 + word) }, node.site);
+                ir.nodes.extend((0..src.1).map(copy));
+            }
+            _ => ir.nodes.push(node),
+        }
+    }
+}
+
+/// Makes one instruction of two copies in a row, where the second does not depend on the first.
+fn join_copies(ir: &mut Ir) {
+    for position in 1..ir.nodes.len() {
+        if let (Op::Move { dst, src }, Op::Move { dst: other_dst, src: other_src }) =
+            (ir.nodes[position - 1].op, ir.nodes[position].op)
+            && dst.0 != other_src.0
+        {
+            ir.nodes[position - 1].take();
+            ir.nodes[position].op = Op::MoveTwo { dst, src, other_dst, other_src };
+        }
+    }
+}
+
+/// Removes instructions that do nothing but write words which are never read.
+fn remove_unused(ir: &mut Ir) {
+    let mut counts = ir.counts();
+    for node in ir.nodes.iter_mut().rev() {
+        let mut is_needed = !is_harmless(&node.op);
+        node.each_word(|access, word| is_needed |= access != Access::Read && counts[word].reads > 0);
+        if !is_needed {
+            node.take().each_word(|access, word| counts[word].reads -= u32::from(access == Access::Read));
+        }
+    }
+    ir.drop_nothings();
+}
+
+/// Whether an instruction can neither fail nor change anything but its registers.
+fn is_harmless(op: &Op) -> bool {
+    match op {
+        Op::LoadField { field, .. } | Op::LoadFieldBool { field, .. } | Op::LoadFieldVec3 { field, .. } => {
+            field.object.is_self
+        }
+        _ => op.effect() <= Effect::Reads,
+    }
+}

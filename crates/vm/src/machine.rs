@@ -1,0 +1,203 @@
+//! The machine: a heap with a program installed in it, and all that it takes to run that program.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bpvm_bytecode::{Initializer, Name, Program, Type, limits};
+use bpvm_object::{Continuity, Effort, Heap, Natives, Selector, Stress, TypeId};
+use hashbrown::HashMap;
+
+use crate::exec::stack::Stack;
+use crate::link::CodeCache;
+use crate::meter::Meter;
+use crate::{Call, Done, Error, ErrorKind, Interrupt, NativeFunction, Target, World};
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// How many calls and loop turns may run, in all.
+    pub fuel: Option<u64>,
+    pub heap_bytes: usize,
+    pub call_depth: usize,
+    /// Without it, every property access and call walks the class chain by name, and nothing is optimised.
+    pub cache: bool,
+    pub stress: Stress,
+    pub seed: u64,
+    /// What `args()` gives.
+    pub args: Vec<String>,
+}
+
+/// The Rust code behind each function and method that the host's API declares.
+#[derive(Clone, Default)]
+pub struct NativeFunctions(HashMap<(Option<Name>, Name), NativeFunction>);
+
+/// Runs one program. A native that is lent it must not move it or put another in its place.
+pub struct Machine {
+    pub(crate) heap: Heap,
+    pub(crate) stack: Stack,
+    pub(crate) meter: Meter,
+    pub(crate) code: CodeCache,
+    pub(crate) config: Config,
+    pub(crate) functions: NativeFunctions,
+    /// Room to build a string in, kept to save an allocation each time.
+    pub(crate) scratch: String,
+    pub world: World,
+    /// Where `print` writes.
+    pub output: Box<dyn Write + Send>,
+    natives: Arc<Natives>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            fuel: None,
+            heap_bytes: usize::try_from(limits::HEAP_BYTES).unwrap_or(usize::MAX),
+            call_depth: limits::CALL_DEPTH,
+            cache: true,
+            stress: Stress::Off,
+            seed: 0,
+            args: Vec::new(),
+        }
+    }
+}
+
+impl NativeFunctions {
+    /// Gives the code of a method of a native class, or of a top-level function. A method's receiver is argument 0.
+    pub fn insert(
+        &mut self,
+        class: Option<Name>,
+        name: Name,
+        function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static,
+    ) {
+        self.0.insert((class, name), Arc::new(function));
+    }
+
+    pub(crate) fn get(&self, class: Option<&Name>, name: &Name) -> Option<&NativeFunction> {
+        self.0.get(&(class.cloned(), name.clone()))
+    }
+}
+
+impl Machine {
+    /// Installs a program, which may be empty. Its globals hold their start values until they are initialized.
+    pub fn new(
+        config: Config,
+        natives: Natives,
+        functions: NativeFunctions,
+        program: Arc<Program>,
+    ) -> Result<Self, Error> {
+        let mut heap = Heap::new(config.heap_bytes);
+        heap.set_stress(config.stress);
+        heap.stage(&natives, program, Continuity::default())?;
+        heap.install_first()?;
+        let mut meter = Meter::default();
+        meter.set_fuel(config.fuel);
+        Ok(Self {
+            world: World::new(&mut heap, config.seed)?,
+            stack: Stack::new(config.call_depth),
+            code: CodeCache::default(),
+            scratch: String::new(),
+            output: Box::new(io::stdout()),
+            natives: Arc::new(natives),
+            heap,
+            meter,
+            config,
+            functions,
+        })
+    }
+
+    #[inline]
+    pub fn heap(&self) -> &Heap {
+        &self.heap
+    }
+
+    pub fn natives(&self) -> &Arc<Natives> {
+        &self.natives
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Whether a script call is under way, so that the caller is a native.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.stack.nesting > 0
+    }
+
+    /// Drops all linked code, and lends the heap for a change of program.
+    pub fn edit(&mut self) -> Result<&mut Heap, Error> {
+        if self.is_running() {
+            return Err(Error::new(ErrorKind::Busy, "the program cannot change while a script call is running"));
+        }
+        self.heap.schema().classes().for_each(|class| class.dispatch.borrow_mut().clear());
+        self.code = CodeCache::default();
+        self.heap.release_destroyed(&[]);
+        Ok(&mut self.heap)
+    }
+
+    pub fn resolve(&mut self, ty: &Type) -> TypeId {
+        self.heap.resolve(ty)
+    }
+
+    pub fn selector(&mut self, name: &str) -> Selector {
+        self.heap.selector(name)
+    }
+
+    /// The fuel that is left, if there is a limit.
+    pub fn fuel(&self) -> Option<u64> {
+        self.meter.fuel()
+    }
+
+    pub fn set_fuel(&mut self, fuel: Option<u64>) {
+        // Inlined calls pay only in code that was linked under a limit. Running code has to stay as it is.
+        if fuel.is_some() && self.fuel().is_none() {
+            self.edit().ok();
+        }
+        self.meter.set_fuel(fuel);
+    }
+
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.meter.interrupt
+    }
+
+    /// Runs the initializer of every global, in order, and stops at the first that fails.
+    pub fn initialize_globals(&mut self) -> Result<(), Error> {
+        (0..self.heap.schema().program().globals.len()).try_for_each(|position| self.initialize_global(position))
+    }
+
+    /// Runs the initializer of the global at this position in the program.
+    pub fn initialize_global(&mut self, position: usize) -> Result<(), Error> {
+        let global = self.heap.schema().program().globals[position].clone();
+        if let Initializer::Constant(value) = &global.initializer {
+            return self.with_room(|machine| Ok(machine.heap.set_global(&global.name, value)?));
+        }
+        let function = self.heap.schema().find_initializer(&global.name).expect("the initializer is code");
+        self.call(
+            |_| Ok(Target::Function(function)),
+            |_| Ok(()),
+            |heap, value| {
+                let globals = heap.globals().block()?;
+                Ok(globals.set(&globals.structure().own_properties()[position], &value)?)
+            },
+        )
+    }
+
+    /// Does something that changes nothing if it fails. If the heap is full, it collects and tries once more.
+    pub fn with_room<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        self.collect_if_due();
+        match attempt(self) {
+            Err(error) if error.kind == ErrorKind::Memory => {
+                self.collect(Effort::Full);
+                attempt(self)
+            }
+            result => result,
+        }
+    }
+
+    /// Takes the collector's next step if allocation has paid for one.
+    #[inline(always)]
+    pub fn collect_if_due(&mut self) {
+        if self.heap.collection_is_due() {
+            self.collect(Effort::Paced);
+        }
+    }
+}

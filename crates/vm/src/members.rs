@@ -1,0 +1,133 @@
+//! Objects by name, for the host and for the reflection methods of `Object`. Every lookup walks the class chain.
+
+use bpvm_bytecode::{Name, hooks};
+use bpvm_object::{ClassId, Fault, Field, FunctionId, Heap, Object, Property, Root, TypeId, Value};
+
+use crate::{Error, Machine, Target};
+
+impl Machine {
+    /// Does what `new` does: copies the class default object, stores and pins the arguments, and calls `construct()`.
+    pub fn create(&mut self, class: ClassId, arguments: &[(Name, Root)]) -> Result<Root, Error> {
+        let pins = self.heap.pin_set(arguments.iter().map(|(name, _)| name.clone()).collect());
+        let object = self.with_room(|machine| {
+            let heap = &machine.heap;
+            let object = Object::new(heap, class, pins)?;
+            for (name, value) in arguments {
+                let property = writable(property(heap, class, name)?)?;
+                object.block()?.set(property, &widen(heap.get(value), property.ty))?;
+            }
+            machine.world.admit(heap, object)?;
+            Ok(heap.root(&Value::Object(object))?)
+        })?;
+        self.call_hook(&object, hooks::CONSTRUCT)?;
+        Ok(object)
+    }
+
+    /// Calls `on_destroyed()`, then makes every reference to the object `none`, even if that call failed. It does
+    /// nothing if this has begun already.
+    pub fn destroy(&mut self, object: &Root) -> Result<(), Error> {
+        if !object_in(&self.heap, object)?.doom() {
+            return Ok(());
+        }
+        let result = self.call_hook(object, hooks::ON_DESTROYED);
+        object_in(&self.heap, object)?.destroy();
+        self.release_if_idle();
+        result
+    }
+
+    /// Calls a method that takes and gives nothing.
+    pub fn call_hook(&mut self, object: &Root, name: &str) -> Result<(), Error> {
+        let hook = self.selector(name);
+        self.call(|machine| Ok(Target::Method(object_in(&machine.heap, object)?, hook)), |_| Ok(()), |_, _| Ok(()))
+    }
+
+    /// Reads a property through its getter.
+    pub fn get_property(&mut self, object: &Root, name: &str) -> Result<Root, Error> {
+        let class = object_in(&self.heap, object)?.class().id;
+        if let Some(getter) = property(&self.heap, class, name)?.def.getter.clone() {
+            return self.call_method(object, &getter, &[]);
+        }
+        self.with_room(|Machine { heap, .. }| {
+            Ok(heap.root(&object_in(heap, object)?.block()?.get(property(heap, class, name)?)?)?)
+        })
+    }
+
+    /// Writes a property through its setter. An int may stand for a float.
+    pub fn set_property(&mut self, object: &Root, name: &str, value: &Root) -> Result<(), Error> {
+        let heap = &self.heap;
+        let target = object_in(heap, object)?;
+        let property = writable(property(heap, target.class().id, name)?)?;
+        let widened = widen(heap.get(value), property.ty);
+        if !heap.fits(&widened, property.ty) {
+            let (class, mismatch) = (target.class().name(), heap.mismatch(property.ty, &widened));
+            return Err(Error::script(format_args!("wrong type for `{class}.{name}`: {mismatch}")));
+        }
+        match property.def.setter.clone() {
+            Some(setter) => self.call_method(object, &setter, std::slice::from_ref(value)).map(drop),
+            None => Ok(target.block()?.set(property, &widened)?),
+        }
+    }
+
+    /// Calls a method by name. Arguments that are left out take their defaults.
+    pub fn call_method(&mut self, object: &Root, name: &str, arguments: &[Root]) -> Result<Root, Error> {
+        let class = object_in(&self.heap, object)?.class();
+        let function = self.heap.schema().find_method(class.id, name);
+        let function =
+            function.ok_or_else(|| Error::script(format_args!("`{}` has no method `{name}`", class.name())))?;
+        let (defaults, selector) = (self.defaults_after(function, arguments.len())?, self.selector(name));
+        self.call(
+            |machine| Ok(Target::Method(object_in(&machine.heap, object)?, selector)),
+            |list| arguments.iter().chain(&defaults).try_for_each(|value| list.push(&list.heap().get(value))),
+            |heap, value| Ok(heap.root(&value)?),
+        )
+    }
+
+    /// The defaults of the parameters that follow the first `given`. It fails if that is too few or too many.
+    pub fn defaults_after(&mut self, function: FunctionId, given: usize) -> Result<Vec<Root>, Error> {
+        let function = self.heap.schema().function(function).clone();
+        let most = function.params.len();
+        let least = function.params.iter().rposition(|param| param.default.is_none()).map_or(0, |last| last + 1);
+        if !(least..=most).contains(&given) {
+            let count = if least == most { most.to_string() } else { format!("{least} to {most}") };
+            let (name, plural) = (function.qualified_name(), if most == 1 { "" } else { "s" });
+            return Err(Error::script(format_args!("`{name}` takes {count} argument{plural}, but got {given}")));
+        }
+        let defaults = function.params[given..].iter().filter_map(|param| Some((&param.ty, param.default.as_ref()?)));
+        let build = |(ty, default)| {
+            let ty = self.heap.resolve(ty);
+            Ok(self.heap.constant(ty, default, false)?)
+        };
+        defaults.map(build).collect()
+    }
+}
+
+/// Walks the chain to a property.
+pub(crate) fn property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
+    let structure = heap.class(class).structure();
+    let found = structure.find_property(name);
+    found.ok_or_else(|| Error::script(format_args!("`{}` has no property `{name}`", structure.name())))
+}
+
+/// The one conversion that a value given by name gets: an int where a float is needed.
+#[inline(always)]
+pub(crate) fn widen(value: Value<'_>, ty: TypeId) -> Value<'_> {
+    match value {
+        Value::Int(int) if ty == TypeId::FLOAT => Value::Float(int as f64),
+        other => other,
+    }
+}
+
+fn writable(property: &Property) -> Result<&Property, Error> {
+    if property.def.flags.read_only {
+        return Err(Error::script(format_args!("`{}` is read-only", property.name())));
+    }
+    Ok(property)
+}
+
+/// The object in a root. One that is destroyed will do for as long as it has its body.
+fn object_in<'h>(heap: &'h Heap, root: &Root) -> Result<Object<'h>, Fault> {
+    match heap.get(root) {
+        Value::Object(object) => object.block().map(|_| object),
+        _ => Err(Fault::Destroyed),
+    }
+}

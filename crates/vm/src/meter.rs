@@ -1,0 +1,75 @@
+//! Fuel and interrupts. The interpreter counts down one small slice, with or without a limit, and comes here when
+//! that runs out. So one subtraction serves both checks.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{Error, ErrorKind};
+
+/// The units between two looks at the interrupt flag.
+const SLICE: u64 = 4096;
+
+/// Stops a running script from any thread.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+#[derive(Default)]
+pub(crate) struct Meter {
+    /// The units that may be spent without asking. Below zero, it is a debt for [`Meter::refill`].
+    pub slice: i64,
+    /// The fuel beyond the slice, if there is a limit.
+    reserve: Option<u64>,
+    pub interrupt: Interrupt,
+}
+
+impl Interrupt {
+    /// Makes the running script fail soon, or else the next one to run.
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Takes back a request that has not been met yet.
+    pub fn clear(&self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.0.load(Ordering::Relaxed) {
+            self.clear();
+            return Err(Error::new(ErrorKind::Interrupted, "the script was interrupted"));
+        }
+        Ok(())
+    }
+}
+
+impl Meter {
+    pub fn fuel(&self) -> Option<u64> {
+        self.reserve.map(|reserve| reserve.saturating_add_signed(self.slice))
+    }
+
+    pub fn set_fuel(&mut self, fuel: Option<u64>) {
+        (self.slice, self.reserve) = (0, fuel);
+    }
+
+    /// Spends one unit.
+    #[inline]
+    pub fn burn(&mut self) -> Result<(), Error> {
+        self.slice -= 1;
+        if self.slice < 0 { self.refill() } else { Ok(()) }
+    }
+
+    /// Pays for the one unit that overdrew the slice, and starts another.
+    #[cold]
+    pub fn refill(&mut self) -> Result<(), Error> {
+        self.slice = 0;
+        self.interrupt.check()?;
+        let taken = self.reserve.map_or(SLICE, |reserve| reserve.min(SLICE));
+        if taken == 0 {
+            return Err(Error::new(ErrorKind::Fuel, "out of fuel: the limit on calls and loop turns was reached"));
+        }
+        self.reserve = self.reserve.map(|reserve| reserve - taken);
+        self.slice = taken as i64 - 1;
+        Ok(())
+    }
+}

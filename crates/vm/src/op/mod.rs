@@ -1,0 +1,280 @@
+//! Executable instructions: what the linker makes of bytecode, and all that the interpreter runs.
+//!
+//! They work on untyped one-word registers, with offsets and addresses in place of names. The linker's passes use the
+//! same type, over unlimited registers and with labels, so there is no second instruction set to keep in step.
+//!
+//! A general instruction such as `Binary` can do everything; a special one is there because profiles asked for it.
+
+mod operand;
+
+use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
+use bpvm_object::{Class, PinSet, Selector, TypeId};
+pub use operand::*;
+
+use crate::link::Linked;
+
+/// The first instruction of a linked function.
+pub type Entry = Address<Op>;
+
+/// What an instruction may do beside reading and writing its registers. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    Pure,
+    /// It reads the heap, and cannot fail.
+    Reads,
+    Fails,
+    Writes,
+    /// The collector, and any other code, may run. Its frame has a map here.
+    Safepoint,
+    /// It jumps, returns, or is jumped to.
+    Control,
+}
+
+/// The bits of a comparison's `holds`: the orders for which its result is true.
+pub mod order {
+    pub const LESS: u8 = 1;
+    pub const EQUAL: u8 = 2;
+    pub const GREATER: u8 = 4;
+    pub const UNORDERED: u8 = 8;
+    pub const ANY: u8 = LESS | EQUAL | GREATER | UNORDERED;
+}
+
+macro_rules! ops {
+    ($($effect:ident { $($(#[$doc:meta])* $variant:ident { $($field:ident: $ty:ty),* })* })*) => {
+        /// Fields are laid out in order, so small ones go first.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[repr(u8, align(32))]
+        pub enum Op { $($($(#[$doc])* $variant { $($field: $ty),* },)*)* }
+
+        impl Op {
+            pub fn effect(&self) -> Effect {
+                match self { $($(Self::$variant { .. })|* => Effect::$effect,)* }
+            }
+
+            pub fn visit<'a>(&'a mut self, visit: &mut dyn FnMut(Part<'a>)) {
+                let mut visit = visit;
+                match self { $($(Self::$variant { $($field),* } => { $($field.visit(&mut visit);)* })*)* }
+            }
+        }
+    };
+}
+
+const _: () = assert!(size_of::<Op>() == 32);
+
+ops! {
+    Pure {
+        /// What a pass leaves where it has taken an instruction out.
+        Nothing {}
+        Const { dst: Out, value: u64 }
+        Move { dst: Out, src: In }
+        MoveTwo { dst: Out, src: In, other_dst: Out, other_src: In }
+        MoveMany { dst: Outs, src: Ins }
+        /// Reads a `bool` that is packed in a struct's word.
+        GetByte { shift: u8, dst: Out, src: In }
+        /// Gives `word` with one packed `bool` replaced.
+        SetByte { shift: u8, dst: Out, word: In, src: In }
+
+        AddFloat { dst: Out, a: In, b: In }
+        SubFloat { dst: Out, a: In, b: In }
+        MulFloat { dst: Out, a: In, b: In }
+        DivFloat { dst: Out, a: In, b: In }
+        AddFloatConst { dst: Out, a: In, b: f64 }
+        MulFloatConst { dst: Out, a: In, b: f64 }
+        /// `a * b + c`, rounded twice, like the two instructions that it stands for.
+        MulAdd { dst: Out, a: In, b: In, c: In }
+        /// `c - a * b`.
+        MulSub { dst: Out, a: In, b: In, c: In }
+        MulConstAdd { dst: Out, a: In, c: In, b: f64 }
+        /// `a * b + c * d`.
+        MulAddMul { dst: Out, a: In, b: In, c: In, d: In }
+        IntToFloat { dst: Out, src: In }
+        Sqrt { dst: Out, src: In }
+        MinFloat { dst: Out, a: In, b: In }
+        MaxFloat { dst: Out, a: In, b: In }
+
+        And { dst: Out, a: In, b: In }
+        Or { dst: Out, a: In, b: In }
+        Xor { dst: Out, a: In, b: In }
+        ShiftLeftConst { count: u8, dst: Out, a: In }
+        ShiftRightConst { count: u8, dst: Out, a: In }
+        DivIntConst { shift: u8, dst: Out, a: In, b: Divisor }
+        RemIntConst { shift: u8, dst: Out, a: In, b: Divisor }
+        MinInt { dst: Out, a: In, b: In }
+        MaxInt { dst: Out, a: In, b: In }
+
+        /// See [`order`]. It also tests any two words for equality.
+        CompareInt { holds: u8, dst: Out, a: In, b: In }
+        CompareFloat { holds: u8, dst: Out, a: In, b: In }
+
+        AddVec3 { dst: Out3, a: In3, b: In3 }
+        SubVec3 { dst: Out3, a: In3, b: In3 }
+        MulVec3 { dst: Out3, a: In3, b: In }
+        /// `c + a * b`.
+        MulAddVec3 { dst: Out3, a: In3, b: In, c: In3 }
+        DotVec3 { dst: Out, a: In3, b: In3 }
+    }
+
+    Reads {
+        SameText { dst: Out, a: In, b: In }
+        /// Destroyed objects all equal `none`.
+        SameObject { dst: Out, a: In, b: In }
+        IsGone { dst: Out, src: In }
+        IsInstance { dst: Out, src: In, class: Address<Class> }
+        /// The object if it is of the class, and otherwise `none`.
+        CastObject { dst: Out, src: In, class: Address<Class> }
+        ArrayLen { dst: Out, array: In }
+        MapHas { dst: Out, map: In, key: Ins }
+        /// For values of one word.
+        MapGet { dst: Out, map: In, key: Ins, fallback: In }
+        MapStamp { dst: Out, map: In }
+
+        LoadGlobal { dst: Out, global: Address<u64> }
+        LoadAt { dst: Outs, address: In, offset: u32 }
+        LoadBoolAt { dst: Out, address: In, offset: u32 }
+    }
+
+    Fails {
+        Unary { op: UnaryOp, dst: Out, src: In }
+        Binary { op: BinaryOp, dst: Out, a: In, b: In }
+        Maths { function: Builtin, dst: Out, a: In, b: In, c: In }
+        AddInt { dst: Out, a: In, b: In }
+        SubInt { dst: Out, a: In, b: In }
+        MulInt { dst: Out, a: In, b: In }
+        DivInt { dst: Out, a: In, b: In }
+        RemInt { dst: Out, a: In, b: In }
+        AddIntConst { dst: Out, a: In, b: i64 }
+        MulIntConst { dst: Out, a: In, b: i64 }
+        AbsInt { dst: Out, src: In }
+        FloatToInt { dst: Out, src: In }
+
+        CheckObject { object: Receiver }
+        CheckClass { class: In }
+
+        LoadField { dst: Out, field: Field }
+        LoadFieldBool { dst: Out, field: Field }
+        LoadFieldVec3 { dst: Out3, field: Field }
+        /// `a` and a property.
+        AddFloatField { dst: Out, a: In, field: Field }
+        SubFloatField { dst: Out, a: In, field: Field }
+        MulFloatField { dst: Out, a: In, field: Field }
+        LoadElement { dst: Out, element: Element }
+        LoadElementBool { dst: Out, element: Element }
+        LoadElements { dst: Outs, element: Element }
+
+        /// An address for the `…At` instruction that follows. With `writes`, it fails on a read-only container.
+        FieldAddress { dst: Out, object: Receiver }
+        ElementAddress { writes: bool, dst: Out, element: Element }
+        EntryAddress { writes: bool, dst: Out, map: In, key: Ins }
+    }
+
+    Writes {
+        /// Starts a function whose frame is too large for the check that every call makes.
+        Reserve { words: u32 }
+        /// Pays for an inlined call.
+        Burn {}
+
+        StoreGlobal { src: In, global: Address<u64> }
+        StoreField { field: Field, src: In }
+        StoreFieldBool { field: Field, src: In }
+        StoreFieldReference { field: Field, src: In }
+        StoreFieldVec3 { field: Field, src: In3 }
+        /// `+=` and `-=` on a property.
+        AddToFieldInt { field: Field, src: In }
+        AddConstToFieldInt { field: Field, b: i64 }
+        AddToFieldFloat { field: Field, src: In }
+        SubFromFieldFloat { field: Field, src: In }
+        MulAddToField { field: Field, a: In, b: In }
+        StoreElement { element: Element, src: In }
+        StoreElementBool { element: Element, src: In }
+        StoreElementReference { element: Element, src: In }
+
+        StoreAt { address: In, offset: u32, src: Ins }
+        StoreBoolAt { address: In, offset: u32, src: In }
+        /// The barrier, for a value that is about to be overwritten.
+        ShadeAt { address: In, offset: u32, ty: TypeId }
+        /// Takes the last element off, and gives the address where it still lies.
+        Pop { dst: Out, array: In, stride: u32, ty: TypeId }
+    }
+
+    Safepoint {
+        /// For a class whose instances are a plain copy of its default object.
+        New { dst: Out, pins: PinSet, top: Top, class: Address<Class> }
+        Push { array: In, src: In, top: Top }
+        PushBool { array: In, src: In, top: Top }
+        PushMany { array: In, src: Ins, top: Top }
+        MapSet { map: In, key: Ins, src: Ins, top: Top }
+        Native { top: Top, routine: Address<Routine> }
+
+        /// Calls copy `first` and `second` into the callee's frame; any further words are there already. `levels`
+        /// counts this call and the inlined ones round it. `entry` is null until the callee is linked.
+        Call { levels: u8, dst: Outs, first: In, second: In, top: Top, entry: Entry }
+        CallMethod { levels: u8, dst: Outs, receiver: Receiver, second: In, top: Top, selector: Selector }
+        /// Its arguments start at the callee's second word, which leaves the first for a receiver.
+        CallValue { levels: u8, dst: Outs, function: In, first: In, second: In, top: Top }
+    }
+
+    Control {
+        /// Stands before a function's first instruction, so that a dispatch table leads to its description too.
+        Header { owner: Address<Linked> }
+        /// It is gone before the code runs.
+        Label { label: u32 }
+        Return { src: In }
+        ReturnMany { src: Ins }
+        ReturnNothing {}
+        /// Where a call from Rust returns to.
+        Exit {}
+        /// Follows a call that always fails.
+        Unreachable {}
+
+        Jump { to: Branch }
+        JumpIf { condition: In, to: Branch }
+        JumpUnless { condition: In, to: Branch }
+        JumpLess { a: In, b: In, to: Branch }
+        JumpLessOrEqual { a: In, b: In, to: Branch }
+        JumpEqual { a: In, b: In, to: Branch }
+        JumpNotEqual { a: In, b: In, to: Branch }
+        JumpLessConst { a: In, to: Branch, b: i64 }
+        JumpGreaterConst { a: In, to: Branch, b: i64 }
+        JumpEqualConst { a: In, to: Branch, b: i64 }
+        JumpNotEqualConst { a: In, to: Branch, b: i64 }
+        /// These jump if their test gives `when`. With NaN, `!(a < b)` is not `b <= a`.
+        JumpLessFloat { when: bool, a: In, b: In, to: Branch }
+        JumpLessOrEqualFloat { when: bool, a: In, b: In, to: Branch }
+        JumpLessFloatConst { when: bool, a: In, to: Branch, b: f64 }
+        JumpGreaterFloatConst { when: bool, a: In, to: Branch, b: f64 }
+        JumpGone { when: bool, src: In, to: Branch }
+        JumpElement { when: bool, element: Element, to: Branch }
+        /// Takes the jump of the `value`th `Case` after it.
+        Switch { value: In }
+        Case { is_last: bool, to: Branch }
+
+        NextInt { counter: InOut, end: In, to: Branch }
+        NextIntInclusive { counter: InOut, last: In, to: Branch }
+        NextElement { dst: Out, array: In, index: InOut, to: Branch }
+        /// For elements of any size.
+        NextElements { dst: Outs, array: In, index: InOut, stride: u32, to: Branch }
+        /// `dst` is the key and then the value.
+        NextEntry { dst: Outs, map: In, cursor: InOut, stamp: In, to: Branch }
+    }
+}
+
+impl Op {
+    pub fn branch(&mut self) -> Option<&mut Branch> {
+        let mut found = None;
+        if self.effect() == Effect::Control {
+            self.visit(&mut |part| {
+                if let Part::Branch(branch) = part {
+                    found = Some(branch);
+                }
+            });
+        }
+        found
+    }
+
+    /// Whether the next instruction can follow it. To a pass, a `Switch` is a row of conditional jumps.
+    pub fn falls_through(&self) -> bool {
+        use Op::*;
+        let leaves = matches!(self, Return { .. } | ReturnMany { .. } | ReturnNothing {} | Unreachable {});
+        !leaves && !matches!(self, Jump { .. } | Case { is_last: true, .. })
+    }
+}

@@ -1,0 +1,198 @@
+//! The world: its actors, its clock and its random numbers, and the frame that moves them on.
+//!
+//! The actors are an ordinary array on the heap, so the collector scans them in slices like any other. Destroyed ones
+//! stay in it until no frame is walking it.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Symbol, Type, hooks};
+use bpvm_object::{Array, Fault, Heap, Object, Root, Selector, Value};
+use hashbrown::HashSet;
+
+use crate::{Error, Machine, Target};
+
+pub struct World {
+    pub time: f64,
+    pub frame: i64,
+    pub random: Random,
+    /// Set by `quit()`.
+    pub has_quit: bool,
+    /// If it is set, an actor whose frame fails is added to it by its serial number, and then gets no more frames.
+    pub paused: Option<HashSet<u64>>,
+    actors: Root,
+    is_in_frame: bool,
+    /// The length at which the destroyed are next taken out of `actors`, if no frame does it first.
+    sweep_at: Cell<usize>,
+    begin_play: Selector,
+    tick: Selector,
+}
+
+/// SplitMix64: one word of state, which is the seed, and the same numbers on every platform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Random(pub u64);
+
+impl World {
+    pub(crate) fn new(heap: &mut Heap, seed: u64) -> Result<Self, Fault> {
+        let list = heap.resolve(&Type::Array(Arc::new(Type::Object(Symbol::object()))));
+        Ok(Self {
+            time: 0.0,
+            frame: 0,
+            random: Random(seed),
+            has_quit: false,
+            paused: None,
+            actors: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
+            is_in_frame: false,
+            sweep_at: Cell::new(0),
+            begin_play: heap.selector(hooks::BEGIN_PLAY),
+            tick: heap.selector(hooks::TICK),
+        })
+    }
+
+    /// The living actors, in creation order.
+    pub fn actors<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = Object<'h>> + use<'h> {
+        self.list(heap).iter().filter_map(living)
+    }
+
+    /// The `[Object]` that holds the actors, for a reload or a restore to change. It may hold destroyed ones.
+    #[inline]
+    pub fn list<'h>(&self, heap: &'h Heap) -> Array<'h> {
+        let Value::Array(actors) = heap.get(&self.actors) else { unreachable!("the root was made of an array") };
+        actors
+    }
+
+    pub(crate) fn list_root(&self) -> &Root {
+        &self.actors
+    }
+
+    /// Adds a new object, if it is an actor.
+    pub(crate) fn admit(&self, heap: &Heap, object: Object<'_>) -> Result<(), Fault> {
+        if !object.class().is_actor {
+            return Ok(());
+        }
+        if !self.is_in_frame && self.list(heap).len() >= self.sweep_at.get() {
+            self.sweep(heap)?;
+        }
+        self.list(heap).push(&Value::Object(object))
+    }
+
+    fn sweep(&self, heap: &Heap) -> Result<(), Fault> {
+        let list = self.list(heap);
+        list.retain(|actor| !actor.is_none())?;
+        self.sweep_at.set(2 * list.len() + 16);
+        Ok(())
+    }
+
+    #[inline]
+    fn actor<'h>(&self, heap: &'h Heap, position: usize) -> Option<Object<'h>> {
+        self.list(heap).get(position).and_then(living)
+    }
+}
+
+impl Machine {
+    /// Runs one frame to its end, and returns every error in it. Only an error that
+    /// [stops everything](Error::stops_everything) cuts it short.
+    pub fn step(&mut self, dt: f64) -> Vec<Error> {
+        if self.world.is_in_frame {
+            return vec![Error::script("`step` cannot be called inside a frame")];
+        }
+        let mut errors = Vec::new();
+        if !self.world.has_quit {
+            self.world.time += dt;
+            self.world.frame = self.world.frame.saturating_add(1);
+            self.world.is_in_frame = true;
+            self.tick_actors(dt, &mut errors);
+            self.world.is_in_frame = false;
+            self.release_if_idle();
+        }
+        errors
+    }
+
+    /// The script's `step`, which fails with the first error in the frame.
+    pub(crate) fn step_from_script(&mut self, dt: f64) -> Result<(), Error> {
+        self.step(dt).into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Whether another frame would have anything to do.
+    pub fn has_work(&self) -> bool {
+        !self.world.has_quit && self.world.actors(&self.heap).next().is_some()
+    }
+
+    fn tick_actors(&mut self, dt: f64, errors: &mut Vec<Error>) {
+        let mut saw_destroyed = false;
+        for position in 0..self.world.list(&self.heap).len() {
+            let Some(actor) = self.world.actor(&self.heap, position) else {
+                saw_destroyed = true;
+                continue;
+            };
+            let serial = actor.serial();
+            if self.world.paused.as_ref().is_some_and(|paused| paused.contains(&serial)) {
+                continue;
+            }
+            let is_new = actor.begin_play();
+            if let Err(error) = self.tick_actor(position, is_new, dt) {
+                self.world.paused.iter_mut().for_each(|paused| paused.extend([serial]));
+                let stops = error.stops_everything();
+                errors.push(error);
+                if stops {
+                    break;
+                }
+            }
+        }
+        if saw_destroyed {
+            errors.extend(self.world.sweep(&self.heap).err().map(Error::from));
+        }
+    }
+
+    #[inline]
+    fn tick_actor(&mut self, position: usize, is_new: bool, dt: f64) -> Result<(), Error> {
+        if is_new {
+            self.call_actor(position, self.world.begin_play, None)?;
+        }
+        self.call_actor(position, self.world.tick, Some(dt))
+    }
+
+    /// Calls a hook of an actor, unless it has been destroyed.
+    #[inline]
+    fn call_actor(&mut self, position: usize, hook: Selector, dt: Option<f64>) -> Result<(), Error> {
+        self.call_if(
+            |machine| Ok(machine.world.actor(&machine.heap, position).map(|actor| Target::Method(actor, hook))),
+            |arguments| dt.map_or(Ok(()), |dt| arguments.push(&Value::Float(dt))),
+            |_, _| Ok(()),
+        )
+        .map(drop)
+    }
+}
+
+impl Random {
+    /// From 0.0 up to, but not including, 1.0.
+    pub(crate) fn float(&mut self) -> f64 {
+        (self.word() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// From 0 up to, but not including, `count`, each as likely as the next.
+    pub(crate) fn below(&mut self, count: u64) -> u64 {
+        let uneven = count.wrapping_neg() % count;
+        loop {
+            let product = u128::from(self.word()) * u128::from(count);
+            if product as u64 >= uneven {
+                return (product >> 64) as u64;
+            }
+        }
+    }
+
+    fn word(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        mixed ^ mixed >> 31
+    }
+}
+
+#[inline]
+fn living(value: Value<'_>) -> Option<Object<'_>> {
+    match value {
+        Value::Object(object) if !object.is_destroyed() => Some(object),
+        _ => None,
+    }
+}
