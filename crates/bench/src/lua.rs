@@ -9,7 +9,18 @@ use crate::measure::{self, geometric_mean, median, median_ratio};
 use crate::table::Table;
 use crate::{Settings, Suite};
 
-pub const SUITE: Suite = Suite { title: "Run time against Lua", benchmarks, run };
+pub const SUITE: Suite = Suite {
+    title: "Run time against Lua",
+    benchmarks: |settings| benchmarks(&settings.scripts),
+    run: |settings, names| run(settings, &settings.scripts, names),
+};
+
+/// Programs in other styles, which show whether the speed is general.
+pub const GAME_SUITE: Suite = Suite {
+    title: "Game code against Lua",
+    benchmarks: |settings| benchmarks(&settings.scripts.join("game")),
+    run: |settings, names| run(settings, &settings.scripts.join("game"), names),
+};
 
 const PEERS: [Peer; 3] = [
     Peer { name: "Lua 5.4", program: "lua5.4", flags: &[] },
@@ -23,10 +34,10 @@ struct Peer {
     flags: &'static [&'static str],
 }
 
-fn benchmarks(settings: &Settings) -> Result<Vec<String>, Error> {
-    let unreadable = |cause| Error::Unreadable { path: settings.scripts.clone(), cause };
+fn benchmarks(folder: &Path) -> Result<Vec<String>, Error> {
+    let unreadable = |cause| Error::Unreadable { path: folder.into(), cause };
     let mut names = Vec::new();
-    for entry in fs::read_dir(&settings.scripts).map_err(unreadable)? {
+    for entry in fs::read_dir(folder).map_err(unreadable)? {
         let file = entry.map_err(unreadable)?.file_name();
         names.extend(file.to_string_lossy().strip_suffix(".lua").map(String::from));
     }
@@ -34,7 +45,7 @@ fn benchmarks(settings: &Settings) -> Result<Vec<String>, Error> {
     Ok(names)
 }
 
-fn run(settings: &Settings, names: &[String]) -> Result<Table, Error> {
+fn run(settings: &Settings, folder: &Path, names: &[String]) -> Result<Table, Error> {
     let (peers, missing): (Vec<&Peer>, _) = PEERS.iter().partition(|peer| measure::is_installed(peer.program, "-v"));
     for peer in missing {
         eprintln!("Skipping {}: `{}` is not installed", peer.name, peer.program);
@@ -48,7 +59,7 @@ fn run(settings: &Settings, names: &[String]) -> Result<Table, Error> {
     let mut ratios_by_peer = vec![Vec::new(); peers.len()];
     for name in names {
         eprintln!("Running {name}");
-        let seconds = time(settings, name, &peers)?;
+        let seconds = time(settings, &folder.join(name), &peers)?;
         let mut row = vec![name.clone()];
         row.extend(seconds.iter().map(|seconds| format!("{:.0} ms", median(seconds) * 1e3)));
         for (theirs, ratios) in seconds[1..].iter().zip(&mut ratios_by_peer) {
@@ -69,8 +80,8 @@ fn run(settings: &Settings, names: &[String]) -> Result<Table, Error> {
 }
 
 /// The seconds of each round: first for `bps`, then for each peer.
-fn time(settings: &Settings, name: &str, peers: &[&Peer]) -> Result<Vec<Vec<f64>>, Error> {
-    let [script, twin] = ["bps", "lua"].map(|extension| settings.scripts.join(format!("{name}.{extension}")));
+fn time(settings: &Settings, stem: &Path, peers: &[&Peer]) -> Result<Vec<Vec<f64>>, Error> {
+    let [script, twin] = ["bps", "lua"].map(|extension| stem.with_extension(extension));
     let mut commands = vec![command(&settings.bps, &["run"], &script)];
     commands.extend(peers.iter().map(|peer| command(Path::new(peer.program), peer.flags, &twin)));
     measure::in_turns(&mut commands, &measure::checksum(&script)?, settings.runs)

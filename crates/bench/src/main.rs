@@ -19,7 +19,7 @@ use clap::Parser;
 use crate::error::Error;
 use crate::table::Table;
 
-const SUITES: &[Suite] = &[lua::SUITE];
+const SUITES: &[Suite] = &[lua::SUITE, lua::GAME_SUITE];
 
 /// Benchmarks that are measured the same way and share a table.
 struct Suite {

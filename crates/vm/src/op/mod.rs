@@ -5,6 +5,7 @@
 //!
 //! A general instruction such as `Binary` can do everything; a special one is there because profiles asked for it.
 
+mod listing;
 mod operand;
 
 use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};

@@ -1,7 +1,6 @@
 //! The operands of executable instructions. Each type says what an instruction does with it, which is all that the
 //! linker's passes need to know of most instructions.
 
-use std::fmt;
 use std::marker::PhantomData;
 
 use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
@@ -14,33 +13,33 @@ use crate::NativeFunction;
 pub const HEADER: u32 = 4;
 
 /// A register that is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct In(pub u32);
 
 /// A register that is written, after all inputs have been read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Out(pub u32);
 
 /// A register that is read and then written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct InOut(pub u32);
 
 /// Three registers in a row, for a `Vec3`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct In3(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Out3(pub u32);
 
 /// Any number of registers in a row: the first, and how many.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Ins(pub u32, pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Outs(pub u32, pub u32);
 
 /// An object that must not be `none`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Receiver {
     pub register: u32,
     /// `self` may be used after it is destroyed.
@@ -48,14 +47,14 @@ pub struct Receiver {
 }
 
 /// A property at a byte offset in an object's body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Field {
     pub object: Receiver,
     pub offset: u32,
 }
 
 /// An array's element, or the field that is `offset` bytes into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Element {
     pub array: In,
     pub index: In,
@@ -64,7 +63,7 @@ pub struct Element {
 }
 
 /// Where a jump goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Branch {
     /// A label while the linker works, then a position, and last a distance in bytes.
     pub to: i32,
@@ -73,11 +72,11 @@ pub struct Branch {
 }
 
 /// The end of the running frame, where a callee's begins. It is filled in last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Top(pub u32);
 
 /// A constant divisor of at least 2, as a multiplication and a shift.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Divisor {
     pub value: i64,
     multiplier: u64,
@@ -182,12 +181,6 @@ impl<T> Copy for Address<T> {}
 impl<T> PartialEq for Address<T> {
     fn eq(&self, other: &Self) -> bool {
         self.0 == other.0
-    }
-}
-
-impl<T> fmt::Debug for Address<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("_")
     }
 }
 

@@ -10,7 +10,7 @@ mod values;
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Instr, Label, Reg, Type};
+use bpvm_bytecode::{Callee, Function, Instr, Label, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Heap, Kind, TypeId, Value, WORD};
 
 use super::ir::{Extra, Home, Ir, Node, Scope, Site, Var, Word};
@@ -62,6 +62,18 @@ fn does_nothing(function: &Function) -> bool {
     }
 }
 
+/// A `mut fn` works on a copy that is stored back. Nothing can see a local in between, so it can be its own copy.
+/// The compiler uses such a copy for nothing else.
+fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
+    let [Instr::Move { dst: copy, src: local }, Instr::Call { callee: Callee::Struct(_), arguments, dst }, back] =
+        instrs
+    else {
+        return None;
+    };
+    let is_round_trip = arguments[0] == *copy && *back == Instr::Move { dst: *local, src: *copy };
+    (is_round_trip && *dst != Some(*local)).then_some((*copy, *local))
+}
+
 impl Lowering<'_> {
     /// Lowers a function whose arguments are in these registers. With an `exit`, it is inlined at the present site.
     fn body(
@@ -78,6 +90,13 @@ impl Lowering<'_> {
         if let Some(code) = &function.code {
             let locals = code.registers[registers.len()..].iter().map(|local| self.var_of(&local.ty));
             registers.extend(locals.collect::<Vec<_>>());
+            for (copy, local) in code.instrs.windows(3).filter_map(needless_receiver_copy) {
+                if copy.0 as usize >= function.argument_types().count()
+                    && code.registers[copy.0 as usize].name.is_none()
+                {
+                    registers[copy.0 as usize] = registers[local.0 as usize];
+                }
+            }
             labels.resize(code.instrs.len(), None);
             for target in code.instrs.iter().flat_map(Instr::targets) {
                 labels[target.0 as usize].get_or_insert_with(|| self.ir.new_label());
@@ -257,6 +276,7 @@ impl Lowering<'_> {
     fn copy(&mut self, dst: Var, src: Var) {
         match dst.words {
             0 => {}
+            _ if dst.first == src.first => {}
             1 => self.push(Op::Move { dst: dst.output(), src: src.input() }),
             _ => self.push(Op::MoveMany { dst: dst.outputs(), src: src.inputs() }),
         }

@@ -1,0 +1,67 @@
+//! What the linker makes of small functions. Each snapshot shows the source, and then the instructions of `subject`.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{HostApi, Symbol};
+use bpvm_compiler::{Loaded, Loader, compile};
+use bpvm_object::Natives;
+use bpvm_vm::{Config, Machine, NativeFunctions};
+
+struct OneFile<'a>(&'a str);
+
+impl Loader for OneFile<'_> {
+    fn load(&mut self, _: Option<&str>, path: &str) -> Result<Loaded, String> {
+        Ok(Loaded { key: path.into(), path: path.into(), text: self.0.into() })
+    }
+}
+
+fn listing(source: &str, config: Config) -> String {
+    let compiled = compile(&["test.bps"], &mut OneFile(source), &HostApi::default());
+    assert!(!compiled.has_errors(), "{:?}", compiled.diagnostics);
+    let program = Arc::new(compiled.program);
+    let mut machine = Machine::new(config, Natives::default(), NativeFunctions::default(), program).unwrap();
+    let subject = machine.heap().schema().find_function(&Symbol::script("subject")).unwrap();
+    let source: Vec<&str> = source.trim().lines().map(|line| line.strip_prefix("        ").unwrap_or(line)).collect();
+    format!("{}\n\n{}", source.join("\n"), machine.linked_listing(subject).unwrap())
+}
+
+macro_rules! cases {
+    ($($name:ident $(with $setting:ident: $value:expr)? => $source:literal)*) => {$(
+        #[test]
+        fn $name() {
+            insta::assert_snapshot!(listing($source, Config { $($setting: $value,)? ..Config::default() }));
+        }
+    )*};
+}
+
+cases! {
+    comparisons_join_their_jumps_and_take_constants => "
+        fn subject(n: int) -> int { if n < 2 { return n; } return subject(n - 1) + subject(n - 2); }"
+    invariant_work_leaves_a_loop => "
+        fn subject(values: [float], scale: int) -> float {
+            var sum = 0.0;
+            for value in values { sum += value * scale / 3.0; }
+            return sum;
+        }"
+    a_property_is_updated_in_place => "
+        class Body { var speed = 0.0; var hits = 0; }
+        fn subject(body: Body, force: float, dt: float) { body.speed += force * dt; body.hits += 1; }"
+    a_struct_lives_in_registers => "
+        struct Tally { var count = 0; var sum = 0; mut fn add(n: int) { count += 1; sum += n; } }
+        fn subject(n: int) -> Tally { var tally = Tally(); for i in 0..n { tally.add(i); } return tally; }"
+    vectors_are_whole => "
+        class Ball { var at: Vec3; var velocity: Vec3; }
+        fn subject(ball: Ball, dt: float) -> float { ball.at += ball.velocity * dt; return ball.at.length(); }"
+    only_a_method_that_is_never_overridden_is_inlined => "
+        class Shape { var size = 1; fn side() -> int { return size; } fn area() -> int { return 0; } }
+        class Square extends Shape { override fn area() -> int { return size * size; } }
+        fn subject(shape: Shape) -> int { return shape.side() + shape.area(); }"
+    further_arguments_are_computed_in_the_frame_of_the_callee => "
+        fn subject(a: int, b: int, c: int) -> int { if a == 0 { return b; } return subject(a - 1, b, c * 2); }"
+    an_inlined_call_pays_when_fuel_is_limited with fuel: Some(10) => "
+        fn twice(n: int) -> int { return n * 2; }
+        fn subject(n: int) -> int { return twice(n); }"
+    nothing_is_resolved_without_the_cache with cache: false => "
+        class Counter { var count = 0; fn next() -> int { return count + 1; } }
+        fn subject(counter: Counter) { counter.count = counter.next(); }"
+}
