@@ -93,12 +93,17 @@ impl Value<'_> {
 impl<'h> StructValue<'h> {
     /// Builds a struct from one value for each field, in order.
     pub fn new(heap: &'h Heap, ty: TypeId, fields: impl IntoIterator<Item = Value<'h>>) -> Result<Self, Fault> {
-        let mut value = Self { heap, ty, words: smallvec![0; heap.types[ty].words()] };
+        let mut value = Self::zeroed(heap, ty);
         let mut fields = fields.into_iter();
         for index in 0..value.structure().own_properties().len() {
             value.set(index, &fields.next().expect("there is a value for every field"))?;
         }
         Ok(value)
+    }
+
+    /// A struct whose fields are all to be [set](Self::set) before it is stored anywhere.
+    pub fn zeroed(heap: &'h Heap, ty: TypeId) -> Self {
+        Self { heap, ty, words: smallvec![0; heap.types[ty].words()] }
     }
 
     /// A `Vec2` or a `Vec3`, by the number of axes.

@@ -22,6 +22,7 @@ use crate::{
 /// A new program beside the installed one.
 pub struct Staging<'h> {
     heap: &'h mut Heap,
+    reach: Reach,
     census: Census,
     pending: Pending,
 }
@@ -65,7 +66,7 @@ impl Heap {
     ) -> Result<Staging<'_>, Fault> {
         let census = if reach == Reach::Everything { self.take_census() } else { Census::default() };
         self.stage(natives, program, continuity)?;
-        Ok(Staging { heap: self, census, pending: Pending::default() })
+        Ok(Staging { heap: self, reach, census, pending: Pending::default() })
     }
 
     /// Every type of this program or an earlier one that is still known.
@@ -189,6 +190,10 @@ impl Staging<'_> {
         self.heap
     }
 
+    pub fn reach(&self) -> Reach {
+        self.reach
+    }
+
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
         self.heap.resolve(ty)
     }
@@ -240,6 +245,9 @@ impl Staging<'_> {
             pending.write(self.heap);
             // Last, so that the heap is whole if a Rust `Drop` panics.
             leftovers.into_iter().for_each(|leftover| leftover.drop_parts(self.heap));
+        }
+        if self.reach == Reach::Everything {
+            debug_assert_eq!(self.heap.verify(), Ok(()));
         }
     }
 }

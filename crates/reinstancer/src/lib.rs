@@ -1,0 +1,48 @@
+//! Changes the program under live objects.
+//!
+//! A reload is a series of steps, each of which can be run alone:
+//!
+//! 1. [`Plan::new`] compares two compiled programs by name. It needs no heap.
+//! 2. [`prepare`] builds every new body and container beside the old ones. It may fail, and changes nothing.
+//! 3. [`Prepared::apply`] swaps them in. It cannot fail, and runs no script code.
+//! 4. [`Applied::notify`] runs new globals' initializers and `on_reloaded()`.
+//! 5. The [`Report`] says what changed.
+//!
+//! The rules for values are in two places. `convert` takes a value to a type of the new program. `carry` adds what
+//! only a property has: a default to follow, a pin, and somewhere to park. Both work on self-describing values and know
+//! nothing of where they came from, so they serve instances, globals and parked values alike.
+//!
+//! This crate is internal to `bpvm`, and its API may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod carry;
+mod convert;
+mod mapping;
+mod notify;
+mod plan;
+mod prepare;
+mod report;
+mod translation;
+
+use std::sync::Arc;
+
+use bpvm_bytecode::Program;
+use bpvm_vm::{Error, Machine};
+
+pub use notify::{Applied, Outcome};
+pub use plan::{Change, Edit, Options, Path, Plan, Rename, surviving_type};
+pub use prepare::{Prepared, prepare};
+pub use report::{Effect, Line, Report};
+
+/// Makes `program` the machine's program. If it fails, nothing has changed.
+pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Outcome, Error> {
+    let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
+    Ok(prepare(machine, &plan)?.apply().notify(machine))
+}
+
+/// The report that [`reload`] would give now. Nothing changes.
+pub fn preview(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Report, Error> {
+    let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
+    Ok(prepare(machine, &plan)?.abandon())
+}

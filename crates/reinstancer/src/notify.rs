@@ -1,0 +1,53 @@
+//! The script code that runs once a reload stands. An error here is reported, and undoes nothing.
+
+use bpvm_bytecode::hooks;
+use bpvm_object::{Root, Value};
+use bpvm_vm::{Error, Machine, Target};
+
+use crate::Report;
+
+/// A reload that has changed the heap, and has yet to tell the script.
+#[must_use]
+pub struct Applied {
+    pub(crate) report: Report,
+    /// The positions of globals.
+    pub(crate) to_initialize: Vec<usize>,
+    pub(crate) to_notify: Vec<Root>,
+}
+
+/// How a reload went.
+#[derive(Debug)]
+pub struct Outcome {
+    pub report: Report,
+    /// The failures of initializers and of `on_reloaded()`.
+    pub errors: Vec<Error>,
+}
+
+impl Applied {
+    /// Runs the initializers of new globals, then `on_reloaded()`. Paused actors get another chance.
+    pub fn notify(self, machine: &mut Machine) -> Outcome {
+        machine.world.paused.iter_mut().for_each(|paused| paused.clear());
+        let mut errors: Vec<Error> = Vec::new();
+        let is_stopped = |errors: &[Error]| errors.last().is_some_and(Error::stops_everything);
+        for position in self.to_initialize {
+            if !is_stopped(&errors) {
+                errors.extend(machine.initialize_global(position).err());
+            }
+        }
+        let hook = machine.selector(hooks::ON_RELOADED);
+        for object in self.to_notify {
+            if !is_stopped(&errors) {
+                let called = machine.call_if(
+                    |machine| match machine.heap().get(&object) {
+                        Value::Object(object) if !object.is_destroyed() => Ok(Some(Target::Method(object, hook))),
+                        _ => Ok(None),
+                    },
+                    |_| Ok(()),
+                    |_, _| Ok(()),
+                );
+                errors.extend(called.err());
+            }
+        }
+        Outcome { report: self.report, errors }
+    }
+}

@@ -1,0 +1,74 @@
+//! One difference between two programs, and the words for it.
+
+use std::fmt;
+
+use bpvm_bytecode::{Constant, Name, Type};
+
+use super::Path;
+
+/// The characters of a constant that a report shows.
+const SHOWN_CHARS: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// In the new program's names, as far as it has them.
+    pub subject: Path,
+    pub edit: Edit,
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    /// With the kind of declaration, such as `class` or `property`.
+    Added(&'static str),
+    Removed(&'static str),
+    /// With the old name.
+    Renamed(Name),
+    /// A property, with the class that used to declare it.
+    Moved(Name),
+    Retyped(Type, Type),
+    /// A default, old and new. Where there is none, the class inherits it.
+    Default(Option<Constant>, Option<Constant>),
+    /// The value of a `const`.
+    Value(Constant, Constant),
+    /// With the kind of member.
+    Reordered(&'static str),
+    Reparented(Name, Name),
+    /// An interface, and whether the class implements it now.
+    Implements(Name, bool),
+    /// Accessors, or marks such as `private` and `@state`.
+    Marks,
+    Signature,
+    Body,
+    Initializer,
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let default = |value: &Option<Constant>| value.as_ref().map_or("inherited".into(), shortened);
+        match self {
+            Self::Added(kind) => write!(f, "{kind} added"),
+            Self::Removed(kind) => write!(f, "{kind} removed"),
+            Self::Renamed(old) => write!(f, "renamed from {old}"),
+            Self::Moved(old) => write!(f, "moved from {old}"),
+            Self::Retyped(old, new) => write!(f, "type {old} -> {new}"),
+            Self::Default(old, new) => write!(f, "default {} -> {}", default(old), default(new)),
+            Self::Value(old, new) => write!(f, "value {} -> {}", shortened(old), shortened(new)),
+            Self::Reordered(kind) => write!(f, "{kind} order changed"),
+            Self::Reparented(old, new) => write!(f, "parent {old} -> {new}"),
+            Self::Implements(interface, true) => write!(f, "now implements {interface}"),
+            Self::Implements(interface, false) => write!(f, "no longer implements {interface}"),
+            Self::Marks => f.write_str("annotations changed"),
+            Self::Signature => f.write_str("signature changed"),
+            Self::Body => f.write_str("body changed"),
+            Self::Initializer => f.write_str("initializer changed and not run again"),
+        }
+    }
+}
+
+fn shortened(constant: &Constant) -> String {
+    let mut text = constant.to_string();
+    if let Some((cut, _)) = text.char_indices().nth(SHOWN_CHARS) {
+        text.replace_range(cut.., "...");
+    }
+    text
+}

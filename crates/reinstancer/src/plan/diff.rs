@@ -1,0 +1,325 @@
+//! Fills in a plan. Types are paired first, since comparing any member needs to know what was renamed.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{
+    Annotations, ClassDef, ConstDef, Constant, EnumDef, Function, GlobalDef, Initializer, InterfaceDef, Name, Program,
+    PropertyDef, StructDef, Symbol, Type, VariantDef, hooks,
+};
+use hashbrown::HashMap;
+
+use super::{Change, Edit, Path, Plan, Rename, pair};
+
+/// Anything that is matched by name.
+trait Declaration {
+    fn name(&self) -> &Name;
+    fn annotations(&self) -> &Annotations;
+}
+
+/// Two lists of declarations, matched.
+struct Matched<'a, T> {
+    kept: Vec<(&'a T, &'a T)>,
+    added: Vec<&'a T>,
+    removed: Vec<&'a T>,
+    is_reordered: bool,
+}
+
+/// The old and new name of a declaration with members. The program itself has none.
+type Owner<'a> = Option<(&'a Name, &'a Name)>;
+
+impl Plan {
+    pub(super) fn compare(&mut self, old: &Program, new: &Program) {
+        let enums = self.match_up(None, "enum", &old.enums, &new.enums);
+        let structs = self.match_up(None, "struct", &old.structs, &new.structs);
+        let interfaces = self.match_up(None, "interface", &old.interfaces, &new.interfaces);
+        let classes = self.match_up(None, "class", &old.classes, &new.classes);
+        self.successors.extend(enums.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
+        self.successors.extend(structs.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
+        self.successors.extend(classes.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
+        self.adds_types = !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
+        self.changes_hierarchy = !(classes.removed.is_empty() && interfaces.removed.is_empty());
+        self.find_changed_types(&enums, &structs);
+
+        for (old, new) in enums.kept {
+            let variants = self.match_up(owner(old, new), "variant", &old.variants, &new.variants);
+            self.record_if(variants.is_reordered, None, new.name(), Edit::Reordered("variant"));
+        }
+        for (old, new) in structs.kept {
+            let fields = self.match_up(owner(old, new), "field", &old.fields, &new.fields);
+            self.compare_properties(new.name(), "field", &fields);
+            self.hint_at_renames(Some(new.name()), &fields, |field| &field.ty);
+            self.compare_functions(owner(old, new), &old.methods, &new.methods);
+        }
+        for (old, new) in interfaces.kept {
+            self.compare_functions(owner(old, new), &old.methods, &new.methods);
+        }
+        self.compare_classes(&classes.kept, new);
+        for (old, new) in self.match_up(None, "constant", &old.constants, &new.constants).kept {
+            if !self.is_same_constant(&old.value, &new.value) {
+                self.record(None, &new.name, Edit::Value(old.value.clone(), new.value.clone()));
+            }
+        }
+        self.compare_globals(&old.globals, &new.globals);
+        self.compare_functions(None, &old.functions, &new.functions);
+    }
+
+    /// A struct or enum is unchanged if its values mean the same, byte for byte and name for name.
+    fn find_changed_types(&mut self, enums: &Matched<Arc<EnumDef>>, structs: &Matched<Arc<StructDef>>) {
+        self.changed_types.extend(enums.removed.iter().map(|def| def.symbol.clone()));
+        self.changed_types.extend(structs.removed.iter().map(|def| def.symbol.clone()));
+        let changed = enums.kept.iter().filter(|(old, new)| {
+            old.symbol != new.symbol || !old.variants.iter().map(Declaration::name).eq(new.variants.iter().map(|v| &v.name))
+        });
+        self.changed_types.extend(changed.map(|(old, _)| old.symbol.clone()));
+        // Structs can mention each other in circles, through arrays.
+        loop {
+            let known = self.changed_types.len();
+            for (old, new) in &structs.kept {
+                let is_same = |(old, new): (&PropertyDef, &PropertyDef)| {
+                    old.name == new.name && self.is_same_type(&old.ty, &new.ty) && !self.mentions_changed_type(&old.ty)
+                };
+                let is_same_shape = old.symbol == new.symbol && old.fields.len() == new.fields.len();
+                if !(is_same_shape && old.fields.iter().zip(&new.fields).all(is_same)) {
+                    self.changed_types.insert(old.symbol.clone());
+                }
+            }
+            if self.changed_types.len() == known {
+                return;
+            }
+        }
+    }
+
+    fn compare_classes(&mut self, classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)], program: &Program) {
+        let first = self.changes.len();
+        let mut properties: Vec<_> = classes
+            .iter()
+            .map(|(old, new)| self.match_up(owner(*old, *new), "property", &old.properties, &new.properties))
+            .collect();
+        self.find_moves(classes, &mut properties, program);
+        for ((old, new), properties) in classes.iter().zip(&properties) {
+            self.compare_ancestry(old, new);
+            self.compare_properties(new.name(), "property", properties);
+            self.compare_default_lines(old, new);
+            self.hint_at_renames(Some(new.name()), properties, |property| &property.ty);
+        }
+        self.reshapes_classes = self.changes.len() > first;
+        for (old, new) in classes {
+            self.compare_functions(owner(*old, *new), &old.methods, &new.methods);
+            if old.symbol != new.symbol || old.properties.iter().any(|old| self.mentions_changed_type(&old.ty)) {
+                self.changed_classes.insert(new.name().clone());
+            }
+        }
+        for Change { subject, edit } in &self.changes[first..] {
+            self.changed_classes.insert(subject.owner.as_ref().unwrap_or(&subject.name).clone());
+            if let (Some(class), hooks::CONSTRUCT, Edit::Added(_) | Edit::Body) = (&subject.owner, &*subject.name, edit) {
+                self.hints.push(format!("live objects do not run `{class}.construct` again; `on_reloaded` can update them"));
+            }
+        }
+    }
+
+    /// Pairs a property that one class lost with the same one in an ancestor or a descendant.
+    fn find_moves<'a>(
+        &mut self,
+        classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)],
+        properties: &mut [Matched<'a, PropertyDef>],
+        program: &Program,
+    ) {
+        let parents: HashMap<_, _> = program.classes.iter().map(|def| (&def.symbol, def.parent.as_ref())).collect();
+        let descends = |class: &Symbol, ancestor: &Symbol| {
+            std::iter::successors(Some(class), |class| *parents.get(class)?).any(|class| class == ancestor)
+        };
+        let lost: Vec<(usize, &PropertyDef)> =
+            properties.iter().zip(0..).flat_map(|(own, class)| own.removed.iter().map(move |&old| (class, old))).collect();
+        for (to, &(_, class)) in classes.iter().enumerate().filter(|_| !lost.is_empty()) {
+            for new in properties[to].added.clone() {
+                let aliases = self.aliases(Some(class.name()), &new.name, &new.annotations);
+                let is_source = |&&(from, old): &&(usize, &PropertyDef)| {
+                    let other = &classes[from].1.symbol;
+                    (old.name == new.name || aliases.contains(&old.name))
+                        && from != to
+                        && (descends(&class.symbol, other) || descends(other, &class.symbol))
+                };
+                for &(from, old) in lost.iter().filter(is_source).collect::<Vec<_>>() {
+                    let (old_class, source) = classes[from];
+                    self.changes.retain(|Change { subject, edit }| match edit {
+                        Edit::Added(_) => !subject.is(Some(class.name()), &new.name),
+                        Edit::Removed(_) => !subject.is(Some(source.name()), &old.name),
+                        _ => true,
+                    });
+                    self.record(Some(class.name()), &new.name, Edit::Moved(source.name().clone()));
+                    self.record_rename(Some((old_class.name(), class.name())), &old.name, &new.name);
+                    properties[from].removed.retain(|other| other.name != old.name);
+                    properties[to].added.retain(|other| other.name != new.name);
+                    properties[to].kept.push((old, new));
+                }
+            }
+        }
+    }
+
+    fn compare_ancestry(&mut self, old: &ClassDef, new: &ClassDef) {
+        let (name, first) = (&new.symbol.name, self.changes.len());
+        if let Some((old, new)) = old.parent.as_ref().zip(new.parent.as_ref()) {
+            self.record_if(self.successor(old) != new, None, name, Edit::Reparented(old.name.clone(), new.name.clone()));
+        }
+        for (these, those, is_new) in [(old, new, false), (new, old, true)] {
+            for interface in these.interfaces.iter().filter(|interface| !those.interfaces.contains(interface)) {
+                self.record(None, name, Edit::Implements(interface.clone(), is_new));
+            }
+        }
+        self.changes_hierarchy |= self.changes.len() > first;
+    }
+
+    fn compare_properties(&mut self, owner: &Name, kind: &'static str, properties: &Matched<PropertyDef>) {
+        self.record_if(properties.is_reordered, None, owner, Edit::Reordered(kind));
+        for (old, new) in &properties.kept {
+            self.compare_types(Some(owner), &new.name, &old.ty, &new.ty);
+            self.compare_defaults(Some(owner), &new.name, Some(&old.default), Some(&new.default));
+            let is_same = (old.flags, &old.getter, &old.setter) == (new.flags, &new.getter, &new.setter);
+            self.record_if(!is_same, Some(owner), &new.name, Edit::Marks);
+        }
+    }
+
+    fn compare_default_lines(&mut self, old: &ClassDef, new: &ClassDef) {
+        let mut unmatched: Vec<_> = old.defaults.iter().collect();
+        for line in &new.defaults {
+            let is_same_path = |old: &[Name]| {
+                old.len() == line.path.len() && old.iter().zip(&line.path).all(|(old, new)| self.is_same_name(old, new))
+            };
+            let old = unmatched.iter().position(|old| is_same_path(&old.path)).map(|at| &unmatched.remove(at).value);
+            self.compare_defaults(Some(&new.symbol.name), &line.path.join(".").into(), old, Some(&line.value));
+        }
+        for line in unmatched {
+            self.compare_defaults(Some(&new.symbol.name), &line.path.join(".").into(), Some(&line.value), None);
+        }
+    }
+
+    fn compare_globals(&mut self, old: &[Arc<GlobalDef>], new: &[Arc<GlobalDef>]) {
+        let continued = |globals: &[Arc<GlobalDef>]| -> Vec<_> {
+            globals.iter().filter(|global| !self.options.fresh_globals.contains(&global.name)).cloned().collect()
+        };
+        let (old, new) = (continued(old), continued(new));
+        let globals = self.match_up(None, "global", &old, &new);
+        self.hint_at_renames(None, &globals, |global| &global.ty);
+        for (old, new) in globals.kept {
+            self.compare_types(None, &new.name, &old.ty, &new.ty);
+            match (&old.initializer, &new.initializer) {
+                (Initializer::Constant(before), Initializer::Constant(after)) => {
+                    self.compare_defaults(None, &new.name, Some(before), Some(after));
+                }
+                (Initializer::Code(before), Initializer::Code(after)) if self.is_same_body(before, after) => {}
+                _ => self.record(None, &new.name, Edit::Initializer),
+            }
+            self.record_if((old.flags, old.mutable) != (new.flags, new.mutable), None, &new.name, Edit::Marks);
+        }
+    }
+
+    fn compare_functions(&mut self, owner: Owner, old: &[Arc<Function>], new: &[Arc<Function>]) {
+        let functions = self.match_up(owner, if owner.is_some() { "method" } else { "function" }, old, new);
+        self.changed_signatures.extend(functions.added.iter().chain(&functions.removed).map(|def| def.name.clone()));
+        for (old, new) in functions.kept {
+            let (owner, is_same_signature) = (owner.map(|(_, new)| new), self.is_same_signature(old, new));
+            if !is_same_signature || old.name != new.name {
+                self.changed_signatures.extend([old.name.clone(), new.name.clone()]);
+            }
+            self.record_if(!is_same_signature, owner, &new.name, Edit::Signature);
+            self.record_if(is_same_signature && !self.is_same_body(old, new), owner, &new.name, Edit::Body);
+        }
+    }
+
+    fn compare_types(&mut self, owner: Option<&Name>, name: &Name, old: &Type, new: &Type) {
+        self.record_if(!self.is_same_type(old, new), owner, name, Edit::Retyped(old.clone(), new.clone()));
+    }
+
+    fn compare_defaults(&mut self, owner: Option<&Name>, name: &Name, old: Option<&Constant>, new: Option<&Constant>) {
+        if !old.zip(new).is_some_and(|(old, new)| self.is_same_constant(old, new)) {
+            self.record(owner, name, Edit::Default(old.cloned(), new.cloned()));
+        }
+    }
+
+    /// Points out where something went and another of its type came.
+    fn hint_at_renames<T: Declaration>(&mut self, owner: Option<&Name>, matched: &Matched<T>, ty: fn(&T) -> &Type) {
+        let mut candidates = matched.added.clone();
+        for old in &matched.removed {
+            if let Some(position) = candidates.iter().position(|new| self.is_same_type(ty(old), ty(new))) {
+                let (old, new) = (old.name(), Path::new(owner, candidates.remove(position).name()));
+                self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
+            }
+        }
+    }
+
+    /// Matches two lists, and records what was added, removed and renamed.
+    fn match_up<'a, T: Declaration>(
+        &mut self,
+        owner: Owner,
+        kind: &'static str,
+        old: &'a [T],
+        new: &'a [T],
+    ) -> Matched<'a, T> {
+        let new_owner = owner.map(|(_, new)| new);
+        let names = new.iter().map(|def| (def.name(), self.aliases(new_owner, def.name(), def.annotations())));
+        let sources = pair(old.iter().map(T::name), names);
+        let is_reordered = !sources.iter().flatten().is_sorted();
+        let mut unclaimed: Vec<_> = old.iter().map(Some).collect();
+        let (mut kept, mut added) = (Vec::new(), Vec::new());
+        for (def, source) in new.iter().zip(sources) {
+            if let Some(old) = source.and_then(|position| unclaimed[position].take()) {
+                self.record_rename(owner, old.name(), def.name());
+                kept.push((old, def));
+            } else {
+                self.record(new_owner, def.name(), Edit::Added(kind));
+                added.push(def);
+            }
+        }
+        let removed: Vec<_> = unclaimed.into_iter().flatten().collect();
+        removed.iter().for_each(|def| self.record(new_owner, def.name(), Edit::Removed(kind)));
+        Matched { kept, added, removed, is_reordered }
+    }
+
+    fn record_rename(&mut self, owner: Owner, old: &Name, new: &Name) {
+        if old != new {
+            let (old_owner, new_owner) = owner.unzip();
+            self.record(new_owner, new, Edit::Renamed(old.clone()));
+            self.renames.push(Rename { from: Path::new(old_owner, old), to: Path::new(new_owner, new) });
+        }
+    }
+
+    fn record_if(&mut self, happened: bool, owner: Option<&Name>, name: &Name, edit: Edit) {
+        if happened {
+            self.record(owner, name, edit);
+        }
+    }
+
+    fn record(&mut self, owner: Option<&Name>, name: &Name, edit: Edit) {
+        self.changes.push(Change { subject: Path::new(owner, name), edit });
+    }
+}
+
+fn owner<'a, T: Declaration>(old: &'a T, new: &'a T) -> Owner<'a> {
+    Some((old.name(), new.name()))
+}
+
+macro_rules! declarations {
+    ($($ty:ty: $($name:ident).+;)*) => {$(
+        impl Declaration for $ty {
+            fn name(&self) -> &Name {
+                &self.$($name).+
+            }
+
+            fn annotations(&self) -> &Annotations {
+                &self.annotations
+            }
+        }
+    )*};
+}
+
+declarations! {
+    Arc<EnumDef>: symbol.name;
+    Arc<StructDef>: symbol.name;
+    Arc<ClassDef>: symbol.name;
+    Arc<InterfaceDef>: name;
+    Arc<ConstDef>: name;
+    Arc<GlobalDef>: name;
+    Arc<Function>: name;
+    PropertyDef: name;
+    VariantDef: name;
+}

@@ -1,0 +1,103 @@
+//! A plan: how two programs differ, found by comparing their declarations by name. It is plain data, and knows no heap.
+
+mod change;
+mod diff;
+mod names;
+mod sameness;
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Annotations, Name, Program, Symbol};
+use bpvm_object::{Continuity, Schema};
+use hashbrown::{HashMap, HashSet};
+
+pub use change::{Change, Edit};
+pub(crate) use names::pair;
+pub use names::{Path, Rename, surviving_type};
+
+/// What a caller knows about an edit that the new source does not say.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Each works like a `@was` on its new name.
+    pub renames: Vec<Rename>,
+    /// Globals that start afresh, whatever they held or have parked.
+    pub fresh_globals: Vec<Name>,
+}
+
+/// The differences between two programs.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub(crate) old: Arc<Program>,
+    pub(crate) new: Arc<Program>,
+    pub(crate) options: Options,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) renames: Vec<Rename>,
+    pub(crate) hints: Vec<String>,
+    /// The new symbol of each class, struct and enum that goes on, by its old one.
+    pub(crate) successors: HashMap<Symbol, Symbol>,
+    /// The old structs and enums whose values have to be converted, or that are gone.
+    pub(crate) changed_types: HashSet<Symbol>,
+    /// The new names of the classes that changed themselves. Their descendants are not listed.
+    pub(crate) changed_classes: HashSet<Name>,
+    /// The names of functions and methods that came, went or changed their signature.
+    pub(crate) changed_signatures: HashSet<Name>,
+    /// Whether the layout or the defaults of a class changed.
+    pub(crate) reshapes_classes: bool,
+    /// Whether a class went, or changed its parent or interfaces.
+    pub(crate) changes_hierarchy: bool,
+    /// Whether there is a new class, struct or enum, which a parked value may have been waiting for.
+    pub(crate) adds_types: bool,
+    /// What went without a successor, so that no `@was` applies to it.
+    removed: HashSet<Path>,
+}
+
+impl Plan {
+    pub fn new(old: Arc<Program>, new: Arc<Program>, options: &Options) -> Self {
+        let mut plan = Self { old: old.clone(), new: new.clone(), options: options.clone(), ..Self::default() };
+        plan.compare(&old, &new);
+        let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
+        plan.removed = removed.map(|change| change.subject.clone()).collect();
+        plan
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The renames that apply.
+    pub fn renames(&self) -> &[Rename] {
+        &self.renames
+    }
+
+    /// The earlier names that a declaration of the new program answers to, in order.
+    pub(crate) fn aliases(&self, owner: Option<&Name>, name: &Name, annotations: &Annotations) -> Vec<Name> {
+        let given = self.options.renames.iter().filter(|rename| rename.to.is(owner, name));
+        let names = given.map(|rename| &rename.from.name).chain(&annotations.was);
+        names.filter(|&alias| !self.removed.contains(&Path::new(owner, alias))).cloned().collect()
+    }
+
+    /// What a class, struct or enum of the old program is called now.
+    pub(crate) fn successor<'a>(&'a self, old: &'a Symbol) -> &'a Symbol {
+        self.successors.get(old).unwrap_or(old)
+    }
+
+    /// The ids that the new program takes over from the installed one.
+    pub(crate) fn continuity(&self, installed: &Schema) -> Continuity {
+        let mut continuity = Continuity::default();
+        for (old, new) in &self.successors {
+            continuity.classes.extend(installed.class_id(old).map(|id| (new.clone(), id)));
+            let kept = installed.type_id(old).filter(|_| !self.changed_types.contains(old));
+            continuity.types.extend(kept.map(|id| (new.clone(), id)));
+        }
+        // A class that returns gets its id back, which is how its objects find it.
+        let mut retired: Vec<_> = installed.retired_classes().collect();
+        retired.sort_unstable_by_key(|&(id, ..)| id);
+        let retired: Vec<_> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
+        let added: Vec<_> = self.new.classes.iter().filter(|def| !continuity.classes.contains_key(&def.symbol)).collect();
+        let names = added.iter().map(|def| (&def.symbol.name, self.aliases(None, &def.symbol.name, &def.annotations)));
+        for (def, found) in added.iter().zip(pair(retired.iter().map(|&(name, _)| name), names)) {
+            continuity.classes.extend(found.map(|index| (def.symbol.clone(), retired[index].1)));
+        }
+        continuity
+    }
+}

@@ -1,0 +1,120 @@
+//! Matching by name, which is the only way that anything is matched: there is no guessing at renames.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Name, Origin, Program, Signature, Symbol, Type};
+use hashbrown::HashMap;
+
+/// A top-level declaration, or a member of one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Path {
+    pub owner: Option<Name>,
+    pub name: Name,
+}
+
+/// A declaration as the old program names it, and as the new one does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rename {
+    pub from: Path,
+    pub to: Path,
+}
+
+impl Path {
+    pub fn new(owner: Option<&Name>, name: &Name) -> Self {
+        Self { owner: owner.cloned(), name: name.clone() }
+    }
+
+    pub(crate) fn is(&self, owner: Option<&Name>, name: &Name) -> bool {
+        self.owner.as_ref() == owner && self.name == *name
+    }
+}
+
+impl Rename {
+    /// The rename that undoes this one.
+    pub fn reversed(&self) -> Self {
+        Self { from: self.to.clone(), to: self.from.clone() }
+    }
+}
+
+/// A type of the old program, spelled for a new one that has not been compiled yet.
+///
+/// `new_name` gives the new name of each of the script's declarations, or nothing for one that goes. A class that goes
+/// gives way to its nearest surviving ancestor. For any other type that goes, the error is its name.
+pub fn surviving_type(ty: &Type, old: &Program, new_name: &dyn Fn(&Name) -> Option<Name>) -> Result<Type, Name> {
+    let follow = |symbol: &Symbol| match symbol.origin {
+        Origin::Native => Some(symbol.clone()),
+        Origin::Script => new_name(&symbol.name).map(Symbol::script),
+    };
+    let parent = |class: &&Symbol| old.classes.iter().find(|def| def.symbol == **class)?.parent.as_ref();
+    map_names(ty, &|leaf| match leaf {
+        Type::Struct(symbol) => follow(symbol).map(Type::Struct).ok_or_else(|| symbol.name.clone()),
+        Type::Enum(symbol) => follow(symbol).map(Type::Enum).ok_or_else(|| symbol.name.clone()),
+        Type::Interface(name) => new_name(name).map(Type::Interface).ok_or_else(|| name.clone()),
+        Type::Object(class) | Type::Class(class) => {
+            let nearest = std::iter::successors(Some(class), parent).find_map(follow).unwrap_or_else(Symbol::object);
+            Ok(if matches!(leaf, Type::Object(_)) { Type::Object(nearest) } else { Type::Class(nearest) })
+        }
+        other => Ok(other.clone()),
+    })
+}
+
+/// For each new name, the position of the old one that it continues: the same name, or else the first of its aliases
+/// that nothing else continues.
+pub(crate) fn pair<'a>(
+    old: impl Iterator<Item = &'a Name>,
+    new: impl Iterator<Item = (&'a Name, Vec<Name>)>,
+) -> Vec<Option<usize>> {
+    let mut unclaimed: HashMap<&Name, usize> = old.zip(0..).collect();
+    let by_name: Vec<_> = new.map(|(name, aliases)| (unclaimed.remove(name), aliases)).collect();
+    let by_alias = |(found, aliases): (Option<usize>, Vec<Name>)| {
+        found.or_else(|| aliases.iter().find_map(|alias| unclaimed.remove(alias)))
+    };
+    by_name.into_iter().map(by_alias).collect()
+}
+
+/// Rebuilds a type with each part that has no parts of its own replaced.
+pub(super) fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -> Result<Type, E> {
+    let map = |part: &Type| map_names(part, leaf);
+    Ok(match ty {
+        Type::Array(element) => Type::array(map(element)?),
+        Type::Map(key, value) => Type::map(map(key)?, map(value)?),
+        Type::Function(signature) => {
+            let mut signature = Signature::clone(signature);
+            for part in signature.params.iter_mut().chain(&mut signature.result) {
+                *part = map(part)?;
+            }
+            Type::Function(Arc::new(signature))
+        }
+        _ => leaf(ty)?,
+    })
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.owner.iter().try_for_each(|owner| write!(f, "{owner}."))?;
+        f.write_str(&self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paired(old: &[&str], new: &[(&str, &[&str])]) -> Vec<Option<usize>> {
+        let names = |names: &[&str]| names.iter().map(|&name| Name::from(name)).collect::<Vec<_>>();
+        let (old, new): (_, Vec<_>) = (names(old), new.iter().map(|&(name, was)| (name.into(), names(was))).collect());
+        pair(old.iter(), new.iter().map(|(name, was)| (name, was.clone())))
+    }
+
+    #[test]
+    fn an_alias_applies_only_where_the_new_name_is_missing() {
+        assert_eq!(paired(&["hp", "health"], &[("health", &["hp"])]), [Some(1)]);
+        assert_eq!(paired(&["hp"], &[("health", &["hp"])]), [Some(0)]);
+    }
+
+    #[test]
+    fn the_first_alias_that_applies_wins() {
+        assert_eq!(paired(&["a", "b"], &[("x", &["z", "b", "a"]), ("y", &["b"])]), [Some(1), None]);
+    }
+}

@@ -1,0 +1,88 @@
+//! Whether a type, a constant or a body of the old program is the same in the new one, renames aside. An edit is
+//! reported where it was made, and not again at everything that the compiler has copied it into.
+
+use std::convert::Infallible;
+
+use bpvm_bytecode::{Constant, Function, Name, Sources, Span, Type};
+
+use super::Plan;
+use super::names::map_names;
+
+impl Plan {
+    pub(super) fn is_same_type(&self, old: &Type, new: &Type) -> bool {
+        let Ok(renamed) = map_names::<Infallible>(old, &|leaf| {
+            Ok(match leaf {
+                Type::Struct(symbol) => Type::Struct(self.successor(symbol).clone()),
+                Type::Enum(symbol) => Type::Enum(self.successor(symbol).clone()),
+                Type::Object(symbol) => Type::Object(self.successor(symbol).clone()),
+                Type::Class(symbol) => Type::Class(self.successor(symbol).clone()),
+                other => other.clone(),
+            })
+        });
+        renamed == *new
+    }
+
+    /// Whether an old type names a struct or an enum that changed.
+    pub(super) fn mentions_changed_type(&self, old: &Type) -> bool {
+        let check = |leaf: &Type| match leaf {
+            Type::Struct(symbol) | Type::Enum(symbol) if self.changed_types.contains(symbol) => Err(()),
+            other => Ok(other.clone()),
+        };
+        !self.changed_types.is_empty() && map_names(old, &check).is_err()
+    }
+
+    pub(super) fn is_same_constant(&self, old: &Constant, new: &Constant) -> bool {
+        let same = |old, new| self.is_same_constant(old, new);
+        let same_bits = |old: &[f64], new: &[f64]| old.iter().zip(new).all(|(a, b)| a.to_bits() == b.to_bits());
+        match (old, new) {
+            (Constant::Float(old), Constant::Float(new)) => old.to_bits() == new.to_bits(),
+            (Constant::Int(int), Constant::Float(float)) | (Constant::Float(float), Constant::Int(int)) => {
+                *int as f64 == *float
+            }
+            (Constant::Vec2(old), Constant::Vec2(new)) => same_bits(old, new),
+            (Constant::Vec3(old), Constant::Vec3(new)) => same_bits(old, new),
+            (Constant::Variant { name: old, .. }, Constant::Variant { name: new, .. }) => self.is_same_name(old, new),
+            (Constant::Class(old), Constant::Class(new)) => self.successor(old) == new,
+            (Constant::Struct(old), Constant::Struct(new)) if *self.successor(&old.symbol) == new.symbol => {
+                old.fields.iter().enumerate().all(|(position, (name, old))| {
+                    let mut fields = new.fields.get(position).into_iter().chain(&new.fields);
+                    fields.find(|(other, _)| self.is_same_name(name, other)).is_none_or(|(_, new)| same(old, new))
+                })
+            }
+            (Constant::Array(old), Constant::Array(new)) => {
+                old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| same(old, new))
+            }
+            (Constant::Map(old), Constant::Map(new)) => {
+                old.len() == new.len() && old.iter().zip(new.iter()).all(|(a, b)| same(&a.0, &b.0) && same(&a.1, &b.1))
+            }
+            (Constant::Any(old), Constant::Any(new)) => self.is_same_type(&old.0, &new.0) && same(&old.1, &new.1),
+            (Constant::Any(old), new) => same(&old.1, new),
+            (old, Constant::Any(new)) => same(old, &new.1),
+            _ => old == new,
+        }
+    }
+
+    /// Whether two members' names are the same, or one was renamed to the other.
+    pub(super) fn is_same_name(&self, old: &Name, new: &Name) -> bool {
+        old == new || self.renames.iter().any(|rename| rename.from.name == *old && rename.to.name == *new)
+    }
+
+    pub(super) fn is_same_signature(&self, old: &Function, new: &Function) -> bool {
+        self.is_same_type(&Type::Function(old.signature().into()), &Type::Function(new.signature().into()))
+    }
+
+    /// Code that differs under the same text follows from another edit, and text that differs over the same code is
+    /// only spacing or comments.
+    pub(super) fn is_same_body(&self, old: &Function, new: &Function) -> bool {
+        old.code.as_ref().map(|code| &code.instrs) == new.code.as_ref().map(|code| &code.instrs)
+            || text(old, &self.old.sources) == text(new, &self.new.sources)
+    }
+}
+
+/// A function's source, from after its name to the end of the last thing that became an instruction.
+fn text<'s>(function: &Function, sources: &'s Sources) -> Option<&'s str> {
+    let name = function.annotations.span?;
+    let spans = function.code.iter().flat_map(|code| &code.sites).map(|site| site.span);
+    let end = spans.filter(|span| span.file == name.file).fold(name.end, |end, span| end.max(span.end));
+    Some(sources.text(Span { start: name.end, end, ..name }))
+}
