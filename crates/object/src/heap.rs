@@ -34,6 +34,8 @@ pub struct Heap {
     pub(crate) staged: Option<Schema>,
     /// What objects and containers are about to become, while a reload prepares.
     pub(crate) succession: Option<Succession>,
+    /// Set while a save is being read. See [`Migration::loosely`](crate::Migration::loosely).
+    pub(crate) is_loose: Cell<bool>,
     pub(crate) shelves: Shelves,
     /// By [`Selector`]: whether a function value has ever had this name.
     pub(crate) named_by_values: RefCell<Vec<bool>>,
@@ -59,6 +61,7 @@ impl Heap {
             schema: Schema::default(),
             staged: None,
             succession: None,
+            is_loose: Cell::new(false),
             shelves: Shelves::default(),
             named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
@@ -106,6 +109,15 @@ impl Heap {
     /// Whether a function value has ever had this name. If none has, no value is affected by an edit to the function.
     pub fn is_named_by_a_value(&self, name: &str) -> bool {
         self.selectors.get_index_of(name).is_some_and(|index| self.named_by_values.borrow().get(index) == Some(&true))
+    }
+
+    #[inline]
+    pub(crate) fn note_named_by_a_value(&self, selector: Selector) {
+        let (mut named, index) = (self.named_by_values.borrow_mut(), selector.0 as usize);
+        if named.len() <= index {
+            named.resize(index + 1, false);
+        }
+        named[index] = true;
     }
 
     pub fn pin_set(&mut self, mut names: Vec<Name>) -> PinSet {

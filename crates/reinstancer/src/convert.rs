@@ -7,12 +7,8 @@
 use bpvm_object::{Array, Fault, FunctionValue, Heap, Kind, Map, Migration, StructValue, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
-use crate::Effect;
+use crate::{Effect, recurse};
 use crate::translation::Translation;
-
-/// Structs can nest without limit through `any`, so the stack grows by this much whenever it has less than the margin.
-const STACK_SEGMENT: usize = 1 << 20;
-const STACK_MARGIN: usize = 64 << 10;
 
 pub(crate) struct Converter<'a, 'h> {
     pub heap: &'h Heap,
@@ -61,7 +57,7 @@ impl<'a, 'h> Converter<'a, 'h> {
             (&Value::Variant(own, position), _) if goes_on(own) => {
                 return Ok(self.translation.variant(own, position).map(|position| Value::Variant(ty, position)));
             }
-            (Value::Struct(value), _) if goes_on(value.ty()) => self.convert_fields(value, ty)?,
+            (Value::Struct(value), _) if goes_on(value.ty()) => recurse(|| self.convert_fields(value, ty))?,
             (Value::Array(array), Kind::Array(_)) if !goes_on(array.ty()) => return self.copy(value, ty),
             (Value::Map(map), Kind::Map(..)) if !goes_on(map.ty()) => return self.copy(value, ty),
             _ => value.clone(),
@@ -172,7 +168,7 @@ impl<'a, 'h> Converter<'a, 'h> {
             self.losses.extend(is_lossy.then_some(Effect::Dropped));
             return Ok(Some(converted.clone()));
         }
-        let converted = stacker::maybe_grow(STACK_MARGIN, STACK_SEGMENT, || self.convert_fields(fields, ty))?;
+        let converted = recurse(|| self.convert_fields(fields, ty))?;
         self.boxed.insert(identity, (converted.clone(), self.losses.len() > known_losses));
         Ok(Some(converted))
     }
@@ -223,7 +219,7 @@ impl<'a, 'h> Converter<'a, 'h> {
         // It is listed before it is filled, in case it contains itself.
         let (copy, known_losses) = (self.empty_like(container, ty)?, self.losses.len());
         self.copies.insert((word, ty), Some(copy.clone()));
-        if stacker::maybe_grow(STACK_MARGIN, STACK_SEGMENT, || self.fill(&copy, container))? > 0 {
+        if recurse(|| self.fill(&copy, container))? > 0 {
             self.losses.truncate(known_losses);
             self.copies.insert((word, ty), None);
             return Ok(None);

@@ -10,7 +10,7 @@
 //!
 //! The rules for values are in two places. `convert` takes a value to a type of the new program. `carry` adds what
 //! only a property has: a default to follow, a pin, and somewhere to park. Both work on self-describing values and know
-//! nothing of where they came from, so they serve instances, globals and parked values alike.
+//! nothing of where they came from, so they serve instances, globals, parked values and [saves](restore) alike.
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
@@ -23,6 +23,7 @@ mod notify;
 mod plan;
 mod prepare;
 mod report;
+mod save;
 mod translation;
 
 use std::sync::Arc;
@@ -34,15 +35,23 @@ pub use notify::{Applied, Outcome};
 pub use plan::{Change, Edit, Options, Path, Plan, Rename, surviving_type};
 pub use prepare::{Prepared, prepare};
 pub use report::{Effect, Line, Report};
+pub use save::{MissingGlobals, SaveError, restore, save};
 
 /// Makes `program` the machine's program. If it fails, nothing has changed.
 pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Outcome, Error> {
     let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
-    Ok(prepare(machine, &plan)?.apply().notify(machine))
+    let applied = machine.with_room(|machine| Ok(prepare(machine, &plan)?.apply()))?;
+    Ok(applied.notify(machine))
 }
 
 /// The report that [`reload`] would give now. Nothing changes.
 pub fn preview(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Report, Error> {
     let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
-    Ok(prepare(machine, &plan)?.abandon())
+    machine.with_room(|machine| Ok(prepare(machine, &plan)?.abandon()))
+}
+
+/// Runs one level of a recursion that only the data bounds, such as through structs that hold each other as `any`.
+#[inline]
+fn recurse<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(64 << 10, 1 << 20, level)
 }

@@ -115,7 +115,7 @@ impl<'h> Mapping<'h> {
         }
         let removed = builder.removed(unclaimed, |old| old.name.clone());
         Ok(Self {
-            active: (0..steps.len()).filter(|&position| !steps[position].is_idle).collect(),
+            active: Vec::new(),
             properties: declared.into_iter().map(|(_, property)| property).collect(),
             renames: builder.renames,
             homes: HashMap::new(),
@@ -125,9 +125,9 @@ impl<'h> Mapping<'h> {
         })
     }
 
-    /// Has instances take these steps too, idle as they are, because nothing else gives them the value.
-    pub fn activate(&mut self, is_needed: impl Fn(usize) -> bool) {
-        self.active = (0..self.steps.len()).filter(|&position| !self.steps[position].is_idle || is_needed(position)).collect();
+    /// Chooses the steps that every instance takes, by their position.
+    pub fn activate(&mut self, is_needed: impl Fn(usize, &Step<'h>) -> bool) {
+        self.active = (0..self.steps.len()).filter(|&position| is_needed(position, &self.steps[position])).collect();
     }
 
     /// Whether an instance with nothing parked needs no more than its bytes copied.

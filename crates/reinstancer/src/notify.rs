@@ -13,6 +13,8 @@ pub struct Applied {
     /// The positions of globals.
     pub(crate) to_initialize: Vec<usize>,
     pub(crate) to_notify: Vec<Root>,
+    /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
+    pub(crate) is_start: bool,
 }
 
 /// How a reload went.
@@ -28,19 +30,23 @@ impl Applied {
     pub fn notify(self, machine: &mut Machine) -> Outcome {
         machine.world.paused.iter_mut().for_each(|paused| paused.clear());
         let mut errors: Vec<Error> = Vec::new();
-        let is_stopped = |errors: &[Error]| errors.last().is_some_and(Error::stops_everything);
-        for position in self.to_initialize {
+        let is_stopped = |errors: &[Error]| errors.last().is_some_and(|error| self.is_start || error.stops_everything());
+        let program = machine.heap().schema().program().clone();
+        for global in self.to_initialize.iter().map(|&position| &program.globals[position]) {
+            errors.extend(machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.name, &global.start)?)).err());
+        }
+        for &position in &self.to_initialize {
             if !is_stopped(&errors) {
                 errors.extend(machine.initialize_global(position).err());
             }
         }
         let hook = machine.selector(hooks::ON_RELOADED);
-        for object in self.to_notify {
-            if !is_stopped(&errors) {
-                let called = machine.call_if(
-                    |machine| match machine.heap().get(&object) {
-                        Value::Object(object) if !object.is_destroyed() => Ok(Some(Target::Method(object, hook))),
-                        _ => Ok(None),
+        for object in &self.to_notify {
+            if !is_stopped(&errors) && !machine.heap().get(object).is_none() {
+                let called = machine.call(
+                    |machine| match machine.heap().get(object) {
+                        Value::Object(object) => Ok(Target::Method(object, hook)),
+                        _ => unreachable!("the root was made of an object"),
                     },
                     |_| Ok(()),
                     |_, _| Ok(()),

@@ -27,7 +27,7 @@ pub struct Prepared<'m> {
 pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>, Error> {
     assert!(std::sync::Arc::ptr_eq(&plan.old, machine.heap().schema().program()), "a plan for another program");
     let natives = machine.natives().clone();
-    let actors = machine.with_room(|machine| Ok(machine.heap().root(&Value::Array(machine.world.list(machine.heap())))?))?;
+    let actors = root_actors(machine)?;
     let heap = machine.edit()?;
     let functions = plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
     let types = !plan.changed_types.is_empty() || plan.adds_types && heap.has_parked();
@@ -37,9 +37,11 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
     let mut staging = heap.begin_staging(&natives, plan.new.clone(), plan.continuity(heap.schema()), reach)?;
     let returning = staging.returning_objects();
     let references = plan.changes_hierarchy || !returning.is_empty();
-    let doubts = Doubts { references, functions: functions || references, anything: types || functions || references };
+    let functions = functions || references;
+    let doubts = Doubts { references, functions, anything: types || functions, containers: false };
     let translation = Translation::new(&mut staging, plan, doubts)?;
     let succession = Succession { types: translation.successors.clone(), classes: returning };
+    let is_start = plan.old.sources.files().is_empty();
     let applied = staging.prepare(succession, |migration| {
         let mut carrier = Carrier::new(Converter::new(migration, &translation), plan);
         let to_notify = carrier.migrate_objects(&actors)?;
@@ -48,7 +50,7 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
             carrier.migrate_roots()?;
             carrier.renew_containers(carrier.converter.migration.containers())?;
         }
-        Ok::<_, Fault>(Applied { report: Report::new(plan, carrier.tally), to_initialize, to_notify })
+        Ok::<_, Fault>(Applied { report: Report::new(plan, carrier.tally), to_initialize, to_notify, is_start })
     })?;
     Ok(Prepared { staging, applied })
 }
@@ -203,7 +205,7 @@ impl<'h> Carrier<'_, 'h> {
         let old_properties: Vec<_> = from.structure().properties().collect();
         let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.source.position()?])).collect();
         let route = self.converter.migration.route(from, to.id, &sources);
-        mapping.activate(|position| sources[position].is_some() && !route.carries(position));
+        mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
         let is_changed = from.id != to.id
             || schema.chain(to.id).any(|class| plan.changed_classes.contains(class.name()))
             || route.moves_instances();
@@ -261,15 +263,17 @@ impl<'h> Values<'h> for Instance<'_, 'h> {
     }
 }
 
-/// The positions of the globals that have code for an initializer and got no value.
+pub(crate) fn root_actors(machine: &Machine) -> Result<Root, Fault> {
+    machine.heap().root(&Value::Array(machine.world.list(machine.heap())))
+}
+
+/// The positions of the globals that got no value. Constants are in place already, so it is empty unless there is code
+/// among the initializers, which must see each of these globals hold its start value until its turn.
 pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, baggage: &Baggage<'_>) -> Vec<usize> {
-    let needs_it = |&position: &usize| {
-        let step = &mapping.steps[position];
-        matches!(step.source, Source::Default)
-            && heap.hierarchy().find_initializer(&step.place.path).is_some()
-            && !baggage.restored.contains(&position)
-    };
-    (0..mapping.steps.len()).filter(needs_it).collect()
+    let is_new = |at: &usize| matches!(mapping.steps[*at].source, Source::Default) && !baggage.restored.contains(at);
+    let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
+    let has_code = |&at: &usize| heap.hierarchy().find_initializer(&mapping.steps[at].place.path).is_some();
+    if new.iter().any(has_code) { new } else { Vec::new() }
 }
 
 pub(crate) fn in_creation_order(heap: &Heap, mut objects: Vec<Object<'_>>) -> Result<Vec<Root>, Fault> {

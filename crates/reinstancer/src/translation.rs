@@ -35,6 +35,8 @@ pub(crate) struct Doubts {
     pub functions: bool,
     /// Whatever an `any` holds.
     pub anything: bool,
+    /// Arrays and maps, which only a save can put in the wrong place.
+    pub containers: bool,
 }
 
 impl Translation {
@@ -133,6 +135,7 @@ impl Translation {
                 Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => doubts.references,
                 Kind::Function(..) => doubts.functions,
                 Kind::Struct => info.parts().into_iter().any(|field| self.find_affected(heap, doubts, field, known)),
+                Kind::Array(_) | Kind::Map(..) => doubts.containers,
                 _ => false,
             };
         *known[ty.index()].insert(is_affected)

@@ -21,11 +21,7 @@ impl<'h> FunctionValue<'h> {
         origin: Origin,
         selector: Selector,
     ) -> Result<Self, OutOfMemory> {
-        let mut named = heap.named_by_values.borrow_mut();
-        if named.len() <= selector.0 as usize {
-            named.resize(selector.0 as usize + 1, false);
-        }
-        named[selector.0 as usize] = true;
+        heap.note_named_by_a_value(selector);
         let flags = if origin == Origin::Native { flag::HOST } else { 0 };
         let receiver = receiver.map_or(0, Object::word).into();
         let word =

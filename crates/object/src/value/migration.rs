@@ -68,6 +68,8 @@ pub(super) struct Pending {
     /// Each is an array or map, and the one whose contents it takes.
     exchanges: Vec<(u64, u64)>,
     roots: Vec<(Root, u64)>,
+    /// Set if the objects that exist are to be destroyed: the count of objects ever created, from then on.
+    pub objects_created: Option<u64>,
 }
 
 /// The objects that take one route, each with its new body.

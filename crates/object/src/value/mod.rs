@@ -15,6 +15,7 @@ pub mod map;
 pub mod migration;
 pub mod object;
 pub mod parked;
+pub mod restoring;
 pub mod root;
 pub mod staging;
 pub mod string;
@@ -161,7 +162,7 @@ impl Heap {
                 .zip(classes.get_class(ancestor))
                 .is_some_and(|(class, other)| class.is_child_of(other))
         };
-        match (&self.types[ty].kind, value) {
+        let fits = match (&self.types[ty].kind, value) {
             (_, Value::Variant(own, index)) if *index as usize >= self.types[*own].enumeration().variants.len() => {
                 false
             }
@@ -179,7 +180,8 @@ impl Heap {
             (_, Value::Map(map)) => map.ty() == ty || self.upcoming_type(map.ty()) == Some(ty),
             (_, Value::Function(function)) => function.ty() == ty,
             _ => false,
-        }
+        };
+        fits || self.fits_loosely(value, ty)
     }
 
     /// The name of a value's own type, for messages.

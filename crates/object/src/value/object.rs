@@ -28,8 +28,14 @@ pub struct Block<'h> {
 impl<'h> Object<'h> {
     /// Copies a class's default object. It runs no script code.
     pub fn new(heap: &'h Heap, class: ClassId, pins: PinSet) -> Result<Self, Fault> {
+        let object = Self::numbered(heap, class, pins, heap.objects_created.get() + 1)?;
+        heap.objects_created.set(object.serial());
+        Ok(object)
+    }
+
+    pub(super) fn numbered(heap: &'h Heap, class: ClassId, pins: PinSet, serial: u64) -> Result<Self, Fault> {
         let class = heap.class(class);
-        let object = Self::blank(heap, class, pins, heap.objects_created.get() + 1)?;
+        let object = Self::blank(heap, class, pins, serial)?;
         let (block, defaults) = (object.block()?, heap.default_block(class));
         block.copy_all(&defaults)?;
         for &(offset, ty) in &class.structure.containers {
@@ -38,7 +44,6 @@ impl<'h> Object<'h> {
                 heap.write(ty, block.data.add(offset), &heap.deep_copy(heap.read(ty, defaults.data.add(offset)))?)?
             };
         }
-        heap.objects_created.set(object.serial());
         Ok(object)
     }
 

@@ -21,10 +21,12 @@ use crate::{
 
 /// A new program beside the installed one.
 pub struct Staging<'h> {
-    heap: &'h mut Heap,
+    pub(super) heap: &'h mut Heap,
     reach: Reach,
     census: Census,
     pending: Pending,
+    /// The class ids that were in use before it began.
+    known_classes: usize,
 }
 
 /// How much of the heap a change of program has to see.
@@ -66,7 +68,13 @@ impl Heap {
     ) -> Result<Staging<'_>, Fault> {
         let census = if reach == Reach::Everything { self.take_census() } else { Census::default() };
         self.stage(natives, program, continuity)?;
-        Ok(Staging { heap: self, reach, census, pending: Pending::default() })
+        Ok(Staging { known_classes: self.schema.classes.len(), heap: self, reach, census, pending: Pending::default() })
+    }
+
+    /// Begins a change of state under the same program.
+    pub fn begin_restoring(&mut self) -> Staging<'_> {
+        let (census, known_classes) = (self.take_census(), self.schema.classes.len());
+        Staging { heap: self, reach: Reach::Everything, census, pending: Pending::default(), known_classes }
     }
 
     /// Every type of this program or an earlier one that is still known.
@@ -233,16 +241,26 @@ impl Staging<'_> {
 
     /// Makes every prepared change, and installs the new program. It runs no script code and allocates no cell.
     pub fn commit(mut self) {
-        let next = self.heap.staged.take().expect("a program is staged");
+        let next = self.heap.staged.take();
         self.heap.succession = None;
         self.heap.held_types.clear();
         self.heap.types.keep_definitions();
         let mut pending = std::mem::take(&mut self.pending);
         // SAFETY: the changes were prepared for this heap and this schema, and nothing has been freed since.
         unsafe {
-            let leftovers = pending.move_bodies(self.heap, &next);
-            self.heap.install(next, &self.census.released);
+            let mut leftovers = Vec::new();
+            if let Some(next) = next {
+                leftovers = pending.move_bodies(self.heap, &next);
+                self.heap.install(next, &self.census.released);
+            }
+            self.known_classes = self.heap.schema.classes.len();
+            let objects_created = pending.objects_created;
             pending.write(self.heap);
+            if let Some(count) = objects_created {
+                self.census.objects.iter().for_each(|&word| Object::from_word(self.heap, word).destroy());
+                self.heap.objects_created.set(count);
+                self.heap.release_destroyed(&[]);
+            }
             // Last, so that the heap is whole if a Rust `Drop` panics.
             leftovers.into_iter().for_each(|leftover| leftover.drop_parts(self.heap));
         }
@@ -257,5 +275,8 @@ impl Drop for Staging<'_> {
         // SAFETY: the bodies were prepared for this heap, and no slot points at them.
         unsafe { std::mem::take(&mut self.pending).discard(self.heap) };
         self.heap.abandon_staged();
+        self.heap.types.keep_definitions();
+        self.heap.schema.classes.truncate(self.known_classes);
+        self.heap.schema.retired.retain(|class, _| class.index() < self.known_classes);
     }
 }

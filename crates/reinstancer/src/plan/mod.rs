@@ -12,7 +12,7 @@ use bpvm_object::{Continuity, Schema};
 use hashbrown::{HashMap, HashSet};
 
 pub use change::{Change, Edit};
-pub(crate) use names::pair;
+pub(crate) use names::{map_names, pair};
 pub use names::{Path, Rename, surviving_type};
 
 /// What a caller knows about an edit that the new source does not say.

@@ -74,7 +74,7 @@ pub(crate) fn pair<'a>(
 }
 
 /// Rebuilds a type with each part that has no parts of its own replaced.
-pub(super) fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -> Result<Type, E> {
+pub(crate) fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -> Result<Type, E> {
     let map = |part: &Type| map_names(part, leaf);
     Ok(match ty {
         Type::Array(element) => Type::array(map(element)?),

@@ -1,0 +1,114 @@
+//! What restoring a save needs beyond a reload: to bring another program's types and values into this heap, so that
+//! they can be converted like those of any earlier program.
+//!
+//! See [`staging`](super::staging) for the invariants. Such values always have the layout of their type, but are well
+//! typed only once they are converted, and until then nothing that lasts refers to them.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{EnumDef, PropertyDef, Symbol};
+
+use crate::memory::cell::flag;
+use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Value};
+
+impl Staging<'_> {
+    /// A new enum that no program has.
+    pub fn declare_enum(&mut self, def: Arc<EnumDef>) -> TypeId {
+        let id = self.heap.types.declare(Kind::Enum);
+        self.heap.types.define_enum(id, def);
+        id
+    }
+
+    /// A new struct that no program has. It is empty until it is [defined](Self::define_struct).
+    pub fn declare_struct(&mut self, symbol: Symbol) -> TypeId {
+        let id = self.heap.types.declare(Kind::Struct);
+        self.heap.types.define_struct(id, Struct::of_fields(&self.heap.types, symbol, Default::default(), []));
+        id
+    }
+
+    /// Gives a declared struct its fields, before any value of it exists and after the structs that it holds inline.
+    pub fn define_struct(&mut self, id: TypeId, fields: Vec<(PropertyDef, TypeId)>) {
+        assert!(!self.heap.is_current(id), "a struct of the program");
+        let types = &mut self.heap.types;
+        let symbol = types[id].structure().symbol.clone();
+        types.define_struct(id, Struct::of_fields(types, symbol, Default::default(), fields));
+    }
+
+    /// An id for a class that the program lacks, as if a reload had removed it.
+    pub fn retire_class(&mut self, symbol: Symbol, parent: ClassId) -> ClassId {
+        let schema = &mut self.heap.schema;
+        let known = schema.retired_classes().filter(|(_, other, _)| **other == symbol).map(|(id, ..)| id).max();
+        known.unwrap_or_else(|| {
+            let id = ClassId::from_index(schema.classes.len());
+            schema.classes.push(None);
+            schema.retired.insert(id, (symbol, parent));
+            id
+        })
+    }
+
+    /// Notes that a function value is going to have this name.
+    pub fn name_function(&mut self, name: &str) -> Selector {
+        let selector = self.heap.selector(name);
+        self.heap.note_named_by_a_value(selector);
+        selector
+    }
+}
+
+impl<'h> Migration<'h> {
+    /// Runs `build`, in which a place takes any object, class, array or map if its type is of that kind.
+    pub fn loosely<T>(&self, build: impl FnOnce() -> T) -> T {
+        struct Restore<'h>(&'h Heap, bool);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                self.0.is_loose.set(self.1);
+            }
+        }
+        let _restore = Restore(self.heap, self.heap.is_loose.replace(true));
+        build()
+    }
+
+    /// An object of the new world, with its class's defaults.
+    pub fn create(&self, class: ClassId, serial: u64) -> Result<Object<'h>, Fault> {
+        assert!(serial != 0, "only default objects and the globals have no number");
+        Object::numbered(self.heap, class, PinSet::default(), serial)
+    }
+
+    pub fn make_read_only(&self, container: &Value<'h>) {
+        match container {
+            Value::Array(array) => array.make_read_only(),
+            Value::Map(map) => map.make_read_only(),
+            _ => {}
+        }
+    }
+
+    /// Has the commit destroy every object of the old world, with no hook run, and number new ones from this count.
+    pub fn end_old_world(&mut self, objects_created: u64) {
+        self.pending.objects_created = Some(objects_created);
+    }
+}
+
+impl Heap {
+    /// The number of the newest object.
+    pub fn objects_created(&self) -> u64 {
+        self.objects_created.get()
+    }
+
+    #[cold]
+    pub(super) fn fits_loosely(&self, value: &Value<'_>, ty: TypeId) -> bool {
+        self.is_loose.get()
+            && matches!(
+                (&self.types[ty].kind, value),
+                (Kind::Object(_) | Kind::Interface(_), Value::Object(_))
+                    | (Kind::Class(_), Value::Class(_))
+                    | (Kind::Array(_), Value::Array(_))
+                    | (Kind::Map(..), Value::Map(_))
+            )
+    }
+}
+
+impl Object<'_> {
+    /// Whether it has had a frame as an actor.
+    pub fn has_begun_play(self) -> bool {
+        self.slot().header.has(flag::BEGAN_PLAY)
+    }
+}

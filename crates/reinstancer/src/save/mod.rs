@@ -1,0 +1,69 @@
+//! Saves: the world as JSON, keyed by name. `docs/saves.md` gives the format.
+//!
+//! A save has no conversions of its own. Its types are declared in the heap as if an earlier program had left them
+//! there, its values are read into those types, and from there on a restore is a reload from the saved program to the
+//! running one.
+
+mod decode;
+mod describe;
+mod encode;
+mod json;
+mod reach;
+mod restore;
+mod schema;
+mod spelling;
+
+use std::fmt::Display;
+use std::io;
+
+use bpvm_object::{Fault, OutOfMemory};
+
+pub use encode::save;
+pub use restore::{MissingGlobals, restore};
+
+const FORMAT: &str = "bpvm save";
+const VERSION: i64 = 1;
+
+/// Why a save could not be written or restored. Nothing has changed.
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("the save is damaged: {0}")]
+    Damaged(String),
+    #[error("the save has format version {0}, which is newer than the version {VERSION} that this build reads")]
+    Newer(i64),
+    #[error("{}", .0.message)]
+    Machine(bpvm_vm::Error),
+}
+
+type Result<T, E = SaveError> = std::result::Result<T, E>;
+
+impl SaveError {
+    /// Says where in the save the damage is.
+    fn within(self, place: impl Display) -> Self {
+        match self {
+            Self::Damaged(cause) => Self::Damaged(format!("{place}: {cause}")),
+            other => other,
+        }
+    }
+}
+
+fn damaged(cause: impl Display) -> SaveError {
+    SaveError::Damaged(cause.to_string())
+}
+
+impl From<Fault> for SaveError {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Mismatch { .. } | Fault::NoneKey => damaged(fault),
+            other => Self::Machine(other.into()),
+        }
+    }
+}
+
+impl From<OutOfMemory> for SaveError {
+    fn from(fault: OutOfMemory) -> Self {
+        Fault::from(fault).into()
+    }
+}

@@ -1,0 +1,282 @@
+//! Restores a save: builds the new world beside the old one, carrying each saved object to the running program along a
+//! mapping, just as a reload would. Only when all of it stands does the old world go.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use bpvm_bytecode::Name;
+use bpvm_object::{Block, ClassId, Draft, Fault, Field, Migration, Object, Property, Root, Succession, Value};
+use bpvm_vm::{Machine, Random};
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
+
+use super::decode::{self, Decoder};
+use super::json::{self, Json};
+use super::schema::{SavedProperty, SavedSchema};
+use super::{FORMAT, Result, SaveError, VERSION, damaged};
+use crate::carry::{Baggage, Carrier, Values};
+use crate::convert::Converter;
+use crate::mapping::{Former, Mapping};
+use crate::prepare::{has_hook, in_creation_order, root_actors, uninitialized};
+use crate::translation::{Doubts, Translation};
+use crate::{Applied, Effect, Outcome, Report};
+
+/// In place of a checksum, this allows a save to be edited by hand.
+const UNCHECKED: &str = "unchecked";
+
+/// What becomes of the globals that a save lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MissingGlobals {
+    Initialize,
+    Keep,
+}
+
+/// Replaces the globals and the world with those of a save. If it fails, nothing has changed.
+pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlobals) -> Result<Outcome> {
+    let mut bytes = Vec::new();
+    input.read_to_end(&mut bytes)?;
+    let document = Json::parse(&bytes)?;
+    check_version(&document)?;
+    let (time, frame, random) = document.get("world", |world| {
+        Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
+    })?;
+
+    let actors = root_actors(machine)?;
+    let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
+    let schema = SavedSchema::read(&document, &mut staging, missing)?;
+    let doubts = Doubts { references: true, functions: true, anything: true, containers: true };
+    let translation = Translation::new(&mut staging, &schema.plan, doubts)?;
+    let succession = Succession { types: translation.successors.clone(), ..Succession::default() };
+    let applied = staging.prepare(succession, |migration| {
+        let decoder = Decoder::new(migration.heap(), &schema);
+        let carrier = Carrier::new(Converter::new(migration, &translation), &schema.plan);
+        Restorer { schema: &schema, decoder, carrier }.world(&document, &actors, missing)
+    })?;
+    // Last, because any other fault says more about what is wrong.
+    check_sum(&document)?;
+    staging.commit();
+
+    let world = &mut machine.world;
+    (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
+    Ok(applied.notify(machine))
+}
+
+struct Restorer<'s, 'a, 'h> {
+    schema: &'s SavedSchema<'s>,
+    decoder: Decoder<'s, 'h>,
+    carrier: Carrier<'a, 'h>,
+}
+
+/// The objects of one saved class that become objects of one running class.
+struct Group<'s, 'h> {
+    /// Over the whole chain, each with this class's default.
+    properties: Vec<SavedProperty<'s>>,
+    defaults: Vec<Value<'h>>,
+    positions: HashMap<&'s str, usize>,
+    mapping: Mapping<'h>,
+}
+
+/// An object's saved values, and where its new ones go.
+struct Saved<'h> {
+    values: Vec<Value<'h>>,
+    target: Target<'h>,
+}
+
+enum Target<'h> {
+    /// Nothing that lasts refers to it yet, so it is written at once.
+    New(Block<'h>),
+    Globals(Draft<'h>),
+}
+
+impl<'s, 'h> Restorer<'s, '_, 'h> {
+    fn world(mut self, document: &'s Json<'s>, actors: &Root, missing: MissingGlobals) -> Result<Applied> {
+        let heap = self.carrier.converter.heap;
+        let created = document.get("world", |world| world.get("objects_created", count))?;
+        let records = document.get("objects", Json::list)?;
+        let within = |index: usize| move |error: SaveError| error.within(format_args!("object {} of the list", index + 1));
+        let mut objects = Vec::with_capacity(records.len());
+        for (index, record) in records.iter().enumerate() {
+            objects.push(self.create(record, created).map_err(within(index))?);
+        }
+        let migration = &*self.carrier.converter.migration;
+        migration.loosely(|| self.decoder.tables(migration, document))?;
+
+        let mut groups = HashMap::new();
+        for (record, &(object, saved, origin)) in records.iter().zip(&objects) {
+            let (group, count) = match groups.entry((saved, object.class().id)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert((self.class_group(saved, object.class().id)?, 0)),
+            };
+            *count += 1;
+            let carried = self.carry(group, record, Target::New(object.block()?));
+            let mut baggage = carried.map_err(|error| error.within(format_args!("object {}", object.serial())))?;
+            if origin != object.class().id {
+                baggage.change_class(origin, object.class().id);
+            }
+            self.carrier.finish(object, baggage)?;
+        }
+        for ((saved, class), (_, count)) in groups {
+            self.count(saved, class, count);
+        }
+        let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
+        self.carrier.renew_containers(std::mem::take(&mut self.decoder.containers).into_iter())?;
+
+        let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
+        let Value::Array(list) = heap.get(actors) else { unreachable!("the world keeps its actors in an array") };
+        self.carrier.set_actors(list, objects.clone())?;
+        self.carrier.converter.migration.end_old_world(created as u64);
+        let mut hooks = HashMap::new();
+        objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
+        let (report, to_notify) = (Report::new(&self.schema.plan, self.carrier.tally), in_creation_order(heap, objects)?);
+        Ok(Applied { report, to_initialize, to_notify, is_start: false })
+    }
+
+    /// An object with its defaults, the position of its saved class, and the class that it would best have.
+    fn create(&mut self, record: &Json<'_>, created: i64) -> Result<(Object<'h>, usize, ClassId)> {
+        let (id, saved) = (record.get("id", Json::int)?, record.get("class", |key| self.schema.class(key))?);
+        if !(1..=created).contains(&id) || self.decoder.objects.contains_key(&id) {
+            return Err(damaged(format_args!("its id, {id}, is taken or out of range")));
+        }
+        let former = record.get_or_default("former_class", |key| self.schema.class(key).map(Some))?;
+        let origin = self.schema.classes[former.unwrap_or(saved)].id;
+        let class = self.carrier.converter.heap.schema().surviving(origin);
+        let object = self.carrier.converter.migration.create(class, id as u64)?;
+        if record.get_or_default("began_play", Json::bool)? {
+            object.begin_play();
+        }
+        self.decoder.objects.insert(id, object);
+        Ok((object, saved, origin))
+    }
+
+    /// Gives the positions of the globals that have to be initialized.
+    fn globals(&mut self, record: &Json<'_>, missing: MissingGlobals) -> Result<Vec<usize>> {
+        let (heap, initializes) = (self.carrier.converter.heap, missing == MissingGlobals::Initialize);
+        let (globals, class) = (heap.globals(), heap.schema().globals_class());
+        let mut group = self.group(self.schema.globals.iter().map(|global| (None, global.clone())).collect(), class.id)?;
+        group.mapping.activate(|_, step| initializes || step.source.position().is_some());
+        let migration = &mut *self.carrier.converter.migration;
+        let route = migration.route(class, class.id, &class.structure().properties().map(Some).collect::<Vec<_>>());
+        let target = Target::Globals(migration.draft(&route, globals)?);
+        let mut baggage = self.carry(&mut group, record, target)?;
+        let to_initialize = if initializes { uninitialized(heap, &group.mapping, &baggage) } else { Vec::new() };
+        // Unlike a new object, the globals have pins and parked values to be replaced.
+        baggage.pins.to_mut();
+        baggage.is_parked_changed = true;
+        self.carrier.finish(globals, baggage)?;
+        Ok(to_initialize)
+    }
+
+    fn carry(&mut self, group: &mut Group<'s, 'h>, record: &Json<'_>, target: Target<'h>) -> Result<Baggage<'h>> {
+        let (migration, decoder) = (&*self.carrier.converter.migration, &mut self.decoder);
+        let mut given = vec![None; group.properties.len()];
+        record.record()?;
+        for (name, json) in record.get_or_default("values", Json::record)? {
+            let position = group.positions.get(&**name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
+            given[*position] = Some(json);
+        }
+        let decode = |((property, default), json): ((&SavedProperty<'s>, &Value<'h>), Option<&Json<'_>>)| match json {
+            None if !migration.heap().type_info(property.ty).has_containers => Ok(default.clone()),
+            _ => decoder
+                .value(migration, json.unwrap_or(property.default), property.ty)
+                .map_err(|error| error.within(format_args!("`{}`", property.name))),
+        };
+        let values = migration.loosely(|| group.properties.iter().zip(&group.defaults).zip(given).map(decode).collect::<Result<_>>())?;
+        let (parked, pins) = (migration.loosely(|| decoder.parked(migration, record))?, decode::pins(record)?);
+        let mut baggage = Baggage::new(if pins.is_empty() { Cow::Borrowed(&[]) } else { Cow::Owned(pins) }, parked);
+        baggage.is_parked_changed = !baggage.parked.is_empty();
+        self.carrier.carry(&mut group.mapping, &Saved { values, target }, &mut baggage)?;
+        Ok(baggage)
+    }
+
+    fn class_group(&mut self, saved: usize, class: ClassId) -> Result<Group<'s, 'h>> {
+        let (classes, plan) = (&self.schema.classes, &self.schema.plan);
+        let chain: Vec<_> = std::iter::successors(Some(saved), |&class| classes[class].parent).collect();
+        let mut properties: Vec<(Option<Name>, SavedProperty)> = Vec::new();
+        for class in chain.into_iter().rev().map(|position| &classes[position]) {
+            for (name, default) in class.defaults.map_or(Ok(&[][..]), Json::record)? {
+                let inherited = properties.iter_mut().find(|(_, property)| property.name == name);
+                let unknown = || damaged(format_args!("`{}` has a default for `{name}`, which it does not inherit", class.symbol));
+                inherited.ok_or_else(unknown)?.1.default = default;
+            }
+            let owner = &plan.successor(&class.symbol).name;
+            properties.extend(class.properties.iter().map(|property| (Some(owner.clone()), property.clone())));
+        }
+        let mut group = self.group(properties, class)?;
+        group.mapping.activate(|_, step| step.source.position().is_some());
+        Ok(group)
+    }
+
+    fn group(&mut self, properties: Vec<(Option<Name>, SavedProperty<'s>)>, class: ClassId) -> Result<Group<'s, 'h>> {
+        let Carrier { converter, plan, tally, .. } = &mut self.carrier;
+        // A decoder with no tables, since a default refers to nothing.
+        let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.heap, self.schema));
+        let mut former = Vec::new();
+        for (owner, SavedProperty { name, ty, default, is_state }) in &properties {
+            let default = migration.loosely(|| decoder.value(migration, default, *ty));
+            let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
+            former.push(Former { owner: owner.clone(), name: Name::from(*name), ty: *ty, default, is_state: *is_state });
+        }
+        Ok(Group {
+            mapping: Mapping::new(converter, plan, tally, &former, converter.heap.class(class))?,
+            defaults: former.into_iter().map(|property| property.default).collect(),
+            positions: properties.iter().map(|(_, property)| property.name).zip(0..).collect(),
+            properties: properties.into_iter().map(|(_, property)| property).collect(),
+        })
+    }
+
+    fn count(&mut self, saved: usize, class: ClassId, count: usize) {
+        let (schema, saved) = (self.carrier.converter.heap.schema(), &self.schema.classes[saved]);
+        let (class, fell_back) = (schema.class(class), saved.id != class && schema.surviving(saved.id) == class);
+        let subject = self.carrier.tally.subject(if fell_back { &saved.symbol.name } else { class.name() });
+        let effects = [
+            (Effect::FellBack, fell_back),
+            (Effect::Returned, saved.id != class.id && !fell_back),
+            (Effect::Joined, class.is_actor && !saved.is_actor),
+            (Effect::Left, saved.is_actor && !class.is_actor),
+        ];
+        for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
+            self.carrier.tally.add(subject, effect, count);
+        }
+    }
+}
+
+impl<'h> Values<'h> for Saved<'h> {
+    fn old(&self, position: usize) -> Result<Value<'h>, Fault> {
+        Ok(self.values[position].clone())
+    }
+
+    fn is_carried(&self, _: usize) -> bool {
+        false
+    }
+
+    fn set(&self, migration: &mut Migration<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault> {
+        match &self.target {
+            Target::New(block) => block.set(property, value),
+            Target::Globals(draft) => migration.set(draft, property, value),
+        }
+    }
+}
+
+fn check_version(document: &Json<'_>) -> Result<()> {
+    if document.find("format") != Some(&Json::text(FORMAT)) {
+        return Err(damaged(format_args!("it is not a save, which has \"format\": \"{FORMAT}\"")));
+    }
+    match document.get("version", Json::int)? {
+        VERSION => Ok(()),
+        version if version > VERSION => Err(SaveError::Newer(version)),
+        version => Err(damaged(format_args!("there is no format version {version}"))),
+    }
+}
+
+fn check_sum(document: &Json<'_>) -> Result<()> {
+    let claimed = document.get("checksum", Json::str)?;
+    if claimed == UNCHECKED || json::checksum(document.record()?).as_deref() == Some(claimed) {
+        return Ok(());
+    }
+    Err(damaged(format_args!("its checksum does not match; if it was edited on purpose, set that to \"{UNCHECKED}\"")))
+}
+
+/// A number that only ever goes up by one, so that it has room to go on.
+fn count(json: &Json<'_>) -> Result<i64> {
+    json.int().ok().filter(|count| (0..i64::MAX / 2).contains(count)).ok_or_else(|| json.unexpected("a count"))
+}

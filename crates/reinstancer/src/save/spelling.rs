@@ -1,0 +1,78 @@
+//! Types as a save spells them, which is as the source does, with a *key* for each name.
+//!
+//! A key is the name, after `host.` if Rust declares it, and before `~2`, `~3` and so on if it belongs to a parked
+//! value and the program has since changed or dropped it.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Origin, Signature, Symbol, Type};
+
+use super::{Result, damaged};
+use crate::recurse;
+
+const HOST: &str = "host.";
+/// The compiler's limit on nested types, with room to spare.
+const MAX_NESTING: usize = 256;
+
+/// The key of a name's first version.
+pub fn key(symbol: &Symbol) -> String {
+    format!("{}{symbol}", if symbol.origin == Origin::Native { HOST } else { "" })
+}
+
+/// The name in a key, and whether the saved program has that very declaration.
+pub fn symbol(key: &str) -> (Symbol, bool) {
+    let (name, is_current) = key.split_once('~').map_or((key, true), |(name, _)| (name, false));
+    (name.strip_prefix(HOST).map_or_else(|| Symbol::script(name), Symbol::native), is_current)
+}
+
+/// Reads a type. `declared` gives the type that each key stands for.
+pub fn parse(text: &str, declared: &dyn Fn(&str) -> Option<Type>) -> Result<Type> {
+    let mut parser = Parser { rest: text, declared };
+    let ty = parser.ty(0).filter(|_| parser.rest.is_empty());
+    ty.ok_or_else(|| damaged(format_args!("`{}` is not a type that it declares", bpvm_bytecode::disasm::abridged(text))))
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+    declared: &'a dyn Fn(&str) -> Option<Type>,
+}
+
+impl Parser<'_> {
+    fn ty(&mut self, depth: usize) -> Option<Type> {
+        let inner = |parser: &mut Self| (depth < MAX_NESTING).then(|| recurse(|| parser.ty(depth + 1)))?;
+        if self.eat("[") {
+            let first = inner(self)?;
+            let ty = if self.eat(": ") { Type::map(first, inner(self)?) } else { Type::array(first) };
+            return self.eat("]").then_some(ty);
+        }
+        if self.eat("class<") {
+            let Type::Object(class) = inner(self)? else { return None };
+            return self.eat(">").then_some(Type::Class(class));
+        }
+        if self.eat("fn(") {
+            let mut params = Vec::new();
+            while !self.eat(")") {
+                (params.is_empty() || self.eat(", ")).then_some(())?;
+                params.push(inner(self)?);
+            }
+            let result = if self.eat(" -> ") { Some(inner(self)?) } else { None };
+            return Some(Type::Function(Arc::new(Signature { params, result })));
+        }
+        let (name, rest) = self.rest.split_at(self.rest.find([']', ':', '>', ',', ')']).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        match name {
+            "bool" => Some(Type::Bool),
+            "int" => Some(Type::Int),
+            "float" => Some(Type::Float),
+            "string" => Some(Type::String),
+            "any" => Some(Type::Any),
+            "host.Vec2" => Some(Type::Vec2),
+            "host.Vec3" => Some(Type::Vec3),
+            _ => (self.declared)(name),
+        }
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+}
