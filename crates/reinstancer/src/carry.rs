@@ -101,7 +101,12 @@ impl<'a, 'h> Carrier<'a, 'h> {
         Ok(())
     }
 
-    fn take_step(&mut self, step: &Step<'h>, old: Option<&Value<'h>>, baggage: &mut Baggage<'h>) -> Result<Value<'h>, Fault> {
+    fn take_step(
+        &mut self,
+        step: &Step<'h>,
+        old: Option<&Value<'h>>,
+        baggage: &mut Baggage<'h>,
+    ) -> Result<Value<'h>, Fault> {
         let (heap, place) = (self.converter.heap, &step.place);
         match (&step.source, old) {
             (Source::Whole { .. }, Some(old)) if step.is_idle => Ok(old.clone()),
@@ -135,7 +140,13 @@ impl<'a, 'h> Carrier<'a, 'h> {
     }
 
     /// Converts a value for its place, or parks it.
-    fn keep(&mut self, place: &Place<'h>, old: &Value<'h>, is_untouched: bool, baggage: &mut Baggage<'h>) -> Result<Value<'h>, Fault> {
+    fn keep(
+        &mut self,
+        place: &Place<'h>,
+        old: &Value<'h>,
+        is_untouched: bool,
+        baggage: &mut Baggage<'h>,
+    ) -> Result<Value<'h>, Fault> {
         let heap = self.converter.heap;
         let converted = self.converter.convert(old, place.ty)?;
         self.tally.add_all(place.subject, self.converter.losses.drain(..));
@@ -214,8 +225,13 @@ impl<'a, 'h> Carrier<'a, 'h> {
     }
 
     /// A parked value as its place would hold it, unless the place holds something other than what a reload left there.
-    fn returning(&mut self, parked: &Value<'h>, current: &Value<'h>, place: &Place<'h>) -> Result<Option<Value<'h>>, Fault> {
-        let (converter, schema) = (&mut self.converter, self.converter.heap.hierarchy());
+    fn returning(
+        &mut self,
+        parked: &Value<'h>,
+        current: &Value<'h>,
+        place: &Place<'h>,
+    ) -> Result<Option<Value<'h>>, Fault> {
+        let (schema, converter) = (self.converter.heap.hierarchy(), &mut self.converter);
         let is_stand_in = match (parked, current) {
             (&Value::Class(class), _) if schema.get_class(class).is_none() => return Ok(None),
             (&Value::Class(class), &Value::Class(other)) => schema.class(class).is_child_of(schema.class(other)),
@@ -274,7 +290,10 @@ impl<'h> Baggage<'h> {
 
     /// Whether this very place is known to have been given a value, as it was pinned or parked for holding one.
     fn has_own_value(&self, path: &Name) -> bool {
-        self.pins.iter().chain(self.just_parked.iter().map(|parked| &parked.name)).any(|own| rest_after(own, path).is_some())
+        self.pins
+            .iter()
+            .chain(self.just_parked.iter().map(|parked| &parked.name))
+            .any(|own| rest_after(own, path).is_some())
     }
 
     fn pin(&mut self, path: &Name) {

@@ -7,8 +7,8 @@
 use bpvm_object::{Array, Fault, FunctionValue, Heap, Kind, Map, Migration, StructValue, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
-use crate::{Effect, recurse};
 use crate::translation::Translation;
+use crate::{Effect, recurse};
 
 pub(crate) struct Converter<'a, 'h> {
     pub heap: &'h Heap,
@@ -262,15 +262,18 @@ impl<'a, 'h> Converter<'a, 'h> {
     /// Whether a container of a type that stays needs no change.
     fn is_unchanged(&mut self, container: &Value<'h>, ty: TypeId) -> Result<bool, Fault> {
         let translation = self.translation;
-        let mut elements: Box<dyn Iterator<Item = (Value<'h>, TypeId)>> = match (container, &self.heap.type_info(ty).kind) {
-            (&Value::Array(array), &Kind::Array(element)) if translation.affects(element) => {
-                Box::new(array.iter().map(move |value| (value, element)))
-            }
-            (&Value::Map(map), &Kind::Map(key, value)) if translation.affects(key) || translation.affects(value) => {
-                Box::new(map.iter().flat_map(move |entry| [(entry.0, key), (entry.1, value)]))
-            }
-            _ => return Ok(true),
-        };
+        let mut elements: Box<dyn Iterator<Item = (Value<'h>, TypeId)>> =
+            match (container, &self.heap.type_info(ty).kind) {
+                (&Value::Array(array), &Kind::Array(element)) if translation.affects(element) => {
+                    Box::new(array.iter().map(move |value| (value, element)))
+                }
+                (&Value::Map(map), &Kind::Map(key, value))
+                    if translation.affects(key) || translation.affects(value) =>
+                {
+                    Box::new(map.iter().flat_map(move |entry| [(entry.0, key), (entry.1, value)]))
+                }
+                _ => return Ok(true),
+            };
         let known_losses = self.losses.len();
         let mut stays = |(value, ty)| Ok(self.convert(&value, ty)?.is_some_and(|new| new.is(&value)));
         let first_change = elements.find_map(|element| Some(stays(element)).filter(|stays| *stays != Ok(true)));

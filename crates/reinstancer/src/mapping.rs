@@ -94,7 +94,8 @@ impl<'h> Mapping<'h> {
         let is_globals = class.id == schema.globals_class().id;
         let defaults = converter.migration.defaults(class.id);
         let declared: Vec<_> = declared_properties(class.structure(), is_globals).collect();
-        let names = declared.iter().map(|&(owner, new)| (new.name(), plan.aliases(owner, new.name(), new.annotations())));
+        let names =
+            declared.iter().map(|&(owner, new)| (new.name(), plan.aliases(owner, new.name(), new.annotations())));
         let mut sources = pair(former.iter().map(|old| &old.name), names);
         let mut unclaimed: Vec<_> = former.iter().map(Some).collect();
 
@@ -137,7 +138,13 @@ impl<'h> Mapping<'h> {
     }
 
     /// The place that has this path, or had it once.
-    pub fn home(&mut self, path: &Name, converter: &Converter<'_, 'h>, plan: &Plan, tally: &mut Tally) -> Option<Home<'h>> {
+    pub fn home(
+        &mut self,
+        path: &Name,
+        converter: &Converter<'_, 'h>,
+        plan: &Plan,
+        tally: &mut Tally,
+    ) -> Option<Home<'h>> {
         if !self.homes.contains_key(path) {
             let home = self.find_home(path, converter, plan, tally);
             self.homes.insert(path.clone(), home);
@@ -154,7 +161,8 @@ impl<'h> Mapping<'h> {
             named.or_else(|| candidates.iter().position(answers))
         };
         let mut names = path.split('.');
-        let property = find(self.owners.iter().map(Option::as_ref).zip(self.properties.clone()).collect(), names.next()?)?;
+        let property =
+            find(self.owners.iter().map(Option::as_ref).zip(self.properties.clone()).collect(), names.next()?)?;
         let (mut place, mut fields) = (self.steps[property].place.clone(), Vec::new());
         let mut builder = Builder { converter, tally, renames: Vec::new() };
         for name in names {
@@ -213,13 +221,14 @@ impl<'h> Builder<'_, '_, 'h> {
         let is_retyped = translation.successor(old.ty) != Some(place.ty);
         let source = match &old.default {
             Value::Struct(fields) if !is_idle && !is_retyped && fields.ty() == old.ty => {
-                let former = fields.structure().own_properties().iter().zip(fields.fields()).map(|(field, default)| Former {
-                    owner: owner.cloned(),
-                    name: format!("{}.{}", old.name, field.name()).into(),
-                    ty: field.ty,
-                    default,
-                    is_state: old.is_state || field.def.flags.state,
-                });
+                let former =
+                    fields.structure().own_properties().iter().zip(fields.fields()).map(|(field, default)| Former {
+                        owner: owner.cloned(),
+                        name: format!("{}.{}", old.name, field.name()).into(),
+                        ty: field.ty,
+                        default,
+                        is_state: old.is_state || field.def.flags.state,
+                    });
                 self.fields(owner, &place, position, old, &former.collect::<Vec<_>>())
             }
             old_default => Source::Whole {
@@ -246,14 +255,18 @@ impl<'h> Builder<'_, '_, 'h> {
             let place = self.field_place(owner, outer, field).expect("the successor of a struct is a struct");
             steps.push(self.step(owner, place, source.and_then(|source| Some((source, unclaimed[source].take()?)))));
         }
-        let removed = self.removed(unclaimed, |field| format!("{}{}", outer.path, &field.name[old.name.len()..]).into());
+        let removed =
+            self.removed(unclaimed, |field| format!("{}{}", outer.path, &field.name[old.name.len()..]).into());
         Source::Fields { position, steps, removed }
     }
 
     fn removed(&mut self, unclaimed: Vec<Option<&Former<'h>>>, path: impl Fn(&Former<'h>) -> Name) -> Vec<Removed<'h>> {
         let remove = |(position, old): (usize, Option<&Former<'h>>)| {
             let old = old?;
-            Some(Removed { position, place: self.place(old.owner.as_ref(), path(old), old.ty, old.default.clone(), old.is_state) })
+            Some(Removed {
+                position,
+                place: self.place(old.owner.as_ref(), path(old), old.ty, old.default.clone(), old.is_state),
+            })
         };
         unclaimed.into_iter().enumerate().filter_map(remove).collect()
     }
@@ -274,5 +287,6 @@ impl<'h> Builder<'_, '_, 'h> {
 /// Every property, ancestors' first, each with the name of what declares it.
 fn declared_properties(structure: &Struct, is_globals: bool) -> impl Iterator<Item = (Option<&Name>, &Property)> {
     let chain = structure.chain().collect::<Vec<_>>().into_iter().rev();
-    chain.flat_map(move |owner| owner.own_properties().iter().map(move |own| ((!is_globals).then(|| owner.name()), own)))
+    chain
+        .flat_map(move |owner| owner.own_properties().iter().map(move |own| ((!is_globals).then(|| owner.name()), own)))
 }

@@ -30,10 +30,13 @@ impl Applied {
     pub fn notify(self, machine: &mut Machine) -> Outcome {
         machine.world.paused.iter_mut().for_each(|paused| paused.clear());
         let mut errors: Vec<Error> = Vec::new();
-        let is_stopped = |errors: &[Error]| errors.last().is_some_and(|error| self.is_start || error.stops_everything());
+        let is_stopped =
+            |errors: &[Error]| errors.last().is_some_and(|error| self.is_start || error.stops_everything());
         let program = machine.heap().schema().program().clone();
         for global in self.to_initialize.iter().map(|&position| &program.globals[position]) {
-            errors.extend(machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.name, &global.start)?)).err());
+            errors.extend(
+                machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.name, &global.start)?)).err(),
+            );
         }
         for &position in &self.to_initialize {
             if !is_stopped(&errors) {

@@ -152,7 +152,8 @@ impl<'h> Carrier<'_, 'h> {
             baggage.forget(name);
         }
         let draft = self.converter.migration.draft(&group.route, globals)?;
-        let values = Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
+        let values =
+            Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
         self.carry(&mut group.mapping, &values, &mut baggage)?;
         let to_initialize = uninitialized(heap, &group.mapping, &baggage);
         self.finish(globals, baggage)?;
@@ -165,7 +166,8 @@ impl<'h> Carrier<'_, 'h> {
         for root in heap.roots() {
             let old = heap.get(&root);
             let new = self.converter.convert(&old, TypeId::ANY)?;
-            self.tally.add_all(subject, self.converter.losses.drain(..).chain(new.is_none().then_some(Effect::Cleared)));
+            self.tally
+                .add_all(subject, self.converter.losses.drain(..).chain(new.is_none().then_some(Effect::Cleared)));
             let new = new.unwrap_or(Value::None);
             if !new.is(&old) {
                 self.converter.migration.set_root(root, &new)?;
@@ -209,7 +211,15 @@ impl<'h> Carrier<'_, 'h> {
         let is_changed = from.id != to.id
             || schema.chain(to.id).any(|class| plan.changed_classes.contains(class.name()))
             || route.moves_instances();
-        Ok(Group { from, to, old_properties, mapping, route, needs_notice: is_changed && has_hook(heap, to.id), count: 0 })
+        Ok(Group {
+            from,
+            to,
+            old_properties,
+            mapping,
+            route,
+            needs_notice: is_changed && has_hook(heap, to.id),
+            count: 0,
+        })
     }
 
     #[inline]
@@ -224,7 +234,8 @@ impl<'h> Carrier<'_, 'h> {
         if changes_class {
             baggage.change_class(group.from.id, group.to.id);
         }
-        let values = Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
+        let values =
+            Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
         self.carry(&mut group.mapping, &values, &mut baggage)?;
         self.finish(object, baggage)
     }

@@ -99,7 +99,11 @@ impl Report {
             let effects = Effect::ALL.iter().copied().zip(counts.0).filter(|&(_, count)| count > 0).collect();
             Line { subject, edits, effects }
         };
-        Self { lines: subjects.into_iter().map(line).collect(), hints: plan.hints.clone(), renames: plan.renames.clone() }
+        Self {
+            lines: subjects.into_iter().map(line).collect(),
+            hints: plan.hints.clone(),
+            renames: plan.renames.clone(),
+        }
     }
 }
 

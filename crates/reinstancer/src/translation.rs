@@ -55,7 +55,10 @@ impl Translation {
             translation.successors[old.index()] = new;
         }
         let mut affected = vec![None; count];
-        staging.heap().type_ids().for_each(|ty| _ = translation.find_affected(staging.heap(), doubts, ty, &mut affected));
+        staging
+            .heap()
+            .type_ids()
+            .for_each(|ty| _ = translation.find_affected(staging.heap(), doubts, ty, &mut affected));
         translation.affected = affected.into_iter().map(|known| known == Some(true)).collect();
 
         for (old, new) in types.into_iter().zip(successors).filter_map(|(old, new)| Some((old, new?))) {
@@ -93,9 +96,9 @@ impl Translation {
         let (schema, name) = (heap.hierarchy(), value.name());
         let renamed = |class| self.renamed_functions.get(&(class, name.clone())).copied();
         let found = match value.receiver().map(|object| heap.upcoming_class(object)) {
-            Some(class) => {
-                schema.find_method(class, name).or_else(|| schema.chain(class).find_map(|class| renamed(Some(class.id))))
-            }
+            Some(class) => schema
+                .find_method(class, name)
+                .or_else(|| schema.chain(class).find_map(|class| renamed(Some(class.id)))),
             None => schema
                 .find_function(&Symbol { name: name.clone(), origin: value.origin() })
                 .or_else(|| renamed(None).filter(|_| value.origin() == Origin::Script)),
@@ -181,7 +184,12 @@ fn renamed_types(plan: &Plan) -> HashMap<Name, &Symbol> {
 }
 
 /// A class that is gone gives way to its nearest surviving ancestor, and an interface to `Object`.
-fn find_successor(staging: &mut Staging<'_>, plan: &Plan, renamed: &HashMap<Name, &Symbol>, ty: TypeId) -> Option<TypeId> {
+fn find_successor(
+    staging: &mut Staging<'_>,
+    plan: &Plan,
+    renamed: &HashMap<Name, &Symbol>,
+    ty: TypeId,
+) -> Option<TypeId> {
     let heap = staging.heap();
     let (schema, info) = (heap.hierarchy(), heap.type_info(ty));
     let named = |symbol: &Symbol| {

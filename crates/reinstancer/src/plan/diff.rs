@@ -68,7 +68,8 @@ impl Plan {
         self.changed_types.extend(enums.removed.iter().map(|def| def.symbol.clone()));
         self.changed_types.extend(structs.removed.iter().map(|def| def.symbol.clone()));
         let changed = enums.kept.iter().filter(|(old, new)| {
-            old.symbol != new.symbol || !old.variants.iter().map(Declaration::name).eq(new.variants.iter().map(|v| &v.name))
+            old.symbol != new.symbol
+                || !old.variants.iter().map(Declaration::name).eq(new.variants.iter().map(|v| &v.name))
         });
         self.changed_types.extend(changed.map(|(old, _)| old.symbol.clone()));
         // Structs can mention each other in circles, through arrays.
@@ -111,8 +112,10 @@ impl Plan {
         }
         for Change { subject, edit } in &self.changes[first..] {
             self.changed_classes.insert(subject.owner.as_ref().unwrap_or(&subject.name).clone());
-            if let (Some(class), hooks::CONSTRUCT, Edit::Added(_) | Edit::Body) = (&subject.owner, &*subject.name, edit) {
-                self.hints.push(format!("live objects do not run `{class}.construct` again; `on_reloaded` can update them"));
+            if let (Some(class), hooks::CONSTRUCT, Edit::Added(_) | Edit::Body) = (&subject.owner, &*subject.name, edit)
+            {
+                self.hints
+                    .push(format!("live objects do not run `{class}.construct` again; `on_reloaded` can update them"));
             }
         }
     }
@@ -128,8 +131,11 @@ impl Plan {
         let descends = |class: &Symbol, ancestor: &Symbol| {
             std::iter::successors(Some(class), |class| *parents.get(class)?).any(|class| class == ancestor)
         };
-        let lost: Vec<(usize, &PropertyDef)> =
-            properties.iter().zip(0..).flat_map(|(own, class)| own.removed.iter().map(move |&old| (class, old))).collect();
+        let lost: Vec<(usize, &PropertyDef)> = properties
+            .iter()
+            .zip(0..)
+            .flat_map(|(own, class)| own.removed.iter().map(move |&old| (class, old)))
+            .collect();
         for (to, &(_, class)) in classes.iter().enumerate().filter(|_| !lost.is_empty()) {
             for new in properties[to].added.clone() {
                 let aliases = self.aliases(Some(class.name()), &new.name, &new.annotations);
@@ -159,7 +165,12 @@ impl Plan {
     fn compare_ancestry(&mut self, old: &ClassDef, new: &ClassDef) {
         let (name, first) = (&new.symbol.name, self.changes.len());
         if let Some((old, new)) = old.parent.as_ref().zip(new.parent.as_ref()) {
-            self.record_if(self.successor(old) != new, None, name, Edit::Reparented(old.name.clone(), new.name.clone()));
+            self.record_if(
+                self.successor(old) != new,
+                None,
+                name,
+                Edit::Reparented(old.name.clone(), new.name.clone()),
+            );
         }
         for (these, those, is_new) in [(old, new, false), (new, old, true)] {
             for interface in these.interfaces.iter().filter(|interface| !those.interfaces.contains(interface)) {

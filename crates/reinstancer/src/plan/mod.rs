@@ -12,8 +12,8 @@ use bpvm_object::{Continuity, Schema};
 use hashbrown::{HashMap, HashSet};
 
 pub use change::{Change, Edit};
-pub(crate) use names::{map_names, pair};
 pub use names::{Path, Rename, surviving_type};
+pub(crate) use names::{map_names, pair};
 
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]
@@ -93,7 +93,8 @@ impl Plan {
         let mut retired: Vec<_> = installed.retired_classes().collect();
         retired.sort_unstable_by_key(|&(id, ..)| id);
         let retired: Vec<_> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
-        let added: Vec<_> = self.new.classes.iter().filter(|def| !continuity.classes.contains_key(&def.symbol)).collect();
+        let added: Vec<_> =
+            self.new.classes.iter().filter(|def| !continuity.classes.contains_key(&def.symbol)).collect();
         let names = added.iter().map(|def| (&def.symbol.name, self.aliases(None, &def.symbol.name, &def.annotations)));
         for (def, found) in added.iter().zip(pair(retired.iter().map(|&(name, _)| name), names)) {
             continuity.classes.extend(found.map(|index| (def.symbol.clone(), retired[index].1)));

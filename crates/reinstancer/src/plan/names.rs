@@ -46,13 +46,14 @@ pub fn surviving_type(ty: &Type, old: &Program, new_name: &dyn Fn(&Name) -> Opti
         Origin::Native => Some(symbol.clone()),
         Origin::Script => new_name(&symbol.name).map(Symbol::script),
     };
-    let parent = |class: &&Symbol| old.classes.iter().find(|def| def.symbol == **class)?.parent.as_ref();
+    let parent = |class: &Symbol| old.classes.iter().find(|def| def.symbol == *class)?.parent.clone();
     map_names(ty, &|leaf| match leaf {
         Type::Struct(symbol) => follow(symbol).map(Type::Struct).ok_or_else(|| symbol.name.clone()),
         Type::Enum(symbol) => follow(symbol).map(Type::Enum).ok_or_else(|| symbol.name.clone()),
         Type::Interface(name) => new_name(name).map(Type::Interface).ok_or_else(|| name.clone()),
         Type::Object(class) | Type::Class(class) => {
-            let nearest = std::iter::successors(Some(class), parent).find_map(follow).unwrap_or_else(Symbol::object);
+            let mut lineage = std::iter::successors(Some(class.clone()), parent);
+            let nearest = lineage.find_map(|class| follow(&class)).unwrap_or_else(Symbol::object);
             Ok(if matches!(leaf, Type::Object(_)) { Type::Object(nearest) } else { Type::Class(nearest) })
         }
         other => Ok(other.clone()),

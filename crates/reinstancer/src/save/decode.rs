@@ -72,7 +72,10 @@ impl<'s, 'h> Decoder<'s, 'h> {
             (Kind::Enum, _) => {
                 let (def, name) = (info.enumeration(), json.str()?);
                 let position = def.variants.iter().position(|variant| &*variant.name == name);
-                Value::Variant(ty, position.ok_or_else(|| json.unexpected(&format!("a variant of `{}`", def.symbol)))? as u32)
+                Value::Variant(
+                    ty,
+                    position.ok_or_else(|| json.unexpected(&format!("a variant of `{}`", def.symbol)))? as u32,
+                )
             }
             (Kind::Object(_) | Kind::Interface(_), _) => Value::Object(self.object(json)?),
             (Kind::Class(_), _) => Value::Class(self.schema.classes[self.schema.class(json)?].id),
@@ -117,7 +120,11 @@ impl<'s, 'h> Decoder<'s, 'h> {
         let fields = value.structure().own_properties();
         let given = if ty.is_vector() { json.list()?.len() } else { json.record()?.len() };
         if given != fields.len() {
-            return Err(damaged(format_args!("a `{}` has {} fields, not {given}", value.structure().symbol, fields.len())));
+            return Err(damaged(format_args!(
+                "a `{}` has {} fields, not {given}",
+                value.structure().symbol,
+                fields.len()
+            )));
         }
         for (position, field) in fields.iter().enumerate() {
             let mut read = |json| self.value(migration, json, field.ty);

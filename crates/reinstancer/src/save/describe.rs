@@ -44,12 +44,16 @@ impl<'h> Describer<'h> {
             Kind::Map(key, value) => format!("[{}: {}]", spell(key), spell(value)),
             Kind::Function(params, result) => {
                 let params = params.iter().map(&mut spell).collect::<Vec<_>>().join(", ");
-                format!("fn({params}){}", result.iter().map(|result| format!(" -> {}", spell(result))).collect::<String>())
+                format!(
+                    "fn({params}){}",
+                    result.iter().map(|result| format!(" -> {}", spell(result))).collect::<String>()
+                )
             }
             Kind::Struct if ty.is_vector() => spelling::key(&info.structure().symbol),
             Kind::Struct | Kind::Enum => {
                 self.undescribed.push(ty);
-                let symbol = if info.kind == Kind::Enum { &info.enumeration().symbol } else { &info.structure().symbol };
+                let symbol =
+                    if info.kind == Kind::Enum { &info.enumeration().symbol } else { &info.structure().symbol };
                 self.key(symbol, heap.is_current(ty))
             }
             Kind::Object(class) => self.class_key(*class),

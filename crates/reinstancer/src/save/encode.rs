@@ -106,7 +106,8 @@ impl<'h> Encoder<'_, 'h> {
     fn properties(&mut self, class: &'h Class) -> Result<Json<'h>> {
         let (schema, defaults) = (self.heap.schema(), self.heap.defaults(class.id));
         let describe = |property: &'h Property| {
-            let is_computed = class.id == schema.globals_class().id && schema.find_initializer(property.name()).is_some();
+            let is_computed =
+                class.id == schema.globals_class().id && schema.find_initializer(property.name()).is_some();
             let mut entries = vec![
                 ("name".into(), Json::text(&**property.name())),
                 ("type".into(), Json::text(self.describer.spell(property.ty))),
@@ -161,9 +162,12 @@ impl<'h> Encoder<'_, 'h> {
                 (a.ty(), a.len()) == (b.ty(), b.len()) && a.iter().zip(b.iter()).all(|(a, b)| same(a, b))
             }
             (Value::Map(a), Value::Map(b)) => {
-                (a.ty(), a.len()) == (b.ty(), b.len()) && a.iter().zip(b.iter()).all(|(a, b)| same(a.0, b.0) && same(a.1, b.1))
+                (a.ty(), a.len()) == (b.ty(), b.len())
+                    && a.iter().zip(b.iter()).all(|(a, b)| same(a.0, b.0) && same(a.1, b.1))
             }
-            (Value::Struct(a), Value::Struct(b)) => a.ty() == b.ty() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b)),
+            (Value::Struct(a), Value::Struct(b)) => {
+                a.ty() == b.ty() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b))
+            }
             _ => value.is_identical(default) == Ok(true),
         }
     }
@@ -242,10 +246,20 @@ impl<'h> Encoder<'_, 'h> {
         let fields = fields.map(|(field, value)| {
             Ok((Cow::from(&**field.name()), recurse(|| self.value(&value, field.ty, depth + 1))?))
         });
-        if value.ty().is_vector() { fields.map(|field| field.map(|(_, axis)| axis)).collect() } else { fields.collect() }
+        if value.ty().is_vector() {
+            fields.map(|field| field.map(|(_, axis)| axis)).collect()
+        } else {
+            fields.collect()
+        }
     }
 
-    fn container(&mut self, container: &Value<'h>, word: u64, has_type_of_place: bool, depth: usize) -> Result<Json<'h>> {
+    fn container(
+        &mut self,
+        container: &Value<'h>,
+        word: u64,
+        has_type_of_place: bool,
+        depth: usize,
+    ) -> Result<Json<'h>> {
         if self.is_default || has_type_of_place && depth < INLINE_DEPTH && !self.reached.needs_identity(container) {
             return self.items(container, depth);
         }
@@ -262,7 +276,9 @@ impl<'h> Encoder<'_, 'h> {
             Value::Array(array) => array.iter().map(|element| item(element, array.element_type())).collect(),
             Value::Map(map) => {
                 let types = map.entry_types();
-                map.iter().map(|(key, value)| Ok(Json::List([item(key, types.0)?, item(value, types.1)?].into()))).collect()
+                map.iter()
+                    .map(|(key, value)| Ok(Json::List([item(key, types.0)?, item(value, types.1)?].into())))
+                    .collect()
             }
             _ => unreachable!("only arrays and maps have items"),
         }

@@ -33,7 +33,8 @@ pub type Entry<'a> = (Cow<'a, str>, Json<'a>);
 
 impl<'a> Json<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let mut parser = serde_json::Deserializer::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+        let mut parser =
+            serde_json::Deserializer::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
         parser.disable_recursion_limit();
         let parsed = Level(0).deserialize(&mut parser).and_then(|json| parser.end().map(|()| json));
         parsed.map_err(|error| match error.is_eof() {
@@ -157,7 +158,7 @@ impl<'a> Json<'a> {
         let found = match self {
             Self::List(_) => "a list".into(),
             Self::Record(_) => "a record".into(),
-            scalar => bpvm_bytecode::disasm::abridged(&serde_json::to_string(scalar).unwrap_or_default()),
+            scalar => bpvm_bytecode::disasm::abridged(serde_json::to_string(scalar).unwrap_or_default()),
         };
         damaged(format_args!("expected {expected}, found {found}"))
     }
@@ -220,7 +221,9 @@ impl Serialize for Json<'_> {
             Self::Float(value) => serializer.serialize_f64(*value),
             Self::Text(text) => serializer.serialize_str(text),
             Self::List(items) => recurse(|| serializer.collect_seq(items)),
-            Self::Record(entries) => recurse(|| serializer.collect_map(entries.iter().map(|(key, value)| (&**key, value)))),
+            Self::Record(entries) => {
+                recurse(|| serializer.collect_map(entries.iter().map(|(key, value)| (&**key, value))))
+            }
         }
     }
 }

@@ -93,7 +93,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let heap = self.carrier.converter.heap;
         let created = document.get("world", |world| world.get("objects_created", count))?;
         let records = document.get("objects", Json::list)?;
-        let within = |index: usize| move |error: SaveError| error.within(format_args!("object {} of the list", index + 1));
+        let within =
+            |index: usize| move |error: SaveError| error.within(format_args!("object {} of the list", index + 1));
         let mut objects = Vec::with_capacity(records.len());
         for (index, record) in records.iter().enumerate() {
             objects.push(self.create(record, created).map_err(within(index))?);
@@ -127,7 +128,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         self.carrier.converter.migration.end_old_world(created as u64);
         let mut hooks = HashMap::new();
         objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
-        let (report, to_notify) = (Report::new(&self.schema.plan, self.carrier.tally), in_creation_order(heap, objects)?);
+        let (report, to_notify) =
+            (Report::new(&self.schema.plan, self.carrier.tally), in_creation_order(heap, objects)?);
         Ok(Applied { report, to_initialize, to_notify, is_start: false })
     }
 
@@ -152,7 +154,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     fn globals(&mut self, record: &Json<'_>, missing: MissingGlobals) -> Result<Vec<usize>> {
         let (heap, initializes) = (self.carrier.converter.heap, missing == MissingGlobals::Initialize);
         let (globals, class) = (heap.globals(), heap.schema().globals_class());
-        let mut group = self.group(self.schema.globals.iter().map(|global| (None, global.clone())).collect(), class.id)?;
+        let mut group =
+            self.group(self.schema.globals.iter().map(|global| (None, global.clone())).collect(), class.id)?;
         group.mapping.activate(|_, step| initializes || step.source.position().is_some());
         let migration = &mut *self.carrier.converter.migration;
         let route = migration.route(class, class.id, &class.structure().properties().map(Some).collect::<Vec<_>>());
@@ -171,7 +174,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let mut given = vec![None; group.properties.len()];
         record.record()?;
         for (name, json) in record.get_or_default("values", Json::record)? {
-            let position = group.positions.get(&**name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
+            let position =
+                group.positions.get(&**name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
             given[*position] = Some(json);
         }
         let decode = |((property, default), json): ((&SavedProperty<'s>, &Value<'h>), Option<&Json<'_>>)| match json {
@@ -180,7 +184,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 .value(migration, json.unwrap_or(property.default), property.ty)
                 .map_err(|error| error.within(format_args!("`{}`", property.name))),
         };
-        let values = migration.loosely(|| group.properties.iter().zip(&group.defaults).zip(given).map(decode).collect::<Result<_>>())?;
+        let values = migration
+            .loosely(|| group.properties.iter().zip(&group.defaults).zip(given).map(decode).collect::<Result<_>>())?;
         let (parked, pins) = (migration.loosely(|| decoder.parked(migration, record))?, decode::pins(record)?);
         let mut baggage = Baggage::new(if pins.is_empty() { Cow::Borrowed(&[]) } else { Cow::Owned(pins) }, parked);
         baggage.is_parked_changed = !baggage.parked.is_empty();
@@ -195,7 +200,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         for class in chain.into_iter().rev().map(|position| &classes[position]) {
             for (name, default) in class.defaults.map_or(Ok(&[][..]), Json::record)? {
                 let inherited = properties.iter_mut().find(|(_, property)| property.name == name);
-                let unknown = || damaged(format_args!("`{}` has a default for `{name}`, which it does not inherit", class.symbol));
+                let unknown = || {
+                    damaged(format_args!("`{}` has a default for `{name}`, which it does not inherit", class.symbol))
+                };
                 inherited.ok_or_else(unknown)?.1.default = default;
             }
             let owner = &plan.successor(&class.symbol).name;
@@ -214,7 +221,13 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         for (owner, SavedProperty { name, ty, default, is_state }) in &properties {
             let default = migration.loosely(|| decoder.value(migration, default, *ty));
             let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
-            former.push(Former { owner: owner.clone(), name: Name::from(*name), ty: *ty, default, is_state: *is_state });
+            former.push(Former {
+                owner: owner.clone(),
+                name: Name::from(*name),
+                ty: *ty,
+                default,
+                is_state: *is_state,
+            });
         }
         Ok(Group {
             mapping: Mapping::new(converter, plan, tally, &former, converter.heap.class(class))?,

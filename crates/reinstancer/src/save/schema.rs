@@ -67,7 +67,8 @@ impl<'s> SavedSchema<'s> {
         let mut keys = Keys::of(document)?;
         let saved = keys.program(document)?;
         let running = staging.heap().schema().program().clone();
-        let is_compared = |name: &Name| missing == MissingGlobals::Initialize || saved.globals.iter().any(|def| def.name == *name);
+        let is_compared =
+            |name: &Name| missing == MissingGlobals::Initialize || saved.globals.iter().any(|def| def.name == *name);
         let outline = Arc::new(outline(&running, is_compared));
         let mut plan = Plan::new(Arc::new(saved), outline, &Options::default());
         plan.new = running;
@@ -88,7 +89,14 @@ impl<'s> SavedSchema<'s> {
             let (symbol, is_actor) = (spelling::symbol(key).0, json.get_or_default("actor", Json::bool)?);
             keys.classes.insert(key, id);
             class_positions.insert(key, saved_classes.len());
-            saved_classes.push(SavedClass { symbol, id, parent, is_actor, properties: Vec::new(), defaults: json.find("defaults") });
+            saved_classes.push(SavedClass {
+                symbol,
+                id,
+                parent,
+                is_actor,
+                properties: Vec::new(),
+                defaults: json.find("defaults"),
+            });
         }
         keys.declare_types(types, staging)?;
         for (class, json) in saved_classes.iter_mut().zip(classes) {
@@ -118,10 +126,11 @@ impl<'s> SavedSchema<'s> {
 impl<'s> Keys<'s> {
     fn of(document: &'s Json<'s>) -> Result<Self> {
         let mut keys = Self::default();
-        let mut declare = |key: &'s str, ty: fn(Symbol) -> Type| match keys.declared.insert(key, ty(Symbol::script(key))) {
-            Some(_) => Err(damaged(format_args!("`{key}` is declared twice"))),
-            None => Ok(()),
-        };
+        let mut declare =
+            |key: &'s str, ty: fn(Symbol) -> Type| match keys.declared.insert(key, ty(Symbol::script(key))) {
+                Some(_) => Err(damaged(format_args!("`{key}` is declared twice"))),
+                None => Ok(()),
+            };
         for json in document.get("interfaces", Json::list)? {
             declare(json.str()?, |key| Type::Interface(key.name))?;
         }
@@ -140,26 +149,33 @@ impl<'s> Keys<'s> {
             let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
             Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
         };
-        let names = |list: &Json<'_>| list.list()?.iter().map(|name| name.str().map(Name::from)).collect::<Result<Vec<_>>>();
+        let names =
+            |list: &Json<'_>| list.list()?.iter().map(|name| name.str().map(Name::from)).collect::<Result<Vec<_>>>();
         let members = |list: &Json<'_>| -> Result<Vec<_>> {
             let member = |json| Ok(PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None));
             list.list()?.iter().map(member).collect()
         };
         let mut program = Program::default();
         for name in document.get("interfaces", names)? {
-            program.interfaces.push(Arc::new(InterfaceDef { name, methods: Vec::new(), annotations: Annotations::default() }));
+            program.interfaces.push(Arc::new(InterfaceDef {
+                name,
+                methods: Vec::new(),
+                annotations: Annotations::default(),
+            }));
         }
         for (symbol, json) in own("types")? {
             if json.find("variants").is_some() {
                 program.enums.push(enumeration(symbol, json)?);
             } else {
-                let (fields, methods, annotations) = (json.get_or_default("fields", members)?, Vec::new(), Annotations::default());
+                let (fields, methods, annotations) =
+                    (json.get_or_default("fields", members)?, Vec::new(), Annotations::default());
                 program.structs.push(Arc::new(StructDef { symbol, fields, methods, annotations }));
             }
         }
         for (symbol, json) in own("classes")? {
             let parent = spelling::symbol(json.get("parent", Json::str)?).0;
-            let (interfaces, properties) = (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
+            let (interfaces, properties) =
+                (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
             program.classes.push(class(symbol, Some(parent), interfaces, properties, Annotations::default()));
         }
         program.globals = document.get("declared_globals", members)?.into_iter().map(global).collect();
@@ -170,12 +186,14 @@ impl<'s> Keys<'s> {
         for json in types {
             let (symbol, _) = spelling::symbol(name(json)?);
             let is_enum = json.find("variants").is_some();
-            let id = if is_enum { staging.declare_enum(enumeration(symbol, json)?) } else { staging.declare_struct(symbol) };
+            let id =
+                if is_enum { staging.declare_enum(enumeration(symbol, json)?) } else { staging.declare_struct(symbol) };
             self.ids.insert(name(json)?, id);
         }
         for json in types.iter().filter(|json| json.find("variants").is_none()) {
             let key = name(json)?;
-            self.define_struct(self.ids[key], json, staging).map_err(|error| error.within(format_args!("struct `{key}`")))?;
+            self.define_struct(self.ids[key], json, staging)
+                .map_err(|error| error.within(format_args!("struct `{key}`")))?;
         }
         Ok(())
     }
@@ -186,13 +204,19 @@ impl<'s> Keys<'s> {
             let keyed = self.type_of(field)?;
             let ty = self.resolve(&keyed, staging);
             if let Type::Struct(key) = &keyed {
-                let inner = self.defined.get(&ty).ok_or_else(|| damaged(format_args!("it holds `{key}`, which is not listed earlier")))?;
+                let inner = self
+                    .defined
+                    .get(&ty)
+                    .ok_or_else(|| damaged(format_args!("it holds `{key}`, which is not listed earlier")))?;
                 depth = depth.max(inner.0 + 1);
             }
             size += staging.heap().type_info(ty).size;
             can_be_key &= self.can_be_key(staging, ty);
             let flags = PropertyFlags { state: field.get_or_default("state", Json::bool)?, ..PropertyFlags::default() };
-            fields.push((PropertyDef { flags, ..PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None) }, ty));
+            fields.push((
+                PropertyDef { flags, ..PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None) },
+                ty,
+            ));
         }
         if size > INSTANCE_BYTES || depth > MAX_DEPTH {
             return Err(damaged("it is larger than a struct can be"));
@@ -213,7 +237,8 @@ impl<'s> Keys<'s> {
 
     fn properties(&mut self, list: &'s Json<'s>, staging: &mut Staging<'_>) -> Result<Vec<SavedProperty<'s>>> {
         let property = |json: &'s Json<'s>| {
-            let (ty, is_state) = (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
+            let (ty, is_state) =
+                (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
             Ok(SavedProperty { name: name(json)?, ty, default: json.get("default", Ok)?, is_state })
         };
         list.list()?.iter().map(property).collect()
@@ -269,8 +294,13 @@ fn outline(program: &Program, has_global: impl Fn(&Name) -> bool) -> Program {
         let saved = defs.iter().filter(|def| keeps_transient || !def.flags.transient);
         saved.map(|def| bare(&def.name, &def.ty, &def.annotations)).collect()
     };
-    let structs = program.structs.iter().map(|def| StructDef { fields: members(&def.fields, true), methods: Vec::new(), ..StructDef::clone(def) });
-    let interfaces = program.interfaces.iter().map(|def| InterfaceDef { methods: Vec::new(), ..InterfaceDef::clone(def) });
+    let structs = program.structs.iter().map(|def| StructDef {
+        fields: members(&def.fields, true),
+        methods: Vec::new(),
+        ..StructDef::clone(def)
+    });
+    let interfaces =
+        program.interfaces.iter().map(|def| InterfaceDef { methods: Vec::new(), ..InterfaceDef::clone(def) });
     let classes = program.classes.iter().map(|def| {
         let properties = members(&def.properties, false);
         class(def.symbol.clone(), def.parent.clone(), def.interfaces.clone(), properties, def.annotations.clone())
@@ -294,7 +324,15 @@ fn class(
     annotations: Annotations,
 ) -> Arc<ClassDef> {
     let object = bpvm_bytecode::HostApi::default().classes.remove(0);
-    Arc::new(ClassDef { symbol, parent, interfaces, properties, annotations, methods: Vec::new(), ..ClassDef::clone(&object) })
+    Arc::new(ClassDef {
+        symbol,
+        parent,
+        interfaces,
+        properties,
+        annotations,
+        methods: Vec::new(),
+        ..ClassDef::clone(&object)
+    })
 }
 
 fn global(def: PropertyDef) -> Arc<GlobalDef> {

@@ -29,7 +29,9 @@ pub fn symbol(key: &str) -> (Symbol, bool) {
 pub fn parse(text: &str, declared: &dyn Fn(&str) -> Option<Type>) -> Result<Type> {
     let mut parser = Parser { rest: text, declared };
     let ty = parser.ty(0).filter(|_| parser.rest.is_empty());
-    ty.ok_or_else(|| damaged(format_args!("`{}` is not a type that it declares", bpvm_bytecode::disasm::abridged(text))))
+    ty.ok_or_else(|| {
+        damaged(format_args!("`{}` is not a type that it declares", bpvm_bytecode::disasm::abridged(text)))
+    })
 }
 
 struct Parser<'a> {

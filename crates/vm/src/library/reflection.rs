@@ -78,8 +78,7 @@ fn object_code(name: &str) -> Option<Code> {
             let result = call.machine().call_method(&own, &name, &arguments)?;
             call.finish(|args| Ok(args.heap().get(&result)))
         }),
-        // Only a reload parks values.
-        "parked" => simple(|_| Ok(Value::None)),
+        "parked" => simple(|args| Ok(args.heap().parked(object(args, 0), text(args, 1)))),
         _ => return None,
     })
 }
