@@ -26,6 +26,8 @@ pub enum Fault {
     Mismatch { expected: Box<Type>, found: Box<str> },
     #[error("overflow: {value} does not fit in `{ty}`")]
     OutOfRange { value: Box<str>, ty: &'static str },
+    #[error("the `Default` of the native class `{0}` panicked")]
+    DefaultPanicked(&'static str),
     #[error("the object was destroyed")]
     Destroyed,
 }

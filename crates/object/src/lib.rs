@@ -10,6 +10,7 @@ mod compare;
 mod constant;
 mod fault;
 mod heap;
+mod lookup;
 #[allow(unsafe_code)]
 mod memory;
 mod print;

@@ -87,7 +87,12 @@ impl DerefMut for Error {
 impl From<Fault> for Error {
     #[cold]
     fn from(fault: Fault) -> Self {
-        Self::new(if fault == Fault::OutOfMemory { ErrorKind::Memory } else { ErrorKind::Script }, fault)
+        let kind = match fault {
+            Fault::OutOfMemory => ErrorKind::Memory,
+            Fault::DefaultPanicked(_) => ErrorKind::Panic,
+            _ => ErrorKind::Script,
+        };
+        Self::new(kind, fault)
     }
 }
 

@@ -1,10 +1,11 @@
 //! The machine: a heap with a program installed in it, and all that it takes to run that program.
 
+use std::any::Any;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Initializer, Name, Program, Type, limits};
-use bpvm_object::{Continuity, Effort, Heap, Natives, Selector, Stress, TypeId};
+use bpvm_bytecode::{Constant, Initializer, Name, Program, Type, limits};
+use bpvm_object::{Continuity, Effort, Heap, Natives, Root, Selector, Stress, TypeId};
 use hashbrown::HashMap;
 
 use crate::exec::stack::Stack;
@@ -43,6 +44,8 @@ pub struct Machine {
     pub world: World,
     /// Where `print` writes.
     pub output: Box<dyn Write + Send>,
+    /// Whatever the embedding layer needs to reach from a native.
+    pub host: Box<dyn Any + Send>,
     natives: Arc<Natives>,
 }
 
@@ -96,6 +99,7 @@ impl Machine {
             code: CodeCache::default(),
             scratch: String::new(),
             output: Box::new(io::stdout()),
+            host: Box::new(()),
             natives: Arc::new(natives),
             heap,
             meter,
@@ -136,6 +140,11 @@ impl Machine {
 
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
         self.heap.resolve(ty)
+    }
+
+    /// Builds a constant of a type, with arrays and maps of its own.
+    pub fn constant(&mut self, ty: TypeId, constant: &Constant) -> Result<Root, Error> {
+        self.with_room(|machine| Ok(machine.heap.constant(ty, constant, false)?))
     }
 
     pub fn selector(&mut self, name: &str) -> Selector {

@@ -12,12 +12,13 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, PropertyDef, Type};
 
-use crate::Storage;
+use crate::{Fault, Storage};
 
 /// A Rust type with its name forgotten.
 #[derive(Clone, Copy, Debug)]
 pub struct NativeType {
     id: any::TypeId,
+    name: &'static str,
     layout: Layout,
     initialize: unsafe fn(NonNull<u8>),
     drop: unsafe fn(NonNull<u8>),
@@ -44,6 +45,7 @@ impl NativeType {
     pub fn of<T: Default + Send + 'static>() -> Self {
         Self {
             id: any::TypeId::of::<T>(),
+            name: any::type_name::<T>(),
             layout: Layout::new::<T>(),
             // SAFETY: `initialize` is given room for a `T`.
             initialize: |part| unsafe { part.cast().write(T::default()) },
@@ -65,11 +67,21 @@ impl NativeType {
         self.id == any::TypeId::of::<T>()
     }
 
+    /// Builds each of these parts of a body, or if a `Default` panics, none.
+    ///
     /// # Safety
-    /// `part` is unused memory of this type's layout.
-    pub(crate) unsafe fn initialize(&self, part: NonNull<u8>) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.initialize)(part) }
+    /// At each offset, `body` has unused memory of that type's layout.
+    pub(crate) unsafe fn initialize_all(parts: &[(usize, Self)], body: NonNull<u8>) -> Result<(), Fault> {
+        for (built, (offset, part)) in parts.iter().enumerate() {
+            // SAFETY: the caller's promise, and the parts before this one were built.
+            unsafe {
+                if panic::catch_unwind(AssertUnwindSafe(|| (part.initialize)(body.add(*offset)))).is_err() {
+                    parts[..built].iter().rev().for_each(|(offset, part)| part.destroy(body.add(*offset)));
+                    return Err(Fault::DefaultPanicked(part.name));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// # Safety

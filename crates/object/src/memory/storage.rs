@@ -175,6 +175,14 @@ impl Heap {
             .filter(|&class| self.class_key(class) == key && self.schema.get_class(class).is_some())
     }
 
+    /// Fails if a value cannot be stored in a property of this storage and type.
+    pub fn check_store(&self, storage: Storage, ty: TypeId, value: &Value<'_>) -> Result<(), Fault> {
+        if !self.fits(value, ty) {
+            return Err(self.mismatch(ty, value));
+        }
+        self.check_storable(storage, value)
+    }
+
     /// Reads a value from a property's bytes.
     ///
     /// # Safety
@@ -220,17 +228,17 @@ impl Heap {
             if storage == Storage::Script {
                 return self.write(ty, place, value);
             }
-            if !self.fits(value, ty) {
-                return Err(self.mismatch(ty, value));
-            }
-            self.check_storable(storage, value)?;
+            self.check_store(storage, ty, value)?;
             self.store_checked(storage, ty, place, value)
         }
     }
 
     /// Fails if a value of the right type is too large for a Rust field, or for the heap.
     pub(crate) fn check_storable(&self, storage: Storage, value: &Value<'_>) -> Result<(), Fault> {
-        Ok(self.check_room(check_fields(storage, value)?)?)
+        match check_fields(storage, value)? {
+            0 => Ok(()),
+            text_bytes => Ok(self.check_room(text_bytes)?),
+        }
     }
 
     /// Copies a field between two native parts of one type.
@@ -290,7 +298,7 @@ impl Heap {
     }
 
     /// # Safety
-    /// As for [`Heap::store`], and the value fits the type and has passed [`check_fields`].
+    /// As for [`Heap::store`], and the value has passed [`Heap::check_store`].
     pub(crate) unsafe fn store_checked(
         &self,
         storage: Storage,

@@ -90,6 +90,12 @@ impl Struct {
         self.native_size
     }
 
+    /// Whether an instance holds a Rust value of this type.
+    #[inline]
+    pub fn has_native_part<T: 'static>(&self) -> bool {
+        self.natives.iter().any(|(_, part)| part.is::<T>())
+    }
+
     /// Whether an instance is made by copying bytes and nothing else.
     pub fn is_plain(&self) -> bool {
         self.natives.is_empty() && self.containers.is_empty()

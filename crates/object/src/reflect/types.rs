@@ -136,6 +136,10 @@ impl Types {
         })
     }
 
+    pub fn find(&self, kind: &Kind) -> Option<TypeId> {
+        self.interned.get(kind).copied()
+    }
+
     /// A new id. A struct or enum is declared before it is defined, so that its fields can mention it.
     pub fn declare(&mut self, kind: Kind) -> TypeId {
         if let Some(id) = self.free.extract_if(|_| true).next() {

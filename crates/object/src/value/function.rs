@@ -1,6 +1,6 @@
 //! Function values: a name, and for a method its object. See [`value`](super) for the invariants.
 
-use bpvm_bytecode::{Name, Origin};
+use bpvm_bytecode::{Name, Origin, Symbol, Type};
 
 use super::Handle;
 use crate::memory::cell::{self, FunctionCell, flag};
@@ -27,6 +27,14 @@ impl<'h> FunctionValue<'h> {
         let word =
             heap.new_cell(0, flags, ty.0, |header, _| FunctionCell { header, receiver, selector: selector.into() })?;
         Ok(Self(Handle { heap, word }))
+    }
+
+    /// A top-level function, if it exists and its type has an id.
+    pub fn top_level(heap: &'h Heap, origin: Origin, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
+        let function = heap.schema.find_function(&Symbol { name: heap.selector_name(selector).clone(), origin });
+        let ty = function.and_then(|id| heap.find_type(&Type::Function(heap.schema.function(id).signature().into())));
+        // SAFETY: the type is that function's own.
+        ty.map(|ty| unsafe { Self::new(heap, ty, None, origin, selector) }).transpose()
     }
 
     /// # Safety

@@ -169,7 +169,8 @@ impl<'h> Migration<'h> {
             let start = structure.native_size;
             defaults.data.add(start).copy_to_nonoverlapping(body.add(start), structure.size - start);
             if structure.natives.len() > moves.shared_parts {
-                build_native_parts(&defaults, body, moves);
+                let built = build_native_parts(&defaults, body, moves);
+                built.inspect_err(|_| self.heap.allocator.free_buffer(body, body_layout(structure)))?;
             }
             route.runs.iter().for_each(|&(from, to, len)| old.add(from).copy_to_nonoverlapping(body.add(to), len));
         }
@@ -365,14 +366,15 @@ impl Leftover {
 /// # Safety
 /// `body` has the layout of `defaults`, and those parts of it are unused.
 #[cold]
-unsafe fn build_native_parts(defaults: &Block<'_>, body: NonNull<u8>, moves: &Moves) {
+unsafe fn build_native_parts(defaults: &Block<'_>, body: NonNull<u8>, moves: &Moves) -> Result<(), Fault> {
     let structure = defaults.structure;
     // SAFETY: the caller's promise.
     unsafe {
-        structure.natives[moves.shared_parts..].iter().for_each(|(offset, part)| part.initialize(body.add(*offset)));
+        crate::NativeType::initialize_all(&structure.natives[moves.shared_parts..], body)?;
         for property in structure.native_properties.iter().filter(|property| property.offset >= moves.shared_bytes) {
             let (from, to) = (defaults.data.add(property.offset), body.add(property.offset));
             defaults.heap.copy_field(property.storage, property.ty, from, to);
         }
     }
+    Ok(())
 }

@@ -11,7 +11,7 @@ use bpvm_bytecode::Name;
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{Class, ClassId, Fault, Heap, OutOfMemory, PinSet, Property, Struct, StructValue, Value, WORD};
+use crate::{Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Property, Struct, StructValue, Value, WORD};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
@@ -150,7 +150,7 @@ impl<'h> Object<'h> {
     }
 
     /// An object whose native parts are built and whose script properties are zero.
-    fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, OutOfMemory> {
+    fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, Fault> {
         let structure = &*class.structure;
         let is_inline = fits_behind_slot(structure);
         let flags = if is_inline && structure.natives.is_empty() { 0 } else { flag::OWNS };
@@ -167,7 +167,12 @@ impl<'h> Object<'h> {
         // SAFETY: the body is unused memory of the struct's layout.
         unsafe {
             data.write_bytes(0, structure.size);
-            structure.natives.iter().for_each(|(offset, part)| part.initialize(data.add(*offset)));
+            if let Err(fault) = NativeType::initialize_all(&structure.natives, data) {
+                if !is_inline {
+                    heap.allocator.free_buffer(data, body_layout(structure));
+                }
+                return Err(fault);
+            }
         }
         object.slot().header.state.set(State::Live);
         Ok(object)

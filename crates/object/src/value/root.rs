@@ -2,6 +2,7 @@
 //! notices at its next cycle. See [`value`](super) for the invariants.
 
 use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -70,6 +71,13 @@ impl PartialEq for Root {
 }
 
 impl Eq for Root {}
+
+/// An object's root keeps its hash for life, as an object's cell never moves.
+impl Hash for Root {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.word().hash(state);
+    }
+}
 
 impl Root {
     #[inline]

@@ -5,11 +5,12 @@ use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
+use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
-use bpvm_object::{Array, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
 
 use super::registers::{Frame, array, copy_words, dispatch, owner_of, read_value, write_value};
-use crate::link::Linked;
+use crate::link::{Callee, Linked};
 use crate::members::widen;
 use crate::op::{Entry, HEADER};
 use crate::{Error, ErrorKind, Machine};
@@ -19,8 +20,12 @@ use crate::{Error, ErrorKind, Machine};
 pub enum Target<'h> {
     /// A top-level function, or a global's initializer.
     Function(FunctionId),
+    /// A top-level function, by a name that outlasts reloads.
+    Named(Origin, Selector),
     /// A method, as the object's class has it.
     Method(Object<'h>, Selector),
+    /// A method, as one of the object's ancestors has it.
+    Inherited(Object<'h>, ClassId, Selector),
     Value(FunctionValue<'h>),
 }
 
@@ -123,6 +128,15 @@ impl Machine {
         let (callee, receiver) = match target(self)? {
             None => return Ok(None),
             Some(Target::Function(function)) => (self.top_level_code(function)?, 0),
+            Some(Target::Named(origin, selector)) => (self.link_named(origin, selector)?, 0),
+            Some(Target::Inherited(object, class, selector)) => {
+                let (receiver, ancestor) = (object.block().map(|_| object.word())?, self.heap.class(class));
+                let name = self.heap.selector_name(selector).clone();
+                if !object.class().is_child_of(ancestor) || self.heap.schema().find_method(class, &name).is_none() {
+                    return Err(Error::script(format_args!("the object inherits no `{}.{name}`", ancestor.def.symbol)));
+                }
+                (self.link_callee(&Callee::Inherited { class, name })?, receiver)
+            }
             Some(Target::Method(object, selector)) => {
                 let receiver = object.block().map(|_| object.word())?;
                 // SAFETY: the word is an object.

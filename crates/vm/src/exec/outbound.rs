@@ -50,13 +50,25 @@ impl<'c> Call<'c> {
     /// Ends the call with the value that `result` makes. A function with no result gives [`Value::None`].
     #[inline(always)]
     pub fn finish(self, result: impl for<'h> FnOnce(Args<'h>) -> Result<Value<'h>, Error>) -> Result<Done<'c>, Error> {
-        let value = result(self.args())?;
-        if let Some(Typed { register, ty }) = self.routine.result {
-            // SAFETY: the result's registers are in the frame, and no argument can be read after this.
-            unsafe { write_value(&self.machine.heap, ty, &value, self.frame.at(register)) }?;
+        self.try_finish(result).map_err(|(_, error)| error)
+    }
+
+    /// [`Call::finish`], which on failure gives the call back, so that the native can collect and try again.
+    #[inline(always)]
+    pub fn try_finish(
+        self,
+        result: impl for<'h> FnOnce(Args<'h>) -> Result<Value<'h>, Error>,
+    ) -> Result<Done<'c>, (Self, Error)> {
+        let written = result(self.args()).and_then(|value| {
+            let Some(Typed { register, ty }) = self.routine.result else { return Ok(0) };
+            // SAFETY: the result's registers are in the frame. They are written only on success, after which no
+            // argument can be read.
+            Ok(unsafe { write_value(&self.machine.heap, ty, &value, self.frame.at(register)) }?)
+        });
+        match written {
+            Ok(_) => Ok(self.done),
+            Err(error) => Err((self, error)),
         }
-        drop(value);
-        Ok(self.done)
     }
 
     pub(crate) fn world(&self) -> &World {

@@ -1,0 +1,339 @@
+//! The VM, and the operations on objects by name. The host and its natives use the very same ones: a [`Vm`] owns a
+//! machine, and a [`Context`] is any borrow of one.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bpvm_bytecode::{Origin, Symbol};
+use bpvm_object::{self as object, ClassId, Effort, Field, FunctionId, Heap, Root, TypeId, Value as Raw};
+use bpvm_vm::{self as vm, Machine, Target};
+
+use crate::borrow::Lent;
+use crate::convert::{ArgumentList, build, read};
+use crate::error::Detail;
+use crate::load::Scripts;
+use crate::native::rules::has_good_keys;
+use crate::{
+    Arguments, Builder, ClassRef, Error, ErrorKind, FromScript, Handle, Native, Object, Result, ToScript, Value,
+};
+
+/// A program and all of its state. It dereferences to [`Context`], which has the methods.
+///
+/// A VM is `Send` and shares nothing with any other, so each thread can run its own.
+pub struct Vm {
+    pub(crate) machine: Machine,
+}
+
+/// A borrowed VM: what a [`Vm`] dereferences to, and what a native is given so that it can call back.
+#[repr(C)]
+pub struct Context {
+    pub(crate) machine: Machine,
+    /// Lent state need not be `Send`, so a context stays on its thread.
+    local: PhantomData<*mut ()>,
+    /// Makes the type unsized, so that `mem::swap` cannot take a running machine away.
+    unsized_tail: [()],
+}
+
+/// What this crate keeps in a machine, where a native's context can reach it too.
+pub(crate) struct Host {
+    pub scripts: Scripts,
+    pub lent: Lent,
+}
+
+/// Stops a VM's running script, from any thread. Get one from [`Context::interrupt_handle`].
+#[derive(Clone, Debug)]
+pub struct Interrupt(vm::Interrupt);
+
+impl Vm {
+    /// Starts to make a VM.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+}
+
+/// # Objects and calls
+impl Context {
+    /// Makes an instance of a class, as `new` does. For a typed handle or named arguments, use [`find_class`].
+    ///
+    /// [`find_class`]: Self::find_class
+    pub fn create(&mut self, class: &str) -> Result<Handle> {
+        self.find_class::<Object>(class)?.create(self)
+    }
+
+    /// The class of this name, which must be `T` or extend it.
+    pub fn find_class<T: Native>(&self, name: &str) -> Result<ClassRef<T>> {
+        read(self.heap(), Raw::Class(self.class_id(name)?))
+    }
+
+    /// Calls `on_destroyed()`, then makes every reference to the object `none`, even if that call fails.
+    pub fn destroy(&mut self, object: &Handle<impl Native>) -> Result<()> {
+        object.object(self.heap())?;
+        Ok(self.machine.destroy(&object.root)?)
+    }
+
+    /// Calls a method by name, as the object's own class has it. Arguments that are left out take their defaults.
+    ///
+    /// An `R` of `()` discards any result. In a hot path, use a [`Method`](crate::Method).
+    pub fn call<R: FromScript>(
+        &mut self,
+        object: &Handle<impl Native>,
+        method: &str,
+        arguments: impl Arguments,
+    ) -> Result<R> {
+        let function = self.method_id(object.object(self.heap())?.class().id, method)?;
+        let (defaults, selector) = (self.defaults(function, &arguments)?, self.machine.selector(method));
+        self.invoke(|heap| Ok(Target::Method(object.object(heap)?, selector)), &arguments, &defaults)
+    }
+
+    /// Calls the method that `T` inherits, skipping its own override and its descendants'. It is a native's `super`.
+    pub fn call_super<R: FromScript, T: Native>(
+        &mut self,
+        this: &Handle<T>,
+        method: &str,
+        arguments: impl Arguments,
+    ) -> Result<R> {
+        let parent = self.heap().schema().class_id(&Symbol::native(T::Parent::NAME));
+        let parent = parent.ok_or_else(|| Error::not_found(format_args!("there is no class `{}`", T::Parent::NAME)))?;
+        let function = self.method_id(parent, method)?;
+        let (defaults, selector) = (self.defaults(function, &arguments)?, self.machine.selector(method));
+        self.invoke(|heap| Ok(Target::Inherited(this.object(heap)?, parent, selector)), &arguments, &defaults)
+    }
+
+    /// Calls a top-level function by name. Arguments that are left out take their defaults.
+    ///
+    /// An `R` of `()` discards any result. In a hot path, use a [`Function`](crate::Function).
+    pub fn call_function<R: FromScript>(&mut self, name: &str, arguments: impl Arguments) -> Result<R> {
+        let (function, _) = self.function_id(name)?;
+        let defaults = self.defaults(function, &arguments)?;
+        self.invoke(|_| Ok(Target::Function(function)), &arguments, &defaults)
+    }
+
+    /// Reads a property by name, through its getter. It reaches private ones too.
+    pub fn get<T: FromScript>(&mut self, object: &Handle<impl Native>, property: &str) -> Result<T> {
+        let class = object.object(self.heap())?.class().id;
+        if let Some(getter) = find_property(self.heap(), class, property)?.def.getter.clone() {
+            return self.call(object, &getter, ());
+        }
+        let value =
+            self.retrying(|heap| read(heap, object.object(heap)?.block()?.get(find_property(heap, class, property)?)?));
+        value.map_err(|error| error.about(format_args!("cannot read `{property}`")))
+    }
+
+    /// Writes a property by name, through its setter. It reaches private ones too, but not read-only ones.
+    pub fn set(&mut self, object: &Handle<impl Native>, property: &str, value: impl ToScript) -> Result<()> {
+        let value = self.import_property(object.object(self.heap())?.class().id, property, &value)?;
+        Ok(self.machine.set_property(&object.root, property, &value)?)
+    }
+
+    /// Reads a global.
+    pub fn global<T: FromScript>(&self, name: &str) -> Result<T> {
+        let heap = self.heap();
+        let value = heap.globals().block()?.get(find_global(heap, name)?)?;
+        read(heap, value).map_err(|error| error.about(format_args!("cannot read `{name}`")))
+    }
+
+    /// Writes a global that is declared with `var`.
+    pub fn set_global(&mut self, name: &str, value: impl ToScript) -> Result<()> {
+        let program = self.heap().schema().program();
+        if program.globals.iter().any(|global| &*global.name == name && !global.mutable) {
+            return Err(Error::of_kind(
+                ErrorKind::Type,
+                format_args!("`{name}` is read-only: it is declared with `let`"),
+            ));
+        }
+        let stored = self.retrying(|heap| {
+            let global = find_global(heap, name)?;
+            Ok(heap.globals().block()?.set(global, &build(heap, global.ty, &value)?)?)
+        });
+        stored.map_err(|error| error.about(format_args!("cannot write `{name}`")))
+    }
+
+    /// Converts a Rust value to a dynamic one. A `Vec` becomes a new array.
+    pub fn value(&mut self, value: impl ToScript) -> Result<Value> {
+        self.retrying(|heap| read(heap, build(heap, TypeId::ANY, &value)?))
+    }
+}
+
+/// # Limits and memory
+impl Context {
+    /// The calls and loop turns that may still run, if there is a limit.
+    pub fn fuel(&self) -> Option<u64> {
+        self.machine.fuel()
+    }
+
+    /// Sets how many calls and loop turns may run from now on, or with `None` lifts the limit.
+    pub fn set_fuel(&mut self, fuel: impl Into<Option<u64>>) {
+        self.machine.set_fuel(fuel.into());
+    }
+
+    /// A handle with which another thread can stop this VM's scripts.
+    pub fn interrupt_handle(&self) -> Interrupt {
+        Interrupt(self.machine.interrupt().clone())
+    }
+
+    /// The bytes on the heap, garbage included.
+    pub fn heap_bytes(&self) -> usize {
+        self.heap().bytes_in_use()
+    }
+
+    /// Frees everything that is unreachable now. The VM also collects by itself as scripts allocate.
+    pub fn collect_garbage(&mut self) {
+        self.machine.collect(Effort::Full);
+    }
+}
+
+impl Context {
+    #[inline(always)]
+    pub(crate) fn heap(&self) -> &Heap {
+        self.machine.heap()
+    }
+
+    #[inline]
+    pub(crate) fn host(&self) -> &Host {
+        self.machine.host.downcast_ref().expect("the builder made this machine")
+    }
+
+    #[inline]
+    pub(crate) fn host_mut(&mut self) -> &mut Host {
+        self.machine.host.downcast_mut().expect("the builder made this machine")
+    }
+
+    /// Makes a call whose target has been found. `defaults` follow the arguments.
+    #[inline(always)]
+    pub(crate) fn invoke<R: FromScript>(
+        &mut self,
+        target: impl for<'h> Fn(&'h Heap) -> Result<Target<'h>>,
+        arguments: &impl Arguments,
+        defaults: &[Root],
+    ) -> Result<R> {
+        let mut has_collected = false;
+        loop {
+            let mut has_bad_argument = false;
+            let push = |list: &mut vm::Arguments<'_>| {
+                arguments.push(&mut ArgumentList(list)).inspect_err(|_| has_bad_argument = true)?;
+                defaults.iter().try_for_each(|default| list.push(&list.heap().get(default)))
+            };
+            let result =
+                |heap: &Heap, value: Raw<'_>| Ok(read(heap, value).map_err(|error| error.about("wrong result"))?);
+            match self.machine.call(|machine| Ok(target(machine.heap())?), push, result) {
+                Err(error) if has_bad_argument => self.recover(Error(error).blame_types(), &mut has_collected)?,
+                result => return Ok(result?),
+            }
+        }
+    }
+
+    /// Does something that changes nothing if it fails, again if the failure can be mended.
+    pub(crate) fn retrying<T>(&mut self, mut attempt: impl FnMut(&Heap) -> Result<T>) -> Result<T> {
+        self.machine.collect_if_due();
+        let mut has_collected = false;
+        loop {
+            match attempt(self.heap()) {
+                Err(error) => self.recover(error, &mut has_collected)?,
+                success => return success,
+            }
+        }
+    }
+
+    /// Mends a failed conversion, by collecting once or by adding a type that it needs, or else gives the error back.
+    #[cold]
+    pub(crate) fn recover(&mut self, error: Error, has_collected: &mut bool) -> Result<()> {
+        match error.detail() {
+            Some(Detail::UnknownType(ty))
+                if self.heap().declares(ty) && has_good_keys(&self.machine.natives().api, ty) =>
+            {
+                self.machine.resolve(ty);
+            }
+            None if error.kind() == ErrorKind::Memory && !std::mem::replace(has_collected, true) => {
+                self.collect_garbage()
+            }
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Converts a value for a writable property.
+    pub(crate) fn import_property(&mut self, class: ClassId, name: &str, value: &impl ToScript) -> Result<Root> {
+        let imported = self.retrying(|heap| {
+            let property = find_property(heap, class, name)?;
+            if property.def.flags.read_only {
+                return Err(Error::of_kind(ErrorKind::Type, "it is read-only"));
+            }
+            let value = build(heap, property.ty, value)?;
+            heap.check_store(property.storage, property.ty, &value)?;
+            Ok(heap.root(&value)?)
+        });
+        imported.map_err(|error| error.about(format_args!("cannot write `{name}`")))
+    }
+
+    pub(crate) fn class_id(&self, name: &str) -> Result<ClassId> {
+        self.heap()
+            .schema()
+            .find_class(name)
+            .ok_or_else(|| Error::not_found(format_args!("there is no class `{name}`")))
+    }
+
+    pub(crate) fn method_id(&self, class: ClassId, name: &str) -> Result<FunctionId> {
+        let missing = || Error::not_found(format_args!("`{}` has no method `{name}`", self.heap().class(class).name()));
+        self.heap().schema().find_method(class, name).ok_or_else(missing)
+    }
+
+    /// The function that a name means in a script: its own, or else the host's.
+    pub(crate) fn function_id(&self, name: &str) -> Result<(FunctionId, Origin)> {
+        let find = |origin| Some((self.heap().schema().find_function(&Symbol { name: name.into(), origin })?, origin));
+        let found = find(Origin::Script).or_else(|| find(Origin::Native));
+        found.ok_or_else(|| Error::not_found(format_args!("there is no function `{name}`")))
+    }
+
+    fn defaults(&mut self, function: FunctionId, arguments: &impl Arguments) -> Result<Vec<Root>> {
+        self.machine.defaults_after(function, arguments.count()).map_err(|error| Error(error).blame_types())
+    }
+}
+
+impl Interrupt {
+    /// Makes the running script fail soon with [`ErrorKind::Interrupted`]. If none is running, the next one does.
+    pub fn request(&self) {
+        self.0.request();
+    }
+
+    /// Takes back a request that has not stopped anything yet.
+    pub fn cancel(&self) {
+        self.0.clear();
+    }
+}
+
+impl Deref for Vm {
+    type Target = Context;
+
+    #[inline(always)]
+    fn deref(&self) -> &Context {
+        Context::of(&self.machine)
+    }
+}
+
+impl DerefMut for Vm {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Context {
+        Context::of_mut(&mut self.machine)
+    }
+}
+
+impl fmt::Debug for Vm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vm")
+            .field("frame", &self.frame())
+            .field("heap_bytes", &self.heap_bytes())
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h object::Property> {
+    let structure = heap.class(class).structure();
+    let missing = || Error::not_found(format_args!("`{}` has no property `{name}`", structure.name()));
+    structure.find_property(name).ok_or_else(missing)
+}
+
+fn find_global<'h>(heap: &'h Heap, name: &str) -> Result<&'h object::Property> {
+    let global = heap.schema().globals_class().structure().own_property(name);
+    global.ok_or_else(|| Error::not_found(format_args!("there is no global `{name}`")))
+}

@@ -1,0 +1,153 @@
+//! The host's API as a file, for tools that run without the host.
+//!
+//! The file is an ordinary script with stub bodies, so people can read it and the compiler checks it when it is read
+//! back. What only a native declaration can say is written as metadata under the keys below.
+
+mod read;
+
+use std::fmt::{self, Formatter, Write};
+
+use bpvm_bytecode::{Annotations, ClassDef, Constant, Function, HostApi, PropertyDef, Quoted};
+
+pub use read::read_declarations;
+
+use crate::Context;
+
+const SIZE: &str = "bpvm_size";
+const ACTOR: &str = "bpvm_actor";
+const READ_ONLY: &str = "bpvm_read_only";
+const FINAL: &str = "bpvm_final";
+
+struct Declarations<'a>(&'a HostApi);
+
+/// A constant as source text.
+struct Literal<'a>(&'a Constant);
+
+impl Context {
+    /// The host's classes, types and functions, with their doc comments, as the text of a `.bps` file.
+    ///
+    /// Save it, and `bps check --api FILE` can check scripts that use them.
+    pub fn declarations(&self) -> String {
+        Declarations(&self.machine.natives().api).to_string()
+    }
+}
+
+impl fmt::Display for Declarations<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str("// The API of a bpvm host, for `bps check --api`. It is generated, and its bodies are stubs.\n")?;
+        for def in &self.0.enums {
+            writeln!(f)?;
+            annotate(f, "", &def.annotations, &[])?;
+            writeln!(f, "enum {} {{", def.symbol)?;
+            for variant in &def.variants {
+                annotate(f, "    ", &variant.annotations, &[])?;
+                writeln!(f, "    {},", variant.name)?;
+            }
+            f.write_str("}\n")?;
+        }
+        for def in &self.0.structs {
+            writeln!(f)?;
+            annotate(f, "", &def.annotations, &[])?;
+            writeln!(f, "struct {} {{", def.symbol)?;
+            def.fields.iter().try_for_each(|field| property(f, field))?;
+            f.write_str("}\n")?;
+        }
+        self.0.classes.iter().try_for_each(|def| self.class(f, def))?;
+        self.0.functions.iter().try_for_each(|def| {
+            writeln!(f)?;
+            annotate(f, "", &def.annotations, &[])?;
+            function(f, def)
+        })
+    }
+}
+
+impl Declarations<'_> {
+    fn class(&self, f: &mut Formatter<'_>, def: &ClassDef) -> fmt::Result {
+        let Some(parent) = &def.parent else { return Ok(()) };
+        writeln!(f)?;
+        let size = Some((SIZE, Constant::Int(def.native_size as i64)));
+        annotate(f, "", &def.annotations, &[size, flag(ACTOR, def.is_actor_root)])?;
+        writeln!(f, "class {} extends {parent} {{", def.symbol)?;
+        def.properties.iter().try_for_each(|def| property(f, def))?;
+        for method in &def.methods {
+            annotate(f, "    ", &method.annotations, &[flag(FINAL, !method.is_overridable)])?;
+            f.write_str(if self.inherits(def, &method.name) { "    override " } else { "    " })?;
+            function(f, method)?;
+        }
+        f.write_str("}\n")
+    }
+
+    fn inherits(&self, class: &ClassDef, method: &str) -> bool {
+        let parent = self.0.classes.iter().find(|parent| Some(&parent.symbol) == class.parent.as_ref());
+        parent.is_some_and(|parent| {
+            parent.methods.iter().any(|own| &*own.name == method) || self.inherits(parent, method)
+        })
+    }
+}
+
+impl fmt::Display for Literal<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let float = |value: &f64| Literal(&Constant::Float(*value)).to_string();
+        match self.0 {
+            Constant::Int(i64::MIN) => write!(f, "{} - 1", i64::MIN + 1),
+            Constant::Float(value) if value.is_nan() => f.write_str("0.0 / 0.0"),
+            Constant::Float(value) if value.is_infinite() => write!(f, "{:?} / 0.0", value.signum()),
+            Constant::Vec2(axes) => write!(f, "Vec2({})", axes.each_ref().map(float).join(", ")),
+            Constant::Vec3(axes) => write!(f, "Vec3({})", axes.each_ref().map(float).join(", ")),
+            Constant::Struct(value) => {
+                let fields: Vec<_> =
+                    value.fields.iter().map(|(name, field)| format!("{name}: {}", Literal(field))).collect();
+                write!(f, "{}({})", value.symbol, fields.join(", "))
+            }
+            Constant::String(text) => {
+                f.write_char('"')?;
+                for character in text.chars() {
+                    let quoted = Quoted(character.encode_utf8(&mut [0; 4])).to_string();
+                    let escape = if matches!(character, '{' | '}') { "\\" } else { "" };
+                    write!(f, "{escape}{}", &quoted[1..quoted.len() - 1])?;
+                }
+                f.write_char('"')
+            }
+            other => other.fmt(f),
+        }
+    }
+}
+
+fn property(f: &mut Formatter<'_>, def: &PropertyDef) -> fmt::Result {
+    annotate(f, "    ", &def.annotations, &[flag(READ_ONLY, def.flags.read_only)])?;
+    f.write_str("    ")?;
+    for (attribute, accessor) in [("getter", &def.getter), ("setter", &def.setter)] {
+        accessor.iter().try_for_each(|accessor| write!(f, "@{attribute}({accessor}) "))?;
+    }
+    let words = [("@transient ", def.flags.transient), ("@state ", def.flags.state), ("private ", def.flags.private)];
+    words.iter().filter(|(_, applies)| *applies).try_for_each(|(word, _)| f.write_str(word))?;
+    writeln!(f, "var {}: {} = {};", def.name, def.ty, Literal(&def.default))
+}
+
+fn function(f: &mut Formatter<'_>, def: &Function) -> fmt::Result {
+    let params: Vec<_> = def.params.iter().map(|param| format!("{}: {}", param.name, param.ty)).collect();
+    write!(f, "fn {}({})", def.name, params.join(", "))?;
+    match &def.result {
+        Some(ty) => writeln!(f, " -> {ty} {{ var stub: {ty}; return stub; }}"),
+        None => writeln!(f, " {{ }}"),
+    }
+}
+
+fn annotate(
+    f: &mut Formatter<'_>,
+    indent: &str,
+    annotations: &Annotations,
+    own: &[Option<(&str, Constant)>],
+) -> fmt::Result {
+    for line in annotations.doc.iter().flat_map(|doc| doc.lines()) {
+        writeln!(f, "{indent}{}", format!("/// {line}").trim_end())?;
+    }
+    let meta = annotations.meta.iter().map(|(key, value)| (&**key, value));
+    let meta = meta.chain(own.iter().flatten().map(|(key, value)| (*key, value)));
+    let pairs: Vec<_> = meta.map(|(key, value)| format!("{key}: {}", Literal(value))).collect();
+    if pairs.is_empty() { Ok(()) } else { writeln!(f, "{indent}@meta({})", pairs.join(", ")) }
+}
+
+fn flag(key: &str, is_set: bool) -> Option<(&str, Constant)> {
+    is_set.then_some((key, Constant::Bool(true)))
+}

@@ -1,0 +1,60 @@
+//! What the macros and the `bps` command need. None of it is part of the public API: it may change in any release.
+
+use std::sync::Arc;
+
+pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
+pub use bpvm_object::{EnumStorage, Storage, Variants};
+
+pub use crate::borrow::{Part, State};
+pub use crate::convert::derived::{
+    StructReader, StructWriter, read_variant, struct_constant, variant_constant, write_variant,
+};
+pub use crate::convert::field::Field;
+pub use crate::convert::{Built, Source, Target};
+pub use crate::declarations::read_declarations;
+pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
+pub use crate::native::registry::{About, Registry};
+
+use crate::load::Scripts;
+use crate::{Builder, Context, Diagnostic, FileLoader, Result};
+
+/// Makes the VM walk the class chain by name on every access and call.
+pub fn without_cache(mut builder: Builder) -> Builder {
+    builder.config.cache = false;
+    builder
+}
+
+/// Makes the VM collect at every allocation.
+pub fn with_gc_stress(mut builder: Builder) -> Builder {
+    builder.config.stress = bpvm_object::Stress::Full;
+    builder
+}
+
+/// The declarations that a VM's scripts are compiled against.
+pub fn host_api(cx: &Context) -> &HostApi {
+    &cx.machine.natives().api
+}
+
+/// Compiles a file on the disk, and gives its warnings too.
+pub fn compile_file(path: &str, api: &HostApi) -> Result<(Arc<Program>, Vec<Diagnostic>)> {
+    let compiled = Scripts::new(Box::new(FileLoader::new())).compile(api, crate::load::Change::File(path))?;
+    Ok((compiled.program, compiled.warnings))
+}
+
+/// The bytecode of a program, beside its source.
+pub fn disassemble(program: &Program) -> String {
+    bpvm_bytecode::disasm::program(program)
+}
+
+/// A value as it appears inside another, shortened for a table.
+pub fn abridged(cx: &Context, value: &crate::Value) -> Result<String> {
+    let value = crate::convert::build(cx.heap(), bpvm_object::TypeId::ANY, value)?;
+    Ok(bpvm_bytecode::disasm::abridged(cx.heap().quote(&value)?))
+}
+
+/// A VM with a program's classes and nothing run: no global's initializer, and so no `construct()`.
+pub fn inspect_file(builder: Builder, path: &str) -> Result<crate::Vm> {
+    let mut vm = builder.build()?;
+    vm.install(crate::load::Change::File(path))?;
+    Ok(vm)
+}

@@ -1,0 +1,154 @@
+//! A typed scripting language for games. Its classes extend your Rust types, and reload while they run.
+//!
+//! ```
+//! use bpvm::{Actor, Vm};
+//!
+//! #[derive(Default, bpvm::Native)]
+//! #[bpvm(extends = Actor)]
+//! struct Door {
+//!     #[bpvm(property)]
+//!     open: bool,
+//!     times_used: u32, // Scripts cannot see this.
+//! }
+//!
+//! #[bpvm::methods]
+//! impl Door {
+//!     fn toggle(&mut self) {
+//!         self.open = !self.open;
+//!         self.times_used += 1;
+//!     }
+//!
+//!     #[bpvm(overridable)]
+//!     fn can_open(&self, strength: f64) -> bool {
+//!         strength > 1.0
+//!     }
+//! }
+//!
+//! let mut vm = Vm::builder().class::<Door>().function("half", |n: f64| n / 2.0).build()?;
+//! vm.load_source(
+//!     "vault.bps",
+//!     "class Vault extends Door {
+//!          var weight = 10.0;
+//!          override fn can_open(strength: float) -> bool { return strength > half(weight); }
+//!          override fn begin_play() { toggle(); }
+//!      }",
+//! )?;
+//!
+//! let vault = vm.create("Vault")?;
+//! assert!(!vm.call::<bool>(&vault, "can_open", (2.0,))?);
+//! vm.set(&vault, "weight", 3.0)?;
+//! assert!(vm.call::<bool>(&vault, "can_open", (2.0,))?);
+//!
+//! assert!(vm.step(1.0 / 60.0).is_empty());
+//! let door = vault.cast::<Door>(&vm)?;
+//! assert_eq!(door.borrow(&vm)?.times_used, 1);
+//! # Ok::<(), bpvm::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Make a VM and set its limits | [`Builder`] |
+//! | Load scripts, call them and run frames | [`Context`], which a [`Vm`] dereferences to |
+//! | Define a class | [`#[derive(Native)]`](macro@Native) and [`#[methods]`](macro@methods) |
+//! | Pass values | [`ScriptType`](trait@ScriptType), [`Value`] |
+//! | Hold objects and functions | [`Handle`], [`Ref`], [`Function`], [`Method`] |
+//! | Build tools | [`Class`], [`Property`], [`Context::declarations`] |
+
+#![warn(missing_docs)]
+
+// The derives name this crate by its path, and the built-in classes use them.
+extern crate self as bpvm;
+
+#[allow(unsafe_code)]
+mod borrow;
+mod builder;
+mod classes;
+mod context;
+mod convert;
+mod declarations;
+mod diagnostic;
+mod error;
+mod function;
+mod handle;
+#[doc(hidden)]
+pub mod internal;
+mod load;
+mod loader;
+mod native;
+mod reflect;
+mod value;
+mod world;
+
+pub use builder::Builder;
+pub use classes::{Actor, Object, Pawn};
+pub use context::{Context, Interrupt, Vm};
+pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
+pub use diagnostic::{Diagnostic, Location};
+pub use error::{Error, ErrorKind, Frame, Result};
+pub use function::{Function, Method};
+/// The vector library whose types scripts know as `Vec2` and `Vec3`.
+pub use glam;
+pub use handle::{ClassRef, Handle, Ref};
+pub use loader::{FileLoader, Loader};
+pub use native::{IsA, Native, NativeFunction, NativeResult};
+pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
+pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
+
+/// Makes a struct a class that scripts can create and extend. It must also be `Default`, `Send` and `'static`.
+///
+/// An instance holds a real value of the struct, built by `Default` and dropped once. The defaults of the properties
+/// are those that `Default` gives. Doc comments reach [reflection](Class) and [editors](Context::declarations).
+///
+/// | `#[bpvm(...)]` on the struct | Meaning |
+/// |---|---|
+/// | `extends = Parent` | The parent class. Without it, [`Object`]. |
+/// | `name = "Gate"` | The name in scripts |
+/// | `meta(key = literal, ...)` | Metadata, like `@meta` |
+///
+/// | `#[bpvm(...)]` on a field | Meaning |
+/// |---|---|
+/// | `property` | Scripts can see the field, whose type is a [`FieldType`]. The other options need this one. |
+/// | `read_only` | Scripts cannot assign it |
+/// | `private` | Only reflection reaches it |
+/// | `getter = method`, `setter = method` | Reads or writes go through one of the class's [`methods`](macro@methods) |
+/// | `transient`, `state` | Like `@transient` and `@state` |
+/// | `name = "..."`, `meta(...)` | As on the struct |
+pub use bpvm_macros::Native;
+
+/// Makes a struct, or an enum whose variants hold no data, a script type that is copied across the boundary.
+///
+/// A struct must be `Default`, which gives its fields' defaults, and each field must be a [`FieldType`]. The type, its
+/// fields and its variants take `#[bpvm(name = "...", meta(key = literal))]`.
+///
+/// ```
+/// #[derive(Clone, Copy, Debug, Default, PartialEq, bpvm::ScriptType)]
+/// enum Element { #[default] Fire, Ice }
+///
+/// #[derive(Debug, Default, PartialEq, bpvm::ScriptType)]
+/// struct Hit { damage: u16, element: Element }
+///
+/// let mut vm = bpvm::Vm::builder().script_type::<Hit>().build()?;
+/// vm.load_source("hit.bps", "let frost = Hit(damage: 7, element: Element.Ice);")?;
+/// assert_eq!(vm.global::<Hit>("frost")?, Hit { damage: 7, element: Element::Ice });
+/// # Ok::<(), bpvm::Error>(())
+/// ```
+pub use bpvm_macros::ScriptType;
+
+/// Lets scripts call every function of an `impl` block of a [`Native`](macro@Native) class. A class has one such block.
+///
+/// A method either borrows its object or reaches the VM, never both:
+///
+/// | It starts with | It can also take | It can |
+/// |---|---|---|
+/// | `&self` or `&mut self` | `#[bpvm(base)] actor: &mut Actor` for an ancestor's fields, and `#[bpvm(state)] game: &mut Game` for what the host has [lent](Context::lend) | Use those references |
+/// | `cx: &mut Context, this: &Handle<Self>` | | Call scripts, create and destroy objects, and [borrow](Handle::borrow) `this` between calls |
+///
+/// The other parameters are what scripts pass: each is a [`FromScript`] type, or a reference such as `&str`. The result
+/// is a [`NativeResult`].
+///
+/// | `#[bpvm(...)]` on a method | Meaning |
+/// |---|---|
+/// | `overridable` | Descendants may override it |
+/// | `override` | It overrides an ancestor's method, and may be overridden in turn |
+/// | `name = "..."`, `meta(...)` | As on the class |
+pub use bpvm_macros::methods;

@@ -1,0 +1,151 @@
+//! Loading scripts. A VM runs one program, made of every file and source string that it has been given. Each load
+//! compiles the whole of it again, aside, and the list of sources changes only once the new program is installed.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{HostApi, Program};
+use bpvm_compiler::Loaded;
+use bpvm_vm::Machine;
+use hashbrown::HashMap;
+
+use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Result};
+
+/// Where a VM's program came from.
+pub(crate) struct Scripts {
+    loader: Box<dyn Loader>,
+    installed: Inputs,
+    warnings: Vec<Diagnostic>,
+    pub code: bpvm_vm::NativeFunctions,
+}
+
+/// How the next program differs from the installed one.
+#[derive(Clone, Copy)]
+pub(crate) enum Change<'a> {
+    /// A file is added, or read again.
+    File(&'a str),
+    /// A source string is added, or replaces the one of its name.
+    Source { name: &'a str, text: &'a str },
+    /// Every file is read again.
+    #[expect(dead_code)]
+    AllFiles,
+}
+
+/// A program that compiled, and is not installed yet.
+pub(crate) struct Compiled {
+    pub program: Arc<Program>,
+    pub warnings: Vec<Diagnostic>,
+    inputs: Inputs,
+}
+
+/// All that one compilation read.
+#[derive(Clone, Default)]
+struct Inputs {
+    /// What the host loaded, in order.
+    roots: Vec<String>,
+    /// By the loader's name for them. Loading one source must not pick up a half-made edit to another.
+    texts: HashMap<String, Text>,
+}
+
+#[derive(Clone)]
+struct Text {
+    text: Arc<str>,
+    is_file: bool,
+}
+
+/// Gives the compiler the texts that are kept, and asks the loader for the rest.
+struct Reader<'a> {
+    loader: &'a mut dyn Loader,
+    kept: HashMap<String, Text>,
+    used: HashMap<String, Text>,
+}
+
+/// # Loading
+impl Context {
+    /// Adds a file and all that it imports to the program, and initializes their globals. It does not call `main`.
+    pub fn load_file(&mut self, path: impl AsRef<std::path::Path>) -> Result<()> {
+        let path = path.as_ref();
+        let not_text =
+            || Error::of_kind(ErrorKind::Unreadable, format_args!("the path `{}` is not UTF-8", path.display()));
+        self.install(Change::File(path.to_str().ok_or_else(not_text)?))?;
+        Ok(self.machine.initialize_globals()?)
+    }
+
+    /// Adds source text to the program, as if it were a file at the path `name`.
+    pub fn load_source(&mut self, name: &str, text: &str) -> Result<()> {
+        self.install(Change::Source { name, text })?;
+        Ok(self.machine.initialize_globals()?)
+    }
+
+    /// The compiler's warnings about the program.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.host().scripts.warnings
+    }
+
+    pub(crate) fn install(&mut self, change: Change<'_>) -> Result<()> {
+        if self.machine.is_running() || !self.host().scripts.installed.roots.is_empty() {
+            return Err(Error::of_kind(ErrorKind::Busy, "a program is already loaded"));
+        }
+        let natives = self.machine.natives().clone();
+        let compiled = self.host_mut().scripts.compile(&natives.api, change)?;
+        let (config, code) = (self.machine.config().clone(), self.host().scripts.code.clone());
+        let mut machine = Machine::new(config, (*natives).clone(), code, compiled.program.clone())?;
+        std::mem::swap(&mut machine.output, &mut self.machine.output);
+        std::mem::swap(&mut machine.host, &mut self.machine.host);
+        self.machine = machine;
+        self.host_mut().scripts.commit(compiled);
+        Ok(())
+    }
+}
+
+impl Scripts {
+    pub fn new(loader: Box<dyn Loader>) -> Self {
+        Self { loader, installed: Inputs::default(), warnings: Vec::new(), code: Default::default() }
+    }
+
+    /// Compiles the program as it is after a change.
+    pub fn compile(&mut self, api: &HostApi, change: Change<'_>) -> Result<Compiled> {
+        let Inputs { mut roots, texts: mut kept } = self.installed.clone();
+        let mut add_root = |path: &str| {
+            let key = self.loader.identify(path);
+            if !roots.iter().any(|root| self.loader.identify(root) == key) {
+                roots.push(path.into());
+            }
+            key
+        };
+        match change {
+            Change::File(path) => _ = kept.remove(&add_root(path)),
+            Change::Source { name, text } => {
+                _ = kept.insert(add_root(name), Text { text: text.into(), is_file: false })
+            }
+            Change::AllFiles => kept.retain(|_, text| !text.is_file),
+        }
+        let mut reader = Reader { loader: &mut *self.loader, kept, used: HashMap::new() };
+        let compilation =
+            bpvm_compiler::compile(&roots.iter().map(String::as_str).collect::<Vec<_>>(), &mut reader, api);
+        let has_errors = compilation.has_errors();
+        let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);
+        if has_errors {
+            return Err(Error::from_diagnostics(diagnostics));
+        }
+        let inputs = Inputs { roots, texts: reader.used };
+        Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
+    }
+
+    /// Notes that a compiled program is now the installed one.
+    pub fn commit(&mut self, compiled: Compiled) {
+        (self.installed, self.warnings) = (compiled.inputs, compiled.warnings);
+    }
+}
+
+impl bpvm_compiler::Loader for Reader<'_> {
+    fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
+        let path = importer.map_or_else(|| path.to_owned(), |importer| crate::loader::resolve(importer, path));
+        let key = self.loader.identify(&path);
+        let text = match self.used.get(&key).or_else(|| self.kept.get(&key)) {
+            Some(text) => text.clone(),
+            None => Text { text: self.loader.read(&path).map_err(|error| error.to_string())?.into(), is_file: true },
+        };
+        self.used.insert(key.clone(), text.clone());
+        Ok(Loaded { key, path, text: text.text.to_string() })
+    }
+}

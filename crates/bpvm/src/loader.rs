@@ -1,0 +1,112 @@
+//! Where source text comes from. An import's path is worked out from its text alone, so a loader only ever sees whole
+//! paths, and need know nothing of folders.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use bpvm_bytecode::limits::SOURCE_BYTES;
+
+/// Reads source files. Replace it to load from packed assets, or to keep mods in their folder.
+///
+/// A closure from a path to its text is a loader.
+///
+/// ```
+/// # use std::io;
+/// let mut vm = bpvm::Vm::builder()
+///     .loader(|path: &str| match path {
+///         "mods/main.bps" => Ok(r#"import "../core.bps"; let level = FIRST;"#.to_owned()),
+///         "core.bps" => Ok("const FIRST = 1;".to_owned()),
+///         _ => Err(io::ErrorKind::NotFound.into()),
+///     })
+///     .build()?;
+/// vm.load_file("mods/main.bps")?;
+/// assert_eq!(vm.global::<i64>("level")?, 1);
+/// # Ok::<(), bpvm::Error>(())
+/// ```
+pub trait Loader: Send + 'static {
+    /// The text of a file. `path` is either as the host gave it, or an import joined to the folder of the file that
+    /// imports it, with `.` and `..` worked out and `/` between its parts.
+    fn read(&mut self, path: &str) -> io::Result<String>;
+
+    /// A name that is the same for every path to one file, so that the file is loaded once.
+    fn identify(&mut self, path: &str) -> String {
+        normalize(Path::new(path))
+    }
+}
+
+/// Reads UTF-8 files from the disk. It is the default [`Loader`].
+#[derive(Clone, Debug, Default)]
+pub struct FileLoader {
+    folder: Option<PathBuf>,
+}
+
+impl<F: FnMut(&str) -> io::Result<String> + Send + 'static> Loader for F {
+    fn read(&mut self, path: &str) -> io::Result<String> {
+        self(path)
+    }
+}
+
+impl FileLoader {
+    /// Reads any file, with relative paths starting at the working folder.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads only files inside `folder`, where relative paths start. Neither `..`, an absolute path nor a symbolic
+    /// link leads out of it.
+    pub fn confined_to(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()) }
+    }
+
+    fn locate(&self, path: &str) -> io::Result<PathBuf> {
+        let Some(folder) = &self.folder else { return Ok(path.into()) };
+        let outside =
+            || io::Error::new(io::ErrorKind::PermissionDenied, "it is outside the folder that scripts may load");
+        // The text is judged first, so that the error does not tell which files exist outside.
+        let relative = PathBuf::from(normalize(Path::new(path)));
+        if !relative.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(outside());
+        }
+        let folder = fs::canonicalize(folder)?;
+        let file = fs::canonicalize(folder.join(relative))?;
+        match file.starts_with(folder) {
+            true if file.is_file() => Ok(file),
+            true => Err(io::Error::other("it is not a file")),
+            false => Err(outside()),
+        }
+    }
+}
+
+impl Loader for FileLoader {
+    fn read(&mut self, path: &str) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        File::open(self.locate(path)?)?.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        if bytes.len() > SOURCE_BYTES {
+            let message = format!("it is larger than the limit of {} MiB", SOURCE_BYTES >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text"))
+    }
+
+    fn identify(&mut self, path: &str) -> String {
+        normalize(&self.locate(path).and_then(fs::canonicalize).unwrap_or_else(|_| path.into()))
+    }
+}
+
+/// The path of a file that `importer` imports.
+pub(crate) fn resolve(importer: &str, import: &str) -> String {
+    normalize(&Path::new(importer).parent().unwrap_or(Path::new("")).join(import))
+}
+
+fn normalize(path: &Path) -> String {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match (part, normal.components().next_back()) {
+            (Component::CurDir, _) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = normal.pop(),
+            _ => normal.push(part),
+        }
+    }
+    normal.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}

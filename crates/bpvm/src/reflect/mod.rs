@@ -1,0 +1,147 @@
+//! Reflection for the host's tools. A description owns what it says and borrows nothing, so an editor can walk a
+//! class's properties while it changes them. It describes the program as it was when it was asked for; its operations
+//! go by name, and so apply to the program as it is.
+
+mod class;
+mod property;
+
+use std::fmt;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Annotations, Constant, Function, Symbol};
+use bpvm_object::Kind;
+
+pub use class::{Class, Struct};
+pub use property::{Holder, HolderMut, Property};
+
+use crate::{Context, Result, ScriptType, Value, Variant};
+
+/// A script type. `Display` spells it as the source would.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Type(bpvm_bytecode::Type);
+
+/// Describes a function or a method.
+#[derive(Clone)]
+pub struct FunctionInfo(Arc<Function>);
+
+/// # Reflection
+impl Context {
+    /// Describes the class of this name.
+    pub fn class(&self, name: &str) -> Result<Class> {
+        Ok(Class::of(self.heap(), self.class_id(name)?))
+    }
+
+    /// Describes every class, parents before their children.
+    pub fn classes(&self) -> impl Iterator<Item = Class> {
+        let (heap, globals) = (self.heap(), self.heap().schema().globals_class().id);
+        heap.schema().classes().filter(move |class| class.id != globals).map(|class| Class::of(heap, class.id))
+    }
+
+    /// Describes the struct of this name.
+    pub fn structure(&self, name: &str) -> Result<Struct> {
+        let ty = crate::value::find_type(self.heap(), &Symbol::script(name), Kind::Struct, "struct")?;
+        Ok(Struct(self.heap().type_info(ty).structure().clone()))
+    }
+
+    /// The variants of the enum of this name, in order.
+    pub fn variants(&self, name: &str) -> Result<Vec<Variant>> {
+        let ty = crate::value::find_type(self.heap(), &Symbol::script(name), Kind::Enum, "enum")?;
+        let variants = &self.heap().type_info(ty).enumeration().variants;
+        Ok(variants.iter().map(|variant| Variant::new(name, &variant.name)).collect())
+    }
+
+    /// Describes the top-level functions that scripts declare.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionInfo> {
+        self.heap().schema().program().functions.iter().cloned().map(FunctionInfo)
+    }
+}
+
+impl Type {
+    /// The script type of a Rust type, to compare with.
+    pub fn of<T: ScriptType + ?Sized>() -> Self {
+        Self(T::script_type())
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.to_string())
+    }
+}
+
+impl FunctionInfo {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The name and type of each parameter, without the receiver.
+    pub fn params(&self) -> impl ExactSizeIterator<Item = (&str, Type)> {
+        self.0.params.iter().map(|param| (&*param.name, Type(param.ty.clone())))
+    }
+
+    /// The type of its result, if it has one.
+    pub fn result(&self) -> Option<Type> {
+        self.0.result.clone().map(Type)
+    }
+
+    /// Whether it is written in Rust.
+    pub fn is_native(&self) -> bool {
+        self.0.code.is_none()
+    }
+
+    /// Whether it is `private`.
+    pub fn is_private(&self) -> bool {
+        self.0.is_private
+    }
+
+    /// Its doc comment.
+    pub fn doc(&self) -> Option<&str> {
+        self.0.annotations.doc.as_deref()
+    }
+
+    /// The value of a key in its `@meta`. See [`Struct::meta`].
+    pub fn meta(&self, cx: &mut Context, key: &str) -> Result<Option<Value>> {
+        meta(cx, &self.0.annotations, key)
+    }
+}
+
+impl fmt::Debug for FunctionInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.qualified_name(), self.0.signature())
+    }
+}
+
+fn meta(cx: &mut Context, annotations: &Annotations, key: &str) -> Result<Option<Value>> {
+    let found = annotations.meta.iter().find(|(name, _)| &**name == key);
+    found.map(|(_, value)| constant_value(cx, value)).transpose()
+}
+
+/// Builds a constant by its names alone, since the description that holds it may be older than the program.
+fn constant_value(cx: &mut Context, constant: &Constant) -> Result<Value> {
+    Ok(match constant {
+        Constant::None => Value::None,
+        Constant::Bool(value) => Value::Bool(*value),
+        Constant::Int(value) => Value::Int(*value),
+        Constant::Float(value) => Value::Float(*value),
+        Constant::String(text) => Value::String(text.to_string()),
+        Constant::Vec2(axes) => Value::Vec2((*axes).into()),
+        Constant::Vec3(axes) => Value::Vec3((*axes).into()),
+        Constant::Variant { enumeration, name, .. } => Value::Variant(Variant::new(&enumeration.name, name)),
+        Constant::Class(symbol) => Value::Class(cx.find_class(&symbol.name)?),
+        Constant::Any(held) => constant_value(cx, &held.1)?,
+        Constant::Struct(value) => {
+            let fields = value.fields.iter().map(|(name, field)| Ok((name.clone(), constant_value(cx, field)?)));
+            Value::Struct(crate::StructValue { symbol: value.symbol.clone(), fields: fields.collect::<Result<_>>()? })
+        }
+        Constant::Array(items) => {
+            let items: Vec<_> = items.iter().map(|item| constant_value(cx, item)).collect::<Result<_>>()?;
+            cx.value(items)?
+        }
+        Constant::Map(entries) => {
+            let pair = |(key, value): &(_, _)| Ok([constant_value(cx, key)?, constant_value(cx, value)?]);
+            let pairs: Vec<_> = entries.iter().map(pair).collect::<Result<_>>()?;
+            cx.value(pairs)?
+        }
+    })
+}

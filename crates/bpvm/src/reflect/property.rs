@@ -1,0 +1,207 @@
+//! A property's description, and its operations on the stored value in an object, a class default object or a struct.
+
+use std::fmt;
+
+use bpvm_bytecode::PropertyDef;
+use bpvm_object::{self as object, Heap, Value as Raw};
+
+use super::{Class, Struct, Type};
+use crate::context::find_property;
+use crate::convert::{Built, Source, Target, build, read};
+use crate::{Context, Error, FromScript, Handle, Native, Result, StructValue, ToScript, Value};
+
+/// Describes a property of a class or a field of a struct.
+///
+/// Its operations work on the stored value: they skip getters and setters, and can write what is read-only to scripts.
+/// [`Context::get`] and [`Context::set`] go through the accessors.
+#[derive(Clone)]
+pub struct Property {
+    pub(super) owner: Struct,
+    pub(super) position: usize,
+}
+
+/// Something whose properties can be read: a [`Handle`], a [`StructValue`], or a [`Class`] for its defaults.
+pub trait Holder {
+    #[doc(hidden)]
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>>;
+}
+
+/// Something whose properties can be written: a `&Handle` or a `&mut StructValue`.
+pub trait HolderMut {
+    #[doc(hidden)]
+    fn store(&mut self, cx: &mut Context, property: &Property, value: &impl ToScript) -> Result<()>;
+
+    #[doc(hidden)]
+    fn default_of(&self, cx: &mut Context, property: &Property) -> Result<Value>;
+}
+
+impl Property {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.def().name
+    }
+
+    /// Its type.
+    pub fn ty(&self) -> Type {
+        Type(self.def().ty.clone())
+    }
+
+    /// The struct or class that declares it.
+    pub fn owner(&self) -> &Struct {
+        &self.owner
+    }
+
+    /// Where it is, in bytes from the start of an instance or a struct.
+    pub fn offset(&self) -> usize {
+        self.raw().offset
+    }
+
+    /// The bytes that it takes there.
+    pub fn size(&self) -> usize {
+        self.raw().size
+    }
+
+    /// Whether it is `private`.
+    pub fn is_private(&self) -> bool {
+        self.def().flags.private
+    }
+
+    /// Whether scripts cannot assign it.
+    pub fn is_read_only(&self) -> bool {
+        self.def().flags.read_only
+    }
+
+    /// Whether it is marked `@transient`.
+    pub fn is_transient(&self) -> bool {
+        self.def().flags.transient
+    }
+
+    /// Whether it is marked `@state`.
+    pub fn is_state(&self) -> bool {
+        self.def().flags.state
+    }
+
+    /// The name of the method that reads go through.
+    pub fn getter(&self) -> Option<&str> {
+        self.def().getter.as_deref()
+    }
+
+    /// The name of the method that writes go through.
+    pub fn setter(&self) -> Option<&str> {
+        self.def().setter.as_deref()
+    }
+
+    /// Its doc comment.
+    pub fn doc(&self) -> Option<&str> {
+        self.def().annotations.doc.as_deref()
+    }
+
+    /// The value of a key in its `@meta`. See [`Struct::meta`].
+    pub fn meta(&self, cx: &mut Context, key: &str) -> Result<Option<Value>> {
+        super::meta(cx, &self.def().annotations, key)
+    }
+
+    /// Reads the stored value. An array or map of a class default object comes as a copy.
+    pub fn get<T: FromScript>(&self, cx: &Context, holder: &impl Holder) -> Result<T> {
+        T::from_script(holder.load(cx, self)?)
+            .map_err(|error| error.about(format_args!("cannot read `{}`", self.name())))
+    }
+
+    /// Writes the stored value.
+    pub fn set(&self, cx: &mut Context, mut holder: impl HolderMut, value: impl ToScript) -> Result<()> {
+        holder.store(cx, self, &value).map_err(|error| error.about(format_args!("cannot write `{}`", self.name())))
+    }
+
+    /// Gives it the default of the holder's own class or struct.
+    pub fn reset(&self, cx: &mut Context, holder: impl HolderMut) -> Result<()> {
+        let default = holder.default_of(cx, self)?;
+        self.set(cx, holder, default)
+    }
+
+    /// Copies its value from one holder to another. As in an assignment, an array or a map is then shared.
+    pub fn copy(&self, cx: &mut Context, from: &impl Holder, to: impl HolderMut) -> Result<()> {
+        let value: Value = self.get(cx, from)?;
+        self.set(cx, to, value)
+    }
+
+    /// Whether two holders have the same value in it. Arrays and maps are compared by content, and floats by their bits.
+    pub fn is_identical(&self, cx: &Context, first: &impl Holder, second: &impl Holder) -> Result<bool> {
+        Ok(first.load(cx, self)?.value.is_identical(&second.load(cx, self)?.value)?)
+    }
+
+    fn raw(&self) -> &object::Property {
+        &self.owner.0.own_properties()[self.position]
+    }
+
+    fn def(&self) -> &PropertyDef {
+        &self.raw().def
+    }
+
+    fn class_default<'h>(&self, heap: &'h Heap, class: object::ClassId) -> Result<Raw<'h>> {
+        Ok(heap.deep_copy(heap.defaults(class).get(find_property(heap, class, self.name())?)?)?)
+    }
+}
+
+impl fmt::Debug for Property {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}: {}", self.owner.name(), self.name(), self.ty())
+    }
+}
+
+impl<T: Native> Holder for Handle<T> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>> {
+        let (heap, object) = (cx.heap(), self.object(cx.heap())?);
+        Ok(Source { heap, value: object.block()?.get(find_property(heap, object.class().id, property.name())?)? })
+    }
+}
+
+impl Holder for Class {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>> {
+        let heap = cx.heap();
+        Ok(Source { heap, value: property.class_default(heap, self.to_ref().id(heap)?)? })
+    }
+}
+
+impl Holder for StructValue {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>> {
+        let heap = cx.heap();
+        let Built(value) =
+            self.get(property.name())?.to_script(Target { heap, ty: field_type(heap, self, property)? })?;
+        Ok(Source { heap, value })
+    }
+}
+
+impl<T: Native> HolderMut for &Handle<T> {
+    fn store(&mut self, cx: &mut Context, property: &Property, value: &impl ToScript) -> Result<()> {
+        cx.retrying(|heap| {
+            let object = self.object(heap)?;
+            let property = find_property(heap, object.class().id, property.name())?;
+            Ok(object.block()?.set(property, &build(heap, property.ty, value)?)?)
+        })
+    }
+
+    fn default_of(&self, cx: &mut Context, property: &Property) -> Result<Value> {
+        cx.retrying(|heap| read(heap, property.class_default(heap, self.object(heap)?.class().id)?))
+    }
+}
+
+impl HolderMut for &mut StructValue {
+    fn store(&mut self, cx: &mut Context, property: &Property, value: &impl ToScript) -> Result<()> {
+        let value: Value = cx.retrying(|heap| {
+            let ty = field_type(heap, self, property)?;
+            let value = build(heap, ty, value)?;
+            if heap.fits(&value, ty) { read(heap, value) } else { Err(heap.mismatch(ty, &value).into()) }
+        })?;
+        self.set(property.name(), value)
+    }
+
+    fn default_of(&self, cx: &mut Context, property: &Property) -> Result<Value> {
+        property.owner.default_value(cx)?.get(property.name()).cloned()
+    }
+}
+
+fn field_type(heap: &Heap, value: &StructValue, property: &Property) -> Result<object::TypeId> {
+    let ty = crate::value::find_type(heap, &value.symbol, object::Kind::Struct, "struct")?;
+    let missing = || Error::not_found(format_args!("`{}` has no field `{}`", value.name(), property.name()));
+    heap.type_info(ty).structure().own_property(property.name()).map(|field| field.ty).ok_or_else(missing)
+}

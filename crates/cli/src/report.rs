@@ -1,0 +1,70 @@
+//! How a command ends: what it says on standard error, and its exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use bpvm::{Diagnostic, Error, ErrorKind};
+
+/// The exit status for a compile error or a runtime error.
+pub const FAILED: u8 = 1;
+/// The exit status for bad usage or an unreadable file. Clap uses it too.
+pub const MISUSED: u8 = 2;
+
+pub type Outcome = Result<(), Failure>;
+
+/// Why a command did not succeed.
+pub enum Failure {
+    Errors(Vec<Error>),
+    /// Standard output could not be written.
+    Output(io::Error),
+    /// The user has been told, and this is the exit status.
+    Reported(u8),
+}
+
+impl Failure {
+    /// Tells the user, and gives the exit status. A closed pipe is no failure: the reader has had all that it wanted.
+    pub fn report(self) -> ExitCode {
+        let status = match self {
+            Self::Errors(errors) => {
+                let is_real = |error: &&Error| error.kind() != ErrorKind::Output(io::ErrorKind::BrokenPipe);
+                errors
+                    .iter()
+                    .filter(is_real)
+                    .inspect(|error| show(&error.render(true)))
+                    .map(status_of)
+                    .max()
+                    .unwrap_or(0)
+            }
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => 0,
+            Self::Output(error) => return Self::from(Error::new(format!("cannot write the output: {error}"))).report(),
+            Self::Reported(status) => status,
+        };
+        status.into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Errors(vec![error])
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+pub fn status_of(error: &Error) -> u8 {
+    if error.kind() == ErrorKind::Unreadable { MISUSED } else { FAILED }
+}
+
+pub fn warn(warnings: &[Diagnostic]) {
+    warnings.iter().for_each(|warning| show(&warning.render(true)));
+}
+
+/// Writes a report and an empty line to standard error. Its colours are taken out where they are not wanted.
+pub fn show(report: &str) {
+    // There is nowhere left to say that this failed.
+    _ = writeln!(anstream::stderr(), "{report}\n");
+}

@@ -1,0 +1,133 @@
+//! `bps run`: calls `main`, then runs frames while there is work.
+
+use std::io::{self, BufWriter, IsTerminal};
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use bpvm::{Builder, Error, Vm, internal};
+
+use crate::report::{self, Failure, Outcome};
+
+const FRAMES_A_SECOND: u32 = 60;
+const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
+
+/// Run a program: `main`, then frames until no actor is left
+#[derive(clap::Args)]
+pub struct Run {
+    /// The program's first file
+    file: PathBuf,
+    /// Run at most N frames, as fast as they go
+    #[arg(long, value_name = "N")]
+    frames: Option<u64>,
+    /// The seconds that each frame adds to the clock [default: 1/60]
+    #[arg(long, value_name = "S", value_parser = parse_seconds)]
+    dt: Option<f64>,
+    /// Seed `random`, so that runs repeat
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = parse_seed)]
+    seed: Option<u64>,
+    /// Limit the calls and loop turns
+    #[arg(long, value_name = "N")]
+    fuel: Option<u64>,
+    /// Limit the heap, as in 64M or 2G [default: 4G]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_memory: Option<usize>,
+    /// Walk the class chain by name on every access and call (slow)
+    #[arg(long)]
+    no_cache: bool,
+    /// Collect garbage at every allocation (slow)
+    #[arg(long)]
+    gc_stress: bool,
+    /// What `args()` gives
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+/// Keeps frames to the clock on the wall.
+struct Pace(Instant);
+
+impl Run {
+    pub fn execute(self) -> Outcome {
+        let mut vm = self.builder().build()?;
+        let outcome = self.play(&mut vm);
+        // What was printed comes before the error that followed it.
+        let flushed = vm.flush_output();
+        // The process is about to end, which frees a large heap much sooner than a sweep would.
+        std::mem::forget(vm);
+        outcome.and(flushed.map_err(Failure::from))
+    }
+
+    fn builder(&self) -> Builder {
+        let mut builder = Vm::builder().args(&self.args);
+        if !io::stdout().is_terminal() {
+            builder = builder.output(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout()));
+        }
+        builder = self.seed.into_iter().fold(builder, Builder::seed);
+        builder = self.fuel.into_iter().fold(builder, Builder::fuel);
+        builder = self.max_memory.into_iter().fold(builder, Builder::heap_limit);
+        if self.no_cache {
+            builder = internal::without_cache(builder);
+        }
+        if self.gc_stress {
+            builder = internal::with_gc_stress(builder);
+        }
+        builder
+    }
+
+    fn play(&self, vm: &mut Vm) -> Outcome {
+        let loaded = vm.load_file(&self.file);
+        report::warn(vm.warnings());
+        loaded?;
+        if !vm.functions().any(|function| function.name() == "main") {
+            return Err(Error::new(format!("`{}` has no `fn main()` to run", self.file.display())).into());
+        }
+        vm.call_function::<()>("main", ())?;
+
+        let mut pace = self.frames.is_none().then(|| Pace(Instant::now()));
+        for _ in 0..self.frames.unwrap_or(u64::MAX) {
+            if !vm.has_work() {
+                break;
+            }
+            vm.flush_output()?;
+            pace.iter_mut().for_each(Pace::wait);
+            let errors = vm.step(self.dt.unwrap_or(1.0 / f64::from(FRAMES_A_SECOND)));
+            if !errors.is_empty() {
+                return Err(Failure::Errors(errors));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Pace {
+    /// Waits until the next frame is due. A late frame does not make later ones hurry.
+    fn wait(&mut self) {
+        let now = Instant::now();
+        thread::sleep(self.0.saturating_duration_since(now));
+        self.0 = self.0.max(now) + Duration::from_secs(1) / FRAMES_A_SECOND;
+    }
+}
+
+fn parse_seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
+    seconds.ok_or("expected a number of seconds that is not negative, such as 0.02")
+}
+
+/// Takes any `int` too, with the meaning that it has in `seed_random`.
+fn parse_seed(text: &str) -> Result<u64, &'static str> {
+    text.parse().or_else(|_| text.parse().map(i64::cast_unsigned)).map_err(|_| "expected a whole number of 64 bits")
+}
+
+fn parse_size(text: &str) -> Result<usize, &'static str> {
+    let (digits, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.to_ascii_uppercase().as_str() {
+        _ if digits.is_empty() => None,
+        "" | "B" => Some(0),
+        "K" | "KB" | "KIB" => Some(10),
+        "M" | "MB" | "MIB" => Some(20),
+        "G" | "GB" | "GIB" => Some(30),
+        _ => None,
+    };
+    let shift = shift.ok_or("expected a whole number of bytes, with K, M or G if you like, such as 64M")?;
+    digits.parse::<usize>().ok().and_then(|count| count.checked_mul(1 << shift)).ok_or("the size is too large")
+}

@@ -1,0 +1,109 @@
+//! Reads `#[bpvm(...)]` attributes and doc comments. Each place lists the options that it allows.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::{Attribute, Error, Expr, Generics, Ident, Lit, LitStr, Meta, Result, Token, Type};
+
+/// The options on one item.
+#[derive(Default)]
+pub struct Options {
+    pub extends: Option<Type>,
+    pub getter: Option<Ident>,
+    pub setter: Option<Ident>,
+    /// Every option that is present, in order.
+    pub keys: Vec<Ident>,
+    name: Option<LitStr>,
+    meta: Vec<TokenStream>,
+    doc: Vec<Expr>,
+}
+
+impl Options {
+    pub fn parse(attributes: &[Attribute], place: &str, allowed: &[&str]) -> Result<Self> {
+        let mut options = Self::default();
+        for attribute in attributes {
+            if is_ours(attribute) {
+                attribute.parse_nested_meta(|option| options.add(&option, place, allowed))?;
+            } else if let Meta::NameValue(doc) = &attribute.meta
+                && doc.path.is_ident("doc")
+            {
+                options.doc.push(doc.value.clone());
+            }
+        }
+        Ok(options)
+    }
+
+    pub fn find(&self, key: &str) -> Option<&Ident> {
+        self.keys.iter().find(|found| *found == key)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.find(key).is_some()
+    }
+
+    /// The name that scripts use.
+    pub fn name(&self, rust_name: &Ident) -> String {
+        self.name.as_ref().map_or_else(|| rust_name.unraw().to_string(), LitStr::value)
+    }
+
+    /// An expression for the item's name, documentation and metadata.
+    pub fn about(&self, rust_name: &Ident) -> TokenStream {
+        let (name, doc, meta) = (self.name(rust_name), &self.doc, &self.meta);
+        quote!(::bpvm::internal::About { name: #name, doc: &[#(#doc),*], meta: ::std::vec![#(#meta),*] })
+    }
+
+    fn add(&mut self, option: &ParseNestedMeta<'_>, place: &str, allowed: &[&str]) -> Result<()> {
+        let key = option.path.require_ident()?;
+        if key == "fold" {
+            return Err(option.error(
+                "a Rust field cannot be folded: it takes bytes in every instance, \
+                 and a folded property is stored once, in its class",
+            ));
+        }
+        if !allowed.iter().any(|allowed| key == allowed) {
+            return Err(option.error(format!("`{key}` is not an option of {place}; use `{}`", allowed.join("`, `"))));
+        }
+        if self.keys.contains(key) {
+            return Err(option.error(format!("`{key}` is given twice")));
+        }
+        self.keys.push(key.clone());
+        match key.to_string().as_str() {
+            "extends" => self.extends = Some(option.value()?.parse()?),
+            "getter" => self.getter = Some(option.value()?.parse()?),
+            "setter" => self.setter = Some(option.value()?.parse()?),
+            "name" => self.name = Some(option.value()?.parse()?),
+            "meta" => option.parse_nested_meta(|pair| meta_pair(&pair).map(|pair| self.meta.push(pair)))?,
+            _ if option.input.peek(Token![=]) => return Err(option.error(format!("`{key}` takes no value"))),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+pub fn is_ours(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("bpvm")
+}
+
+pub fn refuse_generics(generics: &Generics, what: &str) -> Result<()> {
+    match generics.params.first() {
+        Some(param) => Err(error(param, format!("{what} cannot be generic, because scripts have no generics"))),
+        None => Ok(()),
+    }
+}
+
+pub fn error(place: impl ToTokens, message: impl std::fmt::Display) -> Error {
+    Error::new_spanned(place, message)
+}
+
+fn meta_pair(pair: &ParseNestedMeta<'_>) -> Result<TokenStream> {
+    let key = pair.path.require_ident()?.unraw().to_string();
+    let value = match pair.value()?.parse()? {
+        Lit::Bool(value) => quote!(Bool(#value)),
+        Lit::Int(value) => quote!(Int(#value)),
+        Lit::Float(value) => quote!(Float(#value)),
+        Lit::Str(value) => quote!(String(#value.into())),
+        other => return Err(error(other, "metadata is a bool, a number or a string")),
+    };
+    Ok(quote!((#key, ::bpvm::internal::Constant::#value)))
+}

@@ -1,0 +1,78 @@
+//! `#[derive(Native)]`: a struct becomes a class, and its marked fields become properties at their own offsets.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Field, Ident, Result};
+
+use crate::attributes::{Options, error, refuse_generics};
+
+const FIELD_OPTIONS: &[&str] =
+    &["property", "read_only", "private", "transient", "state", "getter", "setter", "name", "meta"];
+
+pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
+    let ident = &input.ident;
+    let Data::Struct(data) = &input.data else {
+        return Err(error(ident, "a native class is a struct; for an enum, derive `bpvm::ScriptType`"));
+    };
+    refuse_generics(&input.generics, "a native class")?;
+    let options = Options::parse(&input.attrs, "a class", &["extends", "name", "meta"])?;
+    let parent = options.extends.as_ref().map_or_else(|| quote!(::bpvm::Object), |parent| quote!(#parent));
+    let (name, about) = (options.name(ident), options.about(ident));
+    let properties: Vec<_> = data.fields.iter().map(property).collect::<Result<_>>()?;
+    Ok(quote! {
+        impl ::bpvm::Native for #ident {
+            type Parent = #parent;
+            const NAME: &'static str = #name;
+
+            fn describe(class: &mut ::bpvm::internal::ClassBuilder<'_, Self>) {
+                class.about(#about);
+                #(#properties)*
+                // `#[methods]` adds an inherent function of this name, which takes precedence.
+                use ::bpvm::internal::NoMethods as _;
+                Self::__bpvm_methods(class);
+            }
+        }
+
+        impl ::bpvm::IsA<#ident> for #ident {}
+        impl<Ancestor: ::bpvm::Native> ::bpvm::IsA<Ancestor> for #ident where #parent: ::bpvm::IsA<Ancestor> {}
+    })
+}
+
+fn property(field: &Field) -> Result<TokenStream> {
+    let options = Options::parse(&field.attrs, "a field", FIELD_OPTIONS)?;
+    let Some(first) = options.keys.first() else { return Ok(TokenStream::new()) };
+    if !options.has("property") {
+        return Err(error(first, format!("`{first}` describes a property; write `#[bpvm(property, {first})]`")));
+    }
+    if let Some(setter) = options.find("setter").filter(|_| options.has("read_only")) {
+        return Err(error(setter, "a read-only property cannot have a setter"));
+    }
+    let ident = field.ident.as_ref().ok_or_else(|| error(&field.ty, "a property needs a named field"))?;
+    let (ty, about) = (&field.ty, options.about(ident));
+    let [private, read_only, transient, state] =
+        ["private", "read_only", "transient", "state"].map(|key| options.has(key));
+    let [getter, setter] = [&options.getter, &options.setter].map(accessor);
+    // The closure also proves that the field is aligned, which in a packed struct it may not be.
+    let field = quote_spanned!(ty.span()=> ::bpvm::internal::Field::<Self, #ty>::new);
+    Ok(quote! {{
+        let (new, offset) = (#field, ::core::mem::offset_of!(Self, #ident));
+        class.property(
+            #about,
+            // SAFETY: the offset is that of the field that the closure reaches.
+            unsafe { new(offset, |this| &this.#ident) },
+            ::bpvm::internal::PropertyOptions {
+                private: #private, read_only: #read_only, transient: #transient, state: #state,
+                getter: #getter, setter: #setter,
+            },
+        );
+    }})
+}
+
+/// The name of an accessor, with a check that the method exists.
+fn accessor(method: &Option<Ident>) -> TokenStream {
+    let Some(method) = method else { return quote!(::core::option::Option::None) };
+    let name = method.unraw().to_string();
+    quote!({ let _ = Self::#method; ::core::option::Option::Some(#name) })
+}
