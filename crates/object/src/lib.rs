@@ -24,7 +24,7 @@ pub use heap::{Heap, PinSet, Selector};
 pub use memory::cell as raw;
 pub use memory::collector::{Effort, Stress};
 pub use memory::native::{NativeClass, NativeField, NativeType};
-pub use memory::storage::{ClassKey, EnumStorage, IntWidth, ObjectKey, Storage, Variants, narrow};
+pub use memory::storage::{ClassKey, EnumStorage, IntWidth, ObjectKey, Storage, Variants, narrow, out_of_range};
 pub use reflect::class::{Class, ClassId, FunctionId};
 pub use reflect::schema::{Continuity, Natives, Schema};
 pub use reflect::structure::{Field, Property, Struct};

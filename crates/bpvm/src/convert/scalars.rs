@@ -1,7 +1,7 @@
 //! Conversions of numbers, text and vectors. As in the language, an int may stand for a float.
 
 use bpvm_bytecode::Type;
-use bpvm_object::{Fault, StructValue, TypeId, Value as Raw, narrow};
+use bpvm_object::{StructValue, TypeId, Value as Raw, narrow, out_of_range};
 use glam::{DVec2, DVec3, Vec2, Vec3, Vec3A};
 
 use super::{Built, FromScript, ScriptType, Source, Target, ToScript};
@@ -41,8 +41,7 @@ macro_rules! integers {
         impl ToScript for $int {
             #[inline(always)]
             fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-                let out_of_range = |_| Fault::OutOfRange { value: self.to_string().into(), ty: "int" };
-                let value = i64::try_from(*self as i128).map_err(out_of_range)?;
+                let value = i64::try_from(*self as i128).map_err(|_| out_of_range(*self as i128, "int"))?;
                 Ok(Built(if target.ty == TypeId::FLOAT { Raw::Float(value as f64) } else { Raw::Int(value) }))
             }
         }

@@ -104,7 +104,7 @@ impl IntWidth {
     pub unsafe fn read(self, place: NonNull<u8>) -> Result<i64, Fault> {
         // SAFETY: the caller's promise.
         let value = with_int!(self, Int => unsafe { place.cast::<Int>().read() } as i128);
-        i64::try_from(value).map_err(|_| Fault::OutOfRange { value: value.to_string().into(), ty: "int" })
+        i64::try_from(value).map_err(|_| out_of_range(value, "int"))
     }
 
     /// # Safety
@@ -116,11 +116,16 @@ impl IntWidth {
     }
 }
 
+#[cold]
+#[inline(never)]
+pub fn out_of_range(value: i128, ty: &'static str) -> Fault {
+    Fault::OutOfRange { value: value.to_string().into(), ty }
+}
+
 /// Converts an `int` to a narrower Rust integer.
 #[inline(always)]
 pub fn narrow<T: TryFrom<i64>>(value: i64) -> Result<T, Fault> {
-    T::try_from(value)
-        .map_err(|_| Fault::OutOfRange { value: value.to_string().into(), ty: std::any::type_name::<T>() })
+    T::try_from(value).map_err(|_| out_of_range(value.into(), std::any::type_name::<T>()))
 }
 
 impl EnumStorage {

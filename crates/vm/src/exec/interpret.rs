@@ -18,7 +18,7 @@ use bpvm_object::raw::{self, FunctionCell, Slot, flag};
 use bpvm_object::{Map, Object};
 
 use super::registers::{Frame, array, copy_words, dispatch, header, read_vec3};
-use super::slow::{Trap, apply_rare};
+use super::slow::{Trap, apply_rare, load_narrow, store_narrow};
 use super::stack::Stop;
 use crate::op::{Address, Branch, Element, Field, HEADER, In, Op, Out, Outs, Receiver, order};
 use crate::{Error, Machine};
@@ -294,6 +294,11 @@ impl Machine {
                     Op::LoadField { dst, ref field } => frame.set(dst, field!(*field, u64).read()),
                     Op::LoadFieldBool { dst, ref field } => frame.set(dst, field!(*field, u8).read().into()),
                     Op::LoadFieldVec3 { dst, ref field } => frame.set_vec3(dst, read_vec3(field!(*field, u64))),
+                    Op::LoadFieldF32 { dst, ref field } => frame.set_float(dst, field!(*field, f32).read().into()),
+                    Op::LoadFieldNarrow { width, dst, ref field } => match load_narrow(width, field!(*field, u8)) {
+                        Ok(value) => frame.set_int(dst, value),
+                        Err(error) => trap!(Trap::Error(error)),
+                    },
                     Op::AddFloatField { dst, a, ref field } => {
                         frame.set_float(dst, frame.float(a) + field!(*field, f64).read())
                     }
@@ -309,6 +314,12 @@ impl Machine {
                         self.heap.shade(field!(*field, u64).replace(frame.word(src)))
                     }
                     Op::StoreFieldVec3 { ref field, src } => field!(*field, [f64; 3]).write(frame.vec3(src)),
+                    Op::StoreFieldF32 { ref field, src } => field!(*field, f32).write(frame.float(src) as f32),
+                    Op::StoreFieldNarrow { width, ref field, src } => {
+                        if let Err(error) = store_narrow(width, field!(*field, u8), frame.int(src)) {
+                            trap!(Trap::Error(error));
+                        }
+                    }
                     Op::AddToFieldInt { ref field, src } => {
                         let place = field!(*field, u64);
                         place.write(arithmetic!(AddInt.apply(place.read(), frame.word(src))));

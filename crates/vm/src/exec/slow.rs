@@ -3,7 +3,7 @@
 
 use bpvm_bytecode::{ArithmeticError, disasm};
 use bpvm_object::raw::{self, Slot};
-use bpvm_object::{Array, Class, Fault, FunctionValue, Kind, Map, Object, PinSet, Selector};
+use bpvm_object::{Array, Class, Fault, FunctionValue, IntWidth, Kind, Map, Object, PinSet, Selector};
 
 use super::registers::Frame;
 use super::stack::Stack;
@@ -162,6 +162,22 @@ impl Machine {
         // SAFETY: the caller's promise.
         unsafe { Map::from_word(&self.heap, map).find(key) }
     }
+}
+
+/// # Safety
+/// `place` holds an integer of this width.
+#[inline(never)]
+pub unsafe fn load_narrow(width: IntWidth, place: std::ptr::NonNull<u8>) -> Result<i64, Error> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { width.read(place) }?)
+}
+
+/// # Safety
+/// `place` holds an integer of this width, and nothing borrows it.
+#[inline(never)]
+pub unsafe fn store_narrow(width: IntWidth, place: std::ptr::NonNull<u8>, value: i64) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { width.write(place, value) }?)
 }
 
 /// The operators that have no instruction of their own.

@@ -9,7 +9,7 @@ mod listing;
 mod operand;
 
 use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
-use bpvm_object::{Class, PinSet, Selector, TypeId};
+use bpvm_object::{Class, IntWidth, PinSet, Selector, TypeId};
 pub use operand::*;
 
 use crate::link::Linked;
@@ -154,6 +154,9 @@ ops! {
         LoadField { dst: Out, field: Field }
         LoadFieldBool { dst: Out, field: Field }
         LoadFieldVec3 { dst: Out3, field: Field }
+        /// Rust fields that are narrower than a register.
+        LoadFieldF32 { dst: Out, field: Field }
+        LoadFieldNarrow { width: IntWidth, dst: Out, field: Field }
         /// `a` and a property.
         AddFloatField { dst: Out, a: In, field: Field }
         SubFloatField { dst: Out, a: In, field: Field }
@@ -179,6 +182,8 @@ ops! {
         StoreFieldBool { field: Field, src: In }
         StoreFieldReference { field: Field, src: In }
         StoreFieldVec3 { field: Field, src: In3 }
+        StoreFieldF32 { field: Field, src: In }
+        StoreFieldNarrow { width: IntWidth, field: Field, src: In }
         /// `+=` and `-=` on a property.
         AddToFieldInt { field: Field, src: In }
         AddConstToFieldInt { field: Field, b: i64 }

@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 
 use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
-use bpvm_object::{PinSet, Selector, TypeId};
+use bpvm_object::{IntWidth, PinSet, Selector, TypeId};
 
 use crate::NativeFunction;
 
@@ -215,7 +215,7 @@ operands! {
     Top: |this, visit| visit(Part::Top(this));
 }
 
-operands!(bool, u8, u32, u64, i64, f64, UnaryOp, BinaryOp, Builtin, Divisor, PinSet, Selector, TypeId);
+operands!(bool, u8, u32, u64, i64, f64, UnaryOp, BinaryOp, Builtin, Divisor, IntWidth, PinSet, Selector, TypeId);
 
 impl<T> Operand for Address<T> {}
 

@@ -87,8 +87,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_property(&mut self, object: Var, receiver: Receiver, name: &Name, fields: &[Name], src: Var) {
-        if let Some(offset) = self.property_offset(object, name, fields) {
-            return self.store_to(Memory::Field(receiver), offset, src);
+        if let Some((offset, storage)) = self.property_place(object, name, fields) {
+            return self.store_field(Field { object: receiver, offset }, storage, src);
         }
         self.push(Op::CheckObject { object: receiver });
         let (name, fields) = (name.clone(), fields.to_vec());
@@ -115,8 +115,8 @@ impl Lowering<'_> {
     }
 
     fn load_property(&mut self, dst: Var, object: Var, receiver: Receiver, name: &Name, fields: &[Name]) {
-        if let Some(offset) = self.property_offset(object, name, fields) {
-            return self.load_from(dst, Memory::Field(receiver), offset);
+        if let Some((offset, storage)) = self.property_place(object, name, fields) {
+            return self.load_field(dst, Field { object: receiver, offset }, storage);
         }
         self.push(Op::CheckObject { object: receiver });
         let (name, fields) = (name.clone(), fields.to_vec());
@@ -126,12 +126,40 @@ impl Lowering<'_> {
         });
     }
 
-    /// Walks the chain to a property. It gives no offset if the property has to be reached by reflection.
-    fn property_offset(&self, object: Var, name: &str, fields: &[Name]) -> Option<u32> {
+    /// Walks the chain to a property. It gives no offset if the value has to be reached by reflection.
+    fn property_place(&self, object: Var, name: &str, mut fields: &[Name]) -> Option<(u32, Storage)> {
         let &Kind::Object(class) = self.kind(object) else { return None };
         let property = self.heap().class(class).structure().find_property(name)?;
-        let is_direct = self.machine.config.cache && property.storage == Storage::Script;
-        is_direct.then(|| property.offset as u32 + self.path(property.ty, fields).0)
+        let (mut offset, mut storage, mut ty) = (property.offset, property.storage, property.ty);
+        while let (Storage::Struct(stored), [name, rest @ ..]) = (storage, fields) {
+            let mut declared = self.heap().type_info(ty).structure().own_properties().iter().zip(stored);
+            let (field, &(inner, kind)) = declared.find(|(field, _)| field.def.name == *name)?;
+            (offset, storage, ty, fields) = (offset + inner, kind, field.ty, rest);
+        }
+        let is_direct = ty.is_vector() || matches!(storage, Storage::Script | Storage::F32 | Storage::Int(_));
+        (self.machine.config.cache && is_direct).then(|| (offset as u32 + self.path(ty, fields).0, storage))
+    }
+
+    fn load_field(&mut self, dst: Var, field: Field, storage: Storage) {
+        match storage {
+            Storage::F32 => self.push(Op::LoadFieldF32 { dst: dst.output(), field }),
+            Storage::Int(width) => self.push(Op::LoadFieldNarrow { width, dst: dst.output(), field }),
+            Storage::Struct(axes) => {
+                each_axis(dst, field, axes).for_each(|(dst, field, storage)| self.load_field(dst, field, storage))
+            }
+            _ => self.load_from(dst, Memory::Field(field.object), field.offset),
+        }
+    }
+
+    fn store_field(&mut self, field: Field, storage: Storage, src: Var) {
+        match storage {
+            Storage::F32 => self.push(Op::StoreFieldF32 { field, src: src.input() }),
+            Storage::Int(width) => self.push(Op::StoreFieldNarrow { width, field, src: src.input() }),
+            Storage::Struct(axes) => {
+                each_axis(src, field, axes).for_each(|(src, field, storage)| self.store_field(field, storage, src))
+            }
+            _ => self.store_to(Memory::Field(field.object), field.offset, src),
+        }
     }
 
     fn load_part(&mut self, dst: Var, whole: Var, fields: &[Name]) {
@@ -254,4 +282,11 @@ impl Lowering<'_> {
         });
         address.input()
     }
+}
+
+/// The register and the place of each axis of a Rust vector.
+fn each_axis(vector: Var, field: Field, axes: &[(usize, Storage)]) -> impl Iterator<Item = (Var, Field, Storage)> {
+    (vector.first..).zip(axes).map(move |(first, &(offset, storage))| {
+        (Var { first, words: 1, ty: TypeId::FLOAT }, Field { offset: field.offset + offset as u32, ..field }, storage)
+    })
 }
