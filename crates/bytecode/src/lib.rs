@@ -18,6 +18,7 @@ pub mod ops;
 mod program;
 mod source;
 mod types;
+mod verify;
 
 pub use api::{HostApi, hooks};
 pub use builtin::{Builtin, BuiltinInfo, Shape};
@@ -31,3 +32,4 @@ pub use program::{
 };
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};
+pub use verify::{Violation, verify};

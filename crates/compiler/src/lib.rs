@@ -49,6 +49,9 @@ pub fn compile(roots: &[&str], loader: &mut dyn Loader, api: &HostApi) -> Compil
     let Files { sources, declarations } = load(&arena, roots, loader, &mut report);
     let model = check(&arena, &declarations, api, &mut report);
     let program = if report.has_errors() { Program::default() } else { generate(&model) };
+    if cfg!(debug_assertions) {
+        bpvm_bytecode::verify(&program, api).unwrap_or_else(|violation| panic!("{violation}"));
+    }
     Compilation { program: Program { sources, ..program }, diagnostics: report.finish() }
 }
 

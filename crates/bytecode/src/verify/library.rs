@@ -1,0 +1,76 @@
+//! Turns the generic signature of a library function into the plain one that a call has to fit.
+
+use std::sync::Arc;
+
+use super::{Checked, Declarations, require};
+use crate::{Builtin, Shape, Signature, Symbol, Type};
+
+/// The receiver counts as a parameter. `given` is the types of the arguments.
+pub fn signature(
+    declarations: &Declarations<'_>,
+    builtin: Builtin,
+    given: &[&Type],
+    destination: Option<&Type>,
+) -> Checked<Signature> {
+    let first = match (builtin, destination, given) {
+        (Builtin::ArrayRepeat, Some(Type::Array(element)), _) => Some(&**element),
+        (Builtin::AssertEq, _, [left, right]) => {
+            require(are_comparable(left, right), "the arguments cannot be compared")?;
+            return Ok(Signature { params: vec![(*left).clone(), (*right).clone()], result: None });
+        }
+        _ => given.first().copied(),
+    };
+    let actor_root = || declarations.classes.values().find(|def| def.is_actor_root).map(|def| def.symbol.clone());
+    let default_class = (builtin == Builtin::Actors && given.is_empty()).then(actor_root).flatten().map(Type::Class);
+    let plain = |shape| {
+        let ty = instantiate(shape, first.or(default_class.as_ref()));
+        ty.ok_or_else(|| format!("the first argument does not suit {shape:?}"))
+    };
+    let info = builtin.info();
+    let shapes = info.receiver.into_iter().chain(info.params.iter().map(|&(_, shape)| shape));
+    let params = shapes.skip(default_class.iter().len()).map(plain).collect::<Checked<_>>()?;
+    Ok(Signature { params, result: info.result.map(plain).transpose()? })
+}
+
+pub fn is_object(ty: &Type) -> bool {
+    matches!(ty, Type::Object(_) | Type::Interface(_))
+}
+
+pub fn is_ordered(ty: &Type) -> bool {
+    matches!(ty, Type::Int | Type::Float | Type::String)
+}
+
+pub fn are_comparable(left: &Type, right: &Type) -> bool {
+    left == right || is_object(left) && is_object(right) || matches!((left, right), (Type::Class(_), Type::Class(_)))
+}
+
+/// The type that a shape stands for, given the type of the first argument.
+fn instantiate(shape: Shape, first: Option<&Type>) -> Option<Type> {
+    let test = |params| {
+        let element = instantiate(Shape::Element, first)?;
+        Some(Type::Function(Arc::new(Signature { params: vec![element; params], result: Some(Type::Bool) })))
+    };
+    Some(match (shape, first) {
+        (Shape::Bool, _) => Type::Bool,
+        (Shape::Int, _) => Type::Int,
+        (Shape::Float, _) => Type::Float,
+        (Shape::String, _) => Type::String,
+        (Shape::Any, _) => Type::Any,
+        (Shape::Vec3, _) => Type::Vec3,
+        (Shape::Class, _) => Type::Class(Symbol::object()),
+        (Shape::ArrayOf(element), _) => Type::array(instantiate(*element, first)?),
+        (Shape::Predicate, _) => test(1)?,
+        (Shape::Order, _) => test(2)?,
+        (Shape::Anything | Shape::Same, Some(ty))
+        | (Shape::Vector, Some(ty @ (Type::Vec2 | Type::Vec3)))
+        | (Shape::Array, Some(ty @ Type::Array(_)))
+        | (Shape::Map, Some(ty @ Type::Map(..)))
+        | (Shape::ActorClass, Some(ty @ Type::Class(_))) => ty.clone(),
+        (Shape::OrderedArray, Some(ty @ Type::Array(element))) if is_ordered(element) => ty.clone(),
+        (Shape::Element, Some(Type::Array(part) | Type::Map(_, part))) | (Shape::Key, Some(Type::Map(part, _))) => {
+            (**part).clone()
+        }
+        (Shape::Actor, Some(Type::Class(class))) => Type::Object(class.clone()),
+        _ => return None,
+    })
+}
