@@ -106,13 +106,12 @@ impl Builder {
     pub fn build(self) -> Result<Vm> {
         let (natives, code) = self.registry.finish()?;
         let mut machine =
-            Machine::new(self.config, natives, code.clone(), Arc::default()).map_err(|error| match Error(error) {
+            Machine::new(self.config, natives, code, Arc::default()).map_err(|error| match Error(error) {
                 error if error.kind() != ErrorKind::Script => error,
                 error => Error::of_kind(ErrorKind::Definition, format_args!("a native default is too large: {error}")),
             })?;
         machine.output = self.output;
-        let mut scripts = Scripts::new(self.loader);
-        scripts.code = code;
+        let scripts = Scripts::new(self.loader);
         machine.host = Box::new(Host { scripts, lent: Lent::default() });
         Ok(Vm { machine })
     }

@@ -59,6 +59,10 @@ pub enum ErrorKind {
     Interrupted,
     /// `print` could not write.
     Output(std::io::ErrorKind),
+    /// The writer or reader of a save failed.
+    Io(std::io::ErrorKind),
+    /// A save is damaged, or has a newer format than this build reads.
+    BadSave,
 }
 
 /// A call that was under way when an [`Error`] happened.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
 pub use bpvm_object::{EnumStorage, Storage, Variants};
+pub use bpvm_reinstancer as reinstancer;
 
 pub use crate::borrow::{Part, State};
 pub use crate::convert::derived::{
@@ -16,7 +17,7 @@ pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOpti
 pub use crate::native::registry::{About, Registry};
 
 use crate::load::Scripts;
-use crate::{Builder, Context, Diagnostic, FileLoader, Result};
+use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
 
 /// Makes the VM walk the class chain by name on every access and call.
 pub fn without_cache(mut builder: Builder) -> Builder {
@@ -55,6 +56,36 @@ pub fn abridged(cx: &Context, value: &crate::Value) -> Result<String> {
 /// A VM with a program's classes and nothing run: no global's initializer, and so no `construct()`.
 pub fn inspect_file(builder: Builder, path: &str) -> Result<crate::Vm> {
     let mut vm = builder.build()?;
-    vm.install(crate::load::Change::File(path))?;
+    load_without_running(&mut vm, path.as_ref())?;
     Ok(vm)
+}
+
+/// Loads a file and runs no initializer, for a program whose state is to come from a save.
+pub fn load_without_running(cx: &mut Context, path: &std::path::Path) -> Result<()> {
+    cx.apply(crate::load::Change::file(path)?).map(drop)
+}
+
+pub fn machine(cx: &mut Context) -> &mut bpvm_vm::Machine {
+    &mut cx.machine
+}
+
+/// Reloads to a program that the caller compiled against [`host_api`]. From then on the caller keeps the sources:
+/// [`Context::reload`] would go back to those that the VM loaded itself.
+pub fn reload_to(cx: &mut Context, program: Arc<Program>, options: &reinstancer::Options) -> Result<Report> {
+    Ok(Report::of(reinstancer::reload(&mut cx.machine, program, options)?))
+}
+
+/// The report that [`reload_to`] would give now.
+pub fn plan_reload_to(cx: &mut Context, program: Arc<Program>, options: &reinstancer::Options) -> Result<Report> {
+    Ok(Report { changes: reinstancer::preview(&mut cx.machine, program, options)?, errors: Vec::new() })
+}
+
+/// A report's lines and renames, as data, and its errors.
+pub fn report_parts(report: Report) -> (reinstancer::Report, Vec<crate::Error>) {
+    (report.changes, report.errors)
+}
+
+/// [`Context::restore`], except that the globals which the save lacks stay as they are.
+pub fn restore_keeping_globals(cx: &mut Context, reader: &mut dyn std::io::Read) -> Result<Report> {
+    cx.restore_with(reader, reinstancer::MissingGlobals::Keep)
 }

@@ -49,6 +49,7 @@
 //! |---|---|
 //! | Make a VM and set its limits | [`Builder`] |
 //! | Load scripts, call them and run frames | [`Context`], which a [`Vm`] dereferences to |
+//! | Edit a running program, save it and restore it | [`Context::reload`], [`Context::save`], [`Context::restore`] |
 //! | Define a class | [`#[derive(Native)]`](macro@Native) and [`#[methods]`](macro@methods) |
 //! | Pass values | [`ScriptType`](trait@ScriptType), [`Value`] |
 //! | Hold objects and functions | [`Handle`], [`Ref`], [`Function`], [`Method`] |
@@ -76,6 +77,8 @@ mod load;
 mod loader;
 mod native;
 mod reflect;
+mod reload;
+mod save;
 mod value;
 mod world;
 
@@ -92,6 +95,7 @@ pub use handle::{ClassRef, Handle, Ref};
 pub use loader::{FileLoader, Loader};
 pub use native::{IsA, Native, NativeFunction, NativeResult};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
+pub use reload::Report;
 pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
 
 /// Makes a struct a class that scripts can create and extend. It must also be `Default`, `Send` and `'static`.

@@ -5,17 +5,15 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{HostApi, Program};
 use bpvm_compiler::Loaded;
-use bpvm_vm::Machine;
 use hashbrown::HashMap;
 
-use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Result};
+use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
 
 /// Where a VM's program came from.
 pub(crate) struct Scripts {
     loader: Box<dyn Loader>,
     installed: Inputs,
     warnings: Vec<Diagnostic>,
-    pub code: bpvm_vm::NativeFunctions,
 }
 
 /// How the next program differs from the installed one.
@@ -26,7 +24,6 @@ pub(crate) enum Change<'a> {
     /// A source string is added, or replaces the one of its name.
     Source { name: &'a str, text: &'a str },
     /// Every file is read again.
-    #[expect(dead_code)]
     AllFiles,
 }
 
@@ -62,44 +59,35 @@ struct Reader<'a> {
 /// # Loading
 impl Context {
     /// Adds a file and all that it imports to the program, and initializes their globals. It does not call `main`.
-    pub fn load_file(&mut self, path: impl AsRef<std::path::Path>) -> Result<()> {
-        let path = path.as_ref();
-        let not_text =
-            || Error::of_kind(ErrorKind::Unreadable, format_args!("the path `{}` is not UTF-8", path.display()));
-        self.install(Change::File(path.to_str().ok_or_else(not_text)?))?;
-        Ok(self.machine.initialize_globals()?)
+    ///
+    /// Loading a file again is a [reload](Self::reload) of that file. If an initializer or an `on_reloaded()` fails,
+    /// the first such error is returned and the program stays loaded.
+    pub fn load_file(&mut self, path: impl AsRef<std::path::Path>) -> Result<Report> {
+        self.install(Change::file(path.as_ref())?)?.without_errors()
     }
 
-    /// Adds source text to the program, as if it were a file at the path `name`.
-    pub fn load_source(&mut self, name: &str, text: &str) -> Result<()> {
-        self.install(Change::Source { name, text })?;
-        Ok(self.machine.initialize_globals()?)
+    /// Adds source text to the program, as if it were a file at the path `name`. See [`load_file`](Self::load_file).
+    pub fn load_source(&mut self, name: &str, text: &str) -> Result<Report> {
+        self.install(Change::Source { name, text })?.without_errors()
     }
 
     /// The compiler's warnings about the program.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.host().scripts.warnings
     }
+}
 
-    pub(crate) fn install(&mut self, change: Change<'_>) -> Result<()> {
-        if self.machine.is_running() || !self.host().scripts.installed.roots.is_empty() {
-            return Err(Error::of_kind(ErrorKind::Busy, "a program is already loaded"));
-        }
-        let natives = self.machine.natives().clone();
-        let compiled = self.host_mut().scripts.compile(&natives.api, change)?;
-        let (config, code) = (self.machine.config().clone(), self.host().scripts.code.clone());
-        let mut machine = Machine::new(config, (*natives).clone(), code, compiled.program.clone())?;
-        std::mem::swap(&mut machine.output, &mut self.machine.output);
-        std::mem::swap(&mut machine.host, &mut self.machine.host);
-        self.machine = machine;
-        self.host_mut().scripts.commit(compiled);
-        Ok(())
+impl<'a> Change<'a> {
+    pub fn file(path: &'a std::path::Path) -> Result<Self> {
+        let not_text =
+            || Error::of_kind(ErrorKind::Unreadable, format_args!("the path `{}` is not UTF-8", path.display()));
+        path.to_str().map(Self::File).ok_or_else(not_text)
     }
 }
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        Self { loader, installed: Inputs::default(), warnings: Vec::new(), code: Default::default() }
+        Self { loader, installed: Inputs::default(), warnings: Vec::new() }
     }
 
     /// Compiles the program as it is after a change.

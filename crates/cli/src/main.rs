@@ -7,6 +7,7 @@ mod disasm;
 mod layout;
 mod report;
 mod run;
+mod saves;
 
 use std::process::ExitCode;
 

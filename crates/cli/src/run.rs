@@ -1,13 +1,14 @@
 //! `bps run`: calls `main`, then runs frames while there is work.
 
 use std::io::{self, BufWriter, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use bpvm::{Builder, Error, Vm, internal};
 
 use crate::report::{self, Failure, Outcome};
+use crate::saves;
 
 const FRAMES_A_SECOND: u32 = 60;
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
@@ -32,6 +33,12 @@ pub struct Run {
     /// Limit the heap, as in 64M or 2G [default: 4G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
+    /// Write a save when the run ends
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Start from a save instead of running `main`
+    #[arg(long, value_name = "FILE")]
+    restore: Option<PathBuf>,
     /// Walk the class chain by name on every access and call (slow)
     #[arg(long)]
     no_cache: bool,
@@ -74,15 +81,33 @@ impl Run {
         builder
     }
 
-    fn play(&self, vm: &mut Vm) -> Outcome {
+    fn start(&self, vm: &mut Vm) -> Outcome {
         let loaded = vm.load_file(&self.file);
         report::warn(vm.warnings());
         loaded?;
         if !vm.functions().any(|function| function.name() == "main") {
             return Err(Error::new(format!("`{}` has no `fn main()` to run", self.file.display())).into());
         }
-        vm.call_function::<()>("main", ())?;
+        Ok(vm.call_function("main", ())?)
+    }
 
+    /// Only the globals that the save lacks are initialized.
+    fn resume(&self, vm: &mut Vm, save: &Path) -> Outcome {
+        let loaded = internal::load_without_running(vm, &self.file);
+        report::warn(vm.warnings());
+        loaded?;
+        let (changes, errors) = internal::report_parts(saves::read(save, |file| vm.restore(file))?);
+        if !changes.is_empty() {
+            report::show(changes.to_string().trim_end());
+        }
+        if errors.is_empty() { Ok(()) } else { Err(Failure::Errors(errors)) }
+    }
+
+    fn play(&self, vm: &mut Vm) -> Outcome {
+        match &self.restore {
+            Some(save) => self.resume(vm, save)?,
+            None => self.start(vm)?,
+        }
         let mut pace = self.frames.is_none().then(|| Pace(Instant::now()));
         for _ in 0..self.frames.unwrap_or(u64::MAX) {
             if !vm.has_work() {
@@ -95,7 +120,8 @@ impl Run {
                 return Err(Failure::Errors(errors));
             }
         }
-        Ok(())
+        vm.flush_output()?;
+        self.save.as_ref().map_or(Ok(()), |path| saves::write(vm, path))
     }
 }
 

@@ -39,9 +39,13 @@ pub use save::{MissingGlobals, SaveError, restore, save};
 
 /// Makes `program` the machine's program. If it fails, nothing has changed.
 pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Outcome, Error> {
+    Ok(apply(machine, program, options)?.notify(machine))
+}
+
+/// [`reload`], up to the point where script code would run.
+pub fn apply(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Applied, Error> {
     let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
-    let applied = machine.with_room(|machine| Ok(prepare(machine, &plan)?.apply()))?;
-    Ok(applied.notify(machine))
+    machine.with_room(|machine| Ok(prepare(machine, &plan)?.apply()))
 }
 
 /// The report that [`reload`] would give now. Nothing changes.

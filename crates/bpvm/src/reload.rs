@@ -1,0 +1,95 @@
+//! Hot reload: compiles the program again, and hands it to the reinstancer.
+
+use std::fmt;
+
+use bpvm_reinstancer::{self as reinstancer, Applied, Options, Outcome};
+
+use crate::load::{Change, Compiled};
+use crate::{Context, Error, Result};
+
+/// What a reload or a restore changed. It prints as a line for each change, and as nothing if there was none.
+#[derive(Debug)]
+pub struct Report {
+    pub(crate) changes: reinstancer::Report,
+    pub(crate) errors: Vec<Error>,
+}
+
+/// # Hot reload
+impl Context {
+    /// Reads every file of the program again, and applies what changed to the running world.
+    ///
+    /// Objects keep their identity and their values, so handles stay good. If the program does not compile, or the heap
+    /// has no room for the change, nothing changes and the old code goes on running. To edit a source string, give it
+    /// to [`load_source`](Self::load_source) again.
+    ///
+    /// ```
+    /// # use std::sync::{Arc, Mutex};
+    /// let file = Arc::new(Mutex::new("class Unit { var hp = 10; }"));
+    /// let disk = file.clone();
+    /// let mut vm = bpvm::Vm::builder().loader(move |_: &str| Ok(disk.lock().unwrap().to_string())).build()?;
+    /// vm.load_file("unit.bps")?;
+    /// let unit = vm.create("Unit")?;
+    /// vm.set(&unit, "hp", 7)?;
+    ///
+    /// *file.lock().unwrap() = r#"class Unit { @was("hp") var health = 10.0; }"#;
+    /// let report = vm.reload()?;
+    /// assert_eq!(report.to_string(), "Unit: 1 instance migrated\nUnit.health: renamed from hp, type int -> float");
+    /// assert_eq!(vm.get::<f64>(&unit, "health")?, 7.0);
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn reload(&mut self) -> Result<Report> {
+        self.install(Change::AllFiles)
+    }
+
+    /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.
+    pub fn plan_reload(&mut self) -> Result<Report> {
+        let compiled = self.compile(Change::AllFiles)?;
+        let changes = reinstancer::preview(&mut self.machine, compiled.program, &Options::default())?;
+        Ok(Report { changes, errors: Vec::new() })
+    }
+
+    pub(crate) fn install(&mut self, change: Change<'_>) -> Result<Report> {
+        Ok(Report::of(self.apply(change)?.notify(&mut self.machine)))
+    }
+
+    /// Installs the program as it is after a change, and runs nothing.
+    pub(crate) fn apply(&mut self, change: Change<'_>) -> Result<Applied> {
+        let compiled = self.compile(change)?;
+        let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default())?;
+        self.host_mut().scripts.commit(compiled);
+        Ok(applied)
+    }
+
+    fn compile(&mut self, change: Change<'_>) -> Result<Compiled> {
+        let natives = self.machine.natives().clone();
+        self.host_mut().scripts.compile(&natives.api, change)
+    }
+}
+
+impl Report {
+    /// Whether nothing changed.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    /// The failures of new globals' initializers and of `on_reloaded()`. The change stands in spite of them.
+    pub fn errors(&self) -> &[Error] {
+        &self.errors
+    }
+
+    pub(crate) fn of(outcome: Outcome) -> Self {
+        Self { changes: outcome.report, errors: outcome.errors.into_iter().map(Error).collect() }
+    }
+
+    /// Fails with the first of its errors, if it has any.
+    pub(crate) fn without_errors(mut self) -> Result<Self> {
+        if self.errors.is_empty() { Ok(self) } else { Err(self.errors.swap_remove(0)) }
+    }
+}
+
+/// The changes and hints, without the errors and without a last newline.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.changes.to_string().trim_end())
+    }
+}

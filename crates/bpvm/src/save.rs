@@ -1,0 +1,52 @@
+//! Saving the world and restoring it.
+
+use std::io::{Read, Write};
+
+use bpvm_reinstancer::{self as reinstancer, MissingGlobals, SaveError};
+
+use crate::{Context, Error, ErrorKind, Report, Result};
+
+/// # Saves
+impl Context {
+    /// Writes the globals, the world and everything that they reach, as JSON.
+    ///
+    /// It leaves out `@transient` properties, the fields of native classes that are not properties, and objects that
+    /// only the host holds. To keep the previous save whole if this one fails, write to a temporary file and rename it.
+    ///
+    /// ```
+    /// let mut vm = bpvm::Vm::builder().build()?;
+    /// vm.load_source("game.bps", "var gold = 0;")?;
+    /// vm.set_global("gold", 25)?;
+    /// let mut save = Vec::new();
+    /// vm.save(&mut save)?;
+    ///
+    /// let mut later = bpvm::Vm::builder().build()?;
+    /// later.load_source("game.bps", r#"@was("gold") var coins = 0.0;"#)?;
+    /// later.restore(save.as_slice())?;
+    /// assert_eq!(later.global::<f64>("coins")?, 25.0);
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn save(&self, mut writer: impl Write) -> Result<()> {
+        reinstancer::save(&self.machine, &mut writer).map_err(refusal)
+    }
+
+    /// Replaces the globals and the world with those of a save, by the rules of a reload if the program has changed.
+    ///
+    /// The old world's objects count as destroyed, with no hook run, so handles to them give errors. Each restored
+    /// object gets `on_reloaded()`. If the save is refused, nothing changes.
+    pub fn restore(&mut self, mut reader: impl Read) -> Result<Report> {
+        self.restore_with(&mut reader, MissingGlobals::Initialize)
+    }
+
+    pub(crate) fn restore_with(&mut self, reader: &mut dyn Read, missing: MissingGlobals) -> Result<Report> {
+        reinstancer::restore(&mut self.machine, reader, missing).map(Report::of).map_err(refusal)
+    }
+}
+
+fn refusal(error: SaveError) -> Error {
+    match error {
+        SaveError::Machine(error) => Error(error),
+        SaveError::Io(ref cause) => Error::of_kind(ErrorKind::Io(cause.kind()), error),
+        SaveError::Damaged(_) | SaveError::Newer(_) => Error::of_kind(ErrorKind::BadSave, error),
+    }
+}
