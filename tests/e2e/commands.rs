@@ -72,9 +72,18 @@ fn unreadable_file_exits_with_2() {
 #[test]
 fn help_lists_the_commands() {
     let help = Sandbox::new().bps(&["--help"]).success();
-    for command in ["run", "check", "disasm", "layout"] {
+    for command in ["run", "check", "disasm", "layout", "graph", "test", "fmt"] {
         assert!(help.contains(command), "{help}");
     }
+}
+
+#[test]
+fn completions_know_the_commands_and_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = Sandbox::new().bps(&["completions", shell]).success();
+        assert!(script.contains("disasm") && script.contains("max-memory"), "{shell}");
+    }
+    Sandbox::new().bps(&["completions", "dos"]).failure(2, "bash");
 }
 
 #[test]

@@ -6,7 +6,10 @@
 mod case;
 mod commands;
 mod files;
+mod fmt;
+mod graph;
 mod limits;
 mod reports;
 mod sandbox;
 mod suites;
+mod testing;

@@ -44,6 +44,14 @@ impl Sandbox {
         fs::write(path, contents).unwrap();
     }
 
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.0.path().join(path)).unwrap()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     /// Runs `bps` to its end, with no input.
     pub fn bps(&self, args: &[&str]) -> Outcome {
         Outcome::of(self.command(args), "")

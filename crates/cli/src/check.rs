@@ -52,8 +52,13 @@ impl Api {
     pub fn read(&self) -> bpvm::Result<HostApi> {
         match &self.api {
             Some(path) => internal::read_declarations(path),
-            None => Ok(internal::host_api(&Vm::builder().build()?).clone()),
+            None => Self::built_in(),
         }
+    }
+
+    /// The classes that every VM has.
+    pub fn built_in() -> bpvm::Result<HostApi> {
+        Ok(internal::host_api(&Vm::builder().build()?).clone())
     }
 }
 

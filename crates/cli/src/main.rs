@@ -3,11 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod completions;
 mod disasm;
+mod fmt;
+mod graph;
 mod layout;
 mod report;
 mod run;
 mod saves;
+mod scripts;
+mod test;
 
 use std::process::ExitCode;
 
@@ -21,6 +26,10 @@ enum Command {
     Check(check::Check),
     Disasm(disasm::Disasm),
     Layout(layout::Layout),
+    Graph(graph::Graph),
+    Test(test::Test),
+    Fmt(fmt::Fmt),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -29,6 +38,10 @@ fn main() -> ExitCode {
         Command::Check(command) => command.execute(),
         Command::Disasm(command) => command.execute(),
         Command::Layout(command) => command.execute(),
+        Command::Graph(command) => command.execute(),
+        Command::Test(command) => command.execute(),
+        Command::Fmt(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
     };
     outcome.map_or_else(report::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -22,9 +22,19 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Tells the user, and gives the exit status. A closed pipe is no failure: the reader has had all that it wanted.
+    /// Tells the user of bad usage or a file that cannot be used.
+    pub fn misuse(message: String) -> Self {
+        show(&Error::new(message).render(true));
+        Self::Reported(MISUSED)
+    }
+
     pub fn report(self) -> ExitCode {
-        let status = match self {
+        self.tell().into()
+    }
+
+    /// Tells the user, and gives the exit status. A closed pipe is no failure: the reader has had all that it wanted.
+    pub fn tell(self) -> u8 {
+        match self {
             Self::Errors(errors) => {
                 let is_real = |error: &&Error| error.kind() != ErrorKind::Output(io::ErrorKind::BrokenPipe);
                 errors
@@ -36,10 +46,9 @@ impl Failure {
                     .unwrap_or(0)
             }
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => 0,
-            Self::Output(error) => return Self::from(Error::new(format!("cannot write the output: {error}"))).report(),
+            Self::Output(error) => Self::from(Error::new(format!("cannot write the output: {error}"))).tell(),
             Self::Reported(status) => status,
-        };
-        status.into()
+        }
     }
 }
 

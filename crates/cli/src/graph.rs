@@ -1,0 +1,93 @@
+//! `bps graph`: a program's classes as a Mermaid class diagram.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use bpvm::internal::{self, HostApi, Program, Symbol};
+
+use crate::check::Api;
+use crate::report::{self, Outcome};
+
+/// Print the classes, components and interfaces as a Mermaid diagram
+#[derive(clap::Args)]
+pub struct Graph {
+    /// The program's first file
+    file: String,
+    #[command(flatten)]
+    api: Api,
+}
+
+#[derive(Default)]
+struct Diagram {
+    nodes: String,
+    edges: String,
+    ids: BTreeMap<Symbol, String>,
+}
+
+impl Graph {
+    pub fn execute(self) -> Outcome {
+        let api = self.api.read()?;
+        let (program, warnings) = internal::compile_file(&self.file, &api)?;
+        report::warn(&warnings);
+        let Diagram { nodes, edges, .. } = Diagram::of(&program, &api);
+        Ok(write!(io::stdout(), "classDiagram\n{nodes}{edges}")?)
+    }
+}
+
+impl Diagram {
+    /// Every class and interface of a program, and the native classes that they extend.
+    fn of(program: &Program, api: &HostApi) -> Diagram {
+        let mut needed: BTreeSet<&Symbol> = program.classes.iter().flat_map(|class| &class.parent).collect();
+        for class in api.classes.iter().rev() {
+            if needed.contains(&class.symbol) {
+                needed.extend(&class.parent);
+            }
+        }
+        let mut diagram = Diagram::default();
+        for interface in &program.interfaces {
+            diagram.node(&Symbol::script(interface.name.clone()), Some("interface"));
+        }
+        let natives = api.classes.iter().filter(|class| needed.contains(&class.symbol));
+        let classes: Vec<_> = program
+            .classes
+            .iter()
+            .map(|class| (class, None))
+            .chain(natives.map(|class| (class, Some("native"))))
+            .collect();
+        for (class, note) in &classes {
+            diagram.node(&class.symbol, *note);
+        }
+        for (class, _) in classes {
+            if let Some(parent) = &class.parent {
+                diagram.edge(parent, "<|--", &class.symbol);
+            }
+            for interface in &class.interfaces {
+                diagram.edge(&Symbol::script(interface.clone()), "<|..", &class.symbol);
+            }
+        }
+        diagram
+    }
+
+    /// A name that Mermaid might read as its own syntax, or that is taken, is only a label.
+    fn node(&mut self, symbol: &Symbol, note: Option<&str>) {
+        let name = &symbol.name;
+        let is_plain = name.starts_with(|first: char| first.is_ascii_uppercase())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric())
+            && !self.ids.contains_key(&Symbol::script(name.clone()));
+        let id = if is_plain { name.to_string() } else { format!("n{}", self.ids.len()) };
+        let label = if is_plain { String::new() } else { format!("[\"{}\"]", escaped(name)) };
+        let body = note.map(|note| format!(" {{ <<{note}>> }}")).unwrap_or_default();
+        _ = writeln!(self.nodes, "    class {id}{label}{body}");
+        self.ids.insert(symbol.clone(), id);
+    }
+
+    fn edge(&mut self, from: &Symbol, arrow: &str, to: &Symbol) {
+        _ = writeln!(self.edges, "    {} {arrow} {}", self.ids[from], self.ids[to]);
+    }
+}
+
+/// Labels are Markdown, in which underscores make emphasis.
+fn escaped(name: &str) -> String {
+    name.replace('_', "#95;")
+}

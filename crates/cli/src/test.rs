@@ -1,0 +1,140 @@
+//! `bps test`: runs each `@test fn` in a VM of its own, and reports as `cargo test` does.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Instant;
+
+use anstream::stdout;
+use bpvm::{Error, FileLoader, Loader, Vm, internal};
+use clap::builder::styling::{AnsiColor, Style};
+
+use crate::check::Api;
+use crate::report::{self, FAILED, Failure, Outcome};
+use crate::scripts::{self, Script};
+
+const PASSED_STYLE: Style = AnsiColor::Green.on_default();
+const FAILED_STYLE: Style = AnsiColor::Red.on_default();
+
+/// Run each `@test fn` in a fresh world
+#[derive(clap::Args)]
+pub struct Test {
+    /// Programs, or folders to search for .bps files with tests
+    #[arg(required = true, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    paths: Vec<String>,
+    /// Run only the tests whose name contains TEXT
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    filter: String,
+    /// Seed `random`
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Limit the calls and loop turns of each test
+    #[arg(long, value_name = "N")]
+    fuel: Option<u64>,
+}
+
+/// The results so far.
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    filtered_out: usize,
+    /// The name of each failed test, and its report.
+    failures: Vec<(String, String)>,
+    /// The file and name of each test met. Two programs may import the same one.
+    seen: HashSet<(Option<PathBuf>, String)>,
+    /// The worst exit status among the programs that could not be loaded.
+    load_status: u8,
+}
+
+impl Test {
+    pub fn execute(self) -> Outcome {
+        let (started, mut tally) = (Instant::now(), Tally::default());
+        let scripts = scripts::find(&self.paths)?;
+        let mut programs = scripts.iter().filter(|script| script.is_named || may_have_tests(script));
+        let written = programs
+            .try_for_each(|script| self.run_program(&script.path, &mut tally))
+            .and_then(|()| tally.summarize(started));
+        // A closed pipe must not turn a failure into a success.
+        match tally.status() {
+            0 => Ok(written?),
+            status => Err(Failure::Reported(status)),
+        }
+    }
+
+    fn run_program(&self, path: &str, tally: &mut Tally) -> io::Result<()> {
+        let mut tests = match find_tests(path) {
+            Ok(tests) => tests,
+            Err(error) => {
+                tally.load_status = tally.load_status.max(Failure::from(error).tell());
+                return Ok(());
+            }
+        };
+        tests.retain(|test| tally.seen.insert(test.clone()));
+        tally.filtered_out += tests.extract_if(.., |(_, name)| !name.contains(&self.filter)).count();
+        writeln!(stdout(), "running {} test{} in {path}", tests.len(), if tests.len() == 1 { "" } else { "s" })?;
+        for (_, name) in tests {
+            // The name comes first, to show which test it is that never ends.
+            write!(stdout(), "test {name} ... ")?;
+            stdout().flush()?;
+            let (sender, printed) = mpsc::channel();
+            let outcome = self.run_test(path, &name, sender);
+            match &outcome {
+                Ok(()) => tally.passed += 1,
+                Err(error) => tally.failures.push((name, printed.try_iter().collect::<String>() + &error.render(true))),
+            }
+            writeln!(stdout(), "{}", verdict(outcome.is_ok()))?;
+        }
+        writeln!(stdout())
+    }
+
+    fn run_test(&self, path: &str, name: &str, printed: mpsc::Sender<String>) -> Result<(), Error> {
+        let builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
+        let mut vm = self.fuel.into_iter().fold(builder, bpvm::Builder::fuel).build()?;
+        vm.load_file(path)?;
+        vm.call_function(name, ())
+    }
+}
+
+impl Tally {
+    fn status(&self) -> u8 {
+        self.load_status.max(if self.failures.is_empty() { 0 } else { FAILED })
+    }
+
+    fn summarize(&self, started: Instant) -> io::Result<()> {
+        let mut out = stdout();
+        if !self.failures.is_empty() {
+            writeln!(out, "failures:\n")?;
+            self.failures.iter().try_for_each(|(name, report)| writeln!(out, "---- {name} ----\n{report}\n"))?;
+            writeln!(out, "failures:")?;
+            self.failures.iter().try_for_each(|(name, _)| writeln!(out, "    {name}"))?;
+            writeln!(out)?;
+        }
+        let Tally { passed, filtered_out, .. } = self;
+        let counts = format!("{passed} passed; {} failed; {filtered_out} filtered out", self.failures.len());
+        let seconds = started.elapsed().as_secs_f64();
+        writeln!(out, "test result: {}. {counts}; finished in {seconds:.2}s", verdict(self.status() == 0))
+    }
+}
+
+/// Whether a file found in a folder is worth compiling. One with no test may be only a part of some program.
+fn may_have_tests(script: &Script) -> bool {
+    FileLoader::new().read(&script.path).ok().is_none_or(|source| source.contains("@test"))
+}
+
+/// The file and the name of each test in a program, its imports' included.
+fn find_tests(path: &str) -> Result<Vec<(Option<PathBuf>, String)>, Error> {
+    let (program, warnings) = internal::compile_file(path, &Api::built_in()?)?;
+    report::warn(&warnings);
+    let tests = program.functions.iter().filter(|function| function.is_test).map(|test| {
+        let file = test.annotations.span.and_then(|span| fs::canonicalize(program.sources[span.file].path()).ok());
+        (file, test.name.to_string())
+    });
+    Ok(tests.collect())
+}
+
+fn verdict(passed: bool) -> String {
+    let (style, word) = if passed { (PASSED_STYLE, "ok") } else { (FAILED_STYLE, "FAILED") };
+    format!("{style}{word}{style:#}")
+}

@@ -1,0 +1,52 @@
+//! `bps test`.
+
+use crate::sandbox::{PROGRAM, Sandbox};
+
+const TESTS: &str = "\
+var count = 0;
+@test fn first() { count += 1; new Actor(); step(1.0); print(\"hidden\"); assert_eq(count, 1); }
+@test fn sums() { print(\"shown\"); assert_eq([1 + 1], [3]); }
+@test fn world_is_fresh() { assert(count == 0 && actors().is_empty() && time() == 0.0); }
+fn main() { error(\"not a test\"); }";
+
+fn without_time(report: &str) -> &str {
+    report.split("; finished in").next().unwrap()
+}
+
+#[test]
+fn reports_like_cargo_test() {
+    insta::assert_snapshot!(without_time(&Sandbox::with_program(TESTS).bps(&["test", PROGRAM]).failure(1, "").stdout));
+}
+
+#[test]
+fn filter_picks_tests_by_name() {
+    let report = Sandbox::with_program(TESTS).bps(&["test", PROGRAM, "--filter", "fresh"]).success();
+    assert!(report.contains("ok. 1 passed; 0 failed; 2 filtered out"), "{report}");
+}
+
+#[test]
+fn a_folder_runs_each_test_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t/a.bps", "import \"parts/part.bps\"; import \"shared.bps\"; const N = 1; @test fn same() { }");
+    sandbox.write("t/b.bps", "import \"shared.bps\"; @test fn same() { }");
+    sandbox.write("t/shared.bps", "@test fn shared() { }");
+    sandbox.write("t/parts/part.bps", "const NEEDS_ITS_IMPORTER = N;");
+    let report = sandbox.bps(&["test", "t"]).success();
+    assert!(report.contains("ok. 3 passed"), "{report}");
+}
+
+#[test]
+fn a_broken_program_fails_and_the_others_still_run() {
+    let sandbox = Sandbox::with_program("@test fn broken() { missing(); }");
+    sandbox.write("good.bps", "@test fn good() { }");
+    let report = sandbox.bps(&["test", PROGRAM, "good.bps"]).failure(1, "missing").stdout;
+    assert!(report.contains("FAILED. 1 passed"), "{report}");
+    sandbox.bps(&["test", "gone.bps"]).failure(2, "gone.bps");
+}
+
+#[test]
+fn fuel_ends_an_endless_test() {
+    let sandbox = Sandbox::with_program("@test fn endless() { while true { } } @test fn next() { }");
+    let report = sandbox.bps(&["test", PROGRAM, "--fuel", "1000"]).failure(1, "").stdout;
+    assert!(report.contains("fuel") && report.contains("1 passed; 1 failed"), "{report}");
+}
