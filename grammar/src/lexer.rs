@@ -17,6 +17,13 @@ pub struct Lexed {
     pub(crate) has_multiline_string: bool,
 }
 
+impl Lexed {
+    /// Whether there is nothing but white space and comments.
+    pub fn is_blank(&self) -> bool {
+        self.tokens.is_empty() && self.errors.is_empty()
+    }
+}
+
 /// Splits a source into tokens.
 pub fn lex(source: &str) -> Lexed {
     lex_with(source, StringLines::Many)

@@ -9,7 +9,13 @@ mod files;
 mod fmt;
 mod graph;
 mod limits;
+#[cfg(unix)]
+mod live;
+#[cfg(unix)]
+mod repl;
 mod reports;
 mod sandbox;
 mod suites;
 mod testing;
+#[cfg(unix)]
+mod watch;

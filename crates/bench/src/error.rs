@@ -19,5 +19,7 @@ pub enum Error {
     #[error("{command} printed {printed:?}, but the checksum is {expected:?}")]
     WrongChecksum { command: String, printed: String, expected: String },
     #[error(transparent)]
+    Script(#[from] bpvm::Error),
+    #[error(transparent)]
     Io(#[from] io::Error),
 }

@@ -6,6 +6,7 @@
 mod error;
 mod lua;
 mod measure;
+mod reload;
 mod table;
 
 use std::env;
@@ -19,7 +20,7 @@ use clap::Parser;
 use crate::error::Error;
 use crate::table::Table;
 
-const SUITES: &[Suite] = &[lua::SUITE, lua::GAME_SUITE];
+const SUITES: &[Suite] = &[lua::SUITE, lua::GAME_SUITE, reload::MIGRATION_SUITE, reload::LATENCY_SUITE];
 
 /// Benchmarks that are measured the same way and share a table.
 struct Suite {

@@ -15,6 +15,7 @@ pub use crate::convert::{Built, Source, Target};
 pub use crate::declarations::read_declarations;
 pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
 pub use crate::native::registry::{About, Registry};
+pub use crate::session::{Evaluated, Notice, Pending, Session, disassemble_named, instances, parked};
 
 use crate::load::Scripts;
 use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
@@ -69,15 +70,14 @@ pub fn machine(cx: &mut Context) -> &mut bpvm_vm::Machine {
     &mut cx.machine
 }
 
-/// Reloads to a program that the caller compiled against [`host_api`]. From then on the caller keeps the sources:
-/// [`Context::reload`] would go back to those that the VM loaded itself.
-pub fn reload_to(cx: &mut Context, program: Arc<Program>, options: &reinstancer::Options) -> Result<Report> {
-    Ok(Report::of(reinstancer::reload(&mut cx.machine, program, options)?))
+/// Whether a script has called `quit()`.
+pub fn has_quit(cx: &Context) -> bool {
+    cx.machine.world.has_quit
 }
 
-/// The report that [`reload_to`] would give now.
-pub fn plan_reload_to(cx: &mut Context, program: Arc<Program>, options: &reinstancer::Options) -> Result<Report> {
-    Ok(Report { changes: reinstancer::preview(&mut cx.machine, program, options)?, errors: Vec::new() })
+/// From now on, an actor whose frame fails gets no more frames until the next reload.
+pub fn pause_failing_actors(cx: &mut Context) {
+    cx.machine.world.paused.get_or_insert_default();
 }
 
 /// A report's lines and renames, as data, and its errors.

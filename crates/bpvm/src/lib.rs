@@ -79,6 +79,7 @@ mod native;
 mod reflect;
 mod reload;
 mod save;
+mod session;
 mod value;
 mod world;
 

@@ -28,6 +28,7 @@ pub struct SourceFile {
     path: String,
     text: String,
     line_starts: Vec<u32>,
+    first_line: u32,
 }
 
 /// The files of a program.
@@ -47,7 +48,12 @@ impl SourceFile {
         }
         let after_newlines = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
-        Self { path, text, line_starts }
+        Self { path, text, line_starts, first_line: 1 }
+    }
+
+    /// Numbers the lines from `first_line`, for text that is part of a longer stream.
+    pub fn starting_at(self, first_line: u32) -> Self {
+        Self { first_line, ..self }
     }
 
     pub fn path(&self) -> &str {
@@ -60,7 +66,7 @@ impl SourceFile {
 
     /// The number of the line that holds the byte at `offset`.
     pub fn line_of(&self, offset: u32) -> u32 {
-        self.line_starts.partition_point(|&start| start <= offset) as u32
+        self.line_starts.partition_point(|&start| start <= offset) as u32 + (self.first_line - 1)
     }
 
     pub fn location(&self, offset: u32) -> Location {
@@ -71,8 +77,9 @@ impl SourceFile {
 
     /// The bytes of a line, without its line end.
     pub fn line_range(&self, line: u32) -> Range<usize> {
-        let start = self.line_starts[line as usize - 1] as usize;
-        let end = self.line_starts.get(line as usize).map_or(self.text.len(), |&next| next as usize);
+        let index = (line - self.first_line) as usize;
+        let start = self.line_starts[index] as usize;
+        let end = self.line_starts.get(index + 1).map_or(self.text.len(), |&next| next as usize);
         start..start + self.text[start..end].trim_end_matches(['\r', '\n']).len()
     }
 }

@@ -8,11 +8,13 @@ mod disasm;
 mod fmt;
 mod graph;
 mod layout;
+mod repl;
 mod report;
 mod run;
 mod saves;
 mod scripts;
 mod test;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -23,6 +25,7 @@ use clap::Parser;
 #[command(name = "bps", version)]
 enum Command {
     Run(run::Run),
+    Repl(repl::Repl),
     Check(check::Check),
     Disasm(disasm::Disasm),
     Layout(layout::Layout),
@@ -35,6 +38,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(command) => command.execute(),
+        Command::Repl(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Disasm(command) => command.execute(),
         Command::Layout(command) => command.execute(),

@@ -72,6 +72,13 @@ pub fn warn(warnings: &[Diagnostic]) {
     warnings.iter().for_each(|warning| show(&warning.render(true)));
 }
 
+/// Writes what a reload changed to standard error, if that is anything.
+pub fn changes(report: &str) {
+    if !report.is_empty() {
+        _ = writeln!(io::stderr(), "{}", report.trim_end());
+    }
+}
+
 /// Writes a report and an empty line to standard error. Its colours are taken out where they are not wanted.
 pub fn show(report: &str) {
     // There is nowhere left to say that this failed.

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use bpvm::{Builder, Error, Vm, internal};
 
 use crate::report::{self, Failure, Outcome};
-use crate::saves;
+use crate::{saves, watch};
 
-const FRAMES_A_SECOND: u32 = 60;
+pub const FRAME_SECONDS: f64 = 1.0 / 60.0;
+
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
 /// Run a program: `main`, then frames until no actor is left
@@ -20,7 +21,10 @@ pub struct Run {
     file: PathBuf,
     /// Run at most N frames, as fast as they go
     #[arg(long, value_name = "N")]
-    frames: Option<u64>,
+    pub frames: Option<u64>,
+    /// Keep running, and reload when a file of the program is saved
+    #[arg(long)]
+    watch: bool,
     /// The seconds that each frame adds to the clock [default: 1/60]
     #[arg(long, value_name = "S", value_parser = parse_seconds)]
     dt: Option<f64>,
@@ -51,10 +55,13 @@ pub struct Run {
 }
 
 /// Keeps frames to the clock on the wall.
-struct Pace(Instant);
+pub struct Pace(Instant);
 
 impl Run {
     pub fn execute(self) -> Outcome {
+        if self.watch {
+            return watch::execute(&self);
+        }
         let mut vm = self.builder().build()?;
         let outcome = self.play(&mut vm);
         // What was printed comes before the error that followed it.
@@ -64,7 +71,7 @@ impl Run {
         outcome.and(flushed.map_err(Failure::from))
     }
 
-    fn builder(&self) -> Builder {
+    pub fn builder(&self) -> Builder {
         let mut builder = Vm::builder().args(&self.args);
         if !io::stdout().is_terminal() {
             builder = builder.output(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout()));
@@ -79,6 +86,23 @@ impl Run {
             builder = internal::with_gc_stress(builder);
         }
         builder
+    }
+
+    /// Loads the program, and runs `main` or restores the save.
+    pub fn begin(&self, vm: &mut Vm) -> Outcome {
+        match &self.restore {
+            Some(save) => self.resume(vm, save),
+            None => self.start(vm),
+        }
+    }
+
+    pub fn dt(&self) -> f64 {
+        self.dt.unwrap_or(FRAME_SECONDS)
+    }
+
+    pub fn finish(&self, vm: &mut Vm) -> Outcome {
+        vm.flush_output()?;
+        self.save.as_ref().map_or(Ok(()), |path| saves::write(vm, path))
     }
 
     fn start(&self, vm: &mut Vm) -> Outcome {
@@ -104,33 +128,33 @@ impl Run {
     }
 
     fn play(&self, vm: &mut Vm) -> Outcome {
-        match &self.restore {
-            Some(save) => self.resume(vm, save)?,
-            None => self.start(vm)?,
-        }
-        let mut pace = self.frames.is_none().then(|| Pace(Instant::now()));
+        self.begin(vm)?;
+        let mut pace = self.frames.is_none().then(Pace::new);
         for _ in 0..self.frames.unwrap_or(u64::MAX) {
             if !vm.has_work() {
                 break;
             }
             vm.flush_output()?;
             pace.iter_mut().for_each(Pace::wait);
-            let errors = vm.step(self.dt.unwrap_or(1.0 / f64::from(FRAMES_A_SECOND)));
+            let errors = vm.step(self.dt());
             if !errors.is_empty() {
                 return Err(Failure::Errors(errors));
             }
         }
-        vm.flush_output()?;
-        self.save.as_ref().map_or(Ok(()), |path| saves::write(vm, path))
+        self.finish(vm)
     }
 }
 
 impl Pace {
+    pub fn new() -> Self {
+        Self(Instant::now())
+    }
+
     /// Waits until the next frame is due. A late frame does not make later ones hurry.
-    fn wait(&mut self) {
+    pub fn wait(&mut self) {
         let now = Instant::now();
         thread::sleep(self.0.saturating_duration_since(now));
-        self.0 = self.0.max(now) + Duration::from_secs(1) / FRAMES_A_SECOND;
+        self.0 = self.0.max(now) + Duration::from_secs_f64(FRAME_SECONDS);
     }
 }
 

@@ -7,6 +7,7 @@
 
 pub mod index;
 pub mod model;
+pub mod prompt;
 pub mod tree;
 pub mod types;
 

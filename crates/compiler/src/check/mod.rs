@@ -23,6 +23,7 @@ mod natives;
 mod operators;
 mod patterns;
 mod places;
+mod prompt;
 mod scope;
 mod statements;
 mod variables;
@@ -40,6 +41,7 @@ use crate::types::Ty;
 use crate::{Code, Declaration, Diagnostic, Report};
 
 pub use attributes::attribute_names;
+pub use prompt::check_prompt;
 
 /// Checks declarations as one program. Globals are initialized in the order given, and imports are ignored.
 pub fn check<'a>(
@@ -48,7 +50,7 @@ pub fn check<'a>(
     api: &'a HostApi,
     report: &mut Report,
 ) -> Model<'a> {
-    run(arena, declarations, api, report, None).model
+    run(arena, declarations, api, report, None, None).model
 }
 
 /// As [`check`], and also records what an editor needs.
@@ -58,7 +60,7 @@ pub fn check_with_index<'a>(
     api: &'a HostApi,
     report: &mut Report,
 ) -> (Model<'a>, Index<'a>) {
-    let mut checker = run(arena, declarations, api, report, Some(indexing::Indexer::default()));
+    let mut checker = run(arena, declarations, api, report, Some(indexing::Indexer::default()), None);
     let index = checker.finish_index();
     (checker.model, index)
 }
@@ -69,11 +71,13 @@ fn run<'a, 'r>(
     api: &'a HostApi,
     report: &'r mut Report,
     indexer: Option<indexing::Indexer<'a>>,
+    prompt: Option<crate::prompt::Prompt<'a>>,
 ) -> Checker<'a, 'r> {
     let mut checker = Checker {
         arena,
         report,
         indexer,
+        entered: prompt::Entered::default(),
         model: Model::default(),
         scope: scope::Scope::default(),
         pending: Pending::default(),
@@ -83,7 +87,8 @@ fn run<'a, 'r>(
         actor_root: None,
     };
     checker.declare_natives(api);
-    let named = checker.declare_names(declarations);
+    let mut named = checker.declare_names(declarations);
+    named.extend(prompt.into_iter().flat_map(|prompt| checker.declare_prompt(prompt)));
     checker.resolve_parents();
     checker.declare_contents(&named);
     checker.declare_class_members();
@@ -100,6 +105,7 @@ struct Checker<'a, 'r> {
     arena: &'a Bump,
     report: &'r mut Report,
     indexer: Option<indexing::Indexer<'a>>,
+    entered: prompt::Entered<'a>,
     model: Model<'a>,
     /// Where the code that is being checked stands.
     scope: scope::Scope<'a>,

@@ -40,7 +40,7 @@ impl<'a> Checker<'a, '_> {
             let receiver = self.read_local(LocalId::SELF, span);
             return self.member_of_value(receiver, name, span, span, false);
         }
-        if let Some(&definition) = self.model.names.get(name) {
+        if let Some(definition) = self.top_level(name, span) {
             return self.definition(definition, span);
         }
         if let Some(ty) = built_in_type(name) {

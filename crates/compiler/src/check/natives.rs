@@ -114,7 +114,7 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn native_type(&mut self, ty: &Type) -> Ty {
+    pub(super) fn native_type(&mut self, ty: &Type) -> Ty {
         let kind = match ty {
             Type::Bool => TyKind::Bool,
             Type::Int => TyKind::Int,

@@ -77,6 +77,17 @@ impl Heap {
         Staging { heap: self, reach: Reach::Everything, census, pending: Pending::default(), known_classes }
     }
 
+    /// The living objects of a class and its descendants, in creation order. It collects first.
+    pub fn instances(&mut self, class: ClassId) -> Result<Vec<crate::Root>, Fault> {
+        let census = self.take_census();
+        // SAFETY: the census lists objects.
+        let objects = census.objects.iter().map(|&word| unsafe { Object::from_word(self, word) });
+        let mut objects: Vec<_> = objects.filter(|object| object.class().is_child_of(self.class(class))).collect();
+        objects.retain(|object| !object.is_destroyed());
+        objects.sort_unstable_by_key(|object| object.serial());
+        objects.into_iter().map(|object| self.root(&crate::Value::Object(object))).collect()
+    }
+
     /// Every type of this program or an earlier one that is still known.
     pub fn type_ids(&self) -> impl Iterator<Item = TypeId> {
         self.types.ids()

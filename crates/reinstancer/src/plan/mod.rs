@@ -20,7 +20,7 @@ pub(crate) use names::{map_names, pair};
 pub struct Options {
     /// Each works like a `@was` on its new name.
     pub renames: Vec<Rename>,
-    /// Globals that start afresh, whatever they held or have parked.
+    /// Globals that start afresh, or go without being parked, whatever they held or have parked.
     pub fresh_globals: Vec<Name>,
 }
 

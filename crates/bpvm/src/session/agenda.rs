@@ -1,0 +1,159 @@
+//! Runs an input's statements and initializers, in the order written. A global counts as declared once its initializer
+//! has finished, so a failure leaves the earlier global of that name as it was.
+
+use bpvm_bytecode::{Name, Symbol};
+use bpvm_compiler::prompt::{Agenda, Step, Version, is_scaffolding};
+use bpvm_object::{Heap, Root, Value as Raw};
+use bpvm_reinstancer::Options;
+use bpvm_vm::{self as vm, Machine, Target};
+
+use super::edition::Global;
+use super::{Draft, Session};
+use crate::convert::read;
+use crate::{Context, Result, Value};
+
+/// The part of an input that has yet to run.
+#[must_use]
+pub struct Pending {
+    agenda: Agenda,
+    /// The old values of globals that are changing their type, each with the storage that it moves to.
+    displaced: Vec<(Name, Root)>,
+    /// The globals that take over another's value by `@was`, and so run no initializer.
+    renamed: Vec<Name>,
+}
+
+/// The value of an input's last expression.
+pub struct Evaluated(Root);
+
+impl Session {
+    /// Runs what [`enter`](Self::enter) left to do, up to the first failure.
+    pub fn run(&mut self, cx: &mut Context, pending: Pending) -> Result<Option<Evaluated>> {
+        let mut reached = Vec::new();
+        let result = pending.run(&mut cx.machine, &mut reached);
+        self.inputs += 1;
+        self.settle(cx, &pending.agenda, &reached)?;
+        Ok(result?.map(Evaluated))
+    }
+
+    /// Remembers the latest version that each global has reached, and takes the others out of the program.
+    fn settle(&mut self, cx: &mut Context, agenda: &Agenda, reached: &[&Version]) -> Result<()> {
+        let planned: Vec<&Version> = agenda.steps.iter().filter_map(Step::version).collect();
+        let with = |versions: &[&Version]| {
+            let mut edition = self.edition.clone();
+            for Version { global, .. } in versions {
+                edition.globals.retain(|other| other.shape.name != global.name);
+                edition.globals.push(Global { shape: global.clone(), input: self.inputs });
+            }
+            edition
+        };
+        let all = || agenda.replaced.iter().chain(planned.iter().copied());
+        if reached.len() == planned.len() && all().all(|version| !is_scaffolding(&version.storage)) {
+            self.edition = with(reached);
+            return Ok(());
+        }
+        // If the input's functions need a global that was not reached, it stays, with its type's start value.
+        let (draft, kept) = match Draft::of_input(cx, with(reached), "", 1) {
+            Ok(draft) => (draft, reached),
+            Err(_) => (Draft::of_input(cx, with(&planned), "", 1)?, &planned[..]),
+        };
+        let (mut moving, mut options) = (Vec::new(), Options::default());
+        for Version { global, storage } in all() {
+            match agenda.replaced.iter().chain(kept.iter().copied()).rfind(|last| last.global.name == global.name) {
+                Some(last) if last.storage == global.name => options.fresh_globals.extend(spare(storage)),
+                Some(last) => {
+                    moving.push((global.name.clone(), load(cx.heap(), &last.storage)?));
+                    options.fresh_globals.extend([global.name.clone(), storage.clone()]);
+                }
+                None => options.fresh_globals.push(storage.clone()),
+            }
+        }
+        bpvm_reinstancer::reload(&mut cx.machine, draft.program, &options)?;
+        self.edition = draft.edition;
+        Ok(moving.iter().try_for_each(|(name, value)| store(cx.heap(), name, &cx.heap().get(value)))?)
+    }
+}
+
+impl Pending {
+    /// Takes a draft's agenda, and says how to install its program.
+    pub(super) fn new(cx: &Context, draft: &mut Draft) -> Result<(Self, Options)> {
+        let mut pending =
+            Self { agenda: std::mem::take(&mut draft.agenda), displaced: Vec::new(), renamed: Vec::new() };
+        let mut options = Options::default();
+        for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| is_scaffolding(&it.storage)) {
+            pending.displaced.push((storage.clone(), load(cx.heap(), &global.name)?));
+            options.fresh_globals.push(storage.clone());
+        }
+        let is_installed = |name: &Name| cx.heap().schema().program().globals.iter().any(|old| old.name == *name);
+        for Version { storage, .. } in pending.agenda.steps.iter().filter_map(Step::version) {
+            let definitions = draft.program.globals.iter().filter(|def| def.name == *storage);
+            if !is_installed(storage) && definitions.flat_map(|def| &def.annotations.was).any(is_installed) {
+                pending.renamed.push(storage.clone());
+            } else if !pending.agenda.replaced.iter().any(|old| old.storage == *storage) {
+                options.fresh_globals.push(storage.clone());
+            }
+        }
+        Ok((pending, options))
+    }
+
+    /// The names of the globals that the input declares.
+    pub(super) fn entered(&self) -> Vec<Name> {
+        self.agenda.steps.iter().filter_map(Step::version).map(|version| version.global.name.clone()).collect()
+    }
+
+    fn run<'p>(&'p self, machine: &mut Machine, reached: &mut Vec<&'p Version>) -> Result<Option<Root>, vm::Error> {
+        for (storage, value) in &self.displaced {
+            store(machine.heap(), storage, &machine.heap().get(value))?;
+        }
+        for step in &self.agenda.steps {
+            match step {
+                _ if step.version().is_some_and(|version| self.renamed.contains(&version.storage)) => {}
+                Step::Call(function) => call(machine, function, |_, _| Ok(()))?,
+                Step::Compute(Version { storage, .. }, function) => {
+                    call(machine, function, |heap, value| store(heap, storage, &value))?;
+                }
+                Step::Set(Version { storage, .. }, value) => {
+                    machine.with_room(|machine| Ok(machine.edit()?.set_global(storage, value)?))?;
+                }
+            }
+            reached.extend(step.version());
+        }
+        let Some((function, ty)) = &self.agenda.value else { return Ok(None) };
+        let value = call(machine, function, |heap, value| Ok(heap.root(&value)?))?;
+        Ok(ty.is_some().then_some(value))
+    }
+}
+
+impl Evaluated {
+    /// As `print` shows it, but that a string is quoted.
+    pub fn text(&self, cx: &Context) -> Result<String> {
+        Ok(cx.heap().quote(&cx.heap().get(&self.0))?)
+    }
+
+    /// As the public API has it.
+    pub fn value(&self, cx: &Context) -> Result<Value> {
+        read(cx.heap(), cx.heap().get(&self.0))
+    }
+}
+
+fn spare(storage: &Name) -> Option<Name> {
+    is_scaffolding(storage).then(|| storage.clone())
+}
+
+fn call<R>(
+    machine: &mut Machine,
+    name: &Name,
+    read: impl for<'h> FnOnce(&'h Heap, Raw<'h>) -> Result<R, vm::Error>,
+) -> Result<R, vm::Error> {
+    let function = machine.heap().schema().find_function(&Symbol::script(name.clone()));
+    machine.call(|_| Ok(Target::Function(function.expect("the agenda is for this program"))), |_| Ok(()), read)
+}
+
+fn load(heap: &Heap, name: &str) -> Result<Root, vm::Error> {
+    let globals = heap.globals().block()?;
+    Ok(heap.root(&globals.get(globals.structure().own_property(name).expect("the global is installed"))?)?)
+}
+
+fn store(heap: &Heap, name: &str, value: &Raw<'_>) -> Result<(), vm::Error> {
+    let globals = heap.globals().block()?;
+    Ok(globals.set(globals.structure().own_property(name).expect("the global is installed"), value)?)
+}

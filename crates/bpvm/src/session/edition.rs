@@ -1,0 +1,299 @@
+//! What a session's program is made of: files, declarations that were typed, and globals. The latest word on a name
+//! wins, so typing a declaration hides a file's, and reading the file again takes the name back.
+//!
+//! An edition is plain data and cheap to copy. A change is made to a copy, which is kept only if it compiles.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use bpvm_bytecode::{FileId, Name, Program, SourceFile, Sources, Span};
+use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
+use bpvm_compiler::{Code, Declaration, Diagnostic, Loaded, Report};
+use bpvm_grammar::ast::{Entry, ExprKind, Input, Item, ItemKind};
+use bpvm_grammar::{Bump, parse_input};
+use bpvm_reinstancer::{Rename, surviving_type};
+use hashbrown::{HashMap, HashSet};
+
+use crate::{FileLoader, Loader};
+
+#[derive(Clone, Default)]
+pub(super) struct Edition {
+    roots: Vec<String>,
+    /// Each file as it was read, by the loader's name for it.
+    texts: HashMap<String, Arc<str>>,
+    /// The files' declarations that were removed or replaced.
+    hidden: HashSet<Name>,
+    typed: Vec<Typed>,
+    pub globals: Vec<Global>,
+}
+
+/// A declaration in an earlier input.
+#[derive(Clone)]
+struct Typed {
+    name: Name,
+    input: Arc<SourceFile>,
+    entry: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Global {
+    pub shape: Remembered,
+    /// The number of the input that declared it, which tells it from a later one of the same name.
+    pub input: u64,
+}
+
+/// What a change brings beside the edition.
+pub(super) struct Request<'r> {
+    pub input: Arc<SourceFile>,
+    pub installed: &'r Program,
+    /// Renames that the source does not mark.
+    pub renames: &'r [Rename],
+    /// The globals whose types are already spelled for the new program.
+    pub settled: &'r [Name],
+}
+
+/// All that the checker is given.
+pub(super) struct Assembly<'a> {
+    pub sources: Sources,
+    pub declarations: Vec<Declaration<'a>>,
+    pub prompt: Prompt<'a>,
+    /// The sources that are new, and so have warnings that the user has not seen.
+    pub unseen: HashSet<FileId>,
+}
+
+/// Gives the compiler the texts that are kept, and reads the rest.
+struct Reader {
+    kept: HashMap<String, Arc<str>>,
+    used: HashMap<String, Arc<str>>,
+    read_paths: HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum TypeKind {
+    Class,
+    Struct,
+    Enum,
+    Interface,
+}
+
+impl Edition {
+    /// Adds a file, or has it read again.
+    pub fn load(&mut self, path: &str) {
+        self.add_root(path);
+        self.texts.remove(&FileLoader::new().identify(path));
+    }
+
+    pub fn has_files(&self) -> bool {
+        !self.roots.is_empty()
+    }
+
+    /// Has every file read again.
+    pub fn forget_texts(&mut self) {
+        self.texts.clear();
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.typed.retain(|typed| &*typed.name != name);
+        self.globals.retain(|global| &*global.shape.name != name);
+        self.hidden.insert(name.into());
+    }
+
+    /// Takes in the request's input and the files that are due, and parses all that is then part of the program.
+    /// `globals` is room for the list that the checker borrows.
+    pub fn assemble<'a>(
+        &mut self,
+        arena: &'a Bump,
+        globals: &'a mut Vec<Remembered>,
+        request: &Request<'_>,
+        report: &mut Report,
+    ) -> Assembly<'a> {
+        let parsed = parse_input(arena, arena.alloc_str(request.input.text()));
+        for (_, item) in items(parsed.tree) {
+            if let ItemKind::Import(path, _) = item.kind {
+                self.add_root(path);
+            }
+        }
+        let (mut sources, mut declarations, mut unseen) = self.read_files(arena, report);
+        let file = sources.add(request.input.clone());
+        report.add_syntax_errors(file, &parsed);
+        unseen.insert(file);
+
+        let entered = self.take_input(parsed.tree, request);
+        self.leave_out_replaced(&mut declarations);
+        for typed in self.typed.chunk_by(|a, b| Arc::ptr_eq(&a.input, &b.input)) {
+            let (file, input) = match &typed[0].input {
+                input if Arc::ptr_eq(input, &request.input) => (file, parsed.tree),
+                input => (sources.add(input.clone()), parse_input(arena, arena.alloc_str(input.text())).tree),
+            };
+            declarations.extend(typed.iter().filter_map(|typed| match input.entries[typed.entry] {
+                Entry::Item(item) => Some((file, item)),
+                Entry::Stmt(_) => None,
+            }));
+        }
+        self.follow_types(&declarations, &entered, request, report);
+        globals.extend(self.globals.iter().map(|global| global.shape.clone()));
+        let span = Span { file, start: 0, end: request.input.text().trim_end().len() as u32 };
+        Assembly {
+            sources,
+            declarations,
+            prompt: Prompt { span, input: parsed.tree, globals, wants_index: false },
+            unseen,
+        }
+    }
+
+    fn add_root(&mut self, path: &str) {
+        let key = FileLoader::new().identify(path);
+        if !self.roots.iter().any(|root| FileLoader::new().identify(root) == key) {
+            self.roots.push(path.into());
+        }
+    }
+
+    fn read_files<'a>(
+        &mut self,
+        arena: &'a Bump,
+        report: &mut Report,
+    ) -> (Sources, Vec<Declaration<'a>>, HashSet<FileId>) {
+        let mut reader = Reader { kept: take(&mut self.texts), used: HashMap::new(), read_paths: HashSet::new() };
+        let roots: Vec<&str> = self.roots.iter().map(String::as_str).collect();
+        let files = bpvm_compiler::load(arena, &roots, &mut reader, report);
+        let ids = (0..files.sources.files().len() as u32).map(FileId);
+        let read: HashSet<_> = ids.filter(|&id| reader.read_paths.contains(files.sources[id].path())).collect();
+        let declared = files.declarations.iter().filter(|(file, _)| read.contains(file));
+        let names: HashSet<&str> = declared.flat_map(|(_, item)| name_of(item).into_iter().chain(was(item))).collect();
+        self.typed.retain(|typed| !names.contains(&*typed.name));
+        self.globals.retain(|global| !names.contains(&*global.shape.name));
+        self.hidden.retain(|name| !names.contains(&**name));
+        self.texts = reader.used;
+        (files.sources, files.declarations, read)
+    }
+
+    /// Lets an input's declarations replace those of their names, and gives the names of its globals.
+    fn take_input<'a>(&mut self, input: Input<'a>, request: &Request<'_>) -> HashSet<&'a str> {
+        let mut entered = HashSet::new();
+        for (_, item) in items(input) {
+            was(item).for_each(|old| self.remove(old));
+            let Some(name) = name_of(item) else { continue };
+            // The old value of a global is in sight until the new one is worked out, even if a file declared it.
+            let old = request.installed.globals.iter().find(|old| &*old.name == name && as_global(item).is_some());
+            self.remove(name);
+            self.globals.extend(old.map(|old| {
+                let shape =
+                    Remembered { name: name.into(), ty: old.ty.clone(), mutable: old.mutable, flags: old.flags };
+                Global { shape, input: 0 }
+            }));
+            entered.extend(as_global(item).map(|_| name));
+        }
+        for (entry, item) in items(input).filter(|(_, item)| as_global(item).is_none()) {
+            self.typed.extend(name_of(item).map(|name| Typed {
+                name: name.into(),
+                input: request.input.clone(),
+                entry,
+            }));
+        }
+        entered
+    }
+
+    fn leave_out_replaced(&mut self, in_files: &mut Vec<Declaration<'_>>) {
+        self.hidden.retain(|name| in_files.iter().any(|(_, item)| name_of(item) == Some(name)));
+        let replaced = self.globals.iter().map(|global| &global.shape.name).chain(&self.hidden);
+        let replaced: HashSet<&str> = replaced.chain(self.typed.iter().map(|it| &it.name)).map(|it| &**it).collect();
+        in_files.retain(|(_, item)| name_of(item).is_none_or(|name| !replaced.contains(name)));
+    }
+
+    /// Spells each global's type for the new program.
+    fn follow_types(
+        &mut self,
+        declarations: &[Declaration<'_>],
+        entered: &HashSet<&str>,
+        request: &Request<'_>,
+        report: &mut Report,
+    ) {
+        let successors = successors(declarations, request);
+        let new_name = |old: &Name| successors.get(&**old).map(|&new| Name::from(new));
+        // A syntax error may have hidden the type's declaration.
+        let is_sure = !report.has_errors();
+        self.globals.retain_mut(|Global { shape, .. }| {
+            if request.settled.contains(&shape.name) {
+                return true;
+            }
+            let followed = surviving_type(&shape.ty, request.installed, &new_name).map(|ty| shape.ty = ty);
+            if let Err(lost) = &followed
+                && is_sure
+                && !entered.contains(&*shape.name)
+            {
+                let message = format!("`{lost}` cannot go, as the global `{}` has the type {}", shape.name, shape.ty);
+                report
+                    .add(Diagnostic::error(Code::UnknownType, message).help(format!("`:remove {}` first", shape.name)));
+            }
+            followed.is_ok()
+        });
+    }
+}
+
+impl bpvm_compiler::Loader for Reader {
+    fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
+        let path = importer.map_or_else(|| path.to_owned(), |importer| crate::loader::resolve(importer, path));
+        let key = FileLoader::new().identify(&path);
+        let text = match self.used.get(&key).or_else(|| self.kept.get(&key)) {
+            Some(text) => text.clone(),
+            None => {
+                self.read_paths.insert(path.clone());
+                FileLoader::new().read(&path).map_err(|error| error.to_string())?.into()
+            }
+        };
+        self.used.insert(key.clone(), text.clone());
+        Ok(Loaded { key, path, text: text.to_string() })
+    }
+}
+
+/// The new name of each installed type that goes on, by the rule that a plan uses.
+fn successors<'a, 'r>(declarations: &[Declaration<'a>], request: &Request<'r>) -> HashMap<&'r str, &'a str> {
+    let old = request.installed;
+    let mut unclaimed: HashMap<(&str, TypeKind), &'r str> = (old.classes.iter())
+        .map(|def| (&*def.symbol.name, TypeKind::Class))
+        .chain(old.structs.iter().map(|def| (&*def.symbol.name, TypeKind::Struct)))
+        .chain(old.enums.iter().map(|def| (&*def.symbol.name, TypeKind::Enum)))
+        .chain(old.interfaces.iter().map(|def| (&*def.name, TypeKind::Interface)))
+        .map(|key| (key, key.0))
+        .collect();
+    let (mut found, mut added) = (HashMap::new(), Vec::new());
+    for &(_, item) in declarations {
+        let (name, kind) = match item.kind {
+            ItemKind::Class(class) => (class.name.text, TypeKind::Class),
+            ItemKind::Struct(name, _) => (name.text, TypeKind::Struct),
+            ItemKind::Enum(name, _) => (name.text, TypeKind::Enum),
+            ItemKind::Interface(name, _) => (name.text, TypeKind::Interface),
+            _ => continue,
+        };
+        match unclaimed.remove(&(name, kind)) {
+            Some(old) => _ = found.insert(old, name),
+            None => added.push((name, kind, item)),
+        }
+    }
+    for (name, kind, item) in added {
+        let given = request.renames.iter().filter(|rename| rename.to.owner.is_none() && &*rename.to.name == name);
+        let mut aliases = given.map(|rename| &*rename.from.name).chain(was(item));
+        found.extend(aliases.find_map(|alias| unclaimed.remove(&(alias, kind))).map(|old| (old, name)));
+    }
+    found
+}
+
+fn items<'a>(input: Input<'a>) -> impl Iterator<Item = (usize, &'a Item<'a>)> {
+    input.entries.iter().enumerate().filter_map(|(position, entry)| match entry {
+        Entry::Item(item) => Some((position, *item)),
+        Entry::Stmt(_) => None,
+    })
+}
+
+fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
+    item.name().map(|name| name.text)
+}
+
+/// The names in a declaration's `@was`.
+fn was<'a>(item: &Item<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let marks = item.header.attributes.iter().filter(|attribute| attribute.name.text == "was");
+    marks.flat_map(|mark| mark.arguments).filter_map(|argument| match argument.value.kind {
+        ExprKind::String(name) => Some(name),
+        _ => None,
+    })
+}

@@ -1,0 +1,82 @@
+//! The REPL's questions that the public API cannot answer. None of them changes the program.
+
+use bpvm_bytecode::{Name, Program, disasm};
+use bpvm_compiler::index::CURSOR;
+use bpvm_compiler::prompt::{check_prompt, is_scaffolding};
+use bpvm_grammar::Bump;
+use bpvm_object::Value as Raw;
+
+use super::edition::Request;
+use super::{Draft, Session, source};
+use crate::{Context, Error, ErrorKind, Handle, Result};
+
+impl Session {
+    /// The type of an expression, which is not run.
+    pub fn type_of(&self, cx: &Context, text: &str, line: u32) -> Result<String> {
+        match Draft::of_input(cx, self.edition.clone(), text, line)?.agenda.value {
+            Some((_, Some(ty))) => Ok(ty.to_string()),
+            Some((_, None)) => Ok("no value".into()),
+            None => Err(Error::of_kind(ErrorKind::Compile, format_args!("`{text}` is not an expression"))),
+        }
+    }
+
+    /// The names that could stand between two pieces of an input.
+    pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
+        let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
+        let (input, installed) = (source(&format!("{before}{CURSOR}{after}"), 1), cx.heap().schema().program());
+        let request = Request { input, installed, renames: &[], settled: &[] };
+        let mut assembly = self.edition.clone().assemble(&arena, &mut globals, &request, &mut report);
+        assembly.prompt.wants_index = true;
+        let api = &cx.machine.natives().api;
+        let (model, _, index) = check_prompt(&arena, &assembly.declarations, assembly.prompt, api, &mut report);
+        let candidates = index.answer.into_iter().flat_map(|answer| answer.candidates);
+        candidates.map(|entity| entity.name(&model).to_owned()).collect()
+    }
+}
+
+/// The living objects of a class and its descendants, in creation order.
+pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
+    let class = cx.class_id(class)?;
+    let objects = cx.machine.edit()?.instances(class)?;
+    objects.iter().map(|object| crate::convert::read(cx.heap(), cx.heap().get(object))).collect()
+}
+
+/// The name and the text of each value that is parked with an object.
+pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
+    let heap = cx.heap();
+    let text = |value: &Raw<'_>, readable: &Raw<'_>| match readable.is_none() && !value.is_none() {
+        true => Ok("(of a type that is gone)".into()),
+        false => heap.quote(readable).map(disasm::abridged),
+    };
+    let values = object.object(heap)?.parked().values;
+    values.iter().map(|parked| Ok((parked.name.to_string(), text(&parked.value, &parked.readable)?))).collect()
+}
+
+/// The bytecode of a function, of `Class.method`, or of all the methods of a class or struct.
+pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
+    let (schema, program) = (cx.heap().schema(), cx.heap().schema().program());
+    let inherited =
+        name.split_once('.').and_then(|(class, method)| schema.find_method(schema.find_class(class)?, method));
+    let name = inherited.map_or_else(|| name.to_owned(), |method| schema.function(method).qualified_name());
+    let mut functions = disasm::functions(program);
+    functions.retain(|function| {
+        let qualified = function.qualified_name();
+        qualified.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    });
+    if functions.is_empty() {
+        return Err(Error::not_found(format_args!("there is no bytecode for `{name}`")));
+    }
+    Ok(functions.iter().map(|function| disasm::function(function, &program.sources)).collect::<Vec<_>>().join("\n"))
+}
+
+/// The names of a program's top-level declarations.
+pub(super) fn declared_names(program: &Program) -> impl Iterator<Item = &Name> {
+    (program.classes.iter().map(|def| &def.symbol.name))
+        .chain(program.structs.iter().map(|def| &def.symbol.name))
+        .chain(program.enums.iter().map(|def| &def.symbol.name))
+        .chain(program.interfaces.iter().map(|def| &def.name))
+        .chain(program.constants.iter().map(|def| &def.name).filter(|name| !name.contains('.')))
+        .chain(program.globals.iter().map(|def| &def.name))
+        .chain(program.functions.iter().map(|def| &def.name))
+        .filter(|name| !is_scaffolding(name))
+}

@@ -1,0 +1,195 @@
+//! The commands that begin with `:`. One table serves dispatch, `:help` and completion.
+
+use std::io::{self, Write};
+use std::sync::atomic::Ordering;
+
+use bpvm::Error;
+use bpvm::internal::{self, Notice};
+
+use super::{Shell, inspect};
+use crate::report::{self, Failure, Outcome};
+use crate::{layout, run, saves};
+
+pub struct Command {
+    pub name: &'static str,
+    /// What follows the name. One in brackets may be left out.
+    pub argument: &'static str,
+    help: &'static str,
+    run: fn(&mut Shell, &str) -> Outcome,
+}
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    command("begin", "", Shell::begin, "Take the lines up to :end as one input"),
+    command("end", "", Shell::end, "Run the lines since :begin"),
+    command("load", "FILE", Shell::load, "Add a file to the program"),
+    command("reload", "", Shell::reload, "Read all files again"),
+    command("plan", "", Shell::plan, "Show what :reload would do"),
+    command("remove", "NAME", Shell::remove, "Remove a declaration"),
+    command("undo", "", Shell::undo, "Go back to the program before the last change"),
+    command("tick", "[N]", Shell::tick, "Run N frames of 1/60 s"),
+    command("inspect", "EXPR", Shell::inspect, "Show an object's values, changed and parked ones marked"),
+    command("instances", "CLASS", Shell::instances, "List the live objects of a class"),
+    command("resolve", "CLASS.member", Shell::resolve, "Walk the class chain up to a member"),
+    command("layout", "CLASS", Shell::layout, "Show the offset, size and default of each property"),
+    command("disasm", "NAME", Shell::disasm, "Show the bytecode of a function, method or class"),
+    command("type", "EXPR", Shell::type_of, "Show an expression's type without running it"),
+    command("save", "FILE", Shell::save, "Write the world to a file"),
+    command("restore", "FILE", Shell::restore, "Replace the world with a saved one"),
+    command("help", "", Shell::help, "Show this list"),
+    command("quit", "", Shell::quit, "Leave"),
+];
+
+const fn command(
+    name: &'static str,
+    argument: &'static str,
+    run: fn(&mut Shell, &str) -> Outcome,
+    help: &'static str,
+) -> Command {
+    Command { name, argument, help, run }
+}
+
+impl Shell {
+    pub(super) fn obey(&mut self, name: &str, argument: &str) -> Outcome {
+        let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
+            return refuse(format!("there is no command `:{name}`; `:help` lists them"));
+        };
+        if argument.is_empty() != command.argument.is_empty() && !command.argument.starts_with('[') {
+            return refuse(format!("`:{name}` is written as `{}`", command.usage()));
+        }
+        let argument = match command.argument {
+            "EXPR" => argument,
+            "FILE" => argument.strip_prefix('"').and_then(|path| path.strip_suffix('"')).unwrap_or(argument),
+            _ => argument.split_once("//").map_or(argument, |(argument, _comment)| argument.trim_end()),
+        };
+        (command.run)(self, argument)
+    }
+
+    pub(super) fn reload(&mut self, _: &str) -> Outcome {
+        if let Some(path) = self.unloaded.clone() {
+            return self.load(&path);
+        }
+        let notice = self.session.reload(&mut self.vm)?;
+        self.tell_all(notice)
+    }
+
+    fn begin(&mut self, _: &str) -> Outcome {
+        self.is_in_block = true;
+        Ok(())
+    }
+
+    fn end(&mut self, _: &str) -> Outcome {
+        refuse("`:end` has no `:begin` before it".into())
+    }
+
+    fn load(&mut self, path: &str) -> Outcome {
+        let notice = self.session.load(&mut self.vm, path)?;
+        self.unloaded = None;
+        self.tell(notice);
+        Ok(())
+    }
+
+    fn plan(&mut self, _: &str) -> Outcome {
+        let notice = self.session.plan(&mut self.vm)?;
+        self.tell_all(notice)
+    }
+
+    fn remove(&mut self, name: &str) -> Outcome {
+        let notice = self.session.remove(&mut self.vm, name)?;
+        self.tell_all(notice)
+    }
+
+    fn undo(&mut self, _: &str) -> Outcome {
+        let notice = self.session.undo(&mut self.vm)?;
+        self.tell_all(notice)
+    }
+
+    fn tick(&mut self, count: &str) -> Outcome {
+        let Ok(count) = (if count.is_empty() { Ok(1) } else { count.parse::<u64>() }) else {
+            return refuse(format!("`:tick` needs a whole number of frames, not `{count}`"));
+        };
+        for done in 0..count {
+            if self.is_interrupted.load(Ordering::Relaxed) {
+                return refuse(format!("interrupted after {done} frames"));
+            }
+            let errors = self.vm.step(run::FRAME_SECONDS);
+            if !errors.is_empty() {
+                return Err(Failure::Errors(errors));
+            }
+        }
+        Ok(())
+    }
+
+    fn inspect(&mut self, expression: &str) -> Outcome {
+        match self.evaluate(expression)? {
+            Some(value) => print(&inspect::value(&self.vm, &value)?),
+            None => refuse(format!("`{expression}` has no value to inspect")),
+        }
+    }
+
+    fn instances(&mut self, class: &str) -> Outcome {
+        print(&inspect::instances(&mut self.vm, class)?)
+    }
+
+    fn resolve(&mut self, path: &str) -> Outcome {
+        let Some((class, member)) = path.split_once('.') else {
+            return refuse("`:resolve` is written as `:resolve CLASS.member`".into());
+        };
+        print(&inspect::resolve(&self.vm.class(class)?, member)?)
+    }
+
+    fn layout(&mut self, class: &str) -> Outcome {
+        print(&layout::describe(&self.vm, &self.vm.class(class)?)?)
+    }
+
+    fn disasm(&mut self, name: &str) -> Outcome {
+        print(&internal::disassemble_named(&self.vm, name)?)
+    }
+
+    fn type_of(&mut self, expression: &str) -> Outcome {
+        print(&(self.session.type_of(&self.vm, expression, self.first_line)? + "\n"))
+    }
+
+    fn save(&mut self, path: &str) -> Outcome {
+        saves::write(&self.vm, path.as_ref())
+    }
+
+    fn restore(&mut self, path: &str) -> Outcome {
+        let report = saves::read(path.as_ref(), |file| internal::restore_keeping_globals(&mut self.vm, file))?;
+        self.tell(self.session.notice_of(report));
+        Ok(())
+    }
+
+    fn help(&mut self, _: &str) -> Outcome {
+        print("Type declarations and statements. Declaring a name again reloads it under the live objects.\n\n")?;
+        COMMANDS.iter().try_for_each(|command| print(&format!("  {:22} {}\n", command.usage(), command.help)))
+    }
+
+    fn quit(&mut self, _: &str) -> Outcome {
+        self.has_quit = true;
+        Ok(())
+    }
+
+    /// Tells of a change that was asked for by name, where silence would leave a doubt.
+    fn tell_all(&mut self, notice: Notice) -> Outcome {
+        if notice.report.is_empty() {
+            report::changes("no changes");
+        }
+        self.tell(notice);
+        Ok(())
+    }
+}
+
+impl Command {
+    fn usage(&self) -> String {
+        format!(":{} {}", self.name, self.argument).trim_end().into()
+    }
+}
+
+fn print(text: &str) -> Outcome {
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+fn refuse(message: String) -> Outcome {
+    Err(Error::new(message).into())
+}

@@ -1,0 +1,58 @@
+//! The text of `:inspect`, `:instances` and `:resolve`. It reads through reflection, and so calls no getter.
+
+use std::fmt::Write;
+
+use bpvm::internal::{self, Evaluated};
+use bpvm::{Class, Context, Error, Handle, Result, Value};
+
+/// How many objects `:instances` lists.
+const LISTED_INSTANCES: usize = 50;
+
+/// An object's properties, with a `*` at those that differ from the default. Any other value is just printed.
+pub fn value(cx: &Context, value: &Evaluated) -> Result<String> {
+    let mut text = value.text(cx)? + "\n";
+    let Value::Object(object) = value.value(cx)? else { return Ok(text) };
+    let class = object.class(cx)?;
+    for property in class.properties() {
+        let (name, ty, now) = (property.name(), property.ty(), internal::abridged(cx, &property.get(cx, &object)?)?);
+        if property.is_identical(cx, &object, &class)? {
+            _ = writeln!(text, "    {name}: {ty} = {now}");
+        } else {
+            let default = internal::abridged(cx, &property.get(cx, &class)?)?;
+            _ = writeln!(text, "  * {name}: {ty} = {now} (default {default})");
+        }
+    }
+    for (name, value) in internal::parked(cx, &object)? {
+        _ = writeln!(text, "    {name} = {value} (parked)");
+    }
+    Ok(text)
+}
+
+pub fn instances(cx: &mut Context, class: &str) -> Result<String> {
+    let objects = internal::instances(cx, class)?;
+    let line = |object: &Handle| Ok(internal::abridged(cx, &Value::Object(object.clone()))? + "\n");
+    let listed = objects.iter().take(LISTED_INSTANCES).map(line).collect::<Result<String>>()?;
+    Ok(match objects.len() {
+        0 => format!("no instances of {class}\n"),
+        count if count > LISTED_INSTANCES => format!("{listed}... and {} more\n", count - LISTED_INSTANCES),
+        _ => listed,
+    })
+}
+
+/// A line for each class that a lookup by name visits.
+pub fn resolve(class: &Class, member: &str) -> Result<String> {
+    let mut text = String::new();
+    for class in std::iter::successors(Some(class.clone()), Class::super_class) {
+        _ = write!(text, "{}{}: ", class.name(), if class.is_native() { " (native)" } else { "" });
+        if let Some(property) = class.own_properties().find(|property| property.name() == member) {
+            return Ok(format!("{text}var {member}: {}, at offset {}\n", property.ty(), property.offset()));
+        }
+        if let Some(function) = class.own_functions().find(|function| function.name() == member) {
+            let params: Vec<_> = function.params().map(|(name, ty)| format!("{name}: {ty}")).collect();
+            let result = function.result().map(|ty| format!(" -> {ty}")).unwrap_or_default();
+            return Ok(format!("{text}fn {member}({}){result}\n", params.join(", ")));
+        }
+        text += "not here\n";
+    }
+    Err(Error::new(format!("neither `{}` nor its ancestors have a member `{member}`", class.name())))
+}

@@ -1,0 +1,188 @@
+//! `bps repl`. Lines come from a pipe or from the `editor`, and are gathered into inputs in the same way for both.
+//! The program itself is kept by the library's [`Session`].
+
+mod commands;
+mod completion;
+mod editor;
+mod highlight;
+mod inspect;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bpvm::internal::{self, Evaluated, Notice, Session};
+use bpvm::{Error, ErrorKind, Vm};
+use bpvm_grammar::is_complete;
+use bpvm_grammar::lexer::lex;
+
+use crate::report::{self, Failure, Outcome};
+
+/// Type declarations and statements into a running program
+#[derive(clap::Args)]
+pub struct Repl {
+    /// A file to load first. Its `main` is not run
+    file: Option<String>,
+}
+
+/// A running program, and the lines that do not make a whole input yet.
+struct Shell {
+    vm: Vm,
+    session: Session,
+    /// The file on the command line, for as long as it does not compile.
+    unloaded: Option<String>,
+    unfinished: String,
+    is_in_block: bool,
+    /// The number of the next line, and that of the first line of `unfinished`.
+    line: u32,
+    first_line: u32,
+    has_failed: bool,
+    has_quit: bool,
+    /// Set by Ctrl-C, for the loops that run no script and so would not see the VM's interrupt.
+    is_interrupted: Arc<AtomicBool>,
+}
+
+impl Repl {
+    pub fn execute(self) -> Outcome {
+        let mut shell = Shell::new(self.file)?;
+        if io::stdin().is_terminal() && io::stdout().is_terminal() {
+            return editor::converse(shell);
+        }
+        for line in io::stdin().lock().split(b'\n') {
+            let line = line.map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
+            match String::from_utf8(line) {
+                Ok(line) => shell.take_line(&line)?,
+                Err(_) => shell.refuse_line()?,
+            }
+            if shell.has_quit {
+                break;
+            }
+        }
+        shell.finish()?;
+        let has_failed = shell.has_failed;
+        // The process is about to end, which frees a large heap much sooner than a sweep would.
+        std::mem::forget(shell);
+        if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
+    }
+}
+
+impl Shell {
+    fn new(file: Option<String>) -> Result<Self, Failure> {
+        let mut shell = Self {
+            vm: Vm::builder().build()?,
+            session: Session::default(),
+            unloaded: file,
+            unfinished: String::new(),
+            is_in_block: false,
+            line: 1,
+            first_line: 1,
+            has_failed: false,
+            has_quit: false,
+            is_interrupted: Arc::default(),
+        };
+        if shell.unloaded.is_some() {
+            match shell.reload("") {
+                Err(Failure::Errors(errors)) if errors[0].kind() == ErrorKind::Unreadable => {
+                    return Err(Failure::Errors(errors));
+                }
+                outcome => shell.recover(outcome)?,
+            }
+        }
+        Ok(shell)
+    }
+
+    /// Runs the input that this line completes, if it does. It fails only if the session cannot go on.
+    fn take_line(&mut self, line: &str) -> Outcome {
+        let line = if self.line == 1 { line.trim_start_matches('\u{feff}') } else { line };
+        if self.unfinished.is_empty() {
+            self.first_line = self.line;
+        }
+        self.line = self.line.saturating_add(1);
+        let outcome = match command(line) {
+            Some(("end", "")) if self.is_in_block => self.take_input(),
+            Some((name, argument)) if !self.is_in_block && self.unfinished.is_empty() => self.obey(name, argument),
+            _ => {
+                self.unfinished.extend([line.trim_end_matches('\r'), "\n"]);
+                if self.is_in_block || !is_complete(&self.unfinished) {
+                    return Ok(());
+                }
+                self.take_input()
+            }
+        };
+        self.has_quit |= internal::has_quit(&self.vm);
+        self.recover(outcome)
+    }
+
+    /// Drops a line that is not text, with the input that it is part of.
+    fn refuse_line(&mut self) -> Outcome {
+        self.unfinished.clear();
+        self.line = self.line.saturating_add(1);
+        self.recover(Err(Error::new(format!("line {} of the input is not UTF-8 text", self.line - 1)).into()))
+    }
+
+    /// Reports what the end of the lines has cut short.
+    fn finish(&mut self) -> Outcome {
+        let outcome = match self.is_in_block {
+            true => Err(Error::new("the input ended between `:begin` and `:end`, so those lines were not run").into()),
+            false => self.take_input(),
+        };
+        self.recover(outcome)
+    }
+
+    fn take_input(&mut self) -> Outcome {
+        self.is_in_block = false;
+        let text = std::mem::take(&mut self.unfinished);
+        if !lex(&text).is_blank()
+            && let Some(value) = self.evaluate(&text)?
+        {
+            writeln!(io::stdout(), "{}", value.text(&self.vm)?)?;
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, text: &str) -> Result<Option<Evaluated>, Failure> {
+        let (notice, pending) = self.session.enter(&mut self.vm, text, self.first_line)?;
+        self.tell(notice);
+        Ok(self.session.run(&mut self.vm, pending)?)
+    }
+
+    fn tell(&mut self, Notice { warnings, report, errors }: Notice) {
+        report::warn(&warnings);
+        report::changes(&report);
+        self.complain(&errors);
+    }
+
+    fn complain(&mut self, errors: &[Error]) {
+        self.has_failed |= !errors.is_empty();
+        errors.iter().for_each(|error| report::show(&error.render(true)));
+    }
+
+    /// Reports the errors of an input, unless they say that the output is gone.
+    fn recover(&mut self, outcome: Outcome) -> Outcome {
+        match outcome {
+            Err(Failure::Errors(errors))
+                if !errors.iter().any(|error| matches!(error.kind(), ErrorKind::Output(_))) =>
+            {
+                self.complain(&errors);
+                Ok(())
+            }
+            Err(Failure::Reported(_)) => {
+                self.has_failed = true;
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn forget_interrupt(&self) {
+        self.is_interrupted.store(false, Ordering::Relaxed);
+        self.vm.interrupt_handle().cancel();
+    }
+}
+
+/// The name and the argument of a line such as `:tick 60`.
+fn command(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim().strip_prefix(':')?;
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    Some((name, if argument.trim().starts_with("//") { "" } else { argument.trim() }))
+}

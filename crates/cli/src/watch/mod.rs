@@ -1,0 +1,85 @@
+//! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
+
+mod files;
+mod watchdog;
+
+use bpvm::{Error, ErrorKind, Vm, internal};
+
+use crate::report::{self, Failure, Outcome};
+use crate::run::{Pace, Run};
+use files::Files;
+use watchdog::Watchdog;
+
+pub fn execute(run: &Run) -> Outcome {
+    let (mut files, mut pace) = (Files::default(), Pace::new());
+    let mut vm = start(run, &mut files, &mut pace)?;
+    internal::pause_failing_actors(&mut vm);
+    let watchdog = Watchdog::new(vm.interrupt_handle());
+    // Whether the program has failed since it was last changed.
+    let mut has_failed = false;
+    for _ in 0..run.frames.unwrap_or(u64::MAX) {
+        if internal::has_quit(&vm) {
+            break;
+        }
+        vm.flush_output()?;
+        pace.wait();
+        if files.were_saved()? {
+            let reloaded = files.record(|| watchdog.guard(|| vm.reload()))?;
+            vm.flush_output()?;
+            match reloaded.map(internal::report_parts) {
+                Ok((changes, errors)) => {
+                    report::warn(vm.warnings());
+                    report::changes(if changes.is_empty() { "reloaded: no changes" } else { "reloaded" });
+                    report::changes(&changes.to_string());
+                    has_failed = !errors.is_empty();
+                    survive(errors, "the reload stands")?;
+                }
+                Err(error) => survive(vec![error], "not reloaded: the old code keeps running")?,
+            }
+        }
+        let errors = watchdog.guard(|| vm.step(run.dt()));
+        vm.flush_output()?;
+        has_failed |= !errors.is_empty();
+        survive(errors, "an actor that fails is paused until the next reload")?;
+    }
+    run.finish(&mut vm)?;
+    if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
+}
+
+/// Starts the program, afresh after each save until that succeeds: a world that `main` left half made is not worth keeping.
+fn start(run: &Run, files: &mut Files, pace: &mut Pace) -> Result<Vm, Failure> {
+    let mut is_first_try = true;
+    loop {
+        let mut vm = run.builder().loader(files.loader()).build()?;
+        let started = files.record(|| run.begin(&mut vm))?;
+        vm.flush_output()?;
+        match started {
+            Ok(()) => return Ok(vm),
+            Err(Failure::Errors(errors)) if !(is_first_try && errors[0].kind() == ErrorKind::Unreadable) => {
+                survive(errors, "not started: waiting for a save")?;
+            }
+            Err(failure) => return Err(failure),
+        }
+        is_first_try = false;
+        while !files.were_saved()? {
+            pace.wait();
+        }
+    }
+}
+
+/// Shows errors and what follows from them, unless one means that no script can go on.
+fn survive(errors: Vec<Error>, consequence: &str) -> Outcome {
+    if errors.iter().any(|error| matches!(error.kind(), ErrorKind::Fuel | ErrorKind::Output(_))) {
+        return Err(Failure::Errors(errors));
+    }
+    for error in &errors {
+        report::show(&error.render(true));
+        if error.kind() == ErrorKind::Interrupted {
+            report::changes(&format!("it had run for {} s", watchdog::LIMIT.as_secs()));
+        }
+    }
+    if !errors.is_empty() {
+        report::changes(consequence);
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! Interrupts script code that runs too long, so that an endless loop does not keep its own fix from being loaded.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use bpvm::Interrupt;
+
+pub const LIMIT: Duration = Duration::from_secs(2);
+const PATROL: Duration = Duration::from_millis(50);
+
+pub struct Watchdog {
+    /// Its lock is held to interrupt, so that a late request cannot hit the next piece of work.
+    deadline: Arc<Mutex<Option<Instant>>>,
+    interrupt: Interrupt,
+}
+
+impl Watchdog {
+    pub fn new(interrupt: Interrupt) -> Self {
+        let watchdog = Self { deadline: Arc::default(), interrupt: interrupt.clone() };
+        let deadline = Arc::downgrade(&watchdog.deadline);
+        thread::spawn(move || {
+            while let Some(deadline) = deadline.upgrade() {
+                thread::sleep(PATROL);
+                let mut deadline = lock(&deadline);
+                if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
+                    interrupt.request();
+                }
+            }
+        });
+        watchdog
+    }
+
+    pub fn guard<T>(&self, work: impl FnOnce() -> T) -> T {
+        *lock(&self.deadline) = Some(Instant::now() + LIMIT);
+        let result = work();
+        *lock(&self.deadline) = None;
+        self.interrupt.cancel();
+        result
+    }
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

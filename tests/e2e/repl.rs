@@ -1,0 +1,158 @@
+//! The REPL, beyond the sessions in `tests/repl`: how it starts and ends, what it shows, and the terminal.
+
+use std::fs;
+
+use crate::live::Live;
+use crate::sandbox::{Outcome, PROGRAM, Sandbox, repository};
+
+/// The line editor asks for bracketed paste each time that it begins to read.
+const READY: &str = "\x1b[?2004h";
+const PLAIN: &[(&str, &str)] = &[("NO_COLOR", "1")];
+
+#[test]
+fn it_loads_a_file_without_running_main() {
+    let sandbox = Sandbox::with_program("var n = 4; fn main() { print(\"main\"); }");
+    let outcome = Outcome::of(sandbox.command(&["repl", PROGRAM]), "\u{feff}n +\r\n1\r\n:tick\r\nquit();\r\nn");
+    assert_eq!(outcome, Outcome { status: Some(0), stdout: "5\n".into(), stderr: String::new() });
+    sandbox.bps(&["repl", "absent.bps"]).failure(2, "absent.bps");
+}
+
+#[test]
+fn an_unfinished_last_input_is_an_error() {
+    Outcome::of(Sandbox::new().command(&["repl"]), "1\nfn f() {\n").failure(1, "<repl>:2:");
+}
+
+#[test]
+fn what_the_commands_show() {
+    let input = "class Unit { var hp = 10; var loot = \"none\"; fn hit() { hp -= 1; } }
+class Boss extends Unit { var rage = 0.5; }
+let boss = new Boss(hp: 7, loot: \"gem\");
+class Unit { var hp = 10; fn hit() { hp -= 2; } }
+:inspect boss
+:resolve Boss.hp
+:layout Boss
+:disasm Boss.hit
+[1][boss.hp]
+";
+    let Outcome { stdout, stderr, .. } = Outcome::of(Sandbox::new().command(&["repl"]), input);
+    insta::assert_snapshot!(format!("{input}---\n{stdout}---\n{stderr}"));
+}
+
+#[test]
+fn a_file_that_is_mended_can_be_reloaded() {
+    let sandbox = Sandbox::with_program("var speed = ;");
+    let mut repl = Live::start(&sandbox, &["repl", PROGRAM], PLAIN);
+    repl.expect("error:");
+    sandbox.write(PROGRAM, "var speed = 1;");
+    enter(&mut repl, ":reload");
+    enter(&mut repl, "speed * 100");
+    repl.expect("\n100\r");
+    sandbox.write(PROGRAM, "var speed = 2;");
+    enter(&mut repl, ":reload");
+    repl.expect("speed: default 1 -> 2");
+}
+
+#[test]
+fn the_terminal_has_completion_and_lines_and_history() {
+    let sandbox = Sandbox::new();
+    let mut repl = Live::start(&sandbox, &["repl"], PLAIN);
+    enter(&mut repl, "class Boss {\rvar health = 40;\r}");
+    enter(&mut repl, "let dragon = new Bo\t();");
+    enter(&mut repl, "dra\t.hea\t + 2");
+    repl.expect("\n42\r");
+    enter(&mut repl, ":begin\rlet a = 6;\ra * 9\r:end");
+    repl.expect("\n54\r");
+    repl.expect(READY);
+    repl.press("\x04");
+    assert_eq!(repl.status(), 0);
+
+    let mut repl = Live::start(&sandbox, &["repl"], PLAIN);
+    enter(&mut repl, "\x1b[A");
+    repl.expect("\n54\r");
+}
+
+#[test]
+fn the_terminal_has_colour_unless_it_is_refused() {
+    for (variables, is_painted) in [(&[][..], true), (PLAIN, false)] {
+        let sandbox = Sandbox::new();
+        let mut repl = Live::start(&sandbox, &["repl"], variables);
+        enter(&mut repl, "let n = 20; n + 1");
+        assert_eq!(repl.expect("\n21\r").contains("\x1b[35mlet"), is_painted);
+    }
+}
+
+#[test]
+fn control_c_stops_a_script_and_keeps_the_state() {
+    let sandbox = Sandbox::new();
+    let mut repl = Live::start(&sandbox, &["repl"], PLAIN);
+    enter(&mut repl, "var turns = 0; while true { turns += 1; if turns == 1 { print(\"GO\".len()); } }");
+    repl.expect("\n2\r");
+    repl.press("\x03");
+    repl.expect("interrupted");
+    // At the prompt it only drops the line.
+    repl.expect(READY);
+    repl.press("class Half {\r\x03");
+    enter(&mut repl, "turns > 0");
+    repl.expect("\ntrue\r");
+}
+
+/// A `repl` block of the manual is what a terminal shows: inputs after `> `, each followed by what it prints.
+#[test]
+fn the_transcripts_in_the_manual_are_real() {
+    let pages =
+        ["docs/repl.md", "README.md"].map(|page| fs::read_to_string(repository().join(page)).unwrap_or_default());
+    let blocks = pages.iter().flat_map(|page| page.split("```repl\n").skip(1));
+    let transcripts: Vec<&str> = blocks.filter_map(|block| block.split("```").next()).collect();
+    assert!(!transcripts.is_empty());
+    for transcript in transcripts {
+        let sandbox = Sandbox::new();
+        let mut repl = Live::start(&sandbox, &["repl"], PLAIN);
+        repl.expect(READY);
+        for exchange in format!("\n{transcript}").split("\n> ").skip(1) {
+            let (input, expected) = exchange.split_once('\n').unwrap_or((exchange, ""));
+            repl.press(&format!("{input}\r"));
+            repl.expect("\x1b[?2004l");
+            assert_eq!(repl.expect(READY).replace('\r', "").trim(), expected.trim(), "after {input}");
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_stays_flat_over_many_redeclarations() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::Stdio;
+
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["repl"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    writeln!(input, "class Unit {{ }} let unit = new Unit();").unwrap();
+    let padding = "x".repeat(2000);
+    let mut kilobytes_after = |rounds: std::ops::Range<usize>| {
+        for round in rounds.clone() {
+            let extra = ["", "var extra = [1.5];"][round % 2];
+            writeln!(
+                input,
+                "struct Stats {{ {extra} var level = {round}; }} \
+                 class Unit {{ {extra} var stats: Stats; fn text() -> string {{ return \"{padding}{round}\"; }} }} \
+                 let text = unit.text();"
+            )
+            .unwrap();
+        }
+        writeln!(input, "unit.stats.level").unwrap();
+        assert_eq!(output.next().unwrap().unwrap(), (rounds.end - 1).to_string());
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let resident = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+        resident.trim_end_matches("kB").trim().parse::<usize>().unwrap()
+    };
+    let (early, late) = (kilobytes_after(0..500), kilobytes_after(500..3000));
+    drop(input);
+    assert!(child.wait().unwrap().success());
+    assert!(late < early + 512, "{early} kB after 500 redeclarations, and {late} kB after 3,000");
+}
+
+fn enter(repl: &mut Live, keys: &str) {
+    repl.expect(READY);
+    repl.press(&format!("{keys}\r"));
+}

@@ -1,0 +1,121 @@
+//! `bps run --watch`, with files saved in the ways that editors save them.
+
+use std::time::Duration;
+use std::{fs, thread};
+
+use crate::live::Live;
+use crate::sandbox::{PROGRAM, Sandbox};
+
+/// An actor that says what `word()` gives whenever that changes, with how many words it has said.
+const SPEAKER: &str = r#"
+class Speaker extends Actor {
+    var last = "";
+    var count = 0;
+    override fn tick(dt: float) {
+        if word() != last { last = word(); count += 1; print("said {count} {last}"); }
+    }
+}
+fn main() { new Speaker(); }
+"#;
+
+#[test]
+fn every_way_of_saving_is_one_reload() {
+    let sandbox = Sandbox::with_program(saying("first"));
+    let mut run = watch(&sandbox);
+    run.expect("said 1 first");
+
+    sandbox.write(PROGRAM, saying("in place"));
+    run.expect("word: body changed");
+    run.expect("said 2 in place");
+
+    for (count, word) in [(3, "renamed"), (4, "renamed again")] {
+        sandbox.write("case.tmp", saying(word));
+        fs::rename(sandbox.path("case.tmp"), sandbox.path(PROGRAM)).unwrap();
+        run.expect(&format!("said {count} {word}"));
+    }
+
+    sandbox.write(PROGRAM, "");
+    thread::sleep(Duration::from_millis(300));
+    sandbox.write(PROGRAM, saying("truncated"));
+    assert!(!run.expect("said 5 truncated").contains("removed"));
+
+    fs::rename(sandbox.path(PROGRAM), sandbox.path("case.bak")).unwrap();
+    thread::sleep(Duration::from_millis(300));
+    sandbox.write(PROGRAM, saying("moved away"));
+    assert!(!run.expect("said 6 moved away").contains("error"));
+}
+
+#[test]
+fn imports_are_followed_as_they_come_and_go() {
+    let sandbox = Sandbox::with_program(saying("first"));
+    let mut run = watch(&sandbox);
+    run.expect("said 1 first");
+
+    sandbox.write(PROGRAM, format!("import \"lib/deep/words.bps\"; {SPEAKER}"));
+    run.expect("cannot import");
+    sandbox.write("lib/deep/words.bps", word("imported"));
+    run.expect("said 2 imported");
+    sandbox.write("lib/deep/words.bps", word("edited"));
+    run.expect("said 3 edited");
+
+    // Neither of these compiles without the other.
+    sandbox.write("lib/deep/words.bps", "const WORD = \"both\";");
+    sandbox.write(PROGRAM, format!("import \"lib/deep/words.bps\"; fn word() -> string {{ return WORD; }} {SPEAKER}"));
+    run.expect("said 4 both");
+
+    sandbox.write(PROGRAM, saying("alone"));
+    run.expect("said 5 alone");
+    sandbox.write("lib/deep/words.bps", "not a program");
+    thread::sleep(Duration::from_millis(300));
+    sandbox.write(PROGRAM, saying("still alone"));
+    assert_eq!(run.expect("said 6 still alone").matches("reloaded").count(), 1);
+}
+
+#[test]
+fn the_old_code_runs_on_after_a_broken_edit() {
+    let clock = "class Clock extends Actor { override fn tick(dt: float) { print(\"tock\"); } }";
+    let sandbox = Sandbox::with_program(format!("{clock} fn main() {{ new Clock(); }}"));
+    let mut run = watch(&sandbox);
+    run.expect("tock");
+    sandbox.write(PROGRAM, "fn main() { oops(); }");
+    run.expect("unknown name `oops`");
+    run.expect("the old code keeps running");
+    run.expect("tock");
+}
+
+#[test]
+fn an_actor_that_fails_or_hangs_waits_for_the_next_reload() {
+    let sandbox = Sandbox::with_program(format!("fn word() -> string {{ error(\"bang\"); }} {SPEAKER}"));
+    let mut run = watch(&sandbox);
+    run.expect("paused");
+    sandbox.write(PROGRAM, format!("fn word() -> string {{ while true {{ }} }} {SPEAKER}"));
+    assert!(!run.expect("interrupted").contains("bang"));
+    sandbox.write(PROGRAM, saying("mended"));
+    assert!(!run.expect("said 1 mended").contains("interrupted"));
+    sandbox.write(PROGRAM, format!("fn word() -> string {{ quit(); return \"bye\"; }} {SPEAKER}"));
+    assert_eq!(run.status(), 0);
+}
+
+#[test]
+fn a_program_that_cannot_start_waits_for_a_save() {
+    let sandbox = Sandbox::with_program("fn main() {");
+    let mut run = watch(&sandbox);
+    run.expect("waiting for a save");
+    sandbox.write(PROGRAM, "fn main() { error(\"bang\"); }");
+    run.expect("bang");
+    sandbox.write(PROGRAM, saying("started"));
+    run.expect("said 1 started");
+    sandbox.bps(&["run", "--watch", "absent.bps"]).failure(2, "absent.bps");
+}
+
+fn watch(sandbox: &Sandbox) -> Live {
+    Live::start(sandbox, &["run", PROGRAM, "--watch"], &[("NO_COLOR", "1")])
+}
+
+fn saying(text: &str) -> String {
+    word(text) + SPEAKER
+}
+
+fn word(text: &str) -> String {
+    format!("fn word() -> string {{ return \"{text}\"; }}")
+}
