@@ -105,7 +105,7 @@ impl<'h> Mapping<'h> {
             let old = source.and_then(|position| Some((position, unclaimed[position].take()?)));
             let old = old.filter(|_| !(is_globals && plan.options.fresh_globals.contains(new.name())));
             // Values are counted beside the nearest edit to their default, which may be in a subclass.
-            let has_edit = |class: &&Name| plan.changes.iter().any(|change| change.subject.is(Some(class), new.name()));
+            let has_edit = |class: &&Name| plan.has_edit(class, new.name());
             let edited = schema.chain(class.id).map(Field::name).take_while(|_| !is_globals).find(has_edit);
             let owner = edited.or(declarer);
             let is_computed = is_globals && schema.find_initializer(new.name()).is_some();

@@ -30,7 +30,7 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
     let actors = root_actors(machine)?;
     let heap = machine.edit()?;
     let functions = plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
-    let types = !plan.changed_types.is_empty() || plan.adds_types && heap.has_parked();
+    let types = !plan.changed_types.is_empty() || plan.adds_names && heap.has_parked();
     let is_wide = functions || types || plan.changes_hierarchy || plan.reshapes_classes || calls_hooks(heap, plan);
     let reach = if is_wide { Reach::Everything } else { Reach::Globals };
 

@@ -36,7 +36,7 @@ impl Plan {
         self.successors.extend(enums.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.successors.extend(structs.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.successors.extend(classes.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
-        self.adds_types = !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
+        self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
         self.changes_hierarchy = !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
 
@@ -242,8 +242,15 @@ impl Plan {
     }
 
     fn compare_defaults(&mut self, owner: Option<&Name>, name: &Name, old: Option<&Constant>, new: Option<&Constant>) {
-        if !old.zip(new).is_some_and(|(old, new)| self.is_same_constant(old, new)) {
-            self.record(owner, name, Edit::Default(old.cloned(), new.cloned()));
+        if old.zip(new).is_some_and(|(old, new)| self.is_same_constant(old, new)) {
+            return;
+        }
+        // A struct follows its default field by field, and is reported so.
+        let Some(fields) = old.zip(new).and_then(|(old, new)| self.paired_fields(old, new)) else {
+            return self.record(owner, name, Edit::Default(old.cloned(), new.cloned()));
+        };
+        for (field, old, new) in fields {
+            self.compare_defaults(owner, &format!("{name}.{field}").into(), Some(&old), Some(&new));
         }
     }
 
@@ -275,6 +282,7 @@ impl Plan {
         for (def, source) in new.iter().zip(sources) {
             if let Some(old) = source.and_then(|position| unclaimed[position].take()) {
                 self.record_rename(owner, old.name(), def.name());
+                self.adds_names |= old.annotations().was != def.annotations().was;
                 kept.push((old, def));
             } else {
                 self.record(new_owner, def.name(), Edit::Added(kind));

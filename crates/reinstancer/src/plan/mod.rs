@@ -45,8 +45,8 @@ pub struct Plan {
     pub(crate) reshapes_classes: bool,
     /// Whether a class went, or changed its parent or interfaces.
     pub(crate) changes_hierarchy: bool,
-    /// Whether there is a new class, struct or enum, which a parked value may have been waiting for.
-    pub(crate) adds_types: bool,
+    /// Whether there is a new class, struct, enum or `@was`, which a parked value may have been waiting for.
+    pub(crate) adds_names: bool,
     /// What went without a successor, so that no `@was` applies to it.
     removed: HashSet<Path>,
 }
@@ -74,6 +74,13 @@ impl Plan {
         let given = self.options.renames.iter().filter(|rename| rename.to.is(owner, name));
         let names = given.map(|rename| &rename.from.name).chain(&annotations.was);
         names.filter(|&alias| !self.removed.contains(&Path::new(owner, alias))).cloned().collect()
+    }
+
+    /// Whether a class has an edit to a property, or to a field in it.
+    pub(crate) fn has_edit(&self, class: &Name, property: &str) -> bool {
+        let mut own =
+            self.changes.iter().map(|change| &change.subject).filter(|path| path.owner.as_ref() == Some(class));
+        own.any(|path| path.name.split('.').next() == Some(property))
     }
 
     /// What a class, struct or enum of the old program is called now.

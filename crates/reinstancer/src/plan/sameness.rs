@@ -33,22 +33,13 @@ impl Plan {
 
     pub(super) fn is_same_constant(&self, old: &Constant, new: &Constant) -> bool {
         let same = |old, new| self.is_same_constant(old, new);
-        let same_bits = |old: &[f64], new: &[f64]| old.iter().zip(new).all(|(a, b)| a.to_bits() == b.to_bits());
         match (old, new) {
             (Constant::Float(old), Constant::Float(new)) => old.to_bits() == new.to_bits(),
             (Constant::Int(int), Constant::Float(float)) | (Constant::Float(float), Constant::Int(int)) => {
                 *int as f64 == *float
             }
-            (Constant::Vec2(old), Constant::Vec2(new)) => same_bits(old, new),
-            (Constant::Vec3(old), Constant::Vec3(new)) => same_bits(old, new),
             (Constant::Variant { name: old, .. }, Constant::Variant { name: new, .. }) => self.is_same_name(old, new),
             (Constant::Class(old), Constant::Class(new)) => self.successor(old) == new,
-            (Constant::Struct(old), Constant::Struct(new)) if *self.successor(&old.symbol) == new.symbol => {
-                old.fields.iter().enumerate().all(|(position, (name, old))| {
-                    let mut fields = new.fields.get(position).into_iter().chain(&new.fields);
-                    fields.find(|(other, _)| self.is_same_name(name, other)).is_none_or(|(_, new)| same(old, new))
-                })
-            }
             (Constant::Array(old), Constant::Array(new)) => {
                 old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| same(old, new))
             }
@@ -58,8 +49,32 @@ impl Plan {
             (Constant::Any(old), Constant::Any(new)) => self.is_same_type(&old.0, &new.0) && same(&old.1, &new.1),
             (Constant::Any(old), new) => same(&old.1, new),
             (old, Constant::Any(new)) => same(old, &new.1),
-            _ => old == new,
+            _ => match self.paired_fields(old, new) {
+                Some(fields) => fields.iter().all(|(_, old, new)| self.is_same_constant(old, new)),
+                None => old == new,
+            },
         }
+    }
+
+    /// For two versions of one struct or vector: each field that both have, by its new name, with both values.
+    pub(super) fn paired_fields(&self, old: &Constant, new: &Constant) -> Option<Vec<(Name, Constant, Constant)>> {
+        let axes = |old: &[f64], new: &[f64]| {
+            let named = ["x", "y", "z"].into_iter().zip(old.iter().zip(new));
+            named.map(|(name, (old, new))| (name.into(), Constant::Float(*old), Constant::Float(*new))).collect()
+        };
+        Some(match (old, new) {
+            (Constant::Vec2(old), Constant::Vec2(new)) => axes(old, new),
+            (Constant::Vec3(old), Constant::Vec3(new)) => axes(old, new),
+            (Constant::Struct(old), Constant::Struct(new)) if *self.successor(&old.symbol) == new.symbol => {
+                let paired = old.fields.iter().enumerate().filter_map(|(position, (name, old))| {
+                    let mut fields = new.fields.get(position).into_iter().chain(&new.fields);
+                    let (name, new) = fields.find(|(other, _)| self.is_same_name(name, other))?;
+                    Some((name.clone(), old.clone(), new.clone()))
+                });
+                paired.collect()
+            }
+            _ => return None,
+        })
     }
 
     /// Whether two members' names are the same, or one was renamed to the other.
