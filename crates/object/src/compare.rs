@@ -1,8 +1,14 @@
 //! Equality by content, which is the language's `==`, and the stricter sameness that a reload needs.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use bpvm_bytecode::limits::VALUE_NESTING;
 
 use crate::{Fault, Value};
+
+/// The bytes of text that count as one step of a comparison.
+const TEXT_PER_STEP: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Strictness {
@@ -11,23 +17,51 @@ enum Strictness {
     Identical,
 }
 
+/// How long a comparison may go on. Values can share their parts, so one may take far more steps than the heap has bytes.
+pub struct Patience<'a> {
+    pub steps: Cell<u64>,
+    /// Ends the comparison if it is set, and is then cleared.
+    pub interrupt: &'a AtomicBool,
+}
+
 impl<'h> Value<'h> {
-    pub fn equals(&self, other: &Value<'h>) -> Result<bool, Fault> {
-        compare(self, other, Strictness::Equal, 0)
+    pub fn equals(&self, other: &Value<'h>, patience: &Patience<'_>) -> Result<bool, Fault> {
+        compare(self, other, Strictness::Equal, patience, 0)
     }
 
     /// Whether nothing but their addresses tells the values apart. NaN is identical to itself.
     pub fn is_identical(&self, other: &Value<'h>) -> Result<bool, Fault> {
-        compare(self, other, Strictness::Identical, 0)
+        let endless = Patience { steps: Cell::new(u64::MAX), interrupt: &AtomicBool::new(false) };
+        compare(self, other, Strictness::Identical, &endless, 0)
     }
 }
 
-fn compare<'h>(left: &Value<'h>, right: &Value<'h>, strictness: Strictness, depth: usize) -> Result<bool, Fault> {
+impl Patience<'_> {
+    #[inline]
+    fn spend(&self, steps: usize) -> Result<(), Fault> {
+        if self.interrupt.load(Ordering::Relaxed) {
+            self.interrupt.store(false, Ordering::Relaxed);
+            return Err(Fault::Interrupted);
+        }
+        self.steps.set(self.steps.get().checked_sub(steps as u64).ok_or(Fault::OutOfFuel)?);
+        Ok(())
+    }
+}
+
+fn compare<'h>(
+    left: &Value<'h>,
+    right: &Value<'h>,
+    strictness: Strictness,
+    patience: &Patience<'_>,
+    depth: usize,
+) -> Result<bool, Fault> {
+    patience.spend(if let Value::String(text) = left { 1 + text.len() / TEXT_PER_STEP } else { 1 })?;
     let all = |pairs: &mut dyn Iterator<Item = (Value<'h>, Value<'h>)>| {
         if depth == VALUE_NESTING {
             return Err(Fault::TooDeep);
         }
-        pairs.map(|(a, b)| compare(&a, &b, strictness, depth + 1)).find(|same| *same != Ok(true)).unwrap_or(Ok(true))
+        let mut verdicts = pairs.map(|(a, b)| compare(&a, &b, strictness, patience, depth + 1));
+        verdicts.find(|same| *same != Ok(true)).unwrap_or(Ok(true))
     };
     let is_loose = strictness == Strictness::Equal;
     Ok(match (left, right) {

@@ -28,6 +28,10 @@ pub enum Fault {
     OutOfRange { value: Box<str>, ty: &'static str },
     #[error("the `Default` of the native class `{0}` panicked")]
     DefaultPanicked(&'static str),
+    #[error("out of fuel: these values share so many parts that comparing them would pass the limit")]
+    OutOfFuel,
+    #[error("the script was interrupted")]
+    Interrupted,
     #[error("the object was destroyed")]
     Destroyed,
 }

@@ -19,6 +19,7 @@ mod reflect;
 mod value;
 mod verify;
 
+pub use compare::Patience;
 pub use fault::{Fault, OutOfMemory};
 pub use heap::{Heap, PinSet, Selector};
 pub use memory::cell as raw;

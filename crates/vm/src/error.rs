@@ -89,6 +89,8 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         let kind = match fault {
             Fault::OutOfMemory => ErrorKind::Memory,
+            Fault::OutOfFuel => ErrorKind::Fuel,
+            Fault::Interrupted => ErrorKind::Interrupted,
             Fault::DefaultPanicked(_) => ErrorKind::Panic,
             _ => ErrorKind::Script,
         };

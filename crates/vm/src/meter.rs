@@ -4,6 +4,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use bpvm_object::{Heap, Patience};
+
 use crate::{Error, ErrorKind};
 
 /// The units between two looks at the interrupt flag.
@@ -50,6 +52,14 @@ impl Meter {
 
     pub fn set_fuel(&mut self, fuel: Option<u64>) {
         (self.slice, self.reserve) = (0, fuel);
+    }
+
+    /// What one comparison may spend. One pass over the heap is free, as it is for any call to the library, and each
+    /// step beyond that needs a unit of fuel to be left.
+    #[inline]
+    pub fn patience(&self, heap: &Heap) -> Patience<'_> {
+        let steps = self.fuel().map_or(u64::MAX, |fuel| fuel.saturating_add(heap.bytes_in_use() as u64));
+        Patience { steps: steps.into(), interrupt: &self.interrupt.0 }
     }
 
     /// Spends one unit.

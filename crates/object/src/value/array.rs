@@ -202,14 +202,14 @@ impl<'h> Array<'h> {
             Kind::Int => words.sort_unstable_by_key(|&word| word as i64),
             Kind::Float => words.sort_by(|&a, &b| float_order(f64::from_bits(a), f64::from_bits(b))),
             // SAFETY: the elements are strings.
-            Kind::String => words.sort_by_key(|&word| unsafe { cell::text(word) }),
+            Kind::String => sort_strings(words, |word| unsafe { cell::text(word) }, self.0.heap.bytes_in_use()),
             _ => unreachable!("only ints, floats and strings have an order"),
         }
         Ok(())
     }
 
     /// The position of the first element that equals a value.
-    pub fn position(self, value: &Value<'h>) -> Result<Option<usize>, Fault> {
+    pub fn position(self, value: &Value<'h>, patience: &crate::Patience<'_>) -> Result<Option<usize>, Fault> {
         let equal_means_same_word =
             matches!(self.element().kind, Kind::Int | Kind::Enum | Kind::Object(_) | Kind::Interface(_));
         if equal_means_same_word && !value.is_none() {
@@ -219,7 +219,7 @@ impl<'h> Array<'h> {
             return Ok(words.iter().position(|&word| word == wanted));
         }
         for (index, element) in self.iter().enumerate() {
-            if element.equals(value)? {
+            if element.equals(value, patience)? {
                 return Ok(Some(index));
             }
         }
@@ -332,4 +332,16 @@ impl<'h> Array<'h> {
 
 fn float_order(a: f64, b: f64) -> Ordering {
     a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+}
+
+/// An array can hold one long string many times over. It is then ranked once, so that the time stays in proportion to
+/// the heap.
+fn sort_strings<'a>(words: &mut [u64], text: impl Fn(u64) -> &'a str, heap_bytes: usize) {
+    if words.iter().map(|&word| text(word).len() as u64).sum::<u64>() <= heap_bytes as u64 {
+        return words.sort_by_key(|&word| text(word));
+    }
+    let mut distinct = Vec::from_iter(hashbrown::HashSet::<u64>::from_iter(words.iter().copied()));
+    distinct.sort_unstable_by_key(|&word| text(word));
+    let ranks: hashbrown::HashMap<u64, usize> = distinct.into_iter().zip(0..).collect();
+    words.sort_by_cached_key(|word| ranks[word]);
 }

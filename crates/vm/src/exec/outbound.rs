@@ -7,9 +7,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bpvm_bytecode::Origin;
-use bpvm_object::{Effort, FunctionValue, Heap, Selector, Str, TypeId, Value};
+use bpvm_object::{Effort, FunctionValue, Heap, Patience, Selector, Str, TypeId, Value};
 
 use super::registers::{Frame, read_value, write_value};
+use crate::meter::Meter;
 use crate::op::{Routine, Typed};
 use crate::{Error, ErrorKind, Machine, World};
 
@@ -31,6 +32,7 @@ pub struct Done<'c>(PhantomData<fn(&'c ()) -> &'c ()>);
 #[derive(Clone, Copy)]
 pub struct Args<'h> {
     heap: &'h Heap,
+    meter: &'h Meter,
     frame: Frame,
     routine: &'h Routine,
 }
@@ -38,7 +40,7 @@ pub struct Args<'h> {
 impl<'c> Call<'c> {
     #[inline(always)]
     pub fn args(&self) -> Args<'_> {
-        Args { heap: &self.machine.heap, frame: self.frame, routine: self.routine }
+        Args { heap: &self.machine.heap, meter: &self.machine.meter, frame: self.frame, routine: self.routine }
     }
 
     /// The machine, through which the native can call back into script.
@@ -112,6 +114,12 @@ impl<'h> Args<'h> {
 
     pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
         (0..self.routine.arguments.len()).map(move |position| self.get(position))
+    }
+
+    /// How long a comparison may go on.
+    #[inline]
+    pub(crate) fn patience(&self) -> Patience<'h> {
+        self.meter.patience(self.heap)
     }
 
     /// The type that the result must have, if there is one.

@@ -13,14 +13,17 @@ pub fn array_code(builtin: Builtin) -> Code {
         Builtin::ArrayRemove => simple(|args| {
             let own = array(args, 0);
             own.check_writable()?;
-            let removed = own.position(&args.get(1))?.map(|index| own.remove(index as i64)).transpose()?;
+            let removed =
+                own.position(&args.get(1), &args.patience())?.map(|index| own.remove(index as i64)).transpose()?;
             Ok(Value::Bool(removed.is_some()))
         }),
         Builtin::ArrayClear => simple(|args| nothing(array(args, 0).clear())),
-        Builtin::ArrayContains => simple(|args| Ok(Value::Bool(array(args, 0).position(&args.get(1))?.is_some()))),
-        Builtin::ArrayIndexOf => {
-            simple(|args| Ok(Value::Int(array(args, 0).position(&args.get(1))?.map_or(-1, |index| index as i64))))
+        Builtin::ArrayContains => {
+            simple(|args| Ok(Value::Bool(array(args, 0).position(&args.get(1), &args.patience())?.is_some())))
         }
+        Builtin::ArrayIndexOf => simple(|args| {
+            Ok(Value::Int(array(args, 0).position(&args.get(1), &args.patience())?.map_or(-1, |index| index as i64)))
+        }),
         Builtin::ArraySlice => simple(|args| {
             let (own, from, to) = (array(args, 0), int(args, 1), int(args, 2));
             if !(0 <= from && from <= to && to <= own.len() as i64) {

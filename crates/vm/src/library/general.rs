@@ -80,7 +80,7 @@ fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 }
 
 fn assert_equal(args: Args<'_>) -> Result<Value<'_>, Error> {
-    if args.get(0).equals(&args.get(1))? {
+    if args.get(0).equals(&args.get(1), &args.patience())? {
         return Ok(Value::None);
     }
     let [left, right] = [args.heap().quote(&args.get(0))?, args.heap().quote(&args.get(1))?];

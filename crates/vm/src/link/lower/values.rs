@@ -116,7 +116,9 @@ impl Lowering<'_> {
             }
             Kind::String => self.push(Op::SameText { dst: same.output(), a, b }),
             Kind::Object(_) | Kind::Interface(_) => self.push(Op::SameObject { dst: same.output(), a, b }),
-            _ => self.routine(Some(same), &[left, right], |args| Ok(Value::Bool(args.get(0).equals(&args.get(1))?))),
+            _ => self.routine(Some(same), &[left, right], |args| {
+                Ok(Value::Bool(args.get(0).equals(&args.get(1), &args.patience())?))
+            }),
         }
         if op == Comparison::NotEqual {
             self.unary(UnaryOp::Not, result.output(), same.input());
