@@ -4,6 +4,7 @@
 //! `BPS_CASE=maps/ cargo test --test e2e` runs only the scripts whose path contains `maps/`.
 
 mod case;
+mod checking;
 mod commands;
 mod files;
 mod fmt;

@@ -45,6 +45,13 @@ pub(crate) struct Host {
 #[derive(Clone, Debug)]
 pub struct Interrupt(vm::Interrupt);
 
+/// How far a call from Rust has got, which says what a failure means.
+enum Stage {
+    Lookup,
+    Arguments,
+    Running,
+}
+
 impl Vm {
     /// Starts to make a VM.
     pub fn builder() -> Builder {
@@ -209,16 +216,25 @@ impl Context {
     ) -> Result<R> {
         let mut has_collected = false;
         loop {
-            let mut has_bad_argument = false;
+            let mut stage = Stage::Lookup;
             let push = |list: &mut vm::Arguments<'_>| {
-                arguments.push(&mut ArgumentList(list)).inspect_err(|_| has_bad_argument = true)?;
-                defaults.iter().try_for_each(|default| list.push(&list.heap().get(default)))
+                stage = Stage::Arguments;
+                arguments.push(&mut ArgumentList(list))?;
+                defaults.iter().try_for_each(|default| list.push(&list.heap().get(default)))?;
+                if list.expected().is_none() {
+                    stage = Stage::Running;
+                }
+                Ok(())
             };
             let result =
                 |heap: &Heap, value: Raw<'_>| Ok(read(heap, value).map_err(|error| error.about("wrong result"))?);
             match self.machine.call(|machine| Ok(target(machine.heap())?), push, result) {
-                Err(error) if has_bad_argument => self.recover(Error(error).blame_types(), &mut has_collected)?,
-                result => return Ok(result?),
+                Ok(result) => return Ok(result),
+                Err(error) => match stage {
+                    Stage::Lookup => return Err(Error(error).narrowed_to(ErrorKind::NotFound)),
+                    Stage::Arguments => self.recover(Error(error).narrowed_to(ErrorKind::Type), &mut has_collected)?,
+                    Stage::Running => return Err(Error(error)),
+                },
             }
         }
     }
@@ -286,7 +302,9 @@ impl Context {
     }
 
     fn defaults(&mut self, function: FunctionId, arguments: &impl Arguments) -> Result<Vec<Root>> {
-        self.machine.defaults_after(function, arguments.count()).map_err(|error| Error(error).blame_types())
+        self.machine
+            .defaults_after(function, arguments.count())
+            .map_err(|error| Error(error).narrowed_to(ErrorKind::Type))
     }
 }
 

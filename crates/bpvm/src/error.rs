@@ -181,11 +181,11 @@ impl Error {
         Self::with_cause(message, Box::new(Detail::Diagnostics(diagnostics)))
     }
 
-    /// Marks one of the machine's complaints as being about the host's values.
+    /// Gives a more exact kind to an error that the machine could only call a script's.
     #[cold]
-    pub(crate) fn blame_types(mut self) -> Self {
+    pub(crate) fn narrowed_to(mut self, kind: ErrorKind) -> Self {
         if self.kind() == ErrorKind::Script {
-            self.0.cause = Some(Box::new(Detail::Kind(ErrorKind::Type)));
+            self.0.cause = Some(Box::new(Detail::Kind(kind)));
         }
         self
     }

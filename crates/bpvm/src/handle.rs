@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{self as object, ClassId, ClassKey, Fault, Heap, ObjectKey, Root, Value as Raw};
 
-use crate::convert::{Built, Source, Target};
+use crate::convert::{Built, Source, Target, mismatch};
 use crate::native::registry::Registry;
 use crate::{Class, Context, Error, ErrorKind, FromScript, IsA, Native, Object, Result, ScriptType, ToScript, Value};
 
@@ -47,8 +47,7 @@ impl<T: Native> Handle<T> {
 
     /// The same object as a `U`, if it is one.
     pub fn cast<U: Native>(&self, cx: &Context) -> Result<Handle<U>> {
-        let value = Raw::Object(self.object(cx.heap())?);
-        Source { heap: cx.heap(), value }.object::<U>()?;
+        object_in::<U>(cx.heap(), &Raw::Object(self.object(cx.heap())?))?;
         Ok(Handle::from_root(self.root.clone()))
     }
 
@@ -119,7 +118,7 @@ impl<T: Native> ClassRef<T> {
 
     pub(crate) fn id(self, heap: &Heap) -> Result<ClassId> {
         let gone = || Error::not_found("the class was removed by a reload, or belongs to another VM");
-        Source { heap, value: Raw::Class(heap.keyed_class(self.0).ok_or_else(gone)?) }.class::<T>()
+        class_in::<T>(heap, &Raw::Class(heap.keyed_class(self.0).ok_or_else(gone)?))
     }
 }
 
@@ -139,20 +138,18 @@ fn extends<T: Native>(class: &object::Class) -> bool {
     std::any::TypeId::of::<T>() == std::any::TypeId::of::<Object>() || class.structure().has_native_part::<T>()
 }
 
-impl<'h> Source<'h> {
-    #[inline]
-    pub(crate) fn object<T: Native>(self) -> Result<object::Object<'h>> {
-        match self.value {
-            Raw::Object(object) if !object.is_destroyed() && extends::<T>(object.class()) => Ok(object),
-            _ => Err(self.mismatch::<Handle<T>>()),
-        }
+#[inline]
+fn object_in<'h, T: Native>(heap: &Heap, value: &Raw<'h>) -> Result<object::Object<'h>> {
+    match *value {
+        Raw::Object(object) if !object.is_destroyed() && extends::<T>(object.class()) => Ok(object),
+        _ => Err(mismatch::<Handle<T>>(heap, value)),
     }
+}
 
-    pub(crate) fn class<T: Native>(self) -> Result<ClassId> {
-        match self.value {
-            Raw::Class(class) if extends::<T>(self.heap.class(class)) => Ok(class),
-            _ => Err(self.mismatch::<ClassRef<T>>()),
-        }
+fn class_in<T: Native>(heap: &Heap, value: &Raw<'_>) -> Result<ClassId> {
+    match *value {
+        Raw::Class(class) if extends::<T>(heap.class(class)) => Ok(class),
+        _ => Err(mismatch::<ClassRef<T>>(heap, value)),
     }
 }
 
@@ -228,7 +225,7 @@ impl<T> Hash for Handle<T> {
 impl<T: Native> FromScript for Handle<T> {
     #[inline]
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Self::new(source.heap, source.object::<T>()?)
+        Self::new(source.heap, object_in::<T>(source.heap, &source.value)?)
     }
 }
 
@@ -241,7 +238,7 @@ impl<T: Native> ToScript for Handle<T> {
 
 impl<T: Native> FromScript for Ref<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Ok(Self(source.heap.object_key(source.object::<T>()?), PhantomData))
+        Ok(Self(source.heap.object_key(object_in::<T>(source.heap, &source.value)?), PhantomData))
     }
 }
 
@@ -255,7 +252,7 @@ impl<T: Native> ToScript for Ref<T> {
 
 impl<T: Native> FromScript for ClassRef<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Ok(Self(source.heap.class_key(source.class::<T>()?), PhantomData))
+        Ok(Self(source.heap.class_key(class_in::<T>(source.heap, &source.value)?), PhantomData))
     }
 }
 

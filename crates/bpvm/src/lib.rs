@@ -157,3 +157,7 @@ pub use bpvm_macros::ScriptType;
 /// | `override` | It overrides an ancestor's method, and may be overridden in turn |
 /// | `name = "..."`, `meta(...)` | As on the class |
 pub use bpvm_macros::methods;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Guide;

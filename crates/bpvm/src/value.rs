@@ -89,14 +89,15 @@ impl Value {
         Ok(text)
     }
 
-    fn nested(heap: &Heap, value: Raw<'_>, depth: usize) -> Result<Self> {
+    fn nested(source: Source<'_>, depth: usize) -> Result<Self> {
+        let (heap, value) = (source.heap, source.value.clone());
         Ok(match value {
             _ if value.is_none() => Self::None,
             Raw::None => Self::None,
             Raw::Bool(value) => Self::Bool(value),
             Raw::Int(value) => Self::Int(value),
             Raw::Float(value) => Self::Float(value),
-            Raw::String(text) => Self::String(text.as_str().into()),
+            Raw::String(_) => Self::String(String::from_script(source)?),
             Raw::Variant(ty, position) => {
                 let def = heap.type_info(ty).enumeration();
                 let name = def.variants[position as usize].name.clone();
@@ -106,9 +107,10 @@ impl Value {
             Raw::Struct(ref vector) if vector.ty() == TypeId::VEC3 => Self::Vec3(read(heap, value)?),
             Raw::Struct(_) if depth == VALUE_NESTING => return Err(Fault::TooDeep.into()),
             Raw::Struct(value) => {
+                source.reserve(value.fields().len() * size_of::<(Name, Self)>())?;
                 let names = value.structure().own_properties().iter().map(|field| field.name().clone());
                 let fields =
-                    names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(heap, raw, depth + 1)?)));
+                    names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(source.part(raw), depth + 1)?)));
                 Self::Struct(StructValue {
                     symbol: value.structure().symbol.clone(),
                     fields: fields.collect::<Result<_>>()?,
@@ -291,7 +293,7 @@ impl ScriptType for Value {
 
 impl FromScript for Value {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Self::nested(source.heap, source.value, 0)
+        Self::nested(source, 0)
     }
 }
 
@@ -326,8 +328,9 @@ macro_rules! dynamic_types {
         }
 
         impl FromScript for $part {
-            fn from_script(Source { heap, value }: Source<'_>) -> Result<Self> {
-                match read(heap, value.clone())? {
+            fn from_script(source: Source<'_>) -> Result<Self> {
+                let (heap, value) = (source.heap, source.value.clone());
+                match Value::from_script(source)? {
                     Value::$variant(part) => Ok(part),
                     _ => {
                         let message = format!("expected {}, found `{}`", $what, heap.type_name_of(&value));

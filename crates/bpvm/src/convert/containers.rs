@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash};
 use bpvm_bytecode::Type;
 use bpvm_object::{Array, Kind, Map, Value as Raw};
 
-use super::{Built, FromScript, ScriptType, Source, Target, ToScript, build, read};
+use super::{Built, FromScript, ScriptType, Source, Target, ToScript, build};
 use crate::Result;
 use crate::native::registry::Registry;
 
@@ -84,7 +84,8 @@ sequences! {
 impl<T: FromScript> FromScript for Vec<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
         let Raw::Array(array) = source.value else { return Err(source.mismatch::<Self>()) };
-        array.iter().map(|item| read(source.heap, item)).collect()
+        source.reserve(array.len().saturating_mul(size_of::<T>().max(1)))?;
+        array.iter().map(|item| T::from_script(source.part(item))).collect()
     }
 }
 
@@ -103,8 +104,9 @@ macro_rules! maps {
 
         impl<K: FromScript $(+ $key_bounds)*, V: FromScript, $($generics)*> FromScript for $map {
             fn from_script(source: Source<'_>) -> Result<Self> {
-                let (heap, &Raw::Map(map)) = (source.heap, &source.value) else { return Err(source.mismatch::<Self>()) };
-                map.iter().map(|(key, value)| Ok((read(heap, key)?, read(heap, value)?))).collect()
+                let Raw::Map(map) = source.value else { return Err(source.mismatch::<Self>()) };
+                source.reserve(map.len().saturating_mul(size_of::<(K, V)>()))?;
+                map.iter().map(|(key, value)| Ok((K::from_script(source.part(key))?, V::from_script(source.part(value))?))).collect()
             }
         }
 

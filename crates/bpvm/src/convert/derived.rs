@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bpvm_bytecode::{Constant, Origin, StructConstant, Symbol};
 use bpvm_object::{Heap, Kind, StructValue, TypeId, Value as Raw, Variants};
 
-use super::{Built, FromScript, ScriptType, Source, Target, ToScript, build, read};
+use super::{Built, FromScript, ScriptType, Source, Target, ToScript, build};
 use crate::Result;
 
 /// Reads a struct's fields in order.
 pub struct StructReader<'h> {
-    heap: &'h Heap,
+    source: Source<'h>,
     value: StructValue<'h>,
     next: usize,
 }
@@ -24,9 +24,9 @@ pub struct StructWriter<'h> {
 
 impl<'h> StructReader<'h> {
     pub fn new<T: ScriptType>(source: Source<'h>, name: &str, count: usize) -> Result<Self> {
-        match source.value {
+        match &source.value {
             Raw::Struct(value) if is_native(source.heap, value.ty(), Kind::Struct, name, count) => {
-                Ok(Self { heap: source.heap, value, next: 0 })
+                Ok(Self { value: value.clone(), source, next: 0 })
             }
             _ => Err(source.mismatch::<T>()),
         }
@@ -34,7 +34,7 @@ impl<'h> StructReader<'h> {
 
     pub fn read<T: FromScript>(&mut self) -> Result<T> {
         self.next += 1;
-        read(self.heap, self.value.get(self.next - 1))
+        T::from_script(self.source.part(self.value.get(self.next - 1)))
     }
 }
 

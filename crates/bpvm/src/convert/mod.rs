@@ -11,6 +11,8 @@ pub(crate) mod derived;
 pub(crate) mod field;
 mod scalars;
 
+use std::cell::Cell;
+
 use bpvm_bytecode::Type;
 use bpvm_object::{Fault, Heap, TypeId, Value as Raw};
 
@@ -19,7 +21,7 @@ pub use arguments::{Arguments, ArgumentsFor, PassAs};
 pub use field::FieldType;
 
 use crate::native::registry::Registry;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// A Rust type that stands for a script type.
 ///
@@ -83,6 +85,8 @@ pub trait ToScript: ScriptType {
 pub struct Source<'h> {
     pub(crate) heap: &'h Heap,
     pub(crate) value: Raw<'h>,
+    /// The bytes that the whole conversion has copied. A small array can hold one long string many times over.
+    copied: &'h Cell<usize>,
 }
 
 /// The place that a Rust value is on its way to.
@@ -97,7 +101,7 @@ pub struct Built<'h>(pub(crate) Raw<'h>);
 
 #[inline(always)]
 pub(crate) fn read<T: FromScript>(heap: &Heap, value: Raw<'_>) -> Result<T> {
-    T::from_script(Source { heap, value })
+    T::from_script(Source { heap, value, copied: &Cell::new(0) })
 }
 
 #[inline(always)]
@@ -105,10 +109,34 @@ pub(crate) fn build<'h>(heap: &'h Heap, ty: TypeId, value: &(impl ToScript + ?Si
     value.to_script(Target { heap, ty }).map(|built| built.0)
 }
 
-impl Source<'_> {
-    #[cold]
+#[cold]
+pub(crate) fn mismatch<T: ScriptType + ?Sized>(heap: &Heap, found: &Raw<'_>) -> Error {
+    Fault::Mismatch { expected: T::script_type().into(), found: heap.type_name_of(found).into() }.into()
+}
+
+impl<'h> Source<'h> {
+    /// An element or a field of this value.
+    #[inline]
+    pub(crate) fn part(&self, value: Raw<'h>) -> Self {
+        Self { value, heap: self.heap, copied: self.copied }
+    }
+
+    /// Fails if the copy that Rust is making would grow larger than the heap may.
+    #[inline]
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<()> {
+        self.copied.set(self.copied.get().saturating_add(bytes));
+        if self.copied.get() > self.heap.limit() {
+            return Err(Error::of_kind(
+                ErrorKind::Memory,
+                "out of memory: a copy for Rust would pass the heap's limit",
+            ));
+        }
+        Ok(())
+    }
+
+    #[inline]
     pub(crate) fn mismatch<T: ScriptType + ?Sized>(self) -> Error {
-        Fault::Mismatch { expected: T::script_type().into(), found: self.heap.type_name_of(&self.value).into() }.into()
+        mismatch::<T>(self.heap, &self.value)
     }
 }
 

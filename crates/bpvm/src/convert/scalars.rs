@@ -126,7 +126,7 @@ impl FromScript for String {
     #[inline]
     fn from_script(source: Source<'_>) -> Result<Self> {
         match source.value {
-            Raw::String(text) => Ok(text.as_str().into()),
+            Raw::String(text) => source.reserve(text.len()).map(|()| text.as_str().into()),
             _ => Err(source.mismatch::<Self>()),
         }
     }

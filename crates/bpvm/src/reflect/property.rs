@@ -7,7 +7,7 @@ use bpvm_object::{self as object, Heap, Value as Raw};
 
 use super::{Class, Struct, Type};
 use crate::context::find_property;
-use crate::convert::{Built, Source, Target, build, read};
+use crate::convert::{Built, build, read};
 use crate::{Context, Error, FromScript, Handle, Native, Result, StructValue, ToScript, Value};
 
 /// Describes a property of a class or a field of a struct.
@@ -23,7 +23,7 @@ pub struct Property {
 /// Something whose properties can be read: a [`Handle`], a [`StructValue`], or a [`Class`] for its defaults.
 pub trait Holder {
     #[doc(hidden)]
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>>;
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>>;
 }
 
 /// Something whose properties can be written: a `&Handle` or a `&mut StructValue`.
@@ -103,7 +103,7 @@ impl Property {
 
     /// Reads the stored value. An array or map of a class default object comes as a copy.
     pub fn get<T: FromScript>(&self, cx: &Context, holder: &impl Holder) -> Result<T> {
-        T::from_script(holder.load(cx, self)?)
+        read(cx.heap(), holder.load(cx, self)?.0)
             .map_err(|error| error.about(format_args!("cannot read `{}`", self.name())))
     }
 
@@ -126,7 +126,7 @@ impl Property {
 
     /// Whether two holders have the same value in it. Arrays and maps are compared by content, and floats by their bits.
     pub fn is_identical(&self, cx: &Context, first: &impl Holder, second: &impl Holder) -> Result<bool> {
-        Ok(first.load(cx, self)?.value.is_identical(&second.load(cx, self)?.value)?)
+        Ok(first.load(cx, self)?.0.is_identical(&second.load(cx, self)?.0)?)
     }
 
     fn raw(&self) -> &object::Property {
@@ -149,25 +149,23 @@ impl fmt::Debug for Property {
 }
 
 impl<T: Native> Holder for Handle<T> {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
         let (heap, object) = (cx.heap(), self.object(cx.heap())?);
-        Ok(Source { heap, value: object.block()?.get(find_property(heap, object.class().id, property.name())?)? })
+        Ok(Built(object.block()?.get(find_property(heap, object.class().id, property.name())?)?))
     }
 }
 
 impl Holder for Class {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
         let heap = cx.heap();
-        Ok(Source { heap, value: property.class_default(heap, self.to_ref().id(heap)?)? })
+        Ok(Built(property.class_default(heap, self.to_ref().id(heap)?)?))
     }
 }
 
 impl Holder for StructValue {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Source<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
         let heap = cx.heap();
-        let Built(value) =
-            self.get(property.name())?.to_script(Target { heap, ty: field_type(heap, self, property)? })?;
-        Ok(Source { heap, value })
+        build(heap, field_type(heap, self, property)?, self.get(property.name())?).map(Built)
     }
 }
 

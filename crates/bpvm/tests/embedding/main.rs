@@ -1,0 +1,42 @@
+//! The public API, used as a game would use it. `just memcheck` runs these tests under valgrind.
+
+#![forbid(unsafe_code)]
+
+mod calls;
+mod classes;
+mod declarations;
+mod definitions;
+mod faults;
+mod fields;
+mod lifetimes;
+mod limits;
+mod loading;
+mod reflection;
+mod reloading;
+mod values;
+
+use std::fmt::Debug;
+
+use bpvm::{Builder, Error, ErrorKind, Result, Vm};
+
+/// A VM with `source` loaded as `test.bps`.
+#[track_caller]
+fn load(builder: Builder, source: &str) -> Vm {
+    let mut vm = builder.build().unwrap();
+    vm.load_source("test.bps", source).unwrap();
+    vm
+}
+
+/// Runs a script function that checks itself with `assert`.
+#[track_caller]
+fn run(vm: &mut Vm, function: &str) {
+    vm.call_function::<()>(function, ()).unwrap();
+}
+
+/// Asserts that `result` is an error of this kind, whose message has these words.
+#[track_caller]
+fn fails<T: Debug>(result: Result<T>, kind: ErrorKind, words: &str) -> Error {
+    let error = result.unwrap_err();
+    assert!(error.kind() == kind && error.message().contains(words), "{:?}: {error:?}", error.kind());
+    error
+}

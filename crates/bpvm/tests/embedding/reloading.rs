@@ -1,0 +1,109 @@
+//! Hot reload as a host sees it: handles and Rust values go on.
+
+use bpvm::{Actor, ErrorKind, Ref, Value, Vm};
+
+use crate::lifetimes::{Tracked, alive, is_alive};
+use crate::{fails, load};
+
+#[derive(Default, bpvm::Native)]
+#[bpvm(extends = Actor)]
+struct Prop {
+    #[bpvm(property)]
+    door: Option<Ref<Door>>,
+    notes: Vec<String>,
+    tracked: Tracked,
+}
+
+#[derive(Default, bpvm::Native)]
+#[bpvm(extends = Prop)]
+struct Door {
+    #[bpvm(property)]
+    width: f32,
+    tracked: Tracked,
+}
+
+#[derive(Default, bpvm::Native)]
+#[bpvm(extends = Prop)]
+struct Window {
+    #[bpvm(property)]
+    width: f64,
+    tracked: Tracked,
+}
+
+fn house(source: &str) -> Vm {
+    load(Vm::builder().class::<Door>().class::<Window>(), source)
+}
+
+#[test]
+fn hidden_fields_move_untouched() {
+    let mut vm = house("class Gate extends Door { var a = 1; }");
+    let gate = vm.find_class::<Prop>("Gate").unwrap().create(&mut vm).unwrap();
+    gate.borrow_mut(&mut vm).unwrap().notes.push("oiled".into());
+    let state =
+        |vm: &Vm| gate.borrow(vm).map(|prop| (prop.tracked.0, prop.notes.as_ptr(), prop.notes.clone())).unwrap();
+    let before = state(&vm);
+    vm.load_source("test.bps", "class Gate extends Door { var b: Vec3; var a = 1.0; }").unwrap();
+    vm.collect_garbage();
+    assert_eq!((state(&vm), vm.get::<f64>(&gate, "a").unwrap()), (before, 1.0));
+}
+
+#[test]
+fn a_new_native_parent_drops_and_builds_only_the_parts_that_differ() {
+    let mut vm = house("class Hole extends Door { }");
+    let hole = vm.find_class::<Door>("Hole").unwrap().create_with(&mut vm, [("width", 2.5.into())]).unwrap();
+    let frame = vm.find_class::<Prop>("Prop").unwrap().create_with(&mut vm, [("door", hole.clone().into())]).unwrap();
+    let (prop, door) = (hole.upcast::<Prop>().borrow(&vm).unwrap().tracked.0, hole.borrow(&vm).unwrap().tracked.0);
+    vm.collect_garbage();
+    let before = alive();
+
+    vm.load_source("test.bps", "class Hole extends Window { }").unwrap();
+    vm.collect_garbage();
+    let window = hole.cast::<Window>(&vm).unwrap().borrow(&vm).unwrap();
+    assert_eq!((window.width, is_alive(window.tracked.0), is_alive(door)), (2.5, true, false));
+    assert_eq!((hole.upcast::<Prop>().borrow(&vm).unwrap().tracked.0, is_alive(prop), alive()), (prop, true, before));
+    fails(hole.borrow(&vm).map(drop), ErrorKind::Type, "`Door`");
+    assert_eq!(vm.get::<Value>(&frame, "door").unwrap(), Value::None);
+    drop(vm);
+    assert_eq!(alive(), 0);
+}
+
+#[test]
+fn typed_handles_run_the_new_code() {
+    let source =
+        |n: &str| format!("class A {{ fn get() -> int {{ return {n}; }} }} fn get() -> int {{ return -{n}; }}");
+    let mut vm = house(&source("1"));
+    let (function, method) = (vm.function::<(), i64>("get").unwrap(), vm.method::<(), i64>("A", "get").unwrap());
+    let (class, a) = (vm.find_class::<bpvm::Object>("A").unwrap(), vm.create("A").unwrap());
+    let both = |vm: &mut Vm| (function.call(vm, ()).unwrap(), method.call(vm, &a, ()).unwrap());
+    assert_eq!(both(&mut vm), (-1, 1));
+    vm.load_source("test.bps", &format!("fn first() {{ }} {}", source("2"))).unwrap();
+    assert_eq!(both(&mut vm), (-2, 2));
+    assert_eq!(class.create(&mut vm).unwrap().class(&vm).unwrap(), a.class(&vm).unwrap());
+
+    vm.load_source("test.bps", "fn get(extra: int) -> int { return extra; }").unwrap();
+    fails(function.call(&mut vm, ()), ErrorKind::Type, "takes 1 argument");
+    fails(class.create(&mut vm), ErrorKind::NotFound, "removed");
+    vm.load_source("test.bps", "").unwrap();
+    fails(function.call(&mut vm, ()), ErrorKind::NotFound, "`get`");
+    vm.load_source("test.bps", &source("3")).unwrap();
+    assert_eq!(both(&mut vm), (-3, 3));
+}
+
+#[test]
+fn dynamic_values_go_on() {
+    let mut vm = house("enum E { A, B } struct S { var e: E; } let list = [S(E.B)];");
+    let list: Value = vm.global("list").unwrap();
+    let item = list.to::<Vec<Value>>(&vm).unwrap().remove(0);
+    vm.load_source("test.bps", "enum E { New, B, A } struct S { var e: E; } let list = [S(E.B)];").unwrap();
+    assert_eq!([list.to_text(&vm).unwrap(), item.to_text(&vm).unwrap()], ["[S(e: E.B)]", "S(e: E.B)"]);
+}
+
+#[test]
+fn state_can_be_lent_to_a_reload() {
+    let source =
+        |n: i64| format!("class A {{ var v{n} = 0; override fn on_reloaded() {{ note({n}); }} }} let a = new A();");
+    let mut vm = load(Vm::builder().function("note", |notes: &mut Vec<i64>, n: i64| notes.push(n)), &source(1));
+    let mut notes: Vec<i64> = Vec::new();
+    vm.lend(&mut notes, |vm| vm.load_source("test.bps", &source(2))).unwrap();
+    assert_eq!(notes, [2]);
+}
