@@ -10,7 +10,7 @@ use crate::borrow::Lent;
 use crate::context::Host;
 use crate::load::Scripts;
 use crate::native::registry::Registry;
-use crate::{Error, ErrorKind, FileLoader, Loader, Native, NativeFunction, Pawn, Result, ScriptType, Vm};
+use crate::{Component, Error, ErrorKind, FileLoader, Loader, Native, NativeFunction, Pawn, Result, ScriptType, Vm};
 
 /// Sets up a [`Vm`]. Get one from [`Vm::builder`].
 #[must_use]
@@ -119,7 +119,7 @@ impl Builder {
     pub(crate) fn new() -> Self {
         let config = Config { seed: RandomState::new().hash_one(()), ..Config::default() };
         let (loader, output) = (Box::new(FileLoader::new()), Box::new(io::stdout()));
-        Self { config, registry: Registry::default(), loader, output }.class::<Pawn>()
+        Self { config, registry: Registry::default(), loader, output }.class::<Pawn>().class::<Component>()
     }
 }
 

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use crate::internal::ClassBuilder;
-use crate::{Context, Handle, IsA, Native, Result};
+use crate::{Context, Handle, IsA, Native, Ref, Result};
 
 /// The root of every class. It has no fields, and the VM itself provides its methods.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +30,15 @@ pub struct Pawn {
     /// How far it moves in a second.
     #[bpvm(property)]
     pub velocity: DVec3,
+}
+
+/// An object that is placed in another by a `component` line, and is created and destroyed with it.
+#[derive(Clone, Debug, Default, Native)]
+#[non_exhaustive]
+pub struct Component {
+    /// The object that holds it, or `none` if it was made by `new`.
+    #[bpvm(property, read_only)]
+    pub owner: Option<Ref<Object>>,
 }
 
 impl Native for Object {

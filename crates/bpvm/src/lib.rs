@@ -84,7 +84,7 @@ mod value;
 mod world;
 
 pub use builder::Builder;
-pub use classes::{Actor, Object, Pawn};
+pub use classes::{Actor, Component, Object, Pawn};
 pub use context::{Context, Interrupt, Vm};
 pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
 pub use diagnostic::{Diagnostic, Location};

@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use crate::{Annotations, ClassDef, EnumDef, Function, StructDef, Symbol, Type};
 
-/// The methods that the VM calls by name.
+/// The members that the VM uses by name.
 pub mod hooks {
     pub const CONSTRUCT: &str = "construct";
     pub const ON_DESTROYED: &str = "on_destroyed";
     pub const ON_RELOADED: &str = "on_reloaded";
     pub const BEGIN_PLAY: &str = "begin_play";
     pub const TICK: &str = "tick";
+    /// The compiler overrides it in each class that has connections.
+    pub const UPDATE_PINS: &str = "update_pins";
+    /// The property of a component that the VM sets.
+    pub const OWNER: &str = "owner";
 }
 
 /// The native declarations that a program is compiled against. Their symbols are all native.
@@ -44,6 +48,7 @@ fn object_class() -> ClassDef {
         hook(hooks::ON_DESTROYED, "Runs once, when `destroy()` is called."),
         hook(hooks::ON_RELOADED, "Runs after a reload that changed this object's class or an ancestor."),
         method("destroy", &[], None, "Calls `on_destroyed()`, then makes every reference to this object `none`."),
+        method(hooks::UPDATE_PINS, &[], None, "Evaluates this object's connections, then those of its components."),
         method("get_class", &[], Some(Type::Class(Symbol::object())), "The class of this object."),
         method("has_property", &[name()], Some(Type::Bool), "Whether the class chain has this property."),
         method("get_property", &[name()], Some(Type::Any), "Reads a property by name, through its getter."),
@@ -58,6 +63,8 @@ fn object_class() -> ClassDef {
         interfaces: Vec::new(),
         properties: Vec::new(),
         defaults: Vec::new(),
+        unfolded: Vec::new(),
+        components: Vec::new(),
         is_actor_root: false,
         native_size: 0,
         annotations: Annotations { doc: Some("The root of every class.".into()), ..Annotations::default() },

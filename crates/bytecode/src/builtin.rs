@@ -282,6 +282,8 @@ builtins! {
     ClassProperties: [Class] "properties"() -> ArrayOf(&String);
     /// The default of a property.
     ClassGetDefault: [Class] "get_default"(name: String) -> Any;
+    /// Whether a property is a constant of the class, and so takes no byte in an instance.
+    ClassIsFolded: [Class] "is_folded"(name: String) -> Bool;
     /// The bytes in an instance.
     ClassInstanceSize: [Class] "instance_size"() -> Int;
 }

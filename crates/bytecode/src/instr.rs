@@ -35,7 +35,8 @@ pub enum Root {
         object: Reg,
         name: Name,
     },
-    /// A property of a class value's default object, with its arrays and maps copied deeply. It is never stored to.
+    /// A property of a class value's default object, with its arrays and maps copied deeply. For a component it is the
+    /// component's class. It is never stored to.
     Default {
         class: Reg,
         name: Name,
@@ -144,7 +145,7 @@ instructions! {
     Move "move" { dst: Reg, src: Reg }
     /// Reads a place.
     Load "load" { dst: Reg, place: Place }
-    /// Writes a place. Fails on a read-only array or map.
+    /// Writes a place. Fails on a read-only array or map, or a constant of a class.
     Store "store" { place: Place, src: Reg }
 
     /// Applies an operator or conversion to one scalar.
@@ -178,7 +179,7 @@ instructions! {
     BindMethod "bind_method" { dst: Reg, object: Reg, method: Name }
     /// Joins text and printed values into a string. It also serves `+` on strings and `string(x)`.
     Format "format" { dst: Reg, pieces: Vec<Piece> }
-    /// Copies a class default object, stores and pins the arguments, then calls `construct()`.
+    /// Copies a class default object, stores and pins the arguments, builds the components, then calls `construct()`.
     New "new" { dst: Reg, class: ClassOperand, arguments: Vec<NamedArgument> }
 
     /// Calls with every argument given. A result may be dropped.

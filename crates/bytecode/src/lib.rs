@@ -27,7 +27,7 @@ pub use format::{Align, FormatSpec, Notation};
 pub use instr::{Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, Reg, Root};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
 pub use program::{
-    Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, Function, GlobalDef, Initializer,
+    Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
     InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
 };
 pub use source::{FileId, Location, SourceFile, Sources, Span};

@@ -12,6 +12,10 @@ pub const CONSTANT_BYTES: usize = 64 << 20;
 pub const LOCALS: usize = 10_000;
 /// Properties in a class.
 pub const PROPERTIES: usize = 10_000;
+/// Components in one object, those inside other components included.
+pub const COMPONENTS: usize = 10_000;
+/// Levels of components inside components.
+pub const COMPONENT_NESTING: usize = 32;
 /// Ancestors of a class.
 pub const INHERITANCE_DEPTH: usize = 1_000;
 /// Nested script calls, unless the host sets another limit.

@@ -76,6 +76,10 @@ pub struct ClassDef {
     pub properties: Vec<PropertyDef>,
     /// Changes to inherited defaults, applied in order.
     pub defaults: Vec<DefaultOverride>,
+    /// The inherited `@fold` properties that this class makes mutable, each with the reason.
+    pub unfolded: Vec<(Name, FoldRule)>,
+    /// The class of each component that this class declares or changes.
+    pub components: Vec<(Name, Symbol)>,
     pub methods: Vec<Arc<Function>>,
     /// Set on the one native class whose instances, descendants' included, live in the world.
     pub is_actor_root: bool,
@@ -107,6 +111,21 @@ pub struct PropertyFlags {
     pub read_only: bool,
     pub transient: bool,
     pub state: bool,
+    /// Marked `@fold`: a constant of the class, until a descendant lists it in [`ClassDef::unfolded`].
+    pub fold: bool,
+    /// Marked `@pin`.
+    pub pin: bool,
+    /// It holds a component, whose class is in [`ClassDef::components`].
+    pub component: bool,
+}
+
+/// What decided whether a class keeps a `@fold` property once or in each instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FoldRule {
+    Dynamic,
+    NotAPin,
+    UnconnectedPin,
+    ConnectedPin,
 }
 
 /// `default a.b.c = value;`: an inherited property, then struct or vector fields.
@@ -220,6 +239,22 @@ impl PropertyDef {
     pub fn new(name: impl Into<Name>, ty: Type, default: Constant) -> Self {
         let (flags, annotations) = Default::default();
         Self { name: name.into(), ty, default, flags, getter: None, setter: None, annotations }
+    }
+}
+
+impl FoldRule {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::NotAPin | Self::UnconnectedPin)
+    }
+
+    /// The rule, in the manual's words.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Dynamic => "marked dynamic",
+            Self::NotAPin => "not a pin",
+            Self::UnconnectedPin => "pin not connected",
+            Self::ConnectedPin => "pin connected",
+        }
     }
 }
 

@@ -63,6 +63,11 @@ impl Symbol {
     pub fn object() -> Self {
         Self::native("Object")
     }
+
+    /// The ancestor of every class that can be placed in another.
+    pub fn component() -> Self {
+        Self::native("Component")
+    }
 }
 
 impl Type {

@@ -66,6 +66,8 @@ codes! {
     Override "override",
     Interface "interface",
     Default "default",
+    /// A component, `dynamic` or `connect` line that breaks a rule.
+    Component "component",
 
     UnknownName "unknown-name",
     UnknownType "unknown-type",

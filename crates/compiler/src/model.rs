@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Annotations, Constant, DefaultOverride, Name, Origin, PropertyFlags, Signature, Span, Symbol, Type,
+    Annotations, Constant, DefaultOverride, FoldRule, Name, Origin, PropertyFlags, Signature, Span, Symbol, Type,
 };
 use hashbrown::HashMap;
 
@@ -36,6 +36,7 @@ macro_rules! tables {
 
 tables! {
     classes[ClassId]: Class,
+    placements[PlacementId]: Placement,
     structs[StructId]: Struct,
     enums[EnumId]: Enum,
     interfaces[InterfaceId]: Interface,
@@ -47,6 +48,8 @@ tables! {
 pub struct Model<'a> {
     pub types: Types<'a>,
     pub classes: Vec<Class>,
+    /// Each after the one that it extends.
+    pub placements: Vec<Placement>,
     pub structs: Vec<Struct>,
     pub enums: Vec<Enum>,
     pub interfaces: Vec<Interface>,
@@ -95,12 +98,39 @@ pub struct Class {
     pub interfaces: Vec<InterfaceId>,
     pub properties: Vec<VariableId>,
     pub methods: Vec<FunctionId>,
-    pub defaults: Vec<DefaultOverride>,
+    pub settings: Settings,
     /// Its own and its descendants' positions in [`Model::class_order`].
     pub(crate) family: Range<u32>,
     /// A parent or interface in its chain was refused, so it may have members and ancestors that are not known.
     pub(crate) is_incomplete: bool,
     pub(crate) size: usize,
+}
+
+/// The class that is generated for a component where it is placed or changed, such as `Hero.walk`. It is not a type.
+#[derive(Debug)]
+pub struct Placement {
+    pub head: Head,
+    /// The class that the source names.
+    pub class: ClassId,
+    pub parent: Holder,
+    pub settings: Settings,
+}
+
+/// Anything that has settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Class(ClassId),
+    Placement(PlacementId),
+}
+
+/// What a class or a placement changes of all that it inherits.
+#[derive(Debug, Default)]
+pub struct Settings {
+    pub defaults: Vec<DefaultOverride>,
+    pub unfolded: Vec<(VariableId, FoldRule)>,
+    pub components: Vec<(VariableId, PlacementId)>,
+    /// Its generated `update_pins`, if the inherited one will not do.
+    pub update_pins: Option<FunctionId>,
 }
 
 #[derive(Debug)]
@@ -219,6 +249,7 @@ impl<'a> Model<'a> {
             Definition::Function(id) if self[id].owner.is_some() => "a method",
             Definition::Function(_) => "a function",
             Definition::Variable(id) => match self[id].kind {
+                VariableKind::Property(_) if self[id].flags.component => "a component",
                 VariableKind::Property(_) => "a property",
                 VariableKind::Field(..) => "a field",
                 VariableKind::Global { .. } => "a global",
@@ -291,6 +322,35 @@ impl<'a> Model<'a> {
         families.get(families.partition_point(|family| family.end <= position)).is_some_and(|f| f.contains(&position))
     }
 
+    pub fn settings(&self, holder: Holder) -> &Settings {
+        match holder {
+            Holder::Class(id) => &self[id].settings,
+            Holder::Placement(id) => &self[id].settings,
+        }
+    }
+
+    /// The class whose members a holder has.
+    pub fn class_of(&self, holder: Holder) -> ClassId {
+        match holder {
+            Holder::Class(id) => id,
+            Holder::Placement(id) => self[id].class,
+        }
+    }
+
+    pub fn holder_head(&self, holder: Holder) -> &Head {
+        match holder {
+            Holder::Class(id) => &self[id].head,
+            Holder::Placement(id) => &self[id].head,
+        }
+    }
+
+    pub fn parent_of(&self, holder: Holder) -> Option<Holder> {
+        match holder {
+            Holder::Class(id) => self[id].parent.map(Holder::Class),
+            Holder::Placement(id) => Some(self[id].parent),
+        }
+    }
+
     pub fn literal(&self, literal: Literal<'_>) -> Constant {
         match literal {
             Literal::None => Constant::None,
@@ -344,6 +404,13 @@ impl<'a> Model<'a> {
         }
     }
 
+    pub(crate) fn settings_mut(&mut self, holder: Holder) -> &mut Settings {
+        match holder {
+            Holder::Class(id) => &mut self[id].settings,
+            Holder::Placement(id) => &mut self[id].settings,
+        }
+    }
+
     /// The one id of a type. A type with a mistake in any part is the error type.
     pub(crate) fn intern(&mut self, kind: TyKind<'a>) -> Ty {
         if let Some(ty) = self.types.find(kind) {
@@ -374,14 +441,14 @@ impl<'a> Model<'a> {
 
 impl Class {
     pub(crate) fn new(head: Head) -> Self {
-        let (interfaces, properties, methods, defaults) = Default::default();
+        let (interfaces, properties, methods, settings) = Default::default();
         Self {
             head,
             parent: None,
             interfaces,
             properties,
             methods,
-            defaults,
+            settings,
             family: 0..0,
             is_incomplete: false,
             size: 0,

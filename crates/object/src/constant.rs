@@ -106,6 +106,7 @@ impl Block<'_> {
         let property = self.structure().find_property(&path[0]).expect("a default names a property");
         let field =
             path[1..].iter().try_fold(property, |outer, name| heap.types[outer.ty].structure().own_property(name));
-        self.set_path(property, &path[1..], &heap.build(field.expect("a path names fields").ty, constant, false)?)
+        let value = heap.build(field.expect("a path names fields").ty, constant, self.is_constant(property))?;
+        self.overwrite(property, &self.with_path(property, &path[1..], value)?)
     }
 }

@@ -16,8 +16,10 @@ pub enum Fault {
     Index { index: i64, len: usize },
     #[error("the index range {from}..{to} does not fit a length of {len}")]
     Range { from: i64, to: i64, len: usize },
-    #[error("this {0} is read-only, because it belongs to a constant")]
+    #[error("this {0} is read-only, because it belongs to a constant or a folded property")]
     ReadOnly(&'static str),
+    #[error("this folded property is a constant of the object's class, which does not mark it `dynamic`")]
+    Folded,
     #[error("a map cannot store under the key `none`")]
     NoneKey,
     #[error("values are nested past the limit of {VALUE_NESTING} levels; one may contain itself")]

@@ -27,6 +27,7 @@ pub use memory::collector::{Effort, Stress};
 pub use memory::native::{NativeClass, NativeField, NativeType};
 pub use memory::storage::{ClassKey, EnumStorage, IntWidth, ObjectKey, Storage, Variants, narrow, out_of_range};
 pub use reflect::class::{Class, ClassId, FunctionId};
+pub use reflect::fold::{Fold, FoldEntry, FoldTable};
 pub use reflect::schema::{Continuity, Natives, Schema};
 pub use reflect::structure::{Field, Property, Struct};
 pub use reflect::types::{Kind, TypeId, TypeInfo, WORD};

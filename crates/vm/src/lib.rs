@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
+mod components;
 mod error;
 #[allow(unsafe_code)]
 mod exec;
@@ -16,6 +17,7 @@ mod meter;
 mod op;
 mod world;
 
+pub use components::Unconstructed;
 pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};

@@ -1,12 +1,13 @@
 //! Objects by name, for the host and for the reflection methods of `Object`. Every lookup walks the class chain.
 
-use bpvm_bytecode::{Name, hooks};
+use bpvm_bytecode::{FoldRule, Name, hooks};
 use bpvm_object::{ClassId, Fault, Field, FunctionId, Heap, Object, Property, Root, TypeId, Value};
 
 use crate::{Error, Machine, Target};
 
 impl Machine {
-    /// Does what `new` does: copies the class default object, stores and pins the arguments, and calls `construct()`.
+    /// Does what `new` does: copies the class default object, stores and pins the arguments, builds the
+    /// components and calls `construct()`.
     pub fn create(&mut self, class: ClassId, arguments: &[(Name, Root)]) -> Result<Root, Error> {
         let pins = self.heap.pin_set(arguments.iter().map(|(name, _)| name.clone()).collect());
         let object = self.with_room(|machine| {
@@ -19,17 +20,18 @@ impl Machine {
             machine.world.admit(heap, object)?;
             Ok(heap.root(&Value::Object(object))?)
         })?;
-        self.call_hook(&object, hooks::CONSTRUCT)?;
+        self.assemble(&object)?;
+        self.call_hook_if_alive(&object, hooks::CONSTRUCT)?;
         Ok(object)
     }
 
-    /// Calls `on_destroyed()`, then makes every reference to the object `none`, even if that call failed. It does
-    /// nothing if this has begun already.
+    /// Calls `on_destroyed()`, destroys the components, then makes every reference to the object `none`, even if a call
+    /// failed. It does nothing if this has begun already.
     pub fn destroy(&mut self, object: &Root) -> Result<(), Error> {
         if !object_in(&self.heap, object)?.doom() {
             return Ok(());
         }
-        let result = self.call_hook(object, hooks::ON_DESTROYED);
+        let result = self.call_hook(object, hooks::ON_DESTROYED).and(self.destroy_components(object));
         object_in(&self.heap, object)?.destroy();
         self.release_if_idle();
         result
@@ -121,11 +123,17 @@ fn writable(property: &Property) -> Result<&Property, Error> {
     if property.def.flags.read_only {
         return Err(Error::script(format_args!("`{}` is read-only", property.name())));
     }
+    if property.fold.is_some_and(|fold| fold.rule != FoldRule::Dynamic) {
+        let name = property.name();
+        return Err(Error::script(format_args!(
+            "`{name}` is folded, and this object's class does not mark it `dynamic`"
+        )));
+    }
     Ok(property)
 }
 
 /// The object in a root. One that is destroyed will do for as long as it has its body.
-fn object_in<'h>(heap: &'h Heap, root: &Root) -> Result<Object<'h>, Fault> {
+pub(crate) fn object_in<'h>(heap: &'h Heap, root: &Root) -> Result<Object<'h>, Fault> {
     match heap.get(root) {
         Value::Object(object) => object.block().map(|_| object),
         _ => Err(Fault::Destroyed),

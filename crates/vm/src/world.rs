@@ -25,6 +25,7 @@ pub struct World {
     /// The length at which the destroyed are next taken out of `actors`, if no frame does it first.
     sweep_at: Cell<usize>,
     begin_play: Selector,
+    update_pins: Selector,
     tick: Selector,
 }
 
@@ -45,6 +46,7 @@ impl World {
             is_in_frame: false,
             sweep_at: Cell::new(0),
             begin_play: heap.selector(hooks::BEGIN_PLAY),
+            update_pins: heap.selector(hooks::UPDATE_PINS),
             tick: heap.selector(hooks::TICK),
         })
     }
@@ -129,8 +131,8 @@ impl Machine {
             if self.world.paused.as_ref().is_some_and(|paused| paused.contains(&serial)) {
                 continue;
             }
-            let is_new = actor.begin_play();
-            if let Err(error) = self.tick_actor(position, is_new, dt) {
+            let (is_new, has_connections) = (actor.begin_play(), actor.class().has_connections);
+            if let Err(error) = self.tick_actor(position, is_new, has_connections, dt) {
                 self.world.paused.iter_mut().for_each(|paused| paused.extend([serial]));
                 let stops = error.stops_everything();
                 errors.push(error);
@@ -145,9 +147,12 @@ impl Machine {
     }
 
     #[inline]
-    fn tick_actor(&mut self, position: usize, is_new: bool, dt: f64) -> Result<(), Error> {
+    fn tick_actor(&mut self, position: usize, is_new: bool, has_connections: bool, dt: f64) -> Result<(), Error> {
         if is_new {
             self.call_actor(position, self.world.begin_play, None)?;
+        }
+        if has_connections {
+            self.call_actor(position, self.world.update_pins, None)?;
         }
         self.call_actor(position, self.world.tick, Some(dt))
     }

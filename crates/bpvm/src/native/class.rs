@@ -51,7 +51,7 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
 
     pub fn property<F: FieldType>(&mut self, about: About, field: Field<T, F>, options: PropertyOptions) {
         let PropertyOptions { private, read_only, transient, state, getter, setter } = options;
-        let flags = PropertyFlags { private, read_only, transient, state };
+        let flags = PropertyFlags { private, read_only, transient, state, ..PropertyFlags::default() };
         F::register(self.registry);
         self.fields.push(NativeField::new::<F>(about.name, F::script_type(), field.offset, F::STORAGE));
         let plain = PropertyDef::new(about.name, F::script_type(), (field.get)(&self.default).constant());

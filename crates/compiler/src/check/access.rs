@@ -150,6 +150,7 @@ impl<'a> Checker<'a, '_> {
         let ty = self.variable_type(id);
         let kind = match self.model[id].kind {
             VariableKind::Field(_, position) => ExprKind::Field(base, position),
+            _ if self.model[id].flags.component => return self.component(base, id, span),
             _ => ExprKind::Property { object: base, property: id, stored: self.is_used_directly(id) },
         };
         self.node(kind, ty, span)
@@ -195,6 +196,9 @@ impl<'a> Checker<'a, '_> {
             self.report.add(error(Code::WrongKind, span, message).help("make one with `new`"));
             return None;
         };
+        if self.model[property].flags.component {
+            return Some(Operand::Value(self.component_class(value, property, span)));
+        }
         let ty = self.variable_type(property);
         Some(Operand::Value(self.node(ExprKind::Default { class: value, property }, ty, span)))
     }

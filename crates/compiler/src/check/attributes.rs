@@ -14,13 +14,15 @@ use crate::model::{Definition, VariableId, VariableKind};
 use crate::types::Ty;
 
 /// Each attribute, what it applies to, and how it is written.
-const ATTRIBUTES: [(&str, &str, &str); 7] = [
+const ATTRIBUTES: [(&str, &str, &str); 9] = [
     ("was", "any declaration", "@was(\"old_name\")"),
     ("meta", "any declaration", "@meta(key: constant)"),
     ("transient", "a property, field or global", "@transient"),
     ("state", "a property, field or global", "@state"),
     ("getter", "a property of a class", "@getter(method)"),
     ("setter", "a property of a class", "@setter(method)"),
+    ("fold", "a `var` property of a class", "@fold"),
+    ("pin", "a `var` property of a class", "@pin"),
     ("test", "a top-level function", "@test"),
 ];
 
@@ -34,6 +36,7 @@ enum Misuse {
     Place,
     Form,
     Twice,
+    Component,
 }
 
 /// Every attribute, without its `@`.
@@ -48,18 +51,15 @@ impl<'a> Checker<'a, '_> {
         for attribute in header.attributes {
             let (name, span) = (attribute.name.text, self.span(attribute.span));
             let Some((_, applies_to, form)) = ATTRIBUTES.iter().find(|(known, ..)| *known == name) else {
-                if matches!(name, "fold" | "pin") {
-                    self.unsupported(&format!("`@{name}` is"), span);
-                } else {
-                    let unknown = error(Code::BadAttribute, span, format!("unknown attribute `@{name}`"));
-                    self.report.add(unknown.suggest(name, ATTRIBUTES.map(|(known, ..)| known)));
-                }
+                let unknown = error(Code::BadAttribute, span, format!("unknown attribute `@{name}`"));
+                self.report.add(unknown.suggest(name, ATTRIBUTES.map(|(known, ..)| known)));
                 continue;
             };
             let message = match self.read_attribute(attribute, definition, owner) {
                 Ok(()) => continue,
                 Err(Misuse::Place) => format!("`@{name}` applies only to {applies_to}"),
                 Err(Misuse::Form) => format!("`@{name}` is written as `{form}`"),
+                Err(Misuse::Component) => format!("`@{name}` does not apply to a component"),
                 Err(Misuse::Twice) => format!("`@{name}` is written twice"),
             };
             self.report.add(error(Code::BadAttribute, span, message));
@@ -110,6 +110,7 @@ impl<'a> Checker<'a, '_> {
         definition: Definition,
         owner: Option<Definition>,
     ) -> Result<(), Misuse> {
+        let is_in_class = matches!(owner, Some(Definition::Class(_)));
         match (attribute.name.text, definition, attribute.arguments) {
             ("was" | "meta", _, []) => return Err(Misuse::Form),
             ("was", _, arguments) => {
@@ -131,16 +132,17 @@ impl<'a> Checker<'a, '_> {
                     ));
                 }
             }
-            ("test" | "transient" | "state", _, [_, ..]) => return Err(Misuse::Form),
+            ("test" | "transient" | "state" | "fold" | "pin", _, [_, ..]) => return Err(Misuse::Form),
             ("test", Definition::Function(id), _) if owner.is_none() => self.model[id].is_test = true,
             (_, Definition::Variable(id), _) if matches!(self.model[id].kind, VariableKind::Const { .. }) => {
                 return Err(Misuse::Place);
             }
+            (_, Definition::Variable(id), _) if self.model[id].flags.component => return Err(Misuse::Component),
+            ("fold", Definition::Variable(id), _) if is_in_class => self.model[id].flags.fold = true,
+            ("pin", Definition::Variable(id), _) if is_in_class => self.model[id].flags.pin = true,
             ("transient", Definition::Variable(id), _) => self.model[id].flags.transient = true,
             ("state", Definition::Variable(id), _) => self.model[id].flags.state = true,
-            (name @ ("getter" | "setter"), Definition::Variable(id), arguments)
-                if matches!(owner, Some(Definition::Class(_))) =>
-            {
+            (name @ ("getter" | "setter"), Definition::Variable(id), arguments) if is_in_class => {
                 let [ast::Argument { name: None, value }] = arguments else { return Err(Misuse::Form) };
                 let ExprKind::Name(method) = value.kind else { return Err(Misuse::Form) };
                 let property = &mut self.model[id];

@@ -94,6 +94,9 @@ impl<'a> Checker<'a, '_> {
         let (mut given, mut seen) = (Vec::new(), HashSet::new());
         for argument in arguments {
             let property = self.property_argument(Definition::Class(id), argument, &mut seen);
+            if let Some((property, name)) = property.zip(argument.name).filter(|&(id, _)| self.model[id].flags.fold) {
+                self.check_dynamic(self.holder_of(class), property, self.span(name.span));
+            }
             let ty = property.map_or(Ty::ERROR, |property| self.variable_type(property));
             let value = self.check(argument.value, ty);
             given.extend(property.map(|property| (property, value)));

@@ -90,10 +90,19 @@ impl<'a> Checker<'a, '_> {
                 self.model[structure].fields.push(id);
                 (variable.name, Definition::Variable(id))
             }
-            (MemberKind::Default { .. }, Definition::Class(_)) => {
-                self.refuse_header(&member.header, "`default`");
-                return None;
+            (MemberKind::Component { name, class, .. }, Definition::Class(owner))
+                if member.header.modifier(ModifierKind::Override).is_none() =>
+            {
+                (*name, Definition::Variable(self.declare_component(owner, *name, *class)))
             }
+            // These declare nothing, and are read with the class's settings.
+            (
+                MemberKind::Default { .. }
+                | MemberKind::Dynamic { .. }
+                | MemberKind::Connect { .. }
+                | MemberKind::Component { .. },
+                Definition::Class(_),
+            ) => return None,
             (kind, _) => {
                 if let MemberKind::Component { name, .. }
                 | MemberKind::Event { name, .. }
@@ -105,9 +114,7 @@ impl<'a> Checker<'a, '_> {
                 match (kind, owner) {
                     (_, Definition::Struct(_)) => self.refuse(refuse("a struct has only fields and methods")),
                     (_, Definition::Interface(_)) => self.refuse(refuse("an interface has only methods")),
-                    (MemberKind::Event { .. }, _) => self.unsupported("events are", span),
-                    (MemberKind::Component { .. }, _) => self.unsupported("components are", span),
-                    _ => self.unsupported("`dynamic` and `connect` are", span),
+                    _ => self.unsupported("events are", span),
                 };
                 return None;
             }
@@ -306,7 +313,7 @@ impl<'a> Checker<'a, '_> {
                 (kind, ..) => {
                     let applies_to = match kind {
                         ModifierKind::Private => "a member of a class or struct",
-                        ModifierKind::Override => "a method of a class",
+                        ModifierKind::Override => "a method or a component of a class",
                         ModifierKind::Mut => "a method of a struct",
                         ModifierKind::Async => "a function",
                     };

@@ -179,8 +179,12 @@ impl<'a> Checker<'a, '_> {
         }
         let message = format!("`{text}` is already {} of `{}`", self.model.describe(old), self.name_of(ancestor));
         let mut refusal = error(Code::Duplicate, span, message).also_declared(old_span, "inherited from here");
-        if let (Definition::Variable(_), Definition::Variable(_)) = (old, new) {
-            refusal = refusal.help(format!("to change its default, write `default {text} = ...;`"));
+        if let (Definition::Variable(old), Definition::Variable(_)) = (old, new) {
+            refusal = refusal.help(if self.model[old].flags.component {
+                format!("to change it, write `override component {text}: ...`")
+            } else {
+                format!("to change its default, write `default {text} = ...;`")
+            });
         }
         self.report.add(refusal);
         true

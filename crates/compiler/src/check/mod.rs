@@ -8,6 +8,8 @@ mod access;
 mod attributes;
 mod calls;
 mod classes;
+mod components;
+mod connections;
 mod constants;
 mod convert;
 mod declare;
@@ -22,9 +24,11 @@ mod names;
 mod natives;
 mod operators;
 mod patterns;
+mod placements;
 mod places;
 mod prompt;
 mod scope;
+mod settings;
 mod statements;
 mod variables;
 mod written;
@@ -85,6 +89,7 @@ fn run<'a, 'r>(
         meter: constants::Meter::default(),
         library: library::Library::new(),
         actor_root: None,
+        composer: placements::Composer::default(),
     };
     checker.declare_natives(api);
     let mut named = checker.declare_names(declarations);
@@ -92,9 +97,11 @@ fn run<'a, 'r>(
     checker.resolve_parents();
     checker.declare_contents(&named);
     checker.declare_class_members();
+    checker.compose_classes();
     checker.check_structs();
     checker.check_variables();
     checker.check_classes();
+    checker.check_settings();
     checker.check_attributes();
     checker.check_bodies();
     checker.check_map_keys();
@@ -115,6 +122,7 @@ struct Checker<'a, 'r> {
     library: library::Library,
     /// The class whose instances live in the world, if the host has one.
     actor_root: Option<ClassId>,
+    composer: placements::Composer<'a>,
 }
 
 /// What one pass leaves for a later one.

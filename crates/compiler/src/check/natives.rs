@@ -40,6 +40,9 @@ impl<'a> Checker<'a, '_> {
                 let function = self.native_function(method, Some(Definition::Class(id)));
                 self.model[id].methods.push(function);
             }
+            if native.symbol == Symbol::component() {
+                self.composer.root = Some(id);
+            }
             if native.is_actor_root {
                 self.actor_root = Some(id);
             }

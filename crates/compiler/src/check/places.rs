@@ -30,6 +30,10 @@ impl<'a> Checker<'a, '_> {
                 (format!("`{}` is read-only", self.model[field].head.name), None, None)
             }
             ExprKind::Element(..) | ExprKind::Entry(..) => return true,
+            ExprKind::Property { object, property, .. } if self.model[property].flags.fold => {
+                return self.check_dynamic(self.holder_of(object), property, target.span);
+            }
+            ExprKind::Cast(inner) if self.placement_of(root).is_some() => return self.check_place(inner, change),
             ExprKind::Local(id) => {
                 let local = self.scope.local(id);
                 local.has_mut_calls |= matches!(change, Change::MutCall(_));

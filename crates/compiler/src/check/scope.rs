@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Checker, error};
 use crate::Code;
-use crate::model::{Definition, FunctionId, VariableId};
+use crate::model::{Definition, FunctionId, PlacementId, VariableId};
 use crate::tree::{Local, LocalId, LocalKind};
 use crate::types::Ty;
 
@@ -22,6 +22,8 @@ pub(super) struct Scope<'a> {
     pub loops: Vec<bool>,
     /// No path leads to this point.
     pub is_unreachable: bool,
+    /// The locals that took their type from a component, and so know what its placement makes `dynamic`.
+    pub placements: HashMap<LocalId, PlacementId>,
     visible: HashMap<&'a str, Binding>,
     /// Each name bound in an open block, with what it meant before.
     shadowed: Vec<(&'a str, Option<Binding>)>,
@@ -43,6 +45,7 @@ impl<'a> Scope<'a> {
     pub fn reset(&mut self, file: FileId, owner: Option<Definition>, function: FunctionId) {
         (self.file, self.owner, self.function, self.is_unreachable) = (file, owner, Some(function), false);
         self.locals.clear();
+        self.placements.clear();
     }
 
     pub fn local(&mut self, id: LocalId) -> &mut Local<'a> {

@@ -134,7 +134,10 @@ impl<'a> Checker<'a, '_> {
                 return None;
             }
         };
-        Some(StmtKind::Let(self.bind(variable.name, ty, kind), value))
+        let local = self.bind(variable.name, ty, kind);
+        let placement = self.placement_of(value).filter(|_| written.is_none());
+        self.scope.placements.extend(placement.map(|placement| (local, placement)));
+        Some(StmtKind::Let(local, value))
     }
 
     /// A `const` in a body is a constant of the program, under a name such as `main.LIMIT`.

@@ -15,7 +15,7 @@ use bpvm_bytecode::{
 };
 
 use crate::model::{
-    Class, Enum, Function, FunctionId, Head, Interface, Model, Struct, Variable, VariableId, VariableKind,
+    Enum, Function, FunctionId, Head, Holder, Interface, Model, PlacementId, Struct, Variable, VariableId, VariableKind,
 };
 use emitter::Emitter;
 
@@ -23,14 +23,15 @@ use emitter::Emitter;
 pub fn generate(model: &Model<'_>) -> Program {
     let is_script = |head: &Head| head.origin == Origin::Script;
     let structs = model.struct_order.iter().map(|&id| &model[id]).filter(|it| is_script(&it.head));
-    let classes = model.class_order.iter().map(|&id| &model[id]).filter(|it| is_script(&it.head));
+    let classes = model.class_order.iter().copied().filter(|&id| is_script(&model[id].head));
+    let placements = (0..model.placements.len() as u32).map(|id| Holder::Placement(PlacementId(id)));
     let functions = model.functions.iter().filter(|it| it.owner.is_none() && is_script(&it.head));
     Program {
         sources: Default::default(),
         enums: model.enums.iter().filter(|it| is_script(&it.head)).map(enumeration).collect(),
         structs: structs.map(|it| structure(model, it)).collect(),
         interfaces: model.interfaces.iter().map(|it| interface(model, it)).collect(),
-        classes: classes.map(|it| class(model, it)).collect(),
+        classes: classes.map(Holder::Class).chain(placements).map(|it| class(model, it)).collect(),
         constants: model.variables.iter().filter_map(|it| constant(model, it)).collect(),
         globals: model.variables.iter().filter_map(|it| global(model, it)).collect(),
         functions: functions.map(|it| function(model, it)).collect(),
@@ -70,17 +71,25 @@ fn interface(model: &Model<'_>, interface: &Interface) -> Arc<InterfaceDef> {
     })
 }
 
-fn class(model: &Model<'_>, class: &Class) -> Arc<ClassDef> {
+fn class(model: &Model<'_>, holder: Holder) -> Arc<ClassDef> {
+    let (head, settings) = (model.holder_head(holder), model.settings(holder));
+    let (interfaces, own_properties, own_methods): (&[_], &[_], &[_]) = match holder {
+        Holder::Class(id) => (&model[id].interfaces, &model[id].properties, &model[id].methods),
+        Holder::Placement(_) => Default::default(),
+    };
+    let name = |id: VariableId| model[id].head.name.clone();
     Arc::new(ClassDef {
-        symbol: class.head.symbol(),
-        parent: class.parent.map(|parent| model[parent].head.symbol()),
-        interfaces: class.interfaces.iter().map(|&id| model[id].head.name.clone()).collect(),
-        properties: properties(model, &class.properties),
-        defaults: class.defaults.clone(),
-        methods: methods(model, &class.methods),
+        symbol: head.symbol(),
+        parent: model.parent_of(holder).map(|parent| model.holder_head(parent).symbol()),
+        interfaces: interfaces.iter().map(|&id| model[id].head.name.clone()).collect(),
+        properties: properties(model, own_properties),
+        defaults: settings.defaults.clone(),
+        unfolded: settings.unfolded.iter().map(|&(id, rule)| (name(id), rule)).collect(),
+        components: settings.components.iter().map(|&(id, placed)| (name(id), model[placed].head.symbol())).collect(),
+        methods: methods(model, &[own_methods, settings.update_pins.as_slice()].concat()),
         is_actor_root: false,
         native_size: 0,
-        annotations: class.head.annotations.clone(),
+        annotations: head.annotations.clone(),
     })
 }
 

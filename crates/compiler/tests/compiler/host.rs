@@ -1,4 +1,4 @@
-//! A host with `Actor` and `Pawn`, and the ways in which the tests compile against it.
+//! A host with `Actor`, `Pawn` and `Component`, and the ways in which the tests compile against it.
 
 use std::fs;
 use std::path::Path;
@@ -78,6 +78,14 @@ pub fn api() -> HostApi {
         properties: vec![vector("velocity")],
         methods: vec![hook("tick", &pawn, &[("dt", Type::Float)])],
         native_size: 72,
+        ..object.clone()
+    }));
+    api.classes.push(Arc::new(ClassDef {
+        symbol: Symbol::component(),
+        parent: Some(Symbol::object()),
+        properties: vec![PropertyDef::new("owner", Type::Object(Symbol::object()), Constant::None)],
+        methods: Vec::new(),
+        native_size: 8,
         ..object
     }));
     api

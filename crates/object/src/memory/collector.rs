@@ -213,7 +213,7 @@ impl Heap {
         self.roots.forget_dropped();
         self.begin_native_marking();
         let schemas = || std::iter::once(&self.schema).chain(&self.staged);
-        let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).map(|class| class.default_object);
+        let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).flat_map(|class| class.roots());
         let own_roots = defaults.chain(schemas().map(|schema| schema.globals)).chain(self.roots.words());
         let gray = &mut self.collector.gray.borrow_mut();
         for word in own_roots.chain(registers.iter().chain(&*self.collector.destroyed.borrow()).copied()) {

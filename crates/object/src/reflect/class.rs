@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Annotations, ClassDef, Name};
 use hashbrown::{HashMap, HashSet};
 
-use crate::{Field, Struct};
+use crate::{Field, FoldTable, Struct};
 
 /// Identifies a class for the life of a heap, across reloads. As a word it is a class value, and 0 is `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,6 +23,11 @@ pub struct Class {
     pub(crate) structure: Arc<Struct>,
     /// Whether its instances live in the world.
     pub is_actor: bool,
+    /// Whether `update_pins()` has anything to do.
+    pub has_connections: bool,
+    /// The property and the class of each component, ancestors' first.
+    pub components: Vec<(Name, ClassId)>,
+    pub(crate) folds: FoldTable,
     /// What the VM has found by walking the chain, by [`Selector`](crate::Selector). Its entries mean nothing here.
     pub dispatch: RefCell<Vec<usize>>,
     pub(crate) functions: HashMap<Name, FunctionId>,
@@ -64,6 +69,16 @@ impl Class {
         &self.structure
     }
 
+    #[inline(always)]
+    pub fn folds(&self) -> &FoldTable {
+        &self.folds
+    }
+
+    /// The class of the component in a property.
+    pub fn component(&self, property: &str) -> Option<ClassId> {
+        self.components.iter().find(|(name, _)| &**name == property).map(|&(_, class)| class)
+    }
+
     pub fn super_class(&self) -> Option<ClassId> {
         self.lineage.iter().rev().nth(1).copied()
     }
@@ -85,6 +100,11 @@ impl Class {
 
     pub fn own_function(&self, name: &str) -> Option<FunctionId> {
         self.functions.get(name).copied()
+    }
+
+    /// The default object and the references among the constants, once they are built.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = u64> {
+        self.folds.references().filter(|_| self.default_object != 0).chain([self.default_object])
     }
 }
 

@@ -6,12 +6,13 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    ClassDef, Function, HostApi, Initializer, Name, Origin, Program, PropertyDef, Signature, Symbol, Type,
+    ClassDef, Function, HostApi, Initializer, Name, Origin, Program, PropertyDef, Signature, Symbol, Type, hooks,
 };
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexMap;
 
 use super::types::Types;
-use crate::{Class, ClassId, Fault, FunctionId, Heap, Kind, NativeClass, Struct, TypeId};
+use crate::{Class, ClassId, Fault, FoldTable, FunctionId, Heap, Kind, NativeClass, Struct, TypeId};
 
 /// The Rust side of a program.
 #[derive(Clone, Default)]
@@ -121,6 +122,14 @@ impl Schema {
     /// A class, then its ancestors.
     pub fn chain(&self, class: ClassId) -> impl Iterator<Item = &Class> {
         std::iter::successors(Some(self.class(class)), |class| class.super_class().map(|parent| self.class(parent)))
+    }
+
+    /// A class, then its descendants.
+    pub fn family(&self, class: ClassId) -> impl Iterator<Item = &Class> {
+        let mut pending = vec![class];
+        std::iter::from_fn(move || {
+            pending.pop().map(|id| self.class(id)).inspect(|next| pending.extend(&next.children))
+        })
     }
 
     /// Walks the chain to the nearest class that has a method.
@@ -262,6 +271,7 @@ impl Schema {
 
     fn add_class(&mut self, types: &mut Types, def: &Arc<ClassDef>, native: Option<&NativeClass>) {
         let id = self.class_ids[&def.symbol];
+        let placed: Vec<_> = def.components.iter().map(|(name, class)| (name.clone(), self.class_ids[class])).collect();
         let functions = def.methods.iter().map(|method| (method.name.clone(), self.add_function(method))).collect();
         let properties = self.typed(types, &def.properties);
         let mut parent =
@@ -270,10 +280,18 @@ impl Schema {
         let parent = parent.as_deref();
         let super_struct = parent.map(|parent| parent.structure.clone());
         let (symbol, annotations) = (def.symbol.clone(), def.annotations.clone());
+        let structure = Struct::lay_out(types, symbol, annotations, super_struct, native, properties, &def.unfolded);
+        let mut components: IndexMap<_, _, DefaultHashBuilder> =
+            parent.iter().flat_map(|parent| &parent.components).cloned().collect();
+        components.extend(placed);
+        let connects = def.methods.iter().any(|method| &*method.name == hooks::UPDATE_PINS && method.code.is_some());
         let class = Class {
             id,
             def: def.clone(),
-            structure: Arc::new(Struct::lay_out(types, symbol, annotations, super_struct, native, properties)),
+            folds: FoldTable::new(types, parent.map(Class::folds), &structure),
+            structure: Arc::new(structure),
+            has_connections: connects || parent.is_some_and(|parent| parent.has_connections),
+            components: components.into_iter().collect(),
             is_actor: def.is_actor_root || parent.is_some_and(|parent| parent.is_actor),
             dispatch: Default::default(),
             functions,
@@ -316,6 +334,8 @@ fn globals_class(program: &Program) -> ClassDef {
         interfaces: Vec::new(),
         properties: properties.collect(),
         defaults: Vec::new(),
+        unfolded: Vec::new(),
+        components: Vec::new(),
         methods: Vec::new(),
         is_actor_root: false,
         native_size: 0,

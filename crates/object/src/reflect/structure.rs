@@ -1,15 +1,18 @@
 //! Structs and their properties. A struct holds only its own properties and a pointer to its super struct, so a lookup
 //! by name walks the chain. What creation and collection need of the whole chain is worked out once, here.
 //!
+//! A `@fold` property has no place in the struct that declares it. A descendant that makes it mutable describes it
+//! again, with a place, and that description hides the first.
+//!
 //! A struct never changes. A reload gives a class a new one, and the old one stays valid for reading old instances.
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Name, PropertyDef, Symbol};
+use bpvm_bytecode::{Annotations, FoldRule, Name, PropertyDef, Symbol};
 use hashbrown::HashMap;
 
 use super::types::Types;
-use crate::{NativeClass, NativeType, Storage, TypeId, WORD};
+use crate::{Fold, NativeClass, NativeType, Storage, TypeId, WORD};
 
 /// Anything that reflection can name and document.
 pub trait Field {
@@ -23,10 +26,11 @@ pub trait Field {
 pub struct Property {
     pub def: PropertyDef,
     pub ty: TypeId,
-    /// In bytes, from the start of the instance or struct.
+    /// In bytes, from the start of the instance or struct. For a constant, from the start of its class's constants.
     pub offset: usize,
     pub size: usize,
     pub storage: Storage,
+    pub fold: Option<Fold>,
 }
 
 /// The layout of a struct value or of a class's instances.
@@ -35,7 +39,12 @@ pub struct Struct {
     pub symbol: Symbol,
     pub super_struct: Option<Arc<Struct>>,
     annotations: Annotations,
-    properties: Vec<Property>,
+    /// Those that it declares, then those that it unfolds.
+    pub(super) properties: Vec<Property>,
+    declared: usize,
+    /// The slots of the fold table, and the end of the last constant, over the whole chain.
+    fold_slots: u32,
+    pub(super) constants_end: usize,
     by_name: HashMap<Name, usize>,
     /// The end of the last property, where a descendant's first may go.
     end: usize,
@@ -63,19 +72,41 @@ impl Struct {
 
     /// The properties that this struct declares, in order.
     pub fn own_properties(&self) -> &[Property] {
-        &self.properties
+        &self.properties[..self.declared]
     }
 
-    /// Every property, ancestors' first.
+    /// Every property as this struct has it, ancestors' first.
     pub fn properties(&self) -> impl Iterator<Item = &Property> {
-        self.chain().collect::<Vec<_>>().into_iter().rev().flat_map(Struct::own_properties)
+        self.declarations().map(|(_, property)| property)
+    }
+
+    /// The same, each with the struct that declares it.
+    pub fn declarations(&self) -> impl Iterator<Item = (&Struct, &Property)> {
+        self.chain().collect::<Vec<_>>().into_iter().rev().flat_map(move |owner| {
+            owner.own_properties().iter().map(move |declared| {
+                (owner, declared.fold.and_then(|_| self.find_property(declared.name())).unwrap_or(declared))
+            })
+        })
+    }
+
+    /// Every property that has a place in an instance.
+    pub fn stored_properties(&self) -> impl Iterator<Item = &Property> {
+        self.properties().filter(|property| !property.is_constant())
+    }
+
+    /// The properties that have a place in this struct and none in its super struct.
+    pub fn added_properties(&self) -> impl Iterator<Item = &Property> {
+        let inherited_end = self.super_struct.as_ref().map_or(0, |parent| parent.end);
+        self.properties
+            .iter()
+            .filter(move |own| own.fold.is_none() || !own.is_constant() && own.offset >= inherited_end)
     }
 
     pub fn own_property(&self, name: &str) -> Option<&Property> {
         self.by_name.get(name).map(|&index| &self.properties[index])
     }
 
-    /// Walks the chain to the struct that declares a property.
+    /// Walks the chain to the nearest struct that describes a property.
     pub fn find_property(&self, name: &str) -> Option<&Property> {
         self.chain().find_map(|structure| structure.own_property(name))
     }
@@ -112,11 +143,11 @@ impl Struct {
         annotations: Annotations,
         fields: impl IntoIterator<Item = (PropertyDef, TypeId)>,
     ) -> Self {
-        Self::lay_out(types, symbol, annotations, None, None, fields)
+        Self::lay_out(types, symbol, annotations, None, None, fields, &[])
     }
 
     /// Places properties after those of the super struct: inside a new native part if there is one, and otherwise in
-    /// declaration order, each at its alignment.
+    /// declaration order, each at its alignment. Those that it unfolds come last.
     pub(crate) fn lay_out(
         types: &Types,
         symbol: Symbol,
@@ -124,6 +155,7 @@ impl Struct {
         super_struct: Option<Arc<Struct>>,
         native: Option<&NativeClass>,
         declared: impl IntoIterator<Item = (PropertyDef, TypeId)>,
+        unfolded: &[(Name, FoldRule)],
     ) -> Self {
         let parent = super_struct.as_deref();
         let mut end = parent.map_or(0, |parent| parent.end);
@@ -133,32 +165,55 @@ impl Struct {
         let mut native_properties = parent.map_or(Vec::new(), |parent| parent.native_properties.to_vec());
         let mut references = parent.map_or(Vec::new(), |parent| parent.references.to_vec());
         let mut containers = parent.map_or(Vec::new(), |parent| parent.containers.to_vec());
+        let (mut fold_slots, mut constants_end) =
+            parent.map_or((0, 0), |parent| (parent.fold_slots, parent.constants_end));
 
-        let properties: Vec<Property> = if let Some(native) = native {
+        let part = native.map(|native| {
             let layout = native.ty().layout();
             let start = end.next_multiple_of(layout.align());
             natives.push((start, native.ty()));
             align = align.max(layout.align());
             native_size = (start + layout.size()).next_multiple_of(WORD);
             end = native_size;
-            let place = |(def, ty): (PropertyDef, TypeId)| {
-                let field = native.field(&def);
-                Property { offset: start + field.offset(), size: field.size(), storage: field.storage(), def, ty }
-            };
-            declared.into_iter().map(place).inspect(|property| native_properties.push(property.clone())).collect()
-        } else {
-            let place = |(def, ty): (PropertyDef, TypeId)| {
-                let offset = end.next_multiple_of(types[ty].align());
-                end = offset + types[ty].size;
-                Property { def, ty, offset, size: types[ty].size, storage: Storage::Script }
-            };
-            declared.into_iter().map(place).collect()
+            (native, start)
+        });
+        let append = |end: &mut usize, def, ty: TypeId, fold| {
+            let offset = end.next_multiple_of(types[ty].align());
+            *end = offset + types[ty].size;
+            Property { def, ty, offset, size: types[ty].size, storage: Storage::Script, fold }
         };
-        for property in properties.iter().filter(|property| property.storage == Storage::Script) {
-            property.trace(types, &mut references);
-            if types[property.ty].has_containers {
-                containers.push((property.offset, property.ty));
+        let mut note = |property: Property| {
+            if property.storage == Storage::Script {
+                property.trace(types, &mut references);
+                containers.extend(types[property.ty].has_containers.then_some((property.offset, property.ty)));
             }
+            property
+        };
+        let place = |(def, ty): (PropertyDef, TypeId)| match part {
+            _ if def.flags.fold => {
+                let rule = if def.flags.pin { FoldRule::UnconnectedPin } else { FoldRule::NotAPin };
+                fold_slots += 1;
+                append(&mut constants_end, def, ty, Some(Fold { slot: fold_slots - 1, rule }))
+            }
+            Some((native, start)) => {
+                let field = native.field(&def);
+                let (offset, size, storage) = (start + field.offset(), field.size(), field.storage());
+                let property = Property { def, ty, offset, size, storage, fold: None };
+                native_properties.push(property.clone());
+                note(property)
+            }
+            None => note(append(&mut end, def, ty, None)),
+        };
+        let mut properties: Vec<Property> = declared.into_iter().map(place).collect();
+        let declared = properties.len();
+        for &(ref name, rule) in unfolded {
+            let inherited = parent.and_then(|parent| parent.find_property(name)).expect("it is inherited");
+            let fold = inherited.fold.map(|fold| Fold { rule, ..fold });
+            properties.push(if inherited.is_constant() {
+                note(append(&mut end, inherited.def.clone(), inherited.ty, fold))
+            } else {
+                Property { fold, ..inherited.clone() }
+            });
         }
         let mut native_traced = Vec::new();
         native_properties.iter().for_each(|property| property.storage.trace(property.offset, &mut native_traced));
@@ -168,6 +223,9 @@ impl Struct {
             annotations,
             by_name: properties.iter().zip(0..).map(|(property, index)| (property.name().clone(), index)).collect(),
             properties,
+            declared,
+            fold_slots,
+            constants_end,
             end,
             size: end.next_multiple_of(align),
             align,
@@ -182,8 +240,14 @@ impl Struct {
 }
 
 impl Property {
+    /// Whether it is kept once in the class, and has no place in an instance.
+    #[inline]
+    pub fn is_constant(&self) -> bool {
+        self.fold.is_some_and(|fold| fold.rule.is_constant())
+    }
+
     /// Lists the words of a block in which this property keeps references.
-    fn trace(&self, types: &Types, words: &mut Vec<u32>) {
+    pub(super) fn trace(&self, types: &Types, words: &mut Vec<u32>) {
         words.extend(types[self.ty].references.iter().map(|word| word + (self.offset / WORD) as u32));
     }
 }

@@ -114,7 +114,7 @@ impl<'h> Migration<'h> {
         self.heap.default_block(self.heap.hierarchy().class(class))
     }
 
-    /// Plans a route. `sources` has, for each property of `to` in order, the property of `from` that it continues.
+    /// Plans a route. `sources` has, for each stored property of `to` in order, the property of `from` that it continues.
     pub fn route(&mut self, from: &'h Class, to: ClassId, sources: &[Option<&Property>]) -> Route<'h> {
         let (old, new) = (&from.structure, &self.heap.hierarchy().class(to).structure);
         let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a.0 == b.0 && a.1.is_same(&b.1));
@@ -124,7 +124,7 @@ impl<'h> Migration<'h> {
         let mut runs: Vec<(usize, usize, usize)> = Vec::new();
         let mut carried = Vec::new();
         let mut is_unmoved = from.id == to && old.size == new.size && old.references == new.references;
-        for (property, source) in new.properties().zip(sources) {
+        for (property, source) in new.stored_properties().zip(sources) {
             let source = source.filter(|source| old.declares(source) && source.ty == property.ty);
             let is_copied = source.filter(|source| [source.storage, property.storage] == [Storage::Script; 2]);
             let is_in_place = source.is_some_and(|source| source.offset == property.offset);
@@ -141,7 +141,7 @@ impl<'h> Migration<'h> {
             carried.push(if is_shared { is_in_place } else { is_copied.is_some() });
             is_unmoved &= is_in_place && (is_shared || is_copied.is_some());
         }
-        is_unmoved &= old.properties().count() == carried.len();
+        is_unmoved &= old.stored_properties().count() == carried.len();
         is_unmoved &= [old.natives.len(), new.natives.len()] == [shared_parts; 2];
 
         let moves = (!is_unmoved).then(|| {
@@ -181,6 +181,7 @@ impl<'h> Migration<'h> {
     /// Gives a value to a property of the staged class.
     #[inline]
     pub fn set(&mut self, draft: &Draft<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault> {
+        assert!(!property.is_constant(), "a constant has no place in an instance");
         if property.offset >= draft.writable_from {
             return draft.block.set(property, value);
         }

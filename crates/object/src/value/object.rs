@@ -11,7 +11,10 @@ use bpvm_bytecode::Name;
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Property, Struct, StructValue, Value, WORD};
+use crate::{
+    Class, ClassId, Fault, FoldTable, Heap, NativeType, OutOfMemory, PinSet, Property, Storage, Struct, StructValue,
+    Value, WORD,
+};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
@@ -23,6 +26,8 @@ pub struct Block<'h> {
     pub(super) heap: &'h Heap,
     pub(super) data: NonNull<u8>,
     pub(super) structure: &'h Struct,
+    /// Where each `@fold` property is. Like the struct, it is that of the instance's class.
+    pub(super) folds: &'h FoldTable,
 }
 
 impl<'h> Object<'h> {
@@ -105,7 +110,8 @@ impl<'h> Object<'h> {
         if self.slot().header.state.get() == State::Released {
             return Err(Fault::Destroyed);
         }
-        Ok(Block { heap: self.0.heap, data: self.slot().data.get(), structure: &self.class().structure })
+        let Class { structure, folds, .. } = self.class();
+        Ok(Block { heap: self.0.heap, data: self.slot().data.get(), structure, folds })
     }
 
     /// Notes that `destroy()` was called, and says whether this is the first time.
@@ -211,7 +217,28 @@ impl<'h> Block<'h> {
         unsafe { self.heap.load(property.storage, property.ty, self.place(property)) }
     }
 
+    /// The value of the `@fold` property in a slot, if the class has that many.
+    #[inline]
+    pub fn get_folded(&self, slot: u32) -> Option<Result<Value<'h>, Fault>> {
+        let (entry, ty) = self.folds.slot(slot)?;
+        // SAFETY: the entry leads to a value of this type.
+        Some(unsafe { self.heap.load(Storage::Script, ty, self.folds.base(entry, self.data).add(entry.offset())) })
+    }
+
+    /// Fails on a constant of the class.
+    #[inline]
     pub fn set(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
+        if self.is_constant(property) { Err(Fault::Folded) } else { self.overwrite(property, value) }
+    }
+
+    /// Whether the instance's class keeps a property as a constant.
+    #[inline]
+    pub(crate) fn is_constant(&self, property: &Property) -> bool {
+        property.fold.is_some_and(|fold| self.folds.entries()[fold.slot as usize].is_constant())
+    }
+
+    /// Stores in a constant too, which is for building the class.
+    pub(crate) fn overwrite(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
         // SAFETY: the place holds what the property's storage says, and nothing borrows it.
         unsafe { self.heap.store(property.storage, property.ty, self.place(property), value) }
     }
@@ -241,11 +268,26 @@ impl<'h> Block<'h> {
         Ok(())
     }
 
+    /// Gives a blank default object all that its parent's has. What it unfolds gets a copy that can be changed.
+    fn inherit(&self, parent: &Block<'h>) -> Result<(), Fault> {
+        self.copy_all(parent)?;
+        self.folds.constants.iter().zip(&parent.folds.constants).for_each(|(own, inherited)| own.set(inherited.get()));
+        for property in self.structure.added_properties() {
+            if let Some(constant) = property.fold.and_then(|fold| parent.get_folded(fold.slot)) {
+                self.set(property, &self.heap.deep_copy(constant?)?)?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     fn place(&self, property: &Property) -> NonNull<u8> {
         assert!(self.structure.declares(property), "a property of another struct");
-        // SAFETY: a property of this struct is inside the block.
-        unsafe { self.data.add(property.offset) }
+        let entry = property.fold.map(|fold| self.folds.entries()[fold.slot as usize]);
+        let (base, offset) =
+            entry.map_or((self.data, property.offset), |entry| (self.folds.base(entry, self.data), entry.offset()));
+        // SAFETY: a property of this struct is inside the block or the class's constants, as the table says.
+        unsafe { base.add(offset) }
     }
 }
 
@@ -290,7 +332,7 @@ impl Heap {
         let object = Object::blank(self, class, PinSet::default(), 0)?;
         let block = object.block()?;
         if let Some(parent) = class.super_class() {
-            block.copy_all(&self.default_block(self.hierarchy().class(parent)))?;
+            block.inherit(&self.default_block(self.hierarchy().class(parent)))?;
         }
         for (path, value) in values {
             block.initialize(path, value)?;
@@ -325,7 +367,7 @@ impl Heap {
     pub(super) fn default_block<'h>(&'h self, class: &'h Class) -> Block<'h> {
         // SAFETY: a default object is a root, and is never destroyed.
         let data = unsafe { cell::cell::<Slot>(class.default_object) }.data.get();
-        Block { heap: self, data, structure: &class.structure }
+        Block { heap: self, data, structure: &class.structure, folds: &class.folds }
     }
 }
 
@@ -348,10 +390,15 @@ impl<'h> Block<'h> {
 
     /// Writes a path of struct fields in a property.
     pub fn set_path(&self, property: &Property, fields: &[Name], value: &Value<'h>) -> Result<(), Fault> {
-        let Some((last, outer)) = fields.split_last() else { return self.set(property, value) };
+        self.set(property, &self.with_path(property, fields, value.clone())?)
+    }
+
+    /// The value of a property, with the field at a path replaced.
+    pub(crate) fn with_path(&self, property: &Property, fields: &[Name], value: Value<'h>) -> Result<Value<'h>, Fault> {
+        let Some((last, outer)) = fields.split_last() else { return Ok(value) };
         let (mut structure, index) = field_of(self.get_path(property, outer)?, last);
-        structure.set(index, value)?;
-        self.set_path(property, outer, &Value::Struct(structure))
+        structure.set(index, &value)?;
+        self.with_path(property, outer, Value::Struct(structure))
     }
 }
 

@@ -17,7 +17,7 @@ use bpvm_bytecode::{ArithmeticError, ops};
 use bpvm_object::raw::{self, FunctionCell, Slot, flag};
 use bpvm_object::{Map, Object};
 
-use super::registers::{Frame, array, copy_words, dispatch, header, read_vec3};
+use super::registers::{Frame, array, copy_words, dispatch, folded, header, read_vec3};
 use super::slow::{Trap, apply_rare, load_narrow, store_narrow};
 use super::stack::Stop;
 use crate::op::{Address, Branch, Element, Field, HEADER, In, Op, Out, Outs, Receiver, order};
@@ -299,6 +299,9 @@ impl Machine {
                         Ok(value) => frame.set_int(dst, value),
                         Err(error) => trap!(Trap::Error(error)),
                     },
+                    Op::LoadFolded { dst, ref object, slot, offset } => {
+                        frame.set(dst, folded(object!(*object), slot).0.add(offset as usize).cast::<u64>().read())
+                    }
                     Op::AddFloatField { dst, a, ref field } => {
                         frame.set_float(dst, frame.float(a) + field!(*field, f64).read())
                     }
@@ -380,6 +383,13 @@ impl Machine {
                             dst,
                             Address::of(raw::cell::<Slot>(object!(*object)).data.get().as_ptr()).word() as u64,
                         );
+                    }
+                    Op::FoldedAddress { writes, dst, ref object, slot } => {
+                        let (place, is_constant) = folded(object!(*object), slot);
+                        if writes && is_constant {
+                            trap!(Trap::Folded);
+                        }
+                        frame.set(dst, Address::of(place.as_ptr()).word() as u64);
                     }
                     Op::ElementAddress { writes, dst, ref element } => {
                         let place = if writes { element!(mut *element, u8) } else { element!(*element, u8) };

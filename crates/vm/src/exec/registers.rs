@@ -82,6 +82,14 @@ trusting! {
         table.get(selector.0 as usize).filter(|&&entry| entry != 0).map(|&entry| Address::from_word(entry))
     }
 
+    /// Where an object's `@fold` property is, and whether that is among the constants of its class.
+    fn folded(object: u64, slot: u32) -> (NonNull<u8>, bool) {
+        let object = raw::cell::<Slot>(object);
+        let table = object.class().folds();
+        let entry = *table.entries().get_unchecked(slot as usize);
+        (table.base(entry, object.data.get()).add(entry.offset()), entry.is_constant())
+    }
+
     /// The function that starts at an entry point.
     fn owner_of(entry: Address<Op>) -> Address<Linked> {
         match *entry.pointer().sub(1) {

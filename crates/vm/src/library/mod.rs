@@ -12,7 +12,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Builtin, Shape};
 use bpvm_object::{Array, ClassId, Fault, Object, Value};
 pub use general::admit;
-pub use reflection::{is_empty_hook, native_code};
+pub use reflection::{assemble, is_empty_hook, native_code};
 pub use strings::format;
 
 use crate::{Args, Call, Done, Error, NativeFunction};

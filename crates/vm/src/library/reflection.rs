@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Builtin, Function, Symbol, Type};
+use bpvm_bytecode::{Builtin, Function, Symbol, Type, hooks};
 use bpvm_object::{Field, Root, Value};
 
 use super::{Code, array, array_of, calling_back, class, object, simple, text};
 use crate::members::property;
-use crate::{Call, Error, NativeFunction, NativeFunctions};
+use crate::{Call, Done, Error, NativeFunction, NativeFunctions};
 
 /// Whether it is one of the methods that `Object` has only so that they can be overridden.
 pub fn is_empty_hook(function: &Function) -> bool {
-    function.code.is_none() && function.is_overridable && owner(function) == Some(&Symbol::object())
+    let is_hook = function.is_overridable || &*function.name == hooks::UPDATE_PINS;
+    is_hook && function.code.is_none() && owner(function) == Some(&Symbol::object())
 }
 
 /// The Rust code of a function that has no bytecode.
@@ -23,6 +24,13 @@ pub fn native_code(host: &NativeFunctions, function: &Function) -> NativeFunctio
     // A program may be checked against a host's declarations, with no host behind them.
     let name = function.qualified_name();
     found.unwrap_or_else(|| Arc::new(move |_| Err(Error::script(format_args!("the host has no code for `{name}`")))))
+}
+
+/// The part of `new` that builds the components.
+pub fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let owner = root(&call, 0)?;
+    call.machine().assemble(&owner)?;
+    call.finish_empty()
 }
 
 pub fn class_code(builtin: Builtin) -> Code {
@@ -43,6 +51,9 @@ pub fn class_code(builtin: Builtin) -> Code {
             let (heap, own) = (args.heap(), class(args, 0));
             Ok(heap.deep_copy(heap.defaults(own).get(property(heap, own, text(args, 1))?)?)?)
         }),
+        Builtin::ClassIsFolded => {
+            simple(|args| Ok(Value::Bool(property(args.heap(), class(args, 0), text(args, 1))?.is_constant())))
+        }
         Builtin::ClassInstanceSize => {
             simple(|args| Ok(Value::Int(args.heap().class(class(args, 0)).structure().size() as i64)))
         }

@@ -2,7 +2,8 @@
 //!
 //! `lower` walks the class chain for every name and inlines small callees, `optimize` cuts the number of instructions,
 //! and `emit` gives registers their places in the frame and works out the stack maps. A method that calls others on
-//! `self` is linked once for each class that it runs on, which makes those calls direct.
+//! `self`, or reads its folded properties, is linked once for each class that it runs on, which makes those calls direct
+//! and those reads constants.
 
 mod emit;
 mod ir;
@@ -14,8 +15,8 @@ mod optimize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Reg, Symbol, Type};
-use bpvm_object::{ClassId, Field, FunctionId, Root, Selector};
+use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Place, Reg, Root as PlaceRoot, Symbol, Type};
+use bpvm_object::{ClassId, Field, FunctionId, Property, Root, Selector};
 use hashbrown::HashMap;
 pub use linked::{Callee, Linked};
 
@@ -36,7 +37,7 @@ pub struct CodeCache {
     /// Functions with no receiver, by id, and by name and origin.
     top_level: Vec<Option<Entry>>,
     named: Vec<Option<Entry>>,
-    /// Whether any descendant of a class overrides a method.
+    /// Whether any descendant of a class overrides a method, or changes a folded constant.
     overridden: HashMap<(ClassId, Name), bool>,
     /// The one read-only copy of each `const`.
     constants: HashMap<Name, Root>,
@@ -131,12 +132,17 @@ impl Machine {
     /// Whether a method does anything that depends on which descendant `self` is.
     fn gains_from_exact_class(&self, function: FunctionId) -> bool {
         let function = self.heap.schema().function(function);
-        let calls_self = |instr: &Instr| match instr {
+        let Some(Type::Object(class)) = function.receiver.as_ref().map(|receiver| &receiver.ty) else { return false };
+        let schema = self.heap.schema();
+        let structure = schema.class(schema.class_id(class).expect("the class is declared")).structure();
+        let gains = |instr: &Instr| match instr {
+            Instr::Load { place: Place { root: PlaceRoot::Property { object: Reg(0), name }, .. }, .. } => {
+                structure.find_property(name).is_some_and(Property::is_constant)
+            }
             Instr::Call { callee: Called::Method(_) | Called::Super { .. }, arguments, .. } => arguments[0] == Reg(0),
             _ => false,
         };
-        function.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)))
-            && function.code.as_ref().is_some_and(|code| code.instrs.iter().any(calls_self))
+        function.code.as_ref().is_some_and(|code| code.instrs.iter().any(gains))
     }
 }
 

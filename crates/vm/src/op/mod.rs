@@ -157,6 +157,8 @@ ops! {
         /// Rust fields that are narrower than a register.
         LoadFieldF32 { dst: Out, field: Field }
         LoadFieldNarrow { width: IntWidth, dst: Out, field: Field }
+        /// Reads a word of a `@fold` property through the fold table of the object's class.
+        LoadFolded { dst: Out, object: Receiver, slot: u32, offset: u32 }
         /// `a` and a property.
         AddFloatField { dst: Out, a: In, field: Field }
         SubFloatField { dst: Out, a: In, field: Field }
@@ -165,8 +167,9 @@ ops! {
         LoadElementBool { dst: Out, element: Element }
         LoadElements { dst: Outs, element: Element }
 
-        /// An address for the `…At` instruction that follows. With `writes`, it fails on a read-only container.
+        /// An address for the `…At` instruction that follows. With `writes`, it fails on what is read-only.
         FieldAddress { dst: Out, object: Receiver }
+        FoldedAddress { writes: bool, dst: Out, object: Receiver, slot: u32 }
         ElementAddress { writes: bool, dst: Out, element: Element }
         EntryAddress { writes: bool, dst: Out, map: In, key: Ins }
     }

@@ -101,11 +101,20 @@ impl Lowering<'_> {
         if exact.is_none_or(|class| self.heap().class(class).is_actor) {
             self.push_routine(None, &[object], Arc::new(library::admit), true);
         }
+        let candidates = if exact.is_some() { 1 } else { usize::MAX };
+        let is_owner = self.heap().schema().family(declared).take(candidates).any(|class| !class.components.is_empty());
+        let done = is_owner.then(|| self.ir.new_label());
+        if let Some(done) = done {
+            self.native(None, &[object], Arc::new(library::assemble));
+            // A component may have destroyed its owner, whose body is then no longer safe to use.
+            self.push(Op::JumpGone { when: true, src: object.input(), to: Branch::to_label(done) });
+        }
         let schema = self.heap().schema();
         let construct = exact.and_then(|class| schema.find_method(class, hooks::CONSTRUCT));
         if !construct.is_some_and(|construct| does_nothing(schema.function(construct))) {
             self.call_method(None, &hooks::CONSTRUCT.into(), receiver, exact, vec![object])?;
         }
+        done.into_iter().for_each(|label| self.push(Op::Label { label }));
         self.copy(dst, object);
         Ok(())
     }
@@ -193,14 +202,7 @@ impl Lowering<'_> {
     fn is_overridden(&mut self, class: ClassId, name: &Name) -> bool {
         let heap = &self.machine.heap;
         *self.machine.code.overridden.entry((class, name.clone())).or_insert_with(|| {
-            let mut pending = heap.class(class).children().to_vec();
-            while let Some(descendant) = pending.pop().map(|class| heap.class(class)) {
-                if descendant.own_function(name).is_some() {
-                    return true;
-                }
-                pending.extend(descendant.children());
-            }
-            false
+            heap.schema().family(class).skip(1).any(|descendant| descendant.own_function(name).is_some())
         })
     }
 

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod calls;
+mod folded;
 mod places;
 mod values;
 

@@ -12,9 +12,10 @@ use crate::{Error, library};
 
 /// Memory that holds values as registers do.
 #[derive(Clone, Copy)]
-enum Memory {
+pub(super) enum Memory {
     Global(usize),
     Field(Receiver),
+    Folded { object: Receiver, slot: u32 },
     Element { array: In, index: In, stride: u32 },
     Entry { map: In, key: Ins },
 }
@@ -45,11 +46,16 @@ impl Lowering<'_> {
                 let (name, fields) = (name.clone(), fields.clone());
                 self.routine(Some(dst), &[self.var(class)], move |args| {
                     let (heap, class) = (args.heap(), library::class(args, 0));
+                    if let Some(component) = heap.class(class).component(&name) {
+                        return Ok(Value::Class(component));
+                    }
                     Ok(heap.deep_copy(heap.defaults(class).get_path(property(heap, class, &name)?, &fields)?)?)
                 });
             }
             Root::Property { object, ref name } => {
-                self.load_property(dst, self.var(object), self.receiver(object), name, fields)
+                if !self.load_folded(dst, object, name, fields)? {
+                    self.load_property(dst, self.var(object), self.receiver(object), name, fields);
+                }
             }
             _ => {
                 let (memory, ty) = self.memory(&place.root);
@@ -87,6 +93,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_property(&mut self, object: Var, receiver: Receiver, name: &Name, fields: &[Name], src: Var) {
+        if let Some((_, memory, offset)) = self.folded(object, receiver, name, fields) {
+            return self.store_to(memory, offset, src);
+        }
         if let Some((offset, storage)) = self.property_place(object, name, fields) {
             return self.store_field(Field { object: receiver, offset }, storage, src);
         }
@@ -129,7 +138,7 @@ impl Lowering<'_> {
     /// Walks the chain to a property. It gives no offset if the value has to be reached by reflection.
     fn property_place(&self, object: Var, name: &str, mut fields: &[Name]) -> Option<(u32, Storage)> {
         let &Kind::Object(class) = self.kind(object) else { return None };
-        let property = self.heap().class(class).structure().find_property(name)?;
+        let property = self.heap().class(class).structure().find_property(name).filter(|it| !it.is_constant())?;
         let (mut offset, mut storage, mut ty) = (property.offset, property.storage, property.ty);
         while let (Storage::Struct(stored), [name, rest @ ..]) = (storage, fields) {
             let mut declared = self.heap().type_info(ty).structure().own_properties().iter().zip(stored);
@@ -173,7 +182,7 @@ impl Lowering<'_> {
     }
 
     /// The offset and type of a path of fields.
-    fn path(&self, ty: TypeId, fields: &[Name]) -> (u32, TypeId) {
+    pub(super) fn path(&self, ty: TypeId, fields: &[Name]) -> (u32, TypeId) {
         fields.iter().fold((0, ty), |(offset, ty), name| {
             let field = self.heap().type_info(ty).structure().own_property(name).expect("a path names fields");
             (offset + field.offset as u32, field.ty)
@@ -209,7 +218,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn load_from(&mut self, var: Var, memory: Memory, offset: u32) {
+    pub(super) fn load_from(&mut self, var: Var, memory: Memory, offset: u32) {
         let (dst, width) = (var.output(), self.width(var.ty));
         let op = match (memory, width) {
             (Memory::Global(address), Width::Word | Width::Reference) => {
@@ -217,6 +226,9 @@ impl Lowering<'_> {
             }
             (Memory::Field(object), Width::Word | Width::Reference) => {
                 Op::LoadField { dst, field: Field { object, offset } }
+            }
+            (Memory::Folded { object, slot }, Width::Word | Width::Reference) => {
+                Op::LoadFolded { dst, object, slot, offset }
             }
             (Memory::Field(object), Width::Bool) => Op::LoadFieldBool { dst, field: Field { object, offset } },
             (Memory::Field(object), Width::Vec3) => {
@@ -275,6 +287,7 @@ impl Lowering<'_> {
         self.push(match memory {
             Memory::Global(address) => Op::Const { dst, value: address as u64 },
             Memory::Field(object) => Op::FieldAddress { dst, object },
+            Memory::Folded { object, slot } => Op::FoldedAddress { writes, dst, object, slot },
             Memory::Element { array, index, stride } => {
                 Op::ElementAddress { writes, dst, element: Element { array, index, stride, offset: 0 } }
             }

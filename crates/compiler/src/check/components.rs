@@ -1,0 +1,93 @@
+//! Components in expressions. A component's type is the class that its line names, so `hero.idle` and `hero.walk` are
+//! alike wherever a type matters. What its placement adds, which is `dynamic` properties and overridden components,
+//! is found from the expression: a path of components, or a local that took its type from one.
+
+use bpvm_bytecode::{Constant, FoldRule, PropertyFlags, Span};
+use bpvm_grammar::ast;
+
+use super::{Checker, Typed, error};
+use crate::model::{ClassId, Definition, Holder, PlacementId, Variable, VariableId, VariableKind};
+use crate::tree::ExprKind;
+use crate::types::{Ty, TyKind};
+use crate::{Code, with_stack};
+
+impl<'a> Checker<'a, '_> {
+    /// Declares the read-only property that holds a component.
+    pub(super) fn declare_component(
+        &mut self,
+        owner: ClassId,
+        name: ast::Name<'a>,
+        class: ast::Name<'a>,
+    ) -> VariableId {
+        let variable = Variable {
+            ty: self.named_class(class).map_or(Ty::ERROR, |class| self.model.intern(TyKind::Object(class))),
+            value: Some(Constant::None),
+            flags: PropertyFlags { read_only: true, component: true, ..PropertyFlags::default() },
+            ..Variable::new(self.head(name), VariableKind::Property(owner))
+        };
+        let id = self.add_variable(variable, None);
+        self.model[owner].properties.push(id);
+        id
+    }
+
+    /// `owner.property`, as the class that the owner places there.
+    pub(super) fn component(&mut self, owner: Typed<'a>, property: VariableId, span: Span) -> Typed<'a> {
+        let read =
+            self.node(ExprKind::Property { object: owner, property, stored: true }, self.model[property].ty, span);
+        self.narrow(read, TyKind::Object)
+    }
+
+    /// `Owner.property`, which is the class that is generated for the component.
+    pub(super) fn component_class(&mut self, owner: Typed<'a>, property: VariableId, span: Span) -> Typed<'a> {
+        let TyKind::Object(declared) = self.model.types[self.model[property].ty] else { return self.invalid(span) };
+        let ty = self.model.intern(TyKind::Class(declared));
+        self.narrow(self.node(ExprKind::Default { class: owner, property }, ty, span), TyKind::Class)
+    }
+
+    /// The most that is known of an object or a class value.
+    pub(super) fn holder_of(&self, value: Typed<'a>) -> Holder {
+        self.placement_of(value).map(Holder::Placement).unwrap_or(match self.model.types[value.ty] {
+            TyKind::Object(class) | TyKind::Class(class) => Holder::Class(class),
+            _ => Holder::Class(ClassId::OBJECT),
+        })
+    }
+
+    pub(super) fn placement_of(&self, value: Typed<'a>) -> Option<PlacementId> {
+        match value.kind {
+            ExprKind::Local(id) => self.scope.placements.get(&id).copied(),
+            ExprKind::Property { object: owner, property, .. } | ExprKind::Default { class: owner, property }
+                if self.model[property].flags.component =>
+            {
+                self.placement_in(with_stack(|| self.holder_of(owner)), property)
+            }
+            ExprKind::Cast(inner) => self.placement_of(inner).filter(|&placed| {
+                self.model.owner_of(value.ty).is_none_or(|own| own == Definition::Class(self.model[placed].class))
+            }),
+            _ => None,
+        }
+    }
+
+    /// Refuses to give a value to a `@fold` property that is not known to be `dynamic`, and says whether it is.
+    pub(super) fn check_dynamic(&mut self, holder: Holder, property: VariableId, span: Span) -> bool {
+        let rule = self.unfolding(holder, property);
+        if rule == Some(FoldRule::Dynamic) || self.model[self.model.class_of(holder)].is_incomplete {
+            return true;
+        }
+        let (head, class) = (&self.model[property].head, &self.model.holder_head(holder).name);
+        let what = if rule.is_some() { "is set by its connection" } else { "is folded into a constant" };
+        let message = format!("cannot assign: `{}` {what}, and is not `dynamic` in `{class}`", head.name);
+        let place = if matches!(holder, Holder::Class(_)) { "a subclass or a component's" } else { "the component's" };
+        let help = format!("write `dynamic {};` in {place} settings, or remove `@fold`", head.name);
+        self.report.add(error(Code::ReadOnly, span, message).also_declared(head.span(), "declared here").help(help));
+        false
+    }
+
+    /// Gives a component the class that an `override component` names. The cast is tested, since a host can put
+    /// anything of the declared class in the property.
+    fn narrow(&mut self, read: Typed<'a>, kind: fn(ClassId) -> TyKind<'a>) -> Typed<'a> {
+        match self.placement_of(read).map(|placed| self.model.intern(kind(self.model[placed].class))) {
+            Some(ty) if ty != read.ty => self.node(ExprKind::Cast(read), ty, read.span),
+            _ => read,
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The lives of components. An object's whole tree is allocated before any of it is constructed, so a component's
+//! `construct()` can reach its owner and its siblings. Connections need nothing here: they are compiled to a method.
+
+use bpvm_bytecode::{Name, hooks};
+use bpvm_object::{ClassId, Heap, Object, PinSet, Root, Value};
+
+use crate::members::{object_in, property};
+use crate::{Error, Machine};
+
+/// Components that exist and have yet to be constructed, each after those inside it.
+#[derive(Default)]
+#[must_use]
+pub struct Unconstructed(Vec<Root>);
+
+impl Machine {
+    /// Allocates the components of these properties, and stores them in their owner. It runs no script code.
+    pub fn add_components(
+        &mut self,
+        owner: &Root,
+        components: &[(Name, ClassId)],
+        made: &mut Unconstructed,
+    ) -> Result<(), Error> {
+        let known = made.0.len();
+        self.with_room(|Machine { heap, .. }| {
+            made.0.truncate(known);
+            allocate(heap, object_in(heap, owner)?, components, made)
+        })
+    }
+
+    /// Runs `update_pins()` and `construct()` on each component that is still alive, and stops at the first failure.
+    pub fn construct_components(&mut self, components: Unconstructed) -> Result<(), Error> {
+        components.0.iter().try_for_each(|component| {
+            self.update_pins(component)?;
+            self.call_hook_if_alive(component, hooks::CONSTRUCT)
+        })
+    }
+
+    /// Does all that comes between storing the arguments of `new` and calling `construct()`, if the object lasts.
+    pub(crate) fn assemble(&mut self, owner: &Root) -> Result<(), Error> {
+        let components = object_in(&self.heap, owner)?.class().components.clone();
+        if components.is_empty() {
+            return Ok(());
+        }
+        let mut made = Unconstructed::default();
+        self.add_components(owner, &components, &mut made)?;
+        self.construct_components(made)?;
+        self.update_pins(owner)
+    }
+
+    /// Destroys each of an object's components, even if one fails, and gives the first failure.
+    pub(crate) fn destroy_components(&mut self, owner: &Root) -> Result<(), Error> {
+        let (heap, mut living) = (&self.heap, Vec::new());
+        let owner = object_in(heap, owner)?;
+        for (name, _) in &owner.class().components {
+            let component = owner.block()?.get(property(heap, owner.class().id, name)?)?;
+            living.push(heap.root(&component)?);
+        }
+        let mut result = Ok(());
+        for component in &living {
+            if !self.heap.get(component).is_none() {
+                result = result.and(self.destroy(component));
+            }
+        }
+        result
+    }
+
+    pub(crate) fn call_hook_if_alive(&mut self, object: &Root, name: &str) -> Result<(), Error> {
+        if self.heap.get(object).is_none() { Ok(()) } else { self.call_hook(object, name) }
+    }
+
+    fn update_pins(&mut self, object: &Root) -> Result<(), Error> {
+        let is_needed = object_in(&self.heap, object).is_ok_and(|object| object.class().has_connections);
+        if is_needed { self.call_hook_if_alive(object, hooks::UPDATE_PINS) } else { Ok(()) }
+    }
+}
+
+/// The compiler limits how deeply components nest.
+fn allocate(
+    heap: &Heap,
+    owner: Object<'_>,
+    components: &[(Name, ClassId)],
+    made: &mut Unconstructed,
+) -> Result<(), Error> {
+    for &(ref name, class) in components {
+        let component = Object::new(heap, class, PinSet::default())?;
+        component.block()?.set(property(heap, class, hooks::OWNER)?, &Value::Object(owner))?;
+        allocate(heap, component, &component.class().components, made)?;
+        owner.block()?.set(property(heap, owner.class().id, name)?, &Value::Object(component))?;
+        made.0.push(heap.root(&Value::Object(component))?);
+    }
+    Ok(())
+}
