@@ -114,7 +114,9 @@ impl<'h> Mapping<'h> {
             steps.push(builder.step(owner, place, old));
             owners.push(owner.cloned());
         }
-        unclaimed.iter_mut().for_each(|old| _ = old.take_if(|old| is_globals && plan.options.fresh_globals.contains(&old.name)));
+        unclaimed
+            .iter_mut()
+            .for_each(|old| _ = old.take_if(|old| is_globals && plan.options.fresh_globals.contains(&old.name)));
         let removed = builder.removed(unclaimed, |old| old.name.clone());
         Ok(Self {
             active: Vec::new(),

@@ -73,6 +73,15 @@ impl<'p> Declarations<'p> {
         found.ok_or_else(|| format!("`{owner}` has no property `{name}`"))
     }
 
+    /// What a class value gives under a property's name, which for a component is a class.
+    pub fn default_type(&self, owner: &Type, name: &str) -> Checked<Type> {
+        let holds_component = |declarer| self.properties.get(&(declarer, name)).map(|def| def.flags.component);
+        Ok(match self.member_type(owner, name)? {
+            Type::Object(class) if self.search(owner, holds_component) == Some(true) => Type::Class(class),
+            other => other,
+        })
+    }
+
     pub fn method<'s>(&'s self, owner: &Type, name: &'s str) -> Checked<&'s Function> {
         let found = self.search(owner, |declarer| self.methods.get(&(declarer, name)).copied());
         found.ok_or_else(|| format!("`{owner}` has no method `{name}`"))

@@ -212,7 +212,7 @@ impl<'v> Operands<'v> {
             Root::Property { object, ref name } => {
                 declarations.member_type(self.input_if(object, library::is_object)?, name)?
             }
-            Root::Default { class, ref name } => declarations.member_type(&self.instance_type(class)?, name)?,
+            Root::Default { class, ref name } => declarations.default_type(&self.instance_type(class)?, name)?,
             Root::Element { array, index } => {
                 self.read(index, &Type::Int)?;
                 array_of(self.input(array)?)?.clone()

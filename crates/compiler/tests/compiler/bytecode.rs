@@ -14,6 +14,26 @@ macro_rules! listings {
 }
 
 listings! {
+connections: "class Blend extends Component { @fold var curve = 1.0; @fold @pin var alpha = 0.5; }
+class Graph extends Component {
+    component blend: Blend { connect alpha = blend.curve; }
+}
+class Hero {
+    var speed = 4.0;
+    component walk: Blend { connect alpha = speed / 8.0; }
+    component graph: Graph;
+}
+class Sprinter extends Hero {
+    connect walk.alpha = 1;
+}"
+components: "class Blend extends Component { @fold var curve = 1.0; }
+class Fancy extends Blend { }
+class Hero { component aim: Blend { dynamic curve; } }
+class Dancer extends Hero { override component aim: Fancy; }
+fn bend(hero: Hero, dancer: Dancer) {
+    hero.aim.curve = Hero.aim.curve;
+    print(dancer.aim);
+}"
 arithmetic: "fn mix(n: int, x: float) -> float {
     let bits = ~n & 0xFF << 2;
     return -x + bits % 3 * 2;

@@ -62,9 +62,8 @@ fn example(code: Code) -> (&'static str, Compilation) {
         Code::StrayCharacter => "const PRICE = 3 $ 4;",
         Code::BadLiteral => "const BIG = 9223372036854775808;\nconst TEXT = \"\\q\";",
         Code::Limit => "const ZEROS = [0; 10_000_000];",
-        Code::Unsupported => {
-            "class Hero {\n    event died();\n    @fold var speed = 1;\n    component idle: Object;\n}\nasync fn wait() { await delay(1.0); }"
-        }
+        Code::Unsupported => "class Hero {\n    event died();\n}\nasync fn wait() { await delay(1.0); }",
+        Code::Component => "class Sword { }\nclass Hero { component sword: Sword; }",
         Code::Duplicate => {
             "class Base { var hp = 1; }\nclass Boss extends Base { var hp = 2; }\nfn Base() { }\nenum int { A }"
         }

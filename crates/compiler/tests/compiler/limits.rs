@@ -23,6 +23,29 @@ fn inheritance_depth() {
 }
 
 #[test]
+fn components_in_an_object() {
+    let wide = |n: usize| {
+        let parts = |count, class| repeat(count, |i| format!("component {class}{i}: {class};"));
+        format!(
+            "class P extends Component {{ }} class Q extends Component {{ {} }} class A {{ {} {} }} class B extends A {{ }}",
+            parts(99, "P"),
+            parts(n / 100, "Q"),
+            parts(n % 100, "P")
+        )
+    };
+    assert_limit(10_000, "10000 components", wide);
+    let doubling = |new, old| format!("class C{new} extends Component {{ component a: C{old}; component b: C{old}; }}");
+    assert_refused(&ladder(100, "class C0 extends Component { }", doubling), "10000 components");
+}
+
+#[test]
+fn nested_components() {
+    let nest = |new, old| format!("class C{new} extends Component {{ component inner: C{old}; }}");
+    assert_limit(32, "32 nested", |n| ladder(n, "class C0 extends Component { }", nest));
+    assert_refused(&ladder(5_000, "class C0 extends Component { }", nest), "32 nested");
+}
+
+#[test]
 fn struct_and_instance_size() {
     let structs = |n| {
         ladder(n, "struct S0 { var n: int; }", |new, old| format!("struct S{new} {{ var a: S{old}; var b: S{old}; }}"))

@@ -1,6 +1,7 @@
 //! The compiler's tests, which need no VM: they look at diagnostics and bytecode.
 
 mod bytecode;
+mod components;
 mod declarations;
 mod diagnostics;
 mod host;
