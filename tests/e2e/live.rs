@@ -23,7 +23,7 @@ impl Live {
         let pair = native_pty_system().openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_bps"));
         command.args(args);
-        command.cwd(sandbox.path(""));
+        command.cwd(sandbox.path());
         command.env_clear();
         for (name, value) in [("TERM", "xterm"), ("BPS_HISTORY", "history")].iter().chain(variables) {
             command.env(name, value);

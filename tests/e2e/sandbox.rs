@@ -38,12 +38,8 @@ impl Sandbox {
         sandbox
     }
 
-    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(relative)
-    }
-
     pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
-        let path = self.path(path);
+        let path = self.0.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
     }

@@ -30,7 +30,7 @@ fn every_way_of_saving_is_one_reload() {
 
     for (count, word) in [(3, "renamed"), (4, "renamed again")] {
         sandbox.write("case.tmp", saying(word));
-        fs::rename(sandbox.path("case.tmp"), sandbox.path(PROGRAM)).unwrap();
+        fs::rename(sandbox.path().join("case.tmp"), sandbox.path().join(PROGRAM)).unwrap();
         run.expect(&format!("said {count} {word}"));
     }
 
@@ -39,7 +39,7 @@ fn every_way_of_saving_is_one_reload() {
     sandbox.write(PROGRAM, saying("truncated"));
     assert!(!run.expect("said 5 truncated").contains("removed"));
 
-    fs::rename(sandbox.path(PROGRAM), sandbox.path("case.bak")).unwrap();
+    fs::rename(sandbox.path().join(PROGRAM), sandbox.path().join("case.bak")).unwrap();
     thread::sleep(Duration::from_millis(300));
     sandbox.write(PROGRAM, saying("moved away"));
     assert!(!run.expect("said 6 moved away").contains("error"));
