@@ -29,7 +29,8 @@ macro_rules! cases {
     ($($name:ident $(with $setting:ident: $value:expr)? => $source:literal)*) => {$(
         #[test]
         fn $name() {
-            insta::assert_snapshot!(listing($source, Config { $($setting: $value,)? ..Config::default() }));
+            let text = listing($source, Config { $($setting: $value,)? ..Config::default() });
+            insta::assert_snapshot!(text);
         }
     )*};
 }
