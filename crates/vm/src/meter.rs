@@ -8,8 +8,8 @@ use bpvm_object::{Heap, Patience};
 
 use crate::{Error, ErrorKind};
 
-/// The units between two looks at the interrupt flag.
-const SLICE: u64 = 4096;
+/// The units between two looks at the interrupt flag, and so between two returns to the interpreter's driver.
+const SLICE: u64 = 512;
 
 /// Stops a running script from any thread.
 #[derive(Clone, Debug, Default)]

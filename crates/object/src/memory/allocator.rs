@@ -97,6 +97,12 @@ impl Allocator {
         Ok(cell)
     }
 
+    /// Whether [`Allocator::cell`] has one of this size ready.
+    #[inline(always)]
+    pub fn has_cell(&self, size: usize) -> bool {
+        self.free_cells.0.get(size / WORD).is_some_and(|list| !list.get().is_null())
+    }
+
     /// Uninitialized memory, to be given back to [`Allocator::free_buffer`] with the same layout.
     #[inline]
     pub fn buffer(&self, layout: Layout) -> Result<NonNull<u8>, OutOfMemory> {

@@ -154,6 +154,16 @@ impl Heap {
         }
     }
 
+    /// Whether [`Heap::shade`] would do anything.
+    ///
+    /// # Safety
+    /// `word` is a reference.
+    #[inline(always)]
+    pub unsafe fn needs_shading(&self, word: u64) -> bool {
+        // SAFETY: the caller's promise.
+        self.is_marking() && word != 0 && unsafe { cell::header(word) }.color.get() & EPOCH != self.collector.epoch
+    }
+
     /// The barrier for a value or body, whose references are at these word positions.
     ///
     /// # Safety

@@ -73,6 +73,21 @@ impl<'h> Object<'h> {
         Ok(Self(Handle { heap, word }))
     }
 
+    /// [`Object::new_plain`], if it can be done with no call and no collection is due.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline(always)]
+    pub unsafe fn new_at_once(heap: &'h Heap, class: &Class, pins: PinSet) -> Option<Self> {
+        // SAFETY: the caller's promise. A plain instance is a small number of whole words.
+        unsafe {
+            std::hint::assert_unchecked(class.structure.size <= SMALL && class.structure.size.is_multiple_of(WORD));
+            let is_ready =
+                !heap.collection_is_due() && heap.allocator.has_cell(size_of::<Slot>() + class.structure.size);
+            if is_ready { Self::new_plain(heap, class, pins).ok() } else { None }
+        }
+    }
+
     /// # Safety
     /// `word` is an object of this heap, other than `none`.
     #[inline]

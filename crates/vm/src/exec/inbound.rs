@@ -9,10 +9,10 @@ use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
 use bpvm_object::{Array, ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
 
-use super::registers::{Frame, array, copy_words, dispatch, owner_of, read_value, write_value};
+use super::registers::{Frame, array, copy_words, dispatch, header, owner_of, read_value, write_value};
 use crate::link::{Callee, Linked};
 use crate::members::widen;
-use crate::op::{Entry, HEADER};
+use crate::op::{Entry, HEADER, In};
 use crate::{Error, ErrorKind, Machine};
 
 /// What to call.
@@ -187,9 +187,12 @@ impl Machine {
     /// # Safety
     /// `object` is an object of this machine.
     #[inline(always)]
-    unsafe fn method_code(&mut self, object: u64, selector: Selector) -> Result<Entry, Error> {
+    pub(super) unsafe fn method_code(&mut self, object: u64, selector: Selector) -> Result<Entry, Error> {
         // SAFETY: the caller's promise.
-        unsafe { dispatch(object, selector).map_or_else(|| self.link_virtual(object, selector), Ok) }
+        unsafe {
+            dispatch(object, selector)
+                .map_or_else(|| self.link_method(Object::from_word(&self.heap, object).class().id, selector), Ok)
+        }
     }
 
     /// Runs a function to its end, and puts the stack back as it was whatever happens.
@@ -205,7 +208,10 @@ impl Machine {
         // SAFETY: the caller's promise.
         let outer = unsafe { self.stack.push_entry(frame) }?;
         // SAFETY: the frame is whole. Rust code runs only at recorded stops, so a panic leaves every frame as mapped.
-        let result = panic::catch_unwind(AssertUnwindSafe(|| unsafe { self.interpret(callee.entry(), frame) }));
+        let result = panic::catch_unwind(AssertUnwindSafe(|| unsafe {
+            let entry = self.within_depth(callee.entry(), frame.int(In(header::LEVELS_LEFT)))?;
+            self.interpret(entry, frame)
+        }));
         let result = result.unwrap_or_else(|payload| Err(self.traced(panicked(payload))));
         self.stack.pop_entry(outer);
         result

@@ -10,9 +10,15 @@
 //! 4. The address of an element, an entry or a body is never in a register at a safepoint.
 //! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it.
 
+mod cpu;
+mod dispatch;
+mod driver;
+mod handlers;
 pub mod inbound;
-mod interpret;
 pub mod outbound;
 mod registers;
-mod slow;
 pub mod stack;
+mod trap;
+
+pub use cpu::Handler;
+pub use handlers::handler_for;

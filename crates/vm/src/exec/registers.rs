@@ -9,7 +9,9 @@ use bpvm_object::raw::{self, ArrayCell, Slot};
 use bpvm_object::{Fault, Heap, Selector, TypeId, Value};
 
 use crate::link::Linked;
-use crate::op::{Address, In, In3, Ins, Op, Out, Out3, Outs};
+use crate::op::{Address, Entry, In, In3, Ins, Op, Out, Out3, Outs};
+
+const SMALL_WORDS: usize = 4;
 
 /// The registers of one call.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -41,6 +43,8 @@ macro_rules! trusting {
     )*};
 }
 
+pub(super) use trusting;
+
 impl Frame {
     trusting! {
         fn at(self, register: u32) -> NonNull<u64> { self.0.add(register as usize) }
@@ -55,6 +59,8 @@ impl Frame {
         fn set_bool(self, dst: Out, value: bool) { self.set(dst, value.into()) }
         fn set_float(self, dst: Out, value: f64) { self.at(dst.0).cast().write(value) }
         fn set_vec3(self, dst: Out3, axes: [f64; 3]) { self.at(dst.0).cast().write(axes) }
+        /// Copies to the heap.
+        fn spill(self, src: Ins, target: NonNull<u64>) { copy_words(self.at(src.0).as_ptr(), target.as_ptr(), src.1 as usize) }
         /// Copies from the heap.
         fn fill(self, dst: Outs, source: NonNull<u64>) { copy_words(source.as_ptr(), self.at(dst.0).as_ptr(), dst.1 as usize) }
     }
@@ -68,15 +74,21 @@ trusting! {
 
     /// Copies upward, so the target may overlap the source only from below.
     fn copy_words(source: *const u64, target: *mut u64, count: usize) {
-        for word in 0..count {
-            target.add(word).write(source.add(word).read_volatile());
+        let copy = |word: usize| target.add(word).write(source.add(word).read_volatile());
+        // Spelled out, because most values are this small and an unrolled loop is slow to start.
+        for word in 0..SMALL_WORDS {
+            if word >= count {
+                return;
+            }
+            copy(word);
         }
+        (SMALL_WORDS..count).for_each(copy);
     }
 
     fn array<'a>(word: u64) -> &'a ArrayCell { raw::cell(word) }
 
     /// The entry point that an object's class has on record for a method.
-    fn dispatch(object: u64, selector: Selector) -> Option<Address<Op>> {
+    fn dispatch(object: u64, selector: Selector) -> Option<Entry> {
         // Nothing holds the table borrowed while code runs.
         let table = &*raw::cell::<Slot>(object).class().dispatch.as_ptr();
         table.get(selector.0 as usize).filter(|&&entry| entry != 0).map(|&entry| Address::from_word(entry))
@@ -91,8 +103,8 @@ trusting! {
     }
 
     /// The function that starts at an entry point.
-    fn owner_of(entry: Address<Op>) -> Address<Linked> {
-        match *entry.pointer().sub(1) {
+    fn owner_of(entry: Entry) -> Address<Linked> {
+        match (*entry.pointer().sub(1)).op {
             Op::Header { owner } => owner,
             _ => std::hint::unreachable_unchecked(),
         }

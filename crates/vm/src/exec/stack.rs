@@ -8,8 +8,9 @@ use std::ptr::NonNull;
 
 use bpvm_object::Effort;
 
+use super::cpu::Pause;
 use super::registers::{Frame, header};
-use crate::op::{Address, HEADER, In, Op, Out};
+use crate::op::{Address, HEADER, In, Instruction, Op, Out};
 use crate::{Error, ErrorKind, Machine};
 
 /// The words that any frame may use, its callees' arguments included, without an [`Op::Reserve`].
@@ -18,14 +19,15 @@ pub const UNCHECKED_WORDS: u32 = 4096;
 const WORDS_PER_LEVEL: usize = 256;
 const WORDS: std::ops::RangeInclusive<usize> = 1 << 23..=1 << 27;
 
-/// A call from Rust pretends to come from the first of these, so that it returns to the second.
-static FROM_RUST: [Op; 2] = [Op::Exit {}; 2];
-
 pub struct Stack {
     memory: NonNull<[u64]>,
     /// The highest start of a frame.
     pub(super) limit: Frame,
     call_depth: usize,
+    /// A call from Rust pretends to come from the first of these, so that it returns to the second.
+    from_rust: Vec<Instruction>,
+    /// What the last handler asked of the driver.
+    pub(super) pause: Pause,
     /// The innermost script frame, as of the last time that it let Rust code run.
     pub(super) stop: Stop,
     /// How many calls from Rust are under way.
@@ -36,7 +38,7 @@ pub struct Stack {
 #[derive(Clone, Copy)]
 pub struct Stop {
     /// Null if no script is running.
-    pub op: Address<Op>,
+    pub op: Address<Instruction>,
     pub frame: Frame,
     /// Where the unused part of the stack begins.
     pub free: Frame,
@@ -53,7 +55,9 @@ impl Stack {
         // SAFETY: the offset is inside the block.
         let limit = Frame(unsafe { base.0.add(words - 2 * UNCHECKED_WORDS as usize) });
         let call_depth = call_depth.min(u32::MAX as usize);
-        Self { memory, limit, call_depth, stop: Stop { op: Address::NULL, frame: base, free: base }, nesting: 0 }
+        let (from_rust, stop) =
+            (vec![Instruction::new(Op::Exit {}); 2], Stop { op: Address::NULL, frame: base, free: base });
+        Self { memory, limit, call_depth, from_rust, pause: Pause::Continue, stop, nesting: 0 }
     }
 
     /// Whether a frame can be this many words long.
@@ -85,7 +89,7 @@ impl Stack {
                 if self.nesting == 0 { self.call_depth as u64 } else { outer.frame.word(In(header::LEVELS_LEFT)) };
             frame.set(Out(header::LEVELS_LEFT), left.checked_sub(1).ok_or_else(|| self.too_deep())?);
             frame.0.sub(1).write(outer.op.word() as u64);
-            frame.set(Out(header::CALL), Address::of(FROM_RUST.as_ptr()).word() as u64);
+            frame.set(Out(header::CALL), Address::of(self.from_rust.as_ptr()).word() as u64);
             frame.set(Out(header::CALLER), Address::of(outer.frame.0.as_ptr()).word() as u64);
             frame.set(Out(header::RESULT), Address::of(frame.at(HEADER).as_ptr()).word() as u64);
         }
@@ -113,14 +117,14 @@ impl Stack {
     }
 
     /// Every script frame and the instruction that it is stopped at, innermost first.
-    fn frames(&self) -> impl Iterator<Item = (Address<Op>, Frame)> {
-        let running = |stop: (Address<Op>, Frame)| (stop.0 != Address::NULL).then_some(stop);
+    fn frames(&self) -> impl Iterator<Item = (Address<Instruction>, Frame)> {
+        let running = |stop: (Address<Instruction>, Frame)| (stop.0 != Address::NULL).then_some(stop);
         std::iter::successors(running((self.stop.op, self.stop.frame)), move |&(_, frame)| {
             // SAFETY: the frame is under way, so its header is whole, and a call from Rust has its word before that.
             unsafe {
                 let call = Address::from_word(frame.word(In(header::CALL)) as usize);
                 let caller = Address::<u64>::from_word(frame.word(In(header::CALLER)) as usize);
-                let from_rust = call == Address::of(FROM_RUST.as_ptr());
+                let from_rust = call == Address::of(self.from_rust.as_ptr());
                 let call = if from_rust { Address::from_word(frame.0.sub(1).read() as usize) } else { call };
                 running((call, Frame(NonNull::new_unchecked(caller.pointer()))))
             }

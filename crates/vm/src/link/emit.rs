@@ -13,7 +13,7 @@ use super::ir::{Extra, Home, Ir, Node, Site, Var};
 use super::linked::LiveReference;
 use super::liveness::Liveness;
 use crate::exec::stack::UNCHECKED_WORDS;
-use crate::op::{Address, Effect, HEADER, Op, Part, Routine, Top, Typed};
+use crate::op::{Address, Effect, HEADER, Instruction, Op, Part, Routine, Top, Typed};
 
 /// The time for which a group needs its registers. Instruction `n` reads at `2n` and writes at `2n + 1`.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ pub fn emit(mut ir: Ir) -> Linked {
     for (position, node) in nodes.iter_mut().enumerate() {
         node.op.visit(&mut |part| match part {
             Part::Branch(branch) => {
-                branch.to = (branch.to + prologue as i32 - position as i32) * size_of::<Op>() as i32
+                branch.to = (branch.to + prologue as i32 - position as i32) * size_of::<Instruction>() as i32
             }
             Part::Top(slot) => *slot = Top(top),
             Part::Registers(..) => {}
@@ -86,7 +86,8 @@ pub fn emit(mut ir: Ir) -> Linked {
         result: ir.result,
         argument_words: ir.argument_words,
         does_nothing: ir.does_nothing,
-        ops: nodes.iter().map(|node| Cell::new(node.op)).collect(),
+        inlining: ir.inlining,
+        ops: nodes.iter().map(|node| Cell::new(Instruction::new(node.op))).collect(),
         sites: nodes.iter().map(|node| (node.site, node.arithmetic_site)).collect(),
         scopes: ir.scopes,
         references,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::Function;
-use bpvm_object::{Root, TypeId};
+use bpvm_object::{FunctionId, Root, TypeId};
 
 use super::Callee;
 use crate::NativeFunction;
@@ -25,6 +25,7 @@ pub struct Ir {
     /// The words of the receiver and the parameters, which follow the header.
     pub argument_words: u32,
     pub does_nothing: bool,
+    pub inlining: Option<FunctionId>,
 }
 
 pub struct Node {
@@ -102,9 +103,20 @@ pub struct Count {
 impl Ir {
     pub fn new() -> Self {
         let header = (0..HEADER).map(|group| Word { group, is_reference: false, home: Home::Fixed });
-        let (nodes, scopes, roots, params) = Default::default();
+        let (nodes, scopes, roots, params, inlining) = Default::default();
         let words = header.collect();
-        Self { nodes, words, labels: 0, scopes, roots, params, result: None, argument_words: 0, does_nothing: false }
+        Self {
+            nodes,
+            words,
+            labels: 0,
+            scopes,
+            roots,
+            params,
+            inlining,
+            result: None,
+            argument_words: 0,
+            does_nothing: false,
+        }
     }
 
     pub fn new_label(&mut self) -> u32 {

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 
 use super::ir::{Scope, Site};
 use crate::TraceFrame;
-use crate::op::{Address, Entry, Op, Routine};
+use crate::op::{Address, Entry, Instruction, Op, Routine};
 
 pub struct Linked {
     pub function: Arc<Function>,
@@ -20,8 +20,10 @@ pub struct Linked {
     pub argument_words: u32,
     /// A call from Rust can skip it.
     pub does_nothing: bool,
+    /// The function, if calls were inlined in this form of it.
+    pub inlining: Option<FunctionId>,
     /// [`Op::Header`], then the code. They are cells so that a call can be given its callee.
-    pub(super) ops: Vec<Cell<Op>>,
+    pub(super) ops: Vec<Cell<Instruction>>,
     /// For each instruction, where it fails and where it overflows.
     pub(super) sites: Vec<(Site, Site)>,
     pub(super) scopes: Vec<Scope>,
@@ -55,7 +57,7 @@ impl Linked {
     }
 
     pub fn references_at(&self, position: usize) -> impl Iterator<Item = u32> {
-        debug_assert_eq!(self.ops[position].get().effect(), crate::op::Effect::Safepoint);
+        debug_assert_eq!(self.ops[position].get().op.effect(), crate::op::Effect::Safepoint);
         let holds = move |live: &&LiveReference| (live.first..=live.last).contains(&(position as u32));
         self.references.iter().filter(holds).map(|live| live.register)
     }
@@ -74,11 +76,11 @@ impl Linked {
 
     /// Gives a call its callee.
     pub fn set_entry(&self, position: usize, found: Entry) {
-        let mut op = self.ops[position].get();
+        let mut op = self.ops[position].get().op;
         if let Op::Call { entry, .. } = &mut op {
             *entry = found;
         }
-        self.ops[position].set(op);
+        self.ops[position].set(Instruction::new(op));
     }
 
     /// The calls that are under way at a site, innermost first: those that were inlined, then this function's.
@@ -94,13 +96,13 @@ impl Linked {
         self.source(site).map(|source| source.subject)
     }
 
-    pub(super) fn start(&self) -> Address<Op> {
+    pub(super) fn start(&self) -> Address<Instruction> {
         Address::of(self.ops.as_ptr().cast())
     }
 
     /// Points the header at this description, which must not move again.
     pub(super) fn settle(&self) -> Entry {
-        self.ops[0].set(Op::Header { owner: Address::of(self) });
+        self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self) }));
         self.entry()
     }
 
@@ -111,6 +113,6 @@ impl Linked {
 
 impl fmt::Display for Linked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.ops.iter().enumerate().skip(1).try_for_each(|(position, op)| writeln!(f, "{position:4} {:?}", op.get()))
+        self.ops.iter().enumerate().skip(1).try_for_each(|(position, op)| writeln!(f, "{position:4} {:?}", op.get().op))
     }
 }

@@ -20,12 +20,15 @@ use bpvm_object::{ClassId, Field, FunctionId, Property, Root, Selector};
 use hashbrown::HashMap;
 pub use linked::{Callee, Linked};
 
-use crate::op::{Address, Entry, Op};
+use crate::op::{Address, Entry, Instruction};
 use crate::{Error, Machine};
 
 /// How far the constants of a function may take the heap past its limit. Linking cannot stop to collect, because the
 /// arguments of the call that asked for it are in no stack map.
 const LINKING_ALLOWANCE: usize = 1 << 20;
+
+/// How deep inlined calls may nest.
+pub const INLINED_LEVELS: usize = 5;
 
 /// Everything that has been linked since the last edit.
 #[derive(Default)]
@@ -34,6 +37,9 @@ pub struct CodeCache {
     by_address: BTreeMap<usize, Box<Linked>>,
     /// A function, and the class of `self` if the code is only for that class.
     by_function: HashMap<(FunctionId, Option<ClassId>), Entry>,
+    /// The forms with no inlined calls, and whether one is being linked.
+    flat: HashMap<FunctionId, Entry>,
+    is_linking_flat: bool,
     /// Functions with no receiver, by id, and by name and origin.
     top_level: Vec<Option<Entry>>,
     named: Vec<Option<Entry>>,
@@ -45,10 +51,16 @@ pub struct CodeCache {
 }
 
 impl CodeCache {
+    /// A function with no receiver, if it has been linked by its name.
+    #[inline(always)]
+    pub fn named(&self, origin: Origin, selector: Selector) -> Option<Entry> {
+        *self.named.get(name_key(origin, selector))?
+    }
+
     /// The function that an instruction is in, and its position there.
-    pub fn locate(&self, op: Address<Op>) -> (&Linked, usize) {
+    pub fn locate(&self, op: Address<Instruction>) -> (&Linked, usize) {
         let (start, function) = self.by_address.range(..=op.word()).next_back().expect("the instruction is linked");
-        (function, (op.word() - start) / size_of::<Op>())
+        (function, (op.word() - start) / size_of::<Instruction>())
     }
 }
 
@@ -72,14 +84,13 @@ impl Machine {
     /// The code of a function value that has no receiver.
     #[inline]
     pub(crate) fn link_named(&mut self, origin: Origin, selector: Selector) -> Result<Entry, Error> {
-        let key = selector.0 as usize * 2 + usize::from(origin == Origin::Native);
-        if let Some(&Some(entry)) = self.code.named.get(key) {
+        if let Some(entry) = self.code.named(origin, selector) {
             return Ok(entry);
         }
         let symbol = Symbol { name: self.heap.selector_name(selector).clone(), origin };
         let function = self.heap.schema().find_function(&symbol);
         let entry = self.link(function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?, None)?;
-        *slot(&mut self.code.named, key) = Some(entry);
+        *slot(&mut self.code.named, name_key(origin, selector)) = Some(entry);
         Ok(entry)
     }
 
@@ -94,6 +105,20 @@ impl Machine {
         if self.config.cache {
             *slot(&mut self.heap.class(class).dispatch.borrow_mut(), selector.0 as usize) = entry.word();
         }
+        Ok(entry)
+    }
+
+    #[cold]
+    pub(crate) fn link_without_inlining(&mut self, function: FunctionId) -> Result<Entry, Error> {
+        if let Some(&entry) = self.code.flat.get(&function) {
+            return Ok(entry);
+        }
+        self.code.is_linking_flat = true;
+        let linked = self.build(function, None).map(Box::new);
+        self.code.is_linking_flat = false;
+        let linked = linked?;
+        let entry = self.code.by_address.entry(linked.start().word()).or_insert(linked).settle();
+        self.code.flat.insert(function, entry);
         Ok(entry)
     }
 
@@ -144,6 +169,11 @@ impl Machine {
         };
         function.code.as_ref().is_some_and(|code| code.instrs.iter().any(gains))
     }
+}
+
+#[inline(always)]
+fn name_key(origin: Origin, selector: Selector) -> usize {
+    selector.0 as usize * 2 + usize::from(origin == Origin::Native)
 }
 
 /// An entry of a table that grows as it is needed.

@@ -2,7 +2,9 @@
 
 use std::fmt::{Debug, Formatter, Result};
 
-use super::{Address, Branch, Divisor, Element, Field, In, In3, InOut, Ins, Op, Out, Out3, Outs, Receiver, Top};
+use super::{
+    Address, Branch, Divisor, Element, Field, In, In3, InOut, Ins, Instruction, Out, Out3, Outs, Receiver, Top,
+};
 
 macro_rules! listed {
     ($($ty:ty: |$this:pat_param| $($text:expr),+;)*) => {$(
@@ -25,7 +27,7 @@ listed! {
     Receiver: |Receiver { register, is_self }| "r{}{}", register, if *is_self { "" } else { "?" };
     Field: |Field { object, offset }| "{:?}.{}", object, offset;
     Element: |Element { array, index, stride, offset }| "{:?}[{:?} * {} + {}]", array, index, stride, offset;
-    Branch: |Branch { to, .. }| "{:+}", to / size_of::<Op>() as i32;
+    Branch: |Branch { to, .. }| "{:+}", to / size_of::<Instruction>() as i32;
     Top: |Top(register)| "r{}", register;
     Divisor: |divisor| "{}", divisor.value;
 }

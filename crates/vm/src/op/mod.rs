@@ -12,10 +12,19 @@ use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
 use bpvm_object::{Class, IntWidth, PinSet, Selector, TypeId};
 pub use operand::*;
 
+use crate::exec::{Handler, handler_for};
 use crate::link::Linked;
 
 /// The first instruction of a linked function.
-pub type Entry = Address<Op>;
+pub type Entry = Address<Instruction>;
+
+/// An instruction as it runs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Instruction {
+    pub handler: Handler,
+    pub op: Op,
+}
 
 /// What an instruction may do beside reading and writing its registers. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +53,7 @@ macro_rules! ops {
     ($($effect:ident { $($(#[$doc:meta])* $variant:ident { $($field:ident: $ty:ty),* })* })*) => {
         /// Fields are laid out in order, so small ones go first.
         #[derive(Clone, Copy, Debug, PartialEq)]
-        #[repr(u8, align(32))]
+        #[repr(u8)]
         pub enum Op { $($($(#[$doc])* $variant { $($field: $ty),* },)*)* }
 
         impl Op {
@@ -123,7 +132,7 @@ ops! {
         IsInstance { dst: Out, src: In, class: Address<Class> }
         /// The object if it is of the class, and otherwise `none`.
         CastObject { dst: Out, src: In, class: Address<Class> }
-        ArrayLen { dst: Out, array: In }
+        ArrayLen { dst: Out, src: In }
         MapHas { dst: Out, map: In, key: Ins }
         /// For values of one word.
         MapGet { dst: Out, map: In, key: Ins, fallback: In }
@@ -166,6 +175,7 @@ ops! {
         LoadElement { dst: Out, element: Element }
         LoadElementBool { dst: Out, element: Element }
         LoadElements { dst: Outs, element: Element }
+        MapLoad { dst: Outs, map: In, key: Ins, offset: u32 }
 
         /// An address for the `…At` instruction that follows. With `writes`, it fails on what is read-only.
         FieldAddress { dst: Out, object: Receiver }
@@ -196,21 +206,25 @@ ops! {
         StoreElement { element: Element, src: In }
         StoreElementBool { element: Element, src: In }
         StoreElementReference { element: Element, src: In }
+        /// For a value that holds no reference.
+        StoreElements { element: Element, src: Ins }
 
         StoreAt { address: In, offset: u32, src: Ins }
         StoreBoolAt { address: In, offset: u32, src: In }
         /// The barrier, for a value that is about to be overwritten.
         ShadeAt { address: In, offset: u32, ty: TypeId }
+        /// `dst` is the key and then the value. It may be read only if `found`.
+        NextEntry { found: Out, dst: Outs, map: In, cursor: InOut, stamp: In }
         /// Takes the last element off, and gives the address where it still lies.
-        Pop { dst: Out, array: In, stride: u32, ty: TypeId }
+        Pop { dst: Out, src: In, stride: u32, ty: TypeId }
     }
 
     Safepoint {
         /// For a class whose instances are a plain copy of its default object.
-        New { dst: Out, pins: PinSet, top: Top, class: Address<Class> }
-        Push { array: In, src: In, top: Top }
-        PushBool { array: In, src: In, top: Top }
-        PushMany { array: In, src: Ins, top: Top }
+        New { dst: Out, pins: PinSet, class: Address<Class> }
+        Push { array: In, src: In }
+        PushBool { array: In, src: In }
+        PushMany { array: In, src: Ins }
         MapSet { map: In, key: Ins, src: Ins, top: Top }
         Native { top: Top, routine: Address<Routine> }
 
@@ -259,11 +273,15 @@ ops! {
 
         NextInt { counter: InOut, end: In, to: Branch }
         NextIntInclusive { counter: InOut, last: In, to: Branch }
-        NextElement { dst: Out, array: In, index: InOut, to: Branch }
+        NextElement { dst: Out, src: In, index: InOut, to: Branch }
         /// For elements of any size.
-        NextElements { dst: Outs, array: In, index: InOut, stride: u32, to: Branch }
-        /// `dst` is the key and then the value.
-        NextEntry { dst: Outs, map: In, cursor: InOut, stamp: In, to: Branch }
+        NextElements { dst: Outs, src: In, index: InOut, stride: u32, to: Branch }
+    }
+}
+
+impl Instruction {
+    pub fn new(op: Op) -> Self {
+        Self { handler: handler_for(&op), op }
     }
 }
 

@@ -6,7 +6,7 @@ use bpvm_object::{TypeId, WORD};
 use super::Lowering;
 use crate::library::{self, Code};
 use crate::link::ir::Var;
-use crate::op::{Branch, In, In3, Op, Out, Top, order};
+use crate::op::{Branch, In, In3, Op, Out, order};
 
 impl Lowering<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, dst: Option<Var>, arguments: &[Var]) {
@@ -25,24 +25,24 @@ impl Lowering<'_> {
             }
             (_, None) if matches!(builtin.info().receiver, Some(Shape::Vector | Shape::Vec3)) => {}
             (Builtin::ArrayLen | Builtin::ArrayIsEmpty | Builtin::MapHas, None) => {}
-            (Builtin::ArrayLen, Some(dst)) => self.push(Op::ArrayLen { dst: dst.output(), array: input(0) }),
+            (Builtin::ArrayLen, Some(dst)) => self.push(Op::ArrayLen { dst: dst.output(), src: input(0) }),
             (Builtin::ArrayIsEmpty, Some(dst)) => {
                 let len = self.temporary(TypeId::INT);
-                self.push(Op::ArrayLen { dst: len.output(), array: input(0) });
+                self.push(Op::ArrayLen { dst: len.output(), src: input(0) });
                 self.unary(UnaryOp::Not, dst.output(), len.input());
             }
             (Builtin::ArrayPush, _) => {
-                let (array, top) = (input(0), Top::default());
+                let array = input(0);
                 self.push(match self.stride(arguments[0]) as usize {
-                    1 => Op::PushBool { array, src: input(1), top },
-                    WORD => Op::Push { array, src: input(1), top },
-                    _ => Op::PushMany { array, src: arguments[1].inputs(), top },
+                    1 => Op::PushBool { array, src: input(1) },
+                    WORD => Op::Push { array, src: input(1) },
+                    _ => Op::PushMany { array, src: arguments[1].inputs() },
                 });
             }
             (Builtin::ArrayPop, _) => {
                 let (address, stride, ty) =
                     (self.temporary(TypeId::INT), self.stride(arguments[0]), self.element_type(arguments[0]));
-                self.push(Op::Pop { dst: address.output(), array: input(0), stride, ty });
+                self.push(Op::Pop { dst: address.output(), src: input(0), stride, ty });
                 dst.into_iter().for_each(|dst| self.load_at(dst, address.input(), 0));
             }
             (Builtin::MapHas, Some(dst)) => {

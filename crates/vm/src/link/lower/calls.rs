@@ -10,16 +10,14 @@ use bpvm_bytecode::{Callee as Called, ClassOperand, Function, Name, NamedArgumen
 use bpvm_object::{ClassId, FunctionId, Kind, Object, TypeId, Value};
 
 use super::{Lowering, does_nothing};
-use crate::link::Callee;
 use crate::link::ir::{Extra, Home, Var, Word};
+use crate::link::{Callee, INLINED_LEVELS};
 use crate::op::{Address, Branch, In, Op, Outs, Receiver, Top};
 use crate::{Error, library};
 
 /// The most bytecode instructions in a function that is inlined, and in all that one function inlines.
 const INLINE_SIZE: usize = 48;
 const INLINE_BUDGET: usize = 1_000;
-/// How deep inlined calls may nest.
-const INLINE_DEPTH: usize = 5;
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, dst: Option<Var>, callee: &Called, registers: &[Reg]) -> Result<(), Error> {
@@ -80,7 +78,7 @@ impl Lowering<'_> {
         match *class {
             ClassOperand::Named(_) if self.heap().class(declared).has_plain_instances() => {
                 let class = Address::of(self.heap().class(declared));
-                self.push(Op::New { dst: object.output(), pins, top: Top::default(), class });
+                self.push(Op::New { dst: object.output(), pins, class });
             }
             ClassOperand::Named(_) => {
                 self.routine(Some(object), &[], move |args| {
@@ -208,9 +206,10 @@ impl Lowering<'_> {
 
     fn can_inline(&self, id: FunctionId) -> bool {
         let size = self.heap().schema().function(id).code.as_ref().map_or(0, |code| code.instrs.len());
-        let fits = size == 0
-            || size <= INLINE_SIZE && self.inlined + size <= INLINE_BUDGET && self.chain.len() <= INLINE_DEPTH;
-        self.machine.config.cache && fits && !self.chain.contains(&id)
+        let fits = size == 0 || size <= INLINE_SIZE && self.inlined + size <= INLINE_BUDGET;
+        // A recursive function is inlined in itself once, which halves its calls.
+        let is_shallow = self.chain.len() <= INLINED_LEVELS && !self.chain[1..].contains(&id);
+        self.machine.config.cache && !self.machine.code.is_linking_flat && fits && is_shallow
     }
 
     fn call_direct(

@@ -53,6 +53,7 @@ pub fn lower(machine: &mut Machine, id: FunctionId, exact: Option<ClassId>) -> R
     lowering.ir.result = function.result.as_ref().map(|ty| lowering.machine.heap.resolve(ty));
     lowering.ir.does_nothing = does_nothing(&function);
     lowering.body(id, arguments, exact, None)?;
+    lowering.ir.inlining = (lowering.ir.scopes.len() > 1).then_some(id);
     Ok(lowering.ir)
 }
 
@@ -175,8 +176,8 @@ impl Lowering<'_> {
                 let (dst, array, index, to) =
                     (self.var(dst), self.input(array), self.updated(index), self.branch(body));
                 self.push(match stride as usize {
-                    WORD => Op::NextElement { dst: dst.output(), array, index, to },
-                    _ => Op::NextElements { dst: dst.outputs(), array, index, stride, to },
+                    WORD => Op::NextElement { dst: dst.output(), src: array, index, to },
+                    _ => Op::NextElements { dst: dst.outputs(), src: array, index, stride, to },
                 });
             }
             Instr::BeginEntries { cursor, stamp, map } => {
@@ -185,11 +186,10 @@ impl Lowering<'_> {
             }
             Instr::NextEntry { key, value, map, cursor, stamp, body } => {
                 let (entry, key_copy, value_copy) = self.pair(self.var(key).ty, self.var(value).ty);
-                let (found, done) = (self.ir.new_label(), self.ir.new_label());
+                let (found, done) = (self.temporary(TypeId::BOOL), self.ir.new_label());
                 let (map, cursor, stamp) = (self.input(map), self.updated(cursor), self.input(stamp));
-                self.push(Op::NextEntry { dst: entry.outputs(), map, cursor, stamp, to: Branch::to_label(found) });
-                self.push(Op::Jump { to: Branch::to_label(done) });
-                self.push(Op::Label { label: found });
+                self.push(Op::NextEntry { found: found.output(), dst: entry.outputs(), map, cursor, stamp });
+                self.push(Op::JumpUnless { condition: found.input(), to: Branch::to_label(done) });
                 self.copy(self.var(key), key_copy);
                 self.copy(self.var(value), value_copy);
                 self.push(Op::Jump { to: self.branch(body) });

@@ -242,6 +242,9 @@ impl Lowering<'_> {
                     Width::Vec3 | Width::Other => Op::LoadElements { dst: var.outputs(), element },
                 }
             }
+            (Memory::Entry { map, key }, Width::Word | Width::Reference | Width::Vec3 | Width::Other) => {
+                Op::MapLoad { dst: var.outputs(), map, key, offset }
+            }
             _ => {
                 let address = self.address(memory, false);
                 return self.load_at(var, address, offset);
@@ -268,6 +271,9 @@ impl Lowering<'_> {
                     Width::Reference => Op::StoreElementReference { element, src },
                     _ => Op::StoreElement { element, src },
                 }
+            }
+            (Memory::Element { array, index, stride }, _) if self.heap().type_info(var.ty).references.is_empty() => {
+                Op::StoreElements { element: Element { array, index, stride, offset }, src: var.inputs() }
             }
             (_, Width::Bool) => Op::StoreBoolAt { address: self.address(memory, true), offset, src },
             _ => {

@@ -1,0 +1,245 @@
+//! What a handler works with: the running instruction, its frame, the machine and the fuel. All four are passed from
+//! handler to handler in the processor's registers. See [`exec`](super) for the invariants.
+
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use bpvm_bytecode::ArithmeticError;
+use bpvm_object::raw::{self, Slot, flag};
+use bpvm_object::{Heap, TypeId};
+
+use super::registers::{Frame, array, header, trusting};
+use super::stack::Stop;
+use super::trap::Trap;
+use crate::link::INLINED_LEVELS;
+use crate::op::{Address, Branch, Element, Entry, Field, HEADER, In, Instruction, Out, Outs, Receiver, Top};
+use crate::{Error, Machine};
+
+/// Runs an instruction, and in a threaded build those that follow, until one pauses.
+pub type Handler = unsafe fn(*const Instruction, Frame, *mut Machine, i64);
+
+/// Whether a handler jumps straight to the next. Otherwise each returns to the driver.
+const IS_THREADED: bool = cfg!(all(tail_calls, not(debug_assertions)));
+
+pub struct Cpu {
+    pub pc: *const Instruction,
+    /// The instruction to run after this one.
+    pub next: *const Instruction,
+    pub frame: Frame,
+    machine: *mut Machine,
+    pub fuel: i64,
+}
+
+/// What the handlers leave to the driver. The stack records the instruction that asked.
+#[derive(Default)]
+pub enum Pause {
+    /// Nothing: run the recorded instruction.
+    #[default]
+    Continue,
+    /// The call from Rust has returned.
+    Exit,
+    /// The slice of fuel is overdrawn. Go on from this instruction.
+    Refill(Address<Instruction>),
+    /// Make room for the instruction's allocation, and do it or let it try again.
+    Allocate,
+    /// Finish this call, whose arguments are in place from `start` on.
+    Call {
+        start: u32,
+        dst: Outs,
+        levels: u8,
+    },
+    /// Shade a reference that the instruction has overwritten, or a value that it has removed or will overwrite.
+    Shade(u64),
+    ShadeValue(Address<u8>, TypeId),
+    Trap(Trap),
+}
+
+pub type Step<T = ()> = Result<T, Pause>;
+
+impl Deref for Cpu {
+    type Target = Frame;
+
+    #[inline(always)]
+    fn deref(&self) -> &Frame {
+        &self.frame
+    }
+}
+
+impl Cpu {
+    #[inline(always)]
+    pub fn new(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) -> Self {
+        Self { pc, next: pc.wrapping_add(1), frame, machine, fuel }
+    }
+
+    /// Spends fuel on the way to the next instruction.
+    #[inline(always)]
+    pub fn burn(&mut self, units: u32) -> Step {
+        self.fuel -= i64::from(units);
+        pause_if(units != 0 && self.fuel < 0, Pause::Refill(Address::of(self.next)))
+    }
+
+    #[inline(always)]
+    pub fn jump_if(&mut self, condition: bool, branch: Branch) -> Step {
+        if condition {
+            // Keeps this a branch. As a conditional move, all that follows would wait for the test.
+            compiler_fence(Ordering::SeqCst);
+            self.next = self.pc.wrapping_byte_offset(branch.to as isize);
+            self.burn(branch.fuel)?;
+        }
+        Ok(())
+    }
+
+    trusting! {
+        /// Ends a handler.
+        fn finish(self, step: Step) {
+            match step {
+                Ok(()) if IS_THREADED => ((*self.next).handler)(self.next, self.frame, self.machine, self.fuel),
+                Ok(()) => Self { pc: self.next, ..self }.pause(Pause::Continue),
+                Err(pause) => self.pause(pause),
+            }
+        }
+
+        fn pause(self, pause: Pause) {
+            let machine = self.machine();
+            (machine.stack.stop.op, machine.stack.stop.frame) = (Address::of(self.pc), self.frame);
+            machine.meter.slice = self.fuel;
+            // The driver has taken the last one, so there is nothing to drop.
+            (&raw mut machine.stack.pause).write(pause);
+        }
+
+        /// Nothing else may borrow the machine while this does.
+        fn machine<'a>(&self) -> &'a mut Machine { &mut *self.machine }
+
+        fn heap<'a>(&self) -> &'a Heap { &(*self.machine).heap }
+
+        /// The machine, ready for anything that may collect or call. It is only for handlers that call out.
+        fn safepoint<'a>(&self, top: Top) -> &'a mut Machine {
+            let machine = self.machine();
+            machine.stack.stop = Stop { op: Address::of(self.pc), frame: self.frame, free: Frame(self.at(top.0)) };
+            machine
+        }
+
+        fn object(&self, receiver: Receiver) -> Step<u64> {
+            let word = self.word(In(receiver.register));
+            trap_if(!receiver.is_self && raw::is_gone(word), Trap::Gone(word))?;
+            Ok(word)
+        }
+
+        fn body(&self, receiver: Receiver) -> Step<NonNull<u8>> { Ok(raw::cell::<Slot>(self.object(receiver)?).data.get()) }
+
+        fn field(&self, field: Field) -> Step<NonNull<u64>> { Ok(self.body(field.object)?.add(field.offset as usize).cast()) }
+
+        fn float_field(&self, field: Field) -> Step<NonNull<f64>> { Ok(self.field(field)?.cast()) }
+
+        fn element(&self, element: Element) -> Step<NonNull<u64>> {
+            let (array, index) = (array(self.word(element.array)), self.int(element.index));
+            trap_if(index as u64 >= array.len.get() as u64, Trap::Index { index, len: array.len.get() })?;
+            Ok(array.data.get().add(index as usize * element.stride as usize + element.offset as usize).cast())
+        }
+
+        fn element_mut(&self, element: Element) -> Step<NonNull<u64>> {
+            self.check_writable(element.array, "array")?;
+            self.element(element)
+        }
+
+        fn check_writable(&self, container: In, name: &'static str) -> Step {
+            trap_if(raw::header(self.word(container)).has(flag::READ_ONLY), Trap::ReadOnly(name))
+        }
+
+        /// Lengthens an array by one, and gives the address of the new element.
+        fn push(&self, container: In, stride: usize) -> Step<NonNull<u64>> {
+            let array = array(self.word(container));
+            let len = array.len.get();
+            pause_if(len == array.capacity.get() || array.header.has(flag::READ_ONLY), Pause::Allocate)?;
+            array.len.set(len + 1);
+            Ok(array.data.get().add(len * stride).cast())
+        }
+
+        /// Stores a reference, through the barrier.
+        fn replace(&self, place: NonNull<u64>, src: In) -> Step {
+            let old = place.replace(self.word(src));
+            pause_if(self.heap().needs_shading(old), Pause::Shade(old))
+        }
+
+        fn address(&self, address: In, offset: u32) -> NonNull<u64> {
+            NonNull::new_unchecked(Address::<u64>::from_word(self.word(address) as usize).pointer()).byte_add(offset as usize)
+        }
+
+        fn set_address(&self, dst: Out, place: NonNull<u64>) { self.set(dst, Address::of(place.as_ptr()).word() as u64) }
+
+        /// Writes one of the first words of a callee's arguments.
+        fn pass(&self, start: u32, position: u32, src: In) {
+            if src != In::UNUSED {
+                self.at(start).add((HEADER + position) as usize).write_volatile(self.word(src));
+            }
+        }
+
+        /// Calls `entry`, with a frame at `start`. The driver takes over if that is null or a limit is near.
+        fn call(&mut self, entry: Entry, start: u32, dst: Outs, levels: u8) -> Step {
+            let (callee, pause) = (Frame(self.at(start)), || Pause::Call { start, dst, levels });
+            let left = self.int(In(header::LEVELS_LEFT)) - i64::from(levels);
+            pause_if(entry == Address::NULL, pause())?;
+            pause_if(left < INLINED_LEVELS as i64, pause())?;
+            pause_if(callee > self.machine().stack.limit, pause())?;
+            pause_if(self.fuel <= 0, pause())?;
+            self.fuel -= 1;
+            self.enter(entry, callee, dst, left);
+            Ok(())
+        }
+
+        fn enter(&mut self, entry: Entry, callee: Frame, dst: Outs, levels_left: i64) {
+            // Volatile, or they are gathered into vector stores, which takes longer.
+            callee.at(header::CALL).write_volatile(Address::of(self.pc).word() as u64);
+            callee.at(header::CALLER).write_volatile(Address::of(self.frame.0.as_ptr()).word() as u64);
+            callee.at(header::RESULT).write_volatile(Address::of(self.at(dst.0).as_ptr()).word() as u64);
+            callee.at(header::LEVELS_LEFT).write_volatile(levels_left as u64);
+            (self.next, self.frame) = (entry.pointer(), callee);
+        }
+
+        /// Goes back to the caller, and gives the address for the result.
+        fn leave(&mut self) -> NonNull<u64> {
+            let result = self.address(In(header::RESULT), 0);
+            self.next = self.address(In(header::CALL), 0).cast::<Instruction>().add(1).as_ptr();
+            self.frame = Frame(self.address(In(header::CALLER), 0));
+            result
+        }
+    }
+}
+
+#[inline(always)]
+pub fn pause_if(condition: bool, pause: Pause) -> Step {
+    if condition {
+        std::hint::cold_path();
+        return Err(pause);
+    }
+    // No pause that comes here owns anything, and dropping one could leave a call in a handler.
+    std::mem::forget(pause);
+    Ok(())
+}
+
+#[inline(always)]
+pub fn trap_if(condition: bool, trap: Trap) -> Step {
+    pause_if(condition, Pause::Trap(trap))
+}
+
+impl From<Trap> for Pause {
+    #[inline(always)]
+    fn from(trap: Trap) -> Self {
+        std::hint::cold_path();
+        Self::Trap(trap)
+    }
+}
+
+impl From<ArithmeticError> for Pause {
+    #[inline(always)]
+    fn from(error: ArithmeticError) -> Self {
+        Trap::Arithmetic(error).into()
+    }
+}
+
+impl From<Error> for Pause {
+    fn from(error: Error) -> Self {
+        Trap::Error(error).into()
+    }
+}

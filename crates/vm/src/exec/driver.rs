@@ -1,0 +1,148 @@
+//! The loop round the handlers. They run until one pauses, and this does what it asked for: link a callee, collect,
+//! refill the fuel, or put a failure into words. See [`exec`](super) for the invariants.
+
+use std::ptr::NonNull;
+
+use bpvm_object::{Array, FunctionValue, Object};
+
+use super::cpu::{Cpu, Pause};
+use super::registers::{Frame, header, owner_of};
+use super::trap::Trap;
+use crate::link::INLINED_LEVELS;
+use crate::op::{Address, Entry, In, Instruction, Op, Outs};
+use crate::{Error, Machine};
+
+/// Where to go on from.
+type Resume = (*const Instruction, Frame);
+
+impl Machine {
+    /// Runs from `entry` until that call returns to Rust.
+    ///
+    /// # Safety
+    /// `entry` starts a linked function, and `frame` is the top of the stack, with a header and its arguments.
+    #[inline(always)]
+    pub(super) unsafe fn interpret(&mut self, entry: Entry, mut frame: Frame) -> Result<(), Error> {
+        let mut pc: *const Instruction = entry.pointer();
+        // SAFETY: linked code keeps the invariants, and a handler that returns has recorded where it paused.
+        unsafe {
+            loop {
+                let fuel = self.meter.slice;
+                ((*pc).handler)(pc, frame, self, fuel);
+                if let Pause::Exit = self.stack.pause {
+                    return Ok(());
+                }
+                (pc, frame) = self.serve_pause()?;
+            }
+        }
+    }
+
+    /// # Safety
+    /// A handler has just paused.
+    #[inline(never)]
+    unsafe fn serve_pause(&mut self) -> Result<Resume, Error> {
+        let (pc, frame): Resume = (self.stack.stop.op.pointer(), self.stack.stop.frame);
+        // SAFETY: the caller's promise. What is to be shaded has not been touched since the handler saw it.
+        unsafe {
+            let served = match std::mem::take(&mut self.stack.pause) {
+                Pause::Continue | Pause::Exit => Ok((pc, frame)),
+                Pause::Refill(next) => {
+                    self.meter.refill().map(|()| (next.pointer().cast_const(), frame)).map_err(Trap::Error)
+                }
+                Pause::Allocate => self.allocate(pc, frame).map_err(Trap::Error),
+                Pause::Call { start, dst, levels } => self.finish_call((pc, frame), start, dst, levels),
+                Pause::Shade(word) => {
+                    self.heap.shade(word);
+                    Ok((pc.add(1), frame))
+                }
+                Pause::ShadeValue(value, ty) => {
+                    self.heap.shade_block(NonNull::new_unchecked(value.pointer()), &self.heap.type_info(ty).references);
+                    Ok((pc.add(1), frame))
+                }
+                Pause::Trap(trap) => Err(trap),
+            };
+            served.map_err(|trap| self.explain(trap))
+        }
+    }
+
+    /// # Safety
+    /// The instruction has paused to allocate, so it is a safepoint.
+    unsafe fn allocate(&mut self, pc: *const Instruction, frame: Frame) -> Result<Resume, Error> {
+        // SAFETY: the caller's promise. The safepoint keeps an array that is pushed to alive.
+        unsafe {
+            match (*pc).op {
+                Op::New { dst, pins, class } => {
+                    frame.set(
+                        dst,
+                        self.with_room(|machine| Ok(Object::new_plain(&machine.heap, class.get(), pins)?.word()))?,
+                    );
+                    Ok((pc.add(1), frame))
+                }
+                Op::Push { array, .. } | Op::PushBool { array, .. } | Op::PushMany { array, .. } => {
+                    self.with_room(|machine| Ok(Array::from_word(&machine.heap, frame.word(array)).reserve_one()?))?;
+                    Ok((pc, frame))
+                }
+                _ => unreachable!("no other instruction pauses to allocate"),
+            }
+        }
+    }
+
+    /// Links the callee if need be, checks every limit, and enters it. Nothing here collects.
+    ///
+    /// # Safety
+    /// The instruction is a call that has checked its receiver and passed its arguments.
+    unsafe fn finish_call(&mut self, (pc, frame): Resume, start: u32, dst: Outs, levels: u8) -> Result<Resume, Trap> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let entry = match (*pc).op {
+                Op::Call { entry, .. } if entry != Address::NULL => Ok(entry),
+                Op::Call { .. } => self.link_call(Address::of(pc)),
+                Op::CallMethod { receiver, selector, .. } => {
+                    self.method_code(frame.word(In(receiver.register)), selector)
+                }
+                Op::CallValue { function, .. } => {
+                    let function = FunctionValue::from_word(&self.heap, frame.word(function));
+                    match (function.receiver().map(Object::word), function.origin(), function.selector()) {
+                        (Some(object), _, selector) => self.method_code(object, selector),
+                        (None, origin, selector) => self.link_named(origin, selector),
+                    }
+                }
+                _ => unreachable!("the instruction is a call"),
+            };
+            let (callee, left) = (Frame(frame.at(start)), frame.int(In(header::LEVELS_LEFT)) - i64::from(levels));
+            if left < 0 {
+                return Err(Trap::TooDeep);
+            }
+            if callee > self.stack.limit {
+                return Err(Trap::StackFull);
+            }
+            let entry = entry.and_then(|entry| self.within_depth(entry, left)).map_err(Trap::Error)?;
+            self.meter.burn().map_err(Trap::Error)?;
+            let mut cpu = Cpu::new(pc, frame, self, 0);
+            cpu.enter(entry, callee, dst, left);
+            Ok((cpu.next, cpu.frame))
+        }
+    }
+
+    /// An inlined call does not check the depth. So close to the limit, a function runs in a form with none.
+    ///
+    /// # Safety
+    /// `entry` starts a linked function.
+    #[inline]
+    pub(super) unsafe fn within_depth(&mut self, entry: Entry, levels_left: i64) -> Result<Entry, Error> {
+        // SAFETY: the caller's promise.
+        match unsafe { owner_of(entry).get() }.inlining {
+            Some(function) if levels_left < INLINED_LEVELS as i64 => self.link_without_inlining(function),
+            _ => Ok(entry),
+        }
+    }
+
+    /// Links the callee of an [`Op::Call`], and writes it into the instruction for next time.
+    fn link_call(&mut self, call: Address<Instruction>) -> Result<Entry, Error> {
+        let (caller, position) = self.code.locate(call);
+        let found = self.link_callee(&caller.callee_at(position).clone())?;
+        if self.config.cache {
+            self.code.locate(call).0.set_entry(position, found);
+        }
+        Ok(found)
+    }
+}
