@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
-pub use bpvm_object::{EnumStorage, Storage, Variants};
 pub use bpvm_reinstancer as reinstancer;
+pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
 
 pub use crate::borrow::{Part, State};
 pub use crate::convert::derived::{
@@ -27,9 +27,19 @@ pub fn without_cache(mut builder: Builder) -> Builder {
 }
 
 /// Makes the VM collect at every allocation.
-pub fn with_gc_stress(mut builder: Builder) -> Builder {
-    builder.config.stress = bpvm_object::Stress::Full;
+pub fn with_gc_stress(builder: Builder) -> Builder {
+    with_stress(builder, Stress::Full)
+}
+
+/// Makes the VM's collector work at every chance, in one of its ways.
+pub fn with_stress(mut builder: Builder, stress: Stress) -> Builder {
+    builder.config.stress = stress;
     builder
+}
+
+/// Describes the first value on the heap that does not fit the place that holds it, if there is one.
+pub fn verify_heap(cx: &Context) -> Result<(), String> {
+    cx.heap().verify()
 }
 
 /// The declarations that a VM's scripts are compiled against.

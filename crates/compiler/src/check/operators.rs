@@ -146,6 +146,14 @@ impl<'a> Checker<'a, '_> {
 
     fn cast(&mut self, value: Draft<'a>, written: &ast::Type<'a>, span: Span) -> Typed<'a> {
         let to = self.written_type(written);
+        // A `?:` takes its type from the cast only if that needs no test.
+        let own = matches!(value, Draft::Conditional(..)).then(|| self.own_type(&value));
+        let value = match own {
+            Some(own) if self.may_be(own, to) && !self.converts(own, to) => {
+                Draft::Done(self.finish_alone(value, Undecided::UseAny))
+            }
+            _ => value,
+        };
         match value {
             Draft::Done(value) if !self.converts(value.ty, to) && self.may_be(value.ty, to) => {
                 self.node(ExprKind::Cast(value), to, span)

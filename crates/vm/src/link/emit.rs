@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use hashbrown::HashMap;
 
 use super::Linked;
+use super::check::{Operands, check};
 use super::ir::{Extra, Home, Ir, Node, Site, Var};
 use super::linked::LiveReference;
 use super::liveness::Liveness;
@@ -35,6 +36,7 @@ pub fn emit(mut ir: Ir) -> Linked {
             Home::Passed(offset) => top + HEADER + offset,
         }
     };
+    let before = Operands::of(&mut ir.nodes);
     // Every call writes a receiver and two words, whether it has them or not.
     let mut frame_words = top + HEADER + 3;
     for node in &mut ir.nodes {
@@ -43,6 +45,7 @@ pub fn emit(mut ir: Ir) -> Linked {
             frame_words = frame_words.max(*first + len);
         });
     }
+    let after = Operands::of(&mut ir.nodes);
 
     let mut nodes = vec![Node::new(Op::Header { owner: Address::NULL }, Site::default())];
     if frame_words > UNCHECKED_WORDS {
@@ -80,7 +83,7 @@ pub fn emit(mut ir: Ir) -> Linked {
             _ => {}
         }
     }
-    Linked {
+    let linked = Linked {
         function: ir.scopes[0].function.clone(),
         params: ir.params.into(),
         result: ir.result,
@@ -93,7 +96,9 @@ pub fn emit(mut ir: Ir) -> Linked {
         references,
         callees,
         _held: (routines, ir.roots),
-    }
+    };
+    check(&linked, &ir.words, &before, &after);
+    linked
 }
 
 /// Takes the labels out, and points each branch at a position.
@@ -133,7 +138,8 @@ fn live_intervals(ir: &mut Ir) -> (Vec<Interval>, Vec<LiveReference>) {
                 first > 0 || info.home == Home::Fixed || !info.is_reference,
                 "a reference is read before it is written"
             );
-            cover(2 * first, 2 * last);
+            // A jump may carry the word on to its target, so what the jump writes must go elsewhere.
+            cover(2 * first, 2 * last + u32::from(ir.nodes[last as usize].op.effect() == Effect::Control));
             let next_safepoint = safepoints.get(safepoints.partition_point(|&safepoint| safepoint < first));
             if info.is_reference && next_safepoint.is_some_and(|&safepoint| safepoint <= last) {
                 references.push(LiveReference { register: word as u32, first, last });

@@ -5,6 +5,7 @@
 //! `self`, or reads its folded properties, is linked once for each class that it runs on, which makes those calls direct
 //! and those reads constants.
 
+mod check;
 mod emit;
 mod ir;
 mod linked;

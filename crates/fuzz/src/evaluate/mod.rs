@@ -1,0 +1,160 @@
+//! What a program means, worked out from its typed tree in the plainest way: tagged values, lookups by name, no
+//! registers and no collector. It shares the checker and the scalar operators with the VM, and nothing else.
+//!
+//! It gives up on a program that runs long or grows large, so the generator need not prove that its programs end.
+
+mod collections;
+mod expressions;
+mod library;
+mod objects;
+mod places;
+mod statements;
+mod value;
+mod world;
+
+use std::collections::HashMap;
+
+use bpvm_bytecode::Span;
+use bpvm_compiler::model::{Definition, FunctionId, Model, VariableId, VariableKind};
+use bpvm_compiler::tree::Body;
+use statements::Work;
+use value::{Array, Map, Object, Value};
+use world::World;
+
+/// The work, counted in expressions and the values that they make, after which it gives up.
+const STEPS: usize = 60_000;
+/// How deep calls and values may nest. It is below each of the VM's limits.
+const DEPTH: usize = 40;
+
+pub struct Evaluator<'a> {
+    /// What has been printed.
+    pub output: String,
+    model: &'a Model<'a>,
+    globals: HashMap<VariableId, Value>,
+    arrays: Vec<Array>,
+    maps: Vec<Map>,
+    objects: Vec<Object>,
+    frames: Vec<Frame<'a>>,
+    world: World,
+    steps: usize,
+}
+
+/// Why evaluation ended early.
+pub enum Stop {
+    Failed(Failure),
+    GaveUp,
+}
+
+/// A runtime error.
+pub struct Failure {
+    /// Words that the VM's message has to contain.
+    pub phrase: String,
+    /// The script functions that were running and where, innermost first.
+    pub trace: Vec<(String, Span)>,
+}
+
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+struct Frame<'a> {
+    name: String,
+    is_method: bool,
+    locals: Vec<Value>,
+    /// What is left to do, innermost last.
+    work: Vec<Work<'a>>,
+    /// What a failure would point at.
+    at: Span,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(model: &'a Model<'a>) -> Self {
+        let (output, globals, arrays, maps, objects, frames, world, steps) = Default::default();
+        Self { output, model, globals, arrays, maps, objects, frames, world, steps }
+    }
+
+    pub fn initialize_globals(&mut self) -> Outcome {
+        let model = self.model;
+        let variables = || (0..).map(VariableId).zip(&model.variables);
+        for (id, variable) in variables() {
+            let (ty, start) = (model.types.lower(variable.ty), model.start_value(variable.ty));
+            let value = match variable.kind {
+                VariableKind::Global { .. } => self.build(ty, &start.expect("the type is sound"), false),
+                VariableKind::Const { .. } => self.build(ty, variable.value.as_ref().expect("it has a value"), true),
+                _ => continue,
+            };
+            self.globals.insert(id, value);
+        }
+        for (id, global) in variables().filter(|(_, variable)| matches!(variable.kind, VariableKind::Global { .. })) {
+            let value = match global.body {
+                Some(body) => self.run(Frame::new(global.head.name.to_string(), false, body, Vec::new()))?.0,
+                None => self.default_of(id),
+            };
+            self.globals.insert(id, value);
+        }
+        Ok(())
+    }
+
+    /// Calls a top-level function that takes nothing.
+    pub fn call_by_name(&mut self, name: &str) -> Outcome {
+        let Some(&Definition::Function(function)) = self.model.names.get(name) else { return Err(Stop::GaveUp) };
+        self.call(function, Vec::new()).map(drop)
+    }
+
+    /// Runs this very function. A method's receiver is its first argument.
+    fn call(&mut self, function: FunctionId, arguments: Vec<Value>) -> Outcome<Value> {
+        match self.model[function].body {
+            Some(_) => Ok(self.run(self.frame_for(function, arguments))?.0),
+            None => self.call_native(function, &arguments),
+        }
+    }
+
+    fn frame_for(&self, function: FunctionId, arguments: Vec<Value>) -> Frame<'a> {
+        let function = &self.model[function];
+        let owner = function.owner.map(|owner| format!("{}.", self.model.head(owner).name));
+        let name = owner.unwrap_or_default() + &function.head.name;
+        Frame::new(name, function.receiver.is_some(), function.body.expect("the function is a script's"), arguments)
+    }
+
+    /// Gives the result, and the frame as the call left it.
+    fn run(&mut self, frame: Frame<'a>) -> Outcome<(Value, Frame<'a>)> {
+        if self.frames.len() == DEPTH {
+            return Err(Stop::GaveUp);
+        }
+        self.frames.push(frame);
+        let result = self.work();
+        let frame = self.frames.pop().expect("it was pushed");
+        Ok((result?, frame))
+    }
+
+    fn frame(&mut self) -> &mut Frame<'a> {
+        self.frames.last_mut().expect("a function is running")
+    }
+
+    /// Notes the place of whatever is about to be tried.
+    fn at(&mut self, span: Span) -> &mut Self {
+        self.frame().at = span;
+        self
+    }
+
+    fn fail<T>(&self, phrase: impl ToString) -> Outcome<T> {
+        let trace = self.frames.iter().rev().map(|frame| (frame.name.clone(), frame.at)).collect();
+        Err(Stop::Failed(Failure { phrase: phrase.to_string(), trace }))
+    }
+
+    fn spend(&mut self, steps: usize) -> Outcome {
+        self.steps = self.steps.saturating_add(steps);
+        if self.steps > STEPS { Err(Stop::GaveUp) } else { Ok(()) }
+    }
+
+    /// Pays for going one level into a value.
+    fn descend(&mut self, depth: usize) -> Outcome<usize> {
+        self.spend(if depth < DEPTH { 1 } else { STEPS })?;
+        Ok(depth + 1)
+    }
+}
+
+impl<'a> Frame<'a> {
+    fn new(name: String, is_method: bool, body: Body<'a>, mut locals: Vec<Value>) -> Self {
+        locals.resize(body.locals.len(), Value::None);
+        Self { name, is_method, locals, work: vec![Work::Block(body.block)], at: body.end }
+    }
+}

@@ -1,0 +1,181 @@
+//! Objects: creation, properties, methods, and the native methods of the built-in classes.
+
+use bpvm_bytecode::{Name, Type, hooks};
+use bpvm_compiler::model::{ClassId, Definition, FunctionId, VariableId};
+use bpvm_compiler::tree::{Expr, ExprKind, LocalId};
+
+use super::value::{Life, Object};
+use super::{Evaluator, Outcome, Stop, Value};
+
+/// The object whose member is about to be used.
+pub struct Receiver {
+    value: Value,
+    /// The source says `self`, which may be used after it is destroyed.
+    is_self: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn receiver(&mut self, expr: &'a Expr<'a>) -> Outcome<Receiver> {
+        if let ExprKind::Upcast(inner) = expr.kind {
+            return self.receiver(inner);
+        }
+        let is_self = matches!(expr.kind, ExprKind::Local(LocalId::SELF)) && self.frame().is_method;
+        Ok(Receiver { value: self.eval(expr)?, is_self })
+    }
+
+    pub(super) fn usable(&self, receiver: &Receiver) -> Outcome<usize> {
+        match receiver.value {
+            Value::Object(object) if receiver.is_self || !self.is_none(&receiver.value) => Ok(object),
+            _ => self.fail("is none"),
+        }
+    }
+
+    pub(super) fn class(&self, value: &Value) -> Outcome<ClassId> {
+        if let Value::Class(class) = *value { Ok(class) } else { self.fail("none") }
+    }
+
+    /// A class's properties, its ancestors' first.
+    pub(super) fn properties(&self, class: ClassId) -> Vec<VariableId> {
+        let inherited = self.model[class].parent.map(|parent| self.properties(parent));
+        [inherited.unwrap_or_default(), self.model[class].properties.clone()].concat()
+    }
+
+    pub(super) fn property(&self, class: ClassId, name: &str) -> Outcome<VariableId> {
+        let found = self.properties(class).into_iter().find(|&property| &*self.model[property].head.name == name);
+        found.map_or_else(|| self.fail("has no property"), Ok)
+    }
+
+    pub(super) fn method(&self, object: usize, name: &str) -> Outcome<FunctionId> {
+        let model = self.model;
+        let chain = std::iter::successors(Some(self.objects[object].class), |&class| model[class].parent);
+        let found = chain.flat_map(|class| &model[class].methods).find(|&&method| &*model[method].head.name == name);
+        found.map_or_else(|| self.fail("has no method"), |&method| Ok(method))
+    }
+
+    pub(super) fn call_method(&mut self, object: usize, name: &str, arguments: &[Value]) -> Outcome<Value> {
+        self.call(self.method(object, name)?, [&[Value::Object(object)], arguments].concat())
+    }
+
+    /// A new copy of a property's default in a class.
+    pub(super) fn class_default(&mut self, class: ClassId, property: VariableId) -> Value {
+        let model = self.model;
+        let mut value = match model[class].parent {
+            Some(parent) if !model[class].properties.contains(&property) => self.class_default(parent, property),
+            _ => self.default_of(property),
+        };
+        for change in model[class].defaults.iter().filter(|change| change.path[0] == model[property].head.name) {
+            let (mut part, mut ty) = (&mut value, model.types.lower(model[property].ty));
+            for name in &change.path[1..] {
+                let (position, field_type) = self.field_named(ty, name);
+                (part, ty) = (part.field_mut(position), field_type);
+            }
+            *part = self.build(ty, &change.value, false);
+        }
+        value
+    }
+
+    pub(super) fn create(&mut self, class: ClassId, arguments: Vec<(VariableId, Value)>) -> Outcome<Value> {
+        let defaults = self.properties(class).into_iter().map(|id| (id, self.class_default(class, id)));
+        let (properties, object) = (defaults.chain(arguments).collect(), self.objects.len());
+        self.objects.push(Object { class, properties, life: Life::Living });
+        self.admit(object);
+        self.call_method(object, hooks::CONSTRUCT, &[])?;
+        Ok(Value::Object(object))
+    }
+
+    pub(super) fn read_property(&mut self, object: usize, property: VariableId, stored: bool) -> Outcome<Value> {
+        match self.model[property].getter.filter(|_| !stored) {
+            Some(getter) => self.call_method(object, getter, &[]),
+            None => Ok(self.objects[object].properties[&property].clone()),
+        }
+    }
+
+    pub(super) fn write_property(&mut self, object: usize, property: VariableId, stored: bool, value: Value) -> Outcome {
+        match self.model[property].setter.filter(|_| !stored) {
+            Some(setter) => _ = self.call_method(object, setter, &[value])?,
+            None => _ = self.objects[object].properties.insert(property, value),
+        }
+        Ok(())
+    }
+
+    pub(super) fn call_native(&mut self, function: FunctionId, arguments: &[Value]) -> Outcome<Value> {
+        let (model, object) = (self.model, arguments[0].object());
+        let (function, class) = (&model[function], self.objects[object].class);
+        let Some(Definition::Class(owner)) = function.owner else { return Err(Stop::GaveUp) };
+        match (&*model[owner].head.name, &*function.head.name, &arguments[1..]) {
+            ("Object", "destroy", []) => self.destroy(object)?,
+            ("Object", "get_class", []) => return Ok(Value::Class(class)),
+            ("Object", "has_property", [name]) => return Ok(Value::Bool(self.property(class, name.text()).is_ok())),
+            ("Object", "get_property", [name]) => {
+                return self.read_property(object, self.property(class, name.text())?, false);
+            }
+            ("Object", "set_property", [name, value]) => {
+                let property = self.property(class, name.text())?;
+                let value = self.given_by_name(value, model.types.lower(model[property].ty))?;
+                self.write_property(object, property, false, value)?;
+            }
+            ("Object", "call", [name, given]) => return self.call_reflected(object, name.text(), given.array()),
+            ("Actor", "distance_to", [other]) if self.is_none(other) => return self.fail(""),
+            ("Actor", "distance_to", [other]) => {
+                let position = self.property(class, "position")?;
+                let [from, to] = [object, other.object()].map(|actor| &self.objects[actor].properties[&position]);
+                return Ok(Value::Float(super::library::distance(from, to)));
+            }
+            ("Pawn", hooks::TICK, [dt]) => {
+                let (position, velocity) = (self.property(class, "position")?, self.property(class, "velocity")?);
+                let properties = &mut self.objects[object].properties;
+                let axes = properties[&position].axes().zip(properties[&velocity].axes());
+                properties.insert(position, Value::vector(axes.map(|(at, speed)| at + speed * dt.float())));
+            }
+            // The remaining hooks do nothing, and nothing is parked without a reload.
+            (_, "parked", _) => {}
+            _ if function.is_overridable => {}
+            _ => return Err(Stop::GaveUp),
+        }
+        Ok(Value::None)
+    }
+
+    fn destroy(&mut self, object: usize) -> Outcome {
+        if self.objects[object].life != Life::Living {
+            return Ok(());
+        }
+        self.objects[object].life = Life::Doomed;
+        let outcome = self.call_method(object, hooks::ON_DESTROYED, &[]);
+        self.objects[object].life = Life::Destroyed;
+        outcome.map(drop)
+    }
+
+    fn call_reflected(&mut self, object: usize, name: &str, given: usize) -> Outcome<Value> {
+        let (model, given) = (self.model, self.arrays[given].items.clone());
+        let parameters = &model[self.method(object, name)?].parameters;
+        if parameters.get(given.len()..).is_none_or(|rest| rest.iter().any(|param| param.default.is_none())) {
+            return self.fail("argument");
+        }
+        let mut arguments = Vec::new();
+        for (position, parameter) in parameters.iter().enumerate() {
+            arguments.push(match given.get(position) {
+                Some(value) => self.given_by_name(value, model.types.lower(parameter.ty))?,
+                None => self.default_of(parameter.default.expect("the count was checked")),
+            });
+        }
+        self.call_method(object, name, &arguments)
+    }
+
+    fn given_by_name(&self, value: &Value, ty: &Type) -> Outcome<Value> {
+        match *value {
+            Value::Int(int) if *ty == Type::Float => Ok(Value::Float(int as f64)),
+            _ if self.fits(value, ty) => Ok(value.clone()),
+            _ => self.fail("wrong type"),
+        }
+    }
+
+    fn field_named(&self, whole: &Type, name: &Name) -> (usize, &'a Type) {
+        let model = self.model;
+        let found = match whole {
+            Type::Struct(symbol) => (self.fields_of(symbol).iter().map(|&field| &model[field]).enumerate())
+                .find_map(|(position, field)| (field.head.name == *name).then(|| (position, model.types.lower(field.ty)))),
+            _ => "xyz".find(&**name).map(|axis| (axis, &Type::Float)),
+        };
+        found.expect("a path names fields")
+    }
+}

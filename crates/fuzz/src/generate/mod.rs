@@ -1,0 +1,93 @@
+//! Writes well-typed programs that use the whole language, as source text with one statement on a line.
+//!
+//! A program draws on a few types, so that its variables, calls and containers meet often. Its *style* says which
+//! features it has at all and how often it courts an error: a feature that every program used would crowd out the long
+//! plain stretches in which an optimiser does most. The host calls each `case` function in turn on one VM.
+
+mod constants;
+mod declarations;
+mod expressions;
+mod operators;
+mod outline;
+mod places;
+mod statements;
+mod types;
+
+use outline::{Outline, Variable};
+use types::Type;
+
+use crate::random::Random;
+
+/// A program has the functions `case0`, `case1` and so on, and `dump`, which prints its globals.
+pub const CASES: usize = 6;
+
+/// The program for a seed.
+pub fn program(seed: u64) -> String {
+    let random = Random::new(seed);
+    let style = Style {
+        risk: random.pick([0, 1, 1, 3, 10]).unwrap_or_default(),
+        is_numeric: random.percent(30),
+        destroys: random.percent(50),
+        reflects: random.percent(35),
+        has_world: random.percent(40),
+        depth: random.within(1..=3),
+    };
+    let mut generator = Generator { random, style, outline: Outline::default() };
+    generator.plan();
+    generator.declarations()
+}
+
+struct Generator {
+    random: Random,
+    style: Style,
+    outline: Outline,
+}
+
+struct Style {
+    /// The chance in a hundred that an operand is chosen with no care for errors.
+    risk: usize,
+    /// It keeps mostly to numbers, vectors and structs of them, which live in registers.
+    is_numeric: bool,
+    destroys: bool,
+    reflects: bool,
+    has_world: bool,
+    /// How deep its expressions nest.
+    depth: usize,
+}
+
+/// What code at some point may use.
+#[derive(Clone, Default)]
+struct Scope {
+    /// Locals, and the members of `self`.
+    variables: Vec<Variable>,
+    /// The type of `self`.
+    receiver: Option<Type>,
+    /// It may call the functions before this one in the outline, so calls alone make no endless circle.
+    rank: usize,
+    result: Option<Type>,
+    is_in_loop: bool,
+    /// How many more levels expressions may nest.
+    depth: usize,
+}
+
+impl Generator {
+    fn is_reckless(&self) -> bool {
+        self.random.percent(self.style.risk)
+    }
+}
+
+impl Scope {
+    /// The scope of an operand, if there is room for one.
+    fn deeper(&self) -> Option<Self> {
+        Some(Self { depth: self.depth.checked_sub(1)?, ..self.clone() })
+    }
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+/// A weight that applies only under a condition.
+fn when(condition: bool, weight: usize) -> usize {
+    usize::from(condition) * weight
+}
