@@ -22,6 +22,18 @@ memcheck:
     cargo test --package bpvm --test embedding --config "target.'cfg(all())'.runner = \
         'valgrind --error-exitcode=1 --fair-sched=yes --leak-check=full --errors-for-leak-kinds=definite,indirect'"
 
+# Compare 100,000 generated programs in every mode, then 10,000 edit sequences with their model. Any leak fails it.
+soak:
+    cargo run --profile fuzz --package bpvm-fuzz -- programs --inputs 100000
+    PROPTEST_CASES=10000 cargo test --profile fuzz --package bpvm --test reload edits_agree_with_the_model
+    cargo test --profile fuzz --package bpvm --test reload_memory
+
+# Fuzz each target for this many seconds, from a new seed. Inputs that fail are kept in target/findings.
+fuzz SECONDS="600" TARGETS="front repl reloads restore":
+    for target in $2; do \
+        cargo run --profile fuzz --package bpvm-fuzz -- "$target" --seconds "$1" --seed "$(date +%s)000000" || exit; \
+    done
+
 # Run every check that CI runs.
 ci:
     .ci/run

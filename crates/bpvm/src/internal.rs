@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
-pub use bpvm_reinstancer as reinstancer;
 pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
+pub use bpvm_reinstancer as reinstancer;
 
 pub use crate::borrow::{Part, State};
 pub use crate::convert::derived::{

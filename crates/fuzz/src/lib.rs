@@ -1,11 +1,16 @@
 //! Looks for faults in bpvm with inputs that nobody wrote. This crate is for tests only.
 //!
-//! [`generate`] writes well-typed programs, and [`differential`] runs each in a plain evaluator and in every mode of
-//! the VM.
-
-pub mod differential;
-pub mod generate;
-pub mod shrink;
+//! Each [`Target`] makes a text from a seed, and checks a text. So a finding is a file that anyone can read, cut down
+//! and run again. Inputs come from a generator of well-typed programs and from mutations of the repository's scripts.
+//! Coverage-guided fuzzers need a nightly compiler for their sanitizers, and rarely get a program past a type checker.
 
 mod evaluate;
+mod generate;
+mod host;
+mod mutate;
 mod random;
+mod shrink;
+mod targets;
+
+pub use shrink::shrink;
+pub use targets::{Tally, Target};

@@ -10,6 +10,10 @@ impl Random {
         Self(fastrand::Rng::with_seed(seed).into())
     }
 
+    pub fn seed(&self) -> u64 {
+        self.0.borrow_mut().u64(..)
+    }
+
     pub fn within(&self, range: impl RangeBounds<usize>) -> usize {
         self.0.borrow_mut().usize(range)
     }

@@ -200,6 +200,9 @@ impl Draft {
         warnings.retain(|warning| warning.span().is_some_and(|span| assembly.unseen.contains(&span.file)));
         let warnings = Diagnostic::all(warnings, &assembly.sources);
         let program = Arc::new(Program { sources: assembly.sources, ..prompt::generate(&model) });
+        if cfg!(debug_assertions) {
+            bpvm_bytecode::verify(&program, api).unwrap_or_else(|violation| panic!("{violation}"));
+        }
         Ok(Self { edition, program, agenda, warnings })
     }
 }

@@ -53,7 +53,9 @@ impl Evaluator<'_> {
             (Builtin::MapLen, []) => Value::Int(entries.len() as i64),
             (Builtin::MapIsEmpty, []) => Value::Bool(entries.is_empty()),
             (Builtin::MapKeys, []) => self.new_array(result, entries.into_iter().map(|(key, _)| key).collect())?,
-            (Builtin::MapValues, []) => self.new_array(result, entries.into_iter().map(|(_, value)| value).collect())?,
+            (Builtin::MapValues, []) => {
+                self.new_array(result, entries.into_iter().map(|(_, value)| value).collect())?
+            }
             (Builtin::MapCopy, []) => self.new_map(result, entries)?,
             (Builtin::MapRemove | Builtin::MapClear, only) => {
                 self.check_writable(&arguments[0])?;

@@ -146,7 +146,8 @@ impl<'a> Evaluator<'a> {
                 self.scalar(&ty, op.apply(word(left), word(right)))
             }
             Operation::Vector(op) => {
-                let axis = |value: &Value, axis| word(if let Value::Struct(_, axes) = value { &axes[axis] } else { value });
+                let axis =
+                    |value: &Value, axis| word(if let Value::Struct(_, axes) = value { &axes[axis] } else { value });
                 let count = if let Value::Struct(_, axes) = left { axes.len() } else { right.fields().len() };
                 let words = (0..count).flat_map(|at| op.on_axis().apply(axis(left, at), axis(right, at)));
                 Ok(Value::vector(words.map(f64::from_word)))
@@ -203,7 +204,8 @@ impl<'a> Evaluator<'a> {
 
     fn arguments(&mut self, function: FunctionId, given: &'a [Argument<'a>]) -> Outcome<Vec<Value>> {
         let defaults = self.model[function].parameters.iter().map(|parameter| parameter.default);
-        let mut arguments: Vec<_> = defaults.map(|default| default.map_or(Value::None, |id| self.default_of(id))).collect();
+        let mut arguments: Vec<_> =
+            defaults.map(|default| default.map_or(Value::None, |id| self.default_of(id))).collect();
         for argument in given {
             arguments[argument.position as usize] = self.eval(argument.value)?;
         }

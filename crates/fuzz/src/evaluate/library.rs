@@ -78,7 +78,9 @@ impl Evaluator<'_> {
             (Builtin::StringFind, [part]) => {
                 Value::Int(own.split_once(part.text()).map_or(-1, |(before, _)| before.chars().count() as i64))
             }
-            (Builtin::StringSplit, [at]) if !at.text().is_empty() => list(own.split(at.text()).map(Into::into).collect())?,
+            (Builtin::StringSplit, [at]) if !at.text().is_empty() => {
+                list(own.split(at.text()).map(Into::into).collect())?
+            }
             (Builtin::StringSplit | Builtin::StringChars, _) => list(characters)?,
             (Builtin::StringSlice, [from, to]) => self.new_string(&self.slice(&characters, from, to)?.concat())?,
             (Builtin::StringTrim, []) => self.new_string(own.trim())?,

@@ -90,7 +90,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn write_property(&mut self, object: usize, property: VariableId, stored: bool, value: Value) -> Outcome {
+    pub(super) fn write_property(
+        &mut self,
+        object: usize,
+        property: VariableId,
+        stored: bool,
+        value: Value,
+    ) -> Outcome {
         match self.model[property].setter.filter(|_| !stored) {
             Some(setter) => _ = self.call_method(object, setter, &[value])?,
             None => _ = self.objects[object].properties.insert(property, value),
@@ -172,8 +178,11 @@ impl<'a> Evaluator<'a> {
     fn field_named(&self, whole: &Type, name: &Name) -> (usize, &'a Type) {
         let model = self.model;
         let found = match whole {
-            Type::Struct(symbol) => (self.fields_of(symbol).iter().map(|&field| &model[field]).enumerate())
-                .find_map(|(position, field)| (field.head.name == *name).then(|| (position, model.types.lower(field.ty)))),
+            Type::Struct(symbol) => {
+                (self.fields_of(symbol).iter().map(|&field| &model[field]).enumerate()).find_map(|(position, field)| {
+                    (field.head.name == *name).then(|| (position, model.types.lower(field.ty)))
+                })
+            }
             _ => "xyz".find(&**name).map(|axis| (axis, &Type::Float)),
         };
         found.expect("a path names fields")

@@ -254,7 +254,9 @@ impl<'a> Evaluator<'a> {
             Value::None => "none".into(),
             Value::Bool(value) => value.to_string(),
             Value::Int(value) => value.to_string(),
-            Value::Float(value) => precision.map_or(format!("{value:?}"), |digits| format!("{value:.*}", digits.into())),
+            Value::Float(value) => {
+                precision.map_or(format!("{value:?}"), |digits| format!("{value:.*}", digits.into()))
+            }
             Value::String(ref text) => self.spend(text.len() / 8).map(|()| Quoted(text).to_string())?,
             Value::Variant(ref enumeration, ref name, _) => format!("{enumeration}.{name}"),
             Value::Class(class) => model[class].head.name.to_string(),

@@ -17,7 +17,9 @@ impl Generator {
             format!("interface {ty} {{\n{}}}\n", methods.collect::<String>())
         }));
         items.extend((NATIVE_CLASSES.len()..outline.classes.len()).map(|class| self.class(class)));
-        items.extend(outline.constants.iter().map(|it| format!("const {}: {} = {};\n", it.name, it.ty, self.constant(&it.ty))));
+        items.extend(
+            outline.constants.iter().map(|it| format!("const {}: {} = {};\n", it.name, it.ty, self.constant(&it.ty))),
+        );
         items.extend(outline.globals.iter().map(|global| self.global_declaration(global)));
         items.extend(self.functions_of(None).map(|(rank, function)| self.function(rank, function, None, false)));
         items.extend((0..CASES).map(|case| {
@@ -54,18 +56,25 @@ impl Generator {
     fn refill(&self) -> String {
         let scope = Scope { depth: 0, ..self.scope(None, self.outline.functions.len()) };
         let refill = |Variable { name, ty, .. }: &Variable| match ty {
-            Type::Function(..) => Some(format!("if {name} == none {{ {name} = {}; }}\n", self.function_value(&scope, ty)?)),
+            Type::Function(..) => {
+                Some(format!("if {name} == none {{ {name} = {}; }}\n", self.function_value(&scope, ty)?))
+            }
             Type::Object(_) | Type::Interface(_) => {
                 Some(format!("if {name} == none {{ {name} = new {}(); }}\n", self.descendant(ty)))
             }
-            Type::Array(element) if element.is_nullable() => Some(format!("{name} = [{}; 3];\n", self.global(element)?)),
+            Type::Array(element) if element.is_nullable() => {
+                Some(format!("{name} = [{}; 3];\n", self.global(element)?))
+            }
             Type::Array(_) => Some(format!("if {name}.len() < 2 {{ {name} = make_{name}(); }}\n")),
-            Type::Map(key, value) => Some(format!("{name} = {name}.copy(); {name}[{}] = {};\n", self.usual_key(key), self.global(value)?)),
+            Type::Map(key, value) => {
+                Some(format!("{name} = {name}.copy(); {name}[{}] = {};\n", self.usual_key(key), self.global(value)?))
+            }
             _ => None,
         };
         let link = |global: &Variable| {
             let members = self.outline.members(&global.ty).into_iter().filter(|member| member.ty.is_nullable());
-            let link = |member: Variable| Some(format!("{}.{} = {};\n", global.name, member.name, self.global(&member.ty)?));
+            let link =
+                |member: Variable| Some(format!("{}.{} = {};\n", global.name, member.name, self.global(&member.ty)?));
             members.filter_map(link).collect::<String>()
         };
         let globals = &self.outline.globals;
@@ -77,7 +86,9 @@ impl Generator {
         let show = |Variable { name, ty, .. }: &Variable| {
             let members = self.outline.members(ty).into_iter().map(|member| format!(" {{{name}.{}}}", member.name));
             match ty {
-                Type::Object(_) => format!("if {name} != none {{ print(\"{{{name}}}{}\"); }}\n", members.collect::<String>()),
+                Type::Object(_) => {
+                    format!("if {name} != none {{ print(\"{{{name}}}{}\"); }}\n", members.collect::<String>())
+                }
                 _ => format!("print({name});\n"),
             }
         };
@@ -140,7 +151,8 @@ impl Generator {
         }
         if self.random.percent(10) {
             attributes += &format!("@setter(set_{name}) ");
-            methods += &format!("fn set_{name}(new_value: {ty}) {{\n{name} = new_value;\n{}}}\n", self.budgeted(class, &[]));
+            methods +=
+                &format!("fn set_{name}(new_value: {ty}) {{\n{name} = new_value;\n{}}}\n", self.budgeted(class, &[]));
         }
         attributes + &self.member(property) + &methods
     }

@@ -29,12 +29,15 @@ impl Generator {
                 2 => self.literal(scope, ty)?,
             }
         };
-        compound.or_else(simple).unwrap_or_else(|| self.build(scope, ty).expect("a type that is not in use can be built"))
+        compound
+            .or_else(simple)
+            .unwrap_or_else(|| self.build(scope, ty).expect("a type that is not in use can be built"))
     }
 
     /// A call of a function that suits, if the scope may make one.
     pub(super) fn call(&self, scope: &Scope, suits: impl Fn(&Function) -> bool) -> Option<String> {
-        let function = self.random.pick(self.outline.functions[..scope.rank].iter().filter(|function| suits(function)))?;
+        let function =
+            self.random.pick(self.outline.functions[..scope.rank].iter().filter(|function| suits(function)))?;
         let callee = self.callee(scope, function)?;
         Some(format!("{callee}({})", self.arguments(scope, &function.params, function.required)))
     }

@@ -6,6 +6,7 @@
 
 mod constants;
 mod declarations;
+mod edits;
 mod expressions;
 mod operators;
 mod outline;
@@ -23,18 +24,21 @@ pub const CASES: usize = 6;
 
 /// The program for a seed.
 pub fn program(seed: u64) -> String {
-    let random = Random::new(seed);
-    let style = Style {
-        risk: random.pick([0, 1, 1, 3, 10]).unwrap_or_default(),
-        is_numeric: random.percent(30),
-        destroys: random.percent(50),
-        reflects: random.percent(35),
-        has_world: random.percent(40),
-        depth: random.within(1..=3),
+    Generator::new(seed).declarations()
+}
+
+/// A program, and then each time the same one after a few more edits.
+pub fn versions(seed: u64, count: usize) -> Vec<String> {
+    let mut generator = Generator::new(seed);
+    let version = |number: usize| {
+        (0..number.min(3)).for_each(|_| generator.edit());
+        // With the seed that it had before, code stays the same up to the first thing that was edited.
+        let editing = std::mem::replace(&mut generator.random, Random::new(seed));
+        let source = generator.declarations();
+        generator.random = editing;
+        if generator.random.percent(50) { generator.with_a_rename(&source) } else { source }
     };
-    let mut generator = Generator { random, style, outline: Outline::default() };
-    generator.plan();
-    generator.declarations()
+    (0..count).map(version).collect()
 }
 
 struct Generator {
@@ -71,6 +75,21 @@ struct Scope {
 }
 
 impl Generator {
+    fn new(seed: u64) -> Self {
+        let random = Random::new(seed);
+        let style = Style {
+            risk: random.pick([0, 1, 1, 3, 10]).unwrap_or_default(),
+            is_numeric: random.percent(30),
+            destroys: random.percent(50),
+            reflects: random.percent(35),
+            has_world: random.percent(40),
+            depth: random.within(1..=3),
+        };
+        let mut generator = Self { random, style, outline: Outline::default() };
+        generator.plan();
+        generator
+    }
+
     fn is_reckless(&self) -> bool {
         self.random.percent(self.style.risk)
     }

@@ -78,7 +78,11 @@ impl Outline {
         match *ty {
             Type::Struct(id) => self.structs[id].clone(),
             Type::Object(class) => self.chain(class).flat_map(|class| self.classes[class].properties.clone()).collect(),
-            _ => ty.axes().iter().map(|&axis| Variable { name: axis.into(), ty: Type::Float, is_mutable: true }).collect(),
+            _ => ty
+                .axes()
+                .iter()
+                .map(|&axis| Variable { name: axis.into(), ty: Type::Float, is_mutable: true })
+                .collect(),
         }
     }
 
@@ -86,7 +90,7 @@ impl Outline {
         ty.is_object() || matches!(ty, Type::Class(_)) || self.is_plain_key(ty)
     }
 
-    fn is_plain_key(&self, ty: &Type) -> bool {
+    pub fn is_plain_key(&self, ty: &Type) -> bool {
         match *ty {
             Type::Struct(id) => self.structs[id].iter().all(|field| self.is_plain_key(&field.ty)),
             _ => matches!(ty, Type::Bool | Type::Int | Type::String | Type::Enum(_)),
@@ -154,7 +158,10 @@ impl Generator {
         let native = |name: &str, ty| Variable { name: name.into(), ty, is_mutable: true };
         self.outline.classes = vec![
             Class::default(),
-            Class { parent: Some(OBJECT), properties: vec![native("name", Type::String), native("position", Type::Vec3)] },
+            Class {
+                parent: Some(OBJECT),
+                properties: vec![native("name", Type::String), native("position", Type::Vec3)],
+            },
             Class { parent: Some(ACTOR), properties: vec![native("velocity", Type::Vec3)] },
         ];
         self.outline.add_type(Type::Object(OBJECT));

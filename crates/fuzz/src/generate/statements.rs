@@ -34,7 +34,13 @@ impl Generator {
     }
 
     fn statement(&self, scope: &Scope, size: usize) -> Option<Statement> {
-        let leaves = || if scope.is_in_loop && self.random.percent(80) { self.random.word("break; continue;").into() } else { self.return_statement(scope) };
+        let leaves = || {
+            if scope.is_in_loop && self.random.percent(80) {
+                self.random.word("break; continue;").into()
+            } else {
+                self.return_statement(scope)
+            }
+        };
         // A case that returned early would test little.
         let may_leave = scope.is_in_loop || scope.rank < self.outline.functions.len();
         one_of! { self.random;
@@ -180,7 +186,8 @@ impl Generator {
             let names = super::list(bound.iter().map(|variable| variable.name.clone()));
             format!("for {names} in {over} {}", self.block(inside, bound, size))
         };
-        let small = || if random.percent(60) { random.word("0 1 3 4").into() } else { self.exact(scope, &Type::Int) + " % 4" };
+        let small =
+            || if random.percent(60) { random.word("0 1 3 4").into() } else { self.exact(scope, &Type::Int) + " % 4" };
         let Variable { name: count, .. } = bound(&Type::Int);
         one_of! { random;
             5 => turns(&[bound(&Type::Int)], format!("{}{}{}", random.word("0 0 1 (-1)"), random.word(".. ..="), small())),

@@ -83,8 +83,10 @@ fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> 
                 }
             }
         }
-        let is_address =
-            matches!(op, Op::FieldAddress { .. } | Op::ElementAddress { .. } | Op::EntryAddress { .. } | Op::Pop { .. });
+        let is_address = matches!(
+            op,
+            Op::FieldAddress { .. } | Op::ElementAddress { .. } | Op::EntryAddress { .. } | Op::Pop { .. }
+        );
         for (&(_, word), &(_, register)) in operands().filter(|((access, _), _)| *access != Access::Read) {
             state[register] = if is_address { Holds::Address(word) } else { Holds::Word(word) };
         }

@@ -1,20 +1,22 @@
 //! Runs one program in the evaluator and in each mode of the VM, and compares what they print and how they fail.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use bpvm::internal::{self, Stress};
-use bpvm::{Builder, Error, Vm};
-use bpvm_bytecode::Sources;
-use bpvm_compiler::{Files, Loaded, Loader, Report};
+use bpvm::internal::{self, Stress, reinstancer};
+use bpvm::{Builder, Error};
+use bpvm_bytecode::{Program, Sources};
+use bpvm_compiler::{Files, Report};
 use bpvm_grammar::Bump;
 
+use super::Tally;
 use crate::evaluate::{Evaluator, Failure, Stop};
 use crate::generate::CASES;
+use crate::host::{FRAME_SECONDS, Finding, Host, OneFile, PATH};
 
-const FRAME_SECONDS: f64 = 0.5;
+type Configure = fn(Builder) -> Builder;
 
 /// The VM's modes. A limit on fuel changes how code is linked, even if it is never reached.
-const MODES: [(&str, fn(Builder) -> Builder); 5] = [
+const MODES: [(&str, Configure); 5] = [
     ("the VM", |builder| builder),
     ("the VM with fuel", |builder| builder.fuel(1 << 40)),
     ("the VM without its cache", internal::without_cache),
@@ -22,36 +24,31 @@ const MODES: [(&str, fn(Builder) -> Builder); 5] = [
     ("the VM that collects in steps", |builder| internal::with_stress(builder, Stress::Steps)),
 ];
 
-/// What a check got through.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Coverage {
-    /// The calls from the host that the evaluator saw to their end.
-    pub calls: usize,
-    pub errors: usize,
-    pub lines_printed: usize,
-}
-
-/// Describes the first disagreement, if there is one. The description's first line says only who disagreed.
-pub fn check(source: &str) -> Result<Coverage, String> {
-    let expected = evaluate(source)?;
+pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {
+    let (program, expected) = compile_and_evaluate(source)?;
     let actions = &actions()[..expected.len()];
     let mut first = None;
     for (mode, configure) in MODES {
-        let found = execute(source, configure, actions, None)?;
+        let found = execute(&program, configure, actions, None)?;
         for ((action, expected), found) in actions.iter().zip(&expected).zip(&found) {
-            expected.allows(found).map_err(|how| format!("{mode} disagrees with the evaluator\nin {action:?}: {how}"))?;
+            expected
+                .allows(found)
+                .map_err(|how| format!("{mode} disagrees with the evaluator\nin {action:?}: {how}"))?;
         }
         same(first.get_or_insert_with(|| found.clone()), &found, mode)?;
     }
     // Cut short at some point that the program itself picks, both ways of linking must have got equally far.
     let fuel = Some(source.len() as u64 % 40 + 1);
-    let cached = execute(source, |builder| builder, actions, fuel)?;
-    same(&cached, &execute(source, internal::without_cache, actions, fuel)?, "the VM without its cache, short of fuel,")?;
-    Ok(Coverage {
-        calls: expected.len(),
-        errors: expected.iter().map(|record| record.errors.len()).sum(),
-        lines_printed: expected.iter().map(|record| record.output.lines().count()).sum(),
-    })
+    let cached = execute(&program, |builder| builder, actions, fuel)?;
+    same(
+        &cached,
+        &execute(&program, internal::without_cache, actions, fuel)?,
+        "the VM without its cache, short of fuel,",
+    )?;
+    tally.add("calls", expected.len());
+    tally.add("errors", expected.iter().map(|record| record.errors.len()).sum());
+    tally.add("lines printed", expected.iter().map(|record| record.output.lines().count()).sum());
+    Ok(())
 }
 
 /// Something that the host does.
@@ -76,23 +73,22 @@ struct Fault {
     trace: Vec<String>,
 }
 
-/// Serves one text under any path.
-pub struct OneFile<'t>(pub &'t str);
-
 fn actions() -> Vec<Action> {
     let case = |case| [Action::Call(format!("case{case}")), Action::Step, Action::Call("dump".into())];
     std::iter::once(Action::Load).chain((0..CASES).flat_map(case)).collect()
 }
 
 /// A record for each action, up to the one where the evaluator gave up.
-fn evaluate(source: &str) -> Result<Vec<Record>, String> {
-    let (arena, mut report) = (Bump::new(), Report::default());
-    let host = Vm::builder().build().expect("the built-in classes are sound");
-    let Files { sources, declarations } = bpvm_compiler::load(&arena, &["main.bps"], &mut OneFile(source), &mut report);
-    let model = bpvm_compiler::check(&arena, &declarations, internal::host_api(&host), &mut report);
+fn compile_and_evaluate(source: &str) -> Result<(Arc<Program>, Vec<Record>), Finding> {
+    let (arena, mut report, host) = (Bump::new(), Report::default(), Host::new(|builder| builder));
+    let Files { sources, declarations } = bpvm_compiler::load(&arena, &[PATH], &mut OneFile(source), &mut report);
+    let api = internal::host_api(&host.vm);
+    let model = bpvm_compiler::check(&arena, &declarations, api, &mut report);
     if let Some(error) = report.finish().iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(format!("the program does not compile\n{}", bpvm_compiler::render(error, &sources, false)));
     }
+    let program = Program { sources: sources.clone(), ..bpvm_compiler::generate(&model) };
+    bpvm_bytecode::verify(&program, api).map_err(|violation| format!("the bytecode is invalid\n{violation}"))?;
     let mut evaluator = Evaluator::new(&model);
     let perform = |action| {
         let outcome = match action {
@@ -108,38 +104,36 @@ fn evaluate(source: &str) -> Result<Vec<Record>, String> {
         let errors = failures.into_iter().map(|failure| Fault::expected(failure, &sources)).collect();
         Some(Record { output: std::mem::take(&mut evaluator.output), errors })
     };
-    Ok(actions().into_iter().map_while(perform).collect())
+    Ok((Arc::new(program), actions().into_iter().map_while(perform).collect()))
 }
 
 /// With `fuel`, each action has that much.
 fn execute(
-    source: &str,
-    configure: fn(Builder) -> Builder,
+    program: &Arc<Program>,
+    configure: Configure,
     actions: &[Action],
     fuel: Option<u64>,
-) -> Result<Vec<Record>, String> {
-    let output = Arc::new(Mutex::new(String::new()));
-    let printed = output.clone();
-    let print = move |line: &str| printed.lock().expect("printing does not panic").extend([line, "\n"]);
-    let mut vm = configure(Vm::builder().seed(0).on_print(print)).build().expect("the built-in classes are sound");
-    let mut records = Vec::new();
-    for action in actions {
+) -> Result<Vec<Record>, Finding> {
+    let mut host = Host::new(configure);
+    let perform = |action: &Action| {
         let errors = match action {
-            Action::Load => Vec::from_iter(vm.load_source("main.bps", source).err()),
-            Action::Call(name) => Vec::from_iter(vm.call_function::<()>(name, ()).err()),
-            Action::Step => vm.step(FRAME_SECONDS),
+            Action::Load => {
+                let loaded = reinstancer::reload(internal::machine(&mut host.vm), program.clone(), &Default::default());
+                loaded.map_or_else(|error| vec![error], |outcome| outcome.errors).into_iter().map(Error::from).collect()
+            }
+            Action::Call(name) => Vec::from_iter(host.vm.call_function::<()>(name, ()).err()),
+            Action::Step => host.vm.step(FRAME_SECONDS),
         };
-        let output = std::mem::take(&mut *output.lock().expect("printing does not panic"));
-        records.push(Record { output, errors: errors.iter().map(Fault::found).collect() });
         if fuel.is_some() {
-            vm.set_fuel(fuel);
+            host.vm.set_fuel(fuel);
         }
-    }
-    internal::verify_heap(&vm).map_err(|problem| format!("the heap is not well typed\n{problem}"))?;
-    Ok(records)
+        Record { output: host.take_output(), errors: errors.iter().map(Fault::found).collect() }
+    };
+    let records = actions.iter().map(perform).collect();
+    host.verify().map(|()| records)
 }
 
-fn same(first: &[Record], other: &[Record], mode: &str) -> Result<(), String> {
+fn same(first: &[Record], other: &[Record], mode: &str) -> Result<(), Finding> {
     let difference = first.iter().zip(other).zip(actions()).find(|((first, other), _)| first != other);
     difference.map_or(Ok(()), |((first, other), action)| {
         let how = first.allows(other).err().unwrap_or_else(|| format!("{:?}, not {:?}", other.errors, first.errors));
@@ -148,7 +142,7 @@ fn same(first: &[Record], other: &[Record], mode: &str) -> Result<(), String> {
 }
 
 impl Record {
-    fn allows(&self, found: &Self) -> Result<(), String> {
+    fn allows(&self, found: &Self) -> Result<(), Finding> {
         let fits = |(own, found): (&Fault, &Fault)| found.message.contains(&own.message) && found.trace == own.trace;
         if let Some((own, found)) = self.output.lines().zip(found.output.lines()).find(|(own, found)| own != found) {
             Err(format!("it printed `{found}`, not `{own}`"))
@@ -172,13 +166,8 @@ impl Fault {
     }
 
     fn found(error: &Error) -> Self {
-        let frame = |frame: bpvm::Frame| frame.location.map(|at| format!("{} {}:{}", frame.function, at.line, at.column));
+        let frame =
+            |frame: bpvm::Frame| frame.location.map(|at| format!("{} {}:{}", frame.function, at.line, at.column));
         Self { message: error.message().into(), trace: error.trace().filter_map(frame).collect() }
-    }
-}
-
-impl Loader for OneFile<'_> {
-    fn load(&mut self, _: Option<&str>, path: &str) -> Result<Loaded, String> {
-        Ok(Loaded { key: String::new(), path: path.into(), text: self.0.into() })
     }
 }

@@ -1,0 +1,38 @@
+//! A few seeds of each target. Each must also show that its inputs still get as far as they are meant to.
+
+use bpvm_fuzz::{Tally, Target};
+
+fn run(target: Target, inputs: u64, least: &[(&str, usize)]) {
+    let mut tally = Tally::default();
+    for seed in 0..inputs {
+        if let Err(finding) = target.check(&target.input(seed), &mut tally) {
+            panic!("{target:?} with seed {seed}: {finding}");
+        }
+    }
+    assert!(least.iter().all(|&(stage, least)| tally.count(stage) >= least), "too little was reached{tally}");
+}
+
+#[test]
+fn generated_programs_agree_everywhere() {
+    run(Target::Programs, 16, &[("calls", 200), ("errors", 5), ("lines printed", 1_000)]);
+}
+
+#[test]
+fn mutated_source_gets_an_answer() {
+    run(Target::Front, 200, &[("parsed", 40), ("ran", 10)]);
+}
+
+#[test]
+fn the_repl_takes_any_lines() {
+    run(Target::Repl, 10, &[("inputs taken", 50), ("inputs refused", 10)]);
+}
+
+#[test]
+fn any_edit_reloads() {
+    run(Target::Reloads, 8, &[("reloads", 10), ("restores", 3)]);
+}
+
+#[test]
+fn damaged_saves_are_refused_or_sound() {
+    run(Target::Restore, 6, &[("saves restored", 5), ("saves refused", 5)]);
+}
