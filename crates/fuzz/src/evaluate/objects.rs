@@ -63,7 +63,8 @@ impl<'a> Evaluator<'a> {
             Some(parent) if !model[class].properties.contains(&property) => self.class_default(parent, property),
             _ => self.default_of(property),
         };
-        for change in model[class].defaults.iter().filter(|change| change.path[0] == model[property].head.name) {
+        for change in model[class].settings.defaults.iter().filter(|change| change.path[0] == model[property].head.name)
+        {
             let (mut part, mut ty) = (&mut value, model.types.lower(model[property].ty));
             for name in &change.path[1..] {
                 let (position, field_type) = self.field_named(ty, name);

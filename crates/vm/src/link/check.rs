@@ -7,7 +7,7 @@
 use super::Linked;
 use super::ir::{Node, Word};
 use crate::exec::stack::UNCHECKED_WORDS;
-use crate::op::{Access, Effect, HEADER, Op, Part};
+use crate::op::{Access, Effect, HEADER, Instruction, Op, Part};
 
 /// The work is instructions times registers, so a function past this is let through.
 const MOST_WORK: usize = 1 << 22;
@@ -47,7 +47,7 @@ pub fn check(linked: &Linked, words: &[Word], before: &Operands, after: &Operand
 fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> Result<(), (usize, String)> {
     let (count, arguments) = (linked.ops.len(), (HEADER + linked.argument_words) as usize);
     let first = count - after.0.len();
-    let room = if let Op::Reserve { words } = linked.ops[1].get() { words } else { UNCHECKED_WORDS };
+    let room = if let Op::Reserve { words } = linked.ops[1].get().op { words } else { UNCHECKED_WORDS };
     let used = after.0.iter().flatten().map(|&(_, register)| register + 1).fold(arguments, usize::max);
     if used > room as usize {
         return Err((1, format!("it uses {used} registers, and has room for {room}")));
@@ -60,7 +60,7 @@ fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> 
     states[first] = Some((0..used).map(given).collect());
     let mut pending = std::collections::BTreeSet::from([first]);
     while let Some(position) = pending.pop_first() {
-        let (mut op, mut state) = (linked.ops[position].get(), states[position].clone().expect("it was reached"));
+        let (mut op, mut state) = (linked.ops[position].get().op, states[position].clone().expect("it was reached"));
         let operands = || before.0[position - first].iter().zip(&after.0[position - first]);
         let fail = |problem: String| Err((position, problem));
         for (&(access, word), &(_, register)) in operands() {
@@ -91,10 +91,10 @@ fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> 
             state[register] = if is_address { Holds::Address(word) } else { Holds::Word(word) };
         }
         let distance = op.branch().map(|branch| branch.to as isize);
-        if distance.is_some_and(|bytes| bytes % size_of::<Op>() as isize != 0) {
+        if distance.is_some_and(|bytes| bytes % size_of::<Instruction>() as isize != 0) {
             return fail("it jumps into the middle of an instruction".into());
         }
-        let target = distance.map(|bytes| position.wrapping_add_signed(bytes / size_of::<Op>() as isize));
+        let target = distance.map(|bytes| position.wrapping_add_signed(bytes / size_of::<Instruction>() as isize));
         for next in target.into_iter().chain(op.falls_through().then_some(position + 1)) {
             if !(first..count).contains(&next) {
                 return fail("it leaves the function".into());
