@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Annotations, ClassDef, EnumDef, Function, StructDef, Symbol, Type};
+use crate::{Annotations, ClassDef, Constant, EnumDef, Function, PropertyDef, PropertyFlags, StructDef, Symbol, Type};
 
 /// The members that the VM uses by name.
 pub mod hooks {
@@ -23,15 +23,16 @@ pub struct HostApi {
     pub enums: Vec<Arc<EnumDef>>,
     /// A struct comes after every struct that it holds inline.
     pub structs: Vec<Arc<StructDef>>,
-    /// `Object` is first, and a class comes after its parent.
+    /// `Object` is first and `Task` second, and a class comes after its parent.
     pub classes: Vec<Arc<ClassDef>>,
     pub functions: Vec<Arc<Function>>,
 }
 
-/// Has `Object` and nothing else.
+/// Has `Object`, `Task` and nothing else.
 impl Default for HostApi {
     fn default() -> Self {
-        Self { enums: Vec::new(), structs: Vec::new(), classes: vec![Arc::new(object_class())], functions: Vec::new() }
+        let classes = vec![Arc::new(object_class()), Arc::new(task_class())];
+        Self { enums: Vec::new(), structs: Vec::new(), classes, functions: Vec::new() }
     }
 }
 
@@ -68,5 +69,27 @@ fn object_class() -> ClassDef {
         is_actor_root: false,
         native_size: 0,
         annotations: Annotations { doc: Some("The root of every class.".into()), ..Annotations::default() },
+    }
+}
+
+fn task_class() -> ClassDef {
+    let symbol = Symbol::task();
+    let documented = |doc: &str| Annotations { doc: Some(doc.into()), ..Annotations::default() };
+    let method = |name, result, doc| {
+        Arc::new(Function { annotations: documented(doc), ..Function::native(name, Some(&symbol), &[], result) })
+    };
+    // Where the scheduler has the task, or had it.
+    let slot = PropertyDef::new("slot", Type::Int, Constant::Int(0));
+    let flags = PropertyFlags { private: true, read_only: true, transient: true, ..slot.flags };
+    ClassDef {
+        methods: vec![
+            method("cancel", None, "Ends the task. If it is running now, it goes on as far as its next wait."),
+            method("is_running", Some(Type::Bool), "Whether it has not ended, been cancelled or stalled."),
+        ],
+        parent: Some(Symbol::object()),
+        properties: vec![PropertyDef { flags, ..slot }],
+        annotations: documented("A handle to a started `async fn`."),
+        symbol,
+        ..object_class()
     }
 }

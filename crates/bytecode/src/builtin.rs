@@ -167,6 +167,10 @@ builtins! {
     Actors: "actors"(kind: ActorClass) -> ArrayOf(&Actor);
     /// Lets no further frame begin.
     Quit: "quit"();
+    /// For `await`: waits until the world has run for this many more seconds.
+    Delay: "delay"(seconds: Float);
+    /// For `await`: waits until the next frame.
+    NextFrame: "next_frame"();
 
     /// The length.
     VectorLength: [Vector] "length"() -> Float;

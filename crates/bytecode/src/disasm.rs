@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use crate::{
-    BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Initializer, Instr, Label,
-    Name, NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
+    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Initializer, Instr,
+    Label, Name, NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
 };
 
 /// The characters of a source line or a constant that a listing shows.
@@ -36,7 +36,7 @@ pub fn functions(program: &Program) -> Vec<&Function> {
 /// Lists one function.
 pub fn function(function: &Function, sources: &Sources) -> String {
     fmt::from_fn(|f| {
-        write!(f, "fn {}(", function.qualified_name())?;
+        write!(f, "{}fn {}(", if function.is_async { "async " } else { "" }, function.qualified_name())?;
         separated(f, &function.params, |f, param| write!(f, "{}: {}", param.name, param.ty))?;
         f.write_char(')')?;
         function.result.iter().try_for_each(|result| write!(f, " -> {result}"))?;
@@ -184,6 +184,20 @@ impl<T: Operand> Operand for Vec<T> {
 impl<T: Operand> Operand for Option<T> {
     fn add_to(&self, line: &mut Operands) {
         self.iter().for_each(|operand| operand.add_to(line));
+    }
+}
+
+impl Operand for Awaited {
+    fn add_to(&self, line: &mut Operands) {
+        match self {
+            Self::Delay(seconds) => line.operands.push(format!("delay {seconds}")),
+            Self::Task(task) => line.operands.push(format!("task {task}")),
+            Self::Event { object, name } => line.operands.push(format!("event {object}->{name}")),
+            Self::Call { callee, arguments } => {
+                callee.add_to(line);
+                arguments.add_to(line);
+            }
+        }
     }
 }
 

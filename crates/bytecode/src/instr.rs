@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::disasm::{Operand, Operands};
+use crate::waiting::Reads;
 use crate::{BinaryOp, Builtin, Comparison, Constant, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
 
 /// The position of a register in [`Bytecode::registers`](crate::Bytecode::registers).
@@ -71,6 +72,19 @@ pub enum Callee {
     Builtin(Builtin),
 }
 
+/// What an `await` waits for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Awaited {
+    /// A number of seconds. Fails unless it is finite.
+    Delay(Reg),
+    /// The end of a task. Fails on `none`.
+    Task(Reg),
+    /// It gives the event's first argument. Fails on `none`, but a destroyed object cancels the task.
+    Event { object: Reg, name: Name },
+    /// It gives the result of an `async fn`.
+    Call { callee: Callee, arguments: Vec<Reg> },
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClassOperand {
     Named(Symbol),
@@ -122,6 +136,13 @@ macro_rules! instructions {
                 operands: &[$(stringify!($field)),*],
                 meaning: concat!($($doc),+),
             }),*];
+
+            /// Whether a register is among the operands whose names are chosen.
+            pub(crate) fn mentions(&self, register: Reg, is_chosen: impl Fn(&str) -> bool) -> bool {
+                match self {
+                    $(Self::$variant { $($field),* } => $(is_chosen(stringify!($field)) && $field.reads(register))||*,)*
+                }
+            }
         }
 
         impl fmt::Display for Instr {
@@ -186,6 +207,17 @@ instructions! {
     Call "call" { dst: Option<Reg>, callee: Callee, arguments: Vec<Reg> }
     /// Ends the call.
     Return "return" { value: Option<Reg> }
+
+    /// Calls an `async fn` as a new task, as far as its first wait, and gives its `Task`.
+    Start "start" { dst: Reg, callee: Callee, arguments: Vec<Reg> }
+    /// Keeps the locals that are in scope, and waits. No other register is read after it until it is written again.
+    Await "await" { dst: Option<Reg>, on: Awaited }
+    /// Adds a handler to an event, unless it is there already. Fails on `none`.
+    Bind "bind" { object: Reg, event: Name, handler: Reg }
+    /// Removes a handler from an event.
+    Unbind "unbind" { object: Reg, event: Name, handler: Reg }
+    /// Calls the handlers of an event, then resumes the tasks that await it.
+    Emit "emit" { object: Reg, event: Name, arguments: Vec<Reg> }
 
     /// Jumps.
     Jump "jump" { target: Label }

@@ -19,12 +19,13 @@ mod program;
 mod source;
 mod types;
 mod verify;
+mod waiting;
 
 pub use api::{HostApi, hooks};
 pub use builtin::{Builtin, BuiltinInfo, Shape};
 pub use constant::{Constant, Quoted, StructConstant};
 pub use format::{Align, FormatSpec, Notation};
-pub use instr::{Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, Reg, Root};
+pub use instr::{Awaited, Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, Reg, Root};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
@@ -33,3 +34,4 @@ pub use program::{
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};
 pub use verify::{Violation, verify};
+pub use waiting::{AwaitKind, AwaitOutline, AwaitPoint, Awaits, KeptLocal, Outline, Role};

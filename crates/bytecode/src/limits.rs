@@ -10,6 +10,8 @@ pub const INSTANCE_BYTES: usize = 1 << 20;
 pub const CONSTANT_BYTES: usize = 64 << 20;
 /// Locals in a function.
 pub const LOCALS: usize = 10_000;
+/// The locals in scope at each `await` of a function, added up.
+pub const KEPT_LOCALS: usize = 1_000_000;
 /// Properties in a class.
 pub const PROPERTIES: usize = 10_000;
 /// Components in one object, those inside other components included.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::{Constant, Instr, Name, Signature, Sources, Span, Symbol, Type};
+use crate::{Awaits, Constant, Instr, Name, Signature, Sources, Span, Symbol, Type};
 
 /// Everything that a set of files declares.
 #[derive(Clone, Debug, Default)]
@@ -111,6 +111,8 @@ pub struct PropertyFlags {
     pub read_only: bool,
     pub transient: bool,
     pub state: bool,
+    /// It is an event, and holds an array of its handlers. Access by name does not see it.
+    pub event: bool,
     /// Marked `@fold`: a constant of the class, until a descendant lists it in [`ClassDef::unfolded`].
     pub fold: bool,
     /// Marked `@pin`.
@@ -179,6 +181,7 @@ pub struct Function {
     pub is_overridable: bool,
     /// Marked `@test`.
     pub is_test: bool,
+    pub is_async: bool,
     /// None for native functions and the methods of interfaces.
     pub code: Option<Bytecode>,
     pub annotations: Annotations,
@@ -208,6 +211,7 @@ pub struct Bytecode {
     pub instrs: Vec<Instr>,
     /// One for each instruction.
     pub sites: Vec<Site>,
+    pub awaits: Awaits,
 }
 
 /// Holds one whole value of one type for the life of the call.
@@ -270,6 +274,7 @@ impl Function {
             is_private: false,
             is_overridable: false,
             is_test: false,
+            is_async: false,
             code: None,
             annotations: Annotations::default(),
         }

@@ -68,6 +68,11 @@ impl Symbol {
     pub fn component() -> Self {
         Self::native("Component")
     }
+
+    /// The class of the handles that `async` gives.
+    pub fn task() -> Self {
+        Self::native("Task")
+    }
 }
 
 impl Type {

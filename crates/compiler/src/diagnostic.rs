@@ -56,7 +56,6 @@ codes! {
     StrayCharacter "stray-character",
     BadLiteral "bad-literal",
     Limit "limit",
-    Unsupported "unsupported",
 
     Duplicate "duplicate",
     /// A declaration that is incomplete, or not allowed where it is.
@@ -90,6 +89,8 @@ codes! {
 
     /// `self`, `super`, `break` or `continue` where it means nothing, or an expression that does nothing.
     Misplaced "misplaced",
+    /// `await` or `async` where it cannot be, or missing where it must be.
+    Await "await",
     MissingReturn "missing-return",
     BadPattern "bad-pattern",
     NotExhaustive "not-exhaustive",

@@ -64,6 +64,8 @@ pub struct Model<'a> {
     pub names: HashMap<&'a str, Definition>,
     /// Each use of a declared name other than a local's.
     pub references: Vec<(Span, Definition)>,
+    /// By span: the initializers and loop sources in `async` functions that are constant.
+    pub(crate) initializers: HashMap<Span, Constant>,
     /// The members of structs, enums and interfaces.
     pub(crate) members: HashMap<(Definition, &'a str), Definition>,
     /// For each name, what it means in the classes from each position in `class_order` on. A class's descendants
@@ -170,6 +172,7 @@ pub struct Function<'a> {
     pub is_private: bool,
     pub is_overridable: bool,
     pub is_test: bool,
+    pub is_async: bool,
     pub body: Option<Body<'a>>,
 }
 
@@ -193,6 +196,8 @@ pub struct Variable<'a> {
     pub flags: PropertyFlags,
     pub getter: Option<&'a str>,
     pub setter: Option<&'a str>,
+    /// If it is an event, a function with its parameters and no body.
+    pub event: Option<FunctionId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -212,6 +217,7 @@ pub enum VariableKind {
 
 impl ClassId {
     pub const OBJECT: ClassId = ClassId(0);
+    pub const TASK: ClassId = ClassId(1);
 }
 
 impl Head {
@@ -248,6 +254,7 @@ impl<'a> Model<'a> {
             Definition::Interface(_) => "an interface",
             Definition::Function(id) if self[id].owner.is_some() => "a method",
             Definition::Function(_) => "a function",
+            Definition::Variable(id) if self[id].event.is_some() => "an event",
             Definition::Variable(id) => match self[id].kind {
                 VariableKind::Property(_) if self[id].flags.component => "a component",
                 VariableKind::Property(_) => "a property",
@@ -459,15 +466,27 @@ impl Class {
 impl<'a> Function<'a> {
     /// A public top-level function with no body.
     pub(crate) fn new(head: Head, parameters: Vec<Parameter<'a>>, result: Ty) -> Self {
-        let (owner, receiver, is_mut, is_private, is_test, body) = Default::default();
-        Self { head, owner, receiver, parameters, result, is_mut, is_private, is_overridable: true, is_test, body }
+        let (owner, receiver, is_mut, is_private, is_test, is_async, body) = Default::default();
+        Self {
+            head,
+            owner,
+            receiver,
+            parameters,
+            result,
+            is_mut,
+            is_private,
+            is_overridable: true,
+            is_test,
+            is_async,
+            body,
+        }
     }
 }
 
 impl Variable<'_> {
     /// Its type and value are yet to be worked out.
     pub(crate) fn new(head: Head, kind: VariableKind) -> Self {
-        let (value, body, flags, getter, setter) = Default::default();
-        Self { head, kind, ty: Ty::ERROR, value, body, flags, getter, setter }
+        let (value, body, flags, getter, setter, event) = Default::default();
+        Self { head, kind, ty: Ty::ERROR, value, body, flags, getter, setter, event }
     }
 }

@@ -191,6 +191,33 @@ pub enum ExprKind<'a> {
     Call(Callee<'a>, &'a [Argument<'a>]),
     /// A call of a library function. A method's receiver is its first argument.
     Library(Builtin, &'a [&'a Expr<'a>]),
+
+    /// `async`, with its call.
+    StartTask(&'a Expr<'a>),
+    /// It is the whole value of a statement, but for conversions.
+    Await(Awaited<'a>),
+    Event {
+        object: &'a Expr<'a>,
+        event: VariableId,
+        action: EventAction<'a>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Awaited<'a> {
+    /// With the seconds.
+    Delay(&'a Expr<'a>),
+    Task(&'a Expr<'a>),
+    Event(&'a Expr<'a>, VariableId),
+    Call(&'a Expr<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum EventAction<'a> {
+    Bind(&'a Expr<'a>),
+    Unbind(&'a Expr<'a>),
+    /// With the function that has the event's parameters.
+    Emit(FunctionId, &'a [Argument<'a>]),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

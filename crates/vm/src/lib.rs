@@ -15,6 +15,7 @@ mod machine;
 mod members;
 mod meter;
 mod op;
+mod tasks;
 mod world;
 
 pub use components::Unconstructed;
@@ -23,4 +24,5 @@ pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
 pub use machine::{Config, Machine, NativeFunctions};
 pub use meter::Interrupt;
+pub use tasks::{Awaiting, Calls, Place, Stall, TaskList, Tasks, WaitingCall, WaitingTask};
 pub use world::{Random, World};

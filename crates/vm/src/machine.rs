@@ -202,6 +202,15 @@ impl Machine {
         }
     }
 
+    /// Does a little work that cannot stop to collect, and must not fail for want of room.
+    pub(crate) fn past_the_limit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let limit = self.heap.limit();
+        self.heap.set_limit(usize::MAX);
+        let result = work(self);
+        self.heap.set_limit(limit);
+        result
+    }
+
     /// Takes the collector's next step if allocation has paid for one.
     #[inline(always)]
     pub fn collect_if_due(&mut self) {

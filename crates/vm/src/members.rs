@@ -33,8 +33,9 @@ impl Machine {
         }
         let result = self.call_hook(object, hooks::ON_DESTROYED).and(self.destroy_components(object));
         object_in(&self.heap, object)?.destroy();
+        let resumed = self.cancel_tasks_of(object);
         self.release_if_idle();
-        result
+        result.and(resumed)
     }
 
     /// Calls a method that takes and gives nothing.
@@ -103,8 +104,16 @@ impl Machine {
     }
 }
 
-/// Walks the chain to a property.
+/// Walks the chain to a property, which an event is not.
 pub(crate) fn property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
+    let found = property_or_event(heap, class, name)?;
+    if found.def.flags.event {
+        return Err(Error::script(format_args!("`{name}` is an event, not a property")));
+    }
+    Ok(found)
+}
+
+pub(crate) fn property_or_event<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
     let structure = heap.class(class).structure();
     let found = structure.find_property(name);
     found.ok_or_else(|| Error::script(format_args!("`{}` has no property `{name}`", structure.name())))

@@ -10,7 +10,7 @@ use bpvm_bytecode::{Symbol, Type, hooks};
 use bpvm_object::{Array, Fault, Heap, Object, Root, Selector, Value};
 use hashbrown::HashSet;
 
-use crate::{Error, Machine, Target};
+use crate::{Error, Machine, Target, Tasks};
 
 pub struct World {
     pub time: f64,
@@ -20,6 +20,7 @@ pub struct World {
     pub has_quit: bool,
     /// If it is set, an actor whose frame fails is added to it by its serial number, and then gets no more frames.
     pub paused: Option<HashSet<u64>>,
+    pub tasks: Tasks,
     actors: Root,
     is_in_frame: bool,
     /// The length at which the destroyed are next taken out of `actors`, if no frame does it first.
@@ -42,6 +43,7 @@ impl World {
             random: Random(seed),
             has_quit: false,
             paused: None,
+            tasks: Tasks::new(heap)?,
             actors: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
             is_in_frame: false,
             sweep_at: Cell::new(0),
@@ -103,7 +105,9 @@ impl Machine {
             self.world.time += dt;
             self.world.frame = self.world.frame.saturating_add(1);
             self.world.is_in_frame = true;
+            let waiting = self.world.tasks.mark();
             self.tick_actors(dt, &mut errors);
+            self.resume_due(waiting, &mut errors);
             self.world.is_in_frame = false;
             self.release_if_idle();
         }
@@ -117,7 +121,7 @@ impl Machine {
 
     /// Whether another frame would have anything to do.
     pub fn has_work(&self) -> bool {
-        !self.world.has_quit && self.world.actors(&self.heap).next().is_some()
+        !self.world.has_quit && (self.world.tasks.has_work() || self.world.actors(&self.heap).next().is_some())
     }
 
     fn tick_actors(&mut self, dt: f64, errors: &mut Vec<Error>) {

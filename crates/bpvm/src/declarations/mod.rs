@@ -7,7 +7,7 @@ mod read;
 
 use std::fmt::{self, Formatter, Write};
 
-use bpvm_bytecode::{Annotations, ClassDef, Constant, Function, HostApi, PropertyDef, Quoted};
+use bpvm_bytecode::{Annotations, ClassDef, Constant, Function, HostApi, PropertyDef, Quoted, Symbol};
 
 pub use read::read_declarations;
 
@@ -63,7 +63,7 @@ impl fmt::Display for Declarations<'_> {
 
 impl Declarations<'_> {
     fn class(&self, f: &mut Formatter<'_>, def: &ClassDef) -> fmt::Result {
-        let Some(parent) = &def.parent else { return Ok(()) };
+        let Some(parent) = def.parent.as_ref().filter(|_| def.symbol != Symbol::task()) else { return Ok(()) };
         writeln!(f)?;
         let size = Some((SIZE, Constant::Int(def.native_size as i64)));
         annotate(f, "", &def.annotations, &[size, flag(ACTOR, def.is_actor_root)])?;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::flow::Uses;
 use super::{Checked, Declarations, library, require};
 use crate::{
-    BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Function, Instr, Name, Piece, Place, Reg, Root, Signature,
-    Symbol, Type, UnaryOp,
+    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Function, Instr, Name, Piece, Place, Reg, Root,
+    Signature, Symbol, Type, UnaryOp,
 };
 
 const CONSTANT_LEVELS: u32 = 3;
@@ -124,8 +124,28 @@ impl<'v> Operands<'v> {
                 self.write(dst, &object)
             }
             Instr::Call { dst, ref callee, ref arguments } => {
-                let result = self.call(dst, callee, arguments)?;
+                let result = self.call(dst, callee, arguments, false)?;
                 dst.map_or(Ok(()), |dst| self.write(dst, &result.ok_or("the callee gives no result")?))
+            }
+            Instr::Start { dst, ref callee, ref arguments } => {
+                self.call(None, callee, arguments, true)?;
+                self.write(dst, &Type::Object(Symbol::task()))
+            }
+            Instr::Await { dst, ref on } => {
+                require(self.function.is_async, "the function is not `async`")?;
+                let result = match on {
+                    Awaited::Delay(seconds) => self.read(*seconds, &Type::Float).map(|()| None)?,
+                    Awaited::Task(task) => self.read(*task, &Type::Object(Symbol::task())).map(|()| None)?,
+                    Awaited::Event { object, name } => self.event(*object, name)?.params.first().cloned(),
+                    Awaited::Call { callee, arguments } => self.call(dst, callee, arguments, true)?,
+                };
+                dst.map_or(Ok(()), |dst| self.write(dst, &result.ok_or("the wait gives no result")?))
+            }
+            Instr::Bind { object, ref event, handler } | Instr::Unbind { object, ref event, handler } => {
+                self.event(object, event).and_then(|signature| self.read(handler, &Type::Function(signature)))
+            }
+            Instr::Emit { object, ref event, ref arguments } => {
+                self.event(object, event).and_then(|signature| self.read_all(arguments, &signature.params))
             }
             Instr::Return { value } => {
                 self.uses.ends_path = true;
@@ -167,7 +187,7 @@ impl<'v> Operands<'v> {
     }
 
     /// Checks the arguments of a call, and gives the type of its result.
-    fn call(&mut self, dst: Option<Reg>, callee: &Callee, arguments: &[Reg]) -> Checked<Option<Type>> {
+    fn call(&mut self, dst: Option<Reg>, callee: &Callee, arguments: &[Reg], is_async: bool) -> Checked<Option<Type>> {
         let receiver = || arguments.first().copied().ok_or("a method needs a receiver");
         let function = match callee {
             Callee::Function(symbol) => self.top_level(symbol)?,
@@ -194,12 +214,20 @@ impl<'v> Operands<'v> {
                 return Ok(result);
             }
         };
+        require(function.is_async == is_async, "an `async fn`, and no other, is started or awaited")?;
         if function.receiver.as_ref().is_some_and(|receiver| receiver.mutable) {
             require(dst != Some(receiver()?), "the receiver of a `mut fn` cannot take its result")?;
             self.output(receiver()?)?;
         }
         self.read_all(arguments, function.argument_types())?;
         Ok(function.result.clone())
+    }
+
+    /// The signature of an event's handlers.
+    fn event(&mut self, object: Reg, name: &Name) -> Checked<Arc<Signature>> {
+        let handlers = self.declarations.member_type(self.input_if(object, library::is_object)?, name)?;
+        let Type::Function(signature) = array_of(&handlers)? else { return Err("it is no event".into()) };
+        Ok(signature.clone())
     }
 
     fn place(&mut self, place: &Place) -> Checked<Type> {

@@ -3,6 +3,7 @@
 use bpvm_bytecode::Span;
 
 use super::names::Operand;
+use super::tasks::Event;
 use super::{Checker, Typed, error};
 use crate::Code;
 use crate::model::{ClassId, Definition, EnumId, VariableId, VariableKind};
@@ -26,6 +27,7 @@ impl<'a> Checker<'a, '_> {
             Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
                 self.member_of_enum(id, name.text, name_span, span, is_called)
             }
+            Operand::Event(event) => self.event_method(event, name.text, name_span),
             Operand::Super(parent) => match self.find_member(Definition::Class(parent), name.text, name_span) {
                 Some(Definition::Function(method)) => Operand::SuperMethod(parent, method),
                 Some(_) => {
@@ -56,6 +58,9 @@ impl<'a> Checker<'a, '_> {
         let member = if let Some(owner) = self.model.owner_of(value.ty) {
             self.find_member(owner, name, name_span).map(|member| match member {
                 Definition::Function(method) => Operand::Method(value, method),
+                Definition::Variable(property) if let Some(signature) = self.model[property].event => {
+                    Operand::Event(Event { object: value, property, signature })
+                }
                 Definition::Variable(variable) => Operand::Value(self.stored_member(value, variable, span)),
                 _ => unreachable!("the members of a value are methods and variables"),
             })
@@ -198,6 +203,9 @@ impl<'a> Checker<'a, '_> {
         };
         if self.model[property].flags.component {
             return Some(Operand::Value(self.component_class(value, property, span)));
+        }
+        if self.refuses_event(property, span) {
+            return None;
         }
         let ty = self.variable_type(property);
         Some(Operand::Value(self.node(ExprKind::Default { class: value, property }, ty, span)))

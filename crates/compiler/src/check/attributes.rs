@@ -137,6 +137,9 @@ impl<'a> Checker<'a, '_> {
             (_, Definition::Variable(id), _) if matches!(self.model[id].kind, VariableKind::Const { .. }) => {
                 return Err(Misuse::Place);
             }
+            (name, Definition::Variable(id), _) if name != "transient" && self.model[id].event.is_some() => {
+                return Err(Misuse::Place);
+            }
             (_, Definition::Variable(id), _) if self.model[id].flags.component => return Err(Misuse::Component),
             ("fold", Definition::Variable(id), _) if is_in_class => self.model[id].flags.fold = true,
             ("pin", Definition::Variable(id), _) if is_in_class => self.model[id].flags.pin = true,
@@ -173,6 +176,9 @@ impl<'a> Checker<'a, '_> {
         let Some(name) = name else { return };
         let Some(member) = self.find_member(owner, name, span) else { return };
         let found = match member {
+            Definition::Function(method) if self.model[method].is_async => {
+                return self.report.add(error(Code::Await, span, format!("the {role} `{name}` cannot be `async`")));
+            }
             Definition::Function(method) => self.signature(method),
             _ => {
                 return self.report.add(error(

@@ -8,7 +8,7 @@ use super::literals::Undecided;
 use super::names::Operand;
 use super::places::Change;
 use super::{Checker, Typed, counted, error};
-use crate::model::{Definition, FunctionId, VariableId};
+use crate::model::{ClassId, Definition, FunctionId, VariableId};
 use crate::tree::{Argument, Callee, ExprKind, Piece};
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic};
@@ -17,7 +17,7 @@ pub(super) type Arguments<'s, 'a> = &'s [ast::Argument<'a>];
 
 /// What a list of arguments fills in.
 #[derive(Clone, Copy)]
-enum Slots<'a> {
+pub(super) enum Slots<'a> {
     Parameters(FunctionId),
     /// Those of a function value, which have no names.
     Unnamed(&'a [Ty]),
@@ -42,7 +42,13 @@ impl<'a> Checker<'a, '_> {
                 }
                 (Callee::Method(receiver, id), id)
             }
-            Operand::Library(name) => return self.library_call(None, name, arguments, span),
+            Operand::EventMethod(event, name) => return self.event_call(event, name, arguments, span),
+            Operand::Library(name) => {
+                if matches!(name, "delay" | "next_frame") {
+                    self.check_launch(name, false, span);
+                }
+                return self.library_call(None, name, arguments, span);
+            }
             Operand::LibraryMethod(receiver, name) => return self.library_call(Some(receiver), name, arguments, span),
             Operand::Type(ty) => return self.construct(ty, arguments, span),
             Operand::Variants(id) if arguments.is_empty() => {
@@ -53,11 +59,14 @@ impl<'a> Checker<'a, '_> {
             Operand::Variants(_) => {
                 return self.refuse_call(wrong_count("`values`", 0, 0, arguments.len(), span), arguments);
             }
-            Operand::Value(_) | Operand::Super(_) => {
+            Operand::Value(_) | Operand::Super(_) | Operand::Event(_) => {
                 let function = self.value_of(callee, callee_span);
                 return self.call_value(function, arguments, span);
             }
         };
+        if self.model[id].is_async {
+            self.check_launch(&self.model[id].head.name.clone(), true, span);
+        }
         let arguments = self.fill(Slots::Parameters(id), arguments, span);
         self.node(ExprKind::Call(callee, arguments), self.model[id].result, span)
     }
@@ -84,6 +93,10 @@ impl<'a> Checker<'a, '_> {
             operand => self.value_of(operand, class_span),
         };
         let id = match self.model.types[class.ty] {
+            TyKind::Class(ClassId::TASK) => {
+                let refusal = error(Code::WrongKind, class_span, "a `Task` is not made with `new`");
+                return self.refuse_call(refusal.help("start one with `async`, as in `async patrol()`"), arguments);
+            }
             TyKind::Class(id) => id,
             TyKind::Error => return self.skip_arguments(arguments, span),
             _ => {
@@ -131,6 +144,7 @@ impl<'a> Checker<'a, '_> {
         };
         let span = self.span(span);
         let refusal = match self.find_member(class, name, span)? {
+            Definition::Variable(id) if self.refuses_event(id, span) => return None,
             Definition::Variable(id) if self.model[id].flags.read_only => {
                 error(Code::ReadOnly, span, format!("`{name}` is read-only"))
             }
@@ -206,7 +220,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Matches arguments to their slots: by position, and then by name.
-    fn fill(&mut self, slots: Slots<'a>, arguments: Arguments<'_, 'a>, span: Span) -> &'a [Argument<'a>] {
+    pub(super) fn fill(&mut self, slots: Slots<'a>, arguments: Arguments<'_, 'a>, span: Span) -> &'a [Argument<'a>] {
         let count = self.slot_count(slots);
         let positional = arguments.iter().take_while(|argument| argument.name.is_none()).count();
         let mut named = HashSet::new();

@@ -16,6 +16,7 @@ use crate::tree::{ExprKind, Piece};
 /// The bytes that all the constant expressions of a program may repeat, join or compare. Each constant has a limit of
 /// its own, but a short source could otherwise ask for thousands of the largest.
 const BUDGET_BYTES: usize = 4 * CONSTANT_BYTES;
+const SMALL_BUDGET_BYTES: usize = 16 << 10;
 const WORD: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -126,6 +127,15 @@ impl<'a> Checker<'a, '_> {
     /// The value of an expression that may also be left to run, and to fail, at run time.
     pub(super) fn constant_if_possible(&mut self, expr: Typed<'a>) -> Option<Constant> {
         first_variable_part(expr).is_none().then(|| self.evaluate(expr).ok())?
+    }
+
+    /// As [`Checker::constant_if_possible`], for a value that the program may never need. It has a small budget of
+    /// its own.
+    pub(super) fn small_constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
+        let spent = std::mem::replace(&mut self.meter.spent, BUDGET_BYTES - SMALL_BUDGET_BYTES);
+        let value = self.constant_if_possible(expr);
+        self.meter.spent = spent;
+        value
     }
 
     pub(super) fn refuse_variable_part(&mut self, what: &str, span: Span) -> Typed<'a> {

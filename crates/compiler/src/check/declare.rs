@@ -90,6 +90,9 @@ impl<'a> Checker<'a, '_> {
                 self.model[structure].fields.push(id);
                 (variable.name, Definition::Variable(id))
             }
+            (MemberKind::Event { name, parameters }, Definition::Class(class)) => {
+                (*name, self.declare_event(class, *name, parameters))
+            }
             (MemberKind::Component { name, class, .. }, Definition::Class(owner))
                 if member.header.modifier(ModifierKind::Override).is_none() =>
             {
@@ -113,8 +116,7 @@ impl<'a> Checker<'a, '_> {
                 let refuse = |message| error(Code::BadDeclaration, span, message);
                 match (kind, owner) {
                     (_, Definition::Struct(_)) => self.refuse(refuse("a struct has only fields and methods")),
-                    (_, Definition::Interface(_)) => self.refuse(refuse("an interface has only methods")),
-                    _ => self.unsupported("events are", span),
+                    _ => self.refuse(refuse("an interface has only methods")),
                 };
                 return None;
             }
@@ -240,10 +242,10 @@ impl<'a> Checker<'a, '_> {
         Definition::Function(id)
     }
 
-    fn declare_signature(&mut self, id: FunctionId, function: &'a ast::Function<'a>) {
+    pub(super) fn declare_parameters(&mut self, written: &[&ast::Parameter<'a>]) -> Vec<Parameter<'a>> {
         let mut seen = HashMap::new();
-        let mut parameters = Vec::with_capacity(function.parameters.len());
-        for parameter in function.parameters {
+        let mut parameters = Vec::with_capacity(written.len());
+        for parameter in written {
             let name = parameter.name;
             if let Some(first) = seen.insert(name.text, name.span).filter(|_| name.text != "_") {
                 self.refuse_duplicate(name, Some(self.span(first)));
@@ -255,7 +257,11 @@ impl<'a> Checker<'a, '_> {
             });
             parameters.push(Parameter { name: name.text, ty, default });
         }
-        self.model[id].parameters = parameters;
+        parameters
+    }
+
+    fn declare_signature(&mut self, id: FunctionId, function: &'a ast::Function<'a>) {
+        self.model[id].parameters = self.declare_parameters(function.parameters);
         self.model[id].result = function.result.map_or(Ty::VOID, |result| self.written_type(result));
 
         let refuse = |problem| {
@@ -297,7 +303,7 @@ impl<'a> Checker<'a, '_> {
                 return self.report.add(error(Code::BadDeclaration, span, format!("`{keyword}` is written twice")));
             }
             match (modifier.kind, definition, owner) {
-                (ModifierKind::Async, Definition::Function(_), _) => _ = self.unsupported("`async` is", span),
+                (ModifierKind::Async, Definition::Function(id), _) => self.model[id].is_async = true,
                 (ModifierKind::Override, Definition::Function(_), Some(Definition::Class(_))) => {}
                 (ModifierKind::Mut, Definition::Function(id), Some(Definition::Struct(_))) => {
                     self.model[id].is_mut = true

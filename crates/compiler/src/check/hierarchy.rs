@@ -22,6 +22,11 @@ impl<'a> Checker<'a, '_> {
             let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
             self.scope.file = file;
             match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.named_class(parent)) {
+                Some(ClassId::TASK) => {
+                    let span = self.model[id].head.span().unwrap_or_default();
+                    self.report.add(error(Code::BadDeclaration, span, "`Task` cannot be extended"));
+                    self.orphan(id);
+                }
                 Some(parent) => self.model[id].parent = Some(parent),
                 None => self.orphan(id),
             }
@@ -179,7 +184,9 @@ impl<'a> Checker<'a, '_> {
         }
         let message = format!("`{text}` is already {} of `{}`", self.model.describe(old), self.name_of(ancestor));
         let mut refusal = error(Code::Duplicate, span, message).also_declared(old_span, "inherited from here");
-        if let (Definition::Variable(old), Definition::Variable(_)) = (old, new) {
+        if let (Definition::Variable(old), Definition::Variable(new)) = (old, new)
+            && self.model[old].event.or(self.model[new].event).is_none()
+        {
             refusal = refusal.help(if self.model[old].flags.component {
                 format!("to change it, write `override component {text}: ...`")
             } else {
@@ -201,6 +208,11 @@ impl<'a> Checker<'a, '_> {
             refuse(format!("the native method `{ancestor}.{name}` cannot be overridden"))
         } else if !says_override {
             refuse(format!("`{name}` is already a method of `{ancestor}`")).help("add `override` to replace it")
+        } else if old.is_async && !new.is_async {
+            refuse(format!("this override of `{ancestor}.{name}` must be `async`"))
+        } else if new.is_async && !old.is_async {
+            refuse(format!("this override cannot be `async`, because `{ancestor}.{name}` is not"))
+                .help("move the waiting into an `async fn`, and start that with `async`")
         } else if wanted != found && wanted != Ty::ERROR && found != Ty::ERROR {
             let (wanted, found) = (self.show(wanted), self.show(found));
             refuse(format!("this override of `{ancestor}.{name}` must be {wanted}, but it is {found}"))

@@ -30,6 +30,7 @@ mod prompt;
 mod scope;
 mod settings;
 mod statements;
+mod tasks;
 mod variables;
 mod written;
 
@@ -170,10 +171,6 @@ impl<'a> Checker<'a, '_> {
         let span = diagnostic.span().unwrap_or_default();
         self.report.add(diagnostic);
         self.invalid(span)
-    }
-
-    fn unsupported(&mut self, what: &str, span: Span) -> Typed<'a> {
-        self.refuse(error(Code::Unsupported, span, format!("{what} not supported yet")))
     }
 
     fn show(&self, ty: Ty) -> String {

@@ -3,6 +3,7 @@
 use bpvm_bytecode::{Builtin, Span};
 
 use super::scope::Binding;
+use super::tasks::Event;
 use super::written::{BUILT_IN_TYPES, built_in_type};
 use super::{Checker, Typed, error};
 use crate::model::{ClassId, Definition, EnumId, FunctionId, VariableKind};
@@ -25,6 +26,9 @@ pub(super) enum Operand<'a> {
     /// With the parent class.
     Super(ClassId),
     SuperMethod(ClassId, FunctionId),
+    Event(Event<'a>),
+    /// `bind`, `unbind` or `emit`.
+    EventMethod(Event<'a>, &'a str),
 }
 
 impl<'a> Checker<'a, '_> {
@@ -83,6 +87,19 @@ impl<'a> Checker<'a, '_> {
                 error(Code::TypeMismatch, span, "expected a value, but this call gives none")
             }
             Operand::Value(value) => return value,
+            Operand::Function(id) | Operand::Method(_, id) if self.model[id].is_async => error(
+                Code::Await,
+                span,
+                format!("`{}` is an `async fn`, which is not a value", self.model[id].head.name),
+            )
+            .help("call it with `await` or `async`, or use a plain function that starts it"),
+            Operand::Library(name @ ("delay" | "next_frame")) => {
+                error(Code::Await, span, format!("`{name}` is not a value")).help("call it, after `await`")
+            }
+            Operand::Event(event) => {
+                wrong_kind(format!("`{}` is an event, not a value", self.model[event.property].head.name))
+                    .help("use `bind`, `unbind` or `emit` on it, or `await` it")
+            }
             Operand::Function(id) => {
                 let ty = self.signature(id);
                 return self.node(ExprKind::Function(id), ty, span);
@@ -106,7 +123,11 @@ impl<'a> Checker<'a, '_> {
             Operand::Super(_) => {
                 wrong_kind("`super` is not a value".into()).help("call a method on it, as in `super.tick(dt)`")
             }
-            Operand::Method(..) | Operand::LibraryMethod(..) | Operand::Variants(_) | Operand::SuperMethod(..) => {
+            Operand::Method(..)
+            | Operand::LibraryMethod(..)
+            | Operand::Variants(_)
+            | Operand::SuperMethod(..)
+            | Operand::EventMethod(..) => {
                 wrong_kind("this method is not a value: only one of an object can be bound".into())
                     .help("call it, with `(...)`")
             }

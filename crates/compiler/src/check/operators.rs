@@ -20,8 +20,8 @@ pub(super) struct Arithmetic {
 impl<'a> Checker<'a, '_> {
     pub(super) fn prefix(&mut self, op: PrefixOp, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
         let (symbol, wanted) = match (op, operand.kind) {
-            (PrefixOp::Async, _) => return self.unsupported("`async` is", span),
-            (PrefixOp::Await, _) => return self.unsupported("`await` is", span),
+            (PrefixOp::Async, _) => return self.start_task(operand, span),
+            (PrefixOp::Await, _) => return self.await_expression(operand, span),
             (PrefixOp::Negate, ast::ExprKind::Int(magnitude)) => return self.int_literal(-i128::from(magnitude), span),
             (PrefixOp::Negate, ast::ExprKind::Float(value)) => {
                 return self.literal(Literal::Float(-value), Ty::FLOAT, span);

@@ -4,6 +4,7 @@ use bpvm_bytecode::limits::LOCALS;
 use bpvm_bytecode::{FileId, Span};
 use hashbrown::HashMap;
 
+use super::tasks::Waiting;
 use super::{Checker, error};
 use crate::Code;
 use crate::model::{Definition, FunctionId, PlacementId, VariableId};
@@ -24,6 +25,7 @@ pub(super) struct Scope<'a> {
     pub is_unreachable: bool,
     /// The locals that took their type from a component, and so know what its placement makes `dynamic`.
     pub placements: HashMap<LocalId, PlacementId>,
+    pub waiting: Waiting,
     visible: HashMap<&'a str, Binding>,
     /// Each name bound in an open block, with what it meant before.
     shadowed: Vec<(&'a str, Option<Binding>)>,
@@ -46,6 +48,7 @@ impl<'a> Scope<'a> {
         (self.file, self.owner, self.function, self.is_unreachable) = (file, owner, Some(function), false);
         self.locals.clear();
         self.placements.clear();
+        self.waiting = Waiting::default();
     }
 
     pub fn local(&mut self, id: LocalId) -> &mut Local<'a> {
@@ -58,6 +61,11 @@ impl<'a> Scope<'a> {
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.visible.keys().copied()
+    }
+
+    /// How many names the open blocks have declared.
+    pub fn names_bound(&self) -> usize {
+        self.shadowed.len()
     }
 
     pub fn bind(&mut self, name: &'a str, binding: Binding) {

@@ -175,6 +175,9 @@ impl<'a> Checker<'a, '_> {
                 self.report.add(error(Code::Default, span, message));
                 return None;
             };
+            if self.refuses_event(property, span) {
+                return None;
+            }
             if fields.is_empty() || !self.model[property].flags.component {
                 return Some(Target { holder, property, fields });
             }

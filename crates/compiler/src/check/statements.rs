@@ -18,6 +18,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn check_bodies(&mut self) {
         for (id, file, function) in take(&mut self.pending.bodies) {
             self.scope.reset(file, self.model[id].owner, id);
+            self.check_async_signature(id);
             self.model[id].body = function.body.map(|body| self.in_block(|checker| checker.body(id, function, &body)));
         }
         self.scope = Scope::default();
@@ -86,6 +87,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn statement(&mut self, statement: &ast::Stmt<'a>, span: Span) -> Option<StmtKind<'a>> {
+        self.allow_await(statement);
         Some(match statement.kind {
             ast::StmtKind::Variable(variable) => return self.local_variable(variable),
             ast::StmtKind::Assign { target, op, value } => self.assignment(target, op, value, span),
@@ -134,6 +136,7 @@ impl<'a> Checker<'a, '_> {
                 return None;
             }
         };
+        self.note_initializer(value);
         let local = self.bind(variable.name, ty, kind);
         let placement = self.placement_of(value).filter(|_| written.is_none());
         self.scope.placements.extend(placement.map(|placement| (local, placement)));
@@ -232,6 +235,8 @@ impl<'a> Checker<'a, '_> {
             ForSource::Range { start, end, inclusive } => {
                 let (start, end) = (self.check(start, Ty::INT), self.check(end, Ty::INT));
                 if second.is_none() {
+                    self.note_initializer(start);
+                    self.note_initializer(end);
                     let counter = self.bind(first, Ty::INT, LocalKind::Bound);
                     return StmtKind::ForRange { counter, start, end, inclusive, body: self.loop_body(body, false) };
                 }
@@ -239,6 +244,7 @@ impl<'a> Checker<'a, '_> {
             }
             ForSource::Collection(source) => {
                 let source = self.infer(source);
+                self.note_initializer(source);
                 let problem = match (self.model.types[source.ty], second) {
                     (TyKind::Array(element), None) => {
                         let element = self.bind(first, element, LocalKind::Bound);

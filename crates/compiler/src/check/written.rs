@@ -82,8 +82,6 @@ impl<'a> Checker<'a, '_> {
         }
         if definition.is_some() {
             self.refuse_kind_of_type(name, "a type");
-        } else if name.text == "Task" {
-            self.unsupported(&format!("`{}` is", name.text), span);
         } else if !self.report.excuses(name.text, span) {
             let declared = self.model.names.iter().filter(|(_, definition)| type_declared_by(**definition).is_some());
             let candidates = declared.map(|(name, _)| *name).chain(BUILT_IN_TYPES.map(|(name, _)| name));

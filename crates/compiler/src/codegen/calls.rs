@@ -16,13 +16,28 @@ const MAX_LISTED_DEFAULTS: usize = 16;
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn call(&mut self, call: &Expr<'a>, callee: Callee<'a>, given: &[Argument<'a>], dst: Option<Reg>) {
-        let (model, span) = (self.model, call.span);
+        if let Callee::Method(receiver, id) = callee
+            && self.model[id].is_mut
+        {
+            return self.mut_call(call, receiver, id, given, dst);
+        }
+        let (callee, arguments, subject) = self.callee_and_arguments(callee, given, call.span);
+        self.emit_at(Instr::Call { dst, callee, arguments }, Site { span: call.span, subject });
+    }
+
+    /// Evaluates all that a call needs. It also gives the span that a failure names.
+    pub(super) fn callee_and_arguments(
+        &mut self,
+        callee: Callee<'a>,
+        given: &[Argument<'a>],
+        span: Span,
+    ) -> (bytecode::Callee, Vec<Reg>, Span) {
+        let model = self.model;
         let name = |id: FunctionId| model[id].head.name.clone();
-        let (callee, arguments, subject) = match callee {
+        match callee {
             Callee::Function(id) => {
                 (bytecode::Callee::Function(model[id].head.symbol()), self.arguments(None, id, given, span), span)
             }
-            Callee::Method(receiver, id) if model[id].is_mut => return self.mut_call(call, receiver, id, given, dst),
             Callee::Method(receiver, id) => {
                 let callee = if model.types.is_object(receiver.ty) {
                     bytecode::Callee::Method
@@ -40,8 +55,7 @@ impl<'a> Emitter<'_, 'a> {
                 let callee = bytecode::Callee::Value(self.value(function));
                 (callee, given.iter().map(|argument| self.value(argument.value)).collect(), function.span)
             }
-        };
-        self.emit_at(Instr::Call { dst, callee, arguments }, Site { span, subject });
+        }
     }
 
     pub(super) fn library_call(&mut self, builtin: Builtin, given: &[&'a Expr<'a>], dst: Option<Reg>, span: Span) {
@@ -125,7 +139,13 @@ impl<'a> Emitter<'_, 'a> {
         }
     }
 
-    fn arguments(&mut self, receiver: Option<Reg>, id: FunctionId, given: &[Argument<'a>], span: Span) -> Vec<Reg> {
+    pub(super) fn arguments(
+        &mut self,
+        receiver: Option<Reg>,
+        id: FunctionId,
+        given: &[Argument<'a>],
+        span: Span,
+    ) -> Vec<Reg> {
         let parameters = &self.model[id].parameters;
         let mut arguments = self.in_order(parameters.len(), given, |emitter, position| {
             emitter.default(parameters[position].default.expect("the checker refuses a missing argument"), span)

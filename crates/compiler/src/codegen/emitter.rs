@@ -4,7 +4,7 @@
 use bpvm_bytecode::{Bytecode, Constant, Instr, Label, Reg, Register, Site, Span};
 
 use super::checked;
-use crate::model::Model;
+use crate::model::{Function, Model};
 use crate::tree::{Body, Local, LocalId};
 use crate::types::Ty;
 
@@ -14,7 +14,10 @@ pub(super) struct Emitter<'m, 'a> {
     pub loops: Vec<Loop>,
     pub is_reachable: bool,
     result: Ty,
-    code: Bytecode,
+    pub code: Bytecode,
+    pub is_async: bool,
+    /// The last of the kept locals that are in scope.
+    pub scope: Option<u32>,
     /// Until the body is finished, a [`Label`] is a position here.
     labels: Vec<Target>,
 }
@@ -33,7 +36,7 @@ struct Target {
 }
 
 impl<'m, 'a> Emitter<'m, 'a> {
-    pub fn compile(model: &'m Model<'a>, body: Body<'a>, result: Ty) -> Bytecode {
+    pub fn compile(model: &'m Model<'a>, body: Body<'a>, function: &Function<'a>) -> Bytecode {
         let register =
             |local: &Local<'_>| Register { ty: model.types.lower(local.ty).clone(), name: Some(local.name.into()) };
         let code = Bytecode { registers: body.locals.iter().map(register).collect(), ..Bytecode::default() };
@@ -42,10 +45,13 @@ impl<'m, 'a> Emitter<'m, 'a> {
             locals: body.locals,
             loops: Vec::new(),
             is_reachable: true,
-            result,
+            result: function.result,
+            is_async: function.is_async,
+            scope: None,
             code,
             labels: Vec::new(),
         };
+        emitter.keep_parameters(function);
         emitter.block(body.block);
         emitter.end_path(body.end);
         let Self { mut code, labels, .. } = emitter;

@@ -26,7 +26,8 @@ impl<'a> Emitter<'_, 'a> {
     /// A register that holds the value even while other statements run.
     pub(super) fn lasting_value(&mut self, expr: &'a Expr<'a>) -> Reg {
         match expr.kind {
-            ExprKind::Local(id) if !self.locals[id.0 as usize].kind.is_mutable() => register(id),
+            // A waiting call keeps a loop's state under names of its own.
+            ExprKind::Local(id) if !self.is_async && !self.locals[id.0 as usize].kind.is_mutable() => register(id),
             _ => self.copy(expr),
         }
     }
@@ -147,6 +148,9 @@ impl<'a> Emitter<'_, 'a> {
             ExprKind::New { class, arguments } => return self.new_object(class, arguments, dst, span),
             ExprKind::Call(callee, arguments) => return self.call(expr, callee, arguments, Some(dst)),
             ExprKind::Library(builtin, arguments) => return self.library_call(builtin, arguments, Some(dst), span),
+            ExprKind::StartTask(call) => return self.start_task(call, dst, span),
+            ExprKind::Await(awaited) => return self.await_value(awaited, Some(dst), span),
+            ExprKind::Event { .. } => unreachable!("it has no value"),
         };
         self.emit(instr, span);
     }

@@ -6,6 +6,7 @@ mod emitter;
 mod expressions;
 mod places;
 mod statements;
+mod tasks;
 
 use std::sync::Arc;
 
@@ -156,7 +157,8 @@ fn function<'a>(model: &Model<'a>, function: &Function<'a>) -> Arc<bytecode::Fun
         is_private: function.is_private,
         is_overridable: function.is_overridable,
         is_test: function.is_test,
-        code: function.body.map(|body| Emitter::compile(model, body, function.result)),
+        is_async: function.is_async,
+        code: function.body.map(|body| Emitter::compile(model, body, function)),
         annotations: function.head.annotations.clone(),
     })
 }

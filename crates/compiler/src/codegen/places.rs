@@ -27,7 +27,10 @@ impl<'m, 'a> Emitter<'m, 'a> {
     ) {
         if let ExprKind::Local(id) = target.kind {
             let Some(operation) = operation else { return self.compute(value, register(id)) };
-            let operands = [self.value(target), self.value(value)];
+            // Only locals outlast an `await`, so a copy of the target would not.
+            let awaits = self.code.awaits.points.len();
+            let (old, operand) = (self.value(target), self.value(value));
+            let operands = [if self.code.awaits.points.len() > awaits { register(id) } else { old }, operand];
             return self.operate(operation, register(id), operands, span);
         }
         let access = self.access(target);

@@ -1,9 +1,9 @@
 //! Statements. Every loop is tested at the bottom, so a turn takes one jump.
 
-use bpvm_bytecode::{Comparison, Constant, Instr, Label, Reg, Span};
+use bpvm_bytecode::{Comparison, Constant, Instr, Label, Reg, Role, Span};
 
 use super::emitter::{Emitter, Loop, register};
-use crate::tree::{Arm, Block, Branch, Expr, ExprKind, Literal, Stmt, StmtKind};
+use crate::tree::{Arm, Block, Branch, Expr, ExprKind, Literal, LocalId, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
 use crate::with_stack;
 
@@ -12,6 +12,7 @@ const MAX_TARGETS_PER_ARM: usize = 64;
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn block(&mut self, block: Block<'a>) {
+        let outer = self.scope;
         with_stack(|| {
             for statement in block {
                 if self.is_reachable {
@@ -19,35 +20,53 @@ impl<'a> Emitter<'_, 'a> {
                 }
             }
         });
+        self.scope = outer;
     }
 
     fn statement(&mut self, statement: &Stmt<'a>) {
-        let span = statement.span;
+        let (span, outer) = (statement.span, self.scope);
+        self.note_statement(statement);
         match statement.kind {
-            StmtKind::Let(id, value) => self.compute(value, register(id)),
+            StmtKind::Let(id, value) => {
+                self.compute(value, register(id));
+                if self.locals[id.0 as usize].name != "_" {
+                    self.keep_local(id, Some(value));
+                }
+                return;
+            }
             StmtKind::Assign { target, operation, value } => self.assign(target, operation, value, span),
             StmtKind::Expr(expr) => match expr.kind {
                 ExprKind::Call(callee, arguments) => self.call(expr, callee, arguments, None),
                 ExprKind::Library(builtin, arguments) => self.library_call(builtin, arguments, None, expr.span),
+                ExprKind::Await(awaited) => self.await_value(awaited, None, expr.span),
+                ExprKind::Event { object, event, action } => self.event(object, event, action, expr.span),
                 _ => _ = self.value(expr),
             },
             StmtKind::Block(block) => self.block(block),
             StmtKind::If { branches, otherwise } => self.if_statement(branches, otherwise),
             StmtKind::While { condition, body } => self.while_loop(condition, body),
             StmtKind::ForRange { counter, start, end, inclusive, body } => {
-                self.range_loop(register(counter), [start, end], inclusive, body)
+                self.range_loop(counter, [start, end], inclusive, body)
             }
-            StmtKind::ForArray { element, array, body } => {
-                let (span, array) = (array.span, self.lasting_value(array));
+            StmtKind::ForArray { element, array: source, body } => {
+                let (span, array) = (source.span, self.lasting_value(source));
                 let index = self.constant(Constant::Int(0), Ty::INT, span);
+                self.keep_source(array, element, ":array", source);
+                self.keep(index, element, ":index", Role::Variable, None);
+                self.keep_local(element, None);
                 self.tested_loop(body, span, |emitter, body| {
                     emitter.emit(Instr::NextElement { dst: register(element), array, index, body }, span)
                 });
             }
-            StmtKind::ForMap { key, value, map, body } => {
-                let (span, map) = (map.span, self.lasting_value(map));
-                let (key, value, cursor, stamp) =
-                    (register(key), register(value), self.temporary(Ty::INT), self.temporary(Ty::INT));
+            StmtKind::ForMap { key, value, map: source, body } => {
+                let (span, map) = (source.span, self.lasting_value(source));
+                let (cursor, stamp) = (self.temporary(Ty::INT), self.temporary(Ty::INT));
+                self.keep_source(map, key, ":map", source);
+                self.keep(cursor, key, ":position", Role::Cursor, None);
+                self.keep(stamp, key, ":changed", Role::Variable, None);
+                self.keep_local(key, None);
+                self.keep_local(value, None);
+                let (key, value) = (register(key), register(value));
                 self.emit(Instr::BeginEntries { cursor, stamp, map }, span);
                 self.tested_loop(body, span, |emitter, body| {
                     emitter.emit(Instr::NextEntry { key, value, map, cursor, stamp, body }, span)
@@ -61,14 +80,17 @@ impl<'a> Emitter<'_, 'a> {
             StmtKind::Break => self.emit(Instr::Jump { target: self.innermost_loop().exit }, span),
             StmtKind::Continue => self.emit(Instr::Jump { target: self.innermost_loop().next }, span),
         }
+        self.scope = outer;
     }
 
     fn if_statement(&mut self, branches: &[Branch<'a>], otherwise: Block<'a>) {
         let end = self.label();
         for (index, &Branch { binding, condition, body }) in branches.iter().enumerate() {
-            let (skip, span) = (self.label(), condition.span);
-            if let Some(src) = binding.map(register) {
+            let (skip, span, outer) = (self.label(), condition.span, self.scope);
+            if let Some(binding) = binding {
+                let src = register(binding);
                 self.compute(condition, src);
+                self.keep_local(binding, None);
                 let dst = self.temporary(Ty::BOOL);
                 self.emit(Instr::IsNone { dst, src }, span);
                 self.emit(Instr::JumpIf { condition: dst, target: skip }, span);
@@ -76,6 +98,7 @@ impl<'a> Emitter<'_, 'a> {
                 self.branch(condition, false, skip);
             }
             self.block(body);
+            self.scope = outer;
             if index + 1 < branches.len() || !otherwise.is_empty() {
                 self.emit(Instr::Jump { target: end }, last_span(body, span));
             }
@@ -94,10 +117,12 @@ impl<'a> Emitter<'_, 'a> {
         }
     }
 
-    fn range_loop(&mut self, counter: Reg, [start, end]: [&'a Expr<'a>; 2], inclusive: bool, body: Block<'a>) {
-        let span = Span { end: end.span.end, ..start.span };
+    fn range_loop(&mut self, variable: LocalId, [start, bound]: [&'a Expr<'a>; 2], inclusive: bool, body: Block<'a>) {
+        let (counter, span) = (register(variable), Span { end: bound.span.end, ..start.span });
         self.compute(start, counter);
-        let (end, labels) = (self.lasting_value(end), self.loop_labels());
+        let (end, labels) = (self.lasting_value(bound), self.loop_labels());
+        self.keep_source(end, variable, ":end", bound);
+        self.keep_local(variable, Some(start));
         let op = if inclusive { Comparison::LessOrEqual } else { Comparison::Less };
         let condition = self.compare(op, counter, end, span);
         self.emit(Instr::JumpUnless { condition, target: labels.exit }, span);

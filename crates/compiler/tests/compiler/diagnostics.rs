@@ -62,7 +62,21 @@ fn example(code: Code) -> (&'static str, Compilation) {
         Code::StrayCharacter => "const PRICE = 3 $ 4;",
         Code::BadLiteral => "const BIG = 9223372036854775808;\nconst TEXT = \"\\q\";",
         Code::Limit => "const ZEROS = [0; 10_000_000];",
-        Code::Unsupported => "class Hero {\n    event died();\n}\nasync fn wait() { await delay(1.0); }",
+        Code::Await => {
+            "async fn count() -> int { return 1; }
+fn plain() {
+    count();
+    await next_frame();
+    async plain();
+    let _later = count;
+}
+async fn main() {
+    delay(1.0);
+    print(await count());
+    await 3;
+}
+struct Timer { async mut fn run() { } }"
+        }
         Code::Component => "class Sword { }\nclass Hero { component sword: Sword; }",
         Code::Duplicate => {
             "class Base { var hp = 1; }\nclass Boss extends Base { var hp = 2; }\nfn Base() { }\nenum int { A }"

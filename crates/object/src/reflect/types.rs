@@ -11,6 +11,8 @@ use crate::{ClassId, Struct};
 
 /// The bytes in a register.
 pub const WORD: usize = size_of::<u64>();
+/// The name of every record type.
+const RECORD: &str = "<locals>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(pub(crate) u32);
@@ -53,6 +55,7 @@ pub struct TypeInfo {
 pub(crate) struct Types {
     infos: Vec<TypeInfo>,
     interned: HashMap<Kind, TypeId>,
+    records: HashMap<Vec<(Name, TypeId)>, TypeId>,
     /// The ids of types that are gone, to be used again.
     free: HashSet<TypeId>,
     /// What staging has redefined, to be put back if it is abandoned.
@@ -95,6 +98,11 @@ impl TypeInfo {
     /// The fields of a type that is known to be a struct.
     pub fn structure(&self) -> &Arc<Struct> {
         self.structure.as_ref().expect("the type is a struct")
+    }
+
+    /// Whether it holds the locals of a waiting call.
+    pub fn is_record(&self) -> bool {
+        self.structure.as_ref().is_some_and(|structure| &*structure.symbol.name == RECORD)
     }
 
     /// The variants of a type that is known to be an enum.
@@ -140,6 +148,21 @@ impl Types {
         self.interned.get(kind).copied()
     }
 
+    /// The id of the record with these fields.
+    pub fn intern_record(&mut self, fields: Vec<(Name, Type, TypeId)>) -> TypeId {
+        let key: Vec<_> = fields.iter().map(|(name, _, id)| (name.clone(), *id)).collect();
+        self.records.get(&key).copied().unwrap_or_else(|| {
+            let fields = fields.into_iter().map(|(name, ty, id)| (PropertyDef::new(name, ty, Constant::None), id));
+            let (id, structure) = (
+                self.declare(Kind::Struct),
+                Struct::of_fields(self, Symbol::native(RECORD), Default::default(), fields),
+            );
+            self.define_struct(id, structure);
+            self.records.insert(key, id);
+            id
+        })
+    }
+
     /// A new id. A struct or enum is declared before it is defined, so that its fields can mention it.
     pub fn declare(&mut self, kind: Kind) -> TypeId {
         if let Some(id) = self.free.extract_if(|_| true).next() {
@@ -170,6 +193,7 @@ impl Types {
     /// Frees the types for which `is_used` does not hold. It must hold for the parts of each type for which it holds.
     pub fn retain(&mut self, is_used: impl Fn(TypeId) -> bool) {
         self.interned.retain(|_, id| is_used(*id));
+        self.records.retain(|_, id| is_used(*id));
         for id in self.ids().filter(|&id| !is_used(id)).collect::<Vec<_>>() {
             self.infos[id.0 as usize] = TypeInfo::of_kind(Kind::Bool);
             self.free.insert(id);
@@ -197,8 +221,13 @@ impl Types {
 
 impl Default for Types {
     fn default() -> Self {
-        let mut types =
-            Self { infos: Vec::new(), interned: HashMap::new(), free: HashSet::new(), replaced: Vec::new() };
+        let mut types = Self {
+            infos: Vec::new(),
+            interned: HashMap::new(),
+            records: HashMap::new(),
+            free: HashSet::new(),
+            replaced: Vec::new(),
+        };
         for kind in [Kind::Bool, Kind::Int, Kind::Float, Kind::String, Kind::Any] {
             types.intern(kind);
         }

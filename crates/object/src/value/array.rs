@@ -317,7 +317,7 @@ impl<'h> Array<'h> {
     /// # Safety
     /// The index is at most the capacity.
     #[inline]
-    unsafe fn at(self, index: usize) -> NonNull<u8> {
+    pub(super) unsafe fn at(self, index: usize) -> NonNull<u8> {
         debug_assert!(index <= self.cell().capacity.get());
         // SAFETY: the caller's promise.
         unsafe { self.cell().data.get().add(index * self.element().size) }

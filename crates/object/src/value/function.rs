@@ -32,6 +32,7 @@ impl<'h> FunctionValue<'h> {
     /// A top-level function, if it exists and its type has an id.
     pub fn top_level(heap: &'h Heap, origin: Origin, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
         let function = heap.schema.find_function(&Symbol { name: heap.selector_name(selector).clone(), origin });
+        let function = function.filter(|&id| !heap.schema.function(id).is_async);
         let ty = function.and_then(|id| heap.find_type(&Type::Function(heap.schema.function(id).signature().into())));
         // SAFETY: the type is that function's own.
         ty.map(|ty| unsafe { Self::new(heap, ty, None, origin, selector) }).transpose()

@@ -152,6 +152,20 @@ impl<'h> Map<'h> {
         self.entries().borrow().stamp
     }
 
+    /// How many entries a loop has passed when it has this cursor.
+    pub fn entries_before(self, cursor: usize) -> usize {
+        self.cursors().take_while(|&after| after <= cursor).count()
+    }
+
+    /// The cursor of a loop that has passed this many entries.
+    pub fn cursor_after(self, entries: usize) -> usize {
+        self.cursors().take(entries).last().unwrap_or(0)
+    }
+
+    fn cursors(self) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(0), move |&(mut cursor)| self.next_entry(&mut cursor).map(|_| cursor)).skip(1)
+    }
+
     /// The key and value of the first entry from `cursor` on, which it moves past. The pointers last until the map changes.
     #[inline]
     pub fn next_entry(self, cursor: &mut usize) -> Option<(NonNull<u64>, NonNull<u64>)> {

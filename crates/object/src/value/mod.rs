@@ -15,6 +15,7 @@ pub mod map;
 pub mod migration;
 pub mod object;
 pub mod parked;
+mod record;
 pub mod restoring;
 pub mod root;
 pub mod staging;
@@ -66,6 +67,18 @@ impl Value<'_> {
             Self::None => true,
             Self::Object(object) => object.is_destroyed(),
             Self::Function(function) => function.receiver().is_some_and(|object| object.is_destroyed()),
+            _ => false,
+        }
+    }
+
+    /// Whether it is what [`Heap::blank`] gives.
+    pub fn is_blank(&self) -> bool {
+        match self {
+            Self::None | Self::Bool(false) | Self::Int(0) | Self::Float(0.0) | Self::Variant(_, 0) => true,
+            Self::String(text) => text.is_empty(),
+            Self::Array(array) => array.is_empty(),
+            Self::Map(map) => map.is_empty(),
+            Self::Struct(value) => value.fields().all(|field| field.is_blank()),
             _ => false,
         }
     }
@@ -152,6 +165,24 @@ impl<'h> StructValue<'h> {
 }
 
 impl Heap {
+    /// The value of a type that is zero, empty or `none` throughout.
+    pub fn blank(&self, ty: TypeId) -> Result<Value<'_>, Fault> {
+        Ok(match self.types[ty].kind {
+            Kind::Bool => Value::Bool(false),
+            Kind::Int => Value::Int(0),
+            Kind::Float => Value::Float(0.0),
+            Kind::String => self.string("")?,
+            Kind::Enum => Value::Variant(ty, 0),
+            Kind::Array(_) => Value::Array(Array::new(self, ty, 0)?),
+            Kind::Map(..) => Value::Map(Map::new(self, ty)?),
+            Kind::Struct => {
+                let fields = self.types[ty].parts().into_iter().map(|field| self.blank(field));
+                Value::Struct(StructValue::new(self, ty, fields.collect::<Result<Vec<_>, _>>()?)?)
+            }
+            _ => Value::None,
+        })
+    }
+
     /// Whether a value can be stored as it is in a place of this type.
     #[inline]
     pub fn fits(&self, value: &Value<'_>, ty: TypeId) -> bool {

@@ -71,6 +71,15 @@ impl<'h> Object<'h> {
         self.slot().header.has(flag::PARKED)
     }
 
+    /// Forgets what reloads have set aside for it.
+    pub fn drop_parked(self) {
+        // SAFETY: the handle is an object, whose contents are shaded first.
+        unsafe {
+            self.heap().shade_contents(self.word());
+            self.heap().shelve(self.word(), None);
+        }
+    }
+
     /// All that reloads have set aside for it.
     pub fn parked(self) -> Parked<'h> {
         let heap = self.heap();

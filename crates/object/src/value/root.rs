@@ -54,12 +54,18 @@ impl Heap {
         Arc::ptr_eq(&root.0.heap, &self.roots.identity)
     }
 
+    /// The `any` in one of this heap's roots.
+    #[inline]
+    pub fn word_of_root(&self, root: &Root) -> u64 {
+        assert!(self.owns(root), "a root of another heap");
+        root.word()
+    }
+
     /// The value of one of this heap's roots.
     #[inline]
     pub fn get(&self, root: &Root) -> Value<'_> {
-        assert!(self.owns(root), "a root of another heap");
         // SAFETY: the root has kept its cell alive.
-        unsafe { self.value_of(root.word()) }
+        unsafe { self.value_of(self.word_of_root(root)) }
     }
 }
 

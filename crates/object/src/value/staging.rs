@@ -10,7 +10,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Program, Type};
+use bpvm_bytecode::{Constant, Name, Program, Type};
 use hashbrown::{HashMap, HashSet};
 
 use super::migration::Pending;
@@ -97,7 +97,7 @@ impl Heap {
     pub fn is_current(&self, ty: TypeId) -> bool {
         let (schema, info) = (self.hierarchy(), &self.types[ty]);
         match &info.kind {
-            Kind::Struct => ty.is_vector() || schema.type_id(&info.structure().symbol) == Some(ty),
+            Kind::Struct if !info.is_record() => ty.is_vector() || schema.type_id(&info.structure().symbol) == Some(ty),
             Kind::Enum => schema.type_id(&info.enumeration().symbol) == Some(ty),
             Kind::Object(class) | Kind::Class(class) => schema.get_class(*class).is_some(),
             _ => info.parts().into_iter().all(|part| self.is_current(part)),
@@ -221,6 +221,10 @@ impl Staging<'_> {
     pub fn intern(&mut self, kind: Kind) -> TypeId {
         assert!(!matches!(kind, Kind::Struct | Kind::Enum));
         self.heap.types.intern(kind)
+    }
+
+    pub fn record_type<'t>(&mut self, fields: impl Iterator<Item = (Name, &'t Type)>) -> TypeId {
+        self.heap.record_type(fields)
     }
 
     pub fn selector(&mut self, name: &str) -> Selector {

@@ -103,7 +103,7 @@ impl<'h> Arguments<'h> {
 
 impl Machine {
     /// Calls script or native code. `push` gives every argument, and `read` gets the result, or `none` if there is
-    /// none. No collection runs between `target` and the start of the call, or between its end and `read`.
+    /// none, or the `Task` of an `async fn`. No collection runs between `target` and the start of the call, or between its end and `read`.
     #[inline]
     pub fn call<R>(
         &mut self,
@@ -172,6 +172,10 @@ impl Machine {
             if !callee.does_nothing {
                 self.enter(callee, frame)?;
             }
+            if callee.function.is_async {
+                let task = self.start_task()?;
+                return read(&self.heap, self.heap.get(&task)).map(Some);
+            }
             read(&self.heap, callee.result.map_or(Value::None, |ty| read_value(&self.heap, ty, first))).map(Some)
         }
     }
@@ -199,7 +203,7 @@ impl Machine {
     ///
     /// # Safety
     /// `frame` is the stack's next, and holds the callee's arguments.
-    unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
+    pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
         if self.stack.nesting > NATIVE_CALL_DEPTH {
             let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");
             return Err(Error::new(ErrorKind::Depth, limit));
@@ -214,7 +218,7 @@ impl Machine {
         }));
         let result = result.unwrap_or_else(|payload| Err(self.traced(panicked(payload))));
         self.stack.pop_entry(outer);
-        result
+        result.inspect_err(|_| self.world.tasks.abandon_unwinding(&self.heap))
     }
 }
 

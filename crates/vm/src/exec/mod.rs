@@ -17,6 +17,7 @@ mod handlers;
 pub mod inbound;
 pub mod outbound;
 mod registers;
+mod resume;
 pub mod stack;
 mod trap;
 

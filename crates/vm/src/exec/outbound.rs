@@ -7,11 +7,11 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bpvm_bytecode::Origin;
-use bpvm_object::{Effort, FunctionValue, Heap, Patience, Selector, Str, TypeId, Value};
+use bpvm_object::{Array, Effort, Fault, FunctionValue, Heap, Patience, Selector, Str, TypeId, Value};
 
 use super::registers::{Frame, read_value, write_value};
 use crate::meter::Meter;
-use crate::op::{Routine, Typed};
+use crate::op::{Ins, Routine, Typed};
 use crate::{Error, ErrorKind, Machine, World};
 
 /// Rust code that script can call.
@@ -120,6 +120,16 @@ impl<'h> Args<'h> {
     #[inline]
     pub(crate) fn patience(&self) -> Patience<'h> {
         self.meter.patience(self.heap)
+    }
+
+    /// Copies an argument that is a record into an element of an `[any]`.
+    #[inline]
+    pub(crate) fn store_record(&self, position: usize, records: Array<'h>, index: usize) -> Result<(), Fault> {
+        let Typed { register, ty } = self.routine.arguments[position];
+        let info = self.heap.type_info(ty);
+        debug_assert!(info.is_record());
+        // SAFETY: the registers hold a value of this type, and the linker passes only records (invariant 1).
+        unsafe { records.set_record(index, ty, self.frame.words(Ins(register, info.words() as u32))) }
     }
 
     /// The type that the result must have, if there is one.

@@ -159,7 +159,7 @@ impl Machine {
 
     /// Gives an error the present stack as its trace, unless it has a deeper one already.
     #[cold]
-    pub(super) fn traced(&self, mut error: Error) -> Error {
+    pub(crate) fn traced(&self, mut error: Error) -> Error {
         if error.trace.is_empty() {
             error.sources = self.heap.schema().program().sources.clone();
             for (op, _) in self.stack.frames() {

@@ -1,11 +1,11 @@
-//! The methods of `Object` and of class values.
+//! The methods of `Object`, of `Task` and of class values.
 
 use std::sync::Arc;
 
 use bpvm_bytecode::{Builtin, Function, Symbol, Type, hooks};
 use bpvm_object::{Field, Root, Value};
 
-use super::{Code, array, array_of, calling_back, class, object, simple, text};
+use super::{Code, array, array_of, calling_back, class, object, simple, text, with_machine};
 use crate::members::property;
 use crate::{Call, Done, Error, NativeFunction, NativeFunctions};
 
@@ -17,7 +17,8 @@ pub fn is_empty_hook(function: &Function) -> bool {
 
 /// The Rust code of a function that has no bytecode.
 pub fn native_code(host: &NativeFunctions, function: &Function) -> NativeFunction {
-    let own = (owner(function) == Some(&Symbol::object())).then(|| object_code(&function.name)).flatten();
+    let is_built_in = owner(function).is_some_and(|class| [Symbol::object(), Symbol::task()].contains(class));
+    let own = is_built_in.then(|| object_code(&function.name)).flatten();
     let found = own
         .map(|code| code.function)
         .or_else(|| host.get(owner(function).map(|class| &class.name), &function.name).cloned());
@@ -45,6 +46,7 @@ pub fn class_code(builtin: Builtin) -> Code {
         }),
         Builtin::ClassProperties => simple(|args| {
             let properties = args.heap().class(class(args, 0)).structure().properties();
+            let properties = properties.filter(|property| !property.def.flags.event);
             array_of(args, properties.map(|property| Ok(args.heap().string(property.name())?)))
         }),
         Builtin::ClassGetDefault => simple(|args| {
@@ -68,9 +70,18 @@ fn object_code(name: &str) -> Option<Code> {
             call.machine().destroy(&own)?;
             call.finish_empty()
         }),
+        "cancel" => calling_back(|mut call| {
+            let own = root(&call, 0)?;
+            call.machine().cancel_task(&own)?;
+            call.finish_empty()
+        }),
+        "is_running" => with_machine(|call| {
+            let is_running = call.world().tasks.is_running(call.args().heap(), object(call.args(), 0));
+            call.finish(|_| Ok(Value::Bool(is_running)))
+        }),
         "get_class" => simple(|args| Ok(Value::Class(object(args, 0).class().id))),
         "has_property" => {
-            simple(|args| Ok(Value::Bool(object(args, 0).class().structure().find_property(text(args, 1)).is_some())))
+            simple(|args| Ok(Value::Bool(property(args.heap(), object(args, 0).class().id, text(args, 1)).is_ok())))
         }
         "get_property" => calling_back(|mut call| {
             let (own, name) = (root(&call, 0)?, text(call.args(), 1).to_owned());

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Place, Reg, Root as PlaceRoot, Symbol, Type};
-use bpvm_object::{ClassId, Field, FunctionId, Property, Root, Selector};
+use bpvm_object::{ClassId, Field, FunctionId, Property, Root, Selector, TypeId};
 use hashbrown::HashMap;
 pub use linked::{Callee, Linked};
 
@@ -44,6 +44,8 @@ pub struct CodeCache {
     /// Functions with no receiver, by id, and by name and origin.
     top_level: Vec<Option<Entry>>,
     named: Vec<Option<Entry>>,
+    /// By function: the code that continues a waiting call, and the type of the record at each await.
+    resuming: Vec<Option<(Entry, Box<[TypeId]>)>>,
     /// Whether any descendant of a class overrides a method, or changes a folded constant.
     overridden: HashMap<(ClassId, Name), bool>,
     /// The one read-only copy of each `const`.
@@ -68,7 +70,7 @@ impl CodeCache {
 impl Machine {
     /// Lists the executable instructions of a function, for those who work on the linker.
     pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
-        Ok(self.build(function, None)?.to_string())
+        Ok(self.build(|machine| lower::lower(machine, function, None))?.to_string())
     }
 
     #[inline]
@@ -115,10 +117,9 @@ impl Machine {
             return Ok(entry);
         }
         self.code.is_linking_flat = true;
-        let linked = self.build(function, None).map(Box::new);
+        let entry = self.install(|machine| lower::lower(machine, function, None));
         self.code.is_linking_flat = false;
-        let linked = linked?;
-        let entry = self.code.by_address.entry(linked.start().word()).or_insert(linked).settle();
+        let entry = entry?;
         self.code.flat.insert(function, entry);
         Ok(entry)
     }
@@ -137,16 +138,41 @@ impl Machine {
         if let Some(&entry) = self.code.by_function.get(&(function, exact)) {
             return Ok(entry);
         }
-        let linked = Box::new(self.build(function, exact)?);
-        let entry = self.code.by_address.entry(linked.start().word()).or_insert(linked).settle();
+        let entry = self.install(|machine| lower::lower(machine, function, exact))?;
         self.code.by_function.insert((function, exact), entry);
         Ok(entry)
     }
 
-    fn build(&mut self, function: FunctionId, exact: Option<ClassId>) -> Result<Linked, Error> {
+    /// The code that continues a waiting call, and the type of its record at an await.
+    #[inline]
+    pub(crate) fn resuming_code(&mut self, function: FunctionId, point: u32) -> Result<(Entry, TypeId), Error> {
+        if let Some(Some((entry, records))) = self.code.resuming.get(function.0 as usize) {
+            return Ok((*entry, records[point as usize]));
+        }
+        self.link_resumption(function, point)
+    }
+
+    #[cold]
+    fn link_resumption(&mut self, id: FunctionId, point: u32) -> Result<(Entry, TypeId), Error> {
+        let (entry, function) =
+            (self.install(|machine| lower::lower_resumption(machine, id))?, self.heap.schema().function(id).clone());
+        let points =
+            function.code.iter().flat_map(|code| (0..code.awaits.points.len()).map(|point| code.kept_types(point)));
+        let records: Box<[TypeId]> = points.map(|fields| self.heap.record_type(fields)).collect();
+        let record = records[point as usize];
+        *slot(&mut self.code.resuming, id.0 as usize) = Some((entry, records));
+        Ok((entry, record))
+    }
+
+    fn install(&mut self, lower: impl FnOnce(&mut Self) -> Result<ir::Ir, Error>) -> Result<Entry, Error> {
+        let linked = Box::new(self.build(lower)?);
+        Ok(self.code.by_address.entry(linked.start().word()).or_insert(linked).settle())
+    }
+
+    fn build(&mut self, lower: impl FnOnce(&mut Self) -> Result<ir::Ir, Error>) -> Result<Linked, Error> {
         let limit = self.heap.limit();
         self.heap.set_limit(limit.saturating_mul(2).saturating_add(LINKING_ALLOWANCE));
-        let lowered = lower::lower(self, function, exact);
+        let lowered = lower(self);
         self.heap.set_limit(limit);
         let mut ir = lowered?;
         if self.config.cache {

@@ -46,15 +46,17 @@ impl Lowering<'_> {
                 let receiver = self.receiver(registers[0]);
                 self.call_method(dst, name, receiver, self.body.exact.filter(|_| receiver.is_self), arguments)?;
             }
-            Called::Value(function) => {
-                let &Kind::Function(_, result) = self.kind(self.var(function)) else { unreachable!("it is called") };
-                let (dst, function, levels) = (self.result_registers(dst, result), self.input(function), self.levels());
-                let ([first, second], passed) = self.pass(&arguments, 1);
-                let op = Op::CallValue { levels, dst, function, first, second, top: Top::default() };
-                self.push_with(op, Extra::Call { callee: None, passed });
-            }
+            Called::Value(function) => self.call_value(dst, self.var(function), &arguments),
         }
         Ok(())
+    }
+
+    pub(super) fn call_value(&mut self, dst: Option<Var>, function: Var, arguments: &[Var]) {
+        let &Kind::Function(_, result) = self.kind(function) else { unreachable!("it is called") };
+        let (dst, function, levels) = (self.result_registers(dst, result), function.input(), self.levels());
+        let ([first, second], passed) = self.pass(arguments, 1);
+        let op = Op::CallValue { levels, dst, function, first, second, top: Top::default() };
+        self.push_with(op, Extra::Call { callee: None, passed });
     }
 
     pub(super) fn new_object(
@@ -209,7 +211,11 @@ impl Lowering<'_> {
         let fits = size == 0 || size <= INLINE_SIZE && self.inlined + size <= INLINE_BUDGET;
         // A recursive function is inlined in itself once, which halves its calls.
         let is_shallow = self.chain.len() <= INLINED_LEVELS && !self.chain[1..].contains(&id);
-        self.machine.config.cache && !self.machine.code.is_linking_flat && fits && is_shallow
+        !self.heap().schema().function(id).is_async
+            && self.machine.config.cache
+            && !self.machine.code.is_linking_flat
+            && fits
+            && is_shallow
     }
 
     fn call_direct(

@@ -7,12 +7,15 @@ mod builtins;
 mod calls;
 mod folded;
 mod places;
+mod tasks;
 mod values;
 
 use std::sync::Arc;
 
 use bpvm_bytecode::{Callee, Function, Instr, Label, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Heap, Kind, TypeId, Value, WORD};
+
+pub use tasks::lower_resumption;
 
 use super::ir::{Extra, Home, Ir, Node, Scope, Site, Var, Word};
 use crate::op::{Address, Branch, In, InOut, Ins, Op, Out, Outs, Receiver, Top};
@@ -26,6 +29,8 @@ struct Lowering<'m> {
     chain: Vec<FunctionId>,
     /// The bytecode instructions inlined so far.
     inlined: usize,
+    /// It is there if the function is being linked to be resumed.
+    resumption: Option<tasks::Resumption>,
 }
 
 /// The function whose bytecode is being lowered.
@@ -45,7 +50,7 @@ struct Body {
 
 pub fn lower(machine: &mut Machine, id: FunctionId, exact: Option<ClassId>) -> Result<Ir, Error> {
     let function = machine.heap.schema().function(id).clone();
-    let mut lowering = Lowering { machine, ir: Ir::new(), body: Body::default(), chain: Vec::new(), inlined: 0 };
+    let mut lowering = Lowering::new(machine);
     let arguments: Vec<Var> = function.argument_types().map(|ty| lowering.var_of(ty)).collect();
     lowering.ir.words.iter_mut().for_each(|word| word.home = Home::Fixed);
     lowering.ir.argument_words = arguments.iter().map(|argument| argument.words).sum();
@@ -76,7 +81,11 @@ fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
     (is_round_trip && *dst != Some(*local)).then_some((*copy, *local))
 }
 
-impl Lowering<'_> {
+impl<'m> Lowering<'m> {
+    fn new(machine: &'m mut Machine) -> Self {
+        Self { machine, ir: Ir::new(), body: Body::default(), chain: Vec::new(), inlined: 0, resumption: None }
+    }
+
     /// Lowers a function whose arguments are in these registers. With an `exit`, it is inlined at the present site.
     fn body(
         &mut self,
@@ -150,6 +159,11 @@ impl Lowering<'_> {
             Instr::Call { dst, ref callee, ref arguments } => {
                 self.call(dst.map(|dst| self.var(dst)), callee, arguments)?
             }
+            Instr::Start { dst, ref callee, ref arguments } => self.start(self.var(dst), callee, arguments)?,
+            Instr::Await { dst, ref on } => self.wait(dst.map(|dst| self.var(dst)), on, function)?,
+            Instr::Bind { object, ref event, handler } => self.change_handlers(object, event, handler, true),
+            Instr::Unbind { object, ref event, handler } => self.change_handlers(object, event, handler, false),
+            Instr::Emit { object, ref event, ref arguments } => self.emit(object, event, arguments)?,
             Instr::Return { value } => self.leave(value.map(|value| self.var(value)), function),
             Instr::Jump { target } => self.push(Op::Jump { to: self.branch(target) }),
             Instr::JumpIf { condition, target } => {

@@ -6,7 +6,7 @@ use bpvm_object::{Kind, Storage, TypeId, Value, WORD};
 
 use super::Lowering;
 use crate::link::ir::Var;
-use crate::members::property;
+use crate::members::{property, property_or_event};
 use crate::op::{Address, Element, Field, In, In3, Ins, Op, Out3, Receiver, Top};
 use crate::{Error, library};
 
@@ -131,7 +131,7 @@ impl Lowering<'_> {
         let (name, fields) = (name.clone(), fields.to_vec());
         self.routine(Some(dst), &[object], move |args| {
             let object = library::object(args, 0);
-            Ok(object.block()?.get_path(property(args.heap(), object.class().id, &name)?, &fields)?)
+            Ok(object.block()?.get_path(property_or_event(args.heap(), object.class().id, &name)?, &fields)?)
         });
     }
 
@@ -171,7 +171,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn load_part(&mut self, dst: Var, whole: Var, fields: &[Name]) {
+    pub(super) fn load_part(&mut self, dst: Var, whole: Var, fields: &[Name]) {
         let (offset, ty) = self.path(whole.ty, fields);
         let (part, shift) = self.part(whole, offset, ty);
         if ty == TypeId::BOOL && !fields.is_empty() {

@@ -1,0 +1,241 @@
+//! Events, `async` and `await`.
+//!
+//! An event is a read-only property that holds its handlers, which gives it renames, reloads and saves. Where an `await`
+//! or the call of an `async fn` may stand is decided from outside: a statement or a prefix notes the span of the one
+//! expression that it allows.
+
+use bpvm_bytecode::limits::KEPT_LOCALS;
+use bpvm_bytecode::{Builtin, Constant, PropertyFlags, Span};
+use bpvm_grammar::ast;
+
+use super::calls::{Arguments, Slots};
+use super::names::Operand;
+use super::{Checker, Typed, error};
+use crate::model::{ClassId, Definition, Function, FunctionId, Variable, VariableId, VariableKind};
+use crate::tree::{Awaited, Callee, EventAction, ExprKind, Literal};
+use crate::types::{Ty, TyKind};
+use crate::{Code, with_stack};
+
+const EVENT_METHODS: [&str; 3] = ["bind", "unbind", "emit"];
+
+/// What the statement or prefix round an expression allows.
+#[derive(Default)]
+pub(super) struct Waiting {
+    /// The expression that may be an `await`.
+    await_at: Option<Span>,
+    /// The expression that may call an `async fn` or `delay`.
+    launch_at: Option<Span>,
+    /// The locals in scope at each await so far, added up.
+    pub kept: usize,
+}
+
+/// An event of an object.
+#[derive(Clone, Copy)]
+pub(super) struct Event<'a> {
+    pub object: Typed<'a>,
+    pub property: VariableId,
+    /// What it passes, as a function with no body.
+    pub signature: FunctionId,
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn declare_event(
+        &mut self,
+        class: ClassId,
+        name: ast::Name<'a>,
+        parameters: &[&ast::Parameter<'a>],
+    ) -> Definition {
+        let function = Function::new(self.head(name), self.declare_parameters(parameters), Ty::VOID);
+        let signature = self.add_function(Function { owner: Some(Definition::Class(class)), ..function });
+        let handler = self.signature(signature);
+        let event = Variable {
+            ty: self.model.intern(TyKind::Array(handler)),
+            value: Some(Constant::Array(Default::default())),
+            flags: PropertyFlags { event: true, read_only: true, ..PropertyFlags::default() },
+            event: Some(signature),
+            ..Variable::new(self.head(name), VariableKind::Property(class))
+        };
+        let id = self.add_variable(event, None);
+        self.model[class].properties.push(id);
+        Definition::Variable(id)
+    }
+
+    /// `event.name`.
+    pub(super) fn event_method(&mut self, event: Event<'a>, name: &'a str, span: Span) -> Operand<'a> {
+        if EVENT_METHODS.contains(&name) {
+            return Operand::EventMethod(event, name);
+        }
+        let unknown = error(Code::UnknownMember, span, format!("an event has no member `{name}`"));
+        Operand::Value(self.refuse(unknown.help("it has `bind`, `unbind` and `emit`").suggest(name, EVENT_METHODS)))
+    }
+
+    pub(super) fn event_call(
+        &mut self,
+        event: Event<'a>,
+        method: &str,
+        arguments: Arguments<'_, 'a>,
+        span: Span,
+    ) -> Typed<'a> {
+        let action = match (method, arguments) {
+            ("emit", _) => {
+                EventAction::Emit(event.signature, self.fill(Slots::Parameters(event.signature), arguments, span))
+            }
+            (_, [ast::Argument { name: None, value }]) => {
+                let wanted = self.signature(event.signature);
+                let handler = self.check(value, wanted);
+                if method == "bind" { EventAction::Bind(handler) } else { EventAction::Unbind(handler) }
+            }
+            _ => {
+                let message = format!("`{method}` takes one argument, the handler, with no name");
+                return self.refuse_call(error(Code::Arguments, span, message), arguments);
+            }
+        };
+        self.node(ExprKind::Event { object: event.object, event: event.property, action }, Ty::VOID, span)
+    }
+
+    /// Refuses an event where only a property will do, and says whether it did.
+    pub(super) fn refuses_event(&mut self, id: VariableId, span: Span) -> bool {
+        let is_event = self.model[id].event.is_some();
+        if is_event {
+            let message = format!("`{}` is an event, not a property", self.model[id].head.name);
+            self.report.add(error(Code::WrongKind, span, message));
+        }
+        is_event
+    }
+
+    /// Lets a statement's expression be an `await`.
+    pub(super) fn allow_await(&mut self, statement: &ast::Stmt<'a>) {
+        let value = match statement.kind {
+            ast::StmtKind::Expr(value) | ast::StmtKind::Return(Some(value)) => Some(value),
+            ast::StmtKind::Variable(variable) => variable.value,
+            ast::StmtKind::Assign { target, value, .. } => match unwrapped(target).kind {
+                ast::ExprKind::Name(name) if self.scope.find(name).is_some() => Some(value),
+                _ => None,
+            },
+            _ => None,
+        };
+        self.scope.waiting.await_at = value.map(|value| self.span(unwrapped(value).span));
+    }
+
+    /// Refuses the call of an `async fn` or of `delay`, unless a prefix has allowed it.
+    pub(super) fn check_launch(&mut self, name: &str, can_start: bool, span: Span) {
+        if self.scope.waiting.launch_at == Some(span) {
+            return;
+        }
+        self.report.add(if can_start {
+            error(Code::Await, span, format!("`{name}` is an `async fn`, so a call needs `await` or `async`"))
+                .help("`await` waits for it to end, and `async` starts it as a task")
+        } else {
+            error(Code::Await, span, format!("`{name}` does nothing without `await`"))
+                .help("write `await` before it, in an `async fn`")
+        });
+    }
+
+    pub(super) fn start_task(&mut self, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+        let call = match self.launched(operand) {
+            Operand::Value(call) => call,
+            other => self.value_of(other, self.span(operand.span)),
+        };
+        if self.is_async_call(call) {
+            let ty = self.model.intern(TyKind::Object(ClassId::TASK));
+            return self.node(ExprKind::StartTask(call), ty, span);
+        }
+        if call.ty == Ty::ERROR {
+            return self.invalid(span);
+        }
+        let refusal = error(Code::Await, call.span, "`async` starts a call of an `async fn`, and this is not one");
+        self.refuse(refusal.help("declare the function with `async fn`, or leave `async` out"))
+    }
+
+    pub(super) fn await_expression(&mut self, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+        self.check_await_place(span);
+        let (awaited, ty) = match self.launched(operand) {
+            Operand::Event(event) => {
+                let first = self.model[event.signature].parameters.first();
+                (Awaited::Event(event.object, event.property), first.map_or(Ty::VOID, |first| first.ty))
+            }
+            Operand::Value(call) if self.is_async_call(call) => (Awaited::Call(call), call.ty),
+            Operand::Value(value) => match value.kind {
+                ExprKind::Library(Builtin::Delay, &[seconds]) => (Awaited::Delay(seconds), Ty::VOID),
+                ExprKind::Library(Builtin::NextFrame, _) => {
+                    (Awaited::Delay(self.literal(Literal::Float(0.0), Ty::FLOAT, value.span)), Ty::VOID)
+                }
+                _ if self.model.types[value.ty] == TyKind::Object(ClassId::TASK) => (Awaited::Task(value), Ty::VOID),
+                _ if value.ty == Ty::ERROR => return self.invalid(span),
+                _ => return self.refuse_awaited(value.span),
+            },
+            _ => return self.refuse_awaited(self.span(operand.span)),
+        };
+        self.node(ExprKind::Await(awaited), ty, span)
+    }
+
+    /// Notes the value of a local's initializer or a loop's source, which a reload may give to a waiting call.
+    pub(super) fn note_initializer(&mut self, value: Typed<'a>) {
+        if self.is_in_async_fn()
+            && let Some(constant) = self.small_constant(value)
+        {
+            self.model.initializers.insert(value.span, constant);
+        }
+    }
+
+    /// Refuses a `mut fn` that is `async`.
+    pub(super) fn check_async_signature(&mut self, id: FunctionId) {
+        let function = &self.model[id];
+        if let (true, Some(span)) = (function.is_async && function.is_mut, function.head.span()) {
+            let refusal =
+                error(Code::Await, span, format!("`{}` cannot be both `mut` and `async`", function.head.name));
+            self.report.add(refusal.help("its copy of `self` is stored back when it returns, so it cannot wait"));
+        }
+    }
+
+    fn launched(&mut self, operand: &ast::Expr<'a>) -> Operand<'a> {
+        let span = self.span(unwrapped(operand).span);
+        let outer = self.scope.waiting.launch_at.replace(span);
+        let operand = with_stack(|| self.operand(operand, false));
+        self.scope.waiting.launch_at = outer;
+        operand
+    }
+
+    fn check_await_place(&mut self, span: Span) {
+        let before = self.scope.waiting.kept;
+        self.scope.waiting.kept += self.scope.names_bound();
+        let refusal = if !self.is_in_async_fn() {
+            error(Code::Await, span, "`await` means something only in an `async fn`")
+                .help("declare this function with `async fn`, or move the waiting into one and start it with `async`")
+        } else if self.scope.waiting.await_at != Some(span) {
+            let message = "`await` must be a whole statement, or the whole right side of a `let`, a `var`, a `return` \
+                           or an assignment to a local";
+            error(Code::Await, span, message).help("give the result a name first: `let value = await ...;`")
+        } else if (before..self.scope.waiting.kept).contains(&KEPT_LOCALS) {
+            error(
+                Code::Limit,
+                span,
+                format!("this function's awaits are past the limit of {KEPT_LOCALS} locals in all"),
+            )
+        } else {
+            return;
+        };
+        self.report.add(refusal);
+    }
+
+    fn refuse_awaited(&mut self, span: Span) -> Typed<'a> {
+        let help = "`await` takes `delay(seconds)`, `next_frame()`, a call of an `async fn`, a `Task` or an event";
+        self.refuse(error(Code::Await, span, "this cannot be awaited").help(help))
+    }
+
+    fn is_in_async_fn(&self) -> bool {
+        self.scope.function.is_some_and(|id| self.model[id].is_async)
+    }
+
+    fn is_async_call(&self, value: Typed<'a>) -> bool {
+        matches!(value.kind, ExprKind::Call(Callee::Function(id) | Callee::Method(_, id) | Callee::Super(_, id), _)
+            if self.model[id].is_async)
+    }
+}
+
+fn unwrapped<'e, 'a>(mut expr: &'e ast::Expr<'a>) -> &'e ast::Expr<'a> {
+    while let ast::ExprKind::Parenthesized(inner) = expr.kind {
+        expr = inner;
+    }
+    expr
+}

@@ -1,0 +1,43 @@
+//! The way back into a waiting call. See [`exec`](super) for the invariants.
+//!
+//! An `async fn` is linked twice: once to be called, and once to be resumed. The second form takes the address of the
+//! call's record, its await number, and what it was waiting for as an `any`. It reads the record before its first
+//! safepoint.
+
+use bpvm_object::{FunctionId, Root};
+
+use super::registers::{owner_of, read_value};
+use crate::op::{Address, HEADER};
+use crate::{Error, Machine};
+
+impl Machine {
+    /// Runs a waiting call until it returns or waits again. It gives the result if there is one and it is wanted.
+    #[inline]
+    pub(crate) fn continue_call(
+        &mut self,
+        function: FunctionId,
+        point: u32,
+        call: u32,
+        given: Option<&Root>,
+        wants_result: bool,
+    ) -> Result<Option<Root>, Error> {
+        self.collect_if_due();
+        let (entry, ty) = self.resuming_code(function, point)?;
+        let record = self.world.tasks.records(&self.heap).record(call as usize, ty).expect("the call has its record");
+        // SAFETY: the code lives until an edit, and the frame has room for its three arguments. The record has the type
+        // that this await loads, and no collection comes before that. A root's value is an `any` already.
+        unsafe {
+            let callee = owner_of(entry).get();
+            let frame = self.stack.next_frame(callee.argument_words)?;
+            frame.at(HEADER).write(Address::of(record.as_ptr()).word() as u64);
+            frame.at(HEADER + 1).write(point.into());
+            frame.at(HEADER + 2).write(given.map_or(0, |given| self.heap.word_of_root(given)));
+            self.enter(callee, frame)?;
+            let Some(ty) = callee.result.filter(|_| wants_result && !self.world.tasks.is_unwinding()) else {
+                return Ok(None);
+            };
+            // The result is in no stack map, so this cannot stop to collect.
+            self.past_the_limit(|Machine { heap, .. }| Ok(Some(heap.root(&read_value(heap, ty, frame.at(HEADER)))?)))
+        }
+    }
+}

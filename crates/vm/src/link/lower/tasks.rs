@@ -1,0 +1,257 @@
+//! `await`, `async` and events, none of which needs an instruction of its own.
+//!
+//! An await that has to wait copies its locals into a record, hands that to a routine, and returns a blank result,
+//! which nothing reads. In the form of the function that is resumed, a switch then leads to just after that return,
+//! where the record is loaded again.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, Name, Place, Reg, Root};
+use bpvm_object::{Effort, FunctionId, Kind, Selector, TypeId, Value};
+
+use super::Lowering;
+use crate::link::ir::{Home, Ir, Var};
+use crate::members::widen;
+use crate::op::{Branch, Element, In, InOut, Op, Out, Receiver, order};
+use crate::tasks::{self, Suspension, Wait};
+use crate::{Args, Call, Done, Error, Machine, library};
+
+/// The arguments of the form that is resumed, and the label of each await in it.
+pub(super) struct Resumption {
+    record: Var,
+    given: Var,
+    labels: Vec<u32>,
+}
+
+/// Lowers the form of an `async fn` that continues a waiting call. It has no twin without inlining, which would be
+/// the form that is called.
+pub fn lower_resumption(machine: &mut Machine, id: FunctionId) -> Result<Ir, Error> {
+    let function = machine.heap.schema().function(id).clone();
+    let mut lowering = Lowering::new(machine);
+    let [record, point, given] = [TypeId::INT, TypeId::INT, TypeId::ANY].map(|ty| lowering.temporary(ty));
+    lowering.ir.words.iter_mut().for_each(|word| word.home = Home::Fixed);
+    lowering.ir.argument_words = 3;
+    lowering.ir.result = function.result.as_ref().map(|ty| lowering.machine.heap.resolve(ty));
+    let labels: Vec<u32> = body_of(&function).awaits.points.iter().map(|_| lowering.ir.new_label()).collect();
+    if let [only] = labels[..] {
+        lowering.push(Op::Jump { to: Branch::to_label(only) });
+    } else {
+        lowering.push(Op::Switch { value: point.input() });
+        for label in &labels {
+            lowering.push(Op::Case { is_last: Some(label) == labels.last(), to: Branch::to_label(*label) });
+        }
+    }
+    lowering.resumption = Some(Resumption { record, given, labels });
+    lowering.body(id, Vec::new(), None, None)?;
+    Ok(lowering.ir)
+}
+
+impl Lowering<'_> {
+    pub(super) fn start(&mut self, dst: Var, callee: &Callee, arguments: &[Reg]) -> Result<(), Error> {
+        self.call(None, callee, arguments)?;
+        self.push_routine(Some(dst), &[], Arc::new(start_task), true);
+        Ok(())
+    }
+
+    pub(super) fn wait(&mut self, dst: Option<Var>, on: &Awaited, function: &Function) -> Result<(), Error> {
+        let (code, done) = (body_of(function), self.ir.new_label());
+        let point = code.awaits.points.partition_point(|point| point.instr < self.body.site.instr);
+        let at = Suspension { function: self.chain[0], point: point as u32, is_resumed: self.resumption.is_some() };
+        let ty = self.machine.heap.record_type(code.kept_types(point));
+        let kept: Vec<Reg> = code.awaits.kept(point).iter().map(|(_, local)| local.register).collect();
+        match *on {
+            Awaited::Delay(seconds) => self.suspend(at, ty, &kept, Some(seconds), |args, now| {
+                let seconds = library::float(args, 1);
+                if !seconds.is_finite() {
+                    return Err(Error::script(format_args!("a delay must be finite, but this one is {seconds:?}")));
+                }
+                Ok(Some(Wait::Until(now + seconds.max(0.0))))
+            }),
+            Awaited::Task(task) => {
+                self.push(Op::CheckObject { object: self.receiver(task) });
+                let condition = self.test(&[self.var(task)], |call| {
+                    call.world().tasks.find(call.args().heap(), library::object(call.args(), 0)).is_some()
+                });
+                self.push(Op::JumpUnless { condition, to: Branch::to_label(done) });
+                self.suspend(at, ty, &kept, Some(task), |args, _| {
+                    Ok(Some(Wait::Task(args.heap().root(&args.get(1))?)))
+                });
+            }
+            Awaited::Event { object, ref name } => {
+                self.refuse_plain_none(object);
+                let event = self.machine.heap.selector(name);
+                self.suspend(at, ty, &kept, Some(object), move |args, _| {
+                    Ok(Some(Wait::Event(args.heap().root(&args.get(1))?, event)))
+                });
+            }
+            Awaited::Call { ref callee, ref arguments } => {
+                // `dst` may be a local that is kept, so it takes no blank.
+                let (result, waits) = (dst.map(|dst| self.temporary(dst.ty)), self.ir.new_label());
+                self.call(result, callee, arguments)?;
+                let condition = self.test(&[], |call| call.world().tasks.is_unwinding());
+                self.push(Op::JumpIf { condition, to: Branch::to_label(waits) });
+                dst.into_iter().zip(result).for_each(|(dst, result)| self.copy(dst, result));
+                self.push(Op::Jump { to: Branch::to_label(done) });
+                self.push(Op::Label { label: waits });
+                self.suspend(at, ty, &kept, None, |_, _| Ok(None));
+            }
+        }
+        let blank = function.result.as_ref().map(|ty| self.var_of(ty));
+        for word in blank.iter().flat_map(|blank| blank.first..blank.first + blank.words) {
+            self.push(Op::Const { dst: Out(word), value: 0 });
+        }
+        self.leave(blank, function);
+        self.resume(point, ty, &kept, dst);
+        self.push(Op::Label { label: done });
+        Ok(())
+    }
+
+    pub(super) fn change_handlers(&mut self, object: Reg, event: &Name, handler: Reg, binds: bool) {
+        self.push(Op::CheckObject { object: self.receiver(object) });
+        let (event, change) = (event.clone(), if binds { tasks::bind } else { tasks::unbind });
+        self.routine(None, &[self.var(object), self.var(handler)], move |args| {
+            change(library::object(args, 0), &event, &args.get(1)).map(|()| Value::None)
+        });
+    }
+
+    /// Handlers are called from linked code, so that events nest as deeply as calls do.
+    pub(super) fn emit(&mut self, object: Reg, event: &Name, arguments: &[Reg]) -> Result<(), Error> {
+        let &Kind::Object(class) = self.kind(self.var(object)) else { unreachable!("only a class has events") };
+        let property = self.heap().class(class).structure().find_property(event).expect("the event is declared");
+        let handlers = self.temporary(property.ty);
+        self.load(handlers, &Place::from(Root::Property { object, name: event.clone() }))?;
+        let [mark, count, index] = [TypeId::INT; 3].map(|ty| self.temporary(ty));
+        self.push_routine(Some(mark), &[], Arc::new(mark_waits), true);
+        self.push(Op::ArrayLen { dst: count.output(), src: handlers.input() });
+        self.push(Op::Const { dst: index.output(), value: 0 });
+
+        let [body, next, done] = [(); 3].map(|()| self.ir.new_label());
+        let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.temporary(TypeId::BOOL));
+        let is_empty = self.is_zero(count.input());
+        self.push(Op::JumpIf { condition: is_empty, to: Branch::to_label(done) });
+        self.push(Op::Label { label: body });
+        let element =
+            Element { array: handlers.input(), index: index.input(), stride: self.stride(handlers), offset: 0 };
+        self.push(Op::LoadElement { dst: handler.output(), element });
+        self.is_none(is_none, handler);
+        self.push(Op::JumpIf { condition: is_none.input(), to: Branch::to_label(next) });
+        let values: Vec<Var> = arguments.iter().map(|&argument| self.var(argument)).collect();
+        self.call_value(None, handler, &values);
+        self.push(Op::Label { label: next });
+        self.push(Op::NextInt { counter: InOut(index.first), end: count.input(), to: Branch::to_label(body) });
+        self.push(Op::Label { label: done });
+
+        let event = self.machine.heap.selector(event);
+        let operands: Vec<Var> = [self.var(object), mark].into_iter().chain(values.first().copied()).collect();
+        self.native(None, &operands, Arc::new(move |call| resume_listeners(call, event)));
+        Ok(())
+    }
+
+    /// Stores the locals and joins the unwinding. `wait` is given the record, the operand and the time.
+    fn suspend(
+        &mut self,
+        at: Suspension,
+        ty: TypeId,
+        kept: &[Reg],
+        operand: Option<Reg>,
+        wait: impl for<'h> Fn(Args<'h>, f64) -> Result<Option<Wait>, Error> + Send + Sync + 'static,
+    ) {
+        let record = self.temporary(ty);
+        self.make_struct(record, kept);
+        let receiver = self.body.has_self.then_some(Reg(0));
+        let operands = [operand, receiver].into_iter().flatten().map(|register| self.var(register));
+        let operands: Vec<Var> = std::iter::once(record).chain(operands).collect();
+        let receiver = receiver.map(|_| operands.len() - 1);
+        let suspend = routine(move |mut call| {
+            let (args, world) = (call.args(), call.world());
+            let wait = wait(args, world.time)?;
+            args.store_record(0, world.tasks.records(args.heap()), world.tasks.position_for(at))?;
+            let receiver = receiver.map(|position| library::object(args, position));
+            let is_doomed = receiver.is_some_and(|receiver| receiver.is_destroyed())
+                || matches!(wait, Some(Wait::Event(..))) && args.get(1).is_none();
+            let receiver = receiver.map_or(0, |receiver| receiver.word());
+            call.machine().world.tasks.suspend(at, receiver, is_doomed, wait);
+            call.finish_empty()
+        });
+        self.push_routine(None, &operands, Arc::new(suspend), true);
+    }
+
+    /// Where a resumed call goes on.
+    fn resume(&mut self, point: usize, ty: TypeId, kept: &[Reg], dst: Option<Var>) {
+        let Some(&Resumption { record: address, given, ref labels }) = self.resumption.as_ref() else { return };
+        self.push(Op::Label { label: labels[point] });
+        let structure = self.heap().type_info(ty).structure().clone();
+        let record = self.temporary(ty);
+        if record.words > 0 {
+            self.load_at(record, address.input(), 0);
+        }
+        for (field, &local) in structure.own_properties().iter().zip(kept) {
+            self.load_part(self.var(local), record, std::slice::from_ref(&field.def.name));
+        }
+        if self.body.has_self {
+            // Destroying it has cancelled the task. Were that ever missed, this is an error and not a wild read.
+            self.push(Op::CheckObject { object: Receiver { is_self: false, ..self.receiver(Reg(0)) } });
+        }
+        if let Some(dst) = dst {
+            self.routine(Some(dst), &[given], move |args| Ok(widen(args.get(0), dst.ty)));
+        }
+    }
+
+    /// Fails on `none`, but lets a destroyed object through.
+    fn refuse_plain_none(&mut self, object: Reg) {
+        let (label, is_none) = (self.ir.new_label(), self.is_zero(self.input(object)));
+        self.push(Op::JumpUnless { condition: is_none, to: Branch::to_label(label) });
+        self.push(Op::CheckObject { object: self.receiver(object) });
+        self.push(Op::Label { label });
+    }
+
+    fn is_zero(&mut self, a: In) -> In {
+        let (result, b) = (self.temporary(TypeId::BOOL), self.word(0));
+        self.push(Op::CompareInt { holds: order::EQUAL, dst: result.output(), a, b });
+        result.input()
+    }
+
+    fn test(&mut self, arguments: &[Var], test: impl Fn(&Call<'_>) -> bool + Send + Sync + 'static) -> In {
+        let result = self.temporary(TypeId::BOOL);
+        let test = routine(move |call| {
+            let holds = test(&call);
+            call.finish(|_| Ok(Value::Bool(holds)))
+        });
+        self.push_routine(Some(result), arguments, Arc::new(test), true);
+        result.input()
+    }
+}
+
+fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let Machine { world, heap, .. } = call.machine();
+    let handle = heap.root(&Value::Object(world.tasks.start(heap)?))?;
+    call.finish(|args| Ok(args.heap().get(&handle)))
+}
+
+fn mark_waits(call: Call<'_>) -> Result<Done<'_>, Error> {
+    let mark = call.world().tasks.mark();
+    call.finish(|_| Ok(Value::Int(mark as i64)))
+}
+
+/// It is given the object, the mark, and the event's first argument if there is one.
+fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
+    let (owner, mark) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
+    if call.machine().has_listeners(owner, event) {
+        let root = |call: &Call<'_>| call.args().iter().nth(2).map(|first| call.args().heap().root(&first)).transpose();
+        let first = root(&call).or_else(|_| {
+            call.machine().collect(Effort::Full);
+            root(&call)
+        })?;
+        call.machine().resume_listeners(owner, event, mark, first.as_ref())?;
+    }
+    call.finish_empty()
+}
+
+/// Gives a closure the signature of a routine.
+fn routine<F: for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error>>(function: F) -> F {
+    function
+}
+
+fn body_of(function: &Function) -> &Bytecode {
+    function.code.as_ref().expect("an `async fn` has a body")
+}

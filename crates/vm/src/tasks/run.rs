@@ -1,0 +1,127 @@
+//! Resuming tasks. A call that returns hands its result to its caller, and a task that ends releases its waiters, both
+//! in loops here. So a chain of any length takes one level of the Rust stack.
+
+use bpvm_object::{Root, Value};
+
+use super::queues::{Due, Key};
+use super::{Call, State, object};
+use crate::{Error, Machine, TraceFrame};
+
+/// How early a timer may fire, so that a sum of frame times which falls just short still counts.
+const TOLERANCE: f64 = 1e-9;
+
+impl Machine {
+    /// Cancels the task that a handle stands for, if it has not ended, and resumes those that await it.
+    pub fn cancel_task(&mut self, handle: &Root) -> Result<(), Error> {
+        let (tasks, heap) = (&mut self.world.tasks, &self.heap);
+        let (earlier, task) = (tasks.released.len(), tasks.find(heap, object(heap, handle)));
+        task.into_iter().for_each(|task| tasks.cancel(heap, task));
+        self.first_error(|machine, errors| machine.resume_released(earlier, errors))
+    }
+
+    /// Cancels the tasks that depend on an object which has just been destroyed, and resumes those that await them.
+    pub(crate) fn cancel_tasks_of(&mut self, destroyed: &Root) -> Result<(), Error> {
+        let (tasks, heap) = (&mut self.world.tasks, &self.heap);
+        if tasks.tasks.is_empty() {
+            return Ok(());
+        }
+        let earlier = tasks.released.len();
+        tasks.cancel_dependants(heap, object(heap, destroyed));
+        self.first_error(|machine, errors| machine.resume_released(earlier, errors))
+    }
+
+    /// Finishes a call from Rust of an `async fn`, and gives its `Task`.
+    #[cold]
+    pub(crate) fn start_task(&mut self) -> Result<Root, Error> {
+        self.with_room(|Machine { world, heap, .. }| Ok(heap.root(&Value::Object(world.tasks.start(heap)?))?))
+            .inspect_err(|_| self.world.tasks.abandon_unwinding(&self.heap))
+    }
+
+    /// The last part of a frame: resumes the tasks that are due and began to wait before `mark`.
+    pub(crate) fn resume_due(&mut self, mark: u64, errors: &mut Vec<Error>) {
+        self.resume_released(0, errors);
+        let (now, mut last) = (Due::of(self.world.time + TOLERANCE), None);
+        while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now && !is_stopped(errors))
+        {
+            self.resume_queue(Key::Time(due), mark, None, errors);
+            last = Some(due);
+        }
+    }
+
+    /// Resumes the tasks in a queue that began to wait before `mark`.
+    pub(super) fn resume_queue(&mut self, key: Key, mark: u64, given: Option<&Root>, errors: &mut Vec<Error>) {
+        let earlier = self.world.tasks.released.len();
+        while !is_stopped(errors)
+            && let Some(task) = self.world.tasks.take_waiter(key, mark)
+        {
+            self.resume(task, given.cloned(), errors);
+            if self.world.tasks.released.len() > earlier {
+                self.resume_released(earlier, errors);
+            }
+        }
+    }
+
+    /// Resumes tasks for a caller that can fail only once. One task's error does not keep the others from running.
+    pub(super) fn first_error(&mut self, resume: impl FnOnce(&mut Self, &mut Vec<Error>)) -> Result<(), Error> {
+        let mut errors = Vec::new();
+        resume(self, &mut errors);
+        self.release_if_idle();
+        if is_stopped(&errors) { errors.pop() } else { errors.into_iter().next() }.map_or(Ok(()), Err)
+    }
+
+    /// Resumes the waiters of the tasks that have ended, but for the `earlier` ones, which an outer call is seeing to.
+    fn resume_released(&mut self, earlier: usize, errors: &mut Vec<Error>) {
+        while !is_stopped(errors)
+            && let Some(&key) = self.world.tasks.released[earlier..].last()
+        {
+            match self.world.tasks.take_waiter(key, u64::MAX) {
+                Some(task) => self.resume(task, None, errors),
+                None => _ = self.world.tasks.released.pop(),
+            }
+        }
+    }
+
+    /// Runs a task until it waits again or ends.
+    #[inline]
+    fn resume(&mut self, task: u32, mut given: Option<Root>, errors: &mut Vec<Error>) {
+        while let Some(call) = self.world.tasks.tasks[task as usize].innermost {
+            let Call { function, point, caller, .. } = self.world.tasks.calls[call as usize];
+            let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
+            let result = self.continue_call(function, point, call, given.as_ref(), caller.is_some());
+            let tasks = &mut self.world.tasks;
+            tasks.resumed = outer;
+            match result {
+                Ok(_) if tasks.is_unwinding() => return tasks.adopt(&self.heap, task),
+                Ok(_) if matches!(tasks.tasks[task as usize].state, State::Cancelled) => break,
+                Ok(result) => {
+                    tasks.tasks[task as usize].innermost = tasks.remove_call(&self.heap, task, call);
+                    given = result;
+                }
+                Err(error) => {
+                    errors.push(self.traced_through_awaits(error, call));
+                    break;
+                }
+            }
+        }
+        self.world.tasks.end(&self.heap, task);
+    }
+
+    /// Puts the calls that await a failed one into its trace, before those that resumed it.
+    #[cold]
+    fn traced_through_awaits(&self, error: Error, failed: u32) -> Error {
+        let (calls, has_begun) = (&self.world.tasks.calls, !error.trace.is_empty());
+        let chain = std::iter::successors(Some(&calls[failed as usize]), |call| Some(&calls[call.caller? as usize]));
+        let waiting = chain.skip(has_begun.into()).map(|call| {
+            let function = self.heap.schema().function(call.function).clone();
+            TraceFrame { span: function.code.as_ref().map(|code| code.await_span(call.point as usize)), function }
+        });
+        let (mut error, resumers) = (self.traced(error), self.traced(Error::script("")).trace.len());
+        let position = error.trace.len().saturating_sub(resumers);
+        error.trace.splice(position..position, waiting);
+        error
+    }
+}
+
+fn is_stopped(errors: &[Error]) -> bool {
+    errors.last().is_some_and(Error::stops_everything)
+}
