@@ -37,6 +37,7 @@ pub use value::map::Map;
 pub use value::migration::{Draft, Migration, Route};
 pub use value::object::{Block, Object};
 pub use value::parked::{Parked, ParkedValue};
+pub use value::reference::Reference;
 pub use value::root::Root;
 pub use value::staging::{Reach, Staging, Succession};
 pub use value::string::Str;

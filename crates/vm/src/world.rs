@@ -61,8 +61,7 @@ impl World {
     /// The `[Object]` that holds the actors, for a reload or a restore to change. It may hold destroyed ones.
     #[inline]
     pub fn list<'h>(&self, heap: &'h Heap) -> Array<'h> {
-        let Value::Array(actors) = heap.get(&self.actors) else { unreachable!("the root was made of an array") };
-        actors
+        heap.reference(&self.actors).array().expect("the root was made of an array")
     }
 
     pub(crate) fn list_root(&self) -> &Root {
@@ -87,9 +86,9 @@ impl World {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn actor<'h>(&self, heap: &'h Heap, position: usize) -> Option<Object<'h>> {
-        self.list(heap).get(position).and_then(living)
+        self.list(heap).object_at(position).filter(|actor| !actor.is_destroyed())
     }
 }
 
@@ -162,7 +161,7 @@ impl Machine {
     }
 
     /// Calls a hook of an actor, unless it has been destroyed.
-    #[inline]
+    #[inline(always)]
     fn call_actor(&mut self, position: usize, hook: Selector, dt: Option<f64>) -> Result<(), Error> {
         self.call_if(
             |machine| Ok(machine.world.actor(&machine.heap, position).map(|actor| Target::Method(actor, hook))),

@@ -31,10 +31,7 @@ impl Call<'_, '_> {
 
     #[inline(always)]
     pub(crate) fn receiver(&self) -> Result<Object<'_>> {
-        match self.inner.args().get(0) {
-            Raw::Object(object) => Ok(object),
-            _ => Err(Fault::Destroyed.into()),
-        }
+        self.inner.args().reference(0).object().ok_or_else(|| Fault::Destroyed.into())
     }
 }
 

@@ -209,6 +209,7 @@ impl Heap {
     }
 
     /// How many destroyed objects still have their bodies.
+    #[inline]
     pub fn unreleased(&self) -> usize {
         self.collector.destroyed.borrow().len()
     }

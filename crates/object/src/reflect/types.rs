@@ -91,6 +91,11 @@ impl TypeInfo {
         self.size.div_ceil(WORD)
     }
 
+    /// Whether a value is one word, which is a reference.
+    pub fn is_reference(&self) -> bool {
+        self.kind != Kind::Struct && !self.references.is_empty()
+    }
+
     pub fn align(&self) -> usize {
         if self.kind == Kind::Bool { 1 } else { WORD }
     }

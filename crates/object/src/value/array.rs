@@ -10,7 +10,7 @@ use std::ptr::NonNull;
 
 use super::{Handle, copy_value};
 use crate::memory::cell::{self, ArrayCell, flag};
-use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, TypeInfo, Value, WORD};
+use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Value, WORD};
 
 #[derive(Clone, Copy)]
 pub struct Array<'h>(pub(super) Handle<'h>);
@@ -92,6 +92,16 @@ impl<'h> Array<'h> {
     pub fn get(self, index: usize) -> Option<Value<'h>> {
         // SAFETY: the index is in range.
         (index < self.len()).then(|| unsafe { self.0.heap.read(self.element_type(), self.at(index)) })
+    }
+
+    /// The element at a position, if it is there and is an object.
+    #[inline(always)]
+    pub fn object_at(self, index: usize) -> Option<Object<'h>> {
+        let is_there = index < self.len() && matches!(self.element().kind, Kind::Object(_) | Kind::Interface(_));
+        // SAFETY: the index is in range, and the elements are references.
+        is_there
+            .then(|| unsafe { Reference::from_word(self.0.heap, self.cell().data.get().cast().add(index).read()) })?
+            .object()
     }
 
     /// The elements that are still there when their turn comes.

@@ -42,6 +42,7 @@ pub(crate) struct Entries {
 enum Keys {
     #[default]
     Word,
+    Class,
     Object,
     String,
     Struct,
@@ -57,6 +58,7 @@ impl<'h> Map<'h> {
         let entries = Entries {
             keys: match key.kind {
                 Kind::Object(_) | Kind::Interface(_) => Keys::Object,
+                Kind::Class(_) => Keys::Class,
                 Kind::String => Keys::String,
                 Kind::Struct => Keys::Struct,
                 _ => Keys::Word,
@@ -184,7 +186,7 @@ impl<'h> Map<'h> {
     ///
     /// # Safety
     /// The words are a value of the key type.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn find(self, key: &[u64]) -> Option<NonNull<u64>> {
         let entries = &mut *self.entries().borrow_mut();
         // SAFETY: the caller's promise.
@@ -315,8 +317,19 @@ impl Entries {
     ///
     /// # Safety
     /// The words are a value of the key type.
-    #[inline]
+    #[inline(always)]
     unsafe fn position(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
+        match (self.keys, key) {
+            (Keys::Word, &[word]) => self.probe(heap.hasher.hash_one(word) as u32, |other| other[0] == word),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.position_of_any(heap, key) },
+        }
+    }
+
+    /// # Safety
+    /// As for [`Entries::position`].
+    #[inline(never)]
+    unsafe fn position_of_any(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
         debug_assert_eq!(key.len(), self.key_words as usize);
         // SAFETY: the caller's promise. Stored keys have the same type, and `is_text` says which words are strings.
         unsafe {
@@ -324,7 +337,8 @@ impl Entries {
             let same_text = |a: u64, b: u64| a == b || cell::text(a) == cell::text(b);
             match self.keys {
                 Keys::Object if cell::is_gone(key[0]) => Err(None),
-                Keys::Word | Keys::Object => {
+                Keys::Class if key[0] == 0 => Err(None),
+                Keys::Word | Keys::Class | Keys::Object => {
                     self.probe(heap.hasher.hash_one(key[0]) as u32, |other| other[0] == key[0])
                 }
                 Keys::String => self.probe(hash_text(key[0]), |other| same_text(other[0], key[0])),
@@ -389,7 +403,8 @@ impl Entries {
 
     #[inline]
     fn entry(&self, position: u32) -> &[u64] {
-        &self.words[position as usize * self.stride as usize..][..self.stride as usize]
+        let start = position as usize * self.stride as usize;
+        &self.words[start..start + self.stride as usize]
     }
 
     #[inline]

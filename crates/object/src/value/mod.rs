@@ -16,6 +16,7 @@ pub mod migration;
 pub mod object;
 pub mod parked;
 mod record;
+pub mod reference;
 pub mod restoring;
 pub mod root;
 pub mod staging;

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{Fault, Heap, TypeId, Value};
+use crate::{Fault, Heap, Reference, TypeId, Value};
 
 /// Keeps a value alive across collections.
 #[derive(Clone, Debug)]
@@ -59,6 +59,14 @@ impl Heap {
     pub fn word_of_root(&self, root: &Root) -> u64 {
         assert!(self.owns(root), "a root of another heap");
         root.word()
+    }
+
+    /// What one of this heap's roots points at.
+    #[inline]
+    pub fn reference(&self, root: &Root) -> Reference<'_> {
+        assert!(self.owns(root), "a root of another heap");
+        // SAFETY: the root has kept its cell alive.
+        unsafe { Reference::from_word(self, root.word()) }
     }
 
     /// The value of one of this heap's roots.

@@ -26,6 +26,7 @@ pub struct Cpu {
     pub pc: *const Instruction,
     /// The instruction to run after this one.
     pub next: *const Instruction,
+    pub has_jumped: bool,
     pub frame: Frame,
     machine: *mut Machine,
     pub fuel: i64,
@@ -69,7 +70,7 @@ impl Deref for Cpu {
 impl Cpu {
     #[inline(always)]
     pub fn new(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) -> Self {
-        Self { pc, next: pc.wrapping_add(1), frame, machine, fuel }
+        Self { pc, next: pc.wrapping_add(1), has_jumped: false, frame, machine, fuel }
     }
 
     /// Spends fuel on the way to the next instruction.
@@ -85,6 +86,7 @@ impl Cpu {
             // Keeps this a branch. As a conditional move, all that follows would wait for the test.
             compiler_fence(Ordering::SeqCst);
             self.next = self.pc.wrapping_byte_offset(branch.to as isize);
+            self.has_jumped = true;
             self.burn(branch.fuel)?;
         }
         Ok(())

@@ -8,7 +8,33 @@
 //! all, and a `calling` one keeps its work in a separate function. Should a compiler still leave a call, the stack
 //! unwinds whenever a slice of fuel runs out. See [`exec`](super) for the invariants.
 
-use crate::op::{Address, Branch, Element, Entry, Field, In, Receiver};
+use super::cpu::{Cpu, Step};
+use super::registers::Frame;
+use crate::Machine;
+use crate::op::{Address, Branch, Element, Entry, Field, In, Instruction, Op, Receiver};
+
+/// What an instruction does in one of its cases.
+pub trait Row {
+    #[cfg_attr(not(tail_calls), expect(dead_code, reason = "only pairs ask"))]
+    fn is_for(op: &Op) -> bool;
+
+    /// # Safety
+    /// The row is for the instruction that is running.
+    unsafe fn step(cpu: &mut Cpu) -> Step;
+}
+
+/// The handler of a `quick` row.
+///
+/// # Safety
+/// The row is for the instruction at `pc`, which is running in this frame.
+pub unsafe fn single<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+    let mut cpu = Cpu::new(pc, frame, machine, fuel);
+    // SAFETY: the caller's promise.
+    unsafe {
+        let step = R::step(&mut cpu);
+        cpu.finish(step)
+    }
+}
 
 /// Something about an operand that is worth a handler of its own.
 pub trait Case<T> {
@@ -119,15 +145,25 @@ macro_rules! handlers {
         quick { $($quick:ident { $($field:ident),* } $([$($operand:ident: $case:ty),+])? => $body:expr;)* }
         calling { $($calling:ident { $($own:ident),* } => $work:expr;)* }
     ) => {
-        /// The function that runs an instruction.
-        #[allow(non_snake_case, unused_mut, unused_variables, unused_assignments, unreachable_code, unused_unsafe)]
+        /// A type for each `quick` row. The bits of its parameter say which of its cases hold.
+        #[allow(unused_mut, unused_variables, unused_assignments, unreachable_code, unused_unsafe)]
         #[allow(clippy::diverging_sub_expression)]
-        pub fn handler_for(op: &Op) -> Handler {
-            match op {
-                $(Op::$quick { $($field,)* .. } => {
+        pub(super) mod rows {
+            use super::*;
+            $(
+                pub struct $quick<const CASES: u8>;
+
+                impl<const CASES: u8> Row for $quick<CASES> {
+                    fn is_for(op: &Op) -> bool {
+                        let Op::$quick { $($field,)* .. } = op else { return false };
+                        let holding: &[bool] = &[$($(<$case>::holds($operand)),+)?];
+                        holding.iter().rev().fold(0, |cases, &holds| cases << 1 | u8::from(holds)) == CASES
+                    }
+
                     #[inline(always)]
-                    unsafe fn step($cpu: &mut Cpu, mut cases: u8) -> Step {
-                        // SAFETY: an instruction is given only its own handler, and the table keeps the invariants.
+                    unsafe fn step($cpu: &mut Cpu) -> Step {
+                        let mut cases = CASES;
+                        // SAFETY: the row is for this instruction, and the table keeps the invariants.
                         unsafe {
                             let Op::$quick { $(mut $field,)* .. } = (*$cpu.pc).op else { unreachable_unchecked() };
                             $($(<$case>::assume(&mut $operand, cases & 1 != 0); cases >>= 1;)+)?
@@ -135,20 +171,19 @@ macro_rules! handlers {
                         }
                         Ok(())
                     }
-                    unsafe fn $quick<const CASES: u8>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
-                        let mut cpu = Cpu::new(pc, frame, machine, fuel);
-                        // SAFETY: the instruction is running.
-                        unsafe {
-                            let step = step(&mut cpu, CASES);
-                            cpu.finish(step)
-                        }
-                    }
-                    handlers!(@pick $quick $($(, <$case>::holds($operand))+)?)
-                })*
+                }
+            )*
+        }
+
+        /// The function that runs an instruction.
+        #[allow(non_snake_case, unused_variables, unreachable_code, clippy::diverging_sub_expression)]
+        pub fn handler_for(op: &Op) -> Handler {
+            match op {
+                $(Op::$quick { $($field,)* .. } => handlers!(@pick $quick $($(, <$case>::holds($operand))+)?),)*
                 $(Op::$calling { .. } => {
                     #[inline(always)]
                     unsafe fn step($cpu: &Cpu) -> Step {
-                        // SAFETY: as above.
+                        // SAFETY: the row is for this instruction, and the table keeps the invariants.
                         unsafe {
                             let Op::$calling { $($own,)* .. } = (*$cpu.pc).op else { unreachable_unchecked() };
                             $work;
@@ -179,10 +214,15 @@ macro_rules! handlers {
             }
         }
     };
-    (@pick $name:ident) => { $name::<0> };
-    (@pick $name:ident, $first:expr) => { [$name::<0> as Handler, $name::<1>][usize::from($first)] };
-    (@pick $name:ident, $first:expr, $second:expr) => {
-        [$name::<0> as Handler, $name::<1>, $name::<2>, $name::<3>][usize::from($first) + 2 * usize::from($second)]
+    (@pick $row:ident) => { single::<rows::$row<0>> };
+    (@pick $row:ident, $first:expr) => { if $first { single::<rows::$row<1>> } else { single::<rows::$row<0>> } };
+    (@pick $row:ident, $first:expr, $second:expr) => {
+        match ($first, $second) {
+            (false, false) => single::<rows::$row<0>>,
+            (true, false) => single::<rows::$row<1>>,
+            (false, true) => single::<rows::$row<2>>,
+            (true, true) => single::<rows::$row<3>>,
+        }
     };
 }
 

@@ -16,7 +16,7 @@ use bpvm_object::raw::{self, FunctionCell, Slot};
 use bpvm_object::{Class, FunctionValue, Map, Object};
 
 use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
-use super::dispatch::{Case, IsTrue, Loops, OfSelf, Unlinked, Unused, Whole, handlers};
+use super::dispatch::{Case, IsTrue, Loops, OfSelf, Row, Unlinked, Unused, Whole, handlers, single};
 use super::registers::{Frame, array, copy_words, dispatch, folded, read_vec3};
 use super::trap::Trap;
 use crate::op::{Address, HEADER, In, Instruction, Op, Out, order};

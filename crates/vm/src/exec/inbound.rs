@@ -7,9 +7,9 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
-use bpvm_object::{Array, ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
+use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
 
-use super::registers::{Frame, array, copy_words, dispatch, header, owner_of, read_value, write_value};
+use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
 use crate::link::{Callee, Linked};
 use crate::members::widen;
 use crate::op::{Entry, HEADER, In};
@@ -60,24 +60,6 @@ impl<'h> Arguments<'h> {
                 _ => write_value(self.heap, ty, value, self.next),
             };
             self.next = self.next.add(written.map_err(|fault| self.wrong_type(fault))?);
-        }
-        self.given += 1;
-        Ok(())
-    }
-
-    /// Gives an array's element as the next argument, with no [`Value`] in between.
-    #[inline]
-    pub(crate) fn push_element(&mut self, items: Array<'h>, index: usize) -> Result<(), Error> {
-        let ty = items.element_type();
-        let words = self.heap.type_info(ty).words();
-        if self.expected() != Some(ty) || ty == TypeId::BOOL || index >= items.len() {
-            return self.push(&items.get(index).unwrap_or(Value::None));
-        }
-        // SAFETY: the element is there, is whole words, and has the parameter's type.
-        unsafe {
-            let elements = array(items.word()).data.get().cast::<u64>();
-            copy_words(elements.add(index * words).as_ptr(), self.next.as_ptr(), words);
-            self.next = self.next.add(words);
         }
         self.given += 1;
         Ok(())
@@ -203,6 +185,7 @@ impl Machine {
     ///
     /// # Safety
     /// `frame` is the stack's next, and holds the callee's arguments.
+    #[inline]
     pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
         if self.stack.nesting > NATIVE_CALL_DEPTH {
             let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");

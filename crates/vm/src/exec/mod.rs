@@ -16,6 +16,9 @@ mod driver;
 mod handlers;
 pub mod inbound;
 pub mod outbound;
+#[cfg(tail_calls)]
+mod pairs;
+pub mod predicate;
 mod registers;
 mod resume;
 pub mod stack;
@@ -23,3 +26,5 @@ mod trap;
 
 pub use cpu::Handler;
 pub use handlers::handler_for;
+#[cfg(tail_calls)]
+pub use pairs::handler_for_pair;

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bpvm_bytecode::Origin;
-use bpvm_object::{Array, Effort, Fault, FunctionValue, Heap, Patience, Selector, Str, TypeId, Value};
+use bpvm_object::{Array, Effort, Fault, FunctionValue, Heap, Patience, Reference, Selector, Str, TypeId, Value};
 
 use super::registers::{Frame, read_value, write_value};
 use crate::meter::Meter;
@@ -62,7 +62,7 @@ impl<'c> Call<'c> {
         result: impl for<'h> FnOnce(Args<'h>) -> Result<Value<'h>, Error>,
     ) -> Result<Done<'c>, (Self, Error)> {
         let written = result(self.args()).and_then(|value| {
-            let Some(Typed { register, ty }) = self.routine.result else { return Ok(0) };
+            let Some(Typed { register, ty, .. }) = self.routine.result else { return Ok(0) };
             // SAFETY: the result's registers are in the frame. They are written only on success, after which no
             // argument can be read.
             Ok(unsafe { write_value(&self.machine.heap, ty, &value, self.frame.at(register)) }?)
@@ -81,7 +81,7 @@ impl<'c> Call<'c> {
     #[inline]
     pub(crate) fn finish_with_scratch(self, text: String, most: usize) -> Result<Done<'c>, Error> {
         let word = Str::new(&self.machine.heap, &text)?.word();
-        if let Some(Typed { register, ty }) = self.routine.result {
+        if let Some(Typed { register, ty, .. }) = self.routine.result {
             assert_eq!(ty, TypeId::STRING);
             // SAFETY: the register is in the frame, and is for a string.
             unsafe { self.frame.at(register).write(word) };
@@ -107,9 +107,23 @@ impl<'h> Args<'h> {
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> Value<'h> {
-        let Typed { register, ty } = self.routine.arguments[position];
+        let Typed { register, ty, .. } = self.routine.arguments[position];
         // SAFETY: the registers hold a value of this type until the call is finished.
         unsafe { read_value(self.heap, ty, self.frame.at(register)) }
+    }
+
+    /// An argument as a reference, which is `none` if it has another type.
+    #[inline(always)]
+    pub fn reference(&self, position: usize) -> Reference<'h> {
+        let Typed { register, is_reference, .. } = self.routine.arguments[position];
+        // SAFETY: the register holds a reference until the call is finished.
+        unsafe { Reference::from_word(self.heap, if is_reference { self.frame.at(register).read() } else { 0 }) }
+    }
+
+    /// The type that an argument is declared with.
+    #[inline(always)]
+    pub(crate) fn ty(&self, position: usize) -> TypeId {
+        self.routine.arguments[position].ty
     }
 
     pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
@@ -125,7 +139,7 @@ impl<'h> Args<'h> {
     /// Copies an argument that is a record into an element of an `[any]`.
     #[inline]
     pub(crate) fn store_record(&self, position: usize, records: Array<'h>, index: usize) -> Result<(), Fault> {
-        let Typed { register, ty } = self.routine.arguments[position];
+        let Typed { register, ty, .. } = self.routine.arguments[position];
         let info = self.heap.type_info(ty);
         debug_assert!(info.is_record());
         // SAFETY: the registers hold a value of this type, and the linker passes only records (invariant 1).

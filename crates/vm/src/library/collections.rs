@@ -4,7 +4,8 @@ use bpvm_bytecode::Builtin;
 use bpvm_object::{Array, Fault, Heap, Map, Root, Value};
 
 use super::{Code, array, array_of, calling_back, int, map, simple, text};
-use crate::{Args, Call, Done, Error, Machine, Target};
+use crate::exec::predicate::Predicate;
+use crate::{Args, Call, Done, Error};
 
 pub fn array_code(builtin: Builtin) -> Code {
     match builtin {
@@ -59,47 +60,10 @@ pub fn map_code(builtin: Builtin) -> Code {
     }
 }
 
-/// A script function, and the copy of an array whose elements it is asked about.
-struct Callback {
-    items: Root,
-    function: Root,
-    len: usize,
-}
-
-impl Callback {
-    fn new(call: &mut Call<'_>) -> Result<Self, Error> {
-        let heap = call.args().heap();
-        if call.args().get(1).is_none() {
-            return Err(Error::script("the function to call is none"));
-        }
-        let (own, function) = (heap.root(&call.args().get(0))?, heap.root(&call.args().get(1))?);
-        call.machine().with_room(|Machine { heap, .. }| {
-            let copy = whole_copy(rooted(heap, &own))?;
-            Ok(Self { items: heap.root(&Value::Array(copy))?, function: function.clone(), len: copy.len() })
-        })
-    }
-
-    /// Calls the function on the elements at these positions.
-    #[inline]
-    fn holds<const N: usize>(&self, machine: &mut Machine, positions: [usize; N]) -> Result<bool, Error> {
-        machine.call(
-            |machine| match machine.heap.get(&self.function) {
-                Value::Function(function) => Ok(Target::Value(function)),
-                _ => unreachable!("the root was made of a function"),
-            },
-            |arguments| {
-                let items = rooted(arguments.heap(), &self.items);
-                positions.into_iter().try_for_each(|position| arguments.push_element(items, position))
-            },
-            |_, result| Ok(matches!(result, Value::Bool(true))),
-        )
-    }
-}
-
 /// A merge sort of our own, because the standard one may panic if a script's order is not consistent.
 fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     array(call.args(), 0).check_writable()?;
-    let less = Callback::new(&mut call)?;
+    let less = Predicate::new(&mut call)?;
     let mut order: Vec<usize> = (0..less.len).collect();
     let mut merged = Vec::with_capacity(less.len);
     for width in (0..).map(|power| 1 << power).take_while(|&width| width < less.len) {
@@ -119,7 +83,7 @@ fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 }
 
 fn filter(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let keep = Callback::new(&mut call)?;
+    let keep = Predicate::new(&mut call)?;
     let mut kept = Vec::new();
     for position in 0..keep.len {
         if keep.holds(call.machine(), [position])? {
@@ -148,8 +112,7 @@ fn whole_copy(array: Array<'_>) -> Result<Array<'_>, Fault> {
 
 #[inline]
 fn rooted<'h>(heap: &'h Heap, root: &Root) -> Array<'h> {
-    let Value::Array(array) = heap.get(root) else { unreachable!("the root was made of an array") };
-    array
+    heap.reference(root).array().expect("the root was made of an array")
 }
 
 fn nothing<'h>(result: Result<(), Fault>) -> Result<Value<'h>, Error> {

@@ -56,22 +56,21 @@ fn array_of<'h>(args: Args<'h>, items: impl Iterator<Item = Result<Value<'h>, Fa
 }
 
 macro_rules! arguments {
-    ($($name:ident -> $ty:ty: $pattern:pat => $value:expr;)*) => {$(
-        #[inline]
-        pub fn $name<'h>(args: Args<'h>, position: usize) -> $ty {
-            let $pattern = args.get(position) else { unreachable!("the compiler checks the types of arguments") };
-            $value
+    ($($name:ident -> $ty:ty: |$args:ident, $position:ident| $value:expr;)*) => {$(
+        #[inline(always)]
+        pub fn $name<'h>($args: Args<'h>, $position: usize) -> $ty {
+            $value.expect("the compiler checks the types of arguments")
         }
     )*};
 }
 
 arguments! {
-    int -> i64: Value::Int(value) => value;
-    float -> f64: Value::Float(value) => value;
-    string -> bpvm_object::Str<'h>: Value::String(value) => value;
-    text -> &'h str: Value::String(value) => value.as_str();
-    array -> Array<'h>: Value::Array(value) => value;
-    map -> bpvm_object::Map<'h>: Value::Map(value) => value;
-    object -> Object<'h>: Value::Object(value) => value;
-    class -> ClassId: Value::Class(value) => value;
+    int -> i64: |args, at| if let Value::Int(value) = args.get(at) { Some(value) } else { None };
+    float -> f64: |args, at| if let Value::Float(value) = args.get(at) { Some(value) } else { None };
+    class -> ClassId: |args, at| if let Value::Class(value) = args.get(at) { Some(value) } else { None };
+    string -> bpvm_object::Str<'h>: |args, at| args.reference(at).string();
+    text -> &'h str: |args, at| args.reference(at).string().map(bpvm_object::Str::as_str);
+    array -> Array<'h>: |args, at| args.reference(at).array();
+    map -> bpvm_object::Map<'h>: |args, at| args.reference(at).map();
+    object -> Object<'h>: |args, at| args.reference(at).object();
 }

@@ -1,7 +1,7 @@
 //! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
 
 use bpvm_bytecode::{Builtin, FormatSpec, Piece};
-use bpvm_object::{Fault, Value};
+use bpvm_object::{Fault, TypeId, Value};
 
 use super::{Code, array_of, int, simple, string, text};
 use crate::{Args, Call, Done, Error};
@@ -62,10 +62,11 @@ pub fn format<'c>(mut call: Call<'c>, pieces: &[Piece]) -> Result<Done<'c>, Erro
         match piece {
             Piece::Text(text) => out.push_str(text),
             Piece::Value(_, spec) => {
-                match args.get(position) {
-                    value if *spec != FormatSpec::default() => args.heap().format(&mut out, &value, spec)?,
-                    Value::Int(value) => out.push_str(itoa::Buffer::new().format(value)),
-                    value => args.heap().print(&mut out, &value)?,
+                match args.ty(position) {
+                    _ if *spec != FormatSpec::default() => args.heap().format(&mut out, &args.get(position), spec)?,
+                    TypeId::INT => out.push_str(itoa::Buffer::new().format(int(args, position))),
+                    TypeId::STRING if out.len() < SCRATCH_BYTES => out.push_str(text(args, position)),
+                    _ => args.heap().print(&mut out, &args.get(position))?,
                 }
                 position += 1;
             }

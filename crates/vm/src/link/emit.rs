@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use bpvm_object::Heap;
 use hashbrown::HashMap;
 
 use super::Linked;
@@ -24,7 +25,7 @@ struct Interval {
     words: u32,
 }
 
-pub fn emit(mut ir: Ir) -> Linked {
+pub fn emit(mut ir: Ir, heap: &Heap) -> Linked {
     resolve_labels(&mut ir);
     let (intervals, mut references) = live_intervals(&mut ir);
     let (group_registers, top) = allocate(&ir, &intervals);
@@ -74,7 +75,11 @@ pub fn emit(mut ir: Ir) -> Linked {
         });
         match node.extra.take().map(|extra| *extra) {
             Some(Extra::Routine { function, arguments, result, can_retry }) => {
-                let typed = |var: Var| Typed { register: var.first, ty: var.ty };
+                let typed = |var: Var| Typed {
+                    register: var.first,
+                    ty: var.ty,
+                    is_reference: heap.type_info(var.ty).is_reference(),
+                };
                 let arguments = arguments.into_iter().map(typed).collect();
                 routines.push(Routine { function, arguments, result: result.map(typed), can_retry });
                 node.op = Op::Native { top: Top(top), routine: Address::of(&routines[routines.len() - 1]) };
@@ -83,6 +88,8 @@ pub fn emit(mut ir: Ir) -> Linked {
             _ => {}
         }
     }
+    let instruction =
+        |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
     let linked = Linked {
         function: ir.scopes[0].function.clone(),
         params: ir.params.into(),
@@ -90,7 +97,7 @@ pub fn emit(mut ir: Ir) -> Linked {
         argument_words: ir.argument_words,
         does_nothing: ir.does_nothing,
         inlining: ir.inlining,
-        ops: nodes.iter().map(|node| Cell::new(Instruction::new(node.op))).collect(),
+        ops: (0..nodes.len()).map(instruction).map(Cell::new).collect(),
         sites: nodes.iter().map(|node| (node.site, node.arithmetic_site)).collect(),
         scopes: ir.scopes,
         references,

@@ -25,6 +25,8 @@ pub struct Ir {
     /// The words of the receiver and the parameters, which follow the header.
     pub argument_words: u32,
     pub does_nothing: bool,
+    /// Whether the first argument is an object that needs no check.
+    pub has_self: bool,
     pub inlining: Option<FunctionId>,
 }
 
@@ -116,6 +118,7 @@ impl Ir {
             result: None,
             argument_words: 0,
             does_nothing: false,
+            has_self: false,
         }
     }
 

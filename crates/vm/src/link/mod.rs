@@ -178,7 +178,7 @@ impl Machine {
         if self.config.cache {
             optimize::optimize(&mut ir);
         }
-        Ok(emit::emit(ir))
+        Ok(emit::emit(ir, &self.heap))
     }
 
     /// Whether a method does anything that depends on which descendant `self` is.

@@ -283,6 +283,16 @@ impl Instruction {
     pub fn new(op: Op) -> Self {
         Self { handler: handler_for(&op), op }
     }
+
+    /// An instruction that may run the one after it too.
+    #[cfg_attr(not(tail_calls), expect(unused_variables, reason = "pairs only slow an unoptimised build down"))]
+    pub fn before(op: Op, next: Option<&Op>) -> Self {
+        #[cfg(tail_calls)]
+        if let Some(handler) = next.and_then(|next| crate::exec::handler_for_pair(&op, next)) {
+            return Self { handler, op };
+        }
+        Self::new(op)
+    }
 }
 
 impl Op {

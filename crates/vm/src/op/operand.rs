@@ -99,6 +99,7 @@ pub struct Routine {
 pub struct Typed {
     pub register: u32,
     pub ty: TypeId,
+    pub is_reference: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -57,9 +57,14 @@ pub fn lower(machine: &mut Machine, id: FunctionId, exact: Option<ClassId>) -> R
     lowering.ir.params = arguments[arguments.len() - function.params.len()..].iter().map(|param| param.ty).collect();
     lowering.ir.result = function.result.as_ref().map(|ty| lowering.machine.heap.resolve(ty));
     lowering.ir.does_nothing = does_nothing(&function);
+    lowering.ir.has_self = has_self(&function);
     lowering.body(id, arguments, exact, None)?;
     lowering.ir.inlining = (lowering.ir.scopes.len() > 1).then_some(id);
     Ok(lowering.ir)
+}
+
+fn has_self(function: &Function) -> bool {
+    function.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)))
 }
 
 fn does_nothing(function: &Function) -> bool {
@@ -113,7 +118,7 @@ impl<'m> Lowering<'m> {
                 labels[target.0 as usize].get_or_insert_with(|| self.ir.new_label());
             }
         }
-        let has_self = function.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)));
+        let has_self = has_self(&function);
         let outer = std::mem::replace(&mut self.body, Body { site, registers, labels, has_self, exact, exit });
         self.chain.push(id);
         match &function.code {

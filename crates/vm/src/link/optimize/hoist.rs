@@ -1,12 +1,17 @@
-//! Moves pure work that is the same on every turn out of its loop. Most of it is constants.
+//! Moves work that is the same on every turn out of its loop, if it cannot fail: constants, pure operations, and loads
+//! of what the loop does not change.
 
 use std::ops::RangeInclusive;
 
 use super::super::ir::{Home, Ir, Node};
-use crate::op::{Access, Effect, Op};
+use super::Joins;
+use super::memory::{changes, may_write};
+use crate::op::{Access, Effect, HEADER, Op};
 
 /// The most instructions moved out of one loop. Some come from branches that are seldom taken, and cost each entry.
 const MOST_HOISTED: usize = 32;
+/// A loop with more stores than this keeps its loads, so that the pass stays linear.
+const MOST_WRITERS: usize = 64;
 
 pub fn hoist_invariants(ir: &mut Ir) {
     let counts = ir.counts();
@@ -21,8 +26,18 @@ pub fn hoist_invariants(ir: &mut Ir) {
                 }
             });
         }
+        let writers: Vec<Op> = ir.nodes[body.clone()].iter().map(|node| node.op).filter(may_write).collect();
+        let is_unchanged = |op: &Op| writers.len() <= MOST_WRITERS && !writers.iter().any(|writer| changes(writer, op));
         for node in &mut ir.nodes[body] {
-            let mut can_move = node.op.effect() == Effect::Pure && node.op != Op::Nothing {};
+            let mut can_move = match node.op {
+                Op::Nothing {} => false,
+                Op::LoadGlobal { .. } | Op::ArrayLen { .. } => is_unchanged(&node.op),
+                // The `self` of an inlined method is known to be there only after its call.
+                Op::LoadField { field, .. } | Op::LoadFieldBool { field, .. } => {
+                    ir.has_self && field.object.is_self && field.object.register == HEADER && is_unchanged(&node.op)
+                }
+                _ => node.op.effect() == Effect::Pure,
+            };
             node.each_word(|access, word| {
                 can_move &= match access {
                     Access::Read => written_in[word] != number,
@@ -45,15 +60,8 @@ pub fn hoist_invariants(ir: &mut Ir) {
 
 /// The loops that can be entered only at their first instruction, in order, so an outer one before those inside it.
 fn loops(ir: &mut Ir) -> Vec<RangeInclusive<usize>> {
-    // The first and the last jump to each label.
-    let mut sources = vec![(usize::MAX, 0); ir.labels as usize];
-    for (position, node) in ir.nodes.iter_mut().enumerate() {
-        if let Some(branch) = node.op.branch() {
-            let (first, last) = &mut sources[branch.to as usize];
-            (*first, *last) = (position.min(*first), position);
-        }
-    }
-    let sources_of = |node: &Node| if let Op::Label { label } = node.op { Some(sources[label as usize]) } else { None };
+    let joins = Joins::of(ir);
+    let sources_of = |node: &Node| joins.sources(&node.op);
     let body = |(head, node): (usize, &Node)| {
         let end = sources_of(node).map(|(_, last)| last).filter(|&last| last > head)?;
         // A loop that is tested at the bottom begins with a jump to its test.

@@ -1,12 +1,21 @@
 //! Jumps that need not be taken, labels that are not used, and code that cannot be reached. Inlining leaves many.
 
-use super::super::ir::Ir;
+use super::super::ir::{Ir, Node};
 use crate::op::{Branch, Op};
 
 /// How many jumps in a row are followed.
 const HOPS: usize = 8;
 
 pub fn tidy(ir: &mut Ir) {
+    // Each step can give the other more to do.
+    for _ in 0..2 {
+        drop_unreached(ir);
+        drop_short_jumps(ir);
+    }
+    drop_unreached(ir);
+}
+
+fn drop_short_jumps(ir: &mut Ir) {
     for position in 0..ir.nodes.len() {
         match (ir.nodes[position].op, ir.nodes.get(position + 1).map(|next| next.op)) {
             (Op::Jump { to }, _) if is_next(ir, to, position) => _ = ir.nodes[position].take(),
@@ -21,6 +30,9 @@ pub fn tidy(ir: &mut Ir) {
             _ => {}
         }
     }
+}
+
+fn drop_unreached(ir: &mut Ir) {
     let mut is_used = vec![false; ir.labels as usize];
     ir.nodes.iter_mut().filter_map(|node| node.op.branch()).for_each(|branch| is_used[branch.to as usize] = true);
     let mut is_reached = true;
@@ -37,6 +49,43 @@ pub fn tidy(ir: &mut Ir) {
             }
         }
     });
+}
+
+/// Where a flag is set to a constant and then tested at once, jumps straight to the outcome. An inlined function that
+/// returns a `bool` ends that way.
+pub fn skip_known_tests(ir: &mut Ir) {
+    let labels = ir.label_positions();
+    let mut added: Vec<(usize, Op)> = Vec::new();
+    for position in 0..ir.nodes.len() {
+        let Op::Const { dst, value } = ir.nodes[position].op else { continue };
+        let mut test = position + 1;
+        for _ in 0..HOPS {
+            match ir.nodes.get(test).map(|node| node.op) {
+                Some(Op::Label { .. }) => test += 1,
+                Some(Op::Jump { to: Branch { to, fuel: 0 } }) => test = labels[to as usize],
+                _ => break,
+            }
+        }
+        let (condition, is_taken, branch) = match ir.nodes.get(test).map(|node| node.op) {
+            Some(Op::JumpIf { condition, to }) => (condition, value != 0, to),
+            Some(Op::JumpUnless { condition, to }) => (condition, value == 0, to),
+            _ => continue,
+        };
+        if condition.0 == dst.0 && branch.fuel == 0 {
+            let label = if is_taken { branch.to as u32 } else { ir.new_label() };
+            added.extend((!is_taken).then_some((test, Op::Label { label })));
+            added.push((position, Op::Jump { to: Branch::to_label(label) }));
+        }
+    }
+    added.sort_by_key(|&(after, _)| after);
+    let mut added = added.into_iter().peekable();
+    for (position, node) in std::mem::take(&mut ir.nodes).into_iter().enumerate() {
+        let site = node.site;
+        ir.nodes.push(node);
+        ir.nodes.extend(
+            std::iter::from_fn(|| added.next_if(|&(after, _)| after == position)).map(|(_, op)| Node::new(op, site)),
+        );
+    }
 }
 
 /// Sends a jump that lands on another jump, or on a return, straight there.

@@ -1,13 +1,16 @@
 //! Fewer instructions. Dispatch is most of an interpreter's cost, so every pass here removes some or joins them.
 //!
 //! There is no SSA form. The compiler writes most registers once and none is read before it is written, so a word with
-//! one write has that value wherever it is read. Other words are followed only within a block. Every pass is linear.
+//! one write has that value wherever it is read. Other words are followed forward through branches, as
+//! far as the next loop. Every pass is linear.
 
 mod forward;
 mod fuse;
 mod hoist;
 mod jumps;
+mod memory;
 mod propagate;
+mod reuse;
 mod select;
 
 use super::ir::{Ir, Node};
@@ -18,6 +21,13 @@ const WINDOW: usize = 24;
 /// A copy of up to this many words is split, so that each word can be followed.
 const SPLIT_WORDS: u32 = 8;
 
+/// Where paths meet.
+struct Joins {
+    /// For each label, the first and the last jump to it, and its own position.
+    sources: Vec<(usize, usize)>,
+    labels: Vec<usize>,
+}
+
 pub fn optimize(ir: &mut Ir) {
     jumps::tidy(ir);
     forward::forward_results(ir);
@@ -25,12 +35,42 @@ pub fn optimize(ir: &mut Ir) {
     propagate::propagate(ir);
     remove_unused(ir);
     hoist::hoist_invariants(ir);
+    jumps::skip_known_tests(ir);
+    jumps::tidy(ir);
+    remove_unused(ir);
     jumps::thread(ir);
     jumps::tidy(ir);
     fuse::fuse(ir);
+    // After fusion, which needs a load to have one reader and then does better.
+    reuse::reuse_results(ir);
+    propagate::propagate(ir);
     remove_unused(ir);
+    jumps::tidy(ir);
     forward::forward_results(ir);
     join_copies(ir);
+}
+
+impl Joins {
+    fn of(ir: &mut Ir) -> Self {
+        let mut sources = vec![(usize::MAX, 0); ir.labels as usize];
+        for (position, node) in ir.nodes.iter_mut().enumerate() {
+            if let Some(branch) = node.op.branch() {
+                let (first, last) = &mut sources[branch.to as usize];
+                (*first, *last) = (position.min(*first), position);
+            }
+        }
+        Self { sources, labels: ir.label_positions() }
+    }
+
+    fn sources(&self, op: &Op) -> Option<(usize, usize)> {
+        if let Op::Label { label } = *op { Some(self.sources[label as usize]) } else { None }
+    }
+
+    /// At a label, the position from which what was learnt may not hold on every way here.
+    fn doubtful_from(&self, op: &Op) -> Option<usize> {
+        let (Op::Label { label }, (first, last)) = (*op, self.sources(op)?) else { return None };
+        Some(if last > self.labels[label as usize] { 0 } else { first })
+    }
 }
 
 fn split_copies(ir: &mut Ir) {

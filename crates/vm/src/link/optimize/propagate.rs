@@ -1,6 +1,7 @@
 //! Follows constants and copies forward, so that an instruction reads the original and the copy can go.
 
 use super::super::ir::{Home, Ir};
+use super::Joins;
 use super::select::select;
 use crate::op::{Access, In, Op};
 
@@ -13,20 +14,23 @@ enum Fact {
 }
 
 struct Facts {
-    /// Each with the block that it holds in, or `None` if it holds everywhere.
-    facts: Vec<(Fact, Option<u32>)>,
+    facts: Vec<Fact>,
     /// How often each word has been written so far.
     versions: Vec<u32>,
-    block: u32,
 }
 
 pub fn propagate(ir: &mut Ir) {
-    let counts = ir.counts();
+    let (counts, joins) = (ir.counts(), Joins::of(ir));
     let is_fixed = |word: u32| counts[word as usize].writes == 1;
     let words = &ir.words;
-    let mut known = Facts { facts: vec![(Fact::Unknown, None); words.len()], versions: vec![0; words.len()], block: 0 };
-    for node in &mut ir.nodes {
-        known.block += u32::from(matches!(node.op, Op::Label { .. }));
+    let mut known = Facts { facts: vec![Fact::Unknown; words.len()], versions: vec![0; words.len()] };
+    // The facts that hold only on the paths through where they were learnt: a position and a word each.
+    let mut passing: Vec<(usize, u32)> = Vec::new();
+    for (position, node) in ir.nodes.iter_mut().enumerate() {
+        if let Some(doubtful_from) = joins.doubtful_from(&node.op) {
+            let doubtful = passing.drain(passing.partition_point(|&(since, _)| since < doubtful_from)..);
+            doubtful.for_each(|(_, word)| known.facts[word as usize] = Fact::Unknown);
+        }
         node.each_run(|access, first, len| {
             let original = known.original(*first);
             let is_in_step = |word: u32| {
@@ -40,7 +44,7 @@ pub fn propagate(ir: &mut Ir) {
         node.op = select(node.op, |word| known.constant(word));
         node.each_word(|access, word| {
             if access != Access::Read {
-                known.facts[word].0 = Fact::Unknown;
+                known.facts[word] = Fact::Unknown;
                 known.versions[word] += 1;
             }
         });
@@ -52,25 +56,21 @@ pub fn propagate(ir: &mut Ir) {
             _ => continue,
         };
         if !matches!(words[dst as usize].home, Home::Passed(_)) {
-            known.facts[dst as usize] = (fact, (!is_lasting).then_some(known.block));
+            known.facts[dst as usize] = fact;
+            passing.extend((!is_lasting).then_some((position, dst)));
         }
     }
 }
 
 impl Facts {
-    fn fact(&self, word: u32) -> Fact {
-        let (fact, block) = self.facts[word as usize];
-        if block.is_none_or(|block| block == self.block) { fact } else { Fact::Unknown }
-    }
-
     fn original(&self, word: u32) -> u32 {
-        match self.fact(word) {
+        match self.facts[word as usize] {
             Fact::Copy(original, version) if self.versions[original as usize] == version => original,
             _ => word,
         }
     }
 
     fn constant(&self, word: In) -> Option<u64> {
-        if let Fact::Constant(value) = self.fact(word.0) { Some(value) } else { None }
+        if let Fact::Constant(value) = self.facts[word.0 as usize] { Some(value) } else { None }
     }
 }

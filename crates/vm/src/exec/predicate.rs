@@ -1,0 +1,80 @@
+//! A script function that the library asks about an array's elements, many times over. It is looked up and checked
+//! once, and after that elements go straight into its registers. See [`exec`](super) for the invariants.
+
+use bpvm_object::{Fault, Root, TypeId, raw};
+
+use super::registers::{array, copy_words, owner_of};
+use crate::op::{Entry, HEADER};
+use crate::{Call, Error, Machine};
+
+/// A function of `N` elements that gives a `bool`, with a copy of the array. It lasts no longer than its library call,
+/// so its code stays linked.
+pub(crate) struct Predicate<const N: usize> {
+    pub items: Root,
+    pub len: usize,
+    items_word: u64,
+    element_bytes: usize,
+    entry: Entry,
+    /// The object of a bound method, or 0. The call's own argument keeps it alive.
+    receiver: u64,
+}
+
+impl<const N: usize> Predicate<N> {
+    /// The call's arguments are the array and the function.
+    pub fn new(call: &mut Call<'_>) -> Result<Self, Error> {
+        let args = call.args();
+        let (own, function) = (args.heap().root(&args.get(0))?, args.reference(1).function());
+        let function = function.ok_or_else(|| Error::script("the function to call is none"))?;
+        let (receiver, origin, selector) =
+            (function.receiver().map(|object| object.word()), function.origin(), function.selector());
+        let machine = call.machine();
+        let entry = match receiver {
+            // SAFETY: a receiver is an object.
+            Some(object) => unsafe { machine.method_code(object, selector) }?,
+            None => machine.link_named(origin, selector)?,
+        };
+        machine.with_room(|Machine { heap, .. }| {
+            let own = heap.reference(&own).array().expect("the first argument is an array");
+            let (copy, element) = (own.slice(0..own.len())?, own.element_type());
+            // SAFETY: the entry has just been linked.
+            let callee = unsafe { owner_of(entry).get() };
+            assert!(*callee.params == [element; N] && callee.result == Some(TypeId::BOOL));
+            Ok(Self {
+                items: heap.root(&bpvm_object::Value::Array(copy))?,
+                len: copy.len(),
+                items_word: copy.word(),
+                element_bytes: heap.type_info(element).size,
+                entry,
+                receiver: receiver.unwrap_or(0),
+            })
+        })
+    }
+
+    /// Calls the function on the elements at these positions.
+    #[inline]
+    pub fn holds(&self, machine: &mut Machine, positions: [usize; N]) -> Result<bool, Error> {
+        // SAFETY: the copy is rooted, the positions are checked, and the function takes `N` of its elements and gives a
+        // `bool`. The frame has room for them.
+        unsafe {
+            if self.receiver != 0 && raw::is_gone(self.receiver) {
+                return Err(Fault::Destroyed.into());
+            }
+            let (callee, items) = (owner_of(self.entry).get(), array(self.items_word));
+            let frame = machine.stack.next_frame(callee.argument_words)?;
+            frame.at(HEADER).write(self.receiver);
+            let mut next = frame.at(HEADER + u32::from(self.receiver != 0));
+            for position in positions {
+                assert!(position < items.len.get());
+                let (element, words) =
+                    (items.data.get().add(position * self.element_bytes), self.element_bytes.div_ceil(8));
+                match self.element_bytes {
+                    1 => next.write(element.read().into()),
+                    _ => copy_words(element.cast().as_ptr(), next.as_ptr(), words),
+                }
+                next = next.add(words);
+            }
+            machine.enter(callee, frame)?;
+            Ok(frame.at(HEADER).read() != 0)
+        }
+    }
+}
