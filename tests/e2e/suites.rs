@@ -25,6 +25,11 @@ fn language_with_gc_stress() {
     judge_all(language_cases(), |case| case.run(&["--gc-stress"]));
 }
 
+#[test]
+fn language_with_gc_steps() {
+    judge_all(language_cases(), |case| case.run(&["--gc-stress=steps"]));
+}
+
 /// Both kinds of error exit with 1, so a file's name says which it is: `refuses_*` does not compile, and `fails_*`
 /// compiles and then fails.
 #[test]
@@ -58,7 +63,7 @@ fn example_scripts() {
     for script in scripts.iter().filter(|script| is_selected(&display_path(script))) {
         let source = fs::read_to_string(script).unwrap();
         let output = run(&source, &[]).success();
-        for mode in ["--no-cache", "--gc-stress"] {
+        for mode in ["--no-cache", "--gc-stress", "--gc-stress=steps"] {
             assert_eq!(run(&source, &[mode]).success(), output, "{} with {mode}", display_path(script));
         }
         insta::assert_snapshot!(script.file_stem().unwrap().to_str().unwrap(), output);

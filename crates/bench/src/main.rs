@@ -3,10 +3,12 @@
 //! Times alone say little about another machine, so every figure is also a ratio to a peer from the same run. A suite
 //! is a module with an entry in [`SUITES`]: it names its benchmarks and turns a choice of them into a table.
 
+mod collector;
 mod error;
 mod lua;
 mod measure;
 mod reload;
+mod scale;
 mod table;
 
 use std::env;
@@ -20,7 +22,8 @@ use clap::Parser;
 use crate::error::Error;
 use crate::table::Table;
 
-const SUITES: &[Suite] = &[lua::SUITE, lua::GAME_SUITE, reload::MIGRATION_SUITE, reload::LATENCY_SUITE];
+const SUITES: &[Suite] =
+    &[lua::SUITE, lua::GAME_SUITE, scale::SUITE, collector::SUITE, reload::MIGRATION_SUITE, reload::LATENCY_SUITE];
 
 /// Benchmarks that are measured the same way and share a table.
 struct Suite {

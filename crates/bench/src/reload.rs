@@ -159,12 +159,20 @@ fn latency(settings: &Settings, names: &[String]) -> Result<Table, Error> {
     Ok(Table { header: vec!["Edit".into(), "Reload".into(), "60 Hz frames".into()], rows })
 }
 
+/// The declarations of a typical program, about this many lines of them.
+pub fn declarations(lines: usize) -> String {
+    BASE.to_owned() + &numbers(lines).map(|number| KIND.replace('#', &number)).collect::<String>()
+}
+
+fn numbers(lines: usize) -> impl Iterator<Item = String> {
+    (0..lines.div_ceil(KIND.lines().count())).map(|number| number.to_string())
+}
+
 fn program() -> String {
-    let numbers = || (0..LINES.div_ceil(KIND.lines().count())).map(|number| number.to_string());
-    let kinds: String = numbers().map(|number| KIND.replace('#', &number)).collect();
-    let classes: String = numbers().map(|number| format!("Kind{number}, ")).collect();
+    let declarations = declarations(LINES);
+    let classes: String = numbers(LINES).map(|number| format!("Kind{number}, ")).collect();
     format!(
-        "{BASE}{kinds}
+        "{declarations}
 fn main() {{
     let kinds: [class<Unit>] = [{classes}];
     for i in 0..{OBJECTS} {{

@@ -8,6 +8,7 @@ use std::ops::{Deref, DerefMut};
 use bpvm_bytecode::{Origin, Symbol};
 use bpvm_object::{self as object, ClassId, Effort, Field, FunctionId, Heap, Root, TypeId, Value as Raw};
 use bpvm_vm::{self as vm, Machine, Target};
+use std::time::{Duration, Instant};
 
 use crate::borrow::Lent;
 use crate::convert::{ArgumentList, build, read};
@@ -187,6 +188,16 @@ impl Context {
     /// Frees everything that is unreachable now. The VM also collects by itself as scripts allocate.
     pub fn collect_garbage(&mut self) {
         self.machine.collect(Effort::Full);
+    }
+
+    /// Collects ahead of need for about this long, so that scripts are paused for it less. Give it a frame's spare time.
+    ///
+    /// It returns early if too little has been allocated to be worth collecting, and may overrun by one short step.
+    pub fn collect_garbage_for(&mut self, budget: Duration) {
+        let start = Instant::now();
+        while self.heap().is_worth_collecting() && start.elapsed() < budget {
+            self.machine.collect(Effort::Paced);
+        }
     }
 }
 

@@ -47,11 +47,19 @@ pub struct Run {
     #[arg(long)]
     no_cache: bool,
     /// Collect garbage at every allocation (slow)
-    #[arg(long)]
-    gc_stress: bool,
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "full")]
+    gc_stress: Option<GcStress>,
     /// What `args()` gives
     #[arg(last = true)]
     args: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum GcStress {
+    /// A whole collection each time
+    Full,
+    /// The smallest step each time, so that a collection is always under way
+    Steps,
 }
 
 /// Keeps frames to the clock on the wall.
@@ -82,8 +90,10 @@ impl Run {
         if self.no_cache {
             builder = internal::without_cache(builder);
         }
-        if self.gc_stress {
-            builder = internal::with_gc_stress(builder);
+        match self.gc_stress {
+            Some(GcStress::Full) => builder = internal::with_stress(builder, internal::Stress::Full),
+            Some(GcStress::Steps) => builder = internal::with_stress(builder, internal::Stress::Steps),
+            None => {}
         }
         builder
     }

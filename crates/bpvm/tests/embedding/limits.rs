@@ -146,3 +146,16 @@ fn a_copy_for_rust_is_no_larger_than_the_heap_may_be() {
         fails(vm.call_function::<()>("pass", (bytes, n)), ErrorKind::Memory, "a copy for Rust");
     }
 }
+
+#[test]
+fn a_budget_collects_ahead_of_need() {
+    let source = "fn litter() { let _ = [0; 100_000]; let _ = [0; 1]; }";
+    let mut vm = load(Vm::builder(), source);
+    run(&mut vm, "litter");
+    let littered = vm.heap_bytes();
+    assert!(littered > 800_000);
+    vm.collect_garbage_for(std::time::Duration::ZERO);
+    assert_eq!(vm.heap_bytes(), littered);
+    vm.collect_garbage_for(std::time::Duration::MAX);
+    assert!(vm.heap_bytes() < littered - 800_000);
+}

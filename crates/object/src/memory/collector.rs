@@ -98,6 +98,14 @@ impl Heap {
         self.allocator.allocated.get() >= self.collector.due_at
     }
 
+    /// Whether a cycle is under way, or the heap is more than half way to the next. A step that is taken early counts
+    /// toward those that allocation would have paid for.
+    pub fn is_worth_collecting(&self) -> bool {
+        let Collector { phase, due_at, allocated_at_start, stress, .. } = self.collector;
+        stress == Stress::Off
+            && (phase != Phase::Idle || self.allocator.allocated.get() > allocated_at_start.midpoint(due_at))
+    }
+
     #[inline(always)]
     pub fn is_marking(&self) -> bool {
         self.collector.phase == Phase::Marking
