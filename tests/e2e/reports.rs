@@ -39,6 +39,21 @@ class Sample implements Named {
 }
 
 #[test]
+fn layout_of_folded_properties() {
+    let source =
+        "class Blend extends Component { @fold var curve = 1.0; @fold @pin var alpha = 0.5; var elapsed = 0.0; }
+class Hero extends Actor {
+    @fold var size = Vec2(1.0, 2.0);
+    var speed = 4.0;
+    component idle: Blend { default curve = 3.0; }
+    component walk: Blend { connect alpha = speed / 8.0; }
+    component aim: Blend { dynamic curve = 2.0; }
+}";
+    assert_snapshot!("layout_of_an_owner", layout("Hero", source));
+    assert_snapshot!("layout_of_a_component", layout("Hero.walk", source));
+}
+
+#[test]
 fn layout_of_a_native_class() {
     assert_snapshot!(layout("Pawn", ""));
 }

@@ -5,6 +5,7 @@
 
 mod collector;
 mod error;
+mod fold;
 mod lua;
 mod measure;
 mod reload;
@@ -22,8 +23,16 @@ use clap::Parser;
 use crate::error::Error;
 use crate::table::Table;
 
-const SUITES: &[Suite] =
-    &[lua::SUITE, lua::GAME_SUITE, scale::SUITE, collector::SUITE, reload::MIGRATION_SUITE, reload::LATENCY_SUITE];
+const SUITES: &[Suite] = &[
+    lua::SUITE,
+    lua::GAME_SUITE,
+    scale::SUITE,
+    collector::SUITE,
+    fold::MEMORY_SUITE,
+    fold::COST_SUITE,
+    reload::MIGRATION_SUITE,
+    reload::LATENCY_SUITE,
+];
 
 /// Benchmarks that are measured the same way and share a table.
 struct Suite {

@@ -5,7 +5,7 @@
 use std::fs;
 use std::num::NonZero;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
 use crate::error::Error;
@@ -19,6 +19,16 @@ pub fn in_turns(commands: &mut [Command], checksum: &str, rounds: NonZero<usize>
         }
     }
     Ok(seconds)
+}
+
+/// The most memory that a command holds, with one more argument. It must print `checksum`. This needs GNU time.
+pub fn peak_bytes(command: &Command, argument: Option<&str>, checksum: &str) -> Result<f64, Error> {
+    let mut watched = Command::new("time");
+    watched.args(["--format", "%M"]).arg(command.get_program()).args(command.get_args()).args(argument);
+    let output = run(&mut watched, checksum)?;
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    let kibibytes: Option<f64> = stderr.lines().last().and_then(|line| line.parse().ok());
+    Ok(1024.0 * kibibytes.ok_or(Error::Failed { command: format!("{watched:?}"), status: output.status, stderr })?)
 }
 
 /// The output that the `// expect:` lines of `script` promise.
@@ -53,9 +63,11 @@ pub fn geometric_mean(ratios: &[f64]) -> f64 {
 
 fn time(command: &mut Command, checksum: &str) -> Result<f64, Error> {
     let start = Instant::now();
-    let output = command.output();
-    let seconds = start.elapsed().as_secs_f64();
+    run(command, checksum).map(|_| start.elapsed().as_secs_f64())
+}
 
+fn run(command: &mut Command, checksum: &str) -> Result<Output, Error> {
+    let output = command.output();
     let command = format!("{command:?}");
     let output = output.map_err(|cause| Error::NotStarted { command: command.clone(), cause })?;
     if !output.status.success() {
@@ -66,7 +78,7 @@ fn time(command: &mut Command, checksum: &str) -> Result<f64, Error> {
     if !printed.lines().eq(checksum.lines()) {
         return Err(Error::WrongChecksum { command, printed: printed.trim_end().into(), expected: checksum.into() });
     }
-    Ok(seconds)
+    Ok(output)
 }
 
 #[cfg(test)]

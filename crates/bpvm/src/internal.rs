@@ -13,6 +13,7 @@ pub use crate::convert::derived::{
 pub use crate::convert::field::Field;
 pub use crate::convert::{Built, Source, Target};
 pub use crate::declarations::read_declarations;
+pub use crate::folded::folded;
 pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
 pub use crate::native::registry::{About, Registry};
 pub use crate::session::{Evaluated, Notice, Pending, Session, disassemble_named, instances, parked};

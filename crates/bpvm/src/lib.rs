@@ -69,6 +69,7 @@ mod convert;
 mod declarations;
 mod diagnostic;
 mod error;
+mod folded;
 mod function;
 mod handle;
 #[doc(hidden)]
@@ -83,12 +84,14 @@ mod session;
 mod value;
 mod world;
 
+pub use bpvm_bytecode::FoldRule;
 pub use builder::Builder;
 pub use classes::{Actor, Component, Object, Pawn};
 pub use context::{Context, Interrupt, Vm};
 pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::{Error, ErrorKind, Frame, Result};
+pub use folded::Folded;
 pub use function::{Function, Method};
 /// The vector library whose types scripts know as `Vec2` and `Vec3`.
 pub use glam;
@@ -107,6 +110,7 @@ pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
 /// | `#[bpvm(...)]` on the struct | Meaning |
 /// |---|---|
 /// | `extends = Parent` | The parent class. Without it, [`Object`]. |
+/// | `fold(speed: f64 = 1.0, ...)` | [`Folded`] properties, which have no field. Each takes doc comments and a `#[bpvm(...)]` with `pin`, `private`, `transient`, `state`, `name` or `meta`. |
 /// | `name = "Gate"` | The name in scripts |
 /// | `meta(key = literal, ...)` | Metadata, like `@meta` |
 ///
@@ -116,7 +120,7 @@ pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
 /// | `read_only` | Scripts cannot assign it |
 /// | `private` | Only reflection reaches it |
 /// | `getter = method`, `setter = method` | Reads or writes go through one of the class's [`methods`](macro@methods) |
-/// | `transient`, `state` | Like `@transient` and `@state` |
+/// | `transient`, `state`, `pin` | Like `@transient`, `@state` and `@pin` |
 /// | `name = "..."`, `meta(...)` | As on the struct |
 pub use bpvm_macros::Native;
 

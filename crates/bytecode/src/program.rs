@@ -123,10 +123,15 @@ pub struct PropertyFlags {
 
 /// What decided whether a class keeps a `@fold` property once or in each instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FoldRule {
+    /// Mutable, because the class or an ancestor marks it `dynamic`.
     Dynamic,
+    /// Constant, because it is not a `@pin`.
     NotAPin,
+    /// Constant, because nothing connects the pin.
     UnconnectedPin,
+    /// Mutable, because the pin is connected.
     ConnectedPin,
 }
 
@@ -247,11 +252,12 @@ impl PropertyDef {
 }
 
 impl FoldRule {
+    /// Whether the value is kept once, in the class.
     pub fn is_constant(self) -> bool {
         matches!(self, Self::NotAPin | Self::UnconnectedPin)
     }
 
-    /// The rule, in the manual's words.
+    /// The rule, in a few words.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Dynamic => "marked dynamic",

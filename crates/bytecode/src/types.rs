@@ -73,6 +73,11 @@ impl Symbol {
     pub fn task() -> Self {
         Self::native("Task")
     }
+
+    /// Whether it names the class that is generated for a component, such as `Hero.walk`.
+    pub fn is_placement(&self) -> bool {
+        self.name.contains('.')
+    }
 }
 
 impl Type {

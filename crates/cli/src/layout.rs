@@ -6,13 +6,18 @@ use bpvm::{Class, Context, Property, Value, Vm, internal};
 
 use crate::report::{self, Failure, Outcome};
 
-const HEADINGS: [&str; 6] = ["offset", "size", "class", "property", "type", "default"];
-/// The first columns, which hold numbers and are aligned to the right.
-const NUMBER_COLUMNS: usize = 2;
+const STORED: Table = Table { headings: &["offset", "size", "class", "property", "type", "default"], numbers: 2 };
+const FOLDED: Table = Table { headings: &["saved", "@fold", "type", "default", "kept as", "rule"], numbers: 1 };
 
-type Row = [String; HEADINGS.len()];
+type Row = Vec<String>;
 
-/// Print a class's chain, and the offset, size and default of each property
+struct Table {
+    headings: &'static [&'static str],
+    /// How many of the first columns hold numbers, and are aligned to the right.
+    numbers: usize,
+}
+
+/// Print a class's chain, and the offset, size and default of each property, and what folding saves
 #[derive(clap::Args)]
 pub struct Layout {
     /// The program's first file
@@ -38,36 +43,72 @@ pub fn describe(cx: &Context, class: &Class) -> bpvm::Result<String> {
     let name = |class: Class| format!("{}{}", class.name(), if class.is_native() { " (native)" } else { "" });
     let chain: Vec<_> = std::iter::successors(Some(class.clone()), Class::super_class).map(name).collect();
     let mut text = format!("{}\n{} bytes in each instance\n", chain.join(" -> "), class.size());
-    let mut properties: Vec<_> = class.properties().collect();
+    let mut properties: Vec<_> = class.properties().filter(|property| !property.is_folded()).collect();
     properties.sort_by_key(Property::offset);
     let rows: Vec<_> = properties.iter().map(|property| row(cx, class, property)).collect::<Result<_, _>>()?;
+    text += &STORED.fill(rows);
+
+    let mut rows = Vec::new();
+    let saved = add_folded(cx, class, "", &mut rows)?;
     if !rows.is_empty() {
-        text += "\n";
-        text += &table(&[vec![HEADINGS.map(String::from)], rows].concat());
+        let has_components = properties.iter().any(|property| class.component_class(property.name()).is_some());
+        let parts = if has_components { " and its components" } else { "" };
+        text += &format!("{}\n{saved} bytes saved in each instance{parts}\n", FOLDED.fill(rows));
     }
     Ok(text)
 }
 
 fn row(cx: &Context, class: &Class, property: &Property) -> bpvm::Result<Row> {
-    Ok([
+    Ok(vec![
         property.offset().to_string(),
         property.size().to_string(),
         property.owner().name().into(),
         property.name().into(),
         property.ty().to_string(),
-        internal::abridged(cx, &property.get::<Value>(cx, class)?)?,
+        default(cx, class, property)?,
     ])
 }
 
-fn table(rows: &[Row]) -> String {
-    let widths: [usize; HEADINGS.len()] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &Row| {
-        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            let padding = " ".repeat(width - cell.chars().count());
-            if column < NUMBER_COLUMNS { padding + cell } else { format!("{cell}{padding}") }
-        });
-        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
-    };
-    rows.iter().map(line).collect()
+/// Lists the `@fold` properties of a class and of its components, and gives the bytes that they save.
+fn add_folded(cx: &Context, class: &Class, prefix: &str, rows: &mut Vec<Row>) -> bpvm::Result<usize> {
+    let mut total = 0;
+    for property in class.properties() {
+        let path = format!("{prefix}{}", property.name());
+        if let Some(component) = class.component_class(property.name()) {
+            total += add_folded(cx, &cx.class(component)?, &format!("{path}."), rows)?;
+        } else if let Some(rule) = property.fold_rule() {
+            let (saved, kept) = if rule.is_constant() { (property.size(), "constant") } else { (0, "mutable") };
+            let (ty, default) = (property.ty().to_string(), default(cx, class, &property)?);
+            rows.push(vec![saved.to_string(), path, ty, default, kept.into(), rule.reason().into()]);
+            total += saved;
+        }
+    }
+    Ok(total)
+}
+
+fn default(cx: &Context, class: &Class, property: &Property) -> bpvm::Result<String> {
+    match class.component_class(property.name()) {
+        Some(component) => Ok(format!("component {component}")),
+        None => internal::abridged(cx, &property.get::<Value>(cx, class)?),
+    }
+}
+
+impl Table {
+    /// A blank line and the table, or nothing if there are no rows.
+    fn fill(&self, mut rows: Vec<Row>) -> String {
+        if rows.is_empty() {
+            return String::new();
+        }
+        rows.insert(0, self.headings.iter().map(|&heading| heading.into()).collect());
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let widths: Vec<_> = (0..self.headings.len()).filter_map(width).collect();
+        let line = |row: &Row| {
+            let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+                let padding = " ".repeat(width - cell.chars().count());
+                if column < self.numbers { padding + cell } else { format!("{cell}{padding}") }
+            });
+            format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+        };
+        format!("\n{}", rows.iter().map(line).collect::<String>())
+    }
 }

@@ -4,7 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
+use syn::parse::Parse;
 use syn::{Attribute, Error, Expr, Generics, Ident, Lit, LitStr, Meta, Result, Token, Type};
+
+use crate::fold::Folded;
 
 /// The options on one item.
 #[derive(Default)]
@@ -12,6 +15,7 @@ pub struct Options {
     pub extends: Option<Type>,
     pub getter: Option<Ident>,
     pub setter: Option<Ident>,
+    pub folded: Vec<Folded>,
     /// Every option that is present, in order.
     pub keys: Vec<Ident>,
     name: Option<LitStr>,
@@ -55,10 +59,11 @@ impl Options {
 
     fn add(&mut self, option: &ParseNestedMeta<'_>, place: &str, allowed: &[&str]) -> Result<()> {
         let key = option.path.require_ident()?;
-        if key == "fold" {
+        if key == "fold" && !allowed.contains(&"fold") {
             return Err(option.error(
                 "a Rust field cannot be folded: it takes bytes in every instance, \
-                 and a folded property is stored once, in its class",
+                 and a folded property is stored once, in its class; \
+                 declare it on the struct instead, as in `#[bpvm(fold(speed: f64 = 1.0))]`",
             ));
         }
         if !allowed.iter().any(|allowed| key == allowed) {
@@ -73,6 +78,11 @@ impl Options {
             "getter" => self.getter = Some(option.value()?.parse()?),
             "setter" => self.setter = Some(option.value()?.parse()?),
             "name" => self.name = Some(option.value()?.parse()?),
+            "fold" => {
+                let list;
+                syn::parenthesized!(list in option.input);
+                self.folded.extend(list.parse_terminated(Folded::parse, Token![,])?);
+            }
             "meta" => option.parse_nested_meta(|pair| meta_pair(&pair).map(|pair| self.meta.push(pair)))?,
             _ if option.input.peek(Token![=]) => return Err(option.error(format!("`{key}` takes no value"))),
             _ => {}

@@ -7,9 +7,10 @@ use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, Ident, Result};
 
 use crate::attributes::{Options, error, refuse_generics};
+use crate::fold::Folded;
 
 const FIELD_OPTIONS: &[&str] =
-    &["property", "read_only", "private", "transient", "state", "getter", "setter", "name", "meta"];
+    &["property", "read_only", "private", "transient", "state", "pin", "getter", "setter", "name", "meta"];
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let ident = &input.ident;
@@ -17,18 +18,25 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         return Err(error(ident, "a native class is a struct; for an enum, derive `bpvm::ScriptType`"));
     };
     refuse_generics(&input.generics, "a native class")?;
-    let options = Options::parse(&input.attrs, "a class", &["extends", "name", "meta"])?;
+    let options = Options::parse(&input.attrs, "a class", &["extends", "fold", "name", "meta"])?;
     let parent = options.extends.as_ref().map_or_else(|| quote!(::bpvm::Object), |parent| quote!(#parent));
     let (name, about) = (options.name(ident), options.about(ident));
     let properties: Vec<_> = data.fields.iter().map(property).collect::<Result<_>>()?;
+    let slot = |position: usize| quote!(<#parent as ::bpvm::Native>::FOLD_SLOTS + #position);
+    let ids = options.folded.iter().enumerate().map(|(position, folded)| folded.id(&input.vis, &slot(position)));
+    let (folded, fold_slots) = (options.folded.iter().map(Folded::declaration), slot(options.folded.len()));
     Ok(quote! {
+        impl #ident { #(#ids)* }
+
         impl ::bpvm::Native for #ident {
             type Parent = #parent;
             const NAME: &'static str = #name;
+            const FOLD_SLOTS: usize = #fold_slots;
 
             fn describe(class: &mut ::bpvm::internal::ClassBuilder<'_, Self>) {
                 class.about(#about);
                 #(#properties)*
+                #(#folded)*
                 // `#[methods]` adds an inherent function of this name, which takes precedence.
                 use ::bpvm::internal::NoMethods as _;
                 Self::__bpvm_methods(class);
@@ -37,6 +45,16 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
         impl ::bpvm::IsA<#ident> for #ident {}
         impl<Ancestor: ::bpvm::Native> ::bpvm::IsA<Ancestor> for #ident where #parent: ::bpvm::IsA<Ancestor> {}
+    })
+}
+
+pub fn property_options(options: &Options) -> TokenStream {
+    let [private, read_only, transient, state, pin] =
+        ["private", "read_only", "transient", "state", "pin"].map(|key| options.has(key));
+    let [getter, setter] = [&options.getter, &options.setter].map(accessor);
+    quote!(::bpvm::internal::PropertyOptions {
+        private: #private, read_only: #read_only, transient: #transient, state: #state, pin: #pin,
+        getter: #getter, setter: #setter,
     })
 }
 
@@ -51,9 +69,7 @@ fn property(field: &Field) -> Result<TokenStream> {
     }
     let ident = field.ident.as_ref().ok_or_else(|| error(&field.ty, "a property needs a named field"))?;
     let (ty, about) = (&field.ty, options.about(ident));
-    let [private, read_only, transient, state] =
-        ["private", "read_only", "transient", "state"].map(|key| options.has(key));
-    let [getter, setter] = [&options.getter, &options.setter].map(accessor);
+    let options = property_options(&options);
     // The closure also proves that the field is aligned, which in a packed struct it may not be.
     let field = quote_spanned!(ty.span()=> ::bpvm::internal::Field::<Self, #ty>::new);
     Ok(quote! {{
@@ -62,10 +78,7 @@ fn property(field: &Field) -> Result<TokenStream> {
             #about,
             // SAFETY: the offset is that of the field that the closure reaches.
             unsafe { new(offset, |this| &this.#ident) },
-            ::bpvm::internal::PropertyOptions {
-                private: #private, read_only: #read_only, transient: #transient, state: #state,
-                getter: #getter, setter: #setter,
-            },
+            #options,
         );
     }})
 }

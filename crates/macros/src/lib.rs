@@ -9,6 +9,7 @@
 mod attributes;
 mod class;
 mod data;
+mod fold;
 mod methods;
 
 use proc_macro::TokenStream;

@@ -4,8 +4,11 @@
 use std::borrow::Cow;
 
 use bpvm_bytecode::Name;
-use bpvm_object::{ClassId, Fault, Migration, Object, Parked, ParkedValue, Property, StructValue, TypeId, Value};
+use bpvm_object::{
+    Class, ClassId, Fault, Migration, Object, Parked, ParkedValue, Property, StructValue, TypeId, Value,
+};
 
+use crate::components::Addition;
 use crate::convert::{Converter, is_reference};
 use crate::mapping::{Mapping, Place, Removed, Source, Step};
 use crate::report::Tally;
@@ -15,6 +18,7 @@ pub(crate) struct Carrier<'a, 'h> {
     pub converter: Converter<'a, 'h>,
     pub plan: &'a Plan,
     pub tally: Tally,
+    pub additions: Vec<Addition<Object<'h>>>,
     /// The new value of each property that needs one, by position. It is kept to save an allocation for each object.
     writes: Vec<(usize, Value<'h>)>,
 }
@@ -43,7 +47,7 @@ pub(crate) struct Baggage<'h> {
 
 impl<'a, 'h> Carrier<'a, 'h> {
     pub fn new(converter: Converter<'a, 'h>, plan: &'a Plan) -> Self {
-        Self { converter, plan, tally: Tally::default(), writes: Vec::new() }
+        Self { converter, plan, tally: Tally::default(), additions: Vec::new(), writes: Vec::new() }
     }
 
     pub fn carry(
@@ -203,6 +207,10 @@ impl<'a, 'h> Carrier<'a, 'h> {
                 baggage.parked.values.push(parked);
                 continue;
             };
+            if !mapping.admits(home.property, &parked.value, self.converter.heap) {
+                baggage.parked.values.push(parked);
+                continue;
+            }
             let step = &mapping.steps[home.property];
             let written = self.writes.iter().position(|&(position, _)| position == home.property);
             let whole = match (written, step.source.position()) {
@@ -267,9 +275,11 @@ impl<'h> Baggage<'h> {
         Self { pins, parked, is_parked_changed: false, restored: Vec::new(), just_parked: Vec::new() }
     }
 
-    /// Notes that the object changes class. It remembers the first class that it lost, until it has that again.
-    pub fn change_class(&mut self, from: ClassId, to: ClassId) {
-        self.parked.former_class = self.parked.former_class.or(Some(from)).filter(|&former| former != to);
+    /// Notes that the object changes class. It remembers the first class that it lost, until it has that again. A
+    /// component in its place need not, as its owner decides its class.
+    pub fn change_class(&mut self, from: ClassId, to: &Class) {
+        let former = self.parked.former_class.or(Some(from));
+        self.parked.former_class = former.filter(|&former| former != to.id && !to.def.symbol.is_placement());
         self.is_parked_changed = true;
     }
 

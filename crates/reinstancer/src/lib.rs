@@ -5,7 +5,7 @@
 //! 1. [`Plan::new`] compares two compiled programs by name. It needs no heap.
 //! 2. [`prepare`] builds every new body and container beside the old ones. It may fail, and changes nothing.
 //! 3. [`Prepared::apply`] swaps them in. It cannot fail, and runs no script code.
-//! 4. [`Applied::notify`] runs new globals' initializers and `on_reloaded()`.
+//! 4. [`Applied::notify`] runs new globals' initializers, new components' `construct()`, and `on_reloaded()`.
 //! 5. The [`Report`] says what changed.
 //!
 //! The rules for values are in two places. `convert` takes a value to a type of the new program. `carry` adds what
@@ -17,6 +17,7 @@
 #![forbid(unsafe_code)]
 
 mod carry;
+mod components;
 mod convert;
 mod mapping;
 mod notify;

@@ -3,7 +3,7 @@
 //! field, since each field follows its own default and is parked on its own.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Block, Class, Fault, Field, Property, Struct, TypeId, Value};
+use bpvm_object::{Block, Class, ClassId, Fault, Field, Heap, Property, Struct, TypeId, Value};
 use hashbrown::HashMap;
 
 use crate::convert::Converter;
@@ -11,12 +11,15 @@ use crate::plan::{Path, Plan, pair};
 use crate::report::{Subject, Tally};
 
 pub(crate) struct Mapping<'h> {
-    /// One for each property of the new class, ancestors' first.
+    /// One for each stored property of the new class, ancestors' first. To a mapping a folded constant is not there, so
+    /// folding a property removes it and unfolding adds it.
     pub steps: Vec<Step<'h>>,
     pub properties: Vec<&'h Property>,
     /// The positions of the steps that every instance has to take.
     pub active: Vec<usize>,
     pub removed: Vec<Removed<'h>>,
+    /// The position and the class of each component that nothing continues as.
+    pub new_components: Vec<(usize, ClassId)>,
     /// The old and new path of each renamed property and field, outer ones first.
     pub renames: Vec<(Name, Name)>,
     /// For each property, the class that a report lists it under. The globals have none.
@@ -35,6 +38,7 @@ pub(crate) struct Former<'h> {
     pub default: Value<'h>,
     /// Whether it never follows its default.
     pub is_state: bool,
+    pub is_component: bool,
 }
 
 /// How a property of the new class, or a field inside one, gets its value.
@@ -100,9 +104,13 @@ impl<'h> Mapping<'h> {
         let mut unclaimed: Vec<_> = former.iter().map(Some).collect();
 
         let mut builder = Builder { converter, tally, renames: Vec::new() };
-        let (mut steps, mut owners) = (Vec::new(), Vec::new());
+        let (mut steps, mut owners, mut new_components) = (Vec::new(), Vec::new(), Vec::new());
         for (&(declarer, new), source) in declared.iter().zip(&mut sources) {
+            let source = source.filter(|&position| former[position].is_component || !new.def.flags.component);
             let old = source.and_then(|position| Some((position, unclaimed[position].take()?)));
+            if old.is_none() {
+                new_components.extend(class.component(new.name()).map(|placed| (steps.len(), placed)));
+            }
             let old = old.filter(|_| !(is_globals && plan.options.fresh_globals.contains(new.name())));
             // Values are counted beside the nearest edit to their default, which may be in a subclass.
             let has_edit = |class: &&Name| plan.has_edit(class, new.name());
@@ -125,6 +133,7 @@ impl<'h> Mapping<'h> {
             homes: HashMap::new(),
             steps,
             removed,
+            new_components,
             owners,
         })
     }
@@ -138,6 +147,13 @@ impl<'h> Mapping<'h> {
     #[inline]
     pub fn is_idle(&self) -> bool {
         self.active.is_empty() && self.removed.is_empty() && self.renames.is_empty()
+    }
+
+    /// Whether a parked value may return to the property at a position. That of a component takes only its own back.
+    pub fn admits(&self, position: usize, value: &Value<'h>, heap: &Heap) -> bool {
+        let is_placed = |object| self.new_components.contains(&(position, heap.upcoming_class(object)));
+        !self.properties[position].def.flags.component
+            || matches!(*value, Value::Object(object) if !object.is_destroyed() && is_placed(object))
     }
 
     /// The place that has this path, or had it once.
@@ -184,16 +200,15 @@ impl<'h> Former<'h> {
         let schema = defaults.heap().schema();
         let is_globals = class.id == schema.globals_class().id;
         let mut former = Vec::new();
-        for structure in class.structure().chain().collect::<Vec<_>>().into_iter().rev() {
-            for old in structure.own_properties() {
-                former.push(Self {
-                    owner: (!is_globals).then(|| plan.successor(&structure.symbol).name.clone()),
-                    name: old.name().clone(),
-                    ty: old.ty,
-                    default: defaults.get(old)?,
-                    is_state: old.def.flags.state || is_globals && schema.find_initializer(old.name()).is_some(),
-                });
-            }
+        for (structure, old) in class.structure().declarations().filter(|(_, old)| !old.is_constant()) {
+            former.push(Self {
+                owner: (!is_globals).then(|| plan.successor(&structure.symbol).name.clone()),
+                name: old.name().clone(),
+                ty: old.ty,
+                default: defaults.get(old)?,
+                is_state: old.def.flags.state || is_globals && schema.find_initializer(old.name()).is_some(),
+                is_component: old.def.flags.component,
+            });
         }
         Ok(former)
     }
@@ -231,6 +246,7 @@ impl<'h> Builder<'_, '_, 'h> {
                         ty: field.ty,
                         default,
                         is_state: old.is_state || field.def.flags.state,
+                        is_component: false,
                     });
                 self.fields(owner, &place, position, old, &former.collect::<Vec<_>>())
             }
@@ -287,9 +303,8 @@ impl<'h> Builder<'_, '_, 'h> {
     }
 }
 
-/// Every property, ancestors' first, each with the name of what declares it.
+/// Every stored property, ancestors' first, each with the name of what declares it.
 fn declared_properties(structure: &Struct, is_globals: bool) -> impl Iterator<Item = (Option<&Name>, &Property)> {
-    let chain = structure.chain().collect::<Vec<_>>().into_iter().rev();
-    chain
-        .flat_map(move |owner| owner.own_properties().iter().map(move |own| ((!is_globals).then(|| owner.name()), own)))
+    let stored = structure.declarations().filter(|(_, property)| !property.is_constant());
+    stored.map(move |(owner, property)| ((!is_globals).then(|| owner.name()), property))
 }

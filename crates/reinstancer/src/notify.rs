@@ -2,9 +2,10 @@
 
 use bpvm_bytecode::hooks;
 use bpvm_object::{Root, Value};
-use bpvm_vm::{Error, Machine, Target};
+use bpvm_vm::{Error, Machine, Target, Unconstructed};
 
 use crate::Report;
+use crate::components::Addition;
 
 /// A reload that has changed the heap, and has yet to tell the script.
 #[must_use]
@@ -12,6 +13,7 @@ pub struct Applied {
     pub(crate) report: Report,
     /// The positions of globals.
     pub(crate) to_initialize: Vec<usize>,
+    pub(crate) to_assemble: Vec<Addition<Root>>,
     pub(crate) to_notify: Vec<Root>,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
     pub(crate) is_start: bool,
@@ -21,17 +23,28 @@ pub struct Applied {
 #[derive(Debug)]
 pub struct Outcome {
     pub report: Report,
-    /// The failures of initializers and of `on_reloaded()`.
+    /// The failures of initializers, of `construct()` and of `on_reloaded()`.
     pub errors: Vec<Error>,
 }
 
 impl Applied {
-    /// Runs the initializers of new globals, then `on_reloaded()`. Paused actors get another chance.
+    /// Runs the initializers of new globals, constructs new components, then calls `on_reloaded()`. Paused actors get
+    /// another chance.
     pub fn notify(self, machine: &mut Machine) -> Outcome {
         machine.world.paused.iter_mut().for_each(|paused| paused.clear());
         let mut errors: Vec<Error> = Vec::new();
         let is_stopped =
             |errors: &[Error]| errors.last().is_some_and(|error| self.is_start || error.stops_everything());
+        // Every component exists before any script code can look for it.
+        let mut unconstructed = Vec::new();
+        for (owner, components) in &self.to_assemble {
+            let mut made = Unconstructed::default();
+            errors.extend(machine.add_components(owner, components, &mut made).err());
+            unconstructed.push(made);
+            if !errors.is_empty() {
+                break;
+            }
+        }
         let program = machine.heap().schema().program().clone();
         for global in self.to_initialize.iter().map(|&position| &program.globals[position]) {
             errors.extend(
@@ -41,6 +54,11 @@ impl Applied {
         for &position in &self.to_initialize {
             if !is_stopped(&errors) {
                 errors.extend(machine.initialize_global(position).err());
+            }
+        }
+        for components in unconstructed {
+            if !is_stopped(&errors) {
+                errors.extend(machine.construct_components(components).err());
             }
         }
         let hook = machine.selector(hooks::ON_RELOADED);

@@ -12,6 +12,7 @@ use bpvm_vm::{Error, Machine};
 use hashbrown::HashMap;
 
 use crate::carry::{Baggage, Carrier, Values};
+use crate::components::place_components;
 use crate::convert::Converter;
 use crate::mapping::{Former, Mapping, Source};
 use crate::translation::{Doubts, Translation};
@@ -35,7 +36,8 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
     let reach = if is_wide { Reach::Everything } else { Reach::Globals };
 
     let mut staging = heap.begin_staging(&natives, plan.new.clone(), plan.continuity(heap.schema()), reach)?;
-    let returning = staging.returning_objects();
+    let mut returning = staging.returning_objects();
+    place_components(&staging, plan, &mut returning);
     let references = plan.changes_hierarchy || !returning.is_empty();
     let functions = functions || references;
     let doubts = Doubts { references, functions, anything: types || functions, containers: false };
@@ -50,7 +52,14 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
             carrier.migrate_roots()?;
             carrier.renew_containers(carrier.converter.migration.containers())?;
         }
-        Ok::<_, Fault>(Applied { report: Report::new(plan, carrier.tally), to_initialize, to_notify, is_start })
+        let to_assemble = carrier.take_additions()?;
+        Ok::<_, Fault>(Applied {
+            report: Report::new(plan, carrier.tally),
+            to_initialize,
+            to_assemble,
+            to_notify,
+            is_start,
+        })
     })?;
     Ok(Prepared { staging, applied })
 }
@@ -204,7 +213,7 @@ impl<'h> Carrier<'_, 'h> {
         let (schema, to) = (heap.hierarchy(), heap.hierarchy().class(to));
         let former = Former::of_class(plan, from, &heap.defaults(from.id))?;
         let mut mapping = Mapping::new(&self.converter, plan, &mut self.tally, &former, to)?;
-        let old_properties: Vec<_> = from.structure().properties().collect();
+        let old_properties: Vec<_> = from.structure().stored_properties().collect();
         let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.source.position()?])).collect();
         let route = self.converter.migration.route(from, to.id, &sources);
         mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
@@ -227,27 +236,30 @@ impl<'h> Carrier<'_, 'h> {
         let draft = self.converter.migration.draft(&group.route, object)?;
         let changes_class = group.from.id != group.to.id;
         if group.mapping.is_idle() && !object.has_parked() && !changes_class {
+            self.note_additions(object, &group.mapping, &[]);
             return Ok(());
         }
         let parked = if object.has_parked() { object.parked() } else { Parked::default() };
         let mut baggage = Baggage::new(Cow::Borrowed(self.converter.heap.pinned(object.pins())), parked);
         if changes_class {
-            baggage.change_class(group.from.id, group.to.id);
+            baggage.change_class(group.from.id, group.to);
         }
         let values =
             Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
         self.carry(&mut group.mapping, &values, &mut baggage)?;
+        self.note_additions(object, &group.mapping, &baggage.restored);
         self.finish(object, baggage)
     }
 
     fn count(&mut self, group: &Group<'h>) {
         let (from, to) = (group.from, group.to);
-        let fell_back = self.converter.heap.hierarchy().surviving(from.id) == to.id && from.id != to.id;
+        let is_other = from.id != to.id && !to.def.symbol.is_placement();
+        let fell_back = self.converter.heap.hierarchy().surviving(from.id) == to.id && is_other;
         let subject = self.tally.subject(if fell_back { from.name() } else { to.name() });
         let effects = [
             (Effect::FellBack, fell_back),
-            (Effect::Returned, from.id != to.id && !fell_back),
-            (Effect::Migrated, from.id == to.id && group.route.moves_instances()),
+            (Effect::Returned, is_other && !fell_back),
+            (Effect::Migrated, !is_other && group.route.moves_instances()),
             (Effect::Joined, to.is_actor && !from.is_actor),
             (Effect::Left, from.is_actor && !to.is_actor),
         ];

@@ -47,6 +47,7 @@ effects! {
     Returned: "instance", "instances", "returned";
     Joined: "instance", "instances", "joined the world";
     Left: "instance", "instances", "left the world";
+    Created: "component", "components", "created";
     Followed: "value", "values", "followed the default";
     Cleared: "reference", "references", "cleared";
     ClassFellBack: "class value", "class values", "fell back to an ancestor";
@@ -87,7 +88,7 @@ impl Report {
 
     pub(crate) fn new(plan: &Plan, tally: Tally) -> Self {
         let mut subjects: IndexMap<String, (Vec<Edit>, Counts), DefaultHashBuilder> = IndexMap::default();
-        for change in &plan.changes {
+        for change in plan.changes.iter().filter(|change| !plan.is_echo(change)) {
             subjects.entry(change.subject.to_string()).or_default().0.push(change.edit.clone());
         }
         for (subject, counts) in tally.0.into_iter().filter(|(_, counts)| !counts.is_empty()) {

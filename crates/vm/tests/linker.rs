@@ -50,6 +50,10 @@ cases! {
     a_struct_lives_in_registers => "
         struct Tally { var count = 0; var sum = 0; mut fn add(n: int) { count += 1; sum += n; } }
         fn subject(n: int) -> Tally { var tally = Tally(); for i in 0..n { tally.add(i); } return tally; }"
+    only_a_folded_property_that_varies_is_read_through_the_table => "
+        class Car { @fold var wheels = 4; @fold var seats = 5; }
+        class Van extends Car { default seats = 2; }
+        fn subject(car: Car) -> int { return car.seats + car.wheels; }"
     vectors_are_whole => "
         class Ball { var at: Vec3; var velocity: Vec3; }
         fn subject(ball: Ball, dt: float) -> float { ball.at += ball.velocity * dt; return ball.at.length(); }"

@@ -119,7 +119,13 @@ fn property(f: &mut Formatter<'_>, def: &PropertyDef) -> fmt::Result {
     for (attribute, accessor) in [("getter", &def.getter), ("setter", &def.setter)] {
         accessor.iter().try_for_each(|accessor| write!(f, "@{attribute}({accessor}) "))?;
     }
-    let words = [("@transient ", def.flags.transient), ("@state ", def.flags.state), ("private ", def.flags.private)];
+    let words = [
+        ("@fold ", def.flags.fold),
+        ("@pin ", def.flags.pin),
+        ("@transient ", def.flags.transient),
+        ("@state ", def.flags.state),
+        ("private ", def.flags.private),
+    ];
     words.iter().filter(|(_, applies)| *applies).try_for_each(|(word, _)| f.write_str(word))?;
     writeln!(f, "var {}: {} = {};", def.name, def.ty, Literal(&def.default))
 }

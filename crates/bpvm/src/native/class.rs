@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Function, PropertyDef, PropertyFlags, Receiver, Type};
+use bpvm_bytecode::{ClassDef, Constant, Function, PropertyDef, PropertyFlags, Receiver, Type};
 use bpvm_object::{NativeClass, NativeField, NativeType};
 
 use super::call::{Call, adapt};
@@ -26,6 +26,7 @@ pub struct PropertyOptions {
     pub read_only: bool,
     pub transient: bool,
     pub state: bool,
+    pub pin: bool,
     pub getter: Option<&'static str>,
     pub setter: Option<&'static str>,
 }
@@ -50,13 +51,12 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
     }
 
     pub fn property<F: FieldType>(&mut self, about: About, field: Field<T, F>, options: PropertyOptions) {
-        let PropertyOptions { private, read_only, transient, state, getter, setter } = options;
-        let flags = PropertyFlags { private, read_only, transient, state, ..PropertyFlags::default() };
-        F::register(self.registry);
         self.fields.push(NativeField::new::<F>(about.name, F::script_type(), field.offset, F::STORAGE));
-        let plain = PropertyDef::new(about.name, F::script_type(), (field.get)(&self.default).constant());
-        let (getter, setter) = (getter.map(Into::into), setter.map(Into::into));
-        self.def.properties.push(PropertyDef { flags, getter, setter, annotations: about.annotations(), ..plain });
+        self.declare::<F>(&about, (field.get)(&self.default).constant(), &options, false);
+    }
+
+    pub fn folded<F: FieldType>(&mut self, about: About, default: F, options: PropertyOptions) {
+        self.declare::<F>(&about, default.constant(), &options, true);
     }
 
     pub fn method<R: NativeResult>(
@@ -74,6 +74,15 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
         self.registry.check_override(&self.def, &method, kind == MethodKind::Override);
         self.registry.code.insert(Some(T::NAME.into()), method.name.clone(), adapt::<true, R>(body));
         self.def.methods.push(Arc::new(method));
+    }
+
+    fn declare<F: FieldType>(&mut self, about: &About, default: Constant, options: &PropertyOptions, fold: bool) {
+        let &PropertyOptions { private, read_only, transient, state, pin, getter, setter } = options;
+        let flags = PropertyFlags { private, read_only, transient, state, fold, pin, ..PropertyFlags::default() };
+        F::register(self.registry);
+        let plain = PropertyDef::new(about.name, F::script_type(), default);
+        let (getter, setter) = (getter.map(Into::into), setter.map(Into::into));
+        self.def.properties.push(PropertyDef { flags, getter, setter, annotations: about.annotations(), ..plain });
     }
 
     /// Fills in a class that has its name and its parent.

@@ -24,6 +24,10 @@ pub trait Native: Default + Send + 'static {
     /// Its name in scripts.
     const NAME: &'static str;
 
+    /// How many folded properties it and its ancestors have.
+    #[doc(hidden)]
+    const FOLD_SLOTS: usize = 0;
+
     #[doc(hidden)]
     fn describe(class: &mut ClassBuilder<'_, Self>);
 }

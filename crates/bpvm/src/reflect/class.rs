@@ -64,19 +64,24 @@ impl Struct {
 
     /// Every property, ancestors' first.
     pub fn properties(&self) -> impl Iterator<Item = Property> + use<> {
-        let chain: Vec<_> = self.chain().collect();
-        chain.into_iter().rev().flat_map(|structure| structure.own_properties())
+        let (chain, origin): (Vec<_>, _) = (self.chain().collect(), self.clone());
+        let declared = chain.into_iter().rev().flat_map(|structure| structure.own_properties());
+        declared.map(move |property| Property { origin: origin.clone(), ..property })
     }
 
     /// The properties that it declares itself, in order.
     pub fn own_properties(&self) -> impl ExactSizeIterator<Item = Property> + use<> {
         let owner = self.clone();
-        (0..self.0.own_properties().len()).map(move |position| Property { owner: owner.clone(), position })
+        (0..self.0.own_properties().len()).map(move |position| Property {
+            owner: owner.clone(),
+            position,
+            origin: owner.clone(),
+        })
     }
 
     /// Finds a property along the chain.
     pub fn property(&self, name: &str) -> Result<Property> {
-        let found = self.chain().flat_map(|structure| structure.own_properties()).find(|found| found.name() == name);
+        let found = self.properties().find(|found| found.name() == name);
         found.ok_or_else(|| crate::Error::not_found(format_args!("`{}` has no property `{name}`", self.name())))
     }
 
@@ -141,6 +146,12 @@ impl Class {
     pub fn function(&self, name: &str) -> Result<FunctionInfo> {
         let found = self.functions().find(|function| function.name() == name);
         found.ok_or_else(|| crate::Error::not_found(format_args!("`{}` has no method `{name}`", self.name())))
+    }
+
+    /// If a property holds a component, the name of that component's class, such as `Hero.walk`.
+    pub fn component_class(&self, property: &str) -> Option<&str> {
+        let mut components = self.defs().flat_map(|def| &def.components);
+        components.find(|(name, _)| &**name == property).map(|(_, class)| &*class.name)
     }
 
     /// The class as a value, which can make instances.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bpvm_bytecode::PropertyDef;
+use bpvm_bytecode::{FoldRule, PropertyDef};
 use bpvm_object::{self as object, Heap, Value as Raw};
 
 use super::{Class, Struct, Type};
@@ -12,12 +12,15 @@ use crate::{Context, Error, FromScript, Handle, Native, Result, StructValue, ToS
 
 /// Describes a property of a class or a field of a struct.
 ///
-/// Its operations work on the stored value: they skip getters and setters, and can write what is read-only to scripts.
+/// Its operations work on the stored value: they skip getters and setters, and can write what is read-only to
+/// scripts, though not a folded constant.
 /// [`Context::get`] and [`Context::set`] go through the accessors.
 #[derive(Clone)]
 pub struct Property {
     pub(super) owner: Struct,
     pub(super) position: usize,
+    /// The struct that it was found from, which decides whether it is folded.
+    pub(super) origin: Struct,
 }
 
 /// Something whose properties can be read: a [`Handle`], a [`StructValue`], or a [`Class`] for its defaults.
@@ -51,7 +54,8 @@ impl Property {
         &self.owner
     }
 
-    /// Where it is, in bytes from the start of an instance or a struct.
+    /// Where it is, in bytes from the start of an instance or a struct. If it [is folded](Self::is_folded), it is
+    /// from the start of its class's constants.
     pub fn offset(&self) -> usize {
         self.raw().offset
     }
@@ -79,6 +83,21 @@ impl Property {
     /// Whether it is marked `@state`.
     pub fn is_state(&self) -> bool {
         self.def().flags.state
+    }
+
+    /// Whether it is marked `@pin`.
+    pub fn is_pin(&self) -> bool {
+        self.def().flags.pin
+    }
+
+    /// Whether the class that it was found from keeps it as a constant, which no instance stores or can change.
+    pub fn is_folded(&self) -> bool {
+        self.raw().is_constant()
+    }
+
+    /// For a `@fold` property, the rule that decided whether it [is folded](Self::is_folded).
+    pub fn fold_rule(&self) -> Option<FoldRule> {
+        self.raw().fold.map(|fold| fold.rule)
     }
 
     /// The name of the method that reads go through.
@@ -130,7 +149,8 @@ impl Property {
     }
 
     fn raw(&self) -> &object::Property {
-        &self.owner.0.own_properties()[self.position]
+        let declared = &self.owner.0.own_properties()[self.position];
+        declared.fold.and_then(|_| self.origin.0.find_property(&declared.def.name)).unwrap_or(declared)
     }
 
     fn def(&self) -> &PropertyDef {

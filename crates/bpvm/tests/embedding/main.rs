@@ -8,6 +8,7 @@ mod declarations;
 mod definitions;
 mod faults;
 mod fields;
+mod folded;
 mod lifetimes;
 mod limits;
 mod loading;

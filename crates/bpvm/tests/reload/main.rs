@@ -1,10 +1,12 @@
 //! Hot reload and saves, through the public API.
 
+mod components;
 mod edits;
 mod holders;
 mod live;
 mod model;
 mod natives;
+mod placements;
 mod reports;
 mod saves;
 mod steps;

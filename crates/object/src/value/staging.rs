@@ -43,7 +43,7 @@ pub enum Reach {
 pub struct Succession {
     /// By [`TypeId::index`]: the type that an array or map of that type is going to have.
     pub types: Vec<Option<TypeId>>,
-    /// The objects that return to a class, by their word.
+    /// The objects that return to a class, or are placed as another, by their word.
     pub classes: HashMap<u64, ClassId>,
 }
 
@@ -108,7 +108,7 @@ impl Heap {
     #[inline]
     pub fn upcoming_class(&self, object: Object<'_>) -> ClassId {
         let Some(succession) = &self.succession else { return object.class().id };
-        let returning = object.has_parked().then(|| succession.classes.get(&object.word())).flatten();
+        let returning = succession.classes.get(&object.word());
         returning.copied().unwrap_or_else(|| self.hierarchy().surviving(object.class().id))
     }
 
@@ -233,6 +233,12 @@ impl Staging<'_> {
 
     pub fn constant(&mut self, ty: TypeId, constant: &Constant) -> Result<Root, Fault> {
         self.heap.constant(ty, constant, false)
+    }
+
+    /// The living objects that are within reach, in no order.
+    pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
+        // SAFETY: the census lists objects.
+        self.census.objects.iter().map(|&word| unsafe { Object::from_word(self.heap, word) })
     }
 
     /// The objects for which the new program has a class that they once had, or a nearer ancestor of it.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bpvm_bytecode::{Constant, Name, Type};
+use bpvm_bytecode::{Constant, FoldRule, Name, Type};
 
 use super::Path;
 
@@ -35,6 +35,10 @@ pub enum Edit {
     Reparented(Name, Name),
     /// An interface, and whether the class implements it now.
     Implements(Name, bool),
+    /// Whether the property is `@fold` now.
+    Folded(bool),
+    /// Why a class makes an inherited `@fold` property mutable, if it still does.
+    Unfolded(Option<FoldRule>),
     /// Accessors, or marks such as `private` and `@state`.
     Marks,
     Signature,
@@ -57,6 +61,10 @@ impl fmt::Display for Edit {
             Self::Reparented(old, new) => write!(f, "parent {old} -> {new}"),
             Self::Implements(interface, true) => write!(f, "now implements {interface}"),
             Self::Implements(interface, false) => write!(f, "no longer implements {interface}"),
+            Self::Folded(true) => f.write_str("folded"),
+            Self::Folded(false) => f.write_str("no longer folded"),
+            Self::Unfolded(Some(rule)) => write!(f, "mutable ({})", rule.reason()),
+            Self::Unfolded(None) => f.write_str("no longer made mutable"),
             Self::Marks => f.write_str("annotations changed"),
             Self::Signature => f.write_str("signature changed"),
             Self::Body => f.write_str("body changed"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{
     Annotations, ClassDef, ConstDef, Constant, EnumDef, Function, GlobalDef, Initializer, InterfaceDef, Name, Program,
-    PropertyDef, StructDef, Symbol, Type, VariantDef, hooks,
+    PropertyDef, PropertyFlags, StructDef, Symbol, Type, VariantDef, hooks,
 };
 use hashbrown::HashMap;
 
@@ -101,9 +101,11 @@ impl Plan {
             self.compare_ancestry(old, new);
             self.compare_properties(new.name(), "property", properties);
             self.compare_default_lines(old, new);
+            self.compare_unfolded(old, new);
             self.hint_at_renames(Some(new.name()), properties, |property| &property.ty);
         }
-        self.reshapes_classes = self.changes.len() > first;
+        self.reshapes_classes =
+            self.changes.len() > first || classes.iter().any(|(old, new)| old.components != new.components);
         for (old, new) in classes {
             self.compare_functions(owner(*old, *new), &old.methods, &new.methods);
             if old.symbol != new.symbol || old.properties.iter().any(|old| self.mentions_changed_type(&old.ty)) {
@@ -185,9 +187,21 @@ impl Plan {
         for (old, new) in &properties.kept {
             self.compare_types(Some(owner), &new.name, &old.ty, &new.ty);
             self.compare_defaults(Some(owner), &new.name, Some(&old.default), Some(&new.default));
-            let is_same = (old.flags, &old.getter, &old.setter) == (new.flags, &new.getter, &new.setter);
+            self.record_if(old.flags.fold != new.flags.fold, Some(owner), &new.name, Edit::Folded(new.flags.fold));
+            let flags = PropertyFlags { fold: new.flags.fold, ..old.flags };
+            let is_same = (flags, &old.getter, &old.setter) == (new.flags, &new.getter, &new.setter);
             self.record_if(!is_same, Some(owner), &new.name, Edit::Marks);
         }
+    }
+
+    fn compare_unfolded(&mut self, old: &ClassDef, new: &ClassDef) {
+        let (owner, mut unmatched) = (Some(&new.symbol.name), old.unfolded.clone());
+        for &(ref name, rule) in &new.unfolded {
+            let position = unmatched.iter().position(|(old, _)| self.is_same_name(old, name));
+            let before = position.map(|position| unmatched.remove(position).1);
+            self.record_if(before != Some(rule), owner, name, Edit::Unfolded(Some(rule)));
+        }
+        unmatched.iter().for_each(|(name, _)| self.record(owner, name, Edit::Unfolded(None)));
     }
 
     fn compare_default_lines(&mut self, old: &ClassDef, new: &ClassDef) {

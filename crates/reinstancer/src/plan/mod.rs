@@ -83,6 +83,17 @@ impl Plan {
         own.any(|path| path.name.split('.').next() == Some(property))
     }
 
+    /// Whether a change to a component's class only repeats one to its property, which has the same path.
+    pub(crate) fn is_echo(&self, change: &Change) -> bool {
+        let Some((owner, name)) = change.subject.name.rsplit_once('.').filter(|_| change.subject.owner.is_none())
+        else {
+            return false;
+        };
+        let repeats = |other: &Change| std::mem::discriminant(&other.edit) == std::mem::discriminant(&change.edit);
+        let (owner, name) = (owner.into(), name.into());
+        self.changes.iter().any(|other| other.subject.is(Some(&owner), &name) && repeats(other))
+    }
+
     /// What a class, struct or enum of the old program is called now.
     pub(crate) fn successor<'a>(&'a self, old: &'a Symbol) -> &'a Symbol {
         self.successors.get(old).unwrap_or(old)

@@ -90,7 +90,7 @@ impl Plan {
     /// only spacing or comments.
     pub(super) fn is_same_body(&self, old: &Function, new: &Function) -> bool {
         old.code.as_ref().map(|code| &code.instrs) == new.code.as_ref().map(|code| &code.instrs)
-            || text(old, &self.old.sources) == text(new, &self.new.sources)
+            || text(old, &self.old.sources).is_some_and(|old| Some(old) == text(new, &self.new.sources))
     }
 }
 

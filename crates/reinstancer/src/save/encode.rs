@@ -102,7 +102,7 @@ impl<'h> Encoder<'_, 'h> {
         ]))
     }
 
-    /// Describes the properties that a class declares.
+    /// Describes the properties that a class declares or unfolds.
     fn properties(&mut self, class: &'h Class) -> Result<Json<'h>> {
         let (schema, defaults) = (self.heap.schema(), self.heap.defaults(class.id));
         let describe = |property: &'h Property| {
@@ -114,9 +114,10 @@ impl<'h> Encoder<'_, 'h> {
                 ("default".into(), self.default(&defaults.get(property)?, property.ty)?),
             ];
             entries.extend((property.def.flags.state || is_computed).then_some(("state".into(), Json::Bool(true))));
+            entries.extend(property.def.flags.component.then_some(("component".into(), Json::Bool(true))));
             Ok(Json::Record(entries.into()))
         };
-        class.structure().own_properties().iter().filter(|own| is_saved(own)).map(describe).collect()
+        class.structure().added_properties().filter(|own| is_saved(own)).map(describe).collect()
     }
 
     fn object(&mut self, object: Object<'h>) -> Result<Json<'h>> {

@@ -69,6 +69,7 @@ impl<'h> Reached<'h> {
     }
 }
 
+/// A folded constant is part of the program, and not of its state.
 pub fn is_saved(property: &Property) -> bool {
-    !property.def.flags.transient
+    !property.def.flags.transient && !property.is_constant()
 }

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{Block, ClassId, Draft, Fault, Field, Migration, Object, Property, Root, Succession, Value};
 use bpvm_vm::{Machine, Random};
 use hashbrown::HashMap;
@@ -15,6 +15,7 @@ use super::json::{self, Json};
 use super::schema::{SavedProperty, SavedSchema};
 use super::{FORMAT, Result, SaveError, VERSION, damaged};
 use crate::carry::{Baggage, Carrier, Values};
+use crate::components::Places;
 use crate::convert::Converter;
 use crate::mapping::{Former, Mapping};
 use crate::prepare::{has_hook, in_creation_order, root_actors, uninitialized};
@@ -50,7 +51,8 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
     let applied = staging.prepare(succession, |migration| {
         let decoder = Decoder::new(migration.heap(), &schema);
         let carrier = Carrier::new(Converter::new(migration, &translation), &schema.plan);
-        Restorer { schema: &schema, decoder, carrier }.world(&document, &actors, missing)
+        Restorer { schema: &schema, decoder, carrier, places: Places::default(), claims: HashMap::new() }
+            .world(&document, &actors, missing)
     })?;
     // Last, because any other fault says more about what is wrong.
     check_sum(&document)?;
@@ -65,6 +67,9 @@ struct Restorer<'s, 'a, 'h> {
     schema: &'s SavedSchema<'s>,
     decoder: Decoder<'s, 'h>,
     carrier: Carrier<'a, 'h>,
+    places: Places,
+    /// By the ids of an owner and of what it holds as a component: the class that the running program has for that.
+    claims: HashMap<(i64, i64), ClassId>,
 }
 
 /// The objects of one saved class that become objects of one running class.
@@ -112,8 +117,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             let carried = self.carry(group, record, Target::New(object.block()?));
             let mut baggage = carried.map_err(|error| error.within(format_args!("object {}", object.serial())))?;
             if origin != object.class().id {
-                baggage.change_class(origin, object.class().id);
+                baggage.change_class(origin, object.class());
             }
+            self.carrier.note_additions(object, &group.mapping, &baggage.restored);
             self.carrier.finish(object, baggage)?;
         }
         for ((saved, class), (_, count)) in groups {
@@ -126,11 +132,12 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let Value::Array(list) = heap.get(actors) else { unreachable!("the world keeps its actors in an array") };
         self.carrier.set_actors(list, objects.clone())?;
         self.carrier.converter.migration.end_old_world(created as u64);
+        let to_assemble = self.carrier.take_additions()?;
         let mut hooks = HashMap::new();
         objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
         let (report, to_notify) =
             (Report::new(&self.schema.plan, self.carrier.tally), in_creation_order(heap, objects)?);
-        Ok(Applied { report, to_initialize, to_notify, is_start: false })
+        Ok(Applied { report, to_initialize, to_assemble, to_notify, is_start: false })
     }
 
     /// An object with its defaults, the position of its saved class, and the class that it would best have.
@@ -141,13 +148,30 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let former = record.get_or_default("former_class", |key| self.schema.class(key).map(Some))?;
         let origin = self.schema.classes[former.unwrap_or(saved)].id;
-        let class = self.carrier.converter.heap.schema().surviving(origin);
+        let owner = record.find("values").and_then(|values| values.find(hooks::OWNER)?.int().ok());
+        let placed = owner.and_then(|owner| self.claims.remove(&(owner, id)));
+        let class = placed.unwrap_or_else(|| self.carrier.converter.heap.schema().surviving(origin));
+        self.claim_components(record, id, class);
         let object = self.carrier.converter.migration.create(class, id as u64)?;
         if record.get_or_default("began_play", Json::bool)? {
             object.begin_play();
         }
         self.decoder.objects.insert(id, object);
         Ok((object, saved, origin))
+    }
+
+    /// Notes the class of each component that a record holds or has parked. Components are listed after their owner.
+    fn claim_components(&mut self, record: &Json<'_>, owner: i64, class: ClassId) {
+        let held = |name: &Name| record.find("values")?.find(name)?.int().ok();
+        let parked = |name: &Name| {
+            let mut entries = record.find("parked")?.list().ok()?.iter();
+            let entry = entries.find(|entry| entry.get("name", Json::str).is_ok_and(|other| other == &**name))?;
+            entry.find("value")?.find("object")?.int().ok()
+        };
+        for (names, placed) in self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class)) {
+            let component = names.iter().find_map(held).or_else(|| names.iter().find_map(parked));
+            self.claims.extend(component.map(|component| ((owner, component), *placed)));
+        }
     }
 
     /// Gives the positions of the globals that have to be initialized.
@@ -218,7 +242,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         // A decoder with no tables, since a default refers to nothing.
         let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.heap, self.schema));
         let mut former = Vec::new();
-        for (owner, SavedProperty { name, ty, default, is_state }) in &properties {
+        for (owner, SavedProperty { name, ty, default, is_state, is_component }) in &properties {
             let default = migration.loosely(|| decoder.value(migration, default, *ty));
             let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
             former.push(Former {
@@ -227,6 +251,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 ty: *ty,
                 default,
                 is_state: *is_state,
+                is_component: *is_component,
             });
         }
         Ok(Group {
@@ -239,11 +264,12 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
 
     fn count(&mut self, saved: usize, class: ClassId, count: usize) {
         let (schema, saved) = (self.carrier.converter.heap.schema(), &self.schema.classes[saved]);
-        let (class, fell_back) = (schema.class(class), saved.id != class && schema.surviving(saved.id) == class);
+        let is_other = saved.id != class && !schema.class(class).def.symbol.is_placement();
+        let (class, fell_back) = (schema.class(class), is_other && schema.surviving(saved.id) == class);
         let subject = self.carrier.tally.subject(if fell_back { &saved.symbol.name } else { class.name() });
         let effects = [
             (Effect::FellBack, fell_back),
-            (Effect::Returned, saved.id != class.id && !fell_back),
+            (Effect::Returned, is_other && !fell_back),
             (Effect::Joined, class.is_actor && !saved.is_actor),
             (Effect::Left, saved.is_actor && !class.is_actor),
         ];

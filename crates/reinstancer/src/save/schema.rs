@@ -8,7 +8,7 @@ use bpvm_bytecode::{
     Annotations, ClassDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, Name, Origin, Program, PropertyDef,
     PropertyFlags, StructDef, Symbol, Type, VariantDef,
 };
-use bpvm_object::{ClassId, Kind, Selector, Staging, TypeId};
+use bpvm_object::{ClassId, Kind, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::json::{Json, MAX_DEPTH};
@@ -47,6 +47,7 @@ pub struct SavedProperty<'s> {
     pub ty: TypeId,
     pub default: &'s Json<'s>,
     pub is_state: bool,
+    pub is_component: bool,
 }
 
 /// What each key stands for. In these types every name is a key.
@@ -69,7 +70,7 @@ impl<'s> SavedSchema<'s> {
         let running = staging.heap().schema().program().clone();
         let is_compared =
             |name: &Name| missing == MissingGlobals::Initialize || saved.globals.iter().any(|def| def.name == *name);
-        let outline = Arc::new(outline(&running, is_compared));
+        let outline = Arc::new(outline(staging.heap().schema(), is_compared));
         let mut plan = Plan::new(Arc::new(saved), outline, &Options::default());
         plan.new = running;
 
@@ -239,7 +240,8 @@ impl<'s> Keys<'s> {
         let property = |json: &'s Json<'s>| {
             let (ty, is_state) =
                 (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
-            Ok(SavedProperty { name: name(json)?, ty, default: json.get("default", Ok)?, is_state })
+            let is_component = json.get_or_default("component", Json::bool)?;
+            Ok(SavedProperty { name: name(json)?, ty, default: json.get("default", Ok)?, is_state, is_component })
         };
         list.list()?.iter().map(property).collect()
     }
@@ -284,8 +286,9 @@ fn find_class(staging: &mut Staging<'_>, plan: &Plan, key: &str, parent: ClassId
     found.filter(|&class| class != schema.globals_class().id).unwrap_or_else(|| staging.retire_class(symbol, parent))
 }
 
-/// What a save says of a program: names and types, with no code, no defaults and nothing transient.
-fn outline(program: &Program, has_global: impl Fn(&Name) -> bool) -> Program {
+/// What a save says of a program: names and types, with no code, no defaults and nothing transient or folded.
+fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
+    let program = schema.program();
     let bare = |name: &Name, ty: &Type, annotations: &Annotations| PropertyDef {
         annotations: annotations.clone(),
         ..PropertyDef::new(name.clone(), ty.clone(), Constant::None)
@@ -302,7 +305,9 @@ fn outline(program: &Program, has_global: impl Fn(&Name) -> bool) -> Program {
     let interfaces =
         program.interfaces.iter().map(|def| InterfaceDef { methods: Vec::new(), ..InterfaceDef::clone(def) });
     let classes = program.classes.iter().map(|def| {
-        let properties = members(&def.properties, false);
+        let installed = schema.class(schema.class_id(&def.symbol).expect("the program is installed"));
+        let added: Vec<_> = installed.structure().added_properties().map(|property| property.def.clone()).collect();
+        let properties = members(&added, false);
         class(def.symbol.clone(), def.parent.clone(), def.interfaces.clone(), properties, def.annotations.clone())
     });
     let globals = program.globals.iter().filter(|def| !def.flags.transient && has_global(&def.name));
