@@ -50,3 +50,17 @@ fn fuel_ends_an_endless_test() {
     let report = sandbox.bps(&["test", PROGRAM, "--fuel", "1000"]).failure(1, "").stdout;
     assert!(report.contains("fuel") && report.contains("1 passed; 1 failed"), "{report}");
 }
+
+#[test]
+fn async_test_gets_frames_until_it_ends() {
+    let sandbox = Sandbox::with_program(
+        "class Gong { event struck(); }
+        @test async fn waits() { await delay(1.0); assert_eq(frame(), 60); }
+        @test async fn fails_late() { await next_frame(); error(\"la\" + \"te\"); }
+        @test async fn hangs() { await new Gong().struck; }",
+    );
+    let report = sandbox.bps(&["test", PROGRAM]).failure(1, "").stdout;
+    for words in ["waits ... ok", "error: late", "nothing is left that could resume it", "1 passed; 2 failed"] {
+        assert!(report.contains(words), "{report}");
+    }
+}

@@ -11,6 +11,7 @@ mod measure;
 mod reload;
 mod scale;
 mod table;
+mod tasks;
 
 use std::env;
 use std::io::{self, Write};
@@ -30,6 +31,7 @@ const SUITES: &[Suite] = &[
     collector::SUITE,
     fold::MEMORY_SUITE,
     fold::COST_SUITE,
+    tasks::SUITE,
     reload::MIGRATION_SUITE,
     reload::LATENCY_SUITE,
 ];

@@ -80,7 +80,8 @@ impl Context {
         Ok(self.machine.destroy(&object.root)?)
     }
 
-    /// Calls a method by name, as the object's own class has it. Arguments that are left out take their defaults.
+    /// Calls a method by name, as the object's own class has it. Arguments that are left out take their defaults. An
+    /// `async fn` gives its [`Task`](crate::Task).
     ///
     /// An `R` of `()` discards any result. In a hot path, use a [`Method`](crate::Method).
     pub fn call<R: FromScript>(
@@ -359,7 +360,7 @@ impl fmt::Debug for Vm {
 pub(crate) fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h object::Property> {
     let structure = heap.class(class).structure();
     let missing = || Error::not_found(format_args!("`{}` has no property `{name}`", structure.name()));
-    structure.find_property(name).ok_or_else(missing)
+    structure.find_property(name).filter(|property| !property.def.flags.event).ok_or_else(missing)
 }
 
 fn find_global<'h>(heap: &'h Heap, name: &str) -> Result<&'h object::Property> {

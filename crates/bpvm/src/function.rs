@@ -70,13 +70,33 @@ impl Context {
         Ok(Method { name: self.intern(name)?, signature: PhantomData })
     }
 
+    /// A method bound to an object, as `object.name` is in a script. It checks the signature.
+    pub fn bound_method<A: Arguments, R: FromScript>(
+        &mut self,
+        object: &Handle<impl Native>,
+        name: &str,
+    ) -> Result<Function<A, R>> {
+        let method = self.method_id(object.object(self.heap())?.class().id, name)?;
+        self.check_signature::<A, R>(method)?;
+        let ty = Type::Function(Arc::new(self.heap().schema().function(method).signature()));
+        let (_, selector) = (self.machine.resolve(&ty), self.machine.selector(name));
+        let value = self.retrying(|heap| {
+            let value = bpvm_object::FunctionValue::method(heap, object.object(heap)?, selector)?;
+            Ok(heap.root(&Raw::Function(value.ok_or_else(|| not_a_value(name))?))?)
+        })?;
+        Ok(Function { callee: Callee::Value(FunctionValue(value)), signature: PhantomData })
+    }
+
     fn intern(&mut self, name: &str) -> Result<Interned> {
         Ok(Interned { selector: self.machine.selector(name), owner: self.heap().root(&Raw::None)? })
     }
 
     fn check_signature<A: Arguments, R: FromScript>(&self, function: FunctionId) -> Result<()> {
         let function = self.heap().schema().function(function);
-        let (actual, wanted) = (function.signature(), signature::<A, R>());
+        let (mut actual, wanted) = (function.signature(), signature::<A, R>());
+        if function.is_async {
+            actual.result = Some(Type::Object(Symbol::task()));
+        }
         let params_agree = A::types().is_none()
             || (actual.params.len() == wanted.params.len()
                 && wanted.params.iter().zip(&actual.params).all(|(given, taken)| may_convert(given, taken)));
@@ -156,6 +176,9 @@ impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
                 let function = heap.schema().find_function(&symbol);
                 let function =
                     function.ok_or_else(|| Error::not_found(format_args!("there is no function `{symbol}`")))?;
+                if heap.schema().function(function).is_async {
+                    return Err(not_a_value(&symbol.name));
+                }
                 let ty = Type::Function(Arc::new(heap.schema().function(function).signature()));
                 let value = bpvm_object::FunctionValue::top_level(heap, symbol.origin, name.selector)?;
                 value.map(|value| Built(Raw::Function(value))).ok_or_else(|| Error::unknown_type(ty))
@@ -186,6 +209,10 @@ impl<A: Arguments, R: FromScript> fmt::Debug for Method<A, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Method({})", signature::<A, R>())
     }
+}
+
+fn not_a_value(name: &str) -> Error {
+    Error::of_kind(ErrorKind::Type, format_args!("`{name}` is an `async fn`, which is not a value"))
 }
 
 fn signature<A: Arguments, R: FromScript>() -> Signature {

@@ -17,6 +17,7 @@ pub use crate::folded::folded;
 pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
 pub use crate::native::registry::{About, Registry};
 pub use crate::session::{Evaluated, Notice, Pending, Session, disassemble_named, instances, parked};
+pub use crate::tasks::describe_tasks;
 
 use crate::load::Scripts;
 use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};

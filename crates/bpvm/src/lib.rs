@@ -53,6 +53,7 @@
 //! | Define a class | [`#[derive(Native)]`](macro@Native) and [`#[methods]`](macro@methods) |
 //! | Pass values | [`ScriptType`](trait@ScriptType), [`Value`] |
 //! | Hold objects and functions | [`Handle`], [`Ref`], [`Function`], [`Method`] |
+//! | Use events and tasks | [`Context::bind`], [`Context::emit`], [`Task`] |
 //! | Build tools | [`Class`], [`Property`], [`Context::declarations`] |
 
 #![warn(missing_docs)]
@@ -81,6 +82,7 @@ mod reflect;
 mod reload;
 mod save;
 mod session;
+mod tasks;
 mod value;
 mod world;
 
@@ -100,6 +102,7 @@ pub use loader::{FileLoader, Loader};
 pub use native::{IsA, Native, NativeFunction, NativeResult};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
 pub use reload::Report;
+pub use tasks::Task;
 pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
 
 /// Makes a struct a class that scripts can create and extend. It must also be `Default`, `Send` and `'static`.

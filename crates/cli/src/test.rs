@@ -8,13 +8,16 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use anstream::stdout;
-use bpvm::{Error, FileLoader, Loader, Vm, internal};
+use bpvm::{Error, FileLoader, Loader, Task, Vm, internal};
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::check::Api;
 use crate::report::{self, FAILED, Failure, Outcome};
+use crate::run::FRAME_SECONDS;
 use crate::scripts::{self, Script};
 
+/// The frames that an `async` test may wait for.
+const MOST_FRAMES: u64 = 1_000_000;
 const PASSED_STYLE: Style = AnsiColor::Green.on_default();
 const FAILED_STYLE: Style = AnsiColor::Red.on_default();
 
@@ -93,7 +96,17 @@ impl Test {
         let builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
         let mut vm = self.fuel.into_iter().fold(builder, bpvm::Builder::fuel).build()?;
         vm.load_file(path)?;
-        vm.call_function(name, ())
+        let Some(task) = vm.call_function::<Option<Task>>(name, ())? else { return Ok(()) };
+        while task.is_running(&vm) {
+            if !vm.has_work() {
+                return Err(Error::new("the test is still waiting, and nothing is left that could resume it"));
+            }
+            if vm.frame() >= MOST_FRAMES {
+                return Err(Error::new(format!("the test is still waiting at the limit of {MOST_FRAMES} frames")));
+            }
+            vm.step(FRAME_SECONDS).into_iter().next().map_or(Ok(()), Err)?;
+        }
+        Ok(())
     }
 }
 

@@ -152,7 +152,10 @@ impl<'a, 'h> Carrier<'a, 'h> {
         baggage: &mut Baggage<'h>,
     ) -> Result<Value<'h>, Fault> {
         let heap = self.converter.heap;
-        let converted = self.converter.convert(old, place.ty)?;
+        let converted = match old {
+            Value::Array(handlers) if place.is_event => Some(self.converter.rebind_all(*handlers, place.ty)?),
+            _ => self.converter.convert(old, place.ty)?,
+        };
         self.tally.add_all(place.subject, self.converter.losses.drain(..));
         let is_whole = converted.as_ref().is_some_and(|new| !matches!(old, Value::Class(_)) || new.is(old));
         if !is_whole && !is_untouched {
@@ -255,7 +258,7 @@ impl<'a, 'h> Carrier<'a, 'h> {
 
     /// Brings parked values up to date where nothing is lost by it, so that they follow renames.
     #[inline]
-    fn refresh_parked(&mut self, baggage: &mut Baggage<'h>) -> Result<(), Fault> {
+    pub fn refresh_parked(&mut self, baggage: &mut Baggage<'h>) -> Result<(), Fault> {
         baggage.parked.values.append(&mut baggage.just_parked);
         for parked in &mut baggage.parked.values {
             let converted = self.converter.convert(&parked.value, TypeId::ANY)?;

@@ -65,6 +65,21 @@ impl<'a, 'h> Converter<'a, 'h> {
         Ok(heap.fits(&converted, ty).then_some(converted))
     }
 
+    /// The handlers of an event that still fit it.
+    pub fn rebind_all(&mut self, old: Array<'h>, ty: TypeId) -> Result<Value<'h>, Fault> {
+        let (new, old_value) = (Array::new(self.heap, ty, old.len())?, Value::Array(old));
+        self.mark_unreported(&old_value);
+        for handler in old.iter().filter(|handler| !handler.is_none()) {
+            match self.convert(&handler, new.element_type())? {
+                Some(handler) => new.push(&handler)?,
+                None => self.losses.push(Effect::Unbound),
+            }
+        }
+        let is_same =
+            old.ty() == ty && old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| old.is(&new));
+        Ok(if is_same { old_value } else { Value::Array(new) })
+    }
+
     /// Gives an array or map the contents that it has in the new program. What does not fit is left out.
     pub fn renew(&mut self, container: &Value<'h>) -> Result<(), Fault> {
         let Some((old, word)) = container.own_type().zip(word_of(container)) else { return Ok(()) };

@@ -25,6 +25,7 @@ mod plan;
 mod prepare;
 mod report;
 mod save;
+mod tasks;
 mod translation;
 
 use std::sync::Arc;

@@ -57,6 +57,7 @@ pub(crate) struct Place<'h> {
     pub ty: TypeId,
     pub default: Value<'h>,
     pub is_state: bool,
+    pub is_event: bool,
 }
 
 /// Each position is among the old properties, or the old struct's fields.
@@ -119,6 +120,7 @@ impl<'h> Mapping<'h> {
             let is_computed = is_globals && schema.find_initializer(new.name()).is_some();
             let is_state = new.def.flags.state || is_computed || old.is_some_and(|(_, old)| is_globals && old.is_state);
             let place = builder.place(owner, new.name().clone(), new.ty, defaults.get(new)?, is_state);
+            let place = Place { is_event: new.def.flags.event, ..place };
             steps.push(builder.step(owner, place, old));
             owners.push(owner.cloned());
         }
@@ -236,6 +238,7 @@ impl<'h> Builder<'_, '_, 'h> {
         }
         let is_idle =
             old.ty == place.ty && !translation.affects(old.ty) && old.default.is_identical(&place.default) == Ok(true);
+        let is_idle = is_idle && !(place.is_event && translation.affects(heap.type_info(place.ty).parts()[0]));
         let is_retyped = translation.successor(old.ty) != Some(place.ty);
         let source = match &old.default {
             Value::Struct(fields) if !is_idle && !is_retyped && fields.ty() == old.ty => {
@@ -299,7 +302,7 @@ impl<'h> Builder<'_, '_, 'h> {
     }
 
     fn place(&mut self, owner: Option<&Name>, path: Name, ty: TypeId, default: Value<'h>, is_state: bool) -> Place<'h> {
-        Place { subject: self.tally.subject(Path::new(owner, &path)), path, ty, default, is_state }
+        Place { subject: self.tally.subject(Path::new(owner, &path)), path, ty, default, is_state, is_event: false }
     }
 }
 

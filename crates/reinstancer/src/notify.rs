@@ -2,7 +2,7 @@
 
 use bpvm_bytecode::hooks;
 use bpvm_object::{Root, Value};
-use bpvm_vm::{Error, Machine, Target, Unconstructed};
+use bpvm_vm::{Error, Machine, Target, TaskList, Unconstructed};
 
 use crate::Report;
 use crate::components::Addition;
@@ -15,6 +15,7 @@ pub struct Applied {
     pub(crate) to_initialize: Vec<usize>,
     pub(crate) to_assemble: Vec<Addition<Root>>,
     pub(crate) to_notify: Vec<Root>,
+    pub(crate) tasks: TaskList,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
     pub(crate) is_start: bool,
 }
@@ -31,6 +32,7 @@ impl Applied {
     /// Runs the initializers of new globals, constructs new components, then calls `on_reloaded()`. Paused actors get
     /// another chance.
     pub fn notify(self, machine: &mut Machine) -> Outcome {
+        machine.replace_tasks(self.tasks);
         machine.world.paused.iter_mut().for_each(|paused| paused.clear());
         let mut errors: Vec<Error> = Vec::new();
         let is_stopped =

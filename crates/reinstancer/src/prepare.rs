@@ -15,6 +15,7 @@ use crate::carry::{Baggage, Carrier, Values};
 use crate::components::place_components;
 use crate::convert::Converter;
 use crate::mapping::{Former, Mapping, Source};
+use crate::tasks::{Landings, Listed};
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Effect, Plan, Report};
 
@@ -29,6 +30,7 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
     assert!(std::sync::Arc::ptr_eq(&plan.old, machine.heap().schema().program()), "a plan for another program");
     let natives = machine.natives().clone();
     let actors = root_actors(machine)?;
+    let tasks = Listed::new(machine);
     let heap = machine.edit()?;
     let functions = plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
     let types = !plan.changed_types.is_empty() || plan.adds_names && heap.has_parked();
@@ -41,6 +43,7 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
     let references = plan.changes_hierarchy || !returning.is_empty();
     let functions = functions || references;
     let doubts = Doubts { references, functions, anything: types || functions, containers: false };
+    let landings = Landings::new(&mut staging, plan, tasks.places.iter().flatten())?;
     let translation = Translation::new(&mut staging, plan, doubts)?;
     let succession = Succession { types: translation.successors.clone(), classes: returning };
     let is_start = plan.old.sources.files().is_empty();
@@ -48,18 +51,15 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
         let mut carrier = Carrier::new(Converter::new(migration, &translation), plan);
         let to_notify = carrier.migrate_objects(&actors)?;
         let to_initialize = carrier.migrate_globals()?;
+        let (tasks, stalls) = carrier.migrate_tasks(&tasks, &landings)?;
         if doubts.anything {
             carrier.migrate_roots()?;
             carrier.renew_containers(carrier.converter.migration.containers())?;
         }
         let to_assemble = carrier.take_additions()?;
-        Ok::<_, Fault>(Applied {
-            report: Report::new(plan, carrier.tally),
-            to_initialize,
-            to_assemble,
-            to_notify,
-            is_start,
-        })
+        let mut report = Report::new(plan, carrier.tally);
+        report.hints.extend(stalls);
+        Ok::<_, Fault>(Applied { report, tasks, to_initialize, to_assemble, to_notify, is_start })
     })?;
     Ok(Prepared { staging, applied })
 }

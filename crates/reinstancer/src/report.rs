@@ -55,6 +55,10 @@ effects! {
     Overwritten: "earlier parked value", "earlier parked values", "overwritten";
     Restored: "value", "values", "restored";
     Dropped: "field value", "field values", "dropped";
+    Unbound: "handler", "handlers", "unbound";
+    Resumed: "task", "tasks", "resumed";
+    Stalled: "task", "tasks", "stalled";
+    Revived: "stalled task", "stalled tasks", "resumed";
     Removed: "element", "elements", "removed";
 }
 

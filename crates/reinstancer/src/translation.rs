@@ -111,6 +111,7 @@ impl Translation {
             let (heap, schema) = (staging.heap(), staging.heap().hierarchy());
             let function = schema.function(id).clone();
             let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
+                _ if function.is_async => continue,
                 Some(Type::Object(class)) => Some(class),
                 None if schema.find_initializer(&function.name) != Some(id) => None,
                 _ => continue,

@@ -1,11 +1,12 @@
 //! The arguments of a call from Rust. Each is converted straight into the callee's registers.
 
 use bpvm_bytecode::Type;
-use bpvm_object::TypeId;
+use bpvm_object::{Heap, Root, TypeId};
 use bpvm_vm as vm;
 
 use super::{ToScript, build};
 use crate::native::registry::Registry;
+use crate::tasks::import;
 use crate::{Result, Value};
 
 /// The arguments of a call: a tuple of up to eight values, such as `()`, `(1,)` or `("ada", 2.5)`, or a slice of
@@ -27,6 +28,10 @@ pub trait Arguments {
 
     #[doc(hidden)]
     fn push(&self, list: &mut ArgumentList<'_, '_>) -> Result<()>;
+
+    /// Converts each for its parameter, for a use other than one call.
+    #[doc(hidden)]
+    fn roots(&self, heap: &Heap, parameters: &[TypeId]) -> Result<Vec<Root>>;
 }
 
 /// Arguments that suit the parameters `P` of a typed handle, each as a value or a reference.
@@ -64,6 +69,10 @@ impl Arguments for &[Value] {
     fn push(&self, list: &mut ArgumentList<'_, '_>) -> Result<()> {
         self.iter().try_for_each(|value| list.push(value))
     }
+
+    fn roots(&self, heap: &Heap, parameters: &[TypeId]) -> Result<Vec<Root>> {
+        self.iter().zip(parameters).map(|(value, &ty)| import(heap, ty, value)).collect()
+    }
 }
 
 macro_rules! tuples {
@@ -87,6 +96,10 @@ macro_rules! tuples {
             fn push(&self, list: &mut ArgumentList<'_, '_>) -> Result<()> {
                 $(list.push(&self.$position)?;)*
                 Ok(())
+            }
+
+            fn roots(&self, heap: &Heap, parameters: &[TypeId]) -> Result<Vec<Root>> {
+                Ok(vec![$(import(heap, parameters[$position], &self.$position)?),*])
             }
         }
 

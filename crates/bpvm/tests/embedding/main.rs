@@ -14,6 +14,7 @@ mod limits;
 mod loading;
 mod reflection;
 mod reloading;
+mod tasks;
 mod values;
 
 use std::fmt::Debug;

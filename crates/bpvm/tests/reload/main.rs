@@ -10,3 +10,4 @@ mod placements;
 mod reports;
 mod saves;
 mod steps;
+mod tasks;

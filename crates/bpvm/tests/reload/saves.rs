@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
 
 use crate::live::Live;
+use crate::tasks;
 
 const GAME: &str = include_str!("fixtures/version_1.bps");
 /// Never regenerate this. A new format version gets a fixture of its own.
@@ -199,18 +200,26 @@ const ARENA: &str = "enum State { Idle, Hunting }
         var memory: Memory;
         var prey: Bug;
         var act: fn(float);
-        override fn begin_play() { print(\"{self} hatches\"); act = self.wander; }
+        event ate(prey: string);
+        async fn rest() -> int { await delay(random() * 0.4); return frame(); }
+        async fn dream() {
+            for who, when in memory.seen.copy() { let woke = await rest(); print(\"{self} dreams of {who} {when} at {woke}\"); }
+        }
+        async fn live() { while true { let meal = await ate; await async dream(); print(\"{self} digested {meal}\"); } }
+        fn envy(prey: string) { print(\"{self} wanted {prey}\"); }
+        override fn begin_play() { print(\"{self} hatches\"); act = self.wander; async live(); }
         override fn tick(dt: float) { super.tick(dt); act(dt); }
         fn wander(dt: float) {
             velocity = Vec3(random() - 0.5, random() - 0.5, 0.0);
             prey = actors(Bug)[random_int(0, actors(Bug).len())];
+            prey.ate.bind(self.envy);
             memory.seen[\"{prey}\"] = frame();
             if random() < 0.3 { new Bug(position: position); }
             if random() < 0.3 && prey != self { act = self.hunt; memory.state = State.Hunting; }
         }
         fn hunt(dt: float) {
             print(\"{self} at {position} at {time()} after {prey}: {memory}\");
-            if prey != none { prey.destroy(); eaten.push(self); }
+            if prey != none { ate.emit(\"{prey}\"); prey.destroy(); eaten.push(self); }
             act = self.wander;
         }
     }
@@ -237,11 +246,12 @@ proptest! {
 
     /// With the checksum off, values are copied over one another. Each save is refused whole or opens well typed.
     #[test]
-    fn no_edit_puts_an_ill_typed_value_in_the_heap(edits in prop::collection::vec(any::<[prop::sample::Index; 2]>(), 60)) {
-        let (mut original, mut all) = (serde_json::from_str::<Json>(VERSION_1).unwrap(), Vec::new());
+    fn no_edit_puts_an_ill_typed_value_in_the_heap(edits in prop::collection::vec(any::<[prop::sample::Index; 2]>(), 60), has_tasks: bool) {
+        let (program, save) = if has_tasks { (tasks::HEIST, tasks::VERSION_1) } else { (GAME, VERSION_1) };
+        let (mut original, mut all) = (serde_json::from_str::<Json>(save).unwrap(), Vec::new());
         original["checksum"] = "unchecked".into();
         pointers(&original, String::new(), &mut all);
-        let mut live = Live::new(GAME);
+        let mut live = Live::new(program);
         for [from, to] in edits {
             let (mut save, to) = (original.clone(), to.get(&all));
             // A value of the same JSON kind gets further.
@@ -251,7 +261,12 @@ proptest! {
             *place = value.clone();
             let before = live.save();
             match live.vm.restore(save.to_string().as_bytes()) {
-                Ok(_) => live.verify(),
+                Ok(_) => {
+                    live.verify();
+                    // What a task makes of strange values is its own affair, as long as the heap stays sound.
+                    (0..3).for_each(|_| _ = live.vm.step(1.0));
+                    live.verify();
+                }
                 Err(_) => prop_assert_eq!(live.save(), before),
             }
         }

@@ -30,6 +30,7 @@ pub const COMMANDS: &[Command] = &[
     command("tick", "[N]", Shell::tick, "Run N frames of 1/60 s"),
     command("inspect", "EXPR", Shell::inspect, "Show an object's values, changed and parked ones marked"),
     command("instances", "CLASS", Shell::instances, "List the live objects of a class"),
+    command("tasks", "", Shell::tasks, "Show where each task waits"),
     command("resolve", "CLASS.member", Shell::resolve, "Walk the class chain up to a member"),
     command("layout", "CLASS", Shell::layout, "Show the offset, size and default of each property"),
     command("disasm", "NAME", Shell::disasm, "Show the bytecode of a function, method or class"),
@@ -129,6 +130,10 @@ impl Shell {
 
     fn instances(&mut self, class: &str) -> Outcome {
         print(&inspect::instances(&mut self.vm, class)?)
+    }
+
+    fn tasks(&mut self, _: &str) -> Outcome {
+        print(&internal::describe_tasks(&self.vm)?)
     }
 
     fn resolve(&mut self, path: &str) -> Outcome {

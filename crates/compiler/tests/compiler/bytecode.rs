@@ -14,6 +14,21 @@ macro_rules! listings {
 }
 
 listings! {
+tasks: "class Door {
+    event opened(by: string);
+    async fn open(keys: [string]) -> int {
+        for key in keys { await delay(0.5); opened.emit(key); }
+        return keys.len();
+    }
+}
+async fn main() {
+    let door = new Door();
+    door.opened.bind(print);
+    let task = async door.open([]);
+    let _by = await door.opened;
+    await task;
+    let _count: float = await door.open([]);
+}"
 connections: "class Blend extends Component { @fold var curve = 1.0; @fold @pin var alpha = 0.5; }
 class Graph extends Component {
     component blend: Blend { connect alpha = blend.curve; }

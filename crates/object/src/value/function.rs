@@ -4,7 +4,7 @@ use bpvm_bytecode::{Name, Origin, Symbol, Type};
 
 use super::Handle;
 use crate::memory::cell::{self, FunctionCell, flag};
-use crate::{Heap, Object, OutOfMemory, Selector, TypeId};
+use crate::{FunctionId, Heap, Object, OutOfMemory, Selector, TypeId};
 
 #[derive(Clone, Copy)]
 pub struct FunctionValue<'h>(pub(super) Handle<'h>);
@@ -32,10 +32,27 @@ impl<'h> FunctionValue<'h> {
     /// A top-level function, if it exists and its type has an id.
     pub fn top_level(heap: &'h Heap, origin: Origin, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
         let function = heap.schema.find_function(&Symbol { name: heap.selector_name(selector).clone(), origin });
+        Self::of(heap, function, None, origin, selector)
+    }
+
+    /// As [`FunctionValue::top_level`], for a method.
+    pub fn method(heap: &'h Heap, receiver: Object<'h>, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
+        assert!(std::ptr::eq(receiver.heap(), heap), "an object of another heap");
+        let function = heap.schema.find_method(receiver.class().id, heap.selector_name(selector));
+        Self::of(heap, function, Some(receiver), Origin::Script, selector)
+    }
+
+    fn of(
+        heap: &'h Heap,
+        function: Option<FunctionId>,
+        receiver: Option<Object<'h>>,
+        origin: Origin,
+        selector: Selector,
+    ) -> Result<Option<Self>, OutOfMemory> {
         let function = function.filter(|&id| !heap.schema.function(id).is_async);
         let ty = function.and_then(|id| heap.find_type(&Type::Function(heap.schema.function(id).signature().into())));
         // SAFETY: the type is that function's own.
-        ty.map(|ty| unsafe { Self::new(heap, ty, None, origin, selector) }).transpose()
+        ty.map(|ty| unsafe { Self::new(heap, ty, receiver, origin, selector) }).transpose()
     }
 
     /// # Safety

@@ -97,6 +97,7 @@ impl Plan {
             .map(|(old, new)| self.match_up(owner(*old, *new), "property", &old.properties, &new.properties))
             .collect();
         self.find_moves(classes, &mut properties, program);
+        self.name_events(first, classes);
         for ((old, new), properties) in classes.iter().zip(&properties) {
             self.compare_ancestry(old, new);
             self.compare_properties(new.name(), "property", properties);
@@ -235,6 +236,20 @@ impl Plan {
                 _ => self.record(None, &new.name, Edit::Initializer),
             }
             self.record_if((old.flags, old.mutable) != (new.flags, new.mutable), None, &new.name, Edit::Marks);
+        }
+    }
+
+    /// An event is compared as a property, but the changes from `first` on must not call it one.
+    fn name_events(&mut self, first: usize, classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)]) {
+        let events = classes.iter().flat_map(|(old, new)| {
+            let events = old.properties.iter().chain(&new.properties).filter(|property| property.flags.event);
+            events.map(|event| Path::new(Some(&new.symbol.name), &event.name))
+        });
+        let events: Vec<Path> = events.collect();
+        for change in self.changes[first..].iter_mut().filter(|change| events.contains(&change.subject)) {
+            if let Edit::Added(kind) | Edit::Removed(kind) = &mut change.edit {
+                *kind = "event";
+            }
         }
     }
 

@@ -83,7 +83,8 @@ impl Plan {
     }
 
     pub(super) fn is_same_signature(&self, old: &Function, new: &Function) -> bool {
-        self.is_same_type(&Type::Function(old.signature().into()), &Type::Function(new.signature().into()))
+        old.is_async == new.is_async
+            && self.is_same_type(&Type::Function(old.signature().into()), &Type::Function(new.signature().into()))
     }
 
     /// Code that differs under the same text follows from another edit, and text that differs over the same code is

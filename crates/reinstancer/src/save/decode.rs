@@ -99,7 +99,7 @@ impl<'s, 'h> Decoder<'s, 'h> {
         })
     }
 
-    fn object(&self, id: &Json<'_>) -> Result<Object<'h>> {
+    pub fn object(&self, id: &Json<'_>) -> Result<Object<'h>> {
         let found = id.int().ok().and_then(|id| self.objects.get(&id).copied());
         found.ok_or_else(|| id.unexpected("the id of a saved object"))
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use bpvm_bytecode::{Name, Origin};
+use bpvm_bytecode::{Name, Origin, Symbol};
 use bpvm_object::{Class, ClassId, Fault, Field, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use bpvm_vm::Machine;
 use hashbrown::HashMap;
@@ -11,8 +11,9 @@ use hashbrown::HashMap;
 use super::describe::Describer;
 use super::json::{self, Entry, Json};
 use super::reach::{Reached, is_saved};
-use super::{FORMAT, Result, VERSION};
+use super::{FORMAT, Result, VERSION, tasks};
 use crate::recurse;
+use crate::tasks::Listed;
 
 /// An array or map that is nested deeper than this goes in the table, shared or not, which keeps any chain flat.
 const INLINE_DEPTH: usize = 16;
@@ -21,7 +22,8 @@ const INLINE_DEPTH: usize = 16;
 pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let (heap, world) = (machine.heap(), &machine.world);
     let roots = world.actors(heap).chain([heap.globals()]).map(Value::Object);
-    let reached = Reached::from(heap, roots)?;
+    let waiting: Vec<_> = Listed::new(machine).read(heap).collect();
+    let reached = Reached::from(heap, roots.chain(waiting.iter().flat_map(|task| tasks::held(heap, task))))?;
     let mut encoder = Encoder {
         heap,
         reached: &reached,
@@ -39,6 +41,7 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let declared_globals = encoder.properties(globals_class)?;
     let globals = encoder.object(heap.globals())?;
     let objects: Json = reached.objects[1..].iter().map(|&object| encoder.object(object)).collect::<Result<_>>()?;
+    let [functions, waiting] = tasks::write(heap, &waiting, |local| encoder.value(local, TypeId::ANY, 0))?;
     let containers = encoder.containers()?;
     let types = encoder.describer.types();
     classes.append(&mut encoder.describer.removed_classes);
@@ -59,6 +62,8 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
         ("world", Json::sparse(clock)),
         ("globals", globals),
         ("objects", objects),
+        ("async_functions", functions),
+        ("tasks", waiting),
         ("containers", containers),
         ("boxes", encoder.boxes.into_iter().collect()),
     ]
@@ -134,7 +139,8 @@ impl<'h> Encoder<'_, 'h> {
                 values.push((Cow::from(&**property.name()), self.value(&value, property.ty, 0)?));
             }
         }
-        let parked = object.parked();
+        // What is parked with a handle is the locals of a stalled task, which are written with the task.
+        let parked = if class.def.symbol == Symbol::task() { Default::default() } else { object.parked() };
         let mut parked_values = Vec::new();
         for parked in &parked.values {
             let (name, value) = (Json::text(parked.name.to_string()), self.value(&parked.value, TypeId::ANY, 0)?);

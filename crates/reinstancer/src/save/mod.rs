@@ -12,6 +12,7 @@ mod reach;
 mod restore;
 mod schema;
 mod spelling;
+mod tasks;
 
 use std::fmt::Display;
 use std::io;

@@ -6,19 +6,20 @@ use std::io::Read;
 
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{Block, ClassId, Draft, Fault, Field, Migration, Object, Property, Root, Succession, Value};
-use bpvm_vm::{Machine, Random};
+use bpvm_vm::{Machine, Place, Random};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
 use super::decode::{self, Decoder};
 use super::json::{self, Json};
 use super::schema::{SavedProperty, SavedSchema};
-use super::{FORMAT, Result, SaveError, VERSION, damaged};
+use super::{FORMAT, Result, SaveError, VERSION, damaged, tasks};
 use crate::carry::{Baggage, Carrier, Values};
 use crate::components::Places;
 use crate::convert::Converter;
 use crate::mapping::{Former, Mapping};
 use crate::prepare::{has_hook, in_creation_order, root_actors, uninitialized};
+use crate::tasks::Landings;
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Effect, Outcome, Report};
 
@@ -46,12 +47,15 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
     let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
     let schema = SavedSchema::read(&document, &mut staging, missing)?;
     let doubts = Doubts { references: true, functions: true, anything: true, containers: true };
+    let task_places = tasks::read_places(&document)?;
+    let landings = Landings::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
     let translation = Translation::new(&mut staging, &schema.plan, doubts)?;
     let succession = Succession { types: translation.successors.clone(), ..Succession::default() };
     let applied = staging.prepare(succession, |migration| {
         let decoder = Decoder::new(migration.heap(), &schema);
         let carrier = Carrier::new(Converter::new(migration, &translation), &schema.plan);
-        Restorer { schema: &schema, decoder, carrier, places: Places::default(), claims: HashMap::new() }
+        let (places, claims) = (Places::default(), HashMap::new());
+        Restorer { schema: &schema, decoder, carrier, places, claims, task_places: &task_places, landings: &landings }
             .world(&document, &actors, missing)
     })?;
     // Last, because any other fault says more about what is wrong.
@@ -70,6 +74,9 @@ struct Restorer<'s, 'a, 'h> {
     places: Places,
     /// By the ids of an owner and of what it holds as a component: the class that the running program has for that.
     claims: HashMap<(i64, i64), ClassId>,
+    /// By task.
+    task_places: &'s [Vec<Place>],
+    landings: &'s Landings,
 }
 
 /// The objects of one saved class that become objects of one running class.
@@ -126,6 +133,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             self.count(saved, class, count);
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
+        let tasks = tasks::read(document, self.task_places, &mut self.decoder, self.carrier.converter.migration)?;
+        let (tasks, stalls) = self.carrier.carry_tasks(tasks.into_iter(), self.landings)?;
         self.carrier.renew_containers(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
@@ -135,9 +144,10 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let to_assemble = self.carrier.take_additions()?;
         let mut hooks = HashMap::new();
         objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
-        let (report, to_notify) =
+        let (mut report, to_notify) =
             (Report::new(&self.schema.plan, self.carrier.tally), in_creation_order(heap, objects)?);
-        Ok(Applied { report, to_initialize, to_assemble, to_notify, is_start: false })
+        report.hints.extend(stalls);
+        Ok(Applied { report, tasks, to_initialize, to_assemble, to_notify, is_start: false })
     }
 
     /// An object with its defaults, the position of its saved class, and the class that it would best have.

@@ -1,7 +1,6 @@
 //! Events. An event's property holds an array of its handlers, which an `emit` walks up to the length that it found.
 //! Binding adds to the end and unbinding makes a new array, so an `emit` that is under way sees neither.
 
-use bpvm_bytecode::Name;
 use bpvm_object::{Array, Block, Field, Heap, Object, Property, Root, Selector, Value};
 
 use super::object;
@@ -19,7 +18,7 @@ impl Machine {
     }
 
     /// Does what a script's `emit` does. The arguments must fit the event's parameters.
-    pub fn emit(&mut self, owner: &Root, event: &Name, arguments: &[Root]) -> Result<(), Error> {
+    pub fn emit(&mut self, owner: &Root, event: &str, arguments: &[Root]) -> Result<(), Error> {
         let (mark, bound) = (self.world.tasks.mark(), Event::find(object(&self.heap, owner), event)?.handlers);
         let handlers: Vec<Root> = bound.iter().map(|handler| self.heap.root(&handler)).collect::<Result<_, _>>()?;
         for handler in &handlers {

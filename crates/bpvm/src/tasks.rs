@@ -1,0 +1,176 @@
+//! Events and tasks, from Rust.
+
+use std::fmt::{self, Write};
+
+use bpvm_bytecode::{Outline, Symbol, Type, disasm};
+use bpvm_object::{Field, Heap, Root, TypeId, Value as Raw};
+use bpvm_vm::{Awaiting, Calls};
+
+use crate::convert::{Built, Source, Target, build, read};
+use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Result, ScriptType, ToScript};
+
+/// A started `async fn`. Calling one from Rust runs it to its first wait, and gives its task.
+///
+/// Dropping this does not cancel the task. It stays good across reloads.
+///
+/// ```
+/// let mut vm = bpvm::Vm::builder().build()?;
+/// vm.load_source("fuse.bps", "var lit = true; async fn burn(seconds: float) { await delay(seconds); lit = false; }")?;
+/// let fuse: bpvm::Task = vm.call_function("burn", (2.0,))?;
+/// assert!(fuse.is_running(&vm));
+/// assert!(vm.step(2.0).is_empty());
+/// assert!(!fuse.is_running(&vm) && !vm.global::<bool>("lit")?);
+/// # Ok::<(), bpvm::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Task(Handle);
+
+impl Task {
+    /// Whether it has not ended, been cancelled or stalled. A task of another VM, or from before a restore, is not
+    /// running.
+    pub fn is_running(&self, cx: &Context) -> bool {
+        self.0.object(cx.heap()).is_ok_and(|handle| cx.machine.world.tasks.is_running(cx.heap(), handle))
+    }
+
+    /// Ends it, unless it has ended, and resumes the tasks that await it. The first of those that fails is the error.
+    pub fn cancel(&self, cx: &mut Context) -> Result<()> {
+        self.0.object(cx.heap())?;
+        Ok(cx.machine.cancel_task(&self.0.root)?)
+    }
+}
+
+/// # Events
+impl Context {
+    /// Adds a handler to an object's event, unless it is there already. The handler is a [`Function`](crate::Function)
+    /// or a [`FunctionValue`](crate::FunctionValue) with the event's parameters and no result.
+    ///
+    /// To handle an event in Rust, bind a function that the [`Builder`](crate::Builder::function) has registered.
+    ///
+    /// ```
+    /// let (sender, heard) = std::sync::mpsc::channel();
+    /// let mut vm = bpvm::Vm::builder().function("ring", move |by: String| _ = sender.send(by)).build()?;
+    /// vm.load_source("door.bps", "class Door { event opened(by: string); }")?;
+    /// let (door, ring) = (vm.create("Door")?, vm.function::<(String,), ()>("ring")?);
+    /// vm.bind(&door, "opened", &ring)?;
+    /// vm.emit(&door, "opened", ("cook",))?;
+    /// assert_eq!(heard.try_recv().as_deref(), Ok("cook"));
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn bind(&mut self, object: &Handle<impl Native>, event: &str, handler: impl ToScript) -> Result<()> {
+        let handler = self.import_handler(object, event, &handler)?;
+        Ok(self.machine.bind(&object.root, event, &handler)?)
+    }
+
+    /// Removes a handler from an object's event, if it is there.
+    pub fn unbind(&mut self, object: &Handle<impl Native>, event: &str, handler: impl ToScript) -> Result<()> {
+        let handler = self.import_handler(object, event, &handler)?;
+        Ok(self.machine.unbind(&object.root, event, &handler)?)
+    }
+
+    /// Calls the handlers of an object's event, then resumes the tasks that await it. Every argument must be given.
+    pub fn emit(&mut self, object: &Handle<impl Native>, event: &str, arguments: impl Arguments) -> Result<()> {
+        let parameters = self.heap().type_info(handler_type(self.heap(), object, event)?).parts();
+        if parameters.len() != arguments.count() {
+            let (count, plural) = (parameters.len(), if parameters.len() == 1 { "" } else { "s" });
+            let message = format!("`{event}` takes {count} argument{plural}, but got {}", arguments.count());
+            return Err(Error::of_kind(ErrorKind::Type, message));
+        }
+        let arguments = self.retrying(|heap| arguments.roots(heap, &parameters));
+        let arguments = arguments.map_err(|error| error.about(format_args!("cannot emit `{event}`")))?;
+        Ok(self.machine.emit(&object.root, event, &arguments)?)
+    }
+
+    fn import_handler(&mut self, object: &Handle<impl Native>, event: &str, handler: &impl ToScript) -> Result<Root> {
+        let ty = handler_type(self.heap(), object, event)?;
+        let handler = self.retrying(|heap| import(heap, ty, handler));
+        handler.map_err(|error| error.about(format_args!("wrong handler for `{event}`")))
+    }
+}
+
+/// For each task, what it waits for, and a line for each of its calls, innermost first.
+pub fn describe_tasks(cx: &Context) -> Result<String> {
+    let (heap, schema, mut text) = (cx.heap(), cx.heap().schema(), String::new());
+    let quote = |root: &Root| heap.quote(&heap.get(root));
+    for task in cx.machine.list_tasks().tasks {
+        let wait = match &task.awaiting {
+            Awaiting::Until(time) => format!("{:?} s more", (((time - cx.time()) * 1e6).round() / 1e6).max(0.0)),
+            Awaiting::Event(object, event) => format!("{}.{event}", quote(object)?),
+            Awaiting::Task(other) => quote(other)?,
+        };
+        let at =
+            |outline: &Outline, point: usize| (outline.qualified_name(), disasm::abridged(&outline.awaits[point].text));
+        let (state, lines): (_, Vec<_>) = match &task.calls {
+            Calls::Stalled(stall) => {
+                let lines = stall.places.iter().map(|place| at(&place.outline, place.point));
+                (format!("is stalled: {}", stall.reason), lines.map(|(name, text)| format!("{name}: {text}")).collect())
+            }
+            Calls::Live(calls) => {
+                let lines = calls.iter().filter_map(|call| {
+                    let (function, sources) = (schema.function(call.function), &schema.program().sources);
+                    let span = function.code.as_ref()?.await_span(call.point);
+                    let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
+                    let place = file.location(span.start);
+                    Some(format!(
+                        "{} at {}:{}:{}: {source}",
+                        function.qualified_name(),
+                        file.path(),
+                        place.line,
+                        place.column
+                    ))
+                });
+                (format!("waits for {wait}"), lines.collect())
+            }
+        };
+        _ = writeln!(text, "{} {state}", quote(&task.handle)?);
+        lines.iter().rev().for_each(|line| _ = writeln!(text, "    {line}"));
+    }
+    Ok(if text.is_empty() { "no tasks\n".into() } else { text })
+}
+
+/// Converts a value for a place of some type.
+pub(crate) fn import(heap: &Heap, ty: TypeId, value: &impl ToScript) -> Result<Root> {
+    let value = match build(heap, ty, value)? {
+        Raw::Int(int) if ty == TypeId::FLOAT => Raw::Float(int as f64),
+        value => value,
+    };
+    if !heap.fits(&value, ty) {
+        return Err(heap.mismatch(ty, &value).into());
+    }
+    Ok(heap.root(&value)?)
+}
+
+fn handler_type(heap: &Heap, object: &Handle<impl Native>, event: &str) -> Result<TypeId> {
+    let class = object.object(heap)?.class();
+    let found = class.structure().find_property(event).filter(|property| property.def.flags.event);
+    let found = found.ok_or_else(|| Error::not_found(format_args!("`{}` has no event `{event}`", class.name())))?;
+    Ok(heap.type_info(found.ty).parts()[0])
+}
+
+impl ScriptType for Task {
+    fn script_type() -> Type {
+        Type::Object(Symbol::task())
+    }
+}
+
+impl FromScript for Task {
+    fn from_script(source: Source<'_>) -> Result<Self> {
+        match source.value {
+            Raw::Object(handle) if handle.class().def.symbol == Symbol::task() => {
+                Ok(Self(read(source.heap, source.value)?))
+            }
+            _ => Err(source.mismatch::<Self>()),
+        }
+    }
+}
+
+impl ToScript for Task {
+    fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
+        self.0.to_script(target)
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task").finish_non_exhaustive()
+    }
+}
