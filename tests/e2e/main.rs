@@ -16,6 +16,7 @@ mod live;
 mod repl;
 mod reports;
 mod sandbox;
+mod saves;
 mod suites;
 mod testing;
 #[cfg(unix)]

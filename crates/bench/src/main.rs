@@ -10,6 +10,7 @@ mod lua;
 mod measure;
 mod reload;
 mod scale;
+mod saves;
 mod table;
 mod tasks;
 
@@ -34,6 +35,7 @@ const SUITES: &[Suite] = &[
     tasks::SUITE,
     reload::MIGRATION_SUITE,
     reload::LATENCY_SUITE,
+    saves::SUITE,
 ];
 
 /// Benchmarks that are measured the same way and share a table.
