@@ -1,7 +1,7 @@
 //! Expressions, with their operands from left to right.
 
 use bpvm_bytecode::ops::Scalar;
-use bpvm_bytecode::{ArithmeticError, Comparison, Type, UnaryOp};
+use bpvm_bytecode::{ArithmeticError, Comparison, Span, Type, UnaryOp};
 use bpvm_compiler::model::FunctionId;
 use bpvm_compiler::tree::{Argument, Callee, Expr, ExprKind, Operation, Piece};
 
@@ -124,8 +124,13 @@ impl<'a> Evaluator<'a> {
                 result
             }
             ExprKind::Call(callee, given) => {
-                let (function, arguments) = self.prepare_call(expr, callee, given)?;
+                let (function, arguments) = self.prepare_call(span, callee, given)?;
                 self.call(function, arguments)?
+            }
+            ExprKind::StartTask(call) => self.start(call, span)?,
+            ExprKind::Await(_) => self.frame().awaited.clone(),
+            ExprKind::Event { object, event, action } => {
+                self.event(object, event, action, span).map(|()| Value::None)?
             }
             ExprKind::Library(builtin, arguments) => {
                 let arguments = self.eval_all(arguments.iter().copied())?;
@@ -168,7 +173,7 @@ impl<'a> Evaluator<'a> {
     /// Evaluates a call's operands, and finds the function that it will run and all the arguments for that.
     pub(super) fn prepare_call(
         &mut self,
-        call: &Expr<'a>,
+        span: Span,
         callee: Callee<'a>,
         given: &'a [Argument<'a>],
     ) -> Outcome<(FunctionId, Vec<Value>)> {
@@ -178,17 +183,17 @@ impl<'a> Evaluator<'a> {
             Callee::Super(_, method) => (method, Some(self.frame().locals[0].clone()), self.arguments(method, given)?),
             Callee::Method(object, method) if model.types.is_object(object.ty) => {
                 let (object, arguments) = (self.receiver(object)?, self.arguments(method, given)?);
-                let object = self.at(call.span).usable(&object)?;
+                let object = self.at(span).usable(&object)?;
                 (self.method(object, &model[method].head.name)?, Some(Value::Object(object)), arguments)
             }
             Callee::Method(value, method) => (method, Some(self.eval(value)?), self.arguments(method, given)?),
             Callee::Value(value) => {
                 let (value, arguments) = (self.eval(value)?, self.eval_all(given.iter().map(|given| given.value))?);
-                let (function, receiver) = self.at(call.span).callable(&value)?;
+                let (function, receiver) = self.at(span).callable(&value)?;
                 (function, receiver, arguments)
             }
         };
-        self.at(call.span);
+        self.at(span);
         arguments.splice(..0, receiver);
         Ok((function, arguments))
     }
@@ -202,7 +207,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn arguments(&mut self, function: FunctionId, given: &'a [Argument<'a>]) -> Outcome<Vec<Value>> {
+    pub(super) fn arguments(&mut self, function: FunctionId, given: &'a [Argument<'a>]) -> Outcome<Vec<Value>> {
         let defaults = self.model[function].parameters.iter().map(|parameter| parameter.default);
         let mut arguments: Vec<_> =
             defaults.map(|default| default.map_or(Value::None, |id| self.default_of(id))).collect();

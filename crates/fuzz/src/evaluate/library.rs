@@ -1,7 +1,7 @@
 //! The library, but for arrays and maps.
 
-use bpvm_bytecode::{Builtin, FormatSpec, Shape, Symbol, Type};
-use bpvm_compiler::model::Definition;
+use bpvm_bytecode::{Builtin, FormatSpec, Shape, Type};
+use bpvm_compiler::model::{ClassId, Holder, PlacementId};
 
 use super::expressions::word;
 use super::{Evaluator, Outcome, Stop, Value};
@@ -35,9 +35,13 @@ impl Evaluator<'_> {
             (Builtin::AssertMessage | Builtin::Error, [.., message]) => return self.fail(message.text()),
             (Builtin::Args, []) => return self.new_array(result, Vec::new()),
             (Builtin::FindClass, [name]) => {
-                if let Some(&Definition::Class(class)) = self.model.names.get(name.text()) {
-                    return Ok(Value::Class(class));
-                }
+                let model = self.model;
+                let classes = (0..model.classes.len() as u32).map(|id| Holder::Class(ClassId(id)));
+                let mut all =
+                    classes.chain((0..model.placements.len() as u32).map(|id| Holder::Placement(PlacementId(id))));
+                return Ok(all
+                    .rfind(|&class| &*model.holder_head(class).name == name.text())
+                    .map_or(Value::None, Value::Class));
             }
             (Builtin::Random, []) => return Ok(Value::Float((self.world.random_word() >> 11) as f64 / 2f64.powi(53))),
             (Builtin::RandomInt, &[Value::Int(low), Value::Int(high)]) if low < high => {
@@ -54,8 +58,7 @@ impl Evaluator<'_> {
                 }
             }
             (Builtin::Actors, _) => {
-                let all = self.class_named(&Symbol::object());
-                let class = arguments.first().map_or(Ok(all), |class| self.class(class))?;
+                let class = arguments.first().map(|class| self.class(class)).transpose()?;
                 return self.new_array(result, self.actors(class));
             }
             _ => panic!("{builtin:?} is not evaluated"),
@@ -101,16 +104,21 @@ impl Evaluator<'_> {
     fn class_method(&mut self, builtin: Builtin, arguments: &[Value], result: &Type) -> Outcome<Value> {
         let (model, own) = (self.model, self.class(&arguments[0])?);
         Ok(match (builtin, &arguments[1..]) {
-            (Builtin::ClassName, []) => self.new_string(&model[own].head.name)?,
-            (Builtin::ClassSuper, []) => model[own].parent.map_or(Value::None, Value::Class),
+            (Builtin::ClassName, []) => self.new_string(&model.holder_head(own).name)?,
+            (Builtin::ClassSuper, []) => model.parent_of(own).map_or(Value::None, Value::Class),
             (Builtin::ClassIsChildOf, [other]) => {
-                Value::Bool(matches!(*other, Value::Class(other) if model.descends(own, other)))
+                Value::Bool(matches!(*other, Value::Class(other) if self.chain(own).contains(&other)))
             }
             (Builtin::ClassProperties, []) => {
-                let names = self.properties(own).into_iter().map(|id| Value::String((*model[id].head.name).into()));
+                let names = self
+                    .properties(own)
+                    .into_iter()
+                    .filter(|&id| model[id].event.is_none())
+                    .map(|id| Value::String((*model[id].head.name).into()));
                 self.new_array(result, names.collect())?
             }
-            (Builtin::ClassGetDefault, [name]) => self.class_default(own, self.property(own, name.text())?),
+            (Builtin::ClassGetDefault, [name]) => self.class_default(own, self.property(own, name.text())?, false),
+            (Builtin::ClassIsFolded, [name]) => Value::Bool(self.is_constant(own, self.property(own, name.text())?)),
             // Layout is the VM's own business.
             (Builtin::ClassInstanceSize, []) => return Err(Stop::GaveUp),
             _ => panic!("{builtin:?} is not evaluated"),

@@ -3,12 +3,14 @@
 //!
 //! It gives up on a program that runs long or grows large, so the generator need not prove that its programs end.
 
+mod classes;
 mod collections;
 mod expressions;
 mod library;
 mod objects;
 mod places;
 mod statements;
+mod tasks;
 mod value;
 mod world;
 
@@ -18,6 +20,7 @@ use bpvm_bytecode::Span;
 use bpvm_compiler::model::{Definition, FunctionId, Model, VariableId, VariableKind};
 use bpvm_compiler::tree::Body;
 use statements::Work;
+use tasks::{Task, Wait};
 use value::{Array, Map, Object, Value};
 use world::World;
 
@@ -35,6 +38,9 @@ pub struct Evaluator<'a> {
     maps: Vec<Map>,
     objects: Vec<Object>,
     frames: Vec<Frame<'a>>,
+    tasks: Vec<Task<'a>>,
+    /// The frames that a wait has left so far, innermost first.
+    unwound: Vec<Frame<'a>>,
     world: World,
     steps: usize,
 }
@@ -42,6 +48,8 @@ pub struct Evaluator<'a> {
 /// Why evaluation ended early.
 pub enum Stop {
     Failed(Failure),
+    /// It goes no further than the `async` or the resumption that it began in.
+    Waits(Wait),
     GaveUp,
 }
 
@@ -55,6 +63,7 @@ pub struct Failure {
 
 pub type Outcome<T = ()> = Result<T, Stop>;
 
+#[derive(Clone)]
 struct Frame<'a> {
     name: String,
     is_method: bool,
@@ -63,12 +72,14 @@ struct Frame<'a> {
     work: Vec<Work<'a>>,
     /// What a failure would point at.
     at: Span,
+    /// The result of its last `await`.
+    awaited: Value,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(model: &'a Model<'a>) -> Self {
-        let (output, globals, arrays, maps, objects, frames, world, steps) = Default::default();
-        Self { output, model, globals, arrays, maps, objects, frames, world, steps }
+        let (output, globals, arrays, maps, objects, frames, tasks, unwound, world, steps) = Default::default();
+        Self { output, model, globals, arrays, maps, objects, frames, tasks, unwound, world, steps }
     }
 
     pub fn initialize_globals(&mut self) -> Outcome {
@@ -99,6 +110,11 @@ impl<'a> Evaluator<'a> {
         self.call(function, Vec::new()).map(drop)
     }
 
+    /// Whether it has given up, even if an earlier error was all that it reported.
+    pub fn is_spent(&self) -> bool {
+        self.steps > STEPS
+    }
+
     /// Runs this very function. A method's receiver is its first argument.
     fn call(&mut self, function: FunctionId, arguments: Vec<Value>) -> Outcome<Value> {
         match self.model[function].body {
@@ -116,12 +132,13 @@ impl<'a> Evaluator<'a> {
 
     /// Gives the result, and the frame as the call left it.
     fn run(&mut self, frame: Frame<'a>) -> Outcome<(Value, Frame<'a>)> {
-        if self.frames.len() == DEPTH {
-            return Err(Stop::GaveUp);
-        }
+        self.descend(self.frames.len())?;
         self.frames.push(frame);
         let result = self.work();
         let frame = self.frames.pop().expect("it was pushed");
+        if let Err(Stop::Waits(_)) = result {
+            self.unwound.push(frame.clone());
+        }
         Ok((result?, frame))
     }
 
@@ -142,7 +159,7 @@ impl<'a> Evaluator<'a> {
 
     fn spend(&mut self, steps: usize) -> Outcome {
         self.steps = self.steps.saturating_add(steps);
-        if self.steps > STEPS { Err(Stop::GaveUp) } else { Ok(()) }
+        if self.is_spent() { Err(Stop::GaveUp) } else { Ok(()) }
     }
 
     /// Pays for going one level into a value.
@@ -155,6 +172,6 @@ impl<'a> Evaluator<'a> {
 impl<'a> Frame<'a> {
     fn new(name: String, is_method: bool, body: Body<'a>, mut locals: Vec<Value>) -> Self {
         locals.resize(body.locals.len(), Value::None);
-        Self { name, is_method, locals, work: vec![Work::Block(body.block)], at: body.end }
+        Self { name, is_method, locals, work: vec![Work::Block(body.block)], at: body.end, awaited: Value::None }
     }
 }

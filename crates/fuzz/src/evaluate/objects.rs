@@ -1,7 +1,7 @@
 //! Objects: creation, properties, methods, and the native methods of the built-in classes.
 
-use bpvm_bytecode::{Name, Type, hooks};
-use bpvm_compiler::model::{ClassId, Definition, FunctionId, VariableId};
+use bpvm_bytecode::{FoldRule, Type, hooks};
+use bpvm_compiler::model::{Definition, FunctionId, Holder, VariableId};
 use bpvm_compiler::tree::{Expr, ExprKind, LocalId};
 
 use super::value::{Life, Object};
@@ -30,25 +30,14 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn class(&self, value: &Value) -> Outcome<ClassId> {
-        if let Value::Class(class) = *value { Ok(class) } else { self.fail("none") }
-    }
-
-    /// A class's properties, its ancestors' first.
-    pub(super) fn properties(&self, class: ClassId) -> Vec<VariableId> {
-        let inherited = self.model[class].parent.map(|parent| self.properties(parent));
-        [inherited.unwrap_or_default(), self.model[class].properties.clone()].concat()
-    }
-
-    pub(super) fn property(&self, class: ClassId, name: &str) -> Outcome<VariableId> {
-        let found = self.properties(class).into_iter().find(|&property| &*self.model[property].head.name == name);
-        found.map_or_else(|| self.fail("has no property"), Ok)
-    }
-
     pub(super) fn method(&self, object: usize, name: &str) -> Outcome<FunctionId> {
         let model = self.model;
-        let chain = std::iter::successors(Some(self.objects[object].class), |&class| model[class].parent);
-        let found = chain.flat_map(|class| &model[class].methods).find(|&&method| &*model[method].head.name == name);
+        let own = |class| {
+            let declared = if let Holder::Class(class) = class { &model[class].methods[..] } else { &[] };
+            declared.iter().chain(&model.settings(class).update_pins)
+        };
+        let mut all = self.chain(self.objects[object].class).into_iter().flat_map(own);
+        let found = all.find(|&&method| &*model[method].head.name == name);
         found.map_or_else(|| self.fail("has no method"), |&method| Ok(method))
     }
 
@@ -56,31 +45,14 @@ impl<'a> Evaluator<'a> {
         self.call(self.method(object, name)?, [&[Value::Object(object)], arguments].concat())
     }
 
-    /// A new copy of a property's default in a class.
-    pub(super) fn class_default(&mut self, class: ClassId, property: VariableId) -> Value {
-        let model = self.model;
-        let mut value = match model[class].parent {
-            Some(parent) if !model[class].properties.contains(&property) => self.class_default(parent, property),
-            _ => self.default_of(property),
-        };
-        for change in model[class].settings.defaults.iter().filter(|change| change.path[0] == model[property].head.name)
-        {
-            let (mut part, mut ty) = (&mut value, model.types.lower(model[property].ty));
-            for name in &change.path[1..] {
-                let (position, field_type) = self.field_named(ty, name);
-                (part, ty) = (part.field_mut(position), field_type);
-            }
-            *part = self.build(ty, &change.value, false);
-        }
-        value
-    }
-
-    pub(super) fn create(&mut self, class: ClassId, arguments: Vec<(VariableId, Value)>) -> Outcome<Value> {
-        let defaults = self.properties(class).into_iter().map(|id| (id, self.class_default(class, id)));
-        let (properties, object) = (defaults.chain(arguments).collect(), self.objects.len());
-        self.objects.push(Object { class, properties, life: Life::Living });
+    pub(super) fn create(&mut self, class: Holder, arguments: Vec<(VariableId, Value)>) -> Outcome<Value> {
+        let mut tree = Vec::new();
+        let object = self.allocate(class, arguments, &mut tree)?;
         self.admit(object);
-        self.call_method(object, hooks::CONSTRUCT, &[])?;
+        for part in tree {
+            self.call_if_living(part, hooks::UPDATE_PINS, &[])?;
+            self.call_if_living(part, hooks::CONSTRUCT, &[])?;
+        }
         Ok(Value::Object(object))
     }
 
@@ -111,6 +83,8 @@ impl<'a> Evaluator<'a> {
         let Some(Definition::Class(owner)) = function.owner else { return Err(Stop::GaveUp) };
         match (&*model[owner].head.name, &*function.head.name, &arguments[1..]) {
             ("Object", "destroy", []) => self.destroy(object)?,
+            ("Task", "cancel", []) => self.cancel(self.running_task(object).into_iter().collect())?,
+            ("Task", "is_running", []) => return Ok(Value::Bool(self.running_task(object).is_some())),
             ("Object", "get_class", []) => return Ok(Value::Class(class)),
             ("Object", "has_property", [name]) => return Ok(Value::Bool(self.property(class, name.text()).is_ok())),
             ("Object", "get_property", [name]) => {
@@ -118,6 +92,11 @@ impl<'a> Evaluator<'a> {
             }
             ("Object", "set_property", [name, value]) => {
                 let property = self.property(class, name.text())?;
+                if model[property].flags.read_only {
+                    return self.fail("read-only");
+                } else if model[property].flags.fold && self.unfolding(class, property) != Some(FoldRule::Dynamic) {
+                    return self.fail("folded");
+                }
                 let value = self.given_by_name(value, model.types.lower(model[property].ty))?;
                 self.write_property(object, property, false, value)?;
             }
@@ -135,11 +114,28 @@ impl<'a> Evaluator<'a> {
                 properties.insert(position, Value::vector(axes.map(|(at, speed)| at + speed * dt.float())));
             }
             // The remaining hooks do nothing, and nothing is parked without a reload.
-            (_, "parked", _) => {}
+            (_, "parked" | hooks::UPDATE_PINS, _) => {}
             _ if function.is_overridable => {}
             _ => return Err(Stop::GaveUp),
         }
         Ok(Value::None)
+    }
+
+    /// Makes an object and its components, and lists each after those inside it.
+    fn allocate(&mut self, class: Holder, given: Vec<(VariableId, Value)>, tree: &mut Vec<usize>) -> Outcome<usize> {
+        let (properties, object) = (self.properties(class), self.objects.len());
+        self.spend(properties.len())?;
+        let defaults =
+            properties.into_iter().map(|id| (id, self.class_default(class, id, self.is_constant(class, id))));
+        let properties = defaults.chain(given).collect();
+        self.objects.push(Object { class, properties, life: Life::Living });
+        for (property, placed) in self.components(class) {
+            let component =
+                self.allocate(placed, vec![(self.property(placed, hooks::OWNER)?, Value::Object(object))], tree)?;
+            self.objects[object].properties.insert(property, Value::Object(component));
+        }
+        tree.push(object);
+        Ok(object)
     }
 
     fn destroy(&mut self, object: usize) -> Outcome {
@@ -147,9 +143,12 @@ impl<'a> Evaluator<'a> {
             return Ok(());
         }
         self.objects[object].life = Life::Doomed;
-        let outcome = self.call_method(object, hooks::ON_DESTROYED, &[]);
+        let mut outcome = self.call_method(object, hooks::ON_DESTROYED, &[]).map(drop);
+        for (property, _) in self.components(self.objects[object].class) {
+            outcome = outcome.and(self.destroy(self.objects[object].properties[&property].object()));
+        }
         self.objects[object].life = Life::Destroyed;
-        outcome.map(drop)
+        outcome.and(self.cancel(self.dependants(object)))
     }
 
     fn call_reflected(&mut self, object: usize, name: &str, given: usize) -> Outcome<Value> {
@@ -174,18 +173,5 @@ impl<'a> Evaluator<'a> {
             _ if self.fits(value, ty) => Ok(value.clone()),
             _ => self.fail("wrong type"),
         }
-    }
-
-    fn field_named(&self, whole: &Type, name: &Name) -> (usize, &'a Type) {
-        let model = self.model;
-        let found = match whole {
-            Type::Struct(symbol) => {
-                (self.fields_of(symbol).iter().map(|&field| &model[field]).enumerate()).find_map(|(position, field)| {
-                    (field.head.name == *name).then(|| (position, model.types.lower(field.ty)))
-                })
-            }
-            _ => "xyz".find(&**name).map(|axis| (axis, &Type::Float)),
-        };
-        found.expect("a path names fields")
     }
 }

@@ -85,7 +85,13 @@ impl<'a> Evaluator<'a> {
             Root::Property { ref object, property, stored } => {
                 self.read_property(self.usable(object)?, property, stored)?
             }
-            Root::Default(ref class, property) => self.class_default(self.class(class)?, property),
+            Root::Default(ref class, property) => {
+                let class = self.class(class)?;
+                match self.components(class).into_iter().find(|&(own, _)| own == property) {
+                    Some((_, placed)) => Value::Class(placed),
+                    None => self.class_default(class, property, false),
+                }
+            }
             Root::Element(array, index) => {
                 let items = &self.arrays[array].items;
                 items[self.index(index, items.len())?].clone()

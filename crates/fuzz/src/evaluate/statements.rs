@@ -2,16 +2,20 @@
 //! between statements and go on later.
 
 use bpvm_bytecode::Span;
-use bpvm_compiler::tree::{Block, Expr, LocalId, Stmt, StmtKind};
+use bpvm_compiler::tree::{Awaited, Block, Expr, ExprKind, LocalId, Stmt, StmtKind};
 
 use super::{Evaluator, Outcome, Value};
 
+#[derive(Clone)]
 pub enum Work<'a> {
+    /// A statement whose `await`, if it has one, has given its result.
+    Statement(&'a Stmt<'a>),
     Block(Block<'a>),
     /// A loop between two turns, and its body.
     Loop(Turns<'a>, Block<'a>),
 }
 
+#[derive(Clone)]
 pub enum Turns<'a> {
     While(&'a Expr<'a>),
     Range { counter: LocalId, rest: std::ops::Range<i128> },
@@ -27,7 +31,12 @@ impl<'a> Evaluator<'a> {
             match work {
                 Work::Block([]) => {}
                 Work::Block([statement, rest @ ..]) => {
-                    self.frame().work.push(Work::Block(rest));
+                    self.frame().work.extend([Work::Block(rest), Work::Statement(statement)]);
+                    if let Some((awaited, span)) = await_in(statement) {
+                        self.frame().awaited = self.wait(awaited, span)?;
+                    }
+                }
+                Work::Statement(statement) => {
                     if let Some(result) = self.statement(statement)? {
                         return Ok(result);
                     }
@@ -134,4 +143,19 @@ impl<'a> Evaluator<'a> {
             }
         })
     }
+}
+
+/// An `await` is the whole value of its statement, but for conversions.
+fn await_in<'a>(statement: &Stmt<'a>) -> Option<(Awaited<'a>, Span)> {
+    let (StmtKind::Let(_, mut value)
+    | StmtKind::Expr(mut value)
+    | StmtKind::Return(Some(mut value))
+    | StmtKind::Assign { mut value, .. }) = statement.kind
+    else {
+        return None;
+    };
+    while let ExprKind::Unary(_, inner) | ExprKind::Upcast(inner) | ExprKind::ToAny(inner) = value.kind {
+        value = inner;
+    }
+    if let ExprKind::Await(awaited) = value.kind { Some((awaited, value.span)) } else { None }
 }

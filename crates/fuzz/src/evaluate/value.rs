@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use bpvm_bytecode::{Constant, FormatSpec, Name, Notation, Quoted, Symbol, Type};
-use bpvm_compiler::model::{ClassId, Definition, FunctionId, VariableId};
+use bpvm_compiler::model::{ClassId, Definition, FunctionId, Holder, VariableId};
 
 use super::{Evaluator, Outcome};
 
@@ -22,7 +22,7 @@ pub enum Value {
     Array(usize),
     Map(usize),
     Object(usize),
-    Class(ClassId),
+    Class(Holder),
     /// A function, or a method as its object's class has it and that object.
     Function(FunctionId, Option<usize>),
 }
@@ -43,7 +43,7 @@ pub struct Map {
 }
 
 pub struct Object {
-    pub class: ClassId,
+    pub class: Holder,
     pub properties: HashMap<VariableId, Value>,
     pub life: Life,
 }
@@ -108,7 +108,7 @@ impl<'a> Evaluator<'a> {
             (Constant::Variant { enumeration, name, index }, _) => {
                 Value::Variant(enumeration.clone(), name.clone(), *index)
             }
-            (Constant::Class(symbol), _) => Value::Class(self.class_named(symbol)),
+            (Constant::Class(symbol), _) => Value::Class(Holder::Class(self.class_named(symbol))),
             (Constant::Any(held), _) => self.build(&held.0, &held.1, is_read_only),
             (Constant::Struct(value), _) => {
                 let types = self.fields_of(&value.symbol).iter().map(|&field| model.types.lower(model[field].ty));
@@ -170,12 +170,11 @@ impl<'a> Evaluator<'a> {
             (Value::Struct(own, _), _) => own == ty,
             (&Value::Array(array), _) => self.arrays[array].ty == *ty,
             (&Value::Map(map), _) => self.maps[map].ty == *ty,
-            (&Value::Class(class), Type::Class(ancestor)) => model.descends(class, self.class_named(ancestor)),
-            (&Value::Object(object), Type::Object(ancestor)) => {
-                model.descends(self.objects[object].class, self.class_named(ancestor))
-            }
+            (&Value::Class(class), Type::Class(ancestor)) => self.descends(class, ancestor),
+            (&Value::Object(object), Type::Object(ancestor)) => self.descends(self.objects[object].class, ancestor),
             (&Value::Object(object), Type::Interface(name)) => {
-                matches!(model.names[&**name], Definition::Interface(id) if model.implements(self.objects[object].class, id))
+                let class = model.class_of(self.objects[object].class);
+                matches!(model.names[&**name], Definition::Interface(id) if model.implements(class, id))
             }
             (&Value::Function(function, _), Type::Function(signature)) => {
                 model[function].parameters.iter().map(|param| model.types.lower(param.ty)).eq(&signature.params)
@@ -259,8 +258,8 @@ impl<'a> Evaluator<'a> {
             }
             Value::String(ref text) => self.spend(text.len() / 8).map(|()| Quoted(text).to_string())?,
             Value::Variant(ref enumeration, ref name, _) => format!("{enumeration}.{name}"),
-            Value::Class(class) => model[class].head.name.to_string(),
-            Value::Object(object) => format!("{}#{}", model[self.objects[object].class].head.name, object + 1),
+            Value::Class(class) => model.holder_head(class).name.to_string(),
+            Value::Object(object) => format!("{}#{}", model.holder_head(self.objects[object].class).name, object + 1),
             Value::Function(function, None) => model[function].head.name.to_string(),
             Value::Function(function, Some(object)) => {
                 format!("{}.{}", self.show(&Value::Object(object), None, depth)?, model[function].head.name)

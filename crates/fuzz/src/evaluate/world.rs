@@ -1,9 +1,9 @@
 //! Actors, frames and random numbers.
 
 use bpvm_bytecode::{Symbol, hooks};
-use bpvm_compiler::model::ClassId;
+use bpvm_compiler::model::Holder;
 
-use super::{Evaluator, Failure, Outcome, Stop, Value};
+use super::{Evaluator, Failure, Outcome, Stop, Value, Wait};
 
 #[derive(Default)]
 pub struct World {
@@ -11,6 +11,7 @@ pub struct World {
     pub frame: i64,
     pub random: u64,
     pub has_quit: bool,
+    pub waits_begun: usize,
     is_in_frame: bool,
     /// Each with whether it has begun to play.
     actors: Vec<(usize, bool)>,
@@ -28,21 +29,25 @@ impl Evaluator<'_> {
         self.world.time += dt;
         self.world.frame += 1;
         self.world.is_in_frame = true;
-        let outcomes: Vec<_> = (0..self.world.actors.len()).map(|position| self.tick(position, dt)).collect();
+        let (waiting, now) = (self.world.waits_begun, self.world.time + 1e-9);
+        let mut errors: Vec<_> =
+            (0..self.world.actors.len()).filter_map(|position| self.tick(position, dt).err()).collect();
+        self.resume_all(|wait| matches!(wait, Wait::Until(time) if time <= now), waiting, &Value::None, &mut errors);
         self.world.is_in_frame = false;
         let failure = |stop| if let Stop::Failed(failure) = stop { Ok(failure) } else { Err(stop) };
-        outcomes.into_iter().filter_map(Result::err).map(failure).collect()
+        errors.into_iter().map(failure).collect()
     }
 
     pub(super) fn admit(&mut self, object: usize) {
-        if self.model.descends(self.objects[object].class, self.class_named(&Symbol::native("Actor"))) {
+        if self.descends(self.objects[object].class, &Symbol::native("Actor")) {
             self.world.actors.push((object, false));
         }
     }
 
-    pub(super) fn actors(&self, class: ClassId) -> Vec<Value> {
+    pub(super) fn actors(&self, class: Option<Holder>) -> Vec<Value> {
         let all = self.world.actors.iter().map(|&(actor, _)| actor);
-        let of_class = all.filter(|&actor| self.model.descends(self.objects[actor].class, class));
+        let of_class =
+            all.filter(|&actor| class.is_none_or(|class| self.chain(self.objects[actor].class).contains(&class)));
         of_class.map(Value::Object).filter(|actor| !self.is_none(actor)).collect()
     }
 
@@ -52,10 +57,11 @@ impl Evaluator<'_> {
         if !has_begun {
             self.call_if_living(actor, hooks::BEGIN_PLAY, &[])?;
         }
+        self.call_if_living(actor, hooks::UPDATE_PINS, &[])?;
         self.call_if_living(actor, hooks::TICK, &[Value::Float(dt)])
     }
 
-    fn call_if_living(&mut self, object: usize, hook: &str, arguments: &[Value]) -> Outcome {
+    pub(super) fn call_if_living(&mut self, object: usize, hook: &str, arguments: &[Value]) -> Outcome {
         if !self.is_none(&Value::Object(object)) {
             self.call_method(object, hook, arguments)?;
         }

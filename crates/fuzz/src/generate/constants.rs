@@ -32,7 +32,7 @@ impl Generator {
                 let held = self.type_where(|ty| matches!(ty, Type::Int | Type::Float | Type::String | Type::Enum(_)));
                 self.constant(&held.unwrap_or(Type::Vec2))
             }
-            Type::Any | Type::Object(_) | Type::Interface(_) | Type::Function(..) => "none".into(),
+            Type::Any | Type::Task | Type::Object(_) | Type::Interface(_) | Type::Function(..) => "none".into(),
         }
     }
 

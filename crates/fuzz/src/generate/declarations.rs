@@ -1,13 +1,16 @@
 //! Writes out the declarations of an outline, with their bodies.
 
-use super::outline::{Function, Variable};
+use super::outline::{Event, Function, Role, Variable};
 use super::types::{ACTOR, NATIVE_CLASSES};
 use super::{CASES, Generator, Scope, Type, list};
+
+/// Something to start where there is nothing else.
+const IDLE: &str = "async fn idle() { await delay(0.75); }\n";
 
 impl Generator {
     pub(super) fn declarations(&self) -> String {
         let outline = &self.outline;
-        let mut items = vec!["var budget = 0;\n".to_owned(), self.refill(), self.dump()];
+        let mut items = vec!["var budget = 0;\n".to_owned(), self.refill(), self.dump(), IDLE.into()];
         items.extend(outline.enums.iter().enumerate().map(|(id, &variants)| {
             format!("enum {} {{ {} }}\n", Type::Enum(id), list((0..variants).map(|variant| format!("V{variant}"))))
         }));
@@ -32,7 +35,7 @@ impl Generator {
     }
 
     pub(super) fn scope(&self, receiver: Option<&Type>, rank: usize) -> Scope {
-        let own = receiver.map(|ty| Variable { name: "self".into(), ty: ty.clone(), is_mutable: false });
+        let own = receiver.map(|ty| Variable::new("self", ty.clone(), false));
         let variables = receiver.iter().flat_map(|ty| self.outline.members(ty)).chain(own).collect();
         Scope { variables, receiver: receiver.cloned(), rank, depth: self.style.depth, ..Scope::default() }
     }
@@ -65,6 +68,7 @@ impl Generator {
             Type::Array(element) if element.is_nullable() => {
                 Some(format!("{name} = [{}; 3];\n", self.global(element)?))
             }
+            Type::Task => Some(format!("if {name} == none {{ {name} = async idle(); }}\n")),
             Type::Array(_) => Some(format!("if {name}.len() < 2 {{ {name} = make_{name}(); }}\n")),
             Type::Map(key, value) => {
                 Some(format!("{name} = {name}.copy(); {name}[{}] = {};\n", self.usual_key(key), self.global(value)?))
@@ -72,7 +76,8 @@ impl Generator {
             _ => None,
         };
         let link = |global: &Variable| {
-            let members = self.outline.members(&global.ty).into_iter().filter(|member| member.ty.is_nullable());
+            let members =
+                self.outline.members(&global.ty).into_iter().filter(|it| it.is_mutable && it.ty.is_nullable());
             let link =
                 |member: Variable| Some(format!("{}.{} = {};\n", global.name, member.name, self.global(&member.ty)?));
             members.filter_map(link).collect::<String>()
@@ -112,20 +117,15 @@ impl Generator {
         let (random, outline, ty) = (&self.random, &self.outline, &Type::Object(class));
         let parent = &Type::Object(outline.classes[class].parent.expect("only `Object` has no parent"));
         let mut text: String = outline.classes[class].properties.iter().map(|it| self.property(ty, it)).collect();
-        for inherited in outline.members(parent).into_iter().filter(|_| random.percent(25)) {
-            let inline = (!inherited.ty.is_object()).then(|| random.pick(outline.members(&inherited.ty))).flatten();
-            text += &match inline.filter(|_| random.percent(60)) {
-                Some(field) => format!("default {}.{} = {};\n", inherited.name, field.name, self.constant(&field.ty)),
-                None => format!("default {} = {};\n", inherited.name, self.constant(&inherited.ty)),
-            };
-        }
+        text += &self.changes_to_inherited(class, parent);
+        text.extend(outline.events.iter().filter(|event| event.owner == *ty).map(Event::declaration));
         for (rank, method) in outline.functions.iter().enumerate() {
             let has = |class| method.owner.as_ref().is_some_and(|owner| outline.is_a(class, owner));
             if has(ty) && (!has(parent) || random.percent(50)) {
                 text += &self.function(rank, method, Some(ty), has(parent));
             }
         }
-        let dt = [Variable { name: "dt".into(), ty: Type::Float, is_mutable: false }];
+        let dt = [Variable::new("dt", Type::Float, false)];
         let hooks = [("construct", &[][..]), ("on_destroyed", &[]), ("begin_play", &[]), ("tick", &dt)];
         let count = if outline.is_a(ty, &Type::Object(ACTOR)) { hooks.len() } else { 2 };
         for (hook, params) in hooks[..count].iter().filter(|_| random.percent(40)) {
@@ -142,6 +142,12 @@ impl Generator {
 
     fn property(&self, class: &Type, property: &Variable) -> String {
         let (Variable { name, ty, .. }, mut attributes, mut methods) = (property, String::new(), String::new());
+        match property.role {
+            Role::Plain => {}
+            Role::Folded => return format!("@fold {}", self.member(property)),
+            Role::Pin => return format!("@fold @pin {}", self.member(property)),
+            Role::Component => return format!("component {name}: {ty} {{\n{}}}\n", self.settings(class, "", ty)),
+        }
         if self.random.percent(10) {
             // How often a path into a struct calls the getter is not specified.
             let is_whole = matches!(ty, Type::Struct(_)) || ty.is_vector();
@@ -175,18 +181,35 @@ impl Generator {
             format!("{name}: {ty}{}", default.unwrap_or_default())
         });
         let result = function.result.as_ref().map(|ty| format!(" -> {ty}")).unwrap_or_default();
-        format!("{}fn {}({}){result}", if function.is_mut { "mut " } else { "" }, function.name, list(params))
+        format!(
+            "{}fn {}({}){result}",
+            if function.is_mut {
+                "mut "
+            } else if function.is_async {
+                "async "
+            } else {
+                ""
+            },
+            function.name,
+            list(params)
+        )
     }
 
     fn function(&self, rank: usize, function: &Function, receiver: Option<&Type>, overrides: bool) -> String {
-        let mut scope = Scope { result: function.result.clone(), ..self.scope(receiver, rank) };
+        let mut scope =
+            Scope { result: function.result.clone(), is_async: function.is_async, ..self.scope(receiver, rank) };
         if matches!(receiver, Some(Type::Struct(_))) {
             scope.variables.iter_mut().for_each(|member| member.is_mutable = function.is_mut);
         }
         scope.variables.extend_from_slice(&function.params);
         let mut body = String::new();
         if overrides && self.random.percent(50) {
-            let call = format!("super.{}({})", function.name, list(function.params.iter().map(|it| it.name.clone())));
+            let call = format!(
+                "{}super.{}({})",
+                if function.is_async { "await " } else { "" },
+                function.name,
+                list(function.params.iter().map(|it| it.name.clone()))
+            );
             let result = function.result.clone().map(|ty| self.outline.variable("v", ty, false));
             body += &result.as_ref().map_or(format!("{call};\n"), |result| format!("let {} = {call};\n", result.name));
             scope.variables.extend(result);
@@ -194,7 +217,8 @@ impl Generator {
         // Most are small enough to be inlined.
         let size = self.random.pick([0, 1, 1, 2, 2, 3, 6]).unwrap_or_default();
         scope.depth = scope.depth.min(self.random.within(1..=3));
-        body += &self.statements(&mut scope, size);
+        body += &self.statements(&mut scope, size + if function.is_async { 3 } else { 0 });
+        body += &self.report(&scope, if function.is_async { 40 } else { 0 });
         if self.random.percent(12) {
             body += &self.within_budget(scope.clone());
         }

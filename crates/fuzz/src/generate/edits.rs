@@ -1,6 +1,6 @@
 //! Edits to an outline. Code is then written anew for the outline, so every version compiles.
 
-use super::outline::Variable;
+use super::outline::{Role, Variable};
 use super::types::NATIVE_CLASSES;
 use super::{Generator, Type};
 use crate::mutate::tokens;
@@ -68,6 +68,9 @@ impl Generator {
                     (variables[other].name.clone(), variables[at].name.clone());
             }
             0 => _ = variables.remove(at),
+            2 if prefix == "p" => {
+                variables[at].role = random.pick([Role::Plain, Role::Folded, Role::Pin]).unwrap_or(Role::Plain)
+            }
             1 => random.shuffle(&mut variables[kept..]),
             _ => variables[at].ty = ty,
         }

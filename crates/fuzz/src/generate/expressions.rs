@@ -35,9 +35,10 @@ impl Generator {
     }
 
     /// A call of a function that suits, if the scope may make one.
-    pub(super) fn call(&self, scope: &Scope, suits: impl Fn(&Function) -> bool) -> Option<String> {
-        let function =
-            self.random.pick(self.outline.functions[..scope.rank].iter().filter(|function| suits(function)))?;
+    pub(super) fn call(&self, scope: &Scope, is_async: bool, suits: impl Fn(&Function) -> bool) -> Option<String> {
+        let function = self
+            .random
+            .pick(self.outline.functions[..scope.rank].iter().filter(|it| it.is_async == is_async && suits(it)))?;
         let callee = self.callee(scope, function)?;
         Some(format!("{callee}({})", self.arguments(scope, &function.params, function.required)))
     }
@@ -55,7 +56,8 @@ impl Generator {
     }
 
     pub(super) fn function_value(&self, scope: &Scope, ty: &Type) -> Option<String> {
-        let suits = |it: &&Function| it.value_type() == *ty && !matches!(it.owner, Some(Type::Struct(_)));
+        let suits =
+            |it: &&Function| it.value_type() == *ty && !it.is_async && !matches!(it.owner, Some(Type::Struct(_)));
         self.callee(scope, self.random.pick(self.outline.functions[..scope.rank].iter().filter(suits))?)
     }
 
@@ -79,7 +81,7 @@ impl Generator {
         one_of! { random;
             16 => self.operation(scope, ty)?,
             6 => self.build(scope, ty)?,
-            8 => self.call(scope, |function| function.result.as_ref() == Some(ty))?,
+            8 => self.call(scope, false, |function| function.result.as_ref() == Some(ty))?,
             2 => self.call_value(scope, Some(ty))?,
             2 => format!("({} ? {} : {})", exact(&Type::Bool), exact(ty), exact(ty)),
             1 => {
@@ -104,7 +106,7 @@ impl Generator {
                 format!("({}.get_property(\"{name}\") as {ty})", self.object(scope, &owner))
             },
             when(reflects, 2) => {
-                let is_method = |it: &&Function| it.owner.as_ref().is_some_and(Type::is_object);
+                let is_method = |it: &&Function| !it.is_async && it.owner.as_ref().is_some_and(Type::is_object);
                 let methods = outline.functions[..scope.rank].iter().filter(is_method);
                 let method = random.pick(methods.filter(|method| method.result.as_ref() == Some(ty)))?;
                 let given = &method.params[..random.within(method.required..=method.params.len())];
@@ -142,6 +144,9 @@ impl Generator {
             &Type::Class(class) => Some(format!("({} as {ty})", self.descendant(&Type::Object(class)))),
             Type::Any => Some(format!("({} as any)", exact(&self.some_type()))),
             Type::Function(..) => self.function_value(scope, ty),
+            Type::Task => {
+                Some(format!("(async {})", self.call(scope, true, |_| true).unwrap_or_else(|| "idle()".into())))
+            }
             _ => self.literal(scope, ty),
         }
     }
@@ -160,7 +165,7 @@ impl Generator {
     }
 
     /// Some by position, then some by name in any order.
-    fn arguments(&self, scope: &Scope, params: &[Variable], required: usize) -> String {
+    pub(super) fn arguments(&self, scope: &Scope, params: &[Variable], required: usize) -> String {
         let in_order = if self.random.percent(70) { params.len() } else { self.random.within(0..=params.len()) };
         let is_given = |&(position, _): &(usize, _)| position < required || self.random.percent(60);
         let mut named: Vec<_> = params.iter().enumerate().skip(in_order).filter(is_given).collect();
@@ -172,7 +177,7 @@ impl Generator {
     fn new_arguments(&self, scope: &Scope, class: &Type) -> String {
         let scope = &Scope { depth: scope.depth.saturating_sub(1), ..scope.clone() };
         // Only an argument keeps a reference from starting as `none`.
-        let is_given = |it: &Variable| self.random.percent(if it.ty.is_nullable() { 75 } else { 20 });
+        let is_given = |it: &Variable| it.is_mutable && self.random.percent(if it.ty.is_nullable() { 75 } else { 20 });
         let mut given: Vec<_> = self.outline.members(class).into_iter().filter(is_given).collect();
         self.random.shuffle(&mut given);
         list(given.iter().map(|property| format!("{}: {}", property.name, self.value(scope, &property.ty))))

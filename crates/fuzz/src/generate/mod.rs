@@ -4,6 +4,7 @@
 //! features it has at all and how often it courts an error: a feature that every program used would crowd out the long
 //! plain stretches in which an optimiser does most. The host calls each `case` function in turn on one VM.
 
+mod components;
 mod constants;
 mod declarations;
 mod edits;
@@ -12,6 +13,7 @@ mod operators;
 mod outline;
 mod places;
 mod statements;
+mod tasks;
 mod types;
 
 use outline::{Outline, Variable};
@@ -32,6 +34,7 @@ pub fn versions(seed: u64, count: usize) -> Vec<String> {
     let mut generator = Generator::new(seed);
     let version = |number: usize| {
         (0..number.min(3)).for_each(|_| generator.edit());
+        generator.settle_classes();
         // With the seed that it had before, code stays the same up to the first thing that was edited.
         let editing = std::mem::replace(&mut generator.random, Random::new(seed));
         let source = generator.declarations();
@@ -55,6 +58,10 @@ struct Style {
     destroys: bool,
     reflects: bool,
     has_world: bool,
+    /// It has components and folded properties.
+    folds: bool,
+    /// It has tasks and events.
+    waits: bool,
     /// How deep its expressions nest.
     depth: usize,
 }
@@ -70,6 +77,7 @@ struct Scope {
     rank: usize,
     result: Option<Type>,
     is_in_loop: bool,
+    is_async: bool,
     /// How many more levels expressions may nest.
     depth: usize,
 }
@@ -83,6 +91,8 @@ impl Generator {
             destroys: random.percent(50),
             reflects: random.percent(35),
             has_world: random.percent(40),
+            folds: random.percent(40),
+            waits: random.percent(40),
             depth: random.within(1..=3),
         };
         let mut generator = Self { random, style, outline: Outline::default() };

@@ -44,6 +44,7 @@ impl Generator {
             4 => compared(&self.some_type(), "== !="),
             4 => format!("({} {} {})", flag(), random.word("&& ||"), flag()),
             3 => format!("(!{})", flag()),
+            when(self.style.waits, 1) => format!("{}.is_running()", exact(&Type::Task)),
             2 => format!("({} {} none)", exact(&self.type_where(Type::is_nullable)?), random.word("== !=")),
             when(rich, 1) => format!("({} is {})", exact(&Type::Any), self.type_where(|ty| *ty != Type::Any)?),
             1 => format!("({} is {})", exact(&Type::Object(OBJECT)), self.type_where(Type::is_object)?),

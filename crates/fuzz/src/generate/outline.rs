@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::types::{ACTOR, NATIVE_CLASSES, OBJECT};
+use super::types::{ACTOR, COMPONENT, NATIVE_CLASSES, OBJECT};
 use super::{Generator, Type, when};
 use crate::random::one_of;
 
@@ -17,6 +17,7 @@ pub struct Outline {
     /// The class that names each interface.
     pub interfaces: Vec<usize>,
     pub functions: Vec<Function>,
+    pub events: Vec<Event>,
     pub globals: Vec<Variable>,
     pub constants: Vec<Variable>,
     names: Cell<usize>,
@@ -26,6 +27,8 @@ pub struct Outline {
 pub struct Class {
     pub parent: Option<usize>,
     pub properties: Vec<Variable>,
+    /// The inherited properties that it makes `dynamic`, and the components that it overrides.
+    pub redeclared: Vec<Variable>,
 }
 
 #[derive(Clone)]
@@ -33,6 +36,15 @@ pub struct Variable {
     pub name: String,
     pub ty: Type,
     pub is_mutable: bool,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Plain,
+    Folded,
+    Pin,
+    Component,
 }
 
 pub struct Function {
@@ -44,6 +56,13 @@ pub struct Function {
     pub required: usize,
     pub result: Option<Type>,
     pub is_mut: bool,
+    pub is_async: bool,
+}
+
+pub struct Event {
+    pub name: String,
+    pub owner: Type,
+    pub params: Vec<Variable>,
 }
 
 impl Outline {
@@ -53,7 +72,7 @@ impl Outline {
     }
 
     pub fn variable(&self, prefix: &str, ty: Type, is_mutable: bool) -> Variable {
-        Variable { name: self.name(prefix), ty, is_mutable }
+        Variable::new(self.name(prefix), ty, is_mutable)
     }
 
     /// A class, then its ancestors.
@@ -77,12 +96,14 @@ impl Outline {
     pub fn members(&self, ty: &Type) -> Vec<Variable> {
         match *ty {
             Type::Struct(id) => self.structs[id].clone(),
-            Type::Object(class) => self.chain(class).flat_map(|class| self.classes[class].properties.clone()).collect(),
-            _ => ty
-                .axes()
-                .iter()
-                .map(|&axis| Variable { name: axis.into(), ty: Type::Float, is_mutable: true })
-                .collect(),
+            Type::Object(class) => {
+                let Class { parent, properties, redeclared } = &self.classes[class];
+                let inherited = parent.iter().flat_map(|&parent| self.members(&Type::Object(parent)));
+                let current =
+                    |old: Variable| redeclared.iter().find(|new| new.name == old.name).cloned().unwrap_or(old);
+                inherited.map(current).chain(properties.clone()).collect()
+            }
+            _ => ty.axes().iter().map(|&axis| Variable::new(axis, Type::Float, true)).collect(),
         }
     }
 
@@ -104,6 +125,12 @@ impl Outline {
     }
 }
 
+impl Variable {
+    pub fn new(name: impl Into<String>, ty: Type, is_mutable: bool) -> Self {
+        Self { name: name.into(), ty, is_mutable, role: Role::Plain }
+    }
+}
+
 impl Function {
     pub fn value_type(&self) -> Type {
         Type::Function(self.params.iter().map(|param| param.ty.clone()).collect(), self.result.clone().map(Box::new))
@@ -118,6 +145,7 @@ impl Generator {
             self.outline.add_type(Type::Enum(id));
         }
         self.plan_hierarchy();
+        self.outline.types.extend(self.style.waits.then_some(Type::Task));
         for id in 0..self.random.within(1..=4) {
             self.add_container();
             let (count, has_flags) = (self.random.pick([0, 1, 1, 2, 2, 3, 4, 5, 9]), self.random.percent(50));
@@ -129,9 +157,11 @@ impl Generator {
         (0..3).for_each(|_| self.add_container());
         (0..self.random.within(4..=12)).for_each(|_| self.plan_function());
         for class in NATIVE_CLASSES.len()..self.outline.classes.len() {
-            let property = |_| self.outline.variable("p", self.some_type(), true);
+            let property = |_| self.plan_property(class);
             self.outline.classes[class].properties = (0..self.random.within(0..=5)).map(property).collect();
         }
+        self.settle_classes();
+        self.plan_events();
         let Outline { types, .. } = &self.outline;
         let globals = types.iter().map(|ty| self.outline.variable("g", ty.clone(), true)).collect();
         self.outline.constants = (0..3).map(|_| self.outline.variable("K", self.some_type(), false)).collect();
@@ -155,14 +185,19 @@ impl Generator {
     }
 
     fn plan_hierarchy(&mut self) {
-        let native = |name: &str, ty| Variable { name: name.into(), ty, is_mutable: true };
+        let native = |parent, properties: &[(&str, Type)]| Class {
+            parent: Some(parent),
+            properties: properties
+                .iter()
+                .map(|(name, ty)| Variable::new(*name, ty.clone(), *name != "owner"))
+                .collect(),
+            redeclared: Vec::new(),
+        };
         self.outline.classes = vec![
             Class::default(),
-            Class {
-                parent: Some(OBJECT),
-                properties: vec![native("name", Type::String), native("position", Type::Vec3)],
-            },
-            Class { parent: Some(ACTOR), properties: vec![native("velocity", Type::Vec3)] },
+            native(OBJECT, &[("name", Type::String), ("position", Type::Vec3)]),
+            native(ACTOR, &[("velocity", Type::Vec3)]),
+            native(OBJECT, &[("owner", Type::Object(OBJECT))]),
         ];
         self.outline.add_type(Type::Object(OBJECT));
         self.outline.add_type(Type::Class(OBJECT));
@@ -170,6 +205,7 @@ impl Generator {
         for id in first..first + self.random.within(1..=5) {
             let parent = one_of! { self.random;
                 2 => OBJECT,
+                when(self.style.folds, if id == first { 20 } else { 2 }) => COMPONENT,
                 when(self.style.has_world, 3) => self.random.within(ACTOR..=ACTOR + 1),
                 4 => self.random.pick(first..id)?,
             };
@@ -212,8 +248,9 @@ impl Generator {
         }
         let required = if self.random.percent(30) { self.random.within(0..=params.len()) } else { params.len() };
         let is_mut = of_struct && self.random.percent(65);
-        let function = Function { name: self.outline.name("m"), owner, params, required, result, is_mut };
-        if !of_struct && self.random.percent(25) {
+        let is_async = self.style.waits && !of_struct && self.random.percent(50);
+        let function = Function { is_async, name: self.outline.name("m"), owner, params, required, result, is_mut };
+        if !of_struct && !is_async && self.random.percent(25) {
             self.outline.add_type(function.value_type());
         }
         self.outline.functions.push(function);

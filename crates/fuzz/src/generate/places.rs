@@ -22,7 +22,7 @@ impl Generator {
         let member = |suits: fn(&Type) -> bool| {
             let owners = self.outline.types.iter().filter(|owner| suits(owner));
             let members = owners.flat_map(|owner| self.outline.members(owner).into_iter().map(move |it| (owner, it)));
-            random.pick(members.filter(|(_, member)| member.ty == *ty))
+            random.pick(members.filter(|(_, member)| member.ty == *ty && (is_read || member.is_mutable)))
         };
         one_of! { random;
             12 => named(&scope.variables)?,

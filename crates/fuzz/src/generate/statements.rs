@@ -6,7 +6,7 @@ use super::{Generator, Scope, Type, when};
 use crate::random::one_of;
 
 /// A statement, and the local that it declares.
-type Statement = (String, Option<Variable>);
+pub type Statement = (String, Option<Variable>);
 
 impl Generator {
     /// Up to `size` statements, with smaller blocks inside. The scope gains their locals.
@@ -45,6 +45,7 @@ impl Generator {
         let may_leave = scope.is_in_loop || scope.rank < self.outline.functions.len();
         one_of! { self.random;
             8 => self.declaration(scope),
+            when(scope.is_async, 16) => self.wait(scope)?,
             12 => (self.assignment(scope)? + ";", None),
             8 => (self.effect(scope)? + ";", None),
             when(size > 0, 5) => (self.branches(scope, size)?, None),
@@ -99,7 +100,8 @@ impl Generator {
         let scope = &scope.deeper().unwrap_or_else(|| scope.clone());
         one_of! { random;
             8 => format!("print({})", exact(&self.some_type())),
-            12 => self.call(scope, |_| true)?,
+            12 => self.call(scope, false, |_| true)?,
+            when(style.waits, 16) => self.signal(scope)?,
             1 => self.call_value(scope, None)?,
             if style.is_numeric { 3 } else { 8 } => self.container_change(scope)?,
             when(style.destroys, 2) => format!("{}.destroy()", self.some_object(scope)),
@@ -115,7 +117,7 @@ impl Generator {
                 let name = random.pick(self.outline.members(&class))?.name;
                 format!("print(\"{{{class}.properties()}} {{{class}.get_default(\"{name}\")}}\")")
             },
-            when(style.has_world && (scope.receiver.is_none() || self.is_reckless()), 2) => "step(0.25)".into(),
+            when((style.has_world || style.waits) && (scope.receiver.is_none() || self.is_reckless()), 2) => "step(0.25)".into(),
             when(style.has_world, 1) => format!("seed_random({})", exact(&Type::Int)),
             when(self.is_reckless(), 12) => one_of! { random;
                 2 => format!("assert({})", exact(&Type::Bool)),
@@ -204,7 +206,7 @@ impl Generator {
                 _ => return None,
             },
             3 => {
-                let counter = Variable { name: count.clone(), ty: Type::Int, is_mutable: false };
+                let counter = Variable::new(count.clone(), Type::Int, false);
                 let (condition, step) = match random.within(0..3) {
                     0 => ("true".into(), format!("{count} += 1; if {count} > 3 {{ break; }}")),
                     1 => (format!("{count} < 3"), format!("{count} += 1;")),

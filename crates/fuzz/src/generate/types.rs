@@ -13,6 +13,7 @@ pub enum Type {
     Vec2,
     Vec3,
     Any,
+    Task,
     Enum(usize),
     Struct(usize),
     Object(usize),
@@ -24,9 +25,10 @@ pub enum Type {
 }
 
 /// The first classes of every outline.
-pub const NATIVE_CLASSES: [&str; 3] = ["Object", "Actor", "Pawn"];
+pub const NATIVE_CLASSES: [&str; 4] = ["Object", "Actor", "Pawn", "Component"];
 pub const OBJECT: usize = 0;
 pub const ACTOR: usize = 1;
+pub const COMPONENT: usize = 3;
 
 impl Type {
     pub fn array(&self) -> Self {
@@ -38,7 +40,7 @@ impl Type {
     }
 
     pub fn is_nullable(&self) -> bool {
-        self.is_object() || matches!(self, Self::Any | Self::Class(_) | Self::Function(..))
+        self.is_object() || matches!(self, Self::Any | Self::Task | Self::Class(_) | Self::Function(..))
     }
 
     pub fn is_vector(&self) -> bool {
@@ -64,6 +66,7 @@ impl fmt::Display for Type {
             Self::Vec2 => f.write_str("Vec2"),
             Self::Vec3 => f.write_str("Vec3"),
             Self::Any => f.write_str("any"),
+            Self::Task => f.write_str("Task"),
             Self::Enum(id) => write!(f, "E{id}"),
             Self::Struct(id) => write!(f, "S{id}"),
             Self::Object(id) if *id < NATIVE_CLASSES.len() => f.write_str(NATIVE_CLASSES[*id]),

@@ -97,9 +97,10 @@ fn compile_and_evaluate(source: &str) -> Result<(Arc<Program>, Vec<Record>), Fin
             Action::Step => evaluator.step(FRAME_SECONDS),
         };
         let failures = match outcome {
+            _ if evaluator.is_spent() => return None,
             Ok(failures) => failures,
             Err(Stop::Failed(failure)) => vec![failure],
-            Err(Stop::GaveUp) => return None,
+            Err(Stop::GaveUp | Stop::Waits(_)) => return None,
         };
         let errors = failures.into_iter().map(|failure| Fault::expected(failure, &sources)).collect();
         Some(Record { output: std::mem::take(&mut evaluator.output), errors })

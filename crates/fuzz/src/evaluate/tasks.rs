@@ -1,0 +1,205 @@
+//! Tasks and events. A wait leaves the evaluator as an error would, and gathers the frames that it passes. There are
+//! no queues: the next task to resume is found by looking at them all.
+
+use bpvm_bytecode::Span;
+use bpvm_compiler::model::{ClassId, Holder, VariableId};
+use bpvm_compiler::tree::{Awaited, EventAction, Expr, ExprKind};
+
+use super::{Evaluator, Frame, Outcome, Stop, Value};
+
+pub struct Task<'a> {
+    handle: usize,
+    /// Its waiting calls, outermost first. One that has been resumed is not among them.
+    calls: Vec<Frame<'a>>,
+    state: State,
+    /// How many waits began before its last one.
+    since: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    Until(f64),
+    Event(usize, VariableId),
+    Task(usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running,
+    Waiting(Wait),
+    Ended,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Gives the result of an `await` that need not wait.
+    pub(super) fn wait(&mut self, awaited: Awaited<'a>, span: Span) -> Outcome<Value> {
+        let wait = match awaited {
+            Awaited::Call(call) => return self.call_async(call, span),
+            Awaited::Delay(seconds) => match self.eval(seconds)?.float() {
+                seconds if seconds.is_finite() => Wait::Until(self.world.time + seconds.max(0.0)),
+                _ => return self.at(span).fail("must be finite"),
+            },
+            Awaited::Event(object, event) => match self.eval(object)? {
+                Value::Object(object) => Wait::Event(object, event),
+                _ => return self.at(span).fail("is none"),
+            },
+            Awaited::Task(task) => {
+                let handle = self.receiver(task)?;
+                let handle = self.at(span).usable(&handle)?;
+                let Some(_) = self.running_task(handle) else { return Ok(Value::None) };
+                Wait::Task(handle)
+            }
+        };
+        self.at(span);
+        Err(Stop::Waits(wait))
+    }
+
+    pub(super) fn start(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<Value> {
+        let wait = match self.call_async(call, span) {
+            Ok(_) => None,
+            Err(Stop::Waits(wait)) => Some(wait),
+            Err(stop) => return Err(stop),
+        };
+        let handle = self.create(Holder::Class(ClassId::TASK), Vec::new())?.object();
+        if let Some(wait) = wait {
+            self.tasks.push(Task { handle, calls: Vec::new(), state: State::Running, since: 0 });
+            self.suspend(self.tasks.len() - 1, wait)?;
+            self.tasks.pop_if(|task| task.state == State::Running);
+        }
+        Ok(Value::Object(handle))
+    }
+
+    pub(super) fn event(
+        &mut self,
+        object: &'a Expr<'a>,
+        event: VariableId,
+        action: EventAction<'a>,
+        span: Span,
+    ) -> Outcome {
+        let object = self.receiver(object)?;
+        let operands = match action {
+            EventAction::Bind(handler) | EventAction::Unbind(handler) => vec![self.eval(handler)?],
+            EventAction::Emit(signature, given) => self.arguments(signature, given)?,
+        };
+        let object = self.at(span).usable(&object)?;
+        let handlers = self.objects[object].properties[&event].array();
+        match action {
+            EventAction::Bind(_) if self.is_none(&operands[0]) => return self.fail("cannot bind"),
+            EventAction::Bind(_) if self.arrays[handlers].items.contains(&operands[0]) => {}
+            EventAction::Bind(_) => self.arrays[handlers].items.extend(operands),
+            EventAction::Unbind(_) => self.arrays[handlers].items.retain(|bound| *bound != operands[0]),
+            EventAction::Emit(..) => {
+                let (before, mut errors) = (self.world.waits_begun, Vec::new());
+                for handler in self.arrays[handlers].items.clone() {
+                    if !self.is_none(&handler) {
+                        let (function, receiver) = self.callable(&handler)?;
+                        self.call(function, receiver.into_iter().chain(operands.clone()).collect())?;
+                    }
+                }
+                let first = operands.into_iter().next().unwrap_or(Value::None);
+                self.resume_all(|wait| wait == Wait::Event(object, event), before, &first, &mut errors);
+                return first_of(errors);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn running_task(&self, handle: usize) -> Option<usize> {
+        self.tasks.iter().position(|task| task.handle == handle && task.state != State::Ended)
+    }
+
+    /// Ends tasks, and then resumes those that await them.
+    pub(super) fn cancel(&mut self, mut tasks: Vec<usize>) -> Outcome {
+        tasks.sort_by_key(|&task| self.tasks[task].since);
+        tasks.iter().for_each(|&task| self.tasks[task].state = State::Ended);
+        let mut errors = Vec::new();
+        for task in tasks {
+            let handle = self.tasks[task].handle;
+            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut errors);
+        }
+        first_of(errors)
+    }
+
+    /// The tasks that cannot go on without an object.
+    pub(super) fn dependants(&self, object: usize) -> Vec<usize> {
+        let depends = |task: &Task<'_>| {
+            let awaits_it = matches!(task.state, State::Waiting(Wait::Event(owner, _)) if owner == object);
+            let is_its_method = |call: &Frame<'_>| call.is_method && call.locals[0] == Value::Object(object);
+            task.state != State::Ended && (awaits_it || task.handle == object || task.calls.iter().any(is_its_method))
+        };
+        (0..self.tasks.len()).filter(|&task| depends(&self.tasks[task])).collect()
+    }
+
+    /// Resumes the tasks whose wait is over and is among the first `before`: earliest first, then in order.
+    pub(super) fn resume_all(
+        &mut self,
+        is_over: impl Fn(Wait) -> bool,
+        before: usize,
+        given: &Value,
+        errors: &mut Vec<Stop>,
+    ) {
+        let turn = |(position, task): (usize, &Task<'_>)| match task.state {
+            State::Waiting(wait) if is_over(wait) && task.since < before => {
+                Some((if let Wait::Until(time) = wait { time.to_bits() } else { 0 }, task.since, position))
+            }
+            _ => None,
+        };
+        while let Some((.., task)) = self.tasks.iter().enumerate().filter_map(turn).min() {
+            errors.extend(self.resume(task, given.clone()).err());
+            if !matches!(self.tasks[task].state, State::Waiting(_)) {
+                errors.extend(self.finish(task));
+            }
+        }
+    }
+
+    fn finish(&mut self, task: usize) -> Vec<Stop> {
+        let (handle, mut errors) = (self.tasks[task].handle, Vec::new());
+        if std::mem::replace(&mut self.tasks[task].state, State::Ended) == State::Running {
+            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut errors);
+        }
+        errors
+    }
+
+    fn resume(&mut self, task: usize, mut given: Value) -> Outcome {
+        self.tasks[task].state = State::Running;
+        while self.tasks[task].state == State::Running
+            && let Some(frame) = self.tasks[task].calls.pop()
+        {
+            // Its callers show in a trace.
+            let resumers = self.frames.len();
+            self.frames.extend(self.tasks[task].calls.clone());
+            let outcome = self.run(Frame { awaited: given, ..frame });
+            self.frames.truncate(resumers);
+            given = match outcome {
+                Err(Stop::Waits(wait)) => return self.suspend(task, wait),
+                outcome => outcome?.0,
+            };
+        }
+        Ok(())
+    }
+
+    /// Gives a task the frames that a wait has gathered. It waits, unless something that it needs is destroyed.
+    fn suspend(&mut self, task: usize, wait: Wait) -> Outcome {
+        let calls = std::mem::take(&mut self.unwound);
+        let is_doomed = calls.iter().any(|call| call.is_method && self.is_none(&call.locals[0]))
+            || matches!(wait, Wait::Event(object, _) if self.is_none(&Value::Object(object)));
+        let own = &mut self.tasks[task];
+        own.calls.extend(calls.into_iter().rev());
+        own.since = self.world.waits_begun;
+        self.world.waits_begun += 1;
+        if own.state == State::Running && !is_doomed {
+            own.state = State::Waiting(wait);
+        }
+        self.spend(self.tasks.len() / 8)
+    }
+
+    fn call_async(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<Value> {
+        let ExprKind::Call(callee, given) = call.kind else { panic!("the checker let something else be awaited") };
+        let (function, arguments) = self.prepare_call(span, callee, given)?;
+        self.call(function, arguments)
+    }
+}
+
+fn first_of(errors: Vec<Stop>) -> Outcome {
+    errors.into_iter().next().map_or(Ok(()), Err)
+}

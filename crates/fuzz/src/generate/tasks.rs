@@ -1,0 +1,87 @@
+//! Events, and the statements that wait or end a wait.
+
+use super::outline::{Event, Function};
+use super::statements::Statement;
+use super::types::OBJECT;
+use super::{Generator, Scope, Type, list, when};
+use crate::random::one_of;
+
+impl Event {
+    pub fn declaration(&self) -> String {
+        format!("event {}({});\n", self.name, list(self.params.iter().map(|it| format!("{}: {}", it.name, it.ty))))
+    }
+}
+
+impl Generator {
+    /// Each event gets two functions that can handle it.
+    pub(super) fn plan_events(&mut self) {
+        for _ in 0..when(self.style.waits, self.random.within(1..=2)) {
+            let class = || self.type_where(|ty| matches!(ty, Type::Object(class) if *class != OBJECT));
+            let (Some(owner), listener) = (class(), class()) else { return };
+            let params: Vec<_> =
+                (0..self.random.within(0..=2)).map(|_| self.outline.variable("a", self.some_type(), false)).collect();
+            for owner in [None, listener] {
+                let (name, required, params) = (self.outline.name("m"), params.len(), params.clone());
+                let handler = Function { name, owner, params, required, result: None, is_mut: false, is_async: false };
+                self.outline.functions.insert(self.random.within(0..4), handler);
+            }
+            self.outline.events.push(Event { name: self.outline.name("e"), owner, params });
+        }
+    }
+
+    pub(super) fn wait(&self, scope: &Scope) -> Option<Statement> {
+        let random = &self.random;
+        let seconds = || {
+            if self.is_reckless() {
+                self.exact(scope, &Type::Float)
+            } else {
+                random.word("0.25 0.5 0.5 1.0 -1.0").into()
+            }
+        };
+        let (awaited, result) = one_of! { random;
+            3 => (format!("delay({})", seconds()), None),
+            2 => ("next_frame()".into(), None),
+            2 => (self.exact(scope, &Type::Task), None),
+            3 => {
+                let (path, event) = self.event(scope)?;
+                (path, event.params.first().map(|first| first.ty.clone()))
+            },
+            5 => {
+                let function = random.pick(self.outline.functions[..scope.rank].iter().filter(|it| it.is_async))?;
+                (self.call(scope, true, |it| it.name == function.name)?, function.result.clone())
+            },
+        }?;
+        let is_local = |name: &str| name.starts_with('v');
+        let targets =
+            scope.variables.iter().filter(|it| it.is_mutable && is_local(&it.name) && Some(&it.ty) == result.as_ref());
+        one_of! { random;
+            1 => (format!("await {awaited};"), None),
+            3 => (format!("{} = await {awaited};", random.pick(targets.clone())?.name), None),
+            3 => {
+                let ty = result.clone().map(|ty| if random.percent(15) { Type::Any } else { ty })?;
+                let local = self.outline.variable("v", ty, true);
+                (format!("var {}: {} = await {awaited};", local.name, local.ty), Some(local))
+            },
+            when(result.is_some() && result == scope.result, 2) => (format!("return await {awaited};"), None),
+        }
+    }
+
+    /// Starts or cancels a task, or does something to an event.
+    pub(super) fn signal(&self, scope: &Scope) -> Option<String> {
+        let (path, event) = self.event(scope)?;
+        let handler = Type::Function(event.params.iter().map(|param| param.ty.clone()).collect(), None);
+        let emit = || format!("{path}.emit({})", self.arguments(scope, &event.params, event.params.len()));
+        one_of! { self.random;
+            6 => format!("async {}", self.call(scope, true, |_| true)?),
+            1 => format!("{}.cancel()", self.exact(scope, &Type::Task)),
+            3 => format!("{path}.{}({})", self.random.word("bind bind bind unbind"), self.function_value(scope, &handler)?),
+            // The handlers come early in the outline, and would emit the event again without end.
+            when(scope.rank > 6, 4) => emit(),
+        }
+    }
+
+    fn event(&self, scope: &Scope) -> Option<(String, &Event)> {
+        let event = self.random.pick(&self.outline.events)?;
+        Some((format!("{}.{}", self.object(scope, &event.owner), event.name), event))
+    }
+}
