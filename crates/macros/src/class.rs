@@ -1,9 +1,8 @@
 //! `#[derive(Native)]`: a struct becomes a class, and its marked fields become properties at their own offsets.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, Ident, Result};
 
 use crate::attributes::{Options, error, refuse_generics};
@@ -71,10 +70,9 @@ fn property(field: &Field) -> Result<TokenStream> {
     let (ty, about) = (&field.ty, options.about(ident));
     let options = property_options(&options);
     // The closure also proves that the field is aligned, which in a packed struct it may not be.
-    let field = quote_spanned!(ty.span()=> ::bpvm::internal::Field::<Self, #ty>::new);
     Ok(quote! {{
-        let (new, offset) = (#field, ::core::mem::offset_of!(Self, #ident));
-        class.property(
+        let (new, offset) = (::bpvm::internal::Field::<Self, #ty>::new, ::core::mem::offset_of!(Self, #ident));
+        class.property::<#ty>(
             #about,
             // SAFETY: the offset is that of the field that the closure reaches.
             unsafe { new(offset, |this| &this.#ident) },

@@ -37,7 +37,7 @@ pub struct Field<T, F> {
     pub(crate) get: fn(&T) -> &F,
 }
 
-impl<T, F: FieldType> Field<T, F> {
+impl<T, F> Field<T, F> {
     /// # Safety
     /// `get` gives a field of `T` itself, and `offset` is that field's.
     pub unsafe fn new(offset: usize, get: fn(&T) -> &F) -> Self {
