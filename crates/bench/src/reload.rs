@@ -118,6 +118,7 @@ fn migration(settings: &Settings) -> Result<Table, Error> {
 }
 
 /// Times `Vm::reload`, which compiles the whole program, for each edit. The edit is taken back between runs.
+/// Linking is how much longer the first pass over all objects then takes than the second.
 fn latency(settings: &Settings, names: &[String]) -> Result<Table, Error> {
     let original = program();
     let file = Arc::new(Mutex::new(original.clone()));
@@ -127,18 +128,23 @@ fn latency(settings: &Settings, names: &[String]) -> Result<Table, Error> {
     vm.call_function::<()>("main", ())?;
     let mut reload = |text: String| {
         *file.lock().expect("nothing panics") = text;
-        vm.call_function::<()>("think", ())?;
         let start = Instant::now();
-        let report = vm.reload()?;
-        Ok::<_, Error>((start.elapsed().as_secs_f64(), report.to_string()))
+        let report = vm.reload()?.to_string();
+        let reloading = start.elapsed().as_secs_f64();
+        let mut think = || {
+            let start = Instant::now();
+            vm.call_function::<()>("think", ()).map(|()| start.elapsed().as_secs_f64())
+        };
+        Ok::<_, Error>((reloading, think()? - think()?, report))
     };
+    reload(original.clone())?;
 
     let mut rows = Vec::new();
     for edit in EDITS.iter().filter(|edit| names.iter().any(|name| name == edit.name)) {
         eprintln!("Running {}", edit.name);
-        let mut samples = Vec::new();
+        let (mut samples, mut linking) = (Vec::new(), Vec::new());
         for _ in 0..settings.runs.get() {
-            let (seconds, printed) = reload(original.replacen(edit.from, edit.to, 1))?;
+            let (seconds, extra, printed) = reload(original.replacen(edit.from, edit.to, 1))?;
             if !printed.contains(edit.reported) {
                 return Err(Error::WrongChecksum {
                     command: edit.name.into(),
@@ -147,6 +153,7 @@ fn latency(settings: &Settings, names: &[String]) -> Result<Table, Error> {
                 });
             }
             samples.push(seconds);
+            linking.push(extra);
             reload(original.clone())?;
         }
         let seconds = median(&samples);
@@ -154,9 +161,10 @@ fn latency(settings: &Settings, names: &[String]) -> Result<Table, Error> {
             edit.name.into(),
             format!("{:.1} ms", seconds * 1e3),
             format!("{:.2}", seconds / FRAME_SECONDS),
+            format!("{:.1} ms", median(&linking) * 1e3),
         ]);
     }
-    Ok(Table { header: vec!["Edit".into(), "Reload".into(), "60 Hz frames".into()], rows })
+    Ok(Table { header: vec!["Edit".into(), "Reload".into(), "60 Hz frames".into(), "Linking again".into()], rows })
 }
 
 /// The declarations of a typical program, about this many lines of them.

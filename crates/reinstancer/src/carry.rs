@@ -295,7 +295,7 @@ impl<'h> Baggage<'h> {
 
     /// Whether a place that holds its default may take a new one. While its value is parked, the default only stands in.
     #[inline]
-    fn lets_follow(&self, place: &Place<'_>) -> bool {
+    pub fn lets_follow(&self, place: &Place<'_>) -> bool {
         let is_pinned = |pin: &Name| rest_after(&place.path, pin).is_some() || rest_after(pin, &place.path).is_some();
         !(place.is_state || self.pins.iter().any(is_pinned))
             || self.parked.values.iter().any(|parked| parked.name == place.path) && !self.has_own_value(&place.path)

@@ -145,10 +145,10 @@ impl<'h> Mapping<'h> {
         self.active = (0..self.steps.len()).filter(|&position| is_needed(position, &self.steps[position])).collect();
     }
 
-    /// Whether an instance with nothing parked needs no more than its bytes copied.
+    /// Whether an instance with nothing parked needs no more than its bytes copied, unless it has something to park.
     #[inline]
     pub fn is_idle(&self) -> bool {
-        self.active.is_empty() && self.removed.is_empty() && self.renames.is_empty()
+        self.active.is_empty() && self.renames.is_empty()
     }
 
     /// Whether a parked value may return to the property at a position. That of a component takes only its own back.

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{
-    Array, Block, Class, ClassId, Draft, Fault, Field, Heap, Migration, Object, Parked, Property, Reach, Root, Route,
-    Staging, Succession, TypeId, Value,
+    Array, Block, Class, ClassId, Draft, Fault, Field, Heap, Migration, Object, Parked, PinSet, Property, Reach, Root,
+    Route, Staging, Succession, TypeId, Value,
 };
 use bpvm_vm::{Error, Machine};
 use hashbrown::HashMap;
@@ -90,6 +90,8 @@ struct Group<'h> {
     mapping: Mapping<'h>,
     route: Route<'h>,
     needs_notice: bool,
+    /// The pins that were last found to leave every removed property free to go.
+    harmless_pins: Option<PinSet>,
     count: usize,
 }
 
@@ -227,6 +229,7 @@ impl<'h> Carrier<'_, 'h> {
             mapping,
             route,
             needs_notice: is_changed && has_hook(heap, to.id),
+            harmless_pins: None,
             count: 0,
         })
     }
@@ -235,7 +238,7 @@ impl<'h> Carrier<'_, 'h> {
     fn migrate(&mut self, group: &mut Group<'h>, object: Object<'h>) -> Result<(), Fault> {
         let draft = self.converter.migration.draft(&group.route, object)?;
         let changes_class = group.from.id != group.to.id;
-        if group.mapping.is_idle() && !object.has_parked() && !changes_class {
+        if group.mapping.is_idle() && !object.has_parked() && !changes_class && group.parks_nothing(object) {
             self.note_additions(object, &group.mapping, &[]);
             return Ok(());
         }
@@ -266,6 +269,27 @@ impl<'h> Carrier<'_, 'h> {
         for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
             self.tally.add(subject, effect, group.count);
         }
+    }
+}
+
+impl<'h> Group<'h> {
+    /// A quick test for the usual instance, whose removed properties all hold their defaults, unpinned.
+    #[inline]
+    fn parks_nothing(&mut self, object: Object<'h>) -> bool {
+        let removed = &self.mapping.removed;
+        if removed.is_empty() {
+            return true;
+        }
+        let Ok(block) = object.block() else { return false };
+        if self.harmless_pins != Some(object.pins()) {
+            let heap = block.heap();
+            let baggage = Baggage::new(Cow::Borrowed(heap.pinned(object.pins())), Parked::default());
+            if !removed.iter().all(|it| baggage.lets_follow(&it.place) && !heap.type_info(it.place.ty).has_containers) {
+                return false;
+            }
+            self.harmless_pins = Some(object.pins());
+        }
+        removed.iter().all(|it| block.get(self.old_properties[it.position]).is_ok_and(|old| old.is(&it.place.default)))
     }
 }
 

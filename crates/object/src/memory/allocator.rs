@@ -166,8 +166,12 @@ impl Allocator {
     #[inline]
     pub fn for_each_cell(&self, mut visit: impl FnMut(NonNull<Header>)) {
         for region in &*self.regions.borrow() {
-            // SAFETY: every slot starts with a header.
-            region.slots().filter(|cell| unsafe { cell.as_ref() }.kind != CellKind::Free).for_each(&mut visit);
+            for cell in region.slots() {
+                // SAFETY: every slot starts with a header.
+                if unsafe { cell.as_ref() }.kind != CellKind::Free {
+                    visit(cell);
+                }
+            }
         }
     }
 

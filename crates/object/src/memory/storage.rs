@@ -273,6 +273,7 @@ impl Heap {
     ///
     /// # Safety
     /// `body` is an instance of the struct.
+    #[inline]
     pub(super) unsafe fn trace_native(&self, structure: &Struct, body: NonNull<u8>, mut visit: impl FnMut(u64)) {
         let foreign = &self.foreign;
         for &(offset, storage) in &structure.native_traced {

@@ -154,7 +154,7 @@ impl<'h> Migration<'h> {
 
     /// Begins an object's change, once. Properties that the route does not carry start out as the class's defaults, and
     /// share their arrays and maps with them until they are set.
-    #[inline]
+    #[inline(always)]
     pub fn draft(&mut self, route: &Route<'h>, object: Object<'h>) -> Result<Draft<'h>, Fault> {
         assert!(std::ptr::eq(object.class(), route.from));
         let (old, defaults) = (object.block()?.data, route.defaults);

@@ -390,6 +390,7 @@ fn fits_behind_slot(structure: &Struct) -> bool {
     structure.align <= WORD && size_of::<Slot>() + structure.size <= SMALL
 }
 
+#[inline]
 pub(super) fn body_layout(structure: &Struct) -> Layout {
     Layout::from_size_align(structure.size, structure.align).expect("an instance is far smaller than the address space")
 }

@@ -105,7 +105,7 @@ impl Heap {
     }
 
     /// The class that an object has, or will have once the reload that is being prepared commits.
-    #[inline]
+    #[inline(always)]
     pub fn upcoming_class(&self, object: Object<'_>) -> ClassId {
         let Some(succession) = &self.succession else { return object.class().id };
         let returning = succession.classes.get(&object.word());

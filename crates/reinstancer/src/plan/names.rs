@@ -66,12 +66,18 @@ pub(crate) fn pair<'a>(
     old: impl Iterator<Item = &'a Name>,
     new: impl Iterator<Item = (&'a Name, Vec<Name>)>,
 ) -> Vec<Option<usize>> {
-    let mut unclaimed: HashMap<&Name, usize> = old.zip(0..).collect();
+    // Most lists are as they were, so a common start is paired without a table.
+    let (mut old, mut new, mut found) = (old.zip(0..).peekable(), new.peekable(), Vec::new());
+    while let Some((_, position)) = old.next_if(|(name, _)| new.next_if(|(other, _)| other == name).is_some()) {
+        found.push(Some(position));
+    }
+    let mut unclaimed: HashMap<&Name, usize> = old.collect();
     let by_name: Vec<_> = new.map(|(name, aliases)| (unclaimed.remove(name), aliases)).collect();
     let by_alias = |(found, aliases): (Option<usize>, Vec<Name>)| {
         found.or_else(|| aliases.iter().find_map(|alias| unclaimed.remove(alias)))
     };
-    by_name.into_iter().map(by_alias).collect()
+    found.extend(by_name.into_iter().map(by_alias));
+    found
 }
 
 /// Rebuilds a type with each part that has no parts of its own replaced.
