@@ -72,7 +72,7 @@ fn unreadable_file_exits_with_2() {
 #[test]
 fn help_lists_the_commands() {
     let help = Sandbox::new().bps(&["--help"]).success();
-    for command in ["run", "check", "disasm", "layout", "graph", "test", "fmt"] {
+    for command in ["run", "check", "disasm", "layout", "graph", "test", "fmt", "lsp"] {
         assert!(help.contains(command), "{help}");
     }
 }

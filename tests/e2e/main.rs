@@ -12,6 +12,7 @@ mod graph;
 mod limits;
 #[cfg(unix)]
 mod live;
+mod lsp;
 #[cfg(unix)]
 mod repl;
 mod reports;

@@ -8,6 +8,7 @@ mod disasm;
 mod fmt;
 mod graph;
 mod layout;
+mod lsp;
 mod repl;
 mod report;
 mod run;
@@ -32,6 +33,7 @@ enum Command {
     Graph(graph::Graph),
     Test(test::Test),
     Fmt(fmt::Fmt),
+    Lsp(lsp::Lsp),
     Completions(completions::Completions),
 }
 
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
         Command::Graph(command) => command.execute(),
         Command::Test(command) => command.execute(),
         Command::Fmt(command) => command.execute(),
+        Command::Lsp(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
     outcome.map_or_else(report::Failure::report, |()| ExitCode::SUCCESS)

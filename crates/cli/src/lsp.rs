@@ -1,0 +1,23 @@
+//! `bps lsp`: starts the language server.
+
+use bpvm::Error;
+
+use crate::check::Api;
+use crate::report::Outcome;
+
+/// Run the language server on standard input and output
+#[derive(clap::Args)]
+pub struct Lsp {
+    #[command(flatten)]
+    api: Api,
+    /// Changes nothing. Some editors pass it to every server.
+    #[arg(long, hide = true)]
+    stdio: bool,
+}
+
+impl Lsp {
+    pub fn execute(self) -> Outcome {
+        let api = || self.api.read().map_err(|error| error.to_string());
+        Ok(bpvm_lsp::serve(Api::built_in()?, &api).map_err(Error::new)?)
+    }
+}

@@ -1,0 +1,89 @@
+//! Semantic tokens. They cover keywords, strings and comments as well as names, so that an editor with no grammar for
+//! the language still highlights it.
+
+use bpvm_bytecode::Span;
+use bpvm_grammar::Bump;
+use bpvm_grammar::lexer::lex;
+use bpvm_grammar::token::TokenKind;
+use gen_lsp_types::{CompletionItemKind as Kind, Position, SemanticToken, SemanticTokens};
+
+use crate::analysis::{Analysis, Overlay};
+use crate::document::utf16_length;
+use crate::workspace::Place;
+
+pub const LEGEND: [&str; 14] = [
+    "comment",
+    "string",
+    "number",
+    "keyword",
+    "decorator",
+    "class",
+    "struct",
+    "enum",
+    "enumMember",
+    "interface",
+    "function",
+    "method",
+    "property",
+    "variable",
+];
+
+pub fn tokens(place: &Place) -> SemanticTokens {
+    let (arena, document) = (Bump::new(), &place.document);
+    let analysis = Analysis::around(&arena, place, &Overlay::new());
+    let file = analysis.file(&place.key).unwrap_or_default();
+    let lexed = lex(&document.text);
+    let mut coloured: Vec<_> = lexed.comments.iter().map(|comment| (comment.span, "comment")).collect();
+    for (index, token) in lexed.tokens.iter().enumerate() {
+        let mention = analysis.index.mentions.get(&Span { file, start: token.span.start, end: token.span.end });
+        let follows_at = index > 0 && lexed.tokens[index - 1].kind == TokenKind::At;
+        let colour = match (token.kind, mention) {
+            (_, Some(&entity)) => name_colour(analysis.kind(entity)),
+            (kind, _) if kind == TokenKind::At || follows_at => "decorator",
+            (kind, _) if kind.is_reserved_word() || kind.is_contextual_keyword() => "keyword",
+            (TokenKind::StringStart | TokenKind::StringText | TokenKind::StringEnd, _) => "string",
+            (TokenKind::Int | TokenKind::Float, _) => "number",
+            _ => continue,
+        };
+        coloured.push((token.span, colour));
+    }
+    coloured.sort();
+
+    let (mut data, mut last) = (Vec::new(), Position::default());
+    for (span, colour) in coloured {
+        let token_type = LEGEND.iter().take_while(|&&other| other != colour).count() as u32;
+        // Not every editor takes a token that spans lines.
+        let mut offset = span.start;
+        for line in document.text[span.range()].split(['\r', '\n']) {
+            if !line.is_empty() {
+                let start = document.position(offset);
+                let delta_line = start.line - last.line;
+                let delta_start = start.character - if delta_line == 0 { last.character } else { 0 };
+                data.push(SemanticToken {
+                    delta_line,
+                    delta_start,
+                    length: utf16_length(line),
+                    token_type,
+                    token_modifiers_bitset: 0,
+                });
+                last = start;
+            }
+            offset += line.len() as u32 + 1;
+        }
+    }
+    SemanticTokens { result_id: None, data }
+}
+
+fn name_colour(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Class => "class",
+        Kind::Struct => "struct",
+        Kind::Enum => "enum",
+        Kind::EnumMember => "enumMember",
+        Kind::Interface => "interface",
+        Kind::Function => "function",
+        Kind::Method => "method",
+        Kind::Property => "property",
+        _ => "variable",
+    }
+}

@@ -1,0 +1,162 @@
+//! What may be written at the cursor. The tokens before it say which kind of word is wanted, and the checker says
+//! which words of that kind are in sight. The editor narrows the list by what has been typed.
+
+use bpvm_compiler::index::{Entity, attribute_names};
+use bpvm_compiler::model::Definition;
+use bpvm_grammar::Bump;
+use bpvm_grammar::token::TokenKind;
+use gen_lsp_types::{CompletionItem, CompletionItemKind};
+
+use crate::analysis::Analysis;
+use crate::cursor::{Call, Context, Cursor};
+use crate::describe::markdown;
+use crate::signature::signatures;
+use crate::workspace::Place;
+
+const DECLARATIONS: &str = "import class struct enum interface fn async const let var";
+const MEMBERS: &str = "var fn override private async mut default dynamic connect component event";
+const SETTINGS: &str = "default dynamic connect";
+const STATEMENTS: &str = "let var const if else while for match return break continue await async new self super";
+const OPERANDS: &str = "true false none new self super await async";
+const OPERATORS: &str = "as is in";
+
+pub fn complete(place: &Place) -> Option<Vec<CompletionItem>> {
+    use TokenKind::{At, Class, Const, Dot, Enum, Equal, Fn, For, Interface, Let, Override, Struct, Var};
+    let cursor = &Cursor::new(place)?;
+    let here = cursor.here();
+    let (start, context, last) = (cursor.statement_start(here), cursor.context(here), cursor.before(here, 1));
+    let is_setting = matches!(context, Context::Members | Context::Settings(_))
+        && matches!(cursor.before(start + 1, 1), Some(TokenKind::Default | TokenKind::Dynamic | TokenKind::Connect))
+        && cursor.kinds(start, here).all(|kind| kind != Equal);
+    let is_override = context == Context::Members && cursor.kinds(start, here).any(|kind| kind == Override);
+
+    let mut items = match last {
+        Some(At) => attribute_names().map(|name| word(name, CompletionItemKind::Keyword)).collect(),
+        _ if is_setting => setting(cursor, start, context),
+        Some(Dot) => names(cursor, Some(cursor.text(cursor.operand_start(here - 1), here - 1)), |_| true),
+        Some(Override | Fn) if is_override => overrides(cursor, if last == Some(Fn) { "" } else { "fn " }),
+        // A new name is the user's to choose.
+        Some(Class | Const | Enum | Fn | For | Interface | Let | Struct | Var) => return None,
+        _ if wants_type(cursor, start, context) => names(cursor, None, |entity| entity.is_type()),
+        _ if context == Context::Statements || matches!(context, Context::Arms(_)) => expression(cursor, start),
+        _ if cursor.kinds(start, here).any(|kind| kind == Equal) => expression(cursor, start),
+        _ if cursor.kinds(start, here).any(|kind| kind == Class) => keywords("extends implements"),
+        _ if cursor.opener(here) >= Some(start) && cursor.before(start + 1, 1) == Some(At) => {
+            names(cursor, None, |_| true)
+        }
+        _ if cursor.opener(here) >= Some(start) => return None,
+        _ => keywords(match context {
+            Context::Declarations => DECLARATIONS,
+            Context::Members => MEMBERS,
+            Context::Settings(_) => SETTINGS,
+            _ => return None,
+        }),
+    };
+    // Editors sort by label unless told otherwise, and the nearest names should come first.
+    for (position, item) in items.iter_mut().enumerate() {
+        item.sort_text = Some(format!("{position:05}"));
+    }
+    Some(items)
+}
+
+fn wants_type(cursor: &Cursor, start: usize, context: Context) -> bool {
+    use TokenKind::*;
+    let here = cursor.here();
+    let statement = || cursor.kinds(start, here);
+    let declares = context != Context::Statements || matches!(statement().next(), Some(Let | Var | Const));
+    // Each parameter has a type and may have a value, so only the last one counts.
+    let part = || statement().rev().take_while(|&kind| kind != Comma);
+    let is_annotation = declares && part().any(|kind| kind == Colon) && part().all(|kind| kind != Equal);
+    let in_value = statement().take_while(|&kind| kind != Fn).any(|kind| kind == Equal);
+    match statement().rev().find(|&kind| kind != LeftBracket) {
+        Some(As | Is | Arrow) => true,
+        Some(Extends | Implements | Comma) if statement().any(|kind| matches!(kind, Extends | Implements)) => {
+            context == Context::Declarations
+        }
+        Some(Less) => cursor.before(here, 2) == Some(Class),
+        Some(Colon) => is_annotation && !in_value,
+        _ => false,
+    }
+}
+
+fn expression(cursor: &Cursor, start: usize) -> Vec<CompletionItem> {
+    let here = cursor.here();
+    let last = cursor.before(here, 1);
+    if start < here && last.is_some_and(TokenKind::ends_operand) {
+        return keywords(OPERATORS);
+    }
+    let call = cursor
+        .call()
+        .filter(|call| call.name.is_none() && matches!(last, Some(TokenKind::LeftParen | TokenKind::Comma)));
+    let labels = call.as_ref().map(|call| labels(cursor, call)).unwrap_or_default();
+    if call.is_some_and(|call| call.is_new) {
+        return labels;
+    }
+    [names(cursor, None, |_| true), labels, keywords(if start == here { STATEMENTS } else { OPERANDS })].concat()
+}
+
+/// The names that a call's arguments may have.
+fn labels(cursor: &Cursor, call: &Call) -> Vec<CompletionItem> {
+    let arena = Bump::new();
+    let signature = signatures(&cursor.ask(&arena, Some(call.callee)), call).into_iter().next();
+    let parameters = signature.into_iter().flat_map(|signature| signature.parameters);
+    let labels = parameters.filter_map(|parameter| {
+        let name = parameter.name?;
+        let label = word(&format!("{name}:"), CompletionItemKind::Property);
+        Some(CompletionItem { insert_text: Some(format!("{name}: ")), detail: Some(parameter.code), ..label })
+    });
+    labels.collect()
+}
+
+/// The next step in the path of a `default`, `dynamic` or `connect` line.
+fn setting(cursor: &Cursor, start: usize, context: Context) -> Vec<CompletionItem> {
+    let mut path = String::from("self.");
+    if let Context::Settings(line) = context {
+        let colon = line + cursor.kinds(line, start).take_while(|&kind| kind != TokenKind::Colon).count();
+        path = format!("self.{}.", cursor.text(colon - 1, colon));
+    }
+    path += cursor.text(start + 1, cursor.here());
+    let is_stored = |entity: Entity| matches!(entity, Entity::Declared(Definition::Variable(_)) | Entity::BuiltIn(..));
+    path.trim_end().strip_suffix('.').map(|receiver| names(cursor, Some(receiver), is_stored)).unwrap_or_default()
+}
+
+/// The inherited methods that may be overridden, each written out with its signature.
+fn overrides(cursor: &Cursor, keyword: &str) -> Vec<CompletionItem> {
+    let arena = Bump::new();
+    let analysis = cursor.ask(&arena, Some("super"));
+    let Some(answer) = &analysis.index.answer else { return Vec::new() };
+    let methods = answer.candidates.iter().filter_map(|&entity| Some((entity, entity.function()?)));
+    let free = methods.filter(|&(_, id)| {
+        let nearest = answer.owner.and_then(|owner| analysis.model.member(owner, &analysis.model[id].head.name));
+        analysis.model[id].is_overridable && nearest == Some(Definition::Function(id))
+    });
+    free.map(|(entity, id)| CompletionItem {
+        insert_text: Some(format!("{keyword}{}", analysis.function_signature(id).code())),
+        ..item(&analysis, entity)
+    })
+    .collect()
+}
+
+fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(Entity) -> bool) -> Vec<CompletionItem> {
+    let arena = Bump::new();
+    let analysis = cursor.ask(&arena, receiver);
+    let candidates = analysis.index.answer.iter().flat_map(|answer| &answer.candidates);
+    candidates.filter(|&&entity| keep(entity)).map(|&entity| item(&analysis, entity)).collect()
+}
+
+fn item(analysis: &Analysis, entity: Entity) -> CompletionItem {
+    let description = analysis.describe(entity);
+    CompletionItem {
+        detail: description.code.lines().last().map(String::from),
+        documentation: description.doc.map(|doc| markdown(doc).into()),
+        ..word(entity.name(&analysis.model), analysis.kind(entity))
+    }
+}
+
+fn keywords(list: &str) -> Vec<CompletionItem> {
+    list.split(' ').map(|keyword| word(keyword, CompletionItemKind::Keyword)).collect()
+}
+
+fn word(label: &str, kind: CompletionItemKind) -> CompletionItem {
+    CompletionItem { label: label.into(), kind: Some(kind), ..CompletionItem::default() }
+}

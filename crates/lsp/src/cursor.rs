@@ -1,0 +1,207 @@
+//! Reads the code before the cursor, which seldom parses, from its tokens alone.
+//!
+//! To learn what a name there could mean, a small, sound statement such as `enemy.stats.CURSOR;` is put in front of
+//! the one being typed, and the checker reports what it would have accepted for the last word. The same locals are in
+//! sight from there, since no expression declares one, and the state of the unfinished statement does not matter.
+
+use bpvm_compiler::index::CURSOR;
+use bpvm_grammar::Bump;
+use bpvm_grammar::lexer::lex;
+use bpvm_grammar::token::{Token, TokenKind};
+
+use crate::analysis::{Analysis, Overlay};
+use crate::workspace::Place;
+
+/// How many strings may be open round the cursor, one inside another.
+const MAX_OPEN_STRINGS: usize = 3;
+
+/// Tokens are named by their index. The word at the cursor, which may be empty, comes after them all.
+pub struct Cursor<'p> {
+    place: &'p Place<'p>,
+    tokens: Vec<Token>,
+    word_start: usize,
+}
+
+/// What the braces round a token hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Declarations,
+    Members,
+    /// Those of the `component` line that starts at this token.
+    Settings(usize),
+    Variants,
+    Statements,
+    /// Those of the `match` that starts at this token.
+    Arms(usize),
+}
+
+/// The innermost argument list that is open at the cursor.
+pub struct Call<'p> {
+    pub callee: &'p str,
+    pub is_new: bool,
+    /// How many arguments come before the cursor's.
+    pub position: usize,
+    /// The name of the cursor's argument, if it has one yet.
+    pub name: Option<&'p str>,
+}
+
+impl<'p> Cursor<'p> {
+    /// There is none in a comment, a number or the text of a string.
+    pub fn new(place: &'p Place<'p>) -> Option<Self> {
+        Self::in_text(place).filter(|(_, kind)| kind.is_name()).map(|(cursor, _)| cursor)
+    }
+
+    /// A cursor that may also be in a number or a string, and the kind of token that it is in.
+    pub fn in_text(place: &'p Place<'p>) -> Option<(Self, TokenKind)> {
+        let before = &place.document.text[..place.offset as usize];
+        let endings =
+            (0..=MAX_OPEN_STRINGS).flat_map(|depth| ["", "\""].map(|quote| quote.to_string() + &"}\"".repeat(depth)));
+        let mut tokens =
+            endings.map(|ending| lex(&format!("{before}{CURSOR}{ending}"))).find(|lexed| !lexed.ends_open)?.tokens;
+        let index = tokens.iter().position(|token| token.span.range().contains(&before.len()))?;
+        let word = tokens.drain(index..).next()?;
+        Some((Cursor { place, tokens, word_start: word.span.start as usize }, word.kind))
+    }
+
+    /// The index of the word at the cursor.
+    pub fn here(&self) -> usize {
+        self.tokens.len()
+    }
+
+    /// The kind of the token `distance` places before `index`.
+    pub fn before(&self, index: usize, distance: usize) -> Option<TokenKind> {
+        Some(self.tokens.get(index.checked_sub(distance)?)?.kind)
+    }
+
+    /// The kinds of the tokens from `start` up to `end`.
+    pub fn kinds(&self, start: usize, end: usize) -> impl DoubleEndedIterator<Item = TokenKind> {
+        self.tokens[start..end].iter().map(|token| token.kind)
+    }
+
+    /// The source from the token `start` up to the token `end`.
+    pub fn text(&self, start: usize, end: usize) -> &'p str {
+        &self.place.document.text[self.offset(start)..self.offset(end)]
+    }
+
+    /// The first token of the statement, member or declaration that holds a token.
+    pub fn statement_start(&self, index: usize) -> usize {
+        use TokenKind::*;
+        let starts_statement = |&index: &usize| match (self.tokens[index - 1].kind, self.before(index + 1, 1)) {
+            (LeftBrace | RightBrace, _) => true,
+            (Semicolon, _) => self.opener(index).is_none_or(|open| self.tokens[open].kind != LeftBracket),
+            // A line may lack its `;` as yet.
+            (last, next) => {
+                last.ends_operand()
+                    && next.is_none_or(|next| next.is_name() || next == SelfValue)
+                    && self.text(index - 1, index).contains('\n')
+            }
+        };
+        (1..=index).rev().find(starts_statement).unwrap_or(0)
+    }
+
+    pub fn context(&self, index: usize) -> Context {
+        use TokenKind::*;
+        let mut openers = std::iter::successors(self.opener(index), |&open| self.opener(open));
+        let Some(brace) = openers.find(|&open| self.tokens[open].kind == LeftBrace) else {
+            return Context::Declarations;
+        };
+        let start = self.statement_start(brace - usize::from(brace > 0 && self.tokens[brace - 1].kind.ends_operand()));
+        let keyword = (start..brace).find_map(|index| match (self.tokens[index].kind, self.tokens[index + 1].kind) {
+            (Class | Struct | Interface, name) if name.is_name() => Some(Context::Members),
+            (Component, name) if name.is_name() => Some(Context::Settings(start)),
+            (Enum, _) => Some(Context::Variants),
+            (Match, _) => Some(Context::Arms(start)),
+            _ => Option::None,
+        });
+        keyword.unwrap_or(Context::Statements)
+    }
+
+    /// The bracket or brace that is open at a token.
+    pub fn opener(&self, index: usize) -> Option<usize> {
+        use TokenKind::*;
+        // Braces balance even where the brackets between them do not.
+        let (mut braces, mut brackets) = (0, 0);
+        (0..index).rev().find(|&index| {
+            match (self.tokens[index].kind, braces, brackets) {
+                (LeftBrace, 0, _) | (LeftParen | LeftBracket | StringStart, 0, 0) => return true,
+                (RightBrace, ..) => braces += 1,
+                (LeftBrace, ..) => braces -= 1,
+                (RightParen | RightBracket | StringEnd, 0, _) => brackets += 1,
+                (LeftParen | LeftBracket | StringStart, 0, _) => brackets -= 1,
+                _ => {}
+            }
+            false
+        })
+    }
+
+    /// The start of the operand, such as `a.b(c)[d]`, that ends before the token `end`.
+    pub fn operand_start(&self, end: usize) -> usize {
+        use TokenKind::*;
+        let (mut start, mut has_call) = (end, false);
+        while let Some(last) = self.before(start, 1) {
+            if matches!(last, RightParen | RightBracket | StringEnd) {
+                start = self.opener(start - 1).unwrap_or(start - 1);
+                has_call |= last == RightParen;
+                if last == StringEnd || !self.before(start, 1).is_some_and(TokenKind::ends_operand) {
+                    break;
+                }
+            } else if last.ends_operand() || last == Super {
+                start -= 1;
+                if self.before(start, 1) != Some(Dot) {
+                    break;
+                }
+                start -= 1;
+            } else {
+                break;
+            }
+        }
+        start - usize::from(has_call && self.before(start, 1) == Some(New))
+    }
+
+    pub fn call(&self) -> Option<Call<'p>> {
+        use TokenKind::*;
+        let statement = self.statement_start(self.here());
+        let openers = std::iter::successors(self.opener(self.here()), |&open| self.opener(open));
+        let is_call = |&open: &usize| self.tokens[open].kind == LeftParen && self.operand_start(open) < open;
+        let open = openers.take_while(|&open| open >= statement).find(is_call)?;
+        let start = self.operand_start(open);
+        if matches!(self.before(start, 1), Some(Fn | At | Event)) {
+            return Option::None;
+        }
+        let (mut depth, mut position, mut argument) = (0, 0, open + 1);
+        for index in open + 1..self.here() {
+            match self.tokens[index].kind {
+                LeftParen | LeftBracket => depth += 1,
+                RightParen | RightBracket => depth -= 1,
+                Comma if depth == 0 => (position, argument) = (position + 1, index + 1),
+                _ => {}
+            }
+        }
+        let name = (self.before(argument + 2, 1) == Some(Colon)).then(|| self.text(argument, argument + 1).trim());
+        Some(Call { callee: self.text(start, open), is_new: self.before(start, 1) == Some(New), position, name })
+    }
+
+    /// Checks the program with a question in it: what may follow `receiver.`, or with none, what a bare name may be.
+    /// The answer is in the index.
+    pub fn ask<'a>(&self, arena: &'a Bump, receiver: Option<&str>) -> Analysis<'a>
+    where
+        'p: 'a,
+    {
+        let (start, context) = match self.context(self.here()) {
+            Context::Arms(start) => (start, Context::Statements),
+            Context::Settings(start) => (start, Context::Members),
+            context => (self.statement_start(self.here()), context),
+        };
+        let question = receiver.map_or(format!("{CURSOR};"), |receiver| format!("{receiver}.{CURSOR};"));
+        let question =
+            if context == Context::Statements { question } else { format!("fn {CURSOR}() {{ {question} }}") };
+        let lacks_end = self.before(start, 1).is_some_and(TokenKind::ends_operand);
+        let (before, after) = self.place.document.text.split_at(self.offset(start));
+        let text = format!("{before}{}{question} {after}", if lacks_end { ";" } else { "" });
+        Analysis::around(arena, self.place, &Overlay::from([(self.place.key.clone(), text)]))
+    }
+
+    fn offset(&self, index: usize) -> usize {
+        self.tokens.get(index).map_or(self.word_start, |token| token.span.start as usize)
+    }
+}

@@ -1,0 +1,112 @@
+//! The declarations of a file as a tree, and of the workspace as a list. Both need only the syntax.
+
+use bpvm_grammar::ast::{Binding, Header, Item, ItemKind, Member, MemberKind, Members, Name};
+use bpvm_grammar::{Bump, Span, parse_file};
+use gen_lsp_types::{BaseSymbolInformation, DocumentSymbol, SymbolInformation, SymbolKind};
+
+use crate::document::Document;
+use crate::workspace::Workspace;
+
+/// A declaration as it is written.
+pub struct Declared<'a> {
+    pub name: Name<'a>,
+    pub header: Header<'a>,
+    kind: SymbolKind,
+    span: Span,
+    children: Vec<Declared<'a>>,
+}
+
+pub fn document_symbols(document: &Document) -> Vec<DocumentSymbol> {
+    declarations(&Bump::new(), &document.text).iter().map(|declared| declared.symbol(document)).collect()
+}
+
+/// The declarations whose names hold the query's letters in order, in any case.
+pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInformation> {
+    let matches = |name: &str| {
+        let mut letters = name.chars().flat_map(char::to_lowercase);
+        query.chars().flat_map(char::to_lowercase).all(|wanted| letters.any(|letter| letter == wanted))
+    };
+    let mut symbols = Vec::new();
+    for document in workspace.files().filter_map(|key| workspace.read(key).ok()) {
+        for item in declarations(&Bump::new(), &document.text) {
+            let members = item.children.iter().map(|member| (member, Some(item.name.text)));
+            for (declared, container) in members.chain([(&item, None)]).filter(|(found, _)| matches(found.name.text)) {
+                let about = BaseSymbolInformation::new(
+                    declared.name.text.into(),
+                    declared.kind,
+                    None,
+                    container.map(String::from),
+                );
+                symbols.push(SymbolInformation::new(None, document.location(declared.name.span.range()), about));
+            }
+        }
+    }
+    symbols
+}
+
+/// The top-level declaration or the member whose name starts at `offset`.
+pub fn declared_at<'a>(arena: &'a Bump, text: &'a str, offset: u32) -> Option<Declared<'a>> {
+    let mut pending = declarations(arena, text);
+    while let Some(declared) = pending.pop() {
+        if declared.name.span.start == offset {
+            return Some(declared);
+        }
+        pending.extend(declared.children);
+    }
+    None
+}
+
+impl Declared<'_> {
+    /// Where its attributes, its modifiers or else its keyword start.
+    pub fn start(&self) -> usize {
+        self.span.start as usize
+    }
+
+    /// Whether a running program or a save can hold anything under its name.
+    pub fn has_state(&self) -> bool {
+        self.kind != SymbolKind::Constant
+    }
+
+    fn symbol(&self, document: &Document) -> DocumentSymbol {
+        let children = self.children.iter().map(|child| child.symbol(document)).collect();
+        let (whole, name) = (document.range(self.span.range()), document.range(self.name.span.range()));
+        DocumentSymbol::new(self.name.text.into(), None, self.kind, None, None, whole, name, Some(children))
+    }
+}
+
+fn declarations<'a>(arena: &'a Bump, text: &'a str) -> Vec<Declared<'a>> {
+    parse_file(arena, text).tree.iter().filter_map(|declaration| item(declaration)).collect()
+}
+
+fn item<'a>(item: &Item<'a>) -> Option<Declared<'a>> {
+    let members = |members: Members<'a>| members.iter().filter_map(|line| member(line)).collect();
+    let (kind, children) = match item.kind {
+        ItemKind::Import(..) => return None,
+        ItemKind::Class(class) => (SymbolKind::Class, members(class.members)),
+        ItemKind::Struct(_, lines) => (SymbolKind::Struct, members(lines)),
+        ItemKind::Interface(_, lines) => (SymbolKind::Interface, members(lines)),
+        ItemKind::Function(_) => (SymbolKind::Function, Vec::new()),
+        ItemKind::Variable(variable) if variable.binding == Binding::Const => (SymbolKind::Constant, Vec::new()),
+        ItemKind::Variable(_) => (SymbolKind::Variable, Vec::new()),
+        ItemKind::Enum(_, variants) => {
+            let variants = variants.iter().map(|variant| {
+                let (name, header) = (variant.name, variant.header);
+                let span = header.attributes.first().map_or(name.span, |first| first.span.to(name.span));
+                Declared { name, header, kind: SymbolKind::EnumMember, span, children: Vec::new() }
+            });
+            (SymbolKind::Enum, variants.collect())
+        }
+    };
+    Some(Declared { name: item.name()?, header: item.header, kind, span: item.span, children })
+}
+
+fn member<'a>(member: &Member<'a>) -> Option<Declared<'a>> {
+    let (name, kind) = match member.kind {
+        MemberKind::Variable(variable) => (variable.name, SymbolKind::Property),
+        MemberKind::Function(function) => (function.name, SymbolKind::Method),
+        MemberKind::Component { name, .. } => (*name, SymbolKind::Object),
+        MemberKind::Event { name, .. } => (*name, SymbolKind::Event),
+        MemberKind::Default { .. } | MemberKind::Dynamic { .. } | MemberKind::Connect { .. } => return None,
+    };
+    Some(Declared { name, header: member.header, kind, span: member.span, children: Vec::new() })
+}

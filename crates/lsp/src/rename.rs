@@ -1,0 +1,126 @@
+//! Renames a declaration and its uses, and adds `@was` so that live state and saves follow.
+//!
+//! The edit is tried before it is offered. If the programs gain an error, or any name comes to mean something else,
+//! it is refused: so there is no list of possible clashes to keep in step with the language.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use bpvm_compiler::{Code, Diagnostic};
+use bpvm_grammar::ast::ExprKind;
+use bpvm_grammar::{Bump, lexer};
+use gen_lsp_types::{self as lsp, WorkspaceEdit};
+
+use crate::analysis::{Analysis, Overlay};
+use crate::navigation::{Occurrences, Site, occurrences};
+use crate::outline::declared_at;
+use crate::workspace::{Key, Place, Workspace};
+
+/// A file's replacements, in order.
+type Edits = Vec<(Range<usize>, String)>;
+
+/// The name that would be renamed.
+pub fn prepare(place: &Place) -> Result<lsp::Range, String> {
+    let found = renamable(place)?;
+    let here = found.all.range(..=(place.key.clone(), place.offset)).next_back();
+    here.map(|(_, location)| location.range).ok_or_else(|| NO_NAME.into())
+}
+
+pub fn rename(place: &Place, new: &str) -> Result<WorkspaceEdit, String> {
+    let (workspace, found) = (place.workspace, renamable(place)?);
+    let old = found.name.as_str();
+    if !matches!(lexer::lex(new).tokens[..], [only] if only.kind.is_name() && only.span.range() == (0..new.len())) {
+        return Err(format!("`{new}` cannot be a name"));
+    }
+    if new == old {
+        return Ok(WorkspaceEdit::default());
+    }
+    let errors_before = errors(workspace, &found, &Overlay::new());
+    if errors_before.iter().any(|error| matches!(error.code, Code::Syntax | Code::Unclosed | Code::Import)) {
+        return Err(format!("a syntax error or a missing import may hide uses of `{old}`: fix that first"));
+    }
+
+    let mut edits: BTreeMap<&Key, Edits> = BTreeMap::new();
+    for site @ (key, start) in found.all.keys() {
+        let file = edits.entry(key).or_default();
+        if found.declarations.contains(site) {
+            file.extend(remember(&workspace.read(key)?.text, *start, old, new));
+        }
+        add_edit(file, *start as usize..*start as usize + old.len(), new);
+    }
+    let (mut overlay, mut changes) = (Overlay::new(), HashMap::new());
+    for (&key, edits) in &mut edits {
+        edits.sort_by_key(|(range, _)| range.start);
+        let document = workspace.read(key)?;
+        let mut text = document.text.clone();
+        edits.iter().rev().for_each(|(range, new)| text.replace_range(range.clone(), new));
+        overlay.insert(key.clone(), text);
+        changes
+            .insert(document.uri.clone(), edits.iter().map(|(range, new)| document.edit(range.clone(), new)).collect());
+    }
+
+    let errors_after = errors(workspace, &found, &overlay);
+    if errors_after.len() > errors_before.len() {
+        let is_new = |error: &&Diagnostic| errors_before.iter().all(|before| before.message != error.message);
+        let error = errors_after.iter().find(is_new).unwrap_or(&errors_after[0]);
+        return Err(format!("renaming `{old}` to `{new}` would be an error: {}", error.message));
+    }
+    let moved =
+        |(key, start): &Site| (key.clone(), (moved(&edits[key], *start as usize + old.len()) - new.len()) as u32);
+    let expected: Vec<Site> = found.all.keys().map(moved).collect();
+    if !occurrences(workspace, expected[0].clone(), &overlay).all.keys().eq(&expected) {
+        return Err(format!("`{new}` already means something else where `{old}` can be seen"));
+    }
+    Ok(WorkspaceEdit { changes: Some(changes), ..WorkspaceEdit::default() })
+}
+
+const NO_NAME: &str = "there is no name here to rename";
+
+fn renamable(place: &Place) -> Result<Occurrences, String> {
+    let found = occurrences(place.workspace, (place.key.clone(), place.offset), &Overlay::new());
+    if found.is_built_in {
+        return Err(format!("`{}` belongs to the host or the library, so a script cannot rename it", found.name));
+    }
+    if found.all.is_empty() { Err(NO_NAME.into()) } else { Ok(found) }
+}
+
+fn errors(workspace: &Workspace, found: &Occurrences, overlay: &Overlay) -> Vec<Diagnostic> {
+    let all = found.roots.iter().flat_map(|root| Analysis::new(&Bump::new(), workspace, root, overlay).diagnostics);
+    all.filter(Diagnostic::is_error).collect()
+}
+
+/// The edits that put `old` first in the `@was` of the declaration named at `offset`, and take `new` out of it.
+fn remember(text: &str, offset: u32, old: &str, new: &str) -> Edits {
+    let arena = Bump::new();
+    let Some(declared) = declared_at(&arena, text, offset).filter(|declared| declared.has_state()) else {
+        return Edits::new();
+    };
+    let mut names = vec![format!("\"{old}\"")];
+    let mut edits = Edits::new();
+    for attribute in declared.header.attributes.iter().filter(|attribute| attribute.name.text == "was") {
+        let values = attribute.arguments.iter().map(|argument| argument.value);
+        let kept = values.filter(|value| !matches!(value.kind, ExprKind::String(name) if name == new));
+        names.extend(kept.map(|value| text[value.span.range()].to_string()));
+        edits.push((attribute.span.range(), String::new()));
+    }
+    let was = format!("@was({})", names.join(", "));
+    match edits.first_mut() {
+        Some((_, first)) => *first = was,
+        None => edits.push((declared.start()..declared.start(), was + " ")),
+    }
+    edits
+}
+
+/// Joins an edit to one that it touches, as editors disagree on the order of two at one position.
+fn add_edit(edits: &mut Edits, range: Range<usize>, text: &str) {
+    match edits.last_mut() {
+        Some((last, joined)) if last.end == range.start => (last.end, *joined) = (range.end, format!("{joined}{text}")),
+        _ => edits.push((range, text.into())),
+    }
+}
+
+/// Where an offset is after the edits.
+fn moved(edits: &Edits, offset: usize) -> usize {
+    let before = edits.iter().take_while(|(range, _)| range.end <= offset);
+    before.fold(offset, |offset, (range, text)| offset + text.len() - range.len())
+}

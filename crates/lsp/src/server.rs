@@ -1,0 +1,212 @@
+//! The protocol: the handshake, the loop, and which function answers which message.
+
+use bpvm_bytecode::HostApi;
+use gen_lsp_types::{self as lsp, LspNotificationMethod as Notice, LspRequestMethod as Method};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use serde_json::{Value, json};
+
+use crate::diagnostics::Published;
+use crate::document::Document;
+use crate::workspace::{Place, Workspace, key_of};
+use crate::{ApiSource, Error, colours, completion, navigation, outline, rename, signature};
+
+pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result<(), Error> {
+    let (id, params) = connection.initialize_start()?;
+    let can_watch = params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+    let folders: Option<Vec<lsp::WorkspaceFolder>> = serde_json::from_value(params["workspaceFolders"].clone())?;
+    let root: Option<lsp::Uri> = serde_json::from_value(params["rootUri"].clone())?;
+    let folders =
+        folders.map_or(Vec::from_iter(root), |folders| folders.into_iter().map(|folder| folder.uri).collect());
+    let about = json!({ "name": "bps", "version": env!("CARGO_PKG_VERSION") });
+    connection.initialize_finish(id, json!({ "capabilities": capabilities(), "serverInfo": about }))?;
+
+    let workspace = Workspace::new(folders.iter().filter_map(|uri| uri.to_file_path().ok()).collect(), built_in);
+    let mut server =
+        Server { connection, api, api_error: None, workspace, published: Published::default(), is_stale: false };
+    if can_watch {
+        server.watch_scripts();
+    }
+    server.read_disk();
+    for message in &connection.receiver {
+        match message {
+            Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(()),
+            Message::Request(request) => server.send(server.answer(request)),
+            Message::Notification(notification) if notification.method == "exit" => break,
+            Message::Notification(notification) => {
+                if let Err(error) = server.take_notice(notification) {
+                    server.show_error(format!("the editor sent a notification that is not valid: {error}"));
+                }
+            }
+            Message::Response(_) => {}
+        }
+        // A burst of typing is checked once, at its end.
+        if connection.receiver.is_empty() && std::mem::take(&mut server.is_stale) {
+            for params in server.published.update(&server.workspace) {
+                server.notify::<lsp::PublishDiagnosticsNotification>(params);
+            }
+        }
+    }
+    Err(Error::NoShutdown)
+}
+
+fn capabilities() -> Value {
+    json!({
+        "textDocumentSync": { "openClose": true, "change": lsp::TextDocumentSyncKind::Full, "save": true },
+        "completionProvider": { "triggerCharacters": [".", "@"] },
+        "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
+        "hoverProvider": true,
+        "definitionProvider": true,
+        "referencesProvider": true,
+        "documentSymbolProvider": true,
+        "workspaceSymbolProvider": true,
+        "documentFormattingProvider": true,
+        "renameProvider": { "prepareProvider": true },
+        "semanticTokensProvider": { "legend": { "tokenTypes": colours::LEGEND, "tokenModifiers": [] }, "full": true },
+    })
+}
+
+struct Server<'a> {
+    connection: &'a Connection,
+    api: ApiSource<'a>,
+    /// The last failure to read the API, which is shown only once.
+    api_error: Option<String>,
+    workspace: Workspace,
+    published: Published,
+    /// The published diagnostics may be out of date.
+    is_stale: bool,
+}
+
+impl Server<'_> {
+    fn answer(&self, request: Request) -> Response {
+        let workspace = &self.workspace;
+        let read = |file: lsp::TextDocumentIdentifier| workspace.read(&key_of(&file.uri));
+        let place = |at: lsp::TextDocumentPositionParams| Place::new(workspace, &at.text_document.uri, at.position);
+        match Method::from(request.method.as_str()) {
+            Method::TextDocumentCompletion => reply::<lsp::CompletionRequest>(request, |params| {
+                Ok(completion::complete(&place(params.text_document_position_params)?).map(Into::into))
+            }),
+            Method::TextDocumentSignatureHelp => reply::<lsp::SignatureHelpRequest>(request, |params| {
+                Ok(signature::help(&place(params.text_document_position_params)?))
+            }),
+            Method::TextDocumentHover => reply::<lsp::HoverRequest>(request, |params| {
+                Ok(navigation::hover(&place(params.text_document_position_params)?))
+            }),
+            Method::TextDocumentDefinition => reply::<lsp::DefinitionRequest>(request, |params| {
+                let location = navigation::definition(&place(params.text_document_position_params)?);
+                Ok(location.map(|location| lsp::Definition::from(location).into()))
+            }),
+            Method::TextDocumentReferences => reply::<lsp::ReferencesRequest>(request, |params| {
+                let place = place(params.text_document_position_params)?;
+                Ok(Some(navigation::references(&place, params.context.include_declaration)))
+            }),
+            Method::TextDocumentPrepareRename => reply::<lsp::PrepareRenameRequest>(request, |params| {
+                Ok(Some(rename::prepare(&place(params.text_document_position_params)?)?.into()))
+            }),
+            Method::TextDocumentRename => reply::<lsp::RenameRequest>(request, |params| {
+                rename::rename(&place(params.text_document_position_params)?, &params.new_name).map(Some)
+            }),
+            Method::TextDocumentDocumentSymbol => reply::<lsp::DocumentSymbolRequest>(request, |params| {
+                Ok(Some(outline::document_symbols(&*read(params.text_document)?).into()))
+            }),
+            Method::WorkspaceSymbol => reply::<lsp::WorkspaceSymbolRequest>(request, |params| {
+                Ok(Some(outline::workspace_symbols(workspace, &params.query).into()))
+            }),
+            Method::TextDocumentFormatting => {
+                reply::<lsp::DocumentFormattingRequest>(request, |params| Ok(format(&*read(params.text_document)?)))
+            }
+            Method::TextDocumentSemanticTokensFull => reply::<lsp::SemanticTokensRequest>(request, |params| {
+                Ok(Some(colours::tokens(&Place::new(workspace, &params.text_document.uri, lsp::Position::default())?)))
+            }),
+            unknown => {
+                Response::new_err(request.id, ErrorCode::MethodNotFound as i32, format!("unknown method `{unknown}`"))
+            }
+        }
+    }
+
+    fn take_notice(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
+        match Notice::from(method.as_str()) {
+            Notice::TextDocumentDidOpen => {
+                let file = serde_json::from_value::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
+                self.workspace.edit(Document::new(file.uri, &file.text, Some(file.version)));
+                self.read_disk();
+            }
+            Notice::TextDocumentDidChange => {
+                let lsp::DidChangeTextDocumentParams { text_document: file, content_changes } =
+                    serde_json::from_value(params)?;
+                if let Some(lsp::TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole)) =
+                    content_changes.last()
+                {
+                    self.workspace.edit(Document::new(
+                        file.text_document_identifier.uri,
+                        &whole.text,
+                        Some(file.version),
+                    ));
+                    self.is_stale = true;
+                }
+            }
+            Notice::TextDocumentDidClose => {
+                self.workspace
+                    .close(&serde_json::from_value::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri);
+                self.read_disk();
+            }
+            Notice::TextDocumentDidSave | Notice::WorkspaceDidChangeWatchedFiles => self.read_disk(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Catches up with the scripts on the disk, and with the host's API.
+    fn read_disk(&mut self) {
+        self.workspace.scan();
+        self.is_stale = true;
+        match (self.api)() {
+            Ok(api) => (self.workspace.api, self.api_error) = (api, None),
+            Err(error) if self.api_error.as_ref() == Some(&error) => {}
+            Err(error) => {
+                self.show_error(error.clone());
+                self.api_error = Some(error);
+            }
+        }
+    }
+
+    fn watch_scripts(&self) {
+        let registration = json!({
+            "id": "scripts",
+            "method": Notice::WorkspaceDidChangeWatchedFiles.as_str(),
+            "registerOptions": { "watchers": [{ "globPattern": "**/*.bps" }] },
+        });
+        self.send(Request::new(
+            0.into(),
+            Method::ClientRegisterCapability.into(),
+            json!({ "registrations": [registration] }),
+        ));
+    }
+
+    fn show_error(&self, message: String) {
+        self.notify::<lsp::ShowMessageNotification>(lsp::ShowMessageParams::new(lsp::MessageType::Error, message));
+    }
+
+    fn notify<N: lsp::Notification>(&self, params: N::Params) {
+        self.send(Notification::new(N::METHOD.into(), params));
+    }
+
+    fn send(&self, message: impl Into<Message>) {
+        // If the editor has gone, the loop learns that from its input.
+        _ = self.connection.sender.send(message.into());
+    }
+}
+
+/// Runs a handler, whose error is a sentence for the user.
+fn reply<R: lsp::Request>(request: Request, handle: impl FnOnce(R::Params) -> Result<R::Result, String>) -> Response {
+    match serde_json::from_value(request.params).map(handle) {
+        Ok(Ok(result)) => Response::new_ok(request.id, result),
+        Ok(Err(refusal)) => Response::new_err(request.id, ErrorCode::RequestFailed as i32, refusal),
+        Err(error) => Response::new_err(request.id, ErrorCode::InvalidParams as i32, error.to_string()),
+    }
+}
+
+/// A file with syntax errors gets no edits. Its diagnostics already say why.
+fn format(document: &Document) -> Option<Vec<lsp::TextEdit>> {
+    let formatted = bpvm_formatter::format(&document.text).ok()?;
+    Some(Vec::from_iter((formatted != document.text).then(|| document.edit(0..document.text.len(), formatted))))
+}

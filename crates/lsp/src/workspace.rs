@@ -1,0 +1,189 @@
+//! The files that the server knows, and the programs that they make up.
+//!
+//! A program has one namespace, so a file may use a name that only its importer declares. A file is therefore checked
+//! as part of a whole program, from a *root*: a file that leads to it by imports, and that nothing else imports.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::SystemTime;
+
+use bpvm_bytecode::HostApi;
+use bpvm_grammar::ast::ItemKind;
+use bpvm_grammar::{Bump, parse_file};
+use gen_lsp_types::{Position, Uri};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::document::Document;
+
+/// An editor may be opened on a home folder, so the search for scripts ends after this many entries in each folder.
+const MAX_ENTRIES: usize = 100_000;
+
+/// Names a file: its canonical path, or its URI if it has no path yet.
+pub type Key = String;
+
+pub struct Workspace {
+    pub api: HostApi,
+    folders: Vec<PathBuf>,
+    open: BTreeMap<Key, Rc<Document>>,
+    imports: BTreeMap<Key, Imports>,
+}
+
+/// What a request is about.
+pub struct Place<'w> {
+    pub workspace: &'w Workspace,
+    pub key: Key,
+    pub document: Rc<Document>,
+    pub offset: u32,
+}
+
+struct Imports {
+    files: Vec<Key>,
+    /// When the file was written, if this comes from the disk.
+    modified: Option<SystemTime>,
+}
+
+impl Workspace {
+    pub fn new(folders: Vec<PathBuf>, api: HostApi) -> Workspace {
+        Workspace { api, folders, open: BTreeMap::new(), imports: BTreeMap::new() }
+    }
+
+    /// Takes the editor's text for a file, in place of what is on the disk.
+    pub fn edit(&mut self, document: Document) {
+        let key = key_of(&document.uri);
+        self.imports.insert(key.clone(), Imports { files: imports_of(&key, &document.text), modified: None });
+        self.open.insert(key, Rc::new(document));
+    }
+
+    pub fn close(&mut self, uri: &Uri) {
+        self.open.remove(&key_of(uri));
+    }
+
+    pub fn open_files(&self) -> impl Iterator<Item = &Key> {
+        self.open.keys()
+    }
+
+    /// The files that the last scan found, and the open ones.
+    pub fn files(&self) -> impl Iterator<Item = &Key> {
+        self.imports.keys()
+    }
+
+    /// The unsaved text of a file, or else the saved. The error is the cause, in words.
+    pub fn read(&self, key: &str) -> Result<Rc<Document>, String> {
+        if let Some(document) = self.open.get(key) {
+            return Ok(document.clone());
+        }
+        // Reading a pipe or a device could block for ever.
+        if !fs::metadata(key).map_err(|error| error.to_string())?.is_file() {
+            return Err("it is not a file".into());
+        }
+        let uri = Uri::from_file_path(key).map_err(|()| "its path is not absolute")?;
+        Ok(Rc::new(Document::new(uri, &fs::read_to_string(key).map_err(|error| error.to_string())?, None)))
+    }
+
+    /// Finds the scripts in the workspace's folders and beside the open files, and learns what they import.
+    pub fn scan(&mut self) {
+        let beside: BTreeSet<&Path> = self.open.keys().filter_map(|key| Path::new(key).parent()).collect();
+        let walks =
+            self.folders.iter().map(WalkDir::new).chain(beside.iter().map(|path| WalkDir::new(path).max_depth(1)));
+        let entries = walks.flat_map(|walk| walk.into_iter().filter_entry(is_searched).take(MAX_ENTRIES).flatten());
+        let scripts = entries.filter(|entry| entry.path().extension() == Some("bps".as_ref()));
+        let mut pending: Vec<Key> =
+            scripts.map(|entry| key_of_path(entry.path())).chain(self.open.keys().cloned()).collect();
+
+        let mut known = std::mem::take(&mut self.imports);
+        while let Some(key) = pending.pop() {
+            if self.imports.contains_key(&key) {
+                continue;
+            }
+            let modified = fs::metadata(&key).and_then(|metadata| metadata.modified()).ok();
+            let is_current =
+                |old: &Imports| self.open.contains_key(&key) || (modified.is_some() && old.modified == modified);
+            let read = || Some(Imports { files: imports_of(&key, &self.read(&key).ok()?.text), modified });
+            if let Some(imports) = known.remove(&key).filter(is_current).or_else(read) {
+                pending.extend(imports.files.iter().cloned());
+                self.imports.insert(key, imports);
+            }
+        }
+    }
+
+    /// The root of each program that holds a file, open ones first. There is always at least one.
+    pub fn roots(&self, key: &str) -> Vec<Key> {
+        let mut importers: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (importer, imports) in &self.imports {
+            for file in &imports.files {
+                importers.entry(file).or_default().push(importer);
+            }
+        }
+        let upward = |file: &str| importers.get(file).cloned().unwrap_or_default();
+        let downward = |file: &str| {
+            self.imports.get(file).into_iter().flat_map(|imports| &imports.files).map(String::as_str).collect()
+        };
+
+        // Files that import each other in a circle are one program, and any of them serves as its root.
+        let mut candidates: Vec<&str> = reachable(key, upward).into_iter().collect();
+        candidates.sort_by_key(|file| importers.contains_key(file));
+        let mut roots: Vec<&str> = Vec::new();
+        let mut covered = BTreeSet::new();
+        for file in candidates {
+            if !covered.contains(file) {
+                let program = reachable(file, downward);
+                roots.retain(|root| !program.contains(root));
+                roots.push(file);
+                covered.extend(program);
+            }
+        }
+        roots.sort_by_key(|root| !self.open.contains_key(*root));
+        roots.into_iter().map(String::from).collect()
+    }
+}
+
+impl<'w> Place<'w> {
+    pub fn new(workspace: &'w Workspace, uri: &Uri, position: Position) -> Result<Self, String> {
+        let key = key_of(uri);
+        let document = workspace.read(&key).map_err(|cause| format!("cannot read `{uri}`: {cause}"))?;
+        Ok(Place { workspace, key, offset: document.offset(position), document })
+    }
+}
+
+pub fn key_of(uri: &Uri) -> Key {
+    match uri.to_file_path() {
+        Ok(path) if uri.scheme() == "file" => key_of_path(&path),
+        _ => uri.to_string(),
+    }
+}
+
+/// The file that an `import` in `importer` means.
+pub fn resolve(importer: &str, path: &str) -> Key {
+    key_of_path(&Path::new(importer).with_file_name(path))
+}
+
+fn key_of_path(path: &Path) -> Key {
+    // A file that was never saved has no canonical path, but its folder does.
+    let unsaved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(unsaved).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}
+
+fn imports_of(key: &str, text: &str) -> Vec<Key> {
+    let arena = Bump::new();
+    let items = parse_file(&arena, text).tree.iter();
+    items
+        .filter_map(|item| if let ItemKind::Import(path, _) = item.kind { Some(resolve(key, path)) } else { None })
+        .collect()
+}
+
+fn is_searched(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    entry.depth() == 0 || !(name.starts_with('.') || name == "target" || name == "node_modules")
+}
+
+fn reachable<'a>(start: &'a str, neighbours: impl Fn(&str) -> Vec<&'a str>) -> BTreeSet<&'a str> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
+    while let Some(file) = pending.pop() {
+        if found.insert(file) {
+            pending.extend(neighbours(file));
+        }
+    }
+    found
+}
