@@ -14,6 +14,15 @@ fn shows_parents_and_interfaces() {
 }
 
 #[test]
+fn shows_components_where_they_are_placed_or_changed() {
+    insta::assert_snapshot!(graph(
+        "class Blend extends Component { @fold var curve = 1.0; } class Fancy extends Blend { }
+         class Hero { component idle: Blend; component fast_walk: Blend; }
+         class Sprinter extends Hero { default idle.curve = 2.0; override component fast_walk: Fancy { } }"
+    ));
+}
+
+#[test]
 fn any_name_stays_text() {
     insta::assert_snapshot!(graph("class note { } class __Größe__ extends note { } class Actor extends Pawn { }"));
 }

@@ -36,37 +36,42 @@ impl Graph {
 }
 
 impl Diagram {
-    /// Every class and interface of a program, and the native classes that they extend.
+    /// Every class and interface that a program declares, and the native classes that they extend or place.
     fn of(program: &Program, api: &HostApi) -> Diagram {
+        // A placed component has a generated class, which is drawn as an arrow to the class that the source names.
+        let placed: BTreeSet<&Symbol> = program.classes.iter().flat_map(|class| &class.components).map(|(_, placed)| placed).collect();
+        let (generated, declared): (Vec<_>, Vec<_>) = program.classes.iter().partition(|class| placed.contains(&class.symbol));
+        let mut named: BTreeMap<&Symbol, &Symbol> = BTreeMap::new();
+        for (class, parent) in generated.iter().filter_map(|class| Some((class, class.parent.as_ref()?))) {
+            named.insert(&class.symbol, named.get(parent).copied().unwrap_or(parent));
+        }
+
         let mut needed: BTreeSet<&Symbol> = program.classes.iter().flat_map(|class| &class.parent).collect();
         for class in api.classes.iter().rev() {
             if needed.contains(&class.symbol) {
                 needed.extend(&class.parent);
             }
         }
+        let natives: Vec<_> = api.classes.iter().filter(|class| needed.contains(&class.symbol)).collect();
+
         let mut diagram = Diagram::default();
         for interface in &program.interfaces {
             diagram.node(&Symbol::script(interface.name.clone()), Some("interface"));
         }
-        let natives = api.classes.iter().filter(|class| needed.contains(&class.symbol));
-        let classes: Vec<_> = program
-            .classes
-            .iter()
-            .map(|class| (class, None))
-            .chain(natives.map(|class| (class, Some("native"))))
-            .collect();
-        for (class, note) in &classes {
-            diagram.node(&class.symbol, *note);
-        }
-        for (class, _) in classes {
+        declared.iter().for_each(|class| diagram.node(&class.symbol, None));
+        natives.iter().for_each(|class| diagram.node(&class.symbol, Some("native")));
+        for class in natives.into_iter().chain(declared) {
             if let Some(parent) = &class.parent {
-                diagram.edge(parent, "<|--", &class.symbol);
+                diagram.edge(parent, "<|--", &class.symbol, None);
             }
             for (_, component) in &class.components {
                 diagram.edge(&class.symbol, "*--", component);
             }
             for interface in &class.interfaces {
-                diagram.edge(&Symbol::script(interface.clone()), "<|..", &class.symbol);
+                diagram.edge(&Symbol::script(interface.clone()), "<|..", &class.symbol, None);
+            }
+            for (name, placed) in &class.components {
+                diagram.edge(&class.symbol, "*--", named[placed], Some(name));
             }
         }
         diagram
@@ -85,8 +90,9 @@ impl Diagram {
         self.ids.insert(symbol.clone(), id);
     }
 
-    fn edge(&mut self, from: &Symbol, arrow: &str, to: &Symbol) {
-        _ = writeln!(self.edges, "    {} {arrow} {}", self.ids[from], self.ids[to]);
+    fn edge(&mut self, from: &Symbol, arrow: &str, to: &Symbol, label: Option<&str>) {
+        let label = label.map(|label| format!(" : {label}")).unwrap_or_default();
+        _ = writeln!(self.edges, "    {} {arrow} {}{label}", self.ids[from], self.ids[to]);
     }
 }
 
