@@ -52,15 +52,14 @@ fn fuel_ends_an_endless_test() {
 }
 
 #[test]
-fn async_test_gets_frames_until_it_ends() {
-    let sandbox = Sandbox::with_program(
-        "class Gong { event struck(); }
-        @test async fn waits() { await delay(1.0); assert_eq(frame(), 60); }
-        @test async fn fails_late() { await next_frame(); error(\"la\" + \"te\"); }
-        @test async fn hangs() { await new Gong().struck; }",
-    );
-    let report = sandbox.bps(&["test", PROGRAM]).failure(1, "").stdout;
-    for words in ["waits ... ok", "error: late", "nothing is left that could resume it", "1 passed; 2 failed"] {
-        assert!(report.contains(words), "{report}");
-    }
+fn an_async_test_passes_only_by_returning() {
+    let source = "\
+class Door { event opened(); }
+async fn shut(door: Door) { await delay(0.5); door.destroy(); }
+@test async fn waits() { await delay(2.0); assert(time() > 1.9); }
+@test async fn fails_later() { await next_frame(); assert_eq(frame(), 0); }
+@test async fn is_cancelled() { let door = new Door(); async shut(door); await door.opened; }
+@test async fn never_ends() { while true { await next_frame(); } }";
+    let outcome = Sandbox::with_program(source).bps(&["test", PROGRAM, "--frames", "200"]).failure(1, "");
+    insta::assert_snapshot!(without_time(&outcome.stdout));
 }

@@ -39,8 +39,10 @@ impl Diagram {
     /// Every class and interface that a program declares, and the native classes that they extend or place.
     fn of(program: &Program, api: &HostApi) -> Diagram {
         // A placed component has a generated class, which is drawn as an arrow to the class that the source names.
-        let placed: BTreeSet<&Symbol> = program.classes.iter().flat_map(|class| &class.components).map(|(_, placed)| placed).collect();
-        let (generated, declared): (Vec<_>, Vec<_>) = program.classes.iter().partition(|class| placed.contains(&class.symbol));
+        let placed: BTreeSet<&Symbol> =
+            program.classes.iter().flat_map(|class| &class.components).map(|(_, placed)| placed).collect();
+        let (generated, declared): (Vec<_>, Vec<_>) =
+            program.classes.iter().partition(|class| placed.contains(&class.symbol));
         let mut named: BTreeMap<&Symbol, &Symbol> = BTreeMap::new();
         for (class, parent) in generated.iter().filter_map(|class| Some((class, class.parent.as_ref()?))) {
             named.insert(&class.symbol, named.get(parent).copied().unwrap_or(parent));

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use anstream::stdout;
-use bpvm::{Error, FileLoader, Loader, Task, Vm, internal};
+use bpvm::{Error, FileLoader, Loader, Vm, internal};
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::check::Api;
@@ -16,8 +16,6 @@ use crate::report::{self, FAILED, Failure, Outcome};
 use crate::run::FRAME_SECONDS;
 use crate::scripts::{self, Script};
 
-/// The frames that an `async` test may wait for.
-const MOST_FRAMES: u64 = 1_000_000;
 const PASSED_STYLE: Style = AnsiColor::Green.on_default();
 const FAILED_STYLE: Style = AnsiColor::Red.on_default();
 
@@ -36,6 +34,17 @@ pub struct Test {
     /// Limit the calls and loop turns of each test
     #[arg(long, value_name = "N")]
     fuel: Option<u64>,
+    /// Fail an async test that is still waiting after N frames of 1/60 s
+    #[arg(long, value_name = "N", default_value_t = 36_000)]
+    frames: u64,
+}
+
+/// A test function. Two programs may import the same one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Case {
+    file: Option<PathBuf>,
+    name: String,
+    is_async: bool,
 }
 
 /// The results so far.
@@ -45,8 +54,7 @@ struct Tally {
     filtered_out: usize,
     /// The name of each failed test, and its report.
     failures: Vec<(String, String)>,
-    /// The file and name of each test met. Two programs may import the same one.
-    seen: HashSet<(Option<PathBuf>, String)>,
+    seen: HashSet<Case>,
     /// The worst exit status among the programs that could not be loaded.
     load_status: u8,
 }
@@ -75,34 +83,49 @@ impl Test {
             }
         };
         tests.retain(|test| tally.seen.insert(test.clone()));
-        tally.filtered_out += tests.extract_if(.., |(_, name)| !name.contains(&self.filter)).count();
+        tally.filtered_out += tests.extract_if(.., |test| !test.name.contains(&self.filter)).count();
         writeln!(stdout(), "running {} test{} in {path}", tests.len(), if tests.len() == 1 { "" } else { "s" })?;
-        for (_, name) in tests {
+        for test in tests {
             // The name comes first, to show which test it is that never ends.
-            write!(stdout(), "test {name} ... ")?;
+            write!(stdout(), "test {} ... ", test.name)?;
             stdout().flush()?;
             let (sender, printed) = mpsc::channel();
-            let outcome = self.run_test(path, &name, sender);
+            let outcome = self.run_test(path, &test, sender);
             match &outcome {
                 Ok(()) => tally.passed += 1,
-                Err(error) => tally.failures.push((name, printed.try_iter().collect::<String>() + &error.render(true))),
+                Err(error) => {
+                    tally.failures.push((test.name, printed.try_iter().collect::<String>() + &error.render(true)))
+                }
             }
             writeln!(stdout(), "{}", verdict(outcome.is_ok()))?;
         }
         writeln!(stdout())
     }
 
-    fn run_test(&self, path: &str, name: &str, printed: mpsc::Sender<String>) -> Result<(), Error> {
+    fn run_test(&self, path: &str, test: &Case, printed: mpsc::Sender<String>) -> Result<(), Error> {
         let builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
         let mut vm = self.fuel.into_iter().fold(builder, bpvm::Builder::fuel).build()?;
         vm.load_file(path)?;
-        let Some(task) = vm.call_function::<Option<Task>>(name, ())? else { return Ok(()) };
-        while task.is_running(&vm) {
+        if test.is_async { self.await_test(&mut vm, &test.name) } else { vm.call_function(&test.name, ()) }
+    }
+
+    /// Runs frames until an async test returns. A task also stops running if it is cancelled, so a caller notes the return.
+    fn await_test(&self, vm: &mut Vm, name: &str) -> Result<(), Error> {
+        let caller = format!("var __passed = false; async fn __run() {{ await {name}(); __passed = true; }}");
+        vm.load_source("<test>", &caller)?;
+        vm.call_function::<()>("__run", ())?;
+        let mut frames = 0..self.frames;
+        while !vm.global::<bool>("__passed")? {
             if !vm.has_work() {
-                return Err(Error::new("the test is still waiting, and nothing is left that could resume it"));
+                return Err(Error::new(
+                    "the test never returned: it was cancelled, or nothing is left to end its wait",
+                ));
             }
-            if vm.frame() >= MOST_FRAMES {
-                return Err(Error::new(format!("the test is still waiting at the limit of {MOST_FRAMES} frames")));
+            if frames.next().is_none() {
+                return Err(Error::new(format!(
+                    "the test had not returned after {} frames, the limit of `--frames`",
+                    self.frames
+                )));
             }
             vm.step(FRAME_SECONDS).into_iter().next().map_or(Ok(()), Err)?;
         }
@@ -136,13 +159,13 @@ fn may_have_tests(script: &Script) -> bool {
     FileLoader::new().read(&script.path).ok().is_none_or(|source| source.contains("@test"))
 }
 
-/// The file and the name of each test in a program, its imports' included.
-fn find_tests(path: &str) -> Result<Vec<(Option<PathBuf>, String)>, Error> {
+/// Each test in a program, its imports' included.
+fn find_tests(path: &str) -> Result<Vec<Case>, Error> {
     let (program, warnings) = internal::compile_file(path, &Api::built_in()?)?;
     report::warn(&warnings);
     let tests = program.functions.iter().filter(|function| function.is_test).map(|test| {
         let file = test.annotations.span.and_then(|span| fs::canonicalize(program.sources[span.file].path()).ok());
-        (file, test.name.to_string())
+        Case { file, name: test.name.to_string(), is_async: test.is_async }
     });
     Ok(tests.collect())
 }

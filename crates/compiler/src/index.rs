@@ -79,6 +79,11 @@ impl<'a> Entity<'a> {
         if let Entity::Declared(Definition::Function(id)) = self { Some(id) } else { None }
     }
 
+    /// If it is an event, a function with the same parameters.
+    pub fn event(self, model: &Model) -> Option<FunctionId> {
+        if let Entity::Declared(Definition::Variable(id)) = self { model[id].event } else { None }
+    }
+
     pub fn is_type(self) -> bool {
         use Definition::{Class, Enum, Interface, Struct};
         matches!(self, Entity::Declared(Class(_) | Struct(_) | Enum(_) | Interface(_)) | Entity::BuiltInType(_))

@@ -83,7 +83,7 @@ fn name_colour(kind: Kind) -> &'static str {
         Kind::Interface => "interface",
         Kind::Function => "function",
         Kind::Method => "method",
-        Kind::Property => "property",
+        Kind::Property | Kind::Event => "property",
         _ => "variable",
     }
 }

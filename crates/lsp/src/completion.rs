@@ -2,7 +2,7 @@
 //! which words of that kind are in sight. The editor narrows the list by what has been typed.
 
 use bpvm_compiler::index::{Entity, attribute_names};
-use bpvm_compiler::model::Definition;
+use bpvm_compiler::model::{Definition, FunctionId, Model};
 use bpvm_grammar::Bump;
 use bpvm_grammar::token::TokenKind;
 use gen_lsp_types::{CompletionItem, CompletionItemKind};
@@ -33,16 +33,16 @@ pub fn complete(place: &Place) -> Option<Vec<CompletionItem>> {
     let mut items = match last {
         Some(At) => attribute_names().map(|name| word(name, CompletionItemKind::Keyword)).collect(),
         _ if is_setting => setting(cursor, start, context),
-        Some(Dot) => names(cursor, Some(cursor.text(cursor.operand_start(here - 1), here - 1)), |_| true),
-        Some(Override | Fn) if is_override => overrides(cursor, if last == Some(Fn) { "" } else { "fn " }),
+        Some(Dot) => names(cursor, Some(cursor.text(cursor.operand_start(here - 1), here - 1)), |_, _| true),
+        Some(Override | Fn) if is_override => overrides(cursor, last == Some(Fn)),
         // A new name is the user's to choose.
         Some(Class | Const | Enum | Fn | For | Interface | Let | Struct | Var) => return None,
-        _ if wants_type(cursor, start, context) => names(cursor, None, |entity| entity.is_type()),
+        _ if wants_type(cursor, start, context) => names(cursor, None, |_, entity| entity.is_type()),
         _ if context == Context::Statements || matches!(context, Context::Arms(_)) => expression(cursor, start),
         _ if cursor.kinds(start, here).any(|kind| kind == Equal) => expression(cursor, start),
         _ if cursor.kinds(start, here).any(|kind| kind == Class) => keywords("extends implements"),
         _ if cursor.opener(here) >= Some(start) && cursor.before(start + 1, 1) == Some(At) => {
-            names(cursor, None, |_| true)
+            names(cursor, None, |_, _| true)
         }
         _ if cursor.opener(here) >= Some(start) => return None,
         _ => keywords(match context {
@@ -92,7 +92,7 @@ fn expression(cursor: &Cursor, start: usize) -> Vec<CompletionItem> {
     if call.is_some_and(|call| call.is_new) {
         return labels;
     }
-    [names(cursor, None, |_| true), labels, keywords(if start == here { STATEMENTS } else { OPERANDS })].concat()
+    [names(cursor, None, |_, _| true), labels, keywords(if start == here { STATEMENTS } else { OPERANDS })].concat()
 }
 
 /// The names that a call's arguments may have.
@@ -116,12 +116,19 @@ fn setting(cursor: &Cursor, start: usize, context: Context) -> Vec<CompletionIte
         path = format!("self.{}.", cursor.text(colon - 1, colon));
     }
     path += cursor.text(start + 1, cursor.here());
-    let is_stored = |entity: Entity| matches!(entity, Entity::Declared(Definition::Variable(_)) | Entity::BuiltIn(..));
-    path.trim_end().strip_suffix('.').map(|receiver| names(cursor, Some(receiver), is_stored)).unwrap_or_default()
+    let keyword = cursor.before(start + 1, 1);
+    let applies = |model: &Model, entity: Entity| match (entity, keyword) {
+        (Entity::Declared(Definition::Variable(id)), _) if model[id].flags.component => true,
+        (Entity::Declared(Definition::Variable(id)), Some(TokenKind::Dynamic)) => model[id].flags.fold,
+        (Entity::Declared(Definition::Variable(id)), Some(TokenKind::Connect)) => model[id].flags.pin,
+        (Entity::Declared(Definition::Variable(id)), _) => model[id].event.is_none(),
+        _ => matches!(entity, Entity::BuiltIn(..)),
+    };
+    path.trim_end().strip_suffix('.').map(|receiver| names(cursor, Some(receiver), applies)).unwrap_or_default()
 }
 
 /// The inherited methods that may be overridden, each written out with its signature.
-fn overrides(cursor: &Cursor, keyword: &str) -> Vec<CompletionItem> {
+fn overrides(cursor: &Cursor, has_keyword: bool) -> Vec<CompletionItem> {
     let arena = Bump::new();
     let analysis = cursor.ask(&arena, Some("super"));
     let Some(answer) = &analysis.index.answer else { return Vec::new() };
@@ -130,18 +137,23 @@ fn overrides(cursor: &Cursor, keyword: &str) -> Vec<CompletionItem> {
         let nearest = answer.owner.and_then(|owner| analysis.model.member(owner, &analysis.model[id].head.name));
         analysis.model[id].is_overridable && nearest == Some(Definition::Function(id))
     });
+    let keyword = |id: FunctionId| match (has_keyword, analysis.model[id].is_async) {
+        (true, _) => "",
+        (false, true) => "async fn ",
+        (false, false) => "fn ",
+    };
     free.map(|(entity, id)| CompletionItem {
-        insert_text: Some(format!("{keyword}{}", analysis.function_signature(id).code())),
+        insert_text: Some(format!("{}{}", keyword(id), analysis.function_signature(id).code())),
         ..item(&analysis, entity)
     })
     .collect()
 }
 
-fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(Entity) -> bool) -> Vec<CompletionItem> {
+fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(&Model, Entity) -> bool) -> Vec<CompletionItem> {
     let arena = Bump::new();
     let analysis = cursor.ask(&arena, receiver);
     let candidates = analysis.index.answer.iter().flat_map(|answer| &answer.candidates);
-    candidates.filter(|&&entity| keep(entity)).map(|&entity| item(&analysis, entity)).collect()
+    candidates.filter(|&&entity| keep(&analysis.model, entity)).map(|&entity| item(&analysis, entity)).collect()
 }
 
 fn item(analysis: &Analysis, entity: Entity) -> CompletionItem {

@@ -74,6 +74,7 @@ impl Analysis<'_> {
 
     pub fn kind(&self, entity: Entity) -> Kind {
         match entity {
+            _ if entity.event(&self.model).is_some() => Kind::Event,
             Entity::Declared(Definition::Class(_)) => Kind::Class,
             Entity::Declared(Definition::Struct(_)) | Entity::BuiltInType(_) => Kind::Struct,
             Entity::Declared(Definition::Enum(_)) => Kind::Enum,
@@ -165,8 +166,15 @@ impl Analysis<'_> {
                     (function.is_private, "private"),
                     (self.overridden(id).is_some(), "override"),
                     (function.is_mut, "mut"),
+                    (function.is_async, "async"),
                 ];
                 format!("{}fn {}", words(&modifiers), self.function_signature(id).code())
+            }
+            Definition::Variable(id) if let Some(signature) = model[id].event => {
+                format!("event {}", self.function_signature(signature).code())
+            }
+            Definition::Variable(id) if model[id].flags.component => {
+                format!("component {}", self.parameter(Some(name), model[id].ty).code)
             }
             Definition::Variable(id) => {
                 let keyword = match model[id].kind {
@@ -175,7 +183,13 @@ impl Analysis<'_> {
                     _ => "var",
                 };
                 let flags = model[id].flags;
-                let modifiers = [(flags.state, "@state"), (flags.transient, "@transient"), (flags.private, "private")];
+                let modifiers = [
+                    (flags.fold, "@fold"),
+                    (flags.pin, "@pin"),
+                    (flags.state, "@state"),
+                    (flags.transient, "@transient"),
+                    (flags.private, "private"),
+                ];
                 format!("{}{keyword} {}", words(&modifiers), self.variable_parameter(id).code)
             }
         }

@@ -8,10 +8,13 @@ use crate::sandbox::PROGRAM;
 const PRELUDE: &str = "
 enum Team { Red, Blue }
 struct Stats { var armor = 1; var crit: float; }
+class Blend extends Component { @fold var curve = 1.0; @pin var alpha = 0.5; var elapsed = 0.0; }
 class Enemy extends Pawn {
     var health = 100.0;
     var stats: Stats;
     private var secret = 1;
+    component walk: Blend;
+    event died(killer: Actor);
     /// Hurts it.
     fn hit(amount: float, times: int = 1) -> bool { return true; }
 }
@@ -49,6 +52,15 @@ const CASES: &[(&str, &str, &str)] = &[
     ("fn f(a: int) { let s = Stats(armor: § }", "a", "crit:"),
     ("fn f() { new Enemy(health: 1.0, § }", "stats: velocity:", "secret: hit: print"),
     ("fn f(e: Enemy) { e.hit(§ }", "e amount: times:", "health"),
+    ("class Boss extends Enemy { dynamic walk.§ }", "curve", "elapsed"),
+    ("class Boss extends Enemy { component run: Blend { connect § } }", "alpha", "curve health"),
+    ("class Boss extends Enemy { component run: Blend { connect alpha = stats.§ } }", "crit", "alpha"),
+    ("class Boss extends Enemy { component run: Blend { § } }", "default connect", "var"),
+    ("fn f(e: Enemy) { e.walk.§ }", "curve owner", "health"),
+    ("fn f(e: Enemy) { e.died.§ }", "bind unbind emit", "push"),
+    ("async fn f(e: Enemy) { let killer = await e.died; killer.§ }", "position", "health"),
+    ("async fn f() { let task = async f(); task.§ }", "cancel is_running", "print"),
+    ("async fn f() { await § }", "delay next_frame f", "while"),
     ("@§", "was test", "class"),
     ("§", "class fn import", "print"),
     ("fn f() { let § }", "", "print"),
@@ -94,6 +106,8 @@ fn signature_help_marks_the_parameter() {
         ("e.hit(sqrt(§", "sqrt(«x: float») -> float"),
         ("assert(true, \"a, §", "assert(condition: bool, «message: string»)"),
         ("[e].insert(0, §", "insert(index: int, «value: Enemy»)"),
+        ("e.died.emit(§", "emit(«killer: Actor»)"),
+        ("e.died.bind(§", "bind(«handler: fn(Actor)»)"),
         ("Stats(1, §", "Stats(armor: int = 1, «crit: float = 0.0»)"),
         ("let g = e.hit; g(§", "fn(«float», int) -> bool"),
     ] {

@@ -34,6 +34,13 @@ fn hover_gives_the_type_the_class_and_the_comment() {
         ("fn f(e: Enemy§) { }", "class Enemy extends Pawn implements Target"),
         ("fn f() { var all = [new Enemy()]; print(\"😀{§all}\"); }", "var all: [Enemy]"),
         ("fn f(all: [Enemy]) { all.§pop(); }", "fn pop() -> Enemy|Removes the last element and gives it."),
+        (
+            "class A { event hit(by: Enemy); async fn f() { await §hit; } }",
+            "event hit(by: Enemy)|Declared in the class `A`.",
+        ),
+        ("class A { component §c: Component; }", "component c: Component|Declared in the class `A`."),
+        ("class A { @fold var §x = 1; }", "@fold var x: int = 1|Declared in the class `A`."),
+        ("async fn §f() { }", "async fn f()"),
         ("fn f() { const §MAX = 2 * 3; }", "const MAX: int = 6"),
     ] {
         let hover = editor(code).ask("hover", json!({})).unwrap();

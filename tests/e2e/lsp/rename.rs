@@ -35,6 +35,14 @@ fn renames_every_use_and_remembers_the_old_name() {
         ),
         ("@state @was(\"first\") var §old = 1;", "@state @was(\"old\", \"first\") var neü = 1;"),
         ("@was(\"neü\") var §old = 1;", "@was(\"old\") var neü = 1;"),
+        (
+            "class A { component §old: Component; } class B extends A { override component old: Component; }",
+            "class A { @was(\"old\") component neü: Component; } class B extends A { override component neü: Component; }",
+        ),
+        (
+            "class A { event §old(); fn f() { old.emit(); } }",
+            "class A { @was(\"old\") event neü(); fn f() { neü.emit(); } }",
+        ),
         ("const §OLD = 1; let x = OLD;", "const neü = 1; let x = neü;"),
         ("fn f(§old: int) { let old = old; f(old: old); }", "fn f(neü: int) { let old = neü; f(neü: old); }"),
     ] {

@@ -8,6 +8,7 @@ use bpvm_bytecode::{Builtin, Span};
 use super::Checker;
 use super::names::Operand;
 use super::scope::Binding;
+use super::tasks::{EVENT_METHODS, Event};
 use super::written::BUILT_IN_TYPES;
 use crate::index::{Answer, CURSOR, Entity, Index, Overload, Subject};
 use crate::model::{ClassId, Definition, EnumId, FunctionId, InterfaceId, StructId, VariableId, VariableKind};
@@ -45,6 +46,10 @@ impl<'a> Checker<'a, '_> {
             self.answer(candidates, subject);
         } else if let Operand::Value(value) = base
             && let Some(entity) = self.built_in_member(value.ty, name)
+        {
+            self.mention(span, entity);
+        } else if let Operand::Event(event) = base
+            && let Some(entity) = self.event_entity(event, name)
         {
             self.mention(span, entity);
         }
@@ -118,7 +123,9 @@ impl<'a> Checker<'a, '_> {
                     (Some(owner), _) => self.visible_members(owner),
                     (_, TyKind::Class(class)) => {
                         let members = self.visible_members(Definition::Class(class)).into_iter();
-                        members.filter(|member| member.function().is_none()).collect()
+                        members
+                            .filter(|&member| member.function().is_none() && member.event(&self.model).is_none())
+                            .collect()
                     }
                     _ => Vec::new(),
                 };
@@ -137,6 +144,9 @@ impl<'a> Checker<'a, '_> {
                 let members = self.visible_members(Definition::Class(parent)).into_iter();
                 members.filter(|member| member.function().is_some()).collect()
             }
+            Operand::Event(event) => {
+                EVENT_METHODS.into_iter().filter_map(|name| self.event_entity(event, name)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -150,6 +160,7 @@ impl<'a> Checker<'a, '_> {
             }
             Operand::Library(name) => self.library_entity(None, name).map(Subject::Callable),
             Operand::LibraryMethod(value, name) => self.library_entity(Some(value.ty), name).map(Subject::Callable),
+            Operand::EventMethod(event, name) => self.event_entity(event, name).map(Subject::Callable),
             _ => None,
         }
     }
@@ -183,6 +194,23 @@ impl<'a> Checker<'a, '_> {
     fn built_in_member(&mut self, receiver: Ty, name: &'a str) -> Option<Entity<'a>> {
         let is_axis = self.model.types.lower(receiver).axes().is_some_and(|axes| axes.contains(&name));
         if is_axis { Some(Entity::BuiltIn(name, Ty::FLOAT)) } else { self.library_entity(Some(receiver), name) }
+    }
+
+    fn event_entity(&mut self, event: Event<'a>, name: &'a str) -> Option<Entity<'a>> {
+        let handler = vec![("handler", self.signature(event.signature))];
+        let passed = self.model[event.signature].parameters.iter().map(|parameter| (parameter.name, parameter.ty));
+        let (parameters, doc) = match name {
+            "bind" => (handler, "Adds a handler, unless it is bound already."),
+            "unbind" => (handler, "Removes a handler."),
+            "emit" => (passed.collect(), "Calls the handlers in order, then resumes the tasks that await the event."),
+            _ => return None,
+        };
+        Some(Entity::Library(self.slice(&[Overload {
+            name,
+            parameters: self.slice(&parameters),
+            result: Ty::VOID,
+            doc,
+        }])))
     }
 
     fn library_entity(&mut self, receiver: Option<Ty>, name: &str) -> Option<Entity<'a>> {

@@ -16,7 +16,7 @@ use crate::tree::{Awaited, Callee, EventAction, ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
-const EVENT_METHODS: [&str; 3] = ["bind", "unbind", "emit"];
+pub(super) const EVENT_METHODS: [&str; 3] = ["bind", "unbind", "emit"];
 
 /// What the statement or prefix round an expression allows.
 #[derive(Default)]
