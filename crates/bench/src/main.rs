@@ -9,8 +9,8 @@ mod fold;
 mod lua;
 mod measure;
 mod reload;
-mod scale;
 mod saves;
+mod scale;
 mod table;
 mod tasks;
 

@@ -35,7 +35,9 @@ fn run(_: &Settings, _: &[String]) -> Result<Table, Error> {
     vm.step(8.0).into_iter().next().map_or(Ok(()), Err)?;
     for peer in ["lua5.4", "luajit"] {
         match Command::new(peer).args(["-e", &LUA.replace("COUNT", &COUNT.to_string())]).output() {
-            Ok(output) if output.status.success() => rows.push(vec![peer.into(), String::from_utf8_lossy(&output.stdout).into()]),
+            Ok(output) if output.status.success() => {
+                rows.push(vec![peer.into(), String::from_utf8_lossy(&output.stdout).into()])
+            }
             _ => eprintln!("Skipping `{peer}`, which did not run"),
         }
     }

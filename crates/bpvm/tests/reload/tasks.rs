@@ -70,7 +70,8 @@ fn unchanged_source_says_nothing() {
 
 #[test]
 fn new_lines_and_awaits_run_when_their_turn_comes() {
-    let edited = LAPS.replace("await delay(2.0);", "await next_frame(); print(\"above\"); await delay(2.0); print(\"below\");");
+    let edited =
+        LAPS.replace("await delay(2.0);", "await next_frame(); print(\"above\"); await delay(2.0); print(\"below\");");
     check(&[&work(LAPS), &work(&edited)], "below 1@2 above below 2@5");
 }
 
@@ -89,7 +90,12 @@ fn local_that_the_old_body_had_finished_with_keeps_its_value() {
 #[test]
 fn local_is_converted() {
     check(&[&work(LAPS), &work(&LAPS.replace("frame();", "0.5;"))], "1.0@2 2.0@4");
-    let holding = |fields| format!("struct Bag {{ {fields} }} {}", work("let bag = [Bag(gold: 7)]; let one = bag[0]; await delay(2.0); print(\"{bag} {one}\");"));
+    let holding = |fields| {
+        format!(
+            "struct Bag {{ {fields} }} {}",
+            work("let bag = [Bag(gold: 7)]; let one = bag[0]; await delay(2.0); print(\"{bag} {one}\");")
+        )
+    };
     let expected = "[Bag(keys: 2, gold: 7.0)] Bag(keys: 2, gold: 7.0)";
     check(&[&holding("var gold = 0;"), &holding("var keys = 2; var gold = 0.0;")], expected);
 }
@@ -99,18 +105,34 @@ fn local_with_no_value_stalls_only_once_it_is_needed() {
     let unneeded = format!("let began = time(); {LAPS}");
     check(&[&work(LAPS), &work(&unneeded)], "1@2 2@4");
     check(&[&work(LAPS), &work(&unneeded), &work(&unneeded.replace("{laps}", "{began}"))], "");
-    check(&[&work(LAPS), &work(&unneeded.replace("let", "var").replace("laps += 1", "began = 9; laps += int(began)"))], "9@2 18@4");
+    check(
+        &[&work(LAPS), &work(&unneeded.replace("let", "var").replace("laps += 1", "began = 9; laps += int(began)"))],
+        "9@2 18@4",
+    );
 }
 
 #[test]
 fn what_cannot_be_matched_stalls() {
     let before = work(LAPS);
     check_stalls(&before, &before.replace("laps", "rounds"), "`work` needs `rounds`, which has no value");
-    check_stalls(&before, &work("var laps = \"\"; await delay(2.0); print(laps);"), "`laps` as `string`, but it holds `int`");
+    check_stalls(
+        &before,
+        &work("var laps = \"\"; await delay(2.0); print(laps);"),
+        "`laps` as `string`, but it holds `int`",
+    );
     check_stalls(&before, &work(""), "`work` has no match for `await delay(2.0)`");
-    let nested = "async fn work() { let n = await inner(); print(n); } async fn inner() -> int { await delay(2.0); return 4; }";
-    check_stalls(nested, "async fn work() { let n = await inner(); print(n); } async fn inner() -> int { return 4; }", "`inner`");
-    check_stalls(nested, "async fn work() { let n = await other(); print(n); } async fn other() -> int { return 4; }", "`work`");
+    let nested =
+        "async fn work() { let n = await inner(); print(n); } async fn inner() -> int { await delay(2.0); return 4; }";
+    check_stalls(
+        nested,
+        "async fn work() { let n = await inner(); print(n); } async fn inner() -> int { return 4; }",
+        "`inner`",
+    );
+    check_stalls(
+        nested,
+        "async fn work() { let n = await other(); print(n); } async fn other() -> int { return 4; }",
+        "`work`",
+    );
 }
 
 #[test]
@@ -136,8 +158,10 @@ fn stalled_wait_stands_still() {
 #[test]
 fn stalled_task_can_be_cancelled_and_awaited() {
     let program = |body| {
-        format!("class Guard {{ async fn patrol() {{ {body} }} }} let guard = new Guard();
-            async fn watch(task: Task) {{ await task; print(\"over\"); }}")
+        format!(
+            "class Guard {{ async fn patrol() {{ {body} }} }} let guard = new Guard();
+            async fn watch(task: Task) {{ await task; print(\"over\"); }}"
+        )
     };
     let mut live = Live::new(&program("await delay(1.0); print(\"never\");"));
     live.run("async watch(async guard.patrol());");
@@ -162,7 +186,8 @@ fn renames_and_moves_are_followed() {
 
 #[test]
 fn loops_go_on_in_their_place() {
-    let table = |items| format!("const WAVES = {items}; {}", work("for wave in WAVES { await next_frame(); print(wave); }"));
+    let table =
+        |items| format!("const WAVES = {items}; {}", work("for wave in WAVES { await next_frame(); print(wave); }"));
     check(&[&table("[1, 2, 3]"), &table("[10, 20, 30, 40]")], "2 30 40");
     check(&[&table("[1, 2, 3]"), &table("[10]")], "2");
     let range = |end| work(&format!("for i in 0..{end} {{ await next_frame(); print(i); }}"));
@@ -178,17 +203,24 @@ fn loops_go_on_in_their_place() {
 #[test]
 fn handlers_stay_bound_while_they_fit() {
     let program = |event: &str, first: &str, second: &str| {
-        format!("class Gong {{ {event}; }} let gong = new Gong(); fn {first} {{ print(\"first\"); }} fn {second} {{ print(\"second\"); }}")
+        format!(
+            "class Gong {{ {event}; }} let gong = new Gong(); fn {first} {{ print(\"first\"); }} fn {second} {{ print(\"second\"); }}"
+        )
     };
     let mut live = Live::new(&program("event struck(n: int)", "first(n: int)", "second(n: int)"));
     live.run("gong.struck.bind(first); gong.struck.bind(second);");
-    assert_eq!(live.edit(&program("", "first(n: int)", "second(n: int)").replace("{ ; }", "{ }")).lines().nth(1), Some("Gong.struck: event removed; 1 value parked"));
+    assert_eq!(
+        live.edit(&program("", "first(n: int)", "second(n: int)").replace("{ ; }", "{ }")).lines().nth(1),
+        Some("Gong.struck: event removed; 1 value parked")
+    );
     live.edit(&program("event struck(n: int)", "first(n: int)", "second(n: int)"));
     let report = live.edit(&program("event struck(n: float)", "first(n: int)", "second(n: float)"));
     assert!(report.contains("1 handler unbound"), "{report}");
     live.run("gong.struck.emit(1);");
     assert_eq!(live.take_printed(), ["second"]);
-    let report = live.edit(&program("event struck(n: float)", "first(n: int)", "second(n: float)").replace("fn second", "async fn second"));
+    let report = live.edit(
+        &program("event struck(n: float)", "first(n: int)", "second(n: float)").replace("fn second", "async fn second"),
+    );
     assert!(report.contains("Gong.struck: 1 handler unbound"), "{report}");
     live.run("gong.struck.emit(1);");
     assert_eq!(live.take_printed(), [""; 0]);
@@ -205,7 +237,10 @@ fn played() -> Live {
 
 #[test]
 fn version_1_opens() {
-    if std::env::var("WRITE").is_ok() { std::fs::write("tests/reload/fixtures/version_1_tasks.json", played().save()).unwrap(); return; }
+    if std::env::var("WRITE").is_ok() {
+        std::fs::write("tests/reload/fixtures/version_1_tasks.json", played().save()).unwrap();
+        return;
+    }
     for save in [VERSION_1, &played().save()] {
         let mut live = Live::new(HEIST);
         assert!(live.restore(save).to_string().contains("scheme: 1 task stalled"));
@@ -222,10 +257,14 @@ fn relay(edits: u16) -> String {
     let (property, number) = (pick(2, "", "var pad: Vec3;"), pick(3, "int", "float"));
     let (other_await, first) = (pick(4, "", "if frame() < 0 { await delay(7.0); }"), pick(5, "", "fn unused() { }"));
     let (parent, wait) = (pick(6, "Object", "Actor"), pick(7, "delay(legs)", "delay(legs + 0)"));
-    let run = if edits >> 8 == 3 { String::new() } else { format!(
+    let run = if edits >> 8 == 3 {
+        String::new()
+    } else {
+        format!(
         "var laps: {number} = 0; var baton = Baton(); {spare}
          while true {{ {other_await} for leg in [1, 2] {{ await rest(leg); baton.n += leg; }} laps += 1; passed.emit(baton.n + int(laps)); }}"
-    ) };
+    )
+    };
     format!(
         "{first} struct Baton {{ {fields} }}
          class Runner extends {parent} {{ {property} event passed(n: int);
