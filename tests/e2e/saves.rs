@@ -68,7 +68,7 @@ fn failed_run_or_bad_path_leaves_the_previous_save_and_no_other_file() {
     sandbox.write(PROGRAM, FARM.replace("print(\"sown\")", "error(\"frost\")"));
     run(&sandbox, "1", &["--save", "farm.json"]).failure(1, "frost");
     assert_eq!(sandbox.read("farm.json"), before);
-    assert_eq!(fs::read_dir(sandbox.path(".")).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(sandbox.path()).unwrap().count(), 2);
 }
 
 #[cfg(unix)]
@@ -80,10 +80,10 @@ fn write_that_fails_halfway_leaves_the_previous_save_whole() {
     // A limit on the size of files stands in for a full disk.
     let mut command = std::process::Command::new("sh");
     let script = format!("trap '' XFSZ; ulimit -f 8; exec \"$0\" run {PROGRAM} --save farm.json");
-    command.args(["-c", &script, env!("CARGO_BIN_EXE_bps")]).current_dir(sandbox.path("."));
+    command.args(["-c", &script, env!("CARGO_BIN_EXE_bps")]).current_dir(sandbox.path());
     Outcome::of(command, "").failure(1, "cannot save to `farm.json`");
     assert_eq!(sandbox.read("farm.json"), before);
-    assert_eq!(fs::read_dir(sandbox.path(".")).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(sandbox.path()).unwrap().count(), 2);
 }
 
 #[cfg(unix)]
@@ -92,9 +92,9 @@ fn saving_keeps_a_link_and_the_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let sandbox = saved_farm();
-    fs::set_permissions(sandbox.path("farm.json"), fs::Permissions::from_mode(0o640)).unwrap();
-    symlink("farm.json", sandbox.path("latest.json")).unwrap();
+    fs::set_permissions(sandbox.path().join("farm.json"), fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("farm.json", sandbox.path().join("latest.json")).unwrap();
     run(&sandbox, "5", &["--save", "latest.json"]).success();
-    assert!(sandbox.path("latest.json").is_symlink() && sandbox.read("farm.json").contains("\"frame\":5"));
-    assert_eq!(fs::metadata(sandbox.path("farm.json")).unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(sandbox.path().join("latest.json").is_symlink() && sandbox.read("farm.json").contains("\"frame\":5"));
+    assert_eq!(fs::metadata(sandbox.path().join("farm.json")).unwrap().permissions().mode() & 0o777, 0o640);
 }

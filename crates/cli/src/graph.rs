@@ -66,9 +66,6 @@ impl Diagram {
             if let Some(parent) = &class.parent {
                 diagram.edge(parent, "<|--", &class.symbol, None);
             }
-            for (_, component) in &class.components {
-                diagram.edge(&class.symbol, "*--", component);
-            }
             for interface in &class.interfaces {
                 diagram.edge(&Symbol::script(interface.clone()), "<|..", &class.symbol, None);
             }

@@ -1,6 +1,6 @@
 //! A call from script to a native, as the glue that the macros write sees it.
 
-use bpvm_object::{Fault, Object, TypeId, Value as Raw};
+use bpvm_object::{Fault, Object, TypeId};
 use bpvm_vm as vm;
 
 use crate::convert::{build, read};

@@ -66,8 +66,7 @@ fn failing_task_ends_alone_with_a_trace_through_its_awaits() {
     let other: Task = vm.call_function("sleep", (2.0,)).unwrap();
     vm.call_function::<()>("follow", (&order,)).unwrap();
     let errors = vm.step(1.0);
-    let traces: Vec<Vec<_>> =
-        errors.iter().map(|error| error.trace().map(|frame| frame.function().to_owned()).collect()).collect();
+    let traces: Vec<Vec<_>> = errors.iter().map(|error| error.trace().map(|frame| frame.function).collect()).collect();
     assert_eq!(traces, [["fail", "order"]]);
     assert_eq!((order.is_running(&vm), other.is_running(&vm), heard(&vm)), (false, true, vec!["over".into()]));
 }

@@ -72,7 +72,12 @@ mod tests {
         let params = [("flag", Type::Bool), ("items", Type::array(Type::Int))];
         let types = params.iter().map(|(_, ty)| ty.clone()).chain([Type::Int, Type::Int, Type::String]);
         let registers = types.map(|ty| Register { ty, name: None }).collect();
-        let code = Bytecode { registers, instrs: instrs.into(), sites: vec![Site::default(); instrs.len()] };
+        let code = Bytecode {
+            awaits: Default::default(),
+            registers,
+            instrs: instrs.into(),
+            sites: vec![Site::default(); instrs.len()],
+        };
         let function = Function { code: Some(code), ..Function::native("f", None, &params, Some(Type::Int)) };
         let program = Program { functions: vec![Arc::new(function)], ..Program::default() };
         verify(&program, &HostApi::default()).err().map(|violation| violation.problem)

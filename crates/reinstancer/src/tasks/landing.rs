@@ -108,9 +108,12 @@ impl Arrival {
     }
 }
 
-/// The new program's `async` functions by each name that they answer to, and the old and new names of those and of events.
-fn index(staging: &Staging<'_>, plan: &Plan) -> (HashMap<Name, Vec<FunctionId>>, HashSet<(Name, Name)>) {
-    let (mut candidates, mut renames) = (HashMap::<Name, Vec<FunctionId>>::new(), HashSet::new());
+/// The new program's `async` functions, by each name that they answer to.
+type Candidates = HashMap<Name, Vec<FunctionId>>;
+
+/// The candidates, and the old and new names of those and of events.
+fn index(staging: &Staging<'_>, plan: &Plan) -> (Candidates, HashSet<(Name, Name)>) {
+    let (mut candidates, mut renames) = (Candidates::new(), HashSet::new());
     let schema = staging.heap().hierarchy();
     for id in (0..schema.function_count() as u32).map(FunctionId).filter(|&id| schema.function(id).is_async) {
         let function = schema.function(id);
