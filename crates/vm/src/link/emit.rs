@@ -143,7 +143,8 @@ fn live_intervals(ir: &mut Ir) -> (Vec<Interval>, Vec<LiveReference>) {
             // Reading a register that was never written would hand the collector a stale word.
             assert!(
                 first > 0 || info.home == Home::Fixed || !info.is_reference,
-                "a reference is read before it is written"
+                "a reference is read before it is written in `{}`",
+                ir.scopes[0].function.qualified_name()
             );
             // A jump may carry the word on to its target, so what the jump writes must go elsewhere.
             cover(2 * first, 2 * last + u32::from(ir.nodes[last as usize].op.effect() == Effect::Control));

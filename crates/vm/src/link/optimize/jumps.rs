@@ -32,22 +32,31 @@ fn drop_short_jumps(ir: &mut Ir) {
     }
 }
 
+/// Follows every path from the entry. A loop that only reaches itself must go too: what it reads may never be written,
+/// and hoisting would move that read to where it runs.
 fn drop_unreached(ir: &mut Ir) {
-    let mut is_used = vec![false; ir.labels as usize];
-    ir.nodes.iter_mut().filter_map(|node| node.op.branch()).for_each(|branch| is_used[branch.to as usize] = true);
-    let mut is_reached = true;
-    ir.nodes.retain(|node| match node.op {
-        Op::Nothing {} => false,
-        Op::Label { label } => {
-            is_reached |= is_used[label as usize];
-            is_used[label as usize]
-        }
-        op => {
-            std::mem::replace(&mut is_reached, false) && {
-                is_reached = op.falls_through();
-                true
+    let labels = ir.label_positions();
+    let (mut is_reached, mut is_used) = (vec![false; ir.nodes.len()], vec![false; labels.len()]);
+    let mut starts = vec![0];
+    while let Some(start) = starts.pop() {
+        for (node, is_reached) in ir.nodes[start..].iter_mut().zip(&mut is_reached[start..]) {
+            if std::mem::replace(is_reached, true) {
+                break;
+            }
+            if let Some(branch) = node.op.branch() {
+                is_used[branch.to as usize] = true;
+                starts.push(labels[branch.to as usize]);
+            }
+            if !node.op.falls_through() {
+                break;
             }
         }
+    }
+    let mut is_reached = is_reached.into_iter();
+    ir.nodes.retain(|node| match (is_reached.next(), node.op) {
+        (_, Op::Nothing {}) => false,
+        (_, Op::Label { label }) => is_used[label as usize],
+        (is_reached, _) => is_reached == Some(true),
     });
 }
 

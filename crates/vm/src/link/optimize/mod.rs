@@ -101,10 +101,15 @@ fn join_copies(ir: &mut Ir) {
 /// Removes instructions that do nothing but write words which are never read.
 fn remove_unused(ir: &mut Ir) {
     let mut counts = ir.counts();
+    // Just before a return, only what it returns is read.
+    let mut returned: Option<u32> = None;
     for node in ir.nodes.iter_mut().rev() {
         let mut is_needed = !is_harmless(&node.op);
-        node.each_word(|access, word| is_needed |= access != Access::Read && counts[word].reads > 0);
-        if !is_needed {
+        let is_read = |word: usize| returned.map_or(counts[word].reads > 0, |returned| returned as usize == word);
+        node.each_word(|access, word| is_needed |= access != Access::Read && is_read(word));
+        if is_needed {
+            returned = if let Op::Return { src } = node.op { Some(src.0) } else { None };
+        } else {
             node.take().each_word(|access, word| counts[word].reads -= u32::from(access == Access::Read));
         }
     }
