@@ -13,6 +13,7 @@ mod limits;
 #[cfg(unix)]
 mod live;
 mod lsp;
+mod manual;
 #[cfg(unix)]
 mod repl;
 mod reports;

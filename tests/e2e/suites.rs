@@ -48,8 +48,7 @@ fn repl_sessions() {
 
 #[test]
 fn documentation_examples() {
-    let pages = [repository().join("README.md")].into_iter().chain(files("docs", "md"));
-    let cases: Vec<Case> = pages.flat_map(|page| code_blocks(&page)).collect();
+    let cases: Vec<Case> = pages().flat_map(|page| code_blocks(&page)).collect();
     assert!(!cases.is_empty(), "found no example in the documentation");
     judge_all(cases, |case| case.run(&[]));
 }
@@ -76,6 +75,11 @@ fn benchmarks_compile() {
     let cases = load(files("scripts/bench", "bps"));
     assert!(!cases.is_empty(), "found no benchmark");
     judge_all(cases, |case| case.check(0));
+}
+
+/// The README and the manual.
+pub fn pages() -> impl Iterator<Item = PathBuf> {
+    [repository().join("README.md")].into_iter().chain(files("docs", "md"))
 }
 
 fn language_cases() -> Vec<Case> {

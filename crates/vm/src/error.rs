@@ -64,6 +64,16 @@ impl Error {
         *self.0
     }
 
+    /// Says what the limit is, if the heap is what ran out. The allocator's own error is empty, so that it costs nothing.
+    pub(crate) fn name_heap_limit(&mut self, bytes: usize) {
+        if self.kind == ErrorKind::Memory && self.message.ends_with(&Fault::OutOfMemory.to_string()) {
+            let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+            let whole = units.into_iter().find(|&(shift, _)| bytes.trailing_zeros() >= shift);
+            let (shift, unit) = whole.unwrap_or((0, "bytes"));
+            self.message += &format!(" of {} {unit}", bytes >> shift);
+        }
+    }
+
     /// Whether running more script now would only fail in the same way, or go against the host's wish.
     pub fn stops_everything(&self) -> bool {
         matches!(self.kind, ErrorKind::Fuel | ErrorKind::Interrupted | ErrorKind::Output(_))

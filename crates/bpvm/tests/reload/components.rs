@@ -52,7 +52,7 @@ fn value_that_was_mutable_already_is_kept() {
 fn changed_constant_moves_no_instance() {
     let mut live = Live::new(&heroes("component walk: Blend { default curve = 2.0; }", ""));
     let report = live.edit(&heroes("component walk: Blend { default curve = 3.0; }", ""));
-    assert_eq!(report, "Hero.walk.curve: default 2.0 -> 3.0\n");
+    assert_eq!(report, "Hero.walk.curve: default 2.0 -> 3.0");
     assert_eq!(live.show(&["s.walk.curve"]), "3.0");
 }
 

@@ -60,7 +60,7 @@ const LAPS: &str = "var laps = frame(); while true { await delay(2.0); laps += 1
 #[test]
 fn changed_delay_leaves_the_present_wait_alone() {
     let report = check(&[&work(LAPS), &work(&LAPS.replace("2.0", "3.0"))], "1@2 2@5");
-    assert_eq!(report, "work: body changed; 1 task resumed\n");
+    assert_eq!(report, "work: body changed; 1 task resumed");
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn stalled_wait_stands_still() {
     assert_eq!((frames(&mut live, 10), live.show(&["task.is_running()"])), (String::new(), "false".into()));
     assert!(!live.vm.has_work());
     let report = live.edit(&format!("{START} {}", work(LAPS)));
-    assert_eq!(report, "work: body changed; 1 stalled task resumed\n");
+    assert_eq!(report, "work: body changed; 1 stalled task resumed");
     assert_eq!(frames(&mut live, 1), "1@12");
 }
 
@@ -237,10 +237,6 @@ fn played() -> Live {
 
 #[test]
 fn version_1_opens() {
-    if std::env::var("WRITE").is_ok() {
-        std::fs::write("tests/reload/fixtures/version_1_tasks.json", played().save()).unwrap();
-        return;
-    }
     for save in [VERSION_1, &played().save()] {
         let mut live = Live::new(HEIST);
         assert!(live.restore(save).to_string().contains("scheme: 1 task stalled"));

@@ -28,7 +28,7 @@ fn mistakes_have_no_echoes() {
         "fn broken(a, b) { } fn f() { broken(1, 2); }",
         "class A { var hp: ; fn f() { hp = 1; } }",
         "import \"absent.bps\"; fn f(x: FromThere) { also_from_there(); }",
-        "class A { event died(); fn f() { died.emit(); } }",
+        "class A { event died(by: Missing); fn f() { died.emit(1); } }",
         "fn f() { let n: int = abs(\"a\"); print(n); }",
     ] {
         let compilation = compile_text(source);

@@ -22,7 +22,9 @@ pub fn input(random: &Random) -> String {
         _ = host.attempt(|vm| vm.load_source(PATH, source)).and_then(|_| host.play(turn));
     }
     let whole = host.save().ok().flatten().unwrap_or_default();
-    let document: Value = serde_json::from_str(&whole).unwrap_or_default();
+    let mut document: Value = serde_json::from_str(&whole).unwrap_or_default();
+    // The checksum would refuse nearly every change, and a hostile file has a good one.
+    document["checksum"] = "unchecked".into();
     let damaged = |_| {
         if random.percent(10) {
             return mutate::source(random, &whole, &whole);

@@ -161,6 +161,7 @@ impl Machine {
     #[cold]
     pub(crate) fn traced(&self, mut error: Error) -> Error {
         if error.trace.is_empty() {
+            error.name_heap_limit(self.heap.limit());
             error.sources = self.heap.schema().program().sources.clone();
             for (op, _) in self.stack.frames() {
                 let (function, position) = self.code.locate(op);
