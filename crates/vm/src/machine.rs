@@ -133,7 +133,9 @@ impl Machine {
             return Err(Error::new(ErrorKind::Busy, "the program cannot change while a script call is running"));
         }
         self.heap.schema().classes().for_each(|class| class.dispatch.borrow_mut().clear());
-        self.code = CodeCache::default();
+        if std::mem::take(&mut self.code).has_resumed() {
+            self.world.tasks.forget_records();
+        }
         self.heap.release_destroyed(&[]);
         Ok(&mut self.heap)
     }

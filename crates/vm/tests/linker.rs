@@ -63,6 +63,12 @@ cases! {
         fn subject(shape: Shape) -> int { return shape.side() + shape.area(); }"
     further_arguments_are_computed_in_the_frame_of_the_callee => "
         fn subject(a: int, b: int, c: int) -> int { if a == 0 { return b; } return subject(a - 1, b, c * 2); }"
+    a_waiting_call_goes_on_from_its_record => "
+        var total = 0;
+        async fn subject(id: int) {
+            var seed = id;
+            for _ in 0..300 { seed = seed * 48271 % 2147483647; await delay(seed % 8 + 1); total += frame(); }
+        }"
     an_inlined_call_pays_when_fuel_is_limited with fuel: Some(10) => "
         fn twice(n: int) -> int { return n * 2; }
         fn subject(n: int) -> int { return twice(n); }"

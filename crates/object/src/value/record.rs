@@ -21,7 +21,7 @@ impl Heap {
 }
 
 impl Array<'_> {
-    /// Where the fields of an element are, if it is a record of this type. They stay there until the next collection.
+    /// Where the fields of an element are, if it is a record of this type. They stay there for as long as the element does.
     #[inline]
     pub fn record(self, index: usize, ty: TypeId) -> Option<NonNull<u64>> {
         if index >= self.len() || self.element_type() != TypeId::ANY {

@@ -93,6 +93,8 @@ handlers! {
             cpu.set_float(dst, x + y + z);
         };
 
+        LoadTime { dst } => cpu.set_float(dst, cpu.machine().world.time);
+        LoadFrameNumber { dst } => cpu.set_int(dst, cpu.machine().world.frame);
         LoadGlobal { dst, global } => cpu.set(dst, global.pointer().read());
         StoreGlobal { src, global } => global.pointer().write(cpu.word(src));
 

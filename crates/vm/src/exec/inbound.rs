@@ -185,7 +185,7 @@ impl Machine {
     ///
     /// # Safety
     /// `frame` is the stack's next, and holds the callee's arguments.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn enter(&mut self, callee: &Linked, frame: Frame) -> Result<(), Error> {
         if self.stack.nesting > NATIVE_CALL_DEPTH {
             let limit = format_args!("the native call depth passed its limit of {NATIVE_CALL_DEPTH}");

@@ -95,7 +95,7 @@ impl<'c> Call<'c> {
     /// Ends a call that has no result.
     #[inline(always)]
     pub fn finish_empty(self) -> Result<Done<'c>, Error> {
-        self.finish(|_| Ok(Value::None))
+        if self.routine.result.is_none() { Ok(self.done) } else { self.finish(|_| Ok(Value::None)) }
     }
 }
 
@@ -118,6 +118,14 @@ impl<'h> Args<'h> {
         let Typed { register, is_reference, .. } = self.routine.arguments[position];
         // SAFETY: the register holds a reference until the call is finished.
         unsafe { Reference::from_word(self.heap, if is_reference { self.frame.at(register).read() } else { 0 }) }
+    }
+
+    /// The bits of an argument, if it has this type, which is one word long.
+    #[inline(always)]
+    pub(crate) fn word(&self, position: usize, expected: TypeId) -> Option<u64> {
+        let Typed { register, ty, .. } = self.routine.arguments[position];
+        // SAFETY: an argument's register is in the frame.
+        (ty == expected).then(|| unsafe { self.frame.at(register).read() })
     }
 
     /// The type that an argument is declared with.

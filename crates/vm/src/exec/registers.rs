@@ -142,6 +142,16 @@ unsafe fn write_encoded(heap: &Heap, ty: TypeId, value: &Value<'_>, target: NonN
 }
 
 impl<T> Address<T> {
+    /// Asks the processor to bring it into the cache, if there is a way to ask.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(self.pointer().cast());
+        }
+    }
+
     trusting! {
         /// What linked code points at, which lives until the next edit.
         fn get<'a>(self) -> &'a T { &*self.pointer() }

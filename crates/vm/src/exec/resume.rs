@@ -1,8 +1,8 @@
 //! The way back into a waiting call. See [`exec`](super) for the invariants.
 //!
 //! An `async fn` is linked twice: once to be called, and once to be resumed. The second form takes the address of the
-//! call's record, its await number, and what it was waiting for as an `any`. It reads the record before its first
-//! safepoint.
+//! call's record, its await number, and what it was waiting for as an `any`. Cells never move, and the call holds its
+//! record until it returns or stores another, so the address is good for as long as the code runs.
 
 use bpvm_object::{FunctionId, Root};
 
@@ -12,7 +12,7 @@ use crate::{Error, Machine};
 
 impl Machine {
     /// Runs a waiting call until it returns or waits again. It gives the result if there is one and it is wanted.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn continue_call(
         &mut self,
         function: FunctionId,
@@ -22,14 +22,19 @@ impl Machine {
         wants_result: bool,
     ) -> Result<Option<Root>, Error> {
         self.collect_if_due();
-        let (entry, ty) = self.resuming_code(function, point)?;
-        let record = self.world.tasks.records(&self.heap).record(call as usize, ty).expect("the call has its record");
+        let entry = self.resuming_code(function)?;
+        let mut record = *self.world.tasks.known_record(call);
+        if record == Address::NULL {
+            record = self.find_record(function, point, call);
+            *self.world.tasks.known_record(call) = record;
+        }
+        debug_assert!(record == self.find_record(function, point, call));
         // SAFETY: the code lives until an edit, and the frame has room for its three arguments. The record has the type
-        // that this await loads, and no collection comes before that. A root's value is an `any` already.
+        // that this await loads, and the call keeps it alive. A root's value is an `any` already.
         unsafe {
             let callee = owner_of(entry).get();
             let frame = self.stack.next_frame(callee.argument_words)?;
-            frame.at(HEADER).write(Address::of(record.as_ptr()).word() as u64);
+            frame.at(HEADER).write(record.word() as u64);
             frame.at(HEADER + 1).write(point.into());
             frame.at(HEADER + 2).write(given.map_or(0, |given| self.heap.word_of_root(given)));
             self.enter(callee, frame)?;
@@ -39,5 +44,11 @@ impl Machine {
             // The result is in no stack map, so this cannot stop to collect.
             self.past_the_limit(|Machine { heap, .. }| Ok(Some(heap.root(&read_value(heap, ty, frame.at(HEADER)))?)))
         }
+    }
+
+    #[inline(never)]
+    fn find_record(&self, function: FunctionId, point: u32, call: u32) -> Address<u64> {
+        let record = self.world.tasks.records(&self.heap).record(call as usize, self.code.record_type(function, point));
+        Address::of(record.expect("the call has its record").as_ptr())
     }
 }

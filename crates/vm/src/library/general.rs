@@ -43,14 +43,6 @@ pub fn code(builtin: Builtin) -> Code {
             call.machine().world.random = Random(int(call.args(), 0) as u64);
             call.finish_empty()
         }),
-        Builtin::Time => with_machine(|mut call| {
-            let time = call.machine().world.time;
-            call.finish(|_| Ok(Value::Float(time)))
-        }),
-        Builtin::Frame => with_machine(|mut call| {
-            let frame = call.machine().world.frame;
-            call.finish(|_| Ok(Value::Int(frame)))
-        }),
         Builtin::Step => calling_back(|mut call| {
             let dt = float(call.args(), 0);
             call.machine().step_from_script(dt)?;

@@ -10,7 +10,7 @@ mod strings;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Builtin, Shape};
-use bpvm_object::{Array, ClassId, Fault, Object, Value};
+use bpvm_object::{Array, ClassId, Fault, Object, TypeId, Value};
 pub use general::admit;
 pub use reflection::{assemble, is_empty_hook, native_code};
 pub use strings::format;
@@ -65,8 +65,8 @@ macro_rules! arguments {
 }
 
 arguments! {
-    int -> i64: |args, at| if let Value::Int(value) = args.get(at) { Some(value) } else { None };
-    float -> f64: |args, at| if let Value::Float(value) = args.get(at) { Some(value) } else { None };
+    int -> i64: |args, at| args.word(at, TypeId::INT).map(u64::cast_signed);
+    float -> f64: |args, at| args.word(at, TypeId::FLOAT).map(f64::from_bits);
     class -> ClassId: |args, at| if let Value::Class(value) = args.get(at) { Some(value) } else { None };
     string -> bpvm_object::Str<'h>: |args, at| args.reference(at).string();
     text -> &'h str: |args, at| args.reference(at).string().map(bpvm_object::Str::as_str);

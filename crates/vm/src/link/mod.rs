@@ -60,6 +60,16 @@ impl CodeCache {
         *self.named.get(name_key(origin, selector))?
     }
 
+    /// Whether any waiting call has been resumed.
+    pub fn has_resumed(&self) -> bool {
+        !self.resuming.is_empty()
+    }
+
+    /// The type of the record at an await, in a function whose resumption is linked.
+    pub fn record_type(&self, function: FunctionId, point: u32) -> TypeId {
+        self.resuming[function.0 as usize].as_ref().expect("it is linked").1[point as usize]
+    }
+
     /// The function that an instruction is in, and its position there.
     pub fn locate(&self, op: Address<Instruction>) -> (&Linked, usize) {
         let (start, function) = self.by_address.range(..=op.word()).next_back().expect("the instruction is linked");
@@ -68,9 +78,15 @@ impl CodeCache {
 }
 
 impl Machine {
-    /// Lists the executable instructions of a function, for those who work on the linker.
+    /// Lists the executable instructions of a function, for those who work on the linker. For an `async fn` they are
+    /// those that continue a waiting call.
     pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
-        Ok(self.build(|machine| lower::lower(machine, function, None))?.to_string())
+        let linked = if self.heap.schema().function(function).is_async {
+            self.build(|machine| lower::lower_resumption(machine, function))
+        } else {
+            self.build(|machine| lower::lower(machine, function, None))
+        };
+        Ok(linked?.to_string())
     }
 
     #[inline]
@@ -143,25 +159,24 @@ impl Machine {
         Ok(entry)
     }
 
-    /// The code that continues a waiting call, and the type of its record at an await.
-    #[inline]
-    pub(crate) fn resuming_code(&mut self, function: FunctionId, point: u32) -> Result<(Entry, TypeId), Error> {
-        if let Some(Some((entry, records))) = self.code.resuming.get(function.0 as usize) {
-            return Ok((*entry, records[point as usize]));
+    /// The code that continues a waiting call.
+    #[inline(always)]
+    pub(crate) fn resuming_code(&mut self, function: FunctionId) -> Result<Entry, Error> {
+        match self.code.resuming.get(function.0 as usize) {
+            Some(Some((entry, _))) => Ok(*entry),
+            _ => self.link_resumption(function),
         }
-        self.link_resumption(function, point)
     }
 
     #[cold]
-    fn link_resumption(&mut self, id: FunctionId, point: u32) -> Result<(Entry, TypeId), Error> {
+    fn link_resumption(&mut self, id: FunctionId) -> Result<Entry, Error> {
         let (entry, function) =
             (self.install(|machine| lower::lower_resumption(machine, id))?, self.heap.schema().function(id).clone());
         let points =
             function.code.iter().flat_map(|code| (0..code.awaits.points.len()).map(|point| code.kept_types(point)));
         let records: Box<[TypeId]> = points.map(|fields| self.heap.record_type(fields)).collect();
-        let record = records[point as usize];
         *slot(&mut self.code.resuming, id.0 as usize) = Some((entry, records));
-        Ok((entry, record))
+        Ok(entry)
     }
 
     fn install(&mut self, lower: impl FnOnce(&mut Self) -> Result<ir::Ir, Error>) -> Result<Entry, Error> {

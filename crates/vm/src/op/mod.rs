@@ -137,6 +137,9 @@ ops! {
         /// For values of one word.
         MapGet { dst: Out, map: In, key: Ins, fallback: In }
         MapStamp { dst: Out, map: In }
+        /// `time()` and `frame()`.
+        LoadTime { dst: Out }
+        LoadFrameNumber { dst: Out }
 
         LoadGlobal { dst: Out, global: Address<u64> }
         LoadAt { dst: Outs, address: In, offset: u32 }

@@ -4,7 +4,7 @@
 use bpvm_object::{Array, Block, Field, Heap, Object, Property, Root, Selector, Value};
 
 use super::object;
-use super::queues::Key;
+use super::wait::Key;
 use crate::{Error, Machine, Target};
 
 impl Machine {
@@ -40,7 +40,7 @@ impl Machine {
     /// Whether any task awaits an event of the object with this word.
     #[inline]
     pub(crate) fn has_listeners(&self, owner: u64, event: Selector) -> bool {
-        self.world.tasks.queues.contains(Key::Event(owner, event))
+        self.world.tasks.queues.find(Key::event(owner, event)).is_some()
     }
 
     /// Resumes the tasks that began to await an event before `mark`.
@@ -51,7 +51,7 @@ impl Machine {
         mark: u64,
         first: Option<&Root>,
     ) -> Result<(), Error> {
-        self.first_error(|machine, errors| machine.resume_queue(Key::Event(owner, event), mark, first, errors))
+        self.first_error(|machine, errors| machine.resume_queue(Key::event(owner, event), mark, first, errors))
     }
 }
 

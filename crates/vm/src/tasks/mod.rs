@@ -11,16 +11,21 @@ mod events;
 mod queues;
 mod run;
 mod transfer;
+mod wait;
 
 use std::collections::BTreeSet;
+use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, PinSet, Root, Selector, Value};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, PinSet, Root, Value};
 pub(crate) use events::{bind, unbind};
 use hashbrown::HashMap;
-use queues::{Key, Queues};
+use queues::{QueueId, Queues};
 use slab::Slab;
 pub use transfer::{Awaiting, Calls, Place, Stall, TaskList, WaitingCall, WaitingTask};
+pub(crate) use wait::{Due, Key};
+
+use crate::op::Address;
 
 /// Stands for a call in a watch on the object of an event.
 const NO_CALL: u32 = u32::MAX;
@@ -36,20 +41,17 @@ pub struct Tasks {
     watches: BTreeSet<(u64, u32, u32)>,
     /// By call: the locals that a reload had no value for, and that the call had no need of.
     unknown: HashMap<u32, Vec<Name>>,
-    /// The queues of tasks that have ended, whose waiters are still to be resumed.
-    released: Vec<Key>,
+    /// By task, for those that are stalled.
+    stalls: HashMap<u32, (Awaiting, Stall)>,
+    /// The queues of tasks that have ended, whose waiters are still to be resumed. Each has the mark of that moment,
+    /// because a new task may get the word of the old one's handle, and with it the same key.
+    released: Vec<(Key, u64)>,
     unwinding: Option<Unwinding>,
+    /// The object whose word is in the key of the unwinding.
+    pub(crate) awaited: Option<Root>,
     /// The call that was resumed last, of those that are running.
     resumed: u32,
     class: ClassId,
-}
-
-/// What a task waits for.
-pub(crate) enum Wait {
-    /// A time on the world's clock.
-    Until(f64),
-    Event(Root, Selector),
-    Task(Root),
 }
 
 /// An await in linked code.
@@ -67,12 +69,13 @@ struct Task {
     innermost: Option<u32>,
 }
 
+#[derive(Clone, Copy)]
 enum State {
     Running,
     /// It is running, and ends when it next waits or returns.
     Cancelled,
-    Waiting(Wait),
-    Stalled(Box<(Awaiting, Stall)>),
+    Waiting(QueueId),
+    Stalled,
 }
 
 struct Call {
@@ -81,11 +84,14 @@ struct Call {
     caller: Option<u32>,
     /// The word of `self`, if that is an object, or else 0.
     receiver: u64,
+    /// Where its record is, if it has been resumed from that one since the last edit. Otherwise null.
+    fields: Address<u64>,
 }
 
 /// The calls that have begun to wait and belong to no task yet.
+#[derive(Clone, Copy)]
 struct Unwinding {
-    wait: Wait,
+    key: Key,
     innermost: u32,
     outermost: u32,
     /// An object that they depend on is destroyed already.
@@ -100,13 +106,27 @@ impl Tasks {
         };
         let (handles, records) = (list(Type::Object(Symbol::object()))?, list(Type::Any)?);
         let class = heap.schema().class_id(&Symbol::task()).expect("every host has `Task`");
-        let (tasks, calls, queues, watches, unknown, released, unwinding) = Default::default();
-        Ok(Self { tasks, calls, handles, records, queues, watches, unknown, released, unwinding, resumed: 0, class })
+        let (tasks, calls, queues, watches, unknown, stalls, released, unwinding, awaited) = Default::default();
+        Ok(Self {
+            tasks,
+            calls,
+            handles,
+            records,
+            queues,
+            watches,
+            unknown,
+            stalls,
+            released,
+            unwinding,
+            awaited,
+            resumed: 0,
+            class,
+        })
     }
 
     /// Whether a task has not ended, been cancelled or stalled.
     pub fn is_running(&self, heap: &Heap, handle: Object<'_>) -> bool {
-        self.find(heap, handle).is_some_and(|task| !matches!(self.tasks[task as usize].state, State::Stalled(_)))
+        self.find(heap, handle).is_some_and(|task| !matches!(self.tasks[task as usize].state, State::Stalled))
     }
 
     /// The bytes that they take outside the heap.
@@ -145,17 +165,41 @@ impl Tasks {
         if at.is_resumed { self.resumed as usize } else { self.calls.vacant_key() }
     }
 
-    /// Adds a call, whose record is in place, to the unwinding. The innermost has a `wait`, and begins it.
-    #[inline]
-    pub(crate) fn suspend(&mut self, at: Suspension, receiver: u64, is_doomed: bool, wait: Option<Wait>) {
+    /// The address of a call's record, which [`Tasks::forget_record`] and [`Tasks::forget_records`] reset to null.
+    #[inline(always)]
+    pub(crate) fn known_record(&mut self, call: u32) -> &mut Address<u64> {
+        &mut self.calls[call as usize].fields
+    }
+
+    /// For a call that has stored another record.
+    pub(crate) fn forget_record(&mut self, at: Suspension) {
+        if at.is_resumed {
+            *self.known_record(self.resumed) = Address::NULL;
+        }
+    }
+
+    /// For an edit, which may move any of them.
+    pub(crate) fn forget_records(&mut self) {
+        self.calls.iter_mut().for_each(|(_, call)| call.fields = Address::NULL);
+    }
+
+    /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
+    #[inline(always)]
+    pub(crate) fn suspend(&mut self, at: Suspension, receiver: u64, is_doomed: bool, key: Option<Key>) {
         let call = if at.is_resumed {
             self.calls[self.resumed as usize].point = at.point;
             self.resumed
         } else {
-            self.calls.insert(Call { function: at.function, point: at.point, caller: None, receiver }) as u32
+            self.calls.insert(Call {
+                function: at.function,
+                point: at.point,
+                caller: None,
+                receiver,
+                fields: Address::NULL,
+            }) as u32
         };
-        if let Some(wait) = wait {
-            self.unwinding = Some(Unwinding { wait, innermost: call, outermost: call, is_doomed });
+        if let Some(key) = key {
+            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_doomed });
         } else if let Some(unwinding) = &mut self.unwinding {
             self.calls[std::mem::replace(&mut unwinding.outermost, call) as usize].caller = Some(call);
             unwinding.is_doomed |= is_doomed;
@@ -165,6 +209,7 @@ impl Tasks {
     /// Drops the calls of an unwinding that an error has cut short.
     #[cold]
     pub(crate) fn abandon_unwinding(&mut self, heap: &Heap) {
+        self.awaited = None;
         let mut next = self.unwinding.take().map(|unwinding| unwinding.innermost);
         while let Some(call) = next {
             next = self.remove_call(heap, NO_CALL, call);
@@ -189,6 +234,12 @@ impl Tasks {
         (is_live && self.handle(heap, slot as u32) == handle).then_some(slot as u32)
     }
 
+    /// For a task that is not stalled.
+    #[inline(always)]
+    fn innermost(&self, task: u32) -> u32 {
+        self.tasks[task as usize].innermost.expect("the task has a call")
+    }
+
     fn handle<'h>(&self, heap: &'h Heap, task: u32) -> Object<'h> {
         let Some(Value::Object(handle)) = array(heap, &self.handles).get(task as usize) else {
             unreachable!("every task has a handle")
@@ -205,9 +256,11 @@ impl Tasks {
     }
 
     /// Gives the unwinding to the task that was running, which then waits.
-    #[inline]
+    #[inline(always)]
     fn adopt(&mut self, heap: &Heap, task: u32) {
-        let Some(Unwinding { wait, innermost, is_doomed, .. }) = self.unwinding.take() else { return };
+        let Some(Unwinding { key, innermost, is_doomed, .. }) = self.unwinding else { return };
+        self.unwinding = None;
+        let awaited = self.awaited.take();
         let own = &mut self.tasks[task as usize];
         let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
         if is_doomed || is_cancelled {
@@ -216,7 +269,7 @@ impl Tasks {
         if known != Some(innermost) {
             self.watch_calls(task, known);
         }
-        self.begin_wait(heap, task, wait);
+        self.begin_wait(task, key, awaited);
     }
 
     /// Watches the `self` of a task's calls, from the innermost up to one that is watched already.
@@ -229,25 +282,40 @@ impl Tasks {
         }
     }
 
-    #[inline]
-    fn begin_wait(&mut self, heap: &Heap, task: u32, wait: Wait) {
-        let key = Key::of(heap, &wait);
-        if let Key::Event(object, _) = key {
-            self.watches.insert((object, task, NO_CALL));
+    #[inline(always)]
+    fn begin_wait(&mut self, task: u32, key: Key, awaited: Option<Root>) {
+        if let Some((owner, _)) = key.as_event() {
+            self.watches.insert((owner, task, NO_CALL));
         }
-        self.queues.push(key, task);
-        self.tasks[task as usize].state = State::Waiting(wait);
+        self.tasks[task as usize].state = State::Waiting(self.queues.push(key, awaited, task));
     }
 
     /// Takes the first task out of a queue, if it began to wait before `mark`.
-    #[inline]
-    fn take_waiter(&mut self, key: Key, mark: u64) -> Option<u32> {
-        let task = self.queues.pop(key, mark)?;
-        if let Key::Event(object, _) = key {
-            self.watches.remove(&(object, task, NO_CALL));
-        }
+    #[inline(always)]
+    fn take_waiter(&mut self, queue: QueueId, key: Key, mark: u64) -> Option<u32> {
+        let task = self.queues.pop(queue, key, mark)?;
+        self.look_ahead(self.queues.after(task));
+        self.unwatch_event(key, task);
         self.tasks[task as usize].state = State::Running;
         Some(task)
+    }
+
+    /// A queue leads all over memory, so this fetches what the next two tasks will need while the present one runs.
+    #[inline(always)]
+    fn look_ahead(&self, next: u32) {
+        let later = self.queues.after(next);
+        black_box(self.queues.after(later));
+        black_box(self.tasks.contains(later as usize));
+        if let Some(call) = self.tasks.get(next as usize).and_then(|task| self.calls.get(task.innermost? as usize)) {
+            call.fields.prefetch();
+        }
+    }
+
+    #[inline(always)]
+    fn unwatch_event(&mut self, key: Key, task: u32) {
+        if let Some((owner, _)) = key.as_event() {
+            self.watches.remove(&(owner, task, NO_CALL));
+        }
     }
 
     /// Cancels every task that depends on an object which has just been destroyed.
@@ -284,19 +352,14 @@ impl Tasks {
             self.release_waiters(heap, task);
         }
         match state {
-            State::Waiting(wait) => {
-                let key = Key::of(heap, &wait);
-                if let Key::Event(object, _) = key {
-                    self.watches.remove(&(object, task, NO_CALL));
-                }
-                self.queues.remove(key, task);
+            State::Waiting(queue) => {
+                self.unwatch_event(self.queues.subject(queue).0, task);
+                self.queues.remove(queue, task);
             }
-            State::Stalled(stalled) => {
-                stalled
-                    .1
-                    .objects
-                    .iter()
-                    .for_each(|held| _ = self.watches.remove(&(object(heap, held).word(), task, NO_CALL)));
+            State::Stalled => {
+                for held in self.stalls.remove(&task).into_iter().flat_map(|(_, stall)| stall.objects) {
+                    self.watches.remove(&(object(heap, &held).word(), task, NO_CALL));
+                }
                 self.handle(heap, task).drop_parked();
             }
             State::Running | State::Cancelled => {}
@@ -308,8 +371,8 @@ impl Tasks {
     }
 
     fn release_waiters(&mut self, heap: &Heap, task: u32) {
-        let key = Key::Task(self.handle(heap, task).word());
-        self.released.extend(self.queues.contains(key).then_some(key));
+        let key = Key::end_of(self.handle(heap, task));
+        self.released.extend(self.queues.find(key).map(|_| (key, self.mark())));
     }
 
     /// Removes a call, and gives its caller.
@@ -326,13 +389,11 @@ impl Tasks {
 
 #[inline]
 fn array<'h>(heap: &'h Heap, root: &Root) -> Array<'h> {
-    let Value::Array(array) = heap.get(root) else { unreachable!("the root was made of an array") };
-    array
+    heap.reference(root).array().expect("the root was made of an array")
 }
 
 fn object<'h>(heap: &'h Heap, root: &Root) -> Object<'h> {
-    let Value::Object(object) = heap.get(root) else { unreachable!("the root was made of an object") };
-    object
+    heap.reference(root).object().expect("the root was made of an object")
 }
 
 fn clear(list: Array<'_>, position: u32) {

@@ -7,32 +7,32 @@
 use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use bpvm_object::{Heap, Selector};
+use bpvm_object::Root;
 use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
+use slab::Slab;
 
-use super::{Wait, object};
-
-/// What is waited for. An object is given by its word, which the waiters keep alive.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Key {
-    Time(Due),
-    Event(u64, Selector),
-    Task(u64),
-}
-
-/// A time as an integer in the same order.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Due(i64);
+use super::wait::{Due, Key};
 
 #[derive(Default)]
 pub struct Queues {
-    /// The first and the last task of each queue. None is empty.
-    ends: HashMap<Key, (u32, u32)>,
+    /// None is empty.
+    queues: Slab<Queue>,
+    by_key: HashMap<Key, QueueId>,
     times: BTreeSet<Due>,
     /// By task.
     links: Vec<Link>,
     waits_begun: u64,
+}
+
+/// It stands for a queue until that is empty, and then perhaps for another.
+#[derive(Clone, Copy)]
+pub struct QueueId(u32);
+
+struct Queue {
+    key: Key,
+    first: u32,
+    last: u32,
+    awaited: Option<Root>,
 }
 
 /// A link that would lead out of the queue means nothing.
@@ -42,25 +42,6 @@ struct Link {
     after: u32,
     /// How many waits had begun before this one.
     since: u64,
-}
-
-impl Key {
-    #[inline]
-    pub fn of(heap: &Heap, wait: &Wait) -> Self {
-        match wait {
-            Wait::Until(time) => Self::Time(Due::of(*time)),
-            Wait::Event(owner, event) => Self::Event(object(heap, owner).word(), *event),
-            Wait::Task(handle) => Self::Task(object(heap, handle).word()),
-        }
-    }
-}
-
-impl Due {
-    #[inline]
-    pub fn of(time: f64) -> Self {
-        let bits = time.to_bits() as i64;
-        Self(if bits < 0 { bits ^ i64::MAX } else { bits })
-    }
 }
 
 impl Queues {
@@ -81,9 +62,15 @@ impl Queues {
         self.links[task as usize].since
     }
 
+    /// A guess at the task that follows another in its queue.
+    #[inline(always)]
+    pub fn after(&self, task: u32) -> u32 {
+        self.links[task as usize].after
+    }
+
     #[inline]
-    pub fn contains(&self, key: Key) -> bool {
-        self.ends.contains_key(&key)
+    pub fn find(&self, key: Key) -> Option<QueueId> {
+        self.by_key.get(&key).copied()
     }
 
     pub fn has_timers(&self) -> bool {
@@ -96,53 +83,68 @@ impl Queues {
     }
 
     pub fn bytes(&self) -> usize {
-        self.ends.allocation_size() + self.times.len() * size_of::<Due>() + self.links.capacity() * size_of::<Link>()
+        self.by_key.allocation_size()
+            + self.queues.capacity() * size_of::<Queue>()
+            + self.times.len() * size_of::<Due>()
+            + self.links.capacity() * size_of::<Link>()
     }
 
-    #[inline]
-    pub fn push(&mut self, key: Key, task: u32) {
-        let before = match self.ends.entry(key) {
-            Entry::Occupied(mut ends) => std::mem::replace(&mut ends.get_mut().1, task),
-            Entry::Vacant(ends) => {
-                if let Key::Time(due) = key {
-                    self.times.insert(due);
-                }
-                ends.insert((task, task)).0
-            }
-        };
+    /// What the tasks in a queue wait for, and the object in that key.
+    pub fn subject(&self, id: QueueId) -> (Key, Option<&Root>) {
+        let queue = &self.queues[id.0 as usize];
+        (queue.key, queue.awaited.as_ref())
+    }
+
+    /// `awaited` is the object whose word is in the key, which the queue keeps alive.
+    #[inline(always)]
+    pub fn push(&mut self, key: Key, awaited: Option<Root>, task: u32) -> QueueId {
+        let id = self.find(key).unwrap_or_else(|| self.open(Queue { key, first: task, last: task, awaited }));
+        let before = std::mem::replace(&mut self.queues[id.0 as usize].last, task);
         self.links[before as usize].after = task;
         self.links[task as usize] = Link { before, after: task, since: self.next_wait() };
+        id
     }
 
-    /// Takes the first task out, if it began to wait before `mark`.
-    #[inline]
-    pub fn pop(&mut self, key: Key, mark: u64) -> Option<u32> {
-        let (first, last) = self.ends.get_mut(&key)?;
-        let (task, link) = (*first, self.links[*first as usize]);
+    /// Takes the first task out, if the queue is still that of `key` and the task began to wait before `mark`.
+    #[inline(always)]
+    pub fn pop(&mut self, id: QueueId, key: Key, mark: u64) -> Option<u32> {
+        let queue = self.queues.get_mut(id.0 as usize).filter(|queue| queue.key == key)?;
+        let (task, link) = (queue.first, self.links[queue.first as usize]);
         if link.since >= mark {
             return None;
         }
-        *first = link.after;
-        if task == *last {
-            self.close(key);
+        queue.first = link.after;
+        if task == queue.last {
+            self.close(id);
         }
         Some(task)
     }
 
-    pub fn remove(&mut self, key: Key, task: u32) {
+    pub fn remove(&mut self, id: QueueId, task: u32) {
         let Link { before, after, .. } = self.links[task as usize];
-        let (first, last) = self.ends.get_mut(&key).expect("the task is in this queue");
+        let Queue { first, last, .. } = &mut self.queues[id.0 as usize];
         match (*first == task, *last == task) {
-            (true, true) => self.close(key),
+            (true, true) => self.close(id),
             (true, false) => *first = after,
             (false, true) => *last = before,
             (false, false) => (self.links[before as usize].after, self.links[after as usize].before) = (after, before),
         }
     }
 
-    fn close(&mut self, key: Key) {
-        self.ends.remove(&key);
-        if let Key::Time(due) = key {
+    #[inline(never)]
+    fn open(&mut self, queue: Queue) -> QueueId {
+        let id = QueueId(self.queues.vacant_key() as u32);
+        self.by_key.insert(queue.key, id);
+        self.times.extend(queue.key.as_time());
+        self.queues.insert(queue);
+        id
+    }
+
+    #[inline(never)]
+    fn close(&mut self, id: QueueId) {
+        let Queue { key, .. } = self.queues.remove(id.0 as usize);
+        self.by_key.remove(&key);
+        if let Some(due) = key.as_time() {
             self.times.remove(&due);
         }
     }

@@ -3,12 +3,15 @@
 
 use bpvm_object::{Root, Value};
 
-use super::queues::{Due, Key};
+use super::wait::{Due, Key};
 use super::{Call, State, object};
 use crate::{Error, Machine, TraceFrame};
 
 /// How early a timer may fire, so that a sum of frame times which falls just short still counts.
 const TOLERANCE: f64 = 1e-9;
+
+/// How a resumed call ended. It has a result only if its caller wants one.
+type Returned = Result<Option<Root>, Error>;
 
 impl Machine {
     /// Cancels the task that a handle stands for, if it has not ended, and resumes those that await it.
@@ -43,18 +46,19 @@ impl Machine {
         let (now, mut last) = (Due::of(self.world.time + TOLERANCE), None);
         while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now && !is_stopped(errors))
         {
-            self.resume_queue(Key::Time(due), mark, None, errors);
+            self.resume_queue(Key::time(due), mark, None, errors);
             last = Some(due);
         }
     }
 
     /// Resumes the tasks in a queue that began to wait before `mark`.
     pub(super) fn resume_queue(&mut self, key: Key, mark: u64, given: Option<&Root>, errors: &mut Vec<Error>) {
+        let Some(queue) = self.world.tasks.queues.find(key) else { return };
         let earlier = self.world.tasks.released.len();
         while !is_stopped(errors)
-            && let Some(task) = self.world.tasks.take_waiter(key, mark)
+            && let Some(task) = self.world.tasks.take_waiter(queue, key, mark)
         {
-            self.resume(task, given.cloned(), errors);
+            self.resume(task, given, errors);
             if self.world.tasks.released.len() > earlier {
                 self.resume_released(earlier, errors);
             }
@@ -72,9 +76,10 @@ impl Machine {
     /// Resumes the waiters of the tasks that have ended, but for the `earlier` ones, which an outer call is seeing to.
     fn resume_released(&mut self, earlier: usize, errors: &mut Vec<Error>) {
         while !is_stopped(errors)
-            && let Some(&key) = self.world.tasks.released[earlier..].last()
+            && let Some(&(key, mark)) = self.world.tasks.released[earlier..].last()
         {
-            match self.world.tasks.take_waiter(key, u64::MAX) {
+            let tasks = &mut self.world.tasks;
+            match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(queue, key, mark)) {
                 Some(task) => self.resume(task, None, errors),
                 None => _ = self.world.tasks.released.pop(),
             }
@@ -82,26 +87,47 @@ impl Machine {
     }
 
     /// Runs a task until it waits again or ends.
-    #[inline]
-    fn resume(&mut self, task: u32, mut given: Option<Root>, errors: &mut Vec<Error>) {
-        while let Some(call) = self.world.tasks.tasks[task as usize].innermost {
-            let Call { function, point, caller, .. } = self.world.tasks.calls[call as usize];
-            let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
-            let result = self.continue_call(function, point, call, given.as_ref(), caller.is_some());
-            let tasks = &mut self.world.tasks;
-            tasks.resumed = outer;
-            match result {
-                Ok(_) if tasks.is_unwinding() => return tasks.adopt(&self.heap, task),
-                Ok(_) if matches!(tasks.tasks[task as usize].state, State::Cancelled) => break,
-                Ok(result) => {
-                    tasks.tasks[task as usize].innermost = tasks.remove_call(&self.heap, task, call);
-                    given = result;
-                }
-                Err(error) => {
-                    errors.push(self.traced_through_awaits(error, call));
-                    break;
-                }
+    #[inline(always)]
+    fn resume(&mut self, task: u32, given: Option<&Root>, errors: &mut Vec<Error>) {
+        if let Some(result) = self.run_innermost(task, given) {
+            self.return_to_callers(task, result, errors);
+        }
+    }
+
+    /// Runs the innermost call of a task, and gives how it ended unless it waits again.
+    #[inline(always)]
+    fn run_innermost(&mut self, task: u32, given: Option<&Root>) -> Option<Returned> {
+        let call = self.world.tasks.innermost(task);
+        let Call { function, point, caller, .. } = self.world.tasks.calls[call as usize];
+        let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
+        let result = self.continue_call(function, point, call, given, caller.is_some());
+        self.world.tasks.resumed = outer;
+        if let Ok(None) = result
+            && self.world.tasks.is_unwinding()
+        {
+            self.world.tasks.adopt(&self.heap, task);
+            return None;
+        }
+        Some(result)
+    }
+
+    /// Goes on with each caller in turn, until one waits or the task ends.
+    #[inline(never)]
+    fn return_to_callers(&mut self, task: u32, mut returned: Returned, errors: &mut Vec<Error>) {
+        loop {
+            let (call, tasks) = (self.world.tasks.innermost(task), &mut self.world.tasks);
+            let result = match returned {
+                Ok(result) => result,
+                Err(error) => break errors.push(self.traced_through_awaits(error, call)),
+            };
+            if matches!(tasks.tasks[task as usize].state, State::Cancelled)
+                || tasks.calls[call as usize].caller.is_none()
+            {
+                break;
             }
+            tasks.tasks[task as usize].innermost = tasks.remove_call(&self.heap, task, call);
+            let Some(next) = self.run_innermost(task, result.as_ref()) else { return };
+            returned = next;
         }
         self.world.tasks.end(&self.heap, task);
     }

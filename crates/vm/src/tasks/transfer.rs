@@ -9,9 +9,11 @@ use std::sync::Arc;
 use bpvm_bytecode::{Name, Outline, Role};
 use bpvm_object::{Fault, FunctionId, Heap, Map, Root, StructValue, Value};
 
-use super::queues::Key;
-use super::{Call, NO_CALL, State, Tasks, Wait, array, object};
+use super::queues::QueueId;
+use super::wait::{Due, Key};
+use super::{Call, NO_CALL, State, Tasks, array, object};
 use crate::Machine;
+use crate::op::Address;
 
 /// Every task that is waiting or stalled, in the order in which they began to wait.
 pub struct TaskList {
@@ -115,19 +117,13 @@ impl Machine {
         let mut order: Vec<_> = own.tasks.iter().collect();
         order.sort_unstable_by_key(|&(task, _)| own.queues.since(task as u32));
         let tasks = order.into_iter().filter_map(|(position, task)| {
-            let (awaiting, calls) = match &task.state {
+            let (awaiting, calls) = match task.state {
                 State::Running | State::Cancelled => return None,
-                State::Stalled(stalled) => {
-                    (stalled.0.clone().shifted(self.world.time), Calls::Stalled(stalled.1.clone()))
+                State::Stalled => {
+                    let (awaiting, stall) = own.stalls[&(position as u32)].clone();
+                    (awaiting.shifted(self.world.time), Calls::Stalled(stall))
                 }
-                State::Waiting(wait) => {
-                    let awaiting = match wait {
-                        Wait::Until(time) => Awaiting::Until(*time),
-                        Wait::Event(owner, event) => Awaiting::Event(owner.clone(), heap.selector_name(*event).clone()),
-                        Wait::Task(handle) => Awaiting::Task(handle.clone()),
-                    };
-                    (awaiting, Calls::Live(own.chain(task.innermost)))
-                }
+                State::Waiting(queue) => (own.describe(heap, queue), Calls::Live(own.chain(task.innermost))),
             };
             let handle = heap.root(&Value::Object(own.handle(heap, position as u32)));
             Some(WaitingTask {
@@ -148,6 +144,7 @@ impl Machine {
 
     fn install_tasks(&mut self, list: TaskList) -> Result<(), Fault> {
         let mut own = Tasks { records: list.records, ..Tasks::new(&mut self.heap)? };
+        let mut awaited_tasks = Vec::new();
         for WaitingTask { handle, awaiting, calls } in list.tasks {
             let task = own.add(&self.heap, object(&self.heap, &handle))?;
             let calls = match calls {
@@ -155,33 +152,45 @@ impl Machine {
                 Calls::Stalled(stall) => {
                     own.watches
                         .extend(stall.objects.iter().map(|held| (object(&self.heap, held).word(), task, NO_CALL)));
-                    own.tasks[task as usize].state =
-                        State::Stalled(Box::new((awaiting.shifted(-self.world.time), stall)));
+                    own.tasks[task as usize].state = State::Stalled;
+                    own.stalls.insert(task, (awaiting.shifted(-self.world.time), stall));
                     continue;
                 }
             };
             calls.into_iter().try_for_each(|call| own.install_call(&self.heap, task, call))?;
             own.watch_calls(task, None);
-            let wait = match awaiting {
-                Awaiting::Until(time) => Wait::Until(time),
-                Awaiting::Event(owner, event) => Wait::Event(owner, self.heap.selector(&event)),
-                Awaiting::Task(handle) => Wait::Task(handle),
+            let (key, awaited) = match awaiting {
+                Awaiting::Until(time) => (Key::time(Due::of(time)), None),
+                Awaiting::Event(owner, event) => {
+                    (Key::event(object(&self.heap, &owner).word(), self.heap.selector(&event)), Some(owner))
+                }
+                Awaiting::Task(handle) => {
+                    awaited_tasks.push(handle.clone());
+                    (Key::end_of(object(&self.heap, &handle)), Some(handle))
+                }
             };
-            own.begin_wait(&self.heap, task, wait);
+            own.begin_wait(task, key, awaited);
         }
         // What a task awaits may have ended while it was stalled.
-        let awaited = own.tasks.iter().rev().filter_map(|(_, task)| match &task.state {
-            State::Waiting(Wait::Task(handle)) => Some(object(&self.heap, handle)),
-            _ => None,
-        });
+        let awaited = awaited_tasks.iter().rev().map(|handle| object(&self.heap, handle));
         let ended = awaited.filter(|&handle| own.find(&self.heap, handle).is_none());
-        own.released = ended.map(|handle| Key::Task(handle.word())).collect();
+        own.released = ended.map(|handle| (Key::end_of(handle), own.mark())).collect();
         self.world.tasks = own;
         Ok(())
     }
 }
 
 impl Tasks {
+    fn describe(&self, heap: &Heap, queue: QueueId) -> Awaiting {
+        let (key, awaited) = self.queues.subject(queue);
+        let awaited = || awaited.expect("a queue holds its object").clone();
+        match (key.as_time(), key.as_event()) {
+            (Some(due), _) => Awaiting::Until(due.seconds()),
+            (_, Some((_, event))) => Awaiting::Event(awaited(), heap.selector_name(event).clone()),
+            _ => Awaiting::Task(awaited()),
+        }
+    }
+
     fn chain(&self, innermost: Option<u32>) -> Vec<WaitingCall> {
         let describe = |call: u32| {
             let Call { function, point, .. } = self.calls[call as usize];
@@ -207,7 +216,13 @@ impl Tasks {
             _ => 0,
         };
         let caller = self.tasks[task as usize].innermost.replace(call.record as u32);
-        let position = self.calls.insert(Call { function: call.function, point: call.point as u32, caller, receiver });
+        let position = self.calls.insert(Call {
+            function: call.function,
+            point: call.point as u32,
+            caller,
+            receiver,
+            fields: Address::NULL,
+        });
         assert_eq!(position, call.record);
         self.unknown.extend((!call.unknown.is_empty()).then_some((position as u32, call.unknown)));
         Ok(())

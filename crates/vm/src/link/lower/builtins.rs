@@ -24,7 +24,9 @@ impl Lowering<'_> {
                 self.vector_method(builtin, dst, arguments);
             }
             (_, None) if matches!(builtin.info().receiver, Some(Shape::Vector | Shape::Vec3)) => {}
-            (Builtin::ArrayLen | Builtin::ArrayIsEmpty | Builtin::MapHas, None) => {}
+            (Builtin::ArrayLen | Builtin::ArrayIsEmpty | Builtin::MapHas | Builtin::Time | Builtin::Frame, None) => {}
+            (Builtin::Time, Some(dst)) => self.push(Op::LoadTime { dst: dst.output() }),
+            (Builtin::Frame, Some(dst)) => self.push(Op::LoadFrameNumber { dst: dst.output() }),
             (Builtin::ArrayLen, Some(dst)) => self.push(Op::ArrayLen { dst: dst.output(), src: input(0) }),
             (Builtin::ArrayIsEmpty, Some(dst)) => {
                 let len = self.temporary(TypeId::INT);

@@ -116,6 +116,14 @@ impl Lowering<'_> {
         });
     }
 
+    /// Writes a value of whole words `offset` bytes past an address, through the barrier.
+    pub(super) fn store_at(&mut self, address: In, offset: u32, src: Var) {
+        if !self.heap().type_info(src.ty).references.is_empty() {
+            self.push(Op::ShadeAt { address, offset, ty: src.ty });
+        }
+        self.push(Op::StoreAt { address, offset, src: src.inputs() });
+    }
+
     /// The registers of the field at a byte offset in a struct, and how many bits into its word it starts.
     pub(super) fn part(&self, whole: Var, offset: u32, ty: TypeId) -> (Var, u8) {
         let words = self.heap().type_info(ty).words() as u32;
@@ -278,10 +286,7 @@ impl Lowering<'_> {
             (_, Width::Bool) => Op::StoreBoolAt { address: self.address(memory, true), offset, src },
             _ => {
                 let address = self.address(memory, true);
-                if !self.heap().type_info(var.ty).references.is_empty() {
-                    self.push(Op::ShadeAt { address, offset, ty: var.ty });
-                }
-                Op::StoreAt { address, offset, src: var.inputs() }
+                return self.store_at(address, offset, var);
             }
         };
         self.push(op);

@@ -13,15 +13,21 @@ use super::Lowering;
 use crate::link::ir::{Home, Ir, Var};
 use crate::members::widen;
 use crate::op::{Branch, Element, In, InOut, Op, Out, Receiver, order};
-use crate::tasks::{self, Suspension, Wait};
+use crate::tasks::{self, Due, Key, Suspension};
 use crate::{Args, Call, Done, Error, Machine, library};
 
 /// The arguments of the form that is resumed, and the label of each await in it.
 pub(super) struct Resumption {
     record: Var,
+    point: Var,
     given: Var,
     labels: Vec<u32>,
 }
+
+/// Says what an await waits for, from its operand and the time. An await of a call leaves that to the callee.
+trait KeyMaker: Fn(Args<'_>, f64) -> Result<Option<Key>, Error> + Copy + Send + Sync + 'static {}
+
+impl<F: Fn(Args<'_>, f64) -> Result<Option<Key>, Error> + Copy + Send + Sync + 'static> KeyMaker for F {}
 
 /// Lowers the form of an `async fn` that continues a waiting call. It has no twin without inlining, which would be
 /// the form that is called.
@@ -41,7 +47,7 @@ pub fn lower_resumption(machine: &mut Machine, id: FunctionId) -> Result<Ir, Err
             lowering.push(Op::Case { is_last: Some(label) == labels.last(), to: Branch::to_label(*label) });
         }
     }
-    lowering.resumption = Some(Resumption { record, given, labels });
+    lowering.resumption = Some(Resumption { record, point, given, labels });
     lowering.body(id, Vec::new(), None, None)?;
     Ok(lowering.ir)
 }
@@ -60,28 +66,20 @@ impl Lowering<'_> {
         let ty = self.machine.heap.record_type(code.kept_types(point));
         let kept: Vec<Reg> = code.awaits.kept(point).iter().map(|(_, local)| local.register).collect();
         match *on {
-            Awaited::Delay(seconds) => self.suspend(at, ty, &kept, Some(seconds), |args, now| {
-                let seconds = library::float(args, 1);
-                if !seconds.is_finite() {
-                    return Err(Error::script(format_args!("a delay must be finite, but this one is {seconds:?}")));
-                }
-                Ok(Some(Wait::Until(now + seconds.max(0.0))))
-            }),
+            Awaited::Delay(seconds) => self.suspend(at, ty, &kept, Some(seconds), end_of_delay),
             Awaited::Task(task) => {
                 self.push(Op::CheckObject { object: self.receiver(task) });
                 let condition = self.test(&[self.var(task)], |call| {
                     call.world().tasks.find(call.args().heap(), library::object(call.args(), 0)).is_some()
                 });
                 self.push(Op::JumpUnless { condition, to: Branch::to_label(done) });
-                self.suspend(at, ty, &kept, Some(task), |args, _| {
-                    Ok(Some(Wait::Task(args.heap().root(&args.get(1))?)))
-                });
+                self.suspend(at, ty, &kept, Some(task), |args, _| Ok(Some(Key::end_of(library::object(args, 0)))));
             }
             Awaited::Event { object, ref name } => {
                 self.refuse_plain_none(object);
                 let event = self.machine.heap.selector(name);
                 self.suspend(at, ty, &kept, Some(object), move |args, _| {
-                    Ok(Some(Wait::Event(args.heap().root(&args.get(1))?, event)))
+                    Ok(Some(Key::event(library::object(args, 0).word(), event)))
                 });
             }
             Awaited::Call { ref callee, ref arguments } => {
@@ -147,38 +145,35 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Stores the locals and joins the unwinding. `wait` is given the record, the operand and the time.
-    fn suspend(
-        &mut self,
-        at: Suspension,
-        ty: TypeId,
-        kept: &[Reg],
-        operand: Option<Reg>,
-        wait: impl for<'h> Fn(Args<'h>, f64) -> Result<Option<Wait>, Error> + Send + Sync + 'static,
-    ) {
-        let record = self.temporary(ty);
+    /// Stores the locals and joins the unwinding. `key` is given the operand and the time.
+    fn suspend(&mut self, at: Suspension, ty: TypeId, kept: &[Reg], operand: Option<Reg>, key: impl KeyMaker) {
+        let (record, [elsewhere, done]) = (self.temporary(ty), [(); 2].map(|()| self.ir.new_label()));
         self.make_struct(record, kept);
         let receiver = self.body.has_self.then_some(Reg(0));
-        let operands = [operand, receiver].into_iter().flatten().map(|register| self.var(register));
-        let operands: Vec<Var> = std::iter::once(record).chain(operands).collect();
+        let mut operands: Vec<Var> = operand.into_iter().chain(receiver).map(|register| self.var(register)).collect();
         let receiver = receiver.map(|_| operands.len() - 1);
-        let suspend = routine(move |mut call| {
-            let (args, world) = (call.args(), call.world());
-            let wait = wait(args, world.time)?;
-            args.store_record(0, world.tasks.records(args.heap()), world.tasks.position_for(at))?;
-            let receiver = receiver.map(|position| library::object(args, position));
-            let is_doomed = receiver.is_some_and(|receiver| receiver.is_destroyed())
-                || matches!(wait, Some(Wait::Event(..))) && args.get(1).is_none();
-            let receiver = receiver.map_or(0, |receiver| receiver.word());
-            call.machine().world.tasks.suspend(at, receiver, is_doomed, wait);
-            call.finish_empty()
-        });
+        // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
+        if let Some(&Resumption { record: address, point, ref labels, .. }) = self.resumption.as_ref() {
+            if labels.len() > 1 {
+                let to = Branch::to_label(elsewhere);
+                self.push(Op::JumpNotEqualConst { a: point.input(), b: at.point.into(), to });
+            }
+            self.store_at(address.input(), 0, record);
+            let suspend = routine(move |call| join_unwinding(call, at, receiver, None, key));
+            self.push_routine(None, &operands, Arc::new(suspend), true);
+            self.push(Op::Jump { to: Branch::to_label(done) });
+        }
+        self.push(Op::Label { label: elsewhere });
+        let position = operands.len();
+        operands.push(record);
+        let suspend = routine(move |call| join_unwinding(call, at, receiver, Some(position), key));
         self.push_routine(None, &operands, Arc::new(suspend), true);
+        self.push(Op::Label { label: done });
     }
 
     /// Where a resumed call goes on.
     fn resume(&mut self, point: usize, ty: TypeId, kept: &[Reg], dst: Option<Var>) {
-        let Some(&Resumption { record: address, given, ref labels }) = self.resumption.as_ref() else { return };
+        let Some(&Resumption { record: address, given, ref labels, .. }) = self.resumption.as_ref() else { return };
         self.push(Op::Label { label: labels[point] });
         let structure = self.heap().type_info(ty).structure().clone();
         let record = self.temporary(ty);
@@ -220,6 +215,43 @@ impl Lowering<'_> {
         self.push_routine(Some(result), arguments, Arc::new(test), true);
         result.input()
     }
+}
+
+/// `receiver` and `record` are positions among the arguments. There is no record if linked code has stored it already.
+#[inline(always)]
+fn join_unwinding(
+    mut call: Call<'_>,
+    at: Suspension,
+    receiver: Option<usize>,
+    record: Option<usize>,
+    key: impl KeyMaker,
+) -> Result<Done<'_>, Error> {
+    let (args, world) = (call.args(), call.world());
+    let key = key(args, world.time)?;
+    if let Some(record) = record {
+        args.store_record(record, world.tasks.records(args.heap()), world.tasks.position_for(at))?;
+        call.machine().world.tasks.forget_record(at);
+    }
+    let args = call.args();
+    let receiver = receiver.map(|position| library::object(args, position));
+    let mut is_doomed = receiver.is_some_and(|receiver| receiver.is_destroyed());
+    let receiver = receiver.map_or(0, |receiver| receiver.word());
+    if key.is_some_and(|key| key.as_time().is_none()) {
+        let awaited = library::object(args, 0);
+        is_doomed |= awaited.is_destroyed();
+        call.machine().world.tasks.awaited = Some(args.heap().root(&Value::Object(awaited))?);
+    }
+    call.machine().world.tasks.suspend(at, receiver, is_doomed, key);
+    call.finish_empty()
+}
+
+#[inline(always)]
+fn end_of_delay(args: Args<'_>, now: f64) -> Result<Option<Key>, Error> {
+    let seconds = library::float(args, 0);
+    if !seconds.is_finite() {
+        return Err(Error::script(format!("a delay must be finite, but this one is {seconds:?}")));
+    }
+    Ok(Some(Key::time(Due::of(now + seconds.max(0.0)))))
 }
 
 fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {

@@ -1,0 +1,67 @@
+//! What a task waits for: a time, an event of an object, or the end of another task.
+//!
+//! A [`Key`] is two plain numbers and not an enum, so that it stays in the processor's registers. An enum is written to
+//! memory in parts and read back whole, and those stalls cost as much as the rest of a resumption.
+
+use bpvm_object::{Object, Selector};
+
+/// The topics that are no event's selector.
+const TIME: u64 = u64::MAX;
+const END: u64 = u64::MAX - 1;
+
+/// The same for all tasks that wait for the same thing.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key {
+    /// A [`Due`], or the word of an object.
+    subject: u64,
+    topic: u64,
+}
+
+/// A time as an integer in the same order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Due(i64);
+
+impl Key {
+    #[inline]
+    pub fn time(due: Due) -> Self {
+        Self { subject: due.0 as u64, topic: TIME }
+    }
+
+    #[inline]
+    pub fn event(owner: u64, event: Selector) -> Self {
+        Self { subject: owner, topic: event.0.into() }
+    }
+
+    #[inline]
+    pub fn end_of(handle: Object<'_>) -> Self {
+        Self { subject: handle.word(), topic: END }
+    }
+
+    #[inline]
+    pub fn as_time(self) -> Option<Due> {
+        (self.topic == TIME).then_some(Due(self.subject as i64))
+    }
+
+    /// The word of the event's object, and the event.
+    #[inline]
+    pub fn as_event(self) -> Option<(u64, Selector)> {
+        (self.topic < END).then_some((self.subject, Selector(self.topic as u32)))
+    }
+}
+
+impl Due {
+    #[inline]
+    pub fn of(time: f64) -> Self {
+        Self(flip_if_negative(time.to_bits() as i64))
+    }
+
+    pub fn seconds(self) -> f64 {
+        f64::from_bits(flip_if_negative(self.0) as u64)
+    }
+}
+
+/// The bits of negative floats run in the wrong order. This is its own inverse.
+#[inline]
+fn flip_if_negative(bits: i64) -> i64 {
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
