@@ -82,6 +82,12 @@ pub fn machine(cx: &mut Context) -> &mut bpvm_vm::Machine {
     &mut cx.machine
 }
 
+/// Leaves the calls of one function out of an error's trace.
+pub fn hide_calls(mut error: crate::Error, function: &str) -> crate::Error {
+    error.0.trace.retain(|frame| frame.function.qualified_name() != function);
+    error
+}
+
 /// Whether a script has called `quit()`.
 pub fn has_quit(cx: &Context) -> bool {
     cx.machine.world.has_quit

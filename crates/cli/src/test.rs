@@ -16,6 +16,9 @@ use crate::report::{self, FAILED, Failure, Outcome};
 use crate::run::FRAME_SECONDS;
 use crate::scripts::{self, Script};
 
+/// The function that awaits an async test.
+const CALLER: &str = "__run";
+
 const PASSED_STYLE: Style = AnsiColor::Green.on_default();
 const FAILED_STYLE: Style = AnsiColor::Red.on_default();
 
@@ -106,14 +109,17 @@ impl Test {
         let builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
         let mut vm = self.fuel.into_iter().fold(builder, bpvm::Builder::fuel).build()?;
         vm.load_file(path)?;
-        if test.is_async { self.await_test(&mut vm, &test.name) } else { vm.call_function(&test.name, ()) }
+        if test.is_async {
+            return self.await_test(&mut vm, &test.name).map_err(|error| internal::hide_calls(error, CALLER));
+        }
+        vm.call_function(&test.name, ())
     }
 
     /// Runs frames until an async test returns. A task also stops running if it is cancelled, so a caller notes the return.
     fn await_test(&self, vm: &mut Vm, name: &str) -> Result<(), Error> {
-        let caller = format!("var __passed = false; async fn __run() {{ await {name}(); __passed = true; }}");
+        let caller = format!("var __passed = false; async fn {CALLER}() {{ await {name}(); __passed = true; }}");
         vm.load_source("<test>", &caller)?;
-        vm.call_function::<()>("__run", ())?;
+        vm.call_function::<()>(CALLER, ())?;
         let mut frames = 0..self.frames;
         while !vm.global::<bool>("__passed")? {
             if !vm.has_work() {
