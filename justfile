@@ -8,6 +8,10 @@ default:
 test *ARGS:
     cargo test --workspace "$@"
 
+# Play the example game. Saving a file in crates/game/scripts changes it as it runs.
+game *ARGS:
+    cargo run --release --package bpvm-game --features window -- "$@"
+
 # Time the benchmarks against their peers, as in `just bench fib nbody --runs 9`.
 bench *ARGS:
     cargo build --release --bin bps

@@ -64,7 +64,9 @@ impl Game {
     pub fn reload(&mut self) {
         self.vm.set_fuel(FUEL);
         match if self.is_loaded { self.vm.reload() } else { self.vm.load_file("main.bps") } {
-            Ok(report) => self.announce(Notice::Loaded, "Scripts loaded", &report),
+            Ok(report) if self.is_loaded => self.announce(Notice::Loaded, "Scripts reloaded", &report),
+            // The first report would list every declaration.
+            Ok(_) => self.notices.push(Notice::Loaded("Scripts loaded".into())),
             Err(error) => return self.notices.push(Notice::Rejected(error.render(false))),
         }
         self.is_loaded = true;
