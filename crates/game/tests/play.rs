@@ -12,7 +12,7 @@ use tempfile::TempDir;
 #[test]
 fn three_thousand_frames_across_ten_edits_and_a_restore() {
     let mut play = Play::new();
-    play.build('2', 2, 3);
+    play.build('2', 7, 6);
     play.build('1', 4, 7);
     assert_eq!(play.score("gold"), 150 - 60 - 50);
 
