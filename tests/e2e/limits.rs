@@ -1,6 +1,10 @@
 //! Each limit, on both sides. The programs are generated, as most are too large to keep as files.
+//!
+//! They run with no more stack than Rust gives a new thread, since a host may keep its VM on one.
 
-use crate::sandbox::run;
+use std::process::Command;
+
+use crate::sandbox::{Outcome, PROGRAM, Sandbox};
 
 const MIB: usize = 1 << 20;
 
@@ -217,6 +221,13 @@ fn a_long_list_of_objects_is_collected_without_recursion() {
                       print(head.next != none);
                   }";
     assert_eq!(run(source, &["--max-memory", "64M"]).success(), "true\n");
+}
+
+fn run(source: &str, flags: &[&str]) -> Outcome {
+    let (sandbox, mut command) = (Sandbox::with_program(source), Command::new("sh"));
+    command.args(["-c", r#"ulimit -s 2048 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_bps"), "run", PROGRAM]);
+    command.args(flags).current_dir(sandbox.path()).env("NO_COLOR", "1");
+    Outcome::of(command, "")
 }
 
 /// Asserts that `program(limit)` runs, and that one more is refused.

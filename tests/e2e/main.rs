@@ -9,6 +9,7 @@ mod commands;
 mod files;
 mod fmt;
 mod graph;
+#[cfg(unix)]
 mod limits;
 #[cfg(unix)]
 mod live;
