@@ -25,11 +25,13 @@ fn an_unfinished_last_input_is_an_error() {
 #[test]
 fn what_the_commands_show() {
     let input = "class Unit { var hp = 10; var loot = \"none\"; fn hit() { hp -= 1; } }
-class Boss extends Unit { var rage = 0.5; }
+class Boss extends Unit { var rage = 0.5; @fold var size = 2; event died(); }
 let boss = new Boss(hp: 7, loot: \"gem\");
 class Unit { var hp = 10; fn hit() { hp -= 2; } }
 :inspect boss
 :resolve Boss.hp
+:resolve Boss.size
+:resolve Boss.died
 :layout Boss
 :disasm Boss.hit
 [1][boss.hp]

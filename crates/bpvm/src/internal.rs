@@ -66,6 +66,12 @@ pub fn abridged(cx: &Context, value: &crate::Value) -> Result<String> {
     Ok(bpvm_bytecode::disasm::abridged(cx.heap().quote(&value)?))
 }
 
+/// Where a class and its ancestors keep the handlers of their events.
+pub fn events(class: &crate::Class) -> impl Iterator<Item = crate::Property> + use<> {
+    let chain = std::iter::successors(Some(class.clone()), crate::Class::super_class);
+    chain.flat_map(|class| class.own_stored()).filter(crate::Property::is_event)
+}
+
 /// A VM with a program's classes and nothing run: no global's initializer, and so no `construct()`.
 pub fn inspect_file(builder: Builder, path: &str) -> Result<crate::Vm> {
     let mut vm = builder.build()?;
@@ -96,6 +102,11 @@ pub fn has_quit(cx: &Context) -> bool {
 /// From now on, an actor whose frame fails gets no more frames until the next reload.
 pub fn pause_failing_actors(cx: &mut Context) {
     cx.machine.world.paused.get_or_insert_default();
+}
+
+/// How many actors are paused.
+pub fn paused_actors(cx: &Context) -> usize {
+    cx.machine.world.paused.as_ref().map_or(0, |paused| paused.len())
 }
 
 /// A report's lines and renames, as data, and its errors.

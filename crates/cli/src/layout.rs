@@ -43,10 +43,13 @@ pub fn describe(cx: &Context, class: &Class) -> bpvm::Result<String> {
     let name = |class: Class| format!("{}{}", class.name(), if class.is_native() { " (native)" } else { "" });
     let chain: Vec<_> = std::iter::successors(Some(class.clone()), Class::super_class).map(name).collect();
     let mut text = format!("{}\n{} bytes in each instance\n", chain.join(" -> "), class.size());
-    let mut properties: Vec<_> = class.properties().filter(|property| !property.is_folded()).collect();
-    properties.sort_by_key(Property::offset);
-    let rows: Vec<_> = properties.iter().map(|property| row(cx, class, property)).collect::<Result<_, _>>()?;
-    text += &STORED.fill(rows);
+    let properties: Vec<_> = class.properties().filter(|property| !property.is_folded()).collect();
+    let mut rows: Vec<_> = internal::events(class).map(|event| row(&event, "event".into(), String::new())).collect();
+    for property in &properties {
+        rows.push(row(property, property.ty().to_string(), default(cx, class, property)?));
+    }
+    rows.sort_by_key(|&(offset, _)| offset);
+    text += &STORED.fill(rows.into_iter().map(|(_, row)| row).collect());
 
     let mut rows = Vec::new();
     let saved = add_folded(cx, class, "", &mut rows)?;
@@ -58,15 +61,13 @@ pub fn describe(cx: &Context, class: &Class) -> bpvm::Result<String> {
     Ok(text)
 }
 
-fn row(cx: &Context, class: &Class, property: &Property) -> bpvm::Result<Row> {
-    Ok(vec![
-        property.offset().to_string(),
-        property.size().to_string(),
-        property.owner().name().into(),
-        property.name().into(),
-        property.ty().to_string(),
-        default(cx, class, property)?,
-    ])
+/// A row of [`STORED`], behind its offset.
+fn row(property: &Property, ty: String, default: String) -> (usize, Row) {
+    let (offset, size) = (property.offset(), property.size());
+    (
+        offset,
+        vec![offset.to_string(), size.to_string(), property.owner().name().into(), property.name().into(), ty, default],
+    )
 }
 
 /// Lists the `@fold` properties of a class and of its components, and gives the bytes that they save.

@@ -70,7 +70,12 @@ impl Struct {
     }
 
     /// The properties that it declares itself, in order.
-    pub fn own_properties(&self) -> impl ExactSizeIterator<Item = Property> + use<> {
+    pub fn own_properties(&self) -> impl Iterator<Item = Property> + use<> {
+        self.own_stored().filter(|property| !property.is_event())
+    }
+
+    /// Its own properties and events. The VM keeps an event's handlers in a property that a host cannot read.
+    pub(crate) fn own_stored(&self) -> impl Iterator<Item = Property> + use<> {
         let owner = self.clone();
         (0..self.0.own_properties().len()).map(move |position| Property {
             owner: owner.clone(),

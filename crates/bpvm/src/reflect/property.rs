@@ -148,6 +148,10 @@ impl Property {
         Ok(first.load(cx, self)?.0.is_identical(&second.load(cx, self)?.0)?)
     }
 
+    pub(crate) fn is_event(&self) -> bool {
+        self.def().flags.event
+    }
+
     fn raw(&self) -> &object::Property {
         let declared = &self.owner.0.own_properties()[self.position];
         declared.fold.and_then(|_| self.origin.0.find_property(&declared.def.name)).unwrap_or(declared)

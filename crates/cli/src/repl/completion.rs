@@ -42,7 +42,8 @@ pub fn complete(shell: &Shell, before: &str) -> (usize, Vec<String>) {
 
 fn members(shell: &Shell, class: &str) -> Vec<String> {
     let Ok(class) = shell.vm.class(class.trim()) else { return Vec::new() };
-    let properties = class.properties().map(|property| property.name().to_owned());
+    let properties =
+        class.properties().chain(bpvm::internal::events(&class)).map(|property| property.name().to_owned());
     properties.chain(class.functions().map(|function| function.name().to_owned())).collect()
 }
 

@@ -40,12 +40,18 @@ pub fn instances(cx: &mut Context, class: &str) -> Result<String> {
 }
 
 /// A line for each class that a lookup by name visits.
-pub fn resolve(class: &Class, member: &str) -> Result<String> {
+pub fn resolve(asked: &Class, member: &str) -> Result<String> {
     let mut text = String::new();
-    for class in std::iter::successors(Some(class.clone()), Class::super_class) {
+    for class in std::iter::successors(Some(asked.clone()), Class::super_class) {
         _ = write!(text, "{}{}: ", class.name(), if class.is_native() { " (native)" } else { "" });
-        if let Some(property) = class.own_properties().find(|property| property.name() == member) {
-            return Ok(format!("{text}var {member}: {}, at offset {}\n", property.ty(), property.offset()));
+        if class.own_properties().any(|property| property.name() == member) {
+            // The class that is asked about decides whether it is folded.
+            let property = asked.property(member)?;
+            let place = if property.is_folded() { "folded".into() } else { format!("at offset {}", property.offset()) };
+            return Ok(format!("{text}var {member}: {}, {place}\n", property.ty()));
+        }
+        if internal::events(&class).any(|event| event.name() == member && event.owner().name() == class.name()) {
+            return Ok(format!("{text}event {member}\n"));
         }
         if let Some(function) = class.own_functions().find(|function| function.name() == member) {
             let params: Vec<_> = function.params().map(|(name, ty)| format!("{name}: {ty}")).collect();
@@ -54,5 +60,5 @@ pub fn resolve(class: &Class, member: &str) -> Result<String> {
         }
         text += "not here\n";
     }
-    Err(Error::new(format!("neither `{}` nor its ancestors have a member `{member}`", class.name())))
+    Err(Error::new(format!("neither `{}` nor its ancestors have a member `{member}`", asked.name())))
 }

@@ -37,10 +37,16 @@ pub fn execute(run: &Run) -> Outcome {
                 Err(error) => survive(vec![error], "not reloaded: the old code keeps running")?,
             }
         }
+        let paused = internal::paused_actors(&vm);
         let errors = watchdog.guard(|| vm.step(run.dt()));
         vm.flush_output()?;
         has_failed |= !errors.is_empty();
-        survive(errors, "an actor that fails is paused until the next reload")?;
+        let consequence = if internal::paused_actors(&vm) > paused {
+            "an actor that fails is paused until the next reload"
+        } else {
+            "a task that fails has ended, and the rest goes on"
+        };
+        survive(errors, consequence)?;
     }
     run.finish(&mut vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
