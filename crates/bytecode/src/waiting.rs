@@ -36,6 +36,8 @@ pub struct KeptLocal {
     pub role: Role,
     /// Its initializer or default, if that is a constant expression.
     pub initializer: Option<Constant>,
+    /// The statement that declares it. A parameter has none.
+    pub statement: Option<u32>,
     /// The position of the local before it in scope.
     pub outer: Option<u32>,
 }

@@ -89,10 +89,21 @@ impl<'a, 'h> Converter<'a, 'h> {
             return Ok(());
         }
         let contents = self.empty_like(container, new)?;
-        let left_out = self.fill(&contents, container)?;
+        let left_out = self.fill(&contents, container, usize::MAX)?;
         self.losses.extend(std::iter::repeat_n(Effect::Removed, left_out));
         self.replace_contents(container, &contents);
         Ok(())
+    }
+
+    /// How many of a container's first elements [`Converter::renew`] leaves out.
+    pub fn removed_among_first(&mut self, container: &Value<'h>, count: usize) -> Result<usize, Fault> {
+        let Some(old) = container.own_type().filter(|_| word_of(container).is_some()) else { return Ok(0) };
+        let is_affected = self.heap.type_info(old).parts().into_iter().any(|part| self.translation.affects(part));
+        let Some(new) = self.translation.successor(old).filter(|_| is_affected) else { return Ok(0) };
+        let (contents, known_losses) = (self.empty_like(container, new)?, self.losses.len());
+        let removed = self.fill(&contents, container, count);
+        self.losses.truncate(known_losses);
+        removed
     }
 
     /// Has a container take the contents of a new one, unless it has been given others already.
@@ -234,7 +245,7 @@ impl<'a, 'h> Converter<'a, 'h> {
         // It is listed before it is filled, in case it contains itself.
         let (copy, known_losses) = (self.empty_like(container, ty)?, self.losses.len());
         self.copies.insert((word, ty), Some(copy.clone()));
-        if recurse(|| self.fill(&copy, container))? > 0 {
+        if recurse(|| self.fill(&copy, container, usize::MAX))? > 0 {
             self.losses.truncate(known_losses);
             self.copies.insert((word, ty), None);
             return Ok(None);
@@ -250,25 +261,25 @@ impl<'a, 'h> Converter<'a, 'h> {
         })
     }
 
-    /// Converts the elements of one container into another, and gives the number that were left out.
-    fn fill(&mut self, new: &Value<'h>, old: &Value<'h>) -> Result<usize, Fault> {
+    /// Converts the first `count` elements of one container into another, and gives the number that were left out.
+    fn fill(&mut self, new: &Value<'h>, old: &Value<'h>, count: usize) -> Result<usize, Fault> {
         match (new, old) {
             (Value::Array(new), Value::Array(old)) => {
-                for element in old.iter() {
+                for element in old.iter().take(count) {
                     self.convert(&element, new.element_type())?.map_or(Ok(()), |element| new.push(&element))?;
                 }
-                Ok(old.len() - new.len())
+                Ok(old.len().min(count) - new.len())
             }
             (Value::Map(new), Value::Map(old)) => {
                 let (key_type, value_type) = new.entry_types();
-                for (key, value) in old.iter() {
+                for (key, value) in old.iter().take(count) {
                     let Some(key) = self.convert(&key, key_type)? else { continue };
                     // Of two keys that now collide, the first stays.
                     if new.get(&key)?.is_none() {
                         self.convert(&value, value_type)?.map_or(Ok(()), |value| new.insert(&key, &value))?;
                     }
                 }
-                Ok(old.len() - new.len())
+                Ok(old.len().min(count) - new.len())
             }
             _ => unreachable!("both are arrays or both are maps"),
         }

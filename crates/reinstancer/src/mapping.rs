@@ -127,7 +127,16 @@ impl<'h> Mapping<'h> {
         unclaimed
             .iter_mut()
             .for_each(|old| _ = old.take_if(|old| is_globals && plan.options.fresh_globals.contains(&old.name)));
-        let removed = builder.removed(unclaimed, |old| old.name.clone());
+        // One that is renamed as it is folded is parked under its new name, where unfolding will look for it.
+        let folded_as = |old: &Former<'h>| {
+            let mut constants = class.structure().declarations().filter(|(_, new)| new.is_constant());
+            let found = constants.find(|(declarer, new)| {
+                plan.aliases(Some(declarer.name()), new.name(), new.annotations()).contains(&old.name)
+            });
+            found.map(|(_, new)| new.name().clone())
+        };
+        builder.renames.extend(unclaimed.iter().flatten().filter_map(|old| Some((old.name.clone(), folded_as(old)?))));
+        let removed = builder.removed(unclaimed, |old| folded_as(old).unwrap_or_else(|| old.name.clone()));
         Ok(Self {
             active: Vec::new(),
             properties: declared.into_iter().map(|(_, property)| property).collect(),

@@ -47,13 +47,16 @@ impl Machine {
         self.update_pins(owner)
     }
 
-    /// Destroys each of an object's components, even if one fails, and gives the first failure.
+    /// Destroys each of an object's components, parked ones too, even if one fails, and gives the first failure.
     pub(crate) fn destroy_components(&mut self, owner: &Root) -> Result<(), Error> {
         let (heap, mut living) = (&self.heap, Vec::new());
         let owner = object_in(heap, owner)?;
         for (name, _) in &owner.class().components {
             let component = owner.block()?.get(property(heap, owner.class().id, name)?)?;
             living.push(heap.root(&component)?);
+        }
+        for parked in owner.parked().values.iter().filter(|parked| is_component_of(heap, &parked.value, owner)) {
+            living.push(heap.root(&parked.value)?);
         }
         let mut result = Ok(());
         for component in &living {
@@ -72,6 +75,13 @@ impl Machine {
         let is_needed = object_in(&self.heap, object).is_ok_and(|object| object.class().has_connections);
         if is_needed { self.call_hook_if_alive(object, hooks::UPDATE_PINS) } else { Ok(()) }
     }
+}
+
+fn is_component_of(heap: &Heap, value: &Value<'_>, owner: Object<'_>) -> bool {
+    let Value::Object(object) = value else { return false };
+    let own = property(heap, object.class().id, hooks::OWNER).ok().filter(|own| own.def.flags.read_only);
+    let held = own.and_then(|own| object.block().ok()?.get(own).ok());
+    matches!(held, Some(Value::Object(held)) if held == owner)
 }
 
 /// The compiler limits how deeply components nest.

@@ -22,6 +22,24 @@ class Boss extends Enemy { var phase = 1; default speed = 3.0; }"
 }
 
 #[test]
+fn long_values_are_shown_where_they_differ() {
+    let road = |turn| format!("const ROAD = [100, 200, 300, 400, 500, 600, 700, {turn}, 900, 1000, 1100, 1200, 1300];");
+    assert_snapshot!(report(&road(800), "", &road(850)));
+}
+
+#[test]
+fn events_components_and_connections_go_by_those_words() {
+    assert_snapshot!(report(
+        "class Blend extends Component { @fold @pin var alpha = 0.5; }
+class Hero { event hit(by: int); component walk: Blend { connect alpha = 1.0; } component aim: Blend; }",
+        "",
+        "class Blend extends Component { @fold @pin var alpha = 0.5; }
+class Hero { event hit(by: float); component walk: Blend { connect alpha = 0.0; } }
+class Pet { component walk: Blend; }"
+    ));
+}
+
+#[test]
 fn types() {
     assert_snapshot!(report(
         "enum Slot { Head, Hand, Tail }

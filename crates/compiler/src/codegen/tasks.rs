@@ -67,7 +67,8 @@ impl<'a> Emitter<'_, 'a> {
         if self.is_async {
             let name = format!("{}{part}", self.locals[id.0 as usize].name).into();
             let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
-            self.code.awaits.locals.push(KeptLocal { register, name, role, initializer, outer });
+            let statement = (self.code.awaits.statements.len() as u32).checked_sub(1);
+            self.code.awaits.locals.push(KeptLocal { register, name, role, initializer, statement, outer });
         }
     }
 

@@ -43,20 +43,22 @@ pub enum Edit {
     Marks,
     Signature,
     Body,
+    /// The `connect` lines of a class, which make up its `update_pins`.
+    Connections,
     Initializer,
 }
 
 impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let default = |value: &Option<Constant>| value.as_ref().map_or("inherited".into(), shortened);
+        let default = |value: &Option<Constant>| value.as_ref().map_or("inherited".into(), Constant::to_string);
         match self {
             Self::Added(kind) => write!(f, "{kind} added"),
             Self::Removed(kind) => write!(f, "{kind} removed"),
             Self::Renamed(old) => write!(f, "renamed from {old}"),
             Self::Moved(old) => write!(f, "moved from {old}"),
             Self::Retyped(old, new) => write!(f, "type {old} -> {new}"),
-            Self::Default(old, new) => write!(f, "default {} -> {}", default(old), default(new)),
-            Self::Value(old, new) => write!(f, "value {} -> {}", shortened(old), shortened(new)),
+            Self::Default(old, new) => write!(f, "default {}", contrast(&default(old), &default(new))),
+            Self::Value(old, new) => write!(f, "value {}", contrast(&old.to_string(), &new.to_string())),
             Self::Reordered(kind) => write!(f, "{kind} order changed"),
             Self::Reparented(old, new) => write!(f, "parent {old} -> {new}"),
             Self::Implements(interface, true) => write!(f, "now implements {interface}"),
@@ -67,16 +69,22 @@ impl fmt::Display for Edit {
             Self::Unfolded(None) => f.write_str("no longer made mutable"),
             Self::Marks => f.write_str("annotations changed"),
             Self::Signature => f.write_str("signature changed"),
+            Self::Connections => f.write_str("connections changed"),
             Self::Body => f.write_str("body changed"),
             Self::Initializer => f.write_str("initializer changed and not run again"),
         }
     }
 }
 
-fn shortened(constant: &Constant) -> String {
-    let mut text = constant.to_string();
-    if let Some((cut, _)) = text.char_indices().nth(SHOWN_CHARS) {
-        text.replace_range(cut.., "...");
-    }
-    text
+/// Two values as `old -> new`. Long ones are cut down to the place where they first differ.
+fn contrast(old: &str, new: &str) -> String {
+    let shared = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+    let skipped = if shared < SHOWN_CHARS { 0 } else { shared - SHOWN_CHARS / 2 };
+    let shorten = |text: &str| {
+        let mut rest = text.chars().skip(skipped);
+        let shown: String = rest.by_ref().take(SHOWN_CHARS).collect();
+        let dots = |is_cut: bool| if is_cut { "..." } else { "" };
+        format!("{}{shown}{}", dots(skipped > 0), dots(rest.next().is_some()))
+    };
+    format!("{} -> {}", shorten(old), shorten(new))
 }

@@ -97,7 +97,6 @@ impl Plan {
             .map(|(old, new)| self.match_up(owner(*old, *new), "property", &old.properties, &new.properties))
             .collect();
         self.find_moves(classes, &mut properties, program);
-        self.name_events(first, classes);
         for ((old, new), properties) in classes.iter().zip(&properties) {
             self.compare_ancestry(old, new);
             self.compare_properties(new.name(), "property", properties);
@@ -113,6 +112,7 @@ impl Plan {
                 self.changed_classes.insert(new.name().clone());
             }
         }
+        self.use_source_words(first, classes);
         for Change { subject, edit } in &self.changes[first..] {
             self.changed_classes.insert(subject.owner.as_ref().unwrap_or(&subject.name).clone());
             if let (Some(class), hooks::CONSTRUCT, Edit::Added(_) | Edit::Body) = (&subject.owner, &*subject.name, edit)
@@ -239,16 +239,24 @@ impl Plan {
         }
     }
 
-    /// An event is compared as a property, but the changes from `first` on must not call it one.
-    fn name_events(&mut self, first: usize, classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)]) {
-        let events = classes.iter().flat_map(|(old, new)| {
-            let events = old.properties.iter().chain(&new.properties).filter(|property| property.flags.event);
-            events.map(|event| Path::new(Some(&new.symbol.name), &event.name))
-        });
-        let events: Vec<Path> = events.collect();
-        for change in self.changes[first..].iter_mut().filter(|change| events.contains(&change.subject)) {
-            if let Edit::Added(kind) | Edit::Removed(kind) = &mut change.edit {
-                *kind = "event";
+    /// Events and components are compared as properties, and connections as a method. The changes from `first` on must
+    /// call them what the source does.
+    fn use_source_words(&mut self, first: usize, classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)]) {
+        let mut kinds = HashMap::new();
+        for (old, new) in classes {
+            for PropertyDef { name, flags, .. } in old.properties.iter().chain(&new.properties) {
+                let kind = flags.event.then_some("event").or(flags.component.then_some("component"));
+                kinds.extend(kind.map(|kind| (Path::new(Some(&new.symbol.name), name), kind)));
+            }
+        }
+        for Change { subject, edit } in &mut self.changes[first..] {
+            match (kinds.get(subject).copied(), &mut *edit) {
+                (Some(own), Edit::Added(kind) | Edit::Removed(kind)) if *kind == "property" => *kind = own,
+                (Some("event"), Edit::Retyped(..)) => *edit = Edit::Signature,
+                (_, Edit::Added(_) | Edit::Removed(_) | Edit::Body) if &*subject.name == hooks::UPDATE_PINS => {
+                    *edit = Edit::Connections;
+                }
+                _ => {}
             }
         }
     }

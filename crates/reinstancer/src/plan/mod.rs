@@ -83,15 +83,18 @@ impl Plan {
         own.any(|path| path.name.split('.').next() == Some(property))
     }
 
-    /// Whether a change to a component's class only repeats one to its property, which has the same path.
+    /// Whether a change to a component's class only repeats one to its property, which has the same path, or the coming
+    /// or going of its owner.
     pub(crate) fn is_echo(&self, change: &Change) -> bool {
         let Some((owner, name)) = change.subject.name.rsplit_once('.').filter(|_| change.subject.owner.is_none())
         else {
             return false;
         };
+        let is_whole = matches!(change.edit, Edit::Added(_) | Edit::Removed(_));
         let repeats = |other: &Change| std::mem::discriminant(&other.edit) == std::mem::discriminant(&change.edit);
         let (owner, name) = (owner.into(), name.into());
-        self.changes.iter().any(|other| other.subject.is(Some(&owner), &name) && repeats(other))
+        let is_related = |other: &Path| other.is(Some(&owner), &name) || is_whole && other.is(None, &owner);
+        self.changes.iter().any(|other| is_related(&other.subject) && repeats(other))
     }
 
     /// What a class, struct or enum of the old program is called now.

@@ -8,6 +8,7 @@ use bpvm_object::{Fault, FunctionId, Root, Staging, TypeId};
 use bpvm_vm::Place;
 use hashbrown::{HashMap, HashSet};
 
+use super::locals::first_declares;
 use super::matching::match_awaits;
 use crate::Plan;
 
@@ -42,6 +43,8 @@ pub(super) struct Local {
     pub role: Role,
     pub initializer: Option<Root>,
     pub is_needed: bool,
+    /// It is a parameter, or the old body's first local of this name.
+    pub is_first_of_its_name: bool,
 }
 
 impl Landings {
@@ -71,7 +74,7 @@ impl Landings {
                         receiver: function.receiver.as_ref().map(|receiver| staging.resolve(&receiver.ty)),
                         result: function.result.as_ref().map(|ty| staging.resolve(ty)),
                         edited: (old.statements != new.statements).then(|| new.qualified_name()),
-                        arrival: matches[point].map(|point| Arrival::new(staging, id, &new, point)).transpose()?,
+                        arrival: matches[point].map(|point| Arrival::new(staging, id, old, &new, point)).transpose()?,
                     };
                     landings.0.entry((address, point)).or_default().push(landing);
                 }
@@ -87,7 +90,13 @@ impl Landings {
 }
 
 impl Arrival {
-    fn new(staging: &mut Staging<'_>, id: FunctionId, outline: &Outline, point: usize) -> Result<Self, Fault> {
+    fn new(
+        staging: &mut Staging<'_>,
+        id: FunctionId,
+        old: &Outline,
+        outline: &Outline,
+        point: usize,
+    ) -> Result<Self, Fault> {
         let function = staging.heap().hierarchy().function(id).clone();
         let code = function.code.as_ref().expect("it has an await");
         let mut locals = Vec::new();
@@ -95,7 +104,9 @@ impl Arrival {
             let ty = staging.resolve(&code.registers[local.register.0 as usize].ty);
             let initializer = local.initializer.as_ref().map(|value| staging.constant(ty, value)).transpose()?;
             let is_needed = code.is_read_after(point, local.register) || &*name == "self";
-            locals.push(Local { name, ty, role: local.role, initializer, is_needed });
+            let is_first_of_its_name =
+                local.statement.is_none_or(|own| first_declares(old, &outline.statements[own as usize], &name));
+            locals.push(Local { name, ty, role: local.role, initializer, is_needed, is_first_of_its_name });
         }
 
         Ok(Self {

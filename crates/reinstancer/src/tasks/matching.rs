@@ -2,7 +2,7 @@
 //!
 //! A diff of the two bodies' statements pairs the awaits in those that did not change. Each of the others takes the
 //! first free await with its text, or failing that with its callee, and prefers one in the same stretch of changes.
-//! No two share one, so a task whose `await` was deleted stalls, and does not jump to a neighbour.
+//! One that is left over shares the only await with its text or callee. Among several it would be a guess, so it has none.
 
 use bpvm_bytecode::{AwaitOutline, Name, Outline};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
@@ -36,6 +36,14 @@ pub fn match_awaits(old: &Outline, new: &Outline, is_renamed: impl Fn(&Name, &Na
             let fits = |other: &AwaitOutline| wanted.kind == other.kind && tests.iter().all(|test| test(wanted, other));
             *found = free.iter().position(|&number| fits(&new.awaits[number])).map(|position| free.remove(position));
         }
+    }
+    for (wanted, found) in old.awaits.iter().zip(&mut matches).filter(|(_, found)| found.is_none()) {
+        let passing = |test: Test| -> Vec<usize> {
+            let fits = |other: &AwaitOutline| wanted.kind == other.kind && test(wanted, other);
+            (0..new.awaits.len()).filter(|&number| fits(&new.awaits[number])).take(2).collect()
+        };
+        let candidates = [same_text, same_callee].map(passing).into_iter().find(|found| !found.is_empty());
+        *found = candidates.filter(|found| found.len() == 1).map(|found| found[0]);
     }
     matches
 }
@@ -76,8 +84,10 @@ mod tests {
     }
 
     #[test]
-    fn a_deleted_await_takes_no_other() {
-        assert_eq!(matched("a A1 b A1 c", "a b A1 c"), [None, Some(0)]);
+    fn a_deleted_await_takes_another_only_if_there_is_no_choice() {
+        assert_eq!(matched("a A1 b A2 c", "a A3 c"), [Some(0), Some(0)]);
+        assert_eq!(matched("a A1 b A1 c A2", "a b A1 c A2"), [Some(0), Some(0), Some(1)]);
+        assert_eq!(matched("a A1 b A1 c A1", "a b A1 c A1"), [None, Some(0), Some(1)]);
         assert_eq!(matched("A1", "B1"), [None]);
     }
 

@@ -5,6 +5,7 @@
 //! task's locals are parked with its handle, so they keep their old types and follow renames like any parked value.
 
 mod landing;
+mod locals;
 mod matching;
 
 use std::borrow::Cow;
@@ -119,7 +120,8 @@ impl<'h> Carrier<'_, 'h> {
         let heap = self.converter.heap;
         let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
         let (mut carried, mut hints) = (Vec::new(), BTreeSet::new());
-        for task in tasks {
+        for mut task in tasks {
+            task.calls.iter_mut().try_for_each(|call| locals::rewind_loops(&mut self.converter, &mut call.locals))?;
             let (awaiting, calls) = match self.land(&task, landings) {
                 Ok((awaiting, calls)) => (awaiting, Calls::Live(self.resume(&task, calls, records)?)),
                 Err(Failure::Stall(call, problem)) => {
@@ -174,8 +176,8 @@ impl<'h> Carrier<'_, 'h> {
         let arrival = landing.arrival.as_ref().ok_or_else(|| stall(format!("has no match for `{text}`")))?;
         let by_name: HashMap<&Name, &Value<'h>> = old.locals.iter().map(|(name, value)| (name, value)).collect();
         let (mut values, mut unknown, mut losses) = (Vec::new(), Vec::new(), Vec::new());
-        for local in &arrival.locals {
-            let before = by_name.get(&local.name).copied();
+        for (local, old_name) in arrival.locals.iter().zip(locals::old_names(&arrival.locals, &old.locals)) {
+            let before = old_name.and_then(|name| by_name.get(&name).copied());
             let value = self.local_value(local, before)?;
             losses.append(&mut self.converter.losses);
             values.push(match (value, before) {
