@@ -15,7 +15,7 @@ game *ARGS:
 # Time the benchmarks against their peers, as in `just bench fib nbody --runs 9`.
 bench *ARGS:
     cargo build --release --bin bps
-    cargo run --release --quiet --package bpvm-bench -- "$@"
+    cargo run --release --quiet --bin bpvm-bench -- "$@"
 
 # Time calls and field reads between Rust and script, beside mlua and Rhai. It needs a C compiler.
 bench-host:

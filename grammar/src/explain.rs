@@ -26,14 +26,21 @@ impl<'a, 'b> Report<'a, 'b> {
         let unreliable_from = self.add_repairs(&repairs, &mistakes.stumbles);
         let mut previous = None;
         let mut last_index = None;
+        // The end of the braces that the last stumble made no sense of.
+        let mut garbled_until = 0;
         for stumble in &mistakes.stumbles {
             let index = stumble.at.map_or(self.tokens.len(), |start| self.index_at(start));
             let is_echo = last_index.replace(index) == Some(index)
                 || self.kind(index) == Some(TokenKind::Error)
                 || self.span(index).start > unreliable_from
+                || self.span(index).start <= garbled_until && garbled_until > 0
                 || previous.is_some_and(|previous| self.follows_from(previous, index));
             if !is_echo {
                 self.errors.push(self.explain(index, &Expected(&stumble.expected)));
+                if let Some(end) = self.garbled_block(index, &Expected(&stumble.expected), &repairs) {
+                    garbled_until = end;
+                    self.damaged.push(Span::new(self.span(index).start, end));
+                }
             }
             let only_lacks_semicolon = Expected(&stumble.expected).has(";") && self.ends_line(index);
             match stumble.skipped {
@@ -93,6 +100,33 @@ impl<'a, 'b> Report<'a, 'b> {
         unreliable_from
     }
 
+    /// Where a block ends, if a stumble is at its start: at a `{` that has no place there, or where its `{` is missing.
+    fn garbled_block(&self, index: usize, expected: &Expected, repairs: &[Repair]) -> Option<u32> {
+        let is_expression = expected.has("new") && !expected.has("while");
+        let starts_block = match self.kind(index)? {
+            TokenKind::LeftBrace => !self.ends_line(index),
+            TokenKind::If | TokenKind::Match | TokenKind::Fn => is_expression,
+            _ => false,
+        };
+        if !starts_block {
+            let is_later = |span: &Span| span.start > self.span(index).start && expected.has("{");
+            let dropped =
+                repairs.iter().filter_map(|repair| if let Repair::Dropped(span) = repair { Some(*span) } else { None });
+            return dropped.into_iter().find(is_later).map(|span| span.start);
+        }
+        let mut depth = 0;
+        for (position, token) in self.tokens.iter().enumerate().skip(index) {
+            match token.kind {
+                TokenKind::LeftBrace => depth += 1,
+                TokenKind::RightBrace if depth > 1 || self.kind(position + 1) == Some(TokenKind::Else) => depth -= 1,
+                TokenKind::RightBrace => return Some(self.span(position + 1).start.min(token.span.end + 1)),
+                TokenKind::Semicolon if depth == 0 => break,
+                _ => {}
+            }
+        }
+        None
+    }
+
     /// Whether a stumble at `index` is in the wake of the one before it.
     fn follows_from(&self, (earlier, skipped): (usize, Option<Span>), index: usize) -> bool {
         let on_same_line = !self.source[self.span(earlier).to(self.span(index)).range()].contains('\n');
@@ -111,7 +145,10 @@ impl<'a, 'b> Report<'a, 'b> {
         let found = self.describe(index);
         let previous = self.span(index.saturating_sub(1));
         let wants_closer = expected.has(")") || expected.has("]");
-        if wants_closer && let Some(opener) = self.unclosed_bracket(index) {
+        if wants_closer
+            && self.kind(index) != Some(TokenKind::Fn)
+            && let Some(opener) = self.unclosed_bracket(index)
+        {
             let (open, close) = if opener.kind == TokenKind::LeftParen { ('(', ')') } else { ('[', ']') };
             let error = SyntaxError::new(SyntaxErrorKind::Unclosed, opener.span, format!("unclosed `{open}`"));
             return error.related(self.span(index), format!("expected `{close}` before {found}"));
@@ -144,6 +181,17 @@ impl<'a, 'b> Report<'a, 'b> {
             (_, Dot) if self.kind(index + 1) == Some(Int) => "a float has digits before its point, as in `0.5`",
             (_, Equal) if expected.has("{") && expected.has("op") => "compare with `==`",
             (_, DotDot | DotDotEqual) => "a range can only follow `in` in a `for` loop",
+            (_, If) if expected.has("new") => "`if` gives no value; write `condition ? a : b`",
+            (_, LeftBrace) if expected.has("new") && !expected.has("while") => "a map is written `[\"a\": 1]`",
+            (_, LeftBrace) if previous_word == "loop" => "write `while true { }`",
+            (Some(Identifier), LeftBrace) if self.kind(index + 2) == Some(Colon) => {
+                "a struct is built like a call, as in `Stats(armor: 2)`"
+            }
+            (Some(LeftParen), SelfValue) if expected.has("name") => "a method has `self` without naming it",
+            (Some(For), LeftParen) => "a loop is written `for i in 0..n { }`",
+            (_, Colon) if before == Some(Colon) || self.kind(index + 1) == Some(Colon) => "members and variants follow a `.`",
+            (Some(RightBrace), Semicolon) => "no `;` follows a declaration's `}`",
+            (Some(FatArrow), _) => "an arm is a block, as in `1 => { }`",
             (_, Fn | Pipe) if expected.has("new") => "functions have names, and are declared outside other functions",
             (_, Class | Struct | Enum | Interface | Import) if expected.has("var") => {
                 "this declaration belongs at the top level of a file"
@@ -152,7 +200,7 @@ impl<'a, 'b> Report<'a, 'b> {
             _ if previous_word == "elif" || previous_word == "elseif" => "write `else if`",
             _ if matches!(self.text(index), "and" | "or") => "the logical operators are `&&`, `||` and `!`",
             _ if matches!(self.text(index), "func" | "function" | "def" | "void") => "a function starts with `fn`",
-            (_, Colon) if expected.has("extends") => "name the parent class with `extends`",
+            (_, Colon) if expected.has("extends") && !expected.has("name") => "name the parent class with `extends`",
             (_, Colon) if expected.has("->") => "a result type follows `->`",
             (_, Comma | RightParen) if expected.0.len() == 1 && expected.has(":") => {
                 "a parameter needs a type, as in `amount: float`"

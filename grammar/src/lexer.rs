@@ -247,7 +247,7 @@ impl Lexer<'_> {
     }
 
     fn skip_line(&mut self) {
-        self.code.bump(self.code.remainder().lines().next().map_or(0, str::len));
+        self.code.bump(self.code.remainder().split(['\n', '\r']).next().map_or(0, str::len));
     }
 
     fn offset(&self) -> u32 {

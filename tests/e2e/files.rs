@@ -76,13 +76,14 @@ fn a_file_cut_short_anywhere_gets_a_diagnostic() {
     }
 }
 
-fn variants(clean: &str) -> [String; 6] {
+fn variants(clean: &str) -> [String; 7] {
     let crlf = clean.replace('\n', "\r\n");
     [
         format!("\u{feff}{clean}"),
         clean.replace("    ", "\t"),
         format!("#!/usr/bin/env bps\n{clean}"),
         format!("{clean}// No newline follows."),
+        format!("// An old Mac's line ends.\r{}", clean.replace('\n', "\r")),
         format!("\u{feff}#!/usr/bin/env bps\r\n{}", crlf.trim_end()),
         crlf,
     ]

@@ -94,6 +94,44 @@ fn instance_size() {
 }
 
 #[test]
+fn bytes_in_a_function() {
+    let program = |locals: usize| {
+        let locals = repeat(locals, |n| format!("var _v{n}: S16; "));
+        doubling_structs(16) + &format!("fn main() {{ {locals} print(\"ok\"); }}")
+    };
+    assert_runs(&program(2));
+    assert_refused(&program(3_000), "32 MiB");
+}
+
+#[test]
+fn constants_and_defaults_together() {
+    let aliases = |count: usize| {
+        with_main(
+            "const A = \"x\"; const B = [A; 1_000_000];".to_owned() + &repeat(count, |n| format!("const C{n} = B;")),
+        )
+    };
+    assert_runs(&aliases(30));
+    assert_refused(&aliases(40), "256 MiB");
+
+    let parameters = repeat(9_000, |n| format!("a{n}: int = 1,"));
+    assert_refused(&with_main(format!("fn f({parameters}) {{ }} fn g() {{ {} }}", "f();".repeat(5_000))), "256 MiB");
+}
+
+#[test]
+fn text_that_the_system_has_no_room_for_is_an_error() {
+    for growth in ["s += s;", "s = s.repeat(2);", "s = s.replace(\"x\", \"xx\".repeat(64));", "s = \"{s:>9}{s:>9}\";"] {
+        let source = format!("fn main() {{ var s = \"x\"; while true {{ {growth} }} }}");
+        run_under("ulimit -v 500000", &source, &[]).failure(1, "memory");
+    }
+}
+
+#[test]
+fn printing_a_vast_value_ends_at_the_heap_limit() {
+    let source = "fn main() { var x: any = 0; for _ in 0..60 { x = [x, x]; } print(x); }";
+    run(source, &["--max-memory", "256M"]).failure(1, "256 MiB");
+}
+
+#[test]
 fn constant_size() {
     let zeros = |count: usize| with_main(format!("const ZEROS = [0; {count}];"));
     assert_runs(&zeros(63 * MIB / 8));
@@ -224,8 +262,12 @@ fn a_long_list_of_objects_is_collected_without_recursion() {
 }
 
 fn run(source: &str, flags: &[&str]) -> Outcome {
+    run_under("ulimit -s 2048", source, flags)
+}
+
+fn run_under(limit: &str, source: &str, flags: &[&str]) -> Outcome {
     let (sandbox, mut command) = (Sandbox::with_program(source), Command::new("sh"));
-    command.args(["-c", r#"ulimit -s 2048 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_bps"), "run", PROGRAM]);
+    command.args(["-c", &format!(r#"{limit} && exec "$@""#), "sh", env!("CARGO_BIN_EXE_bps"), "run", PROGRAM]);
     command.args(flags).current_dir(sandbox.path()).env("NO_COLOR", "1");
     Outcome::of(command, "")
 }

@@ -15,11 +15,14 @@ pub const SUITE: Suite = Suite {
     run,
 };
 
+/// Two commands, and what both must print.
+type Contest = ([Command; 2], String);
+
 /// Two commands whose times are compared, and what both must print.
 struct Comparison {
     name: &'static str,
     meaning: &'static str,
-    prepare: fn(&Workshop<'_>) -> Result<([Command; 2], String), Error>,
+    prepare: fn(&Workshop<'_>) -> Result<Contest, Error>,
 }
 
 /// Where the generated programs are written.
@@ -64,20 +67,20 @@ fn run(settings: &Settings, names: &[String]) -> Result<Table, Error> {
 }
 
 impl Workshop<'_> {
-    fn chains(&self, flags: &[&str], turns: usize) -> Result<([Command; 2], String), Error> {
+    fn chains(&self, flags: &[&str], turns: usize) -> Result<Contest, Error> {
         let [deep, own] =
             [50, 0].map(|depth| self.command(self.bps, flags, &format!("chain{depth}.bps"), &chain(depth, turns)));
         Ok(([deep?, own?], (2 * turns).to_string()))
     }
 
-    fn sizes(&self, lines: usize) -> Result<([Command; 2], String), Error> {
+    fn sizes(&self, lines: usize) -> Result<Contest, Error> {
         let source = |lines: usize| reload::declarations(lines) + "fn main() { print(\"compiled\"); }\n";
         let [large, small] =
             [lines, lines / 10].map(|lines| self.command(self.bps, &["run"], &format!("{lines}.bps"), &source(lines)));
         Ok(([large?, small?], "compiled".into()))
     }
 
-    fn empty(&self) -> Result<([Command; 2], String), Error> {
+    fn empty(&self) -> Result<Contest, Error> {
         let ours = self.command(self.bps, &["run"], "empty.bps", "fn main() { }\n")?;
         Ok(([ours, self.command(Path::new("lua5.4"), &[], "empty.lua", "")?], String::new()))
     }

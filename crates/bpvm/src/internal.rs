@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
 pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
+#[cfg(feature = "unsound-test-hooks")]
 pub use bpvm_reinstancer as reinstancer;
 
 pub use crate::borrow::{Part, State};
@@ -63,7 +64,7 @@ pub fn disassemble(program: &Program) -> String {
 /// A value as it appears inside another, shortened for a table.
 pub fn abridged(cx: &Context, value: &crate::Value) -> Result<String> {
     let value = crate::convert::build(cx.heap(), bpvm_object::TypeId::ANY, value)?;
-    Ok(bpvm_bytecode::disasm::abridged(cx.heap().quote(&value)?))
+    Ok(cx.heap().quote_start(&value, bpvm_bytecode::disasm::SHOWN_CHARACTERS))
 }
 
 /// Where a class and its ancestors keep the handlers of their events.
@@ -84,6 +85,7 @@ pub fn load_without_running(cx: &mut Context, path: &std::path::Path) -> Result<
     cx.apply(crate::load::Change::file(path)?).map(drop)
 }
 
+#[cfg(feature = "unsound-test-hooks")]
 pub fn machine(cx: &mut Context) -> &mut bpvm_vm::Machine {
     &mut cx.machine
 }
@@ -110,11 +112,11 @@ pub fn paused_actors(cx: &Context) -> usize {
 }
 
 /// A report's lines and renames, as data, and its errors.
-pub fn report_parts(report: Report) -> (reinstancer::Report, Vec<crate::Error>) {
+pub fn report_parts(report: Report) -> (bpvm_reinstancer::Report, Vec<crate::Error>) {
     (report.changes, report.errors)
 }
 
 /// [`Context::restore`], except that the globals which the save lacks stay as they are.
 pub fn restore_keeping_globals(cx: &mut Context, reader: &mut dyn std::io::Read) -> Result<Report> {
-    cx.restore_with(reader, reinstancer::MissingGlobals::Keep)
+    cx.restore_with(reader, bpvm_reinstancer::MissingGlobals::Keep)
 }

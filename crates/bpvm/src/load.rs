@@ -1,6 +1,7 @@
 //! Loading scripts. A VM runs one program, made of every file and source string that it has been given. Each load
 //! compiles the whole of it again, aside, and the list of sources changes only once the new program is installed.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{HostApi, Program};
@@ -14,7 +15,14 @@ pub(crate) struct Scripts {
     loader: Box<dyn Loader>,
     installed: Inputs,
     warnings: Vec<Diagnostic>,
+    /// The files as the last compilation of the program found them, even one that failed.
+    pub tried: Files,
+    /// The files as the last poll found them, if that was different.
+    stirred: Option<Files>,
 }
+
+/// Each path, with its text unless it could not be read.
+type Files = BTreeMap<String, Option<Arc<str>>>;
 
 /// How the next program differs from the installed one.
 #[derive(Clone, Copy)]
@@ -54,6 +62,7 @@ struct Reader<'a> {
     loader: &'a mut dyn Loader,
     kept: HashMap<String, Text>,
     used: HashMap<String, Text>,
+    files: Files,
 }
 
 /// # Loading
@@ -87,7 +96,19 @@ impl<'a> Change<'a> {
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        Self { loader, installed: Inputs::default(), warnings: Vec::new() }
+        Self { loader, installed: Inputs::default(), warnings: Vec::new(), tried: Files::new(), stirred: None }
+    }
+
+    /// Whether a file has been saved, and has not changed again since the last call.
+    pub fn poll(&mut self) -> bool {
+        let read = |path: &String| (path.clone(), self.loader.read(path).ok().map(Arc::from));
+        let now: Files = self.tried.keys().map(read).collect();
+        let changes = now.values().zip(self.tried.values()).filter(|(now, before)| now != before);
+        // An editor may empty or remove a file on the way to saving it.
+        let has_text: Vec<bool> = changes.map(|(now, _)| now.as_ref().is_some_and(|text| !text.is_empty())).collect();
+        let is_saved = !has_text.is_empty() && !has_text.contains(&false);
+        let before = std::mem::replace(&mut self.stirred, is_saved.then_some(now));
+        is_saved && before == self.stirred
     }
 
     /// Compiles the program as it is after a change.
@@ -107,10 +128,14 @@ impl Scripts {
             }
             Change::AllFiles => kept.retain(|_, text| !text.is_file),
         }
-        let mut reader = Reader { loader: &mut *self.loader, kept, used: HashMap::new() };
+        let mut reader = Reader { loader: &mut *self.loader, kept, used: HashMap::new(), files: Files::new() };
         let compilation =
             bpvm_compiler::compile(&roots.iter().map(String::as_str).collect::<Vec<_>>(), &mut reader, api);
         let has_errors = compilation.has_errors();
+        // A load that fails may be of a file that is no part of the program.
+        if !has_errors || matches!(change, Change::AllFiles) {
+            self.tried = reader.files;
+        }
         let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);
         if has_errors {
             return Err(Error::from_diagnostics(diagnostics));
@@ -131,8 +156,12 @@ impl bpvm_compiler::Loader for Reader<'_> {
         let key = self.loader.identify(&path);
         let text = match self.used.get(&key).or_else(|| self.kept.get(&key)) {
             Some(text) => text.clone(),
-            None => Text { text: self.loader.read(&path).map_err(|error| error.to_string())?.into(), is_file: true },
+            None => {
+                self.files.insert(path.clone(), None);
+                Text { text: self.loader.read(&path).map_err(|error| error.to_string())?.into(), is_file: true }
+            }
         };
+        self.files.extend(text.is_file.then(|| (path.clone(), Some(text.text.clone()))));
         self.used.insert(key.clone(), text.clone());
         Ok(Loaded { key, path, text: text.text.to_string() })
     }

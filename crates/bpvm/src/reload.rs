@@ -41,10 +41,21 @@ impl Context {
         self.install(Change::AllFiles)
     }
 
+    /// [Reloads](Self::reload) if a file of the program has been saved, and otherwise gives `None`.
+    ///
+    /// It reads every file through the [`Loader`](crate::Loader), so a large program should call it a few times a
+    /// second and not in every frame. To keep clear of a save that is half done, it waits until two calls in a row find
+    /// the same text, and while a file has become empty or unreadable. An edit that does not compile fails only once.
+    pub fn reload_if_changed(&mut self) -> Result<Option<Report>> {
+        self.host_mut().scripts.poll().then(|| self.reload()).transpose()
+    }
+
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.
     pub fn plan_reload(&mut self) -> Result<Report> {
-        let compiled = self.compile(Change::AllFiles)?;
-        let changes = reinstancer::preview(&mut self.machine, compiled.program, &Options::default())?;
+        let tried = self.host().scripts.tried.clone();
+        let compiled = self.compile(Change::AllFiles);
+        self.host_mut().scripts.tried = tried;
+        let changes = reinstancer::preview(&mut self.machine, compiled?.program, &Options::default())?;
         Ok(Report { changes, errors: Vec::new() })
     }
 

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The characters of a source line or a constant that a listing shows.
-const SHOWN_CHARACTERS: usize = 100;
+pub const SHOWN_CHARACTERS: usize = 100;
 
 /// Lists every function of a program, in source order.
 pub fn program(program: &Program) -> String {

@@ -76,7 +76,7 @@ impl FormatSpec {
     pub fn misfit(&self, ty: &Type) -> Option<String> {
         let fits = match self.notation {
             None | Some(Notation::Debug) => true,
-            Some(Notation::Exponent) => matches!(ty, Type::Float | Type::Any),
+            Some(Notation::Exponent) => matches!(ty, Type::Int | Type::Float | Type::Any),
             Some(_) => matches!(ty, Type::Int | Type::Any),
         };
         (!fits).then(|| format!("the format `{self}` does not apply to `{ty}`"))
@@ -88,6 +88,10 @@ impl FormatSpec {
             Some(Notation::UpperHex) => ("0x", format!("{value:X}")),
             Some(Notation::Binary) => ("0b", format!("{value:b}")),
             Some(Notation::Octal) => ("0o", format!("{value:o}")),
+            Some(Notation::Exponent) => {
+                let precise = |digits: u16| format!("{value:.*e}", digits.into());
+                ("", self.precision.map_or_else(|| format!("{value:e}"), precise))
+            }
             _ => ("", value.to_string()),
         };
         self.write_number(out, if self.alternate { prefix } else { "" }, &digits);

@@ -10,6 +10,8 @@ pub const INSTANCE_BYTES: usize = 1 << 20;
 pub const CONSTANT_BYTES: usize = 64 << 20;
 /// Locals in a function.
 pub const LOCALS: usize = 10_000;
+/// Bytes in all the locals and temporary values of a function, with the calls that are inlined in it.
+pub const FRAME_BYTES: usize = 32 << 20;
 /// The locals in scope at each `await` of a function, added up.
 pub const KEPT_LOCALS: usize = 1_000_000;
 /// Properties in a class.

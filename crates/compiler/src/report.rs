@@ -86,6 +86,11 @@ impl Report {
         self.excuses_all_names || self.excused_names.contains(name) || self.ignores(span)
     }
 
+    /// Whether a syntax error has spoiled any stretch.
+    pub(crate) fn has_damage(&self) -> bool {
+        !self.damaged.is_empty()
+    }
+
     /// Whether an error about this stretch would be dropped.
     pub(crate) fn ignores(&self, span: Span) -> bool {
         self.has_more_errors || self.is_damaged(span)

@@ -1,7 +1,7 @@
 //! The host of an example game, a tower defence. The rules and the looks are all in `scripts/`.
 //!
 //! This library runs the scripts and knows nothing of graphics: a frame takes [`Input`] and gives a [`Canvas`]. The
-//! `towers` binary connects those to a window. No mistake in a script stops the game; it becomes a [`Notice`].
+//! `towers` binary connects those to a window. Once it has started, no mistake in a script stops the game; it becomes a [`Notice`].
 
 mod canvas;
 mod classes;
@@ -29,7 +29,6 @@ pub struct Game {
     pub vm: Vm,
     /// What the player has yet to be told, oldest first.
     pub notices: Vec<Notice>,
-    is_loaded: bool,
 }
 
 /// Something that the player did.
@@ -55,21 +54,21 @@ impl Game {
     /// Starts the game whose `main.bps` is in the folder.
     pub fn new(scripts: &Path, seed: u64) -> Result<Self> {
         let builder = Vm::builder().loader(FileLoader::confined_to(scripts)).seed(seed).class::<Controller>();
-        let mut game = Self { vm: canvas::with_drawing(builder).build()?, notices: Vec::new(), is_loaded: false };
-        game.reload();
+        let mut game = Self { vm: canvas::with_drawing(builder).build()?, notices: Vec::new() };
+        game.vm.set_fuel(FUEL);
+        game.vm.load_file("main.bps")?;
+        game.attempt(|vm| vm.call_function("main", ()));
         Ok(game)
     }
 
-    /// Applies the scripts as they now are, and calls `main` if no game is under way.
-    pub fn reload(&mut self) {
+    /// Applies the scripts if one has been saved, and calls `main` if no game is under way.
+    pub fn reload_if_changed(&mut self) {
         self.vm.set_fuel(FUEL);
-        match if self.is_loaded { self.vm.reload() } else { self.vm.load_file("main.bps") } {
-            Ok(report) if self.is_loaded => self.announce(Notice::Loaded, "Scripts reloaded", &report),
-            // The first report would list every declaration.
-            Ok(_) => self.notices.push(Notice::Loaded("Scripts loaded".into())),
+        match self.vm.reload_if_changed() {
+            Ok(None) => return,
+            Ok(Some(report)) => self.announce(Notice::Loaded, "Scripts reloaded", &report),
             Err(error) => return self.notices.push(Notice::Rejected(error.render(false))),
         }
-        self.is_loaded = true;
         if self.vm.actors().is_empty() {
             self.attempt(|vm| vm.call_function("main", ()));
         }

@@ -104,22 +104,20 @@ fn three_thousand_frames_across_ten_edits_and_a_restore() {
 fn a_script_that_does_not_compile_leaves_the_game_running() {
     let mut play = Play::new();
     play.replace("enemies", &[("speed * pace", "sped * pace")]);
-    play.game.reload();
+    play.poll();
     assert!(matches!(&play.take_notices()[..], [Notice::Rejected(why)] if why.contains("sped")));
     play.until(200);
     assert_eq!(play.all("Enemy").len(), 1);
 }
 
 #[test]
-fn a_game_that_could_not_start_does_once_it_is_mended() {
-    for mistake in ["const INK = 1 +;", "let ink = [1][2];", "fn main() { }"] {
-        let mut play = Play::new();
-        play.replace("effects", &[("fn burst", &format!("{mistake} fn burst"))]);
-        play.game = Game::new(play.folder.path(), 1).unwrap();
-        assert!(matches!(play.take_notices().last(), Some(Notice::Rejected(_) | Notice::Error(_))), "{mistake}");
-        play.edit("effects", &[(mistake, "")]);
-        assert_eq!(play.score("lives"), 20);
-    }
+fn a_game_whose_main_failed_starts_once_it_is_mended() {
+    let (mut play, mistake) = (Play::new(), r#"error("not yet");"#);
+    play.replace("main", &[("fn main() {", &format!("fn main() {{ {mistake}"))]);
+    play.game = Game::new(play.folder.path(), 1).unwrap();
+    assert!(matches!(&play.take_notices()[..], [Notice::Error(why)] if why.contains("not yet")));
+    play.edit("main", &[(mistake, "")]);
+    assert_eq!(play.score("lives"), 20);
 }
 
 #[test]
@@ -194,7 +192,7 @@ impl Play {
             fs::copy(script.path(), folder.path().join(script.file_name())).unwrap();
         }
         let mut play = Self { game: Game::new(folder.path(), 1).unwrap(), folder, log: String::new() };
-        assert_eq!(play.take_notices(), [Notice::Loaded("Scripts loaded".into())]);
+        assert_eq!(play.take_notices(), []);
         assert!(play.game.vm.warnings().is_empty());
         play
     }
@@ -236,10 +234,15 @@ impl Play {
 
     #[track_caller]
     fn reload(&mut self) {
-        self.game.reload();
+        self.poll();
         let notices = self.take_notices();
         let [Notice::Loaded(report)] = &notices[..] else { panic!("{notices:#?}") };
         self.log += &format!("Frame {}: {report}\n\n", self.game.vm.frame());
+    }
+
+    /// A save is taken once two looks have found the same text.
+    fn poll(&mut self) {
+        (0..2).for_each(|_| self.game.reload_if_changed());
     }
 
     fn take_notices(&mut self) -> Vec<Notice> {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bpvm_bytecode::limits::VALUE_NESTING;
 
+use crate::sharing::{Identity, Memo, identity};
 use crate::{Fault, Value};
 
 /// The bytes of text that count as one step of a comparison.
@@ -24,15 +25,22 @@ pub struct Patience<'a> {
     pub interrupt: &'a AtomicBool,
 }
 
+struct Comparison<'p> {
+    strictness: Strictness,
+    patience: &'p Patience<'p>,
+    /// Pairs that were found to be the same. One that differs ends the comparison.
+    same: Memo<(Identity, Identity), ()>,
+}
+
 impl<'h> Value<'h> {
     pub fn equals(&self, other: &Value<'h>, patience: &Patience<'_>) -> Result<bool, Fault> {
-        compare(self, other, Strictness::Equal, patience, 0)
+        Comparison::new(Strictness::Equal, patience).compare(self, other, 0)
     }
 
     /// Whether nothing but their addresses tells the values apart. NaN is identical to itself.
     pub fn is_identical(&self, other: &Value<'h>) -> Result<bool, Fault> {
         let endless = Patience { steps: Cell::new(u64::MAX), interrupt: &AtomicBool::new(false) };
-        compare(self, other, Strictness::Identical, &endless, 0)
+        Comparison::new(Strictness::Identical, &endless).compare(self, other, 0)
     }
 }
 
@@ -48,44 +56,54 @@ impl Patience<'_> {
     }
 }
 
-fn compare<'h>(
-    left: &Value<'h>,
-    right: &Value<'h>,
-    strictness: Strictness,
-    patience: &Patience<'_>,
-    depth: usize,
-) -> Result<bool, Fault> {
-    patience.spend(if let Value::String(text) = left { 1 + text.len() / TEXT_PER_STEP } else { 1 })?;
-    let all = |pairs: &mut dyn Iterator<Item = (Value<'h>, Value<'h>)>| {
-        if depth == VALUE_NESTING {
-            return Err(Fault::TooDeep);
-        }
-        let mut verdicts = pairs.map(|(a, b)| compare(&a, &b, strictness, patience, depth + 1));
-        verdicts.find(|same| *same != Ok(true)).unwrap_or(Ok(true))
-    };
-    let is_loose = strictness == Strictness::Equal;
-    Ok(match (left, right) {
-        (Value::Bool(a), Value::Bool(b)) => a == b,
-        (Value::Int(a), Value::Int(b)) => a == b,
-        (Value::Float(a), Value::Float(b)) if is_loose => a == b,
-        (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits(),
-        (Value::Int(int), Value::Float(float)) | (Value::Float(float), Value::Int(int)) => {
-            is_loose && *int as f64 == *float
-        }
-        (Value::String(a), Value::String(b)) => a.as_str() == b.as_str(),
-        (Value::Variant(a, i), Value::Variant(b, j)) => (a, i) == (b, j),
-        (Value::Class(a), Value::Class(b)) => a == b,
-        (Value::Object(a), Value::Object(b)) if a == b => true,
-        (Value::Function(a), Value::Function(b)) if a == b => true,
-        (Value::Struct(a), Value::Struct(b)) => a.ty() == b.ty() && all(&mut a.fields().zip(b.fields()))?,
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && all(&mut a.iter().zip(b.iter()))?,
-        (Value::Map(a), Value::Map(b)) if a.len() != b.len() => false,
-        (Value::Map(a), Value::Map(b)) if is_loose => {
-            // A key of another type is simply not there.
-            let partners: Option<Vec<_>> = a.iter().map(|(key, value)| Some((value, b.get(&key).ok()??))).collect();
-            partners.map_or(Ok(false), |pairs| all(&mut pairs.into_iter()))?
-        }
-        (Value::Map(a), Value::Map(b)) => all(&mut a.iter().zip(b.iter()).flat_map(|(a, b)| [(a.0, b.0), (a.1, b.1)]))?,
-        _ => left.is_none() && right.is_none(),
-    })
+impl<'p> Comparison<'p> {
+    fn new(strictness: Strictness, patience: &'p Patience<'p>) -> Self {
+        Self { strictness, patience, same: Memo::new() }
+    }
+
+    fn compare<'h>(&mut self, left: &Value<'h>, right: &Value<'h>, depth: usize) -> Result<bool, Fault> {
+        self.patience.spend(if let Value::String(text) = left { 1 + text.len() / TEXT_PER_STEP } else { 1 })?;
+        let is_loose = self.strictness == Strictness::Equal;
+        let mut all = |pairs: &mut dyn Iterator<Item = (Value<'h>, Value<'h>)>| {
+            if depth == VALUE_NESTING {
+                return Err(Fault::TooDeep);
+            }
+            let (key, steps) = (|| identity(left).zip(identity(right)), self.patience.steps.get());
+            if self.same.get(key).is_none() {
+                for (a, b) in pairs {
+                    if !self.compare(&a, &b, depth + 1)? {
+                        return Ok(false);
+                    }
+                }
+                self.same.note(steps - self.patience.steps.get(), key, ());
+            }
+            Ok(true)
+        };
+        Ok(match (left, right) {
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Float(a), Value::Float(b)) if is_loose => a == b,
+            (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits(),
+            (Value::Int(int), Value::Float(float)) | (Value::Float(float), Value::Int(int)) => {
+                is_loose && *int as f64 == *float
+            }
+            (Value::String(a), Value::String(b)) => a.as_str() == b.as_str(),
+            (Value::Variant(a, i), Value::Variant(b, j)) => (a, i) == (b, j),
+            (Value::Class(a), Value::Class(b)) => a == b,
+            (Value::Object(a), Value::Object(b)) if a == b => true,
+            (Value::Function(a), Value::Function(b)) if a == b => true,
+            (Value::Struct(a), Value::Struct(b)) => a.ty() == b.ty() && all(&mut a.fields().zip(b.fields()))?,
+            (Value::Array(a), Value::Array(b)) => a.len() == b.len() && all(&mut a.iter().zip(b.iter()))?,
+            (Value::Map(a), Value::Map(b)) if a.len() != b.len() => false,
+            (Value::Map(a), Value::Map(b)) if is_loose => {
+                // A key of another type is simply not there.
+                let partners: Option<Vec<_>> = a.iter().map(|(key, value)| Some((value, b.get(&key).ok()??))).collect();
+                partners.map_or(Ok(false), |pairs| all(&mut pairs.into_iter()))?
+            }
+            (Value::Map(a), Value::Map(b)) => {
+                all(&mut a.iter().zip(b.iter()).flat_map(|(a, b)| [(a.0, b.0), (a.1, b.1)]))?
+            }
+            _ => left.is_none() && right.is_none(),
+        })
+    }
 }

@@ -1,5 +1,8 @@
 //! Why an operation on the heap failed.
 
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+
 use bpvm_bytecode::Type;
 use bpvm_bytecode::limits::VALUE_NESTING;
 
@@ -42,4 +45,19 @@ impl From<OutOfMemory> for Fault {
     fn from(_: OutOfMemory) -> Self {
         Self::OutOfMemory
     }
+}
+
+/// Runs a host's code, and gives the message of its panic if it has one. Nothing unwinds out of this.
+#[inline(always)]
+pub fn catch_panic<R>(run: impl FnOnce() -> R) -> Result<R, String> {
+    panic::catch_unwind(AssertUnwindSafe(run)).map_err(message_of)
+}
+
+#[cold]
+fn message_of(payload: Box<dyn Any + Send>) -> String {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
+    let message = text.unwrap_or("no message").to_owned();
+    // A payload is the host's value too, so its `Drop` may panic in turn.
+    panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+    message
 }

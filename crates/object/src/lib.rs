@@ -15,12 +15,13 @@ mod lookup;
 mod memory;
 mod print;
 mod reflect;
+mod sharing;
 #[allow(unsafe_code)]
 mod value;
 mod verify;
 
 pub use compare::Patience;
-pub use fault::{Fault, OutOfMemory};
+pub use fault::{Fault, OutOfMemory, catch_panic};
 pub use heap::{Heap, PinSet, Selector};
 pub use memory::cell as raw;
 pub use memory::collector::{Effort, Stress};
@@ -41,4 +42,4 @@ pub use value::reference::Reference;
 pub use value::root::Root;
 pub use value::staging::{Reach, Staging, Succession};
 pub use value::string::Str;
-pub use value::{StructValue, Value};
+pub use value::{StructValue, Value, Words};

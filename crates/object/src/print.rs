@@ -1,45 +1,62 @@
 //! Values as text. The text counts against the heap's limit as it grows, since shared arrays can make it enormous.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
+use std::ops::Range;
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{FormatSpec, Notation, Quoted};
+use bpvm_bytecode::{FormatSpec, Quoted};
 
-use crate::{Fault, Field, Heap, Value};
+use crate::sharing::{Identity, Memo, identity};
+use crate::{Fault, Field, Heap, OutOfMemory, Value};
 
 impl Heap {
+    /// Makes room for more text, if both the heap's limit and the system allow it.
+    #[inline]
+    pub fn reserve_text(&self, out: &mut String, bytes: usize) -> Result<(), OutOfMemory> {
+        self.check_room(out.len().saturating_add(bytes))?;
+        out.try_reserve(bytes).map_err(|_| OutOfMemory)
+    }
+
     /// Appends a value as `print` shows it.
     #[inline]
     pub fn print(&self, out: &mut String, value: &Value<'_>) -> Result<(), Fault> {
         match value {
             Value::String(text) => {
-                self.check_room(out.len() + text.len())?;
+                self.reserve_text(out, text.len())?;
                 out.push_str(text);
                 Ok(())
             }
-            _ => Printer { heap: self, out, precision: None }.value(value, 0),
+            _ => Printer::new(self, out).value(value, 0),
         }
     }
 
     /// A value as it appears inside another, where a string is quoted.
     pub fn quote(&self, value: &Value<'_>) -> Result<String, Fault> {
         let mut out = String::new();
-        Printer { heap: self, out: &mut out, precision: None }.value(value, 0)?;
+        Printer::new(self, &mut out).value(value, 0)?;
         Ok(out)
+    }
+
+    /// [`Heap::quote`], cut short with `…` at about `bytes`, or wherever it cannot go on.
+    pub fn quote_start(&self, value: &Value<'_>, bytes: usize) -> String {
+        let mut out = String::new();
+        let printed = Printer { most_bytes: bytes, ..Printer::new(self, &mut out) }.value(value, 0);
+        if printed.is_ok() { out } else { out + "…" }
     }
 
     /// Appends a value in the format of an interpolation.
     pub fn format(&self, out: &mut String, value: &Value<'_>, spec: &FormatSpec) -> Result<(), Fault> {
         match value {
-            Value::Int(value) if spec.precision.is_some() || spec.notation == Some(Notation::Exponent) => {
-                spec.write_float(out, *value as f64);
-            }
             Value::Int(value) => spec.write_int(out, *value),
             Value::Float(value) => spec.write_float(out, *value),
-            Value::String(text) => spec.write_string(out, text),
+            Value::String(text) => {
+                self.reserve_text(out, text.len())?;
+                spec.write_string(out, text);
+            }
             _ => {
                 let mut text = String::new();
-                Printer { heap: self, out: &mut text, precision: spec.precision }.value(value, 0)?;
+                Printer { precision: spec.precision, ..Printer::new(self, &mut text) }.value(value, 0)?;
+                self.reserve_text(out, text.len())?;
                 spec.write_padded(out, &text);
             }
         }
@@ -51,10 +68,31 @@ struct Printer<'a> {
     heap: &'a Heap,
     out: &'a mut String,
     precision: Option<u16>,
+    most_bytes: usize,
+    /// Where in `out` a value has been printed already.
+    printed: Memo<Identity, Range<usize>>,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(heap: &'a Heap, out: &'a mut String) -> Self {
+        Self { heap, out, precision: None, most_bytes: usize::MAX, printed: Memo::new() }
+    }
+
     fn value(&mut self, value: &Value<'_>, depth: usize) -> Result<(), Fault> {
+        let start = self.out.len();
+        if let Some(earlier) = self.printed.get(|| identity(value)).cloned()
+            && start + earlier.len() <= self.most_bytes
+        {
+            self.heap.reserve_text(self.out, earlier.len())?;
+            self.out.extend_from_within(earlier);
+            return Ok(());
+        }
+        self.new_value(value, depth)?;
+        self.printed.note((self.out.len() - start) as u64, || identity(value), start..self.out.len());
+        Ok(())
+    }
+
+    fn new_value(&mut self, value: &Value<'_>, depth: usize) -> Result<(), Fault> {
         let heap = self.heap;
         match value {
             Value::Object(object) if !object.is_destroyed() => {
@@ -63,7 +101,7 @@ impl Printer<'_> {
             Value::Function(function) if !value.is_none() => {
                 if let Some(object) = function.receiver() {
                     self.value(&Value::Object(object), depth)?;
-                    self.out.push('.');
+                    self.text('.')?;
                 }
                 self.text(function.name())
             }
@@ -97,7 +135,7 @@ impl Printer<'_> {
             Value::Map(map) if map.is_empty() => self.text("[:]"),
             Value::Map(map) => self.list(['[', ']'], map.iter(), depth, |printer, (key, value)| {
                 printer.value(&key, depth + 1)?;
-                printer.out.push_str(": ");
+                printer.text(": ")?;
                 printer.value(&value, depth + 1)
             }),
         }
@@ -113,16 +151,25 @@ impl Printer<'_> {
         if depth == VALUE_NESTING {
             return Err(Fault::TooDeep);
         }
-        self.out.push(open);
+        self.text(open)?;
         for (index, item) in items.enumerate() {
-            self.out.push_str(if index == 0 { "" } else { ", " });
+            self.text(if index == 0 { "" } else { ", " })?;
             print(self, item)?;
         }
         self.text(close)
     }
 
-    fn text(&mut self, text: impl std::fmt::Display) -> Result<(), Fault> {
-        write!(self.out, "{text}").expect("writing to a string cannot fail");
-        Ok(self.heap.check_room(self.out.len())?)
+    fn text(&mut self, text: impl fmt::Display) -> Result<(), Fault> {
+        write!(self, "{text}").map_err(|_| Fault::OutOfMemory)
+    }
+}
+
+/// It fails where there is no more room.
+impl Write for Printer<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fitting = &text[..text.floor_char_boundary(self.most_bytes.saturating_sub(self.out.len()))];
+        self.heap.reserve_text(self.out, fitting.len()).map_err(|_| fmt::Error)?;
+        self.out.push_str(fitting);
+        if fitting.len() == text.len() { Ok(()) } else { Err(fmt::Error) }
     }
 }

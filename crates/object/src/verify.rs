@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Symbol, Type};
 use hashbrown::HashSet;
 
+use crate::sharing::Identity;
 use crate::{Block, Field, FunctionValue, Heap, Kind, Storage, TypeId, Value};
 
 impl Heap {
@@ -29,7 +30,7 @@ struct Verifier<'h> {
     heap: &'h Heap,
     seen: HashSet<u64>,
     /// Those held by an `any`, which can be shared.
-    seen_structs: HashSet<(TypeId, Vec<u64>)>,
+    seen_structs: HashSet<Identity>,
     work: Vec<Value<'h>>,
 }
 

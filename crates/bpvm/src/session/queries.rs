@@ -45,11 +45,11 @@ pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
 pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
     let heap = cx.heap();
     let text = |value: &Raw<'_>, readable: &Raw<'_>| match readable.is_none() && !value.is_none() {
-        true => Ok("(of a type that is gone)".into()),
-        false => heap.quote(readable).map(disasm::abridged),
+        true => "(of a type that is gone)".into(),
+        false => heap.quote_start(readable, disasm::SHOWN_CHARACTERS),
     };
     let values = object.object(heap)?.parked().values;
-    values.iter().map(|parked| Ok((parked.name.to_string(), text(&parked.value, &parked.readable)?))).collect()
+    Ok(values.iter().map(|parked| (parked.name.to_string(), text(&parked.value, &parked.readable))).collect())
 }
 
 /// The bytecode of a function, of `Class.method`, or of all the methods of a class or struct.

@@ -110,3 +110,35 @@ fn a_compile_error_lists_every_diagnostic() {
     let expected = [("unknown-name", "bad.bps:1:10".to_owned()), ("type-mismatch", "bad.bps:2:24".to_owned())];
     assert_eq!(places.collect::<Vec<_>>(), expected);
 }
+
+/// A panic's payload, which panics again when it is dropped.
+struct Spiteful;
+
+impl Drop for Spiteful {
+    fn drop(&mut self) {
+        panic!("again");
+    }
+}
+
+#[derive(Default, bpvm::Native)]
+struct Trap {
+    #[bpvm(property)]
+    is_armed: bool,
+}
+
+impl Drop for Trap {
+    fn drop(&mut self) {
+        if self.is_armed {
+            std::panic::panic_any(Spiteful);
+        }
+    }
+}
+
+#[test]
+fn a_panic_whose_payload_panics_is_contained_too() {
+    let builder = Vm::builder().class::<Trap>().function("spite", || -> i64 { std::panic::panic_any(Spiteful) });
+    let mut vm = load(builder, "fn f() { new Trap(is_armed: true); spite(); }");
+    fails(vm.call_function::<()>("f", ()), ErrorKind::Panic, "panicked");
+    vm.collect_garbage();
+    vm.load_source("test.bps", "fn f() { }").unwrap();
+}

@@ -89,11 +89,11 @@ fn an_interrupt_handle_outlasts_loads_and_can_be_cancelled() {
     run(&mut vm, "count");
 }
 
-/// Each of these values takes a few kilobytes, and stands for 2 to the 100 elements.
-const SHARED: &str = "fn vast() -> any { var x: any = 0; for _ in 0..100 { x = [x, x]; } return x; }
-                      fn equal() -> bool { let pair = [vast(), vast()]; started(); return pair[0] == pair[1]; }
-                      fn contains() -> bool { let list = [vast()]; started(); return list.contains(list[0]); }
-                      fn asserted() { let one = vast(); started(); assert_eq(one, one); }";
+/// Each of these values takes a few megabytes, and stands for a terabyte of text.
+const SHARED: &str = r#"fn vast() -> [string] { return ["x".repeat(4_000_000); 250_000]; }
+                        fn equal() -> bool { let pair = [vast(), vast()]; started(); return pair[0] == pair[1]; }
+                        fn contains() -> bool { let list = [vast()]; let one = vast(); started(); return list.contains(one); }
+                        fn asserted() { let pair = [vast(), vast()]; started(); assert_eq(pair[0], pair[1]); }"#;
 
 #[test]
 fn fuel_and_interrupts_end_a_vast_comparison() {

@@ -87,3 +87,25 @@ fn fields_of_a_struct_value_work_alike() {
     armor.reset(&mut vm, &mut stats).unwrap();
     assert_eq!(Value::from(stats).to_text(&vm).unwrap(), "Stats(armor: 1, tags: [\"new\"])");
 }
+
+#[test]
+fn a_property_describes_its_marks_and_an_event_is_no_property() {
+    let source = "enum Mode { Idle }
+                  struct Pose { var mode: Mode; }
+                  class Blend extends Component {
+                      @fold @pin var alpha = 0.5;
+                      @getter(current) var pose: Pose;
+                      event ended();
+                      fn current() -> Pose { return pose; }
+                  }";
+    let mut vm = load(Vm::builder(), source);
+    let (class, blend) = (vm.class("Blend").unwrap(), vm.create("Blend").unwrap());
+    let marks = |it: bpvm::Property| format!("{} {} {} {:?}", it.name(), it.is_read_only(), it.is_pin(), it.getter());
+    let expected = ["owner true false None", "alpha false true None", r#"pose false false Some("current")"#];
+    assert_eq!(class.properties().map(marks).collect::<Vec<_>>(), expected);
+    assert_eq!(class.super_struct().unwrap().name(), "Component");
+
+    let Value::Struct(pose) = vm.get(&blend, "pose").unwrap() else { panic!() };
+    let fields: Vec<_> = pose.fields().collect();
+    assert!(matches!(fields[..], [("mode", Value::Variant(mode))] if mode.enum_name() == "Mode"));
+}

@@ -107,3 +107,62 @@ fn state_can_be_lent_to_a_reload() {
     vm.lend(&mut notes, |vm| vm.load_source("test.bps", &source(2))).unwrap();
     assert_eq!(notes, [2]);
 }
+
+#[test]
+fn a_save_is_reloaded_once_it_has_settled() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let save = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let mut vm = Vm::builder().loader(bpvm::FileLoader::confined_to(folder.path())).build().unwrap();
+    let polls = |vm: &mut Vm| [(); 3].map(|()| vm.reload_if_changed().map(|report| report.is_some()).map_err(drop));
+    let (quiet, reloaded, refused) =
+        ([Ok(false); 3], [Ok(false), Ok(true), Ok(false)], [Ok(false), Err(()), Ok(false)]);
+    save("main.bps", "var speed = 1;");
+    vm.load_file("main.bps").unwrap();
+    vm.load_source("extra.bps", "var extra = 0;").unwrap();
+    assert_eq!(polls(&mut vm), quiet);
+
+    save("main.bps", "");
+    assert_eq!(polls(&mut vm), quiet);
+    save("main.bps", "var speed = 2;");
+    vm.plan_reload().unwrap();
+    assert_eq!(polls(&mut vm), reloaded);
+
+    save("main.bps", r#"import "tuning.bps"; var speed = FAST;"#);
+    assert_eq!(polls(&mut vm), refused);
+    assert_eq!(vm.global::<i64>("speed").unwrap(), 2);
+    save("tuning.bps", "const FAST = 3;");
+    assert_eq!(polls(&mut vm), reloaded);
+    assert_eq!(vm.global::<i64>("speed").unwrap(), 3);
+}
+
+#[derive(Default, bpvm::Native)]
+struct Body {
+    #[bpvm(property)]
+    velocity: bpvm::glam::Vec3A,
+}
+
+/// It ends 8 bytes short of the alignment that it inherits, and its child starts there.
+#[derive(Default, bpvm::Native)]
+#[bpvm(extends = Body)]
+struct Unit {
+    #[bpvm(property)]
+    hp: i64,
+}
+
+#[derive(Default, bpvm::Native)]
+#[bpvm(extends = Unit)]
+struct Hero {
+    mesh: std::sync::Arc<String>,
+}
+
+#[test]
+fn a_native_part_may_lie_in_the_padding_of_its_parent() {
+    let mut vm = load(Vm::builder().class::<Hero>(), "class Knight extends Unit { var level = 3; }");
+    let knight = vm.create("Knight").unwrap();
+    vm.set(&knight, "hp", 9).unwrap();
+    vm.load_source("test.bps", "class Knight extends Hero { var level = 3; }").unwrap();
+    for hero in [knight.clone(), vm.create("Knight").unwrap()] {
+        assert_eq!(*hero.cast::<Hero>(&vm).unwrap().borrow(&vm).unwrap().mesh, "");
+    }
+    assert_eq!([vm.get::<i64>(&knight, "hp").unwrap(), vm.get(&knight, "level").unwrap()], [9, 3]);
+}

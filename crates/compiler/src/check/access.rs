@@ -6,7 +6,7 @@ use super::names::Operand;
 use super::tasks::Event;
 use super::{Checker, Typed, error};
 use crate::Code;
-use crate::model::{ClassId, Definition, EnumId, VariableId, VariableKind};
+use crate::model::{ClassId, Definition, EnumId, Interface, VariableId, VariableKind};
 use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 use bpvm_grammar::ast;
@@ -82,7 +82,14 @@ impl<'a> Checker<'a, '_> {
                 let what = if matches!(owner, Definition::Enum(_)) { "variant" } else { "member" };
                 let unknown =
                     error(Code::UnknownMember, span, format!("`{}` has no {what} `{name}`", self.name_of(owner)));
-                self.report.add(unknown.suggest(name, self.model.member_names(owner)));
+                let has_it =
+                    |interface: &&Interface| interface.methods.iter().any(|&id| &*self.model[id].head.name == name);
+                let interface = self.model.interfaces.iter().find(has_it).map(|interface| &interface.head.name);
+                self.report.add(match interface.filter(|_| owner == Definition::Class(ClassId::OBJECT)) {
+                    Some(other) => unknown
+                        .help(format!("`{other}` has one: give the value that type, or cast it with `as {other}`")),
+                    None => unknown.suggest(name, self.model.member_names(owner)),
+                });
             }
             return None;
         };
@@ -127,6 +134,10 @@ impl<'a> Checker<'a, '_> {
                 TyKind::Array(_) if name == "sort" => {
                     unknown.help("only numbers and strings have an order of their own: use `sort_by`")
                 }
+                TyKind::Array(_) | TyKind::Map(..) | TyKind::String if matches!(name, "length" | "size" | "count") => {
+                    unknown.help("did you mean `len()`?")
+                }
+                TyKind::Array(_) if matches!(name, "append" | "add") => unknown.help("did you mean `push`?"),
                 _ => unknown,
             });
         }

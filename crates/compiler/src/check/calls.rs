@@ -169,11 +169,21 @@ impl<'a> Checker<'a, '_> {
                     function.span,
                     format!("a value of type {} cannot be called", self.show(function.ty)),
                 );
-                let is_class = matches!(kind, TyKind::Class(_));
-                self.refuse_call(
-                    if is_class { refusal.help("write `new` before it to make an object") } else { refusal },
-                    arguments,
-                )
+                let name = match function.kind {
+                    ExprKind::Local(id) => self.scope.local(id).name.to_string(),
+                    ExprKind::Global(id) | ExprKind::Const(id) | ExprKind::Property { property: id, .. } => {
+                        self.model[id].head.name.to_string()
+                    }
+                    _ => String::new(),
+                };
+                let refusal = match kind {
+                    TyKind::Class(_) => refusal.help("write `new` before it to make an object"),
+                    _ if self.library.has_function(&name) => {
+                        refusal.help(format!("the program's own `{name}` hides the built-in function"))
+                    }
+                    _ => refusal,
+                };
+                self.refuse_call(refusal, arguments)
             }
         }
     }
@@ -252,6 +262,7 @@ impl<'a> Checker<'a, '_> {
             is_sound &= slot.is_some();
             filled.extend(slot.map(|(position, _)| Argument { position, value }));
         }
+        self.count_defaults(count.saturating_sub(arguments.len()), span);
         let is_required = |index: &usize| match slots {
             Slots::Parameters(id) => self.model[id].parameters[*index].default.is_none(),
             Slots::Unnamed(_) => true,
@@ -259,7 +270,9 @@ impl<'a> Checker<'a, '_> {
         };
         let unfilled = if matches!(slots, Slots::Fields(_)) { 0..0 } else { positional..count };
         let missing = unfilled.filter(is_required).find(|index| !named.contains(index));
-        if positional > count || is_sound && missing.is_some() {
+        // A syntax error may have cost a struct a field.
+        let is_too_many = positional > count && !(matches!(slots, Slots::Fields(_)) && self.report.has_damage());
+        if is_too_many || is_sound && missing.is_some() {
             let required = (0..count).filter(is_required).count();
             let refusal = match slots {
                 Slots::Parameters(id) => {

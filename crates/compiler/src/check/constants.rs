@@ -17,6 +17,9 @@ use crate::tree::{ExprKind, Piece};
 /// its own, but a short source could otherwise ask for thousands of the largest.
 const BUDGET_BYTES: usize = 4 * CONSTANT_BYTES;
 const SMALL_BUDGET_BYTES: usize = 16 << 10;
+/// What it takes to compile one default that a call leaves out. So many are free that only a contrived program pays.
+const DEFAULT_BYTES: usize = 256;
+const FREE_DEFAULTS: usize = 32;
 const WORD: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -31,6 +34,8 @@ pub(super) struct Meter {
     /// By address. Each entry keeps its constant alive, so that the address stays its own.
     measures: HashMap<*const (), (Constant, Measure)>,
     spent: usize,
+    /// What the VM is going to build of them. Naming a constant again costs the compiler nothing, but the VM a copy.
+    declared: usize,
 }
 
 impl Meter {
@@ -82,13 +87,23 @@ impl Meter {
     /// Accounts for work on `bytes` of a constant, before it is done.
     pub fn spend(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
         check_size(bytes, span)?;
-        if self.spent + bytes > BUDGET_BYTES {
-            let message = format!("the program's constants are past the limit of {} MiB in all", BUDGET_BYTES >> 20);
-            return Err(error(Code::Limit, span, message).into());
-        }
-        self.spent += bytes;
-        Ok(())
+        charge(&mut self.spent, bytes, span)
     }
+
+    /// Accounts for a value that the program is going to hold.
+    pub fn declare(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
+        charge(&mut self.declared, bytes, span)
+    }
+}
+
+fn charge(total: &mut usize, bytes: usize, span: Span) -> Result<(), Failure> {
+    if *total + bytes > BUDGET_BYTES {
+        let message =
+            format!("the program's constants and defaults are past the limit of {} MiB in all", BUDGET_BYTES >> 20);
+        return Err(error(Code::Limit, span, message).into());
+    }
+    *total += bytes;
+    Ok(())
 }
 
 pub(super) fn check_size(bytes: usize, span: Span) -> Result<(), Failure> {
@@ -107,7 +122,10 @@ impl<'a> Checker<'a, '_> {
     /// The value of an expression that must be constant, unless a mistake has been reported.
     pub(super) fn constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
         let Some(part) = first_variable_part(expr) else {
-            let value = self.evaluate(expr);
+            let value = self.evaluate(expr).and_then(|value| {
+                let bytes = self.meter.measure(&value).bytes;
+                self.meter.declare(bytes, expr.span).map(|()| value)
+            });
             return self.settle(value);
         };
         let what = match part.kind {
@@ -143,6 +161,12 @@ impl<'a> Checker<'a, '_> {
         self.refuse(
             refusal.help("a `const` or a default is made of literals, constants, operators and maths functions"),
         )
+    }
+
+    /// Accounts for the defaults that a call or a struct literal leaves out, each of which becomes an instruction.
+    pub(super) fn count_defaults(&mut self, count: usize, span: Span) {
+        let charged = self.meter.declare(count.saturating_sub(FREE_DEFAULTS) * DEFAULT_BYTES, span);
+        self.settle(charged.map(|()| Constant::None));
     }
 
     /// Reports a failure, if it is new.

@@ -165,7 +165,13 @@ impl<'a> Checker<'a, '_> {
         if self.report.excuses(name, span) || self.scope.owner.is_some_and(|owner| self.is_incomplete(owner)) {
             return self.invalid(span);
         }
-        self.refuse(self.unknown_name(name, span))
+        let mut unknown = self.unknown_name(name, span);
+        if self.scope.assigned == Some(name) && unknown.helps.is_empty() {
+            // The uses that follow are no further mistakes.
+            self.report.excuse_name(name);
+            unknown = unknown.help("declare it with `let` or `var`");
+        }
+        self.refuse(unknown)
     }
 
     fn unknown_name(&self, name: &str, span: Span) -> Diagnostic {
@@ -182,6 +188,8 @@ impl<'a> Checker<'a, '_> {
             unknown.also(local.span, "this one ends with its block")
         } else if matches!(name, "null" | "nil") {
             unknown.help("did you mean `none`?")
+        } else if name == "this" {
+            unknown.help("did you mean `self`?")
         } else {
             unknown.suggest(name, declared.chain(built_in.map(|name| -> &str { name })))
         }

@@ -26,6 +26,8 @@ pub(super) struct Scope<'a> {
     /// The locals that took their type from a component, and so know what its placement makes `dynamic`.
     pub placements: HashMap<LocalId, PlacementId>,
     pub waiting: Waiting,
+    /// The bare name on the left of the `=` that is being checked.
+    pub assigned: Option<&'a str>,
     visible: HashMap<&'a str, Binding>,
     /// Each name bound in an open block, with what it meant before.
     shadowed: Vec<(&'a str, Option<Binding>)>,

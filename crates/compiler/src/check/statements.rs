@@ -163,7 +163,11 @@ impl<'a> Checker<'a, '_> {
         value: &ast::Expr<'a>,
         span: Span,
     ) -> StmtKind<'a> {
+        if let (ast::ExprKind::Name(name), None) = (target.kind, op) {
+            self.scope.assigned = Some(name);
+        }
         let target = self.infer_loosely(target);
+        self.scope.assigned = None;
         let ty = if self.check_place(target, Change::Assignment) { target.ty } else { Ty::ERROR };
         let Some(op) = op else { return StmtKind::Assign { target, operation: None, value: self.check(value, ty) } };
         let value = self.draft(value);

@@ -29,6 +29,9 @@ fn mistakes_have_no_echoes() {
         "class A { var hp: ; fn f() { hp = 1; } }",
         "import \"absent.bps\"; fn f(x: FromThere) { also_from_there(); }",
         "class A { event died(by: Missing); fn f() { died.emit(1); } }",
+        "struct Cell { x: int; var y: int; } let cell = Cell(1, 2);",
+        "fn f() { hero = new Actor(); print(hero.name); hero.destroy(); }",
+        "fn f() { loop { break; } }",
         "fn f() { let n: int = abs(\"a\"); print(n); }",
     ] {
         let compilation = compile_text(source);

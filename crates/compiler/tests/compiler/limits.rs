@@ -76,7 +76,7 @@ fn constants_that_double() {
 #[test]
 fn constants_together() {
     let large = ladder(25, "const C0 = \"x\";", |new, old| format!("const C{new} = C{old} + C{old};"));
-    assert_limit(6, "256 MiB", |n| large.clone() + &repeat(n, |i| format!("const D{i} = C25 + \"\";")));
+    assert_limit(5, "256 MiB", |n| large.clone() + &repeat(n, |i| format!("const D{i} = C25 + \"\";")));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use bpvm_bytecode::{Constant, FormatSpec, Name, Notation, Quoted, Symbol, Type};
+use bpvm_bytecode::{Constant, FormatSpec, Name, Quoted, Symbol, Type};
 use bpvm_compiler::model::{ClassId, Definition, FunctionId, Holder, VariableId};
 
 use super::{Evaluator, Outcome};
@@ -228,9 +228,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn format(&mut self, out: &mut String, value: &Value, spec: FormatSpec) -> Outcome {
-        let wants_float = spec.precision.is_some() || spec.notation == Some(Notation::Exponent);
         match *value {
-            Value::Int(value) if wants_float => spec.write_float(out, value as f64),
             Value::Int(value) => spec.write_int(out, value),
             Value::Float(value) => spec.write_float(out, value),
             Value::String(ref text) => spec.write_string(out, text),

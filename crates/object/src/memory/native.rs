@@ -7,12 +7,11 @@
 
 use std::alloc::Layout;
 use std::any;
-use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, PropertyDef, Type};
 
-use crate::{Fault, Storage};
+use crate::{Fault, Storage, catch_panic};
 
 /// A Rust type with its name forgotten.
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +74,7 @@ impl NativeType {
         for (built, (offset, part)) in parts.iter().enumerate() {
             // SAFETY: the caller's promise, and the parts before this one were built.
             unsafe {
-                if panic::catch_unwind(AssertUnwindSafe(|| (part.initialize)(body.add(*offset)))).is_err() {
+                if catch_panic(|| (part.initialize)(body.add(*offset))).is_err() {
                     parts[..built].iter().rev().for_each(|(offset, part)| part.destroy(body.add(*offset)));
                     return Err(Fault::DefaultPanicked(part.name));
                 }
@@ -88,9 +87,9 @@ impl NativeType {
     /// `part` holds a value of this type, which is not used again.
     pub(crate) unsafe fn destroy(&self, part: NonNull<u8>) {
         // SAFETY: the caller's promise.
-        let drop = AssertUnwindSafe(|| unsafe { (self.drop)(part) });
+        let drop = || unsafe { (self.drop)(part) };
         // A sweep cannot stop halfway, and there is no call to fail. The panic hook has already reported it.
-        _ = panic::catch_unwind(drop);
+        _ = catch_panic(drop);
     }
 }
 

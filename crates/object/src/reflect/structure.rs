@@ -47,7 +47,7 @@ pub struct Struct {
     pub(super) constants_end: usize,
     by_name: HashMap<Name, usize>,
     /// The end of the last property, where a descendant's first may go.
-    end: usize,
+    pub(crate) end: usize,
     pub(crate) size: usize,
     pub(crate) align: usize,
     /// The Rust values in an instance and their offsets, ancestors' first.

@@ -266,8 +266,7 @@ impl<'h> Array<'h> {
     /// Whatever holds either array expects the other's type from here on.
     pub(super) unsafe fn exchange(self, other: Self) {
         let (ours, theirs) = (self.cell(), other.cell());
-        // SAFETY: the handles are references.
-        [self, other].iter().for_each(|array| unsafe { self.0.heap.shade_contents(array.0.word) });
+        [self, other].iter().for_each(|array| array.0.shade_contents());
         ours.len.swap(&theirs.len);
         ours.data.swap(&theirs.data);
         ours.capacity.swap(&theirs.capacity);
@@ -315,8 +314,7 @@ impl<'h> Array<'h> {
 
     fn before_moving(self) -> Result<(), Fault> {
         self.check_writable()?;
-        // SAFETY: the handle is a reference.
-        unsafe { self.0.heap.shade_contents(self.0.word) };
+        self.0.shade_contents();
         Ok(())
     }
 

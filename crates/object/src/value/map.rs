@@ -129,8 +129,7 @@ impl<'h> Map<'h> {
 
     pub fn clear(self) -> Result<(), Fault> {
         self.check_writable()?;
-        // SAFETY: the handle is a reference.
-        unsafe { self.0.heap.shade_contents(self.0.word) };
+        self.0.shade_contents();
         let had_entries = !self.is_empty();
         let entries = &mut *self.entries().borrow_mut();
         entries.stamp += u64::from(had_entries);
@@ -249,8 +248,7 @@ impl<'h> Map<'h> {
     /// # Safety
     /// Whatever holds either map expects the other's type from here on.
     pub(super) unsafe fn exchange(self, other: Self) {
-        // SAFETY: the handles are references.
-        [self, other].iter().for_each(|map| unsafe { self.0.heap.shade_contents(map.0.word) });
+        [self, other].iter().for_each(|map| map.0.shade_contents());
         self.cell().header.tag.swap(&other.cell().header.tag);
         self.entries().swap(other.entries());
         std::mem::swap(&mut self.entries().borrow_mut().stamp, &mut other.entries().borrow_mut().stamp);
@@ -261,8 +259,7 @@ impl<'h> Map<'h> {
     fn make_room(self) -> Result<(), OutOfMemory> {
         let heap = self.0.heap;
         let capacity = (self.len() * 2).max(3);
-        // SAFETY: the handle is a reference.
-        unsafe { heap.shade_contents(self.0.word) };
+        self.0.shade_contents();
         let entries = &mut *self.entries().borrow_mut();
         let stride = entries.stride as usize;
         u32::try_from(capacity).map_err(|_| OutOfMemory)?;

@@ -7,6 +7,8 @@
 //! Those of [`memory`](crate::memory), and:
 //! 1. A handle such as [`Array`] holds a reference to a cell of its kind, in the heap that it borrows.
 //! 2. The heap is well typed: every safe write checks that the value fits the place and comes from the same heap.
+//!    The reinstancer's tools (`migration`, `restoring`, `staging`, [`StructValue::zeroed`]) and `release_destroyed`
+//!    trust their callers in this workspace instead, and [`Heap::verify`] checks those in debug builds.
 //! 3. No safe function gives out a pointer into an array, a map or a body that could outlive a change to it.
 
 pub mod array;
@@ -105,6 +107,16 @@ impl Value<'_> {
     }
 }
 
+impl Handle<'_> {
+    /// The barrier for a whole array, map or object, before its references move or go.
+    #[inline]
+    fn shade_contents(self) {
+        debug_assert!(self.word != 0);
+        // SAFETY: the handle of an array, a map or an object holds a reference other than 0 (invariant 1).
+        unsafe { self.heap.shade_contents(self.word) }
+    }
+}
+
 impl<'h> StructValue<'h> {
     /// Builds a struct from one value for each field, in order.
     pub fn new(heap: &'h Heap, ty: TypeId, fields: impl IntoIterator<Item = Value<'h>>) -> Result<Self, Fault> {
@@ -136,8 +148,8 @@ impl<'h> StructValue<'h> {
     }
 
     /// A key that two values share exactly if one [is](Value::is) the other.
-    pub fn identity(&self) -> (TypeId, Vec<u64>) {
-        (self.ty, self.words.to_vec())
+    pub fn identity(&self) -> (TypeId, Words) {
+        (self.ty, self.words.clone())
     }
 
     /// The field at a position.

@@ -162,8 +162,7 @@ impl<'h> Object<'h> {
     /// The barrier for lending a native part as `&mut`, after which Rust may move or overwrite any reference in it.
     #[inline]
     pub fn shade_native_parts(self) {
-        // SAFETY: the handle is an object.
-        unsafe { self.0.heap.shade_contents(self.0.word) }
+        self.0.shade_contents();
     }
 
     pub(crate) fn heap(self) -> &'h Heap {
@@ -270,9 +269,10 @@ impl<'h> Block<'h> {
 
     /// Copies every property of a block of this struct or an ancestor into a blank one. Arrays and maps are shared.
     fn copy_all(&self, source: &Block<'h>) -> Result<(), Fault> {
-        let (start, end) = (source.structure.native_size, source.structure.size);
+        // Not up to its size: a descendant's native part may lie in the padding at its end.
+        let (start, end) = (source.structure.native_size, source.structure.end);
         debug_assert!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
-        // SAFETY: an ancestor's layout is the start of this one's. Its padding is zero, like all that it is copied over.
+        // SAFETY: up to its last property, an ancestor's layout is the start of this one's.
         unsafe {
             source.data.add(start).copy_to_nonoverlapping(self.data.add(start), end - start);
             for property in &source.structure.native_properties {

@@ -1,13 +1,11 @@
 //! Calls from Rust into script. Arguments are written straight into the callee's registers, and the result is read
 //! from there, so a call allocates nothing. See [`exec`](super) for the invariants.
 
-use std::any::Any;
-use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
-use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value};
+use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value, catch_panic};
 
 use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
 use crate::link::{Callee, Linked};
@@ -195,18 +193,17 @@ impl Machine {
         // SAFETY: the caller's promise.
         let outer = unsafe { self.stack.push_entry(frame) }?;
         // SAFETY: the frame is whole. Rust code runs only at recorded stops, so a panic leaves every frame as mapped.
-        let result = panic::catch_unwind(AssertUnwindSafe(|| unsafe {
+        let result = catch_panic(|| unsafe {
             let entry = self.within_depth(callee.entry(), frame.int(In(header::LEVELS_LEFT)))?;
             self.interpret(entry, frame)
-        }));
-        let result = result.unwrap_or_else(|payload| Err(self.traced(panicked(payload))));
+        });
+        let result = result.unwrap_or_else(|message| Err(self.traced(panicked(&message))));
         self.stack.pop_entry(outer);
         result.inspect_err(|_| self.world.tasks.abandon_unwinding(&self.heap))
     }
 }
 
 #[cold]
-fn panicked(payload: Box<dyn Any + Send>) -> Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
-    Error::new(ErrorKind::Panic, format_args!("native code panicked: {}", text.unwrap_or("no message")))
+fn panicked(message: &str) -> Error {
+    Error::new(ErrorKind::Panic, format_args!("native code panicked: {message}"))
 }

@@ -7,7 +7,8 @@
 //!    while any of it runs. Dispatch tables are cleared at the same time.
 //! 3. The collector runs only while each script frame is stopped at a safepoint, which the stack has on record. The
 //!    frame's map then lists every register that holds a reference and may still be read.
-//! 4. The address of an element, an entry or a body is never in a register at a safepoint.
+//! 4. The address of an element, an entry or a body is never in a register at a safepoint. That of a resumed call's
+//!    record is, for the reason that `resume` gives.
 //! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it.
 
 mod cpu;

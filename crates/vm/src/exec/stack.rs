@@ -52,8 +52,9 @@ impl Stack {
         let words = call_depth.saturating_mul(WORDS_PER_LEVEL).clamp(*WORDS.start(), *WORDS.end());
         let memory = NonNull::from(Box::leak(vec![0u64; words].into_boxed_slice()));
         let base = Frame(memory.cast());
-        // SAFETY: the offset is inside the block.
-        let limit = Frame(unsafe { base.0.add(words - 2 * UNCHECKED_WORDS as usize) });
+        let limit = Frame(
+            base.0.map_addr(|start| start.saturating_add((words - 2 * UNCHECKED_WORDS as usize) * size_of::<u64>())),
+        );
         let call_depth = call_depth.min(u32::MAX as usize);
         let (from_rust, stop) =
             (vec![Instruction::new(Op::Exit {}); 2], Stop { op: Address::NULL, frame: base, free: base });

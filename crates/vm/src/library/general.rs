@@ -2,11 +2,14 @@
 
 use std::io::Write;
 
-use bpvm_bytecode::{Builtin, disasm};
+use bpvm_bytecode::Builtin;
 use bpvm_object::{Array, Value};
 
 use super::{Code, array_of, calling_back, float, int, object, simple, text, with_machine};
 use crate::{Args, Call, Done, Error, Random};
+
+/// How much of each value a failed `assert_eq` shows. It is a lot, since the difference may be anywhere.
+const COMPARED_BYTES: usize = 4096;
 
 pub fn code(builtin: Builtin) -> Code {
     match builtin {
@@ -66,6 +69,7 @@ pub fn admit(call: Call<'_>) -> Result<Done<'_>, Error> {
 fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     let mut line = String::new();
     call.args().heap().print(&mut line, &call.args().get(0))?;
+    call.args().heap().reserve_text(&mut line, 1)?;
     line.push('\n');
     call.machine().output.write_all(line.as_bytes())?;
     call.finish_empty()
@@ -75,10 +79,8 @@ fn assert_equal(args: Args<'_>) -> Result<Value<'_>, Error> {
     if args.get(0).equals(&args.get(1), &args.patience())? {
         return Ok(Value::None);
     }
-    let [left, right] = [args.heap().quote(&args.get(0))?, args.heap().quote(&args.get(1))?];
-    // Both are shown whole unless they are huge, since the difference may be anywhere.
-    let shown = |text: String| if text.len() > 4096 { disasm::abridged(text) } else { text };
-    Err(Error::script(format_args!("assertion failed: {} is not equal to {}", shown(left), shown(right))))
+    let [left, right] = [0, 1].map(|position| args.heap().quote_start(&args.get(position), COMPARED_BYTES));
+    Err(Error::script(format_args!("assertion failed: {left} is not equal to {right}")))
 }
 
 fn repeat(args: Args<'_>) -> Result<Value<'_>, Error> {
@@ -90,7 +92,12 @@ fn repeat(args: Args<'_>) -> Result<Value<'_>, Error> {
     if matches!(value, Value::Array(_) | Value::Map(_) | Value::Struct(_))
         && heap.type_info(array.element_type()).has_containers
     {
-        (0..count).try_for_each(|index| array.set(index as i64, &heap.deep_copy(value.clone())?))?;
+        for index in 0..count {
+            let before = heap.bytes_in_use();
+            array.set(index as i64, &heap.deep_copy(value.clone())?)?;
+            // The rest will take as much, so there is no need to fill the heap to find that they do not fit.
+            heap.check_room(heap.bytes_in_use().saturating_sub(before).saturating_mul(count - index - 1))?;
+        }
     }
     Ok(Value::Array(array))
 }

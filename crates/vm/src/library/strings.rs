@@ -36,16 +36,26 @@ pub fn code(builtin: Builtin) -> Code {
         Builtin::StringToLower => simple(|args| new_string(args, &text(args, 0).to_lowercase())),
         Builtin::StringReplace => simple(|args| {
             let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
-            args.heap().check_room(own.matches(from).count().saturating_mul(to.len()))?;
-            new_string(args, &own.replace(from, to))
+            let (count, mut out) = (own.matches(from).count(), String::new());
+            let bytes = (own.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
+            args.heap().reserve_text(&mut out, bytes)?;
+            for (piece, position) in own.split(from).zip(0..) {
+                out.extend([if position == 0 { "" } else { to }, piece]);
+            }
+            new_string(args, &out)
         }),
         Builtin::StringRepeat => simple(|args| {
             let (own, count) = (text(args, 0), int(args, 1));
             let count = usize::try_from(count)
                 .map_err(|_| Error::script(format_args!("`repeat` got a negative count, {count}")))?;
             let bytes = u32::try_from(own.len().saturating_mul(count)).map_err(|_| Fault::OutOfMemory)?;
-            args.heap().check_room(bytes as usize)?;
-            new_string(args, &own.repeat(if own.is_empty() { 0 } else { count }))
+            let (bytes, mut out) = (bytes as usize, String::new());
+            args.heap().reserve_text(&mut out, bytes)?;
+            out.push_str(if count == 0 { "" } else { own });
+            while out.len() < bytes {
+                out.extend_from_within(..out.len().min(bytes - out.len()));
+            }
+            new_string(args, &out)
         }),
         Builtin::StringToInt => simple(|args| Ok(text(args, 0).parse().map_or_else(|_| args.get(1), Value::Int))),
         Builtin::StringToFloat => simple(|args| Ok(text(args, 0).parse().map_or_else(|_| args.get(1), Value::Float))),
@@ -65,7 +75,9 @@ pub fn format<'c>(mut call: Call<'c>, pieces: &[Piece]) -> Result<Done<'c>, Erro
                 match args.ty(position) {
                     _ if *spec != FormatSpec::default() => args.heap().format(&mut out, &args.get(position), spec)?,
                     TypeId::INT => out.push_str(itoa::Buffer::new().format(int(args, position))),
-                    TypeId::STRING if out.len() < SCRATCH_BYTES => out.push_str(text(args, position)),
+                    TypeId::STRING if out.len() + text(args, position).len() < SCRATCH_BYTES => {
+                        out.push_str(text(args, position));
+                    }
                     _ => args.heap().print(&mut out, &args.get(position))?,
                 }
                 position += 1;

@@ -12,6 +12,7 @@ mod values;
 
 use std::sync::Arc;
 
+use bpvm_bytecode::limits::FRAME_BYTES;
 use bpvm_bytecode::{Callee, Function, Instr, Label, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Heap, Kind, TypeId, Value, WORD};
 
@@ -104,8 +105,10 @@ impl<'m> Lowering<'m> {
         self.ir.scopes.push(Scope { function: function.clone(), caller: exit.map(|_| self.body.site) });
         let mut labels = Vec::new();
         if let Some(code) = &function.code {
-            let locals = code.registers[registers.len()..].iter().map(|local| self.var_of(&local.ty));
-            registers.extend(locals.collect::<Vec<_>>());
+            for local in &code.registers[registers.len()..] {
+                registers.push(self.var_of(&local.ty));
+                self.check_frame_size()?;
+            }
             for (copy, local) in code.instrs.windows(3).filter_map(needless_receiver_copy) {
                 if copy.0 as usize >= function.argument_types().count()
                     && code.registers[copy.0 as usize].name.is_none()
@@ -130,12 +133,23 @@ impl<'m> Lowering<'m> {
                         self.push(Op::Label { label });
                     }
                     self.instr(instr, &function)?;
+                    self.check_frame_size()?;
                 }
             }
         }
         self.chain.pop();
         self.body = outer;
         Ok(())
+    }
+
+    fn check_frame_size(&self) -> Result<(), Error> {
+        if self.ir.words.len() <= FRAME_BYTES / WORD {
+            return Ok(());
+        }
+        let (name, limit) = (self.ir.scopes[0].function.qualified_name(), FRAME_BYTES >> 20);
+        Err(Error::script(format_args!(
+            "the locals and temporary values of `{name}` are past the limit of {limit} MiB"
+        )))
     }
 
     fn instr(&mut self, instr: &Instr, function: &Function) -> Result<(), Error> {
