@@ -21,9 +21,9 @@ bench *ARGS:
 bench-host:
     cargo run --release --manifest-path crates/bench/host/Cargo.toml --target-dir target/bench-host
 
-# Run the embedding tests under valgrind's memcheck.
+# Run the embedding and reload tests under valgrind's memcheck.
 memcheck:
-    cargo test --package bpvm --test embedding --config "target.'cfg(all())'.runner = \
+    cargo test --package bpvm --test embedding --test reload --config "target.'cfg(all())'.runner = \
         'valgrind --error-exitcode=1 --fair-sched=yes --leak-check=full --errors-for-leak-kinds=definite,indirect'"
 
 # Compare 100,000 generated programs in every mode, then 10,000 edit sequences with their model. Any leak fails it.
