@@ -189,7 +189,9 @@ impl<'a, 'b> Report<'a, 'b> {
             }
             (Some(LeftParen), SelfValue) if expected.has("name") => "a method has `self` without naming it",
             (Some(For), LeftParen) => "a loop is written `for i in 0..n { }`",
-            (_, Colon) if before == Some(Colon) || self.kind(index + 1) == Some(Colon) => "members and variants follow a `.`",
+            (_, Colon) if before == Some(Colon) || self.kind(index + 1) == Some(Colon) => {
+                "members and variants follow a `.`"
+            }
             (Some(RightBrace), Semicolon) => "no `;` follows a declaration's `}`",
             (Some(FatArrow), _) => "an arm is a block, as in `1 => { }`",
             (_, Fn | Pipe) if expected.has("new") => "functions have names, and are declared outside other functions",

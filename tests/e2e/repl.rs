@@ -41,6 +41,17 @@ class Unit { var hp = 10; fn hit() { hp -= 2; } }
 }
 
 #[test]
+fn commands_reach_into_components_and_undo_keeps_the_first_file() {
+    let source = "class Leg extends Component { fn step() { } } class Hero { component leg: Leg; async fn go() { } }";
+    let input = ":resolve Hero.leg\n:resolve Hero.go\n:resolve Hero.leg.step\n:disasm Hero.leg.step\n:undo\n";
+    let outcome = Outcome::of(Sandbox::with_program(source).command(&["repl", PROGRAM]), input);
+    let expected =
+        "Hero: component leg: Leg, at offset 0\nHero: async fn go()\nHero.leg: not here\nLeg: fn step()\nfn Leg.step()";
+    assert!(outcome.stdout.starts_with(expected), "{}", outcome.stdout);
+    outcome.failure(1, "no change to undo");
+}
+
+#[test]
 fn a_file_that_is_mended_can_be_reloaded() {
     let sandbox = Sandbox::with_program("var speed = ;");
     let mut repl = Live::start(&sandbox, &["repl", PROGRAM], PLAIN);

@@ -63,8 +63,8 @@ fn bad_saves_are_refused_by_name() {
 fn failed_run_or_bad_path_leaves_the_previous_save_and_no_other_file() {
     let sandbox = saved_farm();
     let before = sandbox.read("farm.json");
-    run(&sandbox, "1", &["--save", "nowhere/farm.json"]).failure(1, "nowhere/farm.json");
-    run(&sandbox, "1", &["--save", "."]).failure(1, "not a file");
+    run(&sandbox, "1", &["--save", "nowhere/farm.json"]).failure(2, "nowhere/farm.json");
+    run(&sandbox, "1", &["--save", "."]).failure(2, "not a file");
     sandbox.write(PROGRAM, FARM.replace("print(\"sown\")", "error(\"frost\")"));
     run(&sandbox, "1", &["--save", "farm.json"]).failure(1, "frost");
     assert_eq!(sandbox.read("farm.json"), before);
@@ -81,7 +81,7 @@ fn write_that_fails_halfway_leaves_the_previous_save_whole() {
     let mut command = std::process::Command::new("sh");
     let script = format!("trap '' XFSZ; ulimit -f 8; exec \"$0\" run {PROGRAM} --save farm.json");
     command.args(["-c", &script, env!("CARGO_BIN_EXE_bps")]).current_dir(sandbox.path());
-    Outcome::of(command, "").failure(1, "cannot save to `farm.json`");
+    Outcome::of(command, "").failure(2, "cannot save to `farm.json`");
     assert_eq!(sandbox.read("farm.json"), before);
     assert_eq!(fs::read_dir(sandbox.path()).unwrap().count(), 2);
 }

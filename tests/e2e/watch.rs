@@ -119,3 +119,13 @@ fn saying(text: &str) -> String {
 fn word(text: &str) -> String {
     format!("fn word() -> string {{ return \"{text}\"; }}")
 }
+
+#[test]
+fn ctrl_c_ends_a_run_with_its_save() {
+    let sandbox = Sandbox::with_program(saying("first"));
+    let mut run = Live::start(&sandbox, &["run", PROGRAM, "--watch", "--save", "world.json"], &[]);
+    run.expect("said 1 first");
+    run.press("\x03");
+    assert_eq!(run.status(), 0);
+    assert!(sandbox.read("world.json").contains("first"));
+}

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -106,6 +107,12 @@ impl Run {
         }
     }
 
+    /// The frames that may run. If there is a save to write, Ctrl-C ends them and not the process.
+    pub fn frame_numbers(&self) -> Result<impl Iterator<Item = u64>, Error> {
+        let pressed = self.save.as_ref().map(|_| saves::catch_ctrl_c()).transpose()?.unwrap_or_default();
+        Ok((0..self.frames.unwrap_or(u64::MAX)).take_while(move |_| !pressed.load(Ordering::Relaxed)))
+    }
+
     pub fn dt(&self) -> f64 {
         self.dt.unwrap_or(FRAME_SECONDS)
     }
@@ -140,7 +147,7 @@ impl Run {
     fn play(&self, vm: &mut Vm) -> Outcome {
         self.begin(vm)?;
         let mut pace = self.frames.is_none().then(Pace::new);
-        for _ in 0..self.frames.unwrap_or(u64::MAX) {
+        for _ in self.frame_numbers()? {
             if !vm.has_work() {
                 break;
             }

@@ -3,13 +3,31 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bpvm::{Context, Error, ErrorKind, Report};
 
 use crate::report::{self, FAILED, Failure, MISUSED, Outcome};
 
+/// The exit status that a shell gives to Ctrl-C.
+const INTERRUPTED: i32 = 130;
+
 pub fn write(cx: &Context, path: &Path) -> Outcome {
-    replace(cx, path).map_err(|cause| fail(FAILED, format!("cannot save to `{}`: {cause}", path.display())))
+    replace(cx, path).map_err(|cause| fail(MISUSED, format!("cannot save to `{}`: {cause}", path.display())))
+}
+
+/// Makes Ctrl-C set a flag, so that a run can end with its frame and be saved. A second one ends the process.
+pub fn catch_ctrl_c() -> Result<Arc<AtomicBool>, Error> {
+    let pressed = Arc::new(AtomicBool::new(false));
+    let flag = pressed.clone();
+    let handle = move || {
+        if flag.swap(true, Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED);
+        }
+    };
+    ctrlc::set_handler(handle).map_err(Error::new)?;
+    Ok(pressed)
 }
 
 /// Opens a save and gives it to `restore`.

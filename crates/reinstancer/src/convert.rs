@@ -16,6 +16,8 @@ pub(crate) struct Converter<'a, 'h> {
     pub translation: &'a Translation,
     /// What conversions have lost inside structs and containers, until the caller counts it.
     pub losses: Vec<Effect>,
+    /// How many struct fields have lost their variant.
+    lost_variants: usize,
     /// By a container's word and the type that was asked for. There is no copy if an element did not convert.
     copies: HashMap<(u64, TypeId), Option<Value<'h>>>,
     /// The structs that an `any` holds, which may be shared many times over.
@@ -31,8 +33,18 @@ type Converted<'h> = Result<Option<Value<'h>>, Fault>;
 
 impl<'a, 'h> Converter<'a, 'h> {
     pub fn new(migration: &'a mut Migration<'h>, translation: &'a Translation) -> Self {
-        let (losses, copies, boxed, replaced, unreported) = Default::default();
-        Self { heap: migration.heap(), migration, translation, losses, copies, boxed, replaced, unreported }
+        let (losses, lost_variants, copies, boxed, replaced, unreported) = Default::default();
+        Self {
+            heap: migration.heap(),
+            migration,
+            translation,
+            losses,
+            lost_variants,
+            copies,
+            boxed,
+            replaced,
+            unreported,
+        }
     }
 
     pub fn convert(&mut self, value: &Value<'h>, ty: TypeId) -> Converted<'h> {
@@ -221,6 +233,7 @@ impl<'a, 'h> Converter<'a, 'h> {
                 }
                 None => {
                     self.losses.push(Effect::Dropped);
+                    self.lost_variants += usize::from(matches!(before, Value::Variant(..)));
                     default()?
                 }
             };
@@ -273,7 +286,13 @@ impl<'a, 'h> Converter<'a, 'h> {
             (Value::Map(new), Value::Map(old)) => {
                 let (key_type, value_type) = new.entry_types();
                 for (key, value) in old.iter().take(count) {
-                    let Some(key) = self.convert(&key, key_type)? else { continue };
+                    let (lost_variants, known_losses) = (self.lost_variants, self.losses.len());
+                    // A key with a default in place of its variant would stand for another entry.
+                    let Some(key) = self.convert(&key, key_type)?.filter(|_| self.lost_variants == lost_variants)
+                    else {
+                        self.losses.truncate(known_losses);
+                        continue;
+                    };
                     // Of two keys that now collide, the first stays.
                     if new.get(&key)?.is_none() {
                         self.convert(&value, value_type)?.map_or(Ok(()), |value| new.insert(&key, &value))?;

@@ -204,7 +204,9 @@ fn find_successor(
         Kind::Object(class) => Kind::Object(schema.surviving(class)),
         Kind::Class(class) => Kind::Class(schema.surviving(class)),
         Kind::Interface(name) if !plan.new.interfaces.iter().any(|def| def.name == name) => {
-            Kind::Object(ClassId::OBJECT)
+            let mut interfaces = plan.new.interfaces.iter();
+            let renamed = interfaces.find(|def| plan.aliases(None, &def.name, &def.annotations).contains(&name));
+            renamed.map_or(Kind::Object(ClassId::OBJECT), |def| Kind::Interface(def.name.clone()))
         }
         Kind::Array(element) => Kind::Array(find_successor(staging, plan, renamed, element)?),
         Kind::Map(key, value) => {

@@ -90,6 +90,11 @@ impl FunctionInfo {
         self.0.code.is_none()
     }
 
+    /// Whether it is an `async fn`, so that calling it gives a [`Task`](crate::Task).
+    pub fn is_async(&self) -> bool {
+        self.0.is_async
+    }
+
     /// Whether it is `private`.
     pub fn is_private(&self) -> bool {
         self.0.is_private

@@ -127,6 +127,11 @@ impl Session {
         Ok(Notice::new(Vec::new(), outcome))
     }
 
+    /// Makes the present program the first that [`undo`](Self::undo) can go back to.
+    pub fn forget_history(&mut self) {
+        self.history.clear();
+    }
+
     /// The report of a restore, as the REPL words it.
     pub fn notice_of(&self, crate::Report { mut changes, errors }: crate::Report) -> Notice {
         tidy(&mut changes, &self.edition, &[]);

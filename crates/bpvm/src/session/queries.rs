@@ -56,7 +56,7 @@ pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
 pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
     let (schema, program) = (cx.heap().schema(), cx.heap().schema().program());
     let inherited =
-        name.split_once('.').and_then(|(class, method)| schema.find_method(schema.find_class(class)?, method));
+        name.rsplit_once('.').and_then(|(class, method)| schema.find_method(schema.find_class(class)?, method));
     let name = inherited.map_or_else(|| name.to_owned(), |method| schema.function(method).qualified_name());
     let mut functions = disasm::functions(program);
     functions.retain(|function| {

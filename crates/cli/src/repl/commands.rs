@@ -137,7 +137,7 @@ impl Shell {
     }
 
     fn resolve(&mut self, path: &str) -> Outcome {
-        let Some((class, member)) = path.split_once('.') else {
+        let Some((class, member)) = path.rsplit_once('.') else {
             return refuse("`:resolve` is written as `:resolve CLASS.member`".into());
         };
         print(&inspect::resolve(&self.vm.class(class)?, member)?)

@@ -48,7 +48,8 @@ pub fn resolve(asked: &Class, member: &str) -> Result<String> {
             // The class that is asked about decides whether it is folded.
             let property = asked.property(member)?;
             let place = if property.is_folded() { "folded".into() } else { format!("at offset {}", property.offset()) };
-            return Ok(format!("{text}var {member}: {}, {place}\n", property.ty()));
+            let keyword = if asked.component_class(member).is_some() { "component" } else { "var" };
+            return Ok(format!("{text}{keyword} {member}: {}, {place}\n", property.ty()));
         }
         if internal::events(&class).any(|event| event.name() == member && event.owner().name() == class.name()) {
             return Ok(format!("{text}event {member}\n"));
@@ -56,7 +57,8 @@ pub fn resolve(asked: &Class, member: &str) -> Result<String> {
         if let Some(function) = class.own_functions().find(|function| function.name() == member) {
             let params: Vec<_> = function.params().map(|(name, ty)| format!("{name}: {ty}")).collect();
             let result = function.result().map(|ty| format!(" -> {ty}")).unwrap_or_default();
-            return Ok(format!("{text}fn {member}({}){result}\n", params.join(", ")));
+            let keyword = if function.is_async() { "async fn" } else { "fn" };
+            return Ok(format!("{text}{keyword} {member}({}){result}\n", params.join(", ")));
         }
         text += "not here\n";
     }

@@ -87,6 +87,7 @@ impl Shell {
                 }
                 outcome => shell.recover(outcome)?,
             }
+            shell.session.forget_history();
         }
         Ok(shell)
     }

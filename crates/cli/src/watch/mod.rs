@@ -17,7 +17,7 @@ pub fn execute(run: &Run) -> Outcome {
     let watchdog = Watchdog::new(vm.interrupt_handle());
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
-    for _ in 0..run.frames.unwrap_or(u64::MAX) {
+    for _ in run.frame_numbers()? {
         if internal::has_quit(&vm) {
             break;
         }

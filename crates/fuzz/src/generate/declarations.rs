@@ -151,7 +151,8 @@ impl Generator {
         if self.random.percent(10) {
             // How often a path into a struct calls the getter is not specified.
             let is_whole = matches!(ty, Type::Struct(_)) || ty.is_vector();
-            let effects = if is_whole { String::new() } else { self.budgeted(class, &[]) };
+            let scope = || Scope { result: Some(ty.clone()), ..self.scope(Some(class), self.outline.functions.len()) };
+            let effects = if is_whole { String::new() } else { self.within_budget(scope()) };
             attributes += &format!("@getter(get_{name}) ");
             methods += &format!("fn get_{name}() -> {ty} {{\n{effects}return {name};\n}}\n");
         }

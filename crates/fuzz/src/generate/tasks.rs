@@ -51,7 +51,7 @@ impl Generator {
                 (self.call(scope, true, |it| it.name == function.name)?, function.result.clone())
             },
         }?;
-        let is_local = |name: &str| name.starts_with('v');
+        let is_local = |name: &str| name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
         let targets =
             scope.variables.iter().filter(|it| it.is_mutable && is_local(&it.name) && Some(&it.ty) == result.as_ref());
         one_of! { random;

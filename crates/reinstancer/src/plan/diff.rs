@@ -36,8 +36,11 @@ impl Plan {
         self.successors.extend(enums.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.successors.extend(structs.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.successors.extend(classes.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
+        let symbol = |def: &InterfaceDef| Symbol::script(def.name.clone());
+        self.successors.extend(interfaces.kept.iter().map(|(old, new)| (symbol(old), symbol(new))));
         self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
-        self.changes_hierarchy = !(classes.removed.is_empty() && interfaces.removed.is_empty());
+        let renames_interface = interfaces.kept.iter().any(|(old, new)| old.name != new.name);
+        self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
 
         for (old, new) in enums.kept {
@@ -175,8 +178,9 @@ impl Plan {
                 Edit::Reparented(old.name.clone(), new.name.clone()),
             );
         }
-        for (these, those, is_new) in [(old, new, false), (new, old, true)] {
-            for interface in these.interfaces.iter().filter(|interface| !those.interfaces.contains(interface)) {
+        let before: Vec<Name> = old.interfaces.iter().map(|interface| self.interface_successor(interface)).collect();
+        for (these, those, is_new) in [(&before, &new.interfaces, false), (&new.interfaces, &before, true)] {
+            for interface in these.iter().filter(|interface| !those.contains(interface)) {
                 self.record(None, name, Edit::Implements(interface.clone(), is_new));
             }
         }

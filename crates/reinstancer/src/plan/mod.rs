@@ -33,7 +33,7 @@ pub struct Plan {
     pub(crate) changes: Vec<Change>,
     pub(crate) renames: Vec<Rename>,
     pub(crate) hints: Vec<String>,
-    /// The new symbol of each class, struct and enum that goes on, by its old one.
+    /// The new symbol of each class, struct, enum and interface that goes on, by its old one.
     pub(crate) successors: HashMap<Symbol, Symbol>,
     /// The old structs and enums whose values have to be converted, or that are gone.
     pub(crate) changed_types: HashSet<Symbol>,
@@ -100,6 +100,29 @@ impl Plan {
     /// What a class, struct or enum of the old program is called now.
     pub(crate) fn successor<'a>(&'a self, old: &'a Symbol) -> &'a Symbol {
         self.successors.get(old).unwrap_or(old)
+    }
+
+    pub(crate) fn interface_successor(&self, old: &Name) -> Name {
+        self.successor(&Symbol::script(old.clone())).name.clone()
+    }
+
+    /// Words the loss of a property that a save would no longer hold, though the running program declares it.
+    pub(crate) fn explain_unsaved(&mut self) {
+        for Change { subject, edit } in self.changes.iter_mut().filter(|change| matches!(change.edit, Edit::Removed(_)))
+        {
+            let flags = match &subject.owner {
+                None => self.new.globals.iter().find(|def| def.name == subject.name).map(|def| def.flags),
+                Some(owner) => {
+                    let class = self.new.classes.iter().filter(|def| def.symbol.name == *owner);
+                    class.flat_map(|def| &def.properties).find(|def| def.name == subject.name).map(|def| def.flags)
+                }
+            };
+            match flags {
+                Some(flags) if flags.fold => *edit = Edit::Folded(true),
+                Some(flags) if flags.transient => *edit = Edit::Marks,
+                _ => {}
+            }
+        }
     }
 
     /// The ids that the new program takes over from the installed one.

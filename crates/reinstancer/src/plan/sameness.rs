@@ -16,6 +16,7 @@ impl Plan {
                 Type::Enum(symbol) => Type::Enum(self.successor(symbol).clone()),
                 Type::Object(symbol) => Type::Object(self.successor(symbol).clone()),
                 Type::Class(symbol) => Type::Class(self.successor(symbol).clone()),
+                Type::Interface(name) => Type::Interface(self.interface_successor(name)),
                 other => other.clone(),
             })
         });

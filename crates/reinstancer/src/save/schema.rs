@@ -73,6 +73,7 @@ impl<'s> SavedSchema<'s> {
         let outline = Arc::new(outline(staging.heap().schema(), is_compared));
         let mut plan = Plan::new(Arc::new(saved), outline, &Options::default());
         plan.new = running;
+        plan.explain_unsaved();
 
         let (mut saved_classes, mut class_positions) = (Vec::<SavedClass>::new(), HashMap::new());
         let mut depths = Vec::new();

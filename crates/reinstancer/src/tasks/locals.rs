@@ -57,6 +57,17 @@ pub(super) fn old_names(new: &[Local], old: &[(Name, Value<'_>)]) -> Vec<Option<
     names
 }
 
+/// Points out where a local went and another came, since no `@was` can carry a local's value.
+pub(super) fn hint_at_rename(function: &str, new: &[Local], old: &[(Name, Value<'_>)]) -> Option<String> {
+    let is_variable = |name: &Name| !name.contains([':', '\'']);
+    let is_new = |local: &&Local| is_variable(&local.name) && old.iter().all(|(name, _)| *name != local.name);
+    let came = &new.iter().filter(|local| local.is_needed).find(is_new)?.name;
+    let (went, _) = old.iter().find(|(name, _)| is_variable(name) && new.iter().all(|local| local.name != *name))?;
+    Some(format!(
+        "waiting calls of `{function}` dropped `{went}`, and `{came}` starts from its initializer: locals go by name"
+    ))
+}
+
 /// A kept local's own name, and how many others shadow it.
 fn split(name: &str) -> (&str, usize) {
     name.split_once('\'').map_or((name, 0), |(plain, count)| (plain, count.parse().unwrap_or(1)))

@@ -51,6 +51,7 @@ struct NewCall<'l, 'h> {
     record: StructValue<'h>,
     unknown: Vec<Name>,
     losses: Vec<Effect>,
+    hint: Option<String>,
 }
 
 enum Failure {
@@ -111,7 +112,7 @@ impl<'h> Carrier<'_, 'h> {
         self.carry_tasks(old.read(heap), landings)
     }
 
-    /// Gives the tasks for the new program, and a hint for each reason that some have stalled.
+    /// Gives the tasks for the new program, and a hint for each reason that some have stalled or lost a local.
     pub fn carry_tasks(
         &mut self,
         tasks: impl Iterator<Item = OldTask<'h>>,
@@ -123,7 +124,10 @@ impl<'h> Carrier<'_, 'h> {
         for mut task in tasks {
             task.calls.iter_mut().try_for_each(|call| locals::rewind_loops(&mut self.converter, &mut call.locals))?;
             let (awaiting, calls) = match self.land(&task, landings) {
-                Ok((awaiting, calls)) => (awaiting, Calls::Live(self.resume(&task, calls, records)?)),
+                Ok((awaiting, mut calls)) => {
+                    hints.extend(calls.iter_mut().filter_map(|call| call.hint.take()));
+                    (awaiting, Calls::Live(self.resume(&task, calls, records)?))
+                }
                 Err(Failure::Stall(call, problem)) => {
                     let function = task.calls[call].place.outline.qualified_name();
                     let reason = format!("`{function}` {problem}");
@@ -193,7 +197,9 @@ impl<'h> Carrier<'_, 'h> {
                 (None, None) => return Err(stall(format!("needs {}, which has no value", spell(&local.name)))),
             });
         }
-        Ok(NewCall { landing, arrival, record: StructValue::new(heap, arrival.record, values)?, unknown, losses })
+        let hint =
+            landing.edited.as_ref().and_then(|function| locals::hint_at_rename(function, &arrival.locals, &old.locals));
+        Ok(NewCall { landing, arrival, record: StructValue::new(heap, arrival.record, values)?, unknown, losses, hint })
     }
 
     /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
@@ -248,7 +254,7 @@ impl<'h> Carrier<'_, 'h> {
             self.converter.migration.set_parked(task.handle, Parked::default())?;
         }
         let mut waiting = Vec::new();
-        for NewCall { landing, arrival, record, unknown, losses } in calls {
+        for NewCall { landing, arrival, record, unknown, losses, .. } in calls {
             if !losses.is_empty() {
                 let subject =
                     self.tally.subject(self.converter.heap.hierarchy().function(landing.function).qualified_name());
