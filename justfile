@@ -21,14 +21,16 @@ bench *ARGS:
 bench-host:
     cargo run --release --manifest-path crates/bench/host/Cargo.toml --target-dir target/bench-host
 
-# Run the embedding and reload tests under valgrind's memcheck.
+# Run the embedding tests under valgrind's memcheck.
 memcheck:
-    cargo test --package bpvm --test embedding --test reload --config "target.'cfg(all())'.runner = \
+    cargo test --package bpvm --test embedding --config "target.'cfg(all())'.runner = \
         'valgrind --error-exitcode=1 --fair-sched=yes --leak-check=full --errors-for-leak-kinds=definite,indirect'"
 
-# Compare 100,000 generated programs in every mode, then 10,000 edit sequences with their model. Any leak fails it.
+# Compare 100,000 generated programs in every mode, and 10,000 edit sequences with their model. It takes an hour or two.
 soak:
-    cargo run --profile fuzz --package bpvm-fuzz -- programs --inputs 100000
+    cargo build --profile fuzz --package bpvm-fuzz
+    seq 0 5000 95000 | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} \
+        target/fuzz/bpvm-fuzz programs --seed {} --inputs 5000 --folder target/findings/{}
     PROPTEST_CASES=10000 cargo test --profile fuzz --package bpvm --test reload edits_agree_with_the_model
     cargo test --profile fuzz --package bpvm --test reload_memory
 

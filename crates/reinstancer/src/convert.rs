@@ -22,8 +22,8 @@ pub(crate) struct Converter<'a, 'h> {
     copies: HashMap<(u64, TypeId), Option<Value<'h>>>,
     /// The structs that an `any` holds, which may be shared many times over.
     boxed: HashMap<(TypeId, Words), (Value<'h>, bool)>,
-    /// The containers that have been given new contents.
-    replaced: HashSet<u64>,
+    /// The containers that have been given new contents, and those contents.
+    replaced: HashMap<u64, Value<'h>>,
     /// The containers that lose nothing worth a word if an element goes, since they are defaults or live on in a copy.
     unreported: HashSet<u64>,
 }
@@ -97,7 +97,7 @@ impl<'a, 'h> Converter<'a, 'h> {
         let Some((old, word)) = container.own_type().zip(word_of(container)) else { return Ok(()) };
         // One whose type is gone can only be parked, and waits as it is for the type to return.
         let Some(new) = self.translation.successor(old) else { return Ok(()) };
-        if self.replaced.contains(&word) || old == new && self.is_unchanged(container, new)? {
+        if self.replaced.contains_key(&word) || old == new && self.is_unchanged(container, new)? {
             return Ok(());
         }
         let contents = self.empty_like(container, new)?;
@@ -120,7 +120,7 @@ impl<'a, 'h> Converter<'a, 'h> {
 
     /// Has a container take the contents of a new one, unless it has been given others already.
     pub fn replace_contents(&mut self, container: &Value<'h>, contents: &Value<'h>) {
-        if word_of(container).is_some_and(|word| self.replaced.insert(word)) {
+        if word_of(container).is_some_and(|word| self.replaced.try_insert(word, contents.clone()).is_ok()) {
             self.migration.replace_contents(container, contents);
         }
     }
@@ -137,17 +137,20 @@ impl<'a, 'h> Converter<'a, 'h> {
         let (Some(word), Some(ty), true) = (word_of(value), word_of(&fresh).and(fresh.own_type()), is_writable) else {
             return Ok(fresh);
         };
-        if self.heap.fits(value, ty) {
+        let (shared, contents) = if self.heap.fits(value, ty) {
             self.replace_contents(value, &fresh);
-            return Ok(value.clone());
-        }
-        let shared = self.copies.entry((word, ty)).or_default();
-        Ok(shared.get_or_insert(fresh).clone())
+            (value, &self.replaced[&word])
+        } else {
+            let copy = &*self.copies.entry((word, ty)).or_default().get_or_insert_with(|| fresh.clone());
+            (copy, copy)
+        };
+        // Holders that shared one go on sharing it, unless their new defaults differ.
+        Ok(if contents.is_identical(&fresh) == Ok(true) { shared.clone() } else { fresh })
     }
 
     /// Whether a container has been given new contents.
     pub fn is_replaced(&self, value: &Value<'h>) -> bool {
-        word_of(value).is_some_and(|word| self.replaced.contains(&word))
+        word_of(value).is_some_and(|word| self.replaced.contains_key(&word))
     }
 
     /// Notes that the containers in a default are nobody's data.
