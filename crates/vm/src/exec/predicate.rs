@@ -1,7 +1,7 @@
 //! A script function that the library asks about an array's elements, many times over. It is looked up and checked
 //! once, and after that elements go straight into its registers. See [`exec`](super) for the invariants.
 
-use bpvm_object::{Fault, Root, TypeId, raw};
+use bpvm_object::{Root, TypeId, raw};
 
 use super::registers::{array, copy_words, owner_of};
 use crate::op::{Entry, HEADER};
@@ -57,7 +57,7 @@ impl<const N: usize> Predicate<N> {
         // `bool`. The frame has room for them.
         unsafe {
             if self.receiver != 0 && raw::is_gone(self.receiver) {
-                return Err(Fault::Destroyed.into());
+                return Err(Error::script("the function to call is none: its object was destroyed"));
             }
             let (callee, items) = (owner_of(self.entry).get(), array(self.items_word));
             let frame = machine.stack.next_frame(callee.argument_words)?;
