@@ -272,3 +272,15 @@ proptest! {
         }
     }
 }
+
+/// Never regenerate the save.
+#[test]
+fn version_1_with_components_opens() {
+    let program = include_str!("fixtures/version_1_components.bps");
+    let mut live = Live::new(program);
+    assert_eq!(live.restore(include_str!("fixtures/version_1_components.json")).to_string(), "");
+    let walk = ["hero.walk.get_class()", "hero.walk.owner == hero", "hero.walk.curve", "hero.walk.alpha"];
+    assert_eq!(live.show(&walk), "Sprinter.walk true 9.0 0.75");
+    live.edit(&program.replace("var speed = 4.0;", "var speed = 4.0; component aim: Blend;"));
+    assert_eq!(live.show(&["(hero.walk as Fancy).inner.curve", "hero.aim.elapsed"]), "7.0 2.5");
+}
