@@ -54,10 +54,12 @@ pub fn catch_panic<R>(run: impl FnOnce() -> R) -> Result<R, String> {
 }
 
 #[cold]
-fn message_of(payload: Box<dyn Any + Send>) -> String {
+fn message_of(mut payload: Box<dyn Any + Send>) -> String {
     let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
     let message = text.unwrap_or("no message").to_owned();
     // A payload is the host's value too, so its `Drop` may panic in turn.
-    panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+    while let Err(next) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        payload = next;
+    }
     message
 }
