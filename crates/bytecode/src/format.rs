@@ -88,10 +88,7 @@ impl FormatSpec {
             Some(Notation::UpperHex) => ("0x", format!("{value:X}")),
             Some(Notation::Binary) => ("0b", format!("{value:b}")),
             Some(Notation::Octal) => ("0o", format!("{value:o}")),
-            Some(Notation::Exponent) => {
-                let precise = |digits: u16| format!("{value:.*e}", digits.into());
-                ("", self.precision.map_or_else(|| format!("{value:e}"), precise))
-            }
+            Some(Notation::Exponent) => ("", self.with_exponent(value)),
             _ => ("", value.to_string()),
         };
         self.write_number(out, if self.alternate { prefix } else { "" }, &digits);
@@ -99,9 +96,7 @@ impl FormatSpec {
 
     pub fn write_float(&self, out: &mut String, value: f64) {
         let digits = match (self.notation, self.precision.map(usize::from)) {
-            // The standard library counts the leading digit against its own limit on precision.
-            (Some(Notation::Exponent), Some(digits)) => format!("{value:.*e}", digits.min(usize::from(u16::MAX - 1))),
-            (Some(Notation::Exponent), None) => format!("{value:e}"),
+            (Some(Notation::Exponent), _) => self.with_exponent(value),
             (_, Some(digits)) => format!("{value:.digits$}"),
             (_, None) => format!("{value:?}"),
         };
@@ -120,6 +115,14 @@ impl FormatSpec {
     /// Writes the printed form of a value that is neither a number nor a string.
     pub fn write_padded(&self, out: &mut String, text: &str) {
         self.pad(out, text, Align::Left);
+    }
+
+    fn with_exponent(&self, value: impl fmt::LowerExp) -> String {
+        match self.precision {
+            // The standard library counts the leading digit against its own limit on precision.
+            Some(digits) => format!("{value:.*e}", digits.min(u16::MAX - 1).into()),
+            None => format!("{value:e}"),
+        }
     }
 
     fn write_number(&self, out: &mut String, prefix: &str, digits: &str) {

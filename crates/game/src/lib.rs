@@ -1,7 +1,8 @@
 //! The host of an example game, a tower defence. The rules and the looks are all in `scripts/`.
 //!
 //! This library runs the scripts and knows nothing of graphics: a frame takes [`Input`] and gives a [`Canvas`]. The
-//! `towers` binary connects those to a window. Once it has started, no mistake in a script stops the game; it becomes a [`Notice`].
+//! `towers` binary connects those to a window. Once it has started, no mistake in a script stops the game; it becomes a
+//! [`Notice`].
 
 mod canvas;
 mod classes;

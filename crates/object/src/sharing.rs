@@ -5,13 +5,14 @@ use std::hash::Hash;
 
 use hashbrown::HashMap;
 
-use crate::{TypeId, Value, Words};
+use crate::value::Words;
+use crate::{TypeId, Value};
 
 /// A part that cost less than this, in steps or bytes, is quicker to do again than to look up.
 const WORTH_REMEMBERING: u64 = 1024;
 
 /// The same for two values exactly if one [is](Value::is) the other.
-pub(crate) type Identity = (TypeId, Words);
+pub type Identity = (TypeId, Words);
 
 pub(crate) struct Memo<K, V>(Option<HashMap<K, V>>);
 

@@ -4,7 +4,7 @@
 //! [renewed](Converter::renew) once, in place. That keeps what was shared shared, and makes cycles and long chains no
 //! special case. Only a holder that asks for another element type gets a copy, and all that ask for it get the same one.
 
-use bpvm_object::{Array, Fault, FunctionValue, Heap, Kind, Map, Migration, StructValue, TypeId, Value, Words};
+use bpvm_object::{Array, Fault, FunctionValue, Heap, Identity, Kind, Map, Migration, StructValue, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
 use crate::translation::Translation;
@@ -21,7 +21,7 @@ pub(crate) struct Converter<'a, 'h> {
     /// By a container's word and the type that was asked for. There is no copy if an element did not convert.
     copies: HashMap<(u64, TypeId), Option<Value<'h>>>,
     /// The structs that an `any` holds, which may be shared many times over.
-    boxed: HashMap<(TypeId, Words), (Value<'h>, bool)>,
+    boxed: HashMap<Identity, (Value<'h>, bool)>,
     /// The containers that have been given new contents, and those contents.
     replaced: HashMap<u64, Value<'h>>,
     /// The containers that lose nothing worth a word if an element goes, since they are defaults or live on in a copy.

@@ -30,7 +30,8 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::memory::cell::{self, BoxCell, CellKind};
 use crate::{
-    Array, ClassId, Fault, Field, FunctionValue, Heap, Kind, Map, Object, OutOfMemory, Str, Struct, TypeId, WORD,
+    Array, ClassId, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, Object, OutOfMemory, Str, Struct, TypeId,
+    WORD,
 };
 
 /// A value as it is in registers.
@@ -148,7 +149,7 @@ impl<'h> StructValue<'h> {
     }
 
     /// A key that two values share exactly if one [is](Value::is) the other.
-    pub fn identity(&self) -> (TypeId, Words) {
+    pub fn identity(&self) -> Identity {
         (self.ty, self.words.clone())
     }
 

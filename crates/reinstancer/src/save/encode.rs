@@ -84,7 +84,7 @@ struct Encoder<'r, 'h> {
     containers: Vec<Value<'h>>,
     container_ids: HashMap<u64, usize>,
     boxes: Vec<Json<'h>>,
-    box_ids: HashMap<(TypeId, bpvm_object::Words), usize>,
+    box_ids: HashMap<bpvm_object::Identity, usize>,
 }
 
 impl<'h> Encoder<'_, 'h> {
