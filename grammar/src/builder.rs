@@ -1,11 +1,13 @@
 //! What the grammar's actions call: it allocates nodes, groups operators, attaches documentation and notes mistakes.
 
+use std::cell::RefCell;
+
+use bumpalo::Bump;
+use lalrpop_util::ErrorRecovery;
+
 use crate::ast::*;
 use crate::token::{Comment, CommentKind, Span, Token, TokenKind};
 use crate::{MAX_CHAIN_TERMS, MAX_ERRORS, SyntaxError, SyntaxErrorKind, literal};
-use bumpalo::Bump;
-use lalrpop_util::ErrorRecovery;
-use std::cell::RefCell;
 
 pub(crate) type List<'a, T> = bumpalo::collections::Vec<'a, T>;
 type ParseError = lalrpop_util::ParseError<u32, TokenKind, TooManyErrors>;

@@ -27,18 +27,18 @@ impl<'a, 'b> Report<'a, 'b> {
         let mut previous = None;
         let mut last_index = None;
         // The end of the braces that the last stumble made no sense of.
-        let mut garbled_until = 0;
+        let mut garbled_until = None;
         for stumble in &mistakes.stumbles {
             let index = stumble.at.map_or(self.tokens.len(), |start| self.index_at(start));
             let is_echo = last_index.replace(index) == Some(index)
                 || self.kind(index) == Some(TokenKind::Error)
                 || self.span(index).start > unreliable_from
-                || self.span(index).start <= garbled_until && garbled_until > 0
+                || garbled_until.is_some_and(|end| self.span(index).start <= end)
                 || previous.is_some_and(|previous| self.follows_from(previous, index));
             if !is_echo {
                 self.errors.push(self.explain(index, &Expected(&stumble.expected)));
                 if let Some(end) = self.garbled_block(index, &Expected(&stumble.expected), &repairs) {
-                    garbled_until = end;
+                    garbled_until = Some(end);
                     self.damaged.push(Span::new(self.span(index).start, end));
                 }
             }
@@ -110,9 +110,9 @@ impl<'a, 'b> Report<'a, 'b> {
         };
         if !starts_block {
             let is_later = |span: &Span| span.start > self.span(index).start && expected.has("{");
-            let dropped =
+            let mut dropped =
                 repairs.iter().filter_map(|repair| if let Repair::Dropped(span) = repair { Some(*span) } else { None });
-            return dropped.into_iter().find(is_later).map(|span| span.start);
+            return dropped.find(is_later).map(|span| span.start);
         }
         let mut depth = 0;
         for (position, token) in self.tokens.iter().enumerate().skip(index) {

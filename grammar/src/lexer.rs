@@ -1,10 +1,11 @@
 //! Text to tokens. Logos reads code; a stack of open strings round it reads interpolation, where code and text nest
 //! inside each other. The lexer never fails: it reports what it cannot read and goes on.
 
+use logos::Logos;
+
 use crate::ast::BinaryOp;
 use crate::token::{Comment, CommentKind, Span, Token, TokenKind};
 use crate::{MAX_ERRORS, MAX_SOURCE_BYTES, SyntaxError, SyntaxErrorKind};
-use logos::Logos;
 
 /// The tokens and comments of a source, each in order. Only white space lies between them.
 #[derive(Debug, Default)]
@@ -27,6 +28,11 @@ impl Lexed {
 /// Splits a source into tokens.
 pub fn lex(source: &str) -> Lexed {
     lex_with(source, StringLines::Many)
+}
+
+/// Whether a script can write this text as a name.
+pub fn is_name(text: &str) -> bool {
+    matches!(lex(text).tokens[..], [token] if token.kind.is_name() && token.span.range() == (0..text.len()))
 }
 
 /// Whether a string may go on past a line end. `One` serves only to find a forgotten quote.

@@ -19,13 +19,12 @@ lalrpop_util::lalrpop_mod!(
     bps
 );
 
-pub use bumpalo::Bump;
-pub use error::{SyntaxError, SyntaxErrorKind};
-pub use token::Span;
-
 use ast::{Entry, Input, Item, StmtKind};
 use builder::Builder;
+pub use bumpalo::Bump;
+pub use error::{SyntaxError, SyntaxErrorKind};
 use lexer::{Lexed, StringLines};
+pub use token::Span;
 use token::{Comment, Token, TokenKind};
 
 /// The largest source file, in bytes.

@@ -1,7 +1,8 @@
 //! Tokens and their places. A token holds no text: it is a kind and a span of the source.
 
-use crate::ast::BinaryOp;
 use logos::Logos;
+
+use crate::ast::BinaryOp;
 
 /// A range of bytes in one source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,9 @@
 //! The parser as its callers see it: the shape of trees, the wording of errors, and the limits.
 
+use std::fmt::Write;
+
 use bpvm_grammar::ast::{Expr, ExprKind, ItemKind, LinkKind, MemberKind};
 use bpvm_grammar::{Bump, MAX_CHAIN_TERMS, MAX_NESTING, SyntaxErrorKind, is_complete, parse_file, parse_input};
-use std::fmt::Write;
 
 /// Each has exactly one mistake.
 const MISTAKES: &[&str] = &[

@@ -79,7 +79,9 @@ impl Context {
         let method = self.method_id(object.object(self.heap())?.class().id, name)?;
         self.check_signature::<A, R>(method)?;
         let ty = Type::Function(Arc::new(self.heap().schema().function(method).signature()));
-        let (_, selector) = (self.machine.resolve(&ty), self.machine.selector(name));
+        // A function value needs its type to have an id.
+        self.machine.resolve(&ty);
+        let selector = self.machine.selector(name);
         let value = self.retrying(|heap| {
             let value = bpvm_object::FunctionValue::method(heap, object.object(heap)?, selector)?;
             Ok(heap.root(&Raw::Function(value.ok_or_else(|| not_a_value(name))?))?)

@@ -15,12 +15,11 @@ pub use crate::convert::field::Field;
 pub use crate::convert::{Built, Source, Target};
 pub use crate::declarations::read_declarations;
 pub use crate::folded::folded;
+use crate::load::Scripts;
 pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
 pub use crate::native::registry::{About, Registry};
+pub use crate::session::describe_tasks;
 pub use crate::session::{Evaluated, Notice, Pending, Session, disassemble_named, instances, parked};
-pub use crate::tasks::describe_tasks;
-
-use crate::load::Scripts;
 use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
 
 /// Makes the VM walk the class chain by name on every access and call.

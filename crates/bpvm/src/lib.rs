@@ -75,9 +75,11 @@ mod function;
 mod handle;
 #[doc(hidden)]
 pub mod internal;
+mod limits;
 mod load;
 mod loader;
 mod native;
+mod reader;
 mod reflect;
 mod reload;
 mod save;
@@ -87,24 +89,6 @@ mod value;
 mod world;
 
 pub use bpvm_bytecode::FoldRule;
-pub use builder::Builder;
-pub use classes::{Actor, Component, Object, Pawn};
-pub use context::{Context, Interrupt, Vm};
-pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
-pub use diagnostic::{Diagnostic, Location};
-pub use error::{Error, ErrorKind, Frame, Result};
-pub use folded::Folded;
-pub use function::{Function, Method};
-/// The vector library whose types scripts know as `Vec2` and `Vec3`.
-pub use glam;
-pub use handle::{ClassRef, Handle, Ref};
-pub use loader::{FileLoader, Loader};
-pub use native::{IsA, Native, NativeFunction, NativeResult};
-pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
-pub use reload::Report;
-pub use tasks::Task;
-pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
-
 /// Makes a struct a class that scripts can create and extend. It must also be `Default`, `Send` and `'static`.
 ///
 /// An instance holds a real value of the struct, built by `Default` and dropped once. The defaults of the properties
@@ -126,7 +110,6 @@ pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
 /// | `transient`, `state`, `pin` | Like `@transient`, `@state` and `@pin` |
 /// | `name = "..."`, `meta(...)` | As on the struct |
 pub use bpvm_macros::Native;
-
 /// Makes a struct, or an enum whose variants hold no data, a script type that is copied across the boundary.
 ///
 /// A struct must be `Default`, which gives its fields' defaults, and each field must be a [`FieldType`]. The type, its
@@ -145,7 +128,6 @@ pub use bpvm_macros::Native;
 /// # Ok::<(), bpvm::Error>(())
 /// ```
 pub use bpvm_macros::ScriptType;
-
 /// Lets scripts call every function of an `impl` block of a [`Native`](macro@Native) class. A class has one such block.
 ///
 /// A method either borrows its object or reaches the VM, never both:
@@ -164,6 +146,24 @@ pub use bpvm_macros::ScriptType;
 /// | `override` | It overrides an ancestor's method, and may be overridden in turn |
 /// | `name = "..."`, `meta(...)` | As on the class |
 pub use bpvm_macros::methods;
+pub use builder::Builder;
+pub use classes::{Actor, Component, Object, Pawn};
+pub use context::{Context, Vm};
+pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
+pub use diagnostic::{Diagnostic, Location};
+pub use error::{Error, ErrorKind, Frame, Result};
+pub use folded::Folded;
+pub use function::{Function, Method};
+/// The vector library whose types scripts know as `Vec2` and `Vec3`.
+pub use glam;
+pub use handle::{ClassRef, Handle, Ref};
+pub use limits::Interrupt;
+pub use loader::{FileLoader, Loader};
+pub use native::{IsA, Native, NativeFunction, NativeResult};
+pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
+pub use reload::Report;
+pub use tasks::Task;
+pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

@@ -1,13 +1,11 @@
 //! Loading scripts. A VM runs one program, made of every file and source string that it has been given. Each load
 //! compiles the whole of it again, aside, and the list of sources changes only once the new program is installed.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{HostApi, Program};
-use bpvm_compiler::Loaded;
-use hashbrown::HashMap;
 
+use crate::reader::{Files, Reader, Text, Texts};
 use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
 
 /// Where a VM's program came from.
@@ -16,13 +14,10 @@ pub(crate) struct Scripts {
     installed: Inputs,
     warnings: Vec<Diagnostic>,
     /// The files as the last compilation of the program found them, even one that failed.
-    pub tried: Files,
+    tried: Files,
     /// The files as the last poll found them, if that was different.
     stirred: Option<Files>,
 }
-
-/// Each path, with its text unless it could not be read.
-type Files = BTreeMap<String, Option<Arc<str>>>;
 
 /// How the next program differs from the installed one.
 #[derive(Clone, Copy)]
@@ -33,6 +28,8 @@ pub(crate) enum Change<'a> {
     Source { name: &'a str, text: &'a str },
     /// Every file is read again.
     AllFiles,
+    /// As `AllFiles`, for a program that will not be installed. A later poll still sees the files as changed.
+    Preview,
 }
 
 /// A program that compiled, and is not installed yet.
@@ -47,22 +44,8 @@ pub(crate) struct Compiled {
 struct Inputs {
     /// What the host loaded, in order.
     roots: Vec<String>,
-    /// By the loader's name for them. Loading one source must not pick up a half-made edit to another.
-    texts: HashMap<String, Text>,
-}
-
-#[derive(Clone)]
-struct Text {
-    text: Arc<str>,
-    is_file: bool,
-}
-
-/// Gives the compiler the texts that are kept, and asks the loader for the rest.
-struct Reader<'a> {
-    loader: &'a mut dyn Loader,
-    kept: HashMap<String, Text>,
-    used: HashMap<String, Text>,
-    files: Files,
+    /// Loading one source must not pick up a half-made edit to another.
+    texts: Texts,
 }
 
 /// # Loading
@@ -126,15 +109,17 @@ impl Scripts {
             Change::Source { name, text } => {
                 _ = kept.insert(add_root(name), Text { text: text.into(), is_file: false })
             }
-            Change::AllFiles => kept.retain(|_, text| !text.is_file),
+            Change::AllFiles | Change::Preview => kept.retain(|_, text| !text.is_file),
         }
-        let mut reader = Reader { loader: &mut *self.loader, kept, used: HashMap::new(), files: Files::new() };
+        let mut reader = Reader::new(&mut *self.loader, kept);
         let compilation =
             bpvm_compiler::compile(&roots.iter().map(String::as_str).collect::<Vec<_>>(), &mut reader, api);
         let has_errors = compilation.has_errors();
-        // A load that fails may be of a file that is no part of the program.
-        if !has_errors || matches!(change, Change::AllFiles) {
-            self.tried = reader.files;
+        match change {
+            // A load that fails may be of a file that is no part of the program.
+            Change::File(_) | Change::Source { .. } if has_errors => {}
+            Change::Preview => {}
+            _ => self.tried = reader.files,
         }
         let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);
         if has_errors {
@@ -147,22 +132,5 @@ impl Scripts {
     /// Notes that a compiled program is now the installed one.
     pub fn commit(&mut self, compiled: Compiled) {
         (self.installed, self.warnings) = (compiled.inputs, compiled.warnings);
-    }
-}
-
-impl bpvm_compiler::Loader for Reader<'_> {
-    fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
-        let path = importer.map_or_else(|| path.to_owned(), |importer| crate::loader::resolve(importer, path));
-        let key = self.loader.identify(&path);
-        let text = match self.used.get(&key).or_else(|| self.kept.get(&key)) {
-            Some(text) => text.clone(),
-            None => {
-                self.files.insert(path.clone(), None);
-                Text { text: self.loader.read(&path).map_err(|error| error.to_string())?.into(), is_file: true }
-            }
-        };
-        self.files.extend(text.is_file.then(|| (path.clone(), Some(text.text.clone()))));
-        self.used.insert(key.clone(), text.clone());
-        Ok(Loaded { key, path, text: text.text.to_string() })
     }
 }

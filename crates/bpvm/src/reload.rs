@@ -52,10 +52,8 @@ impl Context {
 
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.
     pub fn plan_reload(&mut self) -> Result<Report> {
-        let tried = self.host().scripts.tried.clone();
-        let compiled = self.compile(Change::AllFiles);
-        self.host_mut().scripts.tried = tried;
-        let changes = reinstancer::preview(&mut self.machine, compiled?.program, &Options::default())?;
+        let program = self.compile(Change::Preview)?.program;
+        let changes = reinstancer::preview(&mut self.machine, program, &Options::default())?;
         Ok(Report { changes, errors: Vec::new() })
     }
 

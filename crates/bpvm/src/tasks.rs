@@ -1,10 +1,9 @@
 //! Events and tasks, from Rust.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use bpvm_bytecode::{Outline, Symbol, Type, disasm};
+use bpvm_bytecode::{Symbol, Type};
 use bpvm_object::{Field, Heap, Root, TypeId, Value as Raw};
-use bpvm_vm::{Awaiting, Calls};
 
 use crate::convert::{Built, Source, Target, build, read};
 use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Result, ScriptType, ToScript};
@@ -71,9 +70,8 @@ impl Context {
     pub fn emit(&mut self, object: &Handle<impl Native>, event: &str, arguments: impl Arguments) -> Result<()> {
         let parameters = self.heap().type_info(handler_type(self.heap(), object, event)?).parts();
         if parameters.len() != arguments.count() {
-            let (count, plural) = (parameters.len(), if parameters.len() == 1 { "" } else { "s" });
-            let message = format!("`{event}` takes {count} argument{plural}, but got {}", arguments.count());
-            return Err(Error::of_kind(ErrorKind::Type, message));
+            let wrong = bpvm_vm::Error::wrong_count(event, parameters.len(), parameters.len(), arguments.count());
+            return Err(Error::of_kind(ErrorKind::Type, &wrong.message));
         }
         let arguments = self.retrying(|heap| arguments.roots(heap, &parameters));
         let arguments = arguments.map_err(|error| error.about(format_args!("cannot emit `{event}`")))?;
@@ -87,52 +85,9 @@ impl Context {
     }
 }
 
-/// For each task, what it waits for, and a line for each of its calls, innermost first.
-pub fn describe_tasks(cx: &Context) -> Result<String> {
-    let (heap, schema, mut text) = (cx.heap(), cx.heap().schema(), String::new());
-    let quote = |root: &Root| heap.quote(&heap.get(root));
-    for task in cx.machine.list_tasks().tasks {
-        let wait = match &task.awaiting {
-            Awaiting::Until(time) => format!("{:?} s more", (((time - cx.time()) * 1e6).round() / 1e6).max(0.0)),
-            Awaiting::Event(object, event) => format!("{}.{event}", quote(object)?),
-            Awaiting::Task(other) => quote(other)?,
-        };
-        let at =
-            |outline: &Outline, point: usize| (outline.qualified_name(), disasm::abridged(&outline.awaits[point].text));
-        let (state, lines): (_, Vec<_>) = match &task.calls {
-            Calls::Stalled(stall) => {
-                let lines = stall.places.iter().map(|place| at(&place.outline, place.point));
-                (format!("is stalled: {}", stall.reason), lines.map(|(name, text)| format!("{name}: {text}")).collect())
-            }
-            Calls::Live(calls) => {
-                let lines = calls.iter().filter_map(|call| {
-                    let (function, sources) = (schema.function(call.function), &schema.program().sources);
-                    let span = function.code.as_ref()?.await_span(call.point);
-                    let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
-                    let place = file.location(span.start);
-                    Some(format!(
-                        "{} at {}:{}:{}: {source}",
-                        function.qualified_name(),
-                        file.path(),
-                        place.line,
-                        place.column
-                    ))
-                });
-                (format!("waits for {wait}"), lines.collect())
-            }
-        };
-        _ = writeln!(text, "{} {state}", quote(&task.handle)?);
-        lines.iter().rev().for_each(|line| _ = writeln!(text, "    {line}"));
-    }
-    Ok(if text.is_empty() { "no tasks\n".into() } else { text })
-}
-
 /// Converts a value for a place of some type.
 pub(crate) fn import(heap: &Heap, ty: TypeId, value: &impl ToScript) -> Result<Root> {
-    let value = match build(heap, ty, value)? {
-        Raw::Int(int) if ty == TypeId::FLOAT => Raw::Float(int as f64),
-        value => value,
-    };
+    let value = bpvm_vm::widen(build(heap, ty, value)?, ty);
     if !heap.fits(&value, ty) {
         return Err(heap.mismatch(ty, &value).into());
     }

@@ -59,16 +59,8 @@ fn object_class() -> ClassDef {
     ];
     ClassDef {
         methods: methods.map(Arc::new).into(),
-        symbol,
-        parent: None,
-        interfaces: Vec::new(),
-        properties: Vec::new(),
-        defaults: Vec::new(),
-        unfolded: Vec::new(),
-        components: Vec::new(),
-        is_actor_root: false,
-        native_size: 0,
         annotations: Annotations { doc: Some("The root of every class.".into()), ..Annotations::default() },
+        ..ClassDef::new(symbol, None)
     }
 }
 
@@ -86,10 +78,8 @@ fn task_class() -> ClassDef {
             method("cancel", None, "Ends the task. If it is running now, it goes on as far as its next wait."),
             method("is_running", Some(Type::Bool), "Whether it has not ended, been cancelled or stalled."),
         ],
-        parent: Some(Symbol::object()),
         properties: vec![PropertyDef { flags, ..slot }],
         annotations: documented("A handle to a started `async fn`."),
-        symbol,
-        ..object_class()
+        ..ClassDef::new(symbol, Some(Symbol::object()))
     }
 }

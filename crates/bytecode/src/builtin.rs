@@ -296,6 +296,10 @@ impl Builtin {
     /// The library's constants, all floats.
     pub const CONSTANTS: &[(&str, f64)] = &[("PI", PI), ("TAU", TAU), ("INF", f64::INFINITY)];
 
+    pub fn constant(name: &str) -> Option<f64> {
+        Self::CONSTANTS.iter().find(|(other, _)| *other == name).map(|&(_, value)| value)
+    }
+
     /// Whether [`Builtin::apply_maths`] computes it.
     pub fn is_maths(self) -> bool {
         self.apply_maths([0; 3]).is_some()

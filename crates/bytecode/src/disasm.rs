@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use crate::{
-    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Initializer, Instr,
-    Label, Name, NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
+    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Instr, Label, Name,
+    NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
 };
 
 /// The characters of a source line or a constant that a listing shows.
@@ -13,24 +13,9 @@ pub const SHOWN_CHARACTERS: usize = 100;
 
 /// Lists every function of a program, in source order.
 pub fn program(program: &Program) -> String {
-    let listings: Vec<String> = functions(program).iter().map(|each| function(each, &program.sources)).collect();
+    let listings: Vec<String> =
+        program.compiled_functions().iter().map(|each| function(each, &program.sources)).collect();
     listings.join("\n")
-}
-
-/// Every function of a program that has code, in source order.
-pub fn functions(program: &Program) -> Vec<&Function> {
-    let initializers = program.globals.iter().filter_map(|global| match &global.initializer {
-        Initializer::Code(function) => Some(function),
-        Initializer::Constant(_) => None,
-    });
-    let mut functions: Vec<&Function> = (program.structs.iter().flat_map(|def| &def.methods))
-        .chain(program.classes.iter().flat_map(|def| &def.methods))
-        .chain(initializers)
-        .chain(&program.functions)
-        .map(|function| &**function)
-        .collect();
-    functions.sort_by_key(|function| function.annotations.span);
-    functions
 }
 
 /// Lists one function.
@@ -103,23 +88,6 @@ fn body(f: &mut fmt::Formatter<'_>, code: &Bytecode, sources: &Sources) -> fmt::
         writeln!(f, "{label:>11} {instr}")?;
     }
     Ok(())
-}
-
-impl Instr {
-    /// The instructions that this one can jump to.
-    pub fn targets(&self) -> &[Label] {
-        match self {
-            Self::Switch { targets, .. } => targets,
-            Self::Jump { target }
-            | Self::JumpIf { target, .. }
-            | Self::JumpUnless { target, .. }
-            | Self::NextInt { body: target, .. }
-            | Self::NextIntInclusive { body: target, .. }
-            | Self::NextElement { body: target, .. }
-            | Self::NextEntry { body: target, .. } => std::slice::from_ref(target),
-            _ => &[],
-        }
-    }
 }
 
 pub(crate) fn separated<T>(

@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::disasm::{Operand, Operands};
-use crate::waiting::Reads;
+use crate::liveness::Reads;
 use crate::{BinaryOp, Builtin, Comparison, Constant, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
 
 /// The position of a register in [`Bytecode::registers`](crate::Bytecode::registers).
@@ -239,6 +239,34 @@ instructions! {
     /// If the map has another entry: reads it, moves `cursor` and jumps back. Fails if an entry was added or removed
     /// since `stamp`. `key` and `value` are read only in the loop's body.
     NextEntry "next_entry" { key: Reg, value: Reg, map: Reg, cursor: Reg, stamp: Reg, body: Label }
+}
+
+/// The labels in an instruction, borrowed as it is.
+macro_rules! labels {
+    ($instr:expr, $one:path, $none:expr) => {
+        match $instr {
+            Instr::Switch { targets, .. } => targets,
+            Instr::Jump { target }
+            | Instr::JumpIf { target, .. }
+            | Instr::JumpUnless { target, .. }
+            | Instr::NextInt { body: target, .. }
+            | Instr::NextIntInclusive { body: target, .. }
+            | Instr::NextElement { body: target, .. }
+            | Instr::NextEntry { body: target, .. } => $one(target),
+            _ => $none,
+        }
+    };
+}
+
+impl Instr {
+    /// The instructions that this one can jump to.
+    pub fn targets(&self) -> &[Label] {
+        labels!(self, std::slice::from_ref, &[])
+    }
+
+    pub fn targets_mut(&mut self) -> &mut [Label] {
+        labels!(self, std::slice::from_mut, &mut [])
+    }
 }
 
 impl From<Root> for Place {

@@ -14,6 +14,7 @@ pub mod disasm;
 mod format;
 mod instr;
 pub mod limits;
+mod liveness;
 pub mod ops;
 mod program;
 mod source;
@@ -33,5 +34,5 @@ pub use program::{
 };
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};
-pub use verify::{Violation, verify};
+pub use verify::{Violation, debug_verify, verify};
 pub use waiting::{AwaitKind, AwaitOutline, AwaitPoint, Awaits, KeptLocal, Outline, Role};

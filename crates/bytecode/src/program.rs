@@ -238,6 +238,22 @@ pub struct Site {
 }
 
 impl Program {
+    /// Every function that has code, in source order.
+    pub fn compiled_functions(&self) -> Vec<&Function> {
+        let initializers = self.globals.iter().filter_map(|global| match &global.initializer {
+            Initializer::Code(function) => Some(function),
+            Initializer::Constant(_) => None,
+        });
+        let mut functions: Vec<&Function> = (self.structs.iter().flat_map(|def| &def.methods))
+            .chain(self.classes.iter().flat_map(|def| &def.methods))
+            .chain(initializers)
+            .chain(&self.functions)
+            .map(|function| &**function)
+            .collect();
+        functions.sort_by_key(|function| function.annotations.span);
+        functions
+    }
+
     pub fn function(&self, name: &str) -> Option<&Arc<Function>> {
         self.functions.iter().find(|function| &*function.name == name)
     }
@@ -300,6 +316,25 @@ impl Function {
         match &self.receiver {
             Some(receiver) => format!("{}.{}", receiver.ty, self.name),
             None => self.name.to_string(),
+        }
+    }
+}
+
+impl ClassDef {
+    /// A class that declares nothing.
+    pub fn new(symbol: Symbol, parent: Option<Symbol>) -> Self {
+        Self {
+            symbol,
+            parent,
+            interfaces: Vec::new(),
+            properties: Vec::new(),
+            defaults: Vec::new(),
+            unfolded: Vec::new(),
+            components: Vec::new(),
+            methods: Vec::new(),
+            is_actor_root: false,
+            native_size: 0,
+            annotations: Annotations::default(),
         }
     }
 }

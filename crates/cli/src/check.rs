@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use bpvm::internal::{self, HostApi};
-use bpvm::{Diagnostic, Location, Vm};
+use bpvm::internal;
+use bpvm::{Diagnostic, Location};
 use serde_json::{Value, json};
 
+use crate::api::Api;
 use crate::report::{self, Failure, Outcome};
 
 /// Report every error and warning without running
@@ -18,14 +19,6 @@ pub struct Check {
     /// How to report: for people on standard error, or as a JSON array on standard output
     #[arg(long, value_enum, default_value_t = Format::Human)]
     format: Format,
-}
-
-/// The host that a program is written for.
-#[derive(clap::Args)]
-pub struct Api {
-    /// A game's classes and functions, as its `Vm::declarations` wrote them
-    #[arg(long, value_name = "FILE")]
-    api: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -45,20 +38,6 @@ impl Check {
         let written = writeln!(io::stdout(), "{:#}", Value::from_iter(diagnostics.iter().map(diagnostic_json)));
         compiled.map_err(|error| Failure::Reported(report::status_of(&error)))?;
         Ok(written?)
-    }
-}
-
-impl Api {
-    pub fn read(&self) -> bpvm::Result<HostApi> {
-        match &self.api {
-            Some(path) => internal::read_declarations(path),
-            None => Self::built_in(),
-        }
-    }
-
-    /// The classes that every VM has.
-    pub fn built_in() -> bpvm::Result<HostApi> {
-        Ok(internal::host_api(&Vm::builder().build()?).clone())
     }
 }
 

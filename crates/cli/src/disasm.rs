@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use bpvm::internal;
 
-use crate::check::Api;
+use crate::api::Api;
 use crate::report::{self, Outcome};
 
 /// Print a program's bytecode beside its source

@@ -1,5 +1,6 @@
 //! `bps fmt`: formats files in place, or standard input to standard output.
 
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,8 +9,8 @@ use bpvm::{FileLoader, Loader};
 use bpvm_bytecode::{SourceFile, Sources};
 use bpvm_compiler::{Report, render};
 use bpvm_grammar::{Bump, parse_file};
-use tempfile::NamedTempFile;
 
+use crate::replace::replace;
 use crate::report::{self, FAILED, Failure, Outcome};
 use crate::scripts;
 
@@ -42,7 +43,11 @@ impl Fmt {
         if self.check || formatted == source {
             return compare(path, &source, &formatted);
         }
-        replace(Path::new(path), &formatted).map_err(|error| Failure::misuse(format!("cannot write `{path}`: {error}")))
+        let refuse = |cause: &dyn Display| Failure::misuse(format!("cannot write `{path}`: {cause}"));
+        if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
+            return Err(refuse(&"it is read-only"));
+        }
+        replace(Path::new(path), |file| file.write_all(formatted.as_bytes())).map_err(|cause| refuse(&cause))
     }
 
     fn format_input(&self) -> Outcome {
@@ -72,18 +77,4 @@ fn compare(path: &str, source: &str, formatted: &str) -> Outcome {
     // The exit status is the answer, whether or not anyone reads the list.
     _ = writeln!(io::stdout(), "{path} is not formatted");
     Err(Failure::Reported(FAILED))
-}
-
-/// Writes beside the file and then renames, so that a full disk cannot lose it. A link stays a link.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    let permissions = fs::metadata(&path)?.permissions();
-    if permissions.readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(permissions)?;
-    file.persist(path)?;
-    Ok(())
 }

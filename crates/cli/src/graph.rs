@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use bpvm::internal::{self, HostApi, Program, Symbol};
 
-use crate::check::Api;
+use crate::api::Api;
 use crate::report::{self, Outcome};
 
 /// Print the classes, components and interfaces as a Mermaid diagram

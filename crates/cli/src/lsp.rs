@@ -2,7 +2,7 @@
 
 use bpvm::Error;
 
-use crate::check::Api;
+use crate::api::Api;
 use crate::report::Outcome;
 
 /// Run the language server on standard input and output

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod api;
 mod check;
 mod completions;
 mod disasm;
@@ -10,6 +11,7 @@ mod graph;
 mod layout;
 mod lsp;
 mod repl;
+mod replace;
 mod report;
 mod run;
 mod saves;
@@ -35,6 +37,14 @@ enum Command {
     Fmt(fmt::Fmt),
     Lsp(lsp::Lsp),
     Completions(completions::Completions),
+}
+
+/// Leaves a VM to the end of the process, which frees a large heap much sooner than a sweep would. A debug build drops
+/// it, so that a leak check means something.
+fn leave_to_exit<T>(owner: T) {
+    if !cfg!(debug_assertions) {
+        std::mem::forget(owner);
+    }
 }
 
 fn main() -> ExitCode {

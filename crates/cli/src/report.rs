@@ -24,8 +24,13 @@ pub enum Failure {
 impl Failure {
     /// Tells the user of bad usage or a file that cannot be used.
     pub fn misuse(message: String) -> Self {
+        Self::with_status(MISUSED, message)
+    }
+
+    /// Shows an error now.
+    pub fn with_status(status: u8, message: String) -> Self {
         show(&Error::new(message).render(true));
-        Self::Reported(MISUSED)
+        Self::Reported(status)
     }
 
     pub fn report(self) -> ExitCode {

@@ -75,8 +75,7 @@ impl Run {
         let outcome = self.play(&mut vm);
         // What was printed comes before the error that followed it.
         let flushed = vm.flush_output();
-        // The process is about to end, which frees a large heap much sooner than a sweep would.
-        std::mem::forget(vm);
+        crate::leave_to_exit(vm);
         outcome.and(flushed.map_err(Failure::from))
     }
 
@@ -181,7 +180,7 @@ fn parse_seconds(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Takes any `int` too, with the meaning that it has in `seed_random`.
-fn parse_seed(text: &str) -> Result<u64, &'static str> {
+pub fn parse_seed(text: &str) -> Result<u64, &'static str> {
     text.parse().or_else(|_| text.parse().map(i64::cast_unsigned)).map_err(|_| "expected a whole number of 64 bits")
 }
 

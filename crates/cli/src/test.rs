@@ -11,9 +11,9 @@ use anstream::stdout;
 use bpvm::{Error, FileLoader, Loader, Vm, internal};
 use clap::builder::styling::{AnsiColor, Style};
 
-use crate::check::Api;
+use crate::api::Api;
 use crate::report::{self, FAILED, Failure, Outcome};
-use crate::run::FRAME_SECONDS;
+use crate::run::{FRAME_SECONDS, parse_seed};
 use crate::scripts::{self, Script};
 
 /// The function that awaits an async test.
@@ -32,7 +32,7 @@ pub struct Test {
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     filter: String,
     /// Seed `random`
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true, value_parser = parse_seed)]
     seed: u64,
     /// Limit the calls and loop turns of each test
     #[arg(long, value_name = "N")]

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 
 use bpvm_bytecode::Span;
 
+pub use crate::check::attribute_names;
 use crate::model::{Definition, FunctionId, Model};
 use crate::tree::Local;
 use crate::types::Ty;
-
-pub use crate::check::attribute_names;
 
 /// A name that asks a question. Written where a name or a member could be, it fills in [`Index::answer`].
 pub const CURSOR: &str = "__cursor__";

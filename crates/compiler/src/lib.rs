@@ -18,15 +18,14 @@ mod load;
 mod render;
 mod report;
 
+use bpvm_bytecode::{HostApi, Program};
+use bpvm_grammar::Bump;
 pub use check::{check, check_with_index};
 pub use codegen::generate;
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
 pub use load::{Declaration, Files, Loaded, Loader, load};
 pub use render::render;
 pub use report::Report;
-
-use bpvm_bytecode::{HostApi, Program};
-use bpvm_grammar::Bump;
 
 /// A program, and all that is wrong with it.
 #[derive(Debug)]
@@ -50,9 +49,7 @@ pub fn compile(roots: &[&str], loader: &mut dyn Loader, api: &HostApi) -> Compil
     let Files { sources, declarations } = load(&arena, roots, loader, &mut report);
     let model = check(&arena, &declarations, api, &mut report);
     let program = if report.has_errors() { Program::default() } else { generate(&model) };
-    if cfg!(debug_assertions) {
-        bpvm_bytecode::verify(&program, api).unwrap_or_else(|violation| panic!("{violation}"));
-    }
+    bpvm_bytecode::debug_verify(&program, api);
     Compilation { program: Program { sources, ..program }, diagnostics: report.finish() }
 }
 

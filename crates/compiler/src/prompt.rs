@@ -8,9 +8,8 @@ use bpvm_bytecode::{Constant, Name, Program, PropertyFlags, Span, Type};
 use bpvm_grammar::ast;
 use hashbrown::HashSet;
 
-use crate::model::Model;
-
 pub use crate::check::check_prompt;
+use crate::model::Model;
 
 /// An input, and the globals that earlier ones left.
 #[derive(Clone, Copy)]

@@ -1,9 +1,10 @@
 //! Shows a diagnostic with its source. Each label gets an excerpt of one line, cut to a window round the place, so
 //! neither the output nor the time taken grows with the source.
 
+use std::ops::Range;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use bpvm_bytecode::{SourceFile, Sources, Span};
-use std::ops::Range;
 
 use crate::{Diagnostic, Label, Severity};
 

@@ -4,12 +4,14 @@
 //! Formatting twice changes nothing because each break made here is either one that `words` keeps, or one that is
 //! forgotten and then made again for the same reason.
 
+use std::ops::Range;
+
+use bpvm_grammar::ast::BinaryOp;
+use bpvm_grammar::token::TokenKind;
+
 use crate::page::Page;
 use crate::words::{Role, Words};
 use crate::{INDENT, MAX_WIDTH};
-use bpvm_grammar::ast::BinaryOp;
-use bpvm_grammar::token::TokenKind;
-use std::ops::Range;
 
 /// A list whose items are all this short is wrapped like a paragraph, and not one item to a line.
 const SHORT_ITEM: usize = 10;

@@ -3,12 +3,14 @@
 //! A word is a token or a whole string. Optional commas are left out, and the layout puts them back where a list takes
 //! several lines. Running totals make "does this range fit on a line?" a subtraction.
 
-use crate::INDENT;
+use std::ops::{Index, Range};
+
 use bpvm_grammar::ast::BinaryOp;
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::{CommentKind, Span, Token, TokenKind};
-use std::ops::{Index, Range};
 use unicode_width::UnicodeWidthStr;
+
+use crate::INDENT;
 
 /// The words of a source that parses. The last is empty, and holds the comments at the end of the file.
 pub struct Words<'a> {

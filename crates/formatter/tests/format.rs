@@ -1,14 +1,15 @@
 //! The formatter's promises, checked on every script in the repository as it is and with its white space scrambled,
 //! and its style, checked on `style/before.bps`.
 
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
 use bpvm_formatter::format;
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::TokenKind;
 use bpvm_grammar::{Bump, MAX_CHAIN_TERMS, MAX_NESTING, parse_file};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 const BEFORE: &str = include_str!("style/before.bps");
 const AFTER: &str = include_str!("style/after.bps");

@@ -13,10 +13,9 @@ use std::path::Path;
 
 use bpvm::glam::Vec2;
 use bpvm::{Context, Error, FileLoader, Handle, Native, Report, Result, Vm};
-use tempfile::NamedTempFile;
-
 pub use canvas::{Canvas, Color, Shape};
 pub use classes::{Controller, Sprite};
+use tempfile::NamedTempFile;
 
 /// The folder of the game's own scripts.
 pub const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts");

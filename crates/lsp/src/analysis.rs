@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use bpvm_bytecode::{FileId, Span};
 use bpvm_compiler::index::{Entity, Index};
-use bpvm_compiler::model::{ClassId, Definition, FunctionId, InterfaceId, Model};
+use bpvm_compiler::model::{Definition, FunctionId, Model};
 use bpvm_compiler::{Diagnostic, Loaded, Loader, Report, check_with_index, load};
 use bpvm_grammar::Bump;
 use gen_lsp_types::Location;
@@ -81,9 +81,9 @@ impl<'a> Analysis<'a> {
         let model = &self.model;
         let member = |owner| model.member(owner, &model.head(first).name);
         let mut links = Vec::new();
-        for class in (0..model.classes.len() as u32).map(ClassId) {
+        for class in model.class_ids() {
             let Some(own) = member(Definition::Class(class)) else { continue };
-            let interfaces = (0..model.interfaces.len() as u32).map(InterfaceId);
+            let interfaces = model.interface_ids();
             let implemented = interfaces.filter(|&id| model.implements(class, id)).map(Definition::Interface);
             let above = implemented.chain(model[class].parent.map(Definition::Class)).filter_map(member);
             links.extend(above.filter(|&other| other != own).flat_map(|other| [(own, other), (other, own)]));

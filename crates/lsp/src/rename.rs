@@ -29,7 +29,7 @@ pub fn prepare(place: &Place) -> Result<lsp::Range, String> {
 pub fn rename(place: &Place, new: &str) -> Result<WorkspaceEdit, String> {
     let (workspace, found) = (place.workspace, renamable(place)?);
     let old = found.name.as_str();
-    if !matches!(lexer::lex(new).tokens[..], [only] if only.kind.is_name() && only.span.range() == (0..new.len())) {
+    if !lexer::is_name(new) {
         return Err(format!("`{new}` cannot be a name"));
     }
     if new == old {

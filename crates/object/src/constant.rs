@@ -82,7 +82,7 @@ impl Heap {
             if depth < VALUE_NESTING { self.copy_nested(value, depth + 1) } else { Err(Fault::TooDeep) }
         };
         Ok(match value {
-            Value::Array(array) if !array.element().has_containers => Value::Array(array.slice(0..array.len())?),
+            Value::Array(array) if !array.element().has_containers => Value::Array(array.copy()?),
             Value::Array(array) => Value::Array(Array::collect(self, array.ty(), array.iter().map(copy))?),
             Value::Map(map) => {
                 let copied = Map::new(self, map.ty())?;

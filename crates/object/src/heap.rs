@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use crate::memory::allocator::Allocator;
 use crate::memory::collector::Collector;
-use crate::memory::storage::Foreign;
+use crate::memory::foreign::Foreign;
 use crate::reflect::types::Types;
 use crate::value::parked::Shelves;
 use crate::value::root::Roots;

@@ -16,11 +16,13 @@
 
 #![forbid(unsafe_code)]
 
+mod baggage;
 mod carry;
 mod components;
 mod convert;
 mod mapping;
 mod notify;
+mod objects;
 mod plan;
 mod prepare;
 mod report;
@@ -32,7 +34,6 @@ use std::sync::Arc;
 
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
-
 pub use notify::{Applied, Outcome};
 pub use plan::{Change, Edit, Options, Path, Plan, Rename, surviving_type};
 pub use prepare::{Prepared, prepare};

@@ -1,8 +1,8 @@
 //! The script code that runs once a reload stands. An error here is reported, and undoes nothing.
 
 use bpvm_bytecode::hooks;
-use bpvm_object::{Root, Value};
-use bpvm_vm::{Error, Machine, Target, TaskList, Unconstructed};
+use bpvm_object::Root;
+use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
 
 use crate::Report;
 use crate::components::Addition;
@@ -63,18 +63,9 @@ impl Applied {
                 errors.extend(machine.construct_components(components).err());
             }
         }
-        let hook = machine.selector(hooks::ON_RELOADED);
         for object in &self.to_notify {
             if !is_stopped(&errors) && !machine.heap().get(object).is_none() {
-                let called = machine.call(
-                    |machine| match machine.heap().get(object) {
-                        Value::Object(object) => Ok(Target::Method(object, hook)),
-                        _ => unreachable!("the root was made of an object"),
-                    },
-                    |_| Ok(()),
-                    |_, _| Ok(()),
-                );
-                errors.extend(called.err());
+                errors.extend(machine.call_hook(object, hooks::ON_RELOADED).err());
             }
         }
         Outcome { report: self.report, errors }

@@ -1,20 +1,16 @@
 //! Prepares a plan against a live heap: decides how much of it the edit can reach, then takes every holder of values
 //! there through the rules. Objects come first, since a container that follows a default is not renewed as well.
 
-use std::borrow::Cow;
-
 use bpvm_bytecode::{Name, hooks};
-use bpvm_object::{
-    Array, Block, Class, ClassId, Draft, Fault, Field, Heap, Migration, Object, Parked, PinSet, Property, Reach, Root,
-    Route, Staging, Succession, TypeId, Value,
-};
+use bpvm_object::{ClassId, Fault, Heap, Object, Reach, Root, Staging, Succession, TypeId, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::HashMap;
 
-use crate::carry::{Baggage, Carrier, Values};
+use crate::baggage::Baggage;
+use crate::carry::Carrier;
 use crate::components::place_components;
 use crate::convert::Converter;
-use crate::mapping::{Former, Mapping, Source};
+use crate::mapping::{Mapping, Source};
 use crate::tasks::{Landings, Listed};
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Effect, Plan, Report};
@@ -82,95 +78,7 @@ impl Prepared<'_> {
     }
 }
 
-/// The instances of one installed class that become instances of one staged class.
-struct Group<'h> {
-    from: &'h Class,
-    to: &'h Class,
-    old_properties: Vec<&'h Property>,
-    mapping: Mapping<'h>,
-    route: Route<'h>,
-    needs_notice: bool,
-    /// The pins that were last found to leave every removed property free to go.
-    harmless_pins: Option<PinSet>,
-    count: usize,
-}
-
-/// A live object's values.
-struct Instance<'g, 'h> {
-    old: Block<'h>,
-    old_properties: &'g [&'h Property],
-    route: &'g Route<'h>,
-    draft: Draft<'h>,
-}
-
 impl<'h> Carrier<'_, 'h> {
-    /// Gives the objects to call `on_reloaded()` on, in creation order.
-    fn migrate_objects(&mut self, actors: &Root) -> Result<Vec<Root>, Fault> {
-        let heap = self.converter.heap;
-        let mut groups: Vec<Group> = Vec::new();
-        let mut known = HashMap::new();
-        let mut last = None;
-        let (mut joining, mut to_notify) = (Vec::new(), Vec::new());
-        for object in self.converter.migration.objects() {
-            let classes = (object.class().id, heap.upcoming_class(object));
-            let index = match last.filter(|&(other, _)| other == classes) {
-                Some((_, index)) => index,
-                None => *known.entry(classes).or_insert(groups.len()),
-            };
-            if index == groups.len() {
-                groups.push(self.group(object.class(), classes.1)?);
-            }
-            last = Some((classes, index));
-            let group = &mut groups[index];
-            group.count += 1;
-            self.migrate(group, object)?;
-            if group.to.is_actor && !group.from.is_actor {
-                joining.push(object);
-            }
-            if group.needs_notice {
-                to_notify.push(object);
-            }
-        }
-        groups.iter().for_each(|group| self.count(group));
-        if groups.iter().any(|group| group.from.is_actor != group.to.is_actor) {
-            let actors = heap.get(actors);
-            let Value::Array(list) = actors else { unreachable!("the world keeps its actors in an array") };
-            joining.extend(list.iter().filter_map(|actor| match actor {
-                Value::Object(actor) if !actor.is_destroyed() => Some(actor),
-                _ => None,
-            }));
-            self.set_actors(list, joining)?;
-        }
-        in_creation_order(heap, to_notify)
-    }
-
-    /// Makes the world's actors those of these objects that are going to be actors.
-    pub(crate) fn set_actors(&mut self, list: Array<'h>, mut objects: Vec<Object<'h>>) -> Result<(), Fault> {
-        let heap = self.converter.heap;
-        objects.retain(|&object| heap.hierarchy().class(heap.upcoming_class(object)).is_actor);
-        objects.sort_unstable_by_key(|object| object.serial());
-        let contents = Array::collect(heap, list.ty(), objects.into_iter().map(|actor| Ok(Value::Object(actor))))?;
-        self.converter.replace_contents(&Value::Array(list), &Value::Array(contents));
-        Ok(())
-    }
-
-    /// Gives the positions of the new globals whose initializers have to run.
-    fn migrate_globals(&mut self) -> Result<Vec<usize>, Fault> {
-        let (heap, globals) = (self.converter.heap, self.converter.heap.globals());
-        let mut group = self.group(globals.class(), globals.class().id)?;
-        let mut baggage = Baggage::new(Cow::Borrowed(heap.pinned(globals.pins())), globals.parked());
-        for name in &self.plan.options.fresh_globals {
-            baggage.forget(name);
-        }
-        let draft = self.converter.migration.draft(&group.route, globals)?;
-        let values =
-            Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
-        self.carry(&mut group.mapping, &values, &mut baggage)?;
-        let to_initialize = uninitialized(heap, &group.mapping, &baggage);
-        self.finish(globals, baggage)?;
-        Ok(to_initialize)
-    }
-
     /// The values that the host holds are each an `any`.
     fn migrate_roots(&mut self) -> Result<(), Fault> {
         let (heap, subject) = (self.converter.heap, self.tally.subject("host handles"));
@@ -208,105 +116,6 @@ impl<'h> Carrier<'_, 'h> {
             self.tally.add_all(subject, losses);
         }
         Ok(())
-    }
-
-    fn group(&mut self, from: &'h Class, to: ClassId) -> Result<Group<'h>, Fault> {
-        let (heap, plan) = (self.converter.heap, self.plan);
-        let (schema, to) = (heap.hierarchy(), heap.hierarchy().class(to));
-        let former = Former::of_class(plan, from, &heap.defaults(from.id))?;
-        let mut mapping = Mapping::new(&self.converter, plan, &mut self.tally, &former, to)?;
-        let old_properties: Vec<_> = from.structure().stored_properties().collect();
-        let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.source.position()?])).collect();
-        let route = self.converter.migration.route(from, to.id, &sources);
-        mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
-        let is_changed = from.id != to.id
-            || schema.chain(to.id).any(|class| plan.changed_classes.contains(class.name()))
-            || route.moves_instances();
-        Ok(Group {
-            from,
-            to,
-            old_properties,
-            mapping,
-            route,
-            needs_notice: is_changed && has_hook(heap, to.id),
-            harmless_pins: None,
-            count: 0,
-        })
-    }
-
-    #[inline]
-    fn migrate(&mut self, group: &mut Group<'h>, object: Object<'h>) -> Result<(), Fault> {
-        let draft = self.converter.migration.draft(&group.route, object)?;
-        let changes_class = group.from.id != group.to.id;
-        if group.mapping.is_idle() && !object.has_parked() && !changes_class && group.parks_nothing(object) {
-            self.note_additions(object, &group.mapping, &[]);
-            return Ok(());
-        }
-        let parked = if object.has_parked() { object.parked() } else { Parked::default() };
-        let mut baggage = Baggage::new(Cow::Borrowed(self.converter.heap.pinned(object.pins())), parked);
-        if changes_class {
-            baggage.change_class(group.from.id, group.to);
-        }
-        let values =
-            Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
-        self.carry(&mut group.mapping, &values, &mut baggage)?;
-        self.note_additions(object, &group.mapping, &baggage.restored);
-        self.finish(object, baggage)
-    }
-
-    fn count(&mut self, group: &Group<'h>) {
-        let (from, to) = (group.from, group.to);
-        let is_other = from.id != to.id && !to.def.symbol.is_placement();
-        let fell_back = self.converter.heap.hierarchy().surviving(from.id) == to.id && is_other;
-        let subject = self.tally.subject(if fell_back { from.name() } else { to.name() });
-        let effects = [
-            (Effect::FellBack, fell_back),
-            (Effect::Returned, is_other && !fell_back),
-            (Effect::Migrated, !is_other && group.route.moves_instances()),
-            (Effect::Joined, to.is_actor && !from.is_actor),
-            (Effect::Left, from.is_actor && !to.is_actor),
-        ];
-        for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
-            self.tally.add(subject, effect, group.count);
-        }
-    }
-}
-
-impl<'h> Group<'h> {
-    /// A quick test for the usual instance, whose removed properties all hold their defaults, unpinned.
-    #[inline]
-    fn parks_nothing(&mut self, object: Object<'h>) -> bool {
-        let removed = &self.mapping.removed;
-        if removed.is_empty() {
-            return true;
-        }
-        let Ok(block) = object.block() else { return false };
-        if self.harmless_pins != Some(object.pins()) {
-            let heap = block.heap();
-            let baggage = Baggage::new(Cow::Borrowed(heap.pinned(object.pins())), Parked::default());
-            if !removed.iter().all(|it| baggage.lets_follow(&it.place) && !heap.type_info(it.place.ty).has_containers) {
-                return false;
-            }
-            self.harmless_pins = Some(object.pins());
-        }
-        removed.iter().all(|it| block.get(self.old_properties[it.position]).is_ok_and(|old| old.is(&it.place.default)))
-    }
-}
-
-impl<'h> Values<'h> for Instance<'_, 'h> {
-    #[inline]
-    fn old(&self, position: usize) -> Result<Value<'h>, Fault> {
-        self.old.get(self.old_properties[position])
-    }
-
-    #[inline]
-    fn is_carried(&self, position: usize) -> bool {
-        self.route.carries(position)
-    }
-
-    #[inline]
-    fn set(&self, migration: &mut Migration<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault> {
-        migration.set(&self.draft, property, value)
     }
 }
 

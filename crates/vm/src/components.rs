@@ -4,7 +4,7 @@
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{ClassId, Heap, Object, PinSet, Root, Value};
 
-use crate::members::{object_in, property};
+use crate::members::{property, unreleased};
 use crate::{Error, Machine};
 
 /// Components that exist and have yet to be constructed, each after those inside it.
@@ -23,7 +23,7 @@ impl Machine {
         let known = made.0.len();
         self.with_room(|Machine { heap, .. }| {
             made.0.truncate(known);
-            allocate(heap, object_in(heap, owner)?, components, made)
+            allocate(heap, unreleased(heap, owner)?, components, made)
         })
     }
 
@@ -37,7 +37,7 @@ impl Machine {
 
     /// Does all that comes between storing the arguments of `new` and calling `construct()`, if the object lasts.
     pub(crate) fn assemble(&mut self, owner: &Root) -> Result<(), Error> {
-        let components = object_in(&self.heap, owner)?.class().components.clone();
+        let components = unreleased(&self.heap, owner)?.class().components.clone();
         if components.is_empty() {
             return Ok(());
         }
@@ -50,7 +50,7 @@ impl Machine {
     /// Destroys each of an object's components, parked ones too, even if one fails, and gives the first failure.
     pub(crate) fn destroy_components(&mut self, owner: &Root) -> Result<(), Error> {
         let (heap, mut living) = (&self.heap, Vec::new());
-        let owner = object_in(heap, owner)?;
+        let owner = unreleased(heap, owner)?;
         for (name, _) in &owner.class().components {
             let component = owner.block()?.get(property(heap, owner.class().id, name)?)?;
             living.push(heap.root(&component)?);
@@ -72,7 +72,7 @@ impl Machine {
     }
 
     fn update_pins(&mut self, object: &Root) -> Result<(), Error> {
-        let is_needed = object_in(&self.heap, object).is_ok_and(|object| object.class().has_connections);
+        let is_needed = unreleased(&self.heap, object).is_ok_and(|object| object.class().has_connections);
         if is_needed { self.call_hook_if_alive(object, hooks::UPDATE_PINS) } else { Ok(()) }
     }
 }

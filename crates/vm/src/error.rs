@@ -60,8 +60,12 @@ impl Error {
         Self::new(ErrorKind::Script, message)
     }
 
-    pub fn into_details(self) -> ErrorDetails {
-        *self.0
+    /// For a call by name whose function takes from `least` to `most` arguments.
+    #[cold]
+    pub fn wrong_count(callee: &str, least: usize, most: usize, given: usize) -> Self {
+        let count = if least == most { most.to_string() } else { format!("{least} to {most}") };
+        let plural = if most == 1 { "" } else { "s" };
+        Self::script(format_args!("`{callee}` takes {count} argument{plural}, but got {given}"))
     }
 
     /// Says what the limit is, if the heap is what ran out. The allocator's own error is empty, so that it costs nothing.

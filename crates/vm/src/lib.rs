@@ -15,6 +15,7 @@ mod machine;
 mod members;
 mod meter;
 mod op;
+mod random;
 mod tasks;
 mod world;
 
@@ -23,6 +24,8 @@ pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
 pub use machine::{Config, Machine, NativeFunctions};
+pub use members::widen;
 pub use meter::Interrupt;
+pub use random::Random;
 pub use tasks::{Awaiting, Calls, Place, Stall, TaskList, Tasks, WaitingCall, WaitingTask};
-pub use world::{Random, World};
+pub use world::World;

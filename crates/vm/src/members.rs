@@ -28,11 +28,11 @@ impl Machine {
     /// Calls `on_destroyed()`, destroys the components, then makes every reference to the object `none`, even if a call
     /// failed. It does nothing if this has begun already.
     pub fn destroy(&mut self, object: &Root) -> Result<(), Error> {
-        if !object_in(&self.heap, object)?.doom() {
+        if !unreleased(&self.heap, object)?.doom() {
             return Ok(());
         }
         let result = self.call_hook(object, hooks::ON_DESTROYED).and(self.destroy_components(object));
-        object_in(&self.heap, object)?.destroy();
+        unreleased(&self.heap, object)?.destroy();
         let resumed = self.cancel_tasks_of(object);
         self.release_if_idle();
         result.and(resumed)
@@ -41,24 +41,24 @@ impl Machine {
     /// Calls a method that takes and gives nothing.
     pub fn call_hook(&mut self, object: &Root, name: &str) -> Result<(), Error> {
         let hook = self.selector(name);
-        self.call(|machine| Ok(Target::Method(object_in(&machine.heap, object)?, hook)), |_| Ok(()), |_, _| Ok(()))
+        self.call(|machine| Ok(Target::Method(unreleased(&machine.heap, object)?, hook)), |_| Ok(()), |_, _| Ok(()))
     }
 
     /// Reads a property through its getter.
     pub fn get_property(&mut self, object: &Root, name: &str) -> Result<Root, Error> {
-        let class = object_in(&self.heap, object)?.class().id;
+        let class = unreleased(&self.heap, object)?.class().id;
         if let Some(getter) = property(&self.heap, class, name)?.def.getter.clone() {
             return self.call_method(object, &getter, &[]);
         }
         self.with_room(|Machine { heap, .. }| {
-            Ok(heap.root(&object_in(heap, object)?.block()?.get(property(heap, class, name)?)?)?)
+            Ok(heap.root(&unreleased(heap, object)?.block()?.get(property(heap, class, name)?)?)?)
         })
     }
 
     /// Writes a property through its setter. An int may stand for a float.
     pub fn set_property(&mut self, object: &Root, name: &str, value: &Root) -> Result<(), Error> {
         let heap = &self.heap;
-        let target = object_in(heap, object)?;
+        let target = unreleased(heap, object)?;
         let property = writable(property(heap, target.class().id, name)?)?;
         let widened = widen(heap.get(value), property.ty);
         if !heap.fits(&widened, property.ty) {
@@ -73,13 +73,13 @@ impl Machine {
 
     /// Calls a method by name. Arguments that are left out take their defaults.
     pub fn call_method(&mut self, object: &Root, name: &str, arguments: &[Root]) -> Result<Root, Error> {
-        let class = object_in(&self.heap, object)?.class();
+        let class = unreleased(&self.heap, object)?.class();
         let function = self.heap.schema().find_method(class.id, name);
         let function =
             function.ok_or_else(|| Error::script(format_args!("`{}` has no method `{name}`", class.name())))?;
         let (defaults, selector) = (self.defaults_after(function, arguments.len())?, self.selector(name));
         self.call(
-            |machine| Ok(Target::Method(object_in(&machine.heap, object)?, selector)),
+            |machine| Ok(Target::Method(unreleased(&machine.heap, object)?, selector)),
             |list| arguments.iter().chain(&defaults).try_for_each(|value| list.push(&list.heap().get(value))),
             |heap, value| Ok(heap.root(&value)?),
         )
@@ -91,9 +91,7 @@ impl Machine {
         let most = function.params.len();
         let least = function.params.iter().rposition(|param| param.default.is_none()).map_or(0, |last| last + 1);
         if !(least..=most).contains(&given) {
-            let count = if least == most { most.to_string() } else { format!("{least} to {most}") };
-            let (name, plural) = (function.qualified_name(), if most == 1 { "" } else { "s" });
-            return Err(Error::script(format_args!("`{name}` takes {count} argument{plural}, but got {given}")));
+            return Err(Error::wrong_count(&function.qualified_name(), least, most, given));
         }
         let defaults = function.params[given..].iter().filter_map(|param| Some((&param.ty, param.default.as_ref()?)));
         let build = |(ty, default)| {
@@ -121,7 +119,7 @@ pub(crate) fn property_or_event<'h>(heap: &'h Heap, class: ClassId, name: &str) 
 
 /// The one conversion that a value given by name gets: an int where a float is needed.
 #[inline(always)]
-pub(crate) fn widen(value: Value<'_>, ty: TypeId) -> Value<'_> {
+pub fn widen(value: Value<'_>, ty: TypeId) -> Value<'_> {
     match value {
         Value::Int(int) if ty == TypeId::FLOAT => Value::Float(int as f64),
         other => other,
@@ -142,7 +140,7 @@ fn writable(property: &Property) -> Result<&Property, Error> {
 }
 
 /// The object in a root. One that is destroyed will do for as long as it has its body.
-pub(crate) fn object_in<'h>(heap: &'h Heap, root: &Root) -> Result<Object<'h>, Fault> {
+pub(crate) fn unreleased<'h>(heap: &'h Heap, root: &Root) -> Result<Object<'h>, Fault> {
     match heap.get(root) {
         Value::Object(object) => object.block().map(|_| object),
         _ => Err(Fault::Destroyed),

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bpvm_object::{Heap, Patience};
+use bpvm_object::{Fault, Heap, Patience};
 
 use crate::{Error, ErrorKind};
 
@@ -39,7 +39,7 @@ impl Interrupt {
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.0.load(Ordering::Relaxed) {
             self.clear();
-            return Err(Error::new(ErrorKind::Interrupted, "the script was interrupted"));
+            return Err(Fault::Interrupted.into());
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use bpvm_bytecode::{Symbol, Type, hooks};
 use bpvm_object::{Array, Fault, Heap, Object, Root, Selector, Value};
 use hashbrown::HashSet;
 
-use crate::{Error, Machine, Target, Tasks};
+use crate::{Error, Machine, Random, Target, Tasks};
 
 pub struct World {
     pub time: f64,
@@ -29,10 +29,6 @@ pub struct World {
     update_pins: Selector,
     tick: Selector,
 }
-
-/// SplitMix64: one word of state, which is the seed, and the same numbers on every platform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Random(pub u64);
 
 impl World {
     pub(crate) fn new(heap: &mut Heap, seed: u64) -> Result<Self, Fault> {
@@ -61,7 +57,7 @@ impl World {
     /// The `[Object]` that holds the actors, for a reload or a restore to change. It may hold destroyed ones.
     #[inline]
     pub fn list<'h>(&self, heap: &'h Heap) -> Array<'h> {
-        heap.reference(&self.actors).array().expect("the root was made of an array")
+        heap.array_in(&self.actors)
     }
 
     pub(crate) fn list_root(&self) -> &Root {
@@ -169,31 +165,6 @@ impl Machine {
             |_, _| Ok(()),
         )
         .map(drop)
-    }
-}
-
-impl Random {
-    /// From 0.0 up to, but not including, 1.0.
-    pub(crate) fn float(&mut self) -> f64 {
-        (self.word() >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    /// From 0 up to, but not including, `count`, each as likely as the next.
-    pub(crate) fn below(&mut self, count: u64) -> u64 {
-        let uneven = count.wrapping_neg() % count;
-        loop {
-            let product = u128::from(self.word()) * u128::from(count);
-            if product as u64 >= uneven {
-                return (product >> 64) as u64;
-            }
-        }
-    }
-
-    fn word(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-        mixed ^ mixed >> 31
     }
 }
 

@@ -5,10 +5,10 @@ mod completion;
 mod navigation;
 mod rename;
 
+use client::Editor;
 use serde_json::{Value, json};
 
 use crate::sandbox::{PROGRAM, Sandbox, repository};
-use client::Editor;
 
 fn messages(diagnostics: &[Value]) -> Vec<&str> {
     diagnostics.iter().map(|diagnostic| diagnostic["message"].as_str().unwrap()).collect()

@@ -13,11 +13,10 @@ mod scalars;
 
 use std::cell::Cell;
 
-use bpvm_bytecode::Type;
-use bpvm_object::{Fault, Heap, TypeId, Value as Raw};
-
 pub(crate) use arguments::ArgumentList;
 pub use arguments::{Arguments, ArgumentsFor, PassAs};
+use bpvm_bytecode::Type;
+use bpvm_object::{Fault, Heap, TypeId, Value as Raw};
 pub use field::FieldType;
 
 use crate::native::registry::Registry;

@@ -8,7 +8,6 @@ mod read;
 use std::fmt::{self, Formatter, Write};
 
 use bpvm_bytecode::{Annotations, ClassDef, Constant, Function, HostApi, PropertyDef, Quoted, Symbol};
-
 pub use read::read_declarations;
 
 use crate::Context;

@@ -113,12 +113,9 @@ impl Registry {
             return self.problems.push(format!("`{}` is its own ancestor", T::NAME));
         };
         let skeleton = ClassDef {
-            symbol: Symbol::native(T::NAME),
-            parent: Some(parent),
             is_actor_root: TypeId::of::<T>() == TypeId::of::<Actor>(),
             native_size: (start.next_multiple_of(align_of::<T>()) + size_of::<T>()).next_multiple_of(WORD),
-            methods: Vec::new(),
-            ..ClassDef::clone(&self.natives.api.classes[0])
+            ..ClassDef::new(Symbol::native(T::NAME), Some(parent))
         };
         let (def, class) = ClassBuilder::<T>::describe(self, skeleton);
         self.natives.classes.insert(Name::from(T::NAME), class);
@@ -141,7 +138,7 @@ impl Params<'_> {
     pub fn add<T: FromScript>(&mut self, name: &str) {
         T::register(self.registry);
         // Arguments go by position, so a name that is a keyword in scripts can simply change.
-        let name = if super::rules::is_name(name) { name.into() } else { format!("{name}_").into() };
+        let name = if bpvm_grammar::lexer::is_name(name) { name.into() } else { format!("{name}_").into() };
         self.params.push(Param { name, ty: T::script_type(), default: None });
     }
 }

@@ -91,11 +91,6 @@ impl Registry {
     }
 }
 
-/// Whether a script can write this as a name.
-pub(super) fn is_name(name: &str) -> bool {
-    matches!(bpvm_grammar::lexer::lex(name).tokens[..], [token] if token.kind.is_name() && token.span.range() == (0..name.len()))
-}
-
 /// Whether every map in a type has a key that the language allows.
 pub(crate) fn has_good_keys(api: &HostApi, ty: &Type) -> bool {
     match ty {
@@ -126,7 +121,7 @@ fn check_names<'a>(
 ) {
     let mut taken: HashSet<&str> = taken.into_iter().collect();
     for name in names {
-        if !is_name(name) {
+        if !bpvm_grammar::lexer::is_name(name) {
             problems.push(format!("`{prefix}{name}` is not a name that scripts can write"));
         } else if !taken.insert(name) {
             problems.push(format!("the name `{prefix}{name}` is already taken"));

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Constant, Function, Symbol};
 use bpvm_object::Kind;
-
 pub use class::{Class, Struct};
 pub use property::{Holder, HolderMut, Property};
 

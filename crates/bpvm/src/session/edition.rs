@@ -8,19 +8,20 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{FileId, Name, Program, SourceFile, Sources, Span};
 use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
-use bpvm_compiler::{Code, Declaration, Diagnostic, Loaded, Report};
+use bpvm_compiler::{Code, Declaration, Diagnostic, Report};
 use bpvm_grammar::ast::{Entry, ExprKind, Input, Item, ItemKind};
 use bpvm_grammar::{Bump, parse_input};
 use bpvm_reinstancer::{Rename, surviving_type};
 use hashbrown::{HashMap, HashSet};
 
+use crate::reader::{Reader, Texts};
 use crate::{FileLoader, Loader};
 
 #[derive(Clone, Default)]
 pub(super) struct Edition {
     roots: Vec<String>,
     /// Each file as it was read, by the loader's name for it.
-    texts: HashMap<String, Arc<str>>,
+    texts: Texts,
     /// The files' declarations that were removed or replaced.
     hidden: HashSet<Name>,
     typed: Vec<Typed>,
@@ -59,13 +60,6 @@ pub(super) struct Assembly<'a> {
     pub prompt: Prompt<'a>,
     /// The sources that are new, and so have warnings that the user has not seen.
     pub unseen: HashSet<FileId>,
-}
-
-/// Gives the compiler the texts that are kept, and reads the rest.
-struct Reader {
-    kept: HashMap<String, Arc<str>>,
-    used: HashMap<String, Arc<str>>,
-    read_paths: HashSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -153,11 +147,12 @@ impl Edition {
         arena: &'a Bump,
         report: &mut Report,
     ) -> (Sources, Vec<Declaration<'a>>, HashSet<FileId>) {
-        let mut reader = Reader { kept: take(&mut self.texts), used: HashMap::new(), read_paths: HashSet::new() };
+        let mut loader = FileLoader::new();
+        let mut reader = Reader::new(&mut loader, take(&mut self.texts));
         let roots: Vec<&str> = self.roots.iter().map(String::as_str).collect();
         let files = bpvm_compiler::load(arena, &roots, &mut reader, report);
         let ids = (0..files.sources.files().len() as u32).map(FileId);
-        let read: HashSet<_> = ids.filter(|&id| reader.read_paths.contains(files.sources[id].path())).collect();
+        let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
         let declared = files.declarations.iter().filter(|(file, _)| read.contains(file));
         let names: HashSet<&str> = declared.flat_map(|(_, item)| name_of(item).into_iter().chain(was(item))).collect();
         self.typed.retain(|typed| !names.contains(&*typed.name));
@@ -227,22 +222,6 @@ impl Edition {
             }
             followed.is_ok()
         });
-    }
-}
-
-impl bpvm_compiler::Loader for Reader {
-    fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
-        let path = importer.map_or_else(|| path.to_owned(), |importer| crate::loader::resolve(importer, path));
-        let key = FileLoader::new().identify(&path);
-        let text = match self.used.get(&key).or_else(|| self.kept.get(&key)) {
-            Some(text) => text.clone(),
-            None => {
-                self.read_paths.insert(path.clone());
-                FileLoader::new().read(&path).map_err(|error| error.to_string())?.into()
-            }
-        };
-        self.used.insert(key.clone(), text.clone());
-        Ok(Loaded { key, path, text: text.to_string() })
     }
 }
 

@@ -4,20 +4,21 @@
 mod agenda;
 mod edition;
 mod queries;
+mod tasks;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+pub use agenda::{Evaluated, Pending};
 use bpvm_bytecode::{Name, Program, SourceFile};
 use bpvm_compiler::prompt::{self, Agenda, is_scaffolding};
 use bpvm_grammar::Bump;
 use bpvm_reinstancer::{Edit, Line, Options, Rename, Report};
+use edition::{Edition, Request};
+pub use queries::{disassemble_named, instances, parked};
+pub use tasks::describe_tasks;
 
 use crate::{Context, Diagnostic, Error, Result};
-use edition::{Edition, Request};
-
-pub use agenda::{Evaluated, Pending};
-pub use queries::{disassemble_named, instances, parked};
 
 /// How many changes can be undone. Each keeps its sources.
 const UNDO_DEPTH: usize = 100;
@@ -205,9 +206,7 @@ impl Draft {
         warnings.retain(|warning| warning.span().is_some_and(|span| assembly.unseen.contains(&span.file)));
         let warnings = Diagnostic::all(warnings, &assembly.sources);
         let program = Arc::new(Program { sources: assembly.sources, ..prompt::generate(&model) });
-        if cfg!(debug_assertions) {
-            bpvm_bytecode::verify(&program, api).unwrap_or_else(|violation| panic!("{violation}"));
-        }
+        bpvm_bytecode::debug_verify(&program, api);
         Ok(Self { edition, program, agenda, warnings })
     }
 }

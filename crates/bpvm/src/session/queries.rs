@@ -58,7 +58,7 @@ pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
     let inherited =
         name.rsplit_once('.').and_then(|(class, method)| schema.find_method(schema.find_class(class)?, method));
     let name = inherited.map_or_else(|| name.to_owned(), |method| schema.function(method).qualified_name());
-    let mut functions = disasm::functions(program);
+    let mut functions = program.compiled_functions();
     functions.retain(|function| {
         let qualified = function.qualified_name();
         qualified.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

@@ -10,7 +10,7 @@ mod typing;
 
 use declarations::Declarations;
 
-use crate::{Bytecode, Function, HostApi, Program, disasm};
+use crate::{Bytecode, Function, HostApi, Program};
 
 /// A broken rule, and the function that breaks it.
 #[derive(Debug, thiserror::Error)]
@@ -26,10 +26,17 @@ type Checked<T = ()> = Result<T, String>;
 /// Finds the first rule that a program breaks, if it breaks any.
 pub fn verify(program: &Program, api: &HostApi) -> Result<(), Violation> {
     let declarations = Declarations::new(program, api);
-    disasm::functions(program).into_iter().try_for_each(|function| {
+    program.compiled_functions().into_iter().try_for_each(|function| {
         let checked = function.code.as_ref().map_or(Ok(()), |code| body(&declarations, function, code));
         checked.map_err(|problem| Violation { function: function.qualified_name(), problem })
     })
+}
+
+/// In a debug build, panics if the compiler's output fails [`verify`].
+pub fn debug_verify(program: &Program, api: &HostApi) {
+    if cfg!(debug_assertions) {
+        verify(program, api).unwrap_or_else(|violation| panic!("{violation}"));
+    }
 }
 
 fn body(declarations: &Declarations<'_>, function: &Function, code: &Bytecode) -> Checked {

@@ -60,8 +60,7 @@ impl Repl {
         }
         shell.finish()?;
         let has_failed = shell.has_failed;
-        // The process is about to end, which frees a large heap much sooner than a sweep would.
-        std::mem::forget(shell);
+        crate::leave_to_exit(shell);
         if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
     }
 }

@@ -4,11 +4,11 @@ mod files;
 mod watchdog;
 
 use bpvm::{Error, ErrorKind, Vm, internal};
+use files::Files;
+use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
 use crate::run::{Pace, Run};
-use files::Files;
-use watchdog::Watchdog;
 
 pub fn execute(run: &Run) -> Outcome {
     let (mut files, mut pace) = (Files::default(), Pace::new());

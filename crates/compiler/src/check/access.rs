@@ -1,6 +1,7 @@
 //! Members and indexing: `a.b` and `a[i]`.
 
 use bpvm_bytecode::Span;
+use bpvm_grammar::ast;
 
 use super::names::Operand;
 use super::tasks::Event;
@@ -9,7 +10,6 @@ use crate::Code;
 use crate::model::{ClassId, Definition, EnumId, Interface, VariableId, VariableKind};
 use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
-use bpvm_grammar::ast;
 
 impl<'a> Checker<'a, '_> {
     /// `base.name`, where `base` stands at `base_span`.
@@ -100,7 +100,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn check_visible(&mut self, member: Definition, span: Span) {
         if self.model.is_private(member)
-            && let Some(declarer) = self.declarer(member).filter(|&declarer| Some(declarer) != self.scope.owner)
+            && let Some(declarer) = self.model.declarer(member).filter(|&declarer| Some(declarer) != self.scope.owner)
         {
             let refusal = error(
                 Code::Private,

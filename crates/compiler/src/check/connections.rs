@@ -3,7 +3,7 @@
 //! A class that changes its connections gets a whole new body, made of the typed statements of the inherited ones and
 //! its own. A line that connects a pin again takes the place of the earlier one.
 
-use bpvm_bytecode::{Annotations, Origin, Span, hooks};
+use bpvm_bytecode::{Span, hooks};
 use bpvm_grammar::ast;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
@@ -120,8 +120,7 @@ impl<'a> Checker<'a, '_> {
     fn update_pins_of(&mut self, connections: &mut Connections<'a>, holder: Holder) -> FunctionId {
         *connections.functions.entry(holder).or_insert_with(|| {
             let class = self.model.class_of(holder);
-            let head =
-                Head { name: hooks::UPDATE_PINS.into(), origin: Origin::Script, annotations: Annotations::default() };
+            let head = Head::unwritten(hooks::UPDATE_PINS.into());
             let (owner, receiver) = (Some(Definition::Class(class)), Some(self.model.intern(TyKind::Object(class))));
             self.add_function(Function { owner, receiver, ..Function::new(head, Vec::new(), Ty::VOID) })
         })

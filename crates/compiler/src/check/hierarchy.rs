@@ -18,7 +18,7 @@ enum Visit<'a> {
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn resolve_parents(&mut self) {
-        for id in self.class_ids() {
+        for id in self.model.class_ids() {
             let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
             self.scope.file = file;
             match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.named_class(parent)) {
@@ -45,7 +45,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn declare_class_members(&mut self) {
         let mut children = vec![Vec::new(); self.model.classes.len()];
-        for id in self.class_ids().skip(1) {
+        for id in self.model.class_ids().skip(1) {
             children[self.model[id].parent.unwrap_or(ClassId::OBJECT).0 as usize].push(id);
         }
         let mut visits = vec![Visit::Enter(ClassId::OBJECT, 0)];
@@ -80,10 +80,6 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn class_ids(&self) -> impl Iterator<Item = ClassId> + use<> {
-        (0..self.model.classes.len() as u32).map(ClassId)
-    }
-
     /// Stands `Object` in for a parent that was refused.
     fn orphan(&mut self, id: ClassId) {
         self.model[id].parent = Some(ClassId::OBJECT);
@@ -106,7 +102,7 @@ impl<'a> Checker<'a, '_> {
     fn break_cycles(&mut self) {
         // Each class is marked with the first walk up the chain that passed it.
         let mut walks = vec![None; self.model.classes.len()];
-        for start in self.class_ids() {
+        for start in self.model.class_ids() {
             let mut path = Vec::new();
             let mut next = Some(start);
             while let Some(id) = next.filter(|id| walks[id.0 as usize].is_none()) {
@@ -173,7 +169,7 @@ impl<'a> Checker<'a, '_> {
             }
             return true;
         };
-        let (ancestor, old_span) = (self.declarer(old).unwrap_or(owner), self.model.head(old).span());
+        let (ancestor, old_span) = (self.model.declarer(old).unwrap_or(owner), self.model.head(old).span());
         if ancestor == owner {
             self.refuse_duplicate(name, old_span);
             return false;
@@ -232,10 +228,5 @@ impl<'a> Checker<'a, '_> {
         if class.properties.len() > PROPERTIES {
             self.report.add(error(Code::Limit, span, format!("`{name}` is past the limit of {PROPERTIES} properties")));
         }
-    }
-
-    /// The class, struct or interface that declares a member.
-    pub(super) fn declarer(&self, member: Definition) -> Option<Definition> {
-        self.model.declarer(member)
     }
 }

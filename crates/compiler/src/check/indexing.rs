@@ -11,7 +11,7 @@ use super::scope::Binding;
 use super::tasks::{EVENT_METHODS, Event};
 use super::written::BUILT_IN_TYPES;
 use crate::index::{Answer, CURSOR, Entity, Index, Overload, Subject};
-use crate::model::{ClassId, Definition, EnumId, FunctionId, InterfaceId, StructId, VariableId, VariableKind};
+use crate::model::{Definition, EnumId, FunctionId, VariableKind};
 use crate::tree::LocalKind;
 use crate::types::{Ty, TyKind};
 
@@ -74,14 +74,14 @@ impl<'a> Checker<'a, '_> {
             let parameter = locals.filter(|local| local.kind == LocalKind::Parameter).nth(position);
             index.mentions.extend(parameter.map(|&local| (span, Entity::Local(local))));
         }
-        let ids = |count: usize| 0..count as u32;
-        let variants = |id: EnumId| ids(model[id].variants.len()).map(move |index| Definition::Variant(id, index));
-        let variables = ids(model.variables.len()).map(VariableId);
-        let definitions = (ids(model.classes.len()).map(ClassId).map(Definition::Class))
-            .chain(ids(model.structs.len()).map(StructId).map(Definition::Struct))
-            .chain(ids(model.enums.len()).map(EnumId).flat_map(|id| variants(id).chain([Definition::Enum(id)])))
-            .chain(ids(model.interfaces.len()).map(InterfaceId).map(Definition::Interface))
-            .chain(ids(model.functions.len()).map(FunctionId).map(Definition::Function))
+        let variants =
+            |id: EnumId| (0..model[id].variants.len() as u32).map(move |index| Definition::Variant(id, index));
+        let variables = model.variable_ids();
+        let definitions = (model.class_ids().map(Definition::Class))
+            .chain(model.struct_ids().map(Definition::Struct))
+            .chain(model.enum_ids().flat_map(|id| variants(id).chain([Definition::Enum(id)])))
+            .chain(model.interface_ids().map(Definition::Interface))
+            .chain(model.function_ids().map(Definition::Function))
             .chain(variables.filter(|&id| model[id].kind != VariableKind::ParameterDefault).map(Definition::Variable));
         let declared = definitions.filter_map(|definition| Some((model.head(definition).span()?, definition)));
         let mentions = declared.chain(model.references.iter().copied());
@@ -187,7 +187,7 @@ impl<'a> Checker<'a, '_> {
 
     fn built_in_entity(&mut self, name: &'a str) -> Option<Entity<'a>> {
         let ty = BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|_| Entity::BuiltInType(name));
-        let constant = Builtin::CONSTANTS.iter().find(|(other, _)| *other == name);
+        let constant = Builtin::constant(name);
         ty.or(constant.map(|_| Entity::BuiltIn(name, Ty::FLOAT))).or_else(|| self.library_entity(None, name))
     }
 

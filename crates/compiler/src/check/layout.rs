@@ -26,7 +26,7 @@ pub(super) struct Layout {
 
 impl Checker<'_, '_> {
     pub(super) fn check_structs(&mut self) {
-        for id in (0..self.model.structs.len() as u32).map(StructId) {
+        for id in self.model.struct_ids() {
             self.struct_start(id);
         }
     }

@@ -1,10 +1,10 @@
 //! Calls of the library, checked against the generic signatures of its table. The VM has no values for library
 //! functions, so one that is used as a value gets a small script function that calls it.
 
-use bpvm_bytecode::{Annotations, Builtin, Origin, Shape, Span};
+use bpvm_bytecode::{Builtin, Shape, Span};
 use hashbrown::HashMap;
 
-use super::calls::{Arguments, wrong_count};
+use super::arguments::{Arguments, wrong_count};
 use super::literals::{Draft, Undecided};
 use super::{Checker, Typed, error};
 use crate::Code;
@@ -148,7 +148,7 @@ impl<'a> Checker<'a, '_> {
         let kind = if result == Ty::VOID { StmtKind::Expr(call) } else { StmtKind::Return(Some(call)) };
         let types: Vec<String> = types.iter().map(|&ty| self.model.types.lower(ty).to_string()).collect();
         let name = format!("{}({})", info.name, types.join(", ")).into();
-        let head = Head { name, origin: Origin::Script, annotations: Annotations::default() };
+        let head = Head::unwritten(name);
         Function {
             body: Some(Body { locals, block: self.slice(&[Stmt { kind, span }]), end: span }),
             ..Function::new(head, parameters, result)

@@ -5,6 +5,7 @@
 //! Checking never stops at a mistake: the expression gets [`Ty::ERROR`], which fits everywhere.
 
 mod access;
+mod arguments;
 mod attributes;
 mod calls;
 mod classes;
@@ -20,6 +21,7 @@ mod indexing;
 mod layout;
 mod library;
 mod literals;
+mod modifiers;
 mod names;
 mod natives;
 mod operators;
@@ -34,9 +36,11 @@ mod tasks;
 mod variables;
 mod written;
 
+pub use attributes::attribute_names;
 use bpvm_bytecode::{FileId, HostApi, Span};
 use bpvm_grammar::{Bump, ast};
 use hashbrown::HashMap;
+pub use prompt::check_prompt;
 
 use crate::index::Index;
 use crate::model::{ClassId, Definition, FunctionId, Model, StructId, VariableId};
@@ -44,9 +48,6 @@ use crate::report::locate;
 use crate::tree::{Expr, ExprKind, Literal};
 use crate::types::Ty;
 use crate::{Code, Declaration, Diagnostic, Report};
-
-pub use attributes::attribute_names;
-pub use prompt::check_prompt;
 
 /// Checks declarations as one program. Globals are initialized in the order given, and imports are ignored.
 pub fn check<'a>(

@@ -53,8 +53,8 @@ impl<'a> Checker<'a, '_> {
         if self.library.has_function(name) {
             return Operand::Library(name);
         }
-        Operand::Value(match Builtin::CONSTANTS.iter().find(|(other, _)| *other == name) {
-            Some(&(_, value)) => self.literal(Literal::Float(value), Ty::FLOAT, span),
+        Operand::Value(match Builtin::constant(name) {
+            Some(value) => self.literal(Literal::Float(value), Ty::FLOAT, span),
             None if member.is_some() => self.refuse_variable_part(&format!("the member `{name}`"), span),
             None => self.refuse_unknown_name(name, span),
         })

@@ -1,7 +1,7 @@
 //! Checks a REPL input: see [`crate::prompt`]. Functions see the last version of a global. The input's own statements
 //! and initializers see the version that was declared before them, as they would a local.
 
-use bpvm_bytecode::{Annotations, FileId, HostApi, Name, Origin, Span, Symbol, Type};
+use bpvm_bytecode::{FileId, HostApi, Name, Span, Symbol, Type};
 use bpvm_grammar::Bump;
 use bpvm_grammar::ast::{self, Entry};
 use hashbrown::HashMap;
@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::written::type_declared_by;
 use super::{Checker, run};
 use crate::index::Index;
-use crate::model::{ClassId, Definition, EnumId, Function, Head, Model, StructId, Variable, VariableId, VariableKind};
+use crate::model::{Definition, Function, Head, Model, Variable, VariableId, VariableKind};
 use crate::prompt::{Agenda, Prompt, Remembered, Step, Version, as_global};
 use crate::tree::{Body, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
@@ -95,7 +95,8 @@ impl<'a> Checker<'a, '_> {
 
     fn remember(&mut self, global: &'a Remembered, span: Span) -> VariableId {
         let ty = self.remembered_type(&global.ty, span);
-        let variable = Variable::new(unwritten(global.name.clone()), VariableKind::Global { mutable: global.mutable });
+        let variable =
+            Variable::new(Head::unwritten(global.name.clone()), VariableKind::Global { mutable: global.mutable });
         let id = self.add_variable(Variable { ty, flags: global.flags, ..variable }, None);
         self.model.names.insert(&global.name, Definition::Variable(id));
         id
@@ -128,11 +129,10 @@ impl<'a> Checker<'a, '_> {
     /// A type by its symbol, which finds a native one even where the program has hidden its name.
     fn declared_type(&self, symbol: &Symbol) -> TyKind<'a> {
         let model = &self.model;
-        let ids = |count: usize| 0..count as u32;
         let found = (model.names.get(&*symbol.name).copied().into_iter())
-            .chain(ids(model.classes.len()).map(ClassId).map(Definition::Class))
-            .chain(ids(model.structs.len()).map(StructId).map(Definition::Struct))
-            .chain(ids(model.enums.len()).map(EnumId).map(Definition::Enum))
+            .chain(model.class_ids().map(Definition::Class))
+            .chain(model.struct_ids().map(Definition::Struct))
+            .chain(model.enum_ids().map(Definition::Enum))
             .find(|&definition| model.head(definition).symbol() == *symbol);
         found.and_then(type_declared_by).unwrap_or(TyKind::Error)
     }
@@ -151,7 +151,7 @@ impl<'a> Checker<'a, '_> {
             result: None,
             body: Some(ast::Block { statements, span }),
         });
-        let id = self.add_function(Function::new(unwritten(name.clone()), Vec::new(), Ty::VOID));
+        let id = self.add_function(Function::new(Head::unwritten(name.clone()), Vec::new(), Ty::VOID));
         self.pending.bodies.push((id, file, function));
         self.entered.code.push(self.span(span));
         self.entered.steps.push(Planned::Call(name));
@@ -189,7 +189,7 @@ impl<'a> Checker<'a, '_> {
                 },
             });
         }
-        for id in (0..self.model.variables.len() as u32).map(VariableId) {
+        for id in self.model.variable_ids() {
             if let Variable { kind: VariableKind::Global { .. }, value: None, body: None, ty, .. } = self.model[id] {
                 self.model[id].value = self.start_value(ty);
                 // It has no default to follow.
@@ -212,7 +212,10 @@ impl<'a> Checker<'a, '_> {
 
     fn add_step_function(&mut self, body: Body<'a>, result: Ty) -> Name {
         let name = self.next_function_name();
-        self.add_function(Function { body: Some(body), ..Function::new(unwritten(name.clone()), Vec::new(), result) });
+        self.add_function(Function {
+            body: Some(body),
+            ..Function::new(Head::unwritten(name.clone()), Vec::new(), result)
+        });
         name
     }
 
@@ -223,9 +226,4 @@ impl<'a> Checker<'a, '_> {
             count => format!("<input, part {count}>").into(),
         }
     }
-}
-
-/// The head of a declaration that is in no source.
-fn unwritten(name: Name) -> Head {
-    Head { name, origin: Origin::Script, annotations: Annotations::default() }
 }

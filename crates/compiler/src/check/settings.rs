@@ -316,7 +316,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Whether the class that a line stands in declares its property.
     fn is_own(&self, target: &Target<'a>) -> bool {
-        let declarer = self.declarer(Definition::Variable(target.property));
+        let declarer = self.model.declarer(Definition::Variable(target.property));
         matches!(target.holder, Holder::Class(class) if declarer == Some(Definition::Class(class)))
     }
 }

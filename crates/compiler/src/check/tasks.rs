@@ -8,7 +8,7 @@ use bpvm_bytecode::limits::KEPT_LOCALS;
 use bpvm_bytecode::{Builtin, Constant, PropertyFlags, Span};
 use bpvm_grammar::ast;
 
-use super::calls::{Arguments, Slots};
+use super::arguments::{Arguments, Slots};
 use super::names::Operand;
 use super::{Checker, Typed, error};
 use crate::model::{ClassId, Definition, Function, FunctionId, Variable, VariableId, VariableKind};

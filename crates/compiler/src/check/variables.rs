@@ -57,7 +57,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn check_variables(&mut self) {
-        for id in (0..self.model.variables.len() as u32).map(VariableId) {
+        for id in self.model.variable_ids() {
             self.variable_value(id);
         }
     }
@@ -139,7 +139,7 @@ impl<'a> Checker<'a, '_> {
     /// Makes a demand whose work runs in the scope of a variable's declaration.
     fn demand_of(&mut self, demand: Demand, id: VariableId, written: Written<'a>, work: impl FnOnce(&mut Self)) {
         self.demand(demand, |checker| {
-            let scope = Scope::new(written.file, checker.declarer(Definition::Variable(id)));
+            let scope = Scope::new(written.file, checker.model.declarer(Definition::Variable(id)));
             let outer = replace(&mut checker.scope, scope);
             work(checker);
             checker.scope = outer;

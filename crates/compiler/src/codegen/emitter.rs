@@ -55,7 +55,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
         emitter.block(body.block);
         emitter.end_path(body.end);
         let Self { mut code, labels, .. } = emitter;
-        for label in code.instrs.iter_mut().flat_map(targets) {
+        for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {
             label.0 = labels[label.0 as usize].position;
         }
         code
@@ -80,7 +80,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
         if !self.is_reachable {
             return;
         }
-        for label in targets(&mut instr) {
+        for label in instr.targets_mut() {
             self.labels[label.0 as usize].is_used = true;
         }
         self.is_reachable = !matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
@@ -114,18 +114,4 @@ impl<'m, 'a> Emitter<'m, 'a> {
 /// Locals take the first registers, in order.
 pub(super) fn register(local: LocalId) -> Reg {
     Reg(local.0)
-}
-
-fn targets(instr: &mut Instr) -> &mut [Label] {
-    match instr {
-        Instr::Switch { targets, .. } => targets,
-        Instr::Jump { target }
-        | Instr::JumpIf { target, .. }
-        | Instr::JumpUnless { target, .. }
-        | Instr::NextInt { body: target, .. }
-        | Instr::NextIntInclusive { body: target, .. }
-        | Instr::NextElement { body: target, .. }
-        | Instr::NextEntry { body: target, .. } => std::slice::from_mut(target),
-        _ => &mut [],
-    }
 }

@@ -14,18 +14,18 @@ use bpvm_bytecode::{
     self as bytecode, ClassDef, ConstDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, Origin, Param,
     Program, PropertyDef, Receiver, StructDef, VariantDef,
 };
+use emitter::Emitter;
 
 use crate::model::{
-    Enum, Function, FunctionId, Head, Holder, Interface, Model, PlacementId, Struct, Variable, VariableId, VariableKind,
+    Enum, Function, FunctionId, Head, Holder, Interface, Model, Struct, Variable, VariableId, VariableKind,
 };
-use emitter::Emitter;
 
 /// The program of a model that was checked without errors. Its sources are left empty.
 pub fn generate(model: &Model<'_>) -> Program {
     let is_script = |head: &Head| head.origin == Origin::Script;
     let structs = model.struct_order.iter().map(|&id| &model[id]).filter(|it| is_script(&it.head));
     let classes = model.class_order.iter().copied().filter(|&id| is_script(&model[id].head));
-    let placements = (0..model.placements.len() as u32).map(|id| Holder::Placement(PlacementId(id)));
+    let placements = model.placement_ids().map(Holder::Placement);
     let functions = model.functions.iter().filter(|it| it.owner.is_none() && is_script(&it.head));
     Program {
         sources: Default::default(),

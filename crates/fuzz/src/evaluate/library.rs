@@ -1,7 +1,7 @@
 //! The library, but for arrays and maps.
 
 use bpvm_bytecode::{Builtin, FormatSpec, Shape, Type};
-use bpvm_compiler::model::{ClassId, Holder, PlacementId};
+use bpvm_compiler::model::Holder;
 
 use super::expressions::word;
 use super::{Evaluator, Outcome, Stop, Value};
@@ -36,9 +36,8 @@ impl Evaluator<'_> {
             (Builtin::Args, []) => return self.new_array(result, Vec::new()),
             (Builtin::FindClass, [name]) => {
                 let model = self.model;
-                let classes = (0..model.classes.len() as u32).map(|id| Holder::Class(ClassId(id)));
-                let mut all =
-                    classes.chain((0..model.placements.len() as u32).map(|id| Holder::Placement(PlacementId(id))));
+                let classes = model.class_ids().map(Holder::Class);
+                let mut all = classes.chain(model.placement_ids().map(Holder::Placement));
                 return Ok(all
                     .rfind(|&class| &*model.holder_head(class).name == name.text())
                     .map_or(Value::None, Value::Class));

@@ -9,7 +9,6 @@ use std::{env, iter, process};
 
 use bpvm_game::{FRAME, Game, Input, SCRIPTS};
 use macroquad::prelude::*;
-
 use overlay::Overlay;
 
 const SAVE: &str = "towers.save.json";

@@ -14,8 +14,10 @@ use std::ptr::{self, NonNull};
 use super::cell::{CellKind, Header};
 use crate::{OutOfMemory, WORD};
 
-/// The largest size that comes from a page.
+/// The largest size that has a free list.
 pub const SMALL: usize = 512;
+/// The largest size that comes from a page.
+const POOLED: usize = if cfg!(feature = "unpooled") { 0 } else { SMALL };
 const PAGE: Layout = match Layout::from_size_align(16 << 10, 2 * WORD) {
     Ok(layout) => layout,
     Err(_) => unreachable!(),
@@ -141,8 +143,8 @@ impl Allocator {
         }
         let added = buffer_size(new) - buffer_size(old);
         self.check_room(added)?;
-        // SAFETY: a large buffer came from the system with its padded layout, and `new` is a valid layout.
-        let grown = unsafe { alloc::realloc(buffer.as_ptr(), old.pad_to_align(), buffer_size(new)) };
+        // SAFETY: a large buffer came from the system with this layout, and `new` is a valid layout.
+        let grown = unsafe { alloc::realloc(buffer.as_ptr(), system_layout(old), buffer_size(new)) };
         NonNull::new(grown).inspect(|_| self.count_allocated(added)).ok_or(OutOfMemory)
     }
 
@@ -157,7 +159,7 @@ impl Allocator {
             if is_small(layout) {
                 self.free_buffers.push(buffer, size);
             } else {
-                alloc::dealloc(buffer.as_ptr(), Layout::from_size_align_unchecked(size, layout.align()));
+                alloc::dealloc(buffer.as_ptr(), system_layout(layout));
             }
         }
     }
@@ -188,7 +190,7 @@ impl Allocator {
     #[inline]
     pub unsafe fn sweep(&self, region: Region, mut is_dead: impl FnMut(NonNull<Header>) -> bool) -> usize {
         let Region { start, cell_size } = region;
-        let is_large = cell_size > SMALL;
+        let is_large = cell_size > POOLED;
         let others = if is_large { ptr::null_mut() } else { self.free_cells.0[cell_size / WORD].get() };
         let (mut free, mut survivors, mut dead) = (others, 0, 0);
         // Backwards, so that the list hands out rising addresses.
@@ -221,9 +223,10 @@ impl Allocator {
 
     #[cold]
     fn cell_in_new_region(&self, cell_size: usize) -> Result<NonNull<u8>, OutOfMemory> {
-        let start = match cell_size {
-            ..=SMALL => self.page(&self.free_cells, cell_size)?,
-            _ => self.system(Layout::from_size_align(cell_size, WORD).map_err(|_| OutOfMemory)?)?,
+        let start = if cell_size <= POOLED {
+            self.page(&self.free_cells, cell_size)?
+        } else {
+            self.system(Layout::from_size_align(cell_size, WORD).map_err(|_| OutOfMemory)?)?
         };
         self.regions.borrow_mut().push(Region { start, cell_size });
         Ok(start)
@@ -270,7 +273,7 @@ impl Region {
     #[inline]
     fn layout(self) -> Layout {
         // SAFETY: a large region was allocated with this layout, so it is valid.
-        if self.cell_size <= SMALL { PAGE } else { unsafe { Layout::from_size_align_unchecked(self.cell_size, WORD) } }
+        if self.cell_size <= POOLED { PAGE } else { unsafe { Layout::from_size_align_unchecked(self.cell_size, WORD) } }
     }
 }
 
@@ -312,7 +315,13 @@ impl Free {
 
 #[inline]
 fn is_small(layout: Layout) -> bool {
-    layout.size() <= SMALL && layout.align() <= PAGE.align()
+    layout.size().max(WORD) <= POOLED && layout.align() <= PAGE.align()
+}
+
+/// What the system was asked for, when a buffer of this layout came from it.
+#[inline]
+fn system_layout(layout: Layout) -> Layout {
+    Layout::from_size_align(buffer_size(layout), layout.align()).expect("the buffer was allocated with it")
 }
 
 /// A multiple of the alignment, so that every slot of a page is aligned.

@@ -9,7 +9,7 @@
 use std::cell::{Cell, RefCell};
 use std::ptr::{self, NonNull};
 
-use crate::value::map::Entries;
+use crate::value::entries::Entries;
 use crate::{Class, Heap, OutOfMemory, Selector, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub mod flag {
     pub const HOST: u8 = 1 << 6;
     /// An object with an entry in the table of parked values. It shares a bit that only function values use.
     pub const PARKED: u8 = HOST;
+    /// An object whose body is a buffer of its own, and does not lie behind its slot.
+    pub const BUFFERED: u8 = 1 << 7;
 }
 
 #[repr(C, align(8))]

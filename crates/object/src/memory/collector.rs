@@ -10,11 +10,10 @@
 //! Those of [`memory`](super), and: every gray cell is on the gray stack; no white cell is reachable once that is empty.
 
 use std::cell::RefCell;
-use std::ptr::NonNull;
 
 use super::allocator::Region;
-use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, Header, MapCell, Slot, State, flag};
-use crate::{Array, Heap, WORD};
+use super::cell::{self, CellKind, Header, MapCell, State, flag};
+use crate::{Array, Heap};
 
 /// A cycle begins when the heap has grown by this share of what the last one kept, or by `MIN_GROWTH`.
 const GROWTH_PERCENT: usize = 60;
@@ -28,7 +27,7 @@ const SWEEP_DISCOUNT: usize = 4;
 /// The elements of a large array or map that are scanned at a time.
 const SLICE: usize = 256;
 
-const EPOCH: u8 = 0b10;
+pub(super) const EPOCH: u8 = 0b10;
 const SCANNED: u8 = 0b01;
 
 /// How much a call to [`Heap::collect`] does.
@@ -54,12 +53,12 @@ pub enum Stress {
 #[derive(Default)]
 pub struct Collector {
     phase: Phase,
-    epoch: u8,
+    pub(super) epoch: u8,
     /// The count of bytes ever allocated at which the next step is due.
     due_at: u64,
     stress: Stress,
     /// Cells to scan, each with the element to go on from.
-    gray: RefCell<Vec<(u64, usize)>>,
+    pub(super) gray: RefCell<Vec<(u64, usize)>>,
     unswept: Vec<Region>,
     /// The bytes that the heap held when the cycle began, plus all those freed before then.
     allocated_at_start: u64,
@@ -148,54 +147,6 @@ impl Heap {
             }
             _ => self.collector.due_at + paid_for as u64,
         };
-    }
-
-    /// The barrier: keeps a reference's cell for the rest of this cycle.
-    ///
-    /// # Safety
-    /// `word` is a reference.
-    #[inline(always)]
-    pub unsafe fn shade(&self, word: u64) {
-        if self.is_marking() {
-            // SAFETY: the caller's promise.
-            unsafe { self.shade_out_of_line(word) };
-        }
-    }
-
-    /// Whether [`Heap::shade`] would do anything.
-    ///
-    /// # Safety
-    /// `word` is a reference.
-    #[inline(always)]
-    pub unsafe fn needs_shading(&self, word: u64) -> bool {
-        // SAFETY: the caller's promise.
-        self.is_marking() && word != 0 && unsafe { cell::header(word) }.color.get() & EPOCH != self.collector.epoch
-    }
-
-    /// The barrier for a value or body, whose references are at these word positions.
-    ///
-    /// # Safety
-    /// The words at those positions are references.
-    #[inline]
-    pub unsafe fn shade_block(&self, block: NonNull<u8>, references: &[u32]) {
-        if self.is_marking() {
-            // SAFETY: the caller's promise.
-            unsafe { self.mark_block(&mut self.collector.gray.borrow_mut(), block, references) };
-        }
-    }
-
-    /// The barrier for a whole cell, before its references move or go. It costs a scan at most once a cycle.
-    ///
-    /// # Safety
-    /// `word` is a reference other than 0.
-    #[inline]
-    pub(crate) unsafe fn shade_contents(&self, word: u64) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if self.is_marking() && cell::header(word).color.get() != self.collector.black() {
-                self.scan(&mut self.collector.gray.borrow_mut(), word, 0, usize::MAX);
-            }
-        }
     }
 
     /// Gives back the bodies of destroyed objects, but for those that the registers refer to.
@@ -299,95 +250,6 @@ impl Heap {
                 CellKind::Array => Array::from_word(self, word).free_elements(),
                 CellKind::Map => self.allocator.count_freed(cell::cell::<MapCell>(word).entries.take().bytes()),
                 CellKind::Boxed | CellKind::Function | CellKind::String | CellKind::Free => {}
-            }
-        }
-    }
-
-    /// # Safety
-    /// `word` is a reference.
-    #[cold]
-    #[inline(never)]
-    unsafe fn shade_out_of_line(&self, word: u64) {
-        // SAFETY: the caller's promise.
-        unsafe { self.mark(&mut self.collector.gray.borrow_mut(), word) }
-    }
-
-    /// # Safety
-    /// `word` is a reference.
-    #[inline(always)]
-    unsafe fn mark(&self, gray: &mut Vec<(u64, usize)>, word: u64) {
-        if word == 0 {
-            return;
-        }
-        // SAFETY: the caller's promise.
-        let header = unsafe { cell::header(word) };
-        if header.color.get() & EPOCH != self.collector.epoch {
-            header.color.set(self.collector.epoch);
-            gray.push((word, 0));
-        }
-    }
-
-    /// # Safety
-    /// The words at those positions are references.
-    #[inline(always)]
-    unsafe fn mark_block(&self, gray: &mut Vec<(u64, usize)>, block: NonNull<u8>, references: &[u32]) {
-        for &position in references {
-            // SAFETY: the caller's promise.
-            unsafe { self.mark(gray, block.cast::<u64>().add(position as usize).read()) };
-        }
-    }
-
-    /// Marks what a cell refers to, at most `most` elements of it, and returns the bytes that this was worth.
-    ///
-    /// # Safety
-    /// `word` is a reference other than 0.
-    #[inline]
-    unsafe fn scan(&self, gray: &mut Vec<(u64, usize)>, word: u64, from: usize, most: usize) -> usize {
-        // SAFETY: the caller's promise; the header says what the cell is, and its type where its references are.
-        unsafe {
-            let header = cell::header(word);
-            if header.color.replace(self.collector.black()) == self.collector.black() {
-                return WORD;
-            }
-            let mut scan_elements = |data: NonNull<u8>, len: usize, stride: usize, references: &[u32]| {
-                let end = if references.is_empty() { from } else { len.min(from.saturating_add(most)) };
-                if !references.is_empty() && end < len {
-                    header.color.set(self.collector.epoch);
-                    gray.push((word, end));
-                }
-                (from..end).for_each(|index| self.mark_block(gray, data.add(index * stride), references));
-                size_of::<ArrayCell>() + end.saturating_sub(from) * stride
-            };
-            match header.kind {
-                CellKind::Array => {
-                    let (array, element) = (cell::cell::<ArrayCell>(word), Array::from_word(self, word).element());
-                    scan_elements(array.data.get(), array.len.get(), element.size, &element.references)
-                }
-                CellKind::Map => {
-                    let entries = cell::cell::<MapCell>(word).entries.borrow();
-                    let (data, len, stride, references) = entries.storage();
-                    scan_elements(data, len, stride, references)
-                }
-                CellKind::Object if header.state.get() != State::Released => {
-                    let slot = cell::cell::<Slot>(word);
-                    let structure = &slot.class().structure;
-                    self.mark_block(gray, slot.data.get(), &structure.references);
-                    self.trace_native(structure, slot.data.get(), |word| self.mark(gray, word));
-                    if header.has(flag::PARKED) {
-                        self.shelves.trace(self, word, |word| self.mark(gray, word));
-                    }
-                    size_of::<Slot>() + structure.size
-                }
-                CellKind::Boxed => {
-                    let held = &self.types[header.ty()];
-                    self.mark_block(gray, cell::cell::<BoxCell>(word).data.get(), &held.references);
-                    size_of::<BoxCell>() + held.size
-                }
-                CellKind::Function => {
-                    self.mark(gray, cell::cell::<FunctionCell>(word).receiver.get());
-                    size_of::<FunctionCell>()
-                }
-                CellKind::Object | CellKind::String | CellKind::Free => size_of::<Slot>(),
             }
         }
     }

@@ -14,6 +14,8 @@
 pub mod allocator;
 pub mod cell;
 pub mod collector;
+pub mod foreign;
+mod marking;
 pub mod native;
 pub mod storage;
 

@@ -328,17 +328,5 @@ fn globals_class(program: &Program) -> ClassDef {
         let plain = PropertyDef::new(global.name.clone(), global.ty.clone(), default.clone());
         PropertyDef { flags: global.flags, annotations: global.annotations.clone(), ..plain }
     });
-    ClassDef {
-        symbol: Symbol::native("<globals>"),
-        parent: None,
-        interfaces: Vec::new(),
-        properties: properties.collect(),
-        defaults: Vec::new(),
-        unfolded: Vec::new(),
-        components: Vec::new(),
-        methods: Vec::new(),
-        is_actor_root: false,
-        native_size: 0,
-        annotations: Default::default(),
-    }
+    ClassDef { properties: properties.collect(), ..ClassDef::new(Symbol::native("<globals>"), None) }
 }

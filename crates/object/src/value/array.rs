@@ -8,7 +8,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::{Handle, copy_value};
+use super::Handle;
+use super::encoding::copy_value;
 use crate::memory::cell::{self, ArrayCell, flag};
 use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Value, WORD};
 
@@ -164,6 +165,11 @@ impl<'h> Array<'h> {
     pub fn retain(self, mut keep: impl FnMut(&Value<'h>) -> bool) -> Result<(), Fault> {
         let kept: Vec<usize> = self.iter().enumerate().filter(|(_, item)| keep(item)).map(|(index, _)| index).collect();
         self.assign_from(self, &kept)
+    }
+
+    /// A new array of the same elements.
+    pub fn copy(self) -> Result<Self, OutOfMemory> {
+        self.slice(0..self.len())
     }
 
     /// A new array of the elements in a range, which must lie inside this one.

@@ -1,73 +1,29 @@
-//! Maps in insertion order: a vector of entries, and a hash table of positions in it.
+//! Maps in insertion order.
 //!
-//! `indexmap` has this design, but needs entries of a Rust type and shifts them all on a removal. Here an entry is a
+//! `indexmap` needs entries of a Rust type and shifts them all on a removal. Here an entry is a
 //! run of words, a removal leaves a hole, and holes are closed when the map next grows. So a loop's cursor stays good
 //! while keys are destroyed under it. The entries of destroyed keys are found when they would first be noticed.
 //!
-//! See [`value`](super) for the invariants. An entry is a mark, then a key's words, then a value's; a hole is all zero.
-//! The table holds exactly the positions of the entries that are not holes.
+//! See [`value`](super) and [`entries`](super::entries) for the invariants.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
 use std::ptr::NonNull;
 
 use hashbrown::HashTable;
-use smallvec::SmallVec;
 
 use super::Handle;
+use super::entries::{Entries, Keys};
 use crate::memory::cell::{self, MapCell, flag};
-use crate::{Fault, Heap, Kind, OutOfMemory, Str, TypeId, Value, WORD};
+use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, Value, WORD};
 
 #[derive(Clone, Copy)]
 pub struct Map<'h>(pub(super) Handle<'h>);
-
-#[derive(Default)]
-pub(crate) struct Entries {
-    table: HashTable<u32>,
-    words: Vec<u64>,
-    keys: Keys,
-    key_words: u32,
-    /// The words in an entry.
-    stride: u32,
-    /// The positions of an entry's references.
-    references: SmallVec<[u32; 4]>,
-    /// Changes whenever the script adds or removes an entry.
-    stamp: u64,
-    /// The heap's count of destroyed keys when this map last looked for its own.
-    purged_at: u64,
-}
-
-/// How keys are hashed and compared.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Keys {
-    #[default]
-    Word,
-    Class,
-    Object,
-    String,
-    Struct,
-}
 
 impl<'h> Map<'h> {
     /// An empty map of the map type `ty`.
     pub fn new(heap: &'h Heap, ty: TypeId) -> Result<Self, OutOfMemory> {
         let Kind::Map(key, value) = heap.types[ty].kind else { unreachable!("a map has a map type") };
-        let (key, value) = (&heap.types[key], &heap.types[value]);
-        let key_words = key.words() as u32;
-        let in_key = key.references.iter().map(|word| word + 1);
-        let entries = Entries {
-            keys: match key.kind {
-                Kind::Object(_) | Kind::Interface(_) => Keys::Object,
-                Kind::Class(_) => Keys::Class,
-                Kind::String => Keys::String,
-                Kind::Struct => Keys::Struct,
-                _ => Keys::Word,
-            },
-            key_words,
-            stride: 1 + key_words + value.words() as u32,
-            references: in_key.chain(value.references.iter().map(|word| word + 1 + key_words)).collect(),
-            ..Entries::default()
-        };
+        let entries = Entries::new(&heap.types[key], &heap.types[value]);
         let word = heap.new_cell(0, flag::OWNS, ty.0, |header, _| MapCell { header, entries: entries.into() })?;
         Ok(Self(Handle { heap, word }))
     }
@@ -296,128 +252,5 @@ impl<'h> Map<'h> {
     fn cell(self) -> &'h MapCell {
         // SAFETY: the handle is a map.
         unsafe { cell::cell(self.0.word) }
-    }
-}
-
-impl Entries {
-    /// The bytes that it owns.
-    pub fn bytes(&self) -> usize {
-        self.words.capacity() * WORD + self.table.allocation_size()
-    }
-
-    /// For the collector: the entries' start, number and size, and where their references are.
-    pub fn storage(&self) -> (NonNull<u8>, usize, usize, &[u32]) {
-        (NonNull::from(&*self.words).cast(), self.slots() as usize, self.stride as usize * WORD, &self.references)
-    }
-
-    /// The position of a key's entry, or else its hash. `none` has no hash.
-    ///
-    /// # Safety
-    /// The words are a value of the key type.
-    #[inline(always)]
-    unsafe fn position(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
-        match (self.keys, key) {
-            (Keys::Word, &[word]) => self.probe(heap.hasher.hash_one(word) as u32, |other| other[0] == word),
-            // SAFETY: the caller's promise.
-            _ => unsafe { self.position_of_any(heap, key) },
-        }
-    }
-
-    /// # Safety
-    /// As for [`Entries::position`].
-    #[inline(never)]
-    unsafe fn position_of_any(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
-        debug_assert_eq!(key.len(), self.key_words as usize);
-        // SAFETY: the caller's promise. Stored keys have the same type, and `is_text` says which words are strings.
-        unsafe {
-            let hash_text = |word: u64| Str::from_word(heap, word).hash();
-            let same_text = |a: u64, b: u64| a == b || cell::text(a) == cell::text(b);
-            match self.keys {
-                Keys::Object if cell::is_gone(key[0]) => Err(None),
-                Keys::Class if key[0] == 0 => Err(None),
-                Keys::Word | Keys::Class | Keys::Object => {
-                    self.probe(heap.hasher.hash_one(key[0]) as u32, |other| other[0] == key[0])
-                }
-                Keys::String => self.probe(hash_text(key[0]), |other| same_text(other[0], key[0])),
-                Keys::Struct => {
-                    let is_text = |at: usize, word: u64| {
-                        self.references.contains(&(at as u32 + 1))
-                            && word != 0
-                            && cell::header(word).kind == cell::CellKind::String
-                    };
-                    let hash = key.iter().enumerate().fold(0, |hash: u64, (at, &word)| {
-                        heap.hasher.hash_one((hash, if is_text(at, word) { hash_text(word).into() } else { word }))
-                    });
-                    self.probe(hash as u32, |other| {
-                        (key.iter().zip(other).enumerate())
-                            .all(|(at, (&a, &b))| a == b || is_text(at, a) && same_text(a, b))
-                    })
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn probe(&self, hash: u32, is_key: impl Fn(&[u64]) -> bool) -> Result<u32, Option<u32>> {
-        let mark = Self::mark(hash);
-        let found = self.table.find(Self::spread(mark), |&position| {
-            let entry = self.entry(position);
-            entry[0] == mark && is_key(&entry[1..])
-        });
-        found.copied().ok_or(Some(hash))
-    }
-
-    /// Adds an entry to the table, which has room.
-    fn index(&mut self, position: u32) {
-        let hash_at = |&position: &u32| Self::spread(self.words[position as usize * self.stride as usize]);
-        self.table.insert_unique(hash_at(&position), position, hash_at);
-    }
-
-    fn vacate(&mut self, heap: &Heap, position: u32) {
-        self.shade(heap, position);
-        if let Ok(found) = self.table.find_entry(Self::spread(self.entry(position)[0]), |&other| other == position) {
-            found.remove();
-        }
-        self.entry_mut(position).fill(0);
-    }
-
-    #[inline]
-    fn shade(&self, heap: &Heap, position: u32) {
-        // SAFETY: `references` describes an entry.
-        unsafe { heap.shade_block(NonNull::from(self.entry(position)).cast(), &self.references) };
-    }
-
-    #[inline]
-    fn is_dead(&self, entry: &[u64]) -> bool {
-        // SAFETY: such a key is an object.
-        entry[0] == 0 || self.keys == Keys::Object && unsafe { cell::is_gone(entry[1]) }
-    }
-
-    /// The number of entries and holes.
-    fn slots(&self) -> u32 {
-        (self.words.len() / self.stride as usize) as u32
-    }
-
-    #[inline]
-    fn entry(&self, position: u32) -> &[u64] {
-        let start = position as usize * self.stride as usize;
-        &self.words[start..start + self.stride as usize]
-    }
-
-    #[inline]
-    fn entry_mut(&mut self, position: u32) -> &mut [u64] {
-        &mut self.words[position as usize * self.stride as usize..][..self.stride as usize]
-    }
-
-    /// An entry's first word: its hash, made so that it is never 0.
-    #[inline]
-    fn mark(hash: u32) -> u64 {
-        u64::from(hash) | 1 << 32
-    }
-
-    /// The table reads both ends of a 64-bit hash.
-    #[inline]
-    fn spread(mark: u64) -> u64 {
-        mark << 32 | mark & u64::from(u32::MAX)
     }
 }

@@ -1,34 +1,19 @@
-//! Objects and their bodies: creating them from class default objects, reaching their properties, and destroying them.
+//! Objects and their bodies: creating them from class default objects, and destroying them.
 //!
 //! See [`value`](super) for the invariants. Until it is released, a slot's body has the layout of its class's struct,
-//! with every native part built. A body that is not right behind its slot is a buffer of that struct's layout.
+//! with every native part built. It lies right behind the slot, or else is a buffer of that layout and is flagged so.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
-use bpvm_bytecode::Name;
-
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{
-    Class, ClassId, Fault, FoldTable, Heap, NativeType, OutOfMemory, PinSet, Property, Storage, Struct, StructValue,
-    Value, WORD,
-};
+use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Struct, WORD};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
 pub struct Object<'h>(pub(super) Handle<'h>);
-
-/// An instance's bytes and the struct that describes them. A property's operations work on one of these.
-#[derive(Clone, Copy)]
-pub struct Block<'h> {
-    pub(super) heap: &'h Heap,
-    pub(super) data: NonNull<u8>,
-    pub(super) structure: &'h Struct,
-    /// Where each `@fold` property is. Like the struct, it is that of the instance's class.
-    pub(super) folds: &'h FoldTable,
-}
 
 impl<'h> Object<'h> {
     /// Copies a class's default object. It runs no script code.
@@ -173,7 +158,11 @@ impl<'h> Object<'h> {
     fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, Fault> {
         let structure = &*class.structure;
         let is_inline = fits_behind_slot(structure);
-        let flags = if is_inline && structure.natives.is_empty() { 0 } else { flag::OWNS };
+        let flags = match is_inline {
+            true if structure.natives.is_empty() => 0,
+            true => flag::OWNS,
+            false => flag::OWNS | flag::BUFFERED,
+        };
         // It counts as released until it is whole, so that a failure or a panic leaves nothing to drop twice.
         let word = heap.new_cell(if is_inline { structure.size } else { 0 }, flags, pins.0, |header, data| {
             header.state.set(State::Released);
@@ -208,101 +197,6 @@ impl<'h> Object<'h> {
 impl PartialEq for Object<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.0.word == other.0.word
-    }
-}
-
-impl<'h> Block<'h> {
-    pub fn structure(&self) -> &'h Struct {
-        self.structure
-    }
-
-    pub fn heap(&self) -> &'h Heap {
-        self.heap
-    }
-
-    /// Where it is, until the next reload or release.
-    pub fn address(&self) -> NonNull<u8> {
-        self.data
-    }
-
-    /// The stored value of one of the struct's properties.
-    pub fn get(&self, property: &Property) -> Result<Value<'h>, Fault> {
-        // SAFETY: the place holds what the property's storage says.
-        unsafe { self.heap.load(property.storage, property.ty, self.place(property)) }
-    }
-
-    /// The value of the `@fold` property in a slot, if the class has that many.
-    #[inline]
-    pub fn get_folded(&self, slot: u32) -> Option<Result<Value<'h>, Fault>> {
-        let (entry, ty) = self.folds.slot(slot)?;
-        // SAFETY: the entry leads to a value of this type.
-        Some(unsafe { self.heap.load(Storage::Script, ty, self.folds.base(entry, self.data).add(entry.offset())) })
-    }
-
-    /// Fails on a constant of the class.
-    #[inline]
-    pub fn set(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
-        if self.is_constant(property) { Err(Fault::Folded) } else { self.overwrite(property, value) }
-    }
-
-    /// Whether the instance's class keeps a property as a constant.
-    #[inline]
-    pub(crate) fn is_constant(&self, property: &Property) -> bool {
-        property.fold.is_some_and(|fold| self.folds.entries()[fold.slot as usize].is_constant())
-    }
-
-    /// Stores in a constant too, which is for building the class.
-    pub(crate) fn overwrite(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
-        // SAFETY: the place holds what the property's storage says, and nothing borrows it.
-        unsafe { self.heap.store(property.storage, property.ty, self.place(property), value) }
-    }
-
-    /// Copies a property from another block that has it. Arrays and maps are shared.
-    pub fn copy(&self, property: &Property, source: &Block<'h>) -> Result<(), Fault> {
-        self.set(property, &source.get(property)?)
-    }
-
-    /// Whether a property has the very same value in another block that has it.
-    pub fn identical(&self, property: &Property, other: &Block<'h>) -> Result<bool, Fault> {
-        self.get(property)?.is_identical(&other.get(property)?)
-    }
-
-    /// Copies every property of a block of this struct or an ancestor into a blank one. Arrays and maps are shared.
-    fn copy_all(&self, source: &Block<'h>) -> Result<(), Fault> {
-        // Not up to its size: a descendant's native part may lie in the padding at its end.
-        let (start, end) = (source.structure.native_size, source.structure.end);
-        debug_assert!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
-        // SAFETY: up to its last property, an ancestor's layout is the start of this one's.
-        unsafe {
-            source.data.add(start).copy_to_nonoverlapping(self.data.add(start), end - start);
-            for property in &source.structure.native_properties {
-                let (from, to) = (source.data.add(property.offset), self.data.add(property.offset));
-                self.heap.copy_field(property.storage, property.ty, from, to);
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives a blank default object all that its parent's has. What it unfolds gets a copy that can be changed.
-    fn inherit(&self, parent: &Block<'h>) -> Result<(), Fault> {
-        self.copy_all(parent)?;
-        self.folds.constants.iter().zip(&parent.folds.constants).for_each(|(own, inherited)| own.set(inherited.get()));
-        for property in self.structure.added_properties() {
-            if let Some(constant) = property.fold.and_then(|fold| parent.get_folded(fold.slot)) {
-                self.set(property, &self.heap.deep_copy(constant?)?)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn place(&self, property: &Property) -> NonNull<u8> {
-        assert!(self.structure.declares(property), "a property of another struct");
-        let entry = property.fold.map(|fold| self.folds.entries()[fold.slot as usize]);
-        let (base, offset) =
-            entry.map_or((self.data, property.offset), |entry| (self.folds.base(entry, self.data), entry.offset()));
-        // SAFETY: a property of this struct is inside the block or the class's constants, as the table says.
-        unsafe { base.add(offset) }
     }
 }
 
@@ -373,7 +267,7 @@ impl Heap {
                 self.shelve(word, None);
             }
             structure.natives.iter().rev().for_each(|(offset, part)| part.destroy(data.add(*offset)));
-            if cell::word_of(data) != word + size_of::<Slot>() as u64 {
+            if slot.header.has(flag::BUFFERED) {
                 self.allocator.free_buffer(data, body_layout(structure));
             }
         }
@@ -393,33 +287,4 @@ fn fits_behind_slot(structure: &Struct) -> bool {
 #[inline]
 pub(super) fn body_layout(structure: &Struct) -> Layout {
     Layout::from_size_align(structure.size, structure.align).expect("an instance is far smaller than the address space")
-}
-
-impl<'h> Block<'h> {
-    /// Reads a path of struct fields in a property.
-    pub fn get_path(&self, property: &Property, fields: &[Name]) -> Result<Value<'h>, Fault> {
-        Ok(fields.iter().fold(self.get(property)?, |value, name| {
-            let (structure, index) = field_of(value, name);
-            structure.get(index)
-        }))
-    }
-
-    /// Writes a path of struct fields in a property.
-    pub fn set_path(&self, property: &Property, fields: &[Name], value: &Value<'h>) -> Result<(), Fault> {
-        self.set(property, &self.with_path(property, fields, value.clone())?)
-    }
-
-    /// The value of a property, with the field at a path replaced.
-    pub(crate) fn with_path(&self, property: &Property, fields: &[Name], value: Value<'h>) -> Result<Value<'h>, Fault> {
-        let Some((last, outer)) = fields.split_last() else { return Ok(value) };
-        let (mut structure, index) = field_of(self.get_path(property, outer)?, last);
-        structure.set(index, &value)?;
-        self.with_path(property, outer, Value::Struct(structure))
-    }
-}
-
-fn field_of<'h>(value: Value<'h>, name: &str) -> (StructValue<'h>, usize) {
-    let Value::Struct(structure) = value else { unreachable!("a path goes through structs") };
-    let index = structure.position(name).expect("a path names fields");
-    (structure, index)
 }

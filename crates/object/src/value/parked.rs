@@ -191,22 +191,3 @@ impl Stored {
         unsafe { heap.read(self.ty, NonNull::from(&*self.words).cast()) }
     }
 }
-
-impl Value<'_> {
-    /// Its own type, if it has one that does not depend on what holds it. A class value's is `class<Object>`.
-    pub fn own_type(&self) -> Option<TypeId> {
-        Some(match self {
-            Self::None | Self::Object(_) => return None,
-            Self::Bool(_) => TypeId::BOOL,
-            Self::Int(_) => TypeId::INT,
-            Self::Float(_) => TypeId::FLOAT,
-            Self::String(_) => TypeId::STRING,
-            Self::Class(_) => TypeId::CLASS,
-            Self::Variant(ty, _) => *ty,
-            Self::Struct(value) => value.ty(),
-            Self::Array(array) => array.ty(),
-            Self::Map(map) => map.ty(),
-            Self::Function(function) => function.ty(),
-        })
-    }
-}

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, Type};
 
-use super::copy_value;
+use super::encoding::copy_value;
 use crate::memory::cell::{self, BoxCell, CellKind};
 use crate::{Array, Fault, Heap, TypeId, Value};
 

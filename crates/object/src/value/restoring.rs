@@ -94,7 +94,7 @@ impl Heap {
     }
 
     #[cold]
-    pub(super) fn fits_loosely(&self, value: &Value<'_>, ty: TypeId) -> bool {
+    pub(crate) fn fits_loosely(&self, value: &Value<'_>, ty: TypeId) -> bool {
         self.is_loose.get()
             && matches!(
                 (&self.types[ty].kind, value),

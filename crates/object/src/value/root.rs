@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{Fault, Heap, Reference, TypeId, Value};
+use crate::{Array, Fault, Heap, Object, Reference, TypeId, Value};
 
 /// Keeps a value alive across collections.
 #[derive(Clone, Debug)]
@@ -67,6 +67,18 @@ impl Heap {
         assert!(self.owns(root), "a root of another heap");
         // SAFETY: the root has kept its cell alive.
         unsafe { Reference::from_word(self, root.word()) }
+    }
+
+    /// The array that a root was made of.
+    #[inline]
+    pub fn array_in(&self, root: &Root) -> Array<'_> {
+        self.reference(root).array().expect("the root was made of an array")
+    }
+
+    /// The object that a root was made of.
+    #[inline]
+    pub fn object_in(&self, root: &Root) -> Object<'_> {
+        self.reference(root).object().expect("the root was made of an object")
     }
 
     /// The value of one of this heap's roots.

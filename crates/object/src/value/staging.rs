@@ -13,7 +13,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Constant, Name, Program, Type};
 use hashbrown::{HashMap, HashSet};
 
-use super::migration::Pending;
+use super::pending::Pending;
 use crate::memory::cell::{self, CellKind, Slot, State};
 use crate::{
     ClassId, Continuity, Effort, Fault, Heap, Kind, Migration, Natives, Object, Root, Schema, Selector, TypeId,

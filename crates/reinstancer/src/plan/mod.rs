@@ -2,6 +2,7 @@
 
 mod change;
 mod diff;
+mod matching;
 mod names;
 mod sameness;
 
@@ -9,11 +10,10 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Name, Program, Symbol};
 use bpvm_object::{Continuity, Schema};
-use hashbrown::{HashMap, HashSet};
-
 pub use change::{Change, Edit};
+use hashbrown::{HashMap, HashSet};
 pub use names::{Path, Rename, surviving_type};
-pub(crate) use names::{map_names, pair};
+pub(crate) use names::{map_symbols, pair};
 
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]

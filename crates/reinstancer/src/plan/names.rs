@@ -97,6 +97,21 @@ pub(crate) fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -
     })
 }
 
+/// A type with each declaration that it names replaced.
+pub(crate) fn map_symbols(ty: &Type, symbol: impl Fn(&Symbol) -> Symbol, interface: impl Fn(&Name) -> Name) -> Type {
+    let Ok(mapped) = map_names::<std::convert::Infallible>(ty, &|leaf| {
+        Ok(match leaf {
+            Type::Struct(own) => Type::Struct(symbol(own)),
+            Type::Enum(own) => Type::Enum(symbol(own)),
+            Type::Object(own) => Type::Object(symbol(own)),
+            Type::Class(own) => Type::Class(symbol(own)),
+            Type::Interface(name) => Type::Interface(interface(name)),
+            other => other.clone(),
+        })
+    });
+    mapped
+}
+
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.owner.iter().try_for_each(|owner| write!(f, "{owner}."))?;

@@ -1,26 +1,14 @@
 //! Whether a type, a constant or a body of the old program is the same in the new one, renames aside. An edit is
 //! reported where it was made, and not again at everything that the compiler has copied it into.
 
-use std::convert::Infallible;
-
 use bpvm_bytecode::{Constant, Function, Name, Sources, Span, Type};
 
 use super::Plan;
-use super::names::map_names;
+use super::names::{map_names, map_symbols};
 
 impl Plan {
     pub(super) fn is_same_type(&self, old: &Type, new: &Type) -> bool {
-        let Ok(renamed) = map_names::<Infallible>(old, &|leaf| {
-            Ok(match leaf {
-                Type::Struct(symbol) => Type::Struct(self.successor(symbol).clone()),
-                Type::Enum(symbol) => Type::Enum(self.successor(symbol).clone()),
-                Type::Object(symbol) => Type::Object(self.successor(symbol).clone()),
-                Type::Class(symbol) => Type::Class(self.successor(symbol).clone()),
-                Type::Interface(name) => Type::Interface(self.interface_successor(name)),
-                other => other.clone(),
-            })
-        });
-        renamed == *new
+        map_symbols(old, |symbol| self.successor(symbol).clone(), |name| self.interface_successor(name)) == *new
     }
 
     /// Whether an old type names a struct or an enum that changed.

@@ -8,6 +8,7 @@ mod decode;
 mod describe;
 mod encode;
 mod json;
+mod keys;
 mod reach;
 mod restore;
 mod schema;
@@ -18,7 +19,6 @@ use std::fmt::Display;
 use std::io;
 
 use bpvm_object::{Fault, OutOfMemory};
-
 pub use encode::save;
 pub use restore::{MissingGlobals, restore};
 

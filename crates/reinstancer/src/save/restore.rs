@@ -5,23 +5,25 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use bpvm_bytecode::{Name, hooks};
-use bpvm_object::{Block, ClassId, Draft, Fault, Field, Migration, Object, Property, Root, Succession, Value};
+use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Property, Root, Succession, Value};
 use bpvm_vm::{Machine, Place, Random};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
 use super::decode::{self, Decoder};
 use super::json::{self, Json};
-use super::schema::{SavedProperty, SavedSchema};
+use super::schema::{SavedClass, SavedProperty, SavedSchema};
 use super::{FORMAT, Result, SaveError, VERSION, damaged, tasks};
-use crate::carry::{Baggage, Carrier, Values};
+use crate::baggage::Baggage;
+use crate::carry::{Carrier, Values};
 use crate::components::Places;
 use crate::convert::Converter;
 use crate::mapping::{Former, Mapping};
+use crate::objects::Origin;
 use crate::prepare::{has_hook, in_creation_order, root_actors, uninitialized};
 use crate::tasks::Landings;
 use crate::translation::{Doubts, Translation};
-use crate::{Applied, Effect, Outcome, Report};
+use crate::{Applied, Outcome, Report};
 
 /// In place of a checksum, this allows a save to be edited by hand.
 const UNCHECKED: &str = "unchecked";
@@ -130,7 +132,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             self.carrier.finish(object, baggage)?;
         }
         for ((saved, class), (_, count)) in groups {
-            self.count(saved, class, count);
+            let SavedClass { id, ref symbol, is_actor, .. } = self.schema.classes[saved];
+            let class = self.carrier.converter.heap.class(class);
+            self.carrier.count_objects(Origin { id, name: &symbol.name, is_actor }, class, false, count);
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let tasks = tasks::read(document, self.task_places, &mut self.decoder, self.carrier.converter.migration)?;
@@ -270,22 +274,6 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             positions: properties.iter().map(|(_, property)| property.name).zip(0..).collect(),
             properties: properties.into_iter().map(|(_, property)| property).collect(),
         })
-    }
-
-    fn count(&mut self, saved: usize, class: ClassId, count: usize) {
-        let (schema, saved) = (self.carrier.converter.heap.schema(), &self.schema.classes[saved]);
-        let is_other = saved.id != class && !schema.class(class).def.symbol.is_placement();
-        let (class, fell_back) = (schema.class(class), is_other && schema.surviving(saved.id) == class);
-        let subject = self.carrier.tally.subject(if fell_back { &saved.symbol.name } else { class.name() });
-        let effects = [
-            (Effect::FellBack, fell_back),
-            (Effect::Returned, is_other && !fell_back),
-            (Effect::Joined, class.is_actor && !saved.is_actor),
-            (Effect::Left, saved.is_actor && !class.is_actor),
-        ];
-        for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
-            self.carrier.tally.add(subject, effect, count);
-        }
     }
 }
 

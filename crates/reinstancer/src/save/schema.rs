@@ -1,19 +1,18 @@
 //! Reads the part of a save that describes its program, checks that it could be one, and declares it in the heap.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
-use bpvm_bytecode::limits::{INHERITANCE_DEPTH, INSTANCE_BYTES};
+use bpvm_bytecode::limits::INHERITANCE_DEPTH;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, Name, Origin, Program, PropertyDef,
-    PropertyFlags, StructDef, Symbol, Type, VariantDef,
+    Annotations, ClassDef, Constant, GlobalDef, Initializer, InterfaceDef, Name, Program, PropertyDef, StructDef,
+    Symbol, Type,
 };
-use bpvm_object::{ClassId, Kind, Schema, Selector, Staging, TypeId};
+use bpvm_object::{ClassId, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
 
-use super::json::{Json, MAX_DEPTH};
+use super::json::Json;
+use super::keys::{Keys, name};
 use super::{MissingGlobals, Result, damaged, spelling};
-use crate::plan::map_names;
 use crate::{Options, Plan};
 
 /// The saved program, in the heap's terms.
@@ -48,18 +47,6 @@ pub struct SavedProperty<'s> {
     pub default: &'s Json<'s>,
     pub is_state: bool,
     pub is_component: bool,
-}
-
-/// What each key stands for. In these types every name is a key.
-#[derive(Default)]
-struct Keys<'s> {
-    declared: HashMap<&'s str, Type>,
-    ids: HashMap<&'s str, TypeId>,
-    classes: HashMap<&'s str, ClassId>,
-    /// The structs that have their fields, each with how deeply it nests, and whether it can be a map's key.
-    defined: HashMap<TypeId, (usize, bool)>,
-    /// The key type of each map that has been spelled, to be checked once every struct is defined.
-    map_keys: Vec<TypeId>,
 }
 
 impl<'s> SavedSchema<'s> {
@@ -125,157 +112,6 @@ impl<'s> SavedSchema<'s> {
     }
 }
 
-impl<'s> Keys<'s> {
-    fn of(document: &'s Json<'s>) -> Result<Self> {
-        let mut keys = Self::default();
-        let mut declare =
-            |key: &'s str, ty: fn(Symbol) -> Type| match keys.declared.insert(key, ty(Symbol::script(key))) {
-                Some(_) => Err(damaged(format_args!("`{key}` is declared twice"))),
-                None => Ok(()),
-            };
-        for json in document.get("interfaces", Json::list)? {
-            declare(json.str()?, |key| Type::Interface(key.name))?;
-        }
-        for json in document.get("types", Json::list)? {
-            declare(name(json)?, if json.find("variants").is_some() { Type::Enum } else { Type::Struct })?;
-        }
-        document.get("classes", Json::list)?.iter().try_for_each(|json| declare(name(json)?, Type::Object))?;
-        Ok(keys)
-    }
-
-    /// The saved program, as far as [`outline`] keeps one.
-    fn program(&self, document: &'s Json<'s>) -> Result<Program> {
-        let own = |section| -> Result<Vec<_>> {
-            let declarations = document.get(section, Json::list)?.iter();
-            let named = declarations.filter_map(|json| Some((spelling::symbol(name(json).ok()?), json)));
-            let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
-            Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
-        };
-        let names =
-            |list: &Json<'_>| list.list()?.iter().map(|name| name.str().map(Name::from)).collect::<Result<Vec<_>>>();
-        let members = |list: &Json<'_>| -> Result<Vec<_>> {
-            let member = |json| Ok(PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None));
-            list.list()?.iter().map(member).collect()
-        };
-        let mut program = Program::default();
-        for name in document.get("interfaces", names)? {
-            program.interfaces.push(Arc::new(InterfaceDef {
-                name,
-                methods: Vec::new(),
-                annotations: Annotations::default(),
-            }));
-        }
-        for (symbol, json) in own("types")? {
-            if json.find("variants").is_some() {
-                program.enums.push(enumeration(symbol, json)?);
-            } else {
-                let (fields, methods, annotations) =
-                    (json.get_or_default("fields", members)?, Vec::new(), Annotations::default());
-                program.structs.push(Arc::new(StructDef { symbol, fields, methods, annotations }));
-            }
-        }
-        for (symbol, json) in own("classes")? {
-            let parent = spelling::symbol(json.get("parent", Json::str)?).0;
-            let (interfaces, properties) =
-                (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
-            program.classes.push(class(symbol, Some(parent), interfaces, properties, Annotations::default()));
-        }
-        program.globals = document.get("declared_globals", members)?.into_iter().map(global).collect();
-        Ok(program)
-    }
-
-    fn declare_types(&mut self, types: &'s [Json<'s>], staging: &mut Staging<'_>) -> Result<()> {
-        for json in types {
-            let (symbol, _) = spelling::symbol(name(json)?);
-            let is_enum = json.find("variants").is_some();
-            let id =
-                if is_enum { staging.declare_enum(enumeration(symbol, json)?) } else { staging.declare_struct(symbol) };
-            self.ids.insert(name(json)?, id);
-        }
-        for json in types.iter().filter(|json| json.find("variants").is_none()) {
-            let key = name(json)?;
-            self.define_struct(self.ids[key], json, staging)
-                .map_err(|error| error.within(format_args!("struct `{key}`")))?;
-        }
-        Ok(())
-    }
-
-    fn define_struct(&mut self, id: TypeId, json: &'s Json<'s>, staging: &mut Staging<'_>) -> Result<()> {
-        let (mut fields, mut size, mut depth, mut can_be_key) = (Vec::new(), 0, 0, true);
-        for field in json.get_or_default("fields", Json::list)? {
-            let keyed = self.type_of(field)?;
-            let ty = self.resolve(&keyed, staging);
-            if let Type::Struct(key) = &keyed {
-                let inner = self
-                    .defined
-                    .get(&ty)
-                    .ok_or_else(|| damaged(format_args!("it holds `{key}`, which is not listed earlier")))?;
-                depth = depth.max(inner.0 + 1);
-            }
-            size += staging.heap().type_info(ty).size;
-            can_be_key &= self.can_be_key(staging, ty);
-            let flags = PropertyFlags { state: field.get_or_default("state", Json::bool)?, ..PropertyFlags::default() };
-            fields.push((
-                PropertyDef { flags, ..PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None) },
-                ty,
-            ));
-        }
-        if size > INSTANCE_BYTES || depth > MAX_DEPTH {
-            return Err(damaged("it is larger than a struct can be"));
-        }
-        staging.define_struct(id, fields);
-        self.defined.insert(id, (depth, can_be_key));
-        Ok(())
-    }
-
-    fn can_be_key(&self, staging: &Staging<'_>, ty: TypeId) -> bool {
-        match staging.heap().type_info(ty).kind {
-            Kind::Struct => self.defined.get(&ty).is_some_and(|&(_, can_be_key)| can_be_key),
-            Kind::Bool | Kind::Int | Kind::String | Kind::Enum => true,
-            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => true,
-            _ => false,
-        }
-    }
-
-    fn properties(&mut self, list: &'s Json<'s>, staging: &mut Staging<'_>) -> Result<Vec<SavedProperty<'s>>> {
-        let property = |json: &'s Json<'s>| {
-            let (ty, is_state) =
-                (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
-            let is_component = json.get_or_default("component", Json::bool)?;
-            Ok(SavedProperty { name: name(json)?, ty, default: json.get("default", Ok)?, is_state, is_component })
-        };
-        list.list()?.iter().map(property).collect()
-    }
-
-    fn type_of(&self, member: &Json<'_>) -> Result<Type> {
-        self.parse(member.get("type", Json::str)?)
-    }
-
-    fn parse(&self, text: &str) -> Result<Type> {
-        spelling::parse(text, &|key| self.declared.get(key).cloned())
-    }
-
-    fn resolve(&mut self, ty: &Type, staging: &mut Staging<'_>) -> TypeId {
-        let kind = match ty {
-            Type::Struct(key) | Type::Enum(key) => return self.ids[&*key.name],
-            Type::Object(key) => Kind::Object(self.classes[&*key.name]),
-            Type::Class(key) => Kind::Class(self.classes[&*key.name]),
-            Type::Array(element) => Kind::Array(self.resolve(element, staging)),
-            Type::Map(key, value) => {
-                let key = self.resolve(key, staging);
-                self.map_keys.push(key);
-                Kind::Map(key, self.resolve(value, staging))
-            }
-            Type::Function(signature) => Kind::Function(
-                signature.params.iter().map(|param| self.resolve(param, staging)).collect(),
-                signature.result.as_ref().map(|result| self.resolve(result, staging)),
-            ),
-            _ => return staging.resolve(ty),
-        };
-        staging.intern(kind)
-    }
-}
-
 /// The running program's class for a saved one, or else an id that falls back to `parent`.
 fn find_class(staging: &mut Staging<'_>, plan: &Plan, key: &str, parent: ClassId) -> ClassId {
     let ((symbol, is_current), schema) = (spelling::symbol(key), staging.heap().schema());
@@ -309,7 +145,13 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
         let installed = schema.class(schema.class_id(&def.symbol).expect("the program is installed"));
         let added: Vec<_> = installed.structure().added_properties().map(|property| property.def.clone()).collect();
         let properties = members(&added, false);
-        class(def.symbol.clone(), def.parent.clone(), def.interfaces.clone(), properties, def.annotations.clone())
+        let (interfaces, annotations) = (def.interfaces.clone(), def.annotations.clone());
+        Arc::new(ClassDef {
+            interfaces,
+            properties,
+            annotations,
+            ..ClassDef::new(def.symbol.clone(), def.parent.clone())
+        })
     });
     let globals = program.globals.iter().filter(|def| !def.flags.transient && has_global(&def.name));
     Program {
@@ -322,51 +164,8 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
     }
 }
 
-fn class(
-    symbol: Symbol,
-    parent: Option<Symbol>,
-    interfaces: Vec<Name>,
-    properties: Vec<PropertyDef>,
-    annotations: Annotations,
-) -> Arc<ClassDef> {
-    let object = bpvm_bytecode::HostApi::default().classes.remove(0);
-    Arc::new(ClassDef {
-        symbol,
-        parent,
-        interfaces,
-        properties,
-        annotations,
-        methods: Vec::new(),
-        ..ClassDef::clone(&object)
-    })
-}
-
-fn global(def: PropertyDef) -> Arc<GlobalDef> {
+pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {
     let (start, initializer) = (Constant::None, Initializer::Constant(Constant::None));
     let PropertyDef { name, ty, flags, annotations, .. } = def;
     Arc::new(GlobalDef { name, ty, mutable: true, start, initializer, flags, annotations })
-}
-
-fn enumeration(symbol: Symbol, json: &Json<'_>) -> Result<Arc<EnumDef>> {
-    let variant = |name: &Json<'_>| Ok(VariantDef { name: name.str()?.into(), annotations: Annotations::default() });
-    let variants = json.get("variants", |list| list.list()?.iter().map(variant).collect())?;
-    Ok(Arc::new(EnumDef { symbol, variants, annotations: Annotations::default() }))
-}
-
-fn name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
-    json.get("name", Json::str)
-}
-
-fn without_keys(ty: &Type) -> Type {
-    let named = |key: &Symbol| spelling::symbol(&key.name).0;
-    let Ok(ty) = map_names::<Infallible>(ty, &|leaf| {
-        Ok(match leaf {
-            Type::Struct(key) => Type::Struct(named(key)),
-            Type::Enum(key) => Type::Enum(named(key)),
-            Type::Object(key) => Type::Object(named(key)),
-            Type::Class(key) => Type::Class(named(key)),
-            other => other.clone(),
-        })
-    });
-    ty
 }

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use super::decode::Decoder;
 use super::json::Json;
 use super::{Result, damaged};
-use crate::tasks::{OldCall, OldTask, object};
+use crate::tasks::{OldCall, OldTask};
 
 const KINDS: [(AwaitKind, &str); 4] =
     [(AwaitKind::Delay, "delay"), (AwaitKind::Task, "task"), (AwaitKind::Event, "event"), (AwaitKind::Call, "call")];
@@ -54,7 +54,7 @@ pub fn write<'h>(
         }
         let (until, awaited) = match &task.awaiting {
             Awaiting::Until(time) => (Json::of_float(*time), None),
-            Awaiting::Event(awaited, _) | Awaiting::Task(awaited) => (Json::Null, Some(object(heap, awaited))),
+            Awaiting::Event(awaited, _) | Awaiting::Task(awaited) => (Json::Null, Some(heap.object_in(awaited))),
         };
         records.push(Json::sparse([
             ("handle", id(task.handle)),

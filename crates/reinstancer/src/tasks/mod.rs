@@ -13,14 +13,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Outline, Role, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, Heap, Kind, Object, Parked, ParkedValue, Root, StructValue, TypeId, Value};
+use bpvm_object::{Array, ClassId, Fault, Heap, Kind, Object, Parked, ParkedValue, StructValue, TypeId, Value};
 use bpvm_vm::{Awaiting, Calls, Place, Stall, TaskList, WaitingCall, WaitingTask};
 use hashbrown::HashMap;
 pub(crate) use landing::Landings;
 use landing::{Arrival, Landing, Local};
 
 use crate::Effect;
-use crate::carry::{Baggage, Carrier};
+use crate::baggage::Baggage;
+use crate::carry::Carrier;
 
 /// The tasks of a machine, with their places as text.
 pub(crate) struct Listed {
@@ -77,7 +78,7 @@ impl Listed {
 
     pub fn read<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = OldTask<'h>> {
         self.list.tasks.iter().zip(&self.places).map(move |(task, places)| {
-            let handle = object(heap, &task.handle);
+            let handle = heap.object_in(&task.handle);
             let mut calls: Vec<_> =
                 places.iter().map(|place| OldCall { place: place.clone(), locals: Vec::new() }).collect();
             let stalled = match &task.calls {
@@ -160,7 +161,7 @@ impl<'h> Carrier<'_, 'h> {
         }
         let Awaiting::Event(owner, _) = &task.awaiting else { return Ok((task.awaiting.clone(), calls)) };
         let (depth, arrival) = (calls.len() - 1, calls[calls.len() - 1].arrival);
-        let class = heap.hierarchy().class(heap.upcoming_class(object(heap, owner)));
+        let class = heap.hierarchy().class(heap.upcoming_class(heap.object_in(owner)));
         let event = class.structure().find_property(&arrival.callee).filter(|property| property.def.flags.event);
         let missing = || {
             Failure::Stall(depth, format!("awaits `{}`, which `{}` no longer has", arrival.callee, class.def.symbol))
@@ -304,11 +305,6 @@ impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
         Self::Fault(fault)
     }
-}
-
-pub(crate) fn object<'h>(heap: &'h Heap, root: &Root) -> Object<'h> {
-    let Value::Object(object) = heap.get(root) else { unreachable!("the root was made of an object") };
-    object
 }
 
 fn stall(problem: String) -> Failure {

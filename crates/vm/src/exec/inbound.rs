@@ -65,9 +65,8 @@ impl<'h> Arguments<'h> {
 
     #[cold]
     fn wrong_count(&self, given: usize) -> Error {
-        let (name, count) = (self.callee.function.qualified_name(), self.callee.params.len());
-        let plural = if count == 1 { "" } else { "s" };
-        Error::script(format_args!("`{name}` takes {count} argument{plural}, but got {given}"))
+        let count = self.callee.params.len();
+        Error::wrong_count(&self.callee.function.qualified_name(), count, count, given)
     }
 
     #[cold]

@@ -34,8 +34,8 @@ impl<const N: usize> Predicate<N> {
             None => machine.link_named(origin, selector)?,
         };
         machine.with_room(|Machine { heap, .. }| {
-            let own = heap.reference(&own).array().expect("the first argument is an array");
-            let (copy, element) = (own.slice(0..own.len())?, own.element_type());
+            let own = heap.array_in(&own);
+            let (copy, element) = (own.copy()?, own.element_type());
             // SAFETY: the entry has just been linked.
             let callee = unsafe { owner_of(entry).get() };
             assert!(*callee.params == [element; N] && callee.result == Some(TypeId::BOOL));

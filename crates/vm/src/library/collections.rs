@@ -1,7 +1,7 @@
 //! Arrays and maps.
 
 use bpvm_bytecode::Builtin;
-use bpvm_object::{Array, Fault, Heap, Map, Root, Value};
+use bpvm_object::{Fault, Map, Value};
 
 use super::{Code, array, array_of, calling_back, int, map, simple, text};
 use crate::exec::predicate::Predicate;
@@ -32,7 +32,7 @@ pub fn array_code(builtin: Builtin) -> Code {
             }
             Ok(Value::Array(own.slice(from as usize..to as usize)?))
         }),
-        Builtin::ArrayCopy => simple(|args| Ok(Value::Array(whole_copy(array(args, 0))?))),
+        Builtin::ArrayCopy => simple(|args| Ok(Value::Array(array(args, 0).copy()?))),
         Builtin::ArrayReverse => simple(|args| nothing(array(args, 0).reverse())),
         Builtin::ArraySort => simple(|args| nothing(array(args, 0).sort())),
         Builtin::ArraySortBy => calling_back(sort_by),
@@ -79,7 +79,7 @@ fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
         std::mem::swap(&mut order, &mut merged);
         merged.clear();
     }
-    call.finish(|args| nothing(array(args, 0).assign_from(rooted(args.heap(), &less.items), &order)))
+    call.finish(|args| nothing(array(args, 0).assign_from(args.heap().array_in(&less.items), &order)))
 }
 
 fn filter(mut call: Call<'_>) -> Result<Done<'_>, Error> {
@@ -91,7 +91,7 @@ fn filter(mut call: Call<'_>) -> Result<Done<'_>, Error> {
         }
     }
     call.finish(|args| {
-        let copy = rooted(args.heap(), &keep.items);
+        let copy = args.heap().array_in(&keep.items);
         copy.assign_from(copy, &kept)?;
         Ok(Value::Array(copy))
     })
@@ -104,15 +104,6 @@ fn join(args: Args<'_>) -> Result<Value<'_>, Error> {
         args.heap().print(&mut out, &item)?;
     }
     Ok(args.heap().string(&out)?)
-}
-
-fn whole_copy(array: Array<'_>) -> Result<Array<'_>, Fault> {
-    Ok(array.slice(0..array.len())?)
-}
-
-#[inline]
-fn rooted<'h>(heap: &'h Heap, root: &Root) -> Array<'h> {
-    heap.reference(root).array().expect("the root was made of an array")
 }
 
 fn nothing<'h>(result: Result<(), Fault>) -> Result<Value<'h>, Error> {

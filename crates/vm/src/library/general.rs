@@ -111,10 +111,9 @@ fn actors(call: Call<'_>) -> Result<Done<'_>, Error> {
             Some(_) => return Err(Error::script("`actors` needs a class, but got none")),
             None => None,
         };
-        let Value::Array(all) = heap.get(&list) else { unreachable!("the actors are an array") };
         let is_wanted = |actor: &Value<'_>| {
             matches!(actor, Value::Object(actor) if !actor.is_destroyed() && wanted.is_none_or(|class| actor.class().is_child_of(class)))
         };
-        array_of(args, all.iter().filter(is_wanted).map(Ok))
+        array_of(args, heap.array_in(&list).iter().filter(is_wanted).map(Ok))
     })
 }

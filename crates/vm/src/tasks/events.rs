@@ -3,23 +3,22 @@
 
 use bpvm_object::{Array, Block, Field, Heap, Object, Property, Root, Selector, Value};
 
-use super::object;
 use super::wait::Key;
 use crate::{Error, Machine, Target};
 
 impl Machine {
     /// Adds a handler to an event, unless it is there already.
     pub fn bind(&mut self, owner: &Root, event: &str, handler: &Root) -> Result<(), Error> {
-        self.with_room(|Machine { heap, .. }| bind(object(heap, owner), event, &heap.get(handler)))
+        self.with_room(|Machine { heap, .. }| bind(heap.object_in(owner), event, &heap.get(handler)))
     }
 
     pub fn unbind(&mut self, owner: &Root, event: &str, handler: &Root) -> Result<(), Error> {
-        self.with_room(|Machine { heap, .. }| unbind(object(heap, owner), event, &heap.get(handler)))
+        self.with_room(|Machine { heap, .. }| unbind(heap.object_in(owner), event, &heap.get(handler)))
     }
 
     /// Does what a script's `emit` does. The arguments must fit the event's parameters.
     pub fn emit(&mut self, owner: &Root, event: &str, arguments: &[Root]) -> Result<(), Error> {
-        let (mark, bound) = (self.world.tasks.mark(), Event::find(object(&self.heap, owner), event)?.handlers);
+        let (mark, bound) = (self.world.tasks.mark(), Event::find(self.heap.object_in(owner), event)?.handlers);
         let handlers: Vec<Root> = bound.iter().map(|handler| self.heap.root(&handler)).collect::<Result<_, _>>()?;
         for handler in &handlers {
             self.call_if(
@@ -33,7 +32,7 @@ impl Machine {
                 |_, _| Ok(()),
             )?;
         }
-        let (owner, event) = (object(&self.heap, owner).word(), self.selector(event));
+        let (owner, event) = (self.heap.object_in(owner).word(), self.selector(event));
         self.resume_listeners(owner, event, mark, arguments.first())
     }
 

@@ -1,28 +1,29 @@
 //! Tasks, and the events and timers that they wait for.
 //!
-//! A task has no stack. It is a chain of waiting calls, each a function, an await number and a record of its locals. An
-//! `await` that has to wait stores its record and returns, and so does each `await` that called it. This *unwinding*
-//! ends at the `async` or the resumption that began it, which adopts the chain and queues it. No script runs in between.
+//! A task has no stack. It is a chain of waiting calls, each a function, an await number and a record of its locals.
 //!
 //! Records and `Task` handles lie in two arrays on the heap, which the collector scans in slices like any other. The
 //! rest is plain Rust data that has the same positions.
 
+mod ending;
 mod events;
 mod queues;
 mod run;
 mod transfer;
+mod unwinding;
 mod wait;
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, PinSet, Root, Value};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value};
 pub(crate) use events::{bind, unbind};
 use hashbrown::HashMap;
 use queues::{QueueId, Queues};
 use slab::Slab;
 pub use transfer::{Awaiting, Calls, Place, Stall, TaskList, WaitingCall, WaitingTask};
+use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 
 use crate::op::Address;
@@ -88,16 +89,6 @@ struct Call {
     fields: Address<u64>,
 }
 
-/// The calls that have begun to wait and belong to no task yet.
-#[derive(Clone, Copy)]
-struct Unwinding {
-    key: Key,
-    innermost: u32,
-    outermost: u32,
-    /// An object that they depend on is destroyed already.
-    is_doomed: bool,
-}
-
 impl Tasks {
     pub(crate) fn new(heap: &mut Heap) -> Result<Self, Fault> {
         let mut list = |element| {
@@ -156,7 +147,7 @@ impl Tasks {
 
     #[inline]
     pub(crate) fn records<'h>(&self, heap: &'h Heap) -> Array<'h> {
-        array(heap, &self.records)
+        heap.array_in(&self.records)
     }
 
     /// Where the record of a call that is about to wait goes.
@@ -183,49 +174,6 @@ impl Tasks {
         self.calls.iter_mut().for_each(|(_, call)| call.fields = Address::NULL);
     }
 
-    /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
-    #[inline(always)]
-    pub(crate) fn suspend(&mut self, at: Suspension, receiver: u64, is_doomed: bool, key: Option<Key>) {
-        let call = if at.is_resumed {
-            self.calls[self.resumed as usize].point = at.point;
-            self.resumed
-        } else {
-            self.calls.insert(Call {
-                function: at.function,
-                point: at.point,
-                caller: None,
-                receiver,
-                fields: Address::NULL,
-            }) as u32
-        };
-        if let Some(key) = key {
-            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_doomed });
-        } else if let Some(unwinding) = &mut self.unwinding {
-            self.calls[std::mem::replace(&mut unwinding.outermost, call) as usize].caller = Some(call);
-            unwinding.is_doomed |= is_doomed;
-        }
-    }
-
-    /// Drops the calls of an unwinding that an error has cut short.
-    #[cold]
-    pub(crate) fn abandon_unwinding(&mut self, heap: &Heap) {
-        self.awaited = None;
-        let mut next = self.unwinding.take().map(|unwinding| unwinding.innermost);
-        while let Some(call) = next {
-            next = self.remove_call(heap, NO_CALL, call);
-        }
-    }
-
-    /// Makes a handle for the call of an `async fn` that has just returned, and a task too if it is waiting.
-    pub(crate) fn start<'h>(&mut self, heap: &'h Heap) -> Result<Object<'h>, Fault> {
-        let handle = Object::new(heap, self.class, PinSet::default())?;
-        if self.unwinding.is_some() {
-            let task = self.add(heap, handle)?;
-            self.adopt(heap, task);
-        }
-        Ok(handle)
-    }
-
     /// The task that a handle stands for, unless it has ended or been cancelled.
     pub(crate) fn find(&self, heap: &Heap, handle: Object<'_>) -> Option<u32> {
         let block = handle.block().ok().filter(|_| handle.class().id == self.class)?;
@@ -241,7 +189,7 @@ impl Tasks {
     }
 
     fn handle<'h>(&self, heap: &'h Heap, task: u32) -> Object<'h> {
-        let Some(Value::Object(handle)) = array(heap, &self.handles).get(task as usize) else {
+        let Some(Value::Object(handle)) = heap.array_in(&self.handles).get(task as usize) else {
             unreachable!("every task has a handle")
         };
         handle
@@ -250,36 +198,9 @@ impl Tasks {
     fn add(&mut self, heap: &Heap, handle: Object<'_>) -> Result<u32, Fault> {
         let (block, slot) = (handle.block()?, self.tasks.vacant_key());
         block.set(&block.structure().own_properties()[0], &Value::Int(slot as i64))?;
-        array(heap, &self.handles).set_or_push(slot, &Value::Object(handle))?;
+        heap.array_in(&self.handles).set_or_push(slot, &Value::Object(handle))?;
         self.queues.add(slot);
         Ok(self.tasks.insert(Task { state: State::Running, innermost: None }) as u32)
-    }
-
-    /// Gives the unwinding to the task that was running, which then waits.
-    #[inline(always)]
-    fn adopt(&mut self, heap: &Heap, task: u32) {
-        let Some(Unwinding { key, innermost, is_doomed, .. }) = self.unwinding else { return };
-        self.unwinding = None;
-        let awaited = self.awaited.take();
-        let own = &mut self.tasks[task as usize];
-        let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
-        if is_doomed || is_cancelled {
-            return self.end(heap, task);
-        }
-        if known != Some(innermost) {
-            self.watch_calls(task, known);
-        }
-        self.begin_wait(task, key, awaited);
-    }
-
-    /// Watches the `self` of a task's calls, from the innermost up to one that is watched already.
-    fn watch_calls(&mut self, task: u32, watched: Option<u32>) {
-        let mut next = self.tasks[task as usize].innermost;
-        while let Some(call) = next.filter(|_| next != watched) {
-            let Call { receiver, caller, .. } = self.calls[call as usize];
-            self.watches.extend((receiver != 0).then_some((receiver, task, call)));
-            next = caller;
-        }
     }
 
     #[inline(always)]
@@ -317,85 +238,4 @@ impl Tasks {
             self.watches.remove(&(owner, task, NO_CALL));
         }
     }
-
-    /// Cancels every task that depends on an object which has just been destroyed.
-    fn cancel_dependants(&mut self, heap: &Heap, object: Object<'_>) {
-        let watches = self.watches.range((object.word(), 0, 0)..=(object.word(), u32::MAX, u32::MAX));
-        // A call that is running is not waiting, and finishes like any other method.
-        let is_waiting = |&&(_, task, call): &&(u64, u32, u32)| {
-            let Task { state, innermost } = &self.tasks[task as usize];
-            !(matches!(state, State::Running) && *innermost == Some(call))
-        };
-        let mut doomed: Vec<u32> =
-            watches.filter(is_waiting).map(|&(_, task, _)| task).chain(self.find(heap, object)).collect();
-        // The waiters of the last to be released are resumed first.
-        doomed.sort_unstable_by_key(|&task| std::cmp::Reverse(self.queues.since(task)));
-        doomed.dedup();
-        doomed.into_iter().for_each(|task| self.cancel(heap, task));
-    }
-
-    fn cancel(&mut self, heap: &Heap, task: u32) {
-        match self.tasks[task as usize].state {
-            State::Cancelled => {}
-            State::Running => {
-                self.release_waiters(heap, task);
-                self.tasks[task as usize].state = State::Cancelled;
-            }
-            _ => self.end(heap, task),
-        }
-    }
-
-    /// Removes a task, none of whose code is running.
-    fn end(&mut self, heap: &Heap, task: u32) {
-        let Task { state, innermost: mut next } = self.tasks.remove(task as usize);
-        if !matches!(state, State::Cancelled) {
-            self.release_waiters(heap, task);
-        }
-        match state {
-            State::Waiting(queue) => {
-                self.unwatch_event(self.queues.subject(queue).0, task);
-                self.queues.remove(queue, task);
-            }
-            State::Stalled => {
-                for held in self.stalls.remove(&task).into_iter().flat_map(|(_, stall)| stall.objects) {
-                    self.watches.remove(&(object(heap, &held).word(), task, NO_CALL));
-                }
-                self.handle(heap, task).drop_parked();
-            }
-            State::Running | State::Cancelled => {}
-        }
-        while let Some(call) = next {
-            next = self.remove_call(heap, task, call);
-        }
-        clear(array(heap, &self.handles), task);
-    }
-
-    fn release_waiters(&mut self, heap: &Heap, task: u32) {
-        let key = Key::end_of(self.handle(heap, task));
-        self.released.extend(self.queues.find(key).map(|_| (key, self.mark())));
-    }
-
-    /// Removes a call, and gives its caller.
-    fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
-        let Call { receiver, caller, .. } = self.calls.remove(call as usize);
-        if receiver != 0 {
-            self.watches.remove(&(receiver, task, call));
-        }
-        self.unknown.remove(&call);
-        clear(self.records(heap), call);
-        caller
-    }
-}
-
-#[inline]
-fn array<'h>(heap: &'h Heap, root: &Root) -> Array<'h> {
-    heap.reference(root).array().expect("the root was made of an array")
-}
-
-fn object<'h>(heap: &'h Heap, root: &Root) -> Object<'h> {
-    heap.reference(root).object().expect("the root was made of an object")
-}
-
-fn clear(list: Array<'_>, position: u32) {
-    list.set(position.into(), &Value::None).expect("the position is in use, and `none` takes no memory");
 }

@@ -4,7 +4,7 @@
 use bpvm_object::{Root, Value};
 
 use super::wait::{Due, Key};
-use super::{Call, State, object};
+use super::{Call, State};
 use crate::{Error, Machine, TraceFrame};
 
 /// How early a timer may fire, so that a sum of frame times which falls just short still counts.
@@ -17,7 +17,7 @@ impl Machine {
     /// Cancels the task that a handle stands for, if it has not ended, and resumes those that await it.
     pub fn cancel_task(&mut self, handle: &Root) -> Result<(), Error> {
         let (tasks, heap) = (&mut self.world.tasks, &self.heap);
-        let (earlier, task) = (tasks.released.len(), tasks.find(heap, object(heap, handle)));
+        let (earlier, task) = (tasks.released.len(), tasks.find(heap, heap.object_in(handle)));
         task.into_iter().for_each(|task| tasks.cancel(heap, task));
         self.first_error(|machine, errors| machine.resume_released(earlier, errors))
     }
@@ -29,7 +29,7 @@ impl Machine {
             return Ok(());
         }
         let earlier = tasks.released.len();
-        tasks.cancel_dependants(heap, object(heap, destroyed));
+        tasks.cancel_dependants(heap, heap.object_in(destroyed));
         self.first_error(|machine, errors| machine.resume_released(earlier, errors))
     }
 

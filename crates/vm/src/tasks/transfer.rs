@@ -11,7 +11,7 @@ use bpvm_object::{Fault, FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
 use super::wait::{Due, Key};
-use super::{Call, NO_CALL, State, Tasks, array, object};
+use super::{Call, NO_CALL, State, Tasks};
 use crate::Machine;
 use crate::op::Address;
 
@@ -81,7 +81,7 @@ impl WaitingCall {
     }
 
     fn read<'h>(&self, heap: &'h Heap, records: &Root) -> StructValue<'h> {
-        let Some(Value::Struct(record)) = array(heap, records).get(self.record) else {
+        let Some(Value::Struct(record)) = heap.array_in(records).get(self.record) else {
             unreachable!("every call has a record")
         };
         record
@@ -146,12 +146,12 @@ impl Machine {
         let mut own = Tasks { records: list.records, ..Tasks::new(&mut self.heap)? };
         let mut awaited_tasks = Vec::new();
         for WaitingTask { handle, awaiting, calls } in list.tasks {
-            let task = own.add(&self.heap, object(&self.heap, &handle))?;
+            let task = own.add(&self.heap, self.heap.object_in(&handle))?;
             let calls = match calls {
                 Calls::Live(calls) => calls,
                 Calls::Stalled(stall) => {
                     own.watches
-                        .extend(stall.objects.iter().map(|held| (object(&self.heap, held).word(), task, NO_CALL)));
+                        .extend(stall.objects.iter().map(|held| (self.heap.object_in(held).word(), task, NO_CALL)));
                     own.tasks[task as usize].state = State::Stalled;
                     own.stalls.insert(task, (awaiting.shifted(-self.world.time), stall));
                     continue;
@@ -162,17 +162,17 @@ impl Machine {
             let (key, awaited) = match awaiting {
                 Awaiting::Until(time) => (Key::time(Due::of(time)), None),
                 Awaiting::Event(owner, event) => {
-                    (Key::event(object(&self.heap, &owner).word(), self.heap.selector(&event)), Some(owner))
+                    (Key::event(self.heap.object_in(&owner).word(), self.heap.selector(&event)), Some(owner))
                 }
                 Awaiting::Task(handle) => {
                     awaited_tasks.push(handle.clone());
-                    (Key::end_of(object(&self.heap, &handle)), Some(handle))
+                    (Key::end_of(self.heap.object_in(&handle)), Some(handle))
                 }
             };
             own.begin_wait(task, key, awaited);
         }
         // What a task awaits may have ended while it was stalled.
-        let awaited = awaited_tasks.iter().rev().map(|handle| object(&self.heap, handle));
+        let awaited = awaited_tasks.iter().rev().map(|handle| self.heap.object_in(handle));
         let ended = awaited.filter(|&handle| own.find(&self.heap, handle).is_none());
         own.released = ended.map(|handle| (Key::end_of(handle), own.mark())).collect();
         self.world.tasks = own;

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use bpvm_bytecode::limits::FRAME_BYTES;
 use bpvm_bytecode::{Callee, Function, Instr, Label, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Heap, Kind, TypeId, Value, WORD};
-
 pub use tasks::lower_resumption;
 
 use super::ir::{Extra, Home, Ir, Node, Scope, Site, Var, Word};

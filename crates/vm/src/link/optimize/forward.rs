@@ -1,7 +1,7 @@
 //! Turns `t = a + b; x = t` into `x = a + b`.
 
 use super::super::ir::{Count, Home, Ir};
-use super::WINDOW;
+use super::sole_writer;
 use crate::op::{Access, Effect, Op};
 
 pub fn forward_results(ir: &mut Ir) {
@@ -26,14 +26,7 @@ pub fn forward_results(ir: &mut Ir) {
 
 /// The instruction that can write `dst` in place of `src`, which only the copy at `position` reads.
 fn producer(ir: &mut Ir, counts: &[Count], position: usize, dst: u32, src: u32, len: u32) -> Option<usize> {
-    let producer = counts[src as usize].written_at;
-    let is_private = |count: &Count| count.writes == 1 && count.reads == 1;
-    if ir.words[src as usize].home != Home::Anywhere
-        || !(position.saturating_sub(WINDOW)..position).contains(&producer)
-        || !counts[src as usize..][..len as usize].iter().all(is_private)
-    {
-        return None;
-    }
+    let producer = sole_writer(ir, counts, position, src, len)?;
     let mut writes_just_that = false;
     ir.nodes[producer]
         .each_run(|access, first, own_len| writes_just_that |= (access, *first, own_len) == (Access::Write, src, len));

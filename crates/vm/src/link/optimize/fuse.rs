@@ -3,8 +3,8 @@
 //! The joined instruction runs where the last one did. So its parts' inputs must not change on the way there, and a
 //! part that can fail must not pass anything else that can.
 
-use super::super::ir::{Count, Home, Ir, Site};
-use super::{WINDOW, is_harmless};
+use super::super::ir::{Count, Ir, Site};
+use super::{is_harmless, sole_writer};
 use crate::op::{Access, Branch, Effect, Field, In, In3, Op, Out, order};
 
 struct Fusion<'a> {
@@ -191,14 +191,7 @@ impl Fusion<'_> {
 
     /// The instruction that writes these words for one reader alone. It may pass the one at `joined`, which moves too.
     fn producer(&mut self, first: u32, len: u32, joined: Option<usize>) -> Option<Producer> {
-        let position = self.counts[first as usize].written_at;
-        let is_private = |count: &Count| count.writes == 1 && count.reads == 1;
-        if self.ir.words[first as usize].home != Home::Anywhere
-            || !(self.position.saturating_sub(WINDOW)..self.position).contains(&position)
-            || !self.counts[first as usize..][..len as usize].iter().all(is_private)
-        {
-            return None;
-        }
+        let position = sole_writer(self.ir, &self.counts, self.position, first, len)?;
         let (producer, between) = self.ir.nodes[position..self.position].split_first_mut()?;
         let barrier = match producer.op.effect() {
             Effect::Pure => Effect::Control,

@@ -13,7 +13,7 @@ mod propagate;
 mod reuse;
 mod select;
 
-use super::ir::{Ir, Node};
+use super::ir::{Count, Home, Ir, Node};
 use crate::op::{Access, Effect, In, Op, Out};
 
 /// How many instructions apart two may be and still be joined.
@@ -124,4 +124,13 @@ fn is_harmless(op: &Op) -> bool {
         }
         _ => op.effect() <= Effect::Reads,
     }
+}
+
+/// The position of the instruction that writes some words shortly before `reader`, if nothing else uses them.
+fn sole_writer(ir: &Ir, counts: &[Count], reader: usize, first: u32, len: u32) -> Option<usize> {
+    let writer = counts[first as usize].written_at;
+    let is_sole = ir.words[first as usize].home == Home::Anywhere
+        && (reader.saturating_sub(WINDOW)..reader).contains(&writer)
+        && counts[first as usize..][..len as usize].iter().all(|count| count.writes == 1 && count.reads == 1);
+    is_sole.then_some(writer)
 }

@@ -1,22 +1,28 @@
 //! What a checked program means: tables of declarations, native and script alike, which refer to each other by id.
 //! A program with errors has a model too, with [`Ty::ERROR`] and missing values where the mistakes are.
 
-use std::ops::{Index, IndexMut, Range};
-use std::sync::Arc;
+mod members;
+mod values;
 
-use bpvm_bytecode::{
-    Annotations, Constant, DefaultOverride, FoldRule, Name, Origin, PropertyFlags, Signature, Span, Symbol, Type,
-};
+use std::ops::{Index, IndexMut, Range};
+
+use bpvm_bytecode::{Annotations, Constant, DefaultOverride, FoldRule, Name, Origin, PropertyFlags, Span, Symbol};
 use hashbrown::HashMap;
 
-use crate::tree::{Body, Literal};
-use crate::types::{Ty, TyKind, Types};
+use crate::tree::Body;
+use crate::types::{Ty, Types};
 
 macro_rules! tables {
-    ($($table:ident[$id:ident]: $entry:ty,)*) => {$(
+    ($($table:ident[$id:ident in $ids:ident]: $entry:ty,)*) => {$(
         #[doc = concat!("A position in [`Model::", stringify!($table), "`].")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct $id(pub u32);
+
+        impl Model<'_> {
+            pub fn $ids(&self) -> impl DoubleEndedIterator<Item = $id> + use<> {
+                (0..self.$table.len() as u32).map($id)
+            }
+        }
 
         impl<'a> Index<$id> for Model<'a> {
             type Output = $entry;
@@ -35,13 +41,13 @@ macro_rules! tables {
 }
 
 tables! {
-    classes[ClassId]: Class,
-    placements[PlacementId]: Placement,
-    structs[StructId]: Struct,
-    enums[EnumId]: Enum,
-    interfaces[InterfaceId]: Interface,
-    functions[FunctionId]: Function<'a>,
-    variables[VariableId]: Variable<'a>,
+    classes[ClassId in class_ids]: Class,
+    placements[PlacementId in placement_ids]: Placement,
+    structs[StructId in struct_ids]: Struct,
+    enums[EnumId in enum_ids]: Enum,
+    interfaces[InterfaceId in interface_ids]: Interface,
+    functions[FunctionId in function_ids]: Function<'a>,
+    variables[VariableId in variable_ids]: Variable<'a>,
 }
 
 #[derive(Debug, Default)]
@@ -221,6 +227,11 @@ impl ClassId {
 }
 
 impl Head {
+    /// That of a declaration which is in no source.
+    pub(crate) fn unwritten(name: Name) -> Self {
+        Self { name, origin: Origin::Script, annotations: Annotations::default() }
+    }
+
     pub fn symbol(&self) -> Symbol {
         Symbol { name: self.name.clone(), origin: self.origin }
     }
@@ -266,69 +277,6 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// A member of a class, inherited or not, or of a struct, enum or interface.
-    pub fn member(&self, owner: Definition, name: &str) -> Option<Definition> {
-        match owner {
-            Definition::Class(class) => {
-                let changes = self.class_members.get(name)?;
-                let before = changes.partition_point(|&(position, _)| position <= self[class].family.start);
-                changes[..before].last()?.1
-            }
-            Definition::Interface(_) => {
-                let own = self.members.get(&(owner, name)).copied();
-                own.or_else(|| self.member(Definition::Class(ClassId::OBJECT), name))
-            }
-            _ => self.members.get(&(owner, name)).copied(),
-        }
-    }
-
-    /// The class, struct or interface that declares a member.
-    pub fn declarer(&self, member: Definition) -> Option<Definition> {
-        match member {
-            Definition::Function(id) => self[id].owner,
-            Definition::Variable(id) => match self[id].kind {
-                VariableKind::Property(class) => Some(Definition::Class(class)),
-                VariableKind::Field(structure, _) => Some(Definition::Struct(structure)),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    pub fn is_private(&self, member: Definition) -> bool {
-        match member {
-            Definition::Function(id) => self[id].is_private,
-            Definition::Variable(id) => self[id].flags.private,
-            _ => false,
-        }
-    }
-
-    /// Every name that [`Model::member`] finds, in no order. This is slow.
-    pub fn member_names(&self, owner: Definition) -> impl Iterator<Item = &'a str> {
-        let own = self.members.keys().filter(move |(other, _)| *other == owner).map(|(_, name)| *name);
-        own.chain(self.class_members.keys().copied().filter(move |name| self.member(owner, name).is_some()))
-    }
-
-    /// The declaration that holds the members of a type's values.
-    pub fn owner_of(&self, ty: Ty) -> Option<Definition> {
-        match self.types[ty] {
-            TyKind::Object(id) => Some(Definition::Class(id)),
-            TyKind::Struct(id) => Some(Definition::Struct(id)),
-            TyKind::Interface(id) => Some(Definition::Interface(id)),
-            _ => None,
-        }
-    }
-
-    /// Whether `class` is `ancestor` or descends from it.
-    pub fn descends(&self, class: ClassId, ancestor: ClassId) -> bool {
-        self[ancestor].family.contains(&self[class].family.start)
-    }
-
-    pub fn implements(&self, class: ClassId, interface: InterfaceId) -> bool {
-        let (families, position) = (&self[interface].families, self[class].family.start);
-        families.get(families.partition_point(|family| family.end <= position)).is_some_and(|f| f.contains(&position))
-    }
-
     pub fn settings(&self, holder: Holder) -> &Settings {
         match holder {
             Holder::Class(id) => &self[id].settings,
@@ -358,47 +306,6 @@ impl<'a> Model<'a> {
         }
     }
 
-    pub fn literal(&self, literal: Literal<'_>) -> Constant {
-        match literal {
-            Literal::None => Constant::None,
-            Literal::Bool(value) => Constant::Bool(value),
-            Literal::Int(value) => Constant::Int(value),
-            Literal::Float(value) => Constant::Float(value),
-            Literal::String(text) => Constant::String(text.into()),
-            Literal::Variant(id, index) => self.variant(id, index).expect("a literal names a variant that exists"),
-            Literal::Class(id) => Constant::Class(self[id].head.symbol()),
-        }
-    }
-
-    /// An array of all an enum's variants.
-    pub fn variants(&self, id: EnumId) -> Constant {
-        Constant::Array((0..).map_while(|index| self.variant(id, index)).collect())
-    }
-
-    fn variant(&self, id: EnumId, index: u32) -> Option<Constant> {
-        let name = self[id].variants.get(index as usize)?.name.clone();
-        Some(Constant::Variant { enumeration: self[id].head.symbol(), name, index })
-    }
-
-    /// What a variable of this type holds at first. Only a type with a mistake in it has none.
-    pub fn start_value(&self, ty: Ty) -> Option<Constant> {
-        Some(match self.types[ty] {
-            TyKind::Error | TyKind::Void => return None,
-            TyKind::Bool => Constant::Bool(false),
-            TyKind::Int => Constant::Int(0),
-            TyKind::Float => Constant::Float(0.0),
-            TyKind::String => Constant::String(Arc::default()),
-            TyKind::Vec2 => Constant::Vec2([0.0; 2]),
-            TyKind::Vec3 => Constant::Vec3([0.0; 3]),
-            TyKind::Struct(id) => return self[id].start.clone(),
-            TyKind::Enum(id) => return self.variant(id, 0),
-            TyKind::Array(_) => Constant::Array(Arc::default()),
-            TyKind::Map(..) => Constant::Map(Arc::default()),
-            TyKind::None | TyKind::Any | TyKind::Class(_) | TyKind::Function(..) => Constant::None,
-            TyKind::Object(_) | TyKind::Interface(_) => Constant::None,
-        })
-    }
-
     pub(crate) fn head_mut(&mut self, definition: Definition) -> &mut Head {
         match definition {
             Definition::Class(id) => &mut self[id].head,
@@ -416,33 +323,6 @@ impl<'a> Model<'a> {
             Holder::Class(id) => &mut self[id].settings,
             Holder::Placement(id) => &mut self[id].settings,
         }
-    }
-
-    /// The one id of a type. A type with a mistake in any part is the error type.
-    pub(crate) fn intern(&mut self, kind: TyKind<'a>) -> Ty {
-        if let Some(ty) = self.types.find(kind) {
-            return ty;
-        }
-        let lower = |ty| self.types.lower(ty).clone();
-        let (lowered, depth) = match kind {
-            TyKind::Array(Ty::ERROR) | TyKind::Map(Ty::ERROR, _) | TyKind::Map(_, Ty::ERROR) => return Ty::ERROR,
-            TyKind::Function(params, result) if result == Ty::ERROR || params.contains(&Ty::ERROR) => return Ty::ERROR,
-            TyKind::Struct(id) => (Type::Struct(self[id].head.symbol()), 0),
-            TyKind::Enum(id) => (Type::Enum(self[id].head.symbol()), 0),
-            TyKind::Object(id) => (Type::Object(self[id].head.symbol()), 0),
-            TyKind::Interface(id) => (Type::Interface(self[id].head.name.clone()), 0),
-            TyKind::Class(id) => (Type::Class(self[id].head.symbol()), 0),
-            TyKind::Array(element) => (Type::array(lower(element)), self.types.depth(element) + 1),
-            TyKind::Map(key, value) => {
-                (Type::map(lower(key), lower(value)), self.types.depth(key).max(self.types.depth(value)) + 1)
-            }
-            TyKind::Function(params, result) => {
-                let params = params.iter().copied().map(lower).collect();
-                (Type::Function(Arc::new(Signature { params, result: self.types.lower_result(result) })), 0)
-            }
-            _ => unreachable!("the table starts with every simple type"),
-        };
-        self.types.add(kind, lowered, depth)
     }
 }
 

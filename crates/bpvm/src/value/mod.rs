@@ -1,0 +1,200 @@
+//! Script values whose type Rust does not know in advance.
+
+mod named;
+mod shared;
+
+use bpvm_bytecode::limits::VALUE_NESTING;
+use bpvm_bytecode::{Name, Type};
+use bpvm_object::{Fault, Field, TypeId, Value as Raw};
+use glam::{DVec2, DVec3};
+pub(crate) use named::find_type;
+pub use named::{StructValue, Variant};
+pub use shared::{Array, FunctionValue, Map};
+
+use crate::convert::{Built, Source, Target, build, read};
+use crate::handle::rooted;
+use crate::{ClassRef, Context, Error, FromScript, Handle, Native, Result, ScriptType, ToScript};
+
+/// Any script value.
+///
+/// [`Context::value`] makes one from a Rust value, and [`Value::to`] converts it back. Objects, arrays, maps and
+/// function values are equal if they are the very same one.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// `none`, or a destroyed object.
+    #[default]
+    None,
+    /// A `bool`.
+    Bool(bool),
+    /// An `int`.
+    Int(i64),
+    /// A `float`.
+    Float(f64),
+    /// A `string`.
+    String(String),
+    /// A `Vec2`.
+    Vec2(DVec2),
+    /// A `Vec3`.
+    Vec3(DVec3),
+    /// A value of an enum.
+    Variant(Variant),
+    /// A value of a struct.
+    Struct(StructValue),
+    /// An object.
+    Object(Handle),
+    /// A class.
+    Class(ClassRef),
+    /// An array, shared with the script.
+    Array(Array),
+    /// A map, shared with the script.
+    Map(Map),
+    /// A function, or a method bound to its object.
+    Function(FunctionValue),
+}
+
+impl Value {
+    /// Converts it to a Rust type.
+    pub fn to<T: FromScript>(&self, cx: &Context) -> Result<T> {
+        read(cx.heap(), build(cx.heap(), TypeId::ANY, self)?)
+    }
+
+    /// The text that `print` would show.
+    pub fn to_text(&self, cx: &Context) -> Result<String> {
+        let mut text = String::new();
+        cx.heap().print(&mut text, &build(cx.heap(), TypeId::ANY, self)?)?;
+        Ok(text)
+    }
+
+    fn nested(source: Source<'_>, depth: usize) -> Result<Self> {
+        let (heap, value) = (source.heap, source.value.clone());
+        Ok(match value {
+            _ if value.is_none() => Self::None,
+            Raw::None => Self::None,
+            Raw::Bool(value) => Self::Bool(value),
+            Raw::Int(value) => Self::Int(value),
+            Raw::Float(value) => Self::Float(value),
+            Raw::String(_) => Self::String(String::from_script(source)?),
+            Raw::Variant(ty, position) => {
+                let def = heap.type_info(ty).enumeration();
+                let name = def.variants[position as usize].name.clone();
+                Self::Variant(Variant { enumeration: def.symbol.clone(), name })
+            }
+            Raw::Struct(ref vector) if vector.ty() == TypeId::VEC2 => Self::Vec2(read(heap, value)?),
+            Raw::Struct(ref vector) if vector.ty() == TypeId::VEC3 => Self::Vec3(read(heap, value)?),
+            Raw::Struct(_) if depth == VALUE_NESTING => return Err(Fault::TooDeep.into()),
+            Raw::Struct(value) => {
+                source.reserve(value.fields().len() * size_of::<(Name, Self)>())?;
+                let names = value.structure().own_properties().iter().map(|field| field.name().clone());
+                let fields =
+                    names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(source.part(raw), depth + 1)?)));
+                Self::Struct(StructValue {
+                    symbol: value.structure().symbol.clone(),
+                    fields: fields.collect::<Result<_>>()?,
+                })
+            }
+            Raw::Object(_) => Self::Object(read(heap, value)?),
+            Raw::Class(_) => Self::Class(read(heap, value)?),
+            Raw::Array(_) => Self::Array(Array(heap.root(&value)?)),
+            Raw::Map(_) => Self::Map(Map(heap.root(&value)?)),
+            Raw::Function(_) => Self::Function(FunctionValue(heap.root(&value)?)),
+        })
+    }
+}
+
+impl ScriptType for Value {
+    fn script_type() -> Type {
+        Type::Any
+    }
+}
+
+impl FromScript for Value {
+    fn from_script(source: Source<'_>) -> Result<Self> {
+        Self::nested(source, 0)
+    }
+}
+
+impl ToScript for Value {
+    fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
+        match self {
+            Self::None => ().to_script(target),
+            Self::Bool(value) => value.to_script(target),
+            Self::Int(value) => value.to_script(target),
+            Self::Float(value) => value.to_script(target),
+            Self::String(text) => text.to_script(target),
+            Self::Vec2(vector) => vector.to_script(target),
+            Self::Vec3(vector) => vector.to_script(target),
+            Self::Variant(variant) => variant.build(target.heap).map(Built),
+            Self::Struct(value) => value.build(target.heap).map(Built),
+            Self::Object(handle) => handle.to_script(target),
+            Self::Class(class) => class.to_script(target),
+            Self::Array(Array(root)) | Self::Map(Map(root)) | Self::Function(FunctionValue(root)) => {
+                rooted(target.heap, root).map(Built)
+            }
+        }
+    }
+}
+
+/// Lets each part of [`Value`] cross the boundary by itself.
+macro_rules! dynamic_types {
+    ($($part:ident: $variant:ident $what:literal),*) => {$(
+        impl ScriptType for $part {
+            fn script_type() -> Type {
+                Type::Any
+            }
+        }
+
+        impl FromScript for $part {
+            fn from_script(source: Source<'_>) -> Result<Self> {
+                let (heap, value) = (source.heap, source.value.clone());
+                match Value::from_script(source)? {
+                    Value::$variant(part) => Ok(part),
+                    _ => {
+                        let message = format!("expected {}, found `{}`", $what, heap.type_name_of(&value));
+                        Err(Error::of_kind(crate::ErrorKind::Type, message))
+                    }
+                }
+            }
+        }
+
+        impl ToScript for $part {
+            fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
+                Value::$variant(self.clone()).to_script(target)
+            }
+        }
+
+        conversions!($part: $variant);
+    )*};
+}
+
+macro_rules! conversions {
+    ($($rust:ty: $variant:ident),*) => {$(
+        impl From<$rust> for Value {
+            fn from(value: $rust) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+dynamic_types!(
+    Variant: Variant "an enum's variant",
+    StructValue: Struct "a struct",
+    Array: Array "an array",
+    Map: Map "a map",
+    FunctionValue: Function "a function"
+);
+conversions!(bool: Bool, i32: Int, i64: Int, u32: Int, f32: Float, f64: Float, &str: String, String: String);
+conversions!(DVec2: Vec2, glam::Vec2: Vec2, DVec3: Vec3, glam::Vec3: Vec3);
+
+impl<T: Native> From<Handle<T>> for Value {
+    fn from(handle: Handle<T>) -> Self {
+        Self::Object(Handle::from_root(handle.root))
+    }
+}
+
+impl<T: Native> From<ClassRef<T>> for Value {
+    fn from(class: ClassRef<T>) -> Self {
+        Self::Class(ClassRef(class.0, Default::default()))
+    }
+}

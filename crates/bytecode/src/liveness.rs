@@ -1,0 +1,102 @@
+//! Which registers an instruction reads and writes, and so which values a waiting call still needs.
+
+use crate::{Awaited, Bytecode, Callee, ClassOperand, Constant, Instr, Name, Piece, Reg, Root, Symbol, Type};
+
+impl Bytecode {
+    /// Whether some path from an await reads the value that a register has there.
+    pub fn is_read_after(&self, point: usize, register: Reg) -> bool {
+        let start = self.awaits.points[point].instr as usize;
+        let (mut seen, mut pending) = (vec![false; self.instrs.len()], vec![start]);
+        while let Some(position) = pending.pop() {
+            let instr = &self.instrs[position];
+            if instr.writes(register) {
+                continue;
+            }
+            let leaves = matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
+            let targets = instr.targets().iter().map(|label| label.0 as usize);
+            for next in targets.chain((!leaves).then_some(position + 1)) {
+                if self.instrs[next].reads(register) {
+                    return true;
+                }
+                pending.extend((!std::mem::replace(&mut seen[next], true)).then_some(next));
+            }
+        }
+        false
+    }
+}
+
+/// Whether an operand reads a register.
+pub(crate) trait Reads {
+    fn reads(&self, _: Reg) -> bool {
+        false
+    }
+}
+
+macro_rules! reads {
+    ($($plain:ty),*; $($operand:ty { $($pattern:pat => $($part:ident),+;)* })*) => {
+        $(impl Reads for $plain {})*
+        $(impl Reads for $operand {
+            fn reads(&self, register: Reg) -> bool {
+                #[allow(unreachable_patterns, reason = "some operands read in every case")]
+                match self {
+                    $($pattern => $($part.reads(register))||+,)*
+                    _ => false,
+                }
+            }
+        })*
+    };
+}
+
+reads! {
+    crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, u32, Constant, Type, Name, Symbol;
+    crate::Place { Self { root, .. } => root; }
+    crate::NamedArgument { Self { value, .. } => value; }
+    Callee { Self::Value(function) => function; }
+    ClassOperand { Self::Value(class) => class; }
+    Piece { Self::Value(value, _) => value; }
+    Root {
+        Self::Register(whole) | Self::Property { object: whole, .. } | Self::Default { class: whole, .. } => whole;
+        Self::Element { array: container, index: at } | Self::Entry { map: container, key: at } => container, at;
+    }
+    Awaited {
+        Self::Delay(value) | Self::Task(value) | Self::Event { object: value, .. } => value;
+        Self::Call { arguments, .. } => arguments;
+    }
+}
+
+impl Reads for Reg {
+    fn reads(&self, register: Reg) -> bool {
+        *self == register
+    }
+}
+
+impl<T: Reads> Reads for Vec<T> {
+    fn reads(&self, register: Reg) -> bool {
+        self.iter().any(|operand| operand.reads(register))
+    }
+}
+
+impl<T: Reads> Reads for Option<T> {
+    fn reads(&self, register: Reg) -> bool {
+        self.iter().any(|operand| operand.reads(register))
+    }
+}
+
+impl Instr {
+    fn reads(&self, register: Reg) -> bool {
+        self.mentions(register, |operand| !self.is_output(operand))
+    }
+
+    fn writes(&self, register: Reg) -> bool {
+        self.mentions(register, |operand| self.is_output(operand))
+    }
+
+    /// Whether the operand of this name is written whole, and not read.
+    fn is_output(&self, operand: &str) -> bool {
+        match self {
+            Self::BeginEntries { .. } => operand != "map",
+            Self::NextEntry { .. } => matches!(operand, "key" | "value"),
+            _ => operand == "dst",
+        }
+    }
+}

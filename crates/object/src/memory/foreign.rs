@@ -1,0 +1,128 @@
+//! What native parts hold of the heap's: references, class values and text.
+//!
+//! Safe Rust can copy a field anywhere and put it back later, so no field holds an address. A reference is a key into
+//! a table that the collector keeps, and a class value is an id; both are checked each time that they are read, and
+//! one that means nothing here reads as `none`.
+//!
+//! # Invariants
+//! Those of [`memory`](super), and: the table of referents holds only objects that have not been freed.
+
+use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU64;
+use std::ptr::NonNull;
+
+use hashbrown::HashMap;
+
+use crate::{ClassId, Heap, Object, Storage, Struct};
+
+/// An object reference as a Rust field holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct ObjectKey(NonZeroU64);
+
+/// A class value as a Rust field holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct ClassKey(NonZeroU64);
+
+/// What the heap knows of the values in native parts.
+pub struct Foreign {
+    /// Random, so that one heap's keys mean nothing in another.
+    salt: u64,
+    keys_given: Cell<u64>,
+    keys: RefCell<HashMap<u64, ObjectKey>>,
+    referents: RefCell<HashMap<ObjectKey, u64>>,
+    /// The bytes of text that scripts have stored in Rust strings, which count toward the heap's limit.
+    text_charged: Cell<usize>,
+    /// The part of that which this cycle has not yet found in a live object.
+    text_unseen: Cell<usize>,
+}
+
+impl Default for Foreign {
+    fn default() -> Self {
+        let (keys_given, keys, referents, text_charged, text_unseen) = Default::default();
+        Self { salt: RandomState::new().hash_one(()), keys_given, keys, referents, text_charged, text_unseen }
+    }
+}
+
+impl Heap {
+    pub fn object_key(&self, object: Object<'_>) -> ObjectKey {
+        assert!(std::ptr::eq(object.heap(), self), "an object of another heap");
+        let foreign = &self.foreign;
+        *foreign.keys.borrow_mut().entry(object.word()).or_insert_with(|| {
+            foreign.keys_given.set(foreign.keys_given.get() + 1);
+            let key = ObjectKey(NonZeroU64::MIN.saturating_add((foreign.salt >> 1) + foreign.keys_given.get()));
+            foreign.referents.borrow_mut().insert(key, object.word());
+            key
+        })
+    }
+
+    /// The object that a key means, unless it was collected or belongs to another heap.
+    pub fn keyed_object(&self, key: ObjectKey) -> Option<Object<'_>> {
+        let word = *self.foreign.referents.borrow().get(&key)?;
+        // SAFETY: the table holds objects. One that nothing else reaches is kept by shading it, as no sweep has begun
+        // on it: white objects leave the table when marking ends.
+        unsafe {
+            self.shade(word);
+            Some(Object::from_word(self, word))
+        }
+    }
+
+    pub fn class_key(&self, class: ClassId) -> ClassKey {
+        ClassKey(NonZeroU64::new(self.foreign.salt << u32::BITS | class.to_word()).expect("a class id is not 0"))
+    }
+
+    /// The class that a key means, unless a reload removed it or it belongs to another heap.
+    pub fn keyed_class(&self, key: ClassKey) -> Option<ClassId> {
+        ClassId::from_word(key.0.get())
+            .filter(|&class| self.class_key(class) == key && self.schema.get_class(class).is_some())
+    }
+
+    /// Visits the objects that a body's native parts refer to, and notes the text that they hold.
+    ///
+    /// # Safety
+    /// `body` is an instance of the struct.
+    #[inline]
+    pub(super) unsafe fn trace_native(&self, structure: &Struct, body: NonNull<u8>, mut visit: impl FnMut(u64)) {
+        let foreign = &self.foreign;
+        for &(offset, storage) in &structure.native_traced {
+            // SAFETY: the caller's promise; the struct lists only keys and strings.
+            unsafe {
+                if storage == Storage::Object {
+                    let key = key_at::<ObjectKey>(body.add(offset));
+                    key.and_then(|key| foreign.referents.borrow().get(&key).copied()).map(&mut visit);
+                } else {
+                    let bytes = body.add(offset).cast::<String>().as_ref().len();
+                    foreign.text_unseen.set(foreign.text_unseen.get().saturating_sub(bytes));
+                }
+            }
+        }
+    }
+
+    pub(super) fn begin_native_marking(&mut self) {
+        self.foreign.text_unseen.set(self.foreign.text_charged.get());
+    }
+
+    /// Forgets the objects that the sweep will free, and the text that no live object holds.
+    pub(super) fn end_native_marking(&mut self, is_kept: impl Fn(u64) -> bool) {
+        let foreign = &mut self.foreign;
+        foreign.referents.get_mut().retain(|_, &mut word| is_kept(word));
+        foreign.keys.get_mut().retain(|&word, _| is_kept(word));
+        *foreign.text_charged.get_mut() -= foreign.text_unseen.get();
+        self.allocator.count_freed(foreign.text_unseen.take());
+    }
+
+    /// Counts text that a script has stored in a Rust string toward the heap's limit.
+    pub(super) fn charge_text(&self, bytes: usize) {
+        self.foreign.text_charged.set(self.foreign.text_charged.get() + bytes);
+        self.allocator.count_allocated(bytes);
+    }
+}
+
+/// # Safety
+/// `place` holds an `Option<Key>`.
+pub(super) unsafe fn key_at<Key>(place: NonNull<u8>) -> Option<Key> {
+    // SAFETY: the caller's promise.
+    unsafe { place.cast().read() }
+}

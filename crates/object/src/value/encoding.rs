@@ -1,0 +1,148 @@
+//! Where values meet untyped bytes: reading them from a place, and writing them to one that they fit.
+//!
+//! See [`value`](super) for the invariants.
+
+use std::ptr::NonNull;
+
+use smallvec::smallvec;
+
+use super::{Handle, Value, Words};
+use crate::memory::cell::{self, BoxCell, CellKind};
+use crate::{
+    Array, ClassId, Fault, FunctionValue, Heap, Kind, Map, Object, OutOfMemory, Str, StructValue, TypeId, WORD,
+};
+
+impl Heap {
+    /// Reads a value from memory or from registers.
+    ///
+    /// # Safety
+    /// `source` holds a value of this type, of this heap.
+    #[inline]
+    pub unsafe fn read(&self, ty: TypeId, source: NonNull<u8>) -> Value<'_> {
+        // SAFETY: the caller's promise. Everything but a bool is aligned words.
+        unsafe {
+            let word = || source.cast::<u64>().read();
+            let info = &self.types[ty];
+            match info.kind {
+                Kind::Bool => Value::Bool(source.read() != 0),
+                Kind::Int => Value::Int(word() as i64),
+                Kind::Float => Value::Float(f64::from_bits(word())),
+                Kind::String => Value::String(Str::from_word(self, word())),
+                Kind::Enum => Value::Variant(ty, word() as u32),
+                Kind::Class(_) => ClassId::from_word(word()).map_or(Value::None, Value::Class),
+                Kind::Struct => {
+                    let words = std::slice::from_raw_parts(source.cast().as_ptr(), info.words());
+                    Value::Struct(StructValue { heap: self, ty, words: Words::from_slice(words) })
+                }
+                _ => self.value_of(word()),
+            }
+        }
+    }
+
+    /// The value that a reference means as an `any`.
+    ///
+    /// # Safety
+    /// `word` is a reference of this heap.
+    pub unsafe fn value_of(&self, word: u64) -> Value<'_> {
+        if word == 0 {
+            return Value::None;
+        }
+        // SAFETY: the caller's promise, and the header says what the cell is.
+        unsafe {
+            let header = cell::header(word);
+            match header.kind {
+                CellKind::String => {
+                    Value::String(Str::from_word(self, if cell::text(word).is_empty() { 0 } else { word }))
+                }
+                CellKind::Object => Value::Object(Object::from_word(self, word)),
+                CellKind::Array => Value::Array(Array::from_word(self, word)),
+                CellKind::Map => Value::Map(Map::from_word(self, word)),
+                CellKind::Function => Value::Function(FunctionValue::from_word(self, word)),
+                CellKind::Boxed => self.read(header.ty(), cell::cell::<BoxCell>(word).data.get()),
+                CellKind::Free => unreachable!("a reference to a freed cell"),
+            }
+        }
+    }
+
+    /// The words that hold a value in a place of this type. References among them last until the next collection.
+    #[inline]
+    pub fn encode(&self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
+        if !self.fits(value, ty) {
+            return Err(self.mismatch(ty, value));
+        }
+        let words = self.words_of(value);
+        if ty != TypeId::ANY {
+            return Ok(words);
+        }
+        Ok(match (value, value.own_type()) {
+            (Value::String(text), _) if text.is_empty() => smallvec![Str::new_cell(self, "")?],
+            (Value::String(_) | Value::Array(_) | Value::Map(_) | Value::Function(_), _) | (_, None) => words,
+            (_, Some(own)) => smallvec![self.new_box(own, &words)?],
+        })
+    }
+
+    /// Overwrites a value in a cell or a body.
+    ///
+    /// # Safety
+    /// `target` holds a value of this type, and nothing borrows it.
+    #[inline]
+    pub(crate) unsafe fn write(&self, ty: TypeId, target: NonNull<u8>, value: &Value<'_>) -> Result<(), Fault> {
+        let (words, info) = (self.encode(ty, value)?, &self.types[ty]);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.shade_block(target, &info.references);
+            copy_value(&words, target, info.size);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn words_of(&self, value: &Value<'_>) -> Words {
+        let own = |heap: &Heap| assert!(std::ptr::eq(heap, self), "a value of another heap");
+        let handle = |handle: &Handle<'_>| {
+            own(handle.heap);
+            handle.word
+        };
+        smallvec![match value {
+            Value::None => 0,
+            Value::Bool(value) => u64::from(*value),
+            Value::Int(value) => *value as u64,
+            Value::Float(value) => value.to_bits(),
+            Value::Variant(_, index) => u64::from(*index),
+            Value::Class(class) => class.to_word(),
+            Value::String(text) => handle(&text.0),
+            Value::Object(object) => handle(&object.0),
+            Value::Array(array) => handle(&array.0),
+            Value::Map(map) => handle(&map.0),
+            Value::Function(function) => handle(&function.0),
+            Value::Struct(value) => {
+                own(value.heap);
+                return value.words.clone();
+            }
+        }]
+    }
+
+    fn new_box(&self, ty: TypeId, words: &[u64]) -> Result<u64, OutOfMemory> {
+        self.new_cell(size_of_val(words), 0, ty.0, |header, data| {
+            // SAFETY: the cell is followed by room for the words.
+            unsafe { copy_value(words, data, size_of_val(words)) };
+            BoxCell { header, data: data.into() }
+        })
+    }
+}
+
+/// Copies the first `size` bytes of a value's words.
+///
+/// # Safety
+/// `target` has room for them, and is not inside `words`.
+#[inline(always)]
+pub(super) unsafe fn copy_value(words: &[u64], target: NonNull<u8>, size: usize) {
+    debug_assert!(size <= size_of_val(words));
+    // SAFETY: the caller's promise.
+    unsafe {
+        match size {
+            WORD => target.cast().write(words[0]),
+            _ => target.as_ptr().copy_from_nonoverlapping(words.as_ptr().cast(), size),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Structs and vectors, which are copied out of the heap and back whole.
+//!
+//! See [`value`](super) for the invariants.
+
+use std::ptr::NonNull;
+
+use smallvec::smallvec;
+
+use super::encoding::copy_value;
+use super::{Value, Words};
+use crate::{Fault, Field, Heap, Identity, Struct, TypeId};
+
+/// A copy of a struct or a vector.
+#[derive(Clone)]
+pub struct StructValue<'h> {
+    pub(super) heap: &'h Heap,
+    pub(super) ty: TypeId,
+    pub(super) words: Words,
+}
+
+impl<'h> StructValue<'h> {
+    /// Builds a struct from one value for each field, in order.
+    pub fn new(heap: &'h Heap, ty: TypeId, fields: impl IntoIterator<Item = Value<'h>>) -> Result<Self, Fault> {
+        let mut value = Self::zeroed(heap, ty);
+        let mut fields = fields.into_iter();
+        for index in 0..value.structure().own_properties().len() {
+            value.set(index, &fields.next().expect("there is a value for every field"))?;
+        }
+        Ok(value)
+    }
+
+    /// A struct whose fields are all to be [set](Self::set) before it is stored anywhere.
+    pub fn zeroed(heap: &'h Heap, ty: TypeId) -> Self {
+        Self { heap, ty, words: smallvec![0; heap.types[ty].words()] }
+    }
+
+    /// A `Vec2` or a `Vec3`, by the number of axes.
+    pub fn vector(heap: &'h Heap, axes: &[f64]) -> Self {
+        let ty = [TypeId::VEC2, TypeId::VEC3][axes.len() - 2];
+        Self { heap, ty, words: axes.iter().map(|axis| axis.to_bits()).collect() }
+    }
+
+    pub fn ty(&self) -> TypeId {
+        self.ty
+    }
+
+    pub fn structure(&self) -> &'h Struct {
+        self.heap.types[self.ty].structure()
+    }
+
+    /// A key that two values share exactly if one [is](Value::is) the other.
+    pub fn identity(&self) -> Identity {
+        (self.ty, self.words.clone())
+    }
+
+    /// The field at a position.
+    pub fn get(&self, index: usize) -> Value<'h> {
+        let field = &self.structure().own_properties()[index];
+        // SAFETY: the words are a value of this struct.
+        unsafe { self.heap.read(field.ty, NonNull::from(&*self.words).cast::<u8>().add(field.offset)) }
+    }
+
+    pub fn set(&mut self, index: usize, value: &Value<'h>) -> Result<(), Fault> {
+        let field = &self.structure().own_properties()[index];
+        let words = self.heap.encode(field.ty, value)?;
+        // SAFETY: the words are a value of this struct. They are a copy, so no barrier is needed.
+        unsafe { copy_value(&words, NonNull::from(&mut *self.words).cast::<u8>().add(field.offset), field.size) };
+        Ok(())
+    }
+
+    /// The position of a field.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.structure().own_properties().iter().position(|field| &**field.name() == name)
+    }
+
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = Value<'h>> {
+        (0..self.structure().own_properties().len()).map(|index| self.get(index))
+    }
+}

@@ -1,0 +1,213 @@
+//! Takes the living objects and the globals to their new classes, a group of like ones at a time.
+
+use std::borrow::Cow;
+
+use bpvm_bytecode::Name;
+use bpvm_object::{
+    Array, Block, Class, ClassId, Draft, Fault, Field, Migration, Object, Parked, PinSet, Property, Root, Route, Value,
+};
+use hashbrown::HashMap;
+
+use crate::Effect;
+use crate::baggage::Baggage;
+use crate::carry::{Carrier, Values};
+use crate::mapping::{Former, Mapping};
+use crate::prepare::{has_hook, in_creation_order, uninitialized};
+
+/// The instances of one installed class that become instances of one staged class.
+struct Group<'h> {
+    from: &'h Class,
+    to: &'h Class,
+    old_properties: Vec<&'h Property>,
+    mapping: Mapping<'h>,
+    route: Route<'h>,
+    needs_notice: bool,
+    /// The pins that were last found to leave every removed property free to go.
+    harmless_pins: Option<PinSet>,
+    count: usize,
+}
+
+/// The class that some objects had, in the installed program or in a save.
+pub(crate) struct Origin<'a> {
+    pub id: ClassId,
+    pub name: &'a Name,
+    pub is_actor: bool,
+}
+
+/// A live object's values.
+struct Instance<'g, 'h> {
+    old: Block<'h>,
+    old_properties: &'g [&'h Property],
+    route: &'g Route<'h>,
+    draft: Draft<'h>,
+}
+
+impl<'h> Carrier<'_, 'h> {
+    /// Gives the objects to call `on_reloaded()` on, in creation order.
+    pub(crate) fn migrate_objects(&mut self, actors: &Root) -> Result<Vec<Root>, Fault> {
+        let heap = self.converter.heap;
+        let mut groups: Vec<Group> = Vec::new();
+        let mut known = HashMap::new();
+        let mut last = None;
+        let (mut joining, mut to_notify) = (Vec::new(), Vec::new());
+        for object in self.converter.migration.objects() {
+            let classes = (object.class().id, heap.upcoming_class(object));
+            let index = match last.filter(|&(other, _)| other == classes) {
+                Some((_, index)) => index,
+                None => *known.entry(classes).or_insert(groups.len()),
+            };
+            if index == groups.len() {
+                groups.push(self.group(object.class(), classes.1)?);
+            }
+            last = Some((classes, index));
+            let group = &mut groups[index];
+            group.count += 1;
+            self.migrate(group, object)?;
+            if group.to.is_actor && !group.from.is_actor {
+                joining.push(object);
+            }
+            if group.needs_notice {
+                to_notify.push(object);
+            }
+        }
+        for Group { from, to, route, count, .. } in &groups {
+            let origin = Origin { id: from.id, name: from.name(), is_actor: from.is_actor };
+            self.count_objects(origin, to, route.moves_instances(), *count);
+        }
+        if groups.iter().any(|group| group.from.is_actor != group.to.is_actor) {
+            let list = heap.array_in(actors);
+            joining.extend(list.iter().filter_map(|actor| match actor {
+                Value::Object(actor) if !actor.is_destroyed() => Some(actor),
+                _ => None,
+            }));
+            self.set_actors(list, joining)?;
+        }
+        in_creation_order(heap, to_notify)
+    }
+
+    /// Makes the world's actors those of these objects that are going to be actors.
+    pub(crate) fn set_actors(&mut self, list: Array<'h>, mut objects: Vec<Object<'h>>) -> Result<(), Fault> {
+        let heap = self.converter.heap;
+        objects.retain(|&object| heap.hierarchy().class(heap.upcoming_class(object)).is_actor);
+        objects.sort_unstable_by_key(|object| object.serial());
+        let contents = Array::collect(heap, list.ty(), objects.into_iter().map(|actor| Ok(Value::Object(actor))))?;
+        self.converter.replace_contents(&Value::Array(list), &Value::Array(contents));
+        Ok(())
+    }
+
+    /// Gives the positions of the new globals whose initializers have to run.
+    pub(crate) fn migrate_globals(&mut self) -> Result<Vec<usize>, Fault> {
+        let (heap, globals) = (self.converter.heap, self.converter.heap.globals());
+        let mut group = self.group(globals.class(), globals.class().id)?;
+        let mut baggage = Baggage::new(Cow::Borrowed(heap.pinned(globals.pins())), globals.parked());
+        for name in &self.plan.options.fresh_globals {
+            baggage.forget(name);
+        }
+        let draft = self.converter.migration.draft(&group.route, globals)?;
+        let values =
+            Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
+        self.carry(&mut group.mapping, &values, &mut baggage)?;
+        let to_initialize = uninitialized(heap, &group.mapping, &baggage);
+        self.finish(globals, baggage)?;
+        Ok(to_initialize)
+    }
+
+    /// Reports what became of some objects of one class.
+    pub(crate) fn count_objects(&mut self, from: Origin<'_>, to: &Class, have_moved: bool, count: usize) {
+        let is_other = from.id != to.id && !to.def.symbol.is_placement();
+        let fell_back = is_other && self.converter.heap.hierarchy().surviving(from.id) == to.id;
+        let subject = self.tally.subject(if fell_back { from.name } else { to.name() });
+        let effects = [
+            (Effect::FellBack, fell_back),
+            (Effect::Returned, is_other && !fell_back),
+            (Effect::Migrated, !is_other && have_moved),
+            (Effect::Joined, to.is_actor && !from.is_actor),
+            (Effect::Left, from.is_actor && !to.is_actor),
+        ];
+        for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
+            self.tally.add(subject, effect, count);
+        }
+    }
+
+    fn group(&mut self, from: &'h Class, to: ClassId) -> Result<Group<'h>, Fault> {
+        let (heap, plan) = (self.converter.heap, self.plan);
+        let (schema, to) = (heap.hierarchy(), heap.hierarchy().class(to));
+        let former = Former::of_class(plan, from, &heap.defaults(from.id))?;
+        let mut mapping = Mapping::new(&self.converter, plan, &mut self.tally, &former, to)?;
+        let old_properties: Vec<_> = from.structure().stored_properties().collect();
+        let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.source.position()?])).collect();
+        let route = self.converter.migration.route(from, to.id, &sources);
+        mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
+        let is_changed = from.id != to.id
+            || schema.chain(to.id).any(|class| plan.changed_classes.contains(class.name()))
+            || route.moves_instances();
+        Ok(Group {
+            from,
+            to,
+            old_properties,
+            mapping,
+            route,
+            needs_notice: is_changed && has_hook(heap, to.id),
+            harmless_pins: None,
+            count: 0,
+        })
+    }
+
+    #[inline]
+    fn migrate(&mut self, group: &mut Group<'h>, object: Object<'h>) -> Result<(), Fault> {
+        let draft = self.converter.migration.draft(&group.route, object)?;
+        let changes_class = group.from.id != group.to.id;
+        if group.mapping.is_idle() && !object.has_parked() && !changes_class && group.parks_nothing(object) {
+            self.note_additions(object, &group.mapping, &[]);
+            return Ok(());
+        }
+        let parked = if object.has_parked() { object.parked() } else { Parked::default() };
+        let mut baggage = Baggage::new(Cow::Borrowed(self.converter.heap.pinned(object.pins())), parked);
+        if changes_class {
+            baggage.change_class(group.from.id, group.to);
+        }
+        let values =
+            Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
+        self.carry(&mut group.mapping, &values, &mut baggage)?;
+        self.note_additions(object, &group.mapping, &baggage.restored);
+        self.finish(object, baggage)
+    }
+}
+
+impl<'h> Group<'h> {
+    /// A quick test for the usual instance, whose removed properties all hold their defaults, unpinned.
+    #[inline]
+    fn parks_nothing(&mut self, object: Object<'h>) -> bool {
+        let removed = &self.mapping.removed;
+        if removed.is_empty() {
+            return true;
+        }
+        let Ok(block) = object.block() else { return false };
+        if self.harmless_pins != Some(object.pins()) {
+            let heap = block.heap();
+            let baggage = Baggage::new(Cow::Borrowed(heap.pinned(object.pins())), Parked::default());
+            if !removed.iter().all(|it| baggage.lets_follow(&it.place) && !heap.type_info(it.place.ty).has_containers) {
+                return false;
+            }
+            self.harmless_pins = Some(object.pins());
+        }
+        removed.iter().all(|it| block.get(self.old_properties[it.position]).is_ok_and(|old| old.is(&it.place.default)))
+    }
+}
+
+impl<'h> Values<'h> for Instance<'_, 'h> {
+    #[inline]
+    fn old(&self, position: usize) -> Result<Value<'h>, Fault> {
+        self.old.get(self.old_properties[position])
+    }
+
+    #[inline]
+    fn is_carried(&self, position: usize) -> bool {
+        self.route.carries(position)
+    }
+
+    #[inline]
+    fn set(&self, migration: &mut Migration<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault> {
+        migration.set(&self.draft, property, value)
+    }
+}

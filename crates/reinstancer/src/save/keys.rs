@@ -1,0 +1,197 @@
+//! Turns the keys by which a save names its types into declarations, and into types of the heap.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::limits::INSTANCE_BYTES;
+use bpvm_bytecode::{
+    Annotations, ClassDef, Constant, EnumDef, InterfaceDef, Name, Origin, Program, PropertyDef, PropertyFlags,
+    StructDef, Symbol, Type, VariantDef,
+};
+use bpvm_object::{ClassId, Kind, Staging, TypeId};
+use hashbrown::HashMap;
+
+use super::json::{Json, MAX_DEPTH};
+use super::schema::{SavedProperty, global};
+use super::{Result, damaged, spelling};
+use crate::plan::map_symbols;
+
+/// What each key stands for. In these types every name is a key.
+#[derive(Default)]
+pub(super) struct Keys<'s> {
+    pub declared: HashMap<&'s str, Type>,
+    pub ids: HashMap<&'s str, TypeId>,
+    pub classes: HashMap<&'s str, ClassId>,
+    /// The structs that have their fields, each with how deeply it nests, and whether it can be a map's key.
+    defined: HashMap<TypeId, (usize, bool)>,
+    /// The key type of each map that has been spelled, to be checked once every struct is defined.
+    pub map_keys: Vec<TypeId>,
+}
+
+impl<'s> Keys<'s> {
+    pub(super) fn of(document: &'s Json<'s>) -> Result<Self> {
+        let mut keys = Self::default();
+        let mut declare =
+            |key: &'s str, ty: fn(Symbol) -> Type| match keys.declared.insert(key, ty(Symbol::script(key))) {
+                Some(_) => Err(damaged(format_args!("`{key}` is declared twice"))),
+                None => Ok(()),
+            };
+        for json in document.get("interfaces", Json::list)? {
+            declare(json.str()?, |key| Type::Interface(key.name))?;
+        }
+        for json in document.get("types", Json::list)? {
+            declare(name(json)?, if json.find("variants").is_some() { Type::Enum } else { Type::Struct })?;
+        }
+        document.get("classes", Json::list)?.iter().try_for_each(|json| declare(name(json)?, Type::Object))?;
+        Ok(keys)
+    }
+
+    /// The saved program, as far as [`outline`] keeps one.
+    pub(super) fn program(&self, document: &'s Json<'s>) -> Result<Program> {
+        let own = |section| -> Result<Vec<_>> {
+            let declarations = document.get(section, Json::list)?.iter();
+            let named = declarations.filter_map(|json| Some((spelling::symbol(name(json).ok()?), json)));
+            let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
+            Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
+        };
+        let names =
+            |list: &Json<'_>| list.list()?.iter().map(|name| name.str().map(Name::from)).collect::<Result<Vec<_>>>();
+        let members = |list: &Json<'_>| -> Result<Vec<_>> {
+            let member = |json| Ok(PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None));
+            list.list()?.iter().map(member).collect()
+        };
+        let mut program = Program::default();
+        for name in document.get("interfaces", names)? {
+            program.interfaces.push(Arc::new(InterfaceDef {
+                name,
+                methods: Vec::new(),
+                annotations: Annotations::default(),
+            }));
+        }
+        for (symbol, json) in own("types")? {
+            if json.find("variants").is_some() {
+                program.enums.push(enumeration(symbol, json)?);
+            } else {
+                let (fields, methods, annotations) =
+                    (json.get_or_default("fields", members)?, Vec::new(), Annotations::default());
+                program.structs.push(Arc::new(StructDef { symbol, fields, methods, annotations }));
+            }
+        }
+        for (symbol, json) in own("classes")? {
+            let parent = spelling::symbol(json.get("parent", Json::str)?).0;
+            let (interfaces, properties) =
+                (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
+            program.classes.push(Arc::new(ClassDef { interfaces, properties, ..ClassDef::new(symbol, Some(parent)) }));
+        }
+        program.globals = document.get("declared_globals", members)?.into_iter().map(global).collect();
+        Ok(program)
+    }
+
+    pub(super) fn declare_types(&mut self, types: &'s [Json<'s>], staging: &mut Staging<'_>) -> Result<()> {
+        for json in types {
+            let (symbol, _) = spelling::symbol(name(json)?);
+            let is_enum = json.find("variants").is_some();
+            let id =
+                if is_enum { staging.declare_enum(enumeration(symbol, json)?) } else { staging.declare_struct(symbol) };
+            self.ids.insert(name(json)?, id);
+        }
+        for json in types.iter().filter(|json| json.find("variants").is_none()) {
+            let key = name(json)?;
+            self.define_struct(self.ids[key], json, staging)
+                .map_err(|error| error.within(format_args!("struct `{key}`")))?;
+        }
+        Ok(())
+    }
+
+    fn define_struct(&mut self, id: TypeId, json: &'s Json<'s>, staging: &mut Staging<'_>) -> Result<()> {
+        let (mut fields, mut size, mut depth, mut can_be_key) = (Vec::new(), 0, 0, true);
+        for field in json.get_or_default("fields", Json::list)? {
+            let keyed = self.type_of(field)?;
+            let ty = self.resolve(&keyed, staging);
+            if let Type::Struct(key) = &keyed {
+                let inner = self
+                    .defined
+                    .get(&ty)
+                    .ok_or_else(|| damaged(format_args!("it holds `{key}`, which is not listed earlier")))?;
+                depth = depth.max(inner.0 + 1);
+            }
+            size += staging.heap().type_info(ty).size;
+            can_be_key &= self.can_be_key(staging, ty);
+            let flags = PropertyFlags { state: field.get_or_default("state", Json::bool)?, ..PropertyFlags::default() };
+            fields.push((
+                PropertyDef { flags, ..PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None) },
+                ty,
+            ));
+        }
+        if size > INSTANCE_BYTES || depth > MAX_DEPTH {
+            return Err(damaged("it is larger than a struct can be"));
+        }
+        staging.define_struct(id, fields);
+        self.defined.insert(id, (depth, can_be_key));
+        Ok(())
+    }
+
+    pub(super) fn can_be_key(&self, staging: &Staging<'_>, ty: TypeId) -> bool {
+        match staging.heap().type_info(ty).kind {
+            Kind::Struct => self.defined.get(&ty).is_some_and(|&(_, can_be_key)| can_be_key),
+            Kind::Bool | Kind::Int | Kind::String | Kind::Enum => true,
+            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => true,
+            _ => false,
+        }
+    }
+
+    pub(super) fn properties(
+        &mut self,
+        list: &'s Json<'s>,
+        staging: &mut Staging<'_>,
+    ) -> Result<Vec<SavedProperty<'s>>> {
+        let property = |json: &'s Json<'s>| {
+            let (ty, is_state) =
+                (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
+            let is_component = json.get_or_default("component", Json::bool)?;
+            Ok(SavedProperty { name: name(json)?, ty, default: json.get("default", Ok)?, is_state, is_component })
+        };
+        list.list()?.iter().map(property).collect()
+    }
+
+    fn type_of(&self, member: &Json<'_>) -> Result<Type> {
+        self.parse(member.get("type", Json::str)?)
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Result<Type> {
+        spelling::parse(text, &|key| self.declared.get(key).cloned())
+    }
+
+    pub(super) fn resolve(&mut self, ty: &Type, staging: &mut Staging<'_>) -> TypeId {
+        let kind = match ty {
+            Type::Struct(key) | Type::Enum(key) => return self.ids[&*key.name],
+            Type::Object(key) => Kind::Object(self.classes[&*key.name]),
+            Type::Class(key) => Kind::Class(self.classes[&*key.name]),
+            Type::Array(element) => Kind::Array(self.resolve(element, staging)),
+            Type::Map(key, value) => {
+                let key = self.resolve(key, staging);
+                self.map_keys.push(key);
+                Kind::Map(key, self.resolve(value, staging))
+            }
+            Type::Function(signature) => Kind::Function(
+                signature.params.iter().map(|param| self.resolve(param, staging)).collect(),
+                signature.result.as_ref().map(|result| self.resolve(result, staging)),
+            ),
+            _ => return staging.resolve(ty),
+        };
+        staging.intern(kind)
+    }
+}
+
+fn enumeration(symbol: Symbol, json: &Json<'_>) -> Result<Arc<EnumDef>> {
+    let variant = |name: &Json<'_>| Ok(VariantDef { name: name.str()?.into(), annotations: Annotations::default() });
+    let variants = json.get("variants", |list| list.list()?.iter().map(variant).collect())?;
+    Ok(Arc::new(EnumDef { symbol, variants, annotations: Annotations::default() }))
+}
+
+pub(super) fn name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
+    json.get("name", Json::str)
+}
+
+fn without_keys(ty: &Type) -> Type {
+    map_symbols(ty, |key| spelling::symbol(&key.name).0, Name::clone)
+}

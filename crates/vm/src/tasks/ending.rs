@@ -1,0 +1,79 @@
+//! Ending and cancelling tasks, and letting go of what they held.
+
+use bpvm_object::{Array, Heap, Object, Value};
+
+use super::{Call, Key, NO_CALL, State, Task, Tasks};
+
+impl Tasks {
+    /// Cancels every task that depends on an object which has just been destroyed.
+    pub(super) fn cancel_dependants(&mut self, heap: &Heap, object: Object<'_>) {
+        let watches = self.watches.range((object.word(), 0, 0)..=(object.word(), u32::MAX, u32::MAX));
+        // A call that is running is not waiting, and finishes like any other method.
+        let is_waiting = |&&(_, task, call): &&(u64, u32, u32)| {
+            let Task { state, innermost } = &self.tasks[task as usize];
+            !(matches!(state, State::Running) && *innermost == Some(call))
+        };
+        let mut doomed: Vec<u32> =
+            watches.filter(is_waiting).map(|&(_, task, _)| task).chain(self.find(heap, object)).collect();
+        // The waiters of the last to be released are resumed first.
+        doomed.sort_unstable_by_key(|&task| std::cmp::Reverse(self.queues.since(task)));
+        doomed.dedup();
+        doomed.into_iter().for_each(|task| self.cancel(heap, task));
+    }
+
+    pub(super) fn cancel(&mut self, heap: &Heap, task: u32) {
+        match self.tasks[task as usize].state {
+            State::Cancelled => {}
+            State::Running => {
+                self.release_waiters(heap, task);
+                self.tasks[task as usize].state = State::Cancelled;
+            }
+            _ => self.end(heap, task),
+        }
+    }
+
+    /// Removes a task, none of whose code is running.
+    pub(super) fn end(&mut self, heap: &Heap, task: u32) {
+        let Task { state, innermost: mut next } = self.tasks.remove(task as usize);
+        if !matches!(state, State::Cancelled) {
+            self.release_waiters(heap, task);
+        }
+        match state {
+            State::Waiting(queue) => {
+                self.unwatch_event(self.queues.subject(queue).0, task);
+                self.queues.remove(queue, task);
+            }
+            State::Stalled => {
+                for held in self.stalls.remove(&task).into_iter().flat_map(|(_, stall)| stall.objects) {
+                    self.watches.remove(&(heap.object_in(&held).word(), task, NO_CALL));
+                }
+                self.handle(heap, task).drop_parked();
+            }
+            State::Running | State::Cancelled => {}
+        }
+        while let Some(call) = next {
+            next = self.remove_call(heap, task, call);
+        }
+        clear(heap.array_in(&self.handles), task);
+    }
+
+    fn release_waiters(&mut self, heap: &Heap, task: u32) {
+        let key = Key::end_of(self.handle(heap, task));
+        self.released.extend(self.queues.find(key).map(|_| (key, self.mark())));
+    }
+
+    /// Removes a call, and gives its caller.
+    pub(super) fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
+        let Call { receiver, caller, .. } = self.calls.remove(call as usize);
+        if receiver != 0 {
+            self.watches.remove(&(receiver, task, call));
+        }
+        self.unknown.remove(&call);
+        clear(self.records(heap), call);
+        caller
+    }
+}
+
+fn clear(list: Array<'_>, position: u32) {
+    list.set(position.into(), &Value::None).expect("the position is in use, and `none` takes no memory");
+}

@@ -1,0 +1,89 @@
+//! An `await` that has to wait stores its record and returns, and so does each `await` that called it. This *unwinding*
+//! ends at the `async` or the resumption that began it, which adopts the chain and queues it. No script runs in between.
+
+use bpvm_object::{Fault, Heap, Object, PinSet};
+
+use super::{Call, Key, NO_CALL, State, Suspension, Tasks};
+use crate::op::Address;
+
+/// The calls that have begun to wait and belong to no task yet.
+#[derive(Clone, Copy)]
+pub(super) struct Unwinding {
+    key: Key,
+    innermost: u32,
+    outermost: u32,
+    /// An object that they depend on is destroyed already.
+    is_doomed: bool,
+}
+
+impl Tasks {
+    /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
+    #[inline(always)]
+    pub(crate) fn suspend(&mut self, at: Suspension, receiver: u64, is_doomed: bool, key: Option<Key>) {
+        let call = if at.is_resumed {
+            self.calls[self.resumed as usize].point = at.point;
+            self.resumed
+        } else {
+            self.calls.insert(Call {
+                function: at.function,
+                point: at.point,
+                caller: None,
+                receiver,
+                fields: Address::NULL,
+            }) as u32
+        };
+        if let Some(key) = key {
+            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_doomed });
+        } else if let Some(unwinding) = &mut self.unwinding {
+            self.calls[std::mem::replace(&mut unwinding.outermost, call) as usize].caller = Some(call);
+            unwinding.is_doomed |= is_doomed;
+        }
+    }
+
+    /// Drops the calls of an unwinding that an error has cut short.
+    #[cold]
+    pub(crate) fn abandon_unwinding(&mut self, heap: &Heap) {
+        self.awaited = None;
+        let mut next = self.unwinding.take().map(|unwinding| unwinding.innermost);
+        while let Some(call) = next {
+            next = self.remove_call(heap, NO_CALL, call);
+        }
+    }
+
+    /// Makes a handle for the call of an `async fn` that has just returned, and a task too if it is waiting.
+    pub(crate) fn start<'h>(&mut self, heap: &'h Heap) -> Result<Object<'h>, Fault> {
+        let handle = Object::new(heap, self.class, PinSet::default())?;
+        if self.unwinding.is_some() {
+            let task = self.add(heap, handle)?;
+            self.adopt(heap, task);
+        }
+        Ok(handle)
+    }
+
+    /// Gives the unwinding to the task that was running, which then waits.
+    #[inline(always)]
+    pub(super) fn adopt(&mut self, heap: &Heap, task: u32) {
+        let Some(Unwinding { key, innermost, is_doomed, .. }) = self.unwinding else { return };
+        self.unwinding = None;
+        let awaited = self.awaited.take();
+        let own = &mut self.tasks[task as usize];
+        let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
+        if is_doomed || is_cancelled {
+            return self.end(heap, task);
+        }
+        if known != Some(innermost) {
+            self.watch_calls(task, known);
+        }
+        self.begin_wait(task, key, awaited);
+    }
+
+    /// Watches the `self` of a task's calls, from the innermost up to one that is watched already.
+    pub(super) fn watch_calls(&mut self, task: u32, watched: Option<u32>) {
+        let mut next = self.tasks[task as usize].innermost;
+        while let Some(call) = next.filter(|_| next != watched) {
+            let Call { receiver, caller, .. } = self.calls[call as usize];
+            self.watches.extend((receiver != 0).then_some((receiver, task, call)));
+            next = caller;
+        }
+    }
+}
