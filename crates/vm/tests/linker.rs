@@ -54,6 +54,10 @@ cases! {
         class Car { @fold var wheels = 4; @fold var seats = 5; }
         class Van extends Car { default seats = 2; }
         fn subject(car: Car) -> int { return car.seats + car.wheels; }"
+    a_folded_float_joins_its_arithmetic => "
+        class Car { @fold var grip = 1.0; @fold var drag = 0.5; }
+        class Van extends Car { default grip = 2.0; dynamic drag; }
+        fn subject(car: Car, speed: float) -> float { return car.grip * (speed + car.drag); }"
     vectors_are_whole => "
         class Ball { var at: Vec3; var velocity: Vec3; }
         fn subject(ball: Ball, dt: float) -> float { ball.at += ball.velocity * dt; return ball.at.length(); }"

@@ -110,6 +110,12 @@ handlers! {
         AddFloatField { dst, a, field } [field: OfSelf] => cpu.set_float(dst, cpu.float(a) + cpu.float_field(field)?.read());
         SubFloatField { dst, a, field } [field: OfSelf] => cpu.set_float(dst, cpu.float(a) - cpu.float_field(field)?.read());
         MulFloatField { dst, a, field } [field: OfSelf] => cpu.set_float(dst, cpu.float(a) * cpu.float_field(field)?.read());
+        AddFloatFolded { dst, a, object, slot } [object: OfSelf] => {
+            cpu.set_float(dst, cpu.float(a) + folded(cpu.object(object)?, slot).0.cast::<f64>().read());
+        };
+        MulFloatFolded { dst, a, object, slot } [object: OfSelf] => {
+            cpu.set_float(dst, cpu.float(a) * folded(cpu.object(object)?, slot).0.cast::<f64>().read());
+        };
         StoreField { field, src } [field: OfSelf] => cpu.field(field)?.write(cpu.word(src));
         StoreFieldBool { field, src } [field: OfSelf] => cpu.field(field)?.cast().write(cpu.word(src) as u8);
         StoreFieldReference { field, src } [field: OfSelf] => cpu.replace(cpu.field(field)?, src)?;

@@ -175,6 +175,9 @@ ops! {
         AddFloatField { dst: Out, a: In, field: Field }
         SubFloatField { dst: Out, a: In, field: Field }
         MulFloatField { dst: Out, a: In, field: Field }
+        /// `a` and a `@fold` property, read through the fold table.
+        AddFloatFolded { dst: Out, a: In, object: Receiver, slot: u32 }
+        MulFloatFolded { dst: Out, a: In, object: Receiver, slot: u32 }
         LoadElement { dst: Out, element: Element }
         LoadElementBool { dst: Out, element: Element }
         LoadElements { dst: Outs, element: Element }

@@ -5,7 +5,7 @@
 
 use super::super::ir::{Count, Ir, Site};
 use super::{is_harmless, sole_writer};
-use crate::op::{Access, Branch, Effect, Field, In, In3, Op, Out, order};
+use crate::op::{Access, Branch, Effect, Field, In, In3, Op, Out, Receiver, order};
 
 struct Fusion<'a> {
     ir: &'a mut Ir,
@@ -39,11 +39,13 @@ impl Fusion<'_> {
             Op::JumpUnless { condition, to } => self.branch(condition, false, to),
             Op::AddFloat { dst, a, b } => (self.add_product(dst, a, b).or_else(|| self.add_product(dst, b, a)))
                 .or_else(|| self.field(b).map(|field| Op::AddFloatField { dst, a, field }))
-                .or_else(|| self.field(a).map(|field| Op::AddFloatField { dst, a: b, field })),
+                .or_else(|| self.field(a).map(|field| Op::AddFloatField { dst, a: b, field }))
+                .or_else(|| self.folded(a, b).map(|(a, object, slot)| Op::AddFloatFolded { dst, a, object, slot })),
             Op::SubFloat { dst, a: c, b } => (self.product(b).map(|(a, b)| Op::MulSub { dst, a, b, c }))
                 .or_else(|| self.field(b).map(|field| Op::SubFloatField { dst, a: c, field })),
             Op::MulFloat { dst, a, b } => (self.field(b).map(|field| Op::MulFloatField { dst, a, field }))
-                .or_else(|| self.field(a).map(|field| Op::MulFloatField { dst, a: b, field })),
+                .or_else(|| self.field(a).map(|field| Op::MulFloatField { dst, a: b, field }))
+                .or_else(|| self.folded(a, b).map(|(a, object, slot)| Op::MulFloatFolded { dst, a, object, slot })),
             Op::MulAdd { dst, a, b, c } => self.product(c).map(|(c, d)| Op::MulAddMul { dst, a, b, c, d }),
             Op::AddVec3 { dst, a, b } => (self.scaled(b).map(|(scaled, by)| (scaled, by, a)))
                 .or_else(|| self.scaled(a).map(|(scaled, by)| (scaled, by, b)))
@@ -179,6 +181,16 @@ impl Fusion<'_> {
         };
         self.absorb(producer);
         Some(field)
+    }
+
+    /// If either operand is a `@fold` property: the other one, and the property's object and slot.
+    fn folded(&mut self, a: In, b: In) -> Option<(In, Receiver, u32)> {
+        [(a, b), (b, a)].into_iter().find_map(|(other, word)| {
+            let producer = self.producer(word.0, 1, None)?;
+            let Op::LoadFolded { object, slot, offset: 0, .. } = producer.op else { return None };
+            self.absorb(producer);
+            Some((other, object, slot))
+        })
     }
 
     fn constant(&self, word: In) -> Option<u64> {
