@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -98,6 +99,26 @@ fn frames_bounds_the_run() {
 fn frames_stop_early_when_the_world_is_empty() {
     let source = CLOCK.replace("print(dt);", "print(frame()); destroy();");
     assert_eq!(run(&source, &["--frames", "1000000000000"]).success(), "1\n");
+}
+
+/// Only the least time is checked, which no busy machine can fail.
+#[test]
+fn frames_wait_for_the_clock() {
+    let started = Instant::now();
+    run(&CLOCK.replace("print(dt);", "if frame() > 60 { destroy(); }"), &[]).success();
+    assert!(started.elapsed() >= Duration::from_secs(1));
+}
+
+#[test]
+fn a_frame_flushes_what_it_printed_into_a_pipe() {
+    let sandbox = Sandbox::with_program(CLOCK.replace("print(dt);", "if frame() == 2 { print(\"once\"); }"));
+    let mut child = sandbox.command(&["run", PROGRAM]).stdout(Stdio::piped()).spawn().unwrap();
+    let (stdout, (sender, lines)) = (child.stdout.take().unwrap(), mpsc::channel());
+    thread::spawn(move || BufReader::new(stdout).lines().try_for_each(|line| sender.send(line.unwrap())));
+    let first = lines.recv_timeout(TIMEOUT);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(first.as_deref(), Ok("once"));
 }
 
 #[test]
@@ -223,8 +244,7 @@ fn disasm_shows_source_and_member_names() {
 
 #[test]
 fn layout_names_an_unknown_class() {
-    let outcome = Sandbox::with_program(HELLO).bps(&["layout", PROGRAM, "Ghost"]);
-    assert!(matches!(outcome.status, Some(1 | 2)) && outcome.mentions("Ghost"), "{}", outcome.summary());
+    Sandbox::with_program(HELLO).bps(&["layout", PROGRAM, "Ghost"]).failure(2, "Ghost");
 }
 
 #[test]

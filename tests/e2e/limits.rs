@@ -18,8 +18,7 @@ fn source_file_size() {
         code.to_owned() + &"x".repeat(size - code.len())
     };
     assert_runs(&program(16 * MIB));
-    let outcome = run(&program(16 * MIB + 1), &[]);
-    assert!(matches!(outcome.status, Some(1 | 2)) && outcome.mentions("16 MiB"), "{}", outcome.summary());
+    run(&program(16 * MIB + 1), &[]).failure(2, "16 MiB");
 }
 
 #[test]
@@ -213,10 +212,8 @@ fn inheritance_depth() {
 fn long_chains_of_declarations_do_not_crash() {
     let constants = repeat(20_000, |i| format!("const C{i} = C{} + 1;\n", i + 1)) + "const C20000 = 0;";
     let structs = repeat(20_000, |i| format!("struct S{i} {{ var inner: S{}; }}\n", i + 1)) + "struct S20000 { }";
-    for declarations in [constants, structs] {
-        let outcome = run(&with_main(declarations), &[]);
-        assert!(matches!(outcome.status, Some(0 | 1)), "{}", outcome.summary());
-    }
+    assert_runs(&with_main(constants));
+    assert_refused(&with_main(structs), "200");
 }
 
 #[test]
@@ -254,11 +251,11 @@ fn a_long_list_of_objects_is_collected_without_recursion() {
     let source = "class Node { var next: Node; }
                   fn main() {
                       var head: Node;
-                      for _ in 0..200_000 { head = new Node(next: head); }
+                      for _ in 0..1_000_000 { head = new Node(next: head); }
                       for _ in 0..100 { \"x\".repeat(1_000_000); }
                       print(head.next != none);
                   }";
-    assert_eq!(run(source, &["--max-memory", "64M"]).success(), "true\n");
+    assert_eq!(run(source, &["--max-memory", "96M"]).success(), "true\n");
 }
 
 fn run(source: &str, flags: &[&str]) -> Outcome {

@@ -112,8 +112,7 @@ fn control_c_stops_a_script_and_keeps_the_state() {
 /// A `repl` block of the manual is what a terminal shows: inputs after `> `, each followed by what it prints.
 #[test]
 fn the_transcripts_in_the_manual_are_real() {
-    let pages =
-        ["docs/repl.md", "README.md"].map(|page| fs::read_to_string(repository().join(page)).unwrap_or_default());
+    let pages = ["docs/repl.md", "README.md"].map(|page| fs::read_to_string(repository().join(page)).unwrap());
     let blocks = pages.iter().flat_map(|page| page.split("```repl\n").skip(1));
     let transcripts: Vec<&str> = blocks.filter_map(|block| block.split("```").next()).collect();
     assert!(!transcripts.is_empty());

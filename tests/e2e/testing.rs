@@ -25,6 +25,13 @@ fn filter_picks_tests_by_name() {
 }
 
 #[test]
+fn any_int_is_a_seed() {
+    let source = "@test fn rolls() { let first = random(); seed_random(-7); assert_eq(first, random()); }";
+    let report = Sandbox::with_program(source).bps(&["test", PROGRAM, "--seed", "-7"]).success();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+}
+
+#[test]
 fn a_folder_runs_each_test_once() {
     let sandbox = Sandbox::new();
     sandbox.write("t/a.bps", "import \"parts/part.bps\"; import \"shared.bps\"; const N = 1; @test fn same() { }");

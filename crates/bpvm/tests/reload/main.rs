@@ -1,11 +1,13 @@
 //! Hot reload and saves, through the public API.
 
 mod components;
+mod defaults;
 mod edits;
 mod holders;
 mod live;
 mod model;
 mod natives;
+mod parking;
 mod placements;
 mod reports;
 mod saves;

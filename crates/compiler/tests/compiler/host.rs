@@ -58,10 +58,7 @@ pub fn api() -> HostApi {
     let vector = |name| PropertyDef::new(name, Type::Vec3, Constant::Vec3([0.0; 3]));
     let distance_to =
         Function::native("distance_to", Some(&actor), &[("other", Type::Object(actor.clone()))], Some(Type::Float));
-    let object = ClassDef::clone(&api.classes[0]);
     api.classes.push(Arc::new(ClassDef {
-        symbol: actor.clone(),
-        parent: Some(Symbol::object()),
         properties: vec![PropertyDef::new("name", Type::String, Constant::String("".into())), vector("position")],
         methods: vec![
             hook("begin_play", &actor, &[]),
@@ -70,23 +67,18 @@ pub fn api() -> HostApi {
         ],
         is_actor_root: true,
         native_size: 48,
-        ..object.clone()
+        ..ClassDef::new(actor.clone(), Some(Symbol::object()))
     }));
     api.classes.push(Arc::new(ClassDef {
-        symbol: pawn.clone(),
-        parent: Some(actor.clone()),
         properties: vec![vector("velocity")],
         methods: vec![hook("tick", &pawn, &[("dt", Type::Float)])],
         native_size: 72,
-        ..object.clone()
+        ..ClassDef::new(pawn.clone(), Some(actor.clone()))
     }));
     api.classes.push(Arc::new(ClassDef {
-        symbol: Symbol::component(),
-        parent: Some(Symbol::object()),
         properties: vec![PropertyDef::new("owner", Type::Object(Symbol::object()), Constant::None)],
-        methods: Vec::new(),
         native_size: 8,
-        ..object
+        ..ClassDef::new(Symbol::component(), Some(Symbol::object()))
     }));
     api
 }

@@ -3,61 +3,16 @@
 //! Each edit reaches the heap by a reload or, as the case says, through a save restored in a new VM. After each, the
 //! verifier finds everything well typed, values agree with the model, and new objects equal those of a cold start.
 
+mod program;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use program::{CLASSES, Program, Property, SLOTS, Ty, VARIANTS, Val, spell, type_of};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::live::Live;
-
-const CLASSES: usize = 4;
-const SLOTS: usize = 6;
-const VARIANTS: [&str; 3] = ["A", "B", "C"];
-const NATIVES: [&str; 3] = ["Object", "Actor", "Pawn"];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Ty {
-    Int,
-    Float,
-    Text,
-    Enum,
-    Ints,
-    Floats,
-    Class(usize),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Val {
-    None,
-    Int(i64),
-    Float(f64),
-    Text(u8),
-    Variant(&'static str),
-    List(Vec<Val>),
-    Object(usize),
-}
-
-#[derive(Clone)]
-struct Property {
-    name: String,
-    was: Option<String>,
-    owner: usize,
-    ty: Ty,
-    default: u8,
-    is_present: bool,
-}
-
-#[derive(Clone)]
-struct Program {
-    /// An earlier class, or else a native one.
-    parents: [Result<usize, &'static str>; CLASSES],
-    is_present: [bool; CLASSES],
-    properties: Vec<Property>,
-    variants: Vec<&'static str>,
-    /// Picks the fields of a struct that only the verifier and the cold start look at.
-    shape: u8,
-}
 
 #[derive(Default)]
 struct Object {
@@ -91,108 +46,6 @@ proptest! {
             world.change_to(program, through_save);
             world.check();
         }
-    }
-}
-
-impl Program {
-    fn edit(&mut self, [kind, target, choice]: [u8; 3]) {
-        let (class, pick) = (usize::from(target) % CLASSES, usize::from(choice));
-        let property = &mut self.properties[usize::from(target) % SLOTS];
-        match kind % 12 {
-            0 | 1 => property.is_present ^= true,
-            2 => property.default = choice % 3,
-            3 | 4 => property.ty = type_of(pick),
-            5 => property.owner = pick % CLASSES,
-            6 if property.was.is_none() => {
-                property.was = Some(property.name.clone());
-                property.name.push('r');
-            }
-            7 => self.properties.swap(usize::from(target) % SLOTS, pick % SLOTS),
-            8 => self.parents[class] = if pick % 5 < class { Ok(pick % 5) } else { Err(NATIVES[pick % 3]) },
-            9 => self.is_present[class] ^= true,
-            10 => match self.variants.iter().position(|variant| *variant == VARIANTS[pick % 3]) {
-                Some(position) if self.variants.len() > 1 => _ = self.variants.remove(position),
-                Some(_) => {}
-                None => self.variants.insert(0, VARIANTS[pick % 3]),
-            },
-            _ => self.shape = choice,
-        }
-    }
-
-    /// A class and its ancestors, as far as they are present.
-    fn chain(&self, class: Option<usize>) -> Vec<usize> {
-        std::iter::successors(class, |&class| self.parents[class].ok())
-            .filter(|&class| self.is_present[class])
-            .collect()
-    }
-
-    fn parent(&self, class: usize) -> Option<usize> {
-        self.chain(self.parents[class].ok()).first().copied()
-    }
-
-    fn properties_of(&self, class: Option<usize>) -> Vec<&Property> {
-        let chain = self.chain(class);
-        self.properties.iter().filter(|property| property.is_present && chain.contains(&property.owner)).collect()
-    }
-
-    fn class_name(&self, class: usize) -> String {
-        self.chain(Some(class)).first().map_or("Object".into(), |class| format!("C{class}"))
-    }
-
-    fn value(&self, ty: Ty, n: u8) -> Val {
-        match ty {
-            Ty::Int => Val::Int(n.into()),
-            Ty::Float => Val::Float(f64::from(n) / 2.0),
-            Ty::Text => Val::Text(n),
-            Ty::Enum => Val::Variant(self.variants[usize::from(n) % self.variants.len()]),
-            Ty::Ints => Val::List((0..n).map(|n| self.value(Ty::Int, n)).collect()),
-            Ty::Floats => Val::List((0..n).map(|n| self.value(Ty::Float, n)).collect()),
-            Ty::Class(_) => Val::None,
-        }
-    }
-
-    fn default(&self, property: &Property) -> Val {
-        self.value(property.ty, property.default)
-    }
-
-    fn source(&self) -> String {
-        let target = self.class_name(usize::from(self.shape) % CLASSES);
-        let fields = [
-            "var e: E;".into(),
-            format!("var o: {target};"),
-            "var held: any;".into(),
-            "var kids: [S];".into(),
-            "var f: fn();".into(),
-        ];
-        let fields: String = fields
-            .iter()
-            .enumerate()
-            .filter(|(bit, _)| self.shape >> bit & 1 == 0)
-            .map(|(_, field)| field.as_str())
-            .collect();
-        let mut source =
-            format!("enum E {{ {} }}\nstruct S {{ {fields} }}\nlet all: [Object] = [];\n", self.variants.join(", "));
-        source += &format!(
-            "let loose: [any] = [];\nlet keyed: [E: S] = [:];\nlet typed: [{target}: class<{target}>] = [:];\n"
-        );
-        for class in (0..CLASSES).filter(|&class| self.is_present[class]) {
-            let native = std::iter::successors(Some(self.parents[class]), |parent| Some(self.parents[parent.ok()?]))
-                .find_map(Result::err);
-            let parent = self.parent(class).map_or(native.unwrap().into(), |parent| format!("C{parent}"));
-            _ = writeln!(source, "class C{class} extends {parent} {{ var s{class}: S; fn m{class}() {{ }}");
-            for property in self.properties.iter().filter(|property| property.is_present && property.owner == class) {
-                let ty = match property.ty {
-                    Ty::Class(class) => self.class_name(class),
-                    other => ["int", "float", "string", "E", "[int]", "[float]"]
-                        [(0..6).position(|n| type_of(n) == other).unwrap()]
-                    .into(),
-                };
-                let was = property.was.as_ref().map_or(String::new(), |was| format!("@was(\"{was}\") "));
-                _ = writeln!(source, "    {was}var {}: {ty} = {};", property.name, spell(&self.default(property)));
-            }
-            source += "}\n";
-        }
-        source
     }
 }
 
@@ -410,10 +263,6 @@ impl World {
     }
 }
 
-fn type_of(n: usize) -> Ty {
-    [Ty::Int, Ty::Float, Ty::Text, Ty::Enum, Ty::Ints, Ty::Floats, Ty::Class(0), Ty::Class(1), Ty::Class(3)][n % 9]
-}
-
 fn says_the_same(old: &Val, new: &Val) -> bool {
     match (old, new) {
         (&Val::Int(int), &Val::Float(float)) | (&Val::Float(float), &Val::Int(int)) => int as f64 == float,
@@ -421,16 +270,5 @@ fn says_the_same(old: &Val, new: &Val) -> bool {
             old.len() == new.len() && old.iter().zip(new).all(|(a, b)| says_the_same(a, b))
         }
         _ => old == new,
-    }
-}
-
-fn spell(value: &Val) -> String {
-    match value {
-        Val::None | Val::Object(_) => "none".into(),
-        Val::Int(int) => int.to_string(),
-        Val::Float(float) => format!("{float:?}"),
-        Val::Text(n) => format!("\"t{n}\""),
-        Val::Variant(name) => format!("E.{name}"),
-        Val::List(items) => format!("[{}]", items.iter().map(spell).collect::<Vec<_>>().join(", ")),
     }
 }
