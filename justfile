@@ -21,10 +21,9 @@ bench *ARGS:
 bench-host:
     cargo run --release --manifest-path crates/bench/host/Cargo.toml --target-dir target/bench-host
 
-# Run the embedding tests under valgrind's memcheck.
-memcheck:
-    cargo test --package bpvm --test embedding --config "target.'cfg(all())'.runner = \
-        'valgrind --error-exitcode=1 --fair-sched=yes --leak-check=full --errors-for-leak-kinds=definite,indirect'"
+# Run the tests under valgrind's memcheck. It takes an hour or two, so a filter helps: `just memcheck lifetimes`.
+memcheck *ARGS:
+    .ci/memcheck "$@"
 
 # Compare 100,000 generated programs in every mode, and 10,000 edit sequences with their model. It takes an hour or two.
 soak:

@@ -1,4 +1,4 @@
-//! The public API, used as a game would use it. `just memcheck` runs these tests under valgrind.
+//! The public API, used as a game would use it.
 
 #![forbid(unsafe_code)]
 
