@@ -2,16 +2,21 @@
 
 use std::io::Write;
 
+use bpvm_vm::Machine;
+
 use crate::{Actor, Context, Error, ErrorKind, Handle, Result};
 
 /// # The world
 impl Context {
     /// Runs one frame of `dt` seconds, and returns every error in it. An actor that fails does not stop the others:
     /// only running out of fuel, an interrupt or a failure to print cuts a frame short.
+    ///
+    /// A `dt` that is negative or not finite is an error, and no frame runs.
     #[must_use = "these are the errors of the frame"]
     pub fn step(&mut self, dt: f64) -> Vec<Error> {
-        if !dt.is_finite() || dt < 0.0 {
-            return vec![Error::of_kind(ErrorKind::Type, format_args!("a frame cannot last {dt} seconds"))];
+        // From Rust, a bad `dt` is the host's mistake and not a script's, so it has the kind of any other bad argument.
+        if let Err(error) = Machine::check_dt(dt) {
+            return vec![Error::of_kind(ErrorKind::Type, error)];
         }
         self.machine.step(dt).into_iter().map(Error).collect()
     }

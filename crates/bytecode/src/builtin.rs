@@ -215,9 +215,9 @@ builtins! {
     StringRepeat: [String] "repeat"(count: Int) -> String;
     /// Each character as a string.
     StringChars: [String] "chars"() -> ArrayOf(&String);
-    /// The int that the text spells, or the fallback.
+    /// The int that the text spells, with any white space round it, or the fallback.
     StringToInt: [String] "to_int"(fallback: Int) -> Int;
-    /// The float that the text spells, or the fallback.
+    /// The finite float that the text spells, with any white space round it, or the fallback.
     StringToFloat: [String] "to_float"(fallback: Float) -> Float;
 
     /// The literal `[value; count]`, typed by its destination. Each element gets its own copy of arrays and maps.

@@ -27,7 +27,7 @@ pub struct Run {
     #[arg(long)]
     watch: bool,
     /// The seconds that each frame adds to the clock [default: 1/60]
-    #[arg(long, value_name = "S", value_parser = parse_seconds)]
+    #[arg(long, value_name = "S", allow_hyphen_values = true, value_parser = parse_seconds)]
     dt: Option<f64>,
     /// Seed `random`, so that runs repeat
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = parse_seed)]
@@ -176,7 +176,7 @@ impl Pace {
 
 fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
-    seconds.ok_or("expected a number of seconds that is not negative, such as 0.02")
+    seconds.ok_or("expected a number of seconds that is finite and not negative, such as 0.02")
 }
 
 /// Takes any `int` too, with the meaning that it has in `seed_random`.

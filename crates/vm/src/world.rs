@@ -92,6 +92,9 @@ impl Machine {
     /// Runs one frame to its end, and returns every error in it. Only an error that
     /// [stops everything](Error::stops_everything) cuts it short.
     pub fn step(&mut self, dt: f64) -> Vec<Error> {
+        if let Err(error) = Self::check_dt(dt) {
+            return vec![error];
+        }
         if self.world.is_in_frame {
             return vec![Error::script("`step` cannot be called inside a frame")];
         }
@@ -107,6 +110,14 @@ impl Machine {
             self.release_if_idle();
         }
         errors
+    }
+
+    /// Refuses a `dt` that would turn the clock back, or leave it at a value that no later frame could mend.
+    pub fn check_dt(dt: f64) -> Result<(), Error> {
+        if dt.is_finite() && dt >= 0.0 {
+            return Ok(());
+        }
+        Err(Error::script(format_args!("a frame cannot last {dt:?} seconds: `dt` must be finite and not negative")))
     }
 
     /// The script's `step`, which fails with the first error in the frame.

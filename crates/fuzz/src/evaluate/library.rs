@@ -94,8 +94,11 @@ impl Evaluator<'_> {
                 self.spend(count.saturating_mul(own.len()) / 8)?;
                 Value::String(own.repeat(count).into())
             }
-            (Builtin::StringToInt, [fallback]) => own.parse().map_or(fallback.clone(), Value::Int),
-            (Builtin::StringToFloat, [fallback]) => own.parse().map_or(fallback.clone(), Value::Float),
+            (Builtin::StringToInt, [fallback]) => own.trim().parse().map_or(fallback.clone(), Value::Int),
+            (Builtin::StringToFloat, [fallback]) => match own.trim().parse::<f64>() {
+                Ok(number) if number.is_finite() => Value::Float(number),
+                _ => fallback.clone(),
+            },
             _ => panic!("{builtin:?} is not evaluated"),
         })
     }

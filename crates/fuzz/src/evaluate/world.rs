@@ -20,6 +20,9 @@ pub struct World {
 impl Evaluator<'_> {
     /// Runs one frame, and gives its errors.
     pub fn step(&mut self, dt: f64) -> Outcome<Vec<Failure>> {
+        if !dt.is_finite() || dt < 0.0 {
+            return self.fail("a frame cannot last");
+        }
         if self.world.is_in_frame {
             return self.fail("inside a frame");
         }

@@ -5,7 +5,7 @@ use super::{Generator, Type, list};
 const INT_EDGES: &str = "9223372036854775807 (-9223372036854775807-1) 4611686018427387904 0 (-1) 63 64 4294967296 \
                          2147483647 (-2147483648) 9007199254740993 3037000500";
 const FLOAT_EDGES: &str = "INF (-INF) (0.0/0.0) (-0.0) 0.0 1e308 5e-324 9223372036854775808.0 (-9223372036854775808.0)";
-const STRINGS: [&str; 9] = ["", "a", "b", "ab", " héß ", "a,b,,c", "12", "-2.5", r#"\"\n\{😀"#];
+const STRINGS: [&str; 11] = ["", "a", "b", "ab", " héß ", "a,b,,c", "12", " 7 ", "-2.5", "inf", r#"\"\n\{😀"#];
 
 impl Generator {
     /// A constant expression, for a place that expects the type.

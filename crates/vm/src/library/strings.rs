@@ -57,8 +57,15 @@ pub fn code(builtin: Builtin) -> Code {
             }
             new_string(args, &out)
         }),
-        Builtin::StringToInt => simple(|args| Ok(text(args, 0).parse().map_or_else(|_| args.get(1), Value::Int))),
-        Builtin::StringToFloat => simple(|args| Ok(text(args, 0).parse().map_or_else(|_| args.get(1), Value::Float))),
+        Builtin::StringToInt => simple(|args| match text(args, 0).trim().parse() {
+            Ok(number) => Ok(Value::Int(number)),
+            Err(_) => Ok(args.get(1)),
+        }),
+        // Rust reads "nan", "inf" and "1e999" as floats, but a player who types one has not given a number.
+        Builtin::StringToFloat => simple(|args| match text(args, 0).trim().parse::<f64>() {
+            Ok(number) if number.is_finite() => Ok(Value::Float(number)),
+            _ => Ok(args.get(1)),
+        }),
         _ => unreachable!("{builtin:?} is not a method of strings"),
     }
 }
