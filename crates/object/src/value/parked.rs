@@ -9,7 +9,7 @@
 use std::cell::RefCell;
 use std::ptr::NonNull;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{Name, Symbol};
 use hashbrown::HashMap;
 
 use super::Words;
@@ -96,17 +96,38 @@ impl<'h> Object<'h> {
 }
 
 impl Heap {
-    /// What a script's `parked(name)` gives. A renamed property's value answers to any of its names.
+    /// What a script's `parked(name)` gives.
     pub fn parked<'h>(&'h self, object: Object<'h>, name: &str) -> Value<'h> {
         let values = object.parked().values;
-        let find = |name: &str| values.iter().find(|parked| &*parked.name == name);
-        let under_another_name = || {
-            object.class().structure().properties().find_map(|property| {
-                let mut names = std::iter::once(property.name()).chain(&property.annotations().was);
-                names.clone().any(|known| &**known == name).then(|| names.find_map(|name| find(name)))?
-            })
-        };
-        find(name).or_else(under_another_name).map_or(Value::None, |parked| parked.readable.clone())
+        position_of(object, &values, name).map_or(Value::None, |position| values[position].readable.clone())
+    }
+
+    /// What a script's `take_parked(name)` gives. The value is then forgotten, with its pins.
+    pub fn take_parked<'h>(&'h self, object: Object<'h>, name: &str) -> Value<'h> {
+        let mut parked = object.parked();
+        let Some(position) = position_of(object, &parked.values, name) else { return Value::None };
+        let taken = parked.values.remove(position);
+        if !is_task(object) {
+            let rest = Shelf::new(self, parked);
+            // SAFETY: the handle is an object, whose contents are shaded first. The values come from its own shelf.
+            unsafe {
+                self.shade_contents(object.word());
+                self.shelve(object.word(), rest);
+            }
+        }
+        taken.readable
+    }
+
+    /// Forgets all that reloads have set aside, but for what stalled tasks need to go on.
+    pub fn forget_parked(&mut self) {
+        let words: Vec<u64> = self.shelves.0.borrow().keys().copied().collect();
+        for word in words {
+            // SAFETY: a shelf's key is an object that still has its body, even if the sweep is about to free it.
+            let object = unsafe { Object::from_word(self, word) };
+            if !is_task(object) {
+                object.drop_parked();
+            }
+        }
     }
 
     /// Whether any object has something set aside.
@@ -135,6 +156,23 @@ impl Heap {
             shelves.shrink_to_fit();
         }
     }
+}
+
+/// Finds a parked value. That of a renamed property answers to any of the property's names.
+fn position_of(object: Object<'_>, values: &[ParkedValue<'_>], name: &str) -> Option<usize> {
+    let find = |name: &str| values.iter().position(|parked| &*parked.name == name);
+    let under_another_name = || {
+        object.class().structure().properties().find_map(|property| {
+            let mut names = std::iter::once(property.name()).chain(&property.annotations().was);
+            names.clone().any(|known| &**known == name).then(|| names.find_map(|name| find(name)))?
+        })
+    };
+    find(name).or_else(under_another_name)
+}
+
+/// The shelf of a task's handle holds the locals of its stalled calls, which only the end of the task may drop.
+fn is_task(object: Object<'_>) -> bool {
+    object.class().def.symbol == Symbol::task()
 }
 
 impl Shelves {
