@@ -3,10 +3,11 @@
 
 use std::mem::take;
 
-use bpvm_bytecode::{Origin, Span};
+use bpvm_bytecode::Span;
 use bpvm_grammar::ast::{self, ExprKind};
 use hashbrown::HashSet;
 
+use super::old_names::OldName;
 use super::scope::Scope;
 use super::{Checker, error};
 use crate::Code;
@@ -90,15 +91,7 @@ impl<'a> Checker<'a, '_> {
                 self.model.head_mut(definition).annotations.meta.push((key.text.into(), value));
             }
         }
-        for (owner, name, span) in take(&mut self.pending.old_names) {
-            let found =
-                owner.map_or_else(|| self.model.names.get(name).copied(), |owner| self.model.member(owner, name));
-            if let Some(head) = found.map(|found| self.model.head(found)).filter(|head| head.origin == Origin::Script) {
-                let refusal =
-                    error(Code::BadAttribute, span, format!("`@was` names `{name}`, which is still declared"));
-                self.report.add(refusal.also_declared(head.span(), "declared here"));
-            }
-        }
+        self.check_old_names();
         for (property, accessor, span) in take(&mut self.pending.accessors) {
             self.check_accessor(property, accessor, span);
         }
@@ -119,7 +112,8 @@ impl<'a> Checker<'a, '_> {
                         return Err(Misuse::Form);
                     };
                     self.model.head_mut(definition).annotations.was.push(name.into());
-                    self.pending.old_names.push((owner, name, self.span(argument.value.span)));
+                    let span = self.span(argument.value.span);
+                    self.pending.old_names.push(OldName { definition, owner, name, span });
                 }
             }
             ("meta", _, arguments) => {

@@ -24,6 +24,7 @@ mod literals;
 mod modifiers;
 mod names;
 mod natives;
+mod old_names;
 mod operators;
 mod patterns;
 mod placements;
@@ -133,8 +134,7 @@ struct Pending<'a> {
     classes: HashMap<ClassId, (FileId, &'a ast::Class<'a>)>,
     bodies: Vec<(FunctionId, FileId, &'a ast::Function<'a>)>,
     meta: Vec<(Definition, FileId, ast::Name<'a>, &'a ast::Expr<'a>)>,
-    /// Each `@was` name, with the owner among whose members it must not be.
-    old_names: Vec<(Option<Definition>, &'a str, Span)>,
+    old_names: Vec<old_names::OldName<'a>>,
     accessors: Vec<(VariableId, attributes::Accessor, Span)>,
     map_keys: Vec<(Ty, Span)>,
     layouts: HashMap<StructId, Option<layout::Layout>>,

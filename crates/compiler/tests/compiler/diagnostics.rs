@@ -88,7 +88,7 @@ struct Timer { async mut fn run() { } }"
             "enum Nothing { }\nclass A { let n = 1; mut fn f() { } }\nfn main(n: int) { }\nconst C: int;"
         }
         Code::BadAttribute => {
-            "@was(\"B\") class A {\n    @transeint var a = 1;\n    @getter(f) var b = 1;\n    @state fn f() { }\n}\n@meta(1) class B { }"
+            "@was(\"B\") class A {\n    @transeint var a = 1;\n    @getter(f) var b = 1;\n    @state fn f() { }\n}\n@meta(1) @was(\"A\") class B { }"
         }
         Code::Cycle => {
             "class Egg extends Hen { }\nclass Hen extends Egg { }\nstruct Node { var next: Node; }\nconst A = B;\nconst B = A;"

@@ -6,4 +6,5 @@ mod declarations;
 mod diagnostics;
 mod host;
 mod limits;
+mod old_names;
 mod scripts;

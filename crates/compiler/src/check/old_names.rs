@@ -1,0 +1,207 @@
+//! Checks the names in `@was`: which declarations may name a path, and that the renames go round in no cycle.
+//!
+//! An old name may be declared again, because the names in the state that is being opened show how far along a chain
+//! of renames it is. A swap has the same names before and after, so nothing could show whether it has happened.
+
+use std::mem::take;
+
+use bpvm_bytecode::{Span, hooks};
+use bpvm_grammar::lexer::is_name;
+use hashbrown::{HashMap, HashSet};
+
+use super::{Checker, error, spell_cycle};
+use crate::Code;
+use crate::model::{ClassId, Definition, VariableKind};
+use crate::types::TyKind;
+
+/// One name in a `@was`.
+#[derive(Clone, Copy)]
+pub(super) struct OldName<'a> {
+    pub definition: Definition,
+    /// The class, struct, enum or interface of a member.
+    pub owner: Option<Definition>,
+    pub name: &'a str,
+    pub span: Span,
+}
+
+/// A depth-first search that follows each name to its old names. It keeps its own stack, as a chain may be long.
+#[derive(Default)]
+struct Search<'a> {
+    marks: HashMap<Definition, Vec<OldName<'a>>>,
+    /// Whether to look inside structs and components, which may contain themselves if the program has errors.
+    follows_paths: bool,
+    /// Each path that has been reached, with its scope, and whether the search is still among its old names.
+    is_open: HashMap<(Option<Definition>, String), bool>,
+    /// A cycle in a class is found again from each class that extends or holds it.
+    reported: HashSet<Span>,
+}
+
+/// A path on the search's stack, and the old paths that are still to be followed from it.
+struct Visit {
+    path: String,
+    old_paths: Vec<(String, Span)>,
+    /// The `@was` that is being followed.
+    followed: Span,
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn check_old_names(&mut self) {
+        let mut old_names = take(&mut self.pending.old_names);
+        old_names.retain(|old| self.check_old_path(old));
+        let mut search = Search { follows_paths: !self.report.has_errors(), ..Search::default() };
+        for &old in &old_names {
+            search.marks.entry(old.definition).or_default().push(old);
+        }
+        for old in &old_names {
+            self.find_cycles(&mut search, old.owner, self.name_of(old.definition).into());
+        }
+    }
+
+    /// Reports a dotted name that a member cannot have, and says whether the name stands.
+    fn check_old_path(&mut self, old: &OldName<'a>) -> bool {
+        let Some(owner) = old.owner.filter(|_| old.name.contains('.')) else { return true };
+        let Some(help) = self.misuse_of_path(old, owner) else { return true };
+        let message = format!("`{}` cannot be the old name of {}", old.name, self.model.describe(old.definition));
+        self.report.add(error(Code::BadAttribute, old.span, message).help(help));
+        false
+    }
+
+    fn misuse_of_path(&self, old: &OldName<'a>, owner: Definition) -> Option<&'static str> {
+        let can_move = match old.definition {
+            Definition::Variable(id) => self.model[id].event.is_none() && !self.model[id].flags.component,
+            _ => false,
+        };
+        if !can_move {
+            return Some("only a `var` can move into or out of a struct or a component: write a name with no dot");
+        }
+        if !old.name.split('.').all(is_name) {
+            return Some("a path is names with a dot between each two, as in `stats.xp`");
+        }
+        let in_owner = name_in_owner(old.name);
+        let Definition::Class(class) = owner else {
+            let is_from_owner = in_owner.is_some_and(|name| !name.contains('.'));
+            return (!is_from_owner).then_some("a field can move in only from a property, as in `owner.xp`");
+        };
+        let in_owner = in_owner?;
+        if self.is_component_class(class) {
+            return in_owner.contains('.').then_some("after `owner.`, name one property, as in `owner.xp`");
+        }
+        let has_own = self.model[class].is_incomplete || self.model.member(owner, hooks::OWNER).is_some();
+        (!has_own).then_some("only a struct, or a class that extends `Component`, has an `owner` to move in from")
+    }
+
+    fn is_component_class(&self, class: ClassId) -> bool {
+        self.composer.root.is_some_and(|root| self.model.descends(class, root))
+    }
+
+    fn find_cycles(&mut self, search: &mut Search<'a>, scope: Option<Definition>, start: String) {
+        let (mut stack, mut next) = (Vec::<Visit>::new(), Some(start));
+        loop {
+            if let Some(path) = next.take() {
+                let key = (scope, path.clone());
+                match search.is_open.get(&key) {
+                    None => {
+                        search.is_open.insert(key, true);
+                        let old_paths = self.old_paths(search, scope, &path);
+                        stack.push(Visit { path, old_paths, followed: Span::default() });
+                    }
+                    Some(true) => {
+                        let first = stack.iter().rposition(|visit| visit.path == path).unwrap_or_default();
+                        return self.refuse_swap(search, scope, &stack, first);
+                    }
+                    Some(false) => {}
+                }
+            }
+            let Some(visit) = stack.last_mut() else { return };
+            if let Some((path, span)) = visit.old_paths.pop() {
+                (next, visit.followed) = (Some(path), span);
+            } else if let Some(done) = stack.pop() {
+                search.is_open.insert((scope, done.path), false);
+            }
+        }
+    }
+
+    /// Where the value at a path of a scope used to be, as paths of the same scope.
+    fn old_paths(&self, search: &Search<'a>, scope: Option<Definition>, path: &str) -> Vec<(String, Span)> {
+        let Some(passed) = self.declarations_along(scope, path) else { return Vec::new() };
+        let Some((&last, outer)) = passed.split_last().filter(|(_, outer)| search.follows_paths || outer.is_empty())
+        else {
+            return Vec::new();
+        };
+        let names: Vec<&str> = path.split('.').collect();
+        // The class that holds a field or a component is the last component on the way to it, or else the scope.
+        let is_property =
+            |&definition: &Definition| matches!(self.model.declarer(definition), Some(Definition::Class(_)));
+        let holder_depth = outer.iter().rposition(is_property);
+        let overridden = std::iter::successors(Some(last), |&method| self.overridden(method));
+        let marks = overridden.filter_map(|definition| search.marks.get(&definition)).flatten();
+        let old_path = |old: &OldName<'a>| {
+            let has_holder = match old.owner {
+                Some(Definition::Class(class)) => self.is_component_class(class),
+                owner => owner.is_some(),
+            };
+            let (depth, name) = match name_in_owner(old.name).filter(|_| has_holder) {
+                Some(name) => (holder_depth?, name),
+                None => (outer.len(), old.name),
+            };
+            Some(([&names[..depth], &[name]].concat().join("."), old.span))
+        };
+        marks.filter_map(old_path).collect()
+    }
+
+    /// What each name of a path means, if the path leads only through structs and components.
+    fn declarations_along(&self, scope: Option<Definition>, path: &str) -> Option<Vec<Definition>> {
+        let mut passed: Vec<Definition> = Vec::new();
+        for name in path.split('.') {
+            let owner = match passed.last() {
+                None => scope,
+                Some(&Definition::Variable(id)) => {
+                    let outer = &self.model[id];
+                    let is_struct = matches!(self.model.types[outer.ty], TyKind::Struct(_));
+                    let is_stored = !matches!(outer.kind, VariableKind::Const { .. });
+                    Some(self.model.owner_of(outer.ty).filter(|_| is_stored && is_struct || outer.flags.component)?)
+                }
+                Some(_) => return None,
+            };
+            passed.push(match owner {
+                Some(owner) => self.model.member(owner, name)?,
+                None => *self.model.names.get(name)?,
+            });
+        }
+        Some(passed)
+    }
+
+    /// The member of an ancestor that has the same name.
+    fn overridden(&self, member: Definition) -> Option<Definition> {
+        let Definition::Class(class) = self.model.declarer(member)? else { return None };
+        self.model.member(Definition::Class(self.model[class].parent?), self.name_of(member))
+    }
+
+    /// Reports the cycle that is the end of the stack, from the position `first`, and closes the search.
+    fn refuse_swap(&mut self, search: &mut Search<'a>, scope: Option<Definition>, stack: &[Visit], first: usize) {
+        for visit in stack {
+            search.is_open.insert((scope, visit.path.clone()), false);
+        }
+        let cycle = &stack[first..];
+        if cycle.iter().all(|visit| search.reported.contains(&visit.followed)) {
+            return;
+        }
+        search.reported.extend(cycle.iter().map(|visit| visit.followed));
+        let (name, span) = (&cycle[0].path, cycle[0].followed);
+        if cycle.len() == 1 {
+            let message = format!("`@was` gives `{name}` its own name");
+            return self.report.add(error(Code::BadAttribute, span, message).help("name what it was called before"));
+        }
+        let names: Vec<&str> = cycle.iter().map(|visit| &*visit.path).collect();
+        let message = format!("`@was` swaps names, in the cycle {}", spell_cycle(&names));
+        let refusal = error(Code::BadAttribute, span, message).also(cycle[cycle.len() - 1].followed, "it closes here");
+        self.report.add(refusal.help(
+            "state from before a swap looks like state from after it: rename in two steps, through a fresh name",
+        ));
+    }
+}
+
+/// The `xp` of `owner.xp`.
+fn name_in_owner(old_name: &str) -> Option<&str> {
+    old_name.strip_prefix(hooks::OWNER)?.strip_prefix('.')
+}
