@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod api;
+mod assignments;
 mod builtin;
 mod constant;
 pub mod disasm;
@@ -23,6 +24,7 @@ mod verify;
 mod waiting;
 
 pub use api::{HostApi, hooks};
+pub use assignments::Assignments;
 pub use builtin::{Builtin, BuiltinInfo, Shape};
 pub use constant::{Constant, Quoted, StructConstant};
 pub use format::{Align, FormatSpec, Notation};
@@ -31,6 +33,7 @@ pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
     InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
+    is_scaffolding,
 };
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};

@@ -87,7 +87,7 @@ impl Instr {
         self.mentions(register, |operand| !self.is_output(operand))
     }
 
-    fn writes(&self, register: Reg) -> bool {
+    pub(crate) fn writes(&self, register: Reg) -> bool {
         self.mentions(register, |operand| self.is_output(operand))
     }
 

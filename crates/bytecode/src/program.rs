@@ -237,6 +237,11 @@ pub struct Site {
     pub subject: Span,
 }
 
+/// Whether a function, global or constant was made up to serve one input of the REPL.
+pub fn is_scaffolding(name: &str) -> bool {
+    name.starts_with('<')
+}
+
 impl Program {
     /// Every function that has code, in source order.
     pub fn compiled_functions(&self) -> Vec<&Function> {

@@ -4,6 +4,7 @@
 //! call them. Its globals differ from a file's in two ways. They outlive their initializers, as [`Remembered`] ones.
 //! And a name can be declared again, as in `let hp = float(hp)`, so one program may need several versions of a global.
 
+pub use bpvm_bytecode::is_scaffolding;
 use bpvm_bytecode::{Constant, Name, Program, PropertyFlags, Span, Type};
 use bpvm_grammar::ast;
 use hashbrown::HashSet;
@@ -74,11 +75,6 @@ pub fn as_global<'a>(item: &ast::Item<'a>) -> Option<&'a ast::Variable<'a>> {
         ast::ItemKind::Variable(variable) if variable.binding != ast::Binding::Const => Some(variable),
         _ => None,
     }
-}
-
-/// Whether a function, global or constant was made up to serve one input.
-pub fn is_scaffolding(name: &str) -> bool {
-    name.starts_with('<')
 }
 
 impl Step {

@@ -1,5 +1,6 @@
 //! The compiler's tests, which need no VM: they look at diagnostics and bytecode.
 
+mod assignments;
 mod bytecode;
 mod components;
 mod declarations;

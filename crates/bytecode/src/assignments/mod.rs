@@ -1,0 +1,81 @@
+//! Which properties and globals a program's code assigns, field by field. A restore lets a saved value follow a changed
+//! default only if no code assigns it, because otherwise the value may equal the old default by chance.
+//!
+//! It is worked out on demand, from bytecode alone, so compiling pays nothing for it. Each function is scanned by
+//! itself, and the answer errs toward "assigned", which keeps the saved value.
+
+mod scan;
+mod shapes;
+
+use std::collections::{HashMap, HashSet};
+
+use shapes::Shapes;
+
+use crate::{HostApi, Name, Program, Symbol, is_scaffolding};
+
+/// The properties, globals and fields that any code of a program assigns.
+///
+/// An array or a map counts as assigned by any use that could change it or give it a second holder. The arguments of
+/// `new`, `default` lines, initializers and what is typed at the REPL do not count.
+#[derive(Debug, Default)]
+pub struct Assignments {
+    effects: HashMap<Variable, HashSet<Effect>>,
+}
+
+/// What a path of fields starts from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Variable {
+    Global(Name),
+    /// By the class that declares it.
+    Property(Symbol, Name),
+    /// The `self` of a struct's method, by the struct and the method.
+    Receiver(Symbol, Name),
+}
+
+/// Something that code does to a part of a variable.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Effect {
+    fields: Vec<Name>,
+    /// If there is one, the part is a struct, and only what this method assigns of its `self` is assigned.
+    through: Option<Variable>,
+}
+
+impl Assignments {
+    /// Scans every function of a program, which was compiled against `api`.
+    pub fn of(program: &Program, api: &HostApi) -> Self {
+        let shapes = Shapes::new(program, api);
+        let mut assignments = Self::default();
+        for function in program.compiled_functions().into_iter().filter(|function| !is_scaffolding(&function.name)) {
+            for (variable, effect) in scan::effects_of(function, &shapes) {
+                assignments.effects.entry(variable).or_default().insert(effect);
+            }
+        }
+        assignments
+    }
+
+    /// Whether code assigns a path, something that holds it, or a field inside it.
+    ///
+    /// `owner` is the class that declares the property, or `None` for a global. `path` is the name of the property or
+    /// global, then those of any struct or vector fields, with dots between: `stats.xp`.
+    pub fn assigns(&self, owner: Option<&Symbol>, path: &str) -> bool {
+        let mut names = path.split('.');
+        let name = Name::from(names.next().unwrap_or_default());
+        let variable = match owner {
+            Some(class) => Variable::Property(class.clone(), name),
+            None => Variable::Global(name),
+        };
+        let fields: Vec<&str> = names.collect();
+        let (mut pending, mut seen) = (vec![(&variable, &fields[..])], HashSet::new());
+        while let Some((variable, fields)) = pending.pop() {
+            let overlaps = |effect: &&Effect| effect.fields.iter().zip(fields).all(|(own, asked)| **own == **asked);
+            for effect in self.effects.get(variable).into_iter().flatten().filter(overlaps) {
+                let Some(receiver) = &effect.through else { return true };
+                let inner = (receiver, fields.get(effect.fields.len()..).unwrap_or_default());
+                if seen.insert(inner) {
+                    pending.push(inner);
+                }
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,277 @@
+//! Finds what one function assigns.
+//!
+//! A store names its place. An array or a map is instead loaded into a temporary and used from there, so the scan
+//! notes where each temporary came from, and judges each use. The containers *escape*, and count as assigned, unless
+//! the use only reads them. A temporary is written earlier in the listing than it is read, so one pass is enough.
+
+use std::collections::HashMap;
+
+use super::shapes::{Part, Shapes};
+use super::{Effect, Variable};
+use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Function, Instr, Name, Place, Reg, Root, Type};
+
+const SELF: Reg = Reg(0);
+
+pub(super) fn effects_of<'p>(function: &'p Function, shapes: &Shapes<'p>) -> Vec<(Variable, Effect)> {
+    let Some(code) = &function.code else { return Vec::new() };
+    let receiver = function.receiver.as_ref().and_then(|own| {
+        Some(Part { variable: shapes.receiver(&own.ty, &function.name)?, fields: Vec::new(), ty: &own.ty })
+    });
+    let mut scan = Scan { shapes, code, receiver, sources: HashMap::new(), effects: Vec::new() };
+    let mut rest = &code.instrs[..];
+    while let Some((first, after)) = rest.split_first() {
+        if let Some((place, method, arguments)) = mut_call(code, rest) {
+            scan.mut_call(&place, method, arguments);
+            rest = &rest[3..];
+        } else {
+            scan.instr(first);
+            rest = after;
+        }
+    }
+    scan.effects
+}
+
+/// Recognises the three instructions that call a `mut fn`: copy the struct out of a place, call, and store it back.
+fn mut_call<'i>(code: &Bytecode, instrs: &'i [Instr]) -> Option<(Place, &'i Name, &'i [Reg])> {
+    let [before, Instr::Call { callee: Callee::Struct(method), arguments, .. }, after, ..] = instrs else {
+        return None;
+    };
+    let (copy, place) = match (before, after) {
+        (Instr::Load { dst, place }, Instr::Store { place: back, src }) if place == back && dst == src => {
+            (dst, place.clone())
+        }
+        (Instr::Move { dst, src: whole }, Instr::Move { dst: back, src }) if whole == back && dst == src => {
+            (dst, Root::Register(*whole).into())
+        }
+        _ => return None,
+    };
+    let is_temporary = code.registers[copy.0 as usize].name.is_none();
+    (is_temporary && arguments.first() == Some(copy)).then_some((place, method, arguments))
+}
+
+struct Scan<'s, 'p> {
+    shapes: &'s Shapes<'p>,
+    code: &'p Bytecode,
+    /// `self`, in a method of a struct.
+    receiver: Option<Part<'p>>,
+    /// For each temporary that may share a container with variables, the parts that it was read from.
+    sources: HashMap<Reg, Vec<Part<'p>>>,
+    effects: Vec<(Variable, Effect)>,
+}
+
+impl<'p> Scan<'_, 'p> {
+    fn instr(&mut self, instr: &Instr) {
+        if self.receiver.is_some() && instr.writes(SELF) {
+            self.store(&Root::Register(SELF).into());
+        }
+        match instr {
+            Instr::Load { dst, place } => self.flow(*dst, self.parts_at(place)),
+            Instr::Move { dst, src } | Instr::Cast { dst, src } => self.flow(*dst, self.sources_of(*src)),
+            Instr::Store { place, src } => {
+                self.store(place);
+                self.escape(&[*src]);
+            }
+            Instr::NextElement { dst: item, array: container, .. }
+            | Instr::NextEntry { value: item, map: container, .. } => {
+                if self.holds_container(*item) {
+                    self.escape(&[*container]);
+                }
+            }
+            Instr::Call { dst, callee, arguments } | Instr::Await { dst, on: Awaited::Call { callee, arguments } } => {
+                self.call(*dst, callee, arguments)
+            }
+            Instr::Start { arguments: values, .. }
+            | Instr::Emit { arguments: values, .. }
+            | Instr::MakeStruct { fields: values, .. } => self.escape(values),
+            Instr::New { arguments, .. } => arguments.iter().for_each(|argument| self.escape(&[argument.value])),
+            Instr::ToAny { src, .. } => self.escape(&[*src]),
+            Instr::Return { value } => self.escape(value.as_slice()),
+            Instr::Bind { object, event, .. } | Instr::Unbind { object, event, .. } => {
+                self.store(&Root::Property { object: *object, name: event.clone() }.into());
+            }
+            Instr::BindMethod { object, method, .. } => {
+                if matches!(&**method, "get_property" | "call") {
+                    self.share(self.shapes.properties_with_containers(self.type_of(*object)));
+                }
+            }
+            // These only read their operands, or have none that could be a container.
+            Instr::Const { .. }
+            | Instr::Unary { .. }
+            | Instr::Binary { .. }
+            | Instr::Vector { .. }
+            | Instr::Compare { .. }
+            | Instr::IsNone { .. }
+            | Instr::Is { .. }
+            | Instr::MakeArray { .. }
+            | Instr::MakeMap { .. }
+            | Instr::MakeFunction { .. }
+            | Instr::Format { .. }
+            | Instr::Await { .. }
+            | Instr::Jump { .. }
+            | Instr::JumpIf { .. }
+            | Instr::JumpUnless { .. }
+            | Instr::Switch { .. }
+            | Instr::NextInt { .. }
+            | Instr::NextIntInclusive { .. }
+            | Instr::BeginEntries { .. } => {}
+        }
+    }
+
+    fn store(&mut self, place: &Place) {
+        // Any register but the `self` of a struct's method holds a copy, whose fields are its own.
+        let is_copy = matches!(place.root, Root::Register(whole) if whole != SELF || self.receiver.is_none());
+        if !is_copy {
+            self.assign(self.parts_at(place), None);
+        }
+    }
+
+    fn call(&mut self, dst: Option<Reg>, callee: &Callee, arguments: &[Reg]) {
+        match (callee, arguments) {
+            (Callee::Builtin(builtin), _) => self.library_call(dst, *builtin, arguments),
+            (Callee::Struct(method), [receiver, rest @ ..]) => {
+                self.struct_call(self.sources_of(*receiver), *receiver, method);
+                self.escape(rest);
+            }
+            (Callee::Method(method) | Callee::Super { name: method, .. }, [object, name, ..]) => {
+                self.reflection_call(dst, method, *object, *name);
+                self.escape(arguments);
+            }
+            _ => self.escape(arguments),
+        }
+    }
+
+    fn mut_call(&mut self, place: &Place, method: &Name, arguments: &[Reg]) {
+        let [copy, rest @ ..] = arguments else { return };
+        let parts = self.parts_at(place);
+        match self.shapes.receiver(self.type_of(*copy), method) {
+            Some(_) => self.struct_call(parts, *copy, method),
+            None => self.assign(parts, None),
+        }
+        // Storing an element back changes its array or map, whatever the method did.
+        if matches!(place.root, Root::Element { .. } | Root::Entry { .. }) {
+            self.store(place);
+        }
+        self.escape(rest);
+    }
+
+    /// A method does to the parts that its receiver came from whatever it does to its `self`.
+    fn struct_call(&mut self, parts: Vec<Part<'p>>, receiver: Reg, method: &Name) {
+        match self.shapes.receiver(self.type_of(receiver), method) {
+            Some(own) => self.assign(parts, Some(&own)),
+            None => self.share(parts),
+        }
+    }
+
+    fn library_call(&mut self, dst: Option<Reg>, builtin: Builtin, arguments: &[Reg]) {
+        use Builtin::*;
+        match (builtin, arguments) {
+            (
+                Print | AssertEq | ArrayRepeat | ArrayLen | ArrayIsEmpty | ArrayContains | ArrayIndexOf | ArrayJoin,
+                _,
+            )
+            | (MapHas | MapLen | MapIsEmpty | MapKeys, _) => {}
+            // These hand elements on, which shares only the containers that are inside the elements.
+            (ArraySlice | ArrayCopy | MapValues | MapCopy | MapGet, [container, rest @ ..]) => {
+                if let Some(dst) = dst.filter(|_| self.has_nested_containers(*container)) {
+                    self.flow(dst, self.sources_of(*container));
+                }
+                self.escape(rest);
+            }
+            (ArrayFilter, [array, _]) if !self.has_nested_containers(*array) => {}
+            _ => self.escape(arguments),
+        }
+    }
+
+    /// The methods of `Object` that reach a property by name. With a computed name, `set_property` is left to the pin
+    /// that it makes when it runs.
+    fn reflection_call(&mut self, dst: Option<Reg>, method: &str, object: Reg, name: Reg) {
+        if !matches!(method, "set_property" | "get_property" | "call") {
+            return;
+        }
+        let read = match (method, self.literal_in(name)) {
+            ("set_property", Some(name)) => return self.assign(self.shapes.properties_named(name), None),
+            ("get_property", Some(name)) => self.shapes.properties_named(name),
+            ("get_property" | "call", None) | ("call", Some("get_property" | "call")) => {
+                self.shapes.properties_with_containers(self.type_of(object))
+            }
+            _ => return,
+        };
+        if let Some(dst) = dst {
+            self.flow(dst, read);
+        }
+    }
+
+    /// The string that a register holds, if all that is ever written to it is one literal.
+    fn literal_in(&self, register: Reg) -> Option<&'p str> {
+        let mut writers = self.code.instrs.iter().filter(|instr| instr.writes(register));
+        match (writers.next(), writers.next()) {
+            (Some(Instr::Const { value: Constant::String(text), .. }), None) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The parts of variables that a place is, or is inside.
+    fn parts_at(&self, place: &Place) -> Vec<Part<'p>> {
+        let wholes = match &place.root {
+            Root::Global(name) => Vec::from_iter(self.shapes.global(name)),
+            Root::Property { object, name } => Vec::from_iter(self.shapes.property(self.type_of(*object), name)),
+            Root::Register(whole) => self.sources_of(*whole),
+            Root::Element { array: container, .. } | Root::Entry { map: container, .. } => {
+                return self.sources_of(*container);
+            }
+            Root::Constant(_) | Root::Default { .. } => Vec::new(),
+        };
+        wholes.into_iter().map(|whole| self.shapes.inside(whole, &place.fields)).collect()
+    }
+
+    fn sources_of(&self, register: Reg) -> Vec<Part<'p>> {
+        match &self.receiver {
+            Some(receiver) if register == SELF => vec![receiver.clone()],
+            _ => self.sources.get(&register).cloned().unwrap_or_default(),
+        }
+    }
+
+    /// Notes that a register was read from these parts. A local is a second holder, and is followed no further.
+    fn flow(&mut self, dst: Reg, mut parts: Vec<Part<'p>>) {
+        parts.retain(|part| self.holds_container(dst) && self.shapes.holds_container(part.ty));
+        if self.code.registers[dst.0 as usize].name.is_some() {
+            self.share(parts);
+        } else if !parts.is_empty() {
+            self.sources.entry(dst).or_default().extend(parts);
+        }
+    }
+
+    fn escape(&mut self, registers: &[Reg]) {
+        for &register in registers {
+            self.share(self.sources_of(register));
+        }
+    }
+
+    /// Counts the containers in these parts as assigned, and leaves their other fields alone.
+    fn share(&mut self, parts: Vec<Part<'p>>) {
+        for part in parts {
+            self.assign(self.shapes.containers_in(part), None);
+        }
+    }
+
+    fn assign(&mut self, parts: Vec<Part<'p>>, through: Option<&Variable>) {
+        for Part { variable, fields, .. } in parts {
+            self.effects.push((variable, Effect { fields, through: through.cloned() }));
+        }
+    }
+
+    fn has_nested_containers(&self, container: Reg) -> bool {
+        match self.type_of(container) {
+            Type::Array(element) | Type::Map(_, element) => self.shapes.holds_container(element),
+            _ => false,
+        }
+    }
+
+    fn holds_container(&self, register: Reg) -> bool {
+        self.shapes.holds_container(self.type_of(register))
+    }
+
+    fn type_of(&self, register: Reg) -> &'p Type {
+        &self.code.registers[register.0 as usize].ty
+    }
+}
