@@ -17,6 +17,9 @@ use crate::recurse;
 pub const MAX_DEPTH: usize = 1_000;
 /// Larger ints are written as text, since many tools round every number to a float.
 const LARGEST_EXACT: i64 = (1 << 53) - 1;
+/// Cargo builds one `serde_json` for us and the host. If the host turns on `arbitrary_precision`, every number but a
+/// 64-bit int arrives as a record with this one key, and with the number's text as its value.
+const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Json<'a> {
@@ -284,9 +287,20 @@ impl<'a> Visitor<'a> for Level {
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Json<'a>, A::Error> {
         let mut entries = Vec::new();
-        while let Some((Json::Text(key), value)) = map.next_entry_seed(self, Self(self.0 + 1))? {
-            entries.push((key, value));
+        while let Some(Json::Text(key)) = map.next_key_seed(self)? {
+            if entries.is_empty() && key == NUMBER_KEY {
+                return number_from_text(&map.next_value::<String>()?);
+            }
+            entries.push((key, map.next_value_seed(Self(self.0 + 1))?));
         }
         Ok(Json::Record(entries.into()))
+    }
+}
+
+/// Gives what `serde_json` gives without `arbitrary_precision`, so that every host reads a save alike.
+fn number_from_text<'a, E: de::Error>(text: &str) -> Result<Json<'a>, E> {
+    match text.parse::<f64>() {
+        Ok(value) if value.is_finite() => Ok(Json::Float(value)),
+        _ => Err(E::custom("number out of range")),
     }
 }
