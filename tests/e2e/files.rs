@@ -76,6 +76,43 @@ fn a_file_cut_short_anywhere_gets_a_diagnostic() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn only_a_regular_bps_file_is_imported() {
+    use crate::sandbox::Outcome;
+
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "private words");
+    sandbox.write("folder.bps/inside.bps", "");
+    std::os::unix::fs::symlink("notes.txt", sandbox.path().join("link.bps")).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(sandbox.path().join("pipe.bps")).status().unwrap().success());
+    for (path, cause) in [
+        ("notes.txt", "ends in `.bps`"),
+        ("absent.txt", "ends in `.bps`"),
+        ("link.bps", "a link to a file whose name"),
+        ("folder.bps", "not a file"),
+        ("pipe.bps", "not a file"),
+    ] {
+        let import = format!("import \"{path}\";\n");
+        sandbox.write(PROGRAM, format!("{import} fn main() {{ }}"));
+        let typed = Outcome::of(sandbox.command(&["repl"]), &import);
+        for outcome in [sandbox.bps(&["run", PROGRAM]), sandbox.bps(&["check", PROGRAM]), typed] {
+            let outcome = outcome.failure(1, &format!("cannot import `{path}`")).failure(1, cause);
+            assert!(!outcome.mentions("private"), "{}", outcome.summary());
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_first_file_may_have_any_name_and_an_import_may_be_a_link() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tool", "import \"link.bps\"; fn main() { print(ONE); }");
+    sandbox.write("real.bps", "const ONE = 1;");
+    std::os::unix::fs::symlink("real.bps", sandbox.path().join("link.bps")).unwrap();
+    assert_eq!(sandbox.bps(&["run", "tool"]).success(), "1\n");
+}
+
 fn variants(clean: &str) -> [String; 7] {
     let crlf = clean.replace('\n', "\r\n");
     [

@@ -33,6 +33,12 @@ pub trait Loader: Send + 'static {
     fn identify(&mut self, path: &str) -> String {
         normalize(Path::new(path))
     }
+
+    /// Refuses a path that an `import` must not read. It is called before [`read`](Self::read), and the compiler has
+    /// already refused any path that does not end in `.bps`.
+    fn check_import(&mut self, _path: &str) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Reads UTF-8 files from the disk. It is the default [`Loader`].
@@ -92,6 +98,25 @@ impl Loader for FileLoader {
     fn identify(&mut self, path: &str) -> String {
         normalize(&self.locate(path).and_then(fs::canonicalize).unwrap_or_else(|_| path.into()))
     }
+
+    /// A pipe or a device could block for ever, and a link could pass any file off as a script.
+    fn check_import(&mut self, path: &str) -> io::Result<()> {
+        let file = self.locate(path)?;
+        if !fs::metadata(&file)?.is_file() {
+            return Err(io::Error::other("it is not a file"));
+        }
+        bpvm_compiler::check_import(&fs::canonicalize(file)?.to_string_lossy()).map_err(|_| {
+            io::Error::other("it is a link to a file whose name does not end in `.bps`")
+        })
+    }
+}
+
+/// Reads a file of a program. The host may load any file, but an import must pass the loader's check.
+pub(crate) fn read_source(loader: &mut dyn Loader, path: &str, is_import: bool) -> io::Result<String> {
+    if is_import {
+        loader.check_import(path)?;
+    }
+    loader.read(path)
 }
 
 /// The path of a file that `importer` imports.

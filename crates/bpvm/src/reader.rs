@@ -7,6 +7,7 @@ use bpvm_compiler::Loaded;
 use hashbrown::{HashMap, HashSet};
 
 use crate::Loader;
+use crate::loader::{read_source, resolve};
 
 /// Each path, with its text unless it could not be read.
 pub(crate) type Files = BTreeMap<String, Option<Arc<str>>>;
@@ -38,14 +39,15 @@ impl<'a> Reader<'a> {
 
 impl bpvm_compiler::Loader for Reader<'_> {
     fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
-        let path = importer.map_or_else(|| path.to_owned(), |importer| crate::loader::resolve(importer, path));
+        let path = importer.map_or_else(|| path.to_owned(), |importer| resolve(importer, path));
         let key = self.loader.identify(&path);
         let text = match self.used.get(&key).or_else(|| self.kept.get(&key)) {
             Some(text) => text.clone(),
             None => {
                 self.fresh.insert(path.clone());
                 self.files.insert(path.clone(), None);
-                Text { text: self.loader.read(&path).map_err(|error| error.to_string())?.into(), is_file: true }
+                let text = read_source(self.loader, &path, importer.is_some()).map_err(|error| error.to_string())?;
+                Text { text: text.into(), is_file: true }
             }
         };
         self.files.extend(text.is_file.then(|| (path.clone(), Some(text.text.clone()))));

@@ -23,7 +23,7 @@ use bpvm_grammar::Bump;
 pub use check::{check, check_with_index};
 pub use codegen::generate;
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
-pub use load::{Declaration, Files, Loaded, Loader, load};
+pub use load::{Declaration, Files, Loaded, Loader, check_import, load, refuse_import};
 pub use render::render;
 pub use report::Report;
 

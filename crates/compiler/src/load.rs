@@ -50,7 +50,11 @@ pub fn load<'a>(arena: &'a Bump, roots: &[&str], loader: &mut dyn Loader, report
                 continue;
             }
         };
-        match loader.load(import.map(|span| files.sources[span.file].path()), path) {
+        let loaded = match import {
+            Some(span) => check_import(path).and_then(|()| loader.load(Some(files.sources[span.file].path()), path)),
+            None => loader.load(None, path),
+        };
+        match loaded {
             Ok(Loaded { key, path, text }) => {
                 if seen.insert(key) {
                     let file = files.sources.add(Arc::new(SourceFile::new(path, text)));
@@ -63,16 +67,28 @@ pub fn load<'a>(arena: &'a Bump, roots: &[&str], loader: &mut dyn Loader, report
                     }));
                 }
             }
-            Err(cause) => {
-                report.add(match import {
-                    Some(span) => Diagnostic::error(Code::Import, format!("cannot import `{path}`: {cause}")).at(span),
-                    None => Diagnostic::error(Code::UnreadableFile, format!("cannot read `{path}`: {cause}")),
-                });
-                report.excuse_all_names();
-            }
+            Err(cause) => match import {
+                Some(span) => refuse_import(report, path, &cause, span),
+                None => {
+                    report.add(Diagnostic::error(Code::UnreadableFile, format!("cannot read `{path}`: {cause}")));
+                    report.excuse_all_names();
+                }
+            },
         }
     }
     files
+}
+
+/// Refuses to import a file that is not named as a script. Errors quote their source, so a program that could import
+/// any file could show what is in it.
+pub fn check_import(path: &str) -> Result<(), String> {
+    if path.ends_with(".bps") { Ok(()) } else { Err("only a file whose name ends in `.bps` can be imported".into()) }
+}
+
+/// Reports an `import` that cannot be followed. Any unknown name may then be one that its file declares.
+pub fn refuse_import(report: &mut Report, path: &str, cause: &str, span: Span) {
+    report.add(Diagnostic::error(Code::Import, format!("cannot import `{path}`: {cause}")).at(span));
+    report.excuse_all_names();
 }
 
 /// Imports are followed with a stack of these, since a chain of them can be of any length.

@@ -111,7 +111,10 @@ struct Reader<'a> {
 
 impl Loader for Reader<'_> {
     fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
-        let key = importer.map_or_else(|| path.to_string(), |importer| resolve(importer, path));
+        let key = match importer {
+            Some(importer) => resolve(importer, path)?,
+            None => path.to_string(),
+        };
         let mut document = self.workspace.read(&key)?;
         if let Some(text) = self.overlay.get(&key) {
             document = Rc::new(Document::new(document.uri.clone(), text, None));

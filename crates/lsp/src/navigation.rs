@@ -92,7 +92,7 @@ impl Occurrences {
 fn imported_file(place: &Place) -> Option<Location> {
     parse_file(&Bump::new(), &place.document.text).tree.iter().find_map(|item| match item.kind {
         ItemKind::Import(path, span) if span.range().contains(&(place.offset as usize)) => {
-            Some(place.workspace.read(&resolve(&place.key, path)).ok()?.location(0..0))
+            Some(place.workspace.read(&resolve(&place.key, path).ok()?).ok()?.location(0..0))
         }
         _ => None,
     })

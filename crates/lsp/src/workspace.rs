@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use bpvm_bytecode::HostApi;
+use bpvm_compiler::check_import;
 use bpvm_grammar::ast::ItemKind;
 use bpvm_grammar::{Bump, parse_file};
 use gen_lsp_types::{Position, Uri};
@@ -89,8 +90,9 @@ impl Workspace {
             self.folders.iter().map(WalkDir::new).chain(beside.iter().map(|path| WalkDir::new(path).max_depth(1)));
         let entries = walks.flat_map(|walk| walk.into_iter().filter_entry(is_searched).take(MAX_ENTRIES).flatten());
         let scripts = entries.filter(|entry| entry.path().extension() == Some("bps".as_ref()));
-        let mut pending: Vec<Key> =
-            scripts.map(|entry| key_of_path(entry.path())).chain(self.open.keys().cloned()).collect();
+        // A link that is named as a script may lead to a file that is none.
+        let keys = scripts.map(|entry| key_of_path(entry.path())).filter(|key| check_import(key).is_ok());
+        let mut pending: Vec<Key> = keys.chain(self.open.keys().cloned()).collect();
 
         let mut known = std::mem::take(&mut self.imports);
         while let Some(key) = pending.pop() {
@@ -154,9 +156,12 @@ pub fn key_of(uri: &Uri) -> Key {
     }
 }
 
-/// The file that an `import` in `importer` means.
-pub fn resolve(importer: &str, path: &str) -> Key {
-    key_of_path(&Path::new(importer).with_file_name(path))
+/// The file that an `import` in `importer` means. The error is the cause, in words.
+pub fn resolve(importer: &str, path: &str) -> Result<Key, String> {
+    check_import(path)?;
+    let key = key_of_path(&Path::new(importer).with_file_name(path));
+    check_import(&key).map_err(|_| "it is a link to a file whose name does not end in `.bps`")?;
+    Ok(key)
 }
 
 fn key_of_path(path: &Path) -> Key {
@@ -169,7 +174,7 @@ fn imports_of(key: &str, text: &str) -> Vec<Key> {
     let arena = Bump::new();
     let items = parse_file(&arena, text).tree.iter();
     items
-        .filter_map(|item| if let ItemKind::Import(path, _) = item.kind { Some(resolve(key, path)) } else { None })
+        .filter_map(|item| if let ItemKind::Import(path, _) = item.kind { resolve(key, path).ok() } else { None })
         .collect()
 }
 

@@ -63,6 +63,22 @@ fn a_file_is_checked_with_the_program_that_imports_it() {
     assert!(editor.diagnostics("main.bps").is_empty());
 }
 
+#[cfg(unix)]
+#[test]
+fn only_a_bps_file_is_imported() {
+    let sandbox = Sandbox::with_program("");
+    sandbox.write("notes.txt", "const PRIVATE = 1;");
+    std::os::unix::fs::symlink("notes.txt", sandbox.path().join("link.bps")).unwrap();
+    let mut editor = Editor::start(sandbox, &[]);
+    editor.edit(PROGRAM, "import \"notes.txt\"; import \"li§nk.bps\";");
+    let refusals = [
+        "cannot import `notes.txt`: only a file whose name ends in `.bps` can be imported",
+        "cannot import `link.bps`: it is a link to a file whose name does not end in `.bps`",
+    ];
+    assert_eq!(messages(&editor.diagnostics(PROGRAM)), refusals);
+    assert_eq!(editor.ask("definition", json!({})), Ok(Value::Null));
+}
+
 #[test]
 fn files_may_import_each_other() {
     let mut editor = Editor::on(&[("a.bps", "import \"b.bps\"; const A = 1;"), ("b.bps", "")]);

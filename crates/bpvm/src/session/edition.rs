@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{FileId, Name, Program, SourceFile, Sources, Span};
 use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
-use bpvm_compiler::{Code, Declaration, Diagnostic, Report};
+use bpvm_compiler::{Code, Declaration, Diagnostic, Report, check_import, refuse_import};
 use bpvm_grammar::ast::{Entry, ExprKind, Input, Item, ItemKind};
 use bpvm_grammar::{Bump, parse_input};
 use bpvm_reinstancer::{Rename, surviving_type};
@@ -102,14 +102,20 @@ impl Edition {
         report: &mut Report,
     ) -> Assembly<'a> {
         let parsed = parse_input(arena, arena.alloc_str(request.input.text()));
+        let mut refused = Vec::new();
         for (_, item) in items(parsed.tree) {
-            if let ItemKind::Import(path, _) = item.kind {
-                self.add_root(path);
+            if let ItemKind::Import(path, span) = item.kind
+                && let Err(cause) = self.add_import(path)
+            {
+                refused.push((path, cause, span));
             }
         }
         let (mut sources, mut declarations, mut unseen) = self.read_files(arena, report);
         let file = sources.add(request.input.clone());
         report.add_syntax_errors(file, &parsed);
+        for (path, cause, span) in refused {
+            refuse_import(report, path, &cause, Span { file, start: span.start, end: span.end });
+        }
         unseen.insert(file);
 
         let entered = self.take_input(parsed.tree, request);
@@ -133,6 +139,14 @@ impl Edition {
             prompt: Prompt { span, input: parsed.tree, globals, wants_index: false },
             unseen,
         }
+    }
+
+    /// Adds the file of an `import` that was typed, by the rules for one in a file.
+    fn add_import(&mut self, path: &str) -> Result<(), String> {
+        check_import(path)?;
+        FileLoader::new().check_import(path).map_err(|error| error.to_string())?;
+        self.add_root(path);
+        Ok(())
     }
 
     fn add_root(&mut self, path: &str) {

@@ -74,6 +74,12 @@ fn a_confined_loader_stays_in_its_folder() {
 }
 
 #[test]
+fn a_loader_is_not_asked_for_an_import_that_is_no_script() {
+    let mut vm = Vm::builder().loader(|path: &str| panic!("`{path}` was read")).build().unwrap();
+    fails(vm.load_source("mod.bps", "import \"settings.toml\";"), ErrorKind::Compile, "ends in `.bps`");
+}
+
+#[test]
 fn warnings_belong_to_the_installed_program() {
     let mut vm = load(Vm::builder(), "fn f() { let unused = 1; }");
     assert_eq!(vm.warnings().iter().map(|warning| warning.code()).collect::<Vec<_>>(), ["unused-local"]);
