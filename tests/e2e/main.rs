@@ -20,6 +20,8 @@ mod repl;
 mod reports;
 mod sandbox;
 mod saves;
+#[cfg(unix)]
+mod stopping;
 mod suites;
 mod testing;
 #[cfg(unix)]

@@ -98,3 +98,78 @@ fn saving_keeps_a_link_and_the_permissions() {
     assert!(sandbox.path().join("latest.json").is_symlink() && sandbox.read("farm.json").contains("\"frame\":5"));
     assert_eq!(fs::metadata(sandbox.path().join("farm.json")).unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_unusable_target_is_refused_before_anything_runs() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let program = format!("import \"lib/part.bps\"; {FARM}");
+    let sandbox = Sandbox::with_program(&program);
+    let at = |name: &str| sandbox.path().join(name);
+    sandbox.write("lib/part.bps", "// A part.");
+    sandbox.write("locked.json", "locked");
+    fs::set_permissions(at("locked.json"), fs::Permissions::from_mode(0o444)).unwrap();
+    fs::hard_link(at("lib/part.bps"), at("hard.json")).unwrap();
+    for (link, target) in [("soft.json", PROGRAM), ("astray.json", "nowhere/farm.json"), ("loop.json", "loop.json")] {
+        symlink(target, at(link)).unwrap();
+    }
+    for (target, cause) in [
+        ("nowhere/farm.json", "does not exist"),
+        ("astray.json", "does not exist"),
+        ("loop.json", "links"),
+        ("lib", "not a file"),
+        ("new/", "not a file"),
+        ("locked.json", "read-only"),
+        (PROGRAM, "own script"),
+        ("lib/../lib/part.bps", "own script"),
+        ("soft.json", "own script"),
+        ("hard.json", "own script"),
+    ] {
+        let refusal = format!("cannot save to `{target}`");
+        for flags in [&["--save", target][..], &["--save", target, "--watch"]] {
+            assert_eq!(run(&sandbox, "1", flags).failure(2, &refusal).failure(2, cause).stdout, "");
+        }
+        let typed = Outcome::of(sandbox.command(&["repl", PROGRAM]), &format!(":save {target}\n"));
+        typed.failure(1, &refusal).failure(1, cause);
+    }
+    let texts = [PROGRAM, "lib/part.bps", "locked.json"].map(|name| sandbox.read(name));
+    assert_eq!(texts, [&program, "// A part.", "locked"]);
+}
+
+#[test]
+fn the_repl_does_not_save_over_a_file_that_failed_to_compile() {
+    let sandbox = Sandbox::with_program("fn main() {");
+    Outcome::of(sandbox.command(&["repl", PROGRAM]), &format!(":save {PROGRAM}\n")).failure(1, "own script");
+    assert_eq!(sandbox.read(PROGRAM), "fn main() {");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dangling_link_stays_a_link() {
+    use std::os::unix::fs::symlink;
+
+    let sandbox = Sandbox::with_program(FARM);
+    fs::create_dir(sandbox.path().join("slots")).unwrap();
+    symlink("slots/latest.json", sandbox.path().join("farm.json")).unwrap();
+    symlink("first.json", sandbox.path().join("slots/latest.json")).unwrap();
+    run(&sandbox, "5", &["--save", "farm.json"]).success();
+    assert!(sandbox.path().join("farm.json").is_symlink() && sandbox.path().join("slots/latest.json").is_symlink());
+    assert!(sandbox.read("slots/first.json").contains("\"frame\":5"));
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_keeps_the_owner() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let sandbox = saved_farm();
+    let save = sandbox.path().join("farm.json");
+    let owner = || fs::metadata(&save).map(|file| (file.uid(), file.gid())).unwrap();
+    // Only root can give a file away. For anyone else it stays their own.
+    _ = chown(&save, Some(1234), Some(5678));
+    let before = owner();
+    run(&sandbox, "5", &["--save", "farm.json"]).success();
+    assert!(sandbox.read("farm.json").contains("\"frame\":5"));
+    assert_eq!(owner(), before);
+}

@@ -72,6 +72,42 @@ fn imports_are_followed_as_they_come_and_go() {
 }
 
 #[test]
+fn a_retargeted_link_and_a_replaced_folder_are_saves() {
+    use std::os::unix::fs::symlink;
+
+    let sandbox = Sandbox::with_program(format!("import \"current/lib/words.bps\"; {SPEAKER}"));
+    let rename = |from: &str, to: &str| fs::rename(sandbox.path().join(from), sandbox.path().join(to)).unwrap();
+    for version in ["one", "two", "three"] {
+        sandbox.write(format!("{version}/lib/words.bps"), word(version));
+    }
+    symlink("one", sandbox.path().join("current")).unwrap();
+    let mut run = watch(&sandbox);
+    run.expect("said 1 one");
+
+    symlink("two", sandbox.path().join("next")).unwrap();
+    rename("next", "current");
+    run.expect("said 2 two");
+
+    rename("two", "old");
+    rename("three", "two");
+    run.expect("said 3 three");
+    sandbox.write("two/lib/words.bps", word("edited"));
+    run.expect("said 4 edited");
+}
+
+#[test]
+fn an_import_that_stays_away_is_reported_and_may_come_back() {
+    let sandbox = Sandbox::with_program(format!("import \"words.bps\"; {SPEAKER}"));
+    sandbox.write("words.bps", word("first"));
+    let mut run = watch(&sandbox);
+    run.expect("said 1 first");
+    fs::remove_file(sandbox.path().join("words.bps")).unwrap();
+    run.expect("cannot import `words.bps`");
+    sandbox.write("words.bps", word("back"));
+    assert!(!run.expect("said 2 back").contains("cannot import"));
+}
+
+#[test]
 fn the_old_code_runs_on_after_a_broken_edit() {
     let clock = "class Clock extends Actor { override fn tick(dt: float) { print(\"tock\"); } }";
     let sandbox = Sandbox::with_program(format!("{clock} fn main() {{ new Clock(); }}"));

@@ -51,7 +51,7 @@ pub fn host_api(cx: &Context) -> &HostApi {
 
 /// Compiles a file on the disk, and gives its warnings too.
 pub fn compile_file(path: &str, api: &HostApi) -> Result<(Arc<Program>, Vec<Diagnostic>)> {
-    let compiled = Scripts::new(Box::new(FileLoader::new())).compile(api, crate::load::Change::File(path))?;
+    let compiled = Scripts::new(Box::new(FileLoader::new())).compile(api, crate::load::Change::File(path)).compiled?;
     Ok((compiled.program, compiled.warnings))
 }
 
@@ -75,13 +75,29 @@ pub fn events(class: &crate::Class) -> impl Iterator<Item = crate::Property> + u
 /// A VM with a program's classes and nothing run: no global's initializer, and so no `construct()`.
 pub fn inspect_file(builder: Builder, path: &str) -> Result<crate::Vm> {
     let mut vm = builder.build()?;
-    load_without_running(&mut vm, path.as_ref())?;
+    drop(load_without_running(&mut vm, path.as_ref())?);
     Ok(vm)
 }
 
-/// Loads a file and runs no initializer, for a program whose state is to come from a save.
-pub fn load_without_running(cx: &mut Context, path: &std::path::Path) -> Result<()> {
-    cx.apply(crate::load::Change::file(path)?).map(drop)
+/// Loads a file and runs no initializer. Its state is to come from [`initialize`], or from a save.
+pub fn load_without_running(cx: &mut Context, path: &std::path::Path) -> Result<bpvm_reinstancer::Applied> {
+    cx.apply(crate::load::Change::file(path)?)
+}
+
+/// Does the rest of [`Context::load_file`], after [`load_without_running`].
+pub fn initialize(cx: &mut Context, loaded: bpvm_reinstancer::Applied) -> Result<()> {
+    Report::of(loaded.notify(&mut cx.machine)).without_errors().map(drop)
+}
+
+/// The paths of the program's sources.
+pub fn source_paths(cx: &Context) -> impl Iterator<Item = &str> {
+    cx.heap().schema().program().sources.files().iter().map(|file| file.path())
+}
+
+/// Whether a file has been saved, by the rule of [`Context::reload_if_changed`]. Nothing is reloaded. If no load has
+/// succeeded, the files are those that the last one tried to read.
+pub fn poll_files(cx: &mut Context) -> bool {
+    cx.host_mut().scripts.poll().is_some()
 }
 
 #[cfg(feature = "unsound-test-hooks")]

@@ -86,6 +86,7 @@ mod save;
 mod session;
 mod tasks;
 mod value;
+mod watcher;
 mod world;
 
 pub use bpvm_bytecode::FoldRule;

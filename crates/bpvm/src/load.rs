@@ -2,10 +2,12 @@
 //! compiles the whole of it again, aside, and the list of sources changes only once the new program is installed.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Program};
 
-use crate::reader::{Files, Reader, Text, Texts};
+use crate::reader::{Reader, Text, Texts};
+use crate::watcher::{Watched, Watcher};
 use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
 
 /// Where a VM's program came from.
@@ -13,10 +15,7 @@ pub(crate) struct Scripts {
     loader: Box<dyn Loader>,
     installed: Inputs,
     warnings: Vec<Diagnostic>,
-    /// The files as the last compilation of the program found them, even one that failed.
-    tried: Files,
-    /// The files as the last poll found them, if that was different.
-    stirred: Option<Files>,
+    watcher: Watcher,
 }
 
 /// How the next program differs from the installed one.
@@ -28,8 +27,14 @@ pub(crate) enum Change<'a> {
     Source { name: &'a str, text: &'a str },
     /// Every file is read again.
     AllFiles,
-    /// As `AllFiles`, for a program that will not be installed. A later poll still sees the files as changed.
-    Preview,
+    /// The files have these texts, which a poll has found.
+    Saved(&'a Texts),
+}
+
+/// A compilation, whether or not it succeeded.
+pub(crate) struct Attempt {
+    pub compiled: Result<Compiled>,
+    watched: Watched,
 }
 
 /// A program that compiled, and is not installed yet.
@@ -79,23 +84,31 @@ impl<'a> Change<'a> {
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        Self { loader, installed: Inputs::default(), warnings: Vec::new(), tried: Files::new(), stirred: None }
+        Self { loader, installed: Inputs::default(), warnings: Vec::new(), watcher: Watcher::default() }
     }
 
-    /// Whether a file has been saved, and has not changed again since the last call.
-    pub fn poll(&mut self) -> bool {
-        let read = |path: &String| (path.clone(), self.loader.read(path).ok().map(Arc::from));
-        let now: Files = self.tried.keys().map(read).collect();
-        let changes = now.values().zip(self.tried.values()).filter(|(now, before)| now != before);
-        // An editor may empty or remove a file on the way to saving it.
-        let has_text: Vec<bool> = changes.map(|(now, _)| now.as_ref().is_some_and(|text| !text.is_empty())).collect();
-        let is_saved = !has_text.is_empty() && !has_text.contains(&false);
-        let before = std::mem::replace(&mut self.stirred, is_saved.then_some(now));
-        is_saved && before == self.stirred
+    pub fn has_program(&self) -> bool {
+        !self.installed.roots.is_empty()
     }
 
-    /// Compiles the program as it is after a change.
-    pub fn compile(&mut self, api: &HostApi, change: Change<'_>) -> Result<Compiled> {
+    /// The program's texts, if a file has been saved since it was last compiled.
+    pub fn poll(&mut self) -> Option<Texts> {
+        self.watcher.poll(&mut *self.loader, Instant::now())
+    }
+
+    /// Compiles a change that is to be installed, and from then on watches the files that it read.
+    pub fn compile_and_watch(&mut self, api: &HostApi, change: Change<'_>) -> Result<Compiled> {
+        let Attempt { compiled, watched } = self.compile(api, change);
+        // A load that fails may be of a file that is no part of the program, whose own files must stay watched.
+        let is_failed_load = compiled.is_err() && matches!(change, Change::File(_) | Change::Source { .. });
+        if !(is_failed_load && self.has_program()) {
+            self.watcher.watch(watched);
+        }
+        compiled
+    }
+
+    /// Compiles the program as it would be after a change. A later poll sees what it would have seen without this.
+    pub fn compile(&mut self, api: &HostApi, change: Change<'_>) -> Attempt {
         let Inputs { mut roots, texts: mut kept } = self.installed.clone();
         let mut add_root = |path: &str| {
             let key = self.loader.identify(path);
@@ -109,24 +122,24 @@ impl Scripts {
             Change::Source { name, text } => {
                 _ = kept.insert(add_root(name), Text { text: text.into(), is_file: false })
             }
-            Change::AllFiles | Change::Preview => kept.retain(|_, text| !text.is_file),
+            Change::AllFiles => kept.retain(|_, text| !text.is_file),
+            Change::Saved(texts) => kept = texts.clone(),
         }
+        let mut strings = kept.clone();
+        strings.retain(|_, text| !text.is_file);
         let mut reader = Reader::new(&mut *self.loader, kept);
         let compilation =
             bpvm_compiler::compile(&roots.iter().map(String::as_str).collect::<Vec<_>>(), &mut reader, api);
+        let watched = Watched { roots: roots.clone(), strings, files: reader.files };
         let has_errors = compilation.has_errors();
-        match change {
-            // A load that fails may be of a file that is no part of the program.
-            Change::File(_) | Change::Source { .. } if has_errors => {}
-            Change::Preview => {}
-            _ => self.tried = reader.files,
-        }
         let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);
-        if has_errors {
-            return Err(Error::from_diagnostics(diagnostics));
-        }
-        let inputs = Inputs { roots, texts: reader.used };
-        Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
+        let compiled = if has_errors {
+            Err(Error::from_diagnostics(diagnostics))
+        } else {
+            let inputs = Inputs { roots, texts: reader.used };
+            Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
+        };
+        Attempt { compiled, watched }
     }
 
     /// Notes that a compiled program is now the installed one.

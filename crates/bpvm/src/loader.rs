@@ -105,9 +105,8 @@ impl Loader for FileLoader {
         if !fs::metadata(&file)?.is_file() {
             return Err(io::Error::other("it is not a file"));
         }
-        bpvm_compiler::check_import(&fs::canonicalize(file)?.to_string_lossy()).map_err(|_| {
-            io::Error::other("it is a link to a file whose name does not end in `.bps`")
-        })
+        bpvm_compiler::check_import(&fs::canonicalize(file)?.to_string_lossy())
+            .map_err(|_| io::Error::other("it is a link to a file whose name does not end in `.bps`"))
     }
 }
 

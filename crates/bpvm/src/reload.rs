@@ -4,7 +4,7 @@ use std::fmt;
 
 use bpvm_reinstancer::{self as reinstancer, Applied, Options, Outcome};
 
-use crate::load::{Change, Compiled};
+use crate::load::Change;
 use crate::{Context, Error, Result};
 
 /// What a reload or a restore changed. It prints as a line for each change, and as nothing if there was none.
@@ -45,14 +45,20 @@ impl Context {
     ///
     /// It reads every file through the [`Loader`](crate::Loader), so a large program should call it a few times a
     /// second and not in every frame. To keep clear of a save that is half done, it waits until two calls in a row find
-    /// the same text, and while a file has become empty or unreadable. An edit that does not compile fails only once.
+    /// the same text. A file that has become empty or unreadable gets two seconds to come back, if the program still
+    /// imports it. An edit that does not compile fails only once.
     pub fn reload_if_changed(&mut self) -> Result<Option<Report>> {
-        self.host_mut().scripts.poll().then(|| self.reload()).transpose()
+        let scripts = &mut self.host_mut().scripts;
+        if !scripts.has_program() {
+            return Ok(None);
+        }
+        scripts.poll().map(|texts| self.install(Change::Saved(&texts))).transpose()
     }
 
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.
     pub fn plan_reload(&mut self) -> Result<Report> {
-        let program = self.compile(Change::Preview)?.program;
+        let natives = self.machine.natives().clone();
+        let program = self.host_mut().scripts.compile(&natives.api, Change::AllFiles).compiled?.program;
         let changes = reinstancer::preview(&mut self.machine, program, &Options::default())?;
         Ok(Report { changes, errors: Vec::new() })
     }
@@ -63,15 +69,11 @@ impl Context {
 
     /// Installs the program as it is after a change, and runs nothing.
     pub(crate) fn apply(&mut self, change: Change<'_>) -> Result<Applied> {
-        let compiled = self.compile(change)?;
+        let natives = self.machine.natives().clone();
+        let compiled = self.host_mut().scripts.compile_and_watch(&natives.api, change)?;
         let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default())?;
         self.host_mut().scripts.commit(compiled);
         Ok(applied)
-    }
-
-    fn compile(&mut self, change: Change<'_>) -> Result<Compiled> {
-        let natives = self.machine.natives().clone();
-        self.host_mut().scripts.compile(&natives.api, change)
     }
 }
 

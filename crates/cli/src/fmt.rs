@@ -1,7 +1,5 @@
 //! `bps fmt`: formats files in place, or standard input to standard output.
 
-use std::fmt::Display;
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -43,11 +41,8 @@ impl Fmt {
         if self.check || formatted == source {
             return compare(path, &source, &formatted);
         }
-        let refuse = |cause: &dyn Display| Failure::misuse(format!("cannot write `{path}`: {cause}"));
-        if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
-            return Err(refuse(&"it is read-only"));
-        }
-        replace(Path::new(path), |file| file.write_all(formatted.as_bytes())).map_err(|cause| refuse(&cause))
+        replace(Path::new(path), |file| file.write_all(formatted.as_bytes()))
+            .map_err(|cause| Failure::misuse(format!("cannot write `{path}`: {cause}")))
     }
 
     fn format_input(&self) -> Outcome {

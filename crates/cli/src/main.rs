@@ -10,16 +10,19 @@ mod fmt;
 mod graph;
 mod layout;
 mod lsp;
+mod output;
 mod repl;
 mod replace;
 mod report;
 mod run;
 mod saves;
 mod scripts;
+mod stop;
 mod test;
 mod watch;
 
 use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clap::Parser;
 
@@ -45,6 +48,10 @@ fn leave_to_exit<T>(owner: T) {
     if !cfg!(debug_assertions) {
         std::mem::forget(owner);
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn main() -> ExitCode {

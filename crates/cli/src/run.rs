@@ -1,14 +1,15 @@
 //! `bps run`: calls `main`, then runs frames while there is work.
 
-use std::io::{self, BufWriter, IsTerminal};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use bpvm::{Builder, Error, Vm, internal};
+use bpvm::{Builder, Error, ErrorKind, Vm, internal};
 
+use crate::output::Output;
 use crate::report::{self, Failure, Outcome};
+use crate::stop::{self, Stop};
 use crate::{saves, watch};
 
 pub const FRAME_SECONDS: f64 = 1.0 / 60.0;
@@ -19,7 +20,7 @@ const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 #[derive(clap::Args)]
 pub struct Run {
     /// The program's first file
-    file: PathBuf,
+    pub file: PathBuf,
     /// Run at most N frames, as fast as they go
     #[arg(long, value_name = "N")]
     pub frames: Option<u64>,
@@ -38,7 +39,7 @@ pub struct Run {
     /// Limit the heap, as in 64M or 2G [default: 4G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
-    /// Write a save when the run ends
+    /// Write a save when the run ends, by a signal or a closed pipe too
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Start from a save instead of running `main`
@@ -53,6 +54,9 @@ pub struct Run {
     /// What `args()` gives
     #[arg(last = true)]
     args: Vec<String>,
+    /// It is only ever requested if there is a save to write.
+    #[arg(skip)]
+    pub stop: Stop,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -72,7 +76,7 @@ impl Run {
             return watch::execute(&self);
         }
         let mut vm = self.builder().build()?;
-        let outcome = self.play(&mut vm);
+        let outcome = self.play(&mut vm).map_err(|failure| self.save_if_cut_short(&mut vm, failure));
         // What was printed comes before the error that followed it.
         let flushed = vm.flush_output();
         crate::leave_to_exit(vm);
@@ -80,10 +84,7 @@ impl Run {
     }
 
     pub fn builder(&self) -> Builder {
-        let mut builder = Vm::builder().args(&self.args);
-        if !io::stdout().is_terminal() {
-            builder = builder.output(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout()));
-        }
+        let mut builder = Vm::builder().args(&self.args).output(self.output());
         builder = self.seed.into_iter().fold(builder, Builder::seed);
         builder = self.fuel.into_iter().fold(builder, Builder::fuel);
         builder = self.max_memory.into_iter().fold(builder, Builder::heap_limit);
@@ -98,18 +99,50 @@ impl Run {
         builder
     }
 
-    /// Loads the program, and runs `main` or restores the save.
-    pub fn begin(&self, vm: &mut Vm) -> Outcome {
-        match &self.restore {
-            Some(save) => self.resume(vm, save),
-            None => self.start(vm),
+    fn output(&self) -> Box<dyn Write + Send> {
+        let output: Box<dyn Write + Send> = match self.save {
+            Some(_) => Box::new(Output::new(self.stop.clone())),
+            None => Box::new(io::stdout()),
+        };
+        if io::stdout().is_terminal() {
+            output
+        } else {
+            Box::new(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, output))
         }
     }
 
-    /// The frames that may run. If there is a save to write, Ctrl-C ends them and not the process.
-    pub fn frame_numbers(&self) -> Result<impl Iterator<Item = u64>, Error> {
-        let pressed = self.save.as_ref().map(|_| saves::catch_ctrl_c()).transpose()?.unwrap_or_default();
-        Ok((0..self.frames.unwrap_or(u64::MAX)).take_while(move |_| !pressed.load(Ordering::Relaxed)))
+    /// Loads the program, and runs `main` or restores the save. No script runs until `--save` is known to be usable.
+    pub fn begin(&self, vm: &mut Vm) -> Outcome {
+        let loaded = internal::load_without_running(vm, &self.file);
+        report::warn(vm.warnings());
+        let loaded = loaded?;
+        if let Some(path) = &self.save {
+            saves::check(vm, path)?;
+        }
+        // Signals are caught from the time that there is something to lose. Until then they end the process at once,
+        // which matters if it is waiting to read a file.
+        if let Some(save) = &self.restore {
+            restore(vm, save)?;
+            return self.catch_signals(vm);
+        }
+        self.catch_signals(vm)?;
+        internal::initialize(vm, loaded)?;
+        if !vm.functions().any(|function| function.name() == "main") {
+            return Err(Error::new(format!("`{}` has no `fn main()` to run", self.file.display())).into());
+        }
+        Ok(vm.call_function("main", ())?)
+    }
+
+    fn catch_signals(&self, vm: &Vm) -> Outcome {
+        if self.save.is_some() {
+            self.stop.listen(vm.interrupt_handle())?;
+        }
+        Ok(())
+    }
+
+    /// The frames that may run. They end early if a stop is requested.
+    pub fn frame_numbers(&self) -> impl Iterator<Item = u64> {
+        (0..self.frames.unwrap_or(u64::MAX)).take_while(|_| !self.stop.is_requested())
     }
 
     pub fn dt(&self) -> f64 {
@@ -118,44 +151,49 @@ impl Run {
 
     pub fn finish(&self, vm: &mut Vm) -> Outcome {
         vm.flush_output()?;
-        self.save.as_ref().map_or(Ok(()), |path| saves::write(vm, path))
+        if let Some(path) = &self.save {
+            saves::write_last(vm, path)?;
+        }
+        self.stop.take_output_error().map_or(Ok(()), |error| Err(error.into()))
     }
 
-    fn start(&self, vm: &mut Vm) -> Outcome {
-        let loaded = vm.load_file(&self.file);
-        report::warn(vm.warnings());
-        loaded?;
-        if !vm.functions().any(|function| function.name() == "main") {
-            return Err(Error::new(format!("`{}` has no `fn main()` to run", self.file.display())).into());
+    /// Keeps the world if the failure is that a stop had to interrupt the script. Some of its work is then half done, so
+    /// it goes beside the last good save and not in its place.
+    pub fn save_if_cut_short(&self, vm: &mut Vm, failure: Failure) -> Failure {
+        let is_interrupt = |error: &Error| error.kind() == ErrorKind::Interrupted;
+        let was_cut_short = matches!(&failure, Failure::Errors(errors) if errors.iter().any(is_interrupt));
+        let Some(path) = self.save.as_ref().filter(|_| was_cut_short) else { return failure };
+        _ = vm.flush_output();
+        let partial = path.with_added_extension("partial");
+        let saved = saves::write_last(vm, &partial);
+        let status = failure.tell();
+        if let Err(failure) = saved {
+            return failure;
         }
-        Ok(vm.call_function("main", ())?)
-    }
-
-    /// Only the globals that the save lacks are initialized.
-    fn resume(&self, vm: &mut Vm, save: &Path) -> Outcome {
-        let loaded = internal::load_without_running(vm, &self.file);
-        report::warn(vm.warnings());
-        loaded?;
-        let (changes, errors) = internal::report_parts(saves::read(save, |file| vm.restore(file))?);
-        if !changes.is_empty() {
-            report::show(changes.to_string().trim_end());
-        }
-        if errors.is_empty() { Ok(()) } else { Err(Failure::Errors(errors)) }
+        report::show(&format!(
+            "the script was still running {} s after it had to stop, so `{}` is left as it was\n\
+             the world, with the work above half done, is saved in `{}`",
+            stop::GRACE.as_secs(),
+            path.display(),
+            partial.display(),
+        ));
+        Failure::Reported(status)
     }
 
     fn play(&self, vm: &mut Vm) -> Outcome {
         self.begin(vm)?;
+        vm.flush_output()?;
         let mut pace = self.frames.is_none().then(Pace::new);
-        for _ in self.frame_numbers()? {
+        for _ in self.frame_numbers() {
             if !vm.has_work() {
                 break;
             }
-            vm.flush_output()?;
             pace.iter_mut().for_each(Pace::wait);
             let errors = vm.step(self.dt());
             if !errors.is_empty() {
                 return Err(Failure::Errors(errors));
             }
+            vm.flush_output()?;
         }
         self.finish(vm)
     }
@@ -172,6 +210,15 @@ impl Pace {
         thread::sleep(self.0.saturating_duration_since(now));
         self.0 = self.0.max(now) + Duration::from_secs_f64(FRAME_SECONDS);
     }
+}
+
+/// Only the globals that the save lacks are initialized.
+fn restore(vm: &mut Vm, save: &Path) -> Outcome {
+    let (changes, errors) = internal::report_parts(saves::read(save, |file| vm.restore(file))?);
+    if !changes.is_empty() {
+        report::show(changes.to_string().trim_end());
+    }
+    if errors.is_empty() { Ok(()) } else { Err(Failure::Errors(errors)) }
 }
 
 fn parse_seconds(text: &str) -> Result<f64, &'static str> {

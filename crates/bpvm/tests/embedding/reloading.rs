@@ -133,6 +133,27 @@ fn a_save_is_reloaded_once_it_has_settled() {
     save("tuning.bps", "const FAST = 3;");
     assert_eq!(polls(&mut vm), reloaded);
     assert_eq!(vm.global::<i64>("speed").unwrap(), 3);
+
+    std::fs::rename(folder.path().join("tuning.bps"), folder.path().join("balance.bps")).unwrap();
+    assert_eq!(polls(&mut vm), quiet);
+    save("main.bps", r#"import "balance.bps"; var speed = FAST + 1;"#);
+    assert_eq!(polls(&mut vm), reloaded);
+    assert_eq!(vm.global::<i64>("speed").unwrap(), 4);
+
+    vm.load_file("absent.bps").unwrap_err();
+    save("balance.bps", "const FAST = 4;");
+    assert_eq!(polls(&mut vm), reloaded);
+    assert_eq!((vm.global::<i64>("speed").unwrap(), vm.global::<i64>("extra").unwrap()), (5, 0));
+}
+
+#[test]
+fn the_text_that_settled_is_the_one_that_is_reloaded() {
+    // The editor empties the file for its next save just after the second poll has read it.
+    let mut reads = ["var speed = 1;", "var speed = 2;", "var speed = 2;"].into_iter();
+    let mut vm = Vm::builder().loader(move |_: &str| Ok(reads.next().unwrap_or("").to_owned())).build().unwrap();
+    vm.load_file("main.bps").unwrap();
+    assert_eq!([(); 2].map(|()| vm.reload_if_changed().unwrap().is_some()), [false, true]);
+    assert_eq!(vm.global::<i64>("speed").unwrap(), 2);
 }
 
 #[derive(Default, bpvm::Native)]

@@ -156,6 +156,8 @@ impl Shell {
     }
 
     fn save(&mut self, path: &str) -> Outcome {
+        // A file that does not compile yet is no part of the VM's program.
+        saves::check_is_no_script(path.as_ref(), self.unloaded.as_deref())?;
         saves::write(&self.vm, path.as_ref())
     }
 

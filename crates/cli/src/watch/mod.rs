@@ -1,33 +1,43 @@
 //! `bps run --watch`: the frame loop that reloads. A script's mistake never ends it, since the next save may mend it.
 
-mod files;
 mod watchdog;
 
+use std::thread;
+use std::time::{Duration, Instant};
+
 use bpvm::{Error, ErrorKind, Vm, internal};
-use files::Files;
 use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
 use crate::run::{Pace, Run};
 
+/// The time between two looks at the files. Two in a row must agree, so a save of several files is one reload.
+const POLL_INTERVAL: Duration = Duration::from_millis(60);
+
 pub fn execute(run: &Run) -> Outcome {
-    let (mut files, mut pace) = (Files::default(), Pace::new());
-    let mut vm = start(run, &mut files, &mut pace)?;
+    // A pipe gives its text once, and every look after that would block or find an empty program.
+    if run.file.exists() && !run.file.is_file() {
+        return Err(Failure::misuse(format!("cannot watch `{}`: it is not a file", run.file.display())));
+    }
+    let mut vm = start(run)?;
+    let (mut pace, mut last_poll) = (Pace::new(), Instant::now());
     internal::pause_failing_actors(&mut vm);
     let watchdog = Watchdog::new(vm.interrupt_handle());
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
-    for _ in run.frame_numbers()? {
+    for _ in run.frame_numbers() {
         if internal::has_quit(&vm) {
             break;
         }
-        vm.flush_output()?;
         pace.wait();
-        if files.were_saved()? {
-            let reloaded = files.record(|| watchdog.guard(|| vm.reload()))?;
+        if last_poll.elapsed() >= POLL_INTERVAL {
+            let reloaded = watchdog.guard(|| vm.reload_if_changed());
+            last_poll = Instant::now();
             vm.flush_output()?;
-            match reloaded.map(internal::report_parts) {
-                Ok((changes, errors)) => {
+            match reloaded {
+                Ok(None) => {}
+                Ok(Some(reloaded)) => {
+                    let (changes, errors) = internal::report_parts(reloaded);
                     report::warn(vm.warnings());
                     report::changes(if changes.is_empty() { "reloaded: no changes" } else { "reloaded" });
                     report::changes(&changes.to_string());
@@ -53,13 +63,13 @@ pub fn execute(run: &Run) -> Outcome {
 }
 
 /// Starts the program, afresh after each save until that succeeds: a world that `main` left half made is not worth keeping.
-fn start(run: &Run, files: &mut Files, pace: &mut Pace) -> Result<Vm, Failure> {
+fn start(run: &Run) -> Result<Vm, Failure> {
     let mut is_first_try = true;
     loop {
-        let mut vm = run.builder().loader(files.loader()).build()?;
-        let started = files.record(|| run.begin(&mut vm))?;
+        let mut vm = run.builder().build()?;
+        let started = run.begin(&mut vm);
         vm.flush_output()?;
-        match started {
+        match started.map_err(|failure| run.save_if_cut_short(&mut vm, failure)) {
             Ok(()) => return Ok(vm),
             Err(Failure::Errors(errors)) if !(is_first_try && errors[0].kind() == ErrorKind::Unreadable) => {
                 survive(errors, "not started: waiting for a save")?;
@@ -67,8 +77,11 @@ fn start(run: &Run, files: &mut Files, pace: &mut Pace) -> Result<Vm, Failure> {
             Err(failure) => return Err(failure),
         }
         is_first_try = false;
-        while !files.were_saved()? {
-            pace.wait();
+        while !internal::poll_files(&mut vm) {
+            if run.stop.is_requested() {
+                return Err(Failure::Reported(report::FAILED));
+            }
+            thread::sleep(POLL_INTERVAL);
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Interrupts script code that runs too long, so that an endless loop does not keep its own fix from being loaded.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use bpvm::Interrupt;
+
+use crate::lock;
 
 pub const LIMIT: Duration = Duration::from_secs(2);
 const PATROL: Duration = Duration::from_millis(50);
@@ -38,8 +40,4 @@ impl Watchdog {
         self.interrupt.cancel();
         result
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
