@@ -231,9 +231,13 @@ instructions! {
     NextInt "next_int" { counter: Reg, end: Reg, body: Label }
     /// Ends a turn of `a..=last`: if `counter < last`, adds 1 and jumps back.
     NextIntInclusive "next_int_inclusive" { counter: Reg, last: Reg, body: Label }
-    /// If the int `index`, which starts at 0, is inside the array: reads that element, adds 1 and jumps back. `dst` is
-    /// read only in the loop's body.
+    /// Begins a loop over an array. The int `index` stands for its place, which follows the elements as they move.
+    BeginElements "begin_elements" { index: Reg, array: Reg }
+    /// If the loop has an element still to visit: reads it, moves `index` past it and jumps back. `dst` is read only in
+    /// the loop's body.
     NextElement "next_element" { dst: Reg, array: Reg, index: Reg, body: Label }
+    /// Ends the innermost loop over an array. It is on every way out of the loop, but for an error.
+    EndElements "end_elements" { index: Reg }
     /// Sets the ints `cursor` and `stamp` for a loop over a map.
     BeginEntries "begin_entries" { cursor: Reg, stamp: Reg, map: Reg }
     /// If the map has another entry: reads it, moves `cursor` and jumps back. Fails if an entry was added or removed

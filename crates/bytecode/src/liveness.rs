@@ -94,6 +94,7 @@ impl Instr {
     /// Whether the operand of this name is written whole, and not read.
     fn is_output(&self, operand: &str) -> bool {
         match self {
+            Self::BeginElements { .. } => operand == "index",
             Self::BeginEntries { .. } => operand != "map",
             Self::NextEntry { .. } => matches!(operand, "key" | "value"),
             _ => operand == "dst",

@@ -10,6 +10,7 @@ use crate::memory::allocator::Allocator;
 use crate::memory::collector::Collector;
 use crate::memory::foreign::Foreign;
 use crate::reflect::types::Types;
+use crate::value::loops::Loops;
 use crate::value::parked::Shelves;
 use crate::value::root::Roots;
 use crate::{Class, ClassId, OutOfMemory, Schema, Succession, TypeId, TypeInfo};
@@ -37,6 +38,7 @@ pub struct Heap {
     /// Set while a save is being read. See [`Migration::loosely`](crate::Migration::loosely).
     pub(crate) is_loose: Cell<bool>,
     pub(crate) shelves: Shelves,
+    pub(crate) loops: Loops,
     /// By [`Selector`]: whether a function value has ever had this name.
     pub(crate) named_by_values: RefCell<Vec<bool>>,
     pub(crate) hasher: DefaultHashBuilder,
@@ -63,6 +65,7 @@ impl Heap {
             succession: None,
             is_loose: Cell::new(false),
             shelves: Shelves::default(),
+            loops: Loops::default(),
             named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
             objects_created: Cell::new(0),
@@ -136,11 +139,19 @@ impl Heap {
     }
 
     pub fn limit(&self) -> usize {
-        self.allocator.limit
+        self.allocator.limit.get()
     }
 
     pub fn set_limit(&mut self, limit: usize) {
-        self.allocator.limit = limit;
+        self.allocator.limit.set(limit);
+    }
+
+    /// Does a little work that must not fail for want of room.
+    pub fn past_the_limit<T>(&self, work: impl FnOnce() -> T) -> T {
+        let limit = self.allocator.limit.replace(usize::MAX);
+        let result = work();
+        self.allocator.limit.set(limit);
+        result
     }
 
     /// Fails if `bytes` more would pass the limit. Call it before building a large value outside the heap.

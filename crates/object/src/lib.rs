@@ -15,6 +15,7 @@ mod lookup;
 #[allow(unsafe_code)]
 mod memory;
 mod print;
+mod progress;
 mod reflect;
 mod sharing;
 #[allow(unsafe_code)]
@@ -29,6 +30,7 @@ pub use memory::collector::{Effort, Stress};
 pub use memory::foreign::{ClassKey, ObjectKey};
 pub use memory::native::{NativeClass, NativeField, NativeType};
 pub use memory::storage::{EnumStorage, IntWidth, Storage, Variants, narrow, out_of_range};
+pub use progress::Progress;
 pub use reflect::class::{Class, ClassId, FunctionId};
 pub use reflect::fold::{Fold, FoldEntry, FoldTable};
 pub use reflect::schema::{Continuity, Natives, Schema};
@@ -36,9 +38,10 @@ pub use reflect::structure::{Field, Property, Struct};
 pub use reflect::types::{Kind, TypeId, TypeInfo, WORD};
 pub use sharing::Identity;
 pub use value::Value;
-pub use value::array::Array;
+pub use value::array::{Array, Change};
 pub use value::block::Block;
 pub use value::function::FunctionValue;
+pub use value::loops::WaitingLoops;
 pub use value::map::Map;
 pub use value::migration::{Draft, Migration, Route};
 pub use value::object::Object;

@@ -5,6 +5,7 @@ mod defaults;
 mod edits;
 mod holders;
 mod live;
+mod loops;
 mod model;
 mod natives;
 mod parking;

@@ -113,6 +113,8 @@ impl<'p> Scan<'_, 'p> {
             | Instr::Switch { .. }
             | Instr::NextInt { .. }
             | Instr::NextIntInclusive { .. }
+            | Instr::BeginElements { .. }
+            | Instr::EndElements { .. }
             | Instr::BeginEntries { .. } => {}
         }
     }

@@ -166,6 +166,11 @@ impl<'v> Operands<'v> {
                 self.read_all(&[counter, end], [&Type::Int; 2])?;
                 self.write(counter, &Type::Int)
             }
+            Instr::BeginElements { index, array } => {
+                array_of(self.input(array)?)?;
+                self.write(index, &Type::Int)
+            }
+            Instr::EndElements { index } => self.read(index, &Type::Int),
             Instr::NextElement { dst, array, index, .. } => {
                 self.read(index, &Type::Int)?;
                 self.write(index, &Type::Int)?;

@@ -12,6 +12,8 @@ pub(super) struct Emitter<'m, 'a> {
     pub model: &'m Model<'a>,
     pub locals: &'a [Local<'a>],
     pub loops: Vec<Loop>,
+    /// The index of each loop over an array that the present statement is in, outermost first.
+    pub array_loops: Vec<Reg>,
     pub is_reachable: bool,
     result: Ty,
     pub code: Bytecode,
@@ -44,6 +46,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             model,
             locals: body.locals,
             loops: Vec::new(),
+            array_loops: Vec::new(),
             is_reachable: true,
             result: function.result,
             is_async: function.is_async,

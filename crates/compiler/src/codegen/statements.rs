@@ -50,13 +50,23 @@ impl<'a> Emitter<'_, 'a> {
             }
             StmtKind::ForArray { element, array: source, body } => {
                 let (span, array) = (source.span, self.lasting_value(source));
-                let index = self.constant(Constant::Int(0), Ty::INT, span);
+                let index = self.temporary(Ty::INT);
                 self.keep_source(array, element, ":array", source);
                 self.keep(index, element, ":index", Role::Variable, None);
+                if self.is_async {
+                    // A reload or a save notes here which elements a sort has moved from behind the loop to ahead of it.
+                    let none = Constant::String("".into());
+                    let visited = self.constant(none.clone(), Ty::STRING, span);
+                    self.keep(visited, element, ":visited", Role::Variable, Some(none));
+                }
                 self.keep_local(element, None);
+                self.emit(Instr::BeginElements { index, array }, span);
+                self.array_loops.push(index);
                 self.tested_loop(body, span, |emitter, body| {
                     emitter.emit(Instr::NextElement { dst: register(element), array, index, body }, span)
                 });
+                self.array_loops.pop();
+                self.emit(Instr::EndElements { index }, span);
             }
             StmtKind::ForMap { key, value, map: source, body } => {
                 let (span, map) = (source.span, self.lasting_value(source));
@@ -75,6 +85,9 @@ impl<'a> Emitter<'_, 'a> {
             StmtKind::Match { subject, arms } => self.match_statement(subject, arms),
             StmtKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
+                for index in self.array_loops.clone().into_iter().rev() {
+                    self.emit(Instr::EndElements { index }, span);
+                }
                 self.emit(Instr::Return { value }, span);
             }
             StmtKind::Break => self.emit(Instr::Jump { target: self.innermost_loop().exit }, span),

@@ -35,10 +35,7 @@ impl Evaluator<'_> {
             }
             _ => {
                 self.check_writable(&Value::Array(array))?;
-                let mut items = items;
-                let result = self.change_items(builtin, &mut items, arguments)?;
-                self.arrays[array].items = items;
-                result
+                self.change_items(builtin, array, &items, arguments)?
             }
         })
     }
@@ -114,33 +111,54 @@ impl Evaluator<'_> {
         items.get(from as usize..to as usize).map_or_else(|| self.fail(format!("range {from}..{to}")), Ok)
     }
 
-    fn change_items(&mut self, builtin: Builtin, items: &mut Vec<Value>, arguments: &[Value]) -> Outcome<Value> {
+    /// `items` is a copy of the array's elements.
+    fn change_items(&mut self, builtin: Builtin, array: usize, items: &[Value], arguments: &[Value]) -> Outcome<Value> {
         match (builtin, arguments) {
-            (Builtin::ArrayPush, [item]) => items.push(item.clone()),
-            (Builtin::ArrayPop, []) => return items.pop().map_or_else(|| self.fail("empty array"), Ok),
-            (Builtin::ArrayInsert, [at, item]) => items.insert(self.index(at.int(), items.len() + 1)?, item.clone()),
-            (Builtin::ArrayRemoveAt, [at]) => return Ok(items.remove(self.index(at.int(), items.len())?)),
+            (Builtin::ArrayPush, [item]) => self.arrays[array].insert(items.len(), item.clone()),
+            (Builtin::ArrayPop, []) if items.is_empty() => return self.fail("empty array"),
+            (Builtin::ArrayPop, []) => return Ok(self.arrays[array].remove(items.len() - 1)),
+            (Builtin::ArrayInsert, [at, item]) => {
+                let at = self.index(at.int(), items.len() + 1)?;
+                self.arrays[array].insert(at, item.clone());
+            }
+            (Builtin::ArrayRemoveAt, [at]) => {
+                let at = self.index(at.int(), items.len())?;
+                return Ok(self.arrays[array].remove(at));
+            }
             (Builtin::ArrayRemove, [item]) => {
-                return Ok(Value::Bool(self.position(items, item)?.map(|at| items.remove(at)).is_some()));
+                let removed = self.position(items, item)?.map(|at| self.arrays[array].remove(at));
+                return Ok(Value::Bool(removed.is_some()));
             }
-            (Builtin::ArrayClear, []) => items.clear(),
-            (Builtin::ArrayReverse, []) => items.reverse(),
-            (Builtin::ArraySort, []) => {
-                items.sort_by(|a, b| order(a, b).unwrap_or_else(|| a.float().is_nan().cmp(&b.float().is_nan())))
+            _ => {
+                let order = self.new_order(builtin, items, arguments)?;
+                self.arrays[array].rearrange(items, &order);
             }
+        }
+        Ok(Value::None)
+    }
+
+    fn new_order(&mut self, builtin: Builtin, items: &[Value], arguments: &[Value]) -> Outcome<Vec<usize>> {
+        let mut positions = Vec::from_iter(0..items.len());
+        match (builtin, arguments) {
+            (Builtin::ArrayClear, []) => positions.clear(),
+            (Builtin::ArrayReverse, []) => positions.reverse(),
+            (Builtin::ArraySort, []) => positions.sort_by(|&a, &b| {
+                let (a, b) = (&items[a], &items[b]);
+                order(a, b).unwrap_or_else(|| a.float().is_nan().cmp(&b.float().is_nan()))
+            }),
             // Which pairs a sort asks about is not specified, so this agrees only for a pure and consistent order.
             (Builtin::ArraySortBy, [less]) => {
                 self.check_callback(less)?;
                 for mut at in 1..items.len() {
-                    while at > 0 && self.call_back(less, [&items[at], &items[at - 1]])? {
-                        items.swap(at, at - 1);
+                    while at > 0 && self.call_back(less, [&items[positions[at]], &items[positions[at - 1]]])? {
+                        positions.swap(at, at - 1);
                         at -= 1;
                     }
                 }
             }
             _ => panic!("{builtin:?} is not evaluated"),
         }
-        Ok(Value::None)
+        Ok(positions)
     }
 
     fn position(&mut self, items: &[Value], wanted: &Value) -> Outcome<Option<usize>> {

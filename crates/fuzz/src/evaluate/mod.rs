@@ -7,6 +7,7 @@ mod classes;
 mod collections;
 mod expressions;
 mod library;
+mod loops;
 mod objects;
 mod places;
 mod statements;

@@ -1,9 +1,12 @@
 //! Statements. What a function has left to do is a list in its frame, not Rust's own stack, so that a call can stop
 //! between statements and go on later.
 
+use std::rc::Rc;
+
 use bpvm_bytecode::Span;
 use bpvm_compiler::tree::{Awaited, Block, Expr, ExprKind, LocalId, Stmt, StmtKind};
 
+use super::loops::Marks;
 use super::{Evaluator, Outcome, Value};
 
 #[derive(Clone)]
@@ -19,7 +22,7 @@ pub enum Work<'a> {
 pub enum Turns<'a> {
     While(&'a Expr<'a>),
     Range { counter: LocalId, rest: std::ops::Range<i128> },
-    Array { element: LocalId, array: usize, next: usize },
+    Array { element: LocalId, array: usize, marks: Rc<Marks> },
     Map { key: LocalId, value: LocalId, map: usize, next: usize, changes: usize, span: Span },
 }
 
@@ -98,7 +101,8 @@ impl<'a> Evaluator<'a> {
                 Some(Work::Loop(Turns::Range { counter, rest }, body))
             }
             StmtKind::ForArray { element, array, body } => {
-                Some(Work::Loop(Turns::Array { element, array: self.eval(array)?.array(), next: 0 }, body))
+                let array = self.eval(array)?.array();
+                Some(Work::Loop(Turns::Array { element, array, marks: self.arrays[array].begin_loop() }, body))
             }
             StmtKind::ForMap { key, value, map, body } => {
                 let (span, map) = (map.span, self.eval(map)?.map());
@@ -126,9 +130,8 @@ impl<'a> Evaluator<'a> {
             Turns::Range { counter, ref mut rest } => {
                 rest.next().map(|count| self.bind(counter, Value::Int(count as i64))).is_some()
             }
-            Turns::Array { element, array, ref mut next } => {
-                *next += 1;
-                self.arrays[array].items.get(*next - 1).cloned().map(|item| self.bind(element, item)).is_some()
+            Turns::Array { element, array, ref marks } => {
+                self.arrays[array].visit_next(marks).map(|item| self.bind(element, item)).is_some()
             }
             Turns::Map { map, changes, span, .. } if changes != self.maps[map].changes => {
                 return self.at(span).fail("changed during a loop");

@@ -31,6 +31,7 @@ pub struct Array {
     pub ty: Type,
     pub items: Vec<Value>,
     pub is_read_only: bool,
+    pub loops: Vec<std::rc::Weak<super::loops::Marks>>,
 }
 
 pub struct Map {
@@ -117,7 +118,7 @@ impl<'a> Evaluator<'a> {
             }
             (Constant::Array(items), Type::Array(element)) => {
                 let items = items.iter().map(|item| self.build(element, item, is_read_only)).collect();
-                self.arrays.push(Array { ty: ty.clone(), items, is_read_only });
+                self.arrays.push(Array { ty: ty.clone(), items, is_read_only, loops: Vec::new() });
                 Value::Array(self.arrays.len() - 1)
             }
             (Constant::Map(entries), Type::Map(keys, values)) => {
@@ -143,7 +144,7 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn new_array(&mut self, ty: &Type, items: Vec<Value>) -> Outcome<Value> {
         self.spend(items.len())?;
-        self.arrays.push(Array { ty: ty.clone(), items, is_read_only: false });
+        self.arrays.push(Array { ty: ty.clone(), items, is_read_only: false, loops: Vec::new() });
         Ok(Value::Array(self.arrays.len() - 1))
     }
 

@@ -151,6 +151,18 @@ impl Generator {
         Some(container + &change)
     }
 
+    /// Moves the elements of the array that a loop is in, and keeps it about as long as it was.
+    fn change_under_loop(&self, array: &str, item: &str) -> String {
+        let change = |_| match self.random.within(0..5) {
+            0 => format!("{array}.reverse();\n"),
+            1 => format!("{array}.insert({array}.len() / 2, {item});\n"),
+            2 => format!("{array}.insert(0, {item});\n"),
+            3 => format!("if {array}.len() > 2 {{ {array}.pop(); }}\n"),
+            _ => format!("if {array}.len() > 2 {{ {array}.remove_at({}); }}\n", self.random.within(0..3)),
+        };
+        (0..self.random.within(1..=2)).map(change).collect()
+    }
+
     fn branches(&self, scope: &Scope, size: usize) -> Option<String> {
         let (random, block) = (&self.random, || self.block(scope, &[], size));
         let branch = |_| {
@@ -199,9 +211,12 @@ impl Generator {
                 ty @ Type::Map(key, value) => turns(&[bound(key), bound(value)], self.exact(scope, ty)),
                 // The body may well push to the array.
                 ty @ Type::Array(element) => {
-                    let text = turns(&[bound(element)], self.exact(scope, ty));
-                    let limit = format!("{{\n{count} += 1; if {count} > 5 {{ break; }}\n");
-                    format!("var {count} = 0;\n{}", text.replacen("{\n", &limit, 1))
+                    let (array, item) = (bound(ty).name, bound(element));
+                    let change = if random.percent(50) { self.change_under_loop(&array, &item.name) } else { "".into() };
+                    let text = turns(&[item], array.clone());
+                    let limit = format!("{{\n{count} += 1; if {count} > 5 {{ break; }}\n{change}");
+                    let source = self.exact(scope, ty);
+                    format!("var {count} = 0;\nlet {array} = {source};\n{}", text.replacen("{\n", &limit, 1))
                 }
                 _ => return None,
             },

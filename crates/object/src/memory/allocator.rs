@@ -36,7 +36,7 @@ pub struct Allocator {
     /// The bytes ever allocated and ever freed. Two rising counts cost the fast path one addition.
     pub allocated: Cell<u64>,
     freed: Cell<u64>,
-    pub limit: usize,
+    pub limit: Cell<usize>,
     free_cells: FreeLists,
     free_buffers: FreeLists,
     regions: RefCell<Vec<Region>>,
@@ -61,6 +61,7 @@ impl Allocator {
     pub fn new(limit: usize) -> Self {
         let lists = || FreeLists(std::array::from_fn(|_| Cell::new(ptr::null_mut())));
         let (allocated, freed, regions, buffer_pages, spare_pages) = Default::default();
+        let limit = Cell::new(limit);
         Self { allocated, freed, limit, free_cells: lists(), free_buffers: lists(), regions, buffer_pages, spare_pages }
     }
 
@@ -75,7 +76,7 @@ impl Allocator {
 
     #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        if self.in_use().saturating_add(bytes) <= self.limit { Ok(()) } else { Err(OutOfMemory) }
+        if self.in_use().saturating_add(bytes) <= self.limit.get() { Ok(()) } else { Err(OutOfMemory) }
     }
 
     /// Counts memory, which may be a Rust collection's.

@@ -10,6 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::{self, NonNull};
 
 use crate::value::entries::Entries;
+use crate::value::loops::Link;
 use crate::{Class, Heap, OutOfMemory, Selector, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,10 +52,17 @@ pub mod flag {
     pub const BEGAN_PLAY: u8 = 1 << 5;
     /// A function value that names a function of the host.
     pub const HOST: u8 = 1 << 6;
-    /// An object with an entry in the table of parked values. It shares a bit that only function values use.
+    /// An object or array that has parked values. It shares a bit that only function values use.
     pub const PARKED: u8 = HOST;
     /// An object whose body is a buffer of its own, and does not lie behind its slot.
     pub const BUFFERED: u8 = 1 << 7;
+    /// An array with a loop over it that has a cursor. It shares a bit that only objects with `OWNS` use.
+    pub const LOOPED: u8 = BUFFERED;
+
+    /// The flags with which an array has to hear of a store or a push, neither of which moves a loop's place.
+    pub const GUARDS_STORES: u8 = READ_ONLY | PARKED;
+    /// The flags with which an array has to hear of any other change.
+    pub const GUARDS_MOVES: u8 = GUARDS_STORES | LOOPED;
 }
 
 #[repr(C, align(8))]
@@ -92,6 +100,8 @@ pub struct ArrayCell {
     pub len: Cell<usize>,
     pub data: Cell<NonNull<u8>>,
     pub capacity: Cell<usize>,
+    /// The first cursor of the loops over it.
+    pub(crate) loops: Link,
 }
 
 #[repr(C)]

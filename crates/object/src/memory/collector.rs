@@ -185,6 +185,7 @@ impl Heap {
         let schemas = || std::iter::once(&self.schema).chain(&self.staged);
         let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).flat_map(|class| class.roots());
         let own_roots = defaults.chain(schemas().map(|schema| schema.globals)).chain(self.roots.words());
+        let own_roots = own_roots.chain(self.loops.running_arrays());
         let gray = &mut self.collector.gray.borrow_mut();
         for word in own_roots.chain(registers.iter().chain(&*self.collector.destroyed.borrow()).copied()) {
             // SAFETY: roots are references.
@@ -231,7 +232,7 @@ impl Heap {
         unsafe {
             self.allocator.sweep(region, |cell| {
                 let dead = is_dead(cell.as_ref());
-                if dead && cell.as_ref().has(flag::OWNS) {
+                if dead && cell.as_ref().has(flag::OWNS | flag::LOOPED) {
                     self.finalize(cell::word_of(cell));
                 }
                 dead
@@ -240,14 +241,14 @@ impl Heap {
     }
 
     /// # Safety
-    /// `word` is a dead cell that owns something.
+    /// `word` is a dead cell that owns something, or an array with a loop over it.
     unsafe fn finalize(&self, word: u64) {
         // SAFETY: the caller's promise, and the header says what the cell is.
         unsafe {
             match cell::header(word).kind {
                 CellKind::Object if cell::header(word).state.get() == State::Released => {}
                 CellKind::Object => self.release_body(word),
-                CellKind::Array => Array::from_word(self, word).free_elements(),
+                CellKind::Array => Array::from_word(self, word).finalize(),
                 CellKind::Map => self.allocator.count_freed(cell::cell::<MapCell>(word).entries.take().bytes()),
                 CellKind::Boxed | CellKind::Function | CellKind::String | CellKind::Free => {}
             }

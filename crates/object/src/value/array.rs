@@ -2,6 +2,8 @@
 //!
 //! See [`value`](super) for the invariants. An array's buffer has room for `capacity` elements, of which the first
 //! `len` are values, and it is allocated exactly when the cell has the flag `OWNS`.
+//!
+//! Every change, by linked code too, first tests the array's flags. If one is set, it goes through [`Array::announce`].
 
 use std::alloc::Layout;
 use std::cmp::Ordering;
@@ -16,13 +18,27 @@ use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo,
 #[derive(Clone, Copy)]
 pub struct Array<'h>(pub(super) Handle<'h>);
 
+/// What is about to happen to an array. The positions are in range, unless the order of a `sort_by` has shortened the array.
+#[derive(Clone, Copy, Debug)]
+pub enum Change<'a> {
+    /// The element, or a field of it, is overwritten.
+    Store(usize),
+    /// A push inserts at the length.
+    Insert(usize),
+    Remove(usize),
+    Clear,
+    /// Each position takes the element that is now at the position given for it. Any other element is removed.
+    Rearrange(&'a [usize]),
+}
+
 impl<'h> Array<'h> {
     /// An empty array of the array type `ty`.
     pub fn new(heap: &'h Heap, ty: TypeId, capacity: usize) -> Result<Self, OutOfMemory> {
         assert!(matches!(heap.types[ty].kind, Kind::Array(_)));
         let data = NonNull::<u64>::dangling().cast().into();
+        let (len, capacity_now, loops) = Default::default();
         let word =
-            heap.new_cell(0, 0, ty.0, |header, _| ArrayCell { header, len: 0.into(), data, capacity: 0.into() })?;
+            heap.new_cell(0, 0, ty.0, |header, _| ArrayCell { header, len, data, capacity: capacity_now, loops })?;
         let array = Self(Handle { heap, word });
         array.set_capacity(capacity)?;
         Ok(array)
@@ -113,8 +129,14 @@ impl<'h> Array<'h> {
     pub fn set(self, index: i64, value: &Value<'_>) -> Result<(), Fault> {
         self.check_writable()?;
         let index = self.check_index(index, self.len())?;
-        // SAFETY: the index is in range.
-        unsafe { self.0.heap.write(self.element_type(), self.at(index), value) }
+        let (words, element) = (self.0.heap.encode(self.element_type(), value)?, self.element());
+        self.announce(Change::Store(index))?;
+        // SAFETY: the index is in range, and the words are a value of the element type.
+        unsafe {
+            self.0.heap.shade_block(self.at(index), &element.references);
+            copy_value(&words, self.at(index), element.size);
+        }
+        Ok(())
     }
 
     pub fn push(self, value: &Value<'_>) -> Result<(), Fault> {
@@ -126,6 +148,7 @@ impl<'h> Array<'h> {
         let words = self.0.heap.encode(self.element_type(), value)?;
         self.reserve_one()?;
         let index = self.check_index(index, len + 1)?;
+        self.announce(Change::Insert(index))?;
         // SAFETY: there is room for one more, and the index is at most the length.
         unsafe {
             if index < len {
@@ -142,6 +165,7 @@ impl<'h> Array<'h> {
         self.check_writable()?;
         let (index, element) = (self.check_index(index, self.len())?, self.element());
         let after = self.len() - index - 1;
+        self.announce(Change::Remove(index))?;
         // SAFETY: the index is in range.
         unsafe {
             let removed = self.0.heap.read(self.element_type(), self.at(index));
@@ -157,6 +181,7 @@ impl<'h> Array<'h> {
 
     pub fn clear(self) -> Result<(), Fault> {
         self.before_moving()?;
+        self.announce(Change::Clear)?;
         self.cell().len.set(0);
         Ok(())
     }
@@ -182,13 +207,14 @@ impl<'h> Array<'h> {
         Ok(copy)
     }
 
-    /// Replaces the contents with the elements of `source` at these positions. If `source` is this same array, the
-    /// positions rise.
+    /// Replaces the contents with the elements of `source` at these positions. `source` is a copy of this array, or else
+    /// this same array, and then the positions rise.
     pub fn assign_from(self, source: Self, positions: &[usize]) -> Result<(), Fault> {
         assert!(std::ptr::eq(self.0.heap, source.0.heap) && self.ty() == source.ty());
         assert!(positions.iter().all(|&position| position < source.len()));
         self.before_moving()?;
         self.set_capacity(positions.len())?;
+        self.announce(Change::Rearrange(positions))?;
         let size = self.element().size;
         for (index, &position) in positions.iter().enumerate() {
             // SAFETY: both are in range, and the arrays have one element type.
@@ -201,6 +227,9 @@ impl<'h> Array<'h> {
     pub fn reverse(self) -> Result<(), Fault> {
         self.before_moving()?;
         let (len, size) = (self.len(), self.element().size);
+        if self.is_guarded() {
+            self.announce(Change::Rearrange(&Vec::from_iter((0..len).rev())))?;
+        }
         for low in 0..len / 2 {
             // SAFETY: the two elements are in range and distinct.
             unsafe { std::ptr::swap_nonoverlapping(self.at(low).as_ptr(), self.at(len - 1 - low).as_ptr(), size) };
@@ -214,14 +243,31 @@ impl<'h> Array<'h> {
         assert_eq!(self.element().size, WORD);
         // SAFETY: the elements are words, and nothing else touches the array while they are sorted.
         let words = unsafe { std::slice::from_raw_parts_mut(self.at(0).cast::<u64>().as_ptr(), self.len()) };
+        if self.is_guarded() {
+            let mut order = Vec::from_iter(0..words.len());
+            // SAFETY: the words are this array's elements.
+            unsafe { self.sort_stably(&mut order, |position| words[position]) };
+            return self.assign_from(self.copy()?, &order);
+        }
         match self.element().kind {
+            // Nothing can tell equal ints apart here.
             Kind::Int => words.sort_unstable_by_key(|&word| word as i64),
-            Kind::Float => words.sort_by(|&a, &b| float_order(f64::from_bits(a), f64::from_bits(b))),
-            // SAFETY: the elements are strings.
-            Kind::String => sort_strings(words, |word| unsafe { cell::text(word) }, self.0.heap.bytes_in_use()),
-            _ => unreachable!("only ints, floats and strings have an order"),
+            // SAFETY: the words are this array's elements.
+            _ => unsafe { self.sort_stably(words, |word| word) },
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// `word` gives an element of this array for each item.
+    unsafe fn sort_stably<T: Copy>(self, items: &mut [T], word: impl Fn(T) -> u64) {
+        match self.element().kind {
+            Kind::Int => items.sort_by_key(|&item| word(item) as i64),
+            Kind::Float => items.sort_by(|&a, &b| float_order(f64::from_bits(word(a)), f64::from_bits(word(b)))),
+            // SAFETY: the elements are strings.
+            Kind::String => sort_strings(items, word, |word| unsafe { cell::text(word) }, self.0.heap.bytes_in_use()),
+            _ => unreachable!("only ints, floats and strings have an order"),
+        }
     }
 
     /// The position of the first element that equals a value.
@@ -252,6 +298,24 @@ impl<'h> Array<'h> {
                 .or_else(|_| self.set_capacity(len.saturating_add(len / 8 + 1)))?;
         }
         Ok(())
+    }
+
+    /// Tells whatever follows the array's elements of a change. If this succeeds, the change must be made.
+    #[inline]
+    pub fn announce(self, change: Change<'_>) -> Result<(), Fault> {
+        if self.is_guarded() { self.before_change(change) } else { Ok(()) }
+    }
+
+    /// The slow path of every change. If it fails, it has done nothing.
+    #[cold]
+    fn before_change(self, change: Change<'_>) -> Result<(), Fault> {
+        self.check_writable()?;
+        Ok(self.adjust_loops(change)?)
+    }
+
+    #[inline]
+    fn is_guarded(self) -> bool {
+        self.cell().header.has(flag::GUARDS_MOVES)
     }
 
     pub fn is_read_only(self) -> bool {
@@ -289,9 +353,12 @@ impl<'h> Array<'h> {
     }
 
     /// # Safety
-    /// The array has a buffer, and is not used again.
-    pub(crate) unsafe fn free_elements(self) {
-        if let Some(layout) = self.buffer_layout(self.cell().capacity.get()) {
+    /// The array is not used again.
+    pub(crate) unsafe fn finalize(self) {
+        self.abandon_loops();
+        if self.cell().header.has(flag::OWNS)
+            && let Some(layout) = self.buffer_layout(self.cell().capacity.get())
+        {
             // SAFETY: the buffer was allocated for this capacity.
             unsafe { self.0.heap.allocator.free_buffer(self.cell().data.get(), layout) };
         }
@@ -338,7 +405,7 @@ impl<'h> Array<'h> {
     }
 
     #[inline]
-    fn cell(self) -> &'h ArrayCell {
+    pub(super) fn cell(self) -> &'h ArrayCell {
         // SAFETY: the handle is an array.
         unsafe { cell::cell(self.0.word) }
     }
@@ -350,12 +417,20 @@ fn float_order(a: f64, b: f64) -> Ordering {
 
 /// An array can hold one long string many times over. It is then ranked once, so that the time stays in proportion to
 /// the heap.
-fn sort_strings<'a>(words: &mut [u64], text: impl Fn(u64) -> &'a str, heap_bytes: usize) {
-    if words.iter().map(|&word| text(word).len() as u64).sum::<u64>() <= heap_bytes as u64 {
-        return words.sort_by_key(|&word| text(word));
+fn sort_strings<'a, T: Copy>(
+    items: &mut [T],
+    word: impl Fn(T) -> u64,
+    text: impl Fn(u64) -> &'a str,
+    heap_bytes: usize,
+) {
+    if items.iter().map(|&item| text(word(item)).len() as u64).sum::<u64>() <= heap_bytes as u64 {
+        return items.sort_by_key(|&item| text(word(item)));
     }
-    let mut distinct = Vec::from_iter(hashbrown::HashSet::<u64>::from_iter(words.iter().copied()));
+    let mut distinct = Vec::from_iter(hashbrown::HashSet::<u64>::from_iter(items.iter().map(|&item| word(item))));
     distinct.sort_unstable_by_key(|&word| text(word));
-    let ranks: hashbrown::HashMap<u64, usize> = distinct.into_iter().zip(0..).collect();
-    words.sort_by_cached_key(|word| ranks[word]);
+    let mut ranks = hashbrown::HashMap::new();
+    for (rank, equal) in distinct.chunk_by(|&a, &b| text(a) == text(b)).enumerate() {
+        ranks.extend(equal.iter().map(|&word| (word, rank)));
+    }
+    items.sort_by_cached_key(|&item| ranks[&word(item)]);
 }

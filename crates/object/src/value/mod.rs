@@ -16,6 +16,7 @@ pub mod block;
 mod encoding;
 pub mod entries;
 pub mod function;
+pub mod loops;
 pub mod map;
 pub mod migration;
 pub mod object;

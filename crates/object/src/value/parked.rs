@@ -80,6 +80,21 @@ impl<'h> Object<'h> {
         }
     }
 
+    /// Sets a value aside under a name, in place of the one that has it.
+    pub fn park(self, name: Name, value: Value<'h>) {
+        let mut parked = self.parked();
+        let new = ParkedValue { name, pins: Vec::new(), readable: value.clone(), value };
+        match parked.values.iter_mut().find(|old| old.name == new.name) {
+            Some(old) => *old = new,
+            None => parked.values.push(new),
+        }
+        // SAFETY: the handle is an object, whose contents are shaded first, and a shelf checks the heap of its values.
+        unsafe {
+            self.heap().shade_contents(self.word());
+            self.heap().shelve(self.word(), Shelf::new(self.heap(), parked));
+        }
+    }
+
     /// All that reloads have set aside for it.
     pub fn parked(self) -> Parked<'h> {
         let heap = self.heap();

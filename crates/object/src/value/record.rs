@@ -10,7 +10,7 @@ use bpvm_bytecode::{Name, Type};
 
 use super::encoding::copy_value;
 use crate::memory::cell::{self, BoxCell, CellKind};
-use crate::{Array, Fault, Heap, TypeId, Value};
+use crate::{Array, Fault, Heap, StructValue, TypeId, Value};
 
 impl Heap {
     /// The record type with these fields.
@@ -51,6 +51,14 @@ impl Array<'_> {
             }
             self.set_or_push(index, &heap.read(ty, NonNull::from(words).cast()))
         }
+    }
+
+    /// Overwrites an element that is a record of the same type, and leaves its fields where they are.
+    pub fn overwrite_record(self, index: usize, record: &StructValue<'_>) {
+        assert!(std::ptr::eq(self.0.heap, record.heap) && self.0.heap.types[record.ty].is_record());
+        assert!(self.record(index, record.ty).is_some());
+        // SAFETY: the type is a record, and the words are a value of it.
+        unsafe { self.set_record(index, record.ty, &record.words) }.expect("it needs no new box");
     }
 
     /// Stores an element. The index may be the length.

@@ -27,6 +27,8 @@ pub struct Cpu {
     /// The instruction to run after this one.
     pub next: *const Instruction,
     pub has_jumped: bool,
+    /// The driver has told the instruction's array of its change, so the array's flags no longer stop it.
+    pub has_announced: bool,
     pub frame: Frame,
     machine: *mut Machine,
     pub fuel: i64,
@@ -44,6 +46,10 @@ pub enum Pause {
     Refill(Address<Instruction>),
     /// Make room for the instruction's allocation, and do it or let it try again.
     Allocate,
+    /// Announce the instruction's change to its array, and then make it.
+    Change,
+    /// Find a cursor for the instruction's loop, or take it past the elements that it has to skip.
+    Loop,
     /// Finish this call, whose arguments are in place from `start` on.
     Call {
         start: u32,
@@ -70,7 +76,7 @@ impl Deref for Cpu {
 impl Cpu {
     #[inline(always)]
     pub fn new(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) -> Self {
-        Self { pc, next: pc.wrapping_add(1), has_jumped: false, frame, machine, fuel }
+        Self { pc, next: pc.wrapping_add(1), has_jumped: false, has_announced: false, frame, machine, fuel }
     }
 
     /// Spends fuel on the way to the next instruction.
@@ -141,19 +147,17 @@ impl Cpu {
         }
 
         fn element_mut(&self, element: Element) -> Step<NonNull<u64>> {
-            self.check_writable(element.array, "array")?;
+            pause_if(self.must_announce(element.array, flag::GUARDS_STORES), Pause::Change)?;
             self.element(element)
         }
 
-        fn check_writable(&self, container: In, name: &'static str) -> Step {
-            trap_if(raw::header(self.word(container)).has(flag::READ_ONLY), Trap::ReadOnly(name))
-        }
+        fn must_announce(&self, array: In, guards: u8) -> bool { raw::header(self.word(array)).has(guards) && !self.has_announced }
 
         /// Lengthens an array by one, and gives the address of the new element.
         fn push(&self, container: In, stride: usize) -> Step<NonNull<u64>> {
             let array = array(self.word(container));
             let len = array.len.get();
-            pause_if(len == array.capacity.get() || array.header.has(flag::READ_ONLY), Pause::Allocate)?;
+            pause_if(len == array.capacity.get() || self.must_announce(container, flag::GUARDS_STORES), Pause::Allocate)?;
             array.len.set(len + 1);
             Ok(array.data.get().add(len * stride).cast())
         }

@@ -3,6 +3,7 @@
 
 use std::ptr::NonNull;
 
+use bpvm_object::raw::{self, flag};
 use bpvm_object::{Array, FunctionValue, Object};
 
 use super::cpu::{Cpu, Pause};
@@ -13,7 +14,7 @@ use crate::op::{Address, Entry, In, Instruction, Op, Outs};
 use crate::{Error, Machine};
 
 /// Where to go on from.
-type Resume = (*const Instruction, Frame);
+pub(super) type Resume = (*const Instruction, Frame);
 
 impl Machine {
     /// Runs from `entry` until that call returns to Rust.
@@ -40,15 +41,26 @@ impl Machine {
     /// A handler has just paused.
     #[inline(never)]
     unsafe fn serve_pause(&mut self) -> Result<Resume, Error> {
-        let (pc, frame): Resume = (self.stack.stop.op.pointer(), self.stack.stop.frame);
+        let (at, pause) =
+            ((self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame), std::mem::take(&mut self.stack.pause));
+        // SAFETY: the caller's promise.
+        unsafe { self.serve(pause, at).map_err(|trap| self.explain(trap)) }
+    }
+
+    /// # Safety
+    /// The instruction has just paused for this.
+    #[inline(always)]
+    unsafe fn serve(&mut self, pause: Pause, (pc, frame): Resume) -> Result<Resume, Trap> {
         // SAFETY: the caller's promise. What is to be shaded has not been touched since the handler saw it.
         unsafe {
-            let served = match std::mem::take(&mut self.stack.pause) {
+            match pause {
                 Pause::Continue | Pause::Exit => Ok((pc, frame)),
                 Pause::Refill(next) => {
                     self.meter.refill().map(|()| (next.pointer().cast_const(), frame)).map_err(Trap::Error)
                 }
-                Pause::Allocate => self.allocate(pc, frame).map_err(Trap::Error),
+                Pause::Allocate => self.allocate(pc, frame),
+                Pause::Change => self.serve_change(pc, frame),
+                Pause::Loop => self.serve_loop(pc, frame).map_err(Trap::Error),
                 Pause::Call { start, dst, levels } => self.finish_call((pc, frame), start, dst, levels),
                 Pause::Shade(word) => {
                     self.heap.shade(word);
@@ -59,27 +71,44 @@ impl Machine {
                     Ok((pc.add(1), frame))
                 }
                 Pause::Trap(trap) => Err(trap),
-            };
-            served.map_err(|trap| self.explain(trap))
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Machine::change_array`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn serve_change(&mut self, pc: *const Instruction, frame: Frame) -> Result<Resume, Trap> {
+        // SAFETY: the caller's promise, and the instruction has just run.
+        unsafe {
+            match self.change_array(pc, frame).map_err(Trap::Error)? {
+                Some(pause) => self.serve(pause, (pc, frame)),
+                None => Ok((pc.add(1), frame)),
+            }
         }
     }
 
     /// # Safety
     /// The instruction has paused to allocate, so it is a safepoint.
-    unsafe fn allocate(&mut self, pc: *const Instruction, frame: Frame) -> Result<Resume, Error> {
+    unsafe fn allocate(&mut self, pc: *const Instruction, frame: Frame) -> Result<Resume, Trap> {
         // SAFETY: the caller's promise. The safepoint keeps an array that is pushed to alive.
         unsafe {
             match (*pc).op {
                 Op::New { dst, pins, class } => {
-                    frame.set(
-                        dst,
-                        self.with_room(|machine| Ok(Object::new_plain(&machine.heap, class.get(), pins)?.word()))?,
-                    );
+                    let new = |machine: &mut Self| Ok(Object::new_plain(&machine.heap, class.get(), pins)?.word());
+                    frame.set(dst, self.with_room(new).map_err(Trap::Error)?);
                     Ok((pc.add(1), frame))
                 }
                 Op::Push { array, .. } | Op::PushBool { array, .. } | Op::PushMany { array, .. } => {
-                    self.with_room(|machine| Ok(Array::from_word(&machine.heap, frame.word(array)).reserve_one()?))?;
-                    Ok((pc, frame))
+                    let array = frame.word(array);
+                    let reserve = |machine: &mut Self| Ok(Array::from_word(&machine.heap, array).reserve_one()?);
+                    self.with_room(reserve).map_err(Trap::Error)?;
+                    if raw::header(array).has(flag::GUARDS_STORES) {
+                        self.serve_change(pc, frame)
+                    } else {
+                        Ok((pc, frame))
+                    }
                 }
                 _ => unreachable!("no other instruction pauses to allocate"),
             }

@@ -12,7 +12,7 @@
 use std::hint::unreachable_unchecked;
 
 use bpvm_bytecode::{ArithmeticError, BinaryOp, ops};
-use bpvm_object::raw::{self, FunctionCell, Slot};
+use bpvm_object::raw::{self, FunctionCell, Slot, flag};
 use bpvm_object::{Class, FunctionValue, Map, Object};
 
 use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
@@ -145,7 +145,7 @@ handlers! {
         PushBool { array, src } => cpu.push(array, 1)?.cast().write(cpu.word(src) as u8);
         PushMany { array, src } => cpu.spill(src, cpu.push(array, src.1 as usize * 8)?);
         Pop { dst, src, stride, ty } => {
-            cpu.check_writable(src, "array")?;
+            pause_if(cpu.must_announce(src, flag::GUARDS_MOVES), Pause::Change)?;
             let array = array(cpu.word(src));
             trap_if(array.len.get() == 0, Trap::EmptyArray)?;
             array.len.set(array.len.get() - 1);
@@ -266,13 +266,39 @@ handlers! {
         NextElements { dst, src, index, stride, to } [to: Loops] => {
             let (array, position) = (array(cpu.word(src)), cpu.word(In(index.0)) as usize);
             if position < array.len.get() {
-                let element = array.data.get().add(position * stride as usize);
                 cpu.set(Out(index.0), position as u64 + 1);
-                match stride {
-                    1 => cpu.set_bool(Out(dst.0), element.cast().read()),
-                    _ => cpu.fill(dst, element.cast()),
-                }
+                cpu.load_element(dst, array, position, stride);
                 cpu.jump_if(true, to)?;
+            }
+        };
+        OpenLoop { array } => {
+            pause_if(!cpu.heap().loops().has_room(), Pause::Loop)?;
+            cpu.heap().loops().open(cpu.word(array), cpu.frame.address_word());
+        };
+        CloseLoop {} => {
+            pause_if(cpu.heap().loops().innermost().is_skipping(), Pause::Loop)?;
+            cpu.heap().loops().close();
+        };
+        NextAtCursor { dst, to } [to: Loops] => {
+            let cursor = cpu.heap().loops().innermost();
+            let (array, position) = (array(cursor.array.get()), cursor.next.get());
+            if position < array.len.get() {
+                cursor.next.set(position + 1);
+                cpu.set(dst, array.data.get().cast::<u64>().add(position).read());
+                cpu.jump_if(true, to)?;
+            } else {
+                pause_if(cursor.is_skipping(), Pause::Loop)?;
+            }
+        };
+        NextManyAtCursor { dst, stride, to } [to: Loops] => {
+            let cursor = cpu.heap().loops().innermost();
+            let (array, position) = (array(cursor.array.get()), cursor.next.get());
+            if position < array.len.get() {
+                cursor.next.set(position + 1);
+                cpu.load_element(dst, array, position, stride);
+                cpu.jump_if(true, to)?;
+            } else {
+                pause_if(cursor.is_skipping(), Pause::Loop)?;
             }
         };
     }
@@ -297,9 +323,7 @@ handlers! {
         };
         MapLoad { dst, map, key, offset } => cpu.fill(dst, entry_in(cpu, map, key)?.byte_add(offset as usize));
         EntryAddress { writes, dst, map, key } => {
-            if writes {
-                cpu.check_writable(map, "map")?;
-            }
+            trap_if(writes && raw::header(cpu.word(map)).has(flag::READ_ONLY), Trap::ReadOnlyMap)?;
             cpu.set_address(dst, entry_in(cpu, map, key)?);
         };
         MapSet { map, key, src, top } => {

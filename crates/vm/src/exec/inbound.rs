@@ -198,7 +198,14 @@ impl Machine {
         });
         let result = result.unwrap_or_else(|message| Err(self.traced(panicked(&message))));
         self.stack.pop_entry(outer);
-        result.inspect_err(|_| self.world.tasks.abandon_unwinding(&self.heap))
+        result.inspect_err(|_| self.abandon_frames(frame))
+    }
+
+    /// Lets go of what the frames from this one up were in the middle of, once an error has left them.
+    #[cold]
+    pub(super) fn abandon_frames(&mut self, outermost: Frame) {
+        self.heap.close_loops_from(outermost.address_word());
+        self.world.tasks.abandon_unwinding(&self.heap);
     }
 }
 

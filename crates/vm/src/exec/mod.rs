@@ -10,7 +10,10 @@
 //! 4. The address of an element, an entry or a body is never in a register at a safepoint. That of a resumed call's
 //!    record is, for the reason that `resume` gives.
 //! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it.
+//! 6. A loop that opens a cursor closes it on every way out, and an error closes those of the frames that it leaves. So
+//!    the innermost cursor at a loop's own instructions is its own. A waiting call has one for each loop that it is in.
 
+mod arrays;
 mod cpu;
 mod dispatch;
 mod driver;

@@ -35,7 +35,8 @@ pairs! {
         JumpLessOrEqual<0>, JumpLessConst<0>, JumpGreaterConst<0>;
     second:
         Jump<0>, JumpIf<0>, JumpUnless<0>, JumpLess<0>, JumpLess<1>, JumpLessOrEqual<1>, JumpEqual<0>, JumpNotEqual<0>,
-        JumpLessFloatConst<0>, JumpGreaterFloatConst<0>, NextInt<1>, NextElement<1>, StoreGlobal<0>, Return<0>;
+        JumpLessFloatConst<0>, JumpGreaterFloatConst<0>, NextInt<1>, NextElement<1>, NextAtCursor<1>,
+        StoreGlobal<0>, Return<0>;
 }
 
 /// # Safety

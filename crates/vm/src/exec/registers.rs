@@ -46,6 +46,12 @@ macro_rules! trusting {
 pub(super) use trusting;
 
 impl Frame {
+    /// A number that is greater for a deeper frame.
+    #[inline(always)]
+    pub fn address_word(self) -> usize {
+        self.0.addr().get()
+    }
+
     trusting! {
         fn at(self, register: u32) -> NonNull<u64> { self.0.add(register as usize) }
         fn word(self, src: In) -> u64 { self.at(src.0).read() }
@@ -63,6 +69,14 @@ impl Frame {
         fn spill(self, src: Ins, target: NonNull<u64>) { copy_words(self.at(src.0).as_ptr(), target.as_ptr(), src.1 as usize) }
         /// Copies from the heap.
         fn fill(self, dst: Outs, source: NonNull<u64>) { copy_words(source.as_ptr(), self.at(dst.0).as_ptr(), dst.1 as usize) }
+        /// Copies an element of any size, which must be there.
+        fn load_element(self, dst: Outs, array: &ArrayCell, position: usize, stride: u32) {
+            let element = array.data.get().add(position * stride as usize);
+            match stride {
+                1 => self.set_bool(Out(dst.0), element.cast().read()),
+                _ => self.fill(dst, element.cast()),
+            }
+        }
     }
 }
 

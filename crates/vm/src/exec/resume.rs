@@ -30,14 +30,18 @@ impl Machine {
         }
         debug_assert!(record == self.find_record(function, point, call));
         // SAFETY: the code lives until an edit, and the frame has room for its three arguments. The record has the type
-        // that this await loads, and the call keeps it alive. A root's value is an `any` already.
+        // that this await loads, and the call keeps it alive, with the arrays of its loops. A root's value is an `any` already.
         unsafe {
             let callee = owner_of(entry).get();
             let frame = self.stack.next_frame(callee.argument_words)?;
             frame.at(HEADER).write(record.word() as u64);
             frame.at(HEADER + 1).write(point.into());
             frame.at(HEADER + 2).write(given.map_or(0, |given| self.heap.word_of_root(given)));
-            self.enter(callee, frame)?;
+            if let Some(loops) = self.world.tasks.take_loops(call) {
+                self.heap.loops().resume(loops, frame.address_word());
+            }
+            // Its loops are running already, even if a limit keeps it from starting.
+            self.enter(callee, frame).inspect_err(|_| self.heap.close_loops_from(frame.address_word()))?;
             let Some(ty) = callee.result.filter(|_| wants_result && !self.world.tasks.is_unwinding()) else {
                 return Ok(None);
             };

@@ -17,7 +17,7 @@ pub enum Trap {
         index: i64,
         len: usize,
     },
-    ReadOnly(&'static str),
+    ReadOnlyMap,
     Folded,
     EmptyArray,
     MissingKey {
@@ -50,7 +50,7 @@ impl Machine {
             Trap::Gone(0) => format!("{subject} is none"),
             Trap::Gone(_) => format!("{subject} is none: its object was destroyed"),
             Trap::Index { index, len } => format!("index {index} is out of range for {subject}, whose length is {len}"),
-            Trap::ReadOnly(container) => Fault::ReadOnly(container).to_string(),
+            Trap::ReadOnlyMap => Fault::ReadOnly("map").to_string(),
             Trap::Folded => Fault::Folded.to_string(),
             Trap::EmptyArray => "cannot `pop` an empty array".into(),
             Trap::MapChanged => format!("the map {subject} changed during a loop over it: a key was added or removed"),

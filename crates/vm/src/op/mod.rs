@@ -223,6 +223,9 @@ ops! {
         NextEntry { found: Out, dst: Outs, map: In, cursor: InOut, stamp: In }
         /// Takes the last element off, and gives the address where it still lies.
         Pop { dst: Out, src: In, stride: u32, ty: TypeId }
+        /// Gives a loop a cursor, which follows the array's changes and is the innermost until it is closed.
+        OpenLoop { array: In }
+        CloseLoop {}
     }
 
     Safepoint {
@@ -282,6 +285,9 @@ ops! {
         NextElement { dst: Out, src: In, index: InOut, to: Branch }
         /// For elements of any size.
         NextElements { dst: Outs, src: In, index: InOut, stride: u32, to: Branch }
+        /// The same two for the loop that has the innermost cursor.
+        NextAtCursor { dst: Out, to: Branch }
+        NextManyAtCursor { dst: Outs, stride: u32, to: Branch }
     }
 }
 

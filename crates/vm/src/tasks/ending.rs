@@ -47,6 +47,7 @@ impl Tasks {
                 for held in self.stalls.remove(&task).into_iter().flat_map(|(_, stall)| stall.objects) {
                     self.watches.remove(&(heap.object_in(&held).word(), task, NO_CALL));
                 }
+                self.stalled_loops.remove(&task).into_iter().for_each(|loops| heap.close_waiting_loops(loops));
                 self.handle(heap, task).drop_parked();
             }
             State::Running | State::Cancelled => {}
@@ -64,7 +65,8 @@ impl Tasks {
 
     /// Removes a call, and gives its caller.
     pub(super) fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
-        let Call { receiver, caller, .. } = self.calls.remove(call as usize);
+        let Call { receiver, caller, loops, .. } = self.calls.remove(call as usize);
+        loops.into_iter().for_each(|loops| heap.close_waiting_loops(loops));
         if receiver != 0 {
             self.watches.remove(&(receiver, task, call));
         }

@@ -7,6 +7,7 @@
 
 mod ending;
 mod events;
+mod loops;
 mod queues;
 mod run;
 mod transfer;
@@ -17,9 +18,10 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value, WaitingLoops};
 pub(crate) use events::{bind, unbind};
 use hashbrown::HashMap;
+pub(crate) use loops::is_index;
 use queues::{QueueId, Queues};
 use slab::Slab;
 pub use transfer::{Awaiting, Calls, Place, Stall, TaskList, WaitingCall, WaitingTask};
@@ -44,6 +46,7 @@ pub struct Tasks {
     unknown: HashMap<u32, Vec<Name>>,
     /// By task, for those that are stalled.
     stalls: HashMap<u32, (Awaiting, Stall)>,
+    stalled_loops: HashMap<u32, WaitingLoops>,
     /// The queues of tasks that have ended, whose waiters are still to be resumed. Each has the mark of that moment,
     /// because a new task may get the word of the old one's handle, and with it the same key.
     released: Vec<(Key, u64)>,
@@ -60,6 +63,8 @@ pub struct Tasks {
 pub(crate) struct Suspension {
     pub function: FunctionId,
     pub point: u32,
+    /// How many loops over arrays it is in.
+    pub loops: u32,
     /// The code continues a call that has waited before.
     pub is_resumed: bool,
 }
@@ -87,6 +92,8 @@ struct Call {
     receiver: u64,
     /// Where its record is, if it has been resumed from that one since the last edit. Otherwise null.
     fields: Address<u64>,
+    /// The loops over arrays that it waits in. The heap has them while it runs.
+    loops: Option<WaitingLoops>,
 }
 
 impl Tasks {
@@ -107,6 +114,7 @@ impl Tasks {
             watches,
             unknown,
             stalls,
+            stalled_loops: HashMap::new(),
             released,
             unwinding,
             awaited,
@@ -160,6 +168,12 @@ impl Tasks {
     #[inline(always)]
     pub(crate) fn known_record(&mut self, call: u32) -> &mut Address<u64> {
         &mut self.calls[call as usize].fields
+    }
+
+    /// The loops of a call that is about to go on.
+    #[inline(always)]
+    pub(crate) fn take_loops(&mut self, call: u32) -> Option<WaitingLoops> {
+        self.calls[call as usize].loops.take()
     }
 
     /// For a call that has stored another record.

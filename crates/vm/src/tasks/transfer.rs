@@ -114,6 +114,7 @@ impl Machine {
     /// Lists the tasks, but for any that is running.
     pub fn list_tasks(&self) -> TaskList {
         let (heap, own) = (&self.heap, &self.world.tasks);
+        own.record_loops(heap);
         let mut order: Vec<_> = own.tasks.iter().collect();
         order.sort_unstable_by_key(|&(task, _)| own.queues.since(task as u32));
         let tasks = order.into_iter().filter_map(|(position, task)| {
@@ -175,6 +176,8 @@ impl Machine {
         let awaited = awaited_tasks.iter().rev().map(|handle| self.heap.object_in(handle));
         let ended = awaited.filter(|&handle| own.find(&self.heap, handle).is_none());
         own.released = ended.map(|handle| (Key::end_of(handle), own.mark())).collect();
+        self.world.tasks.close_loops(&self.heap);
+        own.open_loops(&self.heap);
         self.world.tasks = own;
         Ok(())
     }
@@ -222,6 +225,7 @@ impl Tasks {
             caller,
             receiver,
             fields: Address::NULL,
+            loops: None,
         });
         assert_eq!(position, call.record);
         self.unknown.extend((!call.unknown.is_empty()).then_some((position as u32, call.unknown)));

@@ -19,7 +19,7 @@ pub(super) struct Unwinding {
 impl Tasks {
     /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
     #[inline(always)]
-    pub(crate) fn suspend(&mut self, at: Suspension, receiver: u64, is_doomed: bool, key: Option<Key>) {
+    pub(crate) fn suspend(&mut self, heap: &Heap, at: Suspension, receiver: u64, is_doomed: bool, key: Option<Key>) {
         let call = if at.is_resumed {
             self.calls[self.resumed as usize].point = at.point;
             self.resumed
@@ -30,8 +30,12 @@ impl Tasks {
                 caller: None,
                 receiver,
                 fields: Address::NULL,
+                loops: None,
             }) as u32
         };
+        if at.loops > 0 {
+            self.calls[call as usize].loops = heap.loops().suspend(at.loops as usize);
+        }
         if let Some(key) = key {
             self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_doomed });
         } else if let Some(unwinding) = &mut self.unwinding {

@@ -6,6 +6,7 @@
 mod builtins;
 mod calls;
 mod folded;
+mod loops;
 mod places;
 mod tasks;
 mod values;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use bpvm_bytecode::limits::FRAME_BYTES;
 use bpvm_bytecode::{Callee, Function, Instr, Label, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Heap, Kind, TypeId, Value, WORD};
+use hashbrown::HashMap;
 pub use tasks::lower_resumption;
 
 use super::ir::{Extra, Home, Ir, Node, Scope, Site, Var, Word};
@@ -29,6 +31,8 @@ struct Lowering<'m> {
     chain: Vec<FunctionId>,
     /// The bytecode instructions inlined so far.
     inlined: usize,
+    /// The position of the last instruction that may move an array's elements, or 0.
+    last_move: usize,
     /// It is there if the function is being linked to be resumed.
     resumption: Option<tasks::Resumption>,
 }
@@ -46,6 +50,8 @@ struct Body {
     exact: Option<ClassId>,
     /// If it is inlined: where its result goes, and the label after it.
     exit: Option<(Option<Var>, u32)>,
+    /// By the index of a loop over an array: the positions of the instructions that open and close its cursor.
+    cursors: HashMap<Reg, Vec<usize>>,
 }
 
 pub fn lower(machine: &mut Machine, id: FunctionId, exact: Option<ClassId>) -> Result<Ir, Error> {
@@ -88,7 +94,15 @@ fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
 
 impl<'m> Lowering<'m> {
     fn new(machine: &'m mut Machine) -> Self {
-        Self { machine, ir: Ir::new(), body: Body::default(), chain: Vec::new(), inlined: 0, resumption: None }
+        Self {
+            machine,
+            ir: Ir::new(),
+            body: Body::default(),
+            chain: Vec::new(),
+            inlined: 0,
+            last_move: 0,
+            resumption: None,
+        }
     }
 
     /// Lowers a function whose arguments are in these registers. With an `exit`, it is inlined at the present site.
@@ -121,7 +135,8 @@ impl<'m> Lowering<'m> {
             }
         }
         let has_self = has_self(&function);
-        let outer = std::mem::replace(&mut self.body, Body { site, registers, labels, has_self, exact, exit });
+        let body = Body { site, registers, labels, has_self, exact, exit, cursors: HashMap::new() };
+        let outer = std::mem::replace(&mut self.body, body);
         self.chain.push(id);
         match &function.code {
             None => self.native_body(&function),
@@ -203,15 +218,9 @@ impl<'m> Lowering<'m> {
                 let (counter, last) = (self.updated(counter), self.input(last));
                 self.push(Op::NextIntInclusive { counter, last, to: self.branch(body) });
             }
-            Instr::NextElement { dst, array, index, body } => {
-                let stride = self.stride(self.var(array));
-                let (dst, array, index, to) =
-                    (self.var(dst), self.input(array), self.updated(index), self.branch(body));
-                self.push(match stride as usize {
-                    WORD => Op::NextElement { dst: dst.output(), src: array, index, to },
-                    _ => Op::NextElements { dst: dst.outputs(), src: array, index, stride, to },
-                });
-            }
+            Instr::BeginElements { index, array } => self.begin_elements(index, array),
+            Instr::NextElement { dst, array, index, body } => self.next_element(dst, array, index, body),
+            Instr::EndElements { index } => self.end_elements(index),
             Instr::BeginEntries { cursor, stamp, map } => {
                 self.push(Op::MapStamp { dst: self.output(stamp), map: self.input(map) });
                 self.push(Op::Const { dst: self.output(cursor), value: 0 });
@@ -316,11 +325,16 @@ impl<'m> Lowering<'m> {
     }
 
     fn push(&mut self, op: Op) {
+        if loops::may_move_elements(&op) {
+            self.last_move = self.ir.nodes.len();
+        }
         self.ir.nodes.push(Node::new(op, self.body.site));
     }
 
     fn push_with(&mut self, op: Op, extra: Extra) {
-        self.ir.nodes.push(Node { extra: Some(Box::new(extra)), ..Node::new(op, self.body.site) });
+        let position = self.ir.nodes.len();
+        self.push(op);
+        self.ir.nodes[position].extra = Some(Box::new(extra));
     }
 
     /// Runs Rust code that may call back into script.

@@ -62,7 +62,9 @@ impl Lowering<'_> {
     pub(super) fn wait(&mut self, dst: Option<Var>, on: &Awaited, function: &Function) -> Result<(), Error> {
         let (code, done) = (body_of(function), self.ir.new_label());
         let point = code.awaits.points.partition_point(|point| point.instr < self.body.site.instr);
-        let at = Suspension { function: self.chain[0], point: point as u32, is_resumed: self.resumption.is_some() };
+        let loops = code.kept_types(point).filter(|(name, _)| tasks::is_index(name)).count() as u32;
+        let is_resumed = self.resumption.is_some();
+        let at = Suspension { function: self.chain[0], point: point as u32, loops, is_resumed };
         let ty = self.machine.heap.record_type(code.kept_types(point));
         let kept: Vec<Reg> = code.awaits.kept(point).iter().map(|(_, local)| local.register).collect();
         match *on {
@@ -241,7 +243,8 @@ fn join_unwinding(
         is_doomed |= awaited.is_destroyed();
         call.machine().world.tasks.awaited = Some(args.heap().root(&Value::Object(awaited))?);
     }
-    call.machine().world.tasks.suspend(at, receiver, is_doomed, key);
+    let Machine { world, heap, .. } = call.machine();
+    world.tasks.suspend(heap, at, receiver, is_doomed, key);
     call.finish_empty()
 }
 

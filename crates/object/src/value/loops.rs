@@ -1,0 +1,306 @@
+//! The loops over arrays that are under way, so that each can keep its place while its array changes.
+//!
+//! A loop has a *cursor*, and an array links the cursors of its own loops. So a change costs time only for those, however
+//! deep the stack is and however many tasks wait. Cursors also form chains, from an inner loop to the one round it: one
+//! chain of the loops that are running, and one for each waiting call.
+//!
+//! # Invariants
+//! Those of [`value`](super), and:
+//! 1. A cursor stays where it is until the heap is dropped. It is in exactly one chain: the running one, that of one
+//!    [`WaitingLoops`], or the free list.
+//! 2. A cursor that is not free is in the list of its array, which has the flag `LOOPED` exactly while that list is not
+//!    empty. If the collector frees the array first, the cursor has no array from then on.
+//! 3. The arrays of running loops are roots. Those of a waiting call are kept alive by its locals.
+//! 4. Like the reinstancer's tools, these functions trust that a [`WaitingLoops`] goes back to the heap that made it.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+
+use crate::memory::cell::{self, ArrayCell, flag};
+use crate::{Array, Change, Heap, OutOfMemory, Progress};
+
+/// How many cursors are allocated at a time.
+const CHUNK: usize = 32;
+/// Stands for the position of a loop that has elements to skip. It is past the end of any array, so the interpreter
+/// notices it on the way out of the loop, and an ordinary turn has nothing more to test.
+const SKIPPING: usize = usize::MAX;
+
+pub(crate) type Link = Cell<Option<NonNull<Cursor>>>;
+
+#[derive(Default)]
+pub struct Cursor {
+    /// The word of the array, or 0 if that has been freed.
+    pub array: Cell<u64>,
+    /// The position of the next element, or [`SKIPPING`].
+    pub next: Cell<usize>,
+    /// The address of the stack frame that runs the loop.
+    frame: Cell<usize>,
+    outer: Link,
+    /// Its neighbours in the array's list.
+    before: Link,
+    after: Link,
+    /// It is used only while `next` is [`SKIPPING`].
+    skipping: RefCell<Progress>,
+}
+
+#[derive(Default)]
+pub struct Loops {
+    innermost: Link,
+    free: Link,
+    chunks: RefCell<Vec<Vec<Cursor>>>,
+}
+
+/// The loops of a call that is not running. They follow their arrays until they are resumed or closed.
+#[must_use]
+pub struct WaitingLoops {
+    innermost: NonNull<Cursor>,
+}
+
+// SAFETY: the pointers are to cursors of one heap, which go with it to another thread.
+unsafe impl Send for Loops {}
+// SAFETY: its pointer is followed only by the heap that made it.
+unsafe impl Send for WaitingLoops {}
+
+impl Loops {
+    /// Whether [`Loops::open`] has a cursor to use.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.free.get().is_some()
+    }
+
+    #[cold]
+    pub fn make_room(&self) {
+        let chunk: Vec<Cursor> = (0..CHUNK).map(|_| Cursor::default()).collect();
+        for cursor in &chunk {
+            cursor.outer.set(self.free.replace(Some(cursor.into())));
+        }
+        self.chunks.borrow_mut().push(chunk);
+    }
+
+    /// Begins a loop, which is then the innermost that is running.
+    ///
+    /// # Safety
+    /// There is room, and `array` is an array of this heap.
+    #[inline(always)]
+    pub unsafe fn open(&self, array: u64, frame: usize) {
+        // SAFETY: the caller's promise, and cursors never move.
+        unsafe {
+            let (link, cell) = (self.free.get(), cell::cell::<ArrayCell>(array));
+            let cursor = link.unwrap_unchecked().as_ref();
+            self.free.set(cursor.outer.replace(self.innermost.replace(link)));
+            cursor.array.set(array);
+            cursor.next.set(0);
+            cursor.frame.set(frame);
+            cursor.before.set(None);
+            cursor.after.set(cell.loops.replace(link));
+            match cursor.after.get() {
+                Some(after) => after.as_ref().before.set(link),
+                None => _ = cell.header.raise(flag::LOOPED),
+            }
+        }
+    }
+
+    /// # Safety
+    /// A loop is running.
+    #[inline(always)]
+    pub unsafe fn innermost(&self) -> &Cursor {
+        // SAFETY: the caller's promise, and cursors never move.
+        unsafe { self.innermost.get().unwrap_unchecked().as_ref() }
+    }
+
+    /// Ends the innermost loop.
+    ///
+    /// # Safety
+    /// A loop is running, and it is not [skipping](Cursor::is_skipping).
+    #[inline(always)]
+    pub unsafe fn close(&self) {
+        // SAFETY: the caller's promise. The array of a running loop is alive, and has the cursor in its list.
+        unsafe {
+            let cursor = self.innermost();
+            cursor.leave_array();
+            self.innermost.set(cursor.outer.replace(self.free.replace(Some(cursor.into()))));
+        }
+    }
+
+    /// Takes the `count` innermost loops out of those that are running, for a call that waits inside them.
+    #[inline]
+    pub fn suspend(&self, count: usize) -> Option<WaitingLoops> {
+        let outermost = self.chain(self.innermost.get()).nth(count.checked_sub(1)?)?;
+        Some(WaitingLoops { innermost: self.innermost.replace(outermost.outer.take())? })
+    }
+
+    /// Makes a call's loops the innermost that are running.
+    ///
+    /// # Safety
+    /// Their arrays have not been freed.
+    #[inline]
+    pub unsafe fn resume(&self, loops: WaitingLoops, frame: usize) {
+        let cursors = self.chain(Some(loops.innermost)).inspect(|cursor| cursor.frame.set(frame));
+        if let Some(outermost) = cursors.last() {
+            outermost.outer.set(self.innermost.replace(Some(loops.innermost)));
+        }
+    }
+
+    /// The progress of each of a call's loops, outermost first.
+    pub fn progress(&self, loops: &WaitingLoops) -> Vec<Progress> {
+        let mut all: Vec<Progress> = self.chain(Some(loops.innermost)).map(Cursor::progress).collect();
+        all.reverse();
+        all
+    }
+
+    pub(crate) fn running_arrays(&self) -> impl Iterator<Item = u64> {
+        self.chain(self.innermost.get()).map(|cursor| cursor.array.get())
+    }
+
+    #[inline]
+    fn chain(&self, innermost: Option<NonNull<Cursor>>) -> impl Iterator<Item = &Cursor> {
+        // SAFETY: cursors never move, and live as long as `self`.
+        std::iter::successors(innermost, |cursor| unsafe { cursor.as_ref() }.outer.get()).map(|cursor| self.at(cursor))
+    }
+
+    #[inline]
+    fn at(&self, cursor: NonNull<Cursor>) -> &Cursor {
+        // SAFETY: cursors never move, and live as long as `self`.
+        unsafe { cursor.as_ref() }
+    }
+}
+
+impl Cursor {
+    /// Whether the loop has elements to skip, and so needs [`Heap::advance_loop`] and [`Heap::close_loop`].
+    #[inline(always)]
+    pub fn is_skipping(&self) -> bool {
+        self.next.get() == SKIPPING
+    }
+
+    fn progress(&self) -> Progress {
+        if self.is_skipping() {
+            self.skipping.borrow().clone()
+        } else {
+            Progress { index: self.next.get(), ..Progress::default() }
+        }
+    }
+
+    /// Changes the loop's progress, and counts the memory that this takes or gives back.
+    fn update<R>(&self, heap: &Heap, change: impl FnOnce(&mut Progress) -> R) -> R {
+        let mut progress = self.skipping.borrow_mut();
+        if !self.is_skipping() {
+            progress.index = self.next.get();
+        }
+        let old_bytes = progress.visited.capacity();
+        let result = change(&mut progress);
+        if progress.visited.is_empty() {
+            progress.visited.shrink_to_fit();
+            self.next.set(progress.index);
+        } else {
+            self.next.set(SKIPPING);
+        }
+        let new_bytes = progress.visited.capacity();
+        heap.allocator.count_allocated(new_bytes.saturating_sub(old_bytes));
+        heap.allocator.count_freed(old_bytes.saturating_sub(new_bytes));
+        result
+    }
+
+    /// # Safety
+    /// It is in the list of an array.
+    #[inline(always)]
+    unsafe fn leave_array(&self) {
+        let (before, after) = (self.before.get(), self.after.get());
+        // SAFETY: the caller's promise, and cursors never move.
+        unsafe {
+            let cell = cell::cell::<ArrayCell>(self.array.get());
+            match before {
+                Some(before) => before.as_ref().after.set(after),
+                None => cell.loops.set(after),
+            }
+            match after {
+                Some(after) => after.as_ref().before.set(before),
+                None if before.is_none() => cell.header.lower(flag::LOOPED),
+                None => {}
+            }
+        }
+    }
+}
+
+impl Heap {
+    #[inline(always)]
+    pub fn loops(&self) -> &Loops {
+        &self.loops
+    }
+
+    /// Takes the innermost loop on to its next element, and gives the position of that.
+    pub fn advance_loop(&self) -> Option<usize> {
+        let cursor = self.loops.at(self.loops.innermost.get()?);
+        // SAFETY: the array of a running loop is alive.
+        let len = unsafe { Array::from_word(self, cursor.array.get()) }.len();
+        cursor.update(self, |progress| progress.advance(len))
+    }
+
+    /// Ends the innermost loop, even if it has elements to skip.
+    pub fn close_loop(&self) {
+        self.loops.suspend(1).into_iter().for_each(|loops| self.close_waiting_loops(loops));
+    }
+
+    /// Ends the loops of the stack frames from this address up, which an error has left.
+    #[cold]
+    pub fn close_loops_from(&self, frame: usize) {
+        while self.loops.innermost.get().is_some_and(|cursor| self.loops.at(cursor).frame.get() >= frame) {
+            self.close_loop();
+        }
+    }
+
+    /// Begins the loops of a waiting call, outermost first, each at a place that it had reached before.
+    pub fn open_waiting_loops(&self, places: Vec<(Array<'_>, Progress)>) -> Option<WaitingLoops> {
+        let count = places.len();
+        for (array, mut reached) in places {
+            assert!(std::ptr::eq(array.0.heap, self), "an array of another heap");
+            // A save may say anything, and an edit may have shortened the array.
+            reached.index = reached.index.min(array.len());
+            reached.visited.truncate(array.len() - reached.index);
+            if !self.loops.has_room() {
+                self.loops.make_room();
+            }
+            // SAFETY: there is room, the array is of this heap, and its loop is then running.
+            let cursor = unsafe {
+                self.loops.open(array.word(), 0);
+                self.loops.innermost()
+            };
+            cursor.update(self, |progress| *progress = reached);
+        }
+        self.loops.suspend(count)
+    }
+
+    pub fn close_waiting_loops(&self, loops: WaitingLoops) {
+        let mut next = Some(loops.innermost);
+        while let Some(link) = next {
+            let cursor = self.loops.at(link);
+            cursor.update(self, |progress| progress.visited.clear());
+            if cursor.array.get() != 0 {
+                // SAFETY: a cursor that has an array is in its list.
+                unsafe { cursor.leave_array() };
+            }
+            next = cursor.outer.replace(self.loops.free.replace(Some(link)));
+        }
+    }
+}
+
+impl<'h> Array<'h> {
+    /// Moves the place of each loop over the array. If it fails, none has moved.
+    pub(super) fn adjust_loops(self, change: Change<'_>) -> Result<(), OutOfMemory> {
+        let heap = self.0.heap;
+        if let Change::Rearrange(sources) = change {
+            heap.check_room(self.cursors().count().saturating_mul(sources.len()))?;
+        }
+        self.cursors().for_each(|cursor| cursor.update(heap, |progress| progress.follow(change)));
+        Ok(())
+    }
+
+    /// For an array that is being freed before the waiting calls that loop over it.
+    pub(super) fn abandon_loops(self) {
+        self.cursors().for_each(|cursor| cursor.array.set(0));
+    }
+
+    fn cursors(self) -> impl Iterator<Item = &'h Cursor> {
+        let at = move |link: &Link| link.get().map(|cursor| self.0.heap.loops.at(cursor));
+        std::iter::successors(at(&self.cell().loops), move |cursor| at(&cursor.after))
+    }
+}
