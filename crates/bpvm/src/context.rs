@@ -125,6 +125,8 @@ impl Context {
     }
 
     /// Writes a property by name, through its setter. It reaches private ones too, but not read-only ones.
+    ///
+    /// It pins the property, which then keeps its value when an edit changes its default.
     pub fn set(&mut self, object: &Handle<impl Native>, property: &str, value: impl ToScript) -> Result<()> {
         let value = self.import_property(object.object(self.heap())?.class().id, property, &value)?;
         Ok(self.machine.set_property(&object.root, property, &value)?)
@@ -137,7 +139,7 @@ impl Context {
         read(heap, value).map_err(|error| error.about(format_args!("cannot read `{name}`")))
     }
 
-    /// Writes a global that is declared with `var`.
+    /// Writes a global that is declared with `var`, and pins it as [`set`](Self::set) does.
     pub fn set_global(&mut self, name: &str, value: impl ToScript) -> Result<()> {
         let program = self.heap().schema().program();
         if program.globals.iter().any(|global| &*global.name == name && !global.mutable) {
@@ -150,7 +152,15 @@ impl Context {
             let global = find_global(heap, name)?;
             Ok(heap.globals().block()?.set(global, &build(heap, global.ty, &value)?)?)
         });
-        stored.map_err(|error| error.about(format_args!("cannot write `{name}`")))
+        stored.map_err(|error| error.about(format_args!("cannot write `{name}`")))?;
+        self.machine.pin(None, name);
+        Ok(())
+    }
+
+    /// Forgets every value that reloads and restores have parked, so that none returns or is saved. A stalled task keeps
+    /// its locals, which it needs to go on.
+    pub fn forget_parked(&mut self) {
+        self.machine.forget_parked();
     }
 
     /// Converts a Rust value to a dynamic one. A `Vec` becomes a new array.

@@ -16,6 +16,8 @@ pub enum Shape {
     Vec3,
     /// `class<Object>`; as a receiver, any class value.
     Class,
+    /// A receiver that is any object. A member of its class hides the library's method.
+    Object,
     /// A receiver that is a `Vec2` or a `Vec3`.
     Vector,
     /// A receiver that is any array.
@@ -275,6 +277,9 @@ builtins! {
     MapValues: [Map] "values"() -> ArrayOf(&Element);
     /// A new map of the same entries.
     MapCopy: [Map] "copy"() -> Same;
+
+    /// The value that a reload set aside under this name, or `none`. It is then forgotten.
+    TakeParked: [Object] "take_parked"(name: String) -> Any;
 
     /// The name of the class.
     ClassName: [Class] "name"() -> String;

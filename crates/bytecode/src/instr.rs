@@ -168,6 +168,8 @@ instructions! {
     Load "load" { dst: Reg, place: Place }
     /// Writes a place. Fails on a read-only array or map, or a constant of a class.
     Store "store" { place: Place, src: Reg }
+    /// Pins a path of an object, or with no object a global. It follows each assignment that is typed at the REPL.
+    Pin "pin" { object: Option<Reg>, path: Name }
 
     /// Applies an operator or conversion to one scalar.
     Unary "<op>" { op: UnaryOp, dst: Reg, src: Reg }

@@ -31,6 +31,8 @@ pub struct Remembered {
     pub ty: Type,
     pub mutable: bool,
     pub flags: PropertyFlags,
+    /// The names in its `@was`.
+    pub was: Vec<Name>,
 }
 
 /// What is left to do once the program is installed.

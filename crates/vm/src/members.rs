@@ -55,7 +55,7 @@ impl Machine {
         })
     }
 
-    /// Writes a property through its setter. An int may stand for a float.
+    /// Writes a property through its setter, and pins it. An int may stand for a float.
     pub fn set_property(&mut self, object: &Root, name: &str, value: &Root) -> Result<(), Error> {
         let heap = &self.heap;
         let target = unreleased(heap, object)?;
@@ -66,9 +66,26 @@ impl Machine {
             return Err(Error::script(format_args!("wrong type for `{class}.{name}`: {mismatch}")));
         }
         match property.def.setter.clone() {
-            Some(setter) => self.call_method(object, &setter, std::slice::from_ref(value)).map(drop),
-            None => Ok(target.block()?.set(property, &widened)?),
+            Some(setter) => _ = self.call_method(object, &setter, std::slice::from_ref(value))?,
+            None => target.block()?.set(property, &widened)?,
         }
+        self.pin(Some(object), name);
+        Ok(())
+    }
+
+    /// Keeps a path of an object, or with none a global, from following a changed default.
+    pub fn pin(&mut self, object: Option<&Root>, path: &str) {
+        self.heap.pin(object, path);
+    }
+
+    /// Lets a property follow a changed default again.
+    pub fn unpin(&mut self, object: &Root, name: &str) {
+        self.heap.unpin(object, name);
+    }
+
+    /// See [`Heap::forget_parked`].
+    pub fn forget_parked(&mut self) {
+        self.heap.forget_parked();
     }
 
     /// Calls a method by name. Arguments that are left out take their defaults.

@@ -22,7 +22,8 @@ class Enemy extends Pawn {
 
 /// Code, the labels that it must be offered, and those that it must not.
 const CASES: &[(&str, &str, &str)] = &[
-    ("fn f(e: Enemy) { e.§ }", "health hit velocity position destroy", "secret print e"),
+    ("fn f(e: Enemy) { e.§ }", "health hit velocity position destroy take_parked", "secret print e"),
+    ("class Boss extends Enemy { fn f() { § } }", "parked take_parked", "push"),
     ("fn f(e: Enemy) { e.hea§lth = 1.0; }", "health", "print"),
     ("fn f(e: Enemy) {\n    if e.stats.§\n}", "armor crit", "health"),
     ("fn f(e: Enemy) {\n    if true { } else if (1 + e.§", "health", "armor"),

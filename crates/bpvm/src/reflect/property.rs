@@ -36,6 +36,9 @@ pub trait HolderMut {
 
     #[doc(hidden)]
     fn default_of(&self, cx: &mut Context, property: &Property) -> Result<Value>;
+
+    #[doc(hidden)]
+    fn unpin(&self, _: &mut Context, _: &Property) {}
 }
 
 impl Property {
@@ -126,15 +129,17 @@ impl Property {
             .map_err(|error| error.about(format_args!("cannot read `{}`", self.name())))
     }
 
-    /// Writes the stored value.
+    /// Writes the stored value. In an object it pins the property, as [`Context::set`] does.
     pub fn set(&self, cx: &mut Context, mut holder: impl HolderMut, value: impl ToScript) -> Result<()> {
-        holder.store(cx, self, &value).map_err(|error| error.about(format_args!("cannot write `{}`", self.name())))
+        self.store(cx, &mut holder, &value)
     }
 
-    /// Gives it the default of the holder's own class or struct.
-    pub fn reset(&self, cx: &mut Context, holder: impl HolderMut) -> Result<()> {
+    /// Gives it the default of the holder's own class or struct, and unpins it, so that it follows that default again.
+    pub fn reset(&self, cx: &mut Context, mut holder: impl HolderMut) -> Result<()> {
         let default = holder.default_of(cx, self)?;
-        self.set(cx, holder, default)
+        self.store(cx, &mut holder, &default)?;
+        holder.unpin(cx, self);
+        Ok(())
     }
 
     /// Copies its value from one holder to another. As in an assignment, an array or a map is then shared.
@@ -150,6 +155,10 @@ impl Property {
 
     pub(crate) fn is_event(&self) -> bool {
         self.def().flags.event
+    }
+
+    fn store(&self, cx: &mut Context, holder: &mut impl HolderMut, value: &impl ToScript) -> Result<()> {
+        holder.store(cx, self, value).map_err(|error| error.about(format_args!("cannot write `{}`", self.name())))
     }
 
     fn raw(&self) -> &object::Property {
@@ -199,11 +208,17 @@ impl<T: Native> HolderMut for &Handle<T> {
             let object = self.object(heap)?;
             let property = find_property(heap, object.class().id, property.name())?;
             Ok(object.block()?.set(property, &build(heap, property.ty, value)?)?)
-        })
+        })?;
+        cx.machine.pin(Some(&self.root), property.name());
+        Ok(())
     }
 
     fn default_of(&self, cx: &mut Context, property: &Property) -> Result<Value> {
         cx.retrying(|heap| read(heap, property.class_default(heap, self.object(heap)?.class().id)?))
+    }
+
+    fn unpin(&self, cx: &mut Context, property: &Property) {
+        cx.machine.unpin(&self.root, property.name());
     }
 }
 

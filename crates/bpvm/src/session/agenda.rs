@@ -83,12 +83,10 @@ impl Pending {
             pending.displaced.push((storage.clone(), load(cx.heap(), &global.name)?));
             options.fresh_globals.push(storage.clone());
         }
-        let is_installed = |name: &Name| cx.heap().schema().program().globals.iter().any(|old| old.name == *name);
-        for Version { storage, .. } in pending.agenda.steps.iter().filter_map(Step::version) {
-            let definitions = draft.program.globals.iter().filter(|def| def.name == *storage);
-            if !is_installed(storage) && definitions.flat_map(|def| &def.annotations.was).any(is_installed) {
+        for version @ Version { storage, .. } in pending.agenda.steps.iter().filter_map(Step::version) {
+            if takes_over(version, &pending.agenda, cx.heap()) {
                 pending.renamed.push(storage.clone());
-            } else if !pending.agenda.replaced.iter().any(|old| old.storage == *storage) {
+            } else if !keeps_old_value(storage, &pending.agenda, cx.heap()) {
                 options.fresh_globals.push(storage.clone());
             }
         }
@@ -133,6 +131,29 @@ impl Evaluated {
     pub fn value(&self, cx: &Context) -> Result<Value> {
         read(cx.heap(), cx.heap().get(&self.0))
     }
+}
+
+/// Whether a global gets a value by a new name in its `@was`, and so not that of its initializer. The value is that of
+/// an installed global, or a parked one if the `@was` comes late.
+fn takes_over(Version { global, storage }: &Version, agenda: &Agenda, heap: &Heap) -> bool {
+    let before = agenda.replaced.iter().find(|old| old.global.name == global.name);
+    let is_claimed_now = |name: &&Name| before.is_none_or(|before| !before.global.was.contains(name));
+    let has_value =
+        |name: &Name| before.is_none() && is_installed(heap, name) || !heap.parked(heap.globals(), name).is_none();
+    *storage == global.name && global.was.iter().filter(is_claimed_now).any(has_value)
+}
+
+/// Whether the value that a storage has now is still needed: by the input, until it declares the global again, or by
+/// another global whose `@was` takes it over.
+fn keeps_old_value(storage: &Name, agenda: &Agenda, heap: &Heap) -> bool {
+    match agenda.replaced.iter().find(|old| old.global.name == *storage) {
+        Some(old) => old.storage == *storage,
+        None => is_installed(heap, storage),
+    }
+}
+
+fn is_installed(heap: &Heap, global: &Name) -> bool {
+    heap.schema().program().globals.iter().any(|def| def.name == *global)
 }
 
 fn spare(storage: &Name) -> Option<Name> {

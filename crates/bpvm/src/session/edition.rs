@@ -14,6 +14,7 @@ use bpvm_grammar::{Bump, parse_input};
 use bpvm_reinstancer::{Rename, surviving_type};
 use hashbrown::{HashMap, HashSet};
 
+use super::queries::declarations;
 use crate::reader::{Reader, Texts};
 use crate::{FileLoader, Loader};
 
@@ -110,7 +111,7 @@ impl Edition {
                 refused.push((path, cause, span));
             }
         }
-        let (mut sources, mut declarations, mut unseen) = self.read_files(arena, report);
+        let (mut sources, mut declarations, mut unseen) = self.read_files(arena, request.installed, report);
         let file = sources.add(request.input.clone());
         report.add_syntax_errors(file, &parsed);
         for (path, cause, span) in refused {
@@ -159,6 +160,7 @@ impl Edition {
     fn read_files<'a>(
         &mut self,
         arena: &'a Bump,
+        installed: &Program,
         report: &mut Report,
     ) -> (Sources, Vec<Declaration<'a>>, HashSet<FileId>) {
         let mut loader = FileLoader::new();
@@ -168,7 +170,8 @@ impl Edition {
         let ids = (0..files.sources.files().len() as u32).map(FileId);
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
         let declared = files.declarations.iter().filter(|(file, _)| read.contains(file));
-        let names: HashSet<&str> = declared.flat_map(|(_, item)| name_of(item).into_iter().chain(was(item))).collect();
+        let names: HashSet<&str> =
+            declared.flat_map(|(_, item)| name_of(item).into_iter().chain(newly_claimed(item, installed))).collect();
         self.typed.retain(|typed| !names.contains(&*typed.name));
         self.globals.retain(|global| !names.contains(&*global.shape.name));
         self.hidden.retain(|name| !names.contains(&**name));
@@ -179,15 +182,17 @@ impl Edition {
     /// Lets an input's declarations replace those of their names, and gives the names of its globals.
     fn take_input<'a>(&mut self, input: Input<'a>, request: &Request<'_>) -> HashSet<&'a str> {
         let mut entered = HashSet::new();
+        let claimed: HashSet<&str> =
+            items(input).flat_map(|(_, item)| newly_claimed(item, request.installed)).collect();
+        claimed.iter().for_each(|old| self.remove(old));
         for (_, item) in items(input) {
-            was(item).for_each(|old| self.remove(old));
             let Some(name) = name_of(item) else { continue };
             // The old value of a global is in sight until the new one is worked out, even if a file declared it.
             let old = request.installed.globals.iter().find(|old| &*old.name == name && as_global(item).is_some());
             self.remove(name);
-            self.globals.extend(old.map(|old| {
-                let shape =
-                    Remembered { name: name.into(), ty: old.ty.clone(), mutable: old.mutable, flags: old.flags };
+            self.globals.extend(old.filter(|_| !claimed.contains(name)).map(|old| {
+                let (ty, was) = (old.ty.clone(), old.annotations.was.clone());
+                let shape = Remembered { name: name.into(), ty, mutable: old.mutable, flags: old.flags, was };
                 Global { shape, input: 0 }
             }));
             entered.extend(as_global(item).map(|_| name));
@@ -280,6 +285,18 @@ fn items<'a>(input: Input<'a>) -> impl Iterator<Item = (usize, &'a Item<'a>)> {
 
 fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
     item.name().map(|name| name.text)
+}
+
+/// The old names that a declaration takes over now. One that its installed version had too was taken over then, and
+/// whatever has that name today is another declaration.
+fn newly_claimed<'a>(item: &Item<'a>, installed: &Program) -> Vec<&'a str> {
+    let mut claimed: Vec<&str> = was(item).collect();
+    if !claimed.is_empty()
+        && let Some((_, own)) = declarations(installed).find(|(name, _)| Some(&***name) == name_of(item))
+    {
+        claimed.retain(|name| own.was.iter().all(|known| **known != **name));
+    }
+    claimed
 }
 
 /// The names in a declaration's `@was`.

@@ -92,7 +92,7 @@ impl Session {
 
     /// Removes a top-level declaration.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
-        if !queries::declared_names(cx.heap().schema().program()).any(|declared| &**declared == name) {
+        if !queries::declarations(cx.heap().schema().program()).any(|(declared, _)| &**declared == name) {
             return Err(Error::not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
         let mut edition = self.edition.clone();

@@ -1,6 +1,6 @@
 //! The REPL's questions that the public API cannot answer. None of them changes the program.
 
-use bpvm_bytecode::{Name, Program, disasm};
+use bpvm_bytecode::{Annotations, Name, Program, disasm};
 use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::prompt::{check_prompt, is_scaffolding};
 use bpvm_grammar::Bump;
@@ -69,14 +69,15 @@ pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
     Ok(functions.iter().map(|function| disasm::function(function, &program.sources)).collect::<Vec<_>>().join("\n"))
 }
 
-/// The names of a program's top-level declarations.
-pub(super) fn declared_names(program: &Program) -> impl Iterator<Item = &Name> {
-    (program.classes.iter().map(|def| &def.symbol.name))
-        .chain(program.structs.iter().map(|def| &def.symbol.name))
-        .chain(program.enums.iter().map(|def| &def.symbol.name))
-        .chain(program.interfaces.iter().map(|def| &def.name))
-        .chain(program.constants.iter().map(|def| &def.name).filter(|name| !name.contains('.')))
-        .chain(program.globals.iter().map(|def| &def.name))
-        .chain(program.functions.iter().map(|def| &def.name))
-        .filter(|name| !is_scaffolding(name))
+/// The name and the annotations of each of a program's top-level declarations.
+pub(super) fn declarations(program: &Program) -> impl Iterator<Item = (&Name, &Annotations)> {
+    let constants = program.constants.iter().filter(|def| !def.name.contains('.'));
+    (program.classes.iter().map(|def| (&def.symbol.name, &def.annotations)))
+        .chain(program.structs.iter().map(|def| (&def.symbol.name, &def.annotations)))
+        .chain(program.enums.iter().map(|def| (&def.symbol.name, &def.annotations)))
+        .chain(program.interfaces.iter().map(|def| (&def.name, &def.annotations)))
+        .chain(constants.map(|def| (&def.name, &def.annotations)))
+        .chain(program.globals.iter().map(|def| (&def.name, &def.annotations)))
+        .chain(program.functions.iter().map(|def| (&def.name, &def.annotations)))
+        .filter(|(name, _)| !is_scaffolding(name))
 }

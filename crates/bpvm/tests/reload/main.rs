@@ -9,6 +9,7 @@ mod loops;
 mod model;
 mod natives;
 mod parking;
+mod pins;
 mod placements;
 mod reports;
 mod saves;

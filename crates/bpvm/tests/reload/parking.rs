@@ -156,3 +156,20 @@ fn removed_class_returns_with_its_objects() {
         assert_eq!(live.show(&["o", "k", "(o as C).x", "(o as C).y"]), "C#1 C 1 2");
     }
 }
+
+#[test]
+fn the_host_forgets_what_is_parked_but_not_the_locals_of_stalled_tasks() {
+    let whole = "class Unit { var hp = 1; } let unit = new Unit(hp: 7); var gold = 1; var task: Task;
+                 async fn work(n: int) { await delay(1.0); print(n); }";
+    let mut live = Live::new(whole);
+    live.run("gold = 5; task = async work(3);");
+    live.edit("class Unit { } let unit = new Unit(); var task: Task;");
+    live.run("task.take_parked(\"0/n\");");
+    live.vm.forget_parked();
+    live.verify();
+    assert_eq!(live.show(&["unit.parked(\"hp\")"]), "none");
+    live.edit(whole);
+    assert_eq!(live.show(&["unit.hp", "gold"]), "1 1");
+    assert!(live.vm.step(2.0).is_empty());
+    assert_eq!(live.take_printed(), ["3"]);
+}

@@ -96,6 +96,7 @@ impl<'p> Scan<'_, 'p> {
             }
             // These only read their operands, or have none that could be a container.
             Instr::Const { .. }
+            | Instr::Pin { .. }
             | Instr::Unary { .. }
             | Instr::Binary { .. }
             | Instr::Vector { .. }

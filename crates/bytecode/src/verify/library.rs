@@ -63,6 +63,7 @@ fn instantiate(shape: Shape, first: Option<&Type>) -> Option<Type> {
         (Shape::Order, _) => test(2)?,
         (Shape::Anything | Shape::Same, Some(ty))
         | (Shape::Vector, Some(ty @ (Type::Vec2 | Type::Vec3)))
+        | (Shape::Object, Some(ty @ (Type::Object(_) | Type::Interface(_))))
         | (Shape::Array, Some(ty @ Type::Array(_)))
         | (Shape::Map, Some(ty @ Type::Map(..)))
         | (Shape::ActorClass, Some(ty @ Type::Class(_))) => ty.clone(),

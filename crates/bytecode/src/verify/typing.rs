@@ -42,6 +42,9 @@ impl<'v> Operands<'v> {
                 }
                 self.place(place).and_then(|ty| self.read(src, &ty))
             }
+            Instr::Pin { object, .. } => {
+                object.map_or(Ok(()), |object| self.input_if(object, library::is_object).map(drop))
+            }
             Instr::Unary { op, dst, src } => {
                 let (operand, result) = match op {
                     UnaryOp::NegInt | UnaryOp::BitNot => (Type::Int, Type::Int),

@@ -55,7 +55,9 @@ impl<'a> Checker<'a, '_> {
         span: Span,
         is_called: bool,
     ) -> Operand<'a> {
-        let member = if let Some(owner) = self.model.owner_of(value.ty) {
+        let is_library_method =
+            |owner| self.model.member(owner, name).is_none() && self.has_library_method(value.ty, name);
+        let member = if let Some(owner) = self.model.owner_of(value.ty).filter(|&owner| !is_library_method(owner)) {
             self.find_member(owner, name, name_span).map(|member| match member {
                 Definition::Function(method) => Operand::Method(value, method),
                 Definition::Variable(property) if let Some(signature) = self.model[property].event => {

@@ -188,7 +188,9 @@ impl<'a> Checker<'a, '_> {
     fn built_in_entity(&mut self, name: &'a str) -> Option<Entity<'a>> {
         let ty = BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|_| Entity::BuiltInType(name));
         let constant = Builtin::constant(name);
-        ty.or(constant.map(|_| Entity::BuiltIn(name, Ty::FLOAT))).or_else(|| self.library_entity(None, name))
+        let found =
+            ty.or(constant.map(|_| Entity::BuiltIn(name, Ty::FLOAT))).or_else(|| self.library_entity(None, name));
+        found.or_else(|| self.library_entity(Some(self.self_type()?), name))
     }
 
     fn built_in_member(&mut self, receiver: Ty, name: &'a str) -> Option<Entity<'a>> {

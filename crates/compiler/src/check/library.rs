@@ -191,6 +191,7 @@ impl<'a> Checker<'a, '_> {
             (None, None)
             | (Some(Shape::Array), Some(TyKind::Array(_)))
             | (Some(Shape::Map), Some(TyKind::Map(..)))
+            | (Some(Shape::Object), Some(TyKind::Object(_) | TyKind::Interface(_)))
             | (Some(Shape::String), Some(TyKind::String))
             | (Some(Shape::Class), Some(TyKind::Class(_)))
             | (Some(Shape::Vector), Some(TyKind::Vec2 | TyKind::Vec3))

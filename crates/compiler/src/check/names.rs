@@ -53,6 +53,9 @@ impl<'a> Checker<'a, '_> {
         if self.library.has_function(name) {
             return Operand::Library(name);
         }
+        if self.self_type().is_some_and(|own| self.has_library_method(own, name)) {
+            return Operand::LibraryMethod(self.read_local(LocalId::SELF, span), name);
+        }
         Operand::Value(match Builtin::constant(name) {
             Some(value) => self.literal(Literal::Float(value), Ty::FLOAT, span),
             None if member.is_some() => self.refuse_variable_part(&format!("the member `{name}`"), span),

@@ -95,8 +95,9 @@ impl<'a> Checker<'a, '_> {
 
     fn remember(&mut self, global: &'a Remembered, span: Span) -> VariableId {
         let ty = self.remembered_type(&global.ty, span);
-        let variable =
-            Variable::new(Head::unwritten(global.name.clone()), VariableKind::Global { mutable: global.mutable });
+        let mut head = Head::unwritten(global.name.clone());
+        head.annotations.was.clone_from(&global.was);
+        let variable = Variable::new(head, VariableKind::Global { mutable: global.mutable });
         let id = self.add_variable(Variable { ty, flags: global.flags, ..variable }, None);
         self.model.names.insert(&global.name, Definition::Variable(id));
         id
@@ -205,7 +206,8 @@ impl<'a> Checker<'a, '_> {
         let (name, mutable) = (head.name.clone(), *kind == VariableKind::Global { mutable: true });
         let is_shared = self.entered.versions[&*name].last().is_some_and(|&(_, last)| self.model[last].ty == *ty);
         let storage = if is_shared { name.clone() } else { format!("<{name} {}>", id.0).into() };
-        let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, flags: *flags };
+        let was = head.annotations.was.clone();
+        let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, flags: *flags, was };
         self.model[id].head.name = storage.clone();
         Version { global, storage }
     }

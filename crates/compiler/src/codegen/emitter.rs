@@ -18,6 +18,8 @@ pub(super) struct Emitter<'m, 'a> {
     result: Ty,
     pub code: Bytecode,
     pub is_async: bool,
+    /// Whether the body is statements that were typed at the REPL.
+    pub is_typed_in: bool,
     /// The last of the kept locals that are in scope.
     pub scope: Option<u32>,
     /// Until the body is finished, a [`Label`] is a position here.
@@ -50,6 +52,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             is_reachable: true,
             result: function.result,
             is_async: function.is_async,
+            is_typed_in: bpvm_bytecode::is_scaffolding(&function.head.name),
             scope: None,
             code,
             labels: Vec::new(),

@@ -4,6 +4,7 @@
 mod calls;
 mod emitter;
 mod expressions;
+mod pins;
 mod places;
 mod statements;
 mod tasks;

@@ -5,9 +5,11 @@ use bpvm_bytecode::{Callee, Instr, Name, Place, Reg, Root, Site, Span};
 
 use super::emitter::{Emitter, register};
 use super::expressions::may_run_code;
+use super::pins::Pin;
 use crate::model::{Variable, VariableId, VariableKind};
 use crate::tree::{Expr, ExprKind, Operation};
 use crate::types::TyKind;
+use crate::with_stack;
 
 /// A place whose operands have been evaluated.
 pub(super) struct Access<'m, 'a> {
@@ -15,6 +17,7 @@ pub(super) struct Access<'m, 'a> {
     site: Site,
     /// The object and the property, if the root goes through accessors.
     accessors: Option<(Reg, &'m Variable<'a>)>,
+    pin: Option<Pin>,
 }
 
 impl<'m, 'a> Emitter<'m, 'a> {
@@ -33,16 +36,19 @@ impl<'m, 'a> Emitter<'m, 'a> {
             let operands = [if self.code.awaits.points.len() > awaits { register(id) } else { old }, operand];
             return self.operate(operation, register(id), operands, span);
         }
-        let access = self.access(target);
+        let mut access = self.access(target);
+        let pin = access.pin.take();
         let Some(operation) = operation else {
             let src = self.value(value);
-            return self.store(access, src, None);
+            self.store(access, src, None);
+            return self.pin(pin, span);
         };
         let (old, new) = (self.temporary(target.ty), self.temporary(target.ty));
         let whole = self.load(&access, old);
         let operands = [old, self.value(value)];
         self.operate(operation, new, operands, span);
         self.store(access, new, whole.filter(|_| !may_run_code(value)));
+        self.pin(pin, span);
     }
 
     pub(super) fn access(&mut self, expr: &'a Expr<'a>) -> Access<'m, 'a> {
@@ -54,7 +60,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
         }
         fields.reverse();
         let name = |id: VariableId| model[id].head.name.clone();
-        let mut accessors = None;
+        let (mut accessors, mut pin) = (None, None);
         let (root, subject) = match base.kind {
             ExprKind::Local(id) => (Root::Register(register(id)), expr),
             ExprKind::Global(id) => (Root::Global(name(id)), expr),
@@ -70,17 +76,34 @@ impl<'m, 'a> Emitter<'m, 'a> {
                 (Root::Default { class: self.value(class), name: name(property) }, class)
             }
             ExprKind::Element(array, index) => {
-                (Root::Element { array: self.value(array), index: self.value(index) }, array)
+                (Root::Element { array: self.container(array, &mut pin), index: self.value(index) }, array)
             }
-            ExprKind::Entry(map, key) => (Root::Entry { map: self.value(map), key: self.value(key) }, map),
+            ExprKind::Entry(map, key) => {
+                (Root::Entry { map: self.container(map, &mut pin), key: self.value(key) }, map)
+            }
             _ => (Root::Register(self.value(base)), expr),
         };
-        Access { place: Place { root, fields }, site: Site { span: expr.span, subject: subject.span }, accessors }
+        let place = Place { root, fields };
+        let pin = pin.or_else(|| self.pin_of(&place));
+        Access { place, site: Site { span: expr.span, subject: subject.span }, accessors, pin }
+    }
+
+    /// Evaluates an array or a map that is indexed. An element has no path, so assigning one pins its container's.
+    fn container(&mut self, expr: &'a Expr<'a>, pin: &mut Option<Pin>) -> Reg {
+        use ExprKind::{Element, Entry, Field, Global, Property};
+        if !matches!(expr.kind, Global(_) | Property { .. } | Field(..) | Element(..) | Entry(..)) {
+            return self.value(expr);
+        }
+        let dst = self.temporary(expr.ty);
+        let access = with_stack(|| self.access(expr));
+        self.load(&access, dst);
+        *pin = access.pin;
+        dst
     }
 
     /// Reads a place. If a getter gave a whole struct for the sake of one field, its register is returned.
     pub(super) fn load(&mut self, access: &Access<'m, 'a>, dst: Reg) -> Option<Reg> {
-        let Access { ref place, site, accessors } = *access;
+        let Access { ref place, site, accessors, .. } = *access;
         let Some((object, property)) = accessors.filter(|(_, property)| property.getter.is_some()) else {
             self.emit_at(read(dst, place.clone()), site);
             return None;
@@ -97,7 +120,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
 
     /// Writes a place. Accessors deal in whole values, so a field is changed in a copy: `whole`, or a fresh one.
     pub(super) fn store(&mut self, access: Access<'m, 'a>, mut src: Reg, whole: Option<Reg>) {
-        let Access { place: Place { root, fields }, site, accessors } = access;
+        let Access { place: Place { root, fields }, site, accessors, .. } = access;
         let Some((object, property)) = accessors else { return self.emit_at(write(Place { root, fields }, src), site) };
         if !fields.is_empty() {
             let whole = whole.unwrap_or_else(|| {

@@ -13,6 +13,8 @@ impl Evaluator<'_> {
             Some(Shape::Map) => self.map_method(builtin, arguments, result),
             Some(Shape::String) => self.string_method(builtin, arguments, result),
             Some(Shape::Class) => self.class_method(builtin, arguments, result),
+            // What is parked is a matter for reloads, which the evaluator does not model.
+            Some(Shape::Object) => Err(Stop::GaveUp),
             Some(_) => Ok(vector_method(builtin, arguments)),
             None if builtin.is_maths() => {
                 let words = std::array::from_fn(|position| arguments.get(position).map_or(0, word));

@@ -17,6 +17,7 @@ pub mod collector;
 pub mod foreign;
 mod marking;
 pub mod native;
+mod pins;
 pub mod storage;
 
 const _: () = assert!(cfg!(target_endian = "little"), "a bool in a register must be its word's first byte");

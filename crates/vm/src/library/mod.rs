@@ -12,7 +12,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Builtin, Shape};
 use bpvm_object::{Array, ClassId, Fault, Object, TypeId, Value};
 pub use general::admit;
-pub use reflection::{assemble, is_empty_hook, native_code};
+pub use reflection::{assemble, is_empty_hook, native_code, parked, pinning};
 pub use strings::format;
 
 use crate::{Args, Call, Done, Error, NativeFunction};
@@ -29,7 +29,7 @@ pub fn code(builtin: Builtin) -> Code {
         Some(Shape::String) => strings::code(builtin),
         Some(Shape::Array | Shape::OrderedArray) => collections::array_code(builtin),
         Some(Shape::Map) => collections::map_code(builtin),
-        Some(Shape::Class) => reflection::class_code(builtin),
+        Some(Shape::Object | Shape::Class) => reflection::code(builtin),
         _ => general::code(builtin),
     }
 }

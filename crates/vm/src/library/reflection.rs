@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Builtin, Function, Symbol, Type, hooks};
+use bpvm_bytecode::{Builtin, Function, Name, Symbol, Type, hooks};
 use bpvm_object::{Field, Root, Value};
 
 use super::{Code, array, array_of, calling_back, class, object, simple, text, with_machine};
 use crate::members::property;
-use crate::{Call, Done, Error, NativeFunction, NativeFunctions};
+use crate::{Args, Call, Done, Error, NativeFunction, NativeFunctions};
 
 /// Whether it is one of the methods that `Object` has only so that they can be overridden.
 pub fn is_empty_hook(function: &Function) -> bool {
@@ -34,8 +34,22 @@ pub fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     call.finish_empty()
 }
 
-pub fn class_code(builtin: Builtin) -> Code {
+/// Pins a path in the object that is its argument, or in the globals if it has no argument.
+pub fn pinning(path: Name) -> NativeFunction {
+    Arc::new(move |mut call| {
+        let object = call.args().iter().next().map(|object| call.args().heap().root(&object)).transpose()?;
+        call.machine().pin(object.as_ref(), &path);
+        call.finish_empty()
+    })
+}
+
+pub fn parked(args: Args<'_>) -> Result<Value<'_>, Error> {
+    Ok(args.heap().parked(object(args, 0), text(args, 1)))
+}
+
+pub fn code(builtin: Builtin) -> Code {
     match builtin {
+        Builtin::TakeParked => simple(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1)))),
         Builtin::ClassName => simple(|args| Ok(args.heap().string(args.heap().class(class(args, 0)).name())?)),
         Builtin::ClassSuper => {
             simple(|args| Ok(args.heap().class(class(args, 0)).super_class().map_or(Value::None, Value::Class)))
@@ -59,7 +73,7 @@ pub fn class_code(builtin: Builtin) -> Code {
         Builtin::ClassInstanceSize => {
             simple(|args| Ok(Value::Int(args.heap().class(class(args, 0)).structure().size() as i64)))
         }
-        _ => unreachable!("{builtin:?} is not a method of class values"),
+        _ => unreachable!("{builtin:?} is not a method of objects or class values"),
     }
 }
 
@@ -100,7 +114,7 @@ fn object_code(name: &str) -> Option<Code> {
             let result = call.machine().call_method(&own, &name, &arguments)?;
             call.finish(|args| Ok(args.heap().get(&result)))
         }),
-        "parked" => simple(|args| Ok(args.heap().parked(object(args, 0), text(args, 1)))),
+        "parked" => simple(parked),
         _ => return None,
     })
 }

@@ -69,6 +69,11 @@ impl Lowering<'_> {
                 self.library_routine(builtin, None, arguments);
                 self.push(Op::Unreachable {});
             }
+            // Making the result an `any` can run out of memory, so the value is forgotten only after that.
+            (Builtin::TakeParked, Some(_)) => {
+                self.routine(dst, arguments, library::parked);
+                self.library_routine(builtin, None, arguments);
+            }
             // Their results take their types from the destination.
             (Builtin::Args | Builtin::Actors | Builtin::ClassProperties | Builtin::ArrayRepeat, None) => {}
             (Builtin::StringSplit | Builtin::StringChars | Builtin::MapKeys | Builtin::MapValues, None) => {}

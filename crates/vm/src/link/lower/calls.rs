@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Callee as Called, ClassOperand, Function, Name, NamedArgument, Reg, hooks};
+use bpvm_bytecode::{Callee as Called, ClassOperand, Function, Name, NamedArgument, Reg, Shape, hooks};
 use bpvm_object::{ClassId, FunctionId, Kind, Object, TypeId, Value};
 
 use super::{Lowering, does_nothing};
@@ -24,7 +24,12 @@ impl Lowering<'_> {
         let arguments: Vec<Var> = registers.iter().map(|&register| self.var(register)).collect();
         let schema = self.heap().schema();
         match *callee {
-            Called::Builtin(builtin) => self.builtin(builtin, dst, &arguments),
+            Called::Builtin(builtin) => {
+                if builtin.info().receiver == Some(Shape::Object) {
+                    self.push(Op::CheckObject { object: self.receiver(registers[0]) });
+                }
+                self.builtin(builtin, dst, &arguments);
+            }
             Called::Function(ref symbol) => {
                 let function = schema.find_function(symbol).expect("the function is declared");
                 self.call_direct(dst, function, None, arguments)?;

@@ -172,6 +172,7 @@ impl<'m> Lowering<'m> {
             Instr::Move { dst, src } => self.copy(self.var(dst), self.var(src)),
             Instr::Load { dst, ref place } => self.load(self.var(dst), place)?,
             Instr::Store { ref place, src } => self.store(place, self.var(src)),
+            Instr::Pin { object, ref path } => self.pin(object.map(|object| self.var(object)), path),
             Instr::Unary { op, dst, src } => self.unary(op, self.output(dst), self.input(src)),
             Instr::Binary { op, dst, left, right } => {
                 self.push(Op::Binary { op, dst: self.output(dst), a: self.input(left), b: self.input(right) });

@@ -108,6 +108,10 @@ impl Lowering<'_> {
         });
     }
 
+    pub(super) fn pin(&mut self, object: Option<Var>, path: &Name) {
+        self.push_routine(None, object.as_slice(), library::pinning(path.clone()), true);
+    }
+
     /// Reads a value that is `offset` bytes past an address.
     pub(super) fn load_at(&mut self, dst: Var, address: In, offset: u32) {
         self.push(match dst.ty {

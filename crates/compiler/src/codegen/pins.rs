@@ -1,0 +1,32 @@
+//! Pins what an assignment that is typed at the REPL assigns. No other code has a `pin`, so it pays nothing for them.
+
+use bpvm_bytecode::{Instr, Name, Place, Reg, Root, Span, is_scaffolding};
+
+use super::emitter::Emitter;
+
+/// A property of the object in a register, or else a global, then any fields.
+pub(super) struct Pin {
+    object: Option<Reg>,
+    path: Name,
+}
+
+impl Emitter<'_, '_> {
+    /// What assigning a place has to pin, if it is in a property or a global.
+    pub(super) fn pin_of(&self, place: &Place) -> Option<Pin> {
+        let (object, name) = match &place.root {
+            _ if !self.is_typed_in => return None,
+            Root::Global(name) if !is_scaffolding(name) => (None, name),
+            Root::Property { object, name } => (Some(*object), name),
+            _ => return None,
+        };
+        let names: Vec<&str> = std::iter::once(name).chain(&place.fields).map(|name| &**name).collect();
+        Some(Pin { object, path: names.join(".").into() })
+    }
+
+    /// It comes after the store, so an assignment that fails pins nothing.
+    pub(super) fn pin(&mut self, pin: Option<Pin>, span: Span) {
+        if let Some(Pin { object, path }) = pin {
+            self.emit(Instr::Pin { object, path }, span);
+        }
+    }
+}

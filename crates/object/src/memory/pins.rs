@@ -1,0 +1,45 @@
+//! Changes the pins of an object that exists: the paths that do not follow a changed default.
+//!
+//! See [`memory`](super) for the invariants. The tag in an object's header is always a [`PinSet`] of its heap.
+
+use super::cell;
+use crate::{Heap, Object, PinSet, Root};
+
+impl Heap {
+    /// Pins a path such as `stats.armor`, in the object that a root holds, or with no root in the globals. It allocates
+    /// nothing if the path is pinned already.
+    pub fn pin(&mut self, object: Option<&Root>, path: &str) {
+        let Some(pins) = self.holder(object).map(|holder| self.pinned(holder.pins())) else { return };
+        if !pins.iter().any(|pin| is_within(path, pin)) {
+            let pins = self.pin_set(pins.iter().cloned().chain([path.into()]).collect());
+            self.set_pins(object, pins);
+        }
+    }
+
+    /// Removes the pins of a path and of the fields in it.
+    pub fn unpin(&mut self, object: &Root, path: &str) {
+        let Some(pins) = self.holder(Some(object)).map(|holder| self.pinned(holder.pins())) else { return };
+        let pins = self.pin_set(pins.iter().filter(|pin| !is_within(pin, path)).cloned().collect());
+        self.set_pins(Some(object), pins);
+    }
+
+    /// There is none if the object has been destroyed, as by the setter that was just called.
+    fn holder(&self, object: Option<&Root>) -> Option<Object<'_>> {
+        match object {
+            Some(root) => self.reference(root).object(),
+            None => Some(self.globals()),
+        }
+    }
+
+    fn set_pins(&self, object: Option<&Root>, pins: PinSet) {
+        if let Some(holder) = self.holder(object) {
+            // SAFETY: the word is that of an object, and the set is of this heap.
+            unsafe { cell::header(holder.word()) }.tag.set(pins.0);
+        }
+    }
+}
+
+/// Whether `path` is `outer` or a field inside it.
+fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
