@@ -304,3 +304,51 @@ fn number_from_text<'a, E: de::Error>(text: &str) -> Result<Json<'a>, E> {
         _ => Err(E::custom("number out of range")),
     }
 }
+
+/// `.ci/run` runs these a second time, with every feature of `serde_json` that a host could turn on.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Json<'_>> {
+        Json::parse(text.as_bytes())
+    }
+
+    #[test]
+    fn a_document_comes_back_bit_for_bit_and_in_order() {
+        let floats = [0.1, -2.5, 3.0, -0.0, 1e21, 5e-324, f64::MAX, 0.1 + 0.2, f64::INFINITY];
+        let ints = [0, -7, LARGEST_EXACT, i64::MIN, i64::MAX];
+        let document = [
+            ("time".into(), Json::of_float(0.5)),
+            ("floats".into(), floats.into_iter().map(Json::of_float).collect()),
+            ("ints".into(), ints.into_iter().map(Json::of_int).collect()),
+            ("record".into(), Json::sparse([("z", Json::of_float(1.5)), ("a", Json::text("1.5"))])),
+        ];
+        let mut bytes = Vec::new();
+        Json::write_document(&document, &mut bytes).unwrap();
+        let read = Json::parse(&bytes).unwrap();
+        assert_eq!(read.record().unwrap(), document);
+        assert_eq!(checksum(read.record().unwrap()), checksum(&document));
+    }
+
+    #[test]
+    fn another_tool_may_spell_a_number_its_own_way() {
+        for (text, value) in [("1180591620717411303424", 2f64.powi(70)), ("1.232500E+2", 123.25), ("-0", -0.0)] {
+            assert_eq!(parse(text).unwrap().float().unwrap().to_bits(), value.to_bits(), "{text}");
+        }
+        assert_eq!(parse("4567.0").unwrap().int().unwrap(), 4567);
+    }
+
+    #[test]
+    fn a_number_too_large_for_a_float_is_refused() {
+        let error = parse("[1e999]").unwrap_err().to_string();
+        assert!(error.contains("number out of range"), "{error}");
+    }
+
+    #[test]
+    fn a_float_is_no_level_of_nesting() {
+        let nested = |depth| format!("{}1.5{}", "[".repeat(depth), "]".repeat(depth));
+        assert!(parse(&nested(MAX_DEPTH)).is_ok());
+        assert!(parse(&nested(MAX_DEPTH + 1)).unwrap_err().to_string().contains("nested past the limit"));
+    }
+}
