@@ -84,13 +84,15 @@ impl<'a> Checker<'a, '_> {
                 let what = if matches!(owner, Definition::Enum(_)) { "variant" } else { "member" };
                 let unknown =
                     error(Code::UnknownMember, span, format!("`{}` has no {what} `{name}`", self.name_of(owner)));
+                let own_type = super::written::type_declared_by(owner).map(|kind| self.model.intern(kind));
+                let library: Vec<&str> = own_type.into_iter().flat_map(|ty| self.library_methods(ty)).collect();
                 let has_it =
                     |interface: &&Interface| interface.methods.iter().any(|&id| &*self.model[id].head.name == name);
                 let interface = self.model.interfaces.iter().find(has_it).map(|interface| &interface.head.name);
                 self.report.add(match interface.filter(|_| owner == Definition::Class(ClassId::OBJECT)) {
                     Some(other) => unknown
                         .help(format!("`{other}` has one: give the value that type, or cast it with `as {other}`")),
-                    None => unknown.suggest(name, self.model.member_names(owner)),
+                    None => unknown.suggest(name, self.model.member_names(owner).chain(library)),
                 });
             }
             return None;

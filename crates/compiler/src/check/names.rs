@@ -126,6 +126,10 @@ impl<'a> Checker<'a, '_> {
             Operand::Super(_) => {
                 wrong_kind("`super` is not a value".into()).help("call a method on it, as in `super.tick(dt)`")
             }
+            Operand::LibraryMethod(object, name) if self.model.types.is_object(object.ty) => {
+                wrong_kind(format!("`{name}` is a method of the library, which is not a value"))
+                    .help("call it, with `(...)`")
+            }
             Operand::Method(..)
             | Operand::LibraryMethod(..)
             | Operand::Variants(_)
