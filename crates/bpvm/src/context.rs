@@ -72,7 +72,7 @@ impl Context {
     /// Calls `on_destroyed()`, then makes every reference to the object `none`, even if that call fails.
     pub fn destroy(&mut self, object: &Handle<impl Native>) -> Result<()> {
         object.object(self.heap())?;
-        Ok(self.machine.destroy(&object.root)?)
+        Ok(self.machine.reporting(|machine| machine.destroy(&object.root))?)
     }
 
     /// Calls a method by name, as the object's own class has it. Arguments that are left out take their defaults. An
@@ -129,7 +129,7 @@ impl Context {
     /// It pins the property, which then keeps its value when an edit changes its default.
     pub fn set(&mut self, object: &Handle<impl Native>, property: &str, value: impl ToScript) -> Result<()> {
         let value = self.import_property(object.object(self.heap())?.class().id, property, &value)?;
-        Ok(self.machine.set_property(&object.root, property, &value)?)
+        Ok(self.machine.reporting(|machine| machine.set_property(&object.root, property, &value))?)
     }
 
     /// Reads a global.
@@ -207,7 +207,7 @@ impl Context {
             };
             let result =
                 |heap: &Heap, value: Raw<'_>| Ok(read(heap, value).map_err(|error| error.about("wrong result"))?);
-            match self.machine.call(|machine| Ok(target(machine.heap())?), push, result) {
+            match self.machine.reporting(|machine| machine.call(|machine| Ok(target(machine.heap())?), push, result)) {
                 Ok(result) => return Ok(result),
                 Err(error) => match stage {
                     Stage::Lookup => return Err(Error(error).narrowed_to(ErrorKind::NotFound)),

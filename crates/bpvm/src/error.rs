@@ -3,6 +3,7 @@
 
 use std::error::Error as StdError;
 use std::fmt::{self, Write};
+use std::sync::Arc;
 
 use bpvm_bytecode::Type;
 use bpvm_compiler::Code;
@@ -128,8 +129,39 @@ impl Error {
         }
     }
 
-    /// The report that `bps` would print, without a last newline. With `color`, it has ANSI escapes.
+    /// The other errors of the same call, in order.
+    ///
+    /// A handler that fails, or a task that `emit`, `cancel`, `destroy` or another task's end resumed, ends alone. The call
+    /// from Rust finishes, and then returns its first error with the others attached. If it has passed a limit or been
+    /// interrupted, that error is the one that it returns.
+    ///
+    /// ```
+    /// let mut vm = bpvm::Vm::builder().build()?;
+    /// let source = r#"class Bell { event rung(); } fn a() { error("a"); } fn b() { error("b"); }
+    ///     fn ring() { let bell = new Bell(); bell.rung.bind(a); bell.rung.bind(b); bell.rung.emit(); }"#;
+    /// vm.load_source("bell.bps", source)?;
+    /// let error = vm.call_function::<()>("ring", ()).unwrap_err();
+    /// assert_eq!(error.message(), "a");
+    /// assert_eq!(error.others().next().unwrap().message(), "b");
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn others(&self) -> impl ExactSizeIterator<Item = Error> {
+        self.0.others.iter().cloned().map(Self)
+    }
+
+    /// The report that `bps` would print, with those of the [others](Self::others) and without a last newline. With
+    /// `color`, it has ANSI escapes.
     pub fn render(&self, color: bool) -> String {
+        let others = self.others().map(|other| other.render_alone(color));
+        Vec::from_iter(std::iter::once(self.render_alone(color)).chain(others)).join("\n\n")
+    }
+
+    /// Makes one error of any number.
+    pub(crate) fn join(errors: Vec<Self>) -> Result<()> {
+        Ok(vm::Error::join(errors.into_iter().map(|error| error.0).collect())?)
+    }
+
+    fn render_alone(&self, color: bool) -> String {
         if let [_, ..] = self.diagnostics() {
             let reports: Vec<_> = self.diagnostics().iter().map(|diagnostic| diagnostic.render(color)).collect();
             return reports.join("\n\n");
@@ -185,7 +217,7 @@ impl Error {
     #[cold]
     pub(crate) fn narrowed_to(mut self, kind: ErrorKind) -> Self {
         if self.kind() == ErrorKind::Script {
-            self.0.cause = Some(Box::new(Detail::Kind(kind)));
+            self.0.cause = Some(Arc::new(Detail::Kind(kind)));
         }
         self
     }
@@ -205,7 +237,7 @@ impl Error {
 
     fn with_cause(message: impl fmt::Display, cause: Box<dyn StdError + Send + Sync>) -> Self {
         let mut error = vm::Error::script(message);
-        error.cause = Some(cause);
+        error.cause = Some(cause.into());
         Self(error)
     }
 
@@ -220,8 +252,12 @@ impl fmt::Display for Error {
         let compiled =
             self.diagnostics().iter().find(|diagnostic| diagnostic.is_error()).and_then(Diagnostic::location);
         match compiled.or_else(|| self.trace().find_map(|frame| frame.location)) {
-            Some(location) => write!(f, "{location}: {}", self.message()),
-            None => f.write_str(self.message()),
+            Some(location) => write!(f, "{location}: {}", self.message())?,
+            None => f.write_str(self.message())?,
+        }
+        match self.0.others.len() {
+            0 => Ok(()),
+            more => write!(f, " (and {more} more)"),
         }
     }
 }

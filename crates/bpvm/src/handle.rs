@@ -113,7 +113,7 @@ impl<T: Native> ClassRef<T> {
         let class = self.id(cx.heap())?;
         let argument = |(name, value): (&str, Value)| Ok((Name::from(name), cx.import_property(class, name, &value)?));
         let arguments: Vec<_> = properties.into_iter().map(argument).collect::<Result<_>>()?;
-        Ok(Handle::from_root(cx.machine.create(class, &arguments)?))
+        Ok(Handle::from_root(cx.machine.reporting(|machine| machine.create(class, &arguments))?))
     }
 
     pub(crate) fn id(self, heap: &Heap) -> Result<ClassId> {

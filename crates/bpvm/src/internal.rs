@@ -107,8 +107,20 @@ pub fn machine(cx: &mut Context) -> &mut bpvm_vm::Machine {
 
 /// Leaves the calls of one function out of an error's trace.
 pub fn hide_calls(mut error: crate::Error, function: &str) -> crate::Error {
-    error.0.trace.retain(|frame| frame.function.qualified_name() != function);
+    let is_shown = |frame: &bpvm_vm::TraceFrame| frame.function.qualified_name() != function;
+    error.0.trace.retain(is_shown);
+    error.0.others.iter_mut().for_each(|other| other.trace.retain(is_shown));
     error
+}
+
+/// Fails with the first of some errors, if there are any, and attaches the others.
+pub fn join_errors(errors: Vec<crate::Error>) -> Result<()> {
+    crate::Error::join(errors)
+}
+
+/// An error, and then each that was attached to it.
+pub fn split_error(error: crate::Error) -> Vec<crate::Error> {
+    error.0.flatten().map(crate::Error).collect()
 }
 
 /// Whether a script has called `quit()`.

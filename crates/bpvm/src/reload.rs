@@ -92,9 +92,9 @@ impl Report {
         Self { changes: outcome.report, errors: outcome.errors.into_iter().map(Error).collect() }
     }
 
-    /// Fails with the first of its errors, if it has any.
+    /// Fails with the first of its errors, if it has any, and attaches the others.
     pub(crate) fn without_errors(mut self) -> Result<Self> {
-        if self.errors.is_empty() { Ok(self) } else { Err(self.errors.swap_remove(0)) }
+        Error::join(std::mem::take(&mut self.errors)).map(|()| self)
     }
 }
 

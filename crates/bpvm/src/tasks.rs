@@ -34,7 +34,7 @@ impl Task {
     /// Ends it, unless it has ended, and resumes the tasks that await it. The first of those that fails is the error.
     pub fn cancel(&self, cx: &mut Context) -> Result<()> {
         self.0.object(cx.heap())?;
-        Ok(cx.machine.cancel_task(&self.0.root)?)
+        Ok(cx.machine.reporting(|machine| machine.cancel_task(&self.0.root))?)
     }
 }
 
@@ -67,6 +67,9 @@ impl Context {
     }
 
     /// Calls the handlers of an object's event, then resumes the tasks that await it. Every argument must be given.
+    ///
+    /// One that fails does not keep the rest from running. The first failure is the error, with the
+    /// [others](Error::others) attached.
     pub fn emit(&mut self, object: &Handle<impl Native>, event: &str, arguments: impl Arguments) -> Result<()> {
         let parameters = self.heap().type_info(handler_type(self.heap(), object, event)?).parts();
         if parameters.len() != arguments.count() {
@@ -75,7 +78,7 @@ impl Context {
         }
         let arguments = self.retrying(|heap| arguments.roots(heap, &parameters));
         let arguments = arguments.map_err(|error| error.about(format_args!("cannot emit `{event}`")))?;
-        Ok(self.machine.emit(&object.root, event, &arguments)?)
+        Ok(self.machine.reporting(|machine| machine.emit(&object.root, event, &arguments))?)
     }
 
     fn import_handler(&mut self, object: &Handle<impl Native>, event: &str, handler: &impl ToScript) -> Result<Root> {

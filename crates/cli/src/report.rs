@@ -59,7 +59,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::Errors(vec![error])
+        Self::Errors(bpvm::internal::split_error(error))
     }
 }
 

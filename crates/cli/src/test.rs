@@ -133,7 +133,7 @@ impl Test {
                     self.frames
                 )));
             }
-            vm.step(FRAME_SECONDS).into_iter().next().map_or(Ok(()), Err)?;
+            internal::join_errors(vm.step(FRAME_SECONDS))?;
         }
         Ok(())
     }

@@ -68,6 +68,8 @@ impl Applied {
                 errors.extend(machine.call_hook(object, hooks::ON_RELOADED).err());
             }
         }
+        // A handler or a task that failed has stopped none of the above.
+        let errors = machine.take_errors().into_iter().chain(errors).flat_map(Error::flatten).collect();
         Outcome { report: self.report, errors }
     }
 }

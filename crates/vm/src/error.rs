@@ -8,11 +8,11 @@ use bpvm_bytecode::{ArithmeticError, Function, Sources, Span};
 use bpvm_object::{Fault, OutOfMemory};
 
 /// A runtime error. It is one word, so that a `Result` costs nothing while there is none.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{}", .0.message)]
 pub struct Error(Box<ErrorDetails>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ErrorDetails {
     pub kind: ErrorKind,
     pub message: String,
@@ -21,7 +21,9 @@ pub struct ErrorDetails {
     /// The files that the trace points into, which a reload may since have replaced.
     pub sources: Sources,
     /// The host's own error, if a native failed with one.
-    pub cause: Option<Box<dyn std::error::Error + Send + Sync>>,
+    pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    /// The other errors of the same call, none of which has others of its own.
+    pub others: Vec<Error>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,8 +53,8 @@ pub struct TraceFrame {
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        let (trace, sources) = Default::default();
-        Self(Box::new(ErrorDetails { kind, message: message.to_string(), trace, sources, cause: None }))
+        let (trace, sources, others) = Default::default();
+        Self(Box::new(ErrorDetails { kind, message: message.to_string(), trace, sources, cause: None, others }))
     }
 
     #[cold]
@@ -76,6 +78,28 @@ impl Error {
             let (shift, unit) = whole.unwrap_or((0, "bytes"));
             self.message += &format!(" of {} {unit}", bytes >> shift);
         }
+    }
+
+    /// Makes one error of any number. It is the first of them, or else the last fatal one, with the others attached.
+    pub fn join(errors: Vec<Self>) -> Result<(), Self> {
+        let mut all: Vec<Self> = errors.into_iter().flat_map(Self::flatten).collect();
+        if all.is_empty() {
+            return Ok(());
+        }
+        let mut first = all.remove(all.iter().rposition(Self::is_fatal).unwrap_or(0));
+        first.others = all;
+        Err(first)
+    }
+
+    /// This error, and then those that were attached to it.
+    pub fn flatten(mut self) -> impl Iterator<Item = Self> {
+        let others = std::mem::take(&mut self.others);
+        std::iter::once(self).chain(others)
+    }
+
+    /// Whether it ends the code that ran a handler or resumed a task, and not only that handler or task.
+    pub fn is_fatal(&self) -> bool {
+        self.stops_everything() || matches!(self.kind, ErrorKind::Memory | ErrorKind::Depth)
     }
 
     /// Whether running more script now would only fail in the same way, or go against the host's wish.

@@ -6,6 +6,7 @@
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
 mod components;
+mod containment;
 mod error;
 #[allow(unsafe_code)]
 mod exec;

@@ -8,6 +8,7 @@ use bpvm_bytecode::{Constant, Initializer, Name, Program, Type, limits};
 use bpvm_object::{Continuity, Effort, Heap, Natives, Root, Selector, Stress, TypeId};
 use hashbrown::HashMap;
 
+use crate::containment::ErrorLog;
 use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
@@ -41,6 +42,8 @@ pub struct Machine {
     pub(crate) functions: NativeFunctions,
     /// Room to build a string in, kept to save an allocation each time.
     pub(crate) scratch: String,
+    /// The errors that the present call from Rust has outlived, if there are any.
+    pub(crate) error_log: Option<Box<ErrorLog>>,
     pub world: World,
     /// Where `print` writes.
     pub output: Box<dyn Write + Send>,
@@ -98,6 +101,7 @@ impl Machine {
             stack: Stack::new(config.call_depth),
             code: CodeCache::default(),
             scratch: String::new(),
+            error_log: None,
             output: Box::new(io::stdout()),
             host: Box::new(()),
             natives: Arc::new(natives),

@@ -10,6 +10,7 @@ use bpvm_bytecode::{Symbol, Type, hooks};
 use bpvm_object::{Array, Fault, Heap, Object, Root, Selector, Value};
 use hashbrown::HashSet;
 
+use crate::tasks::OnError;
 use crate::{Error, Machine, Random, Target, Tasks};
 
 pub struct World {
@@ -92,24 +93,7 @@ impl Machine {
     /// Runs one frame to its end, and returns every error in it. Only an error that
     /// [stops everything](Error::stops_everything) cuts it short.
     pub fn step(&mut self, dt: f64) -> Vec<Error> {
-        if let Err(error) = Self::check_dt(dt) {
-            return vec![error];
-        }
-        if self.world.is_in_frame {
-            return vec![Error::script("`step` cannot be called inside a frame")];
-        }
-        let mut errors = Vec::new();
-        if !self.world.has_quit {
-            self.world.time += dt;
-            self.world.frame = self.world.frame.saturating_add(1);
-            self.world.is_in_frame = true;
-            let waiting = self.world.tasks.mark();
-            self.tick_actors(dt, &mut errors);
-            self.resume_due(waiting, &mut errors);
-            self.world.is_in_frame = false;
-            self.release_if_idle();
-        }
-        errors
+        self.logging(|machine| machine.run_frame(dt, Self::log_error))
     }
 
     /// Refuses a `dt` that would turn the clock back, or leave it at a value that no later frame could mend.
@@ -120,9 +104,41 @@ impl Machine {
         Err(Error::script(format_args!("a frame cannot last {dt:?} seconds: `dt` must be finite and not negative")))
     }
 
-    /// The script's `step`, which fails with the first error in the frame.
+    /// The script's `step`, which fails with the first error of an actor or a due task.
     pub(crate) fn step_from_script(&mut self, dt: f64) -> Result<(), Error> {
-        self.step(dt).into_iter().next().map_or(Ok(()), Err)
+        let mut errors = Vec::new();
+        self.run_frame(dt, |_, error| errors.push(error));
+        Error::join(errors)
+    }
+
+    /// `report` is given the errors of the actors and tasks that the frame itself runs.
+    fn run_frame(&mut self, dt: f64, mut report: impl FnMut(&mut Self, Error)) {
+        if let Err(error) = Self::check_dt(dt) {
+            return report(self, error);
+        }
+        if self.world.is_in_frame {
+            return report(self, Error::script("`step` cannot be called inside a frame"));
+        }
+        if self.world.has_quit {
+            return;
+        }
+        self.world.time += dt;
+        self.world.frame = self.world.frame.saturating_add(1);
+        self.world.is_in_frame = true;
+        let waiting = self.world.tasks.mark();
+        let mut on_error = |machine: &mut Self, error: Error| {
+            if error.stops_everything() {
+                return Err(error);
+            }
+            report(machine, error);
+            Ok(())
+        };
+        let ended = self.tick_actors(dt, &mut on_error).and_then(|()| self.resume_due(waiting, &mut on_error));
+        if let Err(error) = ended {
+            report(self, error);
+        }
+        self.world.is_in_frame = false;
+        self.release_if_idle();
     }
 
     /// Whether another frame would have anything to do.
@@ -130,7 +146,7 @@ impl Machine {
         !self.world.has_quit && (self.world.tasks.has_work() || self.world.actors(&self.heap).next().is_some())
     }
 
-    fn tick_actors(&mut self, dt: f64, errors: &mut Vec<Error>) {
+    fn tick_actors(&mut self, dt: f64, on_error: OnError<'_>) -> Result<(), Error> {
         let mut saw_destroyed = false;
         for position in 0..self.world.list(&self.heap).len() {
             let Some(actor) = self.world.actor(&self.heap, position) else {
@@ -144,16 +160,13 @@ impl Machine {
             let (is_new, has_connections) = (actor.begin_play(), actor.class().has_connections);
             if let Err(error) = self.tick_actor(position, is_new, has_connections, dt) {
                 self.world.paused.iter_mut().for_each(|paused| paused.extend([serial]));
-                let stops = error.stops_everything();
-                errors.push(error);
-                if stops {
-                    break;
-                }
+                on_error(self, error)?;
             }
         }
-        if saw_destroyed {
-            errors.extend(self.world.sweep(&self.heap).err().map(Error::from));
+        if saw_destroyed && let Err(fault) = self.world.sweep(&self.heap) {
+            on_error(self, fault.into())?;
         }
+        Ok(())
     }
 
     #[inline]

@@ -29,7 +29,7 @@ impl Session {
     /// Runs what [`enter`](Self::enter) left to do, up to the first failure.
     pub fn run(&mut self, cx: &mut Context, pending: Pending) -> Result<Option<Evaluated>> {
         let mut reached = Vec::new();
-        let result = pending.run(&mut cx.machine, &mut reached);
+        let result = cx.machine.reporting(|machine| pending.run(machine, &mut reached));
         self.inputs += 1;
         self.settle(cx, &pending.agenda, &reached)?;
         Ok(result?.map(Evaluated))

@@ -4,6 +4,7 @@
 
 mod calls;
 mod classes;
+mod containment;
 mod declarations;
 mod definitions;
 mod faults;

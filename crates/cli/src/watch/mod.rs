@@ -54,7 +54,7 @@ pub fn execute(run: &Run) -> Outcome {
         let consequence = if internal::paused_actors(&vm) > paused {
             "an actor that fails is paused until the next reload"
         } else {
-            "a task that fails has ended, and the rest goes on"
+            "a handler or task that fails has ended, and the rest goes on"
         };
         survive(errors, consequence)?;
     }

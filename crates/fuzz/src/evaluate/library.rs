@@ -53,11 +53,7 @@ impl Evaluator<'_> {
             (Builtin::Time, []) => return Ok(Value::Float(self.world.time)),
             (Builtin::Frame, []) => return Ok(Value::Int(self.world.frame)),
             (Builtin::Quit, []) => self.world.has_quit = true,
-            (Builtin::Step, [dt]) => {
-                if let Some(first) = self.step(dt.float())?.into_iter().next() {
-                    return Err(Stop::Failed(first));
-                }
-            }
+            (Builtin::Step, [dt]) => self.step_from_script(dt.float())?,
             (Builtin::Actors, _) => {
                 let class = arguments.first().map(|class| self.class(class)).transpose()?;
                 return self.new_array(result, self.actors(class));

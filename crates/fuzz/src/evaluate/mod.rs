@@ -43,6 +43,8 @@ pub struct Evaluator<'a> {
     /// The frames that a wait has left so far, innermost first.
     unwound: Vec<Frame<'a>>,
     world: World,
+    /// The errors that the host has yet to be given.
+    failures: Vec<Failure>,
     steps: usize,
 }
 
@@ -60,6 +62,8 @@ pub struct Failure {
     pub phrase: String,
     /// The script functions that were running and where, innermost first.
     pub trace: Vec<(String, Span)>,
+    /// The later errors of a script's `step`.
+    pub others: Vec<Failure>,
 }
 
 pub type Outcome<T = ()> = Result<T, Stop>;
@@ -80,7 +84,20 @@ struct Frame<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(model: &'a Model<'a>) -> Self {
         let (output, globals, arrays, maps, objects, frames, tasks, unwound, world, steps) = Default::default();
-        Self { output, model, globals, arrays, maps, objects, frames, tasks, unwound, world, steps }
+        Self {
+            output,
+            model,
+            globals,
+            arrays,
+            maps,
+            objects,
+            frames,
+            tasks,
+            unwound,
+            world,
+            failures: Vec::new(),
+            steps,
+        }
     }
 
     pub fn initialize_globals(&mut self) -> Outcome {
@@ -109,6 +126,20 @@ impl<'a> Evaluator<'a> {
     pub fn call_by_name(&mut self, name: &str) -> Outcome {
         let Some(&Definition::Function(function)) = self.model.names.get(name) else { return Err(Stop::GaveUp) };
         self.call(function, Vec::new()).map(drop)
+    }
+
+    /// Every error of something that the host has asked for, which ended as `outcome` says.
+    pub fn take_failures(&mut self, outcome: Outcome) -> Vec<Failure> {
+        self.contain(outcome);
+        std::mem::take(&mut self.failures)
+    }
+
+    /// Keeps an error for the host. There is no need to keep giving up, since that fails every later step too.
+    fn contain(&mut self, outcome: Outcome) {
+        if let Err(Stop::Failed(mut failure)) = outcome {
+            let others = std::mem::take(&mut failure.others);
+            self.failures.extend(std::iter::once(failure).chain(others));
+        }
     }
 
     /// Whether it has given up, even if an earlier error was all that it reported.
@@ -155,7 +186,7 @@ impl<'a> Evaluator<'a> {
 
     fn fail<T>(&self, phrase: impl ToString) -> Outcome<T> {
         let trace = self.frames.iter().rev().map(|frame| (frame.name.clone(), frame.at)).collect();
-        Err(Stop::Failed(Failure { phrase: phrase.to_string(), trace }))
+        Err(Stop::Failed(Failure { phrase: phrase.to_string(), trace, others: Vec::new() }))
     }
 
     fn spend(&mut self, steps: usize) -> Outcome {

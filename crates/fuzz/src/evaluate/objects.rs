@@ -83,7 +83,7 @@ impl<'a> Evaluator<'a> {
         let Some(Definition::Class(owner)) = function.owner else { return Err(Stop::GaveUp) };
         match (&*model[owner].head.name, &*function.head.name, &arguments[1..]) {
             ("Object", "destroy", []) => self.destroy(object)?,
-            ("Task", "cancel", []) => self.cancel(self.running_task(object).into_iter().collect())?,
+            ("Task", "cancel", []) => self.cancel(self.running_task(object).into_iter().collect()),
             ("Task", "is_running", []) => return Ok(Value::Bool(self.running_task(object).is_some())),
             ("Object", "get_class", []) => return Ok(Value::Class(class)),
             ("Object", "has_property", [name]) => return Ok(Value::Bool(self.property(class, name.text()).is_ok())),
@@ -148,7 +148,8 @@ impl<'a> Evaluator<'a> {
             outcome = outcome.and(self.destroy(self.objects[object].properties[&property].object()));
         }
         self.objects[object].life = Life::Destroyed;
-        outcome.and(self.cancel(self.dependants(object)))
+        self.cancel(self.dependants(object));
+        outcome
     }
 
     fn call_reflected(&mut self, object: usize, name: &str, given: usize) -> Outcome<Value> {

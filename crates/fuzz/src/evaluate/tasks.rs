@@ -5,6 +5,7 @@ use bpvm_bytecode::Span;
 use bpvm_compiler::model::{ClassId, Holder, VariableId};
 use bpvm_compiler::tree::{Awaited, EventAction, Expr, ExprKind};
 
+use super::loops::{Mark, Marks};
 use super::{Evaluator, Frame, Outcome, Stop, Value};
 
 pub struct Task<'a> {
@@ -86,19 +87,32 @@ impl<'a> Evaluator<'a> {
         match action {
             EventAction::Bind(_) if self.is_none(&operands[0]) => return self.fail("cannot bind"),
             EventAction::Bind(_) if self.arrays[handlers].items.contains(&operands[0]) => {}
-            EventAction::Bind(_) => self.arrays[handlers].items.extend(operands),
-            EventAction::Unbind(_) => self.arrays[handlers].items.retain(|bound| *bound != operands[0]),
+            EventAction::Bind(_) => {
+                let handlers = &mut self.arrays[handlers];
+                handlers.insert(handlers.items.len(), operands[0].clone());
+            }
+            EventAction::Unbind(_) => {
+                if let Some(position) = self.arrays[handlers].items.iter().position(|bound| *bound == operands[0]) {
+                    self.arrays[handlers].remove(position);
+                }
+            }
             EventAction::Emit(..) => {
-                let (before, mut errors) = (self.world.waits_begun, Vec::new());
-                for handler in self.arrays[handlers].items.clone() {
+                let (before, [turns, bound]) =
+                    (self.world.waits_begun, [(); 2].map(|()| self.arrays[handlers].begin_loop()));
+                // What is behind this loop is what was bound when the emit began.
+                bound.borrow_mut().fill(Mark::Behind);
+                let passed = |marks: &Marks| marks.borrow().iter().filter(|&&mark| mark == Mark::Behind).count();
+                while passed(&turns) < passed(&bound)
+                    && let Some(handler) = self.arrays[handlers].visit_next(&turns)
+                {
                     if !self.is_none(&handler) {
                         let (function, receiver) = self.callable(&handler)?;
-                        self.call(function, receiver.into_iter().chain(operands.clone()).collect())?;
+                        let outcome = self.call(function, receiver.into_iter().chain(operands.clone()).collect());
+                        self.contain(outcome.map(drop));
                     }
                 }
                 let first = operands.into_iter().next().unwrap_or(Value::None);
-                self.resume_all(|wait| wait == Wait::Event(object, event), before, &first, &mut errors);
-                return first_of(errors);
+                self.resume_all(|wait| wait == Wait::Event(object, event), before, &first, &mut Self::contain);
             }
         }
         Ok(())
@@ -109,15 +123,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Ends tasks, and then resumes those that await them.
-    pub(super) fn cancel(&mut self, mut tasks: Vec<usize>) -> Outcome {
+    pub(super) fn cancel(&mut self, mut tasks: Vec<usize>) {
         tasks.sort_by_key(|&task| self.tasks[task].since);
         tasks.iter().for_each(|&task| self.tasks[task].state = State::Ended);
-        let mut errors = Vec::new();
         for task in tasks {
             let handle = self.tasks[task].handle;
-            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut errors);
+            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut Self::contain);
         }
-        first_of(errors)
     }
 
     /// The tasks that cannot go on without an object.
@@ -136,7 +148,7 @@ impl<'a> Evaluator<'a> {
         is_over: impl Fn(Wait) -> bool,
         before: usize,
         given: &Value,
-        errors: &mut Vec<Stop>,
+        report: &mut dyn FnMut(&mut Self, Outcome),
     ) {
         let turn = |(position, task): (usize, &Task<'_>)| match task.state {
             State::Waiting(wait) if is_over(wait) && task.since < before => {
@@ -145,19 +157,19 @@ impl<'a> Evaluator<'a> {
             _ => None,
         };
         while let Some((.., task)) = self.tasks.iter().enumerate().filter_map(turn).min() {
-            errors.extend(self.resume(task, given.clone()).err());
+            let outcome = self.resume(task, given.clone());
+            report(self, outcome);
             if !matches!(self.tasks[task].state, State::Waiting(_)) {
-                errors.extend(self.finish(task));
+                self.finish(task);
             }
         }
     }
 
-    fn finish(&mut self, task: usize) -> Vec<Stop> {
-        let (handle, mut errors) = (self.tasks[task].handle, Vec::new());
+    fn finish(&mut self, task: usize) {
+        let handle = self.tasks[task].handle;
         if std::mem::replace(&mut self.tasks[task].state, State::Ended) == State::Running {
-            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut errors);
+            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut Self::contain);
         }
-        errors
     }
 
     fn resume(&mut self, task: usize, mut given: Value) -> Outcome {
@@ -198,8 +210,4 @@ impl<'a> Evaluator<'a> {
         let (function, arguments) = self.prepare_call(span, callee, given)?;
         self.call(function, arguments)
     }
-}
-
-fn first_of(errors: Vec<Stop>) -> Outcome {
-    errors.into_iter().next().map_or(Ok(()), Err)
 }

@@ -18,8 +18,24 @@ pub struct World {
 }
 
 impl Evaluator<'_> {
-    /// Runs one frame, and gives its errors.
-    pub fn step(&mut self, dt: f64) -> Outcome<Vec<Failure>> {
+    /// Runs one frame for the host.
+    pub fn step(&mut self, dt: f64) -> Outcome {
+        self.run_frame(dt, &mut Self::contain)
+    }
+
+    /// Runs one frame, and fails if an actor or a due task does.
+    pub(super) fn step_from_script(&mut self, dt: f64) -> Outcome {
+        let mut failures = Vec::new();
+        self.run_frame(dt, &mut |_, outcome| {
+            if let Err(Stop::Failed(failure)) = outcome {
+                failures.push(failure);
+            }
+        })?;
+        let mut failures = failures.into_iter();
+        failures.next().map_or(Ok(()), |first| Err(Stop::Failed(Failure { others: failures.collect(), ..first })))
+    }
+
+    fn run_frame(&mut self, dt: f64, report: &mut dyn FnMut(&mut Self, Outcome)) -> Outcome {
         if !dt.is_finite() || dt < 0.0 {
             return self.fail("a frame cannot last");
         }
@@ -27,18 +43,19 @@ impl Evaluator<'_> {
             return self.fail("inside a frame");
         }
         if self.world.has_quit {
-            return Ok(Vec::new());
+            return Ok(());
         }
         self.world.time += dt;
         self.world.frame += 1;
         self.world.is_in_frame = true;
         let (waiting, now) = (self.world.waits_begun, self.world.time + 1e-9);
-        let mut errors: Vec<_> =
-            (0..self.world.actors.len()).filter_map(|position| self.tick(position, dt).err()).collect();
-        self.resume_all(|wait| matches!(wait, Wait::Until(time) if time <= now), waiting, &Value::None, &mut errors);
+        for position in 0..self.world.actors.len() {
+            let outcome = self.tick(position, dt);
+            report(self, outcome);
+        }
+        self.resume_all(|wait| matches!(wait, Wait::Until(time) if time <= now), waiting, &Value::None, report);
         self.world.is_in_frame = false;
-        let failure = |stop| if let Stop::Failed(failure) = stop { Ok(failure) } else { Err(stop) };
-        errors.into_iter().map(failure).collect()
+        Ok(())
     }
 
     pub(super) fn admit(&mut self, object: usize) {

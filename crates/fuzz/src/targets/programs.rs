@@ -92,16 +92,14 @@ fn compile_and_evaluate(source: &str) -> Result<(Arc<Program>, Vec<Record>), Fin
     let mut evaluator = Evaluator::new(&model);
     let perform = |action| {
         let outcome = match action {
-            Action::Load => evaluator.initialize_globals().map(|()| Vec::new()),
-            Action::Call(name) => evaluator.call_by_name(&name).map(|()| Vec::new()),
+            Action::Load => evaluator.initialize_globals(),
+            Action::Call(name) => evaluator.call_by_name(&name),
             Action::Step => evaluator.step(FRAME_SECONDS),
         };
-        let failures = match outcome {
-            _ if evaluator.is_spent() => return None,
-            Ok(failures) => failures,
-            Err(Stop::Failed(failure)) => vec![failure],
-            Err(Stop::GaveUp | Stop::Waits(_)) => return None,
-        };
+        if evaluator.is_spent() || matches!(outcome, Err(Stop::GaveUp | Stop::Waits(_))) {
+            return None;
+        }
+        let failures = evaluator.take_failures(outcome);
         let errors = failures.into_iter().map(|failure| Fault::expected(failure, &sources)).collect();
         Some(Record { output: std::mem::take(&mut evaluator.output), errors })
     };
@@ -122,7 +120,9 @@ fn execute(
                 let loaded = reinstancer::reload(internal::machine(&mut host.vm), program.clone(), &Default::default());
                 loaded.map_or_else(|error| vec![error], |outcome| outcome.errors).into_iter().map(Error::from).collect()
             }
-            Action::Call(name) => Vec::from_iter(host.vm.call_function::<()>(name, ()).err()),
+            Action::Call(name) => {
+                host.vm.call_function::<()>(name, ()).err().map_or_else(Vec::new, internal::split_error)
+            }
             Action::Step => host.vm.step(FRAME_SECONDS),
         };
         if fuel.is_some() {

@@ -77,19 +77,19 @@ impl Loops {
         self.chunks.borrow_mut().push(chunk);
     }
 
-    /// Begins a loop, which is then the innermost that is running.
+    /// Begins a loop at either end of an array. It is then the innermost that is running.
     ///
     /// # Safety
     /// There is room, and `array` is an array of this heap.
     #[inline(always)]
-    pub unsafe fn open(&self, array: u64, frame: usize) {
+    pub unsafe fn open(&self, array: u64, at_end: bool, frame: usize) {
         // SAFETY: the caller's promise, and cursors never move.
         unsafe {
             let (link, cell) = (self.free.get(), cell::cell::<ArrayCell>(array));
             let cursor = link.unwrap_unchecked().as_ref();
             self.free.set(cursor.outer.replace(self.innermost.replace(link)));
             cursor.array.set(array);
-            cursor.next.set(0);
+            cursor.next.set(if at_end { cell.len.get() } else { 0 });
             cursor.frame.set(frame);
             cursor.before.set(None);
             cursor.after.set(cell.loops.replace(link));
@@ -170,6 +170,13 @@ impl Cursor {
     #[inline(always)]
     pub fn is_skipping(&self) -> bool {
         self.next.get() == SKIPPING
+    }
+
+    /// Whether it has not got as far as the loop round it.
+    #[inline(always)]
+    pub fn is_before_outer(&self) -> bool {
+        // SAFETY: cursors never move, and all live equally long.
+        self.outer.get().is_some_and(|outer| self.next.get() < unsafe { outer.as_ref() }.next.get())
     }
 
     fn progress(&self) -> Progress {
@@ -261,7 +268,7 @@ impl Heap {
             }
             // SAFETY: there is room, the array is of this heap, and its loop is then running.
             let cursor = unsafe {
-                self.loops.open(array.word(), 0);
+                self.loops.open(array.word(), false, 0);
                 self.loops.innermost()
             };
             cursor.update(self, |progress| *progress = reached);

@@ -20,7 +20,7 @@ impl Machine {
     /// Runs from `entry` until that call returns to Rust.
     ///
     /// # Safety
-    /// `entry` starts a linked function, and `frame` is the top of the stack, with a header and its arguments.
+    /// `frame` is the top of the stack, and has a header and all that the code from `entry` on reads.
     #[inline(always)]
     pub(super) unsafe fn interpret(&mut self, entry: Entry, mut frame: Frame) -> Result<(), Error> {
         let mut pc: *const Instruction = entry.pointer();

@@ -271,9 +271,9 @@ handlers! {
                 cpu.jump_if(true, to)?;
             }
         };
-        OpenLoop { array } => {
+        OpenLoop { at_end, array } [at_end: IsTrue] => {
             pause_if(!cpu.heap().loops().has_room(), Pause::Loop)?;
-            cpu.heap().loops().open(cpu.word(array), cpu.frame.address_word());
+            cpu.heap().loops().open(cpu.word(array), at_end, cpu.frame.address_word());
         };
         CloseLoop {} => {
             pause_if(cpu.heap().loops().innermost().is_skipping(), Pause::Loop)?;
@@ -288,6 +288,15 @@ handlers! {
                 cpu.jump_if(true, to)?;
             } else {
                 pause_if(cursor.is_skipping(), Pause::Loop)?;
+            }
+        };
+        NextHandler { dst, to } => {
+            let cursor = cpu.heap().loops().innermost();
+            let (array, position) = (array(cursor.array.get()), cursor.next.get());
+            if position < array.len.get() && cursor.is_before_outer() {
+                cursor.next.set(position + 1);
+                cpu.set(dst, array.data.get().cast::<u64>().add(position).read());
+                cpu.jump_if(true, to)?;
             }
         };
         NextManyAtCursor { dst, stride, to } [to: Loops] => {

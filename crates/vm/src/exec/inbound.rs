@@ -196,20 +196,10 @@ impl Machine {
             let entry = self.within_depth(callee.entry(), frame.int(In(header::LEVELS_LEFT)))?;
             self.interpret(entry, frame)
         });
-        let result = result.unwrap_or_else(|message| Err(self.traced(panicked(&message))));
+        let result = result.unwrap_or_else(|message| Err(self.panicked(&message)));
+        // SAFETY: this is the innermost call from Rust, and nothing has run since it failed.
+        let result = result.or_else(|error| unsafe { self.recover(error, frame) });
         self.stack.pop_entry(outer);
-        result.inspect_err(|_| self.abandon_frames(frame))
+        result
     }
-
-    /// Lets go of what the frames from this one up were in the middle of, once an error has left them.
-    #[cold]
-    pub(super) fn abandon_frames(&mut self, outermost: Frame) {
-        self.heap.close_loops_from(outermost.address_word());
-        self.world.tasks.abandon_unwinding(&self.heap);
-    }
-}
-
-#[cold]
-fn panicked(message: &str) -> Error {
-    Error::new(ErrorKind::Panic, format_args!("native code panicked: {message}"))
 }

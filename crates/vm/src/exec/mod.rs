@@ -23,6 +23,7 @@ pub mod outbound;
 #[cfg(tail_calls)]
 mod pairs;
 pub mod predicate;
+mod recovery;
 mod registers;
 mod resume;
 pub mod stack;

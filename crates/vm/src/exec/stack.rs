@@ -118,7 +118,7 @@ impl Stack {
     }
 
     /// Every script frame and the instruction that it is stopped at, innermost first.
-    fn frames(&self) -> impl Iterator<Item = (Address<Instruction>, Frame)> {
+    pub(super) fn frames(&self) -> impl Iterator<Item = (Address<Instruction>, Frame)> {
         let running = |stop: (Address<Instruction>, Frame)| (stop.0 != Address::NULL).then_some(stop);
         std::iter::successors(running((self.stop.op, self.stop.frame)), move |&(_, frame)| {
             // SAFETY: the frame is under way, so its header is whole, and a call from Rust has its word before that.

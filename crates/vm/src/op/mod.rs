@@ -224,7 +224,7 @@ ops! {
         /// Takes the last element off, and gives the address where it still lies.
         Pop { dst: Out, src: In, stride: u32, ty: TypeId }
         /// Gives a loop a cursor, which follows the array's changes and is the innermost until it is closed.
-        OpenLoop { array: In }
+        OpenLoop { at_end: bool, array: In }
         CloseLoop {}
     }
 
@@ -241,8 +241,9 @@ ops! {
         /// counts this call and the inlined ones round it. `entry` is null until the callee is linked.
         Call { levels: u8, dst: Outs, first: In, second: In, top: Top, entry: Entry }
         CallMethod { levels: u8, dst: Outs, receiver: Receiver, second: In, top: Top, selector: Selector }
-        /// Its arguments start at the callee's second word, which leaves the first for a receiver.
-        CallValue { levels: u8, dst: Outs, function: In, first: In, second: In, top: Top }
+        /// Its arguments start at the callee's second word, which leaves the first for a receiver. If a handler
+        /// fails, the caller goes on as if it had returned.
+        CallValue { levels: u8, is_handler: bool, dst: Outs, function: In, first: In, second: In, top: Top }
     }
 
     Control {
@@ -288,6 +289,8 @@ ops! {
         /// The same two for the loop that has the innermost cursor.
         NextAtCursor { dst: Out, to: Branch }
         NextManyAtCursor { dst: Outs, stride: u32, to: Branch }
+        /// Like `NextAtCursor`, but stops where the cursor round that one is, on the same array.
+        NextHandler { dst: Out, to: Branch }
     }
 }
 

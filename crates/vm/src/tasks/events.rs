@@ -1,7 +1,7 @@
-//! Events. An event's property holds an array of its handlers, which an `emit` walks up to the length that it found.
-//! Binding adds to the end and unbinding makes a new array, so an `emit` that is under way sees neither.
+//! Events. An event's property holds an array of its handlers. An `emit` is a loop over that, so it never reaches a
+//! handler that is unbound meanwhile. A second cursor marks where the array ended, so it stops before any that is bound.
 
-use bpvm_object::{Array, Block, Field, Heap, Object, Property, Root, Selector, Value};
+use bpvm_object::{Array, Field, Object, Progress, Property, Root, Selector, Value};
 
 use super::wait::Key;
 use crate::{Error, Machine, Target};
@@ -19,21 +19,33 @@ impl Machine {
     /// Does what a script's `emit` does. The arguments must fit the event's parameters.
     pub fn emit(&mut self, owner: &Root, event: &str, arguments: &[Root]) -> Result<(), Error> {
         let (mark, bound) = (self.world.tasks.mark(), Event::find(self.heap.object_in(owner), event)?.handlers);
-        let handlers: Vec<Root> = bound.iter().map(|handler| self.heap.root(&handler)).collect::<Result<_, _>>()?;
-        for handler in &handlers {
-            self.call_if(
-                |machine| {
-                    Ok(match machine.heap.get(handler) {
-                        value @ Value::Function(function) if !value.is_none() => Some(Target::Value(function)),
-                        _ => None,
-                    })
-                },
-                |list| arguments.iter().try_for_each(|argument| list.push(&list.heap().get(argument))),
-                |_, _| Ok(()),
-            )?;
+        let (mut next, mut end, handlers) = (0, bound.len(), self.heap.root(&Value::Array(bound))?);
+        while next < end {
+            let cursors =
+                [end, next + 1].map(|index| (self.heap.array_in(&handlers), Progress { index, ..Progress::default() }));
+            let cursors = self.heap.open_waiting_loops(cursors.into()).expect("there are two");
+            let called = self.call_handler(&handlers, next, arguments);
+            let places = self.heap.loops().progress(&cursors);
+            (end, next) = (places[0].index, places[1].index);
+            self.heap.close_waiting_loops(cursors);
+            called.or_else(|error| self.contain(error))?;
         }
         let (owner, event) = (self.heap.object_in(owner).word(), self.selector(event));
         self.resume_listeners(owner, event, mark, arguments.first())
+    }
+
+    fn call_handler(&mut self, handlers: &Root, position: usize, arguments: &[Root]) -> Result<(), Error> {
+        self.call_if(
+            |machine| {
+                Ok(match machine.heap.array_in(handlers).get(position) {
+                    Some(value @ Value::Function(function)) if !value.is_none() => Some(Target::Value(function)),
+                    _ => None,
+                })
+            },
+            |list| arguments.iter().try_for_each(|argument| list.push(&list.heap().get(argument))),
+            |_, _| Ok(()),
+        )
+        .map(drop)
     }
 
     /// Whether any task awaits an event of the object with this word.
@@ -50,7 +62,9 @@ impl Machine {
         mark: u64,
         first: Option<&Root>,
     ) -> Result<(), Error> {
-        self.first_error(|machine, errors| machine.resume_queue(Key::event(owner, event), mark, first, errors))
+        let resumed = self.resume_queue(Key::event(owner, event), mark, first, &mut Self::contain);
+        self.release_if_idle();
+        resumed
     }
 }
 
@@ -66,15 +80,17 @@ pub fn bind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(
         }
         has_destroyed |= bound.is_none();
     }
-    Ok(if has_destroyed { event.without(&Value::None)? } else { event.handlers }.push(handler)?)
+    if has_destroyed {
+        event.remove(&Value::None)?;
+    }
+    Ok(event.handlers.push(handler)?)
 }
 
 pub fn unbind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(), Error> {
-    Event::find(owner, event)?.without(handler).map(drop)
+    Event::find(owner, event)?.remove(handler)
 }
 
 struct Event<'h> {
-    block: Block<'h>,
     property: &'h Property,
     handlers: Array<'h>,
 }
@@ -86,16 +102,12 @@ impl<'h> Event<'h> {
         let missing = || Error::script(format_args!("`{}` has no event `{name}`", owner.class().name()));
         let property = property.ok_or_else(missing)?;
         let Value::Array(handlers) = block.get(property)? else { unreachable!("an event holds an array") };
-        Ok(Self { block, property, handlers })
+        Ok(Self { property, handlers })
     }
 
-    /// Replaces the handlers with a new array that lacks this one and those of destroyed objects.
-    fn without(&self, handler: &Value<'h>) -> Result<Array<'h>, Error> {
-        let heap: &Heap = self.block.heap();
-        let kept = self.handlers.iter().filter(|bound| !bound.is_none() && !is_same(bound, handler));
-        let kept = Array::collect(heap, self.handlers.ty(), kept.map(Ok))?;
-        self.block.set(self.property, &Value::Array(kept))?;
-        Ok(kept)
+    /// Takes out a handler, and those of destroyed objects.
+    fn remove(&self, handler: &Value<'h>) -> Result<(), Error> {
+        Ok(self.handlers.retain(|bound| !bound.is_none() && !is_same(bound, handler))?)
     }
 }
 

@@ -23,6 +23,7 @@ pub(crate) use events::{bind, unbind};
 use hashbrown::HashMap;
 pub(crate) use loops::is_index;
 use queues::{QueueId, Queues};
+pub(crate) use run::OnError;
 use slab::Slab;
 pub use transfer::{Awaiting, Calls, Place, Stall, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;

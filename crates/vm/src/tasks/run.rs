@@ -13,13 +13,16 @@ const TOLERANCE: f64 = 1e-9;
 /// How a resumed call ended. It has a result only if its caller wants one.
 type Returned = Result<Option<Root>, Error>;
 
+/// Deals with the error of a task, and gives it back if no more tasks are to run.
+pub(crate) type OnError<'a> = &'a mut dyn FnMut(&mut Machine, Error) -> Result<(), Error>;
+
 impl Machine {
     /// Cancels the task that a handle stands for, if it has not ended, and resumes those that await it.
     pub fn cancel_task(&mut self, handle: &Root) -> Result<(), Error> {
         let (tasks, heap) = (&mut self.world.tasks, &self.heap);
         let (earlier, task) = (tasks.released.len(), tasks.find(heap, heap.object_in(handle)));
         task.into_iter().for_each(|task| tasks.cancel(heap, task));
-        self.first_error(|machine, errors| machine.resume_released(earlier, errors))
+        self.resume_after_cancelling(earlier)
     }
 
     /// Cancels the tasks that depend on an object which has just been destroyed, and resumes those that await them.
@@ -30,7 +33,7 @@ impl Machine {
         }
         let earlier = tasks.released.len();
         tasks.cancel_dependants(heap, heap.object_in(destroyed));
-        self.first_error(|machine, errors| machine.resume_released(earlier, errors))
+        self.resume_after_cancelling(earlier)
     }
 
     /// Finishes a call from Rust of an `async fn`, and gives its `Task`.
@@ -41,57 +44,64 @@ impl Machine {
     }
 
     /// The last part of a frame: resumes the tasks that are due and began to wait before `mark`.
-    pub(crate) fn resume_due(&mut self, mark: u64, errors: &mut Vec<Error>) {
-        self.resume_released(0, errors);
+    pub(crate) fn resume_due(&mut self, mark: u64, on_error: OnError<'_>) -> Result<(), Error> {
+        while let Err(error) = self.resume_released(0) {
+            on_error(self, error)?;
+        }
         let (now, mut last) = (Due::of(self.world.time + TOLERANCE), None);
-        while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now && !is_stopped(errors))
-        {
-            self.resume_queue(Key::time(due), mark, None, errors);
+        while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now) {
+            self.resume_queue(Key::time(due), mark, None, on_error)?;
             last = Some(due);
         }
+        Ok(())
     }
 
     /// Resumes the tasks in a queue that began to wait before `mark`.
-    pub(super) fn resume_queue(&mut self, key: Key, mark: u64, given: Option<&Root>, errors: &mut Vec<Error>) {
-        let Some(queue) = self.world.tasks.queues.find(key) else { return };
+    pub(super) fn resume_queue(
+        &mut self,
+        key: Key,
+        mark: u64,
+        given: Option<&Root>,
+        on_error: OnError<'_>,
+    ) -> Result<(), Error> {
+        let Some(queue) = self.world.tasks.queues.find(key) else { return Ok(()) };
         let earlier = self.world.tasks.released.len();
-        while !is_stopped(errors)
-            && let Some(task) = self.world.tasks.take_waiter(queue, key, mark)
-        {
-            self.resume(task, given, errors);
-            if self.world.tasks.released.len() > earlier {
-                self.resume_released(earlier, errors);
+        while let Some(task) = self.world.tasks.take_waiter(queue, key, mark) {
+            if let Err(error) = self.resume(task, given) {
+                on_error(self, error)?;
+            }
+            while self.world.tasks.released.len() > earlier
+                && let Err(error) = self.resume_released(earlier)
+            {
+                on_error(self, error)?;
             }
         }
+        Ok(())
     }
 
-    /// Resumes tasks for a caller that can fail only once. One task's error does not keep the others from running.
-    pub(super) fn first_error(&mut self, resume: impl FnOnce(&mut Self, &mut Vec<Error>)) -> Result<(), Error> {
-        let mut errors = Vec::new();
-        resume(self, &mut errors);
+    fn resume_after_cancelling(&mut self, earlier: usize) -> Result<(), Error> {
+        let resumed = self.resume_released(earlier);
         self.release_if_idle();
-        if is_stopped(&errors) { errors.pop() } else { errors.into_iter().next() }.map_or(Ok(()), Err)
+        resumed
     }
 
     /// Resumes the waiters of the tasks that have ended, but for the `earlier` ones, which an outer call is seeing to.
-    fn resume_released(&mut self, earlier: usize, errors: &mut Vec<Error>) {
-        while !is_stopped(errors)
-            && let Some(&(key, mark)) = self.world.tasks.released[earlier..].last()
-        {
+    /// It stops only at a fatal error.
+    fn resume_released(&mut self, earlier: usize) -> Result<(), Error> {
+        while let Some(&(key, mark)) = self.world.tasks.released[earlier..].last() {
             let tasks = &mut self.world.tasks;
             match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(queue, key, mark)) {
-                Some(task) => self.resume(task, None, errors),
+                Some(task) => self.resume(task, None).or_else(|error| self.contain(error))?,
                 None => _ = self.world.tasks.released.pop(),
             }
         }
+        Ok(())
     }
 
     /// Runs a task until it waits again or ends.
     #[inline(always)]
-    fn resume(&mut self, task: u32, given: Option<&Root>, errors: &mut Vec<Error>) {
-        if let Some(result) = self.run_innermost(task, given) {
-            self.return_to_callers(task, result, errors);
-        }
+    fn resume(&mut self, task: u32, given: Option<&Root>) -> Result<(), Error> {
+        self.run_innermost(task, given).map_or(Ok(()), |returned| self.return_to_callers(task, returned))
     }
 
     /// Runs the innermost call of a task, and gives how it ended unless it waits again.
@@ -113,23 +123,24 @@ impl Machine {
 
     /// Goes on with each caller in turn, until one waits or the task ends.
     #[inline(never)]
-    fn return_to_callers(&mut self, task: u32, mut returned: Returned, errors: &mut Vec<Error>) {
-        loop {
+    fn return_to_callers(&mut self, task: u32, mut returned: Returned) -> Result<(), Error> {
+        let ended = loop {
             let (call, tasks) = (self.world.tasks.innermost(task), &mut self.world.tasks);
             let result = match returned {
                 Ok(result) => result,
-                Err(error) => break errors.push(self.traced_through_awaits(error, call)),
+                Err(error) => break Err(self.traced_through_awaits(error, call)),
             };
             if matches!(tasks.tasks[task as usize].state, State::Cancelled)
                 || tasks.calls[call as usize].caller.is_none()
             {
-                break;
+                break Ok(());
             }
             tasks.tasks[task as usize].innermost = tasks.remove_call(&self.heap, task, call);
-            let Some(next) = self.run_innermost(task, result.as_ref()) else { return };
+            let Some(next) = self.run_innermost(task, result.as_ref()) else { return Ok(()) };
             returned = next;
-        }
+        };
         self.world.tasks.end(&self.heap, task);
+        ended
     }
 
     /// Puts the calls that await a failed one into its trace, before those that resumed it.
@@ -146,8 +157,4 @@ impl Machine {
         error.trace.splice(position..position, waiting);
         error
     }
-}
-
-fn is_stopped(errors: &[Error]) -> bool {
-    errors.last().is_some_and(Error::stops_everything)
 }

@@ -51,16 +51,16 @@ impl Lowering<'_> {
                 let receiver = self.receiver(registers[0]);
                 self.call_method(dst, name, receiver, self.body.exact.filter(|_| receiver.is_self), arguments)?;
             }
-            Called::Value(function) => self.call_value(dst, self.var(function), &arguments),
+            Called::Value(function) => self.call_value(dst, self.var(function), &arguments, false),
         }
         Ok(())
     }
 
-    pub(super) fn call_value(&mut self, dst: Option<Var>, function: Var, arguments: &[Var]) {
+    pub(super) fn call_value(&mut self, dst: Option<Var>, function: Var, arguments: &[Var], is_handler: bool) {
         let &Kind::Function(_, result) = self.kind(function) else { unreachable!("it is called") };
         let (dst, function, levels) = (self.result_registers(dst, result), function.input(), self.levels());
         let ([first, second], passed) = self.pass(arguments, 1);
-        let op = Op::CallValue { levels, dst, function, first, second, top: Top::default() };
+        let op = Op::CallValue { levels, is_handler, dst, function, first, second, top: Top::default() };
         self.push_with(op, Extra::Call { callee: None, passed });
     }
 

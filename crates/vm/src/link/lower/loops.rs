@@ -13,7 +13,7 @@ impl Lowering<'_> {
     pub(super) fn begin_elements(&mut self, index: Reg, array: Reg) {
         self.push(Op::Const { dst: self.output(index), value: 0 });
         self.body.cursors.insert(index, vec![self.ir.nodes.len()]);
-        self.push(Op::OpenLoop { array: self.input(array) });
+        self.push(Op::OpenLoop { at_end: false, array: self.input(array) });
     }
 
     pub(super) fn end_elements(&mut self, index: Reg) {

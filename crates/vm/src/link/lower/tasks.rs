@@ -12,7 +12,7 @@ use bpvm_object::{Effort, FunctionId, Kind, Selector, TypeId, Value};
 use super::Lowering;
 use crate::link::ir::{Home, Ir, Var};
 use crate::members::widen;
-use crate::op::{Branch, Element, In, InOut, Op, Out, Receiver, order};
+use crate::op::{Branch, In, Op, Out, Receiver, order};
 use crate::tasks::{self, Due, Key, Suspension};
 use crate::{Args, Call, Done, Error, Machine, library};
 
@@ -120,25 +120,27 @@ impl Lowering<'_> {
         let property = self.heap().class(class).structure().find_property(event).expect("the event is declared");
         let handlers = self.temporary(property.ty);
         self.load(handlers, &Place::from(Root::Property { object, name: event.clone() }))?;
-        let [mark, count, index] = [TypeId::INT; 3].map(|ty| self.temporary(ty));
+        let [mark, count] = [TypeId::INT; 2].map(|ty| self.temporary(ty));
         self.push_routine(Some(mark), &[], Arc::new(mark_waits), true);
         self.push(Op::ArrayLen { dst: count.output(), src: handlers.input() });
-        self.push(Op::Const { dst: index.output(), value: 0 });
 
         let [body, next, done] = [(); 3].map(|()| self.ir.new_label());
         let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.temporary(TypeId::BOOL));
         let is_empty = self.is_zero(count.input());
         self.push(Op::JumpIf { condition: is_empty, to: Branch::to_label(done) });
+        // The outer cursor stays after the last handler that is bound now, whichever are unbound meanwhile.
+        self.push(Op::OpenLoop { at_end: true, array: handlers.input() });
+        self.push(Op::OpenLoop { at_end: false, array: handlers.input() });
+        self.push(Op::Jump { to: Branch::to_label(next) });
         self.push(Op::Label { label: body });
-        let element =
-            Element { array: handlers.input(), index: index.input(), stride: self.stride(handlers), offset: 0 };
-        self.push(Op::LoadElement { dst: handler.output(), element });
         self.is_none(is_none, handler);
         self.push(Op::JumpIf { condition: is_none.input(), to: Branch::to_label(next) });
         let values: Vec<Var> = arguments.iter().map(|&argument| self.var(argument)).collect();
-        self.call_value(None, handler, &values);
+        self.call_value(None, handler, &values, true);
         self.push(Op::Label { label: next });
-        self.push(Op::NextInt { counter: InOut(index.first), end: count.input(), to: Branch::to_label(body) });
+        self.push(Op::NextHandler { dst: handler.output(), to: Branch::to_label(body) });
+        self.push(Op::CloseLoop {});
+        self.push(Op::CloseLoop {});
         self.push(Op::Label { label: done });
 
         let event = self.machine.heap.selector(event);

@@ -1,0 +1,44 @@
+//! What an error does to the stack. It leaves every frame up to the nearest `emit`, which goes on with its next handler,
+//! or else up to the call from Rust. See [`exec`](super) for the invariants.
+
+use bpvm_object::catch_panic;
+
+use super::registers::Frame;
+use crate::op::{Address, Op};
+use crate::{Error, ErrorKind, Machine};
+
+impl Machine {
+    /// Goes on after an error for as long as it is a handler that has failed, and says how the call from Rust ends.
+    ///
+    /// # Safety
+    /// `entry` is the frame of the innermost call from Rust, and the stack records where that has just failed.
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn recover(&mut self, mut error: Error, entry: Frame) -> Result<(), Error> {
+        loop {
+            let mut frames = self.stack.frames().take_while(|&(_, frame)| frame >= entry);
+            // SAFETY: the instruction of a frame that is under way is linked.
+            let emit = frames.find(|(op, _)| matches!(unsafe { op.get() }.op, Op::CallValue { is_handler: true, .. }));
+            drop(frames);
+            self.world.tasks.abandon_unwinding(&self.heap);
+            let Some((call, frame)) = emit.filter(|_| !error.is_fatal()) else {
+                self.heap.close_loops_from(entry.address_word());
+                return Err(error);
+            };
+            self.heap.close_loops_from(frame.address_word() + 1);
+            self.contain(error)?;
+            let next = Address::of(call.pointer().wrapping_add(1));
+            // SAFETY: a handler has no result, so the frame is as the handler's return would have left it.
+            error = match catch_panic(|| unsafe { self.interpret(next, frame) }) {
+                Ok(Ok(())) => return Ok(()),
+                Ok(Err(error)) => error,
+                Err(message) => self.panicked(&message),
+            };
+        }
+    }
+
+    #[cold]
+    pub(super) fn panicked(&self, message: &str) -> Error {
+        self.traced(Error::new(ErrorKind::Panic, format_args!("native code panicked: {message}")))
+    }
+}
