@@ -25,12 +25,13 @@ bench-host:
 memcheck *ARGS:
     .ci/memcheck "$@"
 
-# Compare 100,000 generated programs in every mode, and 10,000 edit sequences with their model. It takes an hour or two.
+# Compare 100,000 generated programs in every mode, 10,000 edit sequences with their model, and 50,000 edits round a waiting task. It takes an hour or two.
 soak:
     cargo build --profile fuzz --package bpvm-fuzz
     seq 0 5000 95000 | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} \
         target/fuzz/bpvm-fuzz programs --seed {} --inputs 5000 --folder target/findings/{}
     PROPTEST_CASES=10000 cargo test --profile fuzz --package bpvm --test reload edits_agree_with_the_model
+    PROPTEST_CASES=50000 cargo test --profile fuzz --package bpvm --test reload replay:: -- --nocapture
     cargo test --profile fuzz --package bpvm --test reload_memory
 
 # Fuzz each target for this many seconds, from a new seed. Inputs that fail are kept in target/findings.

@@ -17,6 +17,7 @@ mod instr;
 pub mod limits;
 mod liveness;
 pub mod ops;
+mod outline;
 mod program;
 mod source;
 mod types;
@@ -30,6 +31,7 @@ pub use constant::{Constant, Quoted, StructConstant};
 pub use format::{Align, FormatSpec, Notation};
 pub use instr::{Awaited, Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, Reg, Root};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
+pub use outline::{AwaitKind, AwaitOutline, Outline, Statement, StatementKind};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
     InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
@@ -38,4 +40,4 @@ pub use program::{
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};
 pub use verify::{Violation, debug_verify, verify};
-pub use waiting::{AwaitKind, AwaitOutline, AwaitPoint, Awaits, KeptLocal, Outline, Role};
+pub use waiting::{AwaitPoint, Awaits, Boundary, FoldedSource, KeptLocal, Role, StatementSite, mark_shadowed};

@@ -3,22 +3,45 @@
 use crate::{Awaited, Bytecode, Callee, ClassOperand, Constant, Instr, Name, Piece, Reg, Root, Symbol, Type};
 
 impl Bytecode {
-    /// Whether some path from an await reads the value that a register has there.
+    /// Whether a call that goes on at a point may read the value that a register has there.
     pub fn is_read_after(&self, point: usize, register: Reg) -> bool {
-        let start = self.awaits.points[point].instr as usize;
+        let start = match self.awaits.boundary(point) {
+            Some(boundary) => boundary.instr as usize,
+            None => {
+                let position = self.awaits.points[point].instr as usize;
+                if self.instrs[position].writes(register) {
+                    return false;
+                }
+                position + 1
+            }
+        };
+        self.reaches(start, |position| self.instrs[position].reads(register), |instr| instr.writes(register))
+    }
+
+    /// Whether a call that goes on at a point may get to the end of the body without a `return`.
+    pub fn may_run_off_the_end(&self, point: usize) -> bool {
+        let start = match self.awaits.boundary(point) {
+            Some(boundary) => boundary.instr,
+            None => self.awaits.points[point].instr,
+        };
+        self.reaches(start as usize, |position| position + 1 == self.instrs.len(), |_| false)
+    }
+
+    /// Whether some path from an instruction gets to a goal. It does not go on past a barrier.
+    fn reaches(&self, start: usize, is_goal: impl Fn(usize) -> bool, is_barrier: impl Fn(&Instr) -> bool) -> bool {
         let (mut seen, mut pending) = (vec![false; self.instrs.len()], vec![start]);
         while let Some(position) = pending.pop() {
-            let instr = &self.instrs[position];
-            if instr.writes(register) {
+            if std::mem::replace(&mut seen[position], true) {
                 continue;
             }
-            let leaves = matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
-            let targets = instr.targets().iter().map(|label| label.0 as usize);
-            for next in targets.chain((!leaves).then_some(position + 1)) {
-                if self.instrs[next].reads(register) {
-                    return true;
-                }
-                pending.extend((!std::mem::replace(&mut seen[next], true)).then_some(next));
+            if is_goal(position) {
+                return true;
+            }
+            let instr = &self.instrs[position];
+            if !is_barrier(instr) {
+                let leaves = matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
+                pending.extend(instr.targets().iter().map(|label| label.0 as usize));
+                pending.extend((!leaves).then_some(position + 1));
             }
         }
         false

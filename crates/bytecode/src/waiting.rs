@@ -1,20 +1,24 @@
-//! What an `async fn` says about its awaits: which locals a waiting call keeps at each, and what a reload needs in order
-//! to find the same place in an edited body.
+//! Where a waiting call of an `async fn` can go on, and which locals it keeps there.
+//!
+//! Such a place is a *point*. The first points of a function are its awaits. The rest are the boundaries between its
+//! statements, which only a call whose `await` an edit has removed goes on at.
 //!
 //! A call keeps every local that is in scope, and not only those that it will read, because an edit may read the others.
 
 use std::collections::HashMap;
 
-use crate::{Awaited, Bytecode, Callee, Constant, Function, Instr, Name, Reg, Sources, Span, Symbol, Type};
+use crate::{Awaited, Bytecode, Constant, Instr, Name, Reg, Span, StatementKind, Type};
 
 /// It is empty for a function that is not `async`.
 #[derive(Clone, Debug, Default)]
 pub struct Awaits {
     /// In the order of their instructions. A position here is an *await number*.
     pub points: Vec<AwaitPoint>,
+    /// The last is the end of the body.
+    pub boundaries: Vec<Boundary>,
     pub locals: Vec<KeptLocal>,
-    /// Every statement in order. One that has a block ends before it.
-    pub statements: Vec<Span>,
+    /// One for each statement of the function's [`Outline`](crate::Outline).
+    pub statements: Vec<StatementSite>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +29,30 @@ pub struct AwaitPoint {
     pub scope: Option<u32>,
 }
 
+/// The start of a statement or the end of a block. Only kept locals are live there.
+#[derive(Clone, Copy, Debug)]
+pub struct Boundary {
+    /// The instruction that runs next.
+    pub instr: u32,
+    /// The position of the last local that is in scope.
+    pub scope: Option<u32>,
+    pub span: Span,
+}
+
+/// Where a statement is, in the source and in the code.
+#[derive(Clone, Copy, Debug)]
+pub struct StatementSite {
+    pub kind: StatementKind,
+    pub depth: usize,
+    /// Its text is this, followed by the source of `head`.
+    pub prefix: &'static str,
+    pub head: Span,
+    /// The boundary before it. For a branch or an arm, that is the one before the whole `if` or `match`.
+    pub start: u32,
+    /// The boundary at the end of its block, if it has a block of statements.
+    pub end: Option<u32>,
+}
+
 /// A local, or a part of a loop's state. That is named after the loop's variable, as in `item:index`.
 #[derive(Clone, Debug)]
 pub struct KeptLocal {
@@ -33,10 +61,20 @@ pub struct KeptLocal {
     pub role: Role,
     /// Its initializer or default, if that is a constant expression.
     pub initializer: Option<Constant>,
+    /// Where the array or map of a loop was read from, if that is a `@fold` property.
+    pub folded: Option<FoldedSource>,
     /// The statement that declares it. A parameter has none.
     pub statement: Option<u32>,
     /// The position of the local before it in scope.
     pub outer: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FoldedSource {
+    /// A kept local that holds the object and never changes.
+    pub owner: Reg,
+    pub property: Name,
+    pub fields: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,78 +86,41 @@ pub enum Role {
     Cursor,
 }
 
-/// An `async fn` as text, which outlives its program in a stalled task or a save.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Outline {
-    /// The type of `self`.
-    pub owner: Option<Name>,
-    pub name: Name,
-    pub statements: Vec<String>,
-    pub awaits: Vec<AwaitOutline>,
-}
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct AwaitOutline {
-    pub statement: usize,
-    pub text: String,
-    pub kind: AwaitKind,
-    /// The function or event. It is empty for the other kinds.
-    pub callee: Name,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AwaitKind {
-    Delay,
-    Task,
-    Event,
-    Call,
-}
-
 impl Awaits {
-    /// The locals that are kept at an await, outermost first. One that is shadowed has a `'` after its name.
+    /// The point of a position in [`Awaits::boundaries`].
+    pub fn point_of_boundary(&self, boundary: u32) -> usize {
+        self.points.len() + boundary as usize
+    }
+
+    /// The boundary that a point stands for, unless it is an await.
+    pub fn boundary(&self, point: usize) -> Option<&Boundary> {
+        self.boundaries.get(point.checked_sub(self.points.len())?)
+    }
+
+    /// The locals that are kept at a point, outermost first, under the names that [`mark_shadowed`] gives them.
     pub fn kept(&self, point: usize) -> Vec<(Name, &KeptLocal)> {
+        let scope = self.boundary(point).map_or_else(|| self.points[point].scope, |boundary| boundary.scope);
         let local = |position: Option<u32>| position.map(|position| &self.locals[position as usize]);
-        let mut shadows: HashMap<&Name, usize> = HashMap::new();
-        let mut kept = Vec::new();
-        for local in std::iter::successors(local(self.points[point].scope), |inner| local(inner.outer)) {
-            let name = match *shadows.entry(&local.name).and_modify(|count| *count += 1).or_default() {
-                0 => local.name.clone(),
-                1 => format!("{}'", local.name).into(),
-                count => format!("{}'{count}", local.name).into(),
-            };
-            kept.push((name, local));
-        }
+        let mut kept: Vec<_> = std::iter::successors(local(scope), |inner| local(inner.outer)).collect();
         kept.reverse();
-        kept
+        mark_shadowed(kept.iter().map(|local| &local.name)).into_iter().zip(kept).collect()
     }
 }
 
-impl Outline {
-    pub fn of(function: &Function, sources: &Sources) -> Self {
-        // Spacing is no part of what a statement says.
-        let text = |span: Span| sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
-        let code = function.code.as_ref().expect("an `async fn` has a body");
-        let awaits = code.awaits.points.iter().enumerate().map(|(number, point)| {
-            let (kind, callee) = match code.awaited(number).0 {
-                Awaited::Delay(_) => (AwaitKind::Delay, Name::default()),
-                Awaited::Task(_) => (AwaitKind::Task, Name::default()),
-                Awaited::Event { name, .. } => (AwaitKind::Event, name.clone()),
-                Awaited::Call { callee, .. } => (AwaitKind::Call, callee.name().cloned().unwrap_or_default()),
-            };
-            AwaitOutline { statement: point.statement as usize, text: text(code.await_span(number)), kind, callee }
+/// Tells apart the locals of a scope, which are given outermost first. Of three called `x`, the innermost stays `x`, the
+/// next is `x'`, and the outermost is `x'2`.
+pub fn mark_shadowed<'n>(names: impl DoubleEndedIterator<Item = &'n Name>) -> Vec<Name> {
+    let mut shadows: HashMap<&Name, usize> = HashMap::new();
+    let mut marked = Vec::new();
+    for name in names.rev() {
+        marked.push(match *shadows.entry(name).and_modify(|count| *count += 1).or_default() {
+            0 => name.clone(),
+            1 => format!("{name}'").into(),
+            count => format!("{name}'{count}").into(),
         });
-        Self {
-            owner: function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into()),
-            name: function.name.clone(),
-            statements: code.awaits.statements.iter().copied().map(text).collect(),
-            awaits: awaits.collect(),
-        }
     }
-
-    /// `Class.method` or `function`.
-    pub fn qualified_name(&self) -> String {
-        self.owner.as_ref().map_or_else(|| self.name.to_string(), |owner| format!("{owner}.{}", self.name))
-    }
+    marked.reverse();
+    marked
 }
 
 impl Bytecode {
@@ -131,24 +132,15 @@ impl Bytecode {
         }
     }
 
-    /// The name and type of each local that is kept at an await.
+    /// The name and type of each local that is kept at a point.
     pub fn kept_types(&self, point: usize) -> impl Iterator<Item = (Name, &Type)> {
         self.awaits.kept(point).into_iter().map(|(name, local)| (name, &self.registers[local.register.0 as usize].ty))
     }
 
-    pub fn await_span(&self, point: usize) -> Span {
-        self.sites[self.awaits.points[point].instr as usize].span
-    }
-}
-
-impl Callee {
-    fn name(&self) -> Option<&Name> {
-        match self {
-            Self::Function(Symbol { name, .. })
-            | Self::Method(name)
-            | Self::Super { name, .. }
-            | Self::Struct(name) => Some(name),
-            Self::Value(_) | Self::Builtin(_) => None,
+    pub fn point_span(&self, point: usize) -> Span {
+        match self.awaits.boundary(point) {
+            Some(boundary) => boundary.span,
+            None => self.sites[self.awaits.points[point].instr as usize].span,
         }
     }
 }

@@ -66,7 +66,7 @@ pub enum StmtKind<'a> {
     Block(Block<'a>),
     If {
         branches: &'a [Branch<'a>],
-        otherwise: Block<'a>,
+        otherwise: Option<Block<'a>>,
     },
     While {
         condition: &'a Expr<'a>,

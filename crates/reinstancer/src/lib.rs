@@ -23,6 +23,7 @@ mod convert;
 mod mapping;
 mod notify;
 mod objects;
+mod pairing;
 mod plan;
 mod prepare;
 mod report;

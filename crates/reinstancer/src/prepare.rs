@@ -11,7 +11,7 @@ use crate::carry::Carrier;
 use crate::components::place_components;
 use crate::convert::Converter;
 use crate::mapping::{Mapping, Source};
-use crate::tasks::{Landings, Listed};
+use crate::tasks::{Destinations, Listed};
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Effect, Plan, Report};
 
@@ -39,7 +39,7 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
     let references = plan.changes_hierarchy || !returning.is_empty();
     let functions = functions || references;
     let doubts = Doubts { references, functions, anything: types || functions, containers: false };
-    let landings = Landings::new(&mut staging, plan, tasks.places.iter().flatten())?;
+    let destinations = Destinations::new(&mut staging, plan, tasks.places.iter().flatten())?;
     let translation = Translation::new(&mut staging, plan, doubts)?;
     let succession = Succession { types: translation.successors.clone(), classes: returning };
     let is_start = plan.old.sources.files().is_empty();
@@ -47,7 +47,7 @@ pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>
         let mut carrier = Carrier::new(Converter::new(migration, &translation), plan);
         let to_notify = carrier.migrate_objects(&actors)?;
         let to_initialize = carrier.migrate_globals()?;
-        let (tasks, stalls) = carrier.migrate_tasks(&tasks, &landings)?;
+        let (tasks, stalls) = carrier.migrate_tasks(&tasks, &destinations)?;
         if doubts.anything {
             carrier.migrate_roots()?;
             carrier.renew_containers(carrier.converter.migration.containers())?;

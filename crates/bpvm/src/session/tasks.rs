@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use bpvm_bytecode::{Outline, disasm};
+use bpvm_bytecode::disasm;
 use bpvm_object::Root;
-use bpvm_vm::{Awaiting, Calls};
+use bpvm_vm::{Awaiting, Calls, Place};
 
 use crate::{Context, Result};
 
@@ -17,18 +17,18 @@ pub fn describe_tasks(cx: &Context) -> Result<String> {
             Awaiting::Until(time) => format!("{:?} s more", (((time - cx.time()) * 1e6).round() / 1e6).max(0.0)),
             Awaiting::Event(object, event) => format!("{}.{event}", quote(object)?),
             Awaiting::Task(other) => quote(other)?,
+            Awaiting::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
         };
-        let at =
-            |outline: &Outline, point: usize| (outline.qualified_name(), disasm::abridged(&outline.awaits[point].text));
+        let at = |place: &Place| (place.qualified_name(), disasm::abridged(&place.outline.awaits[place.point].text));
         let (state, lines): (_, Vec<_>) = match &task.calls {
             Calls::Stalled(stall) => {
-                let lines = stall.places.iter().map(|place| at(&place.outline, place.point));
+                let lines = stall.places.iter().map(at);
                 (format!("is stalled: {}", stall.reason), lines.map(|(name, text)| format!("{name}: {text}")).collect())
             }
             Calls::Live(calls) => {
                 let lines = calls.iter().filter_map(|call| {
                     let (function, sources) = (schema.function(call.function), &schema.program().sources);
-                    let span = function.code.as_ref()?.await_span(call.point);
+                    let span = function.code.as_ref()?.point_span(call.point);
                     let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
                     let place = file.location(span.start);
                     Some(format!(

@@ -9,9 +9,9 @@ pub const HEIST: &str = include_str!("fixtures/version_1_tasks.bps");
 /// Never regenerate this.
 pub const VERSION_1: &str = include_str!("fixtures/version_1_tasks.json");
 
-const START: &str = "var task: Task; fn start() { task = async work(); }";
+pub const START: &str = "var task: Task; fn start() { task = async work(); }";
 
-fn frames(live: &mut Live, count: usize) -> String {
+pub fn frames(live: &mut Live, count: usize) -> String {
     (0..count).for_each(|_| assert_eq!(live.vm.step(1.0).iter().map(ToString::to_string).collect::<String>(), ""));
     live.take_printed().join(" ")
 }
@@ -19,7 +19,7 @@ fn frames(live: &mut Live, count: usize) -> String {
 /// Starts `work()` and runs a frame. Then it goes through each later version, both by reloads and by saves, and runs four
 /// frames in the last. It gives the report of the first edit.
 #[track_caller]
-fn check(versions: &[&str], expected: &str) -> String {
+pub fn check(versions: &[&str], expected: &str) -> String {
     let program = |version: &str| format!("{START} {version}");
     let mut live = Live::new(&program(versions[0]));
     live.run("start();");
@@ -40,7 +40,7 @@ fn check(versions: &[&str], expected: &str) -> String {
 
 /// Checks that an edit stalls the task for a reason, and that undoing it revives the task.
 #[track_caller]
-fn check_stalls(before: &str, after: &str, reason: &str) {
+pub fn check_stalls(before: &str, after: &str, reason: &str) {
     let report = check(&[before, after], "");
     assert!(report.contains("1 task stalled") && report.contains(reason), "{report}");
     let mut unbroken = Live::new(&format!("{START} {before}"));
@@ -51,7 +51,7 @@ fn check_stalls(before: &str, after: &str, reason: &str) {
     check(&[before, after, after, before], &expected);
 }
 
-fn work(body: &str) -> String {
+pub fn work(body: &str) -> String {
     format!("async fn work() {{ {body} }}")
 }
 
@@ -60,7 +60,8 @@ const LAPS: &str = "var laps = frame(); while true { await delay(2.0); laps += 1
 #[test]
 fn changed_delay_leaves_the_present_wait_alone() {
     let report = check(&[&work(LAPS), &work(&LAPS.replace("2.0", "3.0"))], "1@2 2@5");
-    assert_eq!(report, "work: body changed; 1 task resumed");
+    let hint = "hint: 1 task in `work` now waits at line 1 of game.bps, as its `await` was edited";
+    assert_eq!(report, format!("work: body changed; 1 task resumed\n{hint}"));
 }
 
 #[test]
@@ -114,24 +115,23 @@ fn local_with_no_value_stalls_only_once_it_is_needed() {
 #[test]
 fn what_cannot_be_matched_stalls() {
     let before = work(LAPS);
-    check_stalls(&before, &before.replace("laps", "rounds"), "`work` needs `rounds`, which has no value");
+    check_stalls(
+        &before,
+        &before.replace("laps", "rounds").replace("= frame()", "= frame() + 1"),
+        "`work` needs `rounds`, which has no value",
+    );
     check_stalls(
         &before,
         &work("var laps = \"\"; await delay(2.0); print(laps);"),
         "`laps` as `string`, but it holds `int`",
     );
-    check_stalls(&before, &work(""), "`work` has no match for `await delay(2.0)`");
+    check_stalls(&before, &work(""), "`work` keeps none of its statements");
     let nested =
         "async fn work() { let n = await inner(); print(n); } async fn inner() -> int { await delay(2.0); return 4; }";
     check_stalls(
         nested,
-        "async fn work() { let n = await inner(); print(n); } async fn inner() -> int { return 4; }",
-        "`inner`",
-    );
-    check_stalls(
-        nested,
         "async fn work() { let n = await other(); print(n); } async fn other() -> int { return 4; }",
-        "`work`",
+        "`inner` is no longer an `async fn`",
     );
 }
 

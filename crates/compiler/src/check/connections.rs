@@ -135,6 +135,6 @@ impl<'a> Checker<'a, '_> {
     fn unless_destroyed(&self, component: Typed<'a>, statement: Stmt<'a>) -> Stmt<'a> {
         let condition = self.node(ExprKind::IsNone(component), Ty::BOOL, statement.span);
         let branches = self.slice(&[Branch { binding: None, condition, body: &[] }]);
-        Stmt { kind: StmtKind::If { branches, otherwise: self.slice(&[statement]) }, ..statement }
+        Stmt { kind: StmtKind::If { branches, otherwise: Some(self.slice(&[statement])) }, ..statement }
     }
 }

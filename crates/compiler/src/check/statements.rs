@@ -96,7 +96,7 @@ impl<'a> Checker<'a, '_> {
                 let mut all_leave = otherwise.is_some();
                 let branches =
                     self.arena.alloc_slice_fill_iter(branches.iter().map(|branch| self.branch(branch, &mut all_leave)));
-                let otherwise = otherwise.map_or(&[][..], |block| self.alternative(block, &mut all_leave));
+                let otherwise = otherwise.map(|block| self.alternative(block, &mut all_leave));
                 self.scope.is_unreachable |= all_leave;
                 StmtKind::If { branches, otherwise }
             }

@@ -22,6 +22,8 @@ pub(super) struct Emitter<'m, 'a> {
     pub is_typed_in: bool,
     /// The last of the kept locals that are in scope.
     pub scope: Option<u32>,
+    /// How many statements the next one is inside.
+    pub depth: usize,
     /// Until the body is finished, a [`Label`] is a position here.
     labels: Vec<Target>,
 }
@@ -54,11 +56,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
             is_async: function.is_async,
             is_typed_in: bpvm_bytecode::is_scaffolding(&function.head.name),
             scope: None,
+            depth: 0,
             code,
             labels: Vec::new(),
         };
         emitter.keep_parameters(function);
         emitter.block(body.block);
+        if emitter.is_async {
+            emitter.note_boundary(body.end);
+        }
         emitter.end_path(body.end);
         let Self { mut code, labels, .. } = emitter;
         for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {

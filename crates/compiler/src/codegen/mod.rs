@@ -8,6 +8,7 @@ mod pins;
 mod places;
 mod statements;
 mod tasks;
+mod waiting;
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ use crate::with_stack;
 
 /// A place whose operands have been evaluated.
 pub(super) struct Access<'m, 'a> {
-    place: Place,
+    pub place: Place,
     site: Site,
     /// The object and the property, if the root goes through accessors.
     accessors: Option<(Reg, &'m Variable<'a>)>,

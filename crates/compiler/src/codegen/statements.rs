@@ -3,6 +3,7 @@
 use bpvm_bytecode::{Comparison, Constant, Instr, Label, Reg, Role, Span};
 
 use super::emitter::{Emitter, Loop, register};
+use super::waiting::Opened;
 use crate::tree::{Arm, Block, Branch, Expr, ExprKind, Literal, LocalId, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
 use crate::with_stack;
@@ -15,7 +16,7 @@ impl<'a> Emitter<'_, 'a> {
         let outer = self.scope;
         with_stack(|| {
             for statement in block {
-                if self.is_reachable {
+                if self.is_reachable || self.is_async {
                     self.statement(statement);
                 }
             }
@@ -25,7 +26,7 @@ impl<'a> Emitter<'_, 'a> {
 
     fn statement(&mut self, statement: &Stmt<'a>) {
         let (span, outer) = (statement.span, self.scope);
-        self.note_statement(statement);
+        let opened = self.note_statement(statement);
         match statement.kind {
             StmtKind::Let(id, value) => {
                 self.compute(value, register(id));
@@ -42,16 +43,15 @@ impl<'a> Emitter<'_, 'a> {
                 ExprKind::Event { object, event, action } => self.event(object, event, action, expr.span),
                 _ => _ = self.value(expr),
             },
-            StmtKind::Block(block) => self.block(block),
-            StmtKind::If { branches, otherwise } => self.if_statement(branches, otherwise),
-            StmtKind::While { condition, body } => self.while_loop(condition, body),
+            StmtKind::Block(block) => self.block_of(opened, block),
+            StmtKind::If { branches, otherwise } => self.if_statement(opened, branches, otherwise),
+            StmtKind::While { condition, body } => self.while_loop(opened, condition, body),
             StmtKind::ForRange { counter, start, end, inclusive, body } => {
-                self.range_loop(counter, [start, end], inclusive, body)
+                self.range_loop(opened, counter, [start, end], inclusive, body)
             }
             StmtKind::ForArray { element, array: source, body } => {
-                let (span, array) = (source.span, self.lasting_value(source));
+                let (span, array) = (source.span, self.loop_source(element, ":array", source));
                 let index = self.temporary(Ty::INT);
-                self.keep_source(array, element, ":array", source);
                 self.keep(index, element, ":index", Role::Variable, None);
                 if self.is_async {
                     // A reload or a save notes here which elements a sort has moved from behind the loop to ahead of it.
@@ -62,27 +62,26 @@ impl<'a> Emitter<'_, 'a> {
                 self.keep_local(element, None);
                 self.emit(Instr::BeginElements { index, array }, span);
                 self.array_loops.push(index);
-                self.tested_loop(body, span, |emitter, body| {
+                self.tested_loop(opened, body, span, |emitter, body| {
                     emitter.emit(Instr::NextElement { dst: register(element), array, index, body }, span)
                 });
                 self.array_loops.pop();
                 self.emit(Instr::EndElements { index }, span);
             }
             StmtKind::ForMap { key, value, map: source, body } => {
-                let (span, map) = (source.span, self.lasting_value(source));
+                let (span, map) = (source.span, self.loop_source(key, ":map", source));
                 let (cursor, stamp) = (self.temporary(Ty::INT), self.temporary(Ty::INT));
-                self.keep_source(map, key, ":map", source);
                 self.keep(cursor, key, ":position", Role::Cursor, None);
                 self.keep(stamp, key, ":changed", Role::Variable, None);
                 self.keep_local(key, None);
                 self.keep_local(value, None);
                 let (key, value) = (register(key), register(value));
                 self.emit(Instr::BeginEntries { cursor, stamp, map }, span);
-                self.tested_loop(body, span, |emitter, body| {
+                self.tested_loop(opened, body, span, |emitter, body| {
                     emitter.emit(Instr::NextEntry { key, value, map, cursor, stamp, body }, span)
                 });
             }
-            StmtKind::Match { subject, arms } => self.match_statement(subject, arms),
+            StmtKind::Match { subject, arms } => self.match_statement(opened, subject, arms),
             StmtKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
                 for index in self.array_loops.clone().into_iter().rev() {
@@ -96,9 +95,11 @@ impl<'a> Emitter<'_, 'a> {
         self.scope = outer;
     }
 
-    fn if_statement(&mut self, branches: &[Branch<'a>], otherwise: Block<'a>) {
+    fn if_statement(&mut self, first: Opened, branches: &[Branch<'a>], otherwise: Option<Block<'a>>) {
         let end = self.label();
-        for (index, &Branch { binding, condition, body }) in branches.iter().enumerate() {
+        for (index, branch) in branches.iter().enumerate() {
+            let &Branch { binding, condition, body } = branch;
+            let opened = if index == 0 { first } else { self.note_else_if(first, branch) };
             let (skip, span, outer) = (self.label(), condition.span, self.scope);
             if let Some(binding) = binding {
                 let src = register(binding);
@@ -110,27 +111,37 @@ impl<'a> Emitter<'_, 'a> {
             } else {
                 self.branch(condition, false, skip);
             }
-            self.block(body);
+            self.block_of(opened, body);
             self.scope = outer;
-            if index + 1 < branches.len() || !otherwise.is_empty() {
+            if index + 1 < branches.len() || otherwise.is_some_and(|block| !block.is_empty()) {
                 self.emit(Instr::Jump { target: end }, last_span(body, span));
             }
             self.bind(skip);
         }
-        self.block(otherwise);
+        if let Some(otherwise) = otherwise {
+            let opened = self.note_else(first);
+            self.block_of(opened, otherwise);
+        }
         self.bind(end);
     }
 
-    fn while_loop(&mut self, condition: &'a Expr<'a>, body: Block<'a>) {
+    fn while_loop(&mut self, opened: Opened, condition: &'a Expr<'a>, body: Block<'a>) {
         if let ExprKind::Literal(Literal::Bool(true)) = condition.kind {
             let labels = self.loop_labels();
-            self.run_loop(labels, body, |emitter, target| emitter.emit(Instr::Jump { target }, condition.span));
+            self.run_loop(opened, labels, body, |emitter, target| emitter.emit(Instr::Jump { target }, condition.span));
         } else {
-            self.tested_loop(body, condition.span, |emitter, body| emitter.branch(condition, true, body));
+            self.tested_loop(opened, body, condition.span, |emitter, body| emitter.branch(condition, true, body));
         }
     }
 
-    fn range_loop(&mut self, variable: LocalId, [start, bound]: [&'a Expr<'a>; 2], inclusive: bool, body: Block<'a>) {
+    fn range_loop(
+        &mut self,
+        opened: Opened,
+        variable: LocalId,
+        [start, bound]: [&'a Expr<'a>; 2],
+        inclusive: bool,
+        body: Block<'a>,
+    ) {
         let (counter, span) = (register(variable), Span { end: bound.span.end, ..start.span });
         self.compute(start, counter);
         let (end, labels) = (self.lasting_value(bound), self.loop_labels());
@@ -139,7 +150,7 @@ impl<'a> Emitter<'_, 'a> {
         let op = if inclusive { Comparison::LessOrEqual } else { Comparison::Less };
         let condition = self.compare(op, counter, end, span);
         self.emit(Instr::JumpUnless { condition, target: labels.exit }, span);
-        self.run_loop(labels, body, |emitter, body| {
+        self.run_loop(opened, labels, body, |emitter, body| {
             emitter.emit(
                 if inclusive {
                     Instr::NextIntInclusive { counter, last: end, body }
@@ -152,20 +163,20 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// A loop that is entered at its test.
-    fn tested_loop(&mut self, body: Block<'a>, span: Span, test: impl FnOnce(&mut Self, Label)) {
+    fn tested_loop(&mut self, opened: Opened, body: Block<'a>, span: Span, test: impl FnOnce(&mut Self, Label)) {
         let labels = self.loop_labels();
         self.emit(Instr::Jump { target: labels.next }, span);
         // Only the test, which is still to come, jumps to the body.
         self.is_reachable = true;
-        self.run_loop(labels, body, test);
+        self.run_loop(opened, labels, body, test);
     }
 
     /// The body, then the test, which is given the label of the body.
-    fn run_loop(&mut self, labels: Loop, body: Block<'a>, test: impl FnOnce(&mut Self, Label)) {
+    fn run_loop(&mut self, opened: Opened, labels: Loop, body: Block<'a>, test: impl FnOnce(&mut Self, Label)) {
         let start = self.label();
         self.bind(start);
         self.loops.push(labels);
-        self.block(body);
+        self.block_of(opened, body);
         self.loops.pop();
         self.bind(labels.next);
         test(self, start);
@@ -180,7 +191,7 @@ impl<'a> Emitter<'_, 'a> {
         *self.loops.last().expect("the checker refuses a jump outside a loop")
     }
 
-    fn match_statement(&mut self, subject: &'a Expr<'a>, arms: &[Arm<'a>]) {
+    fn match_statement(&mut self, whole: Opened, subject: &'a Expr<'a>, arms: &[Arm<'a>]) {
         let (value, span) = (self.value(subject), subject.span);
         let labels: Vec<Label> = arms.iter().map(|_| self.label()).collect();
         // With no wildcard, the last arm that can match is all that is left once the others have not.
@@ -209,13 +220,16 @@ impl<'a> Emitter<'_, 'a> {
             self.emit(Instr::Jump { target: rest }, span);
         }
         let end = self.label();
+        self.depth += 1;
         for (index, (arm, label)) in arms.iter().zip(labels).enumerate() {
             self.bind(label);
-            self.block(arm.body);
+            let opened = self.note_arm(whole, arm);
+            self.block_of(opened, arm.body);
             if index + 1 < arms.len() {
                 self.emit(Instr::Jump { target: end }, last_span(arm.body, span));
             }
         }
+        self.depth -= 1;
         self.bind(end);
     }
 

@@ -1,10 +1,10 @@
-//! Events, `async` and `await`, and the record of what is in scope at each await.
+//! Events, `async` and `await`.
 
-use bpvm_bytecode::{self as bytecode, AwaitPoint, Constant, Instr, KeptLocal, Reg, Role, Site, Span};
+use bpvm_bytecode::{self as bytecode, AwaitPoint, Instr, Reg, Site, Span};
 
-use super::emitter::{Emitter, register};
-use crate::model::{Function, VariableId};
-use crate::tree::{Awaited, EventAction, Expr, ExprKind, LocalId, Stmt, StmtKind};
+use super::emitter::Emitter;
+use crate::model::VariableId;
+use crate::tree::{Awaited, EventAction, Expr, ExprKind};
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn await_value(&mut self, awaited: Awaited<'a>, dst: Option<Reg>, span: Span) {
@@ -43,52 +43,6 @@ impl<'a> Emitter<'_, 'a> {
             }
         };
         self.emit_at(instr, site);
-    }
-
-    pub(super) fn keep_parameters(&mut self, function: &Function<'a>) {
-        let defaults = function.parameters.iter().map(|parameter| self.model[parameter.default?].value.clone());
-        let defaults: Vec<_> = function.receiver.iter().map(|_| None).chain(defaults).collect();
-        for (default, id) in defaults.into_iter().zip((0..).map(LocalId)) {
-            self.keep(register(id), id, "", Role::Variable, default);
-        }
-    }
-
-    /// Brings a local into scope.
-    pub(super) fn keep_local(&mut self, id: LocalId, initializer: Option<&Expr<'a>>) {
-        self.keep(register(id), id, "", Role::Variable, initializer.and_then(|value| self.noted(value)));
-    }
-
-    /// Brings the array, map or bound of a variable's loop into scope.
-    pub(super) fn keep_source(&mut self, register: Reg, variable: LocalId, part: &str, value: &Expr<'a>) {
-        self.keep(register, variable, part, Role::Source, self.noted(value));
-    }
-
-    pub(super) fn keep(&mut self, register: Reg, id: LocalId, part: &str, role: Role, initializer: Option<Constant>) {
-        if self.is_async {
-            let name = format!("{}{part}", self.locals[id.0 as usize].name).into();
-            let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
-            let statement = (self.code.awaits.statements.len() as u32).checked_sub(1);
-            self.code.awaits.locals.push(KeptLocal { register, name, role, initializer, statement, outer });
-        }
-    }
-
-    pub(super) fn note_statement(&mut self, statement: &Stmt<'a>) {
-        let end = match statement.kind {
-            _ if !self.is_async => return,
-            StmtKind::Block(_) | StmtKind::If { branches: [], .. } => return,
-            StmtKind::If { branches: [first, ..], .. } => first.condition.span.end,
-            StmtKind::While { condition: last, .. }
-            | StmtKind::ForRange { end: last, .. }
-            | StmtKind::ForArray { array: last, .. }
-            | StmtKind::ForMap { map: last, .. }
-            | StmtKind::Match { subject: last, .. } => last.span.end,
-            _ => statement.span.end,
-        };
-        self.code.awaits.statements.push(Span { end, ..statement.span });
-    }
-
-    fn noted(&self, value: &Expr<'a>) -> Option<Constant> {
-        self.is_async.then(|| self.model.initializers.get(&value.span).cloned())?
     }
 
     fn async_call(&mut self, call: &Expr<'a>) -> (bytecode::Callee, Vec<Reg>, Span) {

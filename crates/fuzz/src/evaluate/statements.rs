@@ -84,7 +84,7 @@ impl<'a> Evaluator<'a> {
                         break 'chosen Some(Work::Block(branch.body));
                     }
                 }
-                Some(Work::Block(otherwise))
+                otherwise.map(Work::Block)
             }
             StmtKind::Match { subject, arms } => 'chosen: {
                 let subject = self.eval(subject)?;

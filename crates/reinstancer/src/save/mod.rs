@@ -9,6 +9,7 @@ mod describe;
 mod encode;
 mod json;
 mod keys;
+mod outlines;
 mod reach;
 mod restore;
 mod schema;

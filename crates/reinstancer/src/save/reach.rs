@@ -1,5 +1,6 @@
 //! Finds what a save holds: every object that the globals and the world reach, and which containers are shared.
 
+use bpvm_bytecode::Symbol;
 use bpvm_object::{Fault, Heap, Kind, Object, Property, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
@@ -29,7 +30,8 @@ impl<'h> Reached<'h> {
                     for property in properties {
                         work.push((block.get(property)?, property.ty));
                     }
-                    if object.has_parked() {
+                    // What is parked with a handle is among the roots if its task still needs it.
+                    if object.has_parked() && object.class().def.symbol != Symbol::task() {
                         work.extend(object.parked().values.into_iter().map(|parked| (parked.value, TypeId::ANY)));
                     }
                 }

@@ -21,7 +21,7 @@ use crate::convert::Converter;
 use crate::mapping::{Former, Mapping};
 use crate::objects::Origin;
 use crate::prepare::{has_hook, in_creation_order, root_actors, uninitialized};
-use crate::tasks::Landings;
+use crate::tasks::Destinations;
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Outcome, Report};
 
@@ -50,15 +50,23 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
     let schema = SavedSchema::read(&document, &mut staging, missing)?;
     let doubts = Doubts { references: true, functions: true, anything: true, containers: true };
     let task_places = tasks::read_places(&document)?;
-    let landings = Landings::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
+    let destinations = Destinations::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
     let translation = Translation::new(&mut staging, &schema.plan, doubts)?;
     let succession = Succession { types: translation.successors.clone(), ..Succession::default() };
     let applied = staging.prepare(succession, |migration| {
         let decoder = Decoder::new(migration.heap(), &schema);
         let carrier = Carrier::new(Converter::new(migration, &translation), &schema.plan);
         let (places, claims) = (Places::default(), HashMap::new());
-        Restorer { schema: &schema, decoder, carrier, places, claims, task_places: &task_places, landings: &landings }
-            .world(&document, &actors, missing)
+        Restorer {
+            schema: &schema,
+            decoder,
+            carrier,
+            places,
+            claims,
+            task_places: &task_places,
+            destinations: &destinations,
+        }
+        .world(&document, &actors, missing)
     })?;
     // Last, because any other fault says more about what is wrong.
     check_sum(&document)?;
@@ -78,7 +86,7 @@ struct Restorer<'s, 'a, 'h> {
     claims: HashMap<(i64, i64), ClassId>,
     /// By task.
     task_places: &'s [Vec<Place>],
-    landings: &'s Landings,
+    destinations: &'s Destinations,
 }
 
 /// The objects of one saved class that become objects of one running class.
@@ -138,7 +146,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let tasks = tasks::read(document, self.task_places, &mut self.decoder, self.carrier.converter.migration)?;
-        let (tasks, stalls) = self.carrier.carry_tasks(tasks.into_iter(), self.landings)?;
+        let (tasks, stalls) = self.carrier.carry_tasks(tasks.into_iter(), self.destinations)?;
         self.carrier.renew_containers(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();

@@ -1,74 +1,193 @@
-//! Readies the locals of a waiting call for an edited body, where names alone would give the wrong value.
+//! Finds the locals of a waiting call again in an edited body.
+//!
+//! A local is known by the statement that declares it, so that two of one name are never confused. Failing that it is
+//! known by a rename that the statements bear out, and failing that by its name.
 
-use bpvm_bytecode::{Name, Outline};
-use bpvm_object::{Fault, Value};
+use bpvm_bytecode::{Name, Outline, StatementKind, mark_shadowed};
+use hashbrown::{HashMap, HashSet};
 
-use super::landing::Local;
-use crate::convert::Converter;
+use crate::pairing::{Pairing, Tree};
 
-/// Takes the elements that this reload removes out of the position of each loop that has passed them.
-pub(super) fn rewind_loops<'h>(
-    converter: &mut Converter<'_, 'h>,
-    locals: &mut [(Name, Value<'h>)],
-) -> Result<(), Fault> {
-    for position in 0..locals.len() {
-        let (name, Value::Int(passed)) = &locals[position] else { continue };
-        let Some((variable, part)) = name.split_once(':') else { continue };
-        let container = match (part.strip_prefix("index"), part.strip_prefix("position")) {
-            (Some(shadows), _) => format!("{variable}:array{shadows}"),
-            (_, Some(shadows)) => format!("{variable}:map{shadows}"),
-            _ => continue,
+/// After the name of a local that an edit removed before the call last ran.
+const REMOVED: &str = ":removed";
+
+/// A local that is in scope at a point.
+pub(super) struct Declared {
+    /// As the call keeps it, such as `item:index'`.
+    pub kept: Name,
+    /// Without the mark of being shadowed, such as `item:index`.
+    pub name: Name,
+    /// A parameter has none.
+    pub statement: Option<usize>,
+}
+
+/// Pairs the locals of two bodies.
+pub(super) struct LocalPairing<'a> {
+    pairing: &'a Pairing<'a>,
+    old: &'a Outline,
+    new: &'a Outline,
+    /// By a new name: each old name that it has replaced in a statement that has no other change, and that statement.
+    renames: HashMap<&'a str, Vec<(&'a str, usize)>>,
+}
+
+impl<'a> LocalPairing<'a> {
+    pub fn new(pairing: &'a Pairing<'a>, old: &'a Outline, new: &'a Outline) -> Self {
+        let names = |outline: &'a Outline| -> HashSet<&str> {
+            let declared = outline.statements.iter().flat_map(|statement| &statement.declares);
+            declared.chain(&outline.parameters).map(|name| &**name).collect()
         };
-        if let Some((_, container)) = locals.iter().find(|(name, _)| **name == *container) {
-            let removed = converter.removed_among_first(container, usize::try_from(*passed).unwrap_or(0))?;
-            locals[position].1 = Value::Int(passed - removed as i64);
+        let (old_names, new_names) = (names(old), names(new));
+        let mut renames: HashMap<_, Vec<_>> = HashMap::new();
+        for (statement, counterpart) in pairing.pairs() {
+            let differences = pairing.differences(statement, counterpart).unwrap_or_default();
+            // One edit may rename several locals.
+            if differences.iter().all(|(old, new)| old_names.contains(old) && new_names.contains(new)) {
+                for (old, new) in differences {
+                    renames.entry(new).or_default().push((old, statement));
+                }
+            }
         }
+        Self { pairing, old, new, renames }
     }
-    Ok(())
-}
 
-/// Whether a statement is the first in an old body to declare a kept local of this name.
-pub(super) fn first_declares(old: &Outline, statement: &str, name: &str) -> bool {
-    let variable = name.split(['\'', ':']).next().unwrap_or(name);
-    let declares = |text: &&String| {
-        let rest = ["let ", "var ", "for ", "if let "].into_iter().find_map(|keyword| text.strip_prefix(keyword));
-        let after = rest.and_then(|rest| rest.strip_prefix(variable));
-        after.is_some_and(|after| !after.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
-    };
-    old.statements.iter().find(declares).is_some_and(|first| first == statement)
-}
-
-/// The old name of each new local, if it has one.
-///
-/// Locals of one name are numbered from the innermost. Where an edit has added or removed an inner one and left the
-/// outermost alone, they are paired from the outermost.
-pub(super) fn old_names(new: &[Local], old: &[(Name, Value<'_>)]) -> Vec<Option<Name>> {
-    let mut names: Vec<_> = new.iter().map(|local| Some(local.name.clone())).collect();
-    let shadowed = new.iter().map(|local| &local.name).chain(old.iter().map(|(name, _)| name));
-    for (plain, _) in shadowed.map(|name| split(name)).filter(|&(_, shadows)| shadows == 1) {
-        let group: Vec<usize> = (0..new.len()).filter(|&position| split(&new[position].name).0 == plain).collect();
-        if group.first().is_some_and(|&outermost| new[outermost].is_first_of_its_name) {
-            let mut before: Vec<&Name> =
-                old.iter().map(|(name, _)| name).filter(|name| split(name).0 == plain).collect();
-            before.sort_by_key(|name| split(name).1);
-            group.into_iter().for_each(|position| names[position] = before.pop().cloned());
+    /// The old locals that are in scope at a statement, outermost first. If the old body does not know how its
+    /// statements nest, they are all those that are declared above.
+    pub fn old_scope(&self, statement: usize) -> Vec<Declared> {
+        let (tree, mut declarations) = (&self.pairing.old, Vec::new());
+        for inner in tree.enclosing(Some(statement)) {
+            let earlier = tree.children(tree.parent(inner)).take_while(|&sibling| sibling < inner);
+            declarations.extend(earlier.filter(|&sibling| !(self.old.has_blocks && tree.kind(sibling).has_block())));
+            declarations.extend(tree.parent(inner));
         }
+        declarations.sort_unstable();
+        let mut locals: Vec<_> = self.old.parameters.iter().map(|name| (name, None)).collect();
+        for declaration in declarations {
+            locals.extend(tree.statements[declaration].declares.iter().map(|name| (name, Some(declaration))));
+        }
+        let kept = mark_shadowed(locals.iter().map(|&(name, _)| name)).into_iter().zip(locals);
+        kept.map(|(kept, (name, statement))| Declared { kept, name: name.clone(), statement }).collect()
     }
-    names
+
+    /// For each new local, the names under which a call may have its value, best first.
+    pub fn sources(&self, old: &[Declared], new: &[Declared]) -> Vec<Vec<Name>> {
+        let mut free: HashMap<(Option<usize>, &str), &Declared> =
+            old.iter().map(|local| ((local.statement, &*local.name), local)).collect();
+        let by_declaration = |local: &Declared| match local.statement {
+            None => Some(None),
+            Some(statement) => self.pairing.original(statement).map(Some),
+        };
+        let mut found: Vec<Option<&Declared>> =
+            new.iter().map(|local| free.remove(&(by_declaration(local)?, &*local.name))).collect();
+
+        let (old_by_name, new_by_name) = (by_name(old), by_name(new));
+        for (local, found) in new.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
+            *found = self.renamed_from(local, &old_by_name).find_map(|old| free.remove(&(old.statement, &*old.name)));
+        }
+        for (local, found) in new.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
+            let namesakes = old_by_name.get(&*local.name).map_or(&[][..], Vec::as_slice);
+            let is_shadowed = namesakes.len() > 1 || new_by_name[&*local.name].len() > 1;
+            let mut candidates = namesakes.iter().filter(|old| self.may_be_redeclared(old, local, is_shadowed));
+            *found = candidates.find_map(|old| free.remove(&(old.statement, &*old.name)));
+        }
+
+        let taken: HashSet<&Name> = found.iter().flatten().map(|old| &old.kept).collect();
+        let sources = |(local, found): (&Declared, &Option<&Declared>)| {
+            let mut names: Vec<Name> = found.iter().map(|old| old.kept.clone()).collect();
+            // Without blocks the old scope is a guess, and it has no parameters.
+            if !self.old.has_blocks && !taken.contains(&local.kept) {
+                names.push(local.kept.clone());
+            }
+            names.extend([removed_name(&local.kept), removed_name(&local.name)]);
+            names
+        };
+        new.iter().zip(&found).map(sources).collect()
+    }
+
+    /// Whether each turn of some loop has its own copy of an old local.
+    pub fn is_in_loop(&self, local: &Declared) -> bool {
+        let tree = &self.pairing.old;
+        tree.enclosing(local.statement).any(|statement| tree.kind(statement).is_loop())
+    }
+
+    /// The old locals that a new one may be under another name. The parts of a loop's state follow its variable.
+    fn renamed_from<'d>(
+        &self,
+        local: &Declared,
+        old_by_name: &HashMap<&str, Vec<&'d Declared>>,
+    ) -> impl Iterator<Item = &'d Declared> + use<'d> {
+        let (variable, part) = split_part(&local.name);
+        let mut candidates = Vec::new();
+        for &(old_variable, witness) in self.renames.get(variable).into_iter().flatten() {
+            for &old in old_by_name.get(&*format!("{old_variable}{part}")).into_iter().flatten() {
+                let is_loop = old.statement.is_some_and(|at| self.pairing.old.kind(at) == StatementKind::For);
+                let is_borne_out = if is_loop { old.statement == Some(witness) } else { old.statement < Some(witness) };
+                if is_borne_out && self.is_declared_alike(old, local, (old_variable, variable)) {
+                    candidates.push(old);
+                }
+            }
+        }
+        candidates.into_iter()
+    }
+
+    /// Whether two declarations differ only in a renamed local, and in others that have been renamed too.
+    fn is_declared_alike(&self, old: &Declared, new: &Declared, rename: (&str, &str)) -> bool {
+        let (Some(before), Some(after)) = (old.statement, new.statement) else {
+            let position = |outline: &Outline, local: &Declared| {
+                outline.parameters.iter().position(|name| local.statement.is_none() && *name == local.name)
+            };
+            return position(self.old, old).is_some() && position(self.old, old) == position(self.new, new);
+        };
+        let is_rename = |(old, new): &(&str, &str)| {
+            self.renames.get(new).is_some_and(|names| names.iter().any(|(other, _)| other == old))
+        };
+        let differences = self.pairing.differences(before, after).unwrap_or_default();
+        let is_same_loop =
+            self.pairing.old.kind(before) != StatementKind::For || self.pairing.counterpart(before) == Some(after);
+        is_same_loop && differences.contains(&rename) && differences.iter().all(is_rename)
+    }
+
+    /// Whether two locals of one name are the same although their declarations are no pair, as when a parameter has
+    /// become a `let`. They are not if either declaration goes on as another local of that name, nor if there are several
+    /// to choose from and these are in different blocks.
+    fn may_be_redeclared(&self, old: &Declared, new: &Declared, is_shadowed: bool) -> bool {
+        let (pairing, name) = (self.pairing, &new.name);
+        let declares =
+            |tree: &Tree<'_>, at: Option<usize>| at.is_some_and(|at| tree.statements[at].declares.contains(name));
+        let old_block = old.statement.and_then(|statement| pairing.old.parent(statement));
+        let new_block = new.statement.and_then(|statement| pairing.new.parent(statement));
+        !declares(&pairing.new, old.statement.and_then(|statement| pairing.counterpart(statement)))
+            && !declares(&pairing.old, new.statement.and_then(|statement| pairing.original(statement)))
+            && (!is_shadowed || pairing.block_counterpart(old_block) == Some(new_block))
+    }
 }
 
-/// Points out where a local went and another came, since no `@was` can carry a local's value.
-pub(super) fn hint_at_rename(function: &str, new: &[Local], old: &[(Name, Value<'_>)]) -> Option<String> {
-    let is_variable = |name: &Name| !name.contains([':', '\'']);
-    let is_new = |local: &&Local| is_variable(&local.name) && old.iter().all(|(name, _)| *name != local.name);
-    let came = &new.iter().filter(|local| local.is_needed).find(is_new)?.name;
-    let (went, _) = old.iter().find(|(name, _)| is_variable(name) && new.iter().all(|local| local.name != *name))?;
-    Some(format!(
-        "waiting calls of `{function}` dropped `{went}`, and `{came}` starts from its initializer: locals go by name"
-    ))
+fn by_name(locals: &[Declared]) -> HashMap<&str, Vec<&Declared>> {
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+    for local in locals {
+        by_name.entry(&*local.name).or_default().push(local);
+    }
+    by_name
 }
 
-/// A kept local's own name, and how many others shadow it.
-fn split(name: &str) -> (&str, usize) {
-    name.split_once('\'').map_or((name, 0), |(plain, count)| (plain, count.parse().unwrap_or(1)))
+/// The variable of a kept local, and the part of its loop's state that it is, such as `:index`. A variable has no part.
+pub(super) fn split_part(kept: &str) -> (&str, &str) {
+    let name = kept.split('\'').next().unwrap_or(kept);
+    name.split_at(name.find(':').unwrap_or(name.len()))
+}
+
+/// The name under which a call keeps a parked local once it has run without it.
+pub(super) fn removed_name(kept: &Name) -> Name {
+    if is_removed(kept) { kept.clone() } else { format!("{kept}{REMOVED}").into() }
+}
+
+pub(super) fn is_removed(kept: &str) -> bool {
+    kept.ends_with(REMOVED)
+}
+
+/// A kept local, in the language's words.
+pub(super) fn spell(kept: &str) -> String {
+    match split_part(kept) {
+        (variable, "") => format!("`{variable}`"),
+        (variable, _) => format!("the place in the loop of `{variable}`"),
+    }
 }

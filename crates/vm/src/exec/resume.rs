@@ -25,6 +25,8 @@ impl Machine {
         let entry = self.resuming_code(function)?;
         let mut record = *self.world.tasks.known_record(call);
         if record == Address::NULL {
+            // A call that a reload has installed comes this way when it first runs.
+            self.world.tasks.note_run(call);
             record = self.find_record(function, point, call);
             *self.world.tasks.known_record(call) = record;
         }

@@ -46,6 +46,8 @@ pub struct CodeCache {
     named: Vec<Option<Entry>>,
     /// By function: the code that continues a waiting call, and the type of the record at each await.
     resuming: Vec<Option<(Entry, Box<[TypeId]>)>>,
+    /// The type of the record at each of the other points where that code can go on.
+    boundary_records: HashMap<(FunctionId, u32), TypeId>,
     /// Whether any descendant of a class overrides a method, or changes a folded constant.
     overridden: HashMap<(ClassId, Name), bool>,
     /// The one read-only copy of each `const`.
@@ -65,9 +67,10 @@ impl CodeCache {
         !self.resuming.is_empty()
     }
 
-    /// The type of the record at an await, in a function whose resumption is linked.
+    /// The type of the record at a point, in a function whose resumption is linked.
     pub fn record_type(&self, function: FunctionId, point: u32) -> TypeId {
-        self.resuming[function.0 as usize].as_ref().expect("it is linked").1[point as usize]
+        let (_, at_awaits) = self.resuming[function.0 as usize].as_ref().expect("it is linked");
+        at_awaits.get(point as usize).copied().unwrap_or_else(|| self.boundary_records[&(function, point)])
     }
 
     /// The function that an instruction is in, and its position there.
@@ -175,6 +178,11 @@ impl Machine {
         let points =
             function.code.iter().flat_map(|code| (0..code.awaits.points.len()).map(|point| code.kept_types(point)));
         let records: Box<[TypeId]> = points.map(|fields| self.heap.record_type(fields)).collect();
+        if let Some(code) = &function.code {
+            for point in self.world.tasks.boundaries_of(id) {
+                self.code.boundary_records.insert((id, point), self.heap.record_type(code.kept_types(point as usize)));
+            }
+        }
         *slot(&mut self.code.resuming, id.0 as usize) = Some((entry, records));
         Ok(entry)
     }

@@ -2,7 +2,7 @@
 
 use bpvm_object::{Array, Heap, Object, Value};
 
-use super::{Call, Key, NO_CALL, State, Task, Tasks};
+use super::{Call, Key, State, Task, Tasks};
 
 impl Tasks {
     /// Cancels every task that depends on an object which has just been destroyed.
@@ -42,18 +42,21 @@ impl Tasks {
             State::Waiting(queue) => {
                 self.unwatch_event(self.queues.subject(queue).0, task);
                 self.queues.remove(queue, task);
+                self.emits.remove(&task);
             }
-            State::Stalled => {
-                for held in self.stalls.remove(&task).into_iter().flat_map(|(_, stall)| stall.objects) {
-                    self.watches.remove(&(heap.object_in(&held).word(), task, NO_CALL));
-                }
-                self.stalled_loops.remove(&task).into_iter().for_each(|loops| heap.close_waiting_loops(loops));
-                self.handle(heap, task).drop_parked();
-            }
+            State::Stalled => self.remove_stalled(heap, task),
             State::Running | State::Cancelled => {}
         }
         while let Some(call) = next {
             next = self.remove_call(heap, task, call);
+        }
+        // Reloads park the locals of a task's calls with its handle, which may outlive it.
+        let handle = self.handle(heap, task);
+        if handle.has_parked() {
+            handle.drop_parked();
+            if let Some(loops) = self.parked_loops.remove(&task) {
+                heap.close_waiting_loops(loops);
+            }
         }
         clear(heap.array_in(&self.handles), task);
     }
@@ -70,7 +73,7 @@ impl Tasks {
         if receiver != 0 {
             self.watches.remove(&(receiver, task, call));
         }
-        self.unknown.remove(&call);
+        self.histories.remove(&call);
         clear(self.records(heap), call);
         caller
     }

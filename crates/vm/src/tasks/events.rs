@@ -51,7 +51,8 @@ impl Machine {
     /// Whether any task awaits an event of the object with this word.
     #[inline]
     pub(crate) fn has_listeners(&self, owner: u64, event: Selector) -> bool {
-        self.world.tasks.queues.find(Key::event(owner, event)).is_some()
+        let tasks = &self.world.tasks;
+        tasks.queues.find(Key::event(owner, event)).is_some() || tasks.stalled_listener(owner, event).is_some()
     }
 
     /// Resumes the tasks that began to await an event before `mark`.
@@ -62,6 +63,7 @@ impl Machine {
         mark: u64,
         first: Option<&Root>,
     ) -> Result<(), Error> {
+        self.world.tasks.remember_emit(&self.heap, owner, event, first);
         let resumed = self.resume_queue(Key::event(owner, event), mark, first, &mut Self::contain);
         self.release_if_idle();
         resumed

@@ -22,16 +22,18 @@ impl Tasks {
                 call.loops = open(heap, &fields(&record));
             }
         }
-        for &task in self.stalls.keys() {
-            let loops = open(heap, &parked_locals(self.handle(heap, task)));
-            self.stalled_loops.extend(loops.map(|loops| (task, loops)));
+        for (task, _) in &self.tasks {
+            let handle = self.handle(heap, task as u32);
+            if handle.has_parked() {
+                self.parked_loops.extend(open(heap, &parked_locals(handle)).map(|loops| (task as u32, loops)));
+            }
         }
     }
 
     pub(super) fn close_loops(&mut self, heap: &Heap) {
         let waiting = self.calls.iter_mut().filter_map(|(_, call)| call.loops.take());
-        let stalled = self.stalled_loops.drain().map(|(_, loops)| loops);
-        waiting.chain(stalled).for_each(|loops| heap.close_waiting_loops(loops));
+        let parked = self.parked_loops.drain().map(|(_, loops)| loops);
+        waiting.chain(parked).for_each(|loops| heap.close_waiting_loops(loops));
     }
 
     /// Writes the place of every loop to its locals.
@@ -46,7 +48,7 @@ impl Tasks {
             }
             records.overwrite_record(position, &record);
         }
-        for (&task, loops) in &self.stalled_loops {
+        for (&task, loops) in &self.parked_loops {
             let handle = self.handle(heap, task);
             for (name, value) in places(heap, loops, &parked_locals(handle)) {
                 handle.park(name, value);

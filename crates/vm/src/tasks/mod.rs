@@ -10,6 +10,7 @@ mod events;
 mod loops;
 mod queues;
 mod run;
+mod stalled;
 mod transfer;
 mod unwinding;
 mod wait;
@@ -25,7 +26,8 @@ pub(crate) use loops::is_index;
 use queues::{QueueId, Queues};
 pub(crate) use run::OnError;
 use slab::Slab;
-pub use transfer::{Awaiting, Calls, Place, Stall, TaskList, WaitingCall, WaitingTask};
+use stalled::Stalled;
+pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 
@@ -43,11 +45,18 @@ pub struct Tasks {
     queues: Queues,
     /// Each is an object whose end cancels a task, that task, and the call that has it as `self`.
     watches: BTreeSet<(u64, u32, u32)>,
-    /// By call: the locals that a reload had no value for, and that the call had no need of.
-    unknown: HashMap<u32, Vec<Name>>,
+    /// By call, for those that have been through an edit.
+    histories: HashMap<u32, History>,
+    /// The points other than awaits that the last reload left calls at, each with its function.
+    boundaries: BTreeSet<(u32, u32)>,
     /// By task, for those that are stalled.
-    stalls: HashMap<u32, (Awaiting, Stall)>,
-    stalled_loops: HashMap<u32, WaitingLoops>,
+    stalls: HashMap<u32, Stalled>,
+    /// Each is the word of an object, one of its events, and a stalled task that awaits that.
+    stalled_listeners: BTreeSet<(u64, u32, u32)>,
+    /// By task, for those that were revived after their event was emitted: its name and its first argument.
+    emits: HashMap<u32, (Name, Option<Root>)>,
+    /// By task: the loops whose locals are parked with its handle.
+    parked_loops: HashMap<u32, WaitingLoops>,
     /// The queues of tasks that have ended, whose waiters are still to be resumed. Each has the mark of that moment,
     /// because a new task may get the word of the old one's handle, and with it the same key.
     released: Vec<(Key, u64)>,
@@ -105,7 +114,7 @@ impl Tasks {
         };
         let (handles, records) = (list(Type::Object(Symbol::object()))?, list(Type::Any)?);
         let class = heap.schema().class_id(&Symbol::task()).expect("every host has `Task`");
-        let (tasks, calls, queues, watches, unknown, stalls, released, unwinding, awaited) = Default::default();
+        let (tasks, calls, queues, watches, histories, stalls, released, unwinding, awaited) = Default::default();
         Ok(Self {
             tasks,
             calls,
@@ -113,9 +122,12 @@ impl Tasks {
             records,
             queues,
             watches,
-            unknown,
+            histories,
+            boundaries: BTreeSet::new(),
             stalls,
-            stalled_loops: HashMap::new(),
+            stalled_listeners: BTreeSet::new(),
+            emits: HashMap::new(),
+            parked_loops: HashMap::new(),
             released,
             unwinding,
             awaited,
@@ -175,6 +187,21 @@ impl Tasks {
     #[inline(always)]
     pub(crate) fn take_loops(&mut self, call: u32) -> Option<WaitingLoops> {
         self.calls[call as usize].loops.take()
+    }
+
+    /// Notes that a call is about to run, which makes its present body the one that it last ran in.
+    #[inline]
+    pub(crate) fn note_run(&mut self, call: u32) {
+        if !self.histories.is_empty()
+            && let Some(history) = self.histories.get_mut(&call)
+        {
+            history.last_run = None;
+        }
+    }
+
+    /// The points other than awaits at which calls of a function may have to go on, in order.
+    pub(crate) fn boundaries_of(&self, function: FunctionId) -> impl Iterator<Item = u32> {
+        self.boundaries.range((function.0, 0)..=(function.0, u32::MAX)).map(|&(_, point)| point)
     }
 
     /// For a call that has stored another record.

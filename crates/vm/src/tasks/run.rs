@@ -91,7 +91,10 @@ impl Machine {
         while let Some(&(key, mark)) = self.world.tasks.released[earlier..].last() {
             let tasks = &mut self.world.tasks;
             match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(queue, key, mark)) {
-                Some(task) => self.resume(task, None).or_else(|error| self.contain(error))?,
+                Some(task) => {
+                    let given = tasks.emits.remove(&task).and_then(|(_, first)| first);
+                    self.resume(task, given.as_ref()).or_else(|error| self.contain(error))?;
+                }
                 None => _ = self.world.tasks.released.pop(),
             }
         }
@@ -150,7 +153,7 @@ impl Machine {
         let chain = std::iter::successors(Some(&calls[failed as usize]), |call| Some(&calls[call.caller? as usize]));
         let waiting = chain.skip(has_begun.into()).map(|call| {
             let function = self.heap.schema().function(call.function).clone();
-            TraceFrame { span: function.code.as_ref().map(|code| code.await_span(call.point as usize)), function }
+            TraceFrame { span: function.code.as_ref().map(|code| code.point_span(call.point as usize)), function }
         });
         let (mut error, resumers) = (self.traced(error), self.traced(Error::script("")).trace.len());
         let position = error.trace.len().saturating_sub(resumers);

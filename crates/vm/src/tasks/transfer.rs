@@ -6,12 +6,12 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Name, Outline, Role};
+use bpvm_bytecode::{Bytecode, Name, Outline, Role};
 use bpvm_object::{Fault, FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
 use super::wait::{Due, Key};
-use super::{Call, NO_CALL, State, Tasks};
+use super::{Call, State, Tasks};
 use crate::Machine;
 use crate::op::Address;
 
@@ -34,6 +34,9 @@ pub enum Awaiting {
     Until(f64),
     Event(Root, Name),
     Task(Root),
+    /// An event that was emitted while the task was stalled, with its first argument if it had one. Once the task is
+    /// live it goes on in the next frame.
+    Emitted(Name, Option<Root>),
 }
 
 pub enum Calls {
@@ -47,8 +50,27 @@ pub struct WaitingCall {
     pub point: usize,
     /// Its position in [`TaskList::records`].
     pub record: usize,
+    pub history: History,
+}
+
+/// What edits have left with a call. The values that it speaks of are parked with the task's handle.
+#[derive(Clone, Default)]
+pub struct History {
     /// The locals that a reload had no value for, and left blank.
     pub unknown: Vec<Name>,
+    /// The parked locals that the call keeps even after it has run.
+    pub removed: Vec<Name>,
+    /// It is there from an edit of the call's function until the call next runs.
+    pub last_run: Option<Arc<LastRun>>,
+}
+
+/// Where a call was when it last ran. Every reload starts from here, so that undoing an edit puts the call back exactly.
+pub struct LastRun {
+    pub place: Place,
+    /// The locals that live on in the call's record, each under its name there and its name now. The others are parked.
+    pub carried: Vec<(Name, Name)>,
+    /// The calls that it was awaiting and whose functions are gone, outermost first.
+    pub dropped_calls: Vec<Place>,
 }
 
 /// A task that does not fit the program. Its locals are parked with its handle.
@@ -56,7 +78,7 @@ pub struct WaitingCall {
 pub struct Stall {
     /// Where its calls wait, outermost first.
     pub places: Vec<Place>,
-    /// The objects whose end cancels it.
+    /// The `self` of each of its calls, whose end cancels it.
     pub objects: Vec<Root>,
     pub reason: Arc<str>,
 }
@@ -66,6 +88,26 @@ pub struct Stall {
 pub struct Place {
     pub outline: Arc<Outline>,
     pub point: usize,
+    /// The outline's owner and name, after the renames that there have been since.
+    pub owner: Option<Name>,
+    pub name: Name,
+}
+
+impl Place {
+    pub fn new(outline: Arc<Outline>, point: usize) -> Self {
+        Self { owner: outline.owner.clone(), name: outline.name.clone(), outline, point }
+    }
+
+    /// `Class.method` or `function`.
+    pub fn qualified_name(&self) -> String {
+        self.owner.as_ref().map_or_else(|| self.name.to_string(), |owner| format!("{owner}.{}", self.name))
+    }
+}
+
+impl History {
+    fn is_empty(&self) -> bool {
+        self.unknown.is_empty() && self.removed.is_empty() && self.last_run.is_none()
+    }
 }
 
 impl WaitingCall {
@@ -76,8 +118,19 @@ impl WaitingCall {
             (map.entries_before(cursor) as i64, i64::from(map.stamp() != stamp))
         });
         let names = record.structure().own_properties().iter().map(|field| field.def.name.clone());
-        // A local that was left blank has a value of its own once it is blank no more.
-        names.zip(record.fields()).filter(|(name, value)| !(self.unknown.contains(name) && value.is_blank())).collect()
+        names.zip(record.fields()).filter(|(name, value)| !self.is_unknown(heap, name, value)).collect()
+    }
+
+    /// A local that was left blank has been given a value if it is blank no more. So it has if the call is going to read
+    /// it, since a reload leaves only those blank that are written first.
+    fn is_unknown(&self, heap: &Heap, name: &Name, value: &Value<'_>) -> bool {
+        let is_read = |code: &Bytecode| {
+            let kept = code.awaits.kept(self.point);
+            kept.iter().any(|(other, local)| other == name && code.is_read_after(self.point, local.register))
+        };
+        self.history.unknown.contains(name)
+            && value.is_blank()
+            && !heap.schema().function(self.function).code.as_ref().is_some_and(is_read)
     }
 
     fn read<'h>(&self, heap: &'h Heap, records: &Root) -> StructValue<'h> {
@@ -121,10 +174,12 @@ impl Machine {
             let (awaiting, calls) = match task.state {
                 State::Running | State::Cancelled => return None,
                 State::Stalled => {
-                    let (awaiting, stall) = own.stalls[&(position as u32)].clone();
-                    (awaiting.shifted(self.world.time), Calls::Stalled(stall))
+                    let (awaiting, stall) = own.stalls[&(position as u32)].describe(self.world.time);
+                    (awaiting, Calls::Stalled(stall))
                 }
-                State::Waiting(queue) => (own.describe(heap, queue), Calls::Live(own.chain(task.innermost))),
+                State::Waiting(queue) => {
+                    (own.describe(heap, position as u32, queue), Calls::Live(own.chain(task.innermost)))
+                }
             };
             let handle = heap.root(&Value::Object(own.handle(heap, position as u32)));
             Some(WaitingTask {
@@ -140,21 +195,23 @@ impl Machine {
     /// in their order, with no gaps.
     pub fn replace_tasks(&mut self, list: TaskList) {
         assert!(!self.is_running());
+        // Code that continues calls is linked for the points that they are at.
+        if self.code.has_resumed() {
+            self.edit().expect("no script call is running");
+        }
         self.past_the_limit(|machine| machine.install_tasks(list)).expect("the heap has no limit");
     }
 
     fn install_tasks(&mut self, list: TaskList) -> Result<(), Fault> {
         let mut own = Tasks { records: list.records, ..Tasks::new(&mut self.heap)? };
-        let mut awaited_tasks = Vec::new();
+        // The waits that may be over already, in order: each a key, and the task that it awaits if it awaits one.
+        let mut ending = Vec::new();
         for WaitingTask { handle, awaiting, calls } in list.tasks {
             let task = own.add(&self.heap, self.heap.object_in(&handle))?;
             let calls = match calls {
                 Calls::Live(calls) => calls,
                 Calls::Stalled(stall) => {
-                    own.watches
-                        .extend(stall.objects.iter().map(|held| (self.heap.object_in(held).word(), task, NO_CALL)));
-                    own.tasks[task as usize].state = State::Stalled;
-                    own.stalls.insert(task, (awaiting.shifted(-self.world.time), stall));
+                    own.add_stalled(&mut self.heap, task, awaiting, stall, self.world.time);
                     continue;
                 }
             };
@@ -166,16 +223,25 @@ impl Machine {
                     (Key::event(self.heap.object_in(&owner).word(), self.heap.selector(&event)), Some(owner))
                 }
                 Awaiting::Task(handle) => {
-                    awaited_tasks.push(handle.clone());
-                    (Key::end_of(self.heap.object_in(&handle)), Some(handle))
+                    let key = Key::end_of(self.heap.object_in(&handle));
+                    ending.push((key, Some(handle.clone())));
+                    (key, Some(handle))
+                }
+                Awaiting::Emitted(event, first) => {
+                    let key = Key::emitted_for(self.heap.object_in(&handle));
+                    ending.push((key, None));
+                    own.emits.insert(task, (event, first));
+                    (key, None)
                 }
             };
             own.begin_wait(task, key, awaited);
         }
-        // What a task awaits may have ended while it was stalled.
-        let awaited = awaited_tasks.iter().rev().map(|handle| self.heap.object_in(handle));
-        let ended = awaited.filter(|&handle| own.find(&self.heap, handle).is_none());
-        own.released = ended.map(|handle| (Key::end_of(handle), own.mark())).collect();
+        // The last to be released is resumed first.
+        for (key, awaited) in ending.into_iter().rev() {
+            if awaited.is_none_or(|handle| own.find(&self.heap, self.heap.object_in(&handle)).is_none()) {
+                own.released.push((key, own.mark()));
+            }
+        }
         self.world.tasks.close_loops(&self.heap);
         own.open_loops(&self.heap);
         self.world.tasks = own;
@@ -184,7 +250,10 @@ impl Machine {
 }
 
 impl Tasks {
-    fn describe(&self, heap: &Heap, queue: QueueId) -> Awaiting {
+    fn describe(&self, heap: &Heap, task: u32, queue: QueueId) -> Awaiting {
+        if let Some((event, first)) = self.emits.get(&task) {
+            return Awaiting::Emitted(event.clone(), first.clone());
+        }
         let (key, awaited) = self.queues.subject(queue);
         let awaited = || awaited.expect("a queue holds its object").clone();
         match (key.as_time(), key.as_event()) {
@@ -197,8 +266,8 @@ impl Tasks {
     fn chain(&self, innermost: Option<u32>) -> Vec<WaitingCall> {
         let describe = |call: u32| {
             let Call { function, point, .. } = self.calls[call as usize];
-            let unknown = self.unknown.get(&call).cloned().unwrap_or_default();
-            WaitingCall { function, point: point as usize, record: call as usize, unknown }
+            let history = self.histories.get(&call).cloned().unwrap_or_default();
+            WaitingCall { function, point: point as usize, record: call as usize, history }
         };
         let mut calls: Vec<_> =
             std::iter::successors(innermost, |&call| self.calls[call as usize].caller).map(describe).collect();
@@ -228,13 +297,12 @@ impl Tasks {
             loops: None,
         });
         assert_eq!(position, call.record);
-        self.unknown.extend((!call.unknown.is_empty()).then_some((position as u32, call.unknown)));
+        if heap.schema().function(call.function).code.iter().any(|code| code.awaits.boundary(call.point).is_some()) {
+            self.boundaries.insert((call.function.0, call.point as u32));
+        }
+        if !call.history.is_empty() {
+            self.histories.insert(position as u32, call.history);
+        }
         Ok(())
-    }
-}
-
-impl Awaiting {
-    fn shifted(self, seconds: f64) -> Self {
-        if let Self::Until(time) = self { Self::Until(time + seconds) } else { self }
     }
 }

@@ -8,6 +8,7 @@ use bpvm_object::{Object, Selector};
 /// The topics that are no event's selector.
 const TIME: u64 = u64::MAX;
 const END: u64 = u64::MAX - 1;
+const EMITTED: u64 = u64::MAX - 2;
 
 /// The same for all tasks that wait for the same thing.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,6 +38,11 @@ impl Key {
         Self { subject: handle.word(), topic: END }
     }
 
+    /// For the task with this handle alone, whose event was emitted while it was stalled.
+    pub fn emitted_for(handle: Object<'_>) -> Self {
+        Self { subject: handle.word(), topic: EMITTED }
+    }
+
     #[inline]
     pub fn as_time(self) -> Option<Due> {
         (self.topic == TIME).then_some(Due(self.subject as i64))
@@ -45,7 +51,7 @@ impl Key {
     /// The word of the event's object, and the event.
     #[inline]
     pub fn as_event(self) -> Option<(u64, Selector)> {
-        (self.topic < END).then_some((self.subject, Selector(self.topic as u32)))
+        (self.topic < EMITTED).then_some((self.subject, Selector(self.topic as u32)))
     }
 }
 

@@ -146,6 +146,7 @@ impl<'m> Lowering<'m> {
                     if let Some(label) = self.body.labels[position as usize] {
                         self.push(Op::Label { label });
                     }
+                    self.enter_at_boundaries(code);
                     self.instr(instr, &function)?;
                     self.check_frame_size()?;
                 }

@@ -3,6 +3,9 @@
 //! An await that has to wait copies its locals into a record, hands that to a routine, and returns a blank result,
 //! which nothing reads. In the form of the function that is resumed, a switch then leads to just after that return,
 //! where the record is loaded again.
+//!
+//! A call whose await an edit has removed goes on between two statements. The resumed form gets an entry for each such
+//! boundary that the last reload left a call at, and for no other.
 
 use std::sync::Arc;
 
@@ -22,6 +25,8 @@ pub(super) struct Resumption {
     point: Var,
     given: Var,
     labels: Vec<u32>,
+    /// The point and the label of each entry at a boundary, in the order of their instructions.
+    boundaries: Vec<(u32, u32)>,
 }
 
 /// Says what an await waits for, from its operand and the time. An await of a call leaves that to the callee.
@@ -39,15 +44,27 @@ pub fn lower_resumption(machine: &mut Machine, id: FunctionId) -> Result<Ir, Err
     lowering.ir.argument_words = 3;
     lowering.ir.result = function.result.as_ref().map(|ty| lowering.machine.heap.resolve(ty));
     let labels: Vec<u32> = body_of(&function).awaits.points.iter().map(|_| lowering.ir.new_label()).collect();
-    if let [only] = labels[..] {
-        lowering.push(Op::Jump { to: Branch::to_label(only) });
-    } else {
-        lowering.push(Op::Switch { value: point.input() });
-        for label in &labels {
-            lowering.push(Op::Case { is_last: Some(label) == labels.last(), to: Branch::to_label(*label) });
+    let wanted = lowering.machine.world.tasks.boundaries_of(id);
+    let boundaries: Vec<(u32, u32)> = wanted.map(|boundary| (boundary, lowering.ir.new_label())).collect();
+    for (position, &(boundary, label)) in boundaries.iter().enumerate() {
+        let other = lowering.ir.new_label();
+        if position + 1 < boundaries.len() || !labels.is_empty() {
+            lowering.push(Op::JumpNotEqualConst { a: point.input(), b: boundary.into(), to: Branch::to_label(other) });
+        }
+        lowering.push(Op::Jump { to: Branch::to_label(label) });
+        lowering.push(Op::Label { label: other });
+    }
+    match labels[..] {
+        [] => {}
+        [only] => lowering.push(Op::Jump { to: Branch::to_label(only) }),
+        _ => {
+            lowering.push(Op::Switch { value: point.input() });
+            for label in &labels {
+                lowering.push(Op::Case { is_last: Some(label) == labels.last(), to: Branch::to_label(*label) });
+            }
         }
     }
-    lowering.resumption = Some(Resumption { record, point, given, labels });
+    lowering.resumption = Some(Resumption { record, point, given, labels, boundaries });
     lowering.body(id, Vec::new(), None, None)?;
     Ok(lowering.ir)
 }
@@ -101,9 +118,28 @@ impl Lowering<'_> {
             self.push(Op::Const { dst: Out(word), value: 0 });
         }
         self.leave(blank, function);
-        self.resume(point, ty, &kept, dst);
+        if let Some(resumption) = &self.resumption {
+            self.resume(resumption.labels[point], code, point, dst);
+        }
         self.push(Op::Label { label: done });
         Ok(())
+    }
+
+    /// Adds the entries for the calls that go on just before the present instruction.
+    pub(super) fn enter_at_boundaries(&mut self, code: &Bytecode) {
+        let Some(resumption) = self.resumption.as_ref().filter(|_| self.body.exit.is_none()) else { return };
+        let instr = |&(point, _): &(u32, u32)| code.awaits.boundary(point as usize).map(|boundary| boundary.instr);
+        let (all, here) = (&resumption.boundaries, Some(self.body.site.instr));
+        let first = all.partition_point(|entry| instr(entry) < here);
+        let entries: Vec<_> = all[first..].iter().copied().take_while(|entry| instr(entry) == here).collect();
+        for (point, label) in entries {
+            let done = self.ir.new_label();
+            self.push(Op::Jump { to: Branch::to_label(done) });
+            self.resume(label, code, point as usize, None);
+            // The call has been waiting, so the loops round it have their places in cursors, as they do at an await.
+            self.last_move = self.ir.nodes.len();
+            self.push(Op::Label { label: done });
+        }
     }
 
     pub(super) fn change_handlers(&mut self, object: Reg, event: &Name, handler: Reg, binds: bool) {
@@ -157,8 +193,8 @@ impl Lowering<'_> {
         let mut operands: Vec<Var> = operand.into_iter().chain(receiver).map(|register| self.var(register)).collect();
         let receiver = receiver.map(|_| operands.len() - 1);
         // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
-        if let Some(&Resumption { record: address, point, ref labels, .. }) = self.resumption.as_ref() {
-            if labels.len() > 1 {
+        if let Some(&Resumption { record: address, point, ref labels, ref boundaries, .. }) = self.resumption.as_ref() {
+            if labels.len() + boundaries.len() > 1 {
                 let to = Branch::to_label(elsewhere);
                 self.push(Op::JumpNotEqualConst { a: point.input(), b: at.point.into(), to });
             }
@@ -176,16 +212,17 @@ impl Lowering<'_> {
     }
 
     /// Where a resumed call goes on.
-    fn resume(&mut self, point: usize, ty: TypeId, kept: &[Reg], dst: Option<Var>) {
-        let Some(&Resumption { record: address, given, ref labels, .. }) = self.resumption.as_ref() else { return };
-        self.push(Op::Label { label: labels[point] });
+    fn resume(&mut self, label: u32, code: &Bytecode, point: usize, dst: Option<Var>) {
+        let Some(&Resumption { record: address, given, .. }) = self.resumption.as_ref() else { return };
+        self.push(Op::Label { label });
+        let ty = self.machine.heap.record_type(code.kept_types(point));
         let structure = self.heap().type_info(ty).structure().clone();
         let record = self.temporary(ty);
         if record.words > 0 {
             self.load_at(record, address.input(), 0);
         }
-        for (field, &local) in structure.own_properties().iter().zip(kept) {
-            self.load_part(self.var(local), record, std::slice::from_ref(&field.def.name));
+        for (field, (_, local)) in structure.own_properties().iter().zip(code.awaits.kept(point)) {
+            self.load_part(self.var(local.register), record, std::slice::from_ref(&field.def.name));
         }
         if self.body.has_self {
             // Destroying it has cancelled the task. Were that ever missed, this is an error and not a wild read.

@@ -1,0 +1,136 @@
+//! An `async fn` as text. It outlives its program in a waiting task or a save, and is what a reload compares with the
+//! edited function in order to find the same place in it.
+
+use crate::{Awaited, Callee, Function, Name, Sources, Span, Symbol};
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Outline {
+    /// The type of `self`.
+    pub owner: Option<Name>,
+    pub name: Name,
+    /// With `self`, if there is one.
+    pub parameters: Vec<Name>,
+    /// In source order, so each is followed by those inside it.
+    pub statements: Vec<Statement>,
+    pub awaits: Vec<AwaitOutline>,
+    /// It is false for an outline from a version 1 save, which lists the statements and not how they nest.
+    pub has_blocks: bool,
+}
+
+/// A statement up to its block, if it has one. Each branch of an `if` and each arm of a `match` counts as a statement.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Statement {
+    pub kind: StatementKind,
+    /// It is empty for an `else` and for a plain block.
+    pub text: String,
+    /// How many statements it is inside.
+    pub depth: usize,
+    /// The locals that it declares, with the parts of a loop's state.
+    pub declares: Vec<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StatementKind {
+    /// An assignment or an expression.
+    Simple,
+    /// `let` or `var`.
+    Variable,
+    /// `return`, `break` or `continue`.
+    Jump,
+    /// Any statement that has an `await` in it.
+    Await(AwaitKind),
+    Block,
+    If,
+    /// It follows the branch before it, at the same depth, and so does an `else`.
+    ElseIf,
+    Else,
+    While,
+    For,
+    /// Its block holds its arms.
+    Match,
+    Arm,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct AwaitOutline {
+    pub statement: usize,
+    pub text: String,
+    pub kind: AwaitKind,
+    /// The function or event. It is empty for the other kinds.
+    pub callee: Name,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AwaitKind {
+    Delay,
+    Task,
+    Event,
+    Call,
+}
+
+impl Outline {
+    pub fn of(function: &Function, sources: &Sources) -> Self {
+        // Spacing is no part of what a statement says.
+        let text = |span: Span| sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let code = function.code.as_ref().expect("an `async fn` has a body");
+        let mut statements = Vec::new();
+        for statement in &code.awaits.statements {
+            let text = format!("{}{}", statement.prefix, text(statement.head));
+            statements.push(Statement { kind: statement.kind, text, depth: statement.depth, declares: Vec::new() });
+        }
+        let mut parameters = Vec::new();
+        for local in &code.awaits.locals {
+            match local.statement {
+                Some(statement) => statements[statement as usize].declares.push(local.name.clone()),
+                None => parameters.push(local.name.clone()),
+            }
+        }
+        let mut awaits = Vec::new();
+        for (number, point) in code.awaits.points.iter().enumerate() {
+            let (kind, callee) = match code.awaited(number).0 {
+                Awaited::Delay(_) => (AwaitKind::Delay, Name::default()),
+                Awaited::Task(_) => (AwaitKind::Task, Name::default()),
+                Awaited::Event { name, .. } => (AwaitKind::Event, name.clone()),
+                Awaited::Call { callee, .. } => (AwaitKind::Call, callee.name().cloned().unwrap_or_default()),
+            };
+            let statement = point.statement as usize;
+            statements[statement].kind = StatementKind::Await(kind);
+            awaits.push(AwaitOutline { statement, text: text(code.point_span(number)), kind, callee });
+        }
+        Self {
+            owner: function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into()),
+            name: function.name.clone(),
+            parameters,
+            statements,
+            awaits,
+            has_blocks: true,
+        }
+    }
+
+    /// `Class.method` or `function`.
+    pub fn qualified_name(&self) -> String {
+        self.owner.as_ref().map_or_else(|| self.name.to_string(), |owner| format!("{owner}.{}", self.name))
+    }
+}
+
+impl StatementKind {
+    pub fn has_block(self) -> bool {
+        !matches!(self, Self::Simple | Self::Variable | Self::Jump | Self::Await(_))
+    }
+
+    pub fn is_loop(self) -> bool {
+        matches!(self, Self::While | Self::For)
+    }
+}
+
+impl Callee {
+    fn name(&self) -> Option<&Name> {
+        match self {
+            Self::Function(Symbol { name, .. })
+            | Self::Method(name)
+            | Self::Super { name, .. }
+            | Self::Struct(name) => Some(name),
+            Self::Value(_) | Self::Builtin(_) => None,
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! Where the calls that wait at each place can go on in the new program. Two bodies are paired once, however many calls
+//! wait in them. It is all worked out before any value is touched, as interning a type needs the heap mutably.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Bytecode, Function, Name, Outline, Reg, Role, StatementKind};
+use bpvm_object::{ClassId, Fault, FunctionId, Kind, Root, Staging, TypeId};
+use bpvm_vm::Place;
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::locals::{Declared, LocalPairing};
+use super::names::Names;
+use super::position::{self, Position};
+use crate::Plan;
+use crate::pairing::Pairing;
+
+/// By the old function.
+#[derive(Default)]
+pub(crate) struct Destinations(HashMap<FunctionKey, Successors>);
+
+/// The address of an outline, and the owner and name that its function has had since.
+type FunctionKey = (*const Outline, Option<Name>, Name);
+
+/// What may have become of an old function.
+pub(super) struct Successors {
+    /// The new name of its class or struct.
+    pub owner: Option<Name>,
+    pub class: Option<ClassId>,
+    /// The functions that answer to its name, best first.
+    pub functions: Vec<Successor>,
+}
+
+pub(super) struct Successor {
+    pub id: FunctionId,
+    pub outline: Rc<Outline>,
+    pub receiver: Option<TypeId>,
+    pub result: Option<TypeId>,
+    /// Whether its statements and parameters are those of the old function.
+    pub is_unedited: bool,
+    /// By old await number. The error is the rest of a sentence about the function.
+    pub destinations: HashMap<usize, Result<Destination, String>>,
+}
+
+/// A point of the new program.
+pub(super) struct Destination {
+    function: Arc<Function>,
+    pub point: usize,
+    pub wait: WaitEdit,
+    pub record: TypeId,
+    pub locals: Vec<Local>,
+    /// The old locals that each turn of a loop has its own copy of.
+    pub old_loop_locals: HashSet<Name>,
+    /// The type of the value that it takes from its wait.
+    pub given: Option<TypeId>,
+}
+
+/// What has become of an `await`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum WaitEdit {
+    Unchanged,
+    Edited,
+    Removed,
+}
+
+pub(super) struct Local {
+    pub name: Name,
+    pub ty: TypeId,
+    pub role: Role,
+    /// The names under which the old call may have its value, best first.
+    pub sources: Vec<Name>,
+    pub initializer: Option<Root>,
+    pub folded: Option<Folded>,
+    register: Reg,
+    is_needed: OnceCell<bool>,
+}
+
+/// The `@fold` property that a loop goes over.
+pub(super) struct Folded {
+    /// The position of the local that holds the object.
+    pub owner: usize,
+    pub property: Name,
+    pub fields: Vec<Name>,
+}
+
+/// An old body and a new one, paired.
+struct Comparison<'a> {
+    old: &'a Outline,
+    new: &'a Outline,
+    function: &'a Arc<Function>,
+    statements: &'a Pairing<'a>,
+    locals: LocalPairing<'a>,
+}
+
+impl Destinations {
+    /// The outlines must outlive the result.
+    pub fn new<'p>(
+        staging: &mut Staging<'_>,
+        plan: &Plan,
+        places: impl Iterator<Item = &'p Place>,
+    ) -> Result<Self, Fault> {
+        let mut wanted: IndexMap<FunctionKey, (&Place, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
+        for place in places {
+            wanted.entry(key(place)).or_insert_with(|| (place, BTreeSet::new())).1.insert(place.point);
+        }
+        let mut all = Self::default();
+        if wanted.is_empty() {
+            return Ok(all);
+        }
+        let names = Names::new(staging.heap().hierarchy(), plan);
+        let mut outlines = HashMap::new();
+        for (key, (place, points)) in wanted {
+            let (owner, class) = names.owner(staging.heap().hierarchy(), plan, place).unzip();
+            let (class, mut functions) = (class.flatten(), Vec::new());
+            for id in candidates(staging, plan, names.functions(plan, place), place, class) {
+                let outline = || Rc::new(Outline::of(staging.heap().hierarchy().function(id), &plan.new.sources));
+                let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
+                functions.push(Successor::new(staging, &names, id, &place.outline, new, &points)?);
+            }
+            all.0.insert(key, Successors { owner, class, functions });
+        }
+        Ok(all)
+    }
+
+    /// The place must be one of those that were given.
+    pub(super) fn of(&self, place: &Place) -> &Successors {
+        &self.0[&key(place)]
+    }
+}
+
+fn key(place: &Place) -> FunctionKey {
+    (Arc::as_ptr(&place.outline), place.owner.clone(), place.name.clone())
+}
+
+/// Leaves out the functions that no call can go on in. Many classes may have a method of one name, and each would have
+/// to be paired.
+fn candidates(
+    staging: &mut Staging<'_>,
+    plan: &Plan,
+    mut functions: Vec<FunctionId>,
+    place: &Place,
+    class: Option<ClassId>,
+) -> Vec<FunctionId> {
+    functions.retain(|&id| staging.heap().hierarchy().function(id).receiver.is_some() == place.owner.is_some());
+    let is_own = |id: &FunctionId| {
+        let receiver = staging.heap().hierarchy().function(*id).receiver.clone();
+        let ty = receiver.map(|receiver| staging.resolve(&receiver.ty));
+        ty.zip(class).is_some_and(|(ty, class)| staging.heap().type_info(ty).kind == Kind::Object(class))
+    };
+    let objects_keep_their_ancestors = !plan.changes_hierarchy && !plan.reshapes_classes;
+    match functions.iter().copied().find(is_own) {
+        Some(own) if objects_keep_their_ancestors => vec![own],
+        _ => functions,
+    }
+}
+
+impl Successor {
+    fn new(
+        staging: &mut Staging<'_>,
+        names: &Names,
+        id: FunctionId,
+        old: &Outline,
+        outline: Rc<Outline>,
+        points: &BTreeSet<usize>,
+    ) -> Result<Self, Fault> {
+        let (function, new) = (staging.heap().hierarchy().function(id).clone(), &*outline);
+        let old = if !old.has_blocks && is_flattened(old, new) { new } else { old };
+        let is_renamed = |old: &str, new: &str| names.is_renamed_callee(old, new);
+        let statements = &Pairing::new(&old.statements, &new.statements, &is_renamed);
+        let locals = LocalPairing::new(statements, old, new);
+        let comparison = Comparison { old, new, function: &function, statements, locals };
+        let mut destinations = HashMap::new();
+        for &point in points {
+            let destination = match comparison.follow(point) {
+                // The checker has seen to it that a call from the start returns a value, but this one starts elsewhere.
+                Ok((new_point, wait)) if comparison.may_lack_result(new_point, wait) => {
+                    Err("could end without a result from where it would go on".into())
+                }
+                Ok((new_point, wait)) => Ok(comparison.destination(staging, point, new_point, wait)?),
+                Err(problem) => Err(problem),
+            };
+            destinations.insert(point, destination);
+        }
+        Ok(Self {
+            id,
+            receiver: function.receiver.as_ref().map(|receiver| staging.resolve(&receiver.ty)),
+            result: function.result.as_ref().map(|ty| staging.resolve(ty)),
+            is_unedited: is_same_body(old, new),
+            destinations,
+            outline: outline.clone(),
+        })
+    }
+}
+
+pub(super) fn is_same_body(old: &Outline, new: &Outline) -> bool {
+    old.statements == new.statements && old.parameters == new.parameters
+}
+
+/// Whether an outline without blocks is what a version 1 save would have of a function.
+fn is_flattened(flat: &Outline, outline: &Outline) -> bool {
+    use StatementKind::{Arm, Block, Else, ElseIf};
+    let listed = outline.statements.iter().filter(|statement| !matches!(statement.kind, Arm | Block | Else | ElseIf));
+    let kinds = |outline: &Outline| outline.awaits.iter().map(|point| point.kind).collect::<Vec<_>>();
+    listed.map(|statement| &statement.text).eq(flat.statements.iter().map(|statement| &statement.text))
+        && kinds(flat) == kinds(outline)
+}
+
+impl Comparison<'_> {
+    /// The new point for an old await.
+    fn follow(&self, point: usize) -> Result<(usize, WaitEdit), String> {
+        let (code, wait) = (body_of(self.function), &self.old.awaits[point]);
+        let boundary = match position::follow(self.statements, wait.statement, self.old.has_blocks)? {
+            Position::Await(statement) => {
+                let found = self.new.awaits.binary_search_by_key(&statement, |other| other.statement).ok();
+                let point = found.filter(|&point| self.new.awaits[point].kind == wait.kind);
+                let is_unchanged = self.statements.is_unchanged(wait.statement, statement);
+                let edit = if is_unchanged { WaitEdit::Unchanged } else { WaitEdit::Edited };
+                return point.map(|point| (point, edit)).ok_or_else(|| format!("has no match for `{}`", wait.text));
+            }
+            Position::Before(statement) => Some(code.awaits.statements[statement].start),
+            Position::EndOf(Some(statement)) => code.awaits.statements[statement].end,
+            Position::EndOf(None) => (code.awaits.boundaries.len() as u32).checked_sub(1),
+        };
+        let point = boundary.map(|boundary| code.awaits.point_of_boundary(boundary));
+        Ok((point.ok_or_else(|| format!("has no match for `{}`", wait.text))?, WaitEdit::Removed))
+    }
+
+    fn may_lack_result(&self, point: usize, wait: WaitEdit) -> bool {
+        let has_moved = wait != WaitEdit::Unchanged || !is_same_body(self.old, self.new);
+        has_moved && self.function.result.is_some() && body_of(self.function).may_run_off_the_end(point)
+    }
+
+    fn destination(
+        &self,
+        staging: &mut Staging<'_>,
+        old_point: usize,
+        point: usize,
+        wait: WaitEdit,
+    ) -> Result<Destination, Fault> {
+        let code = body_of(self.function);
+        let kept = code.awaits.kept(point);
+        let mut new_scope = Vec::new();
+        for (name, local) in &kept {
+            let statement = local.statement.map(|statement| statement as usize);
+            new_scope.push(Declared { kept: name.clone(), name: local.name.clone(), statement });
+        }
+        let old_scope = self.locals.old_scope(self.old.awaits[old_point].statement);
+        let mut locals = Vec::new();
+        for ((name, local), sources) in kept.iter().zip(self.locals.sources(&old_scope, &new_scope)) {
+            let ty = staging.resolve(&code.registers[local.register.0 as usize].ty);
+            let folded = local.folded.as_ref().and_then(|folded| {
+                let owner = kept.iter().position(|(_, other)| other.register == folded.owner)?;
+                Some(Folded { owner, property: folded.property.clone(), fields: folded.fields.clone() })
+            });
+            locals.push(Local {
+                name: name.clone(),
+                ty,
+                role: local.role,
+                sources,
+                initializer: local.initializer.as_ref().map(|value| staging.constant(ty, value)).transpose()?,
+                folded,
+                register: local.register,
+                is_needed: OnceCell::new(),
+            });
+        }
+        let in_loops = old_scope.into_iter().filter(|local| self.locals.is_in_loop(local));
+        let given = if wait == WaitEdit::Removed { None } else { code.awaited(point).1 };
+        Ok(Destination {
+            function: self.function.clone(),
+            point,
+            wait,
+            record: staging.record_type(code.kept_types(point)),
+            locals,
+            old_loop_locals: in_loops.map(|local| local.kept).collect(),
+            given: given.map(|ty| staging.resolve(ty)),
+        })
+    }
+}
+
+impl Destination {
+    pub fn code(&self) -> &Bytecode {
+        body_of(&self.function)
+    }
+
+    /// Whether the call cannot go on without a value for a local. Finding out takes a walk over the code, so it is asked
+    /// only about those that have none.
+    pub fn needs(&self, local: &Local) -> bool {
+        *local.is_needed.get_or_init(|| &*local.name == "self" || self.code().is_read_after(self.point, local.register))
+    }
+}
+
+fn body_of(function: &Function) -> &Bytecode {
+    function.code.as_ref().expect("an `async fn` that a call can run has a body")
+}

@@ -1,0 +1,198 @@
+//! Decides whether a task can go on in the new program, and if so in which functions and with which records.
+
+use bpvm_bytecode::{Name, hooks};
+use bpvm_object::{ClassId, Fault, Field, Heap, Kind, Object, TypeId, Value};
+use bpvm_vm::{Awaiting, Place};
+
+use super::destinations::{Destination, Destinations, Successor, Successors, WaitEdit};
+use super::listing::{OldCall, OldTask};
+use super::names::find_event;
+use super::record::{self, Record};
+use crate::carry::Carrier;
+
+/// A task as it is going to be.
+pub(super) struct NewTask<'d, 'h> {
+    /// Outermost first, and never empty.
+    pub calls: Vec<NewCall<'d, 'h>>,
+    /// What its `await` takes from the emit that it remembers.
+    pub argument: Option<Value<'h>>,
+}
+
+pub(super) struct NewCall<'d, 'h> {
+    /// The position of the old call.
+    pub depth: usize,
+    pub function: &'d Successor,
+    pub destination: &'d Destination,
+    pub record: Record<'h>,
+    /// The calls that it was awaiting and whose functions are gone.
+    pub dropped_calls: Vec<Place>,
+}
+
+pub(super) enum Failure {
+    /// The position of a call, and what is wrong with it, as the rest of a sentence about its function.
+    Stall(usize, String),
+    Fault(Fault),
+}
+
+impl<'h> Carrier<'_, 'h> {
+    /// Finds the function of each call, and gives the task the new names of those and of its event. It does so even for
+    /// a task that is going to stall, since the `@was` may be gone by the time that it is revived.
+    pub(super) fn follow_names<'d>(
+        &self,
+        task: &mut OldTask<'h>,
+        destinations: &'d Destinations,
+    ) -> Vec<Option<&'d Successor>> {
+        let mut functions = Vec::new();
+        for call in &mut task.calls {
+            let successors = destinations.of(&call.place);
+            let function = self.choose(call, successors);
+            call.place.owner = successors.owner.clone();
+            if let Some(function) = function {
+                call.place.name = function.outline.name.clone();
+            }
+            functions.push(function);
+        }
+        if let (Awaiting::Event(owner, name), Some(innermost)) = (&mut task.awaiting, task.calls.last()) {
+            let heap = self.converter.heap;
+            let class = heap.hierarchy().class(heap.upcoming_class(heap.object_in(owner)));
+            let last_ran_with = &innermost.place.outline.awaits[innermost.place.point].callee;
+            let find = |name: &Name| find_event(self.plan, class, name);
+            if let Some(event) = find(name).or_else(|| find(last_ran_with)) {
+                *name = event.name().clone();
+            }
+        }
+        functions
+    }
+
+    pub(super) fn fit<'d>(
+        &mut self,
+        task: &OldTask<'h>,
+        functions: &[Option<&'d Successor>],
+    ) -> Result<NewTask<'d, 'h>, Failure> {
+        let heap = self.converter.heap;
+        let mut calls: Vec<NewCall> = Vec::new();
+        for (depth, (old, &function)) in task.calls.iter().zip(functions).enumerate() {
+            let stall = |problem: &str| Failure::Stall(depth, problem.into());
+            if matches!(receiver(old), Some(&Value::Object(own)) if is_parked_component(heap, own)) {
+                return Err(stall("belongs to a component that is parked"));
+            }
+            let Some(function) = function else {
+                // Removing a function together with its `await` leaves only the wait to be finished.
+                match calls.last_mut().filter(|caller| caller.destination.wait == WaitEdit::Removed) {
+                    Some(caller) => caller.dropped_calls.push(old.place.clone()),
+                    None if old.place.owner.is_some() => {
+                        return Err(stall("is no longer an `async` method of its `self`"));
+                    }
+                    None => return Err(stall("is no longer an `async fn`")),
+                }
+                continue;
+            };
+            let destination = function.destinations[&old.place.point].as_ref().map_err(|problem| stall(problem))?;
+            let record = record::build(&mut self.converter, &old.locals, destination)?.map_err(|it| stall(&it))?;
+            if let Some(caller) = calls.last() {
+                check_result(heap, function.result, caller)?;
+            }
+            calls.push(NewCall { depth, function, destination, record, dropped_calls: Vec::new() });
+        }
+        let innermost = calls.last().expect("the outermost call is never dropped");
+        let mut argument = None;
+        match (&task.awaiting, innermost.destination.given) {
+            (Awaiting::Event(owner, event), _) => check_event(heap, heap.object_in(owner), event, innermost)?,
+            (Awaiting::Emitted(..), Some(ty)) => {
+                if let Some(first) = &task.argument {
+                    argument = self.converter.convert(first, ty)?;
+                    self.converter.losses.clear();
+                }
+                if argument.is_none() {
+                    return Err(lacks_result(heap, ty, innermost));
+                }
+            }
+            _ => {}
+        }
+        Ok(NewTask { calls, argument })
+    }
+
+    /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
+    fn choose<'d>(&self, old: &OldCall<'h>, successors: &'d Successors) -> Option<&'d Successor> {
+        let (heap, schema) = (self.converter.heap, self.converter.heap.hierarchy());
+        let taking = |receiver: Option<TypeId>| successors.functions.iter().find(|it| it.receiver == receiver);
+        if old.place.owner.is_none() {
+            return taking(None);
+        }
+        let own = match *receiver(old)? {
+            Value::Struct(ref own) => return taking(Some(self.converter.translation.successor(own.ty())?)),
+            Value::Object(own) if !own.is_destroyed() => schema.class(heap.upcoming_class(own)),
+            _ => return None,
+        };
+        let nearest = |class: ClassId| {
+            let is_of = |function: &Successor, class| {
+                function.receiver.is_some_and(|ty| heap.type_info(ty).kind == Kind::Object(class))
+            };
+            schema.chain(class).find_map(|class| successors.functions.iter().find(|function| is_of(function, class.id)))
+        };
+        let declarer = successors.class.filter(|&class| own.is_child_of(schema.class(class)));
+        declarer.and_then(nearest).or_else(|| nearest(own.id))
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+pub(super) fn receiver<'c, 'h>(call: &'c OldCall<'h>) -> Option<&'c Value<'h>> {
+    call.locals.iter().find(|local| &*local.name == "self").map(|local| &local.value)
+}
+
+/// Whether an object is a component that its owner is not going to have a place for, or is inside such a one. A component
+/// in its place has the class that its owner's class declares for it, and a parked one has fallen back from that.
+fn is_parked_component(heap: &Heap, object: Object<'_>) -> bool {
+    let mut component = object;
+    // An owner is older than its components, which bounds this walk even in a save that has been edited.
+    while let Some(owner) = owner_of(component).filter(|owner| owner.serial() < component.serial()) {
+        let places = &heap.hierarchy().class(heap.upcoming_class(owner)).components;
+        if places.iter().all(|&(_, class)| class != heap.upcoming_class(component)) {
+            return true;
+        }
+        component = owner;
+    }
+    false
+}
+
+fn owner_of(component: Object<'_>) -> Option<Object<'_>> {
+    let property = component.class().structure().find_property(hooks::OWNER).filter(|it| it.def.flags.read_only)?;
+    match component.block().ok()?.get(property).ok()? {
+        Value::Object(owner) if !owner.is_destroyed() => Some(owner),
+        _ => None,
+    }
+}
+
+/// Checks that an object still has the event that a call awaits, and that the call can take its first argument.
+fn check_event(heap: &Heap, owner: Object<'_>, name: &Name, call: &NewCall<'_, '_>) -> Result<(), Failure> {
+    let class = heap.hierarchy().class(heap.upcoming_class(owner));
+    let Some(event) = class.structure().find_property(name).filter(|property| property.def.flags.event) else {
+        return Err(Failure::Stall(call.depth, format!("awaits `{name}`, which `{}` no longer has", class.def.symbol)));
+    };
+    let handler = heap.type_info(event.ty).parts()[0];
+    check_result(heap, heap.type_info(handler).parts().first().copied(), call)
+}
+
+/// Checks that a call's await can take what the awaited call or event is going to give.
+fn check_result(heap: &Heap, given: Option<TypeId>, call: &NewCall<'_, '_>) -> Result<(), Failure> {
+    let Some(taken) = call.destination.given else { return Ok(()) };
+    let schema = heap.hierarchy();
+    let fits = given.is_some_and(|given| match (&heap.type_info(given).kind, &heap.type_info(taken).kind) {
+        (_, Kind::Any) | (Kind::Int, Kind::Float) => true,
+        (&Kind::Object(class), &Kind::Object(ancestor)) => schema.class(class).is_child_of(schema.class(ancestor)),
+        _ => given == taken,
+    });
+    if fits { Ok(()) } else { Err(lacks_result(heap, taken, call)) }
+}
+
+fn lacks_result(heap: &Heap, taken: TypeId, call: &NewCall<'_, '_>) -> Failure {
+    Failure::Stall(
+        call.depth,
+        format!("needs a result of type `{}`, which its wait does not give", heap.describe(taken)),
+    )
+}

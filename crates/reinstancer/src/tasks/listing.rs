@@ -1,0 +1,142 @@
+//! Reads the tasks of a machine into a form that no program owns: where each call last ran, as text, and its locals under
+//! the names that they had there. A save is read into the same form.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Name, Outline};
+use bpvm_object::{Heap, Object, Value};
+use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, WaitingCall, WaitingTask};
+use hashbrown::HashMap;
+
+use super::locals::removed_name;
+
+/// The name under which a task parks the argument of an emit that it remembers. A local is parked under its call's depth
+/// and its own name, as in `0/gold`.
+pub(super) const ARGUMENT: &str = "argument";
+
+/// The tasks of a machine.
+pub(crate) struct Listed {
+    pub(super) list: TaskList,
+    /// By task, outermost first.
+    pub places: Vec<Vec<Place>>,
+    /// By function of the installed program, for those that calls wait in.
+    outlines: HashMap<bpvm_object::FunctionId, Arc<Outline>>,
+}
+
+/// A task in the terms of no program.
+pub(crate) struct OldTask<'h> {
+    pub handle: Object<'h>,
+    pub awaiting: Awaiting,
+    /// The first argument of the emit that it remembers, if that had one.
+    pub argument: Option<Value<'h>>,
+    /// Outermost first, and never empty.
+    pub calls: Vec<OldCall<'h>>,
+    /// Why it is stalled, if it is. A save does not say.
+    pub stalled: Option<Arc<str>>,
+}
+
+pub(crate) struct OldCall<'h> {
+    pub place: Place,
+    pub locals: Vec<OldLocal<'h>>,
+    /// The function that it would go on in but for this reload. A save does not say.
+    pub installed: Option<Arc<Outline>>,
+}
+
+pub(crate) struct OldLocal<'h> {
+    pub name: Name,
+    pub value: Value<'h>,
+    /// Whether the call is live and has been doing without it.
+    pub is_parked: bool,
+}
+
+/// By depth of call, in the order in which they were parked.
+type ParkedLocals<'h> = HashMap<usize, Vec<(Name, Value<'h>)>>;
+
+impl Listed {
+    pub fn new(machine: &Machine) -> Self {
+        let (list, schema) = (machine.list_tasks(), machine.heap().schema());
+        let mut outlines = HashMap::new();
+        let mut places_of = |calls: &[WaitingCall]| {
+            let mut places = Vec::new();
+            for call in calls {
+                let outline = || Arc::new(Outline::of(schema.function(call.function), &schema.program().sources));
+                let outline = outlines.entry(call.function).or_insert_with(outline);
+                match &call.history.last_run {
+                    Some(last_run) => {
+                        places.extend([&last_run.place].into_iter().chain(&last_run.dropped_calls).cloned())
+                    }
+                    None => places.push(Place::new(Arc::clone(outline), call.point)),
+                }
+            }
+            places
+        };
+        let places = list.tasks.iter().map(|task| match &task.calls {
+            Calls::Live(calls) => places_of(calls),
+            Calls::Stalled(stall) => stall.places.clone(),
+        });
+        Self { places: places.collect(), list, outlines }
+    }
+
+    pub fn read<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = OldTask<'h>> {
+        self.list.tasks.iter().zip(&self.places).map(move |(task, places)| self.read_task(heap, task, places))
+    }
+
+    fn read_task<'h>(&self, heap: &'h Heap, task: &WaitingTask, places: &[Place]) -> OldTask<'h> {
+        let handle = heap.object_in(&task.handle);
+        let (mut parked, mut argument) = (ParkedLocals::new(), None);
+        for entry in handle.parked().values {
+            match entry.name.split_once('/').and_then(|(depth, name)| Some((depth.parse().ok()?, name))) {
+                Some((depth, name)) => parked.entry(depth).or_default().push((name.into(), entry.value)),
+                None => argument = Some(entry.value),
+            }
+        }
+        let mut take_parked = |depth: usize| parked.remove(&depth).unwrap_or_default();
+        let mut calls = Vec::new();
+        let mut add = |calls: &mut Vec<OldCall<'h>>, live: Option<&WaitingCall>| {
+            let (place, parked) = (places[calls.len()].clone(), take_parked(calls.len()));
+            let locals = match live {
+                Some(call) => self.live_locals(heap, call, parked),
+                None => parked.into_iter().map(|(name, value)| OldLocal { name, value, is_parked: false }).collect(),
+            };
+            calls.push(OldCall { place, locals, installed: live.map(|call| self.outlines[&call.function].clone()) });
+        };
+        let stalled = match &task.calls {
+            Calls::Live(live) => {
+                for call in live {
+                    add(&mut calls, Some(call));
+                    for _ in call.history.last_run.iter().flat_map(|last_run| &last_run.dropped_calls) {
+                        add(&mut calls, None);
+                    }
+                }
+                None
+            }
+            Calls::Stalled(stall) => {
+                for _ in places {
+                    add(&mut calls, None);
+                }
+                Some(stall.reason.clone())
+            }
+        };
+        let argument = match &task.awaiting {
+            Awaiting::Emitted(_, first) => argument.or_else(|| first.as_ref().map(|first| heap.get(first))),
+            _ => None,
+        };
+        OldTask { handle, awaiting: task.awaiting.clone(), argument, calls, stalled }
+    }
+
+    /// The locals that a live call had when it last ran, and those that edits had removed before then.
+    fn live_locals<'h>(&self, heap: &'h Heap, call: &WaitingCall, parked: Vec<(Name, Value<'h>)>) -> Vec<OldLocal<'h>> {
+        let mut own = call.locals(heap, &self.list.records);
+        let mut parked = parked;
+        if let Some(last_run) = &call.history.last_run {
+            let mut by_name: HashMap<Name, Value<'h>> = own.into_iter().collect();
+            own =
+                last_run.carried.iter().filter_map(|(then, now)| Some((then.clone(), by_name.remove(now)?))).collect();
+        } else {
+            parked.retain(|(name, _)| call.history.removed.contains(name));
+            parked.iter_mut().for_each(|(name, _)| *name = removed_name(name));
+        }
+        let local = |is_parked| move |(name, value)| OldLocal { name, value, is_parked };
+        own.into_iter().map(local(false)).chain(parked.into_iter().map(local(true))).collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! What a reload reports about the tasks that it carries. It says only what this reload has changed, although every
+//! reload pairs a call with the body that it last ran in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bpvm_bytecode::{Outline, Sources, Span};
+use bpvm_object::FunctionId;
+use hashbrown::HashMap;
+
+use super::destinations::{WaitEdit, is_same_body};
+use super::fitting::NewCall;
+use super::listing::{OldCall, OldTask};
+use super::locals::{is_removed, split_part};
+use crate::Effect;
+use crate::report::Tally;
+
+#[derive(Default)]
+pub(super) struct Notes {
+    hints: BTreeSet<String>,
+    /// How many tasks wait at each new place, by function, span and what became of their `await`.
+    new_places: BTreeMap<(String, Span, WaitEdit), usize>,
+    /// Whether a new function differs from an installed one.
+    is_edited: HashMap<(*const Outline, FunctionId), bool>,
+}
+
+impl Notes {
+    pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: String, reason: &str) {
+        if task.stalled.as_deref() != Some(reason) {
+            let subject = tally.subject(function);
+            tally.add(subject, Effect::Stalled, 1);
+            self.hints.insert(format!("{reason}; a stalled task goes on once a reload makes it fit again"));
+        }
+    }
+
+    pub fn resumed(&mut self, tally: &mut Tally, task: &OldTask<'_>, calls: &[NewCall<'_, '_>]) {
+        let (mut innermost_edited, mut places) = (None, BTreeSet::new());
+        for call in calls {
+            let old = &task.calls[call.depth];
+            let is_edited = self.is_edited(old, call);
+            if is_edited {
+                innermost_edited = Some(call);
+                self.hints.extend(hint_at_rename(old, call));
+            }
+            if (is_edited || task.stalled.is_some()) && call.destination.wait != WaitEdit::Unchanged {
+                let span = call.destination.code().point_span(call.destination.point);
+                places.insert((call.function.outline.qualified_name(), span, call.destination.wait));
+            }
+            count_locals(tally, old, call);
+        }
+        for place in places {
+            *self.new_places.entry(place).or_default() += 1;
+        }
+        let (call, effect) = match task.stalled {
+            Some(_) => (innermost_edited.or(calls.last()), Effect::Revived),
+            None => (innermost_edited, Effect::Resumed),
+        };
+        if let Some(call) = call {
+            let subject = tally.subject(call.function.outline.qualified_name());
+            tally.add(subject, effect, 1);
+        }
+    }
+
+    pub fn into_hints(self, sources: &Sources) -> BTreeSet<String> {
+        let mut hints = self.hints;
+        for ((function, span, edit), count) in self.new_places {
+            let (tasks, wait, their) = if count == 1 { ("task", "waits", "its") } else { ("tasks", "wait", "their") };
+            let (file, verb) = (&sources[span.file], if edit == WaitEdit::Removed { "removed" } else { "edited" });
+            let place = format!("line {} of {}", file.line_of(span.start), file.path());
+            hints.insert(format!(
+                "{count} {tasks} in `{function}` now {wait} at {place}, as {their} `await` was {verb}"
+            ));
+        }
+        hints
+    }
+
+    fn is_edited(&mut self, old: &OldCall<'_>, call: &NewCall<'_, '_>) -> bool {
+        let Some(installed) = &old.installed else { return !call.function.is_unedited };
+        let key = (Arc::as_ptr(installed), call.function.id);
+        *self.is_edited.entry(key).or_insert_with(|| !is_same_body(installed, &call.function.outline))
+    }
+}
+
+/// Counts the variables that are parked by this reload or return in it, and what converting them has lost.
+fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
+    let mut effects = Vec::new();
+    for (local, carrier) in old.locals.iter().zip(&call.record.carriers) {
+        let was_parked = local.is_parked || is_removed(&local.name);
+        let is_variable = is_removed(&local.name) || split_part(&local.name).1.is_empty();
+        if is_variable && was_parked == carrier.is_some() {
+            effects.push(if was_parked { Effect::Restored } else { Effect::Parked });
+        }
+    }
+    // A local that stays parked loses the same at every reload.
+    if effects.contains(&Effect::Parked) {
+        effects.extend(&call.record.losses);
+    }
+    if !effects.is_empty() {
+        let subject = tally.subject(call.function.outline.qualified_name());
+        tally.add_all(subject, effects);
+    }
+}
+
+/// Points out where a local went and another came, since no `@was` can carry a local's value.
+fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
+    let is_variable = |name: &str| !name.contains([':', '\'']);
+    let came = call.record.initialized.iter().find(|name| is_variable(name))?;
+    let mut locals = old.locals.iter().zip(&call.record.carriers);
+    let (went, _) = locals.find(|(local, carrier)| carrier.is_none() && is_variable(&local.name))?;
+    Some(format!(
+        "waiting calls of `{}` parked `{}`, and `{came}` starts from its initializer: a renamed local keeps its value \
+         if nothing else changes in its declaration and in another statement",
+        call.function.outline.qualified_name(),
+        went.name
+    ))
+}

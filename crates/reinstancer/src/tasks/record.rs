@@ -1,0 +1,170 @@
+//! Makes the record of a call at its destination, from the locals that it had when it last ran.
+//!
+//! An old local is *carried* if the record holds it with nothing lost. Any other is parked, so that it can return.
+
+use bpvm_bytecode::{Name, Role};
+use bpvm_object::{Fault, Heap, StructValue, Value};
+use hashbrown::HashMap;
+
+use super::destinations::{Destination, Local};
+use super::listing::OldLocal;
+use super::locals::{is_removed, spell, split_part};
+use super::loops;
+use crate::Effect;
+use crate::convert::Converter;
+
+pub(super) struct Record<'h> {
+    pub fields: StructValue<'h>,
+    /// For each old local, the position of the new one that carries it.
+    pub carriers: Vec<Option<usize>>,
+    /// The new locals that have no value and need none.
+    pub unknown: Vec<Name>,
+    /// The new locals that start from their initializers.
+    pub initialized: Vec<Name>,
+    pub losses: Vec<Effect>,
+}
+
+/// Where the value of a new local comes from.
+enum Outcome<'h> {
+    /// With the position of the old local.
+    Carried(usize, Value<'h>),
+    /// It stands in for the old value, which has to be parked.
+    Replaced(Value<'h>),
+    Initialized(Value<'h>),
+    /// With the old value, if there is one that does not fit.
+    Missing(Option<Value<'h>>),
+}
+
+struct Builder<'b, 'a, 'h> {
+    converter: &'b mut Converter<'a, 'h>,
+    old: &'b [OldLocal<'h>],
+    /// The positions of the old locals that no new one has taken yet.
+    free: HashMap<&'b str, usize>,
+    values: Vec<Value<'h>>,
+    /// The variable of the last loop, with its old and its new array or map, if the edit has changed that constant.
+    changed_loop: Option<(&'b str, Value<'h>, Value<'h>)>,
+}
+
+/// The inner error is why the call cannot go on, as the rest of a sentence about its function.
+pub(super) fn build<'h>(
+    converter: &mut Converter<'_, 'h>,
+    old: &[OldLocal<'h>],
+    destination: &Destination,
+) -> Result<Result<Record<'h>, String>, Fault> {
+    let heap = converter.heap;
+    let free = old.iter().enumerate().map(|(position, local)| (&*local.name, position)).collect();
+    let mut builder = Builder { converter, old, free, values: Vec::new(), changed_loop: None };
+    let (mut carriers, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
+    let mut losses = Vec::new();
+    for (position, local) in destination.locals.iter().enumerate() {
+        let outcome = builder.outcome(local)?;
+        losses.append(&mut builder.converter.losses);
+        let value = match outcome {
+            Outcome::Carried(source, value) => {
+                carriers[source] = Some(position);
+                value
+            }
+            Outcome::Replaced(value) => value,
+            Outcome::Initialized(value) => {
+                initialized.push(local.name.clone());
+                value
+            }
+            Outcome::Missing(unfit) if destination.needs(local) => return Ok(Err(explain(heap, local, unfit))),
+            Outcome::Missing(_) => {
+                unknown.push(local.name.clone());
+                heap.blank(local.ty)?
+            }
+        };
+        builder.values.push(value);
+    }
+    let fields = StructValue::new(heap, destination.record, builder.values)?;
+    Ok(Ok(Record { fields, carriers, unknown, initialized, losses }))
+}
+
+impl<'b, 'h> Builder<'b, '_, 'h> {
+    fn outcome(&mut self, local: &'b Local) -> Result<Outcome<'h>, Fault> {
+        let heap = self.converter.heap;
+        let source = self.take_source(local);
+        if let Some(replaced) = self.follow_constant(local, source)? {
+            return Ok(Outcome::Replaced(replaced));
+        }
+        if let Some(source) = source {
+            let OldLocal { name, value: old, .. } = &self.old[source];
+            match self.converter.convert(old, local.ty)? {
+                Some(new) if self.converter.losses.is_empty() => return Ok(Outcome::Carried(source, new)),
+                Some(new) => return Ok(Outcome::Replaced(new)),
+                None if matches!(old, Value::Function(_)) && heap.fits(&Value::None, local.ty) => {
+                    self.converter.losses.push(Effect::Cleared);
+                    return Ok(Outcome::Replaced(Value::None));
+                }
+                // A new local that only has the name of one that was removed starts like any other.
+                None if is_removed(name) => {}
+                None => return Ok(Outcome::Missing(Some(old.clone()))),
+            }
+        }
+        Ok(match &local.initializer {
+            Some(initializer) => Outcome::Initialized(heap.deep_copy(heap.get(initializer))?),
+            None => Outcome::Missing(None),
+        })
+    }
+
+    /// The position of the old local that a new one continues.
+    fn take_source(&mut self, local: &Local) -> Option<usize> {
+        let mut found = local.sources.iter().filter_map(|name| self.free.get(&**name).copied());
+        let first = found.next()?;
+        let (heap, old) = (self.converter.heap, self.old);
+        let parked = found.find(|&other| stands_in(heap, &old[first].value, &old[other].value));
+        let source = parked.unwrap_or(first);
+        self.free.remove(&*old[source].name);
+        Some(source)
+    }
+
+    /// If a local is part of a loop over a constant that the edit has changed, its value in the loop over the new one.
+    fn follow_constant(&mut self, local: &'b Local, source: Option<usize>) -> Result<Option<Value<'h>>, Fault> {
+        let (variable, part) = split_part(&local.name);
+        let Some(old) = source.map(|source| &self.old[source].value) else { return Ok(None) };
+        if local.role == Role::Source {
+            let new = loops::fixed_source(self.converter, local, &self.values)?;
+            let new = new.filter(|new| !self.converter.matches(old, new));
+            self.changed_loop = new.clone().map(|new| (variable, old.clone(), new));
+            // A script may change the elements of a literal, so each call has its own. A folded value is read-only.
+            let is_literal = local.folded.is_none();
+            return new.map(|new| if is_literal { self.converter.heap.deep_copy(new) } else { Ok(new) }).transpose();
+        }
+        let Some((_, before, after)) = self.changed_loop.as_ref().filter(|(own, ..)| *own == variable) else {
+            return Ok(None);
+        };
+        Ok(match (part, old) {
+            (":index" | ":position", &Value::Int(passed)) => {
+                Some(Value::Int(loops::passed_in(self.converter, before, after, passed)))
+            }
+            (":visited", _) => Some(self.converter.heap.string("")?),
+            (":changed", _) => Some(Value::Int(0)),
+            _ => None,
+        })
+    }
+}
+
+/// Whether a local holds what an earlier reload left in place of a function or class that it then parked.
+fn stands_in(heap: &Heap, current: &Value<'_>, parked: &Value<'_>) -> bool {
+    let schema = heap.hierarchy();
+    match (current, parked) {
+        (Value::None, Value::Function(_)) => true,
+        (&Value::Class(current), &Value::Class(parked)) => {
+            schema.chain(schema.surviving(parked)).any(|ancestor| ancestor.id == schema.surviving(current))
+        }
+        _ => false,
+    }
+}
+
+fn explain(heap: &Heap, local: &Local, unfit: Option<Value<'_>>) -> String {
+    let Some(unfit) = unfit else { return format!("needs {}, which has no value", spell(&local.name)) };
+    let (found, needed) = (heap.type_name_of(&unfit), heap.describe(local.ty).to_string());
+    match unfit {
+        Value::Variant(ty, position) if found == needed => {
+            let variant = &heap.type_info(ty).enumeration().variants[position as usize].name;
+            format!("needs {}, but it holds `{found}.{variant}`, which is gone", spell(&local.name))
+        }
+        _ => format!("needs {} as `{needed}`, but it holds `{found}`", spell(&local.name)),
+    }
+}
