@@ -138,7 +138,7 @@ pub fn paused_actors(cx: &Context) -> usize {
     cx.machine.world.paused.as_ref().map_or(0, |paused| paused.len())
 }
 
-/// A report's lines and renames, as data, and its errors.
+/// A report's lines, as data, and its errors.
 pub fn report_parts(report: Report) -> (bpvm_reinstancer::Report, Vec<crate::Error>) {
     (report.changes, report.errors)
 }

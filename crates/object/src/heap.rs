@@ -11,7 +11,7 @@ use crate::memory::collector::Collector;
 use crate::memory::foreign::Foreign;
 use crate::reflect::types::Types;
 use crate::value::loops::Loops;
-use crate::value::parked::Shelves;
+use crate::value::parked::table::Parking;
 use crate::value::root::Roots;
 use crate::{Class, ClassId, OutOfMemory, Schema, Succession, TypeId, TypeInfo};
 
@@ -37,8 +37,8 @@ pub struct Heap {
     pub(crate) succession: Option<Succession>,
     /// Set while a save is being read. See [`Migration::loosely`](crate::Migration::loosely).
     pub(crate) is_loose: Cell<bool>,
-    pub(crate) shelves: Shelves,
     pub(crate) loops: Loops,
+    pub(crate) parking: Parking,
     /// By [`Selector`]: whether a function value has ever had this name.
     pub(crate) named_by_values: RefCell<Vec<bool>>,
     pub(crate) hasher: DefaultHashBuilder,
@@ -64,8 +64,8 @@ impl Heap {
             staged: None,
             succession: None,
             is_loose: Cell::new(false),
-            shelves: Shelves::default(),
             loops: Loops::default(),
+            parking: Parking::default(),
             named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
             objects_created: Cell::new(0),

@@ -16,6 +16,7 @@ mod lookup;
 mod memory;
 mod print;
 mod progress;
+mod readable;
 mod reflect;
 mod sharing;
 #[allow(unsafe_code)]
@@ -45,7 +46,8 @@ pub use value::loops::WaitingLoops;
 pub use value::map::Map;
 pub use value::migration::{Draft, Migration, Route};
 pub use value::object::Object;
-pub use value::parked::{Parked, ParkedValue};
+pub use value::parked::containers::{Conversion, MapSlot, Original};
+pub use value::parked::{Parked, ParkedFields, ParkedValue, PlaceState};
 pub use value::reference::Reference;
 pub use value::root::Root;
 pub use value::staging::{Reach, Staging, Succession};

@@ -113,7 +113,7 @@ impl<'a> Printer<'a> {
                 None => self.text(format_args!("{value:?}")),
             },
             Value::String(text) => self.text(Quoted(text)),
-            Value::Class(class) => self.text(heap.class(*class).name()),
+            Value::Class(class) => self.text(&heap.hierarchy().class_symbol(*class).name),
             Value::Variant(ty, index) => {
                 let def = heap.type_info(*ty).enumeration();
                 self.text(format_args!("{}.{}", def.symbol, def.variants[*index as usize].name))

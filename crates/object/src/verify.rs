@@ -1,9 +1,6 @@
 //! Checks that the heap is well typed: everything that a script could reach fits the place that holds it, and is of a
 //! type, class or function that the installed program has. Tests and debug builds run it after a reload.
 
-use std::sync::Arc;
-
-use bpvm_bytecode::{Symbol, Type};
 use hashbrown::HashSet;
 
 use crate::sharing::Identity;
@@ -67,7 +64,10 @@ impl<'h> Verifier<'h> {
                     return Err("an object points at a class that is not installed".into());
                 }
                 object.block().map_or(Ok(()), |block| self.block(block))?;
-                object.parked().values.into_iter().try_for_each(|parked| self.place(TypeId::ANY, parked.readable))
+                // Reading one gives a script whatever in it seems to be of this program, so that had better be so.
+                let heap = self.heap;
+                let mut readable = object.parked().values.into_iter().filter_map(|it| heap.readable(&it.value).ok());
+                readable.try_for_each(|value| self.place(TypeId::ANY, value))
             }
             Value::Array(array) if matches!(array.element().kind, Kind::Bool | Kind::Int | Kind::Float) => Ok(()),
             Value::Array(array) => array.iter().try_for_each(|element| self.place(array.element_type(), element)),
@@ -100,18 +100,12 @@ impl<'h> Verifier<'h> {
     }
 
     fn function(&mut self, value: FunctionValue<'h>) -> Result<(), String> {
-        let schema = &self.heap.schema;
-        let found = match value.receiver() {
-            Some(receiver) => {
-                self.place(TypeId::ANY, Value::Object(receiver))?;
-                schema.find_method(receiver.class().id, value.name())
-            }
-            None => schema.find_function(&Symbol { name: value.name().clone(), origin: value.origin() }),
-        };
-        let ty = self.heap.describe(value.ty());
-        match found.map(|function| Type::Function(Arc::new(schema.function(function).signature()))) {
-            Some(declared) if declared == ty => Ok(()),
-            _ => Err(format!("there is no function `{}` of type `{ty}`", value.name())),
+        if let Some(receiver) = value.receiver() {
+            self.place(TypeId::ANY, Value::Object(receiver))?;
         }
+        if self.heap.has_function(value) {
+            return Ok(());
+        }
+        Err(format!("there is no function `{}` of type `{}`", value.name(), self.heap.describe(value.ty())))
     }
 }

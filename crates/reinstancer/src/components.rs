@@ -1,52 +1,136 @@
 //! The rules that only a component has. Its class is not its own: it takes whichever class its owner's new class has
-//! for it, and its values then follow as in any change of class. One that is removed is parked like any reference.
-//! One that is added is created after the commit, when the classes that it needs are installed.
+//! for it, and its values then follow as in any change of class. One that is removed is parked like any reference, and
+//! while it is, its tasks and handlers do not run. One that is added is created after the commit, when the classes that it
+//! needs are installed.
 
-use bpvm_bytecode::{Name, hooks};
-use bpvm_object::{Class, ClassId, Fault, Field, Object, Root, Staging, Value};
-use hashbrown::HashMap;
+use bpvm_bytecode::Name;
+use bpvm_object::{Class, ClassId, Fault, Field, Object, PlaceState, Root, Staging, Value};
+use hashbrown::{HashMap, HashSet};
 
 use crate::carry::Carrier;
+use crate::convert::Converter;
 use crate::mapping::Mapping;
 use crate::{Effect, Plan};
 
 /// An object, and the property and class of each component that it has yet to get.
 pub(crate) type Addition<Owner> = (Owner, Vec<(Name, ClassId)>);
 
-/// By class: each of its components, with every name that it may have had, best first.
+/// The components that each class has.
 #[derive(Default)]
-pub(crate) struct Places(HashMap<ClassId, Vec<(Vec<Name>, ClassId)>>);
+pub(crate) struct Places(HashMap<ClassId, Vec<Place>>);
+
+/// A property that holds a component.
+pub(crate) struct Place {
+    pub class: ClassId,
+    /// The names under which the old program may hold its component, best first.
+    held_as: Vec<Name>,
+    /// Its name, and then those that it answers to.
+    names: Vec<Name>,
+    /// The names that have come into its `@was` late.
+    late_names: Vec<Name>,
+}
+
+/// A component that is parked with its owner, under the names that its property had.
+pub(crate) struct ParkedComponent<C> {
+    pub name: Name,
+    pub was: Vec<Name>,
+    pub component: C,
+}
+
+/// Where a reload leaves the components.
+#[derive(Default)]
+pub(crate) struct Placement {
+    /// The words of those that are going to be parked, and of those inside them.
+    pub parked: HashSet<u64>,
+    /// Whether any is parked now.
+    pub had_parked: bool,
+}
 
 impl Places {
-    pub fn of(&mut self, plan: &Plan, class: &Class) -> &[(Vec<Name>, ClassId)] {
+    pub fn of(&mut self, plan: &Plan, class: &Class) -> &[Place] {
         self.0.entry(class.id).or_insert_with(|| {
             let places = class.structure().declarations().filter_map(|(declarer, property)| {
-                let placed = class.component(property.name())?;
-                let aliases = plan.aliases(Some(declarer.name()), property.name(), property.annotations());
-                Some(([vec![property.name().clone()], aliases].concat(), placed))
+                let (owner, name) = (Some(declarer.name()), property.name());
+                let placed = class.component(name)?;
+                let names = [vec![name.clone()], plan.aliases(owner, name, property.annotations())].concat();
+                let held_as = match plan.old_name(owner, name) {
+                    Some(old_name) => vec![old_name.clone()],
+                    None if plan.new_name(owner, name).is_some() => Vec::new(),
+                    None => {
+                        let is_free =
+                            |other: &&Name| *other == name || class.structure().find_property(other).is_none();
+                        names.iter().filter(is_free).cloned().collect()
+                    }
+                };
+                Some(Place { class: placed, held_as, names, late_names: plan.late_marks(owner, name).to_vec() })
             });
             places.collect()
         })
     }
 }
 
+impl Place {
+    /// The component that it is going to hold, of those that an owner holds or has parked. This has to agree with the
+    /// owner's mapping, which decides later.
+    pub fn choose<C: Copy>(&self, held: impl Fn(&Name) -> Option<C>, parked: &[ParkedComponent<C>]) -> Option<C> {
+        let newest =
+            |is_wanted: &dyn Fn(&ParkedComponent<C>) -> bool| Some(parked.iter().rfind(|it| is_wanted(it))?.component);
+        let named = |name: &Name| newest(&|parked| parked.name == *name);
+        match self.held_as.iter().find_map(held) {
+            Some(held) => Some(self.late_names.iter().find_map(named).unwrap_or(held)),
+            None => {
+                let shares_a_name = || newest(&|parked| parked.was.iter().any(|name| self.names.contains(name)));
+                self.names.iter().find_map(named).or_else(shares_a_name)
+            }
+        }
+    }
+}
+
 /// Adds each component that has to change class to the objects that do, which are listed by their word.
-pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut HashMap<u64, ClassId>) {
+pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut HashMap<u64, ClassId>) -> Placement {
     let schema = staging.heap().hierarchy();
     let may_own = |object: &Object<'_>| !object.class().components.is_empty() || object.has_parked();
     let mut owners: Vec<_> = staging.objects().filter(may_own).collect();
     // An owner is older than its components, so its own class is settled before theirs.
     owners.sort_unstable_by_key(|owner| owner.serial());
-    let mut places = Places::default();
+    let (mut places, mut placement) = (Places::default(), Placement::default());
     for owner in owners {
         let class = classes.get(&owner.word()).copied().unwrap_or_else(|| schema.surviving(owner.class().id));
-        for &(ref names, placed) in places.of(plan, schema.class(class)) {
-            match component_of(owner, names) {
-                Some(component) if component.class().id == placed => _ = classes.remove(&component.word()),
-                Some(component) => _ = classes.insert(component.word(), placed),
-                None => {}
+        let (held, parked) = (|name: &Name| held_component(owner, name), parked_components(owner));
+        placement.had_parked |= !parked.is_empty();
+        let mut left_out: Vec<_> = owner.class().components.iter().filter_map(|(name, _)| held(name)).collect();
+        left_out.extend(parked.iter().map(|parked| parked.component));
+        for place in places.of(plan, schema.class(class)) {
+            let Some(component) = place.choose(held, &parked) else { continue };
+            if component.class().id == place.class {
+                classes.remove(&component.word());
+            } else {
+                classes.insert(component.word(), place.class);
+            }
+            if !placement.parked.contains(&owner.word()) {
+                left_out.retain(|&other| other != component);
             }
         }
+        placement.parked.extend(left_out.iter().map(|component| component.word()));
+    }
+    placement
+}
+
+impl Converter<'_, '_> {
+    /// Whether an object is a component that its owner is not going to have in its place, or is inside such a one.
+    pub fn is_parked_component(&self, object: Object<'_>) -> bool {
+        if let Some(parked) = &self.parked_components {
+            return parked.contains(&object.word());
+        }
+        let mut component = object;
+        // An owner is older than its components, which bounds this walk even after a save that has been edited.
+        while let Some(owner) = component.owner().filter(|it| !it.is_destroyed() && it.serial() < component.serial()) {
+            if owner.class().components.iter().all(|(name, _)| held_component(owner, name) != Some(component)) {
+                return true;
+            }
+            component = owner;
+        }
+        false
     }
 }
 
@@ -58,10 +142,12 @@ impl<'h> Carrier<'_, 'h> {
             return;
         }
         let mut lacking = Vec::new();
-        for &(position, class) in mapping.new_components.iter().filter(|(position, _)| !restored.contains(position)) {
+        for &position in mapping.new_components.iter().filter(|position| !restored.contains(position)) {
             let place = &mapping.steps[position].place;
-            self.tally.add(place.subject, Effect::Created, 1);
-            lacking.push((place.path.clone(), class));
+            if let Some((class, subject)) = place.component.zip(place.subject) {
+                self.converter.tally.add(subject, Effect::Created, 1);
+                lacking.push((place.name.clone(), class));
+            }
         }
         self.additions.push((owner, lacking));
     }
@@ -74,20 +160,17 @@ impl<'h> Carrier<'_, 'h> {
     }
 }
 
-/// The living component that an object has under one of these names, or else has parked under one.
-fn component_of<'h>(owner: Object<'h>, names: &[Name]) -> Option<Object<'h>> {
-    let value = match names.iter().find(|name| owner.class().component(name).is_some()) {
-        Some(name) => read(owner, name)?,
-        None => {
-            let parked = owner.parked().values;
-            names.iter().find_map(|name| parked.iter().find(|parked| parked.name == *name))?.value.clone()
-        }
-    };
-    let Value::Object(component) = value else { return None };
-    let is_owned = matches!(read(component, hooks::OWNER), Some(Value::Object(other)) if other == owner);
-    (is_owned && !component.is_destroyed()).then_some(component)
+fn held_component<'h>(owner: Object<'h>, name: &str) -> Option<Object<'h>> {
+    let property = owner.class().structure().find_property(name).filter(|property| property.def.flags.component)?;
+    owner.component_in(&owner.block().ok()?.get(property).ok()?)
 }
 
-fn read<'h>(object: Object<'h>, name: &str) -> Option<Value<'h>> {
-    object.block().ok()?.get(object.class().structure().find_property(name)?).ok()
+fn parked_components(owner: Object<'_>) -> Vec<ParkedComponent<Object<'_>>> {
+    let values = if owner.has_parked() { owner.parked().values } else { Vec::new() };
+    let removed = values.into_iter().filter(|parked| matches!(parked.place, PlaceState::Removed));
+    removed
+        .filter_map(|it| {
+            Some(ParkedComponent { component: owner.component_in(&it.value)?, name: it.name, was: it.was })
+        })
+        .collect()
 }

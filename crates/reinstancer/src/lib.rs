@@ -5,22 +5,22 @@
 //! 1. [`Plan::new`] compares two compiled programs by name. It needs no heap.
 //! 2. [`prepare`] builds every new body and container beside the old ones. It may fail, and changes nothing.
 //! 3. [`Prepared::apply`] swaps them in. It cannot fail, and runs no script code.
-//! 4. [`Applied::notify`] runs new globals' initializers, new components' `construct()`, and `on_reloaded()`.
+//! 4. [`Applied::notify`] moves values in and out of structs and components, and runs new globals' initializers, new
+//!    components' `construct()`, and `on_reloaded()`.
 //! 5. The [`Report`] says what changed.
 //!
-//! The rules for values are in two places. `convert` takes a value to a type of the new program. `carry` adds what
-//! only a property has: a default to follow, a pin, and somewhere to park. Both work on self-describing values and know
-//! nothing of where they came from, so they serve instances, globals, parked values and [saves](restore) alike.
+//! The rules for values are all in `convert`. It works on self-describing values and knows nothing of where they came
+//! from, so it serves instances, globals, containers, waiting calls, parked values and [saves](restore) alike.
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
 #![forbid(unsafe_code)]
 
-mod baggage;
 mod carry;
 mod components;
 mod convert;
 mod mapping;
+mod moves;
 mod notify;
 mod objects;
 mod pairing;
@@ -36,7 +36,7 @@ use std::sync::Arc;
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
 pub use notify::{Applied, Outcome};
-pub use plan::{Change, Edit, Options, Path, Plan, Rename, surviving_type};
+pub use plan::{Change, Edit, Names, Options, Path, Plan, Rename, pair, surviving_type};
 pub use prepare::{Prepared, prepare};
 pub use report::{Effect, Line, Report};
 pub use save::{MissingGlobals, SaveError, restore, save};

@@ -6,6 +6,7 @@ use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
 
 use crate::Report;
 use crate::components::Addition;
+use crate::moves::{Moving, move_values};
 
 /// A reload that has changed the heap, and has yet to tell the script.
 #[must_use]
@@ -14,6 +15,7 @@ pub struct Applied {
     /// The positions of globals.
     pub(crate) to_initialize: Vec<usize>,
     pub(crate) to_assemble: Vec<Addition<Root>>,
+    pub(crate) to_move: Vec<Moving>,
     pub(crate) to_notify: Vec<Root>,
     pub(crate) tasks: TaskList,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
@@ -31,12 +33,13 @@ pub struct Outcome {
 impl Applied {
     /// Runs the initializers of new globals, constructs new components, then calls `on_reloaded()`. Paused actors get
     /// another chance.
-    pub fn notify(self, machine: &mut Machine) -> Outcome {
+    pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
         machine.world.paused.iter_mut().for_each(|paused| paused.clear());
         let mut errors: Vec<Error> = Vec::new();
         let is_stopped =
             |errors: &[Error]| errors.last().is_some_and(|error| self.is_start || error.stops_everything());
+        let made_after = machine.heap().objects_created();
         // Every component exists before any script code can look for it.
         let mut unconstructed = Vec::new();
         for (owner, components) in &self.to_assemble {
@@ -53,6 +56,13 @@ impl Applied {
                 machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.name, &global.start)?)).err(),
             );
         }
+        match move_values(machine, &self.to_move, made_after, false) {
+            Ok(moved) => {
+                self.to_initialize.retain(|&position| !moved.globals.contains(&program.globals[position].name));
+                self.report.add(moved.tally);
+            }
+            Err(error) => errors.push(error),
+        }
         for &position in &self.to_initialize {
             if !is_stopped(&errors) {
                 errors.extend(machine.initialize_global(position).err());
@@ -61,6 +71,13 @@ impl Applied {
         for components in unconstructed {
             if !is_stopped(&errors) {
                 errors.extend(machine.construct_components(components).err());
+            }
+        }
+        // A value that moves into a new component wins over what its `construct()` has stored there.
+        if !self.to_assemble.is_empty() {
+            match move_values(machine, &self.to_move, made_after, true) {
+                Ok(moved) => self.report.add(moved.tally),
+                Err(error) => errors.push(error),
             }
         }
         for object in &self.to_notify {

@@ -1,7 +1,5 @@
 //! Takes the living objects and the globals to their new classes, a group of like ones at a time.
 
-use std::borrow::Cow;
-
 use bpvm_bytecode::Name;
 use bpvm_object::{
     Array, Block, Class, ClassId, Draft, Fault, Field, Migration, Object, Parked, PinSet, Property, Root, Route, Value,
@@ -9,9 +7,9 @@ use bpvm_object::{
 use hashbrown::HashMap;
 
 use crate::Effect;
-use crate::baggage::Baggage;
-use crate::carry::{Carrier, Values};
-use crate::mapping::{Former, Mapping};
+use crate::carry::{Attachments, Carrier, Values};
+use crate::convert::{Pins, Removed};
+use crate::mapping::{Mapping, former_properties};
 use crate::prepare::{has_hook, in_creation_order, uninitialized};
 
 /// The instances of one installed class that become instances of one staged class.
@@ -74,6 +72,7 @@ impl<'h> Carrier<'_, 'h> {
             let origin = Origin { id: from.id, name: from.name(), is_actor: from.is_actor };
             self.count_objects(origin, to, route.moves_instances(), *count);
         }
+        self.note_moves(self.converter.migration.objects())?;
         if groups.iter().any(|group| group.from.is_actor != group.to.is_actor) {
             let list = heap.array_in(actors);
             joining.extend(list.iter().filter_map(|actor| match actor {
@@ -98,25 +97,29 @@ impl<'h> Carrier<'_, 'h> {
     /// Gives the positions of the new globals whose initializers have to run.
     pub(crate) fn migrate_globals(&mut self) -> Result<Vec<usize>, Fault> {
         let (heap, globals) = (self.converter.heap, self.converter.heap.globals());
-        let mut group = self.group(globals.class(), globals.class().id)?;
-        let mut baggage = Baggage::new(Cow::Borrowed(heap.pinned(globals.pins())), globals.parked());
-        for name in &self.plan.options.fresh_globals {
-            baggage.forget(name);
+        let group = self.group(globals.class(), globals.class().id)?;
+        let mut attached = Attachments::new(heap.pinned(globals.pins()), globals.parked());
+        for name in &self.converter.plan.options.fresh_globals {
+            attached.pins.take(name);
+            attached.parking.forget(name);
         }
         let draft = self.converter.migration.draft(&group.route, globals)?;
         let values =
             Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
-        self.carry(&mut group.mapping, &values, &mut baggage)?;
-        let to_initialize = uninitialized(heap, &group.mapping, &baggage);
-        self.finish(globals, baggage)?;
+        self.carry(&group.mapping, &values, &mut attached)?;
+        let to_initialize = uninitialized(heap, &group.mapping, &attached.restored);
+        self.finish(globals, &group.mapping, attached)?;
+        self.note_moves([globals].into_iter())?;
         Ok(to_initialize)
     }
 
     /// Reports what became of some objects of one class.
     pub(crate) fn count_objects(&mut self, from: Origin<'_>, to: &Class, have_moved: bool, count: usize) {
+        let heap = self.converter.heap;
         let is_other = from.id != to.id && !to.def.symbol.is_placement();
-        let fell_back = is_other && self.converter.heap.hierarchy().surviving(from.id) == to.id;
-        let subject = self.tally.subject(if fell_back { from.name } else { to.name() });
+        let fell_back = is_other && heap.hierarchy().surviving(from.id) == to.id;
+        let fell_back = fell_back && !self.converter.translation.has_class(heap, from.id);
+        let subject = self.converter.tally.subject(if fell_back { from.name } else { to.name() });
         let effects = [
             (Effect::FellBack, fell_back),
             (Effect::Returned, is_other && !fell_back),
@@ -125,17 +128,17 @@ impl<'h> Carrier<'_, 'h> {
             (Effect::Left, from.is_actor && !to.is_actor),
         ];
         for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
-            self.tally.add(subject, effect, count);
+            self.converter.tally.add(subject, effect, count);
         }
     }
 
     fn group(&mut self, from: &'h Class, to: ClassId) -> Result<Group<'h>, Fault> {
-        let (heap, plan) = (self.converter.heap, self.plan);
+        let (heap, plan) = (self.converter.heap, self.converter.plan);
         let (schema, to) = (heap.hierarchy(), heap.hierarchy().class(to));
-        let former = Former::of_class(plan, from, &heap.defaults(from.id))?;
-        let mut mapping = Mapping::new(&self.converter, plan, &mut self.tally, &former, to)?;
+        let former = former_properties(plan, from, &heap.defaults(from.id))?;
+        let mut mapping = Mapping::new(&mut self.converter, former, to)?;
         let old_properties: Vec<_> = from.structure().stored_properties().collect();
-        let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.source.position()?])).collect();
+        let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.position()?])).collect();
         let route = self.converter.migration.route(from, to.id, &sources);
         mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
         let is_changed = from.id != to.id
@@ -162,15 +165,14 @@ impl<'h> Carrier<'_, 'h> {
             return Ok(());
         }
         let parked = if object.has_parked() { object.parked() } else { Parked::default() };
-        let mut baggage = Baggage::new(Cow::Borrowed(self.converter.heap.pinned(object.pins())), parked);
+        let mut attached = Attachments::new(self.converter.heap.pinned(object.pins()), parked);
         if changes_class {
-            baggage.change_class(group.from.id, group.to);
+            attached.change_class(&self.converter, group.from.id, group.to);
         }
         let values =
             Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
-        self.carry(&mut group.mapping, &values, &mut baggage)?;
-        self.note_additions(object, &group.mapping, &baggage.restored);
-        self.finish(object, baggage)
+        self.carry(&group.mapping, &values, &mut attached)?;
+        self.finish(object, &group.mapping, attached)
     }
 }
 
@@ -185,13 +187,19 @@ impl<'h> Group<'h> {
         let Ok(block) = object.block() else { return false };
         if self.harmless_pins != Some(object.pins()) {
             let heap = block.heap();
-            let baggage = Baggage::new(Cow::Borrowed(heap.pinned(object.pins())), Parked::default());
-            if !removed.iter().all(|it| baggage.lets_follow(&it.place) && !heap.type_info(it.place.ty).has_containers) {
+            let pins = Pins::new(heap.pinned(object.pins()));
+            let is_harmless = |Removed { former, .. }: &Removed<'h>| {
+                !(former.is_state || pins.touches(&former.path) || heap.type_info(former.ty).has_containers)
+            };
+            if !removed.iter().all(is_harmless) {
                 return false;
             }
             self.harmless_pins = Some(object.pins());
         }
-        removed.iter().all(|it| block.get(self.old_properties[it.position]).is_ok_and(|old| old.is(&it.place.default)))
+        removed.iter().all(|Removed { position, former, .. }| {
+            let old = block.get(self.old_properties[*position]);
+            former.default.as_ref().is_some_and(|default| old.is_ok_and(|old| old.is(default)))
+        })
     }
 }
 

@@ -1,63 +1,125 @@
 //! Prepares a plan against a live heap: decides how much of it the edit can reach, then takes every holder of values
 //! there through the rules. Objects come first, since a container that follows a default is not renewed as well.
 
-use bpvm_bytecode::{Name, hooks};
-use bpvm_object::{ClassId, Fault, Heap, Object, Reach, Root, Staging, Succession, TypeId, Value};
+use bpvm_bytecode::{Name, Symbol, hooks};
+use bpvm_object::{ClassId, Continuity, Fault, Heap, Object, Reach, Root, Staging, Succession, TypeId, Value};
 use bpvm_vm::{Error, Machine};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use crate::baggage::Baggage;
 use crate::carry::Carrier;
 use crate::components::place_components;
-use crate::convert::Converter;
-use crate::mapping::{Mapping, Source};
+use crate::convert::{Converter, Holders, Settled};
+use crate::mapping::Mapping;
+use crate::plan::has_parked_word;
 use crate::tasks::{Destinations, Listed};
 use crate::translation::{Doubts, Translation};
-use crate::{Applied, Effect, Plan, Report};
+use crate::{Applied, Plan, Report};
 
 /// A reload that can no longer fail. Dropping it leaves everything as it was.
 pub struct Prepared<'m> {
-    pub(crate) staging: Staging<'m>,
     pub(crate) applied: Applied,
+    pub(crate) staging: Staging<'m>,
+}
+
+/// What stays the same however often a reload is prepared.
+struct Reload<'p> {
+    plan: &'p Plan,
+    actors: Root,
+    tasks: Listed,
 }
 
 /// Builds all that a plan needs beside what exists. The plan's old program must be the machine's.
 pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>, Error> {
+    prepare_with_parking(machine, plan, &HashSet::new())
+}
+
+/// [`prepare`], which also gives these structs a word for parked fields, whether any value needs it or not.
+///
+/// Which other structs need one is known only once every value has been converted, but their layout has to be chosen
+/// before. So it is guessed from the plan, and if the guess proves wrong the reload is prepared again.
+pub(crate) fn prepare_with_parking<'m>(
+    machine: &'m mut Machine,
+    plan: &Plan,
+    required: &HashSet<Symbol>,
+) -> Result<Prepared<'m>, Error> {
     assert!(std::sync::Arc::ptr_eq(&plan.old, machine.heap().schema().program()), "a plan for another program");
     let natives = machine.natives().clone();
-    let actors = root_actors(machine)?;
-    let tasks = Listed::new(machine);
+    let reload = Reload { plan, actors: root_actors(machine)?, tasks: Listed::new(machine) };
     let heap = machine.edit()?;
-    let functions = plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
-    let types = !plan.changed_types.is_empty() || plan.adds_names && heap.has_parked();
-    let is_wide = functions || types || plan.changes_hierarchy || plan.reshapes_classes || calls_hooks(heap, plan);
-    let reach = if is_wide { Reach::Everything } else { Reach::Globals };
+    let mut parking = &plan.likely_parking(heap) | required;
+    let (mut doubts, mut continuity) = (doubts_of(heap, plan), plan.continuity(heap, &parking));
+    doubts.anything |= required.iter().any(|symbol| !has_parked_word(heap, symbol));
+    let is_wide = doubts.anything || plan.reshapes_classes || plan.changes_shared_globals || !plan.moves.is_empty();
+    let reach = if is_wide || calls_hooks(heap, plan) { Reach::Everything } else { Reach::Globals };
 
-    let mut staging = heap.begin_staging(&natives, plan.new.clone(), plan.continuity(heap.schema()), reach)?;
-    let mut returning = staging.returning_objects();
-    place_components(&staging, plan, &mut returning);
-    let references = plan.changes_hierarchy || !returning.is_empty();
-    let functions = functions || references;
-    let doubts = Doubts { references, functions, anything: types || functions, containers: false };
-    let destinations = Destinations::new(&mut staging, plan, tasks.places.iter().flatten())?;
-    let translation = Translation::new(&mut staging, plan, doubts)?;
-    let succession = Succession { types: translation.successors.clone(), classes: returning };
-    let is_start = plan.old.sources.files().is_empty();
-    let applied = staging.prepare(succession, |migration| {
-        let mut carrier = Carrier::new(Converter::new(migration, &translation), plan);
-        let to_notify = carrier.migrate_objects(&actors)?;
-        let to_initialize = carrier.migrate_globals()?;
-        let (tasks, stalls) = carrier.migrate_tasks(&tasks, &destinations)?;
-        if doubts.anything {
-            carrier.migrate_roots()?;
-            carrier.renew_containers(carrier.converter.migration.containers())?;
+    let mut staging = heap.begin_staging(&natives, plan.new.clone(), continuity.clone(), reach)?;
+    let mut is_first_try = true;
+    loop {
+        let (applied, needed) = reload.convert_all(&mut staging, &continuity, doubts)?;
+        let needed = &needed | required;
+        // A word is dropped only once, which makes sure that this ends.
+        if needed.is_subset(&parking) && (needed == parking || !is_first_try) {
+            return Ok(Prepared { staging, applied });
         }
-        let to_assemble = carrier.take_additions()?;
-        let mut report = Report::new(plan, carrier.tally);
-        report.hints.extend(stalls);
-        Ok::<_, Fault>(Applied { report, tasks, to_initialize, to_assemble, to_notify, is_start })
-    })?;
-    Ok(Prepared { staging, applied })
+        drop(applied);
+        parking = if is_first_try { needed } else { &needed | &parking };
+        (is_first_try, doubts.anything) = (false, true);
+        continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
+    }
+}
+
+/// What an edit may have made unfit, as far as its plan shows.
+fn doubts_of(heap: &Heap, plan: &Plan) -> Doubts {
+    // A parked value of any kind may have been waiting for a new name.
+    let references = plan.changes_hierarchy || plan.adds_names && heap.has_parked();
+    let functions = references || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
+    let containers = plan.has_late_marks() && heap.has_parked();
+    Doubts { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
+}
+
+impl Reload<'_> {
+    /// Takes every holder through the rules. It also gives the structs that need a word for parked fields.
+    fn convert_all(
+        &self,
+        staging: &mut Staging<'_>,
+        continuity: &Continuity,
+        mut doubts: Doubts,
+    ) -> Result<(Applied, HashSet<Symbol>), Error> {
+        let Self { plan, actors, tasks } = self;
+        let mut returning = staging.returning_objects();
+        let placement = place_components(staging, plan, &mut returning);
+        doubts.references |= !returning.is_empty();
+        doubts.functions |= doubts.references || placement.had_parked || !placement.parked.is_empty();
+        doubts.anything |= doubts.functions;
+        let destinations = Destinations::new(staging, plan, tasks.places.iter().flatten())?;
+        let translation = Translation::new(staging, plan, doubts, continuity.claimed.keys().copied().collect())?;
+        let succession = Succession { types: translation.container_types(), classes: returning };
+        let (is_start, reach) = (plan.old.sources.files().is_empty(), staging.reach());
+        staging.prepare(succession, |migration| {
+            let mut converter = Converter::new(migration, &translation, plan);
+            match reach {
+                Reach::Everything => converter.parked_components = Some(placement.parked),
+                Reach::Globals => converter.holders = Holders::Unknown,
+            }
+            let mut carrier = Carrier::new(converter);
+            let to_notify = carrier.migrate_objects(actors)?;
+            let to_initialize = carrier.migrate_globals()?;
+            let (tasks, stalls) = carrier.migrate_tasks(tasks, &destinations)?;
+            let to_assemble = carrier.take_additions()?;
+            let Carrier { mut converter, moving: to_move, .. } = carrier;
+            if doubts.anything {
+                converter.migrate_roots()?;
+                converter.renew_all(converter.migration.containers())?;
+            } else {
+                // No struct was looked at, so each keeps its layout.
+                converter.parking_structs.extend(continuity.parking.iter().cloned());
+            }
+            let mut report = Report::new(plan, converter.tally);
+            report.hints.extend(stalls);
+            let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start };
+            Ok((applied, converter.parking_structs))
+        })
+    }
 }
 
 impl Prepared<'_> {
@@ -78,42 +140,18 @@ impl Prepared<'_> {
     }
 }
 
-impl<'h> Carrier<'_, 'h> {
+impl Converter<'_, '_> {
     /// The values that the host holds are each an `any`.
     fn migrate_roots(&mut self) -> Result<(), Fault> {
-        let (heap, subject) = (self.converter.heap, self.tally.subject("host handles"));
+        let (heap, subject) = (self.heap, self.tally.subject("host handles"));
         for root in heap.roots() {
-            let old = heap.get(&root);
-            let new = self.converter.convert(&old, TypeId::ANY)?;
-            self.tally
-                .add_all(subject, self.converter.losses.drain(..).chain(new.is_none().then_some(Effect::Cleared)));
-            let new = new.unwrap_or(Value::None);
-            if !new.is(&old) {
-                self.converter.migration.set_root(root, &new)?;
+            let (old, was_parked) = (heap.get(&root), heap.parked_in_root(&root));
+            let had_parked = was_parked.is_some();
+            let Settled { value, parked } = self.settle(&old, was_parked, TypeId::ANY)?;
+            self.tally.add_all(subject, self.effects.drain(..));
+            if !value.is(&old) || had_parked || parked.is_some() {
+                self.migration.set_root(root, &value, parked.as_ref())?;
             }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn renew_containers(&mut self, containers: impl Iterator<Item = Value<'h>>) -> Result<(), Fault> {
-        let heap = self.converter.heap;
-        for defaults in heap.schema().classes().map(|class| heap.defaults(class.id)) {
-            for property in defaults.structure().properties().filter(|own| heap.type_info(own.ty).has_containers) {
-                self.converter.mark_unreported(&defaults.get(property)?);
-            }
-        }
-        // Whether a loss matters is known only once every holder has asked for its copy.
-        let mut lossy = Vec::new();
-        for container in containers {
-            self.converter.renew(&container)?;
-            if !self.converter.losses.is_empty() {
-                lossy.push((container, std::mem::take(&mut self.converter.losses)));
-            }
-        }
-        for (container, losses) in lossy.into_iter().filter(|(container, _)| self.converter.is_reported(container)) {
-            let ty = container.own_type().and_then(|ty| self.converter.translation.successor(ty));
-            let subject = self.tally.subject(heap.describe(ty.expect("it was renewed")));
-            self.tally.add_all(subject, losses);
         }
         Ok(())
     }
@@ -125,8 +163,8 @@ pub(crate) fn root_actors(machine: &Machine) -> Result<Root, Fault> {
 
 /// The positions of the globals that got no value. Constants are in place already, so it is empty unless there is code
 /// among the initializers, which must see each of these globals hold its start value until its turn.
-pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, baggage: &Baggage<'_>) -> Vec<usize> {
-    let is_new = |at: &usize| matches!(mapping.steps[*at].source, Source::Default) && !baggage.restored.contains(at);
+pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
+    let is_new = |at: &usize| mapping.steps[*at].source.is_none() && !restored.contains(at);
     let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
     let has_code = |&at: &usize| heap.hierarchy().find_initializer(&mapping.steps[at].place.path).is_some();
     if new.iter().any(has_code) { new } else { Vec::new() }

@@ -3,16 +3,14 @@
 use std::fmt;
 
 use hashbrown::DefaultHashBuilder;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use crate::{Edit, Plan, Rename};
+use crate::{Edit, Plan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub lines: Vec<Line>,
     pub hints: Vec<String>,
-    /// The renames that applied. Reversed, they go with a reload of the earlier program.
-    pub renames: Vec<Rename>,
 }
 
 /// All that happened to one declaration, or to the arrays or maps of one type.
@@ -35,7 +33,12 @@ macro_rules! effects {
 
             fn write(self, f: &mut fmt::Formatter<'_>, count: usize) -> fmt::Result {
                 let (one, many, what) = match self { $(Self::$variant => ($one, $many, $what)),* };
-                write!(f, "{count} {} {what}", if count == 1 { one } else { many })
+                write!(f, "{count} {} {what}", if count == 1 { one } else { many })?;
+                match (self, count) {
+                    (Self::Kept, 1) => f.write_str(" its own"),
+                    (Self::Kept, _) => f.write_str(" their own"),
+                    _ => Ok(()),
+                }
             }
         }
     };
@@ -49,26 +52,32 @@ effects! {
     Left: "instance", "instances", "left the world";
     Created: "component", "components", "created";
     Followed: "value", "values", "followed the default";
-    Cleared: "reference", "references", "cleared";
-    ClassFellBack: "class value", "class values", "fell back to an ancestor";
+    Kept: "value", "values", "kept";
+    Split: "shared container", "shared containers", "copied";
     Parked: "value", "values", "parked";
+    EntryParked: "entry", "entries", "parked";
+    HandlerParked: "handler", "handlers", "parked";
     Overwritten: "earlier parked value", "earlier parked values", "overwritten";
     Restored: "value", "values", "restored";
+    EntryRestored: "entry", "entries", "restored";
+    HandlerRestored: "handler", "handlers", "restored";
     Dropped: "field value", "field values", "dropped";
-    Unbound: "handler", "handlers", "unbound";
     Resumed: "task", "tasks", "resumed";
     Stalled: "task", "tasks", "stalled";
     Revived: "stalled task", "stalled tasks", "resumed";
-    Removed: "element", "elements", "removed";
 }
 
 /// How often each effect happened.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Counts([usize; Effect::ALL.len()]);
 
-/// The counts of a reload that is under way, by subject.
+/// What a reload that is under way has found, by subject.
 #[derive(Default)]
-pub(crate) struct Tally(IndexMap<String, Counts, DefaultHashBuilder>);
+pub(crate) struct Tally {
+    counts: IndexMap<String, Counts, DefaultHashBuilder>,
+    /// The defaults that differ from a save's, old and new.
+    defaults: IndexSet<(usize, String, String), DefaultHashBuilder>,
+}
 
 /// A row of a [`Tally`].
 #[derive(Clone, Copy)]
@@ -95,7 +104,11 @@ impl Report {
         for change in plan.changes.iter().filter(|change| !plan.is_echo(change)) {
             subjects.entry(change.subject.to_string()).or_default().0.push(change.edit.clone());
         }
-        for (subject, counts) in tally.0.into_iter().filter(|(_, counts)| !counts.is_empty()) {
+        for (row, old, new) in tally.defaults {
+            let (subject, _) = tally.counts.get_index(row).expect("a subject is a row");
+            subjects.entry(subject.clone()).or_default().0.push(Edit::Default(Some(old), Some(new)));
+        }
+        for (subject, counts) in tally.counts.into_iter().filter(|(_, counts)| !counts.is_empty()) {
             subjects.entry(subject).or_default().1 = counts;
         }
         // By name, which keeps a class's members together and does not depend on where objects are in memory.
@@ -104,10 +117,17 @@ impl Report {
             let effects = Effect::ALL.iter().copied().zip(counts.0).filter(|&(_, count)| count > 0).collect();
             Line { subject, edits, effects }
         };
-        Self {
-            lines: subjects.into_iter().map(line).collect(),
-            hints: plan.hints.clone(),
-            renames: plan.renames.clone(),
+        Self { lines: subjects.into_iter().map(line).collect(), hints: plan.hints.clone() }
+    }
+
+    /// Adds the counts of a later step of the same reload.
+    pub(crate) fn add(&mut self, tally: Tally) {
+        for later in Self::new(&Plan::default(), tally).lines {
+            let by_name = |line: &Line| line.subject.split('.').cmp(later.subject.split('.'));
+            match self.lines.binary_search_by(by_name) {
+                Ok(position) => self.lines[position].effects.extend(later.effects),
+                Err(position) => self.lines.insert(position, later),
+            }
         }
     }
 }
@@ -125,7 +145,7 @@ impl Counts {
 
 impl Tally {
     pub fn subject(&mut self, name: impl ToString) -> Subject {
-        let entry = self.0.entry(name.to_string());
+        let entry = self.counts.entry(name.to_string());
         let subject = Subject(entry.index());
         entry.or_default();
         subject
@@ -133,7 +153,11 @@ impl Tally {
 
     #[inline]
     pub fn add(&mut self, subject: Subject, effect: Effect, count: usize) {
-        self.0[subject.0].add(effect, count);
+        self.counts[subject.0].add(effect, count);
+    }
+
+    pub fn note_default(&mut self, subject: Subject, old: String, new: String) {
+        self.defaults.insert((subject.0, old, new));
     }
 
     /// Counts each effect once for each time that it is listed.

@@ -4,15 +4,21 @@
 //! many reloads old. It is worked out in full before any value is touched, as interning a type needs the heap mutably.
 
 use bpvm_bytecode::{Name, Origin, Symbol, Type};
-use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Kind, Root, Selector, Staging, TypeId};
-use hashbrown::HashMap;
+use bpvm_object::{
+    ClassId, Fault, FunctionId, FunctionValue, Heap, Kind, Root, Selector, Staging, StructValue, TypeId, Value,
+};
+use hashbrown::{HashMap, HashSet};
 
-use crate::plan::{Plan, pair};
+use crate::plan::{Plan, pair_declarations};
 
 #[derive(Default)]
 pub(crate) struct Translation {
     /// By [`TypeId::index`]. A type that is gone has none.
-    pub successors: Vec<Option<TypeId>>,
+    successors: Vec<Option<TypeId>>,
+    /// The types whose successor has an ancestor or `Object` in place of a class or interface that is gone.
+    weakened: HashSet<TypeId>,
+    /// The removed classes that a late `@was` has claimed.
+    claimed: HashSet<ClassId>,
     /// By [`TypeId::index`]: whether a value in a place of this type may have to change.
     affected: Vec<bool>,
     /// For each field of a struct's successor, the position of the field that it continues.
@@ -25,6 +31,8 @@ pub(crate) struct Translation {
     functions: HashMap<FunctionId, (Selector, TypeId)>,
     /// By class, if it is a method, and by earlier name.
     renamed_functions: HashMap<(Option<ClassId>, Name), FunctionId>,
+    /// The keys of that table which this edit renames, so that they hold even if another function has taken the name.
+    given_up_names: HashSet<(Option<ClassId>, Name)>,
 }
 
 /// Which kinds of value may have stopped fitting their place, though its type is the same.
@@ -35,17 +43,35 @@ pub(crate) struct Doubts {
     pub functions: bool,
     /// Whatever an `any` holds.
     pub anything: bool,
-    /// Arrays and maps, which only a save can put in the wrong place.
+    /// Arrays and maps themselves. A save can put one in the wrong place, and a late `@was` can bring one's original back.
     pub containers: bool,
 }
 
+impl Doubts {
+    pub const NONE: Self = Self { references: false, functions: false, anything: false, containers: false };
+}
+
 impl Translation {
-    pub fn new(staging: &mut Staging<'_>, plan: &Plan, doubts: Doubts) -> Result<Self, Fault> {
-        let mut translation = Self::default();
+    pub fn new(
+        staging: &mut Staging<'_>,
+        plan: &Plan,
+        doubts: Doubts,
+        claimed: HashSet<ClassId>,
+    ) -> Result<Self, Fault> {
+        let mut translation = Self { claimed, ..Self::default() };
         translation.find_functions(staging, plan);
         let types: Vec<_> = staging.heap().type_ids().collect();
         let renamed = renamed_types(plan);
-        let successors: Vec<_> = types.iter().map(|&ty| find_successor(staging, plan, &renamed, ty)).collect();
+        let successors: Vec<_> =
+            types.iter().map(|&ty| translation.find_successor(staging, plan, &renamed, ty)).collect();
+        for (&old, _) in types.iter().zip(&successors).filter(|(_, new)| new.is_none()) {
+            // Reading a parked map cannot make a type, so the one that it would be read in is made now.
+            if let Kind::Map(key, _) = staging.heap().type_info(old).kind
+                && let Some(plain) = staging.heap().plain_map_kind(key)
+            {
+                staging.intern(plain);
+            }
+        }
 
         // The types that were interned just now are their own successors.
         let count = staging.heap().type_ids().last().map_or(0, |last| last.index() + 1);
@@ -62,9 +88,28 @@ impl Translation {
         translation.affected = affected.into_iter().map(|known| known == Some(true)).collect();
 
         for (old, new) in types.into_iter().zip(successors).filter_map(|(old, new)| Some((old, new?))) {
-            translation.match_members(staging, plan, old, new)?;
+            translation.match_members(staging, old, new)?;
         }
         Ok(translation)
+    }
+
+    /// By [`TypeId::index`]: the type that an array or map takes in place. One whose type would lose a class is copied
+    /// instead, so that it is still there, as it was, when the class returns.
+    pub fn container_types(&self) -> Vec<Option<TypeId>> {
+        let mut types = self.successors.clone();
+        self.weakened.iter().for_each(|ty| types[ty.index()] = None);
+        types
+    }
+
+    /// Whether the new program has a class, if perhaps under another name.
+    pub fn has_class(&self, heap: &Heap, class: ClassId) -> bool {
+        heap.hierarchy().get_class(class).is_some() || self.claimed.contains(&class)
+    }
+
+    /// If a type of the new program is a struct, its value with every field at its default. It shares those defaults.
+    pub fn start_of_struct<'h>(&self, heap: &'h Heap, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
+        let Some(defaults) = self.field_defaults.get(&ty) else { return Ok(None) };
+        Ok(Some(Value::Struct(StructValue::new(heap, ty, defaults.iter().map(|default| heap.get(default)))?)))
     }
 
     #[inline]
@@ -95,13 +140,18 @@ impl Translation {
     pub fn function(&self, heap: &Heap, value: FunctionValue<'_>) -> Option<(Selector, TypeId)> {
         let (schema, name) = (heap.hierarchy(), value.name());
         let renamed = |class| self.renamed_functions.get(&(class, name.clone())).copied();
+        let just_renamed = |class| renamed(class).filter(|_| self.given_up_names.contains(&(class, name.clone())));
         let found = match value.receiver().map(|object| heap.upcoming_class(object)) {
-            Some(class) => schema
-                .find_method(class, name)
-                .or_else(|| schema.chain(class).find_map(|class| renamed(Some(class.id)))),
-            None => schema
-                .find_function(&Symbol { name: name.clone(), origin: value.origin() })
-                .or_else(|| renamed(None).filter(|_| value.origin() == Origin::Script)),
+            Some(class) => {
+                let chain = || schema.chain(class);
+                let nearest =
+                    chain().find_map(|class| just_renamed(Some(class.id)).or_else(|| class.own_function(name)));
+                nearest.or_else(|| chain().find_map(|class| renamed(Some(class.id))))
+            }
+            None if value.origin() == Origin::Native => schema.find_function(&Symbol::native(name.clone())),
+            None => just_renamed(None)
+                .or_else(|| schema.find_function(&Symbol::script(name.clone())))
+                .or_else(|| renamed(None)),
         };
         self.functions.get(&found?).copied()
     }
@@ -118,7 +168,12 @@ impl Translation {
             };
             let aliases = plan.aliases(class.map(|class| &class.name), &function.name, &function.annotations);
             if aliases.iter().chain([&function.name]).any(|name| heap.is_named_by_a_value(name)) {
+                let old_name = plan.old_name(class.map(|class| &class.name), &function.name);
                 let class = class.and_then(|class| schema.class_id(class));
+                if let Some(old_name) = old_name {
+                    self.renamed_functions.insert((class, old_name.clone()), id);
+                    self.given_up_names.insert((class, old_name.clone()));
+                }
                 for alias in aliases {
                     self.renamed_functions.entry((class, alias)).or_insert(id);
                 }
@@ -138,6 +193,7 @@ impl Translation {
                 Kind::Any => doubts.anything,
                 Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => doubts.references,
                 Kind::Function(..) => doubts.functions,
+                Kind::Struct if doubts.anything && info.structure().parked_word().is_some() => true,
                 Kind::Struct => info.parts().into_iter().any(|field| self.find_affected(heap, doubts, field, known)),
                 Kind::Array(_) | Kind::Map(..) => doubts.containers,
                 _ => false,
@@ -145,29 +201,92 @@ impl Translation {
         *known[ty.index()].insert(is_affected)
     }
 
-    fn match_members(&mut self, staging: &mut Staging<'_>, plan: &Plan, old: TypeId, new: TypeId) -> Result<(), Fault> {
+    fn match_members(&mut self, staging: &mut Staging<'_>, old: TypeId, new: TypeId) -> Result<(), Fault> {
         let (before, after) = (staging.heap().type_info(old), staging.heap().type_info(new));
         if before.kind == Kind::Enum {
             let (before, after) = (before.enumeration(), after.enumeration());
-            let owner = Some(&after.symbol.name);
-            let names = after.variants.iter().map(|def| (&def.name, plan.aliases(owner, &def.name, &def.annotations)));
             let mut positions = vec![None; before.variants.len()];
-            for (source, position) in pair(before.variants.iter().map(|def| &def.name), names).into_iter().zip(0..) {
+            for (source, position) in
+                pair_declarations(before.variants.iter(), after.variants.iter()).into_iter().zip(0..)
+            {
                 source.into_iter().for_each(|source| positions[source] = Some(position));
             }
             self.variants.insert(old, positions);
+            // A parked variant keeps this type, which has to find the enum even after its `@was` is gone.
+            if before.symbol != after.symbol {
+                staging.rename_earlier_enum(old, new);
+            }
         } else if before.kind == Kind::Struct {
-            let (before, after) = (before.structure(), after.structure().clone());
-            let (owner, fields) = (Some(&after.symbol.name), after.own_properties());
-            let names = fields.iter().map(|field| &field.def);
-            let names = names.map(|def| (&def.name, plan.aliases(owner, &def.name, &def.annotations)));
-            self.field_sources.insert(old, pair(before.own_properties().iter().map(|field| &field.def.name), names));
+            let (before, after) = (before.structure().clone(), after.structure().clone());
+            let [old_fields, fields] = [&before, &after].map(|structure| structure.own_properties());
+            let sources = pair_declarations(old_fields.iter().map(|it| &it.def), fields.iter().map(|it| &it.def));
+            self.field_sources.insert(old, sources);
             if old == new {
                 let defaults = fields.iter().map(|field| staging.constant(field.ty, &field.def.default));
                 self.field_defaults.insert(new, defaults.collect::<Result<_, _>>()?);
             }
         }
         Ok(())
+    }
+
+    /// A class that is gone gives way to its nearest surviving ancestor, and an interface to `Object`.
+    fn find_successor(
+        &mut self,
+        staging: &mut Staging<'_>,
+        plan: &Plan,
+        renamed: &HashMap<Name, &Symbol>,
+        ty: TypeId,
+    ) -> Option<TypeId> {
+        let heap = staging.heap();
+        let (schema, info) = (heap.hierarchy(), heap.type_info(ty));
+        let named = |symbol: &Symbol| {
+            if heap.is_current(ty) {
+                return Some(ty);
+            }
+            let is_script = symbol.origin == Origin::Script;
+            let symbol = match plan.successors.get(symbol) {
+                Some(successor) => successor,
+                // It may have left its name to another.
+                None if is_script && plan.is_removed(None, &symbol.name) => return None,
+                None => symbol,
+            };
+            let found = schema.type_id(symbol).or_else(|| schema.type_id(renamed.get(&symbol.name)?));
+            found.filter(|&found| heap.type_info(found).kind == info.kind)
+        };
+        let (parts, mut kind) = (info.parts(), info.kind.clone());
+        let is_weakened = match &mut kind {
+            Kind::Struct if info.is_record() => return None,
+            Kind::Struct => return named(&info.structure().symbol),
+            Kind::Enum => return named(&info.enumeration().symbol),
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => return Some(ty),
+            Kind::Object(class) | Kind::Class(class) => {
+                !self.has_class(heap, std::mem::replace(class, schema.surviving(*class)))
+            }
+            Kind::Interface(name) => {
+                let successor = surviving_interface(plan, name);
+                kind = successor.clone().map_or(Kind::Object(ClassId::OBJECT), Kind::Interface);
+                successor.is_none()
+            }
+            Kind::Array(element) => {
+                *element = self.find_successor(staging, plan, renamed, *element)?;
+                false
+            }
+            Kind::Map(key, value) => {
+                *key = self.find_successor(staging, plan, renamed, *key)?;
+                *value = self.find_successor(staging, plan, renamed, *value)?;
+                false
+            }
+            Kind::Function(params, result) => {
+                for part in params.iter_mut().chain(result) {
+                    *part = self.find_successor(staging, plan, renamed, *part)?;
+                }
+                false
+            }
+        };
+        if is_weakened || parts.iter().any(|part| self.weakened.contains(part)) {
+            self.weakened.insert(ty);
+        }
+        Some(staging.intern(kind))
     }
 }
 
@@ -184,41 +303,8 @@ fn renamed_types(plan: &Plan) -> HashMap<Name, &Symbol> {
     renamed
 }
 
-/// A class that is gone gives way to its nearest surviving ancestor, and an interface to `Object`.
-fn find_successor(
-    staging: &mut Staging<'_>,
-    plan: &Plan,
-    renamed: &HashMap<Name, &Symbol>,
-    ty: TypeId,
-) -> Option<TypeId> {
-    let heap = staging.heap();
-    let (schema, info) = (heap.hierarchy(), heap.type_info(ty));
-    let named = |symbol: &Symbol| {
-        let found = schema.type_id(symbol).or_else(|| schema.type_id(renamed.get(&symbol.name)?));
-        found.filter(|&found| heap.type_info(found).kind == info.kind)
-    };
-    let kind = match info.kind.clone() {
-        Kind::Struct if ty.is_vector() => return Some(ty),
-        Kind::Struct => return named(&info.structure().symbol),
-        Kind::Enum => return named(&info.enumeration().symbol),
-        Kind::Object(class) => Kind::Object(schema.surviving(class)),
-        Kind::Class(class) => Kind::Class(schema.surviving(class)),
-        Kind::Interface(name) if !plan.new.interfaces.iter().any(|def| def.name == name) => {
-            let mut interfaces = plan.new.interfaces.iter();
-            let renamed = interfaces.find(|def| plan.aliases(None, &def.name, &def.annotations).contains(&name));
-            renamed.map_or(Kind::Object(ClassId::OBJECT), |def| Kind::Interface(def.name.clone()))
-        }
-        Kind::Array(element) => Kind::Array(find_successor(staging, plan, renamed, element)?),
-        Kind::Map(key, value) => {
-            Kind::Map(find_successor(staging, plan, renamed, key)?, find_successor(staging, plan, renamed, value)?)
-        }
-        Kind::Function(mut params, mut result) => {
-            for part in params.iter_mut().chain(&mut result) {
-                *part = find_successor(staging, plan, renamed, *part)?;
-            }
-            Kind::Function(params, result)
-        }
-        _ => return Some(ty),
-    };
-    Some(staging.intern(kind))
+fn surviving_interface(plan: &Plan, old: &Name) -> Option<Name> {
+    let (name, interfaces) = (plan.interface_successor(old), || plan.new.interfaces.iter());
+    let renamed = || interfaces().find(|def| plan.aliases(None, &def.name, &def.annotations).contains(old));
+    interfaces().find(|def| def.name == name).or_else(renamed).map(|def| def.name.clone())
 }

@@ -55,7 +55,7 @@ impl Machine {
             let component = owner.block()?.get(property(heap, owner.class().id, name)?)?;
             living.push(heap.root(&component)?);
         }
-        for parked in owner.parked().values.iter().filter(|parked| is_component_of(heap, &parked.value, owner)) {
+        for parked in owner.parked().values.iter().filter(|parked| owner.component_in(&parked.value).is_some()) {
             living.push(heap.root(&parked.value)?);
         }
         let mut result = Ok(());
@@ -75,13 +75,6 @@ impl Machine {
         let is_needed = unreleased(&self.heap, object).is_ok_and(|object| object.class().has_connections);
         if is_needed { self.call_hook_if_alive(object, hooks::UPDATE_PINS) } else { Ok(()) }
     }
-}
-
-fn is_component_of(heap: &Heap, value: &Value<'_>, owner: Object<'_>) -> bool {
-    let Value::Object(object) = value else { return false };
-    let own = property(heap, object.class().id, hooks::OWNER).ok().filter(|own| own.def.flags.read_only);
-    let held = own.and_then(|own| object.block().ok()?.get(own).ok());
-    matches!(held, Some(Value::Object(held)) if held == owner)
 }
 
 /// The compiler limits how deeply components nest.

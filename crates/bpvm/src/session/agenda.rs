@@ -139,7 +139,7 @@ fn takes_over(Version { global, storage }: &Version, agenda: &Agenda, heap: &Hea
     let before = agenda.replaced.iter().find(|old| old.global.name == global.name);
     let is_claimed_now = |name: &&Name| before.is_none_or(|before| !before.global.was.contains(name));
     let has_value =
-        |name: &Name| before.is_none() && is_installed(heap, name) || !heap.parked(heap.globals(), name).is_none();
+        |name: &Name| before.is_none() && is_installed(heap, name) || heap.globals().find_parked(name).is_some();
     *storage == global.name && global.was.iter().filter(is_claimed_now).any(has_value)
 }
 

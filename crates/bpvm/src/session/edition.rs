@@ -6,12 +6,12 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use bpvm_bytecode::{FileId, Name, Program, SourceFile, Sources, Span};
+use bpvm_bytecode::{Annotations, FileId, Name, Program, SourceFile, Sources, Span};
 use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
 use bpvm_compiler::{Code, Declaration, Diagnostic, Report, check_import, refuse_import};
 use bpvm_grammar::ast::{Entry, ExprKind, Input, Item, ItemKind};
 use bpvm_grammar::{Bump, parse_input};
-use bpvm_reinstancer::{Rename, surviving_type};
+use bpvm_reinstancer::{Names, pair, surviving_type};
 use hashbrown::{HashMap, HashSet};
 
 use super::queries::declarations;
@@ -48,8 +48,6 @@ pub(super) struct Global {
 pub(super) struct Request<'r> {
     pub input: Arc<SourceFile>,
     pub installed: &'r Program,
-    /// Renames that the source does not mark.
-    pub renames: &'r [Rename],
     /// The globals whose types are already spelled for the new program.
     pub settled: &'r [Name],
 }
@@ -246,34 +244,33 @@ impl Edition {
 
 /// The new name of each installed type that goes on, by the rule that a plan uses.
 fn successors<'a, 'r>(declarations: &[Declaration<'a>], request: &Request<'r>) -> HashMap<&'r str, &'a str> {
-    let old = request.installed;
-    let mut unclaimed: HashMap<(&str, TypeKind), &'r str> = (old.classes.iter())
-        .map(|def| (&*def.symbol.name, TypeKind::Class))
-        .chain(old.structs.iter().map(|def| (&*def.symbol.name, TypeKind::Struct)))
-        .chain(old.enums.iter().map(|def| (&*def.symbol.name, TypeKind::Enum)))
-        .chain(old.interfaces.iter().map(|def| (&*def.name, TypeKind::Interface)))
-        .map(|key| (key, key.0))
+    let installed = request.installed;
+    let old: Vec<(TypeKind, &'r Name, &'r Annotations)> = (installed.classes.iter())
+        .map(|def| (TypeKind::Class, &def.symbol.name, &def.annotations))
+        .chain(installed.structs.iter().map(|def| (TypeKind::Struct, &def.symbol.name, &def.annotations)))
+        .chain(installed.enums.iter().map(|def| (TypeKind::Enum, &def.symbol.name, &def.annotations)))
+        .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.name, &def.annotations)))
         .collect();
-    let (mut found, mut added) = (HashMap::new(), Vec::new());
-    for &(_, item) in declarations {
-        let (name, kind) = match item.kind {
-            ItemKind::Class(class) => (class.name.text, TypeKind::Class),
-            ItemKind::Struct(name, _) => (name.text, TypeKind::Struct),
-            ItemKind::Enum(name, _) => (name.text, TypeKind::Enum),
-            ItemKind::Interface(name, _) => (name.text, TypeKind::Interface),
-            _ => continue,
-        };
-        match unclaimed.remove(&(name, kind)) {
-            Some(old) => _ = found.insert(old, name),
-            None => added.push((name, kind, item)),
-        }
+    let new: Vec<_> = declarations.iter().filter_map(|&(_, item)| Some((type_name(item)?, item))).collect();
+    let old_marks: Vec<Vec<_>> =
+        old.iter().map(|&(kind, _, marks)| marks.was.iter().map(|name| (kind, &**name)).collect()).collect();
+    let new_marks: Vec<Vec<_>> =
+        new.iter().map(|&((kind, _), item)| was(item).map(|name| (kind, name)).collect()).collect();
+    let old_names: Vec<_> =
+        old.iter().zip(&old_marks).map(|(&(kind, name, _), was)| Names { name: (kind, &**name), was }).collect();
+    let new_names: Vec<_> = new.iter().zip(&new_marks).map(|(&(name, _), was)| Names { name, was }).collect();
+    let sources = pair(&old_names, &new_names);
+    new.iter().zip(sources).filter_map(|(&((_, name), _), source)| Some((&**old[source?].1, name))).collect()
+}
+
+fn type_name<'a>(item: &Item<'a>) -> Option<(TypeKind, &'a str)> {
+    match item.kind {
+        ItemKind::Class(class) => Some((TypeKind::Class, class.name.text)),
+        ItemKind::Struct(name, _) => Some((TypeKind::Struct, name.text)),
+        ItemKind::Enum(name, _) => Some((TypeKind::Enum, name.text)),
+        ItemKind::Interface(name, _) => Some((TypeKind::Interface, name.text)),
+        _ => None,
     }
-    for (name, kind, item) in added {
-        let given = request.renames.iter().filter(|rename| rename.to.owner.is_none() && &*rename.to.name == name);
-        let mut aliases = given.map(|rename| &*rename.from.name).chain(was(item));
-        found.extend(aliases.find_map(|alias| unclaimed.remove(&(alias, kind))).map(|old| (old, name)));
-    }
-    found
 }
 
 fn items<'a>(input: Input<'a>) -> impl Iterator<Item = (usize, &'a Item<'a>)> {

@@ -13,7 +13,7 @@ pub use agenda::{Evaluated, Pending};
 use bpvm_bytecode::{Name, Program, SourceFile};
 use bpvm_compiler::prompt::{self, Agenda, is_scaffolding};
 use bpvm_grammar::Bump;
-use bpvm_reinstancer::{Edit, Line, Options, Rename, Report};
+use bpvm_reinstancer::{Edit, Line, Options, Report};
 use edition::{Edition, Request};
 pub use queries::{disassemble_named, instances, parked};
 pub use tasks::describe_tasks;
@@ -46,7 +46,6 @@ pub struct Notice {
 /// What it takes to undo a change.
 struct Past {
     edition: Edition,
-    renames: Vec<Rename>,
     /// The globals that were declared together with it.
     entered: Vec<Name>,
 }
@@ -117,11 +116,8 @@ impl Session {
                 None => edition.globals.push(now.clone()),
             }
         }
-        let renames: Vec<_> = past.renames.iter().map(Rename::reversed).collect();
-        let draft = Draft::new(cx, edition, source("", 1), &renames, &settled)?;
-        let outcome =
-            bpvm_reinstancer::reload(&mut cx.machine, draft.program, &Options { renames, ..Options::default() });
-        let mut outcome = outcome?;
+        let draft = Draft::new(cx, edition, source("", 1), &settled)?;
+        let mut outcome = bpvm_reinstancer::reload(&mut cx.machine, draft.program, &Options::default())?;
         tidy(&mut outcome.report, &draft.edition, &[]);
         self.edition = draft.edition;
         self.history.pop_back();
@@ -165,7 +161,7 @@ impl Session {
             if self.history.len() == UNDO_DEPTH {
                 self.history.pop_front();
             }
-            self.history.push_back(Past { edition: before, renames: report.renames.clone(), entered });
+            self.history.push_back(Past { edition: before, entered });
         }
         let is_mere_addition = |line: &Line| {
             matches!(line.edits[..], [Edit::Added(_)]) && line.effects.is_empty() && !line.subject.contains('.')
@@ -183,18 +179,12 @@ impl Notice {
 
 impl Draft {
     fn of_input(cx: &Context, edition: Edition, text: &str, line: u32) -> Result<Self> {
-        Self::new(cx, edition, source(text, line), &[], &[])
+        Self::new(cx, edition, source(text, line), &[])
     }
 
-    fn new(
-        cx: &Context,
-        mut edition: Edition,
-        input: Arc<SourceFile>,
-        renames: &[Rename],
-        settled: &[Name],
-    ) -> Result<Self> {
+    fn new(cx: &Context, mut edition: Edition, input: Arc<SourceFile>, settled: &[Name]) -> Result<Self> {
         let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
-        let request = Request { input, installed: cx.heap().schema().program(), renames, settled };
+        let request = Request { input, installed: cx.heap().schema().program(), settled };
         let assembly = edition.assemble(&arena, &mut globals, &request, &mut report);
         let api = &cx.machine.natives().api;
         let (model, agenda, _) =

@@ -4,7 +4,6 @@ use bpvm_bytecode::{Annotations, Name, Program, disasm};
 use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::prompt::{check_prompt, is_scaffolding};
 use bpvm_grammar::Bump;
-use bpvm_object::Value as Raw;
 
 use super::edition::Request;
 use super::{Draft, Session, source};
@@ -24,7 +23,7 @@ impl Session {
     pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
         let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
         let (input, installed) = (source(&format!("{before}{CURSOR}{after}"), 1), cx.heap().schema().program());
-        let request = Request { input, installed, renames: &[], settled: &[] };
+        let request = Request { input, installed, settled: &[] };
         let mut assembly = self.edition.clone().assemble(&arena, &mut globals, &request, &mut report);
         assembly.prompt.wants_index = true;
         let api = &cx.machine.natives().api;
@@ -44,12 +43,8 @@ pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
 /// The name and the text of each value that is parked with an object.
 pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
     let heap = cx.heap();
-    let text = |value: &Raw<'_>, readable: &Raw<'_>| match readable.is_none() && !value.is_none() {
-        true => "(of a type that is gone)".into(),
-        false => heap.quote_start(readable, disasm::SHOWN_CHARACTERS),
-    };
-    let values = object.object(heap)?.parked().values;
-    Ok(values.iter().map(|parked| (parked.name.to_string(), text(&parked.value, &parked.readable))).collect())
+    let text = |value| Ok::<_, bpvm_object::Fault>(heap.quote_start(&heap.readable(&value)?, disasm::SHOWN_CHARACTERS));
+    object.object(heap)?.list_parked().into_iter().map(|(path, value)| Ok((path, text(value)?))).collect()
 }
 
 /// The bytecode of a function, of `Class.method`, or of all the methods of a class or struct.

@@ -33,7 +33,12 @@ fn subclasses_follow_unless_they_set_their_own() {
              let b = new B(); let c = new C();"
         )
     };
-    check(&program(1), "c.name = \"own\";", &program(2), &["b.x", "c.x", "b.name", "c.name"], "2 0 2 own");
+    check(&program(1), "c.name = \"own\";", &program(2), &["b.x", "c.x", "c.name"], "2 0 own");
+    // A native property follows in a reload, and never in a restore.
+    let (mut live, mut restored) = (Live::new(&program(1)), Live::new(&program(2)));
+    restored.restore(&live.save());
+    live.edit(&program(2));
+    assert_eq!([live.show(&["b.name"]), restored.show(&["b.name"])], ["2", "1"]);
 }
 
 #[test]
@@ -47,7 +52,7 @@ fn struct_follows_field_by_field_and_pins_follow_renames() {
 }
 
 #[test]
-fn containers_follow_in_place() {
+fn containers_follow_in_place_unless_two_properties_share_them() {
     let program =
         |n| format!("{} var alias: [int];", unit(&format!("var a = [{n}]; var m = [0: {n}]; var own = [{n}];")));
     check(
@@ -55,12 +60,17 @@ fn containers_follow_in_place() {
         "alias = u.a; u.own.push(5);",
         &program(2),
         &["u.a", "alias", "u.m", "u.own"],
-        "[2] [2] [0: 2] [1, 5]",
+        "[1] [1] [0: 2] [1, 5]",
     );
+    let program = |n| format!("{} let aliases: [[int]] = [];", unit(&format!("var a = [{n}];")));
+    let mut live = Live::new(&program(1));
+    live.run("aliases.push(u.a);");
+    live.edit(&program(2));
+    assert_eq!(live.show(&["u.a", "aliases"]), "[2] [[2]]");
 }
 
 #[test]
 fn constant_that_a_property_holds_is_not_changed_by_following() {
     let program = |n| format!("const BASE = [1]; {} var alias: [int];", unit(&format!("var a = [{n}];")));
-    check(&program(1), "u.a = BASE; alias = BASE;", &program(2), &["u.a", "alias", "BASE"], "[2] [1] [1]");
+    check(&program(1), "u.a = BASE; alias = BASE;", &program(2), &["u.a", "alias", "BASE"], "[1] [1] [1]");
 }

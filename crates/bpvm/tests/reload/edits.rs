@@ -124,7 +124,7 @@ fn function_values_that_no_longer_fit_become_none() {
         format!("fn f() {{ }} fn g() {{ }} fn h() {{ }} {holders}"),
         format!("fn g(n: int) {{ }} fn h() {{ }} {holders}"),
     );
-    check(&before, "a = f; b = g; c = h; all = [f, h];", &after, &["a", "b", "c", "all"], "none none h [h]");
+    check(&before, "a = f; b = g; c = h; all = [f, h];", &after, &["a", "b", "c", "all"], "none none h [none, h]");
 }
 
 #[test]

@@ -186,8 +186,7 @@ fn check_parked(edit: &Edit) {
         let mut restored = Live::new(&program(edit, declarations, load, 1));
         restored.restore(&live.save());
         live.edit(&program(edit, declarations, load, 1));
-        // A class value waits for its class, and is not restored as an ancestor.
-        let expected = if edit.value == "B" && load == "h.p" { "none" } else { edit.expected };
+        let expected = edit.expected;
         assert_eq!(live.vm.call_function::<String>("read", ()).unwrap(), expected, "by {load}");
         assert_eq!(restored.vm.call_function::<String>("read", ()).unwrap(), expected, "by {load}, from a save");
     }

@@ -1,6 +1,7 @@
 //! Hot reload and saves, through the public API.
 
 mod components;
+mod containers;
 mod defaults;
 mod edits;
 mod holders;
@@ -11,11 +12,14 @@ mod natives;
 mod parking;
 mod pins;
 mod placements;
+mod renames;
 mod replay;
 mod reports;
+mod restores;
 mod saves;
 mod steps;
 mod tasks;
+mod undo;
 mod waiting_calls;
 mod waiting_locals;
 mod waiting_stalls;

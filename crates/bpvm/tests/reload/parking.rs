@@ -21,7 +21,7 @@ fn parked_value_waits_for_its_type() {
     live.run("u.s.e = E.B; u.all.push(u.s);");
     live.edit(&unit(""));
     live.edit(&unit("var other = 1;"));
-    assert_eq!(live.show(&["u.parked(\"s\")", "u.parked(\"all\")"]), "none none");
+    assert_eq!(live.show(&["u.parked(\"s\")", "u.parked(\"all\")"]), r#"["e": "B"] [["e": "B"]]"#);
     let back = with.replace("A, B", "B, C, A");
     let mut restored = Live::new(&back);
     restored.restore(&live.save());
@@ -79,14 +79,14 @@ fn parked_value_keeps_what_it_refers_to_and_dies_with_its_object() {
 }
 
 #[test]
-fn removed_field_is_parked_where_it_is_inline() {
+fn removed_field_is_parked_wherever_its_struct_is() {
     let program = |fields| format!("struct S {{ var a = 0; {fields} }} {} var g: S; var all: [S];", unit("var s: S;"));
     let mut live = Live::new(&program("var b = 0;"));
     live.run("u.s.b = 1; g.b = 2; all.push(S(0, 3));");
     live.edit(&program(""));
     assert_eq!(live.show(&["u.parked(\"s.b\")"]), "1");
     live.edit(&program("var b = 0;"));
-    assert_eq!(live.show(&["u.s.b", "g.b", "all[0].b"]), "1 2 0");
+    assert_eq!(live.show(&["u.s.b", "g.b", "all[0].b"]), "1 2 3");
 }
 
 #[test]
@@ -101,19 +101,19 @@ fn removed_global_returns_without_its_initializer() {
 }
 
 #[test]
-fn removed_variant_is_parked_or_taken_out() {
+fn removed_variant_is_parked_in_every_holder() {
     let program = |variants| {
         let holders = "var all: [E]; var keyed: [E: int]; var valued: [int: E]; var held: any;";
         format!("enum E {{ {variants} }} {} {holders}", unit("var e: E;"))
     };
     let setup = "u.e = E.B; all = [E.B, E.A]; keyed = [E.B: 1, E.A: 2]; valued = [1: E.B]; held = E.B;";
     let shown = ["u.e", "all", "keyed", "valued", "held"];
-    check(&program("A, B"), setup, &program("A"), &shown, "E.A [E.A] [E.A: 2] [:] none");
+    check(&program("A, B"), setup, &program("A"), &shown, "E.A [E.A, E.A] [E.A: 2] [1: E.A] none");
     let mut live = Live::new(&program("A, B"));
     live.run(setup);
     live.edit(&program("A"));
     live.edit(&program("B, A"));
-    assert_eq!(live.show(&["u.e", "held"]), "E.B E.B");
+    assert_eq!(live.show(&shown), "E.B [E.B, E.A] [E.B: 1, E.A: 2] [1: E.B] E.B");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn references_that_stop_fitting_are_cleared_and_return() {
     let setup = "u.a = dog; u.p = dog; u.k = Dog; u.f = dog.call_it; u.pen.guest = dog; all = [dog, none]; keyed[dog] = 1; pens = [Pen(dog)];";
     let (before, shown) = (program("extends Animal implements Pet"), ["u.a", "u.p", "u.k", "u.f", "u.pen.guest"]);
     check(&before, setup, &program(""), &shown, "none none none none none");
-    check(&before, setup, &program(""), &["all", "keyed", "pens"], "[none] [:] [Pen(guest: none)]");
+    check(&before, setup, &program(""), &["all", "keyed", "pens"], "[none, none] [:] [Pen(guest: none)]");
     let mut live = Live::new(&before);
     live.run(setup);
     live.edit(&program(""));

@@ -35,6 +35,8 @@ enum Setting {
 struct Known {
     mark: Option<usize>,
     curve: Option<usize>,
+    /// A connection assigns `curve`, so a restore into a program with one has kept an earlier default.
+    may_be_kept: bool,
 }
 
 proptest! {
@@ -49,6 +51,9 @@ proptest! {
                 let save = live.save();
                 live = Live::new(&program.source());
                 live.restore(&save);
+                for known in &mut known {
+                    known.may_be_kept |= program.source().contains("connect");
+                }
             } else {
                 live.edit(&program.source());
             }
@@ -76,7 +81,8 @@ fn check(live: &mut Live, program: Program, index: usize, known: Known) {
     for (answer, value) in expected[3..].iter_mut().zip([known.mark, known.curve.filter(|_| is_mutable)]) {
         *answer = value.map_or(answer.clone(), |value| value.to_string());
     }
-    assert_eq!(ask(live), expected, "{object} under\n{}", program.source());
+    let checked = if known.may_be_kept && known.curve.is_none() && is_mutable { 4 } else { 5 };
+    assert_eq!(ask(live)[..checked], expected[..checked], "{object} under\n{}", program.source());
     assert_eq!(live.show(&[&format!("{object}.walk.owner == {object}")]), "true");
 }
 

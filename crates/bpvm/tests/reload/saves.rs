@@ -150,7 +150,7 @@ fn refusals_name_their_cause_and_change_nothing() {
         "[1, 2]".into(),
         "hello".into(),
         "[".repeat(100_000),
-        edited("\"version\": 1", "\"version\": 2"),
+        edited("\"version\": 1", "\"version\": 3"),
         edited("\"time\":0.5", "\"time\":1.5"),
         edited("\"name\":\"boss\"", "\"name\":7"),
         edited("\"friend\":2", "\"friend\":99"),

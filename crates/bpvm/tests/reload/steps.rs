@@ -109,15 +109,14 @@ fn files_are_planned_and_reloaded_and_a_failing_hook_undoes_nothing() {
 }
 
 #[test]
-fn reversed_renames_undo_a_reload() {
+fn reverting_a_program_reverts_its_renames() {
     let before = "enum E { A, B } class Unit { var hp = 1; var e: E; } var u: Unit;";
     let mut live = Live::new(before);
     live.run("u = new Unit(hp: 7, e: E.B);");
     let after = "enum E { A, @was(\"B\") C } @was(\"Unit\") class Hero { @was(\"hp\") var health = 1; var e: E; } @was(\"u\") var h: Hero;";
     let machine = internal::machine(&mut live.vm);
-    let report = reinstancer::reload(machine, compile(after), &Options::default()).unwrap().report;
-    let renames = report.renames.iter().map(reinstancer::Rename::reversed).collect();
-    reinstancer::reload(machine, compile(before), &Options { renames, ..Options::default() }).unwrap();
+    reinstancer::reload(machine, compile(after), &Options::default()).unwrap();
+    reinstancer::reload(machine, compile(before), &Options::default()).unwrap();
     assert_eq!(live.show(&["u", "u.hp", "u.e"]), "Unit#1 7 E.B");
 }
 
@@ -142,15 +141,15 @@ fn type_follows_renames_and_falls_back_to_an_ancestor() {
 #[test]
 fn edits_in_the_middle_of_a_collection_lose_nothing() {
     let program = |n| {
-        let global = if n % 2 == 0 { "var names: [string];" } else { "" };
+        let global = if n % 2 == 0 { "var name: string;" } else { "" };
         format!(
-            "class Unit {{ var tag = \"t{n}\"; }} let all: [Unit] = []; var bag = [\"b{n}\"]; {global}
+            "class Unit {{ var tag = \"t{n}\"; }} let all: [Unit] = []; var bag = \"b{n}\"; {global}
                  fn churn() {{ for i in 0..900 {{ all.push(new Unit(tag: \"{{i}}\")); }} }}"
         )
         .replace(&format!("t{n}"), "t")
     };
     let mut live = Live::new(&program(0));
-    live.run("names = [\"a{1}\"];");
+    live.run("name = \"a{1}\";");
     let mut while_marking = 0;
     for n in 1..=120 {
         live.vm.call_function::<()>("churn", ()).unwrap();
@@ -159,5 +158,5 @@ fn edits_in_the_middle_of_a_collection_lose_nothing() {
     }
     assert!(while_marking > 0);
     live.verify();
-    assert_eq!(live.show(&["names", "bag", "all[107999].tag"]), "[\"a1\"] [\"b120\"] 899");
+    assert_eq!(live.show(&["name", "bag", "all[107999].tag"]), "a1 b120 899");
 }

@@ -215,7 +215,7 @@ fn handlers_stay_bound_while_they_fit() {
     );
     live.edit(&program("event struck(n: int)", "first(n: int)", "second(n: int)"));
     let report = live.edit(&program("event struck(n: float)", "first(n: int)", "second(n: float)"));
-    assert!(report.contains("1 handler unbound"), "{report}");
+    assert!(report.contains("1 handler parked"), "{report}");
     live.run("gong.struck.emit(1);");
     assert_eq!(live.take_printed(), ["second"]);
     let report = live.edit(

@@ -52,14 +52,14 @@ pub mod flag {
     pub const BEGAN_PLAY: u8 = 1 << 5;
     /// A function value that names a function of the host.
     pub const HOST: u8 = 1 << 6;
-    /// An object or array that has parked values. It shares a bit that only function values use.
+    /// A cell that has parked values. It shares a bit that only function values use.
     pub const PARKED: u8 = HOST;
     /// An object whose body is a buffer of its own, and does not lie behind its slot.
     pub const BUFFERED: u8 = 1 << 7;
     /// An array with a loop over it that has a cursor. It shares a bit that only objects with `OWNS` use.
     pub const LOOPED: u8 = BUFFERED;
 
-    /// The flags with which an array has to hear of a store or a push, neither of which moves a loop's place.
+    /// The flags with which an array or map has to hear of a store or a push, neither of which moves a loop's place.
     pub const GUARDS_STORES: u8 = READ_ONLY | PARKED;
     /// The flags with which an array has to hear of any other change.
     pub const GUARDS_MOVES: u8 = GUARDS_STORES | LOOPED;
@@ -208,6 +208,12 @@ impl Header {
     #[inline(always)]
     pub fn has(&self, flag: u8) -> bool {
         self.flags.get() & flag != 0
+    }
+
+    /// Whether the cell has an entry in the table of parked values.
+    #[inline(always)]
+    pub(crate) fn has_parked(&self) -> bool {
+        self.has(flag::PARKED) && self.kind != CellKind::Function
     }
 
     /// Sets a flag, and says whether it was clear.

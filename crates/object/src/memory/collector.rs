@@ -232,7 +232,7 @@ impl Heap {
         unsafe {
             self.allocator.sweep(region, |cell| {
                 let dead = is_dead(cell.as_ref());
-                if dead && cell.as_ref().has(flag::OWNS | flag::LOOPED) {
+                if dead && cell.as_ref().has(flag::OWNS | flag::LOOPED | flag::PARKED) {
                     self.finalize(cell::word_of(cell));
                 }
                 dead
@@ -241,10 +241,13 @@ impl Heap {
     }
 
     /// # Safety
-    /// `word` is a dead cell that owns something, or an array with a loop over it.
+    /// `word` is a dead cell.
     unsafe fn finalize(&self, word: u64) {
         // SAFETY: the caller's promise, and the header says what the cell is.
         unsafe {
+            if cell::header(word).has_parked() {
+                self.replace_parked(word, None);
+            }
             match cell::header(word).kind {
                 CellKind::Object if cell::header(word).state.get() == State::Released => {}
                 CellKind::Object => self.release_body(word),

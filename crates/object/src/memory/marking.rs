@@ -4,7 +4,7 @@
 
 use std::ptr::NonNull;
 
-use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, MapCell, Slot, State, flag};
+use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, MapCell, Slot, State};
 use super::collector::EPOCH;
 use crate::{Array, Heap, WORD};
 
@@ -103,6 +103,9 @@ impl Heap {
             if header.color.replace(self.collector.black()) == self.collector.black() {
                 return WORD;
             }
+            if from == 0 && header.has_parked() {
+                self.parking.trace(self, word, |word| self.mark(gray, word));
+            }
             let mut scan_elements = |data: NonNull<u8>, len: usize, stride: usize, references: &[u32]| {
                 let end = if references.is_empty() { from } else { len.min(from.saturating_add(most)) };
                 if !references.is_empty() && end < len {
@@ -127,9 +130,6 @@ impl Heap {
                     let structure = &slot.class().structure;
                     self.mark_block(gray, slot.data.get(), &structure.references);
                     self.trace_native(structure, slot.data.get(), |word| self.mark(gray, word));
-                    if header.has(flag::PARKED) {
-                        self.shelves.trace(self, word, |word| self.mark(gray, word));
-                    }
                     size_of::<Slot>() + structure.size
                 }
                 CellKind::Boxed => {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, ClassDef, Name};
+use bpvm_bytecode::{Annotations, ClassDef, Name, Symbol};
 use hashbrown::{HashMap, HashSet};
 
 use crate::{Field, FoldTable, Struct};
@@ -77,6 +77,11 @@ impl Class {
     /// The class of the component in a property.
     pub fn component(&self, property: &str) -> Option<ClassId> {
         self.components.iter().find(|(name, _)| &**name == property).map(|&(_, class)| class)
+    }
+
+    /// Whether it descends from `Component`.
+    pub fn is_component(&self) -> bool {
+        self.structure.chain().any(|ancestor| ancestor.symbol == Symbol::component())
     }
 
     pub fn super_class(&self) -> Option<ClassId> {

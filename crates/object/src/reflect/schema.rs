@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{
     ClassDef, Function, HostApi, Initializer, Name, Origin, Program, PropertyDef, Signature, Symbol, Type, hooks,
 };
-use hashbrown::{DefaultHashBuilder, HashMap};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::types::Types;
@@ -23,11 +23,15 @@ pub struct Natives {
 }
 
 /// Which of a new program's declarations go on from the installed program. Native ones always do.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Continuity {
     pub classes: HashMap<Symbol, ClassId>,
     /// Structs and enums whose values need no change.
     pub types: HashMap<Symbol, TypeId>,
+    /// The structs that have a [word for parked fields](Struct::parked_word). For one that goes on, it must not change.
+    pub parking: HashSet<Symbol>,
+    /// The removed classes that a late `@was` has claimed, each with the class that takes its place.
+    pub claimed: HashMap<ClassId, Symbol>,
 }
 
 #[derive(Default)]
@@ -38,8 +42,9 @@ pub struct Schema {
     /// Parents before their children.
     order: Vec<ClassId>,
     class_ids: HashMap<Symbol, ClassId>,
-    /// The name and parent of each class that an earlier program had. Rust fields and parked values may still hold its
-    /// id, so only a class of that name ever gets the id again.
+    /// The name of each class that an earlier program had, and what takes its place: its parent, or the class that a
+    /// late `@was` has named. Rust fields and parked values may still hold its id, so only a class of that name ever gets
+    /// the id again.
     pub(crate) retired: HashMap<ClassId, (Symbol, ClassId)>,
     type_ids: HashMap<Symbol, TypeId>,
     functions: Vec<Arc<Function>>,
@@ -240,7 +245,9 @@ impl Schema {
         }
         for def in structs() {
             let (id, fields) = (schema.type_ids[&def.symbol], schema.typed(types, &def.fields));
-            types.define_struct(id, Struct::of_fields(types, def.symbol.clone(), def.annotations.clone(), fields));
+            let structure = Struct::of_fields(types, def.symbol.clone(), def.annotations.clone(), fields);
+            let parks = kept.parking.contains(&def.symbol);
+            types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
             for method in &def.methods {
                 let function = schema.add_function(method);
                 schema.struct_methods.insert((id, method.name.clone()), function);
@@ -266,6 +273,11 @@ impl Schema {
             installed.classes().filter_map(|old| Some((old.id, (old.def.symbol.clone(), old.super_class()?))));
         let earlier = installed.retired.clone().into_iter().chain(removed);
         schema.retired = earlier.filter(|(id, _)| schema.get_class(*id).is_none()).collect();
+        for (id, heir) in &kept.claimed {
+            if let Some((_, successor)) = schema.retired.get_mut(id) {
+                *successor = schema.class_ids[heir];
+            }
+        }
         schema
     }
 

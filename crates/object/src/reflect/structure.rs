@@ -62,6 +62,7 @@ pub struct Struct {
     pub(crate) references: Box<[u32]>,
     /// The offset and type of each property that a plain copy would share, over the whole chain.
     pub(crate) containers: Box<[(usize, TypeId)]>,
+    parked_word: Option<usize>,
 }
 
 impl Struct {
@@ -111,6 +112,12 @@ impl Struct {
         self.chain().find_map(|structure| structure.own_property(name))
     }
 
+    /// The property that has a name, or else the one whose `@was` says that it had.
+    pub fn known_as(&self, name: &str) -> Option<&Property> {
+        let renamed = || self.properties().find(|own| own.annotations().was.iter().any(|old| &**old == name));
+        self.find_property(name).or_else(renamed)
+    }
+
     /// The bytes in a value or an instance.
     pub fn size(&self) -> usize {
         self.size
@@ -130,6 +137,21 @@ impl Struct {
     /// Whether an instance is made by copying bytes and nothing else.
     pub fn is_plain(&self) -> bool {
         self.natives.is_empty() && self.containers.is_empty()
+    }
+
+    /// The position of the hidden word that refers to a value's [parked fields](crate::ParkedFields). A struct has one
+    /// only while some value of it needs one.
+    #[inline]
+    pub fn parked_word(&self) -> Option<usize> {
+        self.parked_word
+    }
+
+    pub(crate) fn with_parked_word(mut self) -> Self {
+        let position = self.size / WORD;
+        self.parked_word = Some(position);
+        self.references = self.references.iter().copied().chain([position as u32]).collect();
+        self.size += WORD;
+        self
     }
 
     /// Whether this very description, not just one of the same name, is in the chain.
@@ -235,6 +257,7 @@ impl Struct {
             native_size,
             references: references.into(),
             containers: containers.into(),
+            parked_word: None,
         }
     }
 }

@@ -72,6 +72,11 @@ impl TypeId {
     pub const VEC3: Self = Self(6);
     /// `class<Object>`.
     pub const CLASS: Self = Self(7);
+    pub const OBJECT: Self = Self(8);
+    /// `[any]`.
+    pub const ANY_ARRAY: Self = Self(9);
+    /// `[string: any]`.
+    pub const ANY_BY_NAME: Self = Self(10);
 
     /// Its position in the table of types, which is dense.
     #[inline]
@@ -244,6 +249,9 @@ impl Default for Types {
             types.define_struct(id, structure);
         }
         types.intern(Kind::Class(ClassId::OBJECT));
+        types.intern(Kind::Object(ClassId::OBJECT));
+        types.intern(Kind::Array(TypeId::ANY));
+        types.intern(Kind::Map(TypeId::STRING, TypeId::ANY));
         types
     }
 }

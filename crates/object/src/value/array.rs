@@ -204,6 +204,9 @@ impl<'h> Array<'h> {
         // SAFETY: the range is inside this array, and the copy has room for it.
         unsafe { self.at(range.start).copy_to_nonoverlapping(copy.at(0), range.len() * self.element().size) };
         copy.cell().len.set(range.len());
+        if self.has_parked() {
+            self.copy_parked_to(copy, range.start)?;
+        }
         Ok(copy)
     }
 
@@ -310,7 +313,9 @@ impl<'h> Array<'h> {
     #[cold]
     fn before_change(self, change: Change<'_>) -> Result<(), Fault> {
         self.check_writable()?;
-        Ok(self.adjust_loops(change)?)
+        self.adjust_loops(change)?;
+        self.adjust_parked(change);
+        Ok(())
     }
 
     #[inline]

@@ -9,7 +9,8 @@ use smallvec::smallvec;
 use super::{Handle, Value, Words};
 use crate::memory::cell::{self, BoxCell, CellKind};
 use crate::{
-    Array, ClassId, Fault, FunctionValue, Heap, Kind, Map, Object, OutOfMemory, Str, StructValue, TypeId, WORD,
+    Array, ClassId, Fault, FunctionValue, Heap, Identity, Kind, Map, Object, OutOfMemory, Str, StructValue, TypeId,
+    WORD,
 };
 
 impl Heap {
@@ -122,7 +123,14 @@ impl Heap {
         }]
     }
 
-    fn new_box(&self, ty: TypeId, words: &[u64]) -> Result<u64, OutOfMemory> {
+    /// A key that two values share exactly if one [is](Value::is) the other. It is also the value as the words of a type.
+    pub fn identity_of(&self, value: &Value<'_>) -> Identity {
+        // A cell records its own type, which a reload may change.
+        let is_cell = matches!(value, Value::Array(_) | Value::Map(_) | Value::Function(_));
+        (value.own_type().filter(|_| !is_cell).unwrap_or(TypeId::ANY), self.words_of(value))
+    }
+
+    pub(super) fn new_box(&self, ty: TypeId, words: &[u64]) -> Result<u64, OutOfMemory> {
         self.new_cell(size_of_val(words), 0, ty.0, |header, data| {
             // SAFETY: the cell is followed by room for the words.
             unsafe { copy_value(words, data, size_of_val(words)) };

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use crate::memory::cell;
+use crate::memory::cell::{self, CellKind};
 use crate::{Heap, Kind, Str, TypeInfo, WORD};
 
 #[derive(Default)]
@@ -86,7 +86,7 @@ impl Entries {
     #[inline(never)]
     unsafe fn position_of_any(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
         debug_assert_eq!(key.len(), self.key_words as usize);
-        // SAFETY: the caller's promise. Stored keys have the same type, and `is_text` says which words are strings.
+        // SAFETY: the caller's promise. Stored keys have the same type, and `kind_at` says what each word is.
         unsafe {
             let hash_text = |word: u64| Str::from_word(heap, word).hash();
             let same_text = |a: u64, b: u64| a == b || cell::text(a) == cell::text(b);
@@ -98,18 +98,26 @@ impl Entries {
                 }
                 Keys::String => self.probe(hash_text(key[0]), |other| same_text(other[0], key[0])),
                 Keys::Struct => {
-                    let is_text = |at: usize, word: u64| {
-                        self.references.contains(&(at as u32 + 1))
-                            && word != 0
-                            && cell::header(word).kind == cell::CellKind::String
+                    let kind_at = |at: usize, word: u64| {
+                        (word != 0 && self.references.contains(&(at as u32 + 1))).then(|| cell::header(word).kind)
                     };
+                    // A key holds no `any`, so a box in one is a struct's parked fields, which are no part of the key.
                     let hash = key.iter().enumerate().fold(0, |hash: u64, (at, &word)| {
-                        heap.hasher.hash_one((hash, if is_text(at, word) { hash_text(word).into() } else { word }))
+                        let part = match kind_at(at, word) {
+                            Some(CellKind::String) => hash_text(word).into(),
+                            Some(CellKind::Boxed) => 0,
+                            _ => word,
+                        };
+                        heap.hasher.hash_one((hash, part))
                     });
-                    self.probe(hash as u32, |other| {
-                        (key.iter().zip(other).enumerate())
-                            .all(|(at, (&a, &b))| a == b || is_text(at, a) && same_text(a, b))
-                    })
+                    let is_same = |(at, (&a, &b)): (usize, (&u64, &u64))| {
+                        a == b
+                            || match kind_at(at, a).or_else(|| kind_at(at, b)) {
+                                Some(CellKind::String) => same_text(a, b),
+                                kind => kind == Some(CellKind::Boxed),
+                            }
+                    };
+                    self.probe(hash as u32, |other| key.iter().zip(other).enumerate().all(is_same))
                 }
             }
         }
@@ -149,6 +157,12 @@ impl Entries {
     pub(super) fn is_dead(&self, entry: &[u64]) -> bool {
         // SAFETY: such a key is an object.
         entry[0] == 0 || self.keys == Keys::Object && unsafe { cell::is_gone(entry[1]) }
+    }
+
+    /// Whether one more entry needs new storage.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.words.capacity() - self.words.len() < self.stride as usize || self.table.len() == self.table.capacity()
     }
 
     /// The number of entries and holes.

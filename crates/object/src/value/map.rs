@@ -75,6 +75,7 @@ impl<'h> Map<'h> {
     pub fn remove(self, key: &Value<'_>) -> Result<bool, Fault> {
         self.check_writable()?;
         let key = self.0.heap.encode(self.entry_types().0, key)?;
+        self.note_change(None);
         let entries = &mut *self.entries().borrow_mut();
         // SAFETY: the key has the map's key type.
         let Some(position) = (unsafe { entries.position(self.0.heap, &key) }).ok() else { return Ok(false) };
@@ -86,6 +87,7 @@ impl<'h> Map<'h> {
     pub fn clear(self) -> Result<(), Fault> {
         self.check_writable()?;
         self.0.shade_contents();
+        self.keep_slots(&[]);
         let had_entries = !self.is_empty();
         let entries = &mut *self.entries().borrow_mut();
         entries.stamp += u64::from(had_entries);
@@ -109,7 +111,7 @@ impl<'h> Map<'h> {
         self.entries().borrow().stamp
     }
 
-    /// How many entries a loop has passed when it has this cursor.
+    /// How many entries a loop has passed when it has this cursor. Parked entries count, so no reload changes the number.
     pub fn entries_before(self, cursor: usize) -> usize {
         self.cursors().take_while(|&after| after <= cursor).count()
     }
@@ -120,7 +122,40 @@ impl<'h> Map<'h> {
     }
 
     fn cursors(self) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(0), move |&(mut cursor)| self.next_entry(&mut cursor).map(|_| cursor)).skip(1)
+        self.used_slots().map(|slot| slot + 1)
+    }
+
+    /// The slots of the entries, parked ones included.
+    fn used_slots(self) -> impl Iterator<Item = usize> {
+        (0..self.slot_count()).filter(move |&slot| self.is_live(slot) || self.is_parked_entry(slot))
+    }
+
+    /// The number of entries and holes.
+    pub(super) fn slot_count(self) -> usize {
+        self.entries().borrow().slots() as usize
+    }
+
+    fn is_live(self, slot: usize) -> bool {
+        let entries = self.entries().borrow();
+        !entries.is_dead(entries.entry(slot as u32))
+    }
+
+    /// The key and the value in a slot, unless it is a hole.
+    pub(super) fn entry_at(self, mut slot: usize) -> Option<(Value<'h>, Value<'h>)> {
+        let (heap, (key_type, value_type)) = (self.0.heap, self.entry_types());
+        let (key, value) = self.is_live(slot).then(|| self.next_entry(&mut slot))??;
+        // SAFETY: they point into an entry of this map.
+        Some(unsafe { (heap.read(key_type, key.cast()), heap.read(value_type, value.cast())) })
+    }
+
+    /// Adds a hole at the end, to be the slot of a parked entry.
+    pub(super) fn push_hole(self) -> Result<(), OutOfMemory> {
+        if self.entries().borrow().is_full() {
+            self.make_room()?;
+        }
+        let entries = &mut *self.entries().borrow_mut();
+        entries.words.resize(entries.words.len() + entries.stride as usize, 0);
+        Ok(())
     }
 
     /// The key and value of the first entry from `cursor` on, which it moves past. The pointers last until the map changes.
@@ -154,7 +189,11 @@ impl<'h> Map<'h> {
     /// # Safety
     /// The words are values of the key type and the value type.
     pub unsafe fn insert_words(self, key: &[u64], value: &[u64]) -> Result<(), Fault> {
-        self.check_writable()?;
+        if self.cell().header.has(flag::GUARDS_STORES) {
+            self.check_writable()?;
+            // SAFETY: the caller's promise.
+            unsafe { self.note_store(key) };
+        }
         let heap = self.0.heap;
         let mut entries = self.entries().borrow_mut();
         // SAFETY: the caller's promise.
@@ -166,9 +205,7 @@ impl<'h> Map<'h> {
             }
             Err(hash) => hash.ok_or(Fault::NoneKey)?,
         };
-        if entries.words.capacity() - entries.words.len() < entries.stride as usize
-            || entries.table.len() == entries.table.capacity()
-        {
+        if entries.is_full() {
             drop(entries);
             self.make_room()?;
             entries = self.entries().borrow_mut();
@@ -184,6 +221,29 @@ impl<'h> Map<'h> {
         entries.index(position);
         entries.stamp += 1;
         Ok(())
+    }
+
+    /// Forgets what is parked under a key whose value, or a field of that, is about to be overwritten.
+    ///
+    /// # Safety
+    /// The words are a value of the key type.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn note_store(self, key: &[u64]) {
+        // SAFETY: the caller's promise.
+        let slot = unsafe { self.entries().borrow().position(self.0.heap, key) }.ok();
+        self.note_change(slot.map(|slot| slot as usize));
+    }
+
+    /// A new map of the same entries, parked ones included.
+    pub fn copy(self) -> Result<Self, Fault> {
+        let copy = Self::new(self.0.heap, self.ty())?;
+        if self.has_parked() {
+            self.slots().try_for_each(|slot| copy.push_slot(&slot))?;
+        } else {
+            self.iter().try_for_each(|(key, value)| copy.insert(&key, &value))?;
+        }
+        Ok(copy)
     }
 
     pub fn is_read_only(self) -> bool {
@@ -210,24 +270,35 @@ impl<'h> Map<'h> {
         std::mem::swap(&mut self.entries().borrow_mut().stamp, &mut other.entries().borrow_mut().stamp);
     }
 
-    /// Moves the entries, without their holes, to storage with room for as many again.
+    /// Moves the entries to storage with room for as many again. Only the holes of parked entries go with them.
     #[cold]
     fn make_room(self) -> Result<(), OutOfMemory> {
-        let heap = self.0.heap;
-        let capacity = (self.len() * 2).max(3);
+        let (heap, len) = (self.0.heap, self.len());
+        let kept: Option<Vec<usize>> = self.has_parked().then(|| self.used_slots().collect());
+        let capacity = (kept.as_ref().map_or(len, Vec::len) * 2).max(3);
         self.0.shade_contents();
-        let entries = &mut *self.entries().borrow_mut();
-        let stride = entries.stride as usize;
+        let stride = self.entries().borrow().stride as usize;
         u32::try_from(capacity).map_err(|_| OutOfMemory)?;
         heap.check_room(capacity * (stride + 1) * WORD)?;
         let (mut words, mut table) = (Vec::new(), HashTable::new());
         words.try_reserve_exact(capacity * stride).map_err(|_| OutOfMemory)?;
         table.try_reserve(capacity, |_| 0).map_err(|_| OutOfMemory)?;
-        entries.words.chunks(stride).filter(|entry| entry[0] != 0).for_each(|entry| words.extend_from_slice(entry));
+        if let Some(kept) = &kept {
+            self.keep_slots(kept);
+        }
+        let entries = &mut *self.entries().borrow_mut();
+        match kept {
+            Some(kept) => kept.iter().for_each(|&slot| words.extend_from_slice(entries.entry(slot as u32))),
+            None => entries.words.chunks(stride).filter(|it| it[0] != 0).for_each(|it| words.extend_from_slice(it)),
+        }
         heap.allocator.count_freed(entries.bytes());
         (entries.words, entries.table) = (words, table);
         heap.allocator.count_allocated(entries.bytes());
-        (0..entries.slots()).for_each(|position| entries.index(position));
+        for position in 0..entries.slots() {
+            if entries.entry(position)[0] != 0 {
+                entries.index(position);
+            }
+        }
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 use bpvm_bytecode::{Name, Origin};
 
 use super::object::body_layout;
-use super::parked::Shelf;
+use super::parked::table::{Contents, Record};
 use super::pending::{Moves, Pending};
 use super::staging::Census;
 use crate::{
@@ -163,13 +163,14 @@ impl<'h> Migration<'h> {
     }
 
     pub fn set_parked(&mut self, object: Object<'h>, parked: Parked<'h>) -> Result<(), Fault> {
-        let shelf = Shelf::new(self.heap, parked);
-        self.pending.shelf_bytes += shelf.as_ref().map_or(0, Shelf::bytes);
-        self.pending.shelves.push((object.word(), shelf));
-        Ok(self.heap.check_room(self.pending.shelf_bytes)?)
+        let contents = Record::new(self.heap, parked).map(Contents::Record);
+        self.pending.parked_bytes += contents.as_ref().map_or(0, Contents::bytes);
+        self.pending.parked.push((object.word(), contents));
+        Ok(self.heap.check_room(self.pending.parked_bytes)?)
     }
 
-    /// Has an array or map take the contents of a new one, which must be of the type that it is going to have.
+    /// Has an array or map take the contents of a new one, and what is parked in them. The new one must be of the type
+    /// that the old one is going to have.
     pub fn replace_contents(&mut self, container: &Value<'h>, contents: &Value<'h>) {
         let words = match (container, contents) {
             (Value::Array(old), Value::Array(new)) => (old.word(), new.word()),
@@ -180,9 +181,11 @@ impl<'h> Migration<'h> {
         self.pending.exchanges.push(words);
     }
 
-    pub fn set_root(&mut self, root: Root, value: &Value<'h>) -> Result<(), Fault> {
+    /// Gives a root another value, and says what that stands in for, if anything.
+    pub fn set_root(&mut self, root: Root, value: &Value<'h>, parked: Option<&Value<'h>>) -> Result<(), Fault> {
         assert!(self.heap.owns(&root));
-        self.pending.roots.push((root, self.heap.encode(TypeId::ANY, value)?[0]));
+        let word = |value| self.heap.encode(TypeId::ANY, value).map(|words| words[0]);
+        self.pending.roots.push((root, word(value)?, parked.map_or(Ok(0), word)?));
         Ok(())
     }
 

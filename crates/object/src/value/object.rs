@@ -6,10 +6,12 @@
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
+use bpvm_bytecode::hooks;
+
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Struct, WORD};
+use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Struct, Value, WORD};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
@@ -112,6 +114,19 @@ impl<'h> Object<'h> {
         }
         let Class { structure, folds, .. } = self.class();
         Ok(Block { heap: self.0.heap, data: self.slot().data.get(), structure, folds })
+    }
+
+    /// The object that it is a component of, if it is one.
+    pub fn owner(self) -> Option<Self> {
+        let block = self.block().ok().filter(|_| self.class().is_component())?;
+        let property = block.structure.find_property(hooks::OWNER)?;
+        if let Value::Object(owner) = block.get(property).ok()? { Some(owner) } else { None }
+    }
+
+    /// The living component of this object that a value refers to, if it refers to one.
+    pub fn component_in(self, value: &Value<'h>) -> Option<Self> {
+        let &Value::Object(object) = value else { return None };
+        (!object.is_destroyed() && object.owner() == Some(self)).then_some(object)
     }
 
     /// Notes that `destroy()` was called, and says whether this is the first time.
@@ -264,7 +279,7 @@ impl Heap {
             let (structure, data) = (&slot.class().structure, slot.data.get());
             slot.header.state.set(State::Released);
             if slot.header.has(flag::PARKED) {
-                self.shelve(word, None);
+                self.replace_parked(word, None);
             }
             structure.natives.iter().rev().for_each(|(offset, part)| part.destroy(data.add(*offset)));
             if slot.header.has(flag::BUFFERED) {

@@ -10,7 +10,7 @@ use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
 use super::object::body_layout;
-use super::parked::Shelf;
+use super::parked::table::Contents;
 use crate::memory::cell::{self, Slot, flag};
 use crate::{ClassId, Heap, Object, Root, Schema, Struct, Value};
 
@@ -24,11 +24,12 @@ pub(super) struct Pending {
     pub native_writes: Vec<(u64, Name, u64)>,
     pub pin_sets: IndexSet<Vec<Name>, DefaultHashBuilder>,
     pub pins: Vec<(u64, usize)>,
-    pub shelves: Vec<(u64, Option<Shelf>)>,
-    pub shelf_bytes: usize,
+    pub parked: Vec<(u64, Option<Contents>)>,
+    pub parked_bytes: usize,
     /// Each is an array or map, and the one whose contents it takes.
     pub exchanges: Vec<(u64, u64)>,
-    pub roots: Vec<(Root, u64)>,
+    /// Each is a root, its value and what is parked in it, both as an `any`.
+    pub roots: Vec<(Root, u64, u64)>,
     /// Set if the objects that exist are to be destroyed: the count of objects ever created, from then on.
     pub objects_created: Option<u64>,
 }
@@ -100,6 +101,8 @@ impl Pending {
                     (Value::Map(old), Value::Map(new)) => old.exchange(new),
                     _ => unreachable!("both were arrays or both were maps"),
                 }
+                // The exchange has shaded the contents of both.
+                heap.replace_parked(container, heap.replace_parked(contents, None));
             }
             let mut bytes = self.patch_bytes.as_ptr();
             for (word, offset, len) in self.patches {
@@ -120,12 +123,12 @@ impl Pending {
                 stored.expect("the value was checked when it was prepared");
             }
             self.pins.into_iter().for_each(|(word, set)| cell::header(word).tag.set(pin_sets[set].0));
-            for (word, shelf) in self.shelves {
+            for (word, contents) in self.parked {
                 heap.shade_contents(word);
-                heap.shelve(word, shelf);
+                heap.replace_parked(word, contents);
             }
             // The collector reads the roots when a cycle begins, so they need no barrier.
-            self.roots.into_iter().for_each(|(root, word)| root.replace(word));
+            self.roots.into_iter().for_each(|(root, word, parked)| root.replace(word, parked));
         }
     }
 

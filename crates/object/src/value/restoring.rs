@@ -6,10 +6,10 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{EnumDef, PropertyDef, Symbol};
+use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
 use crate::memory::cell::flag;
-use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Value};
+use crate::{ClassId, Fault, Field, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Value};
 
 impl Staging<'_> {
     /// A new enum that no program has.
@@ -20,18 +20,19 @@ impl Staging<'_> {
     }
 
     /// A new struct that no program has. It is empty until it is [defined](Self::define_struct).
-    pub fn declare_struct(&mut self, symbol: Symbol) -> TypeId {
+    pub fn declare_struct(&mut self, symbol: Symbol, annotations: Annotations) -> TypeId {
         let id = self.heap.types.declare(Kind::Struct);
-        self.heap.types.define_struct(id, Struct::of_fields(&self.heap.types, symbol, Default::default(), []));
+        self.heap.types.define_struct(id, Struct::of_fields(&self.heap.types, symbol, annotations, []));
         id
     }
 
     /// Gives a declared struct its fields, before any value of it exists and after the structs that it holds inline.
-    pub fn define_struct(&mut self, id: TypeId, fields: Vec<(PropertyDef, TypeId)>) {
+    pub fn define_struct(&mut self, id: TypeId, fields: Vec<(PropertyDef, TypeId)>, parks: bool) {
         assert!(!self.heap.is_current(id), "a struct of the program");
         let types = &mut self.heap.types;
-        let symbol = types[id].structure().symbol.clone();
-        types.define_struct(id, Struct::of_fields(types, symbol, Default::default(), fields));
+        let declared = types[id].structure();
+        let structure = Struct::of_fields(types, declared.symbol.clone(), declared.annotations().clone(), fields);
+        types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
     }
 
     /// An id for a class that the program lacks, as if a reload had removed it.

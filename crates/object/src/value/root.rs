@@ -16,6 +16,8 @@ pub struct Root(Arc<Held>);
 struct Held {
     /// An `any`. Only a reload changes it.
     word: AtomicU64,
+    /// The `any` that a reload has parked out of it, or 0.
+    parked: AtomicU64,
     heap: Arc<()>,
 }
 
@@ -30,6 +32,7 @@ impl Heap {
     pub fn root(&self, value: &Value<'_>) -> Result<Root, Fault> {
         let root = Root(Arc::new(Held {
             word: self.encode(TypeId::ANY, value)?[0].into(),
+            parked: 0.into(),
             heap: self.roots.identity.clone(),
         }));
         let mut held = self.roots.held.borrow_mut();
@@ -87,6 +90,13 @@ impl Heap {
         // SAFETY: the root has kept its cell alive.
         unsafe { self.value_of(self.word_of_root(root)) }
     }
+
+    /// The value that one of this heap's roots held before an edit made it unfit, if any.
+    pub fn parked_in_root(&self, root: &Root) -> Option<Value<'_>> {
+        assert!(self.owns(root), "a root of another heap");
+        // SAFETY: the root has kept its cell alive.
+        (root.parked() != 0).then(|| unsafe { self.value_of(root.parked()) })
+    }
 }
 
 /// Two roots are equal if they hold the very same cell.
@@ -111,10 +121,15 @@ impl Root {
         self.0.word.load(Ordering::Relaxed)
     }
 
+    fn parked(&self) -> u64 {
+        self.0.parked.load(Ordering::Relaxed)
+    }
+
     /// # Safety
-    /// `word` is an `any` of this root's heap.
-    pub(super) unsafe fn replace(&self, word: u64) {
+    /// Each word is an `any` of this root's heap.
+    pub(super) unsafe fn replace(&self, word: u64, parked: u64) {
         self.0.word.store(word, Ordering::Relaxed);
+        self.0.parked.store(parked, Ordering::Relaxed);
     }
 
     fn is_in_use(&self) -> bool {
@@ -128,6 +143,17 @@ impl Roots {
     }
 
     pub fn words(&self) -> Vec<u64> {
-        self.held.borrow().iter().map(Root::word).collect()
+        let held = self.held.borrow();
+        held.iter().map(Root::word).chain(held.iter().map(Root::parked).filter(|&word| word != 0)).collect()
+    }
+
+    pub fn has_parked(&self) -> bool {
+        self.held.borrow().iter().any(|root| root.parked() != 0)
+    }
+
+    pub fn forget_parked(&self) {
+        for root in self.held.borrow().iter() {
+            root.0.parked.store(0, Ordering::Relaxed);
+        }
     }
 }

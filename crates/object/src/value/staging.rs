@@ -10,7 +10,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Name, Program, Type};
+use bpvm_bytecode::{Constant, EnumDef, Name, Program, Type};
 use hashbrown::{HashMap, HashSet};
 
 use super::pending::Pending;
@@ -75,6 +75,12 @@ impl Heap {
     pub fn begin_restoring(&mut self) -> Staging<'_> {
         let (census, known_classes) = (self.take_census(), self.schema.classes.len());
         Staging { heap: self, reach: Reach::Everything, census, pending: Pending::default(), known_classes }
+    }
+
+    /// Begins a change to a few values under the same program. It looks at no other, and so need not collect.
+    pub fn begin_amending(&mut self) -> Staging<'_> {
+        let (census, pending, known_classes) = (Census::default(), Pending::default(), self.schema.classes.len());
+        Staging { heap: self, reach: Reach::Globals, census, pending, known_classes }
     }
 
     /// The living objects of a class and its descendants, in creation order. It collects first.
@@ -166,7 +172,7 @@ impl Heap {
                 }
             }
         });
-        self.shelves.for_each_type(note);
+        self.parking.for_each_type(note);
         while let Some(ty) = stale.pop() {
             stale.extend(self.types[ty].parts().into_iter().filter(|&part| used.insert(part)));
         }
@@ -213,6 +219,31 @@ impl Staging<'_> {
         self.reach
     }
 
+    /// Gives up all that has been prepared, and stages the program again, within reach of everything. The continuity is
+    /// worked out from the heap as it was before, and is given back.
+    pub fn start_over(
+        &mut self,
+        natives: &Natives,
+        program: Arc<Program>,
+        continuity: impl FnOnce(&Heap) -> Continuity,
+    ) -> Result<Continuity, Fault> {
+        self.discard();
+        let continuity = continuity(self.heap);
+        (self.reach, self.census) = (Reach::Everything, self.heap.take_census());
+        self.heap.stage(natives, program, continuity.clone())?;
+        Ok(continuity)
+    }
+
+    fn discard(&mut self) {
+        // SAFETY: the bodies were prepared for this heap, and no slot points at them.
+        unsafe { std::mem::take(&mut self.pending).discard(self.heap) };
+        self.census = Census::default();
+        self.heap.abandon_staged();
+        self.heap.types.keep_definitions();
+        self.heap.schema.classes.truncate(self.known_classes);
+        self.heap.schema.retired.retain(|class, _| class.index() < self.known_classes);
+    }
+
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
         self.heap.resolve(ty)
     }
@@ -225,6 +256,14 @@ impl Staging<'_> {
 
     pub fn record_type<'t>(&mut self, fields: impl Iterator<Item = (Name, &'t Type)>) -> TypeId {
         self.heap.record_type(fields)
+    }
+
+    /// Gives an enum of an earlier program the name that its successor has now.
+    pub fn rename_earlier_enum(&mut self, ty: TypeId, successor: TypeId) {
+        assert!(!self.heap.is_current(ty), "an enum of the program");
+        let (old, new) = (self.heap.types[ty].enumeration(), self.heap.types[successor].enumeration());
+        let renamed = EnumDef { variants: old.variants.clone(), ..EnumDef::clone(new) };
+        self.heap.types.define_enum(ty, Arc::new(renamed));
     }
 
     pub fn selector(&mut self, name: &str) -> Selector {
@@ -244,9 +283,9 @@ impl Staging<'_> {
     /// The objects for which the new program has a class that they once had, or a nearer ancestor of it.
     pub fn returning_objects(&self) -> HashMap<u64, ClassId> {
         let next = self.heap.hierarchy();
-        let former = if self.census.objects.is_empty() { Vec::new() } else { self.heap.shelves.former_classes() };
+        let former = if self.census.objects.is_empty() { Vec::new() } else { self.heap.parking.former_classes() };
         let targets = former.into_iter().map(|(word, class)| (word, next.surviving(class)));
-        // SAFETY: a shelf's key is an object, and the census has just freed the dead ones.
+        // SAFETY: only an object has a former class, and the census has just freed the dead ones.
         targets.filter(|&(word, class)| unsafe { cell::cell::<Slot>(word) }.class().id != class).collect()
     }
 
@@ -293,11 +332,6 @@ impl Staging<'_> {
 
 impl Drop for Staging<'_> {
     fn drop(&mut self) {
-        // SAFETY: the bodies were prepared for this heap, and no slot points at them.
-        unsafe { std::mem::take(&mut self.pending).discard(self.heap) };
-        self.heap.abandon_staged();
-        self.heap.types.keep_definitions();
-        self.heap.schema.classes.truncate(self.known_classes);
-        self.heap.schema.retired.retain(|class, _| class.index() < self.known_classes);
+        self.discard();
     }
 }

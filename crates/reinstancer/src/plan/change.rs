@@ -23,11 +23,11 @@ pub enum Edit {
     Removed(&'static str),
     /// With the old name.
     Renamed(Name),
-    /// A property, with the class that used to declare it.
+    /// A property, with the class that used to declare it, or the path that used to hold its value.
     Moved(Name),
     Retyped(Type, Type),
-    /// A default, old and new. Where there is none, the class inherits it.
-    Default(Option<Constant>, Option<Constant>),
+    /// A default as it prints, old and new. Where there is none, the class inherits it.
+    Default(Option<String>, Option<String>),
     /// The value of a `const`.
     Value(Constant, Constant),
     /// With the kind of member.
@@ -50,7 +50,7 @@ pub enum Edit {
 
 impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let default = |value: &Option<Constant>| value.as_ref().map_or("inherited".into(), Constant::to_string);
+        let default = |value: &Option<String>| value.clone().unwrap_or_else(|| "inherited".into());
         match self {
             Self::Added(kind) => write!(f, "{kind} added"),
             Self::Removed(kind) => write!(f, "{kind} removed"),

@@ -26,15 +26,19 @@ impl Plan {
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.name != new.name);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
+        self.hint_at_renames(None, &enums, |_, old, new| have_a_name_in_common(&old.variants, &new.variants));
+        self.hint_at_renames(None, &structs, |_, old, new| have_a_name_in_common(&old.fields, &new.fields));
+        self.hint_at_renames(None, &classes, |plan, old, new| plan.is_like_class(old, new));
 
         for (old, new) in enums.kept {
             let variants = self.match_up(owner(old, new), "variant", &old.variants, &new.variants);
             self.record_if(variants.is_reordered, None, new.name(), Edit::Reordered("variant"));
+            self.hint_at_renames(Some(new.name()), &variants, |_, _, _| true);
         }
         for (old, new) in structs.kept {
             let fields = self.match_up(owner(old, new), "field", &old.fields, &new.fields);
             self.compare_properties(new.name(), "field", &fields);
-            self.hint_at_renames(Some(new.name()), &fields, |field| &field.ty);
+            self.hint_at_renames(Some(new.name()), &fields, |plan, old, new| plan.is_same_type(&old.ty, &new.ty));
             self.compare_functions(owner(old, new), &old.methods, &new.methods);
         }
         for (old, new) in interfaces.kept {
@@ -89,7 +93,7 @@ impl Plan {
             self.compare_properties(new.name(), "property", properties);
             self.compare_default_lines(old, new);
             self.compare_unfolded(old, new);
-            self.hint_at_renames(Some(new.name()), properties, |property| &property.ty);
+            self.hint_at_renames(Some(new.name()), properties, |plan, old, new| plan.is_same_type(&old.ty, &new.ty));
         }
         self.reshapes_classes =
             self.changes.len() > first || classes.iter().any(|(old, new)| old.components != new.components);
@@ -131,7 +135,7 @@ impl Plan {
                 let aliases = self.aliases(Some(class.name()), &new.name, &new.annotations);
                 let is_source = |&&(from, old): &&(usize, &PropertyDef)| {
                     let other = &classes[from].1.symbol;
-                    (old.name == new.name || aliases.contains(&old.name))
+                    (old.name == new.name || aliases.contains(&old.name) || old.annotations.was.contains(&new.name))
                         && from != to
                         && (descends(&class.symbol, other) || descends(other, &class.symbol))
                 };
@@ -150,6 +154,16 @@ impl Plan {
                 }
             }
         }
+    }
+
+    /// Whether a class that came could be one that went. Those of components follow their owner's and property's names.
+    fn is_like_class(&self, old: &ClassDef, new: &ClassDef) -> bool {
+        let has_same_parent = old.parent.as_ref().map(|parent| self.successor(parent)) == new.parent.as_ref();
+        let are_empty = [old, new].iter().all(|def| def.properties.is_empty() && def.methods.is_empty());
+        let have_a_member_in_common = have_a_name_in_common(&old.properties, &new.properties)
+            || have_a_name_in_common(&old.methods, &new.methods);
+        !(old.symbol.is_placement() || new.symbol.is_placement())
+            && (have_a_member_in_common || has_same_parent && are_empty)
     }
 
     fn compare_ancestry(&mut self, old: &ClassDef, new: &ClassDef) {
@@ -213,8 +227,10 @@ impl Plan {
         };
         let (old, new) = (continued(old), continued(new));
         let globals = self.match_up(None, "global", &old, &new);
-        self.hint_at_renames(None, &globals, |global| &global.ty);
+        self.hint_at_renames(None, &globals, |plan, old, new| plan.is_same_type(&old.ty, &new.ty));
+        self.changes_shared_globals = globals.removed.iter().any(|old| may_hold_containers(&old.ty));
         for (old, new) in globals.kept {
+            let known = self.changes.len();
             self.compare_types(None, &new.name, &old.ty, &new.ty);
             match (&old.initializer, &new.initializer) {
                 (Initializer::Constant(before), Initializer::Constant(after)) => {
@@ -223,6 +239,7 @@ impl Plan {
                 (Initializer::Code(before), Initializer::Code(after)) if self.is_same_body(before, after) => {}
                 _ => self.record(None, &new.name, Edit::Initializer),
             }
+            self.changes_shared_globals |= self.changes.len() > known && may_hold_containers(&old.ty);
             self.record_if((old.flags, old.mutable) != (new.flags, new.mutable), None, &new.name, Edit::Marks);
         }
     }
@@ -272,10 +289,18 @@ impl Plan {
         }
         // A struct follows its default field by field, and is reported so.
         let Some(fields) = old.zip(new).and_then(|(old, new)| self.paired_fields(old, new)) else {
-            return self.record(owner, name, Edit::Default(old.cloned(), new.cloned()));
+            return self.record(owner, name, Edit::Default(old.map(Constant::to_string), new.map(Constant::to_string)));
         };
         for (field, old, new) in fields {
             self.compare_defaults(owner, &format!("{name}.{field}").into(), Some(&old), Some(&new));
         }
     }
+}
+
+fn have_a_name_in_common<T: Declaration>(old: &[T], new: &[T]) -> bool {
+    old.iter().any(|old| new.iter().any(|new| new.name() == old.name()))
+}
+
+fn may_hold_containers(ty: &Type) -> bool {
+    matches!(ty, Type::Array(_) | Type::Map(..) | Type::Any | Type::Struct(_))
 }

@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Annotations, ClassDef, ConstDef, EnumDef, Function, GlobalDef, InterfaceDef, Name, PropertyDef, StructDef, Type,
+    Annotations, ClassDef, ConstDef, EnumDef, Function, GlobalDef, InterfaceDef, Name, PropertyDef, StructDef,
     VariantDef,
 };
 
-use super::{Change, Edit, Path, Plan, Rename, pair};
+use super::{Change, Edit, Names, Path, Plan, Rename, pair};
 
 /// Anything that is matched by name.
-pub(super) trait Declaration {
+pub(crate) trait Declaration {
     fn name(&self) -> &Name;
     fn annotations(&self) -> &Annotations;
+
+    fn names(&self) -> Names<'_, Name> {
+        Names { name: self.name().clone(), was: &self.annotations().was }
+    }
 }
 
 /// Two lists of declarations, matched.
@@ -24,19 +28,19 @@ pub(super) struct Matched<'a, T> {
 }
 
 /// The old and new name of a declaration with members. The program itself has none.
-pub(super) type Owner<'a> = Option<(&'a Name, &'a Name)>;
+pub(crate) type Owner<'a> = Option<(&'a Name, &'a Name)>;
 
 impl Plan {
-    /// Points out where something went and another of its type came.
+    /// Points out where something went and a like one came.
     pub(super) fn hint_at_renames<T: Declaration>(
         &mut self,
         owner: Option<&Name>,
         matched: &Matched<T>,
-        ty: fn(&T) -> &Type,
+        is_like: impl Fn(&Self, &T, &T) -> bool,
     ) {
         let mut candidates = matched.added.clone();
         for old in &matched.removed {
-            if let Some(position) = candidates.iter().position(|new| self.is_same_type(ty(old), ty(new))) {
+            if let Some(position) = candidates.iter().position(|new| is_like(self, old, new)) {
                 let (old, new) = (old.name(), Path::new(owner, candidates.remove(position).name()));
                 self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
             }
@@ -52,15 +56,14 @@ impl Plan {
         new: &'a [T],
     ) -> Matched<'a, T> {
         let new_owner = owner.map(|(_, new)| new);
-        let names = new.iter().map(|def| (def.name(), self.aliases(new_owner, def.name(), def.annotations())));
-        let sources = pair(old.iter().map(T::name), names);
+        let sources = pair_declarations(old.iter(), new.iter());
         let is_reordered = !sources.iter().flatten().is_sorted();
         let mut unclaimed: Vec<_> = old.iter().map(Some).collect();
         let (mut kept, mut added) = (Vec::new(), Vec::new());
         for (def, source) in new.iter().zip(sources) {
             if let Some(old) = source.and_then(|position| unclaimed[position].take()) {
                 self.record_rename(owner, old.name(), def.name());
-                self.adds_names |= old.annotations().was != def.annotations().was;
+                self.note_late_marks(new_owner, old, def);
                 kept.push((old, def));
             } else {
                 self.record(new_owner, def.name(), Edit::Added(kind));
@@ -72,11 +75,28 @@ impl Plan {
         Matched { kept, added, removed, is_reordered }
     }
 
+    /// Notes each name that has come into a declaration's `@was` without renaming it.
+    fn note_late_marks<T: Declaration>(&mut self, owner: Option<&Name>, old: &T, new: &T) {
+        let is_late = |name: &&Name| *name != old.name() && !old.annotations().was.contains(name);
+        let late: Vec<Name> = new.annotations().was.iter().filter(is_late).cloned().collect();
+        if !late.is_empty() {
+            self.adds_names = true;
+            self.late_marks.insert(Path::new(owner, new.name()), late);
+        }
+    }
+
     pub(super) fn record_rename(&mut self, owner: Owner, old: &Name, new: &Name) {
+        self.record_if(old != new, owner.map(|(_, new)| new), new, Edit::Renamed(old.clone()));
+        self.note_rename(owner, old, new);
+    }
+
+    /// Has a rename apply, with no line in the report.
+    pub(crate) fn note_rename(&mut self, owner: Owner, old: &Name, new: &Name) {
         if old != new {
             let (old_owner, new_owner) = owner.unzip();
-            self.record(new_owner, new, Edit::Renamed(old.clone()));
             self.renames.push(Rename { from: Path::new(old_owner, old), to: Path::new(new_owner, new) });
+            self.old_names.insert(Path::new(new_owner, new), old.clone());
+            self.new_names.insert(Path::new(new_owner, old), new.clone());
         }
     }
 
@@ -89,6 +109,14 @@ impl Plan {
     pub(super) fn record(&mut self, owner: Option<&Name>, name: &Name, edit: Edit) {
         self.changes.push(Change { subject: Path::new(owner, name), edit });
     }
+}
+
+/// For each new declaration, the position of the old one that it continues.
+pub(crate) fn pair_declarations<'a, T: Declaration + 'a>(
+    old: impl Iterator<Item = &'a T>,
+    new: impl Iterator<Item = &'a T>,
+) -> Vec<Option<usize>> {
+    pair(&old.map(T::names).collect::<Vec<_>>(), &new.map(T::names).collect::<Vec<_>>())
 }
 
 pub(super) fn owner<'a, T: Declaration>(old: &'a T, new: &'a T) -> Owner<'a> {

@@ -1,25 +1,29 @@
-//! A plan: how two programs differ, found by comparing their declarations by name. It is plain data, and knows no heap.
+//! A plan: how two programs differ, found by comparing their declarations by name. It is plain data.
 
 mod change;
 mod diff;
 mod matching;
+mod moves;
 mod names;
+mod pairing;
 mod sameness;
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Name, Program, Symbol};
-use bpvm_object::{Continuity, Schema};
+use bpvm_bytecode::{Annotations, Assignments, Name, Program, StructDef, Symbol};
+use bpvm_object::{Continuity, Heap};
 pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
+pub(crate) use matching::pair_declarations;
+pub(crate) use moves::Move;
+pub(crate) use names::map_symbols;
 pub use names::{Path, Rename, surviving_type};
-pub(crate) use names::{map_symbols, pair};
+pub use pairing::{Names, pair};
+use sameness::mentions;
 
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Each works like a `@was` on its new name.
-    pub renames: Vec<Rename>,
     /// Globals that start afresh, or go without being parked, whatever they held or have parked.
     pub fresh_globals: Vec<Name>,
 }
@@ -47,6 +51,19 @@ pub struct Plan {
     pub(crate) changes_hierarchy: bool,
     /// Whether there is a new class, struct, enum or `@was`, which a parked value may have been waiting for.
     pub(crate) adds_names: bool,
+    /// Whether a global that may hold an array or map went, or changed its type or default. What becomes of one depends on
+    /// who else holds it.
+    pub(crate) changes_shared_globals: bool,
+    /// By the new name of a class, or none for the globals: the values that move in or out of its structs and components.
+    pub(crate) moves: HashMap<Option<Name>, Arc<[Move]>>,
+    /// What the code of the new program assigns. Only a restore asks.
+    pub(crate) assignments: Option<Assignments>,
+    /// The name that each renamed declaration had, by its new path.
+    old_names: HashMap<Path, Name>,
+    /// The name that each renamed declaration has, by its new owner and its old name.
+    new_names: HashMap<Path, Name>,
+    /// By a declaration's new path: the names that have come into its `@was` an edit or more after it was renamed.
+    late_marks: HashMap<Path, Vec<Name>>,
     /// What went without a successor, so that no `@was` applies to it.
     removed: HashSet<Path>,
 }
@@ -57,6 +74,7 @@ impl Plan {
         plan.compare(&old, &new);
         let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
         plan.removed = removed.map(|change| change.subject.clone()).collect();
+        plan.find_moved_values();
         plan
     }
 
@@ -71,9 +89,43 @@ impl Plan {
 
     /// The earlier names that a declaration of the new program answers to, in order.
     pub(crate) fn aliases(&self, owner: Option<&Name>, name: &Name, annotations: &Annotations) -> Vec<Name> {
-        let given = self.options.renames.iter().filter(|rename| rename.to.is(owner, name));
-        let names = given.map(|rename| &rename.from.name).chain(&annotations.was);
-        names.filter(|&alias| !self.removed.contains(&Path::new(owner, alias))).cloned().collect()
+        let renamed = self.old_name(owner, name);
+        let applies = |&alias: &&Name| Some(alias) != renamed && !self.is_removed(owner, alias);
+        renamed.into_iter().chain(annotations.was.iter().filter(applies)).cloned().collect()
+    }
+
+    /// The name that a declaration of the new program had in the old one, if that was another.
+    pub(crate) fn old_name(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
+        self.old_names.get(&Path::new(owner, name))
+    }
+
+    /// The name that a declaration of the old program has in the new one, if that is another. The owner has its new name.
+    pub(crate) fn new_name(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
+        self.new_names.get(&Path::new(owner, name))
+    }
+
+    /// Whether a declaration of the old program went without a successor. The owner has its new name.
+    pub(crate) fn is_removed(&self, owner: Option<&Name>, name: &Name) -> bool {
+        self.removed.contains(&Path::new(owner, name))
+    }
+
+    /// The names that have come into a declaration's `@was` too late to rename it.
+    pub(crate) fn late_marks(&self, owner: Option<&Name>, name: &Name) -> &[Name] {
+        self.late_marks.get(&Path::new(owner, name)).map_or(&[], |names| names)
+    }
+
+    pub(crate) fn has_late_marks(&self) -> bool {
+        !self.late_marks.is_empty()
+    }
+
+    pub(crate) fn is_restore(&self) -> bool {
+        self.assignments.is_some()
+    }
+
+    /// Whether the restoring program assigns a path in a property of this class, or in a global.
+    pub(crate) fn assigns(&self, declarer: Option<&Name>, path: &str) -> bool {
+        let declarer = declarer.map(|name| Symbol::script(name.clone()));
+        self.assignments.as_ref().is_some_and(|assignments| assignments.assigns(declarer.as_ref(), path))
     }
 
     /// Whether a class has an edit to a property, or to a field in it.
@@ -125,24 +177,67 @@ impl Plan {
         }
     }
 
-    /// The ids that the new program takes over from the installed one.
-    pub(crate) fn continuity(&self, installed: &Schema) -> Continuity {
-        let mut continuity = Continuity::default();
+    /// The ids that the new program takes over from the installed one. `parking` has the new program's structs that are to
+    /// have a word for parked fields.
+    pub(crate) fn continuity(&self, heap: &Heap, parking: &HashSet<Symbol>) -> Continuity {
+        let installed = heap.schema();
+        let mut continuity = Continuity { parking: parking.clone(), ..Continuity::default() };
+        let changed_types = self.types_with_new_layout(heap, parking);
         for (old, new) in &self.successors {
             continuity.classes.extend(installed.class_id(old).map(|id| (new.clone(), id)));
-            let kept = installed.type_id(old).filter(|_| !self.changed_types.contains(old));
+            let kept = installed.type_id(old).filter(|_| !changed_types.contains(old));
             continuity.types.extend(kept.map(|id| (new.clone(), id)));
         }
-        // A class that returns gets its id back, which is how its objects find it.
+        // Of two removed classes of one name, the later counts.
         let mut retired: Vec<_> = installed.retired_classes().collect();
         retired.sort_unstable_by_key(|&(id, ..)| id);
-        let retired: Vec<_> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
+        let mut retired: HashMap<_, _> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
+        // A class that returns gets its id back, which is how its objects find it.
         let added: Vec<_> =
             self.new.classes.iter().filter(|def| !continuity.classes.contains_key(&def.symbol)).collect();
-        let names = added.iter().map(|def| (&def.symbol.name, self.aliases(None, &def.symbol.name, &def.annotations)));
-        for (def, found) in added.iter().zip(pair(retired.iter().map(|&(name, _)| name), names)) {
-            continuity.classes.extend(found.map(|index| (def.symbol.clone(), retired[index].1)));
+        let by_name: Vec<_> = added.iter().map(|def| retired.remove(&def.symbol.name)).collect();
+        for (def, found) in added.into_iter().zip(by_name) {
+            let aliases = || self.aliases(None, &def.symbol.name, &def.annotations);
+            let found = found.or_else(|| aliases().iter().find_map(|alias| retired.remove(alias)));
+            continuity.classes.extend(found.map(|id| (def.symbol.clone(), id)));
+        }
+        for def in &self.new.classes {
+            let claimed = self.late_marks(None, &def.symbol.name).iter().filter_map(|name| retired.remove(name));
+            continuity.claimed.extend(claimed.map(|id| (id, def.symbol.clone())));
         }
         continuity
     }
+
+    /// The new program's structs that will probably need a word for parked fields: those that lose a field, and those that
+    /// have one already.
+    pub(crate) fn likely_parking(&self, heap: &Heap) -> HashSet<Symbol> {
+        let loses_field = |old: &StructDef, new: &Symbol| {
+            old.fields.iter().any(|field| self.is_removed(Some(&new.name), &field.name))
+        };
+        let kept = self.old.structs.iter().filter_map(|old| Some((old, self.successors.get(&old.symbol)?)));
+        let likely = kept.filter(|(old, new)| has_parked_word(heap, &old.symbol) || loses_field(old, new));
+        likely.map(|(_, new)| new.clone()).collect()
+    }
+
+    /// The old structs and enums that changed, that gain or lose the word for parked fields, or that name one that does.
+    fn types_with_new_layout(&self, heap: &Heap, parking: &HashSet<Symbol>) -> HashSet<Symbol> {
+        let mut changed = self.changed_types.clone();
+        let old_structs = || self.old.structs.iter();
+        let differs = |old: &Symbol| has_parked_word(heap, old) != parking.contains(self.successor(old));
+        changed.extend(old_structs().map(|def| def.symbol.clone()).filter(differs));
+        let mut known = self.changed_types.len();
+        while std::mem::replace(&mut known, changed.len()) != changed.len() {
+            for def in old_structs() {
+                if def.fields.iter().any(|field| mentions(&field.ty, &changed)) {
+                    changed.insert(def.symbol.clone());
+                }
+            }
+        }
+        changed
+    }
+}
+
+/// Whether an installed struct has a word for parked fields.
+pub(crate) fn has_parked_word(heap: &Heap, symbol: &Symbol) -> bool {
+    heap.schema().type_id(symbol).is_some_and(|ty| heap.type_info(ty).structure().parked_word().is_some())
 }

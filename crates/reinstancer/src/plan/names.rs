@@ -1,10 +1,9 @@
-//! Matching by name, which is the only way that anything is matched: there is no guessing at renames.
+//! The names of declarations, and of the declarations in a type.
 
 use std::fmt;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Origin, Program, Signature, Symbol, Type};
-use hashbrown::HashMap;
 
 /// A top-level declaration, or a member of one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,13 +29,6 @@ impl Path {
     }
 }
 
-impl Rename {
-    /// The rename that undoes this one.
-    pub fn reversed(&self) -> Self {
-        Self { from: self.to.clone(), to: self.from.clone() }
-    }
-}
-
 /// A type of the old program, spelled for a new one that has not been compiled yet.
 ///
 /// `new_name` gives the new name of each of the script's declarations, or nothing for one that goes. A class that goes
@@ -58,26 +50,6 @@ pub fn surviving_type(ty: &Type, old: &Program, new_name: &dyn Fn(&Name) -> Opti
         }
         other => Ok(other.clone()),
     })
-}
-
-/// For each new name, the position of the old one that it continues: the same name, or else the first of its aliases
-/// that nothing else continues.
-pub(crate) fn pair<'a>(
-    old: impl Iterator<Item = &'a Name>,
-    new: impl Iterator<Item = (&'a Name, Vec<Name>)>,
-) -> Vec<Option<usize>> {
-    // Most lists are as they were, so a common start is paired without a table.
-    let (mut old, mut new, mut found) = (old.zip(0..).peekable(), new.peekable(), Vec::new());
-    while let Some((_, position)) = old.next_if(|(name, _)| new.next_if(|(other, _)| other == name).is_some()) {
-        found.push(Some(position));
-    }
-    let mut unclaimed: HashMap<&Name, usize> = old.collect();
-    let by_name: Vec<_> = new.map(|(name, aliases)| (unclaimed.remove(name), aliases)).collect();
-    let by_alias = |(found, aliases): (Option<usize>, Vec<Name>)| {
-        found.or_else(|| aliases.iter().find_map(|alias| unclaimed.remove(alias)))
-    };
-    found.extend(by_name.into_iter().map(by_alias));
-    found
 }
 
 /// Rebuilds a type with each part that has no parts of its own replaced.
@@ -116,27 +88,5 @@ impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.owner.iter().try_for_each(|owner| write!(f, "{owner}."))?;
         f.write_str(&self.name)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn paired(old: &[&str], new: &[(&str, &[&str])]) -> Vec<Option<usize>> {
-        let names = |names: &[&str]| names.iter().map(|&name| Name::from(name)).collect::<Vec<_>>();
-        let (old, new): (_, Vec<_>) = (names(old), new.iter().map(|&(name, was)| (name.into(), names(was))).collect());
-        pair(old.iter(), new.iter().map(|(name, was)| (name, was.clone())))
-    }
-
-    #[test]
-    fn an_alias_applies_only_where_the_new_name_is_missing() {
-        assert_eq!(paired(&["hp", "health"], &[("health", &["hp"])]), [Some(1)]);
-        assert_eq!(paired(&["hp"], &[("health", &["hp"])]), [Some(0)]);
-    }
-
-    #[test]
-    fn the_first_alias_that_applies_wins() {
-        assert_eq!(paired(&["a", "b"], &[("x", &["z", "b", "a"]), ("y", &["b"])]), [Some(1), None]);
     }
 }

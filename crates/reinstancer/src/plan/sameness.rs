@@ -1,7 +1,8 @@
 //! Whether a type, a constant or a body of the old program is the same in the new one, renames aside. An edit is
 //! reported where it was made, and not again at everything that the compiler has copied it into.
 
-use bpvm_bytecode::{Constant, Function, Name, Sources, Span, Type};
+use bpvm_bytecode::{Constant, Function, Name, Sources, Span, Symbol, Type};
+use hashbrown::HashSet;
 
 use super::Plan;
 use super::names::{map_names, map_symbols};
@@ -13,11 +14,7 @@ impl Plan {
 
     /// Whether an old type names a struct or an enum that changed.
     pub(super) fn mentions_changed_type(&self, old: &Type) -> bool {
-        let check = |leaf: &Type| match leaf {
-            Type::Struct(symbol) | Type::Enum(symbol) if self.changed_types.contains(symbol) => Err(()),
-            other => Ok(other.clone()),
-        };
-        !self.changed_types.is_empty() && map_names(old, &check).is_err()
+        mentions(old, &self.changed_types)
     }
 
     pub(super) fn is_same_constant(&self, old: &Constant, new: &Constant) -> bool {
@@ -82,6 +79,15 @@ impl Plan {
         old.code.as_ref().map(|code| &code.instrs) == new.code.as_ref().map(|code| &code.instrs)
             || text(old, &self.old.sources).is_some_and(|old| Some(old) == text(new, &self.new.sources))
     }
+}
+
+/// Whether a type names one of these structs or enums.
+pub(super) fn mentions(ty: &Type, symbols: &HashSet<Symbol>) -> bool {
+    let check = |leaf: &Type| match leaf {
+        Type::Struct(symbol) | Type::Enum(symbol) if symbols.contains(symbol) => Err(()),
+        other => Ok(other.clone()),
+    };
+    !symbols.is_empty() && map_names(ty, &check).is_err()
 }
 
 /// A function's source, from after its name to the end of the last thing that became an instruction.

@@ -2,12 +2,12 @@
 //! its place is left to the conversions, which every one of these values goes through next.
 
 use bpvm_bytecode::{Name, Origin};
-use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, Parked, ParkedValue, StructValue, TypeId, Value};
+use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, ParkedFields, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::json::Json;
 use super::schema::SavedSchema;
-use super::{Result, damaged};
+use super::{PARKED_FIELDS, Result, damaged};
 use crate::recurse;
 
 /// It builds values only inside [`Migration::loosely`].
@@ -15,30 +15,43 @@ pub struct Decoder<'s, 'h> {
     heap: &'h Heap,
     schema: &'s SavedSchema<'s>,
     pub objects: HashMap<i64, Object<'h>>,
-    table: Vec<Value<'h>>,
-    boxes: Vec<Value<'h>>,
+    pub table: Vec<Value<'h>>,
+    boxes: Vec<Boxed<'h>>,
+    strings: Vec<Value<'h>>,
     /// Every array and map that has been built, in the table or not.
     pub containers: Vec<Value<'h>>,
 }
 
+/// An entry in the table of boxes.
+#[derive(Clone)]
+enum Boxed<'h> {
+    Value(Value<'h>),
+    Parked(ParkedFields<'h>),
+}
+
 impl<'s, 'h> Decoder<'s, 'h> {
     pub fn new(heap: &'h Heap, schema: &'s SavedSchema<'s>) -> Self {
-        Self { heap, schema, objects: HashMap::new(), table: Vec::new(), boxes: Vec::new(), containers: Vec::new() }
+        let (objects, table, boxes, strings, containers) = Default::default();
+        Self { heap, schema, objects, table, boxes, strings, containers }
     }
 
-    /// Builds the tables of containers and boxes, once the objects exist.
+    /// Builds the tables of strings, containers and boxes, once the objects exist.
     pub fn tables(&mut self, migration: &Migration<'h>, document: &Json<'_>) -> Result<()> {
+        for (id, text) in document.get_or_default("strings", Json::list)?.iter().enumerate() {
+            self.strings
+                .push(self.heap.string(text.str().map_err(|error| error.within(format_args!("string {id}")))?)?);
+        }
         let records = document.get("containers", Json::list)?;
         for (id, record) in records.iter().enumerate() {
             let container = self.own_type(record).and_then(|ty| self.empty(ty, 0));
             self.table.push(container.map_err(|error| error.within(format_args!("container {id}")))?);
         }
         for (id, record) in document.get("boxes", Json::list)?.iter().enumerate() {
-            let value = self.value(migration, record, TypeId::ANY);
-            self.boxes.push(value.map_err(|error| error.within(format_args!("box {id}")))?);
+            let boxed = self.boxed(migration, record);
+            self.boxes.push(boxed.map_err(|error| error.within(format_args!("box {id}")))?);
         }
         for (id, (container, record)) in self.table.clone().iter().zip(records).enumerate() {
-            let filled = record.get_or_default("items", |items| self.fill(migration, container, items.list()?));
+            let filled = self.fill_with_parked(migration, container, record);
             filled.map_err(|error| error.within(format_args!("container {id}")))?;
             if record.get_or_default("read_only", Json::bool)? {
                 migration.make_read_only(container);
@@ -47,17 +60,11 @@ impl<'s, 'h> Decoder<'s, 'h> {
         Ok(())
     }
 
-    /// The values that are parked with an object.
-    pub fn parked(&mut self, migration: &Migration<'h>, record: &Json<'_>) -> Result<Parked<'h>> {
-        let mut values = Vec::new();
-        for json in record.get_or_default("parked", Json::list)? {
-            let name = json.get("name", Json::str)?;
-            let value = json.find("value").map_or(Ok(Value::None), |value| self.value(migration, value, TypeId::ANY));
-            let value = value.map_err(|error| error.within(format_args!("parked `{name}`")))?;
-            let pins = pins(json)?.iter().filter_map(|pin| pin.strip_prefix(name).map(Name::from)).collect();
-            values.push(ParkedValue { name: name.into(), pins, value, readable: Value::None });
+    fn boxed(&mut self, migration: &Migration<'h>, record: &Json<'_>) -> Result<Boxed<'h>> {
+        if record.find("parked").is_none() {
+            return self.value(migration, record, TypeId::ANY).map(Boxed::Value);
         }
-        Ok(Parked { former_class: None, values })
+        Ok(Boxed::Parked(ParkedFields::new(self.heap, self.parked_values(migration, record)?)?))
     }
 
     /// A value in a place of type `ty`.
@@ -68,6 +75,9 @@ impl<'s, 'h> Decoder<'s, 'h> {
             (Kind::Bool, _) => Value::Bool(json.bool()?),
             (Kind::Int, _) => Value::Int(json.int()?),
             (Kind::Float, _) => Value::Float(json.float()?),
+            (Kind::String, Json::Int(_)) if !self.strings.is_empty() => {
+                listed(&self.strings, json).ok_or_else(|| json.unexpected("a string, or the number of one"))?
+            }
             (Kind::String, _) => heap.string(json.str()?)?,
             (Kind::Enum, _) => {
                 let (def, name) = (info.enumeration(), json.str()?);
@@ -109,7 +119,10 @@ impl<'s, 'h> Decoder<'s, 'h> {
             return self.object(id).map(Value::Object);
         }
         if let Some(id) = json.find("box") {
-            return listed(&self.boxes, id).ok_or_else(|| id.unexpected("the number of an earlier box"));
+            let Some(Boxed::Value(value)) = listed(&self.boxes, id) else {
+                return Err(id.unexpected("the number of an earlier box"));
+            };
+            return Ok(value);
         }
         let ty = self.own_type(json)?;
         self.value(migration, json.get("value", Ok)?, ty)
@@ -118,7 +131,14 @@ impl<'s, 'h> Decoder<'s, 'h> {
     fn fields(&mut self, migration: &Migration<'h>, json: &Json<'_>, ty: TypeId) -> Result<Value<'h>> {
         let mut value = StructValue::zeroed(self.heap, ty);
         let fields = value.structure().own_properties();
-        let given = if ty.is_vector() { json.list()?.len() } else { json.record()?.len() };
+        let parked = value.structure().parked_word().and_then(|_| json.find(PARKED_FIELDS));
+        if let Some(id) = parked {
+            let Some(Boxed::Parked(parked)) = listed(&self.boxes, id) else {
+                return Err(id.unexpected("the number of an earlier box of parked fields"));
+            };
+            value.set_parked(Some(parked));
+        }
+        let given = if ty.is_vector() { json.list()?.len() } else { json.record()?.len() - parked.iter().len() };
         if given != fields.len() {
             return Err(damaged(format_args!(
                 "a `{}` has {} fields, not {given}",
@@ -154,25 +174,38 @@ impl<'s, 'h> Decoder<'s, 'h> {
         Ok(container)
     }
 
-    fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: &[Json<'_>]) -> Result<()> {
+    pub(super) fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: &[Json<'_>]) -> Result<()> {
         for item in items {
-            match (container, item) {
-                (Value::Array(array), _) => array.push(&self.value(migration, item, array.element_type())?)?,
-                (Value::Map(map), Json::List(entry)) if entry.len() == 2 => {
-                    let (key, value) = map.entry_types();
-                    map.insert(&self.value(migration, &entry[0], key)?, &self.value(migration, &entry[1], value)?)?;
+            match *container {
+                Value::Array(array) => array.push(&self.value(migration, item, array.element_type())?)?,
+                Value::Map(map) => {
+                    let (key, value) = self.entry(migration, map, item)?;
+                    map.insert(&key, &value)?;
                 }
-                _ => return Err(item.unexpected("a key and a value")),
+                _ => unreachable!("only arrays and maps have items"),
             }
         }
         Ok(())
     }
+
+    pub(super) fn entry(
+        &mut self,
+        migration: &Migration<'h>,
+        map: Map<'h>,
+        item: &Json<'_>,
+    ) -> Result<(Value<'h>, Value<'h>)> {
+        let (key_type, value_type) = map.entry_types();
+        match item.list() {
+            Ok([key, value]) => Ok((self.value(migration, key, key_type)?, self.value(migration, value, value_type)?)),
+            _ => Err(item.unexpected("a key and a value")),
+        }
+    }
 }
 
-pub fn pins(record: &Json<'_>) -> Result<Vec<Name>> {
-    record.get_or_default("pins", |pins| pins.list()?.iter().map(|pin| pin.str().map(Name::from)).collect())
+pub fn names(list: &Json<'_>) -> Result<Vec<Name>> {
+    list.list()?.iter().map(|name| name.str().map(Name::from)).collect()
 }
 
-fn listed<'h>(table: &[Value<'h>], id: &Json<'_>) -> Option<Value<'h>> {
+fn listed<T: Clone>(table: &[T], id: &Json<'_>) -> Option<T> {
     table.get(usize::try_from(id.int().ok()?).ok()?).cloned()
 }

@@ -1,9 +1,10 @@
 //! The part of a save that describes its types and classes. Each is described once, when it is first mentioned.
 
-use bpvm_bytecode::Symbol;
+use bpvm_bytecode::{Annotations, Symbol};
 use bpvm_object::{ClassId, Field, Heap, Kind, TypeId};
 use hashbrown::{HashMap, HashSet};
 
+use super::encode::list_of_names;
 use super::json::Json;
 use super::spelling;
 use crate::recurse;
@@ -18,16 +19,17 @@ pub struct Describer<'h> {
     class_keys: HashMap<ClassId, String>,
     /// How many earlier versions of each name have a key.
     versions: HashMap<Symbol, usize>,
-    /// The program's. One that only a parked value still mentions is spelled as `Object`.
-    pub interfaces: Vec<&'h str>,
+    /// The keys of the interfaces that the program no longer has.
+    removed_interfaces: Vec<String>,
 }
 
 impl<'h> Describer<'h> {
     pub fn new(heap: &'h Heap) -> Self {
         let (schema, program) = (heap.schema(), heap.schema().program());
         let (spellings, undescribed, removed_classes, class_keys, versions) = Default::default();
-        let interfaces = program.interfaces.iter().map(|def| &*def.name).collect();
-        let mut describer = Self { heap, spellings, undescribed, removed_classes, class_keys, versions, interfaces };
+        let removed_interfaces = Vec::new();
+        let mut describer =
+            Self { heap, spellings, undescribed, removed_classes, class_keys, versions, removed_interfaces };
         let declared = program.enums.iter().map(|def| &def.symbol).chain(program.structs.iter().map(|def| &def.symbol));
         declared.filter_map(|symbol| schema.type_id(symbol)).for_each(|ty| _ = describer.spell(ty));
         describer
@@ -58,8 +60,14 @@ impl<'h> Describer<'h> {
             }
             Kind::Object(class) => self.class_key(*class),
             Kind::Class(class) => format!("class<{}>", self.class_key(*class)),
-            Kind::Interface(name) if self.interfaces.contains(&&**name) => name.to_string(),
-            Kind::Interface(_) => self.class_key(ClassId::OBJECT),
+            Kind::Interface(name) if heap.schema().program().interfaces.iter().any(|def| def.name == *name) => {
+                name.to_string()
+            }
+            Kind::Interface(name) => {
+                let key = self.key(&Symbol::script(name.clone()), false);
+                self.removed_interfaces.push(key.clone());
+                key
+            }
             _ => heap.describe(ty).to_string(),
         };
         self.spellings.insert(ty, spelling.clone());
@@ -80,6 +88,12 @@ impl<'h> Describer<'h> {
         key
     }
 
+    /// Lists the program's interfaces, and the removed ones that have been mentioned.
+    pub fn interfaces(&self) -> Json<'h> {
+        let own = self.heap.schema().program().interfaces.iter().map(|def| named(&def.name, &def.annotations));
+        own.chain(self.removed_interfaces.iter().map(|key| Json::text(key.clone()))).collect()
+    }
+
     /// Describes every struct and enum that has been mentioned. A struct comes after those that it holds inline.
     pub fn types(&mut self) -> Json<'h> {
         let (mut types, mut described) = (Vec::new(), HashSet::new());
@@ -96,8 +110,9 @@ impl<'h> Describer<'h> {
         if !matches!(info.kind, Kind::Struct | Kind::Enum) || ty.is_vector() || !described.insert(ty) {
             return;
         }
-        let members = if info.kind == Kind::Enum {
-            ("variants", info.enumeration().variants.iter().map(|variant| Json::text(&*variant.name)).collect())
+        let is_enum = info.kind == Kind::Enum;
+        let members = if is_enum {
+            ("variants", info.enumeration().variants.iter().map(|def| named(&def.name, &def.annotations)).collect())
         } else {
             let fields = info.structure().own_properties().iter().map(|field| {
                 recurse(|| self.describe(field.ty, described, types));
@@ -105,11 +120,15 @@ impl<'h> Describer<'h> {
                     ("name", Json::text(&**field.name())),
                     ("type", Json::text(self.spell(field.ty))),
                     ("state", Json::Bool(field.def.flags.state)),
+                    ("was", list_of_names(&field.annotations().was)),
                 ])
             });
             ("fields", fields.collect())
         };
-        types.push(Json::sparse([("name", Json::text(self.spell(ty))), members]));
+        let annotations = if is_enum { &info.enumeration().annotations } else { info.structure().annotations() };
+        let parks = ("parks", Json::Bool(!is_enum && info.structure().parked_word().is_some()));
+        let was = ("was", list_of_names(&annotations.was));
+        types.push(Json::sparse([("name", Json::text(self.spell(ty))), was, members, parks]));
     }
 
     fn key(&mut self, symbol: &Symbol, is_current: bool) -> String {
@@ -119,4 +138,12 @@ impl<'h> Describer<'h> {
         let earlier = self.versions.entry(symbol.clone()).and_modify(|count| *count += 1).or_insert(1);
         format!("{}~{}", spelling::key(symbol), *earlier + 1)
     }
+}
+
+/// A name, or if it has earlier ones, a record of them all.
+fn named<'h>(name: &'h str, annotations: &Annotations) -> Json<'h> {
+    if annotations.was.is_empty() {
+        return Json::text(name);
+    }
+    Json::sparse([("name", Json::text(name)), ("was", list_of_names(&annotations.was))])
 }

@@ -6,17 +6,18 @@ use std::io::Write;
 use bpvm_bytecode::{Name, Origin, Symbol};
 use bpvm_object::{Class, ClassId, Fault, Field, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use bpvm_vm::Machine;
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexMap;
 
 use super::describe::Describer;
 use super::json::{self, Entry, Json};
 use super::reach::{Reached, is_saved};
-use super::{FORMAT, Result, VERSION, tasks};
+use super::{FORMAT, PARKED_FIELDS, Result, VERSION, functions, tasks};
 use crate::recurse;
 use crate::tasks::Listed;
 
 /// An array or map that is nested deeper than this goes in the table, shared or not, which keeps any chain flat.
-const INLINE_DEPTH: usize = 16;
+pub(super) const INLINE_DEPTH: usize = 16;
 
 /// Writes the globals, the world and all that they reach.
 pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
@@ -34,6 +35,8 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
         container_ids: HashMap::new(),
         boxes: Vec::new(),
         box_ids: HashMap::new(),
+        parked_ids: HashMap::new(),
+        strings: IndexMap::default(),
     };
     let globals_class = heap.schema().globals_class();
     let classes = heap.schema().classes().filter(|class| class.id != globals_class.id);
@@ -55,10 +58,11 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let mut document: Vec<Entry> = [
         ("format", Json::text(FORMAT)),
         ("version", Json::Int(VERSION)),
-        ("interfaces", encoder.describer.interfaces.iter().map(|&name| Json::text(name)).collect()),
+        ("interfaces", encoder.describer.interfaces()),
         ("types", types),
         ("classes", classes.into_iter().collect()),
         ("declared_globals", declared_globals),
+        ("renamed_functions", functions::write(heap.schema().program())),
         ("world", Json::sparse(clock)),
         ("globals", globals),
         ("objects", objects),
@@ -66,6 +70,7 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
         ("tasks", waiting),
         ("containers", containers),
         ("boxes", encoder.boxes.into_iter().collect()),
+        ("strings", encoder.strings.into_values().map(Json::text).collect()),
     ]
     .map(|(key, value)| (key.into(), value))
     .into();
@@ -73,7 +78,7 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     Ok(Json::write_document(&document, out)?)
 }
 
-struct Encoder<'r, 'h> {
+pub(super) struct Encoder<'r, 'h> {
     heap: &'h Heap,
     reached: &'r Reached<'h>,
     describer: Describer<'h>,
@@ -83,8 +88,12 @@ struct Encoder<'r, 'h> {
     saved_properties: HashMap<ClassId, std::rc::Rc<[(&'h Property, Value<'h>)]>>,
     containers: Vec<Value<'h>>,
     container_ids: HashMap<u64, usize>,
-    boxes: Vec<Json<'h>>,
+    pub boxes: Vec<Json<'h>>,
     box_ids: HashMap<bpvm_object::Identity, usize>,
+    /// The position among the boxes of each struct's parked fields, by their word.
+    pub parked_ids: HashMap<u64, usize>,
+    /// The shared strings, by their word.
+    strings: IndexMap<u64, &'h str, DefaultHashBuilder>,
 }
 
 impl<'h> Encoder<'_, 'h> {
@@ -100,8 +109,9 @@ impl<'h> Encoder<'_, 'h> {
         Ok(Json::sparse([
             ("name", Json::text(self.describer.class_key(class.id))),
             ("parent", class.super_class().map_or(Json::Null, |parent| Json::text(self.describer.class_key(parent)))),
+            ("was", list_of_names(&class.def.annotations.was)),
             ("actor", Json::Bool(class.is_actor)),
-            ("interfaces", names(&class.def.interfaces)),
+            ("interfaces", list_of_names(&class.def.interfaces)),
             ("properties", self.properties(class)?),
             ("defaults", overrides.into_iter().collect()),
         ]))
@@ -120,6 +130,8 @@ impl<'h> Encoder<'_, 'h> {
             ];
             entries.extend((property.def.flags.state || is_computed).then_some(("state".into(), Json::Bool(true))));
             entries.extend(property.def.flags.component.then_some(("component".into(), Json::Bool(true))));
+            let was = &property.annotations().was;
+            entries.extend((!was.is_empty()).then(|| ("was".into(), list_of_names(was))));
             Ok(Json::Record(entries.into()))
         };
         class.structure().added_properties().filter(|own| is_saved(own)).map(describe).collect()
@@ -141,12 +153,7 @@ impl<'h> Encoder<'_, 'h> {
         }
         // What is parked with a handle is the locals of a stalled task, which are written with the task.
         let parked = if class.def.symbol == Symbol::task() { Default::default() } else { object.parked() };
-        let mut parked_values = Vec::new();
-        for parked in &parked.values {
-            let (name, value) = (Json::text(parked.name.to_string()), self.value(&parked.value, TypeId::ANY, 0)?);
-            let pins = parked.pins.iter().map(|rest| Json::text(format!("{}{rest}", parked.name))).collect();
-            parked_values.push(Json::sparse([("name", name), ("value", value), ("pins", pins)]));
-        }
+        let parked_values = self.parked_values(&parked.values, 0)?;
         let is_globals = object.serial() == 0;
         let mut key = |class: Option<ClassId>| class.map_or(Json::Null, |id| Json::text(self.describer.class_key(id)));
         Ok(Json::sparse([
@@ -155,8 +162,8 @@ impl<'h> Encoder<'_, 'h> {
             ("former_class", key(parked.former_class)),
             ("began_play", Json::Bool(object.has_begun_play())),
             ("values", values.into_iter().collect()),
-            ("pins", names(heap.pinned(object.pins()))),
-            ("parked", parked_values.into_iter().collect()),
+            ("pins", list_of_names(heap.pinned(object.pins()))),
+            ("parked", parked_values),
         ]))
     }
 
@@ -173,7 +180,7 @@ impl<'h> Encoder<'_, 'h> {
                     && a.iter().zip(b.iter()).all(|(a, b)| same(a.0, b.0) && same(a.1, b.1))
             }
             (Value::Struct(a), Value::Struct(b)) => {
-                a.ty() == b.ty() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b))
+                a.ty() == b.ty() && a.parked().is_none() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b))
             }
             _ => value.is_identical(default) == Ok(true),
         }
@@ -189,7 +196,9 @@ impl<'h> Encoder<'_, 'h> {
                 _ => unreachable!("the table holds arrays and maps"),
             };
             let (ty, items) = (Json::text(self.describer.spell(ty)), self.items(&container, 0)?);
-            table.push(Json::sparse([("$type", ty), ("read_only", Json::Bool(is_read_only)), ("items", items)]));
+            let [parked, original, conversion] = self.parked_items(&container)?;
+            let read_only = ("read_only", Json::Bool(is_read_only));
+            table.push(Json::sparse([("$type", ty), read_only, ("items", items), parked, original, conversion]));
         }
         Ok(table.into_iter().collect())
     }
@@ -202,7 +211,7 @@ impl<'h> Encoder<'_, 'h> {
     }
 
     /// A value in a place of type `ty`.
-    fn value(&mut self, value: &Value<'h>, ty: TypeId, depth: usize) -> Result<Json<'h>> {
+    pub(super) fn value(&mut self, value: &Value<'h>, ty: TypeId, depth: usize) -> Result<Json<'h>> {
         Ok(match value {
             _ if value.is_none() => Json::Null,
             _ if self.heap.type_info(ty).kind == Kind::Any => self.held(value, depth)?,
@@ -210,6 +219,9 @@ impl<'h> Encoder<'_, 'h> {
             Value::Bool(value) => Json::Bool(*value),
             Value::Int(value) => Json::of_int(*value),
             Value::Float(value) => Json::of_float(*value),
+            Value::String(text) if !self.is_default && self.reached.is_shared_text(*text) => {
+                Json::Int(self.strings.insert_full(text.word(), text.as_str()).0 as i64)
+            }
             Value::String(text) => Json::text(text.as_str()),
             Value::Variant(ty, at) => Json::text(&*self.heap.type_info(*ty).enumeration().variants[*at as usize].name),
             Value::Object(object) => id(*object),
@@ -249,6 +261,7 @@ impl<'h> Encoder<'_, 'h> {
     }
 
     fn fields(&mut self, value: &StructValue<'h>, depth: usize) -> Result<Json<'h>> {
+        let parked = value.parked().map(|parked| Ok((Cow::from(PARKED_FIELDS), self.parked_fields(parked)?)));
         let fields = value.structure().own_properties().iter().zip(value.fields());
         let fields = fields.map(|(field, value)| {
             Ok((Cow::from(&**field.name()), recurse(|| self.value(&value, field.ty, depth + 1))?))
@@ -256,7 +269,7 @@ impl<'h> Encoder<'_, 'h> {
         if value.ty().is_vector() {
             fields.map(|field| field.map(|(_, axis)| axis)).collect()
         } else {
-            fields.collect()
+            fields.chain(parked).collect()
         }
     }
 
@@ -296,6 +309,6 @@ fn id<'h>(object: Object<'_>) -> Json<'h> {
     Json::of_int(object.serial() as i64)
 }
 
-fn names(names: &[Name]) -> Json<'_> {
-    names.iter().map(|name| Json::text(&**name)).collect()
+pub(super) fn list_of_names<'j>(names: &[Name]) -> Json<'j> {
+    names.iter().map(|name| Json::text(name.to_string())).collect()
 }

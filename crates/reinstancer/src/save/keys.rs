@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, InterfaceDef, Name, Origin, Program, PropertyDef, PropertyFlags,
-    StructDef, Symbol, Type, VariantDef,
+    Annotations, ClassDef, Constant, EnumDef, InterfaceDef, Origin, Program, PropertyDef, PropertyFlags, StructDef,
+    Symbol, Type, VariantDef,
 };
 use bpvm_object::{ClassId, Kind, Staging, TypeId};
 use hashbrown::HashMap;
 
+use super::decode::names;
 use super::json::{Json, MAX_DEPTH};
 use super::schema::{SavedProperty, global};
 use super::{Result, damaged, spelling};
 use crate::plan::map_symbols;
+
+/// The limit on a struct's size does not count the words for parked fields, of which each nested struct may have one.
+const MOST_STRUCT_BYTES: usize = 8 * INSTANCE_BYTES;
 
 /// What each key stands for. In these types every name is a key.
 #[derive(Default)]
@@ -36,7 +40,7 @@ impl<'s> Keys<'s> {
                 None => Ok(()),
             };
         for json in document.get("interfaces", Json::list)? {
-            declare(json.str()?, |key| Type::Interface(key.name))?;
+            declare(short_name(json)?, |key| Type::Interface(key.name))?;
         }
         for json in document.get("types", Json::list)? {
             declare(name(json)?, if json.find("variants").is_some() { Type::Enum } else { Type::Struct })?;
@@ -53,26 +57,28 @@ impl<'s> Keys<'s> {
             let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
             Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
         };
-        let names =
-            |list: &Json<'_>| list.list()?.iter().map(|name| name.str().map(Name::from)).collect::<Result<Vec<_>>>();
         let members = |list: &Json<'_>| -> Result<Vec<_>> {
-            let member = |json| Ok(PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None));
+            let member = |json: &Json<'_>| {
+                let flags =
+                    PropertyFlags { component: json.get_or_default("component", Json::bool)?, ..Default::default() };
+                let plain = PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None);
+                Ok(PropertyDef { flags, annotations: annotations(json)?, ..plain })
+            };
             list.list()?.iter().map(member).collect()
         };
         let mut program = Program::default();
-        for name in document.get("interfaces", names)? {
-            program.interfaces.push(Arc::new(InterfaceDef {
-                name,
-                methods: Vec::new(),
-                annotations: Annotations::default(),
-            }));
+        for json in document.get("interfaces", Json::list)? {
+            if let (symbol, true) = spelling::symbol(short_name(json)?) {
+                let def = InterfaceDef { name: symbol.name, methods: Vec::new(), annotations: annotations(json)? };
+                program.interfaces.push(Arc::new(def));
+            }
         }
         for (symbol, json) in own("types")? {
             if json.find("variants").is_some() {
                 program.enums.push(enumeration(symbol, json)?);
             } else {
                 let (fields, methods, annotations) =
-                    (json.get_or_default("fields", members)?, Vec::new(), Annotations::default());
+                    (json.get_or_default("fields", members)?, Vec::new(), annotations(json)?);
                 program.structs.push(Arc::new(StructDef { symbol, fields, methods, annotations }));
             }
         }
@@ -80,7 +86,13 @@ impl<'s> Keys<'s> {
             let parent = spelling::symbol(json.get("parent", Json::str)?).0;
             let (interfaces, properties) =
                 (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
-            program.classes.push(Arc::new(ClassDef { interfaces, properties, ..ClassDef::new(symbol, Some(parent)) }));
+            let bare = ClassDef::new(symbol, Some(parent));
+            program.classes.push(Arc::new(ClassDef {
+                interfaces,
+                properties,
+                annotations: annotations(json)?,
+                ..bare
+            }));
         }
         program.globals = document.get("declared_globals", members)?.into_iter().map(global).collect();
         Ok(program)
@@ -90,8 +102,11 @@ impl<'s> Keys<'s> {
         for json in types {
             let (symbol, _) = spelling::symbol(name(json)?);
             let is_enum = json.find("variants").is_some();
-            let id =
-                if is_enum { staging.declare_enum(enumeration(symbol, json)?) } else { staging.declare_struct(symbol) };
+            let id = if is_enum {
+                staging.declare_enum(enumeration(symbol, json)?)
+            } else {
+                staging.declare_struct(symbol, annotations(json)?)
+            };
             self.ids.insert(name(json)?, id);
         }
         for json in types.iter().filter(|json| json.find("variants").is_none()) {
@@ -117,15 +132,13 @@ impl<'s> Keys<'s> {
             size += staging.heap().type_info(ty).size;
             can_be_key &= self.can_be_key(staging, ty);
             let flags = PropertyFlags { state: field.get_or_default("state", Json::bool)?, ..PropertyFlags::default() };
-            fields.push((
-                PropertyDef { flags, ..PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None) },
-                ty,
-            ));
+            let plain = PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None);
+            fields.push((PropertyDef { flags, annotations: annotations(field)?, ..plain }, ty));
         }
-        if size > INSTANCE_BYTES || depth > MAX_DEPTH {
+        if size > MOST_STRUCT_BYTES || depth > MAX_DEPTH {
             return Err(damaged("it is larger than a struct can be"));
         }
-        staging.define_struct(id, fields);
+        staging.define_struct(id, fields, json.get_or_default("parks", Json::bool)?);
         self.defined.insert(id, (depth, can_be_key));
         Ok(())
     }
@@ -148,7 +161,8 @@ impl<'s> Keys<'s> {
             let (ty, is_state) =
                 (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
             let is_component = json.get_or_default("component", Json::bool)?;
-            Ok(SavedProperty { name: name(json)?, ty, default: json.get("default", Ok)?, is_state, is_component })
+            let (was, default) = (json.get_or_default("was", names)?, json.get("default", Ok)?);
+            Ok(SavedProperty { name: name(json)?, was, ty, default, is_state, is_component })
         };
         list.list()?.iter().map(property).collect()
     }
@@ -165,6 +179,7 @@ impl<'s> Keys<'s> {
         let kind = match ty {
             Type::Struct(key) | Type::Enum(key) => return self.ids[&*key.name],
             Type::Object(key) => Kind::Object(self.classes[&*key.name]),
+            Type::Interface(key) => Kind::Interface(spelling::symbol(key).0.name),
             Type::Class(key) => Kind::Class(self.classes[&*key.name]),
             Type::Array(element) => Kind::Array(self.resolve(element, staging)),
             Type::Map(key, value) => {
@@ -183,9 +198,19 @@ impl<'s> Keys<'s> {
 }
 
 fn enumeration(symbol: Symbol, json: &Json<'_>) -> Result<Arc<EnumDef>> {
-    let variant = |name: &Json<'_>| Ok(VariantDef { name: name.str()?.into(), annotations: Annotations::default() });
+    let variant = |json: &Json<'_>| Ok(VariantDef { name: short_name(json)?.into(), annotations: annotations(json)? });
     let variants = json.get("variants", |list| list.list()?.iter().map(variant).collect())?;
-    Ok(Arc::new(EnumDef { symbol, variants, annotations: Annotations::default() }))
+    Ok(Arc::new(EnumDef { symbol, variants, annotations: annotations(json)? }))
+}
+
+/// The earlier names of a declaration, which may be written as its name alone.
+fn annotations(json: &Json<'_>) -> Result<Annotations> {
+    Ok(Annotations { was: json.find("was").map_or(Ok(Vec::new()), names)?, ..Annotations::default() })
+}
+
+/// The name of a declaration that may be written as that alone.
+fn short_name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
+    if json.record().is_ok() { name(json) } else { json.str() }
 }
 
 pub(super) fn name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
@@ -193,5 +218,5 @@ pub(super) fn name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
 }
 
 fn without_keys(ty: &Type) -> Type {
-    map_symbols(ty, |key| spelling::symbol(&key.name).0, Name::clone)
+    map_symbols(ty, |key| spelling::symbol(&key.name).0, |key| spelling::symbol(key).0.name)
 }

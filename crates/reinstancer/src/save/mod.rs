@@ -7,9 +7,11 @@
 mod decode;
 mod describe;
 mod encode;
+mod functions;
 mod json;
 mod keys;
 mod outlines;
+mod parked;
 mod reach;
 mod restore;
 mod schema;
@@ -24,7 +26,9 @@ pub use encode::save;
 pub use restore::{MissingGlobals, restore};
 
 const FORMAT: &str = "bpvm save";
-const VERSION: i64 = 1;
+/// The key in a struct's record for what is parked inside it. No field can have this name.
+const PARKED_FIELDS: &str = "$parked";
+const VERSION: i64 = 2;
 
 /// Why a save could not be written or restored. Nothing has changed.
 #[derive(Debug, thiserror::Error)]

@@ -1,29 +1,29 @@
 //! Restores a save: builds the new world beside the old one, carrying each saved object to the running program along a
 //! mapping, just as a reload would. Only when all of it stands does the old world go.
 
-use std::borrow::Cow;
 use std::io::Read;
 
-use bpvm_bytecode::{Name, hooks};
-use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Property, Root, Succession, Value};
+use bpvm_bytecode::{Name, Symbol, hooks};
+use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Root, Succession, Value};
 use bpvm_vm::{Machine, Place, Random};
-use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use hashbrown::{HashMap, HashSet};
 
-use super::decode::{self, Decoder};
+use super::decode::{Decoder, names};
 use super::json::{self, Json};
+use super::parked::infer_place;
 use super::schema::{SavedClass, SavedProperty, SavedSchema};
 use super::{FORMAT, Result, SaveError, VERSION, damaged, tasks};
-use crate::baggage::Baggage;
-use crate::carry::{Carrier, Values};
-use crate::components::Places;
-use crate::convert::Converter;
-use crate::mapping::{Former, Mapping};
+use crate::carry::{Attachments, Carrier, Values};
+use crate::components::{ParkedComponent, Places};
+use crate::convert::{Converter, Former, Holders};
+use crate::mapping::Mapping;
 use crate::objects::Origin;
-use crate::prepare::{has_hook, in_creation_order, root_actors, uninitialized};
+use crate::plan::has_parked_word;
+use crate::prepare::{has_hook, in_creation_order, prepare_with_parking, root_actors, uninitialized};
 use crate::tasks::Destinations;
 use crate::translation::{Doubts, Translation};
-use crate::{Applied, Outcome, Report};
+use crate::{Applied, Options, Outcome, Plan, Report};
 
 /// In place of a checksum, this allows a save to be edited by hand.
 const UNCHECKED: &str = "unchecked";
@@ -40,44 +40,73 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
     let document = Json::parse(&bytes)?;
-    check_version(&document)?;
+    let version = version(&document)?;
     let (time, frame, random) = document.get("world", |world| {
         Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
     })?;
 
-    let actors = root_actors(machine)?;
-    let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
-    let schema = SavedSchema::read(&document, &mut staging, missing)?;
-    let doubts = Doubts { references: true, functions: true, anything: true, containers: true };
-    let task_places = tasks::read_places(&document)?;
-    let destinations = Destinations::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
-    let translation = Translation::new(&mut staging, &schema.plan, doubts)?;
-    let succession = Succession { types: translation.successors.clone(), ..Succession::default() };
-    let applied = staging.prepare(succession, |migration| {
-        let decoder = Decoder::new(migration.heap(), &schema);
-        let carrier = Carrier::new(Converter::new(migration, &translation), &schema.plan);
-        let (places, claims) = (Places::default(), HashMap::new());
-        Restorer {
-            schema: &schema,
-            decoder,
-            carrier,
-            places,
-            claims,
-            task_places: &task_places,
-            destinations: &destinations,
+    let applied = loop {
+        match replace_world(machine, &document, version, missing)? {
+            Attempt::Done(applied) => break applied,
+            Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
         }
-        .world(&document, &actors, missing)
-    })?;
-    // Last, because any other fault says more about what is wrong.
-    check_sum(&document)?;
-    staging.commit();
-
+    };
     let world = &mut machine.world;
     (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
     Ok(applied.notify(machine))
 }
 
+enum Attempt {
+    Done(Applied),
+    /// Nothing has changed, because values of these structs have fields to park, and not all have a word for them.
+    NeedsParking(HashSet<Symbol>),
+}
+
+fn replace_world(machine: &mut Machine, document: &Json<'_>, version: i64, missing: MissingGlobals) -> Result<Attempt> {
+    let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
+    let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
+    let schema = SavedSchema::read(document, &mut staging, &natives.api, missing)?;
+    let doubts = Doubts { references: true, functions: true, anything: true, containers: true };
+    let task_places = tasks::read_places(document)?;
+    let destinations = Destinations::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
+    let translation = Translation::new(&mut staging, &schema.plan, doubts, HashSet::new())?;
+    let succession = Succession { types: translation.container_types(), ..Succession::default() };
+    let (applied, parking) = staging.prepare(succession, |migration| {
+        let restorer = Restorer {
+            version,
+            schema: &schema,
+            decoder: Decoder::new(migration.heap(), &schema),
+            carrier: Carrier::new(Converter::new(migration, &translation, &schema.plan)),
+            places: Places::default(),
+            claims: HashMap::new(),
+            task_places: &task_places,
+            destinations: &destinations,
+        };
+        restorer.world(document, &actors, missing)
+    })?;
+    // Last, because any other fault says more about what is wrong.
+    check_sum(document)?;
+    if !parking.iter().all(|symbol| has_parked_word(staging.heap(), symbol)) {
+        return Ok(Attempt::NeedsParking(parking));
+    }
+    staging.commit();
+    Ok(Attempt::Done(applied))
+}
+
+/// Changes the layout of some structs, by a reload to the same program. No script can tell.
+fn add_parked_words(machine: &mut Machine, structs: &HashSet<Symbol>) -> Result<(), bpvm_vm::Error> {
+    let (heap, program) = (machine.heap(), machine.heap().schema().program().clone());
+    // Those that have the word keep it, so that each attempt at the restore gets further than the last.
+    let mut required = structs.clone();
+    required.extend(program.structs.iter().map(|def| def.symbol.clone()).filter(|it| has_parked_word(heap, it)));
+    let plan = Plan::new(program.clone(), program, &Options::default());
+    let applied = machine.with_room(|machine| Ok(prepare_with_parking(machine, &plan, &required)?.apply()))?;
+    machine.replace_tasks(applied.tasks);
+    Ok(())
+}
+
 struct Restorer<'s, 'a, 'h> {
+    version: i64,
     schema: &'s SavedSchema<'s>,
     decoder: Decoder<'s, 'h>,
     carrier: Carrier<'a, 'h>,
@@ -93,7 +122,7 @@ struct Restorer<'s, 'a, 'h> {
 struct Group<'s, 'h> {
     /// Over the whole chain, each with this class's default.
     properties: Vec<SavedProperty<'s>>,
-    defaults: Vec<Value<'h>>,
+    former: Vec<Former<'h>>,
     positions: HashMap<&'s str, usize>,
     mapping: Mapping<'h>,
 }
@@ -111,7 +140,13 @@ enum Target<'h> {
 }
 
 impl<'s, 'h> Restorer<'s, '_, 'h> {
-    fn world(mut self, document: &'s Json<'s>, actors: &Root, missing: MissingGlobals) -> Result<Applied> {
+    /// It also gives the structs that need a word for parked fields.
+    fn world(
+        mut self,
+        document: &'s Json<'s>,
+        actors: &Root,
+        missing: MissingGlobals,
+    ) -> Result<(Applied, HashSet<Symbol>)> {
         let heap = self.carrier.converter.heap;
         let created = document.get("world", |world| world.get("objects_created", count))?;
         let records = document.get("objects", Json::list)?;
@@ -123,6 +158,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let migration = &*self.carrier.converter.migration;
         migration.loosely(|| self.decoder.tables(migration, document))?;
+        self.carrier.converter.holders = Holders::listed(&self.decoder.table);
 
         let mut groups = HashMap::new();
         for (record, &(object, saved, origin)) in records.iter().zip(&objects) {
@@ -131,13 +167,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 Entry::Vacant(new) => new.insert((self.class_group(saved, object.class().id)?, 0)),
             };
             *count += 1;
-            let carried = self.carry(group, record, Target::New(object.block()?));
-            let mut baggage = carried.map_err(|error| error.within(format_args!("object {}", object.serial())))?;
-            if origin != object.class().id {
-                baggage.change_class(origin, object.class());
-            }
-            self.carrier.note_additions(object, &group.mapping, &baggage.restored);
-            self.carrier.finish(object, baggage)?;
+            let carried = self.carry(group, record, object, Target::New(object.block()?), origin);
+            carried.map_err(|error| error.within(format_args!("object {}", object.serial())))?;
         }
         for ((saved, class), (_, count)) in groups {
             let SavedClass { id, ref symbol, is_actor, .. } = self.schema.classes[saved];
@@ -147,19 +178,22 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let tasks = tasks::read(document, self.task_places, &mut self.decoder, self.carrier.converter.migration)?;
         let (tasks, stalls) = self.carrier.carry_tasks(tasks.into_iter(), self.destinations)?;
-        self.carrier.renew_containers(std::mem::take(&mut self.decoder.containers).into_iter())?;
+        self.carrier.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
         let Value::Array(list) = heap.get(actors) else { unreachable!("the world keeps its actors in an array") };
         self.carrier.set_actors(list, objects.clone())?;
         self.carrier.converter.migration.end_old_world(created as u64);
         let to_assemble = self.carrier.take_additions()?;
+        self.carrier.note_moves(objects.iter().copied().chain([heap.globals()]))?;
         let mut hooks = HashMap::new();
         objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
+        let Carrier { converter, moving: to_move, .. } = self.carrier;
         let (mut report, to_notify) =
-            (Report::new(&self.schema.plan, self.carrier.tally), in_creation_order(heap, objects)?);
+            (Report::new(&self.schema.plan, converter.tally), in_creation_order(heap, objects)?);
         report.hints.extend(stalls);
-        Ok(Applied { report, tasks, to_initialize, to_assemble, to_notify, is_start: false })
+        let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start: false };
+        Ok((applied, converter.parking_structs))
     }
 
     /// An object with its defaults, the position of its saved class, and the class that it would best have.
@@ -175,6 +209,11 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let class = placed.unwrap_or_else(|| self.carrier.converter.heap.schema().surviving(origin));
         self.claim_components(record, id, class);
         let object = self.carrier.converter.migration.create(class, id as u64)?;
+        let parked_components = self.carrier.converter.parked_components.get_or_insert_default();
+        let holder = owner.and_then(|owner| self.decoder.objects.get(&owner)).filter(|_| object.class().is_component());
+        if holder.is_some_and(|holder| placed.is_none() || parked_components.contains(&holder.word())) {
+            parked_components.insert(object.word());
+        }
         if record.get_or_default("began_play", Json::bool)? {
             object.begin_play();
         }
@@ -185,14 +224,16 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     /// Notes the class of each component that a record holds or has parked. Components are listed after their owner.
     fn claim_components(&mut self, record: &Json<'_>, owner: i64, class: ClassId) {
         let held = |name: &Name| record.find("values")?.find(name)?.int().ok();
-        let parked = |name: &Name| {
-            let mut entries = record.find("parked")?.list().ok()?.iter();
-            let entry = entries.find(|entry| entry.get("name", Json::str).is_ok_and(|other| other == &**name))?;
-            entry.find("value")?.find("object")?.int().ok()
+        let component = |entry: &Json<'_>| {
+            let component =
+                entry.find("value").filter(|_| entry.find("place").is_none())?.find("object")?.int().ok()?;
+            let (name, was) = (entry.get("name", Json::str).ok()?.into(), entry.get_or_default("was", names).ok()?);
+            Some(ParkedComponent { name, was, component })
         };
-        for (names, placed) in self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class)) {
-            let component = names.iter().find_map(held).or_else(|| names.iter().find_map(parked));
-            self.claims.extend(component.map(|component| ((owner, component), *placed)));
+        let entries = record.get_or_default("parked", Json::list).unwrap_or_default();
+        let parked: Vec<_> = entries.iter().filter_map(component).collect();
+        for place in self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class)) {
+            self.claims.extend(place.choose(held, &parked).map(|component| ((owner, component), place.class)));
         }
     }
 
@@ -202,20 +243,27 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let (globals, class) = (heap.globals(), heap.schema().globals_class());
         let mut group =
             self.group(self.schema.globals.iter().map(|global| (None, global.clone())).collect(), class.id)?;
-        group.mapping.activate(|_, step| initializes || step.source.position().is_some());
+        group.mapping.activate(|_, step| initializes || step.source.is_some());
         let migration = &mut *self.carrier.converter.migration;
         let route = migration.route(class, class.id, &class.structure().properties().map(Some).collect::<Vec<_>>());
         let target = Target::Globals(migration.draft(&route, globals)?);
-        let mut baggage = self.carry(&mut group, record, target)?;
-        let to_initialize = if initializes { uninitialized(heap, &group.mapping, &baggage) } else { Vec::new() };
         // Unlike a new object, the globals have pins and parked values to be replaced.
-        baggage.pins.to_mut();
-        baggage.is_parked_changed = true;
-        self.carrier.finish(globals, baggage)?;
-        Ok(to_initialize)
+        migration.set_pins(globals, Vec::new());
+        migration.set_parked(globals, Parked::default())?;
+        let restored = self.carry(&group, record, globals, target, class.id)?;
+        Ok(if initializes { uninitialized(heap, &group.mapping, &restored) } else { Vec::new() })
     }
 
-    fn carry(&mut self, group: &mut Group<'s, 'h>, record: &Json<'_>, target: Target<'h>) -> Result<Baggage<'h>> {
+    /// Gives an object the values in its record, and the positions of the properties that a parked value returned to.
+    /// `origin` is the class that it would best have.
+    fn carry(
+        &mut self,
+        group: &Group<'s, 'h>,
+        record: &Json<'_>,
+        object: Object<'h>,
+        target: Target<'h>,
+        origin: ClassId,
+    ) -> Result<Vec<usize>> {
         let (migration, decoder) = (&*self.carrier.converter.migration, &mut self.decoder);
         let mut given = vec![None; group.properties.len()];
         record.record()?;
@@ -224,19 +272,34 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 group.positions.get(&**name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
             given[*position] = Some(json);
         }
-        let decode = |((property, default), json): ((&SavedProperty<'s>, &Value<'h>), Option<&Json<'_>>)| match json {
-            None if !migration.heap().type_info(property.ty).has_containers => Ok(default.clone()),
+        let decode = |((property, former), json): ((&SavedProperty<'s>, &Former<'h>), Option<&Json<'_>>)| match (
+            json,
+            &former.default,
+        ) {
+            (None, Some(default)) if !migration.heap().type_info(property.ty).has_containers => Ok(default.clone()),
             _ => decoder
                 .value(migration, json.unwrap_or(property.default), property.ty)
                 .map_err(|error| error.within(format_args!("`{}`", property.name))),
         };
-        let values = migration
-            .loosely(|| group.properties.iter().zip(&group.defaults).zip(given).map(decode).collect::<Result<_>>())?;
-        let (parked, pins) = (migration.loosely(|| decoder.parked(migration, record))?, decode::pins(record)?);
-        let mut baggage = Baggage::new(if pins.is_empty() { Cow::Borrowed(&[]) } else { Cow::Owned(pins) }, parked);
-        baggage.is_parked_changed = !baggage.parked.is_empty();
-        self.carrier.carry(&mut group.mapping, &Saved { values, target }, &mut baggage)?;
-        Ok(baggage)
+        let values: Vec<_> = migration
+            .loosely(|| group.properties.iter().zip(&group.former).zip(given).map(decode).collect::<Result<_>>())?;
+        let mut parked = migration.loosely(|| decoder.parked_values(migration, record))?;
+        if self.version == 1 {
+            parked.iter_mut().for_each(|parked| infer_place(parked, &group.former, &values));
+        }
+        let pins = record.get_or_default("pins", names)?;
+        if !pins.is_empty() {
+            self.carrier.converter.migration.set_pins(object, pins.clone());
+        }
+        let mut attached = Attachments::new(&pins, Parked { former_class: None, values: parked });
+        attached.parking.is_changed = attached.parking.has_waiting();
+        if origin != object.class().id {
+            attached.change_class(&self.carrier.converter, origin, object.class());
+        }
+        self.carrier.carry(&group.mapping, &Saved { values, target }, &mut attached)?;
+        let restored = attached.restored.clone();
+        self.carrier.finish(object, &group.mapping, attached)?;
+        Ok(restored)
     }
 
     fn class_group(&mut self, saved: usize, class: ClassId) -> Result<Group<'s, 'h>> {
@@ -255,30 +318,32 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             properties.extend(class.properties.iter().map(|property| (Some(owner.clone()), property.clone())));
         }
         let mut group = self.group(properties, class)?;
-        group.mapping.activate(|_, step| step.source.position().is_some());
+        group.mapping.activate(|_, step| step.source.is_some());
         Ok(group)
     }
 
     fn group(&mut self, properties: Vec<(Option<Name>, SavedProperty<'s>)>, class: ClassId) -> Result<Group<'s, 'h>> {
-        let Carrier { converter, plan, tally, .. } = &mut self.carrier;
+        let converter = &mut self.carrier.converter;
         // A decoder with no tables, since a default refers to nothing.
         let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.heap, self.schema));
         let mut former = Vec::new();
-        for (owner, SavedProperty { name, ty, default, is_state, is_component }) in &properties {
+        for (owner, SavedProperty { name, was, ty, default, is_state, is_component }) in &properties {
             let default = migration.loosely(|| decoder.value(migration, default, *ty));
             let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
             former.push(Former {
                 owner: owner.clone(),
                 name: Name::from(*name),
+                was: was.clone(),
+                path: Name::from(*name),
                 ty: *ty,
-                default,
+                default: Some(default),
                 is_state: *is_state,
                 is_component: *is_component,
             });
         }
         Ok(Group {
-            mapping: Mapping::new(converter, plan, tally, &former, converter.heap.class(class))?,
-            defaults: former.into_iter().map(|property| property.default).collect(),
+            mapping: Mapping::new(converter, former.clone(), converter.heap.class(class))?,
+            former,
             positions: properties.iter().map(|(_, property)| property.name).zip(0..).collect(),
             properties: properties.into_iter().map(|(_, property)| property).collect(),
         })
@@ -302,12 +367,12 @@ impl<'h> Values<'h> for Saved<'h> {
     }
 }
 
-fn check_version(document: &Json<'_>) -> Result<()> {
+fn version(document: &Json<'_>) -> Result<i64> {
     if document.find("format") != Some(&Json::text(FORMAT)) {
         return Err(damaged(format_args!("it is not a save, which has \"format\": \"{FORMAT}\"")));
     }
     match document.get("version", Json::int)? {
-        VERSION => Ok(()),
+        version @ 1..=VERSION => Ok(version),
         version if version > VERSION => Err(SaveError::Newer(version)),
         version => Err(damaged(format_args!("there is no format version {version}"))),
     }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INHERITANCE_DEPTH;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, GlobalDef, Initializer, InterfaceDef, Name, Program, PropertyDef, StructDef,
-    Symbol, Type,
+    Annotations, Assignments, ClassDef, Constant, GlobalDef, HostApi, Initializer, InterfaceDef, Name, Origin, Program,
+    PropertyDef, PropertyFlags, StructDef, Symbol, Type,
 };
 use bpvm_object::{ClassId, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::json::Json;
 use super::keys::{Keys, name};
-use super::{MissingGlobals, Result, damaged, spelling};
+use super::{MissingGlobals, Result, damaged, functions, spelling};
 use crate::{Options, Plan};
 
 /// The saved program, in the heap's terms.
@@ -43,6 +43,7 @@ pub struct SavedClass<'s> {
 #[derive(Clone)]
 pub struct SavedProperty<'s> {
     pub name: &'s str,
+    pub was: Vec<Name>,
     pub ty: TypeId,
     pub default: &'s Json<'s>,
     pub is_state: bool,
@@ -50,7 +51,12 @@ pub struct SavedProperty<'s> {
 }
 
 impl<'s> SavedSchema<'s> {
-    pub fn read(document: &'s Json<'s>, staging: &mut Staging<'_>, missing: MissingGlobals) -> Result<Self> {
+    pub fn read(
+        document: &'s Json<'s>,
+        staging: &mut Staging<'_>,
+        api: &HostApi,
+        missing: MissingGlobals,
+    ) -> Result<Self> {
         let (types, classes) = (document.get("types", Json::list)?, document.get("classes", Json::list)?);
         let mut keys = Keys::of(document)?;
         let saved = keys.program(document)?;
@@ -59,7 +65,9 @@ impl<'s> SavedSchema<'s> {
             |name: &Name| missing == MissingGlobals::Initialize || saved.globals.iter().any(|def| def.name == *name);
         let outline = Arc::new(outline(staging.heap().schema(), is_compared));
         let mut plan = Plan::new(Arc::new(saved), outline, &Options::default());
+        plan.assignments = Some(Assignments::of(&running, api));
         plan.new = running;
+        functions::read(document, &mut plan)?;
         plan.explain_unsaved();
 
         let (mut saved_classes, mut class_positions) = (Vec::<SavedClass>::new(), HashMap::new());
@@ -115,11 +123,18 @@ impl<'s> SavedSchema<'s> {
 /// The running program's class for a saved one, or else an id that falls back to `parent`.
 fn find_class(staging: &mut Staging<'_>, plan: &Plan, key: &str, parent: ClassId) -> ClassId {
     let ((symbol, is_current), schema) = (spelling::symbol(key), staging.heap().schema());
+    // A class that the saved program had lost may have come back under another name, or have been claimed late.
     let returned_renamed = || {
-        let mut classes = plan.new.classes.iter().filter(|_| !is_current);
-        schema.class_id(&classes.find(|def| def.annotations.was.contains(&symbol.name))?.symbol)
+        let claims = |def: &&Arc<ClassDef>| {
+            let is_new = !plan.successors.values().any(|successor| *successor == def.symbol);
+            let marks = if is_new { &def.annotations.was } else { plan.late_marks(None, &def.symbol.name) };
+            marks.contains(&symbol.name)
+        };
+        schema.class_id(&plan.new.classes.iter().filter(|_| !is_current).find(claims)?.symbol)
     };
-    let found = schema.class_id(plan.successor(&symbol)).or_else(returned_renamed);
+    // One that this program has removed may have left its name to another.
+    let is_removed = is_current && symbol.origin == Origin::Script && plan.is_removed(None, &symbol.name);
+    let found = schema.class_id(plan.successor(&symbol)).filter(|_| !is_removed).or_else(returned_renamed);
     found.filter(|&class| class != schema.globals_class().id).unwrap_or_else(|| staging.retire_class(symbol, parent))
 }
 
@@ -132,7 +147,8 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
     };
     let members = |defs: &[PropertyDef], keeps_transient: bool| -> Vec<_> {
         let saved = defs.iter().filter(|def| keeps_transient || !def.flags.transient);
-        saved.map(|def| bare(&def.name, &def.ty, &def.annotations)).collect()
+        let flags = |def: &PropertyDef| PropertyFlags { component: def.flags.component, ..PropertyFlags::default() };
+        saved.map(|def| PropertyDef { flags: flags(def), ..bare(&def.name, &def.ty, &def.annotations) }).collect()
     };
     let structs = program.structs.iter().map(|def| StructDef {
         fields: members(&def.fields, true),

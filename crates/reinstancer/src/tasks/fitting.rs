@@ -1,6 +1,6 @@
 //! Decides whether a task can go on in the new program, and if so in which functions and with which records.
 
-use bpvm_bytecode::{Name, hooks};
+use bpvm_bytecode::Name;
 use bpvm_object::{ClassId, Fault, Field, Heap, Kind, Object, TypeId, Value};
 use bpvm_vm::{Awaiting, Place};
 
@@ -56,7 +56,7 @@ impl<'h> Carrier<'_, 'h> {
             let heap = self.converter.heap;
             let class = heap.hierarchy().class(heap.upcoming_class(heap.object_in(owner)));
             let last_ran_with = &innermost.place.outline.awaits[innermost.place.point].callee;
-            let find = |name: &Name| find_event(self.plan, class, name);
+            let find = |name: &Name| find_event(self.converter.plan, class, name);
             if let Some(event) = find(name).or_else(|| find(last_ran_with)) {
                 *name = event.name().clone();
             }
@@ -73,7 +73,7 @@ impl<'h> Carrier<'_, 'h> {
         let mut calls: Vec<NewCall> = Vec::new();
         for (depth, (old, &function)) in task.calls.iter().zip(functions).enumerate() {
             let stall = |problem: &str| Failure::Stall(depth, problem.into());
-            if matches!(receiver(old), Some(&Value::Object(own)) if is_parked_component(heap, own)) {
+            if matches!(receiver(old), Some(&Value::Object(own)) if self.converter.is_parked_component(own)) {
                 return Err(stall("belongs to a component that is parked"));
             }
             let Some(function) = function else {
@@ -100,8 +100,8 @@ impl<'h> Carrier<'_, 'h> {
             (Awaiting::Event(owner, event), _) => check_event(heap, heap.object_in(owner), event, innermost)?,
             (Awaiting::Emitted(..), Some(ty)) => {
                 if let Some(first) = &task.argument {
-                    argument = self.converter.convert(first, ty)?;
-                    self.converter.losses.clear();
+                    argument = self.converter.fit(first, ty)?.value();
+                    self.converter.effects.clear();
                 }
                 if argument.is_none() {
                     return Err(lacks_result(heap, ty, innermost));
@@ -143,29 +143,6 @@ impl From<Fault> for Failure {
 
 pub(super) fn receiver<'c, 'h>(call: &'c OldCall<'h>) -> Option<&'c Value<'h>> {
     call.locals.iter().find(|local| &*local.name == "self").map(|local| &local.value)
-}
-
-/// Whether an object is a component that its owner is not going to have a place for, or is inside such a one. A component
-/// in its place has the class that its owner's class declares for it, and a parked one has fallen back from that.
-fn is_parked_component(heap: &Heap, object: Object<'_>) -> bool {
-    let mut component = object;
-    // An owner is older than its components, which bounds this walk even in a save that has been edited.
-    while let Some(owner) = owner_of(component).filter(|owner| owner.serial() < component.serial()) {
-        let places = &heap.hierarchy().class(heap.upcoming_class(owner)).components;
-        if places.iter().all(|&(_, class)| class != heap.upcoming_class(component)) {
-            return true;
-        }
-        component = owner;
-    }
-    false
-}
-
-fn owner_of(component: Object<'_>) -> Option<Object<'_>> {
-    let property = component.class().structure().find_property(hooks::OWNER).filter(|it| it.def.flags.read_only)?;
-    match component.block().ok()?.get(property).ok()? {
-        Value::Object(owner) if !owner.is_destroyed() => Some(owner),
-        _ => None,
-    }
 }
 
 /// Checks that an object still has the event that a call awaits, and that the call can take its first argument.

@@ -3,23 +3,7 @@
 use bpvm_object::{Fault, Value};
 
 use super::destinations::Local;
-use super::listing::OldLocal;
 use crate::convert::Converter;
-
-/// Takes the elements that this reload removes out of the position of each loop that has passed them.
-pub(super) fn rewind<'h>(converter: &mut Converter<'_, 'h>, locals: &mut [OldLocal<'h>]) -> Result<(), Fault> {
-    for position in 0..locals.len() {
-        let OldLocal { name, value: Value::Int(passed), .. } = &locals[position] else { continue };
-        let container = name.replace(":index", ":array").replace(":position", ":map");
-        if container != **name
-            && let Some(container) = locals.iter().find(|local| *local.name == *container)
-        {
-            let removed = converter.removed_among_first(&container.value, usize::try_from(*passed).unwrap_or(0))?;
-            locals[position].value = Value::Int(passed - removed as i64);
-        }
-    }
-    Ok(())
-}
 
 /// What a loop would go over in the new program, if that is a constant or a folded property. `earlier` has the values of
 /// the locals outside it.

@@ -20,7 +20,6 @@ mod notes;
 mod position;
 mod record;
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -33,7 +32,6 @@ use hashbrown::HashSet;
 pub(crate) use listing::{Listed, OldCall, OldLocal, OldTask};
 use notes::Notes;
 
-use crate::baggage::Baggage;
 use crate::carry::Carrier;
 
 impl<'h> Carrier<'_, 'h> {
@@ -59,19 +57,16 @@ impl<'h> Carrier<'_, 'h> {
         let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
         let (mut carried, mut notes) = (Vec::new(), Notes::default());
         for mut task in tasks {
-            for call in &mut task.calls {
-                loops::rewind(&mut self.converter, &mut call.locals)?;
-            }
             let functions = self.follow_names(&mut task, destinations);
             let (calls, argument) = match self.fit(&task, &functions) {
                 Ok(NewTask { calls, argument }) => {
-                    notes.resumed(&mut self.tally, &task, &calls);
+                    notes.resumed(&mut self.converter.tally, &task, &calls);
                     (Calls::Live(self.resume(&task, calls, records)?), argument)
                 }
                 Err(Failure::Stall(depth, problem)) => {
                     let function = task.calls[depth].place.qualified_name();
                     let reason = format!("`{function}` {problem}");
-                    notes.stalled(&mut self.tally, &task, function, &reason);
+                    notes.stalled(&mut self.converter.tally, &task, function, &reason);
                     (Calls::Stalled(self.stall(&task, reason.into())?), None)
                 }
                 Err(Failure::Fault(fault)) => return Err(fault),
@@ -86,7 +81,7 @@ impl<'h> Carrier<'_, 'h> {
             });
         }
         let tasks = TaskList { records: heap.root(&Value::Array(records))?, tasks: carried };
-        Ok((tasks, notes.into_hints(&self.plan.new.sources)))
+        Ok((tasks, notes.into_hints(&self.converter.plan.new.sources)))
     }
 
     fn resume(
@@ -126,19 +121,16 @@ impl<'h> Carrier<'_, 'h> {
     /// Replaces what is parked with a task's handle by these locals, each with the depth of its call, and by the argument
     /// that the task remembers.
     fn park_with_task(&mut self, task: &OldTask<'h>, locals: Vec<(usize, &OldLocal<'h>)>) -> Result<(), Fault> {
-        self.converter.losses.clear();
+        self.converter.effects.clear();
         let locals = locals.into_iter().map(|(depth, local)| (format!("{depth}/{}", local.name).into(), &local.value));
         let mut parked = Parked::default();
         for (name, value) in locals.chain(task.argument.iter().map(|first| (listing::ARGUMENT.into(), first))) {
-            parked.values.push(ParkedValue { name, pins: Vec::new(), value: value.clone(), readable: Value::None });
+            parked.values.push(ParkedValue::new(name, self.converter.refreshed(value)?));
         }
         if parked.is_empty() && !task.handle.has_parked() {
             return Ok(());
         }
-        let mut baggage = Baggage::new(Cow::Borrowed(&[]), parked);
-        baggage.is_parked_changed = true;
-        self.refresh_parked(&mut baggage)?;
-        self.finish(task.handle, baggage)
+        self.converter.migration.set_parked(task.handle, parked)
     }
 }
 
@@ -150,8 +142,11 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
 
     // Once the call has run, a loop may be in another turn, which the locals of this one mean nothing to.
     let outlasts = |name: &&Name| !destination.old_loop_locals.contains(*name);
-    let mut removed: Vec<Name> =
-        pairs().filter(|(_, carrier)| carrier.is_none()).map(|(name, _)| name).filter(outlasts).cloned().collect();
+    let is_left_out = |&(position, (_, carrier)): &(usize, (&Name, &Option<usize>))| {
+        carrier.is_none() && !call.record.converted.contains(&position)
+    };
+    let left_out = pairs().enumerate().filter(is_left_out).map(|(_, (name, _))| name);
+    let mut removed: Vec<Name> = left_out.filter(outlasts).cloned().collect();
     // A local that is parked now takes the place of one of its name that was removed earlier.
     let newer: HashSet<Name> =
         removed.iter().filter(|name| !locals::is_removed(name)).map(locals::removed_name).collect();

@@ -81,19 +81,15 @@ impl Notes {
     }
 }
 
-/// Counts the variables that are parked by this reload or return in it, and what converting them has lost.
+/// Counts the variables that are parked by this reload or return in it, and what converting them has done.
 fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
-    let mut effects = Vec::new();
-    for (local, carrier) in old.locals.iter().zip(&call.record.carriers) {
+    let mut effects = call.record.effects.clone();
+    for (position, (local, carrier)) in old.locals.iter().zip(&call.record.carriers).enumerate() {
         let was_parked = local.is_parked || is_removed(&local.name);
         let is_variable = is_removed(&local.name) || split_part(&local.name).1.is_empty();
-        if is_variable && was_parked == carrier.is_some() {
+        if is_variable && !call.record.converted.contains(&position) && was_parked == carrier.is_some() {
             effects.push(if was_parked { Effect::Restored } else { Effect::Parked });
         }
-    }
-    // A local that stays parked loses the same at every reload.
-    if effects.contains(&Effect::Parked) {
-        effects.extend(&call.record.losses);
     }
     if !effects.is_empty() {
         let subject = tally.subject(call.function.outline.qualified_name());

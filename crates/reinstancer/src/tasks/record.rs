@@ -11,23 +11,27 @@ use super::listing::OldLocal;
 use super::locals::{is_removed, spell, split_part};
 use super::loops;
 use crate::Effect;
-use crate::convert::Converter;
+use crate::convert::{Converter, Fit, is_other_number};
 
 pub(super) struct Record<'h> {
     pub fields: StructValue<'h>,
     /// For each old local, the position of the new one that carries it.
     pub carriers: Vec<Option<usize>>,
+    /// The positions of the old numbers that it holds as another type of number. They are not carried, since only the old
+    /// value can say which type an `any` had, but they are not kept once the call has run.
+    pub converted: Vec<usize>,
     /// The new locals that have no value and need none.
     pub unknown: Vec<Name>,
     /// The new locals that start from their initializers.
     pub initialized: Vec<Name>,
-    pub losses: Vec<Effect>,
+    pub effects: Vec<Effect>,
 }
 
 /// Where the value of a new local comes from.
 enum Outcome<'h> {
     /// With the position of the old local.
     Carried(usize, Value<'h>),
+    Converted(usize, Value<'h>),
     /// It stands in for the old value, which has to be parked.
     Replaced(Value<'h>),
     Initialized(Value<'h>),
@@ -55,13 +59,17 @@ pub(super) fn build<'h>(
     let free = old.iter().enumerate().map(|(position, local)| (&*local.name, position)).collect();
     let mut builder = Builder { converter, old, free, values: Vec::new(), changed_loop: None };
     let (mut carriers, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
-    let mut losses = Vec::new();
+    let (mut converted, mut effects) = (Vec::new(), Vec::new());
     for (position, local) in destination.locals.iter().enumerate() {
         let outcome = builder.outcome(local)?;
-        losses.append(&mut builder.converter.losses);
+        effects.append(&mut builder.converter.effects);
         let value = match outcome {
             Outcome::Carried(source, value) => {
                 carriers[source] = Some(position);
+                value
+            }
+            Outcome::Converted(source, value) => {
+                converted.push(source);
                 value
             }
             Outcome::Replaced(value) => value,
@@ -78,7 +86,7 @@ pub(super) fn build<'h>(
         builder.values.push(value);
     }
     let fields = StructValue::new(heap, destination.record, builder.values)?;
-    Ok(Ok(Record { fields, carriers, unknown, initialized, losses }))
+    Ok(Ok(Record { fields, carriers, converted, unknown, initialized, effects }))
 }
 
 impl<'b, 'h> Builder<'b, '_, 'h> {
@@ -90,16 +98,16 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
         }
         if let Some(source) = source {
             let OldLocal { name, value: old, .. } = &self.old[source];
-            match self.converter.convert(old, local.ty)? {
-                Some(new) if self.converter.losses.is_empty() => return Ok(Outcome::Carried(source, new)),
-                Some(new) => return Ok(Outcome::Replaced(new)),
-                None if matches!(old, Value::Function(_)) && heap.fits(&Value::None, local.ty) => {
-                    self.converter.losses.push(Effect::Cleared);
+            match self.converter.fit_local(old, local.ty)? {
+                Fit::Exact(new) if is_other_number(old, &new) => return Ok(Outcome::Converted(source, new)),
+                Fit::Exact(new) => return Ok(Outcome::Carried(source, new)),
+                Fit::Nearest(new) => return Ok(Outcome::Replaced(new)),
+                Fit::Unfit if matches!(old, Value::Function(_)) && heap.fits(&Value::None, local.ty) => {
                     return Ok(Outcome::Replaced(Value::None));
                 }
                 // A new local that only has the name of one that was removed starts like any other.
-                None if is_removed(name) => {}
-                None => return Ok(Outcome::Missing(Some(old.clone()))),
+                Fit::Unfit if is_removed(name) => {}
+                Fit::Unfit => return Ok(Outcome::Missing(Some(old.clone()))),
             }
         }
         Ok(match &local.initializer {

@@ -332,7 +332,10 @@ handlers! {
         };
         MapLoad { dst, map, key, offset } => cpu.fill(dst, entry_in(cpu, map, key)?.byte_add(offset as usize));
         EntryAddress { writes, dst, map, key } => {
-            trap_if(writes && raw::header(cpu.word(map)).has(flag::READ_ONLY), Trap::ReadOnlyMap)?;
+            if writes && raw::header(cpu.word(map)).has(flag::GUARDS_STORES) {
+                trap_if(map_in(cpu, map).is_read_only(), Trap::ReadOnlyMap)?;
+                map_in(cpu, map).note_store(cpu.words(key));
+            }
             cpu.set_address(dst, entry_in(cpu, map, key)?);
         };
         MapSet { map, key, src, top } => {

@@ -1,7 +1,7 @@
 //! Arrays and maps.
 
 use bpvm_bytecode::Builtin;
-use bpvm_object::{Fault, Map, Value};
+use bpvm_object::{Fault, Value};
 
 use super::{Code, array, array_of, calling_back, int, map, simple, text};
 use crate::exec::predicate::Predicate;
@@ -51,11 +51,7 @@ pub fn map_code(builtin: Builtin) -> Code {
         Builtin::MapClear => simple(|args| nothing(map(args, 0).clear())),
         Builtin::MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
         Builtin::MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
-        Builtin::MapCopy => simple(|args| {
-            let (own, copy) = (map(args, 0), Map::new(args.heap(), map(args, 0).ty())?);
-            own.iter().try_for_each(|(key, value)| copy.insert(&key, &value))?;
-            Ok(Value::Map(copy))
-        }),
+        Builtin::MapCopy => simple(|args| Ok(Value::Map(map(args, 0).copy()?))),
         _ => unreachable!("{builtin:?} is linked to instructions"),
     }
 }

@@ -44,12 +44,12 @@ pub fn pinning(path: Name) -> NativeFunction {
 }
 
 pub fn parked(args: Args<'_>) -> Result<Value<'_>, Error> {
-    Ok(args.heap().parked(object(args, 0), text(args, 1)))
+    Ok(args.heap().parked(object(args, 0), text(args, 1))?)
 }
 
 pub fn code(builtin: Builtin) -> Code {
     match builtin {
-        Builtin::TakeParked => simple(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1)))),
+        Builtin::TakeParked => simple(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1))?)),
         Builtin::ClassName => simple(|args| Ok(args.heap().string(args.heap().class(class(args, 0)).name())?)),
         Builtin::ClassSuper => {
             simple(|args| Ok(args.heap().class(class(args, 0)).super_class().map_or(Value::None, Value::Class)))

@@ -107,9 +107,15 @@ impl<'h> Event<'h> {
         Ok(Self { property, handlers })
     }
 
-    /// Takes out a handler, and those of destroyed objects.
+    /// Takes out a handler, and those of destroyed objects. One that a reload has parked counts like the others, although
+    /// `none` stands in for it.
     fn remove(&self, handler: &Value<'h>) -> Result<(), Error> {
-        Ok(self.handlers.retain(|bound| !bound.is_none() && !is_same(bound, handler))?)
+        let stays = |(position, held)| {
+            let bound = self.handlers.parked_at(position).unwrap_or(held);
+            (!bound.is_none() && !is_same(&bound, handler)).then_some(position)
+        };
+        let kept: Vec<usize> = self.handlers.iter().enumerate().filter_map(stays).collect();
+        Ok(self.handlers.assign_from(self.handlers, &kept)?)
     }
 }
 

@@ -21,7 +21,18 @@ struct Object {
     origin: usize,
     values: BTreeMap<String, Val>,
     pins: BTreeSet<String>,
-    parked: BTreeMap<String, (Val, bool)>,
+    parked: BTreeMap<String, Parked>,
+}
+
+struct Parked {
+    value: Val,
+    is_pinned: bool,
+    /// Whether its property has been given another value since, so that it returns only if that is removed and added again.
+    is_replaced: bool,
+    /// Whether its property is gone.
+    is_orphan: bool,
+    /// The earlier name of its property.
+    was: Option<String>,
 }
 
 struct World {
@@ -149,50 +160,55 @@ impl World {
     /// The rules, for one object.
     fn carry(&self, object: &mut Object, old: &Program, old_class: Option<usize>) {
         let (mut values, mut before) = (std::mem::take(&mut object.values), old.properties_of(old_class));
-        let mut parked = BTreeMap::new();
+        let (mut waiting, old_pins) = (std::mem::take(&mut object.parked), std::mem::take(&mut object.pins));
         for new in self.program.properties_of(object.class) {
             let default = self.program.default(new);
-            let Some(position) =
-                before.iter().position(|old| old.name == new.name || Some(&old.name) == new.was.as_ref())
-            else {
-                object.values.insert(new.name.clone(), default);
-                continue;
-            };
-            let source = before.remove(position);
-            let (value, old_default) = (values.remove(&source.name).unwrap(), old.default(source));
-            object.parked.remove(&source.name).map(|entry| object.parked.insert(new.name.clone(), entry));
-            let was_pinned = object.pins.remove(&source.name);
-            let (is_changed, is_untouched) =
-                (!says_the_same(&old_default, &default), value == old_default && !was_pinned);
-            let is_pinned = was_pinned || is_changed && !is_untouched;
-            let kept = if is_untouched { Some(default.clone()) } else { self.convert(&value, new.ty) };
-            match kept {
-                Some(_) => object.pins.extend(is_pinned.then(|| new.name.clone())),
-                None => _ = parked.insert(new.name.clone(), (value, is_pinned)),
+            let position = before.iter().position(|old| old.name == new.name || Some(&old.name) == new.was.as_ref());
+            let source = position.map(|position| before.remove(position));
+            let held =
+                source.map(|it| (values.remove(&it.name).unwrap(), old.default(it), old_pins.contains(&it.name)));
+            let is_untouched = held.as_ref().is_none_or(|(value, default, is_pinned)| value == default && !is_pinned);
+            let names = source.map_or([Some(&new.name), new.was.as_ref()], |source| [Some(&source.name), None]);
+            let mut earlier = names.into_iter().flatten().find_map(|name| waiting.remove(name));
+            if earlier.is_none() && source.is_none() {
+                let name = waiting.iter().find(|(_, it)| it.was.is_some() && it.was == new.was).map(|it| it.0.clone());
+                earlier = name.and_then(|name| waiting.remove(&name));
             }
-            object.values.insert(new.name.clone(), kept.unwrap_or(default));
+            if let Some(earlier) = &mut earlier {
+                earlier.is_replaced = !earlier.is_orphan && (earlier.is_replaced || !is_untouched);
+                earlier.is_orphan = false;
+            }
+            let returning =
+                earlier.as_ref().filter(|it| !it.is_replaced).and_then(|it| self.convert(&it.value, new.ty));
+            let (value, is_pinned) = match (returning, held) {
+                (Some(value), _) => {
+                    let is_pinned = earlier.take().unwrap().is_pinned || value == default;
+                    (value, is_pinned)
+                }
+                (None, Some((value, old_default, is_pinned))) if !is_untouched => match self.convert(&value, new.ty) {
+                    Some(kept) => (kept, is_pinned || !says_the_same(&old_default, &default)),
+                    None => {
+                        earlier = Some(Parked { value, is_pinned, is_replaced: false, is_orphan: false, was: None });
+                        (default, false)
+                    }
+                },
+                (None, _) => (default, false),
+            };
+            object.values.insert(new.name.clone(), value);
+            object.pins.extend(is_pinned.then(|| new.name.clone()));
+            object.parked.extend(earlier.map(|earlier| (new.name.clone(), earlier)));
         }
         for removed in before {
-            let (value, is_pinned) = (values.remove(&removed.name).unwrap(), object.pins.remove(&removed.name));
-            parked.extend(
-                (is_pinned || value != old.default(removed)).then(|| (removed.name.clone(), (value, is_pinned))),
-            );
-        }
-        for new in self.program.properties_of(object.class) {
-            for name in [&new.name].into_iter().chain(&new.was) {
-                let is_free = !object.pins.contains(&new.name) && !parked.contains_key(&new.name);
-                let is_free = is_free && object.values[&new.name] == self.program.default(new);
-                let entry = object.parked.get(name).filter(|_| is_free);
-                if let Some((value, is_pinned)) =
-                    entry.and_then(|(value, pin)| Some((self.convert(value, new.ty)?, *pin)))
-                {
-                    object.parked.remove(name);
-                    object.values.insert(new.name.clone(), value);
-                    object.pins.extend(is_pinned.then(|| new.name.clone()));
-                }
+            let (value, is_pinned) = (values.remove(&removed.name).unwrap(), old_pins.contains(&removed.name));
+            if is_pinned || value != old.default(removed) {
+                let parked = Parked { value, is_pinned, is_replaced: false, is_orphan: true, was: None };
+                waiting.insert(removed.name.clone(), parked);
+            }
+            if let Some(parked) = waiting.get_mut(&removed.name) {
+                (parked.is_orphan, parked.was) = (true, removed.was.clone());
             }
         }
-        object.parked.extend(parked);
+        object.parked.extend(waiting);
     }
 
     fn convert(&self, value: &Val, ty: Ty) -> Option<Val> {
@@ -228,14 +244,14 @@ impl World {
                     }
                     _ => (
                         format!("all[{index}].{question}"),
-                        if is_gone { "none".into() } else { spell(value).replace('"', "") },
+                        spell(value).replace('"', "").replace("E.", if is_gone { "" } else { "E." }),
                     ),
                 };
                 questions.push(question);
                 answers.push(answer);
             };
             object.values.iter().for_each(|(name, value)| ask(format!("get_property(\"{name}\")"), value));
-            object.parked.iter().for_each(|(name, (value, _))| ask(format!("parked(\"{name}\")"), value));
+            object.parked.iter().for_each(|(name, parked)| ask(format!("parked(\"{name}\")"), &parked.value));
             let unparked = self
                 .program
                 .properties

@@ -180,6 +180,9 @@ impl Lowering<'_> {
                 }
             }
         }
+        if let Some(word) = structure.parked_word() {
+            self.push(Op::Const { dst: Out(dst.first + word as u32), value: 0 });
+        }
     }
 
     pub(super) fn make_array(&mut self, dst: Var, capacity: u32) {

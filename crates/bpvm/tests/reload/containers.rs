@@ -1,0 +1,223 @@
+//! What is parked inside arrays, maps, structs and events, while scripts go on changing those.
+
+use crate::edits::unit;
+use crate::live::Live;
+
+/// Runs `setup`, makes an edit, runs `between` and reverts the edit, both with and without a save before the last step.
+#[track_caller]
+fn there_and_back(programs: [&str; 2], setup: &str, between: &str, expressions: &[&str], expected: [&str; 2]) {
+    let mut live = Live::new(programs[0]);
+    live.run(setup);
+    live.edit(programs[1]);
+    live.run(between);
+    assert_eq!(live.show(expressions), expected[0], "under the edit");
+    let mut restored = Live::new(programs[0]);
+    restored.restore(&live.save());
+    live.edit(programs[0]);
+    assert_eq!(live.show(expressions), expected[1], "after a reload");
+    assert_eq!(restored.show(expressions), expected[1], "after a restore");
+}
+
+fn tiles(holders: &str) -> [String; 2] {
+    ["A, B, C, D", "A, D"].map(|variants| format!("enum T {{ {variants} }} {holders}"))
+}
+
+#[test]
+fn parked_element_moves_with_its_stand_in() {
+    let [with, without] =
+        tiles("var row: [T]; var other: [T]; fn later(a: T, b: T) -> bool { return int(a) > int(b); }");
+    for (change, expected) in [
+        ("row.insert(0, T.D);", "[T.D, T.B, T.D, T.C]"),
+        ("row.remove_at(0);", "[T.D, T.C]"),
+        ("row.pop(); row.push(T.A);", "[T.B, T.D, T.A]"),
+        ("row.reverse();", "[T.C, T.D, T.B]"),
+        ("row.sort_by(later);", "[T.D, T.B, T.C]"),
+        ("row[0] = T.A;", "[T.A, T.D, T.C]"),
+        ("row = row.slice(1, 3);", "[T.D, T.C]"),
+        ("row.clear(); row.push(T.A);", "[T.A]"),
+    ] {
+        let mut live = Live::new(&with);
+        live.run("row = [T.B, T.D, T.C];");
+        live.edit(&without);
+        live.run(change);
+        let mut restored = Live::new(&with);
+        restored.restore(&live.save());
+        live.edit(&with);
+        assert_eq!([live.show(&["row"]), restored.show(&["row"])], [expected; 2], "{change}");
+    }
+}
+
+#[test]
+fn parked_entry_keeps_its_position_while_the_map_changes() {
+    let [with, without] = tiles("var keyed: [T: int]; var valued: [int: T];");
+    there_and_back(
+        [&with, &without],
+        "keyed = [T.A: 1, T.B: 2, T.D: 3, T.C: 4]; valued = [1: T.B, 2: T.C, 3: T.B];",
+        "keyed.remove(T.A); keyed[T.A] = 5; valued[2] = T.A; valued.remove(1); for n in 4..40 { valued[n] = T.D; }
+         for n in 4..40 { valued.remove(n); } valued = valued.copy();",
+        &["keyed", "valued"],
+        ["[T.D: 3, T.A: 5] [2: T.A, 3: T.A]", "[T.B: 2, T.D: 3, T.C: 4, T.A: 5] [2: T.A, 3: T.B]"],
+    );
+}
+
+#[test]
+fn keys_that_become_equal_return_unless_their_key_is_taken() {
+    let program = |field| format!("struct Cell {{ var x = 0; {field} }} var grid: [Cell: string];");
+    there_and_back(
+        [&program("var y = 0;"), &program("")],
+        r#"grid = [Cell(1, 1): "a", Cell(1, 2): "b", Cell(2, 0): "c"];"#,
+        r#"grid[Cell(1)] += "!";"#,
+        &["grid.values()", "grid.len()"],
+        [r#"["a!", "c"] 2"#, r#"["a!", "b", "c"] 3"#],
+    );
+    let classes = |child| format!("class Foe {{ }} {child} var kills: [class<Foe>: int];");
+    there_and_back(
+        [&classes("class Rat extends Foe { } class Bat extends Foe { }"), &classes("")],
+        "kills[Rat] = 1; kills[Bat] = 2;",
+        "",
+        &["kills"],
+        ["[Foe: 1]", "[Rat: 1, Bat: 2]"],
+    );
+}
+
+#[test]
+fn parked_field_travels_with_copies_and_is_not_seen() {
+    let program =
+        |field| format!("struct S {{ var a = 0; {field} }} {} var all: [S]; var held: any;", unit("var s: S;"));
+    let mut live = Live::new(&program("var b = 0;"));
+    live.run("u.s.b = 7; all = [S(0, 8)];");
+    live.edit(&program(""));
+    assert_eq!(live.show(&["u.s == all[0]", "u.s == S()", "[u.s: 1].has(S())", "u.s"]), "true true true S(a: 0)");
+    there_and_back(
+        [&program("var b = 0;"), &program("")],
+        "u.s.b = 7; all = [S(0, 8)];",
+        "all.push(u.s); held = u.s; u.s = all[0]; u.s.a = 1; all.push(S(2));",
+        &["u.s", "all", "held"],
+        [
+            "S(a: 1) [S(a: 0), S(a: 0), S(a: 2)] S(a: 0)",
+            "S(a: 1, b: 8) [S(a: 0, b: 8), S(a: 0, b: 7), S(a: 2, b: 0)] S(a: 0, b: 7)",
+        ],
+    );
+}
+
+#[test]
+fn retyped_field_returns_unless_it_was_assigned() {
+    let program = |field| format!("struct S {{ {field} }} var all: [S];");
+    there_and_back(
+        [&program("var n = 0.0;"), &program("var n = 0;")],
+        "all = [S(1.5), S(2.5)];",
+        "all[1].n = 4;",
+        &["all"],
+        ["[S(n: 0), S(n: 4)]", "[S(n: 1.5), S(n: 4.0)]"],
+    );
+}
+
+#[test]
+fn struct_is_larger_only_while_a_field_is_parked() {
+    let program = |field| format!("struct S {{ var a = 0; {field} }} {}", unit("var s: S;"));
+    let size = |live: &mut Live| live.show(&["Unit.instance_size()"]);
+    let [with, without] = [program("var b = 0;"), program("")];
+    let mut live = Live::new(&with);
+    live.run("u.s.b = 7;");
+    let before = size(&mut live);
+    live.edit(&without);
+    assert_ne!(size(&mut live), size(&mut Live::new(&without)));
+    live.edit(&with);
+    assert_eq!(size(&mut live), before);
+}
+
+#[test]
+fn split_container_is_shared_again_if_the_copy_is_unchanged() {
+    let program = |ty| format!("var a: [[{ty}]]; var b: [[int]];");
+    let programs = [program("int"), program("float")];
+    let shown = ["a", "b"];
+    for (between, expected) in [
+        ("b.push([2]);", ["[[1.0]] [[1], [2]]", "[[1], [2]] [[1], [2]]"]),
+        ("a.push([2.0]);", ["[[1.0], [2.0]] [[1]]", "[[1], [2]] [[1]]"]),
+        ("a[0][0] = 3.0;", ["[[3.0]] [[1]]", "[[3]] [[1]]"]),
+    ] {
+        there_and_back([&programs[0], &programs[1]], "b = [[1]]; a = b;", between, &shown, expected);
+    }
+}
+
+#[test]
+fn parked_handler_keeps_its_position_while_others_come_and_go() {
+    let program = |second| {
+        format!(
+            "fn one() {{ log.push(1); }} {second} fn three() {{ log.push(3); }} fn four() {{ log.push(4); }} let log: [int] = [];
+             {} fn heard() -> [int] {{ log.clear(); u.rang.emit(); return log; }}",
+            unit("event rang();")
+        )
+    };
+    there_and_back(
+        [&program("fn two() { log.push(2); }"), &program("")],
+        "u.rang.bind(one); u.rang.bind(two); u.rang.bind(three);",
+        "u.rang.bind(four); u.rang.unbind(one);",
+        &["heard()"],
+        ["[3, 4]", "[2, 3, 4]"],
+    );
+}
+
+#[test]
+fn handlers_of_a_parked_component_do_not_run() {
+    let program = |component| {
+        format!(
+            "class Ear extends Component {{ component drum: Drum; fn hear() {{ heard += 1; }} }}
+             class Drum extends Component {{ fn beat() {{ heard += 10; }} }} var heard = 0;
+             {} fn ring() -> int {{ heard = 0; u.rang.emit(); return heard; }}",
+            unit(&format!("event rang(); {component}"))
+        )
+    };
+    let setup = "u.rang.bind(u.ear.hear); u.rang.bind(u.ear.drum.beat);";
+    there_and_back([&program("component ear: Ear;"), &program("")], setup, "", &["ring()"], ["0", "11"]);
+}
+
+#[test]
+fn value_of_a_type_that_is_gone_reads_as_plain_data_once() {
+    let members = "var bag: [Item]; var by_slot: [Slot: Item]; var by_id: [int: Item]; var by_item: [Item: int];";
+    let mut live = Live::new(&format!("enum Slot {{ Hand }} struct Item {{ var slot: Slot; }} {}", unit(members)));
+    live.run("u.bag = [Item()]; u.by_slot[Slot.Hand] = Item(); u.by_id[7] = Item(); u.by_item[Item()] = 1;");
+    live.edit(&unit(""));
+    let mut restored = Live::new(&unit(""));
+    restored.restore(&live.save());
+    for mut live in [live, restored] {
+        let taken = ["bag", "by_slot", "by_id", "by_item", "bag"].map(|name| format!("u.take_parked(\"{name}\")"));
+        assert_eq!(
+            live.show(&taken.each_ref().map(String::as_str)),
+            r#"[["slot": "Hand"]] ["Hand": ["slot": "Hand"]] [7: ["slot": "Hand"]] [[["slot": "Hand"], 1]] none"#
+        );
+    }
+}
+
+#[test]
+fn field_is_taken_once_and_a_forgotten_component_still_ends_with_its_owner() {
+    let program = |field, component| {
+        format!(
+            "struct S {{ var a = 0; {field} }} class Part extends Component {{ }} var part: Part; {}",
+            unit(&format!("var s: S; {component}"))
+        )
+    };
+    let whole = program("var b = 0;", "component part: Part;");
+    let mut live = Live::new(&whole);
+    live.run("u.s.b = 7; part = u.part;");
+    live.edit(&program("", ""));
+    assert_eq!(live.show(&["u.take_parked(\"s.b\")", "u.take_parked(\"s.b\")"]), "7 none");
+    live.vm.forget_parked();
+    live.edit(&whole);
+    assert_eq!(live.show(&["u.s.b", "u.part == part"]), "0 false");
+    live.run("u.destroy();");
+    assert_eq!(live.show(&["part"]), "none");
+}
+
+#[test]
+fn untouched_parts_of_a_parked_value_follow_their_defaults() {
+    let program = |n, member| format!("struct S {{ var a = {n}; var b = {n}; }} {}", unit(member));
+    let mut live = Live::new(&program(1, "var s: S;"));
+    live.run("u.s.b = 5;");
+    live.edit(&program(1, ""));
+    let mut restored = Live::new(&program(2, "var s: S;"));
+    restored.restore(&live.save());
+    live.edit(&program(2, ""));
+    live.edit(&program(2, "var s: S;"));
+    assert_eq!([live.show(&["u.s"]), restored.show(&["u.s"])], ["S(a: 2, b: 5)"; 2]);
+}

@@ -1,0 +1,150 @@
+//! Generated statements that fill a program's holders with values, many of them shared.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+
+use super::program::{CLASSES, Program, Ty, Variable, present, random_type};
+
+struct Player<'p> {
+    program: &'p Program,
+    rng: &'p mut Rng,
+    out: String,
+    /// The locals that have been declared, each with its type, so that a later value can be one of them again.
+    containers: Vec<(String, Ty)>,
+    /// The class of each object that has been made. The first is in `object0`.
+    objects: Vec<usize>,
+}
+
+/// The body of a function.
+pub fn statements(program: &Program, rng: &mut Rng) -> String {
+    let mut player = Player { program, rng, out: String::new(), containers: Vec::new(), objects: Vec::new() };
+    for class in (0..CLASSES).filter(|&class| program.classes[class].head.is_present) {
+        let (at, name) = (player.objects.len(), &program.classes[class].head.name);
+        // Naming a property in `new` pins it.
+        let pinned = present(&program.classes[class].members).next().filter(|_| player.rng.bool());
+        let argument = pinned.map(|it| format!("{}: {}", it.head.name, program.constant(&it.ty, it.default)));
+        writeln!(
+            player.out,
+            "let object{at} = new {name}({}); everyone.push(object{at});",
+            argument.unwrap_or_default()
+        )
+        .unwrap();
+        player.objects.push(class);
+    }
+    for (at, class) in player.objects.clone().into_iter().enumerate() {
+        for ancestor in program.chain(class) {
+            player.assign(&format!("object{at}."), &program.classes[ancestor].members);
+        }
+        if program.chain(class).any(|ancestor| ancestor == 0) {
+            player.use_the_first_class(&format!("object{at}"));
+        }
+    }
+    player.assign("", &program.globals);
+    let arguments: Vec<_> = present(&program.locals).map(|local| player.value(&local.ty, 0)).collect();
+    player.out + &format!("async hold({});", arguments.join(", "))
+}
+
+impl Player<'_> {
+    fn use_the_first_class(&mut self, object: &str) {
+        let program = self.program;
+        for component in program.components.iter().filter(|it| it.is_present) {
+            self.assign(&format!("{object}.{}.", component.name), &program.part.members);
+        }
+        for _ in 0..if program.event.is_present { 4 } else { 0 } {
+            if let Some(handler) = self.function() {
+                writeln!(self.out, "{object}.{}.bind({handler});", program.event.name).unwrap();
+            }
+        }
+    }
+
+    fn assign(&mut self, prefix: &str, variables: &[Variable]) {
+        for Variable { head, ty, default, .. } in present(variables) {
+            let (place, ty) = (format!("{prefix}{}", head.name), self.program.resolve(ty));
+            match (self.rng.usize(..8), &ty) {
+                (0 | 1, _) => {}
+                // Its default, which something else may then share.
+                (2, Ty::Array(_) | Ty::Map(..)) => self.containers.push((place, ty)),
+                (2, _) => writeln!(self.out, "{place} = {};", self.program.constant(&ty, *default)).unwrap(),
+                (3, &Ty::Struct(at)) => self.assign(&format!("{place}."), &self.program.structs[at].members),
+                _ => {
+                    let value = self.value(&ty, 0);
+                    writeln!(self.out, "{place} = {value};").unwrap();
+                    self.containers.retain(|(name, _)| !name.starts_with(&place));
+                }
+            }
+        }
+    }
+
+    fn value(&mut self, ty: &Ty, depth: usize) -> String {
+        let (program, ty) = (self.program, self.program.resolve(ty));
+        match &ty {
+            Ty::Any if depth < 3 => match self.rng.choice(&self.containers).filter(|_| self.rng.usize(..3) == 0) {
+                Some((name, _)) => name.clone(),
+                None => {
+                    let held = random_type(self.rng, program.structs.len(), 1);
+                    self.value(&held, depth + 1)
+                }
+            },
+            &Ty::Struct(at) => {
+                let fields = present(&program.structs[at].members);
+                let given: Vec<_> =
+                    fields.map(|it| format!("{}: {}", it.head.name, self.value(&it.ty, depth + 1))).collect();
+                format!("{}({})", program.structs[at].head.name, given.join(", "))
+            }
+            &Ty::Object(class) => self.object(program.surviving(Some(class))).unwrap_or_else(|| "none".into()),
+            Ty::Class => {
+                let classes = self.objects.iter().filter(|&&class| program.chain(class).any(|other| other == 0));
+                program.classes[*self.rng.choice(Vec::from_iter(classes)).unwrap()].head.name.clone()
+            }
+            Ty::Function => self.function().unwrap_or_else(|| "none".into()),
+            Ty::Array(_) | Ty::Map(..) => self.container(ty, depth),
+            Ty::Float if self.rng.usize(..8) == 0 => "-0.0".into(),
+            _ => program.constant(&ty, self.rng.usize(..4)),
+        }
+    }
+
+    fn container(&mut self, ty: Ty, depth: usize) -> String {
+        let like: Vec<_> = self.containers.iter().filter(|(_, other)| *other == ty).collect();
+        if let Some((name, _)) = self.rng.choice(like).filter(|_| self.rng.bool()) {
+            return name.clone();
+        }
+        let name = format!("container{}", self.out.len());
+        let empty = self.program.constant(&ty, 0);
+        writeln!(self.out, "let {name}: {} = {empty};", self.program.spell(&ty)).unwrap();
+        for _ in 0..self.rng.usize(..if depth < 2 { 5 } else { 2 }) {
+            let line = match &ty {
+                Ty::Array(element) => format!("{name}.push({});", self.value(element, depth + 1)),
+                Ty::Map(key, value) => match self.value(key, depth + 1) {
+                    key if key == "none" => continue,
+                    key => format!("{name}[{key}] = {};", self.value(value, depth + 1)),
+                },
+                _ => unreachable!("it is a container"),
+            };
+            writeln!(self.out, "{line}").unwrap();
+        }
+        self.containers.push((name.clone(), ty));
+        name
+    }
+
+    /// An object of a class, or of any.
+    fn object(&mut self, class: Option<usize>) -> Option<String> {
+        let fits = |&at: &usize| class.is_none_or(|class| self.program.chain(self.objects[at]).any(|it| it == class));
+        let fitting: Vec<_> = (0..self.objects.len()).filter(fits).collect();
+        self.rng.choice(fitting).map(|at| format!("object{at}"))
+    }
+
+    fn function(&mut self) -> Option<String> {
+        let (program, at) = (self.program, self.rng.usize(..self.program.functions.len()));
+        let function = Some(&program.functions[at]).filter(|it| it.head.is_present && !it.has_parameter)?;
+        let receiver = match at {
+            0 => format!("{}.", self.object(Some(0))?),
+            1 => {
+                let component = self.rng.choice(&program.components).filter(|it| it.is_present)?;
+                format!("{}.{}.", self.object(Some(0))?, component.name)
+            }
+            _ => String::new(),
+        };
+        Some(receiver + &function.head.name)
+    }
+}

@@ -1,0 +1,274 @@
+//! Parked values as scripts see them: finding one by its name, and making it a value of the running program.
+
+use bpvm_bytecode::limits::VALUE_NESTING;
+use bpvm_bytecode::{Name, Symbol, Type};
+use hashbrown::HashMap;
+
+use crate::value::parked::FORGOTTEN;
+use crate::{
+    Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, Object, ParkedFields, ParkedValue, PlaceState,
+    Struct, StructValue, TypeId, Value,
+};
+
+/// More bytes than it takes to make a struct's list of parked fields again, without one of them.
+const ROOM_TO_FORGET: usize = 16 << 10;
+
+impl Heap {
+    /// What a script's `parked(path)` gives.
+    pub fn parked<'h>(&'h self, object: Object<'h>, path: &str) -> Result<Value<'h>, Fault> {
+        match object.find_parked(path).filter(is_missed) {
+            Some(parked) => self.readable(&parked.value),
+            None => Ok(Value::None),
+        }
+    }
+
+    /// What a script's `take_parked(path)` gives. The value is forgotten only if it could be read.
+    pub fn take_parked<'h>(&'h self, object: Object<'h>, path: &str) -> Result<Value<'h>, Fault> {
+        let value = self.parked(object, path)?;
+        // The caller has yet to box the value, which must not fail for want of room once it is forgotten.
+        self.check_room(size_of_val(&*self.identity_of(&value).1) + ROOM_TO_FORGET)?;
+        if !object.is_task() {
+            object.forget_parked(path)?;
+        }
+        Ok(value)
+    }
+
+    /// A parked value in the types of the running program. Where its type is gone, it is plain data: a struct is a
+    /// `[string: any]`, a variant is its name, and an array or map holds `any`.
+    pub fn readable<'h>(&'h self, value: &Value<'h>) -> Result<Value<'h>, Fault> {
+        Reader { heap: self, known: HashMap::new() }.value(value, 0)
+    }
+
+    /// The type in which a map is read if its own is gone. Keys of a struct that is gone have none.
+    pub fn plain_map_kind(&self, key: TypeId) -> Option<Kind> {
+        let key = match self.type_info(key).kind {
+            _ if self.is_current(key) => key,
+            Kind::Enum => TypeId::STRING,
+            Kind::Object(_) => TypeId::OBJECT,
+            Kind::Class(_) => TypeId::CLASS,
+            _ => return None,
+        };
+        Some(Kind::Map(key, TypeId::ANY))
+    }
+
+    /// Whether the installed program has the function that a value names, with the value's type.
+    pub(crate) fn has_function(&self, value: FunctionValue<'_>) -> bool {
+        let found = match value.receiver() {
+            Some(receiver) => self.schema.find_method(receiver.class().id, value.name()),
+            None => self.schema.find_function(&Symbol { name: value.name().clone(), origin: value.origin() }),
+        };
+        let function = found.map(|id| self.schema.function(id)).filter(|function| !function.is_async);
+        function
+            .is_some_and(|function| self.find_type(&Type::Function(function.signature().into())) == Some(value.ty()))
+    }
+}
+
+impl<'h> Object<'h> {
+    /// The value that is parked under a name, or under a path through struct properties, such as `stats.crit`. A renamed
+    /// property or field answers to any of its names.
+    pub fn find_parked(self, path: &str) -> Option<ParkedValue<'h>> {
+        let (block, mut values) = (self.block().ok()?, self.parked().values);
+        if let Some(found) = position(&values, block.structure(), path) {
+            return Some(values.swap_remove(found));
+        }
+        let (name, rest) = path.split_once('.')?;
+        let Value::Struct(value) = block.get(block.structure().known_as(name)?).ok()? else { return None };
+        value.find_parked(rest)
+    }
+
+    /// Forgets the value that [`Object::find_parked`] finds.
+    pub fn forget_parked(self, path: &str) -> Result<(), Fault> {
+        let (block, mut parked) = (self.block()?, self.parked());
+        if let Some(found) = position(&parked.values, block.structure(), path) {
+            let forgotten = parked.values.remove(found);
+            parked.values.extend(self.after_forgetting(forgotten));
+            self.set_parked(parked);
+        } else if let Some((name, rest)) = path.split_once('.')
+            && let Some(property) = block.structure().known_as(name)
+            && let Value::Struct(mut value) = block.get(property)?
+            && value.find_parked(rest).is_some()
+        {
+            value.forget_parked(self.heap(), rest)?;
+            block.set(property, &Value::Struct(value))?;
+        }
+        Ok(())
+    }
+
+    /// Every parked value that [`Heap::parked`] would give, each under its path.
+    pub fn list_parked(self) -> Vec<(String, Value<'h>)> {
+        let mut listed = Vec::new();
+        list(self.parked().values, "", &mut listed);
+        if let Ok(block) = self.block() {
+            for property in block.structure().stored_properties() {
+                if let Ok(Value::Struct(value)) = block.get(property) {
+                    value.list_parked(&format!("{}.", property.name()), &mut listed);
+                }
+            }
+        }
+        listed
+    }
+}
+
+impl<'h> StructValue<'h> {
+    /// As [`Object::find_parked`].
+    pub fn find_parked(&self, path: &str) -> Option<ParkedValue<'h>> {
+        let mut values = self.parked_values();
+        if let Some(found) = position(&values, self.structure(), path) {
+            return Some(values.swap_remove(found));
+        }
+        let (_, inner, rest) = self.inner(path)?;
+        inner.find_parked(rest)
+    }
+
+    /// As [`Object::forget_parked`].
+    pub fn forget_parked(&mut self, heap: &'h Heap, path: &str) -> Result<(), Fault> {
+        let mut values = self.parked_values();
+        if let Some(found) = position(&values, self.structure(), path) {
+            values.remove(found);
+            self.set_parked(if values.is_empty() { None } else { Some(ParkedFields::new(heap, values)?) });
+        } else if let Some((field, mut inner, rest)) = self.inner(path) {
+            inner.forget_parked(heap, rest)?;
+            self.set(field, &Value::Struct(inner))?;
+        }
+        Ok(())
+    }
+
+    pub fn parked_values(&self) -> Vec<ParkedValue<'h>> {
+        self.parked().map_or_else(Vec::new, ParkedFields::values)
+    }
+
+    /// The position and the value of the struct field that a path begins with, and the rest of the path.
+    fn inner<'p>(&self, path: &'p str) -> Option<(usize, Self, &'p str)> {
+        let (name, rest) = path.split_once('.')?;
+        let field = self.position(self.structure().known_as(name)?.name())?;
+        let Value::Struct(inner) = self.get(field) else { return None };
+        Some((field, inner, rest))
+    }
+
+    fn list_parked(&self, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
+        list(self.parked_values(), prefix, listed);
+        for (field, value) in self.structure().own_properties().iter().zip(self.fields()) {
+            if let Value::Struct(inner) = value {
+                inner.list_parked(&format!("{prefix}{}.", field.name()), listed);
+            }
+        }
+    }
+}
+
+/// Whether a parked value says anything that its place and its default do not.
+fn is_missed(parked: &ParkedValue<'_>) -> bool {
+    !(parked.is_untouched() || parked.is_held_converted() || &*parked.name == FORGOTTEN)
+}
+
+fn list<'h>(values: Vec<ParkedValue<'h>>, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
+    let touched = values.into_iter().filter(is_missed);
+    listed.extend(touched.map(|parked| (format!("{prefix}{}", parked.name), parked.value)));
+}
+
+/// The newest of the values that are parked under a name, or else under another name of the same place.
+fn position(values: &[ParkedValue<'_>], structure: &Struct, name: &str) -> Option<usize> {
+    let named = |name: &str| values.iter().rposition(|parked| &*parked.name == name);
+    let once_named = || values.iter().rposition(|parked| has_name(&parked.was, name));
+    let under_another_name = || {
+        let property = structure.known_as(name)?;
+        std::iter::once(property.name()).chain(&property.annotations().was).find_map(|name| named(name))
+    };
+    named(name).or_else(once_named).or_else(under_another_name)
+}
+
+fn has_name(names: &[Name], name: &str) -> bool {
+    names.iter().any(|other| &**other == name)
+}
+
+struct Reader<'h> {
+    heap: &'h Heap,
+    /// What has been read already. It keeps shared parts shared, and ends a cycle.
+    known: HashMap<Identity, Value<'h>>,
+}
+
+impl<'h> Reader<'h> {
+    fn value(&mut self, value: &Value<'h>, depth: usize) -> Result<Value<'h>, Fault> {
+        let heap = self.heap;
+        if depth > VALUE_NESTING {
+            return Err(Fault::TooDeep);
+        }
+        if let Some(known) = self.known.get(&heap.identity_of(value)) {
+            return Ok(known.clone());
+        }
+        Ok(match value {
+            &Value::Class(class) => Value::Class(heap.schema.surviving(class)),
+            &Value::Function(function) if !heap.has_function(function) => Value::None,
+            &Value::Variant(ty, position) if !heap.is_current(ty) => {
+                heap.string(&heap.type_info(ty).enumeration().variants[position as usize].name)?
+            }
+            Value::Struct(fields) => {
+                let read = self.fields(fields, depth)?;
+                self.known.entry(heap.identity_of(value)).or_insert(read).clone()
+            }
+            // Every reload brings the contents of an array or map up to date, as long as the program has its type.
+            &Value::Array(array) if !heap.is_current(array.ty()) => {
+                let plain = Array::new(heap, TypeId::ANY_ARRAY, array.len())?;
+                self.known.insert(heap.identity_of(value), Value::Array(plain));
+                for (index, element) in array.iter().enumerate() {
+                    plain.push(&self.value(&array.parked_at(index).unwrap_or(element), depth + 1)?)?;
+                }
+                Value::Array(plain)
+            }
+            &Value::Map(map) if !heap.is_current(map.ty()) => self.entries(map, depth)?,
+            _ => value.clone(),
+        })
+    }
+
+    /// The struct itself if it is well typed throughout, and otherwise its fields by name.
+    fn fields(&mut self, value: &StructValue<'h>, depth: usize) -> Result<Value<'h>, Fault> {
+        let heap = self.heap;
+        let (mut fields, mut is_well_typed) = (Vec::new(), heap.is_current(value.ty()));
+        for (field, held) in value.structure().own_properties().iter().zip(value.fields()) {
+            let read = self.value(&held, depth + 1)?;
+            is_well_typed &= read.is(&held) && heap.fits(&held, field.ty);
+            fields.push((field.name(), read));
+        }
+        if is_well_typed {
+            return Ok(Value::Struct(value.clone()));
+        }
+        let plain = Map::new(heap, TypeId::ANY_BY_NAME)?;
+        for (name, field) in fields {
+            plain.insert(&heap.string(name)?, &field)?;
+        }
+        // What is parked inside it could not be reached in any other way.
+        for parked in value.parked_values().iter().filter(|parked| !matches!(parked.place, PlaceState::Reassigned)) {
+            plain.insert(&heap.string(&parked.name)?, &self.value(&parked.value, depth + 1)?)?;
+        }
+        Ok(Value::Map(plain))
+    }
+
+    /// A map with `any` for its values, or where its keys cannot be those of one, an array of `[key, value]`.
+    fn entries(&mut self, map: Map<'h>, depth: usize) -> Result<Value<'h>, Fault> {
+        let heap = self.heap;
+        let mut entries = Vec::new();
+        let ty = heap.plain_map_kind(map.entry_types().0).and_then(|kind| heap.types.find(&kind));
+        let plain = match ty {
+            Some(ty) => Value::Map(Map::new(heap, ty)?),
+            None => Value::Array(Array::new(heap, TypeId::ANY_ARRAY, map.len())?),
+        };
+        self.known.insert(heap.identity_of(&Value::Map(map)), plain.clone());
+        for (key, value) in map.iter() {
+            entries.push([self.value(&key, depth + 1)?, self.value(&value, depth + 1)?]);
+        }
+        if let Value::Map(plain) = plain {
+            let fits = entries.iter().all(|[key, _]| heap.fits(key, plain.entry_types().0));
+            if fits {
+                entries.iter().try_for_each(|[key, value]| plain.insert(key, value))?;
+            }
+            // Class values that have fallen back to one ancestor would be one key.
+            if plain.len() == entries.len() {
+                return Ok(Value::Map(plain));
+            }
+        }
+        let pairs = if let Value::Array(pairs) = plain { pairs } else { Array::new(heap, TypeId::ANY_ARRAY, 0)? };
+        for entry in entries {
+            pairs.push(&Value::Array(Array::collect(heap, TypeId::ANY_ARRAY, entry.into_iter().map(Ok))?))?;
+        }
+        Ok(Value::Array(pairs))
+    }
+}

@@ -1,0 +1,282 @@
+//! What is parked in arrays and maps.
+//!
+//! A *slot* is a position in an array, or in a map's vector of entries. What is parked is kept in a vector that runs
+//! beside those, and every change to the container is made to that too. A map's entry that is parked whole keeps its
+//! slot, as a hole, so that it returns in its position and a loop over the map knows whether it has passed it.
+//!
+//! See [`parked`](super) for the invariants.
+
+use super::table::{Contents, Stored};
+use crate::value::Handle;
+use crate::{Array, Change, Fault, Map, OutOfMemory, Value};
+
+/// The array or map that another was converted from. It is forgotten when that other is changed.
+#[derive(Clone)]
+pub struct Original<'h> {
+    pub container: Value<'h>,
+    pub conversion: Conversion,
+}
+
+/// Why an array or map was copied into one of another type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Conversion {
+    /// Its holder asked for another element type.
+    Retyped,
+    /// Its holder was an `any`, and asked for a type.
+    OutOfAny,
+    /// A class or interface that its type names is gone.
+    LostClass,
+}
+
+/// An entry of a map.
+#[derive(Clone)]
+pub enum MapSlot<'h> {
+    /// The key and the value are each a stand-in if another is parked behind it.
+    Live {
+        key: Value<'h>,
+        value: Value<'h>,
+        parked_key: Option<Value<'h>>,
+        parked: Option<Value<'h>>,
+    },
+    Parked {
+        key: Value<'h>,
+        value: Value<'h>,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Slots {
+    /// It may be shorter than the container.
+    items: Vec<Option<Box<Item>>>,
+    /// The bytes of the items, which is 0 exactly when there are none.
+    item_bytes: usize,
+    original: Option<(Stored, Conversion)>,
+}
+
+#[derive(Clone, Default)]
+struct Item {
+    key: Option<Stored>,
+    value: Option<Stored>,
+    /// Whether it is a map's entry that is parked whole, so that nothing stands in for it.
+    is_whole: bool,
+}
+
+impl<'h> Array<'h> {
+    pub fn has_parked(self) -> bool {
+        self.0.has_parked()
+    }
+
+    /// The value that an element stands in for.
+    pub fn parked_at(self, index: usize) -> Option<Value<'h>> {
+        Some(self.0.item(index)?.value?.read(self.0.heap))
+    }
+
+    /// Makes an element the stand-in for a value.
+    pub fn park_at(self, index: usize, value: &Value<'h>) -> Result<(), OutOfMemory> {
+        assert!(index < self.len());
+        self.0.park(index, Item { key: None, value: Some(Stored::new(self.0.heap, value)), is_whole: false })
+    }
+
+    /// Moves what is parked as a change is about to move the elements.
+    pub(in crate::value) fn adjust_parked(self, change: Change<'_>) {
+        self.0.change_slots(|slots| match change {
+            Change::Store(index) => slots.set(index, None),
+            Change::Insert(index) if index < slots.items.len() => slots.items.insert(index, None),
+            Change::Remove(index) if index < slots.items.len() => {
+                slots.set(index, None);
+                slots.items.remove(index);
+            }
+            Change::Insert(_) | Change::Remove(_) => {}
+            Change::Clear => slots.rearrange(&[]),
+            Change::Rearrange(positions) => slots.rearrange(positions),
+        });
+    }
+
+    /// Gives a copy of some of this array's elements, from `start` on, what is parked in those.
+    pub(in crate::value) fn copy_parked_to(self, copy: Self, start: usize) -> Result<(), OutOfMemory> {
+        for index in 0..copy.len() {
+            if let Some(item) = self.0.item(start + index) {
+                copy.0.park(index, item)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'h> Map<'h> {
+    pub fn has_parked(self) -> bool {
+        self.0.has_parked()
+    }
+
+    /// Its entries in order, the parked ones among them.
+    pub fn slots(self) -> impl Iterator<Item = MapSlot<'h>> {
+        let heap = self.0.heap;
+        (0..self.slot_count()).filter_map(move |slot| {
+            let Item { key, value, is_whole } = self.0.item(slot).unwrap_or_default();
+            let [parked_key, parked] = [key, value].map(|stored| stored.map(|stored| stored.read(heap)));
+            if is_whole {
+                return Some(MapSlot::Parked { key: parked_key?, value: parked? });
+            }
+            let (key, value) = self.entry_at(slot)?;
+            Some(MapSlot::Live { key, value, parked_key, parked })
+        })
+    }
+
+    /// Adds an entry at the end. The key of a live one must be new.
+    pub fn push_slot(self, slot: &MapSlot<'h>) -> Result<(), Fault> {
+        let (heap, len) = (self.0.heap, self.len());
+        let stored = |value: &Value<'h>| Stored::new(heap, value);
+        let item = match slot {
+            MapSlot::Live { key, value, parked_key, parked } => {
+                self.insert(key, value)?;
+                if self.len() == len || parked_key.is_none() && parked.is_none() {
+                    return Ok(());
+                }
+                Item { key: parked_key.as_ref().map(stored), value: parked.as_ref().map(stored), is_whole: false }
+            }
+            MapSlot::Parked { key, value } => {
+                self.push_hole()?;
+                Item { key: Some(stored(key)), value: Some(stored(value)), is_whole: true }
+            }
+        };
+        Ok(self.0.park(self.slot_count() - 1, item)?)
+    }
+
+    /// Whether a slot is a hole that is kept for a parked entry.
+    pub(in crate::value) fn is_parked_entry(self, slot: usize) -> bool {
+        self.0.item(slot).is_some_and(|item| item.is_whole)
+    }
+
+    /// Notes that the map is about to change, and that the value in this slot, if any, is overwritten.
+    pub(in crate::value) fn note_change(self, overwritten: Option<usize>) {
+        self.0.change_slots(|slots| {
+            if let Some(slot) = overwritten {
+                slots.set(slot, None);
+            }
+        });
+    }
+
+    /// Notes that the map is about to keep only these slots.
+    pub(in crate::value) fn keep_slots(self, kept: &[usize]) {
+        self.0.change_slots(|slots| slots.rearrange(kept));
+    }
+}
+
+impl<'h> Value<'h> {
+    /// For an array or a map that nothing has changed since it was converted from another.
+    pub fn original(&self) -> Option<Original<'h>> {
+        let handle = self.container()?;
+        handle.read_slots(|slots| {
+            let (container, conversion) = slots.original.as_ref()?;
+            Some(Original { container: container.read(handle.heap), conversion: *conversion })
+        })
+    }
+
+    /// Parks the original of an array or a map with it, once it has its contents.
+    pub fn set_original(&self, original: &Original<'h>) {
+        if let Some(handle) = self.container() {
+            let stored = Stored::new(handle.heap, &original.container);
+            handle.add_to_slots(|slots| slots.original = Some((stored, original.conversion)));
+        }
+    }
+
+    /// Whether it is an array or a map with anything parked in it.
+    pub fn has_parked_items(&self) -> bool {
+        self.container().is_some_and(Handle::has_parked)
+    }
+
+    fn container(&self) -> Option<Handle<'h>> {
+        match self {
+            Self::Array(array) => Some(array.0),
+            Self::Map(map) => Some(map.0),
+            _ => None,
+        }
+    }
+}
+
+impl Handle<'_> {
+    fn item(self, slot: usize) -> Option<Item> {
+        self.read_slots(|slots| slots.items.get(slot)?.as_deref().cloned())
+    }
+
+    fn read_slots<T>(self, read: impl FnOnce(&Slots) -> Option<T>) -> Option<T> {
+        if !self.has_parked() {
+            return None;
+        }
+        self.heap.parking.read(self.word, |contents| match contents {
+            Some(Contents::Slots(slots)) => read(slots),
+            Some(Contents::Record(_)) | None => None,
+        })
+    }
+
+    fn park(self, slot: usize, item: Item) -> Result<(), OutOfMemory> {
+        self.add_to_slots(|slots| slots.set(slot, Some(Box::new(item))));
+        self.heap.check_room(0)
+    }
+
+    fn add_to_slots(self, add: impl FnOnce(&mut Slots)) {
+        self.shade_contents();
+        if !self.has_parked() {
+            self.set_parked(Some(Contents::Slots(Box::default())));
+        }
+        self.heap.edit_slots(self.word, add);
+    }
+
+    /// Makes a change that a script or the host has made to the container. Once nothing is left, the container loses its
+    /// flag, and with it the slow path.
+    fn change_slots(self, change: impl FnOnce(&mut Slots)) {
+        if !self.has_parked() {
+            return;
+        }
+        self.shade_contents();
+        let has_more = self.heap.edit_slots(self.word, |slots| {
+            slots.original = None;
+            change(slots);
+        });
+        if !has_more {
+            self.set_parked(None);
+        }
+    }
+}
+
+impl Slots {
+    pub(super) fn is_empty(&self) -> bool {
+        self.item_bytes == 0 && self.original.is_none()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.items.capacity() * size_of::<Option<Box<Item>>>() + self.item_bytes
+    }
+
+    pub(super) fn stored(&self) -> impl Iterator<Item = &Stored> {
+        let items = self.items.iter().flatten().flat_map(|item| item.key.iter().chain(&item.value));
+        items.chain(self.original.iter().map(|(container, _)| container))
+    }
+
+    fn set(&mut self, slot: usize, item: Option<Box<Item>>) {
+        if slot >= self.items.len() {
+            if item.is_none() {
+                return;
+            }
+            self.items.resize(slot + 1, None);
+        }
+        self.item_bytes += item.as_deref().map_or(0, Item::bytes);
+        let old = std::mem::replace(&mut self.items[slot], item);
+        self.item_bytes -= old.as_deref().map_or(0, Item::bytes);
+    }
+
+    /// Each slot takes the item that is now at the position given for it. Any other item is dropped.
+    fn rearrange(&mut self, positions: &[usize]) {
+        let mut old = std::mem::take(&mut self.items);
+        self.item_bytes = 0;
+        for (slot, &position) in positions.iter().enumerate() {
+            self.set(slot, old.get_mut(position).and_then(Option::take));
+        }
+    }
+}
+
+impl Item {
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.key.iter().chain(&self.value).map(Stored::spilled_bytes).sum::<usize>()
+    }
+}

@@ -1,0 +1,239 @@
+//! Parked values: what a place held when an edit left it unable to hold it, or removed it.
+//!
+//! They are kept in a side table, by the cell that they belong to, so that other cells pay nothing for them:
+//!
+//! - An object has a list of [`ParkedValue`]s, by property.
+//! - A struct value has no cell of its own. While any value of its type needs one, the type has a hidden last word, which
+//!   refers to [`ParkedFields`]. Copying the struct copies that word.
+//! - An array or map has what is parked in each of its [slots](containers).
+//!
+//! A parked value may have a type that the program no longer has, so scripts see it only through
+//! [`Heap::readable`](crate::Heap::readable).
+//!
+//! See [`value`](super) for the invariants. A cell has an entry in the table exactly when it has the flag `PARKED`. The
+//! collector traces the entry with its cell, and the entry goes when the cell or its body does.
+
+pub mod containers;
+pub(crate) mod table;
+
+use bpvm_bytecode::{Name, Symbol};
+use table::{Contents, Record};
+
+use super::Handle;
+use crate::memory::cell;
+use crate::{ClassId, Heap, Object, OutOfMemory, StructValue, TypeId, Value};
+
+pub(crate) const FORGOTTEN: &str = "<forgotten>";
+
+/// All that is parked with one object.
+#[derive(Clone, Default)]
+pub struct Parked<'h> {
+    /// The removed class that it was an instance of, and will be again if that class returns.
+    pub former_class: Option<ClassId>,
+    pub values: Vec<ParkedValue<'h>>,
+}
+
+/// The value of a property, a global or a field.
+#[derive(Clone)]
+pub struct ParkedValue<'h> {
+    /// The name of its place. A field of a struct that Rust declares is parked with the object, under a path such as
+    /// `pose.speed`.
+    pub name: Name,
+    /// The earlier names of its place.
+    pub was: Vec<Name>,
+    /// The pins that went with it, each as the rest of a path: empty for the value itself, `.armor` for a field.
+    pub pins: Vec<Name>,
+    /// It need not be well typed in the current program.
+    pub value: Value<'h>,
+    /// The default of its place, if some part of the value may follow a new one when it returns.
+    pub default: Option<Value<'h>>,
+    pub place: PlaceState<'h>,
+    /// What stood in for it until that stopped fitting too. It does so again when it can.
+    pub first_stand_in: Option<Value<'h>>,
+}
+
+/// What has become of the place that a value was parked out of.
+#[derive(Clone)]
+pub enum PlaceState<'h> {
+    /// The program no longer declares it.
+    Removed,
+    /// It was given this value instead, and takes the parked one back for as long as it holds no other.
+    StandIn(Value<'h>),
+    /// Something else has been stored in it since.
+    Reassigned,
+}
+
+/// The values that are parked inside a struct value. The list never changes, so copies of the struct share it.
+#[derive(Clone, Copy)]
+pub struct ParkedFields<'h>(Handle<'h>);
+
+impl Parked<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.former_class.is_none() && self.values.is_empty()
+    }
+}
+
+impl<'h> ParkedValue<'h> {
+    /// A value whose place is gone, and that follows no default.
+    pub fn new(name: Name, value: Value<'h>) -> Self {
+        Self {
+            name,
+            was: Vec::new(),
+            pins: Vec::new(),
+            value,
+            default: None,
+            place: PlaceState::Removed,
+            first_stand_in: None,
+        }
+    }
+
+    /// Whether it only repeats its default. Such a field is parked all the same, for the sake of the struct's copies.
+    pub fn is_untouched(&self) -> bool {
+        self.pins.is_empty()
+            && self.default.as_ref().is_some_and(|default| default.is_identical(&self.value) == Ok(true))
+    }
+
+    /// Whether it is a number that its place holds too, in another type. It is kept in case the place is an `any` again.
+    pub fn is_held_converted(&self) -> bool {
+        match (&self.value, &self.place) {
+            (&Value::Int(int), &PlaceState::StandIn(Value::Float(float)))
+            | (&Value::Float(float), &PlaceState::StandIn(Value::Int(int))) => {
+                float as i128 == i128::from(int) && (int as f64).to_bits() == float.to_bits()
+            }
+            _ => false,
+        }
+    }
+
+    /// The value, and the others that are kept for its sake.
+    pub fn parts(&self) -> impl Iterator<Item = &Value<'h>> {
+        let stand_in = match &self.place {
+            PlaceState::StandIn(value) => Some(value),
+            PlaceState::Removed | PlaceState::Reassigned => None,
+        };
+        std::iter::once(&self.value).chain(&self.default).chain(stand_in).chain(&self.first_stand_in)
+    }
+}
+
+impl<'h> Object<'h> {
+    #[inline]
+    pub fn has_parked(self) -> bool {
+        self.0.has_parked()
+    }
+
+    pub fn parked(self) -> Parked<'h> {
+        self.0.read_record()
+    }
+
+    /// Replaces all that is parked with it. An object whose body is gone keeps nothing.
+    pub fn set_parked(self, parked: Parked<'h>) {
+        if self.block().is_ok() {
+            self.0.set_parked(Record::new(self.heap(), parked).map(Contents::Record));
+        }
+    }
+
+    /// Parks a value under a name, in place of the one that has it.
+    pub fn park(self, name: Name, value: Value<'h>) {
+        let mut parked = self.parked();
+        let new = ParkedValue::new(name, value);
+        match parked.values.iter_mut().find(|old| old.name == new.name) {
+            Some(old) => *old = new,
+            None => parked.values.push(new),
+        }
+        self.set_parked(parked);
+    }
+
+    /// What stays of a parked value that is forgotten. A component has to be destroyed with its owner, so it stays, under a
+    /// name that no property can have.
+    pub(crate) fn after_forgetting(self, parked: ParkedValue<'h>) -> Option<ParkedValue<'h>> {
+        self.component_in(&parked.value).map(|_| ParkedValue::new(FORGOTTEN.into(), parked.value))
+    }
+
+    /// Whether it is the handle of a task. What is parked with one is the task's own, which it needs to go on.
+    pub(crate) fn is_task(self) -> bool {
+        self.class().def.symbol == Symbol::task()
+    }
+
+    pub fn drop_parked(self) {
+        self.0.set_parked(None);
+    }
+}
+
+impl<'h> ParkedFields<'h> {
+    pub fn new(heap: &'h Heap, values: Vec<ParkedValue<'h>>) -> Result<Self, OutOfMemory> {
+        // The cell serves only to give the list an address and a lifetime. A box is the smallest that will do.
+        let handle = Handle { heap, word: heap.new_box(TypeId::BOOL, &[0])? };
+        handle.set_parked(Record::new(heap, Parked { former_class: None, values }).map(Contents::Record));
+        heap.check_room(0)?;
+        Ok(Self(handle))
+    }
+
+    pub fn values(self) -> Vec<ParkedValue<'h>> {
+        self.0.read_record().values
+    }
+
+    pub fn word(self) -> u64 {
+        self.0.word
+    }
+}
+
+impl<'h> StructValue<'h> {
+    pub fn parked(&self) -> Option<ParkedFields<'h>> {
+        let word = self.words[self.structure().parked_word()?];
+        (word != 0).then_some(ParkedFields(Handle { heap: self.heap, word }))
+    }
+
+    /// Its type must have the [word for them](crate::Struct::parked_word), unless there are none.
+    pub fn set_parked(&mut self, fields: Option<ParkedFields<'h>>) {
+        assert!(fields.is_none_or(|fields| std::ptr::eq(fields.0.heap, self.heap)), "a value of another heap");
+        match self.structure().parked_word() {
+            Some(position) => self.words[position] = fields.map_or(0, ParkedFields::word),
+            None => assert!(fields.is_none(), "the struct has no room for parked fields"),
+        }
+    }
+}
+
+impl Heap {
+    /// Whether anything at all is parked.
+    pub fn has_parked(&self) -> bool {
+        !self.parking.is_empty() || self.roots.has_parked()
+    }
+
+    /// Forgets every parked value. What waiting tasks keep with their handles stays, as they need it to go on.
+    pub fn forget_parked(&mut self) {
+        // This leaves in the table only cells whose references are all still good.
+        self.collect(crate::Effort::Full);
+        for word in self.parking.cells() {
+            // SAFETY: the table lists cells.
+            match unsafe { self.value_of(word) } {
+                Value::Object(object) if object.is_task() => {}
+                Value::Object(object) => {
+                    let values = object.parked().values.into_iter().filter_map(|it| object.after_forgetting(it));
+                    object.set_parked(Parked { former_class: None, values: values.collect() });
+                }
+                _ => Handle { heap: self, word }.set_parked(None),
+            }
+        }
+        self.roots.forget_parked();
+    }
+}
+
+impl<'h> Handle<'h> {
+    #[inline]
+    fn has_parked(self) -> bool {
+        // SAFETY: a handle to an object, an array, a map or parked fields holds a reference other than 0.
+        unsafe { cell::header(self.word) }.has_parked()
+    }
+
+    fn read_record(self) -> Parked<'h> {
+        self.heap.parking.read(self.word, |contents| match contents {
+            Some(Contents::Record(record)) => record.read(self.heap),
+            Some(Contents::Slots(_)) | None => Parked::default(),
+        })
+    }
+
+    fn set_parked(self, contents: Option<Contents>) {
+        self.shade_contents();
+        // SAFETY: the handle is a cell that can have an entry, and its contents are shaded.
+        unsafe { self.heap.replace_parked(self.word, contents) };
+    }
+}

@@ -1,0 +1,223 @@
+//! The side table of parked values, in which each is stored as the words of its own type.
+//!
+//! See [`parked`](super) for the invariants.
+
+use std::cell::RefCell;
+use std::ptr::NonNull;
+
+use bpvm_bytecode::Name;
+use hashbrown::HashMap;
+
+use super::containers::Slots;
+use super::{Parked, ParkedValue, PlaceState};
+use crate::memory::cell::{self, flag};
+use crate::value::Words;
+use crate::{ClassId, Heap, TypeId, Value};
+
+/// By the word of the cell that they belong to.
+#[derive(Default)]
+pub(crate) struct Parking(RefCell<HashMap<u64, Contents>>);
+
+pub(crate) enum Contents {
+    /// Those of an object or a struct value.
+    Record(Record),
+    /// Those of an array or a map.
+    Slots(Box<Slots>),
+}
+
+pub(crate) struct Record {
+    former_class: Option<ClassId>,
+    entries: Box<[Entry]>,
+}
+
+/// A [`ParkedValue`]. What most of them lack is boxed, to keep those small.
+struct Entry {
+    name: Name,
+    value: Stored,
+    details: Option<Box<Details>>,
+}
+
+struct Details {
+    was: Vec<Name>,
+    pins: Vec<Name>,
+    default: Option<Stored>,
+    stand_in: Option<Stored>,
+    first_stand_in: Option<Stored>,
+    is_reassigned: bool,
+}
+
+/// A value in its own type, which needs no box.
+#[derive(Clone)]
+pub(super) struct Stored {
+    ty: TypeId,
+    words: Words,
+}
+
+impl Heap {
+    /// Gives a cell another entry in the table, or none, and returns the one that it had.
+    ///
+    /// # Safety
+    /// `word` is an object, an array, a map or a box. Its contents have been shaded, or it is dead. The new values are of
+    /// this heap.
+    pub(crate) unsafe fn replace_parked(&self, word: u64, contents: Option<Contents>) -> Option<Contents> {
+        // SAFETY: the caller's promise.
+        let header = unsafe { cell::header(word) };
+        let mut table = self.parking.0.borrow_mut();
+        let old = if let Some(contents) = contents {
+            self.allocator.count_allocated(contents.bytes());
+            header.raise(flag::PARKED);
+            table.insert(word, contents)
+        } else {
+            header.lower(flag::PARKED);
+            table.remove(&word)
+        };
+        self.allocator.count_freed(old.as_ref().map_or(0, Contents::bytes));
+        if table.is_empty() {
+            table.shrink_to_fit();
+        }
+        old
+    }
+
+    /// Changes what is parked in an array or a map, and says whether anything is left.
+    pub(super) fn edit_slots(&self, word: u64, edit: impl FnOnce(&mut Slots)) -> bool {
+        let mut table = self.parking.0.borrow_mut();
+        let Some(Contents::Slots(slots)) = table.get_mut(&word) else { return false };
+        let before = slots.bytes();
+        edit(slots);
+        // Only the difference counts, or each change would bring the next collection nearer.
+        self.allocator.count_allocated(slots.bytes().saturating_sub(before));
+        self.allocator.count_freed(before.saturating_sub(slots.bytes()));
+        !slots.is_empty()
+    }
+}
+
+impl Parking {
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
+    pub(super) fn cells(&self) -> Vec<u64> {
+        self.0.borrow().keys().copied().collect()
+    }
+
+    pub(super) fn read<T>(&self, word: u64, read: impl FnOnce(Option<&Contents>) -> T) -> T {
+        read(self.0.borrow().get(&word))
+    }
+
+    /// Visits the references that are parked with a cell.
+    #[cold]
+    pub fn trace(&self, heap: &Heap, word: u64, mut visit: impl FnMut(u64)) {
+        self.0.borrow()[&word].for_each(&mut |stored| {
+            heap.types[stored.ty].references.iter().for_each(|&position| visit(stored.words[position as usize]));
+        });
+    }
+
+    pub fn for_each_type(&self, mut visit: impl FnMut(TypeId)) {
+        for contents in self.0.borrow().values() {
+            contents.for_each(&mut |stored| visit(stored.ty));
+        }
+    }
+
+    /// The objects whose class was removed, each with that class. It is for use after a full collection.
+    pub fn former_classes(&self) -> Vec<(u64, ClassId)> {
+        let former = |(&word, contents): (&u64, &Contents)| match contents {
+            Contents::Record(record) => Some((word, record.former_class?)),
+            Contents::Slots(_) => None,
+        };
+        self.0.borrow().iter().filter_map(former).collect()
+    }
+}
+
+impl Contents {
+    /// What it counts for against the heap's limit.
+    pub fn bytes(&self) -> usize {
+        size_of::<(u64, Self)>()
+            + match self {
+                Self::Record(record) => record.entries.iter().map(Entry::bytes).sum(),
+                Self::Slots(slots) => slots.bytes(),
+            }
+    }
+
+    fn for_each(&self, visit: &mut dyn FnMut(&Stored)) {
+        match self {
+            Self::Record(record) => record.entries.iter().flat_map(Entry::stored).for_each(visit),
+            Self::Slots(slots) => slots.stored().for_each(visit),
+        }
+    }
+}
+
+impl Record {
+    pub fn new(heap: &Heap, parked: Parked<'_>) -> Option<Self> {
+        let (is_empty, former_class) = (parked.is_empty(), parked.former_class);
+        let entries = parked.values.into_iter().map(|value| Entry::new(heap, value));
+        (!is_empty).then(|| Self { former_class, entries: entries.collect() })
+    }
+
+    pub(super) fn read<'h>(&self, heap: &'h Heap) -> Parked<'h> {
+        Parked { former_class: self.former_class, values: self.entries.iter().map(|entry| entry.read(heap)).collect() }
+    }
+}
+
+impl Entry {
+    fn new(heap: &Heap, parked: ParkedValue<'_>) -> Self {
+        let ParkedValue { name, was, pins, value, default, place, first_stand_in } = parked;
+        let is_plain = was.is_empty()
+            && pins.is_empty()
+            && default.is_none()
+            && matches!(place, PlaceState::Removed)
+            && first_stand_in.is_none();
+        let details = (!is_plain).then(|| {
+            let (stand_in, is_reassigned) = match place {
+                PlaceState::Removed => (None, false),
+                PlaceState::StandIn(value) => (Some(Stored::new(heap, &value)), false),
+                PlaceState::Reassigned => (None, true),
+            };
+            let [default, first_stand_in] = [default, first_stand_in].map(|it| it.map(|it| Stored::new(heap, &it)));
+            Box::new(Details { was, pins, default, stand_in, first_stand_in, is_reassigned })
+        });
+        Self { name, value: Stored::new(heap, &value), details }
+    }
+
+    fn read<'h>(&self, heap: &'h Heap) -> ParkedValue<'h> {
+        let plain = ParkedValue::new(self.name.clone(), self.value.read(heap));
+        let Some(details) = &self.details else { return plain };
+        let place = match &details.stand_in {
+            Some(stand_in) => PlaceState::StandIn(stand_in.read(heap)),
+            None if details.is_reassigned => PlaceState::Reassigned,
+            None => PlaceState::Removed,
+        };
+        let [default, first_stand_in] =
+            [&details.default, &details.first_stand_in].map(|it| it.as_ref().map(|it| it.read(heap)));
+        ParkedValue { was: details.was.clone(), pins: details.pins.clone(), default, place, first_stand_in, ..plain }
+    }
+
+    fn stored(&self) -> impl Iterator<Item = &Stored> {
+        let others = self
+            .details
+            .iter()
+            .flat_map(|details| details.default.iter().chain(&details.stand_in).chain(&details.first_stand_in));
+        std::iter::once(&self.value).chain(others)
+    }
+
+    fn bytes(&self) -> usize {
+        let details = if self.details.is_some() { size_of::<Details>() } else { 0 };
+        size_of::<Self>() + details + self.stored().map(Stored::spilled_bytes).sum::<usize>()
+    }
+}
+
+impl Stored {
+    pub fn new(heap: &Heap, value: &Value<'_>) -> Self {
+        let (ty, words) = heap.identity_of(value);
+        Self { ty, words }
+    }
+
+    pub fn read<'h>(&self, heap: &'h Heap) -> Value<'h> {
+        // SAFETY: the words are a value of this type, which the table has kept alive.
+        unsafe { heap.read(self.ty, NonNull::from(&*self.words).cast()) }
+    }
+
+    /// The bytes that it owns beyond its own size.
+    pub fn spilled_bytes(&self) -> usize {
+        if self.words.spilled() { size_of_val(&*self.words) } else { 0 }
+    }
+}

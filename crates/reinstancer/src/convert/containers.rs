@@ -1,0 +1,335 @@
+//! Arrays and maps: renewing one in place, copying one for a holder that asks for another type, and an event's handlers.
+
+use bpvm_object::{Array, Conversion, Fault, Map, MapSlot, Original, TypeId, Value};
+use hashbrown::HashSet;
+
+use super::{Converter, Fit, Settled, nested_values, word_of};
+use crate::{Effect, recurse};
+
+/// How many conversions back a copy's original is looked for. An edited save could make them a circle.
+const MOST_ORIGINALS: usize = 16;
+
+impl<'h> Converter<'_, 'h> {
+    /// Renews these containers, and counts what happened to each under its type.
+    pub fn renew_all(&mut self, containers: impl Iterator<Item = Value<'h>>) -> Result<(), Fault> {
+        let heap = self.heap;
+        for defaults in heap.schema().classes().map(|class| heap.defaults(class.id)) {
+            for property in defaults.structure().properties().filter(|own| heap.type_info(own.ty).has_containers) {
+                self.mark_unreported(&defaults.get(property)?);
+            }
+        }
+        // Whether an effect matters is known only once every holder has asked for its copy.
+        let mut changed = Vec::new();
+        for container in containers {
+            self.renew(&container)?;
+            if !self.effects.is_empty() {
+                changed.push((container, std::mem::take(&mut self.effects)));
+            }
+        }
+        for (container, effects) in changed {
+            if word_of(&container).is_some_and(|word| !self.unreported.contains(&word)) {
+                let ty = container.own_type().and_then(|ty| heap.upcoming_type(ty)).expect("it was renewed");
+                let subject = self.tally.subject(heap.describe(ty));
+                self.tally.add_all(subject, effects);
+            }
+        }
+        Ok(())
+    }
+
+    /// Has a container take the contents of a new one, unless it has been given others already.
+    pub fn replace_contents(&mut self, container: &Value<'h>, contents: &Value<'h>) {
+        if word_of(container).is_some_and(|word| self.renewed.insert(word)) {
+            self.migration.replace_contents(container, contents);
+        }
+    }
+
+    /// Notes that the containers in a default are nobody's data.
+    pub(super) fn mark_unreported(&mut self, default: &Value<'h>) {
+        if word_of(default).is_some_and(|word| !self.unreported.insert(word)) {
+            return;
+        }
+        let parts = match default {
+            Value::Struct(value) if self.heap.type_info(value.ty()).has_containers => value.fields().collect(),
+            _ => nested_values(self.heap, default),
+        };
+        for part in parts {
+            recurse(|| self.mark_unreported(&part));
+        }
+    }
+
+    /// The handlers of an event. One that does not fit it, or that is a method of a parked component, is parked in its
+    /// position, where `none` stands in for it.
+    pub(super) fn fit_handlers(&mut self, old: Array<'h>, ty: TypeId) -> Result<Value<'h>, Fault> {
+        let (heap, new) = (self.heap, Array::new(self.heap, ty, old.len())?);
+        let mut bound = HashSet::new();
+        if old.has_parked() {
+            bound.extend(old.iter().filter_map(|handler| handler_key(&handler)));
+        }
+        for (index, held) in old.iter().enumerate() {
+            let parked = old.parked_at(index);
+            let handler = parked.as_ref().unwrap_or(&held);
+            if handler.is_none() {
+                continue;
+            }
+            let is_suspended = matches!(handler, Value::Function(function)
+                if function.receiver().is_some_and(|own| self.is_parked_component(own)));
+            match self.fit(handler, new.element_type())? {
+                // A script has bound it again meanwhile.
+                Fit::Exact(value) if parked.is_some() && handler_key(&value).is_some_and(|it| bound.contains(&it)) => {}
+                Fit::Exact(value) if !is_suspended => {
+                    self.effects.extend(parked.is_some().then_some(Effect::HandlerRestored));
+                    new.push(&value)?;
+                }
+                _ => {
+                    self.effects.extend(parked.is_none().then_some(Effect::HandlerParked));
+                    new.push(&heap.blank(new.element_type())?)?;
+                    new.park_at(new.len() - 1, &self.refreshed(handler)?)?;
+                }
+            }
+        }
+        let is_same = old.ty() == ty && !old.has_parked() && !new.has_parked() && old.len() == new.len();
+        if is_same && old.iter().zip(new.iter()).all(|(old, new)| old.is(&new)) {
+            return Ok(Value::Array(old));
+        }
+        self.unreported.insert(old.word());
+        Ok(Value::Array(new))
+    }
+
+    /// A container of another type, if every element converts. All holders that ask for that type get the same one.
+    pub(super) fn copy(&mut self, container: &Value<'h>, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
+        let word = word_of(container).expect("it is an array or a map");
+        if let Some(known) = self.copies.get(&(word, ty)) {
+            return Ok(known.clone());
+        }
+        if let Some(original) = self.unchanged_original(container, |original| self.heap.fits(&original.container, ty)) {
+            self.unreported.insert(word);
+            return Ok(Some(original));
+        }
+        let own = container.own_type().expect("a container has a type");
+        // The holder's type is what it was but for a class that is gone, so an element that no longer fits is parked.
+        let has_lost_class = self.translation.successor(own) == Some(ty);
+        // The original is kept wherever converting the copy back would not give it.
+        let is_shared = self.is_shared(word);
+        let holds_any = self.heap.type_info(own).parts().contains(&TypeId::ANY);
+        let is_special = holds_any || is_read_only(container) || container.original().is_some();
+        let keeps_original = has_lost_class || is_shared || is_special || self.is_inside_kept_original;
+
+        // It is listed before it is filled, in case it contains itself.
+        let copy = self.empty_like(container, ty)?;
+        self.copies.insert((word, ty), Some(copy.clone()));
+        let was_inside = std::mem::replace(&mut self.is_inside_kept_original, keeps_original);
+        let known_effects = self.effects.len();
+        let fits = has_lost_class || recurse(|| self.fits_throughout(container, ty))?;
+        self.effects.truncate(known_effects);
+        if fits {
+            recurse(|| self.fill(&copy, container))?;
+        }
+        self.is_inside_kept_original = was_inside;
+        if !fits {
+            self.copies.insert((word, ty), None);
+            return Ok(None);
+        }
+
+        self.unreported.insert(word);
+        self.effects.extend((is_shared && !has_lost_class).then_some(Effect::Split));
+        if keeps_original {
+            let conversion = if has_lost_class { Conversion::LostClass } else { Conversion::Retyped };
+            copy.set_original(&Original { container: container.clone(), conversion });
+        }
+        Ok(Some(copy))
+    }
+
+    /// The container that an unchanged copy was made from, in one conversion or several, if `is_wanted` holds for it.
+    pub(super) fn unchanged_original(
+        &self,
+        copy: &Value<'h>,
+        is_wanted: impl Fn(&Original<'h>) -> bool,
+    ) -> Option<Value<'h>> {
+        let mut copy = copy.clone();
+        for _ in 0..MOST_ORIGINALS {
+            let original = copy.original().filter(|_| self.is_unchanged(&copy, &mut HashSet::new()))?;
+            if is_wanted(&original) {
+                return Some(original.container);
+            }
+            copy = original.container;
+        }
+        None
+    }
+
+    /// The type that a container had before it lost a class, if that class is back.
+    pub(super) fn regained_type(&self, container: &Value<'h>) -> Option<TypeId> {
+        let is_back = |original: &Original<'h>| {
+            let ty = original.container.own_type();
+            original.conversion == Conversion::LostClass && ty.is_some_and(|ty| self.heap.upcoming_type(ty).is_some())
+        };
+        self.unchanged_original(container, is_back)?.own_type()
+    }
+
+    /// Whether no script has changed a copy, or the copies that were made with it of the containers inside it.
+    fn is_unchanged(&self, copy: &Value<'h>, seen: &mut HashSet<u64>) -> bool {
+        let Some(original) = copy.original() else { return false };
+        seen.extend(word_of(copy));
+        seen.extend(nested_values(self.heap, &original.container).iter().filter_map(word_of));
+        nested_values(self.heap, copy).iter().all(|inner| {
+            word_of(inner).is_none_or(|word| seen.contains(&word)) || recurse(|| self.is_unchanged(inner, seen))
+        })
+    }
+
+    /// Gives an array or map the contents that it has in the new program.
+    fn renew(&mut self, container: &Value<'h>) -> Result<(), Fault> {
+        let Some((old, word)) = container.own_type().zip(word_of(container)) else { return Ok(()) };
+        // One whose type is gone is held only as a parked value, and waits as it is for the type to return.
+        let Some(new) = self.heap.upcoming_type(old) else { return Ok(()) };
+        if self.renewed.contains(&word) || old == new && !container.has_parked_items() && self.stays(container)? {
+            return Ok(());
+        }
+        let contents = self.empty_like(container, new)?;
+        self.fill(&contents, container)?;
+        if let Some(original) = container.original() {
+            contents.set_original(&original);
+        }
+        self.replace_contents(container, &contents);
+        Ok(())
+    }
+
+    /// Whether a container of a type that stays needs no change.
+    fn stays(&mut self, container: &Value<'h>) -> Result<bool, Fault> {
+        let ty = container.own_type().expect("a container has a type");
+        if !self.heap.type_info(ty).parts().into_iter().any(|part| self.translation.affects(part)) {
+            return Ok(true);
+        }
+        let known_effects = self.effects.len();
+        let stays = self.all_parts(container, ty, |old, fit| matches!(fit, Fit::Exact(new) if new.is(old)));
+        self.effects.truncate(known_effects);
+        stays
+    }
+
+    /// Whether every key and element converts for a container of another type.
+    fn fits_throughout(&mut self, container: &Value<'h>, ty: TypeId) -> Result<bool, Fault> {
+        self.all_parts(container, ty, |_, fit| !matches!(fit, Fit::Unfit))
+    }
+
+    /// Whether a test holds for how each key and element fits a container of type `ty`.
+    fn all_parts(
+        &mut self,
+        container: &Value<'h>,
+        ty: TypeId,
+        holds: impl Fn(&Value<'h>, Fit<'h>) -> bool,
+    ) -> Result<bool, Fault> {
+        let types = self.heap.type_info(ty).parts();
+        let parts: Box<dyn Iterator<Item = (Value<'h>, TypeId)>> = match container {
+            Value::Array(array) => Box::new(array.iter().map(|element| (element, types[0]))),
+            Value::Map(map) => Box::new(map.iter().flat_map(|(key, value)| [(key, types[0]), (value, types[1])])),
+            _ => unreachable!("only arrays and maps have parts"),
+        };
+        for (part, ty) in parts {
+            if !holds(&part, self.fit(&part, ty)?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn empty_like(&self, container: &Value<'h>, ty: TypeId) -> Result<Value<'h>, Fault> {
+        Ok(match container {
+            Value::Array(array) => Value::Array(Array::new(self.heap, ty, array.len())?),
+            _ => Value::Map(Map::new(self.heap, ty)?),
+        })
+    }
+
+    /// Converts the contents of one container into another. Every element and entry keeps its position.
+    fn fill(&mut self, new: &Value<'h>, old: &Value<'h>) -> Result<(), Fault> {
+        match (new, old) {
+            (&Value::Array(new), &Value::Array(old)) => {
+                for (index, held) in old.iter().enumerate() {
+                    let Settled { value, parked } = self.settle(&held, old.parked_at(index), new.element_type())?;
+                    new.push(&value)?;
+                    if let Some(parked) = parked {
+                        new.park_at(index, &parked)?;
+                    }
+                }
+                Ok(())
+            }
+            (&Value::Map(new), &Value::Map(old)) => self.fill_map(new, old),
+            _ => unreachable!("both are arrays or both are maps"),
+        }
+    }
+
+    fn fill_map(&mut self, new: Map<'h>, old: Map<'h>) -> Result<(), Fault> {
+        let (key_type, value_type) = new.entry_types();
+        let taken = self.taken_keys(old, new.ty())?;
+        let is_in = |map: Map<'h>, key: &Value<'h>| map.get(key).is_ok_and(|found| found.is_some());
+        for slot in old.slots() {
+            let (held_key, parked_key, held, parked) = match slot {
+                MapSlot::Live { key, value, parked_key, parked } => (Some(key), parked_key, value, parked),
+                MapSlot::Parked { key, .. } if key.is_none() => continue,
+                MapSlot::Parked { key, value } => (None, Some(key), value, None),
+            };
+            let (was_parked, known_effects) = (held_key.is_none(), self.effects.len());
+            let old_key = parked_key.clone().or(held_key).expect("an entry has a key");
+            let fit = self.fit_key(&old_key, key_type)?;
+            let is_exact = matches!(fit, Fit::Exact(_));
+            // A key that has been parked gives way to every one that has not, even to a later one.
+            let taken = taken.filter(|_| parked_key.is_some());
+            let is_free = |key: &Value<'h>| !(is_in(new, key) || taken.is_some_and(|it| is_in(it, key)));
+            new.push_slot(&match fit.value().filter(is_free) {
+                Some(key) => {
+                    self.effects.extend(match (parked_key.is_some(), is_exact) {
+                        _ if was_parked => Some(Effect::EntryRestored),
+                        (true, true) => Some(Effect::Restored),
+                        (false, false) => Some(Effect::Parked),
+                        _ => None,
+                    });
+                    let Settled { value, parked } = self.settle(&held, parked, value_type)?;
+                    MapSlot::Live { key, value, parked_key: (!is_exact).then_some(old_key), parked }
+                }
+                None => {
+                    self.effects.truncate(known_effects);
+                    self.effects.extend((!was_parked).then_some(Effect::EntryParked));
+                    MapSlot::Parked { key: old_key, value: self.refreshed(&parked.unwrap_or(held))? }
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// If a map has anything parked: a map with the keys that its entries are going to have, but for the keys that are parked.
+    fn taken_keys(&mut self, old: Map<'h>, ty: TypeId) -> Result<Option<Map<'h>>, Fault> {
+        if !old.has_parked() {
+            return Ok(None);
+        }
+        let (taken, known_effects) = (Map::new(self.heap, ty)?, self.effects.len());
+        let (key_type, value_type) = taken.entry_types();
+        let filler = self.heap.blank(value_type)?;
+        for slot in old.slots() {
+            if let MapSlot::Live { key, parked_key: None, .. } = slot
+                && let Some(key) = self.fit_key(&key, key_type)?.value()
+            {
+                taken.insert(&key, &filler)?;
+            }
+        }
+        self.effects.truncate(known_effects);
+        Ok(Some(taken))
+    }
+
+    /// A key with a default in place of its variant would name another entry, so it does not fit.
+    fn fit_key(&mut self, key: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
+        let (lost_variants, fit) = (self.lost_variants, self.fit(key, ty)?);
+        let is_none = matches!(&fit, Fit::Exact(key) if key.is_none());
+        Ok(if is_none || self.lost_variants > lost_variants { Fit::Unfit } else { fit })
+    }
+}
+
+pub(super) fn is_read_only(container: &Value<'_>) -> bool {
+    match container {
+        Value::Array(array) => array.is_read_only(),
+        Value::Map(map) => map.is_read_only(),
+        _ => false,
+    }
+}
+
+/// The same for two handlers exactly if they are equal.
+fn handler_key(handler: &Value<'_>) -> Option<impl std::hash::Hash + Eq + use<>> {
+    let Value::Function(function) = handler else { return None };
+    Some((function.selector(), function.origin(), function.receiver().map(|object| object.word())))
+}

@@ -1,0 +1,159 @@
+//! Changed defaults. A value follows one only if it is untouched: it equals the old default, and nothing says that this is
+//! by chance.
+
+use bpvm_object::{Fault, Kind, MapSlot, ParkedValue, Value};
+
+use super::containers::is_read_only;
+use super::steps::Source;
+use super::{Converter, Fit, Pins, Place, word_of};
+use crate::{Effect, recurse};
+
+impl<'h> Converter<'_, 'h> {
+    /// Whether a place that holds its default may take a new one. A restore gives back what was saved, so there it must
+    /// also be plain tuning, which no code of the program assigns.
+    #[inline]
+    pub(super) fn may_follow(&self, place: &Place<'h>, pins: &Pins<'_>) -> bool {
+        let is_play = || place.is_native || self.plan.assigns(place.declarer.as_ref(), &place.path);
+        !(place.is_state || pins.touches(&place.path) || self.plan.is_restore() && is_play())
+    }
+
+    /// Whether a place holds its old default, with nothing in it that following a new one would lose.
+    #[inline]
+    pub(super) fn is_at_default(&mut self, value: &Value<'h>, source: &Source<'h>) -> bool {
+        if !source.former.default.as_ref().is_some_and(|default| value.is_identical(default) == Ok(true)) {
+            return false;
+        }
+        // An array or map that keeps its type follows in place, so what else holds it follows too. Only a second property
+        // would have a default of its own.
+        let follows_in_place = !source.is_retyped
+            && source.former.ty != bpvm_object::TypeId::ANY
+            && self.heap.upcoming_type(source.former.ty).is_some()
+            && !is_read_only(value);
+        match word_of(value).filter(|_| follows_in_place) {
+            Some(word) => !self.is_shared_by_properties(word) && !self.has_state_inside(value),
+            None => !self.has_state(value),
+        }
+    }
+
+    /// Whether a parked value is untouched throughout.
+    pub(super) fn follows_whole(&mut self, parked: &ParkedValue<'h>) -> bool {
+        parked.is_untouched() && !self.has_state(&parked.value)
+    }
+
+    /// What a property holds once its old default, `value`, has followed to a new one.
+    pub(super) fn follow(&mut self, value: &Value<'h>, default: &Value<'h>) -> Result<Value<'h>, Fault> {
+        let fresh = self.heap.deep_copy(default.clone())?;
+        self.mark_unreported(value);
+        let keeps_type = word_of(&fresh).and(fresh.own_type()).is_some_and(|ty| self.heap.fits(value, ty));
+        if word_of(value).is_some() && keeps_type && !is_read_only(value) {
+            self.replace_contents(value, &fresh);
+            return Ok(value.clone());
+        }
+        Ok(fresh)
+    }
+
+    /// Has each part of a returning value that equals its old default follow the place's default. A part that was touched
+    /// and equals the new default is pinned, or it would pass for untouched from now on.
+    pub(super) fn follow_untouched_parts(
+        &mut self,
+        value: Value<'h>,
+        old_default: Option<&Value<'h>>,
+        place: &Place<'h>,
+        pins: &mut Pins<'_>,
+    ) -> Result<Value<'h>, Fault> {
+        if place.is_state || place.is_event || place.component.is_some() {
+            return Ok(value);
+        }
+        let known_effects = self.effects.len();
+        let old_default = match old_default.map(|default| self.fit(default, place.ty)).transpose()? {
+            Some(Fit::Exact(default)) => Some(default),
+            _ => None,
+        };
+        self.effects.truncate(known_effects);
+        self.follow_parts(value, old_default, place, pins)
+    }
+
+    fn follow_parts(
+        &mut self,
+        value: Value<'h>,
+        old_default: Option<Value<'h>>,
+        place: &Place<'h>,
+        pins: &mut Pins<'_>,
+    ) -> Result<Value<'h>, Fault> {
+        if old_default.as_ref().is_some_and(|old| self.matches(old, &place.default)) {
+            return Ok(value);
+        }
+        if self.heap.type_info(place.ty).kind == Kind::Struct
+            && let (Value::Struct(mut fields), Some(Value::Struct(old)), Value::Struct(new)) =
+                (value.clone(), &old_default, &place.default)
+        {
+            for position in 0..new.fields().len() {
+                let inner = place.field(new, position);
+                fields
+                    .set(position, &self.follow_parts(fields.get(position), Some(old.get(position)), &inner, pins)?)?;
+            }
+            return Ok(Value::Struct(fields));
+        }
+        let is_untouched = old_default.is_some_and(|old| old.is_identical(&value) == Ok(true));
+        if is_untouched && self.may_follow(place, pins) && !self.has_state(&value) {
+            self.effects.push(Effect::Followed);
+            return self.heap.deep_copy(place.default.clone());
+        }
+        if !place.is_state && self.matches(&value, &place.default) {
+            pins.pin(&place.path);
+        }
+        Ok(value)
+    }
+
+    /// Whether a value that equals a default is still more than that: a container in it is shared, or something in it is
+    /// parked. Since it equals a default, it is a tree.
+    fn has_state(&mut self, value: &Value<'h>) -> bool {
+        match value {
+            Value::Struct(fields) => {
+                fields.parked_values().iter().any(|parked| !self.follows_whole(parked))
+                    || fields.fields().any(|field| recurse(|| self.has_state(&field)))
+            }
+            _ => word_of(value)
+                .is_some_and(|word| is_read_only(value) || self.is_shared(word) || self.has_state_inside(value)),
+        }
+    }
+
+    fn has_state_inside(&mut self, container: &Value<'h>) -> bool {
+        let mut has_state = |part: &Value<'h>| recurse(|| self.has_state(part));
+        container.has_parked_items()
+            || match container {
+                Value::Array(array) => array.iter().any(|element| has_state(&element)),
+                Value::Map(map) => map.slots().any(|slot| match slot {
+                    MapSlot::Live { key, value, .. } => has_state(&key) || has_state(&value),
+                    MapSlot::Parked { .. } => true,
+                }),
+                _ => false,
+            }
+    }
+
+    /// Whether an old value says the same as a constant of the new program.
+    pub fn matches(&self, old: &Value<'h>, new: &Value<'h>) -> bool {
+        let translation = self.translation;
+        let matches = |old: &Value<'h>, new: &Value<'h>| recurse(|| self.matches(old, new));
+        match (old, new) {
+            (&Value::Int(int), &Value::Float(float)) | (&Value::Float(float), &Value::Int(int)) => int as f64 == float,
+            (&Value::Variant(old, before), &Value::Variant(new, after)) => {
+                translation.successor(old) == Some(new) && translation.variant(old, before) == Some(after)
+            }
+            (Value::Struct(old), Value::Struct(new)) if translation.successor(old.ty()) == Some(new.ty()) => {
+                translation.field_sources(old.ty()).iter().zip(0..).all(|(source, position)| {
+                    let default = || self.heap.get(translation.field_default(new.ty(), position));
+                    matches(&source.map_or_else(default, |source| old.get(source)), &new.get(position))
+                })
+            }
+            (Value::Array(old), Value::Array(new)) => {
+                old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| matches(&old, &new))
+            }
+            (Value::Map(old), Value::Map(new)) => {
+                let mut entries = old.iter().zip(new.iter());
+                old.len() == new.len() && entries.all(|(a, b)| matches(&a.0, &b.0) && matches(&a.1, &b.1))
+            }
+            _ => old.is_identical(new) == Ok(true),
+        }
+    }
+}

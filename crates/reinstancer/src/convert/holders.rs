@@ -1,0 +1,138 @@
+//! Which arrays and maps are shared. Finding out takes a pass over the heap, so it is done only if an edit asks.
+
+use bpvm_object::{Heap, Identity, MapSlot, ParkedValue, Value};
+use hashbrown::{HashMap, HashSet};
+
+use super::{Converter, word_of};
+
+pub(crate) enum Holders {
+    Uncounted,
+    /// By a container's word.
+    Counted(HashMap<u64, Count>),
+    /// The words of the containers that a save lists apart from their holders. No other has two.
+    Listed(HashSet<u64>),
+    /// The heap is not within reach, so any container may be shared.
+    Unknown,
+}
+
+/// The holders of one container.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Count {
+    all: u32,
+    /// Those that are a property or a global, or a field inside one.
+    properties: u32,
+}
+
+struct Counter<'h> {
+    heap: &'h Heap,
+    counts: HashMap<u64, Count>,
+    /// How often each struct in an `any` has been seen. Its containers are shared from the second time on.
+    visits: HashMap<Identity, u32>,
+    work: Vec<(Value<'h>, bool)>,
+}
+
+impl Holders {
+    pub fn listed(containers: &[Value<'_>]) -> Self {
+        Self::Listed(containers.iter().filter_map(word_of).collect())
+    }
+}
+
+impl Converter<'_, '_> {
+    /// Whether an array or map has more than one holder of any kind.
+    pub(super) fn is_shared(&mut self, container: u64) -> bool {
+        self.holders_of(container).all > 1
+    }
+
+    pub(super) fn is_shared_by_properties(&mut self, container: u64) -> bool {
+        self.holders_of(container).properties > 1
+    }
+
+    fn holders_of(&mut self, container: u64) -> Count {
+        let (one, several) = (Count { all: 1, properties: 1 }, Count { all: 2, properties: 2 });
+        match &self.holders {
+            Holders::Counted(counts) => counts.get(&container).copied().unwrap_or(one),
+            Holders::Listed(shared) if !shared.contains(&container) => one,
+            Holders::Listed(_) | Holders::Unknown => several,
+            Holders::Uncounted => {
+                self.holders = Holders::Counted(self.count_holders());
+                self.holders_of(container)
+            }
+        }
+    }
+
+    fn count_holders(&self) -> HashMap<u64, Count> {
+        let heap = self.heap;
+        let mut counter = Counter { heap, counts: HashMap::new(), visits: HashMap::new(), work: Vec::new() };
+        let mut holding_properties = HashMap::new();
+        for object in self.migration.objects().chain([heap.globals()]) {
+            let Ok(block) = object.block() else { continue };
+            let properties: &Vec<_> = holding_properties.entry(object.class().id).or_insert_with(|| {
+                block.structure().stored_properties().filter(|own| counter.may_hold(own.ty)).collect()
+            });
+            for value in properties.iter().filter_map(|property| block.get(property).ok()) {
+                counter.count(value, true);
+            }
+            if object.has_parked() {
+                object.parked().values.into_iter().for_each(|parked| counter.count(parked.value, true));
+            }
+        }
+        for container in self.migration.containers() {
+            counter.count_contents(&container);
+        }
+        for root in heap.roots() {
+            counter.count(heap.parked_in_root(&root).unwrap_or_else(|| heap.get(&root)), false);
+        }
+        counter.counts
+    }
+}
+
+impl<'h> Counter<'h> {
+    fn may_hold(&self, ty: bpvm_object::TypeId) -> bool {
+        let info = self.heap.type_info(ty);
+        info.has_containers || info.kind == bpvm_object::Kind::Struct && !info.references.is_empty()
+    }
+
+    fn count_contents(&mut self, container: &Value<'h>) {
+        match *container {
+            Value::Array(array) if self.may_hold(array.element_type()) => {
+                for (index, element) in array.iter().enumerate() {
+                    self.count(array.parked_at(index).unwrap_or(element), false);
+                }
+            }
+            Value::Map(map) if self.may_hold(map.entry_types().1) => {
+                for slot in map.slots() {
+                    let (MapSlot::Live { parked: Some(value), .. }
+                    | MapSlot::Live { value, .. }
+                    | MapSlot::Parked { value, .. }) = slot;
+                    self.count(value, false);
+                }
+            }
+            _ => {}
+        }
+        if let Some(original) = container.original() {
+            self.count(original.container, false);
+        }
+    }
+
+    /// Counts one holder of the containers in a value. It does not look inside those.
+    fn count(&mut self, value: Value<'h>, is_in_property: bool) {
+        self.work.push((value, is_in_property));
+        while let Some((value, is_in_property)) = self.work.pop() {
+            if let Some(word) = word_of(&value) {
+                let count = self.counts.entry(word).or_default();
+                count.all = count.all.saturating_add(1);
+                count.properties = count.properties.saturating_add(is_in_property.into());
+            } else if let Value::Struct(fields) = value
+                && self.may_hold(fields.ty())
+            {
+                // Structs can hold each other as `any` in so many ways that each way cannot be followed.
+                let nests = fields.parked().is_some() || fields.fields().any(|it| matches!(it, Value::Struct(_)));
+                if nests && *self.visits.entry(fields.identity()).and_modify(|seen| *seen += 1).or_insert(1) > 2 {
+                    continue;
+                }
+                let parked = fields.parked_values().into_iter().map(|ParkedValue { value, .. }| value);
+                self.work.extend(fields.fields().chain(parked).map(|part| (part, is_in_property)));
+            }
+        }
+    }
+}

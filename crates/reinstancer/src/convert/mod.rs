@@ -1,0 +1,242 @@
+//! Takes values of any earlier program to the types of the new one.
+//!
+//! One rule serves every holder: a place that cannot hold its value takes a stand-in, which is its default or its type's
+//! start value, and parks what it held. Each later reload offers the parked value to the place again.
+//!
+//! - This file says whether one value fits one type.
+//! - `records` applies the rule to named places: properties, globals and struct fields.
+//! - `containers` applies it to elements, map entries and an event's handlers.
+//! - `defaults` says when a value is untouched, and so follows a changed default.
+
+mod containers;
+mod defaults;
+mod holders;
+mod parking;
+mod pins;
+mod records;
+mod steps;
+
+use std::rc::Rc;
+
+use bpvm_bytecode::Symbol;
+use bpvm_object::{Fault, FunctionValue, Heap, Identity, Kind, Migration, ParkedFields, TypeId, Value};
+use hashbrown::{HashMap, HashSet};
+pub(crate) use holders::Holders;
+pub(crate) use parking::Parking;
+pub(crate) use pins::Pins;
+pub(crate) use records::is_other_number;
+use steps::Fields;
+pub(crate) use steps::{Former, Place, Removed, Step, StepBuilder};
+
+use crate::report::Tally;
+use crate::translation::Translation;
+use crate::{Effect, Plan, recurse};
+
+pub(crate) struct Converter<'a, 'h> {
+    pub heap: &'h Heap,
+    pub migration: &'a mut Migration<'h>,
+    pub translation: &'a Translation,
+    pub plan: &'a Plan,
+    pub tally: Tally,
+    /// What conversions have done inside structs and containers, until a caller who knows the holder counts it.
+    pub effects: Vec<Effect>,
+    pub holders: Holders,
+    /// The words of the components that are going to be parked, and of those inside them. If the edit reaches no object,
+    /// they are not listed, and those that are parked stay so.
+    pub parked_components: Option<HashSet<u64>>,
+    /// The structs of which some value has a parked field.
+    pub parking_structs: HashSet<Symbol>,
+    /// How many struct fields have lost their variant.
+    lost_variants: usize,
+    /// By a container's word and the type that was asked for. There is no copy if an element did not convert.
+    copies: HashMap<(u64, TypeId), Option<Value<'h>>>,
+    /// Set while the contents of a container are copied whose original is kept. The copies inside it keep theirs too, which
+    /// is how a change to one of them is noticed.
+    is_inside_kept_original: bool,
+    /// The structs that an `any` holds, which may be shared many times over.
+    boxed: HashMap<Identity, (Fit<'h>, Option<Effect>)>,
+    /// The containers whose new contents are decided.
+    renewed: HashSet<u64>,
+    /// The containers whose changes are not worth a word, since they are defaults or live on in a copy.
+    unreported: HashSet<u64>,
+    /// By old type: the steps for a struct that is in no property.
+    struct_steps: HashMap<TypeId, Rc<Fields<'h>>>,
+    /// The lists of parked fields that have been made, so that struct values which park the same share one.
+    parked_fields: HashMap<parking::ListKey, ParkedFields<'h>>,
+}
+
+/// How well a value fits a type.
+#[derive(Clone)]
+pub(crate) enum Fit<'h> {
+    /// Nothing is lost.
+    Exact(Value<'h>),
+    /// This is the nearest that the type has, as an ancestor is to a class that is gone.
+    Nearest(Value<'h>),
+    Unfit,
+}
+
+/// What a place without a name holds after an edit.
+pub(crate) struct Settled<'h> {
+    pub value: Value<'h>,
+    /// What that value stands in for.
+    pub parked: Option<Value<'h>>,
+}
+
+impl<'h> Fit<'h> {
+    /// The value, even if it is only the nearest.
+    pub fn value(self) -> Option<Value<'h>> {
+        match self {
+            Self::Exact(value) | Self::Nearest(value) => Some(value),
+            Self::Unfit => None,
+        }
+    }
+
+    fn exact_or_unfit(value: Option<Value<'h>>) -> Self {
+        value.map_or(Self::Unfit, Self::Exact)
+    }
+}
+
+impl<'a, 'h> Converter<'a, 'h> {
+    pub fn new(migration: &'a mut Migration<'h>, translation: &'a Translation, plan: &'a Plan) -> Self {
+        Self {
+            heap: migration.heap(),
+            migration,
+            translation,
+            plan,
+            tally: Tally::default(),
+            effects: Vec::new(),
+            holders: Holders::Uncounted,
+            parked_components: None,
+            parking_structs: HashSet::new(),
+            lost_variants: 0,
+            copies: HashMap::new(),
+            is_inside_kept_original: false,
+            boxed: HashMap::new(),
+            renewed: HashSet::new(),
+            unreported: HashSet::new(),
+            struct_steps: HashMap::new(),
+            parked_fields: HashMap::new(),
+        }
+    }
+
+    /// An array or map whose type goes on fits as it is: its contents are [renewed](Self::renew) once, in place. That keeps
+    /// what was shared shared, and makes cycles and long chains no special case.
+    pub fn fit(&mut self, value: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
+        let (heap, translation) = (self.heap, self.translation);
+        let goes_on = |own: TypeId| translation.successor(own) == Some(ty);
+        let fit = match (value, &heap.type_info(ty).kind) {
+            (Value::Function(_), _) if value.is_none() => Fit::Exact(Value::None),
+            (Value::Object(_), _) if value.is_none() && !heap.fits(value, ty) => Fit::Exact(Value::None),
+            (Value::Function(function), _) => Fit::exact_or_unfit(self.rebind(*function)?),
+            (&Value::Class(class), _) => {
+                let surviving = Value::Class(heap.hierarchy().surviving(class));
+                if translation.has_class(heap, class) { Fit::Exact(surviving) } else { Fit::Nearest(surviving) }
+            }
+            (_, Kind::Any) => return self.fit_any(value),
+            (&Value::Int(int), Kind::Float) if int as f64 as i128 == i128::from(int) => {
+                Fit::Exact(Value::Float(int as f64))
+            }
+            (&Value::Float(float), Kind::Int) if float == 0.0 && float.is_sign_negative() => {
+                Fit::Nearest(Value::Int(0))
+            }
+            (&Value::Float(float), Kind::Int) if float.fract() == 0.0 && float as i128 == i128::from(float as i64) => {
+                Fit::Exact(Value::Int(float as i64))
+            }
+            (&Value::Variant(own, position), _) if goes_on(own) => {
+                Fit::exact_or_unfit(translation.variant(own, position).map(|position| Value::Variant(ty, position)))
+            }
+            (Value::Struct(fields), _) if goes_on(fields.ty()) => recurse(|| self.fit_struct(fields, ty))?,
+            (Value::Array(_), Kind::Array(_)) | (Value::Map(_), Kind::Map(..)) if !heap.fits(value, ty) => {
+                return Ok(Fit::exact_or_unfit(self.copy(value, ty)?));
+            }
+            // A late `@was` can give a copy's original the very type of the copy.
+            _ if value.has_parked_items() => {
+                let original = self.unchanged_original(value, |original| heap.fits(&original.container, ty));
+                Fit::Exact(original.unwrap_or_else(|| value.clone()))
+            }
+            _ => Fit::Exact(value.clone()),
+        };
+        Ok(match &fit {
+            Fit::Exact(value) | Fit::Nearest(value) if !heap.fits(value, ty) => Fit::Unfit,
+            _ => fit,
+        })
+    }
+
+    /// The rule for a place without a name, such as an element. Storing in one forgets what is parked in it, so if there
+    /// is a `parked` value, then `held` is still its stand-in.
+    pub fn settle(&mut self, held: &Value<'h>, parked: Option<Value<'h>>, ty: TypeId) -> Result<Settled<'h>, Fault> {
+        let (source, known_effects) = (parked.as_ref().unwrap_or(held), self.effects.len());
+        let stand_in = match self.fit(source, ty)? {
+            Fit::Exact(value) => {
+                self.effects.extend(parked.is_some().then_some(Effect::Restored));
+                return Ok(Settled { value, parked: None });
+            }
+            Fit::Nearest(value) => value,
+            Fit::Unfit => self.start_value(ty)?,
+        };
+        self.effects.truncate(known_effects);
+        self.effects.extend(parked.is_none().then_some(Effect::Parked));
+        Ok(Settled { value: stand_in, parked: Some(self.refreshed(source)?) })
+    }
+
+    /// A parked value in the new program's types if nothing is lost by that, so that it follows renames.
+    pub fn refreshed(&mut self, parked: &Value<'h>) -> Result<Value<'h>, Fault> {
+        let known_effects = self.effects.len();
+        let fit = self.fit(parked, TypeId::ANY)?;
+        self.effects.truncate(known_effects);
+        Ok(if let Fit::Exact(value) = fit { value } else { parked.clone() })
+    }
+
+    fn start_value(&self, ty: TypeId) -> Result<Value<'h>, Fault> {
+        match self.translation.start_of_struct(self.heap, ty)? {
+            Some(fields) => self.heap.deep_copy(fields),
+            None => self.heap.blank(ty),
+        }
+    }
+
+    /// In an `any`, a value has to fit only the successor of its own type.
+    fn fit_any(&mut self, value: &Value<'h>) -> Result<Fit<'h>, Fault> {
+        let Some(own) = value.own_type() else { return Ok(Fit::Exact(value.clone())) };
+        let own = self.regained_type(value).unwrap_or(own);
+        let Some(ty) = self.translation.successor(own) else { return Ok(Fit::Unfit) };
+        let identity = match value {
+            Value::Struct(fields) if !self.heap.type_info(own).references.is_empty() => fields.identity(),
+            _ => return self.fit(value, ty),
+        };
+        if let Some((fit, effect)) = self.boxed.get(&identity) {
+            self.effects.extend(*effect);
+            return Ok(fit.clone());
+        }
+        let known_effects = self.effects.len();
+        let fit = self.fit(value, ty)?;
+        self.boxed.insert(identity, (fit.clone(), self.effects.get(known_effects).copied()));
+        Ok(fit)
+    }
+
+    fn rebind(&mut self, old: FunctionValue<'h>) -> Result<Option<Value<'h>>, Fault> {
+        let Some((selector, ty)) = self.translation.function(self.heap, old) else { return Ok(None) };
+        let is_same = (selector, ty) == (old.selector(), old.ty());
+        let new = if is_same { old } else { self.migration.function(ty, old.receiver(), old.origin(), selector)? };
+        Ok(Some(Value::Function(new)))
+    }
+}
+
+/// The word of an array or a map.
+fn word_of(container: &Value<'_>) -> Option<u64> {
+    match container {
+        Value::Array(array) => Some(array.word()),
+        Value::Map(map) => Some(map.word()),
+        _ => None,
+    }
+}
+
+/// The elements of an array or the values of a map, if they can be or hold containers.
+fn nested_values<'h>(heap: &'h Heap, container: &Value<'h>) -> Vec<Value<'h>> {
+    match container {
+        Value::Array(array) if heap.type_info(array.element_type()).has_containers => array.iter().collect(),
+        Value::Map(map) if heap.type_info(map.entry_types().1).has_containers => {
+            map.iter().map(|(_, value)| value).collect()
+        }
+        _ => Vec::new(),
+    }
+}

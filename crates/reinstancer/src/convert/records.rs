@@ -1,0 +1,409 @@
+//! The rules for named places: properties, globals and struct fields. What one cannot keep is parked, and what is parked
+//! returns when it can, unless something else has been stored there.
+
+use std::rc::Rc;
+
+use bpvm_bytecode::Origin;
+use bpvm_object::{Conversion, Fault, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
+
+use super::parking::is_orphan;
+use super::steps::Source;
+use super::{Converter, Fields, Fit, Former, Parking, Pins, Place, Removed, Step, StepBuilder};
+use crate::Effect;
+use crate::report::Subject;
+
+/// A place's new value.
+pub(crate) struct Carried<'h> {
+    pub value: Value<'h>,
+    /// Whether it came back from parking.
+    pub has_returned: bool,
+}
+
+impl<'h> Converter<'_, 'h> {
+    /// Gives a place its new value. `old` is what its source holds, if it has one.
+    #[inline]
+    pub fn take_step(
+        &mut self,
+        step: &Step<'h>,
+        old: Option<&Value<'h>>,
+        pins: &mut Pins<'_>,
+        parking: &mut Parking<'h>,
+    ) -> Result<Carried<'h>, Fault> {
+        let (heap, place, known_effects) = (self.heap, &step.place, self.effects.len());
+        // The place of a component takes only that component.
+        let admits = |value: &Value<'h>| match (place.component, value) {
+            (Some(placed), &Value::Object(object)) => !object.is_destroyed() && heap.upcoming_class(object) == placed,
+            (Some(_), _) => false,
+            (None, _) => true,
+        };
+        let carried = match parking.claim(step, admits) {
+            None => Carried { value: self.carry_held(step, old, None, pins, parking)?, has_returned: false },
+            Some(parked) => self.carry_with_parked(step, old, parked, pins, parking)?,
+        };
+        self.count_since(known_effects, place.subject);
+        Ok(carried)
+    }
+
+    /// Parks the value of a place that is gone. An object does not keep one that would follow its default. A struct does,
+    /// since its copies would not follow.
+    pub fn set_aside(
+        &mut self,
+        removed: &Removed<'h>,
+        value: Value<'h>,
+        is_in_struct: bool,
+        pins: &Pins<'_>,
+        parking: &mut Parking<'h>,
+    ) {
+        let (former, mut pins, known_effects) = (&removed.former, pins.former(), self.effects.len());
+        let earlier = parking.claim_own(&former.name);
+        let is_vacant = earlier.as_ref().is_some_and(|earlier| holds_stand_in(earlier, &value, &former.path, &pins));
+        let parked = if is_vacant {
+            earlier
+        } else {
+            let parked = self.parked_value(former, &former.path, value, &mut pins);
+            if self.follows_whole(&parked) {
+                self.mark_unreported(&parked.value);
+                earlier.or(is_in_struct.then_some(parked))
+            } else {
+                self.effects.push(Effect::Parked);
+                self.effects.extend(earlier.is_some().then_some(Effect::Overwritten));
+                Some(parked)
+            }
+        };
+        if let Some(parked) = parked {
+            let (name, was) = (removed.name.clone(), former.was.clone());
+            self.park_orphan(ParkedValue { name, was, place: PlaceState::Removed, ..parked }, parking);
+        }
+        self.count_since(known_effects, removed.subject);
+    }
+
+    /// Parks a value that a Rust field turned out to be too small for, which keeps its default.
+    pub fn park_rejected(&mut self, step: &Step<'h>, value: Value<'h>, pins: &mut Pins<'_>, parking: &mut Parking<'h>) {
+        let (place, known_effects) = (&step.place, self.effects.len());
+        let parked = ParkedValue { pins: pins.take(&place.path), ..ParkedValue::new(place.name.clone(), value) };
+        self.effects.push(Effect::Parked);
+        self.count_since(known_effects, place.subject);
+        parking.keep(behind(place, parked, PlaceState::StandIn(place.default.clone())));
+    }
+
+    /// A struct that is in no property. It always converts, since a field that does not fit is parked inside it.
+    pub(super) fn fit_struct(&mut self, old: &StructValue<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
+        if old.ty() == ty && !self.translation.affects(ty) {
+            return Ok(Fit::Exact(Value::Struct(old.clone())));
+        }
+        let fields = self.steps_of_struct(old.ty(), ty)?;
+        let (new, left_over) = self.carry_fields(&fields, old, ty, Vec::new(), &mut Pins::default())?;
+        Ok(if left_over.is_empty() { Fit::Exact(new) } else { Fit::Nearest(new) })
+    }
+
+    fn steps_of_struct(&mut self, old: TypeId, new: TypeId) -> Result<Rc<Fields<'h>>, Fault> {
+        if let Some(known) = self.struct_steps.get(&old) {
+            return Ok(known.clone());
+        }
+        let start = self.translation.start_of_struct(self.heap, new)?.expect("it is a struct");
+        let place = Place { is_state: true, ..Place::plain("".into(), new, start) };
+        let (name, path) = (place.name.clone(), place.path.clone());
+        let former = Former {
+            owner: None,
+            name,
+            was: Vec::new(),
+            path,
+            ty: old,
+            default: None,
+            is_state: true,
+            is_component: false,
+        };
+        let fields = Rc::new(StepBuilder::new(self).fields(None, &place, &former));
+        self.struct_steps.insert(old, fields.clone());
+        Ok(fields)
+    }
+
+    /// Takes a struct to its new type. `waiting` is what its holder has parked for its fields. A struct that Rust declares
+    /// has nowhere to park, so what it cannot keep is given back.
+    fn carry_fields(
+        &mut self,
+        fields: &Fields<'h>,
+        old: &StructValue<'h>,
+        ty: TypeId,
+        mut waiting: Vec<ParkedValue<'h>>,
+        pins: &mut Pins<'_>,
+    ) -> Result<(Value<'h>, Vec<ParkedValue<'h>>), Fault> {
+        waiting.extend(old.parked_values());
+        let mut parking = Parking::new(waiting);
+        let mut new = if old.ty() == ty { old.clone() } else { StructValue::zeroed(self.heap, ty) };
+        for (position, step) in fields.steps.iter().enumerate() {
+            let before = step.position().map(|source| old.get(source));
+            let after = self.take_step(step, before.as_ref(), pins, &mut parking)?.value;
+            if !(old.ty() == ty && before.is_some_and(|before| before.is(&after))) {
+                new.set(position, &after)?;
+            }
+        }
+        let structure = new.structure();
+        let can_park = structure.symbol.origin == Origin::Script;
+        for removed in &fields.removed {
+            self.set_aside(removed, old.get(removed.position), can_park, pins, &mut parking);
+        }
+        let parked = self.close(&mut parking)?;
+        if parked.is_empty() || !can_park {
+            new.set_parked(None);
+            return Ok((Value::Struct(new), parked));
+        }
+        // If the struct has no word for them yet, the reload is prepared again with one.
+        self.parking_structs.get_or_insert_with(&structure.symbol, Clone::clone);
+        if structure.parked_word().is_some() {
+            new.set_parked(Some(self.share_fields(old.parked(), parked)?));
+        }
+        Ok((Value::Struct(new), Vec::new()))
+    }
+
+    /// Takes the value that a place holds to the new program. `earlier` is what was parked out of it before it was given
+    /// that value.
+    fn carry_held(
+        &mut self,
+        step: &Step<'h>,
+        old: Option<&Value<'h>>,
+        earlier: Option<ParkedValue<'h>>,
+        pins: &mut Pins<'_>,
+        parking: &mut Parking<'h>,
+    ) -> Result<Value<'h>, Fault> {
+        let (place, earlier) = (&step.place, earlier.filter(|earlier| !earlier.is_held_converted()));
+        let (Some(source), Some(old)) = (&step.source, old) else { return self.heap.deep_copy(place.default.clone()) };
+        let mut inside = if parking.has_waiting() { parking.take_inside(&source.former.name) } else { Vec::new() };
+        let (value, parked) = match (&source.fields, old) {
+            _ if step.is_idle => (old.clone(), None),
+            (Some(fields), Value::Struct(old)) => {
+                let (value, left_over) = self.carry_fields(fields, old, place.ty, inside, pins)?;
+                inside = left_over;
+                (value, None)
+            }
+            _ => self.carry_whole(place, source, old, pins)?,
+        };
+        parking.put_inside(&place.name, inside);
+        self.effects.extend((parked.is_some() && earlier.is_some()).then_some(Effect::Overwritten));
+        if let Some(parked) = parked.or_else(|| Some(behind(place, earlier?, PlaceState::Reassigned))) {
+            parking.keep(parked);
+        }
+        Ok(value)
+    }
+
+    /// Follows a changed default, or converts a value, or parks it. Gives the new value, and what has to be parked.
+    fn carry_whole(
+        &mut self,
+        place: &Place<'h>,
+        source: &Source<'h>,
+        old: &Value<'h>,
+        pins: &mut Pins<'_>,
+    ) -> Result<(Value<'h>, Option<ParkedValue<'h>>), Fault> {
+        let former = &source.former;
+        if source.is_default_changed && self.may_follow(place, pins) && self.is_at_default(old, source) {
+            self.effects.push(Effect::Followed);
+            return Ok((self.follow(old, &place.default)?, None));
+        }
+        let (fit, known_effects) = (self.fit_place(old, former.ty, place)?, self.effects.len());
+        let stand_in = match fit {
+            // From an `any`, `3` and `3.0` both become `3.0`. Only the old value can tell which it was.
+            Fit::Exact(value) if former.ty == TypeId::ANY && is_other_number(old, &value) => value,
+            Fit::Exact(value) => {
+                if source.is_default_changed && !place.is_computed {
+                    self.effects.push(Effect::Kept);
+                    if !place.is_state {
+                        pins.pin(&place.path);
+                    }
+                }
+                return Ok((value, None));
+            }
+            Fit::Nearest(value) => {
+                self.effects.push(Effect::Parked);
+                value
+            }
+            Fit::Unfit => {
+                self.effects.truncate(known_effects);
+                self.effects.push(Effect::Parked);
+                self.lost_variants += usize::from(matches!(old, Value::Variant(..)) && !source.is_retyped);
+                place.default.clone()
+            }
+        };
+        let parked = self.parked_value(former, &place.path, old.clone(), pins);
+        Ok((self.heap.deep_copy(stand_in.clone())?, Some(behind(place, parked, PlaceState::StandIn(stand_in)))))
+    }
+
+    /// The step of a place that has a claim to a parked value.
+    fn carry_with_parked(
+        &mut self,
+        step: &Step<'h>,
+        old: Option<&Value<'h>>,
+        parked: ParkedValue<'h>,
+        pins: &mut Pins<'_>,
+        parking: &mut Parking<'h>,
+    ) -> Result<Carried<'h>, Fault> {
+        let (place, held) = (&step.place, step.source.as_ref().zip(old));
+        // What a late `@was` finds in its place was made only because the `@was` was missing.
+        let is_displaced = is_orphan(&parked)
+            && (place.component.is_some() || place.is_computed)
+            && held.is_some()
+            && !pins.has_within(&place.path);
+        let is_vacant = match held {
+            None => true,
+            Some((source, old)) if is_orphan(&parked) => {
+                let is_default = self.is_at_default(old, source) || self.matches(old, &place.default);
+                is_default && !pins.has_within(&place.path)
+            }
+            Some((_, old)) => holds_stand_in(&parked, old, &place.path, pins),
+        };
+        if (is_vacant || is_displaced)
+            && let Some(value) = self.give_back(&parked, place, pins)?
+        {
+            self.effects.extend((!parked.is_untouched()).then_some(Effect::Restored));
+            if let Some((source, old)) = held.filter(|_| !is_vacant) {
+                self.effects.push(Effect::Parked);
+                self.park_orphan(ParkedValue::new(source.former.name.clone(), old.clone()), parking);
+            }
+            return Ok(Carried { value, has_returned: true });
+        }
+        if !is_vacant {
+            return Ok(Carried {
+                value: self.carry_held(step, old, Some(parked), pins, parking)?,
+                has_returned: false,
+            });
+        }
+        let (value, parked) = self.renew_stand_in(place, held, parked)?;
+        parking.keep(parked);
+        Ok(Carried { value, has_returned: false })
+    }
+
+    /// Gives a vacant place that still cannot hold its parked value a stand-in for the new program.
+    fn renew_stand_in(
+        &mut self,
+        place: &Place<'h>,
+        held: Option<(&Source<'h>, &Value<'h>)>,
+        mut parked: ParkedValue<'h>,
+    ) -> Result<(Value<'h>, ParkedValue<'h>), Fault> {
+        let known_effects = self.effects.len();
+        // The stand-in stays what it was if it can, since the default of a struct's field depends on where the struct is.
+        // One that is its place's default follows that, and the nearest to the parked value is worked out afresh.
+        let follows = |(source, old): (&Source<'h>, &Value<'h>)| {
+            source.former.default.as_ref().is_some_and(|default| old.is_identical(default) == Ok(true))
+        };
+        let first = match (parked.first_stand_in.take(), &parked.place) {
+            (Some(first), _) => Some(first),
+            (None, PlaceState::StandIn(own)) if held.is_some_and(|held| !follows(held)) => Some(own.clone()),
+            (None, _) => None,
+        };
+        let kept = first.as_ref().map(|first| self.fit(first, place.ty)).transpose()?;
+        let stand_in = match (self.fit(&parked.value, place.ty)?.value(), kept) {
+            (Some(nearest), _) => nearest,
+            (None, Some(Fit::Exact(kept))) => kept,
+            (None, _) => {
+                // Its place has become one for its enum again, which lacks it.
+                let is_lost_variant =
+                    matches!(parked.value, Value::Variant(own, _) if self.translation.successor(own) == Some(place.ty));
+                self.lost_variants += usize::from(is_lost_variant && held.is_none_or(|(source, _)| source.is_retyped));
+                parked.first_stand_in = first.map(|first| self.refreshed(&first)).transpose()?;
+                place.default.clone()
+            }
+        };
+        self.effects.truncate(known_effects);
+        // An array or map that stands in stays the same one for as long as it can, since others may share it.
+        let value = match held.filter(|(_, old)| self.heap.fits(old, place.ty) && self.matches(old, &stand_in)) {
+            Some((_, old @ (Value::Array(_) | Value::Map(_)))) => old.clone(),
+            _ => self.heap.deep_copy(stand_in.clone())?,
+        };
+        Ok((value, behind(place, parked, PlaceState::StandIn(stand_in))))
+    }
+
+    /// A parked value as a place would hold it, if that can. The value's pins go back to the place.
+    pub fn give_back(
+        &mut self,
+        parked: &ParkedValue<'h>,
+        place: &Place<'h>,
+        pins: &mut Pins<'_>,
+    ) -> Result<Option<Value<'h>>, Fault> {
+        if self.follows_whole(parked) && self.may_follow(place, pins) {
+            return self.heap.deep_copy(place.default.clone()).map(Some);
+        }
+        let known_effects = self.effects.len();
+        let own_type = parked.value.own_type().unwrap_or(TypeId::ANY);
+        // A number that came out of an `any` waits for as long as its place would convert it.
+        let is_back = |value: &Value<'h>| !(parked.is_held_converted() && is_other_number(&parked.value, value));
+        let value = match self.fit_place(&parked.value, own_type, place)? {
+            Fit::Exact(value) => Some(value).filter(is_back),
+            Fit::Nearest(_) | Fit::Unfit => None,
+        };
+        let Some(value) = value else {
+            self.effects.truncate(known_effects);
+            return Ok(None);
+        };
+        for rest in self.translate_pins(parked) {
+            pins.pin(&format!("{}{rest}", place.path).into());
+        }
+        self.follow_untouched_parts(value, parked.default.as_ref(), place, pins).map(Some)
+    }
+
+    /// [`Converter::fit`], for a local of a waiting call. Its old type is not known, and so may have been `any`.
+    pub fn fit_local(&mut self, value: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
+        self.fit_from(value, if ty == TypeId::ANY { value.own_type().unwrap_or(ty) } else { TypeId::ANY }, ty)
+    }
+
+    /// [`Converter::fit`], for a value that was in a place of type `from`.
+    fn fit_place(&mut self, value: &Value<'h>, from: TypeId, place: &Place<'h>) -> Result<Fit<'h>, Fault> {
+        if let (&Value::Array(handlers), true) = (value, place.is_event)
+            && matches!(self.heap.type_info(handlers.element_type()).kind, bpvm_object::Kind::Function(..))
+        {
+            return self.fit_handlers(handlers, place.ty).map(Fit::Exact);
+        }
+        self.fit_from(value, from, place.ty)
+    }
+
+    fn fit_from(&mut self, value: &Value<'h>, from: TypeId, ty: TypeId) -> Result<Fit<'h>, Fault> {
+        // An array or map that an `any` held has a type of its own, which the `any` has to get back.
+        let was_held = |original: &Original<'h>| original.conversion == Conversion::OutOfAny;
+        let original = (ty == TypeId::ANY && from != TypeId::ANY).then(|| self.unchanged_original(value, was_held));
+        let fit = self.fit(&original.flatten().unwrap_or_else(|| value.clone()), ty)?;
+        if let (Fit::Exact(copy), true) = (&fit, from == TypeId::ANY && ty != TypeId::ANY)
+            && self.is_copy_of(value, copy)
+        {
+            copy.set_original(&Original { container: value.clone(), conversion: Conversion::OutOfAny });
+        }
+        Ok(fit)
+    }
+
+    fn is_copy_of(&self, container: &Value<'h>, copy: &Value<'h>) -> bool {
+        let made = super::word_of(container).zip(copy.own_type()).and_then(|key| self.copies.get(&key));
+        made.is_some_and(|made| made.as_ref().is_some_and(|made| made.is(copy)))
+    }
+
+    /// An old place's value as it is parked. Its pins, which are under `path`, go with it.
+    fn parked_value(&self, former: &Former<'h>, path: &str, value: Value<'h>, pins: &mut Pins<'_>) -> ParkedValue<'h> {
+        // A value that is not a struct follows whole or not at all.
+        let may_follow = |default: &&Value<'h>| {
+            !former.is_state
+                && !pins.covers(path)
+                && (matches!(value, Value::Struct(_)) || default.is_identical(&value) == Ok(true))
+        };
+        let default = former.default.as_ref().filter(may_follow).cloned();
+        ParkedValue { default, pins: pins.take(path), ..ParkedValue::new(former.name.clone(), value) }
+    }
+
+    /// Counts the effects from a position on under a subject, if there is one.
+    #[inline]
+    fn count_since(&mut self, known_effects: usize, subject: Option<Subject>) {
+        if let Some(subject) = subject.filter(|_| self.effects.len() > known_effects) {
+            self.tally.add_all(subject, self.effects.drain(known_effects..));
+        }
+    }
+}
+
+/// A parked value that belongs to a place of the new program.
+fn behind<'h>(place: &Place<'h>, parked: ParkedValue<'h>, state: PlaceState<'h>) -> ParkedValue<'h> {
+    ParkedValue { name: place.name.clone(), was: place.was.clone(), place: state, ..parked }
+}
+
+/// Whether a place still holds what it was given when its value was parked.
+fn holds_stand_in<'h>(parked: &ParkedValue<'h>, held: &Value<'h>, path: &str, pins: &Pins<'_>) -> bool {
+    let PlaceState::StandIn(stand_in) = &parked.place else { return false };
+    held.is_identical(stand_in) == Ok(true) && !pins.has_within(path)
+}
+
+pub(crate) fn is_other_number(old: &Value<'_>, new: &Value<'_>) -> bool {
+    matches!((old, new), (Value::Int(_), Value::Float(_)) | (Value::Float(_), Value::Int(_)))
+}

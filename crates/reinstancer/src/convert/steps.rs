@@ -1,0 +1,227 @@
+//! How each named place gets its value. It is worked out once for each class or struct, so that a value pays only for the
+//! places that an edit touched. A struct that was touched is taken field by field, since each field follows its own
+//! default and is parked on its own.
+
+use bpvm_bytecode::Name;
+use bpvm_object::{ClassId, Field, Property, StructValue, TypeId, Value};
+
+use super::Converter;
+use crate::plan::Path;
+use crate::report::Subject;
+
+/// The bytes of a default that are compared to find where a report should begin to show it.
+const QUOTED_BYTES: usize = 4096;
+
+/// A property, a global or a struct's field.
+#[derive(Clone)]
+pub(crate) struct Place<'h> {
+    pub name: Name,
+    /// The earlier names that it answers to.
+    pub was: Vec<Name>,
+    /// From the object, as a pin spells it.
+    pub path: Name,
+    /// Where a report counts its values. A field of a struct that is in no property is counted with the struct's holder.
+    pub subject: Option<Subject>,
+    pub ty: TypeId,
+    pub default: Value<'h>,
+    /// The class that declares the property that it is, or is in. The globals have none.
+    pub declarer: Option<Name>,
+    /// Whether it never follows its default, and so needs no pin.
+    pub is_state: bool,
+    pub is_event: bool,
+    /// Whether it is a global that code initializes.
+    pub is_computed: bool,
+    /// Whether it is, or is in, a property that Rust declares.
+    pub is_native: bool,
+    /// The class of its component, if it holds one.
+    pub component: Option<ClassId>,
+}
+
+/// A place as it was, in a live class or struct or in a save.
+#[derive(Clone)]
+pub(crate) struct Former<'h> {
+    /// The class that declared it, by its new name. The globals have none.
+    pub owner: Option<Name>,
+    pub name: Name,
+    pub was: Vec<Name>,
+    pub path: Name,
+    pub ty: TypeId,
+    /// A struct that is in no property has none, as nothing in it follows a default.
+    pub default: Option<Value<'h>>,
+    pub is_state: bool,
+    pub is_component: bool,
+}
+
+pub(crate) struct Step<'h> {
+    pub place: Place<'h>,
+    /// A place that is new has none.
+    pub source: Option<Source<'h>>,
+    /// Whether the old value can stay as it is, whatever it is.
+    pub is_idle: bool,
+}
+
+/// The old place that a new one continues.
+pub(crate) struct Source<'h> {
+    /// Among the old properties, or the old struct's fields.
+    pub position: usize,
+    pub former: Former<'h>,
+    pub is_default_changed: bool,
+    pub is_retyped: bool,
+    pub fields: Option<Fields<'h>>,
+}
+
+/// How one version of a struct becomes the next.
+pub(crate) struct Fields<'h> {
+    pub steps: Vec<Step<'h>>,
+    pub removed: Vec<Removed<'h>>,
+}
+
+/// An old place that nothing continues.
+pub(crate) struct Removed<'h> {
+    pub position: usize,
+    pub former: Former<'h>,
+    /// The name to park its value under.
+    pub name: Name,
+    pub subject: Option<Subject>,
+}
+
+pub(crate) struct StepBuilder<'b, 'a, 'h> {
+    pub converter: &'b mut Converter<'a, 'h>,
+    /// The old path of each place that is renamed or removed, and its new one. Outer places come first.
+    pub path_changes: Vec<(Name, Option<Name>)>,
+}
+
+impl<'h> Step<'h> {
+    pub fn position(&self) -> Option<usize> {
+        self.source.as_ref().map(|source| source.position)
+    }
+}
+
+impl<'h> Place<'h> {
+    /// A place that is its own path, follows its default and is of no special kind.
+    pub fn plain(name: Name, ty: TypeId, default: Value<'h>) -> Self {
+        Self {
+            path: name.clone(),
+            name,
+            was: Vec::new(),
+            subject: None,
+            ty,
+            default,
+            declarer: None,
+            is_state: false,
+            is_event: false,
+            is_computed: false,
+            is_native: false,
+            component: None,
+        }
+    }
+
+    /// A field of this place, whose default is `defaults`. It has no subject and no earlier names.
+    pub fn field(&self, defaults: &StructValue<'h>, position: usize) -> Self {
+        let field = &defaults.structure().own_properties()[position];
+        Self {
+            path: join(&self.path, field.name()),
+            declarer: self.declarer.clone(),
+            is_state: self.is_state || field.def.flags.state,
+            is_native: self.is_native,
+            ..Self::plain(field.name().clone(), field.ty, defaults.get(position))
+        }
+    }
+}
+
+impl<'h> Former<'h> {
+    fn field(&self, field: &Property, position: usize) -> Self {
+        let default = match &self.default {
+            Some(Value::Struct(defaults)) => Some(defaults.get(position)),
+            _ => None,
+        };
+        Self {
+            owner: self.owner.clone(),
+            name: field.name().clone(),
+            was: field.annotations().was.clone(),
+            path: join(&self.path, field.name()),
+            ty: field.ty,
+            default,
+            is_state: self.is_state || field.def.flags.state,
+            is_component: false,
+        }
+    }
+}
+
+impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
+    pub fn new(converter: &'b mut Converter<'a, 'h>) -> Self {
+        Self { converter, path_changes: Vec::new() }
+    }
+
+    /// `owner` is the class that a report lists the place under.
+    pub fn step(&mut self, owner: Option<&Name>, place: Place<'h>, old: Option<(usize, Former<'h>)>) -> Step<'h> {
+        let (heap, translation) = (self.converter.heap, self.converter.translation);
+        let Some((position, former)) = old else {
+            // Each instance needs arrays and maps of its own.
+            return Step { is_idle: !heap.type_info(place.ty).has_containers, source: None, place };
+        };
+        if former.path != place.path {
+            self.path_changes.push((former.path.clone(), Some(place.path.clone())));
+        }
+        let has_same_default = former.default.as_ref().is_none_or(|old| old.is_identical(&place.default) == Ok(true));
+        let handlers_may_change = place.is_event && translation.affects(heap.type_info(place.ty).parts()[0]);
+        let is_idle =
+            former.ty == place.ty && !translation.affects(former.ty) && has_same_default && !handlers_may_change;
+        let is_retyped = translation.successor(former.ty) != Some(place.ty);
+        let is_struct =
+            matches!(place.default, Value::Struct(_)) && heap.type_info(place.ty).kind == bpvm_object::Kind::Struct;
+        let fields = (is_struct && !is_idle && !is_retyped).then(|| self.fields(owner, &place, &former));
+        let old_default = former.default.as_ref().filter(|_| !is_idle && fields.is_none());
+        let changed_default = old_default.filter(|old| !self.converter.matches(old, &place.default));
+        if let (Some(old), Some(subject), true) = (changed_default, place.subject, self.converter.plan.is_restore()) {
+            // A save's defaults are values, so the plan could not compare them.
+            if !place.is_computed {
+                let [old, new] = [old, &place.default].map(|default| heap.quote_start(default, QUOTED_BYTES));
+                self.converter.tally.note_default(subject, old, new);
+            }
+        }
+        let is_default_changed = changed_default.is_some();
+        Step { source: Some(Source { position, former, is_default_changed, is_retyped, fields }), place, is_idle }
+    }
+
+    /// The steps inside a place of a struct type that goes on.
+    pub fn fields(&mut self, owner: Option<&Name>, outer: &Place<'h>, former: &Former<'h>) -> Fields<'h> {
+        let (heap, plan) = (self.converter.heap, self.converter.plan);
+        let Value::Struct(defaults) = &outer.default else { unreachable!("the place holds a struct") };
+        let old_fields = heap.type_info(former.ty).structure().own_properties().iter().enumerate();
+        let mut unclaimed: Vec<_> = old_fields.map(|(position, field)| Some(former.field(field, position))).collect();
+        let (structure, mut steps) = (defaults.structure(), Vec::new());
+        for (position, source) in self.converter.translation.field_sources(former.ty).iter().enumerate() {
+            let (field, mut place) = (&structure.own_properties()[position], outer.field(defaults, position));
+            place.was = plan.aliases(Some(structure.name()), field.name(), field.annotations());
+            place.subject = outer.subject.map(|_| self.subject(owner, &place.path));
+            steps.push(self.step(owner, place, source.and_then(|source| Some((source, unclaimed[source].take()?)))));
+        }
+        let mut removed = Vec::new();
+        for (position, field) in unclaimed.into_iter().enumerate() {
+            let Some(field) = field else { continue };
+            let subject = outer.subject.map(|_| self.subject(owner, &join(&outer.path, &field.name)));
+            removed.push(self.removed(position, field.name.clone(), field, subject));
+        }
+        Fields { steps, removed }
+    }
+
+    pub fn removed(
+        &mut self,
+        position: usize,
+        name: Name,
+        former: Former<'h>,
+        subject: Option<Subject>,
+    ) -> Removed<'h> {
+        self.path_changes.push((former.path.clone(), None));
+        Removed { position, former, name, subject }
+    }
+
+    pub fn subject(&mut self, owner: Option<&Name>, path: &Name) -> Subject {
+        self.converter.tally.subject(Path::new(owner, path))
+    }
+}
+
+fn join(outer: &str, field: &str) -> Name {
+    format!("{outer}.{field}").into()
+}

@@ -1,0 +1,220 @@
+//! Moves values into and out of structs and components.
+//!
+//! A reload parks a value whose place has gone, wherever that was. A move then takes it from there to its new place. That
+//! happens after the commit, because the new place may be in a component that has yet to be created. It also makes a late
+//! `@was` no different from one in time.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::Name;
+use bpvm_object::{Fault, Field, Heap, Object, ParkedValue, Property, Root, Succession, Value};
+use bpvm_vm::{Error, Machine};
+use hashbrown::HashMap;
+
+use crate::convert::{Converter, Holders, Pins, Place};
+use crate::plan::{Move, Path};
+use crate::report::Tally;
+use crate::translation::{Doubts, Translation};
+use crate::{Effect, Plan};
+
+/// An object, or the globals, and the values that move within it.
+pub(crate) type Moving = (Root, Arc<[Move]>);
+
+/// What a round of moves did.
+#[derive(Default)]
+pub(crate) struct Moved {
+    pub tally: Tally,
+    /// The globals that were given a value, and so need no initializer.
+    pub globals: Vec<Name>,
+}
+
+/// A place that a path leads to: a property of the last object on the way, and fields inside that.
+struct Target<'h> {
+    object: Object<'h>,
+    property: &'h Property,
+    fields: Vec<Name>,
+    place: Place<'h>,
+}
+
+struct Mover<'a, 'h> {
+    converter: Converter<'a, 'h>,
+    /// The objects whose pins have changed, by their word.
+    pins: HashMap<u64, (Object<'h>, Vec<Name>)>,
+    globals: Vec<Name>,
+}
+
+/// Makes either the moves into the reload's new components, which are the objects numbered after `made_after`, or all the
+/// others.
+pub(crate) fn move_values(
+    machine: &mut Machine,
+    moving: &[Moving],
+    made_after: u64,
+    into_new_components: bool,
+) -> Result<Moved, Error> {
+    if moving.is_empty() {
+        return Ok(Moved::default());
+    }
+    let program = machine.heap().schema().program().clone();
+    let plan = Plan::new(program.clone(), program, &crate::Options::default());
+    let mut staging = machine.edit()?.begin_amending();
+    let translation = Translation::new(&mut staging, &plan, Doubts::NONE, Default::default())?;
+    let succession = Succession { types: translation.container_types(), ..Succession::default() };
+    let moved = staging.prepare(succession, |migration| {
+        let (heap, mut converter) = (migration.heap(), Converter::new(migration, &translation, &plan));
+        converter.holders = Holders::Unknown;
+        let mut mover = Mover { converter, pins: HashMap::new(), globals: Vec::new() };
+        for (holder, moves) in moving {
+            for moved in moves.iter() {
+                let holder = heap.object_in(holder);
+                let Some(target) = target(heap, holder, &moved.to) else { continue };
+                if (target.object.serial() > made_after) == into_new_components {
+                    // The reload stands, so a move cannot be refused. It needs little room.
+                    heap.past_the_limit(|| mover.make(holder, moved, &target, into_new_components))?;
+                }
+            }
+        }
+        for (object, pins) in mover.pins.into_values() {
+            mover.converter.migration.set_pins(object, pins);
+        }
+        Ok::<_, Fault>(Moved { tally: mover.converter.tally, globals: mover.globals })
+    })?;
+    staging.commit();
+    Ok(moved)
+}
+
+impl<'h> Mover<'_, 'h> {
+    fn make(
+        &mut self,
+        holder: Object<'h>,
+        moved: &Move,
+        target: &Target<'h>,
+        is_constructed: bool,
+    ) -> Result<(), Fault> {
+        let (heap, place, block) = (self.converter.heap, &target.place, target.object.block()?);
+        let known = self.pins.get(&target.object.word()).map(|(_, pins)| pins.clone());
+        let known = known.unwrap_or_else(|| heap.pinned(target.object.pins()).to_vec());
+        let mut pins = Pins::new(&known);
+        let held = block.get_path(target.property, &target.fields)?;
+        // What a component or a global's initializer has made in the meantime gives way to a late `@was`.
+        let is_stand_in = target.object != holder || place.is_computed || held.is_identical(&place.default) == Ok(true);
+        if !(moved.is_in_time || is_stand_in && !pins.has_within(&place.path)) {
+            return Ok(());
+        }
+        let Some(source) = source(heap, holder, &moved.from, moved.is_in_time).filter(|it| !it.is_untouched()) else {
+            // The old place held its default. The new one may have come back from parking with an earlier value.
+            if moved.is_in_time && !is_constructed && !place.is_computed {
+                block.set_path(target.property, &target.fields, &heap.deep_copy(place.default.clone())?)?;
+            }
+            return Ok(());
+        };
+        self.converter.parking_structs.clear();
+        let Some(value) = self.converter.give_back(&source, place, &mut pins)? else { return Ok(()) };
+        // A struct in it would have to park a field, and has nowhere to. The value stays parked where it is.
+        if self.converter.parking_structs.iter().any(|symbol| !crate::plan::has_parked_word(heap, symbol)) {
+            return Ok(());
+        }
+        block.set_path(target.property, &target.fields, &value)?;
+        forget_source(holder, &moved.from)?;
+        if !moved.is_in_time && held.is_identical(&place.default) != Ok(true) {
+            let mut parked = target.object.parked();
+            parked.values.retain(|earlier| earlier.name != place.path);
+            parked.values.push(ParkedValue::new(place.path.clone(), held));
+            target.object.set_parked(parked);
+        }
+        if let Some(pins) = pins.into_changed() {
+            self.pins.insert(target.object.word(), (target.object, pins));
+        }
+        let is_globals = holder == heap.globals();
+        self.globals.extend(is_globals.then(|| moved.to.clone()));
+        let subject = self.converter.tally.subject(Path::new((!is_globals).then(|| holder.class().name()), &moved.to));
+        self.converter.tally.add(subject, Effect::Restored, 1);
+        Ok(())
+    }
+}
+
+/// Follows a path through living components, and then through structs.
+fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &str) -> Option<Target<'h>> {
+    let (block, mut names) = (object.block().ok().filter(|_| !object.is_destroyed())?, path.split('.'));
+    let property = block.structure().known_as(names.next()?).filter(|property| !property.is_constant())?;
+    if let (Value::Object(component), true) = (block.get(property).ok()?, property.def.flags.component) {
+        return target(heap, component, path.split_once('.')?.1);
+    }
+    let is_computed = object == heap.globals() && heap.schema().find_initializer(property.name()).is_some();
+    let default = heap.defaults(object.class().id).get(property).ok()?;
+    let plain = Place::plain(property.name().clone(), property.ty, default);
+    let mut place = Place { is_state: property.def.flags.state || is_computed, is_computed, ..plain };
+    let mut fields = Vec::new();
+    for name in names {
+        let Value::Struct(defaults) = place.default.clone() else { return None };
+        if defaults.ty() != place.ty {
+            return None;
+        }
+        place = Place { is_computed, ..place.field(&defaults, defaults.position(name)?) };
+        fields.push(place.name.clone());
+    }
+    Some(Target { object, property, fields, place })
+}
+
+/// The value that an old path had. It is parked, or inside something that is parked. If `may_be_live`, it may also be in a
+/// place that is still there, such as a field of a struct that others use too.
+fn source<'h>(heap: &'h Heap, object: Object<'h>, path: &str, may_be_live: bool) -> Option<ParkedValue<'h>> {
+    if let Some(parked) = object.find_parked(path) {
+        return Some(parked);
+    }
+    if let Some((first, rest)) = path.split_once('.') {
+        if let Some((component, is_parked)) = component(object, first) {
+            return source(heap, component, rest, may_be_live || is_parked);
+        }
+        if let Some(outer) = object.find_parked(first) {
+            return field_of(outer, rest);
+        }
+    }
+    let Target { object, property, fields, place } = target(heap, object, path).filter(|_| may_be_live)?;
+    let (value, mut pins) =
+        (object.block().ok()?.get_path(property, &fields).ok()?, Pins::new(heap.pinned(object.pins())));
+    let default = (!place.is_state && !pins.covers(&place.path)).then_some(place.default);
+    Some(ParkedValue { default, pins: pins.take(&place.path), ..ParkedValue::new(place.name, value) })
+}
+
+/// What is inside a larger parked value is only copied, so that the larger one stays whole.
+fn forget_source(object: Object<'_>, path: &str) -> Result<(), Fault> {
+    match path.split_once('.').and_then(|(first, rest)| Some((component(object, first)?.0, rest))) {
+        Some((component, rest)) => forget_source(component, rest),
+        None => object.forget_parked(path),
+    }
+}
+
+/// An object's component of a name, and whether that is parked.
+fn component<'h>(owner: Object<'h>, name: &str) -> Option<(Object<'h>, bool)> {
+    let block = owner.block().ok()?;
+    let held = block.structure().known_as(name).filter(|property| property.def.flags.component);
+    let value = match held {
+        Some(property) => block.get(property).ok()?,
+        None => owner.find_parked(name)?.value,
+    };
+    Some((owner.component_in(&value)?, held.is_none()))
+}
+
+/// A field of a parked struct, as if that had been parked alone.
+fn field_of<'h>(outer: ParkedValue<'h>, path: &str) -> Option<ParkedValue<'h>> {
+    let Value::Struct(value) = &outer.value else { return None };
+    if let Some(parked) = value.find_parked(path) {
+        return Some(parked);
+    }
+    let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
+    let (own_path, mut pins) = (format!(".{name}"), Pins::new(&outer.pins));
+    let position = value.position(name)?;
+    let is_state = value.structure().own_properties()[position].def.flags.state;
+    let default = match &outer.default {
+        Some(Value::Struct(defaults)) if !is_state && !pins.covers(&own_path) => {
+            defaults.position(name).map(|it| defaults.get(it))
+        }
+        _ => None,
+    };
+    let field =
+        ParkedValue { default, pins: pins.take(&own_path), ..ParkedValue::new(name.into(), value.get(position)) };
+    match rest {
+        Some(rest) => field_of(field, rest),
+        None => Some(field),
+    }
+}

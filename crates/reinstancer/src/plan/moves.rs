@@ -1,0 +1,205 @@
+//! Finds the values that move into or out of a struct or a component, as a `@was` with a path in it says.
+//!
+//! Each such `@was` comes down to two paths from one object, or from the globals: where the value is now, and where it was
+//! before. `@was("stats.xp") var xp` gives `xp` and `stats.xp`, and `@was("owner.xp")` on a field of `stats` gives the reverse.
+
+use bpvm_bytecode::{ClassDef, Name, Program, PropertyDef, Symbol, Type, hooks};
+use hashbrown::{HashMap, HashSet};
+
+use super::{Edit, Plan};
+
+/// A value that has to move, by its paths from the object that holds it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Move {
+    pub from: Name,
+    pub to: Name,
+    /// Whether this very edit brings the new place, so that it has no value of its own. If not, the `@was` has come late.
+    pub is_in_time: bool,
+}
+
+/// A program's declarations, by name.
+struct Declarations<'p> {
+    globals: Vec<PropertyDef>,
+    classes: HashMap<&'p Symbol, &'p ClassDef>,
+    structs: HashMap<&'p Symbol, &'p [PropertyDef]>,
+    /// The structs with a field that has moved in, or with such a struct inline.
+    marked_structs: HashSet<&'p Symbol>,
+}
+
+/// Where a value is, and where its `@was` says that it was.
+struct Mark {
+    now: String,
+    before: String,
+}
+
+impl Plan {
+    pub(super) fn find_moved_values(&mut self) {
+        let (old, new) = (self.old.clone(), self.new.clone());
+        if !has_paths(&old) && !has_paths(&new) {
+            return;
+        }
+        let (before, after) = (Declarations::of(&old), Declarations::of(&new));
+        let kept = old.classes.iter().filter_map(|def| Some((&def.symbol, self.successors.get(&def.symbol)?.clone())));
+        let mut scopes: Vec<_> = kept.map(|(old, new)| (Some(old), Some(new))).collect();
+        scopes.push((None, None));
+        for (old_class, new_class) in &scopes {
+            let moves = moves_between(&before, *old_class, &after, new_class.as_ref());
+            if !moves.is_empty() {
+                self.moves.insert(new_class.as_ref().map(|class| class.name.clone()), moves.into());
+            }
+        }
+        for (_, class) in scopes {
+            let parent = class.as_ref().and_then(|class| after.classes[class].parent.as_ref());
+            let inherited = parent.and_then(|parent| self.moves.get(&Some(parent.name.clone()))).cloned();
+            let name = class.map(|class| class.name);
+            for moved in self.moves.get(&name).cloned().unwrap_or_default().iter() {
+                let is_own = !inherited.as_ref().is_some_and(|inherited| inherited.contains(moved));
+                self.record_if(is_own && moved.is_in_time, name.as_ref(), &moved.to, Edit::Moved(moved.from.clone()));
+            }
+        }
+    }
+}
+
+/// A `@was` moves a value once, in the edit that brings it. The edit that takes it away moves the value back, if that also
+/// brings the old place back.
+fn moves_between(
+    old: &Declarations,
+    old_class: Option<&Symbol>,
+    new: &Declarations,
+    new_class: Option<&Symbol>,
+) -> Vec<Move> {
+    let (old_marks, new_marks) = (old.marks(old_class), new.marks(new_class));
+    let (had, has) = (|path: &str| old.has_path(old_class, path), |path: &str| new.has_path(new_class, path));
+    let mut moves = Vec::new();
+    for Mark { now, before } in &new_marks {
+        if !old_marks.iter().any(|mark| mark.before == *before) {
+            moves.push(Move {
+                from: Name::from(&**before),
+                to: Name::from(&**now),
+                is_in_time: had(before) && !had(now),
+            });
+        }
+    }
+    for Mark { now, before } in &old_marks {
+        if has(before) && !had(before) && !has(now) && !moves.iter().any(|other| *other.to == **before) {
+            moves.push(Move { from: Name::from(&**now), to: Name::from(&**before), is_in_time: true });
+        }
+    }
+    moves
+}
+
+impl<'p> Declarations<'p> {
+    fn of(program: &'p Program) -> Self {
+        let mut marked_structs = HashSet::new();
+        for def in &program.structs {
+            let is_marked = |field: &PropertyDef| {
+                paths_in(field).next().is_some()
+                    || matches!(&field.ty, Type::Struct(inner) if marked_structs.contains(inner))
+            };
+            if def.fields.iter().any(is_marked) {
+                marked_structs.insert(&def.symbol);
+            }
+        }
+        let globals = program.globals.iter().map(|global| PropertyDef {
+            annotations: global.annotations.clone(),
+            ..PropertyDef::new(global.name.clone(), global.ty.clone(), global.start.clone())
+        });
+        Self {
+            globals: globals.collect(),
+            classes: program.classes.iter().map(|def| (&def.symbol, &**def)).collect(),
+            structs: program.structs.iter().map(|def| (&def.symbol, &*def.fields)).collect(),
+            marked_structs,
+        }
+    }
+
+    /// The marks of a class or of the globals. Of several that name one old place, the first counts.
+    fn marks(&self, class: Option<&Symbol>) -> Vec<Mark> {
+        let is_component = class.is_some_and(|class| self.is_component(class));
+        let mut marks = Vec::new();
+        for property in self.properties(class) {
+            let own = paths_in(property).filter(|path| !(is_component && name_in_owner(path).is_some()));
+            marks.extend(own.map(|path| Mark { now: property.name.to_string(), before: path.to_string() }));
+            match self.component_class(class, property) {
+                Some(component) => {
+                    for inner in self.properties(Some(component)) {
+                        add_marks_from_owner(inner, &property.name, &mut marks);
+                    }
+                }
+                None => self.add_marks_in_struct(&property.ty, &property.name, &mut marks),
+            }
+        }
+        let mut named = HashSet::new();
+        marks.retain(|mark| named.insert(mark.before.clone()));
+        marks
+    }
+
+    fn add_marks_in_struct(&self, ty: &Type, path: &str, marks: &mut Vec<Mark>) {
+        let Type::Struct(symbol) = ty else { return };
+        for field in
+            self.structs.get(symbol).filter(|_| self.marked_structs.contains(symbol)).copied().unwrap_or_default()
+        {
+            add_marks_from_owner(field, path, marks);
+            crate::recurse(|| self.add_marks_in_struct(&field.ty, &format!("{path}.{}", field.name), marks));
+        }
+    }
+
+    /// Whether a path leads to a place, through structs and components. What Rust declares is not looked into.
+    fn has_path(&self, class: Option<&Symbol>, path: &str) -> bool {
+        let (mut class, mut members) = (class, self.properties(class));
+        for name in path.split('.') {
+            let Some(&member) = members.iter().find(|member| &*member.name == name) else { return false };
+            class = self.component_class(class, member);
+            members = match (class, &member.ty) {
+                (Some(component), _) => self.properties(Some(component)),
+                (None, Type::Struct(symbol)) => self.structs.get(symbol).copied().unwrap_or_default().iter().collect(),
+                (None, _) => Vec::new(),
+            };
+        }
+        true
+    }
+
+    /// The properties that scripts declare for a class, ancestors' first, or else the globals.
+    fn properties(&self, class: Option<&Symbol>) -> Vec<&PropertyDef> {
+        let Some(class) = class else { return self.globals.iter().collect() };
+        self.chain(class).collect::<Vec<_>>().into_iter().rev().flat_map(|def| &def.properties).collect()
+    }
+
+    /// A save records only the declared class of a component.
+    fn component_class<'s>(&'s self, class: Option<&Symbol>, property: &'s PropertyDef) -> Option<&'s Symbol> {
+        let (Type::Object(declared), true) = (&property.ty, property.flags.component) else { return None };
+        let mut placed = self.chain(class?).flat_map(|def| &def.components);
+        Some(placed.find(|(name, _)| *name == property.name).map_or(declared, |(_, class)| class))
+    }
+
+    fn is_component(&self, class: &Symbol) -> bool {
+        let native_parent = self.chain(class).last().and_then(|root| root.parent.as_ref());
+        native_parent == Some(&Symbol::component())
+    }
+
+    /// A class, then its ancestors that scripts declare. An edited save could make them a circle.
+    fn chain(&self, class: &Symbol) -> impl Iterator<Item = &'p ClassDef> + use<'_, 'p> {
+        let parent = |def: &&'p ClassDef| self.classes.get(def.parent.as_ref()?).copied();
+        std::iter::successors(self.classes.get(class).copied(), parent).take(self.classes.len())
+    }
+}
+
+fn add_marks_from_owner(member: &PropertyDef, path: &str, marks: &mut Vec<Mark>) {
+    let old_names = paths_in(member).filter_map(|mark| name_in_owner(mark));
+    marks.extend(old_names.map(|name| Mark { now: format!("{path}.{}", member.name), before: name.into() }));
+}
+
+/// The `xp` of `owner.xp`.
+fn name_in_owner(mark: &str) -> Option<&str> {
+    mark.strip_prefix(hooks::OWNER)?.strip_prefix('.')
+}
+
+fn paths_in(member: &PropertyDef) -> impl Iterator<Item = &Name> {
+    member.annotations.was.iter().filter(|name| name.contains('.'))
+}
+
+fn has_paths(program: &Program) -> bool {
+    let members =
+        program.classes.iter().map(|def| &def.properties).chain(program.structs.iter().map(|def| &def.fields));
+    members.flatten().any(|member| paths_in(member).next().is_some())
+        || program.globals.iter().flat_map(|global| &global.annotations.was).any(|name| name.contains('.'))
+}

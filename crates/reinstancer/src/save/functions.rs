@@ -1,0 +1,68 @@
+//! The earlier names of a saved program's functions. A save names a function wherever a value or a task refers to one, and
+//! these say what such a name meant.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Function, Name, Program, Symbol};
+use hashbrown::{HashMap, HashSet};
+
+use super::Result;
+use super::decode::names;
+use super::encode::list_of_names;
+use super::json::Json;
+use crate::plan::{Names, Plan, pair};
+
+/// Lists the functions and methods that have a `@was`.
+pub fn write<'h>(program: &Program) -> Json<'h> {
+    let marked = scopes(program).flat_map(|(owner, functions)| {
+        functions.iter().filter(|function| !function.annotations.was.is_empty()).map(move |function| (owner, function))
+    });
+    let record = |(owner, function): (Option<&Name>, &Arc<Function>)| {
+        Json::sparse([
+            ("owner", owner.map_or(Json::Null, |owner| Json::text(owner.to_string()))),
+            ("name", Json::text(function.name.to_string())),
+            ("was", list_of_names(&function.annotations.was)),
+        ])
+    };
+    marked.map(record).collect()
+}
+
+/// Adds the renames of functions to the plan of a restore.
+pub fn read(document: &Json<'_>, plan: &mut Plan) -> Result<()> {
+    // By the running program's name for their owner.
+    let mut saved: HashMap<Option<Name>, (Option<Name>, Vec<(Name, Vec<Name>)>)> = HashMap::new();
+    for record in document.get_or_default("renamed_functions", Json::list)? {
+        let owner = record.get_or_default("owner", |owner| Ok(Some(Name::from(owner.str()?))))?;
+        let successor = owner.clone().map(|owner| plan.successor(&Symbol::script(owner)).name.clone());
+        let (_, functions) = saved.entry(successor).or_insert((owner, Vec::new()));
+        functions.push((record.get("name", Json::str)?.into(), record.get("was", names)?));
+    }
+    let running = plan.new.clone();
+    for (owner, functions) in scopes(&running) {
+        let old_owner = owner.map(|owner| plan.old_name(None, owner).unwrap_or(owner).clone());
+        let (old_owner, marked) = saved.remove(&owner.cloned()).unwrap_or((old_owner, Vec::new()));
+        let new: Vec<_> =
+            functions.iter().map(|it| Names { name: it.name.clone(), was: &it.annotations.was }).collect();
+        let mut old: Vec<_> = marked.iter().map(|(name, was)| Names { name: name.clone(), was }).collect();
+        // The saved program may have had any other name that the running one knows, unless it had given that name up.
+        let mut known: HashSet<&Name> = marked.iter().flat_map(|(name, was)| was.iter().chain([name])).collect();
+        for function in &new {
+            let earliest = if function.was.is_empty() { std::slice::from_ref(&function.name) } else { function.was };
+            let unknown = earliest.iter().filter(|&name| known.insert(name));
+            old.extend(unknown.map(|name| Names { name: name.clone(), was: &[] }));
+        }
+        for (function, source) in new.iter().zip(pair(&old, &new)) {
+            if let Some(source) = source {
+                plan.note_rename(old_owner.as_ref().zip(owner), &old[source].name, &function.name);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The top-level functions, and then the methods of each class and struct.
+fn scopes(program: &Program) -> impl Iterator<Item = (Option<&Name>, &[Arc<Function>])> {
+    let classes = program.classes.iter().map(|def| (Some(&def.symbol.name), &*def.methods));
+    let structs = program.structs.iter().map(|def| (Some(&def.symbol.name), &*def.methods));
+    [(None, &*program.functions)].into_iter().chain(classes).chain(structs)
+}

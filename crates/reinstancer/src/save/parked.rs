@@ -1,0 +1,238 @@
+//! The parts of a save that hold parked values: those of an object, those inside a struct, and those in a container.
+
+use std::borrow::Cow;
+
+use bpvm_bytecode::Name;
+use bpvm_object::{
+    Conversion, Map, MapSlot, Migration, Original, ParkedFields, ParkedValue, PlaceState, TypeId, Value,
+};
+use hashbrown::HashMap;
+
+use super::decode::{Decoder, names};
+use super::encode::{Encoder, INLINE_DEPTH, list_of_names};
+use super::json::{Entry, Json};
+use super::{Result, damaged};
+use crate::convert::Former;
+use crate::recurse;
+
+const HOLDS_STAND_IN: &str = "holds stand-in";
+const REASSIGNED: &str = "reassigned";
+const CONVERSIONS: [(Conversion, &str); 3] =
+    [(Conversion::Retyped, "retyped"), (Conversion::OutOfAny, "out of any"), (Conversion::LostClass, "lost class")];
+
+/// What is parked in one slot of an array or a map.
+#[derive(Default)]
+struct Item<'h> {
+    key: Option<Value<'h>>,
+    value: Option<Value<'h>>,
+    /// Whether it is an entry that nothing stands in for.
+    is_whole: bool,
+}
+
+impl<'h> Encoder<'_, 'h> {
+    pub(super) fn parked_values(&mut self, values: &[ParkedValue<'h>], depth: usize) -> Result<Json<'h>> {
+        let mut records: Vec<Json<'h>> = Vec::new();
+        for parked in values {
+            let mut any = |value| self.value(value, TypeId::ANY, depth);
+            let (place, stand_in) = match &parked.place {
+                PlaceState::Removed => (Json::Null, Json::Null),
+                PlaceState::StandIn(value) => (Json::text(HOLDS_STAND_IN), any(value)?),
+                PlaceState::Reassigned => (Json::text(REASSIGNED), Json::Null),
+            };
+            let record = Json::sparse([
+                ("name", Json::text(parked.name.to_string())),
+                ("was", list_of_names(&parked.was)),
+                ("value", any(&parked.value)?),
+                ("pins", parked.pins.iter().map(|rest| Json::text(format!("{}{rest}", parked.name))).collect()),
+                ("place", place),
+                ("stand_in", stand_in),
+            ]);
+            // For these, `none` is not the same as nothing at all.
+            let mut entries = record.record()?.to_vec();
+            for (key, value) in [("default", &parked.default), ("first_stand_in", &parked.first_stand_in)] {
+                entries.extend(value.as_ref().map(&mut any).transpose()?.map(|json| (Cow::from(key), json)));
+            }
+            records.push(entries.into_iter().collect());
+        }
+        Ok(records.into_iter().collect())
+    }
+
+    /// The position in the table of boxes of what is parked inside a struct. Copies of the struct share it.
+    pub(super) fn parked_fields(&mut self, fields: ParkedFields<'h>) -> Result<Json<'h>> {
+        if !self.parked_ids.contains_key(&fields.word()) {
+            // Its containers go in their own table, so that it refers only to boxes that are written before it.
+            let values = recurse(|| self.parked_values(&fields.values(), INLINE_DEPTH))?;
+            self.parked_ids.insert(fields.word(), self.boxes.len());
+            self.boxes.push(Json::Record([("parked".into(), values)].into()));
+        }
+        Ok(Json::Int(self.parked_ids[&fields.word()] as i64))
+    }
+
+    /// The keys of a container's record that say what is parked in it.
+    pub(super) fn parked_items(&mut self, container: &Value<'h>) -> Result<[(&'static str, Json<'h>); 3]> {
+        let mut items = Vec::new();
+        match *container {
+            Value::Array(array) if array.has_parked() => {
+                items.extend((0..array.len()).map(|at| Item {
+                    key: None,
+                    value: array.parked_at(at),
+                    is_whole: false,
+                }));
+            }
+            Value::Map(map) if map.has_parked() => items.extend(map.slots().map(|slot| match slot {
+                MapSlot::Live { parked_key, parked, .. } => Item { key: parked_key, value: parked, is_whole: false },
+                MapSlot::Parked { key, value } => Item { key: Some(key), value: Some(value), is_whole: true },
+            })),
+            _ => {}
+        }
+        let mut any = |value: &Value<'h>| self.value(value, TypeId::ANY, 0);
+        let mut records: Vec<Json<'h>> = Vec::new();
+        for (at, item) in items.iter().enumerate().filter(|(_, item)| item.key.is_some() || item.value.is_some()) {
+            let mut entries: Vec<Entry> = vec![("at".into(), Json::Int(at as i64))];
+            for (name, part) in [("key", &item.key), ("value", &item.value)] {
+                entries.extend(part.as_ref().map(&mut any).transpose()?.map(|json| (name.into(), json)));
+            }
+            entries.extend(item.is_whole.then(|| ("whole".into(), Json::Bool(true))));
+            records.push(entries.into_iter().collect());
+        }
+        let (original, conversion) = match container.original() {
+            None => (Json::Null, Json::Null),
+            Some(Original { container, conversion }) => {
+                let word = CONVERSIONS.iter().find(|(known, _)| *known == conversion).map_or("", |(_, word)| word);
+                (any(&container)?, Json::text(word))
+            }
+        };
+        Ok([("parked", records.into_iter().collect()), ("original", original), ("conversion", conversion)])
+    }
+}
+
+impl<'h> Decoder<'_, 'h> {
+    /// The values that a record has under `parked`.
+    pub(super) fn parked_values(
+        &mut self,
+        migration: &Migration<'h>,
+        record: &Json<'_>,
+    ) -> Result<Vec<ParkedValue<'h>>> {
+        let mut values = Vec::new();
+        for json in record.get_or_default("parked", Json::list)? {
+            let name = json.get("name", Json::str)?;
+            let parked = self.parked_value(migration, name, json);
+            values.push(parked.map_err(|error| error.within(format_args!("parked `{name}`")))?);
+        }
+        Ok(values)
+    }
+
+    fn parked_value(&mut self, migration: &Migration<'h>, name: &str, json: &Json<'_>) -> Result<ParkedValue<'h>> {
+        let mut any = |key| json.find(key).map(|value| self.value(migration, value, TypeId::ANY)).transpose();
+        let place = match json.get_or_default("place", |word| word.str().map(Some))? {
+            None => PlaceState::Removed,
+            Some(HOLDS_STAND_IN) => PlaceState::StandIn(any("stand_in")?.unwrap_or(Value::None)),
+            Some(REASSIGNED) => PlaceState::Reassigned,
+            Some(_) => {
+                return Err(damaged(format_args!("`place` is neither \"{HOLDS_STAND_IN}\" nor \"{REASSIGNED}\"")));
+            }
+        };
+        let own_pin =
+            |pin: &Name| pin.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.')).map(Name::from);
+        Ok(ParkedValue {
+            name: name.into(),
+            was: json.get_or_default("was", names)?,
+            pins: json.get_or_default("pins", names)?.iter().filter_map(own_pin).collect(),
+            value: any("value")?.unwrap_or(Value::None),
+            default: any("default")?,
+            first_stand_in: any("first_stand_in")?,
+            place,
+        })
+    }
+
+    /// Fills an array or map of the table, and parks in it what its record says.
+    pub(super) fn fill_with_parked(
+        &mut self,
+        migration: &Migration<'h>,
+        container: &Value<'h>,
+        record: &Json<'_>,
+    ) -> Result<()> {
+        let mut parked = HashMap::new();
+        for item in record.get_or_default("parked", Json::list)? {
+            let mut any = |name| item.find(name).map(|json| self.value(migration, json, TypeId::ANY)).transpose();
+            let (key, value, is_whole) = (any("key")?, any("value")?, item.get_or_default("whole", Json::bool)?);
+            if parked.insert(item.get("at", Json::int)?, Item { key, value, is_whole }).is_some() {
+                return Err(damaged("two values are parked at one position"));
+            }
+        }
+        let items = record.get_or_default("items", Json::list)?;
+        match *container {
+            Value::Map(map) if !parked.is_empty() => self.fill_slots(migration, map, items, &mut parked)?,
+            _ => self.fill(migration, container, items)?,
+        }
+        for (at, Item { key, value, .. }) in parked {
+            match (container, usize::try_from(at), key, value) {
+                (Value::Array(array), Ok(at), None, Some(value)) if at < array.len() => array.park_at(at, &value)?,
+                _ => return Err(damaged(format_args!("it has no place for what is parked at {at}"))),
+            }
+        }
+        if let Some(original) = record.find("original") {
+            let conversion = record.get("conversion", |word| {
+                let known = CONVERSIONS.iter().find(|(_, known)| word.str().is_ok_and(|word| word == *known));
+                known.map(|&(conversion, _)| conversion).ok_or_else(|| word.unexpected("a kind of conversion"))
+            })?;
+            match (container, self.value(migration, original, TypeId::ANY)?) {
+                (Value::Array(_), original @ Value::Array(_)) | (Value::Map(_), original @ Value::Map(_)) => {
+                    container.set_original(&Original { container: original, conversion });
+                }
+                _ => return Err(damaged("its original is not a container of its kind")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills a map with its live and its parked entries, in order. It takes from `parked` what it uses.
+    fn fill_slots(
+        &mut self,
+        migration: &Migration<'h>,
+        map: Map<'h>,
+        items: &[Json<'_>],
+        parked: &mut HashMap<i64, Item<'h>>,
+    ) -> Result<()> {
+        let mut items = items.iter();
+        for at in 0.. {
+            let slot = match parked.remove(&at) {
+                Some(Item { key: Some(key), value: Some(value), is_whole: true }) => MapSlot::Parked { key, value },
+                behind => {
+                    let Some(item) = items.next() else {
+                        parked.extend(behind.map(|behind| (at, behind)));
+                        break;
+                    };
+                    let (key, value) = self.entry(migration, map, item)?;
+                    let behind = behind.unwrap_or_default();
+                    MapSlot::Live { key, value, parked_key: behind.key, parked: behind.value }
+                }
+            };
+            map.push_slot(&slot)?;
+        }
+        Ok(())
+    }
+}
+
+/// Version 1 does not say what has become of a parked value's place, so that is read off the object's saved properties. A
+/// stand-in was the place's default, or for a reference `none` or an ancestor.
+pub(super) fn infer_place<'h>(parked: &mut ParkedValue<'h>, former: &[Former<'h>], values: &[Value<'h>]) {
+    let mut names = parked.name.split('.');
+    let first = names.next();
+    let Some((property, held)) = former.iter().zip(values).find(|(old, _)| Some(&*old.name) == first) else { return };
+    let (mut held, mut default) = (held.clone(), property.default.clone().unwrap_or(Value::None));
+    for name in names {
+        let (Value::Struct(outer), Value::Struct(defaults)) = (&held, &default) else { return };
+        let Some((position, other)) = outer.position(name).zip(defaults.position(name)) else { return };
+        (held, default) = (outer.get(position), defaults.get(other));
+    }
+    if property.is_component {
+        return;
+    }
+    let is_reference = matches!(parked.value, Value::Object(_) | Value::Class(_) | Value::Function(_));
+    let is_stand_in = is_reference && held.is_none()
+        || matches!((&parked.value, &held), (Value::Class(_), Value::Class(_)))
+        || held.is_identical(&default) == Ok(true);
+    let stand_in = if is_reference { held } else { default };
+    parked.place = if is_stand_in { PlaceState::StandIn(stand_in) } else { PlaceState::Reassigned };
+}
