@@ -52,17 +52,20 @@ impl Places {
             let places = class.structure().declarations().filter_map(|(declarer, property)| {
                 let (owner, name) = (Some(declarer.name()), property.name());
                 let placed = class.component(name)?;
-                let names = [vec![name.clone()], plan.aliases(owner, name, property.annotations())].concat();
+                let is_free = |other: &&Name| class.structure().find_property(other).is_none();
+                let aliases = plan.aliases(owner, name, property.annotations());
+                let names: Vec<_> = [name].into_iter().chain(aliases.iter().filter(is_free)).cloned().collect();
                 let held_as = match plan.old_name(owner, name) {
                     Some(old_name) => vec![old_name.clone()],
                     None if plan.new_name(owner, name).is_some() => Vec::new(),
-                    None => {
-                        let is_free =
-                            |other: &&Name| *other == name || class.structure().find_property(other).is_none();
-                        names.iter().filter(is_free).cloned().collect()
-                    }
+                    None => names.clone(),
                 };
-                Some(Place { class: placed, held_as, names, late_names: plan.late_marks(owner, name).to_vec() })
+                Some(Place {
+                    class: placed,
+                    held_as,
+                    names,
+                    late_names: plan.late_marks(owner, name).iter().filter(is_free).cloned().collect(),
+                })
             });
             places.collect()
         })

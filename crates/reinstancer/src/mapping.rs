@@ -54,6 +54,7 @@ impl<'h> Mapping<'h> {
             let was_state = is_globals && old.as_ref().is_some_and(|(_, old)| old.is_state);
             let place = Place {
                 was,
+                scope: Some(class.structure()),
                 subject: Some(builder.subject(owner, new.name())),
                 declarer: name_of(declarer).cloned(),
                 is_state: new.def.flags.state || is_computed || was_state,

@@ -221,7 +221,7 @@ fn handlers_stay_bound_while_they_fit() {
     let report = live.edit(
         &program("event struck(n: float)", "first(n: int)", "second(n: float)").replace("fn second", "async fn second"),
     );
-    assert!(report.contains("Gong.struck: 1 handler unbound"), "{report}");
+    assert!(report.contains("Gong.struck: 1 handler parked"), "{report}");
     live.run("gong.struck.emit(1);");
     assert_eq!(live.take_printed(), [""; 0]);
 }

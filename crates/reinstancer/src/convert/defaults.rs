@@ -107,7 +107,7 @@ impl<'h> Converter<'_, 'h> {
 
     /// Whether a value that equals a default is still more than that: a container in it is shared, or something in it is
     /// parked. Since it equals a default, it is a tree.
-    fn has_state(&mut self, value: &Value<'h>) -> bool {
+    pub(super) fn has_state(&mut self, value: &Value<'h>) -> bool {
         match value {
             Value::Struct(fields) => {
                 fields.parked_values().iter().any(|parked| !self.follows_whole(parked))

@@ -172,7 +172,8 @@ pub(super) fn is_orphan(parked: &ParkedValue<'_>) -> bool {
 /// How good a claim a step's place has to a parked value, if it has one. The least is the best.
 fn rank(step: &Step<'_>, parked: &ParkedValue<'_>) -> Option<usize> {
     let place = &step.place;
-    let alias = || place.was.iter().position(|alias| *alias == parked.name);
+    let has_no_namesake = || place.scope.is_none_or(|scope| scope.find_property(&parked.name).is_none());
+    let alias = || place.was.iter().position(|alias| *alias == parked.name).filter(|_| has_no_namesake());
     match &step.source {
         Some(source) if !is_orphan(parked) => (parked.name == source.former.name).then_some(usize::MAX),
         // A `@was` that has come late. One that the place had already was tried when it came.
@@ -183,7 +184,9 @@ fn rank(step: &Step<'_>, parked: &ParkedValue<'_>) -> Option<usize> {
         None if parked.name == place.name => Some(0),
         None => {
             let shares_a_name = || parked.was.iter().any(|name| *name == place.name || place.was.contains(name));
-            alias().map(|position| position + 1).or_else(|| shares_a_name().then_some(usize::MAX))
+            alias()
+                .map(|position| position + 1)
+                .or_else(|| (shares_a_name() && has_no_namesake()).then_some(usize::MAX))
         }
     }
 }

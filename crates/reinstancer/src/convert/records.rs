@@ -61,7 +61,7 @@ impl<'h> Converter<'_, 'h> {
             earlier
         } else {
             let parked = self.parked_value(former, &former.path, value, &mut pins);
-            if self.follows_whole(&parked) {
+            if parked.is_untouched() {
                 self.mark_unreported(&parked.value);
                 earlier.or(is_in_struct.then_some(parked))
             } else {
@@ -373,7 +373,13 @@ impl<'h> Converter<'_, 'h> {
     }
 
     /// An old place's value as it is parked. Its pins, which are under `path`, go with it.
-    fn parked_value(&self, former: &Former<'h>, path: &str, value: Value<'h>, pins: &mut Pins<'_>) -> ParkedValue<'h> {
+    fn parked_value(
+        &mut self,
+        former: &Former<'h>,
+        path: &str,
+        value: Value<'h>,
+        pins: &mut Pins<'_>,
+    ) -> ParkedValue<'h> {
         // A value that is not a struct follows whole or not at all.
         let may_follow = |default: &&Value<'h>| {
             !former.is_state
@@ -381,7 +387,11 @@ impl<'h> Converter<'_, 'h> {
                 && (matches!(value, Value::Struct(_)) || default.is_identical(&value) == Ok(true))
         };
         let default = former.default.as_ref().filter(may_follow).cloned();
-        ParkedValue { default, pins: pins.take(path), ..ParkedValue::new(former.name.clone(), value) }
+        let mut parked = ParkedValue { default, pins: pins.take(path), ..ParkedValue::new(former.name.clone(), value) };
+        if parked.is_untouched() && self.has_state(&parked.value) {
+            parked.default = None;
+        }
+        parked
     }
 
     /// Counts the effects from a position on under a subject, if there is one.

@@ -3,7 +3,7 @@
 //! default and is parked on its own.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{ClassId, Field, Property, StructValue, TypeId, Value};
+use bpvm_object::{ClassId, Field, Property, Struct, StructValue, TypeId, Value};
 
 use super::Converter;
 use crate::plan::Path;
@@ -18,6 +18,8 @@ pub(crate) struct Place<'h> {
     pub name: Name,
     /// The earlier names that it answers to.
     pub was: Vec<Name>,
+    /// The class or struct that it is in, where other places have a better claim to what is parked under their names.
+    pub scope: Option<&'h Struct>,
     /// From the object, as a pin spells it.
     pub path: Name,
     /// Where a report counts its values. A field of a struct that is in no property is counted with the struct's holder.
@@ -104,6 +106,7 @@ impl<'h> Place<'h> {
             path: name.clone(),
             name,
             was: Vec::new(),
+            scope: None,
             subject: None,
             ty,
             default,
@@ -121,6 +124,7 @@ impl<'h> Place<'h> {
         let field = &defaults.structure().own_properties()[position];
         Self {
             path: join(&self.path, field.name()),
+            scope: Some(defaults.structure()),
             declarer: self.declarer.clone(),
             is_state: self.is_state || field.def.flags.state,
             is_native: self.is_native,
@@ -195,7 +199,12 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
             let (field, mut place) = (&structure.own_properties()[position], outer.field(defaults, position));
             place.was = plan.aliases(Some(structure.name()), field.name(), field.annotations());
             place.subject = outer.subject.map(|_| self.subject(owner, &place.path));
-            steps.push(self.step(owner, place, source.and_then(|source| Some((source, unclaimed[source].take()?)))));
+            let mut old = source.and_then(|source| Some((source, unclaimed[source].take()?)));
+            // A struct that keeps its type has been given its new annotations already.
+            if let Some((_, old)) = &mut old {
+                old.was.retain(|name| !plan.late_marks(Some(structure.name()), field.name()).contains(name));
+            }
+            steps.push(self.step(owner, place, old));
         }
         let mut removed = Vec::new();
         for (position, field) in unclaimed.into_iter().enumerate() {
