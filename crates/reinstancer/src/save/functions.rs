@@ -30,17 +30,17 @@ pub fn write<'h>(program: &Program) -> Json<'h> {
 /// Adds the renames of functions to the plan of a restore.
 pub fn read(document: &Json<'_>, plan: &mut Plan) -> Result<()> {
     // By the running program's name for their owner.
-    let mut saved: HashMap<Option<Name>, (Option<Name>, Vec<(Name, Vec<Name>)>)> = HashMap::new();
+    let mut saved: HashMap<Option<Name>, Vec<(Name, Vec<Name>)>> = HashMap::new();
     for record in document.get_or_default("renamed_functions", Json::list)? {
         let owner = record.get_or_default("owner", |owner| Ok(Some(Name::from(owner.str()?))))?;
-        let successor = owner.clone().map(|owner| plan.successor(&Symbol::script(owner)).name.clone());
-        let (_, functions) = saved.entry(successor).or_insert((owner, Vec::new()));
+        let successor = owner.map(|owner| plan.successor(&Symbol::script(owner)).name.clone());
+        let functions = saved.entry(successor).or_default();
         functions.push((record.get("name", Json::str)?.into(), record.get("was", names)?));
     }
     let running = plan.new.clone();
     for (owner, functions) in scopes(&running) {
         let old_owner = owner.map(|owner| plan.old_name(None, owner).unwrap_or(owner).clone());
-        let (old_owner, marked) = saved.remove(&owner.cloned()).unwrap_or((old_owner, Vec::new()));
+        let marked = saved.remove(&owner.cloned()).unwrap_or_default();
         let new: Vec<_> =
             functions.iter().map(|it| Names { name: it.name.clone(), was: &it.annotations.was }).collect();
         let mut old: Vec<_> = marked.iter().map(|(name, was)| Names { name: name.clone(), was }).collect();
