@@ -155,6 +155,15 @@ fn await_that_changes_its_loop_or_branch_stalls() {
 }
 
 #[test]
+fn lost_await_does_not_lead_back_into_a_loop_that_has_ended() {
+    check_body_stalls(
+        "for i in 0..2 { print(i); } await delay(2.0); print(9);",
+        "for i in 0..2 { print(i); print(9); }",
+        "moved what followed it into another loop or branch",
+    );
+}
+
+#[test]
 fn statements_may_move_on_their_own_side_and_branches_may_swap() {
     check_body(
         "print(1); print(2); await delay(2.0); print(3); print(4);",

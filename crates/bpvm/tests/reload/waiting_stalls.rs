@@ -68,6 +68,13 @@ fn remembered_argument_waits_for_its_variant() {
     let (whole, broken, without) = (bell("Low, High", body), bell("Low, High", ""), bell("Low", body));
     let steps = [(&*broken, "bell.fell.emit(Tone.High);"), (&without, "step(1.0);"), (&bell("High, Low", body), "")];
     check_steps(&whole, &steps, "Tone.High");
+
+    let mut live = Live::new(&format!("{START} {whole}"));
+    live.run("start();");
+    live.edit(&format!("{START} {broken}"));
+    live.run("bell.fell.emit(Tone.High);");
+    let report = live.edit(&format!("{START} {without}"));
+    assert!(report.contains("needs a result of type `Tone`") && !report.contains("host"), "{report}");
 }
 
 #[test]

@@ -10,10 +10,6 @@ use hashbrown::HashMap;
 
 use super::locals::removed_name;
 
-/// The name under which a task parks the argument of an emit that it remembers. A local is parked under its call's depth
-/// and its own name, as in `0/gold`.
-pub(super) const ARGUMENT: &str = "argument";
-
 /// The tasks of a machine.
 pub(crate) struct Listed {
     pub(super) list: TaskList,
@@ -84,6 +80,7 @@ impl Listed {
     fn read_task<'h>(&self, heap: &'h Heap, task: &WaitingTask, places: &[Place]) -> OldTask<'h> {
         let handle = heap.object_in(&task.handle);
         let (mut parked, mut argument) = (ParkedLocals::new(), None);
+        // A local is parked under its call's depth and its own name, as in `0/gold`.
         for entry in handle.parked().values {
             match entry.name.split_once('/').and_then(|(depth, name)| Some((depth.parse().ok()?, name))) {
                 Some((depth, name)) => parked.entry(depth).or_default().push((name.into(), entry.value)),
@@ -118,7 +115,7 @@ impl Listed {
             }
         };
         let argument = match &task.awaiting {
-            Awaiting::Emitted(_, first) => argument.or_else(|| first.as_ref().map(|first| heap.get(first))),
+            Awaiting::Emitted(..) => argument,
             _ => None,
         };
         OldTask { handle, awaiting: task.awaiting.clone(), argument, calls, stalled }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Type};
 use bpvm_object::{Array, Fault, Parked, ParkedValue, Value};
-use bpvm_vm::{Awaiting, Calls, History, LastRun, Stall, TaskList, WaitingCall, WaitingTask};
+use bpvm_vm::{Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Stall, TaskList, WaitingCall, WaitingTask};
 pub(crate) use destinations::Destinations;
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::HashSet;
@@ -124,7 +124,7 @@ impl<'h> Carrier<'_, 'h> {
         self.converter.effects.clear();
         let locals = locals.into_iter().map(|(depth, local)| (format!("{depth}/{}", local.name).into(), &local.value));
         let mut parked = Parked::default();
-        for (name, value) in locals.chain(task.argument.iter().map(|first| (listing::ARGUMENT.into(), first))) {
+        for (name, value) in locals.chain(task.argument.iter().map(|first| (PARKED_ARGUMENT.into(), first))) {
             parked.values.push(ParkedValue::new(name, self.converter.refreshed(value)?));
         }
         if parked.is_empty() && !task.handle.has_parked() {

@@ -32,7 +32,7 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
     let mut counterpart = pairing.counterpart(wait);
     if let Some(new) = counterpart
         && has_blocks
-        && changes_path(pairing, wait, new, &before)
+        && changes_path(pairing, wait, pairing.new.parent(new), &before)
     {
         if pairing.is_unchanged(wait, new) {
             return Err(format!("has moved `{text}` into or out of a loop or a branch"));
@@ -47,6 +47,11 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
             after_lost_wait(pairing, wait).ok_or_else(|| format!("has lost `{text}` and the block that it was in"))?
         }
     };
+    if let Position::Before(next) = position
+        && changes_path(pairing, wait, pairing.new.parent(next), &before)
+    {
+        return Err(format!("has lost `{text}`, and moved what followed it into another loop or branch"));
+    }
     let after = sides(&pairing.new, position, has_blocks);
     if let Some(moved) = find_crossing(pairing, &before, &after) {
         let moved = abridged(pairing.old.statements[moved].text.trim_end_matches(';'));
@@ -59,11 +64,11 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
     Ok(position)
 }
 
-/// Whether going on at a new statement would leave a loop that has turns to go, enter one that the call was not in, or
+/// Whether going on in a block of the new body would leave a loop that has turns to go, enter one that the call was not in, or
 /// enter a branch that it did not take. A block that is new, or that is gone, changes nothing.
-fn changes_path(pairing: &Pairing<'_>, wait: usize, new: usize, before: &[Side]) -> bool {
+fn changes_path(pairing: &Pairing<'_>, wait: usize, block: Block, before: &[Side]) -> bool {
     let old_blocks: Vec<_> = pairing.old.enclosing(pairing.old.parent(wait)).collect();
-    let new_blocks = pairing.new.enclosing(pairing.new.parent(new));
+    let new_blocks = pairing.new.enclosing(block);
     let were: Vec<_> = new_blocks.filter_map(|block| pairing.original(block)).collect();
     let is_loop = |block: usize| pairing.old.kind(block).is_loop();
     let mut left = old_blocks.iter().filter(|&&block| pairing.counterpart(block).is_some() && !were.contains(&block));

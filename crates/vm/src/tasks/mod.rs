@@ -26,6 +26,7 @@ pub(crate) use loops::is_index;
 use queues::{QueueId, Queues};
 pub(crate) use run::OnError;
 use slab::Slab;
+pub use stalled::PARKED_ARGUMENT;
 use stalled::Stalled;
 pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;

@@ -5,6 +5,10 @@ use bpvm_object::{Heap, Root, Selector};
 
 use super::{Awaiting, NO_CALL, Stall, State, Tasks};
 
+/// The name under which the first argument of a remembered emit is parked with the task's handle. Like the task's locals,
+/// it has to outlast edits to its type.
+pub const PARKED_ARGUMENT: &str = "argument";
+
 pub(super) struct Stalled {
     awaiting: Awaiting,
     /// The world's time at which `awaiting` was true.
@@ -65,8 +69,11 @@ impl Tasks {
     pub(super) fn remember_emit(&mut self, heap: &Heap, owner: u64, event: Selector, first: Option<&Root>) {
         while let Some(task) = self.stalled_listener(owner, event) {
             self.stalled_listeners.remove(&(owner, event.0, task));
+            if let Some(first) = first {
+                self.handle(heap, task).park(PARKED_ARGUMENT.into(), heap.get(first));
+            }
             let Some(stalled) = self.stalls.get_mut(&task) else { continue };
-            stalled.awaiting = Awaiting::Emitted(heap.selector_name(event).clone(), first.cloned());
+            stalled.awaiting = Awaiting::Emitted(heap.selector_name(event).clone(), None);
             stalled.event = None;
             // Its wait is over, so the end of the event's object no longer cancels it, unless that is its `self`.
             if stalled.stall.objects.iter().all(|held| heap.object_in(held).word() != owner) {

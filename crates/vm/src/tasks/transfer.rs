@@ -34,8 +34,8 @@ pub enum Awaiting {
     Until(f64),
     Event(Root, Name),
     Task(Root),
-    /// An event that was emitted while the task was stalled, with its first argument if it had one. Once the task is
-    /// live it goes on in the next frame.
+    /// An event that was emitted while the task was stalled. Once the task is live it goes on in the next frame, and
+    /// this has what its `await` then gives.
     Emitted(Name, Option<Root>),
 }
 

@@ -161,7 +161,9 @@ fn write_block(block: &[Statement], version: Version, prefix: &str) -> String {
 
 fn write_statement(statement: &Statement, version: Version, prefix: &str) -> String {
     let wording = if version == Version::New { statement.wording } else { Wording::Same };
-    let (id, n, is_rewritten) = (statement.id, usize::from(wording != Wording::Same), wording == Wording::Rewritten);
+    let (id, form, is_rewritten) = (statement.id, usize::from(wording != Wording::Same), wording == Wording::Rewritten);
+    // No other statement has this number, so a retouched one is more like its original than any other is.
+    let n = id * 1000 + form;
     let blocks: Vec<_> =
         statement.blocks.iter().map(|block| format!("{{\n{}}}", write_block(block, version, prefix))).collect();
     let (blocks, arms) = (blocks.join(" else "), &blocks);
@@ -175,9 +177,9 @@ fn write_statement(statement: &Statement, version: Version, prefix: &str) -> Str
         Kind::Bump(name) => format!("{prefix}{name} = bump({id}, {n}, {prefix}{name});"),
         Kind::Return => "return;".into(),
         Kind::Await(Wait::Delay) if is_rewritten => "await async pause(0, 0);".into(),
-        Kind::Await(Wait::Delay) => format!("await delay(0.{id}{n});"),
-        Kind::Await(Wait::Frame) => ["await next_frame();", "await delay(0.0);"][n].into(),
-        Kind::Await(Wait::Event) => ["await bell.rang;", "let _heard = await bell.rang;"][n].into(),
+        Kind::Await(Wait::Delay) => format!("await delay(0.{n});"),
+        Kind::Await(Wait::Frame) => ["await next_frame();", "await delay(0.0);"][form].into(),
+        Kind::Await(Wait::Event) => ["await bell.rang;", "let _heard = await bell.rang;"][form].into(),
         Kind::Await(Wait::Task) if is_rewritten => "await next_frame();".into(),
         Kind::Await(Wait::Task) => format!("await async pause({id}, {n});"),
         Kind::Await(Wait::Call) => format!("await errand({id}, {n});"),
@@ -186,7 +188,7 @@ fn write_statement(statement: &Statement, version: Version, prefix: &str) -> Str
         Kind::Match(arm) => {
             format!("match pick({id}, {n}, {arm}) {{ 0 => {} 1 => {} _ => {} }}", arms[0], arms[1], arms[2])
         }
-        Kind::Range if is_rewritten => format!("for _renamed in 0..pick({id}, 0, 2) {blocks}"),
+        Kind::Range if is_rewritten => format!("for _renamed in 0..pick({id}, {id}000, 2) {blocks}"),
         Kind::Range => format!("for _ in 0..pick({id}, {n}, 2) {blocks}"),
         Kind::Array => format!("for _item in [pick({id}, {n}, 0), 0] {blocks}"),
         Kind::While => format!("while again({id}, {n}) {blocks}"),

@@ -1,6 +1,6 @@
 //! Edits a generated body, mostly close to the statement that a task waits at.
 
-use super::body::{Generator, Kind, NAMES, Statement, Version, Wording};
+use super::body::{Generator, Kind, NAMES, Statement, Version, Wait, Wording};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Edit {
@@ -57,7 +57,10 @@ impl Edit {
                 let wrapper = generator.of_kind(Kind::If(true), vec![inside]);
                 block.insert(at, Statement { only_in: Some(Version::New), is_wrapper: true, ..wrapper });
             }
-            Self::Move => {
+            // Where two statements read the same, the text does not say which of them has moved.
+            Self::Move
+                if !matches!(block[at].kind, Kind::Tick | Kind::Block | Kind::Await(Wait::Frame | Wait::Event)) =>
+            {
                 let moved = Statement { only_in: Some(Version::New), ..block[at].clone() };
                 block[at].only_in = Some(Version::Old);
                 block.insert(generator.random.usize(first..=block.len()), moved);
