@@ -187,6 +187,29 @@ fn loop_follows_its_array_while_an_edit_has_taken_it_or_its_await_away() {
 }
 
 #[test]
+fn loop_over_a_map_keeps_its_place_while_entries_are_parked() {
+    let program = |variants: &str| {
+        format!(
+            "enum E {{ {variants} }} fn all() -> [E: int] {{ var all: [E: int]; for e in E.values() {{ all[e] = all.len(); }} return all; }} {}",
+            work("for _, n in all() { await next_frame(); print(n); }")
+        )
+    };
+    check(&[&program("A, B, C, D"), &program("B, C, D")], "1 2 3");
+    check(&[&program("A, B, C, D"), &program("A, D")], "1 3");
+    check(&[&program("A, B, C, D"), &program("D"), &program("A, B, C, D")], "1 2 3");
+}
+
+#[test]
+fn local_that_was_split_from_a_shared_array_shares_it_again() {
+    let program = |declaration: &str| {
+        format!("let all = [1]; {}", work(&format!("{declaration} await delay(2.0); own.push(2); print(all);")))
+    };
+    let (shared, split) = (program("let own = all;"), program("let own: [float] = [];"));
+    check(&[&shared, &split], "[1]");
+    check(&[&shared, &split, &shared], "[1, 2]");
+}
+
+#[test]
 fn loop_over_a_dynamic_property_keeps_its_array() {
     let program = |items: &str| {
         format!(

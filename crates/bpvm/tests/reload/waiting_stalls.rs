@@ -97,17 +97,42 @@ fn stall_and_undo_keep_the_very_time() {
 
 #[test]
 fn late_was_gives_what_it_would_have_given_in_time() {
-    let program = "class Guard { # event go(n: int); # async fn patrol() { let n = await go; print(n); } }
+    let program = "# class Guard { # event go(n: int); # async fn patrol() { let n = await go; print(n); } }
         let guard = new Guard(); # async fn ring() { await delay(2.0); guard.go.emit(7); }
         async fn work() { async ring(); await guard.patrol(); print(\"done\"); }";
     let before = program.replace('#', "");
-    for (position, (old, new)) in [("go", "run"), ("patrol", "walk"), ("ring", "toll")].into_iter().enumerate() {
+    for (position, (old, new)) in
+        [("Guard", "Sentry"), ("go", "run"), ("patrol", "walk"), ("ring", "toll")].into_iter().enumerate()
+    {
         let mut parts: Vec<String> = program.replace(old, new).split('#').map(Into::into).collect();
         let unmarked = parts.concat();
         parts[position] += &format!("@was(\"{old}\")");
         assert!(check(&[&before, &unmarked, &parts.concat()], "7 done").contains("1 task stalled"), "{old}");
         check(&[&before, &unmarked, &before], "7 done");
     }
+}
+
+#[test]
+fn reverting_the_text_reverts_its_renames() {
+    let before = "class Guard { event go(n: int); async fn patrol() { let n = await go; print(n); } }
+        let guard = new Guard(); async fn ring() { await delay(2.0); guard.go.emit(7); }
+        async fn work() { async ring(); await guard.patrol(); print(\"done\"); }";
+    let after = "@was(\"Guard\") class Sentry { @was(\"go\") event run(n: int);
+            @was(\"patrol\") async fn walk() { let n = await run; print(n); } }
+        let guard = new Sentry(); @was(\"ring\") async fn toll() { await delay(2.0); guard.run.emit(7); }
+        async fn work() { async toll(); await guard.walk(); print(\"done\"); }";
+    check(&[before, after, before], "7 done");
+}
+
+#[test]
+fn function_whose_name_is_used_again_keeps_its_calls() {
+    let function = |name: &str, word: &str| format!("async fn {name}() {{ await delay(2.0); print(\"{word}\"); }}");
+    let before = format!("{} {} {}", function("a", "first"), function("b", "second"), work("async a(); async b();"));
+    let renamed = format!("@was(\"a\") {} @was(\"b\") {}", function("c", "first"), function("a", "second"));
+    let after = format!("{renamed} {}", work("async c(); async a();"));
+    check(&[&before, &after], "first second");
+    check(&[&before, &after, &after], "first second");
+    check(&[&before, &after, &before], "first second");
 }
 
 #[test]
