@@ -31,6 +31,7 @@ pub use memory::collector::{Effort, Stress};
 pub use memory::foreign::{ClassKey, ObjectKey};
 pub use memory::native::{NativeClass, NativeField, NativeType};
 pub use memory::storage::{EnumStorage, IntWidth, Storage, Variants, narrow, out_of_range};
+pub use memory::weak::WeakOwner;
 pub use progress::Progress;
 pub use reflect::class::{Class, ClassId, FunctionId};
 pub use reflect::fold::{Fold, FoldEntry, FoldTable};

@@ -1,7 +1,7 @@
 //! Prepares a plan against a live heap: decides how much of it the edit can reach, then takes every holder of values
 //! there through the rules. Objects come first, since a container that follows a default is not renewed as well.
 
-use bpvm_bytecode::{Name, Symbol, hooks};
+use bpvm_bytecode::{Name, Outline, Program, Symbol, hooks};
 use bpvm_object::{ClassId, Continuity, Fault, Heap, Object, Reach, Root, Staging, Succession, TypeId, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
@@ -44,7 +44,6 @@ pub(crate) fn prepare_with_parking<'m>(
 ) -> Result<Prepared<'m>, Error> {
     assert!(std::sync::Arc::ptr_eq(&plan.old, machine.heap().schema().program()), "a plan for another program");
     let natives = machine.natives().clone();
-    let reload = Reload { plan, actors: root_actors(machine)?, tasks: Listed::new(machine) };
     let heap = machine.edit()?;
     let mut parking = &plan.likely_parking(heap) | required;
     let (mut doubts, mut continuity) = (doubts_of(heap, plan), plan.continuity(heap, &parking));
@@ -52,6 +51,12 @@ pub(crate) fn prepare_with_parking<'m>(
     let is_wide = doubts.anything || plan.reshapes_classes || plan.changes_shared_globals || !plan.moves.is_empty();
     let reach = if is_wide || calls_hooks(heap, plan) { Reach::Everything } else { Reach::Globals };
 
+    // A task that is garbage must not stall or show in the report. To be sure of that takes a whole collection.
+    if machine.has_tasks_awaiting_events() && (reach == Reach::Everything || edits_async_functions(plan)) {
+        machine.drop_garbage_tasks();
+    }
+    let reload = Reload { plan, actors: root_actors(machine)?, tasks: Listed::new(machine) };
+    let heap = machine.edit()?;
     let mut staging = heap.begin_staging(&natives, plan.new.clone(), continuity.clone(), reach)?;
     let mut is_first_try = true;
     loop {
@@ -66,6 +71,15 @@ pub(crate) fn prepare_with_parking<'m>(
         (is_first_try, doubts.anything) = (false, true);
         continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
     }
+}
+
+/// Whether an `async fn` of the old program is gone or has changed.
+fn edits_async_functions(plan: &Plan) -> bool {
+    let outlines = |program: &Program| -> HashSet<_> {
+        let functions = program.compiled_functions().into_iter().filter(|function| function.is_async);
+        functions.map(|function| (Outline::of(function, &program.sources), function.signature())).collect()
+    };
+    !outlines(&plan.old).is_subset(&outlines(&plan.new))
 }
 
 /// What an edit may have made unfit, as far as its plan shows.

@@ -36,6 +36,7 @@ impl Session {
 /// The living objects of a class and its descendants, in creation order.
 pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
     let class = cx.class_id(class)?;
+    cx.machine.drop_garbage_tasks();
     let objects = cx.machine.edit()?.instances(class)?;
     objects.iter().map(|object| crate::convert::read(cx.heap(), cx.heap().get(object))).collect()
 }

@@ -9,7 +9,8 @@ use bpvm_vm::{Awaiting, Calls, Place};
 use crate::{Context, Result};
 
 /// For each task, what it waits for, and a line for each of its calls, innermost first.
-pub fn describe_tasks(cx: &Context) -> Result<String> {
+pub fn describe_tasks(cx: &mut Context) -> Result<String> {
+    cx.machine.drop_garbage_tasks();
     let (heap, schema, mut text) = (cx.heap(), cx.heap().schema(), String::new());
     let quote = |root: &Root| heap.quote(&heap.get(root));
     for task in cx.machine.list_tasks().tasks {

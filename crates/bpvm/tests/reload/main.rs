@@ -4,6 +4,7 @@ mod components;
 mod containers;
 mod defaults;
 mod edits;
+mod garbage;
 mod holders;
 mod live;
 mod loops;

@@ -133,7 +133,7 @@ impl Shell {
     }
 
     fn tasks(&mut self, _: &str) -> Outcome {
-        print(&internal::describe_tasks(&self.vm)?)
+        print(&internal::describe_tasks(&mut self.vm)?)
     }
 
     fn resolve(&mut self, path: &str) -> Outcome {

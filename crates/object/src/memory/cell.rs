@@ -44,6 +44,8 @@ pub mod flag {
     pub const READ_ONLY: u8 = 1 << 1;
     /// A string in which every character is one byte.
     pub const ASCII: u8 = 1 << 2;
+    /// An object whose marking may keep a waiting task. It shares a bit that only strings use.
+    pub const WATCHED: u8 = ASCII;
     /// An object that has been used as a map key.
     pub const WAS_KEY: u8 = 1 << 3;
     /// An object whose `destroy()` has been called.

@@ -13,7 +13,7 @@ use std::cell::RefCell;
 
 use super::allocator::Region;
 use super::cell::{self, CellKind, Header, MapCell, State, flag};
-use crate::{Array, Heap};
+use crate::{Array, Heap, WeakOwner};
 
 /// A cycle begins when the heap has grown by this share of what the last one kept, or by `MIN_GROWTH`.
 const GROWTH_PERCENT: usize = 60;
@@ -26,6 +26,8 @@ const MARK_RATE: usize = 8;
 const SWEEP_DISCOUNT: usize = 4;
 /// The elements of a large array or map that are scanned at a time.
 const SLICE: usize = 256;
+/// The bytes of marking that are worth as much as a [`WeakOwner`]'s look at one element.
+const WEAK_ELEMENT_COST: usize = 64;
 
 pub(super) const EPOCH: u8 = 0b10;
 const SCANNED: u8 = 0b01;
@@ -59,6 +61,9 @@ pub struct Collector {
     stress: Stress,
     /// Cells to scan, each with the element to go on from.
     pub(super) gray: RefCell<Vec<(u64, usize)>>,
+    /// The arrays that a [`WeakOwner`] is still deciding on, and the watched objects that it has yet to hear of.
+    pub(super) held_back: RefCell<Vec<u64>>,
+    pub(super) reached: RefCell<Vec<u64>>,
     unswept: Vec<Region>,
     /// The bytes that the heap held when the cycle began, plus all those freed before then.
     allocated_at_start: u64,
@@ -113,30 +118,36 @@ impl Heap {
     /// Collects, with no script running.
     pub fn collect(&mut self, effort: Effort) {
         // SAFETY: there are no registers.
-        unsafe { self.collect_with(effort, Vec::new) }
+        unsafe { self.collect_with(effort, Vec::new, &mut ()) }
     }
 
     /// Collects. `registers` is called only if a cycle begins.
     ///
     /// # Safety
     /// It returns references, among them every one held outside the heap and its roots that will be used again.
-    pub unsafe fn collect_with(&mut self, effort: Effort, registers: impl FnOnce() -> Vec<u64>) {
+    pub unsafe fn collect_with(
+        &mut self,
+        effort: Effort,
+        registers: impl FnOnce() -> Vec<u64>,
+        owner: &mut dyn WeakOwner,
+    ) {
         let is_full = effort == Effort::Full || self.collector.stress == Stress::Full;
         if is_full {
-            self.work(usize::MAX);
+            self.work(usize::MAX, owner);
         }
         if self.collector.phase == Phase::Idle {
             // SAFETY: the caller's promise.
-            unsafe { self.begin_cycle(&registers()) };
+            unsafe { self.begin_cycle(&registers(), owner) };
         }
         // A huge allocation pays for a longer step, but no more than a few: the rest is owed by those that follow.
         let overdue = self.allocator.allocated.get().saturating_sub(self.collector.due_at) as usize;
         let paid_for = STEP_INTERVAL + overdue.min(3 * STEP_INTERVAL);
-        self.work(match self.collector.stress {
+        let budget = match self.collector.stress {
             _ if is_full => usize::MAX,
             Stress::Steps => 1,
             _ => paid_for * MARK_RATE,
-        });
+        };
+        self.work(budget, owner);
         self.collector.due_at = match self.collector.phase {
             _ if self.collector.stress != Stress::Off => 0,
             Phase::Idle => {
@@ -147,6 +158,13 @@ impl Heap {
             }
             _ => self.collector.due_at + paid_for as u64,
         };
+    }
+
+    /// Lets a [`WeakOwner`] take out the elements that it has not kept, which the barrier would keep after all.
+    pub fn without_barrier(&mut self, drop_elements: impl FnOnce(&Self)) {
+        let phase = std::mem::replace(&mut self.collector.phase, Phase::Idle);
+        drop_elements(self);
+        self.collector.phase = phase;
     }
 
     /// Gives back the bodies of destroyed objects, but for those that the registers refer to.
@@ -175,13 +193,14 @@ impl Heap {
 
     /// # Safety
     /// The registers are references.
-    unsafe fn begin_cycle(&mut self, registers: &[u64]) {
+    unsafe fn begin_cycle(&mut self, registers: &[u64], owner: &mut dyn WeakOwner) {
         self.release_destroyed(registers);
         self.collector.epoch ^= EPOCH;
         self.collector.phase = Phase::Marking;
         self.collector.allocated_at_start = self.allocator.allocated.get();
         self.roots.forget_dropped();
         self.begin_native_marking();
+        self.hold_back(&owner.begin(self));
         let schemas = || std::iter::once(&self.schema).chain(&self.staged);
         let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).flat_map(|class| class.roots());
         let own_roots = defaults.chain(schemas().map(|schema| schema.globals)).chain(self.roots.words());
@@ -194,8 +213,8 @@ impl Heap {
     }
 
     /// Marks and sweeps until about `budget` bytes are done or the cycle ends.
-    fn work(&mut self, mut budget: usize) {
-        if self.is_marking() {
+    fn work(&mut self, mut budget: usize, owner: &mut dyn WeakOwner) {
+        while budget > 0 && self.is_marking() {
             let mut gray = self.collector.gray.take();
             while budget > 0
                 && let Some((word, from)) = gray.pop()
@@ -203,14 +222,20 @@ impl Heap {
                 // SAFETY: the gray stack holds references, and nothing is freed while marking.
                 budget = budget.saturating_sub(unsafe { self.scan(&mut gray, word, from, SLICE) });
             }
-            if gray.is_empty() {
+            let has_marked_all = gray.is_empty();
+            self.collector.gray.replace(gray);
+            if has_marked_all && !self.collector.held_back.get_mut().is_empty() {
+                match owner.step(self) {
+                    Some(elements) => budget = budget.saturating_sub(elements * WEAK_ELEMENT_COST),
+                    None => self.stop_holding_back(),
+                }
+            } else if has_marked_all {
                 let epoch = self.collector.epoch;
                 // SAFETY: it is given objects that have not been freed.
                 self.end_native_marking(|word| unsafe { cell::header(word) }.color.get() & EPOCH == epoch);
                 self.collector.phase = Phase::Sweeping;
                 self.collector.unswept = self.allocator.take_regions();
             }
-            self.collector.gray.replace(gray);
         }
         while budget > 0 && self.collector.phase == Phase::Sweeping {
             let Some(region) = self.collector.unswept.pop() else {

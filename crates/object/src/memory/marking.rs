@@ -129,6 +129,9 @@ impl Heap {
                     let slot = cell::cell::<Slot>(word);
                     let structure = &slot.class().structure;
                     self.mark_block(gray, slot.data.get(), &structure.references);
+                    if header.has(cell::flag::WATCHED) {
+                        self.note_reached(word);
+                    }
                     self.trace_native(structure, slot.data.get(), |word| self.mark(gray, word));
                     size_of::<Slot>() + structure.size
                 }

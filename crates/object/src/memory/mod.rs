@@ -19,5 +19,6 @@ mod marking;
 pub mod native;
 mod pins;
 pub mod storage;
+pub mod weak;
 
 const _: () = assert!(cfg!(target_endian = "little"), "a bool in a register must be its word's first byte");

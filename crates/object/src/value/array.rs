@@ -291,6 +291,14 @@ impl<'h> Array<'h> {
         Ok(None)
     }
 
+    /// Keeps an element, if it is there, for the rest of a cycle that is marking. See [`WeakOwner`](crate::WeakOwner).
+    pub fn keep(self, index: usize) {
+        if index < self.len() {
+            // SAFETY: the index is in range.
+            unsafe { self.0.heap.shade_block(self.at(index), &self.element().references) };
+        }
+    }
+
     /// Makes room to add one element.
     pub fn reserve_one(self) -> Result<(), Fault> {
         self.check_writable()?;

@@ -23,8 +23,8 @@ pub(super) const INLINE_DEPTH: usize = 16;
 pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let (heap, world) = (machine.heap(), &machine.world);
     let roots = world.actors(heap).chain([heap.globals()]).map(Value::Object);
-    let waiting: Vec<_> = Listed::new(machine).read(heap).collect();
-    let reached = Reached::from(heap, roots.chain(waiting.iter().flat_map(|task| tasks::held(heap, task))))?;
+    let mut waiting: Vec<_> = Listed::new(machine).read(heap).collect();
+    let reached = tasks::reach(heap, roots, &mut waiting)?;
     let mut encoder = Encoder {
         heap,
         reached: &reached,

@@ -16,7 +16,12 @@ pub struct Reached<'h> {
 }
 
 impl<'h> Reached<'h> {
-    pub fn from(heap: &'h Heap, roots: impl Iterator<Item = Value<'h>>) -> Result<Self, Fault> {
+    /// `also_held` gives what an object keeps alive beside its own values. It is asked once for each.
+    pub fn from(
+        heap: &'h Heap,
+        roots: impl Iterator<Item = Value<'h>>,
+        mut also_held: impl FnMut(Object<'h>) -> Vec<Value<'h>>,
+    ) -> Result<Self, Fault> {
         let mut reached = Self { objects: Vec::new(), is_shared: HashMap::new() };
         let (mut seen, mut boxed) = (HashSet::new(), HashSet::new());
         let mut traced: HashMap<_, Vec<&Property>> = HashMap::new();
@@ -29,6 +34,7 @@ impl<'h> Reached<'h> {
             match value {
                 Value::Object(object) if !object.is_destroyed() && seen.insert(object.word()) => {
                     reached.objects.push(object);
+                    work.extend(also_held(object).into_iter().map(|value| (value, TypeId::ANY)));
                     let block = object.block()?;
                     let properties = traced.entry(object.class().id).or_insert_with(|| {
                         let saved = block.structure().properties().filter(|own| is_saved(own));

@@ -13,11 +13,43 @@ use indexmap::IndexSet;
 use super::decode::Decoder;
 use super::json::Json;
 use super::outlines::{self, position};
+use super::reach::Reached;
 use super::{Result, damaged};
 use crate::tasks::{OldCall, OldLocal, OldTask};
 
+/// Finds all that the roots and the tasks reach, and leaves out the tasks that nothing could resume after a restore.
+///
+/// A task that awaits an event counts only once its handle or the event's object has been reached.
+pub fn reach<'h>(
+    heap: &'h Heap,
+    roots: impl Iterator<Item = Value<'h>>,
+    tasks: &mut Vec<OldTask<'h>>,
+) -> Result<Reached<'h>> {
+    let mut is_kept = vec![true; tasks.len()];
+    let mut kept_by: HashMap<u64, Vec<usize>> = HashMap::new();
+    let mut roots = Vec::from_iter(roots);
+    for (position, task) in tasks.iter().enumerate() {
+        if let (Awaiting::Event(owner, _), None) = (&task.awaiting, &task.stalled) {
+            is_kept[position] = false;
+            for object in [heap.object_in(owner), task.handle] {
+                kept_by.entry(object.word()).or_default().push(position);
+            }
+        } else {
+            roots.extend(held(heap, task));
+        }
+    }
+    let reached = Reached::from(heap, roots.into_iter(), |object| {
+        let listeners = kept_by.get(&object.word()).into_iter().flatten();
+        let found = listeners.filter(|&&position| !std::mem::replace(&mut is_kept[position], true));
+        found.flat_map(|&position| held(heap, &tasks[position])).collect()
+    })?;
+    let mut is_kept = is_kept.into_iter();
+    tasks.retain(|_| is_kept.next() == Some(true));
+    Ok(reached)
+}
+
 /// What a task keeps alive.
-pub fn held<'h>(heap: &'h Heap, task: &OldTask<'h>) -> impl Iterator<Item = Value<'h>> {
+fn held<'h>(heap: &'h Heap, task: &OldTask<'h>) -> impl Iterator<Item = Value<'h>> {
     let awaited = match &task.awaiting {
         Awaiting::Event(awaited, _) | Awaiting::Task(awaited) => Some(heap.get(awaited)),
         Awaiting::Until(_) | Awaiting::Emitted(..) => None,

@@ -144,7 +144,7 @@ impl Machine {
     /// Runs the collector. A native may ask for it too.
     #[cold]
     pub fn collect(&mut self, effort: Effort) {
-        let Self { heap, stack, code, .. } = self;
+        let Self { heap, stack, code, world, .. } = self;
         let registers = || {
             let mut words = Vec::new();
             for (op, frame) in stack.frames() {
@@ -155,7 +155,7 @@ impl Machine {
             words
         };
         // SAFETY: every frame is stopped at a safepoint, whose map lists the references that it may still use.
-        unsafe { heap.collect_with(effort, registers) };
+        unsafe { heap.collect_with(effort, registers, &mut world.tasks) };
     }
 
     /// Gives an error the present stack as its trace, unless it has a deeper one already.

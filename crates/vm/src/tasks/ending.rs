@@ -40,7 +40,7 @@ impl Tasks {
         }
         match state {
             State::Waiting(queue) => {
-                self.unwatch_event(self.queues.subject(queue).0, task);
+                self.unwatch_event(heap, self.queues.subject(queue).0, task);
                 self.queues.remove(queue, task);
                 self.emits.remove(&task);
             }
@@ -79,6 +79,6 @@ impl Tasks {
     }
 }
 
-fn clear(list: Array<'_>, position: u32) {
+pub(super) fn clear(list: Array<'_>, position: u32) {
     list.set(position.into(), &Value::None).expect("the position is in use, and `none` takes no memory");
 }

@@ -7,6 +7,7 @@
 
 mod ending;
 mod events;
+mod garbage;
 mod loops;
 mod queues;
 mod run;
@@ -21,6 +22,7 @@ use std::hint::black_box;
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value, WaitingLoops};
 pub(crate) use events::{bind, unbind};
+use garbage::Search;
 use hashbrown::HashMap;
 pub(crate) use loops::is_index;
 use queues::{QueueId, Queues};
@@ -43,6 +45,11 @@ pub struct Tasks {
     /// An `[Object]` by task, and an `[any]` by call.
     handles: Root,
     records: Root,
+    /// An `[Object]` by task, which may stop short: the object whose event it awaits.
+    event_owners: Root,
+    /// How many tasks await an event and are not stalled.
+    listeners: usize,
+    search: Option<Search>,
     queues: Queues,
     /// Each is an object whose end cancels a task, that task, and the call that has it as `self`.
     watches: BTreeSet<(u64, u32, u32)>,
@@ -114,6 +121,7 @@ impl Tasks {
             heap.root(&Value::Array(Array::new(heap, ty, 0)?))
         };
         let (handles, records) = (list(Type::Object(Symbol::object()))?, list(Type::Any)?);
+        let event_owners = list(Type::Object(Symbol::object()))?;
         let class = heap.schema().class_id(&Symbol::task()).expect("every host has `Task`");
         let (tasks, calls, queues, watches, histories, stalls, released, unwinding, awaited) = Default::default();
         Ok(Self {
@@ -121,6 +129,9 @@ impl Tasks {
             calls,
             handles,
             records,
+            event_owners,
+            listeners: 0,
+            search: None,
             queues,
             watches,
             histories,
@@ -247,19 +258,20 @@ impl Tasks {
     }
 
     #[inline(always)]
-    fn begin_wait(&mut self, task: u32, key: Key, awaited: Option<Root>) {
-        if let Some((owner, _)) = key.as_event() {
-            self.watches.insert((owner, task, NO_CALL));
+    fn begin_wait(&mut self, heap: &Heap, task: u32, key: Key, mut awaited: Option<Root>) {
+        // The object of an event gets no root, since the task is garbage unless something else reaches that.
+        if let Some(owner) = awaited.take_if(|_| key.as_event().is_some()) {
+            self.watch_event(heap, task, &owner);
         }
         self.tasks[task as usize].state = State::Waiting(self.queues.push(key, awaited, task));
     }
 
     /// Takes the first task out of a queue, if it began to wait before `mark`.
     #[inline(always)]
-    fn take_waiter(&mut self, queue: QueueId, key: Key, mark: u64) -> Option<u32> {
+    fn take_waiter(&mut self, heap: &Heap, queue: QueueId, key: Key, mark: u64) -> Option<u32> {
         let task = self.queues.pop(queue, key, mark)?;
         self.look_ahead(self.queues.after(task));
-        self.unwatch_event(key, task);
+        self.unwatch_event(heap, key, task);
         self.tasks[task as usize].state = State::Running;
         Some(task)
     }
@@ -272,13 +284,6 @@ impl Tasks {
         black_box(self.tasks.contains(later as usize));
         if let Some(call) = self.tasks.get(next as usize).and_then(|task| self.calls.get(task.innermost? as usize)) {
             call.fields.prefetch();
-        }
-    }
-
-    #[inline(always)]
-    fn unwatch_event(&mut self, key: Key, task: u32) {
-        if let Some((owner, _)) = key.as_event() {
-            self.watches.remove(&(owner, task, NO_CALL));
         }
     }
 }

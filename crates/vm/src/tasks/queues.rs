@@ -89,13 +89,17 @@ impl Queues {
             + self.links.capacity() * size_of::<Link>()
     }
 
-    /// What the tasks in a queue wait for, and the object in that key.
+    /// What the tasks in a queue wait for, and its handle if that is a task.
     pub fn subject(&self, id: QueueId) -> (Key, Option<&Root>) {
         let queue = &self.queues[id.0 as usize];
         (queue.key, queue.awaited.as_ref())
     }
 
-    /// `awaited` is the object whose word is in the key, which the queue keeps alive.
+    pub fn first(&self, id: QueueId) -> u32 {
+        self.queues[id.0 as usize].first
+    }
+
+    /// `awaited` is the handle of an awaited task, which the queue keeps alive.
     #[inline(always)]
     pub fn push(&mut self, key: Key, awaited: Option<Root>, task: u32) -> QueueId {
         let id = self.find(key).unwrap_or_else(|| self.open(Queue { key, first: task, last: task, awaited }));

@@ -66,7 +66,7 @@ impl Machine {
     ) -> Result<(), Error> {
         let Some(queue) = self.world.tasks.queues.find(key) else { return Ok(()) };
         let earlier = self.world.tasks.released.len();
-        while let Some(task) = self.world.tasks.take_waiter(queue, key, mark) {
+        while let Some(task) = self.world.tasks.take_waiter(&self.heap, queue, key, mark) {
             if let Err(error) = self.resume(task, given) {
                 on_error(self, error)?;
             }
@@ -90,7 +90,7 @@ impl Machine {
     fn resume_released(&mut self, earlier: usize) -> Result<(), Error> {
         while let Some(&(key, mark)) = self.world.tasks.released[earlier..].last() {
             let tasks = &mut self.world.tasks;
-            match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(queue, key, mark)) {
+            match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(&self.heap, queue, key, mark)) {
                 Some(task) => {
                     let given = tasks.emits.remove(&task).and_then(|(_, first)| first);
                     self.resume(task, given.as_ref()).or_else(|error| self.contain(error))?;

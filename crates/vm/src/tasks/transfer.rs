@@ -167,6 +167,8 @@ impl Machine {
     /// Lists the tasks, but for any that is running.
     pub fn list_tasks(&self) -> TaskList {
         let (heap, own) = (&self.heap, &self.world.tasks);
+        // The list has roots for every task, even one that the collector was about to drop.
+        heap.stop_holding_back();
         own.record_loops(heap);
         let mut order: Vec<_> = own.tasks.iter().collect();
         order.sort_unstable_by_key(|&(task, _)| own.queues.since(task as u32));
@@ -234,7 +236,7 @@ impl Machine {
                     (key, None)
                 }
             };
-            own.begin_wait(task, key, awaited);
+            own.begin_wait(&self.heap, task, key, awaited);
         }
         // The last to be released is resumed first.
         for (key, awaited) in ending.into_iter().rev() {
@@ -258,7 +260,9 @@ impl Tasks {
         let awaited = || awaited.expect("a queue holds its object").clone();
         match (key.as_time(), key.as_event()) {
             (Some(due), _) => Awaiting::Until(due.seconds()),
-            (_, Some((_, event))) => Awaiting::Event(awaited(), heap.selector_name(event).clone()),
+            (_, Some((_, event))) => {
+                Awaiting::Event(self.event_owner(heap, self.queues.first(queue)), heap.selector_name(event).clone())
+            }
             _ => Awaiting::Task(awaited()),
         }
     }

@@ -10,7 +10,7 @@ use crate::op::Address;
 #[derive(Clone, Copy)]
 pub(super) struct Unwinding {
     key: Key,
-    innermost: u32,
+    pub innermost: u32,
     outermost: u32,
     /// An object that they depend on is destroyed already.
     is_doomed: bool,
@@ -78,7 +78,7 @@ impl Tasks {
         if known != Some(innermost) {
             self.watch_calls(task, known);
         }
-        self.begin_wait(task, key, awaited);
+        self.begin_wait(heap, task, key, awaited);
     }
 
     /// Watches the `self` of a task's calls, from the innermost up to one that is watched already.

@@ -1,0 +1,162 @@
+//! Finds the tasks that can never run again, as part of the collector's marking.
+//!
+//! A task that awaits an event is a *listener*. It is kept if its handle or the event's object is marked, and every other
+//! task is a root. So the arrays of handles, records and awaited objects are held back from the collector, which says
+//! when it has marked an object that may keep a listener. Once it has nothing left to mark, the rest are ended. Nothing
+//! can await those, since that would refer to their handles.
+//!
+//! Scripts run between two steps. A task that begins or ends a wait for an event meanwhile is kept.
+
+use bpvm_object::{Heap, Root, Value, WeakOwner};
+
+use super::{Key, NO_CALL, State, Tasks};
+use crate::Machine;
+
+/// How many tasks one step looks at.
+const SLICE: u32 = 128;
+
+/// How far the search of one cycle has got.
+#[derive(Default)]
+pub(super) struct Search {
+    /// By task. It may stop short.
+    is_kept: Vec<bool>,
+    /// Objects that are marked, each with the first task that may be a listener of it and not yet kept.
+    reached: Vec<(u64, u32)>,
+    /// The first task that has not been kept if it is a root, and the first that has not been ended if it is garbage.
+    next_root: u32,
+    next_garbage: u32,
+}
+
+impl Machine {
+    /// Whether any task could be garbage.
+    pub fn has_tasks_awaiting_events(&self) -> bool {
+        self.world.tasks.listeners > 0
+    }
+
+    /// Ends the tasks that are garbage now, for a caller whose result must not depend on when the collector last ran.
+    pub fn drop_garbage_tasks(&mut self) {
+        if self.has_tasks_awaiting_events() {
+            self.collect(bpvm_object::Effort::Full);
+        }
+    }
+}
+
+impl WeakOwner for Tasks {
+    fn begin(&mut self, heap: &Heap) -> Vec<Root> {
+        self.search = (self.listeners > 0).then(Search::default);
+        if self.search.is_none() {
+            return Vec::new();
+        }
+        self.keep_calls(heap, self.unwinding.map(|unwinding| unwinding.innermost));
+        vec![self.handles.clone(), self.records.clone(), self.event_owners.clone()]
+    }
+
+    fn step(&mut self, heap: &mut Heap) -> Option<usize> {
+        let (count, search) = (heap.array_in(&self.handles).len() as u32, self.search.as_mut()?);
+        if let Some(object) = heap.take_reached() {
+            search.reached.push((object.word(), 0));
+            self.find(heap, object).into_iter().for_each(|task| self.keep(heap, task));
+            return Some(1);
+        }
+        if let Some((owner, from)) = search.reached.pop() {
+            let watches = self.watches.range((owner, from, 0)..=(owner, u32::MAX, u32::MAX));
+            let slice: Vec<u32> = watches.take(SLICE as usize).map(|&(_, task, _)| task).collect();
+            search.reached.extend(slice.get(SLICE as usize - 1).map(|last| (owner, last + 1)));
+            for &task in &slice {
+                // To be the `self` of one of its calls is no reason to keep a task.
+                if self.watches.contains(&(owner, task, NO_CALL)) {
+                    self.keep(heap, task);
+                }
+            }
+            return Some(1 + slice.len());
+        }
+        if search.next_root < count {
+            for task in next_slice(&mut search.next_root, count) {
+                if !self.is_listener(task) {
+                    self.keep(heap, task);
+                }
+            }
+        } else if search.next_garbage < count {
+            for task in next_slice(&mut search.next_garbage, count) {
+                if self.is_listener(task) && !self.is_kept(task) {
+                    heap.without_barrier(|heap| self.end(heap, task));
+                }
+            }
+        } else {
+            self.search = None;
+            return None;
+        }
+        Some(SLICE as usize)
+    }
+}
+
+impl Tasks {
+    /// Makes a task a listener of an object.
+    pub(super) fn watch_event(&mut self, heap: &Heap, task: u32, owner: &Root) {
+        let (owner, owners) = (heap.object_in(owner), heap.array_in(&self.event_owners));
+        // The wait has begun, and cannot fail any more.
+        let stored = heap.past_the_limit(|| {
+            (owners.len()..task as usize).try_for_each(|_| owners.push(&Value::None))?;
+            owners.set_or_push(task as usize, &Value::Object(owner))
+        });
+        stored.expect("the heap has no limit");
+        owner.watch();
+        self.handle(heap, task).watch();
+        self.watches.insert((owner.word(), task, NO_CALL));
+        self.listeners += 1;
+        self.keep(heap, task);
+    }
+
+    /// The object whose event a listener awaits.
+    pub(super) fn event_owner(&self, heap: &Heap, task: u32) -> Root {
+        let owner = heap.array_in(&self.event_owners).get(task as usize).expect("the task is a listener");
+        heap.root(&owner).expect("rooting an object allocates nothing on the heap")
+    }
+
+    /// For a task whose wait for this key is over.
+    #[inline(always)]
+    pub(super) fn unwatch_event(&mut self, heap: &Heap, key: Key, task: u32) {
+        if let Some((owner, _)) = key.as_event() {
+            self.keep(heap, task);
+            self.listeners -= 1;
+            self.watches.remove(&(owner, task, NO_CALL));
+            super::ending::clear(heap.array_in(&self.event_owners), task);
+        }
+    }
+
+    /// Keeps a task and all that it holds, if a search is under way.
+    fn keep(&mut self, heap: &Heap, task: u32) {
+        let (Some(search), Some(own)) = (&mut self.search, self.tasks.get(task as usize)) else { return };
+        if search.is_kept.len() <= task as usize {
+            search.is_kept.resize(task as usize + 1, false);
+        }
+        if !std::mem::replace(&mut search.is_kept[task as usize], true) {
+            heap.array_in(&self.handles).keep(task as usize);
+            heap.array_in(&self.event_owners).keep(task as usize);
+            self.keep_calls(heap, own.innermost);
+        }
+    }
+
+    fn keep_calls(&self, heap: &Heap, innermost: Option<u32>) {
+        for call in std::iter::successors(innermost, |&call| self.calls[call as usize].caller) {
+            self.records(heap).keep(call as usize);
+        }
+    }
+
+    fn is_kept(&self, task: u32) -> bool {
+        self.search.as_ref().is_some_and(|search| search.is_kept.get(task as usize) == Some(&true))
+    }
+
+    fn is_listener(&self, task: u32) -> bool {
+        match self.tasks.get(task as usize).map(|task| task.state) {
+            Some(State::Waiting(queue)) => self.queues.subject(queue).0.as_event().is_some(),
+            _ => false,
+        }
+    }
+}
+
+fn next_slice(next: &mut u32, count: u32) -> std::ops::Range<u32> {
+    let start = *next;
+    *next = count.min(start.saturating_add(SLICE));
+    start..*next
+}
