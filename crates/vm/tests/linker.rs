@@ -44,6 +44,11 @@ cases! {
             for value in values { sum += value * scale / 3.0; }
             return sum;
         }"
+    a_loop_that_may_move_elements_has_a_cursor => "
+        fn subject(values: [int], spare: [int]) -> int {
+            for value in values { if value == spare.pop() { return value; } }
+            return 0;
+        }"
     a_property_is_updated_in_place => "
         class Body { var speed = 0.0; var hits = 0; }
         fn subject(body: Body, force: float, dt: float) { body.speed += force * dt; body.hits += 1; }"

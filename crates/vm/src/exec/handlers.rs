@@ -271,9 +271,13 @@ handlers! {
                 cpu.jump_if(true, to)?;
             }
         };
-        OpenLoop { at_end, array } [at_end: IsTrue] => {
-            pause_if(!cpu.heap().loops().has_room(), Pause::Loop)?;
-            cpu.heap().loops().open(cpu.word(array), at_end, cpu.frame.address_word());
+        OpenLoop { at_end, src, if_empty } [at_end: IsTrue, if_empty: Loops] => {
+            if array(cpu.word(src)).len.get() == 0 {
+                cpu.jump_if(true, if_empty)?;
+            } else {
+                pause_if(!cpu.heap().loops().has_room(), Pause::Loop)?;
+                cpu.heap().loops().open(cpu.word(src), at_end, cpu.frame.address_word());
+            }
         };
         CloseLoop {} => {
             pause_if(cpu.heap().loops().innermost().is_skipping(), Pause::Loop)?;

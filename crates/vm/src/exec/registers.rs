@@ -11,7 +11,7 @@ use bpvm_object::{Fault, Heap, Selector, TypeId, Value};
 use crate::link::Linked;
 use crate::op::{Address, Entry, In, In3, Ins, Op, Out, Out3, Outs};
 
-const SMALL_WORDS: usize = 4;
+const SMALL_WORDS: usize = 6;
 
 /// The registers of one call.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

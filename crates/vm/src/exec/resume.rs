@@ -23,7 +23,10 @@ impl Machine {
     ) -> Result<Option<Root>, Error> {
         self.collect_if_due();
         let entry = self.resuming_code(function)?;
-        let mut record = *self.world.tasks.known_record(call);
+        // SAFETY: the code lives until an edit.
+        let callee = unsafe { owner_of(entry).get() };
+        let frame = self.stack.next_frame(callee.argument_words)?;
+        let (mut record, loops) = self.world.tasks.record_and_loops(call);
         if record == Address::NULL {
             // A call that a reload has installed comes this way when it first runs.
             self.world.tasks.note_run(call);
@@ -31,17 +34,15 @@ impl Machine {
             *self.world.tasks.known_record(call) = record;
         }
         debug_assert!(record == self.find_record(function, point, call));
-        // SAFETY: the code lives until an edit, and the frame has room for its three arguments. The record has the type
-        // that this await loads, and the call keeps it alive, with the arrays of its loops. A root's value is an `any` already.
+        // SAFETY: the frame has room for the code's three arguments. The record has the type that this await loads, and
+        // the call keeps it alive, with the arrays of its loops. A root's value is an `any` already.
         unsafe {
-            let callee = owner_of(entry).get();
-            let frame = self.stack.next_frame(callee.argument_words)?;
+            if let Some(loops) = loops {
+                self.heap.loops().resume(loops, frame.address_word());
+            }
             frame.at(HEADER).write(record.word() as u64);
             frame.at(HEADER + 1).write(point.into());
             frame.at(HEADER + 2).write(given.map_or(0, |given| self.heap.word_of_root(given)));
-            if let Some(loops) = self.world.tasks.take_loops(call) {
-                self.heap.loops().resume(loops, frame.address_word());
-            }
             // Its loops are running already, even if a limit keeps it from starting.
             self.enter(callee, frame).inspect_err(|_| self.heap.close_loops_from(frame.address_word()))?;
             let Some(ty) = callee.result.filter(|_| wants_result && !self.world.tasks.is_unwinding()) else {

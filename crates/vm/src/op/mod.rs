@@ -223,8 +223,7 @@ ops! {
         NextEntry { found: Out, dst: Outs, map: In, cursor: InOut, stamp: In }
         /// Takes the last element off, and gives the address where it still lies.
         Pop { dst: Out, src: In, stride: u32, ty: TypeId }
-        /// Gives a loop a cursor, which follows the array's changes and is the innermost until it is closed.
-        OpenLoop { at_end: bool, array: In }
+        /// Ends the loop that has the innermost cursor.
         CloseLoop {}
     }
 
@@ -286,7 +285,10 @@ ops! {
         NextElement { dst: Out, src: In, index: InOut, to: Branch }
         /// For elements of any size.
         NextElements { dst: Outs, src: In, index: InOut, stride: u32, to: Branch }
-        /// The same two for the loop that has the innermost cursor.
+        /// Jumps if the array is empty. Otherwise it gives a loop a cursor, which follows the array's changes and is the
+        /// innermost until it is closed.
+        OpenLoop { at_end: bool, src: In, if_empty: Branch }
+        /// `NextElement` and `NextElements` for the loop that has the innermost cursor.
         NextAtCursor { dst: Out, to: Branch }
         NextManyAtCursor { dst: Outs, stride: u32, to: Branch }
         /// Like `NextAtCursor`, but stops where the cursor round that one is, on the same array.

@@ -195,10 +195,11 @@ impl Tasks {
         &mut self.calls[call as usize].fields
     }
 
-    /// The loops of a call that is about to go on.
+    /// For a call that is about to go on: its [known record](Tasks::known_record), and its loops, which it gives up.
     #[inline(always)]
-    pub(crate) fn take_loops(&mut self, call: u32) -> Option<WaitingLoops> {
-        self.calls[call as usize].loops.take()
+    pub(crate) fn record_and_loops(&mut self, call: u32) -> (Address<u64>, Option<WaitingLoops>) {
+        let call = &mut self.calls[call as usize];
+        (call.fields, call.loops.take())
     }
 
     /// Notes that a call is about to run, which makes its present body the one that it last ran in.

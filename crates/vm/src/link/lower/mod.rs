@@ -50,8 +50,8 @@ struct Body {
     exact: Option<ClassId>,
     /// If it is inlined: where its result goes, and the label after it.
     exit: Option<(Option<Var>, u32)>,
-    /// By the index of a loop over an array: the positions of the instructions that open and close its cursor.
-    cursors: HashMap<Reg, Vec<usize>>,
+    /// By the index of a loop over an array.
+    cursors: HashMap<Reg, loops::CursorLoop>,
 }
 
 pub fn lower(machine: &mut Machine, id: FunctionId, exact: Option<ClassId>) -> Result<Ir, Error> {

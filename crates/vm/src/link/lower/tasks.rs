@@ -156,17 +156,16 @@ impl Lowering<'_> {
         let property = self.heap().class(class).structure().find_property(event).expect("the event is declared");
         let handlers = self.temporary(property.ty);
         self.load(handlers, &Place::from(Root::Property { object, name: event.clone() }))?;
-        let [mark, count] = [TypeId::INT; 2].map(|ty| self.temporary(ty));
+        let mark = self.temporary(TypeId::INT);
         self.push_routine(Some(mark), &[], Arc::new(mark_waits), true);
-        self.push(Op::ArrayLen { dst: count.output(), src: handlers.input() });
 
         let [body, next, done] = [(); 3].map(|()| self.ir.new_label());
         let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.temporary(TypeId::BOOL));
-        let is_empty = self.is_zero(count.input());
-        self.push(Op::JumpIf { condition: is_empty, to: Branch::to_label(done) });
-        // The outer cursor stays after the last handler that is bound now, whichever are unbound meanwhile.
-        self.push(Op::OpenLoop { at_end: true, array: handlers.input() });
-        self.push(Op::OpenLoop { at_end: false, array: handlers.input() });
+        // The outer cursor stays after the last handler that is bound now, whichever are unbound meanwhile. Either both
+        // are opened or neither is, since the array does not change in between.
+        for at_end in [true, false] {
+            self.push(Op::OpenLoop { at_end, src: handlers.input(), if_empty: Branch::to_label(done) });
+        }
         self.push(Op::Jump { to: Branch::to_label(next) });
         self.push(Op::Label { label: body });
         self.is_none(is_none, handler);

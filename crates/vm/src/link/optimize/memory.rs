@@ -32,7 +32,7 @@ pub fn changes(writer: &Op, reader: &Op) -> bool {
     match *writer {
         _ if !may_write(writer) => false,
         New { .. } | MapSet { .. } | NextEntry { .. } | Burn {} | ShadeAt { .. } => false,
-        OpenLoop { .. } | CloseLoop {} => false,
+        CloseLoop {} => false,
         StoreGlobal { global, .. } => read == Region::Global(global.word()),
         StoreFieldVec3 { field, .. } => overlaps(field, WIDEST_FIELD),
         StoreFieldBool { field, .. } => overlaps(field, 1),
