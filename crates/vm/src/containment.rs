@@ -50,6 +50,26 @@ impl Machine {
         Ok(())
     }
 
+    /// How many errors are kept for the present call from Rust.
+    #[inline]
+    pub(crate) fn logged(&self) -> usize {
+        self.error_log.as_ref().map_or(0, |log| log.errors.len())
+    }
+
+    /// Adds calls to the traces of the errors from a position on, for as long as there is room.
+    #[cold]
+    pub(crate) fn extend_traces(&mut self, from: usize, extend: impl Fn(&Self, &mut Error)) {
+        let Some(mut log) = self.error_log.take() else { return };
+        for error in &mut log.errors[from..] {
+            if log.bytes < MOST_BYTES {
+                let before = error.trace.len();
+                extend(self, error);
+                log.bytes += (error.trace.len() - before) * size_of::<TraceFrame>();
+            }
+        }
+        self.error_log = Some(log);
+    }
+
     /// Runs work that logs its own failures as it goes, and gives them in order with those of handlers and tasks.
     pub(crate) fn logging(&mut self, work: impl FnOnce(&mut Self)) -> Vec<Error> {
         let outer = self.error_log.take();

@@ -70,6 +70,15 @@ fn a_frame_returns_its_errors_in_order() {
 }
 
 #[test]
+fn a_handlers_trace_has_the_calls_that_await_its_emitter() {
+    let more = "async fn inner() { await next_frame(); ring(); } async fn outer() { await inner(); }
+        fn begin() { bell.rung.bind(a); async outer(); }";
+    let errors = bell(Vm::builder(), more).step(1.0);
+    let traces: Vec<Vec<_>> = errors.iter().map(|error| error.trace().map(|frame| frame.function).collect()).collect();
+    assert_eq!(traces, [["a", "ring", "inner", "outer"]]);
+}
+
+#[test]
 fn a_panic_in_a_handler_ends_only_that() {
     let mut vm = bell(Vm::builder().function("explode", || -> () { panic!("boom") }), "fn begin() { wire(explode); }");
     let error = vm.call_function::<()>("ring", ()).unwrap_err();

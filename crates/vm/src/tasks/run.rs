@@ -113,8 +113,12 @@ impl Machine {
         let call = self.world.tasks.innermost(task);
         let Call { function, point, caller, .. } = self.world.tasks.calls[call as usize];
         let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
+        let logged = caller.map(|_| self.logged());
         let result = self.continue_call(function, point, call, given, caller.is_some());
         self.world.tasks.resumed = outer;
+        if let Some(logged) = logged.filter(|&logged| logged < self.logged()) {
+            self.extend_traces(logged, |machine, error| machine.trace_through_awaits(error, call));
+        }
         if let Ok(None) = result
             && self.world.tasks.is_unwinding()
         {
@@ -131,7 +135,11 @@ impl Machine {
             let (call, tasks) = (self.world.tasks.innermost(task), &mut self.world.tasks);
             let result = match returned {
                 Ok(result) => result,
-                Err(error) => break Err(self.traced_through_awaits(error, call)),
+                Err(error) => {
+                    let mut error = self.traced_through_awaits(error, call);
+                    error.others.iter_mut().for_each(|other| self.trace_through_awaits(other, call));
+                    break Err(error);
+                }
             };
             if matches!(tasks.tasks[task as usize].state, State::Cancelled)
                 || tasks.calls[call as usize].caller.is_none()
@@ -144,6 +152,10 @@ impl Machine {
         };
         self.world.tasks.end(&self.heap, task);
         ended
+    }
+
+    fn trace_through_awaits(&self, error: &mut Error, running: u32) {
+        *error = self.traced_through_awaits(std::mem::replace(error, Error::script("")), running);
     }
 
     /// Puts the calls that await a failed one into its trace, before those that resumed it.
