@@ -32,7 +32,7 @@ soak:
         target/fuzz/bpvm-fuzz programs --seed {} --inputs 5000 --folder target/findings/{}
     PROPTEST_CASES=10000 cargo test --profile fuzz --package bpvm --test reload edits_agree_with_the_model
     PROPTEST_CASES=50000 cargo test --profile fuzz --package bpvm --test reload replay:: -- --nocapture
-    PROPTEST_CASES=5000 cargo test --profile fuzz --package bpvm --test reload undo_is_exact
+    PROPTEST_CASES=5000 cargo test --profile fuzz --package bpvm --test reload undo_is_exact -- --nocapture
     cargo test --profile fuzz --package bpvm --test reload_memory
 
 # Fuzz each target for this many seconds, from a new seed. Inputs that fail are kept in target/findings.

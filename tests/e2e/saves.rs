@@ -51,7 +51,7 @@ fn bad_saves_are_refused_by_name() {
     run(&sandbox, "1", &["--restore", "missing.json"]).failure(2, "missing.json");
     for (text, cause) in [
         (save[..save.len() / 2].to_owned(), "truncated"),
-        (save.replace("\"version\": 1", "\"version\": 7"), "newer"),
+        (save.replace("\"version\": 2", "\"version\": 7"), "newer"),
         (save.replace("\"frame\":2", "\"frame\":3"), "checksum"),
     ] {
         sandbox.write("bad.json", text);

@@ -30,6 +30,7 @@ pub use memory::cell as raw;
 pub use memory::collector::{Effort, Stress};
 pub use memory::foreign::{ClassKey, ObjectKey};
 pub use memory::native::{NativeClass, NativeField, NativeType};
+pub use memory::pins::rest_after;
 pub use memory::storage::{EnumStorage, IntWidth, Storage, Variants, narrow, out_of_range};
 pub use memory::weak::WeakOwner;
 pub use progress::Progress;

@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 
 use crate::value::parked::FORGOTTEN;
 use crate::{
-    Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, Object, ParkedFields, ParkedValue, PlaceState,
-    Struct, StructValue, TypeId, Value,
+    Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedValue,
+    PlaceState, Struct, StructValue, TypeId, Value,
 };
 
 /// More bytes than it takes to make a struct's list of parked fields again, without one of them.
@@ -252,11 +252,17 @@ impl<'h> Reader<'h> {
             None => Value::Array(Array::new(heap, TypeId::ANY_ARRAY, map.len())?),
         };
         self.known.insert(heap.identity_of(&Value::Map(map)), plain.clone());
-        for (key, value) in map.iter() {
+        for slot in map.slots() {
+            let (key, value) = match slot {
+                MapSlot::Live { key, value, parked_key, parked } => {
+                    (parked_key.unwrap_or(key), parked.unwrap_or(value))
+                }
+                MapSlot::Parked { key, value } => (key, value),
+            };
             entries.push([self.value(&key, depth + 1)?, self.value(&value, depth + 1)?]);
         }
         if let Value::Map(plain) = plain {
-            let fits = entries.iter().all(|[key, _]| heap.fits(key, plain.entry_types().0));
+            let fits = entries.iter().all(|[key, _]| !key.is_none() && heap.fits(key, plain.entry_types().0));
             if fits {
                 entries.iter().try_for_each(|[key, value]| plain.insert(key, value))?;
             }

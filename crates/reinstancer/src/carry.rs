@@ -77,7 +77,7 @@ impl<'a, 'h> Carrier<'a, 'h> {
         for removed in &mapping.removed {
             match values.old(removed.position) {
                 Err(Fault::OutOfRange { .. }) => self.count_dropped(removed.subject),
-                old => self.converter.set_aside(removed, old?, false, &attached.pins, &mut attached.parking),
+                old => self.converter.set_aside(removed, old?, &attached.pins, &mut attached.parking),
             }
         }
         Ok(())

@@ -22,9 +22,7 @@ pub(crate) struct Places(HashMap<ClassId, Vec<Place>>);
 /// A property that holds a component.
 pub(crate) struct Place {
     pub class: ClassId,
-    /// The names under which the old program may hold its component, best first.
-    held_as: Vec<Name>,
-    /// Its name, and then those that it answers to.
+    /// The names under which the old program may hold its component, or have parked it, best first.
     names: Vec<Name>,
     /// The names that have come into its `@was` late.
     late_names: Vec<Name>,
@@ -54,15 +52,10 @@ impl Places {
                 let placed = class.component(name)?;
                 let is_free = |other: &&Name| class.structure().find_property(other).is_none();
                 let aliases = plan.aliases(owner, name, property.annotations());
-                let names: Vec<_> = [name].into_iter().chain(aliases.iter().filter(is_free)).cloned().collect();
-                let held_as = match plan.old_name(owner, name) {
-                    Some(old_name) => vec![old_name.clone()],
-                    None if plan.new_name(owner, name).is_some() => Vec::new(),
-                    None => names.clone(),
-                };
+                let names_before = plan.name_before(owner, name).into_iter().chain(aliases.iter().filter(is_free));
+                let names: Vec<_> = names_before.cloned().collect();
                 Some(Place {
                     class: placed,
-                    held_as,
                     names,
                     late_names: plan.late_marks(owner, name).iter().filter(is_free).cloned().collect(),
                 })
@@ -79,7 +72,7 @@ impl Place {
         let newest =
             |is_wanted: &dyn Fn(&ParkedComponent<C>) -> bool| Some(parked.iter().rfind(|it| is_wanted(it))?.component);
         let named = |name: &Name| newest(&|parked| parked.name == *name);
-        match self.held_as.iter().find_map(held) {
+        match self.names.iter().find_map(held) {
             Some(held) => Some(self.late_names.iter().find_map(named).unwrap_or(held)),
             None => {
                 let shares_a_name = || newest(&|parked| parked.was.iter().any(|name| self.names.contains(name)));
@@ -99,7 +92,7 @@ pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut
     let (mut places, mut placement) = (Places::default(), Placement::default());
     for owner in owners {
         let class = classes.get(&owner.word()).copied().unwrap_or_else(|| schema.surviving(owner.class().id));
-        let (held, parked) = (|name: &Name| held_component(owner, name), parked_components(owner));
+        let (held, parked) = (|name: &Name| owner.held_component(name), parked_components(owner));
         placement.had_parked |= !parked.is_empty();
         let mut left_out: Vec<_> = owner.class().components.iter().filter_map(|(name, _)| held(name)).collect();
         left_out.extend(parked.iter().map(|parked| parked.component));
@@ -122,18 +115,10 @@ pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut
 impl Converter<'_, '_> {
     /// Whether an object is a component that its owner is not going to have in its place, or is inside such a one.
     pub fn is_parked_component(&self, object: Object<'_>) -> bool {
-        if let Some(parked) = &self.parked_components {
-            return parked.contains(&object.word());
+        match &self.parked_components {
+            Some(parked) => parked.contains(&object.word()),
+            None => object.is_parked_component(),
         }
-        let mut component = object;
-        // An owner is older than its components, which bounds this walk even after a save that has been edited.
-        while let Some(owner) = component.owner().filter(|it| !it.is_destroyed() && it.serial() < component.serial()) {
-            if owner.class().components.iter().all(|(name, _)| held_component(owner, name) != Some(component)) {
-                return true;
-            }
-            component = owner;
-        }
-        false
     }
 }
 
@@ -161,11 +146,6 @@ impl<'h> Carrier<'_, 'h> {
         let heap = self.converter.heap;
         self.additions.drain(..).map(|(owner, lacking)| Ok((heap.root(&Value::Object(owner))?, lacking))).collect()
     }
-}
-
-fn held_component<'h>(owner: Object<'h>, name: &str) -> Option<Object<'h>> {
-    let property = owner.class().structure().find_property(name).filter(|property| property.def.flags.component)?;
-    owner.component_in(&owner.block().ok()?.get(property).ok()?)
 }
 
 fn parked_components(owner: Object<'_>) -> Vec<ParkedComponent<Object<'_>>> {

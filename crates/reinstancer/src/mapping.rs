@@ -2,6 +2,7 @@
 
 use bpvm_bytecode::{Name, Origin};
 use bpvm_object::{Block, Class, Fault, Field, Property, Struct};
+use hashbrown::HashSet;
 
 use crate::convert::{Converter, Former, Place, Removed, Step, StepBuilder};
 use crate::plan::{Names, Plan, pair};
@@ -23,7 +24,7 @@ pub(crate) struct Mapping<'h> {
 
 impl<'h> Mapping<'h> {
     pub fn new(converter: &mut Converter<'_, 'h>, former: Vec<Former<'h>>, class: &'h Class) -> Result<Self, Fault> {
-        let (schema, plan) = (converter.heap.hierarchy(), converter.plan);
+        let (schema, plan, translation) = (converter.heap.hierarchy(), converter.plan, converter.translation);
         let is_globals = class.id == schema.globals_class().id;
         let defaults = converter.migration.defaults(class.id);
         let declared: Vec<_> = class.structure().declarations().filter(|(_, new)| !new.is_constant()).collect();
@@ -44,7 +45,7 @@ impl<'h> Mapping<'h> {
             let component = class.component(new.name());
             new_components.extend((old.is_none() && component.is_some()).then_some(steps.len()));
             // Values are counted beside the nearest edit to their default, which may be in a subclass.
-            let has_edit = |class: &&Class| match plan.is_restore() {
+            let has_edit = |class: &&Class| match plan.options.is_restore {
                 true => class.def.defaults.iter().any(|line| line.path[0] == *new.name()),
                 false => plan.has_edit(class.name(), new.name()),
             };
@@ -54,6 +55,7 @@ impl<'h> Mapping<'h> {
             let was_state = is_globals && old.as_ref().is_some_and(|(_, old)| old.is_state);
             let place = Place {
                 was,
+                old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
                 scope: Some(class.structure()),
                 subject: Some(builder.subject(owner, new.name())),
                 declarer: name_of(declarer).cloned(),
@@ -72,7 +74,14 @@ impl<'h> Mapping<'h> {
             // One that is renamed as it is folded is parked under its new name, where unfolding will look for it.
             let name = plan.new_name(old.owner.as_ref(), &old.name).unwrap_or(&old.name).clone();
             let subject = builder.subject(old.owner.as_ref(), &name);
-            removed.push(builder.removed(position, name, old, Some(subject)));
+            // A saved value follows no default if code assigns its place. Whether any does is not known until a move or a
+            // late `@was` has found it one.
+            let could_take_it =
+                |step: &Step<'h>| step.source.is_none() && Some(step.place.ty) == translation.successor(old.ty);
+            let keeps_untouched =
+                plan.options.is_restore && (!plan.moves.is_empty() || steps.iter().any(could_take_it));
+            builder.path_changes.push((old.path.clone(), None));
+            removed.push(Removed { position, former: old, name, subject: Some(subject), keeps_untouched });
         }
         let path_changes = builder.path_changes;
         Ok(Self {
@@ -130,10 +139,15 @@ fn find_sources<'n>(
     class: &Class,
     declared: impl Iterator<Item = (&'n Name, &'n Vec<Name>)>,
 ) -> Vec<Option<usize>> {
-    let old_names = former.iter().map(|old| {
+    // A name that is in use on its own side was given up within one class, which is the plan's business.
+    let renamed = former.iter().filter_map(|old| plan.new_name(old.owner.as_ref(), &old.name));
+    let in_use: HashSet<&Name> = former.iter().map(|old| &old.name).chain(renamed).collect();
+    let old_marks: Vec<Vec<_>> =
+        former.iter().map(|old| old.was.iter().filter(|name| !in_use.contains(name)).map(Some).collect()).collect();
+    let old_names = former.iter().zip(&old_marks).map(|(old, was)| {
         let owner = old.owner.as_ref();
         let has_lost_name = plan.is_removed(owner, &old.name) && plan.old_name(owner, &old.name).is_some();
-        Names { name: (!has_lost_name).then(|| plan.new_name(owner, &old.name).unwrap_or(&old.name)), was: &[] }
+        Names { name: (!has_lost_name).then(|| plan.new_name(owner, &old.name).unwrap_or(&old.name)), was }
     });
     let is_free = |alias: &&Name| class.structure().find_property(alias).is_none();
     let new: Vec<_> =

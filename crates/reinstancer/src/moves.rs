@@ -56,11 +56,12 @@ pub(crate) fn move_values(
     }
     let program = machine.heap().schema().program().clone();
     let plan = Plan::new(program.clone(), program, &crate::Options::default());
+    let natives = machine.natives().clone();
     let mut staging = machine.edit()?.begin_amending();
-    let translation = Translation::new(&mut staging, &plan, Doubts::NONE, Default::default())?;
-    let succession = Succession { types: translation.container_types(), ..Succession::default() };
+    let translation = Translation::new(&mut staging, &plan, Doubts::ALL, Default::default())?;
+    let succession = Succession { types: translation.unchanged_types(), ..Succession::default() };
     let moved = staging.prepare(succession, |migration| {
-        let (heap, mut converter) = (migration.heap(), Converter::new(migration, &translation, &plan));
+        let (heap, mut converter) = (migration.heap(), Converter::new(migration, &translation, &plan, &natives.api));
         converter.holders = Holders::Unknown;
         let mut mover = Mover { converter, pins: HashMap::new(), globals: Vec::new() };
         for (holder, moves) in moving {
@@ -100,7 +101,10 @@ impl<'h> Mover<'_, 'h> {
         if !(moved.is_in_time || is_stand_in && !pins.has_within(&place.path)) {
             return Ok(());
         }
-        let Some(source) = source(heap, holder, &moved.from, moved.is_in_time).filter(|it| !it.is_untouched()) else {
+        let Some(source) = source(heap, holder, &moved.from, moved.is_in_time)
+            .map(|it| ParkedValue { is_from_save: it.is_from_save || moved.is_restored, ..it })
+            .filter(|it| it.is_from_save || !it.is_untouched())
+        else {
             // The old place held its default. The new one may have come back from parking with an earlier value.
             if moved.is_in_time && !is_constructed && !place.is_computed {
                 block.set_path(target.property, &target.fields, &heap.deep_copy(place.default.clone())?)?;
@@ -127,7 +131,7 @@ impl<'h> Mover<'_, 'h> {
         let is_globals = holder == heap.globals();
         self.globals.extend(is_globals.then(|| moved.to.clone()));
         let subject = self.converter.tally.subject(Path::new((!is_globals).then(|| holder.class().name()), &moved.to));
-        self.converter.tally.add(subject, Effect::Restored, 1);
+        self.converter.tally.add(subject, Effect::Moved, 1);
         Ok(())
     }
 }
@@ -142,6 +146,9 @@ fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &str) -> Option<Target<'
     let is_computed = object == heap.globals() && heap.schema().find_initializer(property.name()).is_some();
     let default = heap.defaults(object.class().id).get(property).ok()?;
     let plain = Place::plain(property.name().clone(), property.ty, default);
+    let declarer =
+        block.structure().declarations().find(|(_, own)| own.name() == property.name()).map(|(it, _)| it.name());
+    let plain = Place { declarer: declarer.filter(|_| object != heap.globals()).cloned(), ..plain };
     let mut place = Place { is_state: property.def.flags.state || is_computed, is_computed, ..plain };
     let mut fields = Vec::new();
     for name in names {
@@ -211,8 +218,12 @@ fn field_of<'h>(outer: ParkedValue<'h>, path: &str) -> Option<ParkedValue<'h>> {
         }
         _ => None,
     };
-    let field =
-        ParkedValue { default, pins: pins.take(&own_path), ..ParkedValue::new(name.into(), value.get(position)) };
+    let field = ParkedValue {
+        default,
+        is_from_save: outer.is_from_save,
+        pins: pins.take(&own_path),
+        ..ParkedValue::new(name.into(), value.get(position))
+    };
     match rest {
         Some(rest) => field_of(field, rest),
         None => Some(field),

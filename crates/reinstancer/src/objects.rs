@@ -118,6 +118,10 @@ impl<'h> Carrier<'_, 'h> {
         let heap = self.converter.heap;
         let is_other = from.id != to.id && !to.def.symbol.is_placement();
         let fell_back = is_other && heap.hierarchy().surviving(from.id) == to.id;
+        // The class of a component in its place is the compiler's, and its going is no news beside the component's.
+        if fell_back && heap.hierarchy().class_symbol(from.id).is_placement() {
+            return;
+        }
         let fell_back = fell_back && !self.converter.translation.has_class(heap, from.id);
         let subject = self.converter.tally.subject(if fell_back { from.name } else { to.name() });
         let effects = [

@@ -1,7 +1,7 @@
 //! Prepares a plan against a live heap: decides how much of it the edit can reach, then takes every holder of values
 //! there through the rules. Objects come first, since a container that follows a default is not renewed as well.
 
-use bpvm_bytecode::{Name, Outline, Program, Symbol, hooks};
+use bpvm_bytecode::{HostApi, Name, Outline, Program, Symbol, hooks};
 use bpvm_object::{ClassId, Continuity, Fault, Heap, Object, Reach, Root, Staging, Succession, TypeId, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
@@ -24,6 +24,7 @@ pub struct Prepared<'m> {
 /// What stays the same however often a reload is prepared.
 struct Reload<'p> {
     plan: &'p Plan,
+    api: &'p HostApi,
     actors: Root,
     tasks: Listed,
 }
@@ -55,7 +56,7 @@ pub(crate) fn prepare_with_parking<'m>(
     if machine.has_tasks_awaiting_events() && (reach == Reach::Everything || edits_async_functions(plan)) {
         machine.drop_garbage_tasks();
     }
-    let reload = Reload { plan, actors: root_actors(machine)?, tasks: Listed::new(machine) };
+    let reload = Reload { plan, api: &natives.api, actors: root_actors(machine)?, tasks: Listed::new(machine) };
     let heap = machine.edit()?;
     let mut staging = heap.begin_staging(&natives, plan.new.clone(), continuity.clone(), reach)?;
     let mut is_first_try = true;
@@ -84,8 +85,9 @@ fn edits_async_functions(plan: &Plan) -> bool {
 
 /// What an edit may have made unfit, as far as its plan shows.
 fn doubts_of(heap: &Heap, plan: &Plan) -> Doubts {
-    // A parked value of any kind may have been waiting for a new name.
-    let references = plan.changes_hierarchy || plan.adds_names && heap.has_parked();
+    // A parked value of any kind may have been waiting for a new name, or for a type to change.
+    let may_return = (plan.adds_names || !plan.changed_types.is_empty()) && heap.has_parked();
+    let references = plan.changes_hierarchy || may_return;
     let functions = references || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
     let containers = plan.has_late_marks() && heap.has_parked();
     Doubts { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
@@ -99,7 +101,7 @@ impl Reload<'_> {
         continuity: &Continuity,
         mut doubts: Doubts,
     ) -> Result<(Applied, HashSet<Symbol>), Error> {
-        let Self { plan, actors, tasks } = self;
+        let Self { plan, api, actors, tasks } = self;
         let mut returning = staging.returning_objects();
         let placement = place_components(staging, plan, &mut returning);
         doubts.references |= !returning.is_empty();
@@ -110,7 +112,7 @@ impl Reload<'_> {
         let succession = Succession { types: translation.container_types(), classes: returning };
         let (is_start, reach) = (plan.old.sources.files().is_empty(), staging.reach());
         staging.prepare(succession, |migration| {
-            let mut converter = Converter::new(migration, &translation, plan);
+            let mut converter = Converter::new(migration, &translation, plan, api);
             match reach {
                 Reach::Everything => converter.parked_components = Some(placement.parked),
                 Reach::Globals => converter.holders = Holders::Unknown,

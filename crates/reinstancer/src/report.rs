@@ -11,6 +11,8 @@ use crate::{Edit, Plan};
 pub struct Report {
     pub lines: Vec<Line>,
     pub hints: Vec<String>,
+    /// Whether a `@was` came or went. That alone gets no line.
+    pub changes_marks: bool,
 }
 
 /// All that happened to one declaration, or to the arrays or maps of one type.
@@ -59,6 +61,7 @@ effects! {
     HandlerParked: "handler", "handlers", "parked";
     Overwritten: "earlier parked value", "earlier parked values", "overwritten";
     Restored: "value", "values", "restored";
+    Moved: "value", "values", "moved";
     EntryRestored: "entry", "entries", "restored";
     HandlerRestored: "handler", "handlers", "restored";
     Dropped: "field value", "field values", "dropped";
@@ -117,7 +120,11 @@ impl Report {
             let effects = Effect::ALL.iter().copied().zip(counts.0).filter(|&(_, count)| count > 0).collect();
             Line { subject, edits, effects }
         };
-        Self { lines: subjects.into_iter().map(line).collect(), hints: plan.hints.clone() }
+        Self {
+            lines: subjects.into_iter().map(line).collect(),
+            hints: plan.hints.clone(),
+            changes_marks: plan.changes_marks,
+        }
     }
 
     /// Adds the counts of a later step of the same reload.

@@ -17,6 +17,8 @@ pub(crate) struct Translation {
     successors: Vec<Option<TypeId>>,
     /// The types whose successor has an ancestor or `Object` in place of a class or interface that is gone.
     weakened: HashSet<TypeId>,
+    /// Whether the types of programs before the installed one have successors.
+    reaches_back: bool,
     /// The removed classes that a late `@was` has claimed.
     claimed: HashSet<ClassId>,
     /// By [`TypeId::index`]: whether a value in a place of this type may have to change.
@@ -48,7 +50,7 @@ pub(crate) struct Doubts {
 }
 
 impl Doubts {
-    pub const NONE: Self = Self { references: false, functions: false, anything: false, containers: false };
+    pub const ALL: Self = Self { references: true, functions: true, anything: true, containers: true };
 }
 
 impl Translation {
@@ -58,7 +60,7 @@ impl Translation {
         doubts: Doubts,
         claimed: HashSet<ClassId>,
     ) -> Result<Self, Fault> {
-        let mut translation = Self { claimed, ..Self::default() };
+        let mut translation = Self { claimed, reaches_back: doubts.references && doubts.anything, ..Self::default() };
         translation.find_functions(staging, plan);
         let types: Vec<_> = staging.heap().type_ids().collect();
         let renamed = renamed_types(plan);
@@ -99,6 +101,15 @@ impl Translation {
         let mut types = self.successors.clone();
         self.weakened.iter().for_each(|ty| types[ty.index()] = None);
         types
+    }
+
+    /// The same, for a change that renews no container.
+    pub fn unchanged_types(&self) -> Vec<Option<TypeId>> {
+        self.successors
+            .iter()
+            .enumerate()
+            .map(|(index, successor)| successor.filter(|ty| ty.index() == index))
+            .collect()
     }
 
     /// Whether the new program has a class, if perhaps under another name.
@@ -242,6 +253,10 @@ impl Translation {
         let named = |symbol: &Symbol| {
             if heap.is_current(ty) {
                 return Some(ty);
+            }
+            // No reload has looked inside a value of such a type since it went, so only one that doubts everything may.
+            if !self.reaches_back && heap.schema().type_id(symbol) != Some(ty) {
+                return None;
             }
             let is_script = symbol.origin == Origin::Script;
             let symbol = match plan.successors.get(symbol) {

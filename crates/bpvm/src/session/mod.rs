@@ -108,6 +108,11 @@ impl Session {
         for now in &self.edition.globals {
             match edition.globals.iter_mut().find(|then| then.shape.name == now.shape.name) {
                 Some(then) if then.input == now.input => {}
+                // The change gave this name to another global, by a `@was`.
+                Some(then)
+                    if past.entered.contains(&now.shape.name)
+                        && !now.shape.was.is_empty()
+                        && now.shape.was != then.shape.was => {}
                 Some(then) => {
                     settled.retain(|name| *name != now.shape.name);
                     *then = now.clone();
@@ -157,7 +162,7 @@ impl Session {
         let report = &mut outcome.report;
         tidy(report, &draft.edition, &entered);
         let before = std::mem::replace(&mut self.edition, draft.edition);
-        if report.lines.iter().any(|line| !line.edits.is_empty()) {
+        if report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
             if self.history.len() == UNDO_DEPTH {
                 self.history.pop_front();
             }

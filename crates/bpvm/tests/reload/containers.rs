@@ -70,6 +70,16 @@ fn keys_that_become_equal_return_unless_their_key_is_taken() {
         &["grid.values()", "grid.len()"],
         [r#"["a!", "c"] 2"#, r#"["a!", "b", "c"] 3"#],
     );
+    let mut emptied = Live::new(&program("var y = 0;"));
+    emptied.run(r#"grid = [Cell(1, 1): "a", Cell(1, 2): "b"];"#);
+    emptied.edit(&program(""));
+    emptied.run("grid.remove(Cell(1));");
+    emptied.restore(&emptied.save());
+    emptied.edit(&(program("") + "enum Unrelated { A }"));
+    assert_eq!(emptied.show(&["grid"]), "[:]");
+    emptied.edit(&program("var y = 0;"));
+    assert_eq!(emptied.show(&["grid"]), r#"[Cell(x: 1, y: 2): "b"]"#);
+
     let classes = |child| format!("class Foe {{ }} {child} var kills: [class<Foe>: int];");
     there_and_back(
         [&classes("class Rat extends Foe { } class Bat extends Foe { }"), &classes("")],
@@ -170,6 +180,8 @@ fn handlers_of_a_parked_component_do_not_run() {
     };
     let setup = "u.rang.bind(u.ear.hear); u.rang.bind(u.ear.drum.beat);";
     there_and_back([&program("component ear: Ear;"), &program("")], setup, "", &["ring()"], ["0", "11"]);
+    let programs = [program("component ear: Ear;") + "var ear: Ear;", program("") + "var ear: Ear;"];
+    there_and_back([&programs[0], &programs[1]], "ear = u.ear;", "u.rang.bind(ear.hear);", &["ring()"], ["0", "1"]);
 }
 
 #[test]
@@ -220,4 +232,82 @@ fn untouched_parts_of_a_parked_value_follow_their_defaults() {
     live.edit(&program(2, ""));
     live.edit(&program(2, "var s: S;"));
     assert_eq!([live.show(&["u.s"]), restored.show(&["u.s"])], ["S(a: 2, b: 5)"; 2]);
+}
+
+#[test]
+fn parked_value_is_not_taken_for_the_stand_in_of_its_default() {
+    let with = format!("enum K {{ A, B }} struct S {{ var k = K.A; }} {}", unit("var s: S;"));
+    let without = format!("enum K {{ B }} struct S {{ var k = K.B; }} {}", unit(""));
+    let mut live = Live::new(&format!("{with} fn touch() {{ u.s.k = K.B; }}"));
+    live.run("touch();");
+    live.edit(&without);
+    live.edit(&with);
+    assert_eq!(live.show(&["u.s"]), "S(k: K.B)");
+}
+
+#[test]
+fn stand_in_that_is_a_container_is_renewed_like_any_other() {
+    let program = |variants, field| format!("enum K {{ {variants} }} struct W {{ var f{field}; }} var all: [W];");
+    let mut live = Live::new(&program("A, B", " = 1"));
+    live.run("all = [W(5)];");
+    live.edit(&program("A, B", ": [K] = [K.B]"));
+    live.restore(&live.save());
+    live.edit(&program("B, A", ": [K] = [K.B]"));
+    assert_eq!(live.show(&["all"]), "[W(f: [K.B])]");
+    live.edit(&program("B, A", " = 1"));
+    assert_eq!(live.show(&["all"]), "[W(f: 5)]");
+}
+
+#[test]
+fn container_of_a_removed_struct_is_not_taken_for_one_that_once_had_its_name() {
+    let program = |a, members| format!("{a} @was(\"A\") struct B {{ var text = \"\"; }} {}", unit(members));
+    let a = "struct A { var n = 0; }";
+    let mut live = Live::new(&program(a, "var all: [A];"));
+    live.run("u.all = [A(7)];");
+    live.edit(&program(a, ""));
+    live.edit(&program("", ""));
+    live.edit(&program("", "var all: [B];"));
+    assert_eq!(live.show(&["u.all", "u.parked(\"all\")"]), r#"[] [["n": 7]]"#);
+}
+
+#[test]
+fn container_in_a_cycle_does_not_keep_a_copy_that_failed() {
+    let program = |ty| format!("struct N {{ var kids: [{ty}]; }} var a: [{ty}]; var b: [{ty}];");
+    let setup = "a.push(N(b)); a.push(5); b.push(N(a));";
+    let mut live = Live::new(&program("any"));
+    live.run(setup);
+    live.edit(&program("N"));
+    live.run("b.push(N());");
+    live.edit(&program("any"));
+    assert_eq!(live.show(&["(b[0] as N).kids.len()"]), "2");
+}
+
+#[test]
+fn plain_data_includes_what_was_parked_in_it() {
+    let program = |variants| format!("enum K {{ {variants} }} {}", unit("var all: [K: int];"));
+    let mut live = Live::new(&program("A, B"));
+    live.run("u.all = [K.A: 1, K.B: 2];");
+    live.edit(&program("A"));
+    live.edit(&unit(""));
+    assert_eq!(live.show(&["u.parked(\"all\")"]), r#"["A": 1, "B": 2]"#);
+}
+
+#[test]
+fn class_in_a_waiting_local_returns_however_often_the_task_has_run_without_it() {
+    let program = |rat| {
+        format!(
+            "class Foe {{ }} {rat} async fn show(kind: class<Foe>) {{ while true {{ await next_frame(); print(kind); }} }}"
+        )
+    };
+    let with = program("class Rat extends Foe { }");
+    let mut live = Live::new(&with);
+    live.run("async show(Rat);");
+    live.edit(&program(""));
+    for _ in 0..2 {
+        assert!(live.vm.step(0.1).is_empty());
+        assert_eq!(live.edit(&program("")), "");
+    }
+    live.edit(&with);
+    assert!(live.vm.step(0.1).is_empty());
+    assert_eq!(live.take_printed(), ["Foe", "Foe", "Rat"]);
 }

@@ -52,7 +52,7 @@ fn struct_follows_field_by_field_and_pins_follow_renames() {
 }
 
 #[test]
-fn containers_follow_in_place_unless_two_properties_share_them() {
+fn containers_follow_in_place_unless_they_are_shared() {
     let program =
         |n| format!("{} var alias: [int];", unit(&format!("var a = [{n}]; var m = [0: {n}]; var own = [{n}];")));
     check(
@@ -62,11 +62,16 @@ fn containers_follow_in_place_unless_two_properties_share_them() {
         &["u.a", "alias", "u.m", "u.own"],
         "[1] [1] [0: 2] [1, 5]",
     );
-    let program = |n| format!("{} let aliases: [[int]] = [];", unit(&format!("var a = [{n}];")));
+    let program = |n| {
+        let held = "async fn show(held: [int]) { await next_frame(); print(held); }";
+        format!("{} let aliases: [[int]] = []; {held}", unit(&format!("var a = [{n}]; var b = [{n}];")))
+    };
     let mut live = Live::new(&program(1));
-    live.run("aliases.push(u.a);");
+    live.run("aliases.push(u.a); async show(u.b);");
     live.edit(&program(2));
-    assert_eq!(live.show(&["u.a", "aliases"]), "[2] [[2]]");
+    assert!(live.vm.step(0.1).is_empty());
+    assert_eq!(live.take_printed(), ["[2]"]);
+    assert_eq!(live.show(&["u.a", "aliases", "u.b"]), "[1] [[1]] [2]");
 }
 
 #[test]

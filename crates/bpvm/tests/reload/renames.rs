@@ -20,6 +20,13 @@ fn through(setup: &str, programs: &[&str], expressions: &[&str], expected: &str)
 }
 
 #[test]
+fn first_of_two_with_one_old_name_takes_the_value_and_gives_it_back() {
+    let (before, after) = (unit("var a = 0;"), unit("@was(\"a\") var b = 0; @was(\"a\") var c = 0;"));
+    through("u.a = 5;", &[&before, &after], &["u.b", "u.c"], "5 0");
+    through("u.a = 5;", &[&before, &after, &before], &["u.a"], "5");
+}
+
+#[test]
 fn reused_names_open_state_from_before_between_and_after() {
     let program = |marks: [&str; 2], [a, b]: [&str; 2]| {
         let [first, second] = marks.map(|old| if old.is_empty() { String::new() } else { format!("@was(\"{old}\") ") });

@@ -45,3 +45,37 @@ fn what_version_1_parked_returns() {
         ["hero.stats", "hero.hp", "hero.mana", "hero.parked(\"mana\")", "hero.mood", "hero.kind", "hero.bag.gold"];
     assert_eq!(live.show(&shown), "Stats(armor: 2, crit: 7, luck: 0.5) 2.5 4.0 3.5 Mood.Angry Rat 50");
 }
+
+#[test]
+fn saved_value_that_code_assigns_is_kept_through_a_move_or_a_late_mark() {
+    let program =
+        |types: &str, members: &str, path: &str| format!("{types} {} fn buy() {{ u.{path} -= 1; }}", unit(members));
+    let own = program("", "var gold = 100; var price = 1;", "gold");
+    let fields = "@was(\"owner.gold\") var gold = 250; @was(\"owner.price\") var price = 2;";
+    for (types, member) in [
+        (format!("struct Purse {{ {fields} }}"), "var purse: Purse;"),
+        (format!("class Purse extends Component {{ {fields} }}"), "component purse: Purse;"),
+    ] {
+        let inside = program(&types, member, "purse.gold");
+        let [mut moved_in, mut moved_out] = [&inside, &own].map(|program| Live::new(program));
+        moved_in.restore(&Live::new(&own).save());
+        moved_out.restore(&Live::new(&inside).save());
+        assert_eq!(moved_in.show(&["u.purse.gold", "u.purse.price"]), "100 2");
+        assert_eq!(moved_out.show(&["u.gold", "u.price"]), "250 1");
+    }
+    let mut late = Live::new(&program("", "var coins = 250; var cost = 2;", "coins"));
+    late.restore(&Live::new(&own).save());
+    late.edit(&program("", "@was(\"gold\") var coins = 250; @was(\"price\") var cost = 2;", "coins"));
+    assert_eq!(late.show(&["u.coins", "u.cost"]), "100 2");
+}
+
+#[test]
+fn edited_save_whose_struct_holds_itself_is_refused() {
+    let mut live = Live::new("struct A { var x = 0; } var a: A;");
+    let sound = live.save();
+    let (head, _) = sound.split_once("\"checksum\"").unwrap();
+    let field = r#"{"name":"q","type":"int","was":["owner.q"]},{"name":"x","type":"A"}"#;
+    let save = head.replace(r#"{"name":"x","type":"int"}"#, field) + "\"checksum\": \"unchecked\" }";
+    let refusal = live.vm.restore(save.as_bytes()).unwrap_err();
+    assert!(refusal.message().contains("not listed earlier"), "{refusal}");
+}

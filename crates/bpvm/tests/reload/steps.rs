@@ -124,7 +124,7 @@ fn reverting_a_program_reverts_its_renames() {
 fn fresh_global_forgets_its_value() {
     let mut live = Live::new("var a = 1; var b = 1;");
     live.run("a = 2; b = 2;");
-    let options = Options { fresh_globals: vec!["a".into()] };
+    let options = Options { fresh_globals: vec!["a".into()], ..Options::default() };
     reinstancer::reload(internal::machine(&mut live.vm), compile("var a = 1; var b = 1;"), &options).unwrap();
     assert_eq!(live.show(&["a", "b"]), "1 2");
 }

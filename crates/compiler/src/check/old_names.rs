@@ -82,12 +82,35 @@ impl<'a> Checker<'a, '_> {
             let is_from_owner = in_owner.is_some_and(|name| !name.contains('.'));
             return (!is_from_owner).then_some("a field can move in only from a property, as in `owner.xp`");
         };
-        let in_owner = in_owner?;
+        let Some(in_owner) = in_owner else { return self.misuse_of_holder(old.name, owner) };
         if self.is_component_class(class) {
             return in_owner.contains('.').then_some("after `owner.`, name one property, as in `owner.xp`");
         }
         let has_own = self.model[class].is_incomplete || self.model.member(owner, hooks::OWNER).is_some();
         (!has_own).then_some("only a struct, or a class that extends `Component`, has an `owner` to move in from")
+    }
+
+    /// A path begins with the struct property or component that the value was in. That may be gone by now, so a name that
+    /// means nothing stands.
+    fn misuse_of_holder(&self, path: &str, class: Definition) -> Option<&'static str> {
+        let first = path.split('.').next()?;
+        let can_have_held = match self.model.member(class, first) {
+            Some(Definition::Variable(id)) => {
+                let holds_fields = matches!(
+                    self.model.types[self.model[id].ty],
+                    TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 | TyKind::Error
+                );
+                holds_fields || self.model[id].flags.component
+            }
+            Some(_) => false,
+            None => self
+                .model
+                .names
+                .get(first)
+                .is_none_or(|found| matches!(found, Definition::Variable(_) | Definition::Function(_))),
+        };
+        (!can_have_held)
+            .then_some("a path begins with the struct property or component that held the value, as in `stats.xp`")
     }
 
     fn is_component_class(&self, class: ClassId) -> bool {

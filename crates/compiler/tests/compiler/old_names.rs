@@ -101,3 +101,10 @@ fn other_paths_on_members_are_refused() {
         refuses(&source.replace('@', &format!("@was(\"{path}\")")), &format!("`{path}` cannot be the old name"));
     }
 }
+
+#[test]
+fn a_path_begins_with_what_could_have_held_the_value() {
+    refuses(r#"class Hero { @was("Hero.hp") var health = 1; }"#, "a path begins with");
+    refuses(r#"class Hero { var level = 1; @was("level.xp") var xp = 1; }"#, "a path begins with");
+    assert_eq!(rendered(&compile_text(r#"class Hero { @was("gone.xp") var xp = 1; }"#)), "");
+}

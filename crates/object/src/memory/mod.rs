@@ -17,7 +17,7 @@ pub mod collector;
 pub mod foreign;
 mod marking;
 pub mod native;
-mod pins;
+pub mod pins;
 pub mod storage;
 pub mod weak;
 

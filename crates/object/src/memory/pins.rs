@@ -10,7 +10,7 @@ impl Heap {
     /// nothing if the path is pinned already.
     pub fn pin(&mut self, object: Option<&Root>, path: &str) {
         let Some(pins) = self.holder(object).map(|holder| self.pinned(holder.pins())) else { return };
-        if !pins.iter().any(|pin| is_within(path, pin)) {
+        if !pins.iter().any(|pin| rest_after(path, pin).is_some()) {
             let pins = self.pin_set(pins.iter().cloned().chain([path.into()]).collect());
             self.set_pins(object, pins);
         }
@@ -19,7 +19,7 @@ impl Heap {
     /// Removes the pins of a path and of the fields in it.
     pub fn unpin(&mut self, object: &Root, path: &str) {
         let Some(pins) = self.holder(Some(object)).map(|holder| self.pinned(holder.pins())) else { return };
-        let pins = self.pin_set(pins.iter().filter(|pin| !is_within(pin, path)).cloned().collect());
+        let pins = self.pin_set(pins.iter().filter(|pin| !rest_after(pin, path).is_some()).cloned().collect());
         self.set_pins(Some(object), pins);
     }
 
@@ -39,7 +39,8 @@ impl Heap {
     }
 }
 
-/// Whether `path` is `outer` or a field inside it.
-fn is_within(path: &str, outer: &str) -> bool {
-    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+/// If `path` is `outer` or a field inside it, the rest of `path`: nothing, or a dot and more names.
+#[inline]
+pub fn rest_after<'p>(path: &'p str, outer: &str) -> Option<&'p str> {
+    path.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -75,10 +75,10 @@ impl<'h> Map<'h> {
     pub fn remove(self, key: &Value<'_>) -> Result<bool, Fault> {
         self.check_writable()?;
         let key = self.0.heap.encode(self.entry_types().0, key)?;
-        self.note_change(None);
-        let entries = &mut *self.entries().borrow_mut();
         // SAFETY: the key has the map's key type.
-        let Some(position) = (unsafe { entries.position(self.0.heap, &key) }).ok() else { return Ok(false) };
+        let Ok(position) = (unsafe { self.entries().borrow().position(self.0.heap, &key) }) else { return Ok(false) };
+        self.note_change(Some(position as usize));
+        let entries = &mut *self.entries().borrow_mut();
         entries.vacate(self.0.heap, position);
         entries.stamp += 1;
         Ok(true)

@@ -129,6 +129,28 @@ impl<'h> Object<'h> {
         (!object.is_destroyed() && object.owner() == Some(self)).then_some(object)
     }
 
+    /// The living component in one of its properties.
+    pub fn held_component(self, name: &str) -> Option<Self> {
+        let property = self.class().structure.find_property(name).filter(|property| property.def.flags.component)?;
+        self.component_in(&self.block().ok()?.get(property).ok()?)
+    }
+
+    /// Whether it is a component that a reload has parked, or is inside such a one.
+    pub fn is_parked_component(self) -> bool {
+        let mut component = self;
+        // An owner is older than its components, which bounds this walk even after a save that has been edited.
+        while let Some(owner) = component.owner().filter(|owner| owner.serial() < component.serial()) {
+            if owner.has_parked()
+                && owner.parked().values.iter().any(|it| it.value.is(&Value::Object(component)))
+                && owner.class().components.iter().all(|(name, _)| owner.held_component(name) != Some(component))
+            {
+                return true;
+            }
+            component = owner;
+        }
+        false
+    }
+
     /// Notes that `destroy()` was called, and says whether this is the first time.
     pub fn doom(self) -> bool {
         self.slot().header.raise(flag::DOOMED)

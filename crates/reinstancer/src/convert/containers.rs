@@ -1,13 +1,21 @@
 //! Arrays and maps: renewing one in place, copying one for a holder that asks for another type, and an event's handlers.
 
-use bpvm_object::{Array, Conversion, Fault, Map, MapSlot, Original, TypeId, Value};
+use bpvm_object::{Array, Conversion, Fault, Kind, Map, MapSlot, Original, TypeId, Value};
 use hashbrown::HashSet;
 
-use super::{Converter, Fit, Settled, nested_values, word_of};
+use super::{Converter, Fit, Settled, nested_values};
 use crate::{Effect, recurse};
 
 /// How many conversions back a copy's original is looked for. An edited save could make them a circle.
 const MOST_ORIGINALS: usize = 16;
+
+/// An element, a key or a value.
+struct Part<'h> {
+    /// The position of its type among the parts of its container's.
+    position: usize,
+    value: Value<'h>,
+    is_parked: bool,
+}
 
 impl<'h> Converter<'_, 'h> {
     /// Renews these containers, and counts what happened to each under its type.
@@ -27,7 +35,7 @@ impl<'h> Converter<'_, 'h> {
             }
         }
         for (container, effects) in changed {
-            if word_of(&container).is_some_and(|word| !self.unreported.contains(&word)) {
+            if container.container_word().is_some_and(|word| !self.unreported.contains(&word)) {
                 let ty = container.own_type().and_then(|ty| heap.upcoming_type(ty)).expect("it was renewed");
                 let subject = self.tally.subject(heap.describe(ty));
                 self.tally.add_all(subject, effects);
@@ -38,14 +46,14 @@ impl<'h> Converter<'_, 'h> {
 
     /// Has a container take the contents of a new one, unless it has been given others already.
     pub fn replace_contents(&mut self, container: &Value<'h>, contents: &Value<'h>) {
-        if word_of(container).is_some_and(|word| self.renewed.insert(word)) {
+        if container.container_word().is_some_and(|word| self.renewed.insert(word)) {
             self.migration.replace_contents(container, contents);
         }
     }
 
     /// Notes that the containers in a default are nobody's data.
     pub(super) fn mark_unreported(&mut self, default: &Value<'h>) {
-        if word_of(default).is_some_and(|word| !self.unreported.insert(word)) {
+        if default.container_word().is_some_and(|word| !self.unreported.insert(word)) {
             return;
         }
         let parts = match default {
@@ -97,8 +105,9 @@ impl<'h> Converter<'_, 'h> {
 
     /// A container of another type, if every element converts. All holders that ask for that type get the same one.
     pub(super) fn copy(&mut self, container: &Value<'h>, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
-        let word = word_of(container).expect("it is an array or a map");
+        let word = container.container_word().expect("it is an array or a map");
         if let Some(known) = self.copies.get(&(word, ty)) {
+            self.reused_copies.insert((word, ty));
             return Ok(known.clone());
         }
         if let Some(original) = self.unchanged_original(container, |original| self.heap.fits(&original.container, ty)) {
@@ -111,12 +120,13 @@ impl<'h> Converter<'_, 'h> {
         // The original is kept wherever converting the copy back would not give it.
         let is_shared = self.is_shared(word);
         let holds_any = self.heap.type_info(own).parts().contains(&TypeId::ANY);
-        let is_special = holds_any || is_read_only(container) || container.original().is_some();
+        let is_special = holds_any || is_read_only(container) || container.has_parked_items();
         let keeps_original = has_lost_class || is_shared || is_special || self.is_inside_kept_original;
 
         // It is listed before it is filled, in case it contains itself.
         let copy = self.empty_like(container, ty)?;
         self.copies.insert((word, ty), Some(copy.clone()));
+        let (known_copies, known_boxes) = (self.copies.len(), self.boxed.len());
         let was_inside = std::mem::replace(&mut self.is_inside_kept_original, keeps_original);
         let known_effects = self.effects.len();
         let fits = has_lost_class || recurse(|| self.fits_throughout(container, ty))?;
@@ -127,6 +137,12 @@ impl<'h> Converter<'_, 'h> {
         self.is_inside_kept_original = was_inside;
         if !fits {
             self.copies.insert((word, ty), None);
+            // Whatever was converted inside it and refers back to it holds the copy that is given up.
+            if self.reused_copies.contains(&(word, ty)) {
+                let failed: Vec<_> = self.copies.drain(known_copies..).filter(|(_, copy)| copy.is_none()).collect();
+                self.copies.extend(failed);
+                self.boxed.truncate(known_boxes);
+            }
             return Ok(None);
         }
 
@@ -147,7 +163,11 @@ impl<'h> Converter<'_, 'h> {
     ) -> Option<Value<'h>> {
         let mut copy = copy.clone();
         for _ in 0..MOST_ORIGINALS {
-            let original = copy.original().filter(|_| self.is_unchanged(&copy, &mut HashSet::new()))?;
+            let original = copy.original()?;
+            let mut known = self.unchanged.borrow_mut();
+            if !*known.entry(copy.container_word()?).or_insert_with(|| self.is_unchanged(&copy, &mut HashSet::new())) {
+                return None;
+            }
             if is_wanted(&original) {
                 return Some(original.container);
             }
@@ -168,16 +188,16 @@ impl<'h> Converter<'_, 'h> {
     /// Whether no script has changed a copy, or the copies that were made with it of the containers inside it.
     fn is_unchanged(&self, copy: &Value<'h>, seen: &mut HashSet<u64>) -> bool {
         let Some(original) = copy.original() else { return false };
-        seen.extend(word_of(copy));
-        seen.extend(nested_values(self.heap, &original.container).iter().filter_map(word_of));
+        seen.extend(copy.container_word());
+        seen.extend(nested_values(self.heap, &original.container).iter().filter_map(Value::container_word));
         nested_values(self.heap, copy).iter().all(|inner| {
-            word_of(inner).is_none_or(|word| seen.contains(&word)) || recurse(|| self.is_unchanged(inner, seen))
+            inner.container_word().is_none_or(|word| seen.contains(&word)) || recurse(|| self.is_unchanged(inner, seen))
         })
     }
 
     /// Gives an array or map the contents that it has in the new program.
     fn renew(&mut self, container: &Value<'h>) -> Result<(), Fault> {
-        let Some((old, word)) = container.own_type().zip(word_of(container)) else { return Ok(()) };
+        let Some((old, word)) = container.own_type().zip(container.container_word()) else { return Ok(()) };
         // One whose type is gone is held only as a parked value, and waits as it is for the type to return.
         let Some(new) = self.heap.upcoming_type(old) else { return Ok(()) };
         if self.renewed.contains(&word) || old == new && !container.has_parked_items() && self.stays(container)? {
@@ -194,36 +214,40 @@ impl<'h> Converter<'_, 'h> {
 
     /// Whether a container of a type that stays needs no change.
     fn stays(&mut self, container: &Value<'h>) -> Result<bool, Fault> {
-        let ty = container.own_type().expect("a container has a type");
-        if !self.heap.type_info(ty).parts().into_iter().any(|part| self.translation.affects(part)) {
+        let types = self.heap.type_info(container.own_type().expect("a container has a type")).parts();
+        if !types.iter().any(|&part| self.translation.affects(part)) {
             return Ok(true);
         }
         let known_effects = self.effects.len();
-        let stays = self.all_parts(container, ty, |old, fit| matches!(fit, Fit::Exact(new) if new.is(old)));
-        self.effects.truncate(known_effects);
-        stays
+        for Part { position, value, .. } in parts(container) {
+            let is_key = position == 0 && matches!(container, Value::Map(_));
+            let fit = if is_key { self.fit_key(&value, types[position])? } else { self.fit(&value, types[position])? };
+            let stays = matches!(fit, Fit::Exact(new) if new.is(&value));
+            self.effects.truncate(known_effects);
+            if !stays {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
-    /// Whether every key and element converts for a container of another type.
+    /// Whether every key and element converts for a container of another type. One that is parked, or that this edit
+    /// would park in any case, need not if its new place is still of its kind, where it can wait.
     fn fits_throughout(&mut self, container: &Value<'h>, ty: TypeId) -> Result<bool, Fault> {
-        self.all_parts(container, ty, |_, fit| !matches!(fit, Fit::Unfit))
-    }
-
-    /// Whether a test holds for how each key and element fits a container of type `ty`.
-    fn all_parts(
-        &mut self,
-        container: &Value<'h>,
-        ty: TypeId,
-        holds: impl Fn(&Value<'h>, Fit<'h>) -> bool,
-    ) -> Result<bool, Fault> {
-        let types = self.heap.type_info(ty).parts();
-        let parts: Box<dyn Iterator<Item = (Value<'h>, TypeId)>> = match container {
-            Value::Array(array) => Box::new(array.iter().map(|element| (element, types[0]))),
-            Value::Map(map) => Box::new(map.iter().flat_map(|(key, value)| [(key, types[0]), (value, types[1])])),
-            _ => unreachable!("only arrays and maps have parts"),
-        };
-        for (part, ty) in parts {
-            if !holds(&part, self.fit(&part, ty)?) {
+        let old_types = self.heap.type_info(container.own_type().expect("a container has a type")).parts();
+        let new_types = self.heap.type_info(ty).parts();
+        for Part { position, value, is_parked } in parts(container) {
+            let new = new_types[position];
+            let goes_on = |old: TypeId| self.translation.successor(old) == Some(new);
+            let can_wait = new == TypeId::ANY || goes_on(old_types[position]) || value.own_type().is_some_and(goes_on);
+            if !matches!(self.fit(&value, new)?, Fit::Unfit) {
+                continue;
+            }
+            let would_be_parked = match self.translation.successor(old_types[position]) {
+                Some(own) => matches!(self.fit(&value, own)?, Fit::Unfit),
+                None => true,
+            };
+            if !(can_wait && (is_parked || would_be_parked)) {
                 return Ok(false);
             }
         }
@@ -258,6 +282,7 @@ impl<'h> Converter<'_, 'h> {
     fn fill_map(&mut self, new: Map<'h>, old: Map<'h>) -> Result<(), Fault> {
         let (key_type, value_type) = new.entry_types();
         let taken = self.taken_keys(old, new.ty())?;
+        let keys_may_differ = old.has_parked() && self.may_tell_apart(old.entry_types().0);
         let is_in = |map: Map<'h>, key: &Value<'h>| map.get(key).is_ok_and(|found| found.is_some());
         for slot in old.slots() {
             let (held_key, parked_key, held, parked) = match slot {
@@ -268,11 +293,18 @@ impl<'h> Converter<'_, 'h> {
             let (was_parked, known_effects) = (held_key.is_none(), self.effects.len());
             let old_key = parked_key.clone().or(held_key).expect("an entry has a key");
             let fit = self.fit_key(&old_key, key_type)?;
-            let is_exact = matches!(fit, Fit::Exact(_));
+            let exact_key = if let Fit::Exact(key) = &fit { Some(key.clone()) } else { None };
+            let is_exact = exact_key.is_some();
             // A key that has been parked gives way to every one that has not, even to a later one.
             let taken = taken.filter(|_| parked_key.is_some());
             let is_free = |key: &Value<'h>| !(is_in(new, key) || taken.is_some_and(|it| is_in(it, key)));
-            new.push_slot(&match fit.value().filter(is_free) {
+            // One that collided waits for an edit to what its key is made of, even if the other entry has gone meanwhile.
+            let is_lossless = is_exact && !self.effects[known_effects..].contains(&Effect::Parked);
+            let is_due = |key: &Value<'h>| {
+                let is_whole = is_lossless && !matches!(key, Value::Struct(fields) if fields.parked().is_some());
+                !was_parked || is_whole || keys_may_differ
+            };
+            new.push_slot(&match fit.value().filter(is_free).filter(is_due) {
                 Some(key) => {
                     self.effects.extend(match (parked_key.is_some(), is_exact) {
                         _ if was_parked => Some(Effect::EntryRestored),
@@ -286,11 +318,31 @@ impl<'h> Converter<'_, 'h> {
                 None => {
                     self.effects.truncate(known_effects);
                     self.effects.extend((!was_parked).then_some(Effect::EntryParked));
-                    MapSlot::Parked { key: old_key, value: self.refreshed(&parked.unwrap_or(held))? }
+                    MapSlot::Parked {
+                        key: exact_key.unwrap_or(old_key),
+                        value: self.refreshed(&parked.unwrap_or(held))?,
+                    }
                 }
             })?;
         }
         Ok(())
+    }
+
+    /// Whether this edit could make two keys of a type differ that were equal before it.
+    fn may_tell_apart(&self, key: TypeId) -> bool {
+        let (plan, info) = (self.plan, self.heap.type_info(key));
+        match info.kind {
+            Kind::Struct => {
+                let symbol = &info.structure().symbol;
+                let is_edited = plan.changed_types.contains(symbol) || !plan.successors.contains_key(symbol);
+                is_edited
+                    || plan.has_late_marks_in(&symbol.name)
+                    || info.parts().into_iter().any(|field| self.may_tell_apart(field))
+            }
+            Kind::Enum => plan.has_late_marks_in(&info.enumeration().symbol.name),
+            Kind::Class(_) | Kind::Object(_) | Kind::Interface(_) => plan.changes_classes || plan.has_late_marks(),
+            _ => false,
+        }
     }
 
     /// If a map has anything parked: a map with the keys that its entries are going to have, but for the keys that are parked.
@@ -317,6 +369,25 @@ impl<'h> Converter<'_, 'h> {
         let (lost_variants, fit) = (self.lost_variants, self.fit(key, ty)?);
         let is_none = matches!(&fit, Fit::Exact(key) if key.is_none());
         Ok(if is_none || self.lost_variants > lost_variants { Fit::Unfit } else { fit })
+    }
+}
+
+/// The elements of an array, or the keys and values of a map. A parked one is given in place of its stand-in.
+fn parts<'h>(container: &Value<'h>) -> Box<dyn Iterator<Item = Part<'h>> + 'h> {
+    let part = |position, held, parked: Option<_>| Part {
+        position,
+        is_parked: parked.is_some(),
+        value: parked.unwrap_or(held),
+    };
+    match *container {
+        Value::Array(array) => {
+            Box::new(array.iter().enumerate().map(move |(at, held)| part(0, held, array.parked_at(at))))
+        }
+        Value::Map(map) => Box::new(map.slots().flat_map(move |slot| match slot {
+            MapSlot::Live { key, value, parked_key, parked } => [part(0, key, parked_key), part(1, value, parked)],
+            MapSlot::Parked { key, value } => [part(0, Value::None, Some(key)), part(1, Value::None, Some(value))],
+        })),
+        _ => unreachable!("only arrays and maps have parts"),
     }
 }
 

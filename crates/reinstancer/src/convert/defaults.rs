@@ -1,36 +1,42 @@
 //! Changed defaults. A value follows one only if it is untouched: it equals the old default, and nothing says that this is
 //! by chance.
 
+use bpvm_bytecode::{Assignments, Symbol};
 use bpvm_object::{Fault, Kind, MapSlot, ParkedValue, Value};
 
 use super::containers::is_read_only;
 use super::steps::Source;
-use super::{Converter, Fit, Pins, Place, word_of};
+use super::{Converter, Fit, Pins, Place};
 use crate::{Effect, recurse};
 
 impl<'h> Converter<'_, 'h> {
-    /// Whether a place that holds its default may take a new one. A restore gives back what was saved, so there it must
-    /// also be plain tuning, which no code of the program assigns.
+    /// Whether a place that holds its default may take a new one. A restore gives back what was saved, so a saved value
+    /// must also be plain tuning, which no code of the program assigns.
     #[inline]
-    pub(super) fn may_follow(&self, place: &Place<'h>, pins: &Pins<'_>) -> bool {
-        let is_play = || place.is_native || self.plan.assigns(place.declarer.as_ref(), &place.path);
-        !(place.is_state || pins.touches(&place.path) || self.plan.is_restore() && is_play())
+    pub(super) fn may_follow(&self, place: &Place<'h>, pins: &Pins<'_>, is_from_save: bool) -> bool {
+        let is_saved = is_from_save || self.plan.options.is_restore;
+        !(place.is_state || pins.touches(&place.path) || is_saved && (place.is_native || self.is_assigned(place)))
+    }
+
+    fn is_assigned(&self, place: &Place<'h>) -> bool {
+        let assignments = self.assignments.get_or_init(|| Assignments::of(&self.plan.new, self.api));
+        assignments.assigns(place.declarer.clone().map(Symbol::script).as_ref(), &place.path)
     }
 
     /// Whether a place holds its old default, with nothing in it that following a new one would lose.
     #[inline]
     pub(super) fn is_at_default(&mut self, value: &Value<'h>, source: &Source<'h>) -> bool {
-        if !source.former.default.as_ref().is_some_and(|default| value.is_identical(default) == Ok(true)) {
+        if !source.former.has_default(value) {
             return false;
         }
-        // An array or map that keeps its type follows in place, so what else holds it follows too. Only a second property
-        // would have a default of its own.
+        // An array or map that keeps its type follows in place, so a waiting call or a host that holds it follows too.
+        // Any other holder has it as data of its own.
         let follows_in_place = !source.is_retyped
             && source.former.ty != bpvm_object::TypeId::ANY
             && self.heap.upcoming_type(source.former.ty).is_some()
             && !is_read_only(value);
-        match word_of(value).filter(|_| follows_in_place) {
-            Some(word) => !self.is_shared_by_properties(word) && !self.has_state_inside(value),
+        match value.container_word().filter(|_| follows_in_place) {
+            Some(word) => !self.is_stored_twice(word) && !self.has_state_inside(value),
             None => !self.has_state(value),
         }
     }
@@ -44,8 +50,8 @@ impl<'h> Converter<'_, 'h> {
     pub(super) fn follow(&mut self, value: &Value<'h>, default: &Value<'h>) -> Result<Value<'h>, Fault> {
         let fresh = self.heap.deep_copy(default.clone())?;
         self.mark_unreported(value);
-        let keeps_type = word_of(&fresh).and(fresh.own_type()).is_some_and(|ty| self.heap.fits(value, ty));
-        if word_of(value).is_some() && keeps_type && !is_read_only(value) {
+        let keeps_type = fresh.container_word().and(fresh.own_type()).is_some_and(|ty| self.heap.fits(value, ty));
+        if value.container_word().is_some() && keeps_type && !is_read_only(value) {
             self.replace_contents(value, &fresh);
             return Ok(value.clone());
         }
@@ -57,7 +63,7 @@ impl<'h> Converter<'_, 'h> {
     pub(super) fn follow_untouched_parts(
         &mut self,
         value: Value<'h>,
-        old_default: Option<&Value<'h>>,
+        parked: &ParkedValue<'h>,
         place: &Place<'h>,
         pins: &mut Pins<'_>,
     ) -> Result<Value<'h>, Fault> {
@@ -65,18 +71,19 @@ impl<'h> Converter<'_, 'h> {
             return Ok(value);
         }
         let known_effects = self.effects.len();
-        let old_default = match old_default.map(|default| self.fit(default, place.ty)).transpose()? {
+        let old_default = match parked.default.as_ref().map(|default| self.fit(default, place.ty)).transpose()? {
             Some(Fit::Exact(default)) => Some(default),
             _ => None,
         };
         self.effects.truncate(known_effects);
-        self.follow_parts(value, old_default, place, pins)
+        self.follow_parts(value, old_default, parked.is_from_save, place, pins)
     }
 
     fn follow_parts(
         &mut self,
         value: Value<'h>,
         old_default: Option<Value<'h>>,
+        is_from_save: bool,
         place: &Place<'h>,
         pins: &mut Pins<'_>,
     ) -> Result<Value<'h>, Fault> {
@@ -89,13 +96,15 @@ impl<'h> Converter<'_, 'h> {
         {
             for position in 0..new.fields().len() {
                 let inner = place.field(new, position);
-                fields
-                    .set(position, &self.follow_parts(fields.get(position), Some(old.get(position)), &inner, pins)?)?;
+                fields.set(
+                    position,
+                    &self.follow_parts(fields.get(position), Some(old.get(position)), is_from_save, &inner, pins)?,
+                )?;
             }
             return Ok(Value::Struct(fields));
         }
         let is_untouched = old_default.is_some_and(|old| old.is_identical(&value) == Ok(true));
-        if is_untouched && self.may_follow(place, pins) && !self.has_state(&value) {
+        if is_untouched && self.may_follow(place, pins, is_from_save) && !self.has_state(&value) {
             self.effects.push(Effect::Followed);
             return self.heap.deep_copy(place.default.clone());
         }
@@ -113,7 +122,8 @@ impl<'h> Converter<'_, 'h> {
                 fields.parked_values().iter().any(|parked| !self.follows_whole(parked))
                     || fields.fields().any(|field| recurse(|| self.has_state(&field)))
             }
-            _ => word_of(value)
+            _ => value
+                .container_word()
                 .is_some_and(|word| is_read_only(value) || self.is_shared(word) || self.has_state_inside(value)),
         }
     }

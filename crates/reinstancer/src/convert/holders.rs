@@ -3,7 +3,7 @@
 use bpvm_object::{Heap, Identity, MapSlot, ParkedValue, Value};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Converter, word_of};
+use super::Converter;
 
 pub(crate) enum Holders {
     Uncounted,
@@ -19,8 +19,8 @@ pub(crate) enum Holders {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Count {
     all: u32,
-    /// Those that are a property or a global, or a field inside one.
-    properties: u32,
+    /// Those that are data of the program's: all but the locals of waiting calls and what the host holds.
+    stored: u32,
 }
 
 struct Counter<'h> {
@@ -33,7 +33,7 @@ struct Counter<'h> {
 
 impl Holders {
     pub fn listed(containers: &[Value<'_>]) -> Self {
-        Self::Listed(containers.iter().filter_map(word_of).collect())
+        Self::Listed(containers.iter().filter_map(Value::container_word).collect())
     }
 }
 
@@ -43,12 +43,12 @@ impl Converter<'_, '_> {
         self.holders_of(container).all > 1
     }
 
-    pub(super) fn is_shared_by_properties(&mut self, container: u64) -> bool {
-        self.holders_of(container).properties > 1
+    pub(super) fn is_stored_twice(&mut self, container: u64) -> bool {
+        self.holders_of(container).stored > 1
     }
 
     fn holders_of(&mut self, container: u64) -> Count {
-        let (one, several) = (Count { all: 1, properties: 1 }, Count { all: 2, properties: 2 });
+        let (one, several) = (Count { all: 1, stored: 1 }, Count { all: 2, stored: 2 });
         match &self.holders {
             Holders::Counted(counts) => counts.get(&container).copied().unwrap_or(one),
             Holders::Listed(shared) if !shared.contains(&container) => one,
@@ -73,7 +73,7 @@ impl Converter<'_, '_> {
                 counter.count(value, true);
             }
             if object.has_parked() {
-                object.parked().values.into_iter().for_each(|parked| counter.count(parked.value, true));
+                object.parked().values.into_iter().for_each(|parked| counter.count(parked.value, !object.is_task()));
             }
         }
         for container in self.migration.containers() {
@@ -96,7 +96,7 @@ impl<'h> Counter<'h> {
         match *container {
             Value::Array(array) if self.may_hold(array.element_type()) => {
                 for (index, element) in array.iter().enumerate() {
-                    self.count(array.parked_at(index).unwrap_or(element), false);
+                    self.count(array.parked_at(index).unwrap_or(element), true);
                 }
             }
             Value::Map(map) if self.may_hold(map.entry_types().1) => {
@@ -104,7 +104,7 @@ impl<'h> Counter<'h> {
                     let (MapSlot::Live { parked: Some(value), .. }
                     | MapSlot::Live { value, .. }
                     | MapSlot::Parked { value, .. }) = slot;
-                    self.count(value, false);
+                    self.count(value, true);
                 }
             }
             _ => {}
@@ -115,13 +115,13 @@ impl<'h> Counter<'h> {
     }
 
     /// Counts one holder of the containers in a value. It does not look inside those.
-    fn count(&mut self, value: Value<'h>, is_in_property: bool) {
-        self.work.push((value, is_in_property));
-        while let Some((value, is_in_property)) = self.work.pop() {
-            if let Some(word) = word_of(&value) {
+    fn count(&mut self, value: Value<'h>, is_stored: bool) {
+        self.work.push((value, is_stored));
+        while let Some((value, is_stored)) = self.work.pop() {
+            if let Some(word) = value.container_word() {
                 let count = self.counts.entry(word).or_default();
                 count.all = count.all.saturating_add(1);
-                count.properties = count.properties.saturating_add(is_in_property.into());
+                count.stored = count.stored.saturating_add(is_stored.into());
             } else if let Value::Struct(fields) = value
                 && self.may_hold(fields.ty())
             {
@@ -130,8 +130,9 @@ impl<'h> Counter<'h> {
                 if nests && *self.visits.entry(fields.identity()).and_modify(|seen| *seen += 1).or_insert(1) > 2 {
                     continue;
                 }
+                let is_stored = is_stored && !self.heap.type_info(fields.ty()).is_record();
                 let parked = fields.parked_values().into_iter().map(|ParkedValue { value, .. }| value);
-                self.work.extend(fields.fields().chain(parked).map(|part| (part, is_in_property)));
+                self.work.extend(fields.fields().chain(parked).map(|part| (part, is_stored)));
             }
         }
     }

@@ -16,12 +16,14 @@ mod pins;
 mod records;
 mod steps;
 
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use bpvm_bytecode::Symbol;
+use bpvm_bytecode::{Assignments, HostApi, Symbol};
 use bpvm_object::{Fault, FunctionValue, Heap, Identity, Kind, Migration, ParkedFields, TypeId, Value};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
+use indexmap::IndexMap;
 pub(crate) use parking::Parking;
 pub(crate) use pins::Pins;
 pub(crate) use records::is_other_number;
@@ -37,6 +39,9 @@ pub(crate) struct Converter<'a, 'h> {
     pub migration: &'a mut Migration<'h>,
     pub translation: &'a Translation,
     pub plan: &'a Plan,
+    api: &'a HostApi,
+    /// What the new program's code assigns. Only saved values ask.
+    assignments: OnceCell<Assignments>,
     pub tally: Tally,
     /// What conversions have done inside structs and containers, until a caller who knows the holder counts it.
     pub effects: Vec<Effect>,
@@ -49,12 +54,16 @@ pub(crate) struct Converter<'a, 'h> {
     /// How many struct fields have lost their variant.
     lost_variants: usize,
     /// By a container's word and the type that was asked for. There is no copy if an element did not convert.
-    copies: HashMap<(u64, TypeId), Option<Value<'h>>>,
+    copies: IndexMap<(u64, TypeId), Option<Value<'h>>, DefaultHashBuilder>,
+    /// The keys of the copies that a second holder has been given.
+    reused_copies: HashSet<(u64, TypeId)>,
+    /// By word: whether a copy from an earlier edit is still as it was made.
+    unchanged: RefCell<HashMap<u64, bool>>,
     /// Set while the contents of a container are copied whose original is kept. The copies inside it keep theirs too, which
     /// is how a change to one of them is noticed.
     is_inside_kept_original: bool,
     /// The structs that an `any` holds, which may be shared many times over.
-    boxed: HashMap<Identity, (Fit<'h>, Option<Effect>)>,
+    boxed: IndexMap<Identity, (Fit<'h>, Option<Effect>), DefaultHashBuilder>,
     /// The containers whose new contents are decided.
     renewed: HashSet<u64>,
     /// The containers whose changes are not worth a word, since they are defaults or live on in a copy.
@@ -97,21 +106,30 @@ impl<'h> Fit<'h> {
 }
 
 impl<'a, 'h> Converter<'a, 'h> {
-    pub fn new(migration: &'a mut Migration<'h>, translation: &'a Translation, plan: &'a Plan) -> Self {
+    pub fn new(
+        migration: &'a mut Migration<'h>,
+        translation: &'a Translation,
+        plan: &'a Plan,
+        api: &'a HostApi,
+    ) -> Self {
         Self {
             heap: migration.heap(),
             migration,
             translation,
             plan,
+            api,
+            assignments: OnceCell::new(),
             tally: Tally::default(),
             effects: Vec::new(),
             holders: Holders::Uncounted,
             parked_components: None,
             parking_structs: HashSet::new(),
             lost_variants: 0,
-            copies: HashMap::new(),
+            copies: IndexMap::default(),
+            reused_copies: HashSet::new(),
+            unchanged: RefCell::default(),
             is_inside_kept_original: false,
-            boxed: HashMap::new(),
+            boxed: IndexMap::default(),
             renewed: HashSet::new(),
             unreported: HashSet::new(),
             struct_steps: HashMap::new(),
@@ -218,15 +236,6 @@ impl<'a, 'h> Converter<'a, 'h> {
         let is_same = (selector, ty) == (old.selector(), old.ty());
         let new = if is_same { old } else { self.migration.function(ty, old.receiver(), old.origin(), selector)? };
         Ok(Some(Value::Function(new)))
-    }
-}
-
-/// The word of an array or a map.
-fn word_of(container: &Value<'_>) -> Option<u64> {
-    match container {
-        Value::Array(array) => Some(array.word()),
-        Value::Map(map) => Some(map.word()),
-        _ => None,
     }
 }
 

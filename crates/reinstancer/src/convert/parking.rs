@@ -1,9 +1,8 @@
 //! The values that are parked with one object or inside one struct value, while that is carried to the new program.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Fault, Heap, Identity, ParkedFields, ParkedValue, PlaceState, TypeId, Value};
+use bpvm_object::{Fault, Heap, Identity, ParkedFields, ParkedValue, PlaceState, TypeId, Value, rest_after};
 
-use super::pins::rest_after;
 use super::{Converter, Step};
 use crate::Effect;
 
@@ -18,7 +17,7 @@ pub(crate) struct Parking<'h> {
 }
 
 /// The same for two lists of parked fields exactly if they say the same.
-pub(super) type ListKey = Vec<(Name, Vec<Name>, Vec<Name>, [bool; 3], Vec<Identity>)>;
+pub(super) type ListKey = Vec<(Name, Vec<Name>, Vec<Name>, [bool; 4], Vec<Identity>)>;
 
 impl<'h> Parking<'h> {
     #[inline]
@@ -181,7 +180,7 @@ fn rank(step: &Step<'_>, parked: &ParkedValue<'_>) -> Option<usize> {
             alias().filter(|_| parked.name != source.former.name && !source.former.was.contains(&parked.name))
         }
         None if !is_orphan(parked) => None,
-        None if parked.name == place.name => Some(0),
+        None if place.old_name.as_ref() == Some(&parked.name) => Some(0),
         None => {
             let shares_a_name = || parked.was.iter().any(|name| *name == place.name || place.was.contains(name));
             alias()
@@ -193,7 +192,8 @@ fn rank(step: &Step<'_>, parked: &ParkedValue<'_>) -> Option<usize> {
 
 fn list_key(heap: &Heap, values: &[ParkedValue<'_>]) -> ListKey {
     let key = |parked: &ParkedValue<'_>| {
-        let shape = [parked.default.is_some(), parked.first_stand_in.is_some(), is_orphan(parked)];
+        let shape =
+            [parked.default.is_some(), parked.is_from_save, parked.earlier_stand_in.is_some(), is_orphan(parked)];
         let parts = parked.parts().map(|part| heap.identity_of(part)).collect();
         (parked.name.clone(), parked.was.clone(), parked.pins.clone(), shape, parts)
     };

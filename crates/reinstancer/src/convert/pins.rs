@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bpvm_bytecode::Name;
+use bpvm_object::rest_after;
 
 #[derive(Default)]
 pub(crate) struct Pins<'p> {
@@ -71,10 +72,4 @@ impl<'p> Pins<'p> {
         }
         taken
     }
-}
-
-/// If `path` is `outer` or a field inside it, the rest of `path`: nothing, or a dot and more names.
-#[inline]
-pub(super) fn rest_after<'p>(path: &'p str, outer: &str) -> Option<&'p str> {
-    path.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with('.'))
 }

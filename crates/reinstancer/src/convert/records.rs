@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::Origin;
-use bpvm_object::{Conversion, Fault, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
+use bpvm_bytecode::{Name, Origin};
+use bpvm_object::{Conversion, Fault, Field, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
 
 use super::parking::is_orphan;
 use super::steps::Source;
@@ -44,26 +44,20 @@ impl<'h> Converter<'_, 'h> {
         Ok(carried)
     }
 
-    /// Parks the value of a place that is gone. An object does not keep one that would follow its default. A struct does,
-    /// since its copies would not follow.
-    pub fn set_aside(
-        &mut self,
-        removed: &Removed<'h>,
-        value: Value<'h>,
-        is_in_struct: bool,
-        pins: &Pins<'_>,
-        parking: &mut Parking<'h>,
-    ) {
+    /// Parks the value of a place that is gone. One that only repeats its default is dropped, unless the place says
+    /// otherwise.
+    pub fn set_aside(&mut self, removed: &Removed<'h>, value: Value<'h>, pins: &Pins<'_>, parking: &mut Parking<'h>) {
         let (former, mut pins, known_effects) = (&removed.former, pins.former(), self.effects.len());
         let earlier = parking.claim_own(&former.name);
         let is_vacant = earlier.as_ref().is_some_and(|earlier| holds_stand_in(earlier, &value, &former.path, &pins));
         let parked = if is_vacant {
-            earlier
+            let stand_in = self.worth_remembering(former, &value);
+            earlier.map(|earlier| ParkedValue { earlier_stand_in: stand_in.or(earlier.earlier_stand_in), ..earlier })
         } else {
             let parked = self.parked_value(former, &former.path, value, &mut pins);
             if parked.is_untouched() {
                 self.mark_unreported(&parked.value);
-                earlier.or(is_in_struct.then_some(parked))
+                earlier.or(removed.keeps_untouched.then_some(parked))
             } else {
                 self.effects.push(Effect::Parked);
                 self.effects.extend(earlier.is_some().then_some(Effect::Overwritten));
@@ -141,7 +135,7 @@ impl<'h> Converter<'_, 'h> {
         let structure = new.structure();
         let can_park = structure.symbol.origin == Origin::Script;
         for removed in &fields.removed {
-            self.set_aside(removed, old.get(removed.position), can_park, pins, &mut parking);
+            self.set_aside(removed, old.get(removed.position), pins, &mut parking);
         }
         let parked = self.close(&mut parking)?;
         if parked.is_empty() || !can_park {
@@ -195,14 +189,18 @@ impl<'h> Converter<'_, 'h> {
         pins: &mut Pins<'_>,
     ) -> Result<(Value<'h>, Option<ParkedValue<'h>>), Fault> {
         let former = &source.former;
-        if source.is_default_changed && self.may_follow(place, pins) && self.is_at_default(old, source) {
+        if source.is_default_changed
+            && !former.is_state
+            && self.is_at_default(old, source)
+            && self.may_follow(place, pins, false)
+        {
             self.effects.push(Effect::Followed);
             return Ok((self.follow(old, &place.default)?, None));
         }
         let (fit, known_effects) = (self.fit_place(old, former.ty, place)?, self.effects.len());
-        let stand_in = match fit {
+        let nearest = match fit {
             // From an `any`, `3` and `3.0` both become `3.0`. Only the old value can tell which it was.
-            Fit::Exact(value) if former.ty == TypeId::ANY && is_other_number(old, &value) => value,
+            Fit::Exact(value) if former.ty == TypeId::ANY && is_other_number(old, &value) => Some(value),
             Fit::Exact(value) => {
                 if source.is_default_changed && !place.is_computed {
                     self.effects.push(Effect::Kept);
@@ -214,17 +212,19 @@ impl<'h> Converter<'_, 'h> {
             }
             Fit::Nearest(value) => {
                 self.effects.push(Effect::Parked);
-                value
+                Some(value)
             }
             Fit::Unfit => {
                 self.effects.truncate(known_effects);
                 self.effects.push(Effect::Parked);
                 self.lost_variants += usize::from(matches!(old, Value::Variant(..)) && !source.is_retyped);
-                place.default.clone()
+                None
             }
         };
         let parked = self.parked_value(former, &place.path, old.clone(), pins);
-        Ok((self.heap.deep_copy(stand_in.clone())?, Some(behind(place, parked, PlaceState::StandIn(stand_in)))))
+        let stand_in = nearest.clone().unwrap_or_else(|| place.default.clone());
+        let value = nearest.map_or_else(|| self.heap.deep_copy(place.default.clone()), Ok)?;
+        Ok((value, Some(behind(place, parked, PlaceState::StandIn(stand_in)))))
     }
 
     /// The step of a place that has a claim to a parked value.
@@ -261,6 +261,7 @@ impl<'h> Converter<'_, 'h> {
             return Ok(Carried { value, has_returned: true });
         }
         if !is_vacant {
+            self.effects.extend((is_orphan(&parked) && !parked.is_untouched()).then_some(Effect::Kept));
             return Ok(Carried {
                 value: self.carry_held(step, old, Some(parked), pins, parking)?,
                 has_returned: false,
@@ -279,36 +280,66 @@ impl<'h> Converter<'_, 'h> {
         mut parked: ParkedValue<'h>,
     ) -> Result<(Value<'h>, ParkedValue<'h>), Fault> {
         let known_effects = self.effects.len();
-        // The stand-in stays what it was if it can, since the default of a struct's field depends on where the struct is.
-        // One that is its place's default follows that, and the nearest to the parked value is worked out afresh.
-        let follows = |(source, old): (&Source<'h>, &Value<'h>)| {
-            source.former.default.as_ref().is_some_and(|default| old.is_identical(default) == Ok(true))
-        };
-        let first = match (parked.first_stand_in.take(), &parked.place) {
-            (Some(first), _) => Some(first),
-            (None, PlaceState::StandIn(own)) if held.is_some_and(|held| !follows(held)) => Some(own.clone()),
-            (None, _) => None,
-        };
-        let kept = first.as_ref().map(|first| self.fit(first, place.ty)).transpose()?;
-        let stand_in = match (self.fit(&parked.value, place.ty)?.value(), kept) {
-            (Some(nearest), _) => nearest,
-            (None, Some(Fit::Exact(kept))) => kept,
-            (None, _) => {
-                // Its place has become one for its enum again, which lacks it.
-                let is_lost_variant =
-                    matches!(parked.value, Value::Variant(own, _) if self.translation.successor(own) == Some(place.ty));
-                self.lost_variants += usize::from(is_lost_variant && held.is_none_or(|(source, _)| source.is_retyped));
-                parked.first_stand_in = first.map(|first| self.refreshed(&first)).transpose()?;
-                place.default.clone()
-            }
+        // This edit may have made the place one for the enum of a parked variant, which that enum lacks.
+        if matches!(parked.value, Value::Variant(own, _) if self.translation.successor(own) == Some(place.ty)) {
+            let is_marked_late =
+                !self.plan.late_marks(None, &self.heap.type_info(place.ty).enumeration().symbol.name).is_empty();
+            let is_new_place = is_orphan(&parked) || held.is_none_or(|(source, _)| source.is_retyped);
+            self.lost_variants += usize::from(is_marked_late || is_new_place);
+        }
+        let (value, stand_in) = match self.fit(&parked.value, place.ty)?.value() {
+            Some(nearest) => (nearest.clone(), nearest),
+            None => match self.keep_stand_in(place, held, &mut parked)? {
+                Some(kept) => kept,
+                None => (self.default_in_place_of(held.map(|(_, old)| old), place)?, place.default.clone()),
+            },
         };
         self.effects.truncate(known_effects);
-        // An array or map that stands in stays the same one for as long as it can, since others may share it.
-        let value = match held.filter(|(_, old)| self.heap.fits(old, place.ty) && self.matches(old, &stand_in)) {
-            Some((_, old @ (Value::Array(_) | Value::Map(_)))) => old.clone(),
-            _ => self.heap.deep_copy(stand_in.clone())?,
-        };
         Ok((value, behind(place, parked, PlaceState::StandIn(stand_in))))
+    }
+
+    /// A stand-in that is its place's default follows that. Any other stays what it was for as long as it fits, since the
+    /// default of a struct's field depends on where the struct is. Gives the place's value, and what to compare it with.
+    fn keep_stand_in(
+        &mut self,
+        place: &Place<'h>,
+        held: Option<(&Source<'h>, &Value<'h>)>,
+        parked: &mut ParkedValue<'h>,
+    ) -> Result<Option<(Value<'h>, Value<'h>)>, Fault> {
+        if let Some(earlier) = &parked.earlier_stand_in
+            && let Fit::Exact(earlier) = self.fit(earlier, place.ty)?
+        {
+            parked.earlier_stand_in = None;
+            return Ok(Some((earlier.clone(), earlier)));
+        }
+        let (Some((source, old)), PlaceState::StandIn(stand_in)) = (held, &parked.place) else { return Ok(None) };
+        if source.former.has_default(old) {
+            return Ok(None);
+        }
+        if let (Fit::Exact(value), Fit::Exact(stand_in)) = (self.fit(old, place.ty)?, self.fit(stand_in, place.ty)?) {
+            return Ok(Some((value, stand_in)));
+        }
+        if let Some(earlier) = self.worth_remembering(&source.former, old) {
+            parked.earlier_stand_in = Some(self.refreshed(&earlier)?);
+        }
+        Ok(None)
+    }
+
+    /// A stand-in that is about to go, unless the place's default will do when it is next needed. It has to do for one with
+    /// containers in it, which would have to be copied.
+    fn worth_remembering(&self, former: &Former<'h>, stand_in: &Value<'h>) -> Option<Value<'h>> {
+        let has_containers = stand_in.own_type().is_some_and(|ty| self.heap.type_info(ty).has_containers);
+        (!has_containers && !former.has_default(stand_in)).then(|| stand_in.clone())
+    }
+
+    /// A place's default. An array or map that is that already stays the same one, since others may share it.
+    fn default_in_place_of(&self, old: Option<&Value<'h>>, place: &Place<'h>) -> Result<Value<'h>, Fault> {
+        let stays = |old: &&Value<'h>| {
+            old.container_word().is_some()
+                && place.default.own_type().is_some_and(|ty| self.heap.fits(old, ty))
+                && self.matches(old, &place.default)
+        };
+        old.filter(stays).map_or_else(|| self.heap.deep_copy(place.default.clone()), |old| Ok(old.clone()))
     }
 
     /// A parked value as a place would hold it, if that can. The value's pins go back to the place.
@@ -318,7 +349,7 @@ impl<'h> Converter<'_, 'h> {
         place: &Place<'h>,
         pins: &mut Pins<'_>,
     ) -> Result<Option<Value<'h>>, Fault> {
-        if self.follows_whole(parked) && self.may_follow(place, pins) {
+        if self.follows_whole(parked) && self.may_follow(place, pins, parked.is_from_save) {
             return self.heap.deep_copy(place.default.clone()).map(Some);
         }
         let known_effects = self.effects.len();
@@ -336,7 +367,7 @@ impl<'h> Converter<'_, 'h> {
         for rest in self.translate_pins(parked) {
             pins.pin(&format!("{}{rest}", place.path).into());
         }
-        self.follow_untouched_parts(value, parked.default.as_ref(), place, pins).map(Some)
+        self.follow_untouched_parts(value, parked, place, pins).map(Some)
     }
 
     /// [`Converter::fit`], for a local of a waiting call. Its old type is not known, and so may have been `any`.
@@ -361,6 +392,7 @@ impl<'h> Converter<'_, 'h> {
         let fit = self.fit(&original.flatten().unwrap_or_else(|| value.clone()), ty)?;
         if let (Fit::Exact(copy), true) = (&fit, from == TypeId::ANY && ty != TypeId::ANY)
             && self.is_copy_of(value, copy)
+            && copy.original().is_none_or(|original| original.conversion != Conversion::LostClass)
         {
             copy.set_original(&Original { container: value.clone(), conversion: Conversion::OutOfAny });
         }
@@ -368,7 +400,7 @@ impl<'h> Converter<'_, 'h> {
     }
 
     fn is_copy_of(&self, container: &Value<'h>, copy: &Value<'h>) -> bool {
-        let made = super::word_of(container).zip(copy.own_type()).and_then(|key| self.copies.get(&key));
+        let made = container.container_word().zip(copy.own_type()).and_then(|key| self.copies.get(&key));
         made.is_some_and(|made| made.as_ref().is_some_and(|made| made.is(copy)))
     }
 
@@ -388,6 +420,10 @@ impl<'h> Converter<'_, 'h> {
         };
         let default = former.default.as_ref().filter(may_follow).cloned();
         let mut parked = ParkedValue { default, pins: pins.take(path), ..ParkedValue::new(former.name.clone(), value) };
+        if let (Value::Struct(fields), Some(Value::Struct(default))) = (&parked.value, &parked.default) {
+            pin_touched_fields(fields, default, "", &mut parked.pins);
+        }
+        parked.is_from_save = self.plan.options.is_restore && parked.default.is_some();
         if parked.is_untouched() && self.has_state(&parked.value) {
             parked.default = None;
         }
@@ -406,6 +442,27 @@ impl<'h> Converter<'_, 'h> {
 /// A parked value that belongs to a place of the new program.
 fn behind<'h>(place: &Place<'h>, parked: ParkedValue<'h>, state: PlaceState<'h>) -> ParkedValue<'h> {
     ParkedValue { name: place.name.clone(), was: place.was.clone(), place: state, ..parked }
+}
+
+/// Pins the fields of a value that is being parked where they differ from its default. A later edit could make the two look
+/// alike, as by removing the variant that the default has.
+fn pin_touched_fields<'h>(value: &StructValue<'h>, default: &StructValue<'h>, path: &str, pins: &mut Vec<Name>) {
+    if value.ty() != default.ty() {
+        return;
+    }
+    for (field, (held, default)) in value.structure().properties().zip(value.fields().zip(default.fields())) {
+        if held.is_identical(&default) == Ok(true) {
+            continue;
+        }
+        let path: Name = format!("{path}.{}", field.name()).into();
+        match (&held, &default) {
+            (Value::Struct(held), Value::Struct(default)) if field.ty != TypeId::ANY => {
+                pin_touched_fields(held, default, &path, pins);
+            }
+            _ if pins.contains(&path) => {}
+            _ => pins.push(path),
+        }
+    }
 }
 
 /// Whether a place still holds what it was given when its value was parked.

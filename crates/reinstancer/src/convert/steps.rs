@@ -2,8 +2,8 @@
 //! places that an edit touched. A struct that was touched is taken field by field, since each field follows its own
 //! default and is parked on its own.
 
-use bpvm_bytecode::Name;
-use bpvm_object::{ClassId, Field, Property, Struct, StructValue, TypeId, Value};
+use bpvm_bytecode::{Name, Origin, PropertyDef};
+use bpvm_object::{ClassId, Field, Kind, Property, Struct, StructValue, TypeId, Value};
 
 use super::Converter;
 use crate::plan::Path;
@@ -18,6 +18,8 @@ pub(crate) struct Place<'h> {
     pub name: Name,
     /// The earlier names that it answers to.
     pub was: Vec<Name>,
+    /// What the old program called it, unless this edit has given it a name that meant another place there.
+    pub old_name: Option<Name>,
     /// The class or struct that it is in, where other places have a better claim to what is parked under their names.
     pub scope: Option<&'h Struct>,
     /// From the object, as a pin spells it.
@@ -85,6 +87,8 @@ pub(crate) struct Removed<'h> {
     /// The name to park its value under.
     pub name: Name,
     pub subject: Option<Subject>,
+    /// Whether a value that only repeats its default is parked too, because it might not follow a new one.
+    pub keeps_untouched: bool,
 }
 
 pub(crate) struct StepBuilder<'b, 'a, 'h> {
@@ -104,6 +108,7 @@ impl<'h> Place<'h> {
     pub fn plain(name: Name, ty: TypeId, default: Value<'h>) -> Self {
         Self {
             path: name.clone(),
+            old_name: Some(name.clone()),
             name,
             was: Vec::new(),
             scope: None,
@@ -134,19 +139,25 @@ impl<'h> Place<'h> {
 }
 
 impl<'h> Former<'h> {
-    fn field(&self, field: &Property, position: usize) -> Self {
+    /// Whether a value equals its default.
+    #[inline]
+    pub fn has_default(&self, value: &Value<'h>) -> bool {
+        self.default.as_ref().is_some_and(|default| value.is_identical(default) == Ok(true))
+    }
+
+    fn field(&self, field: &PropertyDef, ty: TypeId, position: usize) -> Self {
         let default = match &self.default {
             Some(Value::Struct(defaults)) => Some(defaults.get(position)),
             _ => None,
         };
         Self {
             owner: self.owner.clone(),
-            name: field.name().clone(),
-            was: field.annotations().was.clone(),
-            path: join(&self.path, field.name()),
-            ty: field.ty,
+            name: field.name.clone(),
+            was: field.annotations.was.clone(),
+            path: join(&self.path, &field.name),
+            ty,
             default,
-            is_state: self.is_state || field.def.flags.state,
+            is_state: self.is_state || field.flags.state,
             is_component: false,
         }
     }
@@ -172,12 +183,13 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         let is_idle =
             former.ty == place.ty && !translation.affects(former.ty) && has_same_default && !handlers_may_change;
         let is_retyped = translation.successor(former.ty) != Some(place.ty);
-        let is_struct =
-            matches!(place.default, Value::Struct(_)) && heap.type_info(place.ty).kind == bpvm_object::Kind::Struct;
+        let is_struct = matches!(place.default, Value::Struct(_)) && heap.type_info(place.ty).kind == Kind::Struct;
         let fields = (is_struct && !is_idle && !is_retyped).then(|| self.fields(owner, &place, &former));
         let old_default = former.default.as_ref().filter(|_| !is_idle && fields.is_none());
         let changed_default = old_default.filter(|old| !self.converter.matches(old, &place.default));
-        if let (Some(old), Some(subject), true) = (changed_default, place.subject, self.converter.plan.is_restore()) {
+        if let (Some(old), Some(subject), true) =
+            (changed_default, place.subject, self.converter.plan.options.is_restore)
+        {
             // A save's defaults are values, so the plan could not compare them.
             if !place.is_computed {
                 let [old, new] = [old, &place.default].map(|default| heap.quote_start(default, QUOTED_BYTES));
@@ -192,38 +204,33 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
     pub fn fields(&mut self, owner: Option<&Name>, outer: &Place<'h>, former: &Former<'h>) -> Fields<'h> {
         let (heap, plan) = (self.converter.heap, self.converter.plan);
         let Value::Struct(defaults) = &outer.default else { unreachable!("the place holds a struct") };
-        let old_fields = heap.type_info(former.ty).structure().own_properties().iter().enumerate();
-        let mut unclaimed: Vec<_> = old_fields.map(|(position, field)| Some(former.field(field, position))).collect();
+        let old = heap.type_info(former.ty).structure();
+        // A struct that keeps its type has been given its new marks already, so the old ones are in the old program.
+        let is_installed = heap.schema().type_id(&old.symbol) == Some(former.ty);
+        let mut installed = heap.schema().program().structs.iter().take_while(|_| is_installed);
+        let declared = installed.find(|def| def.symbol == old.symbol).map(|def| &def.fields);
+        let old_field = |(position, field): (usize, &Property)| {
+            Some(former.field(declared.map_or(&field.def, |fields| &fields[position]), field.ty, position))
+        };
+        let mut unclaimed: Vec<_> = old.own_properties().iter().enumerate().map(old_field).collect();
         let (structure, mut steps) = (defaults.structure(), Vec::new());
         for (position, source) in self.converter.translation.field_sources(former.ty).iter().enumerate() {
             let (field, mut place) = (&structure.own_properties()[position], outer.field(defaults, position));
             place.was = plan.aliases(Some(structure.name()), field.name(), field.annotations());
             place.subject = outer.subject.map(|_| self.subject(owner, &place.path));
-            let mut old = source.and_then(|source| Some((source, unclaimed[source].take()?)));
-            // A struct that keeps its type has been given its new annotations already.
-            if let Some((_, old)) = &mut old {
-                old.was.retain(|name| !plan.late_marks(Some(structure.name()), field.name()).contains(name));
-            }
+            let old = source.and_then(|source| Some((source, unclaimed[source].take()?)));
             steps.push(self.step(owner, place, old));
         }
         let mut removed = Vec::new();
         for (position, field) in unclaimed.into_iter().enumerate() {
             let Some(field) = field else { continue };
             let subject = outer.subject.map(|_| self.subject(owner, &join(&outer.path, &field.name)));
-            removed.push(self.removed(position, field.name.clone(), field, subject));
+            // The struct may be copied to where nothing follows a default. One that Rust declares has nowhere to park.
+            let keeps_untouched = structure.symbol.origin == Origin::Script;
+            self.path_changes.push((field.path.clone(), None));
+            removed.push(Removed { position, name: field.name.clone(), former: field, subject, keeps_untouched });
         }
         Fields { steps, removed }
-    }
-
-    pub fn removed(
-        &mut self,
-        position: usize,
-        name: Name,
-        former: Former<'h>,
-        subject: Option<Subject>,
-    ) -> Removed<'h> {
-        self.path_changes.push((former.path.clone(), None));
-        Removed { position, former, name, subject }
     }
 
     pub fn subject(&mut self, owner: Option<&Name>, path: &Name) -> Subject {

@@ -23,6 +23,7 @@ impl Plan {
         let symbol = |def: &InterfaceDef| Symbol::script(def.name.clone());
         self.successors.extend(interfaces.kept.iter().map(|(old, new)| (symbol(old), symbol(new))));
         self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
+        self.changes_classes = !classes.added.is_empty();
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.name != new.name);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);

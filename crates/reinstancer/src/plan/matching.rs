@@ -40,6 +40,9 @@ impl Plan {
     ) {
         let mut candidates = matched.added.clone();
         for old in &matched.removed {
+            if self.moved_names.contains(old.name()) {
+                continue;
+            }
             if let Some(position) = candidates.iter().position(|new| is_like(self, old, new)) {
                 let (old, new) = (old.name(), Path::new(owner, candidates.remove(position).name()));
                 self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
@@ -63,11 +66,22 @@ impl Plan {
         for (def, source) in new.iter().zip(sources) {
             if let Some(old) = source.and_then(|position| unclaimed[position].take()) {
                 self.record_rename(owner, old.name(), def.name());
+                self.changes_marks |= old.annotations().was != def.annotations().was;
                 self.note_late_marks(new_owner, old, def);
                 kept.push((old, def));
             } else {
                 self.record(new_owner, def.name(), Edit::Added(kind));
                 added.push(def);
+            }
+        }
+        for (_, def) in kept.iter().filter(|(_, def)| !def.annotations().was.is_empty()) {
+            let is_in_use = |name: &&Name| new.iter().any(|other| other.name() == *name);
+            if let Some(name) = self.late_marks(new_owner, def.name()).iter().find(is_in_use) {
+                self.hints.push(format!(
+                    "`{}` takes nothing from `{name}`, which is in use: a `@was` that frees a name has to come with the \
+                     rename, so undo that edit and make it again with the `@was`",
+                    Path::new(new_owner, def.name())
+                ));
             }
         }
         let removed: Vec<_> = unclaimed.into_iter().flatten().collect();

@@ -10,7 +10,7 @@ mod sameness;
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Assignments, Name, Program, StructDef, Symbol};
+use bpvm_bytecode::{Annotations, Name, Program, StructDef, Symbol};
 use bpvm_object::{Continuity, Heap};
 pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
@@ -24,6 +24,8 @@ use sameness::mentions;
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// Whether the old program is that of a save.
+    pub is_restore: bool,
     /// Globals that start afresh, or go without being parked, whatever they held or have parked.
     pub fresh_globals: Vec<Name>,
 }
@@ -56,8 +58,12 @@ pub struct Plan {
     pub(crate) changes_shared_globals: bool,
     /// By the new name of a class, or none for the globals: the values that move in or out of its structs and components.
     pub(crate) moves: HashMap<Option<Name>, Arc<[Move]>>,
-    /// What the code of the new program assigns. Only a restore asks.
-    pub(crate) assignments: Option<Assignments>,
+    /// Whether a `@was` came or went on a declaration that goes on.
+    pub(crate) changes_marks: bool,
+    /// Whether a class came, went, or changed its parent or interfaces.
+    pub(crate) changes_classes: bool,
+    /// The names at either end of the moves in either program's `@was`. What goes under one of these has probably moved.
+    moved_names: HashSet<Name>,
     /// The name that each renamed declaration had, by its new path.
     old_names: HashMap<Path, Name>,
     /// The name that each renamed declaration has, by its new owner and its old name.
@@ -71,7 +77,9 @@ pub struct Plan {
 impl Plan {
     pub fn new(old: Arc<Program>, new: Arc<Program>, options: &Options) -> Self {
         let mut plan = Self { old: old.clone(), new: new.clone(), options: options.clone(), ..Self::default() };
+        plan.moved_names = moves::moved_names(&old, &new);
         plan.compare(&old, &new);
+        plan.changes_classes |= plan.changes_hierarchy;
         let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
         plan.removed = removed.map(|change| change.subject.clone()).collect();
         plan.find_moved_values();
@@ -99,6 +107,11 @@ impl Plan {
         self.old_names.get(&Path::new(owner, name))
     }
 
+    /// The name that a declaration of the new program goes by in the old one. A new one that reuses a name has none.
+    pub(crate) fn name_before<'a>(&'a self, owner: Option<&Name>, name: &'a Name) -> Option<&'a Name> {
+        self.old_name(owner, name).or_else(|| self.new_name(owner, name).is_none().then_some(name))
+    }
+
     /// The name that a declaration of the old program has in the new one, if that is another. The owner has its new name.
     pub(crate) fn new_name(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
         self.new_names.get(&Path::new(owner, name))
@@ -114,18 +127,13 @@ impl Plan {
         self.late_marks.get(&Path::new(owner, name)).map_or(&[], |names| names)
     }
 
+    /// Whether a type, or one of its members, has such names.
+    pub(crate) fn has_late_marks_in(&self, ty: &Name) -> bool {
+        self.late_marks.keys().any(|path| path.owner.as_ref().unwrap_or(&path.name) == ty)
+    }
+
     pub(crate) fn has_late_marks(&self) -> bool {
         !self.late_marks.is_empty()
-    }
-
-    pub(crate) fn is_restore(&self) -> bool {
-        self.assignments.is_some()
-    }
-
-    /// Whether the restoring program assigns a path in a property of this class, or in a global.
-    pub(crate) fn assigns(&self, declarer: Option<&Name>, path: &str) -> bool {
-        let declarer = declarer.map(|name| Symbol::script(name.clone()));
-        self.assignments.as_ref().is_some_and(|assignments| assignments.assigns(declarer.as_ref(), path))
     }
 
     /// Whether a class has an edit to a property, or to a field in it.

@@ -15,6 +15,8 @@ pub(crate) struct Move {
     pub to: Name,
     /// Whether this very edit brings the new place, so that it has no value of its own. If not, the `@was` has come late.
     pub is_in_time: bool,
+    /// Whether the value comes from a save.
+    pub is_restored: bool,
 }
 
 /// A program's declarations, by name.
@@ -35,7 +37,7 @@ struct Mark {
 impl Plan {
     pub(super) fn find_moved_values(&mut self) {
         let (old, new) = (self.old.clone(), self.new.clone());
-        if !has_paths(&old) && !has_paths(&new) {
+        if self.moved_names.is_empty() {
             return;
         }
         let (before, after) = (Declarations::of(&old), Declarations::of(&new));
@@ -43,7 +45,7 @@ impl Plan {
         let mut scopes: Vec<_> = kept.map(|(old, new)| (Some(old), Some(new))).collect();
         scopes.push((None, None));
         for (old_class, new_class) in &scopes {
-            let moves = moves_between(&before, *old_class, &after, new_class.as_ref());
+            let moves = moves_between(&before, *old_class, &after, new_class.as_ref(), self.options.is_restore);
             if !moves.is_empty() {
                 self.moves.insert(new_class.as_ref().map(|class| class.name.clone()), moves.into());
             }
@@ -67,6 +69,7 @@ fn moves_between(
     old_class: Option<&Symbol>,
     new: &Declarations,
     new_class: Option<&Symbol>,
+    is_restored: bool,
 ) -> Vec<Move> {
     let (old_marks, new_marks) = (old.marks(old_class), new.marks(new_class));
     let (had, has) = (|path: &str| old.has_path(old_class, path), |path: &str| new.has_path(new_class, path));
@@ -77,12 +80,13 @@ fn moves_between(
                 from: Name::from(&**before),
                 to: Name::from(&**now),
                 is_in_time: had(before) && !had(now),
+                is_restored,
             });
         }
     }
     for Mark { now, before } in &old_marks {
         if has(before) && !had(before) && !has(now) && !moves.iter().any(|other| *other.to == **before) {
-            moves.push(Move { from: Name::from(&**now), to: Name::from(&**before), is_in_time: true });
+            moves.push(Move { from: Name::from(&**now), to: Name::from(&**before), is_in_time: true, is_restored });
         }
     }
     moves
@@ -115,7 +119,7 @@ impl<'p> Declarations<'p> {
     /// The marks of a class or of the globals. Of several that name one old place, the first counts.
     fn marks(&self, class: Option<&Symbol>) -> Vec<Mark> {
         let is_component = class.is_some_and(|class| self.is_component(class));
-        let mut marks = Vec::new();
+        let (mut marks, mut seen) = (Vec::new(), HashSet::new());
         for property in self.properties(class) {
             let own = paths_in(property).filter(|path| !(is_component && name_in_owner(path).is_some()));
             marks.extend(own.map(|path| Mark { now: property.name.to_string(), before: path.to_string() }));
@@ -125,7 +129,7 @@ impl<'p> Declarations<'p> {
                         add_marks_from_owner(inner, &property.name, &mut marks);
                     }
                 }
-                None => self.add_marks_in_struct(&property.ty, &property.name, &mut marks),
+                None => self.add_marks_in_struct(&property.ty, &property.name, &mut seen, &mut marks),
             }
         }
         let mut named = HashSet::new();
@@ -133,13 +137,21 @@ impl<'p> Declarations<'p> {
         marks
     }
 
-    fn add_marks_in_struct(&self, ty: &Type, path: &str, marks: &mut Vec<Mark>) {
+    /// A value moves into only the first place of a struct's type, so each struct is looked into once.
+    fn add_marks_in_struct<'t>(
+        &'t self,
+        ty: &'t Type,
+        path: &str,
+        seen: &mut HashSet<&'t Symbol>,
+        marks: &mut Vec<Mark>,
+    ) {
         let Type::Struct(symbol) = ty else { return };
-        for field in
-            self.structs.get(symbol).filter(|_| self.marked_structs.contains(symbol)).copied().unwrap_or_default()
-        {
+        if !(self.marked_structs.contains(symbol) && seen.insert(symbol)) {
+            return;
+        }
+        for field in self.structs[symbol] {
             add_marks_from_owner(field, path, marks);
-            crate::recurse(|| self.add_marks_in_struct(&field.ty, &format!("{path}.{}", field.name), marks));
+            crate::recurse(|| self.add_marks_in_struct(&field.ty, &format!("{path}.{}", field.name), seen, marks));
         }
     }
 
@@ -197,9 +209,18 @@ fn paths_in(member: &PropertyDef) -> impl Iterator<Item = &Name> {
     member.annotations.was.iter().filter(|name| name.contains('.'))
 }
 
-fn has_paths(program: &Program) -> bool {
-    let members =
-        program.classes.iter().map(|def| &def.properties).chain(program.structs.iter().map(|def| &def.fields));
-    members.flatten().any(|member| paths_in(member).next().is_some())
-        || program.globals.iter().flat_map(|global| &global.annotations.was).any(|name| name.contains('.'))
+/// The names at either end of each move that a `@was` of these programs speaks of.
+pub(super) fn moved_names(old: &Program, new: &Program) -> HashSet<Name> {
+    let mut names = HashSet::new();
+    for program in [old, new] {
+        let members =
+            program.classes.iter().map(|def| &def.properties).chain(program.structs.iter().map(|def| &def.fields));
+        let members = members.flatten().map(|def| (&def.name, &def.annotations));
+        for (name, annotations) in members.chain(program.globals.iter().map(|def| (&def.name, &def.annotations))) {
+            for (_, last) in annotations.was.iter().filter_map(|mark| mark.rsplit_once('.')) {
+                names.extend([name.clone(), last.into()]);
+            }
+        }
+    }
+    names
 }

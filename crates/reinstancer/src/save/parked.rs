@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bpvm_bytecode::Name;
 use bpvm_object::{
-    Conversion, Map, MapSlot, Migration, Original, ParkedFields, ParkedValue, PlaceState, TypeId, Value,
+    Conversion, Map, MapSlot, Migration, Original, ParkedFields, ParkedValue, PlaceState, TypeId, Value, rest_after,
 };
 use hashbrown::HashMap;
 
@@ -44,12 +44,13 @@ impl<'h> Encoder<'_, 'h> {
                 ("was", list_of_names(&parked.was)),
                 ("value", any(&parked.value)?),
                 ("pins", parked.pins.iter().map(|rest| Json::text(format!("{}{rest}", parked.name))).collect()),
+                ("from_save", Json::Bool(parked.is_from_save)),
                 ("place", place),
                 ("stand_in", stand_in),
             ]);
             // For these, `none` is not the same as nothing at all.
             let mut entries = record.record()?.to_vec();
-            for (key, value) in [("default", &parked.default), ("first_stand_in", &parked.first_stand_in)] {
+            for (key, value) in [("default", &parked.default), ("earlier_stand_in", &parked.earlier_stand_in)] {
                 entries.extend(value.as_ref().map(&mut any).transpose()?.map(|json| (Cow::from(key), json)));
             }
             records.push(entries.into_iter().collect());
@@ -132,15 +133,15 @@ impl<'h> Decoder<'_, 'h> {
                 return Err(damaged(format_args!("`place` is neither \"{HOLDS_STAND_IN}\" nor \"{REASSIGNED}\"")));
             }
         };
-        let own_pin =
-            |pin: &Name| pin.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.')).map(Name::from);
+        let own_pin = |pin: &Name| rest_after(pin, name).map(Name::from);
         Ok(ParkedValue {
             name: name.into(),
             was: json.get_or_default("was", names)?,
             pins: json.get_or_default("pins", names)?.iter().filter_map(own_pin).collect(),
             value: any("value")?.unwrap_or(Value::None),
             default: any("default")?,
-            first_stand_in: any("first_stand_in")?,
+            is_from_save: json.get_or_default("from_save", Json::bool)?,
+            earlier_stand_in: any("earlier_stand_in")?,
             place,
         })
     }

@@ -65,18 +65,17 @@ enum Attempt {
 fn replace_world(machine: &mut Machine, document: &Json<'_>, version: i64, missing: MissingGlobals) -> Result<Attempt> {
     let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
     let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
-    let schema = SavedSchema::read(document, &mut staging, &natives.api, missing)?;
-    let doubts = Doubts { references: true, functions: true, anything: true, containers: true };
+    let schema = SavedSchema::read(document, &mut staging, missing)?;
     let task_places = tasks::read_places(document)?;
     let destinations = Destinations::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
-    let translation = Translation::new(&mut staging, &schema.plan, doubts, HashSet::new())?;
+    let translation = Translation::new(&mut staging, &schema.plan, Doubts::ALL, HashSet::new())?;
     let succession = Succession { types: translation.container_types(), ..Succession::default() };
     let (applied, parking) = staging.prepare(succession, |migration| {
         let restorer = Restorer {
             version,
             schema: &schema,
             decoder: Decoder::new(migration.heap(), &schema),
-            carrier: Carrier::new(Converter::new(migration, &translation, &schema.plan)),
+            carrier: Carrier::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
             places: Places::default(),
             claims: HashMap::new(),
             task_places: &task_places,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INHERITANCE_DEPTH;
 use bpvm_bytecode::{
-    Annotations, Assignments, ClassDef, Constant, GlobalDef, HostApi, Initializer, InterfaceDef, Name, Origin, Program,
-    PropertyDef, PropertyFlags, StructDef, Symbol, Type,
+    Annotations, ClassDef, Constant, GlobalDef, Initializer, InterfaceDef, Name, Origin, Program, PropertyDef,
+    PropertyFlags, StructDef, Symbol, Type,
 };
 use bpvm_object::{ClassId, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
@@ -13,6 +13,7 @@ use hashbrown::{HashMap, HashSet};
 use super::json::Json;
 use super::keys::{Keys, name};
 use super::{MissingGlobals, Result, damaged, functions, spelling};
+use crate::plan::pair_declarations;
 use crate::{Options, Plan};
 
 /// The saved program, in the heap's terms.
@@ -51,21 +52,14 @@ pub struct SavedProperty<'s> {
 }
 
 impl<'s> SavedSchema<'s> {
-    pub fn read(
-        document: &'s Json<'s>,
-        staging: &mut Staging<'_>,
-        api: &HostApi,
-        missing: MissingGlobals,
-    ) -> Result<Self> {
+    pub fn read(document: &'s Json<'s>, staging: &mut Staging<'_>, missing: MissingGlobals) -> Result<Self> {
         let (types, classes) = (document.get("types", Json::list)?, document.get("classes", Json::list)?);
         let mut keys = Keys::of(document)?;
         let saved = keys.program(document)?;
         let running = staging.heap().schema().program().clone();
-        let is_compared =
-            |name: &Name| missing == MissingGlobals::Initialize || saved.globals.iter().any(|def| def.name == *name);
-        let outline = Arc::new(outline(staging.heap().schema(), is_compared));
-        let mut plan = Plan::new(Arc::new(saved), outline, &Options::default());
-        plan.assignments = Some(Assignments::of(&running, api));
+        let compared = compared_globals(&saved, &running, missing);
+        let outline = Arc::new(outline(staging.heap().schema(), |name| compared.contains(name)));
+        let mut plan = Plan::new(Arc::new(saved), outline, &Options { is_restore: true, ..Options::default() });
         plan.new = running;
         functions::read(document, &mut plan)?;
         plan.explain_unsaved();
@@ -118,6 +112,20 @@ impl<'s> SavedSchema<'s> {
     pub fn class(&self, key: &Json<'_>) -> Result<usize> {
         self.class_positions.get(key.str()?).copied().ok_or_else(|| key.unexpected("a class that it declares"))
     }
+}
+
+/// The running globals that the plan compares with the saved ones. Where those that a save lacks stay as they are, the plan
+/// is not to list them as added.
+fn compared_globals(saved: &Program, running: &Program, missing: MissingGlobals) -> HashSet<Name> {
+    let sources = pair_declarations(saved.globals.iter(), running.globals.iter());
+    let saved_marks = saved.globals.iter().flat_map(|def| &def.annotations.was);
+    let moved_from: HashSet<&str> = saved_marks.filter_map(|mark| Some(mark.split_once('.')?.0)).collect();
+    let is_compared = |(def, source): &(&Arc<GlobalDef>, Option<usize>)| {
+        let may_be_moved_to =
+            def.annotations.was.iter().any(|mark| mark.contains('.')) || moved_from.contains(&*def.name);
+        missing == MissingGlobals::Initialize || source.is_some() || may_be_moved_to
+    };
+    running.globals.iter().zip(sources).filter(is_compared).map(|(def, _)| def.name.clone()).collect()
 }
 
 /// The running program's class for a saved one, or else an id that falls back to `parent`.

@@ -143,7 +143,7 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
     // Once the call has run, a loop may be in another turn, which the locals of this one mean nothing to.
     let outlasts = |name: &&Name| !destination.old_loop_locals.contains(*name);
     let is_left_out = |&(position, (_, carrier)): &(usize, (&Name, &Option<usize>))| {
-        carrier.is_none() && !call.record.converted.contains(&position)
+        carrier.is_none() && !call.record.superseded.contains(&position)
     };
     let left_out = pairs().enumerate().filter(is_left_out).map(|(_, (name, _))| name);
     let mut removed: Vec<Name> = left_out.filter(outlasts).cloned().collect();

@@ -87,7 +87,7 @@ fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
     for (position, (local, carrier)) in old.locals.iter().zip(&call.record.carriers).enumerate() {
         let was_parked = local.is_parked || is_removed(&local.name);
         let is_variable = is_removed(&local.name) || split_part(&local.name).1.is_empty();
-        if is_variable && !call.record.converted.contains(&position) && was_parked == carrier.is_some() {
+        if is_variable && !call.record.superseded.contains(&position) && was_parked == carrier.is_some() {
             effects.push(if was_parked { Effect::Restored } else { Effect::Parked });
         }
     }

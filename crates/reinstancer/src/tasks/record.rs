@@ -17,9 +17,9 @@ pub(super) struct Record<'h> {
     pub fields: StructValue<'h>,
     /// For each old local, the position of the new one that carries it.
     pub carriers: Vec<Option<usize>>,
-    /// The positions of the old numbers that it holds as another type of number. They are not carried, since only the old
-    /// value can say which type an `any` had, but they are not kept once the call has run.
-    pub converted: Vec<usize>,
+    /// The positions of the old locals that are neither carried nor missed: a stand-in for a parked value, and a number that
+    /// it holds in another type, since only the old value can say which type an `any` had. They are kept until the call runs.
+    pub superseded: Vec<usize>,
     /// The new locals that have no value and need none.
     pub unknown: Vec<Name>,
     /// The new locals that start from their initializers.
@@ -45,6 +45,7 @@ struct Builder<'b, 'a, 'h> {
     /// The positions of the old locals that no new one has taken yet.
     free: HashMap<&'b str, usize>,
     values: Vec<Value<'h>>,
+    superseded: Vec<usize>,
     /// The variable of the last loop, with its old and its new array or map, if the edit has changed that constant.
     changed_loop: Option<(&'b str, Value<'h>, Value<'h>)>,
 }
@@ -57,9 +58,9 @@ pub(super) fn build<'h>(
 ) -> Result<Result<Record<'h>, String>, Fault> {
     let heap = converter.heap;
     let free = old.iter().enumerate().map(|(position, local)| (&*local.name, position)).collect();
-    let mut builder = Builder { converter, old, free, values: Vec::new(), changed_loop: None };
+    let mut builder = Builder { converter, old, free, values: Vec::new(), superseded: Vec::new(), changed_loop: None };
     let (mut carriers, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
-    let (mut converted, mut effects) = (Vec::new(), Vec::new());
+    let mut effects = Vec::new();
     for (position, local) in destination.locals.iter().enumerate() {
         let outcome = builder.outcome(local)?;
         effects.append(&mut builder.converter.effects);
@@ -69,7 +70,7 @@ pub(super) fn build<'h>(
                 value
             }
             Outcome::Converted(source, value) => {
-                converted.push(source);
+                builder.superseded.push(source);
                 value
             }
             Outcome::Replaced(value) => value,
@@ -86,7 +87,7 @@ pub(super) fn build<'h>(
         builder.values.push(value);
     }
     let fields = StructValue::new(heap, destination.record, builder.values)?;
-    Ok(Ok(Record { fields, carriers, converted, unknown, initialized, effects }))
+    Ok(Ok(Record { fields, carriers, superseded: builder.superseded, unknown, initialized, effects }))
 }
 
 impl<'b, 'h> Builder<'b, '_, 'h> {
@@ -122,6 +123,7 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
         let first = found.next()?;
         let (heap, old) = (self.converter.heap, self.old);
         let parked = found.find(|&other| stands_in(heap, &old[first].value, &old[other].value));
+        self.superseded.extend(parked.map(|_| first));
         let source = parked.unwrap_or(first);
         self.free.remove(&*old[source].name);
         Some(source)

@@ -76,7 +76,7 @@ pub fn bind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(
         return Err(Error::script(format_args!("cannot bind `none` to `{}`", event.property.name())));
     }
     let mut has_destroyed = false;
-    for bound in event.handlers.iter() {
+    for bound in event.bound() {
         if is_same(&bound, handler) {
             return Ok(());
         }
@@ -84,6 +84,13 @@ pub fn bind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(
     }
     if has_destroyed {
         event.remove(&Value::None)?;
+    }
+    // The handlers of a parked component do not run, so one that is bound now waits like the others.
+    if owner.block()?.heap().has_parked_cells()
+        && matches!(handler, Value::Function(it) if it.receiver().is_some_and(Object::is_parked_component))
+    {
+        event.handlers.push(&Value::None)?;
+        return Ok(event.handlers.park_at(event.handlers.len() - 1, handler)?);
     }
     Ok(event.handlers.push(handler)?)
 }
@@ -107,18 +114,20 @@ impl<'h> Event<'h> {
         Ok(Self { property, handlers })
     }
 
-    /// Takes out a handler, and those of destroyed objects. One that a reload has parked counts like the others, although
-    /// `none` stands in for it.
+    /// Its handlers in order. One that a reload has parked counts like the others, although `none` stands in for it.
+    fn bound(&self) -> impl Iterator<Item = Value<'h>> {
+        self.handlers.iter().enumerate().map(|(position, held)| self.handlers.parked_at(position).unwrap_or(held))
+    }
+
+    /// Takes out a handler, and those of destroyed objects.
     fn remove(&self, handler: &Value<'h>) -> Result<(), Error> {
-        let stays = |(position, held)| {
-            let bound = self.handlers.parked_at(position).unwrap_or(held);
-            (!bound.is_none() && !is_same(&bound, handler)).then_some(position)
-        };
-        let kept: Vec<usize> = self.handlers.iter().enumerate().filter_map(stays).collect();
+        let stays =
+            |(position, bound): (usize, Value<'h>)| (!bound.is_none() && !is_same(&bound, handler)).then_some(position);
+        let kept: Vec<usize> = self.bound().enumerate().filter_map(stays).collect();
         Ok(self.handlers.assign_from(self.handlers, &kept)?)
     }
 }
 
 fn is_same<'h>(left: &Value<'h>, right: &Value<'h>) -> bool {
-    matches!((left, right), (Value::Function(left), Value::Function(right)) if left == right)
+    matches!((left, right), (Value::Function(left), Value::Function(right)) if left == right && left.ty() == right.ty())
 }

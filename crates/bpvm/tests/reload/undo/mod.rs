@@ -2,7 +2,9 @@
 //! identities, sharing, order, handlers and tasks are as before. And a `@was` that comes one edit late gives what it would
 //! have given in time.
 //!
-//! Some edits are left standing and the program plays on, so later ones meet whatever those have parked.
+//! Some edits are left standing and the program plays on, so later ones meet whatever those have parked. An edit that
+//! brings such a value back cannot always be reversed exactly, because the value may then stay. Those are counted, and
+//! must be rare. Run with `--nocapture` to see them.
 
 mod edits;
 mod picture;
@@ -16,8 +18,7 @@ use bpvm::internal::{self, Session};
 use bpvm_object::Root;
 use fastrand::Rng;
 use program::Program;
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::{Config, contextualize_config};
 
 const ROUNDS: usize = 3;
 const EDITS_PER_ROUND: usize = 4;
@@ -30,18 +31,20 @@ struct World {
     held: Vec<Root>,
     /// What has been done, for the message of a failure.
     log: String,
+    /// Where the heap was not as expected, of the times that an earlier edit had left something parked.
+    differences: Vec<String>,
 }
 
-proptest! {
-    #![proptest_config(Config { cases: 10, rng_seed: RngSeed::Fixed(5), failure_persistence: None, max_shrink_iters: 0, ..Config::default() })]
-
-    #[test]
-    fn undo_is_exact(seed: u64) {
+#[test]
+fn undo_is_exact() {
+    let cases = contextualize_config(Config { cases: 10, ..Config::default() }).cases;
+    let mut inexact = 0;
+    for seed in 0..u64::from(cases) {
         let rng = &mut Rng::with_seed(seed);
         let mut program = Program::random(rng);
         let mut world = World::new(&program);
-        for _ in 0..ROUNDS {
-            world.play(&program, rng);
+        for round in 0..ROUNDS {
+            world.play(&program, rng, round == 0);
             for _ in 0..EDITS_PER_ROUND {
                 world.edit_and_reverse(&mut program, rng);
             }
@@ -49,7 +52,14 @@ proptest! {
             program = edited(&program, rng);
             world.load(&program);
         }
+        for difference in &world.differences {
+            println!("seed {seed}: {difference}");
+        }
+        inexact += world.differences.len();
     }
+    let checked = cases as usize * ROUNDS * (EDITS_PER_ROUND + 1);
+    println!("{inexact} of {checked} reversals and late marks were not exact");
+    assert!(inexact * 1000 <= checked);
 }
 
 fn edited(program: &Program, rng: &mut Rng) -> Program {
@@ -61,7 +71,14 @@ fn edited(program: &Program, rng: &mut Rng) -> Program {
 impl World {
     fn new(program: &Program) -> Self {
         let (vm, folder) = (Vm::builder().seed(1).build().unwrap(), tempfile::tempdir().unwrap());
-        let mut world = Self { vm, session: Session::default(), folder, held: Vec::new(), log: String::new() };
+        let mut world = Self {
+            vm,
+            session: Session::default(),
+            folder,
+            held: Vec::new(),
+            log: String::new(),
+            differences: Vec::new(),
+        };
         world.write(&program.source());
         let path = world.path();
         let loaded = world.session.load(&mut world.vm, path.to_str().unwrap());
@@ -69,13 +86,21 @@ impl World {
         world
     }
 
-    fn play(&mut self, program: &Program, rng: &mut Rng) {
-        self.reload(&format!("{}fn play() {{\n{}\n}}\n", program.source(), play::statements(program, rng)));
+    fn play(&mut self, program: &Program, rng: &mut Rng, is_first_round: bool) {
+        self.reload(&format!(
+            "{}fn play() {{\n{}\n}}\n",
+            program.source(),
+            play::statements(program, rng, is_first_round)
+        ));
         self.vm.call_function::<()>("play", ()).unwrap_or_else(|error| panic!("{error}\n{}", self.log));
         self.load(program);
         let heap = internal::machine(&mut self.vm).heap();
         let globals = heap.globals().block().unwrap();
         let chosen = globals.structure().properties().filter(|_| rng.usize(..4) == 0);
+        // As in `play`, nothing shares a stand-in.
+        let is_own =
+            |name: &str| heap.globals().list_parked().iter().all(|(path, _)| path.split('.').next() != Some(name));
+        let chosen = chosen.filter(|global| is_own(&global.def.name));
         self.held = chosen.map(|global| heap.root(&globals.get(global).unwrap()).unwrap()).collect();
     }
 
@@ -87,19 +112,21 @@ impl World {
             self.held.clear();
         }
         let (before, earlier_save) = (self.picture(), saves_before.then(|| self.save()));
+        let had_parked = self.has_parked();
         self.session.forget_history();
         let has_changed = self.load(&other);
         if let Some(save) = earlier_save.or_else(|| saves_after.then(|| self.save())) {
             self.restore(&save);
         }
         if has_changed && rng.bool() {
+            self.write(&program.source());
             self.log += "// :undo\n";
             self.session.undo(&mut self.vm).unwrap_or_else(|error| panic!("{error}\n{}", self.log));
             self.verify();
         } else {
             self.load(program);
         }
-        self.expect(&before, "the reverse of an edit");
+        self.expect(&before, had_parked, "the reverse of an edit");
     }
 
     fn mark_late(&mut self, program: &mut Program, rng: &mut Rng) {
@@ -114,7 +141,7 @@ impl World {
             self.held.clear();
         }
         self.load(&marked);
-        let in_time = self.picture();
+        let (in_time, had_parked) = (self.picture(), self.has_parked());
         self.load(program);
         self.load(&unmarked);
         let save = goes_through_save.then(|| self.save());
@@ -122,15 +149,23 @@ impl World {
         if let Some(save) = save {
             self.restore(&save);
         }
-        self.expect(&in_time, "a late `@was`");
+        self.expect(&in_time, had_parked, "a late `@was`");
         *program = marked;
     }
 
     #[track_caller]
-    fn expect(&mut self, expected: &str, after: &str) {
+    fn expect(&mut self, expected: &str, had_parked: bool, after: &str) {
         let found = self.picture();
-        let difference = expected.lines().zip(found.lines()).find(|(expected, found)| expected != found);
-        assert!(found == expected, "{}\nthe heap differs after {after}: {difference:#?}", self.log);
+        if found != expected {
+            let lines = expected.lines().zip(found.lines()).find(|(expected, found)| expected != found);
+            let difference = format!("the heap differs after {after}: {lines:#?}");
+            assert!(had_parked, "{}\n{difference}", self.log);
+            self.differences.push(difference);
+        }
+    }
+
+    fn has_parked(&mut self) -> bool {
+        internal::machine(&mut self.vm).heap().has_parked()
     }
 
     /// The tasks show their locals by running for a frame, which changes nothing else.
@@ -143,7 +178,8 @@ impl World {
 
     /// Says whether any declaration changed, so that there is something to undo.
     fn load(&mut self, program: &Program) -> bool {
-        !self.reload(&program.source()).is_empty()
+        // Parameters that only swap their names leave the bytecode as it was.
+        self.reload(&program.source()).lines().any(|line| !line.starts_with("hold: ") || line.contains("changed"))
     }
 
     fn reload(&mut self, source: &str) -> String {

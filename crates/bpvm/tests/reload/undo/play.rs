@@ -12,13 +12,23 @@ struct Player<'p> {
     out: String,
     /// The locals that have been declared, each with its type, so that a later value can be one of them again.
     containers: Vec<(String, Ty)>,
+    /// Whether a place that is about to be assigned could be holding a stand-in. One is dropped when its parked value
+    /// returns, as is a container that equals it, so sharing those would not survive that and its reverse.
+    may_meet_stand_ins: bool,
     /// The class of each object that has been made. The first is in `object0`.
     objects: Vec<usize>,
 }
 
 /// The body of a function.
-pub fn statements(program: &Program, rng: &mut Rng) -> String {
-    let mut player = Player { program, rng, out: String::new(), containers: Vec::new(), objects: Vec::new() };
+pub fn statements(program: &Program, rng: &mut Rng, is_first_round: bool) -> String {
+    let mut player = Player {
+        program,
+        rng,
+        out: String::new(),
+        containers: Vec::new(),
+        may_meet_stand_ins: false,
+        objects: Vec::new(),
+    };
     for class in (0..CLASSES).filter(|&class| program.classes[class].head.is_present) {
         let (at, name) = (player.objects.len(), &program.classes[class].head.name);
         // Naming a property in `new` pins it.
@@ -40,6 +50,7 @@ pub fn statements(program: &Program, rng: &mut Rng) -> String {
             player.use_the_first_class(&format!("object{at}"));
         }
     }
+    player.may_meet_stand_ins = !is_first_round;
     player.assign("", &program.globals);
     let arguments: Vec<_> = present(&program.locals).map(|local| player.value(&local.ty, 0)).collect();
     player.out + &format!("async hold({});", arguments.join(", "))
@@ -63,6 +74,7 @@ impl Player<'_> {
             let (place, ty) = (format!("{prefix}{}", head.name), self.program.resolve(ty));
             match (self.rng.usize(..8), &ty) {
                 (0 | 1, _) => {}
+                (_, Ty::Array(_) | Ty::Map(..)) if self.may_meet_stand_ins => {}
                 // Its default, which something else may then share.
                 (2, Ty::Array(_) | Ty::Map(..)) => self.containers.push((place, ty)),
                 (2, _) => writeln!(self.out, "{place} = {};", self.program.constant(&ty, *default)).unwrap(),

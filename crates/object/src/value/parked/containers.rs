@@ -147,7 +147,7 @@ impl<'h> Map<'h> {
         self.0.item(slot).is_some_and(|item| item.is_whole)
     }
 
-    /// Notes that the map is about to change, and that the value in this slot, if any, is overwritten.
+    /// Notes that the map is about to change, and that the value in this slot, if any, is overwritten or removed.
     pub(in crate::value) fn note_change(self, overwritten: Option<usize>) {
         self.0.change_slots(|slots| {
             if let Some(slot) = overwritten {
@@ -183,6 +183,11 @@ impl<'h> Value<'h> {
     /// Whether it is an array or a map with anything parked in it.
     pub fn has_parked_items(&self) -> bool {
         self.container().is_some_and(Handle::has_parked)
+    }
+
+    /// The word of an array or a map.
+    pub fn container_word(&self) -> Option<u64> {
+        self.container().map(|handle| handle.word)
     }
 
     fn container(&self) -> Option<Handle<'h>> {

@@ -47,9 +47,11 @@ pub struct ParkedValue<'h> {
     pub value: Value<'h>,
     /// The default of its place, if some part of the value may follow a new one when it returns.
     pub default: Option<Value<'h>>,
+    /// Whether a restore parked it. It then follows a default only as a saved value does.
+    pub is_from_save: bool,
     pub place: PlaceState<'h>,
     /// What stood in for it until that stopped fitting too. It does so again when it can.
-    pub first_stand_in: Option<Value<'h>>,
+    pub earlier_stand_in: Option<Value<'h>>,
 }
 
 /// What has become of the place that a value was parked out of.
@@ -82,8 +84,9 @@ impl<'h> ParkedValue<'h> {
             pins: Vec::new(),
             value,
             default: None,
+            is_from_save: false,
             place: PlaceState::Removed,
-            first_stand_in: None,
+            earlier_stand_in: None,
         }
     }
 
@@ -110,7 +113,7 @@ impl<'h> ParkedValue<'h> {
             PlaceState::StandIn(value) => Some(value),
             PlaceState::Removed | PlaceState::Reassigned => None,
         };
-        std::iter::once(&self.value).chain(&self.default).chain(stand_in).chain(&self.first_stand_in)
+        std::iter::once(&self.value).chain(&self.default).chain(stand_in).chain(&self.earlier_stand_in)
     }
 }
 
@@ -149,7 +152,7 @@ impl<'h> Object<'h> {
     }
 
     /// Whether it is the handle of a task. What is parked with one is the task's own, which it needs to go on.
-    pub(crate) fn is_task(self) -> bool {
+    pub fn is_task(self) -> bool {
         self.class().def.symbol == Symbol::task()
     }
 
@@ -193,9 +196,15 @@ impl<'h> StructValue<'h> {
 }
 
 impl Heap {
+    /// Whether anything is parked with an object or in a struct, an array or a map. It takes no time to find out.
+    #[inline]
+    pub fn has_parked_cells(&self) -> bool {
+        !self.parking.is_empty()
+    }
+
     /// Whether anything at all is parked.
     pub fn has_parked(&self) -> bool {
-        !self.parking.is_empty() || self.roots.has_parked()
+        self.has_parked_cells() || self.roots.has_parked()
     }
 
     /// Forgets every parked value. What waiting tasks keep with their handles stays, as they need it to go on.

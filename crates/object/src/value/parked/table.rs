@@ -42,7 +42,8 @@ struct Details {
     pins: Vec<Name>,
     default: Option<Stored>,
     stand_in: Option<Stored>,
-    first_stand_in: Option<Stored>,
+    earlier_stand_in: Option<Stored>,
+    is_from_save: bool,
     is_reassigned: bool,
 }
 
@@ -160,20 +161,20 @@ impl Record {
 
 impl Entry {
     fn new(heap: &Heap, parked: ParkedValue<'_>) -> Self {
-        let ParkedValue { name, was, pins, value, default, place, first_stand_in } = parked;
+        let ParkedValue { name, was, pins, value, default, is_from_save, place, earlier_stand_in } = parked;
         let is_plain = was.is_empty()
             && pins.is_empty()
             && default.is_none()
             && matches!(place, PlaceState::Removed)
-            && first_stand_in.is_none();
+            && earlier_stand_in.is_none();
         let details = (!is_plain).then(|| {
             let (stand_in, is_reassigned) = match place {
                 PlaceState::Removed => (None, false),
                 PlaceState::StandIn(value) => (Some(Stored::new(heap, &value)), false),
                 PlaceState::Reassigned => (None, true),
             };
-            let [default, first_stand_in] = [default, first_stand_in].map(|it| it.map(|it| Stored::new(heap, &it)));
-            Box::new(Details { was, pins, default, stand_in, first_stand_in, is_reassigned })
+            let [default, earlier_stand_in] = [default, earlier_stand_in].map(|it| it.map(|it| Stored::new(heap, &it)));
+            Box::new(Details { was, pins, default, stand_in, earlier_stand_in, is_from_save, is_reassigned })
         });
         Self { name, value: Stored::new(heap, &value), details }
     }
@@ -186,16 +187,24 @@ impl Entry {
             None if details.is_reassigned => PlaceState::Reassigned,
             None => PlaceState::Removed,
         };
-        let [default, first_stand_in] =
-            [&details.default, &details.first_stand_in].map(|it| it.as_ref().map(|it| it.read(heap)));
-        ParkedValue { was: details.was.clone(), pins: details.pins.clone(), default, place, first_stand_in, ..plain }
+        let [default, earlier_stand_in] =
+            [&details.default, &details.earlier_stand_in].map(|it| it.as_ref().map(|it| it.read(heap)));
+        ParkedValue {
+            was: details.was.clone(),
+            pins: details.pins.clone(),
+            default,
+            is_from_save: details.is_from_save,
+            place,
+            earlier_stand_in,
+            ..plain
+        }
     }
 
     fn stored(&self) -> impl Iterator<Item = &Stored> {
         let others = self
             .details
             .iter()
-            .flat_map(|details| details.default.iter().chain(&details.stand_in).chain(&details.first_stand_in));
+            .flat_map(|details| details.default.iter().chain(&details.stand_in).chain(&details.earlier_stand_in));
         std::iter::once(&self.value).chain(others)
     }
 
