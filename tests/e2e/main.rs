@@ -26,3 +26,9 @@ mod suites;
 mod testing;
 #[cfg(unix)]
 mod watch;
+
+/// Cargo links `bps` with the same build of each library as these tests.
+#[test]
+fn self_checks_are_on_in_every_test_but_those_of_a_release_build() {
+    assert_eq!(bpvm_bytecode::SELF_CHECKS, cfg!(debug_assertions));
+}

@@ -19,6 +19,7 @@ mod liveness;
 pub mod ops;
 mod outline;
 mod program;
+mod self_checks;
 mod source;
 mod types;
 mod verify;
@@ -37,6 +38,7 @@ pub use program::{
     InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
     is_scaffolding,
 };
+pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};
 pub use verify::{Violation, debug_verify, verify};

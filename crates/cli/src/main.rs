@@ -24,6 +24,7 @@ mod watch;
 use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use bpvm_bytecode::SELF_CHECKS;
 use clap::Parser;
 
 /// Runs, checks and inspects .bps programs.
@@ -42,10 +43,10 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// Leaves a VM to the end of the process, which frees a large heap much sooner than a sweep would. A debug build drops
-/// it, so that a leak check means something.
+/// Leaves a VM to the end of the process, which frees a large heap much sooner than a sweep would. A build with
+/// self-checks drops it, so that a leak check means something.
 fn leave_to_exit<T>(owner: T) {
-    if !cfg!(debug_assertions) {
+    if !SELF_CHECKS {
         std::mem::forget(owner);
     }
 }

@@ -43,3 +43,9 @@ fn fails<T: Debug>(result: Result<T>, kind: ErrorKind, words: &str) -> Error {
     assert!(error.kind() == kind && error.message().contains(words), "{:?}: {error:?}", error.kind());
     error
 }
+
+/// Without them, most faults in the compiler, the linker and the collector would pass unseen.
+#[test]
+fn self_checks_are_on_in_every_test_but_those_of_a_release_build() {
+    assert_eq!(bpvm_bytecode::SELF_CHECKS, cfg!(debug_assertions));
+}

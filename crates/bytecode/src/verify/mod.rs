@@ -1,7 +1,7 @@
 //! Checks that a program keeps the rules on [`Instr`](crate::Instr), which the linker takes on trust.
 //!
 //! Registers carry no tags at run time, so a wrong type from the compiler would be a wild pointer. This is a second
-//! opinion that shares no code with the checker. Only the compiler makes bytecode, so only debug builds ask for it.
+//! opinion that shares no code with the checker. Only the compiler makes bytecode, so only self-checks ask for it.
 
 mod declarations;
 mod flow;
@@ -10,7 +10,7 @@ mod typing;
 
 use declarations::Declarations;
 
-use crate::{Bytecode, Function, HostApi, Program};
+use crate::{Bytecode, Function, HostApi, Program, SELF_CHECKS};
 
 /// A broken rule, and the function that breaks it.
 #[derive(Debug, thiserror::Error)]
@@ -32,9 +32,9 @@ pub fn verify(program: &Program, api: &HostApi) -> Result<(), Violation> {
     })
 }
 
-/// In a debug build, panics if the compiler's output fails [`verify`].
+/// With [`SELF_CHECKS`], panics if the compiler's output fails [`verify`].
 pub fn debug_verify(program: &Program, api: &HostApi) {
-    if cfg!(debug_assertions) {
+    if SELF_CHECKS {
         verify(program, api).unwrap_or_else(|violation| panic!("{violation}"));
     }
 }

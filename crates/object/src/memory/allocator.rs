@@ -11,6 +11,8 @@ use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::ptr::{self, NonNull};
 
+use bpvm_bytecode::{SELF_CHECKS, self_check};
+
 use super::cell::{CellKind, Header};
 use crate::{OutOfMemory, WORD};
 
@@ -94,7 +96,7 @@ impl Allocator {
     /// before the next collection.
     #[inline(always)]
     pub fn cell(&self, size: usize) -> Result<NonNull<u8>, OutOfMemory> {
-        debug_assert!(size >= size_of::<Free>() && size.is_multiple_of(WORD));
+        self_check!(size >= size_of::<Free>() && size.is_multiple_of(WORD));
         let cell = self.free_cells.pop(size).map_or_else(|| self.cell_in_new_region(size), Ok)?;
         self.count_allocated(size);
         Ok(cell)
@@ -305,7 +307,7 @@ impl Free {
     unsafe fn write(slot: NonNull<u8>, size: usize, next: *mut Free) -> *mut Free {
         // SAFETY: the caller's promise.
         unsafe {
-            if cfg!(debug_assertions) {
+            if SELF_CHECKS {
                 slot.write_bytes(0xDB, size);
             }
             slot.cast().write(Free { header: Header::new(CellKind::Free, 0, 0, 0), next });

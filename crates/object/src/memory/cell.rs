@@ -9,6 +9,8 @@
 use std::cell::{Cell, RefCell};
 use std::ptr::{self, NonNull};
 
+use bpvm_bytecode::{self_check, self_check_eq};
+
 use crate::value::entries::Entries;
 use crate::value::loops::Link;
 use crate::{Class, Heap, OutOfMemory, Selector, TypeId};
@@ -145,10 +147,10 @@ layouts!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCe
 /// `word` is a reference other than 0, and the cell outlives `'a`.
 #[inline(always)]
 pub unsafe fn header<'a>(word: u64) -> &'a Header {
-    debug_assert!(word != 0 && word.is_multiple_of(8));
+    self_check!(word != 0 && word.is_multiple_of(8));
     // SAFETY: the caller's promise.
     let header = unsafe { &*address::<Header>(word) };
-    debug_assert!(header.kind != CellKind::Free, "a reference to a freed cell");
+    self_check!(header.kind != CellKind::Free, "a reference to a freed cell");
     header
 }
 
@@ -160,7 +162,7 @@ pub unsafe fn header<'a>(word: u64) -> &'a Header {
 pub unsafe fn cell<'a, T: Layout>(word: u64) -> &'a T {
     // SAFETY: the caller's promise.
     unsafe {
-        debug_assert_eq!(header(word).kind, T::KIND);
+        self_check_eq!(header(word).kind, T::KIND);
         &*address(word)
     }
 }
@@ -231,7 +233,7 @@ impl Header {
 
     #[inline(always)]
     pub(crate) fn ty(&self) -> TypeId {
-        debug_assert!(self.kind != CellKind::Object);
+        self_check!(self.kind != CellKind::Object);
         TypeId(self.tag.get())
     }
 }

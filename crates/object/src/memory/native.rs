@@ -9,7 +9,7 @@ use std::alloc::Layout;
 use std::any;
 use std::ptr::NonNull;
 
-use bpvm_bytecode::{Name, PropertyDef, Type};
+use bpvm_bytecode::{Name, PropertyDef, Type, self_check};
 
 use crate::{Fault, Storage, catch_panic};
 
@@ -116,7 +116,7 @@ impl NativeClass {
     /// # Safety
     /// Each field is a distinct field of the type, at that offset, and represents its script type as its storage says.
     pub unsafe fn new(ty: NativeType, fields: Vec<NativeField>) -> Self {
-        debug_assert!(fields.iter().all(|field| field.offset + field.size <= ty.layout.size()));
+        self_check!(fields.iter().all(|field| field.offset + field.size <= ty.layout.size()));
         Self { ty, fields }
     }
 

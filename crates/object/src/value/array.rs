@@ -10,6 +10,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use bpvm_bytecode::self_check;
+
 use super::Handle;
 use super::encoding::copy_value;
 use crate::memory::cell::{self, ArrayCell, flag};
@@ -412,7 +414,7 @@ impl<'h> Array<'h> {
     /// The index is at most the capacity.
     #[inline]
     pub(super) unsafe fn at(self, index: usize) -> NonNull<u8> {
-        debug_assert!(index <= self.cell().capacity.get());
+        self_check!(index <= self.cell().capacity.get());
         // SAFETY: the caller's promise.
         unsafe { self.cell().data.get().add(index * self.element().size) }
     }

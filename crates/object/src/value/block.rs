@@ -4,7 +4,7 @@
 
 use std::ptr::NonNull;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{Name, self_check};
 
 use crate::{Fault, FoldTable, Heap, Property, Storage, Struct, StructValue, Value};
 
@@ -89,7 +89,7 @@ impl<'h> Block<'h> {
     pub(super) fn copy_all(&self, source: &Block<'h>) -> Result<(), Fault> {
         // Not up to its size: a descendant's native part may lie in the padding at its end.
         let (start, end) = (source.structure.native_size, source.structure.end);
-        debug_assert!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
+        self_check!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
         // SAFETY: up to its last property, an ancestor's layout is the start of this one's.
         unsafe {
             source.data.add(start).copy_to_nonoverlapping(self.data.add(start), end - start);

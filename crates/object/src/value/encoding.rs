@@ -4,6 +4,7 @@
 
 use std::ptr::NonNull;
 
+use bpvm_bytecode::self_check;
 use smallvec::smallvec;
 
 use super::{Handle, Value, Words};
@@ -145,7 +146,7 @@ impl Heap {
 /// `target` has room for them, and is not inside `words`.
 #[inline(always)]
 pub(super) unsafe fn copy_value(words: &[u64], target: NonNull<u8>, size: usize) {
-    debug_assert!(size <= size_of_val(words));
+    self_check!(size <= size_of_val(words));
     // SAFETY: the caller's promise.
     unsafe {
         match size {

@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
 
+use bpvm_bytecode::self_check_eq;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
@@ -85,7 +86,7 @@ impl Entries {
     /// As for [`Entries::position`].
     #[inline(never)]
     unsafe fn position_of_any(&self, heap: &Heap, key: &[u64]) -> Result<u32, Option<u32>> {
-        debug_assert_eq!(key.len(), self.key_words as usize);
+        self_check_eq!(key.len(), self.key_words as usize);
         // SAFETY: the caller's promise. Stored keys have the same type, and `kind_at` says what each word is.
         unsafe {
             let hash_text = |word: u64| Str::from_word(heap, word).hash();

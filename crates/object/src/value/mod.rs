@@ -30,6 +30,7 @@ pub mod staging;
 pub mod string;
 pub mod structure;
 
+use bpvm_bytecode::self_check;
 use smallvec::SmallVec;
 
 use crate::{Array, ClassId, FunctionValue, Heap, Map, Object, Str, StructValue, TypeId};
@@ -128,7 +129,7 @@ impl Handle<'_> {
     /// The barrier for a whole array, map or object, before its references move or go.
     #[inline]
     fn shade_contents(self) {
-        debug_assert!(self.word != 0);
+        self_check!(self.word != 0);
         // SAFETY: the handle of an array, a map or an object holds a reference other than 0 (invariant 1).
         unsafe { self.heap.shade_contents(self.word) }
     }

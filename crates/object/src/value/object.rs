@@ -6,7 +6,7 @@
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
-use bpvm_bytecode::hooks;
+use bpvm_bytecode::{hooks, self_check};
 
 use super::Handle;
 use crate::memory::allocator::SMALL;
@@ -45,7 +45,7 @@ impl<'h> Object<'h> {
     /// `class` is an installed class of this heap for which [`Class::has_plain_instances`] holds.
     #[inline(always)]
     pub unsafe fn new_plain(heap: &'h Heap, class: &Class, pins: PinSet) -> Result<Self, OutOfMemory> {
-        debug_assert!(class.has_plain_instances());
+        self_check!(class.has_plain_instances());
         let (size, serial) = (class.structure.size, heap.objects_created.get() + 1);
         let word = heap.new_cell(size, 0, pins.0, |header, data| {
             // SAFETY: both bodies are `size` bytes of plain words.

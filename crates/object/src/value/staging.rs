@@ -10,7 +10,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, EnumDef, Name, Program, Type};
+use bpvm_bytecode::{Constant, EnumDef, Name, Program, Type, self_check_eq};
 use hashbrown::{HashMap, HashSet};
 
 use super::pending::Pending;
@@ -325,7 +325,7 @@ impl Staging<'_> {
             leftovers.into_iter().for_each(|leftover| leftover.drop_parts(self.heap));
         }
         if self.reach == Reach::Everything {
-            debug_assert_eq!(self.heap.verify(), Ok(()));
+            self_check_eq!(self.heap.verify(), Ok(()));
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! # Invariants
 //! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and
-//!    every register lies in its frame. The compiler and the linker see to this, and debug builds verify both.
+//!    every register lies in its frame. The compiler and the linker see to this, and self-checks verify both.
 //! 2. Linked code, and all that it points at, lives until [`Machine::edit`](crate::Machine::edit), which is refused
 //!    while any of it runs. Dispatch tables are cleared at the same time.
 //! 3. The collector runs only while each script frame is stopped at a safepoint, which the stack has on record. The

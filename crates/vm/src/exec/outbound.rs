@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use bpvm_bytecode::Origin;
+use bpvm_bytecode::{Origin, self_check};
 use bpvm_object::{Array, Effort, Fault, FunctionValue, Heap, Patience, Reference, Selector, Str, TypeId, Value};
 
 use super::registers::{Frame, read_value, write_value};
@@ -149,7 +149,7 @@ impl<'h> Args<'h> {
     pub(crate) fn store_record(&self, position: usize, records: Array<'h>, index: usize) -> Result<(), Fault> {
         let Typed { register, ty, .. } = self.routine.arguments[position];
         let info = self.heap.type_info(ty);
-        debug_assert!(info.is_record());
+        self_check!(info.is_record());
         // SAFETY: the registers hold a value of this type, and the linker passes only records (invariant 1).
         unsafe { records.set_record(index, ty, self.frame.words(Ins(register, info.words() as u32))) }
     }

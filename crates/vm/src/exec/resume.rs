@@ -4,6 +4,7 @@
 //! call's record, its await number, and what it was waiting for as an `any`. Cells never move, and the call holds its
 //! record until it returns or stores another, so the address is good for as long as the code runs.
 
+use bpvm_bytecode::self_check;
 use bpvm_object::{FunctionId, Root};
 
 use super::registers::{owner_of, read_value};
@@ -33,7 +34,7 @@ impl Machine {
             record = self.find_record(function, point, call);
             *self.world.tasks.known_record(call) = record;
         }
-        debug_assert!(record == self.find_record(function, point, call));
+        self_check!(record == self.find_record(function, point, call));
         // SAFETY: the frame has room for the code's three arguments. The record has the type that this await loads, and
         // the call keeps it alive, with the arrays of its loops. A root's value is an `any` already.
         unsafe {

@@ -1,8 +1,10 @@
-//! A second opinion on register allocation and stack maps, for debug builds. It shares nothing with `liveness`.
+//! A second opinion on register allocation and stack maps, for self-checks. It shares nothing with `liveness`.
 //!
 //! It runs the finished code symbolically, forward, and tracks which word of the linker's each register holds. Every
 //! read must find the word that it read before allocation. A safepoint forgets every reference that its map leaves
 //! out, every interior address, and all that lies in the callee's frame.
+
+use bpvm_bytecode::SELF_CHECKS;
 
 use super::Linked;
 use super::ir::{Node, Word};
@@ -24,22 +26,20 @@ enum Holds {
 }
 
 impl Operands {
-    /// Notes nothing in a release build.
+    /// Notes nothing without [`SELF_CHECKS`].
     pub fn of(nodes: &mut [Node]) -> Self {
         let list = |node: &mut Node| {
             let mut used = Vec::new();
             node.each_word(|access, word| used.push((access, word)));
             used
         };
-        Self(if cfg!(debug_assertions) { nodes.iter_mut().map(list).collect() } else { Vec::new() })
+        Self(if SELF_CHECKS { nodes.iter_mut().map(list).collect() } else { Vec::new() })
     }
 }
 
 /// Panics if linked code is unsound. `before` and `after` are its operands on either side of allocation.
 pub fn check(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) {
-    if cfg!(debug_assertions)
-        && let Err((position, problem)) = run(linked, words, before, after)
-    {
+    if SELF_CHECKS && let Err((position, problem)) = run(linked, words, before, after) {
         panic!("`{}` is linked wrongly at {position}: {problem}\n{linked}", linked.function.qualified_name());
     }
 }

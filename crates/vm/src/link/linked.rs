@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Name, Span};
+use bpvm_bytecode::{Function, Name, Span, self_check_eq};
 use bpvm_object::{ClassId, FunctionId, Root, TypeId};
 use hashbrown::HashMap;
 
@@ -57,7 +57,7 @@ impl Linked {
     }
 
     pub fn references_at(&self, position: usize) -> impl Iterator<Item = u32> {
-        debug_assert_eq!(self.ops[position].get().op.effect(), crate::op::Effect::Safepoint);
+        self_check_eq!(self.ops[position].get().op.effect(), crate::op::Effect::Safepoint);
         let holds = move |live: &&LiveReference| (live.first..=live.last).contains(&(position as u32));
         self.references.iter().filter(holds).map(|live| live.register)
     }
