@@ -19,7 +19,7 @@ impl Heap {
     /// Removes the pins of a path and of the fields in it.
     pub fn unpin(&mut self, object: &Root, path: &str) {
         let Some(pins) = self.holder(Some(object)).map(|holder| self.pinned(holder.pins())) else { return };
-        let pins = self.pin_set(pins.iter().filter(|pin| !rest_after(pin, path).is_some()).cloned().collect());
+        let pins = self.pin_set(pins.iter().filter(|pin| rest_after(pin, path).is_none()).cloned().collect());
         self.set_pins(Some(object), pins);
     }
 
