@@ -53,6 +53,11 @@ impl<'h> StructValue<'h> {
         (self.ty, self.words.clone())
     }
 
+    /// The value as it is in registers.
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
     /// The field at a position.
     pub fn get(&self, index: usize) -> Value<'h> {
         let field = &self.structure().own_properties()[index];
