@@ -29,6 +29,6 @@ pub use members::widen;
 pub use meter::Interrupt;
 pub use random::Random;
 pub use tasks::{
-    Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Place, Stall, TaskList, Tasks, WaitingCall, WaitingTask,
+    Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Place, Stall, TaskId, TaskList, Tasks, WaitingCall, WaitingTask,
 };
 pub use world::World;

@@ -30,7 +30,7 @@ pub(crate) use run::OnError;
 use slab::Slab;
 pub use stalled::PARKED_ARGUMENT;
 use stalled::Stalled;
-pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskList, WaitingCall, WaitingTask};
+pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 

@@ -4,6 +4,7 @@
 //! In a list, a loop over a map has a position that counts entries, and a flag that says whether the map has changed. A
 //! live loop has neither: its cursor counts holes too, and its stamp means something only to that very map.
 
+use std::collections::TryReserveError;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Bytecode, Name, Outline, Role};
@@ -21,6 +22,10 @@ pub struct TaskList {
     pub records: Root,
     pub tasks: Vec<WaitingTask>,
 }
+
+/// Stands for a waiting or stalled task until script code next runs.
+#[derive(Clone, Copy)]
+pub struct TaskId(u32);
 
 pub struct WaitingTask {
     pub handle: Root,
@@ -166,31 +171,47 @@ impl WaitingCall {
 impl Machine {
     /// Lists the tasks, but for any that is running.
     pub fn list_tasks(&self) -> TaskList {
+        let tasks = self.order_tasks(Vec::new()).into_iter().map(|id| self.describe_task(id));
+        TaskList { records: self.task_records(), tasks: tasks.collect() }
+    }
+
+    /// The tasks that [`Machine::list_tasks`] would give, for a reader that takes them one at a time.
+    pub fn task_ids(&self) -> Result<Vec<TaskId>, TryReserveError> {
+        let mut ids = Vec::new();
+        ids.try_reserve_exact(self.world.tasks.tasks.len())?;
+        Ok(self.order_tasks(ids))
+    }
+
+    /// What [`TaskList::records`] is for the present tasks.
+    pub fn task_records(&self) -> Root {
+        self.world.tasks.records.clone()
+    }
+
+    pub fn describe_task(&self, TaskId(id): TaskId) -> WaitingTask {
         let (heap, own) = (&self.heap, &self.world.tasks);
-        // The list has roots for every task, even one that the collector was about to drop.
+        let task = &own.tasks[id as usize];
+        let (awaiting, calls) = match task.state {
+            State::Running | State::Cancelled => unreachable!("only a task that waits or is stalled is listed"),
+            State::Stalled => {
+                let (awaiting, stall) = own.stalls[&id].describe(self.world.time);
+                (awaiting, Calls::Stalled(stall))
+            }
+            State::Waiting(queue) => (own.describe(heap, id, queue), Calls::Live(own.chain(task.innermost))),
+        };
+        let handle = heap.root(&Value::Object(own.handle(heap, id)));
+        WaitingTask { handle: handle.expect("rooting an object allocates nothing on the heap"), awaiting, calls }
+    }
+
+    /// Gets the tasks ready to be described, and fills an empty list with their ids.
+    fn order_tasks(&self, mut ids: Vec<TaskId>) -> Vec<TaskId> {
+        let (heap, own) = (&self.heap, &self.world.tasks);
+        // A description has roots, even that of a task which the collector was about to drop.
         heap.stop_holding_back();
         own.record_loops(heap);
-        let mut order: Vec<_> = own.tasks.iter().collect();
-        order.sort_unstable_by_key(|&(task, _)| own.queues.since(task as u32));
-        let tasks = order.into_iter().filter_map(|(position, task)| {
-            let (awaiting, calls) = match task.state {
-                State::Running | State::Cancelled => return None,
-                State::Stalled => {
-                    let (awaiting, stall) = own.stalls[&(position as u32)].describe(self.world.time);
-                    (awaiting, Calls::Stalled(stall))
-                }
-                State::Waiting(queue) => {
-                    (own.describe(heap, position as u32, queue), Calls::Live(own.chain(task.innermost)))
-                }
-            };
-            let handle = heap.root(&Value::Object(own.handle(heap, position as u32)));
-            Some(WaitingTask {
-                handle: handle.expect("rooting an object allocates nothing on the heap"),
-                awaiting,
-                calls,
-            })
-        });
-        TaskList { records: own.records.clone(), tasks: tasks.collect() }
+        let listed = own.tasks.iter().filter(|(_, task)| !matches!(task.state, State::Running | State::Cancelled));
+        ids.extend(listed.map(|(position, _)| TaskId(position as u32)));
+        ids.sort_unstable_by_key(|&TaskId(id)| own.queues.since(id));
+        ids
     }
 
     /// Replaces every task, once the program that the list was made for is installed. The records of its calls must be
@@ -273,8 +294,10 @@ impl Tasks {
             let history = self.histories.get(&call).cloned().unwrap_or_default();
             WaitingCall { function, point: point as usize, record: call as usize, history }
         };
-        let mut calls: Vec<_> =
-            std::iter::successors(innermost, |&call| self.calls[call as usize].caller).map(describe).collect();
+        let chain = std::iter::successors(innermost, |&call| self.calls[call as usize].caller);
+        // Most tasks have one call, and a list that is left to grow would have room for four.
+        let mut calls = Vec::with_capacity(chain.clone().count());
+        calls.extend(chain.map(describe));
         calls.reverse();
         calls
     }
