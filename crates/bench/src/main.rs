@@ -36,6 +36,7 @@ const SUITES: &[Suite] = &[
     reload::MIGRATION_SUITE,
     reload::LATENCY_SUITE,
     saves::SUITE,
+    saves::MEMORY_SUITE,
 ];
 
 /// Benchmarks that are measured the same way and share a table.

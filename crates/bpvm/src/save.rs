@@ -11,7 +11,10 @@ impl Context {
     /// Writes the globals, the world and everything that they reach, as JSON.
     ///
     /// It leaves out `@transient` properties, the fields of native classes that are not properties, and objects that
-    /// only the host holds. To keep the previous save whole if this one fails, write to a temporary file and rename it.
+    /// only the host holds.
+    ///
+    /// It writes as it goes, through a buffer of its own, so a failure may leave part of a save in the writer. To keep
+    /// the previous save whole, write to a temporary file and rename it.
     ///
     /// ```
     /// let mut vm = bpvm::Vm::builder().build()?;
@@ -47,6 +50,8 @@ fn refusal(error: SaveError) -> Error {
     match error {
         SaveError::Machine(error) => Error(error),
         SaveError::Io(ref cause) => Error::of_kind(ErrorKind::Io(cause.kind()), error),
+        SaveError::OutOfMemory => Error::of_kind(ErrorKind::Memory, error),
+        SaveError::TooDeep => Error::of_kind(ErrorKind::Script, error),
         SaveError::Damaged(_) | SaveError::Newer(_) => Error::of_kind(ErrorKind::BadSave, error),
     }
 }

@@ -107,7 +107,7 @@ impl Reload<'_> {
         doubts.references |= !returning.is_empty();
         doubts.functions |= doubts.references || placement.had_parked || !placement.parked.is_empty();
         doubts.anything |= doubts.functions;
-        let destinations = Destinations::new(staging, plan, tasks.places.iter().flatten())?;
+        let destinations = Destinations::new(staging, plan, tasks.places())?;
         let translation = Translation::new(staging, plan, doubts, continuity.claimed.keys().copied().collect())?;
         let succession = Succession { types: translation.container_types(), classes: returning };
         let (is_start, reach) = (plan.old.sources.files().is_empty(), staging.reach());

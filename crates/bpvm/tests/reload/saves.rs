@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
 
-use crate::live::Live;
+use crate::live::{Live, check};
 use crate::tasks;
 
 const GAME: &str = include_str!("fixtures/version_1.bps");
@@ -111,6 +111,57 @@ fn long_chains_stay_flat() {
     let mut restored = Live::new(program);
     restored.restore(&live.save());
     assert_eq!(restored.show(&["length()", "depth()"]), "20000 20000");
+}
+
+#[test]
+fn a_long_chain_of_structs_in_any_is_saved_and_converted() {
+    let program = |field: &str| {
+        format!(
+            "struct Link {{ var next: any; {field} var items: [int]; }} var chain: any;
+            fn sum() -> int {{
+                var total = 0; var at = chain;
+                while at != none {{ total += (at as Link).items[0]; at = (at as Link).next; }}
+                return total;
+            }}"
+        )
+    };
+    let setup = "for i in 1..=5000 { chain = Link(next: chain, items: [i]); }";
+    check(&program(""), setup, &program("var added = 1;"), &["sum()"], "12502500");
+}
+
+#[test]
+fn each_link_of_a_long_chain_is_counted_once() {
+    let program = |field: &str| format!("struct Link {{ var next: any; {field} }} var chain: any;");
+    let mut live = Live::new(&program("var id = 0;"));
+    live.run("for i in 1..=300 { chain = Link(chain, i); }");
+    assert_eq!(live.edit(&program("")), "Link.id: field removed\nchain: 300 values parked");
+}
+
+#[test]
+fn shared_structs_in_any_are_written_once_in_every_generation() {
+    let program = "struct Pair { var a: any; var b: any; } var top: any; var holders: [any];
+        fn depth(from: any) -> int { var n = 0; var at = from; while at != none { n += 1; at = (at as Pair).b; } return n; }";
+    let mut live = Live::new(program);
+    live.run("for i in 0..100 { top = Pair(top, top); } for i in 0..100 { holders.push(top); }");
+    for _ in 0..4 {
+        let save = live.save();
+        assert!(save.len() < 12_000, "{} bytes", save.len());
+        live.restore(&save);
+    }
+    assert_eq!(live.show(&["depth(top)", "depth(holders[99])"]), "100 100");
+}
+
+#[test]
+fn an_array_inside_a_shared_struct_stays_one_array() {
+    let program = "struct Bag { var inner: any; var items: [any]; } var a: any; var b: any; var c: any;";
+    let setup = "let inner: any = Bag(none, []); a = Bag(inner, []); b = a; c = Bag(inner, [1]);
+        (inner as Bag).items.push(c);";
+    let mut live = Live::new(program);
+    live.run(setup);
+    live.restore(&live.save());
+    live.run("(a as Bag).items.push(1); ((a as Bag).inner as Bag).items.push(2); (c as Bag).items.push(3);");
+    let cycle = "(((b as Bag).inner as Bag).items[0] as Bag).items";
+    assert_eq!(live.show(&["(b as Bag).items", "((c as Bag).inner as Bag).items.len()", cycle]), "[1] 2 [1, 3]");
 }
 
 #[test]

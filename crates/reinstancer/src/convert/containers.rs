@@ -126,7 +126,7 @@ impl<'h> Converter<'_, 'h> {
         // It is listed before it is filled, in case it contains itself.
         let copy = self.empty_like(container, ty)?;
         self.copies.insert((word, ty), Some(copy.clone()));
-        let (known_copies, known_boxes) = (self.copies.len(), self.boxed.len());
+        let (known_copies, known_boxes) = (self.copies.len(), self.boxes.len());
         let was_inside = std::mem::replace(&mut self.is_inside_kept_original, keeps_original);
         let known_effects = self.effects.len();
         let fits = has_lost_class || recurse(|| self.fits_throughout(container, ty))?;
@@ -141,7 +141,7 @@ impl<'h> Converter<'_, 'h> {
             if self.reused_copies.contains(&(word, ty)) {
                 let failed: Vec<_> = self.copies.drain(known_copies..).filter(|(_, copy)| copy.is_none()).collect();
                 self.copies.extend(failed);
-                self.boxed.truncate(known_boxes);
+                self.boxes.truncate(known_boxes);
             }
             return Ok(None);
         }

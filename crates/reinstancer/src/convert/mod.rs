@@ -6,8 +6,10 @@
 //! - This file says whether one value fits one type.
 //! - `records` applies the rule to named places: properties, globals and struct fields.
 //! - `containers` applies it to elements, map entries and an event's handlers.
+//! - `boxes` takes the structs that an `any` holds through it, once each.
 //! - `defaults` says when a value is untouched, and so follows a changed default.
 
+mod boxes;
 mod containers;
 mod defaults;
 mod holders;
@@ -19,8 +21,9 @@ mod steps;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use boxes::Boxes;
 use bpvm_bytecode::{Assignments, HostApi, Symbol};
-use bpvm_object::{Fault, FunctionValue, Heap, Identity, Kind, Migration, ParkedFields, TypeId, Value};
+use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, ParkedFields, TypeId, Value};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
@@ -62,8 +65,7 @@ pub(crate) struct Converter<'a, 'h> {
     /// Set while the contents of a container are copied whose original is kept. The copies inside it keep theirs too, which
     /// is how a change to one of them is noticed.
     is_inside_kept_original: bool,
-    /// The structs that an `any` holds, which may be shared many times over.
-    boxed: IndexMap<Identity, (Fit<'h>, Option<Effect>), DefaultHashBuilder>,
+    boxes: Boxes<'h>,
     /// The containers whose new contents are decided.
     renewed: HashSet<u64>,
     /// The containers whose changes are not worth a word, since they are defaults or live on in a copy.
@@ -129,7 +131,7 @@ impl<'a, 'h> Converter<'a, 'h> {
             reused_copies: HashSet::new(),
             unchanged: RefCell::default(),
             is_inside_kept_original: false,
-            boxed: IndexMap::default(),
+            boxes: Boxes::default(),
             renewed: HashSet::new(),
             unreported: HashSet::new(),
             struct_steps: HashMap::new(),
@@ -217,18 +219,10 @@ impl<'a, 'h> Converter<'a, 'h> {
         let Some(own) = value.own_type() else { return Ok(Fit::Exact(value.clone())) };
         let own = self.regained_type(value).unwrap_or(own);
         let Some(ty) = self.translation.successor(own) else { return Ok(Fit::Unfit) };
-        let identity = match value {
-            Value::Struct(fields) if !self.heap.type_info(own).references.is_empty() => fields.identity(),
-            _ => return self.fit(value, ty),
-        };
-        if let Some((fit, effect)) = self.boxed.get(&identity) {
-            self.effects.extend(*effect);
-            return Ok(fit.clone());
+        match value {
+            Value::Struct(fields) if !self.heap.type_info(own).references.is_empty() => self.fit_box(fields, ty),
+            _ => self.fit(value, ty),
         }
-        let known_effects = self.effects.len();
-        let fit = self.fit(value, ty)?;
-        self.boxed.insert(identity, (fit.clone(), self.effects.get(known_effects).copied()));
-        Ok(fit)
     }
 
     fn rebind(&mut self, old: FunctionValue<'h>) -> Result<Option<Value<'h>>, Fault> {

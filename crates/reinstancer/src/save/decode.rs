@@ -5,7 +5,7 @@ use bpvm_bytecode::{Name, Origin};
 use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, ParkedFields, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
-use super::json::Json;
+use super::json::{Json, List};
 use super::schema::SavedSchema;
 use super::{PARKED_FIELDS, Result, damaged};
 use crate::recurse;
@@ -18,6 +18,8 @@ pub struct Decoder<'s, 'h> {
     pub table: Vec<Value<'h>>,
     boxes: Vec<Boxed<'h>>,
     strings: Vec<Value<'h>>,
+    /// By enum, for those that have been met: the position of each variant.
+    variants: HashMap<TypeId, HashMap<&'h str, u32>>,
     /// Every array and map that has been built, in the table or not.
     pub containers: Vec<Value<'h>>,
 }
@@ -31,22 +33,22 @@ enum Boxed<'h> {
 
 impl<'s, 'h> Decoder<'s, 'h> {
     pub fn new(heap: &'h Heap, schema: &'s SavedSchema<'s>) -> Self {
-        let (objects, table, boxes, strings, containers) = Default::default();
-        Self { heap, schema, objects, table, boxes, strings, containers }
+        let (objects, table, boxes, strings, variants, containers) = Default::default();
+        Self { heap, schema, objects, table, boxes, strings, variants, containers }
     }
 
     /// Builds the tables of strings, containers and boxes, once the objects exist.
-    pub fn tables(&mut self, migration: &Migration<'h>, document: &Json<'_>) -> Result<()> {
-        for (id, text) in document.get_or_default("strings", Json::list)?.iter().enumerate() {
+    pub fn tables(&mut self, migration: &Migration<'h>, document: Json<'_>) -> Result<()> {
+        for (id, text) in document.get_or_default("strings", Json::list)?.enumerate() {
             self.strings
                 .push(self.heap.string(text.str().map_err(|error| error.within(format_args!("string {id}")))?)?);
         }
         let records = document.get("containers", Json::list)?;
-        for (id, record) in records.iter().enumerate() {
+        for (id, record) in records.enumerate() {
             let container = self.own_type(record).and_then(|ty| self.empty(ty, 0));
             self.table.push(container.map_err(|error| error.within(format_args!("container {id}")))?);
         }
-        for (id, record) in document.get("boxes", Json::list)?.iter().enumerate() {
+        for (id, record) in document.get("boxes", Json::list)?.enumerate() {
             let boxed = self.boxed(migration, record);
             self.boxes.push(boxed.map_err(|error| error.within(format_args!("box {id}")))?);
         }
@@ -60,7 +62,7 @@ impl<'s, 'h> Decoder<'s, 'h> {
         Ok(())
     }
 
-    fn boxed(&mut self, migration: &Migration<'h>, record: &Json<'_>) -> Result<Boxed<'h>> {
+    fn boxed(&mut self, migration: &Migration<'h>, record: Json<'_>) -> Result<Boxed<'h>> {
         if record.find("parked").is_none() {
             return self.value(migration, record, TypeId::ANY).map(Boxed::Value);
         }
@@ -68,7 +70,7 @@ impl<'s, 'h> Decoder<'s, 'h> {
     }
 
     /// A value in a place of type `ty`.
-    pub fn value(&mut self, migration: &Migration<'h>, json: &Json<'_>, ty: TypeId) -> Result<Value<'h>> {
+    pub fn value(&mut self, migration: &Migration<'h>, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
         let (heap, info) = (self.heap, self.heap.type_info(ty));
         Ok(match (&info.kind, json) {
             (_, Json::Null) if heap.fits(&Value::None, ty) => Value::None,
@@ -80,12 +82,10 @@ impl<'s, 'h> Decoder<'s, 'h> {
             }
             (Kind::String, _) => heap.string(json.str()?)?,
             (Kind::Enum, _) => {
-                let (def, name) = (info.enumeration(), json.str()?);
-                let position = def.variants.iter().position(|variant| &*variant.name == name);
-                Value::Variant(
-                    ty,
-                    position.ok_or_else(|| json.unexpected(&format!("a variant of `{}`", def.symbol)))? as u32,
-                )
+                let def = info.enumeration();
+                let by_name = || def.variants.iter().map(|variant| &*variant.name).zip(0..).collect();
+                let position = self.variants.entry(ty).or_insert_with(by_name).get(json.str()?);
+                Value::Variant(ty, *position.ok_or_else(|| json.unexpected(&format!("a variant of `{}`", def.symbol)))?)
             }
             (Kind::Object(_) | Kind::Interface(_), _) => Value::Object(self.object(json)?),
             (Kind::Class(_), _) => Value::Class(self.schema.classes[self.schema.class(json)?].id),
@@ -109,12 +109,12 @@ impl<'s, 'h> Decoder<'s, 'h> {
         })
     }
 
-    pub fn object(&self, id: &Json<'_>) -> Result<Object<'h>> {
+    pub fn object(&self, id: Json<'_>) -> Result<Object<'h>> {
         let found = id.int().ok().and_then(|id| self.objects.get(&id).copied());
         found.ok_or_else(|| id.unexpected("the id of a saved object"))
     }
 
-    fn held(&mut self, migration: &Migration<'h>, json: &Json<'_>) -> Result<Value<'h>> {
+    fn held(&mut self, migration: &Migration<'h>, json: Json<'_>) -> Result<Value<'h>> {
         if let Some(id) = json.find("object") {
             return self.object(id).map(Value::Object);
         }
@@ -128,7 +128,7 @@ impl<'s, 'h> Decoder<'s, 'h> {
         self.value(migration, json.get("value", Ok)?, ty)
     }
 
-    fn fields(&mut self, migration: &Migration<'h>, json: &Json<'_>, ty: TypeId) -> Result<Value<'h>> {
+    fn fields(&mut self, migration: &Migration<'h>, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
         let mut value = StructValue::zeroed(self.heap, ty);
         let fields = value.structure().own_properties();
         let parked = value.structure().parked_word().and_then(|_| json.find(PARKED_FIELDS));
@@ -146,21 +146,30 @@ impl<'s, 'h> Decoder<'s, 'h> {
                 fields.len()
             )));
         }
+        if let Json::List(axes) = json {
+            for (position, axis) in axes.enumerate() {
+                value.set(position, &self.value(migration, axis, TypeId::FLOAT)?)?;
+            }
+            return Ok(Value::Struct(value));
+        }
+        // A tool may have put the keys in another order.
+        let mut entries = json.record()?;
+        let mut by_name: Option<HashMap<&str, Json<'_>>> = None;
         for (position, field) in fields.iter().enumerate() {
-            let mut read = |json| self.value(migration, json, field.ty);
-            let field = match json {
-                Json::List(axes) => read(&axes[position])?,
-                Json::Record(entries) if *entries[position].0 == *field.def.name => {
-                    read(&entries[position].1).map_err(|error| error.within(format_args!("`{}`", field.def.name)))?
-                }
-                _ => json.get(&field.def.name, read)?,
+            let name = &*field.def.name;
+            let given = match entries.next() {
+                Some((key, given)) if key == name => Some(given),
+                _ => by_name.get_or_insert_with(|| json.record().unwrap_or_default().collect()).get(name).copied(),
             };
+            let given = given.ok_or_else(|| damaged(format_args!("`{name}` is missing")))?;
+            let field =
+                self.value(migration, given, field.ty).map_err(|error| error.within(format_args!("`{name}`")))?;
             value.set(position, &field)?;
         }
         Ok(Value::Struct(value))
     }
 
-    fn own_type(&self, record: &Json<'_>) -> Result<TypeId> {
+    fn own_type(&self, record: Json<'_>) -> Result<TypeId> {
         record.get("$type", |spelling| Ok(self.schema.types[spelling.str()?]))
     }
 
@@ -174,7 +183,7 @@ impl<'s, 'h> Decoder<'s, 'h> {
         Ok(container)
     }
 
-    pub(super) fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: &[Json<'_>]) -> Result<()> {
+    pub(super) fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: List<'_>) -> Result<()> {
         for item in items {
             match *container {
                 Value::Array(array) => array.push(&self.value(migration, item, array.element_type())?)?,
@@ -192,20 +201,23 @@ impl<'s, 'h> Decoder<'s, 'h> {
         &mut self,
         migration: &Migration<'h>,
         map: Map<'h>,
-        item: &Json<'_>,
+        item: Json<'_>,
     ) -> Result<(Value<'h>, Value<'h>)> {
         let (key_type, value_type) = map.entry_types();
-        match item.list() {
-            Ok([key, value]) => Ok((self.value(migration, key, key_type)?, self.value(migration, value, value_type)?)),
+        let mut parts = item.list().unwrap_or_default();
+        match [parts.next(), parts.next(), parts.next()] {
+            [Some(key), Some(value), None] => {
+                Ok((self.value(migration, key, key_type)?, self.value(migration, value, value_type)?))
+            }
             _ => Err(item.unexpected("a key and a value")),
         }
     }
 }
 
-pub fn names(list: &Json<'_>) -> Result<Vec<Name>> {
-    list.list()?.iter().map(|name| name.str().map(Name::from)).collect()
+pub fn names(list: Json<'_>) -> Result<Vec<Name>> {
+    list.list()?.map(|name| name.str().map(Name::from)).collect()
 }
 
-fn listed<T: Clone>(table: &[T], id: &Json<'_>) -> Option<T> {
+fn listed<T: Clone>(table: &[T], id: Json<'_>) -> Option<T> {
     table.get(usize::try_from(id.int().ok()?).ok()?).cloned()
 }

@@ -1,22 +1,24 @@
 //! The part of a save that describes its types and classes. Each is described once, when it is first mentioned.
 
-use bpvm_bytecode::{Annotations, Symbol};
-use bpvm_object::{ClassId, Field, Heap, Kind, TypeId};
+use bpvm_bytecode::{Annotations, EnumDef, Name, Symbol};
+use bpvm_object::{ClassId, Field, Heap, Kind, Struct, TypeId};
 use hashbrown::{HashMap, HashSet};
 
-use super::encode::list_of_names;
-use super::json::Json;
-use super::spelling;
+use super::writer::Writer;
+use super::{Result, spelling};
 use crate::recurse;
 
 pub struct Describer<'h> {
     heap: &'h Heap,
-    spellings: HashMap<TypeId, String>,
+    spellings: HashMap<TypeId, Name>,
     /// The structs and enums that have a key and are not described yet.
     undescribed: Vec<TypeId>,
-    /// The classes that the program no longer has, each after its parent.
-    pub removed_classes: Vec<Json<'h>>,
-    class_keys: HashMap<ClassId, String>,
+    /// The keys of the classes that the program no longer has, and of their parents. Each comes after its parent.
+    removed_classes: Vec<(Name, Name)>,
+    class_keys: HashMap<ClassId, Name>,
+    /// By class that the program no longer has.
+    last_parents: HashMap<ClassId, ClassId>,
+    interfaces: HashSet<&'h Name>,
     /// How many earlier versions of each name have a key.
     versions: HashMap<Symbol, usize>,
     /// The keys of the interfaces that the program no longer has.
@@ -26,16 +28,23 @@ pub struct Describer<'h> {
 impl<'h> Describer<'h> {
     pub fn new(heap: &'h Heap) -> Self {
         let (schema, program) = (heap.schema(), heap.schema().program());
-        let (spellings, undescribed, removed_classes, class_keys, versions) = Default::default();
-        let removed_interfaces = Vec::new();
-        let mut describer =
-            Self { heap, spellings, undescribed, removed_classes, class_keys, versions, removed_interfaces };
+        let mut describer = Self {
+            heap,
+            spellings: HashMap::new(),
+            undescribed: Vec::new(),
+            removed_classes: Vec::new(),
+            class_keys: HashMap::new(),
+            last_parents: schema.retired_classes().map(|(class, _, parent)| (class, parent)).collect(),
+            interfaces: program.interfaces.iter().map(|def| &def.name).collect(),
+            versions: HashMap::new(),
+            removed_interfaces: Vec::new(),
+        };
         let declared = program.enums.iter().map(|def| &def.symbol).chain(program.structs.iter().map(|def| &def.symbol));
         declared.filter_map(|symbol| schema.type_id(symbol)).for_each(|ty| _ = describer.spell(ty));
         describer
     }
 
-    pub fn spell(&mut self, ty: TypeId) -> String {
+    pub fn spell(&mut self, ty: TypeId) -> Name {
         if let Some(known) = self.spellings.get(&ty) {
             return known.clone();
         }
@@ -58,11 +67,9 @@ impl<'h> Describer<'h> {
                     if info.kind == Kind::Enum { &info.enumeration().symbol } else { &info.structure().symbol };
                 self.key(symbol, heap.is_current(ty))
             }
-            Kind::Object(class) => self.class_key(*class),
+            Kind::Object(class) => self.class_key(*class).to_string(),
             Kind::Class(class) => format!("class<{}>", self.class_key(*class)),
-            Kind::Interface(name) if heap.schema().program().interfaces.iter().any(|def| def.name == *name) => {
-                name.to_string()
-            }
+            Kind::Interface(name) if self.interfaces.contains(name) => name.to_string(),
             Kind::Interface(name) => {
                 let key = self.key(&Symbol::script(name.clone()), false);
                 self.removed_interfaces.push(key.clone());
@@ -70,65 +77,103 @@ impl<'h> Describer<'h> {
             }
             _ => heap.describe(ty).to_string(),
         };
+        let spelling = Name::from(spelling);
         self.spellings.insert(ty, spelling.clone());
         spelling
     }
 
-    pub fn class_key(&mut self, class: ClassId) -> String {
+    pub fn class_key(&mut self, class: ClassId) -> Name {
         if let Some(known) = self.class_keys.get(&class) {
             return known.clone();
         }
         let schema = self.heap.schema();
-        let key = self.key(schema.class_symbol(class), schema.get_class(class).is_some());
+        let key = Name::from(self.key(schema.class_symbol(class), schema.get_class(class).is_some()));
         self.class_keys.insert(class, key.clone());
-        if let Some((.., parent)) = schema.retired_classes().find(|&(id, ..)| id == class) {
-            let parent = Json::text(recurse(|| self.class_key(parent)));
-            self.removed_classes.push(Json::sparse([("name", Json::text(key.clone())), ("parent", parent)]));
+        if let Some(&parent) = self.last_parents.get(&class) {
+            let parent = recurse(|| self.class_key(parent));
+            self.removed_classes.push((key.clone(), parent));
         }
         key
     }
 
-    /// Lists the program's interfaces, and the removed ones that have been mentioned.
-    pub fn interfaces(&self) -> Json<'h> {
-        let own = self.heap.schema().program().interfaces.iter().map(|def| named(&def.name, &def.annotations));
-        own.chain(self.removed_interfaces.iter().map(|key| Json::text(key.clone()))).collect()
-    }
-
-    /// Describes every struct and enum that has been mentioned. A struct comes after those that it holds inline.
-    pub fn types(&mut self) -> Json<'h> {
-        let (mut types, mut described) = (Vec::new(), HashSet::new());
+    /// Lists every struct and enum that has been mentioned, and mentions the types of their fields. A struct comes after
+    /// those that it holds inline.
+    pub fn list_types(&mut self) -> Vec<TypeId> {
+        let (mut types, mut listed) = (Vec::new(), HashSet::new());
         while !self.undescribed.is_empty() {
             for ty in std::mem::take(&mut self.undescribed) {
-                self.describe(ty, &mut described, &mut types);
+                self.list_type(ty, &mut listed, &mut types);
             }
         }
-        types.into_iter().collect()
+        types
     }
 
-    fn describe(&mut self, ty: TypeId, described: &mut HashSet<TypeId>, types: &mut Vec<Json<'h>>) {
+    fn list_type(&mut self, ty: TypeId, listed: &mut HashSet<TypeId>, types: &mut Vec<TypeId>) {
         let info = self.heap.type_info(ty);
-        if !matches!(info.kind, Kind::Struct | Kind::Enum) || ty.is_vector() || !described.insert(ty) {
+        if !matches!(info.kind, Kind::Struct | Kind::Enum) || ty.is_vector() || !listed.insert(ty) {
             return;
         }
-        let is_enum = info.kind == Kind::Enum;
-        let members = if is_enum {
-            ("variants", info.enumeration().variants.iter().map(|def| named(&def.name, &def.annotations)).collect())
-        } else {
-            let fields = info.structure().own_properties().iter().map(|field| {
-                recurse(|| self.describe(field.ty, described, types));
-                Json::sparse([
-                    ("name", Json::text(&**field.name())),
-                    ("type", Json::text(self.spell(field.ty))),
-                    ("state", Json::Bool(field.def.flags.state)),
-                    ("was", list_of_names(&field.annotations().was)),
-                ])
-            });
-            ("fields", fields.collect())
-        };
-        let annotations = if is_enum { &info.enumeration().annotations } else { info.structure().annotations() };
-        let parks = ("parks", Json::Bool(!is_enum && info.structure().parked_word().is_some()));
-        let was = ("was", list_of_names(&annotations.was));
-        types.push(Json::sparse([("name", Json::text(self.spell(ty))), was, members, parks]));
+        if info.kind == Kind::Struct {
+            for field in info.structure().own_properties() {
+                recurse(|| self.list_type(field.ty, listed, types));
+                self.spell(field.ty);
+            }
+        }
+        types.push(ty);
+    }
+
+    /// Lists the program's interfaces, and the removed ones that have been mentioned.
+    pub fn write_interfaces(&self, out: &mut Writer<'_>) -> Result<()> {
+        out.key("interfaces")?;
+        out.begin_list()?;
+        for def in &self.heap.schema().program().interfaces {
+            write_name(out, &def.name, &def.annotations)?;
+        }
+        self.removed_interfaces.iter().try_for_each(|key| out.put(key.as_str()))?;
+        out.end()
+    }
+
+    /// Adds to the list of classes the removed ones that have been mentioned.
+    pub fn write_removed_classes(&self, out: &mut Writer<'_>) -> Result<()> {
+        for (key, parent) in &self.removed_classes {
+            out.begin_record()?;
+            out.entry("name", key)?;
+            out.entry("parent", parent)?;
+            out.end()?;
+        }
+        Ok(())
+    }
+
+    pub fn write_types(&mut self, out: &mut Writer<'_>, types: &[TypeId]) -> Result<()> {
+        out.key("types")?;
+        out.begin_list()?;
+        for &ty in types {
+            let info = self.heap.type_info(ty);
+            out.begin_record()?;
+            out.entry("name", &self.spell(ty))?;
+            match info.kind {
+                Kind::Enum => write_enum(out, info.enumeration())?,
+                _ => self.write_struct(out, info.structure())?,
+            }
+            out.end()?;
+        }
+        out.end()
+    }
+
+    fn write_struct(&mut self, out: &mut Writer<'_>, structure: &Struct) -> Result<()> {
+        out.optional_entry("was", &structure.annotations().was[..])?;
+        out.optional_key("fields")?;
+        out.begin_list()?;
+        for field in structure.own_properties() {
+            out.begin_record()?;
+            out.entry("name", field.name())?;
+            out.entry("type", &self.spell(field.ty))?;
+            out.optional_entry("state", field.def.flags.state)?;
+            out.optional_entry("was", &field.annotations().was[..])?;
+            out.end()?;
+        }
+        out.end()?;
+        out.optional_entry("parks", structure.parked_word().is_some())
     }
 
     fn key(&mut self, symbol: &Symbol, is_current: bool) -> String {
@@ -140,10 +185,21 @@ impl<'h> Describer<'h> {
     }
 }
 
+fn write_enum(out: &mut Writer<'_>, def: &EnumDef) -> Result<()> {
+    out.optional_entry("was", &def.annotations.was[..])?;
+    out.key("variants")?;
+    out.begin_list()?;
+    def.variants.iter().try_for_each(|variant| write_name(out, &variant.name, &variant.annotations))?;
+    out.end()
+}
+
 /// A name, or if it has earlier ones, a record of them all.
-fn named<'h>(name: &'h str, annotations: &Annotations) -> Json<'h> {
+fn write_name(out: &mut Writer<'_>, name: &str, annotations: &Annotations) -> Result<()> {
     if annotations.was.is_empty() {
-        return Json::text(name);
+        return out.put(name);
     }
-    Json::sparse([("name", Json::text(name)), ("was", list_of_names(&annotations.was))])
+    out.begin_record()?;
+    out.entry("name", name)?;
+    out.entry("was", &annotations.was[..])?;
+    out.end()
 }

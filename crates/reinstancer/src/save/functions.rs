@@ -8,27 +8,28 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Result;
 use super::decode::names;
-use super::encode::list_of_names;
 use super::json::Json;
+use super::writer::Writer;
 use crate::plan::{Names, Plan, pair};
 
 /// Lists the functions and methods that have a `@was`.
-pub fn write<'h>(program: &Program) -> Json<'h> {
-    let marked = scopes(program).flat_map(|(owner, functions)| {
-        functions.iter().filter(|function| !function.annotations.was.is_empty()).map(move |function| (owner, function))
-    });
-    let record = |(owner, function): (Option<&Name>, &Arc<Function>)| {
-        Json::sparse([
-            ("owner", owner.map_or(Json::Null, |owner| Json::text(owner.to_string()))),
-            ("name", Json::text(function.name.to_string())),
-            ("was", list_of_names(&function.annotations.was)),
-        ])
-    };
-    marked.map(record).collect()
+pub fn write(out: &mut Writer<'_>, program: &Program) -> Result<()> {
+    out.key("renamed_functions")?;
+    out.begin_list()?;
+    for (owner, functions) in scopes(program) {
+        for function in functions.iter().filter(|function| !function.annotations.was.is_empty()) {
+            out.begin_record()?;
+            out.optional_entry("owner", owner)?;
+            out.entry("name", &function.name)?;
+            out.entry("was", &function.annotations.was[..])?;
+            out.end()?;
+        }
+    }
+    out.end()
 }
 
 /// Adds the renames of functions to the plan of a restore.
-pub fn read(document: &Json<'_>, plan: &mut Plan) -> Result<()> {
+pub fn read(document: Json<'_>, plan: &mut Plan) -> Result<()> {
     // By the running program's name for their owner.
     let mut saved: HashMap<Option<Name>, Vec<(Name, Vec<Name>)>> = HashMap::new();
     for record in document.get_or_default("renamed_functions", Json::list)? {

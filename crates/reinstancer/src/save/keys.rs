@@ -11,7 +11,7 @@ use bpvm_object::{ClassId, Kind, Staging, TypeId};
 use hashbrown::HashMap;
 
 use super::decode::names;
-use super::json::{Json, MAX_DEPTH};
+use super::json::{Json, List, MAX_DEPTH};
 use super::schema::{SavedProperty, global};
 use super::{Result, damaged, spelling};
 use crate::plan::map_symbols;
@@ -32,7 +32,7 @@ pub(super) struct Keys<'s> {
 }
 
 impl<'s> Keys<'s> {
-    pub(super) fn of(document: &'s Json<'s>) -> Result<Self> {
+    pub(super) fn of(document: Json<'s>) -> Result<Self> {
         let mut keys = Self::default();
         let mut declare =
             |key: &'s str, ty: fn(Symbol) -> Type| match keys.declared.insert(key, ty(Symbol::script(key))) {
@@ -45,26 +45,26 @@ impl<'s> Keys<'s> {
         for json in document.get("types", Json::list)? {
             declare(name(json)?, if json.find("variants").is_some() { Type::Enum } else { Type::Struct })?;
         }
-        document.get("classes", Json::list)?.iter().try_for_each(|json| declare(name(json)?, Type::Object))?;
+        document.get("classes", Json::list)?.try_for_each(|json| declare(name(json)?, Type::Object))?;
         Ok(keys)
     }
 
     /// The saved program, as far as [`outline`] keeps one.
-    pub(super) fn program(&self, document: &'s Json<'s>) -> Result<Program> {
+    pub(super) fn program(&self, document: Json<'s>) -> Result<Program> {
         let own = |section| -> Result<Vec<_>> {
-            let declarations = document.get(section, Json::list)?.iter();
+            let declarations = document.get(section, Json::list)?;
             let named = declarations.filter_map(|json| Some((spelling::symbol(name(json).ok()?), json)));
             let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
             Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
         };
-        let members = |list: &Json<'_>| -> Result<Vec<_>> {
-            let member = |json: &Json<'_>| {
+        let members = |list: Json<'_>| -> Result<Vec<_>> {
+            let member = |json: Json<'_>| {
                 let flags =
                     PropertyFlags { component: json.get_or_default("component", Json::bool)?, ..Default::default() };
                 let plain = PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None);
                 Ok(PropertyDef { flags, annotations: annotations(json)?, ..plain })
             };
-            list.list()?.iter().map(member).collect()
+            list.list()?.map(member).collect()
         };
         let mut program = Program::default();
         for json in document.get("interfaces", Json::list)? {
@@ -98,7 +98,7 @@ impl<'s> Keys<'s> {
         Ok(program)
     }
 
-    pub(super) fn declare_types(&mut self, types: &'s [Json<'s>], staging: &mut Staging<'_>) -> Result<()> {
+    pub(super) fn declare_types(&mut self, types: List<'s>, staging: &mut Staging<'_>) -> Result<()> {
         for json in types {
             let (symbol, _) = spelling::symbol(name(json)?);
             let is_enum = json.find("variants").is_some();
@@ -109,7 +109,7 @@ impl<'s> Keys<'s> {
             };
             self.ids.insert(name(json)?, id);
         }
-        for json in types.iter().filter(|json| json.find("variants").is_none()) {
+        for json in types.filter(|json| json.find("variants").is_none()) {
             let key = name(json)?;
             self.define_struct(self.ids[key], json, staging)
                 .map_err(|error| error.within(format_args!("struct `{key}`")))?;
@@ -117,7 +117,7 @@ impl<'s> Keys<'s> {
         Ok(())
     }
 
-    fn define_struct(&mut self, id: TypeId, json: &'s Json<'s>, staging: &mut Staging<'_>) -> Result<()> {
+    fn define_struct(&mut self, id: TypeId, json: Json<'s>, staging: &mut Staging<'_>) -> Result<()> {
         let (mut fields, mut size, mut depth, mut can_be_key) = (Vec::new(), 0, 0, true);
         for field in json.get_or_default("fields", Json::list)? {
             let keyed = self.type_of(field)?;
@@ -152,22 +152,18 @@ impl<'s> Keys<'s> {
         }
     }
 
-    pub(super) fn properties(
-        &mut self,
-        list: &'s Json<'s>,
-        staging: &mut Staging<'_>,
-    ) -> Result<Vec<SavedProperty<'s>>> {
-        let property = |json: &'s Json<'s>| {
+    pub(super) fn properties(&mut self, list: Json<'s>, staging: &mut Staging<'_>) -> Result<Vec<SavedProperty<'s>>> {
+        let property = |json: Json<'s>| {
             let (ty, is_state) =
                 (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
             let is_component = json.get_or_default("component", Json::bool)?;
             let (was, default) = (json.get_or_default("was", names)?, json.get("default", Ok)?);
             Ok(SavedProperty { name: name(json)?, was, ty, default, is_state, is_component })
         };
-        list.list()?.iter().map(property).collect()
+        list.list()?.map(property).collect()
     }
 
-    fn type_of(&self, member: &Json<'_>) -> Result<Type> {
+    fn type_of(&self, member: Json<'_>) -> Result<Type> {
         self.parse(member.get("type", Json::str)?)
     }
 
@@ -197,23 +193,23 @@ impl<'s> Keys<'s> {
     }
 }
 
-fn enumeration(symbol: Symbol, json: &Json<'_>) -> Result<Arc<EnumDef>> {
-    let variant = |json: &Json<'_>| Ok(VariantDef { name: short_name(json)?.into(), annotations: annotations(json)? });
-    let variants = json.get("variants", |list| list.list()?.iter().map(variant).collect())?;
+fn enumeration(symbol: Symbol, json: Json<'_>) -> Result<Arc<EnumDef>> {
+    let variant = |json: Json<'_>| Ok(VariantDef { name: short_name(json)?.into(), annotations: annotations(json)? });
+    let variants = json.get("variants", |list| list.list()?.map(variant).collect())?;
     Ok(Arc::new(EnumDef { symbol, variants, annotations: annotations(json)? }))
 }
 
 /// The earlier names of a declaration, which may be written as its name alone.
-fn annotations(json: &Json<'_>) -> Result<Annotations> {
+fn annotations(json: Json<'_>) -> Result<Annotations> {
     Ok(Annotations { was: json.find("was").map_or(Ok(Vec::new()), names)?, ..Annotations::default() })
 }
 
 /// The name of a declaration that may be written as that alone.
-fn short_name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
+fn short_name<'s>(json: Json<'s>) -> Result<&'s str> {
     if json.record().is_ok() { name(json) } else { json.str() }
 }
 
-pub(super) fn name<'s>(json: &'s Json<'_>) -> Result<&'s str> {
+pub(super) fn name<'s>(json: Json<'s>) -> Result<&'s str> {
     json.get("name", Json::str)
 }
 

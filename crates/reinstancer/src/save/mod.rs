@@ -1,11 +1,16 @@
 //! Saves: the world as JSON, keyed by name. `docs/saves.md` gives the format.
 //!
+//! `write` streams a save out, and `restore` reads one whole.
+//!
 //! A save has no conversions of its own. Its types are declared in the heap as if an earlier program had left them
 //! there, its values are read into those types, and from there on a restore is a reload from the saved program to the
 //! running one.
 
+mod checksum;
+mod collections;
 mod decode;
 mod describe;
+mod document;
 mod encode;
 mod functions;
 mod json;
@@ -16,14 +21,17 @@ mod reach;
 mod restore;
 mod schema;
 mod spelling;
+mod tables;
 mod tasks;
+mod write;
+mod writer;
 
 use std::fmt::Display;
 use std::io;
 
 use bpvm_object::{Fault, OutOfMemory};
-pub use encode::save;
 pub use restore::{MissingGlobals, restore};
+pub use write::save;
 
 const FORMAT: &str = "bpvm save";
 /// The key in a struct's record for what is parked inside it. No field can have this name.
@@ -39,6 +47,10 @@ pub enum SaveError {
     Damaged(String),
     #[error("the save has format version {0}, which is newer than the version {VERSION} that this build reads")]
     Newer(i64),
+    #[error("out of memory: the system has no room for the working tables of this save")]
+    OutOfMemory,
+    #[error("a type or a default is nested too deeply for a save, which has at most {} levels", json::MAX_DEPTH)]
+    TooDeep,
     #[error("{}", .0.message)]
     Machine(bpvm_vm::Error),
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{AwaitKind, AwaitOutline, Name, Outline, Statement, StatementKind};
 
 use super::json::Json;
+use super::writer::Writer;
 use super::{Result, damaged};
 
 /// More than the parser allows, with two levels for each `match`. It bounds the work of pairing.
@@ -30,41 +31,45 @@ const STATEMENT_KINDS: [(StatementKind, &str); 10] = [
     (StatementKind::Arm, "arm"),
 ];
 
-pub fn write<'h>(outline: &Outline) -> Json<'h> {
-    let names = |names: &[Name]| names.iter().map(|name| text(name)).collect();
-    let statements = outline.statements.iter().map(|statement| {
-        if !outline.has_blocks {
-            return Json::text(statement.text.clone());
-        }
-        Json::sparse([
-            ("text", text(&statement.text)),
-            ("kind", text(word_for(&STATEMENT_KINDS, statement.kind))),
-            ("depth", if statement.depth == 0 { Json::Null } else { Json::Int(statement.depth as i64) }),
-            ("declares", names(&statement.declares)),
-        ])
-    });
-    let awaits = outline.awaits.iter().map(|point| {
-        Json::sparse([
-            ("statement", Json::Int(point.statement as i64)),
-            ("text", text(&point.text)),
-            ("kind", text(word_for(&AWAIT_KINDS, point.kind))),
-            ("callee", text(&point.callee)),
-        ])
-    });
-    Json::sparse([
-        ("owner", text(outline.owner.as_deref().unwrap_or_default())),
-        ("name", text(&outline.name)),
-        ("parameters", names(&outline.parameters)),
-        ("statements", statements.collect()),
-        ("awaits", awaits.collect()),
-    ])
+pub fn write(out: &mut Writer<'_>, outline: &Outline) -> Result<()> {
+    out.begin_record()?;
+    out.optional_entry("owner", outline.owner.as_ref())?;
+    out.entry("name", &outline.name)?;
+    out.optional_entry("parameters", &outline.parameters[..])?;
+    out.key("statements")?;
+    out.begin_list()?;
+    for statement in &outline.statements {
+        if outline.has_blocks { write_statement(out, statement)? } else { out.put(&*statement.text)? }
+    }
+    out.end()?;
+    out.key("awaits")?;
+    out.begin_list()?;
+    for point in &outline.awaits {
+        out.begin_record()?;
+        out.entry("statement", point.statement)?;
+        out.entry("text", &*point.text)?;
+        out.entry("kind", word_for(&AWAIT_KINDS, point.kind))?;
+        out.optional_entry("callee", unless_empty(&point.callee))?;
+        out.end()?;
+    }
+    out.end()?;
+    out.end()
 }
 
-pub fn read(json: &Json<'_>) -> Result<Arc<Outline>> {
-    let has_blocks = json.get("statements", Json::list)?.first().is_none_or(|first| first.str().is_err());
-    let read_one = |json: &Json<'_>| if has_blocks { read_statement(json) } else { json.str().map(statement_of_text) };
-    let mut statements: Vec<Statement> = json.get("statements", |list| list.list()?.iter().map(read_one).collect())?;
-    let point = |json: &Json<'_>| {
+fn write_statement(out: &mut Writer<'_>, statement: &Statement) -> Result<()> {
+    out.begin_record()?;
+    out.optional_entry("text", unless_empty(&statement.text))?;
+    out.optional_entry("kind", word_for(&STATEMENT_KINDS, statement.kind))?;
+    out.optional_entry("depth", Some(statement.depth).filter(|&depth| depth > 0))?;
+    out.optional_entry("declares", &statement.declares[..])?;
+    out.end()
+}
+
+pub fn read(json: Json<'_>) -> Result<Arc<Outline>> {
+    let has_blocks = json.get("statements", Json::list)?.next().is_none_or(|first| first.str().is_err());
+    let read_one = |json: Json<'_>| if has_blocks { read_statement(json) } else { json.str().map(statement_of_text) };
+    let mut statements: Vec<Statement> = json.get("statements", |list| list.list()?.map(read_one).collect())?;
+    let point = |json: Json<'_>| {
         Ok(AwaitOutline {
             statement: json.get("statement", |number| position(number, statements.len()))?,
             text: json.get("text", Json::str)?.into(),
@@ -72,7 +77,7 @@ pub fn read(json: &Json<'_>) -> Result<Arc<Outline>> {
             callee: json.get_or_default("callee", name)?,
         })
     };
-    let awaits: Vec<AwaitOutline> = json.get("awaits", |list| list.list()?.iter().map(point).collect())?;
+    let awaits: Vec<AwaitOutline> = json.get("awaits", |list| list.list()?.map(point).collect())?;
     if !awaits.is_sorted_by(|a, b| a.statement < b.statement) {
         return Err(damaged("the awaits of a function must be in order, each in a statement of its own"));
     }
@@ -90,12 +95,12 @@ pub fn read(json: &Json<'_>) -> Result<Arc<Outline>> {
     }))
 }
 
-pub fn position(json: &Json<'_>, len: usize) -> Result<usize> {
+pub fn position(json: Json<'_>, len: usize) -> Result<usize> {
     let position = usize::try_from(json.int()?).ok().filter(|&position| position < len);
     position.ok_or_else(|| json.unexpected(&format!("a position in a list of {len}")))
 }
 
-fn read_statement(json: &Json<'_>) -> Result<Statement> {
+fn read_statement(json: Json<'_>) -> Result<Statement> {
     json.record()?;
     let kind = json.get_or_default("kind", |word| kind_for(&STATEMENT_KINDS, word, "a kind of statement").map(Some))?;
     let depth = json.get_or_default("depth", |depth| {
@@ -144,23 +149,23 @@ fn statement_of_text(text: &str) -> Statement {
     Statement { kind, text: text.into(), depth: 0, declares }
 }
 
-fn text<'h>(text: &str) -> Json<'h> {
-    if text.is_empty() { Json::Null } else { Json::text(text.to_owned()) }
+fn unless_empty(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
 }
 
-fn name(json: &Json<'_>) -> Result<Name> {
+fn name(json: Json<'_>) -> Result<Name> {
     json.str().map(Name::from)
 }
 
-fn names(json: &Json<'_>) -> Result<Vec<Name>> {
-    json.list()?.iter().map(name).collect()
+fn names(json: Json<'_>) -> Result<Vec<Name>> {
+    json.list()?.map(name).collect()
 }
 
-fn word_for<K: PartialEq>(table: &[(K, &'static str)], kind: K) -> &'static str {
-    table.iter().find(|(other, _)| *other == kind).map_or("", |(_, word)| word)
+fn word_for<K: PartialEq>(table: &[(K, &'static str)], kind: K) -> Option<&'static str> {
+    table.iter().find(|(other, _)| *other == kind).map(|&(_, word)| word)
 }
 
-fn kind_for<K: Copy>(table: &[(K, &str)], word: &Json<'_>, expected: &str) -> Result<K> {
+fn kind_for<K: Copy>(table: &[(K, &str)], word: Json<'_>, expected: &str) -> Result<K> {
     let found = table.iter().find(|(_, known)| word.str().is_ok_and(|word| word == *known));
     found.map(|&(kind, _)| kind).ok_or_else(|| word.unexpected(expected))
 }

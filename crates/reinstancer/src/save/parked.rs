@@ -1,19 +1,15 @@
 //! The parts of a save that hold parked values: those of an object, those inside a struct, and those in a container.
 
-use std::borrow::Cow;
-
 use bpvm_bytecode::Name;
-use bpvm_object::{
-    Conversion, Map, MapSlot, Migration, Original, ParkedFields, ParkedValue, PlaceState, TypeId, Value, rest_after,
-};
+use bpvm_object::{Conversion, Map, MapSlot, Migration, Original, ParkedValue, PlaceState, TypeId, Value, rest_after};
 use hashbrown::HashMap;
 
 use super::decode::{Decoder, names};
-use super::encode::{Encoder, INLINE_DEPTH, list_of_names};
-use super::json::{Entry, Json};
+use super::encode::Encoder;
+use super::json::{Json, List};
+use super::tables::Container;
 use super::{Result, damaged};
 use crate::convert::Former;
-use crate::recurse;
 
 const HOLDS_STAND_IN: &str = "holds stand-in";
 const REASSIGNED: &str = "reassigned";
@@ -30,80 +26,85 @@ struct Item<'h> {
 }
 
 impl<'h> Encoder<'_, 'h> {
-    pub(super) fn parked_values(&mut self, values: &[ParkedValue<'h>], depth: usize) -> Result<Json<'h>> {
-        let mut records: Vec<Json<'h>> = Vec::new();
-        for parked in values {
-            let mut any = |value| self.value(value, TypeId::ANY, depth);
-            let (place, stand_in) = match &parked.place {
-                PlaceState::Removed => (Json::Null, Json::Null),
-                PlaceState::StandIn(value) => (Json::text(HOLDS_STAND_IN), any(value)?),
-                PlaceState::Reassigned => (Json::text(REASSIGNED), Json::Null),
-            };
-            let record = Json::sparse([
-                ("name", Json::text(parked.name.to_string())),
-                ("was", list_of_names(&parked.was)),
-                ("value", any(&parked.value)?),
-                ("pins", parked.pins.iter().map(|rest| Json::text(format!("{}{rest}", parked.name))).collect()),
-                ("from_save", Json::Bool(parked.is_from_save)),
-                ("place", place),
-                ("stand_in", stand_in),
-            ]);
-            // For these, `none` is not the same as nothing at all.
-            let mut entries = record.record()?.to_vec();
-            for (key, value) in [("default", &parked.default), ("earlier_stand_in", &parked.earlier_stand_in)] {
-                entries.extend(value.as_ref().map(&mut any).transpose()?.map(|json| (Cow::from(key), json)));
-            }
-            records.push(entries.into_iter().collect());
-        }
-        Ok(records.into_iter().collect())
+    pub(super) fn parked_values(&mut self, values: &[ParkedValue<'h>]) -> Result<()> {
+        self.out.begin_list()?;
+        values.iter().try_for_each(|parked| self.parked_value(parked))?;
+        self.out.end()
     }
 
-    /// The position in the table of boxes of what is parked inside a struct. Copies of the struct share it.
-    pub(super) fn parked_fields(&mut self, fields: ParkedFields<'h>) -> Result<Json<'h>> {
-        if !self.parked_ids.contains_key(&fields.word()) {
-            // Its containers go in their own table, so that it refers only to boxes that are written before it.
-            let values = recurse(|| self.parked_values(&fields.values(), INLINE_DEPTH))?;
-            self.parked_ids.insert(fields.word(), self.boxes.len());
-            self.boxes.push(Json::Record([("parked".into(), values)].into()));
+    fn parked_value(&mut self, parked: &ParkedValue<'h>) -> Result<()> {
+        let pins: Vec<Name> = parked.pins.iter().map(|rest| format!("{}{rest}", parked.name).into()).collect();
+        self.out.begin_record()?;
+        self.out.entry("name", &parked.name)?;
+        self.out.optional_entry("was", &parked.was[..])?;
+        self.out.optional_key("value")?;
+        self.any(&parked.value)?;
+        self.out.optional_entry("pins", &pins[..])?;
+        self.out.optional_entry("from_save", parked.is_from_save)?;
+        match &parked.place {
+            PlaceState::Removed => {}
+            PlaceState::StandIn(value) => {
+                self.out.entry("place", HOLDS_STAND_IN)?;
+                self.out.optional_key("stand_in")?;
+                self.any(value)?;
+            }
+            PlaceState::Reassigned => self.out.entry("place", REASSIGNED)?,
         }
-        Ok(Json::Int(self.parked_ids[&fields.word()] as i64))
+        self.entry_if_some("default", &parked.default)?;
+        self.entry_if_some("earlier_stand_in", &parked.earlier_stand_in)?;
+        self.out.end()
     }
 
-    /// The keys of a container's record that say what is parked in it.
-    pub(super) fn parked_items(&mut self, container: &Value<'h>) -> Result<[(&'static str, Json<'h>); 3]> {
-        let mut items = Vec::new();
-        match *container {
-            Value::Array(array) if array.has_parked() => {
-                items.extend((0..array.len()).map(|at| Item {
-                    key: None,
-                    value: array.parked_at(at),
-                    is_whole: false,
-                }));
+    /// The entries of a container's record that say what is parked in it.
+    pub(super) fn parked_items(&mut self, container: Container<'h>) -> Result<()> {
+        self.out.optional_key("parked")?;
+        self.out.begin_list()?;
+        match container {
+            Container::Array(array) if array.has_parked() => {
+                for at in 0..array.len() {
+                    self.parked_item(at, Item { key: None, value: array.parked_at(at), is_whole: false })?;
+                }
             }
-            Value::Map(map) if map.has_parked() => items.extend(map.slots().map(|slot| match slot {
-                MapSlot::Live { parked_key, parked, .. } => Item { key: parked_key, value: parked, is_whole: false },
-                MapSlot::Parked { key, value } => Item { key: Some(key), value: Some(value), is_whole: true },
-            })),
+            Container::Map(map) if map.has_parked() => {
+                for (at, slot) in map.slots().enumerate() {
+                    let item = match slot {
+                        MapSlot::Live { parked_key, parked, .. } => {
+                            Item { key: parked_key, value: parked, is_whole: false }
+                        }
+                        MapSlot::Parked { key, value } => Item { key: Some(key), value: Some(value), is_whole: true },
+                    };
+                    self.parked_item(at, item)?;
+                }
+            }
             _ => {}
         }
-        let mut any = |value: &Value<'h>| self.value(value, TypeId::ANY, 0);
-        let mut records: Vec<Json<'h>> = Vec::new();
-        for (at, item) in items.iter().enumerate().filter(|(_, item)| item.key.is_some() || item.value.is_some()) {
-            let mut entries: Vec<Entry> = vec![("at".into(), Json::Int(at as i64))];
-            for (name, part) in [("key", &item.key), ("value", &item.value)] {
-                entries.extend(part.as_ref().map(&mut any).transpose()?.map(|json| (name.into(), json)));
-            }
-            entries.extend(item.is_whole.then(|| ("whole".into(), Json::Bool(true))));
-            records.push(entries.into_iter().collect());
+        self.out.end()?;
+        if let Some(Original { container, conversion }) = container.value().original() {
+            let word = CONVERSIONS.iter().find(|(known, _)| *known == conversion).map(|&(_, word)| word);
+            self.out.key("original")?;
+            self.any(&container)?;
+            self.out.entry("conversion", word)?;
         }
-        let (original, conversion) = match container.original() {
-            None => (Json::Null, Json::Null),
-            Some(Original { container, conversion }) => {
-                let word = CONVERSIONS.iter().find(|(known, _)| *known == conversion).map_or("", |(_, word)| word);
-                (any(&container)?, Json::text(word))
-            }
-        };
-        Ok([("parked", records.into_iter().collect()), ("original", original), ("conversion", conversion)])
+        Ok(())
+    }
+
+    fn parked_item(&mut self, at: usize, item: Item<'h>) -> Result<()> {
+        if item.key.is_none() && item.value.is_none() {
+            return Ok(());
+        }
+        self.out.begin_record()?;
+        self.out.entry("at", at)?;
+        self.entry_if_some("key", &item.key)?;
+        self.entry_if_some("value", &item.value)?;
+        self.out.optional_entry("whole", item.is_whole)?;
+        self.out.end()
+    }
+
+    /// For a key whose `none` is not the same as nothing at all.
+    fn entry_if_some(&mut self, key: &str, value: &Option<Value<'h>>) -> Result<()> {
+        let Some(value) = value else { return Ok(()) };
+        self.out.key(key)?;
+        self.any(value)
     }
 }
 
@@ -112,7 +113,7 @@ impl<'h> Decoder<'_, 'h> {
     pub(super) fn parked_values(
         &mut self,
         migration: &Migration<'h>,
-        record: &Json<'_>,
+        record: Json<'_>,
     ) -> Result<Vec<ParkedValue<'h>>> {
         let mut values = Vec::new();
         for json in record.get_or_default("parked", Json::list)? {
@@ -123,7 +124,7 @@ impl<'h> Decoder<'_, 'h> {
         Ok(values)
     }
 
-    fn parked_value(&mut self, migration: &Migration<'h>, name: &str, json: &Json<'_>) -> Result<ParkedValue<'h>> {
+    fn parked_value(&mut self, migration: &Migration<'h>, name: &str, json: Json<'_>) -> Result<ParkedValue<'h>> {
         let mut any = |key| json.find(key).map(|value| self.value(migration, value, TypeId::ANY)).transpose();
         let place = match json.get_or_default("place", |word| word.str().map(Some))? {
             None => PlaceState::Removed,
@@ -151,7 +152,7 @@ impl<'h> Decoder<'_, 'h> {
         &mut self,
         migration: &Migration<'h>,
         container: &Value<'h>,
-        record: &Json<'_>,
+        record: Json<'_>,
     ) -> Result<()> {
         let mut parked = HashMap::new();
         for item in record.get_or_default("parked", Json::list)? {
@@ -192,10 +193,9 @@ impl<'h> Decoder<'_, 'h> {
         &mut self,
         migration: &Migration<'h>,
         map: Map<'h>,
-        items: &[Json<'_>],
+        mut items: List<'_>,
         parked: &mut HashMap<i64, Item<'h>>,
     ) -> Result<()> {
-        let mut items = items.iter();
         for at in 0.. {
             let slot = match parked.remove(&at) {
                 Some(Item { key: Some(key), value: Some(value), is_whole: true }) => MapSlot::Parked { key, value },

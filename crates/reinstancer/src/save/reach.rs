@@ -1,114 +1,247 @@
-//! Finds what a save holds: every object that the globals and the world reach, and which containers and strings are shared.
+//! Finds what a save holds: every object that the globals and the world reach, and which containers, strings and boxes
+//! are shared. A *box* is a struct that an `any` holds, and that can itself hold an `any`, an array or a map.
 
-use bpvm_bytecode::Symbol;
-use bpvm_object::{Fault, Heap, Kind, MapSlot, Object, ParkedValue, Property, Storage, Str, TypeId, Value};
-use hashbrown::{HashMap, HashSet};
+use std::rc::Rc;
+
+use bpvm_object::{
+    Array, ClassId, Heap, Map, MapSlot, Object, ParkedValue, Property, Storage, Str, StructValue, TypeId, Value, WORD,
+};
+use hashbrown::HashMap;
+
+use super::Result;
+use super::collections::{CellSet, try_push};
+use crate::recurse;
 
 /// A string of fewer bytes than this is written in each place that holds it, where it is easier to read and hardly longer.
 const SHARED_TEXT_BYTES: usize = 16;
 
 /// What can be reached without going through a `@transient` property.
+#[derive(Default)]
 pub struct Reached<'h> {
     /// In creation order, so the globals are first.
     pub objects: Vec<Object<'h>>,
-    /// By its word: whether an array, a map or a long string has more than one holder.
-    is_shared: HashMap<u64, bool>,
+    /// The arrays, maps and long strings that have more than one holder.
+    shared: CellSet,
+    /// The boxes that more than one struct holds.
+    shared_boxes: CellSet,
+}
+
+/// A search that is under way. It keeps lists of what is still to be looked into, and so follows any chain without recursion.
+pub struct Search<'h> {
+    heap: &'h Heap,
+    reached: Reached<'h>,
+    seen: CellSet,
+    /// How many of the objects have been looked into.
+    scanned_objects: usize,
+    /// Each with the index to go on from.
+    arrays: Vec<(Array<'h>, usize)>,
+    maps: Vec<Map<'h>>,
+    structs: Vec<StructValue<'h>>,
+    /// By class: the saved properties that can refer to anything.
+    traced: HashMap<ClassId, Rc<[&'h Property]>>,
 }
 
 impl<'h> Reached<'h> {
-    /// `also_held` gives what an object keeps alive beside its own values. It is asked once for each.
-    pub fn from(
-        heap: &'h Heap,
-        roots: impl Iterator<Item = Value<'h>>,
-        mut also_held: impl FnMut(Object<'h>) -> Vec<Value<'h>>,
-    ) -> Result<Self, Fault> {
-        let mut reached = Self { objects: Vec::new(), is_shared: HashMap::new() };
-        let (mut seen, mut boxed) = (HashSet::new(), HashSet::new());
-        let mut traced: HashMap<_, Vec<&Property>> = HashMap::new();
-        let is_leaf = |ty: TypeId| heap.type_info(ty).references.is_empty();
-        let any = |value| (value, TypeId::ANY);
-        let parts =
-            |parked: Vec<ParkedValue<'h>>| Vec::from_iter(parked.iter().flat_map(|it| it.parts().cloned().map(any)));
-        let mut work: Vec<_> = roots.map(any).collect();
-        while let Some((value, ty)) = work.pop() {
-            match value {
-                Value::Object(object) if !object.is_destroyed() && seen.insert(object.word()) => {
-                    reached.objects.push(object);
-                    work.extend(also_held(object).into_iter().map(|value| (value, TypeId::ANY)));
-                    let block = object.block()?;
-                    let properties = traced.entry(object.class().id).or_insert_with(|| {
-                        let saved = block.structure().properties().filter(|own| is_saved(own));
-                        saved.filter(|own| !is_leaf(own.ty) && own.storage != Storage::RustString).collect()
-                    });
-                    for property in properties {
-                        work.push((block.get(property)?, property.ty));
-                    }
-                    // What is parked with a handle is among the roots if its task still needs it.
-                    if object.has_parked() && object.class().def.symbol != Symbol::task() {
-                        work.extend(parts(object.parked().values));
-                    }
-                }
-                Value::String(text) if text.len() >= SHARED_TEXT_BYTES => _ = reached.is_new(text.word()),
-                Value::Array(array) if reached.is_new(array.word()) => {
-                    if !is_leaf(array.element_type()) {
-                        work.extend(array.iter().map(|element| (element, array.element_type())));
-                    }
-                    if array.has_parked() {
-                        work.extend((0..array.len()).filter_map(|index| array.parked_at(index)).map(any));
-                        work.extend(value.original().map(|original| any(original.container)));
-                    }
-                }
-                Value::Map(map) if reached.is_new(map.word()) => {
-                    let types = map.entry_types();
-                    for slot in map.slots() {
-                        match slot {
-                            MapSlot::Live { key, value, parked_key, parked } => {
-                                work.extend([(key, types.0), (value, types.1)].into_iter().filter(|it| !is_leaf(it.1)));
-                                work.extend(parked_key.into_iter().chain(parked).map(any));
-                            }
-                            MapSlot::Parked { key, value } => work.extend([key, value].map(any)),
-                        }
-                    }
-                    work.extend(value.original().map(|original| any(original.container)));
-                }
-                Value::Struct(value) => {
-                    // One that goes in the table of boxes is written once, however many hold it.
-                    let is_boxed = heap.type_info(ty).kind == Kind::Any && heap.type_info(value.ty()).has_containers;
-                    if is_boxed && !boxed.insert(value.identity()) {
-                        continue;
-                    }
-                    let fields = value.fields().zip(value.structure().own_properties());
-                    work.extend(fields.filter(|(_, field)| !is_leaf(field.ty)).map(|(value, field)| (value, field.ty)));
-                    if let Some(parked) = value.parked().filter(|parked| seen.insert(parked.word())) {
-                        work.extend(parts(parked.values()));
-                    }
-                }
-                Value::Function(function) => work.extend(function.receiver().map(|object| (Value::Object(object), ty))),
-                _ => {}
-            }
-        }
-        reached.objects.sort_unstable_by_key(|object| object.serial());
-        Ok(reached)
-    }
-
     /// Whether a string goes in the table of strings.
     pub fn is_shared_text(&self, text: Str<'h>) -> bool {
-        text.len() >= SHARED_TEXT_BYTES && self.is_shared.get(&text.word()) == Some(&true)
+        text.len() >= SHARED_TEXT_BYTES && self.shared.contains(text.word())
     }
 
     /// Whether an array or map cannot be written out in its holder's place.
     pub fn needs_identity(&self, container: &Value<'h>) -> bool {
-        let is_shared = |word| self.is_shared.get(&word) == Some(&true);
         match container {
-            Value::Array(array) => array.is_read_only() || array.has_parked() || is_shared(array.word()),
-            Value::Map(map) => map.is_read_only() || map.has_parked() || is_shared(map.word()),
+            Value::Array(array) => array.is_read_only() || array.has_parked() || self.shared.contains(array.word()),
+            Value::Map(map) => map.is_read_only() || map.has_parked() || self.shared.contains(map.word()),
             _ => false,
         }
     }
 
-    fn is_new(&mut self, container: u64) -> bool {
-        !*self.is_shared.entry(container).and_modify(|is_shared| *is_shared = true).or_insert(false)
+    /// Whether a field of a struct holds a box that another struct holds too.
+    pub fn is_shared_box(&self, holder: &StructValue<'h>, field: &Property) -> bool {
+        field.ty == TypeId::ANY && !self.shared_boxes.is_empty() && self.shared_boxes.contains(word_in(holder, field))
     }
+
+    /// Whether that is so for any field, at any depth of inline structs. The struct may then be one of many copies.
+    pub fn holds_shared_box(&self, heap: &Heap, holder: &StructValue<'h>) -> bool {
+        if self.shared_boxes.is_empty() {
+            return false;
+        }
+        let references = &heap.type_info(holder.ty()).references;
+        references.iter().any(|&position| self.shared_boxes.contains(holder.words()[position as usize]))
+    }
+}
+
+impl<'h> Search<'h> {
+    pub fn new(heap: &'h Heap) -> Self {
+        Self {
+            heap,
+            reached: Reached::default(),
+            seen: CellSet::default(),
+            scanned_objects: 0,
+            arrays: Vec::new(),
+            maps: Vec::new(),
+            structs: Vec::new(),
+            traced: HashMap::new(),
+        }
+    }
+
+    /// Counts one holder of a value.
+    pub fn add(&mut self, value: Value<'h>) -> Result<()> {
+        self.visit(value)?;
+        while let Some(value) = self.structs.pop() {
+            self.scan_struct(&value)?;
+        }
+        Ok(())
+    }
+
+    /// Goes on until it has looked into another object, and gives that. There is none once everything has been found.
+    pub fn next_object(&mut self) -> Result<Option<Object<'h>>> {
+        loop {
+            if let Some((array, index)) = self.arrays.pop() {
+                self.scan_array(array, index)?;
+            } else if let Some(map) = self.maps.pop() {
+                self.scan_map(map)?;
+            } else {
+                break;
+            }
+        }
+        let Some(&object) = self.reached.objects.get(self.scanned_objects) else { return Ok(None) };
+        self.scanned_objects += 1;
+        self.scan_object(object)?;
+        Ok(Some(object))
+    }
+
+    pub fn finish(mut self) -> Reached<'h> {
+        self.reached.objects.sort_unstable_by_key(|object| object.serial());
+        self.reached
+    }
+
+    fn visit(&mut self, value: Value<'h>) -> Result<()> {
+        match value {
+            Value::Object(object) if !object.is_destroyed() && self.seen.insert(object.word())? => {
+                try_push(&mut self.reached.objects, object)
+            }
+            Value::String(text) if text.len() >= SHARED_TEXT_BYTES => self.is_first_holder(text.word()).map(drop),
+            Value::Array(array) if self.is_first_holder(array.word())? => {
+                let is_leaf = self.is_leaf(array.element_type()) && !array.has_parked();
+                if is_leaf { Ok(()) } else { try_push(&mut self.arrays, (array, 0)) }
+            }
+            Value::Map(map) if self.is_first_holder(map.word())? => try_push(&mut self.maps, map),
+            Value::Struct(value) if self.is_leaf(value.ty()) => Ok(()),
+            // Only its type says how deeply such a struct nests.
+            Value::Struct(value) if !self.heap.type_info(value.ty()).has_containers => {
+                recurse(|| self.scan_struct(&value))
+            }
+            Value::Struct(value) => try_push(&mut self.structs, value),
+            Value::Function(function) => function.receiver().map_or(Ok(()), |own| self.visit(Value::Object(own))),
+            _ => Ok(()),
+        }
+    }
+
+    fn scan_object(&mut self, object: Object<'h>) -> Result<()> {
+        let (heap, block) = (self.heap, object.block()?);
+        let properties = self.traced.entry(object.class().id).or_insert_with(|| {
+            let saved = block.structure().properties().filter(|own| is_saved(own));
+            saved
+                .filter(|own| !heap.type_info(own.ty).references.is_empty() && own.storage != Storage::RustString)
+                .collect()
+        });
+        for property in properties.clone().iter() {
+            self.add(block.get(property)?)?;
+        }
+        // What is parked with a handle is added with its task, if that still needs it.
+        if object.has_parked() && !object.is_task() {
+            for part in object.parked().values.iter().flat_map(ParkedValue::parts) {
+                self.add(part.clone())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// It breaks off at an element that brings another array, so that a long array does not fill the list.
+    fn scan_array(&mut self, array: Array<'h>, start: usize) -> Result<()> {
+        if start == 0
+            && let Some(original) = Value::Array(array).original()
+        {
+            self.add(original.container)?;
+        }
+        let waiting = self.arrays.len();
+        for index in start..array.len() {
+            for value in [array.get(index), array.parked_at(index)].into_iter().flatten() {
+                self.add(value)?;
+            }
+            if self.arrays.len() > waiting && index + 1 < array.len() {
+                try_push(&mut self.arrays, (array, index + 1))?;
+                // The rest of this array comes after those that have just been found.
+                let last = self.arrays.len() - 1;
+                self.arrays.swap(waiting, last);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn scan_map(&mut self, map: Map<'h>) -> Result<()> {
+        for slot in map.slots() {
+            let parts = match slot {
+                MapSlot::Live { key, value, parked_key, parked } => [Some(key), Some(value), parked_key, parked],
+                MapSlot::Parked { key, value } => [Some(key), Some(value), None, None],
+            };
+            for part in parts.into_iter().flatten() {
+                self.add(part)?;
+            }
+        }
+        Value::Map(map).original().map_or(Ok(()), |original| self.add(original.container))
+    }
+
+    fn scan_struct(&mut self, holder: &StructValue<'h>) -> Result<()> {
+        for (field, value) in holder.structure().own_properties().iter().zip(holder.fields()) {
+            // Boxes can hold each other in so many ways that each way cannot be followed.
+            if field.ty == TypeId::ANY && is_box(self.heap, &value) {
+                let word = word_in(holder, field);
+                if !self.seen.insert(word)? {
+                    self.reached.shared_boxes.insert(word)?;
+                    continue;
+                }
+            }
+            self.visit(value)?;
+        }
+        if let Some(parked) = holder.parked()
+            && self.seen.insert(parked.word())?
+        {
+            for part in parked.values().iter().flat_map(ParkedValue::parts) {
+                match part {
+                    // What is parked in a struct may have parked fields in turn.
+                    Value::Struct(value) => try_push(&mut self.structs, value.clone())?,
+                    other => self.visit(other.clone())?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts a holder of an array, a map or a string.
+    fn is_first_holder(&mut self, word: u64) -> Result<bool> {
+        let is_first = self.seen.insert(word)?;
+        if !is_first {
+            self.reached.shared.insert(word)?;
+        }
+        Ok(is_first)
+    }
+
+    fn is_leaf(&self, ty: TypeId) -> bool {
+        self.heap.type_info(ty).references.is_empty()
+    }
+}
+
+/// Whether a value that an `any` holds is a box.
+pub fn is_box(heap: &Heap, value: &Value<'_>) -> bool {
+    matches!(value, Value::Struct(value) if heap.type_info(value.ty()).has_containers)
+}
+
+/// The address of the cell that an `any` field holds.
+fn word_in(holder: &StructValue<'_>, field: &Property) -> u64 {
+    holder.words()[field.offset / WORD]
 }
 
 /// A folded constant is part of the program, and not of its state.

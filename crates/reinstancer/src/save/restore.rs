@@ -5,15 +5,18 @@ use std::io::Read;
 
 use bpvm_bytecode::{Name, Symbol, hooks};
 use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Root, Succession, Value};
-use bpvm_vm::{Machine, Place, Random};
+use bpvm_vm::{Machine, Random};
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 
+use super::collections::CellSet;
 use super::decode::{Decoder, names};
-use super::json::{self, Json};
+use super::document::Document;
+use super::json::{Json, Record};
 use super::parked::infer_place;
 use super::schema::{SavedClass, SavedProperty, SavedSchema};
-use super::{FORMAT, Result, SaveError, VERSION, damaged, tasks};
+use super::tasks::SavedFunctions;
+use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged};
 use crate::carry::{Attachments, Carrier, Values};
 use crate::components::{ParkedComponent, Places};
 use crate::convert::{Converter, Former, Holders};
@@ -21,7 +24,7 @@ use crate::mapping::Mapping;
 use crate::objects::Origin;
 use crate::plan::has_parked_word;
 use crate::prepare::{has_hook, in_creation_order, prepare_with_parking, root_actors, uninitialized};
-use crate::tasks::Destinations;
+use crate::tasks::{CarriedTasks, Destinations};
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Options, Outcome, Plan, Report};
 
@@ -37,11 +40,9 @@ pub enum MissingGlobals {
 
 /// Replaces the globals and the world with those of a save. If it fails, nothing has changed.
 pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlobals) -> Result<Outcome> {
-    let mut bytes = Vec::new();
-    input.read_to_end(&mut bytes)?;
-    let document = Json::parse(&bytes)?;
-    let version = version(&document)?;
-    let (time, frame, random) = document.get("world", |world| {
+    let document = parse(input)?;
+    let version = version(document.root())?;
+    let (time, frame, random) = document.root().get("world", |world| {
         Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
     })?;
 
@@ -51,9 +52,17 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
             Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
         }
     };
+    drop(document);
     let world = &mut machine.world;
     (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
     Ok(applied.notify(machine))
+}
+
+/// The text is gone again before the new world is built.
+fn parse(input: &mut dyn Read) -> Result<Document> {
+    let mut bytes = Vec::new();
+    input.read_to_end(&mut bytes)?;
+    Document::parse(&bytes)
 }
 
 enum Attempt {
@@ -62,12 +71,13 @@ enum Attempt {
     NeedsParking(HashSet<Symbol>),
 }
 
-fn replace_world(machine: &mut Machine, document: &Json<'_>, version: i64, missing: MissingGlobals) -> Result<Attempt> {
+fn replace_world(machine: &mut Machine, parsed: &Document, version: i64, missing: MissingGlobals) -> Result<Attempt> {
+    let document = parsed.root();
     let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
     let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
     let schema = SavedSchema::read(document, &mut staging, missing)?;
-    let task_places = tasks::read_places(document)?;
-    let destinations = Destinations::new(&mut staging, &schema.plan, task_places.iter().flatten())?;
+    let functions = SavedFunctions::read(document)?;
+    let destinations = Destinations::new(&mut staging, &schema.plan, functions.distinct_places(document)?.into_iter())?;
     let translation = Translation::new(&mut staging, &schema.plan, Doubts::ALL, HashSet::new())?;
     let succession = Succession { types: translation.container_types(), ..Succession::default() };
     let (applied, parking) = staging.prepare(succession, |migration| {
@@ -78,13 +88,13 @@ fn replace_world(machine: &mut Machine, document: &Json<'_>, version: i64, missi
             carrier: Carrier::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
             places: Places::default(),
             claims: HashMap::new(),
-            task_places: &task_places,
+            functions: &functions,
             destinations: &destinations,
         };
         restorer.world(document, &actors, missing)
     })?;
     // Last, because any other fault says more about what is wrong.
-    check_sum(document)?;
+    check_sum(parsed)?;
     if !parking.iter().all(|symbol| has_parked_word(staging.heap(), symbol)) {
         return Ok(Attempt::NeedsParking(parking));
     }
@@ -112,8 +122,7 @@ struct Restorer<'s, 'a, 'h> {
     places: Places,
     /// By the ids of an owner and of what it holds as a component: the class that the running program has for that.
     claims: HashMap<(i64, i64), ClassId>,
-    /// By task.
-    task_places: &'s [Vec<Place>],
+    functions: &'s SavedFunctions,
     destinations: &'s Destinations,
 }
 
@@ -142,7 +151,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     /// It also gives the structs that need a word for parked fields.
     fn world(
         mut self,
-        document: &'s Json<'s>,
+        document: Json<'s>,
         actors: &Root,
         missing: MissingGlobals,
     ) -> Result<(Applied, HashSet<Symbol>)> {
@@ -152,7 +161,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let within =
             |index: usize| move |error: SaveError| error.within(format_args!("object {} of the list", index + 1));
         let mut objects = Vec::with_capacity(records.len());
-        for (index, record) in records.iter().enumerate() {
+        for (index, record) in records.enumerate() {
             objects.push(self.create(record, created).map_err(within(index))?);
         }
         let migration = &*self.carrier.converter.migration;
@@ -160,7 +169,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         self.carrier.converter.holders = Holders::listed(&self.decoder.table);
 
         let mut groups = HashMap::new();
-        for (record, &(object, saved, origin)) in records.iter().zip(&objects) {
+        for (record, &(object, saved, origin)) in records.zip(&objects) {
             let (group, count) = match groups.entry((saved, object.class().id)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert((self.class_group(saved, object.class().id)?, 0)),
@@ -175,8 +184,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             self.carrier.count_objects(Origin { id, name: &symbol.name, is_actor }, class, false, count);
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
-        let tasks = tasks::read(document, self.task_places, &mut self.decoder, self.carrier.converter.migration)?;
-        let (tasks, stalls) = self.carrier.carry_tasks(tasks.into_iter(), self.destinations)?;
+        let (tasks, stalls) = self.tasks(document)?.finish(heap, &self.schema.plan)?;
         self.carrier.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
@@ -195,8 +203,17 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         Ok((applied, converter.parking_structs))
     }
 
+    fn tasks(&mut self, document: Json<'_>) -> Result<CarriedTasks<'h>> {
+        let (mut carried, mut handles) = (CarriedTasks::new(self.carrier.converter.heap)?, CellSet::default());
+        for record in document.get_or_default("tasks", Json::list)? {
+            let task = self.decoder.task(self.carrier.converter.migration, record, self.functions, &mut handles);
+            self.carrier.carry_task(task.map_err(|error| error.within("`tasks`"))?, self.destinations, &mut carried)?;
+        }
+        Ok(carried)
+    }
+
     /// An object with its defaults, the position of its saved class, and the class that it would best have.
-    fn create(&mut self, record: &Json<'_>, created: i64) -> Result<(Object<'h>, usize, ClassId)> {
+    fn create(&mut self, record: Json<'_>, created: i64) -> Result<(Object<'h>, usize, ClassId)> {
         let (id, saved) = (record.get("id", Json::int)?, record.get("class", |key| self.schema.class(key))?);
         if !(1..=created).contains(&id) || self.decoder.objects.contains_key(&id) {
             return Err(damaged(format_args!("its id, {id}, is taken or out of range")));
@@ -221,23 +238,23 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     }
 
     /// Notes the class of each component that a record holds or has parked. Components are listed after their owner.
-    fn claim_components(&mut self, record: &Json<'_>, owner: i64, class: ClassId) {
+    fn claim_components(&mut self, record: Json<'_>, owner: i64, class: ClassId) {
         let held = |name: &Name| record.find("values")?.find(name)?.int().ok();
-        let component = |entry: &Json<'_>| {
+        let component = |entry: Json<'_>| {
             let component =
                 entry.find("value").filter(|_| entry.find("place").is_none())?.find("object")?.int().ok()?;
             let (name, was) = (entry.get("name", Json::str).ok()?.into(), entry.get_or_default("was", names).ok()?);
             Some(ParkedComponent { name, was, component })
         };
         let entries = record.get_or_default("parked", Json::list).unwrap_or_default();
-        let parked: Vec<_> = entries.iter().filter_map(component).collect();
+        let parked: Vec<_> = entries.filter_map(component).collect();
         for place in self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class)) {
             self.claims.extend(place.choose(held, &parked).map(|component| ((owner, component), place.class)));
         }
     }
 
     /// Gives the positions of the globals that have to be initialized.
-    fn globals(&mut self, record: &Json<'_>, missing: MissingGlobals) -> Result<Vec<usize>> {
+    fn globals(&mut self, record: Json<'_>, missing: MissingGlobals) -> Result<Vec<usize>> {
         let (heap, initializes) = (self.carrier.converter.heap, missing == MissingGlobals::Initialize);
         let (globals, class) = (heap.globals(), heap.schema().globals_class());
         let mut group =
@@ -258,7 +275,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     fn carry(
         &mut self,
         group: &Group<'s, 'h>,
-        record: &Json<'_>,
+        record: Json<'_>,
         object: Object<'h>,
         target: Target<'h>,
         origin: ClassId,
@@ -268,10 +285,10 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         record.record()?;
         for (name, json) in record.get_or_default("values", Json::record)? {
             let position =
-                group.positions.get(&**name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
+                group.positions.get(name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
             given[*position] = Some(json);
         }
-        let decode = |((property, former), json): ((&SavedProperty<'s>, &Former<'h>), Option<&Json<'_>>)| match (
+        let decode = |((property, former), json): ((&SavedProperty<'s>, &Former<'h>), Option<Json<'_>>)| match (
             json,
             &former.default,
         ) {
@@ -306,7 +323,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let chain: Vec<_> = std::iter::successors(Some(saved), |&class| classes[class].parent).collect();
         let mut properties: Vec<(Option<Name>, SavedProperty)> = Vec::new();
         for class in chain.into_iter().rev().map(|position| &classes[position]) {
-            for (name, default) in class.defaults.map_or(Ok(&[][..]), Json::record)? {
+            for (name, default) in class.defaults.map_or(Ok(Record::default()), Json::record)? {
                 let inherited = properties.iter_mut().find(|(_, property)| property.name == name);
                 let unknown = || {
                     damaged(format_args!("`{}` has a default for `{name}`, which it does not inherit", class.symbol))
@@ -327,7 +344,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.heap, self.schema));
         let mut former = Vec::new();
         for (owner, SavedProperty { name, was, ty, default, is_state, is_component }) in &properties {
-            let default = migration.loosely(|| decoder.value(migration, default, *ty));
+            let default = migration.loosely(|| decoder.value(migration, *default, *ty));
             let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
             former.push(Former {
                 owner: owner.clone(),
@@ -366,8 +383,8 @@ impl<'h> Values<'h> for Saved<'h> {
     }
 }
 
-fn version(document: &Json<'_>) -> Result<i64> {
-    if document.find("format") != Some(&Json::text(FORMAT)) {
+fn version(document: Json<'_>) -> Result<i64> {
+    if !matches!(document.find("format"), Some(Json::Text(FORMAT))) {
         return Err(damaged(format_args!("it is not a save, which has \"format\": \"{FORMAT}\"")));
     }
     match document.get("version", Json::int)? {
@@ -377,15 +394,15 @@ fn version(document: &Json<'_>) -> Result<i64> {
     }
 }
 
-fn check_sum(document: &Json<'_>) -> Result<()> {
-    let claimed = document.get("checksum", Json::str)?;
-    if claimed == UNCHECKED || json::checksum(document.record()?).as_deref() == Some(claimed) {
+fn check_sum(document: &Document) -> Result<()> {
+    let claimed = document.root().get(checksum::KEY, Json::str)?;
+    if claimed == UNCHECKED || claimed == document.checksum() {
         return Ok(());
     }
     Err(damaged(format_args!("its checksum does not match; if it was edited on purpose, set that to \"{UNCHECKED}\"")))
 }
 
 /// A number that only ever goes up by one, so that it has room to go on.
-fn count(json: &Json<'_>) -> Result<i64> {
+fn count(json: Json<'_>) -> Result<i64> {
     json.int().ok().filter(|count| (0..i64::MAX / 2).contains(count)).ok_or_else(|| json.unexpected("a count"))
 }

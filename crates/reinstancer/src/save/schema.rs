@@ -38,7 +38,7 @@ pub struct SavedClass<'s> {
     pub is_actor: bool,
     pub properties: Vec<SavedProperty<'s>>,
     /// A record of the inherited defaults that it changes.
-    pub defaults: Option<&'s Json<'s>>,
+    pub defaults: Option<Json<'s>>,
 }
 
 #[derive(Clone)]
@@ -46,13 +46,13 @@ pub struct SavedProperty<'s> {
     pub name: &'s str,
     pub was: Vec<Name>,
     pub ty: TypeId,
-    pub default: &'s Json<'s>,
+    pub default: Json<'s>,
     pub is_state: bool,
     pub is_component: bool,
 }
 
 impl<'s> SavedSchema<'s> {
-    pub fn read(document: &'s Json<'s>, staging: &mut Staging<'_>, missing: MissingGlobals) -> Result<Self> {
+    pub fn read(document: Json<'s>, staging: &mut Staging<'_>, missing: MissingGlobals) -> Result<Self> {
         let (types, classes) = (document.get("types", Json::list)?, document.get("classes", Json::list)?);
         let mut keys = Keys::of(document)?;
         let saved = keys.program(document)?;
@@ -109,7 +109,7 @@ impl<'s> SavedSchema<'s> {
         Ok(Self { plan, classes: saved_classes, class_positions, globals, types, functions })
     }
 
-    pub fn class(&self, key: &Json<'_>) -> Result<usize> {
+    pub fn class(&self, key: Json<'_>) -> Result<usize> {
         self.class_positions.get(key.str()?).copied().ok_or_else(|| key.unexpected("a class that it declares"))
     }
 }

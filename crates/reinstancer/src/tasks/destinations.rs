@@ -97,14 +97,11 @@ struct Comparison<'a> {
 
 impl Destinations {
     /// The outlines must outlive the result.
-    pub fn new<'p>(
-        staging: &mut Staging<'_>,
-        plan: &Plan,
-        places: impl Iterator<Item = &'p Place>,
-    ) -> Result<Self, Fault> {
-        let mut wanted: IndexMap<FunctionKey, (&Place, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
+    pub fn new(staging: &mut Staging<'_>, plan: &Plan, places: impl Iterator<Item = Place>) -> Result<Self, Fault> {
+        let mut wanted: IndexMap<FunctionKey, (Place, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
         for place in places {
-            wanted.entry(key(place)).or_insert_with(|| (place, BTreeSet::new())).1.insert(place.point);
+            let point = place.point;
+            wanted.entry(key(&place)).or_insert_with(|| (place, BTreeSet::new())).1.insert(point);
         }
         let mut all = Self::default();
         if wanted.is_empty() {
@@ -112,7 +109,7 @@ impl Destinations {
         }
         let names = Names::new(staging.heap().hierarchy(), plan);
         let mut outlines = HashMap::new();
-        for (key, (place, points)) in wanted {
+        for (key, (ref place, points)) in wanted {
             let (owner, class) = names.owner(staging.heap().hierarchy(), plan, place).unzip();
             let (class, mut functions) = (class.flatten(), Vec::new());
             for id in candidates(staging, plan, names.functions(plan, place), place, class) {

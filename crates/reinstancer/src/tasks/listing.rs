@@ -4,19 +4,23 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Outline};
-use bpvm_object::{Heap, Object, Value};
+use bpvm_object::{FunctionId, Heap, Object, Root, Value};
 use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, WaitingCall, WaitingTask};
 use hashbrown::HashMap;
 
 use super::locals::removed_name;
 
-/// The tasks of a machine.
+/// The tasks of a machine, as they were before a reload began.
 pub(crate) struct Listed {
     pub(super) list: TaskList,
-    /// By task, outermost first.
-    pub places: Vec<Vec<Place>>,
+    reader: TaskReader,
+}
+
+/// Reads a machine's tasks one by one.
+pub(crate) struct TaskReader {
+    records: Root,
     /// By function of the installed program, for those that calls wait in.
-    outlines: HashMap<bpvm_object::FunctionId, Arc<Outline>>,
+    outlines: HashMap<FunctionId, Arc<Outline>>,
 }
 
 /// A task in the terms of no program.
@@ -50,34 +54,53 @@ type ParkedLocals<'h> = HashMap<usize, Vec<(Name, Value<'h>)>>;
 
 impl Listed {
     pub fn new(machine: &Machine) -> Self {
-        let (list, schema) = (machine.list_tasks(), machine.heap().schema());
-        let mut outlines = HashMap::new();
-        let mut places_of = |calls: &[WaitingCall]| {
-            let mut places = Vec::new();
-            for call in calls {
-                let outline = || Arc::new(Outline::of(schema.function(call.function), &schema.program().sources));
-                let outline = outlines.entry(call.function).or_insert_with(outline);
-                match &call.history.last_run {
-                    Some(last_run) => {
-                        places.extend([&last_run.place].into_iter().chain(&last_run.dropped_calls).cloned())
-                    }
-                    None => places.push(Place::new(Arc::clone(outline), call.point)),
-                }
-            }
-            places
-        };
-        let places = list.tasks.iter().map(|task| match &task.calls {
-            Calls::Live(calls) => places_of(calls),
-            Calls::Stalled(stall) => stall.places.clone(),
-        });
-        Self { places: places.collect(), list, outlines }
+        let (list, mut reader) = (machine.list_tasks(), TaskReader::new(machine));
+        list.tasks.iter().for_each(|task| reader.outline_functions(machine.heap(), task));
+        Self { list, reader }
+    }
+
+    /// Where each call of each task last ran.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        self.list.tasks.iter().flat_map(|task| self.reader.places(task))
     }
 
     pub fn read<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = OldTask<'h>> {
-        self.list.tasks.iter().zip(&self.places).map(move |(task, places)| self.read_task(heap, task, places))
+        self.list.tasks.iter().map(move |task| self.reader.read(heap, task))
+    }
+}
+
+impl TaskReader {
+    pub fn new(machine: &Machine) -> Self {
+        Self { records: machine.task_records(), outlines: HashMap::new() }
     }
 
-    fn read_task<'h>(&self, heap: &'h Heap, task: &WaitingTask, places: &[Place]) -> OldTask<'h> {
+    /// Outlines the functions that a task waits in, which has to be done before it is read.
+    pub fn outline_functions(&mut self, heap: &Heap, task: &WaitingTask) {
+        let (Calls::Live(calls), schema) = (&task.calls, heap.schema()) else { return };
+        for call in calls {
+            let outline = || Arc::new(Outline::of(schema.function(call.function), &schema.program().sources));
+            self.outlines.entry(call.function).or_insert_with(outline);
+        }
+    }
+
+    /// Where the calls of a task last ran, outermost first.
+    fn places(&self, task: &WaitingTask) -> Vec<Place> {
+        let calls = match &task.calls {
+            Calls::Live(calls) => calls,
+            Calls::Stalled(stall) => return stall.places.clone(),
+        };
+        let mut places = Vec::new();
+        for call in calls {
+            match &call.history.last_run {
+                Some(last_run) => places.extend([&last_run.place].into_iter().chain(&last_run.dropped_calls).cloned()),
+                None => places.push(Place::new(self.outlines[&call.function].clone(), call.point)),
+            }
+        }
+        places
+    }
+
+    pub fn read<'h>(&self, heap: &'h Heap, task: &WaitingTask) -> OldTask<'h> {
+        let places = &self.places(task);
         let handle = heap.object_in(&task.handle);
         let (mut parked, mut argument) = (ParkedLocals::new(), None);
         // A local is parked under its call's depth and its own name, as in `0/gold`.
@@ -123,7 +146,7 @@ impl Listed {
 
     /// The locals that a live call had when it last ran, and those that edits had removed before then.
     fn live_locals<'h>(&self, heap: &'h Heap, call: &WaitingCall, parked: Vec<(Name, Value<'h>)>) -> Vec<OldLocal<'h>> {
-        let mut own = call.locals(heap, &self.list.records);
+        let mut own = call.locals(heap, &self.records);
         let mut parked = parked;
         if let Some(last_run) = &call.history.last_run {
             let mut by_name: HashMap<Name, Value<'h>> = own.into_iter().collect();

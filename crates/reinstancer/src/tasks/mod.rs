@@ -24,18 +24,39 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Type};
-use bpvm_object::{Array, Fault, Parked, ParkedValue, Value};
+use bpvm_object::{Array, Fault, Heap, Parked, ParkedValue, Value};
 use bpvm_vm::{Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Stall, TaskList, WaitingCall, WaitingTask};
 pub(crate) use destinations::Destinations;
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::HashSet;
-pub(crate) use listing::{Listed, OldCall, OldLocal, OldTask};
+pub(crate) use listing::{Listed, OldCall, OldLocal, OldTask, TaskReader};
 use notes::Notes;
 
+use crate::Plan;
 use crate::carry::Carrier;
 
+/// The tasks that have been carried so far.
+pub(crate) struct CarriedTasks<'h> {
+    records: Array<'h>,
+    tasks: Vec<WaitingTask>,
+    notes: Notes,
+}
+
+impl<'h> CarriedTasks<'h> {
+    pub fn new(heap: &'h Heap) -> Result<Self, Fault> {
+        let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
+        Ok(Self { records, tasks: Vec::new(), notes: Notes::default() })
+    }
+
+    /// Gives the tasks for the new program, and the report's hints about them.
+    pub fn finish(self, heap: &Heap, plan: &Plan) -> Result<(TaskList, BTreeSet<String>), Fault> {
+        let tasks = TaskList { records: heap.root(&Value::Array(self.records))?, tasks: self.tasks };
+        Ok((tasks, self.notes.into_hints(&plan.new.sources)))
+    }
+}
+
 impl<'h> Carrier<'_, 'h> {
-    /// [`Carrier::carry_tasks`] for a reload. The old records are emptied, since no rule converts them.
+    /// Carries every task of a reload. The old records are emptied, since no rule converts them.
     pub fn migrate_tasks(
         &mut self,
         old: &Listed,
@@ -44,44 +65,39 @@ impl<'h> Carrier<'_, 'h> {
         let heap = self.converter.heap;
         let records = heap.get(&old.list.records);
         self.converter.replace_contents(&records, &heap.blank(records.own_type().expect("it is an array"))?);
-        self.carry_tasks(old.read(heap), destinations)
+        let mut carried = CarriedTasks::new(heap)?;
+        for task in old.read(heap) {
+            self.carry_task(task, destinations, &mut carried)?;
+        }
+        carried.finish(heap, self.converter.plan)
     }
 
-    /// Gives the tasks for the new program, and the report's hints about them.
-    pub fn carry_tasks(
+    pub fn carry_task(
         &mut self,
-        tasks: impl Iterator<Item = OldTask<'h>>,
+        mut task: OldTask<'h>,
         destinations: &Destinations,
-    ) -> Result<(TaskList, BTreeSet<String>), Fault> {
-        let heap = self.converter.heap;
-        let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
-        let (mut carried, mut notes) = (Vec::new(), Notes::default());
-        for mut task in tasks {
-            let functions = self.follow_names(&mut task, destinations);
-            let (calls, argument) = match self.fit(&task, &functions) {
-                Ok(NewTask { calls, argument }) => {
-                    notes.resumed(&mut self.converter.tally, &task, &calls);
-                    (Calls::Live(self.resume(&task, calls, records)?), argument)
-                }
-                Err(Failure::Stall(depth, problem)) => {
-                    let function = task.calls[depth].place.qualified_name();
-                    let reason = format!("`{function}` {problem}");
-                    notes.stalled(&mut self.converter.tally, &task, function, &reason);
-                    (Calls::Stalled(self.stall(&task, reason.into())?), None)
-                }
-                Err(Failure::Fault(fault)) => return Err(fault),
-            };
-            if let Awaiting::Emitted(_, first) = &mut task.awaiting {
-                *first = argument.map(|argument| heap.root(&argument)).transpose()?;
+        carried: &mut CarriedTasks<'h>,
+    ) -> Result<(), Fault> {
+        let (heap, functions) = (self.converter.heap, self.follow_names(&mut task, destinations));
+        let (calls, argument) = match self.fit(&task, &functions) {
+            Ok(NewTask { calls, argument }) => {
+                carried.notes.resumed(&mut self.converter.tally, &task, &calls);
+                (Calls::Live(self.resume(&task, calls, carried.records)?), argument)
             }
-            carried.push(WaitingTask {
-                handle: heap.root(&Value::Object(task.handle))?,
-                awaiting: task.awaiting,
-                calls,
-            });
+            Err(Failure::Stall(depth, problem)) => {
+                let function = task.calls[depth].place.qualified_name();
+                let reason = format!("`{function}` {problem}");
+                carried.notes.stalled(&mut self.converter.tally, &task, function, &reason);
+                (Calls::Stalled(self.stall(&task, reason.into())?), None)
+            }
+            Err(Failure::Fault(fault)) => return Err(fault),
+        };
+        if let Awaiting::Emitted(_, first) = &mut task.awaiting {
+            *first = argument.map(|argument| heap.root(&argument)).transpose()?;
         }
-        let tasks = TaskList { records: heap.root(&Value::Array(records))?, tasks: carried };
-        Ok((tasks, notes.into_hints(&self.converter.plan.new.sources)))
+        let handle = heap.root(&Value::Object(task.handle))?;
+        carried.tasks.push(WaitingTask { handle, awaiting: task.awaiting, calls });
+        Ok(())
     }
 
     fn resume(
@@ -90,7 +106,8 @@ impl<'h> Carrier<'_, 'h> {
         calls: Vec<NewCall<'_, 'h>>,
         records: Array<'h>,
     ) -> Result<Vec<WaitingCall>, Fault> {
-        let (mut waiting, mut parked) = (Vec::new(), Vec::new());
+        // Most tasks have one call, and a list that is left to grow would have room for four.
+        let (mut waiting, mut parked) = (Vec::with_capacity(calls.len()), Vec::new());
         for call in calls {
             let old = &task.calls[call.depth];
             let left_over = old.locals.iter().zip(&call.record.carriers).filter(|(_, carrier)| carrier.is_none());

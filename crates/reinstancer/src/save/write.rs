@@ -1,0 +1,197 @@
+//! Writes a save, section by section, straight to its writer.
+//!
+//! A save begins with the types that its values mention, and its values refer to tables that come later. So the values
+//! are gone through twice. A rehearsal writes nothing, and finds those types and the entries of the tables.
+
+use std::io::Write;
+use std::rc::Rc;
+
+use bpvm_object::{Class, Field, Object, Property, Value};
+use bpvm_vm::{Machine, World};
+use hashbrown::HashSet;
+
+use super::encode::Encoder;
+use super::reach::{Search, is_saved};
+use super::tasks::SavedTasks;
+use super::writer::Writer;
+use super::{FORMAT, Result, VERSION, functions};
+use crate::recurse;
+
+/// Writes the globals, the world and all that they reach.
+pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
+    let (heap, world) = (machine.heap(), &machine.world);
+    let mut search = Search::new(heap);
+    for root in world.actors(heap).chain([heap.globals()]) {
+        search.add(Value::Object(root))?;
+    }
+    let mut tasks = SavedTasks::reach(machine, &mut search)?;
+    let reached = search.finish();
+
+    let mut encoder = Encoder::new(heap, &reached);
+    encoder.out.begin_record()?;
+    encoder.state(world, &mut tasks)?;
+    let types = encoder.describer.list_types();
+
+    encoder.out = Writer::new(out);
+    encoder.out.begin_record()?;
+    encoder.out.entry("format", FORMAT)?;
+    encoder.out.entry("version", VERSION)?;
+    encoder.describer.write_interfaces(&mut encoder.out)?;
+    encoder.describer.write_types(&mut encoder.out, &types)?;
+    encoder.state(world, &mut tasks)?;
+    encoder.out.finish()
+}
+
+impl<'h> Encoder<'_, 'h> {
+    /// The sections that hold values, and those between them.
+    fn state(&mut self, world: &World, tasks: &mut SavedTasks<'h>) -> Result<()> {
+        let (heap, reached) = (self.heap, self.reached);
+        self.classes()?;
+        self.out.key("declared_globals")?;
+        self.properties(heap.schema().globals_class())?;
+        functions::write(&mut self.out, heap.schema().program())?;
+
+        self.out.key("world")?;
+        self.out.begin_record()?;
+        self.out.entry("time", world.time)?;
+        self.out.entry("frame", world.frame)?;
+        self.out.entry("random", world.random.0 as i64)?;
+        self.out.entry("objects_created", heap.objects_created() as i64)?;
+        self.out.end()?;
+
+        self.out.key("globals")?;
+        self.object(heap.globals())?;
+        self.out.key("objects")?;
+        self.out.begin_list()?;
+        reached.objects[1..].iter().try_for_each(|&object| self.object(object))?;
+        self.out.end()?;
+
+        tasks.write(self)?;
+        self.tables()
+    }
+
+    fn classes(&mut self) -> Result<()> {
+        let schema = self.heap.schema();
+        self.out.key("classes")?;
+        self.out.begin_list()?;
+        for class in schema.classes().filter(|class| class.id != schema.globals_class().id) {
+            self.class(class)?;
+        }
+        self.describer.write_removed_classes(&mut self.out)?;
+        self.out.end()
+    }
+
+    fn class(&mut self, class: &'h Class) -> Result<()> {
+        self.out.begin_record()?;
+        self.out.entry("name", &self.describer.class_key(class.id))?;
+        let parent = class.super_class().map(|parent| self.describer.class_key(parent));
+        self.out.optional_entry("parent", parent.as_ref())?;
+        self.out.optional_entry("was", &class.def.annotations.was[..])?;
+        self.out.optional_entry("actor", class.is_actor)?;
+        self.out.optional_entry("interfaces", &class.def.interfaces[..])?;
+        self.out.optional_key("properties")?;
+        self.properties(class)?;
+        self.out.optional_key("defaults")?;
+        self.changed_defaults(class)?;
+        self.out.end()
+    }
+
+    /// Describes the properties that a class declares or unfolds.
+    fn properties(&mut self, class: &'h Class) -> Result<()> {
+        let (schema, defaults) = (self.heap.schema(), self.heap.defaults(class.id));
+        self.out.begin_list()?;
+        for property in class.structure().added_properties().filter(|own| is_saved(own)) {
+            let is_computed =
+                class.id == schema.globals_class().id && schema.find_initializer(property.name()).is_some();
+            self.out.begin_record()?;
+            self.out.entry("name", property.name())?;
+            self.out.entry("type", &self.describer.spell(property.ty))?;
+            self.out.key("default")?;
+            self.default(&defaults.get(property)?, property.ty)?;
+            self.out.optional_entry("state", property.def.flags.state || is_computed)?;
+            self.out.optional_entry("component", property.def.flags.component)?;
+            self.out.optional_entry("was", &property.annotations().was[..])?;
+            self.out.end()?;
+        }
+        self.out.end()
+    }
+
+    /// The inherited defaults that a class's `default` lines change.
+    fn changed_defaults(&mut self, class: &'h Class) -> Result<()> {
+        self.out.begin_record()?;
+        if let Some(parent) = class.super_class().map(|parent| self.heap.class(parent).structure()) {
+            let (defaults, mut written) = (self.heap.defaults(class.id), HashSet::new());
+            for line in class.def.defaults.iter().filter(|line| written.insert(&line.path[0])) {
+                if let Some(property) = parent.find_property(&line.path[0]).filter(|own| is_saved(own)) {
+                    self.out.key(property.name())?;
+                    self.default(&defaults.get(property)?, property.ty)?;
+                }
+            }
+        }
+        self.out.end()
+    }
+
+    fn object(&mut self, object: Object<'h>) -> Result<()> {
+        let (heap, class, block) = (self.heap, object.class(), object.block()?);
+        // What is parked with a handle is the locals of a stalled task, which are written with the task.
+        let parked = if object.has_parked() && !object.is_task() { object.parked() } else { Default::default() };
+        self.out.begin_record()?;
+        if object != heap.globals() {
+            self.out.entry("id", object)?;
+            self.out.entry("class", &self.describer.class_key(class.id))?;
+        }
+        let former_class = parked.former_class.map(|class| self.describer.class_key(class));
+        self.out.optional_entry("former_class", former_class.as_ref())?;
+        self.out.optional_entry("began_play", object.has_begun_play())?;
+
+        self.out.optional_key("values")?;
+        self.out.begin_record()?;
+        for (property, default) in self.saved_properties(class)?.iter() {
+            if self.can_skip(property.ty) {
+                continue;
+            }
+            let value = block.get(property)?;
+            if !self.goes_without_saying(&value, default) {
+                self.out.key(property.name())?;
+                self.value(&value, property.ty, 0)?;
+            }
+        }
+        self.out.end()?;
+
+        self.out.optional_entry("pins", heap.pinned(object.pins()))?;
+        self.out.optional_key("parked")?;
+        self.parked_values(&parked.values)?;
+        self.out.end()
+    }
+
+    /// Each property of a class that is saved, and its default.
+    fn saved_properties(&mut self, class: &'h Class) -> Result<Rc<[(&'h Property, Value<'h>)]>> {
+        if let Some(known) = self.saved_properties.get(&class.id) {
+            return Ok(known.clone());
+        }
+        let defaults = self.heap.defaults(class.id);
+        let saved = class.structure().properties().filter(|own| is_saved(own));
+        let properties: Rc<[_]> = saved.map(|own| Ok((own, defaults.get(own)?))).collect::<Result<_>>()?;
+        self.saved_properties.insert(class.id, properties.clone());
+        Ok(properties)
+    }
+
+    /// Whether a fresh copy of the default would be just as good as the value.
+    fn goes_without_saying(&self, value: &Value<'h>, default: &Value<'h>) -> bool {
+        let same = |value: Value<'h>, default: Value<'h>| recurse(|| self.goes_without_saying(&value, &default));
+        match (value, default) {
+            _ if self.reached.needs_identity(value) => false,
+            (Value::Array(a), Value::Array(b)) => {
+                (a.ty(), a.len()) == (b.ty(), b.len()) && a.iter().zip(b.iter()).all(|(a, b)| same(a, b))
+            }
+            (Value::Map(a), Value::Map(b)) => {
+                (a.ty(), a.len()) == (b.ty(), b.len())
+                    && a.iter().zip(b.iter()).all(|(a, b)| same(a.0, b.0) && same(a.1, b.1))
+            }
+            (Value::Struct(a), Value::Struct(b)) => {
+                a.ty() == b.ty() && a.parked().is_none() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b))
+            }
+            _ => value.is_identical(default) == Ok(true),
+        }
+    }
+}
