@@ -1,5 +1,5 @@
 //! Checks that the heap is well typed: everything that a script could reach fits the place that holds it, and is of a
-//! type, class or function that the installed program has. Tests and debug builds run it after a reload.
+//! type, class or function that the installed program has. Self-checks run it after a reload.
 
 use hashbrown::HashSet;
 

@@ -149,7 +149,7 @@ layouts!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCe
 pub unsafe fn header<'a>(word: u64) -> &'a Header {
     self_check!(word != 0 && word.is_multiple_of(8));
     // SAFETY: the caller's promise.
-    let header = unsafe { &*address::<Header>(word) };
+    let header = unsafe { address::<Header>(word).as_ref_unchecked() };
     self_check!(header.kind != CellKind::Free, "a reference to a freed cell");
     header
 }
@@ -163,7 +163,7 @@ pub unsafe fn cell<'a, T: Layout>(word: u64) -> &'a T {
     // SAFETY: the caller's promise.
     unsafe {
         self_check_eq!(header(word).kind, T::KIND);
-        &*address(word)
+        address::<T>(word).as_ref_unchecked()
     }
 }
 

@@ -9,7 +9,7 @@
 //! 4. While marking is under way, a reference that is overwritten, removed or moved within a cell goes through
 //!    [`Heap::shade`](crate::Heap::shade) first.
 //!
-//! Debug builds check the header of every cell that is reached, and poison cells as they are freed.
+//! Self-checks look at the header of every cell that is reached, and poison cells as they are freed.
 
 pub mod allocator;
 pub mod cell;

@@ -2,7 +2,7 @@
 //! exists, then commit, which cannot fail. Dropping a [`Staging`] at any point leaves the heap as it was.
 //!
 //! What each value becomes is the reinstancer's business. It is trusted, as the linker trusts bytecode, to give every
-//! instance of a reshaped class a new body and to replace every value whose type goes. Debug builds verify the result.
+//! instance of a reshaped class a new body and to replace every value whose type goes. Self-checks verify the result.
 //!
 //! See [`value`](super) for the invariants. A staging borrows the heap mutably and never collects, so the words that it
 //! holds stay valid although they are not roots.
