@@ -111,3 +111,6 @@ fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> 
     }
     Ok(())
 }
+
+#[cfg(all(test, debug_assertions))]
+mod tests;
