@@ -22,6 +22,7 @@ mod world;
 
 pub use components::Unconstructed;
 pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
+pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
 pub use machine::{Config, Machine, NativeFunctions};

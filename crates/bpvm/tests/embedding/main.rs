@@ -16,6 +16,7 @@ mod loading;
 mod reflection;
 mod reloading;
 mod tasks;
+mod thread_stack;
 mod values;
 
 use std::fmt::Debug;

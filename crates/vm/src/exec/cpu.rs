@@ -1,5 +1,8 @@
 //! What a handler works with: the running instruction, its frame, the machine and the fuel. All four are passed from
 //! handler to handler in the processor's registers. See [`exec`](super) for the invariants.
+//!
+//! Hot pointers are followed with `as_ref_unchecked`. A game's debug build tests every `*` for null and alignment, even
+//! in optimised dependencies, and that would add a third to the simplest handlers.
 
 use std::ops::Deref;
 use std::ptr::NonNull;
@@ -10,23 +13,25 @@ use bpvm_object::raw::{self, Slot, flag};
 use bpvm_object::{Heap, TypeId};
 
 use super::registers::{Frame, array, header, trusting};
-use super::stack::Stop;
+use super::thread_stack;
 use super::trap::Trap;
 use crate::link::INLINED_LEVELS;
-use crate::op::{Address, Branch, Element, Entry, Field, HEADER, In, Instruction, Out, Outs, Receiver, Top};
+use crate::op::{Address, Branch, Element, Entry, Field, HEADER, In, Instruction, Op, Out, Outs, Receiver, Top};
 use crate::{Error, Machine};
 
 /// Runs an instruction, and in a threaded build those that follow, until one pauses.
 pub type Handler = unsafe fn(*const Instruction, Frame, *mut Machine, i64);
 
 /// Whether a handler jumps straight to the next. Otherwise each returns to the driver.
-const IS_THREADED: bool = cfg!(all(tail_calls, not(debug_assertions)));
+pub const IS_THREADED: bool = cfg!(threaded);
 
 pub struct Cpu {
     pub pc: *const Instruction,
     /// The instruction to run after this one.
     pub next: *const Instruction,
     pub has_jumped: bool,
+    /// The way to the next instruction checks the thread's stack. See [`thread_stack`].
+    pub checks_stack: bool,
     /// The driver has told the instruction's array of its change, so the array's flags no longer stop it.
     pub has_announced: bool,
     pub frame: Frame,
@@ -42,8 +47,10 @@ pub enum Pause {
     Continue,
     /// The call from Rust has returned.
     Exit,
-    /// The slice of fuel is overdrawn. Go on from this instruction.
-    Refill(Address<Instruction>),
+    /// The slice of fuel is overdrawn. Go on from the instruction that is this many bytes away.
+    Refill(isize),
+    /// Run the instruction's native from the driver, since the handlers have taken too much of the thread's stack.
+    Native,
     /// Make room for the instruction's allocation, and do it or let it try again.
     Allocate,
     /// Announce the instruction's change to its array, and then make it.
@@ -53,8 +60,6 @@ pub enum Pause {
     /// Finish this call, whose arguments are in place from `start` on.
     Call {
         start: u32,
-        dst: Outs,
-        levels: u8,
     },
     /// Shade a reference that the instruction has overwritten, or a value that it has removed or will overwrite.
     Shade(u64),
@@ -76,14 +81,29 @@ impl Deref for Cpu {
 impl Cpu {
     #[inline(always)]
     pub fn new(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) -> Self {
-        Self { pc, next: pc.wrapping_add(1), has_jumped: false, has_announced: false, frame, machine, fuel }
+        Self {
+            pc,
+            next: pc.wrapping_add(1),
+            has_jumped: false,
+            checks_stack: false,
+            has_announced: false,
+            frame,
+            machine,
+            fuel,
+        }
     }
 
     /// Spends fuel on the way to the next instruction.
     #[inline(always)]
     pub fn burn(&mut self, units: u32) -> Step {
+        self.burn_before(units, size_of::<Instruction>() as isize)
+    }
+
+    /// Spends fuel on the way to the instruction that is `distance` bytes from this one.
+    #[inline(always)]
+    fn burn_before(&mut self, units: u32, distance: isize) -> Step {
         self.fuel -= i64::from(units);
-        pause_if(units != 0 && self.fuel < 0, Pause::Refill(Address::of(self.next)))
+        pause_if(units != 0 && self.fuel < 0, Pause::Refill(distance))
     }
 
     #[inline(always)]
@@ -91,9 +111,10 @@ impl Cpu {
         if condition {
             // Keeps this a branch. As a conditional move, all that follows would wait for the test.
             compiler_fence(Ordering::SeqCst);
+            self.burn_before(branch.fuel, branch.to as isize)?;
             self.next = self.pc.wrapping_byte_offset(branch.to as isize);
             self.has_jumped = true;
-            self.burn(branch.fuel)?;
+            self.checks_stack |= branch.fuel != 0;
         }
         Ok(())
     }
@@ -102,11 +123,14 @@ impl Cpu {
         /// Ends a handler.
         fn finish(self, step: Step) {
             match step {
-                Ok(()) if IS_THREADED => ((*self.next).handler)(self.next, self.frame, self.machine, self.fuel),
+                Ok(()) if IS_THREADED && !(self.checks_stack && self.is_stack_deep()) => (self.next.as_ref_unchecked().handler)(self.next, self.frame, self.machine, self.fuel),
                 Ok(()) => Self { pc: self.next, ..self }.pause(Pause::Continue),
                 Err(pause) => self.pause(pause),
             }
         }
+
+        /// Whether the handlers have been calling each other, in place of jumping, for long enough.
+        fn is_stack_deep(&self) -> bool { thread_stack::is_past_floor(self.machine) }
 
         fn pause(self, pause: Pause) {
             let machine = self.machine();
@@ -116,15 +140,18 @@ impl Cpu {
             (&raw mut machine.stack.pause).write(pause);
         }
 
+        fn op<'a>(&self) -> &'a Op { &self.pc.as_ref_unchecked().op }
+
         /// Nothing else may borrow the machine while this does.
-        fn machine<'a>(&self) -> &'a mut Machine { &mut *self.machine }
+        fn machine<'a>(&self) -> &'a mut Machine { self.machine.as_mut_unchecked() }
 
         fn heap<'a>(&self) -> &'a Heap { &(*self.machine).heap }
 
         /// The machine, ready for anything that may collect or call. It is only for handlers that call out.
         fn safepoint<'a>(&self, top: Top) -> &'a mut Machine {
             let machine = self.machine();
-            machine.stack.stop = Stop { op: Address::of(self.pc), frame: self.frame, free: Frame(self.at(top.0)) };
+            let stop = &mut machine.stack.stop;
+            (stop.op, stop.frame, stop.free) = (Address::of(self.pc), self.frame, Frame(self.at(top.0)));
             machine
         }
 
@@ -183,7 +210,7 @@ impl Cpu {
 
         /// Calls `entry`, with a frame at `start`. The driver takes over if that is null or a limit is near.
         fn call(&mut self, entry: Entry, start: u32, dst: Outs, levels: u8) -> Step {
-            let (callee, pause) = (Frame(self.at(start)), || Pause::Call { start, dst, levels });
+            let (callee, pause) = (Frame(self.at(start)), || Pause::Call { start });
             let left = self.int(In(header::LEVELS_LEFT)) - i64::from(levels);
             pause_if(entry == Address::NULL, pause())?;
             pause_if(left < INLINED_LEVELS as i64, pause())?;
@@ -201,6 +228,7 @@ impl Cpu {
             callee.at(header::RESULT).write_volatile(Address::of(self.at(dst.0).as_ptr()).word() as u64);
             callee.at(header::LEVELS_LEFT).write_volatile(levels_left as u64);
             (self.next, self.frame) = (entry.pointer(), callee);
+            self.checks_stack = true;
         }
 
         /// Goes back to the caller, and gives the address for the result.
@@ -208,6 +236,7 @@ impl Cpu {
             let result = self.address(In(header::RESULT), 0);
             self.next = self.address(In(header::CALL), 0).cast::<Instruction>().add(1).as_ptr();
             self.frame = Frame(self.address(In(header::CALLER), 0));
+            self.checks_stack = true;
             result
         }
     }

@@ -5,8 +5,10 @@
 //! it lets the linker pick a handler that is compiled for a *case*: a field of `self`, a jump that costs no fuel.
 //!
 //! A call becomes a jump only if the caller has lent out nothing on its stack. So a `quick` handler calls nothing at
-//! all, and a `calling` one keeps its work in a separate function. Should a compiler still leave a call, the stack
-//! unwinds whenever a slice of fuel runs out. See [`exec`](super) for the invariants.
+//! all, and a `calling` one keeps its work in a separate function. Should a compiler still leave a call,
+//! [`thread_stack`](super::thread_stack) bounds the stack that it takes. See [`exec`](super) for the invariants.
+
+use std::hint::assert_unchecked;
 
 use super::cpu::{Cpu, Step};
 use super::registers::Frame;
@@ -15,7 +17,7 @@ use crate::op::{Address, Branch, Element, Entry, Field, In, Instruction, Op, Rec
 
 /// What an instruction does in one of its cases.
 pub trait Row {
-    #[cfg_attr(not(tail_calls), expect(dead_code, reason = "only pairs ask"))]
+    #[cfg_attr(not(optimized), expect(dead_code, reason = "only pairs ask"))]
     fn is_for(op: &Op) -> bool;
 
     /// # Safety
@@ -40,8 +42,11 @@ pub unsafe fn single<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut
 pub trait Case<T> {
     fn holds(operand: &T) -> bool;
 
-    /// Tells the compiler what `holds` gave, by writing it into a copy of the operand.
-    fn assume(operand: &mut T, holds: bool);
+    /// Tells the compiler what `holds` gave, as a rule by writing it into a copy of the operand.
+    ///
+    /// # Safety
+    /// That is what it gave for this operand.
+    unsafe fn assume(operand: &mut T, holds: bool);
 }
 
 /// A jump that ends a turn of a loop.
@@ -60,7 +65,7 @@ impl Case<Branch> for Loops {
     }
 
     #[inline(always)]
-    fn assume(branch: &mut Branch, holds: bool) {
+    unsafe fn assume(branch: &mut Branch, holds: bool) {
         branch.fuel = holds.into();
     }
 }
@@ -71,7 +76,7 @@ impl Case<Receiver> for OfSelf {
     }
 
     #[inline(always)]
-    fn assume(receiver: &mut Receiver, holds: bool) {
+    unsafe fn assume(receiver: &mut Receiver, holds: bool) {
         receiver.is_self = holds;
     }
 }
@@ -82,7 +87,7 @@ impl Case<Field> for OfSelf {
     }
 
     #[inline(always)]
-    fn assume(field: &mut Field, holds: bool) {
+    unsafe fn assume(field: &mut Field, holds: bool) {
         field.object.is_self = holds;
     }
 }
@@ -93,7 +98,7 @@ impl<const BYTES: u32> Case<Element> for Whole<BYTES> {
     }
 
     #[inline(always)]
-    fn assume(element: &mut Element, holds: bool) {
+    unsafe fn assume(element: &mut Element, holds: bool) {
         if holds {
             (element.stride, element.offset) = (BYTES, 0);
         }
@@ -106,7 +111,7 @@ impl Case<bool> for IsTrue {
     }
 
     #[inline(always)]
-    fn assume(flag: &mut bool, holds: bool) {
+    unsafe fn assume(flag: &mut bool, holds: bool) {
         *flag = holds;
     }
 }
@@ -117,9 +122,12 @@ impl Case<In> for Unused {
     }
 
     #[inline(always)]
-    fn assume(register: &mut In, holds: bool) {
+    unsafe fn assume(register: &mut In, holds: bool) {
         if holds {
             *register = In::UNUSED;
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe { assert_unchecked(*register != In::UNUSED) }
         }
     }
 }
@@ -130,9 +138,12 @@ impl Case<Entry> for Unlinked {
     }
 
     #[inline(always)]
-    fn assume(entry: &mut Entry, holds: bool) {
+    unsafe fn assume(entry: &mut Entry, holds: bool) {
         if holds {
             *entry = Address::NULL;
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe { assert_unchecked(*entry != Address::NULL) }
         }
     }
 }
@@ -165,7 +176,7 @@ macro_rules! handlers {
                         let mut cases = CASES;
                         // SAFETY: the row is for this instruction, and the table keeps the invariants.
                         unsafe {
-                            let Op::$quick { $(mut $field,)* .. } = (*$cpu.pc).op else { unreachable_unchecked() };
+                            let Op::$quick { $(mut $field,)* .. } = *$cpu.op() else { unreachable_unchecked() };
                             $($(<$case>::assume(&mut $operand, cases & 1 != 0); cases >>= 1;)+)?
                             $body;
                         }
@@ -185,7 +196,7 @@ macro_rules! handlers {
                     unsafe fn step($cpu: &Cpu) -> Step {
                         // SAFETY: the row is for this instruction, and the table keeps the invariants.
                         unsafe {
-                            let Op::$calling { $($own,)* .. } = (*$cpu.pc).op else { unreachable_unchecked() };
+                            let Op::$calling { $($own,)* .. } = *$cpu.op() else { unreachable_unchecked() };
                             $work;
                         }
                         Ok(())

@@ -8,9 +8,10 @@ use bpvm_object::{Array, FunctionValue, Object};
 
 use super::cpu::{Cpu, Pause};
 use super::registers::{Frame, header, owner_of};
+use super::thread_stack::Floor;
 use super::trap::Trap;
 use crate::link::INLINED_LEVELS;
-use crate::op::{Address, Entry, In, Instruction, Op, Outs};
+use crate::op::{Address, Entry, In, Instruction, Op};
 use crate::{Error, Machine};
 
 /// Where to go on from.
@@ -24,6 +25,7 @@ impl Machine {
     #[inline(always)]
     pub(super) unsafe fn interpret(&mut self, entry: Entry, mut frame: Frame) -> Result<(), Error> {
         let mut pc: *const Instruction = entry.pointer();
+        self.stack.stop.floor = Floor::below_here();
         // SAFETY: linked code keeps the invariants, and a handler that returns has recorded where it paused.
         unsafe {
             loop {
@@ -55,13 +57,14 @@ impl Machine {
         unsafe {
             match pause {
                 Pause::Continue | Pause::Exit => Ok((pc, frame)),
-                Pause::Refill(next) => {
-                    self.meter.refill().map(|()| (next.pointer().cast_const(), frame)).map_err(Trap::Error)
+                Pause::Refill(distance) => {
+                    self.meter.refill().map(|()| (pc.byte_offset(distance), frame)).map_err(Trap::Error)
                 }
+                Pause::Native => self.serve_native(pc, frame),
                 Pause::Allocate => self.allocate(pc, frame),
                 Pause::Change => self.serve_change(pc, frame),
                 Pause::Loop => self.serve_loop(pc, frame).map_err(Trap::Error),
-                Pause::Call { start, dst, levels } => self.finish_call((pc, frame), start, dst, levels),
+                Pause::Call { start } => self.finish_call((pc, frame), start),
                 Pause::Shade(word) => {
                     self.heap.shade(word);
                     Ok((pc.add(1), frame))
@@ -72,6 +75,19 @@ impl Machine {
                 }
                 Pause::Trap(trap) => Err(trap),
             }
+        }
+    }
+
+    /// # Safety
+    /// The instruction has paused before running its native.
+    #[cold]
+    #[inline(never)]
+    unsafe fn serve_native(&mut self, pc: *const Instruction, frame: Frame) -> Result<Resume, Trap> {
+        // SAFETY: the caller's promise, and this does what the instruction's handler would have done.
+        unsafe {
+            let Op::Native { top, routine } = (*pc).op else { unreachable!("no other instruction has a native") };
+            Cpu::new(pc, frame, self, 0).safepoint(top).run_routine(routine.get(), frame).map_err(Trap::Error)?;
+            Ok((pc.add(1), frame))
         }
     }
 
@@ -119,9 +135,14 @@ impl Machine {
     ///
     /// # Safety
     /// The instruction is a call that has checked its receiver and passed its arguments.
-    unsafe fn finish_call(&mut self, (pc, frame): Resume, start: u32, dst: Outs, levels: u8) -> Result<Resume, Trap> {
+    unsafe fn finish_call(&mut self, (pc, frame): Resume, start: u32) -> Result<Resume, Trap> {
         // SAFETY: the caller's promise.
         unsafe {
+            let (Op::Call { dst, levels, .. } | Op::CallMethod { dst, levels, .. } | Op::CallValue { dst, levels, .. }) =
+                (*pc).op
+            else {
+                unreachable!("the instruction is a call")
+            };
             let entry = match (*pc).op {
                 Op::Call { entry, .. } if entry != Address::NULL => Ok(entry),
                 Op::Call { .. } => self.link_call(Address::of(pc)),

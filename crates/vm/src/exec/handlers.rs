@@ -215,6 +215,7 @@ handlers! {
         Exit {} => return Err(Pause::Exit);
         Reserve { words } => trap_if(!cpu.machine().stack.has_room(cpu.frame, words), Trap::StackFull)?;
         Burn {} => cpu.burn(1)?;
+        CheckStack {} => cpu.checks_stack = true;
 
         Jump { to } [to: Loops] => cpu.jump_if(true, to)?;
         JumpIf { condition, to } [to: Loops] => cpu.jump_if(cpu.word(condition) != 0, to)?;
@@ -298,6 +299,7 @@ handlers! {
             let cursor = cpu.heap().loops().innermost();
             let (array, position) = (array(cursor.array.get()), cursor.next.get());
             if position < array.len.get() && cursor.is_before_outer() {
+                cpu.checks_stack = true;
                 cursor.next.set(position + 1);
                 cpu.set(dst, array.data.get().cast::<u64>().add(position).read());
                 cpu.jump_if(true, to)?;
@@ -317,7 +319,10 @@ handlers! {
     }
 
     calling {
-        Native { top, routine } => cpu.safepoint(top).run_routine(routine.get(), cpu.frame)?;
+        Native { top, routine } => {
+            pause_if(cpu.is_stack_deep(), Pause::Native)?;
+            cpu.safepoint(top).run_routine(routine.get(), cpu.frame)?;
+        };
         MoveMany { dst, src } => cpu.at(src.0).copy_to(cpu.at(dst.0), src.1 as usize);
         Unary { op, dst, src } => cpu.set(dst, op.apply(cpu.word(src))?);
         Binary { op, dst, a, b } => cpu.set(dst, op.apply(cpu.word(a), cpu.word(b))?);

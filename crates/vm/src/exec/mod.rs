@@ -20,16 +20,17 @@ mod driver;
 mod handlers;
 pub mod inbound;
 pub mod outbound;
-#[cfg(tail_calls)]
+#[cfg(optimized)]
 mod pairs;
 pub mod predicate;
 mod recovery;
 mod registers;
 mod resume;
 pub mod stack;
+mod thread_stack;
 mod trap;
 
-pub use cpu::Handler;
+pub use cpu::{Handler, IS_THREADED};
 pub use handlers::handler_for;
-#[cfg(tail_calls)]
+#[cfg(optimized)]
 pub use pairs::handler_for_pair;

@@ -10,6 +10,7 @@ use bpvm_object::Effort;
 
 use super::cpu::Pause;
 use super::registers::{Frame, header};
+use super::thread_stack::Floor;
 use crate::op::{Address, HEADER, In, Instruction, Op, Out};
 use crate::{Error, ErrorKind, Machine};
 
@@ -42,6 +43,8 @@ pub struct Stop {
     pub frame: Frame,
     /// Where the unused part of the stack begins.
     pub free: Frame,
+    /// It is here so that a call from Rust puts its caller's back, however it ends.
+    pub floor: Floor,
 }
 
 // SAFETY: the stack owns its memory.
@@ -56,8 +59,10 @@ impl Stack {
             base.0.map_addr(|start| start.saturating_add((words - 2 * UNCHECKED_WORDS as usize) * size_of::<u64>())),
         );
         let call_depth = call_depth.min(u32::MAX as usize);
-        let (from_rust, stop) =
-            (vec![Instruction::new(Op::Exit {}); 2], Stop { op: Address::NULL, frame: base, free: base });
+        let (from_rust, stop) = (
+            vec![Instruction::new(Op::Exit {}); 2],
+            Stop { op: Address::NULL, frame: base, free: base, floor: Floor::default() },
+        );
         Self { memory, limit, call_depth, from_rust, pause: Pause::Continue, stop, nesting: 0 }
     }
 

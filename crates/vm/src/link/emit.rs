@@ -9,11 +9,11 @@ use std::collections::BinaryHeap;
 use bpvm_object::Heap;
 use hashbrown::HashMap;
 
-use super::Linked;
 use super::check::{Operands, check};
 use super::ir::{Extra, Home, Ir, Node, Site, Var};
 use super::linked::LiveReference;
 use super::liveness::Liveness;
+use super::{Linked, stack_checks};
 use crate::exec::stack::UNCHECKED_WORDS;
 use crate::op::{Address, Effect, HEADER, Instruction, Op, Part, Routine, Top, Typed};
 
@@ -26,6 +26,7 @@ struct Interval {
 }
 
 pub fn emit(mut ir: Ir, heap: &Heap) -> Linked {
+    stack_checks::insert(&mut ir);
     resolve_labels(&mut ir);
     let (intervals, mut references) = live_intervals(&mut ir);
     let (group_registers, top) = allocate(&ir, &intervals);

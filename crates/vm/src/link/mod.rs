@@ -12,6 +12,7 @@ mod linked;
 mod liveness;
 mod lower;
 mod optimize;
+mod stack_checks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

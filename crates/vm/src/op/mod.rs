@@ -195,6 +195,8 @@ ops! {
         Reserve { words: u32 }
         /// Pays for an inlined call.
         Burn {}
+        /// Breaks up long straight code, in case its handlers are filling the thread's stack.
+        CheckStack {}
 
         StoreGlobal { src: In, global: Address<u64> }
         StoreField { field: Field, src: In }
@@ -302,9 +304,9 @@ impl Instruction {
     }
 
     /// An instruction that may run the one after it too.
-    #[cfg_attr(not(tail_calls), expect(unused_variables, reason = "pairs only slow an unoptimised build down"))]
+    #[cfg_attr(not(optimized), expect(unused_variables, reason = "pairs only slow an unoptimised build down"))]
     pub fn before(op: Op, next: Option<&Op>) -> Self {
-        #[cfg(tail_calls)]
+        #[cfg(optimized)]
         if let Some(handler) = next.and_then(|next| crate::exec::handler_for_pair(&op, next)) {
             return Self { handler, op };
         }
