@@ -2,7 +2,7 @@
 //!
 //! Each [`Target`] makes a text from a seed, and checks a text. So a finding is a file that anyone can read, cut down
 //! and run again. Inputs come from a generator of well-typed programs and from mutations of the repository's scripts.
-//! Coverage-guided fuzzers need a nightly compiler for their sanitizers, and rarely get a program past a type checker.
+//! The package in `guided/` runs the same targets under libFuzzer, which keeps the mutations that reach new code.
 
 mod evaluate;
 mod generate;

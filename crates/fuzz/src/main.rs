@@ -1,14 +1,14 @@
-//! Runs a target until it has used up its time or its inputs. `just soak` and `just fuzz` call it.
+//! Runs a target on a range of seeds, writes its corpus, or cuts down an input that fails.
 
 use std::alloc::System;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use std::{fs, io};
 
 use bpvm_fuzz::{Tally, Target, shrink};
 use clap::Parser;
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -28,33 +28,36 @@ struct Options {
     /// Stop after this many inputs.
     #[arg(long, default_value_t = usize::MAX, hide_default_value = true)]
     inputs: usize,
-    /// Stop after this long.
-    #[arg(long)]
-    seconds: Option<u64>,
     /// Where to keep the inputs that fail.
     #[arg(long, default_value = "target/findings")]
     folder: PathBuf,
     /// Check this file instead, and print as little of it as still fails.
     #[arg(long, value_name = "FILE")]
     shrink: Option<PathBuf>,
+    /// Check nothing, and write the inputs that a guided fuzzer starts from into this folder.
+    #[arg(long, value_name = "FOLDER", conflicts_with = "shrink")]
+    write_corpus: Option<PathBuf>,
 }
 
 fn main() -> io::Result<ExitCode> {
     let options = Options::parse();
+    if let Some(folder) = &options.write_corpus {
+        write_corpus(options.target, folder)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let findings = options.shrink.as_ref().map_or_else(|| search(&options), |file| explain(options.target, file))?;
     Ok(if findings == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn search(&Options { target, seed, inputs, seconds, ref folder, .. }: &Options) -> io::Result<usize> {
+fn search(&Options { target, seed, inputs, ref folder, .. }: &Options) -> io::Result<usize> {
     fs::create_dir_all(folder)?;
     let (name, start) = (format!("{target:?}").to_lowercase(), Instant::now());
-    let has_time = |_: &u64| seconds.is_none_or(|seconds| start.elapsed() < Duration::from_secs(seconds));
     let (mut tally, mut tried, mut findings) = (Tally::default(), 0, 0);
-    for seed in (seed..).take(inputs).take_while(has_time) {
+    for seed in (seed..).take(inputs) {
         let input = target.input(seed);
         fs::write(folder.join(format!("{name}-last.txt")), &input)?;
         tried += 1;
-        if let Err(finding) = check(target, &input, &mut tally) {
+        if let Err(finding) = target.check_with_leaks(&input, &mut tally, ALLOCATOR) {
             let file = folder.join(format!("{name}-{seed}.txt"));
             fs::write(&file, &input)?;
             println!("{}: {finding}", file.display());
@@ -69,7 +72,8 @@ fn search(&Options { target, seed, inputs, seconds, ref folder, .. }: &Options) 
 }
 
 fn explain(target: Target, file: &Path) -> io::Result<usize> {
-    let (input, check) = (fs::read_to_string(file)?, |input: &str| check(target, input, &mut Tally::default()).err());
+    let input = String::from_utf8_lossy(&fs::read(file)?).into_owned();
+    let check = |input: &str| target.check_with_leaks(input, &mut Tally::default(), ALLOCATOR).err();
     let Some(finding) = check(&input) else { return Ok(0) };
     std::panic::set_hook(Box::new(|_| ()));
     let small =
@@ -78,17 +82,10 @@ fn explain(target: Target, file: &Path) -> io::Result<usize> {
     Ok(1)
 }
 
-/// Checks an input, and that it gives back all its memory. What only the first run keeps is no leak.
-fn check(target: Target, input: &str, tally: &mut Tally) -> Result<(), String> {
-    let kept_by = |run: &mut dyn FnMut() -> Result<(), String>| {
-        let region = Region::new(ALLOCATOR);
-        run().map(|()| region.change().bytes_allocated.saturating_sub(region.change().bytes_deallocated))
-    };
-    if kept_by(&mut || target.check(input, tally))? == 0 {
-        return Ok(());
+fn write_corpus(target: Target, folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for (number, input) in target.corpus().iter().enumerate() {
+        fs::write(folder.join(format!("start-{number}.txt")), input)?;
     }
-    match kept_by(&mut || target.check(input, &mut Tally::default()))? {
-        0 => Ok(()),
-        bytes => Err(format!("memory leaks\n{bytes} bytes were never freed")),
-    }
+    Ok(())
 }

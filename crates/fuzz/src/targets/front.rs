@@ -11,7 +11,11 @@ pub fn input(random: &Random) -> String {
     let start =
         if random.percent(3) { crate::generate::program(random.seed()) } else { sample(random, &SCRIPTS).into() };
     let changes = random.pick([1, 1, 1, 2, 3, 6]).unwrap_or(1);
-    (0..changes).fold(start, |text, _| mutate::source(random, &text, sample(random, &SCRIPTS)))
+    (0..changes).fold(start, |text, _| mutate(random, &text))
+}
+
+pub fn mutate(random: &Random, source: &str) -> String {
+    mutate::source(random, source, sample(random, &SCRIPTS))
 }
 
 pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {

@@ -6,14 +6,23 @@ mod reloads;
 mod repl;
 mod restore;
 
+use std::alloc::System;
 use std::collections::BTreeMap;
 use std::{fmt, panic};
 
+use stats_alloc::{Region, StatsAlloc};
+
 use crate::host::Finding;
+use crate::mutate::{SCRIPTS, TRANSCRIPTS};
 use crate::random::Random;
 
 /// The line between the parts of an input.
 const SEPARATOR: &str = "\n//// next\n";
+
+/// The generated programs in a corpus. They are few, because each takes far longer to check than a script.
+const GENERATED_IN_CORPUS: u64 = 4;
+/// A few scripts build worlds whose saves are longer than this, and a fuzzer would spend most of its time on them.
+const LONGEST_IN_CORPUS: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Target {
@@ -30,7 +39,7 @@ pub enum Target {
 }
 
 /// How often the inputs got to each stage, which shows whether they still reach anything.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tally(BTreeMap<&'static str, usize>);
 
 impl Target {
@@ -42,6 +51,59 @@ impl Target {
             Self::Repl => repl::input(&random),
             Self::Reloads => reloads::input(&random),
             Self::Restore => restore::input(&random),
+        }
+    }
+
+    /// Sound inputs for a guided fuzzer to start from: the repository's scripts, and a few generated programs.
+    pub fn corpus(self) -> Vec<String> {
+        let scripts = SCRIPTS.iter().map(|script| vec![script.clone(); 2]);
+        let generated = (0..GENERATED_IN_CORPUS).map(|seed| crate::generate::versions(seed, 2));
+        let programs = scripts.chain(generated);
+        let mut inputs: Vec<String> = match self {
+            Self::Programs => (0..GENERATED_IN_CORPUS).map(crate::generate::program).collect(),
+            Self::Front => programs.map(|versions| versions[0].clone()).collect(),
+            Self::Repl => programs.map(|versions| repl::session_of(&versions[0])).chain(TRANSCRIPTS.clone()).collect(),
+            Self::Reloads => programs.map(|versions| versions.join(SEPARATOR)).collect(),
+            Self::Restore => programs
+                .map(|versions| format!("{}{SEPARATOR}{}", versions[1], restore::save_after(&versions)))
+                .collect(),
+        };
+        inputs.retain(|input| input.len() <= LONGEST_IN_CORPUS);
+        inputs
+    }
+
+    /// Makes one change that suits the target's kind of input. A change to bytes seldom gets past the parser.
+    pub fn mutate(self, input: &str, seed: u64) -> String {
+        let random = Random::new(seed);
+        match self {
+            // The evaluator needs a program that compiles, which only the generator can promise.
+            Self::Programs => self.input(seed),
+            Self::Front => front::mutate(&random, input),
+            Self::Repl => repl::mutate(&random, input),
+            Self::Reloads => reloads::mutate(&random, input),
+            Self::Restore => restore::mutate(&random, input),
+        }
+    }
+
+    /// Like [`Target::check`], and the input must give back all its memory. `allocator` is the global one.
+    pub fn check_with_leaks(
+        self,
+        input: &str,
+        tally: &mut Tally,
+        allocator: &StatsAlloc<System>,
+    ) -> Result<(), Finding> {
+        let bytes_kept = |tally: &mut Tally| -> Result<usize, Finding> {
+            let region = Region::new(allocator);
+            self.check(input, tally)?;
+            Ok(region.change().bytes_allocated.saturating_sub(region.change().bytes_deallocated))
+        };
+        if bytes_kept(tally)? == 0 {
+            return Ok(());
+        }
+        // What only the first run keeps is no leak. This tally has every stage already, so it allocates nothing.
+        match bytes_kept(&mut tally.clone())? {
+            0 => Ok(()),
+            bytes => Err(format!("memory leaks\n{bytes} bytes were never freed")),
         }
     }
 

@@ -23,6 +23,19 @@ pub fn input(random: &Random) -> String {
     (0..8).map(version).collect::<Vec<String>>().join(SEPARATOR)
 }
 
+/// Edits one version in its place, or puts a copy of it, edited or not, somewhere in the sequence.
+pub fn mutate(random: &Random, input: &str) -> String {
+    let mut versions: Vec<&str> = input.split(SEPARATOR).collect();
+    let (chosen, place) = (random.within(0..versions.len()), random.within(0..=versions.len()));
+    let edited = mutate::source(random, versions[chosen], sample(random, &SCRIPTS));
+    match random.within(0..10) {
+        0 => versions.insert(place, versions[chosen]),
+        1 | 2 => versions.insert(place, &edited),
+        _ => versions[chosen] = &edited,
+    }
+    versions.join(SEPARATOR)
+}
+
 pub fn check(input: &str, tally: &mut Tally) -> Result<(), Finding> {
     let plain = run(input, Host::limited(|builder| builder), tally)?;
     let stressed = Host::limited(|builder| internal::with_stress(builder, Stress::Steps));

@@ -11,19 +11,28 @@ use crate::random::Random;
 
 pub fn input(random: &Random) -> String {
     let part = |_| match random.within(0..10) {
-        0 | 1 => format!(":begin\n{}\n:end\nmain()\n", sample(random, &SCRIPTS)),
+        0 | 1 => session_of(sample(random, &SCRIPTS)),
         _ => sample(random, &TRANSCRIPTS).into(),
     };
     let text: String = (0..random.within(1..=2)).map(part).collect();
-    let text =
-        (0..random.within(1..12)).fold(text, |text, _| mutate::source(random, &text, sample(random, &TRANSCRIPTS)));
-    let names: Vec<_> = mutate::tokens(&text).into_iter().filter(|it| it.starts_with(char::is_alphabetic)).collect();
-    let mut lines: Vec<String> = text.lines().map(Into::into).collect();
-    for _ in 0..random.within(0..12) {
-        let command = random.word(":undo :undo :undo :remove :remove :tick :save :restore :instances :disasm :type");
-        let line = format!("{command} {}", random.pick(&names).unwrap_or(&""));
-        lines.insert(random.within(0..=lines.len()), line);
+    (0..random.within(1..24)).fold(text, |text, _| mutate(random, &text))
+}
+
+/// A session that enters a whole program and runs it.
+pub fn session_of(source: &str) -> String {
+    format!(":begin\n{source}\n:end\nmain()\n")
+}
+
+/// Changes the text, or adds a command about one of its names.
+pub fn mutate(random: &Random, text: &str) -> String {
+    if random.percent(50) {
+        return mutate::source(random, text, sample(random, &TRANSCRIPTS));
     }
+    let command = random.word(":undo :undo :undo :remove :remove :tick :save :restore :instances :disasm :type");
+    let names = mutate::tokens(text).into_iter().filter(|it| it.starts_with(char::is_alphabetic));
+    let line = format!("{command} {}", random.pick(names).unwrap_or(""));
+    let mut lines: Vec<&str> = text.lines().collect();
+    lines.insert(random.within(0..=lines.len()), &line);
     lines.join("\n")
 }
 

@@ -16,25 +16,44 @@ pub fn input(random: &Random) -> String {
         true => crate::generate::versions(random.seed(), 2),
         false => vec![sample(random, &SCRIPTS).into()],
     };
-    // After an edit, a save has parked values too. A fault on the way there is for the other targets to find.
+    let whole = save_after(&versions);
+    let damaged = |_| (0..random.pick([1, 1, 2, 4]).unwrap_or(1)).fold(whole.clone(), |save, _| damage(random, &save));
+    let source = sample(random, &versions).to_owned();
+    std::iter::once(source).chain((0..SAVES).map(damaged)).collect::<Vec<_>>().join(SEPARATOR)
+}
+
+/// The save of a world that has run each version in turn. After an edit, it has parked values too.
+pub fn save_after(versions: &[String]) -> String {
     let mut host = Host::limited(|builder| builder);
     for (turn, source) in versions.iter().enumerate() {
+        // A fault on the way is for the other targets to find.
         _ = host.attempt(|vm| vm.load_source(PATH, source)).and_then(|_| host.play(turn));
     }
     let whole = host.save().ok().flatten().unwrap_or_default();
     let mut document: Value = serde_json::from_str(&whole).unwrap_or_default();
     // The checksum would refuse nearly every change, and a hostile file has a good one.
     document["checksum"] = "unchecked".into();
-    let damaged = |_| {
-        if random.percent(10) {
-            return mutate::source(random, &whole, &whole);
+    document.to_string()
+}
+
+/// Damages the last save, or now and then edits the program that has to take it.
+pub fn mutate(random: &Random, input: &str) -> String {
+    let (before, save) = input.rsplit_once(SEPARATOR).unwrap_or((input, ""));
+    if random.percent(10) {
+        [&mutate::source(random, before, sample(random, &SCRIPTS)), save].join(SEPARATOR)
+    } else {
+        [before, &damage(random, save)].join(SEPARATOR)
+    }
+}
+
+fn damage(random: &Random, save: &str) -> String {
+    match serde_json::from_str(save) {
+        Ok(mut document) if random.percent(95) => {
+            mutate::json(random, &mut document);
+            document.to_string()
         }
-        let mut document = document.clone();
-        (0..random.pick([1, 1, 2, 4]).unwrap_or(1)).for_each(|_| mutate::json(random, &mut document));
-        document.to_string()
-    };
-    let source = sample(random, &versions).to_owned();
-    std::iter::once(source).chain((0..SAVES).map(damaged)).collect::<Vec<_>>().join(SEPARATOR)
+        _ => mutate::source(random, save, save),
+    }
 }
 
 pub fn check(input: &str, tally: &mut Tally) -> Result<(), Finding> {

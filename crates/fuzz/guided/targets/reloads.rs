@@ -1,0 +1,3 @@
+#![no_main]
+
+bpvm_fuzz_guided::fuzz!(bpvm_fuzz::Target::Reloads);
