@@ -25,20 +25,27 @@ bench-host:
 memcheck *ARGS:
     .ci/memcheck "$@"
 
-# Compare 100,000 generated programs in every mode, 10,000 edit sequences with their model, and 50,000 edits round a waiting task. It takes an hour or two.
-soak:
-    cargo build --profile fuzz --package bpvm-fuzz
-    seq 0 5000 95000 | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} \
-        target/fuzz/bpvm-fuzz programs --seed {} --inputs 5000 --folder target/findings/{}
-    PROPTEST_CASES=10000 cargo test --profile fuzz --package bpvm --test reload edits_agree_with_the_model
-    PROPTEST_CASES=50000 cargo test --profile fuzz --package bpvm --test reload replay:: -- --nocapture
-    PROPTEST_CASES=5000 cargo test --profile fuzz --package bpvm --test reload undo_is_exact -- --nocapture
-    cargo test --profile fuzz --package bpvm --test reload_memory
+# Compare 100,000 generated programs in every mode, 10,000 edit sequences with their model, and 50,000 edits round a waiting task. It does so with self-checks and then on the release build, and takes a few hours.
+soak: (soak-on "fuzz") (soak-on "release")
 
-# Fuzz each target for this many seconds, from a new seed. Inputs that fail are kept in target/findings.
+# Run the soak on one profile: `fuzz`, which has self-checks, or `release`.
+soak-on PROFILE:
+    cargo build --profile "$1" --package bpvm-fuzz
+    seq 0 5000 95000 | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} \
+        "target/$1/bpvm-fuzz" programs --seed {} --inputs 5000 --folder "target/findings/$1-{}"
+    PROPTEST_CASES=10000 cargo test --profile "$1" --package bpvm --test reload edits_agree_with_the_model
+    PROPTEST_CASES=50000 cargo test --profile "$1" --package bpvm --test reload replay:: -- --nocapture
+    PROPTEST_CASES=5000 cargo test --profile "$1" --package bpvm --test reload undo_is_exact -- --nocapture
+    cargo test --profile "$1" --package bpvm --test reload_memory
+
+# Fuzz each target for this many seconds, guided by coverage. It needs `cargo install cargo-fuzz` and a C++ compiler. The corpus grows in target/corpus, and inputs that fail are kept in target/findings.
 fuzz SECONDS="600" TARGETS="front repl reloads restore":
+    mkdir -p target/findings
     for target in $2; do \
-        cargo run --profile fuzz --package bpvm-fuzz -- "$target" --seconds "$1" --seed "$(date +%s)000000" || exit; \
+        cargo run --package bpvm-fuzz -- "$target" --write-corpus "target/corpus/$target" && \
+        cargo fuzz run --fuzz-dir crates/fuzz/guided --sanitizer none --target-dir target/guided \
+            "$target" "target/corpus/$target" -- \
+            -max_total_time="$1" -timeout=60 -print_final_stats=1 -artifact_prefix="target/findings/$target-" || exit; \
     done
 
 # Run every check that CI runs.
