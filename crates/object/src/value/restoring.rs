@@ -35,16 +35,13 @@ impl Staging<'_> {
         types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
     }
 
-    /// An id for a class that the program lacks, as if a reload had removed it.
+    /// A new id for a class that the program lacks, as if a reload had removed it.
     pub fn retire_class(&mut self, symbol: Symbol, parent: ClassId) -> ClassId {
         let schema = &mut self.heap.schema;
-        let known = schema.retired_classes().filter(|(_, other, _)| **other == symbol).map(|(id, ..)| id).max();
-        known.unwrap_or_else(|| {
-            let id = ClassId::from_index(schema.classes.len());
-            schema.classes.push(None);
-            schema.retired.insert(id, (symbol, parent));
-            id
-        })
+        let id = ClassId::from_index(schema.classes.len());
+        schema.classes.push(None);
+        schema.retired.insert(id, (symbol, parent));
+        id
     }
 
     /// Notes that a function value is going to have this name.

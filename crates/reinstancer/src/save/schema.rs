@@ -65,7 +65,7 @@ impl<'s> SavedSchema<'s> {
         plan.explain_unsaved();
 
         let (mut saved_classes, mut class_positions) = (Vec::<SavedClass>::new(), HashMap::new());
-        let mut depths = Vec::new();
+        let (mut depths, mut finder) = (Vec::new(), ClassFinder::new(&plan, staging.heap().schema()));
         for json in classes {
             let key = name(json)?;
             let parent = json.get_or_default("parent", |parent| {
@@ -76,7 +76,7 @@ impl<'s> SavedSchema<'s> {
             if depths.last().is_some_and(|&depth: &usize| depth > 2 * INHERITANCE_DEPTH) {
                 return Err(damaged(format_args!("`{key}` has more ancestors than a class can have")));
             }
-            let id = find_class(staging, &plan, key, parent.map_or(ClassId::OBJECT, |parent| saved_classes[parent].id));
+            let id = finder.find(staging, key, parent.map_or(ClassId::OBJECT, |parent| saved_classes[parent].id));
             let (symbol, is_actor) = (spelling::symbol(key).0, json.get_or_default("actor", Json::bool)?);
             keys.classes.insert(key, id);
             class_positions.insert(key, saved_classes.len());
@@ -89,6 +89,7 @@ impl<'s> SavedSchema<'s> {
                 defaults: json.find("defaults"),
             });
         }
+        drop(finder);
         keys.declare_types(types, staging)?;
         for (class, json) in saved_classes.iter_mut().zip(classes) {
             let properties = json.get_or_default("properties", |list| keys.properties(list, staging));
@@ -128,22 +129,43 @@ fn compared_globals(saved: &Program, running: &Program, missing: MissingGlobals)
     running.globals.iter().zip(sources).filter(is_compared).map(|(def, _)| def.name.clone()).collect()
 }
 
-/// The running program's class for a saved one, or else an id that falls back to `parent`.
-fn find_class(staging: &mut Staging<'_>, plan: &Plan, key: &str, parent: ClassId) -> ClassId {
-    let ((symbol, is_current), schema) = (spelling::symbol(key), staging.heap().schema());
-    // A class that the saved program had lost may have come back under another name, or have been claimed late.
-    let returned_renamed = || {
-        let claims = |def: &&Arc<ClassDef>| {
-            let is_new = !plan.successors.values().any(|successor| *successor == def.symbol);
-            let marks = if is_new { &def.annotations.was } else { plan.late_marks(None, &def.symbol.name) };
-            marks.contains(&symbol.name)
-        };
-        schema.class_id(&plan.new.classes.iter().filter(|_| !is_current).find(claims)?.symbol)
-    };
-    // One that this program has removed may have left its name to another.
-    let is_removed = is_current && symbol.origin == Origin::Script && plan.is_removed(None, &symbol.name);
-    let found = schema.class_id(plan.successor(&symbol)).filter(|_| !is_removed).or_else(returned_renamed);
-    found.filter(|&class| class != schema.globals_class().id).unwrap_or_else(|| staging.retire_class(symbol, parent))
+/// Finds the running program's classes for those of a save.
+struct ClassFinder<'p> {
+    plan: &'p Plan,
+    /// A class that the saved program had lost may have come back under another name, or have been claimed late. These are
+    /// the running classes that answer to each such name.
+    heirs: HashMap<&'p Name, &'p Symbol>,
+    /// The classes that the running program lacks and that have an id. Of two of one name, the later counts.
+    retired: HashMap<Symbol, ClassId>,
+}
+
+impl<'p> ClassFinder<'p> {
+    fn new(plan: &'p Plan, schema: &Schema) -> Self {
+        let continued: HashSet<&Symbol> = plan.successors.values().collect();
+        let mut heirs = HashMap::new();
+        for def in &plan.new.classes {
+            let is_new = !continued.contains(&def.symbol);
+            for mark in if is_new { &def.annotations.was } else { plan.late_marks(None, &def.symbol.name) } {
+                heirs.entry(mark).or_insert(&def.symbol);
+            }
+        }
+        let mut retired: Vec<_> = schema.retired_classes().map(|(id, symbol, _)| (symbol.clone(), id)).collect();
+        retired.sort_unstable_by_key(|&(_, id)| id);
+        Self { plan, heirs, retired: retired.into_iter().collect() }
+    }
+
+    /// The running program's class for a saved one, or else an id that falls back to `parent`.
+    fn find(&mut self, staging: &mut Staging<'_>, key: &str, parent: ClassId) -> ClassId {
+        let ((symbol, is_current), schema) = (spelling::symbol(key), staging.heap().schema());
+        let heir = || schema.class_id(self.heirs.get(&symbol.name).filter(|_| !is_current)?);
+        // One that this program has removed may have left its name to another.
+        let is_removed = is_current && symbol.origin == Origin::Script && self.plan.is_removed(None, &symbol.name);
+        let found = schema.class_id(self.plan.successor(&symbol)).filter(|_| !is_removed).or_else(heir);
+        match found.filter(|&class| class != schema.globals_class().id) {
+            Some(class) => class,
+            None => *self.retired.entry(symbol.clone()).or_insert_with(|| staging.retire_class(symbol, parent)),
+        }
+    }
 }
 
 /// What a save says of a program: names and types, with no code, no defaults and nothing transient or folded.
