@@ -9,6 +9,7 @@ mod fold;
 mod lua;
 mod measure;
 mod reload;
+mod reload_growth;
 mod saves;
 mod scale;
 mod table;
@@ -35,6 +36,7 @@ const SUITES: &[Suite] = &[
     tasks::SUITE,
     reload::MIGRATION_SUITE,
     reload::LATENCY_SUITE,
+    reload_growth::SUITE,
     saves::SUITE,
     saves::MEMORY_SUITE,
 ];

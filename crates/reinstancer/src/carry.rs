@@ -20,7 +20,7 @@ pub(crate) struct Attachments<'p, 'h> {
     pub pins: Pins<'p>,
     pub parking: Parking<'h>,
     former_class: Option<ClassId>,
-    /// The positions of the properties that a parked value has returned to.
+    /// The positions of the properties that a parked value has returned to, in order.
     pub restored: Vec<usize>,
 }
 

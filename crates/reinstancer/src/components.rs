@@ -28,11 +28,13 @@ pub(crate) struct Place {
     late_names: Vec<Name>,
 }
 
-/// A component that is parked with its owner, under the names that its property had.
-pub(crate) struct ParkedComponent<C> {
-    pub name: Name,
-    pub was: Vec<Name>,
-    pub component: C,
+/// The components that are parked with one owner, under the names that their properties had.
+pub(crate) struct ParkedComponents<C> {
+    /// Oldest first.
+    all: Vec<C>,
+    /// The position of the newest, by its property's name, and by each name in that property's `@was`.
+    by_name: HashMap<Name, usize>,
+    by_mark: HashMap<Name, usize>,
 }
 
 /// Where a reload leaves the components.
@@ -47,9 +49,10 @@ pub(crate) struct Placement {
 impl Places {
     pub fn of(&mut self, plan: &Plan, class: &Class) -> &[Place] {
         self.0.entry(class.id).or_insert_with(|| {
+            let components: HashMap<_, _> = class.components.iter().map(|(name, class)| (name, *class)).collect();
             let places = class.structure().declarations().filter_map(|(declarer, property)| {
                 let (owner, name) = (Some(declarer.name()), property.name());
-                let placed = class.component(name)?;
+                let placed = *components.get(name)?;
                 let is_free = |other: &&Name| class.structure().find_property(other).is_none();
                 let aliases = plan.aliases(owner, name, property.annotations());
                 let names_before = plan.name_before(owner, name).into_iter().chain(aliases.iter().filter(is_free));
@@ -68,17 +71,27 @@ impl Places {
 impl Place {
     /// The component that it is going to hold, of those that an owner holds or has parked. This has to agree with the
     /// owner's mapping, which decides later.
-    pub fn choose<C: Copy>(&self, held: impl Fn(&Name) -> Option<C>, parked: &[ParkedComponent<C>]) -> Option<C> {
-        let newest =
-            |is_wanted: &dyn Fn(&ParkedComponent<C>) -> bool| Some(parked.iter().rfind(|it| is_wanted(it))?.component);
-        let named = |name: &Name| newest(&|parked| parked.name == *name);
+    pub fn choose<C: Copy>(&self, held: impl Fn(&Name) -> Option<C>, parked: &ParkedComponents<C>) -> Option<C> {
+        let named = |name: &Name| parked.by_name.get(name).map(|&position| parked.all[position]);
         match self.names.iter().find_map(held) {
             Some(held) => Some(self.late_names.iter().find_map(named).unwrap_or(held)),
             None => {
-                let shares_a_name = || newest(&|parked| parked.was.iter().any(|name| self.names.contains(name)));
-                self.names.iter().find_map(named).or_else(shares_a_name)
+                let shares_a_name = || self.names.iter().filter_map(|name| parked.by_mark.get(name)).max();
+                self.names.iter().find_map(named).or_else(|| Some(parked.all[*shares_a_name()?]))
             }
         }
+    }
+}
+
+impl<C> ParkedComponents<C> {
+    pub fn new() -> Self {
+        Self { all: Vec::new(), by_name: HashMap::new(), by_mark: HashMap::new() }
+    }
+
+    pub fn add(&mut self, name: Name, was: Vec<Name>, component: C) {
+        self.by_name.insert(name, self.all.len());
+        self.by_mark.extend(was.into_iter().map(|mark| (mark, self.all.len())));
+        self.all.push(component);
     }
 }
 
@@ -93,9 +106,11 @@ pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut
     for owner in owners {
         let class = classes.get(&owner.word()).copied().unwrap_or_else(|| schema.surviving(owner.class().id));
         let (held, parked) = (|name: &Name| owner.held_component(name), parked_components(owner));
-        placement.had_parked |= !parked.is_empty();
-        let mut left_out: Vec<_> = owner.class().components.iter().filter_map(|(name, _)| held(name)).collect();
-        left_out.extend(parked.iter().map(|parked| parked.component));
+        placement.had_parked |= !parked.all.is_empty();
+        // Each counts as parked until a place has chosen it.
+        let owned =
+            owner.class().components.iter().filter_map(|(name, _)| held(name)).chain(parked.all.iter().copied());
+        placement.parked.extend(owned.map(Object::word));
         for place in places.of(plan, schema.class(class)) {
             let Some(component) = place.choose(held, &parked) else { continue };
             if component.class().id == place.class {
@@ -104,10 +119,9 @@ pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut
                 classes.insert(component.word(), place.class);
             }
             if !placement.parked.contains(&owner.word()) {
-                left_out.retain(|&other| other != component);
+                placement.parked.remove(&component.word());
             }
         }
-        placement.parked.extend(left_out.iter().map(|component| component.word()));
     }
     placement
 }
@@ -123,14 +137,14 @@ impl Converter<'_, '_> {
 }
 
 impl<'h> Carrier<'_, 'h> {
-    /// Notes the components that an object lacks. `restored` has the positions of those that came back from parking.
+    /// Notes the components that an object lacks. `restored` has the positions, in order, of those that came back from parking.
     #[inline]
     pub fn note_additions(&mut self, owner: Object<'h>, mapping: &Mapping<'h>, restored: &[usize]) {
         if mapping.new_components.is_empty() {
             return;
         }
         let mut lacking = Vec::new();
-        for &position in mapping.new_components.iter().filter(|position| !restored.contains(position)) {
+        for &position in mapping.new_components.iter().filter(|position| restored.binary_search(position).is_err()) {
             let place = &mapping.steps[position].place;
             if let Some((class, subject)) = place.component.zip(place.subject) {
                 self.converter.tally.add(subject, Effect::Created, 1);
@@ -148,12 +162,13 @@ impl<'h> Carrier<'_, 'h> {
     }
 }
 
-fn parked_components(owner: Object<'_>) -> Vec<ParkedComponent<Object<'_>>> {
-    let values = if owner.has_parked() { owner.parked().values } else { Vec::new() };
-    let removed = values.into_iter().filter(|parked| matches!(parked.place, PlaceState::Removed));
-    removed
-        .filter_map(|it| {
-            Some(ParkedComponent { component: owner.component_in(&it.value)?, name: it.name, was: it.was })
-        })
-        .collect()
+fn parked_components(owner: Object<'_>) -> ParkedComponents<Object<'_>> {
+    let (mut parked, values) =
+        (ParkedComponents::new(), if owner.has_parked() { owner.parked().values } else { Vec::new() });
+    for value in values.into_iter().filter(|parked| matches!(parked.place, PlaceState::Removed)) {
+        if let Some(component) = owner.component_in(&value.value) {
+            parked.add(value.name, value.was, component);
+        }
+    }
+    parked
 }

@@ -1,10 +1,10 @@
 //! How the properties of one class become those of another.
 
 use bpvm_bytecode::{Name, Origin};
-use bpvm_object::{Block, Class, Fault, Field, Property, Struct};
-use hashbrown::HashSet;
+use bpvm_object::{Block, Class, Fault, Field, Property, Schema, Struct};
+use hashbrown::{HashMap, HashSet};
 
-use crate::convert::{Converter, Former, Place, Removed, Step, StepBuilder};
+use crate::convert::{Converter, Former, PathChanges, Place, Removed, Step, StepBuilder};
 use crate::plan::{Names, Plan, pair};
 
 pub(crate) struct Mapping<'h> {
@@ -17,8 +17,7 @@ pub(crate) struct Mapping<'h> {
     pub removed: Vec<Removed<'h>>,
     /// The position of each component that nothing continues as.
     pub new_components: Vec<usize>,
-    /// The old path of each place that is renamed or removed, and its new one.
-    pub path_changes: Vec<(Name, Option<Name>)>,
+    pub path_changes: PathChanges,
     renames: bool,
 }
 
@@ -36,21 +35,17 @@ impl<'h> Mapping<'h> {
         let mut unclaimed: Vec<_> =
             former.into_iter().map(|old| Some(old).filter(|old| !is_fresh(&old.name))).collect();
 
+        let components: HashMap<_, _> = class.components.iter().map(|(name, class)| (name, *class)).collect();
+        let editors = if is_globals { HashMap::new() } else { nearest_edits(plan, schema, class) };
         let mut builder = StepBuilder::new(converter);
         let (mut steps, mut new_components) = (Vec::new(), Vec::new());
         for ((&(declarer, new), was), source) in declared.iter().zip(aliases).zip(sources) {
             // A component and a plain property are different things, whatever they are called.
             let continues = |old: &mut Former<'h>| old.is_component == new.def.flags.component && !is_fresh(new.name());
             let old = source.and_then(|position| Some((position, unclaimed[position].take_if(continues)?)));
-            let component = class.component(new.name());
+            let component = components.get(new.name()).copied();
             new_components.extend((old.is_none() && component.is_some()).then_some(steps.len()));
-            // Values are counted beside the nearest edit to their default, which may be in a subclass.
-            let has_edit = |class: &&Class| match plan.options.is_restore {
-                true => class.def.defaults.iter().any(|line| line.path[0] == *new.name()),
-                false => plan.has_edit(class.name(), new.name()),
-            };
-            let edited = schema.chain(class.id).take_while(|_| !is_globals).find(has_edit).map(Field::name);
-            let owner = edited.or(name_of(declarer));
+            let owner = editors.get(new.name()).copied().or(name_of(declarer));
             let is_computed = is_globals && schema.find_initializer(new.name()).is_some();
             let was_state = is_globals && old.as_ref().is_some_and(|(_, old)| old.is_state);
             let place = Place {
@@ -68,6 +63,8 @@ impl<'h> Mapping<'h> {
             };
             steps.push(builder.step(owner, place, old));
         }
+        let added_types: HashSet<_> =
+            steps.iter().filter(|step| step.source.is_none()).map(|step| step.place.ty).collect();
         let mut removed = Vec::new();
         for (position, old) in unclaimed.into_iter().enumerate() {
             let Some(old) = old else { continue };
@@ -76,18 +73,16 @@ impl<'h> Mapping<'h> {
             let subject = builder.subject(old.owner.as_ref(), &name);
             // A saved value follows no default if code assigns its place. Whether any does is not known until a move or a
             // late `@was` has found it one.
-            let could_take_it =
-                |step: &Step<'h>| step.source.is_none() && Some(step.place.ty) == translation.successor(old.ty);
-            let keeps_untouched =
-                plan.options.is_restore && (!plan.moves.is_empty() || steps.iter().any(could_take_it));
-            builder.path_changes.push((old.path.clone(), None));
+            let could_be_taken = translation.successor(old.ty).is_some_and(|ty| added_types.contains(&ty));
+            let keeps_untouched = plan.options.is_restore && (!plan.moves.is_empty() || could_be_taken);
+            builder.path_changes.insert(old.path.clone(), None);
             removed.push(Removed { position, former: old, name, subject: Some(subject), keeps_untouched });
         }
         let path_changes = builder.path_changes;
         Ok(Self {
             active: Vec::new(),
             properties: declared.into_iter().map(|(_, property)| property).collect(),
-            renames: path_changes.iter().any(|(_, new)| new.is_some()),
+            renames: path_changes.values().any(Option::is_some),
             path_changes,
             steps,
             removed,
@@ -105,6 +100,22 @@ impl<'h> Mapping<'h> {
     pub fn is_idle(&self) -> bool {
         self.active.is_empty() && !self.renames
     }
+}
+
+/// By a property's name: the nearest class of a chain that has an edit to it. A report counts its values there, which may
+/// be in a subclass of the one that declares it. To a restore, any `default` line may be such an edit.
+fn nearest_edits<'a>(plan: &'a Plan, schema: &'a Schema, class: &Class) -> HashMap<&'a Name, &'a Name> {
+    let mut nearest = HashMap::new();
+    for class in schema.chain(class.id) {
+        let edited: Vec<&Name> = match plan.options.is_restore {
+            true => class.def.defaults.iter().map(|line| &line.path[0]).collect(),
+            false => plan.edited_properties(class.name()).collect(),
+        };
+        for property in edited {
+            nearest.entry(property).or_insert(class.name());
+        }
+    }
+    nearest
 }
 
 /// The properties of an installed class.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bpvm_bytecode::Name;
 use bpvm_object::{Fault, Field, Heap, Object, ParkedValue, Property, Root, Succession, Value};
 use bpvm_vm::{Error, Machine};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::convert::{Converter, Holders, Pins, Place};
 use crate::plan::{Move, Path};
@@ -25,7 +25,7 @@ pub(crate) type Moving = (Root, Arc<[Move]>);
 pub(crate) struct Moved {
     pub tally: Tally,
     /// The globals that were given a value, and so need no initializer.
-    pub globals: Vec<Name>,
+    pub globals: HashSet<Name>,
 }
 
 /// A place that a path leads to: a property of the last object on the way, and fields inside that.
@@ -40,7 +40,7 @@ struct Mover<'a, 'h> {
     converter: Converter<'a, 'h>,
     /// The objects whose pins have changed, by their word.
     pins: HashMap<u64, (Object<'h>, Vec<Name>)>,
-    globals: Vec<Name>,
+    globals: HashSet<Name>,
 }
 
 /// Makes either the moves into the reload's new components, which are the objects numbered after `made_after`, or all the
@@ -63,7 +63,7 @@ pub(crate) fn move_values(
     let moved = staging.prepare(succession, |migration| {
         let (heap, mut converter) = (migration.heap(), Converter::new(migration, &translation, &plan, &natives.api));
         converter.holders = Holders::Unknown;
-        let mut mover = Mover { converter, pins: HashMap::new(), globals: Vec::new() };
+        let mut mover = Mover { converter, pins: HashMap::new(), globals: HashSet::new() };
         for (holder, moves) in moving {
             for moved in moves.iter() {
                 let holder = heap.object_in(holder);

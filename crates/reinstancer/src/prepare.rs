@@ -11,7 +11,7 @@ use crate::components::place_components;
 use crate::convert::{Converter, Holders, Settled};
 use crate::mapping::Mapping;
 use crate::plan::has_parked_word;
-use crate::tasks::{Destinations, Listed};
+use crate::tasks::{Destinations, Listed, Unforeseen};
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Plan, Report};
 
@@ -19,6 +19,13 @@ use crate::{Applied, Plan, Report};
 pub struct Prepared<'m> {
     pub(crate) applied: Applied,
     pub(crate) staging: Staging<'m>,
+}
+
+/// What preparing a reload or a restore has shown it to need. If it lacked any of this, it is prepared again.
+pub(crate) struct Needs {
+    /// The structs that need a word for parked fields.
+    pub parking: HashSet<Symbol>,
+    pub functions: Unforeseen,
 }
 
 /// What stays the same however often a reload is prepared.
@@ -59,10 +66,16 @@ pub(crate) fn prepare_with_parking<'m>(
     let reload = Reload { plan, api: &natives.api, actors: root_actors(machine)?, tasks: Listed::new(machine) };
     let heap = machine.edit()?;
     let mut staging = heap.begin_staging(&natives, plan.new.clone(), continuity.clone(), reach)?;
-    let mut is_first_try = true;
+    let (mut is_first_try, mut unforeseen) = (true, Unforeseen::default());
     loop {
-        let (applied, needed) = reload.convert_all(&mut staging, &continuity, doubts)?;
-        let needed = &needed | required;
+        let (applied, needs) = reload.convert_all(&mut staging, &continuity, doubts, &unforeseen)?;
+        if !needs.functions.is_empty() {
+            drop(applied);
+            unforeseen.add(needs.functions);
+            continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
+            continue;
+        }
+        let needed = &needs.parking | required;
         // A word is dropped only once, which makes sure that this ends.
         if needed.is_subset(&parking) && (needed == parking || !is_first_try) {
             return Ok(Prepared { staging, applied });
@@ -94,20 +107,21 @@ fn doubts_of(heap: &Heap, plan: &Plan) -> Doubts {
 }
 
 impl Reload<'_> {
-    /// Takes every holder through the rules. It also gives the structs that need a word for parked fields.
+    /// Takes every holder through the rules.
     fn convert_all(
         &self,
         staging: &mut Staging<'_>,
         continuity: &Continuity,
         mut doubts: Doubts,
-    ) -> Result<(Applied, HashSet<Symbol>), Error> {
+        unforeseen: &Unforeseen,
+    ) -> Result<(Applied, Needs), Error> {
         let Self { plan, api, actors, tasks } = self;
         let mut returning = staging.returning_objects();
         let placement = place_components(staging, plan, &mut returning);
         doubts.references |= !returning.is_empty();
         doubts.functions |= doubts.references || placement.had_parked || !placement.parked.is_empty();
         doubts.anything |= doubts.functions;
-        let destinations = Destinations::new(staging, plan, tasks.places())?;
+        let destinations = Destinations::new(staging, plan, tasks.places(), unforeseen)?;
         let translation = Translation::new(staging, plan, doubts, continuity.claimed.keys().copied().collect())?;
         let succession = Succession { types: translation.container_types(), classes: returning };
         let (is_start, reach) = (plan.old.sources.files().is_empty(), staging.reach());
@@ -120,7 +134,9 @@ impl Reload<'_> {
             let mut carrier = Carrier::new(converter);
             let to_notify = carrier.migrate_objects(actors)?;
             let to_initialize = carrier.migrate_globals()?;
-            let (tasks, stalls) = carrier.migrate_tasks(tasks, &destinations)?;
+            let mut carried = carrier.migrate_tasks(tasks, &destinations)?;
+            let functions = std::mem::take(&mut carried.unforeseen);
+            let (tasks, stalls) = carried.finish(carrier.converter.heap, plan)?;
             let to_assemble = carrier.take_additions()?;
             let Carrier { mut converter, moving: to_move, .. } = carrier;
             if doubts.anything {
@@ -133,7 +149,7 @@ impl Reload<'_> {
             let mut report = Report::new(plan, converter.tally);
             report.hints.extend(stalls);
             let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start };
-            Ok((applied, converter.parking_structs))
+            Ok((applied, Needs { parking: converter.parking_structs, functions }))
         })
     }
 }
@@ -180,7 +196,7 @@ pub(crate) fn root_actors(machine: &Machine) -> Result<Root, Fault> {
 /// The positions of the globals that got no value. Constants are in place already, so it is empty unless there is code
 /// among the initializers, which must see each of these globals hold its start value until its turn.
 pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
-    let is_new = |at: &usize| mapping.steps[*at].source.is_none() && !restored.contains(at);
+    let is_new = |at: &usize| mapping.steps[*at].source.is_none() && restored.binary_search(at).is_err();
     let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
     let has_code = |&at: &usize| heap.hierarchy().find_initializer(&mapping.steps[at].place.path).is_some();
     if new.iter().any(has_code) { new } else { Vec::new() }

@@ -104,7 +104,7 @@ impl Report {
 
     pub(crate) fn new(plan: &Plan, tally: Tally) -> Self {
         let mut subjects: IndexMap<String, (Vec<Edit>, Counts), DefaultHashBuilder> = IndexMap::default();
-        for change in plan.changes.iter().filter(|change| !plan.is_echo(change)) {
+        for change in plan.reported_changes() {
             subjects.entry(change.subject.to_string()).or_default().0.push(change.edit.clone());
         }
         for (row, old, new) in tally.defaults {
@@ -129,12 +129,16 @@ impl Report {
 
     /// Adds the counts of a later step of the same reload.
     pub(crate) fn add(&mut self, tally: Tally) {
+        let by_name = |a: &Line, b: &Line| a.subject.split('.').cmp(b.subject.split('.'));
+        let known = self.lines.len();
         for later in Self::new(&Plan::default(), tally).lines {
-            let by_name = |line: &Line| line.subject.split('.').cmp(later.subject.split('.'));
-            match self.lines.binary_search_by(by_name) {
+            match self.lines[..known].binary_search_by(|line| by_name(line, &later)) {
                 Ok(position) => self.lines[position].effects.extend(later.effects),
-                Err(position) => self.lines.insert(position, later),
+                Err(_) => self.lines.push(later),
             }
+        }
+        if self.lines.len() > known {
+            self.lines.sort_by(by_name);
         }
     }
 }

@@ -49,6 +49,15 @@ pub(crate) struct Doubts {
     pub containers: bool,
 }
 
+/// What the new program's types answer to.
+struct NewNames<'p> {
+    /// The structs and enums, by each of their earlier names.
+    types: HashMap<Name, &'p Symbol>,
+    interfaces: HashSet<&'p Name>,
+    /// By each of their earlier names.
+    renamed_interfaces: HashMap<Name, &'p Name>,
+}
+
 impl Doubts {
     pub const ALL: Self = Self { references: true, functions: true, anything: true, containers: true };
 }
@@ -63,7 +72,7 @@ impl Translation {
         let mut translation = Self { claimed, reaches_back: doubts.references && doubts.anything, ..Self::default() };
         translation.find_functions(staging, plan);
         let types: Vec<_> = staging.heap().type_ids().collect();
-        let renamed = renamed_types(plan);
+        let renamed = NewNames::of(plan);
         let successors: Vec<_> =
             types.iter().map(|&ty| translation.find_successor(staging, plan, &renamed, ty)).collect();
         for (&old, _) in types.iter().zip(&successors).filter(|(_, new)| new.is_none()) {
@@ -245,7 +254,7 @@ impl Translation {
         &mut self,
         staging: &mut Staging<'_>,
         plan: &Plan,
-        renamed: &HashMap<Name, &Symbol>,
+        renamed: &NewNames<'_>,
         ty: TypeId,
     ) -> Option<TypeId> {
         let heap = staging.heap();
@@ -265,7 +274,7 @@ impl Translation {
                 None if is_script && plan.is_removed(None, &symbol.name) => return None,
                 None => symbol,
             };
-            let found = schema.type_id(symbol).or_else(|| schema.type_id(renamed.get(&symbol.name)?));
+            let found = schema.type_id(symbol).or_else(|| schema.type_id(renamed.types.get(&symbol.name)?));
             found.filter(|&found| heap.type_info(found).kind == info.kind)
         };
         let (parts, mut kind) = (info.parts(), info.kind.clone());
@@ -278,7 +287,7 @@ impl Translation {
                 !self.has_class(heap, std::mem::replace(class, schema.surviving(*class)))
             }
             Kind::Interface(name) => {
-                let successor = surviving_interface(plan, name);
+                let successor = renamed.interface(plan, name);
                 kind = successor.clone().map_or(Kind::Object(ClassId::OBJECT), Kind::Interface);
                 successor.is_none()
             }
@@ -305,21 +314,27 @@ impl Translation {
     }
 }
 
-/// The new program's structs and enums, by each earlier name that they answer to.
-fn renamed_types(plan: &Plan) -> HashMap<Name, &Symbol> {
-    let enums = plan.new.enums.iter().map(|def| (&def.symbol, &def.annotations));
-    let structs = plan.new.structs.iter().map(|def| (&def.symbol, &def.annotations));
-    let mut renamed = HashMap::new();
-    for (symbol, annotations) in enums.chain(structs) {
-        for alias in plan.aliases(None, &symbol.name, annotations) {
-            renamed.entry(alias).or_insert(symbol);
+impl<'p> NewNames<'p> {
+    fn of(plan: &'p Plan) -> Self {
+        let enums = plan.new.enums.iter().map(|def| (&def.symbol, &def.annotations));
+        let structs = plan.new.structs.iter().map(|def| (&def.symbol, &def.annotations));
+        let (mut types, mut renamed_interfaces) = (HashMap::new(), HashMap::new());
+        for (symbol, annotations) in enums.chain(structs) {
+            for alias in plan.aliases(None, &symbol.name, annotations) {
+                types.entry(alias).or_insert(symbol);
+            }
         }
+        for def in &plan.new.interfaces {
+            for alias in plan.aliases(None, &def.name, &def.annotations) {
+                renamed_interfaces.entry(alias).or_insert(&def.name);
+            }
+        }
+        Self { types, interfaces: plan.new.interfaces.iter().map(|def| &def.name).collect(), renamed_interfaces }
     }
-    renamed
-}
 
-fn surviving_interface(plan: &Plan, old: &Name) -> Option<Name> {
-    let (name, interfaces) = (plan.interface_successor(old), || plan.new.interfaces.iter());
-    let renamed = || interfaces().find(|def| plan.aliases(None, &def.name, &def.annotations).contains(old));
-    interfaces().find(|def| def.name == name).or_else(renamed).map(|def| def.name.clone())
+    /// The interface that takes the place of one of any earlier program.
+    fn interface(&self, plan: &Plan, old: &Name) -> Option<Name> {
+        let found = self.interfaces.get(&plan.interface_successor(old)).or_else(|| self.renamed_interfaces.get(old));
+        found.map(|&name| name.clone())
+    }
 }

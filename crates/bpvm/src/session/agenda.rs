@@ -6,6 +6,7 @@ use bpvm_compiler::prompt::{Agenda, Step, Version, is_scaffolding};
 use bpvm_object::{Heap, Root, Value as Raw};
 use bpvm_reinstancer::Options;
 use bpvm_vm::{self as vm, Machine, Target};
+use hashbrown::{HashMap, HashSet};
 
 use super::edition::Global;
 use super::{Draft, Session};
@@ -19,7 +20,7 @@ pub struct Pending {
     /// The old values of globals that are changing their type, each with the storage that it moves to.
     displaced: Vec<(Name, Root)>,
     /// The globals that take over another's value by `@was`, and so run no initializer.
-    renamed: Vec<Name>,
+    renamed: HashSet<Name>,
 }
 
 /// The value of an input's last expression.
@@ -40,10 +41,10 @@ impl Session {
         let planned: Vec<&Version> = agenda.steps.iter().filter_map(Step::version).collect();
         let with = |versions: &[&Version]| {
             let mut edition = self.edition.clone();
-            for Version { global, .. } in versions {
-                edition.globals.retain(|other| other.shape.name != global.name);
-                edition.globals.push(Global { shape: global.clone(), input: self.inputs });
-            }
+            let latest = latest_versions(versions.iter().copied());
+            edition.globals.retain(|other| !latest.contains_key(&other.shape.name));
+            let settled = versions.iter().filter(|&&version| std::ptr::eq(latest[&version.global.name], version));
+            edition.globals.extend(settled.map(|version| Global { shape: version.global.clone(), input: self.inputs }));
             edition
         };
         let all = || agenda.replaced.iter().chain(planned.iter().copied());
@@ -57,14 +58,15 @@ impl Session {
             Err(_) => (Draft::of_input(cx, with(&planned), "", 1)?, &planned[..]),
         };
         let (mut moving, mut options) = (Vec::new(), Options::default());
+        let latest = latest_versions(agenda.replaced.iter().chain(kept.iter().copied()));
         for Version { global, storage } in all() {
-            match agenda.replaced.iter().chain(kept.iter().copied()).rfind(|last| last.global.name == global.name) {
+            match latest.get(&global.name) {
                 Some(last) if last.storage == global.name => options.fresh_globals.extend(spare(storage)),
                 Some(last) => {
                     moving.push((global.name.clone(), load(cx.heap(), &last.storage)?));
                     options.fresh_globals.extend([global.name.clone(), storage.clone()]);
                 }
-                None => options.fresh_globals.push(storage.clone()),
+                None => _ = options.fresh_globals.insert(storage.clone()),
             }
         }
         bpvm_reinstancer::reload(&mut cx.machine, draft.program, &options)?;
@@ -77,24 +79,26 @@ impl Pending {
     /// Takes a draft's agenda, and says how to install its program.
     pub(super) fn new(cx: &Context, draft: &mut Draft) -> Result<(Self, Options)> {
         let mut pending =
-            Self { agenda: std::mem::take(&mut draft.agenda), displaced: Vec::new(), renamed: Vec::new() };
+            Self { agenda: std::mem::take(&mut draft.agenda), displaced: Vec::new(), renamed: HashSet::new() };
         let mut options = Options::default();
         for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| is_scaffolding(&it.storage)) {
             pending.displaced.push((storage.clone(), load(cx.heap(), &global.name)?));
-            options.fresh_globals.push(storage.clone());
+            options.fresh_globals.insert(storage.clone());
         }
+        let replaced = latest_versions(pending.agenda.replaced.iter());
         for version @ Version { storage, .. } in pending.agenda.steps.iter().filter_map(Step::version) {
-            if takes_over(version, &pending.agenda, cx.heap()) {
-                pending.renamed.push(storage.clone());
-            } else if !keeps_old_value(storage, &pending.agenda, cx.heap()) {
-                options.fresh_globals.push(storage.clone());
+            if takes_over(version, replaced.get(&version.global.name).copied(), cx.heap()) {
+                pending.renamed.insert(storage.clone());
+            } else if !keeps_old_value(storage, replaced.get(storage).copied(), cx.heap()) {
+                options.fresh_globals.insert(storage.clone());
             }
         }
+        drop(replaced);
         Ok((pending, options))
     }
 
     /// The names of the globals that the input declares.
-    pub(super) fn entered(&self) -> Vec<Name> {
+    pub(super) fn entered(&self) -> HashSet<Name> {
         self.agenda.steps.iter().filter_map(Step::version).map(|version| version.global.name.clone()).collect()
     }
 
@@ -133,10 +137,14 @@ impl Evaluated {
     }
 }
 
+/// The last version of each global, by its name.
+fn latest_versions<'v>(versions: impl Iterator<Item = &'v Version>) -> HashMap<&'v Name, &'v Version> {
+    versions.map(|version| (&version.global.name, version)).collect()
+}
+
 /// Whether a global gets a value by a new name in its `@was`, and so not that of its initializer. The value is that of
-/// an installed global, or a parked one if the `@was` comes late.
-fn takes_over(Version { global, storage }: &Version, agenda: &Agenda, heap: &Heap) -> bool {
-    let before = agenda.replaced.iter().find(|old| old.global.name == global.name);
+/// an installed global, or a parked one if the `@was` comes late. `before` is the version that the input replaces.
+fn takes_over(Version { global, storage }: &Version, before: Option<&Version>, heap: &Heap) -> bool {
     let is_claimed_now = |name: &&Name| before.is_none_or(|before| !before.global.was.contains(name));
     let has_value =
         |name: &Name| before.is_none() && is_installed(heap, name) || heap.globals().find_parked(name).is_some();
@@ -145,15 +153,15 @@ fn takes_over(Version { global, storage }: &Version, agenda: &Agenda, heap: &Hea
 
 /// Whether the value that a storage has now is still needed: by the input, until it declares the global again, or by
 /// another global whose `@was` takes it over.
-fn keeps_old_value(storage: &Name, agenda: &Agenda, heap: &Heap) -> bool {
-    match agenda.replaced.iter().find(|old| old.global.name == *storage) {
+fn keeps_old_value(storage: &Name, replaced: Option<&Version>, heap: &Heap) -> bool {
+    match replaced {
         Some(old) => old.storage == *storage,
         None => is_installed(heap, storage),
     }
 }
 
 fn is_installed(heap: &Heap, global: &Name) -> bool {
-    heap.schema().program().globals.iter().any(|def| def.name == *global)
+    heap.schema().globals_class().structure().own_property(global).is_some()
 }
 
 fn spare(storage: &Name) -> Option<Name> {

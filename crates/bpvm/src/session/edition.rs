@@ -6,7 +6,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, FileId, Name, Program, SourceFile, Sources, Span};
+use bpvm_bytecode::{Annotations, FileId, Name, Program, SourceFile, Sources, Span, Symbol};
 use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
 use bpvm_compiler::{Code, Declaration, Diagnostic, Report, check_import, refuse_import};
 use bpvm_grammar::ast::{Entry, ExprKind, Input, Item, ItemKind};
@@ -20,7 +20,9 @@ use crate::{FileLoader, Loader};
 
 #[derive(Clone, Default)]
 pub(super) struct Edition {
+    /// The path of each file that was loaded or imported, in order, and the loader's names for them.
     roots: Vec<String>,
+    root_keys: HashSet<String>,
     /// Each file as it was read, by the loader's name for it.
     texts: Texts,
     /// The files' declarations that were removed or replaced.
@@ -49,7 +51,7 @@ pub(super) struct Request<'r> {
     pub input: Arc<SourceFile>,
     pub installed: &'r Program,
     /// The globals whose types are already spelled for the new program.
-    pub settled: &'r [Name],
+    pub settled: &'r HashSet<Name>,
 }
 
 /// All that the checker is given.
@@ -85,10 +87,10 @@ impl Edition {
         self.texts.clear();
     }
 
-    pub fn remove(&mut self, name: &str) {
-        self.typed.retain(|typed| &*typed.name != name);
-        self.globals.retain(|global| &*global.shape.name != name);
-        self.hidden.insert(name.into());
+    pub fn remove(&mut self, names: &HashSet<&str>) {
+        self.typed.retain(|typed| !names.contains(&*typed.name));
+        self.globals.retain(|global| !names.contains(&*global.shape.name));
+        self.hidden.extend(names.iter().map(|&name| Name::from(name)));
     }
 
     /// Takes in the request's input and the files that are due, and parses all that is then part of the program.
@@ -149,8 +151,7 @@ impl Edition {
     }
 
     fn add_root(&mut self, path: &str) {
-        let key = FileLoader::new().identify(path);
-        if !self.roots.iter().any(|root| FileLoader::new().identify(root) == key) {
+        if self.root_keys.insert(FileLoader::new().identify(path)) {
             self.roots.push(path.into());
         }
     }
@@ -167,9 +168,9 @@ impl Edition {
         let files = bpvm_compiler::load(arena, &roots, &mut reader, report);
         let ids = (0..files.sources.files().len() as u32).map(FileId);
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
-        let declared = files.declarations.iter().filter(|(file, _)| read.contains(file));
-        let names: HashSet<&str> =
-            declared.flat_map(|(_, item)| name_of(item).into_iter().chain(newly_claimed(item, installed))).collect();
+        let declared = || files.declarations.iter().filter(|(file, _)| read.contains(file)).map(|&(_, item)| item);
+        let mut names = newly_claimed(declared(), installed);
+        names.extend(declared().filter_map(name_of));
         self.typed.retain(|typed| !names.contains(&*typed.name));
         self.globals.retain(|global| !names.contains(&*global.shape.name));
         self.hidden.retain(|name| !names.contains(&**name));
@@ -179,34 +180,34 @@ impl Edition {
 
     /// Lets an input's declarations replace those of their names, and gives the names of its globals.
     fn take_input<'a>(&mut self, input: Input<'a>, request: &Request<'_>) -> HashSet<&'a str> {
+        let claimed = newly_claimed(items(input).map(|(_, item)| item), request.installed);
+        // The position of the last declaration of each name.
+        let last: HashMap<&str, usize> =
+            items(input).filter_map(|(entry, item)| Some((name_of(item)?, entry))).collect();
+        self.remove(&last.keys().chain(&claimed).copied().collect());
+
+        let installed: HashMap<&str, _> = request.installed.globals.iter().map(|def| (&*def.name, def)).collect();
         let mut entered = HashSet::new();
-        let claimed: HashSet<&str> =
-            items(input).flat_map(|(_, item)| newly_claimed(item, request.installed)).collect();
-        claimed.iter().for_each(|old| self.remove(old));
-        for (_, item) in items(input) {
+        for (entry, item) in items(input) {
             let Some(name) = name_of(item) else { continue };
+            if as_global(item).is_none() {
+                self.typed.push(Typed { name: name.into(), input: request.input.clone(), entry });
+                continue;
+            }
+            entered.insert(name);
             // The old value of a global is in sight until the new one is worked out, even if a file declared it.
-            let old = request.installed.globals.iter().find(|old| &*old.name == name && as_global(item).is_some());
-            self.remove(name);
-            self.globals.extend(old.filter(|_| !claimed.contains(name)).map(|old| {
+            if let Some(old) = installed.get(name).filter(|_| last[name] == entry && !claimed.contains(name)) {
                 let (ty, was) = (old.ty.clone(), old.annotations.was.clone());
                 let shape = Remembered { name: name.into(), ty, mutable: old.mutable, flags: old.flags, was };
-                Global { shape, input: 0 }
-            }));
-            entered.extend(as_global(item).map(|_| name));
-        }
-        for (entry, item) in items(input).filter(|(_, item)| as_global(item).is_none()) {
-            self.typed.extend(name_of(item).map(|name| Typed {
-                name: name.into(),
-                input: request.input.clone(),
-                entry,
-            }));
+                self.globals.push(Global { shape, input: 0 });
+            }
         }
         entered
     }
 
     fn leave_out_replaced(&mut self, in_files: &mut Vec<Declaration<'_>>) {
-        self.hidden.retain(|name| in_files.iter().any(|(_, item)| name_of(item) == Some(name)));
+        let declared: HashSet<&str> = in_files.iter().filter_map(|(_, item)| name_of(item)).collect();
+        self.hidden.retain(|name| declared.contains(&**name));
         let replaced = self.globals.iter().map(|global| &global.shape.name).chain(&self.hidden);
         let replaced: HashSet<&str> = replaced.chain(self.typed.iter().map(|it| &it.name)).map(|it| &**it).collect();
         in_files.retain(|(_, item)| name_of(item).is_none_or(|name| !replaced.contains(name)));
@@ -222,13 +223,15 @@ impl Edition {
     ) {
         let successors = successors(declarations, request);
         let new_name = |old: &Name| successors.get(&**old).map(|&new| Name::from(new));
+        let parents: HashMap<_, _> = request.installed.classes.iter().map(|def| (&def.symbol, &def.parent)).collect();
+        let parent = |class: &Symbol| Option::clone(parents.get(class)?);
         // A syntax error may have hidden the type's declaration.
         let is_sure = !report.has_errors();
         self.globals.retain_mut(|Global { shape, .. }| {
             if request.settled.contains(&shape.name) {
                 return true;
             }
-            let followed = surviving_type(&shape.ty, request.installed, &new_name).map(|ty| shape.ty = ty);
+            let followed = surviving_type(&shape.ty, &parent, &new_name).map(|ty| shape.ty = ty);
             if let Err(lost) = &followed
                 && is_sure
                 && !entered.contains(&*shape.name)
@@ -284,14 +287,16 @@ fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
     item.name().map(|name| name.text)
 }
 
-/// The old names that a declaration takes over now. One that its installed version had too was taken over then, and
-/// whatever has that name today is another declaration.
-fn newly_claimed<'a>(item: &Item<'a>, installed: &Program) -> Vec<&'a str> {
-    let mut claimed: Vec<&str> = was(item).collect();
-    if !claimed.is_empty()
-        && let Some((_, own)) = declarations(installed).find(|(name, _)| Some(&***name) == name_of(item))
-    {
-        claimed.retain(|name| own.was.iter().all(|known| **known != **name));
+/// The old names that some declarations take over now. One that a declaration's installed version had too was taken over
+/// then, and whatever has that name today is another declaration.
+fn newly_claimed<'a: 'i, 'i>(items: impl Iterator<Item = &'i Item<'a>>, installed: &Program) -> HashSet<&'a str> {
+    let mut taken_earlier: HashSet<(&str, &str)> = HashSet::new();
+    for (name, annotations) in declarations(installed) {
+        taken_earlier.extend(annotations.was.iter().map(|old| (&**name, &**old)));
+    }
+    let mut claimed = HashSet::new();
+    for item in items {
+        claimed.extend(was(item).filter(|old| name_of(item).is_none_or(|name| !taken_earlier.contains(&(name, *old)))));
     }
     claimed
 }

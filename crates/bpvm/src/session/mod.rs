@@ -15,6 +15,7 @@ use bpvm_compiler::prompt::{self, Agenda, is_scaffolding};
 use bpvm_grammar::Bump;
 use bpvm_reinstancer::{Edit, Line, Options, Report};
 use edition::{Edition, Request};
+use hashbrown::{HashMap, HashSet};
 pub use queries::{disassemble_named, instances, parked};
 pub use tasks::describe_tasks;
 
@@ -47,7 +48,7 @@ pub struct Notice {
 struct Past {
     edition: Edition,
     /// The globals that were declared together with it.
-    entered: Vec<Name>,
+    entered: HashSet<Name>,
 }
 
 /// An edition that compiled, and is not installed yet.
@@ -72,20 +73,20 @@ impl Session {
         let mut edition = self.edition.clone();
         edition.load(path);
         let draft = Draft::of_input(cx, edition, "", 1)?;
-        self.change(cx, draft, &Options::default(), Vec::new(), false)
+        self.change(cx, draft, &Options::default(), HashSet::new(), false)
     }
 
     /// Reads all files again.
     pub fn reload(&mut self, cx: &mut Context) -> Result<Notice> {
         let draft = self.reread(cx)?;
-        self.change(cx, draft, &Options::default(), Vec::new(), true)
+        self.change(cx, draft, &Options::default(), HashSet::new(), true)
     }
 
     /// What [`reload`](Self::reload) would report. Nothing changes.
     pub fn plan(&self, cx: &mut Context) -> Result<Notice> {
         let draft = self.reread(cx)?;
         let mut report = bpvm_reinstancer::preview(&mut cx.machine, draft.program, &Options::default())?;
-        tidy(&mut report, &draft.edition, &[]);
+        tidy(&mut report, &draft.edition, &HashSet::new());
         Ok(Notice { warnings: draft.warnings, report: report.to_string(), errors: Vec::new() })
     }
 
@@ -95,18 +96,20 @@ impl Session {
             return Err(Error::not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
         let mut edition = self.edition.clone();
-        edition.remove(name);
+        edition.remove(&[name].into());
         let draft = Draft::of_input(cx, edition, "", 1)?;
-        self.change(cx, draft, &Options::default(), Vec::new(), true)
+        self.change(cx, draft, &Options::default(), HashSet::new(), true)
     }
 
     /// Reloads the program as it was before the last change. Globals that were entered since then stay.
     pub fn undo(&mut self, cx: &mut Context) -> Result<Notice> {
         let past = self.history.back().ok_or_else(|| Error::not_found("there is no change to undo"))?;
         let mut edition = past.edition.clone();
-        let mut settled: Vec<Name> = edition.globals.iter().map(|global| global.shape.name.clone()).collect();
+        let positions: HashMap<Name, usize> =
+            past.edition.globals.iter().map(|then| then.shape.name.clone()).zip(0..).collect();
+        let mut settled: HashSet<Name> = positions.keys().cloned().collect();
         for now in &self.edition.globals {
-            match edition.globals.iter_mut().find(|then| then.shape.name == now.shape.name) {
+            match positions.get(&now.shape.name).map(|&position| &mut edition.globals[position]) {
                 Some(then) if then.input == now.input => {}
                 // The change gave this name to another global, by a `@was`.
                 Some(then)
@@ -114,7 +117,7 @@ impl Session {
                         && !now.shape.was.is_empty()
                         && now.shape.was != then.shape.was => {}
                 Some(then) => {
-                    settled.retain(|name| *name != now.shape.name);
+                    settled.remove(&now.shape.name);
                     *then = now.clone();
                 }
                 None if past.entered.contains(&now.shape.name) => {}
@@ -123,7 +126,7 @@ impl Session {
         }
         let draft = Draft::new(cx, edition, source("", 1), &settled)?;
         let mut outcome = bpvm_reinstancer::reload(&mut cx.machine, draft.program, &Options::default())?;
-        tidy(&mut outcome.report, &draft.edition, &[]);
+        tidy(&mut outcome.report, &draft.edition, &HashSet::new());
         self.edition = draft.edition;
         self.history.pop_back();
         Ok(Notice::new(Vec::new(), outcome))
@@ -136,7 +139,7 @@ impl Session {
 
     /// The report of a restore, as the REPL words it.
     pub fn notice_of(&self, crate::Report { mut changes, errors }: crate::Report) -> Notice {
-        tidy(&mut changes, &self.edition, &[]);
+        tidy(&mut changes, &self.edition, &HashSet::new());
         Notice { warnings: Vec::new(), report: changes.to_string(), errors }
     }
 
@@ -155,7 +158,7 @@ impl Session {
         cx: &mut Context,
         draft: Draft,
         options: &Options,
-        entered: Vec<Name>,
+        entered: HashSet<Name>,
         lists_additions: bool,
     ) -> Result<Notice> {
         let mut outcome = bpvm_reinstancer::reload(&mut cx.machine, draft.program, options)?;
@@ -184,10 +187,10 @@ impl Notice {
 
 impl Draft {
     fn of_input(cx: &Context, edition: Edition, text: &str, line: u32) -> Result<Self> {
-        Self::new(cx, edition, source(text, line), &[])
+        Self::new(cx, edition, source(text, line), &HashSet::new())
     }
 
-    fn new(cx: &Context, mut edition: Edition, input: Arc<SourceFile>, settled: &[Name]) -> Result<Self> {
+    fn new(cx: &Context, mut edition: Edition, input: Arc<SourceFile>, settled: &HashSet<Name>) -> Result<Self> {
         let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
         let request = Request { input, installed: cx.heap().schema().program(), settled };
         let assembly = edition.assemble(&arena, &mut globals, &request, &mut report);
@@ -212,11 +215,12 @@ fn source(text: &str, line: u32) -> Arc<SourceFile> {
 
 /// Leaves out of a report what is only the REPL's way of doing things: the functions that run inputs, the start values
 /// that stand in for forgotten initializers, and the globals that the input is about to set.
-fn tidy(report: &mut Report, edition: &Edition, entered: &[Name]) {
+fn tidy(report: &mut Report, edition: &Edition, entered: &HashSet<Name>) {
+    let remembered: HashSet<&str> = edition.globals.iter().map(|global| &*global.shape.name).collect();
     report.lines.retain_mut(|line| {
-        if entered.iter().any(|name| **name == *line.subject) {
+        if entered.contains(&*line.subject) {
             line.edits.retain(|edit| matches!(edit, Edit::Removed(_) | Edit::Renamed(_)));
-        } else if edition.globals.iter().any(|global| *global.shape.name == *line.subject) {
+        } else if remembered.contains(&*line.subject) {
             line.edits.retain(|edit| !matches!(edit, Edit::Default(..)));
         }
         !(is_scaffolding(&line.subject) || line.edits.is_empty() && line.effects.is_empty())

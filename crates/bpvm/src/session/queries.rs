@@ -4,6 +4,7 @@ use bpvm_bytecode::{Annotations, Name, Program, disasm};
 use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::prompt::{check_prompt, is_scaffolding};
 use bpvm_grammar::Bump;
+use hashbrown::HashSet;
 
 use super::edition::Request;
 use super::{Draft, Session, source};
@@ -23,7 +24,7 @@ impl Session {
     pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
         let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
         let (input, installed) = (source(&format!("{before}{CURSOR}{after}"), 1), cx.heap().schema().program());
-        let request = Request { input, installed, settled: &[] };
+        let request = Request { input, installed, settled: &HashSet::new() };
         let mut assembly = self.edition.clone().assemble(&arena, &mut globals, &request, &mut report);
         assembly.prompt.wants_index = true;
         let api = &cx.machine.natives().api;

@@ -173,3 +173,20 @@ fn the_host_forgets_what_is_parked_but_not_the_locals_of_stalled_tasks() {
     assert!(live.vm.step(2.0).is_empty());
     assert_eq!(live.take_printed(), ["3"]);
 }
+
+#[test]
+fn many_parked_values_each_return_to_their_own_place() {
+    let program = |member: &dyn Fn(usize) -> String| {
+        format!("class Unit {{ {} }} var unit: Unit;", (0..30).map(member).collect::<String>())
+    };
+    let mut live = Live::new(&program(&|n| format!("@was(\"first{n}\") var p{n} = -1;")));
+    live.run(&format!("unit = new Unit({});", (0..30).map(|n| format!("p{n}: {n}, ")).collect::<String>()));
+    // Some are removed and some retyped. They return under their own name, by a `@was`, or under their earlier name.
+    live.edit(&program(&|n| if n % 3 == 0 { format!("var p{n} = \"\";") } else { String::new() }));
+    let name = |n: usize| format!("{}{n}", ["p", "q", "first"][n % 3]);
+    let mark = |n: usize| if n % 3 == 1 { format!("@was(\"p{n}\")") } else { String::new() };
+    live.edit(&program(&|n| format!("{} var {} = -1;", mark(n), name(n))));
+    for n in 0..30 {
+        assert_eq!(live.show(&[&format!("unit.{}", name(n))]), n.to_string());
+    }
+}

@@ -124,7 +124,7 @@ fn reverting_a_program_reverts_its_renames() {
 fn fresh_global_forgets_its_value() {
     let mut live = Live::new("var a = 1; var b = 1;");
     live.run("a = 2; b = 2;");
-    let options = Options { fresh_globals: vec!["a".into()], ..Options::default() };
+    let options = Options { fresh_globals: ["a".into()].into(), ..Options::default() };
     reinstancer::reload(internal::machine(&mut live.vm), compile("var a = 1; var b = 1;"), &options).unwrap();
     assert_eq!(live.show(&["a", "b"]), "1 2");
 }
@@ -133,7 +133,8 @@ fn fresh_global_forgets_its_value() {
 fn type_follows_renames_and_falls_back_to_an_ancestor() {
     let program = compile("class A { } class B extends A { } struct S { }");
     let new_name = |name: &Arc<str>| (&**name == "A").then(|| "Z".into());
-    let follow = |ty| reinstancer::surviving_type(&Type::array(ty), &program, &new_name).map(|ty| ty.to_string());
+    let parent = |class: &Symbol| program.classes.iter().find(|def| def.symbol == *class)?.parent.clone();
+    let follow = |ty| reinstancer::surviving_type(&Type::array(ty), &parent, &new_name).map(|ty| ty.to_string());
     assert_eq!(follow(Type::Object(Symbol::script("B"))), Ok("[Z]".into()));
     assert_eq!(follow(Type::Struct(Symbol::script("S"))), Err("S".into()));
 }

@@ -282,3 +282,25 @@ fn damaged_outline_is_refused_or_does_no_harm() {
         assert_eq!(restore(&edited, statement, "declares", json!(["i", "i:index", "self"])), Ok(()));
     }
 }
+
+#[test]
+fn call_goes_on_in_the_method_that_its_self_has_after_leaving_the_class() {
+    let program = |parent: &str, added: &str| {
+        format!(
+            "var said: [string]; class Guard extends {parent} {{ }} {added}
+            class Walker {{ async fn go() {{ await delay(1.0); said.push(\"walks\"); }} }}
+            class Flyer {{ async fn go() {{ await delay(1.0); said.push(\"flies\"); }} }}"
+        )
+    };
+    let mut live = Live::new(&program("Walker", ""));
+    live.run("async new Guard().go(); async new Walker().go();");
+    let mut restored = Live::new(&program("Flyer", ""));
+    restored.restore(&live.save());
+    live.edit(&program("Flyer", ""));
+    for mut live in [live, restored] {
+        // An edit that changes no class has to find the same method again.
+        live.edit(&program("Flyer", "fn unrelated() { }"));
+        assert!(live.vm.step(2.0).is_empty());
+        assert_eq!(live.show(&["said"]), "[\"flies\", \"walks\"]");
+    }
+}

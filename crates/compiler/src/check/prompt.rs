@@ -84,10 +84,14 @@ impl<'a> Checker<'a, '_> {
 
     /// What a top-level name means at a place.
     pub(super) fn top_level(&self, name: &str, span: Span) -> Option<Definition> {
-        let holds = |code: &Span| code.file == span.file && code.range().contains(&span.range().start);
+        let is_in_code = || {
+            let begun = &self.entered.code[..self.entered.code.partition_point(|code| code.start <= span.start)];
+            begun.last().is_some_and(|code| code.file == span.file && span.start < code.end)
+        };
         match self.entered.versions.get(name) {
-            Some(versions) if self.entered.code.iter().any(holds) => {
-                versions.iter().rfind(|(from, _)| *from <= span.start).map(|&(_, id)| Definition::Variable(id))
+            Some(versions) if is_in_code() => {
+                let in_sight = &versions[..versions.partition_point(|&(from, _)| from <= span.start)];
+                in_sight.last().map(|&(_, id)| Definition::Variable(id))
             }
             _ => self.model.names.get(name).copied(),
         }

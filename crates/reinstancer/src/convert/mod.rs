@@ -17,18 +17,19 @@ mod parking;
 mod pins;
 mod records;
 mod steps;
+mod waiting;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use boxes::Boxes;
-use bpvm_bytecode::{Assignments, HostApi, Symbol};
+use bpvm_bytecode::{Assignments, HostApi, PropertyDef, Symbol};
 use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, ParkedFields, TypeId, Value};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
 pub(crate) use parking::Parking;
-pub(crate) use pins::Pins;
+pub(crate) use pins::{PathChanges, Pins};
 pub(crate) use records::is_other_number;
 use steps::Fields;
 pub(crate) use steps::{Former, Place, Removed, Step, StepBuilder};
@@ -45,6 +46,8 @@ pub(crate) struct Converter<'a, 'h> {
     api: &'a HostApi,
     /// What the new program's code assigns. Only saved values ask.
     assignments: OnceCell<Assignments>,
+    /// The fields of each struct, as the installed program declares them.
+    installed_fields: OnceCell<HashMap<&'h Symbol, &'h [PropertyDef]>>,
     pub tally: Tally,
     /// What conversions have done inside structs and containers, until a caller who knows the holder counts it.
     pub effects: Vec<Effect>,
@@ -121,6 +124,7 @@ impl<'a, 'h> Converter<'a, 'h> {
             plan,
             api,
             assignments: OnceCell::new(),
+            installed_fields: OnceCell::new(),
             tally: Tally::default(),
             effects: Vec::new(),
             holders: Holders::Uncounted,

@@ -3,13 +3,14 @@
 use bpvm_bytecode::Name;
 use bpvm_object::{Fault, Heap, Identity, ParkedFields, ParkedValue, PlaceState, TypeId, Value, rest_after};
 
+use super::waiting::Waiting;
 use super::{Converter, Step};
 use crate::Effect;
 
 #[derive(Default)]
 pub(crate) struct Parking<'h> {
-    /// From earlier edits, oldest first. No place has claimed them yet.
-    waiting: Vec<ParkedValue<'h>>,
+    /// From earlier edits. No place has claimed them yet.
+    waiting: Waiting<'h>,
     /// What is going to be parked, in the new program's names.
     settled: Vec<ParkedValue<'h>>,
     /// Whether the result may differ from what it began with.
@@ -22,7 +23,7 @@ pub(super) type ListKey = Vec<(Name, Vec<Name>, Vec<Name>, [bool; 4], Vec<Identi
 impl<'h> Parking<'h> {
     #[inline]
     pub fn new(waiting: Vec<ParkedValue<'h>>) -> Self {
-        Self { waiting, settled: Vec::new(), is_changed: false }
+        Self { waiting: Waiting::new(waiting), settled: Vec::new(), is_changed: false }
     }
 
     #[inline]
@@ -35,29 +36,33 @@ impl<'h> Parking<'h> {
         let is_inside = |parked: &ParkedValue<'h>| {
             step.source.as_ref().is_some_and(|source| rest_after(&parked.name, &source.former.name).is_some())
         };
-        self.waiting.iter().any(|parked| is_inside(parked) || rank(step, parked).is_some())
+        self.waiting.find(names_of(step)).any(|(_, parked)| is_inside(parked) || rank(step, parked).is_some())
     }
 
     /// Takes out the value that belongs in a step's place, of those for which `admits` holds.
     #[inline]
     pub(super) fn claim(&mut self, step: &Step<'h>, admits: impl Fn(&Value<'h>) -> bool) -> Option<ParkedValue<'h>> {
-        let ranked = self.waiting.iter().enumerate().rev().filter(|(_, parked)| admits(&parked.value));
+        if !self.has_waiting() {
+            return None;
+        }
+        let ranked = self.waiting.find(names_of(step)).rev().filter(|(_, parked)| admits(&parked.value));
         let (_, position) = ranked.filter_map(|(at, parked)| Some((rank(step, parked)?, at))).min_by_key(|it| it.0)?;
         self.is_changed = true;
-        Some(self.waiting.remove(position))
+        self.waiting.take(position)
     }
 
     /// Takes out the value that was parked out of a place which is still there, by the old name of that.
     pub(super) fn claim_own(&mut self, name: &str) -> Option<ParkedValue<'h>> {
-        let position = self.waiting.iter().position(|parked| &*parked.name == name && !is_orphan(parked))?;
+        let (position, _) =
+            self.waiting.find([name]).find(|(_, parked)| &*parked.name == name && !is_orphan(parked))?;
         self.is_changed = true;
-        Some(self.waiting.remove(position))
+        self.waiting.take(position)
     }
 
     /// Takes out the values that are parked under a path inside a place, each under the rest of its path.
     pub(super) fn take_inside(&mut self, name: &str) -> Vec<ParkedValue<'h>> {
         let rest = |parked: &ParkedValue<'h>| rest_after(&parked.name, name)?.strip_prefix('.').map(Name::from);
-        let inside: Vec<_> = self.waiting.extract_if(.., |parked| rest(parked).is_some()).collect();
+        let inside = self.waiting.take_all(name, |parked| rest(parked).is_some());
         self.is_changed |= !inside.is_empty();
         inside.into_iter().filter_map(|parked| Some(ParkedValue { name: rest(&parked)?, ..parked })).collect()
     }
@@ -78,14 +83,14 @@ impl<'h> Parking<'h> {
     /// has to be destroyed with its owner.
     pub(super) fn drop_orphan(&mut self, name: &str, is_component: impl Fn(&Value<'h>) -> bool) -> bool {
         let is_earlier = |parked: &ParkedValue<'h>| &*parked.name == name && !is_component(&parked.value);
-        let position = self.waiting.iter().position(is_earlier);
-        position.is_some_and(|position| !self.waiting.remove(position).is_untouched())
+        let position = self.waiting.find([name]).find(|(_, parked)| is_earlier(parked)).map(|(position, _)| position);
+        position.and_then(|position| self.waiting.take(position)).is_some_and(|earlier| !earlier.is_untouched())
     }
 
     /// Drops all that is parked out of a place.
     pub fn forget(&mut self, name: &str) {
         self.is_changed |= self.has_waiting();
-        self.waiting.retain(|parked| rest_after(&parked.name, name).is_none());
+        self.waiting.take_all(name, |parked| rest_after(&parked.name, name).is_some());
     }
 }
 
@@ -93,7 +98,7 @@ impl<'h> Converter<'_, 'h> {
     /// Gives all that is parked once every place has had its turn, brought up to date where nothing is lost by that.
     #[inline]
     pub fn close(&mut self, parking: &mut Parking<'h>) -> Result<Vec<ParkedValue<'h>>, Fault> {
-        let mut values = std::mem::take(&mut parking.waiting);
+        let mut values = std::mem::take(&mut parking.waiting).into_values();
         // A value under a path is left as it is, to be claimed when its struct is next taken field by field.
         for parked in values.iter_mut().filter(|parked| !is_orphan(parked) && !parked.name.contains('.')) {
             parked.place = PlaceState::Removed;
@@ -166,6 +171,12 @@ impl<'h> Converter<'_, 'h> {
 /// Whether its place is gone.
 pub(super) fn is_orphan(parked: &ParkedValue<'_>) -> bool {
     matches!(parked.place, PlaceState::Removed)
+}
+
+/// The names under which a step's place may have something parked.
+fn names_of<'s>(step: &'s Step<'_>) -> impl Iterator<Item = &'s str> {
+    let (place, former) = (&step.place, step.source.as_ref().map(|source| &source.former.name));
+    place.was.iter().chain(&place.old_name).chain(former).chain([&place.name]).map(|name| &**name)
 }
 
 /// How good a claim a step's place has to a parked value, if it has one. The least is the best.

@@ -47,7 +47,8 @@ impl<'h> Converter<'_, 'h> {
     /// Parks the value of a place that is gone. One that only repeats its default is dropped, unless the place says
     /// otherwise.
     pub fn set_aside(&mut self, removed: &Removed<'h>, value: Value<'h>, pins: &Pins<'_>, parking: &mut Parking<'h>) {
-        let (former, mut pins, known_effects) = (&removed.former, pins.former(), self.effects.len());
+        let (former, mut pins, known_effects) =
+            (&removed.former, pins.former(&removed.former.path), self.effects.len());
         let earlier = parking.claim_own(&former.name);
         let is_vacant = earlier.as_ref().is_some_and(|earlier| holds_stand_in(earlier, &value, &former.path, &pins));
         let parked = if is_vacant {

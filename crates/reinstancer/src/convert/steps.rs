@@ -5,7 +5,7 @@
 use bpvm_bytecode::{Name, Origin, PropertyDef};
 use bpvm_object::{ClassId, Field, Kind, Property, Struct, StructValue, TypeId, Value};
 
-use super::Converter;
+use super::{Converter, PathChanges};
 use crate::plan::Path;
 use crate::report::Subject;
 
@@ -93,8 +93,7 @@ pub(crate) struct Removed<'h> {
 
 pub(crate) struct StepBuilder<'b, 'a, 'h> {
     pub converter: &'b mut Converter<'a, 'h>,
-    /// The old path of each place that is renamed or removed, and its new one. Outer places come first.
-    pub path_changes: Vec<(Name, Option<Name>)>,
+    pub path_changes: PathChanges,
 }
 
 impl<'h> Step<'h> {
@@ -165,7 +164,7 @@ impl<'h> Former<'h> {
 
 impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
     pub fn new(converter: &'b mut Converter<'a, 'h>) -> Self {
-        Self { converter, path_changes: Vec::new() }
+        Self { converter, path_changes: PathChanges::new() }
     }
 
     /// `owner` is the class that a report lists the place under.
@@ -176,7 +175,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
             return Step { is_idle: !heap.type_info(place.ty).has_containers, source: None, place };
         };
         if former.path != place.path {
-            self.path_changes.push((former.path.clone(), Some(place.path.clone())));
+            self.path_changes.insert(former.path.clone(), Some(place.path.clone()));
         }
         let has_same_default = former.default.as_ref().is_none_or(|old| old.is_identical(&place.default) == Ok(true));
         let handlers_may_change = place.is_event && translation.affects(heap.type_info(place.ty).parts()[0]);
@@ -207,8 +206,9 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         let old = heap.type_info(former.ty).structure();
         // A struct that keeps its type has been given its new marks already, so the old ones are in the old program.
         let is_installed = heap.schema().type_id(&old.symbol) == Some(former.ty);
-        let mut installed = heap.schema().program().structs.iter().take_while(|_| is_installed);
-        let declared = installed.find(|def| def.symbol == old.symbol).map(|def| &def.fields);
+        let by_symbol = || heap.schema().program().structs.iter().map(|def| (&def.symbol, &def.fields[..])).collect();
+        let declared =
+            self.converter.installed_fields.get_or_init(by_symbol).get(&old.symbol).copied().filter(|_| is_installed);
         let old_field = |(position, field): (usize, &Property)| {
             Some(former.field(declared.map_or(&field.def, |fields| &fields[position]), field.ty, position))
         };
@@ -227,7 +227,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
             let subject = outer.subject.map(|_| self.subject(owner, &join(&outer.path, &field.name)));
             // The struct may be copied to where nothing follows a default. One that Rust declares has nowhere to park.
             let keeps_untouched = structure.symbol.origin == Origin::Script;
-            self.path_changes.push((field.path.clone(), None));
+            self.path_changes.insert(field.path.clone(), None);
             removed.push(Removed { position, name: field.name.clone(), former: field, subject, keeps_untouched });
         }
         Fields { steps, removed }

@@ -6,9 +6,10 @@ use bpvm_bytecode::{
     ClassDef, Constant, EnumDef, Function, GlobalDef, Initializer, InterfaceDef, Name, Program, PropertyDef,
     PropertyFlags, StructDef, Symbol, Type, hooks,
 };
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::matching::{Declaration, Matched, Owner, owner};
+use super::sameness::add_mentioning_structs;
 use super::{Change, Edit, Path, Plan};
 
 impl Plan {
@@ -27,19 +28,19 @@ impl Plan {
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.name != new.name);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
-        self.hint_at_renames(None, &enums, |_, old, new| have_a_name_in_common(&old.variants, &new.variants));
-        self.hint_at_renames(None, &structs, |_, old, new| have_a_name_in_common(&old.fields, &new.fields));
-        self.hint_at_renames(None, &classes, |plan, old, new| plan.is_like_class(old, new));
+        self.hint_at_renames(None, &enums);
+        self.hint_at_renames(None, &structs);
+        self.hint_at_renames(None, &classes);
 
         for (old, new) in enums.kept {
             let variants = self.match_up(owner(old, new), "variant", &old.variants, &new.variants);
             self.record_if(variants.is_reordered, None, new.name(), Edit::Reordered("variant"));
-            self.hint_at_renames(Some(new.name()), &variants, |_, _, _| true);
+            self.hint_at_renames(Some(new.name()), &variants);
         }
         for (old, new) in structs.kept {
             let fields = self.match_up(owner(old, new), "field", &old.fields, &new.fields);
             self.compare_properties(new.name(), "field", &fields);
-            self.hint_at_renames(Some(new.name()), &fields, |plan, old, new| plan.is_same_type(&old.ty, &new.ty));
+            self.hint_at_renames(Some(new.name()), &fields);
             self.compare_functions(owner(old, new), &old.methods, &new.methods);
         }
         for (old, new) in interfaces.kept {
@@ -64,22 +65,15 @@ impl Plan {
                 || !old.variants.iter().map(Declaration::name).eq(new.variants.iter().map(|v| &v.name))
         });
         self.changed_types.extend(changed.map(|(old, _)| old.symbol.clone()));
-        // Structs can mention each other in circles, through arrays.
-        loop {
-            let known = self.changed_types.len();
-            for (old, new) in &structs.kept {
-                let is_same = |(old, new): (&PropertyDef, &PropertyDef)| {
-                    old.name == new.name && self.is_same_type(&old.ty, &new.ty) && !self.mentions_changed_type(&old.ty)
-                };
-                let is_same_shape = old.symbol == new.symbol && old.fields.len() == new.fields.len();
-                if !(is_same_shape && old.fields.iter().zip(&new.fields).all(is_same)) {
-                    self.changed_types.insert(old.symbol.clone());
-                }
-            }
-            if self.changed_types.len() == known {
-                return;
+        for (old, new) in &structs.kept {
+            let is_same =
+                |(old, new): (&PropertyDef, &PropertyDef)| old.name == new.name && self.is_same_type(&old.ty, &new.ty);
+            let is_same_shape = old.symbol == new.symbol && old.fields.len() == new.fields.len();
+            if !(is_same_shape && old.fields.iter().zip(&new.fields).all(is_same)) {
+                self.changed_types.insert(old.symbol.clone());
             }
         }
+        add_mentioning_structs(&mut self.changed_types, &self.old.structs);
     }
 
     fn compare_classes(&mut self, classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)], program: &Program) {
@@ -88,13 +82,13 @@ impl Plan {
             .iter()
             .map(|(old, new)| self.match_up(owner(*old, *new), "property", &old.properties, &new.properties))
             .collect();
-        self.find_moves(classes, &mut properties, program);
+        self.find_inherited_moves(classes, &mut properties, program);
         for ((old, new), properties) in classes.iter().zip(&properties) {
             self.compare_ancestry(old, new);
             self.compare_properties(new.name(), "property", properties);
             self.compare_default_lines(old, new);
             self.compare_unfolded(old, new);
-            self.hint_at_renames(Some(new.name()), properties, |plan, old, new| plan.is_same_type(&old.ty, &new.ty));
+            self.hint_at_renames(Some(new.name()), properties);
         }
         self.reshapes_classes =
             self.changes.len() > first || classes.iter().any(|(old, new)| old.components != new.components);
@@ -115,58 +109,6 @@ impl Plan {
         }
     }
 
-    /// Pairs a property that one class lost with the same one in an ancestor or a descendant.
-    fn find_moves<'a>(
-        &mut self,
-        classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)],
-        properties: &mut [Matched<'a, PropertyDef>],
-        program: &Program,
-    ) {
-        let parents: HashMap<_, _> = program.classes.iter().map(|def| (&def.symbol, def.parent.as_ref())).collect();
-        let descends = |class: &Symbol, ancestor: &Symbol| {
-            std::iter::successors(Some(class), |class| *parents.get(class)?).any(|class| class == ancestor)
-        };
-        let lost: Vec<(usize, &PropertyDef)> = properties
-            .iter()
-            .zip(0..)
-            .flat_map(|(own, class)| own.removed.iter().map(move |&old| (class, old)))
-            .collect();
-        for (to, &(_, class)) in classes.iter().enumerate().filter(|_| !lost.is_empty()) {
-            for new in properties[to].added.clone() {
-                let aliases = self.aliases(Some(class.name()), &new.name, &new.annotations);
-                let is_source = |&&(from, old): &&(usize, &PropertyDef)| {
-                    let other = &classes[from].1.symbol;
-                    (old.name == new.name || aliases.contains(&old.name) || old.annotations.was.contains(&new.name))
-                        && from != to
-                        && (descends(&class.symbol, other) || descends(other, &class.symbol))
-                };
-                for &(from, old) in lost.iter().filter(is_source).collect::<Vec<_>>() {
-                    let (old_class, source) = classes[from];
-                    self.changes.retain(|Change { subject, edit }| match edit {
-                        Edit::Added(_) => !subject.is(Some(class.name()), &new.name),
-                        Edit::Removed(_) => !subject.is(Some(source.name()), &old.name),
-                        _ => true,
-                    });
-                    self.record(Some(class.name()), &new.name, Edit::Moved(source.name().clone()));
-                    self.record_rename(Some((old_class.name(), class.name())), &old.name, &new.name);
-                    properties[from].removed.retain(|other| other.name != old.name);
-                    properties[to].added.retain(|other| other.name != new.name);
-                    properties[to].kept.push((old, new));
-                }
-            }
-        }
-    }
-
-    /// Whether a class that came could be one that went. Those of components follow their owner's and property's names.
-    fn is_like_class(&self, old: &ClassDef, new: &ClassDef) -> bool {
-        let has_same_parent = old.parent.as_ref().map(|parent| self.successor(parent)) == new.parent.as_ref();
-        let are_empty = [old, new].iter().all(|def| def.properties.is_empty() && def.methods.is_empty());
-        let have_a_member_in_common = have_a_name_in_common(&old.properties, &new.properties)
-            || have_a_name_in_common(&old.methods, &new.methods);
-        !(old.symbol.is_placement() || new.symbol.is_placement())
-            && (have_a_member_in_common || has_same_parent && are_empty)
-    }
-
     fn compare_ancestry(&mut self, old: &ClassDef, new: &ClassDef) {
         let (name, first) = (&new.symbol.name, self.changes.len());
         if let Some((old, new)) = old.parent.as_ref().zip(new.parent.as_ref()) {
@@ -179,6 +121,7 @@ impl Plan {
         }
         let before: Vec<Name> = old.interfaces.iter().map(|interface| self.interface_successor(interface)).collect();
         for (these, those, is_new) in [(&before, &new.interfaces, false), (&new.interfaces, &before, true)] {
+            let those: HashSet<&Name> = those.iter().collect();
             for interface in these.iter().filter(|interface| !those.contains(interface)) {
                 self.record(None, name, Edit::Implements(interface.clone(), is_new));
             }
@@ -199,25 +142,25 @@ impl Plan {
     }
 
     fn compare_unfolded(&mut self, old: &ClassDef, new: &ClassDef) {
-        let (owner, mut unmatched) = (Some(&new.symbol.name), old.unfolded.clone());
-        for &(ref name, rule) in &new.unfolded {
-            let position = unmatched.iter().position(|(old, _)| self.is_same_name(old, name));
-            let before = position.map(|position| unmatched.remove(position).1);
+        let [old_paths, new_paths] =
+            [old, new].map(|class| Vec::from_iter(class.unfolded.iter().map(|(name, _)| std::slice::from_ref(name))));
+        let (owner, mut unmatched) = (Some(&new.symbol.name), Vec::from_iter(old.unfolded.iter().map(Some)));
+        for (&(ref name, rule), source) in new.unfolded.iter().zip(self.pair_paths(&old_paths, &new_paths)) {
+            let before = source.and_then(|position| unmatched[position].take()).map(|&(_, rule)| rule);
             self.record_if(before != Some(rule), owner, name, Edit::Unfolded(Some(rule)));
         }
-        unmatched.iter().for_each(|(name, _)| self.record(owner, name, Edit::Unfolded(None)));
+        unmatched.into_iter().flatten().for_each(|(name, _)| self.record(owner, name, Edit::Unfolded(None)));
     }
 
     fn compare_default_lines(&mut self, old: &ClassDef, new: &ClassDef) {
-        let mut unmatched: Vec<_> = old.defaults.iter().collect();
-        for line in &new.defaults {
-            let is_same_path = |old: &[Name]| {
-                old.len() == line.path.len() && old.iter().zip(&line.path).all(|(old, new)| self.is_same_name(old, new))
-            };
-            let old = unmatched.iter().position(|old| is_same_path(&old.path)).map(|at| &unmatched.remove(at).value);
+        let [old_paths, new_paths] =
+            [old, new].map(|class| Vec::from_iter(class.defaults.iter().map(|line| &line.path[..])));
+        let mut unmatched: Vec<_> = old.defaults.iter().map(Some).collect();
+        for (line, source) in new.defaults.iter().zip(self.pair_paths(&old_paths, &new_paths)) {
+            let old = source.and_then(|position| unmatched[position].take()).map(|old| &old.value);
             self.compare_defaults(Some(&new.symbol.name), &line.path.join(".").into(), old, Some(&line.value));
         }
-        for line in unmatched {
+        for line in unmatched.into_iter().flatten() {
             self.compare_defaults(Some(&new.symbol.name), &line.path.join(".").into(), Some(&line.value), None);
         }
     }
@@ -228,7 +171,7 @@ impl Plan {
         };
         let (old, new) = (continued(old), continued(new));
         let globals = self.match_up(None, "global", &old, &new);
-        self.hint_at_renames(None, &globals, |plan, old, new| plan.is_same_type(&old.ty, &new.ty));
+        self.hint_at_renames(None, &globals);
         self.changes_shared_globals = globals.removed.iter().any(|old| may_hold_containers(&old.ty));
         for (old, new) in globals.kept {
             let known = self.changes.len();
@@ -296,10 +239,6 @@ impl Plan {
             self.compare_defaults(owner, &format!("{name}.{field}").into(), Some(&old), Some(&new));
         }
     }
-}
-
-fn have_a_name_in_common<T: Declaration>(old: &[T], new: &[T]) -> bool {
-    old.iter().any(|old| new.iter().any(|new| new.name() == old.name()))
 }
 
 fn may_hold_containers(ty: &Type) -> bool {

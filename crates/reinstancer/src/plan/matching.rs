@@ -1,11 +1,13 @@
 //! Matches the declarations of two programs by name and `@was`, and records those that came, went or were renamed.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
     Annotations, ClassDef, ConstDef, EnumDef, Function, GlobalDef, InterfaceDef, Name, PropertyDef, StructDef,
     VariantDef,
 };
+use hashbrown::HashSet;
 
 use super::{Change, Edit, Names, Path, Plan, Rename, pair};
 
@@ -31,25 +33,6 @@ pub(super) struct Matched<'a, T> {
 pub(crate) type Owner<'a> = Option<(&'a Name, &'a Name)>;
 
 impl Plan {
-    /// Points out where something went and a like one came.
-    pub(super) fn hint_at_renames<T: Declaration>(
-        &mut self,
-        owner: Option<&Name>,
-        matched: &Matched<T>,
-        is_like: impl Fn(&Self, &T, &T) -> bool,
-    ) {
-        let mut candidates = matched.added.clone();
-        for old in &matched.removed {
-            if self.moved_names.contains(old.name()) {
-                continue;
-            }
-            if let Some(position) = candidates.iter().position(|new| is_like(self, old, new)) {
-                let (old, new) = (old.name(), Path::new(owner, candidates.remove(position).name()));
-                self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
-            }
-        }
-    }
-
     /// Matches two lists, and records what was added, removed and renamed.
     pub(super) fn match_up<'a, T: Declaration>(
         &mut self,
@@ -74,8 +57,9 @@ impl Plan {
                 added.push(def);
             }
         }
+        let names: LazyCell<HashSet<&Name>, _> = LazyCell::new(|| new.iter().map(T::name).collect());
         for (_, def) in kept.iter().filter(|(_, def)| !def.annotations().was.is_empty()) {
-            let is_in_use = |name: &&Name| new.iter().any(|other| other.name() == *name);
+            let is_in_use = |name: &&Name| names.contains(name);
             if let Some(name) = self.late_marks(new_owner, def.name()).iter().find(is_in_use) {
                 self.hints.push(format!(
                     "`{}` takes nothing from `{name}`, which is in use: a `@was` that frees a name has to come with the \
@@ -95,6 +79,7 @@ impl Plan {
         let late: Vec<Name> = new.annotations().was.iter().filter(is_late).cloned().collect();
         if !late.is_empty() {
             self.adds_names = true;
+            self.late_marked.insert(owner.unwrap_or(new.name()).clone());
             self.late_marks.insert(Path::new(owner, new.name()), late);
         }
     }
@@ -109,6 +94,8 @@ impl Plan {
         if old != new {
             let (old_owner, new_owner) = owner.unzip();
             self.renames.push(Rename { from: Path::new(old_owner, old), to: Path::new(new_owner, new) });
+            self.renamed_paths.entry(Path::new(old_owner, old)).or_insert_with(|| new.clone());
+            self.earlier_names.entry(new.clone()).or_default().insert(old.clone());
             self.old_names.insert(Path::new(new_owner, new), old.clone());
             self.new_names.insert(Path::new(new_owner, old), new.clone());
         }

@@ -2,12 +2,15 @@
 
 mod change;
 mod diff;
+mod hints;
+mod inheritance;
 mod matching;
 mod moves;
 mod names;
 mod pairing;
 mod sameness;
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Name, Program, StructDef, Symbol};
@@ -19,7 +22,7 @@ pub(crate) use moves::Move;
 pub(crate) use names::map_symbols;
 pub use names::{Path, Rename, surviving_type};
 pub use pairing::{Names, pair};
-use sameness::mentions;
+use sameness::add_mentioning_structs;
 
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +30,7 @@ pub struct Options {
     /// Whether the old program is that of a save.
     pub is_restore: bool,
     /// Globals that start afresh, or go without being parked, whatever they held or have parked.
-    pub fresh_globals: Vec<Name>,
+    pub fresh_globals: HashSet<Name>,
 }
 
 /// The differences between two programs.
@@ -68,6 +71,14 @@ pub struct Plan {
     old_names: HashMap<Path, Name>,
     /// The name that each renamed declaration has, by its new owner and its old name.
     new_names: HashMap<Path, Name>,
+    /// The same, by its old path.
+    renamed_paths: HashMap<Path, Name>,
+    /// By a new name: the names that this edit renames to it, in any owner.
+    earlier_names: HashMap<Name, HashSet<Name>>,
+    /// By the new name of a class: the properties that have an edit there, to themselves or to a field in them.
+    edited_properties: HashMap<Name, HashSet<Name>>,
+    /// The top-level declarations that have a late name in their own `@was` or in a member's.
+    late_marked: HashSet<Name>,
     /// By a declaration's new path: the names that have come into its `@was` an edit or more after it was renamed.
     late_marks: HashMap<Path, Vec<Name>>,
     /// What went without a successor, so that no `@was` applies to it.
@@ -83,6 +94,12 @@ impl Plan {
         let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
         plan.removed = removed.map(|change| change.subject.clone()).collect();
         plan.find_moved_values();
+        for Path { owner, name } in plan.changes.iter().map(|change| &change.subject) {
+            if let Some(class) = owner {
+                let property = name.split_once('.').map_or_else(|| name.clone(), |(property, _)| property.into());
+                plan.edited_properties.entry(class.clone()).or_default().insert(property);
+            }
+        }
         plan
     }
 
@@ -117,6 +134,11 @@ impl Plan {
         self.new_names.get(&Path::new(owner, name))
     }
 
+    /// [`Plan::new_name`], for an owner that has its old name.
+    pub(crate) fn new_name_in_old_owner(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
+        self.renamed_paths.get(&Path::new(owner, name))
+    }
+
     /// Whether a declaration of the old program went without a successor. The owner has its new name.
     pub(crate) fn is_removed(&self, owner: Option<&Name>, name: &Name) -> bool {
         self.removed.contains(&Path::new(owner, name))
@@ -129,32 +151,31 @@ impl Plan {
 
     /// Whether a type, or one of its members, has such names.
     pub(crate) fn has_late_marks_in(&self, ty: &Name) -> bool {
-        self.late_marks.keys().any(|path| path.owner.as_ref().unwrap_or(&path.name) == ty)
+        self.late_marked.contains(ty)
     }
 
     pub(crate) fn has_late_marks(&self) -> bool {
         !self.late_marks.is_empty()
     }
 
-    /// Whether a class has an edit to a property, or to a field in it.
-    pub(crate) fn has_edit(&self, class: &Name, property: &str) -> bool {
-        let mut own =
-            self.changes.iter().map(|change| &change.subject).filter(|path| path.owner.as_ref() == Some(class));
-        own.any(|path| path.name.split('.').next() == Some(property))
+    /// The properties that have an edit in a class, to themselves or to a field in them.
+    pub(crate) fn edited_properties(&self, class: &Name) -> impl Iterator<Item = &Name> {
+        self.edited_properties.get(class).into_iter().flatten()
     }
 
-    /// Whether a change to a component's class only repeats one to its property, which has the same path, or the coming
-    /// or going of its owner.
-    pub(crate) fn is_echo(&self, change: &Change) -> bool {
-        let Some((owner, name)) = change.subject.name.rsplit_once('.').filter(|_| change.subject.owner.is_none())
-        else {
-            return false;
-        };
-        let is_whole = matches!(change.edit, Edit::Added(_) | Edit::Removed(_));
-        let repeats = |other: &Change| std::mem::discriminant(&other.edit) == std::mem::discriminant(&change.edit);
-        let (owner, name) = (owner.into(), name.into());
-        let is_related = |other: &Path| other.is(Some(&owner), &name) || is_whole && other.is(None, &owner);
-        self.changes.iter().any(|other| is_related(&other.subject) && repeats(other))
+    /// The changes that a report lists. It leaves out a change to a component's class that only repeats one to its
+    /// property, which has the same path, or the coming or going of its owner.
+    pub(crate) fn reported_changes(&self) -> impl Iterator<Item = &Change> {
+        let made: HashSet<_> = (self.changes.iter())
+            .map(|Change { subject, edit }| (subject.owner.as_deref(), &*subject.name, discriminant(edit)))
+            .collect();
+        self.changes.iter().filter(move |Change { subject, edit }| {
+            let Some((owner, name)) = subject.name.rsplit_once('.').filter(|_| subject.owner.is_none()) else {
+                return true;
+            };
+            let (is_whole, kind) = (matches!(edit, Edit::Added(_) | Edit::Removed(_)), discriminant(edit));
+            !(made.contains(&(Some(owner), name, kind)) || is_whole && made.contains(&(None, owner, kind)))
+        })
     }
 
     /// What a class, struct or enum of the old program is called now.
@@ -168,16 +189,14 @@ impl Plan {
 
     /// Words the loss of a property that a save would no longer hold, though the running program declares it.
     pub(crate) fn explain_unsaved(&mut self) {
+        let globals = self.new.globals.iter().map(|def| ((None, &def.name), def.flags));
+        let mut declared: HashMap<_, _> = globals.collect();
+        for class in &self.new.classes {
+            declared.extend(class.properties.iter().map(|def| ((Some(&class.symbol.name), &def.name), def.flags)));
+        }
         for Change { subject, edit } in self.changes.iter_mut().filter(|change| matches!(change.edit, Edit::Removed(_)))
         {
-            let flags = match &subject.owner {
-                None => self.new.globals.iter().find(|def| def.name == subject.name).map(|def| def.flags),
-                Some(owner) => {
-                    let class = self.new.classes.iter().filter(|def| def.symbol.name == *owner);
-                    class.flat_map(|def| &def.properties).find(|def| def.name == subject.name).map(|def| def.flags)
-                }
-            };
-            match flags {
+            match declared.get(&(subject.owner.as_ref(), &subject.name)) {
                 Some(flags) if flags.fold => *edit = Edit::Folded(true),
                 Some(flags) if flags.transient => *edit = Edit::Marks,
                 _ => {}
@@ -230,17 +249,9 @@ impl Plan {
     /// The old structs and enums that changed, that gain or lose the word for parked fields, or that name one that does.
     fn types_with_new_layout(&self, heap: &Heap, parking: &HashSet<Symbol>) -> HashSet<Symbol> {
         let mut changed = self.changed_types.clone();
-        let old_structs = || self.old.structs.iter();
         let differs = |old: &Symbol| has_parked_word(heap, old) != parking.contains(self.successor(old));
-        changed.extend(old_structs().map(|def| def.symbol.clone()).filter(differs));
-        let mut known = self.changed_types.len();
-        while std::mem::replace(&mut known, changed.len()) != changed.len() {
-            for def in old_structs() {
-                if def.fields.iter().any(|field| mentions(&field.ty, &changed)) {
-                    changed.insert(def.symbol.clone());
-                }
-            }
-        }
+        changed.extend(self.old.structs.iter().map(|def| def.symbol.clone()).filter(differs));
+        add_mentioning_structs(&mut changed, &self.old.structs);
         changed
     }
 }

@@ -4,12 +4,13 @@
 //! before. `@was("stats.xp") var xp` gives `xp` and `stats.xp`, and `@was("owner.xp")` on a field of `stats` gives the reverse.
 
 use bpvm_bytecode::{ClassDef, Name, Program, PropertyDef, Symbol, Type, hooks};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
+use indexmap::IndexMap;
 
 use super::{Edit, Plan};
 
 /// A value that has to move, by its paths from the object that holds it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Move {
     pub from: Name,
     pub to: Name,
@@ -21,9 +22,13 @@ pub(crate) struct Move {
 
 /// A program's declarations, by name.
 struct Declarations<'p> {
-    globals: Vec<PropertyDef>,
+    globals: IndexMap<&'p str, PropertyDef, DefaultHashBuilder>,
     classes: HashMap<&'p Symbol, &'p ClassDef>,
     structs: HashMap<&'p Symbol, &'p [PropertyDef]>,
+    /// By the class or struct that declares it, and its name.
+    members: HashMap<(&'p Symbol, &'p str), &'p PropertyDef>,
+    /// By a class and a property: the class of the component that it places there.
+    components: HashMap<(&'p Symbol, &'p str), &'p Symbol>,
     /// The structs with a field that has moved in, or with such a struct inline.
     marked_structs: HashSet<&'p Symbol>,
 }
@@ -53,9 +58,10 @@ impl Plan {
         for (_, class) in scopes {
             let parent = class.as_ref().and_then(|class| after.classes[class].parent.as_ref());
             let inherited = parent.and_then(|parent| self.moves.get(&Some(parent.name.clone()))).cloned();
+            let inherited: HashSet<&Move> = inherited.iter().flat_map(|moves| &**moves).collect();
             let name = class.map(|class| class.name);
             for moved in self.moves.get(&name).cloned().unwrap_or_default().iter() {
-                let is_own = !inherited.as_ref().is_some_and(|inherited| inherited.contains(moved));
+                let is_own = !inherited.contains(moved);
                 self.record_if(is_own && moved.is_in_time, name.as_ref(), &moved.to, Edit::Moved(moved.from.clone()));
             }
         }
@@ -73,9 +79,10 @@ fn moves_between(
 ) -> Vec<Move> {
     let (old_marks, new_marks) = (old.marks(old_class), new.marks(new_class));
     let (had, has) = (|path: &str| old.has_path(old_class, path), |path: &str| new.has_path(new_class, path));
+    let moved_earlier: HashSet<&String> = old_marks.iter().map(|mark| &mark.before).collect();
     let mut moves = Vec::new();
     for Mark { now, before } in &new_marks {
-        if !old_marks.iter().any(|mark| mark.before == *before) {
+        if !moved_earlier.contains(before) {
             moves.push(Move {
                 from: Name::from(&**before),
                 to: Name::from(&**now),
@@ -84,8 +91,9 @@ fn moves_between(
             });
         }
     }
+    let mut targets: HashSet<Name> = moves.iter().map(|moved| moved.to.clone()).collect();
     for Mark { now, before } in &old_marks {
-        if has(before) && !had(before) && !has(now) && !moves.iter().any(|other| *other.to == **before) {
+        if has(before) && !had(before) && !has(now) && targets.insert(Name::from(&**before)) {
             moves.push(Move { from: Name::from(&**now), to: Name::from(&**before), is_in_time: true, is_restored });
         }
     }
@@ -104,11 +112,21 @@ impl<'p> Declarations<'p> {
                 marked_structs.insert(&def.symbol);
             }
         }
-        let globals = program.globals.iter().map(|global| PropertyDef {
-            annotations: global.annotations.clone(),
-            ..PropertyDef::new(global.name.clone(), global.ty.clone(), global.start.clone())
+        let globals = program.globals.iter().map(|global| {
+            let plain = PropertyDef::new(global.name.clone(), global.ty.clone(), global.start.clone());
+            (&*global.name, PropertyDef { annotations: global.annotations.clone(), ..plain })
         });
+        let (mut members, mut components) = (HashMap::new(), HashMap::new());
+        for def in &program.classes {
+            members.extend(def.properties.iter().map(|property| ((&def.symbol, &*property.name), property)));
+            components.extend(def.components.iter().map(|(name, class)| ((&def.symbol, &**name), class)));
+        }
+        for def in &program.structs {
+            members.extend(def.fields.iter().map(|field| ((&def.symbol, &*field.name), field)));
+        }
         Self {
+            members,
+            components,
             globals: globals.collect(),
             classes: program.classes.iter().map(|def| (&def.symbol, &**def)).collect(),
             structs: program.structs.iter().map(|def| (&def.symbol, &*def.fields)).collect(),
@@ -157,30 +175,38 @@ impl<'p> Declarations<'p> {
 
     /// Whether a path leads to a place, through structs and components. What Rust declares is not looked into.
     fn has_path(&self, class: Option<&Symbol>, path: &str) -> bool {
-        let (mut class, mut members) = (class, self.properties(class));
-        for name in path.split('.') {
-            let Some(&member) = members.iter().find(|member| &*member.name == name) else { return false };
-            class = self.component_class(class, member);
-            members = match (class, &member.ty) {
-                (Some(component), _) => self.properties(Some(component)),
-                (None, Type::Struct(symbol)) => self.structs.get(symbol).copied().unwrap_or_default().iter().collect(),
-                (None, _) => Vec::new(),
+        let member_of = |owner: &Symbol, name: &str| {
+            let mut owners = [owner].into_iter().chain(self.chain(owner).skip(1).map(|def| &def.symbol));
+            owners.find_map(|owner| self.members.get(&(owner, name)).copied())
+        };
+        let mut names = path.split('.');
+        let mut member = names.next().and_then(|name| match class {
+            Some(class) => member_of(class, name),
+            None => self.globals.get(name),
+        });
+        let mut class = class;
+        for name in names {
+            let Some(outer) = member else { return false };
+            class = self.component_class(class, outer);
+            member = match (class, &outer.ty) {
+                (Some(owner), _) | (None, Type::Struct(owner)) => member_of(owner, name),
+                (None, _) => None,
             };
         }
-        true
+        member.is_some()
     }
 
     /// The properties that scripts declare for a class, ancestors' first, or else the globals.
     fn properties(&self, class: Option<&Symbol>) -> Vec<&PropertyDef> {
-        let Some(class) = class else { return self.globals.iter().collect() };
+        let Some(class) = class else { return self.globals.values().collect() };
         self.chain(class).collect::<Vec<_>>().into_iter().rev().flat_map(|def| &def.properties).collect()
     }
 
     /// A save records only the declared class of a component.
     fn component_class<'s>(&'s self, class: Option<&Symbol>, property: &'s PropertyDef) -> Option<&'s Symbol> {
         let (Type::Object(declared), true) = (&property.ty, property.flags.component) else { return None };
-        let mut placed = self.chain(class?).flat_map(|def| &def.components);
-        Some(placed.find(|(name, _)| *name == property.name).map_or(declared, |(_, class)| class))
+        let placed = self.chain(class?).find_map(|def| self.components.get(&(&def.symbol, &*property.name)).copied());
+        Some(placed.unwrap_or(declared))
     }
 
     fn is_component(&self, class: &Symbol) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Name, Origin, Program, Signature, Symbol, Type};
+use bpvm_bytecode::{Name, Origin, Signature, Symbol, Type};
 
 /// A top-level declaration, or a member of one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,22 +23,22 @@ impl Path {
     pub fn new(owner: Option<&Name>, name: &Name) -> Self {
         Self { owner: owner.cloned(), name: name.clone() }
     }
-
-    pub(crate) fn is(&self, owner: Option<&Name>, name: &Name) -> bool {
-        self.owner.as_ref() == owner && self.name == *name
-    }
 }
 
 /// A type of the old program, spelled for a new one that has not been compiled yet.
 ///
-/// `new_name` gives the new name of each of the script's declarations, or nothing for one that goes. A class that goes
+/// `parent` gives the parent of each of the old program's classes, and `new_name` the new name of each of its
+/// declarations, or nothing for one that goes. A class that goes
 /// gives way to its nearest surviving ancestor. For any other type that goes, the error is its name.
-pub fn surviving_type(ty: &Type, old: &Program, new_name: &dyn Fn(&Name) -> Option<Name>) -> Result<Type, Name> {
+pub fn surviving_type(
+    ty: &Type,
+    parent: &dyn Fn(&Symbol) -> Option<Symbol>,
+    new_name: &dyn Fn(&Name) -> Option<Name>,
+) -> Result<Type, Name> {
     let follow = |symbol: &Symbol| match symbol.origin {
         Origin::Native => Some(symbol.clone()),
         Origin::Script => new_name(&symbol.name).map(Symbol::script),
     };
-    let parent = |class: &Symbol| old.classes.iter().find(|def| def.symbol == *class)?.parent.clone();
     map_names(ty, &|leaf| match leaf {
         Type::Struct(symbol) => follow(symbol).map(Type::Struct).ok_or_else(|| symbol.name.clone()),
         Type::Enum(symbol) => follow(symbol).map(Type::Enum).ok_or_else(|| symbol.name.clone()),
@@ -53,7 +53,7 @@ pub fn surviving_type(ty: &Type, old: &Program, new_name: &dyn Fn(&Name) -> Opti
 }
 
 /// Rebuilds a type with each part that has no parts of its own replaced.
-pub(crate) fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -> Result<Type, E> {
+fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -> Result<Type, E> {
     let map = |part: &Type| map_names(part, leaf);
     Ok(match ty {
         Type::Array(element) => Type::array(map(element)?),

@@ -1,20 +1,28 @@
 //! Whether a type, a constant or a body of the old program is the same in the new one, renames aside. An edit is
 //! reported where it was made, and not again at everything that the compiler has copied it into.
 
-use bpvm_bytecode::{Constant, Function, Name, Sources, Span, Symbol, Type};
-use hashbrown::HashSet;
+use std::slice::from_ref;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Constant, Function, Name, Sources, Span, StructDef, Symbol, Type};
+use hashbrown::{HashMap, HashSet};
 
 use super::Plan;
-use super::names::{map_names, map_symbols};
+use super::names::map_symbols;
 
 impl Plan {
     pub(super) fn is_same_type(&self, old: &Type, new: &Type) -> bool {
-        map_symbols(old, |symbol| self.successor(symbol).clone(), |name| self.interface_successor(name)) == *new
+        self.type_now(old) == *new
+    }
+
+    /// An old type in the new program's names.
+    pub(super) fn type_now(&self, old: &Type) -> Type {
+        map_symbols(old, |symbol| self.successor(symbol).clone(), |name| self.interface_successor(name))
     }
 
     /// Whether an old type names a struct or an enum that changed.
     pub(super) fn mentions_changed_type(&self, old: &Type) -> bool {
-        mentions(old, &self.changed_types)
+        !self.changed_types.is_empty() && mentioned_types(old).iter().any(|symbol| self.changed_types.contains(*symbol))
     }
 
     pub(super) fn is_same_constant(&self, old: &Constant, new: &Constant) -> bool {
@@ -52,12 +60,14 @@ impl Plan {
             (Constant::Vec2(old), Constant::Vec2(new)) => axes(old, new),
             (Constant::Vec3(old), Constant::Vec3(new)) => axes(old, new),
             (Constant::Struct(old), Constant::Struct(new)) if *self.successor(&old.symbol) == new.symbol => {
-                let paired = old.fields.iter().enumerate().filter_map(|(position, (name, old))| {
-                    let mut fields = new.fields.get(position).into_iter().chain(&new.fields);
-                    let (name, new) = fields.find(|(other, _)| self.is_same_name(name, other))?;
-                    Some((name.clone(), old.clone(), new.clone()))
-                });
-                paired.collect()
+                let [old_names, new_names] =
+                    [old, new].map(|value| Vec::from_iter(value.fields.iter().map(|(name, _)| from_ref(name))));
+                let paired = new.fields.iter().zip(self.pair_paths(&old_names, &new_names));
+                paired
+                    .filter_map(|((name, new), source)| {
+                        Some((name.clone(), old.fields[source?].1.clone(), new.clone()))
+                    })
+                    .collect()
             }
             _ => return None,
         })
@@ -65,7 +75,29 @@ impl Plan {
 
     /// Whether two members' names are the same, or one was renamed to the other.
     pub(super) fn is_same_name(&self, old: &Name, new: &Name) -> bool {
-        old == new || self.renames.iter().any(|rename| rename.from.name == *old && rename.to.name == *new)
+        old == new || self.earlier_names.get(new).is_some_and(|earlier| earlier.contains(old))
+    }
+
+    /// For each new path, the position of the first old one that is not taken yet and has [the same](Self::is_same_name) names.
+    pub(super) fn pair_paths(&self, old: &[&[Name]], new: &[&[Name]]) -> Vec<Option<usize>> {
+        if old == new {
+            return (0..new.len()).map(Some).collect();
+        }
+        let prefixes: HashSet<&[Name]> = old.iter().flat_map(|path| (1..=path.len()).map(|len| &path[..len])).collect();
+        let mut free: HashMap<&[Name], usize> = old.iter().copied().zip(0..).collect();
+        let source = |path: &&[Name]| {
+            // The beginnings of old paths that match as much of the new one as has been gone through.
+            let mut matches: Vec<&[Name]> = vec![&[]];
+            for name in *path {
+                let spellings = || self.earlier_names.get(name).into_iter().flatten().chain([name]);
+                let longer =
+                    matches.iter().flat_map(|&start| spellings().map(move |name| [start, from_ref(name)].concat()));
+                matches = longer.filter_map(|longer| prefixes.get(&longer[..]).copied()).collect();
+            }
+            let first = matches.into_iter().filter_map(|path| free.get(path).copied()).min()?;
+            free.remove(old[first])
+        };
+        new.iter().map(source).collect()
     }
 
     pub(super) fn is_same_signature(&self, old: &Function, new: &Function) -> bool {
@@ -81,13 +113,38 @@ impl Plan {
     }
 }
 
-/// Whether a type names one of these structs or enums.
-pub(super) fn mentions(ty: &Type, symbols: &HashSet<Symbol>) -> bool {
-    let check = |leaf: &Type| match leaf {
-        Type::Struct(symbol) | Type::Enum(symbol) if symbols.contains(symbol) => Err(()),
-        other => Ok(other.clone()),
-    };
-    !symbols.is_empty() && map_names(ty, &check).is_err()
+/// Adds to some structs and enums each struct that names one of them in a field's type, directly or through other structs.
+pub(super) fn add_mentioning_structs(symbols: &mut HashSet<Symbol>, structs: &[Arc<StructDef>]) {
+    if symbols.is_empty() {
+        return;
+    }
+    let mut mentioned_by: HashMap<&Symbol, Vec<&Symbol>> = HashMap::new();
+    for def in structs {
+        for mentioned in def.fields.iter().flat_map(|field| mentioned_types(&field.ty)) {
+            mentioned_by.entry(mentioned).or_default().push(&def.symbol);
+        }
+    }
+    let mut work: Vec<Symbol> = symbols.iter().cloned().collect();
+    while let Some(symbol) = work.pop() {
+        for &holder in mentioned_by.get(&symbol).into_iter().flatten() {
+            if symbols.insert(holder.clone()) {
+                work.push(holder.clone());
+            }
+        }
+    }
+}
+
+/// The structs and enums that a type names.
+fn mentioned_types(ty: &Type) -> Vec<&Symbol> {
+    match ty {
+        Type::Struct(symbol) | Type::Enum(symbol) => vec![symbol],
+        Type::Array(element) => mentioned_types(element),
+        Type::Map(key, value) => [mentioned_types(key), mentioned_types(value)].concat(),
+        Type::Function(signature) => {
+            signature.params.iter().chain(&signature.result).flat_map(mentioned_types).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// A function's source, from after its name to the end of the last thing that became an instruction.

@@ -18,13 +18,13 @@ use super::schema::{SavedClass, SavedProperty, SavedSchema};
 use super::tasks::SavedFunctions;
 use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged};
 use crate::carry::{Attachments, Carrier, Values};
-use crate::components::{ParkedComponent, Places};
+use crate::components::{ParkedComponents, Places};
 use crate::convert::{Converter, Former, Holders};
 use crate::mapping::Mapping;
 use crate::objects::Origin;
 use crate::plan::has_parked_word;
-use crate::prepare::{has_hook, in_creation_order, prepare_with_parking, root_actors, uninitialized};
-use crate::tasks::{CarriedTasks, Destinations};
+use crate::prepare::{Needs, has_hook, in_creation_order, prepare_with_parking, root_actors, uninitialized};
+use crate::tasks::{CarriedTasks, Destinations, Unforeseen};
 use crate::translation::{Doubts, Translation};
 use crate::{Applied, Options, Outcome, Plan, Report};
 
@@ -46,9 +46,11 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
         Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
     })?;
 
+    let mut unforeseen = Unforeseen::default();
     let applied = loop {
-        match replace_world(machine, &document, version, missing)? {
+        match replace_world(machine, &document, version, missing, &unforeseen)? {
             Attempt::Done(applied) => break applied,
+            Attempt::NeedsFunctions(functions) => unforeseen.add(functions),
             Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
         }
     };
@@ -67,20 +69,29 @@ fn parse(input: &mut dyn Read) -> Result<Document> {
 
 enum Attempt {
     Done(Applied),
+    /// Nothing has changed, because waiting calls go on in functions that they were not paired with.
+    NeedsFunctions(Unforeseen),
     /// Nothing has changed, because values of these structs have fields to park, and not all have a word for them.
     NeedsParking(HashSet<Symbol>),
 }
 
-fn replace_world(machine: &mut Machine, parsed: &Document, version: i64, missing: MissingGlobals) -> Result<Attempt> {
+fn replace_world(
+    machine: &mut Machine,
+    parsed: &Document,
+    version: i64,
+    missing: MissingGlobals,
+    unforeseen: &Unforeseen,
+) -> Result<Attempt> {
     let document = parsed.root();
     let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
     let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
     let schema = SavedSchema::read(document, &mut staging, missing)?;
     let functions = SavedFunctions::read(document)?;
-    let destinations = Destinations::new(&mut staging, &schema.plan, functions.distinct_places(document)?.into_iter())?;
+    let destinations =
+        Destinations::new(&mut staging, &schema.plan, functions.distinct_places(document)?.into_iter(), unforeseen)?;
     let translation = Translation::new(&mut staging, &schema.plan, Doubts::ALL, HashSet::new())?;
     let succession = Succession { types: translation.container_types(), ..Succession::default() };
-    let (applied, parking) = staging.prepare(succession, |migration| {
+    let (applied, needs) = staging.prepare(succession, |migration| {
         let restorer = Restorer {
             version,
             schema: &schema,
@@ -95,8 +106,11 @@ fn replace_world(machine: &mut Machine, parsed: &Document, version: i64, missing
     })?;
     // Last, because any other fault says more about what is wrong.
     check_sum(parsed)?;
-    if !parking.iter().all(|symbol| has_parked_word(staging.heap(), symbol)) {
-        return Ok(Attempt::NeedsParking(parking));
+    if !needs.functions.is_empty() {
+        return Ok(Attempt::NeedsFunctions(needs.functions));
+    }
+    if !needs.parking.iter().all(|symbol| has_parked_word(staging.heap(), symbol)) {
+        return Ok(Attempt::NeedsParking(needs.parking));
     }
     staging.commit();
     Ok(Attempt::Done(applied))
@@ -148,13 +162,7 @@ enum Target<'h> {
 }
 
 impl<'s, 'h> Restorer<'s, '_, 'h> {
-    /// It also gives the structs that need a word for parked fields.
-    fn world(
-        mut self,
-        document: Json<'s>,
-        actors: &Root,
-        missing: MissingGlobals,
-    ) -> Result<(Applied, HashSet<Symbol>)> {
+    fn world(mut self, document: Json<'s>, actors: &Root, missing: MissingGlobals) -> Result<(Applied, Needs)> {
         let heap = self.carrier.converter.heap;
         let created = document.get("world", |world| world.get("objects_created", count))?;
         let records = document.get("objects", Json::list)?;
@@ -184,7 +192,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             self.carrier.count_objects(Origin { id, name: &symbol.name, is_actor }, class, false, count);
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
-        let (tasks, stalls) = self.tasks(document)?.finish(heap, &self.schema.plan)?;
+        let mut carried = self.tasks(document)?;
+        let functions = std::mem::take(&mut carried.unforeseen);
+        let (tasks, stalls) = carried.finish(heap, &self.schema.plan)?;
         self.carrier.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
@@ -200,7 +210,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             (Report::new(&self.schema.plan, converter.tally), in_creation_order(heap, objects)?);
         report.hints.extend(stalls);
         let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start: false };
-        Ok((applied, converter.parking_structs))
+        Ok((applied, Needs { parking: converter.parking_structs, functions }))
     }
 
     fn tasks(&mut self, document: Json<'_>) -> Result<CarriedTasks<'h>> {
@@ -239,16 +249,24 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
 
     /// Notes the class of each component that a record holds or has parked. Components are listed after their owner.
     fn claim_components(&mut self, record: Json<'_>, owner: i64, class: ClassId) {
-        let held = |name: &Name| record.find("values")?.find(name)?.int().ok();
+        let places = self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class));
+        if places.is_empty() {
+            return;
+        }
+        let values: HashMap<_, _> = record.get_or_default("values", Json::record).unwrap_or_default().collect();
+        let held = |name: &Name| values.get(&**name)?.int().ok();
         let component = |entry: Json<'_>| {
             let component =
                 entry.find("value").filter(|_| entry.find("place").is_none())?.find("object")?.int().ok()?;
-            let (name, was) = (entry.get("name", Json::str).ok()?.into(), entry.get_or_default("was", names).ok()?);
-            Some(ParkedComponent { name, was, component })
+            Some((entry.get("name", Json::str).ok()?.into(), entry.get_or_default("was", names).ok()?, component))
         };
-        let entries = record.get_or_default("parked", Json::list).unwrap_or_default();
-        let parked: Vec<_> = entries.filter_map(component).collect();
-        for place in self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class)) {
+        let mut parked = ParkedComponents::new();
+        for (name, was, component) in
+            record.get_or_default("parked", Json::list).unwrap_or_default().filter_map(component)
+        {
+            parked.add(name, was, component);
+        }
+        for place in places {
             self.claims.extend(place.choose(held, &parked).map(|component| ((owner, component), place.class)));
         }
     }
@@ -322,16 +340,19 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let (classes, plan) = (&self.schema.classes, &self.schema.plan);
         let chain: Vec<_> = std::iter::successors(Some(saved), |&class| classes[class].parent).collect();
         let mut properties: Vec<(Option<Name>, SavedProperty)> = Vec::new();
+        let mut positions: HashMap<&str, usize> = HashMap::new();
         for class in chain.into_iter().rev().map(|position| &classes[position]) {
             for (name, default) in class.defaults.map_or(Ok(Record::default()), Json::record)? {
-                let inherited = properties.iter_mut().find(|(_, property)| property.name == name);
                 let unknown = || {
                     damaged(format_args!("`{}` has a default for `{name}`, which it does not inherit", class.symbol))
                 };
-                inherited.ok_or_else(unknown)?.1.default = default;
+                properties[*positions.get(name).ok_or_else(unknown)?].1.default = default;
             }
             let owner = &plan.successor(&class.symbol).name;
-            properties.extend(class.properties.iter().map(|property| (Some(owner.clone()), property.clone())));
+            for property in &class.properties {
+                positions.entry(property.name).or_insert(properties.len());
+                properties.push((Some(owner.clone()), property.clone()));
+            }
         }
         let mut group = self.group(properties, class)?;
         group.mapping.activate(|_, step| step.source.is_some());

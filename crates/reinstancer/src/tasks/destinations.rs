@@ -6,21 +6,31 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, Function, Name, Outline, Reg, Role, StatementKind};
-use bpvm_object::{ClassId, Fault, FunctionId, Kind, Root, Staging, TypeId};
+use bpvm_bytecode::{Bytecode, Function, Name, Outline, Reg, Role, StatementKind, Symbol};
+use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
 use bpvm_vm::Place;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::locals::{Declared, LocalPairing};
-use super::names::Names;
+use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
 use crate::Plan;
 use crate::pairing::Pairing;
 
-/// By the old function.
 #[derive(Default)]
-pub(crate) struct Destinations(HashMap<FunctionKey, Successors>);
+pub(crate) struct Destinations {
+    /// By the old function.
+    successors: HashMap<FunctionKey, Successors>,
+    pub(super) names: Names,
+}
+
+/// Functions that calls have turned out to go on in, by the owner and name of the function that they waited in.
+///
+/// Which method a call goes on in depends on its `self`, and pairing it with that of every class would take too long. So
+/// only the likely one is paired. If a call needs another, it is noted here and the tasks are carried again.
+#[derive(Clone, Default)]
+pub(crate) struct Unforeseen(HashMap<(Option<Name>, Name), HashSet<FunctionId>>);
 
 /// The address of an outline, and the owner and name that its function has had since.
 type FunctionKey = (*const Outline, Option<Name>, Name);
@@ -30,14 +40,15 @@ pub(super) struct Successors {
     /// The new name of its class or struct.
     pub owner: Option<Name>,
     pub class: Option<ClassId>,
-    /// The functions that answer to its name, best first.
-    pub functions: Vec<Successor>,
+    /// What its function may be called now, best first.
+    pub names: [Name; 2],
+    /// The functions that it has been paired with.
+    pub functions: HashMap<FunctionId, Successor>,
 }
 
 pub(super) struct Successor {
     pub id: FunctionId,
     pub outline: Rc<Outline>,
-    pub receiver: Option<TypeId>,
     pub result: Option<TypeId>,
     /// Whether its statements and parameters are those of the old function.
     pub is_unedited: bool,
@@ -97,34 +108,41 @@ struct Comparison<'a> {
 
 impl Destinations {
     /// The outlines must outlive the result.
-    pub fn new(staging: &mut Staging<'_>, plan: &Plan, places: impl Iterator<Item = Place>) -> Result<Self, Fault> {
+    pub fn new(
+        staging: &mut Staging<'_>,
+        plan: &Plan,
+        places: impl Iterator<Item = Place>,
+        unforeseen: &Unforeseen,
+    ) -> Result<Self, Fault> {
         let mut wanted: IndexMap<FunctionKey, (Place, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
         for place in places {
             let point = place.point;
             wanted.entry(key(&place)).or_insert_with(|| (place, BTreeSet::new())).1.insert(point);
         }
-        let mut all = Self::default();
         if wanted.is_empty() {
-            return Ok(all);
+            return Ok(Self::default());
         }
         let names = Names::new(staging.heap().hierarchy(), plan);
-        let mut outlines = HashMap::new();
+        let (mut all, mut outlines) = (HashMap::new(), HashMap::new());
         for (key, (ref place, points)) in wanted {
             let (owner, class) = names.owner(staging.heap().hierarchy(), plan, place).unzip();
-            let (class, mut functions) = (class.flatten(), Vec::new());
-            for id in candidates(staging, plan, names.functions(plan, place), place, class) {
+            let (class, functions) = (class.flatten(), HashMap::new());
+            let mut successors = Successors { owner, class, names: function_names(plan, place), functions };
+            let likely = successors.likely_function(staging.heap().hierarchy(), &names);
+            let others = unforeseen.0.get(&(place.owner.clone(), place.name.clone())).into_iter().flatten();
+            for id in likely.into_iter().chain(others.copied()) {
                 let outline = || Rc::new(Outline::of(staging.heap().hierarchy().function(id), &plan.new.sources));
                 let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
-                functions.push(Successor::new(staging, &names, id, &place.outline, new, &points)?);
+                successors.functions.insert(id, Successor::new(staging, &names, id, &place.outline, new, &points)?);
             }
-            all.0.insert(key, Successors { owner, class, functions });
+            all.insert(key, successors);
         }
-        Ok(all)
+        Ok(Self { successors: all, names })
     }
 
     /// The place must be one of those that were given.
     pub(super) fn of(&self, place: &Place) -> &Successors {
-        &self.0[&key(place)]
+        &self.successors[&key(place)]
     }
 }
 
@@ -132,25 +150,32 @@ fn key(place: &Place) -> FunctionKey {
     (Arc::as_ptr(&place.outline), place.owner.clone(), place.name.clone())
 }
 
-/// Leaves out the functions that no call can go on in. Many classes may have a method of one name, and each would have
-/// to be paired.
-fn candidates(
-    staging: &mut Staging<'_>,
-    plan: &Plan,
-    mut functions: Vec<FunctionId>,
-    place: &Place,
-    class: Option<ClassId>,
-) -> Vec<FunctionId> {
-    functions.retain(|&id| staging.heap().hierarchy().function(id).receiver.is_some() == place.owner.is_some());
-    let is_own = |id: &FunctionId| {
-        let receiver = staging.heap().hierarchy().function(*id).receiver.clone();
-        let ty = receiver.map(|receiver| staging.resolve(&receiver.ty));
-        ty.zip(class).is_some_and(|(ty, class)| staging.heap().type_info(ty).kind == Kind::Object(class))
-    };
-    let objects_keep_their_ancestors = !plan.changes_hierarchy && !plan.reshapes_classes;
-    match functions.iter().copied().find(is_own) {
-        Some(own) if objects_keep_their_ancestors => vec![own],
-        _ => functions,
+impl Unforeseen {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn note(&mut self, place: &Place, function: FunctionId) {
+        self.0.entry((place.owner.clone(), place.name.clone())).or_default().insert(function);
+    }
+
+    pub fn add(&mut self, more: Self) {
+        for (old, functions) in more.0 {
+            self.0.entry(old).or_default().extend(functions);
+        }
+    }
+}
+
+impl Successors {
+    /// The function that a call goes on in if its `self` is still of the class or struct that it last ran in.
+    fn likely_function(&self, schema: &Schema, names: &Names) -> Option<FunctionId> {
+        match (&self.owner, self.class) {
+            (None, _) => names.function(&self.names, Receiver::None),
+            (Some(_), Some(class)) => names.method(schema, &self.names, class),
+            (Some(owner), None) => {
+                names.function(&self.names, Receiver::Struct(schema.type_id(&Symbol::script(owner.clone()))?))
+            }
+        }
     }
 }
 
@@ -183,7 +208,6 @@ impl Successor {
         }
         Ok(Self {
             id,
-            receiver: function.receiver.as_ref().map(|receiver| staging.resolve(&receiver.ty)),
             result: function.result.as_ref().map(|ty| staging.resolve(ty)),
             is_unedited: is_same_body(old, new),
             destinations,

@@ -1,12 +1,13 @@
 //! Decides whether a task can go on in the new program, and if so in which functions and with which records.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{ClassId, Fault, Field, Heap, Kind, Object, TypeId, Value};
+use bpvm_object::{Fault, FunctionId, Heap, Kind, Object, TypeId, Value};
 use bpvm_vm::{Awaiting, Place};
 
+use super::CarriedTasks;
 use super::destinations::{Destination, Destinations, Successor, Successors, WaitEdit};
 use super::listing::{OldCall, OldTask};
-use super::names::find_event;
+use super::names::{Names, Receiver, events_by_old_name};
 use super::record::{self, Record};
 use crate::carry::Carrier;
 
@@ -41,11 +42,16 @@ impl<'h> Carrier<'_, 'h> {
         &self,
         task: &mut OldTask<'h>,
         destinations: &'d Destinations,
+        carried: &mut CarriedTasks<'h>,
     ) -> Vec<Option<&'d Successor>> {
         let mut functions = Vec::new();
         for call in &mut task.calls {
             let successors = destinations.of(&call.place);
-            let function = self.choose(call, successors);
+            let chosen = self.choose(call, successors, &destinations.names);
+            let function = chosen.and_then(|id| successors.functions.get(&id));
+            if let (Some(id), None) = (chosen, function) {
+                carried.unforeseen.note(&call.place, id);
+            }
             call.place.owner = successors.owner.clone();
             if let Some(function) = function {
                 call.place.name = function.outline.name.clone();
@@ -56,9 +62,10 @@ impl<'h> Carrier<'_, 'h> {
             let heap = self.converter.heap;
             let class = heap.hierarchy().class(heap.upcoming_class(heap.object_in(owner)));
             let last_ran_with = &innermost.place.outline.awaits[innermost.place.point].callee;
-            let find = |name: &Name| find_event(self.converter.plan, class, name);
-            if let Some(event) = find(name).or_else(|| find(last_ran_with)) {
-                *name = event.name().clone();
+            let events =
+                carried.events.entry(class.id).or_insert_with(|| events_by_old_name(self.converter.plan, class));
+            if let Some(event) = events.get(name).or_else(|| events.get(last_ran_with)) {
+                *name = event.clone();
             }
         }
         functions
@@ -113,23 +120,20 @@ impl<'h> Carrier<'_, 'h> {
     }
 
     /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
-    fn choose<'d>(&self, old: &OldCall<'h>, successors: &'d Successors) -> Option<&'d Successor> {
+    fn choose(&self, old: &OldCall<'h>, successors: &Successors, names: &Names) -> Option<FunctionId> {
         let (heap, schema) = (self.converter.heap, self.converter.heap.hierarchy());
-        let taking = |receiver: Option<TypeId>| successors.functions.iter().find(|it| it.receiver == receiver);
         if old.place.owner.is_none() {
-            return taking(None);
+            return names.function(&successors.names, Receiver::None);
         }
         let own = match *receiver(old)? {
-            Value::Struct(ref own) => return taking(Some(self.converter.translation.successor(own.ty())?)),
+            Value::Struct(ref own) => {
+                let ty = self.converter.translation.successor(own.ty())?;
+                return names.function(&successors.names, Receiver::Struct(ty));
+            }
             Value::Object(own) if !own.is_destroyed() => schema.class(heap.upcoming_class(own)),
             _ => return None,
         };
-        let nearest = |class: ClassId| {
-            let is_of = |function: &Successor, class| {
-                function.receiver.is_some_and(|ty| heap.type_info(ty).kind == Kind::Object(class))
-            };
-            schema.chain(class).find_map(|class| successors.functions.iter().find(|function| is_of(function, class.id)))
-        };
+        let nearest = |class| names.method(schema, &successors.names, class);
         let declarer = successors.class.filter(|&class| own.is_child_of(schema.class(class)));
         declarer.and_then(nearest).or_else(|| nearest(own.id))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Name, Outline};
 use bpvm_object::{FunctionId, Heap, Object, Root, Value};
 use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, WaitingCall, WaitingTask};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::locals::removed_name;
 
@@ -153,7 +153,8 @@ impl TaskReader {
             own =
                 last_run.carried.iter().filter_map(|(then, now)| Some((then.clone(), by_name.remove(now)?))).collect();
         } else {
-            parked.retain(|(name, _)| call.history.removed.contains(name));
+            let removed: HashSet<&Name> = call.history.removed.iter().collect();
+            parked.retain(|(name, _)| removed.contains(name));
             parked.iter_mut().for_each(|(name, _)| *name = removed_name(name));
         }
         let local = |is_parked| move |(name, value)| OldLocal { name, value, is_parked };

@@ -24,11 +24,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Type};
-use bpvm_object::{Array, Fault, Heap, Parked, ParkedValue, Value};
+use bpvm_object::{Array, ClassId, Fault, Heap, Parked, ParkedValue, Value};
 use bpvm_vm::{Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Stall, TaskList, WaitingCall, WaitingTask};
-pub(crate) use destinations::Destinations;
+pub(crate) use destinations::{Destinations, Unforeseen};
 use fitting::{Failure, NewCall, NewTask};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 pub(crate) use listing::{Listed, OldCall, OldLocal, OldTask, TaskReader};
 use notes::Notes;
 
@@ -40,12 +40,22 @@ pub(crate) struct CarriedTasks<'h> {
     records: Array<'h>,
     tasks: Vec<WaitingTask>,
     notes: Notes,
+    /// If there is anything here, some tasks have stalled for want of it, and all have to be carried again.
+    pub unforeseen: Unforeseen,
+    /// By class: its events, under the names that a task may await them by.
+    events: HashMap<ClassId, HashMap<Name, Name>>,
 }
 
 impl<'h> CarriedTasks<'h> {
     pub fn new(heap: &'h Heap) -> Result<Self, Fault> {
         let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
-        Ok(Self { records, tasks: Vec::new(), notes: Notes::default() })
+        Ok(Self {
+            records,
+            tasks: Vec::new(),
+            notes: Notes::default(),
+            unforeseen: Unforeseen::default(),
+            events: HashMap::new(),
+        })
     }
 
     /// Gives the tasks for the new program, and the report's hints about them.
@@ -57,11 +67,7 @@ impl<'h> CarriedTasks<'h> {
 
 impl<'h> Carrier<'_, 'h> {
     /// Carries every task of a reload. The old records are emptied, since no rule converts them.
-    pub fn migrate_tasks(
-        &mut self,
-        old: &Listed,
-        destinations: &Destinations,
-    ) -> Result<(TaskList, BTreeSet<String>), Fault> {
+    pub fn migrate_tasks(&mut self, old: &Listed, destinations: &Destinations) -> Result<CarriedTasks<'h>, Fault> {
         let heap = self.converter.heap;
         let records = heap.get(&old.list.records);
         self.converter.replace_contents(&records, &heap.blank(records.own_type().expect("it is an array"))?);
@@ -69,7 +75,7 @@ impl<'h> Carrier<'_, 'h> {
         for task in old.read(heap) {
             self.carry_task(task, destinations, &mut carried)?;
         }
-        carried.finish(heap, self.converter.plan)
+        Ok(carried)
     }
 
     pub fn carry_task(
@@ -78,7 +84,7 @@ impl<'h> Carrier<'_, 'h> {
         destinations: &Destinations,
         carried: &mut CarriedTasks<'h>,
     ) -> Result<(), Fault> {
-        let (heap, functions) = (self.converter.heap, self.follow_names(&mut task, destinations));
+        let (heap, functions) = (self.converter.heap, self.follow_names(&mut task, destinations, carried));
         let (calls, argument) = match self.fit(&task, &functions) {
             Ok(NewTask { calls, argument }) => {
                 carried.notes.resumed(&mut self.converter.tally, &task, &calls);

@@ -1,8 +1,8 @@
 //! Follows the names that waiting tasks depend on into the new program: those of functions, their classes, and events.
 //! It is the only part of carrying tasks that asks the plan about names.
 
-use bpvm_bytecode::{Name, Symbol};
-use bpvm_object::{Class, ClassId, Field, FunctionId, Property, Schema};
+use bpvm_bytecode::{Name, Symbol, Type};
+use bpvm_object::{Class, ClassId, Field, FunctionId, Schema, TypeId};
 use bpvm_vm::Place;
 use hashbrown::{HashMap, HashSet};
 
@@ -11,12 +11,20 @@ use crate::Plan;
 /// The names that the declarations of the new program answer to.
 #[derive(Default)]
 pub(super) struct Names {
-    /// The `async` functions. Those that have the very name come first.
-    functions: HashMap<Name, Vec<FunctionId>>,
+    /// The `async` functions. One that has the very name wins over one that had it.
+    functions: HashMap<(Name, Receiver), FunctionId>,
     /// By an earlier name.
     classes: HashMap<Name, Name>,
     /// By the name of a function or an event, its earlier ones.
     earlier_callees: HashMap<Name, HashSet<Name>>,
+}
+
+/// What an `async` function takes as `self`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Receiver {
+    None,
+    Class(ClassId),
+    Struct(TypeId),
 }
 
 impl Names {
@@ -28,9 +36,16 @@ impl Names {
                 continue;
             }
             let owner: Option<Name> = function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into());
-            names.functions.entry(function.name.clone()).or_default().insert(0, id);
+            let receiver = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
+                None => Some(Receiver::None),
+                Some(Type::Object(class)) => schema.class_id(class).map(Receiver::Class),
+                Some(Type::Struct(symbol)) => schema.type_id(symbol).map(Receiver::Struct),
+                Some(_) => None,
+            };
+            let Some(receiver) = receiver else { continue };
+            names.functions.insert((function.name.clone(), receiver), id);
             for alias in plan.aliases(owner.as_ref(), &function.name, &function.annotations) {
-                names.functions.entry(alias.clone()).or_default().push(id);
+                names.functions.entry((alias.clone(), receiver)).or_insert(id);
                 names.earlier_callees.entry(function.name.clone()).or_default().insert(alias);
             }
         }
@@ -51,14 +66,14 @@ impl Names {
         self.earlier_callees.get(new).is_some_and(|earlier| earlier.contains(old))
     }
 
-    /// The functions that a call may go on in, best first. Which one it does depends on its `self`.
-    pub fn functions(&self, plan: &Plan, place: &Place) -> Vec<FunctionId> {
-        let rename = plan.renames().iter().find(|rename| rename.from.is(place.owner.as_ref(), &place.name));
-        // The name that the call last ran under serves where a rename has been taken back without a word.
-        let names = [rename.map_or(&place.name, |rename| &rename.to.name), &place.outline.name];
-        let mut seen = HashSet::new();
-        let functions = names.into_iter().filter_map(|name| self.functions.get(name)).flatten();
-        functions.copied().filter(|&function| seen.insert(function)).collect()
+    /// The function of a receiver that answers to the first of some names that any does.
+    pub fn function(&self, names: &[Name], receiver: Receiver) -> Option<FunctionId> {
+        names.iter().find_map(|name| self.functions.get(&(name.clone(), receiver))).copied()
+    }
+
+    /// The same for a class, or else for its nearest ancestor that has one.
+    pub fn method(&self, schema: &Schema, names: &[Name], class: ClassId) -> Option<FunctionId> {
+        schema.chain(class).find_map(|class| self.function(names, Receiver::Class(class.id)))
     }
 
     /// The new name of the class or struct whose method a call last ran in, and the class if there is one of that name.
@@ -71,15 +86,26 @@ impl Names {
     }
 }
 
-/// The event of a new class that was called `name` in the old program.
-pub(super) fn find_event<'c>(plan: &Plan, class: &'c Class, name: &Name) -> Option<&'c Property> {
-    let events = || class.structure().declarations().filter(|(_, property)| property.def.flags.event);
-    let mut renames = plan.renames().iter().filter(|rename| rename.from.name == *name);
-    let renamed =
-        renames.find_map(|rename| events().find(|(owner, event)| rename.to.is(Some(owner.name()), event.name())));
-    let found = renamed.or_else(|| events().find(|(_, event)| event.name() == name)).or_else(|| {
-        events()
-            .find(|(owner, event)| plan.aliases(Some(owner.name()), event.name(), event.annotations()).contains(name))
-    });
-    found.map(|(_, event)| event)
+/// The names under which a call's function is looked for, best first.
+pub(super) fn function_names(plan: &Plan, place: &Place) -> [Name; 2] {
+    let now = plan.new_name_in_old_owner(place.owner.as_ref(), &place.name).unwrap_or(&place.name);
+    // The name that the call last ran under serves where a rename has been taken back without a word.
+    [now.clone(), place.outline.name.clone()]
+}
+
+/// The events of a new class, by each name that they may have had in the old program.
+pub(super) fn events_by_old_name(plan: &Plan, class: &Class) -> HashMap<Name, Name> {
+    // A rename in this edit counts most, then the event's own name, and then its `@was`.
+    let (mut renamed, mut named, mut marked) = (Vec::new(), Vec::new(), Vec::new());
+    for (owner, event) in class.structure().declarations().filter(|(_, property)| property.def.flags.event) {
+        let (owner, name) = (Some(owner.name()), event.name());
+        renamed.extend(plan.old_name(owner, name).map(|old| (old.clone(), name)));
+        named.push((name.clone(), name));
+        marked.extend(plan.aliases(owner, name, event.annotations()).into_iter().map(|alias| (alias, name)));
+    }
+    let mut events = HashMap::new();
+    for (old, new) in [renamed, named, marked].into_iter().flatten() {
+        events.entry(old).or_insert_with(|| new.clone());
+    }
+    events
 }

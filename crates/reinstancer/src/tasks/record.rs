@@ -4,7 +4,7 @@
 
 use bpvm_bytecode::{Name, Role};
 use bpvm_object::{Fault, Heap, StructValue, Value};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::destinations::{Destination, Local};
 use super::listing::OldLocal;
@@ -19,7 +19,7 @@ pub(super) struct Record<'h> {
     pub carriers: Vec<Option<usize>>,
     /// The positions of the old locals that are neither carried nor missed: a stand-in for a parked value, and a number that
     /// it holds in another type, since only the old value can say which type an `any` had. They are kept until the call runs.
-    pub superseded: Vec<usize>,
+    pub superseded: HashSet<usize>,
     /// The new locals that have no value and need none.
     pub unknown: Vec<Name>,
     /// The new locals that start from their initializers.
@@ -45,7 +45,7 @@ struct Builder<'b, 'a, 'h> {
     /// The positions of the old locals that no new one has taken yet.
     free: HashMap<&'b str, usize>,
     values: Vec<Value<'h>>,
-    superseded: Vec<usize>,
+    superseded: HashSet<usize>,
     /// The variable of the last loop, with its old and its new array or map, if the edit has changed that constant.
     changed_loop: Option<(&'b str, Value<'h>, Value<'h>)>,
 }
@@ -58,7 +58,8 @@ pub(super) fn build<'h>(
 ) -> Result<Result<Record<'h>, String>, Fault> {
     let heap = converter.heap;
     let free = old.iter().enumerate().map(|(position, local)| (&*local.name, position)).collect();
-    let mut builder = Builder { converter, old, free, values: Vec::new(), superseded: Vec::new(), changed_loop: None };
+    let mut builder =
+        Builder { converter, old, free, values: Vec::new(), superseded: HashSet::new(), changed_loop: None };
     let (mut carriers, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
     let mut effects = Vec::new();
     for (position, local) in destination.locals.iter().enumerate() {
@@ -70,7 +71,7 @@ pub(super) fn build<'h>(
                 value
             }
             Outcome::Converted(source, value) => {
-                builder.superseded.push(source);
+                builder.superseded.insert(source);
                 value
             }
             Outcome::Replaced(value) => value,
