@@ -26,3 +26,16 @@ fn shows_components_where_they_are_placed_or_changed() {
 fn any_name_stays_text() {
     insta::assert_snapshot!(graph("class note { } class __Größe__ extends note { } class Actor extends Pawn { }"));
 }
+
+#[test]
+fn a_program_with_no_classes_shows_the_root() {
+    assert_eq!(graph("fn main() { }"), "classDiagram\n    class Object { <<native>> }\n");
+}
+
+#[test]
+fn no_line_ends_in_the_keyword_for_a_direction() {
+    insta::assert_snapshot!(graph(
+        "class Aim extends Component { } class Redirection { } class LRU extends Redirection { component _aim_: Aim; }
+         class TBone { component direction: Aim; component wind_direction: Aim; }"
+    ));
+}

@@ -18,6 +18,10 @@ pub struct Graph {
     api: Api,
 }
 
+/// Mermaid looks for this keyword anywhere in a line, and even takes the start of the next line for its argument. Its other
+/// keywords start in lower case, and mean nothing inside a label.
+const DIRECTION: &str = "direction";
+
 #[derive(Default)]
 struct Diagram {
     nodes: String,
@@ -49,6 +53,10 @@ impl Diagram {
         }
 
         let mut needed: BTreeSet<&Symbol> = program.classes.iter().flat_map(|class| &class.parent).collect();
+        // Mermaid refuses a diagram with nothing in it.
+        if needed.is_empty() && program.interfaces.is_empty() {
+            needed.extend(api.classes.first().map(|object| &object.symbol));
+        }
         for class in api.classes.iter().rev() {
             if needed.contains(&class.symbol) {
                 needed.extend(&class.parent);
@@ -81,6 +89,7 @@ impl Diagram {
         let name = &symbol.name;
         let is_plain = name.starts_with(|first: char| first.is_ascii_uppercase())
             && name.chars().all(|letter| letter.is_ascii_alphanumeric())
+            && !name.ends_with(DIRECTION)
             && !self.ids.contains_key(&Symbol::script(name.clone()));
         let id = if is_plain { name.to_string() } else { format!("n{}", self.ids.len()) };
         let label = if is_plain { String::new() } else { format!("[\"{}\"]", escaped(name)) };
@@ -90,12 +99,18 @@ impl Diagram {
     }
 
     fn edge(&mut self, from: &Symbol, arrow: &str, to: &Symbol, label: Option<&str>) {
-        let label = label.map(|label| format!(" : {label}")).unwrap_or_default();
+        let label = label.map(|label| format!(" : {}", escaped(label))).unwrap_or_default();
         _ = writeln!(self.edges, "    {} {arrow} {}{label}", self.ids[from], self.ids[to]);
     }
 }
 
-/// Labels are Markdown, in which underscores make emphasis.
+/// A name as the text of a label, with a character code wherever Mermaid would read something else.
 fn escaped(name: &str) -> String {
-    name.replace('_', "#95;")
+    // Labels are Markdown, in which an underscore makes emphasis unless it is inside a word.
+    let is_one_word = name.split('_').all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric));
+    let text = if is_one_word { name.into() } else { name.replace('_', "#95;") };
+    match text.strip_suffix(DIRECTION) {
+        Some(start) => format!("{start}directio#110;"),
+        None => text,
+    }
 }
