@@ -50,8 +50,9 @@ pub fn host_api(cx: &Context) -> &HostApi {
 }
 
 /// Compiles a file on the disk, and gives its warnings too.
-pub fn compile_file(path: &str, api: &HostApi) -> Result<(Arc<Program>, Vec<Diagnostic>)> {
-    let compiled = Scripts::new(Box::new(FileLoader::new())).compile(api, crate::load::Change::File(path)).compiled?;
+pub fn compile_file(path: impl AsRef<std::path::Path>, api: &HostApi) -> Result<(Arc<Program>, Vec<Diagnostic>)> {
+    let change = crate::load::Change::file(path.as_ref())?;
+    let compiled = Scripts::new(Box::new(FileLoader::new())).compile(api, change).compiled?;
     Ok((compiled.program, compiled.warnings))
 }
 

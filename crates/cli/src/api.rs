@@ -1,5 +1,7 @@
 //! The `--api` flag, which tells a subcommand what a game declares.
 
+use std::path::PathBuf;
+
 use bpvm::Vm;
 use bpvm::internal::{self, HostApi};
 
@@ -8,7 +10,7 @@ use bpvm::internal::{self, HostApi};
 pub struct Api {
     /// A game's classes and functions, as its `Vm::declarations` wrote them
     #[arg(long, value_name = "FILE")]
-    api: Option<String>,
+    api: Option<PathBuf>,
 }
 
 impl Api {

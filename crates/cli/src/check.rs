@@ -1,9 +1,11 @@
 //! `bps check`: compiles a program and runs none of it.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use bpvm::internal;
-use bpvm::{Diagnostic, Location};
+use bpvm::{Diagnostic, Error, Location};
+use bpvm_compiler::Code;
 use serde_json::{Value, json};
 
 use crate::api::Api;
@@ -13,7 +15,7 @@ use crate::report::{self, Failure, Outcome};
 #[derive(clap::Args)]
 pub struct Check {
     /// The program's first file
-    file: String,
+    file: PathBuf,
     #[command(flatten)]
     api: Api,
     /// How to report: for people on standard error, or as a JSON array on standard output
@@ -29,16 +31,32 @@ enum Format {
 
 impl Check {
     pub fn execute(self) -> Outcome {
-        let compiled = internal::compile_file(&self.file, &self.api.read()?);
+        let checked = self.api.read().and_then(|api| internal::compile_file(&self.file, &api));
         if self.format == Format::Human {
-            report::warn(&compiled?.1);
+            report::warn(&checked?.1);
             return Ok(());
         }
-        let diagnostics = compiled.as_ref().map_or_else(|error| error.diagnostics(), |(_, warnings)| warnings);
-        let written = writeln!(io::stdout(), "{:#}", Value::from_iter(diagnostics.iter().map(diagnostic_json)));
-        compiled.map_err(|error| Failure::Reported(report::status_of(&error)))?;
+        let listed = match &checked {
+            Ok((_, warnings)) => warnings.iter().map(diagnostic_json).collect(),
+            Err(error) if error.diagnostics().is_empty() => vec![unreadable_json(error)],
+            Err(error) => error.diagnostics().iter().map(diagnostic_json).collect(),
+        };
+        let written = writeln!(io::stdout(), "{:#}", Value::Array(listed));
+        checked.map_err(|error| Failure::Reported(report::status_of(&error)))?;
         Ok(written?)
     }
+}
+
+/// An error that kept a file from reaching the compiler, in the form of a diagnostic.
+fn unreadable_json(error: &Error) -> Value {
+    json!({
+        "severity": "error",
+        "code": Code::UnreadableFile.name(),
+        "message": error.message(),
+        "location": null,
+        "related": [],
+        "help": [],
+    })
 }
 
 fn diagnostic_json(diagnostic: &Diagnostic) -> Value {

@@ -11,10 +11,11 @@ use super::{ACTOR, FINAL, READ_ONLY, SIZE};
 use crate::{Error, ErrorKind, Result};
 
 /// The API in a file that [`Context::declarations`](crate::Context::declarations) wrote.
-pub fn read_declarations(path: &str) -> Result<HostApi> {
+pub fn read_declarations(path: impl AsRef<std::path::Path>) -> Result<HostApi> {
     let mut api = HostApi::default();
-    let (program, _) = crate::internal::compile_file(path, &api)?;
+    let (program, _) = crate::internal::compile_file(&path, &api)?;
     if !is_declarations(&program) {
+        let path = path.as_ref().display();
         let message = format!("`{path}` is a script, and not a file that `Vm::declarations` wrote");
         return Err(Error::of_kind(ErrorKind::Unreadable, message));
     }
