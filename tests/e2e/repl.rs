@@ -23,6 +23,45 @@ fn an_unfinished_last_input_is_an_error() {
 }
 
 #[test]
+fn a_piped_line_that_is_not_text_drops_its_whole_input_and_no_other() {
+    let input = b"var n = 1;
+print(\"caf\xe9\");
+fn f() {
+    // caf\xe9
+    n += 10;
+}
+:begin
+n += 100;
+\xff
+n += 1000;
+:end
+:load caf\xe9.bps
+n + 1
+";
+    let outcome = Outcome::of(Sandbox::new().command(&["repl"]), input);
+    let errors: Vec<&str> = outcome.stderr.lines().filter(|line| !line.is_empty()).collect();
+    let expected = [2, 4, 9, 12].map(|line| format!("error: line {line} is not UTF-8 text, so its input was not run"));
+    assert_eq!(errors, expected);
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(1), "2\n"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_byte_from_the_terminal_that_is_not_text_drops_only_its_input() {
+    let sandbox = Sandbox::new();
+    let mut repl = Live::start(&sandbox, &["repl"], PLAIN);
+    enter(&mut repl, "var n = 40;");
+    // The second is a paste that is longer than the editor reads at once.
+    for rest in ["\r".into(), "\rn += 1;".repeat(300)] {
+        repl.expect(READY);
+        repl.send(&[b"n = 0; // caf\xe9 ", rest.as_bytes()].concat());
+        repl.expect("not UTF-8 text");
+    }
+    enter(&mut repl, "n + 2");
+    repl.expect("\n42\r");
+}
+
+#[test]
 fn what_the_commands_show() {
     let input = "class Unit { var hp = 10; var loot = \"none\"; fn hit() { hp -= 1; } }
 class Boss extends Unit { var rage = 0.5; @fold var size = 2; event died(); }

@@ -76,8 +76,9 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn of(command: process::Command, input: &str) -> Self {
-        let output = assert_cmd::Command::from_std(command).write_stdin(input).timeout(TIMEOUT).output().unwrap();
+    pub fn of(command: process::Command, input: impl AsRef<[u8]>) -> Self {
+        let output =
+            assert_cmd::Command::from_std(command).write_stdin(input.as_ref()).timeout(TIMEOUT).output().unwrap();
         Self {
             status: output.status.code(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),

@@ -130,7 +130,7 @@ fn an_unusable_target_is_refused_before_anything_runs() {
         for flags in [&["--save", target][..], &["--save", target, "--watch"]] {
             assert_eq!(run(&sandbox, "1", flags).failure(2, &refusal).failure(2, cause).stdout, "");
         }
-        let typed = Outcome::of(sandbox.command(&["repl", PROGRAM]), &format!(":save {target}\n"));
+        let typed = Outcome::of(sandbox.command(&["repl", PROGRAM]), format!(":save {target}\n"));
         typed.failure(1, &refusal).failure(1, cause);
     }
     let texts = [PROGRAM, "lib/part.bps", "locked.json"].map(|name| sandbox.read(name));
@@ -140,7 +140,7 @@ fn an_unusable_target_is_refused_before_anything_runs() {
 #[test]
 fn the_repl_does_not_save_over_a_file_that_failed_to_compile() {
     let sandbox = Sandbox::with_program("fn main() {");
-    Outcome::of(sandbox.command(&["repl", PROGRAM]), &format!(":save {PROGRAM}\n")).failure(1, "own script");
+    Outcome::of(sandbox.command(&["repl", PROGRAM]), format!(":save {PROGRAM}\n")).failure(1, "own script");
     assert_eq!(sandbox.read(PROGRAM), "fn main() {");
 }
 

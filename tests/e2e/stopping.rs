@@ -80,7 +80,7 @@ impl Drop for Piped {
 
 /// What an expression gives in a save of the sandbox's program.
 fn saved(sandbox: &Sandbox, save: &str, expression: &str) -> String {
-    Outcome::of(sandbox.command(&["repl", PROGRAM]), &format!(":restore {save}\n{expression}\n")).success()
+    Outcome::of(sandbox.command(&["repl", PROGRAM]), format!(":restore {save}\n{expression}\n")).success()
 }
 
 #[track_caller]

@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering;
 
 use anstream::{AutoStream, ColorChoice};
 use bpvm::Error;
-use bpvm_grammar::is_complete;
 use rustyline::completion::{Completer, FilenameCompleter};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -17,6 +16,7 @@ use rustyline::hint::Hinter;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{ColorMode, CompletionType, Config, Context, Editor, Helper};
 
+use super::unfinished::Unfinished;
 use super::{Shell, command, completion, highlight};
 use crate::report::{self, Failure, Outcome};
 
@@ -48,6 +48,12 @@ pub fn converse(shell: Shell) -> Outcome {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                discard_pending_keys();
+                let message = "the terminal sent a byte that is not UTF-8 text, so this input was not run";
+                report::show(&Error::new(message).render(true));
+                continue;
+            }
             Err(error) => return Err(unusable(error)),
         };
         if let Some(Err(error)) = history.as_ref().map(|path| editor.append_history(path)) {
@@ -64,6 +70,30 @@ pub fn converse(shell: Shell) -> Outcome {
     }
     Ok(())
 }
+
+/// Drops what is left of a paste that the editor has given up on, which would otherwise run as inputs of its own.
+#[cfg(unix)]
+fn discard_pending_keys() {
+    use std::os::fd::AsFd;
+
+    use nix::poll::{PollFd, PollFlags, poll};
+    use nix::sys::termios::{FlushArg, tcflush};
+
+    /// A terminal sends a long paste in pieces, with less than this between two.
+    const QUIET_MILLISECONDS: u8 = 50;
+
+    let keyboard = io::stdin();
+    loop {
+        let ready = poll(&mut [PollFd::new(keyboard.as_fd(), PollFlags::POLLIN)], QUIET_MILLISECONDS);
+        if tcflush(&keyboard, FlushArg::TCIFLUSH).is_err() || ready != Ok(1) {
+            return;
+        }
+    }
+}
+
+/// Elsewhere a console sends whole characters.
+#[cfg(not(unix))]
+fn discard_pending_keys() {}
 
 fn config() -> rustyline::Result<Config> {
     let is_plain = AutoStream::choice(&io::stdout()) == ColorChoice::Never;
@@ -85,16 +115,16 @@ fn unusable(error: impl std::fmt::Display) -> Failure {
 
 /// Whether [`Shell::take_line`] would be left waiting for more after these lines.
 fn is_unfinished(text: &str) -> bool {
-    let (mut unfinished, mut is_in_block) = (String::new(), false);
+    let (mut unfinished, mut is_in_block) = (Unfinished::default(), false);
     for line in text.lines() {
         match command(line) {
             Some(("end", "")) if is_in_block => is_in_block = false,
             _ if is_in_block => {}
             Some(command) if unfinished.is_empty() => is_in_block = command == ("begin", ""),
             _ => {
-                unfinished.extend([line, "\n"]);
-                if is_complete(&unfinished) {
-                    unfinished.clear();
+                unfinished.push(line);
+                if unfinished.is_complete() {
+                    unfinished.take();
                 }
             }
         }

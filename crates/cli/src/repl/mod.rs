@@ -6,6 +6,7 @@ mod completion;
 mod editor;
 mod highlight;
 mod inspect;
+mod unfinished;
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
@@ -13,9 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bpvm::internal::{self, Evaluated, Notice, Session};
 use bpvm::{Error, ErrorKind, Vm};
-use bpvm_grammar::is_complete;
 use bpvm_grammar::lexer::lex;
 
+use self::unfinished::Unfinished;
 use crate::report::{self, Failure, Outcome};
 
 /// Type declarations and statements into a running program
@@ -31,8 +32,10 @@ struct Shell {
     session: Session,
     /// The file on the command line, for as long as it does not compile.
     unloaded: Option<String>,
-    unfinished: String,
+    unfinished: Unfinished,
     is_in_block: bool,
+    /// Set if a line of `unfinished` is not text. The rest of that input is still gathered, and none of it is run.
+    is_spoiled: bool,
     /// The number of the next line, and that of the first line of `unfinished`.
     line: u32,
     first_line: u32,
@@ -52,7 +55,7 @@ impl Repl {
             let line = line.map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
             match String::from_utf8(line) {
                 Ok(line) => shell.take_line(&line)?,
-                Err(_) => shell.refuse_line()?,
+                Err(error) => shell.refuse_line(&String::from_utf8_lossy(error.as_bytes()))?,
             }
             if shell.has_quit {
                 break;
@@ -71,8 +74,9 @@ impl Shell {
             vm: Vm::builder().build()?,
             session: Session::default(),
             unloaded: file,
-            unfinished: String::new(),
+            unfinished: Unfinished::default(),
             is_in_block: false,
+            is_spoiled: false,
             line: 1,
             first_line: 1,
             has_failed: false,
@@ -102,8 +106,8 @@ impl Shell {
             Some(("end", "")) if self.is_in_block => self.take_input(),
             Some((name, argument)) if !self.is_in_block && self.unfinished.is_empty() => self.obey(name, argument),
             _ => {
-                self.unfinished.extend([line.trim_end_matches('\r'), "\n"]);
-                if self.is_in_block || !is_complete(&self.unfinished) {
+                self.unfinished.push(line);
+                if self.is_in_block || !self.unfinished.is_complete() {
                     return Ok(());
                 }
                 self.take_input()
@@ -113,11 +117,15 @@ impl Shell {
         self.recover(outcome)
     }
 
-    /// Drops a line that is not text, with the input that it is part of.
-    fn refuse_line(&mut self) -> Outcome {
-        self.unfinished.clear();
-        self.line = self.line.saturating_add(1);
-        self.recover(Err(Error::new(format!("line {} of the input is not UTF-8 text", self.line - 1)).into()))
+    /// Drops a line that is not text, with the whole input that it is part of. `readable` is what can be made of it, which
+    /// shows where that input ends.
+    fn refuse_line(&mut self, readable: &str) -> Outcome {
+        self.complain(&[Error::new(format!("line {} is not UTF-8 text, so its input was not run", self.line))]);
+        if command(readable).is_some() && !self.is_in_block && self.unfinished.is_empty() {
+            return self.take_line("");
+        }
+        self.is_spoiled = true;
+        self.take_line(readable)
     }
 
     /// Reports what the end of the lines has cut short.
@@ -131,8 +139,9 @@ impl Shell {
 
     fn take_input(&mut self) -> Outcome {
         self.is_in_block = false;
-        let text = std::mem::take(&mut self.unfinished);
-        if !lex(&text).is_blank()
+        let text = self.unfinished.take();
+        if !std::mem::take(&mut self.is_spoiled)
+            && !lex(&text).is_blank()
             && let Some(value) = self.evaluate(&text)?
         {
             writeln!(io::stdout(), "{}", value.text(&self.vm)?)?;

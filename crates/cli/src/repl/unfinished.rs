@@ -1,0 +1,79 @@
+//! Gathers lines until they make a whole input.
+
+use bpvm_grammar::is_complete;
+use bpvm_grammar::lexer::lex;
+use bpvm_grammar::token::TokenKind;
+
+/// The lines of an input so far.
+///
+/// A long declaration would be read again at each of its lines. So inside a bracket, the lines that are known to leave it
+/// open are summed up as their open brackets.
+#[derive(Default)]
+pub struct Unfinished {
+    text: String,
+    /// The length of the text that is summed up.
+    summed_up: usize,
+    open_brackets: String,
+}
+
+impl Unfinished {
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub fn push(&mut self, line: &str) {
+        self.text.extend([line.trim_end_matches('\r'), "\n"]);
+    }
+
+    /// Whether the input can end here.
+    pub fn is_complete(&mut self) -> bool {
+        let short = format!("{}{}", self.open_brackets, &self.text[self.summed_up..]);
+        match open_brackets(&short) {
+            Some(open) if !open.is_empty() && !is_complete(&short) => {
+                (self.open_brackets, self.summed_up) = (open, self.text.len());
+                false
+            }
+            _ => is_complete(&self.text),
+        }
+    }
+
+    /// Gives the lines, and starts again.
+    pub fn take(&mut self) -> String {
+        std::mem::take(self).text
+    }
+}
+
+/// The brackets that a text leaves open, unless it has something that is no token, such as a string with no end.
+fn open_brackets(text: &str) -> Option<String> {
+    let mut open = String::new();
+    for token in lex(text).tokens {
+        match token.kind {
+            TokenKind::LeftParen => open.push('('),
+            TokenKind::LeftBracket => open.push('['),
+            TokenKind::LeftBrace => open.push('{'),
+            TokenKind::RightParen | TokenKind::RightBracket | TokenKind::RightBrace => _ = open.pop(),
+            TokenKind::Error => return None,
+            _ => {}
+        }
+    }
+    Some(open)
+}
+
+#[test]
+fn an_input_ends_where_the_whole_text_says() {
+    let pieces =
+        ["class A {", "fn f(", "a: int)", "{ [", "] }", "}", "1 +", "x;", "\"{", "\"", "/* }", "*/", "$", "// )"];
+    for mut choice in 0..pieces.len().pow(4) {
+        let (mut unfinished, mut whole) = (Unfinished::default(), String::new());
+        for _ in 0..4 {
+            let line = pieces[choice % pieces.len()];
+            choice /= pieces.len();
+            unfinished.push(line);
+            whole.extend([line, "\n"]);
+            assert_eq!(unfinished.is_complete(), is_complete(&whole), "{whole}");
+            if is_complete(&whole) {
+                break;
+            }
+        }
+    }
+}
