@@ -99,3 +99,22 @@ fn calls_that_nest_through_rust() {
     );
     assert_eq!(result_of(builder, &source), after_work(40 * 100));
 }
+
+#[test]
+fn calls_that_nest_through_the_library() {
+    let work = WORK.repeat(40);
+    let source = format!(
+        "var total = 0;
+         var depth = 0;
+         fn dive(a: int, b: int) -> bool {{
+             var x = total;
+             {work}
+             total = x;
+             depth += 1;
+             if depth < 100 {{ [1, 2].sort_by(dive); }}
+             return false;
+         }}
+         fn begin(start: int) -> int {{ dive(start, start); return total; }}"
+    );
+    assert_eq!(result_of(Vm::builder(), &source), after_work(40 * 100));
+}
