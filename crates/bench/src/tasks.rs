@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use bpvm::{Vm, internal};
+use bpvm::Vm;
 
 use crate::error::Error;
 use crate::table::Table;
@@ -44,8 +44,8 @@ fn run(_: &Settings, _: &[String]) -> Result<Table, Error> {
     Ok(Table { header: ["Runtime", "Bytes"].map(String::from).into(), rows })
 }
 
-/// The heap and the scheduler's tables, with their spare capacity.
+/// The heap counts the scheduler's tables too, with their spare capacity.
 fn bytes(vm: &mut Vm) -> usize {
     vm.collect_garbage();
-    vm.heap_bytes() + internal::machine(vm).world.tasks.bytes()
+    vm.heap_bytes()
 }

@@ -97,8 +97,13 @@ impl<'p> Comparison<'p> {
             (Value::Map(a), Value::Map(b)) if a.len() != b.len() => false,
             (Value::Map(a), Value::Map(b)) if is_loose => {
                 // A key of another type is simply not there.
-                let partners: Option<Vec<_>> = a.iter().map(|(key, value)| Some((value, b.get(&key).ok()??))).collect();
-                partners.map_or(Ok(false), |pairs| all(&mut pairs.into_iter()))?
+                let mut has_every_key = true;
+                let mut pairs = a.iter().map_while(|(key, value)| {
+                    let partner = b.get(&key).ok().flatten();
+                    has_every_key = partner.is_some();
+                    Some((value, partner?))
+                });
+                all(&mut pairs)? && has_every_key
             }
             (Value::Map(a), Value::Map(b)) => {
                 all(&mut a.iter().zip(b.iter()).flat_map(|(a, b)| [(a.0, b.0), (a.1, b.1)]))?

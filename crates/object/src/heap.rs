@@ -10,9 +10,12 @@ use crate::memory::allocator::Allocator;
 use crate::memory::collector::Collector;
 use crate::memory::foreign::Foreign;
 use crate::reflect::types::Types;
+use crate::value::destroyed_keys::DestroyedKeys;
+use crate::value::handlers::HandlerIndexes;
 use crate::value::loops::Loops;
 use crate::value::parked::table::Parking;
 use crate::value::root::Roots;
+use crate::value::string::Characters;
 use crate::{Class, ClassId, OutOfMemory, Schema, Succession, TypeId, TypeInfo};
 
 /// A function's name as a small number, which indexes dispatch tables. It stays the same across reloads.
@@ -43,8 +46,9 @@ pub struct Heap {
     pub(crate) named_by_values: RefCell<Vec<bool>>,
     pub(crate) hasher: DefaultHashBuilder,
     pub(crate) objects_created: Cell<u64>,
-    /// How many objects that were map keys have been destroyed. A map that has seen this number has no dead entries.
-    pub(crate) keys_destroyed: Cell<u64>,
+    pub(crate) destroyed_keys: RefCell<DestroyedKeys>,
+    pub(crate) characters: Characters,
+    pub(crate) handler_indexes: HandlerIndexes,
     /// The types of the `any` values in the constant that is being built.
     pub(crate) held_types: HashMap<Type, TypeId>,
     selectors: IndexSet<Name, DefaultHashBuilder>,
@@ -69,7 +73,9 @@ impl Heap {
             named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
             objects_created: Cell::new(0),
-            keys_destroyed: Cell::new(0),
+            destroyed_keys: RefCell::default(),
+            characters: Characters::default(),
+            handler_indexes: HandlerIndexes::default(),
             held_types: HashMap::new(),
             selectors: IndexSet::default(),
             pin_sets: IndexSet::from_iter([Vec::new()]),
@@ -126,7 +132,13 @@ impl Heap {
     pub fn pin_set(&mut self, mut names: Vec<Name>) -> PinSet {
         names.sort_unstable();
         names.dedup();
-        PinSet(self.pin_sets.insert_full(names).0 as u32)
+        // A script that sets properties by name can make any number of these.
+        let bytes = size_of::<(u64, Vec<Name>)>() + names.capacity() * size_of::<Name>();
+        let (position, is_new) = self.pin_sets.insert_full(names);
+        if is_new {
+            self.allocator.count_allocated(bytes);
+        }
+        PinSet(position as u32)
     }
 
     pub fn pinned(&self, set: PinSet) -> &[Name] {
@@ -158,6 +170,14 @@ impl Heap {
     #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
         self.allocator.check_room(bytes)
+    }
+
+    /// Counts Rust memory that a script has caused toward the limit, as it goes from one size to another.
+    #[inline]
+    pub fn count_outside(&self, old_bytes: usize, new_bytes: usize) {
+        // Only the difference counts, or each change would bring the next collection nearer.
+        self.allocator.count_allocated(new_bytes.saturating_sub(old_bytes));
+        self.allocator.count_freed(old_bytes.saturating_sub(new_bytes));
     }
 
     /// The classes that new values are checked against: the staged ones, if there are any.

@@ -44,6 +44,7 @@ pub use value::Value;
 pub use value::array::{Array, Change};
 pub use value::block::Block;
 pub use value::function::FunctionValue;
+pub use value::handlers::Handlers;
 pub use value::loops::WaitingLoops;
 pub use value::map::Map;
 pub use value::migration::{Draft, Migration, Route};

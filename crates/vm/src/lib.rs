@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
+mod actors;
 mod components;
 mod containment;
 mod error;

@@ -140,6 +140,7 @@ impl Machine {
         if std::mem::take(&mut self.code).has_resumed() {
             self.world.tasks.forget_records();
         }
+        self.world.forget_actor_index(&self.heap);
         self.heap.release_destroyed(&[]);
         Ok(&mut self.heap)
     }

@@ -3,13 +3,14 @@
 //! The actors are an ordinary array on the heap, so the collector scans them in slices like any other. Destroyed ones
 //! stay in it until no frame is walking it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use bpvm_bytecode::{Symbol, Type, hooks};
-use bpvm_object::{Array, Fault, Heap, Object, Root, Selector, Value};
+use bpvm_object::{Array, ClassId, Fault, Heap, Object, Root, Selector, TypeId, Value};
 use hashbrown::HashSet;
 
+use crate::actors::ActorIndex;
 use crate::tasks::OnError;
 use crate::{Error, Machine, Random, Target, Tasks};
 
@@ -23,6 +24,7 @@ pub struct World {
     pub paused: Option<HashSet<u64>>,
     pub tasks: Tasks,
     actors: Root,
+    index: RefCell<ActorIndex>,
     is_in_frame: bool,
     /// The length at which the destroyed are next taken out of `actors`, if no frame does it first.
     sweep_at: Cell<usize>,
@@ -42,6 +44,7 @@ impl World {
             paused: None,
             tasks: Tasks::new(heap)?,
             actors: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
+            index: RefCell::default(),
             is_in_frame: false,
             sweep_at: Cell::new(0),
             begin_play: heap.selector(hooks::BEGIN_PLAY),
@@ -61,8 +64,16 @@ impl World {
         heap.array_in(&self.actors)
     }
 
-    pub(crate) fn list_root(&self) -> &Root {
-        &self.actors
+    /// A new array, of the type `ty`, that has the living actors of a class.
+    pub(crate) fn actors_of<'h>(&self, heap: &'h Heap, class: ClassId, ty: TypeId) -> Result<Array<'h>, Fault> {
+        let mut index = self.index.borrow_mut();
+        let actors = index.find(heap, self.list(heap), heap.class(class));
+        Array::collect(heap, ty, actors.map(|actor| Ok(Value::Object(actor))))
+    }
+
+    /// For a change of program or a restore, which may change the list and the class of any actor.
+    pub(crate) fn forget_actor_index(&self, heap: &Heap) {
+        self.index.borrow_mut().clear(heap);
     }
 
     /// Adds a new object, if it is an actor.
@@ -79,6 +90,7 @@ impl World {
     fn sweep(&self, heap: &Heap) -> Result<(), Fault> {
         let list = self.list(heap);
         list.retain(|actor| !actor.is_none())?;
+        self.forget_actor_index(heap);
         self.sweep_at.set(2 * list.len() + 16);
         Ok(())
     }

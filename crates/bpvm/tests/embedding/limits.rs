@@ -52,6 +52,71 @@ fn the_heap_limit_holds_and_its_garbage_is_reclaimed() {
 }
 
 #[test]
+fn waiting_tasks_count_toward_the_heap_limit_until_they_end() {
+    let source = "var started = 0;
+                  async fn wait(seconds: float) { await delay(seconds); }
+                  fn flood() { while true { async wait(float(started) + 1.0); started += 1; } }
+                  fn count() -> int { return started; }";
+    let mut vm = load(Vm::builder().heap_limit(4 * MIB), &format!("{source}{FINE}"));
+    fails(vm.call_function::<()>("flood", ()), ErrorKind::Memory, "heap");
+    // A task with a time of its own takes over 200 bytes, of which only a third are on the heap itself.
+    let started: usize = vm.call_function("count", ()).unwrap();
+    assert!((4 * MIB / 600..4 * MIB / 200).contains(&started), "{started}");
+    assert!(vm.step(1e9).is_empty());
+    vm.collect_garbage();
+    assert!(vm.heap_bytes() < MIB, "{}", vm.heap_bytes());
+    run(&mut vm, "fine");
+}
+
+#[test]
+fn what_was_once_large_gives_its_memory_back() {
+    let source = "class Clock { event dawn(); } class Bell { fn ring() { } }
+                  let scores: [int: int] = [:]; let clock = new Clock(); var word = \"\";
+                  fn emptied() { for i in 0..20_000 { scores[i] = i; } for i in 1..20_000 { scores.remove(i); } }
+                  fn cleared() { for i in 0..20_000 { scores[i] = i; } scores.clear(); scores.clear(); }
+                  fn cut() { word = \"x\".repeat(1_000_000).slice(0, 200); }
+                  fn destroyed() { let keys: [Object: int] = [:];
+                                   for _ in 0..20_000 { let key = new Object(); keys[key] = 0; key.destroy(); } }
+                  fn dropped() { let own = new Clock(); for _ in 0..20_000 { own.dawn.bind(new Bell().ring); } }";
+    let mut vm = load(Vm::builder(), source);
+    for function in ["emptied", "cleared", "cut", "destroyed", "dropped"] {
+        run(&mut vm, function);
+        vm.collect_garbage();
+        assert!(vm.heap_bytes() < MIB / 16, "{function}: {}", vm.heap_bytes());
+    }
+}
+
+#[test]
+fn strings_that_share_their_bytes_cannot_make_a_sort_endless() {
+    let source = "fn sort() { let text = \"a\".repeat(100_000); let all: [string] = [];
+                              for i in 0..5000 { all.push(text.slice(i, 100_000)); } all.sort(); }";
+    fails(load(Vm::builder().heap_limit(MIB), source).call_function::<()>("sort", ()), ErrorKind::Memory, "heap");
+}
+
+#[test]
+fn strings_that_share_their_bytes_cannot_make_a_save_that_would_not_restore() {
+    let source = "let all: [string] = [];
+                  fn keep(count: int) { let text = \"a\".repeat(100_000);
+                                        for i in 0..count { all.push(text.slice(i, 100_000)); } }";
+    let mut vm = load(Vm::builder().heap_limit(MIB), source);
+    vm.call_function::<()>("keep", (3,)).unwrap();
+    vm.save(Vec::new()).unwrap();
+    vm.call_function::<()>("keep", (100,)).unwrap();
+    fails(vm.save(Vec::new()), ErrorKind::Memory, "strings");
+}
+
+#[test]
+fn the_working_memory_of_a_sort_counts_toward_the_heap_limit() {
+    let source = "fn less(a: bool, b: bool) -> bool { return !a && b; }
+                  fn sort(count: int) { [true; count].sort_by(less); }";
+    let mut vm = load(Vm::builder().heap_limit(MIB), source);
+    fails(vm.call_function::<()>("sort", (100_000,)), ErrorKind::Memory, "heap");
+    for _ in 0..100 {
+        vm.call_function::<()>("sort", (1000,)).unwrap();
+    }
+}
+
+#[test]
 fn call_depth_is_limited_in_script_and_through_rust() {
     let source = "fn dive(n: int) { if n > 1 { dive(n - 1); } } fn bounce() { back(); }";
     let builder = Vm::builder().function("back", |cx: &mut Context| cx.call_function::<()>("bounce", ()));

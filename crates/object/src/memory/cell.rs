@@ -25,6 +25,8 @@ pub enum CellKind {
     Map,
     Boxed,
     Function,
+    /// The bytes of long strings. It is no value, and only strings refer to it.
+    Text,
 }
 
 /// The life of an object. Every other cell is always `Live`.
@@ -50,6 +52,8 @@ pub mod flag {
     pub const WATCHED: u8 = ASCII;
     /// An object that has been used as a map key.
     pub const WAS_KEY: u8 = 1 << 3;
+    /// An array of handlers that may have an index. It shares a bit that only objects use.
+    pub const INDEXED: u8 = WAS_KEY;
     /// An object whose `destroy()` has been called.
     pub const DOOMED: u8 = 1 << 4;
     /// An actor that has had its first frame.
@@ -89,7 +93,10 @@ pub struct Slot {
     pub(crate) serial: u64,
 }
 
-/// The text follows. The empty string is the word 0, except in an `any`, where that means `none`.
+/// The most bytes that a string holds in its own cell.
+pub(crate) const SHORT_TEXT: usize = 128;
+
+/// The text follows, if it is short. The empty string is the word 0, except in an `any`, where that means `none`.
 #[repr(C)]
 pub struct StringCell {
     pub header: Header,
@@ -98,12 +105,37 @@ pub struct StringCell {
     pub(crate) hash: Cell<u32>,
 }
 
+/// A string of more than [`SHORT_TEXT`] bytes, which are a range of a [`TextCell`].
+#[repr(C)]
+pub(crate) struct LongStringCell {
+    pub string: StringCell,
+    pub buffer: u64,
+    /// Its first byte in the buffer, and the number that its first character has there.
+    pub start: u32,
+    pub first_char: u32,
+    pub chars: u32,
+}
+
+/// Its bytes follow, and then their index. See [`text_buffer`](crate::value::text_buffer).
+#[repr(C)]
+pub(crate) struct TextCell {
+    pub header: Header,
+    pub capacity: u32,
+    /// The bytes that are written.
+    pub start: Cell<u32>,
+    pub end: Cell<u32>,
+    pub is_joined: Cell<bool>,
+}
+
 #[repr(C)]
 pub struct ArrayCell {
     pub header: Header,
     pub len: Cell<usize>,
     pub data: Cell<NonNull<u8>>,
+    /// The room for elements from `data` on.
     pub capacity: Cell<usize>,
+    /// The room for elements before `data`.
+    pub(crate) front: Cell<usize>,
     /// The first cursor of the loops over it.
     pub(crate) loops: Link,
 }
@@ -140,6 +172,7 @@ macro_rules! layouts {
 }
 
 layouts!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCell: Boxed, FunctionCell: Function);
+layouts!(LongStringCell: String, TextCell: Text);
 
 /// The header of a cell.
 ///
@@ -176,11 +209,51 @@ pub unsafe fn text<'a>(word: u64) -> &'a str {
     if word == 0 {
         return "";
     }
-    // SAFETY: a string's cell is followed by `len` bytes, copied from a `str` and never changed.
+    // SAFETY: a string has `len` bytes, in its cell or its buffer. They were copied from a `str` and never change.
     unsafe {
-        let bytes = address::<StringCell>(word).add(1).cast::<u8>();
-        str::from_utf8_unchecked(std::slice::from_raw_parts(bytes, cell::<StringCell>(word).len as usize))
+        let string = cell::<StringCell>(word);
+        let bytes = if string.is_long() {
+            let long = cell::<LongStringCell>(word);
+            buffer_bytes(long.buffer).add(long.start as usize).as_ptr()
+        } else {
+            address::<StringCell>(word).add(1).cast::<u8>()
+        };
+        str::from_utf8_unchecked(std::slice::from_raw_parts(bytes, string.len as usize))
     }
+}
+
+/// Whether two strings have the same text. Short ones are compared a word at a time, with no call.
+///
+/// # Safety
+/// Both words are strings.
+#[inline(always)]
+pub unsafe fn same_text(a: u64, b: u64) -> bool {
+    if a == b || a == 0 || b == 0 {
+        return a == b;
+    }
+    // SAFETY: the caller's promise. The bytes of a short string are padded with zeros to whole words.
+    unsafe {
+        let (first, second) = (cell::<StringCell>(a), cell::<StringCell>(b));
+        if first.len != second.len {
+            return false;
+        }
+        if first.is_long() {
+            return text(a) == text(b);
+        }
+        let word_at =
+            |string: u64, position: usize| address::<StringCell>(string).add(1).cast::<u64>().add(position).read();
+        (0..(first.len as usize).div_ceil(crate::WORD)).all(|position| word_at(a, position) == word_at(b, position))
+    }
+}
+
+/// Where the bytes of a text buffer begin.
+///
+/// # Safety
+/// `word` is a text buffer.
+#[inline(always)]
+pub(crate) unsafe fn buffer_bytes(word: u64) -> NonNull<u8> {
+    // SAFETY: the caller's promise, and the bytes follow the cell.
+    unsafe { NonNull::new_unchecked(address::<TextCell>(word).add(1).cast()) }
 }
 
 /// Whether an object reference or an `any` is `none` or a destroyed object.
@@ -235,6 +308,13 @@ impl Header {
     pub(crate) fn ty(&self) -> TypeId {
         self_check!(self.kind != CellKind::Object);
         TypeId(self.tag.get())
+    }
+}
+
+impl StringCell {
+    #[inline(always)]
+    pub(crate) fn is_long(&self) -> bool {
+        self.len as usize > SHORT_TEXT
     }
 }
 

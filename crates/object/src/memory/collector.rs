@@ -22,6 +22,9 @@ const MIN_GROWTH: usize = 1 << 20;
 const STEP_INTERVAL: usize = 32 << 10;
 /// The bytes marked for each byte allocated, so that the heap grows by a small share while a cycle runs.
 const MARK_RATE: usize = 8;
+/// Large allocations need not be paid for, up to this share of the heap in a cycle. Otherwise an array that doubles would
+/// have the rest of its frame do megabytes of marking.
+const GRACE_PERCENT: usize = 25;
 /// How much cheaper a byte is to sweep than to mark.
 const SWEEP_DISCOUNT: usize = 4;
 /// The elements of a large array or map that are scanned at a time.
@@ -58,6 +61,8 @@ pub struct Collector {
     pub(super) epoch: u8,
     /// The count of bytes ever allocated at which the next step is due.
     due_at: u64,
+    /// What is left of [`GRACE_PERCENT`] in this cycle, in bytes.
+    grace: usize,
     stress: Stress,
     /// Cells to scan, each with the element to go on from.
     pub(super) gray: RefCell<Vec<(u64, usize)>>,
@@ -139,9 +144,12 @@ impl Heap {
             // SAFETY: the caller's promise.
             unsafe { self.begin_cycle(&registers(), owner) };
         }
-        // A huge allocation pays for a longer step, but no more than a few: the rest is owed by those that follow.
         let overdue = self.allocator.allocated.get().saturating_sub(self.collector.due_at) as usize;
-        let paid_for = STEP_INTERVAL + overdue.min(3 * STEP_INTERVAL);
+        let excused = overdue.saturating_sub(STEP_INTERVAL).min(self.collector.grace);
+        self.collector.grace -= excused;
+        self.collector.due_at += excused as u64;
+        // Beyond that, a huge allocation pays for a longer step, but no more than a few. The steps that follow owe the rest.
+        let paid_for = STEP_INTERVAL + (overdue - excused).min(3 * STEP_INTERVAL);
         let budget = match self.collector.stress {
             _ if is_full => usize::MAX,
             Stress::Steps => 1,
@@ -198,7 +206,10 @@ impl Heap {
         self.collector.epoch ^= EPOCH;
         self.collector.phase = Phase::Marking;
         self.collector.allocated_at_start = self.allocator.allocated.get();
+        self.collector.grace = self.bytes_in_use() / 100 * GRACE_PERCENT;
         self.roots.forget_dropped();
+        self.characters.clear();
+        self.destroyed_keys.get_mut().forget_old();
         self.begin_native_marking();
         self.hold_back(&owner.begin(self));
         let schemas = || std::iter::once(&self.schema).chain(&self.staged);
@@ -278,7 +289,7 @@ impl Heap {
                 CellKind::Object => self.release_body(word),
                 CellKind::Array => Array::from_word(self, word).finalize(),
                 CellKind::Map => self.allocator.count_freed(cell::cell::<MapCell>(word).entries.take().bytes()),
-                CellKind::Boxed | CellKind::Function | CellKind::String | CellKind::Free => {}
+                CellKind::Boxed | CellKind::Function | CellKind::String | CellKind::Text | CellKind::Free => {}
             }
         }
     }

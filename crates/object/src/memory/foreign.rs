@@ -16,6 +16,9 @@ use hashbrown::HashMap;
 
 use crate::{ClassId, Heap, Object, Storage, Struct};
 
+/// What a key counts for toward the heap's limit: an entry in each of two tables, which are two thirds full on average.
+const KEY_BYTES: usize = 3 * size_of::<(u64, ObjectKey)>();
+
 /// An object reference as a Rust field holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -54,6 +57,7 @@ impl Heap {
             foreign.keys_given.set(foreign.keys_given.get() + 1);
             let key = ObjectKey(NonZeroU64::MIN.saturating_add((foreign.salt >> 1) + foreign.keys_given.get()));
             foreign.referents.borrow_mut().insert(key, object.word());
+            self.allocator.count_allocated(KEY_BYTES);
             key
         })
     }
@@ -108,7 +112,8 @@ impl Heap {
     pub(super) fn end_native_marking(&mut self, is_kept: impl Fn(u64) -> bool) {
         let foreign = &mut self.foreign;
         foreign.referents.get_mut().retain(|_, &mut word| is_kept(word));
-        foreign.keys.get_mut().retain(|&word, _| is_kept(word));
+        let dropped = foreign.keys.get_mut().extract_if(|&word, _| !is_kept(word)).count();
+        self.allocator.count_freed(dropped * KEY_BYTES);
         *foreign.text_charged.get_mut() -= foreign.text_unseen.get();
         self.allocator.count_freed(foreign.text_unseen.take());
     }

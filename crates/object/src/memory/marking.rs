@@ -4,7 +4,7 @@
 
 use std::ptr::NonNull;
 
-use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, MapCell, Slot, State};
+use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, LongStringCell, MapCell, Slot, State, StringCell};
 use super::collector::EPOCH;
 use crate::{Array, Heap, WORD};
 
@@ -106,24 +106,32 @@ impl Heap {
             if from == 0 && header.has_parked() {
                 self.parking.trace(self, word, |word| self.mark(gray, word));
             }
-            let mut scan_elements = |data: NonNull<u8>, len: usize, stride: usize, references: &[u32]| {
-                let end = if references.is_empty() { from } else { len.min(from.saturating_add(most)) };
+            // `from` counts the unused room before the first element, so it stays right as an array's front moves.
+            let mut scan_elements = |data: NonNull<u8>, front: usize, len: usize, stride: usize, references: &[u32]| {
+                let start = from.saturating_sub(front);
+                let end = if references.is_empty() { start } else { len.min(start.saturating_add(most)) };
                 if !references.is_empty() && end < len {
                     header.color.set(self.collector.epoch);
-                    gray.push((word, end));
+                    gray.push((word, front + end));
                 }
-                (from..end).for_each(|index| self.mark_block(gray, data.add(index * stride), references));
-                size_of::<ArrayCell>() + end.saturating_sub(from) * stride
+                (start..end).for_each(|index| self.mark_block(gray, data.add(index * stride), references));
+                size_of::<ArrayCell>() + end.saturating_sub(start) * stride
             };
             match header.kind {
                 CellKind::Array => {
                     let (array, element) = (cell::cell::<ArrayCell>(word), Array::from_word(self, word).element());
-                    scan_elements(array.data.get(), array.len.get(), element.size, &element.references)
+                    scan_elements(
+                        array.data.get(),
+                        array.front.get(),
+                        array.len.get(),
+                        element.size,
+                        &element.references,
+                    )
                 }
                 CellKind::Map => {
                     let entries = cell::cell::<MapCell>(word).entries.borrow();
                     let (data, len, stride, references) = entries.storage();
-                    scan_elements(data, len, stride, references)
+                    scan_elements(data, 0, len, stride, references)
                 }
                 CellKind::Object if header.state.get() != State::Released => {
                     let slot = cell::cell::<Slot>(word);
@@ -144,7 +152,11 @@ impl Heap {
                     self.mark(gray, cell::cell::<FunctionCell>(word).receiver.get());
                     size_of::<FunctionCell>()
                 }
-                CellKind::Object | CellKind::String | CellKind::Free => size_of::<Slot>(),
+                CellKind::String if cell::cell::<StringCell>(word).is_long() => {
+                    self.mark(gray, cell::cell::<LongStringCell>(word).buffer);
+                    size_of::<LongStringCell>()
+                }
+                CellKind::Object | CellKind::String | CellKind::Text | CellKind::Free => size_of::<Slot>(),
             }
         }
     }

@@ -1,21 +1,23 @@
 //! Growable arrays. Elements are stored inline, as bytes of the element type.
 //!
-//! See [`value`](super) for the invariants. An array's buffer has room for `capacity` elements, of which the first
-//! `len` are values, and it is allocated exactly when the cell has the flag `OWNS`.
+//! See [`value`](super) for the invariants. From `data` on, an array has room for `capacity` elements, of which the first
+//! `len` are values. [`array_buffer`](super::array_buffer) manages that room.
 //!
 //! Every change, by linked code too, first tests the array's flags. If one is set, it goes through [`Array::announce`].
 
-use std::alloc::Layout;
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use bpvm_bytecode::self_check;
 
 use super::Handle;
+use super::array_buffer::End;
 use super::encoding::copy_value;
 use crate::memory::cell::{self, ArrayCell, flag};
-use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Value, WORD};
+use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Value};
+
+/// Up to this many elements are shaded one by one.
+const FEW_ELEMENTS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Array<'h>(pub(super) Handle<'h>);
@@ -35,12 +37,14 @@ pub enum Change<'a> {
 
 impl<'h> Array<'h> {
     /// An empty array of the array type `ty`.
+    #[inline]
     pub fn new(heap: &'h Heap, ty: TypeId, capacity: usize) -> Result<Self, OutOfMemory> {
         assert!(matches!(heap.types[ty].kind, Kind::Array(_)));
         let data = NonNull::<u64>::dangling().cast().into();
-        let (len, capacity_now, loops) = Default::default();
-        let word =
-            heap.new_cell(0, 0, ty.0, |header, _| ArrayCell { header, len, data, capacity: capacity_now, loops })?;
+        let word = heap.new_cell(0, 0, ty.0, |header, _| {
+            let (len, capacity, front, loops) = Default::default();
+            ArrayCell { header, len, data, capacity, front, loops }
+        })?;
         let array = Self(Handle { heap, word });
         array.set_capacity(capacity)?;
         Ok(array)
@@ -141,20 +145,38 @@ impl<'h> Array<'h> {
         Ok(())
     }
 
+    #[inline]
     pub fn push(self, value: &Value<'_>) -> Result<(), Fault> {
-        self.insert(self.len() as i64, value)
+        let len = self.len();
+        if len < self.cell().capacity.get()
+            && !self.cell().header.has(flag::GUARDS_STORES)
+            && let Some(word) = self.0.heap.encode_word(self.element_type(), value)
+        {
+            // SAFETY: there is room for one more, and the word is a value of the element type.
+            unsafe { copy_value(&[word], self.at(len), self.element().size) };
+            self.cell().len.set(len + 1);
+            return Ok(());
+        }
+        self.insert(len as i64, value)
     }
 
+    /// It moves the elements on whichever side has fewer, so it takes constant time at either end.
     pub fn insert(self, index: i64, value: &Value<'_>) -> Result<(), Fault> {
         let (len, size) = (self.len(), self.element().size);
         let words = self.0.heap.encode(self.element_type(), value)?;
-        self.reserve_one()?;
+        self.check_writable()?;
         let index = self.check_index(index, len + 1)?;
+        let moves_front = index < len / 2;
+        self.reserve_at(if moves_front { End::Front } else { End::Back })?;
         self.announce(Change::Insert(index))?;
-        // SAFETY: there is room for one more, and the index is at most the length.
+        // SAFETY: there is room for one more on that side, and the index is at most the length.
         unsafe {
-            if index < len {
-                self.0.heap.shade_contents(self.0.word);
+            if moves_front {
+                self.shade_moving(0..index);
+                self.move_front(-1);
+                self.at(1).copy_to(self.at(0), index * size);
+            } else {
+                self.shade_moving(index..len);
                 self.at(index).copy_to(self.at(index + 1), (len - index) * size);
             }
             copy_value(&words, self.at(index), size);
@@ -163,20 +185,25 @@ impl<'h> Array<'h> {
         Ok(())
     }
 
+    /// Like [`Array::insert`], it takes constant time at either end.
+    #[inline]
     pub fn remove(self, index: i64) -> Result<Value<'h>, Fault> {
         self.check_writable()?;
-        let (index, element) = (self.check_index(index, self.len())?, self.element());
-        let after = self.len() - index - 1;
+        let (len, size) = (self.len(), self.element().size);
+        let index = self.check_index(index, len)?;
         self.announce(Change::Remove(index))?;
         // SAFETY: the index is in range.
         unsafe {
             let removed = self.0.heap.read(self.element_type(), self.at(index));
-            self.0.heap.shade_block(self.at(index), &element.references);
-            if after > 0 {
-                self.0.heap.shade_contents(self.0.word);
-                self.at(index + 1).copy_to(self.at(index), after * element.size);
+            if index < len / 2 {
+                self.shade_moving(0..index + 1);
+                self.at(0).copy_to(self.at(1), index * size);
+                self.move_front(1);
+            } else {
+                self.shade_moving(index..len);
+                self.at(index + 1).copy_to(self.at(index), (len - index - 1) * size);
             }
-            self.cell().len.set(index + after);
+            self.cell().len.set(len - 1);
             Ok(removed)
         }
     }
@@ -242,48 +269,21 @@ impl<'h> Array<'h> {
         Ok(())
     }
 
-    /// Sorts ints, floats or strings, stably. NaN goes last.
-    pub fn sort(self) -> Result<(), Fault> {
-        self.before_moving()?;
-        assert_eq!(self.element().size, WORD);
-        // SAFETY: the elements are words, and nothing else touches the array while they are sorted.
-        let words = unsafe { std::slice::from_raw_parts_mut(self.at(0).cast::<u64>().as_ptr(), self.len()) };
-        if self.is_guarded() {
-            let mut order = Vec::from_iter(0..words.len());
-            // SAFETY: the words are this array's elements.
-            unsafe { self.sort_stably(&mut order, |position| words[position]) };
-            return self.assign_from(self.copy()?, &order);
-        }
-        match self.element().kind {
-            // Nothing can tell equal ints apart here.
-            Kind::Int => words.sort_unstable_by_key(|&word| word as i64),
-            // SAFETY: the words are this array's elements.
-            _ => unsafe { self.sort_stably(words, |word| word) },
-        }
-        Ok(())
-    }
-
-    /// # Safety
-    /// `word` gives an element of this array for each item.
-    unsafe fn sort_stably<T: Copy>(self, items: &mut [T], word: impl Fn(T) -> u64) {
-        match self.element().kind {
-            Kind::Int => items.sort_by_key(|&item| word(item) as i64),
-            Kind::Float => items.sort_by(|&a, &b| float_order(f64::from_bits(word(a)), f64::from_bits(word(b)))),
-            // SAFETY: the elements are strings.
-            Kind::String => sort_strings(items, word, |word| unsafe { cell::text(word) }, self.0.heap.bytes_in_use()),
-            _ => unreachable!("only ints, floats and strings have an order"),
-        }
-    }
-
     /// The position of the first element that equals a value.
     pub fn position(self, value: &Value<'h>, patience: &crate::Patience<'_>) -> Result<Option<usize>, Fault> {
         let equal_means_same_word =
             matches!(self.element().kind, Kind::Int | Kind::Enum | Kind::Object(_) | Kind::Interface(_));
+        // SAFETY: it is called only where the elements are words, and nothing changes the array while they are searched.
+        let words = || unsafe { std::slice::from_raw_parts(self.at(0).cast::<u64>().as_ptr(), self.len()) }.iter();
         if equal_means_same_word && !value.is_none() {
             let wanted = self.0.heap.encode(self.element_type(), value)?[0];
-            // SAFETY: the elements are words, and nothing changes the array while they are searched.
-            let words = unsafe { std::slice::from_raw_parts(self.at(0).cast::<u64>().as_ptr(), self.len()) };
-            return Ok(words.iter().position(|&word| word == wanted));
+            return Ok(words().position(|&word| word == wanted));
+        }
+        if let (Value::String(wanted), TypeId::STRING) = (value, self.element_type())
+            && !wanted.is_long()
+        {
+            // SAFETY: both are strings.
+            return Ok(words().position(|&word| unsafe { cell::same_text(word, wanted.word()) }));
         }
         for (index, element) in self.iter().enumerate() {
             if element.equals(value, patience)? {
@@ -299,18 +299,6 @@ impl<'h> Array<'h> {
             // SAFETY: the index is in range.
             unsafe { self.0.heap.shade_block(self.at(index), &self.element().references) };
         }
-    }
-
-    /// Makes room to add one element.
-    pub fn reserve_one(self) -> Result<(), Fault> {
-        self.check_writable()?;
-        let len = self.len();
-        if len == self.cell().capacity.get() {
-            // Near the limit, a little more may fit where double does not.
-            self.set_capacity(len.saturating_mul(2).max(4))
-                .or_else(|_| self.set_capacity(len.saturating_add(len / 8 + 1)))?;
-        }
-        Ok(())
     }
 
     /// Tells whatever follows the array's elements of a change. If this succeeds, the change must be made.
@@ -329,14 +317,16 @@ impl<'h> Array<'h> {
     }
 
     #[inline]
-    fn is_guarded(self) -> bool {
+    pub(super) fn is_guarded(self) -> bool {
         self.cell().header.has(flag::GUARDS_MOVES)
     }
 
+    #[inline]
     pub fn is_read_only(self) -> bool {
         self.cell().header.has(flag::READ_ONLY)
     }
 
+    #[inline]
     pub fn check_writable(self) -> Result<(), Fault> {
         if self.is_read_only() { Err(Fault::ReadOnly("array")) } else { Ok(()) }
     }
@@ -345,67 +335,31 @@ impl<'h> Array<'h> {
         self.cell().header.raise(flag::READ_ONLY);
     }
 
-    /// Trades elements and types with another array of this heap.
-    ///
-    /// # Safety
-    /// Whatever holds either array expects the other's type from here on.
-    pub(super) unsafe fn exchange(self, other: Self) {
-        let (ours, theirs) = (self.cell(), other.cell());
-        [self, other].iter().for_each(|array| array.0.shade_contents());
-        ours.len.swap(&theirs.len);
-        ours.data.swap(&theirs.data);
-        ours.capacity.swap(&theirs.capacity);
-        ours.header.tag.swap(&theirs.header.tag);
-        for cell in [ours, theirs] {
-            cell.header.lower(flag::OWNS);
-            cell.header.raise(if cell.capacity.get() > 0 { flag::OWNS } else { 0 });
-        }
-    }
-
     #[inline]
     pub(crate) fn element(self) -> &'h TypeInfo {
         &self.0.heap.types[self.element_type()]
     }
 
-    /// # Safety
-    /// The array is not used again.
-    pub(crate) unsafe fn finalize(self) {
-        self.abandon_loops();
-        if self.cell().header.has(flag::OWNS)
-            && let Some(layout) = self.buffer_layout(self.cell().capacity.get())
-        {
-            // SAFETY: the buffer was allocated for this capacity.
-            unsafe { self.0.heap.allocator.free_buffer(self.cell().data.get(), layout) };
+    /// The barrier for elements that are about to move or go. For a few, that is cheaper than scanning the whole array.
+    #[inline]
+    fn shade_moving(self, moving: Range<usize>) {
+        if !self.0.heap.is_marking() {
+            return;
+        }
+        if moving.len() > FEW_ELEMENTS {
+            self.0.shade_contents();
+        } else {
+            moving.for_each(|index| self.keep(index));
         }
     }
 
-    /// Grows the buffer to hold at least this many elements.
-    fn set_capacity(self, capacity: usize) -> Result<(), OutOfMemory> {
-        let (cell, allocator) = (self.cell(), &self.0.heap.allocator);
-        if capacity > cell.capacity.get() {
-            let layout = self.buffer_layout(capacity).ok_or(OutOfMemory)?;
-            cell.data.set(match self.buffer_layout(cell.capacity.get()).filter(|_| cell.header.has(flag::OWNS)) {
-                // SAFETY: the buffer was allocated for the old capacity, and is replaced here.
-                Some(old) => unsafe { allocator.grow_buffer(cell.data.get(), old, layout)? },
-                None => allocator.buffer(layout)?,
-            });
-            cell.capacity.set(capacity);
-            cell.header.raise(flag::OWNS);
-        }
-        Ok(())
-    }
-
-    /// An empty struct counts as a byte, so that the heap's limit bounds every array's length.
-    fn buffer_layout(self, capacity: usize) -> Option<Layout> {
-        Layout::from_size_align(capacity.checked_mul(self.element().size.max(1))?, WORD).ok()
-    }
-
-    fn before_moving(self) -> Result<(), Fault> {
+    pub(super) fn before_moving(self) -> Result<(), Fault> {
         self.check_writable()?;
         self.0.shade_contents();
         Ok(())
     }
 
+    #[inline]
     fn check_index(self, index: i64, end: usize) -> Result<usize, Fault> {
         usize::try_from(index).ok().filter(|&index| index < end).ok_or(Fault::Index { index, len: self.len() })
     }
@@ -424,28 +378,4 @@ impl<'h> Array<'h> {
         // SAFETY: the handle is an array.
         unsafe { cell::cell(self.0.word) }
     }
-}
-
-fn float_order(a: f64, b: f64) -> Ordering {
-    a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
-}
-
-/// An array can hold one long string many times over. It is then ranked once, so that the time stays in proportion to
-/// the heap.
-fn sort_strings<'a, T: Copy>(
-    items: &mut [T],
-    word: impl Fn(T) -> u64,
-    text: impl Fn(u64) -> &'a str,
-    heap_bytes: usize,
-) {
-    if items.iter().map(|&item| text(word(item)).len() as u64).sum::<u64>() <= heap_bytes as u64 {
-        return items.sort_by_key(|&item| text(word(item)));
-    }
-    let mut distinct = Vec::from_iter(hashbrown::HashSet::<u64>::from_iter(items.iter().map(|&item| word(item))));
-    distinct.sort_unstable_by_key(|&word| text(word));
-    let mut ranks = hashbrown::HashMap::new();
-    for (rank, equal) in distinct.chunk_by(|&a, &b| text(a) == text(b)).enumerate() {
-        ranks.extend(equal.iter().map(|&word| (word, rank)));
-    }
-    items.sort_by_cached_key(|&item| ranks[&word(item)]);
 }

@@ -61,14 +61,43 @@ impl Heap {
                 CellKind::Map => Value::Map(Map::from_word(self, word)),
                 CellKind::Function => Value::Function(FunctionValue::from_word(self, word)),
                 CellKind::Boxed => self.read(header.ty(), cell::cell::<BoxCell>(word).data.get()),
+                CellKind::Text => unreachable!("only strings refer to a text buffer"),
                 CellKind::Free => unreachable!("a reference to a freed cell"),
             }
+        }
+    }
+
+    /// The word that holds a value in a place of this type, in the cases where that is plain to see. Where the kind of
+    /// value is known at the call, this compiles to a test or two. [`Heap::encode`] handles every case.
+    #[inline(always)]
+    pub fn encode_word(&self, ty: TypeId, value: &Value<'_>) -> Option<u64> {
+        let own = |handle: &Handle<'_>| std::ptr::eq(handle.heap, self).then_some(handle.word);
+        match value {
+            Value::Int(value) if ty == TypeId::INT => Some(*value as u64),
+            Value::Float(value) if ty == TypeId::FLOAT => Some(value.to_bits()),
+            Value::Bool(value) if ty == TypeId::BOOL => Some(u64::from(*value)),
+            Value::String(text) if ty == TypeId::STRING => own(&text.0),
+            Value::Array(array) if array.ty() == ty => own(&array.0),
+            Value::Map(map) if map.ty() == ty => own(&map.0),
+            Value::Function(function) if function.ty() == ty => own(&function.0),
+            Value::Object(object) if self.staged.is_none() && self.succession.is_none() => match self.types[ty].kind {
+                Kind::Object(class) if object.class().id == class || class == ClassId::OBJECT => own(&object.0),
+                _ => None,
+            },
+            _ => None,
         }
     }
 
     /// The words that hold a value in a place of this type. References among them last until the next collection.
     #[inline]
     pub fn encode(&self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
+        match self.encode_word(ty, value) {
+            Some(word) => Ok(Words::from_buf_and_len([word, 0, 0], 1)),
+            None => self.encode_checked(ty, value),
+        }
+    }
+
+    fn encode_checked(&self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
         if !self.fits(value, ty) {
             return Err(self.mismatch(ty, value));
         }
@@ -77,7 +106,7 @@ impl Heap {
             return Ok(words);
         }
         Ok(match (value, value.own_type()) {
-            (Value::String(text), _) if text.is_empty() => smallvec![Str::new_cell(self, "")?],
+            (Value::String(text), _) if text.is_empty() => smallvec![Str::short_cell(self, "")?],
             (Value::String(_) | Value::Array(_) | Value::Map(_) | Value::Function(_), _) | (_, None) => words,
             (_, Some(own)) => smallvec![self.new_box(own, &words)?],
         })

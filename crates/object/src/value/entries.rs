@@ -1,7 +1,8 @@
 //! The storage of a map: a vector of entries, and a hash table of positions in it.
 //!
-//! See [`value`](super) for the invariants. An entry is a mark, then a key's words, then a value's; a hole is all zero.
-//! The table holds exactly the positions of the entries that are not holes.
+//! See [`value`](super) for the invariants. An entry is a mark, then a key's words, then a value's. A hole is all zero but
+//! for its mark, which may say how many holes in a row start there, so that a loop crosses them in one step. Outside a
+//! [rebuild](super::map_rebuild), the table holds exactly the positions of the entries that are not holes.
 
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
@@ -10,6 +11,7 @@ use bpvm_bytecode::self_check_eq;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use super::map_rebuild::Rebuild;
 use crate::memory::cell::{self, CellKind};
 use crate::{Heap, Kind, Str, TypeInfo, WORD};
 
@@ -26,7 +28,12 @@ pub(crate) struct Entries {
     /// Changes whenever the script adds or removes an entry.
     pub(super) stamp: u64,
     /// The heap's count of destroyed keys when this map last looked for its own.
-    pub(super) purged_at: u64,
+    purged_at: u64,
+    /// The entries that are not holes, though the keys of some may be destroyed.
+    pub(super) len: u32,
+    pub(super) rebuild: Option<Box<Rebuild>>,
+    /// The length of `words` at which the next rebuild begins. It is 0 during one.
+    pub(super) rebuild_at: usize,
 }
 
 /// How keys are hashed and compared.
@@ -61,7 +68,8 @@ impl Entries {
 
     /// The bytes that it owns.
     pub fn bytes(&self) -> usize {
-        self.words.capacity() * WORD + self.table.allocation_size()
+        let old_table = self.rebuild.as_ref().map_or(0, |rebuild| rebuild.old_table.allocation_size());
+        self.words.capacity() * WORD + self.table.allocation_size() + old_table
     }
 
     /// For the collector: the entries' start, number and size, and where their references are.
@@ -90,14 +98,13 @@ impl Entries {
         // SAFETY: the caller's promise. Stored keys have the same type, and `kind_at` says what each word is.
         unsafe {
             let hash_text = |word: u64| Str::from_word(heap, word).hash();
-            let same_text = |a: u64, b: u64| a == b || cell::text(a) == cell::text(b);
             match self.keys {
                 Keys::Object if cell::is_gone(key[0]) => Err(None),
                 Keys::Class if key[0] == 0 => Err(None),
                 Keys::Word | Keys::Class | Keys::Object => {
                     self.probe(heap.hasher.hash_one(key[0]) as u32, |other| other[0] == key[0])
                 }
-                Keys::String => self.probe(hash_text(key[0]), |other| same_text(other[0], key[0])),
+                Keys::String => self.probe(hash_text(key[0]), |other| cell::same_text(other[0], key[0])),
                 Keys::Struct => {
                     let kind_at = |at: usize, word: u64| {
                         (word != 0 && self.references.contains(&(at as u32 + 1))).then(|| cell::header(word).kind)
@@ -114,7 +121,7 @@ impl Entries {
                     let is_same = |(at, (&a, &b)): (usize, (&u64, &u64))| {
                         a == b
                             || match kind_at(at, a).or_else(|| kind_at(at, b)) {
-                                Some(CellKind::String) => same_text(a, b),
+                                Some(CellKind::String) => cell::same_text(a, b),
                                 kind => kind == Some(CellKind::Boxed),
                             }
                     };
@@ -127,11 +134,26 @@ impl Entries {
     #[inline(always)]
     fn probe(&self, hash: u32, is_key: impl Fn(&[u64]) -> bool) -> Result<u32, Option<u32>> {
         let mark = Self::mark(hash);
-        let found = self.table.find(Self::spread(mark), |&position| {
+        match (self.find_in(&self.table, mark, &is_key), &self.rebuild) {
+            (Some(position), _) => Ok(position),
+            (None, None) => Err(Some(hash)),
+            (None, Some(rebuild)) => self.find_in_old_table(rebuild, mark, &is_key).ok_or(Some(hash)),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_in_old_table(&self, rebuild: &Rebuild, mark: u64, is_key: &dyn Fn(&[u64]) -> bool) -> Option<u32> {
+        self.find_in(&rebuild.old_table, mark, is_key)
+    }
+
+    #[inline(always)]
+    fn find_in(&self, table: &HashTable<u32>, mark: u64, is_key: impl Fn(&[u64]) -> bool) -> Option<u32> {
+        let found = table.find(Self::spread(mark), |&position| {
             let entry = self.entry(position);
             entry[0] == mark && is_key(&entry[1..])
         });
-        found.copied().ok_or(Some(hash))
+        found.copied()
     }
 
     /// Adds an entry to the table, which has room.
@@ -140,30 +162,141 @@ impl Entries {
         self.table.insert_unique(hash_at(&position), position, hash_at);
     }
 
+    /// Turns an entry into a hole.
     pub(super) fn vacate(&mut self, heap: &Heap, position: u32) {
         self.shade(heap, position);
         if let Ok(found) = self.table.find_entry(Self::spread(self.entry(position)[0]), |&other| other == position) {
             found.remove();
         }
         self.entry_mut(position).fill(0);
+        self.len -= 1;
     }
 
+    /// Turns the entry of a destroyed key into a hole, and says whether the slot has a live entry.
     #[inline]
+    pub(super) fn vacate_if_dead(&mut self, heap: &Heap, position: u32) -> bool {
+        let entry = self.entry(position);
+        let is_dead = self.is_dead(entry);
+        if is_dead && !Self::is_hole(entry[0]) {
+            self.vacate(heap, position);
+        }
+        !is_dead
+    }
+
+    /// Moves an entry or a hole to an earlier hole, or leaves it where it is, and has the table say so.
+    #[inline]
+    pub(super) fn move_down(&mut self, heap: &Heap, from: u32, to: u32, is_in_table: bool) {
+        let (mark, stride) = (self.entry(from)[0], self.stride as usize);
+        if from != to {
+            // The collector may have passed the new slot and not yet reached the old.
+            self.shade(heap, from);
+            self.words.copy_within(from as usize * stride..(from as usize + 1) * stride, to as usize * stride);
+            self.entry_mut(from).fill(0);
+        }
+        if Self::is_hole(mark) {
+            // The holes that followed it are about to be filled.
+            self.entry_mut(to)[0] = 0;
+        } else if !is_in_table {
+            self.index(to);
+        } else if let Some(position) = self.table.find_mut(Self::spread(mark), |&other| other == from) {
+            *position = to;
+        }
+    }
+
+    /// The first live entry from a slot on, or else the number of slots. It remembers the holes that it has crossed.
+    #[inline(never)]
+    pub(super) fn skip_holes(&mut self, heap: &Heap, from: u32) -> u32 {
+        // A rebuild is going to fill its gap, so no run of holes may lead into that or across it.
+        let gap = self.rebuild.as_ref().map_or(0..0, |rebuild| rebuild.write..rebuild.read);
+        let before_gap = self.skip_run(heap, from, gap.start);
+        if before_gap < gap.start { before_gap } else { self.skip_run(heap, from.max(gap.end), self.slots()) }
+    }
+
+    /// [`Entries::skip_holes`], up to a slot at most.
+    fn skip_run(&mut self, heap: &Heap, from: u32, end: u32) -> u32 {
+        let mut position = from;
+        while position < end && !self.vacate_if_dead(heap, position) {
+            position += (self.entry(position)[0] as u32).max(1);
+        }
+        if position > from {
+            self.entry_mut(from)[0] = u64::from(position - from);
+        }
+        position
+    }
+
+    /// For a hole that a rebuild is about to pass: has the next one remember the rest of its run.
+    #[inline]
+    pub(super) fn pass_on_run(&mut self, position: u32) {
+        let mark = self.entry(position)[0];
+        if Self::is_hole(mark) && mark > 1 {
+            let next = &mut self.entry_mut(position + 1)[0];
+            *next = (mark - 1).max(*next);
+        }
+    }
+
+    /// Turns the entries of destroyed keys into holes.
+    #[inline]
+    pub(super) fn purge(&mut self, heap: &Heap) {
+        if self.keys == Keys::Object && self.purged_at != heap.destroyed_keys.borrow().count() {
+            self.purge_new(heap);
+        }
+    }
+
+    fn purge_new(&mut self, heap: &Heap) {
+        let destroyed = heap.destroyed_keys.borrow();
+        let seen = std::mem::replace(&mut self.purged_at, destroyed.count());
+        if let Some(words) = destroyed.since(seen).filter(|words| words.len() < self.len as usize) {
+            for word in words {
+                if let Ok(position) = self.probe(heap.hasher.hash_one(word) as u32, |key| key[0] == word) {
+                    self.vacate_if_dead(heap, position);
+                }
+            }
+            return;
+        }
+        let (mut position, slots) = (0, self.slots());
+        while position < slots {
+            position = if self.vacate_if_dead(heap, position) { position + 1 } else { self.skip_holes(heap, position) };
+        }
+    }
+
+    /// Removes every entry. It keeps its storage for the next ones, unless most of that was unused.
+    pub(super) fn clear(&mut self) {
+        if self.table.capacity() > 4 * self.len as usize + 64 || self.rebuild.take().is_some() {
+            (self.table, self.words, self.rebuild, self.rebuild_at) = Default::default();
+        }
+        self.table.clear();
+        self.words.clear();
+        self.len = 0;
+    }
+
+    #[inline(always)]
     pub(super) fn shade(&self, heap: &Heap, position: u32) {
-        // SAFETY: `references` describes an entry.
-        unsafe { heap.shade_block(NonNull::from(self.entry(position)).cast(), &self.references) };
+        if heap.is_marking() {
+            // SAFETY: `references` describes an entry.
+            unsafe { heap.shade_block(NonNull::from(self.entry(position)).cast(), &self.references) };
+        }
     }
 
     #[inline]
     pub(super) fn is_dead(&self, entry: &[u64]) -> bool {
         // SAFETY: such a key is an object.
-        entry[0] == 0 || self.keys == Keys::Object && unsafe { cell::is_gone(entry[1]) }
+        Self::is_hole(entry[0]) || self.keys == Keys::Object && unsafe { cell::is_gone(entry[1]) }
     }
 
-    /// Whether one more entry needs new storage.
+    /// Whether an entry can be added with no other work.
     #[inline]
-    pub(super) fn is_full(&self) -> bool {
-        self.words.capacity() - self.words.len() < self.stride as usize || self.table.len() == self.table.capacity()
+    pub(super) fn has_room(&self) -> bool {
+        self.has_spare_slot() && !self.is_rebuild_due()
+    }
+
+    #[inline]
+    pub(super) fn has_spare_slot(&self) -> bool {
+        self.words.capacity() - self.words.len() >= self.stride as usize
+    }
+
+    #[inline]
+    pub(super) fn is_rebuild_due(&self) -> bool {
+        self.words.len() >= self.rebuild_at || self.table.len() == self.table.capacity()
     }
 
     /// The number of entries and holes.
@@ -182,10 +315,15 @@ impl Entries {
         &mut self.words[position as usize * self.stride as usize..][..self.stride as usize]
     }
 
-    /// An entry's first word: its hash, made so that it is never 0.
+    /// An entry's first word: its hash, and a bit that the mark of a hole lacks.
     #[inline]
     pub(super) fn mark(hash: u32) -> u64 {
         u64::from(hash) | 1 << 32
+    }
+
+    #[inline]
+    fn is_hole(mark: u64) -> bool {
+        mark >> 32 == 0
     }
 
     /// The table reads both ends of a 64-bit hash.

@@ -62,6 +62,7 @@ impl<'h> FunctionValue<'h> {
         Self(Handle { heap, word })
     }
 
+    #[inline]
     pub fn ty(self) -> TypeId {
         self.cell().header.ty()
     }

@@ -68,15 +68,6 @@ impl Loops {
         self.free.get().is_some()
     }
 
-    #[cold]
-    pub fn make_room(&self) {
-        let chunk: Vec<Cursor> = (0..CHUNK).map(|_| Cursor::default()).collect();
-        for cursor in &chunk {
-            cursor.outer.set(self.free.replace(Some(cursor.into())));
-        }
-        self.chunks.borrow_mut().push(chunk);
-    }
-
     /// Begins a loop at either end of an array. It is then the innermost that is running.
     ///
     /// # Safety
@@ -201,9 +192,7 @@ impl Cursor {
         } else {
             self.next.set(SKIPPING);
         }
-        let new_bytes = progress.visited.capacity();
-        heap.allocator.count_allocated(new_bytes.saturating_sub(old_bytes));
-        heap.allocator.count_freed(old_bytes.saturating_sub(new_bytes));
+        heap.count_outside(old_bytes, progress.visited.capacity());
         result
     }
 
@@ -232,6 +221,17 @@ impl Heap {
     #[inline(always)]
     pub fn loops(&self) -> &Loops {
         &self.loops
+    }
+
+    /// Adds cursors for more loops.
+    #[cold]
+    pub fn make_room_for_loops(&self) {
+        let chunk: Vec<Cursor> = (0..CHUNK).map(|_| Cursor::default()).collect();
+        for cursor in &chunk {
+            cursor.outer.set(self.loops.free.replace(Some(cursor.into())));
+        }
+        self.allocator.count_allocated(size_of_val(&*chunk));
+        self.loops.chunks.borrow_mut().push(chunk);
     }
 
     /// Takes the innermost loop on to its next element, and gives the position of that.
@@ -264,7 +264,7 @@ impl Heap {
             reached.index = reached.index.min(array.len());
             reached.visited.truncate(array.len() - reached.index);
             if !self.loops.has_room() {
-                self.loops.make_room();
+                self.make_room_for_loops();
             }
             // SAFETY: there is room, the array is of this heap, and its loop is then running.
             let cursor = unsafe {
@@ -294,6 +294,9 @@ impl<'h> Array<'h> {
     /// Moves the place of each loop over the array. If it fails, none has moved.
     pub(super) fn adjust_loops(self, change: Change<'_>) -> Result<(), OutOfMemory> {
         let heap = self.0.heap;
+        if let Change::Store(_) = change {
+            return Ok(());
+        }
         if let Change::Rearrange(sources) = change {
             heap.check_room(self.cursors().count().saturating_mul(sources.len()))?;
         }

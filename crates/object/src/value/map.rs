@@ -1,20 +1,18 @@
 //! Maps in insertion order.
 //!
 //! `indexmap` needs entries of a Rust type and shifts them all on a removal. Here an entry is a
-//! run of words, a removal leaves a hole, and holes are closed when the map next grows. So a loop's cursor stays good
-//! while keys are destroyed under it. The entries of destroyed keys are found when they would first be noticed.
+//! run of words, a removal leaves a hole, and a [rebuild](super::map_rebuild) closes the holes. So a loop's cursor
+//! stays good while keys are destroyed under it. The entries of destroyed keys are found when they would first be noticed.
 //!
 //! See [`value`](super) and [`entries`](super::entries) for the invariants.
 
 use std::cell::RefCell;
 use std::ptr::NonNull;
 
-use hashbrown::HashTable;
-
 use super::Handle;
 use super::entries::{Entries, Keys};
 use crate::memory::cell::{self, MapCell, flag};
-use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, Value, WORD};
+use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, Value};
 
 #[derive(Clone, Copy)]
 pub struct Map<'h>(pub(super) Handle<'h>);
@@ -39,6 +37,7 @@ impl<'h> Map<'h> {
         self.0.word
     }
 
+    #[inline]
     pub fn ty(self) -> TypeId {
         self.cell().header.ty()
     }
@@ -49,9 +48,11 @@ impl<'h> Map<'h> {
         (key, value)
     }
 
+    #[inline]
     pub fn len(self) -> usize {
-        self.purge();
-        self.entries().borrow().table.len()
+        let entries = &mut *self.entries().borrow_mut();
+        entries.purge(self.0.heap);
+        entries.len as usize
     }
 
     pub fn is_empty(self) -> bool {
@@ -78,21 +79,21 @@ impl<'h> Map<'h> {
         // SAFETY: the key has the map's key type.
         let Ok(position) = (unsafe { self.entries().borrow().position(self.0.heap, &key) }) else { return Ok(false) };
         self.note_change(Some(position as usize));
-        let entries = &mut *self.entries().borrow_mut();
+        let mut entries = self.entries().borrow_mut();
         entries.vacate(self.0.heap, position);
         entries.stamp += 1;
+        drop(entries);
+        self.after_removal();
         Ok(true)
     }
 
     pub fn clear(self) -> Result<(), Fault> {
         self.check_writable()?;
         self.0.shade_contents();
-        self.keep_slots(&[]);
+        self.note_truncation(0);
         let had_entries = !self.is_empty();
-        let entries = &mut *self.entries().borrow_mut();
-        entries.stamp += u64::from(had_entries);
-        entries.table.clear();
-        entries.words.clear();
+        self.entries().borrow_mut().stamp += u64::from(had_entries);
+        self.counting_bytes(|| self.entries().borrow_mut().clear());
         Ok(())
     }
 
@@ -150,9 +151,7 @@ impl<'h> Map<'h> {
 
     /// Adds a hole at the end, to be the slot of a parked entry.
     pub(super) fn push_hole(self) -> Result<(), OutOfMemory> {
-        if self.entries().borrow().is_full() {
-            self.make_room()?;
-        }
+        self.make_room()?;
         let entries = &mut *self.entries().borrow_mut();
         entries.words.resize(entries.words.len() + entries.stride as usize, 0);
         Ok(())
@@ -161,15 +160,15 @@ impl<'h> Map<'h> {
     /// The key and value of the first entry from `cursor` on, which it moves past. The pointers last until the map changes.
     #[inline]
     pub fn next_entry(self, cursor: &mut usize) -> Option<(NonNull<u64>, NonNull<u64>)> {
-        let entries = self.entries().borrow();
-        loop {
-            let entry = entries.words.get(*cursor * entries.stride as usize..)?.get(..entries.stride as usize)?;
-            *cursor += 1;
-            if !entries.is_dead(entry) {
-                let (key, value) = entry[1..].split_at(entries.key_words as usize);
-                return Some((NonNull::from(key).cast(), NonNull::from(value).cast()));
-            }
+        let entries = &mut *self.entries().borrow_mut();
+        let stride = entries.stride as usize;
+        if entries.is_dead(entries.words.get(cursor.checked_mul(stride)?..)?.get(..stride)?) {
+            *cursor = entries.skip_holes(self.0.heap, *cursor as u32) as usize;
         }
+        let entry = entries.words.get(*cursor * stride..)?.get(..stride)?;
+        *cursor += 1;
+        let (key, value) = entry[1..].split_at(entries.key_words as usize);
+        Some((NonNull::from(key).cast(), NonNull::from(value).cast()))
     }
 
     /// The value under a key. The pointer lasts until the map changes.
@@ -205,7 +204,7 @@ impl<'h> Map<'h> {
             }
             Err(hash) => hash.ok_or(Fault::NoneKey)?,
         };
-        if entries.is_full() {
+        if !entries.has_room() {
             drop(entries);
             self.make_room()?;
             entries = self.entries().borrow_mut();
@@ -219,6 +218,7 @@ impl<'h> Map<'h> {
         entries.words.extend_from_slice(key);
         entries.words.extend_from_slice(value);
         entries.index(position);
+        entries.len += 1;
         entries.stamp += 1;
         Ok(())
     }
@@ -270,52 +270,8 @@ impl<'h> Map<'h> {
         std::mem::swap(&mut self.entries().borrow_mut().stamp, &mut other.entries().borrow_mut().stamp);
     }
 
-    /// Moves the entries to storage with room for as many again. Only the holes of parked entries go with them.
-    #[cold]
-    fn make_room(self) -> Result<(), OutOfMemory> {
-        let (heap, len) = (self.0.heap, self.len());
-        let kept: Option<Vec<usize>> = self.has_parked().then(|| self.used_slots().collect());
-        let capacity = (kept.as_ref().map_or(len, Vec::len) * 2).max(3);
-        self.0.shade_contents();
-        let stride = self.entries().borrow().stride as usize;
-        u32::try_from(capacity).map_err(|_| OutOfMemory)?;
-        heap.check_room(capacity * (stride + 1) * WORD)?;
-        let (mut words, mut table) = (Vec::new(), HashTable::new());
-        words.try_reserve_exact(capacity * stride).map_err(|_| OutOfMemory)?;
-        table.try_reserve(capacity, |_| 0).map_err(|_| OutOfMemory)?;
-        if let Some(kept) = &kept {
-            self.keep_slots(kept);
-        }
-        let entries = &mut *self.entries().borrow_mut();
-        match kept {
-            Some(kept) => kept.iter().for_each(|&slot| words.extend_from_slice(entries.entry(slot as u32))),
-            None => entries.words.chunks(stride).filter(|it| it[0] != 0).for_each(|it| words.extend_from_slice(it)),
-        }
-        heap.allocator.count_freed(entries.bytes());
-        (entries.words, entries.table) = (words, table);
-        heap.allocator.count_allocated(entries.bytes());
-        for position in 0..entries.slots() {
-            if entries.entry(position)[0] != 0 {
-                entries.index(position);
-            }
-        }
-        Ok(())
-    }
-
-    /// Turns the entries of destroyed keys into holes.
-    fn purge(self) {
-        let (entries, destroyed) = (&mut *self.entries().borrow_mut(), self.0.heap.keys_destroyed.get());
-        if entries.keys == Keys::Object && std::mem::replace(&mut entries.purged_at, destroyed) != destroyed {
-            for position in 0..entries.slots() {
-                if entries.entry(position)[0] != 0 && entries.is_dead(entries.entry(position)) {
-                    entries.vacate(self.0.heap, position);
-                }
-            }
-        }
-    }
-
     #[inline]
-    fn entries(self) -> &'h RefCell<Entries> {
+    pub(super) fn entries(self) -> &'h RefCell<Entries> {
         &self.cell().entries
     }
 

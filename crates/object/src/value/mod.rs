@@ -12,12 +12,16 @@
 //! 3. No safe function gives out a pointer into an array, a map or a body that could outlive a change to it.
 
 pub mod array;
+mod array_buffer;
 pub mod block;
+pub mod destroyed_keys;
 mod encoding;
 pub mod entries;
 pub mod function;
+pub mod handlers;
 pub mod loops;
 pub mod map;
+mod map_rebuild;
 pub mod migration;
 pub mod object;
 pub mod parked;
@@ -26,9 +30,11 @@ mod record;
 pub mod reference;
 pub mod restoring;
 pub mod root;
+mod sorting;
 pub mod staging;
 pub mod string;
 pub mod structure;
+pub(crate) mod text_buffer;
 
 use bpvm_bytecode::self_check;
 use smallvec::SmallVec;

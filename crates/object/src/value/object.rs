@@ -167,7 +167,9 @@ impl<'h> Object<'h> {
         let (heap, header) = (self.0.heap, &self.slot().header);
         if !self.is_destroyed() {
             header.state.set(State::Destroyed);
-            heap.keys_destroyed.set(heap.keys_destroyed.get() + u64::from(header.has(flag::WAS_KEY)));
+            if header.has(flag::WAS_KEY) {
+                heap.destroyed_keys.borrow_mut().push(self.0.word);
+            }
             heap.collector.destroyed.borrow_mut().push(self.0.word);
         }
     }

@@ -168,7 +168,7 @@ impl Heap {
                         note(header.ty());
                     }
                     CellKind::Boxed | CellKind::Function => note(header.ty()),
-                    CellKind::Object | CellKind::String | CellKind::Free => {}
+                    CellKind::Object | CellKind::String | CellKind::Text | CellKind::Free => {}
                 }
             }
         });
@@ -305,6 +305,7 @@ impl Staging<'_> {
         self.heap.succession = None;
         self.heap.held_types.clear();
         self.heap.types.keep_definitions();
+        self.heap.forget_handler_indexes();
         let mut pending = std::mem::take(&mut self.pending);
         // SAFETY: the changes were prepared for this heap and this schema, and nothing has been freed since.
         unsafe {

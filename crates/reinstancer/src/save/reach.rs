@@ -33,6 +33,8 @@ pub struct Search<'h> {
     seen: CellSet,
     /// How many of the objects have been looked into.
     scanned_objects: usize,
+    /// The bytes of the distinct long strings.
+    text_bytes: usize,
     /// Each with the index to go on from.
     arrays: Vec<(Array<'h>, usize)>,
     maps: Vec<Map<'h>>,
@@ -78,6 +80,7 @@ impl<'h> Search<'h> {
             reached: Reached::default(),
             seen: CellSet::default(),
             scanned_objects: 0,
+            text_bytes: 0,
             arrays: Vec::new(),
             maps: Vec::new(),
             structs: Vec::new(),
@@ -121,7 +124,7 @@ impl<'h> Search<'h> {
             Value::Object(object) if !object.is_destroyed() && self.seen.insert(object.word())? => {
                 try_push(&mut self.reached.objects, object)
             }
-            Value::String(text) if text.len() >= SHARED_TEXT_BYTES => self.is_first_holder(text.word()).map(drop),
+            Value::String(text) if text.len() >= SHARED_TEXT_BYTES => self.visit_text(text),
             Value::Array(array) if self.is_first_holder(array.word())? => {
                 let is_leaf = self.is_leaf(array.element_type()) && !array.has_parked();
                 if is_leaf { Ok(()) } else { try_push(&mut self.arrays, (array, 0)) }
@@ -218,6 +221,15 @@ impl<'h> Search<'h> {
             }
         }
         Ok(())
+    }
+
+    /// Distinct strings can share their bytes in the heap, but each is saved whole. A save that no VM with this limit
+    /// could restore is refused.
+    fn visit_text(&mut self, text: Str<'h>) -> Result<()> {
+        if self.is_first_holder(text.word())? {
+            self.text_bytes = self.text_bytes.saturating_add(text.len());
+        }
+        if self.text_bytes > self.heap.limit() { Err(super::SaveError::TooMuchText) } else { Ok(()) }
     }
 
     /// Counts a holder of an array, a map or a string.

@@ -65,7 +65,7 @@ impl Machine {
         unsafe {
             let (dst, stride, to) = match (*pc).op {
                 Op::OpenLoop { .. } => {
-                    self.heap.loops().make_room();
+                    self.heap.make_room_for_loops();
                     return Ok((pc, frame));
                 }
                 Op::CloseLoop {} => {

@@ -13,7 +13,7 @@ use std::hint::unreachable_unchecked;
 
 use bpvm_bytecode::{ArithmeticError, BinaryOp, ops};
 use bpvm_object::raw::{self, FunctionCell, Slot, flag};
-use bpvm_object::{Class, FunctionValue, Map, Object};
+use bpvm_object::{Class, FunctionValue, Map, Object, Str};
 
 use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
 use super::dispatch::{Case, IsTrue, Loops, OfSelf, Row, Unlinked, Unused, Whole, handlers, single};
@@ -76,6 +76,10 @@ handlers! {
             cpu.set_bool(dst, a == b || raw::is_gone(a) && raw::is_gone(b));
         };
         IsGone { dst, src } => cpu.set_bool(dst, raw::is_gone(cpu.word(src)));
+        IsFunctionGone { dst, src } => {
+            let is_orphaned = |receiver: u64| receiver != 0 && raw::is_gone(receiver);
+            cpu.set_bool(dst, cpu.word(src) == 0 || is_orphaned(raw::cell::<FunctionCell>(cpu.word(src)).receiver.get()));
+        };
         IsInstance { dst, src, class } => cpu.set_bool(dst, is_instance(cpu.word(src), class.get()));
         CastObject { dst, src, class } => {
             cpu.set(dst, if is_instance(cpu.word(src), class.get()) { cpu.word(src) } else { 0 });
@@ -330,10 +334,12 @@ handlers! {
             let result = function.apply_maths([cpu.word(a), cpu.word(b), cpu.word(c)]);
             cpu.set(dst, result.expect("the linker passes only maths")?);
         };
-        SameText { dst, a, b } => cpu.set_bool(dst, raw::text(cpu.word(a)) == raw::text(cpu.word(b)));
+        SameText { dst, a, b } => cpu.set_bool(dst, raw::same_text(cpu.word(a), cpu.word(b)));
+        StringLen { dst, src } => cpu.set(dst, Str::from_word(cpu.heap(), cpu.word(src)).char_count() as u64);
         LoadFieldNarrow { width, dst, field } => cpu.set_int(dst, width.read(cpu.field(field)?.cast()).map_err(Error::from)?);
         StoreFieldNarrow { width, field, src } => width.write(cpu.field(field)?.cast(), cpu.int(src)).map_err(Error::from)?;
 
+        MapLen { dst, map } => cpu.set(dst, map_in(cpu, map).len() as u64);
         MapStamp { dst, map } => cpu.set(dst, map_in(cpu, map).stamp());
         MapHas { dst, map, key } => cpu.set_bool(dst, map_in(cpu, map).find(cpu.words(key)).is_some());
         MapGet { dst, map, key, fallback } => {

@@ -7,10 +7,11 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Origin, self_check};
-use bpvm_object::{Array, Effort, Fault, FunctionValue, Heap, Patience, Reference, Selector, Str, TypeId, Value};
+use bpvm_object::{
+    Array, Effort, Fault, FunctionValue, Heap, OutOfMemory, Patience, Reference, Selector, Str, TypeId, Value,
+};
 
 use super::registers::{Frame, read_value, write_value};
-use crate::meter::Meter;
 use crate::op::{Ins, Routine, Typed};
 use crate::{Error, ErrorKind, Machine, World};
 
@@ -31,8 +32,7 @@ pub struct Done<'c>(PhantomData<fn(&'c ()) -> &'c ()>);
 /// The arguments of a [`Call`]. A method's receiver is the first.
 #[derive(Clone, Copy)]
 pub struct Args<'h> {
-    heap: &'h Heap,
-    meter: &'h Meter,
+    machine: &'h Machine,
     frame: Frame,
     routine: &'h Routine,
 }
@@ -40,7 +40,7 @@ pub struct Args<'h> {
 impl<'c> Call<'c> {
     #[inline(always)]
     pub fn args(&self) -> Args<'_> {
-        Args { heap: &self.machine.heap, meter: &self.machine.meter, frame: self.frame, routine: self.routine }
+        Args { machine: self.machine, frame: self.frame, routine: self.routine }
     }
 
     /// The machine, through which the native can call back into script.
@@ -77,10 +77,16 @@ impl<'c> Call<'c> {
         &self.machine.world
     }
 
-    /// Ends the call with a string, and keeps its buffer for the next one unless that is larger than `most`.
-    #[inline]
-    pub(crate) fn finish_with_scratch(self, text: String, most: usize) -> Result<Done<'c>, Error> {
-        let word = Str::new(&self.machine.heap, &text)?.word();
+    /// Ends the call with a string that is made from `text`, and keeps that buffer for the next one unless it is larger
+    /// than `most`.
+    #[inline(always)]
+    pub(crate) fn finish_with_scratch(
+        self,
+        text: String,
+        most: usize,
+        result: impl for<'h> FnOnce(Args<'h>, &str) -> Result<Str<'h>, OutOfMemory>,
+    ) -> Result<Done<'c>, Error> {
+        let word = result(self.args(), &text)?.word();
         if let Some(Typed { register, ty, .. }) = self.routine.result {
             assert_eq!(ty, TypeId::STRING);
             // SAFETY: the register is in the frame, and is for a string.
@@ -102,14 +108,18 @@ impl<'c> Call<'c> {
 impl<'h> Args<'h> {
     #[inline(always)]
     pub fn heap(&self) -> &'h Heap {
-        self.heap
+        &self.machine.heap
+    }
+
+    pub(crate) fn world(&self) -> &'h World {
+        &self.machine.world
     }
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> Value<'h> {
         let Typed { register, ty, .. } = self.routine.arguments[position];
         // SAFETY: the registers hold a value of this type until the call is finished.
-        unsafe { read_value(self.heap, ty, self.frame.at(register)) }
+        unsafe { read_value(self.heap(), ty, self.frame.at(register)) }
     }
 
     /// An argument as a reference, which is `none` if it has another type.
@@ -117,7 +127,7 @@ impl<'h> Args<'h> {
     pub fn reference(&self, position: usize) -> Reference<'h> {
         let Typed { register, is_reference, .. } = self.routine.arguments[position];
         // SAFETY: the register holds a reference until the call is finished.
-        unsafe { Reference::from_word(self.heap, if is_reference { self.frame.at(register).read() } else { 0 }) }
+        unsafe { Reference::from_word(self.heap(), if is_reference { self.frame.at(register).read() } else { 0 }) }
     }
 
     /// The bits of an argument, if it has this type, which is one word long.
@@ -128,12 +138,6 @@ impl<'h> Args<'h> {
         (ty == expected).then(|| unsafe { self.frame.at(register).read() })
     }
 
-    /// The type that an argument is declared with.
-    #[inline(always)]
-    pub(crate) fn ty(&self, position: usize) -> TypeId {
-        self.routine.arguments[position].ty
-    }
-
     pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
         (0..self.routine.arguments.len()).map(move |position| self.get(position))
     }
@@ -141,14 +145,14 @@ impl<'h> Args<'h> {
     /// How long a comparison may go on.
     #[inline]
     pub(crate) fn patience(&self) -> Patience<'h> {
-        self.meter.patience(self.heap)
+        self.machine.meter.patience(self.heap())
     }
 
     /// Copies an argument that is a record into an element of an `[any]`.
     #[inline]
     pub(crate) fn store_record(&self, position: usize, records: Array<'h>, index: usize) -> Result<(), Fault> {
         let Typed { register, ty, .. } = self.routine.arguments[position];
-        let info = self.heap.type_info(ty);
+        let info = self.heap().type_info(ty);
         self_check!(info.is_record());
         // SAFETY: the registers hold a value of this type, and the linker passes only records (invariant 1).
         unsafe { records.set_record(index, ty, self.frame.words(Ins(register, info.words() as u32))) }

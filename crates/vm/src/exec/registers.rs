@@ -135,12 +135,7 @@ trusting! {
 
     /// Writes a value to registers if it fits their type, and returns how many it took.
     fn write_value(heap: &Heap, ty: TypeId, value: &Value<'_>, target: NonNull<u64>) -> Result<usize, Fault> {
-        let word = match (value, ty) {
-            (Value::Int(value), TypeId::INT) => *value as u64,
-            (Value::Float(value), TypeId::FLOAT) => value.to_bits(),
-            (Value::Bool(value), TypeId::BOOL) => u64::from(*value),
-            _ => return write_encoded(heap, ty, value, target),
-        };
+        let Some(word) = heap.encode_word(ty, value) else { return write_encoded(heap, ty, value, target) };
         target.write(word);
         Ok(1)
     }
@@ -148,6 +143,7 @@ trusting! {
 
 /// # Safety
 /// As for [`write_value`].
+#[inline(never)]
 unsafe fn write_encoded(heap: &Heap, ty: TypeId, value: &Value<'_>, target: NonNull<u64>) -> Result<usize, Fault> {
     let words = heap.encode(ty, value)?;
     // SAFETY: the target has room for a value of this type.

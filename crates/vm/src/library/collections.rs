@@ -5,7 +5,7 @@ use bpvm_object::{Fault, Value};
 
 use super::{Code, array, array_of, calling_back, int, map, simple, text};
 use crate::exec::predicate::Predicate;
-use crate::{Args, Call, Done, Error};
+use crate::{Args, Call, Done, Error, Machine};
 
 pub fn array_code(builtin: Builtin) -> Code {
     match builtin {
@@ -46,8 +46,6 @@ pub fn map_code(builtin: Builtin) -> Code {
     match builtin {
         Builtin::MapGet => simple(|args| Ok(map(args, 0).get(&args.get(1))?.unwrap_or_else(|| args.get(2)))),
         Builtin::MapRemove => simple(|args| Ok(Value::Bool(map(args, 0).remove(&args.get(1))?))),
-        Builtin::MapLen => simple(|args| Ok(Value::Int(map(args, 0).len() as i64))),
-        Builtin::MapIsEmpty => simple(|args| Ok(Value::Bool(map(args, 0).is_empty()))),
         Builtin::MapClear => simple(|args| nothing(map(args, 0).clear())),
         Builtin::MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
         Builtin::MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
@@ -56,17 +54,23 @@ pub fn map_code(builtin: Builtin) -> Code {
     }
 }
 
-/// A merge sort of our own, because the standard one may panic if a script's order is not consistent.
 fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     array(call.args(), 0).check_writable()?;
     let less = Predicate::new(&mut call)?;
+    let order = with_positions(call.machine(), 2 * less.len, |machine| merge_sort(machine, &less))?;
+    call.finish(|args| nothing(array(args, 0).assign_from(args.heap().array_in(&less.items), &order)))
+}
+
+/// The positions of the elements in order. It is a sort of our own, because the standard one may panic if a script's
+/// order is not consistent.
+fn merge_sort(machine: &mut Machine, less: &Predicate<2>) -> Result<Vec<usize>, Error> {
     let mut order: Vec<usize> = (0..less.len).collect();
     let mut merged = Vec::with_capacity(less.len);
     for width in (0..).map(|power| 1 << power).take_while(|&width| width < less.len) {
         for runs in order.chunks(2 * width) {
             let (mut left, mut right) = runs.split_at(width.min(runs.len()));
             while let ([first, after_first @ ..], [second, after_second @ ..]) = (left, right) {
-                let goes_before = less.holds(call.machine(), [*second, *first])?;
+                let goes_before = less.holds(machine, [*second, *first])?;
                 merged.push(if goes_before { *second } else { *first });
                 (left, right) = if goes_before { (left, after_second) } else { (after_first, right) };
             }
@@ -75,22 +79,40 @@ fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
         std::mem::swap(&mut order, &mut merged);
         merged.clear();
     }
-    call.finish(|args| nothing(array(args, 0).assign_from(args.heap().array_in(&less.items), &order)))
+    Ok(order)
 }
 
 fn filter(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     let keep = Predicate::new(&mut call)?;
-    let mut kept = Vec::new();
-    for position in 0..keep.len {
-        if keep.holds(call.machine(), [position])? {
-            kept.push(position);
+    let kept = with_positions(call.machine(), keep.len, |machine| {
+        let mut kept = Vec::with_capacity(keep.len);
+        for position in 0..keep.len {
+            if keep.holds(machine, [position])? {
+                kept.push(position);
+            }
         }
-    }
+        Ok(kept)
+    })?;
     call.finish(|args| {
         let copy = args.heap().array_in(&keep.items);
         copy.assign_from(copy, &kept)?;
         Ok(Value::Array(copy))
     })
+}
+
+/// Does work that holds this many positions while it calls script. They can take far more memory than the array does, and
+/// such calls can nest, so they count toward the heap's limit meanwhile.
+fn with_positions<T>(
+    machine: &mut Machine,
+    count: usize,
+    work: impl FnOnce(&mut Machine) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let bytes = count.saturating_mul(size_of::<usize>());
+    machine.with_room(|machine| Ok(machine.heap.check_room(bytes)?))?;
+    machine.heap.count_outside(0, bytes);
+    let result = work(machine);
+    machine.heap.count_outside(bytes, 0);
+    result
 }
 
 fn join(args: Args<'_>) -> Result<Value<'_>, Error> {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use bpvm_bytecode::Builtin;
-use bpvm_object::{Array, Value};
+use bpvm_object::{Array, ClassId, Value};
 
 use super::{Code, array_of, calling_back, float, int, object, simple, text, with_machine};
 use crate::{Args, Call, Done, Error, Random};
@@ -103,17 +103,13 @@ fn repeat(args: Args<'_>) -> Result<Value<'_>, Error> {
 }
 
 fn actors(call: Call<'_>) -> Result<Done<'_>, Error> {
-    let list = call.world().list_root().clone();
     call.finish(|args| {
-        let heap = args.heap();
-        let wanted = match args.iter().next() {
-            Some(Value::Class(class)) => Some(heap.class(class)),
+        let class = match args.iter().next() {
+            Some(Value::Class(class)) => class,
             Some(_) => return Err(Error::script("`actors` needs a class, but got none")),
-            None => None,
+            None => ClassId::OBJECT,
         };
-        let is_wanted = |actor: &Value<'_>| {
-            matches!(actor, Value::Object(actor) if !actor.is_destroyed() && wanted.is_none_or(|class| actor.class().is_child_of(class)))
-        };
-        array_of(args, heap.array_in(&list).iter().filter(is_wanted).map(Ok))
+        let Some(ty) = args.result_type() else { return Ok(Value::None) };
+        Ok(Value::Array(args.world().actors_of(args.heap(), class, ty)?))
     })
 }

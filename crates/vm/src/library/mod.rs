@@ -4,6 +4,7 @@
 
 mod collections;
 mod general;
+mod interpolation;
 mod reflection;
 mod strings;
 
@@ -12,8 +13,8 @@ use std::sync::Arc;
 use bpvm_bytecode::{Builtin, Shape};
 use bpvm_object::{Array, ClassId, Fault, Object, TypeId, Value};
 pub use general::admit;
+pub use interpolation::interpolation;
 pub use reflection::{assemble, is_empty_hook, native_code, parked, pinning};
-pub use strings::format;
 
 use crate::{Args, Call, Done, Error, NativeFunction};
 

@@ -1,39 +1,40 @@
 //! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
 
-use bpvm_bytecode::{Builtin, FormatSpec, Piece};
-use bpvm_object::{Fault, TypeId, Value};
+use bpvm_bytecode::Builtin;
+use bpvm_object::{Fault, Value};
 
 use super::{Code, array_of, int, simple, string, text};
-use crate::{Args, Call, Done, Error};
-
-/// A larger scratch buffer is not kept.
-const SCRATCH_BYTES: usize = 4096;
+use crate::{Args, Error};
 
 pub fn code(builtin: Builtin) -> Code {
     match builtin {
-        Builtin::StringLen => simple(|args| Ok(Value::Int(string(args, 0).char_count() as i64))),
-        Builtin::StringIsEmpty => simple(|args| Ok(Value::Bool(text(args, 0).is_empty()))),
         Builtin::StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
         Builtin::StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
         Builtin::StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
         Builtin::StringFind => simple(|args| {
-            let own = text(args, 0);
-            Ok(Value::Int(own.find(text(args, 1)).map_or(-1, |byte| own[..byte].chars().count() as i64)))
+            let own = string(args, 0);
+            Ok(Value::Int(own.find(text(args, 1)).map_or(-1, |byte| own.chars_before(byte) as i64)))
         }),
         Builtin::StringSlice => simple(|args| {
             let (own, from, to) = (string(args, 0), int(args, 1), int(args, 2));
             let byte = |position: i64| own.byte_of_char(usize::try_from(position).ok()?);
-            let part = byte(from).zip(byte(to)).and_then(|(start, end)| own.as_str().get(start..end));
-            new_string(args, part.ok_or_else(|| Fault::Range { from, to, len: own.char_count() })?)
+            match (byte(from), byte(to)) {
+                (Some(start), Some(end)) if start <= end => Ok(Value::String(own.part(start..end)?)),
+                _ => Err(Fault::Range { from, to, len: own.char_count() }.into()),
+            }
         }),
         Builtin::StringSplit => simple(|args| match text(args, 1) {
             "" => characters(args),
             separator => array_of(args, text(args, 0).split(separator).map(|piece| Ok(args.heap().string(piece)?))),
         }),
         Builtin::StringChars => simple(characters),
-        Builtin::StringTrim => simple(|args| new_string(args, text(args, 0).trim())),
-        Builtin::StringToUpper => simple(|args| new_string(args, &text(args, 0).to_uppercase())),
-        Builtin::StringToLower => simple(|args| new_string(args, &text(args, 0).to_lowercase())),
+        Builtin::StringTrim => simple(|args| {
+            let own = string(args, 0);
+            let start = own.len() - own.trim_start().len();
+            Ok(Value::String(own.part(start..start + own[start..].trim_end().len())?))
+        }),
+        Builtin::StringToUpper => simple(|args| change_case(args, str::to_uppercase)),
+        Builtin::StringToLower => simple(|args| change_case(args, str::to_lowercase)),
         Builtin::StringReplace => simple(|args| {
             let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
             let (count, mut out) = (own.matches(from).count(), String::new());
@@ -66,34 +67,16 @@ pub fn code(builtin: Builtin) -> Code {
             Ok(number) if number.is_finite() => Ok(Value::Float(number)),
             _ => Ok(args.get(1)),
         }),
-        _ => unreachable!("{builtin:?} is not a method of strings"),
+        _ => unreachable!("{builtin:?} is linked to instructions"),
     }
 }
 
-/// Builds an interpolated string. The call's arguments are the values of its pieces.
-pub fn format<'c>(mut call: Call<'c>, pieces: &[Piece]) -> Result<Done<'c>, Error> {
-    let mut out = std::mem::take(&mut call.machine().scratch);
-    out.clear();
-    let (args, mut position) = (call.args(), 0);
-    for piece in pieces {
-        match piece {
-            Piece::Text(text) => out.push_str(text),
-            Piece::Value(_, spec) => {
-                match args.ty(position) {
-                    _ if *spec != FormatSpec::default() => args.heap().format(&mut out, &args.get(position), spec)?,
-                    TypeId::INT => out.push_str(itoa::Buffer::new().format(int(args, position))),
-                    TypeId::STRING if out.len() + text(args, position).len() < SCRATCH_BYTES => {
-                        out.push_str(text(args, position));
-                    }
-                    _ => args.heap().print(&mut out, &args.get(position))?,
-                }
-                position += 1;
-            }
-        }
-    }
-    call.finish_with_scratch(out, SCRATCH_BYTES)
+fn change_case(args: Args<'_>, change: fn(&str) -> String) -> Result<Value<'_>, Error> {
+    args.heap().check_room(text(args, 0).len())?;
+    new_string(args, &change(text(args, 0)))
 }
 
+#[inline]
 fn new_string<'h>(args: Args<'h>, text: &str) -> Result<Value<'h>, Error> {
     Ok(args.heap().string(text)?)
 }

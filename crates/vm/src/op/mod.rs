@@ -129,10 +129,14 @@ ops! {
         /// Destroyed objects all equal `none`.
         SameObject { dst: Out, a: In, b: In }
         IsGone { dst: Out, src: In }
+        /// Whether a function value is `none`, or a method of a destroyed object.
+        IsFunctionGone { dst: Out, src: In }
         IsInstance { dst: Out, src: In, class: Address<Class> }
         /// The object if it is of the class, and otherwise `none`.
         CastObject { dst: Out, src: In, class: Address<Class> }
         ArrayLen { dst: Out, src: In }
+        StringLen { dst: Out, src: In }
+        MapLen { dst: Out, map: In }
         MapHas { dst: Out, map: In, key: Ins }
         /// For values of one word.
         MapGet { dst: Out, map: In, key: Ins, fallback: In }

@@ -10,13 +10,13 @@ impl Tasks {
         let watches = self.watches.range((object.word(), 0, 0)..=(object.word(), u32::MAX, u32::MAX));
         // A call that is running is not waiting, and finishes like any other method.
         let is_waiting = |&&(_, task, call): &&(u64, u32, u32)| {
-            let Task { state, innermost } = &self.tasks[task as usize];
+            let Task { state, innermost, .. } = &self.tasks[task as usize];
             !(matches!(state, State::Running) && *innermost == Some(call))
         };
         let mut doomed: Vec<u32> =
             watches.filter(is_waiting).map(|&(_, task, _)| task).chain(self.find(heap, object)).collect();
         // The waiters of the last to be released are resumed first.
-        doomed.sort_unstable_by_key(|&task| std::cmp::Reverse(self.queues.since(task)));
+        doomed.sort_unstable_by_key(|&task| std::cmp::Reverse(self.tasks[task as usize].link.since));
         doomed.dedup();
         doomed.into_iter().for_each(|task| self.cancel(heap, task));
     }
@@ -34,14 +34,14 @@ impl Tasks {
 
     /// Removes a task, none of whose code is running.
     pub(super) fn end(&mut self, heap: &Heap, task: u32) {
-        let Task { state, innermost: mut next } = self.tasks.remove(task as usize);
+        let Task { state, innermost: mut next, link } = self.tasks.remove(task as usize);
         if !matches!(state, State::Cancelled) {
             self.release_waiters(heap, task);
         }
         match state {
             State::Waiting(queue) => {
-                self.unwatch_event(heap, self.queues.subject(queue).0, task);
-                self.queues.remove(queue, task);
+                self.release_awaited(heap, self.queues.key(queue), task);
+                self.queues.remove(&mut self.tasks, queue, task, link);
                 self.emits.remove(&task);
             }
             State::Stalled => self.remove_stalled(heap, task),
@@ -59,6 +59,7 @@ impl Tasks {
             }
         }
         clear(heap.array_in(&self.handles), task);
+        self.count_memory(heap);
     }
 
     fn release_waiters(&mut self, heap: &Heap, task: u32) {

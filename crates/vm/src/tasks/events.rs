@@ -1,7 +1,7 @@
 //! Events. An event's property holds an array of its handlers. An `emit` is a loop over that, so it never reaches a
 //! handler that is unbound meanwhile. A second cursor marks where the array ended, so it stops before any that is bound.
 
-use bpvm_object::{Array, Field, Object, Progress, Property, Root, Selector, Value};
+use bpvm_object::{Array, Field, Handlers, Object, Progress, Root, Selector, Value};
 
 use super::wait::Key;
 use crate::{Error, Machine, Target};
@@ -18,8 +18,9 @@ impl Machine {
 
     /// Does what a script's `emit` does. The arguments must fit the event's parameters.
     pub fn emit(&mut self, owner: &Root, event: &str, arguments: &[Root]) -> Result<(), Error> {
-        let (mark, bound) = (self.world.tasks.mark(), Event::find(self.heap.object_in(owner), event)?.handlers);
+        let (mark, bound) = (self.world.tasks.mark(), handlers_of(self.heap.object_in(owner), event)?);
         let (mut next, mut end, handlers) = (0, bound.len(), self.heap.root(&Value::Array(bound))?);
+        let mut skipped = 0;
         while next < end {
             let cursors =
                 [end, next + 1].map(|index| (self.heap.array_in(&handlers), Progress { index, ..Progress::default() }));
@@ -28,13 +29,18 @@ impl Machine {
             let places = self.heap.loops().progress(&cursors);
             (end, next) = (places[0].index, places[1].index);
             self.heap.close_waiting_loops(cursors);
-            called.or_else(|error| self.contain(error))?;
+            match called {
+                Ok(was_called) => skipped += usize::from(!was_called),
+                Err(error) => self.contain(error)?,
+            }
         }
+        after_skipping(self.heap.array_in(&handlers), skipped);
         let (owner, event) = (self.heap.object_in(owner).word(), self.selector(event));
         self.resume_listeners(owner, event, mark, arguments.first())
     }
 
-    fn call_handler(&mut self, handlers: &Root, position: usize, arguments: &[Root]) -> Result<(), Error> {
+    /// Calls the handler at a position, and says whether there was one to call.
+    fn call_handler(&mut self, handlers: &Root, position: usize, arguments: &[Root]) -> Result<bool, Error> {
         self.call_if(
             |machine| {
                 Ok(match machine.heap.array_in(handlers).get(position) {
@@ -45,7 +51,7 @@ impl Machine {
             |list| arguments.iter().try_for_each(|argument| list.push(&list.heap().get(argument))),
             |_, _| Ok(()),
         )
-        .map(drop)
+        .map(|result| result.is_some())
     }
 
     /// Whether any task awaits an event of the object with this word.
@@ -71,63 +77,34 @@ impl Machine {
 }
 
 pub fn bind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(), Error> {
-    let event = Event::find(owner, event)?;
+    let handlers = handlers_of(owner, event)?;
     if handler.is_none() {
-        return Err(Error::script(format_args!("cannot bind `none` to `{}`", event.property.name())));
-    }
-    let mut has_destroyed = false;
-    for bound in event.bound() {
-        if is_same(&bound, handler) {
-            return Ok(());
-        }
-        has_destroyed |= bound.is_none();
-    }
-    if has_destroyed {
-        event.remove(&Value::None)?;
+        return Err(Error::script(format_args!("cannot bind `none` to `{event}`")));
     }
     // The handlers of a parked component do not run, so one that is bound now waits like the others.
-    if owner.block()?.heap().has_parked_cells()
-        && matches!(handler, Value::Function(it) if it.receiver().is_some_and(Object::is_parked_component))
-    {
-        event.handlers.push(&Value::None)?;
-        return Ok(event.handlers.park_at(event.handlers.len() - 1, handler)?);
-    }
-    Ok(event.handlers.push(handler)?)
+    let is_parked = owner.block()?.heap().has_parked_cells()
+        && matches!(handler, Value::Function(it) if it.receiver().is_some_and(Object::is_parked_component));
+    Ok(Handlers(handlers).bind(handler, is_parked)?)
 }
 
 pub fn unbind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(), Error> {
-    Event::find(owner, event)?.remove(handler)
+    Ok(Handlers(handlers_of(owner, event)?).unbind(handler)?)
 }
 
-struct Event<'h> {
-    property: &'h Property,
-    handlers: Array<'h>,
-}
-
-impl<'h> Event<'h> {
-    fn find(owner: Object<'h>, name: &str) -> Result<Self, Error> {
-        let block = owner.block()?;
-        let property = block.structure().find_property(name).filter(|property| property.def.flags.event);
-        let missing = || Error::script(format_args!("`{}` has no event `{name}`", owner.class().name()));
-        let property = property.ok_or_else(missing)?;
-        let Value::Array(handlers) = block.get(property)? else { unreachable!("an event holds an array") };
-        Ok(Self { property, handlers })
-    }
-
-    /// Its handlers in order. One that a reload has parked counts like the others, although `none` stands in for it.
-    fn bound(&self) -> impl Iterator<Item = Value<'h>> {
-        self.handlers.iter().enumerate().map(|(position, held)| self.handlers.parked_at(position).unwrap_or(held))
-    }
-
-    /// Takes out a handler, and those of destroyed objects.
-    fn remove(&self, handler: &Value<'h>) -> Result<(), Error> {
-        let stays =
-            |(position, bound): (usize, Value<'h>)| (!bound.is_none() && !is_same(&bound, handler)).then_some(position);
-        let kept: Vec<usize> = self.bound().enumerate().filter_map(stays).collect();
-        Ok(self.handlers.assign_from(self.handlers, &kept)?)
+/// Ends an emit that has skipped this many gaps and handlers of destroyed objects, so that later ones need not.
+pub fn after_skipping(handlers: Array<'_>, skipped: usize) {
+    if 2 * skipped > handlers.len() {
+        // With no memory to spare for it, the next emit skips them again.
+        Handlers(handlers).tidy().ok();
     }
 }
 
-fn is_same<'h>(left: &Value<'h>, right: &Value<'h>) -> bool {
-    matches!((left, right), (Value::Function(left), Value::Function(right)) if left == right && left.ty() == right.ty())
+fn handlers_of<'h>(owner: Object<'h>, event: &str) -> Result<Array<'h>, Error> {
+    let block = owner.block()?;
+    let property = block.structure().find_property(event).filter(|property| property.def.flags.event);
+    let missing = || Error::script(format_args!("`{}` has no event `{event}`", owner.class().name()));
+    let Value::Array(handlers) = block.get(property.ok_or_else(missing)?)? else {
+        unreachable!("an event holds an array")
+    };
+    Ok(handlers)
 }

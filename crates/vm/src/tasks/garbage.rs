@@ -48,7 +48,7 @@ impl WeakOwner for Tasks {
             return Vec::new();
         }
         self.keep_calls(heap, self.unwinding.map(|unwinding| unwinding.innermost));
-        vec![self.handles.clone(), self.records.clone(), self.event_owners.clone()]
+        vec![self.handles.clone(), self.records.clone(), self.awaited_objects.clone()]
     }
 
     fn step(&mut self, heap: &mut Heap) -> Option<usize> {
@@ -91,37 +91,42 @@ impl WeakOwner for Tasks {
 }
 
 impl Tasks {
-    /// Makes a task a listener of an object.
-    pub(super) fn watch_event(&mut self, heap: &Heap, task: u32, owner: &Root) {
-        let (owner, owners) = (heap.object_in(owner), heap.array_in(&self.event_owners));
+    /// Has a task refer to the object or the handle that it awaits. If that is for an event, the task is then a listener.
+    pub(super) fn hold_awaited(&mut self, heap: &Heap, task: u32, key: Key, awaited: &Root) {
+        let (awaited, objects) = (heap.object_in(awaited), heap.array_in(&self.awaited_objects));
         // The wait has begun, and cannot fail any more.
         let stored = heap.past_the_limit(|| {
-            (owners.len()..task as usize).try_for_each(|_| owners.push(&Value::None))?;
-            owners.set_or_push(task as usize, &Value::Object(owner))
+            (objects.len()..task as usize).try_for_each(|_| objects.push(&Value::None))?;
+            objects.set_or_push(task as usize, &Value::Object(awaited))
         });
         stored.expect("the heap has no limit");
-        owner.watch();
-        self.handle(heap, task).watch();
-        self.watches.insert((owner.word(), task, NO_CALL));
-        self.listeners += 1;
-        self.keep(heap, task);
+        if key.as_event().is_some() {
+            awaited.watch();
+            self.handle(heap, task).watch();
+            self.watches.insert((awaited.word(), task, NO_CALL));
+            self.listeners += 1;
+            self.keep(heap, task);
+        }
     }
 
-    /// The object whose event a listener awaits.
-    pub(super) fn event_owner(&self, heap: &Heap, task: u32) -> Root {
-        let owner = heap.array_in(&self.event_owners).get(task as usize).expect("the task is a listener");
-        heap.root(&owner).expect("rooting an object allocates nothing on the heap")
+    /// What [`Tasks::hold_awaited`] was given.
+    pub(super) fn awaited_object(&self, heap: &Heap, task: u32) -> Root {
+        let awaited = heap.array_in(&self.awaited_objects).get(task as usize).expect("the task awaits an object");
+        heap.root(&awaited).expect("rooting an object allocates nothing on the heap")
     }
 
     /// For a task whose wait for this key is over.
     #[inline(always)]
-    pub(super) fn unwatch_event(&mut self, heap: &Heap, key: Key, task: u32) {
+    pub(super) fn release_awaited(&mut self, heap: &Heap, key: Key, task: u32) {
+        if !key.has_object() {
+            return;
+        }
         if let Some((owner, _)) = key.as_event() {
             self.keep(heap, task);
             self.listeners -= 1;
             self.watches.remove(&(owner, task, NO_CALL));
-            super::ending::clear(heap.array_in(&self.event_owners), task);
         }
+        super::ending::clear(heap.array_in(&self.awaited_objects), task);
     }
 
     /// Keeps a task and all that it holds, if a search is under way.
@@ -132,7 +137,7 @@ impl Tasks {
         }
         if !std::mem::replace(&mut search.is_kept[task as usize], true) {
             heap.array_in(&self.handles).keep(task as usize);
-            heap.array_in(&self.event_owners).keep(task as usize);
+            heap.array_in(&self.awaited_objects).keep(task as usize);
             self.keep_calls(heap, own.innermost);
         }
     }
@@ -149,7 +154,7 @@ impl Tasks {
 
     fn is_listener(&self, task: u32) -> bool {
         match self.tasks.get(task as usize).map(|task| task.state) {
-            Some(State::Waiting(queue)) => self.queues.subject(queue).0.as_event().is_some(),
+            Some(State::Waiting(queue)) => self.queues.key(queue).as_event().is_some(),
             _ => false,
         }
     }

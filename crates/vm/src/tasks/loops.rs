@@ -15,14 +15,14 @@ impl Tasks {
     /// Has every loop follow its array, from the place that its locals give.
     pub(super) fn open_loops(&mut self, heap: &Heap) {
         let records = self.records(heap);
-        for (position, call) in &mut self.calls {
+        for (position, call) in self.calls.iter_mut() {
             if let Some(Value::Struct(record)) = records.get(position)
                 && record.structure().own_properties().iter().any(|field| is_index(&field.def.name))
             {
                 call.loops = open(heap, &fields(&record));
             }
         }
-        for (task, _) in &self.tasks {
+        for (task, _) in self.tasks.iter() {
             let handle = self.handle(heap, task as u32);
             if handle.has_parked() {
                 self.parked_loops.extend(open(heap, &parked_locals(handle)).map(|loops| (task as u32, loops)));
@@ -39,7 +39,7 @@ impl Tasks {
     /// Writes the place of every loop to its locals.
     pub(super) fn record_loops(&self, heap: &Heap) {
         let records = self.records(heap);
-        for (position, call) in &self.calls {
+        for (position, call) in self.calls.iter() {
             let Some(loops) = &call.loops else { continue };
             let Some(Value::Struct(mut record)) = records.get(position) else { continue };
             for (name, value) in places(heap, loops, &fields(&record)) {

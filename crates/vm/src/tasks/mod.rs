@@ -9,6 +9,7 @@ mod ending;
 mod events;
 mod garbage;
 mod loops;
+mod paged_slab;
 mod queues;
 mod run;
 mod stalled;
@@ -21,13 +22,13 @@ use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value, WaitingLoops};
-pub(crate) use events::{bind, unbind};
+pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
 pub(crate) use loops::is_index;
-use queues::{QueueId, Queues};
+use paged_slab::PagedSlab;
+use queues::{Link, QueueId, Queues};
 pub(crate) use run::OnError;
-use slab::Slab;
 pub use stalled::PARKED_ARGUMENT;
 use stalled::Stalled;
 pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
@@ -40,13 +41,13 @@ use crate::op::Address;
 const NO_CALL: u32 = u32::MAX;
 
 pub struct Tasks {
-    tasks: Slab<Task>,
-    calls: Slab<Call>,
+    tasks: PagedSlab<Task>,
+    calls: PagedSlab<Call>,
     /// An `[Object]` by task, and an `[any]` by call.
     handles: Root,
     records: Root,
-    /// An `[Object]` by task, which may stop short: the object whose event it awaits.
-    event_owners: Root,
+    /// An `[Object]` by task, which may stop short: the object whose event it awaits, or the handle of the task.
+    awaited_objects: Root,
     /// How many tasks await an event and are not stalled.
     listeners: usize,
     search: Option<Search>,
@@ -74,6 +75,8 @@ pub struct Tasks {
     /// The call that was resumed last, of those that are running.
     resumed: u32,
     class: ClassId,
+    /// What these tables count for toward the heap's limit.
+    counted_bytes: usize,
 }
 
 /// An await in linked code.
@@ -91,6 +94,7 @@ struct Task {
     state: State,
     /// A stalled task has none.
     innermost: Option<u32>,
+    link: Link,
 }
 
 #[derive(Clone, Copy)]
@@ -116,12 +120,13 @@ struct Call {
 
 impl Tasks {
     pub(crate) fn new(heap: &mut Heap) -> Result<Self, Fault> {
-        let mut list = |element| {
+        let mut list = |element, capacity| {
             let ty = heap.resolve(&Type::array(element));
-            heap.root(&Value::Array(Array::new(heap, ty, 0)?))
+            heap.root(&Value::Array(Array::new(heap, ty, capacity)?))
         };
-        let (handles, records) = (list(Type::Object(Symbol::object()))?, list(Type::Any)?);
-        let event_owners = list(Type::Object(Symbol::object()))?;
+        // These grow side by side. With different capacities, no two are doubled in the same frame.
+        let (handles, records) = (list(Type::Object(Symbol::object()), 5)?, list(Type::Any, 6)?);
+        let awaited_objects = list(Type::Object(Symbol::object()), 7)?;
         let class = heap.schema().class_id(&Symbol::task()).expect("every host has `Task`");
         let (tasks, calls, queues, watches, histories, stalls, released, unwinding, awaited) = Default::default();
         Ok(Self {
@@ -129,7 +134,7 @@ impl Tasks {
             calls,
             handles,
             records,
-            event_owners,
+            awaited_objects,
             listeners: 0,
             search: None,
             queues,
@@ -145,21 +150,13 @@ impl Tasks {
             awaited,
             resumed: 0,
             class,
+            counted_bytes: 0,
         })
     }
 
     /// Whether a task has not ended, been cancelled or stalled.
     pub fn is_running(&self, heap: &Heap, handle: Object<'_>) -> bool {
         self.find(heap, handle).is_some_and(|task| !matches!(self.tasks[task as usize].state, State::Stalled))
-    }
-
-    /// The bytes that they take outside the heap.
-    pub fn bytes(&self) -> usize {
-        let watches = self.watches.len() * size_of::<(u64, u32, u32)>();
-        self.tasks.capacity() * size_of::<Task>()
-            + self.calls.capacity() * size_of::<Call>()
-            + self.queues.bytes()
-            + watches
     }
 
     /// Whether frames alone would resume some task.
@@ -254,37 +251,48 @@ impl Tasks {
         let (block, slot) = (handle.block()?, self.tasks.vacant_key());
         block.set(&block.structure().own_properties()[0], &Value::Int(slot as i64))?;
         heap.array_in(&self.handles).set_or_push(slot, &Value::Object(handle))?;
-        self.queues.add(slot);
-        Ok(self.tasks.insert(Task { state: State::Running, innermost: None }) as u32)
+        Ok(self.tasks.insert(Task { state: State::Running, innermost: None, link: self.queues.new_link() }) as u32)
     }
 
     #[inline(always)]
-    fn begin_wait(&mut self, heap: &Heap, task: u32, key: Key, mut awaited: Option<Root>) {
-        // The object of an event gets no root, since the task is garbage unless something else reaches that.
-        if let Some(owner) = awaited.take_if(|_| key.as_event().is_some()) {
-            self.watch_event(heap, task, &owner);
+    fn begin_wait(&mut self, heap: &Heap, task: u32, key: Key, awaited: Option<Root>) {
+        let is_new = self.queues.push(&mut self.tasks, key, task);
+        if let Some(awaited) = awaited {
+            self.hold_awaited(heap, task, key, &awaited);
         }
-        self.tasks[task as usize].state = State::Waiting(self.queues.push(key, awaited, task));
+        if is_new {
+            self.count_memory(heap);
+        }
     }
 
     /// Takes the first task out of a queue, if it began to wait before `mark`.
     #[inline(always)]
     fn take_waiter(&mut self, heap: &Heap, queue: QueueId, key: Key, mark: u64) -> Option<u32> {
-        let task = self.queues.pop(queue, key, mark)?;
-        self.look_ahead(self.queues.after(task));
-        self.unwatch_event(heap, key, task);
-        self.tasks[task as usize].state = State::Running;
+        let (task, next) = self.queues.pop(&mut self.tasks, queue, key, mark)?;
+        self.look_ahead(next);
+        self.release_awaited(heap, key, task);
         Some(task)
     }
 
     /// A queue leads all over memory, so this fetches what the next two tasks will need while the present one runs.
     #[inline(always)]
     fn look_ahead(&self, next: u32) {
-        let later = self.queues.after(next);
-        black_box(self.queues.after(later));
-        black_box(self.tasks.contains(later as usize));
-        if let Some(call) = self.tasks.get(next as usize).and_then(|task| self.calls.get(task.innermost? as usize)) {
+        let Some(next) = self.tasks.get(next as usize) else { return };
+        black_box(self.tasks.get(next.link.after as usize).is_some());
+        if let Some(call) = next.innermost.and_then(|call| self.calls.get(call as usize)) {
             call.fields.prefetch();
         }
     }
+
+    /// Tells the heap how much these tables have grown or shrunk. Scripts cause that, so it counts toward the limit.
+    fn count_memory(&mut self, heap: &Heap) {
+        let watches = tree_bytes::<(u64, u32, u32)>(self.watches.len());
+        let bytes = self.tasks.bytes() + self.calls.bytes() + self.queues.bytes() + watches;
+        heap.count_outside(std::mem::replace(&mut self.counted_bytes, bytes), bytes);
+    }
+}
+
+/// An estimate for a B-tree, whose nodes may be only half full and have links of their own.
+fn tree_bytes<Entry>(len: usize) -> usize {
+    len * (2 * size_of::<Entry>() + 4)
 }

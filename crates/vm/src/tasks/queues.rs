@@ -3,54 +3,53 @@
 //! Tasks that are due at the same time share a queue, so only the distinct times are kept in order: a heap of tasks
 //! would cost more than all the rest of a resumption. A task is in one queue at most, linked both ways, so that it can be
 //! cancelled in constant time and leaves nothing behind.
+//!
+//! Queues are found through B-trees. A large hash table would hold up a frame each time that it grew.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use bpvm_object::Root;
-use hashbrown::HashMap;
-use slab::Slab;
-
+use super::paged_slab::PagedSlab;
 use super::wait::{Due, Key};
+use super::{State, Task, tree_bytes};
+
+const RECENT: usize = 32;
 
 #[derive(Default)]
-pub struct Queues {
+pub(super) struct Queues {
     /// None is empty.
-    queues: Slab<Queue>,
-    by_key: HashMap<Key, QueueId>,
-    times: BTreeSet<Due>,
-    /// By task.
-    links: Vec<Link>,
+    queues: PagedSlab<Queue>,
+    timers: BTreeMap<Due, QueueId>,
+    /// Those that wait for anything but a time.
+    others: BTreeMap<Key, QueueId>,
+    /// Guesses at the queue for a key, by its hash. Most waits join a queue that another has just joined.
+    recent: [QueueId; RECENT],
     waits_begun: u64,
 }
 
 /// It stands for a queue until that is empty, and then perhaps for another.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct QueueId(u32);
 
 struct Queue {
     key: Key,
     first: u32,
     last: u32,
-    awaited: Option<Root>,
 }
 
-/// A link that would lead out of the queue means nothing.
-#[derive(Clone, Copy, Default)]
-struct Link {
+/// A task's place in its queue. A link that would lead out of the queue means nothing.
+#[derive(Clone, Copy)]
+pub struct Link {
     before: u32,
-    after: u32,
+    pub after: u32,
     /// How many waits had begun before this one.
-    since: u64,
+    pub since: u64,
 }
 
 impl Queues {
-    /// Makes room for a task, and gives it a place in the order of waits.
-    pub fn add(&mut self, task: usize) {
-        if task == self.links.len() {
-            self.links.push(Link::default());
-        }
-        self.links[task].since = self.next_wait();
+    /// The link of a new task, which gives it a place in the order of waits.
+    pub fn new_link(&mut self) -> Link {
+        Link { before: 0, after: 0, since: self.next_wait() }
     }
 
     #[inline]
@@ -58,88 +57,90 @@ impl Queues {
         self.waits_begun
     }
 
-    pub fn since(&self, task: u32) -> u64 {
-        self.links[task as usize].since
-    }
-
-    /// A guess at the task that follows another in its queue.
-    #[inline(always)]
-    pub fn after(&self, task: u32) -> u32 {
-        self.links[task as usize].after
-    }
-
     #[inline]
     pub fn find(&self, key: Key) -> Option<QueueId> {
-        self.by_key.get(&key).copied()
+        match key.as_time() {
+            Some(due) => self.timers.get(&due).copied(),
+            None => self.others.get(&key).copied(),
+        }
     }
 
     pub fn has_timers(&self) -> bool {
-        !self.times.is_empty()
+        !self.timers.is_empty()
     }
 
     /// The earliest time that is waited for, after a given one.
     pub fn time_after(&self, earlier: Option<Due>) -> Option<Due> {
-        self.times.range((earlier.map_or(Unbounded, Excluded), Unbounded)).next().copied()
+        self.timers.range((earlier.map_or(Unbounded, Excluded), Unbounded)).next().map(|(&due, _)| due)
     }
 
     pub fn bytes(&self) -> usize {
-        self.by_key.allocation_size()
-            + self.queues.capacity() * size_of::<Queue>()
-            + self.times.len() * size_of::<Due>()
-            + self.links.capacity() * size_of::<Link>()
+        let trees = tree_bytes::<(Due, QueueId)>(self.timers.len()) + tree_bytes::<(Key, QueueId)>(self.others.len());
+        self.queues.bytes() + trees
     }
 
-    /// What the tasks in a queue wait for, and its handle if that is a task.
-    pub fn subject(&self, id: QueueId) -> (Key, Option<&Root>) {
-        let queue = &self.queues[id.0 as usize];
-        (queue.key, queue.awaited.as_ref())
+    /// What the tasks in a queue wait for.
+    pub fn key(&self, id: QueueId) -> Key {
+        self.queues[id.0 as usize].key
     }
 
-    pub fn first(&self, id: QueueId) -> u32 {
-        self.queues[id.0 as usize].first
-    }
-
-    /// `awaited` is the handle of an awaited task, which the queue keeps alive.
+    /// Has a task wait in the queue of a key, and says whether that is a new one.
     #[inline(always)]
-    pub fn push(&mut self, key: Key, awaited: Option<Root>, task: u32) -> QueueId {
-        let id = self.find(key).unwrap_or_else(|| self.open(Queue { key, first: task, last: task, awaited }));
-        let before = std::mem::replace(&mut self.queues[id.0 as usize].last, task);
-        self.links[before as usize].after = task;
-        self.links[task as usize] = Link { before, after: task, since: self.next_wait() };
-        id
+    pub fn push(&mut self, tasks: &mut PagedSlab<Task>, key: Key, task: u32) -> bool {
+        let mut id = self.recent[key.bucket(RECENT)];
+        let (before, is_new) = match self.queues.get_mut(id.0 as usize) {
+            Some(queue) if queue.key == key => (std::mem::replace(&mut queue.last, task), false),
+            _ => {
+                let known = self.find(key);
+                id = known.unwrap_or_else(|| self.open(Queue { key, first: task, last: task }));
+                self.recent[key.bucket(RECENT)] = id;
+                (std::mem::replace(&mut self.queues[id.0 as usize].last, task), known.is_none())
+            }
+        };
+        tasks[before as usize].link.after = task;
+        let own = &mut tasks[task as usize];
+        own.link = Link { before, after: task, since: self.next_wait() };
+        own.state = State::Waiting(id);
+        is_new
     }
 
-    /// Takes the first task out, if the queue is still that of `key` and the task began to wait before `mark`.
+    /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before `mark`.
+    /// It also gives a guess at the one that is next.
     #[inline(always)]
-    pub fn pop(&mut self, id: QueueId, key: Key, mark: u64) -> Option<u32> {
+    pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, mark: u64) -> Option<(u32, u32)> {
         let queue = self.queues.get_mut(id.0 as usize).filter(|queue| queue.key == key)?;
-        let (task, link) = (queue.first, self.links[queue.first as usize]);
-        if link.since >= mark {
+        let (task, own) = (queue.first, &mut tasks[queue.first as usize]);
+        if own.link.since >= mark {
             return None;
         }
-        queue.first = link.after;
+        own.state = State::Running;
+        queue.first = own.link.after;
         if task == queue.last {
             self.close(id);
         }
-        Some(task)
+        Some((task, own.link.after))
     }
 
-    pub fn remove(&mut self, id: QueueId, task: u32) {
-        let Link { before, after, .. } = self.links[task as usize];
+    pub fn remove(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, task: u32, Link { before, after, .. }: Link) {
         let Queue { first, last, .. } = &mut self.queues[id.0 as usize];
         match (*first == task, *last == task) {
             (true, true) => self.close(id),
             (true, false) => *first = after,
             (false, true) => *last = before,
-            (false, false) => (self.links[before as usize].after, self.links[after as usize].before) = (after, before),
+            (false, false) => {
+                tasks[before as usize].link.after = after;
+                tasks[after as usize].link.before = before;
+            }
         }
     }
 
     #[inline(never)]
     fn open(&mut self, queue: Queue) -> QueueId {
         let id = QueueId(self.queues.vacant_key() as u32);
-        self.by_key.insert(queue.key, id);
-        self.times.extend(queue.key.as_time());
+        match queue.key.as_time() {
+            Some(due) => self.timers.insert(due, id),
+            None => self.others.insert(queue.key, id),
+        };
         self.queues.insert(queue);
         id
     }
@@ -147,10 +148,10 @@ impl Queues {
     #[inline(never)]
     fn close(&mut self, id: QueueId) {
         let Queue { key, .. } = self.queues.remove(id.0 as usize);
-        self.by_key.remove(&key);
-        if let Some(due) = key.as_time() {
-            self.times.remove(&due);
-        }
+        match key.as_time() {
+            Some(due) => self.timers.remove(&due),
+            None => self.others.remove(&key),
+        };
     }
 
     #[inline]

@@ -210,7 +210,7 @@ impl Machine {
         own.record_loops(heap);
         let listed = own.tasks.iter().filter(|(_, task)| !matches!(task.state, State::Running | State::Cancelled));
         ids.extend(listed.map(|(position, _)| TaskId(position as u32)));
-        ids.sort_unstable_by_key(|&TaskId(id)| own.queues.since(id));
+        ids.sort_unstable_by_key(|&TaskId(id)| own.tasks[id as usize].link.since);
         ids
     }
 
@@ -266,7 +266,9 @@ impl Machine {
             }
         }
         self.world.tasks.close_loops(&self.heap);
+        self.heap.count_outside(self.world.tasks.counted_bytes, 0);
         own.open_loops(&self.heap);
+        own.count_memory(&self.heap);
         self.world.tasks = own;
         Ok(())
     }
@@ -277,14 +279,13 @@ impl Tasks {
         if let Some((event, first)) = self.emits.get(&task) {
             return Awaiting::Emitted(event.clone(), first.clone());
         }
-        let (key, awaited) = self.queues.subject(queue);
-        let awaited = || awaited.expect("a queue holds its object").clone();
+        let key = self.queues.key(queue);
         match (key.as_time(), key.as_event()) {
             (Some(due), _) => Awaiting::Until(due.seconds()),
             (_, Some((_, event))) => {
-                Awaiting::Event(self.event_owner(heap, self.queues.first(queue)), heap.selector_name(event).clone())
+                Awaiting::Event(self.awaited_object(heap, task), heap.selector_name(event).clone())
             }
-            _ => Awaiting::Task(awaited()),
+            _ => Awaiting::Task(self.awaited_object(heap, task)),
         }
     }
 

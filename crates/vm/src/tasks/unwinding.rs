@@ -77,6 +77,7 @@ impl Tasks {
         }
         if known != Some(innermost) {
             self.watch_calls(task, known);
+            self.count_memory(heap);
         }
         self.begin_wait(heap, task, key, awaited);
     }

@@ -11,7 +11,7 @@ const END: u64 = u64::MAX - 1;
 const EMITTED: u64 = u64::MAX - 2;
 
 /// The same for all tasks that wait for the same thing.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     /// A [`Due`], or the word of an object.
     subject: u64,
@@ -46,6 +46,19 @@ impl Key {
     #[inline]
     pub fn as_time(self) -> Option<Due> {
         (self.topic == TIME).then_some(Due(self.subject as i64))
+    }
+
+    /// A quick hash, which is less than `count`. Multiplying by the golden ratio spreads evenly spaced times evenly.
+    #[inline]
+    pub fn bucket(self, count: usize) -> usize {
+        let mixed = (self.subject ^ self.subject >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (((mixed >> 32) * count as u64) >> 32) as usize
+    }
+
+    /// Whether it is a wait for an event of an object, or for the end of the task with a handle.
+    #[inline]
+    pub fn has_object(self) -> bool {
+        self.topic != TIME && self.topic != EMITTED
     }
 
     /// The word of the event's object, and the event.

@@ -6,6 +6,8 @@
 //!
 //! See [`parked`](super) for the invariants.
 
+use std::collections::VecDeque;
+
 use super::table::{Contents, Stored};
 use crate::value::Handle;
 use crate::{Array, Change, Fault, Map, OutOfMemory, Value};
@@ -47,7 +49,7 @@ pub enum MapSlot<'h> {
 #[derive(Default)]
 pub(crate) struct Slots {
     /// It may be shorter than the container.
-    items: Vec<Option<Box<Item>>>,
+    items: VecDeque<Option<Box<Item>>>,
     /// The bytes of the items, which is 0 exactly when there are none.
     item_bytes: usize,
     original: Option<(Stored, Conversion)>,
@@ -62,6 +64,7 @@ struct Item {
 }
 
 impl<'h> Array<'h> {
+    #[inline]
     pub fn has_parked(self) -> bool {
         self.0.has_parked()
     }
@@ -104,6 +107,7 @@ impl<'h> Array<'h> {
 }
 
 impl<'h> Map<'h> {
+    #[inline]
     pub fn has_parked(self) -> bool {
         self.0.has_parked()
     }
@@ -156,9 +160,20 @@ impl<'h> Map<'h> {
         });
     }
 
-    /// Notes that the map is about to keep only these slots.
-    pub(in crate::value) fn keep_slots(self, kept: &[usize]) {
-        self.0.change_slots(|slots| slots.rearrange(kept));
+    /// Notes that an entry is about to move to an earlier slot, which is a hole.
+    pub(in crate::value) fn note_move(self, from: usize, to: usize) {
+        self.0.change_slots(|slots| {
+            let item = slots.take(from);
+            slots.set(to, item);
+        });
+    }
+
+    /// Notes that the map is about to keep only its first slots.
+    pub(in crate::value) fn note_truncation(self, kept: usize) {
+        self.0.change_slots(|slots| {
+            (kept..slots.items.len()).for_each(|slot| slots.set(slot, None));
+            slots.items.truncate(kept);
+        });
     }
 }
 
@@ -200,10 +215,12 @@ impl<'h> Value<'h> {
 }
 
 impl Handle<'_> {
+    #[inline]
     fn item(self, slot: usize) -> Option<Item> {
         self.read_slots(|slots| slots.items.get(slot)?.as_deref().cloned())
     }
 
+    #[inline]
     fn read_slots<T>(self, read: impl FnOnce(&Slots) -> Option<T>) -> Option<T> {
         if !self.has_parked() {
             return None;
@@ -265,9 +282,15 @@ impl Slots {
             }
             self.items.resize(slot + 1, None);
         }
+        self.take(slot);
         self.item_bytes += item.as_deref().map_or(0, Item::bytes);
-        let old = std::mem::replace(&mut self.items[slot], item);
-        self.item_bytes -= old.as_deref().map_or(0, Item::bytes);
+        self.items[slot] = item;
+    }
+
+    fn take(&mut self, slot: usize) -> Option<Box<Item>> {
+        let item = self.items.get_mut(slot)?.take()?;
+        self.item_bytes -= item.bytes();
+        Some(item)
     }
 
     /// Each slot takes the item that is now at the position given for it. Any other item is dropped.

@@ -85,9 +85,7 @@ impl Heap {
         let Some(Contents::Slots(slots)) = table.get_mut(&word) else { return false };
         let before = slots.bytes();
         edit(slots);
-        // Only the difference counts, or each change would bring the next collection nearer.
-        self.allocator.count_allocated(slots.bytes().saturating_sub(before));
-        self.allocator.count_freed(before.saturating_sub(slots.bytes()));
+        self.count_outside(before, slots.bytes());
         !slots.is_empty()
     }
 }

@@ -25,12 +25,22 @@ impl Lowering<'_> {
             }
             (_, None) if matches!(builtin.info().receiver, Some(Shape::Vector | Shape::Vec3)) => {}
             (Builtin::ArrayLen | Builtin::ArrayIsEmpty | Builtin::MapHas | Builtin::Time | Builtin::Frame, None) => {}
+            (Builtin::StringLen | Builtin::StringIsEmpty | Builtin::MapLen | Builtin::MapIsEmpty, None) => {}
             (Builtin::Time, Some(dst)) => self.push(Op::LoadTime { dst: dst.output() }),
             (Builtin::Frame, Some(dst)) => self.push(Op::LoadFrameNumber { dst: dst.output() }),
             (Builtin::ArrayLen, Some(dst)) => self.push(Op::ArrayLen { dst: dst.output(), src: input(0) }),
             (Builtin::ArrayIsEmpty, Some(dst)) => {
                 let len = self.temporary(TypeId::INT);
                 self.push(Op::ArrayLen { dst: len.output(), src: input(0) });
+                self.unary(UnaryOp::Not, dst.output(), len.input());
+            }
+            (Builtin::StringLen, Some(dst)) => self.push(Op::StringLen { dst: dst.output(), src: input(0) }),
+            // The empty string is the word 0.
+            (Builtin::StringIsEmpty, Some(dst)) => self.unary(UnaryOp::Not, dst.output(), input(0)),
+            (Builtin::MapLen, Some(dst)) => self.push(Op::MapLen { dst: dst.output(), map: input(0) }),
+            (Builtin::MapIsEmpty, Some(dst)) => {
+                let len = self.temporary(TypeId::INT);
+                self.push(Op::MapLen { dst: len.output(), map: input(0) });
                 self.unary(UnaryOp::Not, dst.output(), len.input());
             }
             (Builtin::ArrayPush, _) => {

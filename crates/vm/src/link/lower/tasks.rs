@@ -159,8 +159,10 @@ impl Lowering<'_> {
         let mark = self.temporary(TypeId::INT);
         self.push_routine(Some(mark), &[], Arc::new(mark_waits), true);
 
-        let [body, next, done] = [(); 3].map(|()| self.ir.new_label());
+        let [body, call, next, done] = [(); 4].map(|()| self.ir.new_label());
         let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.temporary(TypeId::BOOL));
+        let skipped = self.temporary(TypeId::INT);
+        self.push(Op::Const { dst: skipped.output(), value: 0 });
         // The outer cursor stays after the last handler that is bound now, whichever are unbound meanwhile. Either both
         // are opened or neither is, since the array does not change in between.
         for at_end in [true, false] {
@@ -169,13 +171,21 @@ impl Lowering<'_> {
         self.push(Op::Jump { to: Branch::to_label(next) });
         self.push(Op::Label { label: body });
         self.is_none(is_none, handler);
-        self.push(Op::JumpIf { condition: is_none.input(), to: Branch::to_label(next) });
+        self.push(Op::JumpUnless { condition: is_none.input(), to: Branch::to_label(call) });
+        self.push(Op::AddIntConst { dst: skipped.output(), a: skipped.input(), b: 1 });
+        self.push(Op::Jump { to: Branch::to_label(next) });
+        self.push(Op::Label { label: call });
         let values: Vec<Var> = arguments.iter().map(|&argument| self.var(argument)).collect();
         self.call_value(None, handler, &values, true);
         self.push(Op::Label { label: next });
         self.push(Op::NextHandler { dst: handler.output(), to: Branch::to_label(body) });
         self.push(Op::CloseLoop {});
         self.push(Op::CloseLoop {});
+        self.push(Op::JumpEqualConst { a: skipped.input(), b: 0, to: Branch::to_label(done) });
+        self.routine(None, &[handlers, skipped], |args| {
+            tasks::after_skipping(library::array(args, 0), library::int(args, 1) as usize);
+            Ok(Value::None)
+        });
         self.push(Op::Label { label: done });
 
         let event = self.machine.heap.selector(event);
@@ -269,6 +279,10 @@ fn join_unwinding(
     let (args, world) = (call.args(), call.world());
     let key = key(args, world.time)?;
     if let Some(record) = record {
+        if !at.is_resumed {
+            // The scheduler's tables are counted after they grow, so this is where they meet the limit.
+            args.heap().check_room(0)?;
+        }
         args.store_record(record, world.tasks.records(args.heap()), world.tasks.position_for(at))?;
         call.machine().world.tasks.forget_record(at);
     }

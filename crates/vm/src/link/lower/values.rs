@@ -1,7 +1,5 @@
 //! Constants, operators, tests and the instructions that build values.
 
-use std::sync::Arc;
-
 use bpvm_bytecode::{Comparison, Constant, Name, Piece, Reg, Symbol, Type, UnaryOp, VectorOp};
 use bpvm_object::{Array, Kind, Map, Root, TypeId, Value};
 
@@ -129,6 +127,7 @@ impl Lowering<'_> {
         match self.kind(src) {
             Kind::Object(_) | Kind::Interface(_) => self.push(Op::IsGone { dst: dst.output(), src: src.input() }),
             Kind::Class(_) => self.unary(UnaryOp::Not, dst.output(), src.input()),
+            Kind::Function(..) => self.push(Op::IsFunctionGone { dst: dst.output(), src: src.input() }),
             _ => self.routine(Some(dst), &[src], |args| Ok(Value::Bool(args.get(0).is_none()))),
         }
     }
@@ -212,8 +211,9 @@ impl Lowering<'_> {
     pub(super) fn format(&mut self, dst: Var, pieces: &[Piece]) {
         let value =
             |piece: &Piece| if let Piece::Value(register, _) = piece { Some(self.var(*register)) } else { None };
-        let (values, pieces): (Vec<Var>, Vec<Piece>) = (pieces.iter().filter_map(value).collect(), pieces.to_vec());
-        self.push_routine(Some(dst), &values, Arc::new(move |call| library::format(call, &pieces)), true);
+        let values: Vec<Var> = pieces.iter().filter_map(value).collect();
+        let code = library::interpolation(pieces, |register| self.var(register).ty);
+        self.push_routine(Some(dst), &values, code, true);
     }
 
     /// The class to test an object against, if that is what testing `src` for `ty` comes to.

@@ -1,0 +1,147 @@
+//! The memory of an array. Its elements lie together, with spare room after them and perhaps before them, so that both
+//! ends can grow and shrink in constant time.
+//!
+//! See [`value`](super) for the invariants. The buffer starts `front` elements before `data`, and ends `capacity`
+//! elements after it. It is allocated exactly when the cell has the flag `OWNS`.
+
+use std::alloc::Layout;
+use std::ptr::NonNull;
+
+use crate::memory::cell::flag;
+use crate::{Array, Fault, OutOfMemory, WORD};
+
+/// The room that an array gets when it first grows.
+const FIRST_CAPACITY: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    Front,
+    Back,
+}
+
+impl Array<'_> {
+    /// Makes room to push one element.
+    pub fn reserve_one(self) -> Result<(), Fault> {
+        self.check_writable()?;
+        Ok(self.reserve_at(End::Back)?)
+    }
+
+    /// Makes room for one element at an end.
+    pub(super) fn reserve_at(self, end: End) -> Result<(), OutOfMemory> {
+        let (len, front, capacity) = (self.len(), self.cell().front.get(), self.cell().capacity.get());
+        let (room_here, room_there) = if end == End::Front { (front, capacity - len) } else { (capacity - len, front) };
+        if room_here > 0 {
+            return Ok(());
+        }
+        // A queue leaves its room behind at one end. Moving the elements is worth it once that is as large as they are.
+        if room_there >= len.max(2) {
+            // SAFETY: the elements and half of the room fit the buffer.
+            unsafe { self.slide_to(room_there / 2) };
+            return Ok(());
+        }
+        // Near the limit, a little more may fit where double does not.
+        self.set_capacity(capacity.saturating_add(len.max(FIRST_CAPACITY)))
+            .or_else(|_| self.set_capacity(capacity.saturating_add(len / 8 + 1)))?;
+        if end == End::Front {
+            // SAFETY: the buffer has grown by this much.
+            unsafe { self.slide_to(self.cell().capacity.get() - capacity) };
+        }
+        Ok(())
+    }
+
+    /// Grows the buffer at its back, to hold at least this many elements.
+    #[inline]
+    pub(super) fn set_capacity(self, capacity: usize) -> Result<(), OutOfMemory> {
+        let (cell, allocator) = (self.cell(), &self.0.heap.allocator);
+        if capacity <= cell.capacity.get() {
+            return Ok(());
+        }
+        let layout = self.layout_for(cell.front.get().saturating_add(capacity)).ok_or(OutOfMemory)?;
+        // SAFETY: the old buffer is replaced here, and the new one has room for the front.
+        unsafe {
+            let start = match self.buffer() {
+                Some((start, old)) => allocator.grow_buffer(start, old, layout)?,
+                None => allocator.buffer(layout)?,
+            };
+            cell.data.set(start.add(cell.front.get() * self.element().size));
+        }
+        cell.capacity.set(capacity);
+        cell.header.raise(flag::OWNS);
+        Ok(())
+    }
+
+    /// Makes the array start this many elements later, or earlier. No bytes move, and the length is left as it is.
+    ///
+    /// # Safety
+    /// That place is in the buffer, and the caller makes the first `len` elements from there values.
+    #[inline]
+    pub(super) unsafe fn move_front(self, elements: isize) {
+        let cell = self.cell();
+        // SAFETY: the caller's promise.
+        cell.data.set(unsafe { cell.data.get().offset(elements * self.element().size as isize) });
+        cell.front.set(cell.front.get().wrapping_add_signed(elements));
+        cell.capacity.set(cell.capacity.get().wrapping_add_signed(-elements));
+    }
+
+    /// Trades elements and types with another array of this heap.
+    ///
+    /// # Safety
+    /// Whatever holds either array expects the other's type from here on.
+    pub(super) unsafe fn exchange(self, other: Self) {
+        let (ours, theirs) = (self.cell(), other.cell());
+        self.0.shade_contents();
+        other.0.shade_contents();
+        ours.len.swap(&theirs.len);
+        ours.data.swap(&theirs.data);
+        ours.capacity.swap(&theirs.capacity);
+        ours.front.swap(&theirs.front);
+        ours.header.tag.swap(&theirs.header.tag);
+        for cell in [ours, theirs] {
+            cell.header.lower(flag::OWNS);
+            cell.header.raise(if cell.front.get() + cell.capacity.get() > 0 { flag::OWNS } else { 0 });
+        }
+    }
+
+    /// # Safety
+    /// The array is not used again.
+    pub(crate) unsafe fn finalize(self) {
+        self.abandon_loops();
+        self.forget_handler_index();
+        if let Some((start, layout)) = self.buffer() {
+            // SAFETY: the caller's promise.
+            unsafe { self.0.heap.allocator.free_buffer(start, layout) };
+        }
+    }
+
+    /// Moves the elements so that there is room for `front` before them.
+    ///
+    /// # Safety
+    /// They fit the buffer there.
+    unsafe fn slide_to(self, front: usize) {
+        self.0.shade_contents();
+        let old = self.cell().data.get();
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.move_front(front as isize - self.cell().front.get() as isize);
+            old.copy_to(self.cell().data.get(), self.len() * self.element().size);
+        }
+    }
+
+    /// The start and the layout that the buffer was allocated with, if there is one.
+    #[inline]
+    fn buffer(self) -> Option<(NonNull<u8>, Layout)> {
+        let cell = self.cell();
+        if !cell.header.has(flag::OWNS) {
+            return None;
+        }
+        // SAFETY: the room in front is part of the buffer.
+        let start = unsafe { cell.data.get().sub(cell.front.get() * self.element().size) };
+        Some((start, self.layout_for(cell.front.get() + cell.capacity.get())?))
+    }
+
+    /// An empty struct counts as a byte, so that the heap's limit bounds every array's length.
+    #[inline]
+    fn layout_for(self, elements: usize) -> Option<Layout> {
+        Layout::from_size_align(elements.checked_mul(self.element().size.max(1))?, WORD).ok()
+    }
+}
