@@ -6,6 +6,8 @@
 mod collector;
 mod error;
 mod fold;
+mod growth;
+mod hitches;
 mod lua;
 mod measure;
 mod reload;
@@ -30,7 +32,9 @@ const SUITES: &[Suite] = &[
     lua::SUITE,
     lua::GAME_SUITE,
     scale::SUITE,
+    growth::SUITE,
     collector::SUITE,
+    hitches::SUITE,
     fold::MEMORY_SUITE,
     fold::COST_SUITE,
     tasks::SUITE,

@@ -41,6 +41,13 @@ pub fn checksum(script: &Path) -> Result<String, Error> {
     Ok(lines.join("\n"))
 }
 
+/// The rest of the name of each function in a script whose name starts with `prefix`.
+pub fn functions_named(script: &Path, prefix: &str) -> Result<Vec<String>, Error> {
+    let source = fs::read_to_string(script).map_err(|cause| Error::Unreadable { path: script.into(), cause })?;
+    let name = |line: &str| Some(line.strip_prefix("fn ")?.strip_prefix(prefix)?.split_once('(')?.0.into());
+    Ok(source.lines().filter_map(name).collect())
+}
+
 /// Whether `program` can be started. `version_flag` must make it exit at once.
 pub fn is_installed(program: &str, version_flag: &str) -> bool {
     Command::new(program).arg(version_flag).stdin(Stdio::null()).output().is_ok()
