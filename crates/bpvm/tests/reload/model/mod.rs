@@ -200,11 +200,18 @@ impl World {
         }
         for removed in before {
             let (value, is_pinned) = (values.remove(&removed.name).unwrap(), old_pins.contains(&removed.name));
+            // One that its class renames in the same edit is parked under its new name.
+            let mut declared = self.program.properties_of(Some(removed.owner)).into_iter();
+            let renamed = declared.find(|new| new.owner == removed.owner && new.was.as_ref() == Some(&removed.name));
+            let name = &renamed.unwrap_or(removed).name;
+            if let Some(earlier) = waiting.remove(&removed.name) {
+                waiting.insert(name.clone(), earlier);
+            }
             if is_pinned || value != old.default(removed) {
                 let parked = Parked { value, is_pinned, is_replaced: false, is_orphan: true, was: None };
-                waiting.insert(removed.name.clone(), parked);
+                waiting.insert(name.clone(), parked);
             }
-            if let Some(parked) = waiting.get_mut(&removed.name) {
+            if let Some(parked) = waiting.get_mut(name) {
                 (parked.is_orphan, parked.was) = (true, removed.was.clone());
             }
         }
