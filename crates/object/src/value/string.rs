@@ -31,8 +31,8 @@ impl<'h> Str<'h> {
     pub fn new(heap: &'h Heap, text: &str) -> Result<Self, OutOfMemory> {
         let word = match text.len() {
             0 => 0,
-            1..=LONGEST_CHARACTER => Self::tiny_cell(heap, text)?,
-            ..=SHORT_TEXT => Self::short_cell(heap, text)?,
+            len if len <= LONGEST_CHARACTER => Self::tiny_cell(heap, text)?,
+            len if len <= SHORT_TEXT => Self::short_cell(heap, text)?,
             _ => return Self::in_new_buffer(heap, &[text], 0, 0),
         };
         Ok(Self(Handle { heap, word }))
