@@ -50,7 +50,7 @@ fn refusal(error: SaveError) -> Error {
     match error {
         SaveError::Machine(error) => Error(error),
         SaveError::Io(ref cause) => Error::of_kind(ErrorKind::Io(cause.kind()), error),
-        SaveError::OutOfMemory | SaveError::TooMuchText => Error::of_kind(ErrorKind::Memory, error),
+        SaveError::OutOfMemory => Error::of_kind(ErrorKind::Memory, error),
         SaveError::TooDeep => Error::of_kind(ErrorKind::Script, error),
         SaveError::Damaged(_) | SaveError::Newer(_) => Error::of_kind(ErrorKind::BadSave, error),
     }

@@ -15,6 +15,8 @@ pub struct OutOfMemory;
 pub enum Fault {
     #[error("out of memory: the heap is at its limit")]
     OutOfMemory,
+    #[error("out of memory: these strings share their bytes, and together are longer than the heap's limit")]
+    TooMuchText,
     #[error("index {index} is out of range for a length of {len}")]
     Index { index: i64, len: usize },
     #[error("the index range {from}..{to} does not fit a length of {len}")]

@@ -126,7 +126,7 @@ impl From<Fault> for Error {
     #[cold]
     fn from(fault: Fault) -> Self {
         let kind = match fault {
-            Fault::OutOfMemory => ErrorKind::Memory,
+            Fault::OutOfMemory | Fault::TooMuchText => ErrorKind::Memory,
             Fault::OutOfFuel => ErrorKind::Fuel,
             Fault::Interrupted => ErrorKind::Interrupted,
             Fault::DefaultPanicked(_) => ErrorKind::Panic,

@@ -169,6 +169,37 @@ fn parked_handler_keeps_its_position_while_others_come_and_go() {
 }
 
 #[test]
+fn two_parked_handlers_that_return_as_one_function_are_bound_once() {
+    let door = "class Door { event opened(); } let door = new Door(); var calls = 0;";
+    let mut live = Live::new(&format!("{door} fn a() {{ }} fn b() {{ }}"));
+    live.run("door.opened.bind(a); door.opened.bind(b);");
+    live.edit(door);
+    live.edit(&format!("{door} @was(\"a\") fn b() {{ calls += 1; }}"));
+    live.run("door.opened.emit(); door.opened.unbind(b); door.opened.emit();");
+    assert_eq!(live.show(&["calls"]), "1");
+}
+
+#[test]
+fn many_handlers_stay_right_when_a_script_changes_their_array() {
+    let program = |event: &str| {
+        format!(
+            "class Door {{ {event} }} class Bell {{ fn ring() {{ calls += 1; }} }}
+             let door = new Door(); let bells: [Bell] = []; var held: [fn()]; var calls = 0;"
+        )
+    };
+    let mut live = Live::new(&program("event opened();"));
+    live.run("for i in 0..20 { bells.push(new Bell()); door.opened.bind(bells[i].ring); }");
+    live.edit(&program(""));
+    live.run("held = door.parked(\"opened\") as [fn()];");
+    live.edit(&program("event opened();"));
+    live.run(
+        "door.opened.bind(bells[5].ring); held.remove_at(0); door.opened.bind(bells[5].ring);
+         door.opened.unbind(bells[9].ring); door.opened.emit();",
+    );
+    assert_eq!(live.show(&["calls"]), "18");
+}
+
+#[test]
 fn handlers_of_a_parked_component_do_not_run() {
     let program = |component| {
         format!(

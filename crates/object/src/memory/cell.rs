@@ -68,7 +68,7 @@ pub mod flag {
     pub const LOOPED: u8 = BUFFERED;
 
     /// The flags with which an array or map has to hear of a store or a push, neither of which moves a loop's place.
-    pub const GUARDS_STORES: u8 = READ_ONLY | PARKED;
+    pub const GUARDS_STORES: u8 = READ_ONLY | PARKED | INDEXED;
     /// The flags with which an array has to hear of any other change.
     pub const GUARDS_MOVES: u8 = GUARDS_STORES | LOOPED;
 }
@@ -124,7 +124,8 @@ pub(crate) struct TextCell {
     /// The bytes that are written.
     pub start: Cell<u32>,
     pub end: Cell<u32>,
-    pub is_joined: Cell<bool>,
+    /// How much its text has grown by joining.
+    pub added: Cell<u32>,
 }
 
 #[repr(C)]

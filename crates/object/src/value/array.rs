@@ -313,6 +313,7 @@ impl<'h> Array<'h> {
         self.check_writable()?;
         self.adjust_loops(change)?;
         self.adjust_parked(change);
+        self.forget_handler_index();
         Ok(())
     }
 

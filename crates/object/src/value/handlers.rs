@@ -2,7 +2,8 @@
 //!
 //! A long one gets an index in a side table, so that binding and unbinding need not search it. Unbinding from such an
 //! array leaves `none` behind, which keeps every other position true, and the gaps are closed once they are half of it.
-//! The index is only a cache. A reload drops it, and it is built again when it is next needed.
+//! The index is only a cache. A reload drops it, as does any other change to the array, and it is built again when it is
+//! next needed.
 //!
 //! See [`value`](super) for the invariants.
 
@@ -20,7 +21,7 @@ const FEW_HANDLERS: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Handlers<'h>(pub Array<'h>);
 
-/// By the word of the array. Each such array has the flag `INDEXED`, which has the collector drop its index.
+/// By the word of the array. Each such array has the flag `INDEXED`, which has a change or the collector drop its index.
 #[derive(Default)]
 pub(crate) struct HandlerIndexes(RefCell<HashMap<u64, Index>>);
 
@@ -52,7 +53,7 @@ impl<'h> Handlers<'h> {
             return Ok(());
         }
         let position = array.len();
-        array.push(if is_parked { &Value::None } else { handler })?;
+        self.keeping_index(|| array.push(if is_parked { &Value::None } else { handler }))?;
         if position >= FEW_HANDLERS {
             // The handler is bound now, so the index must hear of it.
             array.0.heap.past_the_limit(|| self.with_index(|index| index.positions.insert(key, position as u32)))?;
@@ -69,7 +70,7 @@ impl<'h> Handlers<'h> {
         if self.0.len() <= FEW_HANDLERS {
             return self.0.remove(position as i64).map(drop);
         }
-        self.0.set(position as i64, &Value::None)?;
+        self.keeping_index(|| self.0.set(position as i64, &Value::None))?;
         let remaining = self.with_index(|index| {
             index.positions.remove(&key);
             index.positions.len()
@@ -84,7 +85,6 @@ impl<'h> Handlers<'h> {
         if !(0..array.len()).all(|position| stays(&position)) {
             let kept: Vec<usize> = (0..array.len()).filter(stays).collect();
             array.assign_from(array, &kept)?;
-            array.forget_handler_index();
         } else if array.len() > FEW_HANDLERS {
             self.with_index(|index| index.tidy_at = 2 * array.len())?;
         }
@@ -105,6 +105,18 @@ impl<'h> Handlers<'h> {
     /// A handler that a reload has parked counts like the others, although `none` stands in for it.
     fn key_at(self, position: usize) -> Option<HandlerKey> {
         key_of(&self.0.parked_at(position).or_else(|| self.0.get(position))?)
+    }
+
+    /// Makes a change that the caller then makes to the index too.
+    fn keeping_index(self, change: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
+        let header = &self.0.cell().header;
+        let had_flag = header.has(flag::INDEXED);
+        header.lower(flag::INDEXED);
+        let result = change();
+        if had_flag {
+            header.raise(flag::INDEXED);
+        }
+        result
     }
 
     fn with_index<T>(self, work: impl FnOnce(&mut Index) -> T) -> Result<T, OutOfMemory> {

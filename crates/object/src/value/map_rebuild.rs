@@ -47,7 +47,8 @@ impl Map<'_> {
     pub(super) fn after_removal(self) {
         let entries = self.entries().borrow();
         let is_sparse = entries.words.len() > (4 * entries.len as usize + 16) * entries.stride as usize;
-        if is_sparse || entries.rebuild.is_some() {
+        // The holes of parked entries would outlast a rebuild, and so ask for another at once.
+        if is_sparse && !self.has_parked() || entries.rebuild.is_some() {
             drop(entries);
             // A map that has no room for a smaller table goes on with the one that it has.
             self.counting_bytes(|| self.rebuild_some()).ok();

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::memory::cell;
-use crate::{Array, Fault, Heap, Kind, OutOfMemory, WORD};
+use crate::{Array, Fault, Heap, Kind, WORD};
 
 impl Array<'_> {
     /// Sorts ints, floats or strings, stably. NaN goes last.
@@ -30,7 +30,7 @@ impl Array<'_> {
 
     /// # Safety
     /// `word` gives an element of this array for each item.
-    unsafe fn sort_stably<T: Copy>(self, items: &mut [T], word: impl Fn(T) -> u64) -> Result<(), OutOfMemory> {
+    unsafe fn sort_stably<T: Copy>(self, items: &mut [T], word: impl Fn(T) -> u64) -> Result<(), Fault> {
         match self.element().kind {
             Kind::Int => items.sort_by_key(|&item| word(item) as i64),
             Kind::Float => items.sort_by(|&a, &b| float_order(f64::from_bits(word(a)), f64::from_bits(word(b)))),
@@ -53,14 +53,14 @@ fn sort_strings<'a, T: Copy>(
     word: impl Fn(T) -> u64,
     text: impl Fn(u64) -> &'a str,
     heap: &Heap,
-) -> Result<(), OutOfMemory> {
+) -> Result<(), Fault> {
     if items.iter().map(|&item| text(word(item)).len() as u64).sum::<u64>() <= heap.bytes_in_use() as u64 {
         items.sort_by_key(|&item| text(word(item)));
         return Ok(());
     }
     let mut distinct = Vec::from_iter(hashbrown::HashSet::<u64>::from_iter(items.iter().map(|&item| word(item))));
     if distinct.iter().map(|&word| text(word).len() as u64).sum::<u64>() > heap.limit() as u64 {
-        return Err(OutOfMemory);
+        return Err(Fault::TooMuchText);
     }
     distinct.sort_unstable_by_key(|&word| text(word));
     let mut ranks = hashbrown::HashMap::new();

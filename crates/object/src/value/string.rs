@@ -14,7 +14,7 @@ use crate::{Heap, OutOfMemory, TypeId, Value, WORD};
 
 /// A part of a string shares its buffer, unless that is more than this many times as large. Otherwise a few words could
 /// keep a whole book alive.
-const LARGEST_SHARED_RATIO: usize = 4;
+const LARGEST_SHARED_RATIO: usize = 2;
 
 /// In bytes.
 const LONGEST_CHARACTER: usize = 4;
@@ -113,12 +113,13 @@ impl<'h> Str<'h> {
         }
     }
 
-    /// This string between two texts. If it is long, and nothing has been added to it before, then the new string shares
-    /// its bytes. So a string that is built piece by piece, at either end, takes time in proportion to its length.
+    /// This string between two texts. If its buffer has unused room next to it, they are written there and the new string
+    /// shares its bytes. So a string that is built piece by piece, at either end, takes time in proportion to its length.
     pub fn surround(self, before: &str, after: &str) -> Result<Self, OutOfMemory> {
         let heap = self.0.heap;
         let Some(long) = self.long() else { return Self::new(heap, &[before, &self, after].concat()) };
         let (buffer, range) = self.place(long);
+        let added = before.len() + after.len();
         if buffer.can_extend(range.clone(), before.len(), after.len()) {
             let (first_char, end_char) =
                 (long.first_char - before.chars().count() as u32, long.first_char + long.chars);
@@ -128,15 +129,16 @@ impl<'h> Str<'h> {
             let extended = Self::in_buffer(buffer, grown, first_char, chars)?;
             buffer.prepend(before, first_char);
             buffer.append(after, end_char);
+            buffer.note_added(added);
             return Ok(extended);
         }
-        // Most strings are joined once, so only the result of a join that is joined again gets room to grow.
-        let pieces = [before, self.as_str(), after];
-        let room = if buffer.take_joined() { self.len() / 2 } else { 0 };
+        // Most strings are joined once or twice and then kept, so one gets only as much room as it has grown by so far.
+        let (pieces, added_earlier) = ([before, self.as_str(), after], buffer.take_added());
+        let room = added_earlier.min(self.len() / 2);
         let joined = Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room }, room)
             .or_else(|_| Self::in_new_buffer(heap, &pieces, 0, room / 16))?;
         if let Some(long) = joined.long() {
-            joined.place(long).0.mark_joined();
+            joined.place(long).0.note_added(added_earlier.saturating_add(added));
         }
         Ok(joined)
     }

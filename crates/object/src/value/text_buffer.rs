@@ -16,7 +16,7 @@ use std::ptr::NonNull;
 
 use super::Handle;
 use crate::memory::cell::{self, TextCell};
-use crate::{Heap, OutOfMemory};
+use crate::{Heap, OutOfMemory, WORD};
 
 /// The bytes for each entry of the index.
 const BLOCK: usize = 64;
@@ -28,11 +28,12 @@ impl<'h> TextBuffer<'h> {
     /// A buffer with no text, and room for this many bytes before and after that.
     pub fn new(heap: &'h Heap, front: usize, back: usize) -> Result<Self, OutOfMemory> {
         let capacity = u32::try_from(front.saturating_add(back)).map_err(|_| OutOfMemory)?;
-        let bytes = (capacity as usize).div_ceil(BLOCK).checked_mul(BLOCK + size_of::<u32>());
+        let index_bytes = (capacity as usize).div_ceil(BLOCK) * size_of::<u32>();
+        let bytes = (capacity as usize).checked_next_multiple_of(WORD).and_then(|text| text.checked_add(index_bytes));
         let bytes = bytes.filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or(OutOfMemory)?;
         let word = heap.new_cell(bytes, 0, 0, |header, _| {
             let (start, end) = ((front as u32).into(), (front as u32).into());
-            TextCell { header, capacity, start, end, is_joined: false.into() }
+            TextCell { header, capacity, start, end, added: 0.into() }
         })?;
         Ok(Self(Handle { heap, word }))
     }
@@ -41,14 +42,15 @@ impl<'h> TextBuffer<'h> {
         self.cell().capacity as usize
     }
 
-    /// Notes that it was made by joining strings.
-    pub fn mark_joined(self) {
-        self.cell().is_joined.set(true);
+    /// Counts bytes that were joined to its text, here or in a buffer that it was copied from.
+    pub fn note_added(self, bytes: usize) {
+        let added = &self.cell().added;
+        added.set(added.get().saturating_add(u32::try_from(bytes).unwrap_or(u32::MAX)));
     }
 
-    /// Whether it was made by joining strings, and has not been asked this before.
-    pub fn take_joined(self) -> bool {
-        self.cell().is_joined.take()
+    /// Hands that count on to a copy. Any further copy starts from 0.
+    pub fn take_added(self) -> usize {
+        self.cell().added.take() as usize
     }
 
     /// Whether this many bytes on each side of a range are unused.
@@ -137,8 +139,8 @@ impl<'h> TextBuffer<'h> {
     }
 
     fn index(self) -> NonNull<u32> {
-        // SAFETY: the index follows the bytes, which are rounded up to whole blocks.
-        unsafe { cell::buffer_bytes(self.0.word).add(self.capacity().next_multiple_of(BLOCK)).cast() }
+        // SAFETY: the index follows the bytes, which are rounded up to whole words.
+        unsafe { cell::buffer_bytes(self.0.word).add(self.capacity().next_multiple_of(WORD)).cast() }
     }
 
     fn cell(self) -> &'h TextCell {

@@ -82,10 +82,13 @@ impl<'h> Converter<'_, 'h> {
             let is_suspended = matches!(handler, Value::Function(function)
                 if function.receiver().is_some_and(|own| self.is_parked_component(own)));
             match self.fit(handler, new.element_type())? {
-                // A script has bound it again meanwhile.
+                // A script has bound it again meanwhile, or another parked handler has returned as the same function.
                 Fit::Exact(value) if parked.is_some() && handler_key(&value).is_some_and(|it| bound.contains(&it)) => {}
                 Fit::Exact(value) if !is_suspended => {
-                    self.effects.extend(parked.is_some().then_some(Effect::HandlerRestored));
+                    if parked.is_some() {
+                        self.effects.push(Effect::HandlerRestored);
+                        bound.extend(handler_key(&value));
+                    }
                     new.push(&value)?;
                 }
                 _ => {

@@ -49,8 +49,6 @@ pub enum SaveError {
     Newer(i64),
     #[error("out of memory: the system has no room for the working tables of this save")]
     OutOfMemory,
-    #[error("out of memory: once restored, the strings of this save would not fit the heap's limit")]
-    TooMuchText,
     #[error("a type or a default is nested too deeply for a save, which has at most {} levels", json::MAX_DEPTH)]
     TooDeep,
     #[error("{}", .0.message)]

@@ -229,7 +229,7 @@ impl<'h> Search<'h> {
         if self.is_first_holder(text.word())? {
             self.text_bytes = self.text_bytes.saturating_add(text.len());
         }
-        if self.text_bytes > self.heap.limit() { Err(super::SaveError::TooMuchText) } else { Ok(()) }
+        if self.text_bytes > self.heap.limit() { Err(bpvm_object::Fault::TooMuchText.into()) } else { Ok(()) }
     }
 
     /// Counts a holder of an array, a map or a string.

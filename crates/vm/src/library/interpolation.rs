@@ -62,6 +62,10 @@ fn build<'c>(mut call: Call<'c>, parts: &[Part]) -> Result<Done<'c>, Error> {
                 short if !short.is_long() => out.push_str(&short),
                 _ => longest = Some(add_long(args, &mut out, longest, argument)?),
             },
+            // An `any` may hold a string.
+            Part::Printed(argument) if args.reference(argument).string().is_some_and(Str::is_long) => {
+                longest = Some(add_long(args, &mut out, longest, argument)?);
+            }
             Part::Printed(argument) => args.heap().print(&mut out, &args.get(argument))?,
             Part::Formatted(argument, ref spec) => args.heap().format(&mut out, &args.get(argument), spec)?,
         }
@@ -72,7 +76,8 @@ fn build<'c>(mut call: Call<'c>, parts: &[Part]) -> Result<Done<'c>, Error> {
     })
 }
 
-/// Copies the shorter of a long string and the longest so far, and gives the other.
+/// Deals with an argument that is a long string, and says which one is now left out. If one was left out already, the
+/// shorter of the two is copied to `out`.
 #[inline(never)]
 fn add_long(args: Args<'_>, out: &mut String, longest: Option<Longest>, argument: usize) -> Result<Longest, Error> {
     let Some(earlier) = longest else { return Ok(Longest { argument, byte: out.len() }) };

@@ -124,7 +124,7 @@ impl Tasks {
             let ty = heap.resolve(&Type::array(element));
             heap.root(&Value::Array(Array::new(heap, ty, capacity)?))
         };
-        // These grow side by side. With different capacities, no two are doubled in the same frame.
+        // These grow side by side. With different capacities, they double at different counts of tasks.
         let (handles, records) = (list(Type::Object(Symbol::object()), 5)?, list(Type::Any, 6)?);
         let awaited_objects = list(Type::Object(Symbol::object()), 7)?;
         let class = heap.schema().class_id(&Symbol::task()).expect("every host has `Task`");

@@ -13,6 +13,7 @@ use super::paged_slab::PagedSlab;
 use super::wait::{Due, Key};
 use super::{State, Task, tree_bytes};
 
+/// How many queues can be joined without a search.
 const RECENT: usize = 32;
 
 #[derive(Default)]
