@@ -87,6 +87,15 @@ fn what_was_once_large_gives_its_memory_back() {
 }
 
 #[test]
+fn a_string_that_grows_for_ever_reaches_the_heap_limit() {
+    let source = "fn grow() { var log = \"\"; while true { log += \"0123456789\"; } }";
+    for kibibytes in [300, 500, 700] {
+        let mut vm = load(Vm::builder().heap_limit(kibibytes << 10), source);
+        fails(vm.call_function::<()>("grow", ()), ErrorKind::Memory, "heap");
+    }
+}
+
+#[test]
 fn strings_that_share_their_bytes_cannot_make_a_sort_endless() {
     let source = "fn sort() { let text = \"a\".repeat(100_000); let all: [string] = [];
                               for i in 0..5000 { all.push(text.slice(i, 100_000)); } all.sort(); }";

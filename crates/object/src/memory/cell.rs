@@ -126,6 +126,8 @@ pub(crate) struct TextCell {
     pub end: Cell<u32>,
     /// How much its text has grown by joining.
     pub added: Cell<u32>,
+    /// The bytes of the long parts that have been copied out of it.
+    pub copied: Cell<usize>,
 }
 
 #[repr(C)]

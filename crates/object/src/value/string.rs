@@ -12,10 +12,6 @@ use super::text_buffer::TextBuffer;
 use crate::memory::cell::{self, LongStringCell, SHORT_TEXT, StringCell, flag};
 use crate::{Heap, OutOfMemory, TypeId, Value, WORD};
 
-/// A part of a string shares its buffer, unless that is more than this many times as large. Otherwise a few words could
-/// keep a whole book alive.
-const LARGEST_SHARED_RATIO: usize = 2;
-
 /// In bytes.
 const LONGEST_CHARACTER: usize = 4;
 
@@ -133,10 +129,15 @@ impl<'h> Str<'h> {
             return Ok(extended);
         }
         // Most strings are joined once or twice and then kept, so one gets only as much room as it has grown by so far.
-        let (pieces, added_earlier) = ([before, self.as_str(), after], buffer.take_added());
+        let (pieces, added_earlier) = ([before, self.as_str(), after], buffer.added());
         let room = added_earlier.min(self.len() / 2);
         let joined = Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room }, room)
-            .or_else(|_| Self::in_new_buffer(heap, &pieces, 0, room / 16))?;
+            // Near the limit, less may fit. With none at all, every further piece would copy the text and collect.
+            .or_else(|_| {
+                Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room / 16 }, room / 16)
+            })?;
+        // Only the first copy of a text inherits its growth.
+        buffer.forget_added();
         if let Some(long) = joined.long() {
             joined.place(long).0.note_added(added_earlier.saturating_add(added));
         }
@@ -197,7 +198,7 @@ impl<'h> Str<'h> {
     #[inline(never)]
     fn long_part(self, long: &LongStringCell, bytes: Range<usize>) -> Result<Self, OutOfMemory> {
         let (buffer, range) = self.place(long);
-        if bytes.len().saturating_mul(LARGEST_SHARED_RATIO) < buffer.capacity() {
+        if buffer.should_copy_part(bytes.len()) {
             return Self::new(self.0.heap, &self.as_str()[bytes]);
         }
         let (skipped, through) = (self.chars_before(bytes.start) as u32, self.chars_before(bytes.end) as u32);

@@ -33,7 +33,7 @@ impl<'h> TextBuffer<'h> {
         let bytes = bytes.filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or(OutOfMemory)?;
         let word = heap.new_cell(bytes, 0, 0, |header, _| {
             let (start, end) = ((front as u32).into(), (front as u32).into());
-            TextCell { header, capacity, start, end, added: 0.into() }
+            TextCell { header, capacity, start, end, added: 0.into(), copied: 0.into() }
         })?;
         Ok(Self(Handle { heap, word }))
     }
@@ -48,9 +48,24 @@ impl<'h> TextBuffer<'h> {
         added.set(added.get().saturating_add(u32::try_from(bytes).unwrap_or(u32::MAX)));
     }
 
-    /// Hands that count on to a copy. Any further copy starts from 0.
-    pub fn take_added(self) -> usize {
-        self.cell().added.take() as usize
+    pub fn added(self) -> usize {
+        self.cell().added.get() as usize
+    }
+
+    pub fn forget_added(self) {
+        self.cell().added.set(0);
+    }
+
+    /// Whether a part of this length gets a buffer of its own. One of under half does, or a few words could keep a whole
+    /// book alive. But a script that takes the rest of a text again and again would copy it each time, so once the copies
+    /// add up to twice the buffer, every part shares it.
+    pub fn should_copy_part(self, bytes: usize) -> bool {
+        let copied = &self.cell().copied;
+        let should_copy = bytes < self.capacity() / 2 && copied.get() / 2 < self.capacity();
+        if should_copy {
+            copied.set(copied.get().saturating_add(bytes));
+        }
+        should_copy
     }
 
     /// Whether this many bytes on each side of a range are unused.
@@ -103,14 +118,14 @@ impl<'h> TextBuffer<'h> {
     /// The bytes are in the buffer, and nothing has read them.
     unsafe fn write(self, at: usize, text: &str, first_char: u32) -> u32 {
         let (head, blocks) = text.as_bytes().split_at((at.next_multiple_of(BLOCK) - at).min(text.len()));
-        let mut number = first_char + count_chars(head);
+        let (mut number, is_ascii) = (first_char + count_chars(head), blocks.is_ascii());
         // SAFETY: the caller's promise. The text may lie in this buffer, but only in the part that was written before.
         // Each block starts in the buffer, so it has an entry in the index.
         unsafe {
             cell::buffer_bytes(self.0.word).add(at).as_ptr().copy_from_nonoverlapping(text.as_ptr(), text.len());
             for (bytes, block) in blocks.chunks(BLOCK).zip(at.div_ceil(BLOCK)..) {
                 self.index().add(block).write(number);
-                number += count_chars(bytes);
+                number += if is_ascii { bytes.len() as u32 } else { count_chars(bytes) };
             }
         }
         number

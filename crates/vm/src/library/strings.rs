@@ -12,8 +12,10 @@ pub fn code(builtin: Builtin) -> Code {
         Builtin::StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
         Builtin::StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
         Builtin::StringFind => simple(|args| {
-            let own = string(args, 0);
-            Ok(Value::Int(own.find(text(args, 1)).map_or(-1, |byte| own.chars_before(byte) as i64)))
+            let (own, wanted) = (string(args, 0), text(args, 1));
+            // A search begins by reading all that it looks for.
+            let found = if wanted.len() <= own.len() { own.find(wanted) } else { None };
+            Ok(Value::Int(found.map_or(-1, |byte| own.chars_before(byte) as i64)))
         }),
         Builtin::StringSlice => simple(|args| {
             let (own, from, to) = (string(args, 0), int(args, 1), int(args, 2));
@@ -33,8 +35,8 @@ pub fn code(builtin: Builtin) -> Code {
             let start = own.len() - own.trim_start().len();
             Ok(Value::String(own.part(start..start + own[start..].trim_end().len())?))
         }),
-        Builtin::StringToUpper => simple(|args| change_case(args, str::to_uppercase)),
-        Builtin::StringToLower => simple(|args| change_case(args, str::to_lowercase)),
+        Builtin::StringToUpper => simple(|args| change_case(args, str::to_uppercase, char::to_uppercase)),
+        Builtin::StringToLower => simple(|args| change_case(args, str::to_lowercase, char::to_lowercase)),
         Builtin::StringReplace => simple(|args| {
             let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
             let (count, mut out) = (own.matches(from).count(), String::new());
@@ -71,9 +73,16 @@ pub fn code(builtin: Builtin) -> Code {
     }
 }
 
-fn change_case(args: Args<'_>, change: fn(&str) -> String) -> Result<Value<'_>, Error> {
-    args.heap().check_room(text(args, 0).len())?;
-    new_string(args, &change(text(args, 0)))
+/// A character may become several, so `change_one` is used to measure the result before it is built.
+fn change_case<Changed: Iterator<Item = char>>(
+    args: Args<'_>,
+    change: fn(&str) -> String,
+    change_one: fn(char) -> Changed,
+) -> Result<Value<'_>, Error> {
+    let own = text(args, 0);
+    let bytes = if own.is_ascii() { own.len() } else { own.chars().flat_map(change_one).map(char::len_utf8).sum() };
+    args.heap().check_room(bytes)?;
+    new_string(args, &change(own))
 }
 
 #[inline]
