@@ -196,6 +196,7 @@ impl Machine {
     #[inline(always)]
     fn call_actor(&mut self, position: usize, hook: Selector, dt: Option<f64>) -> Result<(), Error> {
         self.call_if(
+            #[inline(always)]
             |machine| Ok(machine.world.actor(&machine.heap, position).map(|actor| Target::Method(actor, hook))),
             |arguments| dt.map_or(Ok(()), |dt| arguments.push(&Value::Float(dt))),
             |_, _| Ok(()),

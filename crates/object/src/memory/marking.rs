@@ -4,7 +4,9 @@
 
 use std::ptr::NonNull;
 
-use super::cell::{self, ArrayCell, BoxCell, CellKind, FunctionCell, LongStringCell, MapCell, Slot, State, StringCell};
+use super::cell::{
+    self, ArrayCell, BoxCell, CellKind, FunctionCell, LongStringCell, MapCell, Slot, State, StringCell, flag,
+};
 use super::collector::EPOCH;
 use crate::{Array, Heap, WORD};
 
@@ -47,14 +49,23 @@ impl Heap {
     ///
     /// # Safety
     /// `word` is a reference other than 0.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn shade_contents(&self, word: u64) {
         // SAFETY: the caller's promise.
         unsafe {
             if self.is_marking() && cell::header(word).color.get() != self.collector.black() {
-                self.scan(&mut self.collector.gray.borrow_mut(), word, 0, usize::MAX);
+                self.scan_whole(word);
             }
         }
+    }
+
+    /// # Safety
+    /// `word` is a reference other than 0.
+    #[cold]
+    #[inline(never)]
+    unsafe fn scan_whole(&self, word: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.scan(&mut self.collector.gray.borrow_mut(), word, 0, usize::MAX) };
     }
 
     /// # Safety
@@ -95,14 +106,35 @@ impl Heap {
     ///
     /// # Safety
     /// `word` is a reference other than 0.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn scan(&self, gray: &mut Vec<(u64, usize)>, word: u64, from: usize, most: usize) -> usize {
-        // SAFETY: the caller's promise; the header says what the cell is, and its type where its references are.
+        // SAFETY: the caller's promise; the header says what the cell is, and its class where its references are.
         unsafe {
             let header = cell::header(word);
             if header.color.replace(self.collector.black()) == self.collector.black() {
                 return WORD;
             }
+            // Most cells are objects with only script properties, which are worth a path with no call.
+            let has_more_than_properties = header.has(flag::OWNS | flag::PARKED | flag::WATCHED);
+            if header.kind != CellKind::Object || header.state.get() != State::Live || has_more_than_properties {
+                return self.scan_any(gray, word, from, most);
+            }
+            let slot = cell::cell::<Slot>(word);
+            let structure = &slot.class().structure;
+            self.mark_block(gray, slot.data.get(), &structure.references);
+            size_of::<Slot>() + structure.size
+        }
+    }
+
+    /// [`Heap::scan`] for any cell that it has just made black.
+    ///
+    /// # Safety
+    /// `word` is a reference other than 0.
+    #[inline(never)]
+    unsafe fn scan_any(&self, gray: &mut Vec<(u64, usize)>, word: u64, from: usize, most: usize) -> usize {
+        // SAFETY: the caller's promise; the header says what the cell is, and its type where its references are.
+        unsafe {
+            let header = cell::header(word);
             if from == 0 && header.has_parked() {
                 self.parking.trace(self, word, |word| self.mark(gray, word));
             }
@@ -137,7 +169,7 @@ impl Heap {
                     let slot = cell::cell::<Slot>(word);
                     let structure = &slot.class().structure;
                     self.mark_block(gray, slot.data.get(), &structure.references);
-                    if header.has(cell::flag::WATCHED) {
+                    if header.has(flag::WATCHED) {
                         self.note_reached(word);
                     }
                     self.trace_native(structure, slot.data.get(), |word| self.mark(gray, word));

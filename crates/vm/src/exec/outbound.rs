@@ -61,14 +61,16 @@ impl<'c> Call<'c> {
         self,
         result: impl for<'h> FnOnce(Args<'h>) -> Result<Value<'h>, Error>,
     ) -> Result<Done<'c>, (Self, Error)> {
-        let written = result(self.args()).and_then(|value| {
-            let Some(Typed { register, ty, .. }) = self.routine.result else { return Ok(0) };
+        let written = match (result(self.args()), self.routine.result) {
             // SAFETY: the result's registers are in the frame. They are written only on success, after which no
             // argument can be read.
-            Ok(unsafe { write_value(&self.machine.heap, ty, &value, self.frame.at(register)) }?)
-        });
+            (Ok(value), Some(Typed { register, ty, .. })) => unsafe {
+                write_value(&self.machine.heap, ty, &value, self.frame.at(register)).map(drop).map_err(Error::from)
+            },
+            (value, _) => value.map(drop),
+        };
         match written {
-            Ok(_) => Ok(self.done),
+            Ok(()) => Ok(self.done),
             Err(error) => Err((self, error)),
         }
     }

@@ -27,7 +27,7 @@ use garbage::Search;
 use hashbrown::HashMap;
 pub(crate) use loops::is_index;
 use paged_slab::PagedSlab;
-use queues::{Link, QueueId, Queues};
+use queues::{Link, QueueId, Queues, Woken};
 pub(crate) use run::OnError;
 pub use stalled::PARKED_ARGUMENT;
 use stalled::Stalled;
@@ -267,11 +267,11 @@ impl Tasks {
 
     /// Takes the first task out of a queue, if it began to wait before `mark`.
     #[inline(always)]
-    fn take_waiter(&mut self, heap: &Heap, queue: QueueId, key: Key, mark: u64) -> Option<u32> {
-        let (task, next) = self.queues.pop(&mut self.tasks, queue, key, mark)?;
-        self.look_ahead(next);
-        self.release_awaited(heap, key, task);
-        Some(task)
+    fn take_waiter(&mut self, heap: &Heap, queue: QueueId, key: Key, mark: u64) -> Option<Woken> {
+        let woken = self.queues.pop(&mut self.tasks, queue, key, mark)?;
+        self.look_ahead(woken.next);
+        self.release_awaited(heap, key, woken.task);
+        Some(woken)
     }
 
     /// A queue leads all over memory, so this fetches what the next two tasks will need while the present one runs.

@@ -47,6 +47,16 @@ pub struct Link {
     pub since: u64,
 }
 
+/// A task that has been taken out of its queue.
+#[derive(Clone, Copy)]
+pub struct Woken {
+    pub task: u32,
+    /// Its innermost call.
+    pub call: u32,
+    /// A guess at the task that follows it.
+    pub next: u32,
+}
+
 impl Queues {
     /// The link of a new task, which gives it a place in the order of waits.
     pub fn new_link(&mut self) -> Link {
@@ -106,9 +116,8 @@ impl Queues {
     }
 
     /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before `mark`.
-    /// It also gives a guess at the one that is next.
     #[inline(always)]
-    pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, mark: u64) -> Option<(u32, u32)> {
+    pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, mark: u64) -> Option<Woken> {
         let queue = self.queues.get_mut(id.0 as usize).filter(|queue| queue.key == key)?;
         let (task, own) = (queue.first, &mut tasks[queue.first as usize]);
         if own.link.since >= mark {
@@ -119,7 +128,7 @@ impl Queues {
         if task == queue.last {
             self.close(id);
         }
-        Some((task, own.link.after))
+        Some(Woken { task, call: own.innermost.expect("a waiting task has a call"), next: own.link.after })
     }
 
     pub fn remove(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, task: u32, Link { before, after, .. }: Link) {

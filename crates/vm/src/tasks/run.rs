@@ -4,7 +4,7 @@
 use bpvm_object::{Root, Value};
 
 use super::wait::{Due, Key};
-use super::{Call, State};
+use super::{Call, State, Woken};
 use crate::{Error, Machine, TraceFrame};
 
 /// How early a timer may fire, so that a sum of frame times which falls just short still counts.
@@ -66,8 +66,8 @@ impl Machine {
     ) -> Result<(), Error> {
         let Some(queue) = self.world.tasks.queues.find(key) else { return Ok(()) };
         let earlier = self.world.tasks.released.len();
-        while let Some(task) = self.world.tasks.take_waiter(&self.heap, queue, key, mark) {
-            if let Err(error) = self.resume(task, given) {
+        while let Some(woken) = self.world.tasks.take_waiter(&self.heap, queue, key, mark) {
+            if let Err(error) = self.resume(woken, given) {
                 on_error(self, error)?;
             }
             while self.world.tasks.released.len() > earlier
@@ -91,9 +91,9 @@ impl Machine {
         while let Some(&(key, mark)) = self.world.tasks.released[earlier..].last() {
             let tasks = &mut self.world.tasks;
             match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(&self.heap, queue, key, mark)) {
-                Some(task) => {
-                    let given = tasks.emits.remove(&task).and_then(|(_, first)| first);
-                    self.resume(task, given.as_ref()).or_else(|error| self.contain(error))?;
+                Some(woken) => {
+                    let given = tasks.emits.remove(&woken.task).and_then(|(_, first)| first);
+                    self.resume(woken, given.as_ref()).or_else(|error| self.contain(error))?;
                 }
                 None => _ = self.world.tasks.released.pop(),
             }
@@ -103,14 +103,13 @@ impl Machine {
 
     /// Runs a task until it waits again or ends.
     #[inline(always)]
-    fn resume(&mut self, task: u32, given: Option<&Root>) -> Result<(), Error> {
-        self.run_innermost(task, given).map_or(Ok(()), |returned| self.return_to_callers(task, returned))
+    fn resume(&mut self, Woken { task, call, .. }: Woken, given: Option<&Root>) -> Result<(), Error> {
+        self.run_innermost(task, call, given).map_or(Ok(()), |returned| self.return_to_callers(task, returned))
     }
 
     /// Runs the innermost call of a task, and gives how it ended unless it waits again.
     #[inline(always)]
-    fn run_innermost(&mut self, task: u32, given: Option<&Root>) -> Option<Returned> {
-        let call = self.world.tasks.innermost(task);
+    fn run_innermost(&mut self, task: u32, call: u32, given: Option<&Root>) -> Option<Returned> {
         let Call { function, point, caller, .. } = self.world.tasks.calls[call as usize];
         let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
         let logged = caller.map(|_| self.logged());
@@ -147,7 +146,8 @@ impl Machine {
                 break Ok(());
             }
             tasks.tasks[task as usize].innermost = tasks.remove_call(&self.heap, task, call);
-            let Some(next) = self.run_innermost(task, result.as_ref()) else { return Ok(()) };
+            let caller = tasks.innermost(task);
+            let Some(next) = self.run_innermost(task, caller, result.as_ref()) else { return Ok(()) };
             returned = next;
         };
         self.world.tasks.end(&self.heap, task);
