@@ -33,7 +33,7 @@ pub fn peak_bytes(command: &Command, argument: Option<&str>, checksum: &str) -> 
 
 /// The output that the `// expect:` lines of `script` promise.
 pub fn checksum(script: &Path) -> Result<String, Error> {
-    let source = fs::read_to_string(script).map_err(|cause| Error::Unreadable { path: script.into(), cause })?;
+    let source = read(script)?;
     let lines: Vec<&str> = source.lines().filter_map(|line| Some(line.split_once("// expect: ")?.1)).collect();
     if lines.is_empty() {
         return Err(Error::NoChecksum { path: script.into() });
@@ -43,7 +43,7 @@ pub fn checksum(script: &Path) -> Result<String, Error> {
 
 /// The rest of the name of each function in a script whose name starts with `prefix`.
 pub fn functions_named(script: &Path, prefix: &str) -> Result<Vec<String>, Error> {
-    let source = fs::read_to_string(script).map_err(|cause| Error::Unreadable { path: script.into(), cause })?;
+    let source = read(script)?;
     let name = |line: &str| Some(line.strip_prefix("fn ")?.strip_prefix(prefix)?.split_once('(')?.0.into());
     Ok(source.lines().filter_map(name).collect())
 }
@@ -66,6 +66,10 @@ pub fn median_ratio(ours: &[f64], theirs: &[f64]) -> f64 {
 
 pub fn geometric_mean(ratios: &[f64]) -> f64 {
     (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+fn read(script: &Path) -> Result<String, Error> {
+    fs::read_to_string(script).map_err(|cause| Error::Unreadable { path: script.into(), cause })
 }
 
 fn time(command: &mut Command, checksum: &str) -> Result<f64, Error> {

@@ -10,7 +10,7 @@
 use std::cell::RefCell;
 
 use bpvm_bytecode::Origin;
-use hashbrown::HashMap;
+use hashbrown::hash_map::{Entry, HashMap};
 
 use crate::memory::cell::flag;
 use crate::{Array, Fault, Heap, Object, OutOfMemory, Selector, TypeId, Value};
@@ -96,10 +96,8 @@ impl<'h> Handlers<'h> {
         if self.0.len() <= FEW_HANDLERS {
             return Ok((0..self.0.len()).find(is_there));
         }
-        Ok(self
-            .with_index(|index| index.positions.get(&key).copied())?
-            .map(|position| position as usize)
-            .filter(is_there))
+        let listed = self.with_index(|index| index.positions.get(&key).copied())?;
+        Ok(listed.map(|position| position as usize).filter(is_there))
     }
 
     /// A handler that a reload has parked counts like the others, although `none` stands in for it.
@@ -122,19 +120,22 @@ impl<'h> Handlers<'h> {
     fn with_index<T>(self, work: impl FnOnce(&mut Index) -> T) -> Result<T, OutOfMemory> {
         let (array, heap) = (self.0, self.0.0.heap);
         let mut indexes = heap.handler_indexes.0.borrow_mut();
-        let before = indexes.get(&array.word()).map_or(0, Index::bytes);
-        if before == 0 {
-            heap.check_room(array.len().saturating_mul(size_of::<(HandlerKey, u32)>()))?;
-        }
-        let index = indexes.entry(array.word()).or_insert_with(|| {
-            array.cell().header.raise(flag::INDEXED);
-            let mut positions = HashMap::with_capacity(array.len());
-            positions.extend((0..array.len()).filter_map(|position| Some((self.key_at(position)?, position as u32))));
-            Index { tidy_at: 2 * positions.len(), positions }
-        });
+        let (before, index) = match indexes.entry(array.word()) {
+            Entry::Occupied(known) => (known.get().bytes(), known.into_mut()),
+            Entry::Vacant(vacant) => (0, vacant.insert(self.build_index()?)),
+        };
         let result = work(index);
         heap.count_outside(before, index.bytes());
         Ok(result)
+    }
+
+    fn build_index(self) -> Result<Index, OutOfMemory> {
+        let array = self.0;
+        array.0.heap.check_room(array.len().saturating_mul(size_of::<(HandlerKey, u32)>()))?;
+        array.cell().header.raise(flag::INDEXED);
+        let mut positions = HashMap::with_capacity(array.len());
+        positions.extend((0..array.len()).filter_map(|position| Some((self.key_at(position)?, position as u32))));
+        Ok(Index { tidy_at: 2 * positions.len(), positions })
     }
 }
 

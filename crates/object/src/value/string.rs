@@ -131,11 +131,9 @@ impl<'h> Str<'h> {
         // Most strings are joined once or twice and then kept, so one gets only as much room as it has grown by so far.
         let (pieces, added_earlier) = ([before, self.as_str(), after], buffer.added());
         let room = added_earlier.min(self.len() / 2);
-        let joined = Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room }, room)
-            // Near the limit, less may fit. With none at all, every further piece would copy the text and collect.
-            .or_else(|_| {
-                Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room / 16 }, room / 16)
-            })?;
+        let copy = |room: usize| Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room }, room);
+        // Near the limit, less may fit. With none at all, every further piece would copy the text and collect.
+        let joined = copy(room).or_else(|_| copy(room / 16))?;
         // Only the first copy of a text inherits its growth.
         buffer.forget_added();
         if let Some(long) = joined.long() {
