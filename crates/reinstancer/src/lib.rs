@@ -9,35 +9,33 @@
 //!    components' `construct()`, and `on_reloaded()`.
 //! 5. The [`Report`] says what changed.
 //!
-//! The rules for values are all in `convert`. It works on self-describing values and knows nothing of where they came
-//! from, so it serves instances, globals, containers, waiting calls, parked values and [saves](restore) alike.
+//! Each module uses only those above it, which `tests/layers.rs` checks:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `plan` | Compares two programs. |
+//! | `report` | Words the differences, and counts the values that they touched. |
+//! | `convert` | Takes one value to a type of the new program. It does not know where the value came from. |
+//! | `apply` | Finds every holder of values (objects, globals, tasks, host handles), converts them, and commits. |
+//! | `save` | Writes a world as JSON, and restores one as a reload from the saved program to the running one. |
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
 #![forbid(unsafe_code)]
 
-mod carry;
-mod components;
+mod apply;
 mod convert;
-mod mapping;
-mod moves;
-mod notify;
-mod objects;
-mod pairing;
 mod plan;
-mod prepare;
 mod report;
 mod save;
-mod tasks;
-mod translation;
+mod stack;
 
 use std::sync::Arc;
 
+pub use apply::{Applied, Outcome, Prepared, prepare};
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
-pub use notify::{Applied, Outcome};
 pub use plan::{Change, Edit, Names, Options, Path, Plan, Rename, pair, surviving_type};
-pub use prepare::{Prepared, prepare};
 pub use report::{Effect, Line, Report};
 pub use save::{MissingGlobals, SaveError, restore, save};
 
@@ -56,10 +54,4 @@ pub fn apply(machine: &mut Machine, program: Arc<Program>, options: &Options) ->
 pub fn preview(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Report, Error> {
     let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
     machine.with_room(|machine| Ok(prepare(machine, &plan)?.abandon()))
-}
-
-/// Runs one level of a recursion that only the data bounds, such as through structs that hold each other as `any`.
-#[inline]
-fn recurse<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 << 10, 1 << 20, level)
 }

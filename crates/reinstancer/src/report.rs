@@ -5,7 +5,7 @@ use std::fmt;
 use hashbrown::DefaultHashBuilder;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::{Edit, Plan};
+use crate::plan::{Edit, Plan};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {

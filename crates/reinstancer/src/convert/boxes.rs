@@ -6,7 +6,7 @@ use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
 
 use super::{Converter, Fit};
-use crate::Effect;
+use crate::report::Effect;
 
 /// How many boxes inside one another are converted by recursion.
 const MOST_NESTED: usize = 64;
@@ -93,7 +93,7 @@ impl<'h> Converter<'_, 'h> {
             match value {
                 Value::Struct(inner) if self.heap.type_info(inner.ty()).references.is_empty() => {}
                 Value::Struct(inner) if ty == TypeId::ANY => waiting.push((inner, false)),
-                Value::Struct(inner) => crate::recurse(|| self.add_held_boxes(&inner, waiting)),
+                Value::Struct(inner) => crate::stack::recurse(|| self.add_held_boxes(&inner, waiting)),
                 _ => {}
             }
         }

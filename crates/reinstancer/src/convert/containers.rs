@@ -4,7 +4,8 @@ use bpvm_object::{Array, Conversion, Fault, Kind, Map, MapSlot, Original, TypeId
 use hashbrown::HashSet;
 
 use super::{Converter, Fit, Settled, nested_values};
-use crate::{Effect, recurse};
+use crate::report::Effect;
+use crate::stack::recurse;
 
 /// How many conversions back a copy's original is looked for. An edited save could make them a circle.
 const MOST_ORIGINALS: usize = 16;

@@ -6,19 +6,20 @@ use bpvm_object::{Fault, Kind, MapSlot, ParkedValue, Value};
 
 use super::containers::is_read_only;
 use super::steps::Source;
-use super::{Converter, Fit, Pins, Place};
-use crate::{Effect, recurse};
+use super::{Converter, Fit, NewMember, Pins};
+use crate::report::Effect;
+use crate::stack::recurse;
 
 impl<'h> Converter<'_, 'h> {
     /// Whether a place that holds its default may take a new one. A restore gives back what was saved, so a saved value
     /// must also be plain tuning, which no code of the program assigns.
     #[inline]
-    pub(super) fn may_follow(&self, place: &Place<'h>, pins: &Pins<'_>, is_from_save: bool) -> bool {
+    pub(super) fn may_follow(&self, place: &NewMember<'h>, pins: &Pins<'_>, is_from_save: bool) -> bool {
         let is_saved = is_from_save || self.plan.options.is_restore;
         !(place.is_state || pins.touches(&place.path) || is_saved && (place.is_native || self.is_assigned(place)))
     }
 
-    fn is_assigned(&self, place: &Place<'h>) -> bool {
+    fn is_assigned(&self, place: &NewMember<'h>) -> bool {
         let assignments = self.assignments.get_or_init(|| Assignments::of(&self.plan.new, self.api));
         assignments.assigns(place.declarer.clone().map(Symbol::script).as_ref(), &place.path)
     }
@@ -64,7 +65,7 @@ impl<'h> Converter<'_, 'h> {
         &mut self,
         value: Value<'h>,
         parked: &ParkedValue<'h>,
-        place: &Place<'h>,
+        place: &NewMember<'h>,
         pins: &mut Pins<'_>,
     ) -> Result<Value<'h>, Fault> {
         if place.is_state || place.is_event || place.component.is_some() {
@@ -84,7 +85,7 @@ impl<'h> Converter<'_, 'h> {
         value: Value<'h>,
         old_default: Option<Value<'h>>,
         is_from_save: bool,
-        place: &Place<'h>,
+        place: &NewMember<'h>,
         pins: &mut Pins<'_>,
     ) -> Result<Value<'h>, Fault> {
         if old_default.as_ref().is_some_and(|old| self.matches(old, &place.default)) {

@@ -3,8 +3,10 @@
 //! One rule serves every holder: a place that cannot hold its value takes a stand-in, which is its default or its type's
 //! start value, and parks what it held. Each later reload offers the parked value to the place again.
 //!
+//! - `translation` says what each old type is in the new program.
+//! - `mapping` and `steps` say, once for each class or struct, which old member each new one continues.
 //! - This file says whether one value fits one type.
-//! - `records` applies the rule to named places: properties, globals and struct fields.
+//! - `members` applies the rule to named places: properties, globals and struct fields.
 //! - `containers` applies it to elements, map entries and an event's handlers.
 //! - `boxes` takes the structs that an `any` holds through it, once each.
 //! - `defaults` says when a value is untouched, and so follows a changed default.
@@ -13,30 +15,34 @@ mod boxes;
 mod containers;
 mod defaults;
 mod holders;
+mod mapping;
+mod members;
 mod parking;
 mod pins;
-mod records;
 mod steps;
-mod waiting;
+mod translation;
+mod unclaimed;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use boxes::Boxes;
 use bpvm_bytecode::{Assignments, HostApi, PropertyDef, Symbol};
-use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, ParkedFields, TypeId, Value};
+use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, Object, ParkedFields, TypeId, Value};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
+pub(crate) use mapping::{Mapping, old_members};
+pub(crate) use members::is_other_number;
 pub(crate) use parking::Parking;
 pub(crate) use pins::{PathChanges, Pins};
-pub(crate) use records::is_other_number;
-use steps::Fields;
-pub(crate) use steps::{Former, Place, Removed, Step, StepBuilder};
+use steps::FieldSteps;
+pub(crate) use steps::{NewMember, OldMember, Removed, Step, StepBuilder};
+pub(crate) use translation::{Recheck, Translation};
 
-use crate::report::Tally;
-use crate::translation::Translation;
-use crate::{Effect, Plan, recurse};
+use crate::plan::Plan;
+use crate::report::{Effect, Tally};
+use crate::stack::recurse;
 
 pub(crate) struct Converter<'a, 'h> {
     pub heap: &'h Heap,
@@ -74,7 +80,7 @@ pub(crate) struct Converter<'a, 'h> {
     /// The containers whose changes are not worth a word, since they are defaults or live on in a copy.
     unreported: HashSet<u64>,
     /// By old type: the steps for a struct that is in no property.
-    struct_steps: HashMap<TypeId, Rc<Fields<'h>>>,
+    struct_steps: HashMap<TypeId, Rc<FieldSteps<'h>>>,
     /// The lists of parked fields that have been made, so that struct values which park the same share one.
     parked_fields: HashMap<parking::ListKey, ParkedFields<'h>>,
 }
@@ -209,6 +215,14 @@ impl<'a, 'h> Converter<'a, 'h> {
         let fit = self.fit(parked, TypeId::ANY)?;
         self.effects.truncate(known_effects);
         Ok(if let Fit::Exact(value) = fit { value } else { parked.clone() })
+    }
+
+    /// Whether an object is a component that its owner is not going to have in its place, or is inside such a one.
+    pub fn is_parked_component(&self, object: Object<'_>) -> bool {
+        match &self.parked_components {
+            Some(parked) => parked.contains(&object.word()),
+            None => object.is_parked_component(),
+        }
     }
 
     fn start_value(&self, ty: TypeId) -> Result<Value<'h>, Fault> {

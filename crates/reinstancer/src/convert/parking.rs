@@ -3,14 +3,14 @@
 use bpvm_bytecode::Name;
 use bpvm_object::{Fault, Heap, Identity, ParkedFields, ParkedValue, PlaceState, TypeId, Value, rest_after};
 
-use super::waiting::Waiting;
+use super::unclaimed::Unclaimed;
 use super::{Converter, Step};
-use crate::Effect;
+use crate::report::Effect;
 
 #[derive(Default)]
 pub(crate) struct Parking<'h> {
     /// From earlier edits. No place has claimed them yet.
-    waiting: Waiting<'h>,
+    waiting: Unclaimed<'h>,
     /// What is going to be parked, in the new program's names.
     settled: Vec<ParkedValue<'h>>,
     /// Whether the result may differ from what it began with.
@@ -23,11 +23,11 @@ pub(super) type ListKey = Vec<(Name, Vec<Name>, Vec<Name>, [bool; 4], Vec<Identi
 impl<'h> Parking<'h> {
     #[inline]
     pub fn new(waiting: Vec<ParkedValue<'h>>) -> Self {
-        Self { waiting: Waiting::new(waiting), settled: Vec::new(), is_changed: false }
+        Self { waiting: Unclaimed::new(waiting), settled: Vec::new(), is_changed: false }
     }
 
     #[inline]
-    pub fn has_waiting(&self) -> bool {
+    pub fn has_unclaimed(&self) -> bool {
         !self.waiting.is_empty()
     }
 
@@ -42,7 +42,7 @@ impl<'h> Parking<'h> {
     /// Takes out the value that belongs in a step's place, of those for which `admits` holds.
     #[inline]
     pub(super) fn claim(&mut self, step: &Step<'h>, admits: impl Fn(&Value<'h>) -> bool) -> Option<ParkedValue<'h>> {
-        if !self.has_waiting() {
+        if !self.has_unclaimed() {
             return None;
         }
         let ranked = self.waiting.find(names_of(step)).rev().filter(|(_, parked)| admits(&parked.value));
@@ -89,7 +89,7 @@ impl<'h> Parking<'h> {
 
     /// Drops all that is parked out of a place.
     pub fn forget(&mut self, name: &str) {
-        self.is_changed |= self.has_waiting();
+        self.is_changed |= self.has_unclaimed();
         self.waiting.take_all(name, |parked| rest_after(&parked.name, name).is_some());
     }
 }

@@ -14,7 +14,7 @@ const QUOTED_BYTES: usize = 4096;
 
 /// A property, a global or a struct's field.
 #[derive(Clone)]
-pub(crate) struct Place<'h> {
+pub(crate) struct NewMember<'h> {
     pub name: Name,
     /// The earlier names that it answers to.
     pub was: Vec<Name>,
@@ -43,7 +43,7 @@ pub(crate) struct Place<'h> {
 
 /// A place as it was, in a live class or struct or in a save.
 #[derive(Clone)]
-pub(crate) struct Former<'h> {
+pub(crate) struct OldMember<'h> {
     /// The class that declared it, by its new name. The globals have none.
     pub owner: Option<Name>,
     pub name: Name,
@@ -57,7 +57,7 @@ pub(crate) struct Former<'h> {
 }
 
 pub(crate) struct Step<'h> {
-    pub place: Place<'h>,
+    pub place: NewMember<'h>,
     /// A place that is new has none.
     pub source: Option<Source<'h>>,
     /// Whether the old value can stay as it is, whatever it is.
@@ -68,14 +68,14 @@ pub(crate) struct Step<'h> {
 pub(crate) struct Source<'h> {
     /// Among the old properties, or the old struct's fields.
     pub position: usize,
-    pub former: Former<'h>,
+    pub former: OldMember<'h>,
     pub is_default_changed: bool,
     pub is_retyped: bool,
-    pub fields: Option<Fields<'h>>,
+    pub fields: Option<FieldSteps<'h>>,
 }
 
 /// How one version of a struct becomes the next.
-pub(crate) struct Fields<'h> {
+pub(crate) struct FieldSteps<'h> {
     pub steps: Vec<Step<'h>>,
     pub removed: Vec<Removed<'h>>,
 }
@@ -83,7 +83,7 @@ pub(crate) struct Fields<'h> {
 /// An old place that nothing continues.
 pub(crate) struct Removed<'h> {
     pub position: usize,
-    pub former: Former<'h>,
+    pub former: OldMember<'h>,
     /// The name to park its value under.
     pub name: Name,
     pub subject: Option<Subject>,
@@ -102,7 +102,7 @@ impl<'h> Step<'h> {
     }
 }
 
-impl<'h> Place<'h> {
+impl<'h> NewMember<'h> {
     /// A place that is its own path, follows its default and is of no special kind.
     pub fn plain(name: Name, ty: TypeId, default: Value<'h>) -> Self {
         Self {
@@ -137,7 +137,7 @@ impl<'h> Place<'h> {
     }
 }
 
-impl<'h> Former<'h> {
+impl<'h> OldMember<'h> {
     /// Whether a value equals its default.
     #[inline]
     pub fn has_default(&self, value: &Value<'h>) -> bool {
@@ -168,7 +168,12 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
     }
 
     /// `owner` is the class that a report lists the place under.
-    pub fn step(&mut self, owner: Option<&Name>, place: Place<'h>, old: Option<(usize, Former<'h>)>) -> Step<'h> {
+    pub fn step(
+        &mut self,
+        owner: Option<&Name>,
+        place: NewMember<'h>,
+        old: Option<(usize, OldMember<'h>)>,
+    ) -> Step<'h> {
         let (heap, translation) = (self.converter.heap, self.converter.translation);
         let Some((position, former)) = old else {
             // Each instance needs arrays and maps of its own.
@@ -200,7 +205,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
     }
 
     /// The steps inside a place of a struct type that goes on.
-    pub fn fields(&mut self, owner: Option<&Name>, outer: &Place<'h>, former: &Former<'h>) -> Fields<'h> {
+    pub fn fields(&mut self, owner: Option<&Name>, outer: &NewMember<'h>, former: &OldMember<'h>) -> FieldSteps<'h> {
         let (heap, plan) = (self.converter.heap, self.converter.plan);
         let Value::Struct(defaults) = &outer.default else { unreachable!("the place holds a struct") };
         let old = heap.type_info(former.ty).structure();
@@ -230,7 +235,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
             self.path_changes.insert(field.path.clone(), None);
             removed.push(Removed { position, name: field.name.clone(), former: field, subject, keeps_untouched });
         }
-        Fields { steps, removed }
+        FieldSteps { steps, removed }
     }
 
     pub fn subject(&mut self, owner: Option<&Name>, path: &Name) -> Subject {

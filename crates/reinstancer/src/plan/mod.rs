@@ -9,12 +9,12 @@ mod moves;
 mod names;
 mod pairing;
 mod sameness;
+pub(crate) mod statements;
 
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Name, Program, StructDef, Symbol};
-use bpvm_object::{Continuity, Heap};
+use bpvm_bytecode::{Annotations, Name, Program, Symbol};
 pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
 pub(crate) use matching::pair_declarations;
@@ -22,7 +22,7 @@ pub(crate) use moves::Move;
 pub(crate) use names::map_symbols;
 pub use names::{Path, Rename, surviving_type};
 pub use pairing::{Names, pair};
-use sameness::add_mentioning_structs;
+pub(crate) use sameness::add_mentioning_structs;
 
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]
@@ -203,60 +203,4 @@ impl Plan {
             }
         }
     }
-
-    /// The ids that the new program takes over from the installed one. `parking` has the new program's structs that are to
-    /// have a word for parked fields.
-    pub(crate) fn continuity(&self, heap: &Heap, parking: &HashSet<Symbol>) -> Continuity {
-        let installed = heap.schema();
-        let mut continuity = Continuity { parking: parking.clone(), ..Continuity::default() };
-        let changed_types = self.types_with_new_layout(heap, parking);
-        for (old, new) in &self.successors {
-            continuity.classes.extend(installed.class_id(old).map(|id| (new.clone(), id)));
-            let kept = installed.type_id(old).filter(|_| !changed_types.contains(old));
-            continuity.types.extend(kept.map(|id| (new.clone(), id)));
-        }
-        // Of two removed classes of one name, the later counts.
-        let mut retired: Vec<_> = installed.retired_classes().collect();
-        retired.sort_unstable_by_key(|&(id, ..)| id);
-        let mut retired: HashMap<_, _> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
-        // A class that returns gets its id back, which is how its objects find it.
-        let added: Vec<_> =
-            self.new.classes.iter().filter(|def| !continuity.classes.contains_key(&def.symbol)).collect();
-        let by_name: Vec<_> = added.iter().map(|def| retired.remove(&def.symbol.name)).collect();
-        for (def, found) in added.into_iter().zip(by_name) {
-            let aliases = || self.aliases(None, &def.symbol.name, &def.annotations);
-            let found = found.or_else(|| aliases().iter().find_map(|alias| retired.remove(alias)));
-            continuity.classes.extend(found.map(|id| (def.symbol.clone(), id)));
-        }
-        for def in &self.new.classes {
-            let claimed = self.late_marks(None, &def.symbol.name).iter().filter_map(|name| retired.remove(name));
-            continuity.claimed.extend(claimed.map(|id| (id, def.symbol.clone())));
-        }
-        continuity
-    }
-
-    /// The new program's structs that will probably need a word for parked fields: those that lose a field, and those that
-    /// have one already.
-    pub(crate) fn likely_parking(&self, heap: &Heap) -> HashSet<Symbol> {
-        let loses_field = |old: &StructDef, new: &Symbol| {
-            old.fields.iter().any(|field| self.is_removed(Some(&new.name), &field.name))
-        };
-        let kept = self.old.structs.iter().filter_map(|old| Some((old, self.successors.get(&old.symbol)?)));
-        let likely = kept.filter(|(old, new)| has_parked_word(heap, &old.symbol) || loses_field(old, new));
-        likely.map(|(_, new)| new.clone()).collect()
-    }
-
-    /// The old structs and enums that changed, that gain or lose the word for parked fields, or that name one that does.
-    fn types_with_new_layout(&self, heap: &Heap, parking: &HashSet<Symbol>) -> HashSet<Symbol> {
-        let mut changed = self.changed_types.clone();
-        let differs = |old: &Symbol| has_parked_word(heap, old) != parking.contains(self.successor(old));
-        changed.extend(self.old.structs.iter().map(|def| def.symbol.clone()).filter(differs));
-        add_mentioning_structs(&mut changed, &self.old.structs);
-        changed
-    }
-}
-
-/// Whether an installed struct has a word for parked fields.
-pub(crate) fn has_parked_word(heap: &Heap, symbol: &Symbol) -> bool {
-    heap.schema().type_id(symbol).is_some_and(|ty| heap.type_info(ty).structure().parked_word().is_some())
 }

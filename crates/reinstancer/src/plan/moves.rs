@@ -169,7 +169,9 @@ impl<'p> Declarations<'p> {
         }
         for field in self.structs[symbol] {
             add_marks_from_owner(field, path, marks);
-            crate::recurse(|| self.add_marks_in_struct(&field.ty, &format!("{path}.{}", field.name), seen, marks));
+            crate::stack::recurse(|| {
+                self.add_marks_in_struct(&field.ty, &format!("{path}.{}", field.name), seen, marks)
+            });
         }
     }
 

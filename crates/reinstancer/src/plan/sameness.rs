@@ -114,7 +114,7 @@ impl Plan {
 }
 
 /// Adds to some structs and enums each struct that names one of them in a field's type, directly or through other structs.
-pub(super) fn add_mentioning_structs(symbols: &mut HashSet<Symbol>, structs: &[Arc<StructDef>]) {
+pub(crate) fn add_mentioning_structs(symbols: &mut HashSet<Symbol>, structs: &[Arc<StructDef>]) {
     if symbols.is_empty() {
         return;
     }

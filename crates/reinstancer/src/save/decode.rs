@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::json::{Json, List};
 use super::schema::SavedSchema;
 use super::{PARKED_FIELDS, Result, damaged};
-use crate::recurse;
+use crate::stack::recurse;
 
 /// It builds values only inside [`Migration::loosely`].
 pub struct Decoder<'s, 'h> {

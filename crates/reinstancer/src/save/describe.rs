@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::writer::Writer;
 use super::{Result, spelling};
-use crate::recurse;
+use crate::stack::recurse;
 
 pub struct Describer<'h> {
     heap: &'h Heap,

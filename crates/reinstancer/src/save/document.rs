@@ -14,7 +14,7 @@ use super::checksum::Checksum;
 use super::collections::try_push;
 use super::json::{Json, MAX_DEPTH};
 use super::{Result, SaveError, damaged};
-use crate::recurse;
+use crate::stack::recurse;
 
 /// Cargo builds one `serde_json` for us and the host. If the host turns on `arbitrary_precision`, every number but a
 /// 64-bit int arrives as a record with this one key, and with the number's text as its value.

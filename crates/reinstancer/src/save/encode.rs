@@ -12,7 +12,7 @@ use super::reach::{Reached, is_box};
 use super::tables::{Boxed, Container, Tables};
 use super::writer::{Writable, Writer};
 use super::{PARKED_FIELDS, Result};
-use crate::recurse;
+use crate::stack::recurse;
 
 /// An array or map that is nested this deeply goes in its table, shared or not, which keeps any chain flat.
 const CONTAINER_DEPTH: usize = 16;

@@ -9,7 +9,7 @@ use super::encode::Encoder;
 use super::json::{Json, List};
 use super::tables::Container;
 use super::{Result, damaged};
-use crate::convert::Former;
+use crate::convert::OldMember;
 
 const HOLDS_STAND_IN: &str = "holds stand-in";
 const REASSIGNED: &str = "reassigned";
@@ -217,7 +217,7 @@ impl<'h> Decoder<'_, 'h> {
 
 /// Version 1 does not say what has become of a parked value's place, so that is read off the object's saved properties. A
 /// stand-in was the place's default, or for a reference `none` or an ancestor.
-pub(super) fn infer_place<'h>(parked: &mut ParkedValue<'h>, former: &[Former<'h>], values: &[Value<'h>]) {
+pub(super) fn infer_place<'h>(parked: &mut ParkedValue<'h>, former: &[OldMember<'h>], values: &[Value<'h>]) {
     let mut names = parked.name.split('.');
     let first = names.next();
     let Some((property, held)) = former.iter().zip(values).find(|(old, _)| Some(&*old.name) == first) else { return };

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 
 use super::Result;
 use super::collections::{CellSet, try_push};
-use crate::recurse;
+use crate::stack::recurse;
 
 /// A string of fewer bytes than this is written in each place that holds it, where it is easier to read and hardly longer.
 const SHARED_TEXT_BYTES: usize = 16;

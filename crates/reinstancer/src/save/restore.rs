@@ -17,16 +17,16 @@ use super::parked::infer_place;
 use super::schema::{SavedClass, SavedProperty, SavedSchema};
 use super::tasks::SavedFunctions;
 use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged};
-use crate::carry::{Attachments, Carrier, Values};
-use crate::components::{ParkedComponents, Places};
-use crate::convert::{Converter, Former, Holders};
-use crate::mapping::Mapping;
-use crate::objects::Origin;
-use crate::plan::has_parked_word;
-use crate::prepare::{Needs, has_hook, in_creation_order, prepare_with_parking, root_actors, uninitialized};
-use crate::tasks::{CarriedTasks, Destinations, Unforeseen};
-use crate::translation::{Doubts, Translation};
-use crate::{Applied, Options, Outcome, Plan, Report};
+use crate::apply::components::{ComponentProperties, ParkedComponents};
+use crate::apply::continuity::has_parked_word;
+use crate::apply::migrator::{Migrator, ObjectExtras, Values};
+use crate::apply::objects::{OldClass, has_hook, in_creation_order, uninitialized};
+use crate::apply::prepare::{Requirements, prepare_with_parking, root_actors};
+use crate::apply::tasks::{Destinations, MigratedTasks, UnpairedFunctions};
+use crate::apply::{Applied, Outcome};
+use crate::convert::{Converter, Holders, Mapping, OldMember, Recheck, Translation};
+use crate::plan::{Options, Plan};
+use crate::report::Report;
 
 /// In place of a checksum, this allows a save to be edited by hand.
 const UNCHECKED: &str = "unchecked";
@@ -46,11 +46,11 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
         Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
     })?;
 
-    let mut unforeseen = Unforeseen::default();
+    let mut unpaired = UnpairedFunctions::default();
     let applied = loop {
-        match replace_world(machine, &document, version, missing, &unforeseen)? {
+        match replace_world(machine, &document, version, missing, &unpaired)? {
             Attempt::Done(applied) => break applied,
-            Attempt::NeedsFunctions(functions) => unforeseen.add(functions),
+            Attempt::NeedsFunctions(functions) => unpaired.add(functions),
             Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
         }
     };
@@ -70,7 +70,7 @@ fn parse(input: &mut dyn Read) -> Result<Document> {
 enum Attempt {
     Done(Applied),
     /// Nothing has changed, because waiting calls go on in functions that they were not paired with.
-    NeedsFunctions(Unforeseen),
+    NeedsFunctions(UnpairedFunctions),
     /// Nothing has changed, because values of these structs have fields to park, and not all have a word for them.
     NeedsParking(HashSet<Symbol>),
 }
@@ -80,7 +80,7 @@ fn replace_world(
     parsed: &Document,
     version: i64,
     missing: MissingGlobals,
-    unforeseen: &Unforeseen,
+    unpaired: &UnpairedFunctions,
 ) -> Result<Attempt> {
     let document = parsed.root();
     let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
@@ -88,16 +88,16 @@ fn replace_world(
     let schema = SavedSchema::read(document, &mut staging, missing)?;
     let functions = SavedFunctions::read(document)?;
     let destinations =
-        Destinations::new(&mut staging, &schema.plan, functions.distinct_places(document)?.into_iter(), unforeseen)?;
-    let translation = Translation::new(&mut staging, &schema.plan, Doubts::ALL, HashSet::new())?;
+        Destinations::new(&mut staging, &schema.plan, functions.distinct_places(document)?.into_iter(), unpaired)?;
+    let translation = Translation::new(&mut staging, &schema.plan, Recheck::ALL, HashSet::new())?;
     let succession = Succession { types: translation.container_types(), ..Succession::default() };
     let (applied, needs) = staging.prepare(succession, |migration| {
         let restorer = Restorer {
             version,
             schema: &schema,
             decoder: Decoder::new(migration.heap(), &schema),
-            carrier: Carrier::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
-            places: Places::default(),
+            migrator: Migrator::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
+            places: ComponentProperties::default(),
             claims: HashMap::new(),
             functions: &functions,
             destinations: &destinations,
@@ -132,8 +132,8 @@ struct Restorer<'s, 'a, 'h> {
     version: i64,
     schema: &'s SavedSchema<'s>,
     decoder: Decoder<'s, 'h>,
-    carrier: Carrier<'a, 'h>,
-    places: Places,
+    migrator: Migrator<'a, 'h>,
+    places: ComponentProperties,
     /// By the ids of an owner and of what it holds as a component: the class that the running program has for that.
     claims: HashMap<(i64, i64), ClassId>,
     functions: &'s SavedFunctions,
@@ -144,7 +144,7 @@ struct Restorer<'s, 'a, 'h> {
 struct Group<'s, 'h> {
     /// Over the whole chain, each with this class's default.
     properties: Vec<SavedProperty<'s>>,
-    former: Vec<Former<'h>>,
+    former: Vec<OldMember<'h>>,
     positions: HashMap<&'s str, usize>,
     mapping: Mapping<'h>,
 }
@@ -162,8 +162,8 @@ enum Target<'h> {
 }
 
 impl<'s, 'h> Restorer<'s, '_, 'h> {
-    fn world(mut self, document: Json<'s>, actors: &Root, missing: MissingGlobals) -> Result<(Applied, Needs)> {
-        let heap = self.carrier.converter.heap;
+    fn world(mut self, document: Json<'s>, actors: &Root, missing: MissingGlobals) -> Result<(Applied, Requirements)> {
+        let heap = self.migrator.converter.heap;
         let created = document.get("world", |world| world.get("objects_created", count))?;
         let records = document.get("objects", Json::list)?;
         let within =
@@ -172,9 +172,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         for (index, record) in records.enumerate() {
             objects.push(self.create(record, created).map_err(within(index))?);
         }
-        let migration = &*self.carrier.converter.migration;
+        let migration = &*self.migrator.converter.migration;
         migration.loosely(|| self.decoder.tables(migration, document))?;
-        self.carrier.converter.holders = Holders::listed(&self.decoder.table);
+        self.migrator.converter.holders = Holders::listed(&self.decoder.table);
 
         let mut groups = HashMap::new();
         for (record, &(object, saved, origin)) in records.zip(&objects) {
@@ -188,36 +188,40 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         for ((saved, class), (_, count)) in groups {
             let SavedClass { id, ref symbol, is_actor, .. } = self.schema.classes[saved];
-            let class = self.carrier.converter.heap.class(class);
-            self.carrier.count_objects(Origin { id, name: &symbol.name, is_actor }, class, false, count);
+            let class = self.migrator.converter.heap.class(class);
+            self.migrator.count_objects(OldClass { id, name: &symbol.name, is_actor }, class, false, count);
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let mut carried = self.tasks(document)?;
-        let functions = std::mem::take(&mut carried.unforeseen);
+        let functions = std::mem::take(&mut carried.unpaired);
         let (tasks, stalls) = carried.finish(heap, &self.schema.plan)?;
-        self.carrier.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
+        self.migrator.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
         let Value::Array(list) = heap.get(actors) else { unreachable!("the world keeps its actors in an array") };
-        self.carrier.set_actors(list, objects.clone())?;
-        self.carrier.converter.migration.end_old_world(created as u64);
-        let to_assemble = self.carrier.take_additions()?;
-        self.carrier.note_moves(objects.iter().copied().chain([heap.globals()]))?;
+        self.migrator.set_actors(list, objects.clone())?;
+        self.migrator.converter.migration.end_old_world(created as u64);
+        let to_assemble = self.migrator.take_additions()?;
+        self.migrator.note_moves(objects.iter().copied().chain([heap.globals()]))?;
         let mut hooks = HashMap::new();
         objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
-        let Carrier { converter, moving: to_move, .. } = self.carrier;
+        let Migrator { converter, moving: to_move, .. } = self.migrator;
         let (mut report, to_notify) =
             (Report::new(&self.schema.plan, converter.tally), in_creation_order(heap, objects)?);
         report.hints.extend(stalls);
         let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start: false };
-        Ok((applied, Needs { parking: converter.parking_structs, functions }))
+        Ok((applied, Requirements { parking: converter.parking_structs, functions }))
     }
 
-    fn tasks(&mut self, document: Json<'_>) -> Result<CarriedTasks<'h>> {
-        let (mut carried, mut handles) = (CarriedTasks::new(self.carrier.converter.heap)?, CellSet::default());
+    fn tasks(&mut self, document: Json<'_>) -> Result<MigratedTasks<'h>> {
+        let (mut carried, mut handles) = (MigratedTasks::new(self.migrator.converter.heap)?, CellSet::default());
         for record in document.get_or_default("tasks", Json::list)? {
-            let task = self.decoder.task(self.carrier.converter.migration, record, self.functions, &mut handles);
-            self.carrier.carry_task(task.map_err(|error| error.within("`tasks`"))?, self.destinations, &mut carried)?;
+            let task = self.decoder.task(self.migrator.converter.migration, record, self.functions, &mut handles);
+            self.migrator.migrate_task(
+                task.map_err(|error| error.within("`tasks`"))?,
+                self.destinations,
+                &mut carried,
+            )?;
         }
         Ok(carried)
     }
@@ -232,10 +236,10 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let origin = self.schema.classes[former.unwrap_or(saved)].id;
         let owner = record.find("values").and_then(|values| values.find(hooks::OWNER)?.int().ok());
         let placed = owner.and_then(|owner| self.claims.remove(&(owner, id)));
-        let class = placed.unwrap_or_else(|| self.carrier.converter.heap.schema().surviving(origin));
+        let class = placed.unwrap_or_else(|| self.migrator.converter.heap.schema().surviving(origin));
         self.claim_components(record, id, class);
-        let object = self.carrier.converter.migration.create(class, id as u64)?;
-        let parked_components = self.carrier.converter.parked_components.get_or_insert_default();
+        let object = self.migrator.converter.migration.create(class, id as u64)?;
+        let parked_components = self.migrator.converter.parked_components.get_or_insert_default();
         let holder = owner.and_then(|owner| self.decoder.objects.get(&owner)).filter(|_| object.class().is_component());
         if holder.is_some_and(|holder| placed.is_none() || parked_components.contains(&holder.word())) {
             parked_components.insert(object.word());
@@ -249,7 +253,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
 
     /// Notes the class of each component that a record holds or has parked. Components are listed after their owner.
     fn claim_components(&mut self, record: Json<'_>, owner: i64, class: ClassId) {
-        let places = self.places.of(&self.schema.plan, self.carrier.converter.heap.class(class));
+        let places = self.places.of(&self.schema.plan, self.migrator.converter.heap.class(class));
         if places.is_empty() {
             return;
         }
@@ -273,12 +277,12 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
 
     /// Gives the positions of the globals that have to be initialized.
     fn globals(&mut self, record: Json<'_>, missing: MissingGlobals) -> Result<Vec<usize>> {
-        let (heap, initializes) = (self.carrier.converter.heap, missing == MissingGlobals::Initialize);
+        let (heap, initializes) = (self.migrator.converter.heap, missing == MissingGlobals::Initialize);
         let (globals, class) = (heap.globals(), heap.schema().globals_class());
         let mut group =
             self.group(self.schema.globals.iter().map(|global| (None, global.clone())).collect(), class.id)?;
         group.mapping.activate(|_, step| initializes || step.source.is_some());
-        let migration = &mut *self.carrier.converter.migration;
+        let migration = &mut *self.migrator.converter.migration;
         let route = migration.route(class, class.id, &class.structure().properties().map(Some).collect::<Vec<_>>());
         let target = Target::Globals(migration.draft(&route, globals)?);
         // Unlike a new object, the globals have pins and parked values to be replaced.
@@ -298,7 +302,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         target: Target<'h>,
         origin: ClassId,
     ) -> Result<Vec<usize>> {
-        let (migration, decoder) = (&*self.carrier.converter.migration, &mut self.decoder);
+        let (migration, decoder) = (&*self.migrator.converter.migration, &mut self.decoder);
         let mut given = vec![None; group.properties.len()];
         record.record()?;
         for (name, json) in record.get_or_default("values", Json::record)? {
@@ -306,7 +310,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 group.positions.get(name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
             given[*position] = Some(json);
         }
-        let decode = |((property, former), json): ((&SavedProperty<'s>, &Former<'h>), Option<Json<'_>>)| match (
+        let decode = |((property, former), json): ((&SavedProperty<'s>, &OldMember<'h>), Option<Json<'_>>)| match (
             json,
             &former.default,
         ) {
@@ -323,16 +327,16 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let pins = record.get_or_default("pins", names)?;
         if !pins.is_empty() {
-            self.carrier.converter.migration.set_pins(object, pins.clone());
+            self.migrator.converter.migration.set_pins(object, pins.clone());
         }
-        let mut attached = Attachments::new(&pins, Parked { former_class: None, values: parked });
-        attached.parking.is_changed = attached.parking.has_waiting();
+        let mut extras = ObjectExtras::new(&pins, Parked { former_class: None, values: parked });
+        extras.parking.is_changed = extras.parking.has_unclaimed();
         if origin != object.class().id {
-            attached.change_class(&self.carrier.converter, origin, object.class());
+            extras.change_class(&self.migrator.converter, origin, object.class());
         }
-        self.carrier.carry(&group.mapping, &Saved { values, target }, &mut attached)?;
-        let restored = attached.restored.clone();
-        self.carrier.finish(object, &group.mapping, attached)?;
+        self.migrator.carry(&group.mapping, &Saved { values, target }, &mut extras)?;
+        let restored = extras.restored.clone();
+        self.migrator.finish(object, &group.mapping, extras)?;
         Ok(restored)
     }
 
@@ -360,14 +364,14 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     }
 
     fn group(&mut self, properties: Vec<(Option<Name>, SavedProperty<'s>)>, class: ClassId) -> Result<Group<'s, 'h>> {
-        let converter = &mut self.carrier.converter;
+        let converter = &mut self.migrator.converter;
         // A decoder with no tables, since a default refers to nothing.
         let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.heap, self.schema));
         let mut former = Vec::new();
         for (owner, SavedProperty { name, was, ty, default, is_state, is_component }) in &properties {
             let default = migration.loosely(|| decoder.value(migration, *default, *ty));
             let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
-            former.push(Former {
+            former.push(OldMember {
                 owner: owner.clone(),
                 name: Name::from(*name),
                 was: was.clone(),

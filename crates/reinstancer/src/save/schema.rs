@@ -13,8 +13,7 @@ use hashbrown::{HashMap, HashSet};
 use super::json::Json;
 use super::keys::{Keys, name};
 use super::{MissingGlobals, Result, damaged, functions, spelling};
-use crate::plan::pair_declarations;
-use crate::{Options, Plan};
+use crate::plan::{Options, Plan, pair_declarations};
 
 /// The saved program, in the heap's terms.
 pub struct SavedSchema<'s> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Origin, Signature, Symbol, Type};
 
 use super::{Result, damaged};
-use crate::recurse;
+use crate::stack::recurse;
 
 const HOST: &str = "host.";
 /// The compiler's limit on nested types, with room to spare.

@@ -16,7 +16,7 @@ use super::json::Json;
 use super::outlines::{self, position};
 use super::reach::Search;
 use super::{Result, SaveError, damaged};
-use crate::tasks::{OldCall, OldLocal, OldTask, TaskReader};
+use crate::apply::tasks::{OldCall, OldLocal, OldTask, TaskReader};
 
 /// The tasks that a save holds. Each is read from the machine whenever it is needed, and only its id is kept.
 pub(super) struct SavedTasks<'h> {

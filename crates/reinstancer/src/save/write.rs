@@ -15,7 +15,7 @@ use super::reach::{Search, is_saved};
 use super::tasks::SavedTasks;
 use super::writer::Writer;
 use super::{FORMAT, Result, VERSION, functions};
-use crate::recurse;
+use crate::stack::recurse;
 
 /// Writes the globals, the world and all that they reach.
 pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {

@@ -1,22 +1,21 @@
 //! Carries one object's values, pins and parked values along a mapping.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Class, ClassId, Fault, Field, Migration, Object, Parked, Property, Value};
+use bpvm_object::{Class, ClassId, Fault, Field, Migration, Object, Parked, Property, Root, Value};
 
-use crate::Effect;
-use crate::components::Addition;
-use crate::convert::{Converter, Parking, Pins};
-use crate::mapping::Mapping;
-use crate::moves::Moving;
+use super::components::MissingComponents;
+use super::moves::PendingMoves;
+use crate::convert::{Converter, Mapping, Parking, Pins};
+use crate::report::{Effect, Subject};
 
-pub(crate) struct Carrier<'a, 'h> {
+pub(crate) struct Migrator<'a, 'h> {
     pub converter: Converter<'a, 'h>,
-    pub additions: Vec<Addition<Object<'h>>>,
-    pub moving: Vec<Moving>,
+    pub additions: Vec<MissingComponents<Object<'h>>>,
+    pub moving: Vec<PendingMoves>,
 }
 
 /// What an object has beside its values.
-pub(crate) struct Attachments<'p, 'h> {
+pub(crate) struct ObjectExtras<'p, 'h> {
     pub pins: Pins<'p>,
     pub parking: Parking<'h>,
     former_class: Option<ClassId>,
@@ -35,7 +34,7 @@ pub(crate) trait Values<'h> {
     fn set(&self, migration: &mut Migration<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault>;
 }
 
-impl<'p, 'h> Attachments<'p, 'h> {
+impl<'p, 'h> ObjectExtras<'p, 'h> {
     #[inline]
     pub fn new(pins: &'p [Name], Parked { former_class, values }: Parked<'h>) -> Self {
         Self { pins: Pins::new(pins), parking: Parking::new(values), former_class, restored: Vec::new() }
@@ -51,7 +50,7 @@ impl<'p, 'h> Attachments<'p, 'h> {
     }
 }
 
-impl<'a, 'h> Carrier<'a, 'h> {
+impl<'a, 'h> Migrator<'a, 'h> {
     pub fn new(converter: Converter<'a, 'h>) -> Self {
         Self { converter, additions: Vec::new(), moving: Vec::new() }
     }
@@ -60,24 +59,24 @@ impl<'a, 'h> Carrier<'a, 'h> {
         &mut self,
         mapping: &Mapping<'h>,
         values: &impl Values<'h>,
-        attached: &mut Attachments<'_, 'h>,
+        extras: &mut ObjectExtras<'_, 'h>,
     ) -> Result<(), Fault> {
-        attached.pins.translate(&mapping.path_changes);
-        if attached.parking.has_waiting() {
+        extras.pins.translate(&mapping.path_changes);
+        if extras.parking.has_unclaimed() {
             for (position, step) in mapping.steps.iter().enumerate() {
-                if mapping.active.binary_search(&position).is_ok() || attached.parking.concerns(step) {
-                    self.carry_property(mapping, position, values, attached)?;
+                if mapping.active.binary_search(&position).is_ok() || extras.parking.concerns(step) {
+                    self.carry_property(mapping, position, values, extras)?;
                 }
             }
         } else {
             for &position in &mapping.active {
-                self.carry_property(mapping, position, values, attached)?;
+                self.carry_property(mapping, position, values, extras)?;
             }
         }
         for removed in &mapping.removed {
             match values.old(removed.position) {
                 Err(Fault::OutOfRange { .. }) => self.count_dropped(removed.subject),
-                old => self.converter.set_aside(removed, old?, &attached.pins, &mut attached.parking),
+                old => self.converter.set_aside(removed, old?, &extras.pins, &mut extras.parking),
             }
         }
         Ok(())
@@ -89,19 +88,43 @@ impl<'a, 'h> Carrier<'a, 'h> {
         &mut self,
         object: Object<'h>,
         mapping: &Mapping<'h>,
-        mut attached: Attachments<'_, 'h>,
+        mut extras: ObjectExtras<'_, 'h>,
     ) -> Result<(), Fault> {
-        self.note_additions(object, mapping, &attached.restored);
-        if let Some(pins) = attached.pins.into_changed() {
+        self.note_additions(object, mapping, &extras.restored);
+        if let Some(pins) = extras.pins.into_changed() {
             self.converter.migration.set_pins(object, pins);
         }
-        if attached.parking.has_waiting() || attached.parking.is_changed {
-            let values = self.converter.close(&mut attached.parking)?;
-            if attached.parking.is_changed {
-                self.converter.migration.set_parked(object, Parked { former_class: attached.former_class, values })?;
+        if extras.parking.has_unclaimed() || extras.parking.is_changed {
+            let values = self.converter.close(&mut extras.parking)?;
+            if extras.parking.is_changed {
+                self.converter.migration.set_parked(object, Parked { former_class: extras.former_class, values })?;
             }
         }
         Ok(())
+    }
+
+    /// Notes the components that an object lacks. `restored` has the positions, in order, of those that came back from parking.
+    #[inline]
+    pub fn note_additions(&mut self, owner: Object<'h>, mapping: &Mapping<'h>, restored: &[usize]) {
+        if mapping.new_components.is_empty() {
+            return;
+        }
+        let mut lacking = Vec::new();
+        for &position in mapping.new_components.iter().filter(|position| restored.binary_search(position).is_err()) {
+            let place = &mapping.steps[position].place;
+            if let Some((class, subject)) = place.component.zip(place.subject) {
+                self.converter.tally.add(subject, Effect::Created, 1);
+                lacking.push((place.name.clone(), class));
+            }
+        }
+        self.additions.push((owner, lacking));
+    }
+
+    /// All that has been noted, in the order in which the owners were created.
+    pub fn take_additions(&mut self) -> Result<Vec<MissingComponents<Root>>, Fault> {
+        self.additions.sort_unstable_by_key(|(owner, _)| owner.serial());
+        let heap = self.converter.heap;
+        self.additions.drain(..).map(|(owner, lacking)| Ok((heap.root(&Value::Object(owner))?, lacking))).collect()
     }
 
     /// Notes the objects whose values have to move into or out of a struct or a component.
@@ -122,7 +145,7 @@ impl<'a, 'h> Carrier<'a, 'h> {
         mapping: &Mapping<'h>,
         position: usize,
         values: &impl Values<'h>,
-        Attachments { pins, parking, restored, .. }: &mut Attachments<'_, 'h>,
+        ObjectExtras { pins, parking, restored, .. }: &mut ObjectExtras<'_, 'h>,
     ) -> Result<(), Fault> {
         let step = &mapping.steps[position];
         let old = match step.position().map(|source| values.old(source)) {
@@ -149,7 +172,7 @@ impl<'a, 'h> Carrier<'a, 'h> {
     }
 
     /// A Rust integer that is too large for an `int` cannot even be read.
-    fn count_dropped(&mut self, subject: Option<crate::report::Subject>) {
+    fn count_dropped(&mut self, subject: Option<Subject>) {
         if let Some(subject) = subject {
             self.converter.tally.add(subject, Effect::Dropped, 1);
         }

@@ -2,18 +2,19 @@
 //! there through the rules. Objects come first, since a container that follows a default is not renewed as well.
 
 use bpvm_bytecode::{HostApi, Name, Outline, Program, Symbol, hooks};
-use bpvm_object::{ClassId, Continuity, Fault, Heap, Object, Reach, Root, Staging, Succession, TypeId, Value};
+use bpvm_object::{Continuity, Fault, Heap, Reach, Root, Staging, Succession, TypeId, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
 
-use crate::carry::Carrier;
-use crate::components::place_components;
-use crate::convert::{Converter, Holders, Settled};
-use crate::mapping::Mapping;
-use crate::plan::has_parked_word;
-use crate::tasks::{Destinations, Listed, Unforeseen};
-use crate::translation::{Doubts, Translation};
-use crate::{Applied, Plan, Report};
+use super::components::place_components;
+use super::continuity::has_parked_word;
+use super::migrator::Migrator;
+use super::notify::Applied;
+use super::objects::has_hook;
+use super::tasks::{Destinations, TaskSnapshot, UnpairedFunctions};
+use crate::convert::{Converter, Holders, Recheck, Settled, Translation};
+use crate::plan::Plan;
+use crate::report::Report;
 
 /// A reload that can no longer fail. Dropping it leaves everything as it was.
 pub struct Prepared<'m> {
@@ -22,10 +23,10 @@ pub struct Prepared<'m> {
 }
 
 /// What preparing a reload or a restore has shown it to need. If it lacked any of this, it is prepared again.
-pub(crate) struct Needs {
+pub(crate) struct Requirements {
     /// The structs that need a word for parked fields.
     pub parking: HashSet<Symbol>,
-    pub functions: Unforeseen,
+    pub functions: UnpairedFunctions,
 }
 
 /// What stays the same however often a reload is prepared.
@@ -33,7 +34,7 @@ struct Reload<'p> {
     plan: &'p Plan,
     api: &'p HostApi,
     actors: Root,
-    tasks: Listed,
+    tasks: TaskSnapshot,
 }
 
 /// Builds all that a plan needs beside what exists. The plan's old program must be the machine's.
@@ -54,24 +55,24 @@ pub(crate) fn prepare_with_parking<'m>(
     let natives = machine.natives().clone();
     let heap = machine.edit()?;
     let mut parking = &plan.likely_parking(heap) | required;
-    let (mut doubts, mut continuity) = (doubts_of(heap, plan), plan.continuity(heap, &parking));
-    doubts.anything |= required.iter().any(|symbol| !has_parked_word(heap, symbol));
-    let is_wide = doubts.anything || plan.reshapes_classes || plan.changes_shared_globals || !plan.moves.is_empty();
+    let (mut recheck, mut continuity) = (what_to_recheck(heap, plan), plan.continuity(heap, &parking));
+    recheck.anything |= required.iter().any(|symbol| !has_parked_word(heap, symbol));
+    let is_wide = recheck.anything || plan.reshapes_classes || plan.changes_shared_globals || !plan.moves.is_empty();
     let reach = if is_wide || calls_hooks(heap, plan) { Reach::Everything } else { Reach::Globals };
 
     // A task that is garbage must not stall or show in the report. To be sure of that takes a whole collection.
     if machine.has_tasks_awaiting_events() && (reach == Reach::Everything || edits_async_functions(plan)) {
         machine.drop_garbage_tasks();
     }
-    let reload = Reload { plan, api: &natives.api, actors: root_actors(machine)?, tasks: Listed::new(machine) };
+    let reload = Reload { plan, api: &natives.api, actors: root_actors(machine)?, tasks: TaskSnapshot::new(machine) };
     let heap = machine.edit()?;
     let mut staging = heap.begin_staging(&natives, plan.new.clone(), continuity.clone(), reach)?;
-    let (mut is_first_try, mut unforeseen) = (true, Unforeseen::default());
+    let (mut is_first_try, mut unpaired) = (true, UnpairedFunctions::default());
     loop {
-        let (applied, needs) = reload.convert_all(&mut staging, &continuity, doubts, &unforeseen)?;
+        let (applied, needs) = reload.convert_all(&mut staging, &continuity, recheck, &unpaired)?;
         if !needs.functions.is_empty() {
             drop(applied);
-            unforeseen.add(needs.functions);
+            unpaired.add(needs.functions);
             continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
             continue;
         }
@@ -82,7 +83,7 @@ pub(crate) fn prepare_with_parking<'m>(
         }
         drop(applied);
         parking = if is_first_try { needed } else { &needed | &parking };
-        (is_first_try, doubts.anything) = (false, true);
+        (is_first_try, recheck.anything) = (false, true);
         continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
     }
 }
@@ -97,13 +98,13 @@ fn edits_async_functions(plan: &Plan) -> bool {
 }
 
 /// What an edit may have made unfit, as far as its plan shows.
-fn doubts_of(heap: &Heap, plan: &Plan) -> Doubts {
+fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
     // A parked value of any kind may have been waiting for a new name, or for a type to change.
     let may_return = (plan.adds_names || !plan.changed_types.is_empty()) && heap.has_parked();
     let references = plan.changes_hierarchy || may_return;
     let functions = references || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
     let containers = plan.has_late_marks() && heap.has_parked();
-    Doubts { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
+    Recheck { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
 }
 
 impl Reload<'_> {
@@ -112,17 +113,17 @@ impl Reload<'_> {
         &self,
         staging: &mut Staging<'_>,
         continuity: &Continuity,
-        mut doubts: Doubts,
-        unforeseen: &Unforeseen,
-    ) -> Result<(Applied, Needs), Error> {
+        mut recheck: Recheck,
+        unpaired: &UnpairedFunctions,
+    ) -> Result<(Applied, Requirements), Error> {
         let Self { plan, api, actors, tasks } = self;
         let mut returning = staging.returning_objects();
         let placement = place_components(staging, plan, &mut returning);
-        doubts.references |= !returning.is_empty();
-        doubts.functions |= doubts.references || placement.had_parked || !placement.parked.is_empty();
-        doubts.anything |= doubts.functions;
-        let destinations = Destinations::new(staging, plan, tasks.places(), unforeseen)?;
-        let translation = Translation::new(staging, plan, doubts, continuity.claimed.keys().copied().collect())?;
+        recheck.references |= !returning.is_empty();
+        recheck.functions |= recheck.references || placement.had_parked || !placement.parked.is_empty();
+        recheck.anything |= recheck.functions;
+        let destinations = Destinations::new(staging, plan, tasks.places(), unpaired)?;
+        let translation = Translation::new(staging, plan, recheck, continuity.claimed.keys().copied().collect())?;
         let succession = Succession { types: translation.container_types(), classes: returning };
         let (is_start, reach) = (plan.old.sources.files().is_empty(), staging.reach());
         staging.prepare(succession, |migration| {
@@ -131,15 +132,15 @@ impl Reload<'_> {
                 Reach::Everything => converter.parked_components = Some(placement.parked),
                 Reach::Globals => converter.holders = Holders::Unknown,
             }
-            let mut carrier = Carrier::new(converter);
-            let to_notify = carrier.migrate_objects(actors)?;
-            let to_initialize = carrier.migrate_globals()?;
-            let mut carried = carrier.migrate_tasks(tasks, &destinations)?;
-            let functions = std::mem::take(&mut carried.unforeseen);
-            let (tasks, stalls) = carried.finish(carrier.converter.heap, plan)?;
-            let to_assemble = carrier.take_additions()?;
-            let Carrier { mut converter, moving: to_move, .. } = carrier;
-            if doubts.anything {
+            let mut migrator = Migrator::new(converter);
+            let to_notify = migrator.migrate_objects(actors)?;
+            let to_initialize = migrator.migrate_globals()?;
+            let mut carried = migrator.migrate_tasks(tasks, &destinations)?;
+            let functions = std::mem::take(&mut carried.unpaired);
+            let (tasks, stalls) = carried.finish(migrator.converter.heap, plan)?;
+            let to_assemble = migrator.take_additions()?;
+            let Migrator { mut converter, moving: to_move, .. } = migrator;
+            if recheck.anything {
                 converter.migrate_roots()?;
                 converter.renew_all(converter.migration.containers())?;
             } else {
@@ -149,7 +150,7 @@ impl Reload<'_> {
             let mut report = Report::new(plan, converter.tally);
             report.hints.extend(stalls);
             let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start };
-            Ok((applied, Needs { parking: converter.parking_structs, functions }))
+            Ok((applied, Requirements { parking: converter.parking_structs, functions }))
         })
     }
 }
@@ -191,26 +192,6 @@ impl Converter<'_, '_> {
 
 pub(crate) fn root_actors(machine: &Machine) -> Result<Root, Fault> {
     machine.heap().root(&Value::Array(machine.world.list(machine.heap())))
-}
-
-/// The positions of the globals that got no value. Constants are in place already, so it is empty unless there is code
-/// among the initializers, which must see each of these globals hold its start value until its turn.
-pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
-    let is_new = |at: &usize| mapping.steps[*at].source.is_none() && restored.binary_search(at).is_err();
-    let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
-    let has_code = |&at: &usize| heap.hierarchy().find_initializer(&mapping.steps[at].place.path).is_some();
-    if new.iter().any(has_code) { new } else { Vec::new() }
-}
-
-pub(crate) fn in_creation_order(heap: &Heap, mut objects: Vec<Object<'_>>) -> Result<Vec<Root>, Fault> {
-    objects.sort_unstable_by_key(|object| object.serial());
-    objects.into_iter().map(|object| heap.root(&Value::Object(object))).collect()
-}
-
-/// Whether a staged class has an `on_reloaded` that does something.
-pub(crate) fn has_hook(heap: &Heap, class: ClassId) -> bool {
-    let mut overriders = heap.hierarchy().chain(class).filter(|class| class.id != ClassId::OBJECT);
-    overriders.any(|class| class.own_function(hooks::ON_RELOADED).is_some())
 }
 
 /// Whether a class that changed, or descends from one, may have an `on_reloaded`, so that its objects must be found.

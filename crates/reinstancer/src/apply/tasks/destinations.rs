@@ -15,8 +15,8 @@ use indexmap::IndexMap;
 use super::locals::{Declared, LocalPairing};
 use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
-use crate::Plan;
-use crate::pairing::Pairing;
+use crate::plan::Plan;
+use crate::plan::statements::Pairing;
 
 #[derive(Default)]
 pub(crate) struct Destinations {
@@ -30,7 +30,7 @@ pub(crate) struct Destinations {
 /// Which method a call goes on in depends on its `self`, and pairing it with that of every class would take too long. So
 /// only the likely one is paired. If a call needs another, it is noted here and the tasks are carried again.
 #[derive(Clone, Default)]
-pub(crate) struct Unforeseen(HashMap<(Option<Name>, Name), HashSet<FunctionId>>);
+pub(crate) struct UnpairedFunctions(HashMap<(Option<Name>, Name), HashSet<FunctionId>>);
 
 /// The address of an outline, and the owner and name that its function has had since.
 type FunctionKey = (*const Outline, Option<Name>, Name);
@@ -112,7 +112,7 @@ impl Destinations {
         staging: &mut Staging<'_>,
         plan: &Plan,
         places: impl Iterator<Item = Place>,
-        unforeseen: &Unforeseen,
+        unpaired: &UnpairedFunctions,
     ) -> Result<Self, Fault> {
         let mut wanted: IndexMap<FunctionKey, (Place, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
         for place in places {
@@ -129,7 +129,7 @@ impl Destinations {
             let (class, functions) = (class.flatten(), HashMap::new());
             let mut successors = Successors { owner, class, names: function_names(plan, place), functions };
             let likely = successors.likely_function(staging.heap().hierarchy(), &names);
-            let others = unforeseen.0.get(&(place.owner.clone(), place.name.clone())).into_iter().flatten();
+            let others = unpaired.0.get(&(place.owner.clone(), place.name.clone())).into_iter().flatten();
             for id in likely.into_iter().chain(others.copied()) {
                 let outline = || Rc::new(Outline::of(staging.heap().hierarchy().function(id), &plan.new.sources));
                 let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
@@ -150,7 +150,7 @@ fn key(place: &Place) -> FunctionKey {
     (Arc::as_ptr(&place.outline), place.owner.clone(), place.name.clone())
 }
 
-impl Unforeseen {
+impl UnpairedFunctions {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -12,11 +12,10 @@ use super::destinations::{WaitEdit, is_same_body};
 use super::fitting::NewCall;
 use super::listing::{OldCall, OldTask};
 use super::locals::{is_removed, split_part};
-use crate::Effect;
-use crate::report::Tally;
+use crate::report::{Effect, Tally};
 
 #[derive(Default)]
-pub(super) struct Notes {
+pub(super) struct TaskReport {
     hints: BTreeSet<String>,
     /// How many tasks wait at each new place, by function, span and what became of their `await`.
     new_places: BTreeMap<(String, Span, WaitEdit), usize>,
@@ -24,7 +23,7 @@ pub(super) struct Notes {
     is_edited: HashMap<(*const Outline, FunctionId), bool>,
 }
 
-impl Notes {
+impl TaskReport {
     pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: String, reason: &str) {
         if task.stalled.as_deref() != Some(reason) {
             let subject = tally.subject(function);

@@ -4,23 +4,20 @@
 //! needs are installed.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Class, ClassId, Fault, Field, Object, PlaceState, Root, Staging, Value};
+use bpvm_object::{Class, ClassId, Field, Object, PlaceState, Staging};
 use hashbrown::{HashMap, HashSet};
 
-use crate::carry::Carrier;
-use crate::convert::Converter;
-use crate::mapping::Mapping;
-use crate::{Effect, Plan};
+use crate::plan::Plan;
 
 /// An object, and the property and class of each component that it has yet to get.
-pub(crate) type Addition<Owner> = (Owner, Vec<(Name, ClassId)>);
+pub(crate) type MissingComponents<Owner> = (Owner, Vec<(Name, ClassId)>);
 
 /// The components that each class has.
 #[derive(Default)]
-pub(crate) struct Places(HashMap<ClassId, Vec<Place>>);
+pub(crate) struct ComponentProperties(HashMap<ClassId, Vec<ComponentProperty>>);
 
 /// A property that holds a component.
-pub(crate) struct Place {
+pub(crate) struct ComponentProperty {
     pub class: ClassId,
     /// The names under which the old program may hold its component, or have parked it, best first.
     names: Vec<Name>,
@@ -39,15 +36,15 @@ pub(crate) struct ParkedComponents<C> {
 
 /// Where a reload leaves the components.
 #[derive(Default)]
-pub(crate) struct Placement {
+pub(crate) struct ComponentParking {
     /// The words of those that are going to be parked, and of those inside them.
     pub parked: HashSet<u64>,
     /// Whether any is parked now.
     pub had_parked: bool,
 }
 
-impl Places {
-    pub fn of(&mut self, plan: &Plan, class: &Class) -> &[Place] {
+impl ComponentProperties {
+    pub fn of(&mut self, plan: &Plan, class: &Class) -> &[ComponentProperty] {
         self.0.entry(class.id).or_insert_with(|| {
             let components: HashMap<_, _> = class.components.iter().map(|(name, class)| (name, *class)).collect();
             let places = class.structure().declarations().filter_map(|(declarer, property)| {
@@ -57,7 +54,7 @@ impl Places {
                 let aliases = plan.aliases(owner, name, property.annotations());
                 let names_before = plan.name_before(owner, name).into_iter().chain(aliases.iter().filter(is_free));
                 let names: Vec<_> = names_before.cloned().collect();
-                Some(Place {
+                Some(ComponentProperty {
                     class: placed,
                     names,
                     late_names: plan.late_marks(owner, name).iter().filter(is_free).cloned().collect(),
@@ -68,7 +65,7 @@ impl Places {
     }
 }
 
-impl Place {
+impl ComponentProperty {
     /// The component that it is going to hold, of those that an owner holds or has parked. This has to agree with the
     /// owner's mapping, which decides later.
     pub fn choose<C: Copy>(&self, held: impl Fn(&Name) -> Option<C>, parked: &ParkedComponents<C>) -> Option<C> {
@@ -96,13 +93,17 @@ impl<C> ParkedComponents<C> {
 }
 
 /// Adds each component that has to change class to the objects that do, which are listed by their word.
-pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut HashMap<u64, ClassId>) -> Placement {
+pub(crate) fn place_components(
+    staging: &Staging<'_>,
+    plan: &Plan,
+    classes: &mut HashMap<u64, ClassId>,
+) -> ComponentParking {
     let schema = staging.heap().hierarchy();
     let may_own = |object: &Object<'_>| !object.class().components.is_empty() || object.has_parked();
     let mut owners: Vec<_> = staging.objects().filter(may_own).collect();
     // An owner is older than its components, so its own class is settled before theirs.
     owners.sort_unstable_by_key(|owner| owner.serial());
-    let (mut places, mut placement) = (Places::default(), Placement::default());
+    let (mut places, mut placement) = (ComponentProperties::default(), ComponentParking::default());
     for owner in owners {
         let class = classes.get(&owner.word()).copied().unwrap_or_else(|| schema.surviving(owner.class().id));
         let (held, parked) = (|name: &Name| owner.held_component(name), parked_components(owner));
@@ -124,42 +125,6 @@ pub(crate) fn place_components(staging: &Staging<'_>, plan: &Plan, classes: &mut
         }
     }
     placement
-}
-
-impl Converter<'_, '_> {
-    /// Whether an object is a component that its owner is not going to have in its place, or is inside such a one.
-    pub fn is_parked_component(&self, object: Object<'_>) -> bool {
-        match &self.parked_components {
-            Some(parked) => parked.contains(&object.word()),
-            None => object.is_parked_component(),
-        }
-    }
-}
-
-impl<'h> Carrier<'_, 'h> {
-    /// Notes the components that an object lacks. `restored` has the positions, in order, of those that came back from parking.
-    #[inline]
-    pub fn note_additions(&mut self, owner: Object<'h>, mapping: &Mapping<'h>, restored: &[usize]) {
-        if mapping.new_components.is_empty() {
-            return;
-        }
-        let mut lacking = Vec::new();
-        for &position in mapping.new_components.iter().filter(|position| restored.binary_search(position).is_err()) {
-            let place = &mapping.steps[position].place;
-            if let Some((class, subject)) = place.component.zip(place.subject) {
-                self.converter.tally.add(subject, Effect::Created, 1);
-                lacking.push((place.name.clone(), class));
-            }
-        }
-        self.additions.push((owner, lacking));
-    }
-
-    /// All that has been noted, in the order in which the owners were created.
-    pub fn take_additions(&mut self) -> Result<Vec<Addition<Root>>, Fault> {
-        self.additions.sort_unstable_by_key(|(owner, _)| owner.serial());
-        let heap = self.converter.heap;
-        self.additions.drain(..).map(|(owner, lacking)| Ok((heap.root(&Value::Object(owner))?, lacking))).collect()
-    }
 }
 
 fn parked_components(owner: Object<'_>) -> ParkedComponents<Object<'_>> {

@@ -6,7 +6,7 @@ use bpvm_object::{Class, ClassId, Field, FunctionId, Schema, TypeId};
 use bpvm_vm::Place;
 use hashbrown::{HashMap, HashSet};
 
-use crate::Plan;
+use crate::plan::Plan;
 
 /// The names that the declarations of the new program answer to.
 #[derive(Default)]

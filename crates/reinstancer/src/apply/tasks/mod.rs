@@ -16,9 +16,9 @@ mod listing;
 mod locals;
 mod loops;
 mod names;
-mod notes;
 mod position;
 mod record;
+mod reporting;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -26,34 +26,34 @@ use std::sync::Arc;
 use bpvm_bytecode::{Name, Type};
 use bpvm_object::{Array, ClassId, Fault, Heap, Parked, ParkedValue, Value};
 use bpvm_vm::{Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Stall, TaskList, WaitingCall, WaitingTask};
-pub(crate) use destinations::{Destinations, Unforeseen};
+pub(crate) use destinations::{Destinations, UnpairedFunctions};
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::{HashMap, HashSet};
-pub(crate) use listing::{Listed, OldCall, OldLocal, OldTask, TaskReader};
-use notes::Notes;
+pub(crate) use listing::{OldCall, OldLocal, OldTask, TaskReader, TaskSnapshot};
+use reporting::TaskReport;
 
-use crate::Plan;
-use crate::carry::Carrier;
+use crate::apply::migrator::Migrator;
+use crate::plan::Plan;
 
 /// The tasks that have been carried so far.
-pub(crate) struct CarriedTasks<'h> {
+pub(crate) struct MigratedTasks<'h> {
     records: Array<'h>,
     tasks: Vec<WaitingTask>,
-    notes: Notes,
+    notes: TaskReport,
     /// If there is anything here, some tasks have stalled for want of it, and all have to be carried again.
-    pub unforeseen: Unforeseen,
+    pub unpaired: UnpairedFunctions,
     /// By class: its events, under the names that a task may await them by.
     events: HashMap<ClassId, HashMap<Name, Name>>,
 }
 
-impl<'h> CarriedTasks<'h> {
+impl<'h> MigratedTasks<'h> {
     pub fn new(heap: &'h Heap) -> Result<Self, Fault> {
         let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
         Ok(Self {
             records,
             tasks: Vec::new(),
-            notes: Notes::default(),
-            unforeseen: Unforeseen::default(),
+            notes: TaskReport::default(),
+            unpaired: UnpairedFunctions::default(),
             events: HashMap::new(),
         })
     }
@@ -65,24 +65,28 @@ impl<'h> CarriedTasks<'h> {
     }
 }
 
-impl<'h> Carrier<'_, 'h> {
+impl<'h> Migrator<'_, 'h> {
     /// Carries every task of a reload. The old records are emptied, since no rule converts them.
-    pub fn migrate_tasks(&mut self, old: &Listed, destinations: &Destinations) -> Result<CarriedTasks<'h>, Fault> {
+    pub fn migrate_tasks(
+        &mut self,
+        old: &TaskSnapshot,
+        destinations: &Destinations,
+    ) -> Result<MigratedTasks<'h>, Fault> {
         let heap = self.converter.heap;
         let records = heap.get(&old.list.records);
         self.converter.replace_contents(&records, &heap.blank(records.own_type().expect("it is an array"))?);
-        let mut carried = CarriedTasks::new(heap)?;
+        let mut carried = MigratedTasks::new(heap)?;
         for task in old.read(heap) {
-            self.carry_task(task, destinations, &mut carried)?;
+            self.migrate_task(task, destinations, &mut carried)?;
         }
         Ok(carried)
     }
 
-    pub fn carry_task(
+    pub fn migrate_task(
         &mut self,
         mut task: OldTask<'h>,
         destinations: &Destinations,
-        carried: &mut CarriedTasks<'h>,
+        carried: &mut MigratedTasks<'h>,
     ) -> Result<(), Fault> {
         let (heap, functions) = (self.converter.heap, self.follow_names(&mut task, destinations, carried));
         let (calls, argument) = match self.fit(&task, &functions) {

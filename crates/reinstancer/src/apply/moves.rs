@@ -11,14 +11,13 @@ use bpvm_object::{Fault, Field, Heap, Object, ParkedValue, Property, Root, Succe
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
 
-use crate::convert::{Converter, Holders, Pins, Place};
-use crate::plan::{Move, Path};
-use crate::report::Tally;
-use crate::translation::{Doubts, Translation};
-use crate::{Effect, Plan};
+use super::continuity::has_parked_word;
+use crate::convert::{Converter, Holders, NewMember, Pins, Recheck, Translation};
+use crate::plan::{Move, Options, Path, Plan};
+use crate::report::{Effect, Tally};
 
 /// An object, or the globals, and the values that move within it.
-pub(crate) type Moving = (Root, Arc<[Move]>);
+pub(crate) type PendingMoves = (Root, Arc<[Move]>);
 
 /// What a round of moves did.
 #[derive(Default)]
@@ -33,7 +32,7 @@ struct Target<'h> {
     object: Object<'h>,
     property: &'h Property,
     fields: Vec<Name>,
-    place: Place<'h>,
+    place: NewMember<'h>,
 }
 
 struct Mover<'a, 'h> {
@@ -47,7 +46,7 @@ struct Mover<'a, 'h> {
 /// others.
 pub(crate) fn move_values(
     machine: &mut Machine,
-    moving: &[Moving],
+    moving: &[PendingMoves],
     made_after: u64,
     into_new_components: bool,
 ) -> Result<Moved, Error> {
@@ -55,10 +54,10 @@ pub(crate) fn move_values(
         return Ok(Moved::default());
     }
     let program = machine.heap().schema().program().clone();
-    let plan = Plan::new(program.clone(), program, &crate::Options::default());
+    let plan = Plan::new(program.clone(), program, &Options::default());
     let natives = machine.natives().clone();
     let mut staging = machine.edit()?.begin_amending();
-    let translation = Translation::new(&mut staging, &plan, Doubts::ALL, Default::default())?;
+    let translation = Translation::new(&mut staging, &plan, Recheck::ALL, Default::default())?;
     let succession = Succession { types: translation.unchanged_types(), ..Succession::default() };
     let moved = staging.prepare(succession, |migration| {
         let (heap, mut converter) = (migration.heap(), Converter::new(migration, &translation, &plan, &natives.api));
@@ -114,7 +113,7 @@ impl<'h> Mover<'_, 'h> {
         self.converter.parking_structs.clear();
         let Some(value) = self.converter.give_back(&source, place, &mut pins)? else { return Ok(()) };
         // A struct in it would have to park a field, and has nowhere to. The value stays parked where it is.
-        if self.converter.parking_structs.iter().any(|symbol| !crate::plan::has_parked_word(heap, symbol)) {
+        if self.converter.parking_structs.iter().any(|symbol| !has_parked_word(heap, symbol)) {
             return Ok(());
         }
         block.set_path(target.property, &target.fields, &value)?;
@@ -145,18 +144,18 @@ fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &str) -> Option<Target<'
     }
     let is_computed = object == heap.globals() && heap.schema().find_initializer(property.name()).is_some();
     let default = heap.defaults(object.class().id).get(property).ok()?;
-    let plain = Place::plain(property.name().clone(), property.ty, default);
+    let plain = NewMember::plain(property.name().clone(), property.ty, default);
     let declarer =
         block.structure().declarations().find(|(_, own)| own.name() == property.name()).map(|(it, _)| it.name());
-    let plain = Place { declarer: declarer.filter(|_| object != heap.globals()).cloned(), ..plain };
-    let mut place = Place { is_state: property.def.flags.state || is_computed, is_computed, ..plain };
+    let plain = NewMember { declarer: declarer.filter(|_| object != heap.globals()).cloned(), ..plain };
+    let mut place = NewMember { is_state: property.def.flags.state || is_computed, is_computed, ..plain };
     let mut fields = Vec::new();
     for name in names {
         let Value::Struct(defaults) = place.default.clone() else { return None };
         if defaults.ty() != place.ty {
             return None;
         }
-        place = Place { is_computed, ..place.field(&defaults, defaults.position(name)?) };
+        place = NewMember { is_computed, ..place.field(&defaults, defaults.position(name)?) };
         fields.push(place.name.clone());
     }
     Some(Target { object, property, fields, place })

@@ -4,9 +4,9 @@ use bpvm_bytecode::hooks;
 use bpvm_object::Root;
 use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
 
-use crate::Report;
-use crate::components::Addition;
-use crate::moves::{Moving, move_values};
+use super::components::MissingComponents;
+use super::moves::{PendingMoves, move_values};
+use crate::report::Report;
 
 /// A reload that has changed the heap, and has yet to tell the script.
 #[must_use]
@@ -14,8 +14,8 @@ pub struct Applied {
     pub(crate) report: Report,
     /// The positions of globals.
     pub(crate) to_initialize: Vec<usize>,
-    pub(crate) to_assemble: Vec<Addition<Root>>,
-    pub(crate) to_move: Vec<Moving>,
+    pub(crate) to_assemble: Vec<MissingComponents<Root>>,
+    pub(crate) to_move: Vec<PendingMoves>,
     pub(crate) to_notify: Vec<Root>,
     pub(crate) tasks: TaskList,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.

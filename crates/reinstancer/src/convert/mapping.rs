@@ -4,7 +4,7 @@ use bpvm_bytecode::{Name, Origin};
 use bpvm_object::{Block, Class, Fault, Field, Property, Schema, Struct};
 use hashbrown::{HashMap, HashSet};
 
-use crate::convert::{Converter, Former, PathChanges, Place, Removed, Step, StepBuilder};
+use super::{Converter, NewMember, OldMember, PathChanges, Removed, Step, StepBuilder};
 use crate::plan::{Names, Plan, pair};
 
 pub(crate) struct Mapping<'h> {
@@ -22,7 +22,7 @@ pub(crate) struct Mapping<'h> {
 }
 
 impl<'h> Mapping<'h> {
-    pub fn new(converter: &mut Converter<'_, 'h>, former: Vec<Former<'h>>, class: &'h Class) -> Result<Self, Fault> {
+    pub fn new(converter: &mut Converter<'_, 'h>, former: Vec<OldMember<'h>>, class: &'h Class) -> Result<Self, Fault> {
         let (schema, plan, translation) = (converter.heap.hierarchy(), converter.plan, converter.translation);
         let is_globals = class.id == schema.globals_class().id;
         let defaults = converter.migration.defaults(class.id);
@@ -41,14 +41,15 @@ impl<'h> Mapping<'h> {
         let (mut steps, mut new_components) = (Vec::new(), Vec::new());
         for ((&(declarer, new), was), source) in declared.iter().zip(aliases).zip(sources) {
             // A component and a plain property are different things, whatever they are called.
-            let continues = |old: &mut Former<'h>| old.is_component == new.def.flags.component && !is_fresh(new.name());
+            let continues =
+                |old: &mut OldMember<'h>| old.is_component == new.def.flags.component && !is_fresh(new.name());
             let old = source.and_then(|position| Some((position, unclaimed[position].take_if(continues)?)));
             let component = components.get(new.name()).copied();
             new_components.extend((old.is_none() && component.is_some()).then_some(steps.len()));
             let owner = editors.get(new.name()).copied().or(name_of(declarer));
             let is_computed = is_globals && schema.find_initializer(new.name()).is_some();
             let was_state = is_globals && old.as_ref().is_some_and(|(_, old)| old.is_state);
-            let place = Place {
+            let place = NewMember {
                 was,
                 old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
                 scope: Some(class.structure()),
@@ -59,7 +60,7 @@ impl<'h> Mapping<'h> {
                 is_computed,
                 is_native: !is_globals && declarer.symbol.origin == Origin::Native,
                 component,
-                ..Place::plain(new.name().clone(), new.ty, defaults.get(new)?)
+                ..NewMember::plain(new.name().clone(), new.ty, defaults.get(new)?)
             };
             steps.push(builder.step(owner, place, old));
         }
@@ -119,16 +120,12 @@ fn nearest_edits<'a>(plan: &'a Plan, schema: &'a Schema, class: &Class) -> HashM
 }
 
 /// The properties of an installed class.
-pub(crate) fn former_properties<'h>(
-    plan: &Plan,
-    class: &Class,
-    defaults: &Block<'h>,
-) -> Result<Vec<Former<'h>>, Fault> {
+pub(crate) fn old_members<'h>(plan: &Plan, class: &Class, defaults: &Block<'h>) -> Result<Vec<OldMember<'h>>, Fault> {
     let schema = defaults.heap().schema();
     let is_globals = class.id == schema.globals_class().id;
     let mut former = Vec::new();
     for (structure, old) in class.structure().declarations().filter(|(_, old)| !old.is_constant()) {
-        former.push(Former {
+        former.push(OldMember {
             owner: (!is_globals).then(|| plan.successor(&structure.symbol).name.clone()),
             name: old.name().clone(),
             was: old.annotations().was.clone(),
@@ -146,7 +143,7 @@ pub(crate) fn former_properties<'h>(
 /// renames within each class. What is left is to match across classes, for an object that changes its class or its parent.
 fn find_sources<'n>(
     plan: &Plan,
-    former: &[Former<'_>],
+    former: &[OldMember<'_>],
     class: &Class,
     declared: impl Iterator<Item = (&'n Name, &'n Vec<Name>)>,
 ) -> Vec<Option<usize>> {

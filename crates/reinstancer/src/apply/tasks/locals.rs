@@ -6,7 +6,7 @@
 use bpvm_bytecode::{Name, Outline, StatementKind, mark_shadowed};
 use hashbrown::{HashMap, HashSet};
 
-use crate::pairing::{Pairing, Tree};
+use crate::plan::statements::{Pairing, Tree};
 
 /// After the name of a local that an edit removed before the call last ran.
 const REMOVED: &str = ":removed";

@@ -10,8 +10,8 @@ use super::destinations::{Destination, Local};
 use super::listing::OldLocal;
 use super::locals::{is_removed, spell, split_part};
 use super::loops;
-use crate::Effect;
 use crate::convert::{Converter, Fit, is_other_number};
+use crate::report::Effect;
 
 pub(super) struct Record<'h> {
     pub fields: StructValue<'h>,

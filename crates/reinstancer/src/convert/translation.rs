@@ -39,7 +39,7 @@ pub(crate) struct Translation {
 
 /// Which kinds of value may have stopped fitting their place, though its type is the same.
 #[derive(Clone, Copy)]
-pub(crate) struct Doubts {
+pub(crate) struct Recheck {
     /// Objects and class values.
     pub references: bool,
     pub functions: bool,
@@ -58,7 +58,7 @@ struct NewNames<'p> {
     renamed_interfaces: HashMap<Name, &'p Name>,
 }
 
-impl Doubts {
+impl Recheck {
     pub const ALL: Self = Self { references: true, functions: true, anything: true, containers: true };
 }
 
@@ -66,10 +66,10 @@ impl Translation {
     pub fn new(
         staging: &mut Staging<'_>,
         plan: &Plan,
-        doubts: Doubts,
+        recheck: Recheck,
         claimed: HashSet<ClassId>,
     ) -> Result<Self, Fault> {
-        let mut translation = Self { claimed, reaches_back: doubts.references && doubts.anything, ..Self::default() };
+        let mut translation = Self { claimed, reaches_back: recheck.references && recheck.anything, ..Self::default() };
         translation.find_functions(staging, plan);
         let types: Vec<_> = staging.heap().type_ids().collect();
         let renamed = NewNames::of(plan);
@@ -95,7 +95,7 @@ impl Translation {
         staging
             .heap()
             .type_ids()
-            .for_each(|ty| _ = translation.find_affected(staging.heap(), doubts, ty, &mut affected));
+            .for_each(|ty| _ = translation.find_affected(staging.heap(), recheck, ty, &mut affected));
         translation.affected = affected.into_iter().map(|known| known == Some(true)).collect();
 
         for (old, new) in types.into_iter().zip(successors).filter_map(|(old, new)| Some((old, new?))) {
@@ -203,19 +203,19 @@ impl Translation {
         }
     }
 
-    fn find_affected(&self, heap: &Heap, doubts: Doubts, ty: TypeId, known: &mut [Option<bool>]) -> bool {
+    fn find_affected(&self, heap: &Heap, recheck: Recheck, ty: TypeId, known: &mut [Option<bool>]) -> bool {
         if let Some(is_affected) = known[ty.index()] {
             return is_affected;
         }
         let info = heap.type_info(ty);
         let is_affected = self.successor(ty) != Some(ty)
             || match info.kind {
-                Kind::Any => doubts.anything,
-                Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => doubts.references,
-                Kind::Function(..) => doubts.functions,
-                Kind::Struct if doubts.anything && info.structure().parked_word().is_some() => true,
-                Kind::Struct => info.parts().into_iter().any(|field| self.find_affected(heap, doubts, field, known)),
-                Kind::Array(_) | Kind::Map(..) => doubts.containers,
+                Kind::Any => recheck.anything,
+                Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => recheck.references,
+                Kind::Function(..) => recheck.functions,
+                Kind::Struct if recheck.anything && info.structure().parked_word().is_some() => true,
+                Kind::Struct => info.parts().into_iter().any(|field| self.find_affected(heap, recheck, field, known)),
+                Kind::Array(_) | Kind::Map(..) => recheck.containers,
                 _ => false,
             };
         *known[ty.index()].insert(is_affected)
@@ -263,7 +263,7 @@ impl Translation {
             if heap.is_current(ty) {
                 return Some(ty);
             }
-            // No reload has looked inside a value of such a type since it went, so only one that doubts everything may.
+            // No reload has looked inside a value of such a type since it went, so only one that rechecks everything may.
             if !self.reaches_back && heap.schema().type_id(symbol) != Some(ty) {
                 return None;
             }

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 const MOST_UNINDEXED: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Waiting<'h> {
+pub(super) struct Unclaimed<'h> {
     /// Oldest first. One that has been taken leaves a gap.
     values: Vec<Option<ParkedValue<'h>>>,
     left: usize,
@@ -16,7 +16,7 @@ pub(super) struct Waiting<'h> {
     index: Option<HashMap<Name, Vec<usize>>>,
 }
 
-impl<'h> Waiting<'h> {
+impl<'h> Unclaimed<'h> {
     #[inline]
     pub fn new(values: Vec<ParkedValue<'h>>) -> Self {
         let index = (values.len() > MOST_UNINDEXED).then(|| {

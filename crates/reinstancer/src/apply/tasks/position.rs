@@ -4,7 +4,7 @@
 use bpvm_bytecode::disasm::abridged;
 use bpvm_bytecode::{AwaitKind, StatementKind};
 
-use crate::pairing::{Block, Pairing, Tree};
+use crate::plan::statements::{Block, Pairing, Tree};
 
 /// A place in a body.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,16 +1,15 @@
 //! Takes the living objects and the globals to their new classes, a group of like ones at a time.
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{
-    Array, Block, Class, ClassId, Draft, Fault, Field, Migration, Object, Parked, PinSet, Property, Root, Route, Value,
+    Array, Block, Class, ClassId, Draft, Fault, Field, Heap, Migration, Object, Parked, PinSet, Property, Root, Route,
+    Value,
 };
 use hashbrown::HashMap;
 
-use crate::Effect;
-use crate::carry::{Attachments, Carrier, Values};
-use crate::convert::{Pins, Removed};
-use crate::mapping::{Mapping, former_properties};
-use crate::prepare::{has_hook, in_creation_order, uninitialized};
+use super::migrator::{Migrator, ObjectExtras, Values};
+use crate::convert::{Mapping, Pins, Removed, old_members};
+use crate::report::Effect;
 
 /// The instances of one installed class that become instances of one staged class.
 struct Group<'h> {
@@ -26,7 +25,7 @@ struct Group<'h> {
 }
 
 /// The class that some objects had, in the installed program or in a save.
-pub(crate) struct Origin<'a> {
+pub(crate) struct OldClass<'a> {
     pub id: ClassId,
     pub name: &'a Name,
     pub is_actor: bool,
@@ -40,7 +39,7 @@ struct Instance<'g, 'h> {
     draft: Draft<'h>,
 }
 
-impl<'h> Carrier<'_, 'h> {
+impl<'h> Migrator<'_, 'h> {
     /// Gives the objects to call `on_reloaded()` on, in creation order.
     pub(crate) fn migrate_objects(&mut self, actors: &Root) -> Result<Vec<Root>, Fault> {
         let heap = self.converter.heap;
@@ -69,7 +68,7 @@ impl<'h> Carrier<'_, 'h> {
             }
         }
         for Group { from, to, route, count, .. } in &groups {
-            let origin = Origin { id: from.id, name: from.name(), is_actor: from.is_actor };
+            let origin = OldClass { id: from.id, name: from.name(), is_actor: from.is_actor };
             self.count_objects(origin, to, route.moves_instances(), *count);
         }
         self.note_moves(self.converter.migration.objects())?;
@@ -98,23 +97,23 @@ impl<'h> Carrier<'_, 'h> {
     pub(crate) fn migrate_globals(&mut self) -> Result<Vec<usize>, Fault> {
         let (heap, globals) = (self.converter.heap, self.converter.heap.globals());
         let group = self.group(globals.class(), globals.class().id)?;
-        let mut attached = Attachments::new(heap.pinned(globals.pins()), globals.parked());
+        let mut extras = ObjectExtras::new(heap.pinned(globals.pins()), globals.parked());
         for name in &self.converter.plan.options.fresh_globals {
-            attached.pins.take(name);
-            attached.parking.forget(name);
+            extras.pins.take(name);
+            extras.parking.forget(name);
         }
         let draft = self.converter.migration.draft(&group.route, globals)?;
         let values =
             Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
-        self.carry(&group.mapping, &values, &mut attached)?;
-        let to_initialize = uninitialized(heap, &group.mapping, &attached.restored);
-        self.finish(globals, &group.mapping, attached)?;
+        self.carry(&group.mapping, &values, &mut extras)?;
+        let to_initialize = uninitialized(heap, &group.mapping, &extras.restored);
+        self.finish(globals, &group.mapping, extras)?;
         self.note_moves([globals].into_iter())?;
         Ok(to_initialize)
     }
 
     /// Reports what became of some objects of one class.
-    pub(crate) fn count_objects(&mut self, from: Origin<'_>, to: &Class, have_moved: bool, count: usize) {
+    pub(crate) fn count_objects(&mut self, from: OldClass<'_>, to: &Class, have_moved: bool, count: usize) {
         let heap = self.converter.heap;
         let is_other = from.id != to.id && !to.def.symbol.is_placement();
         let fell_back = is_other && heap.hierarchy().surviving(from.id) == to.id;
@@ -139,7 +138,7 @@ impl<'h> Carrier<'_, 'h> {
     fn group(&mut self, from: &'h Class, to: ClassId) -> Result<Group<'h>, Fault> {
         let (heap, plan) = (self.converter.heap, self.converter.plan);
         let (schema, to) = (heap.hierarchy(), heap.hierarchy().class(to));
-        let former = former_properties(plan, from, &heap.defaults(from.id))?;
+        let former = old_members(plan, from, &heap.defaults(from.id))?;
         let mut mapping = Mapping::new(&mut self.converter, former, to)?;
         let old_properties: Vec<_> = from.structure().stored_properties().collect();
         let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.position()?])).collect();
@@ -169,14 +168,14 @@ impl<'h> Carrier<'_, 'h> {
             return Ok(());
         }
         let parked = if object.has_parked() { object.parked() } else { Parked::default() };
-        let mut attached = Attachments::new(self.converter.heap.pinned(object.pins()), parked);
+        let mut extras = ObjectExtras::new(self.converter.heap.pinned(object.pins()), parked);
         if changes_class {
-            attached.change_class(&self.converter, group.from.id, group.to);
+            extras.change_class(&self.converter, group.from.id, group.to);
         }
         let values =
             Instance { old: object.block()?, old_properties: &group.old_properties, route: &group.route, draft };
-        self.carry(&group.mapping, &values, &mut attached)?;
-        self.finish(object, &group.mapping, attached)
+        self.carry(&group.mapping, &values, &mut extras)?;
+        self.finish(object, &group.mapping, extras)
     }
 }
 
@@ -222,4 +221,24 @@ impl<'h> Values<'h> for Instance<'_, 'h> {
     fn set(&self, migration: &mut Migration<'h>, property: &Property, value: &Value<'h>) -> Result<(), Fault> {
         migration.set(&self.draft, property, value)
     }
+}
+
+/// The positions of the globals that got no value. Constants are in place already, so it is empty unless there is code
+/// among the initializers, which must see each of these globals hold its start value until its turn.
+pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
+    let is_new = |at: &usize| mapping.steps[*at].source.is_none() && restored.binary_search(at).is_err();
+    let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
+    let has_code = |&at: &usize| heap.hierarchy().find_initializer(&mapping.steps[at].place.path).is_some();
+    if new.iter().any(has_code) { new } else { Vec::new() }
+}
+
+pub(crate) fn in_creation_order(heap: &Heap, mut objects: Vec<Object<'_>>) -> Result<Vec<Root>, Fault> {
+    objects.sort_unstable_by_key(|object| object.serial());
+    objects.into_iter().map(|object| heap.root(&Value::Object(object))).collect()
+}
+
+/// Whether a staged class has an `on_reloaded` that does something.
+pub(crate) fn has_hook(heap: &Heap, class: ClassId) -> bool {
+    let mut overriders = heap.hierarchy().chain(class).filter(|class| class.id != ClassId::OBJECT);
+    overriders.any(|class| class.own_function(hooks::ON_RELOADED).is_some())
 }

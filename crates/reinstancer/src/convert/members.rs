@@ -8,9 +8,8 @@ use bpvm_object::{Conversion, Fault, Field, Original, ParkedValue, PlaceState, S
 
 use super::parking::is_orphan;
 use super::steps::Source;
-use super::{Converter, Fields, Fit, Former, Parking, Pins, Place, Removed, Step, StepBuilder};
-use crate::Effect;
-use crate::report::Subject;
+use super::{Converter, FieldSteps, Fit, NewMember, OldMember, Parking, Pins, Removed, Step, StepBuilder};
+use crate::report::{Effect, Subject};
 
 /// A place's new value.
 pub(crate) struct Carried<'h> {
@@ -91,14 +90,14 @@ impl<'h> Converter<'_, 'h> {
         Ok(if left_over.is_empty() { Fit::Exact(new) } else { Fit::Nearest(new) })
     }
 
-    fn steps_of_struct(&mut self, old: TypeId, new: TypeId) -> Result<Rc<Fields<'h>>, Fault> {
+    fn steps_of_struct(&mut self, old: TypeId, new: TypeId) -> Result<Rc<FieldSteps<'h>>, Fault> {
         if let Some(known) = self.struct_steps.get(&old) {
             return Ok(known.clone());
         }
         let start = self.translation.start_of_struct(self.heap, new)?.expect("it is a struct");
-        let place = Place { is_state: true, ..Place::plain("".into(), new, start) };
+        let place = NewMember { is_state: true, ..NewMember::plain("".into(), new, start) };
         let (name, path) = (place.name.clone(), place.path.clone());
-        let former = Former {
+        let former = OldMember {
             owner: None,
             name,
             was: Vec::new(),
@@ -117,7 +116,7 @@ impl<'h> Converter<'_, 'h> {
     /// has nowhere to park, so what it cannot keep is given back.
     fn carry_fields(
         &mut self,
-        fields: &Fields<'h>,
+        fields: &FieldSteps<'h>,
         old: &StructValue<'h>,
         ty: TypeId,
         mut waiting: Vec<ParkedValue<'h>>,
@@ -163,7 +162,7 @@ impl<'h> Converter<'_, 'h> {
     ) -> Result<Value<'h>, Fault> {
         let (place, earlier) = (&step.place, earlier.filter(|earlier| !earlier.is_held_converted()));
         let (Some(source), Some(old)) = (&step.source, old) else { return self.heap.deep_copy(place.default.clone()) };
-        let mut inside = if parking.has_waiting() { parking.take_inside(&source.former.name) } else { Vec::new() };
+        let mut inside = if parking.has_unclaimed() { parking.take_inside(&source.former.name) } else { Vec::new() };
         let (value, parked) = match (&source.fields, old) {
             _ if step.is_idle => (old.clone(), None),
             (Some(fields), Value::Struct(old)) => {
@@ -184,7 +183,7 @@ impl<'h> Converter<'_, 'h> {
     /// Follows a changed default, or converts a value, or parks it. Gives the new value, and what has to be parked.
     fn carry_whole(
         &mut self,
-        place: &Place<'h>,
+        place: &NewMember<'h>,
         source: &Source<'h>,
         old: &Value<'h>,
         pins: &mut Pins<'_>,
@@ -276,7 +275,7 @@ impl<'h> Converter<'_, 'h> {
     /// Gives a vacant place that still cannot hold its parked value a stand-in for the new program.
     fn renew_stand_in(
         &mut self,
-        place: &Place<'h>,
+        place: &NewMember<'h>,
         held: Option<(&Source<'h>, &Value<'h>)>,
         mut parked: ParkedValue<'h>,
     ) -> Result<(Value<'h>, ParkedValue<'h>), Fault> {
@@ -303,7 +302,7 @@ impl<'h> Converter<'_, 'h> {
     /// default of a struct's field depends on where the struct is. Gives the place's value, and what to compare it with.
     fn keep_stand_in(
         &mut self,
-        place: &Place<'h>,
+        place: &NewMember<'h>,
         held: Option<(&Source<'h>, &Value<'h>)>,
         parked: &mut ParkedValue<'h>,
     ) -> Result<Option<(Value<'h>, Value<'h>)>, Fault> {
@@ -328,13 +327,13 @@ impl<'h> Converter<'_, 'h> {
 
     /// A stand-in that is about to go, unless the place's default will do when it is next needed. It has to do for one with
     /// containers in it, which would have to be copied.
-    fn worth_remembering(&self, former: &Former<'h>, stand_in: &Value<'h>) -> Option<Value<'h>> {
+    fn worth_remembering(&self, former: &OldMember<'h>, stand_in: &Value<'h>) -> Option<Value<'h>> {
         let has_containers = stand_in.own_type().is_some_and(|ty| self.heap.type_info(ty).has_containers);
         (!has_containers && !former.has_default(stand_in)).then(|| stand_in.clone())
     }
 
     /// A place's default. An array or map that is that already stays the same one, since others may share it.
-    fn default_in_place_of(&self, old: Option<&Value<'h>>, place: &Place<'h>) -> Result<Value<'h>, Fault> {
+    fn default_in_place_of(&self, old: Option<&Value<'h>>, place: &NewMember<'h>) -> Result<Value<'h>, Fault> {
         let stays = |old: &&Value<'h>| {
             old.container_word().is_some()
                 && place.default.own_type().is_some_and(|ty| self.heap.fits(old, ty))
@@ -347,7 +346,7 @@ impl<'h> Converter<'_, 'h> {
     pub fn give_back(
         &mut self,
         parked: &ParkedValue<'h>,
-        place: &Place<'h>,
+        place: &NewMember<'h>,
         pins: &mut Pins<'_>,
     ) -> Result<Option<Value<'h>>, Fault> {
         if self.follows_whole(parked) && self.may_follow(place, pins, parked.is_from_save) {
@@ -377,7 +376,7 @@ impl<'h> Converter<'_, 'h> {
     }
 
     /// [`Converter::fit`], for a value that was in a place of type `from`.
-    fn fit_place(&mut self, value: &Value<'h>, from: TypeId, place: &Place<'h>) -> Result<Fit<'h>, Fault> {
+    fn fit_place(&mut self, value: &Value<'h>, from: TypeId, place: &NewMember<'h>) -> Result<Fit<'h>, Fault> {
         if let (&Value::Array(handlers), true) = (value, place.is_event)
             && matches!(self.heap.type_info(handlers.element_type()).kind, bpvm_object::Kind::Function(..))
         {
@@ -408,7 +407,7 @@ impl<'h> Converter<'_, 'h> {
     /// An old place's value as it is parked. Its pins, which are under `path`, go with it.
     fn parked_value(
         &mut self,
-        former: &Former<'h>,
+        former: &OldMember<'h>,
         path: &str,
         value: Value<'h>,
         pins: &mut Pins<'_>,
@@ -441,7 +440,7 @@ impl<'h> Converter<'_, 'h> {
 }
 
 /// A parked value that belongs to a place of the new program.
-fn behind<'h>(place: &Place<'h>, parked: ParkedValue<'h>, state: PlaceState<'h>) -> ParkedValue<'h> {
+fn behind<'h>(place: &NewMember<'h>, parked: ParkedValue<'h>, state: PlaceState<'h>) -> ParkedValue<'h> {
     ParkedValue { name: place.name.clone(), was: place.was.clone(), place: state, ..parked }
 }
 

@@ -4,12 +4,12 @@ use bpvm_bytecode::Name;
 use bpvm_object::{Fault, FunctionId, Heap, Kind, Object, TypeId, Value};
 use bpvm_vm::{Awaiting, Place};
 
-use super::CarriedTasks;
+use super::MigratedTasks;
 use super::destinations::{Destination, Destinations, Successor, Successors, WaitEdit};
 use super::listing::{OldCall, OldTask};
 use super::names::{Names, Receiver, events_by_old_name};
 use super::record::{self, Record};
-use crate::carry::Carrier;
+use crate::apply::migrator::Migrator;
 
 /// A task as it is going to be.
 pub(super) struct NewTask<'d, 'h> {
@@ -35,14 +35,14 @@ pub(super) enum Failure {
     Fault(Fault),
 }
 
-impl<'h> Carrier<'_, 'h> {
+impl<'h> Migrator<'_, 'h> {
     /// Finds the function of each call, and gives the task the new names of those and of its event. It does so even for
     /// a task that is going to stall, since the `@was` may be gone by the time that it is revived.
     pub(super) fn follow_names<'d>(
         &self,
         task: &mut OldTask<'h>,
         destinations: &'d Destinations,
-        carried: &mut CarriedTasks<'h>,
+        carried: &mut MigratedTasks<'h>,
     ) -> Vec<Option<&'d Successor>> {
         let mut functions = Vec::new();
         for call in &mut task.calls {
@@ -50,7 +50,7 @@ impl<'h> Carrier<'_, 'h> {
             let chosen = self.choose(call, successors, &destinations.names);
             let function = chosen.and_then(|id| successors.functions.get(&id));
             if let (Some(id), None) = (chosen, function) {
-                carried.unforeseen.note(&call.place, id);
+                carried.unpaired.note(&call.place, id);
             }
             call.place.owner = successors.owner.clone();
             if let Some(function) = function {

@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use super::locals::removed_name;
 
 /// The tasks of a machine, as they were before a reload began.
-pub(crate) struct Listed {
+pub(crate) struct TaskSnapshot {
     pub(super) list: TaskList,
     reader: TaskReader,
 }
@@ -52,7 +52,7 @@ pub(crate) struct OldLocal<'h> {
 /// By depth of call, in the order in which they were parked.
 type ParkedLocals<'h> = HashMap<usize, Vec<(Name, Value<'h>)>>;
 
-impl Listed {
+impl TaskSnapshot {
     pub fn new(machine: &Machine) -> Self {
         let (list, mut reader) = (machine.list_tasks(), TaskReader::new(machine));
         list.tasks.iter().for_each(|task| reader.outline_functions(machine.heap(), task));

@@ -1,0 +1,17 @@
+//! Applies a plan to a live heap.
+//!
+//! - `prepare` stages the new program, and has `objects` and `tasks` build every new value beside the old one.
+//! - `migrator` takes one object through the conversions, for a reload and for a restore alike.
+//! - `notify` runs after the commit. It makes the `moves` into and out of structs and components, and runs script code.
+
+pub(crate) mod components;
+pub(crate) mod continuity;
+pub(crate) mod migrator;
+mod moves;
+mod notify;
+pub(crate) mod objects;
+pub(crate) mod prepare;
+pub(crate) mod tasks;
+
+pub use notify::{Applied, Outcome};
+pub use prepare::{Prepared, prepare};
