@@ -8,7 +8,10 @@ use crate::{Name, Symbol, Type};
 
 /// A value known at compile time. It is already converted to the type of whatever holds it: an `int` written where a
 /// `float` is expected is a [`Constant::Float`], and a value held by an `any` is wrapped in [`Constant::Any`].
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Two are equal if they are the same value, bit for bit. So `0.0` differs from `-0.0`, and a NaN equals itself. That is
+/// not a script's `==`.
+#[derive(Clone, Debug)]
 pub enum Constant {
     /// `none`, of any type that allows it, `any` included.
     None,
@@ -33,11 +36,36 @@ pub enum Constant {
 }
 
 /// A struct's every field, in declaration order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StructConstant {
     pub symbol: Symbol,
     pub fields: Vec<(Name, Constant)>,
 }
+
+impl PartialEq for Constant {
+    fn eq(&self, other: &Self) -> bool {
+        let have_same_bits = |a: &[f64], b: &[f64]| a.iter().map(|x| x.to_bits()).eq(b.iter().map(|x| x.to_bits()));
+        match self {
+            Self::None => matches!(other, Self::None),
+            Self::Bool(a) => matches!(other, Self::Bool(b) if a == b),
+            Self::Int(a) => matches!(other, Self::Int(b) if a == b),
+            Self::Float(a) => matches!(other, Self::Float(b) if a.to_bits() == b.to_bits()),
+            Self::String(a) => matches!(other, Self::String(b) if a == b),
+            Self::Vec2(a) => matches!(other, Self::Vec2(b) if have_same_bits(a, b)),
+            Self::Vec3(a) => matches!(other, Self::Vec3(b) if have_same_bits(a, b)),
+            Self::Variant { enumeration, name, index } => {
+                matches!(other, Self::Variant { enumeration: e, name: n, index: i } if (enumeration, name, index) == (e, n, i))
+            }
+            Self::Struct(a) => matches!(other, Self::Struct(b) if a == b),
+            Self::Class(a) => matches!(other, Self::Class(b) if a == b),
+            Self::Array(a) => matches!(other, Self::Array(b) if Arc::ptr_eq(a, b) || a == b),
+            Self::Map(a) => matches!(other, Self::Map(b) if Arc::ptr_eq(a, b) || a == b),
+            Self::Any(a) => matches!(other, Self::Any(b) if a == b),
+        }
+    }
+}
+
+impl Eq for Constant {}
 
 /// Prints text as a string literal, which is how a string appears inside another value.
 pub struct Quoted<'a>(pub &'a str);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use crate::{
-    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Instr, Label, Name,
+    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Instr, Label, Name,
     NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
 };
 
@@ -26,7 +26,7 @@ pub fn function(function: &Function, sources: &Sources) -> String {
         f.write_char(')')?;
         function.result.iter().try_for_each(|result| write!(f, " -> {result}"))?;
         writeln!(f)?;
-        function.code.iter().try_for_each(|code| body(f, code, sources))
+        body(f, function, sources)
     })
     .to_string()
 }
@@ -70,7 +70,8 @@ pub fn abridged(value: impl fmt::Display) -> String {
     out.0
 }
 
-fn body(f: &mut fmt::Formatter<'_>, code: &Bytecode, sources: &Sources) -> fmt::Result {
+fn body(f: &mut fmt::Formatter<'_>, function: &Function, sources: &Sources) -> fmt::Result {
+    let Some(code) = &function.code else { return Ok(()) };
     for (index, register) in code.registers.iter().enumerate() {
         if let Some(name) = &register.name {
             writeln!(f, "    r{index} = {name}: {}", register.ty)?;
@@ -79,8 +80,9 @@ fn body(f: &mut fmt::Formatter<'_>, code: &Bytecode, sources: &Sources) -> fmt::
     let targets: BTreeSet<u32> = code.instrs.iter().flat_map(Instr::targets).map(|label| label.0).collect();
     let mut shown = None;
     for (index, (instr, site)) in (0..).zip(code.instrs.iter().zip(&code.sites)) {
-        let file = &sources[site.span.file];
-        let line = file.line_of(site.span.start);
+        let span = function.span(site.span);
+        let file = &sources[span.file];
+        let line = file.line_of(span.start);
         if shown.replace(line) != Some(line) {
             writeln!(f, "{line:>5} | {}", abridged(file.text()[file.line_range(line)].trim()))?;
         }

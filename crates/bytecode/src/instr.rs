@@ -19,13 +19,13 @@ pub struct Reg(pub u32);
 pub struct Label(pub u32);
 
 /// Somewhere that holds a value: a root, then a path of struct or vector fields stored inline in it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub root: Root,
     pub fields: Vec<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Root {
     Register(Reg),
     Global(Name),
@@ -55,7 +55,7 @@ pub enum Root {
 }
 
 /// What a call runs. The receiver of a method is its first argument.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Callee {
     /// A top-level function of the script or the host.
     Function(Symbol),
@@ -73,7 +73,7 @@ pub enum Callee {
 }
 
 /// What an `await` waits for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Awaited {
     /// A number of seconds. Fails unless it is finite.
     Delay(Reg),
@@ -85,21 +85,21 @@ pub enum Awaited {
     Call { callee: Callee, arguments: Vec<Reg> },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClassOperand {
     Named(Symbol),
     /// A `class<T>` value. Fails on `none`.
     Value(Reg),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NamedArgument {
     pub name: Name,
     pub value: Reg,
 }
 
 /// Part of an interpolated string.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
     Text(Arc<str>),
     Value(Reg, FormatSpec),
@@ -125,7 +125,7 @@ macro_rules! instructions {
         ///   `self`. It is not checked for `none`, which lets a running method go on after `destroy()`.
         /// - Loops are tested at the bottom, so that each turn takes exactly one backward jump. Every backward jump
         ///   and every call of a script function costs one unit of fuel.
-        #[derive(Clone, Debug, PartialEq)]
+        #[derive(Clone, Debug, PartialEq, Eq)]
         pub enum Instr {
             $($(#[doc = $doc])+ $variant { $($field: $ty),* },)*
         }

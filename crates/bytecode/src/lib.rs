@@ -39,7 +39,7 @@ pub use program::{
     is_scaffolding,
 };
 pub use self_checks::SELF_CHECKS;
-pub use source::{FileId, Location, SourceFile, Sources, Span};
+pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};
 pub use types::{Name, Origin, Signature, Symbol, Type};
 pub use verify::{Violation, debug_verify, verify};
 pub use waiting::{AwaitPoint, Awaits, Boundary, FoldedSource, KeptLocal, Role, StatementSite, mark_shadowed};

@@ -1,7 +1,7 @@
 //! An `async fn` as text. It outlives its program in a waiting task or a save, and is what a reload compares with the
 //! edited function in order to find the same place in it.
 
-use crate::{Awaited, Callee, Function, Name, Sources, Span, Symbol};
+use crate::{Awaited, Callee, Function, Name, RelativeSpan, Sources, Symbol};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Outline {
@@ -71,7 +71,8 @@ pub enum AwaitKind {
 impl Outline {
     pub fn of(function: &Function, sources: &Sources) -> Self {
         // Spacing is no part of what a statement says.
-        let text = |span: Span| sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let text =
+            |span: RelativeSpan| sources.text(function.span(span)).split_whitespace().collect::<Vec<_>>().join(" ");
         let code = function.code.as_ref().expect("an `async fn` has a body");
         let mut statements = Vec::new();
         for statement in &code.awaits.statements {

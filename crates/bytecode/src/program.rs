@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::{Awaits, Constant, Instr, Name, Signature, Sources, Span, Symbol, Type};
+use crate::{Awaits, Constant, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, Type};
 
 /// Everything that a set of files declares.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +22,7 @@ pub struct Program {
 }
 
 /// What any declaration may carry beside its meaning.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Annotations {
     /// The `///` lines, without their markers, joined by newlines.
     pub doc: Option<Arc<str>>,
@@ -34,7 +34,7 @@ pub struct Annotations {
     pub span: Option<Span>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EnumDef {
     pub symbol: Symbol,
     /// Never empty.
@@ -42,7 +42,7 @@ pub struct EnumDef {
     pub annotations: Annotations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VariantDef {
     pub name: Name,
     pub annotations: Annotations,
@@ -50,7 +50,7 @@ pub struct VariantDef {
 
 /// A struct. Its size, for the limit on sizes, is that of its fields in order, rounded up to 8 bytes. A `bool` takes
 /// one byte. Anything else starts at a multiple of 8 and takes 8, or as much as the struct or vector that it is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StructDef {
     pub symbol: Symbol,
     pub fields: Vec<PropertyDef>,
@@ -58,7 +58,7 @@ pub struct StructDef {
     pub annotations: Annotations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InterfaceDef {
     pub name: Name,
     /// They have no code.
@@ -66,7 +66,7 @@ pub struct InterfaceDef {
     pub annotations: Annotations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClassDef {
     pub symbol: Symbol,
     /// Only `Object` has none.
@@ -90,7 +90,7 @@ pub struct ClassDef {
 }
 
 /// A property of a class, or a field of a struct.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PropertyDef {
     pub name: Name,
     pub ty: Type,
@@ -136,7 +136,7 @@ pub enum FoldRule {
 }
 
 /// `default a.b.c = value;`: an inherited property, then struct or vector fields.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DefaultOverride {
     pub path: Vec<Name>,
     pub value: Constant,
@@ -144,7 +144,7 @@ pub struct DefaultOverride {
 
 /// A `const`. Uses of one that holds an array or a map load it through [`Root::Constant`](crate::Root::Constant);
 /// the others are replaced by their value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConstDef {
     pub name: Name,
     pub ty: Type,
@@ -152,7 +152,7 @@ pub struct ConstDef {
     pub annotations: Annotations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GlobalDef {
     pub name: Name,
     pub ty: Type,
@@ -166,7 +166,7 @@ pub struct GlobalDef {
     pub annotations: Annotations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Initializer {
     /// A constant expression, or the start value where none is written.
     Constant(Constant),
@@ -175,7 +175,7 @@ pub enum Initializer {
 }
 
 /// A top-level function or a method.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
     pub name: Name,
     pub receiver: Option<Receiver>,
@@ -188,19 +188,21 @@ pub struct Function {
     pub is_test: bool,
     pub is_async: bool,
     /// None for native functions and the methods of interfaces.
-    pub code: Option<Bytecode>,
+    pub code: Option<Arc<Bytecode>>,
+    /// What the spans in its code are relative to.
+    pub origin: Span,
     pub annotations: Annotations,
 }
 
 /// The `self` of a method.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Receiver {
     pub ty: Type,
     /// A `mut fn` of a struct.
     pub mutable: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Param {
     pub name: Name,
     pub ty: Type,
@@ -209,7 +211,7 @@ pub struct Param {
 }
 
 /// The body of a function. See [`Instr`] for the rules that it follows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bytecode {
     /// `self` if there is one, then the parameters, then locals and temporaries.
     pub registers: Vec<Register>,
@@ -220,7 +222,7 @@ pub struct Bytecode {
 }
 
 /// Holds one whole value of one type for the life of the call.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
     pub ty: Type,
     /// The local that it holds. Temporaries have no name.
@@ -228,13 +230,13 @@ pub struct Register {
 }
 
 /// Where an instruction came from.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Site {
     /// The expression or statement that a failure underlines.
-    pub span: Span,
+    pub span: RelativeSpan,
     /// The expression that a failure names: the object in `a.b.c` or `a.b.f()` (`a.b`), the array or map that is
     /// indexed or looped over, the function value or class value that is called. Otherwise the same as `span`.
-    pub subject: Span,
+    pub subject: RelativeSpan,
 }
 
 /// Whether a function, global or constant was made up to serve one input of the REPL.
@@ -303,8 +305,19 @@ impl Function {
             is_test: false,
             is_async: false,
             code: None,
+            origin: Span::default(),
             annotations: Annotations::default(),
         }
+    }
+
+    /// Where a span in its code is, in the program's sources.
+    pub fn span(&self, span: RelativeSpan) -> Span {
+        span.at(self.origin)
+    }
+
+    /// The source of a place where a waiting call can go on.
+    pub fn point_span(&self, point: usize) -> Option<Span> {
+        Some(self.span(self.code.as_ref()?.point_span(point)))
     }
 
     pub fn signature(&self) -> Signature {
@@ -322,6 +335,16 @@ impl Function {
             Some(receiver) => format!("{}.{}", receiver.ty, self.name),
             None => self.name.to_string(),
         }
+    }
+}
+
+impl Bytecode {
+    /// Whether the two differ in nothing but their spans, as after an edit to spacing or comments.
+    pub fn is_same_apart_from_spans(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || self.instrs == other.instrs
+                && self.registers == other.registers
+                && self.awaits.is_same_apart_from_spans(&other.awaits)
     }
 }
 

@@ -15,6 +15,12 @@ pub struct Span {
     pub end: u32,
 }
 
+/// A [`Span`] as a distance from the origin of a function. It stays the same when the function moves, in its file or to
+/// another, so code that holds only these need not be compiled again. [`Function::span`](crate::Function::span) turns
+/// it back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RelativeSpan(Span);
+
 /// A line and a column, both from 1. Columns count Unicode scalar values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -38,6 +44,26 @@ pub struct Sources(Vec<Arc<SourceFile>>);
 impl Span {
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
+    }
+
+    /// Its distance from the start of `origin`. The arithmetic wraps, so it may lie before that, or in another file.
+    pub fn relative_to(self, origin: Span) -> RelativeSpan {
+        RelativeSpan(Span {
+            file: FileId(self.file.0.wrapping_sub(origin.file.0)),
+            start: self.start.wrapping_sub(origin.start),
+            end: self.end.wrapping_sub(origin.start),
+        })
+    }
+}
+
+impl RelativeSpan {
+    /// The reverse of [`Span::relative_to`].
+    pub fn at(self, origin: Span) -> Span {
+        Span {
+            file: FileId(self.0.file.0.wrapping_add(origin.file.0)),
+            start: self.0.start.wrapping_add(origin.start),
+            end: self.0.end.wrapping_add(origin.start),
+        }
     }
 }
 

@@ -7,10 +7,10 @@
 
 use std::collections::HashMap;
 
-use crate::{Awaited, Bytecode, Constant, Instr, Name, Reg, Span, StatementKind, Type};
+use crate::{Awaited, Bytecode, Constant, Instr, Name, Reg, RelativeSpan, StatementKind, Type};
 
 /// It is empty for a function that is not `async`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Awaits {
     /// In the order of their instructions. A position here is an *await number*.
     pub points: Vec<AwaitPoint>,
@@ -21,7 +21,7 @@ pub struct Awaits {
     pub statements: Vec<StatementSite>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AwaitPoint {
     pub instr: u32,
     pub statement: u32,
@@ -30,23 +30,23 @@ pub struct AwaitPoint {
 }
 
 /// The start of a statement or the end of a block. Only kept locals are live there.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Boundary {
     /// The instruction that runs next.
     pub instr: u32,
     /// The position of the last local that is in scope.
     pub scope: Option<u32>,
-    pub span: Span,
+    pub span: RelativeSpan,
 }
 
 /// Where a statement is, in the source and in the code.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StatementSite {
     pub kind: StatementKind,
     pub depth: usize,
     /// Its text is this, followed by the source of `head`.
     pub prefix: &'static str,
-    pub head: Span,
+    pub head: RelativeSpan,
     /// The boundary before it. For a branch or an arm, that is the one before the whole `if` or `match`.
     pub start: u32,
     /// The boundary at the end of its block, if it has a block of statements.
@@ -54,7 +54,7 @@ pub struct StatementSite {
 }
 
 /// A local, or a part of a loop's state. That is named after the loop's variable, as in `item:index`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeptLocal {
     pub register: Reg,
     pub name: Name,
@@ -69,7 +69,7 @@ pub struct KeptLocal {
     pub outer: Option<u32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FoldedSource {
     /// A kept local that holds the object and never changes.
     pub owner: Reg,
@@ -87,6 +87,15 @@ pub enum Role {
 }
 
 impl Awaits {
+    pub(crate) fn is_same_apart_from_spans(&self, other: &Self) -> bool {
+        let boundary = |it: &Boundary| Boundary { span: RelativeSpan::default(), ..*it };
+        let statement = |it: &StatementSite| StatementSite { head: RelativeSpan::default(), ..*it };
+        self.points == other.points
+            && self.locals == other.locals
+            && self.boundaries.iter().map(boundary).eq(other.boundaries.iter().map(boundary))
+            && self.statements.iter().map(statement).eq(other.statements.iter().map(statement))
+    }
+
     /// The point of a position in [`Awaits::boundaries`].
     pub fn point_of_boundary(&self, boundary: u32) -> usize {
         self.points.len() + boundary as usize
@@ -137,7 +146,7 @@ impl Bytecode {
         self.awaits.kept(point).into_iter().map(|(name, local)| (name, &self.registers[local.register.0 as usize].ty))
     }
 
-    pub fn point_span(&self, point: usize) -> Span {
+    pub(crate) fn point_span(&self, point: usize) -> RelativeSpan {
         match self.awaits.boundary(point) {
             Some(boundary) => boundary.span,
             None => self.sites[self.awaits.points[point].instr as usize].span,

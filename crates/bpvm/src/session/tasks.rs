@@ -29,7 +29,7 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
             Calls::Live(calls) => {
                 let lines = calls.iter().filter_map(|call| {
                     let (function, sources) = (schema.function(call.function), &schema.program().sources);
-                    let span = function.code.as_ref()?.point_span(call.point);
+                    let span = function.point_span(call.point)?;
                     let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
                     let place = file.location(span.start);
                     Some(format!(

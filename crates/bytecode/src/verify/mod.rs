@@ -85,7 +85,7 @@ mod tests {
             instrs: instrs.into(),
             sites: vec![Site::default(); instrs.len()],
         };
-        let function = Function { code: Some(code), ..Function::native("f", None, &params, Some(Type::Int)) };
+        let function = Function { code: Some(code.into()), ..Function::native("f", None, &params, Some(Type::Int)) };
         let program = Program { functions: vec![Arc::new(function)], ..Program::default() };
         verify(&program, &HostApi::default()).err().map(|violation| violation.problem)
     }

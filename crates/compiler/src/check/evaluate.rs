@@ -1,5 +1,6 @@
 //! Evaluates constant expressions, with the same operations that the VM runs.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use bpvm_bytecode::ops::Scalar;
@@ -258,6 +259,11 @@ fn are_equal(left: &Constant, right: &Constant) -> bool {
         }
         (Constant::Any(left), Constant::Any(right)) => {
             (left.0 == right.0 || matches!(left.1, Constant::Class(_))) && are_equal(&left.1, &right.1)
+        }
+        (Constant::Float(_) | Constant::Vec2(_) | Constant::Vec3(_), _)
+            if discriminant(left) == discriminant(right) =>
+        {
+            axes(left) == axes(right)
         }
         _ => left == right,
     }

@@ -1,11 +1,9 @@
 //! Calls, struct literals and `new`. Arguments run in the order they were written, whatever order they are passed in.
 
-use bpvm_bytecode::{
-    self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Place, Reg, Root, Site, Span,
-};
+use bpvm_bytecode::{self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Place, Reg, Root, Span};
 
 use super::checked;
-use super::emitter::{Emitter, register};
+use super::emitter::{Emitter, Site, register};
 use crate::model::{FunctionId, VariableId};
 use crate::tree::{Argument, Callee, Expr, ExprKind, Literal, LocalId};
 use crate::types::{Ty, TyKind};

@@ -1,7 +1,7 @@
 //! One function's registers, labels and instructions. Instructions that no path reaches are dropped as they come, so
 //! the rest of code generation need not care what follows a `return`.
 
-use bpvm_bytecode::{Bytecode, Constant, Instr, Label, Reg, Register, Site, Span};
+use bpvm_bytecode::{Bytecode, Constant, Instr, Label, Reg, Register, Span};
 
 use super::checked;
 use crate::model::{Function, Model};
@@ -16,6 +16,8 @@ pub(super) struct Emitter<'m, 'a> {
     pub array_loops: Vec<Reg>,
     pub is_reachable: bool,
     result: Ty,
+    /// What the spans in the code are relative to.
+    pub origin: Span,
     pub code: Bytecode,
     pub is_async: bool,
     /// Whether the body is statements that were typed at the REPL.
@@ -26,6 +28,13 @@ pub(super) struct Emitter<'m, 'a> {
     pub depth: usize,
     /// Until the body is finished, a [`Label`] is a position here.
     labels: Vec<Target>,
+}
+
+/// Where an instruction comes from: a [`bpvm_bytecode::Site`], before it is made relative.
+#[derive(Clone, Copy)]
+pub(super) struct Site {
+    pub span: Span,
+    pub subject: Span,
 }
 
 /// Where `continue` and `break` go.
@@ -53,6 +62,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             array_loops: Vec::new(),
             is_reachable: true,
             result: function.result,
+            origin: function.head.span().unwrap_or_default(),
             is_async: function.is_async,
             is_typed_in: bpvm_bytecode::is_scaffolding(&function.head.name),
             scope: None,
@@ -97,7 +107,8 @@ impl<'m, 'a> Emitter<'m, 'a> {
         }
         self.is_reachable = !matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
         self.code.instrs.push(instr);
-        self.code.sites.push(site);
+        let [span, subject] = [site.span, site.subject].map(|span| span.relative_to(self.origin));
+        self.code.sites.push(bpvm_bytecode::Site { span, subject });
     }
 
     /// Returns from the end of a body, or from after `error(...)`. A function with a result never really gets to

@@ -4,7 +4,7 @@
 use bpvm_bytecode::{self as bytecode, Builtin, Callee, Constant, Instr, Label, Reg, Root, Span, UnaryOp};
 
 use super::checked;
-use super::emitter::{Emitter, register};
+use super::emitter::{Emitter, Site, register};
 use crate::model::VariableKind;
 use crate::tree::{Expr, ExprKind, Operation, Piece};
 use crate::types::{Ty, TyKind};
@@ -142,7 +142,7 @@ impl<'a> Emitter<'_, 'a> {
             ExprKind::Function(id) => Instr::MakeFunction { dst, function: model[id].head.symbol() },
             ExprKind::BoundMethod(object, id) => {
                 let instr = Instr::BindMethod { dst, object: self.value(object), method: model[id].head.name.clone() };
-                return self.emit_at(instr, bytecode::Site { span, subject: object.span });
+                return self.emit_at(instr, Site { span, subject: object.span });
             }
             ExprKind::Struct(arguments) => return self.struct_literal(expr, arguments, dst),
             ExprKind::New { class, arguments } => return self.new_object(class, arguments, dst, span),

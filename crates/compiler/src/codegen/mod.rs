@@ -160,7 +160,8 @@ fn function<'a>(model: &Model<'a>, function: &Function<'a>) -> Arc<bytecode::Fun
         is_overridable: function.is_overridable,
         is_test: function.is_test,
         is_async: function.is_async,
-        code: function.body.map(|body| Emitter::compile(model, body, function)),
+        code: function.body.map(|body| Arc::new(Emitter::compile(model, body, function))),
+        origin: function.head.span().unwrap_or_default(),
         annotations: function.head.annotations.clone(),
     })
 }

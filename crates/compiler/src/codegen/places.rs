@@ -1,9 +1,9 @@
 //! Reading and writing places. The objects, containers and indexes of a path are evaluated once, into registers, and
 //! the place is found again by each load and store, so a call between them cannot leave it dangling.
 
-use bpvm_bytecode::{Callee, Instr, Name, Place, Reg, Root, Site, Span};
+use bpvm_bytecode::{Callee, Instr, Name, Place, Reg, Root, Span};
 
-use super::emitter::{Emitter, register};
+use super::emitter::{Emitter, Site, register};
 use super::expressions::may_run_code;
 use super::pins::Pin;
 use crate::model::{Variable, VariableId, VariableKind};

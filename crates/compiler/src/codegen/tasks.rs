@@ -1,8 +1,8 @@
 //! Events, `async` and `await`.
 
-use bpvm_bytecode::{self as bytecode, AwaitPoint, Instr, Reg, Site, Span};
+use bpvm_bytecode::{self as bytecode, AwaitPoint, Instr, Reg, Span};
 
-use super::emitter::Emitter;
+use super::emitter::{Emitter, Site};
 use crate::model::VariableId;
 use crate::tree::{Awaited, EventAction, Expr, ExprKind};
 

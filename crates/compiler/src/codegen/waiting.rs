@@ -37,7 +37,7 @@ impl<'a> Emitter<'_, 'a> {
             | StmtKind::ForMap { map: last, .. } => (StatementKind::For, last.span.end),
             StmtKind::Match { subject, .. } => (StatementKind::Match, subject.span.end),
         };
-        let (start, head) = (self.note_boundary(span), Span { end, ..span });
+        let (start, head) = (self.note_boundary(span), Span { end, ..span }.relative_to(self.origin));
         let statements = &mut self.code.awaits.statements;
         statements.push(StatementSite { kind, depth: self.depth, prefix: "", head, start, end: None });
         Opened { position: Some(statements.len() - 1), span }
@@ -79,6 +79,7 @@ impl<'a> Emitter<'_, 'a> {
     /// `return`: the edit that added the `return` may have put it behind a call that is waiting further down.
     pub(super) fn note_boundary(&mut self, span: Span) -> u32 {
         self.is_reachable = true;
+        let span = span.relative_to(self.origin);
         let boundaries = &mut self.code.awaits.boundaries;
         boundaries.push(Boundary { instr: self.code.instrs.len() as u32, scope: self.scope, span });
         boundaries.len() as u32 - 1
@@ -140,7 +141,7 @@ impl<'a> Emitter<'_, 'a> {
     fn note_part(&mut self, whole: Opened, kind: StatementKind, prefix: &'static str, head: Span) -> Opened {
         let Some(position) = whole.position else { return whole };
         let statements = &mut self.code.awaits.statements;
-        let start = statements[position].start;
+        let (start, head) = (statements[position].start, head.relative_to(self.origin));
         statements.push(StatementSite { kind, depth: self.depth, prefix, head, start, end: None });
         Opened { position: Some(statements.len() - 1), span: whole.span }
     }

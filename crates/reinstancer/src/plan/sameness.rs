@@ -150,7 +150,7 @@ fn mentioned_types(ty: &Type) -> Vec<&Symbol> {
 /// A function's source, from after its name to the end of the last thing that became an instruction.
 fn text<'s>(function: &Function, sources: &'s Sources) -> Option<&'s str> {
     let name = function.annotations.span?;
-    let spans = function.code.iter().flat_map(|code| &code.sites).map(|site| site.span);
+    let spans = function.code.iter().flat_map(|code| &code.sites).map(|site| function.span(site.span));
     let end = spans.filter(|span| span.file == name.file).fold(name.end, |end, span| end.max(span.end));
     Some(sources.text(Span { start: name.end, end, ..name }))
 }

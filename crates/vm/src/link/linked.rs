@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Name, Span, self_check_eq};
+use bpvm_bytecode::{Function, Name, RelativeSpan, Span, self_check_eq};
 use bpvm_object::{ClassId, FunctionId, Root, TypeId};
 use hashbrown::HashMap;
 
@@ -87,13 +87,13 @@ impl Linked {
     pub fn trace(&self, site: Site) -> impl Iterator<Item = TraceFrame> {
         std::iter::successors(Some(site), |site| self.scopes[site.scope as usize].caller).map(|site| TraceFrame {
             function: self.scopes[site.scope as usize].function.clone(),
-            span: self.source(site).map(|source| source.span),
+            span: self.source(site, |source| source.span),
         })
     }
 
     /// The expression that a failure at a site is about.
     pub fn subject(&self, site: Site) -> Option<Span> {
-        self.source(site).map(|source| source.subject)
+        self.source(site, |source| source.subject)
     }
 
     pub(super) fn start(&self) -> Address<Instruction> {
@@ -106,8 +106,9 @@ impl Linked {
         self.entry()
     }
 
-    fn source(&self, site: Site) -> Option<&bpvm_bytecode::Site> {
-        self.scopes[site.scope as usize].function.code.as_ref()?.sites.get(site.instr as usize)
+    fn source(&self, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {
+        let function = &self.scopes[site.scope as usize].function;
+        Some(function.span(part(function.code.as_ref()?.sites.get(site.instr as usize)?)))
     }
 }
 

@@ -165,7 +165,7 @@ impl Machine {
         let chain = std::iter::successors(Some(&calls[failed as usize]), |call| Some(&calls[call.caller? as usize]));
         let waiting = chain.skip(has_begun.into()).map(|call| {
             let function = self.heap.schema().function(call.function).clone();
-            TraceFrame { span: function.code.as_ref().map(|code| code.point_span(call.point as usize)), function }
+            TraceFrame { span: function.point_span(call.point as usize), function }
         });
         let (mut error, resumers) = (self.traced(error), self.traced(Error::script("")).trace.len());
         let position = error.trace.len().saturating_sub(resumers);

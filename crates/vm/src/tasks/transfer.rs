@@ -135,7 +135,7 @@ impl WaitingCall {
         };
         self.history.unknown.contains(name)
             && value.is_blank()
-            && !heap.schema().function(self.function).code.as_ref().is_some_and(is_read)
+            && !heap.schema().function(self.function).code.as_deref().is_some_and(is_read)
     }
 
     fn read<'h>(&self, heap: &'h Heap, records: &Root) -> StructValue<'h> {

@@ -302,6 +302,10 @@ impl Comparison<'_> {
 }
 
 impl Destination {
+    pub fn span(&self) -> bpvm_bytecode::Span {
+        self.function.point_span(self.point).expect("an `async fn` that a call can run has a body")
+    }
+
     pub fn code(&self) -> &Bytecode {
         body_of(&self.function)
     }

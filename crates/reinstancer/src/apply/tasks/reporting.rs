@@ -42,7 +42,7 @@ impl TaskReport {
                 self.hints.extend(hint_at_rename(old, call));
             }
             if (is_edited || task.stalled.is_some()) && call.destination.wait != WaitEdit::Unchanged {
-                let span = call.destination.code().point_span(call.destination.point);
+                let span = call.destination.span();
                 places.insert((call.function.outline.qualified_name(), span, call.destination.wait));
             }
             count_locals(tally, old, call);
