@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use bpvm::Vm;
-use bpvm::internal::Session;
+use bpvm_session::Session;
 
 use crate::error::Error;
 use crate::measure::median;

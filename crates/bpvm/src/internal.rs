@@ -1,12 +1,15 @@
 //! What the macros and the `bps` command need. None of it is part of the public API: it may change in any release.
 
+#[cfg(feature = "unsound-internals")]
+mod machine;
+
 use std::sync::Arc;
 
 pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
 pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
-#[cfg(feature = "unsound-test-hooks")]
-pub use bpvm_reinstancer as reinstancer;
 
+#[cfg(feature = "unsound-internals")]
+pub use self::machine::*;
 pub use crate::borrow::{Part, State};
 pub use crate::convert::derived::{
     StructReader, StructWriter, read_variant, struct_constant, variant_constant, write_variant,
@@ -18,8 +21,6 @@ pub use crate::folded::folded;
 use crate::load::Scripts;
 pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
 pub use crate::native::registry::{About, Registry};
-pub use crate::session::describe_tasks;
-pub use crate::session::{Evaluated, Notice, Pending, Session, disassemble_named, instances, parked};
 use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
 
 /// Makes the VM walk the class chain by name on every access and call.
@@ -99,11 +100,6 @@ pub fn source_paths(cx: &Context) -> impl Iterator<Item = &str> {
 /// succeeded, the files are those that the last one tried to read.
 pub fn poll_files(cx: &mut Context) -> bool {
     cx.host_mut().scripts.poll().is_some()
-}
-
-#[cfg(feature = "unsound-test-hooks")]
-pub fn machine(cx: &mut Context) -> &mut bpvm_vm::Machine {
-    &mut cx.machine
 }
 
 /// Leaves the calls of one function out of an error's trace.

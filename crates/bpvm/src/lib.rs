@@ -83,7 +83,6 @@ mod reader;
 mod reflect;
 mod reload;
 mod save;
-mod session;
 mod tasks;
 mod value;
 mod watcher;

@@ -10,28 +10,31 @@ use crate::Loader;
 use crate::loader::{read_source, resolve};
 
 /// Each path, with its text unless it could not be read.
-pub(crate) type Files = BTreeMap<String, Option<Arc<str>>>;
+pub type Files = BTreeMap<String, Option<Arc<str>>>;
 
 /// By the loader's name for them.
-pub(crate) type Texts = HashMap<String, Text>;
+pub type Texts = HashMap<String, Text>;
 
 #[derive(Clone)]
-pub(crate) struct Text {
+pub struct Text {
     pub text: Arc<str>,
     pub is_file: bool,
 }
 
 /// Gives the compiler the texts that are kept, and asks the loader for the rest.
-pub(crate) struct Reader<'a> {
+pub struct Reader<'a> {
     loader: &'a mut dyn Loader,
     kept: Texts,
+    /// Every text that the compiler asked for.
     pub used: Texts,
+    /// Those of them that are files, and the files that could not be read.
     pub files: Files,
     /// The paths that were asked of the loader.
     pub fresh: HashSet<String>,
 }
 
 impl<'a> Reader<'a> {
+    /// A reader that has read nothing yet.
     pub fn new(loader: &'a mut dyn Loader, kept: Texts) -> Self {
         Self { loader, kept, used: Texts::new(), files: Files::new(), fresh: HashSet::new() }
     }

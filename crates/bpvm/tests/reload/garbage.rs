@@ -26,7 +26,7 @@ fn they_give_their_memory_back() {
     live.run("start(); abandon(10000); kept.struck.emit();");
     assert_eq!(live.take_printed(), ["100"]);
     live.verify();
-    assert_eq!(internal::describe_tasks(&mut live.vm).unwrap().matches("waits for").count(), 1);
+    assert_eq!(bpvm_session::describe_tasks(&mut live.vm).unwrap().matches("waits for").count(), 1);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::sync::atomic::Ordering;
 
 use bpvm::Error;
-use bpvm::internal::{self, Notice};
+use bpvm::internal;
+use bpvm_session::Notice;
 
 use super::{Shell, inspect};
 use crate::report::{self, Failure, Outcome};
@@ -133,7 +134,7 @@ impl Shell {
     }
 
     fn tasks(&mut self, _: &str) -> Outcome {
-        print(&internal::describe_tasks(&mut self.vm)?)
+        print(&bpvm_session::describe_tasks(&mut self.vm)?)
     }
 
     fn resolve(&mut self, path: &str) -> Outcome {
@@ -148,7 +149,7 @@ impl Shell {
     }
 
     fn disasm(&mut self, name: &str) -> Outcome {
-        print(&internal::disassemble_named(&self.vm, name)?)
+        print(&bpvm_session::disassemble_named(&self.vm, name)?)
     }
 
     fn type_of(&mut self, expression: &str) -> Outcome {

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use bpvm::internal::{self, Evaluated};
-use bpvm::{Class, Context, Error, Handle, Result, Value};
+use bpvm::{Class, Context, Error, Handle, Result, Value, internal};
+use bpvm_session::Evaluated;
 
 /// How many objects `:instances` lists.
 const LISTED_INSTANCES: usize = 50;
@@ -22,14 +22,14 @@ pub fn value(cx: &Context, value: &Evaluated) -> Result<String> {
             _ = writeln!(text, "  * {name}: {ty} = {now} (default {default})");
         }
     }
-    for (name, value) in internal::parked(cx, &object)? {
+    for (name, value) in bpvm_session::parked(cx, &object)? {
         _ = writeln!(text, "    {name} = {value} (parked)");
     }
     Ok(text)
 }
 
 pub fn instances(cx: &mut Context, class: &str) -> Result<String> {
-    let objects = internal::instances(cx, class)?;
+    let objects = bpvm_session::instances(cx, class)?;
     let line = |object: &Handle| Ok(internal::abridged(cx, &Value::Object(object.clone()))? + "\n");
     let listed = objects.iter().take(LISTED_INSTANCES).map(line).collect::<Result<String>>()?;
     Ok(match objects.len() {

@@ -1,5 +1,5 @@
 //! `bps repl`. Lines come from a pipe or from the `editor`, and are gathered into inputs in the same way for both.
-//! The program itself is kept by the library's [`Session`].
+//! The program itself is kept by a [`Session`].
 
 mod commands;
 mod completion;
@@ -12,9 +12,9 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bpvm::internal::{self, Evaluated, Notice, Session};
-use bpvm::{Error, ErrorKind, Vm};
+use bpvm::{Error, ErrorKind, Vm, internal};
 use bpvm_grammar::lexer::lex;
+use bpvm_session::{Evaluated, Notice, Session};
 
 use self::unfinished::Unfinished;
 use crate::report::{self, Failure, Outcome};

@@ -1,8 +1,9 @@
 //! A REPL session takes any lines and goes on with a well-typed heap. It drives the session behind the command, so no
 //! input can name a file.
 
-use bpvm::internal::{self, Notice, Session};
+use bpvm::internal;
 use bpvm_grammar::is_complete;
+use bpvm_session::{Notice, Session};
 
 use super::Tally;
 use crate::host::{Finding, Host};
@@ -88,8 +89,8 @@ impl Shell {
             "tick" => return host.step().map(|()| true),
             "inspect" => return self.enter(argument),
             "type" => return Ok(host.attempt(|vm| session.type_of(vm, argument, 1))?.is_some()),
-            "instances" => return Ok(host.attempt(|vm| internal::instances(vm, argument))?.is_some()),
-            "disasm" => return Ok(host.attempt(|vm| internal::disassemble_named(vm, argument))?.is_some()),
+            "instances" => return Ok(host.attempt(|vm| bpvm_session::instances(vm, argument))?.is_some()),
+            "disasm" => return Ok(host.attempt(|vm| bpvm_session::disassemble_named(vm, argument))?.is_some()),
             _ => None,
         };
         notice.map_or(Ok(false), |notice| host.note(&notice.errors).map(|()| true))

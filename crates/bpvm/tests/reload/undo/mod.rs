@@ -14,8 +14,9 @@ mod program;
 use std::path::PathBuf;
 
 use bpvm::Vm;
-use bpvm::internal::{self, Session};
+use bpvm::internal;
 use bpvm_object::Root;
+use bpvm_session::Session;
 use fastrand::Rng;
 use program::Program;
 use proptest::test_runner::{Config, contextualize_config};

@@ -1,11 +1,13 @@
 //! What a session's program is made of: files, declarations that were typed, and globals. The latest word on a name
 //! wins, so typing a declaration hides a file's, and reading the file again takes the name back.
 //!
-//! An edition is plain data and cheap to copy. A change is made to a copy, which is kept only if it compiles.
+//! A source set is plain data and cheap to copy. A change is made to a copy, which is kept only if it compiles.
 
 use std::mem::take;
 use std::sync::Arc;
 
+use bpvm::internal::{Reader, Texts};
+use bpvm::{FileLoader, Loader};
 use bpvm_bytecode::{Annotations, FileId, Name, Program, SourceFile, Sources, Span, Symbol};
 use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
 use bpvm_compiler::{Code, Declaration, Diagnostic, Report, check_import, refuse_import};
@@ -14,12 +16,10 @@ use bpvm_grammar::{Bump, parse_input};
 use bpvm_reinstancer::{Names, pair, surviving_type};
 use hashbrown::{HashMap, HashSet};
 
-use super::queries::declarations;
-use crate::reader::{Reader, Texts};
-use crate::{FileLoader, Loader};
+use crate::queries::declarations;
 
 #[derive(Clone, Default)]
-pub(super) struct Edition {
+pub(crate) struct SourceSet {
     /// The path of each file that was loaded or imported, in order, and the loader's names for them.
     roots: Vec<String>,
     root_keys: HashSet<String>,
@@ -27,27 +27,27 @@ pub(super) struct Edition {
     texts: Texts,
     /// The files' declarations that were removed or replaced.
     hidden: HashSet<Name>,
-    typed: Vec<Typed>,
+    typed: Vec<TypedDeclaration>,
     pub globals: Vec<Global>,
 }
 
 /// A declaration in an earlier input.
 #[derive(Clone)]
-struct Typed {
+struct TypedDeclaration {
     name: Name,
     input: Arc<SourceFile>,
     entry: usize,
 }
 
 #[derive(Clone)]
-pub(super) struct Global {
+pub(crate) struct Global {
     pub shape: Remembered,
     /// The number of the input that declared it, which tells it from a later one of the same name.
     pub input: u64,
 }
 
-/// What a change brings beside the edition.
-pub(super) struct Request<'r> {
+/// What a change brings beside the source set.
+pub(crate) struct Request<'r> {
     pub input: Arc<SourceFile>,
     pub installed: &'r Program,
     /// The globals whose types are already spelled for the new program.
@@ -55,12 +55,12 @@ pub(super) struct Request<'r> {
 }
 
 /// All that the checker is given.
-pub(super) struct Assembly<'a> {
+pub(crate) struct Assembly<'a> {
     pub sources: Sources,
     pub declarations: Vec<Declaration<'a>>,
     pub prompt: Prompt<'a>,
     /// The sources that are new, and so have warnings that the user has not seen.
-    pub unseen: HashSet<FileId>,
+    pub new_files: HashSet<FileId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -71,7 +71,7 @@ enum TypeKind {
     Interface,
 }
 
-impl Edition {
+impl SourceSet {
     /// Adds a file, or has it read again.
     pub fn load(&mut self, path: &str) {
         self.add_root(path);
@@ -111,13 +111,13 @@ impl Edition {
                 refused.push((path, cause, span));
             }
         }
-        let (mut sources, mut declarations, mut unseen) = self.read_files(arena, request.installed, report);
+        let (mut sources, mut declarations, mut new_files) = self.read_files(arena, request.installed, report);
         let file = sources.add(request.input.clone());
         report.add_syntax_errors(file, &parsed);
         for (path, cause, span) in refused {
             refuse_import(report, path, &cause, Span { file, start: span.start, end: span.end });
         }
-        unseen.insert(file);
+        new_files.insert(file);
 
         let entered = self.take_input(parsed.tree, request);
         self.leave_out_replaced(&mut declarations);
@@ -138,7 +138,7 @@ impl Edition {
             sources,
             declarations,
             prompt: Prompt { span, input: parsed.tree, globals, wants_index: false },
-            unseen,
+            new_files,
         }
     }
 
@@ -191,7 +191,7 @@ impl Edition {
         for (entry, item) in items(input) {
             let Some(name) = name_of(item) else { continue };
             if as_global(item).is_none() {
-                self.typed.push(Typed { name: name.into(), input: request.input.clone(), entry });
+                self.typed.push(TypedDeclaration { name: name.into(), input: request.input.clone(), entry });
                 continue;
             }
             entered.insert(name);

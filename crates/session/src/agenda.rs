@@ -1,6 +1,8 @@
 //! Runs an input's statements and initializers, in the order written. A global counts as declared once its initializer
 //! has finished, so a failure leaves the earlier global of that name as it was.
 
+use bpvm::internal::{self, heap, machine};
+use bpvm::{Context, Result, Value};
 use bpvm_bytecode::{Name, Symbol};
 use bpvm_compiler::prompt::{Agenda, Step, Version, is_scaffolding};
 use bpvm_object::{Heap, Root, Value as Raw};
@@ -8,10 +10,8 @@ use bpvm_reinstancer::Options;
 use bpvm_vm::{self as vm, Machine, Target};
 use hashbrown::{HashMap, HashSet};
 
-use super::edition::Global;
-use super::{Draft, Session};
-use crate::convert::read;
-use crate::{Context, Result, Value};
+use crate::source_set::Global;
+use crate::{Compiled, Session};
 
 /// The part of an input that has yet to run.
 #[must_use]
@@ -30,32 +30,34 @@ impl Session {
     /// Runs what [`enter`](Self::enter) left to do, up to the first failure.
     pub fn run(&mut self, cx: &mut Context, pending: Pending) -> Result<Option<Evaluated>> {
         let mut reached = Vec::new();
-        let result = cx.machine.reporting(|machine| pending.run(machine, &mut reached));
+        let result = machine(cx).reporting(|machine| pending.run(machine, &mut reached));
         self.inputs += 1;
-        self.settle(cx, &pending.agenda, &reached)?;
+        self.record_globals(cx, &pending.agenda, &reached)?;
         Ok(result?.map(Evaluated))
     }
 
     /// Remembers the latest version that each global has reached, and takes the others out of the program.
-    fn settle(&mut self, cx: &mut Context, agenda: &Agenda, reached: &[&Version]) -> Result<()> {
+    fn record_globals(&mut self, cx: &mut Context, agenda: &Agenda, reached: &[&Version]) -> Result<()> {
         let planned: Vec<&Version> = agenda.steps.iter().filter_map(Step::version).collect();
         let with = |versions: &[&Version]| {
-            let mut edition = self.edition.clone();
+            let mut source_set = self.source_set.clone();
             let latest = latest_versions(versions.iter().copied());
-            edition.globals.retain(|other| !latest.contains_key(&other.shape.name));
+            source_set.globals.retain(|other| !latest.contains_key(&other.shape.name));
             let settled = versions.iter().filter(|&&version| std::ptr::eq(latest[&version.global.name], version));
-            edition.globals.extend(settled.map(|version| Global { shape: version.global.clone(), input: self.inputs }));
-            edition
+            source_set
+                .globals
+                .extend(settled.map(|version| Global { shape: version.global.clone(), input: self.inputs }));
+            source_set
         };
         let all = || agenda.replaced.iter().chain(planned.iter().copied());
         if reached.len() == planned.len() && all().all(|version| !is_scaffolding(&version.storage)) {
-            self.edition = with(reached);
+            self.source_set = with(reached);
             return Ok(());
         }
         // If the input's functions need a global that was not reached, it stays, with its type's start value.
-        let (draft, kept) = match Draft::of_input(cx, with(reached), "", 1) {
-            Ok(draft) => (draft, reached),
-            Err(_) => (Draft::of_input(cx, with(&planned), "", 1)?, &planned[..]),
+        let (compiled, kept) = match Compiled::of_input(cx, with(reached), "", 1) {
+            Ok(compiled) => (compiled, reached),
+            Err(_) => (Compiled::of_input(cx, with(&planned), "", 1)?, &planned[..]),
         };
         let (mut moving, mut options) = (Vec::new(), Options::default());
         let latest = latest_versions(agenda.replaced.iter().chain(kept.iter().copied()));
@@ -63,33 +65,33 @@ impl Session {
             match latest.get(&global.name) {
                 Some(last) if last.storage == global.name => options.fresh_globals.extend(spare(storage)),
                 Some(last) => {
-                    moving.push((global.name.clone(), load(cx.heap(), &last.storage)?));
+                    moving.push((global.name.clone(), load(heap(cx), &last.storage)?));
                     options.fresh_globals.extend([global.name.clone(), storage.clone()]);
                 }
                 None => _ = options.fresh_globals.insert(storage.clone()),
             }
         }
-        bpvm_reinstancer::reload(&mut cx.machine, draft.program, &options)?;
-        self.edition = draft.edition;
-        Ok(moving.iter().try_for_each(|(name, value)| store(cx.heap(), name, &cx.heap().get(value)))?)
+        bpvm_reinstancer::reload(machine(cx), compiled.program, &options)?;
+        self.source_set = compiled.source_set;
+        Ok(moving.iter().try_for_each(|(name, value)| store(heap(cx), name, &heap(cx).get(value)))?)
     }
 }
 
 impl Pending {
-    /// Takes a draft's agenda, and says how to install its program.
-    pub(super) fn new(cx: &Context, draft: &mut Draft) -> Result<(Self, Options)> {
+    /// Takes a compiled program's agenda, and says how to install its program.
+    pub(crate) fn new(cx: &Context, compiled: &mut Compiled) -> Result<(Self, Options)> {
         let mut pending =
-            Self { agenda: std::mem::take(&mut draft.agenda), displaced: Vec::new(), renamed: HashSet::new() };
+            Self { agenda: std::mem::take(&mut compiled.agenda), displaced: Vec::new(), renamed: HashSet::new() };
         let mut options = Options::default();
         for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| is_scaffolding(&it.storage)) {
-            pending.displaced.push((storage.clone(), load(cx.heap(), &global.name)?));
+            pending.displaced.push((storage.clone(), load(heap(cx), &global.name)?));
             options.fresh_globals.insert(storage.clone());
         }
         let replaced = latest_versions(pending.agenda.replaced.iter());
         for version @ Version { storage, .. } in pending.agenda.steps.iter().filter_map(Step::version) {
-            if takes_over(version, replaced.get(&version.global.name).copied(), cx.heap()) {
+            if takes_over(version, replaced.get(&version.global.name).copied(), heap(cx)) {
                 pending.renamed.insert(storage.clone());
-            } else if !keeps_old_value(storage, replaced.get(storage).copied(), cx.heap()) {
+            } else if !keeps_old_value(storage, replaced.get(storage).copied(), heap(cx)) {
                 options.fresh_globals.insert(storage.clone());
             }
         }
@@ -98,7 +100,7 @@ impl Pending {
     }
 
     /// The names of the globals that the input declares.
-    pub(super) fn entered(&self) -> HashSet<Name> {
+    pub(crate) fn entered(&self) -> HashSet<Name> {
         self.agenda.steps.iter().filter_map(Step::version).map(|version| version.global.name.clone()).collect()
     }
 
@@ -128,12 +130,12 @@ impl Pending {
 impl Evaluated {
     /// As `print` shows it, but that a string is quoted.
     pub fn text(&self, cx: &Context) -> Result<String> {
-        Ok(cx.heap().quote(&cx.heap().get(&self.0))?)
+        Ok(heap(cx).quote(&heap(cx).get(&self.0))?)
     }
 
     /// As the public API has it.
     pub fn value(&self, cx: &Context) -> Result<Value> {
-        read(cx.heap(), cx.heap().get(&self.0))
+        internal::read(cx, &self.0)
     }
 }
 

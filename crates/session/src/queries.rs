@@ -1,33 +1,34 @@
 //! The REPL's questions that the public API cannot answer. None of them changes the program.
 
+use bpvm::internal::{self, heap, machine};
+use bpvm::{Context, ErrorKind, Handle, Result};
 use bpvm_bytecode::{Annotations, Name, Program, disasm};
 use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::prompt::{check_prompt, is_scaffolding};
 use bpvm_grammar::Bump;
 use hashbrown::HashSet;
 
-use super::edition::Request;
-use super::{Draft, Session, source};
-use crate::{Context, Error, ErrorKind, Handle, Result};
+use crate::source_set::Request;
+use crate::{Compiled, Session, source};
 
 impl Session {
     /// The type of an expression, which is not run.
     pub fn type_of(&self, cx: &Context, text: &str, line: u32) -> Result<String> {
-        match Draft::of_input(cx, self.edition.clone(), text, line)?.agenda.value {
+        match Compiled::of_input(cx, self.source_set.clone(), text, line)?.agenda.value {
             Some((_, Some(ty))) => Ok(ty.to_string()),
             Some((_, None)) => Ok("no value".into()),
-            None => Err(Error::of_kind(ErrorKind::Compile, format_args!("`{text}` is not an expression"))),
+            None => Err(internal::error(ErrorKind::Compile, format_args!("`{text}` is not an expression"))),
         }
     }
 
     /// The names that could stand between two pieces of an input.
     pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
         let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
-        let (input, installed) = (source(&format!("{before}{CURSOR}{after}"), 1), cx.heap().schema().program());
+        let (input, installed) = (source(&format!("{before}{CURSOR}{after}"), 1), heap(cx).schema().program());
         let request = Request { input, installed, settled: &HashSet::new() };
-        let mut assembly = self.edition.clone().assemble(&arena, &mut globals, &request, &mut report);
+        let mut assembly = self.source_set.clone().assemble(&arena, &mut globals, &request, &mut report);
         assembly.prompt.wants_index = true;
-        let api = &cx.machine.natives().api;
+        let api = internal::host_api(cx);
         let (model, _, index) = check_prompt(&arena, &assembly.declarations, assembly.prompt, api, &mut report);
         let candidates = index.answer.into_iter().flat_map(|answer| answer.candidates);
         candidates.map(|entity| entity.name(&model).to_owned()).collect()
@@ -36,22 +37,23 @@ impl Session {
 
 /// The living objects of a class and its descendants, in creation order.
 pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
-    let class = cx.class_id(class)?;
-    cx.machine.drop_garbage_tasks();
-    let objects = cx.machine.edit()?.instances(class)?;
-    objects.iter().map(|object| crate::convert::read(cx.heap(), cx.heap().get(object))).collect()
+    let missing = || internal::error(ErrorKind::NotFound, format_args!("there is no class `{class}`"));
+    let class = heap(cx).schema().find_class(class).ok_or_else(missing)?;
+    machine(cx).drop_garbage_tasks();
+    let objects = machine(cx).edit()?.instances(class)?;
+    objects.iter().map(|object| internal::read(cx, object)).collect()
 }
 
 /// The name and the text of each value that is parked with an object.
 pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
-    let heap = cx.heap();
+    let heap = heap(cx);
     let text = |value| Ok::<_, bpvm_object::Fault>(heap.quote_start(&heap.readable(&value)?, disasm::SHOWN_CHARACTERS));
-    object.object(heap)?.list_parked().into_iter().map(|(path, value)| Ok((path, text(value)?))).collect()
+    internal::object(cx, object)?.list_parked().into_iter().map(|(path, value)| Ok((path, text(value)?))).collect()
 }
 
 /// The bytecode of a function, of `Class.method`, or of all the methods of a class or struct.
 pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
-    let (schema, program) = (cx.heap().schema(), cx.heap().schema().program());
+    let (schema, program) = (heap(cx).schema(), heap(cx).schema().program());
     let inherited =
         name.rsplit_once('.').and_then(|(class, method)| schema.find_method(schema.find_class(class)?, method));
     let name = inherited.map_or_else(|| name.to_owned(), |method| schema.function(method).qualified_name());
@@ -61,13 +63,13 @@ pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
         qualified.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     });
     if functions.is_empty() {
-        return Err(Error::not_found(format_args!("there is no bytecode for `{name}`")));
+        return Err(internal::error(ErrorKind::NotFound, format_args!("there is no bytecode for `{name}`")));
     }
     Ok(functions.iter().map(|function| disasm::function(function, &program.sources)).collect::<Vec<_>>().join("\n"))
 }
 
 /// The name and the annotations of each of a program's top-level declarations.
-pub(super) fn declarations(program: &Program) -> impl Iterator<Item = (&Name, &Annotations)> {
+pub(crate) fn declarations(program: &Program) -> impl Iterator<Item = (&Name, &Annotations)> {
     let constants = program.constants.iter().filter(|def| !def.name.contains('.'));
     (program.classes.iter().map(|def| (&def.symbol.name, &def.annotations)))
         .chain(program.structs.iter().map(|def| (&def.symbol.name, &def.annotations)))

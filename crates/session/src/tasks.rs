@@ -2,18 +2,19 @@
 
 use std::fmt::Write;
 
+use bpvm::internal::{heap, machine};
+use bpvm::{Context, Result};
 use bpvm_bytecode::disasm;
 use bpvm_object::Root;
 use bpvm_vm::{Awaiting, Calls, Place};
 
-use crate::{Context, Result};
-
 /// For each task, what it waits for, and a line for each of its calls, innermost first.
 pub fn describe_tasks(cx: &mut Context) -> Result<String> {
-    cx.machine.drop_garbage_tasks();
-    let (heap, schema, mut text) = (cx.heap(), cx.heap().schema(), String::new());
+    machine(cx).drop_garbage_tasks();
+    let tasks = machine(cx).list_tasks().tasks;
+    let (heap, schema, mut text) = (heap(cx), heap(cx).schema(), String::new());
     let quote = |root: &Root| heap.quote(&heap.get(root));
-    for task in cx.machine.list_tasks().tasks {
+    for task in tasks {
         let wait = match &task.awaiting {
             Awaiting::Until(time) => format!("{:?} s more", (((time - cx.time()) * 1e6).round() / 1e6).max(0.0)),
             Awaiting::Event(object, event) => format!("{}.{event}", quote(object)?),
@@ -44,7 +45,9 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
             }
         };
         _ = writeln!(text, "{} {state}", quote(&task.handle)?);
-        lines.iter().rev().for_each(|line| _ = writeln!(text, "    {line}"));
+        for line in lines.iter().rev() {
+            _ = writeln!(text, "    {line}");
+        }
     }
     Ok(if text.is_empty() { "no tasks\n".into() } else { text })
 }

@@ -1,0 +1,244 @@
+//! The REPL's program, with no terminal. Every input, `:remove` and `:undo` makes a new `source_set`, compiles the whole
+//! of it, and goes through the same reload as an edited file. What an input then has to run is in `agenda`.
+//!
+//! This crate is internal to `bps`, and its API may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod agenda;
+mod queries;
+mod source_set;
+mod tasks;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub use agenda::{Evaluated, Pending};
+use bpvm::internal::{self, heap, machine};
+use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
+use bpvm_bytecode::{Name, Program, SourceFile};
+use bpvm_compiler::prompt::{self, Agenda, is_scaffolding};
+use bpvm_grammar::Bump;
+use bpvm_reinstancer::{Edit, Line, Options, Outcome, Report};
+use hashbrown::{HashMap, HashSet};
+pub use queries::{disassemble_named, instances, parked};
+use source_set::{Request, SourceSet};
+pub use tasks::describe_tasks;
+
+/// How many changes can be undone. Each keeps its sources.
+const UNDO_DEPTH: usize = 100;
+/// The path that messages show for what was typed.
+const INPUT_PATH: &str = "<repl>";
+
+/// A program that is built up input by input. It belongs with one VM, which must load nothing else.
+#[derive(Default)]
+pub struct Session {
+    source_set: SourceSet,
+    history: VecDeque<UndoStep>,
+    inputs: u64,
+}
+
+/// What the user should hear of a change that stands.
+pub struct Notice {
+    /// The warnings about the source that is new.
+    pub warnings: Vec<Diagnostic>,
+    /// A line for each change.
+    pub report: String,
+    /// The failures of initializers and of `on_reloaded()`.
+    pub errors: Vec<Error>,
+}
+
+/// What it takes to undo a change.
+struct UndoStep {
+    source_set: SourceSet,
+    /// The globals that were declared together with it.
+    entered: HashSet<Name>,
+}
+
+/// A source set that compiled, and is not installed yet.
+struct Compiled {
+    source_set: SourceSet,
+    program: Arc<Program>,
+    agenda: Agenda,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Session {
+    /// Takes in the declarations of an input that begins at `line`. If it fails, nothing has changed. If not,
+    /// [`run`](Self::run) must follow.
+    pub fn enter(&mut self, cx: &mut Context, text: &str, line: u32) -> Result<(Notice, Pending)> {
+        let mut compiled = Compiled::of_input(cx, self.source_set.clone(), text, line)?;
+        let (pending, options) = Pending::new(cx, &mut compiled)?;
+        Ok((self.change(cx, compiled, &options, pending.entered(), false)?, pending))
+    }
+
+    /// Adds a file to the program, or reads it again.
+    pub fn load(&mut self, cx: &mut Context, path: &str) -> Result<Notice> {
+        let mut source_set = self.source_set.clone();
+        source_set.load(path);
+        let compiled = Compiled::of_input(cx, source_set, "", 1)?;
+        self.change(cx, compiled, &Options::default(), HashSet::new(), false)
+    }
+
+    /// Reads all files again.
+    pub fn reload(&mut self, cx: &mut Context) -> Result<Notice> {
+        let compiled = self.reread(cx)?;
+        self.change(cx, compiled, &Options::default(), HashSet::new(), true)
+    }
+
+    /// What [`reload`](Self::reload) would report. Nothing changes.
+    pub fn plan(&self, cx: &mut Context) -> Result<Notice> {
+        let compiled = self.reread(cx)?;
+        let mut report = bpvm_reinstancer::preview(machine(cx), compiled.program, &Options::default())?;
+        hide_repl_details(&mut report, &compiled.source_set, &HashSet::new());
+        Ok(Notice { warnings: compiled.warnings, report: report.to_string(), errors: Vec::new() })
+    }
+
+    /// Removes a top-level declaration.
+    pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
+        if !queries::declarations(heap(cx).schema().program()).any(|(declared, _)| &**declared == name) {
+            return Err(internal::error(
+                ErrorKind::NotFound,
+                format_args!("the program has no top-level declaration `{name}`"),
+            ));
+        }
+        let mut source_set = self.source_set.clone();
+        source_set.remove(&[name].into());
+        let compiled = Compiled::of_input(cx, source_set, "", 1)?;
+        self.change(cx, compiled, &Options::default(), HashSet::new(), true)
+    }
+
+    /// Reloads the program as it was before the last change. Globals that were entered since then stay.
+    pub fn undo(&mut self, cx: &mut Context) -> Result<Notice> {
+        let step =
+            self.history.back().ok_or_else(|| internal::error(ErrorKind::NotFound, "there is no change to undo"))?;
+        let mut source_set = step.source_set.clone();
+        let positions: HashMap<Name, usize> =
+            step.source_set.globals.iter().map(|then| then.shape.name.clone()).zip(0..).collect();
+        let mut settled: HashSet<Name> = positions.keys().cloned().collect();
+        for now in &self.source_set.globals {
+            match positions.get(&now.shape.name).map(|&position| &mut source_set.globals[position]) {
+                Some(then) if then.input == now.input => {}
+                // The change gave this name to another global, by a `@was`.
+                Some(then)
+                    if step.entered.contains(&now.shape.name)
+                        && !now.shape.was.is_empty()
+                        && now.shape.was != then.shape.was => {}
+                Some(then) => {
+                    settled.remove(&now.shape.name);
+                    *then = now.clone();
+                }
+                None if step.entered.contains(&now.shape.name) => {}
+                None => source_set.globals.push(now.clone()),
+            }
+        }
+        let compiled = Compiled::new(cx, source_set, source("", 1), &settled)?;
+        let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, &Options::default())?;
+        hide_repl_details(&mut outcome.report, &compiled.source_set, &HashSet::new());
+        self.source_set = compiled.source_set;
+        self.history.pop_back();
+        Ok(Notice::new(Vec::new(), outcome))
+    }
+
+    /// Makes the present program the first that [`undo`](Self::undo) can go back to.
+    pub fn forget_history(&mut self) {
+        self.history.clear();
+    }
+
+    /// The report of a restore, as the REPL words it.
+    pub fn notice_of(&self, report: bpvm::Report) -> Notice {
+        let (mut changes, errors) = internal::report_parts(report);
+        hide_repl_details(&mut changes, &self.source_set, &HashSet::new());
+        Notice { warnings: Vec::new(), report: changes.to_string(), errors }
+    }
+
+    fn reread(&self, cx: &Context) -> Result<Compiled> {
+        if !self.source_set.has_files() {
+            return Err(internal::error(
+                ErrorKind::NotFound,
+                "there is no file to read again: add one with `:load FILE`",
+            ));
+        }
+        let mut source_set = self.source_set.clone();
+        source_set.forget_texts();
+        Compiled::of_input(cx, source_set, "", 1)
+    }
+
+    /// Installs a compiled program, and notes how to undo it if it changed any declaration.
+    fn change(
+        &mut self,
+        cx: &mut Context,
+        compiled: Compiled,
+        options: &Options,
+        entered: HashSet<Name>,
+        lists_additions: bool,
+    ) -> Result<Notice> {
+        let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, options)?;
+        let report = &mut outcome.report;
+        hide_repl_details(report, &compiled.source_set, &entered);
+        let before = std::mem::replace(&mut self.source_set, compiled.source_set);
+        if report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
+            if self.history.len() == UNDO_DEPTH {
+                self.history.pop_front();
+            }
+            self.history.push_back(UndoStep { source_set: before, entered });
+        }
+        let is_mere_addition = |line: &Line| {
+            matches!(line.edits[..], [Edit::Added(_)]) && line.effects.is_empty() && !line.subject.contains('.')
+        };
+        report.lines.retain(|line| lists_additions || !is_mere_addition(line));
+        Ok(Notice::new(compiled.warnings, outcome))
+    }
+}
+
+impl Notice {
+    fn new(warnings: Vec<Diagnostic>, outcome: Outcome) -> Self {
+        Self {
+            warnings,
+            report: outcome.report.to_string(),
+            errors: outcome.errors.into_iter().map(Error::from).collect(),
+        }
+    }
+}
+
+impl Compiled {
+    fn of_input(cx: &Context, source_set: SourceSet, text: &str, line: u32) -> Result<Self> {
+        Self::new(cx, source_set, source(text, line), &HashSet::new())
+    }
+
+    fn new(cx: &Context, mut source_set: SourceSet, input: Arc<SourceFile>, settled: &HashSet<Name>) -> Result<Self> {
+        let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
+        let request = Request { input, installed: heap(cx).schema().program(), settled };
+        let assembly = source_set.assemble(&arena, &mut globals, &request, &mut report);
+        let api = internal::host_api(cx);
+        let (model, agenda, _) =
+            prompt::check_prompt(&arena, &assembly.declarations, assembly.prompt, api, &mut report);
+        if report.has_errors() {
+            return Err(internal::compile_error(internal::diagnostics(report.finish(), &assembly.sources)));
+        }
+        let mut warnings = report.finish();
+        warnings.retain(|warning| warning.span().is_some_and(|span| assembly.new_files.contains(&span.file)));
+        let warnings = internal::diagnostics(warnings, &assembly.sources);
+        let program = Arc::new(Program { sources: assembly.sources, ..prompt::generate(&model) });
+        bpvm_bytecode::debug_verify(&program, api);
+        Ok(Self { source_set, program, agenda, warnings })
+    }
+}
+
+fn source(text: &str, line: u32) -> Arc<SourceFile> {
+    Arc::new(SourceFile::new(INPUT_PATH.into(), text.into()).starting_at(line))
+}
+
+/// Leaves out of a report what is only the REPL's way of doing things: the functions that run inputs, the start values
+/// that stand in for forgotten initializers, and the globals that the input is about to set.
+fn hide_repl_details(report: &mut Report, source_set: &SourceSet, entered: &HashSet<Name>) {
+    let remembered: HashSet<&str> = source_set.globals.iter().map(|global| &*global.shape.name).collect();
+    report.lines.retain_mut(|line| {
+        if entered.contains(&*line.subject) {
+            line.edits.retain(|edit| matches!(edit, Edit::Removed(_) | Edit::Renamed(_)));
+        } else if remembered.contains(&*line.subject) {
+            line.edits.retain(|edit| !matches!(edit, Edit::Default(..)));
+        }
+        !(is_scaffolding(&line.subject) || line.edits.is_empty() && line.effects.is_empty())
+    });
+}
