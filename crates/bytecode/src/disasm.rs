@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use crate::{
     Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Instr, Label, Name,
-    NamedArgument, Piece, Place, Program, Quoted, Reg, Root, Sources, Symbol, Type, UnaryOp, VectorOp,
+    NamedArgument, Piece, Place, PlaceBase, Program, Quoted, Reg, Sources, Symbol, Type, UnaryOp, VectorOp,
 };
 
 /// The characters of a source line or a constant that a listing shows.
@@ -185,14 +185,14 @@ impl fmt::Display for Label {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.root {
-            Root::Register(register) => register.fmt(f),
-            Root::Global(name) => write!(f, "global {name}"),
-            Root::Constant(name) => write!(f, "const {name}"),
-            Root::Property { object, name } => write!(f, "{object}->{name}"),
-            Root::Default { class, name } => write!(f, "default {class}->{name}"),
-            Root::Element { array, index } => write!(f, "{array}[{index}]"),
-            Root::Entry { map, key } => write!(f, "{map}[key {key}]"),
+        match &self.base {
+            PlaceBase::Register(register) => register.fmt(f),
+            PlaceBase::Global(name) => write!(f, "global {name}"),
+            PlaceBase::Constant(name) => write!(f, "const {name}"),
+            PlaceBase::Property { object, name } => write!(f, "{object}->{name}"),
+            PlaceBase::Default { class, name } => write!(f, "default {class}->{name}"),
+            PlaceBase::Element { array, index } => write!(f, "{array}[{index}]"),
+            PlaceBase::Entry { map, key } => write!(f, "{map}[key {key}]"),
         }?;
         self.fields.iter().try_for_each(|field| write!(f, ".{field}"))
     }

@@ -18,15 +18,16 @@ pub struct Reg(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(pub u32);
 
-/// Somewhere that holds a value: a root, then a path of struct or vector fields stored inline in it.
+/// Somewhere that holds a value: a base, then a path of struct or vector fields stored inline in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
-    pub root: Root,
+    pub base: PlaceBase,
     pub fields: Vec<Name>,
 }
 
+/// The whole value that a [`Place`] is, or is a field of.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Root {
+pub enum PlaceBase {
     Register(Reg),
     Global(Name),
     /// The one read-only copy of a `const`. It is never stored to.
@@ -275,8 +276,8 @@ impl Instr {
     }
 }
 
-impl From<Root> for Place {
-    fn from(root: Root) -> Self {
-        Self { root, fields: Vec::new() }
+impl From<PlaceBase> for Place {
+    fn from(base: PlaceBase) -> Self {
+        Self { base, fields: Vec::new() }
     }
 }

@@ -30,7 +30,7 @@ pub use assignments::Assignments;
 pub use builtin::{Builtin, BuiltinInfo, Shape};
 pub use constant::{Constant, Quoted, StructConstant};
 pub use format::{Align, FormatSpec, Notation};
-pub use instr::{Awaited, Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, Reg, Root};
+pub use instr::{Awaited, Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, PlaceBase, Reg};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
 pub use outline::{AwaitKind, AwaitOutline, Outline, Statement, StatementKind};
 pub use program::{

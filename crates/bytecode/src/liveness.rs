@@ -1,6 +1,6 @@
 //! Which registers an instruction reads and writes, and so which values a waiting call still needs.
 
-use crate::{Awaited, Bytecode, Callee, ClassOperand, Constant, Instr, Name, Piece, Reg, Root, Symbol, Type};
+use crate::{Awaited, Bytecode, Callee, ClassOperand, Constant, Instr, Name, Piece, PlaceBase, Reg, Symbol, Type};
 
 impl Bytecode {
     /// Whether a call that goes on at a point may read the value that a register has there.
@@ -72,12 +72,12 @@ macro_rules! reads {
 
 reads! {
     crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, u32, Constant, Type, Name, Symbol;
-    crate::Place { Self { root, .. } => root; }
+    crate::Place { Self { base, .. } => base; }
     crate::NamedArgument { Self { value, .. } => value; }
     Callee { Self::Value(function) => function; }
     ClassOperand { Self::Value(class) => class; }
     Piece { Self::Value(value, _) => value; }
-    Root {
+    PlaceBase {
         Self::Register(whole) | Self::Property { object: whole, .. } | Self::Default { class: whole, .. } => whole;
         Self::Element { array: container, index: at } | Self::Entry { map: container, key: at } => container, at;
     }

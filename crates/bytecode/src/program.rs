@@ -142,7 +142,7 @@ pub struct DefaultOverride {
     pub value: Constant,
 }
 
-/// A `const`. Uses of one that holds an array or a map load it through [`Root::Constant`](crate::Root::Constant);
+/// A `const`. Uses of one that holds an array or a map load it through [`PlaceBase::Constant`](crate::PlaceBase::Constant);
 /// the others are replaced by their value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConstDef {

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::shapes::{Part, Shapes};
 use super::{Effect, Variable};
-use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Function, Instr, Name, Place, Reg, Root, Type};
+use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Function, Instr, Name, Place, PlaceBase, Reg, Type};
 
 const SELF: Reg = Reg(0);
 
@@ -41,7 +41,7 @@ fn mut_call<'i>(code: &Bytecode, instrs: &'i [Instr]) -> Option<(Place, &'i Name
             (dst, place.clone())
         }
         (Instr::Move { dst, src: whole }, Instr::Move { dst: back, src }) if whole == back && dst == src => {
-            (dst, Root::Register(*whole).into())
+            (dst, PlaceBase::Register(*whole).into())
         }
         _ => return None,
     };
@@ -62,7 +62,7 @@ struct Scan<'s, 'p> {
 impl<'p> Scan<'_, 'p> {
     fn instr(&mut self, instr: &Instr) {
         if self.receiver.is_some() && instr.writes(SELF) {
-            self.store(&Root::Register(SELF).into());
+            self.store(&PlaceBase::Register(SELF).into());
         }
         match instr {
             Instr::Load { dst, place } => self.flow(*dst, self.parts_at(place)),
@@ -87,7 +87,7 @@ impl<'p> Scan<'_, 'p> {
             Instr::ToAny { src, .. } => self.escape(&[*src]),
             Instr::Return { value } => self.escape(value.as_slice()),
             Instr::Bind { object, event, .. } | Instr::Unbind { object, event, .. } => {
-                self.store(&Root::Property { object: *object, name: event.clone() }.into());
+                self.store(&PlaceBase::Property { object: *object, name: event.clone() }.into());
             }
             Instr::BindMethod { object, method, .. } => {
                 if matches!(&**method, "get_property" | "call") {
@@ -122,7 +122,7 @@ impl<'p> Scan<'_, 'p> {
 
     fn store(&mut self, place: &Place) {
         // Any register but the `self` of a struct's method holds a copy, whose fields are its own.
-        let is_copy = matches!(place.root, Root::Register(whole) if whole != SELF || self.receiver.is_none());
+        let is_copy = matches!(place.base, PlaceBase::Register(whole) if whole != SELF || self.receiver.is_none());
         if !is_copy {
             self.assign(self.parts_at(place), None);
         }
@@ -151,7 +151,7 @@ impl<'p> Scan<'_, 'p> {
             None => self.assign(parts, None),
         }
         // Storing an element back changes its array or map, whatever the method did.
-        if matches!(place.root, Root::Element { .. } | Root::Entry { .. }) {
+        if matches!(place.base, PlaceBase::Element { .. } | PlaceBase::Entry { .. }) {
             self.store(place);
         }
         self.escape(rest);
@@ -215,14 +215,14 @@ impl<'p> Scan<'_, 'p> {
 
     /// The parts of variables that a place is, or is inside.
     fn parts_at(&self, place: &Place) -> Vec<Part<'p>> {
-        let wholes = match &place.root {
-            Root::Global(name) => Vec::from_iter(self.shapes.global(name)),
-            Root::Property { object, name } => Vec::from_iter(self.shapes.property(self.type_of(*object), name)),
-            Root::Register(whole) => self.sources_of(*whole),
-            Root::Element { array: container, .. } | Root::Entry { map: container, .. } => {
+        let wholes = match &place.base {
+            PlaceBase::Global(name) => Vec::from_iter(self.shapes.global(name)),
+            PlaceBase::Property { object, name } => Vec::from_iter(self.shapes.property(self.type_of(*object), name)),
+            PlaceBase::Register(whole) => self.sources_of(*whole),
+            PlaceBase::Element { array: container, .. } | PlaceBase::Entry { map: container, .. } => {
                 return self.sources_of(*container);
             }
-            Root::Constant(_) | Root::Default { .. } => Vec::new(),
+            PlaceBase::Constant(_) | PlaceBase::Default { .. } => Vec::new(),
         };
         wholes.into_iter().map(|whole| self.shapes.inside(whole, &place.fields)).collect()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::flow::Uses;
 use super::{Checked, Declarations, library, require};
 use crate::{
-    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Function, Instr, Name, Piece, Place, Reg, Root,
+    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Function, Instr, Name, Piece, Place, PlaceBase, Reg,
     Signature, Symbol, Type, UnaryOp,
 };
 
@@ -35,9 +35,11 @@ impl<'v> Operands<'v> {
             Instr::Move { dst, src } => self.input(src).and_then(|ty| self.write(dst, ty)),
             Instr::Load { dst, ref place } => self.place(place).and_then(|ty| self.write(dst, &ty)),
             Instr::Store { ref place, src } => {
-                match place.root {
-                    Root::Constant(_) | Root::Default { .. } => return Err("this place is never stored to".into()),
-                    Root::Register(whole) => _ = self.output(whole)?,
+                match place.base {
+                    PlaceBase::Constant(_) | PlaceBase::Default { .. } => {
+                        return Err("this place is never stored to".into());
+                    }
+                    PlaceBase::Register(whole) => _ = self.output(whole)?,
                     _ => {}
                 }
                 self.place(place).and_then(|ty| self.read(src, &ty))
@@ -241,25 +243,25 @@ impl<'v> Operands<'v> {
     fn place(&mut self, place: &Place) -> Checked<Type> {
         let declarations = self.declarations;
         let named = |found: Option<&&Type>| found.map(|&ty| ty.clone()).ok_or("the name is not declared");
-        let root = match place.root {
-            Root::Register(whole) => self.input(whole)?.clone(),
-            Root::Global(ref name) => named(declarations.globals.get(name))?,
-            Root::Constant(ref name) => named(declarations.constants.get(name))?,
-            Root::Property { object, ref name } => {
+        let base = match place.base {
+            PlaceBase::Register(whole) => self.input(whole)?.clone(),
+            PlaceBase::Global(ref name) => named(declarations.globals.get(name))?,
+            PlaceBase::Constant(ref name) => named(declarations.constants.get(name))?,
+            PlaceBase::Property { object, ref name } => {
                 declarations.member_type(self.input_if(object, library::is_object)?, name)?
             }
-            Root::Default { class, ref name } => declarations.default_type(&self.instance_type(class)?, name)?,
-            Root::Element { array, index } => {
+            PlaceBase::Default { class, ref name } => declarations.default_type(&self.instance_type(class)?, name)?,
+            PlaceBase::Element { array, index } => {
                 self.read(index, &Type::Int)?;
                 array_of(self.input(array)?)?.clone()
             }
-            Root::Entry { map, key } => {
+            PlaceBase::Entry { map, key } => {
                 let (keys, values) = map_of(self.input(map)?)?;
                 self.read(key, keys)?;
                 values.clone()
             }
         };
-        place.fields.iter().try_fold(root, |whole, field: &Name| {
+        place.fields.iter().try_fold(base, |whole, field: &Name| {
             require(!library::is_object(&whole), "a path goes only through inline fields")?;
             declarations.member_type(&whole, field)
         })

@@ -1,6 +1,8 @@
 //! Calls, struct literals and `new`. Arguments run in the order they were written, whatever order they are passed in.
 
-use bpvm_bytecode::{self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Place, Reg, Root, Span};
+use bpvm_bytecode::{
+    self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Place, PlaceBase, Reg, Span,
+};
 
 use super::checked;
 use super::emitter::{Emitter, Site, register};
@@ -95,7 +97,7 @@ impl<'a> Emitter<'_, 'a> {
                 let src = self.constant(checked(model[id].start.clone()), literal.ty, span);
                 for argument in given {
                     let name = model[model[id].fields[argument.position as usize]].head.name.clone();
-                    let place = Place { root: Root::Register(src), fields: vec![name] };
+                    let place = Place { base: PlaceBase::Register(src), fields: vec![name] };
                     let instr = Instr::Store { place, src: self.value(argument.value) };
                     self.emit(instr, span);
                 }

@@ -1,7 +1,7 @@
 //! Expressions. A destination is written only by the last step of an expression, so `p = Pair(p.b, p.a)` can be
 //! computed straight into `p`.
 
-use bpvm_bytecode::{self as bytecode, Builtin, Callee, Constant, Instr, Label, Reg, Root, Span, UnaryOp};
+use bpvm_bytecode::{self as bytecode, Builtin, Callee, Constant, Instr, Label, PlaceBase, Reg, Span, UnaryOp};
 
 use super::checked;
 use super::emitter::{Emitter, Site, register};
@@ -180,7 +180,7 @@ impl<'a> Emitter<'_, 'a> {
         self.emit(Instr::MakeMap { dst: map }, literal.span);
         for (key, value) in entries {
             let instr =
-                Instr::Store { place: Root::Entry { map, key: self.value(key) }.into(), src: self.value(value) };
+                Instr::Store { place: PlaceBase::Entry { map, key: self.value(key) }.into(), src: self.value(value) };
             self.emit(instr, key.span);
         }
         map

@@ -1,6 +1,6 @@
 //! Pins what an assignment that is typed at the REPL assigns. No other code has a `pin`, so it pays nothing for them.
 
-use bpvm_bytecode::{Instr, Name, Place, Reg, Root, Span, is_scaffolding};
+use bpvm_bytecode::{Instr, Name, Place, PlaceBase, Reg, Span, is_scaffolding};
 
 use super::emitter::Emitter;
 
@@ -13,10 +13,10 @@ pub(super) struct Pin {
 impl Emitter<'_, '_> {
     /// What assigning a place has to pin, if it is in a property or a global.
     pub(super) fn pin_of(&self, place: &Place) -> Option<Pin> {
-        let (object, name) = match &place.root {
+        let (object, name) = match &place.base {
             _ if !self.is_typed_in => return None,
-            Root::Global(name) if !is_scaffolding(name) => (None, name),
-            Root::Property { object, name } => (Some(*object), name),
+            PlaceBase::Global(name) if !is_scaffolding(name) => (None, name),
+            PlaceBase::Property { object, name } => (Some(*object), name),
             _ => return None,
         };
         let names: Vec<&str> = std::iter::once(name).chain(&place.fields).map(|name| &**name).collect();

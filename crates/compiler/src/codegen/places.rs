@@ -1,7 +1,7 @@
 //! Reading and writing places. The objects, containers and indexes of a path are evaluated once, into registers, and
 //! the place is found again by each load and store, so a call between them cannot leave it dangling.
 
-use bpvm_bytecode::{Callee, Instr, Name, Place, Reg, Root, Span};
+use bpvm_bytecode::{Callee, Instr, Name, Place, PlaceBase, Reg, Span};
 
 use super::emitter::{Emitter, Site, register};
 use super::expressions::may_run_code;
@@ -15,7 +15,7 @@ use crate::with_stack;
 pub(super) struct Access<'m, 'a> {
     pub place: Place,
     site: Site,
-    /// The object and the property, if the root goes through accessors.
+    /// The object and the property, if the base goes through accessors.
     accessors: Option<(Reg, &'m Variable<'a>)>,
     pin: Option<Pin>,
 }
@@ -53,37 +53,37 @@ impl<'m, 'a> Emitter<'m, 'a> {
 
     pub(super) fn access(&mut self, expr: &'a Expr<'a>) -> Access<'m, 'a> {
         let model = self.model;
-        let (mut base, mut fields) = (expr, Vec::new());
-        while let ExprKind::Field(outer, position) = base.kind {
+        let (mut outermost, mut fields) = (expr, Vec::new());
+        while let ExprKind::Field(outer, position) = outermost.kind {
             fields.push(self.field_name(outer, position as usize));
-            base = outer;
+            outermost = outer;
         }
         fields.reverse();
         let name = |id: VariableId| model[id].head.name.clone();
         let (mut accessors, mut pin) = (None, None);
-        let (root, subject) = match base.kind {
-            ExprKind::Local(id) => (Root::Register(register(id)), expr),
-            ExprKind::Global(id) => (Root::Global(name(id)), expr),
+        let (base, subject) = match outermost.kind {
+            ExprKind::Local(id) => (PlaceBase::Register(register(id)), expr),
+            ExprKind::Global(id) => (PlaceBase::Global(name(id)), expr),
             ExprKind::Const(id) if model[id].kind == (VariableKind::Const { shared: true }) => {
-                (Root::Constant(name(id)), expr)
+                (PlaceBase::Constant(name(id)), expr)
             }
             ExprKind::Property { object: subject, property, stored } => {
                 let object = self.value(subject);
                 accessors = (!stored).then(|| (object, &model[property]));
-                (Root::Property { object, name: name(property) }, subject)
+                (PlaceBase::Property { object, name: name(property) }, subject)
             }
             ExprKind::Default { class, property } => {
-                (Root::Default { class: self.value(class), name: name(property) }, class)
+                (PlaceBase::Default { class: self.value(class), name: name(property) }, class)
             }
             ExprKind::Element(array, index) => {
-                (Root::Element { array: self.container(array, &mut pin), index: self.value(index) }, array)
+                (PlaceBase::Element { array: self.container(array, &mut pin), index: self.value(index) }, array)
             }
             ExprKind::Entry(map, key) => {
-                (Root::Entry { map: self.container(map, &mut pin), key: self.value(key) }, map)
+                (PlaceBase::Entry { map: self.container(map, &mut pin), key: self.value(key) }, map)
             }
-            _ => (Root::Register(self.value(base)), expr),
+            _ => (PlaceBase::Register(self.value(outermost)), expr),
         };
-        let place = Place { root, fields };
+        let place = Place { base, fields };
         let pin = pin.or_else(|| self.pin_of(&place));
         Access { place, site: Site { span: expr.span, subject: subject.span }, accessors, pin }
     }
@@ -114,28 +114,28 @@ impl<'m, 'a> Emitter<'m, 'a> {
         }
         let whole = self.temporary(property.ty);
         self.get(object, property, whole, site);
-        self.emit_at(read(dst, Place { root: Root::Register(whole), fields: place.fields.clone() }), site);
+        self.emit_at(read(dst, Place { base: PlaceBase::Register(whole), fields: place.fields.clone() }), site);
         Some(whole)
     }
 
     /// Writes a place. Accessors deal in whole values, so a field is changed in a copy: `whole`, or a fresh one.
     pub(super) fn store(&mut self, access: Access<'m, 'a>, mut src: Reg, whole: Option<Reg>) {
-        let Access { place: Place { root, fields }, site, accessors, .. } = access;
-        let Some((object, property)) = accessors else { return self.emit_at(write(Place { root, fields }, src), site) };
+        let Access { place: Place { base, fields }, site, accessors, .. } = access;
+        let Some((object, property)) = accessors else { return self.emit_at(write(Place { base, fields }, src), site) };
         if !fields.is_empty() {
             let whole = whole.unwrap_or_else(|| {
                 let whole = self.temporary(property.ty);
                 self.get(object, property, whole, site);
                 whole
             });
-            self.emit_at(write(Place { root: Root::Register(whole), fields }, src), site);
+            self.emit_at(write(Place { base: PlaceBase::Register(whole), fields }, src), site);
             src = whole;
         }
         let instr = match property.setter {
             Some(setter) => {
                 Instr::Call { dst: None, callee: Callee::Method(setter.into()), arguments: vec![object, src] }
             }
-            None => write(root.into(), src),
+            None => write(base.into(), src),
         };
         self.emit_at(instr, site);
     }
@@ -145,13 +145,13 @@ impl<'m, 'a> Emitter<'m, 'a> {
             Some(getter) => {
                 Instr::Call { dst: Some(dst), callee: Callee::Method(getter.into()), arguments: vec![object] }
             }
-            None => read(dst, Root::Property { object, name: property.head.name.clone() }.into()),
+            None => read(dst, PlaceBase::Property { object, name: property.head.name.clone() }.into()),
         };
         self.emit_at(instr, site);
     }
 
-    fn field_name(&self, base: &Expr<'a>, position: usize) -> Name {
-        match self.model.types[base.ty] {
+    fn field_name(&self, outer: &Expr<'a>, position: usize) -> Name {
+        match self.model.types[outer.ty] {
             TyKind::Struct(id) => self.model[self.model[id].fields[position]].head.name.clone(),
             _ => ["x", "y", "z"][position].into(),
         }
@@ -159,15 +159,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
 }
 
 fn read(dst: Reg, place: Place) -> Instr {
-    match place.root {
-        Root::Register(src) if place.fields.is_empty() => Instr::Move { dst, src },
+    match place.base {
+        PlaceBase::Register(src) if place.fields.is_empty() => Instr::Move { dst, src },
         _ => Instr::Load { dst, place },
     }
 }
 
 fn write(place: Place, src: Reg) -> Instr {
-    match place.root {
-        Root::Register(dst) if place.fields.is_empty() => Instr::Move { dst, src },
+    match place.base {
+        PlaceBase::Register(dst) if place.fields.is_empty() => Instr::Move { dst, src },
         _ => Instr::Store { place, src },
     }
 }

@@ -2,7 +2,7 @@
 //! locals that are in scope at each. None of it is recorded for other functions.
 
 use bpvm_bytecode::{
-    Boundary, Constant, FoldedSource, Instr, KeptLocal, Reg, Role, Root, Span, StatementKind, StatementSite,
+    Boundary, Constant, FoldedSource, Instr, KeptLocal, PlaceBase, Reg, Role, Span, StatementKind, StatementSite,
 };
 
 use super::emitter::{Emitter, register};
@@ -113,7 +113,9 @@ impl<'a> Emitter<'_, 'a> {
         }
         let (access, container) = (self.access(source), self.temporary(source.ty));
         self.load(&access, container);
-        let Root::Property { object, name: property } = access.place.root else { unreachable!("it is a property") };
+        let PlaceBase::Property { object, name: property } = access.place.base else {
+            unreachable!("it is a property")
+        };
         let mut owner = object;
         if self.locals.get(object.0 as usize).is_none_or(|local| local.kind.is_mutable()) {
             owner = self.temporary_like(object);

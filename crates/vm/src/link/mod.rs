@@ -17,7 +17,7 @@ mod stack_checks;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Place, Reg, Root as PlaceRoot, Symbol, Type};
+use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Place, PlaceBase, Reg, Symbol, Type};
 use bpvm_object::{ClassId, Field, FunctionId, Property, Root, Selector, TypeId};
 use hashbrown::HashMap;
 pub use linked::{Callee, Linked};
@@ -212,7 +212,7 @@ impl Machine {
         let schema = self.heap.schema();
         let structure = schema.class(schema.class_id(class).expect("the class is declared")).structure();
         let gains = |instr: &Instr| match instr {
-            Instr::Load { place: Place { root: PlaceRoot::Property { object: Reg(0), name }, .. }, .. } => {
+            Instr::Load { place: Place { base: PlaceBase::Property { object: Reg(0), name }, .. }, .. } => {
                 structure.find_property(name).is_some_and(Property::is_constant)
             }
             Instr::Call { callee: Called::Method(_) | Called::Super { .. }, arguments, .. } => arguments[0] == Reg(0),

@@ -1,7 +1,7 @@
 //! Loads and stores. The common sizes of each kind of place have an instruction of their own, and the rest go through
 //! an address. Without the cache, a property is found by name each time that it is used.
 
-use bpvm_bytecode::{Name, Place, Root};
+use bpvm_bytecode::{Name, Place, PlaceBase};
 use bpvm_object::{Kind, Storage, TypeId, Value, WORD};
 
 use super::Lowering;
@@ -33,15 +33,15 @@ enum Width {
 impl Lowering<'_> {
     pub(super) fn load(&mut self, dst: Var, place: &Place) -> Result<(), Error> {
         let fields = &place.fields;
-        match place.root {
-            Root::Register(register) => self.load_part(dst, self.var(register), fields),
-            Root::Constant(ref name) => {
+        match place.base {
+            PlaceBase::Register(register) => self.load_part(dst, self.var(register), fields),
+            PlaceBase::Constant(ref name) => {
                 let (value, ty) = self.shared_constant(name)?;
                 let whole = self.temporary(ty);
                 self.embed(whole, value)?;
                 self.load_part(dst, whole, fields);
             }
-            Root::Default { class, ref name } => {
+            PlaceBase::Default { class, ref name } => {
                 self.push(Op::CheckClass { class: self.input(class) });
                 let (name, fields) = (name.clone(), fields.clone());
                 self.routine(Some(dst), &[self.var(class)], move |args| {
@@ -52,13 +52,13 @@ impl Lowering<'_> {
                     Ok(heap.deep_copy(heap.defaults(class).get_path(property(heap, class, &name)?, &fields)?)?)
                 });
             }
-            Root::Property { object, ref name } => {
+            PlaceBase::Property { object, ref name } => {
                 if !self.load_folded(dst, object, name, fields)? {
                     self.load_property(dst, self.var(object), self.receiver(object), name, fields);
                 }
             }
             _ => {
-                let (memory, ty) = self.memory(&place.root);
+                let (memory, ty) = self.memory(&place.base);
                 self.load_from(dst, memory, self.path(ty, fields).0);
             }
         }
@@ -67,8 +67,8 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, place: &Place, src: Var) {
         let fields = &place.fields;
-        match place.root {
-            Root::Register(register) => {
+        match place.base {
+            PlaceBase::Register(register) => {
                 let whole = self.var(register);
                 let (offset, ty) = self.path(whole.ty, fields);
                 let (part, shift) = self.part(whole, offset, ty);
@@ -78,15 +78,15 @@ impl Lowering<'_> {
                     self.copy(part, src);
                 }
             }
-            Root::Property { object, ref name } => {
+            PlaceBase::Property { object, ref name } => {
                 self.store_property(self.var(object), self.receiver(object), name, fields, src)
             }
-            Root::Entry { map, key } if fields.is_empty() => {
+            PlaceBase::Entry { map, key } if fields.is_empty() => {
                 let (map, key) = (self.input(map), self.var(key).inputs());
                 self.push(Op::MapSet { map, key, src: src.inputs(), top: Top::default() });
             }
             _ => {
-                let (memory, ty) = self.memory(&place.root);
+                let (memory, ty) = self.memory(&place.base);
                 self.store_to(memory, self.path(ty, fields).0, src);
             }
         }
@@ -201,18 +201,18 @@ impl Lowering<'_> {
         })
     }
 
-    fn memory(&self, root: &Root) -> (Memory, TypeId) {
-        match *root {
-            Root::Global(ref name) => {
+    fn memory(&self, base: &PlaceBase) -> (Memory, TypeId) {
+        match *base {
+            PlaceBase::Global(ref name) => {
                 let globals = self.heap().globals().block().expect("the globals are never destroyed");
                 let global = globals.structure().own_property(name).expect("the global is declared");
                 (Memory::Global(Address::of(globals.address().as_ptr()).word() + global.offset), global.ty)
             }
-            Root::Element { array, index } => {
+            PlaceBase::Element { array, index } => {
                 let (array, index) = (self.var(array), self.input(index));
                 (Memory::Element { array: array.input(), index, stride: self.stride(array) }, self.element_type(array))
             }
-            Root::Entry { map, key } => {
+            PlaceBase::Entry { map, key } => {
                 (Memory::Entry { map: self.input(map), key: self.var(key).inputs() }, self.element_type(self.var(map)))
             }
             _ => unreachable!("the caller deals with the other roots"),

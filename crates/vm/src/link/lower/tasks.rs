@@ -9,7 +9,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, Name, Place, Reg, Root};
+use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, Name, Place, PlaceBase, Reg};
 use bpvm_object::{Effort, FunctionId, Kind, Selector, TypeId, Value};
 
 use super::Lowering;
@@ -155,7 +155,7 @@ impl Lowering<'_> {
         let &Kind::Object(class) = self.kind(self.var(object)) else { unreachable!("only a class has events") };
         let property = self.heap().class(class).structure().find_property(event).expect("the event is declared");
         let handlers = self.temporary(property.ty);
-        self.load(handlers, &Place::from(Root::Property { object, name: event.clone() }))?;
+        self.load(handlers, &Place::from(PlaceBase::Property { object, name: event.clone() }))?;
         let mark = self.temporary(TypeId::INT);
         self.push_routine(Some(mark), &[], Arc::new(mark_waits), true);
 
