@@ -4,12 +4,14 @@
 //! is a module with an entry in [`SUITES`]: it names its benchmarks and turns a choice of them into a table.
 
 mod collector;
+mod edits;
 mod error;
 mod fold;
 mod growth;
 mod hitches;
 mod lua;
 mod measure;
+mod project;
 mod reload;
 mod reload_growth;
 mod saves;
@@ -40,6 +42,8 @@ const SUITES: &[Suite] = &[
     tasks::SUITE,
     reload::MIGRATION_SUITE,
     reload::LATENCY_SUITE,
+    edits::PROJECT_SUITE,
+    edits::LAYOUT_SUITE,
     reload_growth::SUITE,
     saves::SUITE,
     saves::MEMORY_SUITE,

@@ -72,7 +72,8 @@ fn read(script: &Path) -> Result<String, Error> {
     fs::read_to_string(script).map_err(|cause| Error::Unreadable { path: script.into(), cause })
 }
 
-fn time(command: &mut Command, checksum: &str) -> Result<f64, Error> {
+/// The seconds that one run takes. It must print `checksum`.
+pub fn time(command: &mut Command, checksum: &str) -> Result<f64, Error> {
     let start = Instant::now();
     run(command, checksum).map(|_| start.elapsed().as_secs_f64())
 }
