@@ -255,7 +255,7 @@ impl Context {
                 return Err(Error::of_kind(ErrorKind::Type, "it is read-only"));
             }
             let value = build(heap, property.ty, value)?;
-            heap.check_store(property.storage, property.ty, &value)?;
+            property.storage.check_store(heap.typing(), property.ty, &value)?;
             Ok(heap.root(&value)?)
         });
         imported.map_err(|error| error.about(format_args!("cannot write `{name}`")))

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use bpvm_bytecode::{Name, Type};
-use hashbrown::{DefaultHashBuilder, HashMap};
+use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
 use crate::memory::allocator::Allocator;
@@ -16,7 +16,7 @@ use crate::value::loops::Loops;
 use crate::value::parked::table::Parking;
 use crate::value::root::Roots;
 use crate::value::string::Characters;
-use crate::{Class, ClassId, OutOfMemory, Schema, Succession, TypeId, TypeInfo};
+use crate::{Class, ClassId, OutOfMemory, Schema, TypeId, TypeInfo};
 
 /// A function's name as a small number, which indexes dispatch tables. It stays the same across reloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,12 +34,6 @@ pub struct Heap {
     pub(crate) foreign: Foreign,
     pub(crate) types: Types,
     pub(crate) schema: Schema,
-    /// The next program's classes, while they are built aside.
-    pub(crate) staged: Option<Schema>,
-    /// What objects and containers are about to become, while a reload prepares.
-    pub(crate) succession: Option<Succession>,
-    /// Set while a save is being read. See [`Migration::loosely`](crate::Migration::loosely).
-    pub(crate) is_loose: Cell<bool>,
     pub(crate) loops: Loops,
     pub(crate) parking: Parking,
     /// By [`Selector`]: whether a function value has ever had this name.
@@ -49,8 +43,6 @@ pub struct Heap {
     pub(crate) destroyed_keys: RefCell<DestroyedKeys>,
     pub(crate) characters: Characters,
     pub(crate) handler_indexes: HandlerIndexes,
-    /// The types of the `any` values in the constant that is being built.
-    pub(crate) held_types: HashMap<Type, TypeId>,
     selectors: IndexSet<Name, DefaultHashBuilder>,
     pin_sets: IndexSet<Vec<Name>, DefaultHashBuilder>,
 }
@@ -65,9 +57,6 @@ impl Heap {
             foreign: Foreign::default(),
             types: Types::default(),
             schema: Schema::default(),
-            staged: None,
-            succession: None,
-            is_loose: Cell::new(false),
             loops: Loops::default(),
             parking: Parking::default(),
             named_by_values: RefCell::default(),
@@ -76,7 +65,6 @@ impl Heap {
             destroyed_keys: RefCell::default(),
             characters: Characters::default(),
             handler_indexes: HandlerIndexes::default(),
-            held_types: HashMap::new(),
             selectors: IndexSet::default(),
             pin_sets: IndexSet::from_iter([Vec::new()]),
         }
@@ -98,12 +86,7 @@ impl Heap {
 
     /// The id of a type, whose names must all be declared.
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
-        self.staged.as_ref().unwrap_or(&self.schema).resolve(&mut self.types, ty)
-    }
-
-    /// A type as the source would spell it.
-    pub fn describe(&self, ty: TypeId) -> Type {
-        self.hierarchy().describe(&self.types, ty)
+        self.schema.resolve(&mut self.types, ty)
     }
 
     pub fn selector(&mut self, name: &str) -> Selector {
@@ -178,11 +161,5 @@ impl Heap {
         // Only the difference counts, or each change would bring the next collection nearer.
         self.allocator.count_allocated(new_bytes.saturating_sub(old_bytes));
         self.allocator.count_freed(old_bytes.saturating_sub(new_bytes));
-    }
-
-    /// The classes that new values are checked against: the staged ones, if there are any.
-    #[inline]
-    pub fn hierarchy(&self) -> &Schema {
-        self.staged.as_ref().unwrap_or(&self.schema)
     }
 }

@@ -9,7 +9,6 @@
 mod compare;
 mod constant;
 mod fault;
-mod fitting;
 mod heap;
 mod lookup;
 #[allow(unsafe_code)]
@@ -19,6 +18,7 @@ mod progress;
 mod readable;
 mod reflect;
 mod sharing;
+mod typing;
 #[allow(unsafe_code)]
 mod value;
 mod verify;
@@ -40,6 +40,7 @@ pub use reflect::schema::{Continuity, Natives, Schema};
 pub use reflect::structure::{Field, Property, Struct};
 pub use reflect::types::{Kind, TypeId, TypeInfo, WORD};
 pub use sharing::Identity;
+pub use typing::{Succession, Typing};
 pub use value::Value;
 pub use value::array::{Array, Change};
 pub use value::block::Block;
@@ -53,6 +54,6 @@ pub use value::parked::containers::{Conversion, MapSlot, Original};
 pub use value::parked::{Parked, ParkedFields, ParkedValue, PlaceState};
 pub use value::reference::Reference;
 pub use value::root::Root;
-pub use value::staging::{Reach, Staging, Succession};
+pub use value::staging::{Reach, Staging};
 pub use value::string::Str;
 pub use value::structure::StructValue;

@@ -7,7 +7,7 @@ use bpvm_bytecode::limits::VALUE_NESTING;
 use bpvm_bytecode::{FormatSpec, Quoted};
 
 use crate::sharing::{Identity, Memo, identity};
-use crate::{Fault, Field, Heap, OutOfMemory, Value};
+use crate::{Fault, Field, Heap, OutOfMemory, Typing, Value};
 
 impl Heap {
     /// Makes room for more text, if both the heap's limit and the system allow it.
@@ -26,22 +26,19 @@ impl Heap {
                 out.push_str(text);
                 Ok(())
             }
-            _ => Printer::new(self, out).value(value, 0),
+            _ => Printer::new(self.typing(), out).value(value, 0),
         }
     }
 
     /// A value as it appears inside another, where a string is quoted.
     pub fn quote(&self, value: &Value<'_>) -> Result<String, Fault> {
         let mut out = String::new();
-        Printer::new(self, &mut out).value(value, 0)?;
+        Printer::new(self.typing(), &mut out).value(value, 0)?;
         Ok(out)
     }
 
-    /// [`Heap::quote`], cut short with `…` at about `bytes`, or wherever it cannot go on.
     pub fn quote_start(&self, value: &Value<'_>, bytes: usize) -> String {
-        let mut out = String::new();
-        let printed = Printer { most_bytes: bytes, ..Printer::new(self, &mut out) }.value(value, 0);
-        if printed.is_ok() { out } else { out + "…" }
+        self.typing().quote_start(value, bytes)
     }
 
     /// Appends a value in the format of an interpolation.
@@ -55,7 +52,7 @@ impl Heap {
             }
             _ => {
                 let mut text = String::new();
-                Printer { precision: spec.precision, ..Printer::new(self, &mut text) }.value(value, 0)?;
+                Printer { precision: spec.precision, ..Printer::new(self.typing(), &mut text) }.value(value, 0)?;
                 self.reserve_text(out, text.len())?;
                 spec.write_padded(out, &text);
             }
@@ -64,8 +61,17 @@ impl Heap {
     }
 }
 
+impl Typing<'_> {
+    /// [`Heap::quote`], cut short with `…` at about `bytes`, or wherever it cannot go on.
+    pub fn quote_start(self, value: &Value<'_>, bytes: usize) -> String {
+        let mut out = String::new();
+        let printed = Printer { most_bytes: bytes, ..Printer::new(self, &mut out) }.value(value, 0);
+        if printed.is_ok() { out } else { out + "…" }
+    }
+}
+
 struct Printer<'a> {
-    heap: &'a Heap,
+    typing: Typing<'a>,
     out: &'a mut String,
     precision: Option<u16>,
     most_bytes: usize,
@@ -74,8 +80,8 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(heap: &'a Heap, out: &'a mut String) -> Self {
-        Self { heap, out, precision: None, most_bytes: usize::MAX, printed: Memo::new() }
+    fn new(typing: Typing<'a>, out: &'a mut String) -> Self {
+        Self { typing, out, precision: None, most_bytes: usize::MAX, printed: Memo::new() }
     }
 
     fn value(&mut self, value: &Value<'_>, depth: usize) -> Result<(), Fault> {
@@ -83,7 +89,7 @@ impl<'a> Printer<'a> {
         if let Some(earlier) = self.printed.get(|| identity(value)).cloned()
             && start + earlier.len() <= self.most_bytes
         {
-            self.heap.reserve_text(self.out, earlier.len())?;
+            self.typing.heap.reserve_text(self.out, earlier.len())?;
             self.out.extend_from_within(earlier);
             return Ok(());
         }
@@ -93,7 +99,7 @@ impl<'a> Printer<'a> {
     }
 
     fn new_value(&mut self, value: &Value<'_>, depth: usize) -> Result<(), Fault> {
-        let heap = self.heap;
+        let heap = self.typing.heap;
         match value {
             Value::Object(object) if !object.is_destroyed() => {
                 self.text(format_args!("{}#{}", object.class().name(), object.serial()))
@@ -113,7 +119,7 @@ impl<'a> Printer<'a> {
                 None => self.text(format_args!("{value:?}")),
             },
             Value::String(text) => self.text(Quoted(text)),
-            Value::Class(class) => self.text(&heap.hierarchy().class_symbol(*class).name),
+            Value::Class(class) => self.text(&self.typing.schema().class_symbol(*class).name),
             Value::Variant(ty, index) => {
                 let def = heap.type_info(*ty).enumeration();
                 self.text(format_args!("{}.{}", def.symbol, def.variants[*index as usize].name))
@@ -168,7 +174,7 @@ impl<'a> Printer<'a> {
 impl Write for Printer<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let fitting = &text[..text.floor_char_boundary(self.most_bytes.saturating_sub(self.out.len()))];
-        self.heap.reserve_text(self.out, fitting.len()).map_err(|_| fmt::Error)?;
+        self.typing.heap.reserve_text(self.out, fitting.len()).map_err(|_| fmt::Error)?;
         self.out.push_str(fitting);
         if fitting.len() == text.len() { Ok(()) } else { Err(fmt::Error) }
     }

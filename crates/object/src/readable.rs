@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use crate::value::parked::FORGOTTEN;
 use crate::{
     Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedValue,
-    PlaceState, Struct, StructValue, TypeId, Value,
+    PlaceState, Struct, StructValue, TypeId, Typing, Value,
 };
 
 /// More bytes than it takes to make a struct's list of parked fields again, without one of them.
@@ -39,18 +39,6 @@ impl Heap {
         Reader { heap: self, known: HashMap::new() }.value(value, 0)
     }
 
-    /// The type in which a map is read if its own is gone. Keys of a struct that is gone have none.
-    pub fn plain_map_kind(&self, key: TypeId) -> Option<Kind> {
-        let key = match self.type_info(key).kind {
-            _ if self.is_current(key) => key,
-            Kind::Enum => TypeId::STRING,
-            Kind::Object(_) => TypeId::OBJECT,
-            Kind::Class(_) => TypeId::CLASS,
-            _ => return None,
-        };
-        Some(Kind::Map(key, TypeId::ANY))
-    }
-
     /// Whether the installed program has the function that a value names, with the value's type.
     pub(crate) fn has_function(&self, value: FunctionValue<'_>) -> bool {
         let found = match value.receiver() {
@@ -60,6 +48,20 @@ impl Heap {
         let function = found.map(|id| self.schema.function(id)).filter(|function| !function.is_async);
         function
             .is_some_and(|function| self.find_type(&Type::Function(function.signature().into())) == Some(value.ty()))
+    }
+}
+
+impl Typing<'_> {
+    /// The type in which a map with such keys is read if its own is gone. There is none for keys of a struct that is gone.
+    pub fn plain_map_kind(self, key: TypeId) -> Option<Kind> {
+        let key = match self.heap.type_info(key).kind {
+            _ if self.is_current(key) => key,
+            Kind::Enum => TypeId::STRING,
+            Kind::Object(_) => TypeId::OBJECT,
+            Kind::Class(_) => TypeId::CLASS,
+            _ => return None,
+        };
+        Some(Kind::Map(key, TypeId::ANY))
     }
 }
 
@@ -246,7 +248,7 @@ impl<'h> Reader<'h> {
     fn entries(&mut self, map: Map<'h>, depth: usize) -> Result<Value<'h>, Fault> {
         let heap = self.heap;
         let mut entries = Vec::new();
-        let ty = heap.plain_map_kind(map.entry_types().0).and_then(|kind| heap.types.find(&kind));
+        let ty = heap.typing().plain_map_kind(map.entry_types().0).and_then(|kind| heap.types.find(&kind));
         let plain = match ty {
             Some(ty) => Value::Map(Map::new(heap, ty)?),
             None => Value::Array(Array::new(heap, TypeId::ANY_ARRAY, map.len())?),

@@ -4,18 +4,26 @@
 use hashbrown::HashSet;
 
 use crate::sharing::Identity;
-use crate::{Block, Field, FunctionValue, Heap, Kind, Storage, TypeId, Value};
+use crate::{Block, Field, FunctionValue, Heap, Kind, Storage, TypeId, Typing, Value};
 
 impl Heap {
     /// Describes the first value that is not well typed, if there is one.
     pub fn verify(&self) -> Result<(), String> {
+        self.typing().verify()
+    }
+}
+
+impl Typing<'_> {
+    /// [`Heap::verify`], under these rules.
+    pub fn verify(self) -> Result<(), String> {
+        let heap = self.heap;
         let mut verifier =
-            Verifier { heap: self, seen: HashSet::new(), seen_structs: HashSet::new(), work: Vec::new() };
-        for class in self.schema.classes() {
-            verifier.block(self.defaults(class.id))?;
+            Verifier { heap, typing: self, seen: HashSet::new(), seen_structs: HashSet::new(), work: Vec::new() };
+        for class in heap.schema.classes() {
+            verifier.block(heap.defaults(class.id))?;
         }
-        verifier.work.push(Value::Object(self.globals()));
-        self.roots().iter().try_for_each(|root| verifier.place(TypeId::ANY, self.get(root)))?;
+        verifier.work.push(Value::Object(heap.globals()));
+        heap.roots().iter().try_for_each(|root| verifier.place(TypeId::ANY, heap.get(root)))?;
         while let Some(value) = verifier.work.pop() {
             verifier.contents(value)?;
         }
@@ -25,6 +33,7 @@ impl Heap {
 
 struct Verifier<'h> {
     heap: &'h Heap,
+    typing: Typing<'h>,
     seen: HashSet<u64>,
     /// Those held by an `any`, which can be shared.
     seen_structs: HashSet<Identity>,
@@ -33,16 +42,16 @@ struct Verifier<'h> {
 
 impl<'h> Verifier<'h> {
     fn place(&mut self, ty: TypeId, value: Value<'h>) -> Result<(), String> {
-        let heap = self.heap;
+        let typing = self.typing;
         let is_current = match &value {
-            Value::Class(class) => heap.schema.get_class(*class).is_some(),
-            other => other.own_type().is_none_or(|own| heap.is_current(own)),
+            Value::Class(class) => typing.schema().get_class(*class).is_some(),
+            other => other.own_type().is_none_or(|own| typing.is_current(own)),
         };
         if !is_current {
-            return Err(format!("a `{}` of an earlier program is still in use", heap.type_name_of(&value)));
+            return Err(format!("a `{}` of an earlier program is still in use", typing.type_name_of(&value)));
         }
-        if !heap.fits(&value, ty) {
-            return Err(heap.mismatch(ty, &value).to_string());
+        if !typing.fits(&value, ty) {
+            return Err(typing.mismatch(ty, &value).to_string());
         }
         let is_new = match &value {
             Value::Object(object) => self.seen.insert(object.word()),

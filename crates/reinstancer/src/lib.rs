@@ -21,8 +21,6 @@
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
-#![forbid(unsafe_code)]
-
 mod apply;
 mod convert;
 mod plan;

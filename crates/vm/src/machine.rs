@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, Initializer, Name, Program, Type, limits};
-use bpvm_object::{Continuity, Effort, Heap, Natives, Root, Selector, Stress, TypeId};
+use bpvm_object::{Effort, Heap, Natives, Root, Selector, Stress, TypeId};
 use hashbrown::HashMap;
 
 use crate::containment::ErrorLog;
@@ -92,8 +92,7 @@ impl Machine {
     ) -> Result<Self, Error> {
         let mut heap = Heap::new(config.heap_bytes);
         heap.set_stress(config.stress);
-        heap.stage(&natives, program, Continuity::default())?;
-        heap.install_first()?;
+        heap.install_first(&natives, program)?;
         let mut meter = Meter::default();
         meter.set_fuel(config.fuel);
         Ok(Self {
@@ -141,7 +140,7 @@ impl Machine {
             self.world.tasks.forget_records();
         }
         self.world.forget_actor_index(&self.heap);
-        self.heap.release_destroyed(&[]);
+        self.heap.release_destroyed();
         Ok(&mut self.heap)
     }
 

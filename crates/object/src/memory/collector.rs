@@ -175,8 +175,13 @@ impl Heap {
         self.collector.phase = phase;
     }
 
-    /// Gives back the bodies of destroyed objects, but for those that the registers refer to.
-    pub fn release_destroyed(&mut self, registers: &[u64]) {
+    /// Gives back the bodies of destroyed objects, with no script running.
+    pub fn release_destroyed(&mut self) {
+        self.release_destroyed_except(&[]);
+    }
+
+    /// A method may still be running on a destroyed object that a register refers to, so that one keeps its body.
+    fn release_destroyed_except(&mut self, registers: &[u64]) {
         if self.collector.destroyed.get_mut().is_empty() {
             return;
         }
@@ -202,7 +207,7 @@ impl Heap {
     /// # Safety
     /// The registers are references.
     unsafe fn begin_cycle(&mut self, registers: &[u64], owner: &mut dyn WeakOwner) {
-        self.release_destroyed(registers);
+        self.release_destroyed_except(registers);
         self.collector.epoch ^= EPOCH;
         self.collector.phase = Phase::Marking;
         self.collector.allocated_at_start = self.allocator.allocated.get();
@@ -212,9 +217,8 @@ impl Heap {
         self.destroyed_keys.get_mut().forget_old();
         self.begin_native_marking();
         self.hold_back(&owner.begin(self));
-        let schemas = || std::iter::once(&self.schema).chain(&self.staged);
-        let defaults = schemas().flat_map(|schema| schema.classes.iter().flatten()).flat_map(|class| class.roots());
-        let own_roots = defaults.chain(schemas().map(|schema| schema.globals)).chain(self.roots.words());
+        let defaults = self.schema.classes.iter().flatten().flat_map(|class| class.roots());
+        let own_roots = defaults.chain([self.schema.globals]).chain(self.roots.words());
         let own_roots = own_roots.chain(self.loops.running_arrays());
         let gray = &mut self.collector.gray.borrow_mut();
         for word in own_roots.chain(registers.iter().chain(&*self.collector.destroyed.borrow()).copied()) {

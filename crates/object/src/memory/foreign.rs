@@ -79,8 +79,11 @@ impl Heap {
 
     /// The class that a key means, unless a reload removed it or it belongs to another heap.
     pub fn keyed_class(&self, key: ClassKey) -> Option<ClassId> {
-        ClassId::from_word(key.0.get())
-            .filter(|&class| self.class_key(class) == key && self.schema.get_class(class).is_some())
+        self.class_of_key(key).filter(|&class| self.schema.get_class(class).is_some())
+    }
+
+    pub(super) fn class_of_key(&self, key: ClassKey) -> Option<ClassId> {
+        ClassId::from_word(key.0.get()).filter(|&class| self.class_key(class) == key)
     }
 
     /// Visits the objects that a body's native parts refer to, and notes the text that they hold.

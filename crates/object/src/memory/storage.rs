@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 
 use super::foreign::{ClassKey, key_at};
-use crate::{Fault, Heap, StructValue, TypeId, Value};
+use crate::{Fault, Heap, TypeId, Typing, Value};
 
 /// How a property's bytes represent its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,39 +115,44 @@ impl PartialEq for EnumStorage {
 
 impl Eq for EnumStorage {}
 
-impl Heap {
+impl Storage {
     /// Fails if a value cannot be stored in a property of this storage and type.
-    pub fn check_store(&self, storage: Storage, ty: TypeId, value: &Value<'_>) -> Result<(), Fault> {
-        if !self.fits(value, ty) {
-            return Err(self.mismatch(ty, value));
+    pub fn check_store(self, typing: Typing<'_>, ty: TypeId, value: &Value<'_>) -> Result<(), Fault> {
+        if !typing.fits(value, ty) {
+            return Err(typing.mismatch(ty, value));
         }
-        self.check_storable(storage, value)
+        self.check_value(typing.heap, value)
     }
 
     /// Reads a value from a property's bytes.
     ///
     /// # Safety
     /// `place` holds a value of this type and heap, as the storage says.
-    pub(crate) unsafe fn load(&self, storage: Storage, ty: TypeId, place: NonNull<u8>) -> Result<Value<'_>, Fault> {
-        // A reload reads what is there, so that it can park a reference that is about to stop fitting.
-        let is_valid = |value: &Value<'_>| self.staged.is_some() || self.fits(value, ty);
-        let checked = |value: Option<_>| value.filter(is_valid).unwrap_or(Value::None);
+    pub(crate) unsafe fn load<'h>(
+        self,
+        typing: Typing<'h>,
+        ty: TypeId,
+        place: NonNull<u8>,
+    ) -> Result<Value<'h>, Fault> {
+        let heap = typing.heap;
+        // Safe Rust can put any key in a field, so one that does not fit reads as `none`.
+        let checked = |value: Option<_>| value.filter(|value| typing.fits(value, ty)).unwrap_or(Value::None);
         // SAFETY: the caller's promise.
         unsafe {
-            Ok(match storage {
-                Storage::Script => self.read(ty, place),
-                Storage::RustString => self.string(place.cast::<String>().as_ref())?,
+            Ok(match self {
+                Storage::Script => heap.read(ty, place),
+                Storage::RustString => heap.string(place.cast::<String>().as_ref())?,
                 Storage::Int(width) => Value::Int(width.read(place)?),
                 Storage::F32 => Value::Float(place.cast::<f32>().read().into()),
-                Storage::Object => checked(key_at(place).and_then(|key| self.keyed_object(key)).map(Value::Object)),
-                Storage::Class => checked(key_at(place).and_then(|key| self.keyed_class(key)).map(Value::Class)),
+                Storage::Object => checked(key_at(place).and_then(|key| heap.keyed_object(key)).map(Value::Object)),
+                Storage::Class => checked(key_at(place).and_then(|key| heap.class_of_key(key)).map(Value::Class)),
                 Storage::Enum(variants) => Value::Variant(ty, (variants.get)(place)),
                 Storage::Struct(fields) => {
-                    let fields = fields.iter().zip(self.types[ty].structure().own_properties());
+                    let fields = fields.iter().zip(heap.types[ty].structure().own_properties());
                     let values =
-                        fields.map(|(&(offset, storage), field)| self.load(storage, field.ty, place.add(offset)));
+                        fields.map(|(&(offset, storage), field)| storage.load(typing, field.ty, place.add(offset)));
                     let values: smallvec::SmallVec<[_; 4]> = values.collect::<Result<_, _>>()?;
-                    Value::Struct(StructValue::new(self, ty, values)?)
+                    Value::Struct(typing.new_struct(ty, values)?)
                 }
             })
         }
@@ -156,29 +161,29 @@ impl Heap {
     /// Overwrites a property's bytes. If it fails, no field has changed.
     ///
     /// # Safety
-    /// As for [`Heap::load`], and nothing borrows the place.
+    /// As for [`Storage::load`], and nothing borrows the place.
     pub(crate) unsafe fn store(
-        &self,
-        storage: Storage,
+        self,
+        typing: Typing<'_>,
         ty: TypeId,
         place: NonNull<u8>,
         value: &Value<'_>,
     ) -> Result<(), Fault> {
         // SAFETY: the caller's promise.
         unsafe {
-            if storage == Storage::Script {
-                return self.write(ty, place, value);
+            if self == Storage::Script {
+                return typing.write(ty, place, value);
             }
-            self.check_store(storage, ty, value)?;
-            self.store_checked(storage, ty, place, value)
+            self.check_store(typing, ty, value)?;
+            self.store_checked(typing, ty, place, value)
         }
     }
 
     /// Fails if a value of the right type is too large for a Rust field, or for the heap.
-    pub(crate) fn check_storable(&self, storage: Storage, value: &Value<'_>) -> Result<(), Fault> {
-        match check_fields(storage, value)? {
+    pub(crate) fn check_value(self, heap: &Heap, value: &Value<'_>) -> Result<(), Fault> {
+        match check_fields(self, value)? {
             0 => Ok(()),
-            text_bytes => Ok(self.check_room(text_bytes)?),
+            text_bytes => Ok(heap.check_room(text_bytes)?),
         }
     }
 
@@ -186,19 +191,19 @@ impl Heap {
     ///
     /// # Safety
     /// Both places hold what the storage says, they are distinct, and nothing borrows `to`.
-    pub(crate) unsafe fn copy_field(&self, storage: Storage, ty: TypeId, from: NonNull<u8>, to: NonNull<u8>) {
+    pub(crate) unsafe fn copy(self, heap: &Heap, ty: TypeId, from: NonNull<u8>, to: NonNull<u8>) {
         // SAFETY: the caller's promise.
         unsafe {
-            match storage {
-                Storage::Script => from.copy_to_nonoverlapping(to, self.types[ty].size),
-                Storage::RustString => self.assign_text(to, from.cast::<String>().as_ref()),
+            match self {
+                Storage::Script => from.copy_to_nonoverlapping(to, heap.types[ty].size),
+                Storage::RustString => assign_text(heap, to, from.cast::<String>().as_ref()),
                 Storage::Int(width) => with_int!(width, Int => to.cast::<Int>().write(from.cast().read())),
                 Storage::F32 => to.cast::<f32>().write(from.cast().read()),
                 Storage::Object | Storage::Class => to.cast::<u64>().write(from.cast().read()),
                 Storage::Enum(variants) => (variants.set)(to, (variants.get)(from)),
                 Storage::Struct(fields) => {
-                    for (&(offset, storage), field) in fields.iter().zip(self.types[ty].structure().own_properties()) {
-                        self.copy_field(storage, field.ty, from.add(offset), to.add(offset));
+                    for (&(offset, storage), field) in fields.iter().zip(heap.types[ty].structure().own_properties()) {
+                        storage.copy(heap, field.ty, from.add(offset), to.add(offset));
                     }
                 }
             }
@@ -206,33 +211,34 @@ impl Heap {
     }
 
     /// # Safety
-    /// As for [`Heap::store`], and the value has passed [`Heap::check_store`].
+    /// As for [`Storage::store`], and the value has passed [`Storage::check_store`].
     pub(crate) unsafe fn store_checked(
-        &self,
-        storage: Storage,
+        self,
+        typing: Typing<'_>,
         ty: TypeId,
         place: NonNull<u8>,
         value: &Value<'_>,
     ) -> Result<(), Fault> {
+        let heap = typing.heap;
         // SAFETY: the caller's promise.
         unsafe {
-            match (storage, value) {
-                (Storage::Script, _) => self.write(ty, place, value)?,
-                (Storage::RustString, Value::String(text)) => self.assign_text(place, text),
+            match (self, value) {
+                (Storage::Script, _) => typing.write(ty, place, value)?,
+                (Storage::RustString, Value::String(text)) => assign_text(heap, place, text),
                 (Storage::Int(width), &Value::Int(value)) => width.write(place, value)?,
                 (Storage::F32, &Value::Float(value)) => place.cast().write(value as f32),
                 (Storage::Enum(variants), &Value::Variant(_, position)) => (variants.set)(place, position),
-                (Storage::Class, &Value::Class(class)) => place.cast().write(Some(self.class_key(class))),
+                (Storage::Class, &Value::Class(class)) => place.cast().write(Some(heap.class_key(class))),
                 (Storage::Class, _) => place.cast().write(None::<ClassKey>),
                 (Storage::Object, _) => {
-                    let key = if let &Value::Object(object) = value { Some(self.object_key(object)) } else { None };
+                    let key = if let &Value::Object(object) = value { Some(heap.object_key(object)) } else { None };
                     // The barrier: looking up the old key shades its object.
-                    place.cast().replace(key).and_then(|old| self.keyed_object(old));
+                    place.cast().replace(key).and_then(|old| heap.keyed_object(old));
                 }
                 (Storage::Struct(fields), Value::Struct(value)) => {
                     let declared = fields.iter().zip(value.structure().own_properties());
                     for ((&(offset, storage), field), value) in declared.zip(value.fields()) {
-                        self.store_checked(storage, field.ty, place.add(offset), &value)?;
+                        storage.store_checked(typing, field.ty, place.add(offset), &value)?;
                     }
                 }
                 _ => unreachable!("a field's storage suits its type"),
@@ -241,16 +247,6 @@ impl Heap {
         Ok(())
     }
 
-    /// # Safety
-    /// `place` holds a `String` that nothing borrows.
-    unsafe fn assign_text(&self, place: NonNull<u8>, text: &str) {
-        // SAFETY: the caller's promise. A new string, because the old one's capacity is not counted.
-        *unsafe { place.cast::<String>().as_mut() } = text.into();
-        self.charge_text(text.len());
-    }
-}
-
-impl Storage {
     /// Lists the places that [`Heap::trace_native`] looks at.
     pub(crate) fn trace(self, offset: usize, places: &mut Vec<(usize, Storage)>) {
         match self {
@@ -271,4 +267,12 @@ fn check_fields(storage: Storage, value: &Value<'_>) -> Result<usize, Fault> {
         }
         _ => Ok(0),
     }
+}
+
+/// # Safety
+/// `place` holds a `String` that nothing borrows.
+unsafe fn assign_text(heap: &Heap, place: NonNull<u8>, text: &str) {
+    // SAFETY: the caller's promise. A new string, because the old one's capacity is not counted.
+    *unsafe { place.cast::<String>().as_mut() } = text.into();
+    heap.charge_text(text.len());
 }

@@ -12,7 +12,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::types::Types;
-use crate::{Class, ClassId, Fault, FoldTable, FunctionId, Heap, Kind, NativeClass, Struct, TypeId};
+use crate::{Class, ClassId, FoldTable, FunctionId, Kind, NativeClass, Struct, TypeId};
 
 /// The Rust side of a program.
 #[derive(Clone, Default)]
@@ -53,17 +53,6 @@ pub struct Schema {
     initializers: HashMap<Name, FunctionId>,
     /// A reference word, which is a root.
     pub(crate) globals: u64,
-}
-
-impl Heap {
-    /// Builds a program's types, classes and default objects beside the installed ones.
-    pub fn stage(&mut self, natives: &Natives, program: Arc<Program>, continuity: Continuity) -> Result<(), Fault> {
-        let schema = Schema::build(&mut self.types, &self.schema, natives, program, continuity);
-        let order = schema.order.clone();
-        self.staged = Some(schema);
-        let built = order.into_iter().try_for_each(|class| self.build_default_object(class));
-        built.inspect_err(|_| self.abandon_staged())
-    }
 }
 
 impl Schema {
@@ -211,7 +200,7 @@ impl Schema {
         }
     }
 
-    fn build(
+    pub(crate) fn build(
         types: &mut Types,
         installed: &Schema,
         natives: &Natives,

@@ -154,6 +154,11 @@ impl Struct {
         self
     }
 
+    /// Whether a value or an instance of one has the size, the references and the native parts of the other's.
+    pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        (self.size, &self.references, self.natives.len()) == (other.size, &other.references, other.natives.len())
+    }
+
     /// Whether this very description, not just one of the same name, is in the chain.
     pub(crate) fn declares(&self, property: &Property) -> bool {
         self.chain().any(|structure| structure.properties.as_ptr_range().contains(&std::ptr::from_ref(property)))

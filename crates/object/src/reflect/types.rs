@@ -210,6 +210,16 @@ impl Types {
         }
     }
 
+    /// Whether the values of each type that has been redefined are still values of it, as far as the memory goes.
+    pub fn redefinitions_keep_layouts(&self) -> bool {
+        let variants = |info: &TypeInfo| info.enumeration.as_ref().map(|def| def.variants.len());
+        self.replaced.iter().all(|(id, old)| {
+            let new = &self[*id];
+            (&old.kind, old.size, &old.references) == (&new.kind, new.size, &new.references)
+                && variants(old) <= variants(new)
+        })
+    }
+
     pub fn keep_definitions(&mut self) {
         self.replaced.clear();
     }

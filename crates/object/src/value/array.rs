@@ -14,7 +14,7 @@ use super::Handle;
 use super::array_buffer::End;
 use super::encoding::copy_value;
 use crate::memory::cell::{self, ArrayCell, flag};
-use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Value};
+use crate::{Fault, Heap, Kind, Object, OutOfMemory, Reference, TypeId, TypeInfo, Typing, Value};
 
 /// Up to this many elements are shaded one by one.
 const FEW_ELEMENTS: usize = 64;
@@ -55,11 +55,7 @@ impl<'h> Array<'h> {
         ty: TypeId,
         items: impl Iterator<Item = Result<Value<'h>, Fault>>,
     ) -> Result<Self, Fault> {
-        let array = Self::new(heap, ty, items.size_hint().0)?;
-        for item in items {
-            array.push(&item?)?;
-        }
-        Ok(array)
+        heap.typing().collect(ty, items)
     }
 
     /// `count` plain copies of a value.
@@ -147,23 +143,32 @@ impl<'h> Array<'h> {
 
     #[inline]
     pub fn push(self, value: &Value<'_>) -> Result<(), Fault> {
+        self.push_under(self.0.heap.typing(), value)
+    }
+
+    #[inline(always)]
+    fn push_under(self, typing: Typing<'_>, value: &Value<'_>) -> Result<(), Fault> {
         let len = self.len();
         if len < self.cell().capacity.get()
             && !self.cell().header.has(flag::GUARDS_STORES)
-            && let Some(word) = self.0.heap.encode_word(self.element_type(), value)
+            && let Some(word) = typing.encode_word(self.element_type(), value)
         {
             // SAFETY: there is room for one more, and the word is a value of the element type.
             unsafe { copy_value(&[word], self.at(len), self.element().size) };
             self.cell().len.set(len + 1);
             return Ok(());
         }
-        self.insert(len as i64, value)
+        self.insert_under(typing, len as i64, value)
     }
 
     /// It moves the elements on whichever side has fewer, so it takes constant time at either end.
     pub fn insert(self, index: i64, value: &Value<'_>) -> Result<(), Fault> {
+        self.insert_under(self.0.heap.typing(), index, value)
+    }
+
+    fn insert_under(self, typing: Typing<'_>, index: i64, value: &Value<'_>) -> Result<(), Fault> {
         let (len, size) = (self.len(), self.element().size);
-        let words = self.0.heap.encode(self.element_type(), value)?;
+        let words = typing.encode(self.element_type(), value)?;
         self.check_writable()?;
         let index = self.check_index(index, len + 1)?;
         let moves_front = index < len / 2;
@@ -378,5 +383,27 @@ impl<'h> Array<'h> {
     pub(super) fn cell(self) -> &'h ArrayCell {
         // SAFETY: the handle is an array.
         unsafe { cell::cell(self.0.word) }
+    }
+}
+
+impl<'h> Typing<'h> {
+    /// [`Array::collect`], under these rules.
+    #[inline]
+    pub fn collect(
+        self,
+        ty: TypeId,
+        items: impl Iterator<Item = Result<Value<'h>, Fault>>,
+    ) -> Result<Array<'h>, Fault> {
+        let array = Array::new(self.heap, ty, items.size_hint().0)?;
+        for item in items {
+            array.push_under(self, &item?)?;
+        }
+        Ok(array)
+    }
+
+    /// [`Array::push`], under these rules.
+    pub fn push(self, array: Array<'h>, value: &Value<'h>) -> Result<(), Fault> {
+        assert!(std::ptr::eq(array.0.heap, self.heap), "an array of another heap");
+        array.push_under(self, value)
     }
 }

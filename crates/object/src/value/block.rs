@@ -6,12 +6,13 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, self_check};
 
-use crate::{Fault, FoldTable, Heap, Property, Storage, Struct, StructValue, Value};
+use crate::{Fault, FoldTable, Heap, Property, Struct, StructValue, Typing, Value};
 
 /// An instance's bytes and the struct that describes them. A property's operations work on one of these.
 #[derive(Clone, Copy)]
 pub struct Block<'h> {
-    pub(super) heap: &'h Heap,
+    /// The rules that a store has to meet.
+    pub(crate) typing: Typing<'h>,
     pub(super) data: NonNull<u8>,
     pub(super) structure: &'h Struct,
     /// Where each `@fold` property is. Like the struct, it is that of the instance's class.
@@ -24,7 +25,7 @@ impl<'h> Block<'h> {
     }
 
     pub fn heap(&self) -> &'h Heap {
-        self.heap
+        self.typing.heap
     }
 
     /// Where it is, until the next reload or release.
@@ -35,7 +36,7 @@ impl<'h> Block<'h> {
     /// The stored value of one of the struct's properties.
     pub fn get(&self, property: &Property) -> Result<Value<'h>, Fault> {
         // SAFETY: the place holds what the property's storage says.
-        unsafe { self.heap.load(property.storage, property.ty, self.place(property)) }
+        unsafe { property.storage.load(self.typing, property.ty, self.place(property)) }
     }
 
     /// The value of the `@fold` property in a slot, if the class has that many.
@@ -43,7 +44,7 @@ impl<'h> Block<'h> {
     pub fn get_folded(&self, slot: u32) -> Option<Result<Value<'h>, Fault>> {
         let (entry, ty) = self.folds.slot(slot)?;
         // SAFETY: the entry leads to a value of this type.
-        Some(unsafe { self.heap.load(Storage::Script, ty, self.folds.base(entry, self.data).add(entry.offset())) })
+        Some(Ok(unsafe { self.heap().read(ty, self.folds.base(entry, self.data).add(entry.offset())) }))
     }
 
     /// Fails on a constant of the class.
@@ -61,7 +62,7 @@ impl<'h> Block<'h> {
     /// Stores in a constant too, which is for building the class.
     pub(crate) fn overwrite(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
         // SAFETY: the place holds what the property's storage says, and nothing borrows it.
-        unsafe { self.heap.store(property.storage, property.ty, self.place(property), value) }
+        unsafe { property.storage.store(self.typing, property.ty, self.place(property), value) }
     }
 
     /// Reads a path of struct fields in a property.
@@ -81,7 +82,7 @@ impl<'h> Block<'h> {
     pub(crate) fn with_path(&self, property: &Property, fields: &[Name], value: Value<'h>) -> Result<Value<'h>, Fault> {
         let Some((last, outer)) = fields.split_last() else { return Ok(value) };
         let (mut structure, index) = field_of(self.get_path(property, outer)?, last);
-        structure.set(index, &value)?;
+        self.typing.set_field(&mut structure, index, &value)?;
         self.with_path(property, outer, Value::Struct(structure))
     }
 
@@ -95,7 +96,7 @@ impl<'h> Block<'h> {
             source.data.add(start).copy_to_nonoverlapping(self.data.add(start), end - start);
             for property in &source.structure.native_properties {
                 let (from, to) = (source.data.add(property.offset), self.data.add(property.offset));
-                self.heap.copy_field(property.storage, property.ty, from, to);
+                property.storage.copy(self.heap(), property.ty, from, to);
             }
         }
         Ok(())
@@ -107,7 +108,7 @@ impl<'h> Block<'h> {
         self.folds.constants.iter().zip(&parent.folds.constants).for_each(|(own, inherited)| own.set(inherited.get()));
         for property in self.structure.added_properties() {
             if let Some(constant) = property.fold.and_then(|fold| parent.get_folded(fold.slot)) {
-                self.set(property, &self.heap.deep_copy(constant?)?)?;
+                self.set(property, &self.heap().deep_copy(constant?)?)?;
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ use super::{Handle, Value, Words};
 use crate::memory::cell::{self, BoxCell, CellKind};
 use crate::{
     Array, ClassId, Fault, FunctionValue, Heap, Identity, Kind, Map, Object, OutOfMemory, Str, StructValue, TypeId,
-    WORD,
+    Typing, WORD,
 };
 
 impl Heap {
@@ -80,7 +80,7 @@ impl Heap {
             Value::Array(array) if array.ty() == ty => own(&array.0),
             Value::Map(map) if map.ty() == ty => own(&map.0),
             Value::Function(function) if function.ty() == ty => own(&function.0),
-            Value::Object(object) if self.staged.is_none() && self.succession.is_none() => match self.types[ty].kind {
+            Value::Object(object) => match self.types[ty].kind {
                 Kind::Object(class) if object.class().id == class || class == ClassId::OBJECT => own(&object.0),
                 _ => None,
             },
@@ -91,40 +91,7 @@ impl Heap {
     /// The words that hold a value in a place of this type. References among them last until the next collection.
     #[inline]
     pub fn encode(&self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
-        match self.encode_word(ty, value) {
-            Some(word) => Ok(Words::from_buf_and_len([word, 0, 0], 1)),
-            None => self.encode_checked(ty, value),
-        }
-    }
-
-    fn encode_checked(&self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
-        if !self.fits(value, ty) {
-            return Err(self.mismatch(ty, value));
-        }
-        let words = self.words_of(value);
-        if ty != TypeId::ANY {
-            return Ok(words);
-        }
-        Ok(match (value, value.own_type()) {
-            (Value::String(text), _) if text.is_empty() => smallvec![Str::short_cell(self, "")?],
-            (Value::String(_) | Value::Array(_) | Value::Map(_) | Value::Function(_), _) | (_, None) => words,
-            (_, Some(own)) => smallvec![self.new_box(own, &words)?],
-        })
-    }
-
-    /// Overwrites a value in a cell or a body.
-    ///
-    /// # Safety
-    /// `target` holds a value of this type, and nothing borrows it.
-    #[inline]
-    pub(crate) unsafe fn write(&self, ty: TypeId, target: NonNull<u8>, value: &Value<'_>) -> Result<(), Fault> {
-        let (words, info) = (self.encode(ty, value)?, &self.types[ty]);
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.shade_block(target, &info.references);
-            copy_value(&words, target, info.size);
-        }
-        Ok(())
+        self.typing().encode(ty, value)
     }
 
     #[inline]
@@ -166,6 +133,54 @@ impl Heap {
             unsafe { copy_value(words, data, size_of_val(words)) };
             BoxCell { header, data: data.into() }
         })
+    }
+}
+
+impl Typing<'_> {
+    /// [`Heap::encode_word`], under these rules.
+    #[inline(always)]
+    pub(super) fn encode_word(self, ty: TypeId, value: &Value<'_>) -> Option<u64> {
+        // An object's present class says nothing about the one that a migration gives it.
+        if !self.is_installed() && matches!(value, Value::Object(_)) { None } else { self.heap.encode_word(ty, value) }
+    }
+
+    /// [`Heap::encode`], under these rules.
+    #[inline]
+    pub(crate) fn encode(self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
+        match self.encode_word(ty, value) {
+            Some(word) => Ok(Words::from_buf_and_len([word, 0, 0], 1)),
+            None => self.encode_checked(ty, value),
+        }
+    }
+
+    fn encode_checked(self, ty: TypeId, value: &Value<'_>) -> Result<Words, Fault> {
+        if !self.fits(value, ty) {
+            return Err(self.mismatch(ty, value));
+        }
+        let (heap, words) = (self.heap, self.heap.words_of(value));
+        if ty != TypeId::ANY {
+            return Ok(words);
+        }
+        Ok(match (value, value.own_type()) {
+            (Value::String(text), _) if text.is_empty() => smallvec![Str::short_cell(heap, "")?],
+            (Value::String(_) | Value::Array(_) | Value::Map(_) | Value::Function(_), _) | (_, None) => words,
+            (_, Some(own)) => smallvec![heap.new_box(own, &words)?],
+        })
+    }
+
+    /// Overwrites a value in a cell or a body.
+    ///
+    /// # Safety
+    /// `target` holds a value of this type, and nothing borrows it.
+    #[inline]
+    pub(crate) unsafe fn write(self, ty: TypeId, target: NonNull<u8>, value: &Value<'_>) -> Result<(), Fault> {
+        let (words, info) = (self.encode(ty, value)?, &self.heap.types[ty]);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.heap.shade_block(target, &info.references);
+            copy_value(&words, target, info.size);
+        }
+        Ok(())
     }
 }
 

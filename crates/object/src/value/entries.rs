@@ -120,9 +120,9 @@ impl Entries {
                     });
                     let is_same = |(at, (&a, &b)): (usize, (&u64, &u64))| {
                         a == b
-                            || match kind_at(at, a).or_else(|| kind_at(at, b)) {
-                                Some(CellKind::String) => cell::same_text(a, b),
-                                kind => kind == Some(CellKind::Boxed),
+                            || match (kind_at(at, a), kind_at(at, b)) {
+                                (Some(CellKind::String), Some(CellKind::String)) => cell::same_text(a, b),
+                                (one, other) => one.or(other) == Some(CellKind::Boxed),
                             }
                     };
                     self.probe(hash as u32, |other| key.iter().zip(other).enumerate().all(is_same))

@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 use super::Handle;
 use super::entries::{Entries, Keys};
 use crate::memory::cell::{self, MapCell, flag};
-use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, Value};
+use crate::{Fault, Heap, Kind, OutOfMemory, TypeId, Typing, Value};
 
 #[derive(Clone, Copy)]
 pub struct Map<'h>(pub(super) Handle<'h>);
@@ -60,16 +60,11 @@ impl<'h> Map<'h> {
     }
 
     pub fn get(self, key: &Value<'_>) -> Result<Option<Value<'h>>, Fault> {
-        let (heap, (key_type, value_type)) = (self.0.heap, self.entry_types());
-        let key = heap.encode(key_type, key)?;
-        // SAFETY: the key has the map's key type, and what is found has its value type.
-        Ok(unsafe { self.find(&key).map(|value| heap.read(value_type, value.cast())) })
+        self.0.heap.typing().get(self, key)
     }
 
     pub fn insert(self, key: &Value<'_>, value: &Value<'_>) -> Result<(), Fault> {
-        let (heap, (key_type, value_type)) = (self.0.heap, self.entry_types());
-        // SAFETY: they are encoded in the map's types.
-        unsafe { self.insert_words(&heap.encode(key_type, key)?, &heap.encode(value_type, value)?) }
+        self.0.heap.typing().insert(self, key, value)
     }
 
     /// Removes an entry, and says whether there was one.
@@ -239,7 +234,7 @@ impl<'h> Map<'h> {
     pub fn copy(self) -> Result<Self, Fault> {
         let copy = Self::new(self.0.heap, self.ty())?;
         if self.has_parked() {
-            self.slots().try_for_each(|slot| copy.push_slot(&slot))?;
+            self.slots().try_for_each(|slot| self.0.heap.typing().push_slot(copy, &slot))?;
         } else {
             self.iter().try_for_each(|(key, value)| copy.insert(&key, &value))?;
         }
@@ -279,5 +274,26 @@ impl<'h> Map<'h> {
     fn cell(self) -> &'h MapCell {
         // SAFETY: the handle is a map.
         unsafe { cell::cell(self.0.word) }
+    }
+}
+
+impl<'h> Typing<'h> {
+    /// [`Map::get`], under these rules.
+    #[inline]
+    pub fn get(self, map: Map<'h>, key: &Value<'_>) -> Result<Option<Value<'h>>, Fault> {
+        assert!(std::ptr::eq(map.0.heap, self.heap), "a map of another heap");
+        let (key_type, value_type) = map.entry_types();
+        let key = self.encode(key_type, key)?;
+        // SAFETY: the key has the map's key type, and what is found has its value type.
+        Ok(unsafe { map.find(&key).map(|value| self.heap.read(value_type, value.cast())) })
+    }
+
+    /// [`Map::insert`], under these rules.
+    #[inline]
+    pub fn insert(self, map: Map<'h>, key: &Value<'_>, value: &Value<'_>) -> Result<(), Fault> {
+        assert!(std::ptr::eq(map.0.heap, self.heap), "a map of another heap");
+        let (key_type, value_type) = map.entry_types();
+        // SAFETY: they are encoded in the map's types.
+        unsafe { map.insert_words(&self.encode(key_type, key)?, &self.encode(value_type, value)?) }
     }
 }

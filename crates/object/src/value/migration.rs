@@ -11,17 +11,19 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, Origin};
 
+use super::census::Census;
 use super::object::body_layout;
 use super::parked::table::{Contents, Record};
 use super::pending::{Moves, Pending};
-use super::staging::Census;
 use crate::{
-    Block, Class, ClassId, Fault, FunctionValue, Heap, Object, Parked, Property, Root, Selector, Storage, TypeId, Value,
+    Block, Class, ClassId, Fault, FunctionValue, Heap, Object, Parked, Property, Root, Selector, Storage, TypeId,
+    Typing, Value,
 };
 
 /// Records what a commit will change.
 pub struct Migration<'h> {
     pub(super) heap: &'h Heap,
+    pub(super) typing: Typing<'h>,
     pub(super) census: &'h Census,
     pub(super) pending: &'h mut Pending,
 }
@@ -54,35 +56,31 @@ impl<'h> Migration<'h> {
         self.heap
     }
 
+    /// The rules under which a value fits a place if it will fit after the commit.
+    pub fn typing(&self) -> Typing<'h> {
+        self.typing
+    }
+
     /// The living objects that are within reach, in no order. The globals are not among them.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = Object<'h>> + use<'h> {
-        let heap = self.heap;
-        // SAFETY: the census lists objects.
-        self.census.objects.iter().map(move |&word| unsafe { Object::from_word(heap, word) })
+        self.census.objects(self.heap)
     }
 
     /// The arrays and maps that are within reach.
     pub fn containers(&self) -> impl Iterator<Item = Value<'h>> + use<'h> {
-        let heap = self.heap;
-        // SAFETY: the census lists references.
-        self.census.containers.iter().map(move |&word| unsafe { heap.value_of(word) })
-    }
-
-    /// The default object of a staged class.
-    pub fn defaults(&self, class: ClassId) -> Block<'h> {
-        self.heap.default_block(self.heap.hierarchy().class(class))
+        self.census.containers(self.heap)
     }
 
     /// Plans a route. `sources` has, for each stored property of `to` in order, the property of `from` that it continues.
     pub fn route(&mut self, from: &'h Class, to: ClassId, sources: &[Option<&Property>]) -> Route<'h> {
-        let (old, new) = (&from.structure, &self.heap.hierarchy().class(to).structure);
+        let (old, new) = (&from.structure, &self.typing.schema().class(to).structure);
         let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a.0 == b.0 && a.1.is_same(&b.1));
         let shared_parts = shared.count();
         let shared_bytes = new.natives[..shared_parts].last().map_or(0, |(at, part)| at + part.layout().size());
 
         let mut runs: Vec<(usize, usize, usize)> = Vec::new();
         let mut carried = Vec::new();
-        let mut is_unmoved = from.id == to && old.size == new.size && old.references == new.references;
+        let mut is_unmoved = from.id == to && old.has_layout_of(new);
         for (property, source) in new.stored_properties().zip(sources) {
             let source = source.filter(|source| old.declares(source) && source.ty == property.ty);
             let is_copied = source.filter(|source| [source.storage, property.storage] == [Storage::Script; 2]);
@@ -104,11 +102,11 @@ impl<'h> Migration<'h> {
         is_unmoved &= [old.natives.len(), new.natives.len()] == [shared_parts; 2];
 
         let moves = (!is_unmoved).then(|| {
-            let (from, class, to) = (old.clone(), to, new.clone());
-            self.pending.moves.push(Moves { from, to, class, shared_parts, shared_bytes, bodies: Vec::new() });
+            let (old_class, class, from, to, bodies) = (from.id, to, old.clone(), new.clone(), Vec::new());
+            self.pending.moves.push(Moves { from, to, old_class, class, shared_parts, shared_bytes, bodies });
             self.pending.moves.len() - 1
         });
-        Route { from, defaults: self.defaults(to), moves, runs, shared_bytes, carried }
+        Route { from, defaults: self.typing.defaults(to), moves, runs, shared_bytes, carried }
     }
 
     /// Begins an object's change, once. Properties that the route does not carry start out as the class's defaults, and
@@ -145,12 +143,12 @@ impl<'h> Migration<'h> {
             return draft.block.set(property, value);
         }
         assert!(draft.block.structure.declares(property), "a property of another struct");
-        let (words, word) = (self.heap.encode(property.ty, value)?, draft.object.word());
+        let (words, word) = (self.typing.encode(property.ty, value)?, draft.object.word());
         if property.storage == Storage::Script {
             self.pending.patches.push((word, property.offset as u32, property.size as u32));
             self.pending.patch_bytes.extend(words.iter().flat_map(|word| word.to_ne_bytes()).take(property.size));
         } else {
-            self.heap.check_storable(property.storage, value)?;
+            property.storage.check_value(self.heap, value)?;
             let value = self.heap.encode(TypeId::ANY, value)?[0];
             self.pending.native_writes.push((word, property.def.name.clone(), value));
         }
@@ -177,7 +175,7 @@ impl<'h> Migration<'h> {
             (Value::Map(old), Value::Map(new)) => (old.word(), new.word()),
             _ => unreachable!("only arrays and maps have contents"),
         };
-        assert!(contents.own_type().is_some_and(|ty| self.heap.fits(container, ty)) && words.0 != words.1);
+        assert!(contents.own_type().is_some_and(|ty| self.typing.fits(container, ty)) && words.0 != words.1);
         self.pending.exchanges.push(words);
     }
 
@@ -189,7 +187,7 @@ impl<'h> Migration<'h> {
         Ok(())
     }
 
-    /// A value of a function that the staged program has with the signature `ty`.
+    /// A function value of type `ty`. If it outlasts the commit, the new program has to have that function.
     pub fn function(
         &self,
         ty: TypeId,
@@ -197,7 +195,7 @@ impl<'h> Migration<'h> {
         origin: Origin,
         selector: Selector,
     ) -> Result<FunctionValue<'h>, Fault> {
-        // SAFETY: the reinstancer is trusted to have looked the function up.
+        // SAFETY: nothing can call it before the commit, whose caller promises that the function exists.
         Ok(unsafe { FunctionValue::new(self.heap, ty, receiver, origin, selector)? })
     }
 }
@@ -226,7 +224,7 @@ unsafe fn build_native_parts(defaults: &Block<'_>, body: NonNull<u8>, moves: &Mo
         crate::NativeType::initialize_all(&structure.natives[moves.shared_parts..], body)?;
         for property in structure.native_properties.iter().filter(|property| property.offset >= moves.shared_bytes) {
             let (from, to) = (defaults.data.add(property.offset), body.add(property.offset));
-            defaults.heap.copy_field(property.storage, property.ty, from, to);
+            property.storage.copy(defaults.heap(), property.ty, from, to);
         }
     }
     Ok(())

@@ -7,13 +7,14 @@
 //! Those of [`memory`](crate::memory), and:
 //! 1. A handle such as [`Array`] holds a reference to a cell of its kind, in the heap that it borrows.
 //! 2. The heap is well typed: every safe write checks that the value fits the place and comes from the same heap.
-//!    The reinstancer's tools (`migration`, `restoring`, `staging`, [`StructValue::zeroed`]) and `release_destroyed`
-//!    trust their callers in this workspace instead, and [`Heap::verify`] checks those as a self-check.
+//!    The other [typings](crate::Typing) come only from a [`Staging`](crate::Staging), which is `unsafe` to begin and
+//!    to commit.
 //! 3. No safe function gives out a pointer into an array, a map or a body that could outlive a change to it.
 
 pub mod array;
 mod array_buffer;
 pub mod block;
+mod census;
 pub mod destroyed_keys;
 mod encoding;
 pub mod entries;

@@ -11,7 +11,7 @@ use bpvm_bytecode::{hooks, self_check};
 use super::Handle;
 use crate::memory::allocator::SMALL;
 use crate::memory::cell::{self, Slot, State, flag};
-use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Struct, Value, WORD};
+use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet, Struct, Typing, Value, WORD};
 
 /// A reference to an object, which may be destroyed. Two are equal if they are the same object.
 #[derive(Clone, Copy)]
@@ -28,13 +28,14 @@ impl<'h> Object<'h> {
     pub(super) fn numbered(heap: &'h Heap, class: ClassId, pins: PinSet, serial: u64) -> Result<Self, Fault> {
         let class = heap.class(class);
         let object = Self::blank(heap, class, pins, serial)?;
-        let (block, defaults) = (object.block()?, heap.default_block(class));
+        let (block, defaults) = (object.block()?, heap.defaults(class.id));
         block.copy_all(&defaults)?;
         for &(offset, ty) in &class.structure.containers {
             // SAFETY: the struct has a property of this type at this offset.
             unsafe {
-                heap.write(ty, block.data.add(offset), &heap.deep_copy(heap.read(ty, defaults.data.add(offset)))?)?
-            };
+                let copy = heap.deep_copy(heap.read(ty, defaults.data.add(offset)))?;
+                heap.typing().write(ty, block.data.add(offset), &copy)?;
+            }
         }
         Ok(object)
     }
@@ -113,7 +114,7 @@ impl<'h> Object<'h> {
             return Err(Fault::Destroyed);
         }
         let Class { structure, folds, .. } = self.class();
-        Ok(Block { heap: self.0.heap, data: self.slot().data.get(), structure, folds })
+        Ok(Block { typing: self.0.heap.typing(), data: self.slot().data.get(), structure, folds })
     }
 
     /// The object that it is a component of, if it is one.
@@ -165,6 +166,7 @@ impl<'h> Object<'h> {
     /// Makes every reference to it equal `none`. The body goes at a later [`Heap::release_destroyed`].
     pub fn destroy(self) {
         let (heap, header) = (self.0.heap, &self.slot().header);
+        assert!(self.serial() != 0, "the globals cannot be destroyed");
         if !self.is_destroyed() {
             header.state.set(State::Destroyed);
             if header.has(flag::WAS_KEY) {
@@ -194,7 +196,7 @@ impl<'h> Object<'h> {
     }
 
     /// An object whose native parts are built and whose script properties are zero.
-    fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, Fault> {
+    pub(super) fn blank(heap: &'h Heap, class: &Class, pins: PinSet, serial: u64) -> Result<Self, Fault> {
         let structure = &*class.structure;
         let is_inline = fits_behind_slot(structure);
         let flags = match is_inline {
@@ -249,47 +251,13 @@ impl Class {
 impl Heap {
     /// The properties of a class's default object. Arrays and maps in it must not be changed.
     pub fn defaults(&self, class: ClassId) -> Block<'_> {
-        self.default_block(self.class(class))
+        self.typing().defaults(class)
     }
 
     /// The object whose properties are the globals.
     pub fn globals(&self) -> Object<'_> {
         assert!(self.schema.globals != 0, "a program is installed");
         Object(Handle { heap: self, word: self.schema.globals })
-    }
-
-    /// Makes the staged program the first to be installed. Its globals hold their start values.
-    pub fn install_first(&mut self) -> Result<(), Fault> {
-        assert!(self.schema.classes.is_empty());
-        self.schema = self.staged.take().expect("a program is staged");
-        self.schema.globals = Object::blank(self, self.schema.globals_class(), PinSet::default(), 0)?.word();
-        for global in &self.schema.program().clone().globals {
-            self.set_global(&global.name, &global.start)?;
-        }
-        Ok(())
-    }
-
-    /// Builds a staged class's default object: its parent's defaults, then its own properties, then its `default` lines.
-    pub(crate) fn build_default_object(&mut self, id: ClassId) -> Result<(), Fault> {
-        let def = self.hierarchy().class(id).def.clone();
-        let declared = def.properties.iter().map(|property| (std::slice::from_ref(&property.name), &property.default));
-        let values: Vec<_> = declared.chain(def.defaults.iter().map(|line| (&*line.path, &line.value))).collect();
-        values.iter().for_each(|(_, value)| self.resolve_types_in(value));
-
-        let class = self.hierarchy().class(id);
-        let object = Object::blank(self, class, PinSet::default(), 0)?;
-        let block = object.block()?;
-        if let Some(parent) = class.super_class() {
-            block.inherit(&self.default_block(self.hierarchy().class(parent)))?;
-        }
-        for (path, value) in values {
-            block.initialize(path, value)?;
-        }
-        let word = object.word();
-        if let Some(class) = self.staged.as_mut().and_then(|schema| schema.classes[id.index()].as_mut()) {
-            class.default_object = word;
-        }
-        Ok(())
     }
 
     /// Drops an object's native parts, last first, and gives back its body.
@@ -311,11 +279,22 @@ impl Heap {
             }
         }
     }
+}
 
-    pub(super) fn default_block<'h>(&'h self, class: &'h Class) -> Block<'h> {
-        // SAFETY: a default object is a root, and is never destroyed.
+impl<'h> Typing<'h> {
+    /// [`Heap::defaults`], for a class of this program.
+    #[inline]
+    pub fn defaults(self, class: ClassId) -> Block<'h> {
+        let class = self.schema().class(class);
+        // SAFETY: a default object is never destroyed. It is a root, or else its staging keeps the collector from running.
         let data = unsafe { cell::cell::<Slot>(class.default_object) }.data.get();
-        Block { heap: self, data, structure: &class.structure, folds: &class.folds }
+        Block { typing: self, data, structure: &class.structure, folds: &class.folds }
+    }
+
+    /// [`Object::block`], with stores checked under these rules.
+    pub fn block(self, object: Object<'h>) -> Result<Block<'h>, Fault> {
+        assert!(std::ptr::eq(object.heap(), self.heap), "an object of another heap");
+        Ok(Block { typing: self, ..object.block()? })
     }
 }
 

@@ -38,6 +38,7 @@ pub(super) struct Pending {
 pub(super) struct Moves {
     pub from: Arc<Struct>,
     pub to: Arc<Struct>,
+    pub old_class: ClassId,
     pub class: ClassId,
     pub shared_parts: usize,
     pub shared_bytes: usize,
@@ -114,12 +115,8 @@ impl Pending {
             for (word, name, value) in self.native_writes {
                 let block = Object::from_word(heap, word).block().expect("the object is alive");
                 let property = block.structure.find_property(&name).expect("the class has the property");
-                let stored = heap.store_checked(
-                    property.storage,
-                    property.ty,
-                    block.data.add(property.offset),
-                    &heap.value_of(value),
-                );
+                let place = block.data.add(property.offset);
+                let stored = property.storage.store_checked(heap.typing(), property.ty, place, &heap.value_of(value));
                 stored.expect("the value was checked when it was prepared");
             }
             self.pins.into_iter().for_each(|(word, set)| cell::header(word).tag.set(pin_sets[set].0));

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
 use crate::memory::cell::flag;
-use crate::{ClassId, Fault, Field, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Value};
+use crate::{
+    ClassId, Fault, Field, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Typing, Value,
+};
 
 impl Staging<'_> {
     /// A new enum that no program has.
@@ -28,7 +30,7 @@ impl Staging<'_> {
 
     /// Gives a declared struct its fields, before any value of it exists and after the structs that it holds inline.
     pub fn define_struct(&mut self, id: TypeId, fields: Vec<(PropertyDef, TypeId)>, parks: bool) {
-        assert!(!self.heap.is_current(id), "a struct of the program");
+        assert!(!self.typing().is_current(id), "a struct of the program");
         let types = &mut self.heap.types;
         let declared = types[id].structure();
         let structure = Struct::of_fields(types, declared.symbol.clone(), declared.annotations().clone(), fields);
@@ -53,16 +55,10 @@ impl Staging<'_> {
 }
 
 impl<'h> Migration<'h> {
-    /// Runs `build`, in which a place takes any object, class, array or map if its type is of that kind.
-    pub fn loosely<T>(&self, build: impl FnOnce() -> T) -> T {
-        struct Restore<'h>(&'h Heap, bool);
-        impl Drop for Restore<'_> {
-            fn drop(&mut self) {
-                self.0.is_loose.set(self.1);
-            }
-        }
-        let _restore = Restore(self.heap, self.heap.is_loose.replace(true));
-        build()
+    /// The rules for reading a save, under which a place takes any object, class, array or map if its type is of that
+    /// kind. Such values have to be converted before anything that lasts refers to them.
+    pub fn loose_typing(&self) -> Typing<'h> {
+        self.typing.loosened()
     }
 
     /// An object of the new world, with its class's defaults.
@@ -89,18 +85,6 @@ impl Heap {
     /// The number of the newest object.
     pub fn objects_created(&self) -> u64 {
         self.objects_created.get()
-    }
-
-    #[cold]
-    pub(crate) fn fits_loosely(&self, value: &Value<'_>, ty: TypeId) -> bool {
-        self.is_loose.get()
-            && matches!(
-                (&self.types[ty].kind, value),
-                (Kind::Object(_) | Kind::Interface(_), Value::Object(_))
-                    | (Kind::Class(_), Value::Class(_))
-                    | (Kind::Array(_), Value::Array(_))
-                    | (Kind::Map(..), Value::Map(_))
-            )
     }
 }
 

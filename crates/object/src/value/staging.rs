@@ -1,35 +1,43 @@
 //! A change of program under live objects, as a transaction: stage the new schema, prepare what changes beside what
 //! exists, then commit, which cannot fail. Dropping a [`Staging`] at any point leaves the heap as it was.
 //!
-//! What each value becomes is the reinstancer's business. It is trusted, as the linker trusts bytecode, to give every
-//! instance of a reshaped class a new body and to replace every value whose type goes. Self-checks verify the result.
+//! The heap knows nothing of the transaction. The next schema is kept here, and only the [`Typing`] that a staging or
+//! its [`Migration`] gives out checks values against it.
 //!
-//! See [`value`](super) for the invariants. A staging borrows the heap mutably and never collects, so the words that it
-//! holds stay valid although they are not roots.
+//! # Invariants
+//! Those of [`value`](super). A staging borrows the heap mutably and collects only before it begins and when it gives up,
+//! so the words that it holds stay valid although they are not roots.
+//!
+//! What each value becomes is up to the caller, and checking its answers would take a walk over the whole heap. So
+//! [`Staging::new`] and [`Staging::commit`] are `unsafe`, and say what the caller has to ensure.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, EnumDef, Name, Program, Type, self_check_eq};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
+use super::census::Census;
 use super::pending::Pending;
-use crate::memory::cell::{self, CellKind, Slot, State};
+use crate::memory::cell::{self, Slot};
+use crate::typing::Upcoming;
 use crate::{
-    ClassId, Continuity, Effort, Fault, Heap, Kind, Migration, Natives, Object, Root, Schema, Selector, TypeId,
+    ClassId, Continuity, Effort, Fault, Heap, Kind, Migration, Natives, Object, Root, Schema, Selector, Succession,
+    TypeId, Typing,
 };
 
-/// A new program beside the installed one.
+/// A new program or a new state, beside the installed one.
 pub struct Staging<'h> {
     pub(super) heap: &'h mut Heap,
+    upcoming: Upcoming,
     reach: Reach,
     census: Census,
     pending: Pending,
-    /// The class ids that were in use before it began.
+    /// The number of class ids that were in use before it began.
     known_classes: usize,
 }
 
-/// How much of the heap a change of program has to see.
+/// How much of the heap a change has to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// Only the globals, so the cost does not depend on the size of the heap.
@@ -38,214 +46,82 @@ pub enum Reach {
     Everything,
 }
 
-/// What is about to change. While a reload prepares, a value fits a place if it will fit after the commit.
-#[derive(Default)]
-pub struct Succession {
-    /// By [`TypeId::index`]: the type that an array or map of that type is going to have.
-    pub types: Vec<Option<TypeId>>,
-    /// The objects that return to a class, or are placed as another, by their word.
-    pub classes: HashMap<u64, ClassId>,
-}
-
-/// The cells that a reload may have to change.
-#[derive(Default)]
-pub(super) struct Census {
-    /// Those that are alive, but for default objects and the globals.
-    pub objects: Vec<u64>,
-    /// Slots with no body, which still point at a class.
-    released: Vec<u64>,
-    pub containers: Vec<u64>,
-}
-
 impl Heap {
-    /// Begins a change of program.
-    pub fn begin_staging(
-        &mut self,
-        natives: &Natives,
-        program: Arc<Program>,
-        continuity: Continuity,
-        reach: Reach,
-    ) -> Result<Staging<'_>, Fault> {
-        let census = if reach == Reach::Everything { self.take_census() } else { Census::default() };
-        self.stage(natives, program, continuity)?;
-        Ok(Staging { known_classes: self.schema.classes.len(), heap: self, reach, census, pending: Pending::default() })
-    }
-
-    /// Begins a change of state under the same program.
-    pub fn begin_restoring(&mut self) -> Staging<'_> {
-        let (census, known_classes) = (self.take_census(), self.schema.classes.len());
-        Staging { heap: self, reach: Reach::Everything, census, pending: Pending::default(), known_classes }
-    }
-
-    /// Begins a change to a few values under the same program. It looks at no other, and so need not collect.
-    pub fn begin_amending(&mut self) -> Staging<'_> {
-        let (census, pending, known_classes) = (Census::default(), Pending::default(), self.schema.classes.len());
-        Staging { heap: self, reach: Reach::Globals, census, pending, known_classes }
-    }
-
-    /// The living objects of a class and its descendants, in creation order. It collects first.
-    pub fn instances(&mut self, class: ClassId) -> Result<Vec<crate::Root>, Fault> {
-        let census = self.take_census();
-        // SAFETY: the census lists objects.
-        let objects = census.objects.iter().map(|&word| unsafe { Object::from_word(self, word) });
-        let mut objects: Vec<_> = objects.filter(|object| object.class().is_child_of(self.class(class))).collect();
-        objects.retain(|object| !object.is_destroyed());
-        objects.sort_unstable_by_key(|object| object.serial());
-        objects.into_iter().map(|object| self.root(&crate::Value::Object(object))).collect()
+    /// Installs a heap's first program. Its globals hold their start values.
+    pub fn install_first(&mut self, natives: &Natives, program: Arc<Program>) -> Result<(), Fault> {
+        assert!(self.schema.classes.is_empty(), "a program is installed already");
+        // SAFETY: nothing is made but the default objects, and no declaration goes on from an earlier program.
+        let mut staging = unsafe { Staging::new(self, Reach::Globals) };
+        staging.stage(natives, program.clone(), Continuity::default())?;
+        staging.heap.schema = staging.upcoming.schema.take().expect("it has just been staged");
+        staging.known_classes = staging.heap.schema.classes.len();
+        drop(staging);
+        self.schema.globals = Object::blank(self, self.schema.globals_class(), Default::default(), 0)?.word();
+        program.globals.iter().try_for_each(|global| self.set_global(&global.name, &global.start))
     }
 
     /// Every type of this program or an earlier one that is still known.
     pub fn type_ids(&self) -> impl Iterator<Item = TypeId> {
         self.types.ids()
     }
-
-    /// Whether a type belongs to the program that values are checked against.
-    pub fn is_current(&self, ty: TypeId) -> bool {
-        let (schema, info) = (self.hierarchy(), &self.types[ty]);
-        match &info.kind {
-            Kind::Struct if !info.is_record() => ty.is_vector() || schema.type_id(&info.structure().symbol) == Some(ty),
-            Kind::Enum => schema.type_id(&info.enumeration().symbol) == Some(ty),
-            Kind::Object(class) | Kind::Class(class) => schema.get_class(*class).is_some(),
-            _ => info.parts().into_iter().all(|part| self.is_current(part)),
-        }
-    }
-
-    /// The class that an object has, or will have once the reload that is being prepared commits.
-    #[inline(always)]
-    pub fn upcoming_class(&self, object: Object<'_>) -> ClassId {
-        let Some(succession) = &self.succession else { return object.class().id };
-        let returning = succession.classes.get(&object.word());
-        returning.copied().unwrap_or_else(|| self.hierarchy().surviving(object.class().id))
-    }
-
-    /// The type that takes the place of another in the reload that is being prepared, if any does.
-    #[inline]
-    pub fn upcoming_type(&self, ty: TypeId) -> Option<TypeId> {
-        *self.succession.as_ref()?.types.get(ty.index())?
-    }
-
-    /// Forgets the staged program.
-    pub(crate) fn abandon_staged(&mut self) {
-        self.succession = None;
-        let Some(staged) = &mut self.staged else { return };
-        // Its default objects point at its classes, so they go first.
-        staged.classes.iter_mut().flatten().for_each(|class| class.default_object = 0);
-        self.collect(Effort::Full);
-        self.staged = None;
-        self.held_types.clear();
-        self.types.revert_definitions();
-        if !self.schema.classes.is_empty() {
-            self.list_cells();
-        }
-    }
-
-    fn take_census(&mut self) -> Census {
-        self.collect(Effort::Full);
-        self.list_cells()
-    }
-
-    /// Lists the cells just after a full collection, and frees the types of earlier programs that none of them has.
-    fn list_cells(&mut self) -> Census {
-        let mut census = Census::default();
-        let mut used: HashSet<TypeId> = self.types.ids().filter(|&ty| self.is_current(ty)).collect();
-        let mut stale = Vec::new();
-        let mut last = TypeId::BOOL;
-        let mut note = |ty: TypeId| {
-            if std::mem::replace(&mut last, ty) != ty && used.insert(ty) {
-                stale.push(ty);
-            }
-        };
-        self.allocator.for_each_cell(|header| {
-            let word = cell::word_of(header);
-            // SAFETY: the allocator passes only cells, and a header says what its cell is.
-            unsafe {
-                let header = header.as_ref();
-                match header.kind {
-                    CellKind::Object if header.state.get() == State::Released => census.released.push(word),
-                    CellKind::Object if cell::cell::<Slot>(word).serial != 0 => census.objects.push(word),
-                    CellKind::Array | CellKind::Map => {
-                        census.containers.push(word);
-                        note(header.ty());
-                    }
-                    CellKind::Boxed | CellKind::Function => note(header.ty()),
-                    CellKind::Object | CellKind::String | CellKind::Text | CellKind::Free => {}
-                }
-            }
-        });
-        self.parking.for_each_type(note);
-        while let Some(ty) = stale.pop() {
-            stale.extend(self.types[ty].parts().into_iter().filter(|&part| used.insert(part)));
-        }
-        self.types.retain(|ty| used.contains(&ty));
-        census
-    }
-
-    /// Moves the staged classes into the boxes of those that they continue, and installs the schema.
-    fn install(&mut self, mut next: Schema, released: &[u64]) {
-        for class in self.schema.classes() {
-            // SAFETY: a default object is a root with a body, which nothing uses once its class is refilled.
-            unsafe {
-                self.shade_contents(class.default_object);
-                self.release_body(class.default_object);
-            }
-        }
-        let defaults: Vec<u64> = self.schema.classes().map(|class| class.default_object).collect();
-        for (old, new) in self.schema.classes.iter_mut().zip(&mut next.classes) {
-            if let (Some(old), Some(new)) = (old, new) {
-                std::mem::swap(&mut **old, &mut **new);
-                std::mem::swap(old, new);
-            }
-        }
-        next.globals = self.schema.globals;
-        // SAFETY: these are objects, and the classes that they point at last until the old schema is dropped below.
-        unsafe {
-            for &word in released.iter().chain(&defaults) {
-                let slot = cell::cell::<Slot>(word);
-                slot.class.set(NonNull::from(next.class(next.surviving(slot.class().id))));
-            }
-            next.classes().for_each(|class| cell::cell::<Slot>(class.default_object).class.set(class.into()));
-        }
-        self.schema = next;
-    }
 }
 
-impl Staging<'_> {
-    /// Its [`hierarchy`](Heap::hierarchy) is the new program, and its [`schema`](Heap::schema) still the old.
+impl<'h> Staging<'h> {
+    /// Begins a change. The program stays the same unless another is [staged](Self::stage).
+    ///
+    /// # Safety
+    /// The values that are made through a staging, its [`Typing`]s and its [`Migration`] need not be well typed in the
+    /// installed program. So for as long as it lasts:
+    /// 1. Those typings store only in cells that were allocated after this call. Any other cell changes through a
+    ///    `Migration`, or through the typing of the installed program.
+    /// 2. If it ends without a commit, no root that holds such a value is read again.
+    /// 3. The structs and enums that a [`Continuity`] lists have the same fields, and at least the same variants.
+    /// 4. A struct that is [declared](Self::declare_struct) is defined before any value, array or map of it exists.
+    pub unsafe fn new(heap: &'h mut Heap, reach: Reach) -> Self {
+        let census = if reach == Reach::Everything { Census::take(heap) } else { Census::default() };
+        let (upcoming, pending, known_classes) = (Upcoming::default(), Pending::default(), heap.schema.classes.len());
+        Self { heap, upcoming, reach, census, pending, known_classes }
+    }
+
+    /// Builds a program's types, classes and default objects beside the installed ones.
+    pub fn stage(&mut self, natives: &Natives, program: Arc<Program>, continuity: Continuity) -> Result<(), Fault> {
+        assert!(self.upcoming.schema.is_none() && self.pending.moves.is_empty(), "a change is under way");
+        let schema = Schema::build(&mut self.heap.types, &self.heap.schema, natives, program, continuity);
+        let order: Vec<ClassId> = schema.classes().map(|class| class.id).collect();
+        self.upcoming.schema = Some(schema);
+        assert!(self.heap.types.redefinitions_keep_layouts(), "a type that goes on has changed its layout");
+        let built = order.into_iter().try_for_each(|class| self.build_default_object(class));
+        built.inspect_err(|_| self.discard())
+    }
+
+    /// Gives up all that has been staged and prepared, and begins again within reach of everything.
+    pub fn start_over(&mut self) {
+        self.discard();
+        (self.reach, self.census) = (Reach::Everything, Census::take(self.heap));
+    }
+
+    /// Its [`schema`](Heap::schema) is still the old program.
     pub fn heap(&self) -> &Heap {
         self.heap
+    }
+
+    /// The rules of the new program.
+    pub fn typing(&self) -> Typing<'_> {
+        Typing::after(self.heap, &self.upcoming)
+    }
+
+    /// The new program.
+    pub fn schema(&self) -> &Schema {
+        self.typing().schema()
     }
 
     pub fn reach(&self) -> Reach {
         self.reach
     }
 
-    /// Gives up all that has been prepared, and stages the program again, within reach of everything. The continuity is
-    /// worked out from the heap as it was before, and is given back.
-    pub fn start_over(
-        &mut self,
-        natives: &Natives,
-        program: Arc<Program>,
-        continuity: impl FnOnce(&Heap) -> Continuity,
-    ) -> Result<Continuity, Fault> {
-        self.discard();
-        let continuity = continuity(self.heap);
-        (self.reach, self.census) = (Reach::Everything, self.heap.take_census());
-        self.heap.stage(natives, program, continuity.clone())?;
-        Ok(continuity)
-    }
-
-    fn discard(&mut self) {
-        // SAFETY: the bodies were prepared for this heap, and no slot points at them.
-        unsafe { std::mem::take(&mut self.pending).discard(self.heap) };
-        self.census = Census::default();
-        self.heap.abandon_staged();
-        self.heap.types.keep_definitions();
-        self.heap.schema.classes.truncate(self.known_classes);
-        self.heap.schema.retired.retain(|class, _| class.index() < self.known_classes);
-    }
-
+    /// The id of a type, whose names the new program must all declare.
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
-        self.heap.resolve(ty)
+        self.upcoming.schema.as_ref().unwrap_or(&self.heap.schema).resolve(&mut self.heap.types, ty)
     }
 
     /// The id of a type that is not a struct or an enum.
@@ -254,13 +130,15 @@ impl Staging<'_> {
         self.heap.types.intern(kind)
     }
 
+    /// As [`Heap::record_type`], in the new program.
     pub fn record_type<'t>(&mut self, fields: impl Iterator<Item = (Name, &'t Type)>) -> TypeId {
-        self.heap.record_type(fields)
+        let fields = fields.map(|(name, ty)| (name, ty.clone(), self.resolve(ty))).collect();
+        self.heap.types.intern_record(fields)
     }
 
     /// Gives an enum of an earlier program the name that its successor has now.
     pub fn rename_earlier_enum(&mut self, ty: TypeId, successor: TypeId) {
-        assert!(!self.heap.is_current(ty), "an enum of the program");
+        assert!(!self.typing().is_current(ty), "an enum of the program");
         let (old, new) = (self.heap.types[ty].enumeration(), self.heap.types[successor].enumeration());
         let renamed = EnumDef { variants: old.variants.clone(), ..EnumDef::clone(new) };
         self.heap.types.define_enum(ty, Arc::new(renamed));
@@ -270,20 +148,21 @@ impl Staging<'_> {
         self.heap.selector(name)
     }
 
+    /// Builds a constant of the new program.
     pub fn constant(&mut self, ty: TypeId, constant: &Constant) -> Result<Root, Fault> {
-        self.heap.constant(ty, constant, false)
+        self.resolve_types_in(constant);
+        self.heap.root(&self.typing().build(ty, constant, false)?)
     }
 
     /// The living objects that are within reach, in no order.
     pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
-        // SAFETY: the census lists objects.
-        self.census.objects.iter().map(|&word| unsafe { Object::from_word(self.heap, word) })
+        self.census.objects(self.heap)
     }
 
     /// The objects for which the new program has a class that they once had, or a nearer ancestor of it.
     pub fn returning_objects(&self) -> HashMap<u64, ClassId> {
-        let next = self.heap.hierarchy();
-        let former = if self.census.objects.is_empty() { Vec::new() } else { self.heap.parking.former_classes() };
+        let next = self.schema();
+        let former = if self.reach == Reach::Everything { self.heap.parking.former_classes() } else { Vec::new() };
         let targets = former.into_iter().map(|(word, class)| (word, next.surviving(class)));
         // SAFETY: only an object has a former class, and the census has just freed the dead ones.
         targets.filter(|&(word, class)| unsafe { cell::cell::<Slot>(word) }.class().id != class).collect()
@@ -295,15 +174,20 @@ impl Staging<'_> {
         succession: Succession,
         prepare: impl for<'m> FnOnce(&mut Migration<'m>) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.heap.succession = Some(succession);
-        prepare(&mut Migration { heap: self.heap, census: &self.census, pending: &mut self.pending })
+        self.upcoming.succession = succession;
+        let typing = Typing::after(self.heap, &self.upcoming);
+        prepare(&mut Migration { heap: self.heap, typing, census: &self.census, pending: &mut self.pending })
     }
 
     /// Makes every prepared change, and installs the new program. It runs no script code and allocates no cell.
-    pub fn commit(mut self) {
-        let next = self.heap.staged.take();
-        self.heap.succession = None;
-        self.heap.held_types.clear();
+    ///
+    /// # Safety
+    /// The prepared changes leave the heap well typed: whatever a script can then reach fits its place in the new
+    /// program. In particular, each object and container has the class or type that the [`Succession`] promised, and each
+    /// function value names a function of its type. Self-checks [verify](Heap::verify) this.
+    pub unsafe fn commit(mut self) {
+        self.check_moves();
+        let next = self.upcoming.schema.take();
         self.heap.types.keep_definitions();
         self.heap.forget_handler_indexes();
         let mut pending = std::mem::take(&mut self.pending);
@@ -312,22 +196,125 @@ impl Staging<'_> {
             let mut leftovers = Vec::new();
             if let Some(next) = next {
                 leftovers = pending.move_bodies(self.heap, &next);
-                self.heap.install(next, &self.census.released);
+                self.install(next);
             }
             self.known_classes = self.heap.schema.classes.len();
             let objects_created = pending.objects_created;
             pending.write(self.heap);
             if let Some(count) = objects_created {
-                self.census.objects.iter().for_each(|&word| Object::from_word(self.heap, word).destroy());
+                self.census.objects(self.heap).for_each(Object::destroy);
                 self.heap.objects_created.set(count);
-                self.heap.release_destroyed(&[]);
+                self.heap.release_destroyed();
             }
-            // Last, so that the heap is whole if a Rust `Drop` panics.
-            leftovers.into_iter().for_each(|leftover| leftover.drop_parts(self.heap));
+            // This comes last, so that the heap is whole if a Rust `Drop` panics.
+            for leftover in leftovers {
+                leftover.drop_parts(self.heap);
+            }
         }
         if self.reach == Reach::Everything {
             self_check_eq!(self.heap.verify(), Ok(()));
         }
+    }
+
+    /// Checks that if a class is gone or has another layout, as many new bodies were prepared as it has instances.
+    fn check_moves(&self) {
+        let (installed, Some(next)) = (&self.heap.schema, &self.upcoming.schema) else { return };
+        let mut moved: HashMap<ClassId, usize> = HashMap::new();
+        for moves in &self.pending.moves {
+            *moved.entry(moves.old_class).or_default() += moves.bodies.len();
+        }
+        for old in installed.classes() {
+            if next.get_class(old.id).is_some_and(|new| new.structure.has_layout_of(&old.structure)) {
+                continue;
+            }
+            let instances = match self.reach {
+                _ if old.id == installed.globals_class().id => Some(1),
+                Reach::Everything => Some(self.census.instances_of(old.id)),
+                Reach::Globals => None,
+            };
+            let bodies = moved.get(&old.id).copied().unwrap_or(0);
+            assert_eq!(Some(bodies), instances, "each instance of `{}` needs one new body", old.def.symbol);
+        }
+    }
+
+    /// Moves the staged classes into the boxes of those that they continue, and installs the schema. Objects point at
+    /// those boxes, so the ones that keep their bodies need not be visited.
+    fn install(&mut self, mut next: Schema) {
+        let heap = &mut *self.heap;
+        let defaults: Vec<u64> = heap.schema.classes().map(|class| class.default_object).collect();
+        for &word in &defaults {
+            // SAFETY: a default object is a root with a body, which nothing uses once its class is replaced.
+            unsafe {
+                heap.shade_contents(word);
+                heap.release_body(word);
+            }
+        }
+        for (old, new) in heap.schema.classes.iter_mut().zip(&mut next.classes) {
+            if let (Some(old), Some(new)) = (old, new) {
+                std::mem::swap(&mut **old, &mut **new);
+                std::mem::swap(old, new);
+            }
+        }
+        next.globals = heap.schema.globals;
+        // SAFETY: these are objects, and the classes that they point at last until the old schema is dropped below.
+        unsafe {
+            for &word in self.census.released.iter().chain(&defaults) {
+                let slot = cell::cell::<Slot>(word);
+                slot.class.set(NonNull::from(next.class(next.surviving(slot.class().id))));
+            }
+            for class in next.classes() {
+                cell::cell::<Slot>(class.default_object).class.set(class.into());
+            }
+        }
+        heap.schema = next;
+    }
+
+    /// Builds a staged class's default object: its parent's defaults, then its own properties, then its `default` lines.
+    fn build_default_object(&mut self, id: ClassId) -> Result<(), Fault> {
+        let def = self.schema().class(id).def.clone();
+        let declared = def.properties.iter().map(|property| (std::slice::from_ref(&property.name), &property.default));
+        let values: Vec<_> = declared.chain(def.defaults.iter().map(|line| (&*line.path, &line.value))).collect();
+        for (_, value) in &values {
+            self.resolve_types_in(value);
+        }
+
+        let (typing, class) = (self.typing(), self.schema().class(id));
+        let object = Object::blank(self.heap, class, Default::default(), 0)?;
+        let block = typing.block(object)?;
+        if let Some(parent) = class.super_class() {
+            block.inherit(&typing.defaults(parent))?;
+        }
+        for (path, value) in values {
+            block.initialize(path, value)?;
+        }
+        let word = object.word();
+        if let Some(class) = self.upcoming.schema.as_mut().and_then(|schema| schema.classes[id.index()].as_mut()) {
+            class.default_object = word;
+        }
+        Ok(())
+    }
+
+    fn resolve_types_in(&mut self, constant: &Constant) {
+        self.upcoming.schema.as_ref().unwrap_or(&self.heap.schema).resolve_types_in(&mut self.heap.types, constant);
+    }
+
+    fn discard(&mut self) {
+        // SAFETY: the bodies were prepared for this heap, and no slot points at them.
+        unsafe { std::mem::take(&mut self.pending).discard(self.heap) };
+        self.census = Census::default();
+        if let Some(staged) = std::mem::take(&mut self.upcoming).schema {
+            // The staged default objects point at the staged classes, so they have to be freed first.
+            self.heap.collect(Effort::Full);
+            drop(staged);
+            self.heap.types.revert_definitions();
+            if !self.heap.schema.classes.is_empty() {
+                // This frees the types that only the staged program had.
+                Census::after_collection(self.heap);
+            }
+        }
+        self.heap.types.keep_definitions();
+        self.heap.schema.classes.truncate(self.known_classes);
+        self.heap.schema.retired.retain(|class, _| class.index() < self.known_classes);
     }
 }
 

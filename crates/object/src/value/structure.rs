@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::encoding::copy_value;
 use super::{Value, Words};
-use crate::{Fault, Field, Heap, Identity, Struct, TypeId};
+use crate::{Fault, Field, Heap, Identity, Struct, TypeId, Typing};
 
 /// A copy of a struct or a vector.
 #[derive(Clone)]
@@ -21,17 +21,7 @@ pub struct StructValue<'h> {
 impl<'h> StructValue<'h> {
     /// Builds a struct from one value for each field, in order.
     pub fn new(heap: &'h Heap, ty: TypeId, fields: impl IntoIterator<Item = Value<'h>>) -> Result<Self, Fault> {
-        let mut value = Self::zeroed(heap, ty);
-        let mut fields = fields.into_iter();
-        for index in 0..value.structure().own_properties().len() {
-            value.set(index, &fields.next().expect("there is a value for every field"))?;
-        }
-        Ok(value)
-    }
-
-    /// A struct whose fields are all to be [set](Self::set) before it is stored anywhere.
-    pub fn zeroed(heap: &'h Heap, ty: TypeId) -> Self {
-        Self { heap, ty, words: smallvec![0; heap.types[ty].words()] }
+        heap.typing().new_struct(ty, fields)
     }
 
     /// A `Vec2` or a `Vec3`, by the number of axes.
@@ -66,11 +56,7 @@ impl<'h> StructValue<'h> {
     }
 
     pub fn set(&mut self, index: usize, value: &Value<'h>) -> Result<(), Fault> {
-        let field = &self.structure().own_properties()[index];
-        let words = self.heap.encode(field.ty, value)?;
-        // SAFETY: the words are a value of this struct. They are a copy, so no barrier is needed.
-        unsafe { copy_value(&words, NonNull::from(&mut *self.words).cast::<u8>().add(field.offset), field.size) };
-        Ok(())
+        self.heap.typing().set_field(self, index, value)
     }
 
     /// The position of a field.
@@ -80,5 +66,37 @@ impl<'h> StructValue<'h> {
 
     pub fn fields(&self) -> impl ExactSizeIterator<Item = Value<'h>> {
         (0..self.structure().own_properties().len()).map(|index| self.get(index))
+    }
+}
+
+impl<'h> Typing<'h> {
+    /// [`StructValue::new`], under these rules.
+    pub fn new_struct(self, ty: TypeId, fields: impl IntoIterator<Item = Value<'h>>) -> Result<StructValue<'h>, Fault> {
+        let mut fields = fields.into_iter();
+        self.struct_from_fn(ty, |_| Ok(fields.next().expect("there is a value for every field")))
+    }
+
+    /// Builds a struct from the value that a function gives for the position of each field.
+    pub fn struct_from_fn<E: From<Fault>>(
+        self,
+        ty: TypeId,
+        mut field: impl FnMut(usize) -> Result<Value<'h>, E>,
+    ) -> Result<StructValue<'h>, E> {
+        // Zero is not a value of every type, so nothing may see the struct until it is whole.
+        let mut value = StructValue { heap: self.heap, ty, words: smallvec![0; self.heap.types[ty].words()] };
+        for index in 0..value.structure().own_properties().len() {
+            self.set_field(&mut value, index, &field(index)?)?;
+        }
+        Ok(value)
+    }
+
+    /// [`StructValue::set`], under these rules.
+    pub fn set_field(self, target: &mut StructValue<'h>, index: usize, value: &Value<'h>) -> Result<(), Fault> {
+        assert!(std::ptr::eq(target.heap, self.heap), "a struct of another heap");
+        let field = &target.structure().own_properties()[index];
+        let words = self.encode(field.ty, value)?;
+        // SAFETY: the words are a value of this struct. They are a copy, so no barrier is needed.
+        unsafe { copy_value(&words, NonNull::from(&mut *target.words).cast::<u8>().add(field.offset), field.size) };
+        Ok(())
     }
 }

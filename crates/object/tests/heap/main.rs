@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{HostApi, Program, Type};
 use bpvm_compiler::{Loaded, Loader, compile};
-use bpvm_object::{Continuity, Heap, Natives, Object, PinSet, Property, TypeId, Value};
+use bpvm_object::{Heap, Natives, Object, PinSet, Property, TypeId, Value};
 
 const MIB: usize = 1 << 20;
 const NODE: &str = "class Node { var id = 0; var next: Node; var children: [Node]; var extra: any; }";
@@ -36,8 +36,7 @@ fn program(source: &str) -> Arc<Program> {
 /// A heap with the declarations of `source` installed.
 fn heap_of(source: &str) -> Heap {
     let mut heap = Heap::new(64 * MIB);
-    heap.stage(&Natives::default(), program(source), Continuity::default()).unwrap();
-    heap.install_first().unwrap();
+    heap.install_first(&Natives::default(), program(source)).unwrap();
     heap
 }
 
@@ -46,7 +45,7 @@ fn array_of(heap: &mut Heap, element: Type) -> TypeId {
 }
 
 fn new<'h>(heap: &'h Heap, class: &str) -> Object<'h> {
-    Object::new(heap, heap.hierarchy().find_class(class).unwrap(), PinSet::default()).unwrap()
+    Object::new(heap, heap.schema().find_class(class).unwrap(), PinSet::default()).unwrap()
 }
 
 /// An instance of [`NODE`].

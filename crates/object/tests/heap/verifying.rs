@@ -1,17 +1,21 @@
 //! The heap verifier. No safe store is ill typed, so these stage a second program and leave the values unconverted.
 
 use bpvm_bytecode::Symbol;
-use bpvm_object::{Array, Continuity, Heap, Map, Natives, TypeId, Value};
+use bpvm_object::{Array, Continuity, Heap, Map, Natives, Reach, Staging, TypeId, Value};
 
 use crate::{NODE, heap_of, new, node, program, set};
 
 /// Stages a program in which these classes go on, and nothing else does.
-fn stage(heap: &mut Heap, source: &str, classes: &[&str]) {
+#[expect(unsafe_code, reason = "there is no safe way to a heap that is not well typed")]
+fn stage<'h>(heap: &'h mut Heap, source: &str, classes: &[&str]) -> Staging<'h> {
     let mut continuity = Continuity::default();
     for &class in classes {
         continuity.classes.insert(Symbol::script(class), heap.schema().find_class(class).unwrap());
     }
-    heap.stage(&Natives::default(), program(source), continuity).unwrap();
+    // SAFETY: nothing is made or stored through it, and no struct or enum goes on.
+    let mut staging = unsafe { Staging::new(heap, Reach::Globals) };
+    staging.stage(&Natives::default(), program(source), continuity).unwrap();
+    staging
 }
 
 #[test]
@@ -45,11 +49,11 @@ fn a_value_of_an_earlier_program_is_found_in_any_holder() {
         let mut heap = heap_of(&format!("{NODE} enum Mood {{ Calm }}"));
         let mood = Value::Variant(heap.schema().type_id(&Symbol::script("Mood")).unwrap(), 0);
         let root = heap.root(&hold(&heap, mood)).unwrap();
-        stage(&mut heap, NODE, &["Node"]);
-        let problem = heap.verify().unwrap_err();
+        let staging = stage(&mut heap, NODE, &["Node"]);
+        let problem = staging.typing().verify().unwrap_err();
         assert!(problem.ends_with("a `Mood` of an earlier program is still in use"), "{problem}");
         drop(root);
-        assert_eq!(heap.verify(), Ok(()));
+        assert_eq!(staging.typing().verify(), Ok(()));
     }
 }
 
@@ -60,6 +64,21 @@ fn an_object_that_no_longer_fits_its_property_is_found() {
     set(holder, "next", &Value::Object(new(&heap, "Leaf")));
     let _root = heap.root(&Value::Object(holder)).unwrap();
     assert_eq!(heap.verify(), Ok(()));
-    stage(&mut heap, &format!("{NODE} class Leaf {{ }}"), &["Node", "Leaf"]);
-    assert_eq!(heap.verify(), Err("Node.next: expected `Node`, found `Leaf`".into()));
+    let staging = stage(&mut heap, &format!("{NODE} class Leaf {{ }}"), &["Node", "Leaf"]);
+    assert_eq!(staging.typing().verify(), Err("Node.next: expected `Node`, found `Leaf`".into()));
+}
+
+#[test]
+#[should_panic = "each instance of `Node` needs one new body"]
+#[expect(unsafe_code, reason = "the promise is broken on purpose, in a way that is checked before anything changes")]
+fn a_commit_that_leaves_an_instance_in_its_old_layout_is_refused() {
+    let mut heap = heap_of(NODE);
+    let _root = heap.root(&Value::Object(node(&heap, 0))).unwrap();
+    let mut staging = stage(&mut heap, NODE, &[]);
+    staging.start_over();
+    let mut continuity = Continuity::default();
+    continuity.classes.insert(Symbol::script("Node"), staging.schema().find_class("Node").unwrap());
+    staging.stage(&Natives::default(), program("class Node { var id = 0; }"), continuity).unwrap();
+    // SAFETY: it panics first.
+    unsafe { staging.commit() };
 }

@@ -98,7 +98,7 @@ pub(crate) fn place_components(
     plan: &Plan,
     classes: &mut HashMap<u64, ClassId>,
 ) -> ComponentParking {
-    let schema = staging.heap().hierarchy();
+    let schema = staging.schema();
     let may_own = |object: &Object<'_>| !object.class().components.is_empty() || object.has_parked();
     let mut owners: Vec<_> = staging.objects().filter(may_own).collect();
     // An owner is older than its components, so its own class is settled before theirs.

@@ -43,8 +43,8 @@ impl<'p, 'h> ObjectExtras<'p, 'h> {
     /// Notes that the object changes class. It remembers the first class that it lost, until it has that again. A
     /// component in its place need not, as its owner decides its class.
     pub fn change_class(&mut self, converter: &Converter<'_, 'h>, from: ClassId, to: &Class) {
-        let (heap, former) = (converter.heap, self.former_class.unwrap_or(from));
-        let is_back = heap.hierarchy().surviving(former) == to.id && converter.translation.has_class(heap, former);
+        let (schema, former) = (converter.typing.schema(), self.former_class.unwrap_or(from));
+        let is_back = schema.surviving(former) == to.id && converter.translation.has_class(schema, former);
         self.former_class = (!is_back && !to.def.symbol.is_placement()).then_some(former);
         self.parking.is_changed = true;
     }
@@ -129,9 +129,9 @@ impl<'a, 'h> Migrator<'a, 'h> {
 
     /// Notes the objects whose values have to move into or out of a struct or a component.
     pub fn note_moves(&mut self, objects: impl Iterator<Item = Object<'h>>) -> Result<(), Fault> {
-        let (heap, plan) = (self.converter.heap, self.converter.plan);
+        let Converter { heap, typing, plan, .. } = self.converter;
         for object in objects.take_while(|_| !plan.moves.is_empty()) {
-            let class = heap.hierarchy().class(heap.upcoming_class(object));
+            let class = typing.schema().class(typing.class_of(object));
             if let Some(moves) = plan.moves.get(&(object != heap.globals()).then(|| class.name().clone())) {
                 self.moving.push((heap.root(&Value::Object(object))?, moves.clone()));
             }

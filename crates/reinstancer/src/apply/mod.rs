@@ -2,6 +2,7 @@
 //!
 //! - `prepare` stages the new program, and has `objects` and `tasks` build every new value beside the old one.
 //! - `migrator` takes one object through the conversions, for a reload and for a restore alike.
+//! - `transaction` begins and commits the change, and lists what the heap has to take on trust.
 //! - `notify` runs after the commit. It makes the `moves` into and out of structs and components, and runs script code.
 
 pub(crate) mod components;
@@ -12,6 +13,8 @@ mod notify;
 pub(crate) mod objects;
 pub(crate) mod prepare;
 pub(crate) mod tasks;
+#[allow(unsafe_code)]
+pub(crate) mod transaction;
 
 pub use notify::{Applied, Outcome};
 pub use prepare::{Prepared, prepare};

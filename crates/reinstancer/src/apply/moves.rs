@@ -7,11 +7,12 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Fault, Field, Heap, Object, ParkedValue, Property, Root, Succession, Value};
+use bpvm_object::{Fault, Field, Heap, Object, ParkedValue, Property, Reach, Root, Succession, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
 
 use super::continuity::has_parked_word;
+use super::transaction;
 use crate::convert::{Converter, Holders, NewMember, Pins, Recheck, Translation};
 use crate::plan::{Move, Options, Path, Plan};
 use crate::report::{Effect, Tally};
@@ -56,7 +57,7 @@ pub(crate) fn move_values(
     let program = machine.heap().schema().program().clone();
     let plan = Plan::new(program.clone(), program, &Options::default());
     let natives = machine.natives().clone();
-    let mut staging = machine.edit()?.begin_amending();
+    let mut staging = transaction::begin(machine.edit()?, Reach::Globals);
     let translation = Translation::new(&mut staging, &plan, Recheck::ALL, Default::default())?;
     let succession = Succession { types: translation.unchanged_types(), ..Succession::default() };
     let moved = staging.prepare(succession, |migration| {
@@ -78,7 +79,7 @@ pub(crate) fn move_values(
         }
         Ok::<_, Fault>(Moved { tally: mover.converter.tally, globals: mover.globals })
     })?;
-    staging.commit();
+    transaction::commit(staging);
     Ok(moved)
 }
 

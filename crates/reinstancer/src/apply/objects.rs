@@ -3,7 +3,7 @@
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{
     Array, Block, Class, ClassId, Draft, Fault, Field, Heap, Migration, Object, Parked, PinSet, Property, Root, Route,
-    Value,
+    Schema, Value,
 };
 use hashbrown::HashMap;
 
@@ -48,7 +48,7 @@ impl<'h> Migrator<'_, 'h> {
         let mut last = None;
         let (mut joining, mut to_notify) = (Vec::new(), Vec::new());
         for object in self.converter.migration.objects() {
-            let classes = (object.class().id, heap.upcoming_class(object));
+            let classes = (object.class().id, self.converter.typing.class_of(object));
             let index = match last.filter(|&(other, _)| other == classes) {
                 Some((_, index)) => index,
                 None => *known.entry(classes).or_insert(groups.len()),
@@ -85,10 +85,10 @@ impl<'h> Migrator<'_, 'h> {
 
     /// Makes the world's actors those of these objects that are going to be actors.
     pub(crate) fn set_actors(&mut self, list: Array<'h>, mut objects: Vec<Object<'h>>) -> Result<(), Fault> {
-        let heap = self.converter.heap;
-        objects.retain(|&object| heap.hierarchy().class(heap.upcoming_class(object)).is_actor);
+        let typing = self.converter.typing;
+        objects.retain(|&object| typing.schema().class(typing.class_of(object)).is_actor);
         objects.sort_unstable_by_key(|object| object.serial());
-        let contents = Array::collect(heap, list.ty(), objects.into_iter().map(|actor| Ok(Value::Object(actor))))?;
+        let contents = typing.collect(list.ty(), objects.into_iter().map(|actor| Ok(Value::Object(actor))))?;
         self.converter.replace_contents(&Value::Array(list), &Value::Array(contents));
         Ok(())
     }
@@ -106,7 +106,7 @@ impl<'h> Migrator<'_, 'h> {
         let values =
             Instance { old: globals.block()?, old_properties: &group.old_properties, route: &group.route, draft };
         self.carry(&group.mapping, &values, &mut extras)?;
-        let to_initialize = uninitialized(heap, &group.mapping, &extras.restored);
+        let to_initialize = uninitialized(self.converter.typing.schema(), &group.mapping, &extras.restored);
         self.finish(globals, &group.mapping, extras)?;
         self.note_moves([globals].into_iter())?;
         Ok(to_initialize)
@@ -114,14 +114,14 @@ impl<'h> Migrator<'_, 'h> {
 
     /// Reports what became of some objects of one class.
     pub(crate) fn count_objects(&mut self, from: OldClass<'_>, to: &Class, have_moved: bool, count: usize) {
-        let heap = self.converter.heap;
+        let schema = self.converter.typing.schema();
         let is_other = from.id != to.id && !to.def.symbol.is_placement();
-        let fell_back = is_other && heap.hierarchy().surviving(from.id) == to.id;
+        let fell_back = is_other && schema.surviving(from.id) == to.id;
         // The class of a component in its place is the compiler's, and its going is no news beside the component's.
-        if fell_back && heap.hierarchy().class_symbol(from.id).is_placement() {
+        if fell_back && schema.class_symbol(from.id).is_placement() {
             return;
         }
-        let fell_back = fell_back && !self.converter.translation.has_class(heap, from.id);
+        let fell_back = fell_back && !self.converter.translation.has_class(schema, from.id);
         let subject = self.converter.tally.subject(if fell_back { from.name } else { to.name() });
         let effects = [
             (Effect::FellBack, fell_back),
@@ -137,7 +137,8 @@ impl<'h> Migrator<'_, 'h> {
 
     fn group(&mut self, from: &'h Class, to: ClassId) -> Result<Group<'h>, Fault> {
         let (heap, plan) = (self.converter.heap, self.converter.plan);
-        let (schema, to) = (heap.hierarchy(), heap.hierarchy().class(to));
+        let schema = self.converter.typing.schema();
+        let to = schema.class(to);
         let former = old_members(plan, from, &heap.defaults(from.id))?;
         let mut mapping = Mapping::new(&mut self.converter, former, to)?;
         let old_properties: Vec<_> = from.structure().stored_properties().collect();
@@ -153,7 +154,7 @@ impl<'h> Migrator<'_, 'h> {
             old_properties,
             mapping,
             route,
-            needs_notice: is_changed && has_hook(heap, to.id),
+            needs_notice: is_changed && has_hook(schema, to.id),
             harmless_pins: None,
             count: 0,
         })
@@ -225,10 +226,10 @@ impl<'h> Values<'h> for Instance<'_, 'h> {
 
 /// The positions of the globals that got no value. Constants are in place already, so it is empty unless there is code
 /// among the initializers, which must see each of these globals hold its start value until its turn.
-pub(crate) fn uninitialized(heap: &Heap, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
+pub(crate) fn uninitialized(schema: &Schema, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
     let is_new = |at: &usize| mapping.steps[*at].source.is_none() && restored.binary_search(at).is_err();
     let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
-    let has_code = |&at: &usize| heap.hierarchy().find_initializer(&mapping.steps[at].place.path).is_some();
+    let has_code = |&at: &usize| schema.find_initializer(&mapping.steps[at].place.path).is_some();
     if new.iter().any(has_code) { new } else { Vec::new() }
 }
 
@@ -238,7 +239,7 @@ pub(crate) fn in_creation_order(heap: &Heap, mut objects: Vec<Object<'_>>) -> Re
 }
 
 /// Whether a staged class has an `on_reloaded` that does something.
-pub(crate) fn has_hook(heap: &Heap, class: ClassId) -> bool {
-    let mut overriders = heap.hierarchy().chain(class).filter(|class| class.id != ClassId::OBJECT);
+pub(crate) fn has_hook(schema: &Schema, class: ClassId) -> bool {
+    let mut overriders = schema.chain(class).filter(|class| class.id != ClassId::OBJECT);
     overriders.any(|class| class.own_function(hooks::ON_RELOADED).is_some())
 }

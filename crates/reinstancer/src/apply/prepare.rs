@@ -12,6 +12,7 @@ use super::migrator::Migrator;
 use super::notify::Applied;
 use super::objects::has_hook;
 use super::tasks::{Destinations, TaskSnapshot, UnpairedFunctions};
+use super::transaction;
 use crate::convert::{Converter, Holders, Recheck, Settled, Translation};
 use crate::plan::Plan;
 use crate::report::Report;
@@ -66,14 +67,16 @@ pub(crate) fn prepare_with_parking<'m>(
     }
     let reload = Reload { plan, api: &natives.api, actors: root_actors(machine)?, tasks: TaskSnapshot::new(machine) };
     let heap = machine.edit()?;
-    let mut staging = heap.begin_staging(&natives, plan.new.clone(), continuity.clone(), reach)?;
+    let mut staging = transaction::begin(heap, reach);
     let (mut is_first_try, mut unpaired) = (true, UnpairedFunctions::default());
     loop {
+        staging.stage(&natives, plan.new.clone(), continuity.clone())?;
         let (applied, needs) = reload.convert_all(&mut staging, &continuity, recheck, &unpaired)?;
         if !needs.functions.is_empty() {
             drop(applied);
             unpaired.add(needs.functions);
-            continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
+            staging.start_over();
+            continuity = plan.continuity(staging.heap(), &parking);
             continue;
         }
         let needed = &needs.parking | required;
@@ -84,7 +87,8 @@ pub(crate) fn prepare_with_parking<'m>(
         drop(applied);
         parking = if is_first_try { needed } else { &needed | &parking };
         (is_first_try, recheck.anything) = (false, true);
-        continuity = staging.start_over(&natives, plan.new.clone(), |heap| plan.continuity(heap, &parking))?;
+        staging.start_over();
+        continuity = plan.continuity(staging.heap(), &parking);
     }
 }
 
@@ -163,7 +167,7 @@ impl Prepared<'_> {
 
     /// Changes the program and the heap.
     pub fn apply(self) -> Applied {
-        self.staging.commit();
+        transaction::commit(self.staging);
         self.applied
     }
 
@@ -201,7 +205,7 @@ fn calls_hooks(heap: &Heap, plan: &Plan) -> bool {
     !plan.changed_classes.is_empty()
         && plan.new.classes.iter().any(|def| {
             let parent = def.parent.as_ref().expect("a script's class has a parent");
-            let native = || (false, heap.schema().class_id(parent).is_some_and(|class| has_hook(heap, class)));
+            let native = || (false, heap.schema().class_id(parent).is_some_and(|class| has_hook(heap.schema(), class)));
             let (changed, hooked) = facts.get(parent).copied().unwrap_or_else(native);
             let is_hook = |name: &Name| &**name == hooks::ON_RELOADED;
             let changed = changed || plan.changed_classes.contains(&def.symbol.name);

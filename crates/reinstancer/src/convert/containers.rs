@@ -37,8 +37,8 @@ impl<'h> Converter<'_, 'h> {
         }
         for (container, effects) in changed {
             if container.container_word().is_some_and(|word| !self.unreported.contains(&word)) {
-                let ty = container.own_type().and_then(|ty| heap.upcoming_type(ty)).expect("it was renewed");
-                let subject = self.tally.subject(heap.describe(ty));
+                let ty = container.own_type().and_then(|ty| self.typing.upcoming_type(ty)).expect("it was renewed");
+                let subject = self.tally.subject(self.typing.describe(ty));
                 self.tally.add_all(subject, effects);
             }
         }
@@ -90,11 +90,11 @@ impl<'h> Converter<'_, 'h> {
                         self.effects.push(Effect::HandlerRestored);
                         bound.extend(handler_key(&value));
                     }
-                    new.push(&value)?;
+                    self.typing.push(new, &value)?;
                 }
                 _ => {
                     self.effects.extend(parked.is_none().then_some(Effect::HandlerParked));
-                    new.push(&heap.blank(new.element_type())?)?;
+                    self.typing.push(new, &heap.blank(new.element_type())?)?;
                     new.park_at(new.len() - 1, &self.refreshed(handler)?)?;
                 }
             }
@@ -114,7 +114,8 @@ impl<'h> Converter<'_, 'h> {
             self.reused_copies.insert((word, ty));
             return Ok(known.clone());
         }
-        if let Some(original) = self.unchanged_original(container, |original| self.heap.fits(&original.container, ty)) {
+        if let Some(original) = self.unchanged_original(container, |original| self.typing.fits(&original.container, ty))
+        {
             self.unreported.insert(word);
             return Ok(Some(original));
         }
@@ -184,7 +185,7 @@ impl<'h> Converter<'_, 'h> {
     pub(super) fn regained_type(&self, container: &Value<'h>) -> Option<TypeId> {
         let is_back = |original: &Original<'h>| {
             let ty = original.container.own_type();
-            original.conversion == Conversion::LostClass && ty.is_some_and(|ty| self.heap.upcoming_type(ty).is_some())
+            original.conversion == Conversion::LostClass && ty.is_some_and(|ty| self.typing.upcoming_type(ty).is_some())
         };
         self.unchanged_original(container, is_back)?.own_type()
     }
@@ -203,7 +204,7 @@ impl<'h> Converter<'_, 'h> {
     fn renew(&mut self, container: &Value<'h>) -> Result<(), Fault> {
         let Some((old, word)) = container.own_type().zip(container.container_word()) else { return Ok(()) };
         // One whose type is gone is held only as a parked value, and waits as it is for the type to return.
-        let Some(new) = self.heap.upcoming_type(old) else { return Ok(()) };
+        let Some(new) = self.typing.upcoming_type(old) else { return Ok(()) };
         if self.renewed.contains(&word) || old == new && !container.has_parked_items() && self.stays(container)? {
             return Ok(());
         }
@@ -271,7 +272,7 @@ impl<'h> Converter<'_, 'h> {
             (&Value::Array(new), &Value::Array(old)) => {
                 for (index, held) in old.iter().enumerate() {
                     let Settled { value, parked } = self.settle(&held, old.parked_at(index), new.element_type())?;
-                    new.push(&value)?;
+                    self.typing.push(new, &value)?;
                     if let Some(parked) = parked {
                         new.park_at(index, &parked)?;
                     }
@@ -287,7 +288,8 @@ impl<'h> Converter<'_, 'h> {
         let (key_type, value_type) = new.entry_types();
         let taken = self.taken_keys(old, new.ty())?;
         let keys_may_differ = old.has_parked() && self.may_tell_apart(old.entry_types().0);
-        let is_in = |map: Map<'h>, key: &Value<'h>| map.get(key).is_ok_and(|found| found.is_some());
+        let typing = self.typing;
+        let is_in = |map: Map<'h>, key: &Value<'h>| typing.get(map, key).is_ok_and(|found| found.is_some());
         for slot in old.slots() {
             let (held_key, parked_key, held, parked) = match slot {
                 MapSlot::Live { key, value, parked_key, parked } => (Some(key), parked_key, value, parked),
@@ -308,7 +310,7 @@ impl<'h> Converter<'_, 'h> {
                 let is_whole = is_lossless && !matches!(key, Value::Struct(fields) if fields.parked().is_some());
                 !was_parked || is_whole || keys_may_differ
             };
-            new.push_slot(&match fit.value().filter(is_free).filter(is_due) {
+            let slot = match fit.value().filter(is_free).filter(is_due) {
                 Some(key) => {
                     self.effects.extend(match (parked_key.is_some(), is_exact) {
                         _ if was_parked => Some(Effect::EntryRestored),
@@ -327,7 +329,8 @@ impl<'h> Converter<'_, 'h> {
                         value: self.refreshed(&parked.unwrap_or(held))?,
                     }
                 }
-            })?;
+            };
+            typing.push_slot(new, &slot)?;
         }
         Ok(())
     }
@@ -361,7 +364,7 @@ impl<'h> Converter<'_, 'h> {
             if let MapSlot::Live { key, parked_key: None, .. } = slot
                 && let Some(key) = self.fit_key(&key, key_type)?.value()
             {
-                taken.insert(&key, &filler)?;
+                self.typing.insert(taken, &key, &filler)?;
             }
         }
         self.effects.truncate(known_effects);

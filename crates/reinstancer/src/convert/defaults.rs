@@ -34,7 +34,7 @@ impl<'h> Converter<'_, 'h> {
         // Any other holder has it as data of its own.
         let follows_in_place = !source.is_retyped
             && source.former.ty != bpvm_object::TypeId::ANY
-            && self.heap.upcoming_type(source.former.ty).is_some()
+            && self.typing.upcoming_type(source.former.ty).is_some()
             && !is_read_only(value);
         match value.container_word().filter(|_| follows_in_place) {
             Some(word) => !self.is_stored_twice(word) && !self.has_state_inside(value),
@@ -51,7 +51,7 @@ impl<'h> Converter<'_, 'h> {
     pub(super) fn follow(&mut self, value: &Value<'h>, default: &Value<'h>) -> Result<Value<'h>, Fault> {
         let fresh = self.heap.deep_copy(default.clone())?;
         self.mark_unreported(value);
-        let keeps_type = fresh.container_word().and(fresh.own_type()).is_some_and(|ty| self.heap.fits(value, ty));
+        let keeps_type = fresh.container_word().and(fresh.own_type()).is_some_and(|ty| self.typing.fits(value, ty));
         if value.container_word().is_some() && keeps_type && !is_read_only(value) {
             self.replace_contents(value, &fresh);
             return Ok(value.clone());
@@ -97,10 +97,9 @@ impl<'h> Converter<'_, 'h> {
         {
             for position in 0..new.fields().len() {
                 let inner = place.field(new, position);
-                fields.set(
-                    position,
-                    &self.follow_parts(fields.get(position), Some(old.get(position)), is_from_save, &inner, pins)?,
-                )?;
+                let field =
+                    self.follow_parts(fields.get(position), Some(old.get(position)), is_from_save, &inner, pins)?;
+                self.typing.set_field(&mut fields, position, &field)?;
             }
             return Ok(Value::Struct(fields));
         }

@@ -23,9 +23,9 @@ pub(crate) struct Mapping<'h> {
 
 impl<'h> Mapping<'h> {
     pub fn new(converter: &mut Converter<'_, 'h>, former: Vec<OldMember<'h>>, class: &'h Class) -> Result<Self, Fault> {
-        let (schema, plan, translation) = (converter.heap.hierarchy(), converter.plan, converter.translation);
+        let (schema, plan, translation) = (converter.typing.schema(), converter.plan, converter.translation);
         let is_globals = class.id == schema.globals_class().id;
-        let defaults = converter.migration.defaults(class.id);
+        let defaults = converter.typing.defaults(class.id);
         let declared: Vec<_> = class.structure().declarations().filter(|(_, new)| !new.is_constant()).collect();
         let name_of = |declarer: &'h Struct| (!is_globals).then(|| declarer.name());
         let aliases: Vec<_> =

@@ -28,10 +28,10 @@ impl<'h> Converter<'_, 'h> {
         pins: &mut Pins<'_>,
         parking: &mut Parking<'h>,
     ) -> Result<Carried<'h>, Fault> {
-        let (heap, place, known_effects) = (self.heap, &step.place, self.effects.len());
+        let (typing, place, known_effects) = (self.typing, &step.place, self.effects.len());
         // The place of a component takes only that component.
         let admits = |value: &Value<'h>| match (place.component, value) {
-            (Some(placed), &Value::Object(object)) => !object.is_destroyed() && heap.upcoming_class(object) == placed,
+            (Some(placed), &Value::Object(object)) => !object.is_destroyed() && typing.class_of(object) == placed,
             (Some(_), _) => false,
             (None, _) => true,
         };
@@ -94,7 +94,7 @@ impl<'h> Converter<'_, 'h> {
         if let Some(known) = self.struct_steps.get(&old) {
             return Ok(known.clone());
         }
-        let start = self.translation.start_of_struct(self.heap, new)?.expect("it is a struct");
+        let start = self.translation.start_of_struct(self.typing, new)?.expect("it is a struct");
         let place = NewMember { is_state: true, ..NewMember::plain("".into(), new, start) };
         let (name, path) = (place.name.clone(), place.path.clone());
         let former = OldMember {
@@ -124,13 +124,23 @@ impl<'h> Converter<'_, 'h> {
     ) -> Result<(Value<'h>, Vec<ParkedValue<'h>>), Fault> {
         waiting.extend(old.parked_values());
         let mut parking = Parking::new(waiting);
-        let mut new = if old.ty() == ty { old.clone() } else { StructValue::zeroed(self.heap, ty) };
-        for (position, step) in fields.steps.iter().enumerate() {
+        let typing = self.typing;
+        let mut convert = |position: usize| {
+            let step = &fields.steps[position];
             let before = step.position().map(|source| old.get(source));
-            let after = self.take_step(step, before.as_ref(), pins, &mut parking)?.value;
-            if !(old.ty() == ty && before.is_some_and(|before| before.is(&after))) {
-                new.set(position, &after)?;
+            Ok::<_, Fault>((self.take_step(step, before.as_ref(), pins, &mut parking)?.value, before))
+        };
+        let mut new = old.clone();
+        if old.ty() == ty {
+            // Storing a field again would give an `any` a new box, and the struct would seem to have changed.
+            for position in 0..fields.steps.len() {
+                let (after, before) = convert(position)?;
+                if !before.is_some_and(|before| before.is(&after)) {
+                    typing.set_field(&mut new, position, &after)?;
+                }
             }
+        } else {
+            new = typing.struct_from_fn(ty, |position| convert(position).map(|(after, _)| after))?;
         }
         let structure = new.structure();
         let can_park = structure.symbol.origin == Origin::Script;
@@ -336,7 +346,7 @@ impl<'h> Converter<'_, 'h> {
     fn default_in_place_of(&self, old: Option<&Value<'h>>, place: &NewMember<'h>) -> Result<Value<'h>, Fault> {
         let stays = |old: &&Value<'h>| {
             old.container_word().is_some()
-                && place.default.own_type().is_some_and(|ty| self.heap.fits(old, ty))
+                && place.default.own_type().is_some_and(|ty| self.typing.fits(old, ty))
                 && self.matches(old, &place.default)
         };
         old.filter(stays).map_or_else(|| self.heap.deep_copy(place.default.clone()), |old| Ok(old.clone()))

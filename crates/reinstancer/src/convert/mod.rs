@@ -28,7 +28,7 @@ use std::rc::Rc;
 
 use boxes::Boxes;
 use bpvm_bytecode::{Assignments, HostApi, PropertyDef, Symbol};
-use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, Object, ParkedFields, TypeId, Value};
+use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, Object, ParkedFields, TypeId, Typing, Value};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
@@ -46,6 +46,8 @@ use crate::stack::recurse;
 
 pub(crate) struct Converter<'a, 'h> {
     pub heap: &'h Heap,
+    /// The rules of the new program. Everything that is built for it has to be stored through these.
+    pub typing: Typing<'h>,
     pub migration: &'a mut Migration<'h>,
     pub translation: &'a Translation,
     pub plan: &'a Plan,
@@ -125,6 +127,7 @@ impl<'a, 'h> Converter<'a, 'h> {
     ) -> Self {
         Self {
             heap: migration.heap(),
+            typing: migration.typing(),
             migration,
             translation,
             plan,
@@ -152,15 +155,19 @@ impl<'a, 'h> Converter<'a, 'h> {
     /// An array or map whose type goes on fits as it is: its contents are [renewed](Self::renew) once, in place. That keeps
     /// what was shared shared, and makes cycles and long chains no special case.
     pub fn fit(&mut self, value: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
-        let (heap, translation) = (self.heap, self.translation);
+        let (heap, typing, translation) = (self.heap, self.typing, self.translation);
         let goes_on = |own: TypeId| translation.successor(own) == Some(ty);
         let fit = match (value, &heap.type_info(ty).kind) {
             (Value::Function(_), _) if value.is_none() => Fit::Exact(Value::None),
-            (Value::Object(_), _) if value.is_none() && !heap.fits(value, ty) => Fit::Exact(Value::None),
+            (Value::Object(_), _) if value.is_none() && !typing.fits(value, ty) => Fit::Exact(Value::None),
             (Value::Function(function), _) => Fit::exact_or_unfit(self.rebind(*function)?),
             (&Value::Class(class), _) => {
-                let surviving = Value::Class(heap.hierarchy().surviving(class));
-                if translation.has_class(heap, class) { Fit::Exact(surviving) } else { Fit::Nearest(surviving) }
+                let surviving = Value::Class(typing.schema().surviving(class));
+                if translation.has_class(typing.schema(), class) {
+                    Fit::Exact(surviving)
+                } else {
+                    Fit::Nearest(surviving)
+                }
             }
             (_, Kind::Any) => return self.fit_any(value),
             (&Value::Int(int), Kind::Float) if int as f64 as i128 == i128::from(int) => {
@@ -176,18 +183,18 @@ impl<'a, 'h> Converter<'a, 'h> {
                 Fit::exact_or_unfit(translation.variant(own, position).map(|position| Value::Variant(ty, position)))
             }
             (Value::Struct(fields), _) if goes_on(fields.ty()) => recurse(|| self.fit_struct(fields, ty))?,
-            (Value::Array(_), Kind::Array(_)) | (Value::Map(_), Kind::Map(..)) if !heap.fits(value, ty) => {
+            (Value::Array(_), Kind::Array(_)) | (Value::Map(_), Kind::Map(..)) if !typing.fits(value, ty) => {
                 return Ok(Fit::exact_or_unfit(self.copy(value, ty)?));
             }
             // A late `@was` can give a copy's original the very type of the copy.
             _ if value.has_parked_items() => {
-                let original = self.unchanged_original(value, |original| heap.fits(&original.container, ty));
+                let original = self.unchanged_original(value, |original| typing.fits(&original.container, ty));
                 Fit::Exact(original.unwrap_or_else(|| value.clone()))
             }
             _ => Fit::Exact(value.clone()),
         };
         Ok(match &fit {
-            Fit::Exact(value) | Fit::Nearest(value) if !heap.fits(value, ty) => Fit::Unfit,
+            Fit::Exact(value) | Fit::Nearest(value) if !typing.fits(value, ty) => Fit::Unfit,
             _ => fit,
         })
     }
@@ -226,7 +233,7 @@ impl<'a, 'h> Converter<'a, 'h> {
     }
 
     fn start_value(&self, ty: TypeId) -> Result<Value<'h>, Fault> {
-        match self.translation.start_of_struct(self.heap, ty)? {
+        match self.translation.start_of_struct(self.typing, ty)? {
             Some(fields) => self.heap.deep_copy(fields),
             None => self.heap.blank(ty),
         }
@@ -244,7 +251,7 @@ impl<'a, 'h> Converter<'a, 'h> {
     }
 
     fn rebind(&mut self, old: FunctionValue<'h>) -> Result<Option<Value<'h>>, Fault> {
-        let Some((selector, ty)) = self.translation.function(self.heap, old) else { return Ok(None) };
+        let Some((selector, ty)) = self.translation.function(self.typing, old) else { return Ok(None) };
         let is_same = (selector, ty) == (old.selector(), old.ty());
         let new = if is_same { old } else { self.migration.function(ty, old.receiver(), old.origin(), selector)? };
         Ok(Some(Value::Function(new)))

@@ -196,7 +196,8 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         {
             // A save's defaults are values, so the plan could not compare them.
             if !place.is_computed {
-                let [old, new] = [old, &place.default].map(|default| heap.quote_start(default, QUOTED_BYTES));
+                let [old, new] =
+                    [old, &place.default].map(|default| self.converter.typing.quote_start(default, QUOTED_BYTES));
                 self.converter.tally.note_default(subject, old, new);
             }
         }

@@ -5,7 +5,7 @@
 
 use bpvm_bytecode::{Name, Origin, Symbol, Type};
 use bpvm_object::{
-    ClassId, Fault, FunctionId, FunctionValue, Heap, Kind, Root, Selector, Staging, StructValue, TypeId, Value,
+    ClassId, Fault, FunctionId, FunctionValue, Heap, Kind, Root, Schema, Selector, Staging, TypeId, Typing, Value,
 };
 use hashbrown::{HashMap, HashSet};
 
@@ -78,7 +78,7 @@ impl Translation {
         for (&old, _) in types.iter().zip(&successors).filter(|(_, new)| new.is_none()) {
             // Reading a parked map cannot make a type, so the one that it would be read in is made now.
             if let Kind::Map(key, _) = staging.heap().type_info(old).kind
-                && let Some(plain) = staging.heap().plain_map_kind(key)
+                && let Some(plain) = staging.typing().plain_map_kind(key)
             {
                 staging.intern(plain);
             }
@@ -122,14 +122,14 @@ impl Translation {
     }
 
     /// Whether the new program has a class, if perhaps under another name.
-    pub fn has_class(&self, heap: &Heap, class: ClassId) -> bool {
-        heap.hierarchy().get_class(class).is_some() || self.claimed.contains(&class)
+    pub fn has_class(&self, schema: &Schema, class: ClassId) -> bool {
+        schema.get_class(class).is_some() || self.claimed.contains(&class)
     }
 
     /// If a type of the new program is a struct, its value with every field at its default. It shares those defaults.
-    pub fn start_of_struct<'h>(&self, heap: &'h Heap, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
+    pub fn start_of_struct<'h>(&self, typing: Typing<'h>, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
         let Some(defaults) = self.field_defaults.get(&ty) else { return Ok(None) };
-        Ok(Some(Value::Struct(StructValue::new(heap, ty, defaults.iter().map(|default| heap.get(default)))?)))
+        Ok(Some(Value::Struct(typing.new_struct(ty, defaults.iter().map(|default| typing.heap().get(default)))?)))
     }
 
     #[inline]
@@ -157,11 +157,11 @@ impl Translation {
     }
 
     /// The name and type that a function value has in the new program.
-    pub fn function(&self, heap: &Heap, value: FunctionValue<'_>) -> Option<(Selector, TypeId)> {
-        let (schema, name) = (heap.hierarchy(), value.name());
+    pub fn function(&self, typing: Typing<'_>, value: FunctionValue<'_>) -> Option<(Selector, TypeId)> {
+        let (schema, name) = (typing.schema(), value.name());
         let renamed = |class| self.renamed_functions.get(&(class, name.clone())).copied();
         let just_renamed = |class| renamed(class).filter(|_| self.given_up_names.contains(&(class, name.clone())));
-        let found = match value.receiver().map(|object| heap.upcoming_class(object)) {
+        let found = match value.receiver().map(|object| typing.class_of(object)) {
             Some(class) => {
                 let chain = || schema.chain(class);
                 let nearest =
@@ -177,8 +177,8 @@ impl Translation {
     }
 
     fn find_functions(&mut self, staging: &mut Staging<'_>, plan: &Plan) {
-        for id in (0..staging.heap().hierarchy().function_count() as u32).map(FunctionId) {
-            let (heap, schema) = (staging.heap(), staging.heap().hierarchy());
+        for id in (0..staging.schema().function_count() as u32).map(FunctionId) {
+            let (heap, schema) = (staging.heap(), staging.schema());
             let function = schema.function(id).clone();
             let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
                 _ if function.is_async => continue,
@@ -257,10 +257,10 @@ impl Translation {
         renamed: &NewNames<'_>,
         ty: TypeId,
     ) -> Option<TypeId> {
-        let heap = staging.heap();
-        let (schema, info) = (heap.hierarchy(), heap.type_info(ty));
+        let (heap, typing) = (staging.heap(), staging.typing());
+        let (schema, info) = (typing.schema(), heap.type_info(ty));
         let named = |symbol: &Symbol| {
-            if heap.is_current(ty) {
+            if typing.is_current(ty) {
                 return Some(ty);
             }
             // No reload has looked inside a value of such a type since it went, so only one that rechecks everything may.
@@ -284,7 +284,7 @@ impl Translation {
             Kind::Enum => return named(&info.enumeration().symbol),
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => return Some(ty),
             Kind::Object(class) | Kind::Class(class) => {
-                !self.has_class(heap, std::mem::replace(class, schema.surviving(*class)))
+                !self.has_class(schema, std::mem::replace(class, schema.surviving(*class)))
             }
             Kind::Interface(name) => {
                 let successor = renamed.interface(plan, name);

@@ -2,7 +2,7 @@
 //! its place is left to the conversions, which every one of these values goes through next.
 
 use bpvm_bytecode::{Name, Origin};
-use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, ParkedFields, StructValue, TypeId, Value};
+use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
 use hashbrown::HashMap;
 
 use super::json::{Json, List};
@@ -10,9 +10,10 @@ use super::schema::SavedSchema;
 use super::{PARKED_FIELDS, Result, damaged};
 use crate::stack::recurse;
 
-/// It builds values only inside [`Migration::loosely`].
 pub struct Decoder<'s, 'h> {
     heap: &'h Heap,
+    /// It is [loose](Migration::loose_typing).
+    pub(super) typing: Typing<'h>,
     schema: &'s SavedSchema<'s>,
     pub objects: HashMap<i64, Object<'h>>,
     pub table: Vec<Value<'h>>,
@@ -32,9 +33,10 @@ enum Boxed<'h> {
 }
 
 impl<'s, 'h> Decoder<'s, 'h> {
-    pub fn new(heap: &'h Heap, schema: &'s SavedSchema<'s>) -> Self {
+    pub fn new(migration: &Migration<'h>, schema: &'s SavedSchema<'s>) -> Self {
         let (objects, table, boxes, strings, variants, containers) = Default::default();
-        Self { heap, schema, objects, table, boxes, strings, variants, containers }
+        let (heap, typing) = (migration.heap(), migration.loose_typing());
+        Self { heap, typing, schema, objects, table, boxes, strings, variants, containers }
     }
 
     /// Builds the tables of strings, containers and boxes, once the objects exist.
@@ -71,9 +73,9 @@ impl<'s, 'h> Decoder<'s, 'h> {
 
     /// A value in a place of type `ty`.
     pub fn value(&mut self, migration: &Migration<'h>, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
-        let (heap, info) = (self.heap, self.heap.type_info(ty));
+        let (heap, typing, info) = (self.heap, self.typing, self.heap.type_info(ty));
         Ok(match (&info.kind, json) {
-            (_, Json::Null) if heap.fits(&Value::None, ty) => Value::None,
+            (_, Json::Null) if typing.fits(&Value::None, ty) => Value::None,
             (Kind::Bool, _) => Value::Bool(json.bool()?),
             (Kind::Int, _) => Value::Int(json.int()?),
             (Kind::Float, _) => Value::Float(json.float()?),
@@ -103,8 +105,8 @@ impl<'s, 'h> Decoder<'s, 'h> {
                 container
             }
             (Kind::Array(_) | Kind::Map(..), _) => {
-                let container = listed(&self.table, json).filter(|container| heap.fits(container, ty));
-                container.ok_or_else(|| json.unexpected(&format!("a `{}`", heap.describe(ty))))?
+                let container = listed(&self.table, json).filter(|container| typing.fits(container, ty));
+                container.ok_or_else(|| json.unexpected(&format!("a `{}`", typing.describe(ty))))?
             }
         })
     }
@@ -129,43 +131,36 @@ impl<'s, 'h> Decoder<'s, 'h> {
     }
 
     fn fields(&mut self, migration: &Migration<'h>, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
-        let mut value = StructValue::zeroed(self.heap, ty);
-        let fields = value.structure().own_properties();
-        let parked = value.structure().parked_word().and_then(|_| json.find(PARKED_FIELDS));
-        if let Some(id) = parked {
-            let Some(Boxed::Parked(parked)) = listed(&self.boxes, id) else {
-                return Err(id.unexpected("the number of an earlier box of parked fields"));
-            };
-            value.set_parked(Some(parked));
-        }
+        let (typing, structure) = (self.typing, self.heap.type_info(ty).structure());
+        let fields = structure.own_properties();
+        let parked = match structure.parked_word().and_then(|_| json.find(PARKED_FIELDS)) {
+            Some(id) => match listed(&self.boxes, id) {
+                Some(Boxed::Parked(parked)) => Some(parked),
+                _ => return Err(id.unexpected("the number of an earlier box of parked fields")),
+            },
+            None => None,
+        };
         let given = if ty.is_vector() { json.list()?.len() } else { json.record()?.len() - parked.iter().len() };
         if given != fields.len() {
-            return Err(damaged(format_args!(
-                "a `{}` has {} fields, not {given}",
-                value.structure().symbol,
-                fields.len()
-            )));
+            return Err(damaged(format_args!("a `{}` has {} fields, not {given}", structure.symbol, fields.len())));
         }
-        if let Json::List(axes) = json {
-            for (position, axis) in axes.enumerate() {
-                value.set(position, &self.value(migration, axis, TypeId::FLOAT)?)?;
-            }
-            return Ok(Value::Struct(value));
+        if let Json::List(mut axes) = json {
+            let axis = |_| axes.next().expect("they have been counted").float().map(Value::Float);
+            return typing.struct_from_fn(ty, axis).map(Value::Struct);
         }
         // A tool may have put the keys in another order.
         let mut entries = json.record()?;
         let mut by_name: Option<HashMap<&str, Json<'_>>> = None;
-        for (position, field) in fields.iter().enumerate() {
-            let name = &*field.def.name;
+        let mut value = typing.struct_from_fn(ty, |position| {
+            let (name, ty) = (&*fields[position].def.name, fields[position].ty);
             let given = match entries.next() {
                 Some((key, given)) if key == name => Some(given),
                 _ => by_name.get_or_insert_with(|| json.record().unwrap_or_default().collect()).get(name).copied(),
             };
             let given = given.ok_or_else(|| damaged(format_args!("`{name}` is missing")))?;
-            let field =
-                self.value(migration, given, field.ty).map_err(|error| error.within(format_args!("`{name}`")))?;
-            value.set(position, &field)?;
-        }
+            self.value(migration, given, ty).map_err(|error| error.within(format_args!("`{name}`")))
+        })?;
+        value.set_parked(parked);
         Ok(Value::Struct(value))
     }
 
@@ -177,19 +172,20 @@ impl<'s, 'h> Decoder<'s, 'h> {
         let container = match self.heap.type_info(ty).kind {
             Kind::Array(_) => Value::Array(Array::new(self.heap, ty, capacity)?),
             Kind::Map(..) => Value::Map(Map::new(self.heap, ty)?),
-            _ => return Err(damaged(format_args!("`{}` is not an array or a map", self.heap.describe(ty)))),
+            _ => return Err(damaged(format_args!("`{}` is not an array or a map", self.typing.describe(ty)))),
         };
         self.containers.push(container.clone());
         Ok(container)
     }
 
     pub(super) fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: List<'_>) -> Result<()> {
+        let typing = self.typing;
         for item in items {
             match *container {
-                Value::Array(array) => array.push(&self.value(migration, item, array.element_type())?)?,
+                Value::Array(array) => typing.push(array, &self.value(migration, item, array.element_type())?)?,
                 Value::Map(map) => {
                     let (key, value) = self.entry(migration, map, item)?;
-                    map.insert(&key, &value)?;
+                    typing.insert(map, &key, &value)?;
                 }
                 _ => unreachable!("only arrays and maps have items"),
             }

@@ -209,7 +209,7 @@ impl<'h> Decoder<'_, 'h> {
                     MapSlot::Live { key, value, parked_key: behind.key, parked: behind.value }
                 }
             };
-            map.push_slot(&slot)?;
+            self.typing.push_slot(map, &slot)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 use std::io::Read;
 
 use bpvm_bytecode::{Name, Symbol, hooks};
-use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Root, Succession, Value};
+use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Reach, Root, Succession, Value};
 use bpvm_vm::{Machine, Random};
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
@@ -23,6 +23,7 @@ use crate::apply::migrator::{Migrator, ObjectExtras, Values};
 use crate::apply::objects::{OldClass, has_hook, in_creation_order, uninitialized};
 use crate::apply::prepare::{Requirements, prepare_with_parking, root_actors};
 use crate::apply::tasks::{Destinations, MigratedTasks, UnpairedFunctions};
+use crate::apply::transaction;
 use crate::apply::{Applied, Outcome};
 use crate::convert::{Converter, Holders, Mapping, OldMember, Recheck, Translation};
 use crate::plan::{Options, Plan};
@@ -84,7 +85,7 @@ fn replace_world(
 ) -> Result<Attempt> {
     let document = parsed.root();
     let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
-    let mut staging = machine.edit().map_err(SaveError::Machine)?.begin_restoring();
+    let mut staging = transaction::begin(machine.edit().map_err(SaveError::Machine)?, Reach::Everything);
     let schema = SavedSchema::read(document, &mut staging, missing)?;
     let functions = SavedFunctions::read(document)?;
     let destinations =
@@ -95,7 +96,7 @@ fn replace_world(
         let restorer = Restorer {
             version,
             schema: &schema,
-            decoder: Decoder::new(migration.heap(), &schema),
+            decoder: Decoder::new(migration, &schema),
             migrator: Migrator::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
             places: ComponentProperties::default(),
             claims: HashMap::new(),
@@ -112,7 +113,7 @@ fn replace_world(
     if !needs.parking.iter().all(|symbol| has_parked_word(staging.heap(), symbol)) {
         return Ok(Attempt::NeedsParking(needs.parking));
     }
-    staging.commit();
+    transaction::commit(staging);
     Ok(Attempt::Done(applied))
 }
 
@@ -173,7 +174,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             objects.push(self.create(record, created).map_err(within(index))?);
         }
         let migration = &*self.migrator.converter.migration;
-        migration.loosely(|| self.decoder.tables(migration, document))?;
+        self.decoder.tables(migration, document)?;
         self.migrator.converter.holders = Holders::listed(&self.decoder.table);
 
         let mut groups = HashMap::new();
@@ -183,7 +184,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 Entry::Vacant(new) => new.insert((self.class_group(saved, object.class().id)?, 0)),
             };
             *count += 1;
-            let carried = self.carry(group, record, object, Target::New(object.block()?), origin);
+            let target = Target::New(self.migrator.converter.typing.block(object)?);
+            let carried = self.carry(group, record, object, target, origin);
             carried.map_err(|error| error.within(format_args!("object {}", object.serial())))?;
         }
         for ((saved, class), (_, count)) in groups {
@@ -204,7 +206,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let to_assemble = self.migrator.take_additions()?;
         self.migrator.note_moves(objects.iter().copied().chain([heap.globals()]))?;
         let mut hooks = HashMap::new();
-        objects.retain(|object| *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap, object.class().id)));
+        objects.retain(|object| {
+            *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap.schema(), object.class().id))
+        });
         let Migrator { converter, moving: to_move, .. } = self.migrator;
         let (mut report, to_notify) =
             (Report::new(&self.schema.plan, converter.tally), in_creation_order(heap, objects)?);
@@ -289,7 +293,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         migration.set_pins(globals, Vec::new());
         migration.set_parked(globals, Parked::default())?;
         let restored = self.carry(&group, record, globals, target, class.id)?;
-        Ok(if initializes { uninitialized(heap, &group.mapping, &restored) } else { Vec::new() })
+        Ok(if initializes { uninitialized(heap.schema(), &group.mapping, &restored) } else { Vec::new() })
     }
 
     /// Gives an object the values in its record, and the positions of the properties that a parked value returned to.
@@ -319,9 +323,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 .value(migration, json.unwrap_or(property.default), property.ty)
                 .map_err(|error| error.within(format_args!("`{}`", property.name))),
         };
-        let values: Vec<_> = migration
-            .loosely(|| group.properties.iter().zip(&group.former).zip(given).map(decode).collect::<Result<_>>())?;
-        let mut parked = migration.loosely(|| decoder.parked_values(migration, record))?;
+        let values: Vec<_> =
+            group.properties.iter().zip(&group.former).zip(given).map(decode).collect::<Result<_>>()?;
+        let mut parked = decoder.parked_values(migration, record)?;
         if self.version == 1 {
             parked.iter_mut().for_each(|parked| infer_place(parked, &group.former, &values));
         }
@@ -366,10 +370,10 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     fn group(&mut self, properties: Vec<(Option<Name>, SavedProperty<'s>)>, class: ClassId) -> Result<Group<'s, 'h>> {
         let converter = &mut self.migrator.converter;
         // A decoder with no tables, since a default refers to nothing.
-        let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.heap, self.schema));
+        let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.migration, self.schema));
         let mut former = Vec::new();
         for (owner, SavedProperty { name, was, ty, default, is_state, is_component }) in &properties {
-            let default = migration.loosely(|| decoder.value(migration, *default, *ty));
+            let default = decoder.value(migration, *default, *ty);
             let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
             former.push(OldMember {
                 owner: owner.clone(),

@@ -234,7 +234,7 @@ impl<'h> Decoder<'_, 'h> {
                 Some(time.float()?).filter(|time| !time.is_nan()).ok_or_else(|| time.unexpected("a time"))
             })?),
         };
-        let mut value = |json: Json<'_>| migration.loosely(|| self.value(migration, json, TypeId::ANY));
+        let mut value = |json: Json<'_>| self.value(migration, json, TypeId::ANY);
         let argument = match awaiting {
             Awaiting::Emitted(..) => {
                 record.get_or_default("arguments", |all| all.list()?.next().map(&mut value).transpose())?

@@ -163,7 +163,7 @@ impl Machine {
     #[inline]
     pub(crate) fn release_if_idle(&mut self) {
         if self.heap.unreleased() > 0 && !self.is_running() {
-            self.heap.release_destroyed(&[]);
+            self.heap.release_destroyed();
         }
     }
 

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 
 use super::table::{Contents, Stored};
 use crate::value::Handle;
-use crate::{Array, Change, Fault, Map, OutOfMemory, Value};
+use crate::{Array, Change, Fault, Map, OutOfMemory, Typing, Value};
 
 /// The array or map that another was converted from. It is forgotten when that other is changed.
 #[derive(Clone)]
@@ -126,26 +126,6 @@ impl<'h> Map<'h> {
         })
     }
 
-    /// Adds an entry at the end. The key of a live one must be new.
-    pub fn push_slot(self, slot: &MapSlot<'h>) -> Result<(), Fault> {
-        let (heap, len) = (self.0.heap, self.len());
-        let stored = |value: &Value<'h>| Stored::new(heap, value);
-        let item = match slot {
-            MapSlot::Live { key, value, parked_key, parked } => {
-                self.insert(key, value)?;
-                if self.len() == len || parked_key.is_none() && parked.is_none() {
-                    return Ok(());
-                }
-                Item { key: parked_key.as_ref().map(stored), value: parked.as_ref().map(stored), is_whole: false }
-            }
-            MapSlot::Parked { key, value } => {
-                self.push_hole()?;
-                Item { key: Some(stored(key)), value: Some(stored(value)), is_whole: true }
-            }
-        };
-        Ok(self.0.park(self.slot_count() - 1, item)?)
-    }
-
     /// Whether a slot is a hole that is kept for a parked entry.
     pub(in crate::value) fn is_parked_entry(self, slot: usize) -> bool {
         self.0.item(slot).is_some_and(|item| item.is_whole)
@@ -174,6 +154,28 @@ impl<'h> Map<'h> {
             (kept..slots.items.len()).for_each(|slot| slots.set(slot, None));
             slots.items.truncate(kept);
         });
+    }
+}
+
+impl<'h> Typing<'h> {
+    /// Adds an entry at the end of a map. The key of a live one must be new.
+    pub fn push_slot(self, map: Map<'h>, slot: &MapSlot<'h>) -> Result<(), Fault> {
+        let (heap, len) = (map.0.heap, map.len());
+        let stored = |value: &Value<'h>| Stored::new(heap, value);
+        let item = match slot {
+            MapSlot::Live { key, value, parked_key, parked } => {
+                self.insert(map, key, value)?;
+                if map.len() == len || parked_key.is_none() && parked.is_none() {
+                    return Ok(());
+                }
+                Item { key: parked_key.as_ref().map(stored), value: parked.as_ref().map(stored), is_whole: false }
+            }
+            MapSlot::Parked { key, value } => {
+                map.push_hole()?;
+                Item { key: Some(stored(key)), value: Some(stored(value)), is_whole: true }
+            }
+        };
+        Ok(map.0.park(map.slot_count() - 1, item)?)
     }
 }
 

@@ -122,16 +122,16 @@ impl Destinations {
         if wanted.is_empty() {
             return Ok(Self::default());
         }
-        let names = Names::new(staging.heap().hierarchy(), plan);
+        let names = Names::new(staging.schema(), plan);
         let (mut all, mut outlines) = (HashMap::new(), HashMap::new());
         for (key, (ref place, points)) in wanted {
-            let (owner, class) = names.owner(staging.heap().hierarchy(), plan, place).unzip();
+            let (owner, class) = names.owner(staging.schema(), plan, place).unzip();
             let (class, functions) = (class.flatten(), HashMap::new());
             let mut successors = Successors { owner, class, names: function_names(plan, place), functions };
-            let likely = successors.likely_function(staging.heap().hierarchy(), &names);
+            let likely = successors.likely_function(staging.schema(), &names);
             let others = unpaired.0.get(&(place.owner.clone(), place.name.clone())).into_iter().flatten();
             for id in likely.into_iter().chain(others.copied()) {
-                let outline = || Rc::new(Outline::of(staging.heap().hierarchy().function(id), &plan.new.sources));
+                let outline = || Rc::new(Outline::of(staging.schema().function(id), &plan.new.sources));
                 let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
                 successors.functions.insert(id, Successor::new(staging, &names, id, &place.outline, new, &points)?);
             }
@@ -188,7 +188,7 @@ impl Successor {
         outline: Rc<Outline>,
         points: &BTreeSet<usize>,
     ) -> Result<Self, Fault> {
-        let (function, new) = (staging.heap().hierarchy().function(id).clone(), &*outline);
+        let (function, new) = (staging.schema().function(id).clone(), &*outline);
         let old = if !old.has_blocks && is_flattened(old, new) { new } else { old };
         let is_renamed = |old: &str, new: &str| names.is_renamed_callee(old, new);
         let statements = &Pairing::new(&old.statements, &new.statements, &is_renamed);

@@ -1,7 +1,7 @@
 //! Decides whether a task can go on in the new program, and if so in which functions and with which records.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Fault, FunctionId, Heap, Kind, Object, TypeId, Value};
+use bpvm_object::{Fault, FunctionId, Kind, Object, TypeId, Typing, Value};
 use bpvm_vm::{Awaiting, Place};
 
 use super::MigratedTasks;
@@ -59,8 +59,8 @@ impl<'h> Migrator<'_, 'h> {
             functions.push(function);
         }
         if let (Awaiting::Event(owner, name), Some(innermost)) = (&mut task.awaiting, task.calls.last()) {
-            let heap = self.converter.heap;
-            let class = heap.hierarchy().class(heap.upcoming_class(heap.object_in(owner)));
+            let (heap, typing) = (self.converter.heap, self.converter.typing);
+            let class = typing.schema().class(typing.class_of(heap.object_in(owner)));
             let last_ran_with = &innermost.place.outline.awaits[innermost.place.point].callee;
             let events =
                 carried.events.entry(class.id).or_insert_with(|| events_by_old_name(self.converter.plan, class));
@@ -76,7 +76,7 @@ impl<'h> Migrator<'_, 'h> {
         task: &OldTask<'h>,
         functions: &[Option<&'d Successor>],
     ) -> Result<NewTask<'d, 'h>, Failure> {
-        let heap = self.converter.heap;
+        let (heap, typing) = (self.converter.heap, self.converter.typing);
         let mut calls: Vec<NewCall> = Vec::new();
         for (depth, (old, &function)) in task.calls.iter().zip(functions).enumerate() {
             let stall = |problem: &str| Failure::Stall(depth, problem.into());
@@ -97,21 +97,21 @@ impl<'h> Migrator<'_, 'h> {
             let destination = function.destinations[&old.place.point].as_ref().map_err(|problem| stall(problem))?;
             let record = record::build(&mut self.converter, &old.locals, destination)?.map_err(|it| stall(&it))?;
             if let Some(caller) = calls.last() {
-                check_result(heap, function.result, caller)?;
+                check_result(typing, function.result, caller)?;
             }
             calls.push(NewCall { depth, function, destination, record, dropped_calls: Vec::new() });
         }
         let innermost = calls.last().expect("the outermost call is never dropped");
         let mut argument = None;
         match (&task.awaiting, innermost.destination.given) {
-            (Awaiting::Event(owner, event), _) => check_event(heap, heap.object_in(owner), event, innermost)?,
+            (Awaiting::Event(owner, event), _) => check_event(typing, heap.object_in(owner), event, innermost)?,
             (Awaiting::Emitted(..), Some(ty)) => {
                 if let Some(first) = &task.argument {
                     argument = self.converter.fit(first, ty)?.value();
                     self.converter.effects.clear();
                 }
                 if argument.is_none() {
-                    return Err(lacks_result(heap, ty, innermost));
+                    return Err(lacks_result(typing, ty, innermost));
                 }
             }
             _ => {}
@@ -121,7 +121,7 @@ impl<'h> Migrator<'_, 'h> {
 
     /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
     fn choose(&self, old: &OldCall<'h>, successors: &Successors, names: &Names) -> Option<FunctionId> {
-        let (heap, schema) = (self.converter.heap, self.converter.heap.hierarchy());
+        let (typing, schema) = (self.converter.typing, self.converter.typing.schema());
         if old.place.owner.is_none() {
             return names.function(&successors.names, Receiver::None);
         }
@@ -130,7 +130,7 @@ impl<'h> Migrator<'_, 'h> {
                 let ty = self.converter.translation.successor(own.ty())?;
                 return names.function(&successors.names, Receiver::Struct(ty));
             }
-            Value::Object(own) if !own.is_destroyed() => schema.class(heap.upcoming_class(own)),
+            Value::Object(own) if !own.is_destroyed() => schema.class(typing.class_of(own)),
             _ => return None,
         };
         let nearest = |class| names.method(schema, &successors.names, class);
@@ -150,30 +150,30 @@ pub(super) fn receiver<'c, 'h>(call: &'c OldCall<'h>) -> Option<&'c Value<'h>> {
 }
 
 /// Checks that an object still has the event that a call awaits, and that the call can take its first argument.
-fn check_event(heap: &Heap, owner: Object<'_>, name: &Name, call: &NewCall<'_, '_>) -> Result<(), Failure> {
-    let class = heap.hierarchy().class(heap.upcoming_class(owner));
+fn check_event(typing: Typing<'_>, owner: Object<'_>, name: &Name, call: &NewCall<'_, '_>) -> Result<(), Failure> {
+    let (heap, class) = (typing.heap(), typing.schema().class(typing.class_of(owner)));
     let Some(event) = class.structure().find_property(name).filter(|property| property.def.flags.event) else {
         return Err(Failure::Stall(call.depth, format!("awaits `{name}`, which `{}` no longer has", class.def.symbol)));
     };
     let handler = heap.type_info(event.ty).parts()[0];
-    check_result(heap, heap.type_info(handler).parts().first().copied(), call)
+    check_result(typing, heap.type_info(handler).parts().first().copied(), call)
 }
 
 /// Checks that a call's await can take what the awaited call or event is going to give.
-fn check_result(heap: &Heap, given: Option<TypeId>, call: &NewCall<'_, '_>) -> Result<(), Failure> {
+fn check_result(typing: Typing<'_>, given: Option<TypeId>, call: &NewCall<'_, '_>) -> Result<(), Failure> {
     let Some(taken) = call.destination.given else { return Ok(()) };
-    let schema = heap.hierarchy();
+    let (heap, schema) = (typing.heap(), typing.schema());
     let fits = given.is_some_and(|given| match (&heap.type_info(given).kind, &heap.type_info(taken).kind) {
         (_, Kind::Any) | (Kind::Int, Kind::Float) => true,
         (&Kind::Object(class), &Kind::Object(ancestor)) => schema.class(class).is_child_of(schema.class(ancestor)),
         _ => given == taken,
     });
-    if fits { Ok(()) } else { Err(lacks_result(heap, taken, call)) }
+    if fits { Ok(()) } else { Err(lacks_result(typing, taken, call)) }
 }
 
-fn lacks_result(heap: &Heap, taken: TypeId, call: &NewCall<'_, '_>) -> Failure {
+fn lacks_result(typing: Typing<'_>, taken: TypeId, call: &NewCall<'_, '_>) -> Failure {
     Failure::Stall(
         call.depth,
-        format!("needs a result of type `{}`, which its wait does not give", heap.describe(taken)),
+        format!("needs a result of type `{}`, which its wait does not give", typing.describe(taken)),
     )
 }

@@ -17,7 +17,7 @@ pub(super) fn fixed_source<'h>(
     let Some(Value::Object(owner)) = earlier.get(folded.owner).filter(|owner| !owner.is_none()) else {
         return Ok(None);
     };
-    let defaults = converter.migration.defaults(heap.upcoming_class(*owner));
+    let defaults = converter.typing.defaults(converter.typing.class_of(*owner));
     match defaults.structure().find_property(&folded.property).filter(|property| property.is_constant()) {
         Some(property) => defaults.get_path(property, &folded.fields).map(Some),
         None => Ok(None),

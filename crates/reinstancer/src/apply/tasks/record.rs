@@ -3,7 +3,7 @@
 //! An old local is *carried* if the record holds it with nothing lost. Any other is parked, so that it can return.
 
 use bpvm_bytecode::{Name, Role};
-use bpvm_object::{Fault, Heap, StructValue, Value};
+use bpvm_object::{Fault, Schema, StructValue, Typing, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::destinations::{Destination, Local};
@@ -56,7 +56,7 @@ pub(super) fn build<'h>(
     old: &[OldLocal<'h>],
     destination: &Destination,
 ) -> Result<Result<Record<'h>, String>, Fault> {
-    let heap = converter.heap;
+    let (heap, typing) = (converter.heap, converter.typing);
     let free = old.iter().enumerate().map(|(position, local)| (&*local.name, position)).collect();
     let mut builder =
         Builder { converter, old, free, values: Vec::new(), superseded: HashSet::new(), changed_loop: None };
@@ -79,7 +79,7 @@ pub(super) fn build<'h>(
                 initialized.push(local.name.clone());
                 value
             }
-            Outcome::Missing(unfit) if destination.needs(local) => return Ok(Err(explain(heap, local, unfit))),
+            Outcome::Missing(unfit) if destination.needs(local) => return Ok(Err(explain(typing, local, unfit))),
             Outcome::Missing(_) => {
                 unknown.push(local.name.clone());
                 heap.blank(local.ty)?
@@ -87,7 +87,7 @@ pub(super) fn build<'h>(
         };
         builder.values.push(value);
     }
-    let fields = StructValue::new(heap, destination.record, builder.values)?;
+    let fields = typing.new_struct(destination.record, builder.values)?;
     Ok(Ok(Record { fields, carriers, superseded: builder.superseded, unknown, initialized, effects }))
 }
 
@@ -104,7 +104,9 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
                 Fit::Exact(new) if is_other_number(old, &new) => return Ok(Outcome::Converted(source, new)),
                 Fit::Exact(new) => return Ok(Outcome::Carried(source, new)),
                 Fit::Nearest(new) => return Ok(Outcome::Replaced(new)),
-                Fit::Unfit if matches!(old, Value::Function(_)) && heap.fits(&Value::None, local.ty) => {
+                Fit::Unfit
+                    if matches!(old, Value::Function(_)) && self.converter.typing.fits(&Value::None, local.ty) =>
+                {
                     return Ok(Outcome::Replaced(Value::None));
                 }
                 // A new local that only has the name of one that was removed starts like any other.
@@ -122,8 +124,8 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
     fn take_source(&mut self, local: &Local) -> Option<usize> {
         let mut found = local.sources.iter().filter_map(|name| self.free.get(&**name).copied());
         let first = found.next()?;
-        let (heap, old) = (self.converter.heap, self.old);
-        let parked = found.find(|&other| stands_in(heap, &old[first].value, &old[other].value));
+        let (schema, old) = (self.converter.typing.schema(), self.old);
+        let parked = found.find(|&other| stands_in(schema, &old[first].value, &old[other].value));
         self.superseded.extend(parked.map(|_| first));
         let source = parked.unwrap_or(first);
         self.free.remove(&*old[source].name);
@@ -157,8 +159,7 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
 }
 
 /// Whether a local holds what an earlier reload left in place of a function or class that it then parked.
-fn stands_in(heap: &Heap, current: &Value<'_>, parked: &Value<'_>) -> bool {
-    let schema = heap.hierarchy();
+fn stands_in(schema: &Schema, current: &Value<'_>, parked: &Value<'_>) -> bool {
     match (current, parked) {
         (Value::None, Value::Function(_)) => true,
         (&Value::Class(current), &Value::Class(parked)) => {
@@ -168,12 +169,12 @@ fn stands_in(heap: &Heap, current: &Value<'_>, parked: &Value<'_>) -> bool {
     }
 }
 
-fn explain(heap: &Heap, local: &Local, unfit: Option<Value<'_>>) -> String {
+fn explain(typing: Typing<'_>, local: &Local, unfit: Option<Value<'_>>) -> String {
     let Some(unfit) = unfit else { return format!("needs {}, which has no value", spell(&local.name)) };
-    let (found, needed) = (heap.type_name_of(&unfit), heap.describe(local.ty).to_string());
+    let (found, needed) = (typing.type_name_of(&unfit), typing.describe(local.ty).to_string());
     match unfit {
         Value::Variant(ty, position) if found == needed => {
-            let variant = &heap.type_info(ty).enumeration().variants[position as usize].name;
+            let variant = &typing.heap().type_info(ty).enumeration().variants[position as usize].name;
             format!("needs {}, but it holds `{found}.{variant}`, which is gone", spell(&local.name))
         }
         _ => format!("needs {} as `{needed}`, but it holds `{found}`", spell(&local.name)),

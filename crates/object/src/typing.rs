@@ -1,0 +1,192 @@
+//! Which values fit which types. Every safe store asks a [`Typing`] first, and that keeps the heap well typed.
+//!
+//! The answer depends on the program. If an edit makes `Bat` extend `Enemy`, a `Bat` fits a `var target: Enemy` only
+//! after the reload, but the reload has to build such values beforehand. So there are three typings:
+//!
+//! | From | A value fits a place if |
+//! |---|---|
+//! | [`Heap::typing`] | it fits in the installed program. Methods such as [`Array::push`] use this one. |
+//! | [`Migration::typing`](crate::Migration::typing) | it will fit once the migration is committed |
+//! | [`Migration::loose_typing`](crate::Migration::loose_typing) | it has the right layout. This is for values read from a save, which are converted next. |
+
+use bpvm_bytecode::Type;
+use hashbrown::HashMap;
+
+use crate::{Array, ClassId, Fault, Field, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
+
+/// A heap, and the version of the program that its values are checked against.
+#[derive(Clone, Copy)]
+pub struct Typing<'h> {
+    pub(crate) heap: &'h Heap,
+    upcoming: Option<&'h Upcoming>,
+    /// Whether a place takes any object, class, array or map as long as its type is of that kind.
+    is_loose: bool,
+}
+
+/// What a [`Staging`](crate::Staging) is going to change.
+#[derive(Default)]
+pub(crate) struct Upcoming {
+    /// A restore has none, since it keeps the program.
+    pub schema: Option<Schema>,
+    pub succession: Succession,
+}
+
+/// The objects and containers that keep their identity and change their class or type.
+#[derive(Default)]
+pub struct Succession {
+    /// By [`TypeId::index`]: the type that an array or map of that type is going to have.
+    pub types: Vec<Option<TypeId>>,
+    /// By an object's word: its next class, if that is neither its own nor the nearest ancestor that remains.
+    pub classes: HashMap<u64, ClassId>,
+}
+
+impl Heap {
+    /// The rules of the installed program.
+    #[inline(always)]
+    pub fn typing(&self) -> Typing<'_> {
+        Typing { heap: self, upcoming: None, is_loose: false }
+    }
+
+    /// [`Typing::fits`], in the installed program.
+    #[inline]
+    pub fn fits(&self, value: &Value<'_>, ty: TypeId) -> bool {
+        self.typing().fits(value, ty)
+    }
+
+    /// [`Typing::describe`], in the installed program.
+    pub fn describe(&self, ty: TypeId) -> Type {
+        self.typing().describe(ty)
+    }
+
+    pub fn type_name_of(&self, value: &Value<'_>) -> String {
+        self.typing().type_name_of(value)
+    }
+
+    pub fn mismatch(&self, expected: TypeId, found: &Value<'_>) -> Fault {
+        self.typing().mismatch(expected, found)
+    }
+
+    pub fn is_current(&self, ty: TypeId) -> bool {
+        self.typing().is_current(ty)
+    }
+
+    /// The value of a type that is zero, empty or `none` throughout.
+    pub fn blank(&self, ty: TypeId) -> Result<Value<'_>, Fault> {
+        Ok(match self.types[ty].kind {
+            Kind::Bool => Value::Bool(false),
+            Kind::Int => Value::Int(0),
+            Kind::Float => Value::Float(0.0),
+            Kind::String => self.string("")?,
+            Kind::Enum => Value::Variant(ty, 0),
+            Kind::Array(_) => Value::Array(Array::new(self, ty, 0)?),
+            Kind::Map(..) => Value::Map(Map::new(self, ty)?),
+            Kind::Struct => {
+                let fields = self.types[ty].parts().into_iter().map(|field| self.blank(field));
+                Value::Struct(StructValue::new(self, ty, fields.collect::<Result<Vec<_>, _>>()?)?)
+            }
+            Kind::Any | Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Function(..) => Value::None,
+        })
+    }
+}
+
+impl<'h> Typing<'h> {
+    pub(crate) fn after(heap: &'h Heap, upcoming: &'h Upcoming) -> Self {
+        Self { heap, upcoming: Some(upcoming), is_loose: false }
+    }
+
+    pub(crate) fn loosened(self) -> Self {
+        Self { is_loose: true, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_installed(self) -> bool {
+        self.upcoming.is_none()
+    }
+
+    #[inline(always)]
+    pub fn heap(self) -> &'h Heap {
+        self.heap
+    }
+
+    #[inline]
+    pub fn schema(self) -> &'h Schema {
+        self.upcoming.and_then(|upcoming| upcoming.schema.as_ref()).unwrap_or(&self.heap.schema)
+    }
+
+    /// The class that an object has, or will have once the migration is committed.
+    #[inline(always)]
+    pub fn class_of(self, object: Object<'_>) -> ClassId {
+        let Some(upcoming) = self.upcoming else { return object.class().id };
+        let listed = upcoming.succession.classes.get(&object.word());
+        listed.copied().unwrap_or_else(|| self.schema().surviving(object.class().id))
+    }
+
+    /// The type that the migration gives the arrays or maps of this type, if it changes them in place.
+    #[inline]
+    pub fn upcoming_type(self, ty: TypeId) -> Option<TypeId> {
+        *self.upcoming?.succession.types.get(ty.index())?
+    }
+
+    /// Whether a value can be stored as it is in a place of this type.
+    #[inline]
+    pub fn fits(self, value: &Value<'_>, ty: TypeId) -> bool {
+        let (types, classes) = (&self.heap.types, self.schema());
+        let descends = |class: ClassId, ancestor: ClassId| {
+            classes
+                .get_class(class)
+                .zip(classes.get_class(ancestor))
+                .is_some_and(|(class, other)| class.is_child_of(other))
+        };
+        let becomes = |own: TypeId| own == ty || self.upcoming_type(own) == Some(ty);
+        match (&types[ty].kind, value) {
+            (_, Value::Variant(own, index)) if *index as usize >= types[*own].enumeration().variants.len() => false,
+            (Kind::Any, _) | (Kind::Bool, Value::Bool(_)) | (Kind::Int, Value::Int(_)) => true,
+            (Kind::Float, Value::Float(_)) | (Kind::String, Value::String(_)) => true,
+            (Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Function(..), Value::None) => true,
+            (Kind::Object(ancestor), Value::Object(object)) => {
+                descends(self.class_of(*object), *ancestor) || self.is_loose
+            }
+            (Kind::Interface(name), Value::Object(object)) => {
+                classes.get_class(self.class_of(*object)).is_some_and(|class| class.implements(name)) || self.is_loose
+            }
+            (Kind::Class(ancestor), Value::Class(class)) => descends(*class, *ancestor) || self.is_loose,
+            (_, Value::Variant(own, _)) => *own == ty,
+            (_, Value::Struct(value)) => value.ty() == ty,
+            (Kind::Array(_), Value::Array(array)) => becomes(array.ty()) || self.is_loose,
+            (Kind::Map(..), Value::Map(map)) => becomes(map.ty()) || self.is_loose,
+            (_, Value::Function(function)) => function.ty() == ty,
+            _ => false,
+        }
+    }
+
+    /// Whether a type belongs to this program, and not only to an earlier one.
+    pub fn is_current(self, ty: TypeId) -> bool {
+        let (schema, info) = (self.schema(), &self.heap.types[ty]);
+        match &info.kind {
+            Kind::Struct if !info.is_record() => ty.is_vector() || schema.type_id(&info.structure().symbol) == Some(ty),
+            Kind::Enum => schema.type_id(&info.enumeration().symbol) == Some(ty),
+            Kind::Object(class) | Kind::Class(class) => schema.get_class(*class).is_some(),
+            _ => info.parts().into_iter().all(|part| self.is_current(part)),
+        }
+    }
+
+    /// A type as the source would spell it.
+    pub fn describe(self, ty: TypeId) -> Type {
+        self.schema().describe(&self.heap.types, ty)
+    }
+
+    /// The name of a value's own type, for messages.
+    pub fn type_name_of(self, value: &Value<'_>) -> String {
+        match (value, value.own_type()) {
+            (Value::Object(object), _) if !object.is_destroyed() => object.class().name().to_string(),
+            (Value::Class(class), _) => format!("class<{}>", self.schema().class_symbol(*class)),
+            (_, Some(ty)) => self.describe(ty).to_string(),
+            (_, None) => "none".into(),
+        }
+    }
+
+    #[cold]
+    pub fn mismatch(self, expected: TypeId, found: &Value<'_>) -> Fault {
+        Fault::Mismatch { expected: Box::new(self.describe(expected)), found: self.type_name_of(found).into() }
+    }
+}

@@ -1,0 +1,93 @@
+//! Lists the objects, arrays and maps that are alive. See [`value`](super) for the invariants.
+//!
+//! The words in a census are not roots, so it is good only until the next collection.
+
+use hashbrown::HashSet;
+
+use crate::memory::cell::{self, CellKind, Slot, State};
+use crate::{ClassId, Effort, Fault, Heap, Object, Root, TypeId, Value};
+
+#[derive(Default)]
+pub(super) struct Census {
+    /// Those that have a body, except default objects and the globals.
+    objects: Vec<u64>,
+    /// By [`ClassId::index`]: how many of those objects have exactly that class.
+    instances: Vec<usize>,
+    /// Slots with no body, which still point at a class.
+    pub released: Vec<u64>,
+    containers: Vec<u64>,
+}
+
+impl Census {
+    pub fn take(heap: &mut Heap) -> Self {
+        heap.collect(Effort::Full);
+        Self::after_collection(heap)
+    }
+
+    /// Lists the cells just after a full collection, and frees the types of earlier programs that none of them has.
+    pub fn after_collection(heap: &mut Heap) -> Self {
+        let mut census = Self { instances: vec![0; heap.schema.classes.len()], ..Self::default() };
+        let mut used: HashSet<TypeId> = heap.types.ids().filter(|&ty| heap.typing().is_current(ty)).collect();
+        let mut stale = Vec::new();
+        // Neighbouring cells mostly have the same type, and comparing with the last one saves a lookup.
+        let mut last = TypeId::BOOL;
+        let mut note = |ty: TypeId| {
+            if std::mem::replace(&mut last, ty) != ty && used.insert(ty) {
+                stale.push(ty);
+            }
+        };
+        heap.allocator.for_each_cell(|header| {
+            let word = cell::word_of(header);
+            // SAFETY: the allocator passes only cells, and a header says what its cell is.
+            unsafe {
+                let header = header.as_ref();
+                match header.kind {
+                    CellKind::Object if header.state.get() == State::Released => census.released.push(word),
+                    CellKind::Object if cell::cell::<Slot>(word).serial != 0 => {
+                        census.objects.push(word);
+                        census.instances[cell::cell::<Slot>(word).class().id.index()] += 1;
+                    }
+                    CellKind::Array | CellKind::Map => {
+                        census.containers.push(word);
+                        note(header.ty());
+                    }
+                    CellKind::Boxed | CellKind::Function => note(header.ty()),
+                    CellKind::Object | CellKind::String | CellKind::Text | CellKind::Free => {}
+                }
+            }
+        });
+        heap.parking.for_each_type(note);
+        while let Some(ty) = stale.pop() {
+            stale.extend(heap.types[ty].parts().into_iter().filter(|&part| used.insert(part)));
+        }
+        heap.types.retain(|ty| used.contains(&ty));
+        census
+    }
+
+    /// `heap` must be the one that it was taken of.
+    pub fn objects<'h>(&'h self, heap: &'h Heap) -> impl ExactSizeIterator<Item = Object<'h>> + use<'h> {
+        // SAFETY: the words are objects, and the owner of a census does not collect.
+        self.objects.iter().map(move |&word| unsafe { Object::from_word(heap, word) })
+    }
+
+    /// `heap` must be the one that it was taken of.
+    pub fn containers<'h>(&'h self, heap: &'h Heap) -> impl Iterator<Item = Value<'h>> + use<'h> {
+        // SAFETY: the words are references, and the owner of a census does not collect.
+        self.containers.iter().map(move |&word| unsafe { heap.value_of(word) })
+    }
+
+    pub fn instances_of(&self, class: ClassId) -> usize {
+        self.instances[class.index()]
+    }
+}
+
+impl Heap {
+    /// The living objects of a class and its descendants, in creation order. It collects first.
+    pub fn instances(&mut self, class: ClassId) -> Result<Vec<Root>, Fault> {
+        let census = Census::take(self);
+        let is_wanted = |object: &Object<'_>| object.class().is_child_of(self.class(class)) && !object.is_destroyed();
+        let mut objects: Vec<_> = census.objects(self).filter(is_wanted).collect();
+        objects.sort_unstable_by_key(|object| object.serial());
+        objects.into_iter().map(|object| self.root(&Value::Object(object))).collect()
+    }
+}
