@@ -29,28 +29,29 @@ use crate::{
 /// # Ok::<(), bpvm::Error>(())
 /// ```
 pub struct Function<A, R = ()> {
-    callee: Callee,
+    referent: Referent,
     signature: PhantomData<fn(A) -> R>,
 }
 
 /// A method that takes the tuple `A` and gives `R`. Each call runs the override that its object's class has. It stays
 /// good across reloads. Get one from [`Context::method`].
 pub struct Method<A, R = ()> {
-    name: Interned,
+    name: VmSelector,
     signature: PhantomData<fn(A) -> R>,
 }
 
+/// What a [`Function`] calls.
 #[derive(Clone)]
-enum Callee {
-    Named(Origin, Interned),
+enum Referent {
+    Named(Origin, VmSelector),
     Value(FunctionValue),
 }
 
-/// A name as one VM knows it.
+/// A selector, which means something only in the VM that made it.
 #[derive(Clone)]
-struct Interned {
+struct VmSelector {
     selector: Selector,
-    /// Holds nothing, and tells that VM from the others.
+    /// An empty root, kept only to check that a call goes to that VM.
     owner: Root,
 }
 
@@ -60,8 +61,8 @@ impl Context {
     pub fn function<A: Arguments, R: FromScript>(&mut self, name: &str) -> Result<Function<A, R>> {
         let (function, origin) = self.function_id(name)?;
         self.check_signature::<A, R>(function)?;
-        let callee = Callee::Named(origin, self.intern(name)?);
-        Ok(Function { callee, signature: PhantomData })
+        let referent = Referent::Named(origin, self.intern(name)?);
+        Ok(Function { referent, signature: PhantomData })
     }
 
     /// Looks up a method of a class once, and checks its signature.
@@ -86,11 +87,11 @@ impl Context {
             let value = bpvm_object::FunctionValue::method(heap, object.object(heap)?, selector)?;
             Ok(heap.root(&Raw::Function(value.ok_or_else(|| not_a_value(name))?))?)
         })?;
-        Ok(Function { callee: Callee::Value(FunctionValue(value)), signature: PhantomData })
+        Ok(Function { referent: Referent::Value(FunctionValue(value)), signature: PhantomData })
     }
 
-    fn intern(&mut self, name: &str) -> Result<Interned> {
-        Ok(Interned { selector: self.machine.selector(name), owner: self.heap().root(&Raw::None)? })
+    fn intern(&mut self, name: &str) -> Result<VmSelector> {
+        Ok(VmSelector { selector: self.machine.selector(name), owner: self.heap().root(&Raw::None)? })
     }
 
     fn check_signature<A: Arguments, R: FromScript>(&self, function: FunctionId) -> Result<()> {
@@ -119,7 +120,7 @@ impl<A, R: FromScript> Function<A, R> {
     /// Calls it.
     #[inline]
     pub fn call(&self, cx: &mut Context, arguments: impl ArgumentsFor<A>) -> Result<R> {
-        cx.invoke(|heap| self.callee.target(heap), &arguments, &[])
+        cx.invoke(|heap| self.referent.target(heap), &arguments, &[])
     }
 }
 
@@ -131,7 +132,7 @@ impl<A, R: FromScript> Method<A, R> {
     }
 }
 
-impl Callee {
+impl Referent {
     #[inline(always)]
     fn target<'h>(&self, heap: &'h Heap) -> Result<Target<'h>> {
         match self {
@@ -141,7 +142,7 @@ impl Callee {
     }
 }
 
-impl Interned {
+impl VmSelector {
     #[inline(always)]
     fn selector(&self, heap: &Heap) -> Result<Selector> {
         if heap.owns(&self.owner) { Ok(self.selector) } else { Err(wrong_vm()) }
@@ -164,16 +165,16 @@ impl<A: Arguments, R: FromScript> FromScript for Function<A, R> {
         if !matches!(source.value, Raw::Function(_)) || source.value.is_none() {
             return Err(source.mismatch::<Self>());
         }
-        Ok(Self { callee: Callee::Value(FunctionValue(source.heap.root(&source.value)?)), signature: PhantomData })
+        Ok(Self { referent: Referent::Value(FunctionValue(source.heap.root(&source.value)?)), signature: PhantomData })
     }
 }
 
 impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
     fn to_script<'h>(&self, target: crate::convert::Target<'h>) -> Result<Built<'h>> {
         let heap = target.heap;
-        match &self.callee {
-            Callee::Value(function) => function.to_script(target),
-            Callee::Named(origin, name) => {
+        match &self.referent {
+            Referent::Value(function) => function.to_script(target),
+            Referent::Named(origin, name) => {
                 let symbol = Symbol { name: heap.selector_name(name.selector(heap)?).clone(), origin: *origin };
                 let function = heap.schema().find_function(&symbol);
                 let function =
@@ -191,7 +192,7 @@ impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
 
 impl<A, R> Clone for Function<A, R> {
     fn clone(&self) -> Self {
-        Self { callee: self.callee.clone(), signature: PhantomData }
+        Self { referent: self.referent.clone(), signature: PhantomData }
     }
 }
 

@@ -14,7 +14,7 @@ pub use crate::borrow::{Part, State};
 pub use crate::convert::derived::{
     StructReader, StructWriter, read_variant, struct_constant, variant_constant, write_variant,
 };
-pub use crate::convert::field::Field;
+pub use crate::convert::field::RustField;
 pub use crate::convert::{Built, Source, Target};
 pub use crate::declarations::read_declarations;
 pub use crate::folded::folded;
@@ -106,7 +106,9 @@ pub fn poll_files(cx: &mut Context) -> bool {
 pub fn hide_calls(mut error: crate::Error, function: &str) -> crate::Error {
     let is_shown = |frame: &bpvm_vm::TraceFrame| frame.function.qualified_name() != function;
     error.0.trace.retain(is_shown);
-    error.0.others.iter_mut().for_each(|other| other.trace.retain(is_shown));
+    for other in &mut error.0.others {
+        other.trace.retain(is_shown);
+    }
     error
 }
 

@@ -157,8 +157,13 @@ impl fmt::Display for FormatSpec {
         if self.width > 0 {
             write!(f, "{}", self.width)?;
         }
-        self.precision.iter().try_for_each(|digits| write!(f, ".{digits}"))?;
-        self.notation.iter().try_for_each(|&notation| f.write_char(NOTATIONS[notation as usize].0))
+        if let Some(digits) = self.precision {
+            write!(f, ".{digits}")?;
+        }
+        match self.notation {
+            Some(notation) => f.write_char(NOTATIONS[notation as usize].0),
+            None => Ok(()),
+        }
     }
 }
 

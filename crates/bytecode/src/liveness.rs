@@ -41,7 +41,9 @@ impl Bytecode {
             if !is_barrier(instr) {
                 let leaves = matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
                 pending.extend(instr.targets().iter().map(|label| label.0 as usize));
-                pending.extend((!leaves).then_some(position + 1));
+                if !leaves {
+                    pending.push(position + 1);
+                }
             }
         }
         false

@@ -135,6 +135,9 @@ impl fmt::Display for Signature {
         f.write_str("fn(")?;
         crate::disasm::separated(f, &self.params, |f, param| param.fmt(f))?;
         f.write_str(")")?;
-        self.result.iter().try_for_each(|result| write!(f, " -> {result}"))
+        match &self.result {
+            Some(result) => write!(f, " -> {result}"),
+            None => Ok(()),
+        }
     }
 }

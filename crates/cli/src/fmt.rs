@@ -31,7 +31,7 @@ impl Fmt {
         // One bad file does not hold up the others.
         let failures =
             scripts::find(&self.paths)?.into_iter().filter_map(|script| self.format_file(&script.path).err());
-        failures.map(Failure::tell).max().map_or(Ok(()), |status| Err(Failure::Reported(status)))
+        failures.map(Failure::show).max().map_or(Ok(()), |status| Err(Failure::Reported(status)))
     }
 
     fn format_file(&self, path: &str) -> Outcome {
@@ -60,7 +60,9 @@ fn format(path: &str, source: &str) -> Result<String, Failure> {
         let file = sources.add(SourceFile::new(path.into(), source.into()).into());
         let mut errors = Report::default();
         errors.add_syntax_errors(file, &parse_file(&Bump::new(), sources[file].text()));
-        errors.finish().iter().for_each(|error| report::show(&render(error, &sources, true)));
+        for error in errors.finish().iter() {
+            report::show(&render(error, &sources, true));
+        }
         Failure::Reported(FAILED)
     })
 }

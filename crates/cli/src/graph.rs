@@ -68,8 +68,12 @@ impl Diagram {
         for interface in &program.interfaces {
             diagram.node(&Symbol::script(interface.name.clone()), Some("interface"));
         }
-        declared.iter().for_each(|class| diagram.node(&class.symbol, None));
-        natives.iter().for_each(|class| diagram.node(&class.symbol, Some("native")));
+        for class in declared.iter() {
+            diagram.node(&class.symbol, None);
+        }
+        for class in natives.iter() {
+            diagram.node(&class.symbol, Some("native"));
+        }
         for class in natives.into_iter().chain(declared) {
             if let Some(parent) = &class.parent {
                 diagram.edge(parent, "<|--", &class.symbol, None);

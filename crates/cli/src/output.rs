@@ -11,7 +11,7 @@ use std::time::Duration;
 use crate::stop::Stop;
 
 /// How long a run that is stopping waits for a reader that takes nothing, such as a pager.
-const PATIENCE: Duration = Duration::from_secs(1);
+const BLOCKED_WRITE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A blocked write cannot be called off, so a thread does the writing and is left behind if it has to be.
 pub struct Output {
@@ -38,7 +38,7 @@ impl Output {
         self.chunks.send(bytes.to_vec()).map_err(io::Error::other)?;
         loop {
             let is_last_wait = self.stop.is_requested();
-            match self.results.recv_timeout(PATIENCE) {
+            match self.results.recv_timeout(BLOCKED_WRITE_TIMEOUT) {
                 Ok(result) => return result,
                 Err(_) if is_last_wait => return Err(io::Error::other("nothing is reading it")),
                 Err(_) => {}

@@ -57,8 +57,8 @@ impl Target {
             if !previous.is_file() {
                 return Err(not_a_file());
             }
-            // A rename does not ask for leave to write the file. The system would give root that leave in any case, so
-            // the permission bits are looked at too.
+            // A rename would replace a file that the user may not write, so the file is opened to find out. Root can
+            // open any file, so the permission bits are checked too.
             if previous.permissions().readonly() {
                 return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
             }

@@ -34,24 +34,23 @@ impl Failure {
     }
 
     pub fn report(self) -> ExitCode {
-        self.tell().into()
+        self.show().into()
     }
 
     /// Tells the user, and gives the exit status. A closed pipe is no failure: the reader has had all that it wanted.
-    pub fn tell(self) -> u8 {
+    pub fn show(self) -> u8 {
         match self {
             Self::Errors(errors) => {
-                let is_real = |error: &&Error| error.kind() != ErrorKind::Output(io::ErrorKind::BrokenPipe);
-                errors
-                    .iter()
-                    .filter(is_real)
-                    .inspect(|error| show(&error.render(true)))
-                    .map(status_of)
-                    .max()
-                    .unwrap_or(0)
+                let mut status = 0;
+                for error in errors.iter().filter(|error| error.kind() != ErrorKind::Output(io::ErrorKind::BrokenPipe))
+                {
+                    show(&error.render(true));
+                    status = status.max(status_of(error));
+                }
+                status
             }
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => 0,
-            Self::Output(error) => Self::from(Error::new(format!("cannot write the output: {error}"))).tell(),
+            Self::Output(error) => Self::from(Error::new(format!("cannot write the output: {error}"))).show(),
             Self::Reported(status) => status,
         }
     }
@@ -74,7 +73,9 @@ pub fn status_of(error: &Error) -> u8 {
 }
 
 pub fn warn(warnings: &[Diagnostic]) {
-    warnings.iter().for_each(|warning| show(&warning.render(true)));
+    for warning in warnings.iter() {
+        show(&warning.render(true));
+    }
 }
 
 /// Writes what a reload changed to standard error, if that is anything.

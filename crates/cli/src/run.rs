@@ -68,7 +68,7 @@ enum GcStress {
 }
 
 /// Keeps frames to the clock on the wall.
-pub struct Pace(Instant);
+pub struct FrameLimiter(Instant);
 
 impl Run {
     pub fn execute(self) -> Outcome {
@@ -85,9 +85,15 @@ impl Run {
 
     pub fn builder(&self) -> Builder {
         let mut builder = Vm::builder().args(&self.args).output(self.output());
-        builder = self.seed.into_iter().fold(builder, Builder::seed);
-        builder = self.fuel.into_iter().fold(builder, Builder::fuel);
-        builder = self.max_memory.into_iter().fold(builder, Builder::heap_limit);
+        if let Some(seed) = self.seed {
+            builder = builder.seed(seed);
+        }
+        if let Some(fuel) = self.fuel {
+            builder = builder.fuel(fuel);
+        }
+        if let Some(max_memory) = self.max_memory {
+            builder = builder.heap_limit(max_memory);
+        }
         if self.no_cache {
             builder = internal::without_cache(builder);
         }
@@ -162,11 +168,14 @@ impl Run {
     pub fn save_if_cut_short(&self, vm: &mut Vm, failure: Failure) -> Failure {
         let is_interrupt = |error: &Error| error.kind() == ErrorKind::Interrupted;
         let was_cut_short = matches!(&failure, Failure::Errors(errors) if errors.iter().any(is_interrupt));
-        let Some(path) = self.save.as_ref().filter(|_| was_cut_short) else { return failure };
+        let path = match &self.save {
+            Some(path) if was_cut_short => path,
+            _ => return failure,
+        };
         _ = vm.flush_output();
         let partial = path.with_added_extension("partial");
         let saved = saves::write_last(vm, &partial);
-        let status = failure.tell();
+        let status = failure.show();
         if let Err(failure) = saved {
             return failure;
         }
@@ -183,12 +192,14 @@ impl Run {
     fn play(&self, vm: &mut Vm) -> Outcome {
         self.begin(vm)?;
         vm.flush_output()?;
-        let mut pace = self.frames.is_none().then(Pace::new);
+        let mut limiter = self.frames.is_none().then(FrameLimiter::new);
         for _ in self.frame_numbers() {
             if !vm.has_work() {
                 break;
             }
-            pace.iter_mut().for_each(Pace::wait);
+            if let Some(limiter) = &mut limiter {
+                limiter.wait();
+            }
             let errors = vm.step(self.dt());
             if !errors.is_empty() {
                 return Err(Failure::Errors(errors));
@@ -199,7 +210,7 @@ impl Run {
     }
 }
 
-impl Pace {
+impl FrameLimiter {
     pub fn new() -> Self {
         Self(Instant::now())
     }

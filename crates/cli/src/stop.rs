@@ -16,7 +16,7 @@ use crate::lock;
 
 /// How long `main` or a frame may go on after a request. Service managers commonly kill a process after ten seconds.
 pub const GRACE: Duration = Duration::from_secs(5);
-const PATROL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The request to stop. Its clones share it.
 #[derive(Clone, Default)]
@@ -63,13 +63,15 @@ impl Stop {
     /// Runs until the process ends.
     fn enforce(&self) {
         while !self.is_requested() {
-            thread::sleep(PATROL);
+            thread::sleep(POLL_INTERVAL);
         }
         thread::sleep(GRACE);
         // An interrupt ends one call, and another may follow it.
         loop {
-            lock(&self.interrupt).iter().for_each(Interrupt::request);
-            thread::sleep(PATROL);
+            if let Some(interrupt) = &*lock(&self.interrupt) {
+                interrupt.request();
+            }
+            thread::sleep(POLL_INTERVAL);
         }
     }
 }

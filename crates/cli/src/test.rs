@@ -81,7 +81,7 @@ impl Test {
         let mut tests = match find_tests(path) {
             Ok(tests) => tests,
             Err(error) => {
-                tally.load_status = tally.load_status.max(Failure::from(error).tell());
+                tally.load_status = tally.load_status.max(Failure::from(error).show());
                 return Ok(());
             }
         };
@@ -106,8 +106,11 @@ impl Test {
     }
 
     fn run_test(&self, path: &str, test: &Case, printed: mpsc::Sender<String>) -> Result<(), Error> {
-        let builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
-        let mut vm = self.fuel.into_iter().fold(builder, bpvm::Builder::fuel).build()?;
+        let mut builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
+        if let Some(fuel) = self.fuel {
+            builder = builder.fuel(fuel);
+        }
+        let mut vm = builder.build()?;
         vm.load_file(path)?;
         if test.is_async {
             return self.await_test(&mut vm, &test.name).map_err(|error| internal::hide_calls(error, CALLER));

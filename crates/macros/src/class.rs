@@ -71,7 +71,7 @@ fn property(field: &Field) -> Result<TokenStream> {
     let options = property_options(&options);
     // The closure also proves that the field is aligned, which in a packed struct it may not be.
     Ok(quote! {{
-        let (new, offset) = (::bpvm::internal::Field::<Self, #ty>::new, ::core::mem::offset_of!(Self, #ident));
+        let (new, offset) = (::bpvm::internal::RustField::<Self, #ty>::new, ::core::mem::offset_of!(Self, #ident));
         class.property::<#ty>(
             #about,
             // SAFETY: the offset is that of the field that the closure reaches.

@@ -32,12 +32,12 @@ pub unsafe trait FieldType: FromScript + ToScript + 'static {
 }
 
 /// A field of type `F` in a `T`.
-pub struct Field<T, F> {
+pub struct RustField<T, F> {
     pub(crate) offset: usize,
     pub(crate) get: fn(&T) -> &F,
 }
 
-impl<T, F> Field<T, F> {
+impl<T, F> RustField<T, F> {
     /// # Safety
     /// `get` gives a field of `T` itself, and `offset` is that field's.
     pub unsafe fn new(offset: usize, get: fn(&T) -> &F) -> Self {

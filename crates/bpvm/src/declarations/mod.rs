@@ -62,7 +62,11 @@ impl fmt::Display for Declarations<'_> {
 
 impl Declarations<'_> {
     fn class(&self, f: &mut Formatter<'_>, def: &ClassDef) -> fmt::Result {
-        let Some(parent) = def.parent.as_ref().filter(|_| def.symbol != Symbol::task()) else { return Ok(()) };
+        // `Object` and `Task` are in every API, so the file leaves them out.
+        let parent = match &def.parent {
+            Some(parent) if def.symbol != Symbol::task() => parent,
+            _ => return Ok(()),
+        };
         writeln!(f)?;
         let size = Some((SIZE, Constant::Int(def.native_size as i64)));
         annotate(f, "", &def.annotations, &[size, flag(ACTOR, def.is_actor_root)])?;
@@ -116,7 +120,9 @@ fn property(f: &mut Formatter<'_>, def: &PropertyDef) -> fmt::Result {
     annotate(f, "    ", &def.annotations, &[flag(READ_ONLY, def.flags.read_only)])?;
     f.write_str("    ")?;
     for (attribute, accessor) in [("getter", &def.getter), ("setter", &def.setter)] {
-        accessor.iter().try_for_each(|accessor| write!(f, "@{attribute}({accessor}) "))?;
+        if let Some(accessor) = accessor {
+            write!(f, "@{attribute}({accessor}) ")?;
+        }
     }
     let words = [
         ("@fold ", def.flags.fold),

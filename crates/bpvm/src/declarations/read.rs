@@ -74,7 +74,10 @@ impl MakeNative for Type {
                 symbol.make_native()
             }
             Self::Array(element) => element.make_native(),
-            Self::Map(key, value) => [key, value].into_iter().for_each(MakeNative::make_native),
+            Self::Map(key, value) => {
+                key.make_native();
+                value.make_native();
+            }
             Self::Function(signature) => {
                 let signature = Arc::make_mut(signature);
                 signature.params.iter_mut().chain(&mut signature.result).for_each(Self::make_native);
@@ -142,7 +145,10 @@ impl MakeNative for ClassDef {
             self.native_size = size.clamp(0, INSTANCE_BYTES as i64) as usize;
         }
         self.is_actor_root = take_meta(&mut self.annotations, ACTOR).is_some();
-        [&mut self.symbol].into_iter().chain(&mut self.parent).for_each(Symbol::make_native);
+        self.symbol.make_native();
+        if let Some(parent) = &mut self.parent {
+            parent.make_native();
+        }
         self.properties.iter_mut().for_each(PropertyDef::make_native);
         self.methods.iter_mut().for_each(Arc::make_native);
         self.annotations.make_native();

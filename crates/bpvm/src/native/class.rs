@@ -1,7 +1,7 @@
 //! Collects one native class from the code that the macros write.
 //!
 //! # Invariants
-//! Each field that is recorded comes from a [`Field`] of this very type, which vouches for its offset and its type.
+//! Each field that is recorded comes from a [`RustField`] of this very type, which vouches for its offset and its type.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use bpvm_object::{NativeClass, NativeField, NativeType};
 
 use super::call::{Call, adapt};
 use super::registry::{About, Params, Registry};
-use crate::convert::field::Field;
+use crate::convert::field::RustField;
 use crate::{FieldType, Native, NativeResult, Result};
 
 pub struct ClassBuilder<'r, T> {
@@ -50,7 +50,7 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
         self.def.annotations = about.annotations();
     }
 
-    pub fn property<F: FieldType>(&mut self, about: About, field: Field<T, F>, options: PropertyOptions) {
+    pub fn property<F: FieldType>(&mut self, about: About, field: RustField<T, F>, options: PropertyOptions) {
         self.fields.push(NativeField::new::<F>(about.name, F::script_type(), field.offset, F::STORAGE));
         self.declare::<F>(&about, (field.get)(&self.default).constant(), &options, false);
     }

@@ -34,8 +34,12 @@ pub fn check(code: &Bytecode, arguments: usize, uses: &[Uses]) -> Checked {
     let (mut reads, mut writes) = (vec![Vec::new(); code.registers.len()], vec![Vec::new(); code.registers.len()]);
     let mut block_start = vec![0; uses.len()];
     for (position, used) in uses.iter().enumerate() {
-        used.reads.iter().for_each(|register| reads[register.0 as usize].push(position));
-        used.writes.iter().for_each(|register| writes[register.0 as usize].push(position));
+        for register in &used.reads {
+            reads[register.0 as usize].push(position);
+        }
+        for register in &used.writes {
+            writes[register.0 as usize].push(position);
+        }
         let continues = |before: usize| !uses[before].ends_path && code.instrs[before].targets().is_empty();
         let is_inside = position > 0 && jumps_to[position].is_empty() && continues(position - 1);
         block_start[position] = if is_inside { block_start[position - 1] } else { position };

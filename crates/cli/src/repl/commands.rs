@@ -52,7 +52,7 @@ const fn command(
 }
 
 impl Shell {
-    pub(super) fn obey(&mut self, name: &str, argument: &str) -> Outcome {
+    pub(super) fn run_command(&mut self, name: &str, argument: &str) -> Outcome {
         let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
             return refuse(format!("there is no command `:{name}`; `:help` lists them"));
         };
@@ -72,7 +72,7 @@ impl Shell {
             return self.load(&path);
         }
         let notice = self.session.reload(&mut self.vm)?;
-        self.tell_all(notice)
+        self.show_requested_change(notice)
     }
 
     fn begin(&mut self, _: &str) -> Outcome {
@@ -87,23 +87,23 @@ impl Shell {
     fn load(&mut self, path: &str) -> Outcome {
         let notice = self.session.load(&mut self.vm, path)?;
         self.unloaded = None;
-        self.tell(notice);
+        self.show_notice(notice);
         Ok(())
     }
 
     fn plan(&mut self, _: &str) -> Outcome {
         let notice = self.session.plan(&mut self.vm)?;
-        self.tell_all(notice)
+        self.show_requested_change(notice)
     }
 
     fn remove(&mut self, name: &str) -> Outcome {
         let notice = self.session.remove(&mut self.vm, name)?;
-        self.tell_all(notice)
+        self.show_requested_change(notice)
     }
 
     fn undo(&mut self, _: &str) -> Outcome {
         let notice = self.session.undo(&mut self.vm)?;
-        self.tell_all(notice)
+        self.show_requested_change(notice)
     }
 
     fn tick(&mut self, count: &str) -> Outcome {
@@ -164,7 +164,7 @@ impl Shell {
 
     fn restore(&mut self, path: &str) -> Outcome {
         let report = saves::read(path.as_ref(), |file| internal::restore_keeping_globals(&mut self.vm, file))?;
-        self.tell(self.session.notice_of(report));
+        self.show_notice(self.session.notice_of(report));
         Ok(())
     }
 
@@ -178,12 +178,12 @@ impl Shell {
         Ok(())
     }
 
-    /// Tells of a change that was asked for by name, where silence would leave a doubt.
-    fn tell_all(&mut self, notice: Notice) -> Outcome {
+    /// Shows a notice, and says "no changes" if it has none, since the user asked for this change with a command.
+    fn show_requested_change(&mut self, notice: Notice) -> Outcome {
         if notice.report.is_empty() {
             report::changes("no changes");
         }
-        self.tell(notice);
+        self.show_notice(notice);
         Ok(())
     }
 }

@@ -23,24 +23,26 @@ use crate::report::{self, Failure, Outcome};
 const PROMPT: &str = "> ";
 const HISTORY_ENTRIES: usize = 1000;
 
-/// What the line editor asks of the language.
-struct Assistant<'s>(&'s RefCell<Shell>);
+/// Gives the line editor completion, colours, and the test for a finished input.
+struct EditorHelper<'s>(&'s RefCell<Shell>);
 
 /// Reads and runs inputs until the user leaves. An error at a terminal has been seen, so it does not set the status.
-pub fn converse(shell: Shell) -> Outcome {
+pub fn run_interactively(shell: Shell) -> Outcome {
     let (interrupt, is_interrupted) = (shell.vm.interrupt_handle(), shell.is_interrupted.clone());
     ctrlc::set_handler(move || {
         is_interrupted.store(true, Ordering::Relaxed);
         interrupt.request();
     })
-    .map_err(unusable)?;
+    .map_err(terminal_failure)?;
 
     let shell = RefCell::new(shell);
-    let mut editor = Editor::with_config(config().map_err(unusable)?).map_err(unusable)?;
-    editor.set_helper(Some(Assistant(&shell)));
+    let mut editor = Editor::with_config(config().map_err(terminal_failure)?).map_err(terminal_failure)?;
+    editor.set_helper(Some(EditorHelper(&shell)));
     let mut history = history_path();
-    // There is none before the first session.
-    history.iter().for_each(|path| _ = editor.load_history(path));
+    if let Some(path) = &history {
+        // Before the first session there is no file to load.
+        _ = editor.load_history(path);
+    }
     writeln!(io::stdout(), "bps {}. Type :help for the commands, and Ctrl-D to leave.", env!("CARGO_PKG_VERSION"))?;
 
     while !shell.borrow().has_quit {
@@ -54,9 +56,11 @@ pub fn converse(shell: Shell) -> Outcome {
                 report::show(&Error::new(message).render(true));
                 continue;
             }
-            Err(error) => return Err(unusable(error)),
+            Err(error) => return Err(terminal_failure(error)),
         };
-        if let Some(Err(error)) = history.as_ref().map(|path| editor.append_history(path)) {
+        if let Some(path) = &history
+            && let Err(error) = editor.append_history(path)
+        {
             report::show(&format!("warning: the history is not being saved: {error}"));
             history = None;
         }
@@ -109,7 +113,7 @@ fn history_path() -> Option<PathBuf> {
     }
 }
 
-fn unusable(error: impl std::fmt::Display) -> Failure {
+fn terminal_failure(error: impl std::fmt::Display) -> Failure {
     Error::new(format!("cannot use the terminal: {error}")).into()
 }
 
@@ -132,19 +136,19 @@ fn is_unfinished(text: &str) -> bool {
     is_in_block || !unfinished.is_empty()
 }
 
-impl Helper for Assistant<'_> {}
+impl Helper for EditorHelper<'_> {}
 
-impl Hinter for Assistant<'_> {
+impl Hinter for EditorHelper<'_> {
     type Hint = String;
 }
 
-impl Validator for Assistant<'_> {
+impl Validator for EditorHelper<'_> {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         Ok(if is_unfinished(context.input()) { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
 
-impl Highlighter for Assistant<'_> {
+impl Highlighter for EditorHelper<'_> {
     fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
         highlight::paint(line).into()
     }
@@ -155,7 +159,7 @@ impl Highlighter for Assistant<'_> {
     }
 }
 
-impl Completer for Assistant<'_> {
+impl Completer for EditorHelper<'_> {
     type Candidate = String;
 
     fn complete(&self, text: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {

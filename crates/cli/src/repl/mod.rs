@@ -35,7 +35,7 @@ struct Shell {
     unfinished: Unfinished,
     is_in_block: bool,
     /// Set if a line of `unfinished` is not text. The rest of that input is still gathered, and none of it is run.
-    is_spoiled: bool,
+    has_invalid_line: bool,
     /// The number of the next line, and that of the first line of `unfinished`.
     line: u32,
     first_line: u32,
@@ -49,7 +49,7 @@ impl Repl {
     pub fn execute(self) -> Outcome {
         let mut shell = Shell::new(self.file)?;
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
-            return editor::converse(shell);
+            return editor::run_interactively(shell);
         }
         for line in io::stdin().lock().split(b'\n') {
             let line = line.map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
@@ -76,7 +76,7 @@ impl Shell {
             unloaded: file,
             unfinished: Unfinished::default(),
             is_in_block: false,
-            is_spoiled: false,
+            has_invalid_line: false,
             line: 1,
             first_line: 1,
             has_failed: false,
@@ -104,7 +104,9 @@ impl Shell {
         self.line = self.line.saturating_add(1);
         let outcome = match command(line) {
             Some(("end", "")) if self.is_in_block => self.take_input(),
-            Some((name, argument)) if !self.is_in_block && self.unfinished.is_empty() => self.obey(name, argument),
+            Some((name, argument)) if !self.is_in_block && self.unfinished.is_empty() => {
+                self.run_command(name, argument)
+            }
             _ => {
                 self.unfinished.push(line);
                 if self.is_in_block || !self.unfinished.is_complete() {
@@ -120,11 +122,11 @@ impl Shell {
     /// Drops a line that is not text, with the whole input that it is part of. `readable` is what can be made of it, which
     /// shows where that input ends.
     fn refuse_line(&mut self, readable: &str) -> Outcome {
-        self.complain(&[Error::new(format!("line {} is not UTF-8 text, so its input was not run", self.line))]);
+        self.show_errors(&[Error::new(format!("line {} is not UTF-8 text, so its input was not run", self.line))]);
         if command(readable).is_some() && !self.is_in_block && self.unfinished.is_empty() {
             return self.take_line("");
         }
-        self.is_spoiled = true;
+        self.has_invalid_line = true;
         self.take_line(readable)
     }
 
@@ -140,7 +142,7 @@ impl Shell {
     fn take_input(&mut self) -> Outcome {
         self.is_in_block = false;
         let text = self.unfinished.take();
-        if !std::mem::take(&mut self.is_spoiled)
+        if !std::mem::take(&mut self.has_invalid_line)
             && !lex(&text).is_blank()
             && let Some(value) = self.evaluate(&text)?
         {
@@ -151,19 +153,21 @@ impl Shell {
 
     fn evaluate(&mut self, text: &str) -> Result<Option<Evaluated>, Failure> {
         let (notice, pending) = self.session.enter(&mut self.vm, text, self.first_line)?;
-        self.tell(notice);
+        self.show_notice(notice);
         Ok(self.session.run(&mut self.vm, pending)?)
     }
 
-    fn tell(&mut self, Notice { warnings, report, errors }: Notice) {
+    fn show_notice(&mut self, Notice { warnings, report, errors }: Notice) {
         report::warn(&warnings);
         report::changes(&report);
-        self.complain(&errors);
+        self.show_errors(&errors);
     }
 
-    fn complain(&mut self, errors: &[Error]) {
+    fn show_errors(&mut self, errors: &[Error]) {
         self.has_failed |= !errors.is_empty();
-        errors.iter().for_each(|error| report::show(&error.render(true)));
+        for error in errors.iter() {
+            report::show(&error.render(true));
+        }
     }
 
     /// Reports the errors of an input, unless they say that the output is gone.
@@ -172,7 +176,7 @@ impl Shell {
             Err(Failure::Errors(errors))
                 if !errors.iter().any(|error| matches!(error.kind(), ErrorKind::Output(_))) =>
             {
-                self.complain(&errors);
+                self.show_errors(&errors);
                 Ok(())
             }
             Err(Failure::Reported(_)) => {

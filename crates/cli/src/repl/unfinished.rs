@@ -6,13 +6,13 @@ use bpvm_grammar::token::TokenKind;
 
 /// The lines of an input so far.
 ///
-/// A long declaration would be read again at each of its lines. So inside a bracket, the lines that are known to leave it
-/// open are summed up as their open brackets.
+/// Parsing the whole text after each line would take quadratic time in a long declaration. So lines that leave a bracket
+/// open are not read again: after `class A { fn f(`, only `{(` and the next line are checked.
 #[derive(Default)]
 pub struct Unfinished {
     text: String,
-    /// The length of the text that is summed up.
-    summed_up: usize,
+    /// The length of the start of the text that `open_brackets` stands for.
+    skipped_len: usize,
     open_brackets: String,
 }
 
@@ -27,10 +27,10 @@ impl Unfinished {
 
     /// Whether the input can end here.
     pub fn is_complete(&mut self) -> bool {
-        let short = format!("{}{}", self.open_brackets, &self.text[self.summed_up..]);
+        let short = format!("{}{}", self.open_brackets, &self.text[self.skipped_len..]);
         match open_brackets(&short) {
             Some(open) if !open.is_empty() && !is_complete(&short) => {
-                (self.open_brackets, self.summed_up) = (open, self.text.len());
+                (self.open_brackets, self.skipped_len) = (open, self.text.len());
                 false
             }
             _ => is_complete(&self.text),

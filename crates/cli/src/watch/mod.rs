@@ -9,7 +9,7 @@ use bpvm::{Error, ErrorKind, Vm, internal};
 use watchdog::Watchdog;
 
 use crate::report::{self, Failure, Outcome};
-use crate::run::{Pace, Run};
+use crate::run::{FrameLimiter, Run};
 
 /// The time between two looks at the files. Two in a row must agree, so a save of several files is one reload.
 const POLL_INTERVAL: Duration = Duration::from_millis(60);
@@ -20,7 +20,7 @@ pub fn execute(run: &Run) -> Outcome {
         return Err(Failure::misuse(format!("cannot watch `{}`: it is not a file", run.file.display())));
     }
     let mut vm = start(run)?;
-    let (mut pace, mut last_poll) = (Pace::new(), Instant::now());
+    let (mut limiter, mut last_poll) = (FrameLimiter::new(), Instant::now());
     internal::pause_failing_actors(&mut vm);
     let watchdog = Watchdog::new(vm.interrupt_handle());
     // Whether the program has failed since it was last changed.
@@ -29,7 +29,7 @@ pub fn execute(run: &Run) -> Outcome {
         if internal::has_quit(&vm) {
             break;
         }
-        pace.wait();
+        limiter.wait();
         if last_poll.elapsed() >= POLL_INTERVAL {
             let reloaded = watchdog.guard(|| vm.reload_if_changed());
             last_poll = Instant::now();
@@ -42,9 +42,9 @@ pub fn execute(run: &Run) -> Outcome {
                     report::changes(if changes.is_empty() { "reloaded: no changes" } else { "reloaded" });
                     report::changes(&changes.to_string());
                     has_failed = !errors.is_empty();
-                    survive(errors, "the reload stands")?;
+                    show_and_continue(errors, "the reload stands")?;
                 }
-                Err(error) => survive(vec![error], "not reloaded: the old code keeps running")?,
+                Err(error) => show_and_continue(vec![error], "not reloaded: the old code keeps running")?,
             }
         }
         let paused = internal::paused_actors(&vm);
@@ -56,7 +56,7 @@ pub fn execute(run: &Run) -> Outcome {
         } else {
             "a handler or task that fails has ended, and the rest goes on"
         };
-        survive(errors, consequence)?;
+        show_and_continue(errors, consequence)?;
     }
     run.finish(&mut vm)?;
     if has_failed { Err(Failure::Reported(report::FAILED)) } else { Ok(()) }
@@ -72,7 +72,7 @@ fn start(run: &Run) -> Result<Vm, Failure> {
         match started.map_err(|failure| run.save_if_cut_short(&mut vm, failure)) {
             Ok(()) => return Ok(vm),
             Err(Failure::Errors(errors)) if !(is_first_try && errors[0].kind() == ErrorKind::Unreadable) => {
-                survive(errors, "not started: waiting for a save")?;
+                show_and_continue(errors, "not started: waiting for a save")?;
             }
             Err(failure) => return Err(failure),
         }
@@ -87,7 +87,7 @@ fn start(run: &Run) -> Result<Vm, Failure> {
 }
 
 /// Shows errors and what follows from them, unless one means that no script can go on.
-fn survive(errors: Vec<Error>, consequence: &str) -> Outcome {
+fn show_and_continue(errors: Vec<Error>, consequence: &str) -> Outcome {
     if errors.iter().any(|error| matches!(error.kind(), ErrorKind::Fuel | ErrorKind::Output(_))) {
         return Err(Failure::Errors(errors));
     }

@@ -9,7 +9,7 @@ use bpvm::Interrupt;
 use crate::lock;
 
 pub const LIMIT: Duration = Duration::from_secs(2);
-const PATROL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Watchdog {
     /// Its lock is held to interrupt, so that a late request cannot hit the next piece of work.
@@ -23,7 +23,7 @@ impl Watchdog {
         let deadline = Arc::downgrade(&watchdog.deadline);
         thread::spawn(move || {
             while let Some(deadline) = deadline.upgrade() {
-                thread::sleep(PATROL);
+                thread::sleep(POLL_INTERVAL);
                 let mut deadline = lock(&deadline);
                 if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
                     interrupt.request();
