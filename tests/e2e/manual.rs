@@ -18,8 +18,9 @@ fn the_bytecode_reference_lists_every_instruction() {
     let page = fs::read_to_string(&path).unwrap();
     let mut expected = format!("{}{TABLE_HEAD}", page.split(TABLE_HEAD).next().unwrap());
     for info in Instr::REFERENCE {
-        let (name, operands) = (info.mnemonic, info.operands.join(", "));
-        writeln!(expected, "| `{name}` | {operands} | {} |", info.meaning.trim().replace('|', "\\|")).unwrap();
+        let operands: Vec<&str> = info.operands.iter().copied().filter(|&operand| operand != "op").collect();
+        let (names, operands) = ((info.mnemonics)().join("`, `"), operands.join(", "));
+        writeln!(expected, "| `{names}` | {operands} | {} |", info.meaning.trim().replace('|', "\\|")).unwrap();
     }
     if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         fs::write(path, expected).unwrap();

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Annotations, ClassDef, Constant, EnumDef, Function, PropertyDef, PropertyFlags, StructDef, Symbol, Type};
+use crate::{
+    Annotations, Builtin, ClassDef, Constant, EnumDef, Fact, Function, PropertyDef, PropertyFlags, Shape, StructDef,
+    Symbol, Type,
+};
 
 /// The members that the VM uses by name.
 pub mod hooks {
@@ -37,49 +40,32 @@ impl Default for HostApi {
 }
 
 fn object_class() -> ClassDef {
-    let symbol = Symbol::object();
-    let method = |name, params: &[(&str, Type)], result, doc: &str| {
-        let annotations = Annotations { doc: Some(doc.into()), ..Annotations::default() };
-        Function { annotations, ..Function::native(name, Some(&symbol), params, result) }
-    };
-    let hook = |name, doc| Function { is_overridable: true, ..method(name, &[], None, doc) };
-    let name = || ("name", Type::String);
-    let methods = [
-        hook(hooks::CONSTRUCT, "Runs once, after `new` has stored its arguments."),
-        hook(hooks::ON_DESTROYED, "Runs once, when `destroy()` is called."),
-        hook(hooks::ON_RELOADED, "Runs after a reload that changed this object's class or an ancestor."),
-        method("destroy", &[], None, "Calls `on_destroyed()`, then makes every reference to this object `none`."),
-        method(hooks::UPDATE_PINS, &[], None, "Evaluates this object's connections, then those of its components."),
-        method("get_class", &[], Some(Type::Class(Symbol::object())), "The class of this object."),
-        method("has_property", &[name()], Some(Type::Bool), "Whether the class chain has this property."),
-        method("get_property", &[name()], Some(Type::Any), "Reads a property by name, through its getter."),
-        method("set_property", &[name(), ("value", Type::Any)], None, "Writes a property by name, through its setter."),
-        method("call", &[name(), ("args", Type::array(Type::Any))], Some(Type::Any), "Calls a method by name."),
-        method("parked", &[name()], Some(Type::Any), "The value that a reload set aside under this name, or `none`."),
-    ];
-    ClassDef {
-        methods: methods.map(Arc::new).into(),
-        annotations: Annotations { doc: Some("The root of every class.".into()), ..Annotations::default() },
-        ..ClassDef::new(symbol, None)
-    }
+    built_in_class(Symbol::object(), None, "The root of every class.")
 }
 
 fn task_class() -> ClassDef {
-    let symbol = Symbol::task();
-    let documented = |doc: &str| Annotations { doc: Some(doc.into()), ..Annotations::default() };
-    let method = |name, result, doc| {
-        Arc::new(Function { annotations: documented(doc), ..Function::native(name, Some(&symbol), &[], result) })
-    };
-    // Where the scheduler has the task, or had it.
+    // The task's position in the scheduler's table. It is stale once the task has ended.
     let slot = PropertyDef::new("slot", Type::Int, Constant::Int(0));
     let flags = PropertyFlags { private: true, read_only: true, transient: true, ..slot.flags };
     ClassDef {
-        methods: vec![
-            method("cancel", None, "Ends the task. If it is running now, it goes on as far as its next wait."),
-            method("is_running", Some(Type::Bool), "Whether it has not ended, been cancelled or stalled."),
-        ],
         properties: vec![PropertyDef { flags, ..slot }],
-        annotations: documented("A handle to a started `async fn`."),
-        ..ClassDef::new(symbol, Some(Symbol::object()))
+        ..built_in_class(Symbol::task(), Some(Symbol::object()), "A handle to a started `async fn`.")
     }
+}
+
+/// A class whose methods are rows of the library's table.
+fn built_in_class(symbol: Symbol, parent: Option<Symbol>, doc: &str) -> ClassDef {
+    let documented = |doc: &str| Annotations { doc: Some(doc.into()), ..Annotations::default() };
+    let plain = |shape: Shape| shape.plain().expect("the methods of a class are not generic");
+    let method = |builtin: Builtin| {
+        let info = builtin.info();
+        let params: Vec<_> = info.params.iter().map(|&(name, shape)| (name, plain(shape))).collect();
+        Arc::new(Function {
+            is_overridable: builtin.is(Fact::Overridable),
+            annotations: documented(info.doc),
+            ..Function::native(info.name, Some(&symbol), &params, info.result.map(plain))
+        })
+    };
+    let methods = Builtin::members_of(&symbol).map(method).collect();
+    ClassDef { methods, annotations: documented(doc), ..ClassDef::new(symbol, parent) }
 }

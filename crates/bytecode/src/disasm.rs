@@ -31,26 +31,6 @@ pub fn function(function: &Function, sources: &Sources) -> String {
     .to_string()
 }
 
-/// The tables of instructions and operators, in Markdown.
-pub fn reference() -> String {
-    let mut table = String::from("| Instruction | Meaning |\n|---|---|\n");
-    for info in Instr::REFERENCE {
-        let operands: Vec<&str> = info.operands.iter().copied().filter(|&operand| operand != "op").collect();
-        table += &format!("| `{} {}` | {} |\n", info.mnemonic, operands.join(", "), info.meaning.trim());
-    }
-    table += "\n| `<op>` on | Mnemonics |\n|---|---|\n";
-    let families: [(&str, Vec<&str>); 4] = [
-        ("one scalar", UnaryOp::ALL.iter().map(|op| op.mnemonic()).collect()),
-        ("two numbers", BinaryOp::ALL.iter().map(|op| op.mnemonic()).collect()),
-        ("vectors", VectorOp::ALL.iter().map(|op| op.mnemonic()).collect()),
-        ("a comparison", Comparison::ALL.iter().map(|op| op.mnemonic()).collect()),
-    ];
-    for (family, mnemonics) in families {
-        table += &format!("| {family} | `{}` |\n", mnemonics.join("` `"));
-    }
-    table
-}
-
 /// Prints a value, cut short if it is long. It stops early, since a constant can be huge.
 pub fn abridged(value: impl fmt::Display) -> String {
     struct Limited(String, usize);
@@ -111,6 +91,11 @@ pub(crate) struct Operands {
 
 pub(crate) trait Operand {
     fn add_to(&self, line: &mut Operands);
+
+    /// For an operator, which gives its instruction its mnemonic: all that it can give.
+    fn mnemonics() -> Option<Vec<&'static str>> {
+        None
+    }
 }
 
 impl Operands {
@@ -130,6 +115,10 @@ macro_rules! operands {
         $(impl Operand for $op {
             fn add_to(&self, line: &mut Operands) {
                 line.mnemonic = self.mnemonic();
+            }
+
+            fn mnemonics() -> Option<Vec<&'static str>> {
+                Some(Self::ALL.iter().map(|op| op.mnemonic()).collect())
             }
         })*
         $(impl Operand for $plain {

@@ -108,7 +108,8 @@ pub enum Piece {
 
 /// A row of the reference page.
 pub struct InstrInfo {
-    pub mnemonic: &'static str,
+    /// An instruction that applies an operator has one for each operator.
+    pub mnemonics: fn() -> Vec<&'static str>,
     pub operands: &'static [&'static str],
     pub meaning: &'static str,
 }
@@ -133,7 +134,7 @@ macro_rules! instructions {
 
         impl Instr {
             pub const REFERENCE: &[InstrInfo] = &[$(InstrInfo {
-                mnemonic: $mnemonic,
+                mnemonics: || None$(.or_else(<$ty>::mnemonics))*.unwrap_or_else(|| vec![$mnemonic]),
                 operands: &[$(stringify!($field)),*],
                 meaning: concat!($($doc),+),
             }),*];

@@ -9,7 +9,7 @@
 
 mod api;
 mod assignments;
-mod builtin;
+pub mod builtin;
 mod constant;
 pub mod disasm;
 mod format;
@@ -27,7 +27,7 @@ mod waiting;
 
 pub use api::{HostApi, hooks};
 pub use assignments::Assignments;
-pub use builtin::{Builtin, BuiltinInfo, Shape};
+pub use builtin::{Builtin, BuiltinInfo, Fact, Shape, SideEffect};
 pub use constant::{Constant, Quoted, StructConstant};
 pub use format::{Align, FormatSpec, Notation};
 pub use instr::{Awaited, Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, PlaceBase, Reg};

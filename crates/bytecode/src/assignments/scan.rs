@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::shapes::{Part, Shapes};
 use super::{Effect, Variable};
-use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Function, Instr, Name, Place, PlaceBase, Reg, Type};
+use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Fact, Function, Instr, Name, Place, PlaceBase, Reg, Type};
 
 const SELF: Reg = Reg(0);
 
@@ -166,21 +166,16 @@ impl<'p> Scan<'_, 'p> {
     }
 
     fn library_call(&mut self, dst: Option<Reg>, builtin: Builtin, arguments: &[Reg]) {
-        use Builtin::*;
-        match (builtin, arguments) {
-            (
-                Print | AssertEq | ArrayRepeat | ArrayLen | ArrayIsEmpty | ArrayContains | ArrayIndexOf | ArrayJoin,
-                _,
-            )
-            | (MapHas | MapLen | MapIsEmpty | MapKeys, _) => {}
-            // These hand elements on, which shares only the containers that are inside the elements.
-            (ArraySlice | ArrayCopy | MapValues | MapCopy | MapGet, [container, rest @ ..]) => {
+        match arguments {
+            _ if builtin.is(Fact::KeepsNothing) => {}
+            // Handing the elements on shares only the containers that are inside them.
+            [container, rest @ ..] if builtin.is(Fact::ReturnsElements) => {
                 if let Some(dst) = dst.filter(|_| self.has_nested_containers(*container)) {
                     self.flow(dst, self.sources_of(*container));
                 }
                 self.escape(rest);
             }
-            (ArrayFilter, [array, _]) if !self.has_nested_containers(*array) => {}
+            [container, _] if builtin.is(Fact::PassesElements) && !self.has_nested_containers(*container) => {}
             _ => self.escape(arguments),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Checked, Declarations, require};
-use crate::{Builtin, Shape, Signature, Symbol, Type};
+use crate::{Builtin, Fact, Shape, Signature, Type};
 
 /// The receiver counts as a parameter. `given` is the types of the arguments.
 pub fn signature(
@@ -12,21 +12,22 @@ pub fn signature(
     given: &[&Type],
     destination: Option<&Type>,
 ) -> Checked<Signature> {
-    let first = match (builtin, destination, given) {
-        (Builtin::ArrayRepeat, Some(Type::Array(element)), _) => Some(&**element),
-        (Builtin::AssertEq, _, [left, right]) => {
+    let first = match (destination, given) {
+        (Some(Type::Array(element)), _) if builtin.is(Fact::Literal) => Some(&**element),
+        (_, [left, right]) if builtin.is(Fact::ComparesArguments) => {
             require(are_comparable(left, right), "the arguments cannot be compared")?;
             return Ok(Signature { params: vec![(*left).clone(), (*right).clone()], result: None });
         }
         _ => given.first().copied(),
     };
     let actor_root = || declarations.classes.values().find(|def| def.is_actor_root).map(|def| def.symbol.clone());
-    let default_class = (builtin == Builtin::Actors && given.is_empty()).then(actor_root).flatten().map(Type::Class);
+    let info = builtin.info();
+    let omits_class = given.is_empty() && matches!(info.params, [(_, Shape::ActorClass)]);
+    let default_class = omits_class.then(actor_root).flatten().map(Type::Class);
     let plain = |shape| {
         let ty = instantiate(shape, first.or(default_class.as_ref()));
         ty.ok_or_else(|| format!("the first argument does not suit {shape:?}"))
     };
-    let info = builtin.info();
     let shapes = info.receiver.into_iter().chain(info.params.iter().map(|&(_, shape)| shape));
     let params = shapes.skip(default_class.iter().len()).map(plain).collect::<Checked<_>>()?;
     Ok(Signature { params, result: info.result.map(plain).transpose()? })
@@ -51,13 +52,6 @@ fn instantiate(shape: Shape, first: Option<&Type>) -> Option<Type> {
         Some(Type::Function(Arc::new(Signature { params: vec![element; params], result: Some(Type::Bool) })))
     };
     Some(match (shape, first) {
-        (Shape::Bool, _) => Type::Bool,
-        (Shape::Int, _) => Type::Int,
-        (Shape::Float, _) => Type::Float,
-        (Shape::String, _) => Type::String,
-        (Shape::Any, _) => Type::Any,
-        (Shape::Vec3, _) => Type::Vec3,
-        (Shape::Class, _) => Type::Class(Symbol::object()),
         (Shape::ArrayOf(element), _) => Type::array(instantiate(*element, first)?),
         (Shape::Predicate, _) => test(1)?,
         (Shape::Order, _) => test(2)?,
@@ -72,6 +66,6 @@ fn instantiate(shape: Shape, first: Option<&Type>) -> Option<Type> {
             (**part).clone()
         }
         (Shape::Actor, Some(Type::Class(class))) => Type::Object(class.clone()),
-        _ => return None,
+        _ => shape.plain()?,
     })
 }

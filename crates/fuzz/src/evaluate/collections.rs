@@ -1,62 +1,108 @@
 //! Arrays and maps, as lists that are searched from the start.
 
-use bpvm_bytecode::{Builtin, FormatSpec, Type};
+use bpvm_bytecode::builtin::{ArrayFn, MapFn};
+use bpvm_bytecode::{FormatSpec, Type};
 
 use super::expressions::order;
 use super::{Evaluator, Outcome, Value};
 
 impl Evaluator<'_> {
-    pub(super) fn array_method(&mut self, builtin: Builtin, arguments: &[Value]) -> Outcome<Value> {
-        let (array, arguments) = (arguments[0].array(), &arguments[1..]);
+    pub(super) fn array_method(&mut self, function: ArrayFn, arguments: &[Value]) -> Outcome<Value> {
+        use ArrayFn::*;
+        let array = arguments[0].array();
         let (ty, items) = (self.arrays[array].ty.clone(), self.arrays[array].items.clone());
         self.spend(items.len() / 8)?;
-        Ok(match (builtin, arguments) {
-            (Builtin::ArrayLen, []) => Value::Int(items.len() as i64),
-            (Builtin::ArrayIsEmpty, []) => Value::Bool(items.is_empty()),
-            (Builtin::ArrayContains, [item]) => Value::Bool(self.position(&items, item)?.is_some()),
-            (Builtin::ArrayIndexOf, [item]) => Value::Int(self.position(&items, item)?.map_or(-1, |at| at as i64)),
-            (Builtin::ArraySlice, [from, to]) => self.new_array(&ty, self.slice(&items, from, to)?.into())?,
-            (Builtin::ArrayCopy, []) => self.new_array(&ty, items)?,
-            (Builtin::ArrayFilter, [keep]) => {
-                self.check_callback(keep)?;
+        let only_reads =
+            [ArrayLen, ArrayIsEmpty, ArrayContains, ArrayIndexOf, ArraySlice, ArrayCopy, ArrayFilter, ArrayJoin];
+        if !only_reads.contains(&function) {
+            self.check_writable(&arguments[0])?;
+        }
+        let mut positions = Vec::from_iter(0..items.len());
+        Ok(match function {
+            ArrayLen => Value::Int(items.len() as i64),
+            ArrayIsEmpty => Value::Bool(items.is_empty()),
+            ArrayContains => Value::Bool(self.position(&items, &arguments[1])?.is_some()),
+            ArrayIndexOf => Value::Int(self.position(&items, &arguments[1])?.map_or(-1, |at| at as i64)),
+            ArraySlice => self.new_array(&ty, self.slice(&items, &arguments[1], &arguments[2])?.into())?,
+            ArrayCopy => self.new_array(&ty, items)?,
+            ArrayFilter => {
+                self.check_callback(&arguments[1])?;
                 let mut kept = Vec::new();
                 for item in items {
-                    kept.extend(self.call_back(keep, [&item])?.then_some(item));
+                    kept.extend(self.call_back(&arguments[1], [&item])?.then_some(item));
                 }
                 self.new_array(&ty, kept)?
             }
-            (Builtin::ArrayJoin, [separator]) => {
+            ArrayJoin => {
                 let mut text = String::new();
                 for (position, item) in items.iter().enumerate() {
-                    text += if position == 0 { "" } else { separator.text() };
+                    text += if position == 0 { "" } else { arguments[1].text() };
                     self.format(&mut text, item, FormatSpec::default())?;
                 }
                 self.new_string(&text)?
             }
-            _ => {
-                self.check_writable(&Value::Array(array))?;
-                self.change_items(builtin, array, &items, arguments)?
+            ArrayPush => {
+                self.arrays[array].insert(items.len(), arguments[1].clone());
+                Value::None
+            }
+            ArrayInsert => {
+                let at = self.index(arguments[1].int(), items.len() + 1)?;
+                self.arrays[array].insert(at, arguments[2].clone());
+                Value::None
+            }
+            ArrayPop if items.is_empty() => return self.fail("empty array"),
+            ArrayPop => self.arrays[array].remove(items.len() - 1),
+            ArrayRemoveAt => {
+                let at = self.index(arguments[1].int(), items.len())?;
+                self.arrays[array].remove(at)
+            }
+            ArrayRemove => {
+                let removed = self.position(&items, &arguments[1])?.map(|at| self.arrays[array].remove(at));
+                Value::Bool(removed.is_some())
+            }
+            ArrayClear => self.rearrange(array, &items, &[]),
+            ArrayReverse => {
+                positions.reverse();
+                self.rearrange(array, &items, &positions)
+            }
+            ArraySort => {
+                positions.sort_by(|&a, &b| {
+                    let (a, b) = (&items[a], &items[b]);
+                    order(a, b).unwrap_or_else(|| a.float().is_nan().cmp(&b.float().is_nan()))
+                });
+                self.rearrange(array, &items, &positions)
+            }
+            // Which pairs a sort asks about is not specified, so this agrees only for a pure and consistent order.
+            ArraySortBy => {
+                let less = &arguments[1];
+                self.check_callback(less)?;
+                for mut at in 1..items.len() {
+                    while at > 0 && self.call_back(less, [&items[positions[at]], &items[positions[at - 1]]])? {
+                        positions.swap(at, at - 1);
+                        at -= 1;
+                    }
+                }
+                self.rearrange(array, &items, &positions)
             }
         })
     }
 
-    pub(super) fn map_method(&mut self, builtin: Builtin, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    pub(super) fn map_method(&mut self, function: MapFn, arguments: &[Value], result: &Type) -> Outcome<Value> {
+        use MapFn::*;
         let map = arguments[0].map();
         let entries = self.entries(map);
         self.spend(entries.len() / 8)?;
-        Ok(match (builtin, &arguments[1..]) {
-            (Builtin::MapGet, [key, fallback]) => self.lookup(map, key).unwrap_or_else(|| fallback.clone()),
-            (Builtin::MapHas, [key]) => Value::Bool(self.lookup(map, key).is_some()),
-            (Builtin::MapLen, []) => Value::Int(entries.len() as i64),
-            (Builtin::MapIsEmpty, []) => Value::Bool(entries.is_empty()),
-            (Builtin::MapKeys, []) => self.new_array(result, entries.into_iter().map(|(key, _)| key).collect())?,
-            (Builtin::MapValues, []) => {
-                self.new_array(result, entries.into_iter().map(|(_, value)| value).collect())?
-            }
-            (Builtin::MapCopy, []) => self.new_map(result, entries)?,
-            (Builtin::MapRemove | Builtin::MapClear, only) => {
+        Ok(match function {
+            MapGet => self.lookup(map, &arguments[1]).unwrap_or_else(|| arguments[2].clone()),
+            MapHas => Value::Bool(self.lookup(map, &arguments[1]).is_some()),
+            MapLen => Value::Int(entries.len() as i64),
+            MapIsEmpty => Value::Bool(entries.is_empty()),
+            MapKeys => self.new_array(result, entries.into_iter().map(|(key, _)| key).collect())?,
+            MapValues => self.new_array(result, entries.into_iter().map(|(_, value)| value).collect())?,
+            MapCopy => self.new_map(result, entries)?,
+            MapRemove | MapClear => {
                 self.check_writable(&arguments[0])?;
-                let stays = |(key, _): &&(Value, Value)| only.first().is_some_and(|removed| removed != key);
+                let stays = |(key, _): &&(Value, Value)| arguments.get(1).is_some_and(|removed| removed != key);
                 let kept: Vec<_> = entries.iter().filter(stays).cloned().collect();
                 let has_changed = kept.len() < entries.len();
                 if has_changed {
@@ -65,7 +111,6 @@ impl Evaluator<'_> {
                 }
                 Value::Bool(has_changed)
             }
-            _ => panic!("{builtin:?} is not evaluated"),
         })
     }
 
@@ -111,54 +156,10 @@ impl Evaluator<'_> {
         items.get(from as usize..to as usize).map_or_else(|| self.fail(format!("range {from}..{to}")), Ok)
     }
 
-    /// `items` is a copy of the array's elements.
-    fn change_items(&mut self, builtin: Builtin, array: usize, items: &[Value], arguments: &[Value]) -> Outcome<Value> {
-        match (builtin, arguments) {
-            (Builtin::ArrayPush, [item]) => self.arrays[array].insert(items.len(), item.clone()),
-            (Builtin::ArrayPop, []) if items.is_empty() => return self.fail("empty array"),
-            (Builtin::ArrayPop, []) => return Ok(self.arrays[array].remove(items.len() - 1)),
-            (Builtin::ArrayInsert, [at, item]) => {
-                let at = self.index(at.int(), items.len() + 1)?;
-                self.arrays[array].insert(at, item.clone());
-            }
-            (Builtin::ArrayRemoveAt, [at]) => {
-                let at = self.index(at.int(), items.len())?;
-                return Ok(self.arrays[array].remove(at));
-            }
-            (Builtin::ArrayRemove, [item]) => {
-                let removed = self.position(items, item)?.map(|at| self.arrays[array].remove(at));
-                return Ok(Value::Bool(removed.is_some()));
-            }
-            _ => {
-                let order = self.new_order(builtin, items, arguments)?;
-                self.arrays[array].rearrange(items, &order);
-            }
-        }
-        Ok(Value::None)
-    }
-
-    fn new_order(&mut self, builtin: Builtin, items: &[Value], arguments: &[Value]) -> Outcome<Vec<usize>> {
-        let mut positions = Vec::from_iter(0..items.len());
-        match (builtin, arguments) {
-            (Builtin::ArrayClear, []) => positions.clear(),
-            (Builtin::ArrayReverse, []) => positions.reverse(),
-            (Builtin::ArraySort, []) => positions.sort_by(|&a, &b| {
-                let (a, b) = (&items[a], &items[b]);
-                order(a, b).unwrap_or_else(|| a.float().is_nan().cmp(&b.float().is_nan()))
-            }),
-            // Which pairs a sort asks about is not specified, so this agrees only for a pure and consistent order.
-            (Builtin::ArraySortBy, [less]) => {
-                self.check_callback(less)?;
-                for mut at in 1..items.len() {
-                    while at > 0 && self.call_back(less, [&items[positions[at]], &items[positions[at - 1]]])? {
-                        positions.swap(at, at - 1);
-                        at -= 1;
-                    }
-                }
-            }
-            _ => panic!("{builtin:?} is not evaluated"),
-        }
-        Ok(positions)
+    /// Leaves an array with those of `items`, a copy of its elements, that are at these positions.
+    fn rearrange(&mut self, array: usize, items: &[Value], positions: &[usize]) -> Value {
+        self.arrays[array].rearrange(items, positions);
+        Value::None
     }
 
     fn position(&mut self, items: &[Value], wanted: &Value) -> Outcome<Option<usize>> {

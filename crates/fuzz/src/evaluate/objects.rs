@@ -1,6 +1,7 @@
 //! Objects: creation, properties, methods, and the native methods of the built-in classes.
 
-use bpvm_bytecode::{FoldRule, Type, hooks};
+use bpvm_bytecode::builtin::{ObjectFn, TaskFn};
+use bpvm_bytecode::{Builtin, FoldRule, Symbol, Type, hooks};
 use bpvm_compiler::model::{Definition, FunctionId, Holder, VariableId};
 use bpvm_compiler::tree::{Expr, ExprKind, LocalId};
 
@@ -81,26 +82,11 @@ impl<'a> Evaluator<'a> {
         let (model, object) = (self.model, arguments[0].object());
         let (function, class) = (&model[function], self.objects[object].class);
         let Some(Definition::Class(owner)) = function.owner else { return Err(Stop::GaveUp) };
-        match (&*model[owner].head.name, &*function.head.name, &arguments[1..]) {
-            ("Object", "destroy", []) => self.destroy(object)?,
-            ("Task", "cancel", []) => self.cancel(self.running_task(object).into_iter().collect()),
-            ("Task", "is_running", []) => return Ok(Value::Bool(self.running_task(object).is_some())),
-            ("Object", "get_class", []) => return Ok(Value::Class(class)),
-            ("Object", "has_property", [name]) => return Ok(Value::Bool(self.property(class, name.text()).is_ok())),
-            ("Object", "get_property", [name]) => {
-                return self.read_property(object, self.property(class, name.text())?, false);
-            }
-            ("Object", "set_property", [name, value]) => {
-                let property = self.property(class, name.text())?;
-                if model[property].flags.read_only {
-                    return self.fail("read-only");
-                } else if model[property].flags.fold && self.unfolding(class, property) != Some(FoldRule::Dynamic) {
-                    return self.fail("folded");
-                }
-                let value = self.given_by_name(value, model.types.lower(model[property].ty))?;
-                self.write_property(object, property, false, value)?;
-            }
-            ("Object", "call", [name, given]) => return self.call_reflected(object, name.text(), given.array()),
+        let (owner, name) = (&*model[owner].head.name, &*function.head.name);
+        if let Some(builtin) = Builtin::members_of(&Symbol::native(owner)).find(|builtin| builtin.info().name == name) {
+            return self.library(builtin, arguments, &Type::Any);
+        }
+        match (owner, name, &arguments[1..]) {
             ("Actor", "distance_to", [other]) if self.is_none(other) => return self.fail(""),
             ("Actor", "distance_to", [other]) => {
                 let position = self.property(class, "position")?;
@@ -113,12 +99,50 @@ impl<'a> Evaluator<'a> {
                 let axes = properties[&position].axes().zip(properties[&velocity].axes());
                 properties.insert(position, Value::vector(axes.map(|(at, speed)| at + speed * dt.float())));
             }
-            // The remaining hooks do nothing, and nothing is parked without a reload.
-            (_, "parked" | hooks::UPDATE_PINS, _) => {}
+            // The remaining hooks do nothing.
             _ if function.is_overridable => {}
             _ => return Err(Stop::GaveUp),
         }
         Ok(Value::None)
+    }
+
+    pub(super) fn object_method(&mut self, function: ObjectFn, arguments: &[Value]) -> Outcome<Value> {
+        use ObjectFn::*;
+        // What is parked is a matter for reloads, which the evaluator does not model. The receiver may be `none`.
+        if function == TakeParked {
+            return Err(Stop::GaveUp);
+        }
+        let (model, object) = (self.model, arguments[0].object());
+        let class = self.objects[object].class;
+        match function {
+            Construct | OnDestroyed | OnReloaded | UpdatePins | Parked | TakeParked => {}
+            Destroy => self.destroy(object)?,
+            GetClass => return Ok(Value::Class(class)),
+            HasProperty => return Ok(Value::Bool(self.property(class, arguments[1].text()).is_ok())),
+            GetProperty => return self.read_property(object, self.property(class, arguments[1].text())?, false),
+            SetProperty => {
+                let property = self.property(class, arguments[1].text())?;
+                if model[property].flags.read_only {
+                    return self.fail("read-only");
+                } else if model[property].flags.fold && self.unfolding(class, property) != Some(FoldRule::Dynamic) {
+                    return self.fail("folded");
+                }
+                let value = self.given_by_name(&arguments[2], model.types.lower(model[property].ty))?;
+                self.write_property(object, property, false, value)?;
+            }
+            CallByName => return self.call_reflected(object, arguments[1].text(), arguments[2].array()),
+        }
+        Ok(Value::None)
+    }
+
+    pub(super) fn task_method(&mut self, function: TaskFn, handle: usize) -> Value {
+        match function {
+            TaskFn::TaskCancel => {
+                self.cancel(self.running_task(handle).into_iter().collect());
+                Value::None
+            }
+            TaskFn::TaskIsRunning => Value::Bool(self.running_task(handle).is_some()),
+        }
     }
 
     /// Makes an object and its components, and lists each after those inside it.

@@ -1,56 +1,58 @@
 //! Arrays and maps.
 
-use bpvm_bytecode::Builtin;
+use bpvm_bytecode::builtin::{ArrayFn, MapFn};
 use bpvm_object::{Fault, Value};
 
-use super::{Code, array, array_of, calling_back, int, map, simple, text};
+use super::{Implementation, array, array_of, int, map, simple, text, with_machine};
 use crate::exec::predicate::Predicate;
 use crate::{Args, Call, Done, Error, Machine};
 
-pub fn array_code(builtin: Builtin) -> Code {
-    match builtin {
-        Builtin::ArrayInsert => simple(|args| nothing(array(args, 0).insert(int(args, 1), &args.get(2)))),
-        Builtin::ArrayRemoveAt => simple(|args| Ok(array(args, 0).remove(int(args, 1))?)),
-        Builtin::ArrayRemove => simple(|args| {
+pub fn array_method(function: ArrayFn) -> Implementation {
+    use ArrayFn::*;
+    match function {
+        ArrayLen | ArrayIsEmpty | ArrayPush | ArrayPop => Implementation::Intrinsic,
+        ArrayInsert => simple(|args| nothing(array(args, 0).insert(int(args, 1), &args.get(2)))),
+        ArrayRemoveAt => simple(|args| Ok(array(args, 0).remove(int(args, 1))?)),
+        ArrayRemove => simple(|args| {
             let own = array(args, 0);
             own.check_writable()?;
             let removed =
                 own.position(&args.get(1), &args.patience())?.map(|index| own.remove(index as i64)).transpose()?;
             Ok(Value::Bool(removed.is_some()))
         }),
-        Builtin::ArrayClear => simple(|args| nothing(array(args, 0).clear())),
-        Builtin::ArrayContains => {
+        ArrayClear => simple(|args| nothing(array(args, 0).clear())),
+        ArrayContains => {
             simple(|args| Ok(Value::Bool(array(args, 0).position(&args.get(1), &args.patience())?.is_some())))
         }
-        Builtin::ArrayIndexOf => simple(|args| {
+        ArrayIndexOf => simple(|args| {
             Ok(Value::Int(array(args, 0).position(&args.get(1), &args.patience())?.map_or(-1, |index| index as i64)))
         }),
-        Builtin::ArraySlice => simple(|args| {
+        ArraySlice => simple(|args| {
             let (own, from, to) = (array(args, 0), int(args, 1), int(args, 2));
             if !(0 <= from && from <= to && to <= own.len() as i64) {
                 return Err(Fault::Range { from, to, len: own.len() }.into());
             }
             Ok(Value::Array(own.slice(from as usize..to as usize)?))
         }),
-        Builtin::ArrayCopy => simple(|args| Ok(Value::Array(array(args, 0).copy()?))),
-        Builtin::ArrayReverse => simple(|args| nothing(array(args, 0).reverse())),
-        Builtin::ArraySort => simple(|args| nothing(array(args, 0).sort())),
-        Builtin::ArraySortBy => calling_back(sort_by),
-        Builtin::ArrayFilter => calling_back(filter),
-        Builtin::ArrayJoin => simple(join),
-        _ => unreachable!("{builtin:?} is linked to instructions"),
+        ArrayCopy => simple(|args| Ok(Value::Array(array(args, 0).copy()?))),
+        ArrayReverse => simple(|args| nothing(array(args, 0).reverse())),
+        ArraySort => simple(|args| nothing(array(args, 0).sort())),
+        ArraySortBy => with_machine(sort_by),
+        ArrayFilter => with_machine(filter),
+        ArrayJoin => simple(join),
     }
 }
 
-pub fn map_code(builtin: Builtin) -> Code {
-    match builtin {
-        Builtin::MapGet => simple(|args| Ok(map(args, 0).get(&args.get(1))?.unwrap_or_else(|| args.get(2)))),
-        Builtin::MapRemove => simple(|args| Ok(Value::Bool(map(args, 0).remove(&args.get(1))?))),
-        Builtin::MapClear => simple(|args| nothing(map(args, 0).clear())),
-        Builtin::MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
-        Builtin::MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
-        Builtin::MapCopy => simple(|args| Ok(Value::Map(map(args, 0).copy()?))),
-        _ => unreachable!("{builtin:?} is linked to instructions"),
+pub fn map_method(function: MapFn) -> Implementation {
+    use MapFn::*;
+    match function {
+        MapHas | MapLen | MapIsEmpty => Implementation::Intrinsic,
+        MapGet => simple(|args| Ok(map(args, 0).get(&args.get(1))?.unwrap_or_else(|| args.get(2)))),
+        MapRemove => simple(|args| Ok(Value::Bool(map(args, 0).remove(&args.get(1))?))),
+        MapClear => simple(|args| nothing(map(args, 0).clear())),
+        MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
+        MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
+        MapCopy => simple(|args| Ok(Value::Map(map(args, 0).copy()?))),
     }
 }
 

@@ -2,39 +2,45 @@
 
 use std::io::Write;
 
-use bpvm_bytecode::Builtin;
+use bpvm_bytecode::builtin::{GeneralFn, WorldFn};
 use bpvm_object::{Array, ClassId, Value};
 
-use super::{Code, array_of, calling_back, float, int, object, simple, text, with_machine};
-use crate::{Args, Call, Done, Error, Random};
+use super::{Implementation, array_of, float, int, object, simple, text, with_machine};
+use crate::{Args, Call, Done, Error};
 
 /// How much of each value a failed `assert_eq` shows. It is a lot, since the difference may be anywhere.
 const COMPARED_BYTES: usize = 4096;
 
-pub fn code(builtin: Builtin) -> Code {
-    match builtin {
-        Builtin::Print => with_machine(print),
+pub fn general(function: GeneralFn) -> Implementation {
+    match function {
+        GeneralFn::Print => with_machine(print),
         // Linked code has tested the condition, and passes only the message.
-        Builtin::Assert => simple(|_| Err(Error::script("assertion failed"))),
-        Builtin::AssertMessage => simple(|args| match text(args, 0) {
+        GeneralFn::Assert => simple(|_| Err(Error::script("assertion failed"))),
+        GeneralFn::AssertMessage => simple(|args| match text(args, 0) {
             "" => Err(Error::script("assertion failed")),
             message => Err(Error::script(format_args!("assertion failed: {message}"))),
         }),
-        Builtin::AssertEq => simple(assert_equal),
-        Builtin::Error => simple(|args| Err(Error::script(text(args, 0)))),
-        Builtin::Args => with_machine(|mut call| {
+        GeneralFn::AssertEq => simple(assert_equal),
+        GeneralFn::Error => simple(|args| Err(Error::script(text(args, 0)))),
+        GeneralFn::Args => with_machine(|mut call| {
             let words = call.machine().config.args.clone();
             call.finish(|args| array_of(args, words.iter().map(|word| Ok(args.heap().string(word)?))))
         }),
-        Builtin::FindClass => {
+        GeneralFn::FindClass => {
             simple(|args| Ok(args.heap().schema().find_class(text(args, 0)).map_or(Value::None, Value::Class)))
         }
-        Builtin::ArrayRepeat => simple(repeat),
-        Builtin::Random => with_machine(|mut call| {
+        GeneralFn::ArrayRepeat => simple(repeat),
+    }
+}
+
+pub fn world(function: WorldFn) -> Implementation {
+    use WorldFn::*;
+    match function {
+        Random => with_machine(|mut call| {
             let value = call.machine().world.random.float();
             call.finish(|_| Ok(Value::Float(value)))
         }),
-        Builtin::RandomInt => with_machine(|mut call| {
+        RandomInt => with_machine(|mut call| {
             let (low, high) = (int(call.args(), 0), int(call.args(), 1));
             if low >= high {
                 return Err(Error::script(format_args!("`random_int` got the empty range {low}..{high}")));
@@ -42,21 +48,23 @@ pub fn code(builtin: Builtin) -> Code {
             let offset = call.machine().world.random.below(high.abs_diff(low));
             call.finish(|_| Ok(Value::Int(low.wrapping_add_unsigned(offset))))
         }),
-        Builtin::SeedRandom => with_machine(|mut call| {
-            call.machine().world.random = Random(int(call.args(), 0) as u64);
+        SeedRandom => with_machine(|mut call| {
+            call.machine().world.random = crate::Random(int(call.args(), 0) as u64);
             call.finish_empty()
         }),
-        Builtin::Step => calling_back(|mut call| {
+        Step => with_machine(|mut call| {
             let dt = float(call.args(), 0);
             call.machine().step_from_script(dt)?;
             call.finish_empty()
         }),
-        Builtin::Actors => with_machine(actors),
-        Builtin::Quit => with_machine(|mut call| {
+        Actors => with_machine(actors),
+        Quit => with_machine(|mut call| {
             call.machine().world.has_quit = true;
             call.finish_empty()
         }),
-        _ => unreachable!("{builtin:?} is linked to instructions"),
+        Time | Frame => Implementation::Intrinsic,
+        // `await` compiles these to an instruction of its own.
+        Delay | NextFrame => simple(|_| Err(Error::script("this function can only be awaited"))),
     }
 }
 

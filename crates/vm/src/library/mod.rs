@@ -1,4 +1,5 @@
-//! The library, in safe Rust on values. Its table is [`Builtin`]; what the linker turns into instructions is not here.
+//! The implementation of every library function, in safe Rust on values. The declarations are in
+//! [`bpvm_bytecode::builtin`], and each family of them has one `match` here.
 //!
 //! The compiler has checked every argument's type, so the functions that read one cannot fail.
 
@@ -10,44 +11,69 @@ mod strings;
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Builtin, Shape};
+use bpvm_bytecode::builtin::Family;
+use bpvm_bytecode::{Builtin, Function, Type};
 use bpvm_object::{Array, ClassId, Fault, Object, TypeId, Value};
 pub use general::admit;
 pub use interpolation::interpolation;
-pub use reflection::{assemble, is_empty_hook, native_code, parked, pinning};
+pub use reflection::{assemble, parked, pinning};
 
-use crate::{Args, Call, Done, Error, NativeFunction};
+use crate::{Args, Call, Done, Error, NativeFunction, NativeFunctions};
 
-/// The code of a library function.
-pub struct Code {
-    pub function: NativeFunction,
-    /// See [`Routine::can_retry`](crate::op::Routine::can_retry).
-    pub can_retry: bool,
+/// How a library function is carried out.
+pub enum Implementation {
+    /// Linked code calls this Rust function. Unless it runs script, it must change nothing if it runs out of memory,
+    /// because it is called again after a collection.
+    Native(NativeFunction),
+    /// The linker puts instructions in place of the call.
+    Intrinsic,
+    /// It does nothing, and is there to be overridden.
+    Empty,
 }
 
-pub fn code(builtin: Builtin) -> Code {
-    match builtin.info().receiver {
-        Some(Shape::String) => strings::code(builtin),
-        Some(Shape::Array | Shape::OrderedArray) => collections::array_code(builtin),
-        Some(Shape::Map) => collections::map_code(builtin),
-        Some(Shape::Object | Shape::Class) => reflection::code(builtin),
-        _ => general::code(builtin),
+pub fn implementation(builtin: Builtin) -> Implementation {
+    match builtin.family() {
+        Family::General(function) => general::general(function),
+        Family::World(function) => general::world(function),
+        Family::Maths(_) | Family::Vector(_) => Implementation::Intrinsic,
+        Family::String(function) => strings::string_method(function),
+        Family::Array(function) => collections::array_method(function),
+        Family::Map(function) => collections::map_method(function),
+        Family::Object(function) => reflection::object_method(function),
+        Family::Task(function) => reflection::task_method(function),
+        Family::Class(function) => reflection::class_method(function),
     }
 }
 
-/// A function that works only on the heap, and changes nothing if it fails.
-fn simple(function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static) -> Code {
-    Code { function: Arc::new(move |call| call.finish(&function)), can_retry: true }
+/// Whether it is one of the methods that `Object` has only so that they can be overridden.
+pub fn is_empty_hook(function: &Function) -> bool {
+    matches!(Builtin::declaring(function).map(implementation), Some(Implementation::Empty))
 }
 
-/// A function that needs the machine, and changes nothing if it runs out of memory.
-fn with_machine(function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static) -> Code {
-    Code { function: Arc::new(function), can_retry: true }
+/// The Rust code of a function that has no bytecode.
+pub fn native_code(host: &NativeFunctions, function: &Function) -> NativeFunction {
+    if let Some(Implementation::Native(code)) = Builtin::declaring(function).map(implementation) {
+        return code;
+    }
+    let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
+        Some(Type::Object(class)) => Some(&class.name),
+        _ => None,
+    };
+    // A program may be checked against a host's declarations, with no host behind them.
+    let (found, name) = (host.get(class, &function.name).cloned(), function.qualified_name());
+    found.unwrap_or_else(|| Arc::new(move |_| Err(Error::script(format_args!("the host has no code for `{name}`")))))
 }
 
-/// A function that calls script.
-fn calling_back(function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static) -> Code {
-    Code { function: Arc::new(function), can_retry: false }
+/// A function that works only on its arguments and the heap.
+fn simple(function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static) -> Implementation {
+    with_machine(move |call| call.finish(&function))
+}
+
+/// A function that needs the world, or calls script.
+fn with_machine(
+    function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static,
+) -> Implementation {
+    Implementation::Native(Arc::new(function))
 }
 
 /// The result of a function that gives a new array.

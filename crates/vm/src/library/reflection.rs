@@ -2,30 +2,13 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Builtin, Function, Name, Symbol, Type, hooks};
+use bpvm_bytecode::Name;
+use bpvm_bytecode::builtin::{ClassFn, ObjectFn, TaskFn};
 use bpvm_object::{Field, Root, Value};
 
-use super::{Code, array, array_of, calling_back, class, object, simple, text, with_machine};
+use super::{Implementation, array, array_of, class, object, simple, text, with_machine};
 use crate::members::property;
-use crate::{Args, Call, Done, Error, NativeFunction, NativeFunctions};
-
-/// Whether it is one of the methods that `Object` has only so that they can be overridden.
-pub fn is_empty_hook(function: &Function) -> bool {
-    let is_hook = function.is_overridable || &*function.name == hooks::UPDATE_PINS;
-    is_hook && function.code.is_none() && owner(function) == Some(&Symbol::object())
-}
-
-/// The Rust code of a function that has no bytecode.
-pub fn native_code(host: &NativeFunctions, function: &Function) -> NativeFunction {
-    let is_built_in = owner(function).is_some_and(|class| [Symbol::object(), Symbol::task()].contains(class));
-    let own = is_built_in.then(|| object_code(&function.name)).flatten();
-    let found = own
-        .map(|code| code.function)
-        .or_else(|| host.get(owner(function).map(|class| &class.name), &function.name).cloned());
-    // A program may be checked against a host's declarations, with no host behind them.
-    let name = function.qualified_name();
-    found.unwrap_or_else(|| Arc::new(move |_| Err(Error::script(format_args!("the host has no code for `{name}`")))))
-}
+use crate::{Args, Call, Done, Error, NativeFunction};
 
 /// The part of `new` that builds the components.
 pub fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
@@ -47,80 +30,81 @@ pub fn parked(args: Args<'_>) -> Result<Value<'_>, Error> {
     Ok(args.heap().parked(object(args, 0), text(args, 1))?)
 }
 
-pub fn code(builtin: Builtin) -> Code {
-    match builtin {
-        Builtin::TakeParked => simple(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1))?)),
-        Builtin::ClassName => simple(|args| Ok(args.heap().string(args.heap().class(class(args, 0)).name())?)),
-        Builtin::ClassSuper => {
+pub fn class_method(function: ClassFn) -> Implementation {
+    use ClassFn::*;
+    match function {
+        ClassName => simple(|args| Ok(args.heap().string(args.heap().class(class(args, 0)).name())?)),
+        ClassSuper => {
             simple(|args| Ok(args.heap().class(class(args, 0)).super_class().map_or(Value::None, Value::Class)))
         }
-        Builtin::ClassIsChildOf => simple(|args| {
+        ClassIsChildOf => simple(|args| {
             let (heap, own) = (args.heap(), args.heap().class(class(args, 0)));
             Ok(Value::Bool(matches!(args.get(1), Value::Class(other) if own.is_child_of(heap.class(other)))))
         }),
-        Builtin::ClassProperties => simple(|args| {
+        ClassProperties => simple(|args| {
             let properties = args.heap().class(class(args, 0)).structure().properties();
             let properties = properties.filter(|property| !property.def.flags.event);
             array_of(args, properties.map(|property| Ok(args.heap().string(property.name())?)))
         }),
-        Builtin::ClassGetDefault => simple(|args| {
+        ClassGetDefault => simple(|args| {
             let (heap, own) = (args.heap(), class(args, 0));
             Ok(heap.deep_copy(heap.defaults(own).get(property(heap, own, text(args, 1))?)?)?)
         }),
-        Builtin::ClassIsFolded => {
+        ClassIsFolded => {
             simple(|args| Ok(Value::Bool(property(args.heap(), class(args, 0), text(args, 1))?.is_constant())))
         }
-        Builtin::ClassInstanceSize => {
-            simple(|args| Ok(Value::Int(args.heap().class(class(args, 0)).structure().size() as i64)))
-        }
-        _ => unreachable!("{builtin:?} is not a method of objects or class values"),
+        ClassInstanceSize => simple(|args| Ok(Value::Int(args.heap().class(class(args, 0)).structure().size() as i64))),
     }
 }
 
-fn object_code(name: &str) -> Option<Code> {
-    Some(match name {
-        "destroy" => calling_back(|mut call| {
+pub fn object_method(function: ObjectFn) -> Implementation {
+    use ObjectFn::*;
+    match function {
+        Construct | OnDestroyed | OnReloaded | UpdatePins => Implementation::Empty,
+        Destroy => with_machine(|mut call| {
             let own = root(&call, 0)?;
             call.machine().destroy(&own)?;
             call.finish_empty()
         }),
-        "cancel" => calling_back(|mut call| {
-            let own = root(&call, 0)?;
-            call.machine().cancel_task(&own)?;
-            call.finish_empty()
-        }),
-        "is_running" => with_machine(|call| {
-            let is_running = call.world().tasks.is_running(call.args().heap(), object(call.args(), 0));
-            call.finish(|_| Ok(Value::Bool(is_running)))
-        }),
-        "get_class" => simple(|args| Ok(Value::Class(object(args, 0).class().id))),
-        "has_property" => {
+        GetClass => simple(|args| Ok(Value::Class(object(args, 0).class().id))),
+        HasProperty => {
             simple(|args| Ok(Value::Bool(property(args.heap(), object(args, 0).class().id, text(args, 1)).is_ok())))
         }
-        "get_property" => calling_back(|mut call| {
+        GetProperty => with_machine(|mut call| {
             let (own, name) = (root(&call, 0)?, text(call.args(), 1).to_owned());
             let value = call.machine().get_property(&own, &name)?;
             call.finish(|args| Ok(args.heap().get(&value)))
         }),
-        "set_property" => calling_back(|mut call| {
+        SetProperty => with_machine(|mut call| {
             let (own, name, value) = (root(&call, 0)?, text(call.args(), 1).to_owned(), root(&call, 2)?);
             call.machine().set_property(&own, &name, &value)?;
             call.finish_empty()
         }),
-        "call" => calling_back(|mut call| {
+        CallByName => with_machine(|mut call| {
             let (own, name, heap) = (root(&call, 0)?, text(call.args(), 1).to_owned(), call.args().heap());
             let arguments: Vec<Root> =
                 array(call.args(), 2).iter().map(|value| heap.root(&value)).collect::<Result<_, _>>()?;
             let result = call.machine().call_method(&own, &name, &arguments)?;
             call.finish(|args| Ok(args.heap().get(&result)))
         }),
-        "parked" => simple(parked),
-        _ => return None,
-    })
+        Parked => simple(parked),
+        TakeParked => simple(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1))?)),
+    }
 }
 
-fn owner(function: &Function) -> Option<&Symbol> {
-    if let Type::Object(class) = &function.receiver.as_ref()?.ty { Some(class) } else { None }
+pub fn task_method(function: TaskFn) -> Implementation {
+    use TaskFn::*;
+    match function {
+        TaskCancel => with_machine(|mut call| {
+            let own = root(&call, 0)?;
+            call.machine().cancel_task(&own)?;
+            call.finish_empty()
+        }),
+        TaskIsRunning => with_machine(|call| {
+            let is_running = call.world().tasks.is_running(call.args().heap(), object(call.args(), 0));
+            call.finish(|_| Ok(Value::Bool(is_running)))
+        }),
+    }
 }
 
 fn root(call: &Call<'_>, position: usize) -> Result<Root, Error> {

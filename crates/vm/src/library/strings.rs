@@ -1,23 +1,25 @@
 //! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
 
-use bpvm_bytecode::Builtin;
+use bpvm_bytecode::builtin::StringFn;
 use bpvm_object::{Fault, Value};
 
-use super::{Code, array_of, int, simple, string, text};
+use super::{Implementation, array_of, int, simple, string, text};
 use crate::{Args, Error};
 
-pub fn code(builtin: Builtin) -> Code {
-    match builtin {
-        Builtin::StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
-        Builtin::StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
-        Builtin::StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
-        Builtin::StringFind => simple(|args| {
+pub fn string_method(function: StringFn) -> Implementation {
+    use StringFn::*;
+    match function {
+        StringLen | StringIsEmpty => Implementation::Intrinsic,
+        StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
+        StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
+        StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
+        StringFind => simple(|args| {
             let (own, wanted) = (string(args, 0), text(args, 1));
             // A search begins by reading all that it looks for.
             let found = if wanted.len() <= own.len() { own.find(wanted) } else { None };
             Ok(Value::Int(found.map_or(-1, |byte| own.chars_before(byte) as i64)))
         }),
-        Builtin::StringSlice => simple(|args| {
+        StringSlice => simple(|args| {
             let (own, from, to) = (string(args, 0), int(args, 1), int(args, 2));
             let byte = |position: i64| own.byte_of_char(usize::try_from(position).ok()?);
             match (byte(from), byte(to)) {
@@ -25,19 +27,19 @@ pub fn code(builtin: Builtin) -> Code {
                 _ => Err(Fault::Range { from, to, len: own.char_count() }.into()),
             }
         }),
-        Builtin::StringSplit => simple(|args| match text(args, 1) {
+        StringSplit => simple(|args| match text(args, 1) {
             "" => characters(args),
             separator => array_of(args, text(args, 0).split(separator).map(|piece| Ok(args.heap().string(piece)?))),
         }),
-        Builtin::StringChars => simple(characters),
-        Builtin::StringTrim => simple(|args| {
+        StringChars => simple(characters),
+        StringTrim => simple(|args| {
             let own = string(args, 0);
             let start = own.len() - own.trim_start().len();
             Ok(Value::String(own.part(start..start + own[start..].trim_end().len())?))
         }),
-        Builtin::StringToUpper => simple(|args| change_case(args, str::to_uppercase, char::to_uppercase)),
-        Builtin::StringToLower => simple(|args| change_case(args, str::to_lowercase, char::to_lowercase)),
-        Builtin::StringReplace => simple(|args| {
+        StringToUpper => simple(|args| change_case(args, str::to_uppercase, char::to_uppercase)),
+        StringToLower => simple(|args| change_case(args, str::to_lowercase, char::to_lowercase)),
+        StringReplace => simple(|args| {
             let (own, from, to) = (text(args, 0), text(args, 1), text(args, 2));
             let (count, mut out) = (own.matches(from).count(), String::new());
             let bytes = (own.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
@@ -47,7 +49,7 @@ pub fn code(builtin: Builtin) -> Code {
             }
             new_string(args, &out)
         }),
-        Builtin::StringRepeat => simple(|args| {
+        StringRepeat => simple(|args| {
             let (own, count) = (text(args, 0), int(args, 1));
             let count = usize::try_from(count)
                 .map_err(|_| Error::script(format_args!("`repeat` got a negative count, {count}")))?;
@@ -60,16 +62,15 @@ pub fn code(builtin: Builtin) -> Code {
             }
             new_string(args, &out)
         }),
-        Builtin::StringToInt => simple(|args| match text(args, 0).trim().parse() {
+        StringToInt => simple(|args| match text(args, 0).trim().parse() {
             Ok(number) => Ok(Value::Int(number)),
             Err(_) => Ok(args.get(1)),
         }),
         // Rust reads "nan", "inf" and "1e999" as floats, but a player who types one has not given a number.
-        Builtin::StringToFloat => simple(|args| match text(args, 0).trim().parse::<f64>() {
+        StringToFloat => simple(|args| match text(args, 0).trim().parse::<f64>() {
             Ok(number) if number.is_finite() => Ok(Value::Float(number)),
             _ => Ok(args.get(1)),
         }),
-        _ => unreachable!("{builtin:?} is linked to instructions"),
     }
 }
 

@@ -1,10 +1,10 @@
 //! The library functions that are worth instructions of their own. The rest are routines.
 
-use bpvm_bytecode::{BinaryOp, Builtin, Shape, UnaryOp, VectorOp};
+use bpvm_bytecode::{BinaryOp, Builtin, Shape, SideEffect, UnaryOp, VectorOp};
 use bpvm_object::{TypeId, WORD};
 
 use super::Lowering;
-use crate::library::{self, Code};
+use crate::library::{self, Implementation};
 use crate::link::ir::Var;
 use crate::op::{Branch, In, In3, Op, Out, order};
 
@@ -92,8 +92,9 @@ impl Lowering<'_> {
     }
 
     fn library_routine(&mut self, builtin: Builtin, dst: Option<Var>, arguments: &[Var]) {
-        let Code { function, can_retry } = library::code(builtin);
-        self.push_routine(dst, arguments, function, can_retry);
+        if let Implementation::Native(function) = library::implementation(builtin) {
+            self.push_routine(dst, arguments, function, builtin.info().effect != SideEffect::RunsScript);
+        }
     }
 
     fn vector_method(&mut self, builtin: Builtin, dst: Var, arguments: &[Var]) {
