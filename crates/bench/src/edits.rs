@@ -153,7 +153,8 @@ fn layout(settings: &Settings) -> Result<Table, Error> {
         }
     }
     let [few, all] = &seconds;
-    let row = vec!["layout_of_few".into(), milliseconds(few), milliseconds(all), format!("{:.2}", median_ratio(few, all))];
+    let row =
+        vec!["layout_of_few".into(), milliseconds(few), milliseconds(all), format!("{:.2}", median_ratio(few, all))];
     let header = ["Benchmark", "1,000 objects change", "All change", "Ratio"];
     Ok(Table { header: header.map(String::from).into(), rows: vec![row] })
 }

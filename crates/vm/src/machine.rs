@@ -135,8 +135,8 @@ impl Machine {
         if self.is_running() {
             return Err(Error::new(ErrorKind::Busy, "the program cannot change while a script call is running"));
         }
-        self.heap.schema().classes().for_each(|class| class.dispatch.borrow_mut().clear());
-        if std::mem::take(&mut self.code).has_resumed() {
+        self.code.clear(&self.heap);
+        if self.code.has_resumed() {
             self.world.tasks.forget_records();
         }
         self.world.forget_actor_index(&self.heap);

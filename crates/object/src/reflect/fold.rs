@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use bpvm_bytecode::FoldRule;
 
 use super::types::Types;
-use crate::{Struct, TypeId, WORD};
+use crate::{Property, Struct, TypeId, WORD};
 
 /// How one class keeps a `@fold` property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +57,13 @@ impl FoldTable {
     #[inline(always)]
     pub fn base(&self, entry: FoldEntry, body: NonNull<u8>) -> NonNull<u8> {
         if entry.is_constant() { NonNull::from(&*self.constants).cast() } else { body }
+    }
+
+    /// The bytes of one of the class's properties, if it is a constant.
+    pub fn constant_bytes(&self, property: &Property) -> Option<Box<[u8]>> {
+        let words = self.constants.get(property.offset / WORD..).filter(|_| property.is_constant())?;
+        let bytes = words.iter().flat_map(|word| word.get().to_ne_bytes());
+        Some(bytes.skip(property.offset % WORD).take(property.size).collect())
     }
 
     /// The table of a class with this struct. Its constants are all zero.

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    ClassDef, Function, HostApi, Initializer, Name, Origin, Program, PropertyDef, Signature, Symbol, Type, hooks,
+    ClassDef, ConstDef, Function, HostApi, Initializer, Name, Origin, Program, PropertyDef, Signature, Symbol, Type,
+    hooks,
 };
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
@@ -51,6 +52,8 @@ pub struct Schema {
     top_level: HashMap<Symbol, FunctionId>,
     struct_methods: HashMap<(TypeId, Name), FunctionId>,
     initializers: HashMap<Name, FunctionId>,
+    /// Positions in the program's list.
+    constants: HashMap<Name, usize>,
     /// A reference word, which is a root.
     pub(crate) globals: u64,
 }
@@ -148,6 +151,14 @@ impl Schema {
         &self.functions[id.0 as usize]
     }
 
+    pub fn get_function(&self, id: FunctionId) -> Option<&Arc<Function>> {
+        self.functions.get(id.0 as usize)
+    }
+
+    pub fn find_constant(&self, name: &str) -> Option<&Arc<ConstDef>> {
+        Some(&self.program.constants[*self.constants.get(name)?])
+    }
+
     pub fn function_count(&self) -> usize {
         self.functions.len()
     }
@@ -214,6 +225,7 @@ impl Schema {
         let structs = || api.structs.iter().chain(&program.structs);
 
         let mut schema = Self { program: program.clone(), ..Self::default() };
+        schema.constants = program.constants.iter().map(|def| def.name.clone()).zip(0..).collect();
         schema.classes.resize_with(installed.classes.len(), || None);
         for symbol in classes().map(|def| &def.symbol) {
             let id = continued(symbol, &installed.class_ids, &kept.classes).unwrap_or_else(|| {

@@ -185,14 +185,4 @@ impl Machine {
             _ => Ok(entry),
         }
     }
-
-    /// Links the callee of an [`Op::Call`], and writes it into the instruction for next time.
-    fn link_call(&mut self, call: Address<Instruction>) -> Result<Entry, Error> {
-        let (caller, position) = self.code.locate(call);
-        let found = self.link_callee(&caller.callee_at(position).clone())?;
-        if self.config.cache {
-            self.code.locate(call).0.set_entry(position, found);
-        }
-        Ok(found)
-    }
 }

@@ -171,7 +171,7 @@ impl Machine {
             error.sources = self.heap.schema().program().sources.clone();
             for (op, _) in self.stack.frames() {
                 let (function, position) = self.code.locate(op);
-                error.trace.extend(function.trace(function.site_at(position)));
+                error.trace.extend(function.trace(self.heap.schema(), function.site_at(position)));
             }
         }
         error

@@ -39,8 +39,9 @@ impl Machine {
         let (function, position) = self.code.locate(self.stack.stop.op);
         let is_arithmetic = matches!(trap, Trap::Arithmetic(_));
         let site = if is_arithmetic { function.arithmetic_site_at(position) } else { function.site_at(position) };
-        let sources = &self.heap.schema().program().sources;
-        let subject = function.subject(site).map(|span| disasm::abridged(sources.text(span)));
+        let schema = self.heap.schema();
+        let sources = &schema.program().sources;
+        let subject = function.subject(schema, site).map(|span| disasm::abridged(sources.text(span)));
         let subject = subject.map_or_else(|| "the value".into(), |text| format!("`{text}`"));
         let message = match trap {
             Trap::Error(error) => return self.traced(error),
@@ -64,8 +65,8 @@ impl Machine {
             }
         };
         let mut error = self.traced(Error::script(message));
-        let innermost = function.trace(function.site_at(position)).count();
-        error.trace.splice(..innermost, function.trace(site));
+        let innermost = function.trace(schema, function.site_at(position)).count();
+        error.trace.splice(..innermost, function.trace(schema, site));
         error
     }
 }

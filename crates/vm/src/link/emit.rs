@@ -92,7 +92,8 @@ pub fn emit(mut ir: Ir, heap: &Heap) -> Linked {
     let instruction =
         |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
     let linked = Linked {
-        function: ir.scopes[0].function.clone(),
+        version: ir.version,
+        function: ir.function,
         params: ir.params.into(),
         result: ir.result,
         argument_words: ir.argument_words,
@@ -145,7 +146,7 @@ fn live_intervals(ir: &mut Ir) -> (Vec<Interval>, Vec<LiveReference>) {
             assert!(
                 first > 0 || info.home == Home::Fixed || !info.is_reference,
                 "a reference is read before it is written in `{}`",
-                ir.scopes[0].function.qualified_name()
+                ir.function.qualified_name()
             );
             // A jump may carry the word on to its target, so what the jump writes must go elsewhere.
             cover(2 * first, 2 * last + u32::from(ir.nodes[last as usize].op.effect() == Effect::Control));

@@ -9,10 +9,13 @@ use bpvm_bytecode::Function;
 use bpvm_object::{FunctionId, Root, TypeId};
 
 use super::Callee;
+use super::cache::Version;
 use crate::NativeFunction;
 use crate::op::{Access, Branch, HEADER, Op, Part};
 
 pub struct Ir {
+    pub version: Version,
+    pub function: Arc<Function>,
     pub nodes: Vec<Node>,
     pub words: Vec<Word>,
     pub labels: u32,
@@ -81,7 +84,7 @@ pub enum Home {
 }
 
 pub struct Scope {
-    pub function: Arc<Function>,
+    pub function: FunctionId,
     /// The call that it stands for.
     pub caller: Option<Site>,
 }
@@ -103,11 +106,13 @@ pub struct Count {
 }
 
 impl Ir {
-    pub fn new() -> Self {
+    pub fn new(version: Version, function: Arc<Function>) -> Self {
         let header = (0..HEADER).map(|group| Word { group, is_reference: false, home: Home::Fixed });
         let (nodes, scopes, roots, params, inlining) = Default::default();
         let words = header.collect();
         Self {
+            version,
+            function,
             nodes,
             words,
             labels: 0,

@@ -5,14 +5,17 @@ use std::fmt;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Function, Name, RelativeSpan, Span, self_check_eq};
-use bpvm_object::{ClassId, FunctionId, Root, TypeId};
+use bpvm_object::{ClassId, FunctionId, Root, Schema, TypeId};
 use hashbrown::HashMap;
 
+use super::cache::Version;
 use super::ir::{Scope, Site};
 use crate::TraceFrame;
 use crate::op::{Address, Entry, Instruction, Op, Routine};
 
 pub struct Linked {
+    pub(super) version: Version,
+    /// As it was when it was linked. It may have moved in its file since, so spans come from the installed function.
     pub function: Arc<Function>,
     /// Without the receiver.
     pub params: Box<[TypeId]>,
@@ -74,8 +77,16 @@ impl Linked {
         &self.callees[&position]
     }
 
-    /// Gives a call its callee.
-    pub fn set_entry(&self, position: usize, found: Entry) {
+    /// The address of each direct call that has been given its callee, with that callee.
+    pub(super) fn bound_calls(&self) -> impl Iterator<Item = (Address<Instruction>, Entry)> {
+        self.callees.keys().filter_map(|&position| match self.ops[position].get().op {
+            Op::Call { entry, .. } if entry != Address::NULL => Some((Address::of(self.ops[position].as_ptr()), entry)),
+            _ => None,
+        })
+    }
+
+    /// Gives a call its callee, or takes that away if it is null.
+    pub(super) fn set_entry(&self, position: usize, found: Entry) {
         let mut op = self.ops[position].get().op;
         if let Op::Call { entry, .. } = &mut op {
             *entry = found;
@@ -84,16 +95,16 @@ impl Linked {
     }
 
     /// The calls that are under way at a site, innermost first: those that were inlined, then this function's.
-    pub fn trace(&self, site: Site) -> impl Iterator<Item = TraceFrame> {
+    pub fn trace(&self, schema: &Schema, site: Site) -> impl Iterator<Item = TraceFrame> {
         std::iter::successors(Some(site), |site| self.scopes[site.scope as usize].caller).map(|site| TraceFrame {
-            function: self.scopes[site.scope as usize].function.clone(),
-            span: self.source(site, |source| source.span),
+            function: schema.function(self.scopes[site.scope as usize].function).clone(),
+            span: self.source(schema, site, |source| source.span),
         })
     }
 
     /// The expression that a failure at a site is about.
-    pub fn subject(&self, site: Site) -> Option<Span> {
-        self.source(site, |source| source.subject)
+    pub fn subject(&self, schema: &Schema, site: Site) -> Option<Span> {
+        self.source(schema, site, |source| source.subject)
     }
 
     pub(super) fn start(&self) -> Address<Instruction> {
@@ -106,8 +117,8 @@ impl Linked {
         self.entry()
     }
 
-    fn source(&self, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {
-        let function = &self.scopes[site.scope as usize].function;
+    fn source(&self, schema: &Schema, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {
+        let function = schema.function(self.scopes[site.scope as usize].function);
         Some(function.span(part(function.code.as_ref()?.sites.get(site.instr as usize)?)))
     }
 }

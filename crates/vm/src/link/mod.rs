@@ -4,7 +4,12 @@
 //! and `emit` gives registers their places in the frame and works out the stack maps. A method that calls others on
 //! `self`, or reads its folded properties, is linked once for each class that it runs on, which makes those calls direct
 //! and those reads constants.
+//!
+//! Lowering sees the program through `program_view`, which records each `assumption` that the code makes. `cache` owns the
+//! code, and after an edit drops only that whose assumptions no longer hold.
 
+mod assumption;
+mod cache;
 mod check;
 mod emit;
 mod ir;
@@ -12,15 +17,16 @@ mod linked;
 mod liveness;
 mod lower;
 mod optimize;
+mod program_view;
 mod stack_checks;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use bpvm_bytecode::{Callee as Called, ConstDef, Instr, Name, Origin, Place, PlaceBase, Reg, Symbol, Type};
-use bpvm_object::{ClassId, Field, FunctionId, Property, Root, Selector, TypeId};
-use hashbrown::HashMap;
+use assumption::Assumption;
+use bpvm_bytecode::{Callee as Called, Instr, Origin, Place, PlaceBase, Reg, Symbol, Type};
+use bpvm_object::{ClassId, Field, FunctionId, Property, Selector};
+pub use cache::CodeCache;
+use cache::{Form, Referrer, Resumption, Version};
 pub use linked::{Callee, Linked};
+use program_view::ProgramView;
 
 use crate::op::{Address, Entry, Instruction};
 use crate::{Error, Machine};
@@ -32,75 +38,34 @@ const LINKING_ALLOWANCE: usize = 1 << 20;
 /// How deep inlined calls may nest.
 pub const INLINED_LEVELS: usize = 5;
 
-/// Everything that has been linked since the last edit.
-#[derive(Default)]
-pub struct CodeCache {
-    /// By the address of the first instruction. They are boxed because code points at them.
-    by_address: BTreeMap<usize, Box<Linked>>,
-    /// A function, and the class of `self` if the code is only for that class.
-    by_function: HashMap<(FunctionId, Option<ClassId>), Entry>,
-    /// The forms with no inlined calls, and whether one is being linked.
-    flat: HashMap<FunctionId, Entry>,
-    is_linking_flat: bool,
-    /// Functions with no receiver, by id, and by name and origin.
-    top_level: Vec<Option<Entry>>,
-    named: Vec<Option<Entry>>,
-    /// By function: the code that continues a waiting call, and the type of the record at each await.
-    resuming: Vec<Option<(Entry, Box<[TypeId]>)>>,
-    /// The type of the record at each of the other points where that code can go on.
-    boundary_records: HashMap<(FunctionId, u32), TypeId>,
-    /// Whether any descendant of a class overrides a method, or changes a folded constant.
-    overridden: HashMap<(ClassId, Name), bool>,
-    /// The one read-only copy of each `const`.
-    constants: HashMap<Name, Root>,
-    constant_defs: HashMap<Name, Arc<ConstDef>>,
-}
-
-impl CodeCache {
-    /// A function with no receiver, if it has been linked by its name.
-    #[inline(always)]
-    pub fn named(&self, origin: Origin, selector: Selector) -> Option<Entry> {
-        *self.named.get(name_key(origin, selector))?
-    }
-
-    /// Whether any waiting call has been resumed.
-    pub fn has_resumed(&self) -> bool {
-        !self.resuming.is_empty()
-    }
-
-    /// The type of the record at a point, in a function whose resumption is linked.
-    pub fn record_type(&self, function: FunctionId, point: u32) -> TypeId {
-        let (_, at_awaits) = self.resuming[function.0 as usize].as_ref().expect("it is linked");
-        at_awaits.get(point as usize).copied().unwrap_or_else(|| self.boundary_records[&(function, point)])
-    }
-
-    /// The function that an instruction is in, and its position there.
-    pub fn locate(&self, op: Address<Instruction>) -> (&Linked, usize) {
-        let (start, function) = self.by_address.range(..=op.word()).next_back().expect("the instruction is linked");
-        (function, (op.word() - start) / size_of::<Instruction>())
-    }
-}
-
 impl Machine {
     /// Lists the executable instructions of a function, for those who work on the linker. For an `async fn` they are
     /// those that continue a waiting call.
     pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
-        let linked = if self.heap.schema().function(function).is_async {
-            self.build(|machine| lower::lower_resumption(machine, function))
-        } else {
-            self.build(|machine| lower::lower(machine, function, None))
-        };
-        Ok(linked?.to_string())
+        let form = if self.heap.schema().function(function).is_async { Form::Resumed } else { Form::Called(None) };
+        let (linked, assumptions) = self.build(Version { function, form })?;
+        self.code.release(&assumptions);
+        Ok(linked.to_string())
+    }
+
+    /// How many times a function has been linked.
+    pub fn links(&self) -> u64 {
+        self.code.links()
+    }
+
+    /// The function of each piece of code that is linked now, and was not yet when [`Machine::links`] was this.
+    pub fn linked_since(&self, links: u64) -> impl Iterator<Item = FunctionId> {
+        self.code.linked_since(links)
     }
 
     #[inline]
     pub(crate) fn top_level_code(&mut self, function: FunctionId) -> Result<Entry, Error> {
-        if let Some(&Some(entry)) = self.code.top_level.get(function.0 as usize) {
+        if let Some(entry) = self.code.top_level(function) {
             return Ok(entry);
         }
         assert!(self.heap.schema().function(function).receiver.is_none(), "a method needs its receiver");
         let entry = self.link(function, None)?;
-        *slot(&mut self.code.top_level, function.0 as usize) = Some(entry);
+        self.code.bind(&self.heap, Referrer::TopLevel(function), entry);
         Ok(entry)
     }
 
@@ -113,7 +78,7 @@ impl Machine {
         let symbol = Symbol { name: self.heap.selector_name(selector).clone(), origin };
         let function = self.heap.schema().find_function(&symbol);
         let entry = self.link(function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?, None)?;
-        *slot(&mut self.code.named, name_key(origin, selector)) = Some(entry);
+        self.code.bind(&self.heap, Referrer::Named(origin, selector), entry);
         Ok(entry)
     }
 
@@ -126,22 +91,24 @@ impl Machine {
             })?;
         let entry = self.link(function, Some(class))?;
         if self.config.cache {
-            *slot(&mut self.heap.class(class).dispatch.borrow_mut(), selector.0 as usize) = entry.word();
+            self.code.bind(&self.heap, Referrer::Method(class, selector), entry);
+        }
+        Ok(entry)
+    }
+
+    /// Links the callee of a direct call, and writes it into the instruction for next time.
+    pub(crate) fn link_call(&mut self, call: Address<Instruction>) -> Result<Entry, Error> {
+        let (caller, position) = self.code.locate(call);
+        let entry = self.link_callee(&caller.callee_at(position).clone())?;
+        if self.config.cache {
+            self.code.bind(&self.heap, Referrer::Call(call.word()), entry);
         }
         Ok(entry)
     }
 
     #[cold]
     pub(crate) fn link_without_inlining(&mut self, function: FunctionId) -> Result<Entry, Error> {
-        if let Some(&entry) = self.code.flat.get(&function) {
-            return Ok(entry);
-        }
-        self.code.is_linking_flat = true;
-        let entry = self.install(|machine| lower::lower(machine, function, None));
-        self.code.is_linking_flat = false;
-        let entry = entry?;
-        self.code.flat.insert(function, entry);
-        Ok(entry)
+        self.find_or_link(Version { function, form: Form::WithoutInlining })
     }
 
     pub(crate) fn link_callee(&mut self, callee: &Callee) -> Result<Entry, Error> {
@@ -155,54 +122,48 @@ impl Machine {
 
     fn link(&mut self, function: FunctionId, exact: Option<ClassId>) -> Result<Entry, Error> {
         let exact = exact.filter(|_| self.config.cache && self.gains_from_exact_class(function));
-        if let Some(&entry) = self.code.by_function.get(&(function, exact)) {
-            return Ok(entry);
-        }
-        let entry = self.install(|machine| lower::lower(machine, function, exact))?;
-        self.code.by_function.insert((function, exact), entry);
-        Ok(entry)
+        self.find_or_link(Version { function, form: Form::Called(exact) })
     }
 
     /// The code that continues a waiting call.
     #[inline(always)]
     pub(crate) fn resuming_code(&mut self, function: FunctionId) -> Result<Entry, Error> {
-        match self.code.resuming.get(function.0 as usize) {
-            Some(Some((entry, _))) => Ok(*entry),
-            _ => self.link_resumption(function),
+        match self.code.resumption(function) {
+            Some(resumption) => Ok(resumption.entry),
+            None => self.link_resumption(function),
         }
     }
 
     #[cold]
-    fn link_resumption(&mut self, id: FunctionId) -> Result<Entry, Error> {
-        let (entry, function) =
-            (self.install(|machine| lower::lower_resumption(machine, id))?, self.heap.schema().function(id).clone());
-        let points =
-            function.code.iter().flat_map(|code| (0..code.awaits.points.len()).map(|point| code.kept_types(point)));
-        let records: Box<[TypeId]> = points.map(|fields| self.heap.record_type(fields)).collect();
-        if let Some(code) = &function.code {
-            for point in self.world.tasks.boundaries_of(id) {
-                self.code.boundary_records.insert((id, point), self.heap.record_type(code.kept_types(point as usize)));
-            }
-        }
-        *slot(&mut self.code.resuming, id.0 as usize) = Some((entry, records));
+    fn link_resumption(&mut self, function: FunctionId) -> Result<Entry, Error> {
+        let entry = self.find_or_link(Version { function, form: Form::Resumed })?;
+        let code = self.heap.schema().function(function).code.clone().expect("an `async fn` has a body");
+        let mut record_at = |point: usize| self.heap.record_type(code.kept_types(point));
+        let at_awaits = (0..code.awaits.points.len()).map(&mut record_at).collect();
+        let boundaries = self.world.tasks.boundaries_of(function);
+        let at_boundaries = boundaries.map(|point| (point, record_at(point as usize))).collect();
+        self.code.set_resumption(function, Resumption { entry, at_awaits, at_boundaries });
         Ok(entry)
     }
 
-    fn install(&mut self, lower: impl FnOnce(&mut Self) -> Result<ir::Ir, Error>) -> Result<Entry, Error> {
-        let linked = Box::new(self.build(lower)?);
-        Ok(self.code.by_address.entry(linked.start().word()).or_insert(linked).settle())
+    fn find_or_link(&mut self, version: Version) -> Result<Entry, Error> {
+        if let Some(entry) = self.code.find(version) {
+            return Ok(entry);
+        }
+        let (linked, assumptions) = self.build(version)?;
+        Ok(self.code.insert(version, linked, assumptions))
     }
 
-    fn build(&mut self, lower: impl FnOnce(&mut Self) -> Result<ir::Ir, Error>) -> Result<Linked, Error> {
+    fn build(&mut self, version: Version) -> Result<(Linked, Vec<Assumption>), Error> {
         let limit = self.heap.limit();
         self.heap.set_limit(limit.saturating_mul(2).saturating_add(LINKING_ALLOWANCE));
-        let lowered = lower(self);
+        let (lowered, assumptions) = lower::lower(ProgramView::new(self), version);
         self.heap.set_limit(limit);
-        let mut ir = lowered?;
+        let mut ir = lowered.inspect_err(|_| self.code.release(&assumptions))?;
         if self.config.cache {
             optimize::optimize(&mut ir);
         }
-        Ok(emit::emit(ir, &self.heap))
+        Ok((emit::emit(ir, &self.heap), assumptions))
     }
 
     /// Whether a method does anything that depends on which descendant `self` is.
@@ -220,17 +181,4 @@ impl Machine {
         };
         function.code.as_ref().is_some_and(|code| code.instrs.iter().any(gains))
     }
-}
-
-#[inline(always)]
-fn name_key(origin: Origin, selector: Selector) -> usize {
-    selector.0 as usize * 2 + usize::from(origin == Origin::Native)
-}
-
-/// An entry of a table that grows as it is needed.
-fn slot<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
-    if table.len() <= index {
-        table.resize_with(index + 1, T::default);
-    }
-    &mut table[index]
 }

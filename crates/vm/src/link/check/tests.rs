@@ -8,6 +8,7 @@ use bpvm_bytecode::Function;
 use super::super::ir::{Home, Site};
 use super::super::linked::LiveReference;
 use super::*;
+use crate::link::cache::{Form, Version};
 use crate::op::{Address, Branch, In, Out, Outs, Receiver, Top};
 
 /// The words of every example: the header, two arguments, and two locals.
@@ -49,6 +50,7 @@ impl Example {
         ops.extend(self.reserve.map(|words| Op::Reserve { words }));
         ops.extend(nodes.iter().map(|node| node.op));
         let linked = Linked {
+            version: Version { function: bpvm_object::FunctionId(0), form: Form::Called(None) },
             function: Arc::new(Function::native("example", None, &[], None)),
             params: Box::default(),
             result: None,

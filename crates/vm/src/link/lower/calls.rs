@@ -1,7 +1,7 @@
 //! Calls, returns and `new`.
 //!
 //! A method call is direct when the receiver's exact class is known, or when no descendant of its declared class
-//! overrides the method. That stays true because any change to the program drops all linked code. A direct call to
+//! overrides the method. An edit that adds an override drops the code that made such a call. A direct call to
 //! something small is inlined, and its sites remember the call, so traces and the depth limit still see it.
 
 use std::sync::Arc;
@@ -10,7 +10,9 @@ use bpvm_bytecode::{Callee as Called, ClassOperand, Function, Name, NamedArgumen
 use bpvm_object::{ClassId, FunctionId, Kind, Object, TypeId, Value};
 
 use super::{Lowering, does_nothing};
+use crate::link::cache::Form;
 use crate::link::ir::{Extra, Home, Var, Word};
+use crate::link::program_view::Declaration;
 use crate::link::{Callee, INLINED_LEVELS};
 use crate::op::{Address, Branch, In, Op, Outs, Receiver, Top};
 use crate::{Error, library};
@@ -22,7 +24,6 @@ const INLINE_BUDGET: usize = 1_000;
 impl Lowering<'_> {
     pub(super) fn call(&mut self, dst: Option<Var>, callee: &Called, registers: &[Reg]) -> Result<(), Error> {
         let arguments: Vec<Var> = registers.iter().map(|&register| self.var(register)).collect();
-        let schema = self.heap().schema();
         match *callee {
             Called::Builtin(builtin) => {
                 if builtin.info().receiver == Some(Shape::Object) {
@@ -31,17 +32,17 @@ impl Lowering<'_> {
                 self.builtin(builtin, dst, &arguments);
             }
             Called::Function(ref symbol) => {
-                let function = schema.find_function(symbol).expect("the function is declared");
+                let function = self.program.function(symbol);
                 self.call_direct(dst, function, None, arguments)?;
             }
             Called::Struct(ref name) => {
-                let function = schema.find_struct_method(arguments[0].ty, name).expect("the method is declared");
+                let function = self.program.struct_method(arguments[0].ty, name);
                 self.call_direct(dst, function, None, arguments)?;
             }
             Called::Super { ref class, ref name } => {
-                let class = schema.class_id(class).expect("the class is declared");
-                let function = schema.find_method(class, name).expect("the method is declared");
-                if self.machine.config.cache {
+                let class = self.program.class_id(class);
+                let function = self.program.method(class, name);
+                if self.program.optimizes() {
                     self.call_direct(dst, function, self.body.exact, arguments)?;
                 } else {
                     self.call_out(dst, function, Callee::Inherited { class, name: name.clone() }, &arguments);
@@ -70,10 +71,10 @@ impl Lowering<'_> {
         class: &ClassOperand,
         arguments: &[NamedArgument],
     ) -> Result<(), Error> {
-        let pins = self.machine.heap.pin_set(arguments.iter().map(|argument| argument.name.clone()).collect());
+        let pins = self.program.pin_set(arguments.iter().map(|argument| argument.name.clone()).collect());
         let (declared, exact) = match *class {
             ClassOperand::Named(ref symbol) => {
-                let class = self.heap().schema().class_id(symbol).expect("the class is declared");
+                let class = self.program.class_id(symbol);
                 (class, Some(class))
             }
             ClassOperand::Value(class) => {
@@ -81,10 +82,11 @@ impl Lowering<'_> {
                 (declared, None)
             }
         };
-        let object = self.var_of(&bpvm_bytecode::Type::Object(self.heap().class(declared).def.symbol.clone()));
+        let ty = self.program.instance_type(declared);
+        let (object, instances) = (self.temporary(ty), exact.map(|class| self.program.instances(class)));
         match *class {
-            ClassOperand::Named(_) if self.heap().class(declared).has_plain_instances() => {
-                let class = Address::of(self.heap().class(declared));
+            ClassOperand::Named(_) if instances.is_some_and(|instances| instances.are_plain) => {
+                let class = self.program.class_address(declared);
                 self.push(Op::New { dst: object.output(), pins, class });
             }
             ClassOperand::Named(_) => {
@@ -103,20 +105,23 @@ impl Lowering<'_> {
         for argument in arguments {
             self.store_property(object, receiver, &argument.name, &[], self.var(argument.value));
         }
-        if exact.is_none_or(|class| self.heap().class(class).is_actor) {
+        if instances.is_none_or(|instances| instances.are_actors) {
             self.push_routine(None, &[object], Arc::new(library::admit), true);
         }
-        let candidates = if exact.is_some() { 1 } else { usize::MAX };
-        let is_owner = self.heap().schema().family(declared).take(candidates).any(|class| !class.components.is_empty());
+        let is_owner = match instances {
+            Some(instances) => instances.have_components,
+            None => self.program.has_components_in_family(declared),
+        };
         let done = is_owner.then(|| self.ir.new_label());
         if let Some(done) = done {
             self.native(None, &[object], Arc::new(library::assemble));
             // A component may have destroyed its owner, whose body is then no longer safe to use.
             self.push(Op::JumpGone { when: true, src: object.input(), to: Branch::to_label(done) });
         }
-        let schema = self.heap().schema();
-        let construct = exact.and_then(|class| schema.find_method(class, hooks::CONSTRUCT));
-        if !construct.is_some_and(|construct| does_nothing(schema.function(construct))) {
+        let construct = exact.map(|class| self.program.method(class, &hooks::CONSTRUCT.into()));
+        // A body of more than one instruction is not read, so that an edit to it leaves this code alone.
+        let is_tiny = |construct: &FunctionId| self.program.size(*construct) <= 1;
+        if !construct.filter(is_tiny).is_some_and(|construct| does_nothing(&self.program.body(construct))) {
             self.call_method(None, &hooks::CONSTRUCT.into(), receiver, exact, vec![object])?;
         }
         done.into_iter().for_each(|label| self.push(Op::Label { label }));
@@ -152,7 +157,7 @@ impl Lowering<'_> {
     pub(super) fn native_body(&mut self, function: &Function) {
         let result = function.result.as_ref().map(|ty| self.var_of(ty));
         if !does_nothing(function) {
-            let code = library::native_code(&self.machine.functions, function);
+            let code = self.program.native_code(function);
             self.native(result, &self.body.registers.clone(), code);
         }
         self.leave(result, function);
@@ -167,10 +172,10 @@ impl Lowering<'_> {
         arguments: Vec<Var>,
     ) -> Result<(), Error> {
         let (declared, result) = self.declared_method(arguments[0], name);
-        let class = exact.or(declared.filter(|&class| !self.is_overridden(class, name)));
-        let function = class.and_then(|class| self.heap().schema().find_method(class, name));
+        let class = exact.or_else(|| declared.filter(|&class| !self.program.is_overridden(class, name)));
+        let function = class.map(|class| self.program.method(class, name));
         // A dispatch table leads to code for the very class, which a direct call cannot know.
-        if let Some(function) = function.filter(|_| self.machine.config.cache)
+        if let Some(function) = function.filter(|_| self.program.optimizes())
             && (exact.is_some() || self.can_inline(function))
         {
             if !receiver.is_self {
@@ -178,8 +183,7 @@ impl Lowering<'_> {
             }
             return self.call_direct(dst, function, exact, arguments);
         }
-        let (dst, selector, levels) =
-            (self.result_registers(dst, result), self.machine.heap.selector(name), self.levels());
+        let (dst, selector, levels) = (self.result_registers(dst, result), self.program.selector(name), self.levels());
         let ([_, second], passed) = self.pass(&arguments, 0);
         let op = Op::CallMethod { levels, dst, receiver, second, top: Top::default(), selector };
         self.push_with(op, Extra::Call { callee: None, passed });
@@ -188,39 +192,26 @@ impl Lowering<'_> {
 
     /// The class that a receiver is declared as, if it is not an interface, and the result type of its method.
     fn declared_method(&mut self, receiver: Var, name: &Name) -> (Option<ClassId>, Option<TypeId>) {
-        let schema = self.heap().schema();
-        let (class, method) = match self.kind(receiver) {
-            &Kind::Object(class) => {
-                (Some(class), schema.find_method(class, name).map(|method| schema.function(method)))
+        match self.kind(receiver).clone() {
+            Kind::Object(class) => {
+                let method = self.program.method(class, name);
+                (Some(class), self.program.declaration(method).result)
             }
-            Kind::Interface(interface) => {
-                let declared = schema.program().interfaces.iter().find(|def| def.name == *interface);
-                let own = declared.and_then(|def| def.methods.iter().find(|method| method.name == *name));
-                (None, own.or_else(|| Some(schema.function(schema.find_method(ClassId::OBJECT, name)?))))
-            }
+            Kind::Interface(interface) => (None, self.program.interface_result(&interface, name)),
             _ => unreachable!("a receiver is an object"),
-        };
-        let result = method.expect("the method is declared").result.clone();
-        (class, result.map(|ty| self.machine.heap.resolve(&ty)))
+        }
     }
 
-    fn is_overridden(&mut self, class: ClassId, name: &Name) -> bool {
-        let heap = &self.machine.heap;
-        *self.machine.code.overridden.entry((class, name.clone())).or_insert_with(|| {
-            heap.schema().family(class).skip(1).any(|descendant| descendant.own_function(name).is_some())
-        })
-    }
-
-    fn can_inline(&self, id: FunctionId) -> bool {
-        let size = self.heap().schema().function(id).code.as_ref().map_or(0, |code| code.instrs.len());
+    fn can_inline(&mut self, id: FunctionId) -> bool {
+        let size = self.program.size(id);
         let fits = size == 0 || size <= INLINE_SIZE && self.inlined + size <= INLINE_BUDGET;
         // A recursive function is inlined in itself once, which halves its calls.
         let is_shallow = self.chain.len() <= INLINED_LEVELS && !self.chain[1..].contains(&id);
-        !self.heap().schema().function(id).is_async
-            && self.machine.config.cache
-            && !self.machine.code.is_linking_flat
+        self.program.optimizes()
+            && self.ir.version.form != Form::WithoutInlining
             && fits
             && is_shallow
+            && !self.program.declaration(id).is_async
     }
 
     fn call_direct(
@@ -234,14 +225,14 @@ impl Lowering<'_> {
             self.call_out(dst, id, Callee::Known { function: id, exact }, &arguments);
             return Ok(());
         }
-        let function = self.heap().schema().function(id).clone();
-        self.inlined += function.code.as_ref().map_or(0, |code| code.instrs.len());
-        if self.machine.fuel().is_some() {
+        let function = self.program.body(id);
+        self.inlined += self.program.size(id);
+        if self.program.is_metered() {
             self.push(Op::Burn {});
         }
         // Parameters are never written, so they can be the caller's own registers, unless a `mut fn` changes those.
         for (position, ty) in function.argument_types().enumerate() {
-            let argument = Var { ty: self.machine.heap.resolve(ty), ..arguments[position] };
+            let argument = Var { ty: self.program.resolve(ty), ..arguments[position] };
             arguments[position] = argument;
             if position > 0 && changes_self(&function) && argument.first == arguments[0].first {
                 arguments[position] = self.temporary(argument.ty);
@@ -255,12 +246,11 @@ impl Lowering<'_> {
     }
 
     fn call_out(&mut self, dst: Option<Var>, id: FunctionId, callee: Callee, arguments: &[Var]) {
-        let function = self.heap().schema().function(id).clone();
-        let result = function.result.as_ref().map(|ty| self.machine.heap.resolve(ty));
-        let both = result.filter(|_| changes_self(&function)).map(|result| self.pair(arguments[0].ty, result));
+        let Declaration { result, changes_self, .. } = self.program.declaration(id);
+        let both = result.filter(|_| changes_self).map(|result| self.pair(arguments[0].ty, result));
         let returned = match both {
             Some((both, ..)) => both.outputs(),
-            None if changes_self(&function) => arguments[0].outputs(),
+            None if changes_self => arguments[0].outputs(),
             None => self.result_registers(dst, result),
         };
         let ([first, second], passed) = self.pass(arguments, 0);

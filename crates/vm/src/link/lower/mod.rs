@@ -15,16 +15,18 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::FRAME_BYTES;
 use bpvm_bytecode::{Callee, Function, Instr, Label, Reg, Type};
-use bpvm_object::{ClassId, FunctionId, Heap, Kind, TypeId, Value, WORD};
+use bpvm_object::{ClassId, FunctionId, Kind, TypeId, Value, WORD};
 use hashbrown::HashMap;
-pub use tasks::lower_resumption;
 
+use super::assumption::Assumption;
+use super::cache::{Form, Version};
 use super::ir::{Extra, Home, Ir, Node, Scope, Site, Var, Word};
+use super::program_view::ProgramView;
 use crate::op::{Address, Branch, In, InOut, Ins, Op, Out, Outs, Receiver, Top};
-use crate::{Args, Error, Machine, NativeFunction, library};
+use crate::{Args, Error, NativeFunction, library};
 
 struct Lowering<'m> {
-    machine: &'m mut Machine,
+    program: ProgramView<'m>,
     ir: Ir,
     body: Body,
     /// The functions that `body` is inlined in, outermost first, and its own.
@@ -54,19 +56,16 @@ struct Body {
     cursors: HashMap<Reg, loops::CursorLoop>,
 }
 
-pub fn lower(machine: &mut Machine, id: FunctionId, exact: Option<ClassId>) -> Result<Ir, Error> {
-    let function = machine.heap.schema().function(id).clone();
-    let mut lowering = Lowering::new(machine);
-    let arguments: Vec<Var> = function.argument_types().map(|ty| lowering.var_of(ty)).collect();
-    lowering.ir.words.iter_mut().for_each(|word| word.home = Home::Fixed);
-    lowering.ir.argument_words = arguments.iter().map(|argument| argument.words).sum();
-    lowering.ir.params = arguments[arguments.len() - function.params.len()..].iter().map(|param| param.ty).collect();
-    lowering.ir.result = function.result.as_ref().map(|ty| lowering.machine.heap.resolve(ty));
-    lowering.ir.does_nothing = does_nothing(&function);
-    lowering.ir.has_self = has_self(&function);
-    lowering.body(id, arguments, exact, None)?;
-    lowering.ir.inlining = (lowering.ir.scopes.len() > 1).then_some(id);
-    Ok(lowering.ir)
+/// Gives the assumptions that were made, even if it fails.
+pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Error>, Vec<Assumption>) {
+    let function = program.body(version.function);
+    let mut lowering = Lowering::new(program, Ir::new(version, function.clone()));
+    let lowered = match version.form {
+        Form::Called(exact) => lowering.called_form(version.function, &function, exact),
+        Form::WithoutInlining => lowering.called_form(version.function, &function, None),
+        Form::Resumed => lowering.resumed_form(version.function, &function),
+    };
+    (lowered.map(|()| lowering.ir), lowering.program.into_assumptions())
 }
 
 fn has_self(function: &Function) -> bool {
@@ -93,16 +92,24 @@ fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
 }
 
 impl<'m> Lowering<'m> {
-    fn new(machine: &'m mut Machine) -> Self {
-        Self {
-            machine,
-            ir: Ir::new(),
-            body: Body::default(),
-            chain: Vec::new(),
-            inlined: 0,
-            last_move: 0,
-            resumption: None,
+    fn new(program: ProgramView<'m>, ir: Ir) -> Self {
+        Self { program, ir, body: Body::default(), chain: Vec::new(), inlined: 0, last_move: 0, resumption: None }
+    }
+
+    fn called_form(&mut self, id: FunctionId, function: &Function, exact: Option<ClassId>) -> Result<(), Error> {
+        if let Some(class) = exact {
+            self.program.depend_on_class(class);
         }
+        let arguments: Vec<Var> = function.argument_types().map(|ty| self.var_of(ty)).collect();
+        self.ir.words.iter_mut().for_each(|word| word.home = Home::Fixed);
+        self.ir.argument_words = arguments.iter().map(|argument| argument.words).sum();
+        self.ir.params = arguments[arguments.len() - function.params.len()..].iter().map(|param| param.ty).collect();
+        self.ir.result = function.result.as_ref().map(|ty| self.program.resolve(ty));
+        self.ir.does_nothing = does_nothing(function);
+        self.ir.has_self = has_self(function);
+        self.body(id, arguments, exact, None)?;
+        self.ir.inlining = (self.ir.scopes.len() > 1).then_some(id);
+        Ok(())
     }
 
     /// Lowers a function whose arguments are in these registers. With an `exit`, it is inlined at the present site.
@@ -113,9 +120,9 @@ impl<'m> Lowering<'m> {
         exact: Option<ClassId>,
         exit: Option<(Option<Var>, u32)>,
     ) -> Result<(), Error> {
-        let function = self.heap().schema().function(id).clone();
+        let function = self.program.body(id);
         let site = Site { scope: self.ir.scopes.len() as u32, instr: 0 };
-        self.ir.scopes.push(Scope { function: function.clone(), caller: exit.map(|_| self.body.site) });
+        self.ir.scopes.push(Scope { function: id, caller: exit.map(|_| self.body.site) });
         let mut labels = Vec::new();
         if let Some(code) = &function.code {
             for local in &code.registers[registers.len()..] {
@@ -161,7 +168,7 @@ impl<'m> Lowering<'m> {
         if self.ir.words.len() <= FRAME_BYTES / WORD {
             return Ok(());
         }
-        let (name, limit) = (self.ir.scopes[0].function.qualified_name(), FRAME_BYTES >> 20);
+        let (name, limit) = (self.ir.function.qualified_name(), FRAME_BYTES >> 20);
         Err(Error::script(format_args!(
             "the locals and temporary values of `{name}` are past the limit of {limit} MiB"
         )))
@@ -242,17 +249,13 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
-    fn heap(&self) -> &Heap {
-        &self.machine.heap
-    }
-
     fn kind(&self, var: Var) -> &Kind {
-        &self.heap().type_info(var.ty).kind
+        &self.program.type_info(var.ty).kind
     }
 
     /// The bytes in an array's element.
     fn stride(&self, array: Var) -> u32 {
-        self.heap().type_info(self.element_type(array)).size as u32
+        self.program.type_info(self.element_type(array)).size as u32
     }
 
     /// The type of an array's elements, or of a map's values.
@@ -289,12 +292,12 @@ impl<'m> Lowering<'m> {
     }
 
     fn var_of(&mut self, ty: &Type) -> Var {
-        let ty = self.machine.heap.resolve(ty);
+        let ty = self.program.resolve(ty);
         self.temporary(ty)
     }
 
     fn temporary(&mut self, ty: TypeId) -> Var {
-        let (first, info) = (self.ir.words.len() as u32, self.machine.heap.type_info(ty));
+        let (first, info) = (self.ir.words.len() as u32, self.program.type_info(ty));
         let words = info.words() as u32;
         self.ir.words.extend((0..words).map(|_| Word { group: first, is_reference: false, home: Home::Anywhere }));
         info.references.iter().for_each(|word| self.ir.words[(first + word) as usize].is_reference = true);

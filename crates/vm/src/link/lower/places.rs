@@ -36,7 +36,7 @@ impl Lowering<'_> {
         match place.base {
             PlaceBase::Register(register) => self.load_part(dst, self.var(register), fields),
             PlaceBase::Constant(ref name) => {
-                let (value, ty) = self.shared_constant(name)?;
+                let (value, ty) = self.program.shared_constant(name)?;
                 let whole = self.temporary(ty);
                 self.embed(whole, value)?;
                 self.load_part(dst, whole, fields);
@@ -122,7 +122,7 @@ impl Lowering<'_> {
 
     /// Writes a value of whole words `offset` bytes past an address, through the barrier.
     pub(super) fn store_at(&mut self, address: In, offset: u32, src: Var) {
-        if !self.heap().type_info(src.ty).references.is_empty() {
+        if !self.program.type_info(src.ty).references.is_empty() {
             self.push(Op::ShadeAt { address, offset, ty: src.ty });
         }
         self.push(Op::StoreAt { address, offset, src: src.inputs() });
@@ -130,7 +130,7 @@ impl Lowering<'_> {
 
     /// The registers of the field at a byte offset in a struct, and how many bits into its word it starts.
     pub(super) fn part(&self, whole: Var, offset: u32, ty: TypeId) -> (Var, u8) {
-        let words = self.heap().type_info(ty).words() as u32;
+        let words = self.program.type_info(ty).words() as u32;
         let first = if words == 0 { 0 } else { whole.first + offset / WORD as u32 };
         (Var { first, words, ty }, (offset % WORD as u32 * u8::BITS) as u8)
     }
@@ -148,17 +148,17 @@ impl Lowering<'_> {
     }
 
     /// Walks the chain to a property. It gives no offset if the value has to be reached by reflection.
-    fn property_place(&self, object: Var, name: &str, mut fields: &[Name]) -> Option<(u32, Storage)> {
+    fn property_place(&mut self, object: Var, name: &Name, mut fields: &[Name]) -> Option<(u32, Storage)> {
         let &Kind::Object(class) = self.kind(object) else { return None };
-        let property = self.heap().class(class).structure().find_property(name).filter(|it| !it.is_constant())?;
-        let (mut offset, mut storage, mut ty) = (property.offset, property.storage, property.ty);
+        let property = self.program.property(class, name)?;
+        let (mut offset, mut storage, mut ty) = (property.offset?, property.storage, property.ty);
         while let (Storage::Struct(stored), [name, rest @ ..]) = (storage, fields) {
-            let mut declared = self.heap().type_info(ty).structure().own_properties().iter().zip(stored);
+            let mut declared = self.program.type_info(ty).structure().own_properties().iter().zip(stored);
             let (field, &(inner, kind)) = declared.find(|(field, _)| field.def.name == *name)?;
             (offset, storage, ty, fields) = (offset + inner, kind, field.ty, rest);
         }
         let is_direct = ty.is_vector() || matches!(storage, Storage::Script | Storage::F32 | Storage::Int(_));
-        (self.machine.config.cache && is_direct).then(|| (offset as u32 + self.path(ty, fields).0, storage))
+        (self.program.optimizes() && is_direct).then(|| (offset as u32 + self.path(ty, fields).0, storage))
     }
 
     fn load_field(&mut self, dst: Var, field: Field, storage: Storage) {
@@ -196,17 +196,16 @@ impl Lowering<'_> {
     /// The offset and type of a path of fields.
     pub(super) fn path(&self, ty: TypeId, fields: &[Name]) -> (u32, TypeId) {
         fields.iter().fold((0, ty), |(offset, ty), name| {
-            let field = self.heap().type_info(ty).structure().own_property(name).expect("a path names fields");
+            let field = self.program.type_info(ty).structure().own_property(name).expect("a path names fields");
             (offset + field.offset as u32, field.ty)
         })
     }
 
-    fn memory(&self, base: &PlaceBase) -> (Memory, TypeId) {
+    fn memory(&mut self, base: &PlaceBase) -> (Memory, TypeId) {
         match *base {
             PlaceBase::Global(ref name) => {
-                let globals = self.heap().globals().block().expect("the globals are never destroyed");
-                let global = globals.structure().own_property(name).expect("the global is declared");
-                (Memory::Global(Address::of(globals.address().as_ptr()).word() + global.offset), global.ty)
+                let global = self.program.global(name);
+                (Memory::Global(global.address), global.ty)
             }
             PlaceBase::Element { array, index } => {
                 let (array, index) = (self.var(array), self.input(index));
@@ -220,7 +219,7 @@ impl Lowering<'_> {
     }
 
     fn width(&self, ty: TypeId) -> Width {
-        let info = self.heap().type_info(ty);
+        let info = self.program.type_info(ty);
         match (info.size, info.references.is_empty()) {
             (1, _) => Width::Bool,
             (WORD, true) => Width::Word,
@@ -284,7 +283,7 @@ impl Lowering<'_> {
                     _ => Op::StoreElement { element, src },
                 }
             }
-            (Memory::Element { array, index, stride }, _) if self.heap().type_info(var.ty).references.is_empty() => {
+            (Memory::Element { array, index, stride }, _) if self.program.type_info(var.ty).references.is_empty() => {
                 Op::StoreElements { element: Element { array, index, stride, offset }, src: var.inputs() }
             }
             (_, Width::Bool) => Op::StoreBoolAt { address: self.address(memory, true), offset, src },

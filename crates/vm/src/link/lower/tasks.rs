@@ -13,7 +13,7 @@ use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, Name, Place, PlaceBase,
 use bpvm_object::{Effort, FunctionId, Kind, Selector, TypeId, Value};
 
 use super::Lowering;
-use crate::link::ir::{Home, Ir, Var};
+use crate::link::ir::{Home, Var};
 use crate::members::widen;
 use crate::op::{Branch, In, Op, Out, Receiver, order};
 use crate::tasks::{self, Due, Key, Suspension};
@@ -34,42 +34,38 @@ trait KeyMaker: Fn(Args<'_>, f64) -> Result<Option<Key>, Error> + Copy + Send + 
 
 impl<F: Fn(Args<'_>, f64) -> Result<Option<Key>, Error> + Copy + Send + Sync + 'static> KeyMaker for F {}
 
-/// Lowers the form of an `async fn` that continues a waiting call. It has no twin without inlining, which would be
-/// the form that is called.
-pub fn lower_resumption(machine: &mut Machine, id: FunctionId) -> Result<Ir, Error> {
-    let function = machine.heap.schema().function(id).clone();
-    let mut lowering = Lowering::new(machine);
-    let [record, point, given] = [TypeId::INT, TypeId::INT, TypeId::ANY].map(|ty| lowering.temporary(ty));
-    lowering.ir.words.iter_mut().for_each(|word| word.home = Home::Fixed);
-    lowering.ir.argument_words = 3;
-    lowering.ir.result = function.result.as_ref().map(|ty| lowering.machine.heap.resolve(ty));
-    let labels: Vec<u32> = body_of(&function).awaits.points.iter().map(|_| lowering.ir.new_label()).collect();
-    let wanted = lowering.machine.world.tasks.boundaries_of(id);
-    let boundaries: Vec<(u32, u32)> = wanted.map(|boundary| (boundary, lowering.ir.new_label())).collect();
-    for (position, &(boundary, label)) in boundaries.iter().enumerate() {
-        let other = lowering.ir.new_label();
-        if position + 1 < boundaries.len() || !labels.is_empty() {
-            lowering.push(Op::JumpNotEqualConst { a: point.input(), b: boundary.into(), to: Branch::to_label(other) });
+impl Lowering<'_> {
+    /// Lowers the form of an `async fn` that continues a waiting call.
+    pub(super) fn resumed_form(&mut self, id: FunctionId, function: &Function) -> Result<(), Error> {
+        let [record, point, given] = [TypeId::INT, TypeId::INT, TypeId::ANY].map(|ty| self.temporary(ty));
+        self.ir.words.iter_mut().for_each(|word| word.home = Home::Fixed);
+        self.ir.argument_words = 3;
+        self.ir.result = function.result.as_ref().map(|ty| self.program.resolve(ty));
+        let labels: Vec<u32> = body_of(function).awaits.points.iter().map(|_| self.ir.new_label()).collect();
+        let wanted = self.program.boundaries(id).into_iter();
+        let boundaries: Vec<(u32, u32)> = wanted.map(|boundary| (boundary, self.ir.new_label())).collect();
+        for (position, &(boundary, label)) in boundaries.iter().enumerate() {
+            let other = self.ir.new_label();
+            if position + 1 < boundaries.len() || !labels.is_empty() {
+                self.push(Op::JumpNotEqualConst { a: point.input(), b: boundary.into(), to: Branch::to_label(other) });
+            }
+            self.push(Op::Jump { to: Branch::to_label(label) });
+            self.push(Op::Label { label: other });
         }
-        lowering.push(Op::Jump { to: Branch::to_label(label) });
-        lowering.push(Op::Label { label: other });
-    }
-    match labels[..] {
-        [] => {}
-        [only] => lowering.push(Op::Jump { to: Branch::to_label(only) }),
-        _ => {
-            lowering.push(Op::Switch { value: point.input() });
-            for label in &labels {
-                lowering.push(Op::Case { is_last: Some(label) == labels.last(), to: Branch::to_label(*label) });
+        match labels[..] {
+            [] => {}
+            [only] => self.push(Op::Jump { to: Branch::to_label(only) }),
+            _ => {
+                self.push(Op::Switch { value: point.input() });
+                for label in &labels {
+                    self.push(Op::Case { is_last: Some(label) == labels.last(), to: Branch::to_label(*label) });
+                }
             }
         }
+        self.resumption = Some(Resumption { record, point, given, labels, boundaries });
+        self.body(id, Vec::new(), None, None)
     }
-    lowering.resumption = Some(Resumption { record, point, given, labels, boundaries });
-    lowering.body(id, Vec::new(), None, None)?;
-    Ok(lowering.ir)
-}
 
-impl Lowering<'_> {
     pub(super) fn start(&mut self, dst: Var, callee: &Callee, arguments: &[Reg]) -> Result<(), Error> {
         self.call(None, callee, arguments)?;
         self.push_routine(Some(dst), &[], Arc::new(start_task), true);
@@ -82,7 +78,7 @@ impl Lowering<'_> {
         let loops = code.kept_types(point).filter(|(name, _)| tasks::is_index(name)).count() as u32;
         let is_resumed = self.resumption.is_some();
         let at = Suspension { function: self.chain[0], point: point as u32, loops, is_resumed };
-        let ty = self.machine.heap.record_type(code.kept_types(point));
+        let ty = self.program.record_type(code.kept_types(point));
         let kept: Vec<Reg> = code.awaits.kept(point).iter().map(|(_, local)| local.register).collect();
         match *on {
             Awaited::Delay(seconds) => self.suspend(at, ty, &kept, Some(seconds), end_of_delay),
@@ -96,7 +92,7 @@ impl Lowering<'_> {
             }
             Awaited::Event { object, ref name } => {
                 self.refuse_plain_none(object);
-                let event = self.machine.heap.selector(name);
+                let event = self.program.selector(name);
                 self.suspend(at, ty, &kept, Some(object), move |args, _| {
                     Ok(Some(Key::event(library::object(args, 0).word(), event)))
                 });
@@ -153,7 +149,7 @@ impl Lowering<'_> {
     /// Handlers are called from linked code, so that events nest as deeply as calls do.
     pub(super) fn emit(&mut self, object: Reg, event: &Name, arguments: &[Reg]) -> Result<(), Error> {
         let &Kind::Object(class) = self.kind(self.var(object)) else { unreachable!("only a class has events") };
-        let property = self.heap().class(class).structure().find_property(event).expect("the event is declared");
+        let property = self.program.property(class, event).expect("the event is declared");
         let handlers = self.temporary(property.ty);
         self.load(handlers, &Place::from(PlaceBase::Property { object, name: event.clone() }))?;
         let mark = self.temporary(TypeId::INT);
@@ -188,7 +184,7 @@ impl Lowering<'_> {
         });
         self.push(Op::Label { label: done });
 
-        let event = self.machine.heap.selector(event);
+        let event = self.program.selector(event);
         let operands: Vec<Var> = [self.var(object), mark].into_iter().chain(values.first().copied()).collect();
         self.native(None, &operands, Arc::new(move |call| resume_listeners(call, event)));
         Ok(())
@@ -224,8 +220,8 @@ impl Lowering<'_> {
     fn resume(&mut self, label: u32, code: &Bytecode, point: usize, dst: Option<Var>) {
         let Some(&Resumption { record: address, given, .. }) = self.resumption.as_ref() else { return };
         self.push(Op::Label { label });
-        let ty = self.machine.heap.record_type(code.kept_types(point));
-        let structure = self.heap().type_info(ty).structure().clone();
+        let ty = self.program.record_type(code.kept_types(point));
+        let structure = self.program.type_info(ty).structure().clone();
         let record = self.temporary(ty);
         if record.words > 0 {
             self.load_at(record, address.input(), 0);

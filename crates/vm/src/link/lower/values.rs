@@ -21,8 +21,8 @@ impl Lowering<'_> {
             Constant::Float(value) => value.to_bits(),
             Constant::Variant { index, .. } => index.into(),
             _ => {
-                let template = self.machine.heap.constant(dst.ty, constant, false)?;
-                if !self.heap().type_info(dst.ty).has_containers {
+                let template = self.program.literal(dst.ty, constant)?;
+                if !self.program.type_info(dst.ty).has_containers {
                     return self.embed(dst, template);
                 }
                 self.routine(Some(dst), &[], move |args| Ok(args.heap().deep_copy(args.heap().get(&template))?));
@@ -33,21 +33,6 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The one read-only copy of a `const`, and its type.
-    pub(super) fn shared_constant(&mut self, name: &Name) -> Result<(Root, TypeId), Error> {
-        if self.machine.code.constant_defs.is_empty() {
-            let defs = self.machine.heap.schema().program().constants.iter();
-            self.machine.code.constant_defs = defs.map(|def| (def.name.clone(), def.clone())).collect();
-        }
-        let def = self.machine.code.constant_defs[name].clone();
-        let ty = self.machine.heap.resolve(&def.ty);
-        if !self.machine.code.constants.contains_key(name) {
-            let value = self.machine.heap.constant(ty, &def.value, true)?;
-            self.machine.code.constants.insert(name.clone(), value);
-        }
-        Ok((self.machine.code.constants[name].clone(), ty))
-    }
-
     /// Loads a value that exists already, and keeps it alive for as long as the code.
     pub(super) fn embed(&mut self, dst: Var, value: Root) -> Result<(), Error> {
         // Encoding an `any` can make a new box, which the root would not keep.
@@ -55,7 +40,7 @@ impl Lowering<'_> {
             self.routine(Some(dst), &[], move |args| Ok(args.heap().get(&value)));
             return Ok(());
         }
-        for (word, register) in self.heap().encode(dst.ty, &self.heap().get(&value))?.into_iter().zip(dst.first..) {
+        for (word, register) in self.program.encode(dst.ty, &value)?.into_iter().zip(dst.first..) {
             self.push(Op::Const { dst: Out(register), value: word });
         }
         self.ir.roots.push(value);
@@ -142,7 +127,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn test_type(&mut self, dst: Var, src: Var, ty: &Type) {
-        let ty = self.machine.heap.resolve(ty);
+        let ty = self.program.resolve(ty);
         if let Some(class) = self.class_test(src, ty) {
             return self.push(Op::IsInstance { dst: dst.output(), src: src.input(), class });
         }
@@ -169,7 +154,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn make_struct(&mut self, dst: Var, values: &[Reg]) {
-        let structure = self.heap().type_info(dst.ty).structure().clone();
+        let structure = self.program.type_info(dst.ty).structure().clone();
         for (field, &value) in structure.own_properties().iter().zip(values) {
             // A `bool` at the start of a word fills it, which makes the padding zero.
             match self.part(dst, field.offset as u32, field.ty) {
@@ -193,12 +178,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn make_function(&mut self, dst: Var, function: &Symbol) {
-        let selector = self.machine.heap.selector(&function.name);
+        let selector = self.program.selector(&function.name);
         self.push_routine(Some(dst), &[], function_maker(function.origin, selector), true);
     }
 
     pub(super) fn bind_method(&mut self, dst: Var, object: Reg, method: &Name) {
-        let selector = self.machine.heap.selector(method);
+        let selector = self.program.selector(method);
         self.push(Op::CheckObject { object: self.receiver(object) });
         self.push_routine(
             Some(dst),
@@ -217,9 +202,9 @@ impl Lowering<'_> {
     }
 
     /// The class to test an object against, if that is what testing `src` for `ty` comes to.
-    fn class_test(&self, src: Var, ty: TypeId) -> Option<Address<bpvm_object::Class>> {
-        match (self.kind(src), &self.heap().type_info(ty).kind) {
-            (Kind::Object(_) | Kind::Interface(_), &Kind::Object(class)) => Some(Address::of(self.heap().class(class))),
+    fn class_test(&mut self, src: Var, ty: TypeId) -> Option<Address<bpvm_object::Class>> {
+        match (self.kind(src), &self.program.type_info(ty).kind) {
+            (Kind::Object(_) | Kind::Interface(_), &Kind::Object(class)) => Some(self.program.class_address(class)),
             _ => None,
         }
     }

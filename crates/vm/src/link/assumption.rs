@@ -1,0 +1,170 @@
+//! What linked code takes for granted about the program.
+//!
+//! Linking `enemy.hp -= damage()` looks up where `Enemy` keeps `hp`, which function `damage` is, and that function's body,
+//! in order to inline it. Each of those lookups is an [`Assumption`]. What it found is its [`Answer`], which the
+//! [cache](super::cache) keeps. After an edit the same lookup is made again, and if the answer is another, the code goes.
+//!
+//! So nothing has to work out which kinds of edit can break which kinds of assumption.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Bytecode, ConstDef, Name, Signature, Symbol, Type};
+use bpvm_object::{ClassId, Fold, FunctionId, Heap, Storage, TypeId};
+
+use crate::op::Address;
+
+/// A lookup whose result is built into linked code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    /// The bytecode of a function that was linked or inlined.
+    Body(FunctionId),
+    /// The function that a name leads to. An id stands for one signature, so this covers that too.
+    Function(Symbol),
+    Method(ClassId, Name),
+    StructMethod(TypeId, Name),
+    /// The signature of a method of an interface, by the names of both.
+    InterfaceMethod(Name, Name),
+    /// Whether any descendant of a class overrides a method.
+    Overridden(ClassId, Name),
+    /// The id of a type. A struct or enum gets a new id when its layout changes, so this covers its fields' offsets.
+    Type(Type),
+    /// That a class exists. It has the same address for as long as it does.
+    Class(ClassId),
+    /// What `new` has to do for a class.
+    Instances(ClassId),
+    /// Whether a class or any descendant of it has components.
+    ComponentsInFamily(ClassId),
+    Property(ClassId, Name),
+    /// The value that a class has for a `@fold` property.
+    FoldedValue(ClassId, Name),
+    /// Whether any descendant of a class unfolds one of its constants, or gives it another value.
+    FoldVaries(ClassId, Name),
+    Global(Name),
+    /// The value of a `const`.
+    Constant(Name),
+}
+
+/// What a lookup has found.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// The program has nothing of that name.
+    Missing,
+    Flag(bool),
+    Body(Body),
+    Function(FunctionId),
+    Signature(Signature),
+    Type(TypeId),
+    Instances(Instances),
+    Property(PropertyLayout),
+    /// A value as it lies in memory. A string, array or map is its address, so one that was built again differs.
+    Bytes(Box<[u8]>),
+    Global(Global),
+    Constant(Constant),
+}
+
+/// A function's bytecode, which a native lacks. Two are equal even if their spans differ, as linked code holds no span.
+#[derive(Clone, Debug)]
+pub struct Body(Option<Arc<Bytecode>>);
+
+/// A `const`. Two are equal if they have the same type and value.
+#[derive(Clone, Debug)]
+pub struct Constant(pub Arc<ConstDef>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Instances {
+    /// They are made by copying bytes.
+    pub are_plain: bool,
+    pub are_actors: bool,
+    pub have_components: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PropertyLayout {
+    pub ty: TypeId,
+    /// From the start of an instance. A constant of the class has none.
+    pub offset: Option<usize>,
+    pub storage: Storage,
+    pub fold: Option<Fold>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Global {
+    pub ty: TypeId,
+    pub address: usize,
+}
+
+impl Assumption {
+    /// Makes the lookup in the installed program, which may lack anything that it names.
+    pub fn answer(&self, heap: &Heap) -> Answer {
+        self.find(heap).unwrap_or(Answer::Missing)
+    }
+
+    fn find(&self, heap: &Heap) -> Option<Answer> {
+        let schema = heap.schema();
+        let family = |class: &ClassId| Some(schema.family(schema.get_class(*class)?.id));
+        Some(match self {
+            Self::Body(function) => Answer::Body(Body(schema.get_function(*function)?.code.clone())),
+            Self::Function(symbol) => Answer::Function(schema.find_function(symbol)?),
+            Self::Method(class, name) => Answer::Function(schema.find_method(schema.get_class(*class)?.id, name)?),
+            Self::StructMethod(ty, name) => Answer::Function(schema.find_struct_method(*ty, name)?),
+            Self::InterfaceMethod(interface, name) => {
+                let def = schema.program().interfaces.iter().find(|def| def.name == *interface)?;
+                Answer::Signature(def.methods.iter().find(|method| method.name == *name)?.signature())
+            }
+            Self::Overridden(class, name) => {
+                Answer::Flag(family(class)?.skip(1).any(|descendant| descendant.own_function(name).is_some()))
+            }
+            Self::Type(ty) => Answer::Type(heap.find_type(ty)?),
+            Self::Class(class) => Answer::Flag(schema.get_class(*class).is_some()),
+            Self::Instances(class) => {
+                let class = schema.get_class(*class)?;
+                Answer::Instances(Instances {
+                    are_plain: class.has_plain_instances(),
+                    are_actors: class.is_actor,
+                    have_components: !class.components.is_empty(),
+                })
+            }
+            Self::ComponentsInFamily(class) => Answer::Flag(family(class)?.any(|class| !class.components.is_empty())),
+            Self::Property(class, name) => {
+                let property = schema.get_class(*class)?.structure().find_property(name)?;
+                let offset = (!property.is_constant()).then_some(property.offset);
+                Answer::Property(PropertyLayout {
+                    ty: property.ty,
+                    offset,
+                    storage: property.storage,
+                    fold: property.fold,
+                })
+            }
+            Self::FoldedValue(class, name) => {
+                let class = schema.get_class(*class)?;
+                Answer::Bytes(class.folds().constant_bytes(class.structure().find_property(name)?)?)
+            }
+            Self::FoldVaries(class, name) => Answer::Flag(family(class)?.skip(1).any(|descendant| {
+                descendant.def.unfolded.iter().any(|(other, _)| other == name)
+                    || descendant.def.defaults.iter().any(|line| line.path[0] == *name)
+            })),
+            Self::Global(name) => {
+                let globals = heap.globals().block().ok()?;
+                let global = globals.structure().own_property(name)?;
+                let address = Address::of(globals.address().as_ptr()).word() + global.offset;
+                Answer::Global(Global { ty: global.ty, address })
+            }
+            Self::Constant(name) => Answer::Constant(Constant(schema.find_constant(name)?.clone())),
+        })
+    }
+}
+
+impl PartialEq for Body {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Some(own), Some(other)) => own.is_same_apart_from_spans(other),
+            (own, other) => own.is_none() && other.is_none(),
+        }
+    }
+}
+
+impl PartialEq for Constant {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ty == other.0.ty && self.0.value == other.0.value
+    }
+}

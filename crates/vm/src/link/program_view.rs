@@ -1,0 +1,281 @@
+//! The program as the linker sees it. Lowering has no other way to the machine, and each lookup here is recorded as an
+//! [`Assumption`]. So linked code cannot depend on anything that is not checked after an edit.
+//!
+//! A method that records nothing says why its result cannot change.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Constant, Function, Name, Symbol, Type};
+use bpvm_object::{Class, ClassId, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
+use hashbrown::HashSet;
+
+use super::assumption::{Answer, Assumption, Global, Instances, PropertyLayout};
+use super::cache::SharedConstant;
+use crate::members::property;
+use crate::op::Address;
+use crate::{Error, Machine, NativeFunction, library};
+
+pub struct ProgramView<'m> {
+    machine: &'m mut Machine,
+    assumptions: HashSet<Assumption>,
+}
+
+/// What a caller may know of a function without depending on its body.
+pub struct Declaration {
+    pub result: Option<TypeId>,
+    pub is_async: bool,
+    /// It is a `mut fn` of a struct.
+    pub changes_self: bool,
+}
+
+impl<'m> ProgramView<'m> {
+    pub fn new(machine: &'m mut Machine) -> Self {
+        Self { machine, assumptions: HashSet::new() }
+    }
+
+    pub fn into_assumptions(self) -> Vec<Assumption> {
+        self.assumptions.into_iter().collect()
+    }
+
+    /// False under `--no-cache`, which is fixed when the machine is built.
+    pub fn optimizes(&self) -> bool {
+        self.machine.config.cache
+    }
+
+    /// Whether there is a limit on fuel. Setting one drops all linked code.
+    pub fn is_metered(&self) -> bool {
+        self.machine.fuel().is_some()
+    }
+
+    /// A selector stands for its name for the life of the heap.
+    pub fn selector(&mut self, name: &str) -> Selector {
+        self.machine.heap.selector(name)
+    }
+
+    /// So does a set of pins.
+    pub fn pin_set(&mut self, names: Vec<Name>) -> PinSet {
+        self.machine.heap.pin_set(names)
+    }
+
+    /// The Rust code of a native, which is fixed when the machine is built.
+    pub fn native_code(&self, function: &Function) -> NativeFunction {
+        library::native_code(&self.machine.functions, function)
+    }
+
+    /// The points other than awaits at which calls of a function have to go on. A reload that leaves a call at another
+    /// drops the code that resumes it.
+    pub fn boundaries(&self, function: FunctionId) -> Vec<u32> {
+        self.machine.world.tasks.boundaries_of(function).collect()
+    }
+
+    /// The layout of a type, which never changes under its id.
+    pub fn type_info(&self, ty: TypeId) -> &TypeInfo {
+        self.machine.heap.type_info(ty)
+    }
+
+    pub fn resolve(&mut self, ty: &Type) -> TypeId {
+        let id = self.machine.heap.resolve(ty);
+        // The commonest types mean the same in every program.
+        if !matches!(id, TypeId::BOOL | TypeId::INT | TypeId::FLOAT | TypeId::STRING) {
+            self.assume(Assumption::Type(ty.clone()));
+        }
+        id
+    }
+
+    /// The type that holds the locals of a waiting call. It lasts as long as the types of its fields.
+    pub fn record_type<'t>(&mut self, fields: impl Iterator<Item = (Name, &'t Type)>) -> TypeId {
+        let fields: Vec<_> = fields.collect();
+        for (_, ty) in &fields {
+            self.resolve(ty);
+        }
+        self.machine.heap.record_type(fields.into_iter())
+    }
+
+    /// A function with its bytecode.
+    pub fn body(&mut self, function: FunctionId) -> Arc<Function> {
+        self.assume(Assumption::Body(function));
+        self.machine.heap.schema().function(function).clone()
+    }
+
+    /// A function keeps its id only while its signature stays the same.
+    pub fn declaration(&mut self, function: FunctionId) -> Declaration {
+        let function = self.machine.heap.schema().function(function).clone();
+        Declaration {
+            result: function.result.as_ref().map(|ty| self.resolve(ty)),
+            is_async: function.is_async,
+            changes_self: function.receiver.as_ref().is_some_and(|receiver| receiver.mutable),
+        }
+    }
+
+    /// The instructions in a function, for deciding whether to inline it. The code is right whichever way that goes.
+    pub fn size(&self, function: FunctionId) -> usize {
+        self.machine.heap.schema().function(function).code.as_ref().map_or(0, |code| code.instrs.len())
+    }
+
+    pub fn function(&mut self, symbol: &Symbol) -> FunctionId {
+        self.find_function(Assumption::Function(symbol.clone())).expect("the function is declared")
+    }
+
+    pub fn struct_method(&mut self, ty: TypeId, name: &Name) -> FunctionId {
+        self.find_function(Assumption::StructMethod(ty, name.clone())).expect("the method is declared")
+    }
+
+    /// Walks the chain to the nearest class that has a method.
+    pub fn method(&mut self, class: ClassId, name: &Name) -> FunctionId {
+        self.find_function(Assumption::Method(class, name.clone())).expect("the method is declared")
+    }
+
+    /// The result type of a method that is called through an interface. It may be one of `Object`'s.
+    pub fn interface_result(&mut self, interface: &Name, name: &Name) -> Option<TypeId> {
+        if let Answer::Signature(signature) = self.assume(Assumption::InterfaceMethod(interface.clone(), name.clone()))
+        {
+            return signature.result.clone().map(|ty| self.resolve(&ty));
+        }
+        let method = self.method(ClassId::OBJECT, name);
+        self.declaration(method).result
+    }
+
+    pub fn is_overridden(&mut self, class: ClassId, name: &Name) -> bool {
+        self.holds(Assumption::Overridden(class, name.clone()))
+    }
+
+    pub fn class_id(&mut self, symbol: &Symbol) -> ClassId {
+        let ty = self.resolve(&Type::Object(symbol.clone()));
+        let Kind::Object(class) = self.type_info(ty).kind else { unreachable!("a class names a type of object") };
+        class
+    }
+
+    /// The type of a reference to an instance.
+    pub fn instance_type(&mut self, class: ClassId) -> TypeId {
+        self.resolve(&Type::Object(self.machine.heap.class(class).def.symbol.clone()))
+    }
+
+    /// Ties the code to a class, so that it goes when the class does.
+    pub fn depend_on_class(&mut self, class: ClassId) {
+        self.assume(Assumption::Class(class));
+    }
+
+    pub fn class_address(&mut self, class: ClassId) -> Address<Class> {
+        self.depend_on_class(class);
+        Address::of(self.machine.heap.class(class))
+    }
+
+    pub fn instances(&mut self, class: ClassId) -> Instances {
+        let &Answer::Instances(instances) = self.assume(Assumption::Instances(class)) else {
+            unreachable!("the class is declared")
+        };
+        instances
+    }
+
+    pub fn has_components_in_family(&mut self, class: ClassId) -> bool {
+        self.holds(Assumption::ComponentsInFamily(class))
+    }
+
+    /// Walks the chain to a property or an event.
+    pub fn property(&mut self, class: ClassId, name: &Name) -> Option<PropertyLayout> {
+        match *self.assume(Assumption::Property(class, name.clone())) {
+            Answer::Property(layout) => Some(layout),
+            _ => None,
+        }
+    }
+
+    /// The value of a constant of a class, or of a path of fields in it.
+    pub fn folded_value(&mut self, class: ClassId, name: &Name, fields: &[Name]) -> Result<Root, Error> {
+        self.assume(Assumption::FoldedValue(class, name.clone()));
+        let heap = &self.machine.heap;
+        Ok(heap.root(&heap.defaults(class).get_path(property(heap, class, name)?, fields)?)?)
+    }
+
+    /// Whether any descendant of a class unfolds one of its constants or gives it another value.
+    pub fn fold_varies(&mut self, class: ClassId, name: &Name) -> bool {
+        self.holds(Assumption::FoldVaries(class, name.clone()))
+    }
+
+    pub fn global(&mut self, name: &Name) -> Global {
+        let &Answer::Global(global) = self.assume(Assumption::Global(name.clone())) else {
+            unreachable!("the global is declared")
+        };
+        global
+    }
+
+    /// Builds a literal on the heap.
+    pub fn literal(&mut self, ty: TypeId, value: &Constant) -> Result<Root, Error> {
+        for ty in &types_named_in(value) {
+            self.resolve(ty);
+        }
+        Ok(self.machine.heap.constant(ty, value, false)?)
+    }
+
+    /// The one read-only copy of a `const`, and its type.
+    pub fn shared_constant(&mut self, name: &Name) -> Result<(Root, TypeId), Error> {
+        let Answer::Constant(constant) = self.assume(Assumption::Constant(name.clone())) else {
+            unreachable!("the constant is declared")
+        };
+        let def = constant.0.clone();
+        let ty = self.resolve(&def.ty);
+        let Machine { code, heap, .. } = &mut *self.machine;
+        let shared = match code.constants.get(name) {
+            Some(shared) => shared.clone(),
+            None => {
+                let value = heap.constant(ty, &def.value, true)?;
+                let shared = SharedConstant { value, types: types_named_in(&def.value).into_iter().collect() };
+                code.constants.insert(name.clone(), shared.clone());
+                shared
+            }
+        };
+        // Every user depends on these, so if one of them changes, the copy goes with its last user.
+        for ty in shared.types.iter() {
+            self.resolve(ty);
+        }
+        Ok((shared.value, ty))
+    }
+
+    /// The words of a value that came from one of the methods above.
+    pub fn encode(&self, ty: TypeId, value: &Root) -> Result<Vec<u64>, Error> {
+        let heap = &self.machine.heap;
+        Ok(heap.encode(ty, &heap.get(value))?.to_vec())
+    }
+
+    fn assume(&mut self, assumption: Assumption) -> &Answer {
+        self.assumptions.insert(assumption.clone());
+        self.machine.code.answer(&self.machine.heap, assumption)
+    }
+
+    fn holds(&mut self, assumption: Assumption) -> bool {
+        *self.assume(assumption) == Answer::Flag(true)
+    }
+
+    fn find_function(&mut self, assumption: Assumption) -> Option<FunctionId> {
+        match *self.assume(assumption) {
+            Answer::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+}
+
+/// The types that a constant depends on and that the type of its holder may not show: its class values, and what its
+/// `any` values hold.
+fn types_named_in(constant: &Constant) -> HashSet<Type> {
+    let (mut types, mut pending) = (HashSet::new(), vec![constant]);
+    while let Some(constant) = pending.pop() {
+        match constant {
+            Constant::Class(class) => _ = types.insert(Type::Object(class.clone())),
+            Constant::Any(held) => {
+                types.insert(held.0.clone());
+                pending.push(&held.1);
+            }
+            Constant::Struct(value) => pending.extend(value.fields.iter().map(|(_, field)| field)),
+            Constant::Array(items) => pending.extend(items.iter()),
+            Constant::Map(entries) => pending.extend(entries.iter().flat_map(|(key, value)| [key, value])),
+            Constant::None
+            | Constant::Bool(_)
+            | Constant::Int(_)
+            | Constant::Float(_)
+            | Constant::String(_)
+            | Constant::Vec2(_)
+            | Constant::Vec3(_)
+            | Constant::Variant { .. } => {}
+        }
+    }
+    types
+}
