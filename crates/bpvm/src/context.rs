@@ -153,7 +153,7 @@ impl Context {
             Ok(heap.globals().block()?.set(global, &build(heap, global.ty, &value)?)?)
         });
         stored.map_err(|error| error.about(format_args!("cannot write `{name}`")))?;
-        self.machine.pin(None, name);
+        self.machine.pin(None, &[name]);
         Ok(())
     }
 

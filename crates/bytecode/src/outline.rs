@@ -1,7 +1,7 @@
 //! An `async fn` as text. It outlives its program in a waiting task or a save, and is what a reload compares with the
 //! edited function in order to find the same place in it.
 
-use crate::{Awaited, Callee, Function, Name, RelativeSpan, Sources, Symbol};
+use crate::{Awaited, Callee, Function, LocalName, Name, RelativeSpan, Sources, Symbol};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Outline {
@@ -26,7 +26,7 @@ pub struct Statement {
     /// How many statements it is inside.
     pub depth: usize,
     /// The locals that it declares, with the parts of a loop's state.
-    pub declares: Vec<Name>,
+    pub declares: Vec<LocalName>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,7 +82,7 @@ impl Outline {
         let mut parameters = Vec::new();
         for local in &code.awaits.locals {
             match local.statement {
-                Some(statement) => statements[statement as usize].declares.push(local.name.clone()),
+                Some(statement) => statements[statement as usize].declares.push(LocalName::parse(&local.name)),
                 None => parameters.push(local.name.clone()),
             }
         }

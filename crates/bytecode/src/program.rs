@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::{Awaits, Constant, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, Type};
+use crate::{Awaits, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, Type};
 
 /// Everything that a set of files declares.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ pub struct Annotations {
     pub doc: Option<Arc<str>>,
     /// The pairs of `@meta`.
     pub meta: Vec<(Name, Constant)>,
-    /// The names in `@was`, in order.
+    /// The names in `@was`, in order and as they are written.
     pub was: Vec<Name>,
     /// Where the name is declared. Native declarations have none.
     pub span: Option<Span>,
@@ -263,6 +263,14 @@ impl Program {
 
     pub fn function(&self, name: &str) -> Option<&Arc<Function>> {
         self.functions.iter().find(|function| &*function.name == name)
+    }
+}
+
+impl Annotations {
+    /// For a property, a field or a global: the paths in its `@was`, which say that its value has moved into or out of a
+    /// struct or a component. A plain name there is a rename instead.
+    pub fn moved_from(&self) -> impl Iterator<Item = FieldPath> {
+        self.was.iter().map(|text| FieldPath::parse(text)).filter(|path| path.len() > 1)
     }
 }
 

@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Awaited, Bytecode, Constant, Instr, Name, Reg, RelativeSpan, StatementKind, Type};
+use crate::{Awaited, Bytecode, Constant, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
 
 /// It is empty for a function that is not `async`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -107,26 +107,23 @@ impl Awaits {
     }
 
     /// The locals that are kept at a point, outermost first, under the names that [`mark_shadowed`] gives them.
-    pub fn kept(&self, point: usize) -> Vec<(Name, &KeptLocal)> {
+    pub fn kept(&self, point: usize) -> Vec<(LocalName, &KeptLocal)> {
         let scope = self.boundary(point).map_or_else(|| self.points[point].scope, |boundary| boundary.scope);
         let local = |position: Option<u32>| position.map(|position| &self.locals[position as usize]);
         let mut kept: Vec<_> = std::iter::successors(local(scope), |inner| local(inner.outer)).collect();
         kept.reverse();
-        mark_shadowed(kept.iter().map(|local| &local.name)).into_iter().zip(kept).collect()
+        mark_shadowed(kept.iter().map(|local| LocalName::parse(&local.name))).into_iter().zip(kept).collect()
     }
 }
 
-/// Tells apart the locals of a scope, which are given outermost first. Of three called `x`, the innermost stays `x`, the
-/// next is `x'`, and the outermost is `x'2`.
-pub fn mark_shadowed<'n>(names: impl DoubleEndedIterator<Item = &'n Name>) -> Vec<Name> {
-    let mut shadows: HashMap<&Name, usize> = HashMap::new();
+/// Tells apart the locals of a scope, which are given outermost first, by counting those that shadow each.
+pub fn mark_shadowed(names: impl DoubleEndedIterator<Item = LocalName>) -> Vec<LocalName> {
+    let mut seen: HashMap<LocalName, u32> = HashMap::new();
     let mut marked = Vec::new();
     for name in names.rev() {
-        marked.push(match *shadows.entry(name).and_modify(|count| *count += 1).or_default() {
-            0 => name.clone(),
-            1 => format!("{name}'").into(),
-            count => format!("{name}'{count}").into(),
-        });
+        let count = seen.entry(name.clone()).or_default();
+        marked.push(LocalName { shadowed_by: *count, ..name });
+        *count += 1;
     }
     marked.reverse();
     marked
@@ -141,9 +138,12 @@ impl Bytecode {
         }
     }
 
-    /// The name and type of each local that is kept at a point.
+    /// The fields of the record in which a call that waits at a point keeps its locals.
     pub fn kept_types(&self, point: usize) -> impl Iterator<Item = (Name, &Type)> {
-        self.awaits.kept(point).into_iter().map(|(name, local)| (name, &self.registers[local.register.0 as usize].ty))
+        self.awaits
+            .kept(point)
+            .into_iter()
+            .map(|(name, local)| (name.spell(), &self.registers[local.register.0 as usize].ty))
     }
 
     pub(crate) fn point_span(&self, point: usize) -> RelativeSpan {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use bpvm_bytecode::{Name, Type};
+use bpvm_bytecode::{FieldPath, Name, Type};
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
@@ -44,7 +44,7 @@ pub struct Heap {
     pub(crate) characters: Characters,
     pub(crate) handler_indexes: HandlerIndexes,
     selectors: IndexSet<Name, DefaultHashBuilder>,
-    pin_sets: IndexSet<Vec<Name>, DefaultHashBuilder>,
+    pin_sets: IndexSet<Vec<FieldPath>, DefaultHashBuilder>,
 }
 
 impl Heap {
@@ -112,19 +112,19 @@ impl Heap {
         named[index] = true;
     }
 
-    pub fn pin_set(&mut self, mut names: Vec<Name>) -> PinSet {
-        names.sort_unstable();
-        names.dedup();
+    pub fn pin_set(&mut self, mut paths: Vec<FieldPath>) -> PinSet {
+        paths.sort_unstable();
+        paths.dedup();
         // A script that sets properties by name can make any number of these.
-        let bytes = size_of::<(u64, Vec<Name>)>() + names.capacity() * size_of::<Name>();
-        let (position, is_new) = self.pin_sets.insert_full(names);
+        let bytes = size_of::<(u64, Vec<Name>)>() + paths.capacity() * size_of::<Name>();
+        let (position, is_new) = self.pin_sets.insert_full(paths);
         if is_new {
             self.allocator.count_allocated(bytes);
         }
         PinSet(position as u32)
     }
 
-    pub fn pinned(&self, set: PinSet) -> &[Name] {
+    pub fn pinned(&self, set: PinSet) -> &[FieldPath] {
         &self.pin_sets[set.0 as usize]
     }
 

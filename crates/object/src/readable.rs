@@ -1,13 +1,12 @@
 //! Parked values as scripts see them: finding one by its name, and making it a value of the running program.
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{Name, Symbol, Type};
+use bpvm_bytecode::{FieldPath, Name, Symbol, Type};
 use hashbrown::HashMap;
 
-use crate::value::parked::FORGOTTEN;
 use crate::{
-    Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedValue,
-    PlaceState, Struct, StructValue, TypeId, Typing, Value,
+    Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedKey,
+    ParkedValue, PlaceState, Struct, StructValue, TypeId, Typing, Value,
 };
 
 /// More bytes than it takes to make a struct's list of parked fields again, without one of them.
@@ -28,7 +27,7 @@ impl Heap {
         // The caller has yet to box the value, which must not fail for want of room once it is forgotten.
         self.check_room(size_of_val(&*self.identity_of(&value).1) + ROOM_TO_FORGET)?;
         if !object.is_task() {
-            object.forget_parked(path)?;
+            object.forget_parked(&FieldPath::parse(path))?;
         }
         Ok(value)
     }
@@ -66,29 +65,34 @@ impl Typing<'_> {
 }
 
 impl<'h> Object<'h> {
+    /// [`Object::find_parked_at`], for a path as a script or a `@was` writes it.
+    pub fn find_parked(self, path: &str) -> Option<ParkedValue<'h>> {
+        self.find_parked_at(&FieldPath::parse(path))
+    }
+
     /// The value that is parked under a name, or under a path through struct properties, such as `stats.crit`. A renamed
     /// property or field answers to any of its names.
-    pub fn find_parked(self, path: &str) -> Option<ParkedValue<'h>> {
+    pub fn find_parked_at(self, path: &[Name]) -> Option<ParkedValue<'h>> {
         let (block, mut values) = (self.block().ok()?, self.parked().values);
         if let Some(found) = position(&values, block.structure(), path) {
             return Some(values.swap_remove(found));
         }
-        let (name, rest) = path.split_once('.')?;
+        let (name, rest) = path.split_first()?;
         let Value::Struct(value) = block.get(block.structure().known_as(name)?).ok()? else { return None };
-        value.find_parked(rest)
+        value.find_parked_at(rest)
     }
 
-    /// Forgets the value that [`Object::find_parked`] finds.
-    pub fn forget_parked(self, path: &str) -> Result<(), Fault> {
+    /// Forgets the value that [`Object::find_parked_at`] finds.
+    pub fn forget_parked(self, path: &[Name]) -> Result<(), Fault> {
         let (block, mut parked) = (self.block()?, self.parked());
         if let Some(found) = position(&parked.values, block.structure(), path) {
             let forgotten = parked.values.remove(found);
             parked.values.extend(self.after_forgetting(forgotten));
             self.set_parked(parked);
-        } else if let Some((name, rest)) = path.split_once('.')
+        } else if let Some((name, rest)) = path.split_first()
             && let Some(property) = block.structure().known_as(name)
             && let Value::Struct(mut value) = block.get(property)?
-            && value.find_parked(rest).is_some()
+            && value.find_parked_at(rest).is_some()
         {
             value.forget_parked(self.heap(), rest)?;
             block.set(property, &Value::Struct(value))?;
@@ -112,18 +116,18 @@ impl<'h> Object<'h> {
 }
 
 impl<'h> StructValue<'h> {
-    /// As [`Object::find_parked`].
-    pub fn find_parked(&self, path: &str) -> Option<ParkedValue<'h>> {
+    /// As [`Object::find_parked_at`].
+    pub fn find_parked_at(&self, path: &[Name]) -> Option<ParkedValue<'h>> {
         let mut values = self.parked_values();
         if let Some(found) = position(&values, self.structure(), path) {
             return Some(values.swap_remove(found));
         }
         let (_, inner, rest) = self.inner(path)?;
-        inner.find_parked(rest)
+        inner.find_parked_at(rest)
     }
 
     /// As [`Object::forget_parked`].
-    pub fn forget_parked(&mut self, heap: &'h Heap, path: &str) -> Result<(), Fault> {
+    pub fn forget_parked(&mut self, heap: &'h Heap, path: &[Name]) -> Result<(), Fault> {
         let mut values = self.parked_values();
         if let Some(found) = position(&values, self.structure(), path) {
             values.remove(found);
@@ -140,8 +144,8 @@ impl<'h> StructValue<'h> {
     }
 
     /// The position and the value of the struct field that a path begins with, and the rest of the path.
-    fn inner<'p>(&self, path: &'p str) -> Option<(usize, Self, &'p str)> {
-        let (name, rest) = path.split_once('.')?;
+    fn inner<'p>(&self, path: &'p [Name]) -> Option<(usize, Self, &'p [Name])> {
+        let (name, rest) = path.split_first()?;
         let field = self.position(self.structure().known_as(name)?.name())?;
         let Value::Struct(inner) = self.get(field) else { return None };
         Some((field, inner, rest))
@@ -159,27 +163,27 @@ impl<'h> StructValue<'h> {
 
 /// Whether a parked value says anything that its place and its default do not.
 fn is_missed(parked: &ParkedValue<'_>) -> bool {
-    !(parked.is_untouched() || parked.is_held_converted() || &*parked.name == FORGOTTEN)
+    !(parked.is_untouched() || parked.is_held_converted() || parked.key == ParkedKey::Forgotten)
 }
 
 fn list<'h>(values: Vec<ParkedValue<'h>>, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
     let touched = values.into_iter().filter(is_missed);
-    listed.extend(touched.map(|parked| (format!("{prefix}{}", parked.name), parked.value)));
+    listed.extend(touched.map(|parked| (format!("{prefix}{}", parked.key.spell()), parked.value)));
 }
 
 /// The newest of the values that are parked under a name, or else under another name of the same place.
-fn position(values: &[ParkedValue<'_>], structure: &Struct, name: &str) -> Option<usize> {
-    let named = |name: &str| values.iter().rposition(|parked| &*parked.name == name);
-    let once_named = || values.iter().rposition(|parked| has_name(&parked.was, name));
+fn position(values: &[ParkedValue<'_>], structure: &Struct, path: &[Name]) -> Option<usize> {
+    if path.is_empty() {
+        return None;
+    }
+    let name = &FieldPath::spell(path);
+    let named = |name: &Name| values.iter().rposition(|parked| parked.key.spell() == *name);
+    let once_named = || values.iter().rposition(|parked| parked.was.contains(name));
     let under_another_name = || {
         let property = structure.known_as(name)?;
-        std::iter::once(property.name()).chain(&property.annotations().was).find_map(|name| named(name))
+        std::iter::once(property.name()).chain(&property.annotations().was).find_map(named)
     };
     named(name).or_else(once_named).or_else(under_another_name)
-}
-
-fn has_name(names: &[Name], name: &str) -> bool {
-    names.iter().any(|other| &**other == name)
 }
 
 struct Reader<'h> {
@@ -239,7 +243,7 @@ impl<'h> Reader<'h> {
         }
         // What is parked inside it could not be reached in any other way.
         for parked in value.parked_values().iter().filter(|parked| !matches!(parked.place, PlaceState::Reassigned)) {
-            plain.insert(&heap.string(&parked.name)?, &self.value(&parked.value, depth + 1)?)?;
+            plain.insert(&heap.string(&parked.key.spell())?, &self.value(&parked.value, depth + 1)?)?;
         }
         Ok(Value::Map(plain))
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use bpvm_bytecode::{FieldPath, Name};
 use hashbrown::DefaultHashBuilder;
 use indexmap::{IndexMap, IndexSet};
 
@@ -105,7 +106,7 @@ impl Report {
     pub(crate) fn new(plan: &Plan, tally: Tally) -> Self {
         let mut subjects: IndexMap<String, (Vec<Edit>, Counts), DefaultHashBuilder> = IndexMap::default();
         for change in plan.reported_changes() {
-            subjects.entry(change.subject.to_string()).or_default().0.push(change.edit.clone());
+            subjects.entry(change.describe_subject()).or_default().0.push(change.edit.clone());
         }
         for (row, old, new) in tally.defaults {
             let (subject, _) = tally.counts.get_index(row).expect("a subject is a row");
@@ -162,6 +163,11 @@ impl Tally {
         subject
     }
 
+    /// The subject of a property of a class, or with no class of a global, or of a field inside one of those.
+    pub fn member(&mut self, class: Option<&Name>, path: &[Name]) -> Subject {
+        self.subject(class.into_iter().chain(path).cloned().collect::<FieldPath>())
+    }
+
     #[inline]
     pub fn add(&mut self, subject: Subject, effect: Effect, count: usize) {
         self.counts[subject.0].add(effect, count);
@@ -173,7 +179,9 @@ impl Tally {
 
     /// Counts each effect once for each time that it is listed.
     pub fn add_all(&mut self, subject: Subject, effects: impl IntoIterator<Item = Effect>) {
-        effects.into_iter().for_each(|effect| self.add(subject, effect, 1));
+        for effect in effects {
+            self.add(subject, effect, 1);
+        }
     }
 }
 

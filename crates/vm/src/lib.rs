@@ -30,7 +30,5 @@ pub use machine::{Config, Machine, NativeFunctions};
 pub use members::widen;
 pub use meter::Interrupt;
 pub use random::Random;
-pub use tasks::{
-    Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Place, Stall, TaskId, TaskList, Tasks, WaitingCall, WaitingTask,
-};
+pub use tasks::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, Tasks, WaitingCall, WaitingTask};
 pub use world::World;

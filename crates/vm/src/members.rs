@@ -9,7 +9,7 @@ impl Machine {
     /// Does what `new` does: copies the class default object, stores and pins the arguments, builds the
     /// components and calls `construct()`.
     pub fn create(&mut self, class: ClassId, arguments: &[(Name, Root)]) -> Result<Root, Error> {
-        let pins = self.heap.pin_set(arguments.iter().map(|(name, _)| name.clone()).collect());
+        let pins = self.heap.pin_set(arguments.iter().map(|(name, _)| name.clone().into()).collect());
         let object = self.with_room(|machine| {
             let heap = &machine.heap;
             let object = Object::new(heap, class, pins)?;
@@ -69,12 +69,12 @@ impl Machine {
             Some(setter) => _ = self.call_method(object, &setter, std::slice::from_ref(value))?,
             None => target.block()?.set(property, &widened)?,
         }
-        self.pin(Some(object), name);
+        self.pin(Some(object), &[name]);
         Ok(())
     }
 
     /// Keeps a path of an object, or with none a global, from following a changed default.
-    pub fn pin(&mut self, object: Option<&Root>, path: &str) {
+    pub fn pin(&mut self, object: Option<&Root>, path: &[impl AsRef<str>]) {
         self.heap.pin(object, path);
     }
 

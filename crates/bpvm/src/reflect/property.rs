@@ -209,7 +209,7 @@ impl<T: Native> HolderMut for &Handle<T> {
             let property = find_property(heap, object.class().id, property.name())?;
             Ok(object.block()?.set(property, &build(heap, property.ty, value)?)?)
         })?;
-        cx.machine.pin(Some(&self.root), property.name());
+        cx.machine.pin(Some(&self.root), &[property.name()]);
         Ok(())
     }
 

@@ -55,19 +55,16 @@ impl Assignments {
 
     /// Whether code assigns a path, something that holds it, or a field inside it.
     ///
-    /// `owner` is the class that declares the property, or `None` for a global. `path` is the name of the property or
-    /// global, then those of any struct or vector fields, with dots between: `stats.xp`.
-    pub fn assigns(&self, owner: Option<&Symbol>, path: &str) -> bool {
-        let mut names = path.split('.');
-        let name = Name::from(names.next().unwrap_or_default());
+    /// `owner` is the class that declares the property, or `None` for a global.
+    pub fn assigns(&self, owner: Option<&Symbol>, path: &[Name]) -> bool {
+        let Some((name, fields)) = path.split_first() else { return false };
         let variable = match owner {
-            Some(class) => Variable::Property(class.clone(), name),
-            None => Variable::Global(name),
+            Some(class) => Variable::Property(class.clone(), name.clone()),
+            None => Variable::Global(name.clone()),
         };
-        let fields: Vec<&str> = names.collect();
-        let (mut pending, mut seen) = (vec![(&variable, &fields[..])], HashSet::new());
+        let (mut pending, mut seen) = (vec![(&variable, fields)], HashSet::new());
         while let Some((variable, fields)) = pending.pop() {
-            let overlaps = |effect: &&Effect| effect.fields.iter().zip(fields).all(|(own, asked)| **own == **asked);
+            let overlaps = |effect: &&Effect| effect.fields.iter().zip(fields).all(|(own, asked)| own == asked);
             for effect in self.effects.get(variable).into_iter().flatten().filter(overlaps) {
                 let Some(receiver) = &effect.through else { return true };
                 let inner = (receiver, fields.get(effect.fields.len()..).unwrap_or_default());

@@ -1,6 +1,6 @@
 //! What a program's code counts as assigning.
 
-use bpvm_bytecode::{Assignments, Symbol};
+use bpvm_bytecode::{Assignments, FieldPath, Symbol};
 
 use crate::host::{api, program};
 
@@ -31,8 +31,8 @@ const PATHS: &str = "Unit.hp Unit.aim.x Unit.aim.y Unit.stats.xp Unit.stats.leve
 
 fn is_assigned(assignments: &Assignments, path: &str) -> bool {
     match path.split_once('.') {
-        Some((class, rest)) => assignments.assigns(Some(&Symbol::script(class)), rest),
-        None => assignments.assigns(None, path),
+        Some((class, rest)) => assignments.assigns(Some(&Symbol::script(class)), &FieldPath::parse(rest)),
+        None => assignments.assigns(None, &FieldPath::parse(path)),
     }
 }
 

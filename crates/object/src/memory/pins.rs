@@ -2,24 +2,29 @@
 //!
 //! See [`memory`](super) for the invariants. The tag in an object's header is always a [`PinSet`] of its heap.
 
+use bpvm_bytecode::{FieldPath, Name};
+
 use super::cell;
 use crate::{Heap, Object, PinSet, Root};
 
 impl Heap {
     /// Pins a path such as `stats.armor`, in the object that a root holds, or with no root in the globals. It allocates
     /// nothing if the path is pinned already.
-    pub fn pin(&mut self, object: Option<&Root>, path: &str) {
+    pub fn pin(&mut self, object: Option<&Root>, path: &[impl AsRef<str>]) {
         let Some(pins) = self.holder(object).map(|holder| self.pinned(holder.pins())) else { return };
-        if !pins.iter().any(|pin| rest_after(path, pin).is_some()) {
-            let pins = self.pin_set(pins.iter().cloned().chain([path.into()]).collect());
+        let covers = |pin: &FieldPath| pin.len() <= path.len() && pin.iter().zip(path).all(|(a, b)| **a == *b.as_ref());
+        if !pins.iter().any(covers) {
+            let path = path.iter().map(|name| Name::from(name.as_ref())).collect();
+            let pins = self.pin_set(pins.iter().cloned().chain([path]).collect());
             self.set_pins(object, pins);
         }
     }
 
-    /// Removes the pins of a path and of the fields in it.
-    pub fn unpin(&mut self, object: &Root, path: &str) {
+    /// Removes the pins of a property and of the fields in it.
+    pub fn unpin(&mut self, object: &Root, property: &str) {
         let Some(pins) = self.holder(Some(object)).map(|holder| self.pinned(holder.pins())) else { return };
-        let pins = self.pin_set(pins.iter().filter(|pin| rest_after(pin, path).is_none()).cloned().collect());
+        let others = pins.iter().filter(|pin| pin.first().is_none_or(|first| **first != *property));
+        let pins = self.pin_set(others.cloned().collect());
         self.set_pins(Some(object), pins);
     }
 
@@ -37,10 +42,4 @@ impl Heap {
             unsafe { cell::header(holder.word()) }.tag.set(pins.0);
         }
     }
-}
-
-/// If `path` is `outer` or a field inside it, the rest of `path`: nothing, or a dot and more names.
-#[inline]
-pub fn rest_after<'p>(path: &'p str, outer: &str) -> Option<&'p str> {
-    path.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -9,7 +9,7 @@
 
 use std::ptr::NonNull;
 
-use bpvm_bytecode::{Name, Origin};
+use bpvm_bytecode::{FieldPath, Origin};
 
 use super::census::Census;
 use super::object::body_layout;
@@ -155,7 +155,7 @@ impl<'h> Migration<'h> {
         Ok(())
     }
 
-    pub fn set_pins(&mut self, object: Object<'h>, pins: Vec<Name>) {
+    pub fn set_pins(&mut self, object: Object<'h>, pins: Vec<FieldPath>) {
         let set = self.pending.pin_sets.insert_full(pins).0;
         self.pending.pins.push((object.word(), set));
     }

@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{FieldPath, Name};
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
@@ -22,7 +22,7 @@ pub(super) struct Pending {
     pub patch_bytes: Vec<u8>,
     /// Each is an object, a native property and an `any`.
     pub native_writes: Vec<(u64, Name, u64)>,
-    pub pin_sets: IndexSet<Vec<Name>, DefaultHashBuilder>,
+    pub pin_sets: IndexSet<Vec<FieldPath>, DefaultHashBuilder>,
     pub pins: Vec<(u64, usize)>,
     pub parked: Vec<(u64, Option<Contents>)>,
     pub parked_bytes: usize,
@@ -93,7 +93,7 @@ impl Pending {
     /// # Safety
     /// The bodies have been moved and the new schema is installed.
     pub unsafe fn write(self, heap: &mut Heap) {
-        let pin_sets: Vec<_> = self.pin_sets.into_iter().map(|names| heap.pin_set(names)).collect();
+        let pin_sets: Vec<_> = self.pin_sets.into_iter().map(|paths| heap.pin_set(paths)).collect();
         // SAFETY: each change was prepared for the cell that it names, in the layout that the cell now has.
         unsafe {
             for (container, contents) in self.exchanges {

@@ -132,7 +132,7 @@ fn parked_components(owner: Object<'_>) -> ParkedComponents<Object<'_>> {
         (ParkedComponents::new(), if owner.has_parked() { owner.parked().values } else { Vec::new() });
     for value in values.into_iter().filter(|parked| matches!(parked.place, PlaceState::Removed)) {
         if let Some(component) = owner.component_in(&value.value) {
-            parked.add(value.name, value.was, component);
+            parked.add(value.key.spell(), value.was, component);
         }
     }
     parked

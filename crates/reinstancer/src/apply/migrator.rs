@@ -1,6 +1,6 @@
 //! Carries one object's values, pins and parked values along a mapping.
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::FieldPath;
 use bpvm_object::{Class, ClassId, Fault, Field, Migration, Object, Parked, Property, Root, Value};
 
 use super::components::MissingComponents;
@@ -36,7 +36,7 @@ pub(crate) trait Values<'h> {
 
 impl<'p, 'h> ObjectExtras<'p, 'h> {
     #[inline]
-    pub fn new(pins: &'p [Name], Parked { former_class, values }: Parked<'h>) -> Self {
+    pub fn new(pins: &'p [FieldPath], Parked { former_class, values }: Parked<'h>) -> Self {
         Self { pins: Pins::new(pins), parking: Parking::new(values), former_class, restored: Vec::new() }
     }
 

@@ -4,17 +4,18 @@
 //! happens after the commit, because the new place may be in a component that has yet to be created. It also makes a late
 //! `@was` no different from one in time.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
-use bpvm_bytecode::Name;
-use bpvm_object::{Fault, Field, Heap, Object, ParkedValue, Property, Reach, Root, Succession, Value};
+use bpvm_bytecode::{FieldPath, Name};
+use bpvm_object::{Fault, Field, Heap, Object, ParkedKey, ParkedValue, Property, Reach, Root, Succession, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
 
 use super::continuity::has_parked_word;
 use super::transaction;
 use crate::convert::{Converter, Holders, NewMember, Pins, Recheck, Translation};
-use crate::plan::{Move, Options, Path, Plan};
+use crate::plan::{Move, Options, Plan};
 use crate::report::{Effect, Tally};
 
 /// An object, or the globals, and the values that move within it.
@@ -39,7 +40,7 @@ struct Target<'h> {
 struct Mover<'a, 'h> {
     converter: Converter<'a, 'h>,
     /// The objects whose pins have changed, by their word.
-    pins: HashMap<u64, (Object<'h>, Vec<Name>)>,
+    pins: HashMap<u64, (Object<'h>, Vec<FieldPath>)>,
     globals: HashSet<Name>,
 }
 
@@ -120,28 +121,35 @@ impl<'h> Mover<'_, 'h> {
         block.set_path(target.property, &target.fields, &value)?;
         forget_source(holder, &moved.from)?;
         if !moved.is_in_time && held.is_identical(&place.default) != Ok(true) {
-            let mut parked = target.object.parked();
-            parked.values.retain(|earlier| earlier.name != place.path);
-            parked.values.push(ParkedValue::new(place.path.clone(), held));
+            let (mut parked, key) = (target.object.parked(), ParkedKey::Member(place.path.clone()));
+            parked.values.retain(|earlier| earlier.key != key);
+            parked.values.push(ParkedValue::new(key, held));
             target.object.set_parked(parked);
         }
         if let Some(pins) = pins.into_changed() {
             self.pins.insert(target.object.word(), (target.object, pins));
         }
         let is_globals = holder == heap.globals();
-        self.globals.extend(is_globals.then(|| moved.to.clone()));
-        let subject = self.converter.tally.subject(Path::new((!is_globals).then(|| holder.class().name()), &moved.to));
+        if is_globals && let [global] = &*moved.to {
+            self.globals.insert(global.clone());
+        }
+        let subject = self.converter.tally.member((!is_globals).then(|| holder.class().name()), &moved.to);
         self.converter.tally.add(subject, Effect::Moved, 1);
         Ok(())
     }
 }
 
 /// Follows a path through living components, and then through structs.
-fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &str) -> Option<Target<'h>> {
-    let (block, mut names) = (object.block().ok().filter(|_| !object.is_destroyed())?, path.split('.'));
-    let property = block.structure().known_as(names.next()?).filter(|property| !property.is_constant())?;
-    if let (Value::Object(component), true) = (block.get(property).ok()?, property.def.flags.component) {
-        return target(heap, component, path.split_once('.')?.1);
+fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &[Name]) -> Option<Target<'h>> {
+    if object.is_destroyed() {
+        return None;
+    }
+    let (block, (first, names)) = (object.block().ok()?, path.split_first()?);
+    let property = block.structure().known_as(first).filter(|property| !property.is_constant())?;
+    if let Value::Object(component) = block.get(property).ok()?
+        && property.def.flags.component
+    {
+        return target(heap, component, names);
     }
     let is_computed = object == heap.globals() && heap.schema().find_initializer(property.name()).is_some();
     let default = heap.defaults(object.class().id).get(property).ok()?;
@@ -164,19 +172,24 @@ fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &str) -> Option<Target<'
 
 /// The value that an old path had. It is parked, or inside something that is parked. If `may_be_live`, it may also be in a
 /// place that is still there, such as a field of a struct that others use too.
-fn source<'h>(heap: &'h Heap, object: Object<'h>, path: &str, may_be_live: bool) -> Option<ParkedValue<'h>> {
-    if let Some(parked) = object.find_parked(path) {
+fn source<'h>(heap: &'h Heap, object: Object<'h>, path: &[Name], may_be_live: bool) -> Option<ParkedValue<'h>> {
+    if let Some(parked) = object.find_parked_at(path) {
         return Some(parked);
     }
-    if let Some((first, rest)) = path.split_once('.') {
+    if let [first, rest @ ..] = path
+        && !rest.is_empty()
+    {
         if let Some((component, is_parked)) = component(object, first) {
             return source(heap, component, rest, may_be_live || is_parked);
         }
-        if let Some(outer) = object.find_parked(first) {
+        if let Some(outer) = object.find_parked_at(from_ref(first)) {
             return field_of(outer, rest);
         }
     }
-    let Target { object, property, fields, place } = target(heap, object, path).filter(|_| may_be_live)?;
+    if !may_be_live {
+        return None;
+    }
+    let Target { object, property, fields, place } = target(heap, object, path)?;
     let (value, mut pins) =
         (object.block().ok()?.get_path(property, &fields).ok()?, Pins::new(heap.pinned(object.pins())));
     let default = (!place.is_state && !pins.covers(&place.path)).then_some(place.default);
@@ -184,36 +197,39 @@ fn source<'h>(heap: &'h Heap, object: Object<'h>, path: &str, may_be_live: bool)
 }
 
 /// What is inside a larger parked value is only copied, so that the larger one stays whole.
-fn forget_source(object: Object<'_>, path: &str) -> Result<(), Fault> {
-    match path.split_once('.').and_then(|(first, rest)| Some((component(object, first)?.0, rest))) {
-        Some((component, rest)) => forget_source(component, rest),
-        None => object.forget_parked(path),
+fn forget_source(object: Object<'_>, path: &[Name]) -> Result<(), Fault> {
+    if let [first, rest @ ..] = path
+        && !rest.is_empty()
+        && let Some((component, _)) = component(object, first)
+    {
+        return forget_source(component, rest);
     }
+    object.forget_parked(path)
 }
 
 /// An object's component of a name, and whether that is parked.
-fn component<'h>(owner: Object<'h>, name: &str) -> Option<(Object<'h>, bool)> {
+fn component<'h>(owner: Object<'h>, name: &Name) -> Option<(Object<'h>, bool)> {
     let block = owner.block().ok()?;
     let held = block.structure().known_as(name).filter(|property| property.def.flags.component);
     let value = match held {
         Some(property) => block.get(property).ok()?,
-        None => owner.find_parked(name)?.value,
+        None => owner.find_parked_at(from_ref(name))?.value,
     };
     Some((owner.component_in(&value)?, held.is_none()))
 }
 
 /// A field of a parked struct, as if that had been parked alone.
-fn field_of<'h>(outer: ParkedValue<'h>, path: &str) -> Option<ParkedValue<'h>> {
+fn field_of<'h>(outer: ParkedValue<'h>, path: &[Name]) -> Option<ParkedValue<'h>> {
     let Value::Struct(value) = &outer.value else { return None };
-    if let Some(parked) = value.find_parked(path) {
+    if let Some(parked) = value.find_parked_at(path) {
         return Some(parked);
     }
-    let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
-    let (own_path, mut pins) = (format!(".{name}"), Pins::new(&outer.pins));
+    let (name, rest) = path.split_first()?;
+    let (own_path, mut pins) = (from_ref(name), Pins::new(&outer.pins));
     let position = value.position(name)?;
     let is_state = value.structure().own_properties()[position].def.flags.state;
     let default = match &outer.default {
-        Some(Value::Struct(defaults)) if !is_state && !pins.covers(&own_path) => {
+        Some(Value::Struct(defaults)) if !is_state && !pins.covers(own_path) => {
             defaults.position(name).map(|it| defaults.get(it))
         }
         _ => None,
@@ -221,11 +237,8 @@ fn field_of<'h>(outer: ParkedValue<'h>, path: &str) -> Option<ParkedValue<'h>> {
     let field = ParkedValue {
         default,
         is_from_save: outer.is_from_save,
-        pins: pins.take(&own_path),
-        ..ParkedValue::new(name.into(), value.get(position))
+        pins: pins.take(own_path),
+        ..ParkedValue::new(name.clone(), value.get(position))
     };
-    match rest {
-        Some(rest) => field_of(field, rest),
-        None => Some(field),
-    }
+    if rest.is_empty() { Some(field) } else { field_of(field, rest) }
 }

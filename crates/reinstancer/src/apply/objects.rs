@@ -99,7 +99,7 @@ impl<'h> Migrator<'_, 'h> {
         let group = self.group(globals.class(), globals.class().id)?;
         let mut extras = ObjectExtras::new(heap.pinned(globals.pins()), globals.parked());
         for name in &self.converter.plan.options.fresh_globals {
-            extras.pins.take(name);
+            extras.pins.take(std::slice::from_ref(name));
             extras.parking.forget(name);
         }
         let draft = self.converter.migration.draft(&group.route, globals)?;
@@ -229,7 +229,7 @@ impl<'h> Values<'h> for Instance<'_, 'h> {
 pub(crate) fn uninitialized(schema: &Schema, mapping: &Mapping<'_>, restored: &[usize]) -> Vec<usize> {
     let is_new = |at: &usize| mapping.steps[*at].source.is_none() && restored.binary_search(at).is_err();
     let new: Vec<_> = (0..mapping.steps.len()).filter(is_new).collect();
-    let has_code = |&at: &usize| schema.find_initializer(&mapping.steps[at].place.path).is_some();
+    let has_code = |&at: &usize| schema.find_initializer(&mapping.steps[at].place.name).is_some();
     if new.iter().any(has_code) { new } else { Vec::new() }
 }
 

@@ -1,5 +1,7 @@
 //! How the properties of one class become those of another.
 
+use std::slice::from_ref;
+
 use bpvm_bytecode::{Name, Origin};
 use bpvm_object::{Block, Class, Fault, Field, Property, Schema, Struct};
 use hashbrown::{HashMap, HashSet};
@@ -45,7 +47,9 @@ impl<'h> Mapping<'h> {
                 |old: &mut OldMember<'h>| old.is_component == new.def.flags.component && !is_fresh(new.name());
             let old = source.and_then(|position| Some((position, unclaimed[position].take_if(continues)?)));
             let component = components.get(new.name()).copied();
-            new_components.extend((old.is_none() && component.is_some()).then_some(steps.len()));
+            if old.is_none() && component.is_some() {
+                new_components.push(steps.len());
+            }
             let owner = editors.get(new.name()).copied().or(name_of(declarer));
             let is_computed = is_globals && schema.find_initializer(new.name()).is_some();
             let was_state = is_globals && old.as_ref().is_some_and(|(_, old)| old.is_state);
@@ -53,7 +57,7 @@ impl<'h> Mapping<'h> {
                 was,
                 old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
                 scope: Some(class.structure()),
-                subject: Some(builder.subject(owner, new.name())),
+                subject: Some(builder.subject(owner, from_ref(new.name()))),
                 declarer: name_of(declarer).cloned(),
                 is_state: new.def.flags.state || is_computed || was_state,
                 is_event: new.def.flags.event,
@@ -71,7 +75,7 @@ impl<'h> Mapping<'h> {
             let Some(old) = old else { continue };
             // One that is renamed as it is folded is parked under its new name, where unfolding will look for it.
             let name = plan.new_name(old.owner.as_ref(), &old.name).unwrap_or(&old.name).clone();
-            let subject = builder.subject(old.owner.as_ref(), &name);
+            let subject = builder.subject(old.owner.as_ref(), from_ref(&name));
             // A saved value follows no default if code assigns its place. Whether any does is not known until a move or a
             // late `@was` has found it one.
             let could_be_taken = translation.successor(old.ty).is_some_and(|ty| added_types.contains(&ty));
@@ -129,7 +133,7 @@ pub(crate) fn old_members<'h>(plan: &Plan, class: &Class, defaults: &Block<'h>) 
             owner: (!is_globals).then(|| plan.successor(&structure.symbol).name.clone()),
             name: old.name().clone(),
             was: old.annotations().was.clone(),
-            path: old.name().clone(),
+            path: old.name().clone().into(),
             ty: old.ty,
             default: Some(defaults.get(old)?),
             is_state: old.def.flags.state || is_globals && schema.find_initializer(old.name()).is_some(),

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::{Name, Origin};
+use bpvm_bytecode::{FieldPath, Name, Origin};
 use bpvm_object::{Conversion, Fault, Field, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
 
 use super::parking::is_orphan;
@@ -47,7 +47,7 @@ impl<'h> Converter<'_, 'h> {
     /// otherwise.
     pub fn set_aside(&mut self, removed: &Removed<'h>, value: Value<'h>, pins: &Pins<'_>, parking: &mut Parking<'h>) {
         let (former, mut pins, known_effects) =
-            (&removed.former, pins.former(&removed.former.path), self.effects.len());
+            (&removed.former, pins.of_removed(&removed.former.path), self.effects.len());
         let earlier = parking.claim_own(&former.name);
         let is_vacant = earlier.as_ref().is_some_and(|earlier| holds_stand_in(earlier, &value, &former.path, &pins));
         let parked = if is_vacant {
@@ -60,13 +60,15 @@ impl<'h> Converter<'_, 'h> {
                 earlier.or(removed.keeps_untouched.then_some(parked))
             } else {
                 self.effects.push(Effect::Parked);
-                self.effects.extend(earlier.is_some().then_some(Effect::Overwritten));
+                if earlier.is_some() {
+                    self.effects.push(Effect::Overwritten);
+                }
                 Some(parked)
             }
         };
         if let Some(parked) = parked {
-            let (name, was) = (removed.name.clone(), former.was.clone());
-            self.park_orphan(ParkedValue { name, was, place: PlaceState::Removed, ..parked }, parking);
+            let (key, was) = (removed.name.clone().into(), former.was.clone());
+            self.park_orphan(ParkedValue { key, was, place: PlaceState::Removed, ..parked }, parking);
         }
         self.count_since(known_effects, removed.subject);
     }
@@ -183,7 +185,9 @@ impl<'h> Converter<'_, 'h> {
             _ => self.carry_whole(place, source, old, pins)?,
         };
         parking.put_inside(&place.name, inside);
-        self.effects.extend((parked.is_some() && earlier.is_some()).then_some(Effect::Overwritten));
+        if parked.is_some() && earlier.is_some() {
+            self.effects.push(Effect::Overwritten);
+        }
         if let Some(parked) = parked.or_else(|| Some(behind(place, earlier?, PlaceState::Reassigned))) {
             parking.keep(parked);
         }
@@ -263,7 +267,9 @@ impl<'h> Converter<'_, 'h> {
         if (is_vacant || is_displaced)
             && let Some(value) = self.give_back(&parked, place, pins)?
         {
-            self.effects.extend((!parked.is_untouched()).then_some(Effect::Restored));
+            if !parked.is_untouched() {
+                self.effects.push(Effect::Restored);
+            }
             if let Some((source, old)) = held.filter(|_| !is_vacant) {
                 self.effects.push(Effect::Parked);
                 self.park_orphan(ParkedValue::new(source.former.name.clone(), old.clone()), parking);
@@ -271,7 +277,9 @@ impl<'h> Converter<'_, 'h> {
             return Ok(Carried { value, has_returned: true });
         }
         if !is_vacant {
-            self.effects.extend((is_orphan(&parked) && !parked.is_untouched()).then_some(Effect::Kept));
+            if is_orphan(&parked) && !parked.is_untouched() {
+                self.effects.push(Effect::Kept);
+            }
             return Ok(Carried {
                 value: self.carry_held(step, old, Some(parked), pins, parking)?,
                 has_returned: false,
@@ -375,7 +383,7 @@ impl<'h> Converter<'_, 'h> {
             return Ok(None);
         };
         for rest in self.translate_pins(parked) {
-            pins.pin(&format!("{}{rest}", place.path).into());
+            pins.pin(&place.path.join(&rest));
         }
         self.follow_untouched_parts(value, parked, place, pins).map(Some)
     }
@@ -418,7 +426,7 @@ impl<'h> Converter<'_, 'h> {
     fn parked_value(
         &mut self,
         former: &OldMember<'h>,
-        path: &str,
+        path: &[Name],
         value: Value<'h>,
         pins: &mut Pins<'_>,
     ) -> ParkedValue<'h> {
@@ -431,7 +439,7 @@ impl<'h> Converter<'_, 'h> {
         let default = former.default.as_ref().filter(may_follow).cloned();
         let mut parked = ParkedValue { default, pins: pins.take(path), ..ParkedValue::new(former.name.clone(), value) };
         if let (Value::Struct(fields), Some(Value::Struct(default))) = (&parked.value, &parked.default) {
-            pin_touched_fields(fields, default, "", &mut parked.pins);
+            pin_touched_fields(fields, default, &FieldPath::default(), &mut parked.pins);
         }
         parked.is_from_save = self.plan.options.is_restore && parked.default.is_some();
         if parked.is_untouched() && self.has_state(&parked.value) {
@@ -451,12 +459,17 @@ impl<'h> Converter<'_, 'h> {
 
 /// A parked value that belongs to a place of the new program.
 fn behind<'h>(place: &NewMember<'h>, parked: ParkedValue<'h>, state: PlaceState<'h>) -> ParkedValue<'h> {
-    ParkedValue { name: place.name.clone(), was: place.was.clone(), place: state, ..parked }
+    ParkedValue { key: place.name.clone().into(), was: place.was.clone(), place: state, ..parked }
 }
 
 /// Pins the fields of a value that is being parked where they differ from its default. A later edit could make the two look
 /// alike, as by removing the variant that the default has.
-fn pin_touched_fields<'h>(value: &StructValue<'h>, default: &StructValue<'h>, path: &str, pins: &mut Vec<Name>) {
+fn pin_touched_fields<'h>(
+    value: &StructValue<'h>,
+    default: &StructValue<'h>,
+    path: &FieldPath,
+    pins: &mut Vec<FieldPath>,
+) {
     if value.ty() != default.ty() {
         return;
     }
@@ -464,7 +477,7 @@ fn pin_touched_fields<'h>(value: &StructValue<'h>, default: &StructValue<'h>, pa
         if held.is_identical(&default) == Ok(true) {
             continue;
         }
-        let path: Name = format!("{path}.{}", field.name()).into();
+        let path = path.child(field.name());
         match (&held, &default) {
             (Value::Struct(held), Value::Struct(default)) if field.ty != TypeId::ANY => {
                 pin_touched_fields(held, default, &path, pins);
@@ -476,7 +489,7 @@ fn pin_touched_fields<'h>(value: &StructValue<'h>, default: &StructValue<'h>, pa
 }
 
 /// Whether a place still holds what it was given when its value was parked.
-fn holds_stand_in<'h>(parked: &ParkedValue<'h>, held: &Value<'h>, path: &str, pins: &Pins<'_>) -> bool {
+fn holds_stand_in<'h>(parked: &ParkedValue<'h>, held: &Value<'h>, path: &[Name], pins: &Pins<'_>) -> bool {
     let PlaceState::StandIn(stand_in) = &parked.place else { return false };
     held.is_identical(stand_in) == Ok(true) && !pins.has_within(path)
 }

@@ -1,7 +1,7 @@
-//! The values that are parked with one object or inside one struct value, while that is carried to the new program.
+//! The values that are parked with one object or inside one struct value, while that is migrated.
 
-use bpvm_bytecode::Name;
-use bpvm_object::{Fault, Heap, Identity, ParkedFields, ParkedValue, PlaceState, TypeId, Value, rest_after};
+use bpvm_bytecode::{FieldPath, Name};
+use bpvm_object::{Fault, Heap, Identity, Kind, ParkedFields, ParkedKey, ParkedValue, PlaceState, TypeId, Value};
 
 use super::unclaimed::Unclaimed;
 use super::{Converter, Step};
@@ -10,33 +10,33 @@ use crate::report::Effect;
 #[derive(Default)]
 pub(crate) struct Parking<'h> {
     /// From earlier edits. No place has claimed them yet.
-    waiting: Unclaimed<'h>,
+    unclaimed: Unclaimed<'h>,
     /// What is going to be parked, in the new program's names.
     settled: Vec<ParkedValue<'h>>,
     /// Whether the result may differ from what it began with.
     pub is_changed: bool,
 }
 
-/// The same for two lists of parked fields exactly if they say the same.
-pub(super) type ListKey = Vec<(Name, Vec<Name>, Vec<Name>, [bool; 4], Vec<Identity>)>;
+/// A hash key for a list of parked fields. Two lists have the same key only if they are equal.
+pub(super) type ListKey = Vec<(ParkedKey, Vec<Name>, Vec<FieldPath>, [bool; 4], Vec<Identity>)>;
 
 impl<'h> Parking<'h> {
     #[inline]
-    pub fn new(waiting: Vec<ParkedValue<'h>>) -> Self {
-        Self { waiting: Unclaimed::new(waiting), settled: Vec::new(), is_changed: false }
+    pub fn new(unclaimed: Vec<ParkedValue<'h>>) -> Self {
+        Self { unclaimed: Unclaimed::new(unclaimed), settled: Vec::new(), is_changed: false }
     }
 
     #[inline]
     pub fn has_unclaimed(&self) -> bool {
-        !self.waiting.is_empty()
+        !self.unclaimed.is_empty()
     }
 
     /// Whether a step has to be taken for the sake of something that is parked, even if it is idle.
     pub fn concerns(&self, step: &Step<'h>) -> bool {
         let is_inside = |parked: &ParkedValue<'h>| {
-            step.source.as_ref().is_some_and(|source| rest_after(&parked.name, &source.former.name).is_some())
+            step.source.as_ref().is_some_and(|source| is_within(parked, &source.former.name))
         };
-        self.waiting.find(names_of(step)).any(|(_, parked)| is_inside(parked) || rank(step, parked).is_some())
+        self.unclaimed.find(names_of(step)).any(|(_, parked)| is_inside(parked) || rank(step, parked).is_some())
     }
 
     /// Takes out the value that belongs in a step's place, of those for which `admits` holds.
@@ -45,32 +45,35 @@ impl<'h> Parking<'h> {
         if !self.has_unclaimed() {
             return None;
         }
-        let ranked = self.waiting.find(names_of(step)).rev().filter(|(_, parked)| admits(&parked.value));
+        let ranked = self.unclaimed.find(names_of(step)).rev().filter(|(_, parked)| admits(&parked.value));
         let (_, position) = ranked.filter_map(|(at, parked)| Some((rank(step, parked)?, at))).min_by_key(|it| it.0)?;
         self.is_changed = true;
-        self.waiting.take(position)
+        self.unclaimed.take(position)
     }
 
     /// Takes out the value that was parked out of a place which is still there, by the old name of that.
-    pub(super) fn claim_own(&mut self, name: &str) -> Option<ParkedValue<'h>> {
+    pub(super) fn claim_own(&mut self, name: &Name) -> Option<ParkedValue<'h>> {
         let (position, _) =
-            self.waiting.find([name]).find(|(_, parked)| &*parked.name == name && !is_orphan(parked))?;
+            self.unclaimed.find([name]).find(|(_, parked)| is_under(parked, name) && !is_orphan(parked))?;
         self.is_changed = true;
-        self.waiting.take(position)
+        self.unclaimed.take(position)
     }
 
     /// Takes out the values that are parked under a path inside a place, each under the rest of its path.
-    pub(super) fn take_inside(&mut self, name: &str) -> Vec<ParkedValue<'h>> {
-        let rest = |parked: &ParkedValue<'h>| rest_after(&parked.name, name)?.strip_prefix('.').map(Name::from);
-        let inside = self.waiting.take_all(name, |parked| rest(parked).is_some());
+    pub(super) fn take_inside(&mut self, name: &Name) -> Vec<ParkedValue<'h>> {
+        let mut inside = self.unclaimed.take_all(name, |parked| is_within(parked, name) && !is_under(parked, name));
         self.is_changed |= !inside.is_empty();
-        inside.into_iter().filter_map(|parked| Some(ParkedValue { name: rest(&parked)?, ..parked })).collect()
+        for parked in &mut inside {
+            parked.key = ParkedKey::Member(parked.key.path()[1..].into());
+        }
+        inside
     }
 
     /// Parks values of the fields of a place, each under its path.
-    pub(super) fn put_inside(&mut self, name: &str, values: Vec<ParkedValue<'h>>) {
+    pub(super) fn put_inside(&mut self, name: &Name, values: Vec<ParkedValue<'h>>) {
+        let path = FieldPath::from(name.clone());
         for parked in values {
-            self.keep(ParkedValue { name: format!("{name}.{}", parked.name).into(), ..parked });
+            self.keep(ParkedValue { key: ParkedKey::Member(path.join(parked.key.path())), ..parked });
         }
     }
 
@@ -81,16 +84,20 @@ impl<'h> Parking<'h> {
 
     /// Drops the earlier value of a removed place of this name, and says whether there was one. A component stays, as it
     /// has to be destroyed with its owner.
-    pub(super) fn drop_orphan(&mut self, name: &str, is_component: impl Fn(&Value<'h>) -> bool) -> bool {
-        let is_earlier = |parked: &ParkedValue<'h>| &*parked.name == name && !is_component(&parked.value);
-        let position = self.waiting.find([name]).find(|(_, parked)| is_earlier(parked)).map(|(position, _)| position);
-        position.and_then(|position| self.waiting.take(position)).is_some_and(|earlier| !earlier.is_untouched())
+    pub(super) fn drop_orphan(&mut self, key: &ParkedKey, is_component: impl Fn(&Value<'h>) -> bool) -> bool {
+        let is_earlier = |parked: &ParkedValue<'h>| parked.key == *key && !is_component(&parked.value);
+        let position = self
+            .unclaimed
+            .find(key.path().first())
+            .find(|(_, parked)| is_earlier(parked))
+            .map(|(position, _)| position);
+        position.and_then(|position| self.unclaimed.take(position)).is_some_and(|earlier| !earlier.is_untouched())
     }
 
     /// Drops all that is parked out of a place.
-    pub fn forget(&mut self, name: &str) {
+    pub fn forget(&mut self, name: &Name) {
         self.is_changed |= self.has_unclaimed();
-        self.waiting.take_all(name, |parked| rest_after(&parked.name, name).is_some());
+        self.unclaimed.take_all(name, |parked| is_within(parked, name));
     }
 }
 
@@ -98,9 +105,9 @@ impl<'h> Converter<'_, 'h> {
     /// Gives all that is parked once every place has had its turn, brought up to date where nothing is lost by that.
     #[inline]
     pub fn close(&mut self, parking: &mut Parking<'h>) -> Result<Vec<ParkedValue<'h>>, Fault> {
-        let mut values = std::mem::take(&mut parking.waiting).into_values();
+        let mut values = std::mem::take(&mut parking.unclaimed).into_values();
         // A value under a path is left as it is, to be claimed when its struct is next taken field by field.
-        for parked in values.iter_mut().filter(|parked| !is_orphan(parked) && !parked.name.contains('.')) {
+        for parked in values.iter_mut().filter(|parked| !is_orphan(parked) && parked.key.path().len() <= 1) {
             parked.place = PlaceState::Removed;
             parking.is_changed = true;
         }
@@ -120,24 +127,26 @@ impl<'h> Converter<'_, 'h> {
     }
 
     /// A parked value's pins, in the new names of its fields.
-    pub(super) fn translate_pins(&self, parked: &ParkedValue<'h>) -> Vec<Name> {
+    pub(super) fn translate_pins(&self, parked: &ParkedValue<'h>) -> Vec<FieldPath> {
         let Value::Struct(value) = &parked.value else { return parked.pins.clone() };
         parked.pins.iter().map(|rest| self.translate_path(value.ty(), rest).unwrap_or_else(|| rest.clone())).collect()
     }
 
-    /// `rest` is empty, or a dot before each of some nested fields.
-    fn translate_path(&self, mut ty: TypeId, rest: &str) -> Option<Name> {
-        let mut path = String::new();
-        for name in rest.split('.').skip(1) {
-            let new =
-                self.translation.successor(ty).filter(|_| self.heap.type_info(ty).kind == bpvm_object::Kind::Struct)?;
+    /// A path into a value of an old struct type, in the new names of its fields.
+    fn translate_path(&self, mut ty: TypeId, fields: &[Name]) -> Option<FieldPath> {
+        let mut path = FieldPath::default();
+        for name in fields {
+            if self.heap.type_info(ty).kind != Kind::Struct {
+                return None;
+            }
+            let new = self.translation.successor(ty)?;
             let [old_fields, new_fields] = [ty, new].map(|ty| self.heap.type_info(ty).structure().own_properties());
-            let source = old_fields.iter().position(|field| &*field.def.name == name)?;
+            let source = old_fields.iter().position(|field| field.def.name == *name)?;
             let position = self.translation.field_sources(ty).iter().position(|&other| other == Some(source))?;
-            path = format!("{path}.{}", new_fields[position].def.name);
+            path = path.child(&new_fields[position].def.name);
             ty = old_fields[source].ty;
         }
-        Some(path.into())
+        Some(path)
     }
 
     /// The list to put in a struct value. Values that park the same share one, so a large array of them stays small.
@@ -162,10 +171,22 @@ impl<'h> Converter<'_, 'h> {
     pub(super) fn park_orphan(&mut self, parked: ParkedValue<'h>, parking: &mut Parking<'h>) {
         let is_component =
             |value: &Value<'h>| matches!(value, Value::Object(object) if self.is_parked_component(*object));
-        let has_overwritten = parking.drop_orphan(&parked.name, is_component);
-        self.effects.extend(has_overwritten.then_some(Effect::Overwritten));
+        let has_overwritten = parking.drop_orphan(&parked.key, is_component);
+        if has_overwritten {
+            self.effects.push(Effect::Overwritten);
+        }
         parking.keep(parked);
     }
+}
+
+/// Whether it was parked out of the place of this name.
+fn is_under(parked: &ParkedValue<'_>, name: &Name) -> bool {
+    matches!(parked.key.path(), [own] if own == name)
+}
+
+/// Whether it was parked out of the place of this name, or out of a field inside that.
+fn is_within(parked: &ParkedValue<'_>, name: &Name) -> bool {
+    parked.key.path().first() == Some(name)
 }
 
 /// Whether its place is gone.
@@ -174,29 +195,33 @@ pub(super) fn is_orphan(parked: &ParkedValue<'_>) -> bool {
 }
 
 /// The names under which a step's place may have something parked.
-fn names_of<'s>(step: &'s Step<'_>) -> impl Iterator<Item = &'s str> {
+fn names_of<'s>(step: &'s Step<'_>) -> impl Iterator<Item = &'s Name> {
     let (place, former) = (&step.place, step.source.as_ref().map(|source| &source.former.name));
-    place.was.iter().chain(&place.old_name).chain(former).chain([&place.name]).map(|name| &**name)
+    place.was.iter().chain(&place.old_name).chain(former).chain([&place.name])
 }
 
 /// How good a claim a step's place has to a parked value, if it has one. The least is the best.
 fn rank(step: &Step<'_>, parked: &ParkedValue<'_>) -> Option<usize> {
-    let place = &step.place;
-    let has_no_namesake = || place.scope.is_none_or(|scope| scope.find_property(&parked.name).is_none());
-    let alias = || place.was.iter().position(|alias| *alias == parked.name).filter(|_| has_no_namesake());
-    match &step.source {
-        Some(source) if !is_orphan(parked) => (parked.name == source.former.name).then_some(usize::MAX),
-        // A `@was` that has come late. One that the place had already was tried when it came.
-        Some(source) => {
-            alias().filter(|_| parked.name != source.former.name && !source.former.was.contains(&parked.name))
+    const WEAKEST: usize = usize::MAX;
+    let (place, name) = (&step.place, parked.key.spell());
+    // A member that has the very name of the value comes before any that has it in a `@was`.
+    let is_name_free = || place.scope.is_none_or(|scope| scope.find_property(&name).is_none());
+    let alias = place.was.iter().position(|alias| *alias == name);
+    match (&step.source, is_orphan(parked)) {
+        // The value was parked out of this very place.
+        (Some(source), false) => (name == source.former.name).then_some(WEAKEST),
+        // The place goes on, and has gained a `@was` for the value. One that it had before was tried then.
+        (Some(source), true) => {
+            let is_new_alias = name != source.former.name && !source.former.was.contains(&name);
+            if is_new_alias && is_name_free() { alias } else { None }
         }
-        None if !is_orphan(parked) => None,
-        None if place.old_name.as_ref() == Some(&parked.name) => Some(0),
-        None => {
+        (None, false) => None,
+        // The place is new, and the value's own place is gone.
+        (None, true) if place.old_name.as_ref() == Some(&name) => Some(0),
+        (None, true) => {
             let shares_a_name = || parked.was.iter().any(|name| *name == place.name || place.was.contains(name));
-            alias()
-                .map(|position| position + 1)
-                .or_else(|| (shares_a_name() && has_no_namesake()).then_some(usize::MAX))
+            let rank = alias.map(|position| position + 1).or_else(|| shares_a_name().then_some(WEAKEST))?;
+            is_name_free().then_some(rank)
         }
     }
 }
@@ -206,7 +231,7 @@ fn list_key(heap: &Heap, values: &[ParkedValue<'_>]) -> ListKey {
         let shape =
             [parked.default.is_some(), parked.is_from_save, parked.earlier_stand_in.is_some(), is_orphan(parked)];
         let parts = parked.parts().map(|part| heap.identity_of(part)).collect();
-        (parked.name.clone(), parked.was.clone(), parked.pins.clone(), shape, parts)
+        (parked.key.clone(), parked.was.clone(), parked.pins.clone(), shape, parts)
     };
     values.iter().map(key).collect()
 }

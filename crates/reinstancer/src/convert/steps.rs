@@ -2,11 +2,10 @@
 //! places that an edit touched. A struct that was touched is taken field by field, since each field follows its own
 //! default and is parked on its own.
 
-use bpvm_bytecode::{Name, Origin, PropertyDef};
+use bpvm_bytecode::{FieldPath, Name, Origin, PropertyDef};
 use bpvm_object::{ClassId, Field, Kind, Property, Struct, StructValue, TypeId, Value};
 
 use super::{Converter, PathChanges};
-use crate::plan::Path;
 use crate::report::Subject;
 
 /// The bytes of a default that are compared to find where a report should begin to show it.
@@ -22,8 +21,8 @@ pub(crate) struct NewMember<'h> {
     pub old_name: Option<Name>,
     /// The class or struct that it is in, where other places have a better claim to what is parked under their names.
     pub scope: Option<&'h Struct>,
-    /// From the object, as a pin spells it.
-    pub path: Name,
+    /// From the object.
+    pub path: FieldPath,
     /// Where a report counts its values. A field of a struct that is in no property is counted with the struct's holder.
     pub subject: Option<Subject>,
     pub ty: TypeId,
@@ -48,7 +47,7 @@ pub(crate) struct OldMember<'h> {
     pub owner: Option<Name>,
     pub name: Name,
     pub was: Vec<Name>,
-    pub path: Name,
+    pub path: FieldPath,
     pub ty: TypeId,
     /// A struct that is in no property has none, as nothing in it follows a default.
     pub default: Option<Value<'h>>,
@@ -106,7 +105,7 @@ impl<'h> NewMember<'h> {
     /// A place that is its own path, follows its default and is of no special kind.
     pub fn plain(name: Name, ty: TypeId, default: Value<'h>) -> Self {
         Self {
-            path: name.clone(),
+            path: name.clone().into(),
             old_name: Some(name.clone()),
             name,
             was: Vec::new(),
@@ -127,7 +126,7 @@ impl<'h> NewMember<'h> {
     pub fn field(&self, defaults: &StructValue<'h>, position: usize) -> Self {
         let field = &defaults.structure().own_properties()[position];
         Self {
-            path: join(&self.path, field.name()),
+            path: self.path.child(field.name()),
             scope: Some(defaults.structure()),
             declarer: self.declarer.clone(),
             is_state: self.is_state || field.def.flags.state,
@@ -153,7 +152,7 @@ impl<'h> OldMember<'h> {
             owner: self.owner.clone(),
             name: field.name.clone(),
             was: field.annotations.was.clone(),
-            path: join(&self.path, &field.name),
+            path: self.path.child(&field.name),
             ty,
             default,
             is_state: self.is_state || field.flags.state,
@@ -230,7 +229,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         let mut removed = Vec::new();
         for (position, field) in unclaimed.into_iter().enumerate() {
             let Some(field) = field else { continue };
-            let subject = outer.subject.map(|_| self.subject(owner, &join(&outer.path, &field.name)));
+            let subject = outer.subject.map(|_| self.subject(owner, &outer.path.child(&field.name)));
             // The struct may be copied to where nothing follows a default. One that Rust declares has nowhere to park.
             let keeps_untouched = structure.symbol.origin == Origin::Script;
             self.path_changes.insert(field.path.clone(), None);
@@ -239,11 +238,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         FieldSteps { steps, removed }
     }
 
-    pub fn subject(&mut self, owner: Option<&Name>, path: &Name) -> Subject {
-        self.converter.tally.subject(Path::new(owner, path))
+    pub fn subject(&mut self, owner: Option<&Name>, path: &[Name]) -> Subject {
+        self.converter.tally.member(owner, path)
     }
-}
-
-fn join(outer: &str, field: &str) -> Name {
-    format!("{outer}.{field}").into()
 }

@@ -12,7 +12,7 @@ pub(super) struct Unclaimed<'h> {
     /// Oldest first. One that has been taken leaves a gap.
     values: Vec<Option<ParkedValue<'h>>>,
     left: usize,
-    /// The positions of the values, by the first part of each of their names. A short list has none.
+    /// The positions of the values, by each name that [`Self::find`] knows them by. A short list has none.
     index: Option<HashMap<Name, Vec<usize>>>,
 }
 
@@ -22,8 +22,8 @@ impl<'h> Unclaimed<'h> {
         let index = (values.len() > MOST_UNINDEXED).then(|| {
             let mut index: HashMap<Name, Vec<usize>> = HashMap::new();
             for (position, parked) in values.iter().enumerate() {
-                for name in parked.was.iter().chain([&parked.name]) {
-                    index.entry(first_part(name).into()).or_default().push(position);
+                for name in parked.was.iter().chain(parked.key.path().first()).chain([&parked.key.spell()]) {
+                    index.entry(name.clone()).or_default().push(position);
                 }
             }
             index
@@ -40,11 +40,11 @@ impl<'h> Unclaimed<'h> {
     /// It may give others too.
     pub fn find<'n>(
         &self,
-        names: impl IntoIterator<Item = &'n str>,
+        names: impl IntoIterator<Item = &'n Name>,
     ) -> impl DoubleEndedIterator<Item = (usize, &ParkedValue<'h>)> {
         let (mut listed, mut all) = (Vec::new(), 0..0);
         match &self.index {
-            Some(index) => listed.extend(names.into_iter().filter_map(|name| index.get(first_part(name))).flatten()),
+            Some(index) => listed.extend(names.into_iter().filter_map(|name| index.get(name)).flatten()),
             None => all = 0..self.values.len(),
         }
         listed.sort_unstable();
@@ -53,11 +53,13 @@ impl<'h> Unclaimed<'h> {
     }
 
     pub fn take(&mut self, position: usize) -> Option<ParkedValue<'h>> {
-        self.values[position].take().inspect(|_| self.left -= 1)
+        let value = self.values[position].take()?;
+        self.left -= 1;
+        Some(value)
     }
 
     /// Takes out those of the values that [`Self::find`] gives for a name which are wanted.
-    pub fn take_all(&mut self, name: &str, is_wanted: impl Fn(&ParkedValue<'h>) -> bool) -> Vec<ParkedValue<'h>> {
+    pub fn take_all(&mut self, name: &Name, is_wanted: impl Fn(&ParkedValue<'h>) -> bool) -> Vec<ParkedValue<'h>> {
         let wanted: Vec<usize> = self.find([name]).filter(|(_, parked)| is_wanted(parked)).map(|(at, _)| at).collect();
         wanted.into_iter().filter_map(|position| self.take(position)).collect()
     }
@@ -66,8 +68,4 @@ impl<'h> Unclaimed<'h> {
     pub fn into_values(self) -> Vec<ParkedValue<'h>> {
         self.values.into_iter().flatten().collect()
     }
-}
-
-fn first_part(path: &str) -> &str {
-    path.split_once('.').map_or(path, |(first, _)| first)
 }

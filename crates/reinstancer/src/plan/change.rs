@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bpvm_bytecode::{Constant, FoldRule, Name, Type};
+use bpvm_bytecode::{Constant, FieldPath, FoldRule, Name, Type};
 
 use super::Path;
 
@@ -13,7 +13,17 @@ const SHOWN_CHARS: usize = 32;
 pub struct Change {
     /// In the new program's names, as far as it has them.
     pub subject: Path,
+    /// If the edit concerns only a part of the subject's value, the fields that lead there.
+    pub fields: FieldPath,
     pub edit: Edit,
+}
+
+impl Change {
+    /// What a report lists it under, such as `Hero.stats.xp`.
+    pub(crate) fn describe_subject(&self) -> String {
+        let Path { owner, name } = &self.subject;
+        owner.iter().chain([name]).chain(&*self.fields).cloned().collect::<FieldPath>().to_string()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,9 +1,10 @@
 //! Fills in a plan. Types are paired first, since comparing any member needs to know what was renamed.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    ClassDef, Constant, EnumDef, Function, GlobalDef, Initializer, InterfaceDef, Name, Program, PropertyDef,
+    ClassDef, Constant, EnumDef, FieldPath, Function, GlobalDef, Initializer, InterfaceDef, Name, Program, PropertyDef,
     PropertyFlags, StructDef, Symbol, Type, hooks,
 };
 use hashbrown::{HashMap, HashSet};
@@ -99,7 +100,7 @@ impl Plan {
             }
         }
         self.use_source_words(first, classes);
-        for Change { subject, edit } in &self.changes[first..] {
+        for Change { subject, edit, .. } in &self.changes[first..] {
             self.changed_classes.insert(subject.owner.as_ref().unwrap_or(&subject.name).clone());
             if let (Some(class), hooks::CONSTRUCT, Edit::Added(_) | Edit::Body) = (&subject.owner, &*subject.name, edit)
             {
@@ -133,7 +134,7 @@ impl Plan {
         self.record_if(properties.is_reordered, None, owner, Edit::Reordered(kind));
         for (old, new) in &properties.kept {
             self.compare_types(Some(owner), &new.name, &old.ty, &new.ty);
-            self.compare_defaults(Some(owner), &new.name, Some(&old.default), Some(&new.default));
+            self.compare_defaults(Some(owner), from_ref(&new.name), Some(&old.default), Some(&new.default));
             self.record_if(old.flags.fold != new.flags.fold, Some(owner), &new.name, Edit::Folded(new.flags.fold));
             let flags = PropertyFlags { fold: new.flags.fold, ..old.flags };
             let is_same = (flags, &old.getter, &old.setter) == (new.flags, &new.getter, &new.setter);
@@ -143,13 +144,15 @@ impl Plan {
 
     fn compare_unfolded(&mut self, old: &ClassDef, new: &ClassDef) {
         let [old_paths, new_paths] =
-            [old, new].map(|class| Vec::from_iter(class.unfolded.iter().map(|(name, _)| std::slice::from_ref(name))));
+            [old, new].map(|class| Vec::from_iter(class.unfolded.iter().map(|(name, _)| from_ref(name))));
         let (owner, mut unmatched) = (Some(&new.symbol.name), Vec::from_iter(old.unfolded.iter().map(Some)));
         for (&(ref name, rule), source) in new.unfolded.iter().zip(self.pair_paths(&old_paths, &new_paths)) {
             let before = source.and_then(|position| unmatched[position].take()).map(|&(_, rule)| rule);
             self.record_if(before != Some(rule), owner, name, Edit::Unfolded(Some(rule)));
         }
-        unmatched.into_iter().flatten().for_each(|(name, _)| self.record(owner, name, Edit::Unfolded(None)));
+        for (name, _) in unmatched.into_iter().flatten() {
+            self.record(owner, name, Edit::Unfolded(None));
+        }
     }
 
     fn compare_default_lines(&mut self, old: &ClassDef, new: &ClassDef) {
@@ -158,10 +161,10 @@ impl Plan {
         let mut unmatched: Vec<_> = old.defaults.iter().map(Some).collect();
         for (line, source) in new.defaults.iter().zip(self.pair_paths(&old_paths, &new_paths)) {
             let old = source.and_then(|position| unmatched[position].take()).map(|old| &old.value);
-            self.compare_defaults(Some(&new.symbol.name), &line.path.join(".").into(), old, Some(&line.value));
+            self.compare_defaults(Some(&new.symbol.name), &line.path, old, Some(&line.value));
         }
         for line in unmatched.into_iter().flatten() {
-            self.compare_defaults(Some(&new.symbol.name), &line.path.join(".").into(), Some(&line.value), None);
+            self.compare_defaults(Some(&new.symbol.name), &line.path, Some(&line.value), None);
         }
     }
 
@@ -178,7 +181,7 @@ impl Plan {
             self.compare_types(None, &new.name, &old.ty, &new.ty);
             match (&old.initializer, &new.initializer) {
                 (Initializer::Constant(before), Initializer::Constant(after)) => {
-                    self.compare_defaults(None, &new.name, Some(before), Some(after));
+                    self.compare_defaults(None, from_ref(&new.name), Some(before), Some(after));
                 }
                 (Initializer::Code(before), Initializer::Code(after)) if self.is_same_body(before, after) => {}
                 _ => self.record(None, &new.name, Edit::Initializer),
@@ -198,7 +201,7 @@ impl Plan {
                 kinds.extend(kind.map(|kind| (Path::new(Some(&new.symbol.name), name), kind)));
             }
         }
-        for Change { subject, edit } in &mut self.changes[first..] {
+        for Change { subject, edit, .. } in &mut self.changes[first..] {
             match (kinds.get(subject).copied(), &mut *edit) {
                 (Some(own), Edit::Added(kind) | Edit::Removed(kind)) if *kind == "property" => *kind = own,
                 (Some("event"), Edit::Retyped(..)) => *edit = Edit::Signature,
@@ -227,16 +230,26 @@ impl Plan {
         self.record_if(!self.is_same_type(old, new), owner, name, Edit::Retyped(old.clone(), new.clone()));
     }
 
-    fn compare_defaults(&mut self, owner: Option<&Name>, name: &Name, old: Option<&Constant>, new: Option<&Constant>) {
+    fn compare_defaults(
+        &mut self,
+        owner: Option<&Name>,
+        path: &[Name],
+        old: Option<&Constant>,
+        new: Option<&Constant>,
+    ) {
         if old.zip(new).is_some_and(|(old, new)| self.is_same_constant(old, new)) {
             return;
         }
         // A struct follows its default field by field, and is reported so.
         let Some(fields) = old.zip(new).and_then(|(old, new)| self.paired_fields(old, new)) else {
-            return self.record(owner, name, Edit::Default(old.map(Constant::to_string), new.map(Constant::to_string)));
+            return self.record_at(
+                owner,
+                path,
+                Edit::Default(old.map(Constant::to_string), new.map(Constant::to_string)),
+            );
         };
         for (field, old, new) in fields {
-            self.compare_defaults(owner, &format!("{name}.{field}").into(), Some(&old), Some(&new));
+            self.compare_defaults(owner, &FieldPath::from(path).child(&field), Some(&old), Some(&new));
         }
     }
 }

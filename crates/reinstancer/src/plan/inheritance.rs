@@ -52,7 +52,7 @@ impl Plan {
             left.insert(Path::new(Some(source.name()), &old.name));
             arrived.insert(Path::new(Some(class.name()), &new.name));
         }
-        self.changes.retain(|Change { subject, edit }| match edit {
+        self.changes.retain(|Change { subject, edit, .. }| match edit {
             Edit::Added(_) => !arrived.contains(subject),
             Edit::Removed(_) => !left.contains(subject),
             _ => true,
@@ -98,7 +98,9 @@ impl Plan {
 fn index<'s>(members: &[(&'s Symbol, Vec<Link>)]) -> Index<'s> {
     let mut index = Index::new();
     for (position, (class, links)) in members.iter().enumerate() {
-        links.iter().for_each(|link| index.entry((class, link.clone())).or_default().push(position));
+        for link in links.iter() {
+            index.entry((class, link.clone())).or_default().push(position);
+        }
     }
     index
 }

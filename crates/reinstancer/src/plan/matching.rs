@@ -69,7 +69,9 @@ impl Plan {
             }
         }
         let removed: Vec<_> = unclaimed.into_iter().flatten().collect();
-        removed.iter().for_each(|def| self.record(new_owner, def.name(), Edit::Removed(kind)));
+        for def in removed.iter() {
+            self.record(new_owner, def.name(), Edit::Removed(kind));
+        }
         Matched { kept, added, removed, is_reordered }
     }
 
@@ -108,7 +110,12 @@ impl Plan {
     }
 
     pub(super) fn record(&mut self, owner: Option<&Name>, name: &Name, edit: Edit) {
-        self.changes.push(Change { subject: Path::new(owner, name), edit });
+        self.record_at(owner, std::slice::from_ref(name), edit);
+    }
+
+    /// Records an edit to a declaration, or to a field inside it. The path begins with the declaration's name.
+    pub(super) fn record_at(&mut self, owner: Option<&Name>, path: &[Name], edit: Edit) {
+        self.changes.push(Change { subject: Path::new(owner, &path[0]), fields: path[1..].into(), edit });
     }
 }
 

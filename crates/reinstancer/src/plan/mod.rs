@@ -96,8 +96,7 @@ impl Plan {
         plan.find_moved_values();
         for Path { owner, name } in plan.changes.iter().map(|change| &change.subject) {
             if let Some(class) = owner {
-                let property = name.split_once('.').map_or_else(|| name.clone(), |(property, _)| property.into());
-                plan.edited_properties.entry(class.clone()).or_default().insert(property);
+                plan.edited_properties.entry(class.clone()).or_default().insert(name.clone());
             }
         }
         plan
@@ -167,9 +166,9 @@ impl Plan {
     /// property, which has the same path, or the coming or going of its owner.
     pub(crate) fn reported_changes(&self) -> impl Iterator<Item = &Change> {
         let made: HashSet<_> = (self.changes.iter())
-            .map(|Change { subject, edit }| (subject.owner.as_deref(), &*subject.name, discriminant(edit)))
+            .map(|Change { subject, edit, .. }| (subject.owner.as_deref(), &*subject.name, discriminant(edit)))
             .collect();
-        self.changes.iter().filter(move |Change { subject, edit }| {
+        self.changes.iter().filter(move |Change { subject, edit, .. }| {
             let Some((owner, name)) = subject.name.rsplit_once('.').filter(|_| subject.owner.is_none()) else {
                 return true;
             };
@@ -194,7 +193,8 @@ impl Plan {
         for class in &self.new.classes {
             declared.extend(class.properties.iter().map(|def| ((Some(&class.symbol.name), &def.name), def.flags)));
         }
-        for Change { subject, edit } in self.changes.iter_mut().filter(|change| matches!(change.edit, Edit::Removed(_)))
+        for Change { subject, edit, .. } in
+            self.changes.iter_mut().filter(|change| matches!(change.edit, Edit::Removed(_)))
         {
             match declared.get(&(subject.owner.as_ref(), &subject.name)) {
                 Some(flags) if flags.fold => *edit = Edit::Folded(true),

@@ -3,7 +3,7 @@
 //! Each such `@was` comes down to two paths from one object, or from the globals: where the value is now, and where it was
 //! before. `@was("stats.xp") var xp` gives `xp` and `stats.xp`, and `@was("owner.xp")` on a field of `stats` gives the reverse.
 
-use bpvm_bytecode::{ClassDef, Name, Program, PropertyDef, Symbol, Type, hooks};
+use bpvm_bytecode::{ClassDef, FieldPath, Name, Program, PropertyDef, Symbol, Type, hooks};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -12,8 +12,8 @@ use super::{Edit, Plan};
 /// A value that has to move, by its paths from the object that holds it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Move {
-    pub from: Name,
-    pub to: Name,
+    pub from: FieldPath,
+    pub to: FieldPath,
     /// Whether this very edit brings the new place, so that it has no value of its own. If not, the `@was` has come late.
     pub is_in_time: bool,
     /// Whether the value comes from a save.
@@ -35,8 +35,8 @@ struct Declarations<'p> {
 
 /// Where a value is, and where its `@was` says that it was.
 struct Mark {
-    now: String,
-    before: String,
+    now: FieldPath,
+    before: FieldPath,
 }
 
 impl Plan {
@@ -61,8 +61,9 @@ impl Plan {
             let inherited: HashSet<&Move> = inherited.iter().flat_map(|moves| &**moves).collect();
             let name = class.map(|class| class.name);
             for moved in self.moves.get(&name).cloned().unwrap_or_default().iter() {
-                let is_own = !inherited.contains(moved);
-                self.record_if(is_own && moved.is_in_time, name.as_ref(), &moved.to, Edit::Moved(moved.from.clone()));
+                if moved.is_in_time && !inherited.contains(moved) {
+                    self.record_at(name.as_ref(), &moved.to, Edit::Moved(FieldPath::spell(&moved.from)));
+                }
             }
         }
     }
@@ -78,23 +79,23 @@ fn moves_between(
     is_restored: bool,
 ) -> Vec<Move> {
     let (old_marks, new_marks) = (old.marks(old_class), new.marks(new_class));
-    let (had, has) = (|path: &str| old.has_path(old_class, path), |path: &str| new.has_path(new_class, path));
-    let moved_earlier: HashSet<&String> = old_marks.iter().map(|mark| &mark.before).collect();
+    let (had, has) = (|path: &[Name]| old.has_path(old_class, path), |path: &[Name]| new.has_path(new_class, path));
+    let moved_earlier: HashSet<&FieldPath> = old_marks.iter().map(|mark| &mark.before).collect();
     let mut moves = Vec::new();
     for Mark { now, before } in &new_marks {
         if !moved_earlier.contains(before) {
             moves.push(Move {
-                from: Name::from(&**before),
-                to: Name::from(&**now),
+                from: before.clone(),
+                to: now.clone(),
                 is_in_time: had(before) && !had(now),
                 is_restored,
             });
         }
     }
-    let mut targets: HashSet<Name> = moves.iter().map(|moved| moved.to.clone()).collect();
+    let mut targets: HashSet<FieldPath> = moves.iter().map(|moved| moved.to.clone()).collect();
     for Mark { now, before } in &old_marks {
-        if has(before) && !had(before) && !has(now) && targets.insert(Name::from(&**before)) {
-            moves.push(Move { from: Name::from(&**now), to: Name::from(&**before), is_in_time: true, is_restored });
+        if has(before) && !had(before) && !has(now) && targets.insert(before.clone()) {
+            moves.push(Move { from: now.clone(), to: before.clone(), is_in_time: true, is_restored });
         }
     }
     moves
@@ -105,7 +106,7 @@ impl<'p> Declarations<'p> {
         let mut marked_structs = HashSet::new();
         for def in &program.structs {
             let is_marked = |field: &PropertyDef| {
-                paths_in(field).next().is_some()
+                field.annotations.moved_from().next().is_some()
                     || matches!(&field.ty, Type::Struct(inner) if marked_structs.contains(inner))
             };
             if def.fields.iter().any(is_marked) {
@@ -139,15 +140,16 @@ impl<'p> Declarations<'p> {
         let is_component = class.is_some_and(|class| self.is_component(class));
         let (mut marks, mut seen) = (Vec::new(), HashSet::new());
         for property in self.properties(class) {
-            let own = paths_in(property).filter(|path| !(is_component && name_in_owner(path).is_some()));
-            marks.extend(own.map(|path| Mark { now: property.name.to_string(), before: path.to_string() }));
+            let now = FieldPath::from(property.name.clone());
+            let own = property.annotations.moved_from().filter(|path| !(is_component && path_in_owner(path).is_some()));
+            marks.extend(own.map(|before| Mark { now: now.clone(), before }));
             match self.component_class(class, property) {
                 Some(component) => {
                     for inner in self.properties(Some(component)) {
-                        add_marks_from_owner(inner, &property.name, &mut marks);
+                        add_marks_from_owner(inner, &now, &mut marks);
                     }
                 }
-                None => self.add_marks_in_struct(&property.ty, &property.name, &mut seen, &mut marks),
+                None => self.add_marks_in_struct(&property.ty, &now, &mut seen, &mut marks),
             }
         }
         let mut named = HashSet::new();
@@ -159,7 +161,7 @@ impl<'p> Declarations<'p> {
     fn add_marks_in_struct<'t>(
         &'t self,
         ty: &'t Type,
-        path: &str,
+        path: &FieldPath,
         seen: &mut HashSet<&'t Symbol>,
         marks: &mut Vec<Mark>,
     ) {
@@ -169,19 +171,17 @@ impl<'p> Declarations<'p> {
         }
         for field in self.structs[symbol] {
             add_marks_from_owner(field, path, marks);
-            crate::stack::recurse(|| {
-                self.add_marks_in_struct(&field.ty, &format!("{path}.{}", field.name), seen, marks)
-            });
+            crate::stack::recurse(|| self.add_marks_in_struct(&field.ty, &path.child(&field.name), seen, marks));
         }
     }
 
     /// Whether a path leads to a place, through structs and components. What Rust declares is not looked into.
-    fn has_path(&self, class: Option<&Symbol>, path: &str) -> bool {
+    fn has_path(&self, class: Option<&Symbol>, path: &[Name]) -> bool {
         let member_of = |owner: &Symbol, name: &str| {
             let mut owners = [owner].into_iter().chain(self.chain(owner).skip(1).map(|def| &def.symbol));
             owners.find_map(|owner| self.members.get(&(owner, name)).copied())
         };
-        let mut names = path.split('.');
+        let mut names = path.iter().map(|name| &**name);
         let mut member = names.next().and_then(|name| match class {
             Some(class) => member_of(class, name),
             None => self.globals.get(name),
@@ -223,18 +223,18 @@ impl<'p> Declarations<'p> {
     }
 }
 
-fn add_marks_from_owner(member: &PropertyDef, path: &str, marks: &mut Vec<Mark>) {
-    let old_names = paths_in(member).filter_map(|mark| name_in_owner(mark));
-    marks.extend(old_names.map(|name| Mark { now: format!("{path}.{}", member.name), before: name.into() }));
+/// Adds the marks of a member of the struct or component at `path` whose value has moved in from the owner of that.
+fn add_marks_from_owner(member: &PropertyDef, path: &FieldPath, marks: &mut Vec<Mark>) {
+    for old in member.annotations.moved_from() {
+        if let Some(before) = path_in_owner(&old) {
+            marks.push(Mark { now: path.child(&member.name), before: before.into() });
+        }
+    }
 }
 
 /// The `xp` of `owner.xp`.
-fn name_in_owner(mark: &str) -> Option<&str> {
-    mark.strip_prefix(hooks::OWNER)?.strip_prefix('.')
-}
-
-fn paths_in(member: &PropertyDef) -> impl Iterator<Item = &Name> {
-    member.annotations.was.iter().filter(|name| name.contains('.'))
+fn path_in_owner(path: &[Name]) -> Option<&[Name]> {
+    path.split_first().filter(|(first, _)| &***first == hooks::OWNER).map(|(_, rest)| rest)
 }
 
 /// The names at either end of each move that a `@was` of these programs speaks of.
@@ -245,8 +245,8 @@ pub(super) fn moved_names(old: &Program, new: &Program) -> HashSet<Name> {
             program.classes.iter().map(|def| &def.properties).chain(program.structs.iter().map(|def| &def.fields));
         let members = members.flatten().map(|def| (&def.name, &def.annotations));
         for (name, annotations) in members.chain(program.globals.iter().map(|def| (&def.name, &def.annotations))) {
-            for (_, last) in annotations.was.iter().filter_map(|mark| mark.rsplit_once('.')) {
-                names.extend([name.clone(), last.into()]);
+            for path in annotations.moved_from() {
+                names.extend(path.last().into_iter().chain([name]).cloned());
             }
         }
     }

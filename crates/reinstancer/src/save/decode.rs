@@ -1,7 +1,7 @@
 //! Reads a save's values into the save's own types. It checks that each has the right shape. Whether a reference fits
 //! its place is left to the conversions, which every one of these values goes through next.
 
-use bpvm_bytecode::{Name, Origin};
+use bpvm_bytecode::{FieldPath, Name, Origin};
 use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
 use hashbrown::HashMap;
 
@@ -212,6 +212,10 @@ impl<'s, 'h> Decoder<'s, 'h> {
 
 pub fn names(list: Json<'_>) -> Result<Vec<Name>> {
     list.list()?.map(|name| name.str().map(Name::from)).collect()
+}
+
+pub fn paths(list: Json<'_>) -> Result<Vec<FieldPath>> {
+    list.list()?.map(|path| path.str().map(FieldPath::parse)).collect()
 }
 
 fn listed<T: Clone>(table: &[T], id: Json<'_>) -> Option<T> {

@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{AwaitKind, AwaitOutline, Name, Outline, Statement, StatementKind};
+use bpvm_bytecode::{AwaitKind, AwaitOutline, LocalName, LoopPart, Name, Outline, Statement, StatementKind};
 
+use super::decode::names;
 use super::json::Json;
 use super::writer::Writer;
 use super::{Result, damaged};
@@ -111,7 +112,7 @@ fn read_statement(json: Json<'_>) -> Result<Statement> {
         kind: kind.unwrap_or(StatementKind::Simple),
         text: json.get_or_default("text", Json::str)?.into(),
         depth,
-        declares: json.get_or_default("declares", names)?,
+        declares: json.get_or_default("declares", names)?.iter().map(|name| LocalName::parse(name)).collect(),
     })
 }
 
@@ -130,22 +131,31 @@ fn check_nesting(statements: &[Statement]) -> Result<()> {
 fn statement_of_text(text: &str) -> Statement {
     let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).take(4).collect();
-    let (kind, declared): (_, &[(&str, &str)]) = match words[..] {
+    let (kind, declared): (_, &[(&str, Option<LoopPart>)]) = match words[..] {
         ["let" | "var", "_", ..] => (StatementKind::Variable, &[]),
-        ["let" | "var", name, ..] => (StatementKind::Variable, &[(name, "")]),
-        ["if", "let", name, ..] => (StatementKind::If, &[(name, "")]),
-        ["for", key, value, "in"] => {
-            (StatementKind::For, &[(key, ":map"), (key, ":position"), (key, ":changed"), (key, ""), (value, "")])
+        ["let" | "var", name, ..] => (StatementKind::Variable, &[(name, None)]),
+        ["if", "let", name, ..] => (StatementKind::If, &[(name, None)]),
+        ["for", key, value, "in"] => (
+            StatementKind::For,
+            &[
+                (key, Some(LoopPart::Map)),
+                (key, Some(LoopPart::Position)),
+                (key, Some(LoopPart::Changed)),
+                (key, None),
+                (value, None),
+            ],
+        ),
+        ["for", name, ..] if text.contains("..") => (StatementKind::For, &[(name, Some(LoopPart::End)), (name, None)]),
+        ["for", name, ..] => {
+            (StatementKind::For, &[(name, Some(LoopPart::Array)), (name, Some(LoopPart::Index)), (name, None)])
         }
-        ["for", name, ..] if text.contains("..") => (StatementKind::For, &[(name, ":end"), (name, "")]),
-        ["for", name, ..] => (StatementKind::For, &[(name, ":array"), (name, ":index"), (name, "")]),
         ["if", ..] => (StatementKind::If, &[]),
         ["while", ..] => (StatementKind::While, &[]),
         ["match", ..] => (StatementKind::Match, &[]),
         ["return" | "break" | "continue", ..] => (StatementKind::Jump, &[]),
         _ => (StatementKind::Simple, &[]),
     };
-    let declares = declared.iter().map(|(name, part)| format!("{name}{part}").into()).collect();
+    let declares = declared.iter().map(|&(name, part)| LocalName::new(name, part)).collect();
     Statement { kind, text: text.into(), depth: 0, declares }
 }
 
@@ -155,10 +165,6 @@ fn unless_empty(text: &str) -> Option<&str> {
 
 fn name(json: Json<'_>) -> Result<Name> {
     json.str().map(Name::from)
-}
-
-fn names(json: Json<'_>) -> Result<Vec<Name>> {
-    json.list()?.map(name).collect()
 }
 
 fn word_for<K: PartialEq>(table: &[(K, &'static str)], kind: K) -> Option<&'static str> {

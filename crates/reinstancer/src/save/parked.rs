@@ -1,10 +1,10 @@
 //! The parts of a save that hold parked values: those of an object, those inside a struct, and those in a container.
 
-use bpvm_bytecode::Name;
-use bpvm_object::{Conversion, Map, MapSlot, Migration, Original, ParkedValue, PlaceState, TypeId, Value, rest_after};
+use bpvm_bytecode::FieldPath;
+use bpvm_object::{Conversion, Map, MapSlot, Migration, Original, ParkedKey, ParkedValue, PlaceState, TypeId, Value};
 use hashbrown::HashMap;
 
-use super::decode::{Decoder, names};
+use super::decode::{Decoder, names, paths};
 use super::encode::Encoder;
 use super::json::{Json, List};
 use super::tables::Container;
@@ -33,9 +33,10 @@ impl<'h> Encoder<'_, 'h> {
     }
 
     fn parked_value(&mut self, parked: &ParkedValue<'h>) -> Result<()> {
-        let pins: Vec<Name> = parked.pins.iter().map(|rest| format!("{}{rest}", parked.name).into()).collect();
+        let path = FieldPath::from(parked.key.path());
+        let pins: Vec<FieldPath> = parked.pins.iter().map(|rest| path.join(rest)).collect();
         self.out.begin_record()?;
-        self.out.entry("name", &parked.name)?;
+        self.out.entry("name", &parked.key.spell())?;
         self.out.optional_entry("was", &parked.was[..])?;
         self.out.optional_key("value")?;
         self.any(&parked.value)?;
@@ -134,16 +135,18 @@ impl<'h> Decoder<'_, 'h> {
                 return Err(damaged(format_args!("`place` is neither \"{HOLDS_STAND_IN}\" nor \"{REASSIGNED}\"")));
             }
         };
-        let own_pin = |pin: &Name| rest_after(pin, name).map(Name::from);
+        let key = ParkedKey::parse(name);
+        let pins = json.get_or_default("pins", paths)?;
+        let own_pin = |pin: &FieldPath| pin.strip_prefix(key.path()).map(FieldPath::from);
         Ok(ParkedValue {
-            name: name.into(),
             was: json.get_or_default("was", names)?,
-            pins: json.get_or_default("pins", names)?.iter().filter_map(own_pin).collect(),
+            pins: pins.iter().filter_map(own_pin).collect(),
             value: any("value")?.unwrap_or(Value::None),
             default: any("default")?,
             is_from_save: json.get_or_default("from_save", Json::bool)?,
             earlier_stand_in: any("earlier_stand_in")?,
             place,
+            key,
         })
     }
 
@@ -218,9 +221,9 @@ impl<'h> Decoder<'_, 'h> {
 /// Version 1 does not say what has become of a parked value's place, so that is read off the object's saved properties. A
 /// stand-in was the place's default, or for a reference `none` or an ancestor.
 pub(super) fn infer_place<'h>(parked: &mut ParkedValue<'h>, former: &[OldMember<'h>], values: &[Value<'h>]) {
-    let mut names = parked.name.split('.');
+    let mut names = parked.key.path().iter();
     let first = names.next();
-    let Some((property, held)) = former.iter().zip(values).find(|(old, _)| Some(&*old.name) == first) else { return };
+    let Some((property, held)) = former.iter().zip(values).find(|(old, _)| Some(&old.name) == first) else { return };
     let (mut held, mut default) = (held.clone(), property.default.clone().unwrap_or(Value::None));
     for name in names {
         let (Value::Struct(outer), Value::Struct(defaults)) = (&held, &default) else { return };

@@ -10,7 +10,7 @@ use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 
 use super::collections::CellSet;
-use super::decode::{Decoder, names};
+use super::decode::{Decoder, names, paths};
 use super::document::Document;
 use super::json::{Json, Record};
 use super::parked::infer_place;
@@ -327,9 +327,11 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             group.properties.iter().zip(&group.former).zip(given).map(decode).collect::<Result<_>>()?;
         let mut parked = decoder.parked_values(migration, record)?;
         if self.version == 1 {
-            parked.iter_mut().for_each(|parked| infer_place(parked, &group.former, &values));
+            for parked in parked.iter_mut() {
+                infer_place(parked, &group.former, &values);
+            }
         }
-        let pins = record.get_or_default("pins", names)?;
+        let pins = record.get_or_default("pins", paths)?;
         if !pins.is_empty() {
             self.migrator.converter.migration.set_pins(object, pins.clone());
         }
@@ -379,7 +381,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 owner: owner.clone(),
                 name: Name::from(*name),
                 was: was.clone(),
-                path: Name::from(*name),
+                path: Name::from(*name).into(),
                 ty: *ty,
                 default: Some(default),
                 is_state: *is_state,

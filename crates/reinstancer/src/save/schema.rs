@@ -118,11 +118,10 @@ impl<'s> SavedSchema<'s> {
 /// is not to list them as added.
 fn compared_globals(saved: &Program, running: &Program, missing: MissingGlobals) -> HashSet<Name> {
     let sources = pair_declarations(saved.globals.iter(), running.globals.iter());
-    let saved_marks = saved.globals.iter().flat_map(|def| &def.annotations.was);
-    let moved_from: HashSet<&str> = saved_marks.filter_map(|mark| Some(mark.split_once('.')?.0)).collect();
+    let old_paths = saved.globals.iter().flat_map(|def| def.annotations.moved_from());
+    let moved_from: HashSet<Name> = old_paths.map(|path| path[0].clone()).collect();
     let is_compared = |(def, source): &(&Arc<GlobalDef>, Option<usize>)| {
-        let may_be_moved_to =
-            def.annotations.was.iter().any(|mark| mark.contains('.')) || moved_from.contains(&*def.name);
+        let may_be_moved_to = def.annotations.moved_from().next().is_some() || moved_from.contains(&*def.name);
         missing == MissingGlobals::Initialize || source.is_some() || may_be_moved_to
     };
     running.globals.iter().zip(sources).filter(is_compared).map(|(def, _)| def.name.clone()).collect()

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{AwaitKind, Name, Outline, Symbol};
+use bpvm_bytecode::{AwaitKind, LocalName, Name, Outline, Symbol};
 use bpvm_object::{Migration, TypeId, Value};
 use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskId};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
@@ -144,11 +144,11 @@ impl<'h> SavedTasks<'h> {
         encoder.out.optional_entry("owner", if_renamed(place.owner.as_ref(), place.outline.owner.as_ref()))?;
         encoder.out.optional_entry("name", if_renamed(Some(&place.name), Some(&place.outline.name)))?;
         // By name, since the order that they come in depends on which of them are parked.
-        locals.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        locals.sort_by_cached_key(|local| local.name.spell());
         encoder.out.optional_key("locals")?;
         encoder.out.begin_record()?;
         for local in &locals {
-            encoder.out.key(&local.name)?;
+            encoder.out.key(&local.name.spell())?;
             encoder.any(&local.value)?;
         }
         encoder.out.end()?;
@@ -245,7 +245,7 @@ impl<'h> Decoder<'_, 'h> {
         for (call, place) in record.get("calls", Json::list)?.zip(places) {
             let local = |(name, json): (&str, Json<'_>)| {
                 let value = value(json).map_err(|error| error.within(format_args!("`{name}`")))?;
-                Ok(OldLocal { name: Name::from(name), value, is_parked: false })
+                Ok(OldLocal { name: LocalName::parse(name), value, is_parked: false })
             };
             let locals = call.get_or_default("locals", Json::record)?.map(local).collect::<Result<_>>()?;
             calls.push(OldCall { place, locals, installed: None });

@@ -4,7 +4,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{FieldPath, LocalName, Name};
 use serde_core::Serialize;
 
 use super::checksum::{self, Checksum};
@@ -283,10 +283,25 @@ impl Writable for &Name {
     }
 }
 
-impl Writable for &[Name] {
+impl Writable for &FieldPath {
+    fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
+        writer.put(&FieldPath::spell(self))
+    }
+}
+
+impl Writable for &LocalName {
+    fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
+        writer.put(&self.spell())
+    }
+}
+
+impl<'a, T> Writable for &'a [T]
+where
+    &'a T: Writable,
+{
     fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
         writer.begin_list()?;
-        self.iter().try_for_each(|name| writer.put(name))?;
+        self.iter().try_for_each(|item| writer.put(item))?;
         writer.end()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::FieldPath;
 use bpvm_bytecode::builtin::{ClassFn, ObjectFn, TaskFn};
 use bpvm_object::{Field, Root, Value};
 
@@ -18,7 +18,7 @@ pub fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 }
 
 /// Pins a path in the object that is its argument, or in the globals if it has no argument.
-pub fn pinning(path: Name) -> NativeFunction {
+pub fn pinning(path: FieldPath) -> NativeFunction {
     Arc::new(move |mut call| {
         let object = call.args().iter().next().map(|object| call.args().heap().root(&object)).transpose()?;
         call.machine().pin(object.as_ref(), &path);

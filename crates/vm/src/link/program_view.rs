@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Function, Name, Symbol, Type};
+use bpvm_bytecode::{Constant, FieldPath, Function, Name, Symbol, Type};
 use bpvm_object::{Class, ClassId, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
 use hashbrown::HashSet;
 
@@ -53,8 +53,8 @@ impl<'m> ProgramView<'m> {
     }
 
     /// So does a set of pins.
-    pub fn pin_set(&mut self, names: Vec<Name>) -> PinSet {
-        self.machine.heap.pin_set(names)
+    pub fn pin_set(&mut self, paths: Vec<FieldPath>) -> PinSet {
+        self.machine.heap.pin_set(paths)
     }
 
     /// The Rust code of a native, which is fixed when the machine is built.

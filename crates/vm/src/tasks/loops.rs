@@ -4,12 +4,18 @@
 //! knows the place only as locals: `x:array`, `x:index` and `x:visited`, which has a `1` or a `0` for each element from
 //! the index on. This turns one form into the other.
 
-use bpvm_bytecode::Name;
-use bpvm_object::{Heap, Object, Progress, StructValue, Value, WaitingLoops};
+use bpvm_bytecode::{LocalName, LoopPart};
+use bpvm_object::{Array, FunctionId, Heap, Object, ParkedKey, Progress, StructValue, Value, WaitingLoops};
 
 use super::Tasks;
 
-type Locals<'h> = Vec<(Name, Value<'h>)>;
+/// A local of one of a task's calls.
+struct Local<'h> {
+    /// It tells apart the calls whose locals are parked with one handle.
+    depth: u32,
+    name: LocalName,
+    value: Value<'h>,
+}
 
 impl Tasks {
     /// Has every loop follow its array, from the place that its locals give.
@@ -17,9 +23,9 @@ impl Tasks {
         let records = self.records(heap);
         for (position, call) in self.calls.iter_mut() {
             if let Some(Value::Struct(record)) = records.get(position)
-                && record.structure().own_properties().iter().any(|field| is_index(&field.def.name))
+                && record.fields().any(|field| matches!(field, Value::Array(_)))
             {
-                call.loops = open(heap, &fields(&record));
+                call.loops = open(heap, &kept_locals(heap, call.function, call.point, &record));
             }
         }
         for (task, _) in self.tasks.iter() {
@@ -42,24 +48,25 @@ impl Tasks {
         for (position, call) in self.calls.iter() {
             let Some(loops) = &call.loops else { continue };
             let Some(Value::Struct(mut record)) = records.get(position) else { continue };
-            for (name, value) in places(heap, loops, &fields(&record)) {
-                let field = record.position(&name).expect("a loop keeps all its parts");
+            let locals = kept_locals(heap, call.function, call.point, &record);
+            for Local { name, value, .. } in progress_as_locals(heap, loops, &locals) {
+                let field = locals.iter().position(|local| local.name == name).expect("a loop keeps all its parts");
                 record.set(field, &value).expect("the part has that type");
             }
             records.overwrite_record(position, &record);
         }
         for (&task, loops) in &self.parked_loops {
             let handle = self.handle(heap, task);
-            for (name, value) in places(heap, loops, &parked_locals(handle)) {
-                handle.park(name, value);
+            for Local { depth, name, value } in progress_as_locals(heap, loops, &parked_locals(handle)) {
+                handle.park(ParkedKey::Local(depth, name), value);
             }
         }
     }
 }
 
-fn open(heap: &Heap, locals: &Locals<'_>) -> Option<WaitingLoops> {
-    let places = loops_in(locals).map(|(name, array, index)| {
-        let visited = match part(locals, name, ":visited") {
+fn open(heap: &Heap, locals: &[Local<'_>]) -> Option<WaitingLoops> {
+    let places = loops_in(locals).map(|(local, array, index)| {
+        let visited = match part(locals, local, LoopPart::Visited) {
             Some(Value::String(text)) => text.bytes().map(|mark| mark == b'1').collect(),
             _ => Default::default(),
         };
@@ -69,42 +76,43 @@ fn open(heap: &Heap, locals: &Locals<'_>) -> Option<WaitingLoops> {
 }
 
 /// The locals that say where some loops are now.
-fn places<'h>(heap: &'h Heap, loops: &WaitingLoops, locals: &Locals<'h>) -> Locals<'h> {
-    let mut places = Vec::new();
-    for ((name, ..), progress) in loops_in(locals).zip(heap.loops().progress(loops)) {
+fn progress_as_locals<'h>(heap: &'h Heap, loops: &WaitingLoops, locals: &[Local<'h>]) -> Vec<Local<'h>> {
+    let mut updated = Vec::new();
+    for ((&Local { depth, ref name, .. }, ..), progress) in loops_in(locals).zip(heap.loops().progress(loops)) {
         let marks: String = progress.visited.iter().map(|&is_visited| if is_visited { '1' } else { '0' }).collect();
         let marks = heap.past_the_limit(|| heap.string(&marks)).expect("the heap has no limit");
-        places.push((name.clone(), Value::Int(progress.index as i64)));
-        places.push((name.replace(":index", ":visited").into(), marks));
+        updated.push(Local { depth, name: name.clone(), value: Value::Int(progress.index as i64) });
+        updated.push(Local { depth, name: name.with_part(LoopPart::Visited), value: marks });
     }
-    places
+    updated
 }
 
-/// For each loop over an array, outermost first: the name of its index, the array and the index.
-fn loops_in<'l, 'h>(locals: &'l Locals<'h>) -> impl Iterator<Item = (&'l Name, bpvm_object::Array<'h>, i64)> {
-    locals.iter().filter(|(name, _)| is_index(name)).filter_map(|(name, index)| {
-        match (part(locals, name, ":array")?, index) {
-            (&Value::Array(array), &Value::Int(index)) => Some((name, array, index)),
+/// For each loop over an array, outermost first: the local that holds its index, the array and the index.
+fn loops_in<'l, 'h>(locals: &'l [Local<'h>]) -> impl Iterator<Item = (&'l Local<'h>, Array<'h>, i64)> {
+    locals.iter().filter(|local| local.name.part == Some(LoopPart::Index)).filter_map(|local| {
+        match (part(locals, local, LoopPart::Array)?, &local.value) {
+            (&Value::Array(array), &Value::Int(index)) => Some((local, array, index)),
             _ => None,
         }
     })
 }
 
-/// Whether a kept local is the index of a loop over an array.
-pub(crate) fn is_index(name: &str) -> bool {
-    name.contains(":index")
-}
-
 /// Another part of the loop that has this index.
-fn part<'l, 'h>(locals: &'l Locals<'h>, index: &str, part: &str) -> Option<&'l Value<'h>> {
-    let wanted = index.replace(":index", part);
-    locals.iter().find(|(name, _)| **name == *wanted).map(|(_, value)| value)
+fn part<'l, 'h>(locals: &'l [Local<'h>], index: &Local<'h>, part: LoopPart) -> Option<&'l Value<'h>> {
+    let wanted = index.name.with_part(part);
+    locals.iter().find(|local| local.depth == index.depth && local.name == wanted).map(|local| &local.value)
 }
 
-fn fields<'h>(record: &StructValue<'h>) -> Locals<'h> {
-    record.structure().own_properties().iter().map(|field| field.def.name.clone()).zip(record.fields()).collect()
+/// The locals in the record of a call that waits at a point of a function, in the order of its fields.
+fn kept_locals<'h>(heap: &Heap, function: FunctionId, point: u32, record: &StructValue<'h>) -> Vec<Local<'h>> {
+    let kept = heap.schema().function(function).code.iter().flat_map(|code| code.awaits.kept(point as usize));
+    kept.zip(record.fields()).map(|((name, _), value)| Local { depth: 0, name, value }).collect()
 }
 
-fn parked_locals(handle: Object<'_>) -> Locals<'_> {
-    handle.parked().values.into_iter().map(|parked| (parked.name, parked.value)).collect()
+fn parked_locals(handle: Object<'_>) -> Vec<Local<'_>> {
+    let locals = handle.parked().values.into_iter().filter_map(|parked| match parked.key {
+        ParkedKey::Local(depth, name) => Some(Local { depth, name, value: parked.value }),
+        ParkedKey::Member(_) | ParkedKey::EventArgument | ParkedKey::Forgotten => None,
+    });
+    locals.collect()
 }

@@ -25,11 +25,9 @@ use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value, 
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
-pub(crate) use loops::is_index;
 use paged_slab::PagedSlab;
 use queues::{Link, QueueId, Queues, Woken};
 pub(crate) use run::OnError;
-pub use stalled::PARKED_ARGUMENT;
 use stalled::Stalled;
 pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;

@@ -1,13 +1,9 @@
 //! Tasks that do not fit the program. They do not run, but must not miss what they were waiting for: the clock stands
 //! still for them, and they remember the first emit of their event.
 
-use bpvm_object::{Heap, Root, Selector};
+use bpvm_object::{Heap, ParkedKey, Root, Selector};
 
 use super::{Awaiting, NO_CALL, Stall, State, Tasks};
-
-/// The name under which the first argument of a remembered emit is parked with the task's handle. Like the task's locals,
-/// it has to outlast edits to its type.
-pub const PARKED_ARGUMENT: &str = "argument";
 
 pub(super) struct Stalled {
     awaiting: Awaiting,
@@ -70,7 +66,7 @@ impl Tasks {
         while let Some(task) = self.stalled_listener(owner, event) {
             self.stalled_listeners.remove(&(owner, event.0, task));
             if let Some(first) = first {
-                self.handle(heap, task).park(PARKED_ARGUMENT.into(), heap.get(first));
+                self.handle(heap, task).park(ParkedKey::EventArgument, heap.get(first));
             }
             let Some(stalled) = self.stalls.get_mut(&task) else { continue };
             stalled.awaiting = Awaiting::Emitted(heap.selector_name(event).clone(), None);

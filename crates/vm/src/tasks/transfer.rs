@@ -7,7 +7,7 @@
 use std::collections::TryReserveError;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, Name, Outline, Role};
+use bpvm_bytecode::{Bytecode, LocalName, Name, Outline, Role};
 use bpvm_object::{Fault, FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
@@ -62,9 +62,9 @@ pub struct WaitingCall {
 #[derive(Clone, Default)]
 pub struct History {
     /// The locals that a reload had no value for, and left blank.
-    pub unknown: Vec<Name>,
+    pub unknown: Vec<LocalName>,
     /// The parked locals that the call keeps even after it has run.
-    pub removed: Vec<Name>,
+    pub removed: Vec<LocalName>,
     /// It is there from an edit of the call's function until the call next runs.
     pub last_run: Option<Arc<LastRun>>,
 }
@@ -73,7 +73,7 @@ pub struct History {
 pub struct LastRun {
     pub place: Place,
     /// The locals that live on in the call's record, each under its name there and its name now. The others are parked.
-    pub carried: Vec<(Name, Name)>,
+    pub carried: Vec<(LocalName, LocalName)>,
     /// The calls that it was awaiting and whose functions are gone, outermost first.
     pub dropped_calls: Vec<Place>,
 }
@@ -117,18 +117,19 @@ impl History {
 
 impl WaitingCall {
     /// The name and value of each local, outermost first.
-    pub fn locals<'h>(&self, heap: &'h Heap, records: &Root) -> Vec<(Name, Value<'h>)> {
+    pub fn locals<'h>(&self, heap: &'h Heap, records: &Root) -> Vec<(LocalName, Value<'h>)> {
         let mut record = self.read(heap, records);
         self.rewrite_loops(heap, &mut record, |map, cursor, stamp| {
             (map.entries_before(cursor) as i64, i64::from(map.stamp() != stamp))
         });
-        let names = record.structure().own_properties().iter().map(|field| field.def.name.clone());
+        let kept = heap.schema().function(self.function).code.iter().flat_map(|code| code.awaits.kept(self.point));
+        let names = kept.map(|(name, _)| name);
         names.zip(record.fields()).filter(|(name, value)| !self.is_unknown(heap, name, value)).collect()
     }
 
     /// A local that was left blank has been given a value if it is blank no more. So it has if the call is going to read
     /// it, since a reload leaves only those blank that are written first.
-    fn is_unknown(&self, heap: &Heap, name: &Name, value: &Value<'_>) -> bool {
+    fn is_unknown(&self, heap: &Heap, name: &LocalName, value: &Value<'_>) -> bool {
         let is_read = |code: &Bytecode| {
             let kept = code.awaits.kept(self.point);
             kept.iter().any(|(other, local)| other == name && code.is_read_after(self.point, local.register))

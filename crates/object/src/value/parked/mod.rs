@@ -16,14 +16,14 @@
 pub mod containers;
 pub(crate) mod table;
 
-use bpvm_bytecode::{Name, Symbol};
+use bpvm_bytecode::{FieldPath, LocalName, Name, Symbol};
 use table::{Contents, Record};
 
 use super::Handle;
 use crate::memory::cell;
 use crate::{ClassId, Heap, Object, OutOfMemory, StructValue, TypeId, Value};
 
-pub(crate) const FORGOTTEN: &str = "<forgotten>";
+const FORGOTTEN: &str = "<forgotten>";
 
 /// All that is parked with one object.
 #[derive(Clone, Default)]
@@ -36,13 +36,11 @@ pub struct Parked<'h> {
 /// The value of a property, a global or a field.
 #[derive(Clone)]
 pub struct ParkedValue<'h> {
-    /// The name of its place. A field of a struct that Rust declares is parked with the object, under a path such as
-    /// `pose.speed`.
-    pub name: Name,
+    pub key: ParkedKey,
     /// The earlier names of its place.
     pub was: Vec<Name>,
-    /// The pins that went with it, each as the rest of a path: empty for the value itself, `.armor` for a field.
-    pub pins: Vec<Name>,
+    /// The pins that went with it, as paths from the value. The empty path pins the whole of it.
+    pub pins: Vec<FieldPath>,
     /// It need not be well typed in the current program.
     pub value: Value<'h>,
     /// The default of its place, if some part of the value may follow a new one when it returns.
@@ -52,6 +50,20 @@ pub struct ParkedValue<'h> {
     pub place: PlaceState<'h>,
     /// What stood in for it until that stopped fitting too. It does so again when it can.
     pub earlier_stand_in: Option<Value<'h>>,
+}
+
+/// What a value is parked under.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum ParkedKey {
+    /// The name of its place. A field of a struct that Rust declares is parked with the object, under a path such as
+    /// `pose.speed`.
+    Member(FieldPath),
+    /// With a task's handle: a local, and the depth of its call. The outermost call has depth 0.
+    Local(u32, LocalName),
+    /// With a task's handle: the first argument of an emit that happened while the task was stalled.
+    EventArgument,
+    /// A component that has been forgotten. It stays only to be destroyed with its owner.
+    Forgotten,
 }
 
 /// What has become of the place that a value was parked out of.
@@ -75,11 +87,42 @@ impl Parked<'_> {
     }
 }
 
+impl ParkedKey {
+    /// Reads the key of an object's or a struct's parked value, as a save has it.
+    pub fn parse(text: &str) -> Self {
+        if text == FORGOTTEN { Self::Forgotten } else { Self::Member(FieldPath::parse(text)) }
+    }
+
+    /// The path of a member. Any other key has the empty path.
+    pub fn path(&self) -> &[Name] {
+        match self {
+            Self::Member(path) => path,
+            Self::Local(..) | Self::EventArgument | Self::Forgotten => &[],
+        }
+    }
+
+    /// The key as text, which is how a script, a `@was` or a save names it.
+    pub fn spell(&self) -> Name {
+        match self {
+            Self::Member(path) => FieldPath::spell(path),
+            Self::Local(depth, name) => format!("{depth}/{name}").into(),
+            Self::EventArgument => "argument".into(),
+            Self::Forgotten => FORGOTTEN.into(),
+        }
+    }
+}
+
+impl From<Name> for ParkedKey {
+    fn from(member: Name) -> Self {
+        Self::Member(member.into())
+    }
+}
+
 impl<'h> ParkedValue<'h> {
     /// A value whose place is gone, and that follows no default.
-    pub fn new(name: Name, value: Value<'h>) -> Self {
+    pub fn new(key: impl Into<ParkedKey>, value: Value<'h>) -> Self {
         Self {
-            name,
+            key: key.into(),
             was: Vec::new(),
             pins: Vec::new(),
             value,
@@ -134,21 +177,20 @@ impl<'h> Object<'h> {
         }
     }
 
-    /// Parks a value under a name, in place of the one that has it.
-    pub fn park(self, name: Name, value: Value<'h>) {
+    /// Parks a value under a key, in place of the one that has it.
+    pub fn park(self, key: ParkedKey, value: Value<'h>) {
         let mut parked = self.parked();
-        let new = ParkedValue::new(name, value);
-        match parked.values.iter_mut().find(|old| old.name == new.name) {
+        let new = ParkedValue::new(key, value);
+        match parked.values.iter_mut().find(|old| old.key == new.key) {
             Some(old) => *old = new,
             None => parked.values.push(new),
         }
         self.set_parked(parked);
     }
 
-    /// What stays of a parked value that is forgotten. A component has to be destroyed with its owner, so it stays, under a
-    /// name that no property can have.
+    /// What stays of a parked value that is forgotten. A component has to be destroyed with its owner, so it stays.
     pub(crate) fn after_forgetting(self, parked: ParkedValue<'h>) -> Option<ParkedValue<'h>> {
-        self.component_in(&parked.value).map(|_| ParkedValue::new(FORGOTTEN.into(), parked.value))
+        self.component_in(&parked.value).map(|_| ParkedValue::new(ParkedKey::Forgotten, parked.value))
     }
 
     /// Whether it is the handle of a task. What is parked with one is the task's own, which it needs to go on.

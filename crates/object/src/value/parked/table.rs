@@ -5,11 +5,11 @@
 use std::cell::RefCell;
 use std::ptr::NonNull;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{FieldPath, Name};
 use hashbrown::HashMap;
 
 use super::containers::Slots;
-use super::{Parked, ParkedValue, PlaceState};
+use super::{Parked, ParkedKey, ParkedValue, PlaceState};
 use crate::memory::cell::{self, flag};
 use crate::value::Words;
 use crate::{ClassId, Heap, TypeId, Value};
@@ -32,14 +32,14 @@ pub(crate) struct Record {
 
 /// A [`ParkedValue`]. What most of them lack is boxed, to keep those small.
 struct Entry {
-    name: Name,
+    key: ParkedKey,
     value: Stored,
     details: Option<Box<Details>>,
 }
 
 struct Details {
     was: Vec<Name>,
-    pins: Vec<Name>,
+    pins: Vec<FieldPath>,
     default: Option<Stored>,
     stand_in: Option<Stored>,
     earlier_stand_in: Option<Stored>,
@@ -159,7 +159,7 @@ impl Record {
 
 impl Entry {
     fn new(heap: &Heap, parked: ParkedValue<'_>) -> Self {
-        let ParkedValue { name, was, pins, value, default, is_from_save, place, earlier_stand_in } = parked;
+        let ParkedValue { key, was, pins, value, default, is_from_save, place, earlier_stand_in } = parked;
         let is_plain = was.is_empty()
             && pins.is_empty()
             && default.is_none()
@@ -174,11 +174,11 @@ impl Entry {
             let [default, earlier_stand_in] = [default, earlier_stand_in].map(|it| it.map(|it| Stored::new(heap, &it)));
             Box::new(Details { was, pins, default, stand_in, earlier_stand_in, is_from_save, is_reassigned })
         });
-        Self { name, value: Stored::new(heap, &value), details }
+        Self { key, value: Stored::new(heap, &value), details }
     }
 
     fn read<'h>(&self, heap: &'h Heap) -> ParkedValue<'h> {
-        let plain = ParkedValue::new(self.name.clone(), self.value.read(heap));
+        let plain = ParkedValue::new(self.key.clone(), self.value.read(heap));
         let Some(details) = &self.details else { return plain };
         let place = match &details.stand_in {
             Some(stand_in) => PlaceState::StandIn(stand_in.read(heap)),

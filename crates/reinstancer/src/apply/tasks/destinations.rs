@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, Function, Name, Outline, Reg, Role, StatementKind, Symbol};
+use bpvm_bytecode::{Bytecode, Function, LocalName, Name, Outline, Reg, Role, StatementKind, Symbol};
 use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
 use bpvm_vm::Place;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
@@ -64,7 +64,7 @@ pub(super) struct Destination {
     pub record: TypeId,
     pub locals: Vec<Local>,
     /// The old locals that each turn of a loop has its own copy of.
-    pub old_loop_locals: HashSet<Name>,
+    pub old_loop_locals: HashSet<LocalName>,
     /// The type of the value that it takes from its wait.
     pub given: Option<TypeId>,
 }
@@ -78,11 +78,11 @@ pub(super) enum WaitEdit {
 }
 
 pub(super) struct Local {
-    pub name: Name,
+    pub name: LocalName,
     pub ty: TypeId,
     pub role: Role,
     /// The names under which the old call may have its value, best first.
-    pub sources: Vec<Name>,
+    pub sources: Vec<LocalName>,
     pub initializer: Option<Root>,
     pub folded: Option<Folded>,
     register: Reg,
@@ -266,7 +266,7 @@ impl Comparison<'_> {
         let mut new_scope = Vec::new();
         for (name, local) in &kept {
             let statement = local.statement.map(|statement| statement as usize);
-            new_scope.push(Declared { kept: name.clone(), name: local.name.clone(), statement });
+            new_scope.push(Declared { kept: name.clone(), name: LocalName::parse(&local.name), statement });
         }
         let old_scope = self.locals.old_scope(self.old.awaits[old_point].statement);
         let mut locals = Vec::new();
@@ -313,7 +313,7 @@ impl Destination {
     /// Whether the call cannot go on without a value for a local. Finding out takes a walk over the code, so it is asked
     /// only about those that have none.
     pub fn needs(&self, local: &Local) -> bool {
-        *local.is_needed.get_or_init(|| &*local.name == "self" || self.code().is_read_after(self.point, local.register))
+        *local.is_needed.get_or_init(|| local.name.is_self() || self.code().is_read_after(self.point, local.register))
     }
 }
 

@@ -146,7 +146,7 @@ impl From<Fault> for Failure {
 }
 
 pub(super) fn receiver<'c, 'h>(call: &'c OldCall<'h>) -> Option<&'c Value<'h>> {
-    call.locals.iter().find(|local| &*local.name == "self").map(|local| &local.value)
+    call.locals.iter().find(|local| local.name.is_self()).map(|local| &local.value)
 }
 
 /// Checks that an object still has the event that a call awaits, and that the call can take its first argument.

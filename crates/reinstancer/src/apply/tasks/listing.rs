@@ -3,12 +3,10 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Name, Outline};
-use bpvm_object::{FunctionId, Heap, Object, Root, Value};
+use bpvm_bytecode::{LocalName, Outline};
+use bpvm_object::{FunctionId, Heap, Object, ParkedKey, Root, Value};
 use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, WaitingCall, WaitingTask};
 use hashbrown::{HashMap, HashSet};
-
-use super::locals::removed_name;
 
 /// The tasks of a machine, as they were before a reload began.
 pub(crate) struct TaskSnapshot {
@@ -43,19 +41,21 @@ pub(crate) struct OldCall<'h> {
 }
 
 pub(crate) struct OldLocal<'h> {
-    pub name: Name,
+    pub name: LocalName,
     pub value: Value<'h>,
     /// Whether the call is live and has been doing without it.
     pub is_parked: bool,
 }
 
 /// By depth of call, in the order in which they were parked.
-type ParkedLocals<'h> = HashMap<usize, Vec<(Name, Value<'h>)>>;
+type ParkedLocals<'h> = HashMap<usize, Vec<(LocalName, Value<'h>)>>;
 
 impl TaskSnapshot {
     pub fn new(machine: &Machine) -> Self {
         let (list, mut reader) = (machine.list_tasks(), TaskReader::new(machine));
-        list.tasks.iter().for_each(|task| reader.outline_functions(machine.heap(), task));
+        for task in &list.tasks {
+            reader.outline_functions(machine.heap(), task);
+        }
         Self { list, reader }
     }
 
@@ -103,11 +103,11 @@ impl TaskReader {
         let places = &self.places(task);
         let handle = heap.object_in(&task.handle);
         let (mut parked, mut argument) = (ParkedLocals::new(), None);
-        // A local is parked under its call's depth and its own name, as in `0/gold`.
         for entry in handle.parked().values {
-            match entry.name.split_once('/').and_then(|(depth, name)| Some((depth.parse().ok()?, name))) {
-                Some((depth, name)) => parked.entry(depth).or_default().push((name.into(), entry.value)),
-                None => argument = Some(entry.value),
+            match entry.key {
+                ParkedKey::Local(depth, name) => parked.entry(depth as usize).or_default().push((name, entry.value)),
+                ParkedKey::EventArgument => argument = Some(entry.value),
+                ParkedKey::Member(_) | ParkedKey::Forgotten => {}
             }
         }
         let mut take_parked = |depth: usize| parked.remove(&depth).unwrap_or_default();
@@ -145,17 +145,24 @@ impl TaskReader {
     }
 
     /// The locals that a live call had when it last ran, and those that edits had removed before then.
-    fn live_locals<'h>(&self, heap: &'h Heap, call: &WaitingCall, parked: Vec<(Name, Value<'h>)>) -> Vec<OldLocal<'h>> {
+    fn live_locals<'h>(
+        &self,
+        heap: &'h Heap,
+        call: &WaitingCall,
+        parked: Vec<(LocalName, Value<'h>)>,
+    ) -> Vec<OldLocal<'h>> {
         let mut own = call.locals(heap, &self.records);
         let mut parked = parked;
         if let Some(last_run) = &call.history.last_run {
-            let mut by_name: HashMap<Name, Value<'h>> = own.into_iter().collect();
+            let mut by_name: HashMap<LocalName, Value<'h>> = own.into_iter().collect();
             own =
                 last_run.carried.iter().filter_map(|(then, now)| Some((then.clone(), by_name.remove(now)?))).collect();
         } else {
-            let removed: HashSet<&Name> = call.history.removed.iter().collect();
+            let removed: HashSet<&LocalName> = call.history.removed.iter().collect();
             parked.retain(|(name, _)| removed.contains(name));
-            parked.iter_mut().for_each(|(name, _)| *name = removed_name(name));
+            for (name, _) in &mut parked {
+                name.is_removed = true;
+            }
         }
         let local = |is_parked| move |(name, value)| OldLocal { name, value, is_parked };
         own.into_iter().map(local(false)).chain(parked.into_iter().map(local(true))).collect()

@@ -23,9 +23,9 @@ mod reporting;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Name, Type};
-use bpvm_object::{Array, ClassId, Fault, Heap, Parked, ParkedValue, Value};
-use bpvm_vm::{Awaiting, Calls, History, LastRun, PARKED_ARGUMENT, Stall, TaskList, WaitingCall, WaitingTask};
+use bpvm_bytecode::{LocalName, Name, Type};
+use bpvm_object::{Array, ClassId, Fault, Heap, Parked, ParkedKey, ParkedValue, Value};
+use bpvm_vm::{Awaiting, Calls, History, LastRun, Stall, TaskList, WaitingCall, WaitingTask};
 pub(crate) use destinations::{Destinations, UnpairedFunctions};
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::{HashMap, HashSet};
@@ -149,10 +149,11 @@ impl<'h> Migrator<'_, 'h> {
     /// that the task remembers.
     fn park_with_task(&mut self, task: &OldTask<'h>, locals: Vec<(usize, &OldLocal<'h>)>) -> Result<(), Fault> {
         self.converter.effects.clear();
-        let locals = locals.into_iter().map(|(depth, local)| (format!("{depth}/{}", local.name).into(), &local.value));
+        let locals =
+            locals.into_iter().map(|(depth, local)| (ParkedKey::Local(depth as u32, local.name.clone()), &local.value));
         let mut parked = Parked::default();
-        for (name, value) in locals.chain(task.argument.iter().map(|first| (PARKED_ARGUMENT.into(), first))) {
-            parked.values.push(ParkedValue::new(name, self.converter.refreshed(value)?));
+        for (key, value) in locals.chain(task.argument.iter().map(|first| (ParkedKey::EventArgument, first))) {
+            parked.values.push(ParkedValue::new(key, self.converter.refreshed(value)?));
         }
         if parked.is_empty() && !task.handle.has_parked() {
             return Ok(());
@@ -164,26 +165,25 @@ impl<'h> Migrator<'_, 'h> {
 /// What a call has to remember. It is nothing if neither its function nor its locals have been touched.
 fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
     let (destination, function) = (call.destination, call.function);
-    let pairs = || old.locals.iter().map(|local| &local.name).zip(&call.record.carriers);
-    let carried = || pairs().filter_map(|(name, &carrier)| Some((name, &destination.locals[carrier?].name)));
-
-    // Once the call has run, a loop may be in another turn, which the locals of this one mean nothing to.
-    let outlasts = |name: &&Name| !destination.old_loop_locals.contains(*name);
-    let is_left_out = |&(position, (_, carrier)): &(usize, (&Name, &Option<usize>))| {
-        carrier.is_none() && !call.record.superseded.contains(&position)
-    };
-    let left_out = pairs().enumerate().filter(is_left_out).map(|(_, (name, _))| name);
-    let mut removed: Vec<Name> = left_out.filter(outlasts).cloned().collect();
+    let (mut carried, mut removed) = (Vec::new(), Vec::new());
+    for (position, (local, carrier)) in old.locals.iter().zip(&call.record.carriers).enumerate() {
+        match *carrier {
+            Some(carrier) => carried.push((&local.name, &destination.locals[carrier].name)),
+            None if call.record.superseded.contains(&position) => {}
+            // Once the call has run, the loop may be in another turn, where this value would be wrong.
+            None if destination.old_loop_locals.contains(&local.name) => {}
+            None => removed.push(local.name.clone()),
+        }
+    }
     // A local that is parked now takes the place of one of its name that was removed earlier.
-    let newer: HashSet<Name> =
-        removed.iter().filter(|name| !locals::is_removed(name)).map(locals::removed_name).collect();
+    let newer: HashSet<LocalName> = removed.iter().filter(|name| !name.is_removed).map(LocalName::removed).collect();
     removed.retain(|name| !newer.contains(name));
 
     let is_untouched = function.is_unedited
         && (&old.place.outline.owner, &old.place.outline.name) == (&function.outline.owner, &function.outline.name)
-        && carried().filter(|(then, now)| then == now).count() == old.locals.len();
+        && carried.iter().filter(|(then, now)| then == now).count() == old.locals.len();
     let last_run = (!is_untouched).then(|| {
-        let carried = carried().map(|(then, now)| (then.clone(), now.clone())).collect();
+        let carried = carried.into_iter().map(|(then, now)| (then.clone(), now.clone())).collect();
         Arc::new(LastRun { place: old.place.clone(), carried, dropped_calls: call.dropped_calls.clone() })
     });
     History { unknown: call.record.unknown.clone(), removed, last_run }

@@ -2,13 +2,13 @@
 //!
 //! An old local is *carried* if the record holds it with nothing lost. Any other is parked, so that it can return.
 
-use bpvm_bytecode::{Name, Role};
+use bpvm_bytecode::{LocalName, LoopPart, Role};
 use bpvm_object::{Fault, Schema, StructValue, Typing, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::destinations::{Destination, Local};
 use super::listing::OldLocal;
-use super::locals::{is_removed, spell, split_part};
+use super::locals::describe;
 use super::loops;
 use crate::convert::{Converter, Fit, is_other_number};
 use crate::report::Effect;
@@ -21,9 +21,9 @@ pub(super) struct Record<'h> {
     /// it holds in another type, since only the old value can say which type an `any` had. They are kept until the call runs.
     pub superseded: HashSet<usize>,
     /// The new locals that have no value and need none.
-    pub unknown: Vec<Name>,
+    pub unknown: Vec<LocalName>,
     /// The new locals that start from their initializers.
-    pub initialized: Vec<Name>,
+    pub initialized: Vec<LocalName>,
     pub effects: Vec<Effect>,
 }
 
@@ -43,7 +43,7 @@ struct Builder<'b, 'a, 'h> {
     converter: &'b mut Converter<'a, 'h>,
     old: &'b [OldLocal<'h>],
     /// The positions of the old locals that no new one has taken yet.
-    free: HashMap<&'b str, usize>,
+    free: HashMap<&'b LocalName, usize>,
     values: Vec<Value<'h>>,
     superseded: HashSet<usize>,
     /// The variable of the last loop, with its old and its new array or map, if the edit has changed that constant.
@@ -57,7 +57,7 @@ pub(super) fn build<'h>(
     destination: &Destination,
 ) -> Result<Result<Record<'h>, String>, Fault> {
     let (heap, typing) = (converter.heap, converter.typing);
-    let free = old.iter().enumerate().map(|(position, local)| (&*local.name, position)).collect();
+    let free = old.iter().enumerate().map(|(position, local)| (&local.name, position)).collect();
     let mut builder =
         Builder { converter, old, free, values: Vec::new(), superseded: HashSet::new(), changed_loop: None };
     let (mut carriers, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
@@ -110,7 +110,7 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
                     return Ok(Outcome::Replaced(Value::None));
                 }
                 // A new local that only has the name of one that was removed starts like any other.
-                Fit::Unfit if is_removed(name) => {}
+                Fit::Unfit if name.is_removed => {}
                 Fit::Unfit => return Ok(Outcome::Missing(Some(old.clone()))),
             }
         }
@@ -122,19 +122,19 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
 
     /// The position of the old local that a new one continues.
     fn take_source(&mut self, local: &Local) -> Option<usize> {
-        let mut found = local.sources.iter().filter_map(|name| self.free.get(&**name).copied());
+        let mut found = local.sources.iter().filter_map(|name| self.free.get(name).copied());
         let first = found.next()?;
         let (schema, old) = (self.converter.typing.schema(), self.old);
         let parked = found.find(|&other| stands_in(schema, &old[first].value, &old[other].value));
         self.superseded.extend(parked.map(|_| first));
         let source = parked.unwrap_or(first);
-        self.free.remove(&*old[source].name);
+        self.free.remove(&old[source].name);
         Some(source)
     }
 
     /// If a local is part of a loop over a constant that the edit has changed, its value in the loop over the new one.
     fn follow_constant(&mut self, local: &'b Local, source: Option<usize>) -> Result<Option<Value<'h>>, Fault> {
-        let (variable, part) = split_part(&local.name);
+        let (variable, part) = (&*local.name.variable, local.name.part);
         let Some(old) = source.map(|source| &self.old[source].value) else { return Ok(None) };
         if local.role == Role::Source {
             let new = loops::fixed_source(self.converter, local, &self.values)?;
@@ -148,11 +148,11 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
             return Ok(None);
         };
         Ok(match (part, old) {
-            (":index" | ":position", &Value::Int(passed)) => {
+            (Some(LoopPart::Index | LoopPart::Position), &Value::Int(passed)) => {
                 Some(Value::Int(loops::passed_in(self.converter, before, after, passed)))
             }
-            (":visited", _) => Some(self.converter.heap.string("")?),
-            (":changed", _) => Some(Value::Int(0)),
+            (Some(LoopPart::Visited), _) => Some(self.converter.heap.string("")?),
+            (Some(LoopPart::Changed), _) => Some(Value::Int(0)),
             _ => None,
         })
     }
@@ -170,13 +170,13 @@ fn stands_in(schema: &Schema, current: &Value<'_>, parked: &Value<'_>) -> bool {
 }
 
 fn explain(typing: Typing<'_>, local: &Local, unfit: Option<Value<'_>>) -> String {
-    let Some(unfit) = unfit else { return format!("needs {}, which has no value", spell(&local.name)) };
+    let Some(unfit) = unfit else { return format!("needs {}, which has no value", describe(&local.name)) };
     let (found, needed) = (typing.type_name_of(&unfit), typing.describe(local.ty).to_string());
     match unfit {
         Value::Variant(ty, position) if found == needed => {
             let variant = &typing.heap().type_info(ty).enumeration().variants[position as usize].name;
-            format!("needs {}, but it holds `{found}.{variant}`, which is gone", spell(&local.name))
+            format!("needs {}, but it holds `{found}.{variant}`, which is gone", describe(&local.name))
         }
-        _ => format!("needs {} as `{needed}`, but it holds `{found}`", spell(&local.name)),
+        _ => format!("needs {} as `{needed}`, but it holds `{found}`", describe(&local.name)),
     }
 }

@@ -11,7 +11,6 @@ use hashbrown::HashMap;
 use super::destinations::{WaitEdit, is_same_body};
 use super::fitting::NewCall;
 use super::listing::{OldCall, OldTask};
-use super::locals::{is_removed, split_part};
 use crate::report::{Effect, Tally};
 
 #[derive(Default)]
@@ -84,8 +83,8 @@ impl TaskReport {
 fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
     let mut effects = call.record.effects.clone();
     for (position, (local, carrier)) in old.locals.iter().zip(&call.record.carriers).enumerate() {
-        let was_parked = local.is_parked || is_removed(&local.name);
-        let is_variable = is_removed(&local.name) || split_part(&local.name).1.is_empty();
+        let was_parked = local.is_parked || local.name.is_removed;
+        let is_variable = local.name.is_removed || local.name.part.is_none();
         if is_variable && !call.record.superseded.contains(&position) && was_parked == carrier.is_some() {
             effects.push(if was_parked { Effect::Restored } else { Effect::Parked });
         }
@@ -98,10 +97,9 @@ fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
 
 /// Points out where a local went and another came, since no `@was` can carry a local's value.
 fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
-    let is_variable = |name: &str| !name.contains([':', '\'']);
-    let came = call.record.initialized.iter().find(|name| is_variable(name))?;
+    let came = call.record.initialized.iter().find(|name| name.is_plain())?;
     let mut locals = old.locals.iter().zip(&call.record.carriers);
-    let (went, _) = locals.find(|(local, carrier)| carrier.is_none() && is_variable(&local.name))?;
+    let (went, _) = locals.find(|(local, carrier)| carrier.is_none() && local.name.is_plain())?;
     Some(format!(
         "waiting calls of `{}` parked `{}`, and `{came}` starts from its initializer: a renamed local keeps its value \
          if nothing else changes in its declaration and in another statement",

@@ -71,7 +71,7 @@ impl Lowering<'_> {
         class: &ClassOperand,
         arguments: &[NamedArgument],
     ) -> Result<(), Error> {
-        let pins = self.program.pin_set(arguments.iter().map(|argument| argument.name.clone()).collect());
+        let pins = self.program.pin_set(arguments.iter().map(|argument| argument.name.clone().into()).collect());
         let (declared, exact) = match *class {
             ClassOperand::Named(ref symbol) => {
                 let class = self.program.class_id(symbol);

@@ -1,7 +1,7 @@
 //! Loads and stores. The common sizes of each kind of place have an instruction of their own, and the rest go through
 //! an address. Without the cache, a property is found by name each time that it is used.
 
-use bpvm_bytecode::{Name, Place, PlaceBase};
+use bpvm_bytecode::{FieldPath, Name, Place, PlaceBase};
 use bpvm_object::{Kind, Storage, TypeId, Value, WORD};
 
 use super::Lowering;
@@ -109,7 +109,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn pin(&mut self, object: Option<Var>, path: &Name) {
-        self.push_routine(None, object.as_slice(), library::pinning(path.clone()), true);
+        self.push_routine(None, object.as_slice(), library::pinning(FieldPath::parse(path)), true);
     }
 
     /// Reads a value that is `offset` bytes past an address.

@@ -9,7 +9,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, Name, Place, PlaceBase, Reg};
+use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, LoopPart, Name, Place, PlaceBase, Reg};
 use bpvm_object::{Effort, FunctionId, Kind, Selector, TypeId, Value};
 
 use super::Lowering;
@@ -75,7 +75,8 @@ impl Lowering<'_> {
     pub(super) fn wait(&mut self, dst: Option<Var>, on: &Awaited, function: &Function) -> Result<(), Error> {
         let (code, done) = (body_of(function), self.ir.new_label());
         let point = code.awaits.points.partition_point(|point| point.instr < self.body.site.instr);
-        let loops = code.kept_types(point).filter(|(name, _)| tasks::is_index(name)).count() as u32;
+        let loops =
+            code.awaits.kept(point).iter().filter(|(name, _)| name.part == Some(LoopPart::Index)).count() as u32;
         let is_resumed = self.resumption.is_some();
         let at = Suspension { function: self.chain[0], point: point as u32, loops, is_resumed };
         let ty = self.program.record_type(code.kept_types(point));
