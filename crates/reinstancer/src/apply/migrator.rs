@@ -1,4 +1,4 @@
-//! Carries one object's values, pins and parked values along a mapping.
+//! Migrates one object: takes each step of a mapping, and keeps the object's pins and parked values in line.
 
 use bpvm_bytecode::FieldPath;
 use bpvm_object::{Class, ClassId, Fault, Field, Migration, Object, Parked, Property, Root, Value};
@@ -8,6 +8,7 @@ use super::moves::PendingMoves;
 use crate::convert::{Converter, Mapping, Parking, Pins};
 use crate::report::{Effect, Subject};
 
+/// Migrates objects and tasks, and collects the work that has to wait until after the commit.
 pub(crate) struct Migrator<'a, 'h> {
     pub converter: Converter<'a, 'h>,
     pub additions: Vec<MissingComponents<Object<'h>>>,
@@ -41,7 +42,7 @@ impl<'p, 'h> ObjectExtras<'p, 'h> {
     }
 
     /// Notes that the object changes class. It remembers the first class that it lost, until it has that again. A
-    /// component in its place need not, as its owner decides its class.
+    /// placed component remembers nothing, as its owner decides its class.
     pub fn change_class(&mut self, converter: &Converter<'_, 'h>, from: ClassId, to: &Class) {
         let (schema, former) = (converter.typing.schema(), self.former_class.unwrap_or(from));
         let is_back = schema.surviving(former) == to.id && converter.translation.has_class(schema, former);
@@ -130,7 +131,10 @@ impl<'a, 'h> Migrator<'a, 'h> {
     /// Notes the objects whose values have to move into or out of a struct or a component.
     pub fn note_moves(&mut self, objects: impl Iterator<Item = Object<'h>>) -> Result<(), Fault> {
         let Converter { heap, typing, plan, .. } = self.converter;
-        for object in objects.take_while(|_| !plan.moves.is_empty()) {
+        if plan.moves.is_empty() {
+            return Ok(());
+        }
+        for object in objects {
             let class = typing.schema().class(typing.class_of(object));
             if let Some(moves) = plan.moves.get(&(object != heap.globals()).then(|| class.name().clone())) {
                 self.moving.push((heap.root(&Value::Object(object))?, moves.clone()));
@@ -171,7 +175,7 @@ impl<'a, 'h> Migrator<'a, 'h> {
         Ok(())
     }
 
-    /// A Rust integer that is too large for an `int` cannot even be read.
+    /// Counts a value that is lost: a Rust integer that is too large for an `int` cannot be read, and so cannot be parked.
     fn count_dropped(&mut self, subject: Option<Subject>) {
         if let Some(subject) = subject {
             self.converter.tally.add(subject, Effect::Dropped, 1);

@@ -1,8 +1,8 @@
 //! Moves values into and out of structs and components.
 //!
 //! A reload parks a value whose place has gone, wherever that was. A move then takes it from there to its new place. That
-//! happens after the commit, because the new place may be in a component that has yet to be created. It also makes a late
-//! `@was` no different from one in time.
+//! happens after the commit, because the new place may be in a component that has yet to be created. It also means that a
+//! `@was` which is added an edit later works the same way, since the value is parked in both cases.
 
 use std::slice::from_ref;
 use std::sync::Arc;
@@ -156,7 +156,7 @@ fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &[Name]) -> Option<Targe
     let plain = NewMember::plain(property.name().clone(), property.ty, default);
     let declarer =
         block.structure().declarations().find(|(_, own)| own.name() == property.name()).map(|(it, _)| it.name());
-    let plain = NewMember { declarer: declarer.filter(|_| object != heap.globals()).cloned(), ..plain };
+    let plain = NewMember { declarer: if object == heap.globals() { None } else { declarer.cloned() }, ..plain };
     let mut place = NewMember { is_state: property.def.flags.state || is_computed, is_computed, ..plain };
     let mut fields = Vec::new();
     for name in names {

@@ -8,7 +8,7 @@ use super::components::MissingComponents;
 use super::moves::{PendingMoves, move_values};
 use crate::report::Report;
 
-/// A reload that has changed the heap, and has yet to tell the script.
+/// A reload that has been committed, with the work that is left for script code.
 #[must_use]
 pub struct Applied {
     pub(crate) report: Report,
@@ -35,7 +35,9 @@ impl Applied {
     /// another chance.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
-        machine.world.paused.iter_mut().for_each(|paused| paused.clear());
+        if let Some(paused) = &mut machine.world.paused {
+            paused.clear();
+        }
         let mut errors: Vec<Error> = Vec::new();
         let is_stopped =
             |errors: &[Error]| errors.last().is_some_and(|error| self.is_start || error.stops_everything());

@@ -19,7 +19,7 @@ struct Group<'h> {
     mapping: Mapping<'h>,
     route: Route<'h>,
     needs_notice: bool,
-    /// The pins that were last found to leave every removed property free to go.
+    /// The last set of pins that was found to cover no removed property. Most instances have the same set.
     harmless_pins: Option<PinSet>,
     count: usize,
 }
@@ -117,7 +117,7 @@ impl<'h> Migrator<'_, 'h> {
         let schema = self.converter.typing.schema();
         let is_other = from.id != to.id && !to.def.symbol.is_placement();
         let fell_back = is_other && schema.surviving(from.id) == to.id;
-        // The class of a component in its place is the compiler's, and its going is no news beside the component's.
+        // The report has a line for the removed component, so it needs none for the class that was generated for it.
         if fell_back && schema.class_symbol(from.id).is_placement() {
             return;
         }

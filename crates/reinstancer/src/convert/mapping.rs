@@ -9,6 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use super::{Converter, NewMember, OldMember, PathChanges, Removed, Step, StepBuilder};
 use crate::plan::{Names, Plan, pair};
 
+/// The steps that take any instance of one old class to one new class.
 pub(crate) struct Mapping<'h> {
     /// One for each stored property of the new class, ancestors' first. To a mapping a folded constant is not there, so
     /// folding a property removes it and unfolding adds it.
@@ -151,7 +152,7 @@ fn find_sources<'n>(
     class: &Class,
     declared: impl Iterator<Item = (&'n Name, &'n Vec<Name>)>,
 ) -> Vec<Option<usize>> {
-    // A name that is in use on its own side was given up within one class, which is the plan's business.
+    // A name in a `@was` that the same version of the class also declares was reused, and the plan has paired those.
     let renamed = former.iter().filter_map(|old| plan.new_name(old.owner.as_ref(), &old.name));
     let in_use: HashSet<&Name> = former.iter().map(|old| &old.name).chain(renamed).collect();
     let old_marks: Vec<Vec<_>> =

@@ -82,7 +82,7 @@ impl<'h> Converter<'_, 'h> {
         parking.keep(behind(place, parked, PlaceState::StandIn(place.default.clone())));
     }
 
-    /// A struct that is in no property. It always converts, since a field that does not fit is parked inside it.
+    /// Converts a struct that is in no property. It always converts, since a field that does not fit is parked inside it.
     pub(super) fn fit_struct(&mut self, old: &StructValue<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
         if old.ty() == ty && !self.translation.affects(ty) {
             return Ok(Fit::Exact(Value::Struct(old.clone())));
@@ -241,7 +241,8 @@ impl<'h> Converter<'_, 'h> {
         Ok((value, Some(behind(place, parked, PlaceState::StandIn(stand_in)))))
     }
 
-    /// The step of a place that has a claim to a parked value.
+    /// Gives its new value to a place that a parked value belongs to. That value returns if the place is vacant, which
+    /// means that nothing has been stored there since it was parked, and if it fits now.
     fn carry_with_parked(
         &mut self,
         step: &Step<'h>,
@@ -251,7 +252,8 @@ impl<'h> Converter<'_, 'h> {
         parking: &mut Parking<'h>,
     ) -> Result<Carried<'h>, Fault> {
         let (place, held) = (&step.place, step.source.as_ref().zip(old));
-        // What a late `@was` finds in its place was made only because the `@was` was missing.
+        // A component or a computed global that a late `@was` finds in its place was made only because the `@was` was
+        // missing, so it gives way to the parked value.
         let is_displaced = is_orphan(&parked)
             && (place.component.is_some() || place.is_computed)
             && held.is_some()
@@ -270,7 +272,7 @@ impl<'h> Converter<'_, 'h> {
             if !parked.is_untouched() {
                 self.effects.push(Effect::Restored);
             }
-            if let Some((source, old)) = held.filter(|_| !is_vacant) {
+            if !is_vacant && let Some((source, old)) = held {
                 self.effects.push(Effect::Parked);
                 self.park_orphan(ParkedValue::new(source.former.name.clone(), old.clone()), parking);
             }
@@ -343,8 +345,8 @@ impl<'h> Converter<'_, 'h> {
         Ok(None)
     }
 
-    /// A stand-in that is about to go, unless the place's default will do when it is next needed. It has to do for one with
-    /// containers in it, which would have to be copied.
+    /// The stand-in that a place is about to lose, if it must be kept for undoing the edit. One that equals the default can
+    /// be made again. One with containers in it is not kept, since that would take a copy.
     fn worth_remembering(&self, former: &OldMember<'h>, stand_in: &Value<'h>) -> Option<Value<'h>> {
         let has_containers = stand_in.own_type().is_some_and(|ty| self.heap.type_info(ty).has_containers);
         (!has_containers && !former.has_default(stand_in)).then(|| stand_in.clone())
@@ -372,7 +374,7 @@ impl<'h> Converter<'_, 'h> {
         }
         let known_effects = self.effects.len();
         let own_type = parked.value.own_type().unwrap_or(TypeId::ANY);
-        // A number that came out of an `any` waits for as long as its place would convert it.
+        // The `3` of an `any` that became a `float` stays parked while its place would turn it into `3.0`.
         let is_back = |value: &Value<'h>| !(parked.is_held_converted() && is_other_number(&parked.value, value));
         let value = match self.fit_place(&parked.value, own_type, place)? {
             Fit::Exact(value) => Some(value).filter(is_back),
@@ -395,7 +397,8 @@ impl<'h> Converter<'_, 'h> {
 
     /// [`Converter::fit`], for a value that was in a place of type `from`.
     fn fit_place(&mut self, value: &Value<'h>, from: TypeId, place: &NewMember<'h>) -> Result<Fit<'h>, Fault> {
-        if let (&Value::Array(handlers), true) = (value, place.is_event)
+        if place.is_event
+            && let &Value::Array(handlers) = value
             && matches!(self.heap.type_info(handlers.element_type()).kind, bpvm_object::Kind::Function(..))
         {
             return self.fit_handlers(handlers, place.ty).map(Fit::Exact);
@@ -406,9 +409,12 @@ impl<'h> Converter<'_, 'h> {
     fn fit_from(&mut self, value: &Value<'h>, from: TypeId, ty: TypeId) -> Result<Fit<'h>, Fault> {
         // An array or map that an `any` held has a type of its own, which the `any` has to get back.
         let was_held = |original: &Original<'h>| original.conversion == Conversion::OutOfAny;
-        let original = (ty == TypeId::ANY && from != TypeId::ANY).then(|| self.unchanged_original(value, was_held));
-        let fit = self.fit(&original.flatten().unwrap_or_else(|| value.clone()), ty)?;
-        if let (Fit::Exact(copy), true) = (&fit, from == TypeId::ANY && ty != TypeId::ANY)
+        let original =
+            if ty == TypeId::ANY && from != TypeId::ANY { self.unchanged_original(value, was_held) } else { None };
+        let fit = self.fit(original.as_ref().unwrap_or(value), ty)?;
+        if from == TypeId::ANY
+            && ty != TypeId::ANY
+            && let Fit::Exact(copy) = &fit
             && self.is_copy_of(value, copy)
             && copy.original().is_none_or(|original| original.conversion != Conversion::LostClass)
         {
@@ -451,13 +457,15 @@ impl<'h> Converter<'_, 'h> {
     /// Counts the effects from a position on under a subject, if there is one.
     #[inline]
     fn count_since(&mut self, known_effects: usize, subject: Option<Subject>) {
-        if let Some(subject) = subject.filter(|_| self.effects.len() > known_effects) {
+        if self.effects.len() > known_effects
+            && let Some(subject) = subject
+        {
             self.tally.add_all(subject, self.effects.drain(known_effects..));
         }
     }
 }
 
-/// A parked value that belongs to a place of the new program.
+/// Parks a value behind a place of the new program, under the names of that.
 fn behind<'h>(place: &NewMember<'h>, parked: ParkedValue<'h>, state: PlaceState<'h>) -> ParkedValue<'h> {
     ParkedValue { key: place.name.clone().into(), was: place.was.clone(), place: state, ..parked }
 }

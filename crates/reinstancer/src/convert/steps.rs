@@ -11,7 +11,7 @@ use crate::report::Subject;
 /// The bytes of a default that are compared to find where a report should begin to show it.
 const QUOTED_BYTES: usize = 4096;
 
-/// A property, a global or a struct's field.
+/// A property, a global or a struct's field, in the new program.
 #[derive(Clone)]
 pub(crate) struct NewMember<'h> {
     pub name: Name,
@@ -19,7 +19,7 @@ pub(crate) struct NewMember<'h> {
     pub was: Vec<Name>,
     /// What the old program called it, unless this edit has given it a name that meant another place there.
     pub old_name: Option<Name>,
-    /// The class or struct that it is in, where other places have a better claim to what is parked under their names.
+    /// The class or struct that it is in. Its `@was` does not take a parked value that has the name of another member there.
     pub scope: Option<&'h Struct>,
     /// From the object.
     pub path: FieldPath,
@@ -55,6 +55,7 @@ pub(crate) struct OldMember<'h> {
     pub is_component: bool,
 }
 
+/// Says where one new member gets its value from.
 pub(crate) struct Step<'h> {
     pub place: NewMember<'h>,
     /// A place that is new has none.
@@ -188,17 +189,17 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         let is_retyped = translation.successor(former.ty) != Some(place.ty);
         let is_struct = matches!(place.default, Value::Struct(_)) && heap.type_info(place.ty).kind == Kind::Struct;
         let fields = (is_struct && !is_idle && !is_retyped).then(|| self.fields(owner, &place, &former));
-        let old_default = former.default.as_ref().filter(|_| !is_idle && fields.is_none());
+        // A struct that is taken field by field compares the default of each field.
+        let old_default = if is_idle || fields.is_some() { None } else { former.default.as_ref() };
         let changed_default = old_default.filter(|old| !self.converter.matches(old, &place.default));
-        if let (Some(old), Some(subject), true) =
-            (changed_default, place.subject, self.converter.plan.options.is_restore)
+        // A save's defaults are values, so the plan could not compare them.
+        if self.converter.plan.options.is_restore
+            && !place.is_computed
+            && let (Some(old), Some(subject)) = (changed_default, place.subject)
         {
-            // A save's defaults are values, so the plan could not compare them.
-            if !place.is_computed {
-                let [old, new] =
-                    [old, &place.default].map(|default| self.converter.typing.quote_start(default, QUOTED_BYTES));
-                self.converter.tally.note_default(subject, old, new);
-            }
+            let [old, new] =
+                [old, &place.default].map(|default| self.converter.typing.quote_start(default, QUOTED_BYTES));
+            self.converter.tally.note_default(subject, old, new);
         }
         let is_default_changed = changed_default.is_some();
         Step { source: Some(Source { position, former, is_default_changed, is_retyped, fields }), place, is_idle }
@@ -212,8 +213,11 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         // A struct that keeps its type has been given its new marks already, so the old ones are in the old program.
         let is_installed = heap.schema().type_id(&old.symbol) == Some(former.ty);
         let by_symbol = || heap.schema().program().structs.iter().map(|def| (&def.symbol, &def.fields[..])).collect();
-        let declared =
-            self.converter.installed_fields.get_or_init(by_symbol).get(&old.symbol).copied().filter(|_| is_installed);
+        let declared = if is_installed {
+            self.converter.installed_fields.get_or_init(by_symbol).get(&old.symbol).copied()
+        } else {
+            None
+        };
         let old_field = |(position, field): (usize, &Property)| {
             Some(former.field(declared.map_or(&field.def, |fields| &fields[position]), field.ty, position))
         };

@@ -35,7 +35,9 @@ impl Plan {
         // Positions among those that came, in order.
         let mut candidates: HashMap<Feature, VecDeque<usize>> = HashMap::new();
         for (position, new) in matched.added.iter().enumerate() {
-            new.features().into_iter().for_each(|feature| candidates.entry(feature).or_default().push_back(position));
+            for feature in new.features() {
+                candidates.entry(feature).or_default().push_back(position);
+            }
         }
         let mut is_paired = vec![false; matched.added.len()];
         for old in matched.removed.iter().filter(|old| !self.moved_names.contains(old.name())) {

@@ -204,9 +204,13 @@ impl<'p> Declarations<'p> {
         self.chain(class).collect::<Vec<_>>().into_iter().rev().flat_map(|def| &def.properties).collect()
     }
 
-    /// A save records only the declared class of a component.
+    /// The class of the component in a property, if it holds one. For a saved program it is the declared class, since a save
+    /// records no other.
     fn component_class<'s>(&'s self, class: Option<&Symbol>, property: &'s PropertyDef) -> Option<&'s Symbol> {
-        let (Type::Object(declared), true) = (&property.ty, property.flags.component) else { return None };
+        let declared = match &property.ty {
+            Type::Object(class) if property.flags.component => class,
+            _ => return None,
+        };
         let placed = self.chain(class?).find_map(|def| self.components.get(&(&def.symbol, &*property.name)).copied());
         Some(placed.unwrap_or(declared))
     }

@@ -61,7 +61,7 @@ pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlob
     Ok(applied.notify(machine))
 }
 
-/// The text is gone again before the new world is built.
+/// It frees the text before the new world is built, which lowers the peak of memory.
 fn parse(input: &mut dyn Read) -> Result<Document> {
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
@@ -244,8 +244,10 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         self.claim_components(record, id, class);
         let object = self.migrator.converter.migration.create(class, id as u64)?;
         let parked_components = self.migrator.converter.parked_components.get_or_insert_default();
-        let holder = owner.and_then(|owner| self.decoder.objects.get(&owner)).filter(|_| object.class().is_component());
-        if holder.is_some_and(|holder| placed.is_none() || parked_components.contains(&holder.word())) {
+        if object.class().is_component()
+            && let Some(holder) = owner.and_then(|owner| self.decoder.objects.get(&owner))
+            && (placed.is_none() || parked_components.contains(&holder.word()))
+        {
             parked_components.insert(object.word());
         }
         if record.get_or_default("began_play", Json::bool)? {
@@ -264,8 +266,11 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let values: HashMap<_, _> = record.get_or_default("values", Json::record).unwrap_or_default().collect();
         let held = |name: &Name| values.get(&**name)?.int().ok();
         let component = |entry: Json<'_>| {
-            let component =
-                entry.find("value").filter(|_| entry.find("place").is_none())?.find("object")?.int().ok()?;
+            // An entry with a `place` was parked out of a property that is still declared.
+            if entry.find("place").is_some() {
+                return None;
+            }
+            let component = entry.find("value")?.find("object")?.int().ok()?;
             Some((entry.get("name", Json::str).ok()?.into(), entry.get_or_default("was", names).ok()?, component))
         };
         let mut parked = ParkedComponents::new();

@@ -155,10 +155,12 @@ impl<'p> ClassFinder<'p> {
     /// The running program's class for a saved one, or else an id that falls back to `parent`.
     fn find(&mut self, staging: &mut Staging<'_>, key: &str, parent: ClassId) -> ClassId {
         let ((symbol, is_current), schema) = (spelling::symbol(key), staging.heap().schema());
-        let heir = || schema.class_id(self.heirs.get(&symbol.name).filter(|_| !is_current)?);
         // One that this program has removed may have left its name to another.
         let is_removed = is_current && symbol.origin == Origin::Script && self.plan.is_removed(None, &symbol.name);
-        let found = schema.class_id(self.plan.successor(&symbol)).filter(|_| !is_removed).or_else(heir);
+        let mut found = if is_removed { None } else { schema.class_id(self.plan.successor(&symbol)) };
+        if found.is_none() && !is_current {
+            found = self.heirs.get(&symbol.name).and_then(|heir| schema.class_id(heir));
+        }
         match found.filter(|&class| class != schema.globals_class().id) {
             Some(class) => class,
             None => *self.retired.entry(symbol.clone()).or_insert_with(|| staging.retire_class(symbol, parent)),

@@ -28,10 +28,10 @@ pub fn symbol(key: &str) -> (Symbol, bool) {
 /// Reads a type. `declared` gives the type that each key stands for.
 pub fn parse(text: &str, declared: &dyn Fn(&str) -> Option<Type>) -> Result<Type> {
     let mut parser = Parser { rest: text, declared };
-    let ty = parser.ty(0).filter(|_| parser.rest.is_empty());
-    ty.ok_or_else(|| {
-        damaged(format_args!("`{}` is not a type that it declares", bpvm_bytecode::disasm::abridged(text)))
-    })
+    match parser.ty(0) {
+        Some(ty) if parser.rest.is_empty() => Ok(ty),
+        _ => Err(damaged(format_args!("`{}` is not a type that it declares", bpvm_bytecode::disasm::abridged(text)))),
+    }
 }
 
 struct Parser<'a> {

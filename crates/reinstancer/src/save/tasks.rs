@@ -72,7 +72,7 @@ impl<'h> SavedTasks<'h> {
         Ok(tasks)
     }
 
-    /// Writes the list of functions, which the rehearsal fills, and the list of tasks.
+    /// Writes the list of functions, which the dry run fills, and the list of tasks.
     pub fn write(&mut self, encoder: &mut Encoder<'_, 'h>) -> Result<()> {
         encoder.out.key("async_functions")?;
         encoder.out.begin_list()?;
@@ -158,7 +158,7 @@ impl<'h> SavedTasks<'h> {
 
 /// A name is written only if it is not the one in the function's outline.
 fn if_renamed<'n>(now: Option<&'n Name>, then: Option<&Name>) -> Option<&'n Name> {
-    now.filter(|_| now != then)
+    if now == then { None } else { now }
 }
 
 fn read_name(record: Json<'_>, key: &str) -> Result<Option<Name>> {

@@ -1,7 +1,7 @@
 //! Writes a save, section by section, straight to its writer.
 //!
 //! A save begins with the types that its values mention, and its values refer to tables that come later. So the values
-//! are gone through twice. A rehearsal writes nothing, and finds those types and the entries of the tables.
+//! are gone through twice. A dry run writes nothing, and finds those types and the entries of the tables.
 
 use std::io::Write;
 use std::rc::Rc;

@@ -99,7 +99,10 @@ fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
     if let Position::Await(wait) = position {
         sides[wait] = Side::Neither;
     }
-    for taken in tree.enclosing(block).filter(|_| by_branches) {
+    if !by_branches {
+        return sides;
+    }
+    for taken in tree.enclosing(block) {
         let whole = tree.whole_statement(taken);
         let first_branch = whole.start + usize::from(tree.kind(taken) == StatementKind::Arm);
         sides[first_branch.min(taken)..taken].fill(Side::Neither);
@@ -144,7 +147,7 @@ fn find_replaced(
     before: &[Side],
     after: &[Side],
 ) -> Option<usize> {
-    let [old_stretch, mut new_stretch] = pairing.stretch(wait);
+    let [mut old_stretch, mut new_stretch] = pairing.stretch(wait);
     let is_gained = |statement: usize| pairing.original(statement).is_none() && pairing.new.has_text(statement);
     let is_call = |statement: usize| pairing.new.kind(statement) == StatementKind::Await(AwaitKind::Call);
     let may_have_moved = match position {
@@ -159,5 +162,5 @@ fn find_replaced(
     let is_lost = |&statement: &usize| {
         before[statement] == Side::Ahead && pairing.counterpart(statement).is_none() && pairing.old.has_text(statement)
     };
-    old_stretch.filter(|_| may_have_moved).find(is_lost)
+    if may_have_moved { old_stretch.find(is_lost) } else { None }
 }

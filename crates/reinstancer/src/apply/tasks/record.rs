@@ -17,8 +17,8 @@ pub(super) struct Record<'h> {
     pub fields: StructValue<'h>,
     /// For each old local, the position of the new one that carries it.
     pub carriers: Vec<Option<usize>>,
-    /// The positions of the old locals that are neither carried nor missed: a stand-in for a parked value, and a number that
-    /// it holds in another type, since only the old value can say which type an `any` had. They are kept until the call runs.
+    /// The positions of the old locals that stay parked only until the call runs, so that the edit can be undone, and that
+    /// the report leaves out. They are stand-ins whose value has returned, and numbers that the record has in another type.
     pub superseded: HashSet<usize>,
     /// The new locals that have no value and need none.
     pub unknown: Vec<LocalName>,

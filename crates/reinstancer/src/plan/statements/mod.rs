@@ -138,7 +138,9 @@ impl<'a> Pairing<'a> {
         if old_block.is_some_and(|block| self.old.kind(block) == StatementKind::Match) {
             // The order of arms means nothing.
             changed = self.equal_in_any_order(&old, &new, |node| node.head);
-            changed.iter().for_each(|&(old, new)| self.link(old, new));
+            for &(old, new) in changed.iter() {
+                self.link(old, new);
+            }
             [old, new] = self.unpaired(old, new);
         }
         let common = sequences::common(&items(&self.old, &old, |it| it.whole), &items(&self.new, &new, |it| it.whole));
@@ -199,7 +201,7 @@ impl<'a> Pairing<'a> {
 
     fn pair_retuned(&mut self) {
         let [old, new] = self.unpaired(self.old.inside(None), self.new.inside(None));
-        let likeness = |old, new| self.likeness(old, new).filter(|_| self.is_retuned(old, new));
+        let likeness = |old, new| if self.is_retuned(old, new) { self.likeness(old, new) } else { None };
         for (old, new) in sequences::most_alike(&old, &new, likeness) {
             self.link(old, new);
         }
