@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod api;
+mod assignability;
 mod assignments;
 pub mod builtin;
 mod constant;
@@ -15,6 +16,8 @@ pub mod disasm;
 mod field_path;
 mod format;
 mod instr;
+mod kinds;
+mod layout;
 pub mod limits;
 mod liveness;
 mod local_name;
@@ -28,12 +31,15 @@ mod verify;
 mod waiting;
 
 pub use api::{HostApi, hooks};
+pub use assignability::{Hierarchy, TypeForm};
 pub use assignments::Assignments;
 pub use builtin::{Builtin, BuiltinInfo, Fact, Shape, SideEffect};
 pub use constant::{Constant, Quoted, StructConstant};
 pub use field_path::FieldPath;
 pub use format::{Align, FormatSpec, Notation};
 pub use instr::{Awaited, Callee, ClassOperand, Instr, InstrInfo, Label, NamedArgument, Piece, Place, PlaceBase, Reg};
+pub use kinds::{KeyUse, KindInfo, Representation};
+pub use layout::{Layout, LayoutBuilder, WORD};
 pub use local_name::{LocalName, LoopPart};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
 pub use outline::{AwaitKind, AwaitOutline, Outline, Statement, StatementKind};

@@ -48,8 +48,7 @@ pub struct VariantDef {
     pub annotations: Annotations,
 }
 
-/// A struct. Its size, for the limit on sizes, is that of its fields in order, rounded up to 8 bytes. A `bool` takes
-/// one byte. Anything else starts at a multiple of 8 and takes 8, or as much as the struct or vector that it is.
+/// A struct. [`LayoutBuilder`](crate::LayoutBuilder) says where its fields go.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StructDef {
     pub symbol: Symbol,

@@ -97,11 +97,6 @@ impl Type {
             _ => None,
         }
     }
-
-    /// Whether `none` is a value of this type.
-    pub fn is_nullable(&self) -> bool {
-        matches!(self, Self::Any | Self::Object(_) | Self::Interface(_) | Self::Class(_) | Self::Function(_))
-    }
 }
 
 impl fmt::Display for Symbol {

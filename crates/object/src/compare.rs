@@ -108,7 +108,10 @@ impl<'p> Comparison<'p> {
             (Value::Map(a), Value::Map(b)) => {
                 all(&mut a.iter().zip(b.iter()).flat_map(|(a, b)| [(a.0, b.0), (a.1, b.1)]))?
             }
-            _ => left.is_none() && right.is_none(),
+            // The values are of different kinds. These are spelled out so that a new kind has to get an arm above.
+            (Value::None | Value::Object(_) | Value::Function(_), _) => left.is_none() && right.is_none(),
+            (Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) | Value::Variant(..), _) => false,
+            (Value::Class(_) | Value::Struct(_) | Value::Array(_) | Value::Map(_), _) => false,
         })
     }
 }

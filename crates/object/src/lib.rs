@@ -6,6 +6,9 @@
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
+mod children;
 mod compare;
 mod constant;
 mod fault;
@@ -23,6 +26,8 @@ mod typing;
 mod value;
 mod verify;
 
+pub use bpvm_bytecode::WORD;
+pub use children::{Child, Children, Role};
 pub use compare::Patience;
 pub use fault::{Fault, OutOfMemory, catch_panic};
 pub use heap::{Heap, PinSet, Selector};
@@ -37,12 +42,13 @@ pub use reflect::class::{Class, ClassId, FunctionId};
 pub use reflect::fold::{Fold, FoldEntry, FoldTable};
 pub use reflect::schema::{Continuity, Natives, Schema};
 pub use reflect::structure::{Field, Property, Struct};
-pub use reflect::types::{Kind, TypeId, TypeInfo, WORD};
+pub use reflect::types::{Kind, TypeId, TypeInfo};
 pub use sharing::Identity;
 pub use typing::{Succession, Typing};
 pub use value::Value;
 pub use value::array::{Array, Change};
 pub use value::block::Block;
+pub use value::container::Container;
 pub use value::function::FunctionValue;
 pub use value::handlers::Handlers;
 pub use value::loops::WaitingLoops;

@@ -12,14 +12,12 @@ impl Heap {
 
     /// Whether every name in a type is declared, so that [`Heap::resolve`] can take it.
     pub fn declares(&self, ty: &Type) -> bool {
-        match ty {
+        ty.walk().all(|ty| match ty {
             Type::Struct(_) | Type::Enum(_) => self.find_type(ty).is_some(),
             Type::Object(symbol) | Type::Class(symbol) => self.schema.class_id(symbol).is_some(),
-            Type::Array(element) => self.declares(element),
-            Type::Map(key, value) => self.declares(key) && self.declares(value),
-            Type::Function(signature) => signature.params.iter().chain(&signature.result).all(|ty| self.declares(ty)),
-            _ => true,
-        }
+            Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => true,
+            Type::Interface(_) | Type::Array(_) | Type::Map(..) | Type::Function(_) => true,
+        })
     }
 }
 

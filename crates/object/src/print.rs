@@ -20,14 +20,10 @@ impl Heap {
     /// Appends a value as `print` shows it.
     #[inline]
     pub fn print(&self, out: &mut String, value: &Value<'_>) -> Result<(), Fault> {
-        match value {
-            Value::String(text) => {
-                self.reserve_text(out, text.len())?;
-                out.push_str(text);
-                Ok(())
-            }
-            _ => Printer::new(self.typing(), out).value(value, 0),
-        }
+        let Value::String(text) = value else { return Printer::new(self.typing(), out).value(value, 0) };
+        self.reserve_text(out, text.len())?;
+        out.push_str(text);
+        Ok(())
     }
 
     /// A value as it appears inside another, where a string is quoted.
@@ -50,7 +46,15 @@ impl Heap {
                 self.reserve_text(out, text.len())?;
                 spec.write_string(out, text);
             }
-            _ => {
+            Value::None
+            | Value::Bool(_)
+            | Value::Variant(..)
+            | Value::Struct(_)
+            | Value::Object(_)
+            | Value::Class(_)
+            | Value::Array(_)
+            | Value::Map(_)
+            | Value::Function(_) => {
                 let mut text = String::new();
                 Printer { precision: spec.precision, ..Printer::new(self.typing(), &mut text) }.value(value, 0)?;
                 self.reserve_text(out, text.len())?;

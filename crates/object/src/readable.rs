@@ -58,7 +58,8 @@ impl Typing<'_> {
             Kind::Enum => TypeId::STRING,
             Kind::Object(_) => TypeId::OBJECT,
             Kind::Class(_) => TypeId::CLASS,
-            _ => return None,
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Struct => return None,
+            Kind::Interface(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => return None,
         };
         Some(Kind::Map(key, TypeId::ANY))
     }
@@ -221,7 +222,10 @@ impl<'h> Reader<'h> {
                 Value::Array(plain)
             }
             &Value::Map(map) if !heap.is_current(map.ty()) => self.entries(map, depth)?,
-            _ => value.clone(),
+            Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value.clone(),
+            Value::Variant(..) | Value::Object(_) | Value::Array(_) | Value::Map(_) | Value::Function(_) => {
+                value.clone()
+            }
         })
     }
 

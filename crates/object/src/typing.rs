@@ -9,7 +9,7 @@
 //! | [`Migration::typing`](crate::Migration::typing) | it will fit once the migration is committed |
 //! | [`Migration::loose_typing`](crate::Migration::loose_typing) | it has the right layout. This is for values read from a save, which are converted next. |
 
-use bpvm_bytecode::Type;
+use bpvm_bytecode::{Hierarchy, Type, TypeForm};
 use hashbrown::HashMap;
 
 use crate::{Array, ClassId, Fault, Field, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
@@ -130,32 +130,46 @@ impl<'h> Typing<'h> {
     /// Whether a value can be stored as it is in a place of this type.
     #[inline]
     pub fn fits(self, value: &Value<'_>, ty: TypeId) -> bool {
-        let (types, classes) = (&self.heap.types, self.schema());
-        let descends = |class: ClassId, ancestor: ClassId| {
-            classes
-                .get_class(class)
-                .zip(classes.get_class(ancestor))
-                .is_some_and(|(class, other)| class.is_child_of(other))
+        let (types, place) = (&self.heap.types, &self.heap.types[ty].kind);
+        let container = |own: TypeId| TypeForm::Exact(if self.upcoming_type(own) == Some(ty) { ty } else { own });
+        let form = match *value {
+            Value::None => return place.info().is_nullable,
+            Value::Object(_) if self.is_loose && matches!(place, Kind::Object(_) | Kind::Interface(_)) => return true,
+            Value::Class(_) if self.is_loose && matches!(place, Kind::Class(_)) => return true,
+            Value::Array(_) if self.is_loose && matches!(place, Kind::Array(_)) => return true,
+            Value::Map(_) if self.is_loose && matches!(place, Kind::Map(..)) => return true,
+            Value::Variant(own, index) if index as usize >= types[own].enumeration().variants.len() => return false,
+            Value::Bool(_) => TypeForm::Exact(TypeId::BOOL),
+            Value::Int(_) => TypeForm::Int,
+            Value::Float(_) => TypeForm::Float,
+            Value::String(_) => TypeForm::Exact(TypeId::STRING),
+            Value::Variant(own, _) => TypeForm::Exact(own),
+            Value::Struct(ref value) => TypeForm::Exact(value.ty()),
+            Value::Object(object) => TypeForm::Object(self.class_of(object)),
+            Value::Class(class) => TypeForm::Class(class),
+            Value::Array(array) => container(array.ty()),
+            Value::Map(map) => container(map.ty()),
+            Value::Function(function) => TypeForm::Exact(function.ty()),
         };
-        let becomes = |own: TypeId| own == ty || self.upcoming_type(own) == Some(ty);
-        match (&types[ty].kind, value) {
-            (_, Value::Variant(own, index)) if *index as usize >= types[*own].enumeration().variants.len() => false,
-            (Kind::Any, _) | (Kind::Bool, Value::Bool(_)) | (Kind::Int, Value::Int(_)) => true,
-            (Kind::Float, Value::Float(_)) | (Kind::String, Value::String(_)) => true,
-            (Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Function(..), Value::None) => true,
-            (Kind::Object(ancestor), Value::Object(object)) => {
-                descends(self.class_of(*object), *ancestor) || self.is_loose
-            }
-            (Kind::Interface(name), Value::Object(object)) => {
-                classes.get_class(self.class_of(*object)).is_some_and(|class| class.implements(name)) || self.is_loose
-            }
-            (Kind::Class(ancestor), Value::Class(class)) => descends(*class, *ancestor) || self.is_loose,
-            (_, Value::Variant(own, _)) => *own == ty,
-            (_, Value::Struct(value)) => value.ty() == ty,
-            (Kind::Array(_), Value::Array(array)) => becomes(array.ty()) || self.is_loose,
-            (Kind::Map(..), Value::Map(map)) => becomes(map.ty()) || self.is_loose,
-            (_, Value::Function(function)) => function.ty() == ty,
-            _ => false,
+        self.schema().is_subtype(form, self.form(ty))
+    }
+
+    /// Whether the language lets a value of one type be assigned to a place of the other.
+    pub fn is_assignable(self, from: TypeId, to: TypeId) -> bool {
+        self.schema().is_assignable(self.form(from), self.form(to))
+    }
+
+    #[inline]
+    fn form(self, ty: TypeId) -> TypeForm<'h, Schema> {
+        match &self.heap.types[ty].kind {
+            Kind::Any => TypeForm::Any,
+            Kind::Int => TypeForm::Int,
+            Kind::Float => TypeForm::Float,
+            Kind::Object(class) => TypeForm::Object(*class),
+            Kind::Interface(name) => TypeForm::Interface(&**name),
+            Kind::Class(class) => TypeForm::Class(*class),
+            Kind::Bool | Kind::String | Kind::Struct | Kind::Enum => TypeForm::Exact(ty),
+            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => TypeForm::Exact(ty),
         }
     }
 
@@ -166,7 +180,10 @@ impl<'h> Typing<'h> {
             Kind::Struct if !info.is_record() => ty.is_vector() || schema.type_id(&info.structure().symbol) == Some(ty),
             Kind::Enum => schema.type_id(&info.enumeration().symbol) == Some(ty),
             Kind::Object(class) | Kind::Class(class) => schema.get_class(*class).is_some(),
-            _ => info.parts().into_iter().all(|part| self.is_current(part)),
+            Kind::Struct | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {
+                info.parts().into_iter().all(|part| self.is_current(part))
+            }
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Interface(_) => true,
         }
     }
 
@@ -188,5 +205,25 @@ impl<'h> Typing<'h> {
     #[cold]
     pub fn mismatch(self, expected: TypeId, found: &Value<'_>) -> Fault {
         Fault::Mismatch { expected: Box::new(self.describe(expected)), found: self.type_name_of(found).into() }
+    }
+}
+
+/// A class that the program lacks is related to nothing.
+impl Hierarchy for Schema {
+    type Type = TypeId;
+    type Class = ClassId;
+    type Interface<'a> = &'a str;
+
+    #[inline]
+    fn descends(&self, class: ClassId, ancestor: ClassId) -> bool {
+        self.get_class(class).zip(self.get_class(ancestor)).is_some_and(|(class, ancestor)| class.is_child_of(ancestor))
+    }
+
+    fn implements(&self, class: ClassId, interface: &str) -> bool {
+        self.get_class(class).is_some_and(|class| class.implements(interface))
+    }
+
+    fn is_root(&self, class: ClassId) -> bool {
+        class == ClassId::OBJECT
     }
 }

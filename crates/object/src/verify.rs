@@ -4,7 +4,7 @@
 use hashbrown::HashSet;
 
 use crate::sharing::Identity;
-use crate::{Block, Field, FunctionValue, Heap, Kind, Storage, TypeId, Typing, Value};
+use crate::{Block, Field, Heap, Kind, Object, Storage, TypeId, Typing, Value};
 
 impl Heap {
     /// Describes the first value that is not well typed, if there is one.
@@ -18,7 +18,7 @@ impl Typing<'_> {
     pub fn verify(self) -> Result<(), String> {
         let heap = self.heap;
         let mut verifier =
-            Verifier { heap, typing: self, seen: HashSet::new(), seen_structs: HashSet::new(), work: Vec::new() };
+            Verifier { heap, typing: self, seen: HashSet::new(), seen_boxes: HashSet::new(), work: Vec::new() };
         for class in heap.schema.classes() {
             verifier.block(heap.defaults(class.id))?;
         }
@@ -35,17 +35,17 @@ struct Verifier<'h> {
     heap: &'h Heap,
     typing: Typing<'h>,
     seen: HashSet<u64>,
-    /// Those held by an `any`, which can be shared.
-    seen_structs: HashSet<Identity>,
+    /// The values that an `any` holds in a box, which can be shared.
+    seen_boxes: HashSet<Identity>,
     work: Vec<Value<'h>>,
 }
 
 impl<'h> Verifier<'h> {
     fn place(&mut self, ty: TypeId, value: Value<'h>) -> Result<(), String> {
         let typing = self.typing;
-        let is_current = match &value {
-            Value::Class(class) => typing.schema().get_class(*class).is_some(),
-            other => other.own_type().is_none_or(|own| typing.is_current(own)),
+        let is_current = match (&value, value.own_type()) {
+            (Value::Class(class), _) => typing.schema().get_class(*class).is_some(),
+            (_, own) => own.is_none_or(|own| typing.is_current(own)),
         };
         if !is_current {
             return Err(format!("a `{}` of an earlier program is still in use", typing.type_name_of(&value)));
@@ -53,48 +53,56 @@ impl<'h> Verifier<'h> {
         if !typing.fits(&value, ty) {
             return Err(typing.mismatch(ty, &value).to_string());
         }
-        let is_new = match &value {
-            Value::Object(object) => self.seen.insert(object.word()),
-            Value::Array(array) => self.seen.insert(array.word()),
-            Value::Map(map) => self.seen.insert(map.word()),
-            Value::Struct(value) => ty != TypeId::ANY || self.seen_structs.insert(value.identity()),
-            Value::Function(_) => true,
-            _ => false,
+        let is_new = if let Value::Object(object) = value {
+            self.seen.insert(object.word())
+        } else if let Some(container) = value.as_container() {
+            self.seen.insert(container.word())
+        } else {
+            // Only an `any` can share anything else.
+            ty != TypeId::ANY || self.seen_boxes.insert(self.heap.identity_of(&value))
         };
-        self.work.extend(is_new.then_some(value));
+        if is_new {
+            self.work.push(value);
+        }
         Ok(())
     }
 
     fn contents(&mut self, value: Value<'h>) -> Result<(), String> {
-        match value {
-            Value::Object(object) => {
-                let class = object.class();
-                if !self.heap.schema.get_class(class.id).is_some_and(|installed| std::ptr::eq(installed, class)) {
-                    return Err("an object points at a class that is not installed".into());
-                }
-                object.block().map_or(Ok(()), |block| self.block(block))?;
-                // Reading one gives a script whatever in it seems to be of this program, so that had better be so.
-                let heap = self.heap;
-                let mut readable = object.parked().values.into_iter().filter_map(|it| heap.readable(&it.value).ok());
-                readable.try_for_each(|value| self.place(TypeId::ANY, value))
-            }
-            Value::Array(array) if matches!(array.element().kind, Kind::Bool | Kind::Int | Kind::Float) => Ok(()),
-            Value::Array(array) => array.iter().try_for_each(|element| self.place(array.element_type(), element)),
-            Value::Map(map) => map.iter().try_for_each(|(key, value)| {
-                let (key_type, value_type) = map.entry_types();
-                self.place(key_type, key.clone())?;
-                if !map.get(&key).is_ok_and(|found| found.is_some_and(|found| found.is(&value))) {
-                    return Err("a map cannot find one of its keys".into());
-                }
-                self.place(value_type, value)
-            }),
-            Value::Struct(value) => {
-                let mut fields = value.structure().own_properties().iter().zip(value.fields());
-                fields.try_for_each(|(field, value)| self.place(field.ty, value))
-            }
-            Value::Function(function) if !value.is_none() => self.function(function),
-            _ => Ok(()),
+        if let Value::Object(object) = value {
+            return self.object(object);
         }
+        if let Value::Array(array) = value
+            && matches!(array.element().kind, Kind::Bool | Kind::Int | Kind::Float)
+        {
+            return Ok(());
+        }
+        if let Value::Map(map) = value
+            && !map.iter().all(|(key, value)| map.get(&key).is_ok_and(|found| found.is_some_and(|it| it.is(&value))))
+        {
+            return Err("a map cannot find one of its keys".into());
+        }
+        if let Value::Function(function) = value
+            && !value.is_none()
+            && !self.heap.has_function(function)
+        {
+            let ty = self.heap.describe(function.ty());
+            return Err(format!("there is no function `{}` of type `{ty}`", function.name()));
+        }
+        value.children().try_for_each(|child| self.place(child.ty, child.value))
+    }
+
+    fn object(&mut self, object: Object<'h>) -> Result<(), String> {
+        let (heap, class) = (self.heap, object.class());
+        if !heap.schema.get_class(class.id).is_some_and(|installed| std::ptr::eq(installed, class)) {
+            return Err("an object points at a class that is not installed".into());
+        }
+        if let Ok(block) = object.block() {
+            self.block(block)?;
+        }
+        // A script that reads a parked value gets those parts of it that have current types as they are, so they have to
+        // be well typed too.
+        let mut readable = object.parked().values.into_iter().filter_map(|it| heap.readable(&it.value).ok());
+        readable.try_for_each(|value| self.place(TypeId::ANY, value))
     }
 
     fn block(&mut self, block: Block<'h>) -> Result<(), String> {
@@ -106,15 +114,5 @@ impl<'h> Verifier<'h> {
             checked.map_err(|cause| format!("{}.{}: {cause}", block.structure().name(), property.name()))?;
         }
         Ok(())
-    }
-
-    fn function(&mut self, value: FunctionValue<'h>) -> Result<(), String> {
-        if let Some(receiver) = value.receiver() {
-            self.place(TypeId::ANY, Value::Object(receiver))?;
-        }
-        if self.heap.has_function(value) {
-            return Ok(());
-        }
-        Err(format!("there is no function `{}` of type `{}`", value.name(), self.heap.describe(value.ty())))
     }
 }

@@ -3,6 +3,8 @@
 //! The file is an ordinary script with stub bodies, so people can read it and the compiler checks it when it is read
 //! back. What only a native declaration can say is written as metadata under the keys below.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod read;
 
 use std::fmt::{self, Formatter, Write};
@@ -111,7 +113,15 @@ impl fmt::Display for Literal<'_> {
                 }
                 f.write_char('"')
             }
-            other => other.fmt(f),
+            Constant::None
+            | Constant::Bool(_)
+            | Constant::Int(_)
+            | Constant::Float(_)
+            | Constant::Variant { .. }
+            | Constant::Class(_)
+            | Constant::Array(_)
+            | Constant::Map(_)
+            | Constant::Any(_) => self.0.fmt(f),
         }
     }
 }

@@ -8,9 +8,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, Function, Name, Param, PropertyDef, StructDef, Symbol, VariantDef,
+    Annotations, ClassDef, Constant, EnumDef, Function, Layout, LayoutBuilder, Name, Param, PropertyDef, StructDef,
+    Symbol, VariantDef,
 };
-use bpvm_object::{Natives, WORD};
+use bpvm_object::Natives;
 use bpvm_vm::NativeFunctions;
 use hashbrown::HashSet;
 
@@ -112,9 +113,11 @@ impl Registry {
         let Some(start) = self.find_class(&parent).map(|parent| parent.native_size) else {
             return self.problems.push(format!("`{}` is its own ancestor", T::NAME));
         };
+        let mut instance = LayoutBuilder::after(start);
+        instance.append_native(Layout::of::<T>());
         let skeleton = ClassDef {
             is_actor_root: TypeId::of::<T>() == TypeId::of::<Actor>(),
-            native_size: (start.next_multiple_of(align_of::<T>()) + size_of::<T>()).next_multiple_of(WORD),
+            native_size: instance.end(),
             ..ClassDef::new(Symbol::native(T::NAME), Some(parent))
         };
         let (def, class) = ClassBuilder::<T>::describe(self, skeleton);

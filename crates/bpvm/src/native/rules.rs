@@ -1,7 +1,7 @@
 //! The language's rules, applied to a host's declarations. The compiler and the machine trust those, so each is
 //! checked here once, when the VM is built.
 
-use bpvm_bytecode::{ClassDef, Function, HostApi, Name, PropertyDef, Signature, Type};
+use bpvm_bytecode::{ClassDef, Function, HostApi, KeyUse, Name, PropertyDef, Signature, Type};
 use hashbrown::HashSet;
 
 use super::registry::Registry;
@@ -93,24 +93,14 @@ impl Registry {
 
 /// Whether every map in a type has a key that the language allows.
 pub(crate) fn has_good_keys(api: &HostApi, ty: &Type) -> bool {
-    match ty {
-        Type::Array(element) => has_good_keys(api, element),
-        Type::Map(key, value) => is_key(api, key) && has_good_keys(api, value),
-        Type::Function(signature) => signature.params.iter().chain(&signature.result).all(|ty| has_good_keys(api, ty)),
-        _ => true,
-    }
+    ty.walk().all(|ty| !matches!(ty, Type::Map(key, _) if !is_key(api, key)))
 }
 
 fn is_key(api: &HostApi, ty: &Type) -> bool {
-    let is_plain = |ty: &Type| !matches!(ty, Type::Object(_) | Type::Class(_)) && is_key(api, ty);
-    match ty {
-        Type::Bool | Type::Int | Type::String | Type::Enum(_) | Type::Object(_) | Type::Class(_) => true,
-        Type::Struct(symbol) => {
-            let def = api.structs.iter().find(|def| def.symbol == *symbol);
-            def.is_some_and(|def| def.fields.iter().all(|field| field.ty != *ty && is_plain(&field.ty)))
-        }
-        _ => false,
-    }
+    let Type::Struct(symbol) = ty else { return ty.kind_info().key != KeyUse::Never };
+    let can_be_field = |field: &Type| field != ty && field.kind_info().key == KeyUse::Anywhere && is_key(api, field);
+    let def = api.structs.iter().find(|def| def.symbol == *symbol);
+    def.is_some_and(|def| def.fields.iter().all(|field| can_be_field(&field.ty)))
 }
 
 fn check_names<'a>(

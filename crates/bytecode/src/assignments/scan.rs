@@ -259,10 +259,8 @@ impl<'p> Scan<'_, 'p> {
     }
 
     fn has_nested_containers(&self, container: Reg) -> bool {
-        match self.type_of(container) {
-            Type::Array(element) | Type::Map(_, element) => self.shapes.holds_container(element),
-            _ => false,
-        }
+        let ty = self.type_of(container);
+        ty.kind_info().may_be_container && ty.parts().into_iter().any(|part| self.shapes.holds_container(part))
     }
 
     fn holds_container(&self, register: Reg) -> bool {

@@ -49,11 +49,8 @@ impl<'p> Shapes<'p> {
 
     /// Whether a copy of a value of this type can share an array or a map with the original.
     pub fn holds_container(&self, ty: &Type) -> bool {
-        match ty {
-            Type::Array(_) | Type::Map(..) | Type::Any => true,
-            Type::Struct(symbol) => self.structs_with_containers.contains(symbol),
-            _ => false,
-        }
+        ty.kind_info().may_be_container
+            || matches!(ty, Type::Struct(symbol) if self.structs_with_containers.contains(symbol))
     }
 
     pub fn global(&self, name: &Name) -> Option<Part<'p>> {

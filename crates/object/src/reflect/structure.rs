@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, FoldRule, Name, PropertyDef, Symbol};
+use bpvm_bytecode::{Annotations, FoldRule, Layout, LayoutBuilder, Name, PropertyDef, Symbol};
 use hashbrown::HashMap;
 
 use super::types::Types;
@@ -46,8 +46,8 @@ pub struct Struct {
     fold_slots: u32,
     pub(super) constants_end: usize,
     by_name: HashMap<Name, usize>,
-    /// The end of the last property, where a descendant's first may go.
-    pub(crate) end: usize,
+    /// How far its properties go. A descendant's are added to this.
+    pub(crate) extent: LayoutBuilder,
     pub(crate) size: usize,
     pub(crate) align: usize,
     /// The Rust values in an instance and their offsets, ancestors' first.
@@ -97,7 +97,7 @@ impl Struct {
 
     /// The properties that have a place in this struct and none in its super struct.
     pub fn added_properties(&self) -> impl Iterator<Item = &Property> {
-        let inherited_end = self.super_struct.as_ref().map_or(0, |parent| parent.end);
+        let inherited_end = self.super_struct.as_ref().map_or(0, |parent| parent.extent.end());
         self.properties
             .iter()
             .filter(move |own| own.fold.is_none() || !own.is_constant() && own.offset >= inherited_end)
@@ -147,10 +147,10 @@ impl Struct {
     }
 
     pub(crate) fn with_parked_word(mut self) -> Self {
-        let position = self.size / WORD;
+        let position = self.extent.append(Layout::WORD) / WORD;
         self.parked_word = Some(position);
         self.references = self.references.iter().copied().chain([position as u32]).collect();
-        self.size += WORD;
+        self.size = self.extent.finish().size;
         self
     }
 
@@ -185,28 +185,24 @@ impl Struct {
         unfolded: &[(Name, FoldRule)],
     ) -> Self {
         let parent = super_struct.as_deref();
-        let mut end = parent.map_or(0, |parent| parent.end);
-        let mut align = parent.map_or(WORD, |parent| parent.align);
+        let mut extent = parent.map_or(LayoutBuilder::default(), |parent| parent.extent);
         let mut native_size = parent.map_or(0, |parent| parent.native_size);
         let mut natives = parent.map_or(Vec::new(), |parent| parent.natives.to_vec());
         let mut native_properties = parent.map_or(Vec::new(), |parent| parent.native_properties.to_vec());
         let mut references = parent.map_or(Vec::new(), |parent| parent.references.to_vec());
         let mut containers = parent.map_or(Vec::new(), |parent| parent.containers.to_vec());
-        let (mut fold_slots, mut constants_end) =
-            parent.map_or((0, 0), |parent| (parent.fold_slots, parent.constants_end));
+        let mut fold_slots = parent.map_or(0, |parent| parent.fold_slots);
+        let mut constants = LayoutBuilder::after(parent.map_or(0, |parent| parent.constants_end));
 
         let part = native.map(|native| {
             let layout = native.ty().layout();
-            let start = end.next_multiple_of(layout.align());
+            let start = extent.append_native(Layout { size: layout.size(), align: layout.align() });
             natives.push((start, native.ty()));
-            align = align.max(layout.align());
-            native_size = (start + layout.size()).next_multiple_of(WORD);
-            end = native_size;
+            native_size = extent.end();
             (native, start)
         });
-        let append = |end: &mut usize, def, ty: TypeId, fold| {
-            let offset = end.next_multiple_of(types[ty].align());
-            *end = offset + types[ty].size;
+        let append = |block: &mut LayoutBuilder, def, ty: TypeId, fold| {
+            let offset = block.append(types[ty].layout());
             Property { def, ty, offset, size: types[ty].size, storage: Storage::Script, fold }
         };
         let mut note = |property: Property| {
@@ -220,7 +216,7 @@ impl Struct {
             _ if def.flags.fold => {
                 let rule = if def.flags.pin { FoldRule::UnconnectedPin } else { FoldRule::NotAPin };
                 fold_slots += 1;
-                append(&mut constants_end, def, ty, Some(Fold { slot: fold_slots - 1, rule }))
+                append(&mut constants, def, ty, Some(Fold { slot: fold_slots - 1, rule }))
             }
             Some((native, start)) => {
                 let field = native.field(&def);
@@ -229,7 +225,7 @@ impl Struct {
                 native_properties.push(property.clone());
                 note(property)
             }
-            None => note(append(&mut end, def, ty, None)),
+            None => note(append(&mut extent, def, ty, None)),
         };
         let mut properties: Vec<Property> = declared.into_iter().map(place).collect();
         let declared = properties.len();
@@ -237,7 +233,7 @@ impl Struct {
             let inherited = parent.and_then(|parent| parent.find_property(name)).expect("it is inherited");
             let fold = inherited.fold.map(|fold| Fold { rule, ..fold });
             properties.push(if inherited.is_constant() {
-                note(append(&mut end, inherited.def.clone(), inherited.ty, fold))
+                note(append(&mut extent, inherited.def.clone(), inherited.ty, fold))
             } else {
                 Property { fold, ..inherited.clone() }
             });
@@ -252,10 +248,10 @@ impl Struct {
             properties,
             declared,
             fold_slots,
-            constants_end,
-            end,
-            size: end.next_multiple_of(align),
-            align,
+            constants_end: constants.end(),
+            extent,
+            size: extent.finish().size,
+            align: extent.finish().align,
             natives: natives.into(),
             native_properties: native_properties.into(),
             native_traced: native_traced.into(),

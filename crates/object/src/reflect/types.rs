@@ -4,13 +4,11 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, EnumDef, Name, PropertyDef, Symbol, Type};
+use bpvm_bytecode::{Constant, EnumDef, KindInfo, Layout, Name, PropertyDef, Representation, Symbol, Type, WORD};
 use hashbrown::{HashMap, HashSet};
 
 use crate::{ClassId, Struct};
 
-/// The bytes in a register.
-pub const WORD: usize = size_of::<u64>();
 /// The name of every record type.
 const RECORD: &str = "<locals>";
 
@@ -89,6 +87,27 @@ impl TypeId {
     }
 }
 
+impl Kind {
+    #[inline]
+    pub fn info(&self) -> KindInfo {
+        match self {
+            Self::Bool => KindInfo::BOOL,
+            Self::Int => KindInfo::INT,
+            Self::Float => KindInfo::FLOAT,
+            Self::String => KindInfo::STRING,
+            Self::Any => KindInfo::ANY,
+            Self::Struct => KindInfo::STRUCT,
+            Self::Enum => KindInfo::ENUM,
+            Self::Object(_) => KindInfo::OBJECT,
+            Self::Interface(_) => KindInfo::INTERFACE,
+            Self::Class(_) => KindInfo::CLASS,
+            Self::Array(_) => KindInfo::ARRAY,
+            Self::Map(..) => KindInfo::MAP,
+            Self::Function(..) => KindInfo::FUNCTION,
+        }
+    }
+}
+
 impl TypeInfo {
     /// The registers that a value takes.
     #[inline]
@@ -98,11 +117,16 @@ impl TypeInfo {
 
     /// Whether a value is one word, which is a reference.
     pub fn is_reference(&self) -> bool {
-        self.kind != Kind::Struct && !self.references.is_empty()
+        self.kind.info().representation == Representation::Reference
     }
 
-    pub fn align(&self) -> usize {
-        if self.kind == Kind::Bool { 1 } else { WORD }
+    /// Whether a value is its fields, one after another.
+    pub fn is_inline(&self) -> bool {
+        self.kind.info().representation == Representation::Inline
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.kind.info().representation.layout().unwrap_or(Layout { size: self.size, align: WORD })
     }
 
     /// The fields of a type that is known to be a struct.
@@ -127,16 +151,18 @@ impl TypeInfo {
             Kind::Array(element) => vec![*element],
             Kind::Map(key, value) => vec![*key, *value],
             Kind::Function(params, result) => params.iter().chain(result).copied().collect(),
-            _ => Vec::new(),
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Enum => Vec::new(),
+            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => Vec::new(),
         }
     }
 
+    /// An inline type is empty until it is given its fields.
     fn of_kind(kind: Kind) -> Self {
-        let is_reference = !matches!(kind, Kind::Bool | Kind::Int | Kind::Float | Kind::Enum | Kind::Class(_));
+        let KindInfo { representation, may_be_container, .. } = kind.info();
         Self {
-            size: if kind == Kind::Bool { 1 } else { WORD },
-            references: is_reference.then_some(0).into_iter().collect(),
-            has_containers: matches!(kind, Kind::Any | Kind::Array(_) | Kind::Map(..)),
+            size: representation.layout().map_or(0, |layout| layout.size),
+            references: if representation == Representation::Reference { [0].into() } else { [].into() },
+            has_containers: may_be_container,
             kind,
             structure: None,
             enumeration: None,

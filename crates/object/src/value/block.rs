@@ -89,7 +89,7 @@ impl<'h> Block<'h> {
     /// Copies every property of a block of this struct or an ancestor into a blank one. Arrays and maps are shared.
     pub(super) fn copy_all(&self, source: &Block<'h>) -> Result<(), Fault> {
         // Not up to its size: a descendant's native part may lie in the padding at its end.
-        let (start, end) = (source.structure.native_size, source.structure.end);
+        let (start, end) = (source.structure.native_size, source.structure.extent.end());
         self_check!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
         // SAFETY: up to its last property, an ancestor's layout is the start of this one's.
         unsafe {

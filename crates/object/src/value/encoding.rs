@@ -36,7 +36,12 @@ impl Heap {
                     let words = std::slice::from_raw_parts(source.cast().as_ptr(), info.words());
                     Value::Struct(StructValue { heap: self, ty, words: Words::from_slice(words) })
                 }
-                _ => self.value_of(word()),
+                Kind::Any
+                | Kind::Object(_)
+                | Kind::Interface(_)
+                | Kind::Array(_)
+                | Kind::Map(..)
+                | Kind::Function(..) => self.value_of(word()),
             }
         }
     }
@@ -73,18 +78,18 @@ impl Heap {
     pub fn encode_word(&self, ty: TypeId, value: &Value<'_>) -> Option<u64> {
         let own = |handle: &Handle<'_>| std::ptr::eq(handle.heap, self).then_some(handle.word);
         match value {
-            Value::Int(value) if ty == TypeId::INT => Some(*value as u64),
-            Value::Float(value) if ty == TypeId::FLOAT => Some(value.to_bits()),
-            Value::Bool(value) if ty == TypeId::BOOL => Some(u64::from(*value)),
-            Value::String(text) if ty == TypeId::STRING => own(&text.0),
-            Value::Array(array) if array.ty() == ty => own(&array.0),
-            Value::Map(map) if map.ty() == ty => own(&map.0),
-            Value::Function(function) if function.ty() == ty => own(&function.0),
-            Value::Object(object) => match self.types[ty].kind {
-                Kind::Object(class) if object.class().id == class || class == ClassId::OBJECT => own(&object.0),
-                _ => None,
-            },
-            _ => None,
+            Value::Int(value) => (ty == TypeId::INT).then_some(*value as u64),
+            Value::Float(value) => (ty == TypeId::FLOAT).then_some(value.to_bits()),
+            Value::Bool(value) => (ty == TypeId::BOOL).then_some(u64::from(*value)),
+            Value::String(text) => own(&text.0).filter(|_| ty == TypeId::STRING),
+            Value::Array(array) => own(&array.0).filter(|_| array.ty() == ty),
+            Value::Map(map) => own(&map.0).filter(|_| map.ty() == ty),
+            Value::Function(function) => own(&function.0).filter(|_| function.ty() == ty),
+            Value::Object(object) => {
+                let Kind::Object(class) = self.types[ty].kind else { return None };
+                own(&object.0).filter(|_| object.class().id == class || class == ClassId::OBJECT)
+            }
+            Value::None | Value::Variant(..) | Value::Struct(_) | Value::Class(_) => None,
         }
     }
 
@@ -122,9 +127,9 @@ impl Heap {
 
     /// A key that two values share exactly if one [is](Value::is) the other. It is also the value as the words of a type.
     pub fn identity_of(&self, value: &Value<'_>) -> Identity {
-        // A cell records its own type, which a reload may change.
-        let is_cell = matches!(value, Value::Array(_) | Value::Map(_) | Value::Function(_));
-        (value.own_type().filter(|_| !is_cell).unwrap_or(TypeId::ANY), self.words_of(value))
+        // A cell records its own type, which a reload may change, so it goes as an `any`. The empty string has no cell.
+        let is_cell = |ty: TypeId| ty != TypeId::STRING && self.types[ty].is_reference();
+        (value.own_type().filter(|&ty| !is_cell(ty)).unwrap_or(TypeId::ANY), self.words_of(value))
     }
 
     pub(super) fn new_box(&self, ty: TypeId, words: &[u64]) -> Result<u64, OutOfMemory> {
@@ -161,11 +166,14 @@ impl Typing<'_> {
         if ty != TypeId::ANY {
             return Ok(words);
         }
-        Ok(match (value, value.own_type()) {
-            (Value::String(text), _) if text.is_empty() => smallvec![Str::short_cell(heap, "")?],
-            (Value::String(_) | Value::Array(_) | Value::Map(_) | Value::Function(_), _) | (_, None) => words,
-            (_, Some(own)) => smallvec![heap.new_box(own, &words)?],
-        })
+        // In an `any` the word 0 is `none`, so the empty string needs a cell there.
+        if matches!(value, Value::String(text) if text.is_empty()) {
+            return Ok(smallvec![Str::short_cell(heap, "")?]);
+        }
+        match value.own_type() {
+            Some(own) if !heap.types[own].is_reference() => Ok(smallvec![heap.new_box(own, &words)?]),
+            _ => Ok(words),
+        }
     }
 
     /// Overwrites a value in a cell or a body.

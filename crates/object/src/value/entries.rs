@@ -57,7 +57,9 @@ impl Entries {
                 Kind::Class(_) => Keys::Class,
                 Kind::String => Keys::String,
                 Kind::Struct => Keys::Struct,
-                _ => Keys::Word,
+                Kind::Bool | Kind::Int | Kind::Enum => Keys::Word,
+                // No program has such keys.
+                Kind::Float | Kind::Any | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => Keys::Word,
             },
             key_words,
             stride: 1 + key_words + value.words() as u32,

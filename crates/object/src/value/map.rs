@@ -127,7 +127,7 @@ impl<'h> Map<'h> {
     }
 
     /// The number of entries and holes.
-    pub(super) fn slot_count(self) -> usize {
+    pub(crate) fn slot_count(self) -> usize {
         self.entries().borrow().slots() as usize
     }
 
@@ -136,12 +136,14 @@ impl<'h> Map<'h> {
         !entries.is_dead(entries.entry(slot as u32))
     }
 
-    /// The key and the value in a slot, unless it is a hole.
-    pub(super) fn entry_at(self, mut slot: usize) -> Option<(Value<'h>, Value<'h>)> {
-        let (heap, (key_type, value_type)) = (self.0.heap, self.entry_types());
-        let (key, value) = self.is_live(slot).then(|| self.next_entry(&mut slot))??;
-        // SAFETY: they point into an entry of this map.
-        Some(unsafe { (heap.read(key_type, key.cast()), heap.read(value_type, value.cast())) })
+    /// The key or the value in a slot, unless it is a hole.
+    pub(crate) fn held_at(self, slot: usize, is_key: bool) -> Option<Value<'h>> {
+        let (entries, (key_type, value_type)) = (self.entries().borrow(), self.entry_types());
+        let entry = Some(entries.entry(slot as u32)).filter(|entry| !entries.is_dead(entry))?;
+        let (key, value) = entry[1..].split_at(entries.key_words as usize);
+        let (ty, words) = if is_key { (key_type, key) } else { (value_type, value) };
+        // SAFETY: the words are a part of an entry that has this type.
+        Some(unsafe { self.0.heap.read(ty, NonNull::from(words).cast()) })
     }
 
     /// Adds a hole at the end, to be the slot of a parked entry.

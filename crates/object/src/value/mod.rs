@@ -15,6 +15,7 @@ pub mod array;
 mod array_buffer;
 pub mod block;
 mod census;
+pub mod container;
 pub mod destroyed_keys;
 mod encoding;
 pub mod entries;
@@ -71,7 +72,8 @@ impl Value<'_> {
             Self::None => true,
             Self::Object(object) => object.is_destroyed(),
             Self::Function(function) => function.receiver().is_some_and(|object| object.is_destroyed()),
-            _ => false,
+            Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Variant(..) => false,
+            Self::Struct(_) | Self::Class(_) | Self::Array(_) | Self::Map(_) => false,
         }
     }
 
@@ -100,27 +102,27 @@ impl Value<'_> {
             Self::Array(array) => array.is_empty(),
             Self::Map(map) => map.is_empty(),
             Self::Struct(value) => value.fields().all(|field| field.is_blank()),
-            _ => false,
+            Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Variant(..) => false,
+            Self::Object(_) | Self::Class(_) | Self::Function(_) => false,
         }
     }
 
     /// Whether both have the same type and the same bytes, so that storing one over the other changes nothing.
     #[inline]
     pub fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::None, Self::None) => true,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
-            (Self::String(a), Self::String(b)) => a.word() == b.word(),
-            (Self::Variant(a, i), Self::Variant(b, j)) => (a, i) == (b, j),
-            (Self::Struct(a), Self::Struct(b)) => a.ty == b.ty && a.words == b.words,
-            (Self::Object(a), Self::Object(b)) => a == b,
-            (Self::Class(a), Self::Class(b)) => a == b,
-            (Self::Array(a), Self::Array(b)) => a.word() == b.word(),
-            (Self::Map(a), Self::Map(b)) => a.word() == b.word(),
-            (Self::Function(a), Self::Function(b)) => a.0.word == b.0.word,
-            _ => false,
+        match self {
+            Self::None => matches!(other, Self::None),
+            Self::Bool(a) => matches!(other, Self::Bool(b) if a == b),
+            Self::Int(a) => matches!(other, Self::Int(b) if a == b),
+            Self::Float(a) => matches!(other, Self::Float(b) if a.to_bits() == b.to_bits()),
+            Self::String(a) => matches!(other, Self::String(b) if a.word() == b.word()),
+            Self::Variant(a, i) => matches!(other, Self::Variant(b, j) if (a, i) == (b, j)),
+            Self::Struct(a) => matches!(other, Self::Struct(b) if a.ty == b.ty && a.words == b.words),
+            Self::Object(a) => matches!(other, Self::Object(b) if a == b),
+            Self::Class(a) => matches!(other, Self::Class(b) if a == b),
+            Self::Array(a) => matches!(other, Self::Array(b) if a.word() == b.word()),
+            Self::Map(a) => matches!(other, Self::Map(b) if a.word() == b.word()),
+            Self::Function(a) => matches!(other, Self::Function(b) if a.0.word == b.0.word),
         }
     }
 }

@@ -9,9 +9,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
 use crate::memory::cell::flag;
-use crate::{
-    ClassId, Fault, Field, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Typing, Value,
-};
+use crate::{ClassId, Fault, Field, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Typing};
 
 impl Staging<'_> {
     /// A new enum that no program has.
@@ -65,14 +63,6 @@ impl<'h> Migration<'h> {
     pub fn create(&self, class: ClassId, serial: u64) -> Result<Object<'h>, Fault> {
         assert!(serial != 0, "only default objects and the globals have no number");
         Object::numbered(self.heap, class, PinSet::default(), serial)
-    }
-
-    pub fn make_read_only(&self, container: &Value<'h>) {
-        match container {
-            Value::Array(array) => array.make_read_only(),
-            Value::Map(map) => map.make_read_only(),
-            _ => {}
-        }
     }
 
     /// Has the commit destroy every object of the old world, with no hook run, and number new ones from this count.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::memory::cell;
-use crate::{Array, Fault, Heap, Kind, WORD};
+use crate::{Array, Fault, Heap, TypeId, WORD};
 
 impl Array<'_> {
     /// Sorts ints, floats or strings, stably. NaN goes last.
@@ -19,11 +19,12 @@ impl Array<'_> {
             unsafe { self.sort_stably(&mut order, |position| words[position]) }?;
             return self.assign_from(self.copy()?, &order);
         }
-        match self.element().kind {
+        if self.element_type() == TypeId::INT {
             // Nothing can tell equal ints apart here.
-            Kind::Int => words.sort_unstable_by_key(|&word| word as i64),
+            words.sort_unstable_by_key(|&word| word as i64);
+        } else {
             // SAFETY: the words are this array's elements.
-            _ => unsafe { self.sort_stably(words, |word| word) }?,
+            unsafe { self.sort_stably(words, |word| word) }?;
         }
         Ok(())
     }
@@ -31,11 +32,11 @@ impl Array<'_> {
     /// # Safety
     /// `word` gives an element of this array for each item.
     unsafe fn sort_stably<T: Copy>(self, items: &mut [T], word: impl Fn(T) -> u64) -> Result<(), Fault> {
-        match self.element().kind {
-            Kind::Int => items.sort_by_key(|&item| word(item) as i64),
-            Kind::Float => items.sort_by(|&a, &b| float_order(f64::from_bits(word(a)), f64::from_bits(word(b)))),
+        match self.element_type() {
+            TypeId::INT => items.sort_by_key(|&item| word(item) as i64),
+            TypeId::FLOAT => items.sort_by(|&a, &b| float_order(f64::from_bits(word(a)), f64::from_bits(word(b)))),
             // SAFETY: the elements are strings.
-            Kind::String => sort_strings(items, word, |word| unsafe { cell::text(word) }, self.0.heap)?,
+            TypeId::STRING => sort_strings(items, word, |word| unsafe { cell::text(word) }, self.0.heap)?,
             _ => unreachable!("only ints, floats and strings have an order"),
         }
         Ok(())

@@ -90,11 +90,14 @@ impl<'h> Converter<'_, 'h> {
         let types = holder.structure().own_properties().iter().map(|field| field.ty);
         let parked = holder.parked_values().into_iter().map(|parked| (parked.value, TypeId::ANY));
         for (value, ty) in holder.fields().zip(types).chain(parked) {
-            match value {
-                Value::Struct(inner) if self.heap.type_info(inner.ty()).references.is_empty() => {}
-                Value::Struct(inner) if ty == TypeId::ANY => waiting.push((inner, false)),
-                Value::Struct(inner) => crate::stack::recurse(|| self.add_held_boxes(&inner, waiting)),
-                _ => {}
+            let Value::Struct(inner) = value else { continue };
+            if self.heap.type_info(inner.ty()).references.is_empty() {
+                continue;
+            }
+            if ty == TypeId::ANY {
+                waiting.push((inner, false));
+            } else {
+                crate::stack::recurse(|| self.add_held_boxes(&inner, waiting));
             }
         }
     }

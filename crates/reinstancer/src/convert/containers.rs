@@ -1,22 +1,14 @@
 //! Arrays and maps: renewing one in place, copying one for a holder that asks for another type, and an event's handlers.
 
-use bpvm_object::{Array, Conversion, Fault, Kind, Map, MapSlot, Original, TypeId, Value};
+use bpvm_object::{Array, Container, Conversion, Fault, Kind, Map, MapSlot, Original, Role, TypeId, Value};
 use hashbrown::HashSet;
 
-use super::{Converter, Fit, Settled, nested_values};
+use super::{Converter, Fit, Settled, is_read_only, nested_values};
 use crate::report::Effect;
 use crate::stack::recurse;
 
 /// How many conversions back a copy's original is looked for. An edited save could make them a circle.
 const MOST_ORIGINALS: usize = 16;
-
-/// An element, a key or a value.
-struct Part<'h> {
-    /// The position of its type among the parts of its container's.
-    position: usize,
-    value: Value<'h>,
-    is_parked: bool,
-}
 
 impl<'h> Converter<'_, 'h> {
     /// Renews these containers, and counts what happened to each under its type.
@@ -57,11 +49,7 @@ impl<'h> Converter<'_, 'h> {
         if default.container_word().is_some_and(|word| !self.unreported.insert(word)) {
             return;
         }
-        let parts = match default {
-            Value::Struct(value) if self.heap.type_info(value.ty()).has_containers => value.fields().collect(),
-            _ => nested_values(self.heap, default),
-        };
-        for part in parts {
+        for part in nested_values(self.heap, default) {
             recurse(|| self.mark_unreported(&part));
         }
     }
@@ -92,7 +80,7 @@ impl<'h> Converter<'_, 'h> {
                     }
                     self.typing.push(new, &value)?;
                 }
-                _ => {
+                Fit::Exact(_) | Fit::Nearest(_) | Fit::Unfit => {
                     self.effects.extend(parked.is_none().then_some(Effect::HandlerParked));
                     self.typing.push(new, &heap.blank(new.element_type())?)?;
                     new.park_at(new.len() - 1, &self.refreshed(handler)?)?;
@@ -224,9 +212,9 @@ impl<'h> Converter<'_, 'h> {
             return Ok(true);
         }
         let known_effects = self.effects.len();
-        for Part { position, value, .. } in parts(container) {
-            let is_key = position == 0 && matches!(container, Value::Map(_));
-            let fit = if is_key { self.fit_key(&value, types[position])? } else { self.fit(&value, types[position])? };
+        for child in container.children_with_parked() {
+            let (role, ty, value) = (child.role, child.ty, child.parked_or_value());
+            let fit = if role == Role::MapKey { self.fit_key(&value, ty)? } else { self.fit(&value, ty)? };
             let stays = matches!(fit, Fit::Exact(new) if new.is(&value));
             self.effects.truncate(known_effects);
             if !stays {
@@ -239,16 +227,16 @@ impl<'h> Converter<'_, 'h> {
     /// Whether every key and element converts for a container of another type. One that is parked, or that this edit
     /// would park in any case, need not if its new place is still of its kind, where it can wait.
     fn fits_throughout(&mut self, container: &Value<'h>, ty: TypeId) -> Result<bool, Fault> {
-        let old_types = self.heap.type_info(container.own_type().expect("a container has a type")).parts();
         let new_types = self.heap.type_info(ty).parts();
-        for Part { position, value, is_parked } in parts(container) {
-            let new = new_types[position];
+        for child in container.children_with_parked() {
+            let (old, new) = (child.ty, new_types[usize::from(child.role == Role::MapValue)]);
+            let (is_parked, value) = (child.parked.is_some(), child.parked_or_value());
             let goes_on = |old: TypeId| self.translation.successor(old) == Some(new);
-            let can_wait = new == TypeId::ANY || goes_on(old_types[position]) || value.own_type().is_some_and(goes_on);
+            let can_wait = new == TypeId::ANY || goes_on(old) || value.own_type().is_some_and(goes_on);
             if !matches!(self.fit(&value, new)?, Fit::Unfit) {
                 continue;
             }
-            let would_be_parked = match self.translation.successor(old_types[position]) {
+            let would_be_parked = match self.translation.successor(old) {
                 Some(own) => matches!(self.fit(&value, own)?, Fit::Unfit),
                 None => true,
             };
@@ -260,10 +248,8 @@ impl<'h> Converter<'_, 'h> {
     }
 
     fn empty_like(&self, container: &Value<'h>, ty: TypeId) -> Result<Value<'h>, Fault> {
-        Ok(match container {
-            Value::Array(array) => Value::Array(Array::new(self.heap, ty, array.len())?),
-            _ => Value::Map(Map::new(self.heap, ty)?),
-        })
+        let capacity = container.as_container().map_or(0, Container::len);
+        Ok(Container::new(self.heap, ty, capacity)?.expect("it is the type of a container").value())
     }
 
     /// Converts the contents of one container into another. Every element and entry keeps its position.
@@ -348,7 +334,8 @@ impl<'h> Converter<'_, 'h> {
             }
             Kind::Enum => plan.has_late_marks_in(&info.enumeration().symbol.name),
             Kind::Class(_) | Kind::Object(_) | Kind::Interface(_) => plan.changes_classes || plan.has_late_marks(),
-            _ => false,
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => false,
+            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
         }
     }
 
@@ -376,33 +363,6 @@ impl<'h> Converter<'_, 'h> {
         let (lost_variants, fit) = (self.lost_variants, self.fit(key, ty)?);
         let is_none = matches!(&fit, Fit::Exact(key) if key.is_none());
         Ok(if is_none || self.lost_variants > lost_variants { Fit::Unfit } else { fit })
-    }
-}
-
-/// The elements of an array, or the keys and values of a map. A parked one is given in place of its stand-in.
-fn parts<'h>(container: &Value<'h>) -> Box<dyn Iterator<Item = Part<'h>> + 'h> {
-    let part = |position, held, parked: Option<_>| Part {
-        position,
-        is_parked: parked.is_some(),
-        value: parked.unwrap_or(held),
-    };
-    match *container {
-        Value::Array(array) => {
-            Box::new(array.iter().enumerate().map(move |(at, held)| part(0, held, array.parked_at(at))))
-        }
-        Value::Map(map) => Box::new(map.slots().flat_map(move |slot| match slot {
-            MapSlot::Live { key, value, parked_key, parked } => [part(0, key, parked_key), part(1, value, parked)],
-            MapSlot::Parked { key, value } => [part(0, Value::None, Some(key)), part(1, Value::None, Some(value))],
-        })),
-        _ => unreachable!("only arrays and maps have parts"),
-    }
-}
-
-pub(super) fn is_read_only(container: &Value<'_>) -> bool {
-    match container {
-        Value::Array(array) => array.is_read_only(),
-        Value::Map(map) => map.is_read_only(),
-        _ => false,
     }
 }
 

@@ -2,11 +2,10 @@
 //! by chance.
 
 use bpvm_bytecode::{Assignments, Symbol};
-use bpvm_object::{Fault, Kind, MapSlot, ParkedValue, Value};
+use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, Value};
 
-use super::containers::is_read_only;
 use super::steps::Source;
-use super::{Converter, Fit, NewMember, Pins};
+use super::{Converter, Fit, NewMember, Pins, is_read_only};
 use crate::report::Effect;
 use crate::stack::recurse;
 
@@ -117,28 +116,15 @@ impl<'h> Converter<'_, 'h> {
     /// Whether a value that equals a default is still more than that: a container in it is shared, or something in it is
     /// parked. Since it equals a default, it is a tree.
     pub(super) fn has_state(&mut self, value: &Value<'h>) -> bool {
-        match value {
-            Value::Struct(fields) => {
-                fields.parked_values().iter().any(|parked| !self.follows_whole(parked))
-                    || fields.fields().any(|field| recurse(|| self.has_state(&field)))
-            }
-            _ => value
-                .container_word()
-                .is_some_and(|word| is_read_only(value) || self.is_shared(word) || self.has_state_inside(value)),
-        }
+        let is_shared = |container: Container<'h>| container.is_read_only() || self.is_shared(container.word());
+        value.as_container().is_some_and(is_shared) || self.has_state_inside(value)
     }
 
-    fn has_state_inside(&mut self, container: &Value<'h>) -> bool {
-        let mut has_state = |part: &Value<'h>| recurse(|| self.has_state(part));
-        container.has_parked_items()
-            || match container {
-                Value::Array(array) => array.iter().any(|element| has_state(&element)),
-                Value::Map(map) => map.slots().any(|slot| match slot {
-                    MapSlot::Live { key, value, .. } => has_state(&key) || has_state(&value),
-                    MapSlot::Parked { .. } => true,
-                }),
-                _ => false,
-            }
+    fn has_state_inside(&mut self, value: &Value<'h>) -> bool {
+        let parked_fields = value.parked_fields().map_or_else(Vec::new, ParkedFields::values);
+        value.has_parked_items()
+            || parked_fields.iter().any(|parked| !self.follows_whole(parked))
+            || value.children().any(|child| recurse(|| self.has_state(&child.value)))
     }
 
     /// Whether an old value says the same as a constant of the new program.
@@ -163,7 +149,12 @@ impl<'h> Converter<'_, 'h> {
                 let mut entries = old.iter().zip(new.iter());
                 old.len() == new.len() && entries.all(|(a, b)| matches(&a.0, &b.0) && matches(&a.1, &b.1))
             }
-            _ => old.is_identical(new) == Ok(true),
+            (
+                Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) | Value::Variant(..),
+                _,
+            )
+            | (Value::Struct(_) | Value::Object(_) | Value::Class(_) | Value::Array(_) | Value::Map(_), _)
+            | (Value::Function(_), _) => old.is_identical(new) == Ok(true),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which arrays and maps are shared. Finding out takes a pass over the heap, so it is done only if an edit asks.
 
-use bpvm_object::{Heap, Identity, MapSlot, ParkedValue, Value};
+use bpvm_object::{Child, Heap, Identity, ParkedFields, Role, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::Converter;
@@ -87,27 +87,17 @@ impl Converter<'_, '_> {
 }
 
 impl<'h> Counter<'h> {
-    fn may_hold(&self, ty: bpvm_object::TypeId) -> bool {
+    fn may_hold(&self, ty: TypeId) -> bool {
         let info = self.heap.type_info(ty);
-        info.has_containers || info.kind == bpvm_object::Kind::Struct && !info.references.is_empty()
+        info.has_containers || info.is_inline() && !info.references.is_empty()
     }
 
     fn count_contents(&mut self, container: &Value<'h>) {
-        match *container {
-            Value::Array(array) if self.may_hold(array.element_type()) => {
-                for (index, element) in array.iter().enumerate() {
-                    self.count(array.parked_at(index).unwrap_or(element), true);
-                }
+        let parts = container.own_type().map_or_else(Vec::new, |ty| self.heap.type_info(ty).parts());
+        if parts.last().is_some_and(|&element| self.may_hold(element)) {
+            for child in container.children_with_parked().filter(|child| child.role != Role::MapKey) {
+                self.count(child.parked_or_value(), true);
             }
-            Value::Map(map) if self.may_hold(map.entry_types().1) => {
-                for slot in map.slots() {
-                    let (MapSlot::Live { parked: Some(value), .. }
-                    | MapSlot::Live { value, .. }
-                    | MapSlot::Parked { value, .. }) = slot;
-                    self.count(value, true);
-                }
-            }
-            _ => {}
         }
         if let Some(original) = container.original() {
             self.count(original.container, false);
@@ -122,17 +112,22 @@ impl<'h> Counter<'h> {
                 let count = self.counts.entry(word).or_default();
                 count.all = count.all.saturating_add(1);
                 count.stored = count.stored.saturating_add(is_stored.into());
-            } else if let Value::Struct(fields) = value
-                && self.may_hold(fields.ty())
-            {
-                // Structs can hold each other as `any` in so many ways that each way cannot be followed.
-                let nests = fields.parked().is_some() || fields.fields().any(|it| matches!(it, Value::Struct(_)));
-                if nests && *self.visits.entry(fields.identity()).and_modify(|seen| *seen += 1).or_insert(1) > 2 {
-                    continue;
+            } else if let Some(ty) = value.own_type().filter(|&ty| self.may_hold(ty)) {
+                // Structs that hold each other as `any` can be reached along exponentially many paths. After two, all
+                // that is inside one counts as shared, so the rest are skipped.
+                let (heap, parked) = (self.heap, value.parked_fields());
+                let is_inline =
+                    |child: Child<'_>| child.value.own_type().is_some_and(|ty| heap.type_info(ty).is_inline());
+                if parked.is_some() || value.children().any(is_inline) {
+                    let visits = self.visits.entry(heap.identity_of(&value)).or_default();
+                    *visits = visits.saturating_add(1);
+                    if *visits > 2 {
+                        continue;
+                    }
                 }
-                let is_stored = is_stored && !self.heap.type_info(fields.ty()).is_record();
-                let parked = fields.parked_values().into_iter().map(|ParkedValue { value, .. }| value);
-                self.work.extend(fields.fields().chain(parked).map(|part| (part, is_stored)));
+                let is_stored = is_stored && !heap.type_info(ty).is_record();
+                let parked = parked.map_or_else(Vec::new, ParkedFields::values).into_iter().map(|parked| parked.value);
+                self.work.extend(value.children().map(|child| child.value).chain(parked).map(|part| (part, is_stored)));
             }
         }
     }

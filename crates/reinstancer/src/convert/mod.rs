@@ -11,6 +11,8 @@
 //! - `boxes` takes the structs that an `any` holds through it, once each.
 //! - `defaults` says when a value is untouched, and so follows a changed default.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod boxes;
 mod containers;
 mod defaults;
@@ -28,7 +30,9 @@ use std::rc::Rc;
 
 use boxes::Boxes;
 use bpvm_bytecode::{Assignments, HostApi, PropertyDef, Symbol};
-use bpvm_object::{Fault, FunctionValue, Heap, Kind, Migration, Object, ParkedFields, TypeId, Typing, Value};
+use bpvm_object::{
+    Container, Fault, FunctionValue, Heap, Kind, Migration, Object, ParkedFields, TypeId, Typing, Value,
+};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
@@ -191,12 +195,13 @@ impl<'a, 'h> Converter<'a, 'h> {
                 let original = self.unchanged_original(value, |original| typing.fits(&original.container, ty));
                 Fit::Exact(original.unwrap_or_else(|| value.clone()))
             }
-            _ => Fit::Exact(value.clone()),
+            (Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_), _)
+            | (Value::Variant(..) | Value::Struct(_) | Value::Object(_) | Value::Array(_) | Value::Map(_), _) => {
+                Fit::Exact(value.clone())
+            }
         };
-        Ok(match &fit {
-            Fit::Exact(value) | Fit::Nearest(value) if !typing.fits(value, ty) => Fit::Unfit,
-            _ => fit,
-        })
+        let fits = matches!(&fit, Fit::Exact(value) | Fit::Nearest(value) if typing.fits(value, ty));
+        Ok(if fits { fit } else { Fit::Unfit })
     }
 
     /// The rule for a place without a name, such as an element. Storing in one forgets what is parked in it, so if there
@@ -244,10 +249,12 @@ impl<'a, 'h> Converter<'a, 'h> {
         let Some(own) = value.own_type() else { return Ok(Fit::Exact(value.clone())) };
         let own = self.regained_type(value).unwrap_or(own);
         let Some(ty) = self.translation.successor(own) else { return Ok(Fit::Unfit) };
-        match value {
-            Value::Struct(fields) if !self.heap.type_info(own).references.is_empty() => self.fit_box(fields, ty),
-            _ => self.fit(value, ty),
+        if let Value::Struct(fields) = value
+            && !self.heap.type_info(own).references.is_empty()
+        {
+            return self.fit_box(fields, ty);
         }
+        self.fit(value, ty)
     }
 
     fn rebind(&mut self, old: FunctionValue<'h>) -> Result<Option<Value<'h>>, Fault> {
@@ -258,13 +265,16 @@ impl<'a, 'h> Converter<'a, 'h> {
     }
 }
 
-/// The elements of an array or the values of a map, if they can be or hold containers.
-fn nested_values<'h>(heap: &'h Heap, container: &Value<'h>) -> Vec<Value<'h>> {
-    match container {
-        Value::Array(array) if heap.type_info(array.element_type()).has_containers => array.iter().collect(),
-        Value::Map(map) if heap.type_info(map.entry_types().1).has_containers => {
-            map.iter().map(|(_, value)| value).collect()
-        }
-        _ => Vec::new(),
+/// The children of a value that can be or hold containers.
+fn nested_values<'h>(heap: &'h Heap, value: &Value<'h>) -> Vec<Value<'h>> {
+    let may_hold = |ty: TypeId| heap.type_info(ty).has_containers;
+    // Asking the type first saves going through a long array of numbers.
+    if !value.own_type().is_some_and(|own| heap.type_info(own).parts().into_iter().any(may_hold)) {
+        return Vec::new();
     }
+    value.children().filter(|child| may_hold(child.ty)).map(|child| child.value).collect()
+}
+
+fn is_read_only(value: &Value<'_>) -> bool {
+    value.as_container().is_some_and(Container::is_read_only)
 }

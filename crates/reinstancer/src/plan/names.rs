@@ -1,9 +1,10 @@
 //! The names of declarations, and of the declarations in a type.
 
-use std::fmt;
-use std::sync::Arc;
+#![deny(clippy::wildcard_enum_match_arm)]
 
-use bpvm_bytecode::{Name, Origin, Signature, Symbol, Type};
+use std::fmt;
+
+use bpvm_bytecode::{Name, Origin, Symbol, Type};
 
 /// A top-level declaration, or a member of one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,7 +40,7 @@ pub fn surviving_type(
         Origin::Native => Some(symbol.clone()),
         Origin::Script => new_name(&symbol.name).map(Symbol::script),
     };
-    map_names(ty, &|leaf| match leaf {
+    ty.map_named(&mut |leaf| match leaf {
         Type::Struct(symbol) => follow(symbol).map(Type::Struct).ok_or_else(|| symbol.name.clone()),
         Type::Enum(symbol) => follow(symbol).map(Type::Enum).ok_or_else(|| symbol.name.clone()),
         Type::Interface(name) => new_name(name).map(Type::Interface).ok_or_else(|| name.clone()),
@@ -48,37 +49,38 @@ pub fn surviving_type(
             let nearest = lineage.find_map(|class| follow(&class)).unwrap_or_else(Symbol::object);
             Ok(if matches!(leaf, Type::Object(_)) { Type::Object(nearest) } else { Type::Class(nearest) })
         }
-        other => Ok(other.clone()),
-    })
-}
-
-/// Rebuilds a type with each part that has no parts of its own replaced.
-fn map_names<E>(ty: &Type, leaf: &dyn Fn(&Type) -> Result<Type, E>) -> Result<Type, E> {
-    let map = |part: &Type| map_names(part, leaf);
-    Ok(match ty {
-        Type::Array(element) => Type::array(map(element)?),
-        Type::Map(key, value) => Type::map(map(key)?, map(value)?),
-        Type::Function(signature) => {
-            let mut signature = Signature::clone(signature);
-            for part in signature.params.iter_mut().chain(&mut signature.result) {
-                *part = map(part)?;
-            }
-            Type::Function(Arc::new(signature))
-        }
-        _ => leaf(ty)?,
+        Type::Bool
+        | Type::Int
+        | Type::Float
+        | Type::String
+        | Type::Vec2
+        | Type::Vec3
+        | Type::Any
+        | Type::Array(_)
+        | Type::Map(..)
+        | Type::Function(_) => Ok(leaf.clone()),
     })
 }
 
 /// A type with each declaration that it names replaced.
 pub(crate) fn map_symbols(ty: &Type, symbol: impl Fn(&Symbol) -> Symbol, interface: impl Fn(&Name) -> Name) -> Type {
-    let Ok(mapped) = map_names::<std::convert::Infallible>(ty, &|leaf| {
+    let Ok(mapped) = ty.map_named::<std::convert::Infallible>(&mut |leaf| {
         Ok(match leaf {
             Type::Struct(own) => Type::Struct(symbol(own)),
             Type::Enum(own) => Type::Enum(symbol(own)),
             Type::Object(own) => Type::Object(symbol(own)),
             Type::Class(own) => Type::Class(symbol(own)),
             Type::Interface(name) => Type::Interface(interface(name)),
-            other => other.clone(),
+            Type::Bool
+            | Type::Int
+            | Type::Float
+            | Type::String
+            | Type::Vec2
+            | Type::Vec3
+            | Type::Any
+            | Type::Array(_)
+            | Type::Map(..)
+            | Type::Function(_) => leaf.clone(),
         })
     });
     mapped

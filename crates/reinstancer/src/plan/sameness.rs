@@ -43,10 +43,13 @@ impl Plan {
             (Constant::Any(old), Constant::Any(new)) => self.is_same_type(&old.0, &new.0) && same(&old.1, &new.1),
             (Constant::Any(old), new) => same(&old.1, new),
             (old, Constant::Any(new)) => same(old, &new.1),
-            _ => match self.paired_fields(old, new) {
+            (Constant::Struct(_) | Constant::Vec2(_) | Constant::Vec3(_), _) => match self.paired_fields(old, new) {
                 Some(fields) => fields.iter().all(|(_, old, new)| self.is_same_constant(old, new)),
                 None => old == new,
             },
+            (Constant::None | Constant::Bool(_) | Constant::Int(_) | Constant::String(_), _) => old == new,
+            (Constant::Float(_) | Constant::Variant { .. } | Constant::Class(_), _) => false,
+            (Constant::Array(_) | Constant::Map(_), _) => false,
         }
     }
 
@@ -136,15 +139,8 @@ pub(crate) fn add_mentioning_structs(symbols: &mut HashSet<Symbol>, structs: &[A
 
 /// The structs and enums that a type names.
 fn mentioned_types(ty: &Type) -> Vec<&Symbol> {
-    match ty {
-        Type::Struct(symbol) | Type::Enum(symbol) => vec![symbol],
-        Type::Array(element) => mentioned_types(element),
-        Type::Map(key, value) => [mentioned_types(key), mentioned_types(value)].concat(),
-        Type::Function(signature) => {
-            signature.params.iter().chain(&signature.result).flat_map(mentioned_types).collect()
-        }
-        _ => Vec::new(),
-    }
+    let named = |ty| if let &Type::Struct(ref symbol) | &Type::Enum(ref symbol) = ty { Some(symbol) } else { None };
+    ty.walk().filter_map(named).collect()
 }
 
 /// A function's source, from after its name to the end of the last thing that became an instruction.

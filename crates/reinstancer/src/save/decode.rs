@@ -1,8 +1,10 @@
 //! Reads a save's values into the save's own types. It checks that each has the right shape. Whether a reference fits
 //! its place is left to the conversions, which every one of these values goes through next.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use bpvm_bytecode::{FieldPath, Name, Origin};
-use bpvm_object::{Array, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
+use bpvm_object::{Container, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
 use hashbrown::HashMap;
 
 use super::json::{Json, List};
@@ -57,8 +59,9 @@ impl<'s, 'h> Decoder<'s, 'h> {
         for (id, (container, record)) in self.table.clone().iter().zip(records).enumerate() {
             let filled = self.fill_with_parked(migration, container, record);
             filled.map_err(|error| error.within(format_args!("container {id}")))?;
-            if record.get_or_default("read_only", Json::bool)? {
-                migration.make_read_only(container);
+            if let (Some(container), true) = (container.as_container(), record.get_or_default("read_only", Json::bool)?)
+            {
+                container.make_read_only();
             }
         }
         Ok(())
@@ -169,10 +172,8 @@ impl<'s, 'h> Decoder<'s, 'h> {
     }
 
     fn empty(&mut self, ty: TypeId, capacity: usize) -> Result<Value<'h>> {
-        let container = match self.heap.type_info(ty).kind {
-            Kind::Array(_) => Value::Array(Array::new(self.heap, ty, capacity)?),
-            Kind::Map(..) => Value::Map(Map::new(self.heap, ty)?),
-            _ => return Err(damaged(format_args!("`{}` is not an array or a map", self.typing.describe(ty)))),
+        let Some(container) = Container::new(self.heap, ty, capacity)?.map(Container::value) else {
+            return Err(damaged(format_args!("`{}` is not an array or a map", self.typing.describe(ty))));
         };
         self.containers.push(container.clone());
         Ok(container)
@@ -181,13 +182,12 @@ impl<'s, 'h> Decoder<'s, 'h> {
     pub(super) fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: List<'_>) -> Result<()> {
         let typing = self.typing;
         for item in items {
-            match *container {
-                Value::Array(array) => typing.push(array, &self.value(migration, item, array.element_type())?)?,
-                Value::Map(map) => {
+            match container.as_container().expect("only arrays and maps have items") {
+                Container::Array(array) => typing.push(array, &self.value(migration, item, array.element_type())?)?,
+                Container::Map(map) => {
                     let (key, value) = self.entry(migration, map, item)?;
                     typing.insert(map, &key, &value)?;
                 }
-                _ => unreachable!("only arrays and maps have items"),
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The part of a save that describes its types and classes. Each is described once, when it is first mentioned.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use bpvm_bytecode::{Annotations, EnumDef, Name, Symbol};
 use bpvm_object::{ClassId, Field, Heap, Kind, Struct, TypeId};
 use hashbrown::{HashMap, HashSet};
@@ -75,7 +77,7 @@ impl<'h> Describer<'h> {
                 self.removed_interfaces.push(key.clone());
                 key
             }
-            _ => heap.describe(ty).to_string(),
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => heap.describe(ty).to_string(),
         };
         let spelling = Name::from(spelling);
         self.spellings.insert(ty, spelling.clone());
@@ -151,9 +153,10 @@ impl<'h> Describer<'h> {
             let info = self.heap.type_info(ty);
             out.begin_record()?;
             out.entry("name", &self.spell(ty))?;
-            match info.kind {
-                Kind::Enum => write_enum(out, info.enumeration())?,
-                _ => self.write_struct(out, info.structure())?,
+            if info.kind == Kind::Enum {
+                write_enum(out, info.enumeration())?;
+            } else {
+                self.write_struct(out, info.structure())?;
             }
             out.end()?;
         }

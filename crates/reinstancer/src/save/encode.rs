@@ -4,12 +4,12 @@
 use std::rc::Rc;
 
 use bpvm_bytecode::Origin;
-use bpvm_object::{ClassId, Field, Heap, Kind, Object, Property, StructValue, TypeId, Value};
+use bpvm_object::{ClassId, Container, Field, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::describe::Describer;
 use super::reach::{Reached, is_box};
-use super::tables::{Boxed, Container, Tables};
+use super::tables::{Boxed, Tables};
 use super::writer::{Writable, Writer};
 use super::{PARKED_FIELDS, Result};
 use crate::stack::recurse;
@@ -150,7 +150,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
     fn container(&mut self, container: Container<'h>, ty: TypeId, depth: usize) -> Result<()> {
         // A container can hold the box that holds it, and a box may refer only to earlier ones.
         let is_apart = depth >= CONTAINER_DEPTH || self.tables.is_in_box;
-        if self.is_default || container.ty() == ty && !is_apart && !self.reached.needs_identity(&container.value()) {
+        if self.is_default || container.ty() == ty && !is_apart && !self.reached.needs_identity(container) {
             return recurse(|| self.items(container, depth));
         }
         self.out.put(self.tables.containers.add(container)?)

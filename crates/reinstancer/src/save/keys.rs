@@ -1,11 +1,13 @@
 //! Turns the keys by which a save names its types into declarations, and into types of the heap.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, InterfaceDef, Origin, Program, PropertyDef, PropertyFlags, StructDef,
-    Symbol, Type, VariantDef,
+    Annotations, ClassDef, Constant, EnumDef, InterfaceDef, KeyUse, Origin, Program, PropertyDef, PropertyFlags,
+    StructDef, Symbol, Type, VariantDef,
 };
 use bpvm_object::{ClassId, Kind, Staging, TypeId};
 use hashbrown::HashMap;
@@ -144,12 +146,9 @@ impl<'s> Keys<'s> {
     }
 
     pub(super) fn can_be_key(&self, staging: &Staging<'_>, ty: TypeId) -> bool {
-        match staging.heap().type_info(ty).kind {
-            Kind::Struct => self.defined.get(&ty).is_some_and(|&(_, can_be_key)| can_be_key),
-            Kind::Bool | Kind::Int | Kind::String | Kind::Enum => true,
-            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => true,
-            _ => false,
-        }
+        let info = staging.heap().type_info(ty);
+        let has_good_fields = || self.defined.get(&ty).is_some_and(|&(_, can_be_key)| can_be_key);
+        info.kind.info().key != KeyUse::Never && (!info.is_inline() || has_good_fields())
     }
 
     pub(super) fn properties(&mut self, list: Json<'s>, staging: &mut Staging<'_>) -> Result<Vec<SavedProperty<'s>>> {
@@ -187,7 +186,9 @@ impl<'s> Keys<'s> {
                 signature.params.iter().map(|param| self.resolve(param, staging)).collect(),
                 signature.result.as_ref().map(|result| self.resolve(result, staging)),
             ),
-            _ => return staging.resolve(ty),
+            Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => {
+                return staging.resolve(ty);
+            }
         };
         staging.intern(kind)
     }

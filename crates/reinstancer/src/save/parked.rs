@@ -1,13 +1,14 @@
 //! The parts of a save that hold parked values: those of an object, those inside a struct, and those in a container.
 
 use bpvm_bytecode::FieldPath;
-use bpvm_object::{Conversion, Map, MapSlot, Migration, Original, ParkedKey, ParkedValue, PlaceState, TypeId, Value};
+use bpvm_object::{
+    Container, Conversion, Map, MapSlot, Migration, Original, ParkedKey, ParkedValue, PlaceState, TypeId, Value,
+};
 use hashbrown::HashMap;
 
 use super::decode::{Decoder, names, paths};
 use super::encode::Encoder;
 use super::json::{Json, List};
-use super::tables::Container;
 use super::{Result, damaged};
 use crate::convert::OldMember;
 
@@ -77,7 +78,7 @@ impl<'h> Encoder<'_, 'h> {
                     self.parked_item(at, item)?;
                 }
             }
-            _ => {}
+            Container::Array(_) | Container::Map(_) => {}
         }
         self.out.end()?;
         if let Some(Original { container, conversion }) = container.value().original() {

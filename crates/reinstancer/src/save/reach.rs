@@ -1,10 +1,12 @@
 //! Finds what a save holds: every object that the globals and the world reach, and which containers, strings and boxes
 //! are shared. A *box* is a struct that an `any` holds, and that can itself hold an `any`, an array or a map.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::rc::Rc;
 
 use bpvm_object::{
-    Array, ClassId, Heap, Map, MapSlot, Object, ParkedValue, Property, Storage, Str, StructValue, TypeId, Value, WORD,
+    ClassId, Container, Heap, Object, ParkedValue, Property, Storage, Str, StructValue, TypeId, Value, WORD,
 };
 use hashbrown::HashMap;
 
@@ -35,9 +37,8 @@ pub struct Search<'h> {
     scanned_objects: usize,
     /// The bytes of the distinct long strings.
     text_bytes: usize,
-    /// Each with the index to go on from.
-    arrays: Vec<(Array<'h>, usize)>,
-    maps: Vec<Map<'h>>,
+    /// Each with the position among its children to go on from.
+    containers: Vec<(Container<'h>, usize)>,
     structs: Vec<StructValue<'h>>,
     /// By class: the saved properties that can refer to anything.
     traced: HashMap<ClassId, Rc<[&'h Property]>>,
@@ -50,12 +51,8 @@ impl<'h> Reached<'h> {
     }
 
     /// Whether an array or map cannot be written out in its holder's place.
-    pub fn needs_identity(&self, container: &Value<'h>) -> bool {
-        match container {
-            Value::Array(array) => array.is_read_only() || array.has_parked() || self.shared.contains(array.word()),
-            Value::Map(map) => map.is_read_only() || map.has_parked() || self.shared.contains(map.word()),
-            _ => false,
-        }
+    pub fn needs_identity(&self, container: Container<'h>) -> bool {
+        container.is_read_only() || container.value().has_parked_items() || self.shared.contains(container.word())
     }
 
     /// Whether a field of a struct holds a box that another struct holds too.
@@ -81,8 +78,7 @@ impl<'h> Search<'h> {
             seen: CellSet::default(),
             scanned_objects: 0,
             text_bytes: 0,
-            arrays: Vec::new(),
-            maps: Vec::new(),
+            containers: Vec::new(),
             structs: Vec::new(),
             traced: HashMap::new(),
         }
@@ -99,14 +95,8 @@ impl<'h> Search<'h> {
 
     /// Goes on until it has looked into another object, and gives that. There is none once everything has been found.
     pub fn next_object(&mut self) -> Result<Option<Object<'h>>> {
-        loop {
-            if let Some((array, index)) = self.arrays.pop() {
-                self.scan_array(array, index)?;
-            } else if let Some(map) = self.maps.pop() {
-                self.scan_map(map)?;
-            } else {
-                break;
-            }
+        while let Some((container, position)) = self.containers.pop() {
+            self.scan_container(container, position)?;
         }
         let Some(&object) = self.reached.objects.get(self.scanned_objects) else { return Ok(None) };
         self.scanned_objects += 1;
@@ -125,20 +115,26 @@ impl<'h> Search<'h> {
                 try_push(&mut self.reached.objects, object)
             }
             Value::String(text) if text.len() >= SHARED_TEXT_BYTES => self.visit_text(text),
-            Value::Array(array) if self.is_first_holder(array.word())? => {
-                let is_leaf = self.is_leaf(array.element_type()) && !array.has_parked();
-                if is_leaf { Ok(()) } else { try_push(&mut self.arrays, (array, 0)) }
-            }
-            Value::Map(map) if self.is_first_holder(map.word())? => try_push(&mut self.maps, map),
+            Value::Array(array) => self.visit_container(Container::Array(array), self.is_leaf(array.element_type())),
+            Value::Map(map) => self.visit_container(Container::Map(map), false),
             Value::Struct(value) if self.is_leaf(value.ty()) => Ok(()),
             // Only its type says how deeply such a struct nests.
             Value::Struct(value) if !self.heap.type_info(value.ty()).has_containers => {
                 recurse(|| self.scan_struct(&value))
             }
             Value::Struct(value) => try_push(&mut self.structs, value),
-            Value::Function(function) => function.receiver().map_or(Ok(()), |own| self.visit(Value::Object(own))),
-            _ => Ok(()),
+            Value::Function(_) => value.children().try_for_each(|child| self.visit(child.value)),
+            Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => Ok(()),
+            Value::Variant(..) | Value::Object(_) | Value::Class(_) => Ok(()),
         }
+    }
+
+    fn visit_container(&mut self, container: Container<'h>, holds_leaves: bool) -> Result<()> {
+        let needs_scan = !holds_leaves || container.value().has_parked_items();
+        if self.is_first_holder(container.word())? && needs_scan {
+            try_push(&mut self.containers, (container, 0))?;
+        }
+        Ok(())
     }
 
     fn scan_object(&mut self, object: Object<'h>) -> Result<()> {
@@ -161,40 +157,32 @@ impl<'h> Search<'h> {
         Ok(())
     }
 
-    /// It breaks off at an element that brings another array, so that a long array does not fill the list.
-    fn scan_array(&mut self, array: Array<'h>, start: usize) -> Result<()> {
+    /// It breaks off at a child that brings another container, so that a long array of arrays does not fill the list.
+    fn scan_container(&mut self, container: Container<'h>, start: usize) -> Result<()> {
         if start == 0
-            && let Some(original) = Value::Array(array).original()
+            && let Some(original) = container.value().original()
         {
             self.add(original.container)?;
         }
-        let waiting = self.arrays.len();
-        for index in start..array.len() {
-            for value in [array.get(index), array.parked_at(index)].into_iter().flatten() {
-                self.add(value)?;
+        let waiting = self.containers.len();
+        let mut children = container.value().children_with_parked().resume_at(start);
+        while let Some(child) = children.next() {
+            self.add(child.value)?;
+            if let Some(parked) = child.parked {
+                self.add(parked)?;
             }
-            if self.arrays.len() > waiting && index + 1 < array.len() {
-                try_push(&mut self.arrays, (array, index + 1))?;
-                // The rest of this array comes after those that have just been found.
-                let last = self.arrays.len() - 1;
-                self.arrays.swap(waiting, last);
+            if self.containers.len() > waiting {
+                let position = children.position();
+                if children.next().is_some() {
+                    // The rest of this container comes after those that have just been found.
+                    try_push(&mut self.containers, (container, position))?;
+                    let last = self.containers.len() - 1;
+                    self.containers.swap(waiting, last);
+                }
                 break;
             }
         }
         Ok(())
-    }
-
-    fn scan_map(&mut self, map: Map<'h>) -> Result<()> {
-        for slot in map.slots() {
-            let parts = match slot {
-                MapSlot::Live { key, value, parked_key, parked } => [Some(key), Some(value), parked_key, parked],
-                MapSlot::Parked { key, value } => [Some(key), Some(value), None, None],
-            };
-            for part in parts.into_iter().flatten() {
-                self.add(part)?;
-            }
-        }
-        Value::Map(map).original().map_or(Ok(()), |original| self.add(original.container))
     }
 
     fn scan_struct(&mut self, holder: &StructValue<'h>) -> Result<()> {
@@ -213,10 +201,11 @@ impl<'h> Search<'h> {
             && self.seen.insert(parked.word())?
         {
             for part in parked.values().iter().flat_map(ParkedValue::parts) {
-                match part {
-                    // What is parked in a struct may have parked fields in turn.
-                    Value::Struct(value) => try_push(&mut self.structs, value.clone())?,
-                    other => self.visit(other.clone())?,
+                // What is parked in a struct may have parked fields in turn, to any depth.
+                if let Value::Struct(value) = part {
+                    try_push(&mut self.structs, value.clone())?;
+                } else {
+                    self.visit(part.clone())?;
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! The tables at the end of a save, which hold the containers, boxes and strings that values refer to by number.
 
-use bpvm_object::{Array, Identity, Map, ParkedFields, Str, StructValue, TypeId, Value};
+use bpvm_object::{Container, Identity, ParkedFields, Str, StructValue, Value};
 
 use super::Result;
 use super::collections::{Keyed, Table, try_push};
@@ -19,12 +19,6 @@ pub(super) struct Tables<'h> {
     unnumbered: Vec<(Boxed<'h>, bool)>,
     /// Set while an entry of `boxes` is written.
     pub is_in_box: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Container<'h> {
-    Array(Array<'h>),
-    Map(Map<'h>),
 }
 
 #[derive(Clone)]
@@ -119,13 +113,9 @@ impl<'h> Encoder<'_, 'h> {
     }
 
     fn container_entry(&mut self, container: Container<'h>) -> Result<()> {
-        let is_read_only = match container {
-            Container::Array(array) => array.is_read_only(),
-            Container::Map(map) => map.is_read_only(),
-        };
         self.out.begin_record()?;
         self.out.entry("$type", &self.describer.spell(container.ty()))?;
-        self.out.optional_entry("read_only", is_read_only)?;
+        self.out.optional_entry("read_only", container.is_read_only())?;
         self.out.optional_key("items")?;
         self.items(container, 0)?;
         self.parked_items(container)?;
@@ -133,30 +123,11 @@ impl<'h> Encoder<'_, 'h> {
     }
 }
 
-impl<'h> Container<'h> {
-    pub fn value(self) -> Value<'h> {
-        match self {
-            Self::Array(array) => Value::Array(array),
-            Self::Map(map) => Value::Map(map),
-        }
-    }
-
-    pub fn ty(self) -> TypeId {
-        match self {
-            Self::Array(array) => array.ty(),
-            Self::Map(map) => map.ty(),
-        }
-    }
-}
-
 impl Keyed for Container<'_> {
     type Key = u64;
 
     fn key(&self) -> u64 {
-        match self {
-            Self::Array(array) => array.word(),
-            Self::Map(map) => map.word(),
-        }
+        self.word()
     }
 }
 

@@ -180,7 +180,7 @@ impl<'h> Encoder<'_, 'h> {
     fn goes_without_saying(&self, value: &Value<'h>, default: &Value<'h>) -> bool {
         let same = |value: Value<'h>, default: Value<'h>| recurse(|| self.goes_without_saying(&value, &default));
         match (value, default) {
-            _ if self.reached.needs_identity(value) => false,
+            _ if value.as_container().is_some_and(|container| self.reached.needs_identity(container)) => false,
             (Value::Array(a), Value::Array(b)) => {
                 (a.ty(), a.len()) == (b.ty(), b.len()) && a.iter().zip(b.iter()).all(|(a, b)| same(a, b))
             }
@@ -191,7 +191,12 @@ impl<'h> Encoder<'_, 'h> {
             (Value::Struct(a), Value::Struct(b)) => {
                 a.ty() == b.ty() && a.parked().is_none() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b))
             }
-            _ => value.is_identical(default) == Ok(true),
+            (
+                Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) | Value::Variant(..),
+                _,
+            )
+            | (Value::Struct(_) | Value::Object(_) | Value::Class(_) | Value::Array(_) | Value::Map(_), _)
+            | (Value::Function(_), _) => value.is_identical(default) == Ok(true),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 
 use super::table::{Contents, Stored};
 use crate::value::Handle;
-use crate::{Array, Change, Fault, Map, OutOfMemory, Typing, Value};
+use crate::{Array, Change, Container, Fault, Map, OutOfMemory, Typing, Value};
 
 /// The array or map that another was converted from. It is forgotten when that other is changed.
 #[derive(Clone)]
@@ -121,13 +121,19 @@ impl<'h> Map<'h> {
             if is_whole {
                 return Some(MapSlot::Parked { key: parked_key?, value: parked? });
             }
-            let (key, value) = self.entry_at(slot)?;
+            let (key, value) = (self.held_at(slot, true)?, self.held_at(slot, false)?);
             Some(MapSlot::Live { key, value, parked_key, parked })
         })
     }
 
+    /// What is parked as the key or as the value of a slot.
+    pub(crate) fn parked_at(self, slot: usize, is_key: bool) -> Option<Value<'h>> {
+        let Item { key, value, .. } = self.0.item(slot)?;
+        Some(if is_key { key } else { value }?.read(self.0.heap))
+    }
+
     /// Whether a slot is a hole that is kept for a parked entry.
-    pub(in crate::value) fn is_parked_entry(self, slot: usize) -> bool {
+    pub(crate) fn is_parked_entry(self, slot: usize) -> bool {
         self.0.item(slot).is_some_and(|item| item.is_whole)
     }
 
@@ -198,6 +204,7 @@ impl<'h> Value<'h> {
     }
 
     /// Whether it is an array or a map with anything parked in it.
+    #[inline]
     pub fn has_parked_items(&self) -> bool {
         self.container().is_some_and(Handle::has_parked)
     }
@@ -208,11 +215,7 @@ impl<'h> Value<'h> {
     }
 
     fn container(&self) -> Option<Handle<'h>> {
-        match self {
-            Self::Array(array) => Some(array.0),
-            Self::Map(map) => Some(map.0),
-            _ => None,
-        }
+        self.as_container().map(Container::handle)
     }
 }
 

@@ -21,7 +21,7 @@ use table::{Contents, Record};
 
 use super::Handle;
 use crate::memory::cell;
-use crate::{ClassId, Heap, Object, OutOfMemory, StructValue, TypeId, Value};
+use crate::{ClassId, Heap, Object, OutOfMemory, Reference, StructValue, TypeId, Value};
 
 const FORGOTTEN: &str = "<forgotten>";
 
@@ -221,6 +221,17 @@ impl<'h> ParkedFields<'h> {
     }
 }
 
+impl<'h> Value<'h> {
+    /// What is parked inside a value that has no cell of its own, and travels with its copies.
+    pub fn parked_fields(&self) -> Option<ParkedFields<'h>> {
+        match self {
+            Self::Struct(value) => value.parked(),
+            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Variant(..) => None,
+            Self::Object(_) | Self::Class(_) | Self::Array(_) | Self::Map(_) | Self::Function(_) => None,
+        }
+    }
+}
+
 impl<'h> StructValue<'h> {
     pub fn parked(&self) -> Option<ParkedFields<'h>> {
         let word = self.words[self.structure().parked_word()?];
@@ -255,13 +266,13 @@ impl Heap {
         self.collect(crate::Effort::Full);
         for word in self.parking.cells() {
             // SAFETY: the table lists cells.
-            match unsafe { self.value_of(word) } {
-                Value::Object(object) if object.is_task() => {}
-                Value::Object(object) => {
-                    let values = object.parked().values.into_iter().filter_map(|it| object.after_forgetting(it));
-                    object.set_parked(Parked { former_class: None, values: values.collect() });
-                }
-                _ => Handle { heap: self, word }.set_parked(None),
+            let Some(object) = (unsafe { Reference::from_word(self, word) }).object() else {
+                Handle { heap: self, word }.set_parked(None);
+                continue;
+            };
+            if !object.is_task() {
+                let values = object.parked().values.into_iter().filter_map(|it| object.after_forgetting(it));
+                object.set_parked(Parked { former_class: None, values: values.collect() });
             }
         }
         self.roots.forget_parked();

@@ -1,7 +1,7 @@
 //! Decides whether a task can go on in the new program, and if so in which functions and with which records.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Fault, FunctionId, Kind, Object, TypeId, Typing, Value};
+use bpvm_object::{Fault, FunctionId, Object, TypeId, Typing, Value};
 use bpvm_vm::{Awaiting, Place};
 
 use super::MigratedTasks;
@@ -162,12 +162,7 @@ fn check_event(typing: Typing<'_>, owner: Object<'_>, name: &Name, call: &NewCal
 /// Checks that a call's await can take what the awaited call or event is going to give.
 fn check_result(typing: Typing<'_>, given: Option<TypeId>, call: &NewCall<'_, '_>) -> Result<(), Failure> {
     let Some(taken) = call.destination.given else { return Ok(()) };
-    let (heap, schema) = (typing.heap(), typing.schema());
-    let fits = given.is_some_and(|given| match (&heap.type_info(given).kind, &heap.type_info(taken).kind) {
-        (_, Kind::Any) | (Kind::Int, Kind::Float) => true,
-        (&Kind::Object(class), &Kind::Object(ancestor)) => schema.class(class).is_child_of(schema.class(ancestor)),
-        _ => given == taken,
-    });
+    let fits = given.is_some_and(|given| typing.is_assignable(given, taken));
     if fits { Ok(()) } else { Err(lacks_result(typing, taken, call)) }
 }
 

@@ -1,6 +1,6 @@
 //! Keeps a waiting loop's place in an array or map that the edit has changed.
 
-use bpvm_object::{Fault, Value};
+use bpvm_object::{Fault, Role, Value};
 
 use super::destinations::Local;
 use crate::convert::Converter;
@@ -46,9 +46,5 @@ pub(super) fn passed_in<'h>(converter: &Converter<'_, 'h>, old: &Value<'h>, new:
 }
 
 fn elements<'h>(container: &Value<'h>) -> Vec<Value<'h>> {
-    match container {
-        Value::Array(array) => array.iter().collect(),
-        Value::Map(map) => map.iter().map(|(key, _)| key).collect(),
-        _ => Vec::new(),
-    }
+    container.children().filter(|child| child.role != Role::MapValue).map(|child| child.value).collect()
 }
