@@ -84,7 +84,7 @@ pub fn is_complete(source: &str) -> bool {
 }
 
 impl<'a, T> Parsed<'a, T> {
-    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Parsed<'a, U> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Parsed<'a, U> {
         let Parsed { tree, comments, errors, damaged, damaged_names, abandoned } = self;
         Parsed { tree: convert(tree), comments, errors, damaged, damaged_names, abandoned }
     }

@@ -1,10 +1,11 @@
 //! Loading scripts. A VM runs one program, made of every file and source string that it has been given. Each load
-//! compiles the whole of it again, aside, and the list of sources changes only once the new program is installed.
+//! compiles what has changed of it, aside, and the list of sources changes only once the new program is installed.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Program};
+use bpvm_compiler::{Compiler, FileCache};
 
 use crate::reader::{Reader, Text, Texts};
 use crate::watcher::{Watched, Watcher};
@@ -16,6 +17,9 @@ pub(crate) struct Scripts {
     installed: Inputs,
     warnings: Vec<Diagnostic>,
     watcher: Watcher,
+    parses: FileCache,
+    /// It is made at the first load, when the host's API is complete.
+    compiler: Option<Compiler>,
 }
 
 /// How the next program differs from the installed one.
@@ -84,7 +88,8 @@ impl<'a> Change<'a> {
 
 impl Scripts {
     pub fn new(loader: Box<dyn Loader>) -> Self {
-        Self { loader, installed: Inputs::default(), warnings: Vec::new(), watcher: Watcher::default() }
+        let (installed, warnings, watcher, parses, compiler) = Default::default();
+        Self { loader, installed, warnings, watcher, parses, compiler }
     }
 
     pub fn has_program(&self) -> bool {
@@ -128,8 +133,10 @@ impl Scripts {
         let mut strings = kept.clone();
         strings.retain(|_, text| !text.is_file);
         let mut reader = Reader::new(&mut *self.loader, kept);
-        let compilation =
-            bpvm_compiler::compile(&roots.iter().map(String::as_str).collect::<Vec<_>>(), &mut reader, api);
+        let (paths, mut report): (Vec<&str>, _) = (roots.iter().map(String::as_str).collect(), Default::default());
+        let files = bpvm_compiler::load(&paths, &mut reader, &mut self.parses, &mut report);
+        self.parses.retain(|key| reader.used.contains_key(key));
+        let compilation = self.compiler.get_or_insert_with(|| Compiler::new(api.clone())).compile(&files, report);
         let watched = Watched { roots: roots.clone(), strings, files: reader.files };
         let has_errors = compilation.has_errors();
         let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);

@@ -82,7 +82,7 @@ impl Watcher {
         let roots: Vec<&str> = self.compiled.roots.iter().map(String::as_str).collect();
         let texts = self.texts(loader, files);
         let mut reader = Reader::new(loader, texts);
-        bpvm_compiler::load(&bpvm_grammar::Bump::new(), &roots, &mut reader, &mut bpvm_compiler::Report::default());
+        bpvm_compiler::load(&roots, &mut reader, &mut Default::default(), &mut Default::default());
         blank.into_iter().any(|path| reader.files.contains_key(path))
     }
 

@@ -21,7 +21,7 @@ pub mod hooks {
 }
 
 /// The native declarations that a program is compiled against. Their symbols are all native.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostApi {
     pub enums: Vec<Arc<EnumDef>>,
     /// A struct comes after every struct that it holds inline.

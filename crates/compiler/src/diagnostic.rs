@@ -137,3 +137,17 @@ impl Diagnostic {
         self.primary.as_ref().map(|label| label.span)
     }
 }
+
+pub(crate) fn error(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(code, message).at(span)
+}
+
+/// `1 argument`, `2 arguments`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `A -> B -> A`, from `A` and `B`.
+pub(crate) fn spell_cycle(names: &[&str]) -> String {
+    format!("{} -> {}", names.join(" -> "), names[0])
+}

@@ -1,31 +1,38 @@
 //! Source to bytecode. This crate is internal to bpvm: its API may change in any release.
 //!
-//! It does no I/O, and always returns what it could work out together with its diagnostics.
+//! It does no I/O, and always returns what it could work out together with its diagnostics. There are four steps:
 //!
-//! [`compile`] is three steps, which tools may also take one by one: [`load`] parses a program's files, [`check`]
-//! turns declarations into a [`model::Model`] whose bodies are typed [`tree`]s, and [`generate`] writes the bytecode.
+//! 1. [`load`] follows imports and parses each file.
+//! 2. `declare` builds the [`model::Model`] of all declarations.
+//! 3. `check` turns one body into a typed [`tree`].
+//! 4. `codegen` turns that tree into bytecode.
+//!
+//! A [`Compiler`] runs the last three, and after an edit repeats only what the edit concerns.
 
 pub mod index;
 pub mod model;
 pub mod prompt;
 pub mod tree;
 pub mod types;
+pub mod whole;
 
 mod check;
 mod codegen;
+mod declare;
 mod diagnostic;
+mod incremental;
 mod load;
 mod render;
 mod report;
+mod syntax;
 
 use bpvm_bytecode::{HostApi, Program};
-use bpvm_grammar::Bump;
-pub use check::{check, check_with_index};
-pub use codegen::generate;
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
-pub use load::{Declaration, Files, Loaded, Loader, check_import, load, refuse_import};
+pub use incremental::{BodyVersion, Compiler, Work};
+pub use load::{Declaration, FileCache, Files, Loaded, Loader, check_import, load, refuse_import};
 pub use render::render;
 pub use report::Report;
+pub use syntax::ParsedFile;
 
 /// A program, and all that is wrong with it.
 #[derive(Debug)]
@@ -42,15 +49,11 @@ impl Compilation {
     }
 }
 
-/// Compiles the files at `roots`, and all that they import, as one program.
+/// Compiles the files at `roots`, and all that they import, as one program. It keeps nothing for a next time.
 pub fn compile(roots: &[&str], loader: &mut dyn Loader, api: &HostApi) -> Compilation {
-    let arena = Bump::new();
     let mut report = Report::default();
-    let Files { sources, declarations } = load(&arena, roots, loader, &mut report);
-    let model = check(&arena, &declarations, api, &mut report);
-    let program = if report.has_errors() { Program::default() } else { generate(&model) };
-    bpvm_bytecode::debug_verify(&program, api);
-    Compilation { program: Program { sources, ..program }, diagnostics: report.finish() }
+    let files = load(roots, loader, &mut FileCache::default(), &mut report);
+    Compiler::new(api.clone()).compile(&files, report)
 }
 
 /// Runs one step of a recursion whose depth the source decides, on a new stretch of stack if this one is nearly full.

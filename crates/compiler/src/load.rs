@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{FileId, SourceFile, Sources, Span};
-use bpvm_grammar::ast::{Item, ItemKind};
-use bpvm_grammar::{Bump, parse_file};
-use hashbrown::HashSet;
+use bpvm_grammar::ast::{Entry, Item, ItemKind};
+use hashbrown::{HashMap, HashSet};
 
 use crate::report::locate;
-use crate::{Code, Diagnostic, Report};
+use crate::{Code, Diagnostic, ParsedFile, Report};
 
 /// Where source text comes from.
 pub trait Loader {
@@ -26,43 +25,99 @@ pub struct Loaded {
     pub text: String,
 }
 
-/// A top-level declaration, and the file that it is in.
-pub type Declaration<'a> = (FileId, &'a Item<'a>);
+/// A top-level declaration or import: its file, and its position among the entries of that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    pub file: FileId,
+    pub entry: usize,
+}
 
 /// The parsed files of a program.
-#[derive(Default)]
-pub struct Files<'a> {
+#[derive(Clone, Default)]
+pub struct Files {
     pub sources: Sources,
+    parsed: Vec<Arc<ParsedFile>>,
     /// A file's come after those of the files that it imports.
-    pub declarations: Vec<Declaration<'a>>,
+    pub declarations: Vec<Declaration>,
+}
+
+/// The last parse of each file, by the loader's key for it.
+#[derive(Default)]
+pub struct FileCache(HashMap<String, Arc<ParsedFile>>);
+
+impl Files {
+    /// Adds a file, and none of its declarations.
+    pub fn add(&mut self, file: Arc<ParsedFile>) -> FileId {
+        let id = self.sources.add(file.source().clone());
+        self.parsed.push(file);
+        id
+    }
+
+    pub fn parsed(&self, file: FileId) -> &Arc<ParsedFile> {
+        &self.parsed[file.0 as usize]
+    }
+
+    pub fn item(&self, declaration: Declaration) -> &Item<'_> {
+        match self.parsed(declaration.file).parsed().tree.entries[declaration.entry] {
+            Entry::Item(item) => item,
+            Entry::Stmt(_) => unreachable!("a statement is no declaration"),
+        }
+    }
+
+    /// The files that the declarations are in.
+    pub(crate) fn with_declarations(&self) -> impl Iterator<Item = FileId> {
+        self.declarations.chunk_by(|a, b| a.file == b.file).map(|run| run[0].file)
+    }
+}
+
+impl FileCache {
+    /// Parses a file, unless its text is the same as last time.
+    pub fn parse(&mut self, Loaded { key, path, text }: Loaded) -> Arc<ParsedFile> {
+        let without_mark = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        if let Some(known) = self.0.get(&key)
+            && (known.source().path(), known.source().text()) == (&*path, without_mark)
+        {
+            return known.clone();
+        }
+        let parsed = Arc::new(ParsedFile::of_file(Arc::new(SourceFile::new(path, text))));
+        self.0.insert(key, parsed.clone());
+        parsed
+    }
+
+    /// Forgets the files whose keys are not wanted.
+    pub fn retain(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        self.0.retain(|key, _| is_wanted(key));
+    }
 }
 
 /// Reads and parses `roots` and all that they import, each file once.
-pub fn load<'a>(arena: &'a Bump, roots: &[&str], loader: &mut dyn Loader, report: &mut Report) -> Files<'a> {
+pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, report: &mut Report) -> Files {
     let mut files = Files::default();
     let mut seen = HashSet::new();
-    let mut steps: Vec<Step> = roots.iter().rev().map(|path| Step::Read(arena.alloc_str(path), None)).collect();
+    let mut steps: Vec<Step> = roots.iter().rev().map(|&path| Step::Read(path.into(), None)).collect();
     while let Some(step) = steps.pop() {
         let (path, import) = match step {
             Step::Read(path, import) => (path, import),
-            Step::Declare(file, items) => {
-                files.declarations.extend(items.iter().map(|&item| (file, item)));
+            Step::Declare(file) => {
+                let entries = 0..files.parsed(file).parsed().tree.entries.len();
+                files.declarations.extend(entries.map(|entry| Declaration { file, entry }));
                 continue;
             }
         };
+        let path = path.as_str();
         let loaded = match import {
             Some(span) => check_import(path).and_then(|()| loader.load(Some(files.sources[span.file].path()), path)),
             None => loader.load(None, path),
         };
         match loaded {
-            Ok(Loaded { key, path, text }) => {
-                if seen.insert(key) {
-                    let file = files.sources.add(Arc::new(SourceFile::new(path, text)));
-                    let parsed = parse_file(arena, arena.alloc_str(files.sources[file].text()));
-                    report.add_syntax_errors(file, &parsed);
-                    steps.push(Step::Declare(file, parsed.tree));
-                    steps.extend(parsed.tree.iter().rev().filter_map(|item| match item.kind {
-                        ItemKind::Import(path, span) => Some(Step::Read(path, Some(locate(file, span)))),
+            Ok(loaded) => {
+                if seen.insert(loaded.key.clone()) {
+                    let parsed = cache.parse(loaded);
+                    let file = files.add(parsed.clone());
+                    report.add_syntax_errors(file, parsed.parsed());
+                    steps.push(Step::Declare(file));
+                    steps.extend(parsed.items().rev().filter_map(|(_, item)| match item.kind {
+                        ItemKind::Import(path, span) => Some(Step::Read(path.into(), Some(locate(file, span)))),
                         _ => None,
                     }));
                 }
@@ -92,7 +147,7 @@ pub fn refuse_import(report: &mut Report, path: &str, cause: &str, span: Span) {
 }
 
 /// Imports are followed with a stack of these, since a chain of them can be of any length.
-enum Step<'a> {
-    Read(&'a str, Option<Span>),
-    Declare(FileId, &'a [&'a Item<'a>]),
+enum Step {
+    Read(String, Option<Span>),
+    Declare(FileId),
 }

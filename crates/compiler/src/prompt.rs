@@ -5,23 +5,15 @@
 //! And a name can be declared again, as in `let hp = float(hp)`, so one program may need several versions of a global.
 
 pub use bpvm_bytecode::is_scaffolding;
-use bpvm_bytecode::{Constant, Name, Program, PropertyFlags, Span, Type};
-use bpvm_grammar::ast;
-use hashbrown::HashSet;
-
-pub use crate::check::check_prompt;
-use crate::model::Model;
+use bpvm_bytecode::{Constant, FileId, Name, PropertyFlags, Type};
+use bpvm_grammar::ast::{self, Entry};
 
 /// An input, and the globals that earlier ones left.
 #[derive(Clone, Copy)]
 pub struct Prompt<'a> {
-    /// The whole of the input's text.
-    pub span: Span,
-    /// Its declarations, but for the globals, are given with those of the program.
-    pub input: ast::Input<'a>,
+    /// The input. Its declarations, but for the globals, are listed with those of the program.
+    pub file: FileId,
     pub globals: &'a [Remembered],
-    /// Whether to record what an editor needs.
-    pub wants_index: bool,
 }
 
 /// A global whose initializer has run and is forgotten.
@@ -53,7 +45,7 @@ pub struct Version {
     pub storage: Name,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     Call(Name),
     /// Gives a global the result of a function.
@@ -61,14 +53,15 @@ pub enum Step {
     Set(Version, Constant),
 }
 
-/// The program of a model that [`check_prompt`] made without errors.
-pub fn generate(model: &Model<'_>) -> Program {
-    let mut program = crate::generate(model);
-    let mut seen = HashSet::new();
-    program.globals.reverse();
-    program.globals.retain(|global| seen.insert(global.name.clone()));
-    program.globals.reverse();
-    program
+/// The statements of an input that follow each other with no declaration between. Each run becomes a function.
+pub(crate) fn statement_runs<'a>(input: ast::Input<'a>) -> impl Iterator<Item = &'a [Entry<'a>]> {
+    let runs = input.entries.split(|entry| matches!(entry, Entry::Item(_)));
+    runs.filter(|run| !run.is_empty())
+}
+
+/// The name of one of an input's functions, which count from 1.
+pub(crate) fn function_name(number: usize) -> Name {
+    if number == 1 { "<input>".into() } else { format!("<input, part {number}>").into() }
 }
 
 /// The `let` or `var` that an item is, if it is one.

@@ -1,6 +1,8 @@
 //! Collects diagnostics. One mistake should give one error, so the report knows what earlier mistakes have spoiled
 //! and drops their echoes.
 
+use std::cell::Cell;
+
 use bpvm_bytecode::{FileId, Span};
 use bpvm_grammar::{Parsed, SyntaxErrorKind};
 use hashbrown::HashSet;
@@ -21,13 +23,16 @@ pub struct Report {
     damaged: Vec<Span>,
     excused_names: HashSet<String>,
     excuses_all_names: bool,
+    mistakes: Cell<usize>,
 }
 
 impl Report {
     pub fn add(&mut self, diagnostic: Diagnostic) {
         if !diagnostic.is_error() {
-            self.warnings.extend((self.warnings.len() < MAX_DIAGNOSTICS).then_some(diagnostic));
-        } else if !self.has_more_errors && !diagnostic.span().is_some_and(|span| self.is_damaged(span)) {
+            return self.warnings.push(diagnostic);
+        }
+        self.count(true);
+        if !self.has_more_errors && !diagnostic.span().is_some_and(|span| self.is_damaged(span)) {
             self.add_error(diagnostic);
         }
     }
@@ -63,12 +68,31 @@ impl Report {
     /// The errors in source order, or the warnings if there are none: a warning about broken code is a guess.
     pub fn finish(self) -> Vec<Diagnostic> {
         let mut diagnostics = if self.has_errors() { self.errors } else { self.warnings };
+        diagnostics.truncate(MAX_DIAGNOSTICS);
         diagnostics.sort_by_key(Diagnostic::span);
         if self.has_more_errors {
             let message = format!("too many errors: only the first {MAX_DIAGNOSTICS} are shown");
             diagnostics.push(Diagnostic::error(Code::Limit, message));
         }
         diagnostics
+    }
+
+    /// How often the checker has added an error, or has been excused from one. If a piece of code leaves this as it
+    /// was, the code is right, and what came of it did not depend on the mistakes elsewhere.
+    pub(crate) fn mistakes(&self) -> usize {
+        self.mistakes.get()
+    }
+
+    /// In the order in which they were added.
+    pub(crate) fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Adds an error, unless there is one with the same message.
+    pub(crate) fn add_once(&mut self, error: Diagnostic) {
+        if !self.count(self.errors.iter().any(|other| other.message == error.message)) {
+            self.add(error);
+        }
     }
 
     /// Notes that a declaration of this name was refused, so that its uses are not.
@@ -83,17 +107,23 @@ impl Report {
 
     /// Whether it is pointless to say that `name` is unknown at `span`.
     pub(crate) fn excuses(&self, name: &str, span: Span) -> bool {
-        self.excuses_all_names || self.excused_names.contains(name) || self.ignores(span)
+        self.count(self.excuses_all_names || self.excused_names.contains(name)) || self.ignores(span)
     }
 
     /// Whether a syntax error has spoiled any stretch.
     pub(crate) fn has_damage(&self) -> bool {
-        !self.damaged.is_empty()
+        self.count(!self.damaged.is_empty())
     }
 
     /// Whether an error about this stretch would be dropped.
     pub(crate) fn ignores(&self, span: Span) -> bool {
-        self.has_more_errors || self.is_damaged(span)
+        self.count(self.has_more_errors || self.is_damaged(span))
+    }
+
+    /// Counts a mistake if there is one, and passes the answer on.
+    fn count(&self, is_mistake: bool) -> bool {
+        self.mistakes.set(self.mistakes.get() + usize::from(is_mistake));
+        is_mistake
     }
 
     fn is_damaged(&self, span: Span) -> bool {

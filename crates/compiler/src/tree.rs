@@ -1,13 +1,27 @@
 //! The typed tree of a body. Names are resolved, operators are chosen and every conversion is a node, so a walker has
 //! nothing left to decide. Operands run in the order of their fields.
 //!
-//! Nodes live in the arena of the syntax tree. Chains of operators and calls are nested here, so the depth has no small
+//! Nodes live in an [`Arena`], and borrow names from the source. Chains of operators and calls are nested here, so the depth has no small
 //! bound, and a recursive walker must grow its stack.
 
-use bpvm_bytecode::{BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
+use std::ops::Deref;
 
-use crate::model::{ClassId, EnumId, FunctionId, VariableId};
+use bpvm_bytecode::{BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
+use bumpalo::Bump;
+use elsa::FrozenVec;
+
+use crate::model::{ClassId, EnumId, FunctionId, Variable, VariableId};
 use crate::types::Ty;
+
+/// Holds the nodes of some trees, and the constants that they declare.
+#[derive(Default)]
+pub struct Arena {
+    nodes: Bump,
+    /// They own their values, and a `Bump` would never drop those.
+    constants: FrozenVec<Box<Variable>>,
+}
+
+pub(crate) type Typed<'a> = &'a Expr<'a>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Body<'a> {
@@ -134,6 +148,8 @@ pub enum ExprKind<'a> {
     Local(LocalId),
     Global(VariableId),
     Const(VariableId),
+    /// A `const` that is declared in the body.
+    LocalConst(&'a Variable),
     /// Goes through the property's accessors unless `stored` is set.
     Property {
         object: &'a Expr<'a>,
@@ -185,6 +201,8 @@ pub enum ExprKind<'a> {
         arguments: &'a [(VariableId, &'a Expr<'a>)],
     },
     Function(FunctionId),
+    /// A function of the library, as a value.
+    LibraryFunction(Builtin),
     BoundMethod(&'a Expr<'a>, FunctionId),
 
     /// Parameters that are not given take their defaults.
@@ -261,6 +279,35 @@ pub enum Callee<'a> {
     /// This very method, on `self`, found by walking up from the parent class.
     Super(ClassId, FunctionId),
     Value(&'a Expr<'a>),
+}
+
+impl Arena {
+    /// The constants of all its trees, in the order of their declarations.
+    pub fn constants(&self) -> impl Iterator<Item = &Variable> {
+        self.constants.iter()
+    }
+
+    pub(crate) fn node<'a>(&'a self, kind: ExprKind<'a>, ty: Ty, span: Span) -> Typed<'a> {
+        self.nodes.alloc(Expr { kind, ty, span })
+    }
+
+    pub(crate) fn constant(&self, constant: Variable) -> &Variable {
+        self.constants.push_get(Box::new(constant))
+    }
+
+    /// Drops every tree, and keeps the memory for the next.
+    pub(crate) fn reset(&mut self) {
+        self.nodes.reset();
+        self.constants.as_mut().clear();
+    }
+}
+
+impl Deref for Arena {
+    type Target = Bump;
+
+    fn deref(&self) -> &Bump {
+        &self.nodes
+    }
 }
 
 impl LocalId {

@@ -1,8 +1,11 @@
 //! The checker's types. They are interned, so a type is one word and equality is identity.
 
+use std::cell::RefCell;
+use std::fmt;
 use std::ops::Index;
 
 use bpvm_bytecode::Type;
+use elsa::FrozenVec;
 use hashbrown::HashMap;
 
 use crate::model::{ClassId, EnumId, InterfaceId, StructId};
@@ -11,8 +14,12 @@ use crate::model::{ClassId, EnumId, InterfaceId, StructId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty(u32);
 
+/// The types of some parameters, in a [`Types`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum TyKind<'a> {
+pub struct TyList(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TyKind {
     /// Of something whose mistake has been reported. It fits everywhere, and is never part of another type.
     Error,
     /// Of a call that gives no value.
@@ -33,19 +40,20 @@ pub enum TyKind<'a> {
     Class(ClassId),
     Array(Ty),
     Map(Ty, Ty),
-    Function(&'a [Ty], Ty),
+    Function(TyList, Ty),
 }
 
-/// Every type of a program.
-#[derive(Debug)]
-pub struct Types<'a> {
-    entries: Vec<Entry<'a>>,
-    ids: HashMap<TyKind<'a>, Ty>,
+/// Every type of a program. A body may be the first to name one, such as `[[Enemy]]`, so the table grows behind a shared
+/// reference. No entry ever changes.
+pub struct Types {
+    entries: FrozenVec<Box<Entry>>,
+    ids: RefCell<HashMap<TyKind, Ty>>,
+    lists: FrozenVec<Vec<Ty>>,
+    list_ids: RefCell<HashMap<Vec<Ty>, TyList>>,
 }
 
-#[derive(Debug)]
-struct Entry<'a> {
-    kind: TyKind<'a>,
+struct Entry {
+    kind: TyKind,
     lowered: Type,
     depth: usize,
 }
@@ -71,9 +79,10 @@ impl Ty {
     }
 }
 
-impl Default for Types<'_> {
+impl Default for Types {
     fn default() -> Self {
-        let mut types = Self { entries: Vec::new(), ids: HashMap::new() };
+        let (entries, ids, lists, list_ids) = Default::default();
+        let types = Self { entries, ids, lists, list_ids };
         // In the order of the constants of `Ty`. Bytecode never holds a value of the first three.
         for (kind, lowered) in [
             (TyKind::Error, Type::Any),
@@ -93,7 +102,7 @@ impl Default for Types<'_> {
     }
 }
 
-impl<'a> Types<'a> {
+impl Types {
     /// The type as bytecode describes it.
     pub fn lower(&self, ty: Ty) -> &Type {
         &self.entries[ty.0 as usize].lowered
@@ -128,22 +137,43 @@ impl<'a> Types<'a> {
         self.entries[ty.0 as usize].depth
     }
 
-    pub(crate) fn find(&self, kind: TyKind<'a>) -> Option<Ty> {
-        self.ids.get(&kind).copied()
+    pub(crate) fn find(&self, kind: TyKind) -> Option<Ty> {
+        self.ids.borrow().get(&kind).copied()
     }
 
-    pub(crate) fn add(&mut self, kind: TyKind<'a>, lowered: Type, depth: usize) -> Ty {
+    pub(crate) fn add(&self, kind: TyKind, lowered: Type, depth: usize) -> Ty {
         let ty = Ty(self.entries.len() as u32);
-        self.entries.push(Entry { kind, lowered, depth });
-        self.ids.insert(kind, ty);
+        self.entries.push(Box::new(Entry { kind, lowered, depth }));
+        self.ids.borrow_mut().insert(kind, ty);
         ty
+    }
+
+    pub(crate) fn list(&self, types: &[Ty]) -> TyList {
+        *self.list_ids.borrow_mut().entry_ref(types).or_insert_with(|| {
+            self.lists.push(types.to_vec());
+            TyList(self.lists.len() as u32 - 1)
+        })
     }
 }
 
-impl<'a> Index<Ty> for Types<'a> {
-    type Output = TyKind<'a>;
+impl fmt::Debug for Types {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.entries.iter().map(|entry| entry.kind)).finish()
+    }
+}
 
-    fn index(&self, ty: Ty) -> &TyKind<'a> {
+impl Index<TyList> for Types {
+    type Output = [Ty];
+
+    fn index(&self, list: TyList) -> &[Ty] {
+        &self.lists[list.0 as usize]
+    }
+}
+
+impl Index<Ty> for Types {
+    type Output = TyKind;
+
+    fn index(&self, ty: Ty) -> &TyKind {
         &self.entries[ty.0 as usize].kind
     }
 }

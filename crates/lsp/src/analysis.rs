@@ -1,42 +1,116 @@
-//! One checked program, and every name in it with what it means.
+//! One program as it is now, on the incremental compiler. A request asks it only for the part that it needs: the
+//! diagnostics, or the meanings of the names in some stretch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 use std::rc::Rc;
 
-use bpvm_bytecode::{FileId, Span};
+use bpvm_bytecode::{FileId, HostApi, Span};
 use bpvm_compiler::index::{Entity, Index};
 use bpvm_compiler::model::{Definition, FunctionId, Model};
-use bpvm_compiler::{Diagnostic, Loaded, Loader, Report, check_with_index, load};
-use bpvm_grammar::Bump;
+use bpvm_compiler::{BodyVersion, Compiler, Diagnostic, Files, Loaded, Loader, Report, load};
 use gen_lsp_types::Location;
 
 use crate::document::Document;
-use crate::workspace::{Key, Place, Workspace, resolve};
+use crate::workspace::{Key, Target, Workspace};
 
 /// Text to check in place of the workspace's, to learn what an edit would do.
-pub type Overlay = BTreeMap<Key, String>;
+pub type Overlay = BTreeMap<Key, Rc<Document>>;
 
-pub struct Analysis<'a> {
-    pub model: Model<'a>,
-    pub index: Index<'a>,
-    pub diagnostics: Vec<Diagnostic>,
+/// The compilers that are not in use.
+pub struct Compilers {
+    api: HostApi,
+    /// One for each program that is being edited, by its root.
+    kept: BTreeMap<Key, Compiler>,
+    /// It serves all other programs, one after another. To it each is an edit of the last, so the files that they have
+    /// in common are checked once.
+    spare: Option<Compiler>,
+}
+
+pub struct Analysis<'w> {
+    workspace: &'w Workspace,
+    /// It goes back to the workspace at the end: under this root, or else as the spare.
+    compiler: Option<Compiler>,
+    home: Option<Key>,
+    report: Report,
     /// In the order of their ids.
     files: Vec<(Key, Rc<Document>)>,
 }
 
-impl<'a> Analysis<'a> {
-    pub fn new(arena: &'a Bump, workspace: &'a Workspace, root: &str, overlay: &Overlay) -> Self {
-        let mut report = Report::default();
-        let mut reader = Reader { workspace, overlay, read: BTreeMap::new() };
-        let loaded = load(arena, &[root], &mut reader, &mut report);
-        let (model, index) = check_with_index(arena, &loaded.declarations, &workspace.api, &mut report);
-        let files = loaded.sources.files().iter().filter_map(|file| reader.read.remove_entry(file.path())).collect();
-        Analysis { model, index, diagnostics: report.finish(), files }
+impl Compilers {
+    pub fn new(api: HostApi) -> Self {
+        Self { api, kept: BTreeMap::new(), spare: None }
     }
 
-    /// The program that a place is part of.
-    pub fn around(arena: &'a Bump, place: &Place<'a>, overlay: &Overlay) -> Self {
-        Self::new(arena, place.workspace, &place.workspace.roots(&place.key)[0], overlay)
+    /// A new API spoils all that has been worked out.
+    pub fn set_api(&mut self, api: HostApi) {
+        if api != self.api {
+            *self = Self::new(api);
+        }
+    }
+
+    pub fn keep_only(&mut self, roots: &BTreeSet<Key>) {
+        self.kept.retain(|root, _| roots.contains(root));
+    }
+
+    /// Takes out a compiler, and has it declare a program.
+    fn declare(&mut self, home: Option<&str>, files: &Files, report: &mut Report) -> Compiler {
+        let used = match home {
+            Some(root) => self.kept.remove(root),
+            None => self.spare.take(),
+        };
+        let is_new = used.is_none();
+        let mut compiler = used.unwrap_or_else(|| Compiler::for_editor(self.api.clone()));
+        compiler.declare(files, None, report);
+        if is_new {
+            for other in self.kept.values().chain(&self.spare) {
+                compiler.share_work_of(other);
+            }
+        }
+        compiler
+    }
+}
+
+impl<'w> Analysis<'w> {
+    /// A program that has an open file.
+    pub fn of_edited(workspace: &'w Workspace, root: &str) -> Self {
+        Self::new(workspace, root, &Overlay::new(), Some(root.into()))
+    }
+
+    /// One of the many programs that a search may pass through.
+    pub fn in_passing(workspace: &'w Workspace, root: &str, overlay: &Overlay) -> Self {
+        Self::new(workspace, root, overlay, None)
+    }
+
+    /// The program that a request's file is part of.
+    pub fn around(target: &Target<'w>, overlay: &Overlay) -> Self {
+        let root = &target.workspace.roots(&target.key)[0];
+        Self::new(target.workspace, root, overlay, Some(root.clone()))
+    }
+
+    fn new(workspace: &'w Workspace, root: &str, overlay: &Overlay, home: Option<Key>) -> Self {
+        let mut report = Report::default();
+        let mut reader = Reader { workspace, overlay, read: BTreeMap::new() };
+        let loaded = load(&[root], &mut reader, &mut workspace.parses.borrow_mut(), &mut report);
+        let compiler = Some(workspace.compilers.borrow_mut().declare(home.as_deref(), &loaded, &mut report));
+        let files = loaded.sources.files().iter().filter_map(|file| reader.read.remove_entry(file.path())).collect();
+        Analysis { workspace, compiler, home, report, files }
+    }
+
+    pub fn model(&self) -> &Model {
+        self.compiler().model()
+    }
+
+    /// Checks the bodies that need it, and gives all diagnostics. It is called at most once.
+    pub fn check(&mut self) -> Vec<Diagnostic> {
+        let mut report = take(&mut self.report);
+        self.compiler.as_mut().expect("it is lent until the end").check(&mut report);
+        report.finish()
+    }
+
+    /// See [`Compiler::index`].
+    pub fn index(&self, is_wanted: impl FnMut(Span, Option<BodyVersion>) -> bool) -> Index {
+        self.compiler().index(is_wanted)
     }
 
     pub fn file(&self, key: &str) -> Option<FileId> {
@@ -47,7 +121,7 @@ impl<'a> Analysis<'a> {
         &self.files[file.0 as usize].0
     }
 
-    pub fn document(&self, file: FileId) -> &Document {
+    pub fn document(&self, file: FileId) -> &Rc<Document> {
         &self.files[file.0 as usize].1
     }
 
@@ -60,45 +134,31 @@ impl<'a> Analysis<'a> {
     }
 
     /// The name that touches an offset.
-    pub fn mention(&self, key: &str, offset: u32) -> Option<(Span, Entity<'a>)> {
+    pub fn mention(&self, key: &str, offset: u32) -> Option<(Span, Entity)> {
         let file = self.file(key)?;
-        let (&span, &entity) = self.index.mentions.range(..=Span { file, start: offset, end: u32::MAX }).next_back()?;
-        (span.file == file && offset <= span.end).then_some((span, entity))
-    }
-
-    /// Where a script declares it.
-    pub fn declaration(&self, entity: Entity) -> Option<Span> {
-        match entity {
-            Entity::Declared(definition) => self.model.head(definition).span(),
-            Entity::Local(local) => Some(local.span),
-            Entity::Library(_) | Entity::BuiltIn(..) | Entity::BuiltInType(_) => None,
-        }
-    }
-
-    /// An entity, and all that must keep the same name: the methods that override or implement each other.
-    pub fn family(&self, entity: Entity<'a>) -> Vec<Entity<'a>> {
-        let Entity::Declared(first) = entity else { return vec![entity] };
-        let model = &self.model;
-        let member = |owner| model.member(owner, &model.head(first).name);
-        let mut links = Vec::new();
-        for class in model.class_ids() {
-            let Some(own) = member(Definition::Class(class)) else { continue };
-            let interfaces = model.interface_ids();
-            let implemented = interfaces.filter(|&id| model.implements(class, id)).map(Definition::Interface);
-            let above = implemented.chain(model[class].parent.map(Definition::Class)).filter_map(member);
-            links.extend(above.filter(|&other| other != own).flat_map(|other| [(own, other), (other, own)]));
-        }
-        let mut family = vec![first];
-        while let Some(&(_, next)) = links.iter().find(|(from, to)| family.contains(from) && !family.contains(to)) {
-            family.push(next);
-        }
-        family.into_iter().map(Entity::Declared).collect()
+        let touches = |span: Span| span.file == file && span.start <= offset && offset <= span.end;
+        self.index(|span, _| touches(span)).mentions.into_iter().rfind(|&(span, _)| touches(span))
     }
 
     /// The method that this one overrides.
     pub fn overridden(&self, method: FunctionId) -> Option<Definition> {
-        let Some(Definition::Class(class)) = self.model[method].owner else { return None };
-        self.model.member(Definition::Class(self.model[class].parent?), &self.model[method].head.name)
+        let model = self.model();
+        let Some(Definition::Class(class)) = model[method].owner else { return None };
+        model.member(Definition::Class(model[class].parent?), &model[method].head.name)
+    }
+
+    fn compiler(&self) -> &Compiler {
+        self.compiler.as_ref().expect("it is lent until the end")
+    }
+}
+
+impl Drop for Analysis<'_> {
+    fn drop(&mut self) {
+        let mut compilers = self.workspace.compilers.borrow_mut();
+        match self.home.take() {
+            Some(root) => compilers.kept.extend(self.compiler.take().map(|compiler| (root, compiler))),
+            None => compilers.spare = self.compiler.take(),
+        }
     }
 }
 
@@ -112,14 +172,15 @@ struct Reader<'a> {
 impl Loader for Reader<'_> {
     fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String> {
         let key = match importer {
-            Some(importer) => resolve(importer, path)?,
+            Some(importer) => self.workspace.resolve(importer, path)?,
             None => path.to_string(),
         };
-        let mut document = self.workspace.read(&key)?;
-        if let Some(text) = self.overlay.get(&key) {
-            document = Rc::new(Document::new(document.uri.clone(), text, None));
-        }
-        let text = self.read.entry(key.clone()).or_insert(document).text.clone();
+        let document = match self.overlay.get(&key) {
+            Some(document) => document.clone(),
+            None => self.workspace.read(&key)?,
+        };
+        let text = document.text.clone();
+        self.read.insert(key.clone(), document);
         Ok(Loaded { path: key.clone(), key, text })
     }
 }

@@ -2,14 +2,13 @@
 //! the language still highlights it.
 
 use bpvm_bytecode::Span;
-use bpvm_grammar::Bump;
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::TokenKind;
 use gen_lsp_types::{CompletionItemKind as Kind, Position, SemanticToken, SemanticTokens};
 
 use crate::analysis::{Analysis, Overlay};
 use crate::document::utf16_length;
-use crate::workspace::Place;
+use crate::workspace::Target;
 
 pub const LEGEND: [&str; 14] = [
     "comment",
@@ -28,17 +27,18 @@ pub const LEGEND: [&str; 14] = [
     "variable",
 ];
 
-pub fn tokens(place: &Place) -> SemanticTokens {
-    let (arena, document) = (Bump::new(), &place.document);
-    let analysis = Analysis::around(&arena, place, &Overlay::new());
-    let file = analysis.file(&place.key).unwrap_or_default();
+pub fn tokens(target: &Target) -> SemanticTokens {
+    let document = &target.document;
+    let analysis = Analysis::around(target, &Overlay::new());
+    let file = analysis.file(&target.key).unwrap_or_default();
+    let mentions = analysis.index(|span, _| span.file == file).mentions;
     let lexed = lex(&document.text);
     let mut coloured: Vec<_> = lexed.comments.iter().map(|comment| (comment.span, "comment")).collect();
     for (index, token) in lexed.tokens.iter().enumerate() {
-        let mention = analysis.index.mentions.get(&Span { file, start: token.span.start, end: token.span.end });
+        let mention = mentions.get(&Span { file, start: token.span.start, end: token.span.end });
         let follows_at = index > 0 && lexed.tokens[index - 1].kind == TokenKind::At;
         let colour = match (token.kind, mention) {
-            (_, Some(&entity)) => name_colour(analysis.kind(entity)),
+            (_, Some(entity)) => name_colour(analysis.kind(entity)),
             (kind, _) if kind == TokenKind::At || follows_at => "decorator",
             (kind, _) if kind.is_reserved_word() || kind.is_contextual_keyword() => "keyword",
             (TokenKind::StringStart | TokenKind::StringText | TokenKind::StringEnd, _) => "string",

@@ -3,15 +3,14 @@
 
 use bpvm_compiler::index::{Entity, attribute_names};
 use bpvm_compiler::model::{Definition, FunctionId, Model};
-use bpvm_grammar::Bump;
 use bpvm_grammar::token::TokenKind;
 use gen_lsp_types::{CompletionItem, CompletionItemKind};
 
 use crate::analysis::Analysis;
-use crate::cursor::{Call, Context, Cursor};
+use crate::cursor::{Context, Cursor, OpenCall};
 use crate::describe::markdown;
 use crate::signature::signatures;
-use crate::workspace::Place;
+use crate::workspace::Target;
 
 const DECLARATIONS: &str = "import class struct enum interface fn async const let var";
 const MEMBERS: &str = "var fn override private async mut default dynamic connect component event";
@@ -20,9 +19,9 @@ const STATEMENTS: &str = "let var const if else while for match return break con
 const OPERANDS: &str = "true false none new self super await async";
 const OPERATORS: &str = "as is in";
 
-pub fn complete(place: &Place) -> Option<Vec<CompletionItem>> {
+pub fn complete(target: &Target) -> Option<Vec<CompletionItem>> {
     use TokenKind::{At, Class, Const, Dot, Enum, Equal, Fn, For, Interface, Let, Override, Struct, Var};
-    let cursor = &Cursor::new(place)?;
+    let cursor = &Cursor::new(target)?;
     let here = cursor.here();
     let (start, context, last) = (cursor.statement_start(here), cursor.context(here), cursor.before(here, 1));
     let is_setting = matches!(context, Context::Members | Context::Settings(_))
@@ -96,9 +95,8 @@ fn expression(cursor: &Cursor, start: usize) -> Vec<CompletionItem> {
 }
 
 /// The names that a call's arguments may have.
-fn labels(cursor: &Cursor, call: &Call) -> Vec<CompletionItem> {
-    let arena = Bump::new();
-    let signature = signatures(&cursor.ask(&arena, Some(call.callee)), call).into_iter().next();
+fn labels(cursor: &Cursor, call: &OpenCall) -> Vec<CompletionItem> {
+    let signature = signatures(cursor, call).into_iter().next();
     let parameters = signature.into_iter().flat_map(|signature| signature.parameters);
     let labels = parameters.filter_map(|parameter| {
         let name = parameter.name?;
@@ -117,11 +115,11 @@ fn setting(cursor: &Cursor, start: usize, context: Context) -> Vec<CompletionIte
     }
     path += cursor.text(start + 1, cursor.here());
     let keyword = cursor.before(start + 1, 1);
-    let applies = |model: &Model, entity: Entity| match (entity, keyword) {
-        (Entity::Declared(Definition::Variable(id)), _) if model[id].flags.component => true,
-        (Entity::Declared(Definition::Variable(id)), Some(TokenKind::Dynamic)) => model[id].flags.fold,
-        (Entity::Declared(Definition::Variable(id)), Some(TokenKind::Connect)) => model[id].flags.pin,
-        (Entity::Declared(Definition::Variable(id)), _) => model[id].event.is_none(),
+    let applies = |model: &Model, entity: &Entity| match (entity, keyword) {
+        (&Entity::Declared(Definition::Variable(id)), _) if model[id].flags.component => true,
+        (&Entity::Declared(Definition::Variable(id)), Some(TokenKind::Dynamic)) => model[id].flags.fold,
+        (&Entity::Declared(Definition::Variable(id)), Some(TokenKind::Connect)) => model[id].flags.pin,
+        (&Entity::Declared(Definition::Variable(id)), _) => model[id].event.is_none(),
         _ => matches!(entity, Entity::BuiltIn(..)),
     };
     path.trim_end().strip_suffix('.').map(|receiver| names(cursor, Some(receiver), applies)).unwrap_or_default()
@@ -129,15 +127,13 @@ fn setting(cursor: &Cursor, start: usize, context: Context) -> Vec<CompletionIte
 
 /// The inherited methods that may be overridden, each written out with its signature.
 fn overrides(cursor: &Cursor, has_keyword: bool) -> Vec<CompletionItem> {
-    let arena = Bump::new();
-    let analysis = cursor.ask(&arena, Some("super"));
-    let Some(answer) = &analysis.index.answer else { return Vec::new() };
-    let methods = answer.candidates.iter().filter_map(|&entity| Some((entity, entity.function()?)));
+    let Some((analysis, answer)) = cursor.ask(Some("super")) else { return Vec::new() };
+    let methods = answer.candidates.iter().filter_map(|entity| Some((entity, entity.function()?)));
     let free = methods.filter(|&(_, id)| {
-        let nearest = answer.owner.and_then(|owner| analysis.model.member(owner, &analysis.model[id].head.name));
-        analysis.model[id].is_overridable && nearest == Some(Definition::Function(id))
+        let nearest = answer.owner.and_then(|owner| analysis.model().member(owner, &analysis.model()[id].head.name));
+        analysis.model()[id].is_overridable && nearest == Some(Definition::Function(id))
     });
-    let keyword = |id: FunctionId| match (has_keyword, analysis.model[id].is_async) {
+    let keyword = |id: FunctionId| match (has_keyword, analysis.model()[id].is_async) {
         (true, _) => "",
         (false, true) => "async fn ",
         (false, false) => "fn ",
@@ -149,19 +145,18 @@ fn overrides(cursor: &Cursor, has_keyword: bool) -> Vec<CompletionItem> {
     .collect()
 }
 
-fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(&Model, Entity) -> bool) -> Vec<CompletionItem> {
-    let arena = Bump::new();
-    let analysis = cursor.ask(&arena, receiver);
-    let candidates = analysis.index.answer.iter().flat_map(|answer| &answer.candidates);
-    candidates.filter(|&&entity| keep(&analysis.model, entity)).map(|&entity| item(&analysis, entity)).collect()
+fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(&Model, &Entity) -> bool) -> Vec<CompletionItem> {
+    let Some((analysis, answer)) = cursor.ask(receiver) else { return Vec::new() };
+    let candidates = answer.candidates.iter().filter(|entity| keep(analysis.model(), entity));
+    candidates.map(|entity| item(&analysis, entity)).collect()
 }
 
-fn item(analysis: &Analysis, entity: Entity) -> CompletionItem {
+fn item(analysis: &Analysis, entity: &Entity) -> CompletionItem {
     let description = analysis.describe(entity);
     CompletionItem {
         detail: description.code.lines().last().map(String::from),
         documentation: description.doc.map(|doc| markdown(doc).into()),
-        ..word(entity.name(&analysis.model), analysis.kind(entity))
+        ..word(entity.name(analysis.model()), analysis.kind(entity))
     }
 }
 

@@ -4,20 +4,22 @@
 //! the one being typed, and the checker reports what it would have accepted for the last word. The same locals are in
 //! sight from there, since no expression declares one, and the state of the unfinished statement does not matter.
 
-use bpvm_compiler::index::CURSOR;
-use bpvm_grammar::Bump;
+use std::rc::Rc;
+
+use bpvm_compiler::index::{Answer, CURSOR};
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::{Token, TokenKind};
 
 use crate::analysis::{Analysis, Overlay};
-use crate::workspace::Place;
+use crate::document::Document;
+use crate::workspace::Target;
 
 /// How many strings may be open round the cursor, one inside another.
 const MAX_OPEN_STRINGS: usize = 3;
 
 /// Tokens are named by their index. The word at the cursor, which may be empty, comes after them all.
 pub struct Cursor<'p> {
-    place: &'p Place<'p>,
+    target: &'p Target<'p>,
     tokens: Vec<Token>,
     word_start: usize,
 }
@@ -36,7 +38,7 @@ pub enum Context {
 }
 
 /// The innermost argument list that is open at the cursor.
-pub struct Call<'p> {
+pub struct OpenCall<'p> {
     pub callee: &'p str,
     pub is_new: bool,
     /// How many arguments come before the cursor's.
@@ -47,20 +49,20 @@ pub struct Call<'p> {
 
 impl<'p> Cursor<'p> {
     /// There is none in a comment, a number or the text of a string.
-    pub fn new(place: &'p Place<'p>) -> Option<Self> {
-        Self::in_text(place).filter(|(_, kind)| kind.is_name()).map(|(cursor, _)| cursor)
+    pub fn new(target: &'p Target<'p>) -> Option<Self> {
+        Self::in_text(target).filter(|(_, kind)| kind.is_name()).map(|(cursor, _)| cursor)
     }
 
     /// A cursor that may also be in a number or a string, and the kind of token that it is in.
-    pub fn in_text(place: &'p Place<'p>) -> Option<(Self, TokenKind)> {
-        let before = &place.document.text[..place.offset as usize];
+    pub fn in_text(target: &'p Target<'p>) -> Option<(Self, TokenKind)> {
+        let before = &target.document.text[..target.offset as usize];
         let endings =
             (0..=MAX_OPEN_STRINGS).flat_map(|depth| ["", "\""].map(|quote| quote.to_string() + &"}\"".repeat(depth)));
         let mut tokens =
             endings.map(|ending| lex(&format!("{before}{CURSOR}{ending}"))).find(|lexed| !lexed.ends_open)?.tokens;
         let index = tokens.iter().position(|token| token.span.range().contains(&before.len()))?;
         let word = tokens.drain(index..).next()?;
-        Some((Cursor { place, tokens, word_start: word.span.start as usize }, word.kind))
+        Some((Cursor { target, tokens, word_start: word.span.start as usize }, word.kind))
     }
 
     /// The index of the word at the cursor.
@@ -80,7 +82,7 @@ impl<'p> Cursor<'p> {
 
     /// The source from the token `start` up to the token `end`.
     pub fn text(&self, start: usize, end: usize) -> &'p str {
-        &self.place.document.text[self.offset(start)..self.offset(end)]
+        &self.target.document.text[self.offset(start)..self.offset(end)]
     }
 
     /// The first token of the statement, member or declaration that holds a token.
@@ -158,7 +160,7 @@ impl<'p> Cursor<'p> {
         start - usize::from(has_call && self.before(start, 1) == Some(New))
     }
 
-    pub fn call(&self) -> Option<Call<'p>> {
+    pub fn call(&self) -> Option<OpenCall<'p>> {
         use TokenKind::*;
         let statement = self.statement_start(self.here());
         let openers = std::iter::successors(self.opener(self.here()), |&open| self.opener(open));
@@ -178,15 +180,11 @@ impl<'p> Cursor<'p> {
             }
         }
         let name = (self.before(argument + 2, 1) == Some(Colon)).then(|| self.text(argument, argument + 1).trim());
-        Some(Call { callee: self.text(start, open), is_new: self.before(start, 1) == Some(New), position, name })
+        Some(OpenCall { callee: self.text(start, open), is_new: self.before(start, 1) == Some(New), position, name })
     }
 
     /// Checks the program with a question in it: what may follow `receiver.`, or with none, what a bare name may be.
-    /// The answer is in the index.
-    pub fn ask<'a>(&self, arena: &'a Bump, receiver: Option<&str>) -> Analysis<'a>
-    where
-        'p: 'a,
-    {
+    pub fn ask(&self, receiver: Option<&str>) -> Option<(Analysis<'p>, Answer)> {
         let (start, context) = match self.context(self.here()) {
             Context::Arms(start) => (start, Context::Statements),
             Context::Settings(start) => (start, Context::Members),
@@ -196,9 +194,13 @@ impl<'p> Cursor<'p> {
         let question =
             if context == Context::Statements { question } else { format!("fn {CURSOR}() {{ {question} }}") };
         let lacks_end = self.before(start, 1).is_some_and(TokenKind::ends_operand);
-        let (before, after) = self.place.document.text.split_at(self.offset(start));
+        let (before, after) = self.target.document.text.split_at(self.offset(start));
         let text = format!("{before}{}{question} {after}", if lacks_end { ";" } else { "" });
-        Analysis::around(arena, self.place, &Overlay::from([(self.place.key.clone(), text)]))
+        let document = Rc::new(Document::new(self.target.document.uri.clone(), &text, None));
+        let analysis = Analysis::around(self.target, &Overlay::from([(self.target.key.clone(), document)]));
+        let file = analysis.file(&self.target.key)?;
+        let answer = analysis.index(|span, _| span.file == file && analysis.text(span).contains(CURSOR)).answer?;
+        Some((analysis, answer))
     }
 
     fn offset(&self, index: usize) -> usize {

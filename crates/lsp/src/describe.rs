@@ -3,7 +3,7 @@
 
 use bpvm_bytecode::{Constant, Origin};
 use bpvm_compiler::index::Entity;
-use bpvm_compiler::model::{Definition, FunctionId, VariableId, VariableKind};
+use bpvm_compiler::model::{Definition, FunctionId, Variable, VariableKind};
 use bpvm_compiler::tree::LocalKind;
 use bpvm_compiler::types::Ty;
 use gen_lsp_types::{CompletionItemKind as Kind, MarkupContent, MarkupKind};
@@ -47,18 +47,19 @@ impl Signature {
 }
 
 impl Analysis<'_> {
-    pub fn describe(&self, entity: Entity) -> Description {
+    pub fn describe(&self, entity: &Entity) -> Description {
         let (code, owner, doc) = match entity {
-            Entity::Declared(definition) => {
+            &Entity::Declared(definition) => {
                 (self.declaration_code(definition), self.owner(definition), self.doc(definition))
             }
-            Entity::Local(local) => {
-                let keyword = match local.kind {
+            Entity::LocalConst(constant) => (format!("const {}", self.variable_parameter(constant).code), None, None),
+            Entity::Local { name, ty, kind, .. } => {
+                let keyword = match kind {
                     LocalKind::Var => "var ",
                     LocalKind::Parameter => "",
                     _ => "let ",
                 };
-                (format!("{keyword}{}", self.parameter(Some(local.name), local.ty).code), None, None)
+                (format!("{keyword}{}", self.parameter(Some(name), *ty).code), None, None)
             }
             Entity::Library(_) => {
                 let mut signatures = self.signatures(entity);
@@ -66,39 +67,40 @@ impl Analysis<'_> {
                     signatures.iter().map(|signature| format!("fn {}", signature.code())).collect();
                 (lines.join("\n"), None, signatures.pop().and_then(|last| last.doc))
             }
-            Entity::BuiltIn(name, ty) => (self.parameter(Some(name), ty).code, None, None),
+            Entity::BuiltIn(name, ty) => (self.parameter(Some(name), *ty).code, None, None),
             Entity::BuiltInType(name) => (name.to_string(), None, None),
         };
         Description { code, owner, doc }
     }
 
-    pub fn kind(&self, entity: Entity) -> Kind {
-        match entity {
-            _ if entity.event(&self.model).is_some() => Kind::Event,
+    pub fn kind(&self, entity: &Entity) -> Kind {
+        match *entity {
+            _ if entity.event(self.model()).is_some() => Kind::Event,
             Entity::Declared(Definition::Class(_)) => Kind::Class,
             Entity::Declared(Definition::Struct(_)) | Entity::BuiltInType(_) => Kind::Struct,
             Entity::Declared(Definition::Enum(_)) => Kind::Enum,
             Entity::Declared(Definition::Variant(..)) => Kind::EnumMember,
             Entity::Declared(Definition::Interface(_)) => Kind::Interface,
-            Entity::Declared(Definition::Function(id)) if self.model[id].owner.is_some() => Kind::Method,
+            Entity::Declared(Definition::Function(id)) if self.model()[id].owner.is_some() => Kind::Method,
             Entity::Declared(Definition::Function(_)) | Entity::Library(_) => Kind::Function,
-            Entity::Declared(Definition::Variable(id)) => match self.model[id].kind {
+            Entity::Declared(Definition::Variable(id)) => match self.model()[id].kind {
                 VariableKind::Property(_) | VariableKind::Field(..) => Kind::Property,
                 VariableKind::Const { .. } => Kind::Constant,
                 _ => Kind::Variable,
             },
-            Entity::Local(_) | Entity::BuiltIn(..) => Kind::Variable,
+            Entity::LocalConst(_) => Kind::Constant,
+            Entity::Local { .. } | Entity::BuiltIn(..) => Kind::Variable,
         }
     }
 
     /// A function's signature, or one for each overload.
-    pub fn signatures(&self, entity: Entity) -> Vec<Signature> {
+    pub fn signatures(&self, entity: &Entity) -> Vec<Signature> {
         let Entity::Library(overloads) = entity else {
             return Vec::from_iter(entity.function().map(|id| self.function_signature(id)));
         };
         let signatures = overloads.iter().map(|overload| Signature {
-            name: overload.name.into(),
-            parameters: overload.parameters.iter().map(|&(name, ty)| self.parameter(Some(name), ty)).collect(),
+            name: overload.name.to_string(),
+            parameters: overload.parameters.iter().map(|(name, ty)| self.parameter(Some(name), *ty)).collect(),
             result: self.result_name(overload.result),
             doc: Some(overload.doc.into()),
         });
@@ -106,10 +108,10 @@ impl Analysis<'_> {
     }
 
     pub fn function_signature(&self, id: FunctionId) -> Signature {
-        let function = &self.model[id];
+        let function = &self.model()[id];
         let parameters = function.parameters.iter().map(|parameter| match parameter.default {
-            Some(default) => self.variable_parameter(default),
-            None => self.parameter(Some(parameter.name), parameter.ty),
+            Some(default) => self.variable_parameter(&self.model()[default]),
+            None => self.parameter(Some(&parameter.name), parameter.ty),
         });
         Signature {
             name: function.head.name.to_string(),
@@ -124,9 +126,8 @@ impl Analysis<'_> {
         Parameter { code: name.map_or(ty.clone(), |name| format!("{name}: {ty}")), name: name.map(String::from) }
     }
 
-    pub fn variable_parameter(&self, id: VariableId) -> Parameter {
-        let (variable, name) = (&self.model[id], Entity::Declared(Definition::Variable(id)).name(&self.model));
-        let mut parameter = self.parameter(Some(name), variable.ty);
+    pub fn variable_parameter(&self, variable: &Variable) -> Parameter {
+        let mut parameter = self.parameter(Some(&variable.head.name), variable.ty);
         if let Some(value) =
             variable.value.as_ref().map(Constant::to_string).filter(|text| text.len() <= MAX_VALUE_BYTES)
         {
@@ -136,7 +137,7 @@ impl Analysis<'_> {
     }
 
     pub fn type_name(&self, ty: Ty) -> String {
-        if ty == Ty::ERROR { "?".into() } else { self.model.types.lower(ty).to_string() }
+        if ty == Ty::ERROR { "?".into() } else { self.model().types.lower(ty).to_string() }
     }
 
     pub fn result_name(&self, ty: Ty) -> Option<String> {
@@ -144,7 +145,7 @@ impl Analysis<'_> {
     }
 
     fn declaration_code(&self, definition: Definition) -> String {
-        let model = &self.model;
+        let model = self.model();
         let name = &model.head(definition).name;
         let words = |words: &[(bool, &str)]| -> String {
             words.iter().filter(|(is, _)| *is).map(|(_, word)| format!("{word} ")).collect()
@@ -190,15 +191,15 @@ impl Analysis<'_> {
                     (flags.transient, "@transient"),
                     (flags.private, "private"),
                 ];
-                format!("{}{keyword} {}", words(&modifiers), self.variable_parameter(id).code)
+                format!("{}{keyword} {}", words(&modifiers), self.variable_parameter(&model[id]).code)
             }
         }
     }
 
     fn owner(&self, member: Definition) -> Option<String> {
-        let owner = self.model.declarer(member)?;
-        let head = self.model.head(owner);
-        let kind = self.model.describe(owner).rsplit(' ').next()?;
+        let owner = self.model().declarer(member)?;
+        let head = self.model().head(owner);
+        let kind = self.model().describe(owner).rsplit(' ').next()?;
         Some(format!("the {}{kind} `{}`", if head.origin == Origin::Native { "native " } else { "" }, head.name))
     }
 
@@ -206,6 +207,6 @@ impl Analysis<'_> {
     fn doc(&self, definition: Definition) -> Option<String> {
         let overridden = |&definition: &Definition| self.overridden(Entity::Declared(definition).function()?);
         let mut chain = std::iter::successors(Some(definition), overridden);
-        chain.find_map(|definition| self.model.head(definition).annotations.doc.as_deref().map(String::from))
+        chain.find_map(|definition| self.model().head(definition).annotations.doc.as_deref().map(String::from))
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bpvm_compiler::{Code, Diagnostic};
-use bpvm_grammar::Bump;
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, PublishDiagnosticsParams, Uri};
 
-use crate::analysis::{Analysis, Overlay};
+use crate::analysis::Analysis;
 use crate::workspace::{Key, Workspace};
 
 /// The files for which the editor shows diagnostics. It goes on showing them until it is told not to.
@@ -21,14 +20,13 @@ impl Published {
         for document in workspace.open_files().filter_map(|key| workspace.read(key).ok()) {
             lists.insert(document.uri.clone(), empty(&document.uri, document.version));
         }
-        let roots: BTreeSet<Key> = workspace.open_files().map(|key| workspace.roots(key).swap_remove(0)).collect();
-        for root in roots {
-            let arena = Bump::new();
-            let analysis = Analysis::new(&arena, workspace, &root, &Overlay::new());
-            if analysis.file(&root).is_none() {
+        let roots: BTreeSet<Key> = workspace.open_files().map(|key| workspace.roots(key)[0].clone()).collect();
+        for root in &roots {
+            let mut analysis = Analysis::of_edited(workspace, root);
+            if analysis.file(root).is_none() {
                 continue;
             }
-            for diagnostic in &analysis.diagnostics {
+            for diagnostic in &analysis.check() {
                 // One with no place goes at the start of the root.
                 let location = analysis.location(diagnostic.span().unwrap_or_default());
                 let list = &mut lists.entry(location.uri).or_insert_with_key(|uri| empty(uri, None)).diagnostics;
@@ -39,6 +37,7 @@ impl Published {
                 }
             }
         }
+        workspace.compilers.borrow_mut().keep_only(&roots);
         self.0 = lists.values().filter(|list| !list.diagnostics.is_empty()).map(|list| list.uri.clone()).collect();
         lists.into_values().collect()
     }

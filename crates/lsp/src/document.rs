@@ -11,6 +11,9 @@ pub struct Document {
     /// The editor's count of changes, if the file is open.
     pub version: Option<i32>,
     line_starts: Vec<u32>,
+    /// After each character that is not ASCII: the offset there, in bytes and in UTF-16 code units. It spares a position
+    /// the walk from the start of its line.
+    wide_characters: Vec<(u32, u32)>,
     /// 1 if the editor counts a byte order mark as a character. It does only if it sent one.
     first_column: u32,
 }
@@ -21,7 +24,13 @@ impl Document {
         let text = text.trim_start_matches('\u{feff}');
         let line_ends = text.match_indices(['\r', '\n']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
         let line_starts = std::iter::once(0).chain(line_ends.map(|(at, _)| at as u32 + 1)).collect();
-        Document { uri, text: text.to_string(), version, line_starts, first_column }
+        let (mut wide_characters, mut surplus) = (Vec::new(), 0);
+        for (at, character) in text.char_indices().filter(|(_, character)| !character.is_ascii()) {
+            surplus += character.len_utf8() - character.len_utf16();
+            let end = at + character.len_utf8();
+            wide_characters.push((end as u32, (end - surplus) as u32));
+        }
+        Document { uri, text: text.to_string(), version, line_starts, wide_characters, first_column }
     }
 
     /// The offset of a position. One past the end of its line, or of the text, means that end.
@@ -37,7 +46,7 @@ impl Document {
 
     pub fn position(&self, offset: u32) -> Position {
         let line = self.line_starts.partition_point(|&start| start <= offset) - 1;
-        let column = utf16_length(&self.text[self.line_starts[line] as usize..offset as usize]);
+        let column = self.utf16_offset(offset) - self.utf16_offset(self.line_starts[line]);
         Position::new(line as u32, column + if line == 0 { self.first_column } else { 0 })
     }
 
@@ -51,6 +60,11 @@ impl Document {
 
     pub fn edit(&self, bytes: std::ops::Range<usize>, new_text: impl Into<String>) -> TextEdit {
         TextEdit { range: self.range(bytes), new_text: new_text.into() }
+    }
+
+    fn utf16_offset(&self, offset: u32) -> u32 {
+        let before = &self.wide_characters[..self.wide_characters.partition_point(|&(bytes, _)| bytes <= offset)];
+        before.last().map_or(offset, |&(bytes, units)| units + (offset - bytes))
     }
 }
 

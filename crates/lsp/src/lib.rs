@@ -1,7 +1,7 @@
 //! The language server behind `bps lsp`. This crate is internal to bpvm: its API may change in any release.
 //!
-//! It keeps only text, and which file imports which. Each request checks its program afresh with the compiler's own
-//! checker, so an answer is never stale and never disagrees with `bps check`.
+//! It runs on the incremental compiler that reloads use, and reads the disk afresh for each request. So an answer is
+//! never stale and never disagrees with `bps check`, and a keystroke in a body checks only that file.
 
 mod analysis;
 mod colours;
@@ -10,7 +10,9 @@ mod cursor;
 mod describe;
 mod diagnostics;
 mod document;
+mod inbox;
 mod navigation;
+mod occurrences;
 mod outline;
 mod rename;
 mod server;

@@ -5,29 +5,31 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::rc::Rc;
 
 use bpvm_compiler::{Code, Diagnostic};
 use bpvm_grammar::ast::ExprKind;
 use bpvm_grammar::{Bump, lexer};
 use gen_lsp_types::{self as lsp, WorkspaceEdit};
 
-use crate::analysis::{Analysis, Overlay};
-use crate::navigation::{Occurrences, Site, occurrences};
+use crate::analysis::Overlay;
+use crate::document::Document;
+use crate::occurrences::{Occurrences, Site};
 use crate::outline::declared_at;
-use crate::workspace::{Key, Place, Workspace};
+use crate::workspace::{Key, Target};
 
 /// A file's replacements, in order.
 type Edits = Vec<(Range<usize>, String)>;
 
 /// The name that would be renamed.
-pub fn prepare(place: &Place) -> Result<lsp::Range, String> {
-    let found = renamable(place)?;
-    let here = found.all.range(..=(place.key.clone(), place.offset)).next_back();
-    here.map(|(_, location)| location.range).ok_or_else(|| NO_NAME.into())
+pub fn prepare(target: &Target) -> Result<lsp::Range, String> {
+    let found = renamable(target)?;
+    let here = found.all.range(..=(target.key.clone(), target.offset)).next_back();
+    here.map(|(site, _)| found.location(site).range).ok_or_else(|| NO_NAME.into())
 }
 
-pub fn rename(place: &Place, new: &str) -> Result<WorkspaceEdit, String> {
-    let (workspace, found) = (place.workspace, renamable(place)?);
+pub fn rename(target: &Target, new: &str) -> Result<WorkspaceEdit, String> {
+    let (workspace, found) = (target.workspace, renamable(target)?);
     let old = found.name.as_str();
     if !lexer::is_name(new) {
         return Err(format!("`{new}` cannot be a name"));
@@ -35,7 +37,7 @@ pub fn rename(place: &Place, new: &str) -> Result<WorkspaceEdit, String> {
     if new == old {
         return Ok(WorkspaceEdit::default());
     }
-    let errors_before = errors(workspace, &found, &Overlay::new());
+    let errors_before = &found.errors;
     if errors_before.iter().any(|error| matches!(error.code, Code::Syntax | Code::Unclosed | Code::Import)) {
         return Err(format!("a syntax error or a missing import may hide uses of `{old}`: fix that first"));
     }
@@ -54,21 +56,23 @@ pub fn rename(place: &Place, new: &str) -> Result<WorkspaceEdit, String> {
         let document = workspace.read(key)?;
         let mut text = document.text.clone();
         edits.iter().rev().for_each(|(range, new)| text.replace_range(range.clone(), new));
-        overlay.insert(key.clone(), text);
+        overlay.insert(key.clone(), Rc::new(Document::new(document.uri.clone(), &text, None)));
         changes
             .insert(document.uri.clone(), edits.iter().map(|(range, new)| document.edit(range.clone(), new)).collect());
     }
 
-    let errors_after = errors(workspace, &found, &overlay);
+    let moved =
+        |(key, start): &Site| (key.clone(), (moved(&edits[key], *start as usize + old.len()) - new.len()) as u32);
+    let expected: Vec<Site> = found.all.keys().map(moved).collect();
+    let after =
+        Occurrences::find(workspace, new, expected[0].clone(), &overlay, found.roots.iter().cloned().collect())?;
+    let errors_after = &after.errors;
     if errors_after.len() > errors_before.len() {
         let is_new = |error: &&Diagnostic| errors_before.iter().all(|before| before.message != error.message);
         let error = errors_after.iter().find(is_new).unwrap_or(&errors_after[0]);
         return Err(format!("renaming `{old}` to `{new}` would be an error: {}", error.message));
     }
-    let moved =
-        |(key, start): &Site| (key.clone(), (moved(&edits[key], *start as usize + old.len()) - new.len()) as u32);
-    let expected: Vec<Site> = found.all.keys().map(moved).collect();
-    if !occurrences(workspace, expected[0].clone(), &overlay).all.keys().eq(&expected) {
+    if !after.all.keys().eq(&expected) {
         return Err(format!("`{new}` already means something else where `{old}` can be seen"));
     }
     Ok(WorkspaceEdit { changes: Some(changes), ..WorkspaceEdit::default() })
@@ -76,17 +80,12 @@ pub fn rename(place: &Place, new: &str) -> Result<WorkspaceEdit, String> {
 
 const NO_NAME: &str = "there is no name here to rename";
 
-fn renamable(place: &Place) -> Result<Occurrences, String> {
-    let found = occurrences(place.workspace, (place.key.clone(), place.offset), &Overlay::new());
+fn renamable(target: &Target) -> Result<Occurrences, String> {
+    let found = Occurrences::at(target)?;
     if found.is_built_in {
         return Err(format!("`{}` belongs to the host or the library, so a script cannot rename it", found.name));
     }
     if found.all.is_empty() { Err(NO_NAME.into()) } else { Ok(found) }
-}
-
-fn errors(workspace: &Workspace, found: &Occurrences, overlay: &Overlay) -> Vec<Diagnostic> {
-    let all = found.roots.iter().flat_map(|root| Analysis::new(&Bump::new(), workspace, root, overlay).diagnostics);
-    all.filter(Diagnostic::is_error).collect()
 }
 
 /// The edits that put `old` first in the `@was` of the declaration named at `offset`, and take `new` out of it.

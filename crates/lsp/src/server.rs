@@ -1,5 +1,7 @@
 //! The protocol: the handshake, the loop, and which function answers which message.
 
+use std::sync::Arc;
+
 use bpvm_bytecode::HostApi;
 use gen_lsp_types::{self as lsp, LspNotificationMethod as Notice, LspRequestMethod as Method};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
@@ -7,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::diagnostics::Published;
 use crate::document::Document;
-use crate::workspace::{Place, Workspace, key_of};
+use crate::inbox::{Cancellation, Inbox};
+use crate::workspace::{Target, Workspace, key_of};
 use crate::{ApiSource, Error, colours, completion, navigation, outline, rename, signature};
 
 pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result<(), Error> {
@@ -27,11 +30,26 @@ pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result
         server.watch_scripts();
     }
     server.read_disk();
-    for message in &connection.receiver {
+    let (inbox, receiver) = (Arc::new(Inbox::default()), connection.receiver.clone());
+    let shared = inbox.clone();
+    std::thread::spawn(move || shared.fill(receiver));
+    let mut is_shut_down = false;
+    while let Some(message) = inbox.next() {
         match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(()),
-            Message::Request(request) => server.send(server.answer(request)),
             Message::Notification(notification) if notification.method == "exit" => break,
+            Message::Request(request) if is_shut_down => {
+                server.send(Response::new_err(
+                    request.id,
+                    ErrorCode::InvalidRequest as i32,
+                    "the server is shut down".into(),
+                ));
+            }
+            _ if is_shut_down => {}
+            Message::Request(request) if request.method == "shutdown" => {
+                (is_shut_down, server.is_stale) = (true, false);
+                server.send(Response::new_ok(request.id, ()));
+            }
+            Message::Request(request) => server.take_request(request, &inbox),
             Message::Notification(notification) => {
                 if let Err(error) = server.take_notice(notification) {
                     server.show_error(format!("the editor sent a notification that is not valid: {error}"));
@@ -40,13 +58,14 @@ pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result
             Message::Response(_) => {}
         }
         // A burst of typing is checked once, at its end.
-        if connection.receiver.is_empty() && std::mem::take(&mut server.is_stale) {
+        if inbox.is_empty() && std::mem::take(&mut server.is_stale) {
+            server.workspace.begin(Cancellation::default());
             for params in server.published.update(&server.workspace) {
                 server.notify::<lsp::PublishDiagnosticsNotification>(params);
             }
         }
     }
-    Err(Error::NoShutdown)
+    if is_shut_down { Ok(()) } else { Err(Error::NoShutdown) }
 }
 
 fn capabilities() -> Value {
@@ -77,33 +96,43 @@ struct Server<'a> {
 }
 
 impl Server<'_> {
+    fn take_request(&mut self, request: Request, inbox: &Inbox) {
+        let (id, cancellation) = (request.id.clone(), inbox.cancellation(&request.id));
+        self.workspace.begin(cancellation.clone());
+        // A long search looks for a cancellation between one program and the next, and then gives up.
+        let answer = (!cancellation.is_requested()).then(|| self.answer(request));
+        inbox.note_answered(&id);
+        let cancelled = || Response::new_err(id, ErrorCode::RequestCanceled as i32, "the request was cancelled".into());
+        self.send(answer.filter(|_| !cancellation.is_requested()).unwrap_or_else(cancelled));
+    }
+
     fn answer(&self, request: Request) -> Response {
         let workspace = &self.workspace;
         let read = |file: lsp::TextDocumentIdentifier| workspace.read(&key_of(&file.uri));
-        let place = |at: lsp::TextDocumentPositionParams| Place::new(workspace, &at.text_document.uri, at.position);
+        let target = |at: lsp::TextDocumentPositionParams| Target::new(workspace, &at.text_document.uri, at.position);
         match Method::from(request.method.as_str()) {
             Method::TextDocumentCompletion => reply::<lsp::CompletionRequest>(request, |params| {
-                Ok(completion::complete(&place(params.text_document_position_params)?).map(Into::into))
+                Ok(completion::complete(&target(params.text_document_position_params)?).map(Into::into))
             }),
             Method::TextDocumentSignatureHelp => reply::<lsp::SignatureHelpRequest>(request, |params| {
-                Ok(signature::help(&place(params.text_document_position_params)?))
+                Ok(signature::help(&target(params.text_document_position_params)?))
             }),
             Method::TextDocumentHover => reply::<lsp::HoverRequest>(request, |params| {
-                Ok(navigation::hover(&place(params.text_document_position_params)?))
+                Ok(navigation::hover(&target(params.text_document_position_params)?))
             }),
             Method::TextDocumentDefinition => reply::<lsp::DefinitionRequest>(request, |params| {
-                let location = navigation::definition(&place(params.text_document_position_params)?);
+                let location = navigation::definition(&target(params.text_document_position_params)?);
                 Ok(location.map(|location| lsp::Definition::from(location).into()))
             }),
             Method::TextDocumentReferences => reply::<lsp::ReferencesRequest>(request, |params| {
-                let place = place(params.text_document_position_params)?;
-                Ok(Some(navigation::references(&place, params.context.include_declaration)))
+                let target = target(params.text_document_position_params)?;
+                navigation::references(&target, params.context.include_declaration).map(Some)
             }),
             Method::TextDocumentPrepareRename => reply::<lsp::PrepareRenameRequest>(request, |params| {
-                Ok(Some(rename::prepare(&place(params.text_document_position_params)?)?.into()))
+                Ok(Some(rename::prepare(&target(params.text_document_position_params)?)?.into()))
             }),
             Method::TextDocumentRename => reply::<lsp::RenameRequest>(request, |params| {
-                rename::rename(&place(params.text_document_position_params)?, &params.new_name).map(Some)
+                rename::rename(&target(params.text_document_position_params)?, &params.new_name).map(Some)
             }),
             Method::TextDocumentDocumentSymbol => reply::<lsp::DocumentSymbolRequest>(request, |params| {
                 Ok(Some(outline::document_symbols(&*read(params.text_document)?).into()))
@@ -115,7 +144,7 @@ impl Server<'_> {
                 reply::<lsp::DocumentFormattingRequest>(request, |params| Ok(format(&*read(params.text_document)?)))
             }
             Method::TextDocumentSemanticTokensFull => reply::<lsp::SemanticTokensRequest>(request, |params| {
-                Ok(Some(colours::tokens(&Place::new(workspace, &params.text_document.uri, lsp::Position::default())?)))
+                Ok(Some(colours::tokens(&Target::new(workspace, &params.text_document.uri, lsp::Position::default())?)))
             }),
             unknown => {
                 Response::new_err(request.id, ErrorCode::MethodNotFound as i32, format!("unknown method `{unknown}`"))
@@ -124,6 +153,7 @@ impl Server<'_> {
     }
 
     fn take_notice(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
+        self.workspace.begin(Cancellation::default());
         match Notice::from(method.as_str()) {
             Notice::TextDocumentDidOpen => {
                 let file = serde_json::from_value::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
@@ -160,7 +190,10 @@ impl Server<'_> {
         self.workspace.scan();
         self.is_stale = true;
         match (self.api)() {
-            Ok(api) => (self.workspace.api, self.api_error) = (api, None),
+            Ok(api) => {
+                self.workspace.compilers.get_mut().set_api(api);
+                self.api_error = None;
+            }
             Err(error) if self.api_error.as_ref() == Some(&error) => {}
             Err(error) => {
                 self.show_error(error.clone());

@@ -4,19 +4,17 @@
 use bpvm_compiler::index::{Entity, Subject};
 use bpvm_compiler::model::Definition;
 use bpvm_compiler::types::{Ty, TyKind};
-use bpvm_grammar::Bump;
 use gen_lsp_types::{ParameterInformation, SignatureHelp, SignatureInformation};
 
-use crate::analysis::Analysis;
-use crate::cursor::{Call, Cursor};
+use crate::cursor::{Cursor, OpenCall};
 use crate::describe::{Parameter, Signature, markdown};
 use crate::document::utf16_length;
-use crate::workspace::Place;
+use crate::workspace::Target;
 
-pub fn help(place: &Place) -> Option<SignatureHelp> {
-    let (cursor, _) = Cursor::in_text(place)?;
+pub fn help(target: &Target) -> Option<SignatureHelp> {
+    let (cursor, _) = Cursor::in_text(target)?;
     let call = cursor.call()?;
-    let signatures = signatures(&cursor.ask(&Bump::new(), Some(call.callee)), &call);
+    let signatures = signatures(&cursor, &call);
     let active = signatures.iter().position(|signature| call.position < signature.parameters.len()).unwrap_or(0);
     let parameters = &signatures.get(active)?.parameters;
     let parameter = match call.name {
@@ -31,20 +29,20 @@ pub fn help(place: &Place) -> Option<SignatureHelp> {
     })
 }
 
-/// The ways to call what the analysis was asked about.
-pub fn signatures(analysis: &Analysis, call: &Call) -> Vec<Signature> {
-    let Some(answer) = &analysis.index.answer else { return Vec::new() };
-    let model = &analysis.model;
+/// The ways to call what stands before an argument list.
+pub fn signatures(cursor: &Cursor, call: &OpenCall) -> Vec<Signature> {
+    let Some((analysis, answer)) = cursor.ask(Some(call.callee)) else { return Vec::new() };
+    let model = analysis.model();
     let building = |name: String, definition: Option<Definition>, parameters| {
-        let doc = definition.and_then(|definition| analysis.describe(Entity::Declared(definition)).doc);
+        let doc = definition.and_then(|definition| analysis.describe(&Entity::Declared(definition)).doc);
         vec![Signature { name, parameters, result: None, doc }]
     };
     match answer.subject {
-        Some(Subject::Callable(entity)) => analysis.signatures(entity),
+        Some(Subject::Callable(entity)) => analysis.signatures(&entity),
         Some(Subject::Type(ty)) => {
             let parameters = match model.types[ty] {
                 TyKind::Struct(id) => {
-                    model[id].fields.iter().map(|&field| analysis.variable_parameter(field)).collect()
+                    model[id].fields.iter().map(|&field| analysis.variable_parameter(&model[field])).collect()
                 }
                 _ => match model.types.lower(ty).axes() {
                     Some(axes) => axes.iter().map(|axis| analysis.parameter(Some(axis), Ty::FLOAT)).collect(),
@@ -55,15 +53,15 @@ pub fn signatures(analysis: &Analysis, call: &Call) -> Vec<Signature> {
         }
         Some(Subject::Value(ty)) => match model.types[ty] {
             TyKind::Class(class) if call.is_new => {
-                let properties = answer.candidates.iter().filter_map(|&entity| match entity {
+                let properties = answer.candidates.iter().filter_map(|entity| match *entity {
                     Entity::Declared(Definition::Variable(id)) if !model[id].flags.read_only => Some(id),
                     _ => None,
                 });
-                let parameters: Vec<Parameter> = properties.map(|id| analysis.variable_parameter(id)).collect();
+                let parameters: Vec<Parameter> = properties.map(|id| analysis.variable_parameter(&model[id])).collect();
                 building(format!("new {}", model[class].head.name), Some(Definition::Class(class)), parameters)
             }
             TyKind::Function(types, result) => {
-                let parameters = types.iter().map(|&ty| analysis.parameter(None, ty)).collect();
+                let parameters = model.types[types].iter().map(|&ty| analysis.parameter(None, ty)).collect();
                 vec![Signature { name: "fn".into(), parameters, result: analysis.result_name(result), doc: None }]
             }
             _ => Vec::new(),

@@ -3,20 +3,22 @@
 //! A program has one namespace, so a file may use a name that only its importer declares. A file is therefore checked
 //! as part of a whole program, from a *root*: a file that leads to it by imports, and that nothing else imports.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
 
 use bpvm_bytecode::HostApi;
-use bpvm_compiler::check_import;
+use bpvm_compiler::{FileCache, Loaded, check_import};
 use bpvm_grammar::ast::ItemKind;
-use bpvm_grammar::{Bump, parse_file};
 use gen_lsp_types::{Position, Uri};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::analysis::Compilers;
 use crate::document::Document;
+use crate::inbox::Cancellation;
 
 /// An editor may be opened on a home folder, so the search for scripts ends after this many entries in each folder.
 const MAX_ENTRIES: usize = 100_000;
@@ -25,14 +27,30 @@ const MAX_ENTRIES: usize = 100_000;
 pub type Key = String;
 
 pub struct Workspace {
-    pub api: HostApi,
     folders: Vec<PathBuf>,
     open: BTreeMap<Key, Rc<Document>>,
     imports: BTreeMap<Key, Imports>,
+    /// What [`Workspace::roots`] has found since the imports last changed.
+    roots: RefCell<HashMap<Key, Rc<[Key]>>>,
+    disk: RefCell<Disk>,
+    pub parses: RefCell<FileCache>,
+    pub compilers: RefCell<Compilers>,
+    /// That of the request that is being answered.
+    cancellation: Cancellation,
+}
+
+/// What the present request has seen of the disk. It may go through dozens of programs that have the same files.
+#[derive(Default)]
+struct Disk {
+    documents: HashMap<Key, Rc<Document>>,
+    /// Those of the last request. Most will not have changed, and need not be measured again.
+    earlier: HashMap<Key, Rc<Document>>,
+    /// By the path that an import leads to, before any link in it is followed.
+    keys: HashMap<PathBuf, Key>,
 }
 
 /// What a request is about.
-pub struct Place<'w> {
+pub struct Target<'w> {
     pub workspace: &'w Workspace,
     pub key: Key,
     pub document: Rc<Document>,
@@ -47,18 +65,38 @@ struct Imports {
 
 impl Workspace {
     pub fn new(folders: Vec<PathBuf>, api: HostApi) -> Workspace {
-        Workspace { api, folders, open: BTreeMap::new(), imports: BTreeMap::new() }
+        let (open, imports, roots, disk, parses, cancellation) = Default::default();
+        Workspace { folders, open, imports, roots, disk, parses, compilers: Compilers::new(api).into(), cancellation }
+    }
+
+    /// Starts on a request, or on the diagnostics. Files are read again from here on.
+    pub fn begin(&mut self, cancellation: Cancellation) {
+        let disk = self.disk.get_mut();
+        let read = std::mem::take(&mut disk.documents);
+        disk.earlier.extend(read);
+        disk.keys.clear();
+        self.cancellation = cancellation;
+    }
+
+    /// Fails if the editor no longer wants the answer.
+    pub fn check_cancellation(&self) -> Result<(), String> {
+        if self.cancellation.is_requested() { Err("the request was cancelled".into()) } else { Ok(()) }
     }
 
     /// Takes the editor's text for a file, in place of what is on the disk.
     pub fn edit(&mut self, document: Document) {
         let key = key_of(&document.uri);
-        self.imports.insert(key.clone(), Imports { files: imports_of(&key, &document.text), modified: None });
+        let files = self.imports_of(&key, &document);
+        if !self.open.contains_key(&key) || self.imports.get(&key).is_none_or(|old| old.files != files) {
+            self.roots.get_mut().clear();
+        }
+        self.imports.insert(key.clone(), Imports { files, modified: None });
         self.open.insert(key, Rc::new(document));
     }
 
     pub fn close(&mut self, uri: &Uri) {
         self.open.remove(&key_of(uri));
+        self.roots.get_mut().clear();
     }
 
     pub fn open_files(&self) -> impl Iterator<Item = &Key> {
@@ -75,12 +113,32 @@ impl Workspace {
         if let Some(document) = self.open.get(key) {
             return Ok(document.clone());
         }
+        let mut disk = self.disk.borrow_mut();
+        if let Some(document) = disk.documents.get(key) {
+            return Ok(document.clone());
+        }
         // Reading a pipe or a device could block for ever.
         if !fs::metadata(key).map_err(|error| error.to_string())?.is_file() {
             return Err("it is not a file".into());
         }
-        let uri = Uri::from_file_path(key).map_err(|()| "its path is not absolute")?;
-        Ok(Rc::new(Document::new(uri, &fs::read_to_string(key).map_err(|error| error.to_string())?, None)))
+        let text = fs::read_to_string(key).map_err(|error| error.to_string())?;
+        let document = match disk.earlier.remove(key).filter(|earlier| earlier.text == text) {
+            Some(earlier) => earlier,
+            None => {
+                Rc::new(Document::new(Uri::from_file_path(key).map_err(|()| "its path is not absolute")?, &text, None))
+            }
+        };
+        disk.documents.insert(key.into(), document.clone());
+        Ok(document)
+    }
+
+    /// The file that an `import` in `importer` means. The error is the cause, in words.
+    pub fn resolve(&self, importer: &str, path: &str) -> Result<Key, String> {
+        check_import(path)?;
+        let (mut disk, path) = (self.disk.borrow_mut(), Path::new(importer).with_file_name(path));
+        let key = disk.keys.entry(path).or_insert_with_key(|path| key_of_path(path));
+        check_import(key).map_err(|_| "it is a link to a file whose name does not end in `.bps`")?;
+        Ok(key.clone())
     }
 
     /// Finds the scripts in the workspace's folders and beside the open files, and learns what they import.
@@ -102,16 +160,33 @@ impl Workspace {
             let modified = fs::metadata(&key).and_then(|metadata| metadata.modified()).ok();
             let is_current =
                 |old: &Imports| self.open.contains_key(&key) || (modified.is_some() && old.modified == modified);
-            let read = || Some(Imports { files: imports_of(&key, &self.read(&key).ok()?.text), modified });
+            let read = || Some(Imports { files: self.imports_of(&key, &*self.read(&key).ok()?), modified });
             if let Some(imports) = known.remove(&key).filter(is_current).or_else(read) {
                 pending.extend(imports.files.iter().cloned());
                 self.imports.insert(key, imports);
             }
         }
+        self.roots.get_mut().clear();
+        self.parses.get_mut().retain(|key| self.imports.contains_key(key));
+        self.disk.get_mut().earlier.retain(|key, _| self.imports.contains_key(key));
     }
 
     /// The root of each program that holds a file, open ones first. There is always at least one.
-    pub fn roots(&self, key: &str) -> Vec<Key> {
+    pub fn roots(&self, key: &str) -> Rc<[Key]> {
+        self.roots.borrow_mut().entry(key.into()).or_insert_with(|| self.find_roots(key)).clone()
+    }
+
+    fn imports_of(&self, key: &str, document: &Document) -> Vec<Key> {
+        let parsed =
+            self.parses.borrow_mut().parse(Loaded { key: key.into(), path: key.into(), text: document.text.clone() });
+        let paths = parsed.items().filter_map(|(_, item)| match item.kind {
+            ItemKind::Import(path, _) => Some(path),
+            _ => None,
+        });
+        paths.filter_map(|path| self.resolve(key, path).ok()).collect()
+    }
+
+    fn find_roots(&self, key: &str) -> Rc<[Key]> {
         let mut importers: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (importer, imports) in &self.imports {
             for file in &imports.files {
@@ -124,13 +199,14 @@ impl Workspace {
         };
 
         // Files that import each other in a circle are one program, and any of them serves as its root.
-        let mut candidates: Vec<&str> = reachable(key, upward).into_iter().collect();
+        let mut candidates: Vec<&str> = reachable(vec![key], upward).into_iter().collect();
         candidates.sort_by_key(|file| importers.contains_key(file));
-        let mut roots: Vec<&str> = Vec::new();
-        let mut covered = BTreeSet::new();
-        for file in candidates {
+        let unimported = candidates.partition_point(|file| !importers.contains_key(file));
+        let mut roots: Vec<&str> = candidates[..unimported].to_vec();
+        let mut covered = reachable(roots.clone(), downward);
+        for &file in &candidates[unimported..] {
             if !covered.contains(file) {
-                let program = reachable(file, downward);
+                let program = reachable(vec![file], downward);
                 roots.retain(|root| !program.contains(root));
                 roots.push(file);
                 covered.extend(program);
@@ -141,11 +217,11 @@ impl Workspace {
     }
 }
 
-impl<'w> Place<'w> {
+impl<'w> Target<'w> {
     pub fn new(workspace: &'w Workspace, uri: &Uri, position: Position) -> Result<Self, String> {
         let key = key_of(uri);
         let document = workspace.read(&key).map_err(|cause| format!("cannot read `{uri}`: {cause}"))?;
-        Ok(Place { workspace, key, offset: document.offset(position), document })
+        Ok(Target { workspace, key, offset: document.offset(position), document })
     }
 }
 
@@ -156,26 +232,10 @@ pub fn key_of(uri: &Uri) -> Key {
     }
 }
 
-/// The file that an `import` in `importer` means. The error is the cause, in words.
-pub fn resolve(importer: &str, path: &str) -> Result<Key, String> {
-    check_import(path)?;
-    let key = key_of_path(&Path::new(importer).with_file_name(path));
-    check_import(&key).map_err(|_| "it is a link to a file whose name does not end in `.bps`")?;
-    Ok(key)
-}
-
 fn key_of_path(path: &Path) -> Key {
     // A file that was never saved has no canonical path, but its folder does.
     let unsaved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(unsaved).as_deref().unwrap_or(path).to_string_lossy().into_owned()
-}
-
-fn imports_of(key: &str, text: &str) -> Vec<Key> {
-    let arena = Bump::new();
-    let items = parse_file(&arena, text).tree.iter();
-    items
-        .filter_map(|item| if let ItemKind::Import(path, _) = item.kind { resolve(key, path).ok() } else { None })
-        .collect()
 }
 
 fn is_searched(entry: &DirEntry) -> bool {
@@ -183,8 +243,8 @@ fn is_searched(entry: &DirEntry) -> bool {
     entry.depth() == 0 || !(name.starts_with('.') || name == "target" || name == "node_modules")
 }
 
-fn reachable<'a>(start: &'a str, neighbours: impl Fn(&str) -> Vec<&'a str>) -> BTreeSet<&'a str> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![start]);
+fn reachable<'a>(mut pending: Vec<&'a str>, neighbours: impl Fn(&str) -> Vec<&'a str>) -> BTreeSet<&'a str> {
+    let mut found = BTreeSet::new();
     while let Some(file) = pending.pop() {
         if found.insert(file) {
             pending.extend(neighbours(file));

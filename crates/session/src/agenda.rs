@@ -55,9 +55,9 @@ impl Session {
             return Ok(());
         }
         // If the input's functions need a global that was not reached, it stays, with its type's start value.
-        let (compiled, kept) = match Compiled::of_input(cx, with(reached), "", 1) {
+        let (compiled, kept) = match self.compile(cx, with(reached), "", 1) {
             Ok(compiled) => (compiled, reached),
-            Err(_) => (Compiled::of_input(cx, with(&planned), "", 1)?, &planned[..]),
+            Err(_) => (self.compile(cx, with(&planned), "", 1)?, &planned[..]),
         };
         let (mut moving, mut options) = (Vec::new(), Options::default());
         let latest = latest_versions(agenda.replaced.iter().chain(kept.iter().copied()));

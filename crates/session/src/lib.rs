@@ -1,5 +1,5 @@
-//! The REPL's program, with no terminal. Every input, `:remove` and `:undo` makes a new `source_set`, compiles the whole
-//! of it, and goes through the same reload as an edited file. What an input then has to run is in `agenda`.
+//! The REPL's program, with no terminal. Every input, `:remove` and `:undo` makes a new `source_set`, compiles what has
+//! changed of it, and goes through the same reload as an edited file. What an input then has to run is in `agenda`.
 //!
 //! This crate is internal to `bps`, and its API may change in any release.
 
@@ -10,6 +10,7 @@ mod queries;
 mod source_set;
 mod tasks;
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -17,8 +18,8 @@ pub use agenda::{Evaluated, Pending};
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
 use bpvm_bytecode::{Name, Program, SourceFile};
-use bpvm_compiler::prompt::{self, Agenda, is_scaffolding};
-use bpvm_grammar::Bump;
+use bpvm_compiler::prompt::{Agenda, is_scaffolding};
+use bpvm_compiler::{Compiler, FileCache, ParsedFile};
 use bpvm_reinstancer::{Edit, Line, Options, Outcome, Report};
 use hashbrown::{HashMap, HashSet};
 pub use queries::{disassemble_named, instances, parked};
@@ -36,6 +37,9 @@ pub struct Session {
     source_set: SourceSet,
     history: VecDeque<UndoStep>,
     inputs: u64,
+    /// These only save work, so a question may change them too.
+    parses: RefCell<FileCache>,
+    compiler: RefCell<Option<Compiler>>,
 }
 
 /// What the user should hear of a change that stands.
@@ -67,7 +71,7 @@ impl Session {
     /// Takes in the declarations of an input that begins at `line`. If it fails, nothing has changed. If not,
     /// [`run`](Self::run) must follow.
     pub fn enter(&mut self, cx: &mut Context, text: &str, line: u32) -> Result<(Notice, Pending)> {
-        let mut compiled = Compiled::of_input(cx, self.source_set.clone(), text, line)?;
+        let mut compiled = self.compile(cx, self.source_set.clone(), text, line)?;
         let (pending, options) = Pending::new(cx, &mut compiled)?;
         Ok((self.change(cx, compiled, &options, pending.entered(), false)?, pending))
     }
@@ -76,7 +80,7 @@ impl Session {
     pub fn load(&mut self, cx: &mut Context, path: &str) -> Result<Notice> {
         let mut source_set = self.source_set.clone();
         source_set.load(path);
-        let compiled = Compiled::of_input(cx, source_set, "", 1)?;
+        let compiled = self.compile(cx, source_set, "", 1)?;
         self.change(cx, compiled, &Options::default(), HashSet::new(), false)
     }
 
@@ -104,7 +108,7 @@ impl Session {
         }
         let mut source_set = self.source_set.clone();
         source_set.remove(&[name].into());
-        let compiled = Compiled::of_input(cx, source_set, "", 1)?;
+        let compiled = self.compile(cx, source_set, "", 1)?;
         self.change(cx, compiled, &Options::default(), HashSet::new(), true)
     }
 
@@ -132,7 +136,7 @@ impl Session {
                 None => source_set.globals.push(now.clone()),
             }
         }
-        let compiled = Compiled::new(cx, source_set, source("", 1), &settled)?;
+        let compiled = self.compile_with(cx, source_set, parse("", 1), &settled)?;
         let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, &Options::default())?;
         hide_repl_details(&mut outcome.report, &compiled.source_set, &HashSet::new());
         self.source_set = compiled.source_set;
@@ -161,7 +165,33 @@ impl Session {
         }
         let mut source_set = self.source_set.clone();
         source_set.forget_texts();
-        Compiled::of_input(cx, source_set, "", 1)
+        self.compile(cx, source_set, "", 1)
+    }
+
+    fn compile(&self, cx: &Context, source_set: SourceSet, text: &str, line: u32) -> Result<Compiled> {
+        self.compile_with(cx, source_set, parse(text, line), &HashSet::new())
+    }
+
+    /// See [`Request`] for `input` and `settled`.
+    fn compile_with(
+        &self,
+        cx: &Context,
+        mut source_set: SourceSet,
+        input: Arc<ParsedFile>,
+        settled: &HashSet<Name>,
+    ) -> Result<Compiled> {
+        let (mut report, mut compiler) = (bpvm_compiler::Report::default(), self.compiler.borrow_mut());
+        let request = Request { input, installed: heap(cx).schema().program(), settled };
+        let assembly = source_set.assemble(&request, &mut self.parses.borrow_mut(), &mut report);
+        let compiler = compiler.get_or_insert_with(|| Compiler::new(internal::host_api(cx).clone()));
+        let (mut compilation, agenda) = compiler.compile_input(&assembly.files, assembly.prompt(), report);
+        let sources = &assembly.files.sources;
+        if compilation.has_errors() {
+            return Err(internal::compile_error(internal::diagnostics(compilation.diagnostics, sources)));
+        }
+        compilation.diagnostics.retain(|it| it.span().is_some_and(|span| assembly.new_files.contains(&span.file)));
+        let warnings = internal::diagnostics(compilation.diagnostics, sources);
+        Ok(Compiled { source_set, program: Arc::new(compilation.program), agenda, warnings })
     }
 
     /// Installs a compiled program, and notes how to undo it if it changed any declaration.
@@ -201,32 +231,8 @@ impl Notice {
     }
 }
 
-impl Compiled {
-    fn of_input(cx: &Context, source_set: SourceSet, text: &str, line: u32) -> Result<Self> {
-        Self::new(cx, source_set, source(text, line), &HashSet::new())
-    }
-
-    fn new(cx: &Context, mut source_set: SourceSet, input: Arc<SourceFile>, settled: &HashSet<Name>) -> Result<Self> {
-        let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
-        let request = Request { input, installed: heap(cx).schema().program(), settled };
-        let assembly = source_set.assemble(&arena, &mut globals, &request, &mut report);
-        let api = internal::host_api(cx);
-        let (model, agenda, _) =
-            prompt::check_prompt(&arena, &assembly.declarations, assembly.prompt, api, &mut report);
-        if report.has_errors() {
-            return Err(internal::compile_error(internal::diagnostics(report.finish(), &assembly.sources)));
-        }
-        let mut warnings = report.finish();
-        warnings.retain(|warning| warning.span().is_some_and(|span| assembly.new_files.contains(&span.file)));
-        let warnings = internal::diagnostics(warnings, &assembly.sources);
-        let program = Arc::new(Program { sources: assembly.sources, ..prompt::generate(&model) });
-        bpvm_bytecode::debug_verify(&program, api);
-        Ok(Self { source_set, program, agenda, warnings })
-    }
-}
-
-fn source(text: &str, line: u32) -> Arc<SourceFile> {
-    Arc::new(SourceFile::new(INPUT_PATH.into(), text.into()).starting_at(line))
+fn parse(text: &str, line: u32) -> Arc<ParsedFile> {
+    Arc::new(ParsedFile::of_input(Arc::new(SourceFile::new(INPUT_PATH.into(), text.into()).starting_at(line))))
 }
 
 /// Leaves out of a report what is only the REPL's way of doing things: the functions that run inputs, the start values

@@ -4,17 +4,17 @@ use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, ErrorKind, Handle, Result};
 use bpvm_bytecode::{Annotations, Name, Program, disasm};
 use bpvm_compiler::index::CURSOR;
-use bpvm_compiler::prompt::{check_prompt, is_scaffolding};
-use bpvm_grammar::Bump;
+use bpvm_compiler::prompt::is_scaffolding;
+use bpvm_compiler::{Compiler, Report};
 use hashbrown::HashSet;
 
 use crate::source_set::Request;
-use crate::{Compiled, Session, source};
+use crate::{Session, parse};
 
 impl Session {
     /// The type of an expression, which is not run.
     pub fn type_of(&self, cx: &Context, text: &str, line: u32) -> Result<String> {
-        match Compiled::of_input(cx, self.source_set.clone(), text, line)?.agenda.value {
+        match self.compile(cx, self.source_set.clone(), text, line)?.agenda.value {
             Some((_, Some(ty))) => Ok(ty.to_string()),
             Some((_, None)) => Ok("no value".into()),
             None => Err(internal::error(ErrorKind::Compile, format_args!("`{text}` is not an expression"))),
@@ -23,15 +23,13 @@ impl Session {
 
     /// The names that could stand between two pieces of an input.
     pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
-        let (arena, mut globals, mut report) = (Bump::new(), Vec::new(), bpvm_compiler::Report::default());
-        let (input, installed) = (source(&format!("{before}{CURSOR}{after}"), 1), heap(cx).schema().program());
-        let request = Request { input, installed, settled: &HashSet::new() };
-        let mut assembly = self.source_set.clone().assemble(&arena, &mut globals, &request, &mut report);
-        assembly.prompt.wants_index = true;
-        let api = internal::host_api(cx);
-        let (model, _, index) = check_prompt(&arena, &assembly.declarations, assembly.prompt, api, &mut report);
-        let candidates = index.answer.into_iter().flat_map(|answer| answer.candidates);
-        candidates.map(|entity| entity.name(&model).to_owned()).collect()
+        let (input, installed) = (parse(&format!("{before}{CURSOR}{after}"), 1), heap(cx).schema().program());
+        let (request, mut report) = (Request { input, installed, settled: &HashSet::new() }, Report::default());
+        let assembly = self.source_set.clone().assemble(&request, &mut self.parses.borrow_mut(), &mut report);
+        let mut compiler = Compiler::for_editor(internal::host_api(cx).clone());
+        compiler.declare(&assembly.files, Some(assembly.prompt()), &mut report);
+        let candidates = compiler.index_input(assembly.prompt().file).answer.into_iter().flat_map(|it| it.candidates);
+        candidates.map(|entity| entity.name(compiler.model()).to_owned()).collect()
     }
 }
 

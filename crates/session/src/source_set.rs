@@ -8,11 +8,10 @@ use std::sync::Arc;
 
 use bpvm::internal::{Reader, Texts};
 use bpvm::{FileLoader, Loader};
-use bpvm_bytecode::{Annotations, FileId, Name, Program, SourceFile, Sources, Span, Symbol};
+use bpvm_bytecode::{Annotations, FileId, Name, Program, Span, Symbol};
 use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
-use bpvm_compiler::{Code, Declaration, Diagnostic, Report, check_import, refuse_import};
-use bpvm_grammar::ast::{Entry, ExprKind, Input, Item, ItemKind};
-use bpvm_grammar::{Bump, parse_input};
+use bpvm_compiler::{Code, Declaration, Diagnostic, FileCache, Files, ParsedFile, Report, check_import, refuse_import};
+use bpvm_grammar::ast::{ExprKind, Item, ItemKind};
 use bpvm_reinstancer::{Names, pair, surviving_type};
 use hashbrown::{HashMap, HashSet};
 
@@ -35,7 +34,7 @@ pub(crate) struct SourceSet {
 #[derive(Clone)]
 struct TypedDeclaration {
     name: Name,
-    input: Arc<SourceFile>,
+    input: Arc<ParsedFile>,
     entry: usize,
 }
 
@@ -48,17 +47,17 @@ pub(crate) struct Global {
 
 /// What a change brings beside the source set.
 pub(crate) struct Request<'r> {
-    pub input: Arc<SourceFile>,
+    pub input: Arc<ParsedFile>,
     pub installed: &'r Program,
     /// The globals whose types are already spelled for the new program.
     pub settled: &'r HashSet<Name>,
 }
 
-/// All that the checker is given.
-pub(crate) struct Assembly<'a> {
-    pub sources: Sources,
-    pub declarations: Vec<Declaration<'a>>,
-    pub prompt: Prompt<'a>,
+/// All that the compiler is given.
+pub(crate) struct Assembly {
+    pub files: Files,
+    input: FileId,
+    globals: Vec<Remembered>,
     /// The sources that are new, and so have warnings that the user has not seen.
     pub new_files: HashSet<FileId>,
 }
@@ -69,6 +68,12 @@ enum TypeKind {
     Struct,
     Enum,
     Interface,
+}
+
+impl Assembly {
+    pub fn prompt(&self) -> Prompt<'_> {
+        Prompt { file: self.input, globals: &self.globals }
+    }
 }
 
 impl SourceSet {
@@ -93,53 +98,35 @@ impl SourceSet {
         self.hidden.extend(names.iter().map(|&name| Name::from(name)));
     }
 
-    /// Takes in the request's input and the files that are due, and parses all that is then part of the program.
-    /// `globals` is room for the list that the checker borrows.
-    pub fn assemble<'a>(
-        &mut self,
-        arena: &'a Bump,
-        globals: &'a mut Vec<Remembered>,
-        request: &Request<'_>,
-        report: &mut Report,
-    ) -> Assembly<'a> {
-        let parsed = parse_input(arena, arena.alloc_str(request.input.text()));
+    /// Takes in the request's input and the files that are due, and lists all that is then part of the program.
+    pub fn assemble(&mut self, request: &Request<'_>, parses: &mut FileCache, report: &mut Report) -> Assembly {
+        let parsed = request.input.parsed();
         let mut refused = Vec::new();
-        for (_, item) in items(parsed.tree) {
+        for (_, item) in request.input.items() {
             if let ItemKind::Import(path, span) = item.kind
                 && let Err(cause) = self.add_import(path)
             {
                 refused.push((path, cause, span));
             }
         }
-        let (mut sources, mut declarations, mut new_files) = self.read_files(arena, request.installed, report);
-        let file = sources.add(request.input.clone());
-        report.add_syntax_errors(file, &parsed);
+        let (mut files, mut new_files) = self.read_files(request.installed, parses, report);
+        let file = files.add(request.input.clone());
+        report.add_syntax_errors(file, parsed);
         for (path, cause, span) in refused {
             refuse_import(report, path, &cause, Span { file, start: span.start, end: span.end });
         }
         new_files.insert(file);
 
-        let entered = self.take_input(parsed.tree, request);
-        self.leave_out_replaced(&mut declarations);
+        let entered = self.take_input(request);
+        self.leave_out_replaced(&mut files);
         for typed in self.typed.chunk_by(|a, b| Arc::ptr_eq(&a.input, &b.input)) {
-            let (file, input) = match &typed[0].input {
-                input if Arc::ptr_eq(input, &request.input) => (file, parsed.tree),
-                input => (sources.add(input.clone()), parse_input(arena, arena.alloc_str(input.text())).tree),
-            };
-            declarations.extend(typed.iter().filter_map(|typed| match input.entries[typed.entry] {
-                Entry::Item(item) => Some((file, item)),
-                Entry::Stmt(_) => None,
-            }));
+            let input = &typed[0].input;
+            let file = if Arc::ptr_eq(input, &request.input) { file } else { files.add(input.clone()) };
+            files.declarations.extend(typed.iter().map(|typed| Declaration { file, entry: typed.entry }));
         }
-        self.follow_types(&declarations, &entered, request, report);
-        globals.extend(self.globals.iter().map(|global| global.shape.clone()));
-        let span = Span { file, start: 0, end: request.input.text().trim_end().len() as u32 };
-        Assembly {
-            sources,
-            declarations,
-            prompt: Prompt { span, input: parsed.tree, globals, wants_index: false },
-            new_files,
-        }
+        self.follow_types(&files, &entered, request, report);
+        let globals = self.globals.iter().map(|global| global.shape.clone()).collect();
+        Assembly { files, input: file, globals, new_files }
     }
 
     /// Adds the file of an `import` that was typed, by the rules for one in a file.
@@ -156,39 +143,41 @@ impl SourceSet {
         }
     }
 
-    fn read_files<'a>(
+    fn read_files(
         &mut self,
-        arena: &'a Bump,
         installed: &Program,
+        parses: &mut FileCache,
         report: &mut Report,
-    ) -> (Sources, Vec<Declaration<'a>>, HashSet<FileId>) {
+    ) -> (Files, HashSet<FileId>) {
         let mut loader = FileLoader::new();
         let mut reader = Reader::new(&mut loader, take(&mut self.texts));
         let roots: Vec<&str> = self.roots.iter().map(String::as_str).collect();
-        let files = bpvm_compiler::load(arena, &roots, &mut reader, report);
+        let files = bpvm_compiler::load(&roots, &mut reader, parses, report);
+        parses.retain(|key| reader.used.contains_key(key));
         let ids = (0..files.sources.files().len() as u32).map(FileId);
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
-        let declared = || files.declarations.iter().filter(|(file, _)| read.contains(file)).map(|&(_, item)| item);
+        let declared = || files.declarations.iter().filter(|at| read.contains(&at.file)).map(|&at| files.item(at));
         let mut names = newly_claimed(declared(), installed);
         names.extend(declared().filter_map(name_of));
         self.typed.retain(|typed| !names.contains(&*typed.name));
         self.globals.retain(|global| !names.contains(&*global.shape.name));
         self.hidden.retain(|name| !names.contains(&**name));
+        drop(names);
         self.texts = reader.used;
-        (files.sources, files.declarations, read)
+        (files, read)
     }
 
     /// Lets an input's declarations replace those of their names, and gives the names of its globals.
-    fn take_input<'a>(&mut self, input: Input<'a>, request: &Request<'_>) -> HashSet<&'a str> {
-        let claimed = newly_claimed(items(input).map(|(_, item)| item), request.installed);
+    fn take_input<'a>(&mut self, request: &'a Request<'_>) -> HashSet<&'a str> {
+        let claimed = newly_claimed(request.input.items().map(|(_, item)| item), request.installed);
         // The position of the last declaration of each name.
         let last: HashMap<&str, usize> =
-            items(input).filter_map(|(entry, item)| Some((name_of(item)?, entry))).collect();
+            request.input.items().filter_map(|(entry, item)| Some((name_of(item)?, entry))).collect();
         self.remove(&last.keys().chain(&claimed).copied().collect());
 
         let installed: HashMap<&str, _> = request.installed.globals.iter().map(|def| (&*def.name, def)).collect();
         let mut entered = HashSet::new();
-        for (entry, item) in items(input) {
+        for (entry, item) in request.input.items() {
             let Some(name) = name_of(item) else { continue };
             if as_global(item).is_none() {
                 self.typed.push(TypedDeclaration { name: name.into(), input: request.input.clone(), entry });
@@ -205,23 +194,20 @@ impl SourceSet {
         entered
     }
 
-    fn leave_out_replaced(&mut self, in_files: &mut Vec<Declaration<'_>>) {
-        let declared: HashSet<&str> = in_files.iter().filter_map(|(_, item)| name_of(item)).collect();
+    fn leave_out_replaced(&mut self, files: &mut Files) {
+        let mut declarations = take(&mut files.declarations);
+        let declared: HashSet<&str> = declarations.iter().filter_map(|&at| name_of(files.item(at))).collect();
         self.hidden.retain(|name| declared.contains(&**name));
         let replaced = self.globals.iter().map(|global| &global.shape.name).chain(&self.hidden);
         let replaced: HashSet<&str> = replaced.chain(self.typed.iter().map(|it| &it.name)).map(|it| &**it).collect();
-        in_files.retain(|(_, item)| name_of(item).is_none_or(|name| !replaced.contains(name)));
+        declarations.retain(|&at| name_of(files.item(at)).is_none_or(|name| !replaced.contains(name)));
+        drop(declared);
+        files.declarations = declarations;
     }
 
     /// Spells each global's type for the new program.
-    fn follow_types(
-        &mut self,
-        declarations: &[Declaration<'_>],
-        entered: &HashSet<&str>,
-        request: &Request<'_>,
-        report: &mut Report,
-    ) {
-        let successors = successors(declarations, request);
+    fn follow_types(&mut self, files: &Files, entered: &HashSet<&str>, request: &Request<'_>, report: &mut Report) {
+        let successors = successors(files, request);
         let new_name = |old: &Name| successors.get(&**old).map(|&new| Name::from(new));
         let parents: HashMap<_, _> = request.installed.classes.iter().map(|def| (&def.symbol, &def.parent)).collect();
         let parent = |class: &Symbol| Option::clone(parents.get(class)?);
@@ -246,7 +232,7 @@ impl SourceSet {
 }
 
 /// The new name of each installed type that goes on, by the rule that a plan uses.
-fn successors<'a, 'r>(declarations: &[Declaration<'a>], request: &Request<'r>) -> HashMap<&'r str, &'a str> {
+fn successors<'a, 'r>(files: &'a Files, request: &Request<'r>) -> HashMap<&'r str, &'a str> {
     let installed = request.installed;
     let old: Vec<(TypeKind, &'r Name, &'r Annotations)> = (installed.classes.iter())
         .map(|def| (TypeKind::Class, &def.symbol.name, &def.annotations))
@@ -254,7 +240,8 @@ fn successors<'a, 'r>(declarations: &[Declaration<'a>], request: &Request<'r>) -
         .chain(installed.enums.iter().map(|def| (TypeKind::Enum, &def.symbol.name, &def.annotations)))
         .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.name, &def.annotations)))
         .collect();
-    let new: Vec<_> = declarations.iter().filter_map(|&(_, item)| Some((type_name(item)?, item))).collect();
+    let items = files.declarations.iter().map(|&at| files.item(at));
+    let new: Vec<_> = items.filter_map(|item| Some((type_name(item)?, item))).collect();
     let old_marks: Vec<Vec<_>> =
         old.iter().map(|&(kind, _, marks)| marks.was.iter().map(|name| (kind, &**name)).collect()).collect();
     let new_marks: Vec<Vec<_>> =
@@ -274,13 +261,6 @@ fn type_name<'a>(item: &Item<'a>) -> Option<(TypeKind, &'a str)> {
         ItemKind::Interface(name, _) => Some((TypeKind::Interface, name.text)),
         _ => None,
     }
-}
-
-fn items<'a>(input: Input<'a>) -> impl Iterator<Item = (usize, &'a Item<'a>)> {
-    input.entries.iter().enumerate().filter_map(|(position, entry)| match entry {
-        Entry::Item(item) => Some((position, *item)),
-        Entry::Stmt(_) => None,
-    })
 }
 
 fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {

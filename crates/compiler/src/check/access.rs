@@ -5,13 +5,13 @@ use bpvm_grammar::ast;
 
 use super::names::Operand;
 use super::tasks::Event;
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::model::{ClassId, Definition, EnumId, Interface, VariableId, VariableKind};
 use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// `base.name`, where `base` stands at `base_span`.
     pub(super) fn member(
         &mut self,
@@ -78,7 +78,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Looks a member up, and reports it if it is unknown or private.
-    pub(super) fn find_member(&mut self, owner: Definition, name: &str, span: Span) -> Option<Definition> {
+    pub(crate) fn find_member(&mut self, owner: Definition, name: &str, span: Span) -> Option<Definition> {
         let Some(member) = self.model.member(owner, name) else {
             if !self.is_incomplete(owner) && !self.report.excuses(name, span) {
                 let what = if matches!(owner, Definition::Enum(_)) { "variant" } else { "member" };
@@ -97,7 +97,7 @@ impl<'a> Checker<'a, '_> {
             }
             return None;
         };
-        self.model.references.push((span, member));
+        self.index_use(span, member);
         self.check_visible(member, span);
         Some(member)
     }
@@ -116,7 +116,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The position and type of a field of a struct or vector.
-    pub(super) fn field(&mut self, ty: Ty, name: &str, span: Span) -> Option<(u32, Ty)> {
+    pub(crate) fn field(&mut self, ty: Ty, name: &str, span: Span) -> Option<(u32, Ty)> {
         if let TyKind::Struct(id) = self.model.types[ty] {
             if let Definition::Variable(field) = self.find_member(Definition::Struct(id), name, span)?
                 && let VariableKind::Field(_, position) = self.model[field].kind
@@ -187,7 +187,7 @@ impl<'a> Checker<'a, '_> {
         else {
             return false;
         };
-        [property.getter, property.setter].contains(&Some(&self.model[function].head.name))
+        [property.getter.as_ref(), property.setter.as_ref()].contains(&Some(&self.model[function].head.name))
             && self.model.descends(class, declarer)
     }
 

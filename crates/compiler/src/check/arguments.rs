@@ -4,27 +4,28 @@ use bpvm_bytecode::Span;
 use bpvm_grammar::ast;
 use hashbrown::HashSet;
 
-use super::{Checker, counted, error};
+use super::{BodyChecker, error};
+use crate::diagnostic::counted;
 use crate::model::{Definition, FunctionId};
 use crate::tree::Argument;
-use crate::types::{Ty, TyKind};
+use crate::types::{Ty, TyKind, TyList};
 use crate::{Code, Diagnostic};
 
 pub(super) type Arguments<'s, 'a> = &'s [ast::Argument<'a>];
 
 /// What a list of arguments fills in.
 #[derive(Clone, Copy)]
-pub(super) enum Slots<'a> {
+pub(super) enum Slots {
     Parameters(FunctionId),
     /// Those of a function value, which have no names.
-    Unnamed(&'a [Ty]),
+    Unnamed(TyList),
     /// Those of a struct or vector.
     Fields(Ty),
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// Matches arguments to their slots: by position, and then by name.
-    pub(super) fn fill(&mut self, slots: Slots<'a>, arguments: Arguments<'_, 'a>, span: Span) -> &'a [Argument<'a>] {
+    pub(super) fn fill(&mut self, slots: Slots, arguments: Arguments<'_, 'a>, span: Span) -> &'a [Argument<'a>] {
         let count = self.slot_count(slots);
         let positional = arguments.iter().take_while(|argument| argument.name.is_none()).count();
         let mut named = HashSet::new();
@@ -90,10 +91,10 @@ impl<'a> Checker<'a, '_> {
         filled.into_bump_slice()
     }
 
-    fn slot_count(&self, slots: Slots<'a>) -> usize {
+    fn slot_count(&self, slots: Slots) -> usize {
         match slots {
             Slots::Parameters(id) => self.model[id].parameters.len(),
-            Slots::Unnamed(types) => types.len(),
+            Slots::Unnamed(types) => self.model.types[types].len(),
             Slots::Fields(ty) => match self.model.types[ty] {
                 TyKind::Struct(id) => self.model[id].fields.len(),
                 _ => self.model.types.lower(ty).axes().map_or(0, <[_]>::len),
@@ -101,10 +102,10 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn slot_type(&mut self, slots: Slots<'a>, index: usize, argument: &ast::Argument<'a>) -> Ty {
+    fn slot_type(&mut self, slots: Slots, index: usize, argument: &ast::Argument<'a>) -> Ty {
         match slots {
             Slots::Parameters(id) => self.model[id].parameters[index].ty,
-            Slots::Unnamed(types) => types[index],
+            Slots::Unnamed(types) => self.model.types[types][index],
             Slots::Fields(ty) => {
                 let TyKind::Struct(id) = self.model.types[ty] else { return Ty::FLOAT };
                 let field = self.model[id].fields[index];
@@ -114,20 +115,20 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn named_slot(&mut self, slots: Slots<'a>, name: ast::Name<'a>) -> Option<(u32, Ty)> {
+    fn named_slot(&mut self, slots: Slots, name: ast::Name<'a>) -> Option<(u32, Ty)> {
         let span = self.span(name.span);
         let refusal = match slots {
             Slots::Fields(ty) => return self.field(ty, name.text, span),
             Slots::Unnamed(_) => error(Code::Arguments, span, "the parameters of a function value have no names"),
             Slots::Parameters(id) => {
                 let function = &self.model[id];
-                if let Some(index) = function.parameters.iter().position(|parameter| parameter.name == name.text) {
+                if let Some(index) = function.parameters.iter().position(|parameter| &*parameter.name == name.text) {
                     self.index_argument(span, id, index);
                     return Some((index as u32, self.model[id].parameters[index].ty));
                 }
                 let unknown =
                     error(Code::Arguments, span, format!("`{}` has no parameter `{}`", function.head.name, name.text));
-                unknown.suggest(name.text, function.parameters.iter().map(|parameter| parameter.name))
+                unknown.suggest(name.text, function.parameters.iter().map(|parameter| &*parameter.name))
             }
         };
         self.report.add(refusal);

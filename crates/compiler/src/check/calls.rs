@@ -5,16 +5,17 @@ use bpvm_grammar::ast;
 use hashbrown::HashSet;
 
 use super::arguments::{Arguments, Slots, wrong_count};
+use super::library;
 use super::literals::Undecided;
 use super::names::Operand;
 use super::places::Change;
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::model::{ClassId, Definition, VariableId};
 use crate::tree::{Callee, ExprKind, Piece};
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn call(
         &mut self,
         callee: Operand<'a>,
@@ -33,7 +34,7 @@ impl<'a> Checker<'a, '_> {
             }
             Operand::EventMethod(event, name) => return self.event_call(event, name, arguments, span),
             Operand::Library(name) => {
-                if matches!(name, "delay" | "next_frame") {
+                if library::is_only_awaited(name) {
                     self.check_launch(name, false, span);
                 }
                 return self.library_call(None, name, arguments, span);
@@ -54,7 +55,7 @@ impl<'a> Checker<'a, '_> {
             }
         };
         if self.model[id].is_async {
-            self.check_launch(&self.model[id].head.name.clone(), true, span);
+            self.check_launch(&self.model[id].head.name, true, span);
         }
         let arguments = self.fill(Slots::Parameters(id), arguments, span);
         self.node(ExprKind::Call(callee, arguments), self.model[id].result, span)
@@ -167,7 +168,7 @@ impl<'a> Checker<'a, '_> {
                 };
                 let refusal = match kind {
                     TyKind::Class(_) => refusal.help("write `new` before it to make an object"),
-                    _ if self.library.has_function(&name) => {
+                    _ if library::has_function(&name) => {
                         refusal.help(format!("the program's own `{name}` hides the built-in function"))
                     }
                     _ => refusal,

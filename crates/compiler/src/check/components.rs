@@ -2,36 +2,17 @@
 //! alike wherever a type matters. What its placement adds, which is `dynamic` properties and overridden components,
 //! is found from the expression: a path of components, or a local that took its type from one.
 
-use bpvm_bytecode::{Constant, FoldRule, PropertyFlags, Span};
-use bpvm_grammar::ast;
+use bpvm_bytecode::{FoldRule, Span};
 
-use super::{Checker, Typed, error};
-use crate::model::{ClassId, Definition, Holder, PlacementId, Variable, VariableId, VariableKind};
+use super::{BodyChecker, Typed, error};
+use crate::model::{ClassId, Definition, Holder, PlacementId, VariableId};
 use crate::tree::ExprKind;
-use crate::types::{Ty, TyKind};
+use crate::types::TyKind;
 use crate::{Code, with_stack};
 
-impl<'a> Checker<'a, '_> {
-    /// Declares the read-only property that holds a component.
-    pub(super) fn declare_component(
-        &mut self,
-        owner: ClassId,
-        name: ast::Name<'a>,
-        class: ast::Name<'a>,
-    ) -> VariableId {
-        let variable = Variable {
-            ty: self.named_class(class).map_or(Ty::ERROR, |class| self.model.intern(TyKind::Object(class))),
-            value: Some(Constant::None),
-            flags: PropertyFlags { read_only: true, component: true, ..PropertyFlags::default() },
-            ..Variable::new(self.head(name), VariableKind::Property(owner))
-        };
-        let id = self.add_variable(variable, None);
-        self.model[owner].properties.push(id);
-        id
-    }
-
+impl<'a> BodyChecker<'a, '_> {
     /// `owner.property`, as the class that the owner places there.
-    pub(super) fn component(&mut self, owner: Typed<'a>, property: VariableId, span: Span) -> Typed<'a> {
+    pub(crate) fn component(&mut self, owner: Typed<'a>, property: VariableId, span: Span) -> Typed<'a> {
         let read =
             self.node(ExprKind::Property { object: owner, property, stored: true }, self.model[property].ty, span);
         self.narrow(read, TyKind::Object)
@@ -45,7 +26,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The most that is known of an object or a class value.
-    pub(super) fn holder_of(&self, value: Typed<'a>) -> Holder {
+    pub(crate) fn holder_of(&self, value: Typed<'a>) -> Holder {
         self.placement_of(value).map(Holder::Placement).unwrap_or(match self.model.types[value.ty] {
             TyKind::Object(class) | TyKind::Class(class) => Holder::Class(class),
             _ => Holder::Class(ClassId::OBJECT),
@@ -58,7 +39,7 @@ impl<'a> Checker<'a, '_> {
             ExprKind::Property { object: owner, property, .. } | ExprKind::Default { class: owner, property }
                 if self.model[property].flags.component =>
             {
-                self.placement_in(with_stack(|| self.holder_of(owner)), property)
+                self.model.placement_in(with_stack(|| self.holder_of(owner)), property)
             }
             ExprKind::Cast(inner) => self.placement_of(inner).filter(|&placed| {
                 self.model.owner_of(value.ty).is_none_or(|own| own == Definition::Class(self.model[placed].class))
@@ -69,7 +50,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Refuses to give a value to a `@fold` property that is not known to be `dynamic`, and says whether it is.
     pub(super) fn check_dynamic(&mut self, holder: Holder, property: VariableId, span: Span) -> bool {
-        let rule = self.unfolding(holder, property);
+        let rule = self.model.unfolding(holder, property);
         if rule == Some(FoldRule::Dynamic) || self.model[self.model.class_of(holder)].is_incomplete {
             return true;
         }
@@ -84,7 +65,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Gives a component the class that an `override component` names. The cast is tested, since a host can put
     /// anything of the declared class in the property.
-    fn narrow(&mut self, read: Typed<'a>, kind: fn(ClassId) -> TyKind<'a>) -> Typed<'a> {
+    fn narrow(&mut self, read: Typed<'a>, kind: fn(ClassId) -> TyKind) -> Typed<'a> {
         match self.placement_of(read).map(|placed| self.model.intern(kind(self.model[placed].class))) {
             Some(ty) if ty != read.ty => self.node(ExprKind::Cast(read), ty, read.span),
             _ => read,

@@ -8,7 +8,7 @@ use bpvm_bytecode::{Constant, Span};
 use hashbrown::HashMap;
 
 use super::evaluate::{Evaluated, Failure};
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::model::Definition;
 use crate::tree::{ExprKind, Piece};
@@ -23,19 +23,38 @@ const FREE_DEFAULTS: usize = 32;
 const WORD: usize = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct Measure {
+pub(crate) struct Measure {
     pub bytes: usize,
     depth: usize,
     pub has_containers: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Meter {
+pub(crate) struct Meter {
     /// By address. Each entry keeps its constant alive, so that the address stays its own.
     measures: HashMap<*const (), (Constant, Measure)>,
+    pub charges: Charges,
+}
+
+/// How much of the program's two budgets has been used, in bytes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Charges {
+    /// The work of evaluating constant expressions.
     spent: usize,
     /// What the VM is going to build of them. Naming a constant again costs the compiler nothing, but the VM a copy.
     declared: usize,
+}
+
+impl Charges {
+    pub fn since(self, earlier: Self) -> Self {
+        Self { spent: self.spent - earlier.spent, declared: self.declared - earlier.declared }
+    }
+
+    /// The sum, unless it is past a budget.
+    pub fn plus(self, other: Self) -> Option<Self> {
+        let sum = Self { spent: self.spent + other.spent, declared: self.declared + other.declared };
+        (sum.spent.max(sum.declared) <= BUDGET_BYTES).then_some(sum)
+    }
 }
 
 impl Meter {
@@ -74,7 +93,7 @@ impl Meter {
     }
 
     /// Lets a new struct, array or map through if it is within the limits.
-    pub fn admit(&mut self, constant: Constant, span: Span) -> Evaluated {
+    pub(super) fn admit(&mut self, constant: Constant, span: Span) -> Evaluated {
         let measure = self.measure(&constant);
         check_size(measure.bytes, span)?;
         if measure.depth > VALUE_NESTING {
@@ -85,14 +104,14 @@ impl Meter {
     }
 
     /// Accounts for work on `bytes` of a constant, before it is done.
-    pub fn spend(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
+    pub(super) fn spend(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
         check_size(bytes, span)?;
-        charge(&mut self.spent, bytes, span)
+        charge(&mut self.charges.spent, bytes, span)
     }
 
     /// Accounts for a value that the program is going to hold.
-    pub fn declare(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
-        charge(&mut self.declared, bytes, span)
+    pub(super) fn declare(&mut self, bytes: usize, span: Span) -> Result<(), Failure> {
+        charge(&mut self.charges.declared, bytes, span)
     }
 }
 
@@ -118,13 +137,13 @@ pub(super) fn check_size(bytes: usize, span: Span) -> Result<(), Failure> {
     Ok(())
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// The value of an expression that must be constant, unless a mistake has been reported.
-    pub(super) fn constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
+    pub(crate) fn constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
         let Some(part) = first_variable_part(expr) else {
             let value = self.evaluate(expr).and_then(|value| {
-                let bytes = self.meter.measure(&value).bytes;
-                self.meter.declare(bytes, expr.span).map(|()| value)
+                let bytes = self.findings.meter.measure(&value).bytes;
+                self.findings.meter.declare(bytes, expr.span).map(|()| value)
             });
             return self.settle(value);
         };
@@ -135,7 +154,7 @@ impl<'a> Checker<'a, '_> {
             ExprKind::Library(builtin, _) => format!("a call of `{}`", builtin.info().name),
             ExprKind::Call(..) => "a call".into(),
             ExprKind::New { .. } => "`new`".into(),
-            ExprKind::Function(_) | ExprKind::BoundMethod(..) => "a function".into(),
+            ExprKind::Function(_) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => "a function".into(),
             _ => "this".into(),
         };
         self.refuse_variable_part(&what, part.span);
@@ -147,12 +166,12 @@ impl<'a> Checker<'a, '_> {
         first_variable_part(expr).is_none().then(|| self.evaluate(expr).ok())?
     }
 
-    /// As [`Checker::constant_if_possible`], for a value that the program may never need. It has a small budget of
+    /// As [`BodyChecker::constant_if_possible`], for a value that the program may never need. It has a small budget of
     /// its own.
     pub(super) fn small_constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
-        let spent = std::mem::replace(&mut self.meter.spent, BUDGET_BYTES - SMALL_BUDGET_BYTES);
+        let spent = std::mem::replace(&mut self.findings.meter.charges.spent, BUDGET_BYTES - SMALL_BUDGET_BYTES);
         let value = self.constant_if_possible(expr);
-        self.meter.spent = spent;
+        self.findings.meter.charges.spent = spent;
         value
     }
 
@@ -165,7 +184,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Accounts for the defaults that a call or a struct literal leaves out, each of which becomes an instruction.
     pub(super) fn count_defaults(&mut self, count: usize, span: Span) {
-        let charged = self.meter.declare(count.saturating_sub(FREE_DEFAULTS) * DEFAULT_BYTES, span);
+        let charged = self.findings.meter.declare(count.saturating_sub(FREE_DEFAULTS) * DEFAULT_BYTES, span);
         self.settle(charged.map(|()| Constant::None));
     }
 
@@ -185,7 +204,11 @@ fn first_variable_part(whole: Typed<'_>) -> Option<Typed<'_>> {
     while let Some(expr) = next {
         let before = pending.len();
         match expr.kind {
-            ExprKind::Literal(_) | ExprKind::Start | ExprKind::Const(_) | ExprKind::Variants(_) => {}
+            ExprKind::Literal(_)
+            | ExprKind::Start
+            | ExprKind::Const(_)
+            | ExprKind::LocalConst(_)
+            | ExprKind::Variants(_) => {}
             ExprKind::Field(operand, _)
             | ExprKind::Unary(_, operand)
             | ExprKind::IsNone(operand)

@@ -4,13 +4,13 @@ use bpvm_bytecode::Span;
 use bpvm_bytecode::UnaryOp;
 use bpvm_grammar::MAX_NESTING;
 
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::model::{ClassId, FunctionId};
+use crate::model::ClassId;
 use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn converts(&self, from: Ty, to: Ty) -> bool {
         let model = &self.model;
         from == to
@@ -72,7 +72,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// An array or map type that was inferred, and so can be nested deeper than any that is written.
-    pub(super) fn container_type(&mut self, kind: TyKind<'a>, span: Span) -> Ty {
+    pub(super) fn container_type(&mut self, kind: TyKind, span: Span) -> Ty {
         let ty = self.model.intern(kind);
         if self.model.types.depth(ty) > MAX_NESTING {
             return self
@@ -80,17 +80,6 @@ impl<'a> Checker<'a, '_> {
                 .ty;
         }
         ty
-    }
-
-    pub(super) fn function_type(&mut self, parameters: &[Ty], result: Ty) -> Ty {
-        self.model.intern(TyKind::Function(self.slice(parameters), result))
-    }
-
-    /// The type of a function, or of a method that is bound to its object.
-    pub(super) fn signature(&mut self, id: FunctionId) -> Ty {
-        let parameters =
-            self.arena.alloc_slice_fill_iter(self.model[id].parameters.iter().map(|parameter| parameter.ty));
-        self.model.intern(TyKind::Function(parameters, self.model[id].result))
     }
 
     fn common_ancestor(&self, mut class: ClassId, other: ClassId) -> ClassId {

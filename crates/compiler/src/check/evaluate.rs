@@ -8,7 +8,7 @@ use bpvm_bytecode::{ArithmeticError, BinaryOp, Constant, FormatSpec, Span, Struc
 use hashbrown::HashMap;
 
 use super::constants::check_size;
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::model::StructId;
 use crate::tree::{Argument, ExprKind, Operation, Piece};
 use crate::types::{Ty, TyKind};
@@ -28,7 +28,7 @@ impl From<Diagnostic> for Failure {
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn evaluate(&mut self, expr: Typed<'a>) -> Evaluated {
         if expr.ty == Ty::ERROR {
             return Err(Failure::Known);
@@ -42,13 +42,13 @@ impl<'a> Checker<'a, '_> {
             return Err(Failure::Known);
         }
         let mut fields = Vec::new();
-        for (position, field) in self.model[id].fields.clone().into_iter().enumerate() {
+        for (position, field) in self.model[id].fields.iter().copied().enumerate() {
             let value = given.get_mut(position).and_then(Option::take).or_else(|| self.variable_value(field));
             fields.push((self.model[field].head.name.clone(), value.ok_or(Failure::Known)?));
         }
-        self.meter.spend(fields.len() * size_of::<u64>(), span)?;
+        self.findings.meter.spend(fields.len() * size_of::<u64>(), span)?;
         let symbol = self.model[id].head.symbol();
-        self.meter.admit(Constant::Struct(Arc::new(StructConstant { symbol, fields })), span)
+        self.findings.meter.admit(Constant::Struct(Arc::new(StructConstant { symbol, fields })), span)
     }
 
     fn evaluate_node(&mut self, expr: Typed<'a>) -> Evaluated {
@@ -63,6 +63,7 @@ impl<'a> Checker<'a, '_> {
             ExprKind::Literal(literal) => self.model.literal(literal),
             ExprKind::Start => self.start_value(expr.ty).ok_or(Failure::Known)?,
             ExprKind::Const(id) => self.variable_value(id).ok_or(Failure::Known)?,
+            ExprKind::LocalConst(constant) => constant.value.clone().ok_or(Failure::Known)?,
             ExprKind::Variants(id) => self.model.variants(id),
             ExprKind::Upcast(operand) => self.evaluate(operand)?,
             ExprKind::ToAny(operand) => match self.evaluate(operand)? {
@@ -85,8 +86,8 @@ impl<'a> Checker<'a, '_> {
             }
             ExprKind::Compare(comparison, left, right) => {
                 let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
-                let bytes = self.meter.measure(&left).bytes;
-                self.meter.spend(bytes, span)?;
+                let bytes = self.findings.meter.measure(&left).bytes;
+                self.findings.meter.spend(bytes, span)?;
                 Constant::Bool(comparison.holds(match (&left, &right) {
                     (Constant::Int(left), Constant::Int(right)) => left.partial_cmp(right),
                     (Constant::Float(left), Constant::Float(right)) => left.partial_cmp(right),
@@ -111,14 +112,14 @@ impl<'a> Checker<'a, '_> {
             ExprKind::Struct(arguments) => self.evaluate_struct(expr, arguments),
             ExprKind::Array(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.evaluate(item)).collect::<Evaluated<_>>()?;
-                self.meter.admit(Constant::Array(items.into()), span)
+                self.findings.meter.admit(Constant::Array(items.into()), span)
             }
             ExprKind::Repeat { value, count } => {
                 let (value, length) = (self.evaluate(value)?, i64::from_word(self.word(count)?));
                 let length = usize::try_from(length).map_err(|_| failure(count.span, "a negative length"))?;
-                check_size(self.meter.measure(&value).bytes.saturating_mul(length), span)?;
-                self.meter.spend(length.saturating_mul(size_of::<u64>()), span)?;
-                self.meter.admit(Constant::Array(std::iter::repeat_n(value, length).collect()), span)
+                check_size(self.findings.meter.measure(&value).bytes.saturating_mul(length), span)?;
+                self.findings.meter.spend(length.saturating_mul(size_of::<u64>()), span)?;
+                self.findings.meter.admit(Constant::Array(std::iter::repeat_n(value, length).collect()), span)
             }
             ExprKind::Map(entries) => self.evaluate_map(entries, span),
             ExprKind::Field(base, position) => match self.evaluate(base)? {
@@ -137,9 +138,9 @@ impl<'a> Checker<'a, '_> {
                 let (Constant::Map(entries), key) = (self.evaluate(map)?, self.evaluate(key)?) else {
                     return Err(Failure::Known);
                 };
-                let bytes = self.meter.measure(&key).bytes;
+                let bytes = self.findings.meter.measure(&key).bytes;
                 let position = entries.iter().position(|(other, _)| *other == key);
-                self.meter.spend(bytes + position.unwrap_or(entries.len()), span)?;
+                self.findings.meter.spend(bytes + position.unwrap_or(entries.len()), span)?;
                 position
                     .map(|position| entries[position].1.clone())
                     .ok_or_else(|| failure(span, format!("the key {key} is missing")))
@@ -188,15 +189,15 @@ impl<'a> Checker<'a, '_> {
             if matches!(key, Constant::None) {
                 return Err(failure(written_key.span, "`none` as a key"));
             }
-            let bytes = self.meter.measure(&key).bytes;
-            self.meter.spend(bytes, span)?;
+            let bytes = self.findings.meter.measure(&key).bytes;
+            self.findings.meter.spend(bytes, span)?;
             let position = *positions.entry(identity(&key)).or_insert(entries.len());
             match entries.get_mut(position) {
                 Some(entry) => entry.1 = value,
                 None => entries.push((key, value)),
             }
         }
-        self.meter.admit(Constant::Map(entries.into()), span)
+        self.findings.meter.admit(Constant::Map(entries.into()), span)
     }
 
     fn evaluate_text(&mut self, expr: Typed<'a>) -> Evaluated {
@@ -207,12 +208,12 @@ impl<'a> Checker<'a, '_> {
                 Piece::Text(part) => text.push_str(part),
                 Piece::Value(part, format) => {
                     let value = self.evaluate(part)?;
-                    check_size(before + self.meter.measure(&value).bytes, expr.span)?;
+                    check_size(before + self.findings.meter.measure(&value).bytes, expr.span)?;
                     write_value(&mut text, &value, format, part.span)?;
                 }
             }
             check_size(text.len(), expr.span)?;
-            self.meter.spend(text.len() - before, expr.span)?;
+            self.findings.meter.spend(text.len() - before, expr.span)?;
         }
         Ok(Constant::String(text.into()))
     }

@@ -4,12 +4,12 @@ use bpvm_bytecode::{FormatSpec, Span};
 use bpvm_grammar::ast::{self, StringPart, Suffix, SuffixKind};
 
 use super::names::Operand;
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::tree::{ExprKind, Literal, Piece};
 use crate::types::Ty;
 use crate::{Code, with_stack};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// Checks an expression that need not be a value. `is_called` says that arguments follow it.
     pub(super) fn operand(&mut self, expr: &ast::Expr<'a>, is_called: bool) -> Operand<'a> {
         let span = self.span(expr.span);

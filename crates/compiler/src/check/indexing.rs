@@ -1,32 +1,25 @@
 //! Fills in the editor's [`Index`]. The rest of the checker calls the `index_` methods as it meets names, and they do
 //! nothing unless an index was asked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bpvm_bytecode::{Builtin, Span};
+use bpvm_bytecode::{Builtin, Fact, Span};
+use hashbrown::HashSet;
 
-use super::Checker;
+use super::BodyChecker;
 use super::names::Operand;
 use super::scope::Binding;
 use super::tasks::{EVENT_METHODS, Event};
 use super::written::BUILT_IN_TYPES;
-use crate::index::{Answer, CURSOR, Entity, Index, Overload, Subject};
-use crate::model::{Definition, EnumId, FunctionId, VariableKind};
-use crate::tree::LocalKind;
+use crate::index::{Answer, CURSOR, Entity, Overload, Subject};
+use crate::model::{Definition, FunctionId};
+use crate::tree::{Local, LocalKind};
 use crate::types::{Ty, TyKind};
 
-/// The index so far.
-#[derive(Default)]
-pub(super) struct Indexer<'a> {
-    index: Index<'a>,
-    /// Named arguments, and their parameters' positions. A parameter is a local of a body that may not be checked yet.
-    arguments: Vec<(Span, FunctionId, usize)>,
-}
-
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// A bare name, where it is used or where it is declared as a local.
     pub(super) fn index_name(&mut self, name: &'a str, span: Span) {
-        if self.indexer.is_none() {
+        if self.findings.index.is_none() {
             return;
         }
         if name == CURSOR {
@@ -38,7 +31,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn index_member(&mut self, base: Operand<'a>, name: &'a str, span: Span) {
-        if self.indexer.is_none() {
+        if self.findings.index.is_none() {
             return;
         }
         if name == CURSOR {
@@ -55,60 +48,51 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    /// A use of a declared name. It takes the place of any built-in that it hides.
+    pub(super) fn index_use(&mut self, span: Span, definition: Definition) {
+        if let Some(index) = &mut self.findings.index {
+            index.mentions.insert(span, Entity::Declared(definition));
+        }
+    }
+
+    /// The name of an argument, which means the parameter at this position.
     pub(super) fn index_argument(&mut self, span: Span, function: FunctionId, position: usize) {
-        if let Some(indexer) = &mut self.indexer {
-            indexer.arguments.push((span, function, position));
+        let parameter = &self.model[function].parameters[position];
+        if let (Some(index), Some(declared)) = (&mut self.findings.index, parameter.span) {
+            let (name, ty) = (parameter.name.clone(), parameter.ty);
+            index.mentions.insert(span, Entity::Local { name, span: declared, ty, kind: LocalKind::Parameter });
         }
     }
 
-    pub(super) fn index_built_in_type(&mut self, name: &'a str, span: Span) {
-        self.mention(span, Entity::BuiltInType(name));
-    }
-
-    /// Adds the declarations and their uses, which take the place of any built-in that they hide.
-    pub(super) fn finish_index(&mut self) -> Index<'a> {
-        let Indexer { mut index, arguments } = self.indexer.take().unwrap_or_default();
-        let model = &self.model;
-        for (span, function, position) in arguments {
-            let locals = model[function].body.iter().flat_map(|body| body.locals);
-            let parameter = locals.filter(|local| local.kind == LocalKind::Parameter).nth(position);
-            index.mentions.extend(parameter.map(|&local| (span, Entity::Local(local))));
+    pub(super) fn index_built_in_type(&mut self, name: &str, span: Span) {
+        if let Some(index) = &mut self.findings.index {
+            index.mentions.insert(span, Entity::BuiltInType(name.into()));
         }
-        let variants =
-            |id: EnumId| (0..model[id].variants.len() as u32).map(move |index| Definition::Variant(id, index));
-        let variables = model.variable_ids();
-        let definitions = (model.class_ids().map(Definition::Class))
-            .chain(model.struct_ids().map(Definition::Struct))
-            .chain(model.enum_ids().flat_map(|id| variants(id).chain([Definition::Enum(id)])))
-            .chain(model.interface_ids().map(Definition::Interface))
-            .chain(model.function_ids().map(Definition::Function))
-            .chain(variables.filter(|&id| model[id].kind != VariableKind::ParameterDefault).map(Definition::Variable));
-        let declared = definitions.filter_map(|definition| Some((model.head(definition).span()?, definition)));
-        let mentions = declared.chain(model.references.iter().copied());
-        index.mentions.extend(mentions.map(|(span, definition)| (span, Entity::Declared(definition))));
-        index
     }
 
-    fn mention(&mut self, span: Span, entity: Entity<'a>) {
-        if let Some(indexer) = &mut self.indexer {
-            indexer.index.mentions.insert(span, entity);
+    fn mention(&mut self, span: Span, entity: Entity) {
+        if let Some(index) = &mut self.findings.index {
+            index.mentions.insert(span, entity);
         }
     }
 
     /// Keeps the first of each name, which hides the others.
-    fn answer(&mut self, mut candidates: Vec<Entity<'a>>, subject: Option<Subject<'a>>) {
-        let mut seen = BTreeSet::from([CURSOR]);
-        candidates.retain(|entity| seen.insert(entity.name(&self.model)));
-        if let Some(indexer) = &mut self.indexer {
-            indexer.index.answer = Some(Answer { candidates, subject, owner: self.scope.owner });
+    fn answer(&mut self, candidates: Vec<Entity>, subject: Option<Subject>) {
+        let mut seen: HashSet<&str> = HashSet::from([CURSOR]);
+        let is_first: Vec<bool> = candidates.iter().map(|entity| seen.insert(entity.name(self.model))).collect();
+        drop(seen);
+        let candidates = candidates.into_iter().zip(is_first).filter_map(|(it, is_first)| is_first.then_some(it));
+        if let Some(index) = &mut self.findings.index {
+            index.answer = Some(Answer { candidates: candidates.collect(), subject, owner: self.scope.owner });
         }
     }
 
-    fn names_in_sight(&mut self) -> Vec<Entity<'a>> {
+    fn names_in_sight(&mut self) -> Vec<Entity> {
         let mut found: Vec<Entity> = sorted(self.scope.names()).filter_map(|name| self.local_entity(name)).collect();
         found.extend(self.scope.owner.into_iter().flat_map(|owner| self.visible_members(owner)));
-        found.extend(sorted(self.model.names.keys().copied()).map(|name| Entity::Declared(self.model.names[name])));
-        let functions = Builtin::ALL.iter().filter(|&&builtin| builtin != Builtin::ArrayRepeat);
+        let declared: BTreeMap<&str, Definition> = self.model.top_level_names().collect();
+        found.extend(declared.into_values().map(Entity::Declared));
+        let functions = Builtin::ALL.iter().filter(|builtin| !builtin.is(Fact::Literal));
         let built_in = (functions.map(|builtin| builtin.info().name))
             .chain(Builtin::CONSTANTS.iter().map(|(name, _)| *name))
             .chain(BUILT_IN_TYPES.map(|(name, _)| name));
@@ -116,7 +100,7 @@ impl<'a> Checker<'a, '_> {
         found
     }
 
-    fn members_of(&mut self, base: Operand<'a>) -> Vec<Entity<'a>> {
+    fn members_of(&mut self, base: Operand<'a>) -> Vec<Entity> {
         match base {
             Operand::Value(value) => {
                 let mut found = match (self.model.owner_of(value.ty), self.model.types[value.ty]) {
@@ -124,7 +108,7 @@ impl<'a> Checker<'a, '_> {
                     (_, TyKind::Class(class)) => {
                         let members = self.visible_members(Definition::Class(class)).into_iter();
                         members
-                            .filter(|&member| member.function().is_none() && member.event(&self.model).is_none())
+                            .filter(|member| member.function().is_none() && member.event(self.model).is_none())
                             .collect()
                     }
                     _ => Vec::new(),
@@ -136,9 +120,10 @@ impl<'a> Checker<'a, '_> {
             }
             Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
                 let result = self.model.intern(TyKind::Array(ty));
-                let values = Overload { name: "values", parameters: &[], result, doc: "Its variants, in order." };
+                let values =
+                    Overload { name: "values".into(), parameters: Vec::new(), result, doc: "Its variants, in order." };
                 let variants = (0..self.model[id].variants.len() as u32).map(|index| Definition::Variant(id, index));
-                variants.map(Entity::Declared).chain([Entity::Library(self.slice(&[values]))]).collect()
+                variants.map(Entity::Declared).chain([Entity::Library([values].into())]).collect()
             }
             Operand::Super(parent) => {
                 let members = self.visible_members(Definition::Class(parent)).into_iter();
@@ -151,7 +136,7 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn subject(&mut self, base: Operand<'a>) -> Option<Subject<'a>> {
+    fn subject(&mut self, base: Operand<'a>) -> Option<Subject> {
         match base {
             Operand::Value(value) => Some(Subject::Value(value.ty)),
             Operand::Type(ty) => Some(Subject::Type(ty)),
@@ -166,7 +151,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// A subclass's come before its ancestors'.
-    fn visible_members(&self, owner: Definition) -> Vec<Entity<'a>> {
+    fn visible_members(&self, owner: Definition) -> Vec<Entity> {
         let model = &self.model;
         let is_visible = |&member: &Definition| !model.is_private(member) || model.declarer(member) == self.scope.owner;
         let members = sorted(model.member_names(owner)).filter_map(|name| model.member(owner, name));
@@ -178,54 +163,54 @@ impl<'a> Checker<'a, '_> {
         members.into_iter().map(Entity::Declared).collect()
     }
 
-    fn local_entity(&self, name: &str) -> Option<Entity<'a>> {
+    fn local_entity(&self, name: &str) -> Option<Entity> {
         match self.scope.find(name).filter(|_| name != "self")? {
-            Binding::Local(id) => Some(Entity::Local(self.scope.locals[id.0 as usize])),
-            Binding::Const(id) => Some(Entity::Declared(Definition::Variable(id))),
+            Binding::Local(id) => {
+                let Local { name, span, ty, kind, .. } = self.scope.locals[id.0 as usize];
+                Some(Entity::Local { name: name.into(), span, ty, kind })
+            }
+            Binding::Const(constant) => Some(Entity::LocalConst(constant.clone().into())),
         }
     }
 
-    fn built_in_entity(&mut self, name: &'a str) -> Option<Entity<'a>> {
-        let ty = BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|_| Entity::BuiltInType(name));
+    fn built_in_entity(&mut self, name: &'a str) -> Option<Entity> {
+        let ty = BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|_| Entity::BuiltInType(name.into()));
         let constant = Builtin::constant(name);
-        let found =
-            ty.or(constant.map(|_| Entity::BuiltIn(name, Ty::FLOAT))).or_else(|| self.library_entity(None, name));
+        let found = ty
+            .or(constant.map(|_| Entity::BuiltIn(name.into(), Ty::FLOAT)))
+            .or_else(|| self.library_entity(None, name));
         found.or_else(|| self.library_entity(Some(self.self_type()?), name))
     }
 
-    fn built_in_member(&mut self, receiver: Ty, name: &'a str) -> Option<Entity<'a>> {
+    fn built_in_member(&mut self, receiver: Ty, name: &'a str) -> Option<Entity> {
         let is_axis = self.model.types.lower(receiver).axes().is_some_and(|axes| axes.contains(&name));
-        if is_axis { Some(Entity::BuiltIn(name, Ty::FLOAT)) } else { self.library_entity(Some(receiver), name) }
+        if is_axis { Some(Entity::BuiltIn(name.into(), Ty::FLOAT)) } else { self.library_entity(Some(receiver), name) }
     }
 
-    fn event_entity(&mut self, event: Event<'a>, name: &'a str) -> Option<Entity<'a>> {
-        let handler = vec![("handler", self.signature(event.signature))];
-        let passed = self.model[event.signature].parameters.iter().map(|parameter| (parameter.name, parameter.ty));
+    fn event_entity(&mut self, event: Event<'a>, name: &'a str) -> Option<Entity> {
+        let handler = vec![("handler".into(), self.model.signature(event.signature))];
+        let passed =
+            self.model[event.signature].parameters.iter().map(|parameter| (parameter.name.clone(), parameter.ty));
         let (parameters, doc) = match name {
             "bind" => (handler, "Adds a handler, unless it is bound already."),
             "unbind" => (handler, "Removes a handler."),
             "emit" => (passed.collect(), "Calls the handlers in order, then resumes the tasks that await the event."),
             _ => return None,
         };
-        Some(Entity::Library(self.slice(&[Overload {
-            name,
-            parameters: self.slice(&parameters),
-            result: Ty::VOID,
-            doc,
-        }])))
+        Some(Entity::Library([Overload { name: name.into(), parameters, result: Ty::VOID, doc }].into()))
     }
 
-    fn library_entity(&mut self, receiver: Option<Ty>, name: &str) -> Option<Entity<'a>> {
+    fn library_entity(&mut self, receiver: Option<Ty>, name: &str) -> Option<Entity> {
         let mut overloads = Vec::new();
         for info in self.overloads(receiver, name).map(Builtin::info).collect::<Vec<_>>() {
             let generic = receiver.unwrap_or(Ty::ANY);
             let parameters: Vec<_> =
-                info.params.iter().map(|&(name, shape)| (name, self.shape_type(shape, generic))).collect();
+                info.params.iter().map(|&(name, shape)| (name.into(), self.shape_type(shape, generic))).collect();
             let first = receiver.or(parameters.first().map(|&(_, ty)| ty)).unwrap_or(generic);
             let result = info.result.map_or(Ty::VOID, |shape| self.shape_type(shape, first));
-            overloads.push(Overload { name: info.name, parameters: self.slice(&parameters), result, doc: info.doc });
+            overloads.push(Overload { name: info.name.into(), parameters, result, doc: info.doc });
         }
-        (!overloads.is_empty()).then(|| Entity::Library(self.slice(&overloads)))
+        (!overloads.is_empty()).then(|| Entity::Library(overloads.into()))
     }
 }
 

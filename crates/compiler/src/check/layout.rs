@@ -5,49 +5,33 @@ use std::mem::take;
 
 use bpvm_bytecode::limits::{INSTANCE_BYTES, VALUE_NESTING};
 use bpvm_bytecode::{Constant, Origin};
-use hashbrown::HashSet;
 
 use super::variables::Demand;
-use super::{Checker, error};
+use super::{BodyChecker, error};
 use crate::Code;
-use crate::model::{ClassId, Head, StructId, VariableId};
+use crate::model::{ClassId, Head, Layout, StructId, VariableId};
 use crate::types::{Ty, TyKind};
 
 const WORD: usize = 8;
 
-#[derive(Clone, Copy)]
-pub(super) struct Layout {
-    size: usize,
-    /// How many structs lie one inside another in it.
-    depth: usize,
-    /// It holds only bools, ints, strings and enums.
-    is_plain_key: bool,
-}
-
-impl Checker<'_, '_> {
-    pub(super) fn check_structs(&mut self) {
-        for id in self.model.struct_ids() {
-            self.struct_start(id);
-        }
-    }
-
-    pub(super) fn check_instance_size(&mut self, id: ClassId) {
+impl BodyChecker<'_, '_> {
+    /// The size of a class's instances.
+    pub(crate) fn instance_size(&mut self, id: ClassId) -> usize {
         let inherited = self.model[id].parent.map_or(0, |parent| self.model[parent].size);
-        let size = self.append(inherited, &self.model[id].properties.clone()).map_or(inherited, |layout| layout.size);
-        self.model[id].size = size;
+        let size = self.append(inherited, &self.model[id].properties).map_or(inherited, |layout| layout.size);
         if size > INSTANCE_BYTES && inherited <= INSTANCE_BYTES {
             self.report.add(too_large(&self.model[id].head, size));
         }
+        size
     }
 
-    pub(super) fn check_map_keys(&mut self) {
-        let mut seen = HashSet::new();
-        for (ty, span) in take(&mut self.pending.map_keys) {
+    pub(crate) fn check_map_keys(&mut self) {
+        for (ty, span) in take(&mut self.findings.map_keys) {
             let is_reference = self.model.types.is_object(ty) || matches!(self.model.types[ty], TyKind::Class(_));
-            if !is_reference && self.layout(ty).is_some_and(|layout| !layout.is_plain_key) && seen.insert(ty) {
+            if !is_reference && self.layout(ty).is_some_and(|layout| !layout.is_plain_key) {
                 let refusal = error(Code::BadMapKey, span, format!("{} cannot be the key of a map", self.show(ty)));
-                self.report
-                    .add(refusal.help("a key is a bool, int, string or enum, a struct of those, a class or an object"));
+                let help = "a key is a bool, int, string or enum, a struct of those, a class or an object";
+                self.report.add_once(refusal.help(help));
             }
         }
     }
@@ -64,15 +48,18 @@ impl Checker<'_, '_> {
         self.struct_layout(id).is_some()
     }
 
-    fn struct_start(&mut self, id: StructId) -> Option<Constant> {
+    pub(super) fn struct_start(&mut self, id: StructId) -> Option<Constant> {
+        if self.demands.is_none() {
+            return self.model[id].start.clone();
+        }
         if self.has_layout(id) && self.model[id].head.origin == Origin::Script {
             self.demand(Demand::Start(id), |checker| {
                 let span = checker.model[id].head.span().unwrap_or_default();
                 let start = checker.build_struct(id, Vec::new(), span);
-                checker.model[id].start = checker.settle(start);
+                checker.demands().structs[id.0 as usize].start = checker.settle(start);
             });
         }
-        self.model[id].start.clone()
+        self.demands().structs[id.0 as usize].start.clone()
     }
 
     fn layout(&mut self, ty: Ty) -> Option<Layout> {
@@ -89,8 +76,11 @@ impl Checker<'_, '_> {
     }
 
     fn struct_layout(&mut self, id: StructId) -> Option<Layout> {
+        if self.demands.is_none() {
+            return self.model[id].layout;
+        }
         self.demand(Demand::Layout(id), |checker| {
-            let layout = checker.append(0, &checker.model[id].fields.clone()).and_then(|fields| {
+            let layout = checker.append(0, &checker.model[id].fields).and_then(|fields| {
                 let head = &checker.model[id].head;
                 let layout = Layout { size: fields.size.next_multiple_of(WORD), depth: fields.depth + 1, ..fields };
                 if layout.size > INSTANCE_BYTES {
@@ -103,10 +93,10 @@ impl Checker<'_, '_> {
                 }
                 None
             });
-            checker.pending.layouts.insert(id, layout);
-            checker.model.struct_order.push(id);
+            checker.demands().structs[id.0 as usize].layout = layout;
+            checker.demands().struct_order.push(id);
         });
-        self.pending.layouts.get(&id).copied().flatten()
+        self.demands().structs[id.0 as usize].layout
     }
 
     /// Lays variables out after `start` bytes.

@@ -1,41 +1,77 @@
 //! Calls of the library, checked against the generic signatures of its table. The VM has no values for library
 //! functions, so one that is used as a value gets a small script function that calls it.
 
-use bpvm_bytecode::{Builtin, Shape, Span};
+use std::sync::LazyLock;
+
+use bpvm_bytecode::{Builtin, Fact, Name, Shape, Span};
 use hashbrown::HashMap;
 
 use super::arguments::{Arguments, wrong_count};
 use super::literals::{Draft, Undecided};
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::model::{ClassId, Function, FunctionId, Head, Parameter};
-use crate::tree::{Body, ExprKind, Literal, Local, LocalId, LocalKind, Stmt, StmtKind};
+use crate::model::{ClassId, Function, Head, Model, Parameter};
+use crate::tree::{Arena, Body, ExprKind, Literal, Local, LocalId, LocalKind, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
 
-pub(super) struct Library {
-    by_name: HashMap<&'static str, Vec<Builtin>>,
-    wrappers: HashMap<(Builtin, Ty), FunctionId>,
+/// The overloads of each name.
+static BY_NAME: LazyLock<HashMap<&str, Vec<Builtin>>> = LazyLock::new(|| {
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for &builtin in Builtin::ALL {
+        by_name.entry(builtin.info().name).or_default().push(builtin);
+    }
+    by_name
+});
+
+/// A library function that is used as a value of a type.
+pub(crate) struct LibraryValue {
+    pub builtin: Builtin,
+    pub ty: Ty,
+    pub span: Span,
 }
 
-impl Library {
-    pub fn new() -> Self {
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        for &builtin in Builtin::ALL {
-            by_name.entry(builtin.info().name).or_default().push(builtin);
+pub(super) fn has_function(name: &str) -> bool {
+    named(name).any(|builtin| builtin.info().receiver.is_none())
+}
+
+pub(super) fn is_only_awaited(name: &str) -> bool {
+    named(name).any(|builtin| builtin.is(Fact::OnlyAwaited))
+}
+
+fn named(name: &str) -> impl DoubleEndedIterator<Item = Builtin> + Clone + use<> {
+    BY_NAME.get(name).into_iter().flatten().copied()
+}
+
+/// A name such as `abs(int)`, which tells overloads apart and is one that no script can declare.
+pub(crate) fn wrapper_name(model: &Model, builtin: Builtin, ty: Ty) -> Name {
+    let types: Vec<String> = parts_of(model, ty).0.iter().map(|&ty| model.types.lower(ty).to_string()).collect();
+    format!("{}({})", builtin.info().name, types.join(", ")).into()
+}
+
+fn parts_of(model: &Model, function: Ty) -> (&[Ty], Ty) {
+    let TyKind::Function(parameters, result) = model.types[function] else { unreachable!("it is a function's type") };
+    (&model.types[parameters], result)
+}
+
+impl LibraryValue {
+    /// The script function that calls it.
+    pub fn wrapper<'a>(&self, arena: &'a Arena, model: &Model) -> (Function, Body<'a>) {
+        let ((types, result), span) = (parts_of(model, self.ty), self.span);
+        let (mut parameters, mut locals, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+        for (&(name, _), &ty) in self.builtin.info().params.iter().zip(types) {
+            arguments.push(arena.node(ExprKind::Local(LocalId(locals.len() as u32)), ty, span));
+            locals.push(Local { name, span, ty, kind: LocalKind::Parameter, is_used: true, has_mut_calls: false });
+            parameters.push(Parameter { name: name.into(), span: None, ty, default: None });
         }
-        Self { by_name, wrappers: HashMap::new() }
-    }
-
-    pub fn has_function(&self, name: &str) -> bool {
-        self.named(name).any(|builtin| builtin.info().receiver.is_none())
-    }
-
-    fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = Builtin> + Clone {
-        self.by_name.get(name).into_iter().flatten().copied()
+        let call = arena.node(ExprKind::Library(self.builtin, arena.alloc_slice_copy(&arguments)), result, span);
+        let kind = if result == Ty::VOID { StmtKind::Expr(call) } else { StmtKind::Return(Some(call)) };
+        let block = arena.alloc_slice_copy(&[Stmt { kind, span }]);
+        let head = Head::unwritten(wrapper_name(model, self.builtin, self.ty));
+        (Function::new(head, parameters, result), Body { locals: arena.alloc_slice_copy(&locals), block, end: span })
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn has_library_method(&self, receiver: Ty, name: &str) -> bool {
         self.overloads(Some(receiver), name).next().is_some()
     }
@@ -55,8 +91,9 @@ impl<'a> Checker<'a, '_> {
         span: Span,
     ) -> Typed<'a> {
         let mut drafts: Vec<Draft<'a>> = arguments.iter().map(|argument| self.draft(argument.value)).collect();
-        if name == "actors" && drafts.is_empty() {
-            let root = self.actor_root.unwrap_or(ClassId::OBJECT);
+        let takes_actor_class = |builtin: Builtin| matches!(builtin.info().params, [(_, Shape::ActorClass)]);
+        if drafts.is_empty() && receiver.is_none() && named(name).any(takes_actor_class) {
+            let root = self.model.actor_root.unwrap_or(ClassId::OBJECT);
             let ty = self.model.intern(TyKind::Class(root));
             drafts.push(Draft::Done(self.literal(Literal::Class(root), ty, span)));
         }
@@ -72,7 +109,7 @@ impl<'a> Checker<'a, '_> {
 
         let mut values = bumpalo::collections::Vec::with_capacity_in(drafts.len() + 1, self.arena);
         values.extend(receiver);
-        if builtin == Builtin::AssertEq
+        if builtin.is(Fact::ComparesArguments)
             && let (Some(right), Some(left)) = (drafts.pop(), drafts.pop())
         {
             values.extend(self.comparable(left, right, span));
@@ -99,7 +136,7 @@ impl<'a> Checker<'a, '_> {
     /// The overload of a function that has the wanted type, or else the most general one, and its type.
     pub(super) fn library_signature(&mut self, name: &str, wanted: Option<Ty>) -> (Builtin, Ty) {
         let generic = match wanted.map(|ty| self.model.types[ty]) {
-            Some(TyKind::Function(&[first, ..], _)) => first,
+            Some(TyKind::Function(parameters, _)) if let [first, ..] = self.model.types[parameters] => first,
             _ => Ty::ANY,
         };
         let mut found = None;
@@ -109,7 +146,7 @@ impl<'a> Checker<'a, '_> {
             let result = info
                 .result
                 .map_or(Ty::VOID, |shape| self.shape_type(shape, parameters.first().copied().unwrap_or(generic)));
-            let ty = self.function_type(&parameters, result);
+            let ty = self.model.function_type(&parameters, result);
             if found.is_none() || found.map(|(_, ty)| ty) != wanted {
                 found = Some((builtin, ty));
             }
@@ -119,40 +156,11 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn library_value(&mut self, name: &str, wanted: Option<Ty>, span: Span) -> Typed<'a> {
         let (builtin, ty) = self.library_signature(name, wanted);
-        let TyKind::Function(parameters, result) = self.model.types[ty] else { return self.invalid(span) };
-        let id = match self.library.wrappers.get(&(builtin, ty)) {
-            Some(&id) => id,
-            None => self.add_function(self.wrapper(builtin, parameters, result, span)),
-        };
-        self.library.wrappers.insert((builtin, ty), id);
-        self.node(ExprKind::Function(id), ty, span)
-    }
-
-    /// Its name, such as `abs(int)`, tells overloads apart and is one that no script can declare.
-    fn wrapper(&self, builtin: Builtin, types: &[Ty], result: Ty, span: Span) -> Function<'a> {
-        let info = builtin.info();
-        let parameters: Vec<_> =
-            info.params.iter().zip(types).map(|(&(name, _), &ty)| Parameter { name, ty, default: None }).collect();
-        let local = |&Parameter { name, ty, .. }| Local {
-            name,
-            span,
-            ty,
-            kind: LocalKind::Parameter,
-            is_used: true,
-            has_mut_calls: false,
-        };
-        let locals = self.arena.alloc_slice_fill_iter(parameters.iter().map(local));
-        let arguments: Vec<_> =
-            (0..).zip(types).map(|(index, &ty)| self.node(ExprKind::Local(LocalId(index)), ty, span)).collect();
-        let call = self.node(ExprKind::Library(builtin, self.slice(&arguments)), result, span);
-        let kind = if result == Ty::VOID { StmtKind::Expr(call) } else { StmtKind::Return(Some(call)) };
-        let types: Vec<String> = types.iter().map(|&ty| self.model.types.lower(ty).to_string()).collect();
-        let name = format!("{}({})", info.name, types.join(", ")).into();
-        let head = Head::unwritten(name);
-        Function {
-            body: Some(Body { locals, block: self.slice(&[Stmt { kind, span }]), end: span }),
-            ..Function::new(head, parameters, result)
+        if ty == Ty::ERROR {
+            return self.invalid(span);
         }
+        self.findings.library_values.entry((builtin, ty)).or_insert(span);
+        self.node(ExprKind::LibraryFunction(builtin), ty, span)
     }
 
     pub(super) fn overloads(
@@ -160,7 +168,7 @@ impl<'a> Checker<'a, '_> {
         receiver: Option<Ty>,
         name: &str,
     ) -> impl DoubleEndedIterator<Item = Builtin> + Clone {
-        self.library.named(name).filter(move |&builtin| self.receives(builtin, receiver))
+        named(name).filter(move |&builtin| self.receives(builtin, receiver))
     }
 
     /// The first overload that fits, or else the last of the right length, to report the mismatch against.
@@ -216,10 +224,10 @@ impl<'a> Checker<'a, '_> {
             (Shape::Any, _) => return Ty::ANY,
             (Shape::Vec3, _) => return Ty::VEC3,
             (Shape::Element, TyKind::Array(ty) | TyKind::Map(_, ty)) | (Shape::Key, TyKind::Map(ty, _)) => return ty,
-            (Shape::Predicate, TyKind::Array(element)) => return self.function_type(&[element], Ty::BOOL),
-            (Shape::Order, TyKind::Array(element)) => return self.function_type(&[element; 2], Ty::BOOL),
+            (Shape::Predicate, TyKind::Array(element)) => return self.model.function_type(&[element], Ty::BOOL),
+            (Shape::Order, TyKind::Array(element)) => return self.model.function_type(&[element; 2], Ty::BOOL),
             (Shape::Class, _) => TyKind::Class(ClassId::OBJECT),
-            (Shape::ActorClass, _) => TyKind::Class(self.actor_root.unwrap_or(ClassId::OBJECT)),
+            (Shape::ActorClass, _) => TyKind::Class(self.model.actor_root.unwrap_or(ClassId::OBJECT)),
             (Shape::Actor, TyKind::Class(class)) => TyKind::Object(class),
             (Shape::ArrayOf(element), _) => TyKind::Array(self.shape_type(*element, first)),
             _ => return first,

@@ -8,7 +8,7 @@ use bpvm_bytecode::Span;
 use bpvm_grammar::ast;
 
 use super::names::Operand;
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::tree::ExprKind;
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -41,9 +41,9 @@ impl Draft<'_> {
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// Checks a value whose context needs a `ty`.
-    pub(super) fn check(&mut self, expr: &ast::Expr<'a>, ty: Ty) -> Typed<'a> {
+    pub(crate) fn check(&mut self, expr: &ast::Expr<'a>, ty: Ty) -> Typed<'a> {
         let draft = self.draft(expr);
         self.finish(draft, ty)
     }
@@ -55,7 +55,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Checks a value of which any type will do.
-    pub(super) fn infer_loosely(&mut self, expr: &ast::Expr<'a>) -> Typed<'a> {
+    pub(crate) fn infer_loosely(&mut self, expr: &ast::Expr<'a>) -> Typed<'a> {
         let draft = self.draft(expr);
         self.finish_alone(draft, Undecided::UseAny)
     }
@@ -208,7 +208,7 @@ impl<'a> Checker<'a, '_> {
                 let is_loose = keys.is_empty() && undecided == Undecided::UseAny;
                 let key = if is_loose { Ty::STRING } else { self.common_type(keys, span, undecided) };
                 let value = if key == Ty::ERROR { key } else { self.common_type(values, span, undecided) };
-                self.pending.map_keys.push((key, span));
+                self.findings.map_keys.push((key, span));
                 self.container_type(TyKind::Map(key, value), span)
             }
             _ => Ty::ANY,

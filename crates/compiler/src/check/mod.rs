@@ -1,157 +1,104 @@
-//! The checker. It first gives every declaration a skeleton, so that their order never matters, and then fills in
-//! parents, members, values and bodies. Inferred types and constant values depend on each other in any order, so they
-//! are worked out on demand (see `variables`).
+//! Checks one body, or one expression of a declaration, and gives its typed [tree](crate::tree). It only reads the
+//! model, so bodies can be checked in any order, and each apart from the rest.
 //!
 //! Checking never stops at a mistake: the expression gets [`Ty::ERROR`], which fits everywhere.
 
 mod access;
 mod arguments;
-mod attributes;
 mod calls;
-mod classes;
 mod components;
-mod connections;
 mod constants;
 mod convert;
-mod declare;
 mod evaluate;
 mod expressions;
-mod hierarchy;
 mod indexing;
 mod layout;
 mod library;
 mod literals;
-mod modifiers;
 mod names;
-mod natives;
-mod old_names;
 mod operators;
 mod patterns;
-mod placements;
 mod places;
 mod prompt;
 mod scope;
-mod settings;
 mod statements;
 mod tasks;
 mod variables;
 mod written;
 
-pub use attributes::attribute_names;
-use bpvm_bytecode::{FileId, HostApi, Span};
-use bpvm_grammar::{Bump, ast};
-use hashbrown::HashMap;
-pub use prompt::check_prompt;
+use bpvm_bytecode::{Builtin, Constant, Span};
+pub(crate) use constants::{Charges, Meter};
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexMap;
+use library::LibraryValue;
+pub(crate) use library::wrapper_name;
+pub(crate) use scope::Scope;
+pub(crate) use variables::{Demands, Written, set_value};
+pub(crate) use written::{built_in_type, type_declared_by};
 
+use crate::diagnostic::error;
 use crate::index::Index;
-use crate::model::{ClassId, Definition, FunctionId, Model, StructId, VariableId};
+use crate::model::{Definition, Model};
 use crate::report::locate;
-use crate::tree::{Expr, ExprKind, Literal};
+use crate::tree::{Arena, ExprKind, Literal, Typed};
 use crate::types::Ty;
-use crate::{Code, Declaration, Diagnostic, Report};
+use crate::{Diagnostic, Report};
 
-/// Checks declarations as one program. Globals are initialized in the order given, and imports are ignored.
-pub fn check<'a>(
-    arena: &'a Bump,
-    declarations: &[Declaration<'a>],
-    api: &'a HostApi,
-    report: &mut Report,
-) -> Model<'a> {
-    run(arena, declarations, api, report, None, None).model
-}
-
-/// As [`check`], and also records what an editor needs.
-pub fn check_with_index<'a>(
-    arena: &'a Bump,
-    declarations: &[Declaration<'a>],
-    api: &'a HostApi,
-    report: &mut Report,
-) -> (Model<'a>, Index<'a>) {
-    let mut checker = run(arena, declarations, api, report, Some(indexing::Indexer::default()), None);
-    let index = checker.finish_index();
-    (checker.model, index)
-}
-
-fn run<'a, 'r>(
-    arena: &'a Bump,
-    declarations: &[Declaration<'a>],
-    api: &'a HostApi,
-    report: &'r mut Report,
-    indexer: Option<indexing::Indexer<'a>>,
-    prompt: Option<crate::prompt::Prompt<'a>>,
-) -> Checker<'a, 'r> {
-    let mut checker = Checker {
-        arena,
-        report,
-        indexer,
-        entered: prompt::Entered::default(),
-        model: Model::default(),
-        scope: scope::Scope::default(),
-        pending: Pending::default(),
-        demands: variables::Demands::default(),
-        meter: constants::Meter::default(),
-        library: library::Library::new(),
-        actor_root: None,
-        composer: placements::Composer::default(),
-    };
-    checker.declare_natives(api);
-    let mut named = checker.declare_names(declarations);
-    named.extend(prompt.into_iter().flat_map(|prompt| checker.declare_prompt(prompt)));
-    checker.resolve_parents();
-    checker.declare_contents(&named);
-    checker.declare_class_members();
-    checker.compose_classes();
-    checker.check_structs();
-    checker.check_variables();
-    checker.check_classes();
-    checker.check_settings();
-    checker.check_attributes();
-    checker.check_bodies();
-    checker.check_map_keys();
-    checker
-}
-
-struct Checker<'a, 'r> {
-    arena: &'a Bump,
-    report: &'r mut Report,
-    indexer: Option<indexing::Indexer<'a>>,
-    entered: prompt::Entered<'a>,
-    model: Model<'a>,
+pub(crate) struct BodyChecker<'a, 'm> {
+    arena: &'a Arena,
+    model: &'m Model,
+    report: &'m mut Report,
+    findings: &'m mut Findings,
     /// Where the code that is being checked stands.
-    scope: scope::Scope<'a>,
-    pending: Pending<'a>,
-    demands: variables::Demands<'a>,
-    meter: constants::Meter,
-    library: library::Library,
-    /// The class whose instances live in the world, if the host has one.
-    actor_root: Option<ClassId>,
-    composer: placements::Composer<'a>,
+    pub scope: Scope<'a>,
+    /// While the model's variables are being worked out, they are found here and not there.
+    demands: Option<&'m mut Demands<'a>>,
 }
 
-/// What one pass leaves for a later one.
+/// What checking gives beside trees and diagnostics.
 #[derive(Default)]
-struct Pending<'a> {
-    classes: HashMap<ClassId, (FileId, &'a ast::Class<'a>)>,
-    bodies: Vec<(FunctionId, FileId, &'a ast::Function<'a>)>,
-    meta: Vec<(Definition, FileId, ast::Name<'a>, &'a ast::Expr<'a>)>,
-    old_names: Vec<old_names::OldName<'a>>,
-    accessors: Vec<(VariableId, attributes::Accessor, Span)>,
-    map_keys: Vec<(Ty, Span)>,
-    layouts: HashMap<StructId, Option<layout::Layout>>,
-    /// How many constants of each name the bodies have declared.
-    local_constants: HashMap<String, usize>,
+pub(crate) struct Findings {
+    pub meter: Meter,
+    /// The key type of each map type that was met. A struct may not be complete yet, so they are checked last.
+    pub map_keys: Vec<(Ty, Span)>,
+    /// By span: the initializers and loop sources in an `async fn` that are constant.
+    pub initializers: HashMap<Span, Constant>,
+    /// The library functions that are used as values, each with its type and its first use.
+    pub library_values: IndexMap<(Builtin, Ty), Span, DefaultHashBuilder>,
+    /// What an editor needs, if one has asked.
+    pub index: Option<Index>,
 }
 
-type Typed<'a> = &'a Expr<'a>;
+impl Findings {
+    /// Forgets what belongs to the last body.
+    pub fn begin_body(&mut self) {
+        self.initializers.clear();
+        self.library_values.clear();
+    }
 
-impl<'a> Checker<'a, '_> {
+    pub fn take_library_values(&mut self) -> Vec<LibraryValue> {
+        self.library_values.drain(..).map(|((builtin, ty), span)| LibraryValue { builtin, ty, span }).collect()
+    }
+}
+
+impl<'a, 'm> BodyChecker<'a, 'm> {
+    pub fn new(
+        arena: &'a Arena,
+        model: &'m Model,
+        report: &'m mut Report,
+        findings: &'m mut Findings,
+        scope: Scope<'a>,
+    ) -> Self {
+        Self { arena, model, report, findings, scope, demands: None }
+    }
+
     /// A stretch of the file that is being checked.
     fn span(&self, span: bpvm_grammar::Span) -> Span {
         locate(self.scope.file, span)
     }
 
     fn node(&self, kind: ExprKind<'a>, ty: Ty, span: Span) -> Typed<'a> {
-        self.arena.alloc(Expr { kind, ty, span })
+        self.arena.node(kind, ty, span)
     }
 
     fn literal(&self, literal: Literal<'a>, ty: Ty, span: Span) -> Typed<'a> {
@@ -178,21 +125,7 @@ impl<'a> Checker<'a, '_> {
         self.model.types.show(ty)
     }
 
-    fn name_of(&self, definition: Definition) -> &str {
+    fn name_of(&self, definition: Definition) -> &'m str {
         &self.model.head(definition).name
     }
-}
-
-fn error(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(code, message).at(span)
-}
-
-/// `1 argument`, `2 arguments`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// `A -> B -> A`, from `A` and `B`.
-fn spell_cycle(names: &[&str]) -> String {
-    format!("{} -> {}", names.join(" -> "), names[0])
 }

@@ -2,10 +2,11 @@
 
 use bpvm_bytecode::{Builtin, Span};
 
+use super::library;
 use super::scope::Binding;
 use super::tasks::Event;
 use super::written::{BUILT_IN_TYPES, built_in_type};
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::model::{ClassId, Definition, EnumId, FunctionId, VariableKind};
 use crate::tree::{ExprKind, Literal, LocalId};
 use crate::types::{Ty, TyKind};
@@ -31,12 +32,14 @@ pub(super) enum Operand<'a> {
     EventMethod(Event<'a>, &'a str),
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn name(&mut self, name: &'a str, span: Span) -> Operand<'a> {
         self.index_name(name, span);
         match self.scope.find(name) {
             Some(Binding::Local(id)) => return Operand::Value(self.read_local(id, span)),
-            Some(Binding::Const(id)) => return self.definition(Definition::Variable(id), span),
+            Some(Binding::Const(constant)) => {
+                return Operand::Value(self.node(ExprKind::LocalConst(constant), constant.ty, span));
+            }
             None => {}
         }
         let member = self.scope.owner.and_then(|owner| self.model.member(owner, name));
@@ -44,13 +47,13 @@ impl<'a> Checker<'a, '_> {
             let receiver = self.read_local(LocalId::SELF, span);
             return self.member_of_value(receiver, name, span, span, false);
         }
-        if let Some(definition) = self.top_level(name, span) {
+        if let Some(definition) = self.model.top_level_at(name, span) {
             return self.definition(definition, span);
         }
         if let Some(ty) = built_in_type(name) {
             return Operand::Type(ty);
         }
-        if self.library.has_function(name) {
+        if library::has_function(name) {
             return Operand::Library(name);
         }
         if self.self_type().is_some_and(|own| self.has_library_method(own, name)) {
@@ -96,7 +99,7 @@ impl<'a> Checker<'a, '_> {
                 format!("`{}` is an `async fn`, which is not a value", self.model[id].head.name),
             )
             .help("call it with `await` or `async`, or use a plain function that starts it"),
-            Operand::Library(name @ ("delay" | "next_frame")) => {
+            Operand::Library(name) if library::is_only_awaited(name) => {
                 error(Code::Await, span, format!("`{name}` is not a value")).help("call it, after `await`")
             }
             Operand::Event(event) => {
@@ -104,11 +107,11 @@ impl<'a> Checker<'a, '_> {
                     .help("use `bind`, `unbind` or `emit` on it, or `await` it")
             }
             Operand::Function(id) => {
-                let ty = self.signature(id);
+                let ty = self.model.signature(id);
                 return self.node(ExprKind::Function(id), ty, span);
             }
             Operand::Method(object, id) if self.model.types.is_object(object.ty) => {
-                let ty = self.signature(id);
+                let ty = self.model.signature(id);
                 return self.node(ExprKind::BoundMethod(object, id), ty, span);
             }
             Operand::Library(name) => return self.library_value(name, None, span),
@@ -150,7 +153,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn definition(&mut self, definition: Definition, span: Span) -> Operand<'a> {
-        self.model.references.push((span, definition));
+        self.index_use(span, definition);
         match definition {
             Definition::Function(id) => Operand::Function(id),
             Definition::Variable(id) => {
@@ -186,7 +189,7 @@ impl<'a> Checker<'a, '_> {
             return error(Code::UnknownName, span, "`_` cannot be read").help("give the value a name");
         }
         let members = self.scope.owner.into_iter().flat_map(|owner| self.model.member_names(owner));
-        let declared = self.scope.names().chain(members).chain(self.model.names.keys().copied());
+        let declared = self.scope.names().chain(members).chain(self.model.top_level_names().map(|(name, _)| name));
         let functions = Builtin::ALL.iter().map(|builtin| builtin.info()).filter(|info| info.receiver.is_none());
         let constants = Builtin::CONSTANTS.iter().map(|(name, _)| *name);
         let built_in = functions.map(|info| info.name).chain(constants).chain(BUILT_IN_TYPES.map(|(name, _)| name));

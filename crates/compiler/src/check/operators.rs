@@ -4,7 +4,7 @@ use bpvm_bytecode::{BinaryOp, Comparison, Span, UnaryOp, VectorOp};
 use bpvm_grammar::ast::{self, BinaryOp as Operator, Link, LinkKind, PrefixOp};
 
 use super::literals::{Draft, Undecided};
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::tree::{ExprKind, Literal, Operation};
 use crate::types::{Ty, TyKind};
@@ -17,7 +17,7 @@ pub(super) struct Arithmetic {
     pub result: Ty,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn prefix(&mut self, op: PrefixOp, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
         let (symbol, wanted) = match (op, operand.kind) {
             (PrefixOp::Async, _) => return self.start_task(operand, span),

@@ -4,7 +4,7 @@ use bpvm_bytecode::{Constant, Span};
 use bpvm_grammar::ast;
 use hashbrown::HashMap;
 
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::model::Definition;
 use crate::tree::{Arm, ExprKind, Literal, StmtKind};
 use crate::types::{Ty, TyKind};
@@ -27,7 +27,7 @@ struct Coverage<'a> {
     has_mistakes: bool,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn match_statement(
         &mut self,
         subject: &ast::Expr<'a>,
@@ -87,7 +87,8 @@ impl<'a> Checker<'a, '_> {
             return None;
         }
         let value = self.check(pattern, ty);
-        if !matches!(value.kind, ExprKind::Literal(_) | ExprKind::Const(_) | ExprKind::Error) {
+        if !matches!(value.kind, ExprKind::Literal(_) | ExprKind::Const(_) | ExprKind::LocalConst(_) | ExprKind::Error)
+        {
             self.report.add(error(Code::BadPattern, span, "a pattern is a literal, a variant, a constant or `_`"));
             return None;
         }

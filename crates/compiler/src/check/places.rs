@@ -1,6 +1,6 @@
 //! What may be changed, by an assignment or by a `mut fn`. A path of fields is as changeable as what it starts from.
 
-use super::{Checker, Typed, error};
+use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::model::{FunctionId, VariableKind};
 use crate::tree::{ExprKind, LocalKind};
@@ -12,7 +12,7 @@ pub(super) enum Change {
     MutCall(FunctionId),
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     /// Reports a change to something that cannot be changed, and says whether it can.
     pub(super) fn check_place(&mut self, target: Typed<'a>, change: Change) -> bool {
         let mut root = target;
@@ -63,6 +63,9 @@ impl<'a> Checker<'a, '_> {
                     _ if variable.flags.read_only => (format!("`{name}` is read-only"), declared, None),
                     _ => return true,
                 }
+            }
+            ExprKind::LocalConst(constant) => {
+                (format!("the constant `{}` is read-only", constant.head.name), constant.head.span(), None)
             }
             ExprKind::Default { .. } => {
                 ("a class's default is read-only".into(), None, Some("a subclass can change it with `default`"))

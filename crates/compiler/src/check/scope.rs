@@ -1,18 +1,18 @@
 //! Where a piece of code stands: its file, class and function, the locals in sight and the loops around it.
 
 use bpvm_bytecode::limits::LOCALS;
-use bpvm_bytecode::{FileId, Span};
+use bpvm_bytecode::{FileId, Name, Span};
 use hashbrown::HashMap;
 
 use super::tasks::Waiting;
-use super::{Checker, error};
+use super::{BodyChecker, error};
 use crate::Code;
-use crate::model::{Definition, FunctionId, PlacementId, VariableId};
+use crate::model::{Definition, FunctionId, Model, PlacementId, Variable};
 use crate::tree::{Local, LocalId, LocalKind};
 use crate::types::Ty;
 
 #[derive(Default)]
-pub(super) struct Scope<'a> {
+pub(crate) struct Scope<'a> {
     pub file: FileId,
     /// The class or struct whose private members are visible.
     pub owner: Option<Definition>,
@@ -25,19 +25,23 @@ pub(super) struct Scope<'a> {
     pub is_unreachable: bool,
     /// The locals that took their type from a component, and so know what its placement makes `dynamic`.
     pub placements: HashMap<LocalId, PlacementId>,
-    pub waiting: Waiting,
+    pub(super) waiting: Waiting,
+    /// The name of the function, if that is no part of the model.
+    pub name: Option<Name>,
+    /// How many constants of each name the body has declared.
+    pub(super) constants: HashMap<&'a str, usize>,
     /// The bare name on the left of the `=` that is being checked.
     pub assigned: Option<&'a str>,
-    visible: HashMap<&'a str, Binding>,
+    visible: HashMap<&'a str, Binding<'a>>,
     /// Each name bound in an open block, with what it meant before.
-    shadowed: Vec<(&'a str, Option<Binding>)>,
+    shadowed: Vec<(&'a str, Option<Binding<'a>>)>,
 }
 
 /// What a name declared in a body means.
 #[derive(Clone, Copy)]
-pub(super) enum Binding {
+pub(super) enum Binding<'a> {
     Local(LocalId),
-    Const(VariableId),
+    Const(&'a Variable),
 }
 
 impl<'a> Scope<'a> {
@@ -45,19 +49,21 @@ impl<'a> Scope<'a> {
         Self { file, owner, ..Self::default() }
     }
 
-    /// Moves on to another function's body, keeping the memory of the tables.
-    pub fn reset(&mut self, file: FileId, owner: Option<Definition>, function: FunctionId) {
-        (self.file, self.owner, self.function, self.is_unreachable) = (file, owner, Some(function), false);
-        self.locals.clear();
-        self.placements.clear();
-        self.waiting = Waiting::default();
+    /// That of a function's body.
+    pub fn of_function(file: FileId, model: &Model, function: FunctionId) -> Self {
+        Self { function: Some(function), ..Self::new(file, model[function].owner) }
+    }
+
+    /// That of a function which is made from an input of the REPL.
+    pub fn of_input(file: FileId, name: Name) -> Self {
+        Self { name: Some(name), ..Self::new(file, None) }
     }
 
     pub fn local(&mut self, id: LocalId) -> &mut Local<'a> {
         &mut self.locals[id.0 as usize]
     }
 
-    pub fn find(&self, name: &str) -> Option<Binding> {
+    pub(super) fn find(&self, name: &str) -> Option<Binding<'a>> {
         self.visible.get(name).copied()
     }
 
@@ -70,14 +76,14 @@ impl<'a> Scope<'a> {
         self.shadowed.len()
     }
 
-    pub fn bind(&mut self, name: &'a str, binding: Binding) {
+    pub(super) fn bind(&mut self, name: &'a str, binding: Binding<'a>) {
         if name != "_" {
             self.shadowed.push((name, self.visible.insert(name, binding)));
         }
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> BodyChecker<'a, '_> {
     pub(super) fn declare_local(&mut self, name: &'a str, span: Span, ty: Ty, kind: LocalKind) -> LocalId {
         let id = LocalId(self.scope.locals.len() as u32);
         if self.scope.locals.len() == LOCALS + usize::from(self.self_type().is_some()) {

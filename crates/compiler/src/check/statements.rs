@@ -2,26 +2,43 @@
 
 use std::mem::{replace, take};
 
-use bpvm_bytecode::{Builtin, Span};
+use bpvm_bytecode::{Fact, Span};
 use bpvm_grammar::ast::{self, ForSource};
 
 use super::names::Operand;
 use super::places::Change;
-use super::scope::{Binding, Scope};
-use super::{Checker, Typed, error};
-use crate::model::{FunctionId, Head, Variable, VariableKind};
+use super::scope::Binding;
+use super::{BodyChecker, Typed, error, set_value};
+use crate::model::{Head, Variable, VariableKind};
 use crate::tree::{Block, Body, Branch, ExprKind, Literal, LocalId, LocalKind, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic};
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn check_bodies(&mut self) {
-        for (id, file, function) in take(&mut self.pending.bodies) {
-            self.scope.reset(file, self.model[id].owner, id);
-            self.check_async_signature(id);
-            self.model[id].body = function.body.map(|body| self.in_block(|checker| checker.body(id, function, &body)));
+impl<'a> BodyChecker<'a, '_> {
+    /// Checks the body of the function that the scope is for.
+    pub(crate) fn function_body(&mut self, function: &ast::Function<'a>) -> Body<'a> {
+        let (id, body) = self.scope.function.zip(function.body).expect("it is a function with a body");
+        self.check_async_signature(id);
+        if let Some(ty) = self.model[id].receiver {
+            let kind = LocalKind::Receiver { mutable: self.model[id].is_mut };
+            self.declare_local("self", self.span(function.name.span), ty, kind);
         }
-        self.scope = Scope::default();
+        for (written, parameter) in function.parameters.iter().zip(&self.model[id].parameters) {
+            self.bind(written.name, parameter.ty, LocalKind::Parameter);
+        }
+        let block = self.block(&body);
+        let (checked, result) = (self.finish_body(block, &body), self.model[id].result);
+        let lacks_return = !self.scope.is_unreachable && result != Ty::VOID && result != Ty::ERROR;
+        if lacks_return && !self.report.ignores(self.span(body.span)) {
+            let message = format!("`{}` must return {} on every path", function.name.text, self.show(result));
+            let mut refusal = error(Code::MissingReturn, self.span(function.name.span), message)
+                .also(checked.end, "it can end here without `return`");
+            if matches!(block.last(), Some(Stmt { kind: StmtKind::Expr(last), .. }) if last.ty == result) {
+                refusal = refusal.help("write `return` before the last value");
+            }
+            self.report.add(refusal);
+        }
+        checked
     }
 
     pub(super) fn block(&mut self, block: &ast::Block<'a>) -> Block<'a> {
@@ -52,30 +69,9 @@ impl<'a> Checker<'a, '_> {
         block
     }
 
-    fn body(&mut self, id: FunctionId, function: &ast::Function<'a>, body: &ast::Block<'a>) -> Body<'a> {
-        if let Some(ty) = self.model[id].receiver {
-            self.declare_local(
-                "self",
-                self.span(function.name.span),
-                ty,
-                LocalKind::Receiver { mutable: self.model[id].is_mut },
-            );
-        }
-        for (index, parameter) in function.parameters.iter().enumerate() {
-            self.bind(parameter.name, self.model[id].parameters[index].ty, LocalKind::Parameter);
-        }
-        let block = self.block(body);
-        let (whole, result) = (self.span(body.span), self.model[id].result);
-        let end = Span { start: whole.end.saturating_sub(1), ..whole };
-        if !self.scope.is_unreachable && result != Ty::VOID && result != Ty::ERROR && !self.report.ignores(whole) {
-            let message = format!("`{}` must return {} on every path", function.name.text, self.show(result));
-            let mut refusal = error(Code::MissingReturn, self.span(function.name.span), message)
-                .also(end, "it can end here without `return`");
-            if matches!(block.last(), Some(Stmt { kind: StmtKind::Expr(last), .. }) if last.ty == result) {
-                refusal = refusal.help("write `return` before the last value");
-            }
-            self.report.add(refusal);
-        }
+    /// The checks that need the whole of a body.
+    pub(super) fn finish_body(&mut self, block: Block<'a>, written: &ast::Block<'a>) -> Body<'a> {
+        self.check_map_keys();
         for local in &self.scope.locals {
             if !local.is_used && matches!(local.kind, LocalKind::Let | LocalKind::Var) && !local.name.starts_with('_') {
                 let unused =
@@ -83,7 +79,12 @@ impl<'a> Checker<'a, '_> {
                 self.report.add(unused.help("remove it, or begin its name with `_`"));
             }
         }
-        Body { locals: self.slice(&self.scope.locals), block, end }
+        let whole = self.span(written.span);
+        Body {
+            locals: self.slice(&self.scope.locals),
+            block,
+            end: Span { start: whole.end.saturating_sub(1), ..whole },
+        }
     }
 
     fn statement(&mut self, statement: &ast::Stmt<'a>, span: Span) -> Option<StmtKind<'a>> {
@@ -145,15 +146,17 @@ impl<'a> Checker<'a, '_> {
 
     /// A `const` in a body is a constant of the program, under a name such as `main.LIMIT`.
     fn local_constant(&mut self, name: ast::Name<'a>, ty: Ty, value: Typed<'a>) {
-        let function = self.scope.function.map_or("", |id| &self.model[id].head.name);
-        let path = [self.scope.owner.map(|owner| self.name_of(owner)), Some(function), Some(name.text)];
+        let function = self.scope.function.map(|id| &self.model[id].head.name).or(self.scope.name.as_ref());
+        let path = [self.scope.owner.map(|owner| self.name_of(owner)), function.map(|name| &**name), Some(name.text)];
         let path = path.into_iter().flatten().collect::<Vec<_>>().join(".");
-        let count = self.pending.local_constants.entry(path.clone()).or_default();
+        let count = self.scope.constants.entry(name.text).or_default();
         *count += 1;
-        let head = Head { name: if *count == 1 { path } else { format!("{path}.{count}") }.into(), ..self.head(name) };
-        let id = self.add_variable(Variable { ty, ..Variable::new(head, VariableKind::Const { shared: false }) }, None);
-        self.initialize(id, value);
-        self.scope.bind(name.text, Binding::Const(id));
+        let storage = Some(if *count == 1 { path } else { format!("{path}.{count}") }.into());
+        let (span, kind) = (self.span(name.span), VariableKind::Const { shared: false });
+        let mut constant = Variable { ty, storage, ..Variable::new(Head::written(name.text, span), kind) };
+        set_value(&mut constant, self.constant(value), &mut self.findings.meter);
+        self.scope.bind(name.text, Binding::Const(self.arena.constant(constant)));
+        self.index_name(name.text, span);
     }
 
     fn assignment(
@@ -200,8 +203,8 @@ impl<'a> Checker<'a, '_> {
             },
         };
         match value.kind {
-            ExprKind::Library(Builtin::Error, _) => self.scope.is_unreachable = true,
-            ExprKind::Function(_) | ExprKind::BoundMethod(..) => {
+            ExprKind::Library(builtin, _) if builtin.is(Fact::NeverReturns) => self.scope.is_unreachable = true,
+            ExprKind::Function(_) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => {
                 self.report.add(
                     error(Code::Misplaced, span, "this names a function, but does not call it")
                         .help("call it, with `(...)`"),

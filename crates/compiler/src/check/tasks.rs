@@ -5,13 +5,13 @@
 //! expression that it allows.
 
 use bpvm_bytecode::limits::KEPT_LOCALS;
-use bpvm_bytecode::{Builtin, Constant, PropertyFlags, Span};
+use bpvm_bytecode::{Builtin, Span};
 use bpvm_grammar::ast;
 
 use super::arguments::{Arguments, Slots};
 use super::names::Operand;
-use super::{Checker, Typed, error};
-use crate::model::{ClassId, Definition, Function, FunctionId, Variable, VariableId, VariableKind};
+use super::{BodyChecker, Typed, error};
+use crate::model::{ClassId, FunctionId, VariableId};
 use crate::tree::{Awaited, Callee, EventAction, ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -38,28 +38,7 @@ pub(super) struct Event<'a> {
     pub signature: FunctionId,
 }
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn declare_event(
-        &mut self,
-        class: ClassId,
-        name: ast::Name<'a>,
-        parameters: &[&ast::Parameter<'a>],
-    ) -> Definition {
-        let function = Function::new(self.head(name), self.declare_parameters(parameters), Ty::VOID);
-        let signature = self.add_function(Function { owner: Some(Definition::Class(class)), ..function });
-        let handler = self.signature(signature);
-        let event = Variable {
-            ty: self.model.intern(TyKind::Array(handler)),
-            value: Some(Constant::Array(Default::default())),
-            flags: PropertyFlags { event: true, read_only: true, ..PropertyFlags::default() },
-            event: Some(signature),
-            ..Variable::new(self.head(name), VariableKind::Property(class))
-        };
-        let id = self.add_variable(event, None);
-        self.model[class].properties.push(id);
-        Definition::Variable(id)
-    }
-
+impl<'a> BodyChecker<'a, '_> {
     /// `event.name`.
     pub(super) fn event_method(&mut self, event: Event<'a>, name: &'a str, span: Span) -> Operand<'a> {
         if EVENT_METHODS.contains(&name) {
@@ -81,7 +60,7 @@ impl<'a> Checker<'a, '_> {
                 EventAction::Emit(event.signature, self.fill(Slots::Parameters(event.signature), arguments, span))
             }
             (_, [ast::Argument { name: None, value }]) => {
-                let wanted = self.signature(event.signature);
+                let wanted = self.model.signature(event.signature);
                 let handler = self.check(value, wanted);
                 if method == "bind" { EventAction::Bind(handler) } else { EventAction::Unbind(handler) }
             }
@@ -94,7 +73,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Refuses an event where only a property will do, and says whether it did.
-    pub(super) fn refuses_event(&mut self, id: VariableId, span: Span) -> bool {
+    pub(crate) fn refuses_event(&mut self, id: VariableId, span: Span) -> bool {
         let is_event = self.model[id].event.is_some();
         if is_event {
             let message = format!("`{}` is an event, not a property", self.model[id].head.name);
@@ -174,7 +153,7 @@ impl<'a> Checker<'a, '_> {
         if self.is_in_async_fn()
             && let Some(constant) = self.small_constant(value)
         {
-            self.model.initializers.insert(value.span, constant);
+            self.findings.initializers.insert(value.span, constant);
         }
     }
 

@@ -1,15 +1,18 @@
 //! The types and values of properties, fields, globals, constants and parameter defaults. One may depend on any other,
 //! so each is worked out when it is first demanded. A demand that meets itself is a cycle.
+//!
+//! That is all done before any body is checked. From then on, a demand only reads the model.
 
 use std::mem::replace;
 
 use bpvm_bytecode::{Constant, FileId};
-use bpvm_grammar::ast;
+use bpvm_grammar::ast::{self, Binding};
 use hashbrown::HashMap;
 
 use super::scope::Scope;
-use super::{Checker, Typed, error, spell_cycle};
-use crate::model::{Definition, StructId, Variable, VariableId, VariableKind};
+use super::{BodyChecker, Meter, Typed, error};
+use crate::diagnostic::spell_cycle;
+use crate::model::{Definition, Layout, Model, StructId, Variable, VariableId, VariableKind};
 use crate::tree::{Body, Stmt, StmtKind};
 use crate::types::Ty;
 use crate::{Code, with_stack};
@@ -25,20 +28,37 @@ pub(super) enum Demand {
 
 /// What a declaration says of a variable.
 #[derive(Clone, Copy)]
-pub(super) struct Written<'a> {
+pub(crate) struct Written<'a> {
     pub file: FileId,
     pub ty: Option<&'a ast::Type<'a>>,
     pub value: Option<&'a ast::Expr<'a>>,
 }
 
-#[derive(Default)]
-pub(super) struct Demands<'a> {
-    /// For each variable, what is written, unless it came complete.
-    written: Vec<Option<Written<'a>>>,
-    /// Initializers that were checked for the sake of their types.
-    inferred: HashMap<VariableId, Typed<'a>>,
+/// What has been worked out so far.
+pub(crate) struct Demands<'a> {
+    /// By id.
+    pub variables: Vec<ResolvedVariable<'a>>,
+    pub structs: Vec<ResolvedStruct>,
+    /// Each struct after those that it holds inline.
+    pub struct_order: Vec<StructId>,
+    /// For each global whose initializer is not constant, a body that returns its value.
+    pub initializers: Vec<(VariableId, Body<'a>)>,
     progress: HashMap<Demand, Progress>,
     stack: Vec<Demand>,
+}
+
+pub(crate) struct ResolvedVariable<'a> {
+    pub ty: Ty,
+    pub value: Option<Constant>,
+    /// There is none for a variable that came complete.
+    written: Option<Written<'a>>,
+    /// Its initializer, if that was checked for the sake of its type.
+    inferred: Option<Typed<'a>>,
+}
+
+pub(crate) struct ResolvedStruct {
+    pub layout: Option<Layout>,
+    pub start: Option<Constant>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,91 +69,141 @@ enum Progress {
     Settled,
 }
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn add_variable(&mut self, variable: Variable<'a>, written: Option<Written<'a>>) -> VariableId {
-        self.model.variables.push(variable);
-        self.demands.written.push(written);
-        VariableId(self.model.variables.len() as u32 - 1)
+impl<'a> Demands<'a> {
+    pub fn new(model: &Model, written: Vec<Option<Written<'a>>>) -> Self {
+        let variable = |(it, written): (&Variable, _)| ResolvedVariable {
+            ty: it.ty,
+            value: it.value.clone(),
+            written,
+            inferred: None,
+        };
+        Self {
+            variables: model.variables.iter().zip(written).map(variable).collect(),
+            structs: model.structs.iter().map(|it| ResolvedStruct { layout: None, start: it.start.clone() }).collect(),
+            struct_order: Vec::new(),
+            initializers: Vec::new(),
+            progress: HashMap::new(),
+            stack: Vec::new(),
+        }
     }
+}
 
-    pub(super) fn check_variables(&mut self) {
+/// Gives a variable its value, which for a constant also decides whether it is shared.
+pub(crate) fn set_value(variable: &mut Variable, value: Option<Constant>, meter: &mut Meter) {
+    if let (Some(value), VariableKind::Const { shared }) = (&value, &mut variable.kind) {
+        *shared = meter.measure(value).has_containers;
+    }
+    variable.value = value;
+}
+
+impl<'a, 'm> BodyChecker<'a, 'm> {
+    /// Demands everything.
+    pub(crate) fn resolve_all(mut self, demands: &'m mut Demands<'a>) {
+        self.demands = Some(demands);
+        for id in self.model.struct_ids() {
+            self.struct_start(id);
+        }
         for id in self.model.variable_ids() {
             self.variable_value(id);
         }
     }
 
     pub(super) fn variable_type(&mut self, id: VariableId) -> Ty {
-        if let Variable { ty: Ty::ERROR, kind, .. } = self.model[id]
-            && kind != VariableKind::ParameterDefault
-            && let Some(written) = self.demands.written[id.0 as usize]
+        if self.demands.is_none() {
+            return self.model[id].ty;
+        }
+        if let ResolvedVariable { ty: Ty::ERROR, written: Some(written), .. } = *self.resolved(id)
+            && self.model[id].kind != VariableKind::ParameterDefault
         {
             self.demand_of(Demand::Type(id), id, written, |checker| {
-                checker.model[id].ty = match (written.ty, written.value) {
+                checker.resolved(id).ty = match (written.ty, written.value) {
                     (Some(ty), _) => checker.written_type(ty),
                     (None, Some(value)) => {
                         let value = checker.infer(value);
-                        checker.demands.inferred.insert(id, value);
+                        checker.resolved(id).inferred = Some(value);
                         value.ty
                     }
                     (None, None) => Ty::ERROR,
                 };
             });
         }
-        self.model[id].ty
+        self.resolved(id).ty
     }
 
     /// Its constant value or default, unless a mistake has been reported.
     pub(super) fn variable_value(&mut self, id: VariableId) -> Option<Constant> {
-        if self.model[id].value.is_none()
-            && let Some(written) = self.demands.written[id.0 as usize]
-        {
+        if self.demands.is_none() {
+            return self.model[id].value.clone();
+        }
+        if let ResolvedVariable { value: None, written: Some(written), .. } = *self.resolved(id) {
             let ty = self.variable_type(id);
             // Without a type it may be in a cycle that is still running, and has nothing more to check.
             if ty == Ty::ERROR && written.ty.is_none() {
                 return None;
             }
-            self.demand_of(Demand::Value(id), id, written, |checker| match written.value {
-                None => checker.model[id].value = checker.start_value(ty),
-                Some(value) => {
-                    let value = checker.demands.inferred.remove(&id).unwrap_or_else(|| checker.check(value, ty));
-                    checker.initialize(id, value);
-                }
+            self.demand_of(Demand::Value(id), id, written, |checker| {
+                checker.resolved(id).value = match written.value {
+                    None => checker.start_value(ty),
+                    Some(value) => {
+                        let value = checker.resolved(id).inferred.take().unwrap_or_else(|| checker.check(value, ty));
+                        checker.initial_value(id, value)
+                    }
+                };
             });
         }
-        self.model[id].value.clone()
+        self.resolved(id).value.clone()
     }
 
-    pub(super) fn initialize(&mut self, id: VariableId, initializer: Typed<'a>) {
-        let kind = self.model[id].kind;
-        let is_global = matches!(kind, VariableKind::Global { .. });
-        let value = if is_global { self.constant_if_possible(initializer) } else { self.constant(initializer) };
-        match (&value, kind) {
-            (None, VariableKind::Global { .. }) => {
-                let span = initializer.span;
-                let block = self.slice(&[Stmt { kind: StmtKind::Return(Some(initializer)), span }]);
-                self.model[id].body = Some(Body { locals: &[], block, end: span });
-            }
-            (Some(value), VariableKind::Const { .. }) => {
-                self.model[id].kind = VariableKind::Const { shared: self.meter.measure(value).has_containers };
-            }
-            _ => {}
+    /// Refuses a declaration that has too little to give it a type and a value.
+    pub(crate) fn require_value(&mut self, variable: &ast::Variable<'a>) {
+        let (name, span) = (variable.name.text, self.span(variable.name.span));
+        if variable.value.is_some() {
+            return;
         }
-        self.model[id].value = value;
+        if variable.binding != Binding::Var {
+            let missing = error(Code::BadDeclaration, span, format!("`{name}` needs a value"));
+            self.report.add(missing.help("only a `var` can begin with its type's start value"));
+        } else if variable.ty.is_none() {
+            self.report.add(error(Code::CannotInfer, span, format!("`{name}` needs a type or a value")));
+        }
     }
 
     /// Runs `work`, unless it has run or is running.
     pub(super) fn demand(&mut self, demand: Demand, work: impl FnOnce(&mut Self)) {
-        match self.demands.progress.get(&demand) {
+        let demands = self.demands();
+        match demands.progress.get(&demand) {
             Some(Progress::Settled) => return,
             Some(&Progress::Running(position)) => self.refuse_cycle(position),
             None => {
-                self.demands.progress.insert(demand, Progress::Running(self.demands.stack.len()));
-                self.demands.stack.push(demand);
+                demands.progress.insert(demand, Progress::Running(demands.stack.len()));
+                demands.stack.push(demand);
                 with_stack(|| work(self));
-                self.demands.stack.pop();
+                self.demands().stack.pop();
             }
         }
-        self.demands.progress.insert(demand, Progress::Settled);
+        self.demands().progress.insert(demand, Progress::Settled);
+    }
+
+    pub(super) fn demands(&mut self) -> &mut Demands<'a> {
+        self.demands.as_mut().expect("nothing is worked out once the model is complete")
+    }
+
+    fn resolved(&mut self, id: VariableId) -> &mut ResolvedVariable<'a> {
+        &mut self.demands().variables[id.0 as usize]
+    }
+
+    /// Only a global's initializer need not be constant. It then becomes code.
+    fn initial_value(&mut self, id: VariableId, initializer: Typed<'a>) -> Option<Constant> {
+        if !matches!(self.model[id].kind, VariableKind::Global { .. }) {
+            return self.constant(initializer);
+        }
+        let value = self.constant_if_possible(initializer);
+        if value.is_none() {
+            let span = initializer.span;
+            let block = self.slice(&[Stmt { kind: StmtKind::Return(Some(initializer)), span }]);
+            self.demands().initializers.push((id, Body { locals: &[], block, end: span }));
+        }
+        value
     }
 
     /// Makes a demand whose work runs in the scope of a variable's declaration.
@@ -147,21 +217,23 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn refuse_cycle(&mut self, position: usize) {
+        let model = self.model;
         let subject = |demand: &Demand| match *demand {
-            Demand::Type(id) | Demand::Value(id) => self.model.head(Definition::Variable(id)),
-            Demand::Layout(id) | Demand::Start(id) => self.model.head(Definition::Struct(id)),
+            Demand::Type(id) | Demand::Value(id) => &model[id].head,
+            Demand::Layout(id) | Demand::Start(id) => &model[id].head,
         };
-        let cycle = &self.demands.stack[position..];
-        let (name, span) = (&subject(&cycle[0]).name, subject(&cycle[0]).span().unwrap_or_default());
+        let first = self.demands().stack[position];
+        let (name, span) = (&subject(&first).name, subject(&first).span().unwrap_or_default());
         if self.report.ignores(span) {
             return;
         }
-        let path = spell_cycle(&cycle.iter().map(|demand| &*subject(demand).name).collect::<Vec<_>>());
+        let names: Vec<&str> = self.demands().stack[position..].iter().map(|demand| &*subject(demand).name).collect();
+        let path = spell_cycle(&names);
         let refuse = |problem| error(Code::Cycle, span, format!("`{name}` {problem}, in the cycle {path}"));
-        self.report.add(match cycle[0] {
+        self.report.add(match first {
             Demand::Layout(_) => refuse("contains itself")
                 .help("a struct is stored inline: hold the inner one in an array, or use a class"),
-            Demand::Type(id) if matches!(self.model[id].kind, VariableKind::Global { .. }) => {
+            Demand::Type(id) if matches!(model[id].kind, VariableKind::Global { .. }) => {
                 refuse("takes its type from itself").help("write its type")
             }
             _ => refuse("depends on itself"),

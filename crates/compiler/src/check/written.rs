@@ -2,7 +2,7 @@
 
 use bpvm_grammar::ast::{self, TypeKind};
 
-use super::{Checker, error};
+use super::{BodyChecker, error};
 use crate::model::{ClassId, Definition};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -18,11 +18,11 @@ pub(super) const BUILT_IN_TYPES: [(&str, Ty); 7] = [
     ("Vec3", Ty::VEC3),
 ];
 
-pub(super) fn built_in_type(name: &str) -> Option<Ty> {
+pub(crate) fn built_in_type(name: &str) -> Option<Ty> {
     BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|&(_, ty)| ty)
 }
 
-pub(super) fn type_declared_by(definition: Definition) -> Option<TyKind<'static>> {
+pub(crate) fn type_declared_by(definition: Definition) -> Option<TyKind> {
     match definition {
         Definition::Class(id) => Some(TyKind::Object(id)),
         Definition::Struct(id) => Some(TyKind::Struct(id)),
@@ -32,26 +32,29 @@ pub(super) fn type_declared_by(definition: Definition) -> Option<TyKind<'static>
     }
 }
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn written_type(&mut self, written: &ast::Type<'a>) -> Ty {
+impl<'a> BodyChecker<'a, '_> {
+    pub(crate) fn written_type(&mut self, written: &ast::Type<'a>) -> Ty {
         let kind = match written.kind {
             TypeKind::Named(name) => return self.named_type(name),
             TypeKind::Class(name) => self.named_class(name).map_or(TyKind::Error, TyKind::Class),
             TypeKind::Array(element) => TyKind::Array(self.inner_type(element)),
             TypeKind::Map(written_key, value) => {
                 let key = self.inner_type(written_key);
-                self.pending.map_keys.push((key, self.span(written_key.span)));
+                self.findings.map_keys.push((key, self.span(written_key.span)));
                 TyKind::Map(key, self.inner_type(value))
             }
             TypeKind::Function(params, result) => {
                 let params: Vec<Ty> = params.iter().map(|param| self.inner_type(param)).collect();
-                TyKind::Function(self.slice(&params), result.map_or(Ty::VOID, |result| self.inner_type(result)))
+                TyKind::Function(
+                    self.model.types.list(&params),
+                    result.map_or(Ty::VOID, |result| self.inner_type(result)),
+                )
             }
         };
         self.model.intern(kind)
     }
 
-    pub(super) fn named_class(&mut self, name: ast::Name<'a>) -> Option<ClassId> {
+    pub(crate) fn named_class(&mut self, name: ast::Name<'a>) -> Option<ClassId> {
         let ty = self.named_type(name);
         match self.model.types[ty] {
             TyKind::Object(id) => return Some(id),
@@ -61,19 +64,19 @@ impl<'a> Checker<'a, '_> {
         None
     }
 
-    pub(super) fn refuse_kind_of_type(&mut self, name: ast::Name<'a>, wanted: &str) {
-        let found = self.model.names.get(name.text).map_or("a built-in type", |&found| self.model.describe(found));
+    pub(crate) fn refuse_kind_of_type(&mut self, name: ast::Name<'a>, wanted: &str) {
+        let found = self.model.top_level(name.text).map_or("a built-in type", |found| self.model.describe(found));
         let message = format!("`{}` is {found}, not {wanted}", name.text);
         self.report.add(error(Code::WrongKind, self.span(name.span), message));
     }
 
-    pub(super) fn named_type(&mut self, name: ast::Name<'a>) -> Ty {
+    pub(crate) fn named_type(&mut self, name: ast::Name<'a>) -> Ty {
         let span = self.span(name.span);
-        let definition = self.model.names.get(name.text).copied();
+        let definition = self.model.top_level(name.text);
         if let Some(definition) = definition
             && let Some(kind) = type_declared_by(definition)
         {
-            self.model.references.push((span, definition));
+            self.index_use(span, definition);
             return self.model.intern(kind);
         }
         if let Some(ty) = built_in_type(name.text) {
@@ -83,8 +86,9 @@ impl<'a> Checker<'a, '_> {
         if definition.is_some() {
             self.refuse_kind_of_type(name, "a type");
         } else if !self.report.excuses(name.text, span) {
-            let declared = self.model.names.iter().filter(|(_, definition)| type_declared_by(**definition).is_some());
-            let candidates = declared.map(|(name, _)| *name).chain(BUILT_IN_TYPES.map(|(name, _)| name));
+            let declared =
+                self.model.top_level_names().filter(|&(_, definition)| type_declared_by(definition).is_some());
+            let candidates = declared.map(|(name, _)| name).chain(BUILT_IN_TYPES.map(|(name, _)| name));
             let unknown = error(Code::UnknownType, span, format!("unknown type `{}`", name.text));
             self.report.add(unknown.suggest(name.text, candidates));
         }

@@ -1,7 +1,7 @@
 //! Calls, struct literals and `new`. Arguments run in the order they were written, whatever order they are passed in.
 
 use bpvm_bytecode::{
-    self as bytecode, Builtin, ClassOperand, Constant, Instr, NamedArgument, Place, PlaceBase, Reg, Span,
+    self as bytecode, Builtin, ClassOperand, Constant, Fact, Instr, NamedArgument, Place, PlaceBase, Reg, Span,
 };
 
 use super::checked;
@@ -65,7 +65,7 @@ impl<'a> Emitter<'_, 'a> {
             Instr::Call { dst, callee: bytecode::Callee::Builtin(builtin), arguments },
             Site { span, subject },
         );
-        if builtin == Builtin::Error {
+        if builtin.is(Fact::NeverReturns) {
             self.end_path(span);
         }
     }

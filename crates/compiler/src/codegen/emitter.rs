@@ -1,15 +1,18 @@
 //! One function's registers, labels and instructions. Instructions that no path reaches are dropped as they come, so
 //! the rest of code generation need not care what follows a `return`.
 
+use std::sync::Arc;
+
 use bpvm_bytecode::{Bytecode, Constant, Instr, Label, Reg, Register, Span};
+use hashbrown::HashMap;
 
 use super::checked;
-use crate::model::{Function, Model};
-use crate::tree::{Body, Local, LocalId};
+use crate::model::{Function, Model, Variable};
+use crate::tree::{Body, Expr, ExprKind, Local, LocalId};
 use crate::types::Ty;
 
 pub(super) struct Emitter<'m, 'a> {
-    pub model: &'m Model<'a>,
+    pub model: &'m Model,
     pub locals: &'a [Local<'a>],
     pub loops: Vec<Loop>,
     /// The index of each loop over an array that the present statement is in, outermost first.
@@ -18,6 +21,8 @@ pub(super) struct Emitter<'m, 'a> {
     result: Ty,
     /// What the spans in the code are relative to.
     pub origin: Span,
+    /// See [`Findings::initializers`](crate::check::Findings::initializers).
+    pub initializers: &'m HashMap<Span, Constant>,
     pub code: Bytecode,
     pub is_async: bool,
     /// Whether the body is statements that were typed at the REPL.
@@ -51,7 +56,13 @@ struct Target {
 }
 
 impl<'m, 'a> Emitter<'m, 'a> {
-    pub fn compile(model: &'m Model<'a>, body: Body<'a>, function: &Function<'a>) -> Bytecode {
+    pub fn compile(
+        model: &'m Model,
+        body: Body<'a>,
+        function: &Function,
+        origin: Span,
+        initializers: &'m HashMap<Span, Constant>,
+    ) -> Arc<Bytecode> {
         let register =
             |local: &Local<'_>| Register { ty: model.types.lower(local.ty).clone(), name: Some(local.name.into()) };
         let code = Bytecode { registers: body.locals.iter().map(register).collect(), ..Bytecode::default() };
@@ -62,7 +73,8 @@ impl<'m, 'a> Emitter<'m, 'a> {
             array_loops: Vec::new(),
             is_reachable: true,
             result: function.result,
-            origin: function.head.span().unwrap_or_default(),
+            origin,
+            initializers,
             is_async: function.is_async,
             is_typed_in: bpvm_bytecode::is_scaffolding(&function.head.name),
             scope: None,
@@ -80,7 +92,19 @@ impl<'m, 'a> Emitter<'m, 'a> {
         for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {
             label.0 = labels[label.0 as usize].position;
         }
-        code
+        Arc::new(code)
+    }
+
+    /// The constant that an expression names, if it names one.
+    pub fn named_constant<'e>(&self, expr: &Expr<'e>) -> Option<&'e Variable>
+    where
+        'm: 'e,
+    {
+        match expr.kind {
+            ExprKind::Const(id) => Some(&self.model[id]),
+            ExprKind::LocalConst(constant) => Some(constant),
+            _ => None,
+        }
     }
 
     pub fn temporary(&mut self, ty: Ty) -> Reg {

@@ -5,7 +5,8 @@ use bpvm_bytecode::{self as bytecode, Builtin, Callee, Constant, Instr, Label, P
 
 use super::checked;
 use super::emitter::{Emitter, Site, register};
-use crate::model::VariableKind;
+use crate::check::wrapper_name;
+use crate::model::{Variable, VariableKind};
 use crate::tree::{Expr, ExprKind, Operation, Piece};
 use crate::types::{Ty, TyKind};
 use crate::with_stack;
@@ -84,12 +85,16 @@ impl<'a> Emitter<'_, 'a> {
             ExprKind::Literal(literal) => Instr::Const { dst, value: model.literal(literal) },
             ExprKind::Start => Instr::Const { dst, value: checked(model.start_value(expr.ty)) },
             ExprKind::Variants(id) => Instr::Const { dst, value: model.variants(id) },
-            ExprKind::Const(id) if model[id].kind == (VariableKind::Const { shared: false }) => {
-                Instr::Const { dst, value: checked(model[id].value.clone()) }
+            ExprKind::Const(_) | ExprKind::LocalConst(_)
+                if let Some(Variable { kind: VariableKind::Const { shared: false }, value, .. }) =
+                    self.named_constant(expr) =>
+            {
+                Instr::Const { dst, value: checked(value.clone()) }
             }
             ExprKind::Local(id) => Instr::Move { dst, src: register(id) },
             ExprKind::Global(_)
             | ExprKind::Const(_)
+            | ExprKind::LocalConst(_)
             | ExprKind::Property { .. }
             | ExprKind::Default { .. }
             | ExprKind::Field(..)
@@ -140,6 +145,9 @@ impl<'a> Emitter<'_, 'a> {
                 Instr::Call { dst: Some(dst), callee: Callee::Builtin(Builtin::ArrayRepeat), arguments }
             }
             ExprKind::Function(id) => Instr::MakeFunction { dst, function: model[id].head.symbol() },
+            ExprKind::LibraryFunction(builtin) => {
+                Instr::MakeFunction { dst, function: bytecode::Symbol::script(wrapper_name(model, builtin, expr.ty)) }
+            }
             ExprKind::BoundMethod(object, id) => {
                 let instr = Instr::BindMethod { dst, object: self.value(object), method: model[id].head.name.clone() };
                 return self.emit_at(instr, Site { span, subject: object.span });
@@ -223,7 +231,11 @@ pub(super) fn may_run_code(expr: &Expr<'_>) -> bool {
     fn search(expr: &Expr<'_>, depth: u32) -> bool {
         let inner = |expr| depth == 0 || search(expr, depth - 1);
         match expr.kind {
-            ExprKind::Literal(_) | ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::Const(_) => false,
+            ExprKind::Literal(_)
+            | ExprKind::Local(_)
+            | ExprKind::Global(_)
+            | ExprKind::Const(_)
+            | ExprKind::LocalConst(_) => false,
             ExprKind::Field(operand, _)
             | ExprKind::Unary(_, operand)
             | ExprKind::Property { object: operand, stored: true, .. } => inner(operand),

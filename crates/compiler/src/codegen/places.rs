@@ -12,11 +12,11 @@ use crate::types::TyKind;
 use crate::with_stack;
 
 /// A place whose operands have been evaluated.
-pub(super) struct Access<'m, 'a> {
+pub(super) struct Access<'m> {
     pub place: Place,
     site: Site,
     /// The object and the property, if the base goes through accessors.
-    accessors: Option<(Reg, &'m Variable<'a>)>,
+    accessors: Option<(Reg, &'m Variable)>,
     pin: Option<Pin>,
 }
 
@@ -51,7 +51,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
         self.pin(pin, span);
     }
 
-    pub(super) fn access(&mut self, expr: &'a Expr<'a>) -> Access<'m, 'a> {
+    pub(super) fn access(&mut self, expr: &'a Expr<'a>) -> Access<'m> {
         let model = self.model;
         let (mut outermost, mut fields) = (expr, Vec::new());
         while let ExprKind::Field(outer, position) = outermost.kind {
@@ -59,13 +59,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
             outermost = outer;
         }
         fields.reverse();
-        let name = |id: VariableId| model[id].head.name.clone();
+        let name = |id: VariableId| model[id].storage_name().clone();
         let (mut accessors, mut pin) = (None, None);
         let (base, subject) = match outermost.kind {
             ExprKind::Local(id) => (PlaceBase::Register(register(id)), expr),
             ExprKind::Global(id) => (PlaceBase::Global(name(id)), expr),
-            ExprKind::Const(id) if model[id].kind == (VariableKind::Const { shared: true }) => {
-                (PlaceBase::Constant(name(id)), expr)
+            _ if let Some(constant @ Variable { kind: VariableKind::Const { shared: true }, .. }) =
+                self.named_constant(outermost) =>
+            {
+                (PlaceBase::Constant(constant.storage_name().clone()), expr)
             }
             ExprKind::Property { object: subject, property, stored } => {
                 let object = self.value(subject);
@@ -102,7 +104,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
     }
 
     /// Reads a place. If a getter gave a whole struct for the sake of one field, its register is returned.
-    pub(super) fn load(&mut self, access: &Access<'m, 'a>, dst: Reg) -> Option<Reg> {
+    pub(super) fn load(&mut self, access: &Access<'m>, dst: Reg) -> Option<Reg> {
         let Access { ref place, site, accessors, .. } = *access;
         let Some((object, property)) = accessors.filter(|(_, property)| property.getter.is_some()) else {
             self.emit_at(read(dst, place.clone()), site);
@@ -119,7 +121,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
     }
 
     /// Writes a place. Accessors deal in whole values, so a field is changed in a copy: `whole`, or a fresh one.
-    pub(super) fn store(&mut self, access: Access<'m, 'a>, mut src: Reg, whole: Option<Reg>) {
+    pub(super) fn store(&mut self, access: Access<'m>, mut src: Reg, whole: Option<Reg>) {
         let Access { place: Place { base, fields }, site, accessors, .. } = access;
         let Some((object, property)) = accessors else { return self.emit_at(write(Place { base, fields }, src), site) };
         if !fields.is_empty() {
@@ -131,19 +133,19 @@ impl<'m, 'a> Emitter<'m, 'a> {
             self.emit_at(write(Place { base: PlaceBase::Register(whole), fields }, src), site);
             src = whole;
         }
-        let instr = match property.setter {
+        let instr = match &property.setter {
             Some(setter) => {
-                Instr::Call { dst: None, callee: Callee::Method(setter.into()), arguments: vec![object, src] }
+                Instr::Call { dst: None, callee: Callee::Method(setter.clone()), arguments: vec![object, src] }
             }
             None => write(base.into(), src),
         };
         self.emit_at(instr, site);
     }
 
-    fn get(&mut self, object: Reg, property: &Variable<'a>, dst: Reg, site: Site) {
-        let instr = match property.getter {
+    fn get(&mut self, object: Reg, property: &Variable, dst: Reg, site: Site) {
+        let instr = match &property.getter {
             Some(getter) => {
-                Instr::Call { dst: Some(dst), callee: Callee::Method(getter.into()), arguments: vec![object] }
+                Instr::Call { dst: Some(dst), callee: Callee::Method(getter.clone()), arguments: vec![object] }
             }
             None => read(dst, PlaceBase::Property { object, name: property.head.name.clone() }.into()),
         };

@@ -85,7 +85,7 @@ impl<'a> Emitter<'_, 'a> {
         boundaries.len() as u32 - 1
     }
 
-    pub(super) fn keep_parameters(&mut self, function: &Function<'a>) {
+    pub(super) fn keep_parameters(&mut self, function: &Function) {
         let defaults = function.parameters.iter().map(|parameter| self.model[parameter.default?].value.clone());
         let defaults: Vec<_> = function.receiver.iter().map(|_| None).chain(defaults).collect();
         for (default, id) in defaults.into_iter().zip((0..).map(LocalId)) {
@@ -164,6 +164,6 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     fn noted(&self, value: &Expr<'a>) -> Option<Constant> {
-        self.is_async.then(|| self.model.initializers.get(&value.span).cloned())?
+        self.is_async.then(|| self.initializers.get(&value.span).cloned())?
     }
 }

@@ -1,23 +1,72 @@
 //! Finding the members of a type, and what it descends from.
 
-use super::{ClassId, Definition, InterfaceId, Model, VariableKind};
+use bpvm_bytecode::{FoldRule, Span};
+
+use super::{ClassId, Definition, Holder, InterfaceId, Model, PlacementId, VariableId, VariableKind};
 use crate::types::{Ty, TyKind};
 
-impl<'a> Model<'a> {
+impl Model {
     /// A member of a class, inherited or not, or of a struct, enum or interface.
     pub fn member(&self, owner: Definition, name: &str) -> Option<Definition> {
+        self.look_up(Some(owner), name)
+    }
+
+    /// A declaration of the program, or else of the host.
+    pub fn top_level(&self, name: &str) -> Option<Definition> {
+        self.look_up(None, name)
+    }
+
+    /// [`Model::top_level`], for a name at a place. That matters only in an input of the REPL.
+    pub(crate) fn top_level_at(&self, name: &str, span: Span) -> Option<Definition> {
+        let is_in_input = || {
+            let begun = &self.input.code[..self.input.code.partition_point(|code| code.start <= span.start)];
+            begun.last().is_some_and(|code| code.file == span.file && span.start < code.end)
+        };
+        match self.input.versions.get(name) {
+            Some(versions) if is_in_input() => {
+                let in_sight = &versions[..versions.partition_point(|&(from, _)| from <= span.start)];
+                in_sight.last().map(|&(_, id)| Definition::Variable(id))
+            }
+            _ => self.top_level(name),
+        }
+    }
+
+    /// Every name that [`Model::top_level`] finds, in no order. It is not recorded as a read, so it is only for
+    /// messages and editors.
+    pub(crate) fn top_level_names(&self) -> impl Iterator<Item = (&str, Definition)> {
+        self.names.iter().map(|(name, &definition)| (&**name, definition))
+    }
+
+    /// Looks a name up without recording it.
+    pub(super) fn find(&self, owner: Option<Definition>, name: &str) -> Option<Definition> {
+        let Some(owner) = owner else { return self.names.get(name).copied() };
+        let own = || self.members.get(&owner)?.get(name).copied();
         match owner {
             Definition::Class(class) => {
-                let changes = self.class_members.get(name)?;
-                let before = changes.partition_point(|&(position, _)| position <= self[class].family.start);
-                changes[..before].last()?.1
+                let (changes, start) = (self.class_members.get(name)?, self.classes[class.0 as usize].family.start);
+                changes[..changes.partition_point(|&(position, _)| position <= start)].last()?.1
             }
-            Definition::Interface(_) => {
-                let own = self.members.get(&(owner, name)).copied();
-                own.or_else(|| self.member(Definition::Class(ClassId::OBJECT), name))
-            }
-            _ => self.members.get(&(owner, name)).copied(),
+            Definition::Interface(_) => own().or_else(|| self.find(Some(Definition::Class(ClassId::OBJECT)), name)),
+            _ => own(),
         }
+    }
+
+    /// The class that a holder places in a component's property.
+    pub(crate) fn placement_in(&self, holder: Holder, property: VariableId) -> Option<PlacementId> {
+        self.contents_of(holder)?.components.get(&property).copied()
+    }
+
+    /// Each component's property and placement, in order.
+    pub(crate) fn placements_in(&self, holder: Holder) -> impl Iterator<Item = (VariableId, PlacementId)> {
+        self.contents_of(holder)
+            .into_iter()
+            .flat_map(|it| &it.components)
+            .map(|(&property, &placed)| (property, placed))
+    }
+
+    /// Why a `@fold` property is mutable, if it is.
+    pub(crate) fn unfolding(&self, holder: Holder, property: VariableId) -> Option<FoldRule> {
+        self.contents_of(holder)?.unfolded.get(&property).copied()
     }
 
     /// The class, struct or interface that declares a member.
@@ -41,10 +90,11 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Every name that [`Model::member`] finds, in no order. This is slow.
-    pub fn member_names(&self, owner: Definition) -> impl Iterator<Item = &'a str> {
-        let own = self.members.keys().filter(move |(other, _)| *other == owner).map(|(_, name)| *name);
-        own.chain(self.class_members.keys().copied().filter(move |name| self.member(owner, name).is_some()))
+    /// Every name that [`Model::member`] finds, in no order. It is slow, and only for messages and editors.
+    pub fn member_names(&self, owner: Definition) -> impl Iterator<Item = &str> {
+        let own = self.members.get(&owner).into_iter().flat_map(|members| members.keys());
+        let inherited = self.class_members.keys().filter(move |name| self.find(Some(owner), name).is_some());
+        own.chain(inherited).map(|name| &**name)
     }
 
     /// The declaration that holds the members of a type's values.

@@ -1,38 +1,47 @@
-//! What a checked program means: tables of declarations, native and script alike, which refer to each other by id.
+//! What a program declares: tables of declarations, native and script alike, which refer to each other by id.
 //! A program with errors has a model too, with [`Ty::ERROR`] and missing values where the mistakes are.
+//!
+//! It holds no body and borrows no syntax. Once it is built, only its spans change, when an edit moves the text.
 
 mod members;
+mod reads;
 mod values;
 
+use std::cell::Cell;
+use std::iter::once;
 use std::ops::{Index, IndexMut, Range};
+use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Constant, DefaultOverride, FoldRule, Name, Origin, PropertyFlags, Span, Symbol};
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexMap;
+pub(crate) use reads::Read;
 
-use crate::tree::Body;
 use crate::types::{Ty, Types};
 
 macro_rules! tables {
-    ($($table:ident[$id:ident in $ids:ident]: $entry:ty,)*) => {$(
+    ($($table:ident[$id:ident in $ids:ident]: $entry:ty => $read:expr,)*) => {$(
         #[doc = concat!("A position in [`Model::", stringify!($table), "`].")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct $id(pub u32);
 
-        impl Model<'_> {
+        impl Model {
             pub fn $ids(&self) -> impl DoubleEndedIterator<Item = $id> + use<> {
                 (0..self.$table.len() as u32).map($id)
             }
         }
 
-        impl<'a> Index<$id> for Model<'a> {
+        impl Index<$id> for Model {
             type Output = $entry;
 
             fn index(&self, id: $id) -> &$entry {
-                &self.$table[id.0 as usize]
+                let entry = &self.$table[id.0 as usize];
+                self.recorder.note(&entry.head, $read(id));
+                entry
             }
         }
 
-        impl<'a> IndexMut<$id> for Model<'a> {
+        impl IndexMut<$id> for Model {
             fn index_mut(&mut self, id: $id) -> &mut $entry {
                 &mut self.$table[id.0 as usize]
             }
@@ -41,42 +50,65 @@ macro_rules! tables {
 }
 
 tables! {
-    classes[ClassId in class_ids]: Class,
-    placements[PlacementId in placement_ids]: Placement,
-    structs[StructId in struct_ids]: Struct,
-    enums[EnumId in enum_ids]: Enum,
-    interfaces[InterfaceId in interface_ids]: Interface,
-    functions[FunctionId in function_ids]: Function<'a>,
-    variables[VariableId in variable_ids]: Variable<'a>,
+    classes[ClassId in class_ids]: Class => |id| Read::Definition(Definition::Class(id)),
+    placements[PlacementId in placement_ids]: Placement => Read::Placement,
+    structs[StructId in struct_ids]: Struct => |id| Read::Definition(Definition::Struct(id)),
+    enums[EnumId in enum_ids]: Enum => |id| Read::Definition(Definition::Enum(id)),
+    interfaces[InterfaceId in interface_ids]: Interface => |id| Read::Definition(Definition::Interface(id)),
+    functions[FunctionId in function_ids]: Function => |id| Read::Definition(Definition::Function(id)),
+    variables[VariableId in variable_ids]: Variable => |id| Read::Definition(Definition::Variable(id)),
 }
 
 #[derive(Debug, Default)]
-pub struct Model<'a> {
-    pub types: Types<'a>,
+pub struct Model {
+    pub types: Types,
     pub classes: Vec<Class>,
     /// Each after the one that it extends.
     pub placements: Vec<Placement>,
     pub structs: Vec<Struct>,
     pub enums: Vec<Enum>,
     pub interfaces: Vec<Interface>,
-    pub functions: Vec<Function<'a>>,
-    /// Globals are in the order in which they are initialized.
-    pub variables: Vec<Variable<'a>>,
+    pub functions: Vec<Function>,
+    pub variables: Vec<Variable>,
+    /// In the order in which they are initialized.
+    pub globals: Vec<VariableId>,
     /// Each class after its parent.
     pub class_order: Vec<ClassId>,
     /// Each struct after those that it holds inline.
     pub struct_order: Vec<StructId>,
     /// The top-level names: the program's, and the host's that it does not hide.
-    pub names: HashMap<&'a str, Definition>,
-    /// Each use of a declared name other than a local's.
-    pub references: Vec<(Span, Definition)>,
-    /// By span: the initializers and loop sources in `async` functions that are constant.
-    pub(crate) initializers: HashMap<Span, Constant>,
+    pub(crate) names: HashMap<Name, Definition>,
     /// The members of structs, enums and interfaces.
-    pub(crate) members: HashMap<(Definition, &'a str), Definition>,
+    pub(crate) members: HashMap<Definition, HashMap<Name, Definition>>,
     /// For each name, what it means in the classes from each position in `class_order` on. A class's descendants
     /// follow it there, so finding an inherited member is a binary search however long the chain is.
-    pub(crate) class_members: HashMap<&'a str, Vec<(u32, Option<Definition>)>>,
+    pub(crate) class_members: HashMap<Name, Vec<(u32, Option<Definition>)>>,
+    pub(crate) contents: HashMap<Holder, Arc<Contents>>,
+    /// The class whose instances live in the world, if the host has one.
+    pub(crate) actor_root: Option<ClassId>,
+    /// `Component`, if the host has it.
+    pub(crate) component_root: Option<ClassId>,
+    pub(crate) input: InputScope,
+    recorder: reads::Recorder,
+}
+
+/// The components and unfolded properties of a holder, inherited or not. Holders that change none share their parent's.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Contents {
+    pub components: IndexMap<VariableId, PlacementId, DefaultHashBuilder>,
+    pub unfolded: HashMap<VariableId, FoldRule>,
+    /// The components in its whole tree, and the levels of that tree.
+    pub count: usize,
+    pub levels: usize,
+}
+
+/// Which version of a global is in sight in an input of the REPL.
+#[derive(Debug, Default)]
+pub(crate) struct InputScope {
+    /// The input's statements, initializers and last expression, in order.
+    pub code: Vec<Span>,
+    /// For each name that the input declares as a global, its versions, each with the offset where it comes in sight.
+    pub versions: HashMap<Name, Vec<(u32, VariableId)>>,
 }
 
 /// Anything that has a name, but a local.
@@ -97,6 +129,8 @@ pub struct Head {
     pub name: Name,
     pub origin: Origin,
     pub annotations: Annotations,
+    /// The number of the last recording that read the declaration.
+    last_read: Cell<u64>,
 }
 
 #[derive(Debug)]
@@ -148,6 +182,17 @@ pub struct Struct {
     pub methods: Vec<FunctionId>,
     /// Every field at its default.
     pub start: Option<Constant>,
+    /// There is none if it holds itself, or is too large.
+    pub(crate) layout: Option<Layout>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub size: usize,
+    /// How many structs lie one inside another in it.
+    pub depth: usize,
+    /// It holds only bools, ints, strings and enums.
+    pub is_plain_key: bool,
 }
 
 #[derive(Debug)]
@@ -165,13 +210,13 @@ pub struct Interface {
 }
 
 #[derive(Debug)]
-pub struct Function<'a> {
+pub struct Function {
     pub head: Head,
     /// The class, struct or interface of a method.
     pub owner: Option<Definition>,
     /// The type of `self`.
     pub receiver: Option<Ty>,
-    pub parameters: Vec<Parameter<'a>>,
+    pub parameters: Vec<Parameter>,
     /// [`Ty::VOID`] if there is none.
     pub result: Ty,
     pub is_mut: bool,
@@ -179,29 +224,30 @@ pub struct Function<'a> {
     pub is_overridable: bool,
     pub is_test: bool,
     pub is_async: bool,
-    pub body: Option<Body<'a>>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Parameter<'a> {
-    pub name: &'a str,
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: Name,
+    /// Where it is declared, if it is a local of a body.
+    pub span: Option<Span>,
     pub ty: Ty,
     pub default: Option<VariableId>,
 }
 
 /// A declaration with a type and a value.
-#[derive(Debug)]
-pub struct Variable<'a> {
+#[derive(Clone, Debug)]
+pub struct Variable {
     pub head: Head,
+    /// Its name in bytecode, if that is another: a constant in a body, or an earlier version of a global of the REPL.
+    pub storage: Option<Name>,
     pub kind: VariableKind,
     pub ty: Ty,
-    /// Its value or default. A global whose initializer is not constant has a `body` instead.
+    /// Its value or default. A global whose initializer is not constant has none.
     pub value: Option<Constant>,
-    /// Returns the initial value of a global.
-    pub body: Option<Body<'a>>,
     pub flags: PropertyFlags,
-    pub getter: Option<&'a str>,
-    pub setter: Option<&'a str>,
+    pub getter: Option<Name>,
+    pub setter: Option<Name>,
     /// If it is an event, a function with its parameters and no body.
     pub event: Option<FunctionId>,
 }
@@ -227,9 +273,18 @@ impl ClassId {
 }
 
 impl Head {
+    pub(crate) fn new(name: Name, origin: Origin, annotations: Annotations) -> Self {
+        Self { name, origin, annotations, last_read: Cell::new(0) }
+    }
+
+    /// That of a declaration whose name is at `span`.
+    pub(crate) fn written(name: &str, span: Span) -> Self {
+        Self::new(name.into(), Origin::Script, Annotations { span: Some(span), ..Annotations::default() })
+    }
+
     /// That of a declaration which is in no source.
     pub(crate) fn unwritten(name: Name) -> Self {
-        Self { name, origin: Origin::Script, annotations: Annotations::default() }
+        Self::new(name, Origin::Script, Annotations::default())
     }
 
     pub fn symbol(&self) -> Symbol {
@@ -242,7 +297,7 @@ impl Head {
     }
 }
 
-impl<'a> Model<'a> {
+impl Model {
     pub fn head(&self, definition: Definition) -> &Head {
         match definition {
             Definition::Class(id) => &self[id].head,
@@ -306,6 +361,27 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// There are none for a class that is in a cycle of components.
+    pub(crate) fn contents_of(&self, holder: Holder) -> Option<&Contents> {
+        // They count as a part of the holder, so that has to be read.
+        self.holder_head(holder);
+        self.contents.get(&holder).map(|contents| &**contents)
+    }
+
+    /// Every span in the model.
+    pub(crate) fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
+        let heads = (self.classes.iter_mut().map(|it| &mut it.head))
+            .chain(self.placements.iter_mut().map(|it| &mut it.head))
+            .chain(self.structs.iter_mut().map(|it| &mut it.head))
+            .chain(self.enums.iter_mut().flat_map(|it| once(&mut it.head).chain(&mut it.variants)))
+            .chain(self.interfaces.iter_mut().map(|it| &mut it.head))
+            .chain(self.variables.iter_mut().map(|it| &mut it.head));
+        let functions = self.functions.iter_mut().flat_map(|it| {
+            once(&mut it.head.annotations.span).chain(it.parameters.iter_mut().map(|parameter| &mut parameter.span))
+        });
+        heads.map(|head| &mut head.annotations.span).chain(functions).flatten()
+    }
+
     pub(crate) fn head_mut(&mut self, definition: Definition) -> &mut Head {
         match definition {
             Definition::Class(id) => &mut self[id].head,
@@ -343,30 +419,28 @@ impl Class {
     }
 }
 
-impl<'a> Function<'a> {
+impl Function {
     /// A public top-level function with no body.
-    pub(crate) fn new(head: Head, parameters: Vec<Parameter<'a>>, result: Ty) -> Self {
-        let (owner, receiver, is_mut, is_private, is_test, is_async, body) = Default::default();
-        Self {
-            head,
-            owner,
-            receiver,
-            parameters,
-            result,
-            is_mut,
-            is_private,
-            is_overridable: true,
-            is_test,
-            is_async,
-            body,
-        }
+    pub(crate) fn new(head: Head, parameters: Vec<Parameter>, result: Ty) -> Self {
+        let (owner, receiver, is_mut, is_private, is_test, is_async) = Default::default();
+        Self { head, owner, receiver, parameters, result, is_mut, is_private, is_overridable: true, is_test, is_async }
     }
 }
 
-impl Variable<'_> {
+impl Variable {
     /// Its type and value are yet to be worked out.
     pub(crate) fn new(head: Head, kind: VariableKind) -> Self {
-        let (value, body, flags, getter, setter, event) = Default::default();
-        Self { head, kind, ty: Ty::ERROR, value, body, flags, getter, setter, event }
+        let (storage, value, flags, getter, setter, event) = Default::default();
+        Self { head, storage, kind, ty: Ty::ERROR, value, flags, getter, setter, event }
+    }
+
+    /// The function that a global's initializer is the body of.
+    pub(crate) fn initializer(&self) -> Function {
+        Function::new(self.head.clone(), Vec::new(), self.ty)
+    }
+
+    /// Its name in bytecode.
+    pub fn storage_name(&self) -> &Name {
+        self.storage.as_ref().unwrap_or(&self.head.name)
     }
 }

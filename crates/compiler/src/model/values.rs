@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, Signature, Type};
 
-use super::{EnumId, Model};
+use super::{EnumId, FunctionId, Model};
 use crate::tree::Literal;
 use crate::types::{Ty, TyKind};
 
-impl<'a> Model<'a> {
+impl Model {
     pub fn literal(&self, literal: Literal<'_>) -> Constant {
         match literal {
             Literal::None => Constant::None,
@@ -50,15 +50,27 @@ impl<'a> Model<'a> {
         })
     }
 
+    pub(crate) fn function_type(&self, parameters: &[Ty], result: Ty) -> Ty {
+        self.intern(TyKind::Function(self.types.list(parameters), result))
+    }
+
+    /// The type of a function, or of a method that is bound to its object.
+    pub(crate) fn signature(&self, id: FunctionId) -> Ty {
+        let parameters: Vec<Ty> = self[id].parameters.iter().map(|parameter| parameter.ty).collect();
+        self.function_type(&parameters, self[id].result)
+    }
+
     /// The one id of a type. A type with a mistake in any part is the error type.
-    pub(crate) fn intern(&mut self, kind: TyKind<'a>) -> Ty {
+    pub(crate) fn intern(&self, kind: TyKind) -> Ty {
         if let Some(ty) = self.types.find(kind) {
             return ty;
         }
         let lower = |ty| self.types.lower(ty).clone();
         let (lowered, depth) = match kind {
             TyKind::Array(Ty::ERROR) | TyKind::Map(Ty::ERROR, _) | TyKind::Map(_, Ty::ERROR) => return Ty::ERROR,
-            TyKind::Function(params, result) if result == Ty::ERROR || params.contains(&Ty::ERROR) => return Ty::ERROR,
+            TyKind::Function(params, result) if result == Ty::ERROR || self.types[params].contains(&Ty::ERROR) => {
+                return Ty::ERROR;
+            }
             TyKind::Struct(id) => (Type::Struct(self[id].head.symbol()), 0),
             TyKind::Enum(id) => (Type::Enum(self[id].head.symbol()), 0),
             TyKind::Object(id) => (Type::Object(self[id].head.symbol()), 0),
@@ -69,10 +81,19 @@ impl<'a> Model<'a> {
                 (Type::map(lower(key), lower(value)), self.types.depth(key).max(self.types.depth(value)) + 1)
             }
             TyKind::Function(params, result) => {
-                let params = params.iter().copied().map(lower).collect();
+                let params = self.types[params].iter().copied().map(lower).collect();
                 (Type::Function(Arc::new(Signature { params, result: self.types.lower_result(result) })), 0)
             }
-            _ => unreachable!("the table starts with every simple type"),
+            TyKind::Error
+            | TyKind::Void
+            | TyKind::None
+            | TyKind::Any
+            | TyKind::Bool
+            | TyKind::Int
+            | TyKind::Float
+            | TyKind::String
+            | TyKind::Vec2
+            | TyKind::Vec3 => unreachable!("the table starts with every simple type"),
         };
         self.types.add(kind, lowered, depth)
     }

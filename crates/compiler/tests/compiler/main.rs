@@ -6,6 +6,7 @@ mod components;
 mod declarations;
 mod diagnostics;
 mod host;
+mod incremental;
 mod limits;
 mod old_names;
 mod scripts;

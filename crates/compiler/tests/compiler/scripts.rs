@@ -40,13 +40,13 @@ fn edited_scripts_never_panic() {
 }
 
 /// Cuts a line into words and single other characters.
-fn words(line: &str) -> Vec<String> {
+pub fn words(line: &str) -> Vec<String> {
     let characters: Vec<char> = line.chars().chain(['\n']).collect();
     let is_word = |character: &char| character.is_alphanumeric() || *character == '_';
     characters.chunk_by(|left, right| is_word(left) && is_word(right)).map(String::from_iter).collect()
 }
 
-fn scripts() -> Vec<PathBuf> {
+pub fn scripts() -> Vec<PathBuf> {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let files = ["tests/lang", "scripts"].into_iter().flat_map(|folder| {
         WalkDir::new(repository.join(folder)).into_iter().filter_entry(|entry| entry.file_name() != "support")

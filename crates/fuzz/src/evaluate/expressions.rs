@@ -20,6 +20,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Local(_)
             | ExprKind::Global(_)
             | ExprKind::Const(_)
+            | ExprKind::LocalConst(_)
             | ExprKind::Property { .. }
             | ExprKind::Default { .. }
             | ExprKind::Field(..)
@@ -110,6 +111,7 @@ impl<'a> Evaluator<'a> {
                 self.create(class, arguments.iter().map(|&(property, _)| property).zip(values).collect())?
             }
             ExprKind::Function(function) => Value::Function(function, None),
+            ExprKind::LibraryFunction(builtin) => Value::Function(self.program.wrappers[&(builtin, expr.ty)], None),
             ExprKind::BoundMethod(object, method) => {
                 let object = self.receiver(object)?;
                 let object = self.at(span).usable(&object)?;

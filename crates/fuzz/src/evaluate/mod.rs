@@ -17,9 +17,10 @@ mod world;
 
 use std::collections::HashMap;
 
-use bpvm_bytecode::Span;
-use bpvm_compiler::model::{Definition, FunctionId, Model, VariableId, VariableKind};
-use bpvm_compiler::tree::Body;
+use bpvm_bytecode::{Name, Span};
+use bpvm_compiler::model::{Definition, FunctionId, Model, Variable, VariableKind};
+use bpvm_compiler::tree::{Arena, Body};
+use bpvm_compiler::whole::WholeProgram;
 use statements::Work;
 use tasks::{Task, Wait};
 use value::{Array, Map, Object, Value};
@@ -33,8 +34,12 @@ const DEPTH: usize = 40;
 pub struct Evaluator<'a> {
     /// What has been printed.
     pub output: String,
-    model: &'a Model<'a>,
-    globals: HashMap<VariableId, Value>,
+    program: &'a WholeProgram<'a>,
+    model: &'a Model,
+    /// With the constants, by their names in bytecode.
+    globals: HashMap<Name, Value>,
+    /// The constants that bodies declare.
+    local_constants: Vec<&'a Variable>,
     arrays: Vec<Array>,
     maps: Vec<Map>,
     objects: Vec<Object>,
@@ -82,11 +87,13 @@ struct Frame<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(model: &'a Model<'a>) -> Self {
+    pub fn new(program: &'a WholeProgram<'a>, arena: &'a Arena) -> Self {
         let (output, globals, arrays, maps, objects, frames, tasks, unwound, world, steps) = Default::default();
         Self {
             output,
-            model,
+            program,
+            model: &program.model,
+            local_constants: arena.constants().collect(),
             globals,
             arrays,
             maps,
@@ -102,29 +109,28 @@ impl<'a> Evaluator<'a> {
 
     pub fn initialize_globals(&mut self) -> Outcome {
         let model = self.model;
-        let variables = || (0..).map(VariableId).zip(&model.variables);
-        for (id, variable) in variables() {
+        for variable in model.variables.iter().chain(self.local_constants.clone()) {
             let (ty, start) = (model.types.lower(variable.ty), model.start_value(variable.ty));
             let value = match variable.kind {
                 VariableKind::Global { .. } => self.build(ty, &start.expect("the type is sound"), false),
                 VariableKind::Const { .. } => self.build(ty, variable.value.as_ref().expect("it has a value"), true),
                 _ => continue,
             };
-            self.globals.insert(id, value);
+            self.globals.insert(variable.storage_name().clone(), value);
         }
-        for (id, global) in variables().filter(|(_, variable)| matches!(variable.kind, VariableKind::Global { .. })) {
-            let value = match global.body {
-                Some(body) => self.run(Frame::new(global.head.name.to_string(), false, body, Vec::new()))?.0,
+        for &id in &model.globals {
+            let value = match self.program.bodies.get(&Definition::Variable(id)) {
+                Some(&body) => self.run(Frame::new(model[id].head.name.to_string(), false, body, Vec::new()))?.0,
                 None => self.default_of(id),
             };
-            self.globals.insert(id, value);
+            self.globals.insert(model[id].storage_name().clone(), value);
         }
         Ok(())
     }
 
     /// Calls a top-level function that takes nothing.
     pub fn call_by_name(&mut self, name: &str) -> Outcome {
-        let Some(&Definition::Function(function)) = self.model.names.get(name) else { return Err(Stop::GaveUp) };
+        let Some(Definition::Function(function)) = self.model.top_level(name) else { return Err(Stop::GaveUp) };
         self.call(function, Vec::new()).map(drop)
     }
 
@@ -149,17 +155,17 @@ impl<'a> Evaluator<'a> {
 
     /// Runs this very function. A method's receiver is its first argument.
     fn call(&mut self, function: FunctionId, arguments: Vec<Value>) -> Outcome<Value> {
-        match self.model[function].body {
+        match self.program.bodies.get(&Definition::Function(function)) {
             Some(_) => Ok(self.run(self.frame_for(function, arguments))?.0),
             None => self.call_native(function, &arguments),
         }
     }
 
     fn frame_for(&self, function: FunctionId, arguments: Vec<Value>) -> Frame<'a> {
-        let function = &self.model[function];
+        let (body, function) = (self.program.bodies[&Definition::Function(function)], &self.model[function]);
         let owner = function.owner.map(|owner| format!("{}.", self.model.head(owner).name));
         let name = owner.unwrap_or_default() + &function.head.name;
-        Frame::new(name, function.receiver.is_some(), function.body.expect("the function is a script's"), arguments)
+        Frame::new(name, function.receiver.is_some(), body, arguments)
     }
 
     /// Gives the result, and the frame as the call left it.

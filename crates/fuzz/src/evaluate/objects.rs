@@ -58,7 +58,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn read_property(&mut self, object: usize, property: VariableId, stored: bool) -> Outcome<Value> {
-        match self.model[property].getter.filter(|_| !stored) {
+        match self.model[property].getter.as_ref().filter(|_| !stored) {
             Some(getter) => self.call_method(object, getter, &[]),
             None => Ok(self.objects[object].properties[&property].clone()),
         }
@@ -71,7 +71,7 @@ impl<'a> Evaluator<'a> {
         stored: bool,
         value: Value,
     ) -> Outcome {
-        match self.model[property].setter.filter(|_| !stored) {
+        match self.model[property].setter.as_ref().filter(|_| !stored) {
             Some(setter) => _ = self.call_method(object, setter, &[value])?,
             None => _ = self.objects[object].properties.insert(property, value),
         }

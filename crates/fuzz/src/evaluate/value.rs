@@ -175,7 +175,7 @@ impl<'a> Evaluator<'a> {
             (&Value::Object(object), Type::Object(ancestor)) => self.descends(self.objects[object].class, ancestor),
             (&Value::Object(object), Type::Interface(name)) => {
                 let class = model.class_of(self.objects[object].class);
-                matches!(model.names[&**name], Definition::Interface(id) if model.implements(class, id))
+                matches!(model.top_level(name), Some(Definition::Interface(id)) if model.implements(class, id))
             }
             (&Value::Function(function, _), Type::Function(signature)) => {
                 model[function].parameters.iter().map(|param| model.types.lower(param.ty)).eq(&signature.params)

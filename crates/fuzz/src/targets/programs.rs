@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bpvm::internal::{self, Stress, reinstancer};
 use bpvm::{Builder, Error};
 use bpvm_bytecode::{Program, Sources};
-use bpvm_compiler::{Files, Report};
-use bpvm_grammar::Bump;
+use bpvm_compiler::tree::Arena;
+use bpvm_compiler::{Compilation, FileCache, Report, whole};
 
 use super::Tally;
 use crate::evaluate::{Evaluator, Failure, Stop};
@@ -80,16 +80,17 @@ fn actions() -> Vec<Action> {
 
 /// A record for each action, up to the one where the evaluator gave up.
 fn compile_and_evaluate(source: &str) -> Result<(Arc<Program>, Vec<Record>), Finding> {
-    let (arena, mut report, host) = (Bump::new(), Report::default(), Host::new(|builder| builder));
-    let Files { sources, declarations } = bpvm_compiler::load(&arena, &[PATH], &mut OneFile(source), &mut report);
+    let (arena, mut report, host) = (Arena::default(), Report::default(), Host::new(|builder| builder));
     let api = internal::host_api(&host.vm);
-    let model = bpvm_compiler::check(&arena, &declarations, api, &mut report);
-    if let Some(error) = report.finish().iter().find(|diagnostic| diagnostic.is_error()) {
+    let Compilation { program, diagnostics } = bpvm_compiler::compile(&[PATH], &mut OneFile(source), api);
+    let sources = program.sources.clone();
+    if let Some(error) = diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(format!("the program does not compile\n{}", bpvm_compiler::render(error, &sources, false)));
     }
-    let program = Program { sources: sources.clone(), ..bpvm_compiler::generate(&model) };
     bpvm_bytecode::verify(&program, api).map_err(|violation| format!("the bytecode is invalid\n{violation}"))?;
-    let mut evaluator = Evaluator::new(&model);
+    let files = bpvm_compiler::load(&[PATH], &mut OneFile(source), &mut FileCache::default(), &mut report);
+    let trees = whole::check(&arena, &files, api, &mut report);
+    let mut evaluator = Evaluator::new(&trees, &arena);
     let perform = |action| {
         let outcome = match action {
             Action::Load => evaluator.initialize_globals(),

@@ -1,24 +1,27 @@
 //! Skeletons: first every top-level name, then the members and signatures, which may use any of those names.
 
-use bpvm_bytecode::{Annotations, Origin, Span};
+use bpvm_bytecode::{Constant, FileId, Origin, PropertyFlags, Span};
 use bpvm_grammar::ast::{self, Binding, ItemKind, MemberKind, ModifierKind};
 use hashbrown::HashMap;
 
-use super::variables::Written;
-use super::written::{built_in_type, type_declared_by};
-use super::{Checker, error};
+use super::{Declarer, Named, WrittenBody, error};
+use crate::Code;
+use crate::check::{Written, built_in_type, type_declared_by};
 use crate::model::{
     Class, ClassId, Definition, Enum, EnumId, Function, FunctionId, Head, Interface, InterfaceId, Parameter, Struct,
     StructId, Variable, VariableId, VariableKind,
 };
-use crate::types::Ty;
-use crate::{Code, Declaration};
+use crate::report::locate;
+use crate::types::{Ty, TyKind};
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn declare_names(&mut self, declarations: &[Declaration<'a>]) -> Vec<(Declaration<'a>, Definition)> {
-        let mut named = Vec::with_capacity(declarations.len());
-        for &(file, item) in declarations {
-            self.scope.file = file;
+impl<'a> Declarer<'a, '_> {
+    pub(super) fn declare_names(
+        &mut self,
+        declarations: impl Iterator<Item = (FileId, &'a ast::Item<'a>)>,
+    ) -> Vec<Named<'a>> {
+        let mut named = Vec::new();
+        for (file, item) in declarations {
+            self.file = file;
             let Some(name) = item.name() else {
                 if let Some(attribute) = item.header.attributes.first() {
                     let message = "an import cannot have attributes";
@@ -27,7 +30,7 @@ impl<'a> Checker<'a, '_> {
                 continue;
             };
             let definition = self.skeleton(item, self.head(name));
-            named.push(((file, item), definition));
+            named.push((file, item, definition));
             let is_scalar = built_in_type(name.text).is_some_and(|ty| !ty.is_vector() && ty != Ty::ANY);
             if is_scalar || name.text == "Object" {
                 let message = format!("`{}` is built in, and cannot be declared again", name.text);
@@ -37,16 +40,16 @@ impl<'a> Checker<'a, '_> {
             {
                 self.refuse_duplicate(name, self.model.head(first).span());
             } else {
-                self.model.names.insert(name.text, definition);
+                self.model.names.insert(self.model.head(definition).name.clone(), definition);
             }
         }
         named
     }
 
     /// Fills in every skeleton but the members of classes, which need their parents' first.
-    pub(super) fn declare_contents(&mut self, named: &[(Declaration<'a>, Definition)]) {
-        for &((file, item), definition) in named {
-            self.scope.file = file;
+    pub(super) fn declare_contents(&mut self, named: &[Named<'a>]) {
+        for &(file, item, definition) in named {
+            self.file = file;
             self.read_header(&item.header, definition, None);
             match (item.kind, definition) {
                 (ItemKind::Struct(_, members) | ItemKind::Interface(_, members), _) => {
@@ -115,8 +118,8 @@ impl<'a> Checker<'a, '_> {
                 }
                 let refuse = |message| error(Code::BadDeclaration, span, message);
                 match (kind, owner) {
-                    (_, Definition::Struct(_)) => self.refuse(refuse("a struct has only fields and methods")),
-                    _ => self.refuse(refuse("an interface has only methods")),
+                    (_, Definition::Struct(_)) => self.report.add(refuse("a struct has only fields and methods")),
+                    _ => self.report.add(refuse("an interface has only methods")),
                 };
                 return None;
             }
@@ -125,14 +128,13 @@ impl<'a> Checker<'a, '_> {
         Some((name, definition))
     }
 
-    pub(super) fn add_function(&mut self, function: Function<'a>) -> FunctionId {
+    pub(super) fn add_function(&mut self, function: Function) -> FunctionId {
         self.model.functions.push(function);
         FunctionId(self.model.functions.len() as u32 - 1)
     }
 
     pub(super) fn head(&self, name: ast::Name<'a>) -> Head {
-        let annotations = Annotations { span: Some(self.span(name.span)), ..Annotations::default() };
-        Head { name: name.text.into(), origin: Origin::Script, annotations }
+        Head::written(name.text, self.span(name.span))
     }
 
     pub(super) fn refuse_duplicate(&mut self, name: ast::Name<'a>, first: Option<Span>) {
@@ -146,11 +148,11 @@ impl<'a> Checker<'a, '_> {
             ItemKind::Class(class) => {
                 let id = ClassId(model.classes.len() as u32);
                 model.classes.push(Class::new(head));
-                self.pending.classes.insert(id, (self.scope.file, class));
+                self.pending.classes.insert(id, (self.file, class));
                 Definition::Class(id)
             }
             ItemKind::Struct(..) => {
-                model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start: None });
+                model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start: None, layout: None });
                 Definition::Struct(StructId(model.structs.len() as u32 - 1))
             }
             ItemKind::Interface(..) => {
@@ -167,35 +169,50 @@ impl<'a> Checker<'a, '_> {
                     Binding::Const => VariableKind::Const { shared: false },
                     binding => VariableKind::Global { mutable: binding == Binding::Var },
                 };
-                self.require_value(variable);
+                self.checker().require_value(variable);
                 Definition::Variable(self.declare_variable(head, variable, kind))
             }
             ItemKind::Import(..) => unreachable!("an import has no name"),
         }
     }
 
-    /// Refuses a declaration that has too little to give it a type and a value.
-    pub(super) fn require_value(&mut self, variable: &ast::Variable<'a>) {
-        let (name, span) = (variable.name.text, self.span(variable.name.span));
-        if variable.value.is_some() {
-            return;
-        }
-        if variable.binding != Binding::Var {
-            let missing = error(Code::BadDeclaration, span, format!("`{name}` needs a value"));
-            self.report.add(missing.help("only a `var` can begin with its type's start value"));
-        } else if variable.ty.is_none() {
-            self.report.add(error(Code::CannotInfer, span, format!("`{name}` needs a type or a value")));
-        }
+    /// Declares the read-only property that holds a component.
+    fn declare_component(&mut self, owner: ClassId, name: ast::Name<'a>, class: ast::Name<'a>) -> VariableId {
+        let variable = Variable {
+            ty: self.checker().named_class(class).map_or(Ty::ERROR, |class| self.model.intern(TyKind::Object(class))),
+            value: Some(Constant::None),
+            flags: PropertyFlags { read_only: true, component: true, ..PropertyFlags::default() },
+            ..Variable::new(self.head(name), VariableKind::Property(owner))
+        };
+        let id = self.add_variable(variable, None);
+        self.model[owner].properties.push(id);
+        id
+    }
+
+    fn declare_event(&mut self, class: ClassId, name: ast::Name<'a>, parameters: &[&ast::Parameter<'a>]) -> Definition {
+        let function = Function::new(self.head(name), self.declare_parameters(parameters), Ty::VOID);
+        let signature = self.add_function(Function { owner: Some(Definition::Class(class)), ..function });
+        let handler = self.model.signature(signature);
+        let event = Variable {
+            ty: self.model.intern(TyKind::Array(handler)),
+            value: Some(Constant::Array(Default::default())),
+            flags: PropertyFlags { event: true, read_only: true, ..PropertyFlags::default() },
+            event: Some(signature),
+            ..Variable::new(self.head(name), VariableKind::Property(class))
+        };
+        let id = self.add_variable(event, None);
+        self.model[class].properties.push(id);
+        Definition::Variable(id)
     }
 
     fn declare_variable(&mut self, head: Head, variable: &ast::Variable<'a>, kind: VariableKind) -> VariableId {
-        let written = Written { file: self.scope.file, ty: variable.ty, value: variable.value };
+        let written = Written { file: self.file, ty: variable.ty, value: variable.value };
         self.add_variable(Variable::new(head, kind), Some(written))
     }
 
     fn declare_stored(&mut self, variable: &ast::Variable<'a>, kind: VariableKind) -> VariableId {
         if variable.binding == Binding::Var {
-            self.require_value(variable);
+            self.checker().require_value(variable);
         } else {
             let message = format!("the member `{}` must be declared with `var`", variable.name.text);
             let refusal = error(Code::BadDeclaration, self.span(variable.name.span), message);
@@ -211,7 +228,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn enter_member(&mut self, owner: Definition, name: ast::Name<'a>, definition: Definition) {
-        let first = *self.model.members.entry((owner, name.text)).or_insert(definition);
+        let first = *self.model.members.entry(owner).or_default().entry(name.text.into()).or_insert(definition);
         if first != definition {
             self.refuse_duplicate(name, self.model.head(first).span());
         }
@@ -244,7 +261,7 @@ impl<'a> Checker<'a, '_> {
         Definition::Function(id)
     }
 
-    pub(super) fn declare_parameters(&mut self, written: &[&ast::Parameter<'a>]) -> Vec<Parameter<'a>> {
+    pub(super) fn declare_parameters(&mut self, written: &[&ast::Parameter<'a>]) -> Vec<Parameter> {
         let mut seen = HashMap::new();
         let mut parameters = Vec::with_capacity(written.len());
         for parameter in written {
@@ -252,28 +269,36 @@ impl<'a> Checker<'a, '_> {
             if let Some(first) = seen.insert(name.text, name.span).filter(|_| name.text != "_") {
                 self.refuse_duplicate(name, Some(self.span(first)));
             }
-            let ty = self.written_type(parameter.ty);
+            let ty = self.checker().written_type(parameter.ty);
             let default = parameter.default.map(|value| {
                 let variable = Variable { ty, ..Variable::new(self.head(name), VariableKind::ParameterDefault) };
-                self.add_variable(variable, Some(Written { file: self.scope.file, ty: None, value: Some(value) }))
+                self.add_variable(variable, Some(Written { file: self.file, ty: None, value: Some(value) }))
             });
-            parameters.push(Parameter { name: name.text, ty, default });
+            parameters.push(Parameter { name: name.text.into(), span: None, ty, default });
         }
         parameters
     }
 
     fn declare_signature(&mut self, id: FunctionId, function: &'a ast::Function<'a>) {
         self.model[id].parameters = self.declare_parameters(function.parameters);
-        self.model[id].result = function.result.map_or(Ty::VOID, |result| self.written_type(result));
+        self.model[id].result = function.result.map_or(Ty::VOID, |result| self.checker().written_type(result));
 
         let refuse = |problem| {
             error(Code::BadDeclaration, self.span(function.name.span), format!("`{}` {problem}", function.name.text))
         };
         match (function.body, matches!(self.model[id].owner, Some(Definition::Interface(_)))) {
-            (Some(_), false) => self.pending.bodies.push((id, self.scope.file, function)),
+            (Some(_), false) => self.add_body(id, function),
             (None, true) => {}
             (Some(_), true) => self.report.add(refuse("cannot have a body: an interface only lists methods")),
             (None, false) => self.report.add(refuse("needs a body")),
+        }
+    }
+
+    fn add_body(&mut self, id: FunctionId, function: &ast::Function<'a>) {
+        let (file, position) = (self.file, self.files.parsed(self.file).position_of(function));
+        self.bodies.push(WrittenBody { function: id, file, position });
+        for (parameter, written) in self.model[id].parameters.iter_mut().zip(function.parameters) {
+            parameter.span = Some(locate(file, written.name.span));
         }
     }
 

@@ -2,18 +2,17 @@
 
 use bpvm_grammar::ast;
 
-use super::scope::Scope;
-use super::{Checker, error};
+use super::{Declarer, error};
 use crate::Code;
 use crate::model::{ClassId, Definition, FunctionId};
 use crate::types::Ty;
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     pub(super) fn check_classes(&mut self) {
         for id in self.model.class_order.clone() {
             let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
-            self.scope = Scope::new(file, Some(Definition::Class(id)));
-            self.check_instance_size(id);
+            self.file = file;
+            self.model[id].size = self.checker().instance_size(id);
             for name in class.interfaces {
                 if let Some(&Definition::Interface(interface)) = self.model.names.get(name.text) {
                     for method in self.model[interface].methods.clone() {
@@ -27,10 +26,10 @@ impl<'a> Checker<'a, '_> {
     fn check_implemented(&mut self, class: ClassId, interface: ast::Name<'a>, required: FunctionId) {
         let (span, owner, interface) = (self.span(interface.span), Definition::Class(class), interface.text);
         let name = self.model[required].head.name.clone();
-        let wanted = self.signature(required);
+        let wanted = self.model.signature(required);
         let refusal = match self.model.member(owner, &name) {
             Some(Definition::Function(method)) => {
-                let found = self.signature(method);
+                let found = self.model.signature(method);
                 let method = &self.model[method];
                 let span = method.head.span().filter(|_| method.owner == Some(owner)).unwrap_or(span);
                 let message = if method.is_private {

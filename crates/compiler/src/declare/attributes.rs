@@ -8,8 +8,7 @@ use bpvm_grammar::ast::{self, ExprKind};
 use hashbrown::HashSet;
 
 use super::old_names::OldName;
-use super::scope::Scope;
-use super::{Checker, error};
+use super::{Declarer, error};
 use crate::Code;
 use crate::model::{Definition, VariableId, VariableKind};
 use crate::types::Ty;
@@ -45,7 +44,7 @@ pub fn attribute_names() -> impl Iterator<Item = &'static str> {
     ATTRIBUTES.iter().map(|(name, ..)| *name)
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     pub(super) fn read_header(&mut self, header: &ast::Header<'a>, definition: Definition, owner: Option<Definition>) {
         self.model.head_mut(definition).annotations.doc = header.doc.map(Into::into);
         self.read_modifiers(header, definition, owner);
@@ -82,12 +81,13 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn check_attributes(&mut self) {
         let mut keys = HashSet::new();
         for (definition, file, key, value) in take(&mut self.pending.meta) {
-            self.scope = Scope::new(file, None);
+            self.file = file;
             if !keys.insert((definition, key.text)) {
                 self.report.add(error(Code::Duplicate, self.span(key.span), format!("`{}` is given twice", key.text)));
             }
-            let value = self.infer_loosely(value);
-            if let Some(value) = self.constant(value) {
+            let mut checker = self.checker();
+            let value = checker.infer_loosely(value);
+            if let Some(value) = checker.constant(value) {
                 self.model.head_mut(definition).annotations.meta.push((key.text.into(), value));
             }
         }
@@ -120,7 +120,7 @@ impl<'a> Checker<'a, '_> {
                 for argument in arguments {
                     self.pending.meta.push((
                         definition,
-                        self.scope.file,
+                        self.file,
                         *argument.name.ok_or(Misuse::Form)?,
                         argument.value,
                     ));
@@ -150,7 +150,7 @@ impl<'a> Checker<'a, '_> {
                 if slot.is_some() {
                     return Err(Misuse::Twice);
                 }
-                *slot = Some(method);
+                *slot = Some(method.into());
                 self.pending.accessors.push((id, accessor, self.span(value.span)));
             }
             _ => return Err(Misuse::Place),
@@ -162,18 +162,18 @@ impl<'a> Checker<'a, '_> {
         let property = &self.model[id];
         let (ty, VariableKind::Property(class)) = (property.ty, property.kind) else { return };
         let (role, name, wanted) = match accessor {
-            Accessor::Getter => ("getter", property.getter, self.function_type(&[], ty)),
-            Accessor::Setter => ("setter", property.setter, self.function_type(&[ty], Ty::VOID)),
+            Accessor::Getter => ("getter", property.getter.clone(), self.model.function_type(&[], ty)),
+            Accessor::Setter => ("setter", property.setter.clone(), self.model.function_type(&[ty], Ty::VOID)),
         };
         let owner = Definition::Class(class);
-        self.scope = Scope::new(span.file, Some(owner));
+        self.file = span.file;
         let Some(name) = name else { return };
-        let Some(member) = self.find_member(owner, name, span) else { return };
+        let Some(member) = self.checker_in(Some(owner)).find_member(owner, &name, span) else { return };
         let found = match member {
             Definition::Function(method) if self.model[method].is_async => {
                 return self.report.add(error(Code::Await, span, format!("the {role} `{name}` cannot be `async`")));
             }
-            Definition::Function(method) => self.signature(method),
+            Definition::Function(method) => self.model.signature(method),
             _ => {
                 return self.report.add(error(
                     Code::BadAttribute,

@@ -9,7 +9,7 @@ use bpvm_bytecode::{Span, hooks};
 use bpvm_grammar::lexer::is_name;
 use hashbrown::{HashMap, HashSet};
 
-use super::{Checker, error, spell_cycle};
+use super::{Declarer, error, spell_cycle};
 use crate::Code;
 use crate::model::{ClassId, Definition, VariableKind};
 use crate::types::TyKind;
@@ -44,11 +44,11 @@ struct Visit {
     followed: Span,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     pub(super) fn check_old_names(&mut self) {
         let mut old_names = take(&mut self.pending.old_names);
         old_names.retain(|old| self.check_old_path(old));
-        let mut search = Search { follows_paths: !self.report.has_errors(), ..Search::default() };
+        let mut search = Search { follows_paths: !self.has_mistakes(), ..Search::default() };
         for &old in &old_names {
             search.marks.entry(old.definition).or_default().push(old);
         }
@@ -114,7 +114,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn is_component_class(&self, class: ClassId) -> bool {
-        self.composer.root.is_some_and(|root| self.model.descends(class, root))
+        self.model.component_root.is_some_and(|root| self.model.descends(class, root))
     }
 
     fn find_cycles(&mut self, search: &mut Search<'a>, scope: Option<Definition>, start: String) {

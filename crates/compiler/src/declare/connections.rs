@@ -8,11 +8,11 @@ use bpvm_grammar::ast;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 
+use super::Declarer;
 use super::placements::Applied;
 use super::settings::LineKind;
-use super::{Checker, Typed};
 use crate::model::{ClassId, Definition, Function, FunctionId, Head, Holder, VariableId};
-use crate::tree::{Body, Branch, Callee, ExprKind, Local, LocalId, LocalKind, Stmt, StmtKind};
+use crate::tree::{Body, Branch, Callee, ExprKind, Local, LocalId, LocalKind, Stmt, StmtKind, Typed};
 use crate::types::{Ty, TyKind};
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ struct Updates<'a> {
     components: Vec<VariableId>,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     /// Checks a line's expression as part of a method of its class. There is no pin if the path was refused.
     pub(super) fn check_connection(
         &mut self,
@@ -44,20 +44,22 @@ impl<'a> Checker<'a, '_> {
     ) {
         let line = self.composer.lines[position];
         let (function, span) = (self.update_pins_of(connections, Holder::Class(line.class)), line.span());
-        self.scope.function = Some(function);
         let (local, mut object) = self.receiver(line.class, span);
-        self.scope.locals.push(local);
-        let ty = pin.map_or(Ty::ERROR, |pin| self.variable_type(pin));
-        let value = self.check(value, ty);
+        let ty = pin.map_or(Ty::ERROR, |pin| self.model[pin].ty);
+        let mut checker = self.checker_in(Some(Definition::Class(line.class)));
+        checker.scope.function = Some(function);
+        checker.scope.locals.push(local);
+        let value = checker.check(value, ty);
         let Some(pin) = pin else { return };
         let mut passed = Vec::new();
         for name in &line.path[..line.path.len() - 1] {
-            let Some(property) = self.property_named(self.holder_of(object), name.text) else { return };
-            object = self.component(object, property, span);
+            let holder = self.checker().holder_of(object);
+            let Some(property) = self.property_named(holder, name.text) else { return };
+            object = self.checker().component(object, property, span);
             passed.push(object);
         }
         let stored = self.model[pin].setter.is_none();
-        let target = self.node(ExprKind::Property { object, property: pin, stored }, ty, span);
+        let target = self.arena.node(ExprKind::Property { object, property: pin, stored }, ty, span);
         let store = Stmt { kind: StmtKind::Assign { target, operation: None, value }, span };
         let guarded = passed.into_iter().rev().fold(store, |inner, component| self.unless_destroyed(component, inner));
         connections.statements.insert(position, guarded);
@@ -83,14 +85,17 @@ impl<'a> Checker<'a, '_> {
                 is_changed |= updates.lines.shift_remove(&path).is_some();
             }
         }
-        let active =
-            self.placements_in(holder).filter(|&(_, id)| connections.updates.contains_key(&Holder::Placement(id)));
+        let active = self
+            .model
+            .placements_in(holder)
+            .filter(|&(_, id)| connections.updates.contains_key(&Holder::Placement(id)));
         let components: Vec<_> = active.map(|(property, _)| property).collect();
         is_changed |= components != updates.components;
         updates.components = components;
         if is_changed {
             let function = self.update_pins_of(connections, holder);
-            self.model[function].body = Some(self.update_pins_body(connections, holder, &updates));
+            let body = self.update_pins_body(connections, holder, &updates);
+            self.generated.push((Definition::Function(function), body));
             self.model.settings_mut(holder).update_pins = Some(function);
         }
         if !(updates.lines.is_empty() && updates.components.is_empty()) {
@@ -108,12 +113,12 @@ impl<'a> Checker<'a, '_> {
         {
             for &property in &updates.components {
                 let span = self.model[property].head.span().unwrap_or(end);
-                let component = self.component(receiver, property, span);
-                let call = self.node(ExprKind::Call(Callee::Method(component, method), &[]), Ty::VOID, span);
+                let component = self.checker().component(receiver, property, span);
+                let call = self.arena.node(ExprKind::Call(Callee::Method(component, method), &[]), Ty::VOID, span);
                 block.push(self.unless_destroyed(component, Stmt { kind: StmtKind::Expr(call), span }));
             }
         }
-        Body { locals: self.slice(&[local]), block: self.slice(&block), end }
+        Body { locals: self.arena.alloc_slice_copy(&[local]), block: self.arena.alloc_slice_copy(&block), end }
     }
 
     /// The generated method, which has no name in the source and so no span.
@@ -129,12 +134,15 @@ impl<'a> Checker<'a, '_> {
     fn receiver(&mut self, class: ClassId, span: Span) -> (Local<'a>, Typed<'a>) {
         let (ty, kind) = (self.model.intern(TyKind::Object(class)), LocalKind::Receiver { mutable: false });
         let local = Local { name: "self", span, ty, kind, is_used: true, has_mut_calls: false };
-        (local, self.node(ExprKind::Local(LocalId::SELF), ty, span))
+        (local, self.arena.node(ExprKind::Local(LocalId::SELF), ty, span))
     }
 
     fn unless_destroyed(&self, component: Typed<'a>, statement: Stmt<'a>) -> Stmt<'a> {
-        let condition = self.node(ExprKind::IsNone(component), Ty::BOOL, statement.span);
-        let branches = self.slice(&[Branch { binding: None, condition, body: &[] }]);
-        Stmt { kind: StmtKind::If { branches, otherwise: Some(self.slice(&[statement])) }, ..statement }
+        let condition = self.arena.node(ExprKind::IsNone(component), Ty::BOOL, statement.span);
+        let branches = self.arena.alloc_slice_copy(&[Branch { binding: None, condition, body: &[] }]);
+        Stmt {
+            kind: StmtKind::If { branches, otherwise: Some(self.arena.alloc_slice_copy(&[statement])) },
+            ..statement
+        }
     }
 }

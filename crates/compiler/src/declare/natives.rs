@@ -6,27 +6,31 @@ use bpvm_bytecode::{
     self as bytecode, Annotations, Constant, HostApi, Name, Origin, PropertyDef, StructConstant, Symbol, Type,
 };
 
-use super::Checker;
+use super::Declarer;
 use crate::model::{
     Class, ClassId, Definition, Enum, EnumId, Function, FunctionId, Head, Parameter, Struct, StructId, Variable,
     VariableId, VariableKind,
 };
 use crate::types::{Ty, TyKind};
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn declare_natives(&mut self, api: &'a HostApi) {
+impl Declarer<'_, '_> {
+    pub(super) fn declare_natives(&mut self, api: &HostApi) {
         self.declare_native_types(api);
         for (id, native) in (0..).map(StructId).zip(&api.structs) {
             let owner = Definition::Struct(id);
             for (position, field) in (0..).zip(&native.fields) {
                 let variable = self.native_variable(field, VariableKind::Field(id, position));
                 self.model[id].fields.push(variable);
-                self.model.members.insert((owner, &field.name), Definition::Variable(variable));
+                self.model.members.entry(owner).or_default().insert(field.name.clone(), Definition::Variable(variable));
             }
             for method in &native.methods {
                 let function = self.native_function(method, Some(owner));
                 self.model[id].methods.push(function);
-                self.model.members.insert((owner, &method.name), Definition::Function(function));
+                self.model
+                    .members
+                    .entry(owner)
+                    .or_default()
+                    .insert(method.name.clone(), Definition::Function(function));
             }
         }
         for (id, native) in (0..).map(ClassId).zip(&api.classes) {
@@ -41,53 +45,54 @@ impl<'a> Checker<'a, '_> {
                 self.model[id].methods.push(function);
             }
             if native.symbol == Symbol::component() {
-                self.composer.root = Some(id);
+                self.model.component_root = Some(id);
             }
             if native.is_actor_root {
-                self.actor_root = Some(id);
+                self.model.actor_root = Some(id);
             }
         }
         for native in &api.functions {
             let function = self.native_function(native, None);
-            self.model.names.insert(&native.name, Definition::Function(function));
+            self.model.names.insert(native.name.clone(), Definition::Function(function));
         }
     }
 
-    fn declare_native_types(&mut self, api: &'a HostApi) {
+    fn declare_native_types(&mut self, api: &HostApi) {
         let model = &mut self.model;
         for (id, native) in (0..).map(EnumId).zip(&api.enums) {
             let variants = native.variants.iter().map(|variant| head(&variant.name, &variant.annotations)).collect();
             model.enums.push(Enum { head: head(&native.symbol.name, &native.annotations), variants });
-            model.names.insert(&native.symbol.name, Definition::Enum(id));
-            let names = native.variants.iter().map(|variant| (Definition::Enum(id), &*variant.name));
-            model.members.extend(names.zip((0..).map(|index| Definition::Variant(id, index))));
+            model.names.insert(native.symbol.name.clone(), Definition::Enum(id));
+            let names = native.variants.iter().map(|variant| variant.name.clone());
+            let members = names.zip((0..).map(|index| Definition::Variant(id, index)));
+            model.members.insert(Definition::Enum(id), members.collect());
         }
         for (id, native) in (0..).map(StructId).zip(&api.structs) {
             let fields = native.fields.iter().map(|field| (field.name.clone(), field.default.clone())).collect();
             let start = Some(Constant::Struct(Arc::new(StructConstant { symbol: native.symbol.clone(), fields })));
             let head = head(&native.symbol.name, &native.annotations);
-            model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start });
-            model.names.insert(&native.symbol.name, Definition::Struct(id));
+            model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start, layout: None });
+            model.names.insert(native.symbol.name.clone(), Definition::Struct(id));
         }
         for (id, native) in (0..).map(ClassId).zip(&api.classes) {
             model.classes.push(Class::new(head(&native.symbol.name, &native.annotations)));
-            model.names.insert(&native.symbol.name, Definition::Class(id));
+            model.names.insert(native.symbol.name.clone(), Definition::Class(id));
         }
     }
 
-    fn native_variable(&mut self, native: &'a PropertyDef, kind: VariableKind) -> VariableId {
+    fn native_variable(&mut self, native: &PropertyDef, kind: VariableKind) -> VariableId {
         let variable = Variable {
             ty: self.native_type(&native.ty),
             value: Some(native.default.clone()),
             flags: native.flags,
-            getter: native.getter.as_deref(),
-            setter: native.setter.as_deref(),
+            getter: native.getter.clone(),
+            setter: native.setter.clone(),
             ..Variable::new(head(&native.name, &native.annotations), kind)
         };
         self.add_variable(variable, None)
     }
 
-    fn native_function(&mut self, native: &'a bytecode::Function, owner: Option<Definition>) -> FunctionId {
+    fn native_function(&mut self, native: &bytecode::Function, owner: Option<Definition>) -> FunctionId {
         let mut parameters = Vec::new();
         for param in &native.params {
             let ty = self.native_type(&param.ty);
@@ -96,7 +101,7 @@ impl<'a> Checker<'a, '_> {
                     Variable::new(head(&param.name, &Annotations::default()), VariableKind::ParameterDefault);
                 self.add_variable(Variable { ty, value: Some(value), ..variable }, None)
             });
-            parameters.push(Parameter { name: &param.name, ty, default });
+            parameters.push(Parameter { name: param.name.clone(), span: None, ty, default });
         }
         let result = native.result.as_ref().map_or(Ty::VOID, |result| self.native_type(result));
         let function = Function {
@@ -131,7 +136,7 @@ impl<'a> Checker<'a, '_> {
             | Type::Object(Symbol { name, .. })
             | Type::Interface(name) => {
                 let definition = self.model.names.get(&**name).copied();
-                definition.and_then(super::written::type_declared_by).unwrap_or(TyKind::Error)
+                definition.and_then(crate::check::type_declared_by).unwrap_or(TyKind::Error)
             }
             Type::Class(symbol) => self.native_class(symbol).map_or(TyKind::Error, TyKind::Class),
             Type::Array(element) => TyKind::Array(self.native_type(element)),
@@ -139,7 +144,7 @@ impl<'a> Checker<'a, '_> {
             Type::Function(signature) => {
                 let params: Vec<Ty> = signature.params.iter().map(|param| self.native_type(param)).collect();
                 let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.native_type(result));
-                TyKind::Function(self.slice(&params), result)
+                TyKind::Function(self.model.types.list(&params), result)
             }
         };
         if kind == TyKind::Error {
@@ -151,5 +156,5 @@ impl<'a> Checker<'a, '_> {
 }
 
 fn head(name: &Name, annotations: &Annotations) -> Head {
-    Head { name: name.clone(), origin: Origin::Native, annotations: annotations.clone() }
+    Head::new(name.clone(), Origin::Native, annotations.clone())
 }

@@ -1,27 +1,28 @@
 //! Makes the classes a tree, and declares their members from the root down.
 
+use bpvm_bytecode::Name;
 use bpvm_bytecode::limits::{INHERITANCE_DEPTH, PROPERTIES};
 use bpvm_grammar::ast::{self, ModifierKind};
 use hashbrown::HashSet;
 
-use super::{Checker, error, spell_cycle};
+use super::{Declarer, error, spell_cycle};
 use crate::Code;
 use crate::model::{ClassId, Definition, FunctionId};
 use crate::types::{Ty, TyKind};
 
 /// A class is entered before its descendants and left after them.
-enum Visit<'a> {
+enum Visit {
     Enter(ClassId, usize),
     /// With each name that the class declared, and what that meant before.
-    Leave(ClassId, Vec<(&'a str, Option<Definition>)>),
+    Leave(ClassId, Vec<(Name, Option<Definition>)>),
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     pub(super) fn resolve_parents(&mut self) {
         for id in self.model.class_ids() {
             let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
-            self.scope.file = file;
-            match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.named_class(parent)) {
+            self.file = file;
+            match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.checker().named_class(parent)) {
                 Some(ClassId::TASK) => {
                     let span = self.model[id].head.span().unwrap_or_default();
                     self.report.add(error(Code::BadDeclaration, span, "`Task` cannot be extended"));
@@ -87,13 +88,13 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn add_interface(&mut self, id: ClassId, name: ast::Name<'a>) {
-        let ty = self.named_type(name);
+        let ty = self.checker().named_type(name);
         match self.model.types[ty] {
             TyKind::Interface(interface) => self.model[id].interfaces.push(interface),
             kind => {
                 self.model[id].is_incomplete = true;
                 if kind != TyKind::Error {
-                    self.refuse_kind_of_type(name, "an interface");
+                    self.checker().refuse_kind_of_type(name, "an interface");
                 }
             }
         }
@@ -113,7 +114,7 @@ impl<'a> Checker<'a, '_> {
             let Some(first) = path.iter().position(|&id| Some(id) == next) else { continue };
             let cycle = &path[first..];
             if let Some(&(file, &ast::Class { parent: Some(parent), .. })) = self.pending.classes.get(&cycle[0]) {
-                self.scope.file = file;
+                self.file = file;
                 let names: Vec<&str> = cycle.iter().map(|&id| &*self.model[id].head.name).collect();
                 let message = format!("inheritance cycle: {}", spell_cycle(&names));
                 self.report.add(
@@ -125,34 +126,33 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Declares a class's members, and gives what each of their names meant in its parent.
-    fn enter_class(&mut self, id: ClassId) -> Vec<(&'a str, Option<Definition>)> {
+    fn enter_class(&mut self, id: ClassId) -> Vec<(Name, Option<Definition>)> {
         let mut hidden = Vec::new();
         let Some(&(file, class)) = self.pending.classes.get(&id) else {
             let properties = self.model[id].properties.iter().map(|&id| Definition::Variable(id));
             let members: Vec<_> =
                 properties.chain(self.model[id].methods.iter().map(|&id| Definition::Function(id))).collect();
             for member in members {
-                let name = &*self.arena.alloc_str(self.name_of(member));
-                hidden.push((name, self.enter_class_member(id, name, member)));
+                hidden.push(self.enter_class_member(id, member));
             }
             return hidden;
         };
-        self.scope.file = file;
+        self.file = file;
         for member in class.members {
             let Some((name, definition)) = self.declare_member(member, Definition::Class(id)) else { continue };
             if self.may_declare(id, member, name, definition) {
-                hidden.push((name.text, self.enter_class_member(id, name.text, definition)));
+                hidden.push(self.enter_class_member(id, definition));
             }
         }
         hidden
     }
 
-    fn enter_class_member(&mut self, class: ClassId, name: &'a str, member: Definition) -> Option<Definition> {
-        let position = self.model[class].family.start;
-        let changes = self.model.class_members.entry(name).or_default();
+    fn enter_class_member(&mut self, class: ClassId, member: Definition) -> (Name, Option<Definition>) {
+        let (name, position) = (self.model.head(member).name.clone(), self.model[class].family.start);
+        let changes = self.model.class_members.entry(name.clone()).or_default();
         let inherited = changes.last().and_then(|&(_, meaning)| meaning);
         changes.push((position, Some(member)));
-        inherited
+        (name, inherited)
     }
 
     /// Checks a member against what its name means so far, and says whether it takes the name over.
@@ -194,7 +194,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn check_override(&mut self, old: FunctionId, new: FunctionId, ancestor: Definition, says_override: bool) {
-        let (wanted, found) = (self.signature(old), self.signature(new));
+        let (wanted, found) = (self.model.signature(old), self.model.signature(new));
         let (old, new, ancestor) = (&self.model[old], &self.model[new], self.name_of(ancestor));
         let (name, span) = (&new.head.name, new.head.span().unwrap_or_default());
         let refuse = |message| error(Code::Override, span, message);

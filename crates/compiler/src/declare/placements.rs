@@ -5,15 +5,15 @@
 //! component a placement which extends the inherited one. An override has to extend another class instead, so it takes
 //! every earlier line over again. Lines that lead nowhere are passed over here, and reported by `settings`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use bpvm_bytecode::limits::{COMPONENT_NESTING, COMPONENTS};
 use bpvm_bytecode::{Annotations, FoldRule, Name, Origin};
-use hashbrown::{DefaultHashBuilder, HashMap};
+use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
 
 use super::settings::{Line, LineKind};
-use super::{Checker, error, spell_cycle};
+use super::{Declarer, error, spell_cycle};
 use crate::model::{ClassId, Definition, Head, Holder, Placement, PlacementId, Settings, VariableId};
 use crate::{Code, with_stack};
 
@@ -22,12 +22,9 @@ const MOST_OLD_NAMES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Composer<'a> {
-    /// `Component`, if the host has it.
-    pub root: Option<ClassId>,
     pub lines: Vec<Line<'a>>,
     /// Each holder after its parent and its components, with the lines that apply to it.
     pub composed: Vec<(Holder, Vec<Applied>)>,
-    contents: HashMap<Holder, Rc<Contents>>,
     /// For each placement: all the lines that lead into it, those of the placements that it replaces first.
     histories: Vec<Vec<Applied>>,
     /// The classes that are being composed, each with the line of the component that it waits for.
@@ -41,33 +38,11 @@ pub(super) struct Applied {
     pub depth: usize,
 }
 
-/// All that a holder has, inherited or not. Holders that change nothing share their parent's.
-#[derive(Clone, Default)]
-struct Contents {
-    components: IndexMap<VariableId, PlacementId, DefaultHashBuilder>,
-    unfolded: HashMap<VariableId, FoldRule>,
-    /// The components in its whole tree, and the levels of that tree.
-    count: usize,
-    levels: usize,
-}
-
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     pub(super) fn compose_classes(&mut self) {
-        self.model.class_order.clone().into_iter().for_each(|class| self.compose(class));
-    }
-
-    pub(super) fn placement_in(&self, holder: Holder, property: VariableId) -> Option<PlacementId> {
-        self.composer.contents.get(&holder)?.components.get(&property).copied()
-    }
-
-    /// Each component's property and placement, in order.
-    pub(super) fn placements_in(&self, holder: Holder) -> impl Iterator<Item = (VariableId, PlacementId)> {
-        self.composer.contents[&holder].components.iter().map(|(&property, &placed)| (property, placed))
-    }
-
-    /// Why a `@fold` property is mutable, if it is.
-    pub(super) fn unfolding(&self, holder: Holder, property: VariableId) -> Option<FoldRule> {
-        self.composer.contents.get(&holder)?.unfolded.get(&property).copied()
+        for class in self.model.class_order.clone() {
+            self.compose(class);
+        }
     }
 
     /// The rest of a line's path.
@@ -85,7 +60,7 @@ impl<'a> Checker<'a, '_> {
     /// Composes a class after its parent and the classes of its components.
     fn compose(&mut self, class: ClassId) {
         let holder = Holder::Class(class);
-        if self.composer.contents.contains_key(&holder) {
+        if self.model.contents.contains_key(&holder) {
             return;
         }
         if let Some(start) = self.composer.waiting.iter().position(|&(other, _)| other == class) {
@@ -103,14 +78,14 @@ impl<'a> Checker<'a, '_> {
             self.composer.waiting.pop();
         }
         // A parent that is still waiting for a component of this class has been reported.
-        let inherited = self.model[class].parent.map(|parent| self.composer.contents.get(&Holder::Class(parent)));
+        let inherited = self.model[class].parent.map(|parent| self.model.contents.get(&Holder::Class(parent)));
         self.model[class].is_incomplete |= matches!(inherited, Some(None));
         self.apply(holder, lines.map(|line| Applied { line, depth: 0 }).collect());
         self.check_component_limits(class);
     }
 
     fn apply(&mut self, holder: Holder, lines: Vec<Applied>) {
-        let inherited = self.model.parent_of(holder).and_then(|parent| self.composer.contents.get(&parent));
+        let inherited = self.model.parent_of(holder).and_then(|parent| self.model.contents.get(&parent));
         let mut contents = inherited.cloned().unwrap_or_default();
         let mut inner: IndexMap<VariableId, Vec<Applied>, DefaultHashBuilder> = IndexMap::default();
         let mut unfolded: IndexMap<VariableId, FoldRule, DefaultHashBuilder> = IndexMap::default();
@@ -128,7 +103,7 @@ impl<'a> Checker<'a, '_> {
                 _ => continue,
             };
             if contents.unfolded.get(&property).is_none_or(|&old| old != rule && old != FoldRule::Dynamic) {
-                Rc::make_mut(&mut contents).unfolded.insert(property, rule);
+                Arc::make_mut(&mut contents).unfolded.insert(property, rule);
                 unfolded.insert(property, rule);
             }
         }
@@ -140,16 +115,16 @@ impl<'a> Checker<'a, '_> {
             else {
                 continue;
             };
-            let size = |placed| self.composer.contents[&Holder::Placement(placed)].count.saturating_add(1);
-            let own = Rc::make_mut(&mut contents);
+            let size = |placed| self.model.contents[&Holder::Placement(placed)].count.saturating_add(1);
+            let own = Arc::make_mut(&mut contents);
             let replaced = own.components.insert(property, placed).map_or(0, size);
             own.count = own.count.saturating_sub(replaced).saturating_add(size(placed));
-            own.levels = own.levels.max(self.composer.contents[&Holder::Placement(placed)].levels + 1);
+            own.levels = own.levels.max(self.model.contents[&Holder::Placement(placed)].levels + 1);
             components.push((property, placed));
         }
         *self.model.settings_mut(holder) =
             Settings { unfolded: unfolded.into_iter().collect(), components, ..Settings::default() };
-        self.composer.contents.insert(holder, contents);
+        self.model.contents.insert(holder, contents);
         self.composer.composed.push((holder, lines));
     }
 
@@ -164,7 +139,7 @@ impl<'a> Checker<'a, '_> {
         let former = inherited.map(|&placed| self.model[placed].class);
         let named = lines.iter().rev().find_map(|&applied| match self.composer.lines[applied.line].kind {
             LineKind::Component { class, .. } if self.path_of(applied).is_empty() => class.filter(|&class| {
-                self.composer.contents.contains_key(&Holder::Class(class))
+                self.model.contents.contains_key(&Holder::Class(class))
                     && former.is_none_or(|former| class != former && self.model.descends(class, former))
             }),
             _ => None,
@@ -191,7 +166,7 @@ impl<'a> Checker<'a, '_> {
             outer_names.iter().flat_map(|outer| own_names.iter().map(move |own| Name::from(format!("{outer}.{own}"))));
         let name = paths.next().expect("both have a name");
         let annotations = Annotations { was: paths.take(MOST_OLD_NAMES).collect(), ..own.annotations.clone() };
-        Head { name, origin: Origin::Script, annotations }
+        Head::new(name, Origin::Script, annotations)
     }
 
     fn refuse_containment(&mut self, start: usize) {
@@ -206,7 +181,7 @@ impl<'a> Checker<'a, '_> {
     /// Reports only the first class that passes a limit, and not those that hold or extend it.
     fn check_component_limits(&mut self, class: ClassId) {
         let passed = |holder: Holder| {
-            let contents = self.composer.contents.get(&holder)?;
+            let contents = self.model.contents.get(&holder)?;
             let count = (contents.count > COMPONENTS).then(|| format!("{COMPONENTS} components in one object"));
             count.or_else(|| {
                 (contents.levels > COMPONENT_NESTING).then(|| format!("{COMPONENT_NESTING} nested components"))
@@ -214,7 +189,7 @@ impl<'a> Checker<'a, '_> {
         };
         let (holder, head) = (Holder::Class(class), &self.model[class].head);
         let Some(limit) = passed(holder) else { return };
-        let held = self.placements_in(holder).map(|(_, placed)| Holder::Class(self.model[placed].class));
+        let held = self.model.placements_in(holder).map(|(_, placed)| Holder::Class(self.model[placed].class));
         if held.chain(self.model.parent_of(holder)).all(|other| passed(other).is_none()) {
             let message = format!("`{}` is past the limit of {limit}", head.name);
             self.report.add(error(Code::Limit, head.span().unwrap_or_default(), message));

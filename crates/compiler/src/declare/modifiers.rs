@@ -2,11 +2,11 @@
 
 use bpvm_grammar::ast::{self, ModifierKind};
 
-use super::{Checker, error};
+use super::{Declarer, error};
 use crate::Code;
 use crate::model::Definition;
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     pub(super) fn read_modifiers(
         &mut self,
         header: &ast::Header<'a>,

@@ -8,8 +8,8 @@ use bpvm_grammar::ast::{self, MemberKind, ModifierKind};
 use hashbrown::HashMap;
 
 use super::connections::Connections;
-use super::scope::Scope;
-use super::{Checker, error};
+use super::{Declarer, error};
+use crate::check::BodyChecker;
 use crate::model::{ClassId, Definition, Holder, VariableId};
 use crate::report::locate;
 use crate::types::{Ty, TyKind};
@@ -57,12 +57,12 @@ impl Line<'_> {
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> Declarer<'a, '_> {
     /// Adds a class's lines to the list, and gives their positions.
     pub(super) fn read_lines(&mut self, class: ClassId) -> Range<usize> {
         let first = self.composer.lines.len();
         if let Some(&(file, written)) = self.pending.classes.get(&class) {
-            self.scope.file = file;
+            self.file = file;
             written.members.iter().for_each(|member| self.read_line(class, &[], member));
         }
         first..self.composer.lines.len()
@@ -71,7 +71,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn check_settings(&mut self) {
         let (mut values, mut seen, mut connections) = (HashMap::new(), HashMap::new(), Connections::default());
         for (position, line) in self.composer.lines.clone().into_iter().enumerate() {
-            self.scope = Scope::new(line.file, Some(Definition::Class(line.class)));
+            self.file = line.file;
             let target = self.follow(line);
             if target.is_some() {
                 self.check_once(line, &mut seen);
@@ -91,7 +91,9 @@ impl<'a> Checker<'a, '_> {
                     self.check_connection(&mut connections, position, pin, value);
                 }
                 LineKind::Component { class: Some(class), name, is_override: true } => {
-                    target.into_iter().for_each(|target| self.check_component_override(line, &target, class, name));
+                    if let Some(target) = target {
+                        self.check_component_override(line, &target, class, name);
+                    }
                 }
                 LineKind::Component { .. } => {}
             }
@@ -109,7 +111,11 @@ impl<'a> Checker<'a, '_> {
             }
             self.generate_update_pins(&mut connections, holder, &lines);
         }
-        self.scope = Scope::default();
+    }
+
+    /// A checker for the names and expressions in a line.
+    fn checker_of(&mut self, line: Line<'a>) -> BodyChecker<'a, '_> {
+        self.checker_in(Some(Definition::Class(line.class)))
     }
 
     fn read_line(&mut self, class: ClassId, outer: &[ast::Name<'a>], member: &ast::Member<'a>) {
@@ -119,7 +125,8 @@ impl<'a> Checker<'a, '_> {
             MemberKind::Dynamic { path, value } => (path, LineKind::Dynamic(value), "`dynamic`"),
             MemberKind::Connect { path, value } => (path, LineKind::Connect(value), "`connect`"),
             MemberKind::Component { name, class: placed, .. } if is_override || outer.is_empty() => {
-                let placed_class = if is_override { self.named_class(*placed) } else { self.declared_class(*placed) };
+                let placed_class =
+                    if is_override { self.checker().named_class(*placed) } else { self.declared_class(*placed) };
                 let kind = LineKind::Component { class: placed_class, name: *placed, is_override };
                 (std::slice::from_ref(name), kind, "`override component`")
             }
@@ -135,11 +142,11 @@ impl<'a> Checker<'a, '_> {
             self.refuse_header(&member.header, keyword);
         } else if is_override {
             let others = member.header.modifiers.iter().filter(|modifier| modifier.kind != ModifierKind::Override);
-            let modifiers = self.slice(&others.copied().collect::<Vec<_>>());
+            let modifiers = self.arena.alloc_slice_copy(&others.copied().collect::<Vec<_>>());
             self.refuse_header(&ast::Header { modifiers, ..member.header }, keyword);
         }
-        let path = self.slice(&[outer, written].concat());
-        self.composer.lines.push(Line { class, file: self.scope.file, path, written: outer.len(), kind });
+        let path = self.arena.alloc_slice_copy(&[outer, written].concat());
+        self.composer.lines.push(Line { class, file: self.file, path, written: outer.len(), kind });
         if let MemberKind::Component { settings: Some(settings), .. } = member.kind {
             settings.iter().for_each(|setting| with_stack(|| self.read_line(class, path, setting)));
         }
@@ -148,7 +155,7 @@ impl<'a> Checker<'a, '_> {
     /// The class of a new component. A name that is not a class was reported with the component's property.
     fn declared_class(&mut self, name: ast::Name<'a>) -> Option<ClassId> {
         let &Definition::Class(class) = self.model.names.get(name.text)? else { return None };
-        if self.composer.root.is_some_and(|root| self.model.descends(class, root)) {
+        if self.model.component_root.is_some_and(|root| self.model.descends(class, root)) {
             return Some(class);
         }
         if !self.model[class].is_incomplete {
@@ -163,25 +170,24 @@ impl<'a> Checker<'a, '_> {
         let mut holder = Holder::Class(line.class);
         for (position, name) in line.path.iter().enumerate() {
             let (span, fields) = (self.span(name.span), &line.path[position + 1..]);
+            let class = Definition::Class(self.model.class_of(holder));
             let is_declaration = matches!(line.kind, LineKind::Component { is_override: false, .. });
             let property = if position < line.written || is_declaration {
                 self.property_named(holder, name.text).filter(|&id| self.model[id].flags.component)?
-            } else if let Definition::Variable(id) =
-                self.find_member(Definition::Class(self.model.class_of(holder)), name.text, span)?
-            {
+            } else if let Definition::Variable(id) = self.checker_of(line).find_member(class, name.text, span)? {
                 id
             } else {
                 let message = format!("`{}` is a method, not a property", name.text);
                 self.report.add(error(Code::Default, span, message));
                 return None;
             };
-            if self.refuses_event(property, span) {
+            if self.checker().refuses_event(property, span) {
                 return None;
             }
             if fields.is_empty() || !self.model[property].flags.component {
                 return Some(Target { holder, property, fields });
             }
-            holder = Holder::Placement(self.placement_in(holder, property)?);
+            holder = Holder::Placement(self.model.placement_in(holder, property)?);
         }
         None
     }
@@ -213,8 +219,9 @@ impl<'a> Checker<'a, '_> {
         value: &'a ast::Expr<'a>,
     ) -> Option<Constant> {
         let ty = target.and_then(|target| self.default_type(line, &target)).unwrap_or(Ty::ERROR);
-        let value = self.check(value, ty);
-        self.constant(value)
+        let mut checker = self.checker_of(line);
+        let value = checker.check(value, ty);
+        checker.constant(value)
     }
 
     /// The type of what a `default` line's path leads to.
@@ -231,7 +238,7 @@ impl<'a> Checker<'a, '_> {
                 error(Code::Default, span, format!("`default` is for inherited properties, and `{name}` is not one"));
             self.report.add(own.also_declared(property.head.span(), "give it its default here"));
         }
-        let mut ty = self.variable_type(target.property);
+        let mut ty = property.ty;
         for step in target.fields {
             let span = self.span(step.span);
             if !matches!(self.model.types[ty], TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 | TyKind::Error) {
@@ -240,7 +247,7 @@ impl<'a> Checker<'a, '_> {
                 self.report.add(error(Code::Default, span, message));
                 return None;
             }
-            ty = self.field(ty, step.text, span)?.1;
+            ty = self.checker_of(line).field(ty, step.text, span)?.1;
         }
         Some(ty)
     }
@@ -293,7 +300,7 @@ impl<'a> Checker<'a, '_> {
         let property = &self.model[target.property];
         let name = &property.head.name;
         let inherited =
-            self.model.parent_of(target.holder).and_then(|parent| self.placement_in(parent, target.property));
+            self.model.parent_of(target.holder).and_then(|parent| self.model.placement_in(parent, target.property));
         let (span, message) = match inherited.map(|placed| self.model[placed].class) {
             _ if !property.flags.component => {
                 (line.span(), format!("`{name}` is not a component, so it cannot be overridden"))

@@ -1,0 +1,166 @@
+//! Builds the [`Model`] of a program's declarations, and looks at no function's body.
+//!
+//! It first gives every declaration a skeleton, so that their order never matters, and then fills in parents, members,
+//! values and settings. For the types and expressions in a declaration it calls on a [`BodyChecker`].
+
+mod attributes;
+mod classes;
+mod connections;
+mod hierarchy;
+mod modifiers;
+mod natives;
+mod old_names;
+mod placements;
+mod prompt;
+mod settings;
+mod skeletons;
+mod values;
+
+pub use attributes::attribute_names;
+use bpvm_bytecode::{Builtin, FileId, HostApi, Span};
+use bpvm_grammar::ast;
+use hashbrown::HashMap;
+pub(crate) use prompt::EnteredGlobals;
+
+use crate::check::{BodyChecker, Findings, Scope, Written};
+use crate::diagnostic::{error, spell_cycle};
+use crate::model::{ClassId, Definition, FunctionId, Model, VariableId};
+use crate::prompt::Prompt;
+use crate::report::locate;
+use crate::tree::{Arena, Body};
+use crate::types::Ty;
+use crate::{Files, Report};
+
+/// A program's declarations, checked.
+pub(crate) struct Declared<'a> {
+    pub model: Model,
+    /// The bodies that are still to be checked.
+    pub bodies: Vec<WrittenBody>,
+    /// The code that is made from declarations: globals' initializers, and functions such as `update_pins`.
+    pub generated: Vec<(Definition, Body<'a>)>,
+    /// The functions among those that stand for a library function, by that and its type.
+    pub wrappers: HashMap<(Builtin, Ty), FunctionId>,
+    pub entered: EnteredGlobals,
+}
+
+/// Where a function's body is. It holds no offset, so it outlasts an edit to any body.
+#[derive(Clone, Copy)]
+pub(crate) struct WrittenBody {
+    pub function: FunctionId,
+    pub file: FileId,
+    /// Among the bodies of that file.
+    pub position: usize,
+}
+
+impl WrittenBody {
+    pub fn syntax(self, files: &Files) -> &ast::Function<'_> {
+        files.parsed(self.file).function(self.position).0
+    }
+
+    /// From the function's name to the end of its body.
+    pub fn span(self, files: &Files) -> Span {
+        let (function, body) = files.parsed(self.file).function(self.position);
+        locate(self.file, function.name.span.to(body))
+    }
+}
+
+/// Checks the declarations of some files as one program. Globals are initialized in the order given.
+pub(crate) fn declare<'a>(
+    arena: &'a Arena,
+    files: &'a Files,
+    prompt: Option<Prompt<'_>>,
+    api: &HostApi,
+    report: &mut Report,
+    findings: &mut Findings,
+) -> Declared<'a> {
+    let mut declarer = Declarer {
+        arena,
+        files,
+        mistakes_before: report.mistakes(),
+        report,
+        findings,
+        model: Model::default(),
+        file: FileId::default(),
+        pending: Pending::default(),
+        composer: placements::Composer::default(),
+        bodies: Vec::new(),
+        generated: Vec::new(),
+    };
+    declarer.declare_natives(api);
+    let mut named = declarer.declare_names(files.declarations.iter().map(|&at| (at.file, files.item(at))));
+    let entered = prompt.map(|prompt| declarer.declare_prompt(prompt, &mut named));
+    declarer.resolve_parents();
+    declarer.declare_contents(&named);
+    declarer.declare_class_members();
+    declarer.compose_classes();
+    declarer.resolve_variables();
+    declarer.check_classes();
+    declarer.check_settings();
+    declarer.check_attributes();
+    declarer.checker().check_map_keys();
+    let wrappers = declarer.add_wrappers();
+    let entered = entered.map(|entered| declarer.finish_prompt(entered)).unwrap_or_default();
+    declarer.list_globals();
+    let Declarer { model, bodies, generated, .. } = declarer;
+    Declared { model, bodies, generated, wrappers, entered }
+}
+
+struct Declarer<'a, 'r> {
+    arena: &'a Arena,
+    files: &'a Files,
+    report: &'r mut Report,
+    /// What [`Report::mistakes`] was at the start.
+    mistakes_before: usize,
+    findings: &'r mut Findings,
+    model: Model,
+    /// The file of the declaration that is being checked.
+    file: FileId,
+    pending: Pending<'a>,
+    composer: placements::Composer<'a>,
+    bodies: Vec<WrittenBody>,
+    generated: Vec<(Definition, Body<'a>)>,
+}
+
+/// A top-level declaration, its file, and the skeleton that it has been given.
+type Named<'a> = (FileId, &'a ast::Item<'a>, Definition);
+
+/// What one pass leaves for a later one.
+#[derive(Default)]
+struct Pending<'a> {
+    classes: HashMap<ClassId, (FileId, &'a ast::Class<'a>)>,
+    /// For each variable, what is written, unless it came complete.
+    variables: Vec<Option<Written<'a>>>,
+    meta: Vec<(Definition, FileId, ast::Name<'a>, &'a ast::Expr<'a>)>,
+    old_names: Vec<old_names::OldName<'a>>,
+    accessors: Vec<(VariableId, attributes::Accessor, Span)>,
+}
+
+impl<'a> Declarer<'a, '_> {
+    /// A checker for a type or an expression at the top level of the present file.
+    fn checker(&mut self) -> BodyChecker<'a, '_> {
+        self.checker_in(None)
+    }
+
+    /// A checker that sees the private members of a class or struct.
+    fn checker_in(&mut self, owner: Option<Definition>) -> BodyChecker<'a, '_> {
+        BodyChecker::new(self.arena, &self.model, self.report, self.findings, Scope::new(self.file, owner))
+    }
+
+    /// A stretch of the present file.
+    fn span(&self, span: bpvm_grammar::Span) -> Span {
+        locate(self.file, span)
+    }
+
+    fn show(&self, ty: Ty) -> String {
+        self.model.types.show(ty)
+    }
+
+    fn name_of(&self, definition: Definition) -> &str {
+        &self.model.head(definition).name
+    }
+
+    /// Whether the declarations so far are wrong, or may be.
+    fn has_mistakes(&self) -> bool {
+        self.report.mistakes() != self.mistakes_before
+    }
+}

@@ -1,0 +1,167 @@
+//! Declares the globals of the REPL: see [`crate::prompt`]. Functions see the last version of a global. The input's own
+//! statements and initializers see the version that was declared before them, as they would a local.
+
+use bpvm_bytecode::{Name, Span, Symbol, Type};
+use bpvm_grammar::ast::Entry;
+use hashbrown::HashMap;
+
+use super::{Declarer, Named};
+use crate::check::type_declared_by;
+use crate::model::{Definition, Function, Head, Variable, VariableId, VariableKind};
+use crate::prompt::{Prompt, Remembered, Step, Version, as_global, function_name, statement_runs};
+use crate::types::{Ty, TyKind};
+
+/// What the globals that an input declares add to its agenda.
+#[derive(Default)]
+pub(crate) struct EnteredGlobals {
+    pub replaced: Vec<Version>,
+    /// Each with the offset of its declaration.
+    pub steps: Vec<(u32, Step)>,
+}
+
+/// The globals of an input, before they have their types.
+#[derive(Default)]
+pub(super) struct Entered {
+    replaced: Vec<VariableId>,
+    /// Each with the offset of its declaration.
+    declared: Vec<(u32, VariableId)>,
+    /// How many functions the input needs so far.
+    functions: usize,
+}
+
+impl<'a> Declarer<'a, '_> {
+    /// Declares the globals, after the names of the program.
+    pub(super) fn declare_prompt(&mut self, prompt: Prompt<'_>, named: &mut Vec<Named<'a>>) -> Entered {
+        let (file, input) = (prompt.file, self.files.parsed(prompt.file));
+        self.file = file;
+        let whole = Span { file, start: 0, end: input.source().text().trim_end().len() as u32 };
+        let remembered: HashMap<&str, VariableId> =
+            prompt.globals.iter().map(|global| (&*global.name, self.remember(global, whole))).collect();
+        let input = input.parsed().tree;
+        let functions = statement_runs(input).count() + usize::from(input.value.is_some());
+        let mut entered = Entered { functions, ..Entered::default() };
+        for &entry in input.entries {
+            let item = match entry {
+                Entry::Item(item) => item,
+                Entry::Stmt(statement) => {
+                    self.model.input.code.push(self.span(statement.span));
+                    continue;
+                }
+            };
+            let Some(name) = as_global(item).map(|global| global.name.text) else { continue };
+            let versions = self.model.input.versions.entry(name.into()).or_insert_with(|| {
+                entered.replaced.extend(remembered.get(name));
+                Vec::from_iter(remembered.get(name).map(|&id| (0, id)))
+            });
+            if !versions.is_empty() {
+                self.model.names.remove(name);
+            }
+            named.extend(self.declare_names([(file, item)].into_iter()));
+            if let Some(&(.., Definition::Variable(id))) = named.last() {
+                self.model.input.versions.entry(name.into()).or_default().push((item.span.end, id));
+                self.model.input.code.push(self.span(item.span));
+                entered.declared.push((item.span.start, id));
+            }
+        }
+        let value = input.value.map(|value| self.span(value.span));
+        self.model.input.code.extend(value);
+        entered
+    }
+
+    /// Takes the initializers out of the input's globals, so that installing the program runs none of them.
+    pub(super) fn finish_prompt(&mut self, mut entered: Entered) -> EnteredGlobals {
+        if self.has_mistakes() {
+            return EnteredGlobals::default();
+        }
+        let replaced = entered.replaced.into_iter().map(|id| self.version(id)).collect();
+        let mut initializers: HashMap<Definition, usize> = self.generated.iter().map(|&(of, _)| of).zip(0..).collect();
+        let mut steps = Vec::new();
+        for (offset, id) in entered.declared {
+            let version = self.version(id);
+            let step = match initializers.remove(&Definition::Variable(id)) {
+                Some(position) => {
+                    entered.functions += 1;
+                    let name = function_name(entered.functions);
+                    let function = Function::new(Head::unwritten(name.clone()), Vec::new(), self.model[id].ty);
+                    self.generated[position].0 = Definition::Function(self.add_function(function));
+                    Step::Compute(version, name)
+                }
+                None => match self.model[id].value.take() {
+                    Some(value) => Step::Set(version, value),
+                    // A syntax error has spoiled it, and the agenda will not be used.
+                    None => continue,
+                },
+            };
+            steps.push((offset, step));
+        }
+        for id in self.model.variable_ids() {
+            if let Variable { kind: VariableKind::Global { .. }, value: None, ty, .. } = self.model[id]
+                && !initializers.contains_key(&Definition::Variable(id))
+            {
+                self.model[id].value = self.model.start_value(ty);
+                // It has no default to follow.
+                self.model[id].flags.state = true;
+            }
+        }
+        EnteredGlobals { replaced, steps }
+    }
+
+    fn remember(&mut self, global: &Remembered, span: Span) -> VariableId {
+        let ty = self.remembered_type(&global.ty, span);
+        let mut head = Head::unwritten(global.name.clone());
+        head.annotations.was.clone_from(&global.was);
+        let variable = Variable::new(head, VariableKind::Global { mutable: global.mutable });
+        let id = self.add_variable(Variable { ty, flags: global.flags, ..variable }, None);
+        self.model.names.insert(global.name.clone(), Definition::Variable(id));
+        id
+    }
+
+    fn remembered_type(&mut self, ty: &Type, span: Span) -> Ty {
+        let kind = match ty {
+            Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) => self.declared_type(symbol),
+            Type::Interface(name) => self.declared_type(&Symbol::script(name.clone())),
+            Type::Class(symbol) => match self.declared_type(symbol) {
+                TyKind::Object(class) => TyKind::Class(class),
+                _ => TyKind::Error,
+            },
+            Type::Array(element) => TyKind::Array(self.remembered_type(element, span)),
+            Type::Map(key, value) => {
+                let key = self.remembered_type(key, span);
+                self.findings.map_keys.push((key, span));
+                TyKind::Map(key, self.remembered_type(value, span))
+            }
+            Type::Function(signature) => {
+                let params: Vec<Ty> = signature.params.iter().map(|param| self.remembered_type(param, span)).collect();
+                let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.remembered_type(result, span));
+                return self.model.function_type(&params, result);
+            }
+            Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => {
+                return self.native_type(ty);
+            }
+        };
+        self.model.intern(kind)
+    }
+
+    /// A type by its symbol, which finds a native one even where the program has hidden its name.
+    fn declared_type(&self, symbol: &Symbol) -> TyKind {
+        let model = &self.model;
+        let found = (model.top_level(&symbol.name).into_iter())
+            .chain(model.class_ids().map(Definition::Class))
+            .chain(model.struct_ids().map(Definition::Struct))
+            .chain(model.enum_ids().map(Definition::Enum))
+            .find(|&definition| model.head(definition).symbol() == *symbol);
+        found.and_then(type_declared_by).unwrap_or(TyKind::Error)
+    }
+
+    /// Describes a version, and gives it storage of its own if it cannot share that of the last one.
+    fn version(&mut self, id: VariableId) -> Version {
+        let Variable { head, kind, ty, flags, .. } = &self.model[id];
+        let (name, mutable) = (head.name.clone(), *kind == VariableKind::Global { mutable: true });
+        let is_shared = self.model.input.versions[&name].last().is_some_and(|&(_, last)| self.model[last].ty == *ty);
+        let storage: Name = if is_shared { name.clone() } else { format!("<{name} {}>", id.0).into() };
+        let was = head.annotations.was.clone();
+        let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, flags: *flags, was };
+        self.model[id].storage = Some(storage.clone());
+        Version { global, storage }
+    }
+}

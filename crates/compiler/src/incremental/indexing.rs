@@ -1,0 +1,66 @@
+//! Makes an editor's [`Index`] of a part of the program. A request is about one place, one file or one name, so the
+//! bodies that it concerns are checked again for it, and no index of a body is kept.
+
+use bpvm_bytecode::{FileId, Span};
+
+use super::{BodyVersion, Compiler};
+use crate::Report;
+use crate::check::{BodyChecker, Findings, Scope};
+use crate::index::{Entity, Index};
+use crate::model::{Definition, EnumId, Model, VariableKind};
+use crate::tree::Arena;
+
+impl Compiler {
+    /// The names in the declarations and bodies that `is_wanted` picks. It is given the span of each name in a
+    /// declaration, and of each whole function. For a function that has been checked, it is also given the version.
+    pub fn index(&self, mut is_wanted: impl FnMut(Span, Option<BodyVersion>) -> bool) -> Index {
+        let (declarations, model) = (self.current(), self.model());
+        let mut index = Index { answer: declarations.answer.clone(), ..Index::default() };
+        for definition in definitions(model) {
+            if let Some(span) = model.head(definition).span().filter(|&span| is_wanted(span, None)) {
+                index.mentions.insert(span, Entity::Declared(definition));
+            }
+        }
+        index.mentions.extend(declarations.mentions.iter().filter(|(span, _)| is_wanted(*span, None)).cloned());
+
+        let (mut arena, mut report, mut findings) = (Arena::default(), silent_report(), Findings::default());
+        findings.index = Some(index);
+        for &body in &declarations.written {
+            if is_wanted(body.span(&declarations.files), declarations.outcome(body).map(|outcome| outcome.version)) {
+                let (scope, syntax) =
+                    (Scope::of_function(body.file, model, body.function), body.syntax(&declarations.files));
+                findings.begin_body();
+                BodyChecker::new(&arena, model, &mut report, &mut findings, scope).function_body(syntax);
+                arena.reset();
+            }
+        }
+        findings.index.unwrap_or_default()
+    }
+
+    /// The names in the input of the REPL that is this file.
+    pub fn index_input(&self, file: FileId) -> Index {
+        let mut findings = Findings::default();
+        findings.index = Some(self.index(|span, _| span.file == file));
+        self.current().check_input(file, &mut silent_report(), &mut findings);
+        findings.index.unwrap_or_default()
+    }
+}
+
+/// Nobody reads it, so it need not look for what an unknown name may have meant.
+fn silent_report() -> Report {
+    let mut report = Report::default();
+    report.excuse_all_names();
+    report
+}
+
+/// An event comes after the function that holds its parameters, which has the same span, and so takes its place.
+fn definitions(model: &Model) -> impl Iterator<Item = Definition> {
+    let variants = |id: EnumId| (0..model[id].variants.len() as u32).map(move |index| Definition::Variant(id, index));
+    let variables = model.variable_ids().filter(|&id| model[id].kind != VariableKind::ParameterDefault);
+    (model.class_ids().map(Definition::Class))
+        .chain(model.struct_ids().map(Definition::Struct))
+        .chain(model.enum_ids().flat_map(move |id| variants(id).chain([Definition::Enum(id)])))
+        .chain(model.interface_ids().map(Definition::Interface))
+        .chain(model.function_ids().map(Definition::Function))
+        .chain(variables.map(Definition::Variable))
+}

@@ -1,0 +1,136 @@
+//! The incremental compiler: the one engine behind reloads, the REPL and the language server.
+//!
+//! It keeps two things from one compilation to the next.
+//!
+//! - **The model of the declarations.** It stays while the files differ only inside bodies, so typing in a body
+//!   invalidates nothing else. Any other edit builds it again.
+//! - **What came of each body,** with all that checking it read of the model. It stays while its text is the same and
+//!   those reads would give the same. So adding a parameter checks the function's callers again, and no other body.
+//!
+//! Nothing that has a mistake in it is kept. Errors depend on each other, since one excuses its echoes and only so many
+//! are shown. Finding them all afresh, in the same order, makes them exactly those of a first compilation.
+
+mod assembly;
+mod bodies;
+mod comparison;
+mod declarations;
+mod indexing;
+mod input;
+
+pub use bodies::BodyVersion;
+use bpvm_bytecode::{HostApi, Program};
+use declarations::Declarations;
+
+use crate::check::Findings;
+use crate::model::Model;
+use crate::prompt::{Agenda, Prompt};
+use crate::{Compilation, Files, Report};
+
+/// Compiles one version of a program after another. The result never depends on what came before, only the time does.
+pub struct Compiler {
+    api: HostApi,
+    purpose: Purpose,
+    declarations: Option<Declarations>,
+    /// The last that had no errors. The next one shares with it whatever is the same.
+    program: Program,
+    work: Work,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// It generates bytecode.
+    Running,
+    /// It records what each name means.
+    Editing,
+}
+
+/// What a compiler has done since it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    pub models_built: usize,
+    pub bodies_checked: usize,
+}
+
+impl Compiler {
+    /// One that can [`compile`](Self::compile).
+    pub fn new(api: HostApi) -> Self {
+        Self { api, purpose: Purpose::Running, declarations: None, program: Program::default(), work: Work::default() }
+    }
+
+    /// One that can [`check`](Self::check) and [`index`](Self::index).
+    pub fn for_editor(api: HostApi) -> Self {
+        Self { purpose: Purpose::Editing, ..Self::new(api) }
+    }
+
+    pub fn work(&self) -> Work {
+        self.work
+    }
+
+    /// That of the last files that it was given.
+    pub fn model(&self) -> &Model {
+        &self.current().model
+    }
+
+    /// Brings the model up to date, and checks no body. `report` is the one that the files were loaded with.
+    pub fn declare(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: &mut Report) {
+        if self.declarations.as_mut().is_some_and(|declarations| declarations.follow(files, prompt)) {
+            return;
+        }
+        self.work.models_built += 1;
+        let mut declarations = Declarations::new(files, prompt, &self.api, self.purpose, report);
+        if let Some(earlier) = &self.declarations {
+            declarations.adopt_bodies(earlier);
+        }
+        self.declarations = Some(declarations);
+    }
+
+    /// Takes what another compiler knows of the bodies that their programs have in common. Both must be for the same
+    /// host API, and this one must have [declared](Self::declare) its program.
+    pub fn share_work_of(&mut self, other: &Self) {
+        if let (Some(own), Some(other)) = (&mut self.declarations, &other.declarations) {
+            own.adopt_bodies(other);
+        }
+    }
+
+    /// Adds the diagnostics of the bodies to those that [`declare`](Self::declare) has just given.
+    pub fn check(&mut self, report: &mut Report) {
+        self.check_bodies(report);
+    }
+
+    pub fn compile(&mut self, files: &Files, mut report: Report) -> Compilation {
+        self.declare(files, None, &mut report);
+        self.check_bodies(&mut report);
+        self.finish(report, Vec::new())
+    }
+
+    /// Compiles a program together with an input of the REPL. The agenda is empty if there is any error.
+    pub fn compile_input(&mut self, files: &Files, prompt: Prompt<'_>, mut report: Report) -> (Compilation, Agenda) {
+        self.declare(files, Some(prompt), &mut report);
+        let mut findings = self.check_bodies(&mut report);
+        let (agenda, functions) = self.current().check_input(prompt.file, &mut report, &mut findings);
+        let agenda = if report.has_errors() { Agenda::default() } else { agenda };
+        (self.finish(report, functions), agenda)
+    }
+
+    fn check_bodies(&mut self, report: &mut Report) -> Findings {
+        let declarations = self.declarations.as_mut().expect("the program has been declared");
+        declarations.check_bodies(self.purpose, report, &mut self.work)
+    }
+
+    fn finish(&mut self, report: Report, input: Vec<input::InputFunction>) -> Compilation {
+        assert!(self.purpose == Purpose::Running, "a compiler for an editor has no bytecode");
+        let declarations = self.declarations.as_mut().expect("the program has been declared");
+        let program = if report.has_errors() {
+            Program { sources: declarations.files.sources.clone(), ..Program::default() }
+        } else {
+            self.program = declarations.assemble(&self.program, &input);
+            bpvm_bytecode::debug_verify(&self.program, &self.api);
+            self.program.clone()
+        };
+        Compilation { program, diagnostics: report.finish() }
+    }
+
+    fn current(&self) -> &Declarations {
+        self.declarations.as_ref().expect("the program has been declared")
+    }
+}

@@ -1,0 +1,160 @@
+//! A parsed source that owns its text and its tree, so that it can be kept from one compilation to the next.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::SourceFile;
+use bpvm_grammar::ast::{self, Entry, Input, ItemKind, MemberKind};
+use bpvm_grammar::{Bump, Parsed, Span, parse_file, parse_input};
+use self_cell::{MutBorrow, self_cell};
+
+/// A file, or an input of the REPL.
+pub struct ParsedFile(Cell);
+
+struct Owner {
+    source: Arc<SourceFile>,
+    arena: MutBorrow<Bump>,
+}
+
+struct Syntax<'a> {
+    parsed: Parsed<'a, Input<'a>>,
+    /// The functions and methods that have a body, in source order, each with the span of that.
+    functions: Vec<(&'a ast::Function<'a>, Span)>,
+    /// How many declarations and members it has.
+    declarations: usize,
+}
+
+self_cell!(
+    struct Cell {
+        owner: Owner,
+        #[covariant]
+        dependent: Syntax,
+    }
+);
+
+/// How far an edit to some bodies has moved the text between them.
+pub(crate) struct Shift {
+    /// Where each body ended, and where it ends now.
+    ends: Vec<(u32, u32)>,
+}
+
+impl ParsedFile {
+    pub fn of_file(source: Arc<SourceFile>) -> Self {
+        Self::new(source, |arena, text| {
+            parse_file(arena, text).map(|items| Input {
+                entries: arena.alloc_slice_fill_iter(items.iter().map(|&item| Entry::Item(item))),
+                value: None,
+            })
+        })
+    }
+
+    pub fn of_input(source: Arc<SourceFile>) -> Self {
+        Self::new(source, parse_input)
+    }
+
+    pub fn source(&self) -> &Arc<SourceFile> {
+        &self.0.borrow_owner().source
+    }
+
+    pub fn parsed(&self) -> &Parsed<'_, Input<'_>> {
+        &self.0.borrow_dependent().parsed
+    }
+
+    /// Its top-level declarations and imports, each with its position among the entries.
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = (usize, &ast::Item<'_>)> {
+        self.parsed().tree.entries.iter().enumerate().filter_map(|(position, entry)| match *entry {
+            Entry::Item(item) => Some((position, item)),
+            Entry::Stmt(_) => None,
+        })
+    }
+
+    pub(crate) fn has_errors(&self) -> bool {
+        !self.parsed().errors.is_empty()
+    }
+
+    /// The function at a position among those that have a body, and the span of that body.
+    pub(crate) fn function(&self, position: usize) -> (&ast::Function<'_>, Span) {
+        self.functions()[position]
+    }
+
+    /// The reverse of [`Self::function`].
+    pub(crate) fn position_of(&self, function: &ast::Function<'_>) -> usize {
+        self.functions().partition_point(|(_, body)| body.end <= function.name.span.start)
+    }
+
+    /// Whether any syntax errors are all inside bodies, where they spoil no declaration.
+    pub(crate) fn has_sound_declarations(&self) -> bool {
+        let (parsed, functions) = (self.parsed(), self.functions());
+        let is_in_a_body = |span: Span| {
+            let first = functions.partition_point(|(_, body)| body.end < span.end);
+            functions.get(first).is_some_and(|(_, body)| body.start <= span.start)
+        };
+        !parsed.abandoned
+            && parsed.errors.iter().all(|error| is_in_a_body(error.span))
+            && parsed.damaged.iter().all(|&span| is_in_a_body(span))
+    }
+
+    /// If `new` differs from this file only inside bodies, how that has moved its declarations.
+    pub(crate) fn shift_to(&self, new: &Self) -> Option<Shift> {
+        let is_same = new.has_sound_declarations()
+            && self.0.borrow_dependent().declarations == new.0.borrow_dependent().declarations
+            && self.text_between_bodies().eq(new.text_between_bodies());
+        let ends = self.functions().iter().zip(new.functions()).map(|((_, old), (_, new))| (old.end, new.end));
+        is_same.then(|| Shift { ends: ends.collect() })
+    }
+
+    fn new(source: Arc<SourceFile>, parse: impl for<'a> FnOnce(&'a Bump, &'a str) -> Parsed<'a, Input<'a>>) -> Self {
+        Self(Cell::new(Owner { source, arena: MutBorrow::new(Bump::new()) }, |owner| {
+            let parsed = parse(owner.arena.borrow_mut(), owner.source.text());
+            let mut syntax = Syntax { parsed, functions: Vec::new(), declarations: 0 };
+            for entry in syntax.parsed.tree.entries {
+                if let Entry::Item(item) = entry {
+                    syntax.add(item);
+                }
+            }
+            syntax
+        }))
+    }
+
+    fn functions(&self) -> &[(&ast::Function<'_>, Span)] {
+        &self.0.borrow_dependent().functions
+    }
+
+    fn text_between_bodies(&self) -> impl Iterator<Item = Option<&str>> {
+        let (text, bodies) = (self.source().text(), self.functions().iter().map(|(_, body)| body.range()));
+        let starts = std::iter::once(0).chain(bodies.clone().map(|body| body.end));
+        let ends = bodies.map(|body| body.start).chain([text.len()]);
+        starts.zip(ends).map(|(start, end)| text.get(start..end))
+    }
+}
+
+impl<'a> Syntax<'a> {
+    fn add(&mut self, item: &ast::Item<'a>) {
+        self.declarations += 1;
+        let members = match item.kind {
+            ItemKind::Class(class) => class.members,
+            ItemKind::Struct(_, members) | ItemKind::Interface(_, members) => members,
+            ItemKind::Function(function) => return self.add_function(function),
+            ItemKind::Import(..) | ItemKind::Enum(..) | ItemKind::Variable(_) => return,
+        };
+        self.declarations += members.len();
+        for member in members {
+            if let MemberKind::Function(function) = member.kind {
+                self.add_function(function);
+            }
+        }
+    }
+
+    fn add_function(&mut self, function: &'a ast::Function<'a>) {
+        self.functions.extend(function.body.map(|body| (function, body.span)));
+    }
+}
+
+impl Shift {
+    /// Where an offset that is in no body is now.
+    pub fn apply(&self, offset: u32) -> u32 {
+        match self.ends[..self.ends.partition_point(|&(old, _)| old <= offset)].last() {
+            Some(&(old, new)) => offset - old + new,
+            None => offset,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What each kind of edit makes the compiler do again, and what the new program shares with the old.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::SourceFile;
+use bpvm_compiler::ParsedFile;
+use bpvm_compiler::prompt::Prompt;
+
+use super::{Compilers, Texts};
+
+const MAIN: &str = r#"import "units.bps";
+fn attack(unit: Unit) { unit.hit(); }
+fn heal(unit: Unit) { unit.health = FULL; }
+fn main() { print(max(1, 2)); }
+"#;
+const UNITS: &str = "const FULL = 10;
+class Unit {
+    var health = 10;
+    fn hit(amount: int = 1) { health -= amount; }
+    fn show() { print(health); }
+}
+class Tree { fn hit() { } }
+";
+
+fn edited(old: &str, new: &str) -> Texts {
+    assert!(MAIN.contains(old) || UNITS.contains(old));
+    Texts([("main.bps", MAIN.replacen(old, new, 1)), ("units.bps", UNITS.replacen(old, new, 1))].into())
+}
+
+fn warm() -> Compilers {
+    let mut compilers = Compilers::new();
+    assert!(!compilers.compile(&edited("", "")).has_errors());
+    compilers
+}
+
+/// How many models a compilation builds, and how many bodies it checks.
+fn work_of(compilers: &mut Compilers, texts: &Texts) -> (usize, usize) {
+    let before = compilers.running.work();
+    compilers.compile(texts);
+    let after = compilers.running.work();
+    (after.models_built - before.models_built, after.bodies_checked - before.bodies_checked)
+}
+
+#[test]
+fn an_edit_checks_only_the_bodies_that_depend_on_it() {
+    for (old, new, work) in [
+        ("", "", (0, 0)),
+        ("health -= amount", "health -= 2 * amount", (0, 1)),
+        ("class Unit {", "/// Documented.\nclass Unit {", (1, 0)),
+        ("var health = 10;", "var health = 20;", (1, 0)),
+        ("var health = 10;", "var armor = 0; var health = 10;", (1, 0)),
+        ("fn show()", "fn hide() { } fn show()", (1, 1)),
+        ("const FULL = 10;", "const FULL = 20;", (1, 1)),
+        ("amount: int = 1", "amount: int = 2", (1, 2)),
+        ("var health = 10;", "var health = 10.0;", (1, 3)),
+        ("const FULL", "fn max(a: int, b: int) -> int { return a; } const FULL", (1, 2)),
+    ] {
+        assert_eq!(work_of(&mut warm(), &edited(old, new)), work, "{new}");
+    }
+}
+
+#[test]
+fn a_syntax_error_in_a_body_costs_only_its_file_and_its_mending_only_that_body() {
+    let mut compilers = warm();
+    assert_eq!(work_of(&mut compilers, &edited("unit.hit();", "unit.")), (0, 3));
+    assert_eq!(work_of(&mut compilers, &edited("unit.hit();", "unit.show();")), (0, 1));
+}
+
+#[test]
+fn a_new_program_shares_all_that_is_the_same_with_the_old() {
+    let mut compilers = warm();
+    let old = compilers.compile(&edited("", "")).program;
+    let new = compilers.compile(&edited("health -= amount", "health -= 2 * amount")).program;
+    assert!(old.functions.iter().zip(&new.functions).all(|(old, new)| Arc::ptr_eq(old, new)));
+    let [old_show, new_show] = [&old, &new].map(|program| &program.classes[0].methods[1]);
+    assert_ne!(old_show.origin, new_show.origin);
+    assert!(Arc::ptr_eq(old_show.code.as_ref().unwrap(), new_show.code.as_ref().unwrap()));
+
+    let newer = compilers.compile(&edited("fn main()", "fn other() { } fn main()")).program;
+    let newest = compilers.compile(&edited("fn main()", "fn another() { } fn main()")).program;
+    assert!(newer.classes.iter().zip(&newest.classes).all(|(old, new)| Arc::ptr_eq(old, new)));
+}
+
+#[test]
+fn a_statement_at_the_prompt_builds_no_model_and_checks_no_function() {
+    let mut compilers = warm();
+    let before = compilers.running.work();
+    let (mut files, report) = compilers.load(&edited("", ""));
+    let input = SourceFile::new("<repl>".into(), "attack(new Unit()); FULL".into());
+    let file = files.add(Arc::new(ParsedFile::of_input(Arc::new(input))));
+    let (compilation, agenda) = compilers.running.compile_input(&files, Prompt { file, globals: &[] }, report);
+    assert!(!compilation.has_errors());
+    assert_eq!((agenda.steps.len(), agenda.value.is_some()), (1, true));
+    assert_eq!(compilers.running.work(), before);
+}

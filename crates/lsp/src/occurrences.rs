@@ -1,0 +1,182 @@
+//! Finds everywhere that a name is written with one meaning, in all the programs that share its declaration.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::mem::{Discriminant, discriminant};
+use std::rc::Rc;
+
+use bpvm_bytecode::Span;
+use bpvm_compiler::index::Entity;
+use bpvm_compiler::model::Definition;
+use bpvm_compiler::{BodyVersion, Diagnostic};
+use bpvm_grammar::lexer::lex;
+use gen_lsp_types::Location;
+
+use crate::analysis::{Analysis, Overlay};
+use crate::document::Document;
+use crate::workspace::{Key, Target, Workspace};
+
+/// Where a name starts. Unlike a span, it means the same in every program that holds the file.
+pub type Site = (Key, u32);
+
+#[derive(Default)]
+pub struct Occurrences {
+    pub name: String,
+    /// Declarations included.
+    pub all: BTreeMap<Site, Rc<Document>>,
+    pub declarations: BTreeSet<Site>,
+    /// The roots of the programs that were searched, and the errors of those.
+    pub roots: BTreeSet<Key>,
+    pub errors: Vec<Diagnostic>,
+    /// The host or the library declares it, or a method that it overrides.
+    pub is_built_in: bool,
+}
+
+/// What a name means, in terms that are the same in every program.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Meaning {
+    Script(Site),
+    Host(Definition),
+    /// Two methods of the library may share a name, and their documentation tells them apart.
+    BuiltIn(Discriminant<Entity>, &'static str),
+}
+
+struct Search<'s> {
+    workspace: &'s Workspace,
+    overlay: &'s Overlay,
+    start: Site,
+    found: Occurrences,
+    /// Each place that has the name, whatever it means there.
+    mentions: Vec<(Site, Rc<Document>, Meaning)>,
+    /// The pairs of methods of which one overrides or implements the other.
+    links: HashSet<(Meaning, Meaning)>,
+    /// The meanings at the start, and all that must keep the same name.
+    family: HashSet<Meaning>,
+    /// A body that several programs have in common is searched once.
+    searched: HashSet<BodyVersion>,
+}
+
+impl Occurrences {
+    /// Those of the name that a request is about.
+    pub fn at(target: &Target) -> Result<Self, String> {
+        let tokens = lex(&target.document.text).tokens;
+        let mut names = tokens.iter().filter(|token| token.kind.is_name()).map(|token| token.span);
+        let Some(span) = names.rfind(|span| span.start <= target.offset && target.offset <= span.end) else {
+            return Ok(Self::default());
+        };
+        let name = &target.document.text[span.range()];
+        Self::find(target.workspace, name, (target.key.clone(), span.start), &Overlay::new(), Vec::new())
+    }
+
+    /// Searches the programs of `roots`, and those that hold `start`. An override that is found in one of them may be
+    /// in a file that leads to further programs. It fails if the editor cancels the request.
+    pub fn find(
+        workspace: &Workspace,
+        name: &str,
+        start: Site,
+        overlay: &Overlay,
+        mut roots: Vec<Key>,
+    ) -> Result<Self, String> {
+        roots.extend(workspace.roots(&start.0).iter().cloned());
+        let found = Occurrences { name: name.into(), ..Occurrences::default() };
+        let (mentions, links, family, searched) = Default::default();
+        let mut search = Search { workspace, overlay, start, found, mentions, links, family, searched };
+        while !roots.is_empty() {
+            for root in roots {
+                workspace.check_cancellation()?;
+                if search.found.roots.insert(root.clone()) {
+                    search.add_program(&root);
+                }
+            }
+            search.complete_family();
+            roots = search.further_roots();
+        }
+        Ok(search.finish())
+    }
+
+    pub fn location(&self, site: &Site) -> Location {
+        self.all[site].location(site.1 as usize..site.1 as usize + self.name.len())
+    }
+}
+
+impl Search<'_> {
+    fn add_program(&mut self, root: &str) {
+        let mut analysis = Analysis::in_passing(self.workspace, root, self.overlay);
+        self.found.errors.extend(analysis.check().into_iter().filter(Diagnostic::is_error));
+        let (name, start_file) = (self.found.name.as_str(), analysis.file(&self.start.0));
+        let index = analysis.index(|span, version| {
+            // A library may use a name that each of its importers declares, so the start is looked at in all of them.
+            let has_start = Some(span.file) == start_file && span.range().contains(&(self.start.1 as usize));
+            let is_new = version.is_none_or(|version| self.searched.insert(version));
+            has_start || is_new && analysis.text(span).contains(name)
+        });
+        for (&span, entity) in index.mentions.iter().filter(|&(&span, _)| analysis.text(span) == name) {
+            let (site, meaning) = (site(&analysis, span), meaning(&analysis, entity));
+            if site == self.start {
+                self.family.insert(meaning.clone());
+            }
+            self.mentions.push((site, analysis.document(span.file).clone(), meaning));
+        }
+
+        let model = analysis.model();
+        let declared = |definition| meaning(&analysis, &Entity::Declared(definition));
+        for class in model.class_ids() {
+            let Some(own) = model.member(Definition::Class(class), name) else { continue };
+            let interfaces = model.interface_ids().filter(|&id| model.implements(class, id)).map(Definition::Interface);
+            let above = interfaces.chain(model[class].parent.map(Definition::Class));
+            for other in above.filter_map(|owner| model.member(owner, name)).filter(|&other| other != own) {
+                self.links.insert((declared(own), declared(other)));
+            }
+        }
+    }
+
+    fn complete_family(&mut self) {
+        let mut size = 0;
+        while size < self.family.len() {
+            size = self.family.len();
+            for (one, other) in &self.links {
+                if self.family.contains(one) != self.family.contains(other) {
+                    self.family.extend([one.clone(), other.clone()]);
+                }
+            }
+        }
+    }
+
+    /// The programs that hold a declaration of the family, and have not been searched.
+    fn further_roots(&self) -> Vec<Key> {
+        let files = self.family.iter().filter_map(|meaning| match meaning {
+            Meaning::Script((file, _)) => Some(file),
+            Meaning::Host(_) | Meaning::BuiltIn(..) => None,
+        });
+        let mut roots = BTreeSet::new();
+        for file in files.collect::<BTreeSet<_>>() {
+            roots.extend(self.workspace.roots(file).iter().filter(|&root| !self.found.roots.contains(root)).cloned());
+        }
+        roots.into_iter().collect()
+    }
+
+    fn finish(mut self) -> Occurrences {
+        self.found.is_built_in = self.family.iter().any(|meaning| !matches!(meaning, Meaning::Script(_)));
+        for (site, document, meaning) in self.mentions {
+            if self.family.contains(&meaning) {
+                if matches!(&meaning, Meaning::Script(declaration) if *declaration == site) {
+                    self.found.declarations.insert(site.clone());
+                }
+                self.found.all.insert(site, document);
+            }
+        }
+        self.found
+    }
+}
+
+fn site(analysis: &Analysis, span: Span) -> Site {
+    (analysis.key(span.file).clone(), span.start)
+}
+
+fn meaning(analysis: &Analysis, entity: &Entity) -> Meaning {
+    match (entity.declaration(analysis.model()), entity) {
+        (Some(span), _) => Meaning::Script(site(analysis, span)),
+        (None, Entity::Declared(definition)) => Meaning::Host(*definition),
+        (None, Entity::Library(overloads)) => Meaning::BuiltIn(discriminant(entity), overloads[0].doc),
+        (None, _) => Meaning::BuiltIn(discriminant(entity), ""),
+    }
+}
