@@ -1,5 +1,6 @@
 //! The crate's modules depend one way.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -24,4 +25,19 @@ fn a_module_uses_only_those_before_it() {
             assert!(ORDER[..=own].contains(&used), "{} uses `crate::{}`", file.display(), path.lines().next().unwrap());
         }
     }
+}
+
+#[test]
+fn the_files_of_a_folder_do_not_use_each_other_in_a_circle() {
+    let files = files_in(Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let siblings_used_by = |file: &PathBuf| -> Vec<PathBuf> {
+        let text = fs::read_to_string(file).unwrap();
+        let modules = text.lines().filter_map(|line| line.strip_prefix("use super::")?.split("::").next());
+        modules.map(|module| file.with_file_name(format!("{module}.rs"))).collect()
+    };
+    let mut left: BTreeMap<_, _> = files.iter().map(|file| (file, siblings_used_by(file))).collect();
+    while let Some(&leaf) = left.keys().find(|&file| !left[file].iter().any(|used| left.contains_key(used))) {
+        left.remove(leaf);
+    }
+    assert!(left.is_empty(), "there is a circle among {:#?}", left.keys());
 }

@@ -44,7 +44,7 @@ impl<'h> Converter<'_, 'h> {
         }
     }
 
-    /// Notes that the containers in a default are nobody's data.
+    /// Keeps the containers in a default out of the report, since they are not live data.
     pub(super) fn mark_unreported(&mut self, default: &Value<'h>) {
         if default.container_word().is_some_and(|word| !self.unreported.insert(word)) {
             return;
@@ -81,7 +81,9 @@ impl<'h> Converter<'_, 'h> {
                     self.typing.push(new, &value)?;
                 }
                 Fit::Exact(_) | Fit::Nearest(_) | Fit::Unfit => {
-                    self.effects.extend(parked.is_none().then_some(Effect::HandlerParked));
+                    if parked.is_none() {
+                        self.effects.push(Effect::HandlerParked);
+                    }
                     self.typing.push(new, &heap.blank(new.element_type())?)?;
                     new.park_at(new.len() - 1, &self.refreshed(handler)?)?;
                 }
@@ -140,7 +142,9 @@ impl<'h> Converter<'_, 'h> {
         }
 
         self.unreported.insert(word);
-        self.effects.extend((is_shared && !has_lost_class).then_some(Effect::Split));
+        if is_shared && !has_lost_class {
+            self.effects.push(Effect::Split);
+        }
         if keeps_original {
             let conversion = if has_lost_class { Conversion::LostClass } else { Conversion::Retyped };
             copy.set_original(&Original { container: container.clone(), conversion });
@@ -288,9 +292,10 @@ impl<'h> Converter<'_, 'h> {
             let exact_key = if let Fit::Exact(key) = &fit { Some(key.clone()) } else { None };
             let is_exact = exact_key.is_some();
             // A key that has been parked gives way to every one that has not, even to a later one.
-            let taken = taken.filter(|_| parked_key.is_some());
+            let taken = if parked_key.is_some() { taken } else { None };
             let is_free = |key: &Value<'h>| !(is_in(new, key) || taken.is_some_and(|it| is_in(it, key)));
-            // One that collided waits for an edit to what its key is made of, even if the other entry has gone meanwhile.
+            // An entry that was parked because its key had become equal to another stays parked until an edit could
+            // make the two differ again, even if the other entry has gone meanwhile.
             let is_lossless = is_exact && !self.effects[known_effects..].contains(&Effect::Parked);
             let is_due = |key: &Value<'h>| {
                 let is_whole = is_lossless && !matches!(key, Value::Struct(fields) if fields.parked().is_some());
@@ -309,7 +314,9 @@ impl<'h> Converter<'_, 'h> {
                 }
                 None => {
                     self.effects.truncate(known_effects);
-                    self.effects.extend((!was_parked).then_some(Effect::EntryParked));
+                    if !was_parked {
+                        self.effects.push(Effect::EntryParked);
+                    }
                     MapSlot::Parked {
                         key: exact_key.unwrap_or(old_key),
                         value: self.refreshed(&parked.unwrap_or(held))?,
@@ -358,7 +365,8 @@ impl<'h> Converter<'_, 'h> {
         Ok(Some(taken))
     }
 
-    /// A key with a default in place of its variant would name another entry, so it does not fit.
+    /// Converts a map's key. A struct whose field has lost its variant would get the default there, and so become the key
+    /// of another entry. Such a key does not fit.
     fn fit_key(&mut self, key: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
         let (lost_variants, fit) = (self.lost_variants, self.fit(key, ty)?);
         let is_none = matches!(&fit, Fit::Exact(key) if key.is_none());

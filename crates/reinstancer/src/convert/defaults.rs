@@ -1,5 +1,5 @@
-//! Changed defaults. A value follows one only if it is untouched: it equals the old default, and nothing says that this is
-//! by chance.
+//! Changed defaults. When `var hp = 10` becomes `var hp = 20`, an object whose `hp` is *untouched* follows to 20, and
+//! the others keep their value. Untouched means that it equals the old default, and is neither pinned nor `@state`.
 
 use bpvm_bytecode::{Assignments, Symbol};
 use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, Value};
@@ -35,9 +35,9 @@ impl<'h> Converter<'_, 'h> {
             && source.former.ty != bpvm_object::TypeId::ANY
             && self.typing.upcoming_type(source.former.ty).is_some()
             && !is_read_only(value);
-        match value.container_word().filter(|_| follows_in_place) {
-            Some(word) => !self.is_stored_twice(word) && !self.has_state_inside(value),
-            None => !self.has_state(value),
+        match value.container_word() {
+            Some(word) if follows_in_place => !self.is_stored_twice(word) && !self.has_state_inside(value),
+            _ => !self.has_state(value),
         }
     }
 
@@ -127,7 +127,7 @@ impl<'h> Converter<'_, 'h> {
             || value.children().any(|child| recurse(|| self.has_state(&child.value)))
     }
 
-    /// Whether an old value says the same as a constant of the new program.
+    /// Whether an old value, renames aside, equals a constant of the new program.
     pub fn matches(&self, old: &Value<'h>, new: &Value<'h>) -> bool {
         let translation = self.translation;
         let matches = |old: &Value<'h>, new: &Value<'h>| recurse(|| self.matches(old, new));

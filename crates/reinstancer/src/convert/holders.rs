@@ -73,7 +73,9 @@ impl Converter<'_, '_> {
                 counter.count(value, true);
             }
             if object.has_parked() {
-                object.parked().values.into_iter().for_each(|parked| counter.count(parked.value, !object.is_task()));
+                for parked in object.parked().values {
+                    counter.count(parked.value, !object.is_task());
+                }
             }
         }
         for container in self.migration.containers() {

@@ -1,7 +1,11 @@
 //! Takes values of any earlier program to the types of the new one.
 //!
 //! One rule serves every holder: a place that cannot hold its value takes a stand-in, which is its default or its type's
-//! start value, and parks what it held. Each later reload offers the parked value to the place again.
+//! start value, and parks what it held. Each later reload offers the parked value to the place again. For example, when
+//! `var title = "Ada"` becomes `var title = 0`, the property takes the stand-in `0` and `"Ada"` is parked. If the edit is
+//! undone and the property still holds `0`, it gets `"Ada"` back.
+//!
+//! A *place* here is anything that holds a value: a property, a global, a field, an element, a map entry or a local.
 //!
 //! - `translation` says what each old type is in the new program.
 //! - `mapping` and `steps` say, once for each class or struct, which old member each new one continues.
@@ -48,6 +52,7 @@ use crate::plan::Plan;
 use crate::report::{Effect, Tally};
 use crate::stack::recurse;
 
+/// The state of one pass over the values. Its methods are spread over this folder.
 pub(crate) struct Converter<'a, 'h> {
     pub heap: &'h Heap,
     /// The rules of the new program. Everything that is built for it has to be stored through these.
@@ -61,7 +66,8 @@ pub(crate) struct Converter<'a, 'h> {
     /// The fields of each struct, as the installed program declares them.
     installed_fields: OnceCell<HashMap<&'h Symbol, &'h [PropertyDef]>>,
     pub tally: Tally,
-    /// What conversions have done inside structs and containers, until a caller who knows the holder counts it.
+    /// What conversions have done and nobody has counted yet. A conversion pushes here, and the caller that knows which
+    /// property it was for moves the effects to the tally. A trial conversion cuts the list back to its earlier length.
     pub effects: Vec<Effect>,
     pub holders: Holders,
     /// The words of the components that are going to be parked, and of those inside them. If the edit reaches no object,
@@ -83,7 +89,7 @@ pub(crate) struct Converter<'a, 'h> {
     boxes: Boxes<'h>,
     /// The containers whose new contents are decided.
     renewed: HashSet<u64>,
-    /// The containers whose changes are not worth a word, since they are defaults or live on in a copy.
+    /// The containers that the report leaves out, since they are defaults or have been replaced by a copy.
     unreported: HashSet<u64>,
     /// By old type: the steps for a struct that is in no property.
     struct_steps: HashMap<TypeId, Rc<FieldSteps<'h>>>,
@@ -101,7 +107,7 @@ pub(crate) enum Fit<'h> {
     Unfit,
 }
 
-/// What a place without a name holds after an edit.
+/// What a place without a name, such as an element, holds after an edit.
 pub(crate) struct Settled<'h> {
     pub value: Value<'h>,
     /// What that value stands in for.
@@ -156,6 +162,8 @@ impl<'a, 'h> Converter<'a, 'h> {
         }
     }
 
+    /// Converts a value for a place of type `ty` in the new program.
+    ///
     /// An array or map whose type goes on fits as it is: its contents are [renewed](Self::renew) once, in place. That keeps
     /// what was shared shared, and makes cycles and long chains no special case.
     pub fn fit(&mut self, value: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
@@ -204,20 +212,24 @@ impl<'a, 'h> Converter<'a, 'h> {
         Ok(if fits { fit } else { Fit::Unfit })
     }
 
-    /// The rule for a place without a name, such as an element. Storing in one forgets what is parked in it, so if there
-    /// is a `parked` value, then `held` is still its stand-in.
+    /// Converts the value of a place without a name, such as an element. A store to such a place drops what is parked in
+    /// it. So if there is a `parked` value, `held` is only its stand-in, and the parked value is the one to convert.
     pub fn settle(&mut self, held: &Value<'h>, parked: Option<Value<'h>>, ty: TypeId) -> Result<Settled<'h>, Fault> {
         let (source, known_effects) = (parked.as_ref().unwrap_or(held), self.effects.len());
         let stand_in = match self.fit(source, ty)? {
             Fit::Exact(value) => {
-                self.effects.extend(parked.is_some().then_some(Effect::Restored));
+                if parked.is_some() {
+                    self.effects.push(Effect::Restored);
+                }
                 return Ok(Settled { value, parked: None });
             }
             Fit::Nearest(value) => value,
             Fit::Unfit => self.start_value(ty)?,
         };
         self.effects.truncate(known_effects);
-        self.effects.extend(parked.is_none().then_some(Effect::Parked));
+        if parked.is_none() {
+            self.effects.push(Effect::Parked);
+        }
         Ok(Settled { value: stand_in, parked: Some(self.refreshed(source)?) })
     }
 

@@ -108,8 +108,8 @@ impl Plan {
             && self.is_same_type(&Type::Function(old.signature().into()), &Type::Function(new.signature().into()))
     }
 
-    /// Code that differs under the same text follows from another edit, and text that differs over the same code is
-    /// only spacing or comments.
+    /// A body counts as edited only if both its text and its code differ. If only the code does, another edit caused that,
+    /// such as one to a constant. If only the text does, it is spacing or a comment.
     pub(super) fn is_same_body(&self, old: &Function, new: &Function) -> bool {
         old.code.as_ref().map(|code| &code.instrs) == new.code.as_ref().map(|code| &code.instrs)
             || text(old, &self.old.sources).is_some_and(|old| Some(old) == text(new, &self.new.sources))

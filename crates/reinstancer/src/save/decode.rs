@@ -3,7 +3,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use bpvm_bytecode::{FieldPath, Name, Origin};
+use bpvm_bytecode::Origin;
 use bpvm_object::{Container, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
 use hashbrown::HashMap;
 
@@ -208,14 +208,6 @@ impl<'s, 'h> Decoder<'s, 'h> {
             _ => Err(item.unexpected("a key and a value")),
         }
     }
-}
-
-pub fn names(list: Json<'_>) -> Result<Vec<Name>> {
-    list.list()?.map(|name| name.str().map(Name::from)).collect()
-}
-
-pub fn paths(list: Json<'_>) -> Result<Vec<FieldPath>> {
-    list.list()?.map(|path| path.str().map(FieldPath::parse)).collect()
 }
 
 fn listed<T: Clone>(table: &[T], id: Json<'_>) -> Option<T> {

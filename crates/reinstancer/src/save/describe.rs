@@ -42,7 +42,9 @@ impl<'h> Describer<'h> {
             removed_interfaces: Vec::new(),
         };
         let declared = program.enums.iter().map(|def| &def.symbol).chain(program.structs.iter().map(|def| &def.symbol));
-        declared.filter_map(|symbol| schema.type_id(symbol)).for_each(|ty| _ = describer.spell(ty));
+        for ty in declared.filter_map(|symbol| schema.type_id(symbol)) {
+            describer.spell(ty);
+        }
         describer
     }
 

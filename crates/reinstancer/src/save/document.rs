@@ -12,9 +12,11 @@ use serde_core::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
 use super::checksum::Checksum;
 use super::collections::try_push;
-use super::json::{Json, MAX_DEPTH};
 use super::{Result, SaveError, damaged};
 use crate::stack::recurse;
+
+/// Levels of lists and records. Chains of any length go through the tables, so only a very deep type comes near it.
+pub const MAX_DEPTH: usize = 1_000;
 
 /// Cargo builds one `serde_json` for us and the host. If the host turns on `arbitrary_precision`, every number but a
 /// 64-bit int arrives as a record with this one key, and with the number's text as its value.
@@ -22,7 +24,7 @@ const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 pub struct Document {
     /// In the order of the text, so a list or a record is followed by all that is inside it.
-    nodes: Vec<Node>,
+    pub nodes: Vec<Node>,
     /// The distinct strings, end to end, and where each ends.
     text: String,
     ends: Vec<usize>,
@@ -101,10 +103,6 @@ impl Document {
             Err(error) if error.is_eof() => Err(damaged(format_args!("it is truncated at line {}", error.line()))),
             Err(error) => Err(damaged(format_args!("it is not valid JSON: {error}"))),
         }
-    }
-
-    pub fn root(&self) -> Json<'_> {
-        Json::first_of(self, &self.nodes)
     }
 
     /// The checksum that its contents have, whatever it claims.
@@ -283,7 +281,7 @@ fn number_from_text<E: de::Error>(text: &str) -> Result<f64, E> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::save::json::LARGEST_EXACT;
+    use crate::save::json::{Json, LARGEST_EXACT};
     use crate::save::writer::Writer;
 
     fn parse(text: &str) -> Result<Document> {

@@ -7,6 +7,7 @@ use bpvm_bytecode::Origin;
 use bpvm_object::{ClassId, Container, Field, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
+use super::collections::try_push;
 use super::describe::Describer;
 use super::reach::{Reached, is_box};
 use super::tables::{Boxed, Tables};
@@ -18,6 +19,9 @@ use crate::stack::recurse;
 const CONTAINER_DEPTH: usize = 16;
 /// The same for a box. Each link of a chain is two levels, and a save keeps in memory only the links that are in the table.
 const BOX_DEPTH: usize = 48;
+
+/// The document and the table, which every entry of a table is inside.
+const ENTRY_DEPTH: usize = 2;
 
 pub(super) struct Encoder<'r, 'h> {
     pub heap: &'h Heap,
@@ -32,7 +36,7 @@ pub(super) struct Encoder<'r, 'h> {
 }
 
 impl<'r, 'h> Encoder<'r, 'h> {
-    /// It starts out with a silent writer, for the rehearsal.
+    /// It starts out with a silent writer, for the dry run.
     pub fn new(heap: &'h Heap, reached: &'r Reached<'h>) -> Self {
         Self {
             heap,
@@ -45,7 +49,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
         }
     }
 
-    /// Whether this is the rehearsal, and values of a type have nothing for it to find.
+    /// Whether this is the dry run, and values of a type have nothing for it to find.
     pub fn can_skip(&self, ty: TypeId) -> bool {
         self.out.is_silent() && [TypeId::BOOL, TypeId::INT, TypeId::FLOAT, TypeId::STRING].contains(&ty)
     }
@@ -175,6 +179,83 @@ impl<'r, 'h> Encoder<'r, 'h> {
                 }
             }
         }
+        self.out.end()
+    }
+}
+
+/// Writes the tables.
+impl<'h> Encoder<'_, 'h> {
+    pub(super) fn tables(&mut self) -> Result<()> {
+        self.out.key("containers")?;
+        self.out.begin_list()?;
+        // In the dry run, the table grows as it is written.
+        let mut written = 0;
+        while let Some(&container) = self.tables.containers.items().get(written) {
+            self.container_entry(container)?;
+            written += 1;
+        }
+        self.out.end()?;
+
+        self.out.key("boxes")?;
+        self.out.begin_list()?;
+        for number in 0..self.tables.boxes.items().len() {
+            self.box_entry(self.tables.boxes.items()[number].clone())?;
+        }
+        self.out.end()?;
+
+        self.out.key("strings")?;
+        self.out.begin_list()?;
+        self.tables.strings.items().iter().try_for_each(|text| self.out.put(text.as_str()))?;
+        self.out.end()
+    }
+
+    /// A box's position in the table. If it has none, it and all the boxes below it get theirs now, the innermost first.
+    pub(super) fn box_number(&mut self, boxed: Boxed<'h>) -> Result<usize> {
+        if let Some(number) = self.tables.boxes.find(&boxed) {
+            return Ok(number);
+        }
+        debug_assert!(self.out.is_silent(), "the dry run has found every box");
+        try_push(&mut self.tables.unnumbered, (boxed, false))?;
+        if self.tables.is_in_box {
+            // The loop below is looking into another box, and comes to this one next. Nothing keeps this number.
+            return Ok(0);
+        }
+        let out = std::mem::replace(&mut self.out, Writer::silent(ENTRY_DEPTH));
+        let mut number = 0;
+        while let Some((boxed, is_looked_into)) = self.tables.unnumbered.pop() {
+            if is_looked_into {
+                number = self.tables.boxes.add(boxed)?;
+            } else if self.tables.boxes.find(&boxed).is_none() {
+                try_push(&mut self.tables.unnumbered, (boxed.clone(), true))?;
+                self.box_entry(boxed)?;
+            }
+        }
+        self.out = out;
+        Ok(number)
+    }
+
+    fn box_entry(&mut self, boxed: Boxed<'h>) -> Result<()> {
+        self.tables.is_in_box = true;
+        match boxed {
+            Boxed::Struct(value) => self.with_type(&Value::Struct(value), 0)?,
+            Boxed::Parked(fields) => {
+                self.out.begin_record()?;
+                self.out.key("parked")?;
+                self.parked_values(&fields.values())?;
+                self.out.end()?;
+            }
+        }
+        self.tables.is_in_box = false;
+        Ok(())
+    }
+
+    fn container_entry(&mut self, container: Container<'h>) -> Result<()> {
+        self.out.begin_record()?;
+        self.out.entry("$type", &self.describer.spell(container.ty()))?;
+        self.out.optional_entry("read_only", container.is_read_only())?;
+        self.out.optional_key("items")?;
+        self.items(container, 0)?;
+        self.parked_items(container)?;
         self.out.end()
     }
 }

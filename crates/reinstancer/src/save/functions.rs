@@ -7,8 +7,7 @@ use bpvm_bytecode::{Function, Name, Program, Symbol};
 use hashbrown::{HashMap, HashSet};
 
 use super::Result;
-use super::decode::names;
-use super::json::Json;
+use super::json::{Json, names};
 use super::writer::Writer;
 use crate::plan::{Names, Plan, pair};
 

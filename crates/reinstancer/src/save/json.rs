@@ -2,9 +2,8 @@
 
 use super::document::{Content, Document, Extent, Node};
 use super::{Result, SaveError, damaged};
+use bpvm_bytecode::{FieldPath, Name};
 
-/// Levels of lists and records. Chains of any length go through the tables, so only a very deep type comes near it.
-pub const MAX_DEPTH: usize = 1_000;
 /// Larger ints are written as text, since many tools round every number to a float.
 pub const LARGEST_EXACT: i64 = (1 << 53) - 1;
 
@@ -34,6 +33,12 @@ struct Children<'a> {
     document: Option<&'a Document>,
     nodes: &'a [Node],
     len: usize,
+}
+
+impl Document {
+    pub fn root(&self) -> Json<'_> {
+        Json::first_of(self, &self.nodes)
+    }
 }
 
 impl<'a> Json<'a> {
@@ -191,3 +196,11 @@ impl<'a> Iterator for Record<'a> {
 impl ExactSizeIterator for List<'_> {}
 
 impl ExactSizeIterator for Record<'_> {}
+
+pub fn names(list: Json<'_>) -> Result<Vec<Name>> {
+    list.list()?.map(|name| name.str().map(Name::from)).collect()
+}
+
+pub fn paths(list: Json<'_>) -> Result<Vec<FieldPath>> {
+    list.list()?.map(|path| path.str().map(FieldPath::parse)).collect()
+}

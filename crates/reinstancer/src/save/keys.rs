@@ -6,20 +6,29 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, InterfaceDef, KeyUse, Origin, Program, PropertyDef, PropertyFlags,
-    StructDef, Symbol, Type, VariantDef,
+    Annotations, ClassDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, KeyUse, Name, Origin, Program,
+    PropertyDef, PropertyFlags, StructDef, Symbol, Type, VariantDef,
 };
 use bpvm_object::{ClassId, Kind, Staging, TypeId};
 use hashbrown::HashMap;
 
-use super::decode::names;
-use super::json::{Json, List, MAX_DEPTH};
-use super::schema::{SavedProperty, global};
+use super::document::MAX_DEPTH;
+use super::json::{Json, List, names};
 use super::{Result, damaged, spelling};
 use crate::plan::map_symbols;
 
 /// The limit on a struct's size does not count the words for parked fields, of which each nested struct may have one.
 const MOST_STRUCT_BYTES: usize = 8 * INSTANCE_BYTES;
+
+#[derive(Clone)]
+pub struct SavedProperty<'s> {
+    pub name: &'s str,
+    pub was: Vec<Name>,
+    pub ty: TypeId,
+    pub default: Json<'s>,
+    pub is_state: bool,
+    pub is_component: bool,
+}
 
 /// What each key stands for. In these types every name is a key.
 #[derive(Default)]
@@ -216,4 +225,10 @@ pub(super) fn name<'s>(json: Json<'s>) -> Result<&'s str> {
 
 fn without_keys(ty: &Type) -> Type {
     map_symbols(ty, |key| spelling::symbol(&key.name).0, |key| spelling::symbol(key).0.name)
+}
+
+pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {
+    let (start, initializer) = (Constant::None, Initializer::Constant(Constant::None));
+    let PropertyDef { name, ty, flags, annotations, .. } = def;
+    Arc::new(GlobalDef { name, ty, mutable: true, start, initializer, flags, annotations })
 }

@@ -49,7 +49,7 @@ pub enum SaveError {
     Newer(i64),
     #[error("out of memory: the system has no room for the working tables of this save")]
     OutOfMemory,
-    #[error("a type or a default is nested too deeply for a save, which has at most {} levels", json::MAX_DEPTH)]
+    #[error("a type or a default is nested too deeply for a save, which has at most {} levels", document::MAX_DEPTH)]
     TooDeep,
     #[error("{}", .0.message)]
     Machine(bpvm_vm::Error),

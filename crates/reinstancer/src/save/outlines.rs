@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{AwaitKind, AwaitOutline, LocalName, LoopPart, Name, Outline, Statement, StatementKind};
 
-use super::decode::names;
-use super::json::Json;
+use super::json::{Json, names};
 use super::writer::Writer;
 use super::{Result, damaged};
 

@@ -6,9 +6,9 @@ use bpvm_object::{
 };
 use hashbrown::HashMap;
 
-use super::decode::{Decoder, names, paths};
+use super::decode::Decoder;
 use super::encode::Encoder;
-use super::json::{Json, List};
+use super::json::{Json, List, names, paths};
 use super::{Result, damaged};
 use crate::convert::OldMember;
 

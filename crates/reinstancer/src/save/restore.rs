@@ -10,11 +10,12 @@ use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 
 use super::collections::CellSet;
-use super::decode::{Decoder, names, paths};
+use super::decode::Decoder;
 use super::document::Document;
-use super::json::{Json, Record};
+use super::json::{Json, Record, names, paths};
+use super::keys::SavedProperty;
 use super::parked::infer_place;
-use super::schema::{SavedClass, SavedProperty, SavedSchema};
+use super::schema::{SavedClass, SavedSchema};
 use super::tasks::SavedFunctions;
 use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged};
 use crate::apply::components::{ComponentProperties, ParkedComponents};

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INHERITANCE_DEPTH;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, GlobalDef, Initializer, InterfaceDef, Name, Origin, Program, PropertyDef,
-    PropertyFlags, StructDef, Symbol, Type,
+    Annotations, ClassDef, Constant, GlobalDef, InterfaceDef, Name, Origin, Program, PropertyDef, PropertyFlags,
+    StructDef, Symbol, Type,
 };
 use bpvm_object::{ClassId, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::json::Json;
-use super::keys::{Keys, name};
+use super::keys::{Keys, SavedProperty, global, name};
 use super::{MissingGlobals, Result, damaged, functions, spelling};
 use crate::plan::{Options, Plan, pair_declarations};
 
@@ -38,16 +38,6 @@ pub struct SavedClass<'s> {
     pub properties: Vec<SavedProperty<'s>>,
     /// A record of the inherited defaults that it changes.
     pub defaults: Option<Json<'s>>,
-}
-
-#[derive(Clone)]
-pub struct SavedProperty<'s> {
-    pub name: &'s str,
-    pub was: Vec<Name>,
-    pub ty: TypeId,
-    pub default: Json<'s>,
-    pub is_state: bool,
-    pub is_component: bool,
 }
 
 impl<'s> SavedSchema<'s> {
@@ -208,10 +198,4 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
         globals: globals.map(|def| global(bare(&def.name, &def.ty, &def.annotations))).collect(),
         ..Program::default()
     }
-}
-
-pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {
-    let (start, initializer) = (Constant::None, Initializer::Constant(Constant::None));
-    let PropertyDef { name, ty, flags, annotations, .. } = def;
-    Arc::new(GlobalDef { name, ty, mutable: true, start, initializer, flags, annotations })
 }

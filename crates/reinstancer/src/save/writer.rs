@@ -8,7 +8,8 @@ use bpvm_bytecode::{FieldPath, LocalName, Name};
 use serde_core::Serialize;
 
 use super::checksum::{self, Checksum};
-use super::json::{LARGEST_EXACT, MAX_DEPTH};
+use super::document::MAX_DEPTH;
+use super::json::LARGEST_EXACT;
 use super::{Result, SaveError};
 
 const BUFFER_BYTES: usize = 64 << 10;
