@@ -11,8 +11,8 @@ pub trait Hierarchy {
     type Interface<'a>: PartialEq;
 
     /// Whether `class` is `ancestor` or a descendant of it.
-    fn descends(&self, class: Self::Class, ancestor: Self::Class) -> bool;
-    fn implements(&self, class: Self::Class, interface: Self::Interface<'_>) -> bool;
+    fn is_subclass(&self, class: Self::Class, ancestor: Self::Class) -> bool;
+    fn is_implementation(&self, class: Self::Class, interface: Self::Interface<'_>) -> bool;
     /// Whether it is `Object`.
     fn is_root(&self, class: Self::Class) -> bool;
 
@@ -22,9 +22,9 @@ pub trait Hierarchy {
         match (from, to) {
             (_, TypeForm::Any) | (TypeForm::Int, TypeForm::Int) | (TypeForm::Float, TypeForm::Float) => true,
             (TypeForm::Object(from), TypeForm::Object(to)) | (TypeForm::Class(from), TypeForm::Class(to)) => {
-                self.descends(from, to)
+                self.is_subclass(from, to)
             }
-            (TypeForm::Object(class), TypeForm::Interface(interface)) => self.implements(class, interface),
+            (TypeForm::Object(class), TypeForm::Interface(interface)) => self.is_implementation(class, interface),
             (TypeForm::Interface(_), TypeForm::Object(class)) => self.is_root(class),
             (TypeForm::Interface(from), TypeForm::Interface(to)) => from == to,
             (TypeForm::Exact(from), TypeForm::Exact(to)) => from == to,

@@ -215,11 +215,11 @@ impl Hierarchy for Schema {
     type Interface<'a> = &'a str;
 
     #[inline]
-    fn descends(&self, class: ClassId, ancestor: ClassId) -> bool {
+    fn is_subclass(&self, class: ClassId, ancestor: ClassId) -> bool {
         self.get_class(class).zip(self.get_class(ancestor)).is_some_and(|(class, ancestor)| class.is_child_of(ancestor))
     }
 
-    fn implements(&self, class: ClassId, interface: &str) -> bool {
+    fn is_implementation(&self, class: ClassId, interface: &str) -> bool {
         self.get_class(class).is_some_and(|class| class.implements(interface))
     }
 

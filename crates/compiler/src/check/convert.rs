@@ -1,7 +1,6 @@
 //! The implicit conversions, and the nearest type that two others convert to.
 
-use bpvm_bytecode::Span;
-use bpvm_bytecode::UnaryOp;
+use bpvm_bytecode::{Hierarchy, Span, UnaryOp};
 use bpvm_grammar::MAX_NESTING;
 
 use super::{BodyChecker, Typed, error};
@@ -12,20 +11,11 @@ use crate::types::{Ty, TyKind};
 
 impl<'a> BodyChecker<'a, '_> {
     pub(super) fn converts(&self, from: Ty, to: Ty) -> bool {
-        let model = &self.model;
-        from == to
-            || match (model.types[from], model.types[to]) {
-                (TyKind::Error, _) | (_, TyKind::Error | TyKind::Any) | (TyKind::Int, TyKind::Float) => true,
-                (TyKind::None, _) => model.types.is_nullable(to),
-                (TyKind::Object(from), TyKind::Object(to)) | (TyKind::Class(from), TyKind::Class(to)) => {
-                    model.descends(from, to) || model[from].is_incomplete
-                }
-                (TyKind::Object(from), TyKind::Interface(to)) => {
-                    model.implements(from, to) || model[from].is_incomplete
-                }
-                (TyKind::Interface(_), TyKind::Object(to)) => to == ClassId::OBJECT,
-                _ => false,
-            }
+        match (from, to) {
+            (Ty::ERROR, _) | (_, Ty::ERROR) => true,
+            (Ty::NONE, _) => self.model.types.is_nullable(to),
+            _ => from == to || self.model.is_assignable(self.model.form(from), self.model.form(to)),
+        }
     }
 
     /// Converts a value to the type that its context needs, or reports that it does not fit.

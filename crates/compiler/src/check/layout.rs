@@ -1,24 +1,23 @@
 //! What depends on the inline contents of a struct: that it does not hold itself, its size, its start value and whether
-//! it can be a map's key.
+//! it can be a map's key. The sizes come from [`LayoutBuilder`], and serve only to check the limits.
 
 use std::mem::take;
 
 use bpvm_bytecode::limits::{INSTANCE_BYTES, VALUE_NESTING};
-use bpvm_bytecode::{Constant, Origin};
+use bpvm_bytecode::{Constant, KeyUse, LayoutBuilder, Origin};
 
 use super::variables::Demand;
 use super::{BodyChecker, error};
 use crate::Code;
-use crate::model::{ClassId, Head, Layout, StructId, VariableId};
+use crate::model::{ClassId, Head, InlineFacts, StructId, VariableId};
 use crate::types::{Ty, TyKind};
-
-const WORD: usize = 8;
 
 impl BodyChecker<'_, '_> {
     /// The size of a class's instances.
     pub(crate) fn instance_size(&mut self, id: ClassId) -> usize {
         let inherited = self.model[id].parent.map_or(0, |parent| self.model[parent].size);
-        let size = self.append(inherited, &self.model[id].properties).map_or(inherited, |layout| layout.size);
+        let mut instance = LayoutBuilder::after(inherited);
+        let size = self.append(&mut instance, &self.model[id].properties).map_or(inherited, |_| instance.end());
         if size > INSTANCE_BYTES && inherited <= INSTANCE_BYTES {
             self.report.add(too_large(&self.model[id].head, size));
         }
@@ -27,8 +26,8 @@ impl BodyChecker<'_, '_> {
 
     pub(crate) fn check_map_keys(&mut self) {
         for (ty, span) in take(&mut self.findings.map_keys) {
-            let is_reference = self.model.types.is_object(ty) || matches!(self.model.types[ty], TyKind::Class(_));
-            if !is_reference && self.layout(ty).is_some_and(|layout| !layout.is_plain_key) {
+            let is_whole_key = self.model.types.lower(ty).kind_info().key == KeyUse::Alone;
+            if !is_whole_key && self.inline_facts(ty).is_some_and(|facts| !facts.can_be_in_key) {
                 let refusal = error(Code::BadMapKey, span, format!("{} cannot be the key of a map", self.show(ty)));
                 let help = "a key is a bool, int, string or enum, a struct of those, a class or an object";
                 self.report.add_once(refusal.help(help));
@@ -62,34 +61,29 @@ impl BodyChecker<'_, '_> {
         self.demands().structs[id.0 as usize].start.clone()
     }
 
-    fn layout(&mut self, ty: Ty) -> Option<Layout> {
-        let (size, is_plain_key) = match self.model.types[ty] {
-            TyKind::Error => return None,
-            TyKind::Struct(id) => return self.struct_layout(id),
-            TyKind::Bool => (1, true),
-            TyKind::Int | TyKind::String | TyKind::Enum(_) => (WORD, true),
-            TyKind::Vec2 => (2 * WORD, false),
-            TyKind::Vec3 => (3 * WORD, false),
-            _ => (WORD, false),
-        };
-        Some(Layout { size, depth: 0, is_plain_key })
+    fn inline_facts(&mut self, ty: Ty) -> Option<InlineFacts> {
+        if let TyKind::Struct(id) = self.model.types[ty] {
+            return self.struct_layout(id);
+        }
+        let lowered = Some(self.model.types.lower(ty)).filter(|_| ty != Ty::ERROR)?;
+        let can_be_in_key = lowered.kind_info().key == KeyUse::Anywhere;
+        Some(InlineFacts { layout: lowered.layout()?, depth: 0, can_be_in_key })
     }
 
-    fn struct_layout(&mut self, id: StructId) -> Option<Layout> {
+    fn struct_layout(&mut self, id: StructId) -> Option<InlineFacts> {
         if self.demands.is_none() {
             return self.model[id].layout;
         }
         self.demand(Demand::Layout(id), |checker| {
-            let layout = checker.append(0, &checker.model[id].fields).and_then(|fields| {
+            let layout = checker.append(&mut LayoutBuilder::default(), &checker.model[id].fields).and_then(|facts| {
                 let head = &checker.model[id].head;
-                let layout = Layout { size: fields.size.next_multiple_of(WORD), depth: fields.depth + 1, ..fields };
-                if layout.size > INSTANCE_BYTES {
-                    checker.report.add(too_large(head, layout.size));
-                } else if layout.depth > VALUE_NESTING {
+                if facts.layout.size > INSTANCE_BYTES {
+                    checker.report.add(too_large(head, facts.layout.size));
+                } else if facts.depth > VALUE_NESTING {
                     let message = format!("`{}` is past the limit of {VALUE_NESTING} nested structs", head.name);
                     checker.report.add(error(Code::Limit, head.span().unwrap_or_default(), message));
                 } else {
-                    return Some(layout);
+                    return Some(facts);
                 }
                 None
             });
@@ -99,17 +93,17 @@ impl BodyChecker<'_, '_> {
         self.demands().structs[id.0 as usize].layout
     }
 
-    /// Lays variables out after `start` bytes.
-    fn append(&mut self, start: usize, variables: &[VariableId]) -> Option<Layout> {
-        let mut whole = Layout { size: start, depth: 0, is_plain_key: true };
+    /// Adds variables to a layout, and gives the facts of a struct that ends with them.
+    fn append(&mut self, whole: &mut LayoutBuilder, variables: &[VariableId]) -> Option<InlineFacts> {
+        let (mut depth, mut can_be_in_key) = (0, true);
         for &variable in variables {
             let ty = self.variable_type(variable);
-            let part = self.layout(ty)?;
-            whole.size = whole.size.next_multiple_of(if ty == Ty::BOOL { 1 } else { WORD }).saturating_add(part.size);
-            whole.depth = whole.depth.max(part.depth);
-            whole.is_plain_key &= part.is_plain_key;
+            let part = self.inline_facts(ty)?;
+            whole.append(part.layout);
+            depth = depth.max(part.depth);
+            can_be_in_key &= part.can_be_in_key;
         }
-        Some(whole)
+        Some(InlineFacts { layout: whole.finish(), depth: depth + 1, can_be_in_key })
     }
 }
 

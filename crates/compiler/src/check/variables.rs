@@ -12,7 +12,7 @@ use hashbrown::HashMap;
 use super::scope::Scope;
 use super::{BodyChecker, Meter, Typed, error};
 use crate::diagnostic::spell_cycle;
-use crate::model::{Definition, Layout, Model, StructId, Variable, VariableId, VariableKind};
+use crate::model::{Definition, InlineFacts, Model, StructId, Variable, VariableId, VariableKind};
 use crate::tree::{Body, Stmt, StmtKind};
 use crate::types::Ty;
 use crate::{Code, with_stack};
@@ -57,7 +57,7 @@ pub(crate) struct ResolvedVariable<'a> {
 }
 
 pub(crate) struct ResolvedStruct {
-    pub layout: Option<Layout>,
+    pub layout: Option<InlineFacts>,
     pub start: Option<Constant>,
 }
 

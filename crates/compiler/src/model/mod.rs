@@ -12,7 +12,9 @@ use std::iter::once;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Constant, DefaultOverride, FoldRule, Name, Origin, PropertyFlags, Span, Symbol};
+use bpvm_bytecode::{
+    Annotations, Constant, DefaultOverride, FoldRule, Layout, Name, Origin, PropertyFlags, Span, Symbol,
+};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 pub(crate) use reads::Read;
@@ -183,16 +185,17 @@ pub struct Struct {
     /// Every field at its default.
     pub start: Option<Constant>,
     /// There is none if it holds itself, or is too large.
-    pub(crate) layout: Option<Layout>,
+    pub(crate) layout: Option<InlineFacts>,
 }
 
+/// What follows from all that a type holds inline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Layout {
-    pub size: usize,
+pub(crate) struct InlineFacts {
+    pub layout: Layout,
     /// How many structs lie one inside another in it.
     pub depth: usize,
-    /// It holds only bools, ints, strings and enums.
-    pub is_plain_key: bool,
+    /// Whether it can be a map's key, or a field of one.
+    pub can_be_in_key: bool,
 }
 
 #[derive(Debug)]

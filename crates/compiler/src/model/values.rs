@@ -1,10 +1,12 @@
 //! The model's types and values, in the terms of the bytecode.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Signature, Type};
+use bpvm_bytecode::{Constant, Hierarchy, Signature, Type, TypeForm};
 
-use super::{EnumId, FunctionId, Model};
+use super::{ClassId, EnumId, FunctionId, InterfaceId, Model};
 use crate::tree::Literal;
 use crate::types::{Ty, TyKind};
 
@@ -48,6 +50,21 @@ impl Model {
             TyKind::None | TyKind::Any | TyKind::Class(_) | TyKind::Function(..) => Constant::None,
             TyKind::Object(_) | TyKind::Interface(_) => Constant::None,
         })
+    }
+
+    /// A type as the rule of assignability takes it.
+    pub(crate) fn form(&self, ty: Ty) -> TypeForm<'_, Self> {
+        match self.types[ty] {
+            TyKind::Any => TypeForm::Any,
+            TyKind::Int => TypeForm::Int,
+            TyKind::Float => TypeForm::Float,
+            TyKind::Object(id) => TypeForm::Object(id),
+            TyKind::Interface(id) => TypeForm::Interface(id),
+            TyKind::Class(id) => TypeForm::Class(id),
+            TyKind::Error | TyKind::Void | TyKind::None | TyKind::Bool | TyKind::String => TypeForm::Exact(ty),
+            TyKind::Vec2 | TyKind::Vec3 | TyKind::Struct(_) | TyKind::Enum(_) => TypeForm::Exact(ty),
+            TyKind::Array(_) | TyKind::Map(..) | TyKind::Function(..) => TypeForm::Exact(ty),
+        }
     }
 
     pub(crate) fn function_type(&self, parameters: &[Ty], result: Ty) -> Ty {
@@ -96,5 +113,24 @@ impl Model {
             | TyKind::Vec3 => unreachable!("the table starts with every simple type"),
         };
         self.types.add(kind, lowered, depth)
+    }
+}
+
+/// A class whose ancestry has a mistake in it fits everywhere, so that the mistake is reported only once.
+impl Hierarchy for Model {
+    type Type = Ty;
+    type Class = ClassId;
+    type Interface<'a> = InterfaceId;
+
+    fn is_subclass(&self, class: ClassId, ancestor: ClassId) -> bool {
+        self.descends(class, ancestor) || self[class].is_incomplete
+    }
+
+    fn is_implementation(&self, class: ClassId, interface: InterfaceId) -> bool {
+        self.implements(class, interface) || self[class].is_incomplete
+    }
+
+    fn is_root(&self, class: ClassId) -> bool {
+        class == ClassId::OBJECT
     }
 }
