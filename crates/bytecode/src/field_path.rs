@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 
-use crate::Name;
+use crate::{Name, hooks};
 
 /// The names that lead into a value: a property or a global, and then the fields or components inside it. The empty path
 /// is the value itself.
@@ -29,6 +29,14 @@ impl FieldPath {
 
     pub fn join(&self, rest: &[Name]) -> Self {
         self.iter().chain(rest).cloned().collect()
+    }
+
+    /// The `xp` of `owner.xp`, which is how a `@was` names a property of what holds a struct or a component.
+    pub fn in_owner(&self) -> Option<&[Name]> {
+        match &**self {
+            [first, rest @ ..] if &**first == hooks::OWNER && !rest.is_empty() => Some(rest),
+            _ => None,
+        }
     }
 
     /// The path as text, which is how a `@was` has it.

@@ -82,8 +82,8 @@ impl Outline {
         let mut parameters = Vec::new();
         for local in &code.awaits.locals {
             match local.statement {
-                Some(statement) => statements[statement as usize].declares.push(LocalName::parse(&local.name)),
-                None => parameters.push(local.name.clone()),
+                Some(statement) => statements[statement as usize].declares.push(local.name.clone()),
+                None => parameters.push(local.name.variable.clone()),
             }
         }
         let mut awaits = Vec::new();

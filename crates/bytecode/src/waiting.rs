@@ -53,11 +53,11 @@ pub struct StatementSite {
     pub end: Option<u32>,
 }
 
-/// A local, or a part of a loop's state. That is named after the loop's variable, as in `item:index`.
+/// A local, or a part of a loop's state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeptLocal {
     pub register: Reg,
-    pub name: Name,
+    pub name: LocalName,
     pub role: Role,
     /// Its initializer or default, if that is a constant expression.
     pub initializer: Option<Constant>,
@@ -112,7 +112,7 @@ impl Awaits {
         let local = |position: Option<u32>| position.map(|position| &self.locals[position as usize]);
         let mut kept: Vec<_> = std::iter::successors(local(scope), |inner| local(inner.outer)).collect();
         kept.reverse();
-        mark_shadowed(kept.iter().map(|local| LocalName::parse(&local.name))).into_iter().zip(kept).collect()
+        mark_shadowed(kept.iter().map(|local| local.name.clone())).into_iter().zip(kept).collect()
     }
 }
 

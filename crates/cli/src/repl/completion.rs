@@ -34,7 +34,7 @@ pub fn complete(shell: &Shell, before: &str) -> (usize, Vec<String>) {
             words
         }
     };
-    words.retain(|word| word.starts_with(&before[lead.len()..]) && !word.starts_with('<'));
+    words.retain(|word| word.starts_with(&before[lead.len()..]));
     words.sort();
     words.dedup();
     (lead.len(), words)

@@ -1,6 +1,6 @@
 //! Statements. Every loop is tested at the bottom, so a turn takes one jump.
 
-use bpvm_bytecode::{Comparison, Constant, Instr, Label, Reg, Role, Span};
+use bpvm_bytecode::{Comparison, Constant, Instr, Label, LoopPart, Reg, Role, Span};
 
 use super::emitter::{Emitter, Loop, register};
 use super::waiting::Opened;
@@ -50,14 +50,14 @@ impl<'a> Emitter<'_, 'a> {
                 self.range_loop(opened, counter, [start, end], inclusive, body)
             }
             StmtKind::ForArray { element, array: source, body } => {
-                let (span, array) = (source.span, self.loop_source(element, ":array", source));
+                let (span, array) = (source.span, self.loop_source(element, LoopPart::Array, source));
                 let index = self.temporary(Ty::INT);
-                self.keep(index, element, ":index", Role::Variable, None);
+                self.keep(index, element, Some(LoopPart::Index), Role::Variable, None);
                 if self.is_async {
                     // A reload or a save notes here which elements a sort has moved from behind the loop to ahead of it.
                     let none = Constant::String("".into());
                     let visited = self.constant(none.clone(), Ty::STRING, span);
-                    self.keep(visited, element, ":visited", Role::Variable, Some(none));
+                    self.keep(visited, element, Some(LoopPart::Visited), Role::Variable, Some(none));
                 }
                 self.keep_local(element, None);
                 self.emit(Instr::BeginElements { index, array }, span);
@@ -69,10 +69,10 @@ impl<'a> Emitter<'_, 'a> {
                 self.emit(Instr::EndElements { index }, span);
             }
             StmtKind::ForMap { key, value, map: source, body } => {
-                let (span, map) = (source.span, self.loop_source(key, ":map", source));
+                let (span, map) = (source.span, self.loop_source(key, LoopPart::Map, source));
                 let (cursor, stamp) = (self.temporary(Ty::INT), self.temporary(Ty::INT));
-                self.keep(cursor, key, ":position", Role::Cursor, None);
-                self.keep(stamp, key, ":changed", Role::Variable, None);
+                self.keep(cursor, key, Some(LoopPart::Position), Role::Cursor, None);
+                self.keep(stamp, key, Some(LoopPart::Changed), Role::Variable, None);
                 self.keep_local(key, None);
                 self.keep_local(value, None);
                 let (key, value) = (register(key), register(value));
@@ -145,7 +145,7 @@ impl<'a> Emitter<'_, 'a> {
         let (counter, span) = (register(variable), Span { end: bound.span.end, ..start.span });
         self.compute(start, counter);
         let (end, labels) = (self.lasting_value(bound), self.loop_labels());
-        self.keep_source(end, variable, ":end", bound);
+        self.keep_source(end, variable, LoopPart::End, bound);
         self.keep_local(variable, Some(start));
         let op = if inclusive { Comparison::LessOrEqual } else { Comparison::Less };
         let condition = self.compare(op, counter, end, span);

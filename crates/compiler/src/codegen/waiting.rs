@@ -2,7 +2,8 @@
 //! locals that are in scope at each. None of it is recorded for other functions.
 
 use bpvm_bytecode::{
-    Boundary, Constant, FoldedSource, Instr, KeptLocal, PlaceBase, Reg, Role, Span, StatementKind, StatementSite,
+    Boundary, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span, StatementKind,
+    StatementSite,
 };
 
 use super::emitter::{Emitter, register};
@@ -89,23 +90,23 @@ impl<'a> Emitter<'_, 'a> {
         let defaults = function.parameters.iter().map(|parameter| self.model[parameter.default?].value.clone());
         let defaults: Vec<_> = function.receiver.iter().map(|_| None).chain(defaults).collect();
         for (default, id) in defaults.into_iter().zip((0..).map(LocalId)) {
-            self.keep(register(id), id, "", Role::Variable, default);
+            self.keep(register(id), id, None, Role::Variable, default);
         }
     }
 
     /// Brings a local into scope.
     pub(super) fn keep_local(&mut self, id: LocalId, initializer: Option<&Expr<'a>>) {
-        self.keep(register(id), id, "", Role::Variable, initializer.and_then(|value| self.noted(value)));
+        self.keep(register(id), id, None, Role::Variable, initializer.and_then(|value| self.noted(value)));
     }
 
     /// Brings the array, map or bound of a variable's loop into scope.
-    pub(super) fn keep_source(&mut self, register: Reg, variable: LocalId, part: &str, value: &Expr<'a>) {
-        self.keep(register, variable, part, Role::Source, self.noted(value));
+    pub(super) fn keep_source(&mut self, register: Reg, variable: LocalId, part: LoopPart, value: &Expr<'a>) {
+        self.keep(register, variable, Some(part), Role::Source, self.noted(value));
     }
 
     /// Computes the array or map of a variable's loop, and brings it into scope. If it is read from a folded property, a
     /// reload will need the object in order to find the new value, so that is kept too unless a fixed local has it.
-    pub(super) fn loop_source(&mut self, variable: LocalId, part: &str, source: &'a Expr<'a>) -> Reg {
+    pub(super) fn loop_source(&mut self, variable: LocalId, part: LoopPart, source: &'a Expr<'a>) -> Reg {
         if !(self.is_async && self.is_folded(source)) {
             let container = self.lasting_value(source);
             self.keep_source(container, variable, part, source);
@@ -120,7 +121,7 @@ impl<'a> Emitter<'_, 'a> {
         if self.locals.get(object.0 as usize).is_none_or(|local| local.kind.is_mutable()) {
             owner = self.temporary_like(object);
             self.emit(Instr::Move { dst: owner, src: object }, source.span);
-            self.keep(owner, variable, ":owner", Role::Variable, None);
+            self.keep(owner, variable, Some(LoopPart::Owner), Role::Variable, None);
         }
         self.keep_source(container, variable, part, source);
         if let Some(kept) = self.code.awaits.locals.last_mut() {
@@ -129,9 +130,16 @@ impl<'a> Emitter<'_, 'a> {
         container
     }
 
-    pub(super) fn keep(&mut self, register: Reg, id: LocalId, part: &str, role: Role, initializer: Option<Constant>) {
+    pub(super) fn keep(
+        &mut self,
+        register: Reg,
+        id: LocalId,
+        part: Option<LoopPart>,
+        role: Role,
+        initializer: Option<Constant>,
+    ) {
         if self.is_async {
-            let name = format!("{}{part}", self.locals[id.0 as usize].name).into();
+            let name = LocalName::new(self.locals[id.0 as usize].name, part);
             let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
             let statement = (self.code.awaits.statements.len() as u32).checked_sub(1);
             let local = KeptLocal { register, name, role, initializer, folded: None, statement, outer };

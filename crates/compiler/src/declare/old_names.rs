@@ -5,7 +5,7 @@
 
 use std::mem::take;
 
-use bpvm_bytecode::{Span, hooks};
+use bpvm_bytecode::{FieldPath, Name, Span, hooks};
 use bpvm_grammar::lexer::is_name;
 use hashbrown::{HashMap, HashSet};
 
@@ -31,15 +31,15 @@ struct Search<'a> {
     /// Whether to look inside structs and components, which may contain themselves if the program has errors.
     follows_paths: bool,
     /// Each path that has been reached, with its scope, and whether the search is still among its old names.
-    is_open: HashMap<(Option<Definition>, String), bool>,
+    is_open: HashMap<(Option<Definition>, FieldPath), bool>,
     /// A cycle in a class is found again from each class that extends or holds it.
     reported: HashSet<Span>,
 }
 
 /// A path on the search's stack, and the old paths that are still to be followed from it.
 struct Visit {
-    path: String,
-    old_paths: Vec<(String, Span)>,
+    path: FieldPath,
+    old_paths: Vec<(FieldPath, Span)>,
     /// The `@was` that is being followed.
     followed: Span,
 }
@@ -53,38 +53,42 @@ impl<'a> Declarer<'a, '_> {
             search.marks.entry(old.definition).or_default().push(old);
         }
         for old in &old_names {
-            self.find_cycles(&mut search, old.owner, self.name_of(old.definition).into());
+            self.find_cycles(&mut search, old.owner, Name::from(self.name_of(old.definition)).into());
         }
     }
 
     /// Reports a dotted name that a member cannot have, and says whether the name stands.
     fn check_old_path(&mut self, old: &OldName<'a>) -> bool {
-        let Some(owner) = old.owner.filter(|_| old.name.contains('.')) else { return true };
-        let Some(help) = self.misuse_of_path(old, owner) else { return true };
+        let path = FieldPath::parse(old.name);
+        let owner = match old.owner {
+            Some(owner) if path.len() > 1 => owner,
+            _ => return true,
+        };
+        let Some(help) = self.misuse_of_path(old.definition, &path, owner) else { return true };
         let message = format!("`{}` cannot be the old name of {}", old.name, self.model.describe(old.definition));
         self.report.add(error(Code::BadAttribute, old.span, message).help(help));
         false
     }
 
-    fn misuse_of_path(&self, old: &OldName<'a>, owner: Definition) -> Option<&'static str> {
-        let can_move = match old.definition {
+    fn misuse_of_path(&self, member: Definition, path: &FieldPath, owner: Definition) -> Option<&'static str> {
+        let can_move = match member {
             Definition::Variable(id) => self.model[id].event.is_none() && !self.model[id].flags.component,
             _ => false,
         };
         if !can_move {
             return Some("only a `var` can move into or out of a struct or a component: write a name with no dot");
         }
-        if !old.name.split('.').all(is_name) {
+        if !path.iter().all(|name| is_name(name)) {
             return Some("a path is names with a dot between each two, as in `stats.xp`");
         }
-        let in_owner = name_in_owner(old.name);
+        let in_owner = path.in_owner();
         let Definition::Class(class) = owner else {
-            let is_from_owner = in_owner.is_some_and(|name| !name.contains('.'));
+            let is_from_owner = in_owner.is_some_and(|names| names.len() == 1);
             return (!is_from_owner).then_some("a field can move in only from a property, as in `owner.xp`");
         };
-        let Some(in_owner) = in_owner else { return self.misuse_of_holder(old.name, owner) };
+        let Some(in_owner) = in_owner else { return self.misuse_of_holder(&path[0], owner) };
         if self.is_component_class(class) {
-            return in_owner.contains('.').then_some("after `owner.`, name one property, as in `owner.xp`");
+            return (in_owner.len() > 1).then_some("after `owner.`, name one property, as in `owner.xp`");
         }
         let has_own = self.model[class].is_incomplete || self.model.member(owner, hooks::OWNER).is_some();
         (!has_own).then_some("only a struct, or a class that extends `Component`, has an `owner` to move in from")
@@ -92,8 +96,7 @@ impl<'a> Declarer<'a, '_> {
 
     /// A path begins with the struct property or component that the value was in. That may be gone by now, so a name that
     /// means nothing stands.
-    fn misuse_of_holder(&self, path: &str, class: Definition) -> Option<&'static str> {
-        let first = path.split('.').next()?;
+    fn misuse_of_holder(&self, first: &str, class: Definition) -> Option<&'static str> {
         let can_have_held = match self.model.member(class, first) {
             Some(Definition::Variable(id)) => {
                 let holds_fields = matches!(
@@ -117,7 +120,7 @@ impl<'a> Declarer<'a, '_> {
         self.model.component_root.is_some_and(|root| self.model.descends(class, root))
     }
 
-    fn find_cycles(&mut self, search: &mut Search<'a>, scope: Option<Definition>, start: String) {
+    fn find_cycles(&mut self, search: &mut Search<'a>, scope: Option<Definition>, start: FieldPath) {
         let (mut stack, mut next) = (Vec::<Visit>::new(), Some(start));
         loop {
             if let Some(path) = next.take() {
@@ -145,13 +148,12 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// Where the value at a path of a scope used to be, as paths of the same scope.
-    fn old_paths(&self, search: &Search<'a>, scope: Option<Definition>, path: &str) -> Vec<(String, Span)> {
+    fn old_paths(&self, search: &Search<'a>, scope: Option<Definition>, path: &[Name]) -> Vec<(FieldPath, Span)> {
         let Some(passed) = self.declarations_along(scope, path) else { return Vec::new() };
         let Some((&last, outer)) = passed.split_last().filter(|(_, outer)| search.follows_paths || outer.is_empty())
         else {
             return Vec::new();
         };
-        let names: Vec<&str> = path.split('.').collect();
         // The class that holds a field or a component is the last component on the way to it, or else the scope.
         let is_property =
             |&definition: &Definition| matches!(self.model.declarer(definition), Some(Definition::Class(_)));
@@ -163,19 +165,20 @@ impl<'a> Declarer<'a, '_> {
                 Some(Definition::Class(class)) => self.is_component_class(class),
                 owner => owner.is_some(),
             };
-            let (depth, name) = match name_in_owner(old.name).filter(|_| has_holder) {
-                Some(name) => (holder_depth?, name),
-                None => (outer.len(), old.name),
+            let written = FieldPath::parse(old.name);
+            let (depth, rest) = match written.in_owner() {
+                Some(rest) if has_holder => (holder_depth?, rest),
+                _ => (outer.len(), &written[..]),
             };
-            Some(([&names[..depth], &[name]].concat().join("."), old.span))
+            Some((FieldPath::from(&path[..depth]).join(rest), old.span))
         };
         marks.filter_map(old_path).collect()
     }
 
     /// What each name of a path means, if the path leads only through structs and components.
-    fn declarations_along(&self, scope: Option<Definition>, path: &str) -> Option<Vec<Definition>> {
+    fn declarations_along(&self, scope: Option<Definition>, path: &[Name]) -> Option<Vec<Definition>> {
         let mut passed: Vec<Definition> = Vec::new();
-        for name in path.split('.') {
+        for name in path {
             let owner = match passed.last() {
                 None => scope,
                 Some(&Definition::Variable(id)) => {
@@ -215,16 +218,12 @@ impl<'a> Declarer<'a, '_> {
             let message = format!("`@was` gives `{name}` its own name");
             return self.report.add(error(Code::BadAttribute, span, message).help("name what it was called before"));
         }
-        let names: Vec<&str> = cycle.iter().map(|visit| &*visit.path).collect();
+        let names: Vec<String> = cycle.iter().map(|visit| visit.path.to_string()).collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let message = format!("`@was` swaps names, in the cycle {}", spell_cycle(&names));
         let refusal = error(Code::BadAttribute, span, message).also(cycle[cycle.len() - 1].followed, "it closes here");
         self.report.add(refusal.help(
             "state from before a swap looks like state from after it: rename in two steps, through a fresh name",
         ));
     }
-}
-
-/// The `xp` of `owner.xp`.
-fn name_in_owner(old_name: &str) -> Option<&str> {
-    old_name.strip_prefix(hooks::OWNER)?.strip_prefix('.')
 }

@@ -4,10 +4,18 @@ use bpvm_bytecode::{Name, Origin, Symbol, Type};
 
 use super::Handle;
 use crate::memory::cell::{self, FunctionCell, flag};
-use crate::{FunctionId, Heap, Object, OutOfMemory, Selector, TypeId};
+use crate::{FunctionId, Heap, Object, OutOfMemory, Selector, TypeId, Value};
 
 #[derive(Clone, Copy)]
 pub struct FunctionValue<'h>(pub(super) Handle<'h>);
+
+/// What a function value calls, as a hash key. Two values have the same key exactly if they are equal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FunctionKey {
+    receiver: u64,
+    selector: Selector,
+    origin: Origin,
+}
 
 impl<'h> FunctionValue<'h> {
     /// A method bound to an object, or else a top-level function of the given origin.
@@ -90,6 +98,11 @@ impl<'h> FunctionValue<'h> {
     }
 
     #[inline]
+    fn key(self) -> FunctionKey {
+        FunctionKey { receiver: self.cell().receiver.get(), selector: self.selector(), origin: self.origin() }
+    }
+
+    #[inline]
     fn cell(self) -> &'h FunctionCell {
         // SAFETY: the handle is a function value.
         unsafe { cell::cell(self.0.word) }
@@ -98,6 +111,15 @@ impl<'h> FunctionValue<'h> {
 
 impl PartialEq for FunctionValue<'_> {
     fn eq(&self, other: &Self) -> bool {
-        (self.selector(), self.origin(), self.receiver()) == (other.selector(), other.origin(), other.receiver())
+        self.key() == other.key()
+    }
+}
+
+impl Value<'_> {
+    /// Only a function value has one, and not if it is a method of a destroyed object, which equals `none`.
+    #[inline]
+    pub fn function_key(&self) -> Option<FunctionKey> {
+        let Value::Function(function) = self else { return None };
+        (!self.is_none()).then(|| function.key())
     }
 }

@@ -9,11 +9,11 @@
 
 use std::cell::RefCell;
 
-use bpvm_bytecode::Origin;
 use hashbrown::hash_map::{Entry, HashMap};
 
+use super::function::FunctionKey;
 use crate::memory::cell::flag;
-use crate::{Array, Fault, Heap, Object, OutOfMemory, Selector, TypeId, Value};
+use crate::{Array, Fault, Heap, OutOfMemory, TypeId, Value};
 
 /// An array of at most this many handlers is simply searched.
 const FEW_HANDLERS: usize = 16;
@@ -32,14 +32,8 @@ struct Index {
     tidy_at: usize,
 }
 
-/// The same for two values of one function and one object.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct HandlerKey {
-    receiver: u64,
-    selector: Selector,
-    origin: Origin,
-    ty: TypeId,
-}
+/// A parked handler keeps its old type, and then differs from the edited function of its name.
+type HandlerKey = (FunctionKey, TypeId);
 
 impl<'h> Handlers<'h> {
     /// Adds a function at the end, unless it is there already. One that `is_parked` waits behind a `none`.
@@ -163,10 +157,6 @@ impl Heap {
     }
 }
 
-/// `none` has no key, and neither has a method of a destroyed object.
 fn key_of(handler: &Value<'_>) -> Option<HandlerKey> {
-    let Value::Function(function) = handler else { return None };
-    let receiver = function.receiver().map_or(0, Object::word);
-    let key = HandlerKey { receiver, selector: function.selector(), origin: function.origin(), ty: function.ty() };
-    (!handler.is_none()).then_some(key)
+    Some((handler.function_key()?, handler.own_type()?))
 }

@@ -60,7 +60,7 @@ impl<'h> Converter<'_, 'h> {
         let (heap, new) = (self.heap, Array::new(self.heap, ty, old.len())?);
         let mut bound = HashSet::new();
         if old.has_parked() {
-            bound.extend(old.iter().filter_map(|handler| handler_key(&handler)));
+            bound.extend(old.iter().filter_map(|handler| handler.function_key()));
         }
         for (index, held) in old.iter().enumerate() {
             let parked = old.parked_at(index);
@@ -72,11 +72,12 @@ impl<'h> Converter<'_, 'h> {
                 if function.receiver().is_some_and(|own| self.is_parked_component(own)));
             match self.fit(handler, new.element_type())? {
                 // A script has bound it again meanwhile, or another parked handler has returned as the same function.
-                Fit::Exact(value) if parked.is_some() && handler_key(&value).is_some_and(|it| bound.contains(&it)) => {}
+                Fit::Exact(value) if parked.is_some() && value.function_key().is_some_and(|it| bound.contains(&it)) => {
+                }
                 Fit::Exact(value) if !is_suspended => {
                     if parked.is_some() {
                         self.effects.push(Effect::HandlerRestored);
-                        bound.extend(handler_key(&value));
+                        bound.extend(value.function_key());
                     }
                     self.typing.push(new, &value)?;
                 }
@@ -372,10 +373,4 @@ impl<'h> Converter<'_, 'h> {
         let is_none = matches!(&fit, Fit::Exact(key) if key.is_none());
         Ok(if is_none || self.lost_variants > lost_variants { Fit::Unfit } else { fit })
     }
-}
-
-/// The same for two handlers exactly if they are equal.
-fn handler_key(handler: &Value<'_>) -> Option<impl std::hash::Hash + Eq + use<>> {
-    let Value::Function(function) = handler else { return None };
-    Some((function.selector(), function.origin(), function.receiver().map(|object| object.word())))
 }

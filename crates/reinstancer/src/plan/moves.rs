@@ -3,7 +3,7 @@
 //! Each such `@was` comes down to two paths from one object, or from the globals: where the value is now, and where it was
 //! before. `@was("stats.xp") var xp` gives `xp` and `stats.xp`, and `@was("owner.xp")` on a field of `stats` gives the reverse.
 
-use bpvm_bytecode::{ClassDef, FieldPath, Name, Program, PropertyDef, Symbol, Type, hooks};
+use bpvm_bytecode::{ClassDef, FieldPath, Name, Program, PropertyDef, Symbol, Type};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -141,7 +141,7 @@ impl<'p> Declarations<'p> {
         let (mut marks, mut seen) = (Vec::new(), HashSet::new());
         for property in self.properties(class) {
             let now = FieldPath::from(property.name.clone());
-            let own = property.annotations.moved_from().filter(|path| !(is_component && path_in_owner(path).is_some()));
+            let own = property.annotations.moved_from().filter(|path| !(is_component && path.in_owner().is_some()));
             marks.extend(own.map(|before| Mark { now: now.clone(), before }));
             match self.component_class(class, property) {
                 Some(component) => {
@@ -230,15 +230,10 @@ impl<'p> Declarations<'p> {
 /// Adds the marks of a member of the struct or component at `path` whose value has moved in from the owner of that.
 fn add_marks_from_owner(member: &PropertyDef, path: &FieldPath, marks: &mut Vec<Mark>) {
     for old in member.annotations.moved_from() {
-        if let Some(before) = path_in_owner(&old) {
+        if let Some(before) = old.in_owner() {
             marks.push(Mark { now: path.child(&member.name), before: before.into() });
         }
     }
-}
-
-/// The `xp` of `owner.xp`.
-fn path_in_owner(path: &[Name]) -> Option<&[Name]> {
-    path.split_first().filter(|(first, _)| &***first == hooks::OWNER).map(|(_, rest)| rest)
 }
 
 /// The names at either end of each move that a `@was` of these programs speaks of.

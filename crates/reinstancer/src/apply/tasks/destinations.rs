@@ -266,7 +266,7 @@ impl Comparison<'_> {
         let mut new_scope = Vec::new();
         for (name, local) in &kept {
             let statement = local.statement.map(|statement| statement as usize);
-            new_scope.push(Declared { kept: name.clone(), name: LocalName::parse(&local.name), statement });
+            new_scope.push(Declared { kept: name.clone(), name: local.name.clone(), statement });
         }
         let old_scope = self.locals.old_scope(self.old.awaits[old_point].statement);
         let mut locals = Vec::new();
