@@ -18,7 +18,7 @@ use crate::value::root::Roots;
 use crate::value::string::Characters;
 use crate::{Class, ClassId, OutOfMemory, Schema, TypeId, TypeInfo};
 
-/// A function's name as a small number, which indexes dispatch tables. It stays the same across reloads.
+/// An interned function name. The numbers are small and dense, and stay the same across reloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Selector(pub u32);
 
@@ -115,7 +115,7 @@ impl Heap {
     pub fn pin_set(&mut self, mut paths: Vec<FieldPath>) -> PinSet {
         paths.sort_unstable();
         paths.dedup();
-        // A script that sets properties by name can make any number of these.
+        // A script that sets properties by name can make any number of sets, so they count toward the limit.
         let bytes = size_of::<(u64, Vec<Name>)>() + paths.capacity() * size_of::<Name>();
         let (position, is_new) = self.pin_sets.insert_full(paths);
         if is_new {
@@ -141,7 +141,7 @@ impl Heap {
         self.allocator.limit.set(limit);
     }
 
-    /// Does a little work that must not fail for want of room.
+    /// Lifts the limit while `work` runs. This is for small allocations at a point where failing would leave things half done.
     pub fn past_the_limit<T>(&self, work: impl FnOnce() -> T) -> T {
         let limit = self.allocator.limit.replace(usize::MAX);
         let result = work();
@@ -158,7 +158,8 @@ impl Heap {
     /// Counts Rust memory that a script has caused toward the limit, as it goes from one size to another.
     #[inline]
     pub fn count_outside(&self, old_bytes: usize, new_bytes: usize) {
-        // Only the difference counts, or each change would bring the next collection nearer.
+        // Only the difference is counted. The collector is paced by the bytes ever allocated, so counting the whole size at
+        // each change would make it run far too often.
         self.allocator.count_allocated(new_bytes.saturating_sub(old_bytes));
         self.allocator.count_freed(old_bytes.saturating_sub(new_bytes));
     }

@@ -174,7 +174,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// It fails where there is no more room.
+/// A write fails once the text reaches `most_bytes` or the heap's limit.
 impl Write for Printer<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let fitting = &text[..text.floor_char_boundary(self.most_bytes.saturating_sub(self.out.len()))];

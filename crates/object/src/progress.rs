@@ -4,18 +4,18 @@ use std::collections::VecDeque;
 
 use crate::Change;
 
-/// The elements that a loop has behind it.
+/// Which elements a loop has visited.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
-    /// Every element before this position is behind the loop.
+    /// Every element before this position has been visited, or was inserted behind the loop.
     pub index: usize,
-    /// For each element from `index` on, whether it is behind the loop too. It may stop short, and it is empty unless
-    /// the array was reordered under the loop.
+    /// For each element from `index` on, whether it has been visited too. Missing entries are `false`. It is empty
+    /// unless the array was sorted or reversed during the loop.
     pub visited: VecDeque<bool>,
 }
 
 impl Progress {
-    /// Gives the position of the next element to visit, and puts it behind the loop.
+    /// Gives the position of the next element to visit, and counts it as visited.
     pub(crate) fn advance(&mut self, len: usize) -> Option<usize> {
         while self.visited.pop_front() == Some(true) {
             self.index += 1;

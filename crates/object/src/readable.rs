@@ -9,13 +9,13 @@ use crate::{
     ParkedValue, PlaceState, Struct, StructValue, TypeId, Typing, Value,
 };
 
-/// More bytes than it takes to make a struct's list of parked fields again, without one of them.
+/// Forgetting a struct's parked field builds a new list of the others. This many bytes are enough for that.
 const ROOM_TO_FORGET: usize = 16 << 10;
 
 impl Heap {
     /// What a script's `parked(path)` gives.
     pub fn parked<'h>(&'h self, object: Object<'h>, path: &str) -> Result<Value<'h>, Fault> {
-        match object.find_parked(path).filter(is_missed) {
+        match object.find_parked(path).filter(is_worth_showing) {
             Some(parked) => self.readable(&parked.value),
             None => Ok(Value::None),
         }
@@ -163,12 +163,12 @@ impl<'h> StructValue<'h> {
 }
 
 /// Whether a parked value says anything that its place and its default do not.
-fn is_missed(parked: &ParkedValue<'_>) -> bool {
+fn is_worth_showing(parked: &ParkedValue<'_>) -> bool {
     !(parked.is_untouched() || parked.is_held_converted() || parked.key == ParkedKey::Forgotten)
 }
 
 fn list<'h>(values: Vec<ParkedValue<'h>>, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
-    let touched = values.into_iter().filter(is_missed);
+    let touched = values.into_iter().filter(is_worth_showing);
     listed.extend(touched.map(|parked| (format!("{prefix}{}", parked.key.spell()), parked.value)));
 }
 
@@ -189,7 +189,7 @@ fn position(values: &[ParkedValue<'_>], structure: &Struct, path: &[Name]) -> Op
 
 struct Reader<'h> {
     heap: &'h Heap,
-    /// What has been read already. It keeps shared parts shared, and ends a cycle.
+    /// What has been read already, so that shared parts stay shared and a cycle ends.
     known: HashMap<Identity, Value<'h>>,
 }
 
@@ -276,7 +276,7 @@ impl<'h> Reader<'h> {
             if fits {
                 entries.iter().try_for_each(|[key, value]| plain.insert(key, value))?;
             }
-            // Class values that have fallen back to one ancestor would be one key.
+            // Two removed classes can fall back to the same ancestor. As keys they would collide, and an entry would be lost.
             if plain.len() == entries.len() {
                 return Ok(Value::Map(plain));
             }

@@ -1,5 +1,7 @@
-//! Values can share their parts, so a few kilobytes may stand for more elements than any walk could visit. A walk that
-//! remembers its costly parts visits each of those once.
+//! Memoising walks over values that share their parts.
+//!
+//! After `a = [a, a]` has run 60 times, `a` takes a few kilobytes but has 2^60 leaves. So comparing and printing remember
+//! the result for each costly part, and visit it once.
 
 use std::hash::Hash;
 
@@ -34,7 +36,7 @@ impl<K: Hash + Eq, V> Memo<K, V> {
     }
 }
 
-/// Only a value that has parts has one.
+/// The key to memoise a value under. One with no parts is not worth it.
 pub(crate) fn identity(value: &Value<'_>) -> Option<Identity> {
     match value {
         Value::Array(array) => Some((array.ty(), Words::from_slice(&[array.word()]))),

@@ -35,7 +35,8 @@ impl Machine {
         })
     }
 
-    /// Does all that comes between storing the arguments of `new` and calling `construct()`, if the object lasts.
+    /// Creates and constructs a new object's components, and evaluates its connections. This comes between storing the
+    /// arguments of `new` and calling `construct()`.
     pub(crate) fn assemble(&mut self, owner: &Root) -> Result<(), Error> {
         let components = unreleased(&self.heap, owner)?.class().components.clone();
         if components.is_empty() {
@@ -77,7 +78,7 @@ impl Machine {
     }
 }
 
-/// The compiler limits how deeply components nest.
+/// Allocates components and those inside them. The recursion is bounded, since the compiler limits their nesting.
 fn allocate(
     heap: &Heap,
     owner: Object<'_>,

@@ -32,7 +32,7 @@ impl Machine {
         self.error_log.take().map_or_else(Vec::new, |log| log.into_errors())
     }
 
-    /// Keeps the error of a handler or a task for the host, or gives it back if it must end what ran that too.
+    /// Logs the error of a handler or a task for the host. A fatal one is given back instead, to end the caller too.
     #[cold]
     pub(crate) fn contain(&mut self, error: Error) -> Result<(), Error> {
         if error.is_fatal() {
@@ -79,7 +79,7 @@ impl Machine {
         errors
     }
 
-    /// It is never left out, so the caller must have a bound on how many there are.
+    /// Logs an error whatever the size of the log, so the caller must have a bound on how many there are.
     pub(crate) fn log_error(&mut self, error: Error) {
         self.error_log.get_or_insert_default().errors.extend(error.flatten());
     }

@@ -70,7 +70,7 @@ impl Error {
         Self::script(format_args!("`{callee}` takes {count} argument{plural}, but got {given}"))
     }
 
-    /// Says what the limit is, if the heap is what ran out. The allocator's own error is empty, so that it costs nothing.
+    /// Adds the heap's limit to the message of an out-of-memory error. The allocator's error carries no data, to be cheap.
     pub(crate) fn name_heap_limit(&mut self, bytes: usize) {
         if self.kind == ErrorKind::Memory && self.message.ends_with(&Fault::OutOfMemory.to_string()) {
             let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];

@@ -12,6 +12,7 @@ impl Random {
 
     /// From 0 up to, but not including, `count`, each as likely as the next.
     pub(crate) fn below(&mut self, count: u64) -> u64 {
+        // Lemire's method: the few words that would make some results more likely are rejected.
         let uneven = count.wrapping_neg() % count;
         loop {
             let product = u128::from(self.word()) * u128::from(count);

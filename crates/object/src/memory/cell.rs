@@ -48,7 +48,7 @@ pub mod flag {
     pub const READ_ONLY: u8 = 1 << 1;
     /// A string in which every character is one byte.
     pub const ASCII: u8 = 1 << 2;
-    /// An object whose marking may keep a waiting task. It shares a bit that only strings use.
+    /// An object that a [`WeakOwner`](crate::WeakOwner) wants to hear of when it is marked. The bit is free in objects.
     pub const WATCHED: u8 = ASCII;
     /// An object that has been used as a map key.
     pub const WAS_KEY: u8 = 1 << 3;
@@ -67,9 +67,9 @@ pub mod flag {
     /// An array with a loop over it that has a cursor. It shares a bit that only objects with `OWNS` use.
     pub const LOOPED: u8 = BUFFERED;
 
-    /// The flags with which an array or map has to hear of a store or a push, neither of which moves a loop's place.
+    /// With any of these flags, a store or a push takes the slow path. Neither moves an element, so loops need no notice.
     pub const GUARDS_STORES: u8 = READ_ONLY | PARKED | INDEXED;
-    /// The flags with which an array has to hear of any other change.
+    /// With any of these flags, an insert, a removal or a sort takes the slow path.
     pub const GUARDS_MOVES: u8 = GUARDS_STORES | LOOPED;
 }
 
@@ -79,7 +79,7 @@ pub struct Header {
     pub(crate) color: Cell<u8>,
     pub state: Cell<State>,
     pub(crate) flags: Cell<u8>,
-    /// The cell's type. An object has its class for that, and keeps its pins here.
+    /// The cell's [`TypeId`]. An object's slot names its class instead, so there this is its [`PinSet`](crate::PinSet).
     pub(crate) tag: Cell<u32>,
 }
 
@@ -149,7 +149,7 @@ pub struct MapCell {
     pub(crate) entries: RefCell<Entries>,
 }
 
-/// What an `any` points at when its value is not a cell itself. Like a body, the value starts out right behind it.
+/// What an `any` points at when its value is not a cell itself, such as an `int` or a struct. The value follows.
 #[repr(C)]
 pub struct BoxCell {
     pub header: Header,

@@ -16,7 +16,7 @@ use hashbrown::HashMap;
 
 use crate::{ClassId, Heap, Object, Storage, Struct};
 
-/// What a key counts for toward the heap's limit: an entry in each of two tables, which are two thirds full on average.
+/// The bytes that a key counts toward the heap's limit. It has an entry in two tables, which are about two thirds full.
 const KEY_BYTES: usize = 3 * size_of::<(u64, ObjectKey)>();
 
 /// An object reference as a Rust field holds it.
@@ -65,8 +65,8 @@ impl Heap {
     /// The object that a key means, unless it was collected or belongs to another heap.
     pub fn keyed_object(&self, key: ObjectKey) -> Option<Object<'_>> {
         let word = *self.foreign.referents.borrow().get(&key)?;
-        // SAFETY: the table holds objects. One that nothing else reaches is kept by shading it, as no sweep has begun
-        // on it: white objects leave the table when marking ends.
+        // SAFETY: the table holds objects that the sweep will not free, since the unmarked ones leave it when marking
+        // ends. During marking the key may be all that reaches the object, so it is shaded.
         unsafe {
             self.shade(word);
             Some(Object::from_word(self, word))

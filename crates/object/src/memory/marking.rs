@@ -114,7 +114,7 @@ impl Heap {
             if header.color.replace(self.collector.black()) == self.collector.black() {
                 return WORD;
             }
-            // Most cells are objects with only script properties, which are worth a path with no call.
+            // Most cells are objects with only script properties, so those are handled here without a call.
             let has_more_than_properties = header.has(flag::OWNS | flag::PARKED | flag::WATCHED);
             if header.kind != CellKind::Object || header.state.get() != State::Live || has_more_than_properties {
                 return self.scan_any(gray, word, from, most);

@@ -13,7 +13,7 @@ use bpvm_bytecode::{Name, PropertyDef, Type, self_check};
 
 use crate::{Fault, Storage, catch_panic};
 
-/// A Rust type with its name forgotten.
+/// A type-erased Rust type.
 #[derive(Clone, Copy, Debug)]
 pub struct NativeType {
     id: any::TypeId,
@@ -88,7 +88,7 @@ impl NativeType {
     pub(crate) unsafe fn destroy(&self, part: NonNull<u8>) {
         // SAFETY: the caller's promise.
         let drop = || unsafe { (self.drop)(part) };
-        // A sweep cannot stop halfway, and there is no call to fail. The panic hook has already reported it.
+        // A panic is ignored, since a sweep cannot stop halfway and has no caller to fail. The panic hook has reported it.
         _ = catch_panic(drop);
     }
 }

@@ -1,13 +1,13 @@
-//! Arrays whose elements are kept only if their owner says so, which is how a waiting task can be garbage.
+//! Weak arrays, whose elements are kept only if the arrays' owner says so. The VM keeps its tasks in them, so that a
+//! task which nothing could ever resume is garbage.
 //!
-//! When a cycle begins, the owner names arrays to *hold back*. Whenever the collector has nothing else to mark, the
-//! owner takes a step: it keeps some elements, or drops those that it has found no reason to keep. When it has finished,
-//! the arrays are scanned like any others. So an element is freed only if the owner has taken it out.
+//! When a cycle begins, the owner names arrays to *hold back*, which the collector then does not scan. Whenever it has
+//! nothing else to mark, the owner takes a step. It may [keep](crate::Array::keep) an element, which can cause more marking,
+//! or remove one that it has found no reason to keep. When it has finished, the arrays are scanned like any others. So
+//! an element is freed only if the owner has removed it, [without the barrier](Heap::without_barrier).
 //!
 //! # Invariants
-//! Those of [`collector`](super::collector), but that an array which is held back is gray and not on the gray stack. The
-//! owner is trusted, as the reinstancer is: while arrays are held back, it keeps an element before it lets anything
-//! else have it, or else calls [`Heap::stop_holding_back`].
+//! Those of [`collector`](super::collector), except that an array which is held back is gray and not on the gray stack.
 
 use super::cell::{self, flag};
 use crate::{Heap, Object, Root};
@@ -20,7 +20,7 @@ pub trait WeakOwner {
     fn step(&mut self, heap: &mut Heap) -> Option<usize>;
 }
 
-/// Holds nothing back, and in a cycle that another has begun, keeps everything.
+/// The owner of no arrays. If it finishes a cycle that another owner began, all of that owner's elements are kept.
 impl WeakOwner for () {
     fn begin(&mut self, _: &Heap) -> Vec<Root> {
         Vec::new()
@@ -45,7 +45,7 @@ impl Heap {
         self.collector.reached.borrow_mut().pop().map(|word| unsafe { Object::from_word(self, word) })
     }
 
-    /// It comes before the roots are marked, since the arrays are among those.
+    /// This has to come before the roots are marked, since the arrays are roots too.
     pub(super) fn hold_back(&self, arrays: &[Root]) {
         for word in arrays.iter().map(|array| self.array_in(array).word()) {
             // SAFETY: the word is an array.

@@ -60,7 +60,7 @@ pub struct Struct {
     pub(crate) native_size: usize,
     /// The positions of the words that are references, over the whole chain.
     pub(crate) references: Box<[u32]>,
-    /// The offset and type of each property that a plain copy would share, over the whole chain.
+    /// The offset and type of each property that can hold an array or a map, over the whole chain.
     pub(crate) containers: Box<[(usize, TypeId)]>,
     parked_word: Option<usize>,
 }
@@ -239,7 +239,9 @@ impl Struct {
             });
         }
         let mut native_traced = Vec::new();
-        native_properties.iter().for_each(|property| property.storage.trace(property.offset, &mut native_traced));
+        for property in &native_properties {
+            property.storage.trace(property.offset, &mut native_traced);
+        }
         Self {
             symbol,
             super_struct,

@@ -134,7 +134,7 @@ impl TypeInfo {
         self.structure.as_ref().expect("the type is a struct")
     }
 
-    /// Whether it holds the locals of a waiting call.
+    /// Whether it is an [anonymous struct](crate::Heap::record_type).
     pub fn is_record(&self) -> bool {
         self.structure.as_ref().is_some_and(|structure| &*structure.symbol.name == RECORD)
     }

@@ -22,7 +22,8 @@ const FEW_ELEMENTS: usize = 64;
 #[derive(Clone, Copy)]
 pub struct Array<'h>(pub(super) Handle<'h>);
 
-/// What is about to happen to an array. The positions are in range, unless the order of a `sort_by` has shortened the array.
+/// What is about to happen to an array. The positions are in range, with one exception: those of a `sort_by` refer to
+/// a copy, and the script's comparison may have shortened the array since that was made.
 #[derive(Clone, Copy, Debug)]
 pub enum Change<'a> {
     /// The element, or a field of it, is overwritten.
@@ -123,7 +124,7 @@ impl<'h> Array<'h> {
             .object()
     }
 
-    /// The elements that are still there when their turn comes.
+    /// The elements in order. It stops early if the array shrinks meanwhile.
     pub fn iter(self) -> impl Iterator<Item = Value<'h>> {
         (0..self.len()).map_while(move |index| self.get(index))
     }
@@ -306,7 +307,7 @@ impl<'h> Array<'h> {
         }
     }
 
-    /// Tells whatever follows the array's elements of a change. If this succeeds, the change must be made.
+    /// Updates the array's loops, parked values and handler index for a change. If this succeeds, the change must be made.
     #[inline]
     pub fn announce(self, change: Change<'_>) -> Result<(), Fault> {
         if self.is_guarded() { self.before_change(change) } else { Ok(()) }

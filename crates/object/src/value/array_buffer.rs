@@ -33,13 +33,14 @@ impl Array<'_> {
         if room_here > 0 {
             return Ok(());
         }
-        // A queue leaves its room behind at one end. Moving the elements is worth it once that is as large as they are.
+        // An array that is used as a queue gains free room at one end while it fills the other. Once there is as much
+        // of that as there are elements, sliding them over is cheaper than growing.
         if room_there >= len.max(2) {
             // SAFETY: the elements and half of the room fit the buffer.
             unsafe { self.slide_to(room_there / 2) };
             return Ok(());
         }
-        // Near the limit, a little more may fit where double does not.
+        // Near the heap's limit the doubled buffer may not fit, and then it grows by an eighth.
         self.set_capacity(capacity.saturating_add(len.max(FIRST_CAPACITY)))
             .or_else(|_| self.set_capacity(capacity.saturating_add(len / 8 + 1)))?;
         if end == End::Front {

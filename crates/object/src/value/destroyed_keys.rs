@@ -3,14 +3,15 @@
 
 use std::collections::VecDeque;
 
-/// It keeps the words of the present cycle of the collector and of the one before. A map that has missed older ones tests
-/// all its keys, which costs no more than those cycles have spent on marking it.
+/// A log of the keys that were destroyed in this cycle of the collector or the one before. A map that is further behind
+/// tests all its keys instead, which costs no more than those cycles spent on marking it.
 #[derive(Default)]
 pub(crate) struct DestroyedKeys {
-    /// They are no references. The object may be freed, and its word may be another's by now.
+    /// These are only compared, never followed. The object may have been freed, and its address used again.
     words: VecDeque<u64>,
-    /// How many came before those, and before the present cycle.
+    /// How many entries have been dropped from the front of the log.
     forgotten: u64,
+    /// How many entries there had ever been when this cycle began.
     before_cycle: u64,
 }
 
@@ -29,7 +30,7 @@ impl DestroyedKeys {
         Some(self.words.range(seen.checked_sub(self.forgotten)? as usize..).copied())
     }
 
-    /// A cycle begins.
+    /// Drops the entries of the cycle before the last. It is called when a cycle begins.
     pub fn forget_old(&mut self) {
         self.words.drain(..(self.before_cycle - self.forgotten) as usize);
         self.words.shrink_to(2 * self.words.len());

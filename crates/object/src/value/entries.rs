@@ -1,8 +1,15 @@
 //! The storage of a map: a vector of entries, and a hash table of positions in it.
 //!
-//! See [`value`](super) for the invariants. An entry is a mark, then a key's words, then a value's. A hole is all zero but
-//! for its mark, which may say how many holes in a row start there, so that a loop crosses them in one step. Outside a
-//! [rebuild](super::map_rebuild), the table holds exactly the positions of the entries that are not holes.
+//! Each slot of the vector is a *mark* word, then the key's words, then the value's. An entry's mark is its hash, with bit
+//! 32 set. Removing an entry leaves a *hole*, which is all zero, so that the others keep their positions. A hole's mark may
+//! later say how many holes in a row start there, so that a loop crosses them in one step:
+//!
+//! ```text
+//! | hash "a" 1 | 2 0 0 | 0 0 0 | hash "d" 4 |      ["a": 1, "b": 2, "c": 3, "d": 4] after removing "b" and "c"
+//! ```
+//!
+//! See [`value`](super) for the invariants. Outside a [rebuild](super::map_rebuild), the table holds exactly the positions
+//! of the entries that are not holes.
 
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
@@ -226,7 +233,7 @@ impl Entries {
         position
     }
 
-    /// For a hole that a rebuild is about to pass: has the next one remember the rest of its run.
+    /// A rebuild is about to reuse this slot. If it starts a run of holes, the next slot takes over the count of the rest.
     #[inline]
     pub(super) fn pass_on_run(&mut self, position: u32) {
         let mark = self.entry(position)[0];
@@ -328,7 +335,7 @@ impl Entries {
         mark >> 32 == 0
     }
 
-    /// The table reads both ends of a 64-bit hash.
+    /// Repeats the 32-bit hash in both halves of a word, since hashbrown uses the low bits and the top seven.
     #[inline]
     fn spread(mark: u64) -> u64 {
         mark << 32 | mark & u64::from(u32::MAX)

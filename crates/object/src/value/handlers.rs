@@ -36,7 +36,7 @@ struct Index {
 type HandlerKey = (FunctionKey, TypeId);
 
 impl<'h> Handlers<'h> {
-    /// Adds a function at the end, unless it is there already. One that `is_parked` waits behind a `none`.
+    /// Adds a function at the end, unless it is there already. If `is_parked`, its slot holds `none` and it is parked there.
     pub fn bind(self, handler: &Value<'h>, is_parked: bool) -> Result<(), Fault> {
         let Some(key) = key_of(handler) else { return Ok(()) };
         let array = self.0;
@@ -99,7 +99,7 @@ impl<'h> Handlers<'h> {
         key_of(&self.0.parked_at(position).or_else(|| self.0.get(position))?)
     }
 
-    /// Makes a change that the caller then makes to the index too.
+    /// Changes the array without dropping its index, which the caller then has to update.
     fn keeping_index(self, change: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
         let header = &self.0.cell().header;
         let had_flag = header.has(flag::INDEXED);

@@ -220,7 +220,7 @@ impl<'h> Map<'h> {
         Ok(())
     }
 
-    /// Forgets what is parked under a key whose value, or a field of that, is about to be overwritten.
+    /// The value under a key, or a field of it, is about to be overwritten. This forgets what was parked there.
     ///
     /// # Safety
     /// The words are a value of the key type.
@@ -256,7 +256,8 @@ impl<'h> Map<'h> {
         self.cell().header.raise(flag::READ_ONLY);
     }
 
-    /// Trades entries and types with another map of this heap. Each keeps its stamp, as no script has changed it.
+    /// Swaps entries and types with another map of this heap. Each keeps its stamp, so that a waiting loop over it does
+    /// not take a reload for a change.
     ///
     /// # Safety
     /// Whatever holds either map expects the other's type from here on.

@@ -4,8 +4,8 @@
 //! first free slot and goes into the new table. Until the sweep ends, a key that is not in the new table is looked for in
 //! the old one. A position there may be stale, but a lookup compares the key that it finds, so it is never wrong.
 //!
-//! The sweep moves on only when an entry is added or removed, which no loop over the map survives. So no cursor is moved
-//! under a loop.
+//! The sweep moves on only when an entry is added or removed. That makes any loop over the map fail, so entries never move
+//! under a loop that goes on.
 //!
 //! See [`value`](super) and [`entries`](super::entries) for the invariants. The slots from `write` to `read` are holes.
 
@@ -47,7 +47,7 @@ impl Map<'_> {
     pub(super) fn after_removal(self) {
         let entries = self.entries().borrow();
         let is_sparse = entries.words.len() > (4 * entries.len as usize + 16) * entries.stride as usize;
-        // The holes of parked entries would outlast a rebuild, and so ask for another at once.
+        // A rebuild keeps the holes of parked entries, so a map with many would be rebuilt at every removal.
         if is_sparse && !self.has_parked() || entries.rebuild.is_some() {
             drop(entries);
             // A map that has no room for a smaller table goes on with the one that it has.

@@ -45,9 +45,10 @@ pub struct Route<'h> {
 #[derive(Clone, Copy)]
 pub struct Draft<'h> {
     object: Object<'h>,
-    /// Its new body, or else its class's default object, which is not written to.
+    /// Its new body. If it keeps the old one, this is its class's default object, which serves only to describe it.
     block: Block<'h>,
-    /// Where the part of a new body that can be written at once begins.
+    /// Properties from this offset on are written straight to the new body. Earlier ones are in memory that the live
+    /// object still uses, so writes to them wait for the commit.
     writable_from: usize,
 }
 

@@ -1,5 +1,5 @@
-//! Records: structs that no program declares, which hold the locals of a waiting call. Two with the same fields are one
-//! type, whichever program asked for them.
+//! Records: anonymous structs, which the VM uses to keep locals on the heap. Two with the same fields are one type,
+//! whichever program asked for them.
 //!
 //! See [`value`](super) for the invariants. A record is kept boxed in an `[any]`. Unlike other boxes it is overwritten in
 //! place, which nothing can observe, since safe code only ever reads a copy of it.

@@ -128,13 +128,14 @@ impl<'h> Str<'h> {
             buffer.note_added(added);
             return Ok(extended);
         }
-        // Most strings are joined once or twice and then kept, so one gets only as much room as it has grown by so far.
+        // Most strings are joined once or twice and then kept, and spare room would be wasted on them. So a copy gets
+        // only as much as joining has already added to the text.
         let (pieces, added_earlier) = ([before, self.as_str(), after], buffer.added());
         let room = added_earlier.min(self.len() / 2);
         let copy = |room: usize| Self::in_new_buffer(heap, &pieces, if before.is_empty() { 0 } else { room }, room);
-        // Near the limit, less may fit. With none at all, every further piece would copy the text and collect.
+        // Near the heap's limit, try a little spare room. With none, every further piece would copy the whole text.
         let joined = copy(room).or_else(|_| copy(room / 16))?;
-        // Only the first copy of a text inherits its growth.
+        // The count passes to the copy. Otherwise each of many `prefix + name` would get room for all of `prefix`.
         buffer.forget_added();
         if let Some(long) = joined.long() {
             joined.place(long).0.note_added(added_earlier.saturating_add(added));
@@ -209,7 +210,7 @@ impl<'h> Str<'h> {
     fn in_new_buffer(heap: &'h Heap, pieces: &[&str], front: usize, back: usize) -> Result<Self, OutOfMemory> {
         let len = pieces.iter().fold(0, |len: usize, piece| len.saturating_add(piece.len()));
         let buffer = TextBuffer::new(heap, front, len.saturating_add(back))?;
-        // A character has at least one byte, so this leaves a number for each one that fits in front.
+        // Characters are numbered from `front`, so that those which are added in front can have lower numbers.
         let first_char = front as u32;
         let end_char = pieces.iter().fold(first_char, |number, piece| buffer.append(piece, number));
         Self::in_buffer(buffer, front..front + len, first_char, end_char - first_char)

@@ -2,7 +2,7 @@
 
 use bpvm_object::{Array, Heap, Object, Value};
 
-use super::{Call, Key, State, Task, Tasks};
+use super::{Key, State, SuspendedCall, Task, Tasks};
 
 impl Tasks {
     /// Cancels every task that depends on an object which has just been destroyed.
@@ -13,12 +13,14 @@ impl Tasks {
             let Task { state, innermost, .. } = &self.tasks[task as usize];
             !(matches!(state, State::Running) && *innermost == Some(call))
         };
-        let mut doomed: Vec<u32> =
+        let mut dependants: Vec<u32> =
             watches.filter(is_waiting).map(|&(_, task, _)| task).chain(self.find(heap, object)).collect();
-        // The waiters of the last to be released are resumed first.
-        doomed.sort_unstable_by_key(|&task| std::cmp::Reverse(self.tasks[task as usize].link.since));
-        doomed.dedup();
-        doomed.into_iter().for_each(|task| self.cancel(heap, task));
+        // `released` is a stack, so cancelling the newest wait first resumes the waiters of the oldest first.
+        dependants.sort_unstable_by_key(|&task| std::cmp::Reverse(self.tasks[task as usize].link.since));
+        dependants.dedup();
+        for task in dependants {
+            self.cancel(heap, task);
+        }
     }
 
     pub(super) fn cancel(&mut self, heap: &Heap, task: u32) {
@@ -64,13 +66,17 @@ impl Tasks {
 
     fn release_waiters(&mut self, heap: &Heap, task: u32) {
         let key = Key::end_of(self.handle(heap, task));
-        self.released.extend(self.queues.find(key).map(|_| (key, self.mark())));
+        if self.queues.find(key).is_some() {
+            self.released.push((key, self.mark()));
+        }
     }
 
     /// Removes a call, and gives its caller.
     pub(super) fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
-        let Call { receiver, caller, loops, .. } = self.calls.remove(call as usize);
-        loops.into_iter().for_each(|loops| heap.close_waiting_loops(loops));
+        let SuspendedCall { receiver, caller, loops, .. } = self.calls.remove(call as usize);
+        if let Some(loops) = loops {
+            heap.close_waiting_loops(loops);
+        }
         if receiver != 0 {
             self.watches.remove(&(receiver, task, call));
         }

@@ -1,5 +1,5 @@
-//! Events. An event's property holds an array of its handlers. An `emit` is a loop over that, so it never reaches a
-//! handler that is unbound meanwhile. A second cursor marks where the array ended, so it stops before any that is bound.
+//! Events. An event's property holds an array of its handlers, and an `emit` is a loop over that, so it skips a handler
+//! that is unbound meanwhile. A second cursor follows the array's old end, so it also skips one that is bound meanwhile.
 
 use bpvm_object::{Array, Field, Handlers, Object, Progress, Root, Selector, Value};
 
@@ -91,7 +91,8 @@ pub fn unbind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result
     Ok(Handlers(handlers_of(owner, event)?).unbind(handler)?)
 }
 
-/// Ends an emit that has skipped this many gaps and handlers of destroyed objects, so that later ones need not.
+/// Compacts an event's handlers if an emit has just skipped more than half of them, as gaps or as methods of destroyed
+/// objects.
 pub fn after_skipping(handlers: Array<'_>, skipped: usize) {
     if 2 * skipped > handlers.len() {
         // With no memory to spare for it, the next emit skips them again.

@@ -18,7 +18,7 @@ const SLICE: u32 = 128;
 /// How far the search of one cycle has got.
 #[derive(Default)]
 pub(super) struct Search {
-    /// By task. It may stop short.
+    /// By task. Missing entries are `false`.
     is_kept: Vec<bool>,
     /// Objects that are marked, each with the first task that may be a listener of it and not yet kept.
     reached: Vec<(u64, u32)>,
@@ -55,7 +55,9 @@ impl WeakOwner for Tasks {
         let (count, search) = (heap.array_in(&self.handles).len() as u32, self.search.as_mut()?);
         if let Some(object) = heap.take_reached() {
             search.reached.push((object.word(), 0));
-            self.find(heap, object).into_iter().for_each(|task| self.keep(heap, task));
+            if let Some(task) = self.find(heap, object) {
+                self.keep(heap, task);
+            }
             return Some(1);
         }
         if let Some((owner, from)) = search.reached.pop() {
@@ -63,7 +65,7 @@ impl WeakOwner for Tasks {
             let slice: Vec<u32> = watches.take(SLICE as usize).map(|&(_, task, _)| task).collect();
             search.reached.extend(slice.get(SLICE as usize - 1).map(|last| (owner, last + 1)));
             for &task in &slice {
-                // To be the `self` of one of its calls is no reason to keep a task.
+                // A task is kept by the object whose event it awaits, and not by its own `self`.
                 if self.watches.contains(&(owner, task, NO_CALL)) {
                     self.keep(heap, task);
                 }

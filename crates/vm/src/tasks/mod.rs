@@ -35,26 +35,29 @@ pub(crate) use wait::{Due, Key};
 
 use crate::op::Address;
 
-/// Stands for a call in a watch on the object of an event.
+/// In a watch, it says that the object is not a call's `self` but the one whose event the task awaits.
 const NO_CALL: u32 = u32::MAX;
 
 pub struct Tasks {
     tasks: PagedSlab<Task>,
-    calls: PagedSlab<Call>,
+    calls: PagedSlab<SuspendedCall>,
     /// An `[Object]` by task, and an `[any]` by call.
     handles: Root,
     records: Root,
-    /// An `[Object]` by task, which may stop short: the object whose event it awaits, or the handle of the task.
+    /// An `[Object]` by task: the object whose event it awaits, or the handle of the task that it awaits. It grows only
+    /// as far as the last task that has had one.
     awaited_objects: Root,
     /// How many tasks await an event and are not stalled.
     listeners: usize,
     search: Option<Search>,
     queues: Queues,
-    /// Each is an object whose end cancels a task, that task, and the call that has it as `self`.
+    /// Destroying an object cancels the tasks that depend on it. Each of these is the word of such an object, the task,
+    /// and the call whose `self` it is.
     watches: BTreeSet<(u64, u32, u32)>,
     /// By call, for those that have been through an edit.
     histories: HashMap<u32, History>,
-    /// The points other than awaits that the last reload left calls at, each with its function.
+    /// Each is a function and a point between two of its statements, where a call goes on because a reload removed its
+    /// `await`.
     boundaries: BTreeSet<(u32, u32)>,
     /// By task, for those that are stalled.
     stalls: HashMap<u32, Stalled>,
@@ -64,11 +67,12 @@ pub struct Tasks {
     emits: HashMap<u32, (Name, Option<Root>)>,
     /// By task: the loops whose locals are parked with its handle.
     parked_loops: HashMap<u32, WaitingLoops>,
-    /// The queues of tasks that have ended, whose waiters are still to be resumed. Each has the mark of that moment,
-    /// because a new task may get the word of the old one's handle, and with it the same key.
+    /// The queues of those that await a task which has ended, and have yet to be resumed. Each has the
+    /// [mark](Tasks::mark) of that moment. A new task's handle may get the old one's address, and so the same key, and
+    /// its waiters must go on waiting.
     released: Vec<(Key, u64)>,
     unwinding: Option<Unwinding>,
-    /// The object whose word is in the key of the unwinding.
+    /// Keeps the object that an unwinding call awaits alive, until the call belongs to a task.
     pub(crate) awaited: Option<Root>,
     /// The call that was resumed last, of those that are running.
     resumed: u32,
@@ -104,7 +108,7 @@ enum State {
     Stalled,
 }
 
-struct Call {
+struct SuspendedCall {
     function: FunctionId,
     point: u32,
     caller: Option<u32>,
@@ -122,7 +126,7 @@ impl Tasks {
             let ty = heap.resolve(&Type::array(element));
             heap.root(&Value::Array(Array::new(heap, ty, capacity)?))
         };
-        // These grow side by side. With different capacities, they double at different counts of tasks.
+        // These grow together. Different capacities keep them from all doubling in the same frame.
         let (handles, records) = (list(Type::Object(Symbol::object()), 5)?, list(Type::Any, 6)?);
         let awaited_objects = list(Type::Object(Symbol::object()), 7)?;
         let class = heap.schema().class_id(&Symbol::task()).expect("every host has `Task`");
@@ -162,7 +166,8 @@ impl Tasks {
         self.queues.has_timers() || !self.released.is_empty()
     }
 
-    /// How many waits have begun. It tells the tasks that are waiting now from those that begin later.
+    /// A timestamp: the number of waits that have begun. An `emit` takes one first, and resumes only the tasks that began
+    /// to wait before it, so that a task which awaits the event again is not resumed twice.
     #[inline]
     pub(crate) fn mark(&self) -> u64 {
         self.queues.mark()
@@ -212,7 +217,7 @@ impl Tasks {
         self.boundaries.range((function.0, 0)..=(function.0, u32::MAX)).map(|&(_, point)| point)
     }
 
-    /// For a call that has stored another record.
+    /// Forgets the cached address of a call's record, because the call has stored a new one.
     pub(crate) fn forget_record(&mut self, at: Suspension) {
         if at.is_resumed {
             *self.known_record(self.resumed) = Address::NULL;
@@ -272,7 +277,7 @@ impl Tasks {
         Some(woken)
     }
 
-    /// A queue leads all over memory, so this fetches what the next two tasks will need while the present one runs.
+    /// Prefetches what the next two tasks of a queue will need, since they are scattered over memory.
     #[inline(always)]
     fn look_ahead(&self, next: u32) {
         let Some(next) = self.tasks.get(next as usize) else { return };

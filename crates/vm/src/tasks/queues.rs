@@ -18,7 +18,7 @@ const RECENT: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Queues {
-    /// None is empty.
+    /// A queue is removed as soon as it is empty.
     queues: PagedSlab<Queue>,
     timers: BTreeMap<Due, QueueId>,
     /// Those that wait for anything but a time.
@@ -28,7 +28,7 @@ pub(super) struct Queues {
     waits_begun: u64,
 }
 
-/// It stands for a queue until that is empty, and then perhaps for another.
+/// Once its queue is empty, an id may be given to another.
 #[derive(Clone, Copy, Default)]
 pub struct QueueId(u32);
 
@@ -38,7 +38,7 @@ struct Queue {
     last: u32,
 }
 
-/// A task's place in its queue. A link that would lead out of the queue means nothing.
+/// A task's neighbours in its queue. The first task's `before` and the last one's `after` are stale.
 #[derive(Clone, Copy)]
 pub struct Link {
     before: u32,

@@ -4,7 +4,7 @@
 use bpvm_object::{Root, Value};
 
 use super::wait::{Due, Key};
-use super::{Call, State, Woken};
+use super::{State, SuspendedCall, Woken};
 use crate::{Error, Machine, TraceFrame};
 
 /// How early a timer may fire, so that a sum of frame times which falls just short still counts.
@@ -21,7 +21,9 @@ impl Machine {
     pub fn cancel_task(&mut self, handle: &Root) -> Result<(), Error> {
         let (tasks, heap) = (&mut self.world.tasks, &self.heap);
         let (earlier, task) = (tasks.released.len(), tasks.find(heap, heap.object_in(handle)));
-        task.into_iter().for_each(|task| tasks.cancel(heap, task));
+        if let Some(task) = task {
+            tasks.cancel(heap, task);
+        }
         self.resume_after_cancelling(earlier)
     }
 
@@ -85,7 +87,7 @@ impl Machine {
         resumed
     }
 
-    /// Resumes the waiters of the tasks that have ended, but for the `earlier` ones, which an outer call is seeing to.
+    /// Resumes the waiters of the tasks that have ended, except the first `earlier`, which belong to an outer call.
     /// It stops only at a fatal error.
     fn resume_released(&mut self, earlier: usize) -> Result<(), Error> {
         while let Some(&(key, mark)) = self.world.tasks.released[earlier..].last() {
@@ -110,7 +112,7 @@ impl Machine {
     /// Runs the innermost call of a task, and gives how it ended unless it waits again.
     #[inline(always)]
     fn run_innermost(&mut self, task: u32, call: u32, given: Option<&Root>) -> Option<Returned> {
-        let Call { function, point, caller, .. } = self.world.tasks.calls[call as usize];
+        let SuspendedCall { function, point, caller, .. } = self.world.tasks.calls[call as usize];
         let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
         let logged = caller.map(|_| self.logged());
         let result = self.continue_call(function, point, call, given, caller.is_some());

@@ -12,7 +12,7 @@ use bpvm_object::{Fault, FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
 use super::wait::{Due, Key};
-use super::{Call, State, Tasks};
+use super::{State, SuspendedCall, Tasks};
 use crate::Machine;
 use crate::op::Address;
 
@@ -127,8 +127,9 @@ impl WaitingCall {
         names.zip(record.fields()).filter(|(name, value)| !self.is_unknown(heap, name, value)).collect()
     }
 
-    /// A local that was left blank has been given a value if it is blank no more. So it has if the call is going to read
-    /// it, since a reload leaves only those blank that are written first.
+    /// Whether a local that a reload left blank still has no value. It has one if it is no longer blank. It also has one
+    /// if the call is going to read it: a reload leaves a local blank only if it is written before it is read, so the
+    /// write must have happened.
     fn is_unknown(&self, heap: &Heap, name: &LocalName, value: &Value<'_>) -> bool {
         let is_read = |code: &Bytecode| {
             let kept = code.awaits.kept(self.point);
@@ -206,7 +207,7 @@ impl Machine {
     /// Gets the tasks ready to be described, and fills an empty list with their ids.
     fn order_tasks(&self, mut ids: Vec<TaskId>) -> Vec<TaskId> {
         let (heap, own) = (&self.heap, &self.world.tasks);
-        // A description has roots, even that of a task which the collector was about to drop.
+        // Describing a task roots its values, so the collector must not go on to drop it as garbage.
         heap.stop_holding_back();
         own.record_loops(heap);
         let listed = own.tasks.iter().filter(|(_, task)| !matches!(task.state, State::Running | State::Cancelled));
@@ -292,7 +293,7 @@ impl Tasks {
 
     fn chain(&self, innermost: Option<u32>) -> Vec<WaitingCall> {
         let describe = |call: u32| {
-            let Call { function, point, .. } = self.calls[call as usize];
+            let SuspendedCall { function, point, .. } = self.calls[call as usize];
             let history = self.histories.get(&call).cloned().unwrap_or_default();
             WaitingCall { function, point: point as usize, record: call as usize, history }
         };
@@ -317,7 +318,7 @@ impl Tasks {
             _ => 0,
         };
         let caller = self.tasks[task as usize].innermost.replace(call.record as u32);
-        let position = self.calls.insert(Call {
+        let position = self.calls.insert(SuspendedCall {
             function: call.function,
             point: call.point as u32,
             caller,

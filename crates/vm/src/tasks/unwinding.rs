@@ -3,7 +3,7 @@
 
 use bpvm_object::{Fault, Heap, Object, PinSet};
 
-use super::{Call, Key, NO_CALL, State, Suspension, Tasks};
+use super::{Key, NO_CALL, State, SuspendedCall, Suspension, Tasks};
 use crate::op::Address;
 
 /// The calls that have begun to wait and belong to no task yet.
@@ -12,19 +12,19 @@ pub(super) struct Unwinding {
     key: Key,
     pub innermost: u32,
     outermost: u32,
-    /// An object that they depend on is destroyed already.
-    is_doomed: bool,
+    /// Whether an object that they depend on is destroyed already, so that the task is cancelled as soon as it exists.
+    is_cancelled: bool,
 }
 
 impl Tasks {
     /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
     #[inline(always)]
-    pub(crate) fn suspend(&mut self, heap: &Heap, at: Suspension, receiver: u64, is_doomed: bool, key: Option<Key>) {
+    pub(crate) fn suspend(&mut self, heap: &Heap, at: Suspension, receiver: u64, is_cancelled: bool, key: Option<Key>) {
         let call = if at.is_resumed {
             self.calls[self.resumed as usize].point = at.point;
             self.resumed
         } else {
-            self.calls.insert(Call {
+            self.calls.insert(SuspendedCall {
                 function: at.function,
                 point: at.point,
                 caller: None,
@@ -37,10 +37,10 @@ impl Tasks {
             self.calls[call as usize].loops = heap.loops().suspend(at.loops as usize);
         }
         if let Some(key) = key {
-            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_doomed });
+            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_cancelled });
         } else if let Some(unwinding) = &mut self.unwinding {
             self.calls[std::mem::replace(&mut unwinding.outermost, call) as usize].caller = Some(call);
-            unwinding.is_doomed |= is_doomed;
+            unwinding.is_cancelled |= is_cancelled;
         }
     }
 
@@ -67,12 +67,12 @@ impl Tasks {
     /// Gives the unwinding to the task that was running, which then waits.
     #[inline(always)]
     pub(super) fn adopt(&mut self, heap: &Heap, task: u32) {
-        let Some(Unwinding { key, innermost, is_doomed, .. }) = self.unwinding else { return };
+        let Some(Unwinding { key, innermost, is_cancelled, .. }) = self.unwinding else { return };
         self.unwinding = None;
         let awaited = self.awaited.take();
         let own = &mut self.tasks[task as usize];
         let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
-        if is_doomed || is_cancelled {
+        if is_cancelled || is_cancelled {
             return self.end(heap, task);
         }
         if known != Some(innermost) {
@@ -86,7 +86,7 @@ impl Tasks {
     pub(super) fn watch_calls(&mut self, task: u32, watched: Option<u32>) {
         let mut next = self.tasks[task as usize].innermost;
         while let Some(call) = next.filter(|_| next != watched) {
-            let Call { receiver, caller, .. } = self.calls[call as usize];
+            let SuspendedCall { receiver, caller, .. } = self.calls[call as usize];
             self.watches.extend((receiver != 0).then_some((receiver, task, call)));
             next = caller;
         }

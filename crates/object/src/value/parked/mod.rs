@@ -48,7 +48,7 @@ pub struct ParkedValue<'h> {
     /// Whether a restore parked it. It then follows a default only as a saved value does.
     pub is_from_save: bool,
     pub place: PlaceState<'h>,
-    /// What stood in for it until that stopped fitting too. It does so again when it can.
+    /// A stand-in that a later edit made unfit in its turn. It is the stand-in again once it fits.
     pub earlier_stand_in: Option<Value<'h>>,
 }
 
@@ -139,7 +139,8 @@ impl<'h> ParkedValue<'h> {
             && self.default.as_ref().is_some_and(|default| default.is_identical(&self.value) == Ok(true))
     }
 
-    /// Whether it is a number that its place holds too, in another type. It is kept in case the place is an `any` again.
+    /// Whether its place holds the same number in another type. When `var x: any = 3` becomes a `float`, it holds `3.0`,
+    /// and the `3` is parked only so that undoing the edit gives back an `int`.
     pub fn is_held_converted(&self) -> bool {
         match (&self.value, &self.place) {
             (&Value::Int(int), &PlaceState::StandIn(Value::Float(float)))
@@ -150,7 +151,7 @@ impl<'h> ParkedValue<'h> {
         }
     }
 
-    /// The value, and the others that are kept for its sake.
+    /// The value, its default and its stand-ins.
     pub fn parts(&self) -> impl Iterator<Item = &Value<'h>> {
         let stand_in = match &self.place {
             PlaceState::StandIn(value) => Some(value),

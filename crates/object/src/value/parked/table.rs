@@ -19,9 +19,9 @@ use crate::{ClassId, Heap, TypeId, Value};
 pub(crate) struct Parking(RefCell<HashMap<u64, Contents>>);
 
 pub(crate) enum Contents {
-    /// Those of an object or a struct value.
+    /// What is parked with an object or in a struct value.
     Record(Record),
-    /// Those of an array or a map.
+    /// What is parked in an array or a map.
     Slots(Box<Slots>),
 }
 
@@ -30,7 +30,7 @@ pub(crate) struct Record {
     entries: Box<[Entry]>,
 }
 
-/// A [`ParkedValue`]. What most of them lack is boxed, to keep those small.
+/// A [`ParkedValue`] as it is stored. Most have no details, so those are boxed.
 struct Entry {
     key: ParkedKey,
     value: Stored,
