@@ -12,14 +12,21 @@ pub(super) struct Unwinding {
     key: Key,
     pub innermost: u32,
     outermost: u32,
-    /// Whether an object that they depend on is destroyed already, so that the task is cancelled as soon as it exists.
-    is_cancelled: bool,
+    /// An object that they depend on is destroyed already.
+    depends_on_destroyed: bool,
 }
 
 impl Tasks {
     /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
     #[inline(always)]
-    pub(crate) fn suspend(&mut self, heap: &Heap, at: Suspension, receiver: u64, is_cancelled: bool, key: Option<Key>) {
+    pub(crate) fn suspend(
+        &mut self,
+        heap: &Heap,
+        at: Suspension,
+        receiver: u64,
+        depends_on_destroyed: bool,
+        key: Option<Key>,
+    ) {
         let call = if at.is_resumed {
             self.calls[self.resumed as usize].point = at.point;
             self.resumed
@@ -37,10 +44,10 @@ impl Tasks {
             self.calls[call as usize].loops = heap.loops().suspend(at.loops as usize);
         }
         if let Some(key) = key {
-            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, is_cancelled });
+            self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, depends_on_destroyed });
         } else if let Some(unwinding) = &mut self.unwinding {
             self.calls[std::mem::replace(&mut unwinding.outermost, call) as usize].caller = Some(call);
-            unwinding.is_cancelled |= is_cancelled;
+            unwinding.depends_on_destroyed |= depends_on_destroyed;
         }
     }
 
@@ -67,12 +74,12 @@ impl Tasks {
     /// Gives the unwinding to the task that was running, which then waits.
     #[inline(always)]
     pub(super) fn adopt(&mut self, heap: &Heap, task: u32) {
-        let Some(Unwinding { key, innermost, is_cancelled, .. }) = self.unwinding else { return };
+        let Some(Unwinding { key, innermost, depends_on_destroyed, .. }) = self.unwinding else { return };
         self.unwinding = None;
         let awaited = self.awaited.take();
         let own = &mut self.tasks[task as usize];
         let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
-        if is_cancelled || is_cancelled {
+        if depends_on_destroyed || is_cancelled {
             return self.end(heap, task);
         }
         if known != Some(innermost) {
