@@ -1,5 +1,6 @@
 //! The values of constant expressions. They print exactly as the same values do at run time.
 
+use std::collections::HashSet;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
@@ -40,6 +41,46 @@ pub enum Constant {
 pub struct StructConstant {
     pub symbol: Symbol,
     pub fields: Vec<(Name, Constant)>,
+}
+
+impl Constant {
+    /// The types that it depends on and that the type of its holder may not show: those of the values that it holds as
+    /// `any`, and the instance type of each class in it. Each is listed once.
+    pub fn named_types(&self) -> Vec<Type> {
+        let (mut types, mut seen) = (Vec::new(), HashSet::new());
+        self.visit_named_types(&mut |ty| {
+            if seen.insert(ty.clone()) {
+                types.push(ty);
+            }
+        });
+        types
+    }
+
+    fn visit_named_types(&self, visit: &mut impl FnMut(Type)) {
+        match self {
+            Self::Class(class) => visit(Type::Object(class.clone())),
+            Self::Any(held) => {
+                visit(held.0.clone());
+                held.1.visit_named_types(visit);
+            }
+            Self::Struct(value) => value.fields.iter().for_each(|(_, field)| field.visit_named_types(visit)),
+            Self::Array(items) => items.iter().for_each(|item| item.visit_named_types(visit)),
+            Self::Map(entries) => {
+                for (key, value) in entries.iter() {
+                    key.visit_named_types(visit);
+                    value.visit_named_types(visit);
+                }
+            }
+            Self::None
+            | Self::Bool(_)
+            | Self::Int(_)
+            | Self::Float(_)
+            | Self::String(_)
+            | Self::Vec2(_)
+            | Self::Vec3(_)
+            | Self::Variant { .. } => {}
+        }
+    }
 }
 
 impl PartialEq for Constant {

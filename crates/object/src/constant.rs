@@ -13,6 +13,12 @@ impl Heap {
         self.root(&self.typing().build(ty, constant, read_only)?)
     }
 
+    /// [`Heap::constant`], in a [root of code](Heap::code_root).
+    pub fn code_constant(&mut self, ty: TypeId, constant: &Constant, read_only: bool) -> Result<Root, Fault> {
+        self.schema.resolve_types_in(&mut self.types, constant);
+        self.code_root(&self.typing().build(ty, constant, read_only)?)
+    }
+
     /// Stores a constant in a global.
     pub fn set_global(&mut self, name: &Name, constant: &Constant) -> Result<(), Fault> {
         self.schema.resolve_types_in(&mut self.types, constant);
@@ -29,15 +35,8 @@ impl Heap {
 impl Schema {
     /// Interns the types of the values that a constant holds as `any`, so that it can be built without `&mut Heap`.
     pub(crate) fn resolve_types_in(&self, types: &mut Types, constant: &Constant) {
-        match constant {
-            Constant::Struct(value) => value.fields.iter().for_each(|(_, field)| self.resolve_types_in(types, field)),
-            Constant::Array(items) => items.iter().for_each(|item| self.resolve_types_in(types, item)),
-            Constant::Map(entries) => entries.iter().for_each(|(_, value)| self.resolve_types_in(types, value)),
-            Constant::Any(held) => {
-                self.resolve(types, &held.0);
-                self.resolve_types_in(types, &held.1);
-            }
-            _ => {}
+        for ty in constant.named_types() {
+            self.resolve(types, &ty);
         }
     }
 }

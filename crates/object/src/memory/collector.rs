@@ -143,7 +143,45 @@ impl Heap {
         if self.collector.phase == Phase::Idle {
             // SAFETY: the caller's promise.
             unsafe { self.begin_cycle(&registers(), owner) };
+            self.mark_roots_of_code();
         }
+        self.step(is_full, owner);
+    }
+
+    /// A full collection, with no script running. It gives the cells that only [code](Heap::code_root) keeps alive.
+    pub(crate) fn collect_and_list_constants(&mut self) -> hashbrown::HashSet<u64> {
+        self.work(usize::MAX, &mut ());
+        // SAFETY: there are no registers.
+        unsafe { self.begin_cycle(&[], &mut ()) };
+        self.mark_all(|_| {});
+        // Whatever is marked from here on, no other root has reached.
+        let mut constants = hashbrown::HashSet::new();
+        self.mark_roots_of_code();
+        self.mark_all(|word| _ = constants.insert(word));
+        self.step(true, &mut ());
+        constants
+    }
+
+    fn mark_roots_of_code(&self) {
+        for word in self.roots.words_of_code() {
+            // SAFETY: roots are references.
+            unsafe { self.shade(word) };
+        }
+    }
+
+    /// Scans gray cells until there are none, and shows each to `visit`.
+    fn mark_all(&mut self, mut visit: impl FnMut(u64)) {
+        let mut gray = self.collector.gray.take();
+        while let Some((word, from)) = gray.pop() {
+            visit(word);
+            // SAFETY: the gray stack holds references, and nothing is freed while marking.
+            unsafe { self.scan(&mut gray, word, from, SLICE) };
+        }
+        self.collector.gray.replace(gray);
+    }
+
+    /// Does the work that is due in a cycle that has begun, or all of it, and sets when the next step is due.
+    fn step(&mut self, is_full: bool, owner: &mut dyn WeakOwner) {
         let overdue = self.allocator.allocated.get().saturating_sub(self.collector.due_at) as usize;
         let excused = overdue.saturating_sub(STEP_INTERVAL).min(self.collector.grace);
         self.collector.grace -= excused;
@@ -204,6 +242,8 @@ impl Heap {
         self.collector.destroyed.borrow().len()
     }
 
+    /// Marks every root but those of code, which the caller does next.
+    ///
     /// # Safety
     /// The registers are references.
     unsafe fn begin_cycle(&mut self, registers: &[u64], owner: &mut dyn WeakOwner) {

@@ -5,18 +5,17 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, ClassDef, Name, Symbol};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
+pub use super::functions::FunctionId;
+use super::functions::FunctionNames;
 use crate::{Field, FoldTable, Struct};
 
 /// Identifies a class for the life of a heap, across reloads. As a word it is a class value, and 0 is `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ClassId(NonZeroU32);
 
-/// The position of a function in the current [`Schema`](crate::Schema).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FunctionId(pub u32);
-
+#[derive(Clone)]
 pub struct Class {
     pub id: ClassId,
     pub def: Arc<ClassDef>,
@@ -30,7 +29,7 @@ pub struct Class {
     pub(crate) folds: FoldTable,
     /// What the VM has found by walking the chain, by [`Selector`](crate::Selector). Its entries mean nothing here.
     pub dispatch: RefCell<Vec<usize>>,
-    pub(crate) functions: HashMap<Name, FunctionId>,
+    pub(crate) functions: FunctionNames,
     /// `Object` first and this class last, which makes a test for an ancestor one comparison.
     pub(crate) lineage: Box<[ClassId]>,
     /// Its own and its ancestors'.

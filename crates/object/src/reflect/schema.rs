@@ -1,19 +1,15 @@
 //! The reflected form of one version of a program. It is built aside and then installed, so a failure changes nothing.
-//!
-//! Every type and class first gets an id, as a skeleton, and only then a layout. That lets declarations be circular.
-//! The globals are the properties of one more class, with one instance, so what works on properties works on them.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{
-    ClassDef, ConstDef, Function, HostApi, Initializer, Name, Origin, Program, PropertyDef, Signature, Symbol, Type,
-    hooks,
-};
-use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
-use indexmap::IndexMap;
+use bpvm_bytecode::{ConstDef, Function, HostApi, Name, Origin, Program, Signature, Symbol, Type};
+use hashbrown::{HashMap, HashSet};
 
+use super::changes::SchemaChanges;
+use super::functions::{FunctionNames, Functions};
 use super::types::Types;
-use crate::{Class, ClassId, FoldTable, FunctionId, Kind, NativeClass, Struct, TypeId};
+use crate::{Class, ClassId, FunctionId, Kind, NativeClass, TypeId};
 
 /// The Rust side of a program.
 #[derive(Clone, Default)]
@@ -23,37 +19,45 @@ pub struct Natives {
     pub classes: HashMap<Name, NativeClass>,
 }
 
-/// Which of a new program's declarations go on from the installed program. Native ones always do.
+/// How a new program's declarations go on from the installed program. One that is not listed here keeps the id that its
+/// name has, if it has one.
 #[derive(Clone, Default)]
 pub struct Continuity {
-    pub classes: HashMap<Symbol, ClassId>,
-    /// Structs and enums whose values need no change.
-    pub types: HashMap<Symbol, TypeId>,
-    /// The structs that have a [word for parked fields](Struct::parked_word). For one that goes on, it must not change.
+    /// The classes that are renamed, return or are new, each with the id that it takes over, if any.
+    pub classes: HashMap<Symbol, Option<ClassId>>,
+    /// The installed structs and enums whose values have to change. Their names get new ids.
+    pub changed_types: HashSet<Symbol>,
+    /// The structs that have a [word for parked fields](crate::Struct::parked_word). For one that goes on, it must not change.
     pub parking: HashSet<Symbol>,
     /// The removed classes that a late `@was` has claimed, each with the class that takes its place.
     pub claimed: HashMap<ClassId, Symbol>,
 }
 
+/// What is behind an `Rc` or an `Arc` is shared with the next schema while that is built, unless the edit changes it.
 #[derive(Default)]
 pub struct Schema {
     program: Arc<Program>,
     /// By [`ClassId`]. A class that this program lacks leaves a gap.
-    pub(crate) classes: Vec<Option<Box<Class>>>,
-    /// Parents before their children.
-    order: Vec<ClassId>,
-    class_ids: HashMap<Symbol, ClassId>,
+    pub(crate) classes: Vec<Option<Rc<Class>>>,
+    /// The host's classes, the program's, and then that of the globals. Parents come before their children.
+    pub(super) order: Vec<ClassId>,
+    pub(super) class_ids: Arc<HashMap<Symbol, ClassId>>,
     /// The name of each class that an earlier program had, and what takes its place: its parent, or the class that a
     /// late `@was` has named. Rust fields and parked values may still hold its id, so only a class of that name ever gets
     /// the id again.
     pub(crate) retired: HashMap<ClassId, (Symbol, ClassId)>,
-    type_ids: HashMap<Symbol, TypeId>,
-    functions: Vec<Arc<Function>>,
-    top_level: HashMap<Symbol, FunctionId>,
-    struct_methods: HashMap<(TypeId, Name), FunctionId>,
-    initializers: HashMap<Name, FunctionId>,
+    pub(super) type_ids: Arc<HashMap<Symbol, TypeId>>,
+    pub(super) parking: HashSet<Symbol>,
+    pub(super) functions: Functions,
+    pub(super) script_functions: FunctionNames,
+    pub(super) native_functions: FunctionNames,
+    pub(super) struct_methods: Arc<HashMap<TypeId, FunctionNames>>,
+    /// By the name of the global.
+    pub(super) initializers: FunctionNames,
     /// Positions in the program's list.
-    constants: HashMap<Name, usize>,
+    pub(super) constants: Arc<HashMap<Name, usize>>,
+    pub(crate) changes: SchemaChanges,
+    pub(crate) commits: u64,
     /// A reference word, which is a root.
     pub(crate) globals: u64,
 }
@@ -61,6 +65,21 @@ pub struct Schema {
 impl Schema {
     pub fn program(&self) -> &Arc<Program> {
         &self.program
+    }
+
+    /// How it differs from the schema before it. For the installed one, that is what the last commit changed.
+    pub fn changes(&self) -> &SchemaChanges {
+        &self.changes
+    }
+
+    /// How many changes have been committed to its heap.
+    pub fn commits(&self) -> u64 {
+        self.commits
+    }
+
+    /// The structs that have a [word for parked fields](crate::Struct::parked_word).
+    pub fn parking_structs(&self) -> &HashSet<Symbol> {
+        &self.parking
     }
 
     #[inline]
@@ -135,11 +154,12 @@ impl Schema {
     }
 
     pub fn find_function(&self, symbol: &Symbol) -> Option<FunctionId> {
-        self.top_level.get(symbol).copied()
+        let names = if symbol.origin == Origin::Native { &self.native_functions } else { &self.script_functions };
+        names.get(&symbol.name).copied()
     }
 
     pub fn find_struct_method(&self, ty: TypeId, name: &Name) -> Option<FunctionId> {
-        self.struct_methods.get(&(ty, name.clone())).copied()
+        self.struct_methods.get(&ty)?.get(name).copied()
     }
 
     /// The code that initializes a global, unless a constant does.
@@ -148,19 +168,30 @@ impl Schema {
     }
 
     pub fn function(&self, id: FunctionId) -> &Arc<Function> {
-        &self.functions[id.0 as usize]
+        self.get_function(id).expect("the function is part of this program")
     }
 
     pub fn get_function(&self, id: FunctionId) -> Option<&Arc<Function>> {
-        self.functions.get(id.0 as usize)
+        self.functions.get(id)
     }
 
     pub fn find_constant(&self, name: &str) -> Option<&Arc<ConstDef>> {
         Some(&self.program.constants[*self.constants.get(name)?])
     }
 
-    pub fn function_count(&self) -> usize {
-        self.functions.len()
+    /// Every function, the host's included, in no order.
+    pub fn functions(&self) -> impl Iterator<Item = (FunctionId, &Arc<Function>)> {
+        self.functions.iter()
+    }
+
+    /// The id of one of the program's own functions or methods, unless it initializes a global.
+    pub fn id_of(&self, function: &Function) -> Option<FunctionId> {
+        match function.receiver.as_ref().map(|receiver| &receiver.ty) {
+            None => self.script_functions.get(&function.name).copied(),
+            Some(Type::Object(class)) => self.class(self.class_id(class)?).own_function(&function.name),
+            Some(Type::Struct(symbol)) => self.find_struct_method(self.type_id(symbol)?, &function.name),
+            Some(_) => None,
+        }
     }
 
     pub(crate) fn resolve(&self, types: &mut Types, ty: &Type) -> TypeId {
@@ -211,135 +242,25 @@ impl Schema {
         }
     }
 
-    pub(crate) fn build(
-        types: &mut Types,
-        installed: &Schema,
-        natives: &Natives,
-        program: Arc<Program>,
-        kept: Continuity,
-    ) -> Self {
-        let api = &natives.api;
-        let globals = Arc::new(globals_class(&program));
-        let classes = || api.classes.iter().chain(&program.classes).chain([&globals]);
-        let enums = || api.enums.iter().chain(&program.enums);
-        let structs = || api.structs.iter().chain(&program.structs);
-
-        let mut schema = Self { program: program.clone(), ..Self::default() };
-        schema.constants = program.constants.iter().map(|def| def.name.clone()).zip(0..).collect();
-        schema.classes.resize_with(installed.classes.len(), || None);
-        for symbol in classes().map(|def| &def.symbol) {
-            let id = continued(symbol, &installed.class_ids, &kept.classes).unwrap_or_else(|| {
-                schema.classes.push(None);
-                ClassId::from_index(schema.classes.len() - 1)
-            });
-            schema.class_ids.insert(symbol.clone(), id);
+    /// The start of the schema for another program, which has not changed anything yet.
+    pub(super) fn copy_for(&self, program: Arc<Program>) -> Self {
+        Self {
+            program,
+            classes: self.classes.clone(),
+            order: self.order.clone(),
+            class_ids: self.class_ids.clone(),
+            retired: self.retired.clone(),
+            type_ids: self.type_ids.clone(),
+            parking: HashSet::new(),
+            functions: self.functions.clone(),
+            script_functions: self.script_functions.clone(),
+            native_functions: self.native_functions.clone(),
+            struct_methods: self.struct_methods.clone(),
+            initializers: self.initializers.clone(),
+            constants: self.constants.clone(),
+            changes: SchemaChanges::default(),
+            commits: self.commits,
+            globals: self.globals,
         }
-        let skeletons =
-            enums().map(|def| (&def.symbol, Kind::Enum)).chain(structs().map(|def| (&def.symbol, Kind::Struct)));
-        for (symbol, kind) in skeletons {
-            let id = continued(symbol, &installed.type_ids, &kept.types).unwrap_or_else(|| types.declare(kind));
-            schema.type_ids.insert(symbol.clone(), id);
-        }
-
-        for def in enums() {
-            types.define_enum(schema.type_ids[&def.symbol], def.clone());
-        }
-        for def in structs() {
-            let (id, fields) = (schema.type_ids[&def.symbol], schema.typed(types, &def.fields));
-            let structure = Struct::of_fields(types, def.symbol.clone(), def.annotations.clone(), fields);
-            let parks = kept.parking.contains(&def.symbol);
-            types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
-            for method in &def.methods {
-                let function = schema.add_function(method);
-                schema.struct_methods.insert((id, method.name.clone()), function);
-            }
-        }
-        for def in classes() {
-            let native = natives.classes.get(&def.symbol.name).filter(|_| def.symbol.origin == Origin::Native);
-            schema.add_class(types, def, native);
-        }
-        for (origin, functions) in [(Origin::Native, &api.functions), (Origin::Script, &program.functions)] {
-            for function in functions {
-                let id = schema.add_function(function);
-                schema.top_level.insert(Symbol { name: function.name.clone(), origin }, id);
-            }
-        }
-        for global in &program.globals {
-            if let Initializer::Code(function) = &global.initializer {
-                let id = schema.add_function(function);
-                schema.initializers.insert(global.name.clone(), id);
-            }
-        }
-        let removed =
-            installed.classes().filter_map(|old| Some((old.id, (old.def.symbol.clone(), old.super_class()?))));
-        let earlier = installed.retired.clone().into_iter().chain(removed);
-        schema.retired = earlier.filter(|(id, _)| schema.get_class(*id).is_none()).collect();
-        for (id, heir) in &kept.claimed {
-            if let Some((_, successor)) = schema.retired.get_mut(id) {
-                *successor = schema.class_ids[heir];
-            }
-        }
-        schema
     }
-
-    fn add_class(&mut self, types: &mut Types, def: &Arc<ClassDef>, native: Option<&NativeClass>) {
-        let id = self.class_ids[&def.symbol];
-        let placed: Vec<_> = def.components.iter().map(|(name, class)| (name.clone(), self.class_ids[class])).collect();
-        let functions = def.methods.iter().map(|method| (method.name.clone(), self.add_function(method))).collect();
-        let properties = self.typed(types, &def.properties);
-        let mut parent =
-            def.parent.as_ref().and_then(|parent| self.classes[self.class_ids[parent].index()].as_deref_mut());
-        parent.iter_mut().for_each(|parent| parent.children.push(id));
-        let parent = parent.as_deref();
-        let super_struct = parent.map(|parent| parent.structure.clone());
-        let (symbol, annotations) = (def.symbol.clone(), def.annotations.clone());
-        let structure = Struct::lay_out(types, symbol, annotations, super_struct, native, properties, &def.unfolded);
-        let mut components: IndexMap<_, _, DefaultHashBuilder> =
-            parent.iter().flat_map(|parent| &parent.components).cloned().collect();
-        components.extend(placed);
-        let connects = def.methods.iter().any(|method| &*method.name == hooks::UPDATE_PINS && method.code.is_some());
-        let class = Class {
-            id,
-            def: def.clone(),
-            folds: FoldTable::new(types, parent.map(Class::folds), &structure),
-            structure: Arc::new(structure),
-            has_connections: connects || parent.is_some_and(|parent| parent.has_connections),
-            components: components.into_iter().collect(),
-            is_actor: def.is_actor_root || parent.is_some_and(|parent| parent.is_actor),
-            dispatch: Default::default(),
-            functions,
-            lineage: parent.iter().flat_map(|parent| &parent.lineage).copied().chain([id]).collect(),
-            interfaces: parent.iter().flat_map(|parent| &parent.interfaces).chain(&def.interfaces).cloned().collect(),
-            children: Vec::new(),
-            default_object: 0,
-        };
-        self.classes[id.index()] = Some(Box::new(class));
-        self.order.push(id);
-    }
-
-    fn add_function(&mut self, function: &Arc<Function>) -> FunctionId {
-        self.functions.push(function.clone());
-        FunctionId(self.functions.len() as u32 - 1)
-    }
-
-    fn typed(&self, types: &mut Types, properties: &[PropertyDef]) -> Vec<(PropertyDef, TypeId)> {
-        properties.iter().map(|def| (def.clone(), self.resolve(types, &def.ty))).collect()
-    }
-}
-
-fn continued<Id: Copy>(symbol: &Symbol, installed: &HashMap<Symbol, Id>, kept: &HashMap<Symbol, Id>) -> Option<Id> {
-    (if symbol.origin == Origin::Native { installed } else { kept }).get(symbol).copied()
-}
-
-/// A global's default is its constant initializer, or else its start value.
-fn globals_class(program: &Program) -> ClassDef {
-    let properties = program.globals.iter().map(|global| {
-        let default = match &global.initializer {
-            Initializer::Constant(value) => value,
-            Initializer::Code(_) => &global.start,
-        };
-        let plain = PropertyDef::new(global.name.clone(), global.ty.clone(), default.clone());
-        PropertyDef { flags: global.flags, annotations: global.annotations.clone(), ..plain }
-    });
-    ClassDef { properties: properties.collect(), ..ClassDef::new(Symbol::native("<globals>"), None) }
 }

@@ -5,28 +5,31 @@
 use hashbrown::HashSet;
 
 use crate::memory::cell::{self, CellKind, Slot, State};
-use crate::{ClassId, Effort, Fault, Heap, Object, Root, TypeId, Value};
+use crate::{ClassId, Fault, Heap, Object, Root, TypeId, Value};
 
 #[derive(Default)]
 pub(super) struct Census {
     /// Those that have a body, except default objects and the globals.
     objects: Vec<u64>,
-    /// By [`ClassId::index`]: how many of those objects have exactly that class.
-    instances: Vec<usize>,
+    /// By [`ClassId::index`]: how many objects have exactly that class, if its instances were looked for.
+    instances: Vec<Option<usize>>,
     /// Slots with no body, which still point at a class.
     pub released: Vec<u64>,
+    /// Without the constants that only linked code holds.
     containers: Vec<u64>,
 }
 
 impl Census {
     pub fn take(heap: &mut Heap) -> Self {
-        heap.collect(Effort::Full);
-        Self::after_collection(heap)
+        let constants = heap.collect_and_list_constants();
+        let mut census = Self::after_collection(heap);
+        census.containers.retain(|word| !constants.contains(word));
+        census
     }
 
     /// Lists the cells just after a full collection, and frees the types of earlier programs that none of them has.
     pub fn after_collection(heap: &mut Heap) -> Self {
-        let mut census = Self { instances: vec![0; heap.schema.classes.len()], ..Self::default() };
+        let mut census = Self { instances: vec![Some(0); heap.schema.classes.len()], ..Self::default() };
         let mut used: HashSet<TypeId> = heap.types.ids().filter(|&ty| heap.typing().is_current(ty)).collect();
         let mut stale = Vec::new();
         // Neighbouring cells mostly have the same type, and comparing with the last one saves a lookup.
@@ -43,16 +46,13 @@ impl Census {
                 let header = header.as_ref();
                 match header.kind {
                     CellKind::Object if header.state.get() == State::Released => census.released.push(word),
-                    CellKind::Object if cell::cell::<Slot>(word).serial != 0 => {
-                        census.objects.push(word);
-                        census.instances[cell::cell::<Slot>(word).class().id.index()] += 1;
-                    }
+                    CellKind::Object => census.note_object(word, cell::cell::<Slot>(word)),
                     CellKind::Array | CellKind::Map => {
                         census.containers.push(word);
                         note(header.ty());
                     }
                     CellKind::Boxed | CellKind::Function => note(header.ty()),
-                    CellKind::Object | CellKind::String | CellKind::Text | CellKind::Free => {}
+                    CellKind::String | CellKind::Text | CellKind::Free => {}
                 }
             }
         });
@@ -62,6 +62,35 @@ impl Census {
         }
         heap.types.retain(|ty| used.contains(&ty));
         census
+    }
+
+    /// Lists only the instances of some classes. No object may have become garbage since a full collection.
+    pub fn of_classes(heap: &Heap, classes: impl Iterator<Item = ClassId>) -> Self {
+        let mut census = Self { instances: vec![None; heap.schema.classes.len()], ..Self::default() };
+        for class in classes.filter(|&class| heap.schema.get_class(class).is_some()) {
+            census.instances[class.index()] = Some(0);
+        }
+        heap.allocator.for_each_cell(|header| {
+            let word = cell::word_of(header);
+            // SAFETY: the allocator passes only cells, and a header says what its cell is.
+            unsafe {
+                if header.as_ref().kind == CellKind::Object && header.as_ref().state.get() != State::Released {
+                    census.note_object(word, cell::cell::<Slot>(word));
+                }
+            }
+        });
+        census
+    }
+
+    /// Lists an object that has a body, if its class is looked for. Default objects and the globals have no number.
+    #[inline]
+    fn note_object(&mut self, word: u64, slot: &Slot) {
+        if slot.serial != 0
+            && let Some(count) = &mut self.instances[slot.class().id.index()]
+        {
+            *count += 1;
+            self.objects.push(word);
+        }
     }
 
     /// `heap` must be the one that it was taken of.
@@ -76,8 +105,8 @@ impl Census {
         self.containers.iter().map(move |&word| unsafe { heap.value_of(word) })
     }
 
-    pub fn instances_of(&self, class: ClassId) -> usize {
-        self.instances[class.index()]
+    pub fn instances_of(&self, class: ClassId) -> Option<usize> {
+        *self.instances.get(class.index())?
     }
 }
 

@@ -26,16 +26,29 @@ pub(crate) struct Roots {
     /// Its address tells this heap from every other, even from one that is built later in the same place.
     identity: Arc<()>,
     held: RefCell<Vec<Root>>,
+    /// See [`Heap::code_root`].
+    of_code: RefCell<Vec<Root>>,
 }
 
 impl Heap {
     pub fn root(&self, value: &Value<'_>) -> Result<Root, Fault> {
+        self.root_in(&self.roots.held, value)
+    }
+
+    /// A root for a constant that linked code loads. It is no part of the program's state, so a reload neither converts
+    /// nor counts what only such roots hold. Their owner has to drop the ones that the reload has made out of date.
+    pub fn code_root(&self, value: &Value<'_>) -> Result<Root, Fault> {
+        self.root_in(&self.roots.of_code, value)
+    }
+
+    #[inline]
+    fn root_in(&self, list: &RefCell<Vec<Root>>, value: &Value<'_>) -> Result<Root, Fault> {
         let root = Root(Arc::new(Held {
             word: self.encode(TypeId::ANY, value)?[0].into(),
             parked: 0.into(),
             heap: self.roots.identity.clone(),
         }));
-        let mut held = self.roots.held.borrow_mut();
+        let mut held = list.borrow_mut();
         // Rooting need not allocate on the heap, so it cannot wait for a collection to forget dropped roots.
         if held.len() == held.capacity() {
             held.retain(Root::is_in_use);
@@ -46,7 +59,7 @@ impl Heap {
         Ok(root)
     }
 
-    /// The roots that have not been dropped.
+    /// The roots that have not been dropped, except [those of code](Self::code_root).
     pub fn roots(&self) -> Vec<Root> {
         self.roots.held.borrow().iter().filter(|root| root.is_in_use()).cloned().collect()
     }
@@ -140,6 +153,11 @@ impl Root {
 impl Roots {
     pub fn forget_dropped(&mut self) {
         self.held.get_mut().retain(Root::is_in_use);
+        self.of_code.get_mut().retain(Root::is_in_use);
+    }
+
+    pub fn words_of_code(&self) -> Vec<u64> {
+        self.of_code.borrow().iter().map(Root::word).collect()
     }
 
     pub fn words(&self) -> Vec<u64> {

@@ -12,6 +12,7 @@
 //! [`Staging::new`] and [`Staging::commit`] are `unsafe`, and say what the caller has to ensure.
 
 use std::ptr::NonNull;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, EnumDef, Name, Program, Type, self_check_eq};
@@ -20,10 +21,11 @@ use hashbrown::HashMap;
 use super::census::Census;
 use super::pending::Pending;
 use crate::memory::cell::{self, Slot};
+use crate::reflect::changes::SchemaChanges;
 use crate::typing::Upcoming;
 use crate::{
-    ClassId, Continuity, Effort, Fault, Heap, Kind, Migration, Natives, Object, Root, Schema, Selector, Succession,
-    TypeId, Typing,
+    Class, ClassId, Continuity, Effort, Fault, Heap, Kind, Migration, Natives, Object, Root, Schema, Selector,
+    Succession, TypeId, Typing,
 };
 
 /// A new program or a new state, beside the installed one.
@@ -42,9 +44,16 @@ pub struct Staging<'h> {
 pub enum Reach {
     /// Only the globals, so the cost does not depend on the size of the heap.
     Globals,
+    /// The globals, and the instances of [some classes](Staging::find_instances) that a full collection leaves.
+    Classes,
     /// Every object, array and map that a full collection leaves.
     Everything,
 }
+
+// SAFETY: a class is shared only between the installed schema and the one that a `Staging` builds, which has borrowed
+// the same heap mutably. Nothing outside this crate can own a schema or clone an `Rc` of one, so all the handles to a
+// class go to another thread together.
+unsafe impl Send for Schema {}
 
 impl Heap {
     /// Installs a heap's first program. Its globals hold their start values.
@@ -52,7 +61,7 @@ impl Heap {
         assert!(self.schema.classes.is_empty(), "a program is installed already");
         // SAFETY: nothing is made but the default objects, and no declaration goes on from an earlier program.
         let mut staging = unsafe { Staging::new(self, Reach::Globals) };
-        staging.stage(natives, program.clone(), Continuity::default())?;
+        staging.stage(natives, program.clone(), &Continuity::default())?;
         staging.heap.schema = staging.upcoming.schema.take().expect("it has just been staged");
         staging.known_classes = staging.heap.schema.classes.len();
         drop(staging);
@@ -75,23 +84,33 @@ impl<'h> Staging<'h> {
     /// 1. Those typings store only in cells that were allocated after this call. Any other cell changes through a
     ///    `Migration`, or through the typing of the installed program.
     /// 2. If it ends without a commit, no root that holds such a value is read again.
-    /// 3. The structs and enums that a [`Continuity`] lists have the same fields, and at least the same variants.
+    /// 3. The structs and enums that keep their ids under a [`Continuity`] have the same fields, and at least the same variants.
     /// 4. A struct that is [declared](Self::declare_struct) is defined before any value, array or map of it exists.
     pub unsafe fn new(heap: &'h mut Heap, reach: Reach) -> Self {
+        if reach == Reach::Classes {
+            // The instances are listed later, but a collection would free what has been staged by then.
+            heap.collect(Effort::Full);
+        }
         let census = if reach == Reach::Everything { Census::take(heap) } else { Census::default() };
         let (upcoming, pending, known_classes) = (Upcoming::default(), Pending::default(), heap.schema.classes.len());
         Self { heap, upcoming, reach, census, pending, known_classes }
     }
 
-    /// Builds a program's types, classes and default objects beside the installed ones.
-    pub fn stage(&mut self, natives: &Natives, program: Arc<Program>, continuity: Continuity) -> Result<(), Fault> {
+    /// Builds those of a program's types, classes and default objects that differ, beside the installed ones.
+    pub fn stage(&mut self, natives: &Natives, program: Arc<Program>, continuity: &Continuity) -> Result<(), Fault> {
         assert!(self.upcoming.schema.is_none() && self.pending.moves.is_empty(), "a change is under way");
         let schema = Schema::build(&mut self.heap.types, &self.heap.schema, natives, program, continuity);
-        let order: Vec<ClassId> = schema.classes().map(|class| class.id).collect();
+        let order = schema.changes.built_classes.clone();
         self.upcoming.schema = Some(schema);
         assert!(self.heap.types.redefinitions_keep_layouts(), "a type that goes on has changed its layout");
         let built = order.into_iter().try_for_each(|class| self.build_default_object(class));
         built.inspect_err(|_| self.discard())
+    }
+
+    /// Brings the instances of exactly these classes within [reach](Reach::Classes).
+    pub fn find_instances(&mut self, classes: impl Iterator<Item = ClassId>) {
+        assert!(self.reach == Reach::Classes && self.pending.moves.is_empty(), "the objects are listed already");
+        self.census = Census::of_classes(self.heap, classes);
     }
 
     /// Gives up all that has been staged and prepared, and begins again within reach of everything.
@@ -197,7 +216,10 @@ impl<'h> Staging<'h> {
             if let Some(next) = next {
                 leftovers = pending.move_bodies(self.heap, &next);
                 self.install(next);
+            } else {
+                self.heap.schema.changes = SchemaChanges { reclassifies: true, ..SchemaChanges::default() };
             }
+            self.heap.schema.commits += 1;
             self.known_classes = self.heap.schema.classes.len();
             let objects_created = pending.objects_created;
             pending.write(self.heap);
@@ -224,12 +246,15 @@ impl<'h> Staging<'h> {
             *moved.entry(moves.old_class).or_default() += moves.bodies.len();
         }
         for old in installed.classes() {
-            if next.get_class(old.id).is_some_and(|new| new.structure.has_layout_of(&old.structure)) {
+            let new = next.get_class(old.id);
+            if new.is_some_and(|new| std::ptr::eq(old, new) || new.structure.has_layout_of(&old.structure)) {
                 continue;
             }
             let instances = match self.reach {
                 _ if old.id == installed.globals_class().id => Some(1),
-                Reach::Everything => Some(self.census.instances_of(old.id)),
+                Reach::Everything => self.census.instances_of(old.id),
+                // The slots of destroyed objects point at their class too, and only a whole census lists those.
+                Reach::Classes => new.and(self.census.instances_of(old.id)),
                 Reach::Globals => None,
             };
             let bodies = moved.get(&old.id).copied().unwrap_or(0);
@@ -241,7 +266,9 @@ impl<'h> Staging<'h> {
     /// those boxes, so the ones that keep their bodies need not be visited.
     fn install(&mut self, mut next: Schema) {
         let heap = &mut *self.heap;
-        let defaults: Vec<u64> = heap.schema.classes().map(|class| class.default_object).collect();
+        let is_replaced =
+            |old: &&Class| next.get_class(old.id).is_none_or(|new| new.default_object != old.default_object);
+        let defaults: Vec<u64> = heap.schema.classes().filter(is_replaced).map(|class| class.default_object).collect();
         for &word in &defaults {
             // SAFETY: a default object is a root with a body, which nothing uses once its class is replaced.
             unsafe {
@@ -250,19 +277,23 @@ impl<'h> Staging<'h> {
             }
         }
         for (old, new) in heap.schema.classes.iter_mut().zip(&mut next.classes) {
-            if let (Some(old), Some(new)) = (old, new) {
-                std::mem::swap(&mut **old, &mut **new);
+            if let (Some(old), Some(new)) = (old, new)
+                && !Rc::ptr_eq(old, new)
+            {
+                let [installed, staged] = [&mut *old, &mut *new].map(|it| Rc::get_mut(it).expect("it is not shared"));
+                std::mem::swap(installed, staged);
+                // The VM knows what is in the table, and takes out what the edit has made wrong.
+                installed.dispatch.swap(&staged.dispatch);
                 std::mem::swap(old, new);
             }
         }
-        next.globals = heap.schema.globals;
         // SAFETY: these are objects, and the classes that they point at last until the old schema is dropped below.
         unsafe {
             for &word in self.census.released.iter().chain(&defaults) {
                 let slot = cell::cell::<Slot>(word);
                 slot.class.set(NonNull::from(next.class(next.surviving(slot.class().id))));
             }
-            for class in next.classes() {
+            for class in next.changes.built_classes.iter().map(|&id| next.class(id)) {
                 cell::cell::<Slot>(class.default_object).class.set(class.into());
             }
         }
@@ -289,7 +320,7 @@ impl<'h> Staging<'h> {
         }
         let word = object.word();
         if let Some(class) = self.upcoming.schema.as_mut().and_then(|schema| schema.classes[id.index()].as_mut()) {
-            class.default_object = word;
+            Rc::get_mut(class).expect("it has just been built").default_object = word;
         }
         Ok(())
     }
@@ -303,11 +334,14 @@ impl<'h> Staging<'h> {
         unsafe { std::mem::take(&mut self.pending).discard(self.heap) };
         self.census = Census::default();
         if let Some(staged) = std::mem::take(&mut self.upcoming).schema {
-            // The staged default objects point at the staged classes, so they have to be freed first.
-            self.heap.collect(Effort::Full);
+            let leaves_garbage = staged.changes.declares_types || !staged.changes.built_classes.is_empty();
+            if leaves_garbage {
+                // The staged default objects point at the staged classes, so they have to be freed first.
+                self.heap.collect(Effort::Full);
+            }
             drop(staged);
             self.heap.types.revert_definitions();
-            if !self.heap.schema.classes.is_empty() {
+            if leaves_garbage && !self.heap.schema.classes.is_empty() {
                 // This frees the types that only the staged program had.
                 Census::after_collection(self.heap);
             }

@@ -9,12 +9,14 @@ use crate::{NODE, heap_of, new, node, program, set};
 #[expect(unsafe_code, reason = "there is no safe way to a heap that is not well typed")]
 fn stage<'h>(heap: &'h mut Heap, source: &str, classes: &[&str]) -> Staging<'h> {
     let mut continuity = Continuity::default();
-    for &class in classes {
-        continuity.classes.insert(Symbol::script(class), heap.schema().find_class(class).unwrap());
-    }
+    let installed = heap.schema().program();
+    let ended = installed.classes.iter().filter(|def| !classes.contains(&&*def.symbol.name));
+    continuity.classes.extend(ended.map(|def| (def.symbol.clone(), None)));
+    continuity.changed_types.extend(installed.structs.iter().map(|def| def.symbol.clone()));
+    continuity.changed_types.extend(installed.enums.iter().map(|def| def.symbol.clone()));
     // SAFETY: nothing is made or stored through it, and no struct or enum goes on.
     let mut staging = unsafe { Staging::new(heap, Reach::Globals) };
-    staging.stage(&Natives::default(), program(source), continuity).unwrap();
+    staging.stage(&Natives::default(), program(source), &continuity).unwrap();
     staging
 }
 
@@ -76,9 +78,7 @@ fn a_commit_that_leaves_an_instance_in_its_old_layout_is_refused() {
     let _root = heap.root(&Value::Object(node(&heap, 0))).unwrap();
     let mut staging = stage(&mut heap, NODE, &[]);
     staging.start_over();
-    let mut continuity = Continuity::default();
-    continuity.classes.insert(Symbol::script("Node"), staging.schema().find_class("Node").unwrap());
-    staging.stage(&Natives::default(), program("class Node { var id = 0; }"), continuity).unwrap();
+    staging.stage(&Natives::default(), program("class Node { var id = 0; }"), &Continuity::default()).unwrap();
     // SAFETY: it panics first.
     unsafe { staging.commit() };
 }

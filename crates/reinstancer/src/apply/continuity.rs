@@ -12,24 +12,24 @@ impl Plan {
     pub(crate) fn continuity(&self, heap: &Heap, parking: &HashSet<Symbol>) -> Continuity {
         let installed = heap.schema();
         let mut continuity = Continuity { parking: parking.clone(), ..Continuity::default() };
-        let changed_types = self.types_with_new_layout(heap, parking);
-        for (old, new) in &self.successors {
-            continuity.classes.extend(installed.class_id(old).map(|id| (new.clone(), id)));
-            let kept = installed.type_id(old).filter(|_| !changed_types.contains(old));
-            continuity.types.extend(kept.map(|id| (new.clone(), id)));
+        continuity.changed_types = self.types_with_new_layout(heap, parking);
+        for (old, new) in self.successors.iter().filter(|(old, new)| old != new) {
+            if let Some(id) = installed.class_id(old) {
+                continuity.classes.insert(new.clone(), Some(id));
+            }
         }
         // Of two removed classes of one name, the later counts.
         let mut retired: Vec<_> = installed.retired_classes().collect();
         retired.sort_unstable_by_key(|&(id, ..)| id);
         let mut retired: HashMap<_, _> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
         // A class that returns gets its id back, which is how its objects find it.
-        let added: Vec<_> =
-            self.new.classes.iter().filter(|def| !continuity.classes.contains_key(&def.symbol)).collect();
+        let continued: HashSet<&Symbol> = self.successors.values().collect();
+        let added: Vec<_> = self.new.classes.iter().filter(|def| !continued.contains(&def.symbol)).collect();
         let by_name: Vec<_> = added.iter().map(|def| retired.remove(&def.symbol.name)).collect();
         for (def, found) in added.into_iter().zip(by_name) {
             let aliases = || self.aliases(None, &def.symbol.name, &def.annotations);
             let found = found.or_else(|| aliases().iter().find_map(|alias| retired.remove(alias)));
-            continuity.classes.extend(found.map(|id| (def.symbol.clone(), id)));
+            continuity.classes.insert(def.symbol.clone(), found);
         }
         for def in &self.new.classes {
             let claimed = self.late_marks(None, &def.symbol.name).iter().filter_map(|name| retired.remove(name));

@@ -70,7 +70,7 @@ pub(crate) fn prepare_with_parking<'m>(
     let mut staging = transaction::begin(heap, reach);
     let (mut is_first_try, mut unpaired) = (true, UnpairedFunctions::default());
     loop {
-        staging.stage(&natives, plan.new.clone(), continuity.clone())?;
+        staging.stage(&natives, plan.new.clone(), &continuity)?;
         let (applied, needs) = reload.convert_all(&mut staging, &continuity, recheck, &unpaired)?;
         if !needs.functions.is_empty() {
             drop(applied);
@@ -134,7 +134,7 @@ impl Reload<'_> {
             let mut converter = Converter::new(migration, &translation, plan, api);
             match reach {
                 Reach::Everything => converter.parked_components = Some(placement.parked),
-                Reach::Globals => converter.holders = Holders::Unknown,
+                Reach::Globals | Reach::Classes => converter.holders = Holders::Unknown,
             }
             let mut migrator = Migrator::new(converter);
             let to_notify = migrator.migrate_objects(actors)?;

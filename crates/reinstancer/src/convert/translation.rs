@@ -3,7 +3,7 @@
 //! It covers every type that the heap still knows, and not only the installed program's, because a parked value may be
 //! many reloads old. It is worked out in full before any value is touched, as interning a type needs the heap mutably.
 
-use bpvm_bytecode::{Name, Origin, Symbol, Type};
+use bpvm_bytecode::{Function, Name, Origin, Symbol, Type};
 use bpvm_object::{
     ClassId, Fault, FunctionId, FunctionValue, Heap, Kind, Root, Schema, Selector, Staging, TypeId, Typing, Value,
 };
@@ -177,9 +177,16 @@ impl Translation {
     }
 
     fn find_functions(&mut self, staging: &mut Staging<'_>, plan: &Plan) {
-        for id in (0..staging.schema().function_count() as u32).map(FunctionId) {
+        let may_be_named = |function: &Function| {
+            let may_have_aliases = !(function.annotations.was.is_empty() && plan.renames().is_empty());
+            may_have_aliases || staging.heap().is_named_by_a_value(&function.name)
+        };
+        let functions = staging.schema().functions().filter(|(_, function)| may_be_named(function));
+        let mut functions: Vec<_> = functions.map(|(id, function)| (id, function.clone())).collect();
+        // Of two functions that claim one earlier name, the first in the source has it.
+        functions.sort_by_key(|(_, function)| function.annotations.span);
+        for (id, function) in functions {
             let (heap, schema) = (staging.heap(), staging.schema());
-            let function = schema.function(id).clone();
             let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
                 _ if function.is_async => continue,
                 Some(Type::Object(class)) => Some(class),

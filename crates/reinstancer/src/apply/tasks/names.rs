@@ -30,11 +30,10 @@ pub(super) enum Receiver {
 impl Names {
     pub fn new(schema: &Schema, plan: &Plan) -> Self {
         let mut names = Self::default();
-        for id in (0..schema.function_count() as u32).map(FunctionId) {
-            let function = schema.function(id);
-            if !function.is_async || function.code.is_none() {
-                continue;
-            }
+        let mut functions: Vec<_> = schema.functions().filter(|(_, it)| it.is_async && it.code.is_some()).collect();
+        // Of two functions that claim one earlier name, the first in the source has it.
+        functions.sort_by_key(|(_, function)| function.annotations.span);
+        for (id, function) in functions {
             let owner: Option<Name> = function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into());
             let receiver = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
                 None => Some(Receiver::None),

@@ -1,0 +1,332 @@
+//! Builds the schema of a new program beside the installed one. It begins as a copy that shares every class and table
+//! with that, and then only what the edit concerns is replaced.
+//!
+//! | What became of a class | What the new schema has |
+//! |---|---|
+//! | Nothing | The very same class |
+//! | Its methods or its children changed, or its text moved | A copy, with the same layout and default object |
+//! | Anything else, to itself, an ancestor or a type that it names | A class that is built afresh |
+//!
+//! Every type and class first gets an id, and only then a layout. That lets declarations be circular.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bpvm_bytecode::{
+    ClassDef, EnumDef, Function, GlobalDef, Initializer, Origin, Program, PropertyDef, StructDef, Symbol, Type, hooks,
+};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::changes::{
+    SchemaChanges, all_pairs, is_same_class, is_same_constant, is_same_interface, is_same_struct, unplaced,
+    unplaced_property, unshared,
+};
+use super::functions::FunctionNames;
+use super::globals;
+use super::types::Types;
+use crate::{Class, ClassId, Continuity, FoldTable, Kind, Natives, Schema, Struct, TypeId};
+
+struct Builder<'a> {
+    types: &'a mut Types,
+    natives: &'a Natives,
+    continuity: &'a Continuity,
+    installed: &'a Schema,
+    next: Schema,
+    /// Whether a name that both programs declare may stand for another class or type now.
+    rebinds_names: bool,
+    built: HashSet<ClassId>,
+}
+
+impl Schema {
+    /// The classes that it [builds](SchemaChanges::built_classes) have no default objects yet.
+    pub(crate) fn build(
+        types: &mut Types,
+        installed: &Schema,
+        natives: &Natives,
+        program: Arc<Program>,
+        continuity: &Continuity,
+    ) -> Self {
+        let next = installed.copy_for(program.clone());
+        let mut builder =
+            Builder { types, natives, continuity, installed, next, rebinds_names: false, built: HashSet::new() };
+        let globals = builder.globals_def(&program);
+        let is_same_hierarchy = builder.number_classes(&program, &globals);
+        builder.define_types(&program);
+        builder.define_classes(&program, &globals);
+        if !is_same_hierarchy {
+            builder.retire_classes();
+            builder.list_children();
+        }
+        builder.claim_retired_classes();
+        builder.define_top_level(&program);
+        let mut schema = builder.next;
+        schema.functions.recycle(&schema.changes);
+        schema
+    }
+}
+
+impl Builder<'_> {
+    /// The host's declarations are the same in every program, so only the first defines them.
+    fn is_first(&self) -> bool {
+        self.installed.order.is_empty()
+    }
+
+    fn changes(&mut self) -> &mut SchemaChanges {
+        &mut self.next.changes
+    }
+
+    fn globals_def(&self, program: &Program) -> Arc<ClassDef> {
+        let is_same = |old: &GlobalDef, new: &GlobalDef| globals::as_property(old) == globals::as_property(new);
+        if !self.is_first() && all_pairs(&self.installed.program().globals, &program.globals, is_same) {
+            return self.installed.globals_class().def.clone();
+        }
+        Arc::new(globals::class_def(program))
+    }
+
+    /// Gives each class its id, and says whether all have the same ids, parents and order as before.
+    fn number_classes(&mut self, program: &Program, globals: &Arc<ClassDef>) -> bool {
+        let is_in_place = |old: &ClassDef, new: &ClassDef| old.symbol == new.symbol && old.parent == new.parent;
+        if !self.is_first()
+            && self.continuity.classes.is_empty()
+            && all_pairs(&self.installed.program().classes, &program.classes, is_in_place)
+        {
+            return true;
+        }
+        let mut ids = HashMap::new();
+        self.next.order.clear();
+        for def in self.natives.api.classes.iter().chain(&program.classes).chain([globals]) {
+            let namesake = self.installed.class_id(&def.symbol);
+            let id = self.continuity.classes.get(&def.symbol).copied().unwrap_or(namesake).unwrap_or_else(|| {
+                self.next.classes.push(None);
+                ClassId::from_index(self.next.classes.len() - 1)
+            });
+            self.rebinds_names |= namesake.is_some_and(|namesake| namesake != id);
+            ids.insert(def.symbol.clone(), id);
+            self.next.order.push(id);
+        }
+        self.next.class_ids = Arc::new(ids);
+        (self.changes().declarations, self.changes().reclassifies) = (true, true);
+        false
+    }
+
+    fn define_types(&mut self, program: &Program) {
+        let (installed, api) = (self.installed.program(), &self.natives.api);
+        let [mut old_enums, mut enums] = unshared(&installed.enums, &program.enums);
+        let [mut old_structs, mut structs] = unshared(&installed.structs, &program.structs);
+        if self.is_first() {
+            enums = api.enums.iter().chain(&program.enums).collect();
+            structs = api.structs.iter().chain(&program.structs).collect();
+        } else if !self.continuity.changed_types.is_empty() {
+            // A struct changes with the types that it names, though its own declaration is the same.
+            (old_enums, enums) = (installed.enums.iter().collect(), program.enums.iter().collect());
+            (old_structs, structs) = (installed.structs.iter().collect(), program.structs.iter().collect());
+        }
+
+        let mut ended: HashSet<&Symbol> = old_enums.iter().map(|def| &def.symbol).collect();
+        ended.extend(old_structs.iter().map(|def| &def.symbol));
+        let kinds = enums.iter().map(|def| (&def.symbol, Kind::Enum));
+        let mut declared = Vec::new();
+        for (symbol, kind) in kinds.chain(structs.iter().map(|def| (&def.symbol, Kind::Struct))) {
+            let is_same_kind = self.installed.type_id(symbol).is_some_and(|id| self.types[id].kind == kind);
+            if is_same_kind && !self.continuity.changed_types.contains(symbol) {
+                ended.remove(symbol);
+            } else {
+                declared.push((symbol.clone(), self.types.declare(kind)));
+            }
+        }
+        let mut continued: HashMap<&Symbol, &StructDef> = HashMap::new();
+        for def in old_structs {
+            if ended.contains(&def.symbol) {
+                let id = self.installed.type_ids[&def.symbol];
+                self.replace_struct_methods(id, &def.methods, &[]);
+                Arc::make_mut(&mut self.next.struct_methods).remove(&id);
+            } else {
+                continued.insert(&def.symbol, def);
+            }
+        }
+        if !(ended.is_empty() && declared.is_empty()) {
+            self.rebinds_names |= !ended.is_empty();
+            (self.changes().declarations, self.changes().declares_types) = (true, !declared.is_empty());
+            let ids = Arc::make_mut(&mut self.next.type_ids);
+            ids.retain(|symbol, _| !ended.contains(symbol));
+            ids.extend(declared);
+        }
+        self.next.parking = self.continuity.parking.clone();
+
+        for def in enums {
+            self.define_enum(def);
+        }
+        for def in structs {
+            self.define_struct(def, continued.get(&def.symbol).copied());
+        }
+    }
+
+    /// An enum has no layout to work out, so one that goes on just takes its new declaration.
+    fn define_enum(&mut self, def: &Arc<EnumDef>) {
+        self.types.define_enum(self.next.type_ids[&def.symbol], def.clone());
+    }
+
+    /// `old` is the declaration that it had, if it keeps its id.
+    fn define_struct(&mut self, def: &StructDef, old: Option<&StructDef>) {
+        let id = self.next.type_ids[&def.symbol];
+        if !old.is_some_and(|old| is_same_struct(old, def)) {
+            let fields = self.typed(&def.fields);
+            let structure = Struct::of_fields(self.types, def.symbol.clone(), unplaced(&def.annotations), fields);
+            let parks = self.continuity.parking.contains(&def.symbol);
+            self.types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
+            self.changes().declarations = true;
+        }
+        self.replace_struct_methods(id, old.map_or(&[], |old| &old.methods), &def.methods);
+    }
+
+    fn replace_struct_methods(&mut self, id: TypeId, old: &[Arc<Function>], new: &[Arc<Function>]) {
+        let before = self.next.struct_methods.get(&id).cloned().unwrap_or_default();
+        let mut names = before.clone();
+        self.next.functions.replace(&mut names, old, new, &mut self.next.changes);
+        if !Arc::ptr_eq(&before, &names) {
+            Arc::make_mut(&mut self.next.struct_methods).insert(id, names);
+        }
+    }
+
+    fn define_classes(&mut self, program: &Program, globals: &Arc<ClassDef>) {
+        let (installed, natives) = (self.installed, self.natives);
+        for (position, def) in natives.api.classes.iter().chain(&program.classes).chain([globals]).enumerate() {
+            let id = self.next.order[position];
+            let old = installed.get_class(id);
+            let keeps_layout = old.is_some_and(|old| self.keeps_layout(old, def));
+            if keeps_layout && old.is_some_and(|old| Arc::ptr_eq(&old.def, def)) {
+                continue;
+            }
+            let mut functions = old.map(|old| old.functions.clone()).unwrap_or_default();
+            let old_methods = old.map_or(&[][..], |old| &old.def.methods);
+            self.next.functions.replace(&mut functions, old_methods, &def.methods, &mut self.next.changes);
+            let class = match old {
+                Some(old) if keeps_layout => Class { def: def.clone(), functions, ..old.clone() },
+                _ => self.build_class(id, def, functions),
+            };
+            self.next.classes[id.index()] = Some(Rc::new(class));
+        }
+    }
+
+    /// Whether building a class again would give the layout and the defaults that it has.
+    fn keeps_layout(&mut self, old: &Class, def: &Arc<ClassDef>) -> bool {
+        if !self.built.is_empty() && old.super_class().is_some_and(|parent| self.built.contains(&parent)) {
+            return false;
+        }
+        let is_same = Arc::ptr_eq(&old.def, def) || is_same_class(&old.def, def) && connects(&old.def) == connects(def);
+        is_same && !(self.rebinds_names && self.names_another_type(def))
+    }
+
+    /// Whether a name in a declaration, which both programs have, stands for another class or type now.
+    fn names_another_type(&mut self, def: &ClassDef) -> bool {
+        let classes = def.parent.iter().chain(def.components.iter().map(|(_, class)| class));
+        let defaults = def.properties.iter().map(|it| &it.default).chain(def.defaults.iter().map(|line| &line.value));
+        let mut named = (def.properties.iter().map(|property| property.ty.clone()))
+            .chain(classes.cloned().map(Type::Object))
+            .chain(defaults.flat_map(|default| default.named_types()));
+        named.any(|ty| self.installed.resolve(self.types, &ty) != self.next.resolve(self.types, &ty))
+    }
+
+    fn build_class(&mut self, id: ClassId, def: &Arc<ClassDef>, functions: FunctionNames) -> Class {
+        self.built.insert(id);
+        self.changes().built_classes.push(id);
+        self.changes().declarations = true;
+        let properties = self.typed(&def.properties);
+        let (types, schema, old) = (&*self.types, &self.next, self.installed.get_class(id));
+        let native = self.natives.classes.get(&def.symbol.name).filter(|_| def.symbol.origin == Origin::Native);
+        let parent = def.parent.as_ref().map(|parent| schema.class(schema.class_ids[parent]));
+        let super_struct = parent.map(|parent| parent.structure.clone());
+        let (symbol, annotations) = (def.symbol.clone(), unplaced(&def.annotations));
+        let mut structure =
+            Struct::lay_out(types, symbol, annotations, super_struct, native, properties, &def.unfolded);
+        if let Some(old) = old.filter(|_| schema.order.last() == Some(&id)) {
+            globals::keep_offsets(types, &mut structure, &old.structure);
+        }
+        let mut components: IndexMap<_, _, DefaultHashBuilder> =
+            parent.iter().flat_map(|parent| &parent.components).cloned().collect();
+        components.extend(def.components.iter().map(|(name, class)| (name.clone(), schema.class_ids[class])));
+        Class {
+            id,
+            def: def.clone(),
+            folds: FoldTable::new(types, parent.map(Class::folds), &structure),
+            structure: Arc::new(structure),
+            has_connections: connects(def) || parent.is_some_and(|parent| parent.has_connections),
+            components: components.into_iter().collect(),
+            is_actor: def.is_actor_root || parent.is_some_and(|parent| parent.is_actor),
+            dispatch: Default::default(),
+            functions,
+            lineage: parent.iter().flat_map(|parent| &parent.lineage).copied().chain([id]).collect(),
+            interfaces: parent.iter().flat_map(|parent| &parent.interfaces).chain(&def.interfaces).cloned().collect(),
+            children: old.map(|old| old.children.clone()).unwrap_or_default(),
+            default_object: 0,
+        }
+    }
+
+    /// Takes out the classes that the new program lacks, and notes what each falls back to.
+    fn retire_classes(&mut self) {
+        let current: HashSet<ClassId> = self.next.order.iter().copied().collect();
+        for old in self.installed.classes().filter(|old| !current.contains(&old.id)) {
+            self.next.classes[old.id.index()] = None;
+            self.next.functions.replace(&mut old.functions.clone(), &old.def.methods, &[], &mut self.next.changes);
+            self.next.retired.extend(old.super_class().map(|parent| (old.id, (old.def.symbol.clone(), parent))));
+        }
+        self.next.retired.retain(|id, _| !current.contains(id));
+    }
+
+    fn claim_retired_classes(&mut self) {
+        for (id, heir) in &self.continuity.claimed {
+            if let Some((_, successor)) = self.next.retired.get_mut(id) {
+                *successor = self.next.class_ids[heir];
+            }
+        }
+    }
+
+    fn list_children(&mut self) {
+        let mut children = vec![Vec::new(); self.next.classes.len()];
+        for class in self.next.classes() {
+            if let Some(parent) = class.super_class() {
+                children[parent.index()].push(class.id);
+            }
+        }
+        for (class, children) in self.next.classes.iter_mut().zip(children) {
+            if let Some(class) = class.as_mut().filter(|class| class.children != children) {
+                Rc::make_mut(class).children = children;
+            }
+        }
+    }
+
+    /// Functions, the initializers of globals, constants and interfaces.
+    fn define_top_level(&mut self, program: &Program) {
+        let (installed, is_first) = (self.installed.program(), self.is_first());
+        let Schema { functions, native_functions, script_functions, initializers, constants, changes, .. } =
+            &mut self.next;
+        if is_first {
+            functions.replace(native_functions, &[], &self.natives.api.functions, changes);
+        }
+        functions.replace(script_functions, &installed.functions, &program.functions, changes);
+
+        let initializer = |global: &Arc<GlobalDef>| match &global.initializer {
+            Initializer::Code(function) => Some(function.clone()),
+            Initializer::Constant(_) => None,
+        };
+        let [old, new] = unshared(&installed.globals, &program.globals)
+            .map(|globals| Vec::from_iter(globals.into_iter().filter_map(initializer)));
+        functions.replace(initializers, &old, &new, changes);
+
+        if !all_pairs(&installed.constants, &program.constants, is_same_constant) {
+            *constants = Arc::new(program.constants.iter().map(|def| def.name.clone()).zip(0..).collect());
+            changes.declarations = true;
+        }
+        changes.declarations |= !all_pairs(&installed.interfaces, &program.interfaces, is_same_interface);
+    }
+
+    fn typed(&mut self, properties: &[PropertyDef]) -> Vec<(PropertyDef, TypeId)> {
+        properties.iter().map(|def| (unplaced_property(def), self.next.resolve(self.types, &def.ty))).collect()
+    }
+}
+
+/// Whether a class has `connect` lines of its own.
+fn connects(def: &ClassDef) -> bool {
+    def.methods.iter().any(|method| &*method.name == hooks::UPDATE_PINS && method.code.is_some())
+}
