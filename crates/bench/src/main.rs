@@ -4,6 +4,7 @@
 //! is a module with an entry in [`SUITES`]: it names its benchmarks and turns a choice of them into a table.
 
 mod collector;
+mod editor;
 mod edits;
 mod error;
 mod fold;
@@ -44,6 +45,7 @@ const SUITES: &[Suite] = &[
     reload::LATENCY_SUITE,
     edits::PROJECT_SUITE,
     edits::LAYOUT_SUITE,
+    editor::SUITE,
     reload_growth::SUITE,
     saves::SUITE,
     saves::MEMORY_SUITE,

@@ -51,8 +51,9 @@ struct Search<'s> {
     links: HashSet<(Meaning, Meaning)>,
     /// The meanings at the start, and all that must keep the same name.
     family: HashSet<Meaning>,
-    /// A body that several programs have in common is searched once.
-    searched: HashSet<BodyVersion>,
+    /// A body that several programs have in common is searched once. Two files may have the same function, which is
+    /// then one version, so the file counts too.
+    searched: HashSet<(BodyVersion, *const Document)>,
 }
 
 impl Occurrences {
@@ -106,7 +107,7 @@ impl Search<'_> {
         let index = analysis.index(|span, version| {
             // A library may use a name that each of its importers declares, so the start is looked at in all of them.
             let has_start = Some(span.file) == start_file && span.range().contains(&(self.start.1 as usize));
-            let is_new = version.is_none_or(|version| self.searched.insert(version));
+            let is_new = version.is_none_or(|version| self.searched.insert((version, Rc::as_ptr(analysis.document(span.file)))));
             has_start || is_new && analysis.text(span).contains(name)
         });
         for (&span, entity) in index.mentions.iter().filter(|&(&span, _)| analysis.text(span) == name) {

@@ -91,8 +91,19 @@ impl Editor {
 
     /// The result, or the error's message.
     pub fn request(&mut self, method: &str, params: Value) -> Result<Value, String> {
+        self.send_request(method, params);
+        self.response()
+    }
+
+    /// Gives the id, and does not wait for the answer.
+    pub fn send_request(&mut self, method: &str, params: Value) -> i32 {
         self.counter += 1;
         Message::from(Request::new(self.counter.into(), method.into(), params)).write(&mut self.input).unwrap();
+        self.counter
+    }
+
+    /// Waits for the next answer.
+    pub fn response(&mut self) -> Result<Value, String> {
         loop {
             match self.output.recv_timeout(TIMEOUT).expect("the server should answer") {
                 Message::Response(response) => return response.response_result.map_err(|error| error.message),

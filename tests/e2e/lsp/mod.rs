@@ -2,6 +2,7 @@
 
 mod client;
 mod completion;
+mod incremental;
 mod navigation;
 mod rename;
 
@@ -18,6 +19,7 @@ fn messages(diagnostics: &[Value]) -> Vec<&str> {
 fn exit_status_says_whether_it_was_shut_down() {
     let mut editor = Editor::on(&[]);
     assert_eq!(editor.request("shutdown", Value::Null), Ok(Value::Null));
+    assert_eq!(editor.request("workspace/symbol", json!({ "query": "" })), Err("the server is shut down".into()));
     assert_eq!(editor.exit(), Some(0));
     assert_eq!(Editor::on(&[]).exit(), Some(1));
 }
