@@ -11,6 +11,7 @@ mod containment;
 mod error;
 #[allow(unsafe_code)]
 mod exec;
+mod ir;
 mod library;
 mod link;
 mod machine;
@@ -18,6 +19,7 @@ mod members;
 mod meter;
 mod op;
 mod random;
+mod runtime;
 mod tasks;
 mod world;
 

@@ -1,11 +1,12 @@
-//! What the linker makes of small functions. Each snapshot shows the source, and then the instructions of `subject`.
+//! What the linker makes of small functions. Each snapshot shows the source, and then the executable
+//! instructions of `subject`, or its IR.
 
 use std::sync::Arc;
 
 use bpvm_bytecode::{HostApi, Symbol};
 use bpvm_compiler::{Loaded, Loader, compile};
-use bpvm_object::Natives;
-use bpvm_vm::{Config, Machine, NativeFunctions};
+use bpvm_object::{FunctionId, Natives};
+use bpvm_vm::{Config, Error, Machine, NativeFunctions};
 
 struct OneFile<'a>(&'a str);
 
@@ -15,27 +16,28 @@ impl Loader for OneFile<'_> {
     }
 }
 
-fn listing(source: &str, config: Config) -> String {
+fn listing(source: &str, config: Config, list: fn(&mut Machine, FunctionId) -> Result<String, Error>) -> String {
     let compiled = compile(&["test.bps"], &mut OneFile(source), &HostApi::default());
     assert!(!compiled.has_errors(), "{:?}", compiled.diagnostics);
     let program = Arc::new(compiled.program);
     let mut machine = Machine::new(config, Natives::default(), NativeFunctions::default(), program).unwrap();
     let subject = machine.heap().schema().find_function(&Symbol::script("subject")).unwrap();
     let source: Vec<&str> = source.trim().lines().map(|line| line.strip_prefix("        ").unwrap_or(line)).collect();
-    format!("{}\n\n{}", source.join("\n"), machine.linked_listing(subject).unwrap())
+    format!("{}\n\n{}", source.join("\n"), list(&mut machine, subject).unwrap())
 }
 
 macro_rules! cases {
-    ($($name:ident $(with $setting:ident: $value:expr)? => $source:literal)*) => {$(
+    ($list:path: $($name:ident $(with $setting:ident: $value:expr)? => $source:literal)*) => {$(
         #[test]
         fn $name() {
-            let text = listing($source, Config { $($setting: $value,)? ..Config::default() });
+            let text = listing($source, Config { $($setting: $value,)? ..Config::default() }, $list);
             insta::assert_snapshot!(text);
         }
     )*};
 }
 
 cases! {
+    Machine::linked_listing:
     comparisons_join_their_jumps_and_take_constants => "
         fn subject(n: int) -> int { if n < 2 { return n; } return subject(n - 1) + subject(n - 2); }"
     invariant_work_leaves_a_loop => "
@@ -48,6 +50,13 @@ cases! {
         fn subject(values: [int], spare: [int]) -> int {
             for value in values { if value == spare.pop() { return value; } }
             return 0;
+        }"
+    a_loop_whose_runtime_calls_move_no_elements_has_no_cursor => "
+        fn subject(values: [int]) { for value in values { print(value); } }"
+    a_load_is_shared_unless_it_is_fused => "
+        class Body { var mass = 1.0; var hits = 0; }
+        fn subject(body: Body, x: float, y: float) -> float {
+            return x * body.mass / (y * body.mass) / float(body.hits * body.hits);
         }"
     a_property_is_updated_in_place => "
         class Body { var speed = 0.0; var hits = 0; }
@@ -84,4 +93,30 @@ cases! {
     nothing_is_resolved_without_the_cache with cache: false => "
         class Counter { var count = 0; fn next() -> int { return count + 1; } }
         fn subject(counter: Counter) { counter.count = counter.next(); }"
+}
+
+cases! {
+    Machine::ir_listing:
+    ir_words_have_types => "
+        struct Hit { var damage = 0.0; var name = \"\"; var is_critical = false; }
+        fn subject(hits: [Hit], bonus: int) -> Hit {
+            var hit = hits.pop();
+            if hit.is_critical { hit.damage += bonus; }
+            hits[0] = hit;
+            return hit;
+        }"
+    ir_is_inlined_but_not_fused => "
+        class Body { var speed = 0.0; fn push(force: float, dt: float) { speed += force * dt; } }
+        fn subject(bodies: [Body], dt: float) { for body in bodies { body.push(9.5, dt); } }"
+    ir_names_its_runtime_calls => "
+        class Pet {}
+        fn subject(value: any, count: int) -> any {
+            if value is Pet { print(\"{count} pets\"); }
+            return subject(count, value as int);
+        }"
+    ir_of_a_waiting_call => "
+        async fn subject(name: string) { await delay(0.5); await next_frame(); print(name); }"
+    ir_keeps_a_load_across_a_call_that_cannot_change_it => "
+        var score = 0;
+        fn subject() -> int { print(score); print(score); step(0.1); return score; }"
 }

@@ -1,11 +1,12 @@
-//! The slow paths of instructions on arrays: changes that an array has to hear of, and loops that need more than a
-//! handler can do. See [`exec`](super) for the invariants.
+//! The slow paths of instructions on arrays: changes to an array that is read-only or has cursors or parked values
+//! to adjust, and loops that need more than a handler can do.
+//! See [`exec`](super) for the invariants.
 
 use bpvm_object::{Array, Change};
 
 use super::cpu::{Cpu, Pause};
 use super::dispatch::Row;
-use super::driver::Resume;
+use super::driver::Position;
 use super::handlers::rows;
 use super::registers::{Frame, array};
 use crate::op::{Instruction, Op, Outs};
@@ -18,8 +19,8 @@ impl Machine {
     /// # Safety
     /// The instruction has paused because of its array's flags. If it pushes, the array has room.
     pub(super) unsafe fn change_array(&mut self, pc: *const Instruction, frame: Frame) -> Result<Option<Pause>, Error> {
-        // SAFETY: the caller's promise, so the operands have their types. Case 0 of a row assumes nothing about an
-        // element, and an `ElementAddress` pauses only if it writes, which is case 1.
+        // SAFETY: the caller's promise, so the operands have their types. A row's form `<0>` works for any element,
+        // and an `ElementAddress` pauses only if it writes, which is its form `<1>`.
         unsafe {
             let array_in = |register| Array::from_word(&self.heap, frame.word(register));
             // An instruction that is about to fail changes nothing.
@@ -39,7 +40,9 @@ impl Machine {
                 _ => unreachable!("no other instruction changes an array"),
             };
             array.check_writable()?;
-            change.map_or(Ok(()), |change| array.announce(change))?;
+            if let Some(change) = change {
+                array.announce(change)?;
+            }
 
             let step = match (*pc).op {
                 Op::StoreElement { .. } => rows::StoreElement::<0>::step,
@@ -60,7 +63,7 @@ impl Machine {
 
     /// # Safety
     /// The instruction has paused with [`Pause::Loop`].
-    pub(super) unsafe fn serve_loop(&mut self, pc: *const Instruction, frame: Frame) -> Result<Resume, Error> {
+    pub(super) unsafe fn serve_loop(&mut self, pc: *const Instruction, frame: Frame) -> Result<Position, Error> {
         // SAFETY: the caller's promise. The innermost loop is the instruction's own, and gives positions in its array.
         unsafe {
             let (dst, stride, to) = match (*pc).op {

@@ -12,11 +12,11 @@ use bpvm_bytecode::ArithmeticError;
 use bpvm_object::raw::{self, Slot, flag};
 use bpvm_object::{Heap, TypeId};
 
-use super::registers::{Frame, array, header, trusting};
+use super::registers::{Frame, array, header, unsafe_fns};
 use super::thread_stack;
 use super::trap::Trap;
 use crate::link::INLINED_LEVELS;
-use crate::op::{Address, Branch, Element, Entry, Field, HEADER, In, Instruction, Op, Out, Outs, Receiver, Top};
+use crate::op::{Address, Branch, Element, Entry, HEADER, In, Instruction, ObjectField, Op, Out, Outs, Receiver, Top};
 use crate::{Error, Machine};
 
 /// Runs an instruction, and in a threaded build those that follow, until one pauses.
@@ -30,7 +30,7 @@ pub struct Cpu {
     /// The instruction to run after this one.
     pub next: *const Instruction,
     pub has_jumped: bool,
-    /// The way to the next instruction checks the thread's stack. See [`thread_stack`].
+    /// Whether to check the thread's stack before going on. See [`thread_stack`].
     pub checks_stack: bool,
     /// The driver has told the instruction's array of its change, so the array's flags no longer stop it.
     pub has_announced: bool,
@@ -42,16 +42,16 @@ pub struct Cpu {
 /// What the handlers leave to the driver. The stack records the instruction that asked.
 #[derive(Default)]
 pub enum Pause {
-    /// Nothing: run the recorded instruction.
+    /// Nothing is needed. Go on at the recorded instruction.
     #[default]
     Continue,
     /// The call from Rust has returned.
     Exit,
-    /// The slice of fuel is overdrawn. Go on from the instruction that is this many bytes away.
+    /// The fuel that the handlers were given has run out. Get more, and go on from the instruction that is this many bytes away.
     Refill(isize),
     /// Run the instruction's native from the driver, since the handlers have taken too much of the thread's stack.
     Native,
-    /// Make room for the instruction's allocation, and do it or let it try again.
+    /// The instruction needs memory. Collect if need be, then allocate for it.
     Allocate,
     /// Announce the instruction's change to its array, and then make it.
     Change,
@@ -119,7 +119,7 @@ impl Cpu {
         Ok(())
     }
 
-    trusting! {
+    unsafe_fns! {
         /// Ends a handler.
         fn finish(self, step: Step) {
             match step {
@@ -136,7 +136,7 @@ impl Cpu {
             let machine = self.machine();
             (machine.stack.stop.op, machine.stack.stop.frame) = (Address::of(self.pc), self.frame);
             machine.meter.slice = self.fuel;
-            // The driver has taken the last one, so there is nothing to drop.
+            // The driver has taken the previous pause, so there is nothing to drop.
             (&raw mut machine.stack.pause).write(pause);
         }
 
@@ -163,9 +163,9 @@ impl Cpu {
 
         fn body(&self, receiver: Receiver) -> Step<NonNull<u8>> { Ok(raw::cell::<Slot>(self.object(receiver)?).data.get()) }
 
-        fn field(&self, field: Field) -> Step<NonNull<u64>> { Ok(self.body(field.object)?.add(field.offset as usize).cast()) }
+        fn field(&self, field: ObjectField) -> Step<NonNull<u64>> { Ok(self.body(field.object)?.add(field.offset as usize).cast()) }
 
-        fn float_field(&self, field: Field) -> Step<NonNull<f64>> { Ok(self.field(field)?.cast()) }
+        fn float_field(&self, field: ObjectField) -> Step<NonNull<f64>> { Ok(self.field(field)?.cast()) }
 
         fn element(&self, element: Element) -> Step<NonNull<u64>> {
             let (array, index) = (array(self.word(element.array)), self.int(element.index));
@@ -248,7 +248,7 @@ pub fn pause_if(condition: bool, pause: Pause) -> Step {
         std::hint::cold_path();
         return Err(pause);
     }
-    // No pause that comes here owns anything, and dropping one could leave a call in a handler.
+    // Only `Trap::Error` owns memory, and it is never passed here. Dropping would put a call into a leaf handler.
     std::mem::forget(pause);
     Ok(())
 }

@@ -2,20 +2,22 @@
 //!
 //! An instruction carries the address of its handler, and a handler ends by calling the next one, which the compiler
 //! makes a jump. Against one `match` in a loop, that is two processor instructions of dispatch in place of seven, and
-//! it lets the linker pick a handler that is compiled for a *case*: a field of `self`, a jump that costs no fuel.
+//! it lets the linker pick a handler that is *specialized*, such as one for a field of `self`, which needs no check.
 //!
-//! A call becomes a jump only if the caller has lent out nothing on its stack. So a `quick` handler calls nothing at
-//! all, and a `calling` one keeps its work in a separate function. Should a compiler still leave a call,
-//! [`thread_stack`](super::thread_stack) bounds the stack that it takes. See [`exec`](super) for the invariants.
+//! The compiler can make that call a jump only if no reference to the handler's locals has been passed to another
+//! function. So a `leaf` handler calls nothing else at all, and a `calling` one keeps its work in a separate function.
+//! Should a call remain, [`thread_stack`](super::thread_stack) bounds the stack that it takes.
+//!
+//! See [`exec`](super) for the invariants.
 
 use std::hint::assert_unchecked;
 
 use super::cpu::{Cpu, Step};
 use super::registers::Frame;
 use crate::Machine;
-use crate::op::{Address, Branch, Element, Entry, Field, In, Instruction, Op, Receiver};
+use crate::op::{Address, Branch, Element, Entry, In, Instruction, ObjectField, Op, Receiver};
 
-/// What an instruction does in one of its cases.
+/// A row of the table in `handlers`, compiled for one choice of its specializations.
 pub trait Row {
     #[cfg_attr(not(optimized), expect(dead_code, reason = "only pairs ask"))]
     fn is_for(op: &Op) -> bool;
@@ -25,7 +27,7 @@ pub trait Row {
     unsafe fn step(cpu: &mut Cpu) -> Step;
 }
 
-/// The handler of a `quick` row.
+/// The handler of a `leaf` row.
 ///
 /// # Safety
 /// The row is for the instruction at `pc`, which is running in this frame.
@@ -38,11 +40,12 @@ pub unsafe fn single<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut
     }
 }
 
-/// Something about an operand that is worth a handler of its own.
-pub trait Case<T> {
+/// A fact about an operand that is worth a handler of its own. The row `LoadField { dst, field } [field: OfSelf]` is
+/// compiled twice, and the linker picks the one that fits, so the handler never tests `is_self`.
+pub trait Specialization<T> {
     fn holds(operand: &T) -> bool;
 
-    /// Tells the compiler what `holds` gave, as a rule by writing it into a copy of the operand.
+    /// Tells the compiler what `holds` gave. Most do so by writing a constant into the handler's copy of the operand.
     ///
     /// # Safety
     /// That is what it gave for this operand.
@@ -50,16 +53,18 @@ pub trait Case<T> {
 }
 
 /// A jump that ends a turn of a loop.
-pub struct Loops;
+pub struct CostsFuel;
 /// An object that needs no check.
 pub struct OfSelf;
 /// Whole elements of this many bytes.
 pub struct Whole<const BYTES: u32>;
 pub struct IsTrue;
+/// An argument that the call does not have.
 pub struct Unused;
+/// A direct call that has not been given its callee.
 pub struct Unlinked;
 
-impl Case<Branch> for Loops {
+impl Specialization<Branch> for CostsFuel {
     fn holds(branch: &Branch) -> bool {
         branch.fuel != 0
     }
@@ -70,7 +75,7 @@ impl Case<Branch> for Loops {
     }
 }
 
-impl Case<Receiver> for OfSelf {
+impl Specialization<Receiver> for OfSelf {
     fn holds(receiver: &Receiver) -> bool {
         receiver.is_self
     }
@@ -81,18 +86,18 @@ impl Case<Receiver> for OfSelf {
     }
 }
 
-impl Case<Field> for OfSelf {
-    fn holds(field: &Field) -> bool {
+impl Specialization<ObjectField> for OfSelf {
+    fn holds(field: &ObjectField) -> bool {
         field.object.is_self
     }
 
     #[inline(always)]
-    unsafe fn assume(field: &mut Field, holds: bool) {
+    unsafe fn assume(field: &mut ObjectField, holds: bool) {
         field.object.is_self = holds;
     }
 }
 
-impl<const BYTES: u32> Case<Element> for Whole<BYTES> {
+impl<const BYTES: u32> Specialization<Element> for Whole<BYTES> {
     fn holds(element: &Element) -> bool {
         (element.stride, element.offset) == (BYTES, 0)
     }
@@ -105,7 +110,7 @@ impl<const BYTES: u32> Case<Element> for Whole<BYTES> {
     }
 }
 
-impl Case<bool> for IsTrue {
+impl Specialization<bool> for IsTrue {
     fn holds(flag: &bool) -> bool {
         *flag
     }
@@ -116,7 +121,7 @@ impl Case<bool> for IsTrue {
     }
 }
 
-impl Case<In> for Unused {
+impl Specialization<In> for Unused {
     fn holds(register: &In) -> bool {
         *register == In::UNUSED
     }
@@ -132,7 +137,7 @@ impl Case<In> for Unused {
     }
 }
 
-impl Case<Entry> for Unlinked {
+impl Specialization<Entry> for Unlinked {
     fn holds(entry: &Entry) -> bool {
         *entry == Address::NULL
     }
@@ -148,25 +153,25 @@ impl Case<Entry> for Unlinked {
     }
 }
 
-/// Defines `handler_for`. A row is an instruction's pattern, the cases of up to two operands in brackets, and a body
-/// that may use `?` to pause.
+/// Defines `handler_for`. A row is an instruction's pattern, the specializations of up to two operands in brackets,
+/// and a body that may use `?` to pause.
 macro_rules! handlers {
     (
         |$cpu:ident|
-        quick { $($quick:ident { $($field:ident),* } $([$($operand:ident: $case:ty),+])? => $body:expr;)* }
+        leaf { $($leaf:ident { $($field:ident),* } $([$($operand:ident: $case:ty),+])? => $body:expr;)* }
         calling { $($calling:ident { $($own:ident),* } => $work:expr;)* }
     ) => {
-        /// A type for each `quick` row. The bits of its parameter say which of its cases hold.
+        /// A type for each `leaf` row. The bits of its parameter say which of its specializations hold.
         #[allow(unused_mut, unused_variables, unused_assignments, unreachable_code, unused_unsafe)]
         #[allow(clippy::diverging_sub_expression)]
         pub(super) mod rows {
             use super::*;
             $(
-                pub struct $quick<const CASES: u8>;
+                pub struct $leaf<const CASES: u8>;
 
-                impl<const CASES: u8> Row for $quick<CASES> {
+                impl<const CASES: u8> Row for $leaf<CASES> {
                     fn is_for(op: &Op) -> bool {
-                        let Op::$quick { $($field,)* .. } = op else { return false };
+                        let Op::$leaf { $($field,)* .. } = op else { return false };
                         let holding: &[bool] = &[$($(<$case>::holds($operand)),+)?];
                         holding.iter().rev().fold(0, |cases, &holds| cases << 1 | u8::from(holds)) == CASES
                     }
@@ -176,7 +181,7 @@ macro_rules! handlers {
                         let mut cases = CASES;
                         // SAFETY: the row is for this instruction, and the table keeps the invariants.
                         unsafe {
-                            let Op::$quick { $(mut $field,)* .. } = *$cpu.op() else { unreachable_unchecked() };
+                            let Op::$leaf { $(mut $field,)* .. } = *$cpu.op() else { unreachable_unchecked() };
                             $($(<$case>::assume(&mut $operand, cases & 1 != 0); cases >>= 1;)+)?
                             $body;
                         }
@@ -190,7 +195,7 @@ macro_rules! handlers {
         #[allow(non_snake_case, unused_variables, unreachable_code, clippy::diverging_sub_expression)]
         pub fn handler_for(op: &Op) -> Handler {
             match op {
-                $(Op::$quick { $($field,)* .. } => handlers!(@pick $quick $($(, <$case>::holds($operand))+)?),)*
+                $(Op::$leaf { $($field,)* .. } => handlers!(@pick $leaf $($(, <$case>::holds($operand))+)?),)*
                 $(Op::$calling { .. } => {
                     #[inline(always)]
                     unsafe fn step($cpu: &Cpu) -> Step {

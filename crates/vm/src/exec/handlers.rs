@@ -2,7 +2,7 @@
 //!
 //! # Rules for whoever edits it
 //! - An instruction reads all of its inputs before it writes an output, because they may share registers.
-//! - A `quick` row calls nothing that is not inlined, and cannot panic. It fails, or asks for help, with `?`, and the
+//! - A `leaf` row calls nothing that is not inlined, and cannot panic. It fails, or asks for help, with `?`, and the
 //!   driver works out the rest. Anything else is a `calling` row, which cannot jump.
 //! - Whatever may collect or call gets the machine from `safepoint`, and its instruction is listed as a safepoint.
 //! - A reference that is overwritten or removed is shaded before the next instruction runs.
@@ -10,21 +10,22 @@
 //! See [`exec`](super) for the invariants.
 
 use std::hint::unreachable_unchecked;
+use std::ptr::NonNull;
 
 use bpvm_bytecode::{ArithmeticError, BinaryOp, ops};
 use bpvm_object::raw::{self, FunctionCell, Slot, flag};
 use bpvm_object::{Class, FunctionValue, Map, Object, Str};
 
 use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
-use super::dispatch::{Case, IsTrue, Loops, OfSelf, Row, Unlinked, Unused, Whole, handlers, single};
+use super::dispatch::{CostsFuel, IsTrue, OfSelf, Row, Specialization, Unlinked, Unused, Whole, handlers, single};
 use super::registers::{Frame, array, copy_words, dispatch, folded, read_vec3};
 use super::trap::Trap;
-use crate::op::{Address, HEADER, In, Instruction, Op, Out, order};
+use crate::op::{Address, HEADER, In, Ins, Instruction, Op, Out, order};
 use crate::{Error, Machine};
 
 handlers! {
     |cpu|
-    quick {
+    leaf {
         Const { dst, value } => cpu.set(dst, value);
         Move { dst, src } => cpu.set(dst, cpu.word(src));
         MoveTwo { dst, src, other_dst, other_src } => {
@@ -100,7 +101,12 @@ handlers! {
         LoadTime { dst } => cpu.set_float(dst, cpu.machine().world.time);
         LoadFrameNumber { dst } => cpu.set_int(dst, cpu.machine().world.frame);
         LoadGlobal { dst, global } => cpu.set(dst, global.pointer().read());
+        LoadGlobalBool { dst, global } => cpu.set_bool(dst, global.pointer().cast::<bool>().read());
+        LoadGlobals { dst, global } => cpu.copy_in(dst, NonNull::new_unchecked(global.pointer()));
         StoreGlobal { src, global } => global.pointer().write(cpu.word(src));
+        StoreGlobalBool { src, global } => global.pointer().cast::<u8>().write(cpu.word(src) as u8);
+        StoreGlobalReference { src, global } => cpu.replace(NonNull::new_unchecked(global.pointer()), src)?;
+        StoreGlobals { src, global } => cpu.copy_out(src, NonNull::new_unchecked(global.pointer()));
 
         CheckObject { object } => cpu.object(object)?;
         CheckClass { class } => trap_if(cpu.word(class) == 0, Trap::Gone(0))?;
@@ -140,14 +146,14 @@ handlers! {
         ArrayLen { dst, src } => cpu.set(dst, array(cpu.word(src)).len.get() as u64);
         LoadElement { dst, element } [element: Whole<8>] => cpu.set(dst, cpu.element(element)?.read());
         LoadElementBool { dst, element } [element: Whole<1>] => cpu.set_bool(dst, cpu.element(element)?.cast().read());
-        LoadElements { dst, element } => cpu.fill(dst, cpu.element(element)?);
+        LoadElements { dst, element } => cpu.copy_in(dst, cpu.element(element)?);
         StoreElement { element, src } [element: Whole<8>] => cpu.element_mut(element)?.write(cpu.word(src));
         StoreElementBool { element, src } [element: Whole<1>] => cpu.element_mut(element)?.cast().write(cpu.word(src) as u8);
         StoreElementReference { element, src } [element: Whole<8>] => cpu.replace(cpu.element_mut(element)?, src)?;
-        StoreElements { element, src } => cpu.spill(src, cpu.element_mut(element)?);
+        StoreElements { element, src } => cpu.copy_out(src, cpu.element_mut(element)?);
         Push { array, src } => cpu.push(array, 8)?.write(cpu.word(src));
         PushBool { array, src } => cpu.push(array, 1)?.cast().write(cpu.word(src) as u8);
-        PushMany { array, src } => cpu.spill(src, cpu.push(array, src.1 as usize * 8)?);
+        PushMany { array, src } => cpu.copy_out(src, cpu.push(array, src.1 as usize * 8)?);
         Pop { dst, src, stride, ty } => {
             pause_if(cpu.must_announce(src, flag::GUARDS_MOVES), Pause::Change)?;
             let array = array(cpu.word(src));
@@ -167,9 +173,9 @@ handlers! {
         ElementAddress { writes, dst, element } [writes: IsTrue] => {
             cpu.set_address(dst, if writes { cpu.element_mut(element)? } else { cpu.element(element)? });
         };
-        LoadAt { dst, address, offset } => cpu.fill(dst, cpu.address(address, offset));
+        LoadAt { dst, address, offset } => cpu.copy_in(dst, cpu.address(address, offset));
         LoadBoolAt { dst, address, offset } => cpu.set_bool(dst, cpu.address(address, offset).cast().read());
-        StoreAt { address, offset, src } => cpu.spill(src, cpu.address(address, offset));
+        StoreAt { address, offset, src } => cpu.copy_out(src, cpu.address(address, offset));
         StoreBoolAt { address, offset, src } => cpu.address(address, offset).cast().write(cpu.word(src) as u8);
         ShadeAt { address, offset, ty } => {
             let value = Address::of(cpu.address(address, offset).cast().as_ptr());
@@ -213,7 +219,8 @@ handlers! {
             let value = cpu.word(src);
             cpu.leave().write(value);
         };
-        // The result goes to the caller's frame or to the callee's first registers, so never above `src`.
+        // The two may overlap after a call from Rust, whose result goes to the callee's first registers. Those never start
+        // later than `src`, which `copy_words` allows.
         ReturnMany { src } => copy_words(cpu.at(src.0).as_ptr(), cpu.leave().as_ptr(), src.1 as usize);
         ReturnNothing {} => cpu.leave();
         Exit {} => return Err(Pause::Exit);
@@ -221,24 +228,24 @@ handlers! {
         Burn {} => cpu.burn(1)?;
         CheckStack {} => cpu.checks_stack = true;
 
-        Jump { to } [to: Loops] => cpu.jump_if(true, to)?;
-        JumpIf { condition, to } [to: Loops] => cpu.jump_if(cpu.word(condition) != 0, to)?;
-        JumpUnless { condition, to } [to: Loops] => cpu.jump_if(cpu.word(condition) == 0, to)?;
-        JumpLess { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) < cpu.int(b), to)?;
-        JumpLessOrEqual { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) <= cpu.int(b), to)?;
-        JumpEqual { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) == cpu.int(b), to)?;
-        JumpNotEqual { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) != cpu.int(b), to)?;
-        JumpLessConst { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) < b, to)?;
-        JumpGreaterConst { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) > b, to)?;
-        JumpEqualConst { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) == b, to)?;
-        JumpNotEqualConst { a, b, to } [to: Loops] => cpu.jump_if(cpu.int(a) != b, to)?;
-        JumpLessFloat { when, a, b, to } [when: IsTrue, to: Loops] => cpu.jump_if((cpu.float(a) < cpu.float(b)) == when, to)?;
-        JumpLessOrEqualFloat { when, a, b, to } [when: IsTrue, to: Loops] => {
+        Jump { to } [to: CostsFuel] => cpu.jump_if(true, to)?;
+        JumpIf { condition, to } [to: CostsFuel] => cpu.jump_if(cpu.word(condition) != 0, to)?;
+        JumpUnless { condition, to } [to: CostsFuel] => cpu.jump_if(cpu.word(condition) == 0, to)?;
+        JumpLess { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) < cpu.int(b), to)?;
+        JumpLessOrEqual { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) <= cpu.int(b), to)?;
+        JumpEqual { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) == cpu.int(b), to)?;
+        JumpNotEqual { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) != cpu.int(b), to)?;
+        JumpLessConst { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) < b, to)?;
+        JumpGreaterConst { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) > b, to)?;
+        JumpEqualConst { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) == b, to)?;
+        JumpNotEqualConst { a, b, to } [to: CostsFuel] => cpu.jump_if(cpu.int(a) != b, to)?;
+        JumpLessFloat { when, a, b, to } [when: IsTrue, to: CostsFuel] => cpu.jump_if((cpu.float(a) < cpu.float(b)) == when, to)?;
+        JumpLessOrEqualFloat { when, a, b, to } [when: IsTrue, to: CostsFuel] => {
             cpu.jump_if((cpu.float(a) <= cpu.float(b)) == when, to)?;
         };
-        JumpLessFloatConst { when, a, b, to } [when: IsTrue, to: Loops] => cpu.jump_if((cpu.float(a) < b) == when, to)?;
-        JumpGreaterFloatConst { when, a, b, to } [when: IsTrue, to: Loops] => cpu.jump_if((cpu.float(a) > b) == when, to)?;
-        JumpGone { when, src, to } [when: IsTrue, to: Loops] => cpu.jump_if(raw::is_gone(cpu.word(src)) == when, to)?;
+        JumpLessFloatConst { when, a, b, to } [when: IsTrue, to: CostsFuel] => cpu.jump_if((cpu.float(a) < b) == when, to)?;
+        JumpGreaterFloatConst { when, a, b, to } [when: IsTrue, to: CostsFuel] => cpu.jump_if((cpu.float(a) > b) == when, to)?;
+        JumpGone { when, src, to } [when: IsTrue, to: CostsFuel] => cpu.jump_if(raw::is_gone(cpu.word(src)) == when, to)?;
         JumpElement { when, element, to } [when: IsTrue, element: Whole<1>] => {
             cpu.jump_if(cpu.element(element)?.cast::<bool>().read() == when, to)?;
         };
@@ -248,19 +255,19 @@ handlers! {
             cpu.next = case.byte_offset(to.to as isize);
         };
 
-        NextInt { counter, end, to } [to: Loops] => {
+        NextInt { counter, end, to } [to: CostsFuel] => {
             let (next, end) = (cpu.int(In(counter.0)).wrapping_add(1), cpu.int(end));
             cpu.set_int(Out(counter.0), next);
             cpu.jump_if(next < end, to)?;
         };
-        NextIntInclusive { counter, last, to } [to: Loops] => {
+        NextIntInclusive { counter, last, to } [to: CostsFuel] => {
             let current = cpu.int(In(counter.0));
             if current < cpu.int(last) {
                 cpu.set_int(Out(counter.0), current + 1);
                 cpu.jump_if(true, to)?;
             }
         };
-        NextElement { dst, src, index, to } [to: Loops] => {
+        NextElement { dst, src, index, to } [to: CostsFuel] => {
             let (array, position) = (array(cpu.word(src)), cpu.word(In(index.0)) as usize);
             if position < array.len.get() {
                 cpu.set(Out(index.0), position as u64 + 1);
@@ -268,7 +275,7 @@ handlers! {
                 cpu.jump_if(true, to)?;
             }
         };
-        NextElements { dst, src, index, stride, to } [to: Loops] => {
+        NextElements { dst, src, index, stride, to } [to: CostsFuel] => {
             let (array, position) = (array(cpu.word(src)), cpu.word(In(index.0)) as usize);
             if position < array.len.get() {
                 cpu.set(Out(index.0), position as u64 + 1);
@@ -276,7 +283,7 @@ handlers! {
                 cpu.jump_if(true, to)?;
             }
         };
-        OpenLoop { at_end, src, if_empty } [at_end: IsTrue, if_empty: Loops] => {
+        OpenLoop { at_end, src, if_empty } [at_end: IsTrue, if_empty: CostsFuel] => {
             if array(cpu.word(src)).len.get() == 0 {
                 cpu.jump_if(true, if_empty)?;
             } else {
@@ -288,7 +295,7 @@ handlers! {
             pause_if(cpu.heap().loops().innermost().is_skipping(), Pause::Loop)?;
             cpu.heap().loops().close();
         };
-        NextAtCursor { dst, to } [to: Loops] => {
+        NextAtCursor { dst, to } [to: CostsFuel] => {
             let cursor = cpu.heap().loops().innermost();
             let (array, position) = (array(cursor.array.get()), cursor.next.get());
             if position < array.len.get() {
@@ -309,7 +316,7 @@ handlers! {
                 cpu.jump_if(true, to)?;
             }
         };
-        NextManyAtCursor { dst, stride, to } [to: Loops] => {
+        NextManyAtCursor { dst, stride, to } [to: CostsFuel] => {
             let cursor = cpu.heap().loops().innermost();
             let (array, position) = (array(cursor.array.get()), cursor.next.get());
             if position < array.len.get() {
@@ -330,10 +337,7 @@ handlers! {
         MoveMany { dst, src } => cpu.at(src.0).copy_to(cpu.at(dst.0), src.1 as usize);
         Unary { op, dst, src } => cpu.set(dst, op.apply(cpu.word(src))?);
         Binary { op, dst, a, b } => cpu.set(dst, op.apply(cpu.word(a), cpu.word(b))?);
-        Maths { function, dst, a, b, c } => {
-            let result = function.apply_maths([cpu.word(a), cpu.word(b), cpu.word(c)]);
-            cpu.set(dst, result.expect("the linker passes only maths")?);
-        };
+        Maths { function, dst, a, b, c } => cpu.set(dst, function.apply([cpu.word(a), cpu.word(b), cpu.word(c)])?);
         SameText { dst, a, b } => cpu.set_bool(dst, raw::same_text(cpu.word(a), cpu.word(b)));
         StringLen { dst, src } => cpu.set(dst, Str::from_word(cpu.heap(), cpu.word(src)).char_count() as u64);
         LoadFieldNarrow { width, dst, field } => cpu.set_int(dst, width.read(cpu.field(field)?.cast()).map_err(Error::from)?);
@@ -345,7 +349,10 @@ handlers! {
         MapGet { dst, map, key, fallback } => {
             cpu.set(dst, map_in(cpu, map).find(cpu.words(key)).unwrap_or(cpu.at(fallback.0)).read());
         };
-        MapLoad { dst, map, key, offset } => cpu.fill(dst, entry_in(cpu, map, key)?.byte_add(offset as usize));
+        MapGetMany { dst, map, key, fallback } => {
+            cpu.copy_in(dst, map_in(cpu, map).find(cpu.words(key)).unwrap_or(cpu.at(fallback.0)));
+        };
+        MapLoad { dst, map, key, offset } => cpu.copy_in(dst, entry_in(cpu, map, key)?.byte_add(offset as usize));
         EntryAddress { writes, dst, map, key } => {
             if writes && raw::header(cpu.word(map)).has(flag::GUARDS_STORES) {
                 trap_if(map_in(cpu, map).is_read_only(), Trap::ReadOnlyMap)?;
@@ -366,7 +373,9 @@ handlers! {
             cpu.set(Out(cursor.0), position as u64);
             cpu.set_bool(found, entry.is_some());
             // An entry's value follows its key.
-            entry.inspect(|&(key, _)| cpu.fill(dst, key));
+            if let Some((key, _)) = entry {
+                cpu.copy_in(dst, key);
+            }
         };
 
         Nothing {} => unreachable!("the linker takes it out");
@@ -377,10 +386,10 @@ handlers! {
     }
 }
 
-super::registers::trusting! {
+super::registers::unsafe_fns! {
     fn map_in<'a>(cpu: &Cpu, map: In) -> Map<'a> { Map::from_word(cpu.heap(), cpu.word(map)) }
 
-    fn entry_in(cpu: &Cpu, map: In, key: crate::op::Ins) -> Step<std::ptr::NonNull<u64>> {
+    fn entry_in(cpu: &Cpu, map: In, key: Ins) -> Step<NonNull<u64>> {
         Ok(map_in(cpu, map).find(cpu.words(key)).ok_or_else(|| Trap::MissingKey { map: cpu.word(map), key })?)
     }
 

@@ -8,7 +8,8 @@ use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
 use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value, catch_panic};
 
 use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
-use crate::link::{Callee, Linked};
+use crate::ir::CallTarget;
+use crate::link::Linked;
 use crate::members::widen;
 use crate::op::{Entry, HEADER, In};
 use crate::{Error, ErrorKind, Machine};
@@ -114,7 +115,7 @@ impl Machine {
                 if !object.class().is_child_of(ancestor) || self.heap.schema().find_method(class, &name).is_none() {
                     return Err(Error::script(format_args!("the object inherits no `{}.{name}`", ancestor.def.symbol)));
                 }
-                (self.link_callee(&Callee::Inherited { class, name })?, receiver)
+                (self.link_callee(&CallTarget::Inherited { class, name })?, receiver)
             }
             Some(Target::Method(object, selector)) => {
                 let receiver = object.block().map(|_| object.word())?;

@@ -1,5 +1,14 @@
 //! The interpreter, its stack, and the calls that cross between it and Rust. This is the crate's only unsafe code.
 //!
+//! # The way of a call
+//! 1. Rust calls script through `inbound`, which writes the arguments into a new frame on the `stack`.
+//! 2. The `driver` calls the handler of the first instruction. Each of the `handlers` does its work and goes on to the
+//!    next instruction's, as `dispatch` explains.
+//! 3. A call instruction's handler writes the callee's header and goes on at its entry point. If the callee is not linked
+//!    yet, the handler *pauses*: it returns to the driver, which has the linker make the code.
+//! 4. A call of Rust goes through `outbound`, which shows the caller's registers to the native as values.
+//! 5. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack.
+//!
 //! # Invariants
 //! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and
 //!    every register lies in its frame. The compiler and the linker see to this, and self-checks verify both.

@@ -1,4 +1,4 @@
-//! Calls from script into Rust: the host's natives, the library, and whatever is too rare to be an instruction.
+//! Calls from script into Rust: the host's natives, the library, and the other runtime calls.
 //!
 //! Such a call has no frame. It reads its arguments from the caller's registers, which keep them alive through any
 //! collection, and writes the result there as the last thing that it does. See [`exec`](super) for the invariants.
@@ -12,7 +12,7 @@ use bpvm_object::{
 };
 
 use super::registers::{Frame, read_value, write_value};
-use crate::op::{Ins, Routine, Typed};
+use crate::op::{Ins, Routine, TypedRegister};
 use crate::{Error, ErrorKind, Machine, World};
 
 /// Rust code that script can call.
@@ -64,7 +64,7 @@ impl<'c> Call<'c> {
         let written = match (result(self.args()), self.routine.result) {
             // SAFETY: the result's registers are in the frame. They are written only on success, after which no
             // argument can be read.
-            (Ok(value), Some(Typed { register, ty, .. })) => unsafe {
+            (Ok(value), Some(TypedRegister { register, ty, .. })) => unsafe {
                 write_value(&self.machine.heap, ty, &value, self.frame.at(register)).map(drop).map_err(Error::from)
             },
             (value, _) => value.map(drop),
@@ -89,7 +89,7 @@ impl<'c> Call<'c> {
         result: impl for<'h> FnOnce(Args<'h>, &str) -> Result<Str<'h>, OutOfMemory>,
     ) -> Result<Done<'c>, Error> {
         let word = result(self.args(), &text)?.word();
-        if let Some(Typed { register, ty, .. }) = self.routine.result {
+        if let Some(TypedRegister { register, ty, .. }) = self.routine.result {
             assert_eq!(ty, TypeId::STRING);
             // SAFETY: the register is in the frame, and is for a string.
             unsafe { self.frame.at(register).write(word) };
@@ -119,7 +119,7 @@ impl<'h> Args<'h> {
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> Value<'h> {
-        let Typed { register, ty, .. } = self.routine.arguments[position];
+        let TypedRegister { register, ty, .. } = self.routine.arguments[position];
         // SAFETY: the registers hold a value of this type until the call is finished.
         unsafe { read_value(self.heap(), ty, self.frame.at(register)) }
     }
@@ -127,7 +127,7 @@ impl<'h> Args<'h> {
     /// An argument as a reference, which is `none` if it has another type.
     #[inline(always)]
     pub fn reference(&self, position: usize) -> Reference<'h> {
-        let Typed { register, is_reference, .. } = self.routine.arguments[position];
+        let TypedRegister { register, is_reference, .. } = self.routine.arguments[position];
         // SAFETY: the register holds a reference until the call is finished.
         unsafe { Reference::from_word(self.heap(), if is_reference { self.frame.at(register).read() } else { 0 }) }
     }
@@ -135,7 +135,7 @@ impl<'h> Args<'h> {
     /// The bits of an argument, if it has this type, which is one word long.
     #[inline(always)]
     pub(crate) fn word(&self, position: usize, expected: TypeId) -> Option<u64> {
-        let Typed { register, ty, .. } = self.routine.arguments[position];
+        let TypedRegister { register, ty, .. } = self.routine.arguments[position];
         // SAFETY: an argument's register is in the frame.
         (ty == expected).then(|| unsafe { self.frame.at(register).read() })
     }
@@ -153,7 +153,7 @@ impl<'h> Args<'h> {
     /// Copies an argument that is a record into an element of an `[any]`.
     #[inline]
     pub(crate) fn store_record(&self, position: usize, records: Array<'h>, index: usize) -> Result<(), Fault> {
-        let Typed { register, ty, .. } = self.routine.arguments[position];
+        let TypedRegister { register, ty, .. } = self.routine.arguments[position];
         let info = self.heap().type_info(ty);
         self_check!(info.is_record());
         // SAFETY: the registers hold a value of this type, and the linker passes only records (invariant 1).

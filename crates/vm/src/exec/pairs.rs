@@ -26,7 +26,8 @@ macro_rules! pairs {
     };
 }
 
-// The number picks a row's cases: its first bit is for the first, as in `LoadField<1>` for a property of `self`.
+// The number has a bit for each of the row's specializations. `LoadField<1>` is a load from `self`, and `JumpLess<1>` is
+// a jump that costs fuel.
 pairs! {
     anywhere:
         Const<0>, Move<0>, AddInt<0>, SubInt<0>, MulInt<0>, AddIntConst<0>, MulIntConst<0>, RemIntConst<0>, IntToFloat<0>,

@@ -8,7 +8,8 @@ use crate::op::{Address, Op};
 use crate::{Error, ErrorKind, Machine};
 
 impl Machine {
-    /// Goes on after an error for as long as it is a handler that has failed, and says how the call from Rust ends.
+    /// If the error is inside a handler of an event, logs it and goes on with the `emit`, and likewise for each further error.
+    /// It gives the result of the call from Rust.
     ///
     /// # Safety
     /// `entry` is the frame of the innermost call from Rust, and the stack records where that has just failed.

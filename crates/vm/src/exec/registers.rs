@@ -22,14 +22,18 @@ unsafe impl Send for Frame {}
 
 /// The words of a frame's header.
 pub mod header {
+    /// The address of the call instruction. A return goes to the one after it.
     pub const CALL: u32 = 0;
+    /// The address of the caller's frame.
     pub const CALLER: u32 = 1;
+    /// The address of the caller's register for the result.
     pub const RESULT: u32 = 2;
+    /// How many deeper calls the limit on depth allows.
     pub const LEVELS_LEFT: u32 = 3;
 }
 
-/// Defines functions that are all unsafe for the same reason.
-macro_rules! trusting {
+/// Makes each function `pub unsafe` and always inlined, with the one safety contract that they all share.
+macro_rules! unsafe_fns {
     ($($(#[$doc:meta])* fn $name:ident $(<$life:lifetime>)? ($($params:tt)*) $(-> $result:ty)? $body:block)*) => {$(
         $(#[$doc])*
         ///
@@ -43,7 +47,7 @@ macro_rules! trusting {
     )*};
 }
 
-pub(super) use trusting;
+pub(super) use unsafe_fns;
 
 impl Frame {
     /// A number that is greater for a deeper frame.
@@ -52,7 +56,7 @@ impl Frame {
         self.0.addr().get()
     }
 
-    trusting! {
+    unsafe_fns! {
         fn at(self, register: u32) -> NonNull<u64> { self.0.add(register as usize) }
         fn word(self, src: In) -> u64 { self.at(src.0).read() }
         fn int(self, src: In) -> i64 { self.word(src) as i64 }
@@ -66,27 +70,27 @@ impl Frame {
         fn set_float(self, dst: Out, value: f64) { self.at(dst.0).cast().write(value) }
         fn set_vec3(self, dst: Out3, axes: [f64; 3]) { self.at(dst.0).cast().write(axes) }
         /// Copies to the heap.
-        fn spill(self, src: Ins, target: NonNull<u64>) { copy_words(self.at(src.0).as_ptr(), target.as_ptr(), src.1 as usize) }
+        fn copy_out(self, src: Ins, target: NonNull<u64>) { copy_words(self.at(src.0).as_ptr(), target.as_ptr(), src.1 as usize) }
         /// Copies from the heap.
-        fn fill(self, dst: Outs, source: NonNull<u64>) { copy_words(source.as_ptr(), self.at(dst.0).as_ptr(), dst.1 as usize) }
+        fn copy_in(self, dst: Outs, source: NonNull<u64>) { copy_words(source.as_ptr(), self.at(dst.0).as_ptr(), dst.1 as usize) }
         /// Copies an element of any size, which must be there.
         fn load_element(self, dst: Outs, array: &ArrayCell, position: usize, stride: u32) {
             let element = array.data.get().add(position * stride as usize);
             match stride {
                 1 => self.set_bool(Out(dst.0), element.cast().read()),
-                _ => self.fill(dst, element.cast()),
+                _ => self.copy_in(dst, element.cast()),
             }
         }
     }
 }
 
-trusting! {
+unsafe_fns! {
     fn read_vec3(source: NonNull<u64>) -> [f64; 3] {
         let axes = source.cast::<f64>();
         [axes.read_volatile(), axes.add(1).read_volatile(), axes.add(2).read_volatile()]
     }
 
-    /// Copies upward, so the target may overlap the source only from below.
+    /// Copies the first word first, so the two may overlap only if the target starts no later than the source.
     fn copy_words(source: *const u64, target: *mut u64, count: usize) {
         let copy = |word: usize| target.add(word).write(source.add(word).read_volatile());
         // Spelled out, because most values are this small and an unrolled loop is slow to start.
@@ -96,7 +100,9 @@ trusting! {
             }
             copy(word);
         }
-        (SMALL_WORDS..count).for_each(copy);
+        for word in SMALL_WORDS..count {
+            copy(word);
+        }
     }
 
     fn array<'a>(word: u64) -> &'a ArrayCell { raw::cell(word) }
@@ -162,7 +168,7 @@ impl<T> Address<T> {
         }
     }
 
-    trusting! {
+    unsafe_fns! {
         /// What linked code points at, which lives until the next edit.
         fn get<'a>(self) -> &'a T { &*self.pointer() }
     }

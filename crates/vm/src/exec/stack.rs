@@ -25,7 +25,7 @@ pub struct Stack {
     /// The highest start of a frame.
     pub(super) limit: Frame,
     call_depth: usize,
-    /// A call from Rust pretends to come from the first of these, so that it returns to the second.
+    /// Two [`Op::Exit`]s. A call from Rust gives the first as its call instruction, so its return runs the second.
     from_rust: Vec<Instruction>,
     /// What the last handler asked of the driver.
     pub(super) pause: Pause,
@@ -43,7 +43,7 @@ pub struct Stop {
     pub frame: Frame,
     /// Where the unused part of the stack begins.
     pub free: Frame,
-    /// It is here so that a call from Rust puts its caller's back, however it ends.
+    /// Each call from Rust has its own. It is kept here so that it is restored with the rest when that call ends.
     pub floor: Floor,
 }
 

@@ -1,16 +1,33 @@
 //! Arrays and maps.
 
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
-use bpvm_object::{Fault, Value};
+use bpvm_object::{Fault, Kind, TypeId, Value};
 
-use super::{Implementation, array, array_of, int, map, simple, text, with_machine};
+use super::{Implementation, Operands, array, array_of, int, intrinsic, map, query, simple, text, with_machine};
 use crate::exec::predicate::Predicate;
+use crate::ir::{Memory, Op};
 use crate::{Args, Call, Done, Error, Machine};
 
 pub fn array_method(function: ArrayFn) -> Implementation {
     use ArrayFn::*;
     match function {
-        ArrayLen | ArrayIsEmpty | ArrayPush | ArrayPop => Implementation::Intrinsic,
+        ArrayLen => query(|code, dst, vars| code.push(Op::ArrayLen { dst: dst.output(), array: vars[0].input() })),
+        ArrayIsEmpty => query(|code, dst, vars| {
+            let len = code.int();
+            code.push(Op::ArrayLen { dst: len.output(), array: vars[0].input() });
+            code.equals(dst.output(), len.input(), 0);
+        }),
+        ArrayPush => intrinsic(|code, operands @ Operands { arguments, .. }| {
+            let (_, stride) = element_and_stride(operands);
+            code.push(Op::Push { array: arguments[0].input(), src: arguments[1].inputs(), stride });
+        }),
+        ArrayPop => intrinsic(|code, operands| {
+            let (address, (element, stride)) = (code.address(), element_and_stride(operands));
+            code.push(Op::Pop { dst: address.output(), array: operands.arguments[0].input(), stride, element });
+            if let Some(dst) = operands.dst {
+                code.load(dst, Memory::Pointee(address.input()), 0);
+            }
+        }),
         ArrayInsert => simple(|args| nothing(array(args, 0).insert(int(args, 1), &args.get(2)))),
         ArrayRemoveAt => simple(|args| Ok(array(args, 0).remove(int(args, 1))?)),
         ArrayRemove => simple(|args| {
@@ -46,14 +63,31 @@ pub fn array_method(function: ArrayFn) -> Implementation {
 pub fn map_method(function: MapFn) -> Implementation {
     use MapFn::*;
     match function {
-        MapHas | MapLen | MapIsEmpty => Implementation::Intrinsic,
-        MapGet => simple(|args| Ok(map(args, 0).get(&args.get(1))?.unwrap_or_else(|| args.get(2)))),
+        MapLen => query(|code, dst, vars| code.push(Op::MapLen { dst: dst.output(), map: vars[0].input() })),
+        MapIsEmpty => query(|code, dst, vars| {
+            let len = code.int();
+            code.push(Op::MapLen { dst: len.output(), map: vars[0].input() });
+            code.equals(dst.output(), len.input(), 0);
+        }),
+        MapHas => query(|code, dst, vars| {
+            code.push(Op::MapHas { dst: dst.output(), map: vars[0].input(), key: vars[1].inputs() })
+        }),
+        MapGet => query(|code, dst, vars| {
+            let (map, key, fallback) = (vars[0].input(), vars[1].inputs(), vars[2].inputs());
+            code.push(Op::MapGet { dst: dst.outputs(), map, key, fallback });
+        }),
         MapRemove => simple(|args| Ok(Value::Bool(map(args, 0).remove(&args.get(1))?))),
         MapClear => simple(|args| nothing(map(args, 0).clear())),
         MapKeys => simple(|args| array_of(args, map(args, 0).iter().map(|(key, _)| Ok(key)))),
         MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
         MapCopy => simple(|args| Ok(Value::Map(map(args, 0).copy()?))),
     }
+}
+
+/// The type of the receiver's elements, and their size.
+fn element_and_stride(Operands { arguments, type_info, .. }: Operands<'_>) -> (TypeId, u32) {
+    let Kind::Array(element) = type_info(arguments[0].ty).kind else { unreachable!("the receiver is an array") };
+    (element, type_info(element).size as u32)
 }
 
 fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {

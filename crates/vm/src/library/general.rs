@@ -1,11 +1,13 @@
-//! The top-level functions: output, assertions, random numbers and the world.
+//! The top-level functions: output, assertions, maths, random numbers and the world.
 
 use std::io::Write;
 
-use bpvm_bytecode::builtin::{GeneralFn, WorldFn};
+use bpvm_bytecode::builtin::{GeneralFn, MathsFn, WorldFn};
+use bpvm_bytecode::{Builtin, Shape};
 use bpvm_object::{Array, ClassId, Value};
 
-use super::{Implementation, array_of, float, int, object, simple, text, with_machine};
+use super::{Implementation, array_of, float, int, intrinsic, query, simple, text, with_machine};
+use crate::ir::{In, Op, RuntimeCall};
 use crate::{Args, Call, Done, Error};
 
 /// How much of each value a failed `assert_eq` shows. It is a lot, since the difference may be anywhere.
@@ -14,11 +16,12 @@ const COMPARED_BYTES: usize = 4096;
 pub fn general(function: GeneralFn) -> Implementation {
     match function {
         GeneralFn::Print => with_machine(print),
-        // Linked code has tested the condition, and passes only the message.
-        GeneralFn::Assert => simple(|_| Err(Error::script("assertion failed"))),
-        GeneralFn::AssertMessage => simple(|args| match text(args, 0) {
-            "" => Err(Error::script("assertion failed")),
-            message => Err(Error::script(format_args!("assertion failed: {message}"))),
+        GeneralFn::Assert | GeneralFn::AssertMessage => intrinsic(|code, operands| {
+            let (condition, message, holds) = (operands.arguments[0], &operands.arguments[1..], code.new_label());
+            code.jump_if(condition, true, holds);
+            code.runtime(None, RuntimeCall::FailAssertion, message);
+            code.push(Op::Unreachable {});
+            code.place(holds);
         }),
         GeneralFn::AssertEq => simple(assert_equal),
         GeneralFn::Error => simple(|args| Err(Error::script(text(args, 0)))),
@@ -31,6 +34,18 @@ pub fn general(function: GeneralFn) -> Implementation {
         }
         GeneralFn::ArrayRepeat => simple(repeat),
     }
+}
+
+/// Each is one instruction, which runs [`MathsFn::apply`].
+pub fn maths(function: MathsFn) -> Implementation {
+    intrinsic(move |code, operands| {
+        // Some can fail, so they run even if the result is dropped.
+        let gives_float = Builtin::from(function).info().result == Some(Shape::Float);
+        let dst = operands.dst.unwrap_or_else(|| if gives_float { code.float() } else { code.int() });
+        let [a, b, c] =
+            [0, 1, 2].map(|position| operands.arguments.get(position).map_or(In::UNUSED, |var| var.input()));
+        code.push(Op::Maths { dst: dst.output(), function, a, b, c });
+    })
 }
 
 pub fn world(function: WorldFn) -> Implementation {
@@ -62,16 +77,11 @@ pub fn world(function: WorldFn) -> Implementation {
             call.machine().world.has_quit = true;
             call.finish_empty()
         }),
-        Time | Frame => Implementation::Intrinsic,
+        Time => query(|code, dst, _| code.push(Op::Time { dst: dst.output() })),
+        Frame => query(|code, dst, _| code.push(Op::FrameNumber { dst: dst.output() })),
         // `await` compiles these to an instruction of its own.
         Delay | NextFrame => simple(|_| Err(Error::script("this function can only be awaited"))),
     }
-}
-
-/// Puts a new object in the world, if it is an actor.
-pub fn admit(call: Call<'_>) -> Result<Done<'_>, Error> {
-    call.world().admit(call.args().heap(), object(call.args(), 0))?;
-    call.finish_empty()
 }
 
 fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {

@@ -1,41 +1,52 @@
-//! The implementation of every library function, in safe Rust on values. The declarations are in
+//! The implementation of every library function: safe Rust on values, or a few instructions of IR. The declarations are in
 //! [`bpvm_bytecode::builtin`], and each family of them has one `match` here.
 //!
 //! The compiler has checked every argument's type, so the functions that read one cannot fail.
 
 mod collections;
 mod general;
-mod interpolation;
 mod reflection;
 mod strings;
+mod vectors;
 
 use std::sync::Arc;
 
+use bpvm_bytecode::Builtin;
 use bpvm_bytecode::builtin::Family;
-use bpvm_bytecode::{Builtin, Function, Type};
-use bpvm_object::{Array, ClassId, Fault, Object, TypeId, Value};
-pub use general::admit;
-pub use interpolation::interpolation;
-pub use reflection::{assemble, parked, pinning};
+use bpvm_object::{Array, ClassId, Fault, Object, Root, TypeId, TypeInfo, Value};
 
-use crate::{Args, Call, Done, Error, NativeFunction, NativeFunctions};
+use crate::ir::{Builder, Var};
+use crate::{Args, Call, Done, Error, NativeFunction};
 
 /// How a library function is carried out.
 pub enum Implementation {
     /// Linked code calls this Rust function. Unless it runs script, it must change nothing if it runs out of memory,
     /// because it is called again after a collection.
     Native(NativeFunction),
-    /// The linker puts instructions in place of the call.
-    Intrinsic,
+    /// The linker calls this, to write instructions in place of the call.
+    Intrinsic(Box<WriteIntrinsic>),
     /// It does nothing, and is there to be overridden.
     Empty,
+}
+
+type WriteIntrinsic = dyn FnOnce(&mut Builder, Operands<'_>);
+
+/// The operands of a call of an intrinsic.
+#[derive(Clone, Copy)]
+pub struct Operands<'a> {
+    /// There is none if the result is dropped.
+    pub dst: Option<Var>,
+    /// The receiver is the first.
+    pub arguments: &'a [Var],
+    pub type_info: &'a dyn Fn(TypeId) -> &'a TypeInfo,
 }
 
 pub fn implementation(builtin: Builtin) -> Implementation {
     match builtin.family() {
         Family::General(function) => general::general(function),
         Family::World(function) => general::world(function),
-        Family::Maths(_) | Family::Vector(_) => Implementation::Intrinsic,
+        Family::Maths(function) => general::maths(function),
+        Family::Vector(function) => vectors::vector_method(function),
         Family::String(function) => strings::string_method(function),
         Family::Array(function) => collections::array_method(function),
         Family::Map(function) => collections::map_method(function),
@@ -43,25 +54,6 @@ pub fn implementation(builtin: Builtin) -> Implementation {
         Family::Task(function) => reflection::task_method(function),
         Family::Class(function) => reflection::class_method(function),
     }
-}
-
-/// Whether it is one of the methods that `Object` has only so that they can be overridden.
-pub fn is_empty_hook(function: &Function) -> bool {
-    matches!(Builtin::declaring(function).map(implementation), Some(Implementation::Empty))
-}
-
-/// The Rust code of a function that has no bytecode.
-pub fn native_code(host: &NativeFunctions, function: &Function) -> NativeFunction {
-    if let Some(Implementation::Native(code)) = Builtin::declaring(function).map(implementation) {
-        return code;
-    }
-    let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
-        Some(Type::Object(class)) => Some(&class.name),
-        _ => None,
-    };
-    // A program may be checked against a host's declarations, with no host behind them.
-    let (found, name) = (host.get(class, &function.name).cloned(), function.qualified_name());
-    found.unwrap_or_else(|| Arc::new(move |_| Err(Error::script(format_args!("the host has no code for `{name}`")))))
 }
 
 /// A function that works only on its arguments and the heap.
@@ -74,6 +66,25 @@ fn with_machine(
     function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static,
 ) -> Implementation {
     Implementation::Native(Arc::new(function))
+}
+
+fn intrinsic(write: impl FnOnce(&mut Builder, Operands<'_>) + 'static) -> Implementation {
+    Implementation::Intrinsic(Box::new(write))
+}
+
+/// An intrinsic that cannot fail and changes nothing, so that it is left out if its result is dropped. `write` is given the
+/// result and the arguments.
+fn query(write: impl FnOnce(&mut Builder, Var, &[Var]) + 'static) -> Implementation {
+    intrinsic(|code, operands| {
+        if let Some(dst) = operands.dst {
+            write(code, dst, operands.arguments);
+        }
+    })
+}
+
+/// An argument, as a root that stays valid while script runs.
+pub fn root(call: &Call<'_>, position: usize) -> Result<Root, Error> {
+    Ok(call.args().heap().root(&call.args().get(position))?)
 }
 
 /// The result of a function that gives a new array.

@@ -1,34 +1,12 @@
 //! The methods of `Object`, of `Task` and of class values.
 
-use std::sync::Arc;
-
-use bpvm_bytecode::FieldPath;
+use bpvm_bytecode::Builtin;
 use bpvm_bytecode::builtin::{ClassFn, ObjectFn, TaskFn};
 use bpvm_object::{Field, Root, Value};
 
-use super::{Implementation, array, array_of, class, object, simple, text, with_machine};
+use super::{Implementation, array, array_of, class, intrinsic, object, root, simple, text, with_machine};
+use crate::ir::RuntimeCall;
 use crate::members::property;
-use crate::{Args, Call, Done, Error, NativeFunction};
-
-/// The part of `new` that builds the components.
-pub fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let owner = root(&call, 0)?;
-    call.machine().assemble(&owner)?;
-    call.finish_empty()
-}
-
-/// Pins a path in the object that is its argument, or in the globals if it has no argument.
-pub fn pinning(path: FieldPath) -> NativeFunction {
-    Arc::new(move |mut call| {
-        let object = call.args().iter().next().map(|object| call.args().heap().root(&object)).transpose()?;
-        call.machine().pin(object.as_ref(), &path);
-        call.finish_empty()
-    })
-}
-
-pub fn parked(args: Args<'_>) -> Result<Value<'_>, Error> {
-    Ok(args.heap().parked(object(args, 0), text(args, 1))?)
-}
 
 pub fn class_method(function: ClassFn) -> Implementation {
     use ClassFn::*;
@@ -87,8 +65,14 @@ pub fn object_method(function: ObjectFn) -> Implementation {
             let result = call.machine().call_method(&own, &name, &arguments)?;
             call.finish(|args| Ok(args.heap().get(&result)))
         }),
-        Parked => simple(parked),
-        TakeParked => simple(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1))?)),
+        Parked => simple(|args| Ok(args.heap().parked(object(args, 0), text(args, 1))?)),
+        // Making the result an `any` can run out of memory, so the value is forgotten only after that.
+        TakeParked => intrinsic(|code, operands| {
+            if operands.dst.is_some() {
+                code.runtime(operands.dst, RuntimeCall::Library(Builtin::Parked), operands.arguments);
+            }
+            code.runtime(None, RuntimeCall::ForgetParked, operands.arguments);
+        }),
     }
 }
 
@@ -105,8 +89,4 @@ pub fn task_method(function: TaskFn) -> Implementation {
             call.finish(|_| Ok(Value::Bool(is_running)))
         }),
     }
-}
-
-fn root(call: &Call<'_>, position: usize) -> Result<Root, Error> {
-    Ok(call.args().heap().root(&call.args().get(position))?)
 }

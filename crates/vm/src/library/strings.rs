@@ -3,13 +3,16 @@
 use bpvm_bytecode::builtin::StringFn;
 use bpvm_object::{Fault, Value};
 
-use super::{Implementation, array_of, int, simple, string, text};
+use super::{Implementation, array_of, int, query, simple, string, text};
+use crate::ir::Op;
 use crate::{Args, Error};
 
 pub fn string_method(function: StringFn) -> Implementation {
     use StringFn::*;
     match function {
-        StringLen | StringIsEmpty => Implementation::Intrinsic,
+        StringLen => query(|code, dst, vars| code.push(Op::StringLen { dst: dst.output(), string: vars[0].input() })),
+        // The empty string is the word 0.
+        StringIsEmpty => query(|code, dst, vars| code.equals(dst.output(), vars[0].input(), 0)),
         StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
         StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
         StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),

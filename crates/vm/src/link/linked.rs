@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Name, RelativeSpan, Span, self_check_eq};
-use bpvm_object::{ClassId, FunctionId, Root, Schema, TypeId};
+use bpvm_bytecode::{Function, RelativeSpan, Span, self_check_eq};
+use bpvm_object::{FunctionId, Root, Schema, TypeId};
 use hashbrown::HashMap;
 
 use super::cache::Version;
-use super::ir::{Scope, Site};
 use crate::TraceFrame;
+use crate::ir::{CallTarget, Scope, Site};
 use crate::op::{Address, Entry, Instruction, Op, Routine};
 
 pub struct Linked {
@@ -32,7 +32,7 @@ pub struct Linked {
     pub(super) scopes: Vec<Scope>,
     /// The stack maps of all safepoints together. A list for each one could be quadratic in size.
     pub(super) references: Vec<LiveReference>,
-    pub(super) callees: HashMap<usize, Callee>,
+    pub(super) callees: HashMap<usize, CallTarget>,
     /// What the instructions point at.
     pub(super) _held: (Vec<Routine>, Vec<Root>),
 }
@@ -44,15 +44,6 @@ pub struct LiveReference {
     pub last: u32,
 }
 
-/// What an [`Op::Call`] runs.
-#[derive(Clone)]
-pub enum Callee {
-    /// `exact` is the class of `self`, if that is known.
-    Known { function: FunctionId, exact: Option<ClassId> },
-    /// The method that a walk up from this class finds.
-    Inherited { class: ClassId, name: Name },
-}
-
 impl Linked {
     #[inline]
     pub fn entry(&self) -> Entry {
@@ -60,7 +51,7 @@ impl Linked {
     }
 
     pub fn references_at(&self, position: usize) -> impl Iterator<Item = u32> {
-        self_check_eq!(self.ops[position].get().op.effect(), crate::op::Effect::Safepoint);
+        self_check_eq!(self.ops[position].get().op.effect(), crate::ir::Effect::Safepoint);
         let holds = move |live: &&LiveReference| (live.first..=live.last).contains(&(position as u32));
         self.references.iter().filter(holds).map(|live| live.register)
     }
@@ -73,7 +64,7 @@ impl Linked {
         self.sites[position].1
     }
 
-    pub fn callee_at(&self, position: usize) -> &Callee {
+    pub fn callee_at(&self, position: usize) -> &CallTarget {
         &self.callees[&position]
     }
 

@@ -1,33 +1,30 @@
 //! The linker: it turns a function's bytecode into executable code at the function's first call.
 //!
-//! `lower` walks the class chain for every name and inlines small callees, `optimize` cuts the number of instructions,
-//! and `emit` gives registers their places in the frame and works out the stack maps. A method that calls others on
-//! `self`, or reads its folded properties, is linked once for each class that it runs on, which makes those calls direct
-//! and those reads constants.
+//! `lower` makes the [IR](crate::ir): it walks the class chain for every name, and inlines small callees. `optimize`
+//! improves the IR, and `interpreter` turns it into the instructions that run. A method that calls others on `self`, or
+//! reads its folded properties, is linked once for each class that it runs on, which makes those calls direct and those
+//! reads constants.
 //!
 //! Lowering sees the program through `program_view`, which records each `assumption` that the code makes. `cache` owns the
 //! code, and after an edit drops only that whose assumptions no longer hold.
 
 mod assumption;
 mod cache;
-mod check;
-mod emit;
-mod ir;
+mod interpreter;
 mod linked;
-mod liveness;
 mod lower;
 mod optimize;
 mod program_view;
-mod stack_checks;
 
 use assumption::Assumption;
-use bpvm_bytecode::{Callee as Called, Instr, Origin, Place, PlaceBase, Reg, Symbol, Type};
+use bpvm_bytecode::{Callee, Instr, Origin, Place, PlaceBase, Reg, Symbol, Type};
 use bpvm_object::{ClassId, Field, FunctionId, Property, Selector};
 pub use cache::CodeCache;
 use cache::{Form, Referrer, Resumption, Version};
-pub use linked::{Callee, Linked};
+pub use linked::Linked;
 use program_view::ProgramView;
 
+use crate::ir::{CallTarget, Ir};
 use crate::op::{Address, Entry, Instruction};
 use crate::{Error, Machine};
 
@@ -42,10 +39,21 @@ impl Machine {
     /// Lists the executable instructions of a function, for those who work on the linker. For an `async fn` they are
     /// those that continue a waiting call.
     pub fn linked_listing(&mut self, function: FunctionId) -> Result<String, Error> {
+        let (ir, version) = self.ir_to_list(function)?;
+        Ok(interpreter::generate(ir, version, self).to_string())
+    }
+
+    /// Lists the IR that those instructions are selected from.
+    pub fn ir_listing(&mut self, function: FunctionId) -> Result<String, Error> {
+        Ok(self.ir_to_list(function)?.0.listing(&self.heap))
+    }
+
+    fn ir_to_list(&mut self, function: FunctionId) -> Result<(Ir, Version), Error> {
         let form = if self.heap.schema().function(function).is_async { Form::Resumed } else { Form::Called(None) };
-        let (linked, assumptions) = self.build(Version { function, form })?;
+        let version = Version { function, form };
+        let (ir, assumptions) = self.build_ir(version)?;
         self.code.release(&assumptions);
-        Ok(linked.to_string())
+        Ok((ir, version))
     }
 
     /// How many times a function has been linked.
@@ -111,10 +119,10 @@ impl Machine {
         self.find_or_link(Version { function, form: Form::WithoutInlining })
     }
 
-    pub(crate) fn link_callee(&mut self, callee: &Callee) -> Result<Entry, Error> {
+    pub(crate) fn link_callee(&mut self, callee: &CallTarget) -> Result<Entry, Error> {
         match *callee {
-            Callee::Known { function, exact } => self.link(function, exact),
-            Callee::Inherited { class, ref name } => {
+            CallTarget::Known { function, exact } => self.link(function, exact),
+            CallTarget::Inherited { class, ref name } => {
                 self.link(self.heap.schema().find_method(class, name).expect("the compiler found it"), None)
             }
         }
@@ -150,20 +158,23 @@ impl Machine {
         if let Some(entry) = self.code.find(version) {
             return Ok(entry);
         }
-        let (linked, assumptions) = self.build(version)?;
+        let (ir, assumptions) = self.build_ir(version)?;
+        let linked = interpreter::generate(ir, version, self);
         Ok(self.code.insert(version, linked, assumptions))
     }
 
-    fn build(&mut self, version: Version) -> Result<(Linked, Vec<Assumption>), Error> {
+    fn build_ir(&mut self, version: Version) -> Result<(Ir, Vec<Assumption>), Error> {
         let limit = self.heap.limit();
         self.heap.set_limit(limit.saturating_mul(2).saturating_add(LINKING_ALLOWANCE));
         let (lowered, assumptions) = lower::lower(ProgramView::new(self), version);
         self.heap.set_limit(limit);
         let mut ir = lowered.inspect_err(|_| self.code.release(&assumptions))?;
+        ir.verify(&self.heap);
         if self.config.cache {
-            optimize::optimize(&mut ir);
+            optimize::optimize(&mut ir, |ir| interpreter::find_fused(ir, &self.heap));
+            ir.verify(&self.heap);
         }
-        Ok((emit::emit(ir, &self.heap), assumptions))
+        Ok((ir, assumptions))
     }
 
     /// Whether a method does anything that depends on which descendant `self` is.
@@ -176,7 +187,7 @@ impl Machine {
             Instr::Load { place: Place { base: PlaceBase::Property { object: Reg(0), name }, .. }, .. } => {
                 structure.find_property(name).is_some_and(Property::is_constant)
             }
-            Instr::Call { callee: Called::Method(_) | Called::Super { .. }, arguments, .. } => arguments[0] == Reg(0),
+            Instr::Call { callee: Callee::Method(_) | Callee::Super { .. }, arguments, .. } => arguments[0] == Reg(0),
             _ => false,
         };
         function.code.as_ref().is_some_and(|code| code.instrs.iter().any(gains))

@@ -6,14 +6,13 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, FieldPath, Function, Name, Symbol, Type};
-use bpvm_object::{Class, ClassId, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
+use bpvm_object::{ClassId, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
 use hashbrown::HashSet;
 
 use super::assumption::{Answer, Assumption, Global, Instances, PropertyLayout};
 use super::cache::SharedConstant;
 use crate::members::property;
-use crate::op::Address;
-use crate::{Error, Machine, NativeFunction, library};
+use crate::{Error, Machine};
 
 pub struct ProgramView<'m> {
     machine: &'m mut Machine,
@@ -55,11 +54,6 @@ impl<'m> ProgramView<'m> {
     /// So does a set of pins.
     pub fn pin_set(&mut self, paths: Vec<FieldPath>) -> PinSet {
         self.machine.heap.pin_set(paths)
-    }
-
-    /// The Rust code of a native, which is fixed when the machine is built.
-    pub fn native_code(&self, function: &Function) -> NativeFunction {
-        library::native_code(&self.machine.functions, function)
     }
 
     /// The points other than awaits at which calls of a function have to go on. A reload that leaves a call at another
@@ -153,11 +147,6 @@ impl<'m> ProgramView<'m> {
     /// Ties the code to a class, so that it goes when the class does.
     pub fn depend_on_class(&mut self, class: ClassId) {
         self.assume(Assumption::Class(class));
-    }
-
-    pub fn class_address(&mut self, class: ClassId) -> Address<Class> {
-        self.depend_on_class(class);
-        Address::of(self.machine.heap.class(class))
     }
 
     pub fn instances(&mut self, class: ClassId) -> Instances {

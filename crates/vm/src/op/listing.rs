@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Formatter, Result};
 
 use super::{
-    Address, Branch, Divisor, Element, Field, In, In3, InOut, Ins, Instruction, Out, Out3, Outs, Receiver, Top,
+    Address, Branch, Divisor, Element, In, In3, InOut, Ins, Instruction, ObjectField, Out, Out3, Outs, Receiver, Top,
 };
 
 macro_rules! listed {
@@ -25,7 +25,7 @@ listed! {
     Out3: |Out3(first)| "{:?}", Ins(*first, 3);
     Outs: |Outs(first, len)| "{:?}", Ins(*first, *len);
     Receiver: |Receiver { register, is_self }| "r{}{}", register, if *is_self { "" } else { "?" };
-    Field: |Field { object, offset }| "{:?}.{}", object, offset;
+    ObjectField: |ObjectField { object, offset }| "{:?}.{}", object, offset;
     Element: |Element { array, index, stride, offset }| "{:?}[{:?} * {} + {}]", array, index, stride, offset;
     Branch: |Branch { to, .. }| "{:+}", to / size_of::<Instruction>() as i32;
     Top: |Top(register)| "r{}", register;

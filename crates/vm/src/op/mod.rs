@@ -1,18 +1,22 @@
 //! Executable instructions: what the linker makes of bytecode, and all that the interpreter runs.
 //!
-//! They work on untyped one-word registers, with offsets and addresses in place of names. The linker's passes use the
-//! same type, over unlimited registers and with labels, so there is no second instruction set to keep in step.
+//! They work on untyped one-word registers, with offsets and addresses in place of names. The linker's
+//! [back end](crate::link) selects them from the IR, and `exec::handlers` says what each one does.
 //!
 //! A general instruction such as `Binary` can do everything; a special one is there because profiles asked for it.
 
 mod listing;
 mod operand;
 
-use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
+use std::any::Any;
+
+use bpvm_bytecode::builtin::MathsFn;
+use bpvm_bytecode::{BinaryOp, UnaryOp};
 use bpvm_object::{Class, IntWidth, PinSet, Selector, TypeId};
 pub use operand::*;
 
 use crate::exec::{Handler, handler_for};
+use crate::ir::{Access, Effect, Operand};
 use crate::link::Linked;
 
 /// The first instruction of a linked function.
@@ -24,20 +28,6 @@ pub type Entry = Address<Instruction>;
 pub struct Instruction {
     pub handler: Handler,
     pub op: Op,
-}
-
-/// What an instruction may do beside reading and writing its registers. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
-    Pure,
-    /// It reads the heap, and cannot fail.
-    Reads,
-    Fails,
-    Writes,
-    /// The collector, and any other code, may run. Its frame has a map here.
-    Safepoint,
-    /// It jumps, returns, or is jumped to.
-    Control,
 }
 
 /// The bits of a comparison's `holds`: the orders for which its result is true.
@@ -61,9 +51,19 @@ macro_rules! ops {
                 match self { $($(Self::$variant { .. })|* => Effect::$effect,)* }
             }
 
-            pub fn visit<'a>(&'a mut self, visit: &mut dyn FnMut(Part<'a>)) {
-                let mut visit = visit;
-                match self { $($(Self::$variant { $($field),* } => { $($field.visit(&mut visit);)* })*)* }
+            /// Visits each operand that is a run of registers: how it is used, its first register, and its length.
+            pub fn each_run(&mut self, mut visit: &mut dyn FnMut(Access, &mut u32, u32)) {
+                match self { $($(Self::$variant { $($field),* } => { $($field.each_run(&mut visit);)* })*)* }
+            }
+
+            /// Its first operand of some type.
+            fn operand<T: 'static>(&mut self) -> Option<&mut T> {
+                match self {
+                    $($(Self::$variant { $($field),* } => {
+                        $(if let Some(found) = ($field as &mut dyn Any).downcast_mut() { return Some(found); })*
+                    })*)*
+                }
+                None
             }
         }
     };
@@ -140,12 +140,15 @@ ops! {
         MapHas { dst: Out, map: In, key: Ins }
         /// For values of one word.
         MapGet { dst: Out, map: In, key: Ins, fallback: In }
+        MapGetMany { dst: Outs, map: In, key: Ins, fallback: Ins }
         MapStamp { dst: Out, map: In }
         /// `time()` and `frame()`.
         LoadTime { dst: Out }
         LoadFrameNumber { dst: Out }
 
         LoadGlobal { dst: Out, global: Address<u64> }
+        LoadGlobalBool { dst: Out, global: Address<u64> }
+        LoadGlobals { dst: Outs, global: Address<u64> }
         LoadAt { dst: Outs, address: In, offset: u32 }
         LoadBoolAt { dst: Out, address: In, offset: u32 }
     }
@@ -153,7 +156,7 @@ ops! {
     Fails {
         Unary { op: UnaryOp, dst: Out, src: In }
         Binary { op: BinaryOp, dst: Out, a: In, b: In }
-        Maths { function: Builtin, dst: Out, a: In, b: In, c: In }
+        Maths { function: MathsFn, dst: Out, a: In, b: In, c: In }
         AddInt { dst: Out, a: In, b: In }
         SubInt { dst: Out, a: In, b: In }
         MulInt { dst: Out, a: In, b: In }
@@ -167,18 +170,18 @@ ops! {
         CheckObject { object: Receiver }
         CheckClass { class: In }
 
-        LoadField { dst: Out, field: Field }
-        LoadFieldBool { dst: Out, field: Field }
-        LoadFieldVec3 { dst: Out3, field: Field }
+        LoadField { dst: Out, field: ObjectField }
+        LoadFieldBool { dst: Out, field: ObjectField }
+        LoadFieldVec3 { dst: Out3, field: ObjectField }
         /// Rust fields that are narrower than a register.
-        LoadFieldF32 { dst: Out, field: Field }
-        LoadFieldNarrow { width: IntWidth, dst: Out, field: Field }
+        LoadFieldF32 { dst: Out, field: ObjectField }
+        LoadFieldNarrow { width: IntWidth, dst: Out, field: ObjectField }
         /// Reads a word of a `@fold` property through the fold table of the object's class.
         LoadFolded { dst: Out, object: Receiver, slot: u32, offset: u32 }
         /// `a` and a property.
-        AddFloatField { dst: Out, a: In, field: Field }
-        SubFloatField { dst: Out, a: In, field: Field }
-        MulFloatField { dst: Out, a: In, field: Field }
+        AddFloatField { dst: Out, a: In, field: ObjectField }
+        SubFloatField { dst: Out, a: In, field: ObjectField }
+        MulFloatField { dst: Out, a: In, field: ObjectField }
         /// `a` and a `@fold` property, read through the fold table.
         AddFloatFolded { dst: Out, a: In, object: Receiver, slot: u32 }
         MulFloatFolded { dst: Out, a: In, object: Receiver, slot: u32 }
@@ -203,18 +206,22 @@ ops! {
         CheckStack {}
 
         StoreGlobal { src: In, global: Address<u64> }
-        StoreField { field: Field, src: In }
-        StoreFieldBool { field: Field, src: In }
-        StoreFieldReference { field: Field, src: In }
-        StoreFieldVec3 { field: Field, src: In3 }
-        StoreFieldF32 { field: Field, src: In }
-        StoreFieldNarrow { width: IntWidth, field: Field, src: In }
+        StoreGlobalBool { src: In, global: Address<u64> }
+        StoreGlobalReference { src: In, global: Address<u64> }
+        /// For a value that holds no reference.
+        StoreGlobals { src: Ins, global: Address<u64> }
+        StoreField { field: ObjectField, src: In }
+        StoreFieldBool { field: ObjectField, src: In }
+        StoreFieldReference { field: ObjectField, src: In }
+        StoreFieldVec3 { field: ObjectField, src: In3 }
+        StoreFieldF32 { field: ObjectField, src: In }
+        StoreFieldNarrow { width: IntWidth, field: ObjectField, src: In }
         /// `+=` and `-=` on a property.
-        AddToFieldInt { field: Field, src: In }
-        AddConstToFieldInt { field: Field, b: i64 }
-        AddToFieldFloat { field: Field, src: In }
-        SubFromFieldFloat { field: Field, src: In }
-        MulAddToField { field: Field, a: In, b: In }
+        AddToFieldInt { field: ObjectField, src: In }
+        AddConstToFieldInt { field: ObjectField, b: i64 }
+        AddToFieldFloat { field: ObjectField, src: In }
+        SubFromFieldFloat { field: ObjectField, src: In }
+        MulAddToField { field: ObjectField, a: In, b: In }
         StoreElement { element: Element, src: In }
         StoreElementBool { element: Element, src: In }
         StoreElementReference { element: Element, src: In }
@@ -252,7 +259,7 @@ ops! {
     }
 
     Control {
-        /// Stands before a function's first instruction, so that a dispatch table leads to its description too.
+        /// Stands before a function's first instruction, so that the [`Linked`] of an entry point can be found at once.
         Header { owner: Address<Linked> }
         /// It is gone before the code runs.
         Label { label: u32 }
@@ -297,7 +304,7 @@ ops! {
         /// `NextElement` and `NextElements` for the loop that has the innermost cursor.
         NextAtCursor { dst: Out, to: Branch }
         NextManyAtCursor { dst: Outs, stride: u32, to: Branch }
-        /// Like `NextAtCursor`, but stops where the cursor round that one is, on the same array.
+        /// Like `NextAtCursor`, but stops at the position of the next cursor out, which is on the same array.
         NextHandler { dst: Out, to: Branch }
     }
 }
@@ -320,15 +327,11 @@ impl Instruction {
 
 impl Op {
     pub fn branch(&mut self) -> Option<&mut Branch> {
-        let mut found = None;
-        if self.effect() == Effect::Control {
-            self.visit(&mut |part| {
-                if let Part::Branch(branch) = part {
-                    found = Some(branch);
-                }
-            });
-        }
-        found
+        self.operand()
+    }
+
+    pub fn top(&mut self) -> Option<&mut Top> {
+        self.operand()
     }
 
     /// Whether the next instruction can follow it. To a pass, a `Switch` is a row of conditional jumps.

@@ -1,54 +1,20 @@
-//! The operands of executable instructions. Each type says what an instruction does with it, which is all that the
-//! linker's passes need to know of most instructions.
+//! The operands of executable instructions. The simple ones are those of the IR, where they name words and not registers.
 
 use std::marker::PhantomData;
 
-use bpvm_bytecode::{BinaryOp, Builtin, UnaryOp};
-use bpvm_object::{IntWidth, PinSet, Selector, TypeId};
+use bpvm_object::{IntWidth, TypeId};
 
 use crate::NativeFunction;
+use crate::ir::{Access, Operand, operands};
+pub use crate::ir::{In, In3, InOut, Ins, Out, Out3, Outs, Receiver};
 
 /// The words at the start of every frame: the calling instruction, its frame, where the result goes, and how many
 /// deeper calls are allowed. Parameters follow.
 pub const HEADER: u32 = 4;
 
-/// A register that is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct In(pub u32);
-
-/// A register that is written, after all inputs have been read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Out(pub u32);
-
-/// A register that is read and then written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct InOut(pub u32);
-
-/// Three registers in a row, for a `Vec3`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct In3(pub u32);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Out3(pub u32);
-
-/// Any number of registers in a row: the first, and how many.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Ins(pub u32, pub u32);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Outs(pub u32, pub u32);
-
-/// An object that must not be `none`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Receiver {
-    pub register: u32,
-    /// `self` may be used after it is destroyed.
-    pub is_self: bool,
-}
-
 /// A property at a byte offset in an object's body.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Field {
+pub struct ObjectField {
     pub object: Receiver,
     pub offset: u32,
 }
@@ -85,46 +51,21 @@ pub struct Divisor {
 /// The address of something that lives as long as the code does. Only the interpreter follows it.
 pub struct Address<T>(usize, PhantomData<fn() -> T>);
 
-/// Rust code that an instruction runs, and where its arguments and result are.
+/// A runtime call as the interpreter makes it: its Rust code, and where its arguments and result are.
 pub struct Routine {
     pub function: NativeFunction,
-    pub arguments: Box<[Typed]>,
-    pub result: Option<Typed>,
+    pub arguments: Box<[TypedRegister]>,
+    pub result: Option<TypedRegister>,
     /// It changes nothing if it fails, so it can run again after a collection has made room.
     pub can_retry: bool,
 }
 
 /// The first register of a value.
 #[derive(Clone, Copy, Debug)]
-pub struct Typed {
+pub struct TypedRegister {
     pub register: u32,
     pub ty: TypeId,
     pub is_reference: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    Update,
-}
-
-/// An operand as a pass sees it.
-pub enum Part<'a> {
-    /// The first of some registers in a row, and how many there are.
-    Registers(Access, &'a mut u32, u32),
-    Branch(&'a mut Branch),
-    Top(&'a mut Top),
-}
-
-pub trait Operand {
-    #[inline]
-    fn visit<'a>(&'a mut self, _: &mut impl FnMut(Part<'a>)) {}
-}
-
-impl In {
-    /// An argument that a call does not have.
-    pub const UNUSED: Self = Self(0);
 }
 
 impl Divisor {
@@ -185,38 +126,15 @@ impl<T> PartialEq for Address<T> {
     }
 }
 
-macro_rules! operands {
-    ($($ty:ty: |$this:ident, $visit:ident| $body:expr;)*) => {
-        $(impl Operand for $ty {
-            #[inline]
-            fn visit<'a>(&'a mut self, $visit: &mut impl FnMut(Part<'a>)) {
-                let $this = self;
-                $body
-            }
-        })*
-    };
-    ($($ty:ty),*) => { $(impl Operand for $ty {})* };
-}
-
 operands! {
-    In: |this, visit| if *this != In::UNUSED { visit(Part::Registers(Access::Read, &mut this.0, 1)) };
-    Out: |this, visit| visit(Part::Registers(Access::Write, &mut this.0, 1));
-    InOut: |this, visit| visit(Part::Registers(Access::Update, &mut this.0, 1));
-    In3: |this, visit| visit(Part::Registers(Access::Read, &mut this.0, 3));
-    Out3: |this, visit| visit(Part::Registers(Access::Write, &mut this.0, 3));
-    Ins: |this, visit| if this.1 > 0 { visit(Part::Registers(Access::Read, &mut this.0, this.1)) };
-    Outs: |this, visit| if this.1 > 0 { visit(Part::Registers(Access::Write, &mut this.0, this.1)) };
-    Receiver: |this, visit| visit(Part::Registers(Access::Read, &mut this.register, 1));
-    Field: |this, visit| this.object.visit(visit);
+    ObjectField: |this, visit| this.object.each_run(visit);
     Element: |this, visit| {
-        this.array.visit(visit);
-        this.index.visit(visit)
+        this.array.each_run(visit);
+        this.index.each_run(visit);
     };
-    Branch: |this, visit| visit(Part::Branch(this));
-    Top: |this, visit| visit(Part::Top(this));
 }
 
-operands!(bool, u8, u32, u64, i64, f64, UnaryOp, BinaryOp, Builtin, Divisor, IntWidth, PinSet, Selector, TypeId);
+operands!(i64, f64, Branch, Top, Divisor, IntWidth);
 
 impl<T> Operand for Address<T> {}
 

@@ -4,55 +4,55 @@
 //! overrides the method. An edit that adds an override drops the code that made such a call. A direct call to
 //! something small is inlined, and its sites remember the call, so traces and the depth limit still see it.
 
-use std::sync::Arc;
-
-use bpvm_bytecode::{Callee as Called, ClassOperand, Function, Name, NamedArgument, Reg, Shape, hooks};
-use bpvm_object::{ClassId, FunctionId, Kind, Object, TypeId, Value};
+use bpvm_bytecode::{Builtin, Callee, ClassOperand, Fact, Function, Name, NamedArgument, Reg, Shape, hooks};
+use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
 
 use super::{Lowering, does_nothing};
+use crate::Error;
+use crate::ir::{CallTarget, Ins, Op, Outs, Receiver, RuntimeCall, Var};
+use crate::library::{self, Implementation, Operands};
+use crate::link::INLINED_LEVELS;
 use crate::link::cache::Form;
-use crate::link::ir::{Extra, Home, Var, Word};
 use crate::link::program_view::Declaration;
-use crate::link::{Callee, INLINED_LEVELS};
-use crate::op::{Address, Branch, In, Op, Outs, Receiver, Top};
-use crate::{Error, library};
 
 /// The most bytecode instructions in a function that is inlined, and in all that one function inlines.
 const INLINE_SIZE: usize = 48;
 const INLINE_BUDGET: usize = 1_000;
 
 impl Lowering<'_> {
-    pub(super) fn call(&mut self, dst: Option<Var>, callee: &Called, registers: &[Reg]) -> Result<(), Error> {
+    pub(super) fn call(&mut self, dst: Option<Var>, callee: &Callee, registers: &[Reg]) -> Result<(), Error> {
         let arguments: Vec<Var> = registers.iter().map(|&register| self.var(register)).collect();
         match *callee {
-            Called::Builtin(builtin) => {
-                if builtin.info().receiver == Some(Shape::Object) {
-                    self.push(Op::CheckObject { object: self.receiver(registers[0]) });
+            Callee::Builtin(builtin) => {
+                match builtin.info().receiver {
+                    Some(Shape::Object) => self.code.push(Op::CheckObject { object: self.receiver(registers[0]) }),
+                    Some(Shape::Class) => self.code.push(Op::CheckClass { class: arguments[0].input() }),
+                    _ => {}
                 }
-                self.builtin(builtin, dst, &arguments);
+                self.call_library(dst, builtin, &arguments);
             }
-            Called::Function(ref symbol) => {
+            Callee::Function(ref symbol) => {
                 let function = self.program.function(symbol);
                 self.call_direct(dst, function, None, arguments)?;
             }
-            Called::Struct(ref name) => {
+            Callee::Struct(ref name) => {
                 let function = self.program.struct_method(arguments[0].ty, name);
                 self.call_direct(dst, function, None, arguments)?;
             }
-            Called::Super { ref class, ref name } => {
+            Callee::Super { ref class, ref name } => {
                 let class = self.program.class_id(class);
                 let function = self.program.method(class, name);
                 if self.program.optimizes() {
                     self.call_direct(dst, function, self.body.exact, arguments)?;
                 } else {
-                    self.call_out(dst, function, Callee::Inherited { class, name: name.clone() }, &arguments);
+                    self.call_out(dst, function, CallTarget::Inherited { class, name: name.clone() }, &arguments);
                 }
             }
-            Called::Method(ref name) => {
+            Callee::Method(ref name) => {
                 let receiver = self.receiver(registers[0]);
                 self.call_method(dst, name, receiver, self.body.exact.filter(|_| receiver.is_self), arguments)?;
             }
-            Called::Value(function) => self.call_value(dst, self.var(function), &arguments, false),
+            Callee::Value(function) => self.call_value(dst, self.var(function), &arguments, false),
         }
         Ok(())
     }
@@ -60,9 +60,25 @@ impl Lowering<'_> {
     pub(super) fn call_value(&mut self, dst: Option<Var>, function: Var, arguments: &[Var], is_handler: bool) {
         let &Kind::Function(_, result) = self.kind(function) else { unreachable!("it is called") };
         let (dst, function, levels) = (self.result_registers(dst, result), function.input(), self.levels());
-        let ([first, second], passed) = self.pass(arguments, 1);
-        let op = Op::CallValue { levels, is_handler, dst, function, first, second, top: Top::default() };
-        self.push_with(op, Extra::Call { callee: None, passed });
+        let arguments = self.pass(arguments);
+        self.code.push(Op::CallValue { dst, function, arguments, levels, is_handler });
+    }
+
+    fn call_library(&mut self, dst: Option<Var>, builtin: Builtin, arguments: &[Var]) {
+        // A new array takes its type from the destination, so one that is dropped is not made.
+        if dst.is_none() && matches!(builtin.info().result, Some(Shape::ArrayOf(_))) {
+            return;
+        }
+        match library::implementation(builtin) {
+            Implementation::Native(_) => self.code.runtime(dst, RuntimeCall::Library(builtin), arguments),
+            Implementation::Intrinsic(write) => {
+                write(&mut self.code, Operands { dst, arguments, type_info: &|ty| self.program.type_info(ty) })
+            }
+            Implementation::Empty => {}
+        }
+        if builtin.is(Fact::NeverReturns) {
+            self.code.push(Op::Unreachable {});
+        }
     }
 
     pub(super) fn new_object(
@@ -86,19 +102,13 @@ impl Lowering<'_> {
         let (object, instances) = (self.temporary(ty), exact.map(|class| self.program.instances(class)));
         match *class {
             ClassOperand::Named(_) if instances.is_some_and(|instances| instances.are_plain) => {
-                let class = self.program.class_address(declared);
-                self.push(Op::New { dst: object.output(), pins, class });
+                self.program.depend_on_class(declared);
+                self.code.push(Op::New { dst: object.output(), class: declared, pins });
             }
-            ClassOperand::Named(_) => {
-                self.routine(Some(object), &[], move |args| {
-                    Ok(Value::Object(Object::new(args.heap(), declared, pins)?))
-                });
-            }
+            ClassOperand::Named(_) => self.code.runtime(Some(object), RuntimeCall::NewObject(exact, pins), &[]),
             ClassOperand::Value(class) => {
-                self.push(Op::CheckClass { class: self.input(class) });
-                self.routine(Some(object), &[self.var(class)], move |args| {
-                    Ok(Value::Object(Object::new(args.heap(), library::class(args, 0), pins)?))
-                });
+                self.code.push(Op::CheckClass { class: self.input(class) });
+                self.code.runtime(Some(object), RuntimeCall::NewObject(None, pins), &[self.var(class)]);
             }
         }
         let receiver = Receiver { register: object.first, is_self: true };
@@ -106,17 +116,19 @@ impl Lowering<'_> {
             self.store_property(object, receiver, &argument.name, &[], self.var(argument.value));
         }
         if instances.is_none_or(|instances| instances.are_actors) {
-            self.push_routine(None, &[object], Arc::new(library::admit), true);
+            self.code.runtime(None, RuntimeCall::Admit, &[object]);
         }
         let is_owner = match instances {
             Some(instances) => instances.have_components,
             None => self.program.has_components_in_family(declared),
         };
-        let done = is_owner.then(|| self.ir.new_label());
+        let done = is_owner.then(|| self.code.new_label());
         if let Some(done) = done {
-            self.native(None, &[object], Arc::new(library::assemble));
+            self.code.runtime(None, RuntimeCall::Assemble, &[object]);
             // A component may have destroyed its owner, whose body is then no longer safe to use.
-            self.push(Op::JumpGone { when: true, src: object.input(), to: Branch::to_label(done) });
+            let is_gone = self.code.bool();
+            self.is_none(is_gone, object);
+            self.code.jump_if(is_gone, true, done);
         }
         let construct = exact.map(|class| self.program.method(class, &hooks::CONSTRUCT.into()));
         // A body of more than one instruction is not read, so that an edit to it leaves this code alone.
@@ -124,8 +136,10 @@ impl Lowering<'_> {
         if !construct.filter(is_tiny).is_some_and(|construct| does_nothing(&self.program.body(construct))) {
             self.call_method(None, &hooks::CONSTRUCT.into(), receiver, exact, vec![object])?;
         }
-        done.into_iter().for_each(|label| self.push(Op::Label { label }));
-        self.copy(dst, object);
+        if let Some(done) = done {
+            self.code.place(done);
+        }
+        self.code.copy(dst, object);
         Ok(())
     }
 
@@ -133,32 +147,29 @@ impl Lowering<'_> {
     pub(super) fn leave(&mut self, value: Option<Var>, function: &Function) {
         if let Some((dst, label)) = self.body.exit {
             if let Some((dst, value)) = dst.zip(value) {
-                self.copy(dst, value);
+                self.code.copy(dst, value);
             }
-            return self.push(Op::Jump { to: Branch::to_label(label) });
+            return self.code.jump(label);
         }
         let returned = match value {
             Some(value) if changes_self(function) => {
                 let (both, own, result) = self.pair(self.var(Reg(0)).ty, value.ty);
-                self.copy(own, self.var(Reg(0)));
-                self.copy(result, value);
+                self.code.copy(own, self.var(Reg(0)));
+                self.code.copy(result, value);
                 Some(both)
             }
             None if changes_self(function) => Some(self.var(Reg(0))),
             _ => value,
         };
-        self.push(match returned {
-            None => Op::ReturnNothing {},
-            Some(value) if value.words == 1 => Op::Return { src: value.input() },
-            Some(value) => Op::ReturnMany { src: value.inputs() },
-        });
+        self.code.push(Op::Return { src: returned.map_or(Ins::NONE, Var::inputs) });
     }
 
-    pub(super) fn native_body(&mut self, function: &Function) {
+    pub(super) fn native_body(&mut self, id: FunctionId, function: &Function) {
         let result = function.result.as_ref().map(|ty| self.var_of(ty));
-        if !does_nothing(function) {
-            let code = self.program.native_code(function);
-            self.native(result, &self.body.registers.clone(), code);
+        let arguments = self.body.registers.clone();
+        match Builtin::declaring(function) {
+            Some(builtin) => self.call_library(result, builtin, &arguments),
+            None => self.code.runtime(result, RuntimeCall::Host(id), &arguments),
         }
         self.leave(result, function);
     }
@@ -174,19 +185,19 @@ impl Lowering<'_> {
         let (declared, result) = self.declared_method(arguments[0], name);
         let class = exact.or_else(|| declared.filter(|&class| !self.program.is_overridden(class, name)));
         let function = class.map(|class| self.program.method(class, name));
-        // A dispatch table leads to code for the very class, which a direct call cannot know.
+        // A call that is not inlined goes through the dispatch table unless the exact class is known, because the table
+        // leads to code that was linked for that very class.
         if let Some(function) = function.filter(|_| self.program.optimizes())
             && (exact.is_some() || self.can_inline(function))
         {
             if !receiver.is_self {
-                self.push(Op::CheckObject { object: receiver });
+                self.code.push(Op::CheckObject { object: receiver });
             }
             return self.call_direct(dst, function, exact, arguments);
         }
         let (dst, selector, levels) = (self.result_registers(dst, result), self.program.selector(name), self.levels());
-        let ([_, second], passed) = self.pass(&arguments, 0);
-        let op = Op::CallMethod { levels, dst, receiver, second, top: Top::default(), selector };
-        self.push_with(op, Extra::Call { callee: None, passed });
+        let arguments = self.pass(&arguments[1..]);
+        self.code.push(Op::CallMethod { dst, receiver, selector, arguments, levels });
         Ok(())
     }
 
@@ -208,7 +219,7 @@ impl Lowering<'_> {
         // A recursive function is inlined in itself once, which halves its calls.
         let is_shallow = self.chain.len() <= INLINED_LEVELS && !self.chain[1..].contains(&id);
         self.program.optimizes()
-            && self.ir.version.form != Form::WithoutInlining
+            && self.form != Form::WithoutInlining
             && fits
             && is_shallow
             && !self.program.declaration(id).is_async
@@ -222,13 +233,13 @@ impl Lowering<'_> {
         mut arguments: Vec<Var>,
     ) -> Result<(), Error> {
         if !self.can_inline(id) {
-            self.call_out(dst, id, Callee::Known { function: id, exact }, &arguments);
+            self.call_out(dst, id, CallTarget::Known { function: id, exact }, &arguments);
             return Ok(());
         }
         let function = self.program.body(id);
         self.inlined += self.program.size(id);
         if self.program.is_metered() {
-            self.push(Op::Burn {});
+            self.code.push(Op::Burn {});
         }
         // Parameters are never written, so they can be the caller's own registers, unless a `mut fn` changes those.
         for (position, ty) in function.argument_types().enumerate() {
@@ -236,16 +247,16 @@ impl Lowering<'_> {
             arguments[position] = argument;
             if position > 0 && changes_self(&function) && argument.first == arguments[0].first {
                 arguments[position] = self.temporary(argument.ty);
-                self.copy(arguments[position], argument);
+                self.code.copy(arguments[position], argument);
             }
         }
-        let label = self.ir.new_label();
+        let label = self.code.new_label();
         self.body(id, arguments, exact, Some((dst, label)))?;
-        self.push(Op::Label { label });
+        self.code.place(label);
         Ok(())
     }
 
-    fn call_out(&mut self, dst: Option<Var>, id: FunctionId, callee: Callee, arguments: &[Var]) {
+    fn call_out(&mut self, dst: Option<Var>, id: FunctionId, target: CallTarget, arguments: &[Var]) {
         let Declaration { result, changes_self, .. } = self.program.declaration(id);
         let both = result.filter(|_| changes_self).map(|result| self.pair(arguments[0].ty, result));
         let returned = match both {
@@ -253,41 +264,38 @@ impl Lowering<'_> {
             None if changes_self => arguments[0].outputs(),
             None => self.result_registers(dst, result),
         };
-        let ([first, second], passed) = self.pass(arguments, 0);
-        let op =
-            Op::Call { levels: self.levels(), dst: returned, first, second, top: Top::default(), entry: Address::NULL };
-        self.push_with(op, Extra::Call { callee: Some(callee), passed });
+        let passed = self.pass(arguments);
+        self.code.push(Op::Call { dst: returned, target, arguments: passed, levels: self.levels() });
         if let Some((_, own, result)) = both {
-            self.copy(arguments[0], own);
-            dst.into_iter().for_each(|dst| self.copy(dst, result));
+            self.code.copy(arguments[0], own);
+            if let Some(dst) = dst {
+                self.code.copy(dst, result);
+            }
         }
     }
 
     /// Where a callee writes its result, which it does even if the caller drops it.
     fn result_registers(&mut self, dst: Option<Var>, result: Option<TypeId>) -> Outs {
-        dst.or_else(|| result.map(|ty| self.temporary(ty))).map_or(Outs(0, 0), Var::outputs)
+        dst.or_else(|| result.map(|ty| self.temporary(ty))).map_or(Outs::NONE, Var::outputs)
     }
 
     fn levels(&self) -> u8 {
         self.chain.len() as u8
     }
 
-    /// Gives the first two words of the arguments, and copies the rest into the callee's frame, `skipped` words in.
-    fn pass(&mut self, arguments: &[Var], skipped: u32) -> ([In; 2], Option<Var>) {
-        let mut carried = [In::UNUSED; 2];
-        let (group, mut position) = (self.ir.words.len() as u32, 0);
-        for &Var { mut first, mut words, ty } in arguments {
-            while words > 0 && position < 2 {
-                carried[position as usize] = In(first);
-                (first, words, position) = (first + 1, words - 1, position + 1);
+    /// The words of some arguments, in order. Those of a small value are listed singly, so that each can be replaced by
+    /// the word that it is a copy of.
+    fn pass(&mut self, arguments: &[Var]) -> Box<[Ins]> {
+        let mut runs = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            if argument.words <= Var::SMALL_WORDS {
+                runs.extend((argument.first..argument.first + argument.words).map(|word| Ins(word, 1)));
+            } else {
+                runs.push(argument.inputs());
             }
-            let dst = Var { first: self.ir.words.len() as u32, words, ty };
-            let passed = |offset: u32| Word { group, is_reference: false, home: Home::Passed(skipped + offset) };
-            self.ir.words.extend((position..position + words).map(passed));
-            self.copy(dst, Var { first, words, ty });
-            position += words;
+            self.passed_words += argument.words as usize;
         }
-        (carried, (position > 2).then(|| Var { first: group, words: position - 2, ty: TypeId::INT }))
+        runs.into()
     }
 }
 

@@ -5,10 +5,8 @@ use bpvm_bytecode::{Name, Reg};
 use bpvm_object::{ClassId, Kind};
 
 use super::Lowering;
-use super::places::Memory;
 use crate::Error;
-use crate::link::ir::Var;
-use crate::op::{Op, Receiver};
+use crate::ir::{Memory, Op, Receiver, Var};
 
 impl Lowering<'_> {
     /// Lowers a read, if it is of a property that the object's declared class keeps as a constant.
@@ -18,15 +16,15 @@ impl Lowering<'_> {
         let exact = self.body.exact.filter(|_| receiver.is_self);
         let class = exact.unwrap_or(declared);
         if let Some(start) = self.program.property(class, name).and_then(|property| property.offset) {
-            self.load_from(dst, Memory::Field(receiver), start as u32 + offset);
+            self.code.load(dst, Memory::Object(receiver), start as u32 + offset);
         } else if exact.is_some() || !self.program.fold_varies(declared, name) {
             let value = self.program.folded_value(class, name, fields)?;
             if !receiver.is_self {
-                self.push(Op::CheckObject { object: receiver });
+                self.code.push(Op::CheckObject { object: receiver });
             }
             self.embed(dst, value)?;
         } else {
-            self.load_from(dst, memory, offset);
+            self.code.load(dst, memory, offset);
         }
         Ok(true)
     }

@@ -1,45 +1,47 @@
 //! Turns `t = a + b; x = t` into `x = a + b`.
 
-use super::super::ir::{Count, Home, Ir};
-use super::sole_writer;
-use crate::op::{Access, Effect, Op};
+use super::WINDOW;
+use crate::ir::{Access, Count, Dataflow, Effect, Ins, Outs};
 
-pub fn forward_results(ir: &mut Ir) {
-    let mut counts = ir.counts();
-    for position in 0..ir.nodes.len() {
-        let (dst, src, len) = match ir.nodes[position].op {
-            Op::Move { dst, src } => (dst.0, src.0, 1),
-            Op::MoveMany { dst, src } => (dst.0, src.0, src.1),
-            _ => continue,
-        };
-        let Some(producer) = producer(ir, &counts, position, dst, src, len) else { continue };
-        ir.nodes[position].take();
-        ir.nodes[producer].each_run(|access, first, _| {
-            if access == Access::Write && *first == src {
-                *first = dst;
+/// The write of `x` moves up, but never past an instruction whose effect reaches `barrier(x)`.
+pub fn forward_results(nodes: &mut [impl Dataflow], mut counts: Vec<Count>, barrier: impl Fn(u32) -> Effect) {
+    for position in 0..nodes.len() {
+        let Some((dst, src)) = nodes[position].as_copy() else { continue };
+        let Some(producer) = sole_writer(&counts, position, src) else { continue };
+        if !can_write_instead(&mut nodes[producer..position], dst, src, barrier(dst.0)) {
+            continue;
+        }
+        nodes[position].remove();
+        nodes[producer].each_run(|access, first, _| {
+            if access == Access::Write && *first == src.0 {
+                *first = dst.0;
             }
         });
-        counts[dst as usize..][..len as usize].iter_mut().for_each(|count| count.written_at = producer);
+        for count in &mut counts[dst.0 as usize..][..dst.1 as usize] {
+            count.written_at = producer;
+        }
     }
-    ir.drop_nothings();
 }
 
-/// The instruction that can write `dst` in place of `src`, which only the copy at `position` reads.
-fn producer(ir: &mut Ir, counts: &[Count], position: usize, dst: u32, src: u32, len: u32) -> Option<usize> {
-    let producer = sole_writer(ir, counts, position, src, len)?;
-    let mut writes_just_that = false;
-    ir.nodes[producer]
-        .each_run(|access, first, own_len| writes_just_that |= (access, *first, own_len) == (Access::Write, src, len));
-    // Wide instructions copy upward, so they cannot write part of what they read.
-    let mut overlaps = false;
-    ir.nodes[producer].each_run(|_, first, own_len| {
-        overlaps |= own_len > 1 && *first != dst && *first < dst + len && dst < *first + own_len && len > 1
+/// The position of the instruction that writes some words shortly before `reader`, if nothing else uses them.
+pub fn sole_writer(counts: &[Count], reader: usize, Ins(first, len): Ins) -> Option<usize> {
+    let writer = counts[first as usize].written_at;
+    let is_sole = (reader.saturating_sub(WINDOW)..reader).contains(&writer)
+        && counts[first as usize..][..len as usize].iter().all(|count| count.writes == 1 && count.reads == 1);
+    is_sole.then_some(writer)
+}
+
+/// Whether the first of these instructions can write `dst` in place of `src`. The copy comes after the last.
+fn can_write_instead(nodes: &mut [impl Dataflow], Outs(dst, len): Outs, src: Ins, barrier: Effect) -> bool {
+    let [producer, between @ ..] = nodes else { return false };
+    let (mut writes_just_that, mut overlaps) = (false, false);
+    producer.each_run(|access, &mut first, own_len| {
+        writes_just_that |= (access, first, own_len) == (Access::Write, src.0, len);
+        // A wide instruction works a word at a time, so it cannot write part of what it reads.
+        overlaps |= len > 1 && own_len > 1 && first != dst && first < dst + len && dst < first + own_len;
     });
-    let barrier =
-        if matches!(ir.words[dst as usize].home, Home::Passed(_)) { Effect::Safepoint } else { Effect::Control };
-    let is_clear = ir.nodes[producer].op.effect() < barrier
-        && ir.nodes[producer + 1..position]
-            .iter_mut()
-            .all(|node| node.op.effect() < barrier && !node.touches(dst, len, |_| true));
-    (writes_just_that && !overlaps && is_clear).then_some(producer)
+    writes_just_that
+        && !overlaps
+        && producer.effect() < barrier
+        && between.iter_mut().all(|node| node.effect() < barrier && !node.touches(dst, len, |_| true))
 }

@@ -3,10 +3,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::super::ir::{Home, Ir, Node};
 use super::Joins;
-use super::memory::{changes, may_write};
-use crate::op::{Access, Effect, HEADER, Op};
+use crate::ir::{Access, Dataflow, Effect, Ir, Memory, Node, Op, Outs};
 
 /// The most instructions moved out of one loop. Some come from branches that are seldom taken, and cost each entry.
 const MOST_HOISTED: usize = 32;
@@ -14,11 +12,17 @@ const MOST_HOISTED: usize = 32;
 const MOST_WRITERS: usize = 64;
 
 pub fn hoist_invariants(ir: &mut Ir) {
+    let loops = loops(ir);
+    if loops.is_empty() {
+        return;
+    }
     let counts = ir.counts();
+    // Each instruction that has been taken out, and the position to put it before.
     let mut hoisted: Vec<(usize, Node)> = Vec::new();
+    // For each word, the number of the last loop that was seen to write it.
     let mut written_in = vec![usize::MAX; ir.words.len()];
-    for (number, body) in loops(ir).into_iter().enumerate() {
-        let (start, before) = (*body.start(), hoisted.len());
+    for (number, body) in loops.into_iter().enumerate() {
+        let (start, most) = (*body.start(), hoisted.len() + MOST_HOISTED);
         for node in &mut ir.nodes[body.clone()] {
             node.each_word(|access, word| {
                 if access != Access::Read {
@@ -26,36 +30,47 @@ pub fn hoist_invariants(ir: &mut Ir) {
                 }
             });
         }
-        let writers: Vec<Op> = ir.nodes[body.clone()].iter().map(|node| node.op).filter(may_write).collect();
-        let is_unchanged = |op: &Op| writers.len() <= MOST_WRITERS && !writers.iter().any(|writer| changes(writer, op));
-        for node in &mut ir.nodes[body] {
-            let mut can_move = match node.op {
-                Op::Nothing {} => false,
-                Op::LoadGlobal { .. } | Op::ArrayLen { .. } => is_unchanged(&node.op),
-                // The `self` of an inlined method is known to be there only after its call.
-                Op::LoadField { field, .. } | Op::LoadFieldBool { field, .. } => {
-                    ir.has_self && field.object.is_self && field.object.register == HEADER && is_unchanged(&node.op)
-                }
-                _ => node.op.effect() == Effect::Pure,
-            };
+        let writers: Vec<usize> = body.clone().filter(|&position| ir.nodes[position].op.may_write()).collect();
+        for position in body {
+            let mut can_move = hoisted.len() < most && can_run_early(ir, &ir.nodes[position].op, &writers);
+            let node = &mut ir.nodes[position];
             node.each_word(|access, word| {
-                can_move &= match access {
-                    Access::Read => written_in[word] != number,
-                    _ => counts[word].writes == 1 && ir.words[word].home == Home::Anywhere,
-                };
+                can_move &= if access == Access::Read { written_in[word] != number } else { counts[word].writes == 1 };
             });
-            if can_move && hoisted.len() - before < MOST_HOISTED {
+            if can_move {
                 node.each_word(|_, word| written_in[word] = usize::MAX);
-                hoisted.push((start, node.take()));
+                hoisted.push((start, Node { op: std::mem::replace(&mut node.op, Op::Nothing {}), site: node.site }));
             }
         }
     }
     let mut hoisted = hoisted.into_iter().peekable();
     for (position, node) in std::mem::take(&mut ir.nodes).into_iter().enumerate() {
-        ir.nodes.extend(std::iter::from_fn(|| hoisted.next_if(|(start, _)| *start == position)).map(|(_, node)| node));
+        while let Some((_, invariant)) = hoisted.next_if(|(start, _)| *start == position) {
+            ir.nodes.push(invariant);
+        }
         ir.nodes.push(node);
     }
-    ir.drop_nothings();
+    ir.compact();
+}
+
+/// Whether an instruction does the same before a loop as in it, given the same inputs. `writers` is the positions of the
+/// loop's instructions that may write to the heap.
+fn can_run_early(ir: &Ir, op: &Op, writers: &[usize]) -> bool {
+    let is_unchanged =
+        || writers.len() <= MOST_WRITERS && !writers.iter().any(|&writer| ir.nodes[writer].op.changes(op));
+    match *op {
+        Op::Nothing {} => false,
+        Op::ArrayLen { .. } => is_unchanged(),
+        Op::Load { dst: Outs(_, 1), from } => match from.memory {
+            Memory::Global(_) => is_unchanged(),
+            // It must be the function's own `self`. That of an inlined method may be `none` until its call checks it.
+            Memory::Object(object) => {
+                ir.has_self && object.is_self && object.register == Ir::FIRST_ARGUMENT && is_unchanged()
+            }
+            _ => false,
+        },
+        _ => op.effect() == Effect::Pure,
+    }
 }
 
 /// The loops that can be entered only at their first instruction, in order, so an outer one before those inside it.

@@ -1,9 +1,8 @@
 //! Follows constants and copies forward, so that an instruction reads the original and the copy can go.
 
-use super::super::ir::{Home, Ir};
 use super::Joins;
-use super::select::select;
-use crate::op::{Access, In, Op};
+use super::fold::fold;
+use crate::ir::{Access, Dataflow, In, Ins, Ir, Op};
 
 #[derive(Clone, Copy)]
 enum Fact {
@@ -21,18 +20,20 @@ struct Facts {
 
 pub fn propagate(ir: &mut Ir) {
     let (counts, joins) = (ir.counts(), Joins::of(ir));
-    let is_fixed = |word: u32| counts[word as usize].writes == 1;
+    let is_written_once = |word: u32| counts[word as usize].writes == 1;
     let words = &ir.words;
     let mut known = Facts { facts: vec![Fact::Unknown; words.len()], versions: vec![0; words.len()] };
     // The facts that hold only on the paths through where they were learnt: a position and a word each.
-    let mut passing: Vec<(usize, u32)> = Vec::new();
+    let mut on_this_path: Vec<(usize, u32)> = Vec::new();
     for (position, node) in ir.nodes.iter_mut().enumerate() {
-        if let Some(doubtful_from) = joins.doubtful_from(&node.op) {
-            let doubtful = passing.drain(passing.partition_point(|&(since, _)| since < doubtful_from)..);
-            doubtful.for_each(|(_, word)| known.facts[word as usize] = Fact::Unknown);
+        if let Some(from) = joins.forget_from(&node.op) {
+            for (_, word) in on_this_path.drain(on_this_path.partition_point(|&(since, _)| since < from)..) {
+                known.facts[word as usize] = Fact::Unknown;
+            }
         }
         node.each_run(|access, first, len| {
             let original = known.original(*first);
+            // Several words can be replaced only by consecutive words of one value.
             let is_in_step = |word: u32| {
                 known.original(*first + word) == original + word
                     && words[(original + word) as usize].group == words[original as usize].group
@@ -41,23 +42,25 @@ pub fn propagate(ir: &mut Ir) {
                 *first = original;
             }
         });
-        node.op = select(node.op, |word| known.constant(word));
+        if let Some(simpler) = fold(&node.op, |word| known.constant(word)) {
+            node.op = simpler;
+        }
         node.each_word(|access, word| {
             if access != Access::Read {
                 known.facts[word] = Fact::Unknown;
                 known.versions[word] += 1;
             }
         });
-        let (dst, fact, is_lasting) = match node.op {
-            Op::Const { dst, value } => (dst.0, Fact::Constant(value), is_fixed(dst.0)),
-            Op::Move { dst, src } => {
-                (dst.0, Fact::Copy(src.0, known.versions[src.0 as usize]), is_fixed(dst.0) && is_fixed(src.0))
+        let (dst, fact, holds_everywhere) = match node.op {
+            Op::Const { dst, value } => (dst.0, Fact::Constant(value), is_written_once(dst.0)),
+            Op::Move { dst, src: Ins(src, 1) } => {
+                (dst.0, Fact::Copy(src, known.versions[src as usize]), is_written_once(dst.0) && is_written_once(src))
             }
             _ => continue,
         };
-        if !matches!(words[dst as usize].home, Home::Passed(_)) {
-            known.facts[dst as usize] = fact;
-            passing.extend((!is_lasting).then_some((position, dst)));
+        known.facts[dst as usize] = fact;
+        if !holds_everywhere {
+            on_this_path.push((position, dst));
         }
     }
 }

@@ -1,76 +1,81 @@
-//! Replaces an instruction whose result is in a register already, because it ran before or its value was just stored.
+//! Common subexpressions: replaces an instruction whose result is in a word already, because the same one ran before or
+//! the value was just stored.
+//!
+//! That is no gain where the back end would have fused the instruction into another. In `x * body.mass + y * body.mass`
+//! the interpreter reads the property as part of each multiplication, and one shared load would be an instruction more.
+//! So fused instructions are left alone.
 
-use super::super::ir::{Home, Ir, Node};
-use super::memory::{changes, is_repeatable};
 use super::{Joins, WINDOW};
-use crate::op::{Access, In, Op, Out};
+use crate::ir::{Access, Dataflow, Ins, Ir, Node, Op, Outs};
 
-/// A result that is still in its register.
-struct Known {
-    /// The instruction that would give it, writing to [`NOWHERE`].
-    question: Node,
-    answer: u32,
+/// A result that is still in a word.
+struct Available {
+    /// The instruction that would give it, with 0 for its destination.
+    expression: Node,
+    word: u32,
     since: usize,
 }
 
-const NOWHERE: Out = Out(0);
-
-pub fn reuse_results(ir: &mut Ir) {
+pub fn reuse_results(ir: &mut Ir, find_fused: impl Fn(&Ir) -> Vec<bool>) {
     let joins = Joins::of(ir);
-    let mut known: Vec<Known> = Vec::new();
-    for (position, node) in ir.nodes.iter_mut().enumerate() {
-        if let Some(doubtful_from) = joins.doubtful_from(&node.op) {
-            known.retain(|known| known.since < doubtful_from);
+    let mut available: Vec<Available> = Vec::new();
+    // Most functions repeat nothing, and never need to ask.
+    let mut fused: Option<Vec<bool>> = None;
+    for position in 0..ir.nodes.len() {
+        if let Some(from) = joins.forget_from(&ir.nodes[position].op) {
+            available.retain(|result| result.since < from);
         }
-        let mut asked = question(node);
-        if let Some((op, dst)) = asked
-            && let Some(found) = known.iter().find(|known| known.question.op == op)
-        {
-            node.op = Op::Move { dst: Out(dst), src: In(found.answer) };
-            asked = None;
+        let mut computed = expression_of(&ir.nodes[position]);
+        if let Some((expression, dst)) = &computed {
+            let mut same = available.iter().filter(|result| result.expression.op == expression.op);
+            let is_worth_it = |result: &&Available| {
+                let fused = fused.get_or_insert_with(|| find_fused(ir));
+                !fused[result.since] && !fused[position]
+            };
+            if let Some(result) = same.find(is_worth_it) {
+                ir.nodes[position].op = Op::Move { dst: Outs(*dst, 1), src: Ins(result.word, 1) };
+                computed = None;
+            }
         }
-        known.retain(|known| !changes(&node.op, &known.question.op));
-        let mut overwrites_input = false;
+
+        let node = &mut ir.nodes[position];
+        if node.op.may_write() {
+            available.retain(|result| !node.op.changes(&result.expression.op));
+        }
         node.each_run(|access, &mut first, len| {
             if access != Access::Read {
-                let reads_it = |question: &mut Node| question.touches(first, len, |access| access == Access::Read);
-                known.retain_mut(|known| {
-                    !(first..first + len).contains(&known.answer) && !reads_it(&mut known.question)
+                let reads_it = |expression: &mut Node| expression.touches(first, len, |access| access == Access::Read);
+                available.retain_mut(|result| {
+                    !(first..first + len).contains(&result.word) && !reads_it(&mut result.expression)
                 });
-                overwrites_input |= asked.is_some_and(|(op, _)| reads_it(&mut Node::new(op, Default::default())));
+                // After `i = i + 1`, `i` does not hold `i + 1`.
+                computed.take_if(|(expression, _)| reads_it(expression));
             }
         });
-        if let Some((op, answer)) = asked.filter(|_| !overwrites_input).or_else(|| stored(node.op))
-            && !matches!(ir.words[answer as usize].home, Home::Passed(_))
-        {
-            known.drain(..known.len().saturating_sub(WINDOW));
-            known.push(Known { question: Node::new(op, node.site), answer, since: position });
+        if let Some((expression, word)) = computed.or_else(|| load_of_stored(node)) {
+            available.drain(..available.len().saturating_sub(WINDOW));
+            available.push(Available { expression, word, since: position });
         }
     }
 }
 
-/// An instruction with a result of one word, apart from where that goes, and where it goes.
-fn question(node: &Node) -> Option<(Op, u32)> {
-    let (mut asked, mut dst) = (Node::new(Some(node.op).filter(is_repeatable)?, node.site), None);
-    asked.each_run(|access, first, len| {
+/// For a repeatable instruction with a result of one word: the instruction without its destination, and that word.
+fn expression_of(node: &Node) -> Option<(Node, u32)> {
+    if !node.op.is_repeatable() {
+        return None;
+    }
+    let (mut expression, mut dst) = (Node { op: node.op.clone(), site: node.site }, None);
+    expression.each_run(|access, first, len| {
         if access == Access::Write && len == 1 {
-            dst = Some(std::mem::replace(first, NOWHERE.0));
+            dst = Some(std::mem::take(first));
         }
     });
-    // As floats 0.0 equals -0.0, but as operands they differ.
-    let has_zero = matches!(asked.op, Op::AddFloatConst { b, .. } | Op::MulFloatConst { b, .. } | Op::MulConstAdd { b, .. } if b == 0.0);
-    dst.filter(|_| !has_zero).map(|dst| (asked.op, dst))
+    Some((expression, dst?))
 }
 
-/// The load that would give back what a store has written.
-fn stored(op: Op) -> Option<(Op, u32)> {
-    let dst = NOWHERE;
-    match op {
-        Op::StoreGlobal { src, global } => Some((Op::LoadGlobal { dst, global }, src.0)),
-        Op::StoreField { field, src } | Op::StoreFieldReference { field, src } => {
-            Some((Op::LoadField { dst, field }, src.0))
-        }
-        Op::StoreElement { element, src } => Some((Op::LoadElement { dst, element }, src.0)),
-        _ => None,
-    }
+/// For a store of one word: the load that would read it back, and that word.
+fn load_of_stored(node: &Node) -> Option<(Node, u32)> {
+    let Op::Store { to, src: Ins(word, 1), .. } = node.op else { return None };
+    let op = Op::Load { dst: Outs(0, 1), from: to };
+    op.is_repeatable().then_some((Node { op, site: node.site }, word))
 }

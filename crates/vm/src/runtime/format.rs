@@ -3,25 +3,14 @@
 //! The pieces are written to a scratch buffer, but for the longest string if that is long. The others are then put round
 //! it, so that `log += line` costs only the line.
 
-use std::sync::Arc;
+use bpvm_object::Str;
 
-use bpvm_bytecode::{FormatSpec, Piece, Reg};
-use bpvm_object::{Str, TypeId};
-
-use super::{int, string, text};
-use crate::{Args, Call, Done, Error, NativeFunction};
+use crate::ir::FormatPart;
+use crate::library::{int, string, text};
+use crate::{Args, Call, Done, Error};
 
 /// A larger scratch buffer is not kept.
 const SCRATCH_BYTES: usize = 4096;
-
-/// How to write a piece. A number is a position among the call's arguments.
-enum Part {
-    Text(Box<str>),
-    Int(usize),
-    String(usize),
-    Printed(usize),
-    Formatted(usize, FormatSpec),
-}
 
 /// The string that is not copied to the scratch buffer.
 #[derive(Clone, Copy)]
@@ -31,43 +20,25 @@ struct Longest {
     byte: usize,
 }
 
-/// The code for some pieces. Its arguments are the values among them.
-pub fn interpolation(pieces: &[Piece], type_of: impl Fn(Reg) -> TypeId) -> NativeFunction {
-    let (mut parts, mut argument) = (Vec::new(), 0);
-    for piece in pieces {
-        parts.push(match *piece {
-            Piece::Text(ref text) => Part::Text(Box::from(&**text)),
-            Piece::Value(_, spec) if spec != FormatSpec::default() => Part::Formatted(argument, spec),
-            Piece::Value(register, _) => match type_of(register) {
-                TypeId::INT => Part::Int(argument),
-                TypeId::STRING => Part::String(argument),
-                _ => Part::Printed(argument),
-            },
-        });
-        argument += usize::from(matches!(piece, Piece::Value(..)));
-    }
-    Arc::new(move |call| build(call, &parts))
-}
-
 #[inline(always)]
-fn build<'c>(mut call: Call<'c>, parts: &[Part]) -> Result<Done<'c>, Error> {
+pub fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, Error> {
     let mut out = std::mem::take(&mut call.machine().scratch);
     out.clear();
     let (args, mut longest) = (call.args(), None);
     for part in parts {
         match *part {
-            Part::Text(ref text) => out.push_str(text),
-            Part::Int(argument) => out.push_str(itoa::Buffer::new().format(int(args, argument))),
-            Part::String(argument) => match string(args, argument) {
+            FormatPart::Text(ref text) => out.push_str(text),
+            FormatPart::Int(argument) => out.push_str(itoa::Buffer::new().format(int(args, argument))),
+            FormatPart::String(argument) => match string(args, argument) {
                 short if !short.is_long() => out.push_str(&short),
                 _ => longest = Some(add_long(args, &mut out, longest, argument)?),
             },
             // An `any` may hold a string.
-            Part::Printed(argument) if args.reference(argument).string().is_some_and(Str::is_long) => {
+            FormatPart::Printed(argument) if args.reference(argument).string().is_some_and(Str::is_long) => {
                 longest = Some(add_long(args, &mut out, longest, argument)?);
             }
-            Part::Printed(argument) => args.heap().print(&mut out, &args.get(argument))?,
-            Part::Formatted(argument, ref spec) => args.heap().format(&mut out, &args.get(argument), spec)?,
+            FormatPart::Printed(argument) => args.heap().print(&mut out, &args.get(argument))?,
+            FormatPart::Formatted(argument, ref spec) => args.heap().format(&mut out, &args.get(argument), spec)?,
         }
     }
     call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| match longest {

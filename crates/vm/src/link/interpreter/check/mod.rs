@@ -6,10 +6,11 @@
 
 use bpvm_bytecode::SELF_CHECKS;
 
-use super::Linked;
-use super::ir::{Node, Word};
+use super::Node;
 use crate::exec::stack::UNCHECKED_WORDS;
-use crate::op::{Access, Effect, HEADER, Instruction, Op, Part};
+use crate::ir::{Access, Dataflow, Effect, Word, WordType};
+use crate::link::Linked;
+use crate::op::{HEADER, Instruction, Op};
 
 /// The work is instructions times registers, so a function past this is let through.
 const MOST_WORK: usize = 1 << 22;
@@ -37,14 +38,21 @@ impl Operands {
     }
 }
 
-/// Panics if linked code is unsound. `before` and `after` are its operands on either side of allocation.
-pub fn check(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) {
-    if SELF_CHECKS && let Err((position, problem)) = run(linked, words, before, after) {
+/// Panics if linked code is unsound. `before` and `after` are its operands on either side of allocation, and
+/// `first_argument` is the word that is in the first register after the header on entry.
+pub fn check(linked: &Linked, words: &[Word], first_argument: u32, before: &Operands, after: &Operands) {
+    if SELF_CHECKS && let Err((position, problem)) = run(linked, words, first_argument, before, after) {
         panic!("`{}` is linked wrongly at {position}: {problem}\n{linked}", linked.function.qualified_name());
     }
 }
 
-fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> Result<(), (usize, String)> {
+fn run(
+    linked: &Linked,
+    words: &[Word],
+    first_argument: u32,
+    before: &Operands,
+    after: &Operands,
+) -> Result<(), (usize, String)> {
     let (count, arguments) = (linked.ops.len(), (HEADER + linked.argument_words) as usize);
     let first = count - after.0.len();
     let room = if let Op::Reserve { words } = linked.ops[1].get().op { words } else { UNCHECKED_WORDS };
@@ -55,7 +63,10 @@ fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> 
     if count * used > MOST_WORK {
         return Ok(());
     }
-    let given = |register| if register < arguments { Holds::Word(register) } else { Holds::Nothing };
+    let given = |register: usize| match register.checked_sub(HEADER as usize) {
+        Some(offset) if register < arguments => Holds::Word(first_argument as usize + offset),
+        _ => Holds::Nothing,
+    };
     let mut states: Vec<Option<Vec<Holds>>> = vec![None; count];
     states[first] = Some((0..used).map(given).collect());
     let mut pending = std::collections::BTreeSet::from([first]);
@@ -70,12 +81,12 @@ fn run(linked: &Linked, words: &[Word], before: &Operands, after: &Operands) -> 
         }
         if op.effect() == Effect::Safepoint {
             let mapped: Vec<usize> = linked.references_at(position).map(|register| register as usize).collect();
-            let is_reference = |holds: Holds| matches!(holds, Holds::Word(word) if words[word].is_reference);
+            let is_reference =
+                |holds: Holds| matches!(holds, Holds::Word(word) if words[word].ty == WordType::Reference);
             if let Some(register) = mapped.iter().find(|&&register| !is_reference(state[register])) {
                 return fail(format!("the stack map lists register {register}, which holds no reference"));
             }
-            let mut top = used;
-            op.visit(&mut |part| top = if let Part::Top(end) = part { end.0 as usize } else { top });
+            let top = op.top().map_or(used, |top| top.0 as usize);
             for (register, holds) in state.iter_mut().enumerate() {
                 let is_lost = is_reference(*holds) && !mapped.contains(&register);
                 if is_lost || register >= top || matches!(holds, Holds::Address(_)) {

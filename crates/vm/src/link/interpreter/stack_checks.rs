@@ -1,23 +1,23 @@
 //! Puts an [`Op::CheckStack`] into long straight code, so that no path runs far without a look at the thread's stack.
 //! Loop turns, calls and returns take that look anyway, so most functions get none. `exec::thread_stack` says why.
 
-use super::ir::{Ir, Node};
+use super::{Code, Node};
 use crate::op::Op;
 
 /// The most instructions that run between two checks. Even an unoptimised handler takes only a few KiB of stack.
 const LONGEST_RUN: u32 = 128;
 
-pub fn insert(ir: &mut Ir) {
+pub fn insert(code: &mut Code) {
     // For each label, the most instructions since a check on any jump to it.
-    let mut run_at_label = unchecked_loops(ir);
+    let mut run_at_label = unchecked_loops(code);
     let mut run = 0;
-    for mut node in std::mem::take(&mut ir.nodes) {
+    for mut node in std::mem::take(&mut code.nodes) {
         match node.op {
             Op::Label { label } => run = run.max(run_at_label[label as usize]),
             // Neither is ever run, and nothing may come between a switch and its cases.
             Op::Nothing {} | Op::Case { .. } => {}
             _ if run >= LONGEST_RUN => {
-                ir.nodes.push(Node::new(Op::CheckStack {}, node.site));
+                code.nodes.push(Node::new(Op::CheckStack {}, node.site));
                 run = 1;
             }
             _ => run += 1,
@@ -29,16 +29,18 @@ pub fn insert(ir: &mut Ir) {
         if is_call || !node.op.falls_through() {
             run = 0;
         }
-        ir.nodes.push(node);
+        code.nodes.push(node);
     }
 }
 
 /// Counts a full run for each label that an unchecked jump goes back to, which puts a check straight after it.
-fn unchecked_loops(ir: &mut Ir) -> Vec<u32> {
-    let positions = ir.label_positions();
-    let mut run_at_label = vec![0; positions.len()];
-    for (position, node) in ir.nodes.iter_mut().enumerate() {
-        if let Some(label) = unchecked_target(&mut node.op).filter(|&label| positions[label] < position) {
+fn unchecked_loops(code: &mut Code) -> Vec<u32> {
+    let mut is_placed = vec![false; code.labels as usize];
+    let mut run_at_label = vec![0; code.labels as usize];
+    for node in &mut code.nodes {
+        if let Op::Label { label } = node.op {
+            is_placed[label as usize] = true;
+        } else if let Some(label) = unchecked_target(&mut node.op).filter(|&label| is_placed[label]) {
             run_at_label[label] = LONGEST_RUN;
         }
     }

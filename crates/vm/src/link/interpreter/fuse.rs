@@ -3,12 +3,15 @@
 //! The joined instruction runs where the last one did. So its parts' inputs must not change on the way there, and a
 //! part that can fail must not pass anything else that can.
 
-use super::super::ir::{Count, Ir, Site};
-use super::{is_harmless, sole_writer};
-use crate::op::{Access, Branch, Effect, Field, In, In3, Op, Out, Receiver, order};
+use super::{Code, Node};
+use crate::ir::{Access, Count, Dataflow, Effect, Site};
+use crate::link::optimize::sole_writer;
+use crate::op::{Branch, In, In3, Ins, ObjectField, Op, Out, Receiver, order};
 
 struct Fusion<'a> {
-    ir: &'a mut Ir,
+    code: &'a mut Code,
+    /// It is told of each instruction that takes part in a fusion.
+    on_fused: &'a mut dyn FnMut(&Node),
     counts: Vec<Count>,
     /// The instruction being looked at.
     position: usize,
@@ -21,15 +24,15 @@ struct Producer {
     op: Op,
 }
 
-pub fn fuse(ir: &mut Ir) {
-    let mut fusion = Fusion { counts: ir.counts(), ir, position: 0 };
-    for position in 0..fusion.ir.nodes.len() {
+pub fn fuse(code: &mut Code, mut on_fused: impl FnMut(&Node)) {
+    let mut fusion = Fusion { counts: code.counts(), code, on_fused: &mut on_fused, position: 0 };
+    for position in 0..fusion.code.nodes.len() {
         fusion.position = position;
-        while let Some(op) = fusion.improve(fusion.ir.nodes[position].op) {
-            fusion.ir.nodes[position].op = op;
+        while let Some(op) = fusion.improve(fusion.code.nodes[position].op) {
+            fusion.code.nodes[position].op = op;
         }
     }
-    ir.drop_nothings();
+    code.compact();
 }
 
 impl Fusion<'_> {
@@ -51,7 +54,11 @@ impl Fusion<'_> {
                 .or_else(|| self.scaled(a).map(|(scaled, by)| (scaled, by, b)))
                 .map(|(a, b, c)| Op::MulAddVec3 { dst, a, b, c }),
             Op::StoreField { field, src } if let Some(op) = self.update(field, src) => Some(op),
-            Op::LoadField { dst, field } => self.checked(field).map(|field| Op::LoadField { dst, field }),
+            Op::Move { dst, src } => {
+                let value = self.constant(src)?;
+                self.release(src);
+                Some(Op::Const { dst, value })
+            }
             _ => None,
         }
     }
@@ -71,7 +78,7 @@ impl Fusion<'_> {
         Some(op)
     }
 
-    fn int_branch(&self, holds: u8, a: In, b: In, to: Branch) -> Option<Op> {
+    fn int_branch(&mut self, holds: u8, a: In, b: In, to: Branch) -> Option<Op> {
         use order::{EQUAL, GREATER, LESS};
         const AT_MOST: u8 = LESS | EQUAL;
         const AT_LEAST: u8 = GREATER | EQUAL;
@@ -87,7 +94,11 @@ impl Fusion<'_> {
             AT_LEAST => Some(Op::JumpGreaterConst { a, b: b.checked_sub(1)?, to }),
             _ => None,
         });
-        with_constant.or(match holds {
+        if with_constant.is_some() {
+            self.release(b);
+            return with_constant;
+        }
+        match holds {
             EQUAL => Some(Op::JumpEqual { a, b, to }),
             DIFFERENT => Some(Op::JumpNotEqual { a, b, to }),
             LESS => Some(Op::JumpLess { a, b, to }),
@@ -95,20 +106,21 @@ impl Fusion<'_> {
             AT_MOST => Some(Op::JumpLessOrEqual { a, b, to }),
             AT_LEAST => Some(Op::JumpLessOrEqual { a: b, b: a, to }),
             _ => None,
-        })
+        }
     }
 
-    fn float_branch(&self, holds: u8, when: bool, a: In, b: In, to: Branch) -> Option<Op> {
+    fn float_branch(&mut self, holds: u8, when: bool, a: In, b: In, to: Branch) -> Option<Op> {
         let (is_less, or_equal) = match holds & !order::EQUAL {
             order::LESS => (true, holds & order::EQUAL != 0),
             order::GREATER => (false, holds & order::EQUAL != 0),
             _ => return None,
         };
-        if let Some(b) = self.constant(b).map(f64::from_bits).filter(|b| b.is_finite()) {
-            // No float lies between a finite one and its neighbour.
+        if let Some(bound) = self.constant(b).map(f64::from_bits).filter(|bound| bound.is_finite()) {
+            self.release(b);
+            // `a <= bound` is `a < bound.next_up()`, since no float lies between the two.
             return Some(match is_less {
-                true => Op::JumpLessFloatConst { when, a, b: if or_equal { b.next_up() } else { b }, to },
-                false => Op::JumpGreaterFloatConst { when, a, b: if or_equal { b.next_down() } else { b }, to },
+                true => Op::JumpLessFloatConst { when, a, b: if or_equal { bound.next_up() } else { bound }, to },
+                false => Op::JumpGreaterFloatConst { when, a, b: if or_equal { bound.next_down() } else { bound }, to },
             });
         }
         let (a, b) = if is_less { (a, b) } else { (b, a) };
@@ -127,7 +139,7 @@ impl Fusion<'_> {
     }
 
     /// A store of a property's own value with something added.
-    fn update(&mut self, field: Field, src: In) -> Option<Op> {
+    fn update(&mut self, field: ObjectField, src: In) -> Option<Op> {
         let change = self.producer(src.0, 1, None)?;
         let (old, op) = match change.op {
             Op::AddFloatField { a, field: read, .. } if read == field => {
@@ -147,18 +159,8 @@ impl Fusion<'_> {
         let overflows_at = self.site(change);
         self.absorb(change);
         self.absorb(load);
-        self.ir.nodes[self.position].arithmetic_site = overflows_at;
+        self.code.nodes[self.position].arithmetic_site = overflows_at;
         Some(op)
-    }
-
-    /// A property of the `self` of an inlined method, which can make the check that the call has just made.
-    fn checked(&mut self, field: Field) -> Option<Field> {
-        let position = self.position.checked_sub(1)?;
-        let op @ Op::CheckObject { object } = self.ir.nodes[position].op else { return None };
-        (object.register == field.object.register && field.object.is_self).then(|| {
-            self.absorb(Producer { position, op });
-            Field { object, ..field }
-        })
     }
 
     fn product(&mut self, word: In) -> Option<(In, In)> {
@@ -175,7 +177,7 @@ impl Fusion<'_> {
         (dst.0 == vector.0).then(|| self.absorb(producer)).map(|()| (a, b))
     }
 
-    fn field(&mut self, word: In) -> Option<Field> {
+    fn field(&mut self, word: In) -> Option<ObjectField> {
         let producer @ Producer { op: Op::LoadField { field, .. }, .. } = self.producer(word.0, 1, None)? else {
             return None;
         };
@@ -195,16 +197,25 @@ impl Fusion<'_> {
 
     fn constant(&self, word: In) -> Option<u64> {
         let count = self.counts[word.0 as usize];
-        match self.ir.nodes[count.written_at].op {
+        match self.code.nodes.get(count.written_at)?.op {
             Op::Const { dst, value } if count.writes == 1 && dst.0 == word.0 => Some(value),
             _ => None,
         }
     }
 
+    /// Notes that an instruction now holds a constant itself. The word goes once nothing reads it.
+    fn release(&mut self, constant: In) {
+        let count = &mut self.counts[constant.0 as usize];
+        count.reads -= 1;
+        if count.reads == 0 {
+            self.code.nodes[count.written_at].remove();
+        }
+    }
+
     /// The instruction that writes these words for one reader alone. It may pass the one at `joined`, which moves too.
     fn producer(&mut self, first: u32, len: u32, joined: Option<usize>) -> Option<Producer> {
-        let position = sole_writer(self.ir, &self.counts, self.position, first, len)?;
-        let (producer, between) = self.ir.nodes[position..self.position].split_first_mut()?;
+        let position = sole_writer(&self.counts, self.position, Ins(first, len))?;
+        let (producer, between) = self.code.nodes[position..self.position].split_first_mut()?;
         let barrier = match producer.op.effect() {
             Effect::Pure => Effect::Control,
             _ if is_harmless(&producer.op) => Effect::Writes,
@@ -223,12 +234,24 @@ impl Fusion<'_> {
     /// Removes an instruction whose work the present one now does, and takes over its failure.
     fn absorb(&mut self, producer: Producer) {
         if !is_harmless(&producer.op) {
-            self.ir.nodes[self.position].site = self.site(producer);
+            self.code.nodes[self.position].site = self.site(producer);
         }
-        self.ir.nodes[producer.position].take();
+        (self.on_fused)(&self.code.nodes[producer.position]);
+        (self.on_fused)(&self.code.nodes[self.position]);
+        self.code.nodes[producer.position].remove();
     }
 
     fn site(&self, producer: Producer) -> Site {
-        self.ir.nodes[producer.position].site
+        self.code.nodes[producer.position].site
+    }
+}
+
+/// Whether an instruction can neither fail nor change anything but its registers.
+fn is_harmless(op: &Op) -> bool {
+    match op {
+        Op::LoadField { field, .. } | Op::LoadFieldBool { field, .. } | Op::LoadFieldVec3 { field, .. } => {
+            field.object.is_self
+        }
+        _ => op.effect() <= Effect::Reads,
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use bpvm_bytecode::Function;
 
-use super::super::ir::{Home, Site};
-use super::super::linked::LiveReference;
 use super::*;
+use crate::ir::Site;
 use crate::link::cache::{Form, Version};
+use crate::link::linked::LiveReference;
 use crate::op::{Address, Branch, In, Out, Outs, Receiver, Top};
 
 /// The words of every example: the header, two arguments, and two locals.
@@ -64,8 +64,8 @@ impl Example {
             callees: Default::default(),
             _held: Default::default(),
         };
-        let word = |group| Word { group, is_reference: group == OBJECT, home: Home::Anywhere };
-        check(&linked, &(0..END).map(word).collect::<Vec<_>>(), &before, &after);
+        let word = |group| Word { group, ty: if group == OBJECT { WordType::Reference } else { WordType::Int } };
+        check(&linked, &(0..END).map(word).collect::<Vec<_>>(), OBJECT, &before, &after);
     }
 
     #[track_caller]

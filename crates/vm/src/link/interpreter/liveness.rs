@@ -1,8 +1,8 @@
 //! Where each word is live: from every read, walk backward until a write. The work is in proportion to the ranges
 //! found, where the usual sets of all words for all blocks would be quadratic in a long function.
 
-use super::ir::Node;
-use crate::op::{Access, Effect};
+use super::Node;
+use crate::ir::{Access, Dataflow, Effect};
 
 /// The instructions at whose start a word is live, both ends included.
 pub type Range = (u32, u32);

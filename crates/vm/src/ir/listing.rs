@@ -1,0 +1,132 @@
+//! The IR as text, for tests and for those who work on the linker.
+//!
+//! A word is its number after the first letter of its type, as in `f7`, and `?` marks an object that is checked. Addresses
+//! are left out, so that a listing is the same in every run.
+
+use std::fmt::Write;
+
+use bpvm_bytecode::builtin::MathsFn;
+use bpvm_bytecode::{BinaryOp, Builtin, Comparison, UnaryOp};
+use bpvm_object::{ClassId, Field, Heap, PinSet, Selector, TypeId};
+
+use super::*;
+
+pub(super) struct Names<'a> {
+    ir: &'a Ir,
+    heap: &'a Heap,
+}
+
+pub(super) trait Listed {
+    /// `name` is that of the instruction's field. An operand that is left out has no text.
+    fn text(&self, name: &str, names: &Names<'_>) -> String;
+}
+
+impl Ir {
+    pub fn listing(&self, heap: &Heap) -> String {
+        let names = Names { ir: self, heap };
+        let arguments: Vec<String> =
+            (0..self.argument_words).map(|word| names.run(Self::FIRST_ARGUMENT + word, 1)).collect();
+        let mut text = format!("{}({}):\n", self.function.qualified_name(), arguments.join(", "));
+        for node in &self.nodes {
+            if let Op::Label { label } = node.op {
+                _ = writeln!(text, "L{}:", label.0);
+                continue;
+            }
+            let (name, operands) = node.op.parts();
+            let (mut results, mut inputs) = (Vec::new(), Vec::new());
+            for (field, operand) in operands {
+                let list = if matches!(field, "dst" | "found") { &mut results } else { &mut inputs };
+                list.extend(Some(operand.text(field, &names)).filter(|text| !text.is_empty()));
+            }
+            let assigned = if results.is_empty() { String::new() } else { results.join(", ") + " = " };
+            _ = writeln!(text, "    {}", format!("{assigned}{name} {}", inputs.join(", ")).trim_end());
+        }
+        text
+    }
+}
+
+impl Names<'_> {
+    fn run(&self, first: u32, len: u32) -> String {
+        let word = |word: u32| match self.ir.words[word as usize].ty {
+            WordType::Int => format!("i{word}"),
+            WordType::Float => format!("f{word}"),
+            WordType::Reference => format!("r{word}"),
+            WordType::Address => format!("a{word}"),
+        };
+        match (first, len) {
+            (0, _) | (_, 0) => String::new(),
+            (_, 1) => word(first),
+            _ => format!("{}..{}", word(first), word(first + len - 1)),
+        }
+    }
+
+    fn of(&self, operand: impl Listed) -> String {
+        operand.text("", self)
+    }
+}
+
+macro_rules! listed {
+    ($($($ty:ty),+: |$this:pat_param, $name:pat_param, $names:pat_param| $text:expr;)*) => {$(
+        listed!(@each $($ty),+: ($this, $name, $names, $text));
+    )*};
+    (@each $($ty:ty),+: $row:tt) => { $(listed!(@one $ty: $row);)+ };
+    (@one $ty:ty: ($this:pat_param, $name:pat_param, $names:pat_param, $text:expr)) => {
+        impl Listed for $ty {
+            fn text(&self, $name: &str, $names: &Names<'_>) -> String {
+                let $this = self;
+                $text
+            }
+        }
+    };
+}
+
+listed! {
+    In, Out, InOut: |word, _, names| names.run(word.0, 1);
+    In3, Out3: |vector, _, names| names.run(vector.0, 3);
+    Ins, Outs: |run, _, names| names.run(run.0, run.1);
+    Var: |var, _, names| names.run(var.first, var.words);
+    Option<ResultVar>: |result, _, names| result.map_or_else(String::new, |ResultVar(var)| names.of(var));
+    Receiver: |object, _, names| names.run(object.register, 1) + if object.is_self { "" } else { "?" };
+    Location: |location, _, names| {
+        let memory = match location.memory {
+            Memory::Global(_) => "global".into(),
+            Memory::Object(object) => names.of(object),
+            Memory::Folded { object, slot } => format!("fold {slot} of {}", names.of(object)),
+            Memory::Element { array, index, .. } => format!("{}[{}]", names.of(array), names.of(index)),
+            Memory::Entry { map, key } => format!("{}[key {}]", names.of(map), names.of(key)),
+            Memory::Pointee(address) => names.of(address),
+        };
+        format!("{}({memory} + {})", if location.is_bool { "byte" } else { "" }, location.offset)
+    };
+    ConstOp: |op, _, _| match *op {
+        ConstOp::AddInt(value) => format!("+ {value}"),
+        ConstOp::MulInt(value) => format!("* {value}"),
+        ConstOp::DivInt(value) => format!("/ {value}"),
+        ConstOp::RemInt(value) => format!("% {value}"),
+        ConstOp::ShiftLeft(count) => format!("<< {count}"),
+        ConstOp::ShiftRight(count) => format!(">> {count}"),
+        ConstOp::AddFloat(bits) => format!("+ {:?}", f64::from_bits(bits)),
+        ConstOp::MulFloat(bits) => format!("* {:?}", f64::from_bits(bits)),
+    };
+    bool, u8, u32: |value, name, _| format!("{name} {value}");
+    u64: |bits, _, _| if *bits < 1 << 32 { bits.to_string() } else { format!("{bits:#x}") };
+    UnaryOp, BinaryOp, Comparison: |op, _, _| op.mnemonic().into();
+    MathsFn: |function, _, _| Builtin::from(*function).info().name.into();
+    NarrowType, PinSet, TypeId, Box<RuntimeCall>: |value, _, _| format!("{value:?}");
+    Option<TypeId>: |ty, name, _| ty.map_or("", |_| name).into();
+    ClassId: |class, _, names| names.heap.class(*class).name().to_string();
+    Selector: |selector, _, names| names.heap.selector_name(*selector).to_string();
+    CallTarget: |target, _, names| match target {
+        CallTarget::Known { function, .. } => names.heap.schema().function(*function).qualified_name(),
+        CallTarget::Inherited { class, name } => format!("{}.{name}", names.of(*class)),
+    };
+    Label: |label, _, _| format!("L{}", label.0);
+    Edge: |edge, _, names| names.of(edge.label) + if edge.costs_fuel { " with fuel" } else { "" };
+}
+
+impl<T: Listed> Listed for Box<[T]> {
+    fn text(&self, name: &str, names: &Names<'_>) -> String {
+        let items: Vec<String> = self.iter().map(|item| item.text(name, names)).collect();
+        format!("({})", items.join(", "))
+    }
+}

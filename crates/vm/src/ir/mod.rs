@@ -1,0 +1,197 @@
+//! The linker's intermediate representation: one function, with its names resolved and its small callees inlined.
+//!
+//! A function is a list of instructions ([`Op`]) with labels, over an unlimited supply of *words*. A word is 64 bits and
+//! has one [`WordType`]. A value of several words, such as a struct, takes consecutive ones, which form a *group*.
+//! Passes follow single words, so the fields of a struct are optimised like any other locals.
+//!
+//! It is not in SSA form: a word may be written many times. But none is read before it is written, so a word with just
+//! one write has that value wherever it is read.
+//!
+//! Nothing here knows how the function will run. It is plain data, which a back end can take to another thread.
+
+mod builder;
+mod effects;
+mod listing;
+mod op;
+mod operand;
+mod runtime_call;
+mod verify;
+
+use std::sync::Arc;
+
+use bpvm_bytecode::Function;
+use bpvm_object::{FunctionId, Root, TypeId};
+pub use builder::Builder;
+pub use effects::Effect;
+pub use op::Op;
+pub use operand::*;
+pub use runtime_call::{FormatPart, RuntimeCall, Suspend, Wait};
+
+pub struct Ir {
+    pub function: Arc<Function>,
+    pub nodes: Vec<Node>,
+    /// Word 0 stands for no word. The receiver and the parameters follow it, and hold the arguments on entry.
+    pub words: Vec<Word>,
+    pub argument_words: u32,
+    /// How many labels have been made.
+    pub labels: u32,
+    /// The function itself, then each call that was inlined.
+    pub scopes: Vec<Scope>,
+    /// The constants that the code uses, which must live as long as it does.
+    pub roots: Vec<Root>,
+    /// Without the receiver.
+    pub params: Vec<TypeId>,
+    pub result: Option<TypeId>,
+    pub does_nothing: bool,
+    /// Whether the first argument is an object that needs no check.
+    pub has_self: bool,
+    /// The function, if calls were inlined in it and it can be linked again without them.
+    pub inlining: Option<FunctionId>,
+}
+
+const _: () = {
+    const fn can_change_threads<T: Send + 'static>() {}
+    can_change_threads::<Ir>();
+};
+
+/// An instruction, and the bytecode that it came from.
+pub struct Node {
+    pub op: Op,
+    pub site: Site,
+}
+
+#[derive(Clone, Copy)]
+pub struct Word {
+    pub ty: WordType,
+    /// The first word of its group.
+    pub group: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WordType {
+    /// Also a `bool`, an enum, a class value, and the word in which a struct packs its bools.
+    Int,
+    Float,
+    /// A cell of the heap, or 0. The collector has to be told of it.
+    Reference,
+    /// It points into a cell, and does not keep that alive.
+    Address,
+}
+
+/// A function whose code is in this one.
+pub struct Scope {
+    pub function: FunctionId,
+    /// The call that was inlined.
+    pub caller: Option<Site>,
+}
+
+/// An instruction of bytecode: the position of a scope, and a position in its function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site {
+    pub scope: u32,
+    pub instr: u32,
+}
+
+/// How often a word is written and read. An argument counts as written once.
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub writes: u32,
+    pub reads: u32,
+    /// The position of its last write.
+    pub written_at: usize,
+}
+
+/// What a pass over the flow of data needs to know of an instruction. A back end can implement it for its own
+/// instructions, and so use such passes again after it has selected them.
+pub trait Dataflow {
+    /// Visits each operand that is a run of words: how it is used, its first word, and its length.
+    fn each_run(&mut self, visit: impl FnMut(Access, &mut u32, u32));
+
+    fn effect(&self) -> Effect;
+
+    /// Its operands, if all that it does is copy.
+    fn as_copy(&self) -> Option<(Outs, Ins)>;
+
+    /// Leaves an instruction that does nothing in its place, so that no position changes.
+    fn remove(&mut self);
+
+    fn each_word(&mut self, mut visit: impl FnMut(Access, usize)) {
+        self.each_run(|access, &mut first, len| {
+            for word in first..first + len {
+                visit(access, word as usize);
+            }
+        });
+    }
+
+    /// Whether it uses any of these words in a way that `matters`.
+    fn touches(&mut self, first: u32, len: u32, matters: impl Fn(Access) -> bool) -> bool {
+        let mut found = false;
+        self.each_run(|access, own, own_len| found |= matters(access) && *own < first + len && first < *own + own_len);
+        found
+    }
+}
+
+/// The count of each of so many words.
+pub fn count_uses(nodes: &mut [impl Dataflow], words: usize, argument_words: u32) -> Vec<Count> {
+    let mut counts = vec![Count::default(); words];
+    for argument in &mut counts[Ir::FIRST_ARGUMENT as usize..][..argument_words as usize] {
+        (argument.writes, argument.written_at) = (1, usize::MAX);
+    }
+    for (position, node) in nodes.iter_mut().enumerate() {
+        node.each_word(|access, word| {
+            let count = &mut counts[word];
+            count.reads += u32::from(access != Access::Write);
+            if access != Access::Read {
+                (count.writes, count.written_at) = (count.writes + 1, position);
+            }
+        });
+    }
+    counts
+}
+
+impl Ir {
+    pub const FIRST_ARGUMENT: u32 = 1;
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    pub fn counts(&mut self) -> Vec<Count> {
+        count_uses(&mut self.nodes, self.words.len(), self.argument_words)
+    }
+
+    /// The position of each label.
+    pub fn label_positions(&self) -> Vec<usize> {
+        let mut positions = vec![usize::MAX; self.labels as usize];
+        for (position, node) in self.nodes.iter().enumerate() {
+            if let Op::Label { label } = node.op {
+                positions[label.index()] = position;
+            }
+        }
+        positions
+    }
+
+    /// Closes the gaps that [`Dataflow::remove`] has left.
+    pub fn compact(&mut self) {
+        self.nodes.retain(|node| !matches!(node.op, Op::Nothing {}));
+    }
+}
+
+impl Dataflow for Node {
+    fn each_run(&mut self, mut visit: impl FnMut(Access, &mut u32, u32)) {
+        self.op.each_run(&mut visit);
+    }
+
+    fn effect(&self) -> Effect {
+        self.op.effect()
+    }
+
+    fn as_copy(&self) -> Option<(Outs, Ins)> {
+        if let Op::Move { dst, src } = self.op { Some((dst, src)) } else { None }
+    }
+
+    fn remove(&mut self) {
+        self.op = Op::Nothing {};
+    }
+}

@@ -1,0 +1,163 @@
+//! The instructions of the IR. Each reads all of its inputs before it writes an output.
+
+use bpvm_bytecode::builtin::MathsFn;
+use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
+use bpvm_object::{ClassId, PinSet, Selector, TypeId};
+
+use super::listing::Listed;
+use super::operand::*;
+use super::{RuntimeCall, Var};
+
+macro_rules! ops {
+    ($($(#[$doc:meta])* $variant:ident { $($field:ident: $ty:ty),* })*) => {
+        #[derive(Clone, PartialEq)]
+        pub enum Op { $($(#[$doc])* $variant { $($field: $ty),* },)* }
+
+        impl Op {
+            /// See [`Dataflow::each_run`](super::Dataflow::each_run).
+            pub fn each_run(&mut self, visit: &mut impl FnMut(Access, &mut u32, u32)) {
+                match self { $(Self::$variant { $($field),* } => { $($field.each_run(visit);)* })* }
+            }
+
+            /// Its name, and its operands with theirs.
+            pub(super) fn parts(&self) -> (&'static str, Vec<(&'static str, &dyn Listed)>) {
+                match self {
+                    $(Self::$variant { $($field),* } => (stringify!($variant), vec![$((stringify!($field), $field)),*]),)*
+                }
+            }
+        }
+    };
+}
+
+ops! {
+    /// What a pass leaves where it has removed an instruction.
+    Nothing {}
+    /// The bits of a word of any type. A reference is to one of the function's roots.
+    Const { dst: Out, value: u64 }
+    Move { dst: Outs, src: Ins }
+    /// Reads a `bool` that is packed `shift` bits into a struct's word.
+    GetByte { dst: Out, src: In, shift: u8 }
+    /// Gives `word` with one packed `bool` replaced.
+    SetByte { dst: Out, word: In, src: In, shift: u8 }
+
+    Unary { dst: Out, op: UnaryOp, src: In }
+    Binary { dst: Out, op: BinaryOp, a: In, b: In }
+    BinaryConst { dst: Out, a: In, op: ConstOp }
+    /// The operands past the function's own are unused.
+    Maths { dst: Out, function: MathsFn, a: In, b: In, c: In }
+    /// Compares ints, or tests any two words of one type for having the same bits.
+    CompareInt { dst: Out, op: Comparison, a: In, b: In }
+    CompareFloat { dst: Out, op: Comparison, a: In, b: In }
+
+    /// Arithmetic on three floats at once. Other vector operations are lowered axis by axis.
+    AddVec3 { dst: Out3, a: In3, b: In3 }
+    SubVec3 { dst: Out3, a: In3, b: In3 }
+    ScaleVec3 { dst: Out3, a: In3, b: In }
+    DotVec3 { dst: Out, a: In3, b: In3 }
+
+    SameText { dst: Out, a: In, b: In }
+    /// Destroyed objects all equal `none`.
+    SameObject { dst: Out, a: In, b: In }
+    /// Whether an object is `none` or destroyed.
+    IsGone { dst: Out, src: In }
+    /// Whether a function value is `none`, or a method of a destroyed object.
+    IsFunctionGone { dst: Out, src: In }
+    IsInstance { dst: Out, src: In, class: ClassId }
+    /// The object if it is of the class, and otherwise `none`.
+    CastObject { dst: Out, src: In, class: ClassId }
+    /// Fails if an object is `none` or destroyed.
+    CheckObject { object: Receiver }
+    /// Fails if a class value is `none`.
+    CheckClass { class: In }
+    /// Allocates an object whose class has plain instances, which are a copy of the bytes of its default object.
+    New { dst: Out, class: ClassId, pins: PinSet }
+
+    Load { dst: Outs, from: Location }
+    /// `barrier` is the type of the value if it holds references, which the collector must see before they are overwritten.
+    Store { to: Location, src: Ins, barrier: Option<TypeId> }
+    /// Reads a Rust field that is narrower than a word. Fails if it does not fit in an `int`.
+    LoadNarrow { dst: Out, object: Receiver, offset: u32, ty: NarrowType }
+    /// Fails if an int does not fit in the field.
+    StoreNarrow { object: Receiver, offset: u32, ty: NarrowType, src: In }
+    /// `time()`.
+    Time { dst: Out }
+    /// `frame()`.
+    FrameNumber { dst: Out }
+
+    /// The number of characters.
+    StringLen { dst: Out, string: In }
+    ArrayLen { dst: Out, array: In }
+    /// `stride` is the bytes in an element, here and below. It is 1 for a `bool`, and otherwise whole words.
+    Push { array: In, src: Ins, stride: u32 }
+    /// Takes the last element off, and gives the address where it lies until the next safepoint.
+    Pop { dst: Out, array: In, stride: u32, element: TypeId }
+    MapLen { dst: Out, map: In }
+    MapHas { dst: Out, map: In, key: Ins }
+    MapGet { dst: Outs, map: In, key: Ins, fallback: Ins }
+    /// Adds an entry, or replaces its value.
+    MapSet { map: In, key: Ins, src: Ins }
+    /// A number that changes whenever a key is added or removed.
+    MapStamp { dst: Out, map: In }
+    /// Moves `cursor` to a map's next entry. `dst` is the key and then the value, and may be read only if `found`. Fails if
+    /// the map no longer has this stamp.
+    NextEntry { found: Out, dst: Outs, map: In, cursor: InOut, stamp: In }
+
+    /// Calls a known function. A call of any kind costs a unit of fuel, and counts as `levels` toward the limit on depth:
+    /// one for itself, and one for each inlined call round it.
+    Call { dst: Outs, target: CallTarget, arguments: Box<[Ins]>, levels: u8 }
+    /// Calls whichever method the receiver's class has. The arguments are those after the receiver.
+    CallMethod { dst: Outs, receiver: Receiver, selector: Selector, arguments: Box<[Ins]>, levels: u8 }
+    /// Calls a function value. If a handler of an event fails, the error is logged and the caller goes on.
+    CallValue { dst: Outs, function: In, arguments: Box<[Ins]>, levels: u8, is_handler: bool }
+    /// Calls Rust.
+    Runtime { dst: Option<ResultVar>, call: Box<RuntimeCall>, arguments: Box<[Var]> }
+    /// Pays the unit of fuel for a call that was inlined.
+    Burn {}
+    Return { src: Ins }
+    /// Follows a call that always fails.
+    Unreachable {}
+
+    Label { label: Label }
+    Jump { to: Edge }
+    /// Jumps if `condition`, a `bool`, equals `when`.
+    Branch { condition: In, when: bool, to: Edge }
+    /// Takes the edge at a position, which is in range.
+    Switch { value: In, to: Box<[Edge]> }
+    /// Adds 1, and jumps if `counter < end` still holds.
+    NextInt { counter: InOut, end: In, to: Edge }
+    /// If `counter < last`, adds 1 and jumps.
+    NextIntInclusive { counter: InOut, last: In, to: Edge }
+    /// If `index` is in range, reads that element, adds 1 and jumps.
+    NextElement { dst: Outs, array: In, index: InOut, stride: u32, to: Edge }
+    /// Jumps if the array is empty. Otherwise it opens a cursor: a position that the array adjusts when its elements move.
+    /// Cursors nest, and the instructions below work on the innermost.
+    OpenCursor { array: In, at_end: bool, if_empty: Edge }
+    /// [`Op::NextElement`] at the cursor.
+    NextAtCursor { dst: Outs, stride: u32, to: Edge }
+    /// [`Op::NextAtCursor`] for the handlers of an event. It stops at the next cursor out, which is on the same array.
+    NextHandler { dst: Out, to: Edge }
+    CloseCursor {}
+}
+
+impl Op {
+    /// Where it can jump to.
+    pub fn edges(&mut self) -> &mut [Edge] {
+        match self {
+            Self::Switch { to, .. } => to,
+            Self::Jump { to }
+            | Self::Branch { to, .. }
+            | Self::NextInt { to, .. }
+            | Self::NextIntInclusive { to, .. }
+            | Self::NextElement { to, .. }
+            | Self::OpenCursor { if_empty: to, .. }
+            | Self::NextAtCursor { to, .. }
+            | Self::NextHandler { to, .. } => std::slice::from_mut(to),
+            _ => &mut [],
+        }
+    }
+
+    /// Whether the next instruction can run after it.
+    pub fn falls_through(&self) -> bool {
+        !matches!(self, Self::Return { .. } | Self::Unreachable {} | Self::Jump { .. } | Self::Switch { .. })
+    }
+}

@@ -1,0 +1,152 @@
+//! The work that code leaves to Rust, because it is rare or slow anyway. [`runtime`](crate::runtime) carries it out.
+//!
+//! A runtime call takes and gives whole values. Any of them may collect garbage, and may fail.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Builtin, Comparison, FieldPath, FormatSpec, Name, Origin, SideEffect};
+use bpvm_object::{ClassId, FunctionId, PinSet, Selector, TypeId};
+
+/// Each line begins with the arguments. The type of a result is that of the call's destination.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RuntimeCall {
+    /// `(its own)`: a library function that is not an intrinsic.
+    Library(Builtin),
+    /// `(its own)`: a function or method of the host.
+    Host(FunctionId),
+    /// `(message?)`: fails, for an `assert` whose condition is false.
+    FailAssertion,
+    /// `(object, name)`: drops a value that a reload has set aside.
+    ForgetParked,
+
+    /// `()`: the constant at this position in the function's roots.
+    Constant(usize),
+    /// `()`: the same, with new copies of its arrays and maps.
+    CopyConstant(usize),
+    /// `(values...)`: a string made of these parts.
+    Format(Arc<[FormatPart]>),
+    /// `(a, b)`: compares two strings.
+    CompareText(Comparison),
+    /// `(a, b)`: whether two values of any type are equal.
+    Equal,
+    /// `(any)`: whether it is `none` or destroyed.
+    IsNone,
+    /// `(value)`: puts it in an `any`.
+    Box,
+    /// `(value)`: whether it is of this type.
+    IsType(TypeId),
+    /// `(value)`: the value, if it is of this type. Otherwise it gives `none` if `or_none`, or else fails.
+    Cast { ty: TypeId, or_none: bool },
+
+    /// `()`: an empty array.
+    NewArray { ty: TypeId, capacity: u32 },
+    /// `()`: an empty map.
+    NewMap(TypeId),
+    /// `(receiver?)`: a function value.
+    NewFunction(Origin, Selector),
+    /// `(class value?)`: a copy of a default object. The class is the argument unless it is given here.
+    NewObject(Option<ClassId>, PinSet),
+    /// `(object)`: puts a new object in the world, if it is an actor.
+    Admit,
+    /// `(object)`: creates and constructs a new object's components.
+    Assemble,
+
+    /// `(class value)`: a deep copy of the default of a property, or of a path of fields in it.
+    LoadDefault(Name, Vec<Name>),
+    /// `(object)`: finds a property by its name and reads it, or a path of fields in it.
+    LoadByName(Name, Vec<Name>),
+    /// `(object, value)`: writes one likewise.
+    StoreByName(Name, Vec<Name>),
+    /// `(object?)`: keeps a path of the object, or else a global, from following a changed default.
+    Pin(FieldPath),
+
+    /// `(object, handler)`: adds a handler to an event.
+    Bind(Name),
+    /// `(object, handler)`: removes one.
+    Unbind(Name),
+    /// `()`: a number that tells the waits which began before an `emit` from those that begin during it.
+    MarkWaits,
+    /// `(handlers, count)`: an `emit` has skipped so many handlers of destroyed objects, which may now be dropped.
+    DropDeadHandlers,
+    /// `(object, mark, first argument?)`: resumes the tasks that awaited this event before the mark.
+    ResumeListeners(Selector),
+
+    /// `()`: the `Task` for the call of an `async fn` that has just returned.
+    StartTask,
+    /// `(task)`: whether there is still an end to wait for.
+    IsTaskPending,
+    /// `()`: whether the call that has just returned did so in order to wait.
+    IsUnwinding,
+    /// `(awaited?, self?, record?)`: hands the running call to the scheduler. The code then returns.
+    Suspend(Suspend),
+    /// `(any)`: what an `await` was given on being resumed, converted to this type.
+    AwaitResult(TypeId),
+}
+
+/// How to write a piece of a string. A number is a position among the call's arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FormatPart {
+    Text(Box<str>),
+    Int(usize),
+    String(usize),
+    /// Any other value, as `print` shows it.
+    Printed(usize),
+    Formatted(usize, FormatSpec),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Suspend {
+    pub on: Wait,
+    pub function: FunctionId,
+    /// Which of the function's awaits it is.
+    pub point: u32,
+    /// How many cursors the call has open.
+    pub loops: u32,
+    /// Whether the call has waited before.
+    pub is_resumed: bool,
+    /// The position of `self` among the arguments.
+    pub receiver: Option<usize>,
+    /// The position of the record of the call's locals. There is none if the code has overwritten the old record.
+    pub record: Option<usize>,
+}
+
+/// What a call waits for, and so what its first argument is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wait {
+    /// The seconds.
+    Delay,
+    /// The task's handle.
+    Task,
+    /// The event's object.
+    Event(Selector),
+    /// Whatever its callee waits for. There is no argument for it.
+    Callee,
+}
+
+impl RuntimeCall {
+    pub fn side_effect(&self) -> SideEffect {
+        use RuntimeCall::*;
+        match self {
+            Library(builtin) => builtin.info().effect,
+            FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone | Box => {
+                SideEffect::ReadOnly
+            }
+            IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => {
+                SideEffect::ReadOnly
+            }
+            LoadDefault(..) | LoadByName(..) | MarkWaits | IsTaskPending | IsUnwinding | AwaitResult(_) => {
+                SideEffect::ReadOnly
+            }
+            Admit | Pin(_) | StartTask => SideEffect::ChangesWorld,
+            StoreByName(..) | ForgetParked => SideEffect::ChangesReceiver,
+            // Other code runs while a call is suspended, so the loops round an await need cursors.
+            Bind(_) | Unbind(_) | DropDeadHandlers | Suspend(_) => SideEffect::MovesElements,
+            Host(_) | Assemble | ResumeListeners(_) => SideEffect::RunsScript,
+        }
+    }
+
+    /// Whether it changes nothing when it runs out of memory, so that it can run again after a collection.
+    pub fn can_retry(&self) -> bool {
+        self.side_effect() != SideEffect::RunsScript
+    }
+}

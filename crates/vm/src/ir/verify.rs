@@ -1,0 +1,68 @@
+//! A self-check that every word is used as its type says. The interpreter's registers have no types, so it would run
+//! code that mixes up ints and floats, but a back end that keeps them in different registers would not.
+
+use bpvm_bytecode::{BinaryOp, Builtin, SELF_CHECKS, Shape, UnaryOp};
+use bpvm_object::Heap;
+
+use super::WordType::{Address, Float, Int, Reference};
+use super::*;
+
+impl Ir {
+    /// Panics if an instruction is badly typed. It does nothing without [`SELF_CHECKS`].
+    pub fn verify(&self, heap: &Heap) {
+        if SELF_CHECKS && let Some(position) = self.nodes.iter().position(|node| !self.is_well_typed(&node.op)) {
+            panic!("instruction {position} has a word of the wrong type in {}", self.listing(heap));
+        }
+    }
+
+    fn is_well_typed(&self, op: &Op) -> bool {
+        let ty = |word: u32| self.words[word as usize].ty;
+        let all = |wanted: WordType, words: &[u32]| words.iter().all(|&word| ty(word) == wanted);
+        let alike = |dst: Outs, src: Ins| dst.1 == src.1 && (0..dst.1).all(|word| ty(dst.0 + word) == ty(src.0 + word));
+        let vectors = |firsts: &[u32]| firsts.iter().all(|&first| all(Float, &[first, first + 1, first + 2]));
+        let reaches = |location: Location| match location.memory {
+            Memory::Global(_) => true,
+            Memory::Object(object) | Memory::Folded { object, .. } => ty(object.register) == Reference,
+            Memory::Element { array, index, .. } => (ty(array.0), ty(index.0)) == (Reference, Int),
+            Memory::Entry { map, .. } => ty(map.0) == Reference,
+            Memory::Pointee(address) => ty(address.0) == Address,
+        };
+        match *op {
+            Op::Move { dst, src } | Op::MapGet { dst, fallback: src, .. } => alike(dst, src),
+            Op::GetByte { dst, src, .. } => all(Int, &[dst.0, src.0]),
+            Op::SetByte { dst, word, src, .. } => all(Int, &[dst.0, word.0, src.0]),
+            Op::Unary { dst, op, src } => match op {
+                UnaryOp::NegFloat => all(Float, &[dst.0, src.0]),
+                UnaryOp::IntToFloat => (ty(src.0), ty(dst.0)) == (Int, Float),
+                UnaryOp::FloatToInt => (ty(src.0), ty(dst.0)) == (Float, Int),
+                _ => all(Int, &[dst.0, src.0]),
+            },
+            Op::Binary { dst, op, a, b } => {
+                use BinaryOp::*;
+                let is_float = matches!(op, AddFloat | SubFloat | MulFloat | DivFloat | RemFloat);
+                all(if is_float { Float } else { Int }, &[dst.0, a.0, b.0])
+            }
+            Op::BinaryConst { dst, a, op: ConstOp::AddFloat(_) | ConstOp::MulFloat(_) } => all(Float, &[dst.0, a.0]),
+            Op::BinaryConst { dst, a, .. } => all(Int, &[dst.0, a.0]),
+            Op::Maths { dst, function, a, b, c } => {
+                let info = Builtin::from(function).info();
+                let shapes = info.result.into_iter().chain(info.params.iter().map(|&(_, shape)| shape));
+                shapes
+                    .zip([dst.0, a.0, b.0, c.0])
+                    .all(|(shape, word)| ty(word) == if shape == Shape::Float { Float } else { Int })
+            }
+            Op::CompareInt { dst, a, b, .. } => ty(dst.0) == Int && ty(a.0) == ty(b.0) && ty(a.0) != Float,
+            Op::CompareFloat { dst, a, b, .. } => ty(dst.0) == Int && all(Float, &[a.0, b.0]),
+            Op::AddVec3 { dst, a, b } | Op::SubVec3 { dst, a, b } => vectors(&[dst.0, a.0, b.0]),
+            Op::ScaleVec3 { dst, a, b } => vectors(&[dst.0, a.0]) && ty(b.0) == Float,
+            Op::DotVec3 { dst, a, b } => vectors(&[a.0, b.0]) && ty(dst.0) == Float,
+            Op::Load { from, .. } => reaches(from),
+            Op::Store { to, src, barrier } => {
+                reaches(to) && barrier.is_some() == (src.0..src.0 + src.1).any(|word| ty(word) == Reference)
+            }
+            Op::Pop { dst, array, .. } => (ty(dst.0), ty(array.0)) == (Address, Reference),
+            Op::Branch { condition: value, .. } | Op::Switch { value, .. } => ty(value.0) == Int,
+            _ => true,
+        }
+    }
+}

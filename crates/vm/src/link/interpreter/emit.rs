@@ -1,0 +1,107 @@
+//! The last step: words become registers, labels become distances, and each instruction gets its handler.
+
+use std::cell::Cell;
+
+use hashbrown::HashMap;
+
+use super::allocate::{Allocation, allocate};
+use super::check::{Operands, check};
+use super::{Code, Extra, Node};
+use crate::exec::stack::UNCHECKED_WORDS;
+use crate::ir::{Dataflow, Ir, ResultVar, Site, Var};
+use crate::link::Linked;
+use crate::link::cache::Version;
+use crate::op::{Address, HEADER, Instruction, Op, Routine, Top, TypedRegister};
+use crate::{Machine, runtime};
+
+pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Linked {
+    resolve_labels(&mut code);
+    let Allocation { registers, top, mut references } = allocate(&mut code, &ir);
+    let before = Operands::of(&mut code.nodes);
+    // Every call writes a receiver and two words, whether it has them or not.
+    let mut frame_words = top + HEADER + 3;
+    for node in &mut code.nodes {
+        node.each_run(|_, first, len| {
+            *first = registers[*first as usize];
+            frame_words = frame_words.max(*first + len);
+        });
+    }
+    let after = Operands::of(&mut code.nodes);
+
+    let mut nodes = vec![Node::new(Op::Header { owner: Address::NULL }, Site::default())];
+    if frame_words > UNCHECKED_WORDS {
+        nodes.push(Node::new(Op::Reserve { words: frame_words }, Site::default()));
+    }
+    let prologue = nodes.len() as u32;
+    nodes.append(&mut code.nodes);
+    for live in &mut references {
+        (live.first, live.last) = (live.first + prologue, live.last + prologue);
+    }
+
+    // It never grows, so the addresses of its elements hold.
+    let mut routines = Vec::with_capacity(nodes.iter().filter(|node| matches!(node.op, Op::Native { .. })).count());
+    let mut callees = HashMap::new();
+    let typed = |var: Var| TypedRegister {
+        register: var.first,
+        ty: var.ty,
+        is_reference: machine.heap.type_info(var.ty).is_reference(),
+    };
+    for (position, node) in nodes.iter_mut().enumerate() {
+        if let Some(branch) = node.op.branch() {
+            branch.to = (branch.to + prologue as i32 - position as i32) * size_of::<Instruction>() as i32;
+        }
+        if let Some(end) = node.op.top() {
+            *end = Top(top);
+        }
+        match node.extra.take().map(|extra| *extra) {
+            Some(Extra::Runtime { dst, call, arguments }) => {
+                routines.push(Routine {
+                    can_retry: call.can_retry(),
+                    function: runtime::native_function(call, &ir.roots, machine),
+                    arguments: arguments.into_iter().map(typed).collect(),
+                    result: dst.map(|ResultVar(var)| typed(var)),
+                });
+                node.op = Op::Native { top: Top(top), routine: Address::of(&routines[routines.len() - 1]) };
+            }
+            Some(Extra::Call { target: Some(target), .. }) => _ = callees.insert(position, target),
+            _ => {}
+        }
+    }
+    let instruction =
+        |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
+    let linked = Linked {
+        version: version,
+        function: ir.function,
+        params: ir.params.into(),
+        result: ir.result,
+        argument_words: ir.argument_words,
+        does_nothing: ir.does_nothing,
+        inlining: ir.inlining,
+        ops: (0..nodes.len()).map(instruction).map(Cell::new).collect(),
+        sites: nodes.iter().map(|node| (node.site, node.arithmetic_site)).collect(),
+        scopes: ir.scopes,
+        references,
+        callees,
+        _held: (routines, ir.roots),
+    };
+    check(&linked, &code.words, Ir::FIRST_ARGUMENT, &before, &after);
+    linked
+}
+
+/// Takes the labels out, and points each branch at a position.
+fn resolve_labels(code: &mut Code) {
+    let (mut positions, mut kept) = (vec![0; code.labels as usize], 0);
+    code.nodes.retain(|node| {
+        match node.op {
+            Op::Label { label } => positions[label as usize] = kept,
+            Op::Nothing {} => {}
+            _ => kept += 1,
+        }
+        !matches!(node.op, Op::Label { .. } | Op::Nothing {})
+    });
+    // A label that nothing reaches may be the last thing in a function.
+    code.nodes.push(Node::new(Op::Unreachable {}, Site::default()));
+    for branch in code.nodes.iter_mut().filter_map(|node| node.op.branch()) {
+        branch.to = positions[branch.to as usize];
+    }
+}

@@ -1,0 +1,153 @@
+//! The Rust code behind each [`RuntimeCall`] of the IR. It is safe code on values, as the library is.
+
+mod format;
+mod tasks;
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{Name, Type};
+use bpvm_object::{Array, FunctionId, Map, Object, Root, TypeId, Value};
+
+use crate::exec::outbound::function_maker;
+use crate::ir::RuntimeCall;
+use crate::library::{self, Implementation, array, class, int, object, root, text};
+use crate::members::{property, property_or_event, widen};
+use crate::{Args, Call, Done, Error, Machine, NativeFunction};
+
+/// `roots` is those of the function that makes the call.
+pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> NativeFunction {
+    match call {
+        RuntimeCall::Library(builtin) => match library::implementation(builtin) {
+            Implementation::Native(function) => function,
+            Implementation::Intrinsic(_) | Implementation::Empty => missing(builtin.info().name.into()),
+        },
+        RuntimeCall::Host(function) => host_function(machine, function),
+        RuntimeCall::FailAssertion => on_values(fail_assertion),
+        RuntimeCall::ForgetParked => on_values(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1))?)),
+
+        RuntimeCall::Constant(position) => {
+            let value = roots[position].clone();
+            on_values(move |args| Ok(args.heap().get(&value)))
+        }
+        RuntimeCall::CopyConstant(position) => {
+            let value = roots[position].clone();
+            on_values(move |args| Ok(args.heap().deep_copy(args.heap().get(&value))?))
+        }
+        RuntimeCall::Format(parts) => Arc::new(move |call| format::format(call, &parts)),
+        RuntimeCall::CompareText(op) => {
+            on_values(move |args| Ok(Value::Bool(op.holds(text(args, 0).partial_cmp(text(args, 1))))))
+        }
+        RuntimeCall::Equal => on_values(|args| Ok(Value::Bool(args.get(0).equals(&args.get(1), &args.patience())?))),
+        RuntimeCall::IsNone => on_values(|args| Ok(Value::Bool(args.get(0).is_none()))),
+        // Writing a value to a result of type `any` makes the box.
+        RuntimeCall::Box => on_values(|args| Ok(args.get(0))),
+        RuntimeCall::IsType(ty) => on_values(move |args| {
+            let value = args.get(0);
+            Ok(Value::Bool(!value.is_none() && args.heap().fits(&value, ty)))
+        }),
+        RuntimeCall::Cast { ty, or_none } => on_values(move |args| cast(args, ty, or_none)),
+
+        RuntimeCall::NewArray { ty, capacity } => {
+            on_values(move |args| Ok(Value::Array(Array::new(args.heap(), ty, capacity as usize)?)))
+        }
+        RuntimeCall::NewMap(ty) => on_values(move |args| Ok(Value::Map(Map::new(args.heap(), ty)?))),
+        RuntimeCall::NewFunction(origin, selector) => function_maker(origin, selector),
+        RuntimeCall::NewObject(known, pins) => on_values(move |args| {
+            Ok(Value::Object(Object::new(args.heap(), known.unwrap_or_else(|| class(args, 0)), pins)?))
+        }),
+        RuntimeCall::Admit => Arc::new(admit),
+        RuntimeCall::Assemble => Arc::new(assemble),
+
+        RuntimeCall::LoadDefault(name, fields) => on_values(move |args| load_default(args, &name, &fields)),
+        RuntimeCall::LoadByName(name, fields) => on_values(move |args| {
+            let object = object(args, 0);
+            Ok(object.block()?.get_path(property_or_event(args.heap(), object.class().id, &name)?, &fields)?)
+        }),
+        RuntimeCall::StoreByName(name, fields) => on_values(move |args| {
+            let object = object(args, 0);
+            object.block()?.set_path(property(args.heap(), object.class().id, &name)?, &fields, &args.get(1))?;
+            Ok(Value::None)
+        }),
+        RuntimeCall::Pin(path) => Arc::new(move |mut call| {
+            let object = call.args().iter().next().map(|object| call.args().heap().root(&object)).transpose()?;
+            call.machine().pin(object.as_ref(), &path);
+            call.finish_empty()
+        }),
+
+        RuntimeCall::Bind(event) => {
+            on_values(move |args| crate::tasks::bind(object(args, 0), &event, &args.get(1)).map(|()| Value::None))
+        }
+        RuntimeCall::Unbind(event) => {
+            on_values(move |args| crate::tasks::unbind(object(args, 0), &event, &args.get(1)).map(|()| Value::None))
+        }
+        RuntimeCall::MarkWaits => Arc::new(tasks::mark_waits),
+        RuntimeCall::DropDeadHandlers => on_values(|args| {
+            crate::tasks::after_skipping(array(args, 0), int(args, 1) as usize);
+            Ok(Value::None)
+        }),
+        RuntimeCall::ResumeListeners(event) => Arc::new(move |call| tasks::resume_listeners(call, event)),
+
+        RuntimeCall::StartTask => Arc::new(tasks::start_task),
+        RuntimeCall::IsTaskPending => Arc::new(tasks::is_task_pending),
+        RuntimeCall::IsUnwinding => Arc::new(tasks::is_unwinding),
+        RuntimeCall::Suspend(suspend) => tasks::suspender(suspend),
+        RuntimeCall::AwaitResult(ty) => on_values(move |args| Ok(widen(args.get(0), ty))),
+    }
+}
+
+fn on_values(
+    function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static,
+) -> NativeFunction {
+    Arc::new(move |call| call.finish(&function))
+}
+
+fn host_function(machine: &Machine, id: FunctionId) -> NativeFunction {
+    let function = machine.heap.schema().function(id);
+    let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
+        Some(Type::Object(class)) => Some(&class.name),
+        _ => None,
+    };
+    // A program may be checked against a host's declarations, with no host behind them.
+    machine.functions.get(class, &function.name).cloned().unwrap_or_else(|| missing(function.qualified_name()))
+}
+
+fn missing(name: String) -> NativeFunction {
+    Arc::new(move |_| Err(Error::script(format_args!("the host has no code for `{name}`"))))
+}
+
+fn fail_assertion(args: Args<'_>) -> Result<Value<'_>, Error> {
+    Err(match args.iter().next().map_or("", |_| text(args, 0)) {
+        "" => Error::script("assertion failed"),
+        message => Error::script(format_args!("assertion failed: {message}")),
+    })
+}
+
+#[inline]
+fn cast(args: Args<'_>, ty: TypeId, or_none: bool) -> Result<Value<'_>, Error> {
+    // A destroyed object is cast as `none` is.
+    let (heap, value) = (args.heap(), Some(args.get(0)).filter(|value| !value.is_none()).unwrap_or(Value::None));
+    match heap.fits(&value, ty) {
+        true => Ok(value),
+        false if or_none => Ok(Value::None),
+        false => Err(Error::script(format_args!("this cast fails: {}", heap.mismatch(ty, &value)))),
+    }
+}
+
+fn admit(call: Call<'_>) -> Result<Done<'_>, Error> {
+    call.world().admit(call.args().heap(), object(call.args(), 0))?;
+    call.finish_empty()
+}
+
+fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let owner = root(&call, 0)?;
+    call.machine().assemble(&owner)?;
+    call.finish_empty()
+}
+
+fn load_default<'h>(args: Args<'h>, name: &Name, fields: &[Name]) -> Result<Value<'h>, Error> {
+    let (heap, class) = (args.heap(), class(args, 0));
+    if let Some(component) = heap.class(class).component(name) {
+        return Ok(Value::Class(component));
+    }
+    Ok(heap.deep_copy(heap.defaults(class).get_path(property(heap, class, name)?, fields)?)?)
+}

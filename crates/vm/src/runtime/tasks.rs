@@ -1,0 +1,111 @@
+//! The runtime calls of `await`, `async` and `emit`, which connect linked code to the scheduler.
+
+use std::sync::Arc;
+
+use bpvm_object::{Effort, Selector, Value};
+
+use crate::ir::{Suspend, Wait};
+use crate::tasks::{Due, Key, Suspension};
+use crate::{Args, Call, Done, Error, Machine, NativeFunction, library};
+
+pub fn suspender(suspend: Suspend) -> NativeFunction {
+    match suspend.on {
+        Wait::Delay => suspender_with(suspend, end_of_delay),
+        Wait::Task => suspender_with(suspend, |args, _| Ok(Some(Key::end_of(library::object(args, 0))))),
+        Wait::Event(event) => {
+            suspender_with(suspend, move |args, _| Ok(Some(Key::event(library::object(args, 0).word(), event))))
+        }
+        Wait::Callee => suspender_with(suspend, |_, _| Ok(None)),
+    }
+}
+
+/// `key` says what the call waits for, given its arguments and the time. Waiting is hot, so this is compiled for each kind
+/// of wait, with a record and without.
+fn suspender_with(
+    suspend: Suspend,
+    key: impl Fn(Args<'_>, f64) -> Result<Option<Key>, Error> + Copy + Send + Sync + 'static,
+) -> NativeFunction {
+    let Suspend { function, point, loops, is_resumed, receiver, record, .. } = suspend;
+    let at = Suspension { function, point, loops, is_resumed };
+    match record {
+        Some(record) => Arc::new(move |call| join_unwinding(call, at, receiver, Some(record), key)),
+        None => Arc::new(move |call| join_unwinding(call, at, receiver, None, key)),
+    }
+}
+
+/// `receiver` and `record` are positions among the arguments. There is no record if linked code has stored it already.
+#[inline(always)]
+fn join_unwinding(
+    mut call: Call<'_>,
+    at: Suspension,
+    receiver: Option<usize>,
+    record: Option<usize>,
+    key: impl Fn(Args<'_>, f64) -> Result<Option<Key>, Error>,
+) -> Result<Done<'_>, Error> {
+    let (args, world) = (call.args(), call.world());
+    let key = key(args, world.time)?;
+    if let Some(record) = record {
+        if !at.is_resumed {
+            // The scheduler's tables are counted after they grow, so this is where they meet the limit.
+            args.heap().check_room(0)?;
+        }
+        args.store_record(record, world.tasks.records(args.heap()), world.tasks.position_for(at))?;
+        call.machine().world.tasks.forget_record(at);
+    }
+    let args = call.args();
+    let receiver = receiver.map(|position| library::object(args, position));
+    let mut is_doomed = receiver.is_some_and(|receiver| receiver.is_destroyed());
+    let receiver = receiver.map_or(0, |receiver| receiver.word());
+    if key.is_some_and(|key| key.as_time().is_none()) {
+        let awaited = library::object(args, 0);
+        is_doomed |= awaited.is_destroyed();
+        call.machine().world.tasks.awaited = Some(args.heap().root(&Value::Object(awaited))?);
+    }
+    let Machine { world, heap, .. } = call.machine();
+    world.tasks.suspend(heap, at, receiver, is_doomed, key);
+    call.finish_empty()
+}
+
+#[inline(always)]
+fn end_of_delay(args: Args<'_>, now: f64) -> Result<Option<Key>, Error> {
+    let seconds = library::float(args, 0);
+    if !seconds.is_finite() {
+        return Err(Error::script(format!("a delay must be finite, but this one is {seconds:?}")));
+    }
+    Ok(Some(Key::time(Due::of(now + seconds.max(0.0)))))
+}
+
+pub fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    let Machine { world, heap, .. } = call.machine();
+    let handle = heap.root(&Value::Object(world.tasks.start(heap)?))?;
+    call.finish(|args| Ok(args.heap().get(&handle)))
+}
+
+pub fn mark_waits(call: Call<'_>) -> Result<Done<'_>, Error> {
+    let mark = call.world().tasks.mark();
+    call.finish(|_| Ok(Value::Int(mark as i64)))
+}
+
+/// It is given the object, the mark, and the event's first argument if there is one.
+pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
+    let (owner, mark) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
+    if call.machine().has_listeners(owner, event) {
+        let root = |call: &Call<'_>| call.args().iter().nth(2).map(|first| call.args().heap().root(&first)).transpose();
+        let first = root(&call).or_else(|_| {
+            call.machine().collect(Effort::Full);
+            root(&call)
+        })?;
+        call.machine().resume_listeners(owner, event, mark, first.as_ref())?;
+    }
+    call.finish_empty()
+}
+
+pub fn is_task_pending(call: Call<'_>) -> Result<Done<'_>, Error> {
+    let is_pending = call.world().tasks.find(call.args().heap(), library::object(call.args(), 0)).is_some();
+    call.finish(|_| Ok(Value::Bool(is_pending)))
+}
+
+pub fn is_unwinding(call: Call<'_>) -> Result<Done<'_>, Error> {
+    let is_unwinding = call.world().tasks.is_unwinding();
+    call.finish(|_| Ok(Value::Bool(is_unwinding)))
+}
