@@ -26,13 +26,14 @@ const TEST_FILES: usize = 40;
 /// The one that is open.
 const FILE: &str = "zone100.bps";
 
-/// One of the test files, with `#` for its number. They all declare the same names, so each is a program of its own.
+/// One of the test files, with `#` for its number. They have a name in common, so each is a program of its own, and no
+/// two declare quite the same.
 const TEST: &str = r#"import "main.bps";
 
 fn fresh() -> Unit { return new Kind#(); }
 
 @test
-fn starts_alive() {
+fn kind#_starts_alive() {
     assert(fresh().is_alive());
 }
 "#;

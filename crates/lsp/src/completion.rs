@@ -4,7 +4,7 @@
 use bpvm_compiler::index::{Entity, attribute_names};
 use bpvm_compiler::model::{Definition, FunctionId, Model};
 use bpvm_grammar::token::TokenKind;
-use gen_lsp_types::{CompletionItem, CompletionItemKind};
+use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionList, CompletionResponse};
 
 use crate::analysis::Analysis;
 use crate::cursor::{Context, Cursor, OpenCall};
@@ -19,7 +19,23 @@ const STATEMENTS: &str = "let var const if else while for match return break con
 const OPERANDS: &str = "true false none new self super await async";
 const OPERATORS: &str = "as is in";
 
-pub fn complete(target: &Target) -> Option<Vec<CompletionItem>> {
+/// The most names that come with their details. Describing thousands at each keystroke would take longer than all else.
+const DESCRIBED_NAMES: usize = 300;
+
+#[derive(Default)]
+struct Offer {
+    items: Vec<CompletionItem>,
+    /// It depends on what has been typed of the word, so the editor has to ask again as that changes.
+    is_narrowed: bool,
+}
+
+impl From<Vec<CompletionItem>> for Offer {
+    fn from(items: Vec<CompletionItem>) -> Self {
+        Self { items, is_narrowed: false }
+    }
+}
+
+pub fn complete(target: &Target) -> Option<CompletionResponse> {
     use TokenKind::{At, Class, Const, Dot, Enum, Equal, Fn, For, Interface, Let, Override, Struct, Var};
     let cursor = &Cursor::new(target)?;
     let here = cursor.here();
@@ -29,17 +45,17 @@ pub fn complete(target: &Target) -> Option<Vec<CompletionItem>> {
         && cursor.kinds(start, here).all(|kind| kind != Equal);
     let is_override = context == Context::Members && cursor.kinds(start, here).any(|kind| kind == Override);
 
-    let mut items = match last {
-        Some(At) => attribute_names().map(|name| word(name, CompletionItemKind::Keyword)).collect(),
+    let Offer { mut items, is_narrowed } = match last {
+        Some(At) => attribute_names().map(|name| word(name, CompletionItemKind::Keyword)).collect::<Vec<_>>().into(),
         _ if is_setting => setting(cursor, start, context),
         Some(Dot) => names(cursor, Some(cursor.text(cursor.operand_start(here - 1), here - 1)), |_, _| true),
-        Some(Override | Fn) if is_override => overrides(cursor, last == Some(Fn)),
+        Some(Override | Fn) if is_override => overrides(cursor, last == Some(Fn)).into(),
         // A new name is the user's to choose.
         Some(Class | Const | Enum | Fn | For | Interface | Let | Struct | Var) => return None,
         _ if wants_type(cursor, start, context) => names(cursor, None, |_, entity| entity.is_type()),
         _ if context == Context::Statements || matches!(context, Context::Arms(_)) => expression(cursor, start),
         _ if cursor.kinds(start, here).any(|kind| kind == Equal) => expression(cursor, start),
-        _ if cursor.kinds(start, here).any(|kind| kind == Class) => keywords("extends implements"),
+        _ if cursor.kinds(start, here).any(|kind| kind == Class) => keywords("extends implements").into(),
         _ if cursor.opener(here) >= Some(start) && cursor.before(start + 1, 1) == Some(At) => {
             names(cursor, None, |_, _| true)
         }
@@ -49,13 +65,18 @@ pub fn complete(target: &Target) -> Option<Vec<CompletionItem>> {
             Context::Members => MEMBERS,
             Context::Settings(_) => SETTINGS,
             _ => return None,
-        }),
+        })
+        .into(),
     };
     // Editors sort by label unless told otherwise, and the nearest names should come first.
     for (position, item) in items.iter_mut().enumerate() {
         item.sort_text = Some(format!("{position:05}"));
     }
-    Some(items)
+    Some(if is_narrowed {
+        CompletionList { is_incomplete: true, items, ..Default::default() }.into()
+    } else {
+        items.into()
+    })
 }
 
 fn wants_type(cursor: &Cursor, start: usize, context: Context) -> bool {
@@ -78,20 +99,23 @@ fn wants_type(cursor: &Cursor, start: usize, context: Context) -> bool {
     }
 }
 
-fn expression(cursor: &Cursor, start: usize) -> Vec<CompletionItem> {
+fn expression(cursor: &Cursor, start: usize) -> Offer {
     let here = cursor.here();
     let last = cursor.before(here, 1);
     if start < here && last.is_some_and(TokenKind::ends_operand) {
-        return keywords(OPERATORS);
+        return keywords(OPERATORS).into();
     }
     let call = cursor
         .call()
         .filter(|call| call.name.is_none() && matches!(last, Some(TokenKind::LeftParen | TokenKind::Comma)));
     let labels = call.as_ref().map(|call| labels(cursor, call)).unwrap_or_default();
     if call.is_some_and(|call| call.is_new) {
-        return labels;
+        return labels.into();
     }
-    [names(cursor, None, |_, _| true), labels, keywords(if start == here { STATEMENTS } else { OPERANDS })].concat()
+    let mut offer = names(cursor, None, |_, _| true);
+    offer.items.extend(labels);
+    offer.items.extend(keywords(if start == here { STATEMENTS } else { OPERANDS }));
+    offer
 }
 
 /// The names that a call's arguments may have.
@@ -107,7 +131,7 @@ fn labels(cursor: &Cursor, call: &OpenCall) -> Vec<CompletionItem> {
 }
 
 /// The next step in the path of a `default`, `dynamic` or `connect` line.
-fn setting(cursor: &Cursor, start: usize, context: Context) -> Vec<CompletionItem> {
+fn setting(cursor: &Cursor, start: usize, context: Context) -> Offer {
     let mut path = String::from("self.");
     if let Context::Settings(line) = context {
         let colon = line + cursor.kinds(line, start).take_while(|&kind| kind != TokenKind::Colon).count();
@@ -145,10 +169,23 @@ fn overrides(cursor: &Cursor, has_keyword: bool) -> Vec<CompletionItem> {
     .collect()
 }
 
-fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(&Model, &Entity) -> bool) -> Vec<CompletionItem> {
-    let Some((analysis, answer)) = cursor.ask(receiver) else { return Vec::new() };
-    let candidates = answer.candidates.iter().filter(|entity| keep(analysis.model(), entity));
-    candidates.map(|entity| item(&analysis, entity)).collect()
+/// A long list is narrowed to the names that have the typed letters in order, as the editor would do.
+fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(&Model, &Entity) -> bool) -> Offer {
+    let Some((analysis, answer)) = cursor.ask(receiver) else { return Offer::default() };
+    let model = analysis.model();
+    let mut candidates: Vec<&Entity> = answer.candidates.iter().filter(|entity| keep(model, entity)).collect();
+    let is_narrowed = candidates.len() > DESCRIBED_NAMES;
+    if is_narrowed {
+        candidates.retain(|entity| has_letters(entity.name(model), cursor.typed_word()));
+    }
+    let (nearest, rest) = candidates.split_at(candidates.len().min(DESCRIBED_NAMES));
+    let rest = rest.iter().map(|entity| word(entity.name(model), analysis.kind(entity)));
+    Offer { items: nearest.iter().map(|entity| item(&analysis, entity)).chain(rest).collect(), is_narrowed }
+}
+
+fn has_letters(name: &str, typed: &str) -> bool {
+    let mut letters = name.chars().flat_map(char::to_lowercase);
+    typed.chars().flat_map(char::to_lowercase).all(|wanted| letters.any(|letter| letter == wanted))
 }
 
 fn item(analysis: &Analysis, entity: &Entity) -> CompletionItem {

@@ -70,6 +70,11 @@ impl<'p> Cursor<'p> {
         self.tokens.len()
     }
 
+    /// The part of the word that is before the cursor.
+    pub fn typed_word(&self) -> &'p str {
+        &self.target.document.text[self.word_start..self.target.offset as usize]
+    }
+
     /// The kind of the token `distance` places before `index`.
     pub fn before(&self, index: usize, distance: usize) -> Option<TokenKind> {
         Some(self.tokens.get(index.checked_sub(distance)?)?.kind)

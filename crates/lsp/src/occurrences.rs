@@ -107,7 +107,8 @@ impl Search<'_> {
         let index = analysis.index(|span, version| {
             // A library may use a name that each of its importers declares, so the start is looked at in all of them.
             let has_start = Some(span.file) == start_file && span.range().contains(&(self.start.1 as usize));
-            let is_new = version.is_none_or(|version| self.searched.insert((version, Rc::as_ptr(analysis.document(span.file)))));
+            let is_new =
+                version.is_none_or(|version| self.searched.insert((version, Rc::as_ptr(analysis.document(span.file)))));
             has_start || is_new && analysis.text(span).contains(name)
         });
         for (&span, entity) in index.mentions.iter().filter(|&(&span, _)| analysis.text(span) == name) {

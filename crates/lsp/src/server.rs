@@ -112,7 +112,7 @@ impl Server<'_> {
         let target = |at: lsp::TextDocumentPositionParams| Target::new(workspace, &at.text_document.uri, at.position);
         match Method::from(request.method.as_str()) {
             Method::TextDocumentCompletion => reply::<lsp::CompletionRequest>(request, |params| {
-                Ok(completion::complete(&target(params.text_document_position_params)?).map(Into::into))
+                Ok(completion::complete(&target(params.text_document_position_params)?))
             }),
             Method::TextDocumentSignatureHelp => reply::<lsp::SignatureHelpRequest>(request, |params| {
                 Ok(signature::help(&target(params.text_document_position_params)?))

@@ -72,3 +72,19 @@ fn columns_count_utf16_units_along_a_line_of_wide_characters() {
     let found = editor.ask("definition", json!({})).unwrap();
     assert_eq!(editor.place(&found), "main.bps:1:3010");
 }
+
+#[test]
+fn a_long_list_of_names_is_narrowed_by_the_typed_word_and_asked_for_again() {
+    let functions: String = (0..500).map(|number| format!("fn spawn{number}() {{ }}\n")).collect();
+    let mut editor = Editor::on(&[]);
+    let mut complete = |typed: &str| {
+        editor.edit("main.bps", &format!("{functions}fn main() {{ {typed}§ }}"));
+        let list = editor.ask("completion", json!({})).unwrap();
+        assert_eq!(list["isIncomplete"], true);
+        let items = list["items"].as_array().unwrap().iter();
+        items.filter(|item| item["label"].as_str().unwrap().starts_with("spawn")).cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(complete("").len(), 500);
+    let narrowed = complete("SP499");
+    assert_eq!((narrowed.len(), &narrowed[0]["detail"]), (1, &json!("fn spawn499()")));
+}
