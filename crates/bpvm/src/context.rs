@@ -142,7 +142,7 @@ impl Context {
     /// Writes a global that is declared with `var`, and pins it as [`set`](Self::set) does.
     pub fn set_global(&mut self, name: &str, value: impl ToScript) -> Result<()> {
         let program = self.heap().schema().program();
-        if program.globals.iter().any(|global| &*global.name == name && !global.mutable) {
+        if program.globals.iter().any(|global| &*global.symbol.name == name && !global.mutable) {
             return Err(Error::of_kind(
                 ErrorKind::Type,
                 format_args!("`{name}` is read-only: it is declared with `let`"),
@@ -275,7 +275,7 @@ impl Context {
 
     /// The function that a name means in a script: its own, or else the host's.
     pub(crate) fn function_id(&self, name: &str) -> Result<(FunctionId, Origin)> {
-        let find = |origin| Some((self.heap().schema().find_function(&Symbol { name: name.into(), origin })?, origin));
+        let find = |origin| Some((self.heap().schema().function_named(origin, name)?, origin));
         let found = find(Origin::Script).or_else(|| find(Origin::Native));
         found.ok_or_else(|| Error::not_found(format_args!("there is no function `{name}`")))
     }

@@ -175,7 +175,7 @@ impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
         match &self.referent {
             Referent::Value(function) => function.to_script(target),
             Referent::Named(origin, name) => {
-                let symbol = Symbol { name: heap.selector_name(name.selector(heap)?).clone(), origin: *origin };
+                let symbol = Symbol::new(*origin, heap.selector_name(name.selector(heap)?).clone());
                 let function = heap.schema().find_function(&symbol);
                 let function =
                     function.ok_or_else(|| Error::not_found(format_args!("there is no function `{symbol}`")))?;

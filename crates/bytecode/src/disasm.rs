@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use crate::{
-    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, FormatSpec, Function, Instr, Label, Name,
+    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, FieldPath, FormatSpec, Function, Instr, Label, Name,
     NamedArgument, Piece, Place, PlaceBase, Program, Quoted, Reg, Sources, Symbol, Type, UnaryOp, VectorOp,
 };
 
@@ -131,7 +131,7 @@ macro_rules! operands {
 
 operands! {
     mnemonic: UnaryOp, BinaryOp, VectorOp, Comparison;
-    text: Reg, Label, u32, Constant, Place, Type, Name, Symbol, Callee, ClassOperand, NamedArgument, Piece
+    text: Reg, Label, u32, Constant, Place, Type, Name, FieldPath, Symbol, Callee, ClassOperand, NamedArgument, Piece
 }
 
 impl<T: Operand> Operand for Vec<T> {
@@ -176,8 +176,8 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.base {
             PlaceBase::Register(register) => register.fmt(f),
-            PlaceBase::Global(name) => write!(f, "global {name}"),
-            PlaceBase::Constant(name) => write!(f, "const {name}"),
+            PlaceBase::Global(symbol) => write!(f, "global {symbol}"),
+            PlaceBase::Constant(symbol) => write!(f, "const {symbol}"),
             PlaceBase::Property { object, name } => write!(f, "{object}->{name}"),
             PlaceBase::Default { class, name } => write!(f, "default {class}->{name}"),
             PlaceBase::Element { array, index } => write!(f, "{array}[{index}]"),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::disasm::{Operand, Operands};
 use crate::liveness::Reads;
-use crate::{BinaryOp, Builtin, Comparison, Constant, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
+use crate::{BinaryOp, Builtin, Comparison, Constant, FieldPath, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
 
 /// The position of a register in [`Bytecode::registers`](crate::Bytecode::registers).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,9 +29,9 @@ pub struct Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PlaceBase {
     Register(Reg),
-    Global(Name),
+    Global(Symbol),
     /// The one read-only copy of a `const`. It is never stored to.
-    Constant(Name),
+    Constant(Symbol),
     /// The stored value of a property, with no accessor involved. Fails on `none`.
     Property {
         object: Reg,
@@ -171,7 +171,7 @@ instructions! {
     /// Writes a place. Fails on a read-only array or map, or a constant of a class.
     Store "store" { place: Place, src: Reg }
     /// Pins a path of an object, or with no object a global. It follows each assignment that is typed at the REPL.
-    Pin "pin" { object: Option<Reg>, path: Name }
+    Pin "pin" { object: Option<Reg>, path: FieldPath }
 
     /// Applies an operator or conversion to one scalar.
     Unary "<op>" { op: UnaryOp, dst: Reg, src: Reg }

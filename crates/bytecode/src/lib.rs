@@ -26,6 +26,7 @@ mod outline;
 mod program;
 mod self_checks;
 mod source;
+mod symbol;
 mod types;
 mod verify;
 mod waiting;
@@ -46,10 +47,10 @@ pub use outline::{AwaitKind, AwaitOutline, Outline, Statement, StatementKind};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
     InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
-    is_scaffolding,
 };
 pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};
-pub use types::{Name, Origin, Signature, Symbol, Type};
+pub use symbol::{Name, Origin, Path, Symbol, SymbolKind};
+pub use types::{Signature, Type};
 pub use verify::{Violation, debug_verify, verify};
 pub use waiting::{AwaitPoint, Awaits, Boundary, FoldedSource, KeptLocal, Role, StatementSite, mark_shadowed};

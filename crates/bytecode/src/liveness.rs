@@ -1,6 +1,8 @@
 //! Which registers an instruction reads and writes, and so which values a waiting call still needs.
 
-use crate::{Awaited, Bytecode, Callee, ClassOperand, Constant, Instr, Name, Piece, PlaceBase, Reg, Symbol, Type};
+use crate::{
+    Awaited, Bytecode, Callee, ClassOperand, Constant, FieldPath, Instr, Name, Piece, PlaceBase, Reg, Symbol, Type,
+};
 
 impl Bytecode {
     /// Whether a call that goes on at a point may read the value that a register has there.
@@ -73,7 +75,7 @@ macro_rules! reads {
 }
 
 reads! {
-    crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, u32, Constant, Type, Name, Symbol;
+    crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, u32, Constant, Type, Name, FieldPath, Symbol;
     crate::Place { Self { base, .. } => base; }
     crate::NamedArgument { Self { value, .. } => value; }
     Callee { Self::Value(function) => function; }

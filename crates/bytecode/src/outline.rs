@@ -1,7 +1,7 @@
 //! An `async fn` as text. It outlives its program in a waiting task or a save, and is what a reload compares with the
 //! edited function in order to find the same place in it.
 
-use crate::{Awaited, Callee, Function, LocalName, Name, RelativeSpan, Sources, Symbol};
+use crate::{Awaited, Callee, Function, LocalName, Name, RelativeSpan, Sources};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Outline {
@@ -100,7 +100,7 @@ impl Outline {
         }
         Self {
             owner: function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into()),
-            name: function.name.clone(),
+            name: function.name().clone(),
             parameters,
             statements,
             awaits,
@@ -127,10 +127,8 @@ impl StatementKind {
 impl Callee {
     fn name(&self) -> Option<&Name> {
         match self {
-            Self::Function(Symbol { name, .. })
-            | Self::Method(name)
-            | Self::Super { name, .. }
-            | Self::Struct(name) => Some(name),
+            Self::Function(symbol) => Some(&symbol.name),
+            Self::Method(name) | Self::Super { name, .. } | Self::Struct(name) => Some(name),
             Self::Value(_) | Self::Builtin(_) => None,
         }
     }

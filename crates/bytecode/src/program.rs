@@ -3,7 +3,9 @@
 
 use std::sync::Arc;
 
-use crate::{Awaits, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, Type};
+use crate::{
+    Awaits, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, SymbolKind, Type,
+};
 
 /// Everything that a set of files declares.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +61,7 @@ pub struct StructDef {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InterfaceDef {
-    pub name: Name,
+    pub symbol: Symbol,
     /// They have no code.
     pub methods: Vec<Arc<Function>>,
     pub annotations: Annotations,
@@ -71,7 +73,7 @@ pub struct ClassDef {
     /// Only `Object` has none.
     pub parent: Option<Symbol>,
     /// Those that this class names itself.
-    pub interfaces: Vec<Name>,
+    pub interfaces: Vec<Symbol>,
     pub properties: Vec<PropertyDef>,
     /// Changes to inherited defaults, applied in order.
     pub defaults: Vec<DefaultOverride>,
@@ -145,7 +147,7 @@ pub struct DefaultOverride {
 /// the others are replaced by their value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConstDef {
-    pub name: Name,
+    pub symbol: Symbol,
     pub ty: Type,
     pub value: Constant,
     pub annotations: Annotations,
@@ -153,7 +155,7 @@ pub struct ConstDef {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GlobalDef {
-    pub name: Name,
+    pub symbol: Symbol,
     pub ty: Type,
     /// Declared with `var`.
     pub mutable: bool,
@@ -169,14 +171,14 @@ pub struct GlobalDef {
 pub enum Initializer {
     /// A constant expression, or the start value where none is written.
     Constant(Constant),
-    /// A function with the global's name and no parameters, which returns the value.
+    /// A function with the global's symbol and no parameters, which returns the value.
     Code(Arc<Function>),
 }
 
 /// A top-level function or a method.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
-    pub name: Name,
+    pub symbol: Symbol,
     pub receiver: Option<Receiver>,
     pub params: Vec<Param>,
     pub result: Option<Type>,
@@ -238,11 +240,6 @@ pub struct Site {
     pub subject: RelativeSpan,
 }
 
-/// Whether a function, global or constant was made up to serve one input of the REPL.
-pub fn is_scaffolding(name: &str) -> bool {
-    name.starts_with('<')
-}
-
 impl Program {
     /// Every function that has code, in source order.
     pub fn compiled_functions(&self) -> Vec<&Function> {
@@ -261,7 +258,7 @@ impl Program {
     }
 
     pub fn function(&self, name: &str) -> Option<&Arc<Function>> {
-        self.functions.iter().find(|function| &*function.name == name)
+        self.functions.iter().find(|function| &**function.name() == name)
     }
 }
 
@@ -303,7 +300,7 @@ impl Function {
     pub fn native(name: &str, receiver: Option<&Symbol>, params: &[(&str, Type)], result: Option<Type>) -> Self {
         let param = |(name, ty): &(&str, Type)| Param { name: Name::from(*name), ty: ty.clone(), default: None };
         Self {
-            name: name.into(),
+            symbol: receiver.map_or_else(|| Symbol::native(name), |class| class.child(SymbolKind::Declared, name)),
             receiver: receiver.map(|class| Receiver { ty: Type::Object(class.clone()), mutable: false }),
             params: params.iter().map(param).collect(),
             result,
@@ -327,6 +324,12 @@ impl Function {
         Some(self.span(self.code.as_ref()?.point_span(point)))
     }
 
+    /// Its own name, without its owner's. Calls find a method by this.
+    #[inline]
+    pub fn name(&self) -> &Name {
+        &self.symbol.identifier
+    }
+
     pub fn signature(&self) -> Signature {
         Signature { params: self.params.iter().map(|param| param.ty.clone()).collect(), result: self.result.clone() }
     }
@@ -339,8 +342,8 @@ impl Function {
     /// `Class.method` or `function`, as traces show it.
     pub fn qualified_name(&self) -> String {
         match &self.receiver {
-            Some(receiver) => format!("{}.{}", receiver.ty, self.name),
-            None => self.name.to_string(),
+            Some(receiver) => format!("{}.{}", receiver.ty, self.name()),
+            None => self.name().to_string(),
         }
     }
 }

@@ -1,24 +1,9 @@
-//! Script types. They refer to declarations by name, so the types of two versions of a program can be compared.
+//! Script types. They refer to declarations by symbol, so the types of two versions of a program can be compared.
 
 use std::fmt;
 use std::sync::Arc;
 
-/// An identifier.
-pub type Name = Arc<str>;
-
-/// Who declared a name. A script may hide a native name with its own, and then both exist.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Origin {
-    Script,
-    Native,
-}
-
-/// The name of a top-level declaration.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Symbol {
-    pub name: Name,
-    pub origin: Origin,
-}
+use crate::Symbol;
 
 /// The type of a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,7 +20,7 @@ pub enum Type {
     /// A reference to an object of this class or a descendant.
     Object(Symbol),
     /// A reference to an object whose class implements this interface.
-    Interface(Name),
+    Interface(Symbol),
     /// `class<T>`.
     Class(Symbol),
     Array(Arc<Type>),
@@ -48,36 +33,6 @@ pub enum Type {
 pub struct Signature {
     pub params: Vec<Type>,
     pub result: Option<Type>,
-}
-
-impl Symbol {
-    pub fn script(name: impl Into<Name>) -> Self {
-        Self { name: name.into(), origin: Origin::Script }
-    }
-
-    pub fn native(name: impl Into<Name>) -> Self {
-        Self { name: name.into(), origin: Origin::Native }
-    }
-
-    /// The root of every class chain.
-    pub fn object() -> Self {
-        Self::native("Object")
-    }
-
-    /// The ancestor of every class that can be placed in another.
-    pub fn component() -> Self {
-        Self::native("Component")
-    }
-
-    /// The class of the handles that `async` gives.
-    pub fn task() -> Self {
-        Self::native("Task")
-    }
-
-    /// Whether it names the class that is generated for a component, such as `Hero.walk`.
-    pub fn is_placement(&self) -> bool {
-        self.name.contains('.')
-    }
 }
 
 impl Type {
@@ -99,12 +54,6 @@ impl Type {
     }
 }
 
-impl fmt::Display for Symbol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
-    }
-}
-
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -115,8 +64,7 @@ impl fmt::Display for Type {
             Self::Vec2 => f.write_str("Vec2"),
             Self::Vec3 => f.write_str("Vec3"),
             Self::Any => f.write_str("any"),
-            Self::Struct(symbol) | Self::Enum(symbol) | Self::Object(symbol) => symbol.fmt(f),
-            Self::Interface(name) => f.write_str(name),
+            Self::Struct(symbol) | Self::Enum(symbol) | Self::Object(symbol) | Self::Interface(symbol) => symbol.fmt(f),
             Self::Class(symbol) => write!(f, "class<{symbol}>"),
             Self::Array(element) => write!(f, "[{element}]"),
             Self::Map(key, value) => write!(f, "[{key}: {value}]"),

@@ -66,7 +66,7 @@ impl Diagram {
 
         let mut diagram = Diagram::default();
         for interface in &program.interfaces {
-            diagram.node(&Symbol::script(interface.name.clone()), Some("interface"));
+            diagram.node(&interface.symbol, Some("interface"));
         }
         for class in declared.iter() {
             diagram.node(&class.symbol, None);
@@ -79,7 +79,7 @@ impl Diagram {
                 diagram.edge(parent, "<|--", &class.symbol, None);
             }
             for interface in &class.interfaces {
-                diagram.edge(&Symbol::script(interface.clone()), "<|..", &class.symbol, None);
+                diagram.edge(interface, "<|..", &class.symbol, None);
             }
             for (name, placed) in &class.components {
                 diagram.edge(&class.symbol, "*--", named[placed], Some(name));

@@ -174,7 +174,7 @@ fn find_tests(path: &str) -> Result<Vec<Case>, Error> {
     report::warn(&warnings);
     let tests = program.functions.iter().filter(|function| function.is_test).map(|test| {
         let file = test.annotations.span.and_then(|span| fs::canonicalize(program.sources[span.file].path()).ok());
-        Case { file, name: test.name.to_string(), is_async: test.is_async }
+        Case { file, name: test.name().to_string(), is_async: test.is_async }
     });
     Ok(tests.collect())
 }

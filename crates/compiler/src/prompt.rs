@@ -4,8 +4,7 @@
 //! call them. Its globals differ from a file's in two ways. They outlive their initializers, as [`Remembered`] ones.
 //! And a name can be declared again, as in `let hp = float(hp)`, so one program may need several versions of a global.
 
-pub use bpvm_bytecode::is_scaffolding;
-use bpvm_bytecode::{Constant, FileId, Name, PropertyFlags, Type};
+use bpvm_bytecode::{Constant, FileId, Name, PropertyFlags, Symbol, Type};
 use bpvm_grammar::ast::{self, Entry};
 
 /// An input, and the globals that earlier ones left.
@@ -34,7 +33,7 @@ pub struct Agenda {
     pub replaced: Vec<Version>,
     pub steps: Vec<Step>,
     /// The function that gives the last expression's value, and the type of that, unless there is none.
-    pub value: Option<(Name, Option<Type>)>,
+    pub value: Option<(Symbol, Option<Type>)>,
 }
 
 /// One declaration of a global.
@@ -42,14 +41,14 @@ pub struct Agenda {
 pub struct Version {
     pub global: Remembered,
     /// The program's global that holds it. That is the one of its own name, if its type is that of the last version.
-    pub storage: Name,
+    pub storage: Symbol,
 }
 
 #[derive(Clone, Debug)]
 pub enum Step {
-    Call(Name),
+    Call(Symbol),
     /// Gives a global the result of a function.
-    Compute(Version, Name),
+    Compute(Version, Symbol),
     Set(Version, Constant),
 }
 
@@ -59,9 +58,9 @@ pub(crate) fn statement_runs<'a>(input: ast::Input<'a>) -> impl Iterator<Item = 
     runs.filter(|run| !run.is_empty())
 }
 
-/// The name of one of an input's functions, which count from 1.
-pub(crate) fn function_name(number: usize) -> Name {
-    if number == 1 { "<input>".into() } else { format!("<input, part {number}>").into() }
+/// The symbol of one of an input's functions, which count from 1.
+pub(crate) fn input_symbol(number: usize) -> Symbol {
+    if number == 1 { Symbol::repl("<input>") } else { Symbol::repl(format!("<input, part {number}>")) }
 }
 
 /// The `let` or `var` that an item is, if it is one.

@@ -36,7 +36,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
             impl ::bpvm::ScriptType for #ident {
                 fn script_type() -> __bpvm::Type {
-                    __bpvm::Type::#kind(__bpvm::Symbol::native(#name))
+                    static SYMBOL: ::std::sync::LazyLock<__bpvm::Symbol> =
+                        ::std::sync::LazyLock::new(|| __bpvm::Symbol::native(#name));
+                    __bpvm::Type::#kind(::core::clone::Clone::clone(&*SYMBOL))
                 }
 
                 fn register(registry: &mut __bpvm::Registry) {

@@ -40,7 +40,7 @@ impl Typing<'_> {
                 return self.schema().type_id(symbol).filter(|&id| self.heap.types[id].kind == Kind::Enum);
             }
             Type::Object(symbol) => Kind::Object(self.schema().class_id(symbol)?),
-            Type::Interface(name) => Kind::Interface(name.clone()),
+            Type::Interface(symbol) => Kind::Interface(symbol.clone()),
             Type::Class(symbol) => Kind::Class(self.schema().class_id(symbol)?),
             Type::Array(element) => Kind::Array(find(element)?),
             Type::Map(key, value) => Kind::Map(find(key)?, find(value)?),

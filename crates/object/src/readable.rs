@@ -1,7 +1,7 @@
 //! Parked values as scripts see them: finding one by its name, and making it a value of the running program.
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{FieldPath, Name, Symbol, Type};
+use bpvm_bytecode::{FieldPath, Name, Type};
 use hashbrown::HashMap;
 
 use crate::{
@@ -42,7 +42,7 @@ impl Heap {
     pub(crate) fn has_function(&self, value: FunctionValue<'_>) -> bool {
         let found = match value.receiver() {
             Some(receiver) => self.schema.find_method(receiver.class().id, value.name()),
-            None => self.schema.find_function(&Symbol { name: value.name().clone(), origin: value.origin() }),
+            None => self.schema.function_named(value.origin(), value.name()),
         };
         let function = found.map(|id| self.schema.function(id)).filter(|function| !function.is_async);
         function

@@ -9,7 +9,7 @@
 //! | [`Migration::typing`](crate::Migration::typing) | it will fit once the migration is committed |
 //! | [`Migration::loose_typing`](crate::Migration::loose_typing) | it has the right layout. This is for values read from a save, which are converted next. |
 
-use bpvm_bytecode::{Hierarchy, Type, TypeForm};
+use bpvm_bytecode::{Hierarchy, Symbol, Type, TypeForm};
 use hashbrown::HashMap;
 
 use crate::{Array, ClassId, Fault, Field, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
@@ -166,7 +166,7 @@ impl<'h> Typing<'h> {
             Kind::Int => TypeForm::Int,
             Kind::Float => TypeForm::Float,
             Kind::Object(class) => TypeForm::Object(*class),
-            Kind::Interface(name) => TypeForm::Interface(&**name),
+            Kind::Interface(symbol) => TypeForm::Interface(symbol),
             Kind::Class(class) => TypeForm::Class(*class),
             Kind::Bool | Kind::String | Kind::Struct | Kind::Enum => TypeForm::Exact(ty),
             Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => TypeForm::Exact(ty),
@@ -212,14 +212,14 @@ impl<'h> Typing<'h> {
 impl Hierarchy for Schema {
     type Type = TypeId;
     type Class = ClassId;
-    type Interface<'a> = &'a str;
+    type Interface<'a> = &'a Symbol;
 
     #[inline]
     fn is_subclass(&self, class: ClassId, ancestor: ClassId) -> bool {
         self.get_class(class).zip(self.get_class(ancestor)).is_some_and(|(class, ancestor)| class.is_child_of(ancestor))
     }
 
-    fn is_implementation(&self, class: ClassId, interface: &str) -> bool {
+    fn is_implementation(&self, class: ClassId, interface: &Symbol) -> bool {
         self.get_class(class).is_some_and(|class| class.implements(interface))
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bpvm_bytecode::{FieldPath, Name};
+use bpvm_bytecode::{FieldPath, Name, Symbol};
 use hashbrown::DefaultHashBuilder;
 use indexmap::{IndexMap, IndexSet};
 
@@ -17,9 +17,13 @@ pub struct Report {
 }
 
 /// All that happened to one declaration, or to the arrays or maps of one type.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Line {
     pub subject: String,
+    /// Whether it is about the edits to a declaration that is inside no other.
+    pub is_top_level: bool,
+    /// Whether that declaration only serves an input of the REPL.
+    pub is_repl_item: bool,
     pub edits: Vec<Edit>,
     /// Each with how often it happened, which is never 0.
     pub effects: Vec<(Effect, usize)>,
@@ -104,44 +108,48 @@ impl Report {
     }
 
     pub(crate) fn new(plan: &Plan, tally: Tally) -> Self {
-        let mut subjects: IndexMap<String, (Vec<Edit>, Counts), DefaultHashBuilder> = IndexMap::default();
+        let mut lines: IndexMap<String, Line, DefaultHashBuilder> = IndexMap::default();
+        fn line<'l>(lines: &'l mut IndexMap<String, Line, DefaultHashBuilder>, subject: &str) -> &'l mut Line {
+            lines.entry(subject.into()).or_insert_with(|| Line { subject: subject.into(), ..Line::default() })
+        }
         for change in plan.reported_changes() {
-            subjects.entry(change.describe_subject()).or_default().0.push(change.edit.clone());
+            let (line, generated) =
+                (line(&mut lines, &change.describe_subject()), plan.generated_symbol(&change.subject));
+            line.is_top_level = change.subject.owner.is_none() && generated.is_none_or(|symbol| symbol.owner.is_none());
+            line.is_repl_item = generated.is_some_and(Symbol::is_repl_item);
+            line.edits.push(change.edit.clone());
         }
         for (row, old, new) in tally.defaults {
             let (subject, _) = tally.counts.get_index(row).expect("a subject is a row");
-            subjects.entry(subject.clone()).or_default().0.push(Edit::Default(Some(old), Some(new)));
+            line(&mut lines, subject).edits.push(Edit::Default(Some(old), Some(new)));
         }
-        for (subject, counts) in tally.counts.into_iter().filter(|(_, counts)| !counts.is_empty()) {
-            subjects.entry(subject).or_default().1 = counts;
+        for (subject, counts) in tally.counts.iter().filter(|(_, counts)| !counts.is_empty()) {
+            let effects = Effect::ALL.iter().copied().zip(counts.0);
+            line(&mut lines, subject).effects = effects.filter(|&(_, count)| count > 0).collect();
         }
-        // By name, which keeps a class's members together and does not depend on where objects are in memory.
-        subjects.sort_unstable_by(|a, _, b, _| a.split('.').cmp(b.split('.')));
-        let line = |(subject, (edits, counts)): (String, (Vec<Edit>, Counts))| {
-            let effects = Effect::ALL.iter().copied().zip(counts.0).filter(|&(_, count)| count > 0).collect();
-            Line { subject, edits, effects }
-        };
-        Self {
-            lines: subjects.into_iter().map(line).collect(),
-            hints: plan.hints.clone(),
-            changes_marks: plan.changes_marks,
-        }
+        let mut lines: Vec<Line> = lines.into_values().collect();
+        lines.sort_unstable_by(by_subject);
+        Self { lines, hints: plan.hints.clone(), changes_marks: plan.changes_marks }
     }
 
     /// Adds the counts of a later step of the same reload.
     pub(crate) fn add(&mut self, tally: Tally) {
-        let by_name = |a: &Line, b: &Line| a.subject.split('.').cmp(b.subject.split('.'));
         let known = self.lines.len();
         for later in Self::new(&Plan::default(), tally).lines {
-            match self.lines[..known].binary_search_by(|line| by_name(line, &later)) {
+            match self.lines[..known].binary_search_by(|line| by_subject(line, &later)) {
                 Ok(position) => self.lines[position].effects.extend(later.effects),
                 Err(_) => self.lines.push(later),
             }
         }
         if self.lines.len() > known {
-            self.lines.sort_by(by_name);
+            self.lines.sort_by(by_subject);
         }
     }
+}
+
+/// The order of the lines, which keeps a class's members together and does not depend on where objects are in memory.
+fn by_subject(a: &Line, b: &Line) -> std::cmp::Ordering {
+    a.subject.split('.').cmp(b.subject.split('.'))
 }
 
 impl Counts {

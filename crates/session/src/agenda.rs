@@ -4,7 +4,7 @@
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, Result, Value};
 use bpvm_bytecode::{Name, Symbol};
-use bpvm_compiler::prompt::{Agenda, Step, Version, is_scaffolding};
+use bpvm_compiler::prompt::{Agenda, Step, Version};
 use bpvm_object::{Heap, Root, Value as Raw};
 use bpvm_reinstancer::Options;
 use bpvm_vm::{self as vm, Machine, Target};
@@ -18,9 +18,9 @@ use crate::{Compiled, Session};
 pub struct Pending {
     agenda: Agenda,
     /// The old values of globals that are changing their type, each with the storage that it moves to.
-    displaced: Vec<(Name, Root)>,
+    displaced: Vec<(Symbol, Root)>,
     /// The globals that take over another's value by `@was`, and so run no initializer.
-    renamed: HashSet<Name>,
+    renamed: HashSet<Symbol>,
 }
 
 /// The value of an input's last expression.
@@ -50,7 +50,7 @@ impl Session {
             source_set
         };
         let all = || agenda.replaced.iter().chain(planned.iter().copied());
-        if reached.len() == planned.len() && all().all(|version| !is_scaffolding(&version.storage)) {
+        if reached.len() == planned.len() && all().all(|version| !version.storage.is_repl_item()) {
             self.source_set = with(reached);
             return Ok(());
         }
@@ -63,12 +63,16 @@ impl Session {
         let latest = latest_versions(agenda.replaced.iter().chain(kept.iter().copied()));
         for Version { global, storage } in all() {
             match latest.get(&global.name) {
-                Some(last) if last.storage == global.name => options.fresh_globals.extend(spare(storage)),
-                Some(last) => {
-                    moving.push((global.name.clone(), load(heap(cx), &last.storage)?));
-                    options.fresh_globals.extend([global.name.clone(), storage.clone()]);
+                Some(last) if !last.storage.is_repl_item() => {
+                    if storage.is_repl_item() {
+                        options.fresh_globals.insert(storage.name.clone());
+                    }
                 }
-                None => _ = options.fresh_globals.insert(storage.clone()),
+                Some(last) => {
+                    moving.push((global.name.clone(), load(heap(cx), &last.storage.name)?));
+                    options.fresh_globals.extend([global.name.clone(), storage.name.clone()]);
+                }
+                None => _ = options.fresh_globals.insert(storage.name.clone()),
             }
         }
         bpvm_reinstancer::reload(machine(cx), compiled.program, &options)?;
@@ -83,16 +87,16 @@ impl Pending {
         let mut pending =
             Self { agenda: std::mem::take(&mut compiled.agenda), displaced: Vec::new(), renamed: HashSet::new() };
         let mut options = Options::default();
-        for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| is_scaffolding(&it.storage)) {
+        for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| it.storage.is_repl_item()) {
             pending.displaced.push((storage.clone(), load(heap(cx), &global.name)?));
-            options.fresh_globals.insert(storage.clone());
+            options.fresh_globals.insert(storage.name.clone());
         }
         let replaced = latest_versions(pending.agenda.replaced.iter());
         for version @ Version { storage, .. } in pending.agenda.steps.iter().filter_map(Step::version) {
             if takes_over(version, replaced.get(&version.global.name).copied(), heap(cx)) {
                 pending.renamed.insert(storage.clone());
-            } else if !keeps_old_value(storage, replaced.get(storage).copied(), heap(cx)) {
-                options.fresh_globals.insert(storage.clone());
+            } else if !keeps_old_value(storage, replaced.get(&storage.name).copied(), heap(cx)) {
+                options.fresh_globals.insert(storage.name.clone());
             }
         }
         drop(replaced);
@@ -106,17 +110,17 @@ impl Pending {
 
     fn run<'p>(&'p self, machine: &mut Machine, reached: &mut Vec<&'p Version>) -> Result<Option<Root>, vm::Error> {
         for (storage, value) in &self.displaced {
-            store(machine.heap(), storage, &machine.heap().get(value))?;
+            store(machine.heap(), &storage.name, &machine.heap().get(value))?;
         }
         for step in &self.agenda.steps {
             match step {
                 _ if step.version().is_some_and(|version| self.renamed.contains(&version.storage)) => {}
                 Step::Call(function) => call(machine, function, |_, _| Ok(()))?,
                 Step::Compute(Version { storage, .. }, function) => {
-                    call(machine, function, |heap, value| store(heap, storage, &value))?;
+                    call(machine, function, |heap, value| store(heap, &storage.name, &value))?;
                 }
                 Step::Set(Version { storage, .. }, value) => {
-                    machine.with_room(|machine| Ok(machine.edit()?.set_global(storage, value)?))?;
+                    machine.with_room(|machine| Ok(machine.edit()?.set_global(&storage.name, value)?))?;
                 }
             }
             reached.extend(step.version());
@@ -150,15 +154,15 @@ fn takes_over(Version { global, storage }: &Version, before: Option<&Version>, h
     let is_claimed_now = |name: &&Name| before.is_none_or(|before| !before.global.was.contains(name));
     let has_value =
         |name: &Name| before.is_none() && is_installed(heap, name) || heap.globals().find_parked(name).is_some();
-    *storage == global.name && global.was.iter().filter(is_claimed_now).any(has_value)
+    !storage.is_repl_item() && global.was.iter().filter(is_claimed_now).any(has_value)
 }
 
 /// Whether the value that a storage has now is still needed: by the input, until it declares the global again, or by
 /// another global whose `@was` takes it over.
-fn keeps_old_value(storage: &Name, replaced: Option<&Version>, heap: &Heap) -> bool {
+fn keeps_old_value(storage: &Symbol, replaced: Option<&Version>, heap: &Heap) -> bool {
     match replaced {
         Some(old) => old.storage == *storage,
-        None => is_installed(heap, storage),
+        None => is_installed(heap, &storage.name),
     }
 }
 
@@ -166,16 +170,12 @@ fn is_installed(heap: &Heap, global: &Name) -> bool {
     heap.schema().globals_class().structure().own_property(global).is_some()
 }
 
-fn spare(storage: &Name) -> Option<Name> {
-    is_scaffolding(storage).then(|| storage.clone())
-}
-
 fn call<R>(
     machine: &mut Machine,
-    name: &Name,
+    function: &Symbol,
     read: impl for<'h> FnOnce(&'h Heap, Raw<'h>) -> Result<R, vm::Error>,
 ) -> Result<R, vm::Error> {
-    let function = machine.heap().schema().find_function(&Symbol::script(name.clone()));
+    let function = machine.heap().schema().find_function(function);
     machine.call(|_| Ok(Target::Function(function.expect("the agenda is for this program"))), |_| Ok(()), read)
 }
 

@@ -18,7 +18,7 @@ pub use agenda::{Evaluated, Pending};
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
 use bpvm_bytecode::{Name, Program, SourceFile};
-use bpvm_compiler::prompt::{Agenda, is_scaffolding};
+use bpvm_compiler::prompt::Agenda;
 use bpvm_compiler::{Compiler, FileCache, ParsedFile};
 use bpvm_reinstancer::{Edit, Line, Options, Outcome, Report};
 use hashbrown::{HashMap, HashSet};
@@ -213,9 +213,8 @@ impl Session {
             }
             self.history.push_back(UndoStep { source_set: before, entered });
         }
-        let is_mere_addition = |line: &Line| {
-            matches!(line.edits[..], [Edit::Added(_)]) && line.effects.is_empty() && !line.subject.contains('.')
-        };
+        let is_mere_addition =
+            |line: &Line| line.is_top_level && matches!(line.edits[..], [Edit::Added(_)]) && line.effects.is_empty();
         report.lines.retain(|line| lists_additions || !is_mere_addition(line));
         Ok(Notice::new(compiled.warnings, outcome))
     }
@@ -245,6 +244,6 @@ fn hide_repl_details(report: &mut Report, source_set: &SourceSet, entered: &Hash
         } else if remembered.contains(&*line.subject) {
             line.edits.retain(|edit| !matches!(edit, Edit::Default(..)));
         }
-        !(is_scaffolding(&line.subject) || line.edits.is_empty() && line.effects.is_empty())
+        !(line.is_repl_item || line.edits.is_empty() && line.effects.is_empty())
     });
 }

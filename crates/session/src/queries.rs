@@ -2,9 +2,8 @@
 
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, ErrorKind, Handle, Result};
-use bpvm_bytecode::{Annotations, Name, Program, disasm};
+use bpvm_bytecode::{Annotations, Name, Program, SymbolKind, disasm};
 use bpvm_compiler::index::CURSOR;
-use bpvm_compiler::prompt::is_scaffolding;
 use bpvm_compiler::{Compiler, Report};
 use hashbrown::HashSet;
 
@@ -59,8 +58,8 @@ pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
     let name = inherited.map_or_else(|| name.to_owned(), |method| schema.function(method).qualified_name());
     let mut functions = program.compiled_functions();
     functions.retain(|function| {
-        let qualified = function.qualified_name();
-        qualified.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        let is_of_owner = function.receiver.as_ref().is_some_and(|receiver| receiver.ty.to_string() == name);
+        is_of_owner || function.qualified_name() == name
     });
     if functions.is_empty() {
         return Err(internal::error(ErrorKind::NotFound, format_args!("there is no bytecode for `{name}`")));
@@ -68,15 +67,15 @@ pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
     Ok(functions.iter().map(|function| disasm::function(function, &program.sources)).collect::<Vec<_>>().join("\n"))
 }
 
-/// The name and the annotations of each of a program's top-level declarations.
+/// The name and the annotations of each top-level declaration that a file or an input has made.
 pub(crate) fn declarations(program: &Program) -> impl Iterator<Item = (&Name, &Annotations)> {
-    let constants = program.constants.iter().filter(|def| !def.name.contains('.'));
-    (program.classes.iter().map(|def| (&def.symbol.name, &def.annotations)))
-        .chain(program.structs.iter().map(|def| (&def.symbol.name, &def.annotations)))
-        .chain(program.enums.iter().map(|def| (&def.symbol.name, &def.annotations)))
-        .chain(program.interfaces.iter().map(|def| (&def.name, &def.annotations)))
-        .chain(constants.map(|def| (&def.name, &def.annotations)))
-        .chain(program.globals.iter().map(|def| (&def.name, &def.annotations)))
-        .chain(program.functions.iter().map(|def| (&def.name, &def.annotations)))
-        .filter(|(name, _)| !is_scaffolding(name))
+    (program.classes.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.structs.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.enums.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.interfaces.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.constants.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.globals.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.functions.iter().map(|def| (&def.symbol, &def.annotations)))
+        .filter(|(symbol, _)| matches!(symbol.kind, SymbolKind::Declared | SymbolKind::Placement))
+        .map(|(symbol, annotations)| (&symbol.name, annotations))
 }

@@ -175,7 +175,8 @@ impl SourceSet {
             request.input.items().filter_map(|(entry, item)| Some((name_of(item)?, entry))).collect();
         self.remove(&last.keys().chain(&claimed).copied().collect());
 
-        let installed: HashMap<&str, _> = request.installed.globals.iter().map(|def| (&*def.name, def)).collect();
+        let installed: HashMap<&str, _> =
+            request.installed.globals.iter().map(|def| (&*def.symbol.name, def)).collect();
         let mut entered = HashSet::new();
         for (entry, item) in request.input.items() {
             let Some(name) = name_of(item) else { continue };
@@ -238,7 +239,7 @@ fn successors<'a, 'r>(files: &'a Files, request: &Request<'r>) -> HashMap<&'r st
         .map(|def| (TypeKind::Class, &def.symbol.name, &def.annotations))
         .chain(installed.structs.iter().map(|def| (TypeKind::Struct, &def.symbol.name, &def.annotations)))
         .chain(installed.enums.iter().map(|def| (TypeKind::Enum, &def.symbol.name, &def.annotations)))
-        .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.name, &def.annotations)))
+        .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.symbol.name, &def.annotations)))
         .collect();
     let items = files.declarations.iter().map(|&at| files.item(at));
     let new: Vec<_> = items.filter_map(|item| Some((type_name(item)?, item))).collect();

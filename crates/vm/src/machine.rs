@@ -183,9 +183,9 @@ impl Machine {
     pub fn initialize_global(&mut self, position: usize) -> Result<(), Error> {
         let global = self.heap.schema().program().globals[position].clone();
         if let Initializer::Constant(value) = &global.initializer {
-            return self.with_room(|machine| Ok(machine.heap.set_global(&global.name, value)?));
+            return self.with_room(|machine| Ok(machine.heap.set_global(&global.symbol.name, value)?));
         }
-        let function = self.heap.schema().find_initializer(&global.name).expect("the initializer is code");
+        let function = self.heap.schema().find_initializer(&global.symbol.name).expect("the initializer is code");
         self.call(
             |_| Ok(Target::Function(function)),
             |_| Ok(()),

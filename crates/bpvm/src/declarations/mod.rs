@@ -76,7 +76,7 @@ impl Declarations<'_> {
         def.properties.iter().try_for_each(|def| property(f, def))?;
         for method in &def.methods {
             annotate(f, "    ", &method.annotations, &[flag(FINAL, !method.is_overridable)])?;
-            f.write_str(if self.inherits(def, &method.name) { "    override " } else { "    " })?;
+            f.write_str(if self.inherits(def, method.name()) { "    override " } else { "    " })?;
             function(f, method)?;
         }
         f.write_str("}\n")
@@ -85,7 +85,7 @@ impl Declarations<'_> {
     fn inherits(&self, class: &ClassDef, method: &str) -> bool {
         let parent = self.0.classes.iter().find(|parent| Some(&parent.symbol) == class.parent.as_ref());
         parent.is_some_and(|parent| {
-            parent.methods.iter().any(|own| &*own.name == method) || self.inherits(parent, method)
+            parent.methods.iter().any(|own| &**own.name() == method) || self.inherits(parent, method)
         })
     }
 }
@@ -147,7 +147,7 @@ fn property(f: &mut Formatter<'_>, def: &PropertyDef) -> fmt::Result {
 
 fn function(f: &mut Formatter<'_>, def: &Function) -> fmt::Result {
     let params: Vec<_> = def.params.iter().map(|param| format!("{}: {}", param.name, param.ty)).collect();
-    write!(f, "fn {}({})", def.name, params.join(", "))?;
+    write!(f, "fn {}({})", def.name(), params.join(", "))?;
     match &def.result {
         Some(ty) => writeln!(f, " -> {ty} {{ var stub: {ty}; return stub; }}"),
         None => writeln!(f, " {{ }}"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, Origin, Program, PropertyDef, StructDef, Symbol, Type,
+    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, Program, PropertyDef, StructDef, Symbol, Type,
 };
 
 use super::{ACTOR, FINAL, READ_ONLY, SIZE};
@@ -57,7 +57,7 @@ impl<T: MakeNative + Clone> MakeNative for Arc<T> {
 
 impl MakeNative for Symbol {
     fn make_native(&mut self) {
-        self.origin = Origin::Native;
+        *self = self.to_native();
     }
 }
 
@@ -114,6 +114,7 @@ impl MakeNative for Function {
     fn make_native(&mut self) {
         self.is_overridable = self.receiver.is_some() && take_meta(&mut self.annotations, FINAL).is_none();
         self.code = None;
+        self.symbol.make_native();
         let types = self.receiver.iter_mut().map(|receiver| &mut receiver.ty);
         types
             .chain(self.params.iter_mut().map(|param| &mut param.ty))

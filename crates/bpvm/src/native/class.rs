@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Constant, Function, PropertyDef, PropertyFlags, Receiver, Type};
+use bpvm_bytecode::{ClassDef, Constant, Function, PropertyDef, PropertyFlags, Receiver, SymbolKind, Type};
 use bpvm_object::{NativeClass, NativeField, NativeType};
 
 use super::call::{Call, adapt};
@@ -67,12 +67,13 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
         body: impl Fn(&mut Call<'_, '_>) -> Result<R> + Send + Sync + 'static,
     ) {
         let method = Function {
+            symbol: self.def.symbol.child(SymbolKind::Declared, about.name),
             receiver: Some(Receiver { ty: Type::Object(self.def.symbol.clone()), mutable: false }),
             is_overridable: kind != MethodKind::Final,
             ..self.registry.signature::<R>(about, declare)
         };
         self.registry.check_override(&self.def, &method, kind == MethodKind::Override);
-        self.registry.code.insert(Some(T::NAME.into()), method.name.clone(), adapt::<true, R>(body));
+        self.registry.code.insert(Some(T::NAME.into()), method.name().clone(), adapt::<true, R>(body));
         self.def.methods.push(Arc::new(method));
     }
 

@@ -77,7 +77,7 @@ impl Registry {
 
     pub(crate) fn function<Marker, F: NativeFunction<Marker>>(&mut self, name: &str, function: F) {
         let def = self.signature::<F::Output>(About { name, doc: &[], meta: Vec::new() }, F::declare);
-        self.code.insert(None, def.name.clone(), adapt::<false, _>(move |call| function.call(call)));
+        self.code.insert(None, def.name().clone(), adapt::<false, _>(move |call| function.call(call)));
         self.natives.api.functions.push(Arc::new(def));
     }
 

@@ -13,7 +13,7 @@ impl Registry {
     /// Checks a method against those that its class inherits.
     pub(super) fn check_override(&mut self, class: &ClassDef, method: &Function, is_marked: bool) {
         let name = method.qualified_name();
-        let inherited = self.ancestors(class).find_map(|ancestor| find_method(ancestor, &method.name));
+        let inherited = self.ancestors(class).find_map(|ancestor| find_method(ancestor, method.name()));
         let problem = match inherited.map(|inherited| (inherited, inherited.qualified_name())) {
             None if is_marked => format!("`{name}` is marked `override`, but no ancestor has that method"),
             Some((old, old_name)) if !old.is_overridable => {
@@ -38,7 +38,7 @@ impl Registry {
         let types = api.classes.iter().map(|def| &def.symbol);
         let types =
             types.chain(api.structs.iter().map(|def| &def.symbol)).chain(api.enums.iter().map(|def| &def.symbol));
-        let names = types.map(|symbol| &symbol.name).chain(api.functions.iter().map(|function| &function.name));
+        let names = types.map(|symbol| &symbol.name).chain(api.functions.iter().map(|function| function.name()));
         check_names("", BUILT_IN_TYPES, names, &mut problems);
         for def in &api.enums {
             check_names(
@@ -65,11 +65,11 @@ impl Registry {
     fn check_members(&self, class: &ClassDef, problems: &mut Vec<String>) {
         let prefix = format!("{}.", class.symbol);
         let overrides = |name: &str| find_method(class, name).is_some();
-        let methods = self.ancestors(class).flat_map(|ancestor| &ancestor.methods).map(|method| &*method.name);
+        let methods = self.ancestors(class).flat_map(|ancestor| &ancestor.methods).map(|method| &**method.name());
         let properties =
             self.ancestors(class).flat_map(|ancestor| &ancestor.properties).map(|property| &*property.name);
         let own = class.properties.iter().map(|property| &property.name);
-        let own = own.chain(class.methods.iter().map(|method| &method.name));
+        let own = own.chain(class.methods.iter().map(|method| method.name()));
         check_names(&prefix, methods.filter(|name| !overrides(name)).chain(properties), own, problems);
 
         for PropertyDef { name, ty, getter, setter, .. } in &class.properties {
@@ -120,5 +120,5 @@ fn check_names<'a>(
 }
 
 fn find_method<'a>(class: &'a ClassDef, name: &str) -> Option<&'a Function> {
-    class.methods.iter().map(|method| &**method).find(|method| &*method.name == name)
+    class.methods.iter().map(|method| &**method).find(|method| &**method.name() == name)
 }

@@ -132,14 +132,17 @@ impl Class {
     /// The names of the interfaces that it or an ancestor implements.
     pub fn interfaces(&self) -> impl Iterator<Item = &str> {
         let mut seen = hashbrown::HashSet::new();
-        self.defs().flat_map(|def| &def.interfaces).map(|name| &**name).filter(move |&name| seen.insert(name))
+        self.defs()
+            .flat_map(|def| &def.interfaces)
+            .map(|interface| &*interface.name)
+            .filter(move |&name| seen.insert(name))
     }
 
     /// Every method that can be called on an instance: its own, then those that it inherits and does not override.
     pub fn functions(&self) -> impl Iterator<Item = FunctionInfo> {
         let mut seen = hashbrown::HashSet::new();
         let methods = self.defs().flat_map(|def| &def.methods);
-        methods.filter(move |method| seen.insert(method.name.clone())).cloned().map(FunctionInfo)
+        methods.filter(move |method| seen.insert(method.name().clone())).cloned().map(FunctionInfo)
     }
 
     /// The methods that it declares or overrides itself, in order.

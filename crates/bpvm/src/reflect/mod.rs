@@ -71,7 +71,7 @@ impl fmt::Display for Type {
 impl FunctionInfo {
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.0.name
+        self.0.name()
     }
 
     /// The name and type of each parameter, without the receiver.

@@ -1,7 +1,5 @@
 //! Variants and structs, which Rust copies and keeps by name so that they stay good across reloads.
 
-use std::sync::Arc;
-
 use bpvm_bytecode::{Name, Symbol};
 use bpvm_object::{self as object, Field, Heap, Kind, TypeId, Value as Raw};
 
@@ -86,7 +84,7 @@ impl StructValue {
 /// The struct or enum that a name means: the one of that origin, or else the host's.
 pub(crate) fn find_type(heap: &Heap, symbol: &Symbol, kind: Kind, what: &str) -> Result<TypeId> {
     let schema = heap.schema();
-    let found = schema.type_id(symbol).or_else(|| schema.type_id(&Symbol::native(Arc::clone(&symbol.name))));
+    let found = schema.type_id(symbol).or_else(|| schema.type_id(&symbol.to_native()));
     let found = found.filter(|&ty| heap.type_info(ty).kind == kind);
     found.ok_or_else(|| Error::not_found(format_args!("there is no {what} `{symbol}`")))
 }

@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use shapes::Shapes;
 
-use crate::{HostApi, Name, Program, Symbol, is_scaffolding};
+use crate::{HostApi, Name, Program, Symbol};
 
 /// The properties, globals and fields that any code of a program assigns.
 ///
@@ -45,7 +45,7 @@ impl Assignments {
     pub fn of(program: &Program, api: &HostApi) -> Self {
         let shapes = Shapes::new(program, api);
         let mut assignments = Self::default();
-        for function in program.compiled_functions().into_iter().filter(|function| !is_scaffolding(&function.name)) {
+        for function in program.compiled_functions().into_iter().filter(|function| !function.symbol.is_repl_item()) {
             for (variable, effect) in scan::effects_of(function, &shapes) {
                 assignments.effects.entry(variable).or_default().insert(effect);
             }

@@ -15,7 +15,7 @@ const SELF: Reg = Reg(0);
 pub(super) fn effects_of<'p>(function: &'p Function, shapes: &Shapes<'p>) -> Vec<(Variable, Effect)> {
     let Some(code) = &function.code else { return Vec::new() };
     let receiver = function.receiver.as_ref().and_then(|own| {
-        Some(Part { variable: shapes.receiver(&own.ty, &function.name)?, fields: Vec::new(), ty: &own.ty })
+        Some(Part { variable: shapes.receiver(&own.ty, function.name())?, fields: Vec::new(), ty: &own.ty })
     });
     let mut scan = Scan { shapes, code, receiver, sources: HashMap::new(), effects: Vec::new() };
     let mut rest = &code.instrs[..];
@@ -211,7 +211,7 @@ impl<'p> Scan<'_, 'p> {
     /// The parts of variables that a place is, or is inside.
     fn parts_at(&self, place: &Place) -> Vec<Part<'p>> {
         let wholes = match &place.base {
-            PlaceBase::Global(name) => Vec::from_iter(self.shapes.global(name)),
+            PlaceBase::Global(symbol) => Vec::from_iter(self.shapes.global(symbol)),
             PlaceBase::Property { object, name } => Vec::from_iter(self.shapes.property(self.type_of(*object), name)),
             PlaceBase::Register(whole) => self.sources_of(*whole),
             PlaceBase::Element { array: container, .. } | PlaceBase::Entry { map: container, .. } => {

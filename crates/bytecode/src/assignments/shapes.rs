@@ -14,7 +14,7 @@ pub(super) struct Part<'p> {
 }
 
 pub(super) struct Shapes<'p> {
-    globals: HashMap<&'p Name, &'p Type>,
+    globals: HashMap<&'p Symbol, &'p Type>,
     classes: HashMap<&'p Symbol, &'p ClassDef>,
     structs: HashMap<&'p Symbol, &'p StructDef>,
     /// By name, each with the class that declares it.
@@ -25,7 +25,7 @@ pub(super) struct Shapes<'p> {
 impl<'p> Shapes<'p> {
     pub fn new(program: &'p Program, api: &'p HostApi) -> Self {
         let mut shapes = Self {
-            globals: program.globals.iter().map(|def| (&def.name, &def.ty)).collect(),
+            globals: program.globals.iter().map(|def| (&def.symbol, &def.ty)).collect(),
             classes: HashMap::new(),
             structs: HashMap::new(),
             properties: HashMap::new(),
@@ -53,8 +53,12 @@ impl<'p> Shapes<'p> {
             || matches!(ty, Type::Struct(symbol) if self.structs_with_containers.contains(symbol))
     }
 
-    pub fn global(&self, name: &Name) -> Option<Part<'p>> {
-        Some(Part { variable: Variable::Global(name.clone()), fields: Vec::new(), ty: self.globals.get(name)? })
+    pub fn global(&self, symbol: &Symbol) -> Option<Part<'p>> {
+        Some(Part {
+            variable: Variable::Global(symbol.name.clone()),
+            fields: Vec::new(),
+            ty: self.globals.get(symbol)?,
+        })
     }
 
     /// The property that a name means on a value of a type.

@@ -145,7 +145,7 @@ impl Builtin {
     /// The row that declares a method, if it is one of `Object` or `Task`.
     pub fn declaring(method: &Function) -> Option<Self> {
         let (Type::Object(class), None) = (&method.receiver.as_ref()?.ty, &method.code) else { return None };
-        Self::members_of(class).find(|builtin| builtin.info().name == &*method.name)
+        Self::members_of(class).find(|builtin| builtin.info().name == &**method.name())
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Checked;
-use crate::{ClassDef, Constant, EnumDef, Function, HostApi, Name, Program, PropertyDef, StructDef, Symbol, Type};
+use crate::{ClassDef, Constant, EnumDef, Function, HostApi, Program, PropertyDef, StructDef, Symbol, Type};
 
 pub struct Declarations<'p> {
     pub enums: HashMap<&'p Symbol, &'p EnumDef>,
-    pub functions: HashMap<Symbol, &'p Function>,
-    pub globals: HashMap<&'p Name, &'p Type>,
-    pub constants: HashMap<&'p Name, &'p Type>,
+    pub functions: HashMap<&'p Symbol, &'p Function>,
+    pub globals: HashMap<&'p Symbol, &'p Type>,
+    pub constants: HashMap<&'p Symbol, &'p Type>,
     pub classes: HashMap<&'p Symbol, &'p ClassDef>,
     structs: HashMap<&'p Symbol, &'p StructDef>,
     /// By the type that declares them.
@@ -20,13 +20,11 @@ pub struct Declarations<'p> {
 
 impl<'p> Declarations<'p> {
     pub fn new(program: &'p Program, api: &'p HostApi) -> Self {
-        let scripted = program.functions.iter().map(|def| (Symbol::script(def.name.clone()), &**def));
-        let native = api.functions.iter().map(|def| (Symbol::native(def.name.clone()), &**def));
         let mut all = Self {
             enums: api.enums.iter().chain(&program.enums).map(|def| (&def.symbol, &**def)).collect(),
-            functions: scripted.chain(native).collect(),
-            globals: program.globals.iter().map(|def| (&def.name, &def.ty)).collect(),
-            constants: program.constants.iter().map(|def| (&def.name, &def.ty)).collect(),
+            functions: api.functions.iter().chain(&program.functions).map(|def| (&def.symbol, &**def)).collect(),
+            globals: program.globals.iter().map(|def| (&def.symbol, &def.ty)).collect(),
+            constants: program.constants.iter().map(|def| (&def.symbol, &def.ty)).collect(),
             classes: api.classes.iter().chain(&program.classes).map(|def| (&def.symbol, &**def)).collect(),
             structs: api.structs.iter().chain(&program.structs).map(|def| (&def.symbol, &**def)).collect(),
             properties: HashMap::new(),
@@ -39,7 +37,7 @@ impl<'p> Declarations<'p> {
             all.add_members(Type::Struct(def.symbol.clone()), &def.fields, &def.methods);
         }
         for def in &program.interfaces {
-            all.add_members(Type::Interface(def.name.clone()), &[], &def.methods);
+            all.add_members(Type::Interface(def.symbol.clone()), &[], &def.methods);
         }
         all
     }
@@ -51,8 +49,8 @@ impl<'p> Declarations<'p> {
                 (Type::Object(class), Type::Object(ancestor)) | (Type::Class(class), Type::Class(ancestor)) => {
                     self.chain(class).any(|def| def.symbol == *ancestor)
                 }
-                (Type::Object(class), Type::Interface(name)) => {
-                    self.chain(class).any(|def| def.interfaces.contains(name))
+                (Type::Object(class), Type::Interface(interface)) => {
+                    self.chain(class).any(|def| def.interfaces.contains(interface))
                 }
                 (Type::Interface(_), Type::Object(ancestor)) => *ancestor == Symbol::object(),
                 _ => false,
@@ -126,7 +124,7 @@ impl<'p> Declarations<'p> {
 
     fn add_members(&mut self, owner: Type, properties: &'p [PropertyDef], methods: &'p [Arc<Function>]) {
         self.properties.extend(properties.iter().map(|def| ((owner.clone(), &*def.name), def)));
-        self.methods.extend(methods.iter().map(|def| ((owner.clone(), &*def.name), &**def)));
+        self.methods.extend(methods.iter().map(|def| ((owner.clone(), &**def.name()), &**def)));
     }
 
     /// Asks each type that could declare a member of `owner`, nearest first.

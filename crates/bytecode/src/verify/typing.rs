@@ -245,8 +245,8 @@ impl<'v> Operands<'v> {
         let named = |found: Option<&&Type>| found.map(|&ty| ty.clone()).ok_or("the name is not declared");
         let base = match place.base {
             PlaceBase::Register(whole) => self.input(whole)?.clone(),
-            PlaceBase::Global(ref name) => named(declarations.globals.get(name))?,
-            PlaceBase::Constant(ref name) => named(declarations.constants.get(name))?,
+            PlaceBase::Global(ref symbol) => named(declarations.globals.get(symbol))?,
+            PlaceBase::Constant(ref symbol) => named(declarations.constants.get(symbol))?,
             PlaceBase::Property { object, ref name } => {
                 declarations.member_type(self.input_if(object, library::is_object)?, name)?
             }

@@ -1,7 +1,7 @@
 //! Where a piece of code stands: its file, class and function, the locals in sight and the loops around it.
 
 use bpvm_bytecode::limits::LOCALS;
-use bpvm_bytecode::{FileId, Name, Span};
+use bpvm_bytecode::{FileId, Span, Symbol};
 use hashbrown::HashMap;
 
 use super::tasks::Waiting;
@@ -26,10 +26,10 @@ pub(crate) struct Scope<'a> {
     /// The locals that took their type from a component, and so know what its placement makes `dynamic`.
     pub placements: HashMap<LocalId, PlacementId>,
     pub(super) waiting: Waiting,
-    /// The name of the function, if that is no part of the model.
-    pub name: Option<Name>,
+    /// The function, if it is made from an input of the REPL and so is no part of the model.
+    pub input: Option<Symbol>,
     /// How many constants of each name the body has declared.
-    pub(super) constants: HashMap<&'a str, usize>,
+    pub(super) constants: HashMap<&'a str, u32>,
     /// The bare name on the left of the `=` that is being checked.
     pub assigned: Option<&'a str>,
     visible: HashMap<&'a str, Binding<'a>>,
@@ -55,8 +55,8 @@ impl<'a> Scope<'a> {
     }
 
     /// That of a function which is made from an input of the REPL.
-    pub fn of_input(file: FileId, name: Name) -> Self {
-        Self { name: Some(name), ..Self::new(file, None) }
+    pub fn of_input(file: FileId, function: Symbol) -> Self {
+        Self { input: Some(function), ..Self::new(file, None) }
     }
 
     pub fn local(&mut self, id: LocalId) -> &mut Local<'a> {

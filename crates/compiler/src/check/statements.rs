@@ -2,7 +2,7 @@
 
 use std::mem::{replace, take};
 
-use bpvm_bytecode::{Fact, Span};
+use bpvm_bytecode::{Fact, Span, SymbolKind};
 use bpvm_grammar::ast::{self, ForSource};
 
 use super::names::Operand;
@@ -146,14 +146,16 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// A `const` in a body is a constant of the program, under a name such as `main.LIMIT`.
     fn local_constant(&mut self, name: ast::Name<'a>, ty: Ty, value: Typed<'a>) {
-        let function = self.scope.function.map(|id| &self.model[id].head.name).or(self.scope.name.as_ref());
-        let path = [self.scope.owner.map(|owner| self.name_of(owner)), function.map(|name| &**name), Some(name.text)];
-        let path = path.into_iter().flatten().collect::<Vec<_>>().join(".");
+        let function = match (self.scope.function, self.scope.owner) {
+            (Some(id), Some(owner)) => self.model.head(owner).method_symbol(&self.model[id].head),
+            (Some(id), None) => self.model[id].head.symbol(),
+            (None, _) => self.scope.input.clone().expect("a statement is in a function or in an input"),
+        };
         let count = self.scope.constants.entry(name.text).or_default();
         *count += 1;
-        let storage = Some(if *count == 1 { path } else { format!("{path}.{count}") }.into());
+        let symbol = function.child(SymbolKind::LocalConstant(*count), name.text);
         let (span, kind) = (self.span(name.span), VariableKind::Const { shared: false });
-        let mut constant = Variable { ty, storage, ..Variable::new(Head::written(name.text, span), kind) };
+        let mut constant = Variable { ty, ..Variable::new(Head::written(name.text, span).with_symbol(symbol), kind) };
         set_value(&mut constant, self.constant(value), &mut self.findings.meter);
         self.scope.bind(name.text, Binding::Const(self.arena.constant(constant)));
         self.index_name(name.text, span);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{
     self as bytecode, ClassDef, ConstDef, EnumDef, GlobalDef, Initializer, InterfaceDef, Param, PropertyDef, Receiver,
-    StructDef, VariantDef,
+    StructDef, Symbol, VariantDef,
 };
 
 use super::{Code, checked};
@@ -31,7 +31,7 @@ pub(crate) fn structure(model: &Model, Struct { head, fields, .. }: &Struct, met
 }
 
 pub(crate) fn interface(Interface { head, .. }: &Interface, methods: Methods) -> InterfaceDef {
-    InterfaceDef { name: head.name.clone(), methods, annotations: head.annotations.clone() }
+    InterfaceDef { symbol: head.symbol(), methods, annotations: head.annotations.clone() }
 }
 
 pub(crate) fn class(model: &Model, holder: Holder, methods: Methods) -> ClassDef {
@@ -42,7 +42,7 @@ pub(crate) fn class(model: &Model, holder: Holder, methods: Methods) -> ClassDef
     };
     let name = |id: VariableId| model[id].head.name.clone();
     ClassDef {
-        interfaces: interfaces.iter().map(|&id| model[id].head.name.clone()).collect(),
+        interfaces: interfaces.iter().map(|&id| model[id].head.symbol()).collect(),
         properties: properties(model, own_properties),
         defaults: settings.defaults.clone(),
         unfolded: settings.unfolded.iter().map(|&(id, rule)| (name(id), rule)).collect(),
@@ -55,7 +55,7 @@ pub(crate) fn class(model: &Model, holder: Holder, methods: Methods) -> ClassDef
 
 pub(crate) fn constant(model: &Model, variable: &Variable) -> ConstDef {
     ConstDef {
-        name: variable.storage_name().clone(),
+        symbol: variable.head.symbol(),
         ty: model.types.lower(variable.ty).clone(),
         value: checked(variable.value.clone()),
         annotations: variable.head.annotations.clone(),
@@ -66,10 +66,10 @@ pub(crate) fn constant(model: &Model, variable: &Variable) -> ConstDef {
 pub(crate) fn global(model: &Model, variable: &Variable, code: Option<Code>) -> GlobalDef {
     let initializer = match code {
         None => Initializer::Constant(checked(variable.value.clone())),
-        Some(_) => Initializer::Code(Arc::new(function(model, &variable.initializer(), code))),
+        Some(_) => Initializer::Code(Arc::new(function(model, variable.head.symbol(), &variable.initializer(), code))),
     };
     GlobalDef {
-        name: variable.storage_name().clone(),
+        symbol: variable.head.symbol(),
         ty: model.types.lower(variable.ty).clone(),
         mutable: variable.kind == VariableKind::Global { mutable: true },
         start: checked(model.start_value(variable.ty)),
@@ -79,14 +79,14 @@ pub(crate) fn global(model: &Model, variable: &Variable, code: Option<Code>) -> 
     }
 }
 
-pub(crate) fn function(model: &Model, function: &Function, code: Option<Code>) -> bytecode::Function {
+pub(crate) fn function(model: &Model, symbol: Symbol, function: &Function, code: Option<Code>) -> bytecode::Function {
     let params = function.parameters.iter().map(|parameter| Param {
         name: parameter.name.clone(),
         ty: model.types.lower(parameter.ty).clone(),
         default: parameter.default.map(|id| checked(model[id].value.clone())),
     });
     bytecode::Function {
-        name: function.head.name.clone(),
+        symbol,
         receiver: function.receiver.map(|ty| Receiver { ty: model.types.lower(ty).clone(), mutable: function.is_mut }),
         params: params.collect(),
         result: model.types.lower_result(function.result),

@@ -76,7 +76,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             origin,
             initializers,
             is_async: function.is_async,
-            is_typed_in: bpvm_bytecode::is_scaffolding(&function.head.name),
+            is_typed_in: function.owner.is_none() && function.head.symbol().is_repl_item(),
             scope: None,
             depth: 0,
             code,

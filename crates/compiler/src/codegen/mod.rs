@@ -49,7 +49,7 @@ pub(crate) fn body_code<'a>(
     for value in findings.take_library_values() {
         let (wrapper, body) = value.wrapper(arena, model);
         let bytecode = Emitter::compile(model, body, &wrapper, origin, &findings.initializers);
-        wrappers.push(function(model, &wrapper, Some(Code { bytecode, origin })));
+        wrappers.push(function(model, wrapper.head.symbol(), &wrapper, Some(Code { bytecode, origin })));
     }
     BodyCode {
         bytecode: Emitter::compile(model, body, of, origin, &findings.initializers),

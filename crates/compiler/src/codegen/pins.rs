@@ -1,13 +1,13 @@
 //! Pins what an assignment that is typed at the REPL assigns. No other code has a `pin`, so it pays nothing for them.
 
-use bpvm_bytecode::{Instr, Name, Place, PlaceBase, Reg, Span, is_scaffolding};
+use bpvm_bytecode::{FieldPath, Instr, Place, PlaceBase, Reg, Span};
 
 use super::emitter::Emitter;
 
 /// A property of the object in a register, or else a global, then any fields.
 pub(super) struct Pin {
     object: Option<Reg>,
-    path: Name,
+    path: FieldPath,
 }
 
 impl Emitter<'_, '_> {
@@ -15,12 +15,11 @@ impl Emitter<'_, '_> {
     pub(super) fn pin_of(&self, place: &Place) -> Option<Pin> {
         let (object, name) = match &place.base {
             _ if !self.is_typed_in => return None,
-            PlaceBase::Global(name) if !is_scaffolding(name) => (None, name),
+            PlaceBase::Global(global) if !global.is_repl_item() => (None, &global.name),
             PlaceBase::Property { object, name } => (Some(*object), name),
             _ => return None,
         };
-        let names: Vec<&str> = std::iter::once(name).chain(&place.fields).map(|name| &**name).collect();
-        Some(Pin { object, path: names.join(".").into() })
+        Some(Pin { object, path: FieldPath::from(name.clone()).join(&place.fields) })
     }
 
     /// It comes after the store, so an assignment that fails pins nothing.

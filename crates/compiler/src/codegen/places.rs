@@ -59,15 +59,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
             outermost = outer;
         }
         fields.reverse();
-        let name = |id: VariableId| model[id].storage_name().clone();
+        let name = |id: VariableId| model[id].head.name.clone();
         let (mut accessors, mut pin) = (None, None);
         let (base, subject) = match outermost.kind {
             ExprKind::Local(id) => (PlaceBase::Register(register(id)), expr),
-            ExprKind::Global(id) => (PlaceBase::Global(name(id)), expr),
+            ExprKind::Global(id) => (PlaceBase::Global(model[id].head.symbol()), expr),
             _ if let Some(constant @ Variable { kind: VariableKind::Const { shared: true }, .. }) =
                 self.named_constant(outermost) =>
             {
-                (PlaceBase::Constant(constant.storage_name().clone()), expr)
+                (PlaceBase::Constant(constant.head.symbol()), expr)
             }
             ExprKind::Property { object: subject, property, stored } => {
                 let object = self.value(subject);

@@ -30,7 +30,7 @@ impl Declarer<'_, '_> {
                     .members
                     .entry(owner)
                     .or_default()
-                    .insert(method.name.clone(), Definition::Function(function));
+                    .insert(method.name().clone(), Definition::Function(function));
             }
         }
         for (id, native) in (0..).map(ClassId).zip(&api.classes) {
@@ -53,7 +53,7 @@ impl Declarer<'_, '_> {
         }
         for native in &api.functions {
             let function = self.native_function(native, None);
-            self.model.names.insert(native.name.clone(), Definition::Function(function));
+            self.model.names.insert(native.name().clone(), Definition::Function(function));
         }
     }
 
@@ -110,7 +110,7 @@ impl Declarer<'_, '_> {
             is_mut: native.receiver.as_ref().is_some_and(|receiver| receiver.mutable),
             is_private: native.is_private,
             is_overridable: native.is_overridable,
-            ..Function::new(head(&native.name, &native.annotations), parameters, result)
+            ..Function::new(head(native.name(), &native.annotations), parameters, result)
         };
         self.add_function(function)
     }
@@ -131,11 +131,8 @@ impl Declarer<'_, '_> {
             Type::Vec2 => TyKind::Vec2,
             Type::Vec3 => TyKind::Vec3,
             Type::Any => TyKind::Any,
-            Type::Struct(Symbol { name, .. })
-            | Type::Enum(Symbol { name, .. })
-            | Type::Object(Symbol { name, .. })
-            | Type::Interface(name) => {
-                let definition = self.model.names.get(&**name).copied();
+            Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) | Type::Interface(symbol) => {
+                let definition = self.model.names.get(&symbol.name).copied();
                 definition.and_then(crate::check::type_declared_by).unwrap_or(TyKind::Error)
             }
             Type::Class(symbol) => self.native_class(symbol).map_or(TyKind::Error, TyKind::Class),

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::limits::{COMPONENT_NESTING, COMPONENTS};
-use bpvm_bytecode::{Annotations, FoldRule, Name, Origin};
+use bpvm_bytecode::{Annotations, FoldRule, Name, Origin, SymbolKind};
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
 
@@ -162,11 +162,11 @@ impl<'a> Declarer<'a, '_> {
         let (outer, own) = (self.model.holder_head(holder), &self.model[property].head);
         let names = |head: &Head| [std::slice::from_ref(&head.name), &head.annotations.was].concat();
         let (outer_names, own_names) = (names(outer), names(own));
-        let mut paths =
+        let paths =
             outer_names.iter().flat_map(|outer| own_names.iter().map(move |own| Name::from(format!("{outer}.{own}"))));
-        let name = paths.next().expect("both have a name");
-        let annotations = Annotations { was: paths.take(MOST_OLD_NAMES).collect(), ..own.annotations.clone() };
-        Head::new(name, Origin::Script, annotations)
+        let symbol = outer.symbol().child(SymbolKind::Placement, own.name.clone());
+        let annotations = Annotations { was: paths.skip(1).take(MOST_OLD_NAMES).collect(), ..own.annotations.clone() };
+        Head::new(symbol.name.clone(), Origin::Script, annotations).with_symbol(symbol)
     }
 
     fn refuse_containment(&mut self, start: usize) {

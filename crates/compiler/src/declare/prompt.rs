@@ -1,14 +1,14 @@
 //! Declares the globals of the REPL: see [`crate::prompt`]. Functions see the last version of a global. The input's own
 //! statements and initializers see the version that was declared before them, as they would a local.
 
-use bpvm_bytecode::{Name, Span, Symbol, Type};
+use bpvm_bytecode::{Span, Symbol, Type};
 use bpvm_grammar::ast::Entry;
 use hashbrown::HashMap;
 
 use super::{Declarer, Named};
 use crate::check::type_declared_by;
 use crate::model::{Definition, Function, Head, Variable, VariableId, VariableKind};
-use crate::prompt::{Prompt, Remembered, Step, Version, as_global, function_name, statement_runs};
+use crate::prompt::{Prompt, Remembered, Step, Version, as_global, input_symbol, statement_runs};
 use crate::types::{Ty, TyKind};
 
 /// What the globals that an input declares add to its agenda.
@@ -81,10 +81,10 @@ impl<'a> Declarer<'a, '_> {
             let step = match initializers.remove(&Definition::Variable(id)) {
                 Some(position) => {
                     entered.functions += 1;
-                    let name = function_name(entered.functions);
-                    let function = Function::new(Head::unwritten(name.clone()), Vec::new(), self.model[id].ty);
+                    let symbol = input_symbol(entered.functions);
+                    let function = Function::new(Head::of_input(&symbol), Vec::new(), self.model[id].ty);
                     self.generated[position].0 = Definition::Function(self.add_function(function));
-                    Step::Compute(version, name)
+                    Step::Compute(version, symbol)
                 }
                 None => match self.model[id].value.take() {
                     Some(value) => Step::Set(version, value),
@@ -118,8 +118,9 @@ impl<'a> Declarer<'a, '_> {
 
     fn remembered_type(&mut self, ty: &Type, span: Span) -> Ty {
         let kind = match ty {
-            Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) => self.declared_type(symbol),
-            Type::Interface(name) => self.declared_type(&Symbol::script(name.clone())),
+            Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) | Type::Interface(symbol) => {
+                self.declared_type(symbol)
+            }
             Type::Class(symbol) => match self.declared_type(symbol) {
                 TyKind::Object(class) => TyKind::Class(class),
                 _ => TyKind::Error,
@@ -158,10 +159,10 @@ impl<'a> Declarer<'a, '_> {
         let Variable { head, kind, ty, flags, .. } = &self.model[id];
         let (name, mutable) = (head.name.clone(), *kind == VariableKind::Global { mutable: true });
         let is_shared = self.model.input.versions[&name].last().is_some_and(|&(_, last)| self.model[last].ty == *ty);
-        let storage: Name = if is_shared { name.clone() } else { format!("<{name} {}>", id.0).into() };
+        let storage = if is_shared { head.symbol() } else { Symbol::repl(format!("<{name} {}>", id.0)) };
         let was = head.annotations.was.clone();
         let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, flags: *flags, was };
-        self.model[id].storage = Some(storage.clone());
+        self.model[id].head = head.clone().with_symbol(storage.clone());
         Version { global, storage }
     }
 }

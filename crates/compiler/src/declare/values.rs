@@ -48,7 +48,7 @@ impl<'a> Declarer<'a, '_> {
     pub(super) fn list_globals(&mut self) {
         let (model, mut seen) = (&self.model, HashSet::new());
         let globals = model.variable_ids().filter(|&id| matches!(model[id].kind, VariableKind::Global { .. }));
-        let mut globals: Vec<_> = globals.rev().filter(|&id| seen.insert(model[id].storage_name())).collect();
+        let mut globals: Vec<_> = globals.rev().filter(|&id| seen.insert(model[id].head.symbol())).collect();
         globals.reverse();
         drop(seen);
         self.model.globals = globals;

@@ -195,7 +195,7 @@ impl<'m> Comparison<'m> {
 
     fn is_same_variable(&self, old: VariableId, new: VariableId) -> bool {
         let (variable, other) = (&self.old[old], &self.new[new]);
-        let Variable { head: _, storage: _, kind, ty, value, flags, getter, setter, event } = variable;
+        let Variable { head: _, kind, ty, value, flags, getter, setter, event } = variable;
         let is_same_kind = match (*kind, other.kind) {
             // Code reads these when it runs, so a new default concerns no body.
             (VariableKind::Property(_), VariableKind::Property(_)) => true,
@@ -205,7 +205,7 @@ impl<'m> Comparison<'m> {
         };
         is_same_kind
             && self.is_same_type(*ty, other.ty)
-            && variable.storage_name() == other.storage_name()
+            && variable.head.symbol() == other.head.symbol()
             && (flags, getter, setter, event.is_some())
                 == (&other.flags, &other.getter, &other.setter, other.event.is_some())
     }

@@ -1,13 +1,13 @@
 //! Compiles the statements and the last expression of a REPL input. They run once, so nothing of them is kept.
 
-use bpvm_bytecode::{FileId, Name, Span};
+use bpvm_bytecode::{FileId, Span, Symbol};
 
 use super::declarations::Declarations;
 use crate::Report;
 use crate::check::{BodyChecker, Findings, Scope};
 use crate::codegen::{self, BodyCode};
 use crate::model::{Function, Head};
-use crate::prompt::{Agenda, Step, function_name, statement_runs};
+use crate::prompt::{Agenda, Step, input_symbol, statement_runs};
 use crate::tree::{Arena, Body};
 use crate::types::Ty;
 
@@ -29,21 +29,21 @@ impl Declarations {
         let (mut steps, mut functions) = (self.entered.steps.clone(), Vec::new());
         for run in statement_runs(input) {
             count += 1;
-            let (name, arena) = (function_name(count), Arena::default());
+            let (symbol, arena) = (input_symbol(count), Arena::default());
             findings.begin_body();
             let mut checker =
-                BodyChecker::new(&arena, &self.model, report, findings, Scope::of_input(file, name.clone()));
+                BodyChecker::new(&arena, &self.model, report, findings, Scope::of_input(file, symbol.clone()));
             let (body, start) = checker.input_statements(run);
-            functions.extend(self.input_function(&name, body, Ty::VOID, &arena, report, findings));
-            steps.push((start, Step::Call(name)));
+            functions.extend(self.input_function(&symbol, body, Ty::VOID, &arena, report, findings));
+            steps.push((start, Step::Call(symbol)));
         }
         let value = input.value.map(|value| {
-            let (name, arena) = (function_name(count + 1), Arena::default());
+            let (symbol, arena) = (input_symbol(count + 1), Arena::default());
             findings.begin_body();
-            let scope = Scope::of_input(file, name.clone());
+            let scope = Scope::of_input(file, symbol.clone());
             let (body, ty) = BodyChecker::new(&arena, &self.model, report, findings, scope).last_value(value);
-            functions.extend(self.input_function(&name, body, ty, &arena, report, findings));
-            (name, self.model.types.lower_result(ty))
+            functions.extend(self.input_function(&symbol, body, ty, &arena, report, findings));
+            (symbol, self.model.types.lower_result(ty))
         });
         steps.sort_by_key(|&(offset, _)| offset);
         let steps = steps.into_iter().map(|(_, step)| step).collect();
@@ -52,7 +52,7 @@ impl Declarations {
 
     fn input_function<'a>(
         &self,
-        name: &Name,
+        symbol: &Symbol,
         body: Body<'a>,
         result: Ty,
         arena: &'a Arena,
@@ -63,7 +63,7 @@ impl Declarations {
         if report.has_errors() || findings.index.is_some() {
             return None;
         }
-        let function = Function::new(Head::unwritten(name.clone()), Vec::new(), result);
+        let function = Function::new(Head::of_input(symbol), Vec::new(), result);
         let code = codegen::body_code(&self.model, &function, body, Span::default(), arena, findings);
         Some(InputFunction { function, code })
     }

@@ -7,13 +7,13 @@ mod members;
 mod reads;
 mod values;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::iter::once;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Annotations, Constant, DefaultOverride, FoldRule, Layout, Name, Origin, PropertyFlags, Span, Symbol,
+    Annotations, Constant, DefaultOverride, FoldRule, Layout, Name, Origin, PropertyFlags, Span, Symbol, SymbolKind,
 };
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
@@ -131,6 +131,8 @@ pub struct Head {
     pub name: Name,
     pub origin: Origin,
     pub annotations: Annotations,
+    /// Unless it has been [given](Self::with_symbol), it is made from the name when it is first needed.
+    symbol: OnceCell<Symbol>,
     /// The number of the last recording that read the declaration.
     last_read: Cell<u64>,
 }
@@ -242,8 +244,6 @@ pub struct Parameter {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub head: Head,
-    /// Its name in bytecode, if that is another: a constant in a body, or an earlier version of a global of the REPL.
-    pub storage: Option<Name>,
     pub kind: VariableKind,
     pub ty: Ty,
     /// Its value or default. A global whose initializer is not constant has none.
@@ -277,7 +277,7 @@ impl ClassId {
 
 impl Head {
     pub(crate) fn new(name: Name, origin: Origin, annotations: Annotations) -> Self {
-        Self { name, origin, annotations, last_read: Cell::new(0) }
+        Self { name, origin, annotations, symbol: OnceCell::new(), last_read: Cell::new(0) }
     }
 
     /// That of a declaration whose name is at `span`.
@@ -290,8 +290,24 @@ impl Head {
         Self::new(name, Origin::Script, Annotations::default())
     }
 
+    /// For a declaration that is not known by its name alone: a placement, a constant in a body, or an item of the REPL.
+    pub(crate) fn with_symbol(self, symbol: Symbol) -> Self {
+        Self { symbol: symbol.into(), ..self }
+    }
+
+    /// That of a function which is made from an input of the REPL.
+    pub(crate) fn of_input(symbol: &Symbol) -> Self {
+        Self::unwritten(symbol.name.clone()).with_symbol(symbol.clone())
+    }
+
+    /// The symbol of anything but a member, which does not know its owner.
     pub fn symbol(&self) -> Symbol {
-        Symbol { name: self.name.clone(), origin: self.origin }
+        self.symbol.get_or_init(|| Symbol::new(self.origin, self.name.clone())).clone()
+    }
+
+    /// The symbol of a method of this declaration.
+    pub(crate) fn method_symbol(&self, method: &Head) -> Symbol {
+        self.symbol().child(SymbolKind::Declared, method.name.clone())
     }
 
     /// Where the name is declared, unless it is native.
@@ -433,17 +449,12 @@ impl Function {
 impl Variable {
     /// Its type and value are yet to be worked out.
     pub(crate) fn new(head: Head, kind: VariableKind) -> Self {
-        let (storage, value, flags, getter, setter, event) = Default::default();
-        Self { head, storage, kind, ty: Ty::ERROR, value, flags, getter, setter, event }
+        let (value, flags, getter, setter, event) = Default::default();
+        Self { head, kind, ty: Ty::ERROR, value, flags, getter, setter, event }
     }
 
     /// The function that a global's initializer is the body of.
     pub(crate) fn initializer(&self) -> Function {
         Function::new(self.head.clone(), Vec::new(), self.ty)
-    }
-
-    /// Its name in bytecode.
-    pub fn storage_name(&self) -> &Name {
-        self.storage.as_ref().unwrap_or(&self.head.name)
     }
 }

@@ -91,7 +91,7 @@ impl Model {
             TyKind::Struct(id) => (Type::Struct(self[id].head.symbol()), 0),
             TyKind::Enum(id) => (Type::Enum(self[id].head.symbol()), 0),
             TyKind::Object(id) => (Type::Object(self[id].head.symbol()), 0),
-            TyKind::Interface(id) => (Type::Interface(self[id].head.name.clone()), 0),
+            TyKind::Interface(id) => (Type::Interface(self[id].head.symbol()), 0),
             TyKind::Class(id) => (Type::Class(self[id].head.symbol()), 0),
             TyKind::Array(element) => (Type::array(lower(element)), self.types.depth(element) + 1),
             TyKind::Map(key, value) => {

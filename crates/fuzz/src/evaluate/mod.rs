@@ -116,14 +116,14 @@ impl<'a> Evaluator<'a> {
                 VariableKind::Const { .. } => self.build(ty, variable.value.as_ref().expect("it has a value"), true),
                 _ => continue,
             };
-            self.globals.insert(variable.storage_name().clone(), value);
+            self.globals.insert(variable.head.symbol().name.clone(), value);
         }
         for &id in &model.globals {
             let value = match self.program.bodies.get(&Definition::Variable(id)) {
                 Some(&body) => self.run(Frame::new(model[id].head.name.to_string(), false, body, Vec::new()))?.0,
                 None => self.default_of(id),
             };
-            self.globals.insert(model[id].storage_name().clone(), value);
+            self.globals.insert(model[id].head.symbol().name.clone(), value);
         }
         Ok(())
     }

@@ -34,9 +34,9 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Local(local) => Base::Local(local),
             ExprKind::Global(variable) | ExprKind::Const(variable) => {
-                Base::Global(self.model[variable].storage_name().clone())
+                Base::Global(self.model[variable].head.symbol().name.clone())
             }
-            ExprKind::LocalConst(constant) => Base::Global(constant.storage_name().clone()),
+            ExprKind::LocalConst(constant) => Base::Global(constant.head.symbol().name.clone()),
             ExprKind::Property { object, property, stored } => {
                 Base::Property { object: self.receiver(object)?, property, stored }
             }

@@ -173,9 +173,9 @@ impl<'a> Evaluator<'a> {
             (&Value::Map(map), _) => self.maps[map].ty == *ty,
             (&Value::Class(class), Type::Class(ancestor)) => self.descends(class, ancestor),
             (&Value::Object(object), Type::Object(ancestor)) => self.descends(self.objects[object].class, ancestor),
-            (&Value::Object(object), Type::Interface(name)) => {
+            (&Value::Object(object), Type::Interface(symbol)) => {
                 let class = model.class_of(self.objects[object].class);
-                matches!(model.top_level(name), Some(Definition::Interface(id)) if model.implements(class, id))
+                matches!(model.top_level(&symbol.name), Some(Definition::Interface(id)) if model.implements(class, id))
             }
             (&Value::Function(function, _), Type::Function(signature)) => {
                 model[function].parameters.iter().map(|param| model.types.lower(param.ty)).eq(&signature.params)

@@ -315,7 +315,7 @@ impl Builder<'_> {
         functions.replace(initializers, &old, &new, changes);
 
         if !all_pairs(&installed.constants, &program.constants, is_same_constant) {
-            *constants = Arc::new(program.constants.iter().map(|def| def.name.clone()).zip(0..).collect());
+            *constants = Arc::new(program.constants.iter().map(|def| def.symbol.clone()).zip(0..).collect());
             changes.declarations = true;
         }
         changes.declarations |= !all_pairs(&installed.interfaces, &program.interfaces, is_same_interface);
@@ -328,5 +328,5 @@ impl Builder<'_> {
 
 /// Whether a class has `connect` lines of its own.
 fn connects(def: &ClassDef) -> bool {
-    def.methods.iter().any(|method| &*method.name == hooks::UPDATE_PINS && method.code.is_some())
+    def.methods.iter().any(|method| &**method.name() == hooks::UPDATE_PINS && method.code.is_some())
 }

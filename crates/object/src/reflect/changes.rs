@@ -47,7 +47,7 @@ pub(super) fn all_pairs<T>(old: &[Arc<T>], new: &[Arc<T>], is_same: impl Fn(&T, 
 
 /// Whether a call that was linked for one can run the other.
 pub(super) fn is_same_signature(old: &Function, new: &Function) -> bool {
-    (&old.name, &old.receiver, &old.result, old.is_async) == (&new.name, &new.receiver, &new.result, new.is_async)
+    (old.name(), &old.receiver, &old.result, old.is_async) == (new.name(), &new.receiver, &new.result, new.is_async)
         && old.params.iter().map(|param| &param.ty).eq(new.params.iter().map(|param| &param.ty))
 }
 
@@ -90,11 +90,11 @@ pub(super) fn is_same_struct(old: &StructDef, new: &StructDef) -> bool {
 }
 
 pub(super) fn is_same_interface(old: &InterfaceDef, new: &InterfaceDef) -> bool {
-    old.name == new.name && all_pairs(&old.methods, &new.methods, is_same_signature)
+    old.symbol.name == new.symbol.name && all_pairs(&old.methods, &new.methods, is_same_signature)
 }
 
 pub(super) fn is_same_constant(old: &ConstDef, new: &ConstDef) -> bool {
-    (&old.name, &old.ty, &old.value) == (&new.name, &new.ty, &new.value)
+    (&old.symbol.name, &old.ty, &old.value) == (&new.symbol.name, &new.ty, &new.value)
 }
 
 /// Annotations without their place in the source. A layout keeps only these, since it outlasts edits that move its text.

@@ -33,7 +33,7 @@ pub struct Class {
     /// `Object` first and this class last, which makes a test for an ancestor one comparison.
     pub(crate) lineage: Box<[ClassId]>,
     /// Its own and its ancestors'.
-    pub(crate) interfaces: HashSet<Name>,
+    pub(crate) interfaces: HashSet<Symbol>,
     pub(crate) children: Vec<ClassId>,
     /// A reference word, which is a root. It is 0 until the schema has built its default objects.
     pub(crate) default_object: u64,
@@ -98,7 +98,7 @@ impl Class {
         self.lineage.get(other.lineage.len() - 1) == Some(&other.id)
     }
 
-    pub fn implements(&self, interface: &str) -> bool {
+    pub fn implements(&self, interface: &Symbol) -> bool {
         self.interfaces.contains(interface)
     }
 

@@ -44,7 +44,7 @@ impl Functions {
         let [old, new] = unshared(old, new);
         let (mut kept, mut added) = (HashSet::new(), Vec::new());
         for function in new {
-            let namesake = names.get(&function.name).and_then(|&id| Some((id, self.by_id[id.0 as usize].as_mut()?)));
+            let namesake = names.get(function.name()).and_then(|&id| Some((id, self.by_id[id.0 as usize].as_mut()?)));
             match namesake.filter(|(_, installed)| is_same_signature(installed, function)) {
                 Some((id, installed)) => {
                     if !has_same_code(installed, function) {
@@ -57,16 +57,16 @@ impl Functions {
             }
         }
         for function in old {
-            let id = names[&function.name];
+            let id = names[function.name()];
             if !kept.contains(&id) {
-                Arc::make_mut(names).remove(&function.name);
+                Arc::make_mut(names).remove(function.name());
                 self.by_id[id.0 as usize] = None;
                 changes.removed_functions.push(id);
                 changes.declarations = true;
             }
         }
         for function in added {
-            Arc::make_mut(names).insert(function.name.clone(), self.add(function));
+            Arc::make_mut(names).insert(function.name().clone(), self.add(function));
             changes.declarations = true;
         }
     }

@@ -23,7 +23,7 @@ pub(super) fn as_property(global: &GlobalDef) -> PropertyDef {
         Initializer::Constant(value) => value,
         Initializer::Code(_) => &global.start,
     };
-    let plain = PropertyDef::new(global.name.clone(), global.ty.clone(), default.clone());
+    let plain = PropertyDef::new(global.symbol.name.clone(), global.ty.clone(), default.clone());
     PropertyDef { flags: global.flags, annotations: unplaced(&global.annotations), ..plain }
 }
 

@@ -55,7 +55,7 @@ pub struct Schema {
     /// By the name of the global.
     pub(super) initializers: FunctionNames,
     /// Positions in the program's list.
-    pub(super) constants: Arc<HashMap<Name, usize>>,
+    pub(super) constants: Arc<HashMap<Symbol, usize>>,
     pub(crate) changes: SchemaChanges,
     pub(crate) commits: u64,
     /// A reference word, which is a root.
@@ -127,7 +127,8 @@ impl Schema {
 
     /// The class that a name means in source: the script's own, or else the host's.
     pub fn find_class(&self, name: &str) -> Option<ClassId> {
-        let found = self.class_id(&Symbol::script(name)).or_else(|| self.class_id(&Symbol::native(name)));
+        let found =
+            self.class_id(&Symbol::parse_type(Origin::Script, name)).or_else(|| self.class_id(&Symbol::native(name)));
         found.filter(|&class| class != self.globals_class().id)
     }
 
@@ -154,8 +155,13 @@ impl Schema {
     }
 
     pub fn find_function(&self, symbol: &Symbol) -> Option<FunctionId> {
-        let names = if symbol.origin == Origin::Native { &self.native_functions } else { &self.script_functions };
-        names.get(&symbol.name).copied()
+        self.function_named(symbol.origin, &symbol.name)
+    }
+
+    /// A top-level function, as a function value or the host names it.
+    pub fn function_named(&self, origin: Origin, name: &str) -> Option<FunctionId> {
+        let names = if origin == Origin::Native { &self.native_functions } else { &self.script_functions };
+        names.get(name).copied()
     }
 
     pub fn find_struct_method(&self, ty: TypeId, name: &Name) -> Option<FunctionId> {
@@ -175,8 +181,8 @@ impl Schema {
         self.functions.get(id)
     }
 
-    pub fn find_constant(&self, name: &str) -> Option<&Arc<ConstDef>> {
-        Some(&self.program.constants[*self.constants.get(name)?])
+    pub fn find_constant(&self, symbol: &Symbol) -> Option<&Arc<ConstDef>> {
+        Some(&self.program.constants[*self.constants.get(symbol)?])
     }
 
     /// Every function, the host's included, in no order.
@@ -187,9 +193,9 @@ impl Schema {
     /// The id of one of the program's own functions or methods, unless it initializes a global.
     pub fn id_of(&self, function: &Function) -> Option<FunctionId> {
         match function.receiver.as_ref().map(|receiver| &receiver.ty) {
-            None => self.script_functions.get(&function.name).copied(),
-            Some(Type::Object(class)) => self.class(self.class_id(class)?).own_function(&function.name),
-            Some(Type::Struct(symbol)) => self.find_struct_method(self.type_id(symbol)?, &function.name),
+            None => self.script_functions.get(function.name()).copied(),
+            Some(Type::Object(class)) => self.class(self.class_id(class)?).own_function(function.name()),
+            Some(Type::Struct(symbol)) => self.find_struct_method(self.type_id(symbol)?, function.name()),
             Some(_) => None,
         }
     }
@@ -205,7 +211,7 @@ impl Schema {
             Type::Vec3 => return TypeId::VEC3,
             Type::Struct(symbol) | Type::Enum(symbol) => return self.type_ids[symbol],
             Type::Object(symbol) => Kind::Object(self.class_ids[symbol]),
-            Type::Interface(name) => Kind::Interface(name.clone()),
+            Type::Interface(symbol) => Kind::Interface(symbol.clone()),
             Type::Class(symbol) => Kind::Class(self.class_ids[symbol]),
             Type::Array(element) => Kind::Array(self.resolve(types, element)),
             Type::Map(key, value) => Kind::Map(self.resolve(types, key), self.resolve(types, value)),
@@ -231,7 +237,7 @@ impl Schema {
             Kind::Struct => Type::Struct(types[ty].structure().symbol.clone()),
             Kind::Enum => Type::Enum(types[ty].enumeration().symbol.clone()),
             Kind::Object(id) => Type::Object(class(id)),
-            Kind::Interface(name) => Type::Interface(name.clone()),
+            Kind::Interface(symbol) => Type::Interface(symbol.clone()),
             Kind::Class(id) => Type::Class(class(id)),
             Kind::Array(element) => Type::array(describe(element)),
             Kind::Map(key, value) => Type::map(describe(key), describe(value)),

@@ -28,7 +28,7 @@ pub enum Kind {
     /// See [`TypeInfo::enumeration`].
     Enum,
     Object(ClassId),
-    Interface(Name),
+    Interface(Symbol),
     Class(ClassId),
     Array(TypeId),
     Map(TypeId, TypeId),

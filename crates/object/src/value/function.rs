@@ -1,6 +1,6 @@
 //! Function values: a name, and for a method its object. See [`value`](super) for the invariants.
 
-use bpvm_bytecode::{Name, Origin, Symbol, Type};
+use bpvm_bytecode::{Name, Origin, Type};
 
 use super::Handle;
 use crate::memory::cell::{self, FunctionCell, flag};
@@ -39,7 +39,7 @@ impl<'h> FunctionValue<'h> {
 
     /// A top-level function, if it exists and its type has an id.
     pub fn top_level(heap: &'h Heap, origin: Origin, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
-        let function = heap.schema.find_function(&Symbol { name: heap.selector_name(selector).clone(), origin });
+        let function = heap.schema.function_named(origin, heap.selector_name(selector));
         Self::of(heap, function, None, origin, selector)
     }
 

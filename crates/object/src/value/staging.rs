@@ -66,7 +66,7 @@ impl Heap {
         staging.known_classes = staging.heap.schema.classes.len();
         drop(staging);
         self.schema.globals = Object::blank(self, self.schema.globals_class(), Default::default(), 0)?.word();
-        program.globals.iter().try_for_each(|global| self.set_global(&global.name, &global.start))
+        program.globals.iter().try_for_each(|global| self.set_global(&global.symbol.name, &global.start))
     }
 
     /// Every type of this program or an earlier one that is still known.

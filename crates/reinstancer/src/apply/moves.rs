@@ -155,7 +155,7 @@ fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &[Name]) -> Option<Targe
     let default = heap.defaults(object.class().id).get(property).ok()?;
     let plain = NewMember::plain(property.name().clone(), property.ty, default);
     let declarer =
-        block.structure().declarations().find(|(_, own)| own.name() == property.name()).map(|(it, _)| it.name());
+        block.structure().declarations().find(|(_, own)| own.name() == property.name()).map(|(it, _)| &it.symbol);
     let plain = NewMember { declarer: if object == heap.globals() { None } else { declarer.cloned() }, ..plain };
     let mut place = NewMember { is_state: property.def.flags.state || is_computed, is_computed, ..plain };
     let mut fields = Vec::new();

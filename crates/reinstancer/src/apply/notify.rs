@@ -55,12 +55,12 @@ impl Applied {
         let program = machine.heap().schema().program().clone();
         for global in self.to_initialize.iter().map(|&position| &program.globals[position]) {
             errors.extend(
-                machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.name, &global.start)?)).err(),
+                machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.symbol.name, &global.start)?)).err(),
             );
         }
         match move_values(machine, &self.to_move, made_after, false) {
             Ok(moved) => {
-                self.to_initialize.retain(|&position| !moved.globals.contains(&program.globals[position].name));
+                self.to_initialize.retain(|&position| !moved.globals.contains(&program.globals[position].symbol.name));
                 self.report.add(moved.tally);
             }
             Err(error) => errors.push(error),

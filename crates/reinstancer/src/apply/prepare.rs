@@ -209,7 +209,7 @@ fn calls_hooks(heap: &Heap, plan: &Plan) -> bool {
             let (changed, hooked) = facts.get(parent).copied().unwrap_or_else(native);
             let is_hook = |name: &Name| &**name == hooks::ON_RELOADED;
             let changed = changed || plan.changed_classes.contains(&def.symbol.name);
-            let hooked = hooked || def.methods.iter().any(|method| is_hook(&method.name));
+            let hooked = hooked || def.methods.iter().any(|method| is_hook(method.name()));
             facts.insert(&def.symbol, (changed, hooked));
             changed && hooked
         })

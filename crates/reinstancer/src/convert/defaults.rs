@@ -1,7 +1,7 @@
 //! Changed defaults. When `var hp = 10` becomes `var hp = 20`, an object whose `hp` is *untouched* follows to 20, and
 //! the others keep their value. Untouched means that it equals the old default, and is neither pinned nor `@state`.
 
-use bpvm_bytecode::{Assignments, Symbol};
+use bpvm_bytecode::Assignments;
 use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, Value};
 
 use super::steps::Source;
@@ -20,7 +20,7 @@ impl<'h> Converter<'_, 'h> {
 
     fn is_assigned(&self, place: &NewMember<'h>) -> bool {
         let assignments = self.assignments.get_or_init(|| Assignments::of(&self.plan.new, self.api));
-        assignments.assigns(place.declarer.clone().map(Symbol::script).as_ref(), &place.path)
+        assignments.assigns(place.declarer.as_ref(), &place.path)
     }
 
     /// Whether a place holds its old default, with nothing in it that following a new one would lose.

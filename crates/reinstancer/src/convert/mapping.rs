@@ -59,7 +59,7 @@ impl<'h> Mapping<'h> {
                 old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
                 scope: Some(class.structure()),
                 subject: Some(builder.subject(owner, from_ref(new.name()))),
-                declarer: name_of(declarer).cloned(),
+                declarer: (!is_globals).then(|| declarer.symbol.clone()),
                 is_state: new.def.flags.state || is_computed || was_state,
                 is_event: new.def.flags.event,
                 is_computed,

@@ -2,7 +2,7 @@
 //! places that an edit touched. A struct that was touched is taken field by field, since each field follows its own
 //! default and is parked on its own.
 
-use bpvm_bytecode::{FieldPath, Name, Origin, PropertyDef};
+use bpvm_bytecode::{FieldPath, Name, Origin, PropertyDef, Symbol};
 use bpvm_object::{ClassId, Field, Kind, Property, Struct, StructValue, TypeId, Value};
 
 use super::{Converter, PathChanges};
@@ -28,7 +28,7 @@ pub(crate) struct NewMember<'h> {
     pub ty: TypeId,
     pub default: Value<'h>,
     /// The class that declares the property that it is, or is in. The globals have none.
-    pub declarer: Option<Name>,
+    pub declarer: Option<Symbol>,
     /// Whether it never follows its default, and so needs no pin.
     pub is_state: bool,
     pub is_event: bool,

@@ -53,9 +53,9 @@ pub(crate) struct Recheck {
 struct NewNames<'p> {
     /// The structs and enums, by each of their earlier names.
     types: HashMap<Name, &'p Symbol>,
-    interfaces: HashSet<&'p Name>,
+    interfaces: HashSet<&'p Symbol>,
     /// By each of their earlier names.
-    renamed_interfaces: HashMap<Name, &'p Name>,
+    renamed_interfaces: HashMap<Name, &'p Symbol>,
 }
 
 impl Recheck {
@@ -168,10 +168,10 @@ impl Translation {
                     chain().find_map(|class| just_renamed(Some(class.id)).or_else(|| class.own_function(name)));
                 nearest.or_else(|| chain().find_map(|class| renamed(Some(class.id))))
             }
-            None if value.origin() == Origin::Native => schema.find_function(&Symbol::native(name.clone())),
-            None => just_renamed(None)
-                .or_else(|| schema.find_function(&Symbol::script(name.clone())))
-                .or_else(|| renamed(None)),
+            None if value.origin() == Origin::Native => schema.function_named(Origin::Native, name),
+            None => {
+                just_renamed(None).or_else(|| schema.function_named(Origin::Script, name)).or_else(|| renamed(None))
+            }
         };
         self.functions.get(&found?).copied()
     }
@@ -179,7 +179,7 @@ impl Translation {
     fn find_functions(&mut self, staging: &mut Staging<'_>, plan: &Plan) {
         let may_be_named = |function: &Function| {
             let may_have_aliases = !(function.annotations.was.is_empty() && plan.renames().is_empty());
-            may_have_aliases || staging.heap().is_named_by_a_value(&function.name)
+            may_have_aliases || staging.heap().is_named_by_a_value(function.name())
         };
         let functions = staging.schema().functions().filter(|(_, function)| may_be_named(function));
         let mut functions: Vec<_> = functions.map(|(id, function)| (id, function.clone())).collect();
@@ -190,12 +190,12 @@ impl Translation {
             let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
                 _ if function.is_async => continue,
                 Some(Type::Object(class)) => Some(class),
-                None if schema.find_initializer(&function.name) != Some(id) => None,
+                None if schema.find_initializer(function.name()) != Some(id) => None,
                 _ => continue,
             };
-            let aliases = plan.aliases(class.map(|class| &class.name), &function.name, &function.annotations);
-            if aliases.iter().chain([&function.name]).any(|name| heap.is_named_by_a_value(name)) {
-                let old_name = plan.old_name(class.map(|class| &class.name), &function.name);
+            let aliases = plan.aliases(class.map(|class| &class.name), function.name(), &function.annotations);
+            if aliases.iter().chain([function.name()]).any(|name| heap.is_named_by_a_value(name)) {
+                let old_name = plan.old_name(class.map(|class| &class.name), function.name());
                 let class = class.and_then(|class| schema.class_id(class));
                 if let Some(old_name) = old_name {
                     self.renamed_functions.insert((class, old_name.clone()), id);
@@ -205,7 +205,7 @@ impl Translation {
                     self.renamed_functions.entry((class, alias)).or_insert(id);
                 }
                 let ty = staging.resolve(&Type::Function(function.signature().into()));
-                self.functions.insert(id, (staging.selector(&function.name), ty));
+                self.functions.insert(id, (staging.selector(function.name()), ty));
             }
         }
     }
@@ -293,8 +293,8 @@ impl Translation {
             Kind::Object(class) | Kind::Class(class) => {
                 !self.has_class(schema, std::mem::replace(class, schema.surviving(*class)))
             }
-            Kind::Interface(name) => {
-                let successor = renamed.interface(plan, name);
+            Kind::Interface(symbol) => {
+                let successor = renamed.interface(plan, symbol);
                 kind = successor.clone().map_or(Kind::Object(ClassId::OBJECT), Kind::Interface);
                 successor.is_none()
             }
@@ -332,16 +332,16 @@ impl<'p> NewNames<'p> {
             }
         }
         for def in &plan.new.interfaces {
-            for alias in plan.aliases(None, &def.name, &def.annotations) {
-                renamed_interfaces.entry(alias).or_insert(&def.name);
+            for alias in plan.aliases(None, &def.symbol.name, &def.annotations) {
+                renamed_interfaces.entry(alias).or_insert(&def.symbol);
             }
         }
-        Self { types, interfaces: plan.new.interfaces.iter().map(|def| &def.name).collect(), renamed_interfaces }
+        Self { types, interfaces: plan.new.interfaces.iter().map(|def| &def.symbol).collect(), renamed_interfaces }
     }
 
     /// The interface that takes the place of one of any earlier program.
-    fn interface(&self, plan: &Plan, old: &Name) -> Option<Name> {
-        let found = self.interfaces.get(&plan.interface_successor(old)).or_else(|| self.renamed_interfaces.get(old));
-        found.map(|&name| name.clone())
+    fn interface(&self, plan: &Plan, old: &Symbol) -> Option<Symbol> {
+        let found = self.interfaces.get(plan.successor(old)).or_else(|| self.renamed_interfaces.get(&old.name));
+        found.map(|&symbol| symbol.clone())
     }
 }

@@ -4,7 +4,7 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    ClassDef, Constant, EnumDef, FieldPath, Function, GlobalDef, Initializer, InterfaceDef, Name, Program, PropertyDef,
+    ClassDef, Constant, EnumDef, FieldPath, Function, GlobalDef, Initializer, Name, Program, PropertyDef,
     PropertyFlags, StructDef, Symbol, Type, hooks,
 };
 use hashbrown::{HashMap, HashSet};
@@ -22,11 +22,10 @@ impl Plan {
         self.successors.extend(enums.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.successors.extend(structs.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.successors.extend(classes.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
-        let symbol = |def: &InterfaceDef| Symbol::script(def.name.clone());
-        self.successors.extend(interfaces.kept.iter().map(|(old, new)| (symbol(old), symbol(new))));
+        self.successors.extend(interfaces.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
         self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
         self.changes_classes = !classes.added.is_empty();
-        let renames_interface = interfaces.kept.iter().any(|(old, new)| old.name != new.name);
+        let renames_interface = interfaces.kept.iter().any(|(old, new)| old.symbol != new.symbol);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
         self.hint_at_renames(None, &enums);
@@ -50,7 +49,7 @@ impl Plan {
         self.compare_classes(&classes.kept, new);
         for (old, new) in self.match_up(None, "constant", &old.constants, &new.constants).kept {
             if !self.is_same_constant(&old.value, &new.value) {
-                self.record(None, &new.name, Edit::Value(old.value.clone(), new.value.clone()));
+                self.record(None, new.name(), Edit::Value(old.value.clone(), new.value.clone()));
             }
         }
         self.compare_globals(&old.globals, &new.globals);
@@ -120,11 +119,11 @@ impl Plan {
                 Edit::Reparented(old.name.clone(), new.name.clone()),
             );
         }
-        let before: Vec<Name> = old.interfaces.iter().map(|interface| self.interface_successor(interface)).collect();
+        let before: Vec<Symbol> = old.interfaces.iter().map(|interface| self.successor(interface).clone()).collect();
         for (these, those, is_new) in [(&before, &new.interfaces, false), (&new.interfaces, &before, true)] {
-            let those: HashSet<&Name> = those.iter().collect();
+            let those: HashSet<&Symbol> = those.iter().collect();
             for interface in these.iter().filter(|interface| !those.contains(interface)) {
-                self.record(None, name, Edit::Implements(interface.clone(), is_new));
+                self.record(None, name, Edit::Implements(interface.name.clone(), is_new));
             }
         }
         self.changes_hierarchy |= self.changes.len() > first;
@@ -170,7 +169,7 @@ impl Plan {
 
     fn compare_globals(&mut self, old: &[Arc<GlobalDef>], new: &[Arc<GlobalDef>]) {
         let continued = |globals: &[Arc<GlobalDef>]| -> Vec<_> {
-            globals.iter().filter(|global| !self.options.fresh_globals.contains(&global.name)).cloned().collect()
+            globals.iter().filter(|global| !self.options.fresh_globals.contains(global.name())).cloned().collect()
         };
         let (old, new) = (continued(old), continued(new));
         let globals = self.match_up(None, "global", &old, &new);
@@ -178,16 +177,16 @@ impl Plan {
         self.changes_shared_globals = globals.removed.iter().any(|old| may_hold_containers(&old.ty));
         for (old, new) in globals.kept {
             let known = self.changes.len();
-            self.compare_types(None, &new.name, &old.ty, &new.ty);
+            self.compare_types(None, new.name(), &old.ty, &new.ty);
             match (&old.initializer, &new.initializer) {
                 (Initializer::Constant(before), Initializer::Constant(after)) => {
-                    self.compare_defaults(None, from_ref(&new.name), Some(before), Some(after));
+                    self.compare_defaults(None, from_ref(new.name()), Some(before), Some(after));
                 }
                 (Initializer::Code(before), Initializer::Code(after)) if self.is_same_body(before, after) => {}
-                _ => self.record(None, &new.name, Edit::Initializer),
+                _ => self.record(None, new.name(), Edit::Initializer),
             }
             self.changes_shared_globals |= self.changes.len() > known && may_hold_containers(&old.ty);
-            self.record_if((old.flags, old.mutable) != (new.flags, new.mutable), None, &new.name, Edit::Marks);
+            self.record_if((old.flags, old.mutable) != (new.flags, new.mutable), None, new.name(), Edit::Marks);
         }
     }
 
@@ -215,14 +214,14 @@ impl Plan {
 
     fn compare_functions(&mut self, owner: Owner, old: &[Arc<Function>], new: &[Arc<Function>]) {
         let functions = self.match_up(owner, if owner.is_some() { "method" } else { "function" }, old, new);
-        self.changed_signatures.extend(functions.added.iter().chain(&functions.removed).map(|def| def.name.clone()));
+        self.changed_signatures.extend(functions.added.iter().chain(&functions.removed).map(|def| def.name().clone()));
         for (old, new) in functions.kept {
             let (owner, is_same_signature) = (owner.map(|(_, new)| new), self.is_same_signature(old, new));
-            if !is_same_signature || old.name != new.name {
-                self.changed_signatures.extend([old.name.clone(), new.name.clone()]);
+            if !is_same_signature || old.name() != new.name() {
+                self.changed_signatures.extend([old.name().clone(), new.name().clone()]);
             }
-            self.record_if(!is_same_signature, owner, &new.name, Edit::Signature);
-            self.record_if(is_same_signature && !self.is_same_body(old, new), owner, &new.name, Edit::Body);
+            self.record_if(!is_same_signature, owner, new.name(), Edit::Signature);
+            self.record_if(is_same_signature && !self.is_same_body(old, new), owner, new.name(), Edit::Body);
         }
     }
 

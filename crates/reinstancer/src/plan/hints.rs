@@ -71,7 +71,7 @@ impl Features for Arc<ClassDef> {
             return Vec::new();
         }
         let mut features = member_names(&self.properties);
-        features.extend(self.methods.iter().map(|method| Feature::Method(method.name.clone())));
+        features.extend(self.methods.iter().map(|method| Feature::Method(method.name().clone())));
         if features.is_empty() {
             features.push(Feature::EmptyChild(self.parent.clone()));
         }

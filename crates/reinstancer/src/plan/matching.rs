@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Annotations, ClassDef, ConstDef, EnumDef, Function, GlobalDef, InterfaceDef, Name, PropertyDef, StructDef,
-    VariantDef,
+    Annotations, ClassDef, ConstDef, EnumDef, Function, GlobalDef, InterfaceDef, Name, PropertyDef, StructDef, Symbol,
+    SymbolKind, VariantDef,
 };
 use hashbrown::HashSet;
 
@@ -15,6 +15,11 @@ use super::{Change, Edit, Names, Path, Plan, Rename, pair};
 pub(crate) trait Declaration {
     fn name(&self) -> &Name;
     fn annotations(&self) -> &Annotations;
+
+    /// Properties, fields and variants have none.
+    fn symbol(&self) -> Option<&Symbol> {
+        None
+    }
 
     fn names(&self) -> Names<'_, Name> {
         Names { name: self.name().clone(), was: &self.annotations().was }
@@ -43,6 +48,9 @@ impl Plan {
     ) -> Matched<'a, T> {
         let new_owner = owner.map(|(_, new)| new);
         let sources = pair_declarations(old.iter(), new.iter());
+        for symbol in old.iter().chain(new).filter_map(T::symbol).filter(|it| it.kind != SymbolKind::Declared) {
+            self.generated.insert(symbol.name.clone(), symbol.clone());
+        }
         let is_reordered = !sources.iter().flatten().is_sorted();
         let mut unclaimed: Vec<_> = old.iter().map(Some).collect();
         let (mut kept, mut added) = (Vec::new(), Vec::new());
@@ -132,7 +140,7 @@ pub(super) fn owner<'a, T: Declaration>(old: &'a T, new: &'a T) -> Owner<'a> {
 }
 
 macro_rules! declarations {
-    ($($ty:ty: $($name:ident).+;)*) => {$(
+    ($($ty:ty: $($name:ident).+ $(, $symbol:ident)?;)*) => {$(
         impl Declaration for $ty {
             fn name(&self) -> &Name {
                 &self.$($name).+
@@ -141,18 +149,22 @@ macro_rules! declarations {
             fn annotations(&self) -> &Annotations {
                 &self.annotations
             }
+
+            $(fn symbol(&self) -> Option<&Symbol> {
+                Some(&self.$symbol)
+            })?
         }
     )*};
 }
 
 declarations! {
-    Arc<EnumDef>: symbol.name;
-    Arc<StructDef>: symbol.name;
-    Arc<ClassDef>: symbol.name;
-    Arc<InterfaceDef>: name;
-    Arc<ConstDef>: name;
-    Arc<GlobalDef>: name;
-    Arc<Function>: name;
+    Arc<EnumDef>: symbol.name, symbol;
+    Arc<StructDef>: symbol.name, symbol;
+    Arc<ClassDef>: symbol.name, symbol;
+    Arc<InterfaceDef>: symbol.name, symbol;
+    Arc<ConstDef>: symbol.name, symbol;
+    Arc<GlobalDef>: symbol.name, symbol;
+    Arc<Function>: symbol.identifier, symbol;
     PropertyDef: name;
     VariantDef: name;
 }

@@ -14,7 +14,7 @@ pub(crate) mod statements;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Name, Program, Symbol};
+use bpvm_bytecode::{Annotations, Name, Program, Symbol, SymbolKind};
 pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
 pub(crate) use matching::pair_declarations;
@@ -81,6 +81,8 @@ pub struct Plan {
     late_marked: HashSet<Name>,
     /// By a declaration's new path: the names that have come into its `@was` an edit or more after it was renamed.
     late_marks: HashMap<Path, Vec<Name>>,
+    /// The placements, constants in bodies and items of the REPL, by name.
+    generated: HashMap<Name, Symbol>,
     /// What went without a successor, so that no `@was` applies to it.
     removed: HashSet<Path>,
 }
@@ -162,33 +164,40 @@ impl Plan {
         self.edited_properties.get(class).into_iter().flatten()
     }
 
-    /// The changes that a report lists. It leaves out a change to a component's class that only repeats one to its
-    /// property, which has the same path, or the coming or going of its owner.
+    /// The symbol of a declaration that the compiler has made up, in either program.
+    pub(crate) fn generated_symbol(&self, path: &Path) -> Option<&Symbol> {
+        self.generated.get(&path.name).filter(|_| path.owner.is_none())
+    }
+
+    /// The changes that a report lists. It leaves out those that only repeat another, on a declaration that is inside
+    /// another: the class `Hero.walk` has the path of the property `Hero.walk`, and comes and goes with `Hero`.
     pub(crate) fn reported_changes(&self) -> impl Iterator<Item = &Change> {
-        let made: HashSet<_> = (self.changes.iter())
-            .map(|Change { subject, edit, .. }| (subject.owner.as_deref(), &*subject.name, discriminant(edit)))
-            .collect();
+        let made: HashSet<_> =
+            self.changes.iter().map(|Change { subject, edit, .. }| (subject.clone(), discriminant(edit))).collect();
         self.changes.iter().filter(move |Change { subject, edit, .. }| {
-            let Some((owner, name)) = subject.name.rsplit_once('.').filter(|_| subject.owner.is_none()) else {
-                return true;
+            let Some(symbol) = self.generated_symbol(subject) else { return true };
+            let Some(owner) = &symbol.owner else { return true };
+            let has_same_edit = |other: Path| made.contains(&(other, discriminant(edit)));
+            let comes_or_goes_with = |other: &Symbol| {
+                matches!(edit, Edit::Added(_) | Edit::Removed(_)) && has_same_edit(Path::new(None, &other.name))
             };
-            let (is_whole, kind) = (matches!(edit, Edit::Added(_) | Edit::Removed(_)), discriminant(edit));
-            !(made.contains(&(Some(owner), name, kind)) || is_whole && made.contains(&(None, owner, kind)))
+            match symbol.kind {
+                SymbolKind::LocalConstant(2..) => {
+                    !comes_or_goes_with(&owner.child(SymbolKind::LocalConstant(1), symbol.identifier.clone()))
+                }
+                _ => !comes_or_goes_with(owner) && !has_same_edit(Path::new(Some(&owner.name), &symbol.identifier)),
+            }
         })
     }
 
-    /// What a class, struct or enum of the old program is called now.
+    /// What a class, struct, enum or interface of the old program is called now.
     pub(crate) fn successor<'a>(&'a self, old: &'a Symbol) -> &'a Symbol {
         self.successors.get(old).unwrap_or(old)
     }
 
-    pub(crate) fn interface_successor(&self, old: &Name) -> Name {
-        self.successor(&Symbol::script(old.clone())).name.clone()
-    }
-
     /// Words the loss of a property that a save would no longer hold, though the running program declares it.
     pub(crate) fn explain_unsaved(&mut self) {
-        let globals = self.new.globals.iter().map(|def| ((None, &def.name), def.flags));
+        let globals = self.new.globals.iter().map(|def| ((None, &def.symbol.name), def.flags));
         let mut declared: HashMap<_, _> = globals.collect();
         for class in &self.new.classes {
             declared.extend(class.properties.iter().map(|def| ((Some(&class.symbol.name), &def.name), def.flags)));

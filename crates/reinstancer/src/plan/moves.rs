@@ -59,7 +59,7 @@ impl Plan {
             let parent = class.as_ref().and_then(|class| after.classes[class].parent.as_ref());
             let inherited = parent.and_then(|parent| self.moves.get(&Some(parent.name.clone()))).cloned();
             let inherited: HashSet<&Move> = inherited.iter().flat_map(|moves| &**moves).collect();
-            let name = class.map(|class| class.name);
+            let name = class.map(|class| class.name.clone());
             for moved in self.moves.get(&name).cloned().unwrap_or_default().iter() {
                 if moved.is_in_time && !inherited.contains(moved) {
                     self.record_at(name.as_ref(), &moved.to, Edit::Moved(FieldPath::spell(&moved.from)));
@@ -114,8 +114,8 @@ impl<'p> Declarations<'p> {
             }
         }
         let globals = program.globals.iter().map(|global| {
-            let plain = PropertyDef::new(global.name.clone(), global.ty.clone(), global.start.clone());
-            (&*global.name, PropertyDef { annotations: global.annotations.clone(), ..plain })
+            let plain = PropertyDef::new(global.symbol.name.clone(), global.ty.clone(), global.start.clone());
+            (&*global.symbol.name, PropertyDef { annotations: global.annotations.clone(), ..plain })
         });
         let (mut members, mut components) = (HashMap::new(), HashMap::new());
         for def in &program.classes {
@@ -243,7 +243,8 @@ pub(super) fn moved_names(old: &Program, new: &Program) -> HashSet<Name> {
         let members =
             program.classes.iter().map(|def| &def.properties).chain(program.structs.iter().map(|def| &def.fields));
         let members = members.flatten().map(|def| (&def.name, &def.annotations));
-        for (name, annotations) in members.chain(program.globals.iter().map(|def| (&def.name, &def.annotations))) {
+        for (name, annotations) in members.chain(program.globals.iter().map(|def| (&def.symbol.name, &def.annotations)))
+        {
             for path in annotations.moved_from() {
                 names.extend(path.last().into_iter().chain([name]).cloned());
             }

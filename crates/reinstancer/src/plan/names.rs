@@ -38,12 +38,12 @@ pub fn surviving_type(
 ) -> Result<Type, Name> {
     let follow = |symbol: &Symbol| match symbol.origin {
         Origin::Native => Some(symbol.clone()),
-        Origin::Script => new_name(&symbol.name).map(Symbol::script),
+        Origin::Script => new_name(&symbol.name).map(|name| Symbol::parse_type(Origin::Script, &name)),
     };
     ty.map_named(&mut |leaf| match leaf {
         Type::Struct(symbol) => follow(symbol).map(Type::Struct).ok_or_else(|| symbol.name.clone()),
         Type::Enum(symbol) => follow(symbol).map(Type::Enum).ok_or_else(|| symbol.name.clone()),
-        Type::Interface(name) => new_name(name).map(Type::Interface).ok_or_else(|| name.clone()),
+        Type::Interface(symbol) => follow(symbol).map(Type::Interface).ok_or_else(|| symbol.name.clone()),
         Type::Object(class) | Type::Class(class) => {
             let mut lineage = std::iter::successors(Some(class.clone()), parent);
             let nearest = lineage.find_map(|class| follow(&class)).unwrap_or_else(Symbol::object);
@@ -63,14 +63,14 @@ pub fn surviving_type(
 }
 
 /// A type with each declaration that it names replaced.
-pub(crate) fn map_symbols(ty: &Type, symbol: impl Fn(&Symbol) -> Symbol, interface: impl Fn(&Name) -> Name) -> Type {
+pub(crate) fn map_symbols(ty: &Type, symbol: impl Fn(&Symbol) -> Symbol) -> Type {
     let Ok(mapped) = ty.map_named::<std::convert::Infallible>(&mut |leaf| {
         Ok(match leaf {
             Type::Struct(own) => Type::Struct(symbol(own)),
             Type::Enum(own) => Type::Enum(symbol(own)),
             Type::Object(own) => Type::Object(symbol(own)),
             Type::Class(own) => Type::Class(symbol(own)),
-            Type::Interface(name) => Type::Interface(interface(name)),
+            Type::Interface(own) => Type::Interface(symbol(own)),
             Type::Bool
             | Type::Int
             | Type::Float

@@ -17,7 +17,7 @@ impl Plan {
 
     /// An old type in the new program's names.
     pub(super) fn type_now(&self, old: &Type) -> Type {
-        map_symbols(old, |symbol| self.successor(symbol).clone(), |name| self.interface_successor(name))
+        map_symbols(old, |symbol| self.successor(symbol).clone())
     }
 
     /// Whether an old type names a struct or an enum that changed.

@@ -20,7 +20,7 @@ pub struct Describer<'h> {
     class_keys: HashMap<ClassId, Name>,
     /// By class that the program no longer has.
     last_parents: HashMap<ClassId, ClassId>,
-    interfaces: HashSet<&'h Name>,
+    interfaces: HashSet<&'h Symbol>,
     /// How many earlier versions of each name have a key.
     versions: HashMap<Symbol, usize>,
     /// The keys of the interfaces that the program no longer has.
@@ -37,7 +37,7 @@ impl<'h> Describer<'h> {
             removed_classes: Vec::new(),
             class_keys: HashMap::new(),
             last_parents: schema.retired_classes().map(|(class, _, parent)| (class, parent)).collect(),
-            interfaces: program.interfaces.iter().map(|def| &def.name).collect(),
+            interfaces: program.interfaces.iter().map(|def| &def.symbol).collect(),
             versions: HashMap::new(),
             removed_interfaces: Vec::new(),
         };
@@ -73,9 +73,9 @@ impl<'h> Describer<'h> {
             }
             Kind::Object(class) => self.class_key(*class).to_string(),
             Kind::Class(class) => format!("class<{}>", self.class_key(*class)),
-            Kind::Interface(name) if self.interfaces.contains(name) => name.to_string(),
-            Kind::Interface(name) => {
-                let key = self.key(&Symbol::script(name.clone()), false);
+            Kind::Interface(symbol) if self.interfaces.contains(symbol) => symbol.to_string(),
+            Kind::Interface(symbol) => {
+                let key = self.key(symbol, false);
                 self.removed_interfaces.push(key.clone());
                 key
             }
@@ -131,7 +131,7 @@ impl<'h> Describer<'h> {
         out.key("interfaces")?;
         out.begin_list()?;
         for def in &self.heap.schema().program().interfaces {
-            write_name(out, &def.name, &def.annotations)?;
+            write_name(out, &def.symbol.name, &def.annotations)?;
         }
         self.removed_interfaces.iter().try_for_each(|key| out.put(key.as_str()))?;
         out.end()

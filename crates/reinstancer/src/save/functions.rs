@@ -19,7 +19,7 @@ pub fn write(out: &mut Writer<'_>, program: &Program) -> Result<()> {
         for function in functions.iter().filter(|function| !function.annotations.was.is_empty()) {
             out.begin_record()?;
             out.optional_entry("owner", owner)?;
-            out.entry("name", &function.name)?;
+            out.entry("name", function.name())?;
             out.entry("was", &function.annotations.was[..])?;
             out.end()?;
         }
@@ -42,7 +42,7 @@ pub fn read(document: Json<'_>, plan: &mut Plan) -> Result<()> {
         let old_owner = owner.map(|owner| plan.old_name(None, owner).unwrap_or(owner).clone());
         let marked = saved.remove(&owner.cloned()).unwrap_or_default();
         let new: Vec<_> =
-            functions.iter().map(|it| Names { name: it.name.clone(), was: &it.annotations.was }).collect();
+            functions.iter().map(|it| Names { name: it.name().clone(), was: &it.annotations.was }).collect();
         let mut old: Vec<_> = marked.iter().map(|(name, was)| Names { name: name.clone(), was }).collect();
         // The saved program may have had any other name that the running one knows, unless it had given that name up.
         let mut known: HashSet<&Name> = marked.iter().flat_map(|(name, was)| was.iter().chain([name])).collect();

@@ -51,7 +51,7 @@ impl<'s> Keys<'s> {
                 None => Ok(()),
             };
         for json in document.get("interfaces", Json::list)? {
-            declare(short_name(json)?, |key| Type::Interface(key.name))?;
+            declare(short_name(json)?, Type::Interface)?;
         }
         for json in document.get("types", Json::list)? {
             declare(name(json)?, if json.find("variants").is_some() { Type::Enum } else { Type::Struct })?;
@@ -80,7 +80,7 @@ impl<'s> Keys<'s> {
         let mut program = Program::default();
         for json in document.get("interfaces", Json::list)? {
             if let (symbol, true) = spelling::symbol(short_name(json)?) {
-                let def = InterfaceDef { name: symbol.name, methods: Vec::new(), annotations: annotations(json)? };
+                let def = InterfaceDef { symbol, methods: Vec::new(), annotations: annotations(json)? };
                 program.interfaces.push(Arc::new(def));
             }
         }
@@ -99,7 +99,7 @@ impl<'s> Keys<'s> {
                 (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
             let bare = ClassDef::new(symbol, Some(parent));
             program.classes.push(Arc::new(ClassDef {
-                interfaces,
+                interfaces: interfaces.into_iter().map(Symbol::script).collect(),
                 properties,
                 annotations: annotations(json)?,
                 ..bare
@@ -183,7 +183,7 @@ impl<'s> Keys<'s> {
         let kind = match ty {
             Type::Struct(key) | Type::Enum(key) => return self.ids[&*key.name],
             Type::Object(key) => Kind::Object(self.classes[&*key.name]),
-            Type::Interface(key) => Kind::Interface(spelling::symbol(key).0.name),
+            Type::Interface(key) => Kind::Interface(spelling::symbol(&key.name).0),
             Type::Class(key) => Kind::Class(self.classes[&*key.name]),
             Type::Array(element) => Kind::Array(self.resolve(element, staging)),
             Type::Map(key, value) => {
@@ -224,11 +224,11 @@ pub(super) fn name<'s>(json: Json<'s>) -> Result<&'s str> {
 }
 
 fn without_keys(ty: &Type) -> Type {
-    map_symbols(ty, |key| spelling::symbol(&key.name).0, |key| spelling::symbol(key).0.name)
+    map_symbols(ty, |key| spelling::symbol(&key.name).0)
 }
 
 pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {
     let (start, initializer) = (Constant::None, Initializer::Constant(Constant::None));
     let PropertyDef { name, ty, flags, annotations, .. } = def;
-    Arc::new(GlobalDef { name, ty, mutable: true, start, initializer, flags, annotations })
+    Arc::new(GlobalDef { symbol: Symbol::script(name), ty, mutable: true, start, initializer, flags, annotations })
 }

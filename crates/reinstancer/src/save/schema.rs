@@ -111,10 +111,10 @@ fn compared_globals(saved: &Program, running: &Program, missing: MissingGlobals)
     let old_paths = saved.globals.iter().flat_map(|def| def.annotations.moved_from());
     let moved_from: HashSet<Name> = old_paths.map(|path| path[0].clone()).collect();
     let is_compared = |(def, source): &(&Arc<GlobalDef>, Option<usize>)| {
-        let may_be_moved_to = def.annotations.moved_from().next().is_some() || moved_from.contains(&*def.name);
+        let may_be_moved_to = def.annotations.moved_from().next().is_some() || moved_from.contains(&*def.symbol.name);
         missing == MissingGlobals::Initialize || source.is_some() || may_be_moved_to
     };
-    running.globals.iter().zip(sources).filter(is_compared).map(|(def, _)| def.name.clone()).collect()
+    running.globals.iter().zip(sources).filter(is_compared).map(|(def, _)| def.symbol.name.clone()).collect()
 }
 
 /// Finds the running program's classes for those of a save.
@@ -189,13 +189,13 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
             ..ClassDef::new(def.symbol.clone(), def.parent.clone())
         })
     });
-    let globals = program.globals.iter().filter(|def| !def.flags.transient && has_global(&def.name));
+    let globals = program.globals.iter().filter(|def| !def.flags.transient && has_global(&def.symbol.name));
     Program {
         enums: program.enums.clone(),
         structs: structs.map(Arc::new).collect(),
         interfaces: interfaces.map(Arc::new).collect(),
         classes: classes.collect(),
-        globals: globals.map(|def| global(bare(&def.name, &def.ty, &def.annotations))).collect(),
+        globals: globals.map(|def| global(bare(&def.symbol.name, &def.ty, &def.annotations))).collect(),
         ..Program::default()
     }
 }

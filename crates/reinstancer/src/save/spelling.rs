@@ -22,7 +22,8 @@ pub fn key(symbol: &Symbol) -> String {
 /// The name in a key, and whether the saved program has that very declaration.
 pub fn symbol(key: &str) -> (Symbol, bool) {
     let (name, is_current) = key.split_once('~').map_or((key, true), |(name, _)| (name, false));
-    (name.strip_prefix(HOST).map_or_else(|| Symbol::script(name), Symbol::native), is_current)
+    let (origin, name) = name.strip_prefix(HOST).map_or((Origin::Script, name), |name| (Origin::Native, name));
+    (Symbol::parse_type(origin, name), is_current)
 }
 
 /// Reads a type. `declared` gives the type that each key stands for.

@@ -6,6 +6,7 @@
 use std::io::Write;
 use std::rc::Rc;
 
+use bpvm_bytecode::Name;
 use bpvm_object::{Class, Field, Object, Property, Value};
 use bpvm_vm::{Machine, World};
 use hashbrown::HashSet;
@@ -88,7 +89,8 @@ impl<'h> Encoder<'_, 'h> {
         self.out.optional_entry("parent", parent.as_ref())?;
         self.out.optional_entry("was", &class.def.annotations.was[..])?;
         self.out.optional_entry("actor", class.is_actor)?;
-        self.out.optional_entry("interfaces", &class.def.interfaces[..])?;
+        let interfaces: Vec<Name> = class.def.interfaces.iter().map(|interface| interface.name.clone()).collect();
+        self.out.optional_entry("interfaces", &interfaces[..])?;
         self.out.optional_key("properties")?;
         self.properties(class)?;
         self.out.optional_key("defaults")?;

@@ -22,8 +22,8 @@ pub enum Assumption {
     Function(Symbol),
     Method(ClassId, Name),
     StructMethod(TypeId, Name),
-    /// The signature of a method of an interface, by the names of both.
-    InterfaceMethod(Name, Name),
+    /// The signature of a method of an interface.
+    InterfaceMethod(Symbol, Name),
     /// Whether any descendant of a class overrides a method.
     Overridden(ClassId, Name),
     /// The id of a type. A struct or enum gets a new id when its layout changes, so this covers its fields' offsets.
@@ -41,7 +41,7 @@ pub enum Assumption {
     FoldVaries(ClassId, Name),
     Global(Name),
     /// The value of a `const`.
-    Constant(Name),
+    Constant(Symbol),
 }
 
 /// What a lookup has found.
@@ -108,8 +108,8 @@ impl Assumption {
             Self::Method(class, name) => Answer::Function(schema.find_method(schema.get_class(*class)?.id, name)?),
             Self::StructMethod(ty, name) => Answer::Function(schema.find_struct_method(*ty, name)?),
             Self::InterfaceMethod(interface, name) => {
-                let def = schema.program().interfaces.iter().find(|def| def.name == *interface)?;
-                Answer::Signature(def.methods.iter().find(|method| method.name == *name)?.signature())
+                let def = schema.program().interfaces.iter().find(|def| def.symbol == *interface)?;
+                Answer::Signature(def.methods.iter().find(|method| method.name() == name)?.signature())
             }
             Self::Overridden(class, name) => {
                 Answer::Flag(family(class)?.skip(1).any(|descendant| descendant.own_function(name).is_some()))
@@ -149,7 +149,7 @@ impl Assumption {
                 let address = Address::of(globals.address().as_ptr()).word() + global.offset;
                 Answer::Global(Global { ty: global.ty, address })
             }
-            Self::Constant(name) => Answer::Constant(Constant(schema.find_constant(name)?.clone())),
+            Self::Constant(symbol) => Answer::Constant(Constant(schema.find_constant(symbol)?.clone())),
         })
     }
 }

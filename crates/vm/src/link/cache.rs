@@ -12,7 +12,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Name, Origin, Type, self_check_eq};
+use bpvm_bytecode::{Origin, Symbol, Type, self_check_eq};
 use bpvm_object::{ClassId, FunctionId, Heap, Root, Selector, TypeId};
 use hashbrown::{HashMap, HashSet};
 
@@ -34,7 +34,7 @@ pub struct CodeCache {
     /// By function.
     resumptions: Vec<Option<Resumption>>,
     /// Each `const` that some code loads.
-    pub(super) constants: HashMap<Name, SharedConstant>,
+    pub(super) constants: HashMap<Symbol, SharedConstant>,
     /// How many times a function has been linked.
     links: u64,
 }
@@ -166,8 +166,8 @@ impl CodeCache {
         for assumption in assumptions {
             if self.assumptions[assumption].dependents.is_empty() {
                 self.assumptions.remove(assumption);
-                if let Assumption::Constant(name) = assumption {
-                    self.constants.remove(name);
+                if let Assumption::Constant(symbol) = assumption {
+                    self.constants.remove(symbol);
                 }
             }
         }

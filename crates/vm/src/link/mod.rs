@@ -83,7 +83,7 @@ impl Machine {
         if let Some(entry) = self.code.named(origin, selector) {
             return Ok(entry);
         }
-        let symbol = Symbol { name: self.heap.selector_name(selector).clone(), origin };
+        let symbol = Symbol::new(origin, self.heap.selector_name(selector).clone());
         let function = self.heap.schema().find_function(&symbol);
         let entry = self.link(function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?, None)?;
         self.code.bind(&self.heap, Referrer::Named(origin, selector), entry);

@@ -120,7 +120,7 @@ impl<'m> ProgramView<'m> {
     }
 
     /// The result type of a method that is called through an interface. It may be one of `Object`'s.
-    pub fn interface_result(&mut self, interface: &Name, name: &Name) -> Option<TypeId> {
+    pub fn interface_result(&mut self, interface: &Symbol, name: &Name) -> Option<TypeId> {
         if let Answer::Signature(signature) = self.assume(Assumption::InterfaceMethod(interface.clone(), name.clone()))
         {
             return signature.result.clone().map(|ty| self.resolve(&ty));
@@ -196,19 +196,19 @@ impl<'m> ProgramView<'m> {
     }
 
     /// The one read-only copy of a `const`, and its type.
-    pub fn shared_constant(&mut self, name: &Name) -> Result<(Root, TypeId), Error> {
-        let Answer::Constant(constant) = self.assume(Assumption::Constant(name.clone())) else {
+    pub fn shared_constant(&mut self, symbol: &Symbol) -> Result<(Root, TypeId), Error> {
+        let Answer::Constant(constant) = self.assume(Assumption::Constant(symbol.clone())) else {
             unreachable!("the constant is declared")
         };
         let def = constant.0.clone();
         let ty = self.resolve(&def.ty);
         let Machine { code, heap, .. } = &mut *self.machine;
-        let shared = match code.constants.get(name) {
+        let shared = match code.constants.get(symbol) {
             Some(shared) => shared.clone(),
             None => {
                 let value = heap.constant(ty, &def.value, true)?;
                 let shared = SharedConstant { value, types: types_named_in(&def.value).into_iter().collect() };
-                code.constants.insert(name.clone(), shared.clone());
+                code.constants.insert(symbol.clone(), shared.clone());
                 shared
             }
         };

@@ -108,7 +108,7 @@ fn host_function(machine: &Machine, id: FunctionId) -> NativeFunction {
         _ => None,
     };
     // A program may be checked against a host's declarations, with no host behind them.
-    machine.functions.get(class, &function.name).cloned().unwrap_or_else(|| missing(function.qualified_name()))
+    machine.functions.get(class, function.name()).cloned().unwrap_or_else(|| missing(function.qualified_name()))
 }
 
 fn missing(name: String) -> NativeFunction {

@@ -1,7 +1,7 @@
 //! Follows the names that waiting tasks depend on into the new program: those of functions, their classes, and events.
 //! It is the only part of carrying tasks that asks the plan about names.
 
-use bpvm_bytecode::{Name, Symbol, Type};
+use bpvm_bytecode::{Name, Origin, Symbol, Type};
 use bpvm_object::{Class, ClassId, Field, FunctionId, Schema, TypeId};
 use bpvm_vm::Place;
 use hashbrown::{HashMap, HashSet};
@@ -34,7 +34,7 @@ impl Names {
         // Of two functions that claim one earlier name, the first in the source has it.
         functions.sort_by_key(|(_, function)| function.annotations.span);
         for (id, function) in functions {
-            let owner: Option<Name> = function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into());
+            let owner = function.symbol.owner.as_ref().map(|owner| &owner.name);
             let receiver = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
                 None => Some(Receiver::None),
                 Some(Type::Object(class)) => schema.class_id(class).map(Receiver::Class),
@@ -42,10 +42,10 @@ impl Names {
                 Some(_) => None,
             };
             let Some(receiver) = receiver else { continue };
-            names.functions.insert((function.name.clone(), receiver), id);
-            for alias in plan.aliases(owner.as_ref(), &function.name, &function.annotations) {
+            names.functions.insert((function.name().clone(), receiver), id);
+            for alias in plan.aliases(owner, function.name(), &function.annotations) {
                 names.functions.entry((alias.clone(), receiver)).or_insert(id);
-                names.earlier_callees.entry(function.name.clone()).or_default().insert(alias);
+                names.earlier_callees.entry(function.name().clone()).or_default().insert(alias);
             }
         }
         for class in &plan.new.classes {
@@ -79,7 +79,8 @@ impl Names {
     pub fn owner(&self, schema: &Schema, plan: &Plan, place: &Place) -> Option<(Name, Option<ClassId>)> {
         let name = plan.successor(&Symbol::script(place.owner.clone()?)).name.clone();
         let names = [Some(&name), self.classes.get(&name), place.outline.owner.as_ref()];
-        let find = |name: &Name| Some((name.clone(), Some(schema.class_id(&Symbol::script(name.clone()))?)));
+        let find =
+            |name: &Name| Some((name.clone(), Some(schema.class_id(&Symbol::parse_type(Origin::Script, name))?)));
         let found = names.into_iter().flatten().find_map(find);
         Some(found.unwrap_or((name, None)))
     }

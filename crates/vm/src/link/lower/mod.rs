@@ -11,7 +11,7 @@ mod tasks;
 mod values;
 
 use bpvm_bytecode::limits::FRAME_BYTES;
-use bpvm_bytecode::{self as bytecode, Builtin, Callee, FieldPath, Function, Instr, Reg, Type};
+use bpvm_bytecode::{self as bytecode, Builtin, Callee, Function, Instr, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Kind, TypeId, WORD};
 use hashbrown::HashMap;
 
@@ -187,7 +187,7 @@ impl Lowering<'_> {
             Instr::Store { ref place, src } => self.store(place, self.var(src)),
             Instr::Pin { object, ref path } => {
                 let object = object.map(|object| self.var(object));
-                self.code.runtime(None, RuntimeCall::Pin(FieldPath::parse(path)), object.as_slice());
+                self.code.runtime(None, RuntimeCall::Pin(path.clone()), object.as_slice());
             }
             Instr::Unary { op, dst, src } => self.unary(op, self.var(dst), self.var(src)),
             Instr::Binary { op, dst, left, right } => {

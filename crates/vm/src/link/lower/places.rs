@@ -12,8 +12,8 @@ impl Lowering<'_> {
         let fields = &place.fields;
         match place.base {
             PlaceBase::Register(register) => self.load_part(dst, self.var(register), fields),
-            PlaceBase::Constant(ref name) => {
-                let (value, ty) = self.program.shared_constant(name)?;
+            PlaceBase::Constant(ref symbol) => {
+                let (value, ty) = self.program.shared_constant(symbol)?;
                 let whole = self.temporary(ty);
                 self.embed(whole, value)?;
                 self.load_part(dst, whole, fields);
@@ -156,8 +156,8 @@ impl Lowering<'_> {
 
     fn memory(&mut self, base: &PlaceBase) -> (Memory, TypeId) {
         match *base {
-            PlaceBase::Global(ref name) => {
-                let global = self.program.global(name);
+            PlaceBase::Global(ref symbol) => {
+                let global = self.program.global(&symbol.name);
                 (Memory::Global(global.address), global.ty)
             }
             PlaceBase::Element { array, index } => {

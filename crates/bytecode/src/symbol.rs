@@ -1,0 +1,220 @@
+//! The identity of a declaration.
+//!
+//! A [`Symbol`] is an interned [`Path`]: equal paths share one allocation, so comparing or hashing a symbol looks at one
+//! pointer. A path says nothing of files or positions, so a declaration has the same symbol in every version of a program.
+//! The table holds its paths weakly, and a path is freed with the last program, heap or save that mentions it.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+
+use hashbrown::DefaultHashBuilder;
+use weak_table::WeakHashSet;
+
+use crate::limits::COMPONENT_NESTING;
+
+/// An identifier.
+pub type Name = Arc<str>;
+
+/// Who declared a name. A script may hide a native name with its own, and then both exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Origin {
+    Script,
+    Native,
+}
+
+/// Identifies a type, a function, a global or a constant. Symbols sort by name.
+#[derive(Clone)]
+pub struct Symbol(Arc<Path>);
+
+/// Where a declaration is among the others.
+#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Path {
+    /// The whole path as text, such as `Hero.walk`, which is how messages, saves and `@was` name the declaration. It is
+    /// made from the other fields: ask those, and do not take this apart.
+    pub name: Name,
+    pub origin: Origin,
+    /// The declaration that it is inside. A top-level one has none.
+    pub owner: Option<Symbol>,
+    /// Its own name, such as the `walk` of `Hero.walk`.
+    pub identifier: Name,
+    pub kind: SymbolKind,
+}
+
+/// Tells apart the declarations that have one owner and one identifier. Classes, functions, globals and the like share
+/// a namespace, so they need no kinds of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum SymbolKind {
+    /// A top-level declaration, or a method.
+    Declared,
+    /// The class that is generated for a component. `Hero.walk` is that of the component `walk` of `Hero`.
+    Placement,
+    /// A `const` in a body, numbered from 1 among those of its name. The second `LIMIT` in `main` is `main.LIMIT.2`.
+    LocalConstant(u32),
+    /// A function or a global that serves one input of the REPL. Its identifier is a label that no script can write.
+    Repl,
+}
+
+static PATHS: LazyLock<Mutex<WeakHashSet<Weak<Path>, DefaultHashBuilder>>> = LazyLock::new(Mutex::default);
+
+impl Symbol {
+    /// A top-level declaration.
+    pub fn new(origin: Origin, identifier: impl Into<Name>) -> Self {
+        Self::intern(origin, None, identifier.into(), SymbolKind::Declared)
+    }
+
+    pub fn script(identifier: impl Into<Name>) -> Self {
+        Self::new(Origin::Script, identifier)
+    }
+
+    pub fn native(identifier: impl Into<Name>) -> Self {
+        Self::new(Origin::Native, identifier)
+    }
+
+    /// A function or a global of the REPL's, with the label that traces show for it.
+    pub fn repl(label: impl Into<Name>) -> Self {
+        Self::intern(Origin::Script, None, label.into(), SymbolKind::Repl)
+    }
+
+    /// A declaration inside this one.
+    pub fn child(&self, kind: SymbolKind, identifier: impl Into<Name>) -> Self {
+        Self::intern(self.origin, Some(self.clone()), identifier.into(), kind)
+    }
+
+    /// The type that a save or a user means by a [name](Path::name). Only the class of a component has a dot in it.
+    pub fn parse_type(origin: Origin, name: &str) -> Self {
+        // No program nests deeper, so a longer name stays in one piece and matches nothing.
+        let mut identifiers = name.splitn(COMPONENT_NESTING + 1, '.');
+        let outermost = Self::new(origin, identifiers.next().unwrap_or_default());
+        identifiers.fold(outermost, |owner, identifier| owner.child(SymbolKind::Placement, identifier))
+    }
+
+    /// The root of every class chain.
+    pub fn object() -> Self {
+        static OBJECT: LazyLock<Symbol> = LazyLock::new(|| Symbol::native("Object"));
+        OBJECT.clone()
+    }
+
+    /// The ancestor of every class that can be placed in another.
+    pub fn component() -> Self {
+        static COMPONENT: LazyLock<Symbol> = LazyLock::new(|| Symbol::native("Component"));
+        COMPONENT.clone()
+    }
+
+    /// The class of the handles that `async` gives.
+    pub fn task() -> Self {
+        static TASK: LazyLock<Symbol> = LazyLock::new(|| Symbol::native("Task"));
+        TASK.clone()
+    }
+
+    /// The same path, as the host would declare it.
+    pub fn to_native(&self) -> Self {
+        Self::intern(Origin::Native, self.owner.as_ref().map(Self::to_native), self.identifier.clone(), self.kind)
+    }
+
+    /// Whether it is the class that is generated for a component.
+    pub fn is_placement(&self) -> bool {
+        self.kind == SymbolKind::Placement
+    }
+
+    /// Whether it serves one input of the REPL, or is inside something that does.
+    pub fn is_repl_item(&self) -> bool {
+        self.kind == SymbolKind::Repl || self.owner.as_ref().is_some_and(Self::is_repl_item)
+    }
+
+    fn intern(origin: Origin, owner: Option<Self>, identifier: Name, kind: SymbolKind) -> Self {
+        let name = match (&owner, kind) {
+            (None, _) => identifier.clone(),
+            (Some(owner), SymbolKind::LocalConstant(number @ 2..)) => format!("{owner}.{identifier}.{number}").into(),
+            (Some(owner), _) => format!("{owner}.{identifier}").into(),
+        };
+        let path = Path { name, origin, owner, identifier, kind };
+        let mut paths = PATHS.lock().unwrap_or_else(PoisonError::into_inner);
+        Self(paths.get(&path).unwrap_or_else(|| {
+            let path = Arc::new(path);
+            paths.insert(path.clone());
+            path
+        }))
+    }
+}
+
+impl Deref for Symbol {
+    type Target = Path;
+
+    #[inline]
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl PartialEq for Symbol {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Symbol {}
+
+/// It hashes the address, so the order of a hash table of symbols must never show. With any key that order is random.
+impl Hash for Symbol {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+impl Ord for Symbol {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Symbol {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Debug for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Symbol").field("name", &self.name).field("origin", &self.origin).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_are_equal_exactly_if_their_paths_are() {
+        let walk = Symbol::script("Hero").child(SymbolKind::Placement, "walk");
+        assert_eq!(walk, Symbol::parse_type(Origin::Script, "Hero.walk"));
+        assert_ne!(walk, walk.to_native());
+        assert_ne!(walk, Symbol::script("Hero").child(SymbolKind::Declared, "walk"));
+        assert_eq!(&*Symbol::script("main").child(SymbolKind::LocalConstant(2), "LIMIT").name, "main.LIMIT.2");
+    }
+
+    #[test]
+    fn the_table_forgets_the_symbols_that_nothing_holds() {
+        for number in 0..100_000 {
+            Symbol::parse_type(Origin::Script, &format!("Class{number}.part"));
+        }
+        assert!(PATHS.lock().unwrap().capacity() < 10_000);
+    }
+
+    #[test]
+    fn a_name_with_endless_dots_makes_a_shallow_path() {
+        let symbol = Symbol::parse_type(Origin::Script, &"a.".repeat(100_000));
+        assert_eq!(std::iter::successors(symbol.owner.as_ref(), |it| it.owner.as_ref()).count(), COMPONENT_NESTING);
+    }
+}
