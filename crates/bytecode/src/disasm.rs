@@ -24,7 +24,9 @@ pub fn function(function: &Function, sources: &Sources) -> String {
         write!(f, "{}fn {}(", if function.is_async { "async " } else { "" }, function.qualified_name())?;
         separated(f, &function.params, |f, param| write!(f, "{}: {}", param.name, param.ty))?;
         f.write_char(')')?;
-        function.result.iter().try_for_each(|result| write!(f, " -> {result}"))?;
+        if let Some(result) = &function.result {
+            write!(f, " -> {result}")?;
+        }
         writeln!(f)?;
         body(f, function, sources)
     })
@@ -136,13 +138,17 @@ operands! {
 
 impl<T: Operand> Operand for Vec<T> {
     fn add_to(&self, line: &mut Operands) {
-        self.iter().for_each(|operand| operand.add_to(line));
+        for operand in self {
+            operand.add_to(line);
+        }
     }
 }
 
 impl<T: Operand> Operand for Option<T> {
     fn add_to(&self, line: &mut Operands) {
-        self.iter().for_each(|operand| operand.add_to(line));
+        if let Some(operand) = self {
+            operand.add_to(line);
+        }
     }
 }
 

@@ -50,7 +50,7 @@ pub use program::{
 };
 pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};
-pub use symbol::{Name, Origin, Path, Symbol, SymbolKind};
+pub use symbol::{Name, Origin, Symbol, SymbolKind, SymbolPath};
 pub use types::{Signature, Type};
 pub use verify::{Violation, debug_verify, verify};
 pub use waiting::{AwaitPoint, Awaits, Boundary, FoldedSource, KeptLocal, Role, StatementSite, mark_shadowed};

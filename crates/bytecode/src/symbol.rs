@@ -1,6 +1,6 @@
 //! The identity of a declaration.
 //!
-//! A [`Symbol`] is an interned [`Path`]: equal paths share one allocation, so comparing or hashing a symbol looks at one
+//! A [`Symbol`] is an interned [`SymbolPath`]: equal paths share one allocation, so comparing or hashing a symbol looks at one
 //! pointer. A path says nothing of files or positions, so a declaration has the same symbol in every version of a program.
 //! The table holds its paths weakly, and a path is freed with the last program, heap or save that mentions it.
 
@@ -27,12 +27,12 @@ pub enum Origin {
 
 /// Identifies a type, a function, a global or a constant. Symbols sort by name.
 #[derive(Clone)]
-pub struct Symbol(Arc<Path>);
+pub struct Symbol(Arc<SymbolPath>);
 
 /// Where a declaration is among the others.
 #[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
-pub struct Path {
+pub struct SymbolPath {
     /// The whole path as text, such as `Hero.walk`, which is how messages, saves and `@was` name the declaration. It is
     /// made from the other fields: ask those, and do not take this apart.
     pub name: Name,
@@ -58,7 +58,7 @@ pub enum SymbolKind {
     Repl,
 }
 
-static PATHS: LazyLock<Mutex<WeakHashSet<Weak<Path>, DefaultHashBuilder>>> = LazyLock::new(Mutex::default);
+static PATHS: LazyLock<Mutex<WeakHashSet<Weak<SymbolPath>, DefaultHashBuilder>>> = LazyLock::new(Mutex::default);
 
 impl Symbol {
     /// A top-level declaration.
@@ -84,7 +84,7 @@ impl Symbol {
         Self::intern(self.origin, Some(self.clone()), identifier.into(), kind)
     }
 
-    /// The type that a save or a user means by a [name](Path::name). Only the class of a component has a dot in it.
+    /// The type that a save or a user means by a [name](SymbolPath::name). Only the class of a component has a dot in it.
     pub fn parse_type(origin: Origin, name: &str) -> Self {
         // No program nests deeper, so a longer name stays in one piece and matches nothing.
         let mut identifiers = name.splitn(COMPONENT_NESTING + 1, '.');
@@ -131,7 +131,7 @@ impl Symbol {
             (Some(owner), SymbolKind::LocalConstant(number @ 2..)) => format!("{owner}.{identifier}.{number}").into(),
             (Some(owner), _) => format!("{owner}.{identifier}").into(),
         };
-        let path = Path { name, origin, owner, identifier, kind };
+        let path = SymbolPath { name, origin, owner, identifier, kind };
         let mut paths = PATHS.lock().unwrap_or_else(PoisonError::into_inner);
         Self(paths.get(&path).unwrap_or_else(|| {
             let path = Arc::new(path);
@@ -142,10 +142,10 @@ impl Symbol {
 }
 
 impl Deref for Symbol {
-    type Target = Path;
+    type Target = SymbolPath;
 
     #[inline]
-    fn deref(&self) -> &Path {
+    fn deref(&self) -> &SymbolPath {
         &self.0
     }
 }

@@ -1,5 +1,8 @@
 //! Runs an input's statements and initializers, in the order written. A global counts as declared once its initializer
 //! has finished, so a failure leaves the earlier global of that name as it was.
+//!
+//! One input may need several *versions* of a global. In `let hp = float(hp);` the old `int` and the new `float` must
+//! exist together, so the old one moves to a global of the REPL's own, its *storage*, until the input has run.
 
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, Result, Value};
@@ -42,11 +45,11 @@ impl Session {
         let with = |versions: &[&Version]| {
             let mut source_set = self.source_set.clone();
             let latest = latest_versions(versions.iter().copied());
-            source_set.globals.retain(|other| !latest.contains_key(&other.shape.name));
-            let settled = versions.iter().filter(|&&version| std::ptr::eq(latest[&version.global.name], version));
+            source_set.globals.retain(|other| !latest.contains_key(&other.declared.name));
+            let last_versions = versions.iter().filter(|&&version| std::ptr::eq(latest[&version.global.name], version));
             source_set
                 .globals
-                .extend(settled.map(|version| Global { shape: version.global.clone(), input: self.inputs }));
+                .extend(last_versions.map(|version| Global { declared: version.global.clone(), input: self.inputs }));
             source_set
         };
         let all = || agenda.replaced.iter().chain(planned.iter().copied());
@@ -72,12 +75,17 @@ impl Session {
                     moving.push((global.name.clone(), load(heap(cx), &last.storage.name)?));
                     options.fresh_globals.extend([global.name.clone(), storage.name.clone()]);
                 }
-                None => _ = options.fresh_globals.insert(storage.name.clone()),
+                None => {
+                    options.fresh_globals.insert(storage.name.clone());
+                }
             }
         }
         bpvm_reinstancer::reload(machine(cx), compiled.program, &options)?;
         self.source_set = compiled.source_set;
-        Ok(moving.iter().try_for_each(|(name, value)| store(heap(cx), name, &heap(cx).get(value)))?)
+        for (name, value) in &moving {
+            store(heap(cx), name, &heap(cx).get(value))?;
+        }
+        Ok(())
     }
 }
 

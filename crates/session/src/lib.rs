@@ -37,12 +37,12 @@ pub struct Session {
     source_set: SourceSet,
     history: VecDeque<UndoStep>,
     inputs: u64,
-    /// These only save work, so a question may change them too.
+    /// These two are only caches, so the methods that take `&self` may fill them.
     parses: RefCell<FileCache>,
     compiler: RefCell<Option<Compiler>>,
 }
 
-/// What the user should hear of a change that stands.
+/// What to show the user after a change has been applied.
 pub struct Notice {
     /// The warnings about the source that is new.
     pub warnings: Vec<Diagnostic>,
@@ -55,7 +55,7 @@ pub struct Notice {
 /// What it takes to undo a change.
 struct UndoStep {
     source_set: SourceSet,
-    /// The globals that were declared together with it.
+    /// The globals that the input which made the change declared.
     entered: HashSet<Name>,
 }
 
@@ -118,25 +118,29 @@ impl Session {
             self.history.back().ok_or_else(|| internal::error(ErrorKind::NotFound, "there is no change to undo"))?;
         let mut source_set = step.source_set.clone();
         let positions: HashMap<Name, usize> =
-            step.source_set.globals.iter().map(|then| then.shape.name.clone()).zip(0..).collect();
-        let mut settled: HashSet<Name> = positions.keys().cloned().collect();
+            step.source_set.globals.iter().map(|then| then.declared.name.clone()).zip(0..).collect();
+        let mut up_to_date: HashSet<Name> = positions.keys().cloned().collect();
         for now in &self.source_set.globals {
-            match positions.get(&now.shape.name).map(|&position| &mut source_set.globals[position]) {
+            match positions.get(&now.declared.name).map(|&position| &mut source_set.globals[position]) {
+                // It is the same declaration as before the change.
                 Some(then) if then.input == now.input => {}
                 // The change gave this name to another global, by a `@was`.
                 Some(then)
-                    if step.entered.contains(&now.shape.name)
-                        && !now.shape.was.is_empty()
-                        && now.shape.was != then.shape.was => {}
+                    if step.entered.contains(&now.declared.name)
+                        && !now.declared.was.is_empty()
+                        && now.declared.was != then.declared.was => {}
+                // It has been declared again, and the newer declaration stays.
                 Some(then) => {
-                    settled.remove(&now.shape.name);
+                    up_to_date.remove(&now.declared.name);
                     *then = now.clone();
                 }
-                None if step.entered.contains(&now.shape.name) => {}
+                // It came with the change, and goes with it.
+                None if step.entered.contains(&now.declared.name) => {}
+                // It was declared after the change.
                 None => source_set.globals.push(now.clone()),
             }
         }
-        let compiled = self.compile_with(cx, source_set, parse("", 1), &settled)?;
+        let compiled = self.compile_with(cx, source_set, parse("", 1), &up_to_date)?;
         let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, &Options::default())?;
         hide_repl_details(&mut outcome.report, &compiled.source_set, &HashSet::new());
         self.source_set = compiled.source_set;
@@ -172,16 +176,16 @@ impl Session {
         self.compile_with(cx, source_set, parse(text, line), &HashSet::new())
     }
 
-    /// See [`Request`] for `input` and `settled`.
+    /// See [`Request`] for `input` and `up_to_date`.
     fn compile_with(
         &self,
         cx: &Context,
         mut source_set: SourceSet,
         input: Arc<ParsedFile>,
-        settled: &HashSet<Name>,
+        up_to_date: &HashSet<Name>,
     ) -> Result<Compiled> {
         let (mut report, mut compiler) = (bpvm_compiler::Report::default(), self.compiler.borrow_mut());
-        let request = Request { input, installed: heap(cx).schema().program(), settled };
+        let request = Request { input, installed: heap(cx).schema().program(), up_to_date };
         let assembly = source_set.assemble(&request, &mut self.parses.borrow_mut(), &mut report);
         let compiler = compiler.get_or_insert_with(|| Compiler::new(internal::host_api(cx).clone()));
         let (mut compilation, agenda) = compiler.compile_input(&assembly.files, assembly.prompt(), report);
@@ -237,7 +241,7 @@ fn parse(text: &str, line: u32) -> Arc<ParsedFile> {
 /// Leaves out of a report what is only the REPL's way of doing things: the functions that run inputs, the start values
 /// that stand in for forgotten initializers, and the globals that the input is about to set.
 fn hide_repl_details(report: &mut Report, source_set: &SourceSet, entered: &HashSet<Name>) {
-    let remembered: HashSet<&str> = source_set.globals.iter().map(|global| &*global.shape.name).collect();
+    let remembered: HashSet<&str> = source_set.globals.iter().map(|global| &*global.declared.name).collect();
     report.lines.retain_mut(|line| {
         if entered.contains(&*line.subject) {
             line.edits.retain(|edit| matches!(edit, Edit::Removed(_) | Edit::Renamed(_)));

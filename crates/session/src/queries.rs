@@ -23,7 +23,7 @@ impl Session {
     /// The names that could stand between two pieces of an input.
     pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
         let (input, installed) = (parse(&format!("{before}{CURSOR}{after}"), 1), heap(cx).schema().program());
-        let (request, mut report) = (Request { input, installed, settled: &HashSet::new() }, Report::default());
+        let (request, mut report) = (Request { input, installed, up_to_date: &HashSet::new() }, Report::default());
         let assembly = self.source_set.clone().assemble(&request, &mut self.parses.borrow_mut(), &mut report);
         let mut compiler = Compiler::for_editor(internal::host_api(cx).clone());
         compiler.declare(&assembly.files, Some(assembly.prompt()), &mut report);

@@ -1,5 +1,5 @@
-//! What a session's program is made of: files, declarations that were typed, and globals. The latest word on a name
-//! wins, so typing a declaration hides a file's, and reading the file again takes the name back.
+//! What a session's program is made of: files, declarations that were typed, and globals. The latest declaration of
+//! a name wins, so typing one hides a file's, and reading the file again brings that back.
 //!
 //! A source set is plain data and cheap to copy. A change is made to a copy, which is kept only if it compiles.
 
@@ -40,7 +40,7 @@ struct TypedDeclaration {
 
 #[derive(Clone)]
 pub(crate) struct Global {
-    pub shape: Remembered,
+    pub declared: Remembered,
     /// The number of the input that declared it, which tells it from a later one of the same name.
     pub input: u64,
 }
@@ -49,8 +49,8 @@ pub(crate) struct Global {
 pub(crate) struct Request<'r> {
     pub input: Arc<ParsedFile>,
     pub installed: &'r Program,
-    /// The globals whose types are already spelled for the new program.
-    pub settled: &'r HashSet<Name>,
+    /// The globals whose types already have the new program's names, and so must not follow its renames. An undo has them.
+    pub up_to_date: &'r HashSet<Name>,
 }
 
 /// All that the compiler is given.
@@ -94,7 +94,7 @@ impl SourceSet {
 
     pub fn remove(&mut self, names: &HashSet<&str>) {
         self.typed.retain(|typed| !names.contains(&*typed.name));
-        self.globals.retain(|global| !names.contains(&*global.shape.name));
+        self.globals.retain(|global| !names.contains(&*global.declared.name));
         self.hidden.extend(names.iter().map(|&name| Name::from(name)));
     }
 
@@ -125,7 +125,7 @@ impl SourceSet {
             files.declarations.extend(typed.iter().map(|typed| Declaration { file, entry: typed.entry }));
         }
         self.follow_types(&files, &entered, request, report);
-        let globals = self.globals.iter().map(|global| global.shape.clone()).collect();
+        let globals = self.globals.iter().map(|global| global.declared.clone()).collect();
         Assembly { files, input: file, globals, new_files }
     }
 
@@ -160,7 +160,7 @@ impl SourceSet {
         let mut names = newly_claimed(declared(), installed);
         names.extend(declared().filter_map(name_of));
         self.typed.retain(|typed| !names.contains(&*typed.name));
-        self.globals.retain(|global| !names.contains(&*global.shape.name));
+        self.globals.retain(|global| !names.contains(&*global.declared.name));
         self.hidden.retain(|name| !names.contains(&**name));
         drop(names);
         self.texts = reader.used;
@@ -186,10 +186,13 @@ impl SourceSet {
             }
             entered.insert(name);
             // The old value of a global is in sight until the new one is worked out, even if a file declared it.
-            if let Some(old) = installed.get(name).filter(|_| last[name] == entry && !claimed.contains(name)) {
+            if last[name] == entry
+                && !claimed.contains(name)
+                && let Some(old) = installed.get(name)
+            {
                 let (ty, was) = (old.ty.clone(), old.annotations.was.clone());
-                let shape = Remembered { name: name.into(), ty, mutable: old.mutable, flags: old.flags, was };
-                self.globals.push(Global { shape, input: 0 });
+                let declared = Remembered { name: name.into(), ty, mutable: old.mutable, flags: old.flags, was };
+                self.globals.push(Global { declared, input: 0 });
             }
         }
         entered
@@ -199,14 +202,14 @@ impl SourceSet {
         let mut declarations = take(&mut files.declarations);
         let declared: HashSet<&str> = declarations.iter().filter_map(|&at| name_of(files.item(at))).collect();
         self.hidden.retain(|name| declared.contains(&**name));
-        let replaced = self.globals.iter().map(|global| &global.shape.name).chain(&self.hidden);
+        let replaced = self.globals.iter().map(|global| &global.declared.name).chain(&self.hidden);
         let replaced: HashSet<&str> = replaced.chain(self.typed.iter().map(|it| &it.name)).map(|it| &**it).collect();
         declarations.retain(|&at| name_of(files.item(at)).is_none_or(|name| !replaced.contains(name)));
         drop(declared);
         files.declarations = declarations;
     }
 
-    /// Spells each global's type for the new program.
+    /// Renames the types in each global's type as the new program does, and reports a global whose type is gone.
     fn follow_types(&mut self, files: &Files, entered: &HashSet<&str>, request: &Request<'_>, report: &mut Report) {
         let successors = successors(files, request);
         let new_name = |old: &Name| successors.get(&**old).map(|&new| Name::from(new));
@@ -214,18 +217,20 @@ impl SourceSet {
         let parent = |class: &Symbol| Option::clone(parents.get(class)?);
         // A syntax error may have hidden the type's declaration.
         let is_sure = !report.has_errors();
-        self.globals.retain_mut(|Global { shape, .. }| {
-            if request.settled.contains(&shape.name) {
+        self.globals.retain_mut(|Global { declared, .. }| {
+            if request.up_to_date.contains(&declared.name) {
                 return true;
             }
-            let followed = surviving_type(&shape.ty, &parent, &new_name).map(|ty| shape.ty = ty);
+            let followed = surviving_type(&declared.ty, &parent, &new_name).map(|ty| declared.ty = ty);
             if let Err(lost) = &followed
                 && is_sure
-                && !entered.contains(&*shape.name)
+                && !entered.contains(&*declared.name)
             {
-                let message = format!("`{lost}` cannot go, as the global `{}` has the type {}", shape.name, shape.ty);
-                report
-                    .add(Diagnostic::error(Code::UnknownType, message).help(format!("`:remove {}` first", shape.name)));
+                let message =
+                    format!("`{lost}` cannot go, as the global `{}` has the type {}", declared.name, declared.ty);
+                report.add(
+                    Diagnostic::error(Code::UnknownType, message).help(format!("`:remove {}` first", declared.name)),
+                );
             }
             followed.is_ok()
         });

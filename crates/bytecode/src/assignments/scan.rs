@@ -157,7 +157,7 @@ impl<'p> Scan<'_, 'p> {
         self.escape(rest);
     }
 
-    /// A method does to the parts that its receiver came from whatever it does to its `self`.
+    /// Notes a call of a struct's method. If `grow` assigns `self.xp`, then `stats.grow()` assigns `stats.xp`.
     fn struct_call(&mut self, parts: Vec<Part<'p>>, receiver: Reg, method: &Name) {
         match self.shapes.receiver(self.type_of(receiver), method) {
             Some(own) => self.assign(parts, Some(&own)),
@@ -170,7 +170,9 @@ impl<'p> Scan<'_, 'p> {
             _ if builtin.is(Fact::KeepsNothing) => {}
             // Handing the elements on shares only the containers that are inside them.
             [container, rest @ ..] if builtin.is(Fact::ReturnsElements) => {
-                if let Some(dst) = dst.filter(|_| self.has_nested_containers(*container)) {
+                if let Some(dst) = dst
+                    && self.has_nested_containers(*container)
+                {
                     self.flow(dst, self.sources_of(*container));
                 }
                 self.escape(rest);
@@ -229,7 +231,8 @@ impl<'p> Scan<'_, 'p> {
         }
     }
 
-    /// Notes that a register was read from these parts. A local is a second holder, and is followed no further.
+    /// Notes that a register was read from these parts. If it is a local, their containers have a second
+    /// holder and escape at once.
     fn flow(&mut self, dst: Reg, mut parts: Vec<Part<'p>>) {
         parts.retain(|part| self.holds_container(dst) && self.shapes.holds_container(part.ty));
         if self.code.registers[dst.0 as usize].name.is_some() {

@@ -26,8 +26,10 @@ pub fn check(code: &Bytecode, arguments: usize, uses: &[Uses]) -> Checked {
                 Instr::Jump { .. } | Instr::JumpIf { .. } | Instr::JumpUnless { .. } => true,
                 _ => goes_back,
             };
-            let jumps = jumps_to.get_mut(target).filter(|_| is_allowed);
-            jumps.ok_or_else(|| at(code, position, "the jump cannot go there".into()))?.push(position);
+            match jumps_to.get_mut(target) {
+                Some(jumps) if is_allowed => jumps.push(position),
+                _ => return Err(at(code, position, "the jump cannot go there".into())),
+            }
         }
     }
 

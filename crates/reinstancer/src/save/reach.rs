@@ -187,7 +187,7 @@ impl<'h> Search<'h> {
 
     fn scan_struct(&mut self, holder: &StructValue<'h>) -> Result<()> {
         for (field, value) in holder.structure().own_properties().iter().zip(holder.fields()) {
-            // Boxes can hold each other in so many ways that each way cannot be followed.
+            // Shared boxes can be reached by exponentially many paths, so each is looked into only once.
             if field.ty == TypeId::ANY && is_box(self.heap, &value) {
                 let word = word_in(holder, field);
                 if !self.seen.insert(word)? {
