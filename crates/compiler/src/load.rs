@@ -26,7 +26,7 @@ pub struct Loaded {
 }
 
 /// A top-level declaration or import: its file, and its position among the entries of that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Declaration {
     pub file: FileId,
     pub entry: usize,

@@ -67,6 +67,15 @@ impl ParsedFile {
         })
     }
 
+    /// The text of a stretch, without the bodies in it.
+    pub fn text_outside_bodies(&self, span: Span) -> impl Iterator<Item = &str> {
+        let inside = &self.functions()[self.functions().partition_point(|(_, body)| body.start < span.start)..];
+        let bodies = inside.iter().map(|&(_, body)| body).take_while(move |body| body.end <= span.end);
+        let starts = std::iter::once(span.start).chain(bodies.clone().map(|body| body.end));
+        let ends = bodies.map(|body| body.start).chain([span.end]);
+        starts.zip(ends).map(|(start, end)| self.source().text().get(start as usize..end as usize).unwrap_or_default())
+    }
+
     pub(crate) fn has_errors(&self) -> bool {
         !self.parsed().errors.is_empty()
     }
@@ -97,7 +106,8 @@ impl ParsedFile {
     pub(crate) fn shift_to(&self, new: &Self) -> Option<Shift> {
         let is_same = new.has_sound_declarations()
             && self.0.borrow_dependent().declarations == new.0.borrow_dependent().declarations
-            && self.text_between_bodies().eq(new.text_between_bodies());
+            && self.functions().len() == new.functions().len()
+            && self.text_outside_bodies(self.whole()).eq(new.text_outside_bodies(new.whole()));
         let ends = self.functions().iter().zip(new.functions()).map(|((_, old), (_, new))| (old.end, new.end));
         is_same.then(|| Shift { ends: ends.collect() })
     }
@@ -119,11 +129,8 @@ impl ParsedFile {
         &self.0.borrow_dependent().functions
     }
 
-    fn text_between_bodies(&self) -> impl Iterator<Item = Option<&str>> {
-        let (text, bodies) = (self.source().text(), self.functions().iter().map(|(_, body)| body.range()));
-        let starts = std::iter::once(0).chain(bodies.clone().map(|body| body.end));
-        let ends = bodies.map(|body| body.start).chain([text.len()]);
-        starts.zip(ends).map(|(start, end)| text.get(start..end))
+    fn whole(&self) -> Span {
+        Span::new(0, self.source().text().len() as u32)
     }
 }
 

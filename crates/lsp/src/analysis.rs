@@ -1,7 +1,7 @@
 //! One program as it is now, on the incremental compiler. A request asks it only for the part that it needs: the
 //! diagnostics, or the meanings of the names in some stretch.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
 use std::rc::Rc;
 
@@ -27,11 +27,27 @@ pub struct Compilers {
     spare: Option<Compiler>,
 }
 
+/// The files of a program, parsed.
+pub struct Parsed {
+    pub files: Files,
+    report: Report,
+    /// In the order of their ids.
+    documents: Vec<(Key, Rc<Document>)>,
+}
+
+/// Which compiler an analysis takes, and gives back at its end.
+pub enum Use {
+    /// The one that is kept for this root.
+    Kept(Key),
+    Spare,
+    /// A new one, for a program that is too small to gain from the work of others.
+    Once,
+}
+
 pub struct Analysis<'w> {
     workspace: &'w Workspace,
-    /// It goes back to the workspace at the end: under this root, or else as the spare.
     compiler: Option<Compiler>,
-    home: Option<Key>,
+    usage: Use,
     report: Report,
     /// In the order of their ids.
     files: Vec<(Key, Rc<Document>)>,
@@ -54,10 +70,11 @@ impl Compilers {
     }
 
     /// Takes out a compiler, and has it declare a program.
-    fn declare(&mut self, home: Option<&str>, files: &Files, report: &mut Report) -> Compiler {
-        let used = match home {
-            Some(root) => self.kept.remove(root),
-            None => self.spare.take(),
+    fn declare(&mut self, usage: &Use, files: &Files, report: &mut Report) -> Compiler {
+        let used = match usage {
+            Use::Kept(root) => self.kept.remove(root),
+            Use::Spare => self.spare.take(),
+            Use::Once => Some(Compiler::for_editor(self.api.clone())),
         };
         let is_new = used.is_none();
         let mut compiler = used.unwrap_or_else(|| Compiler::for_editor(self.api.clone()));
@@ -71,40 +88,41 @@ impl Compilers {
     }
 }
 
+impl Parsed {
+    /// The root is the first file.
+    pub fn load(workspace: &Workspace, root: &str, overlay: &Overlay) -> Self {
+        let mut report = Report::default();
+        let mut reader = Reader { workspace, overlay, read: HashMap::new() };
+        let files = load(&[root], &mut reader, &mut workspace.parses.borrow_mut(), &mut report);
+        let documents = files.sources.files().iter().filter_map(|file| reader.read.remove_entry(file.path())).collect();
+        Self { files, report, documents }
+    }
+}
+
 impl<'w> Analysis<'w> {
-    /// A program that has an open file.
-    pub fn of_edited(workspace: &'w Workspace, root: &str) -> Self {
-        Self::new(workspace, root, &Overlay::new(), Some(root.into()))
+    pub fn new(workspace: &'w Workspace, Parsed { files, mut report, documents }: Parsed, usage: Use) -> Self {
+        let compiler = Some(workspace.compilers.borrow_mut().declare(&usage, &files, &mut report));
+        Analysis { workspace, compiler, usage, report, files: documents }
     }
 
-    /// One of the many programs that a search may pass through.
-    pub fn in_passing(workspace: &'w Workspace, root: &str, overlay: &Overlay) -> Self {
-        Self::new(workspace, root, overlay, None)
+    /// A program that has an open file.
+    pub fn of_edited(workspace: &'w Workspace, root: &str, overlay: &Overlay) -> Self {
+        Self::new(workspace, Parsed::load(workspace, root, overlay), Use::Kept(root.into()))
     }
 
     /// The program that a request's file is part of.
     pub fn around(target: &Target<'w>, overlay: &Overlay) -> Self {
-        let root = &target.workspace.roots(&target.key)[0];
-        Self::new(target.workspace, root, overlay, Some(root.clone()))
-    }
-
-    fn new(workspace: &'w Workspace, root: &str, overlay: &Overlay, home: Option<Key>) -> Self {
-        let mut report = Report::default();
-        let mut reader = Reader { workspace, overlay, read: BTreeMap::new() };
-        let loaded = load(&[root], &mut reader, &mut workspace.parses.borrow_mut(), &mut report);
-        let compiler = Some(workspace.compilers.borrow_mut().declare(home.as_deref(), &loaded, &mut report));
-        let files = loaded.sources.files().iter().filter_map(|file| reader.read.remove_entry(file.path())).collect();
-        Analysis { workspace, compiler, home, report, files }
+        Self::of_edited(target.workspace, &target.workspace.roots(&target.key)[0], overlay)
     }
 
     pub fn model(&self) -> &Model {
         self.compiler().model()
     }
 
-    /// Checks the bodies that need it, and gives all diagnostics. It is called at most once.
-    pub fn check(&mut self) -> Vec<Diagnostic> {
+    /// The diagnostics of all declarations, and of the bodies in some files. It is called at most once.
+    pub fn check(&mut self, is_wanted: impl Fn(FileId) -> bool) -> Vec<Diagnostic> {
         let mut report = take(&mut self.report);
-        self.compiler.as_mut().expect("it is lent until the end").check(&mut report);
+        self.compiler.as_mut().expect("it is lent until the end").check(is_wanted, &mut report);
         report.finish()
     }
 
@@ -155,9 +173,10 @@ impl<'w> Analysis<'w> {
 impl Drop for Analysis<'_> {
     fn drop(&mut self) {
         let mut compilers = self.workspace.compilers.borrow_mut();
-        match self.home.take() {
-            Some(root) => compilers.kept.extend(self.compiler.take().map(|compiler| (root, compiler))),
-            None => compilers.spare = self.compiler.take(),
+        match &self.usage {
+            Use::Kept(root) => compilers.kept.extend(self.compiler.take().map(|compiler| (root.clone(), compiler))),
+            Use::Spare => compilers.spare = self.compiler.take(),
+            Use::Once => {}
         }
     }
 }
@@ -166,7 +185,7 @@ impl Drop for Analysis<'_> {
 struct Reader<'a> {
     workspace: &'a Workspace,
     overlay: &'a Overlay,
-    read: BTreeMap<Key, Rc<Document>>,
+    read: HashMap<Key, Rc<Document>>,
 }
 
 impl Loader for Reader<'_> {

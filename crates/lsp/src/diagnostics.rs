@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bpvm_compiler::{Code, Diagnostic};
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, PublishDiagnosticsParams, Uri};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Overlay};
 use crate::workspace::{Key, Workspace};
 
 /// The files for which the editor shows diagnostics. It goes on showing them until it is told not to.
@@ -22,11 +22,11 @@ impl Published {
         }
         let roots: BTreeSet<Key> = workspace.open_files().map(|key| workspace.roots(key)[0].clone()).collect();
         for root in &roots {
-            let mut analysis = Analysis::of_edited(workspace, root);
+            let mut analysis = Analysis::of_edited(workspace, root, &Overlay::new());
             if analysis.file(root).is_none() {
                 continue;
             }
-            for diagnostic in &analysis.check() {
+            for diagnostic in &analysis.check(|_| true) {
                 // One with no place goes at the start of the root.
                 let location = analysis.location(diagnostic.span().unwrap_or_default());
                 let list = &mut lists.entry(location.uri).or_insert_with_key(|uri| empty(uri, None)).diagnostics;

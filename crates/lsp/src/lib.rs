@@ -14,6 +14,7 @@ mod inbox;
 mod navigation;
 mod occurrences;
 mod outline;
+mod pruning;
 mod rename;
 mod server;
 mod signature;

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 
-use bpvm_bytecode::Span;
+use bpvm_bytecode::{FileId, Span};
 use bpvm_compiler::index::Entity;
 use bpvm_compiler::model::Definition;
 use bpvm_compiler::{BodyVersion, Diagnostic};
 use bpvm_grammar::lexer::lex;
 use gen_lsp_types::Location;
 
-use crate::analysis::{Analysis, Overlay};
+use crate::analysis::{Analysis, Overlay, Parsed, Use};
 use crate::document::Document;
+use crate::pruning::{Libraries, ROOT};
 use crate::workspace::{Key, Target, Workspace};
 
 /// Where a name starts. Unlike a span, it means the same in every program that holds the file.
@@ -54,6 +55,9 @@ struct Search<'s> {
     /// A body that several programs have in common is searched once. Two files may have the same function, which is
     /// then one version, so the file counts too.
     searched: HashSet<(BodyVersion, *const Document)>,
+    libraries: Libraries,
+    /// An error in a file that several programs have counts once.
+    errors: HashSet<(Option<Site>, String)>,
 }
 
 impl Occurrences {
@@ -79,8 +83,9 @@ impl Occurrences {
     ) -> Result<Self, String> {
         roots.extend(workspace.roots(&start.0).iter().cloned());
         let found = Occurrences { name: name.into(), ..Occurrences::default() };
-        let (mentions, links, family, searched) = Default::default();
-        let mut search = Search { workspace, overlay, start, found, mentions, links, family, searched };
+        let (mentions, links, family, searched, libraries, errors) = Default::default();
+        let mut search =
+            Search { workspace, overlay, start, found, mentions, links, family, searched, libraries, errors };
         while !roots.is_empty() {
             for root in roots {
                 workspace.check_cancellation()?;
@@ -101,15 +106,22 @@ impl Occurrences {
 
 impl Search<'_> {
     fn add_program(&mut self, root: &str) {
-        let mut analysis = Analysis::in_passing(self.workspace, root, self.overlay);
-        self.found.errors.extend(analysis.check().into_iter().filter(Diagnostic::is_error));
+        let mut parsed = Parsed::load(self.workspace, root, self.overlay);
+        let is_pruned = self.libraries.prune(&mut parsed.files);
+        let is_searched = |file: FileId| !is_pruned || file == ROOT;
+        let mut analysis = Analysis::new(self.workspace, parsed, if is_pruned { Use::Once } else { Use::Spare });
+        for error in analysis.check(is_searched).into_iter().filter(Diagnostic::is_error) {
+            if self.errors.insert((error.span().map(|span| site(&analysis, span)), error.message.clone())) {
+                self.found.errors.push(error);
+            }
+        }
         let (name, start_file) = (self.found.name.as_str(), analysis.file(&self.start.0));
         let index = analysis.index(|span, version| {
             // A library may use a name that each of its importers declares, so the start is looked at in all of them.
             let has_start = Some(span.file) == start_file && span.range().contains(&(self.start.1 as usize));
             let is_new =
                 version.is_none_or(|version| self.searched.insert((version, Rc::as_ptr(analysis.document(span.file)))));
-            has_start || is_new && analysis.text(span).contains(name)
+            is_searched(span.file) && (has_start || is_new && analysis.text(span).contains(name))
         });
         for (&span, entity) in index.mentions.iter().filter(|&(&span, _)| analysis.text(span) == name) {
             let (site, meaning) = (site(&analysis, span), meaning(&analysis, entity));

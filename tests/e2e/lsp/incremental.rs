@@ -88,3 +88,37 @@ fn a_long_list_of_names_is_narrowed_by_the_typed_word_and_asked_for_again() {
     let narrowed = complete("SP499");
     assert_eq!((narrowed.len(), &narrowed[0]["detail"]), (1, &json!("fn spawn499()")));
 }
+
+/// Programs after the first are pruned to what their root needs, unless it declares a name that the library uses.
+#[test]
+fn a_rename_is_tried_in_every_root_over_one_library() {
+    let library = "class Dog { var tail: Tail; fn §speak() { } }
+        class Tail { fn wag() -> Dog { return none; } }
+        fn report() { new Dog().speak(); print(max(1, 2)); }";
+    let import = |rest: &str| format!("import \"library.bps\"; {rest}");
+    let roots = [
+        ("a.bps", import("fn a() { }")),
+        ("b.bps", import("fn b(dog: Dog) { dog.tail.wag().speak(); }")),
+        ("c.bps", import("class Pup extends Dog { fn yap() { } override fn speak() { } }")),
+        ("d.bps", import("fn max(a: int, b: int) -> int { new Dog().speak(); return a; }")),
+    ];
+    let mut editor = Editor::on(&roots.each_ref().map(|(name, text)| (*name, text.as_str())));
+    editor.sandbox.write("library.bps", &library.replace('§', ""));
+    editor.edit("library.bps", library);
+    assert!(editor.ask("rename", json!({ "newName": "yap" })).unwrap_err().contains("would be an error"));
+    let changes = editor.ask("rename", json!({ "newName": "bark" })).unwrap()["changes"].clone();
+    for (file, count) in [("library.bps", 2), ("b.bps", 1), ("c.bps", 1), ("d.bps", 1)] {
+        assert_eq!(editor.edited(file, &changes[editor.uri(file)]).matches("bark").count(), count, "{file}");
+    }
+    // Only `d.bps` gives this name a declaration.
+    editor.edit("library.bps", &library.replace('§', "").replace("max", "§max"));
+    assert_eq!(
+        editor
+            .ask("references", json!({ "context": { "includeDeclaration": true } }))
+            .unwrap()
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+}

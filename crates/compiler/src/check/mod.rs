@@ -72,8 +72,7 @@ pub(crate) struct Findings {
 impl Findings {
     /// Forgets what belongs to the last body.
     pub fn begin_body(&mut self) {
-        self.initializers.clear();
-        self.library_values.clear();
+        (self.initializers, self.library_values) = Default::default();
     }
 
     pub fn take_library_values(&mut self) -> Vec<LibraryValue> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use bpvm_bytecode::{SourceFile, Span};
+use bpvm_bytecode::{FileId, SourceFile, Span};
 
 use super::comparison::Comparison;
 use super::declarations::Declarations;
@@ -12,7 +12,7 @@ use super::{Purpose, Work};
 use crate::check::{BodyChecker, Charges, Findings, Scope};
 use crate::codegen::{self, BodyCode};
 use crate::declare::WrittenBody;
-use crate::model::{Definition, Read};
+use crate::model::{Definition, Reads};
 use crate::tree::Arena;
 use crate::{Diagnostic, Report};
 
@@ -21,7 +21,7 @@ pub(super) struct CheckedBody {
     /// The text that was checked: the function, from its name on.
     source: Arc<SourceFile>,
     range: Range<usize>,
-    reads: Box<[Read]>,
+    reads: Reads,
     /// It names no id of the model, so it can pass from one model to another.
     pub outcome: Arc<Outcome>,
 }
@@ -41,14 +41,20 @@ pub(super) struct Outcome {
 pub struct BodyVersion(u64);
 
 impl Declarations {
-    /// Adds the diagnostics of every body to the report.
-    pub fn check_bodies(&mut self, purpose: Purpose, report: &mut Report, work: &mut Work) -> Findings {
+    /// Adds to the report the diagnostics of the bodies in some files.
+    pub fn check_bodies(
+        &mut self,
+        purpose: Purpose,
+        is_wanted: impl Fn(FileId) -> bool,
+        report: &mut Report,
+        work: &mut Work,
+    ) -> Findings {
         let (mut arena, mut findings) = (Arena::default(), Findings::default());
         findings.meter.charges = self.charges;
         for position in 0..self.written.len() {
             let body = self.written[position];
             let needs_code = purpose == Purpose::Running && !report.has_errors();
-            if !self.reuse(body, needs_code, report, &mut findings) {
+            if is_wanted(body.file) && !self.reuse(body, needs_code, report, &mut findings) {
                 work.bodies_checked += 1;
                 self.check_body(body, needs_code, &arena, report, &mut findings);
                 arena.reset();
@@ -63,9 +69,10 @@ impl Declarations {
         let mut comparison = Comparison::new(&other.model, &self.model);
         for written in &other.written {
             if let Some(body) = &other.checked[written.function.0 as usize]
-                && let Some(Definition::Function(id)) = comparison.counterpart(Definition::Function(written.function))
+                && let Some(Definition::Function(id)) =
+                    comparison.counterparts.of(Definition::Function(written.function))
                 && self.checked[id.0 as usize].is_none()
-                && let Some(reads) = body.reads.iter().map(|&read| comparison.unchanged(read)).collect()
+                && let Some(reads) = comparison.unchanged_reads(&body.reads)
             {
                 let (source, range, outcome) = (body.source.clone(), body.range.clone(), body.outcome.clone());
                 self.checked[id.0 as usize] = Some(CheckedBody { source, range, reads, outcome });

@@ -1,17 +1,12 @@
-//! Compares two models of one host API, as far as a body can tell them apart. Ids differ between models, so a
-//! declaration's *counterpart* is the one of the same owner, name and kind.
+//! Compares two models of one host API, as far as a body can tell them apart.
 //!
 //! Each comparison names every field of its entry. So a new field does not compile until it is compared here, or is
 //! ignored because no body reads it.
 
-use std::mem::discriminant;
-
-use bpvm_bytecode::Origin;
-use hashbrown::HashMap;
-
+use super::counterparts::{Counterparts, PerEntry};
 use crate::model::{
-    Class, ClassId, Definition, Function, FunctionId, Holder, Model, Placement, PlacementId, Read, Struct, StructId,
-    Variable, VariableId, VariableKind,
+    Class, ClassId, Definition, Entry, Function, FunctionId, Holder, Lookup, Model, Placement, PlacementId, Reads,
+    Struct, StructId, Variable, VariableId, VariableKind,
 };
 use crate::types::Ty;
 use crate::with_stack;
@@ -19,79 +14,48 @@ use crate::with_stack;
 pub(super) struct Comparison<'m> {
     old: &'m Model,
     new: &'m Model,
-    answers: HashMap<Read, Option<Read>>,
-    /// Those of the new model, by name.
-    placements: HashMap<&'m str, PlacementId>,
+    pub counterparts: Counterparts<'m>,
+    /// By the old entry, once that has been compared.
+    is_unchanged: PerEntry<Option<bool>>,
 }
 
 impl<'m> Comparison<'m> {
     pub fn new(old: &'m Model, new: &'m Model) -> Self {
-        let placements = new.placement_ids().map(|id| (&*new[id].head.name, id)).collect();
-        Self { old, new, answers: HashMap::with_capacity(old.functions.len() + old.variables.len()), placements }
+        Self { old, new, counterparts: Counterparts::new(old, new), is_unchanged: PerEntry::new(old) }
     }
 
-    /// The same read in the new model, if it gives the same there.
-    pub fn unchanged(&mut self, read: Read) -> Option<Read> {
-        if let Some(&answer) = self.answers.get(&read) {
-            return answer;
+    /// The same reads in the new model, if they all give the same there.
+    pub fn unchanged_reads(&mut self, reads: &Reads) -> Option<Reads> {
+        let (mut entries, mut lookups) = (reads.entries.clone(), reads.lookups.clone());
+        for entry in &mut entries {
+            *entry = self.unchanged(*entry)?;
         }
-        let answer = self.compare(read);
-        self.answers.insert(read, answer);
-        answer
+        for lookup in &mut lookups {
+            if let Some(owner) = lookup.owner {
+                *lookup = Lookup { owner: Some(self.counterpart(owner)?), ..*lookup };
+            }
+            if self.counterparts.finds_new_declaration(*lookup) {
+                return None;
+            }
+        }
+        Some(Reads { entries, lookups })
     }
 
-    pub fn counterpart(&self, definition: Definition) -> Option<Definition> {
-        let head = self.old.head(definition);
-        // The host's declarations are entered first, so they have the same ids in both.
-        if head.origin == Origin::Native {
-            return Some(definition);
+    /// An entry's counterpart, if that is the same.
+    fn unchanged(&mut self, old: Entry) -> Option<Entry> {
+        let new = self.counterparts.of_entry(old)?;
+        if self.is_unchanged[old].is_none() {
+            self.is_unchanged[old] = Some(match (old, new) {
+                (Entry::Definition(old), Entry::Definition(new)) => self.is_same(old, new),
+                (Entry::Placement(old), Entry::Placement(new)) => self.is_same_placement(old, new),
+                _ => false,
+            });
         }
-        let owners = match (definition, self.old.declarer(definition)) {
-            (Definition::Variant(id, _), _) => Some(Definition::Enum(id)),
-            (_, owner) => owner,
-        };
-        let owners = match owners {
-            Some(owner) => [Some(owner), Some(self.counterpart(owner)?)],
-            None => [None, None],
-        };
-        // The function that holds an event's parameters has the name of the event.
-        let find = |model: &Model, owner| match (model.look_up(owner, &head.name)?, definition) {
-            (Definition::Variable(event), Definition::Function(_)) => model[event].event.map(Definition::Function),
-            (found, _) => Some(found),
-        };
-        // A declaration that was refused as a duplicate is not found even in its own model.
-        if find(self.old, owners[0])? != definition {
-            return None;
-        }
-        let found = find(self.new, owners[1])?;
-        let is_alike = match (definition, found) {
-            (Definition::Variant(_, old), Definition::Variant(_, new)) => old == new,
-            _ => discriminant(&definition) == discriminant(&found) && self.new.declarer(found) == owners[1],
-        };
-        (is_alike && self.new.head(found).origin == Origin::Script).then_some(found)
+        (self.is_unchanged[old] == Some(true)).then_some(new)
     }
 
-    fn compare(&mut self, read: Read) -> Option<Read> {
-        match read {
-            Read::Definition(old) => {
-                let new = self.counterpart(old)?;
-                self.is_same(old, new).then_some(Read::Definition(new))
-            }
-            Read::Placement(old) => {
-                let new = *self.placements.get(&*self.old[old].head.name)?;
-                self.is_same_placement(old, new).then_some(Read::Placement(new))
-            }
-            Read::Lookup(id) => {
-                let (owner, name, meaning) = self.old.lookup(id);
-                let counterpart = |definition: Option<Definition>| match definition {
-                    Some(definition) => self.counterpart(definition).map(Some),
-                    None => Some(None),
-                };
-                let (owner, meaning) = (counterpart(owner)?, counterpart(meaning)?);
-                let id = self.new.lookup_id(owner, &name);
-                (self.new.lookup(id).2 == meaning).then_some(Read::Lookup(id))
-            }
-        }
+    fn counterpart(&self, old: Definition) -> Option<Definition> {
+        self.counterparts.of(old)
     }
 
     fn is_same(&mut self, old: Definition, new: Definition) -> bool {
@@ -105,7 +69,7 @@ impl<'m> Comparison<'m> {
             (Definition::Function(old), Definition::Function(new)) => self.is_same_function(old, new),
             (Definition::Variable(old), Definition::Variable(new)) => self.is_same_variable(old, new),
             // An interface's methods are looked up, and the classes that implement it say so themselves.
-            (Definition::Interface(_), Definition::Interface(_)) | (Definition::Variant(..), _) => true,
+            (Definition::Interface(_), Definition::Interface(_)) => true,
             _ => false,
         }
     }
@@ -136,8 +100,8 @@ impl<'m> Comparison<'m> {
     }
 
     fn is_unchanged_class(&mut self, old: ClassId, new: ClassId) -> bool {
-        let read = |id| Read::Definition(Definition::Class(id));
-        with_stack(|| self.unchanged(read(old))) == Some(read(new))
+        let entry = |id| Entry::Definition(Definition::Class(id));
+        with_stack(|| self.unchanged(entry(old))) == Some(entry(new))
     }
 
     fn is_same_placement(&mut self, old: PlacementId, new: PlacementId) -> bool {
@@ -199,13 +163,12 @@ impl<'m> Comparison<'m> {
         let is_same_kind = match (*kind, other.kind) {
             // Code reads these when it runs, so a new default concerns no body.
             (VariableKind::Property(_), VariableKind::Property(_)) => true,
-            (VariableKind::Global { .. }, _) => *kind == other.kind,
+            (VariableKind::Global { .. }, _) => *kind == other.kind && variable.head.symbol() == other.head.symbol(),
             (VariableKind::Field(_, old), VariableKind::Field(_, new)) => old == new && *value == other.value,
             _ => *kind == other.kind && *value == other.value,
         };
         is_same_kind
             && self.is_same_type(*ty, other.ty)
-            && variable.head.symbol() == other.head.symbol()
             && (flags, getter, setter, event.is_some())
                 == (&other.flags, &other.getter, &other.setter, other.event.is_some())
     }

@@ -56,11 +56,7 @@ fn silent_report() -> Report {
 /// An event comes after the function that holds its parameters, which has the same span, and so takes its place.
 fn definitions(model: &Model) -> impl Iterator<Item = Definition> {
     let variants = |id: EnumId| (0..model[id].variants.len() as u32).map(move |index| Definition::Variant(id, index));
-    let variables = model.variable_ids().filter(|&id| model[id].kind != VariableKind::ParameterDefault);
-    (model.class_ids().map(Definition::Class))
-        .chain(model.struct_ids().map(Definition::Struct))
-        .chain(model.enum_ids().flat_map(move |id| variants(id).chain([Definition::Enum(id)])))
-        .chain(model.interface_ids().map(Definition::Interface))
-        .chain(model.function_ids().map(Definition::Function))
-        .chain(variables.map(Definition::Variable))
+    let is_default =
+        |definition| matches!(definition, Definition::Variable(id) if model[id].kind == VariableKind::ParameterDefault);
+    model.definitions().filter(move |&definition| !is_default(definition)).chain(model.enum_ids().flat_map(variants))
 }

@@ -13,12 +13,13 @@
 mod assembly;
 mod bodies;
 mod comparison;
+mod counterparts;
 mod declarations;
 mod indexing;
 mod input;
 
 pub use bodies::BodyVersion;
-use bpvm_bytecode::{HostApi, Program};
+use bpvm_bytecode::{FileId, HostApi, Program};
 use declarations::Declarations;
 
 use crate::check::Findings;
@@ -92,29 +93,29 @@ impl Compiler {
         }
     }
 
-    /// Adds the diagnostics of the bodies to those that [`declare`](Self::declare) has just given.
-    pub fn check(&mut self, report: &mut Report) {
-        self.check_bodies(report);
+    /// Adds the diagnostics of the bodies in some files to those that [`declare`](Self::declare) has just given.
+    pub fn check(&mut self, is_wanted: impl Fn(FileId) -> bool, report: &mut Report) {
+        self.check_bodies(is_wanted, report);
     }
 
     pub fn compile(&mut self, files: &Files, mut report: Report) -> Compilation {
         self.declare(files, None, &mut report);
-        self.check_bodies(&mut report);
+        self.check_bodies(|_| true, &mut report);
         self.finish(report, Vec::new())
     }
 
     /// Compiles a program together with an input of the REPL. The agenda is empty if there is any error.
     pub fn compile_input(&mut self, files: &Files, prompt: Prompt<'_>, mut report: Report) -> (Compilation, Agenda) {
         self.declare(files, Some(prompt), &mut report);
-        let mut findings = self.check_bodies(&mut report);
+        let mut findings = self.check_bodies(|_| true, &mut report);
         let (agenda, functions) = self.current().check_input(prompt.file, &mut report, &mut findings);
         let agenda = if report.has_errors() { Agenda::default() } else { agenda };
         (self.finish(report, functions), agenda)
     }
 
-    fn check_bodies(&mut self, report: &mut Report) -> Findings {
+    fn check_bodies(&mut self, is_wanted: impl Fn(FileId) -> bool, report: &mut Report) -> Findings {
         let declarations = self.declarations.as_mut().expect("the program has been declared");
-        declarations.check_bodies(self.purpose, report, &mut self.work)
+        declarations.check_bodies(self.purpose, is_wanted, report, &mut self.work)
     }
 
     fn finish(&mut self, report: Report, input: Vec<input::InputFunction>) -> Compilation {

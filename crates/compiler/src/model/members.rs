@@ -38,7 +38,7 @@ impl Model {
     }
 
     /// Looks a name up without recording it.
-    pub(super) fn find(&self, owner: Option<Definition>, name: &str) -> Option<Definition> {
+    pub(crate) fn find(&self, owner: Option<Definition>, name: &str) -> Option<Definition> {
         let Some(owner) = owner else { return self.names.get(name).copied() };
         let own = || self.members.get(&owner)?.get(name).copied();
         match owner {

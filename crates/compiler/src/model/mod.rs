@@ -17,14 +17,14 @@ use bpvm_bytecode::{
 };
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
-pub(crate) use reads::Read;
+pub(crate) use reads::{Entry, Lookup, NameHash, Reads};
 
 use crate::types::{Ty, Types};
 
 macro_rules! tables {
     ($($table:ident[$id:ident in $ids:ident]: $entry:ty => $read:expr,)*) => {$(
         #[doc = concat!("A position in [`Model::", stringify!($table), "`].")]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $id(pub u32);
 
         impl Model {
@@ -52,13 +52,13 @@ macro_rules! tables {
 }
 
 tables! {
-    classes[ClassId in class_ids]: Class => |id| Read::Definition(Definition::Class(id)),
-    placements[PlacementId in placement_ids]: Placement => Read::Placement,
-    structs[StructId in struct_ids]: Struct => |id| Read::Definition(Definition::Struct(id)),
-    enums[EnumId in enum_ids]: Enum => |id| Read::Definition(Definition::Enum(id)),
-    interfaces[InterfaceId in interface_ids]: Interface => |id| Read::Definition(Definition::Interface(id)),
-    functions[FunctionId in function_ids]: Function => |id| Read::Definition(Definition::Function(id)),
-    variables[VariableId in variable_ids]: Variable => |id| Read::Definition(Definition::Variable(id)),
+    classes[ClassId in class_ids]: Class => |id| Entry::Definition(Definition::Class(id)),
+    placements[PlacementId in placement_ids]: Placement => Entry::Placement,
+    structs[StructId in struct_ids]: Struct => |id| Entry::Definition(Definition::Struct(id)),
+    enums[EnumId in enum_ids]: Enum => |id| Entry::Definition(Definition::Enum(id)),
+    interfaces[InterfaceId in interface_ids]: Interface => |id| Entry::Definition(Definition::Interface(id)),
+    functions[FunctionId in function_ids]: Function => |id| Entry::Definition(Definition::Function(id)),
+    variables[VariableId in variable_ids]: Variable => |id| Entry::Definition(Definition::Variable(id)),
 }
 
 #[derive(Debug, Default)]
@@ -114,7 +114,7 @@ pub(crate) struct InputScope {
 }
 
 /// Anything that has a name, but a local.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Definition {
     Class(ClassId),
     Struct(StructId),
@@ -327,6 +327,16 @@ impl Model {
             Definition::Function(id) => &self[id].head,
             Definition::Variable(id) => &self[id].head,
         }
+    }
+
+    /// All but the variants. Owners come before their members.
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = Definition> + use<> {
+        (self.class_ids().map(Definition::Class))
+            .chain(self.struct_ids().map(Definition::Struct))
+            .chain(self.enum_ids().map(Definition::Enum))
+            .chain(self.interface_ids().map(Definition::Interface))
+            .chain(self.function_ids().map(Definition::Function))
+            .chain(self.variable_ids().map(Definition::Variable))
     }
 
     /// What kind of thing it is, with its article.

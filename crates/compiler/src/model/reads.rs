@@ -5,104 +5,98 @@
 //! checker cannot forget a dependency.
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::Origin;
 use hashbrown::DefaultHashBuilder;
-use indexmap::{Equivalent, IndexMap};
 
 use super::{Definition, Head, Model, PlacementId, VariableKind};
 
-/// One thing that a body depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Read {
-    Definition(Definition),
-    Placement(PlacementId),
-    /// What a name means. A name that means nothing counts too: a method that calls the library's `max` has to be
-    /// checked again once its class gets a `max` of its own.
-    Lookup(LookupId),
+/// All that one body depends on.
+pub(crate) struct Reads {
+    pub entries: Box<[Entry]>,
+    pub lookups: Box<[Lookup]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct LookupId(u32);
+/// A row in one of the model's tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Entry {
+    Definition(Definition),
+    Placement(PlacementId),
+}
+
+/// A name that a new declaration could take over, since it means nothing in its owner, or something inherited or native.
+/// For example, a method that calls the library's `max` has to be checked again once its class has a `max` of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Lookup {
+    pub name: NameHash,
+    /// There is none at the top level.
+    pub owner: Option<Definition>,
+}
+
+/// Stands for a name, and saves copying it. If two names had one hash, a body would only be checked needlessly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct NameHash(u32);
 
 #[derive(Debug, Default)]
 pub(crate) struct Recorder {
     is_on: Cell<bool>,
     /// Counts the recordings. An entry remembers the last that read it, so each lists it once.
     number: Cell<u64>,
-    reads: RefCell<Vec<Read>>,
-    /// By the owner, or none for the top level, and the name.
-    lookups: RefCell<IndexMap<(Option<Definition>, Name), Lookup, DefaultHashBuilder>>,
+    entries: RefCell<Vec<Entry>>,
+    lookups: RefCell<Vec<Lookup>>,
 }
 
-#[derive(Debug)]
-struct Lookup {
-    meaning: Option<Definition>,
-    last_read: Cell<u64>,
-}
-
-/// A key of [`Recorder::lookups`] that borrows its name.
-#[derive(Hash)]
-struct Question<'n>(Option<Definition>, &'n str);
-
-impl Equivalent<(Option<Definition>, Name)> for Question<'_> {
-    fn equivalent(&self, (owner, name): &(Option<Definition>, Name)) -> bool {
-        self.0 == *owner && self.1 == &**name
+impl NameHash {
+    pub fn of(name: &str) -> Self {
+        static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(DefaultHashBuilder::default);
+        Self(HASHER.hash_one(name) as u32)
     }
 }
 
 impl Recorder {
     #[inline]
-    pub(super) fn note(&self, head: &Head, read: Read) {
-        if self.is_on.get() {
-            self.note_once(&head.last_read, read);
-        }
-    }
-
-    fn note_once(&self, last_read: &Cell<u64>, read: Read) {
-        if last_read.replace(self.number.get()) != self.number.get() {
-            self.reads.borrow_mut().push(read);
+    pub(super) fn note(&self, head: &Head, entry: Entry) {
+        if self.is_on.get() && head.last_read.replace(self.number.get()) != self.number.get() {
+            self.entries.borrow_mut().push(entry);
         }
     }
 }
 
 impl Model {
     /// Runs `work`, and gives all that it read.
-    pub(crate) fn recording<T>(&self, work: impl FnOnce() -> T) -> (T, Box<[Read]>) {
+    pub(crate) fn recording<T>(&self, work: impl FnOnce() -> T) -> (T, Reads) {
         let recorder = &self.recorder;
         recorder.number.set(recorder.number.get() + 1);
         recorder.is_on.set(true);
         let result = work();
         recorder.is_on.set(false);
+        let (mut entries, mut lookups) = (recorder.entries.take(), recorder.lookups.take());
         // A parameter's default has no name to find it by. It counts as a part of its function, which was read first.
-        let is_default = |read: &Read| matches!(*read, Read::Definition(Definition::Variable(id)) if self[id].kind == VariableKind::ParameterDefault);
-        (result, recorder.reads.borrow_mut().drain(..).filter(|read| !is_default(read)).collect())
+        entries.retain(|entry| {
+            !matches!(*entry, Entry::Definition(Definition::Variable(id)) if self[id].kind == VariableKind::ParameterDefault)
+        });
+        lookups.sort_unstable();
+        lookups.dedup();
+        let reads = Reads { entries: entries[..].into(), lookups: lookups[..].into() };
+        entries.clear();
+        lookups.clear();
+        (*recorder.entries.borrow_mut(), *recorder.lookups.borrow_mut()) = (entries, lookups);
+        (result, reads)
     }
 
     /// What a name means in an owner, or at the top level.
     pub(crate) fn look_up(&self, owner: Option<Definition>, name: &str) -> Option<Definition> {
-        if !self.recorder.is_on.get() {
-            return self.find(owner, name);
+        let found = self.find(owner, name);
+        if self.recorder.is_on.get() {
+            // The answer depends on the owner's ancestors, and on what was found still being there.
+            let [_, head] = [owner, found].map(|definition| Some(self.head(definition?)));
+            let is_own = found.is_some_and(|found| self.declarer(found) == owner);
+            if !is_own || head.is_some_and(|head| head.origin == Origin::Native) {
+                self.recorder.lookups.borrow_mut().push(Lookup { name: NameHash::of(name), owner });
+            }
         }
-        let id = self.lookup_id(owner, name);
-        let lookup = &self.recorder.lookups.borrow()[id.0 as usize];
-        self.recorder.note_once(&lookup.last_read, Read::Lookup(id));
-        lookup.meaning
-    }
-
-    pub(crate) fn lookup_id(&self, owner: Option<Definition>, name: &str) -> LookupId {
-        let mut lookups = self.recorder.lookups.borrow_mut();
-        let position = lookups.get_index_of(&Question(owner, name)).unwrap_or_else(|| {
-            let lookup = Lookup { meaning: self.find(owner, name), last_read: Cell::new(0) };
-            lookups.insert_full((owner, name.into()), lookup).0
-        });
-        LookupId(position as u32)
-    }
-
-    /// The owner and the name that were looked up, and what they meant.
-    pub(crate) fn lookup(&self, id: LookupId) -> (Option<Definition>, Name, Option<Definition>) {
-        let lookups = self.recorder.lookups.borrow();
-        let ((owner, name), lookup) = lookups.get_index(id.0 as usize).expect("the id is of this model");
-        (*owner, name.clone(), lookup.meaning)
+        found
     }
 }

@@ -47,7 +47,7 @@ impl Compilers {
     fn analyse(&mut self, texts: &Texts) -> Vec<String> {
         let (files, mut report) = self.load(texts);
         self.editing.declare(&files, None, &mut report);
-        self.editing.check(&mut report);
+        self.editing.check(|_| true, &mut report);
         let (model, index) = (self.editing.model(), self.editing.index(|_, _| true));
         let names =
             index.mentions.iter().map(|(span, it)| format!("{span:?} {} {:?}", it.name(model), it.declaration(model)));
