@@ -10,6 +10,8 @@ pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
 
 #[cfg(feature = "unsound-internals")]
 pub use self::machine::*;
+pub use bpvm_vm::ReloadWork;
+
 pub use crate::borrow::{Part, State};
 pub use crate::convert::derived::{
     StructReader, StructWriter, read_variant, struct_constant, variant_constant, write_variant,
@@ -43,6 +45,22 @@ pub fn with_stress(mut builder: Builder, stress: Stress) -> Builder {
 /// Describes the first value on the heap that does not fit the place that holds it, if there is one.
 pub fn verify_heap(cx: &Context) -> Result<(), String> {
     cx.heap().verify()
+}
+
+/// What the VM's reloads have had to do, in all.
+pub fn reload_work(cx: &Context) -> ReloadWork {
+    cx.machine.reload_work
+}
+
+/// How many times the VM has linked a function.
+pub fn links(cx: &Context) -> u64 {
+    cx.machine.links()
+}
+
+/// The names of the functions that are linked now, and were not yet when [`links`] gave this. A function that is linked
+/// in several forms is there once for each.
+pub fn linked_since(cx: &Context, links: u64) -> Vec<String> {
+    cx.machine.linked_since(links).map(|function| cx.heap().schema().function(function).qualified_name()).collect()
 }
 
 /// The declarations that a VM's scripts are compiled against.

@@ -38,6 +38,7 @@ pub use memory::native::{NativeClass, NativeField, NativeType};
 pub use memory::storage::{EnumStorage, IntWidth, Storage, Variants, narrow, out_of_range};
 pub use memory::weak::WeakOwner;
 pub use progress::Progress;
+pub use reflect::changes::SchemaChanges;
 pub use reflect::class::{Class, ClassId, FunctionId};
 pub use reflect::fold::{Fold, FoldEntry, FoldTable};
 pub use reflect::schema::{Continuity, Natives, Schema};

@@ -45,11 +45,11 @@ pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -
 /// [`reload`], up to the point where script code would run.
 pub fn apply(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Applied, Error> {
     let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
-    machine.with_room(|machine| Ok(prepare(machine, &plan)?.apply()))
+    machine.with_room(|machine| prepare(machine, &plan, |prepared| prepared.apply()))
 }
 
 /// The report that [`reload`] would give now. Nothing changes.
 pub fn preview(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Report, Error> {
     let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
-    machine.with_room(|machine| Ok(prepare(machine, &plan)?.abandon()))
+    machine.with_room(|machine| prepare(machine, &plan, |prepared| prepared.abandon()))
 }

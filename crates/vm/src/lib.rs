@@ -1,13 +1,14 @@
 //! Execution: the linker, the interpreter, the library and the world.
 //!
 //! Bytecode names its members. At a function's first call, `link` walks the class chain and turns it into the
-//! executable instructions of `op`, which `exec` runs. All of that is a cache, and [`Machine::edit`] drops it.
+//! executable instructions of `op`, which `exec` runs. All of that is a cache, and an [edit](Machine::edit) drops the part that it makes wrong.
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
 mod actors;
 mod components;
 mod containment;
+mod editing;
 mod error;
 #[allow(unsafe_code)]
 mod exec;
@@ -24,6 +25,7 @@ mod tasks;
 mod world;
 
 pub use components::Unconstructed;
+pub use editing::{Editing, ReloadWork};
 pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
 pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
@@ -32,5 +34,7 @@ pub use machine::{Config, Machine, NativeFunctions};
 pub use members::widen;
 pub use meter::Interrupt;
 pub use random::Random;
-pub use tasks::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, Tasks, WaitingCall, WaitingTask};
+pub use tasks::{
+    Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, TaskSelection, Tasks, WaitingCall, WaitingTask,
+};
 pub use world::World;

@@ -12,7 +12,7 @@ use crate::containment::ErrorLog;
 use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
-use crate::{Call, Done, Error, ErrorKind, Interrupt, NativeFunction, Target, World};
+use crate::{Call, Done, Error, ErrorKind, Interrupt, NativeFunction, ReloadWork, Target, World};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -44,6 +44,9 @@ pub struct Machine {
     pub(crate) scratch: String,
     /// The errors that the present call from Rust has outlived, if there are any.
     pub(crate) error_log: Option<Box<ErrorLog>>,
+    /// See [`Machine::drop_linked_code`].
+    pub(crate) has_code_to_drop: bool,
+    pub reload_work: ReloadWork,
     pub world: World,
     /// Where `print` writes.
     pub output: Box<dyn Write + Send>,
@@ -101,6 +104,8 @@ impl Machine {
             code: CodeCache::default(),
             scratch: String::new(),
             error_log: None,
+            has_code_to_drop: false,
+            reload_work: ReloadWork::default(),
             output: Box::new(io::stdout()),
             host: Box::new(()),
             natives: Arc::new(natives),
@@ -130,18 +135,12 @@ impl Machine {
         self.stack.nesting > 0
     }
 
-    /// Drops all linked code, and lends the heap for a change of program.
-    pub fn edit(&mut self) -> Result<&mut Heap, Error> {
-        if self.is_running() {
-            return Err(Error::new(ErrorKind::Busy, "the program cannot change while a script call is running"));
+    /// Drops all linked code, or has the next edit do so if a script is running.
+    pub fn drop_linked_code(&mut self) {
+        self.has_code_to_drop = self.is_running();
+        if !self.has_code_to_drop {
+            self.code.clear(&self.heap);
         }
-        self.code.clear(&self.heap);
-        if self.code.has_resumed() {
-            self.world.tasks.forget_records();
-        }
-        self.world.forget_actor_index(&self.heap);
-        self.heap.release_destroyed();
-        Ok(&mut self.heap)
     }
 
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
@@ -165,7 +164,7 @@ impl Machine {
     pub fn set_fuel(&mut self, fuel: Option<u64>) {
         // Inlined calls pay only in code that was linked under a limit. Running code has to stay as it is.
         if fuel.is_some() && self.fuel().is_none() {
-            self.edit().ok();
+            self.drop_linked_code();
         }
         self.meter.set_fuel(fuel);
     }

@@ -2,6 +2,7 @@
 
 mod components;
 mod containers;
+mod costs;
 mod defaults;
 mod edits;
 mod garbage;
@@ -24,3 +25,4 @@ mod undo;
 mod waiting_calls;
 mod waiting_locals;
 mod waiting_stalls;
+mod warm_code;

@@ -53,8 +53,8 @@ fn only_an_edit_that_can_reach_objects_walks_the_heap() {
         (UNIT.replace("hp = 1", "hp = 2"), true),
     ] {
         let plan = plan(&mut live, &source);
-        let prepared = reinstancer::prepare(internal::machine(&mut live.vm), &plan).unwrap();
-        assert_eq!(prepared.walked_the_heap(), walks, "{source}");
+        let walked = reinstancer::prepare(internal::machine(&mut live.vm), &plan, |it| it.walked_the_heap());
+        assert_eq!(walked.unwrap(), walks, "{source}");
     }
 }
 
@@ -67,10 +67,10 @@ fn steps_can_be_taken_one_at_a_time() {
     assert_eq!(Report::of_plan(&plan).to_string(), "Unit.mana: property added\nUnit.on_reloaded: method added\n");
 
     let before = live.save();
-    drop(reinstancer::prepare(internal::machine(&mut live.vm), &plan).unwrap());
+    reinstancer::prepare(internal::machine(&mut live.vm), &plan, |prepared| drop(prepared)).unwrap();
     assert_eq!(live.save(), before);
 
-    let applied = reinstancer::prepare(internal::machine(&mut live.vm), &plan).unwrap().apply();
+    let applied = reinstancer::prepare(internal::machine(&mut live.vm), &plan, |prepared| prepared.apply()).unwrap();
     assert!(live.save().contains("mana") && live.take_printed().is_empty());
     let outcome = applied.notify(internal::machine(&mut live.vm));
     assert_eq!(outcome.report.count(reinstancer::Effect::Migrated), 1);

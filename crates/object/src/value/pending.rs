@@ -69,6 +69,12 @@ impl Pending {
                 unsafe {
                     heap.shade_contents(word);
                     let slot = cell::cell::<Slot>(word);
+                    if word == heap.schema.globals && moves.from.size == moves.to.size {
+                        // Linked code holds the addresses of globals, so they stay in their body if there is room.
+                        body.copy_to_nonoverlapping(slot.data.get(), moves.to.size);
+                        heap.allocator.free_buffer(body, layout);
+                        continue;
+                    }
                     let old = slot.data.replace(body);
                     slot.class.set(class);
                     let is_buffer = !slot.header.raise(flag::BUFFERED);

@@ -113,12 +113,6 @@ impl<'h> Staging<'h> {
         self.census = Census::of_classes(self.heap, classes);
     }
 
-    /// Gives up all that has been staged and prepared, and begins again within reach of everything.
-    pub fn start_over(&mut self) {
-        self.discard();
-        (self.reach, self.census) = (Reach::Everything, Census::take(self.heap));
-    }
-
     /// Its [`schema`](Heap::schema) is still the old program.
     pub fn heap(&self) -> &Heap {
         self.heap

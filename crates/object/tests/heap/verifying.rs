@@ -76,8 +76,8 @@ fn an_object_that_no_longer_fits_its_property_is_found() {
 fn a_commit_that_leaves_an_instance_in_its_old_layout_is_refused() {
     let mut heap = heap_of(NODE);
     let _root = heap.root(&Value::Object(node(&heap, 0))).unwrap();
-    let mut staging = stage(&mut heap, NODE, &[]);
-    staging.start_over();
+    // SAFETY: nothing is made or stored through it.
+    let mut staging = unsafe { Staging::new(&mut heap, Reach::Everything) };
     staging.stage(&Natives::default(), program("class Node { var id = 0; }"), &Continuity::default()).unwrap();
     // SAFETY: it panics first.
     unsafe { staging.commit() };

@@ -1,6 +1,6 @@
 //! Chooses the ids of classes and types that the new program takes over from the installed one.
 
-use bpvm_bytecode::{StructDef, Symbol};
+use bpvm_bytecode::Symbol;
 use bpvm_object::{Continuity, Heap};
 use hashbrown::{HashMap, HashSet};
 
@@ -13,7 +13,7 @@ impl Plan {
         let installed = heap.schema();
         let mut continuity = Continuity { parking: parking.clone(), ..Continuity::default() };
         continuity.changed_types = self.types_with_new_layout(heap, parking);
-        for (old, new) in self.successors.iter().filter(|(old, new)| old != new) {
+        for (old, new) in &self.renamed_types {
             if let Some(id) = installed.class_id(old) {
                 continuity.classes.insert(new.clone(), Some(id));
             }
@@ -23,15 +23,14 @@ impl Plan {
         retired.sort_unstable_by_key(|&(id, ..)| id);
         let mut retired: HashMap<_, _> = retired.into_iter().map(|(id, symbol, _)| (&symbol.name, id)).collect();
         // A class that returns gets its id back, which is how its objects find it.
-        let continued: HashSet<&Symbol> = self.successors.values().collect();
-        let added: Vec<_> = self.new.classes.iter().filter(|def| !continued.contains(&def.symbol)).collect();
+        let added = &self.added_classes;
         let by_name: Vec<_> = added.iter().map(|def| retired.remove(&def.symbol.name)).collect();
-        for (def, found) in added.into_iter().zip(by_name) {
+        for (def, found) in added.iter().zip(by_name) {
             let aliases = || self.aliases(None, &def.symbol.name, &def.annotations);
             let found = found.or_else(|| aliases().iter().find_map(|alias| retired.remove(alias)));
             continuity.classes.insert(def.symbol.clone(), found);
         }
-        for def in &self.new.classes {
+        for def in self.new.classes.iter().take_while(|_| self.has_late_marks()) {
             let claimed = self.late_marks(None, &def.symbol.name).iter().filter_map(|name| retired.remove(name));
             continuity.claimed.extend(claimed.map(|id| (id, def.symbol.clone())));
         }
@@ -41,19 +40,17 @@ impl Plan {
     /// The new program's structs that will probably need a word for parked fields: those that lose a field, and those that
     /// have one already.
     pub(crate) fn likely_parking(&self, heap: &Heap) -> HashSet<Symbol> {
-        let loses_field = |old: &StructDef, new: &Symbol| {
-            old.fields.iter().any(|field| self.is_removed(Some(&new.name), &field.name))
-        };
-        let kept = self.old.structs.iter().filter_map(|old| Some((old, self.successors.get(&old.symbol)?)));
-        let likely = kept.filter(|(old, new)| has_parked_word(heap, &old.symbol) || loses_field(old, new));
-        likely.map(|(_, new)| new.clone()).collect()
+        let continued = heap.schema().parking_structs().iter().filter_map(|old| self.continued(old));
+        continued.chain(&self.shrunk_structs).cloned().collect()
     }
 
     /// The old structs and enums that changed, that gain or lose the word for parked fields, or that name one that does.
     fn types_with_new_layout(&self, heap: &Heap, parking: &HashSet<Symbol>) -> HashSet<Symbol> {
         let mut changed = self.changed_types.clone();
-        let differs = |old: &Symbol| has_parked_word(heap, old) != parking.contains(self.successor(old));
-        changed.extend(self.old.structs.iter().map(|def| def.symbol.clone()).filter(differs));
+        let installed = heap.schema().parking_structs();
+        changed.extend(installed.iter().filter(|old| !parking.contains(self.successor(old))).cloned());
+        // A struct that gains the word is listed by its new name. If that is not its old one too, it has changed anyway.
+        changed.extend(parking.difference(installed).cloned());
         add_mentioning_structs(&mut changed, &self.old.structs);
         changed
     }
@@ -61,5 +58,5 @@ impl Plan {
 
 /// Whether an installed struct has a word for parked fields.
 pub(crate) fn has_parked_word(heap: &Heap, symbol: &Symbol) -> bool {
-    heap.schema().type_id(symbol).is_some_and(|ty| heap.type_info(ty).structure().parked_word().is_some())
+    heap.schema().parking_structs().contains(symbol)
 }

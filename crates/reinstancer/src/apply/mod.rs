@@ -1,5 +1,6 @@
 //! Applies a plan to a live heap.
 //!
+//! - `scope` decides which objects and tasks an edit concerns.
 //! - `prepare` stages the new program, and has `objects` and `tasks` build every new value beside the old one.
 //! - `migrator` takes one object through the conversions, for a reload and for a restore alike.
 //! - `transaction` begins and commits the change, and lists what the heap has to take on trust.
@@ -12,6 +13,7 @@ mod moves;
 mod notify;
 pub(crate) mod objects;
 pub(crate) mod prepare;
+mod scope;
 pub(crate) mod tasks;
 #[allow(unsafe_code)]
 pub(crate) mod transaction;

@@ -58,7 +58,8 @@ pub(crate) fn move_values(
     let program = machine.heap().schema().program().clone();
     let plan = Plan::new(program.clone(), program, &Options::default());
     let natives = machine.natives().clone();
-    let mut staging = transaction::begin(machine.edit()?, Reach::Globals);
+    let mut heap = machine.edit()?;
+    let mut staging = transaction::begin(&mut heap, Reach::Globals);
     let translation = Translation::new(&mut staging, &plan, Recheck::ALL, Default::default())?;
     let succession = Succession { types: translation.unchanged_types(), ..Succession::default() };
     let moved = staging.prepare(succession, |migration| {

@@ -6,6 +6,7 @@ use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
 
 use super::components::MissingComponents;
 use super::moves::{PendingMoves, move_values};
+use crate::plan::Plan;
 use crate::report::Report;
 
 /// A reload that has been committed, with the work that is left for script code.
@@ -31,6 +32,13 @@ pub struct Outcome {
 }
 
 impl Applied {
+    /// A reload that has no script code to run.
+    pub(crate) fn new(plan: &Plan, report: Report, tasks: TaskList) -> Self {
+        let (to_initialize, to_assemble, to_move, to_notify) = Default::default();
+        let is_start = plan.old.sources.files().is_empty();
+        Self { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start }
+    }
+
     /// Runs the initializers of new globals, constructs new components, then calls `on_reloaded()`. Paused actors get
     /// another chance.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {

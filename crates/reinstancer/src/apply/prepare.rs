@@ -1,16 +1,17 @@
-//! Prepares a plan against a live heap: decides how much of it the edit can reach, then takes every holder of values
-//! there through the rules. Objects come first, since a container that follows a default is not renewed as well.
+//! Prepares a plan against a live heap: takes every holder of values in the edit's `scope` through the rules. Objects come
+//! first, since a container that follows a default is not renewed as well.
 
-use bpvm_bytecode::{HostApi, Name, Outline, Program, Symbol, hooks};
-use bpvm_object::{Continuity, Fault, Heap, Reach, Root, Staging, Succession, TypeId, Value};
-use bpvm_vm::{Error, Machine};
-use hashbrown::{HashMap, HashSet};
+use bpvm_bytecode::Symbol;
+use bpvm_object::{Continuity, Fault, Natives, Reach, Root, Staging, Succession, TypeId, Value};
+use bpvm_vm::{Error, Machine, ReloadWork};
+use hashbrown::HashSet;
 
-use super::components::place_components;
+use super::components::{ComponentParking, place_components};
 use super::continuity::has_parked_word;
 use super::migrator::Migrator;
 use super::notify::Applied;
 use super::objects::has_hook;
+use super::scope::{Scope, concerned_classes, what_to_recheck};
 use super::tasks::{Destinations, TaskSnapshot, UnpairedFunctions};
 use super::transaction;
 use crate::convert::{Converter, Holders, Recheck, Settled, Translation};
@@ -19,8 +20,8 @@ use crate::report::Report;
 
 /// A reload that can no longer fail. Dropping it leaves everything as it was.
 pub struct Prepared<'m> {
-    pub(crate) applied: Applied,
-    pub(crate) staging: Staging<'m>,
+    applied: Applied,
+    staging: Staging<'m>,
 }
 
 /// What preparing a reload or a restore has shown it to need. If it lacked any of this, it is prepared again.
@@ -30,120 +31,186 @@ pub(crate) struct Requirements {
     pub functions: UnpairedFunctions,
 }
 
-/// What stays the same however often a reload is prepared.
-struct Reload<'p> {
+/// One attempt at preparing a reload.
+struct Attempt<'p> {
     plan: &'p Plan,
-    api: &'p HostApi,
+    natives: &'p Natives,
+    scope: &'p Scope,
+    recheck: Recheck,
+    unpaired: &'p UnpairedFunctions,
+    continuity: Continuity,
     actors: Root,
+    /// The instances of [`Scope::hooked_actors`], in creation order.
+    hooked_actors: Vec<Root>,
     tasks: TaskSnapshot,
 }
 
-/// Builds all that a plan needs beside what exists. The plan's old program must be the machine's.
-pub fn prepare<'m>(machine: &'m mut Machine, plan: &Plan) -> Result<Prepared<'m>, Error> {
-    prepare_with_parking(machine, plan, &HashSet::new())
+/// Builds all that a plan needs beside what exists, and hands that to `finish`, which applies or abandons it. The plan's
+/// old program must be the machine's.
+pub fn prepare<T>(machine: &mut Machine, plan: &Plan, finish: impl FnOnce(Prepared<'_>) -> T) -> Result<T, Error> {
+    prepare_with_parking(machine, plan, &HashSet::new(), finish)
 }
 
 /// [`prepare`], which also gives these structs a word for parked fields, whether any value needs it or not.
 ///
 /// Which other structs need one is known only once every value has been converted, but their layout has to be chosen
-/// before. So it is guessed from the plan, and if the guess proves wrong the reload is prepared again.
-pub(crate) fn prepare_with_parking<'m>(
-    machine: &'m mut Machine,
+/// before. So it is guessed from the plan, and if the guess proves wrong the reload is prepared again. Every attempt after
+/// the first sees the whole heap.
+pub(crate) fn prepare_with_parking<T>(
+    machine: &mut Machine,
     plan: &Plan,
     required: &HashSet<Symbol>,
-) -> Result<Prepared<'m>, Error> {
+    finish: impl FnOnce(Prepared<'_>) -> T,
+) -> Result<T, Error> {
     assert!(std::sync::Arc::ptr_eq(&plan.old, machine.heap().schema().program()), "a plan for another program");
     let natives = machine.natives().clone();
     let heap = machine.edit()?;
-    let mut parking = &plan.likely_parking(heap) | required;
-    let (mut recheck, mut continuity) = (what_to_recheck(heap, plan), plan.continuity(heap, &parking));
-    recheck.anything |= required.iter().any(|symbol| !has_parked_word(heap, symbol));
-    let is_wide = recheck.anything || plan.reshapes_classes || plan.changes_shared_globals || !plan.moves.is_empty();
-    let reach = if is_wide || calls_hooks(heap, plan) { Reach::Everything } else { Reach::Globals };
-
-    // A task that is garbage must not stall or show in the report. To be sure of that takes a whole collection.
-    if machine.has_tasks_awaiting_events() && (reach == Reach::Everything || edits_async_functions(plan)) {
-        machine.drop_garbage_tasks();
-    }
-    let reload = Reload { plan, api: &natives.api, actors: root_actors(machine)?, tasks: TaskSnapshot::new(machine) };
-    let heap = machine.edit()?;
-    let mut staging = transaction::begin(heap, reach);
-    let (mut is_first_try, mut unpaired) = (true, UnpairedFunctions::default());
+    let mut parking = &plan.likely_parking(&heap) | required;
+    let mut recheck = what_to_recheck(&heap, plan);
+    recheck.anything |= required.iter().any(|symbol| !has_parked_word(&heap, symbol));
+    drop(heap);
+    let mut scope = Scope::of(machine, plan, recheck);
+    let (mut has_guessed_parking, mut unpaired) = (true, UnpairedFunctions::default());
     loop {
-        staging.stage(&natives, plan.new.clone(), &continuity)?;
-        let (applied, needs) = reload.convert_all(&mut staging, &continuity, recheck, &unpaired)?;
-        if !needs.functions.is_empty() {
-            drop(applied);
-            unpaired.add(needs.functions);
-            staging.start_over();
-            continuity = plan.continuity(staging.heap(), &parking);
-            continue;
+        let attempt = Attempt::new(machine, plan, &natives, &scope, recheck, &unpaired, &parking)?;
+        let mut work = machine.reload_work;
+        let mut heap = machine.edit()?;
+        let mut staging = transaction::begin(&mut heap, scope.reach);
+        match attempt.run(&mut staging, &mut work)? {
+            None => {}
+            Some((_, needs)) if !needs.functions.is_empty() => unpaired.add(needs.functions),
+            Some((applied, needs)) => {
+                let needed = &needs.parking | required;
+                // A word is dropped only once, which makes sure that this ends.
+                if needed.is_subset(&parking) && (needed == parking || !has_guessed_parking) {
+                    let result = finish(Prepared { staging, applied });
+                    drop(heap);
+                    machine.reload_work = work;
+                    return Ok(result);
+                }
+                parking = if has_guessed_parking { needed } else { &needed | &parking };
+                (has_guessed_parking, recheck.anything) = (false, true);
+            }
         }
-        let needed = &needs.parking | required;
-        // A word is dropped only once, which makes sure that this ends.
-        if needed.is_subset(&parking) && (needed == parking || !is_first_try) {
-            return Ok(Prepared { staging, applied });
-        }
-        drop(applied);
-        parking = if is_first_try { needed } else { &needed | &parking };
-        (is_first_try, recheck.anything) = (false, true);
-        staging.start_over();
-        continuity = plan.continuity(staging.heap(), &parking);
+        drop(staging);
+        drop(heap);
+        (machine.reload_work, scope) = (work, Scope::everything());
     }
 }
 
-/// Whether an `async fn` of the old program is gone or has changed.
-fn edits_async_functions(plan: &Plan) -> bool {
-    let outlines = |program: &Program| -> HashSet<_> {
-        let functions = program.compiled_functions().into_iter().filter(|function| function.is_async);
-        functions.map(|function| (Outline::of(function, &program.sources), function.signature())).collect()
-    };
-    !outlines(&plan.old).is_subset(&outlines(&plan.new))
-}
+impl<'p> Attempt<'p> {
+    fn new(
+        machine: &mut Machine,
+        plan: &'p Plan,
+        natives: &'p Natives,
+        scope: &'p Scope,
+        recheck: Recheck,
+        unpaired: &'p UnpairedFunctions,
+        parking: &HashSet<Symbol>,
+    ) -> Result<Self, Fault> {
+        // A task that is garbage must not stall, show in the report, or keep an object there. To be sure of that takes a
+        // whole collection.
+        let may_see_garbage = match &scope.tasks {
+            Some(selection) if scope.reach == Reach::Globals => {
+                machine.select_tasks(selection).into_iter().any(|task| machine.awaits_event(task))
+            }
+            _ => machine.has_tasks_awaiting_events(),
+        };
+        if may_see_garbage {
+            machine.drop_garbage_tasks();
+            machine.reload_work.collections += 1;
+        }
+        let heap = machine.heap();
+        let mut hooked_actors = Vec::new();
+        if !scope.hooked_actors.is_empty() {
+            for actor in machine.world.actors(heap).filter(|actor| scope.hooked_actors.contains(&actor.class().id)) {
+                hooked_actors.push(heap.root(&Value::Object(actor))?);
+            }
+        }
+        let (continuity, actors) = (plan.continuity(heap, parking), root_actors(machine)?);
+        let tasks = TaskSnapshot::new(machine, scope.tasks.as_ref());
+        Ok(Self { plan, natives, scope, recheck, unpaired, continuity, actors, hooked_actors, tasks })
+    }
 
-/// What an edit may have made unfit, as far as its plan shows.
-fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
-    // A parked value of any kind may have been waiting for a new name, or for a type to change.
-    let may_return = (plan.adds_names || !plan.changed_types.is_empty()) && heap.has_parked();
-    let references = plan.changes_hierarchy || may_return;
-    let functions = references || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
-    let containers = plan.has_late_marks() && heap.has_parked();
-    Recheck { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
-}
+    /// Stages the program and converts what is in scope. It gives nothing if that turns out to be too little.
+    fn run(self, staging: &mut Staging<'_>, work: &mut ReloadWork) -> Result<Option<(Applied, Requirements)>, Error> {
+        let Self { plan, scope, .. } = self;
+        staging.stage(self.natives, plan.new.clone(), &self.continuity)?;
+        if scope.reach == Reach::Classes {
+            staging.find_instances(concerned_classes(staging.schema(), plan).into_iter());
+        }
+        self.check_task_selection(staging);
+        let (heap, schema) = (staging.heap(), staging.schema());
+        let mut hooked_actors = self.hooked_actors.clone();
+        hooked_actors.retain(|actor| has_hook(schema, heap.object_in(actor).class().id));
+        work.classes += schema.changes().built_classes.len();
+        work.objects += staging.objects().count() + hooked_actors.len();
+        work.tasks += self.tasks.len();
+        work.collections += usize::from(scope.reach != Reach::Globals);
 
-impl Reload<'_> {
-    /// Takes every holder through the rules.
-    fn convert_all(
+        let changes_globals = scope.reach == Reach::Everything
+            || schema.changes().built_classes.contains(&schema.globals_class().id)
+            || !plan.options.fresh_globals.is_empty();
+        let mut converted = if changes_globals || staging.objects().next().is_some() || self.tasks.len() > 0 {
+            self.convert(staging, changes_globals)?
+        } else {
+            let applied = Applied::new(plan, Report::of_plan(plan), self.tasks.into_unchanged());
+            Some((applied, Requirements { parking: self.continuity.parking, functions: Default::default() }))
+        };
+        if let Some((applied, _)) = &mut converted {
+            applied.to_notify.extend(hooked_actors);
+        }
+        Ok(converted)
+    }
+
+    /// A call that was left out would go on in code that expects another record, so the plan is checked against the schema.
+    fn check_task_selection(&self, staging: &Staging<'_>) {
+        let (Some(selection), installed) = (&self.scope.tasks, staging.heap().schema()) else { return };
+        let changes = staging.schema().changes();
+        for id in changes.edited_functions.iter().chain(&changes.removed_functions) {
+            let function = installed.function(*id);
+            assert!(
+                !function.is_async || selection.functions.contains(id),
+                "the calls of `{}` are left out",
+                function.name()
+            );
+        }
+    }
+
+    fn convert(
         &self,
         staging: &mut Staging<'_>,
-        continuity: &Continuity,
-        mut recheck: Recheck,
-        unpaired: &UnpairedFunctions,
-    ) -> Result<(Applied, Requirements), Error> {
-        let Self { plan, api, actors, tasks } = self;
+        changes_globals: bool,
+    ) -> Result<Option<(Applied, Requirements)>, Error> {
+        let &Self { plan, scope, mut recheck, ref continuity, .. } = self;
         let mut returning = staging.returning_objects();
-        let placement = place_components(staging, plan, &mut returning);
+        let placement = (scope.reach == Reach::Everything).then(|| place_components(staging, plan, &mut returning));
+        let parks_components = |placement: &ComponentParking| placement.had_parked || !placement.parked.is_empty();
         recheck.references |= !returning.is_empty();
-        recheck.functions |= recheck.references || placement.had_parked || !placement.parked.is_empty();
+        recheck.functions |= recheck.references || placement.as_ref().is_some_and(parks_components);
         recheck.anything |= recheck.functions;
-        let destinations = Destinations::new(staging, plan, tasks.places(), unpaired)?;
+        let destinations = Destinations::new(staging, plan, self.tasks.places(), self.unpaired)?;
         let translation = Translation::new(staging, plan, recheck, continuity.claimed.keys().copied().collect())?;
         let succession = Succession { types: translation.container_types(), classes: returning };
-        let (is_start, reach) = (plan.old.sources.files().is_empty(), staging.reach());
         staging.prepare(succession, |migration| {
-            let mut converter = Converter::new(migration, &translation, plan, api);
-            match reach {
-                Reach::Everything => converter.parked_components = Some(placement.parked),
-                Reach::Globals | Reach::Classes => converter.holders = Holders::Unknown,
-            }
+            let mut converter = Converter::new(migration, &translation, plan, &self.natives.api);
+            converter.parked_components = placement.map(|placement| placement.parked);
+            converter.holders = match scope.reach {
+                Reach::Everything => Holders::Uncounted,
+                Reach::Classes => Holders::OutOfReach { was_asked: false },
+                Reach::Globals => Holders::Unknown,
+            };
             let mut migrator = Migrator::new(converter);
-            let to_notify = migrator.migrate_objects(actors)?;
-            let to_initialize = migrator.migrate_globals()?;
-            let mut carried = migrator.migrate_tasks(tasks, &destinations)?;
+            let to_notify = migrator.migrate_objects(&self.actors)?;
+            let to_initialize = if changes_globals { migrator.migrate_globals()? } else { Vec::new() };
+            let mut carried = migrator.migrate_tasks(&self.tasks, &destinations)?;
             let functions = std::mem::take(&mut carried.unpaired);
             let (tasks, stalls) = carried.finish(migrator.converter.heap, plan)?;
             let to_assemble = migrator.take_additions()?;
             let Migrator { mut converter, moving: to_move, .. } = migrator;
+            if matches!(converter.holders, Holders::OutOfReach { was_asked: true }) {
+                return Ok(None);
+            }
             if recheck.anything {
                 converter.migrate_roots()?;
                 converter.renew_all(converter.migration.containers())?;
@@ -153,16 +220,17 @@ impl Reload<'_> {
             }
             let mut report = Report::new(plan, converter.tally);
             report.hints.extend(stalls);
-            let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start };
-            Ok((applied, Requirements { parking: converter.parking_structs, functions }))
+            let applied =
+                Applied { to_initialize, to_assemble, to_move, to_notify, ..Applied::new(plan, report, tasks) };
+            Ok(Some((applied, Requirements { parking: converter.parking_structs, functions })))
         })
     }
 }
 
 impl Prepared<'_> {
-    /// Whether it had to look at every object. If not, it took no longer for a large heap than for a small one.
+    /// Whether it had to collect garbage and search the heap. If not, it took no longer for a large heap than for a small one.
     pub fn walked_the_heap(&self) -> bool {
-        self.staging.reach() == Reach::Everything
+        self.staging.reach() != Reach::Globals
     }
 
     /// Changes the program and the heap.
@@ -196,21 +264,4 @@ impl Converter<'_, '_> {
 
 pub(crate) fn root_actors(machine: &Machine) -> Result<Root, Fault> {
     machine.heap().root(&Value::Array(machine.world.list(machine.heap())))
-}
-
-/// Whether a class that changed, or descends from one, may have an `on_reloaded`, so that its objects must be found.
-fn calls_hooks(heap: &Heap, plan: &Plan) -> bool {
-    // By class: whether it or an ancestor changed, and whether one has the hook. Parents come first.
-    let mut facts: HashMap<_, (bool, bool)> = HashMap::new();
-    !plan.changed_classes.is_empty()
-        && plan.new.classes.iter().any(|def| {
-            let parent = def.parent.as_ref().expect("a script's class has a parent");
-            let native = || (false, heap.schema().class_id(parent).is_some_and(|class| has_hook(heap.schema(), class)));
-            let (changed, hooked) = facts.get(parent).copied().unwrap_or_else(native);
-            let is_hook = |name: &Name| &**name == hooks::ON_RELOADED;
-            let changed = changed || plan.changed_classes.contains(&def.symbol.name);
-            let hooked = hooked || def.methods.iter().any(|method| is_hook(method.name()));
-            facts.insert(&def.symbol, (changed, hooked));
-            changed && hooked
-        })
 }

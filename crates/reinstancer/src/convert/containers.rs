@@ -335,7 +335,7 @@ impl<'h> Converter<'_, 'h> {
         match info.kind {
             Kind::Struct => {
                 let symbol = &info.structure().symbol;
-                let is_edited = plan.changed_types.contains(symbol) || !plan.successors.contains_key(symbol);
+                let is_edited = plan.changed_types.contains(symbol) || !plan.successors().contains_key(symbol);
                 is_edited
                     || plan.has_late_marks_in(&symbol.name)
                     || info.parts().into_iter().any(|field| self.may_tell_apart(field))

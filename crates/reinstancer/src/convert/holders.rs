@@ -13,6 +13,10 @@ pub(crate) enum Holders {
     Listed(HashSet<u64>),
     /// The heap is not within reach, so any container may be shared.
     Unknown,
+    /// The heap is not within reach, but the answer matters. If it is asked for, the reload has to be prepared again.
+    OutOfReach {
+        was_asked: bool,
+    },
 }
 
 /// The holders of one container.
@@ -53,6 +57,10 @@ impl Converter<'_, '_> {
             Holders::Counted(counts) => counts.get(&container).copied().unwrap_or(one),
             Holders::Listed(shared) if !shared.contains(&container) => one,
             Holders::Listed(_) | Holders::Unknown => several,
+            Holders::OutOfReach { .. } => {
+                self.holders = Holders::OutOfReach { was_asked: true };
+                several
+            }
             Holders::Uncounted => {
                 self.holders = Holders::Counted(self.count_holders());
                 self.holders_of(container)

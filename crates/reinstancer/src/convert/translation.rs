@@ -275,7 +275,7 @@ impl Translation {
                 return None;
             }
             let is_script = symbol.origin == Origin::Script;
-            let symbol = match plan.successors.get(symbol) {
+            let symbol = match plan.successors().get(symbol) {
                 Some(successor) => successor,
                 // It may have left its name to another.
                 None if is_script && plan.is_removed(None, &symbol.name) => return None,

@@ -15,19 +15,29 @@ use super::{Change, Edit, Path, Plan};
 
 impl Plan {
     pub(super) fn compare(&mut self, old: &Program, new: &Program) {
-        let enums = self.match_up(None, "enum", &old.enums, &new.enums);
-        let structs = self.match_up(None, "struct", &old.structs, &new.structs);
-        let interfaces = self.match_up(None, "interface", &old.interfaces, &new.interfaces);
-        let classes = self.match_up(None, "class", &old.classes, &new.classes);
-        self.successors.extend(enums.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
-        self.successors.extend(structs.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
-        self.successors.extend(classes.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
-        self.successors.extend(interfaces.kept.iter().map(|(old, new)| (old.symbol.clone(), new.symbol.clone())));
+        let mut enums = self.match_up(None, "enum", &old.enums, &new.enums);
+        let mut structs = self.match_up(None, "struct", &old.structs, &new.structs);
+        let mut interfaces = self.match_up(None, "interface", &old.interfaces, &new.interfaces);
+        let mut classes = self.match_up(None, "class", &old.classes, &new.classes);
+        self.note_types(&enums);
+        self.note_types(&structs);
+        self.note_types(&interfaces);
+        self.note_types(&classes);
+        self.added_classes = classes.added.iter().map(|&def| def.clone()).collect();
+        if self.renamed_types.is_empty() {
+            enums.forget_shared();
+            structs.forget_shared();
+            interfaces.forget_shared();
+        }
         self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
         self.changes_classes = !classes.added.is_empty();
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.symbol != new.symbol);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
+        self.skips_shared = self.renamed_types.is_empty() && self.changed_types.is_empty();
+        if self.skips_shared {
+            classes.forget_shared();
+        }
         self.hint_at_renames(None, &enums);
         self.hint_at_renames(None, &structs);
         self.hint_at_renames(None, &classes);
@@ -39,6 +49,9 @@ impl Plan {
         }
         for (old, new) in structs.kept {
             let fields = self.match_up(owner(old, new), "field", &old.fields, &new.fields);
+            if !fields.removed.is_empty() {
+                self.shrunk_structs.push(new.symbol.clone());
+            }
             self.compare_properties(new.name(), "field", &fields);
             self.hint_at_renames(Some(new.name()), &fields);
             self.compare_functions(owner(old, new), &old.methods, &new.methods);
@@ -92,6 +105,7 @@ impl Plan {
         }
         self.reshapes_classes =
             self.changes.len() > first || classes.iter().any(|(old, new)| old.components != new.components);
+        self.changes_events_or_components = classes.iter().any(|(old, new)| !has_same_events_and_components(old, new));
         for (old, new) in classes {
             self.compare_functions(owner(*old, *new), &old.methods, &new.methods);
             if old.symbol != new.symbol || old.properties.iter().any(|old| self.mentions_changed_type(&old.ty)) {
@@ -215,8 +229,15 @@ impl Plan {
     fn compare_functions(&mut self, owner: Owner, old: &[Arc<Function>], new: &[Arc<Function>]) {
         let functions = self.match_up(owner, if owner.is_some() { "method" } else { "function" }, old, new);
         self.changed_signatures.extend(functions.added.iter().chain(&functions.removed).map(|def| def.name().clone()));
+        self.declares_async_functions |= functions.added.iter().chain(&functions.removed).any(|def| def.is_async);
+        let removed = functions.removed.iter().filter(|def| def.is_async);
+        self.touched_async_functions.extend(removed.map(|&def| (def.clone(), None)));
         for (old, new) in functions.kept {
             let (owner, is_same_signature) = (owner.map(|(_, new)| new), self.is_same_signature(old, new));
+            self.declares_async_functions |= !is_same_signature && (old.is_async || new.is_async);
+            if old.is_async {
+                self.touched_async_functions.push((old.clone(), Some(new.clone())));
+            }
             if !is_same_signature || old.name() != new.name() {
                 self.changed_signatures.extend([old.name().clone(), new.name().clone()]);
             }
@@ -255,4 +276,12 @@ impl Plan {
 
 fn may_hold_containers(ty: &Type) -> bool {
     matches!(ty, Type::Array(_) | Type::Map(..) | Type::Any | Type::Struct(_))
+}
+
+fn has_same_events_and_components(old: &ClassDef, new: &ClassDef) -> bool {
+    fn members(class: &ClassDef) -> impl Iterator<Item = (&Name, &Type, PropertyFlags, &Vec<Name>)> {
+        let members = class.properties.iter().filter(|def| def.flags.event || def.flags.component);
+        members.map(|def| (&def.name, &def.ty, def.flags, &def.annotations.was))
+    }
+    old.components == new.components && members(old).eq(members(new))
 }

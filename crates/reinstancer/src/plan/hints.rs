@@ -40,7 +40,8 @@ impl Plan {
             }
         }
         let mut is_paired = vec![false; matched.added.len()];
-        for old in matched.removed.iter().filter(|old| !self.moved_names.contains(old.name())) {
+        let gone: Vec<_> = matched.removed.iter().filter(|old| !self.moved_names().contains(old.name())).collect();
+        for old in gone {
             let first_with = |feature: Feature| {
                 let positions = candidates.get_mut(&self.feature_now(feature))?;
                 while positions.pop_front_if(|position| is_paired[*position]).is_some() {}

@@ -16,6 +16,11 @@ pub(crate) trait Declaration {
     fn name(&self) -> &Name;
     fn annotations(&self) -> &Annotations;
 
+    /// Whether the two are one and the same, which an incremental compiler makes of a declaration that is untouched.
+    fn is_shared_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.annotations(), other.annotations())
+    }
+
     /// Properties, fields and variants have none.
     fn symbol(&self) -> Option<&Symbol> {
         None
@@ -28,6 +33,7 @@ pub(crate) trait Declaration {
 
 /// Two lists of declarations, matched.
 pub(super) struct Matched<'a, T> {
+    /// It leaves out those that both programs share, where the plan [skips them](Plan::skips_shared).
     pub kept: Vec<(&'a T, &'a T)>,
     pub added: Vec<&'a T>,
     pub removed: Vec<&'a T>,
@@ -37,7 +43,23 @@ pub(super) struct Matched<'a, T> {
 /// The old and new name of a declaration with members. The program itself has none.
 pub(crate) type Owner<'a> = Option<(&'a Name, &'a Name)>;
 
+impl<T: Declaration> Matched<'_, T> {
+    pub fn forget_shared(&mut self) {
+        self.kept.retain(|(old, new)| !old.is_shared_with(new));
+    }
+}
+
 impl Plan {
+    /// Notes which of some types are renamed or gone.
+    pub(super) fn note_types<T: Declaration>(&mut self, types: &Matched<T>) {
+        for (old, new) in
+            types.kept.iter().filter(|(old, new)| !old.is_shared_with(new) && old.symbol() != new.symbol())
+        {
+            self.renamed_types.extend(old.symbol().cloned().zip(new.symbol().cloned()));
+        }
+        self.removed_types.extend(types.removed.iter().filter_map(|def| def.symbol().cloned()));
+    }
+
     /// Matches two lists, and records what was added, removed and renamed.
     pub(super) fn match_up<'a, T: Declaration>(
         &mut self,
@@ -47,7 +69,12 @@ impl Plan {
         new: &'a [T],
     ) -> Matched<'a, T> {
         let new_owner = owner.map(|(_, new)| new);
-        let sources = pair_declarations(old.iter(), new.iter());
+        let is_in_place = |(old, new): (&T, &T)| old.is_shared_with(new) || old.name() == new.name();
+        let sources = if old.len() == new.len() && old.iter().zip(new).all(is_in_place) {
+            (0..new.len()).map(Some).collect()
+        } else {
+            pair_declarations(old.iter(), new.iter())
+        };
         for symbol in old.iter().chain(new).filter_map(T::symbol).filter(|it| it.kind != SymbolKind::Declared) {
             self.generated.insert(symbol.name.clone(), symbol.clone());
         }
@@ -56,6 +83,10 @@ impl Plan {
         let (mut kept, mut added) = (Vec::new(), Vec::new());
         for (def, source) in new.iter().zip(sources) {
             if let Some(old) = source.and_then(|position| unclaimed[position].take()) {
+                if old.is_shared_with(def) {
+                    kept.extend((!self.skips_shared).then_some((old, def)));
+                    continue;
+                }
                 self.record_rename(owner, old.name(), def.name());
                 self.changes_marks |= old.annotations().was != def.annotations().was;
                 self.note_late_marks(new_owner, old, def);
@@ -66,7 +97,7 @@ impl Plan {
             }
         }
         let names: LazyCell<HashSet<&Name>, _> = LazyCell::new(|| new.iter().map(T::name).collect());
-        for (_, def) in kept.iter().filter(|(_, def)| !def.annotations().was.is_empty()) {
+        for (_, def) in kept.iter().filter(|(old, def)| !old.is_shared_with(def) && !def.annotations().was.is_empty()) {
             let is_in_use = |name: &&Name| names.contains(name);
             if let Some(name) = self.late_marks(new_owner, def.name()).iter().find(is_in_use) {
                 self.hints.push(format!(

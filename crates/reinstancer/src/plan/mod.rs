@@ -11,10 +11,11 @@ mod pairing;
 mod sameness;
 pub(crate) mod statements;
 
+use std::cell::OnceCell;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Name, Program, Symbol, SymbolKind};
+use bpvm_bytecode::{Annotations, ClassDef, Function, Name, Program, Symbol, SymbolKind};
 pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
 pub(crate) use matching::pair_declarations;
@@ -42,8 +43,24 @@ pub struct Plan {
     pub(crate) changes: Vec<Change>,
     pub(crate) renames: Vec<Rename>,
     pub(crate) hints: Vec<String>,
-    /// The new symbol of each class, struct, enum and interface that goes on, by its old one.
-    pub(crate) successors: HashMap<Symbol, Symbol>,
+    /// The new symbol of each class, struct, enum and interface that is renamed, by its old one.
+    pub(crate) renamed_types: HashMap<Symbol, Symbol>,
+    /// Those that are gone, by their old symbol.
+    removed_types: HashSet<Symbol>,
+    pub(crate) added_classes: Vec<Arc<ClassDef>>,
+    /// The new symbols of the structs that lose a field.
+    pub(crate) shrunk_structs: Vec<Symbol>,
+    /// Each old `async fn` that the new program does not share, with what it has become, if anything.
+    pub(crate) touched_async_functions: Vec<(Arc<Function>, Option<Arc<Function>>)>,
+    /// Whether an `async fn` came, went or changed its signature.
+    pub(crate) declares_async_functions: bool,
+    /// Whether an event or a component came, went or changed in any way.
+    pub(crate) changes_events_or_components: bool,
+    /// Whether a declaration that is the same `Arc` in both programs needs no comparing. A rename of a type, or a change
+    /// to one, can give it another meaning.
+    skips_shared: bool,
+    /// See [`Plan::successors`].
+    successors: OnceCell<HashMap<Symbol, Symbol>>,
     /// The old structs and enums whose values have to be converted, or that are gone.
     pub(crate) changed_types: HashSet<Symbol>,
     /// The new names of the classes that changed themselves. Their descendants are not listed.
@@ -65,8 +82,8 @@ pub struct Plan {
     pub(crate) changes_marks: bool,
     /// Whether a class came, went, or changed its parent or interfaces.
     pub(crate) changes_classes: bool,
-    /// The names at either end of the moves in either program's `@was`. What goes under one of these has probably moved.
-    moved_names: HashSet<Name>,
+    /// See [`Plan::moved_names`].
+    moved_names: OnceCell<HashSet<Name>>,
     /// The name that each renamed declaration had, by its new path.
     old_names: HashMap<Path, Name>,
     /// The name that each renamed declaration has, by its new owner and its old name.
@@ -90,12 +107,14 @@ pub struct Plan {
 impl Plan {
     pub fn new(old: Arc<Program>, new: Arc<Program>, options: &Options) -> Self {
         let mut plan = Self { old: old.clone(), new: new.clone(), options: options.clone(), ..Self::default() };
-        plan.moved_names = moves::moved_names(&old, &new);
         plan.compare(&old, &new);
         plan.changes_classes |= plan.changes_hierarchy;
         let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
         plan.removed = removed.map(|change| change.subject.clone()).collect();
-        plan.find_moved_values();
+        let is_about_members = |change: &Change| !matches!(change.edit, Edit::Body);
+        if plan.changes_marks || plan.reshapes_classes || plan.changes.iter().any(is_about_members) {
+            plan.find_moved_values();
+        }
         for Path { owner, name } in plan.changes.iter().map(|change| &change.subject) {
             if let Some(class) = owner {
                 plan.edited_properties.entry(class.clone()).or_default().insert(name.clone());
@@ -192,7 +211,29 @@ impl Plan {
 
     /// What a class, struct, enum or interface of the old program is called now.
     pub(crate) fn successor<'a>(&'a self, old: &'a Symbol) -> &'a Symbol {
-        self.successors.get(old).unwrap_or(old)
+        self.renamed_types.get(old).unwrap_or(old)
+    }
+
+    /// The new symbol of each class, struct, enum and interface that goes on, by its old one. It lists the whole program,
+    /// so it is made only for the edits that ask.
+    pub(crate) fn successors(&self) -> &HashMap<Symbol, Symbol> {
+        self.successors.get_or_init(|| {
+            let old = (self.old.enums.iter().map(|def| &def.symbol))
+                .chain(self.old.structs.iter().map(|def| &def.symbol))
+                .chain(self.old.interfaces.iter().map(|def| &def.symbol))
+                .chain(self.old.classes.iter().map(|def| &def.symbol));
+            old.filter_map(|old| Some((old.clone(), self.continued(old)?.clone()))).collect()
+        })
+    }
+
+    /// What a type of the old program is called now, unless it is gone.
+    pub(crate) fn continued<'a>(&'a self, old: &'a Symbol) -> Option<&'a Symbol> {
+        (!self.removed_types.contains(old)).then(|| self.successor(old))
+    }
+
+    /// The names at either end of the moves in either program's `@was`. What goes under one of these has probably moved.
+    fn moved_names(&self) -> &HashSet<Name> {
+        self.moved_names.get_or_init(|| moves::moved_names(&self.old, &self.new))
     }
 
     /// Words the loss of a property that a save would no longer hold, though the running program declares it.

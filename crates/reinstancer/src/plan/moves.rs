@@ -42,11 +42,11 @@ struct Mark {
 impl Plan {
     pub(super) fn find_moved_values(&mut self) {
         let (old, new) = (self.old.clone(), self.new.clone());
-        if self.moved_names.is_empty() {
+        if self.moved_names().is_empty() {
             return;
         }
         let (before, after) = (Declarations::of(&old), Declarations::of(&new));
-        let kept = old.classes.iter().filter_map(|def| Some((&def.symbol, self.successors.get(&def.symbol)?.clone())));
+        let kept = old.classes.iter().filter_map(|def| Some((&def.symbol, self.continued(&def.symbol)?.clone())));
         let mut scopes: Vec<_> = kept.map(|(old, new)| (Some(old), Some(new))).collect();
         scopes.push((None, None));
         for (old_class, new_class) in &scopes {

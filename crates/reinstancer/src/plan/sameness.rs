@@ -111,7 +111,8 @@ impl Plan {
     /// A body counts as edited only if both its text and its code differ. If only the code does, another edit caused that,
     /// such as one to a constant. If only the text does, it is spacing or a comment.
     pub(super) fn is_same_body(&self, old: &Function, new: &Function) -> bool {
-        old.code.as_ref().map(|code| &code.instrs) == new.code.as_ref().map(|code| &code.instrs)
+        old.code.as_ref().map(Arc::as_ptr) == new.code.as_ref().map(Arc::as_ptr)
+            || old.code.as_ref().map(|code| &code.instrs) == new.code.as_ref().map(|code| &code.instrs)
             || text(old, &self.old.sources).is_some_and(|old| Some(old) == text(new, &self.new.sources))
     }
 }

@@ -86,7 +86,8 @@ fn replace_world(
 ) -> Result<Attempt> {
     let document = parsed.root();
     let (actors, natives) = (root_actors(machine)?, machine.natives().clone());
-    let mut staging = transaction::begin(machine.edit().map_err(SaveError::Machine)?, Reach::Everything);
+    let mut heap = machine.edit().map_err(SaveError::Machine)?;
+    let mut staging = transaction::begin(&mut heap, Reach::Everything);
     let schema = SavedSchema::read(document, &mut staging, missing)?;
     let functions = SavedFunctions::read(document)?;
     let destinations =
@@ -122,10 +123,10 @@ fn replace_world(
 fn add_parked_words(machine: &mut Machine, structs: &HashSet<Symbol>) -> Result<(), bpvm_vm::Error> {
     let (heap, program) = (machine.heap(), machine.heap().schema().program().clone());
     // Those that have the word keep it, so that each attempt at the restore gets further than the last.
-    let mut required = structs.clone();
-    required.extend(program.structs.iter().map(|def| def.symbol.clone()).filter(|it| has_parked_word(heap, it)));
+    let required = structs | heap.schema().parking_structs();
     let plan = Plan::new(program.clone(), program, &Options::default());
-    let applied = machine.with_room(|machine| Ok(prepare_with_parking(machine, &plan, &required)?.apply()))?;
+    let applied =
+        machine.with_room(|machine| prepare_with_parking(machine, &plan, &required, |prepared| prepared.apply()))?;
     machine.replace_tasks(applied.tasks);
     Ok(())
 }

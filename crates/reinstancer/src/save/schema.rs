@@ -129,7 +129,7 @@ struct ClassFinder<'p> {
 
 impl<'p> ClassFinder<'p> {
     fn new(plan: &'p Plan, schema: &Schema) -> Self {
-        let continued: HashSet<&Symbol> = plan.successors.values().collect();
+        let continued: HashSet<&Symbol> = plan.successors().values().collect();
         let mut heirs = HashMap::new();
         for def in &plan.new.classes {
             let is_new = !continued.contains(&def.symbol);

@@ -24,7 +24,7 @@ impl Machine {
     ) -> Result<Option<Root>, Error> {
         self.collect_if_due();
         let entry = self.resuming_code(function)?;
-        // SAFETY: the code lives until an edit.
+        // SAFETY: only an edit drops code, and none can come while this call runs.
         let callee = unsafe { owner_of(entry).get() };
         let frame = self.stack.next_frame(callee.argument_words)?;
         let (mut record, loops) = self.world.tasks.record_and_loops(call);

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Origin, Symbol, Type, self_check_eq};
-use bpvm_object::{ClassId, FunctionId, Heap, Root, Selector, TypeId};
+use bpvm_object::{ClassId, FunctionId, Heap, Root, SchemaChanges, Selector, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::Linked;
@@ -112,11 +112,6 @@ impl CodeCache {
         self.resumptions.get(function.0 as usize)?.as_ref()
     }
 
-    /// Whether any waiting call has been resumed.
-    pub fn has_resumed(&self) -> bool {
-        !self.resumptions.is_empty()
-    }
-
     /// The type of the record at a point, in a function whose resumption is linked.
     pub fn record_type(&self, function: FunctionId, point: u32) -> TypeId {
         let Resumption { at_awaits, at_boundaries, .. } = self.resumption(function).expect("it is linked");
@@ -182,6 +177,57 @@ impl CodeCache {
 
     pub(super) fn set_resumption(&mut self, function: FunctionId, resumption: Resumption) {
         *slot(&mut self.resumptions, function.0 as usize) = Some(resumption);
+    }
+
+    /// Drops the code whose assumptions a commit has made false.
+    pub fn drop_outdated(&mut self, heap: &Heap, changes: &SchemaChanges) {
+        let mut outdated = Vec::new();
+        let mut check = |assumption: &Assumption, assumed: &mut Assumed| {
+            let answer = assumption.answer(heap);
+            if answer != assumed.answer {
+                outdated.extend(&assumed.dependents);
+            }
+            // Even an equal answer is replaced, or it would keep a part of the old program in memory.
+            assumed.answer = answer;
+        };
+        if changes.declarations {
+            for (assumption, assumed) in &mut self.assumptions {
+                check(assumption, assumed);
+            }
+            self.unbind_overridden_methods(heap);
+        } else {
+            for assumption in changes.edited_functions.iter().map(|&function| Assumption::Body(function)) {
+                if let Some(assumed) = self.assumptions.get_mut(&assumption) {
+                    check(&assumption, assumed);
+                }
+            }
+        }
+        for version in outdated {
+            self.remove(heap, version);
+        }
+        self_check_eq!(self.verify(heap), Ok(()));
+    }
+
+    /// Empties each slot of a dispatch table whose class has another method of that name now. The code may still be right
+    /// for other classes.
+    fn unbind_overridden_methods(&mut self, heap: &Heap) {
+        let mut unbound = Vec::new();
+        for (version, record) in &mut self.records {
+            unbound.extend(record.referrers.extract_if(|referrer| match *referrer {
+                Referrer::Method(class, selector) => method_for(heap, class, selector) != Some(version.function),
+                Referrer::Call(_) | Referrer::Named(..) | Referrer::TopLevel(_) => false,
+            }));
+        }
+        for referrer in unbound {
+            self.store(heap, referrer, None);
+        }
+    }
+
+    /// Drops the code that resumes a function, unless it can go on at this point between two statements.
+    pub fn require_boundary(&mut self, heap: &Heap, function: FunctionId, point: u32) {
+        if self.resumption(function).is_some_and(|resumption| !resumption.at_boundaries.contains_key(&point)) {
+            self.remove(heap, Version { function, form: Form::Resumed });
+        }
     }
 
     /// Drops all linked code.
@@ -250,6 +296,10 @@ impl CodeCache {
             for (&entry, selector) in class.dispatch.borrow().iter().zip(0..).filter(|(entry, _)| **entry != 0) {
                 let referrer = Referrer::Method(class.id, Selector(selector));
                 check(entry, &|record| record.referrers.contains(&referrer), "a dispatch table")?;
+                let function = self.locate(Address::from_word(entry)).0.version.function;
+                if method_for(heap, class.id, Selector(selector)) != Some(function) {
+                    return Err(format!("the dispatch table of `{}` leads to the wrong method", class.def.symbol));
+                }
             }
         }
         for (call, entry) in self.by_address.values().flat_map(|linked| linked.bound_calls()) {
@@ -261,6 +311,11 @@ impl CodeCache {
         }
         Ok(())
     }
+}
+
+/// The method that belongs in a slot of a dispatch table, if the class exists and has one.
+fn method_for(heap: &Heap, class: ClassId, selector: Selector) -> Option<FunctionId> {
+    heap.schema().find_method(heap.schema().get_class(class)?.id, heap.selector_name(selector))
 }
 
 #[inline(always)]

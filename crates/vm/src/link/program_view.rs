@@ -172,7 +172,7 @@ impl<'m> ProgramView<'m> {
     pub fn folded_value(&mut self, class: ClassId, name: &Name, fields: &[Name]) -> Result<Root, Error> {
         self.assume(Assumption::FoldedValue(class, name.clone()));
         let heap = &self.machine.heap;
-        Ok(heap.root(&heap.defaults(class).get_path(property(heap, class, name)?, fields)?)?)
+        Ok(heap.code_root(&heap.defaults(class).get_path(property(heap, class, name)?, fields)?)?)
     }
 
     /// Whether any descendant of a class unfolds one of its constants or gives it another value.
@@ -189,10 +189,10 @@ impl<'m> ProgramView<'m> {
 
     /// Builds a literal on the heap.
     pub fn literal(&mut self, ty: TypeId, value: &Constant) -> Result<Root, Error> {
-        for ty in &types_named_in(value) {
+        for ty in &value.named_types() {
             self.resolve(ty);
         }
-        Ok(self.machine.heap.constant(ty, value, false)?)
+        Ok(self.machine.heap.code_constant(ty, value, false)?)
     }
 
     /// The one read-only copy of a `const`, and its type.
@@ -206,8 +206,8 @@ impl<'m> ProgramView<'m> {
         let shared = match code.constants.get(symbol) {
             Some(shared) => shared.clone(),
             None => {
-                let value = heap.constant(ty, &def.value, true)?;
-                let shared = SharedConstant { value, types: types_named_in(&def.value).into_iter().collect() };
+                let value = heap.code_constant(ty, &def.value, true)?;
+                let shared = SharedConstant { value, types: def.value.named_types().into() };
                 code.constants.insert(symbol.clone(), shared.clone());
                 shared
             }
@@ -240,31 +240,4 @@ impl<'m> ProgramView<'m> {
             _ => None,
         }
     }
-}
-
-/// The types that a constant depends on and that the type of its holder may not show: its class values, and what its
-/// `any` values hold.
-fn types_named_in(constant: &Constant) -> HashSet<Type> {
-    let (mut types, mut pending) = (HashSet::new(), vec![constant]);
-    while let Some(constant) = pending.pop() {
-        match constant {
-            Constant::Class(class) => _ = types.insert(Type::Object(class.clone())),
-            Constant::Any(held) => {
-                types.insert(held.0.clone());
-                pending.push(&held.1);
-            }
-            Constant::Struct(value) => pending.extend(value.fields.iter().map(|(_, field)| field)),
-            Constant::Array(items) => pending.extend(items.iter()),
-            Constant::Map(entries) => pending.extend(entries.iter().flat_map(|(key, value)| [key, value])),
-            Constant::None
-            | Constant::Bool(_)
-            | Constant::Int(_)
-            | Constant::Float(_)
-            | Constant::String(_)
-            | Constant::Vec2(_)
-            | Constant::Vec3(_)
-            | Constant::Variant { .. } => {}
-        }
-    }
-    types
 }

@@ -2,7 +2,7 @@
 
 use bpvm_object::{Array, Heap, Object, Value};
 
-use super::{Key, State, SuspendedCall, Task, Tasks};
+use super::{Key, Link, State, SuspendedCall, Task, Tasks};
 
 impl Tasks {
     /// Cancels every task that depends on an object which has just been destroyed.
@@ -36,10 +36,25 @@ impl Tasks {
 
     /// Removes a task, none of whose code is running.
     pub(super) fn end(&mut self, heap: &Heap, task: u32) {
-        let Task { state, innermost: mut next, link } = self.tasks.remove(task as usize);
+        let Task { state, innermost, link } = self.tasks.remove(task as usize);
         if !matches!(state, State::Cancelled) {
             self.release_waiters(heap, task);
         }
+        self.stop_waiting(heap, task, state, link);
+        self.remove_calls(heap, task, innermost);
+        // Reloads park the locals of a task's calls with its handle, which may outlive it.
+        let handle = self.handle(heap, task);
+        if handle.has_parked() {
+            handle.drop_parked();
+            self.close_parked_loops(heap, task);
+        }
+        clear(heap.array_in(&self.handles), task);
+        self.count_memory(heap);
+    }
+
+    /// Takes a task that had this state and link out of its queue, or off the list of the stalled.
+    #[inline]
+    pub(super) fn stop_waiting(&mut self, heap: &Heap, task: u32, state: State, link: Link) {
         match state {
             State::Waiting(queue) => {
                 self.release_awaited(heap, self.queues.key(queue), task);
@@ -49,19 +64,15 @@ impl Tasks {
             State::Stalled => self.remove_stalled(heap, task),
             State::Running | State::Cancelled => {}
         }
+    }
+
+    /// Removes a call and all its callers.
+    #[inline]
+    pub(super) fn remove_calls(&mut self, heap: &Heap, task: u32, innermost: Option<u32>) {
+        let mut next = innermost;
         while let Some(call) = next {
             next = self.remove_call(heap, task, call);
         }
-        // Reloads park the locals of a task's calls with its handle, which may outlive it.
-        let handle = self.handle(heap, task);
-        if handle.has_parked() {
-            handle.drop_parked();
-            if let Some(loops) = self.parked_loops.remove(&task) {
-                heap.close_waiting_loops(loops);
-            }
-        }
-        clear(heap.array_in(&self.handles), task);
-        self.count_memory(heap);
     }
 
     fn release_waiters(&mut self, heap: &Heap, task: u32) {
@@ -73,7 +84,9 @@ impl Tasks {
 
     /// Removes a call, and gives its caller.
     pub(super) fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
-        let SuspendedCall { receiver, caller, loops, .. } = self.calls.remove(call as usize);
+        let removed = self.calls.remove(call as usize);
+        self.call_index.remove(&mut self.calls, &removed);
+        let SuspendedCall { receiver, caller, loops, .. } = removed;
         if let Some(loops) = loops {
             heap.close_waiting_loops(loops);
         }

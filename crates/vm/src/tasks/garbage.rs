@@ -154,7 +154,7 @@ impl Tasks {
         self.search.as_ref().is_some_and(|search| search.is_kept.get(task as usize) == Some(&true))
     }
 
-    fn is_listener(&self, task: u32) -> bool {
+    pub(super) fn is_listener(&self, task: u32) -> bool {
         match self.tasks.get(task as usize).map(|task| task.state) {
             Some(State::Waiting(queue)) => self.queues.key(queue).as_event().is_some(),
             _ => false,

@@ -18,34 +18,42 @@ struct Local<'h> {
 }
 
 impl Tasks {
-    /// Has every loop follow its array, from the place that its locals give.
-    pub(super) fn open_loops(&mut self, heap: &Heap) {
-        let records = self.records(heap);
-        for (position, call) in self.calls.iter_mut() {
-            if let Some(Value::Struct(record)) = records.get(position)
+    /// Has each loop of a task follow its array, from the place that its locals give.
+    pub(super) fn open_loops(&mut self, heap: &Heap, task: u32) {
+        let (records, mut next) = (self.records(heap), self.tasks[task as usize].innermost);
+        while let Some(position) = next {
+            let call = &mut self.calls[position as usize];
+            if let Some(Value::Struct(record)) = records.get(position as usize)
                 && record.fields().any(|field| matches!(field, Value::Array(_)))
             {
                 call.loops = open(heap, &kept_locals(heap, call.function, call.point, &record));
             }
+            next = call.caller;
         }
-        for (task, _) in self.tasks.iter() {
-            let handle = self.handle(heap, task as u32);
-            if handle.has_parked() {
-                self.parked_loops.extend(open(heap, &parked_locals(handle)).map(|loops| (task as u32, loops)));
-            }
+        let handle = self.handle(heap, task);
+        if handle.has_parked() {
+            self.parked_loops.extend(open(heap, &parked_locals(handle)).map(|loops| (task, loops)));
         }
     }
 
+    pub(super) fn close_parked_loops(&mut self, heap: &Heap, task: u32) {
+        if let Some(loops) = self.parked_loops.remove(&task) {
+            heap.close_waiting_loops(loops);
+        }
+    }
+
+    /// Closes the loops of every task.
     pub(super) fn close_loops(&mut self, heap: &Heap) {
         let waiting = self.calls.iter_mut().filter_map(|(_, call)| call.loops.take());
         let parked = self.parked_loops.drain().map(|(_, loops)| loops);
         waiting.chain(parked).for_each(|loops| heap.close_waiting_loops(loops));
     }
 
-    /// Writes the place of every loop to its locals.
-    pub(super) fn record_loops(&self, heap: &Heap) {
-        let records = self.records(heap);
-        for (position, call) in self.calls.iter() {
+    /// Writes the place of each loop of a task to its locals.
+    pub(super) fn record_loops(&self, heap: &Heap, task: u32) {
+        let (records, innermost) = (self.records(heap), self.tasks[task as usize].innermost);
+        for position in std::iter::successors(innermost, |&call| self.calls[call as usize].caller) {
+            let (position, call) = (position as usize, &self.calls[position as usize]);
             let Some(loops) = &call.loops else { continue };
             let Some(Value::Struct(mut record)) = records.get(position) else { continue };
             let locals = kept_locals(heap, call.function, call.point, &record);
@@ -55,7 +63,7 @@ impl Tasks {
             }
             records.overwrite_record(position, &record);
         }
-        for (&task, loops) in &self.parked_loops {
+        if let Some(loops) = self.parked_loops.get(&task) {
             let handle = self.handle(heap, task);
             for Local { depth, name, value } in progress_as_locals(heap, loops, &parked_locals(handle)) {
                 handle.park(ParkedKey::Local(depth, name), value);

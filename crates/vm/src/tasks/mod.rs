@@ -5,13 +5,16 @@
 //! Records and `Task` handles lie in two arrays on the heap, which the collector scans in slices like any other. The
 //! rest is plain Rust data that has the same positions.
 
+mod call_index;
 mod ending;
 mod events;
 mod garbage;
+mod install;
 mod loops;
 mod paged_slab;
 mod queues;
 mod run;
+mod selection;
 mod stalled;
 mod transfer;
 mod unwinding;
@@ -22,12 +25,14 @@ use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value, WaitingLoops};
+use call_index::CallIndex;
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
 use paged_slab::PagedSlab;
 use queues::{Link, QueueId, Queues, Woken};
 pub(crate) use run::OnError;
+pub use selection::TaskSelection;
 use stalled::Stalled;
 pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;
@@ -41,6 +46,7 @@ const NO_CALL: u32 = u32::MAX;
 pub struct Tasks {
     tasks: PagedSlab<Task>,
     calls: PagedSlab<SuspendedCall>,
+    call_index: CallIndex,
     /// An `[Object]` by task, and an `[any]` by call.
     handles: Root,
     records: Root,
@@ -112,9 +118,11 @@ struct SuspendedCall {
     function: FunctionId,
     point: u32,
     caller: Option<u32>,
+    /// Where the [`CallIndex`] has it.
+    position: u32,
     /// The word of `self`, if that is an object, or else 0.
     receiver: u64,
-    /// Where its record is, if it has been resumed from that one since the last edit. Otherwise null.
+    /// Where its record is, if it has been resumed from that one. Otherwise null.
     fields: Address<u64>,
     /// The loops over arrays that it waits in. The heap has them while it runs.
     loops: Option<WaitingLoops>,
@@ -134,6 +142,7 @@ impl Tasks {
         Ok(Self {
             tasks,
             calls,
+            call_index: CallIndex::default(),
             handles,
             records,
             awaited_objects,
@@ -189,7 +198,7 @@ impl Tasks {
         if at.is_resumed { self.resumed as usize } else { self.calls.vacant_key() }
     }
 
-    /// The address of a call's record, which [`Tasks::forget_record`] and [`Tasks::forget_records`] reset to null.
+    /// The address of a call's record, which [`Tasks::forget_record`] resets to null.
     #[inline(always)]
     pub(crate) fn known_record(&mut self, call: u32) -> &mut Address<u64> {
         &mut self.calls[call as usize].fields
@@ -224,9 +233,11 @@ impl Tasks {
         }
     }
 
-    /// For an edit, which may move any of them.
-    pub(crate) fn forget_records(&mut self) {
-        self.calls.iter_mut().for_each(|(_, call)| call.fields = Address::NULL);
+    /// For a function whose code an edit has changed. The edit goes on to install its calls, at their new points.
+    pub(crate) fn forget_boundaries(&mut self, function: FunctionId) {
+        for point in Vec::from_iter(self.boundaries_of(function)) {
+            self.boundaries.remove(&(function.0, point));
+        }
     }
 
     /// The task that a handle stands for, unless it has ended or been cancelled.
@@ -290,7 +301,7 @@ impl Tasks {
     /// Tells the heap how much these tables have grown or shrunk. Scripts cause that, so it counts toward the limit.
     fn count_memory(&mut self, heap: &Heap) {
         let watches = tree_bytes::<(u64, u32, u32)>(self.watches.len());
-        let bytes = self.tasks.bytes() + self.calls.bytes() + self.queues.bytes() + watches;
+        let bytes = self.tasks.bytes() + self.calls.bytes() + self.call_index.bytes() + self.queues.bytes() + watches;
         heap.count_outside(std::mem::replace(&mut self.counted_bytes, bytes), bytes);
     }
 }

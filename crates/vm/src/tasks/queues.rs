@@ -144,6 +144,25 @@ impl Queues {
         }
     }
 
+    /// Puts the queue of a key in the order in which its tasks began to wait.
+    pub fn sort(&mut self, tasks: &mut PagedSlab<Task>, key: Key) {
+        let Some(id) = self.find(key) else { return };
+        let queue = &mut self.queues[id.0 as usize];
+        let after = |&task: &u32| (task != queue.last).then(|| tasks[task as usize].link.after);
+        let mut order: Vec<u32> = std::iter::successors(Some(queue.first), after).collect();
+        order.sort_by_key(|&task| tasks[task as usize].link.since);
+        for pair in order.windows(2) {
+            tasks[pair[0] as usize].link.after = pair[1];
+            tasks[pair[1] as usize].link.before = pair[0];
+        }
+        (queue.first, queue.last) = (order[0], order[order.len() - 1]);
+    }
+
+    /// When the first task in the queue of a key began to wait, if there is one.
+    pub fn oldest_wait(&self, tasks: &PagedSlab<Task>, key: Key) -> Option<u64> {
+        Some(tasks[self.queues[self.find(key)?.0 as usize].first as usize].link.since)
+    }
+
     #[inline(never)]
     fn open(&mut self, queue: Queue) -> QueueId {
         let id = QueueId(self.queues.vacant_key() as u32);

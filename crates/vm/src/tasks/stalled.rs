@@ -9,7 +9,7 @@ pub(super) struct Stalled {
     awaiting: Awaiting,
     /// The world's time at which `awaiting` was true.
     since: f64,
-    stall: Stall,
+    pub stall: Stall,
     /// The object's word and the event, until that is emitted.
     event: Option<(u64, Selector)>,
 }

@@ -1,5 +1,5 @@
-//! The tasks as a plain list, which is how a reload, a save or a tool reads them, and how a reload or a restore puts
-//! others in their place.
+//! The tasks as a plain list, which is how a reload, a save or a tool reads them, and what a reload or a restore
+//! [installs](super::install) in their place.
 //!
 //! In a list, a loop over a map has a position that counts entries, and a flag that says whether the map has changed. A
 //! live loop has neither: its cursor counts holes too, and its stamp means something only to that very map.
@@ -8,24 +8,24 @@ use std::collections::TryReserveError;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Bytecode, LocalName, Name, Outline, Role};
-use bpvm_object::{Fault, FunctionId, Heap, Map, Root, StructValue, Value};
+use bpvm_object::{FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
-use super::wait::{Due, Key};
 use super::{State, SuspendedCall, Tasks};
 use crate::Machine;
-use crate::op::Address;
 
-/// Every task that is waiting or stalled, in the order in which they began to wait.
+/// Tasks that are waiting or stalled, in the order in which they began to wait.
 pub struct TaskList {
     /// An `[any]` that has each call's record.
     pub records: Root,
     pub tasks: Vec<WaitingTask>,
+    /// Whether it stands for all the tasks that there are.
+    pub is_complete: bool,
 }
 
 /// Stands for a waiting or stalled task until script code next runs.
 #[derive(Clone, Copy)]
-pub struct TaskId(u32);
+pub struct TaskId(pub(super) u32);
 
 pub struct WaitingTask {
     pub handle: Root,
@@ -110,7 +110,7 @@ impl Place {
 }
 
 impl History {
-    fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.unknown.is_empty() && self.removed.is_empty() && self.last_run.is_none()
     }
 }
@@ -140,7 +140,7 @@ impl WaitingCall {
             && !heap.schema().function(self.function).code.as_deref().is_some_and(is_read)
     }
 
-    fn read<'h>(&self, heap: &'h Heap, records: &Root) -> StructValue<'h> {
+    pub(super) fn read<'h>(&self, heap: &'h Heap, records: &Root) -> StructValue<'h> {
         let Some(Value::Struct(record)) = heap.array_in(records).get(self.record) else {
             unreachable!("every call has a record")
         };
@@ -148,7 +148,7 @@ impl WaitingCall {
     }
 
     /// Changes the cursor and the stamp of each loop over a map, and says whether there was one.
-    fn rewrite_loops<'h>(
+    pub(super) fn rewrite_loops<'h>(
         &self,
         heap: &'h Heap,
         record: &mut StructValue<'h>,
@@ -173,14 +173,19 @@ impl WaitingCall {
 impl Machine {
     /// Lists the tasks, but for any that is running.
     pub fn list_tasks(&self) -> TaskList {
-        let tasks = self.order_tasks(Vec::new()).into_iter().map(|id| self.describe_task(id));
-        TaskList { records: self.task_records(), tasks: tasks.collect() }
+        TaskList { is_complete: true, ..self.list_some_tasks(self.world.tasks.waiting().collect()) }
+    }
+
+    pub fn list_some_tasks(&self, ids: Vec<TaskId>) -> TaskList {
+        let tasks = self.order_tasks(ids).into_iter().map(|id| self.describe_task(id));
+        TaskList { records: self.task_records(), tasks: tasks.collect(), is_complete: false }
     }
 
     /// The tasks that [`Machine::list_tasks`] would give, for a reader that takes them one at a time.
     pub fn task_ids(&self) -> Result<Vec<TaskId>, TryReserveError> {
         let mut ids = Vec::new();
         ids.try_reserve_exact(self.world.tasks.tasks.len())?;
+        ids.extend(self.world.tasks.waiting());
         Ok(self.order_tasks(ids))
     }
 
@@ -204,79 +209,28 @@ impl Machine {
         WaitingTask { handle: handle.expect("rooting an object allocates nothing on the heap"), awaiting, calls }
     }
 
-    /// Gets the tasks ready to be described, and fills an empty list with their ids.
+    /// Gets some tasks ready to be described, and sorts them by when they began to wait.
     fn order_tasks(&self, mut ids: Vec<TaskId>) -> Vec<TaskId> {
         let (heap, own) = (&self.heap, &self.world.tasks);
-        // Describing a task roots its values, so the collector must not go on to drop it as garbage.
-        heap.stop_holding_back();
-        own.record_loops(heap);
-        let listed = own.tasks.iter().filter(|(_, task)| !matches!(task.state, State::Running | State::Cancelled));
-        ids.extend(listed.map(|(position, _)| TaskId(position as u32)));
+        if !ids.is_empty() {
+            // Describing a task roots its values, so the collector must not go on to drop it as garbage.
+            heap.stop_holding_back();
+        }
+        for &TaskId(task) in &ids {
+            own.record_loops(heap, task);
+        }
         ids.sort_unstable_by_key(|&TaskId(id)| own.tasks[id as usize].link.since);
         ids
-    }
-
-    /// Replaces every task, once the program that the list was made for is installed. The records of its calls must be
-    /// in their order, with no gaps.
-    pub fn replace_tasks(&mut self, list: TaskList) {
-        assert!(!self.is_running());
-        // Code that continues calls is linked for the points that they are at.
-        if self.code.has_resumed() {
-            self.edit().expect("no script call is running");
-        }
-        self.past_the_limit(|machine| machine.install_tasks(list)).expect("the heap has no limit");
-    }
-
-    fn install_tasks(&mut self, list: TaskList) -> Result<(), Fault> {
-        let mut own = Tasks { records: list.records, ..Tasks::new(&mut self.heap)? };
-        // The waits that may be over already, in order: each a key, and the task that it awaits if it awaits one.
-        let mut ending = Vec::new();
-        for WaitingTask { handle, awaiting, calls } in list.tasks {
-            let task = own.add(&self.heap, self.heap.object_in(&handle))?;
-            let calls = match calls {
-                Calls::Live(calls) => calls,
-                Calls::Stalled(stall) => {
-                    own.add_stalled(&mut self.heap, task, awaiting, stall, self.world.time);
-                    continue;
-                }
-            };
-            calls.into_iter().try_for_each(|call| own.install_call(&self.heap, task, call))?;
-            own.watch_calls(task, None);
-            let (key, awaited) = match awaiting {
-                Awaiting::Until(time) => (Key::time(Due::of(time)), None),
-                Awaiting::Event(owner, event) => {
-                    (Key::event(self.heap.object_in(&owner).word(), self.heap.selector(&event)), Some(owner))
-                }
-                Awaiting::Task(handle) => {
-                    let key = Key::end_of(self.heap.object_in(&handle));
-                    ending.push((key, Some(handle.clone())));
-                    (key, Some(handle))
-                }
-                Awaiting::Emitted(event, first) => {
-                    let key = Key::emitted_for(self.heap.object_in(&handle));
-                    ending.push((key, None));
-                    own.emits.insert(task, (event, first));
-                    (key, None)
-                }
-            };
-            own.begin_wait(&self.heap, task, key, awaited);
-        }
-        // The last to be released is resumed first.
-        for (key, awaited) in ending.into_iter().rev() {
-            if awaited.is_none_or(|handle| own.find(&self.heap, self.heap.object_in(&handle)).is_none()) {
-                own.released.push((key, own.mark()));
-            }
-        }
-        self.world.tasks.close_loops(&self.heap);
-        self.heap.count_outside(self.world.tasks.counted_bytes, 0);
-        own.open_loops(&self.heap);
-        own.count_memory(&self.heap);
-        self.world.tasks = own;
-        Ok(())
     }
 }
 
 impl Tasks {
+    /// The tasks that are waiting or stalled.
+    fn waiting(&self) -> impl Iterator<Item = TaskId> {
+        let waiting = self.tasks.iter().filter(|(_, task)| !matches!(task.state, State::Running | State::Cancelled));
+        waiting.map(|(position, _)| TaskId(position as u32))
+    }
+
     fn describe(&self, heap: &Heap, task: u32, queue: QueueId) -> Awaiting {
         if let Some((event, first)) = self.emits.get(&task) {
             return Awaiting::Emitted(event.clone(), first.clone());
@@ -303,36 +257,5 @@ impl Tasks {
         calls.extend(chain.map(describe));
         calls.reverse();
         calls
-    }
-
-    /// Makes a call the innermost of a task.
-    fn install_call(&mut self, heap: &Heap, task: u32, call: WaitingCall) -> Result<(), Fault> {
-        let mut record = call.read(heap, &self.records);
-        let revive =
-            |map: Map<'_>, entries, changed| (map.cursor_after(entries) as i64, (map.stamp() ^ changed) as i64);
-        if call.rewrite_loops(heap, &mut record, revive) {
-            self.records(heap).set(call.record as i64, &Value::Struct(record.clone()))?;
-        }
-        let receiver = match heap.schema().function(call.function).receiver.as_ref().map(|_| record.get(0)) {
-            Some(Value::Object(receiver)) => receiver.word(),
-            _ => 0,
-        };
-        let caller = self.tasks[task as usize].innermost.replace(call.record as u32);
-        let position = self.calls.insert(SuspendedCall {
-            function: call.function,
-            point: call.point as u32,
-            caller,
-            receiver,
-            fields: Address::NULL,
-            loops: None,
-        });
-        assert_eq!(position, call.record);
-        if heap.schema().function(call.function).code.iter().any(|code| code.awaits.boundary(call.point).is_some()) {
-            self.boundaries.insert((call.function.0, call.point as u32));
-        }
-        if !call.history.is_empty() {
-            self.histories.insert(position as u32, call.history);
-        }
-        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 
 use bpvm_object::{Fault, Heap, Object, PinSet};
 
+use super::call_index::UNLISTED;
 use super::{Key, NO_CALL, State, SuspendedCall, Suspension, Tasks};
 use crate::op::Address;
 
@@ -35,6 +36,7 @@ impl Tasks {
                 function: at.function,
                 point: at.point,
                 caller: None,
+                position: UNLISTED,
                 receiver,
                 fields: Address::NULL,
                 loops: None,
@@ -55,10 +57,8 @@ impl Tasks {
     #[cold]
     pub(crate) fn abandon_unwinding(&mut self, heap: &Heap) {
         self.awaited = None;
-        let mut next = self.unwinding.take().map(|unwinding| unwinding.innermost);
-        while let Some(call) = next {
-            next = self.remove_call(heap, NO_CALL, call);
-        }
+        let innermost = self.unwinding.take().map(|unwinding| unwinding.innermost);
+        self.remove_calls(heap, NO_CALL, innermost);
     }
 
     /// Makes a handle for the call of an `async fn` that has just returned, and a task too if it is waiting.
@@ -83,18 +83,21 @@ impl Tasks {
             return self.end(heap, task);
         }
         if known != Some(innermost) {
-            self.watch_calls(task, known);
+            self.register_calls(task, known);
             self.count_memory(heap);
         }
         self.begin_wait(heap, task, key, awaited);
     }
 
-    /// Watches the `self` of a task's calls, from the innermost up to one that is watched already.
-    pub(super) fn watch_calls(&mut self, task: u32, watched: Option<u32>) {
+    /// Indexes a task's calls and watches their `self`, from the innermost up to one that is known already.
+    pub(super) fn register_calls(&mut self, task: u32, known: Option<u32>) {
         let mut next = self.tasks[task as usize].innermost;
-        while let Some(call) = next.filter(|_| next != watched) {
+        while let Some(call) = next.filter(|_| next != known) {
             let SuspendedCall { receiver, caller, .. } = self.calls[call as usize];
-            self.watches.extend((receiver != 0).then_some((receiver, task, call)));
+            if receiver != 0 {
+                self.watches.insert((receiver, task, call));
+            }
+            self.call_index.insert(&mut self.calls, call, task);
             next = caller;
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{LocalName, Outline};
 use bpvm_object::{FunctionId, Heap, Object, ParkedKey, Root, Value};
-use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, WaitingCall, WaitingTask};
+use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, TaskSelection, WaitingCall, WaitingTask};
 use hashbrown::{HashMap, HashSet};
 
 /// The tasks of a machine, as they were before a reload began.
@@ -51,12 +51,26 @@ pub(crate) struct OldLocal<'h> {
 type ParkedLocals<'h> = HashMap<usize, Vec<(LocalName, Value<'h>)>>;
 
 impl TaskSnapshot {
-    pub fn new(machine: &Machine) -> Self {
-        let (list, mut reader) = (machine.list_tasks(), TaskReader::new(machine));
+    /// It has every task, unless it is given a selection.
+    pub fn new(machine: &Machine, selection: Option<&TaskSelection>) -> Self {
+        let list = match selection {
+            Some(selection) => machine.list_some_tasks(machine.select_tasks(selection)),
+            None => machine.list_tasks(),
+        };
+        let mut reader = TaskReader::new(machine);
         for task in &list.tasks {
             reader.outline_functions(machine.heap(), task);
         }
         Self { list, reader }
+    }
+
+    pub fn len(&self) -> usize {
+        self.list.tasks.len()
+    }
+
+    /// A list that changes no task when it is installed.
+    pub fn into_unchanged(self) -> TaskList {
+        TaskList { tasks: Vec::new(), is_complete: false, ..self.list }
     }
 
     /// Where each call of each task last ran.

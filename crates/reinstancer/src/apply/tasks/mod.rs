@@ -39,6 +39,8 @@ use crate::plan::Plan;
 pub(crate) struct MigratedTasks<'h> {
     records: Array<'h>,
     tasks: Vec<WaitingTask>,
+    /// Whether they are to replace all the tasks that there are.
+    is_complete: bool,
     notes: TaskReport,
     /// If there is anything here, some tasks have stalled for want of it, and all have to be carried again.
     pub unpaired: UnpairedFunctions,
@@ -52,6 +54,7 @@ impl<'h> MigratedTasks<'h> {
         Ok(Self {
             records,
             tasks: Vec::new(),
+            is_complete: true,
             notes: TaskReport::default(),
             unpaired: UnpairedFunctions::default(),
             events: HashMap::new(),
@@ -60,22 +63,26 @@ impl<'h> MigratedTasks<'h> {
 
     /// Gives the tasks for the new program, and the report's hints about them.
     pub fn finish(self, heap: &Heap, plan: &Plan) -> Result<(TaskList, BTreeSet<String>), Fault> {
-        let tasks = TaskList { records: heap.root(&Value::Array(self.records))?, tasks: self.tasks };
+        let records = heap.root(&Value::Array(self.records))?;
+        let tasks = TaskList { records, tasks: self.tasks, is_complete: self.is_complete };
         Ok((tasks, self.notes.into_hints(&plan.new.sources)))
     }
 }
 
 impl<'h> Migrator<'_, 'h> {
-    /// Carries every task of a reload. The old records are emptied, since no rule converts them.
+    /// Carries the tasks that a reload concerns.
     pub fn migrate_tasks(
         &mut self,
         old: &TaskSnapshot,
         destinations: &Destinations,
     ) -> Result<MigratedTasks<'h>, Fault> {
         let heap = self.converter.heap;
-        let records = heap.get(&old.list.records);
-        self.converter.replace_contents(&records, &heap.blank(records.own_type().expect("it is an array"))?);
-        let mut carried = MigratedTasks::new(heap)?;
+        if old.list.is_complete {
+            // The old records are emptied, since no rule converts them.
+            let records = heap.get(&old.list.records);
+            self.converter.replace_contents(&records, &heap.blank(records.own_type().expect("it is an array"))?);
+        }
+        let mut carried = MigratedTasks { is_complete: old.list.is_complete, ..MigratedTasks::new(heap)? };
         for task in old.read(heap) {
             self.migrate_task(task, destinations, &mut carried)?;
         }

@@ -1,0 +1,267 @@
+//! After any sequence of edits, a VM that has kept what it could behaves as one that starts afresh.
+//!
+//! The program is a template with numbered choices, and an edit changes one or two of them. Three VMs then run the same
+//! frames, and must print the same text and fail with the same traces:
+//!
+//! - `warm` has gone through every edit, and keeps its linked code.
+//! - `relinked` has gone through them too, but drops all linked code before each. Its reports must be the same as well.
+//! - `cold` has only ever loaded the present text, and gets its state from a save of `warm`.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use bpvm::{ErrorKind, Vm, internal};
+use proptest::test_runner::{Config, contextualize_config};
+
+const EDITS: usize = 25;
+
+/// `«7 a¦b»` is `a` or `b`, as choice 7 says. Some combinations do not compile, which makes a failed edit.
+const FILES: [(&str, &str); 3] = [("main.bps", MAIN), ("units.bps", UNITS), ("data.bps", DATA)];
+
+const DATA: &str = r#"«1 ¦
+// The text below moves.
+
+¦fn spare() -> int { return 1; }
+»
+enum Mood { «2 Calm, Wary, Angry¦Angry, Calm, Wary¦Calm, Wary, Angry, Wild» }
+struct Stats {
+    «3 ¦var luck = 0.5;¦var tags = ["new"];»
+    var armor = «4 2¦3»;
+    var is_elite = false;
+    fn absorb(amount: int) -> int { return amount - armor«5 ¦ - 1¦ * 2»; }
+    mut fn harden() { armor = (armor + «6 1¦2») % 9; }
+}
+const STEPS = [«7 1, 2, 3¦1, 5¦4, 4, 4, 4»];
+const MOODS = [Mood.Calm, Mood.«8 Angry¦Wary¦Wild»];
+const MIXED: [any] = [Stats(), Mood.Wary, Boss];
+const SCALE = «9 0.0¦-0.0¦2.5»;
+«10 ¦var early = [1.5];¦var early = "first"; var wide = Vec3(1, 2, 3);»
+var score«11  = 0¦ = 10¦: any = 0»;
+var rounds = 0;
+var kept = STEPS;
+«12 ¦var late = twice(21);»
+
+fn twice(n: int) -> int { return n «13 * 2¦+ n + 1¦* 2 »; }
+fn ratio(n: int) -> int { «14 ¦
+    ¦let unused = 1; »return 12 / n; }
+fn long(n: int) -> «15 int¦float¦string» {
+    var sum = 0;
+    for i in 0..n { sum += i * «16 3¦4»; if sum > 100 { sum -= 7; } else if sum > 50 { sum -= 3; } else { sum += 1; } }
+    for i in 0..n { sum += i * twice(i); if sum > 100 { sum -= 7; } else if sum > 50 { sum -= 3; } else { sum += 1; } }
+    for i in 0..n { sum += i * ratio(n); if sum > 100 { sum -= 7; } else if sum > 50 { sum -= 3; } else { sum += 1; } }
+    return «15 sum¦sum * 0.5¦"sum {sum}"»;
+}
+fn note(n: int) { print("noted {n «17 + 1¦- 1»}"); }
+fn countdown(n: int) -> int { if n == 0 { return «18 0¦100»; } return 1 + countdown(n - 1); }
+"#;
+
+const UNITS: &str = r#"«19 ¦
+
+»interface Named { fn title() -> «20 string¦int»; }
+class Light extends Component {
+    @fold var power = «21 1¦2»;
+    @fold @pin var level = 0;
+    fn shine() -> int { return power + level; }
+}
+class Unit extends Actor implements Named {
+    «22 ¦var shield = 9.0;¦var items = [1, 2];»
+    «23 var hp = 10;¦var hp = 20;¦@state var hp = 10;»
+    var stats: Stats;
+    var mood = Mood.Wary;
+    «24 @fold ¦»var pace = «25 2¦3»;
+    @fold var route = [«26 1, 2, 3¦7, 8, 9, 10»];
+    @fold var motto = "«27 on¦off»";
+    «28 event hit(amount: int);¦event hit(amount: int); event healed();»
+    «29 ¦override fn construct() { hp += 1; }¦override fn construct() { }»
+    «30 ¦override fn on_reloaded() { print("{self} reloaded with {power()}"); }»
+    fn title() -> «20 string¦int» { return «20 "unit"¦7»; }
+    fn power() -> int { return hp «31 +¦*» pace; }
+    fn strike(n: int) -> int { return power() + stats.absorb(ratio(n)); }
+    override fn tick(dt: float) { hp = (hp + power()«32 ¦ + 1») % 50; stats.harden(); }
+    async fn patrol() {
+        for stop in route {
+            «33 await delay(1.0);¦await next_frame();¦let gap = hp; await delay(1.0); print(gap);»
+            print("{self} at {stop} «34 walks¦runs»");
+        }
+        async patrol();
+    }
+}
+class Scout extends Unit {
+    «35 ¦override fn power() -> int { return super.power() + 5; }¦override fn power() -> int { return 1; }»
+    «36 ¦default pace = 9;¦dynamic pace;¦default motto = "ahead";»
+    «37 ¦component lamp: Light;¦component lamp: Light { connect level = hp; }»
+}
+class Boss extends «38 Unit¦Scout» {
+    «39 ¦var rage = 3;»
+    «40 ¦override fn tick(dt: float) { hp = 1; }»
+}
+«41 class Crate¦@was("Crate") class Chest¦class Crate» extends «42 Object¦Actor» {
+    var weight = «43 4¦5»;
+    «44 ¦var loot = ["gem"];»
+    fn lift() -> int { return weight«45 ¦ + 1»; }
+}
+«46 ¦class Drone extends Unit { override fn strike(n: int) -> int { return -1; } }»
+"#;
+
+const MAIN: &str = r#"import "data.bps";
+import "units.bps";
+«47 ¦// A comment.
+»
+let units: [Unit] = [new Unit(), new Scout(), new Boss(hp: 30)];
+let box = new «41 Crate¦Chest¦Crate»();
+let stored: fn(int) -> int = twice;
+
+async fn rest(n: int) -> int {
+    «48 await delay(2.0);¦await delay(2.0); print("rested");¦print("brief");»
+    return n + «49 1¦2»;
+}
+async fn quest(name: string) {
+    var step = 0;
+    while true {
+        «50 let next = await rest(step); step = next;¦let next = await rest(step); step = next + 1;¦let next = await rest(step); step = next; print(name.len());»
+        print("{name} {step} {twice(step)}");
+    }
+}
+async fn listen(unit: Unit) {
+    «51 ¦let start = rounds;¦let start = 5;»
+    while true {
+        let amount = await unit.hit;
+        print("hit for {amount}«51 ¦ since {start}¦ since {start}»");
+    }
+}
+async fn watch(name: string) {
+    «52 ¦let born = rounds;»
+    while true { await next_frame(); print("{name}«52 ¦ {born}»"); }
+}
+async fn clock() { while true { await next_frame(); print("tick «53 a¦b»"); } }
+
+fn main() {
+    for unit in units { async unit.patrol(); async listen(unit); unit.hit.bind(note); }
+    async watch("first");
+    async clock();
+    async watch("second");
+    async quest("gold");
+}
+
+fn play() {
+    rounds += 1;
+    score = (score as int) + 1;
+    for unit in units {
+        let named: Named = unit;
+        named.title();
+        print("{named.title()} {unit.strike(3)} {unit.pace} {unit.motto} {unit.route} {unit.mood} {unit is Scout} {unit.stats}");
+        unit.hit.emit(unit.hp);
+    }
+    long(2);
+    let made = new «41 Crate¦Chest¦Crate»();
+    let kind: class<Unit> = «46 Scout¦Drone»;
+    let fresh = new Boss();
+    let other = new (kind)();
+    print("{made.lift()} {box.lift()} {fresh.power()} {other.strike(1)} {actors(Actor).len()}");
+    for object in [made as Object, fresh, other] { object.destroy(); }
+    print("{long(4)} {stored(4)} {STEPS} {kept} {MOODS} {MIXED} {[Stats(), Stats(armor: 1)]} {1.0 / SCALE} {countdown(3)} {score}");
+}
+
+fn fail_inlined() { «54 ¦  »print(units[1].strike(0)); }
+fn fail_called() { long(1); let nobody: Unit = none; print(nobody.hp); }
+"#;
+
+type Choices = BTreeMap<usize, usize>;
+type Disk = Arc<Mutex<BTreeMap<&'static str, String>>>;
+
+struct Player {
+    vm: Vm,
+    printed: Arc<Mutex<String>>,
+}
+
+#[test]
+fn warm_code_behaves_as_code_that_is_linked_afresh() {
+    let cases = contextualize_config(Config { cases: 12, ..Config::default() }).cases;
+    let (mut applied, mut failed, mut links) = (0, 0, [0, 0]);
+    for seed in 0..u64::from(cases) {
+        let (mut random, disk, mut choices) = (fastrand::Rng::with_seed(seed), Disk::default(), Choices::new());
+        write(&disk, &choices);
+        let [mut warm, mut relinked] = [(); 2].map(|()| Player::new(&disk));
+        for player in [&mut warm, &mut relinked] {
+            player.vm.call_function::<()>("main", ()).unwrap();
+            player.play();
+        }
+        let mut log = format!("seed {seed}");
+        for _ in 0..EDITS {
+            let mut edited = choices.clone();
+            for _ in 0..random.usize(1..=2) {
+                let choice = random.usize(1..=54);
+                *edited.entry(choice).or_default() += random.usize(1..=2);
+                log += &format!(", {choice} is {}", edited[&choice]);
+            }
+            write(&disk, &edited);
+            internal::machine(&mut relinked.vm).drop_linked_code();
+            let is_only_planned = random.usize(..5) == 0;
+            let [report, expected] = [&mut warm, &mut relinked].map(|Player { vm, .. }| {
+                let report = if is_only_planned { vm.plan_reload() } else { vm.reload() };
+                report.map(|report| report.to_string()).map_err(|error| error.kind())
+            });
+            assert_eq!(report, expected, "{log}");
+            assert_eq!(warm.take_printed(), relinked.take_printed(), "{log}");
+            if report.is_ok() && !is_only_planned {
+                (choices, applied) = (edited, applied + 1);
+            } else {
+                assert!(matches!(report, Ok(_) | Err(ErrorKind::Compile)), "{log}");
+                (log, failed) = (log + " (not applied)", failed + 1);
+                write(&disk, &choices);
+            }
+            // Some edits follow one another with no script between them.
+            if random.usize(..4) > 0 {
+                let (mut cold, mut save) = (Player::new(&disk), Vec::new());
+                warm.vm.save(&mut save).unwrap();
+                cold.vm.restore(&save[..]).unwrap();
+                let played = warm.play();
+                assert_eq!(played, relinked.play(), "{log}");
+                assert_eq!(played, cold.play(), "{log}");
+                internal::verify_heap(&warm.vm).unwrap();
+            }
+        }
+        links = [links[0] + internal::links(&warm.vm), links[1] + internal::links(&relinked.vm)];
+    }
+    assert!(applied > failed && failed > 0, "{applied} edits were applied, and {failed} were not");
+    assert!(links[0] < links[1] / 2, "little code stayed warm: {links:?}");
+}
+
+impl Player {
+    fn new(disk: &Disk) -> Self {
+        let (disk, printed) = (disk.clone(), Arc::new(Mutex::new(String::new())));
+        let output = printed.clone();
+        let builder = Vm::builder().loader(move |path: &str| Ok(disk.lock().unwrap()[path].clone()));
+        let builder = builder.seed(1).on_print(move |line| *output.lock().unwrap() += &format!("{line}\n"));
+        let mut vm = builder.build().unwrap();
+        vm.load_file("main.bps").unwrap_or_else(|error| panic!("{}", error.render(false)));
+        Self { vm, printed }
+    }
+
+    fn take_printed(&mut self) -> String {
+        std::mem::take(&mut self.printed.lock().unwrap())
+    }
+
+    /// Calls everything, and gives all that it printed and each error with its trace.
+    fn play(&mut self) -> String {
+        self.take_printed();
+        self.vm.call_function::<()>("play", ()).unwrap();
+        let mut errors = self.vm.step(1.0);
+        errors.extend(["fail_inlined", "fail_called"].map(|name| self.vm.call_function::<()>(name, ()).unwrap_err()));
+        self.take_printed() + &errors.iter().map(|error| error.render(false)).collect::<String>()
+    }
+}
+
+fn write(disk: &Disk, choices: &Choices) {
+    for (path, template) in FILES {
+        let mut pieces = template.split(['«', '»']);
+        let mut text = String::from(pieces.next().unwrap());
+        while let (Some(choice), Some(plain)) = (pieces.next(), pieces.next()) {
+            let (number, options) = choice.split_once(' ').unwrap();
+            let options: Vec<&str> = options.split('¦').collect();
+            text += options[choices.get(&number.parse().unwrap()).unwrap_or(&0) % options.len()];
+            text += plain;
+        }
+        disk.lock().unwrap().insert(path, text);
+    }
+}
