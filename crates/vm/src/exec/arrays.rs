@@ -6,7 +6,7 @@ use bpvm_object::{Array, Change};
 
 use super::cpu::{Cpu, Pause};
 use super::dispatch::Row;
-use super::driver::Position;
+use super::driver::PcAndFrame;
 use super::handlers::rows;
 use super::registers::{Frame, array};
 use crate::op::{Instruction, Op, Outs};
@@ -63,7 +63,7 @@ impl Machine {
 
     /// # Safety
     /// The instruction has paused with [`Pause::Loop`].
-    pub(super) unsafe fn serve_loop(&mut self, pc: *const Instruction, frame: Frame) -> Result<Position, Error> {
+    pub(super) unsafe fn serve_loop(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Error> {
         // SAFETY: the caller's promise. The innermost loop is the instruction's own, and gives positions in its array.
         unsafe {
             let (dst, stride, to) = match (*pc).op {

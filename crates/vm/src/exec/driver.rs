@@ -14,8 +14,8 @@ use crate::link::INLINED_LEVELS;
 use crate::op::{Address, Entry, In, Instruction, Op};
 use crate::{Error, Machine};
 
-/// An instruction and its frame.
-pub(super) type Position = (*const Instruction, Frame);
+/// The instruction to go on at, and its frame.
+pub(super) type PcAndFrame = (*const Instruction, Frame);
 
 impl Machine {
     /// Runs from `entry` until that call returns to Rust.
@@ -42,7 +42,7 @@ impl Machine {
     /// # Safety
     /// A handler has just paused.
     #[inline(never)]
-    unsafe fn serve_pause(&mut self) -> Result<Position, Error> {
+    unsafe fn serve_pause(&mut self) -> Result<PcAndFrame, Error> {
         let (at, pause) =
             ((self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame), std::mem::take(&mut self.stack.pause));
         // SAFETY: the caller's promise.
@@ -52,7 +52,7 @@ impl Machine {
     /// # Safety
     /// The instruction has just paused for this.
     #[inline(always)]
-    unsafe fn serve(&mut self, pause: Pause, (pc, frame): Position) -> Result<Position, Trap> {
+    unsafe fn serve(&mut self, pause: Pause, (pc, frame): PcAndFrame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise. What is to be shaded has not been touched since the handler saw it.
         unsafe {
             match pause {
@@ -82,7 +82,7 @@ impl Machine {
     /// The instruction has paused before running its native.
     #[cold]
     #[inline(never)]
-    unsafe fn serve_native(&mut self, pc: *const Instruction, frame: Frame) -> Result<Position, Trap> {
+    unsafe fn serve_native(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise, and this does what the instruction's handler would have done.
         unsafe {
             let Op::Native { top, routine } = (*pc).op else { unreachable!("no other instruction has a native") };
@@ -95,7 +95,7 @@ impl Machine {
     /// As for [`Machine::change_array`].
     #[cold]
     #[inline(never)]
-    unsafe fn serve_change(&mut self, pc: *const Instruction, frame: Frame) -> Result<Position, Trap> {
+    unsafe fn serve_change(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise, and the instruction has just run.
         unsafe {
             match self.change_array(pc, frame).map_err(Trap::Error)? {
@@ -107,7 +107,7 @@ impl Machine {
 
     /// # Safety
     /// The instruction has paused to allocate, so it is a safepoint.
-    unsafe fn allocate(&mut self, pc: *const Instruction, frame: Frame) -> Result<Position, Trap> {
+    unsafe fn allocate(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise. The safepoint keeps an array that is pushed to alive.
         unsafe {
             match (*pc).op {
@@ -135,7 +135,7 @@ impl Machine {
     ///
     /// # Safety
     /// The instruction is a call that has checked its receiver and passed its arguments.
-    unsafe fn finish_call(&mut self, (pc, frame): Position, start: u32) -> Result<Position, Trap> {
+    unsafe fn finish_call(&mut self, (pc, frame): PcAndFrame, start: u32) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise.
         unsafe {
             let (Op::Call { dst, levels, .. } | Op::CallMethod { dst, levels, .. } | Op::CallValue { dst, levels, .. }) =

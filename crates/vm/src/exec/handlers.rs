@@ -350,7 +350,9 @@ handlers! {
             cpu.set(dst, map_in(cpu, map).find(cpu.words(key)).unwrap_or(cpu.at(fallback.0)).read());
         };
         MapGetMany { dst, map, key, fallback } => {
-            cpu.copy_in(dst, map_in(cpu, map).find(cpu.words(key)).unwrap_or(cpu.at(fallback.0)));
+            // The fallback and the result may be overlapping parts of two structs that share their registers.
+            let value = map_in(cpu, map).find(cpu.words(key)).unwrap_or(cpu.at(fallback.0));
+            value.copy_to(cpu.at(dst.0), dst.1 as usize);
         };
         MapLoad { dst, map, key, offset } => cpu.copy_in(dst, entry_in(cpu, map, key)?.byte_add(offset as usize));
         EntryAddress { writes, dst, map, key } => {

@@ -112,7 +112,15 @@ listed! {
     u64: |bits, _, _| if *bits < 1 << 32 { bits.to_string() } else { format!("{bits:#x}") };
     UnaryOp, BinaryOp, Comparison: |op, _, _| op.mnemonic().into();
     MathsFn: |function, _, _| Builtin::from(*function).info().name.into();
-    NarrowType, PinSet, TypeId, Box<RuntimeCall>: |value, _, _| format!("{value:?}");
+    NarrowType, PinSet: |value, _, _| format!("{value:?}");
+    TypeId: |ty, _, names| names.heap.describe(*ty).to_string();
+    Box<RuntimeCall>: |call, _, names| match **call {
+        RuntimeCall::Host(function) => format!("Host({})", names.heap.schema().function(function).qualified_name()),
+        RuntimeCall::IsType(ty) => format!("IsType({})", names.of(ty)),
+        RuntimeCall::Cast { ty, .. } => format!("Cast({})", names.of(ty)),
+        RuntimeCall::Suspend(Suspend { on, point, .. }) => format!("Suspend({on:?} at await {point})"),
+        ref other => format!("{other:?}"),
+    };
     Option<TypeId>: |ty, name, _| ty.map_or("", |_| name).into();
     ClassId: |class, _, names| names.heap.class(*class).name().to_string();
     Selector: |selector, _, names| names.heap.selector_name(*selector).to_string();

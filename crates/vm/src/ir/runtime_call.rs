@@ -2,8 +2,6 @@
 //!
 //! A runtime call takes and gives whole values. Any of them may collect garbage, and may fail.
 
-use std::sync::Arc;
-
 use bpvm_bytecode::{Builtin, Comparison, FieldPath, FormatSpec, Name, Origin, SideEffect};
 use bpvm_object::{ClassId, FunctionId, PinSet, Selector, TypeId};
 
@@ -24,7 +22,7 @@ pub enum RuntimeCall {
     /// `()`: the same, with new copies of its arrays and maps.
     CopyConstant(usize),
     /// `(values...)`: a string made of these parts.
-    Format(Arc<[FormatPart]>),
+    Format(Box<[FormatPart]>),
     /// `(a, b)`: compares two strings.
     CompareText(Comparison),
     /// `(a, b)`: whether two values of any type are equal.
@@ -32,7 +30,7 @@ pub enum RuntimeCall {
     /// `(any)`: whether it is `none` or destroyed.
     IsNone,
     /// `(value)`: puts it in an `any`.
-    Box,
+    ToAny,
     /// `(value)`: whether it is of this type.
     IsType(TypeId),
     /// `(value)`: the value, if it is of this type. Otherwise it gives `none` if `or_none`, or else fails.
@@ -85,6 +83,8 @@ pub enum RuntimeCall {
 
 /// How to write a piece of a string. A number is a position among the call's arguments.
 #[derive(Clone, Debug, PartialEq)]
+// A tag of its own is quicker to match on than one that is packed into the `FormatSpec`.
+#[repr(u8)]
 pub enum FormatPart {
     Text(Box<str>),
     Int(usize),
@@ -128,7 +128,7 @@ impl RuntimeCall {
         use RuntimeCall::*;
         match self {
             Library(builtin) => builtin.info().effect,
-            FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone | Box => {
+            FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone | ToAny => {
                 SideEffect::ReadOnly
             }
             IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => {

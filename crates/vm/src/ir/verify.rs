@@ -66,3 +66,27 @@ impl Ir {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bpvm_object::TypeId;
+
+    use super::*;
+
+    #[test]
+    fn a_word_of_the_wrong_type_is_found() {
+        let mut code = Builder::new(Arc::new(Function::native("example", None, &[], None)));
+        let (int, float, address) = (code.int(), code.float(), code.address());
+        let reference = code.constant(Reference, 0);
+        let check = |op: Op| code.ir.is_well_typed(&op);
+
+        let add = |b: Var| Op::Binary { dst: float.output(), op: BinaryOp::AddFloat, a: float.input(), b: b.input() };
+        assert_eq!([float, int].map(add).map(check), [true, false]);
+        let copy = |src: Var| Op::Move { dst: int.outputs(), src: src.inputs() };
+        assert_eq!([int, address].map(copy).map(check), [true, false]);
+        let at = |word: Var| Location::of(TypeId::STRING, Memory::Pointee(word.input()), 0);
+        let store = |(word, barrier)| Op::Store { to: at(word), src: Ins(reference.0, 1), barrier };
+        let stores = [(address, Some(TypeId::STRING)), (address, None), (int, Some(TypeId::STRING))];
+        assert_eq!(stores.map(store).map(check), [true, false, false]);
+    }
+}

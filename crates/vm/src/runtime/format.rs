@@ -31,11 +31,11 @@ pub fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, 
             FormatPart::Int(argument) => out.push_str(itoa::Buffer::new().format(int(args, argument))),
             FormatPart::String(argument) => match string(args, argument) {
                 short if !short.is_long() => out.push_str(&short),
-                _ => longest = Some(add_long(args, &mut out, longest, argument)?),
+                _ => add_long(args, &mut out, &mut longest, argument)?,
             },
             // An `any` may hold a string.
             FormatPart::Printed(argument) if args.reference(argument).string().is_some_and(Str::is_long) => {
-                longest = Some(add_long(args, &mut out, longest, argument)?);
+                add_long(args, &mut out, &mut longest, argument)?;
             }
             FormatPart::Printed(argument) => args.heap().print(&mut out, &args.get(argument))?,
             FormatPart::Formatted(argument, ref spec) => args.heap().format(&mut out, &args.get(argument), spec)?,
@@ -47,17 +47,18 @@ pub fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, 
     })
 }
 
-/// Deals with an argument that is a long string, and says which one is now left out. If one was left out already, the
-/// shorter of the two is copied to `out`.
+/// Leaves a long string out of the scratch buffer. If one was left out already, the shorter of the two is copied in.
 #[inline(never)]
-fn add_long(args: Args<'_>, out: &mut String, longest: Option<Longest>, argument: usize) -> Result<Longest, Error> {
-    let Some(earlier) = longest else { return Ok(Longest { argument, byte: out.len() }) };
-    let (earlier_text, new_text) = (text(args, earlier.argument), text(args, argument));
-    args.heap().reserve_text(out, earlier_text.len().min(new_text.len()))?;
-    if new_text.len() <= earlier_text.len() {
-        out.push_str(new_text);
-        return Ok(earlier);
+fn add_long(args: Args<'_>, out: &mut String, longest: &mut Option<Longest>, argument: usize) -> Result<(), Error> {
+    if let Some(earlier) = *longest {
+        let (earlier_text, new_text) = (text(args, earlier.argument), text(args, argument));
+        args.heap().reserve_text(out, earlier_text.len().min(new_text.len()))?;
+        if new_text.len() <= earlier_text.len() {
+            out.push_str(new_text);
+            return Ok(());
+        }
+        out.insert_str(earlier.byte, earlier_text);
     }
-    out.insert_str(earlier.byte, earlier_text);
-    Ok(Longest { argument, byte: out.len() })
+    *longest = Some(Longest { argument, byte: out.len() });
+    Ok(())
 }

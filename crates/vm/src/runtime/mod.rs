@@ -40,7 +40,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         RuntimeCall::Equal => on_values(|args| Ok(Value::Bool(args.get(0).equals(&args.get(1), &args.patience())?))),
         RuntimeCall::IsNone => on_values(|args| Ok(Value::Bool(args.get(0).is_none()))),
         // Writing a value to a result of type `any` makes the box.
-        RuntimeCall::Box => on_values(|args| Ok(args.get(0))),
+        RuntimeCall::ToAny => on_values(|args| Ok(args.get(0))),
         RuntimeCall::IsType(ty) => on_values(move |args| {
             let value = args.get(0);
             Ok(Value::Bool(!value.is_none() && args.heap().fits(&value, ty)))

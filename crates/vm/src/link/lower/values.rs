@@ -95,7 +95,7 @@ impl Lowering<'_> {
             Kind::Object(_) | Kind::Interface(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {
                 self.code.copy(dst, src)
             }
-            _ => self.code.runtime(Some(dst), RuntimeCall::Box, &[src]),
+            _ => self.code.runtime(Some(dst), RuntimeCall::ToAny, &[src]),
         }
     }
 
