@@ -110,6 +110,7 @@ impl Builder {
                 error if error.kind() != ErrorKind::Script => error,
                 error => Error::of_kind(ErrorKind::Definition, format_args!("a native default is too large: {error}")),
             })?;
+        crate::actor_life::install(&mut machine);
         machine.output = self.output;
         let scripts = Scripts::new(self.loader);
         machine.host = Box::new(Host { scripts, lent: Lent::default() });

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bpvm_bytecode::{Origin, Symbol};
-use bpvm_object::{self as object, ClassId, Field, FunctionId, Heap, Root, TypeId, Value as Raw};
+use bpvm_object::{self as object, ClassId, FunctionId, Heap, Root, TypeId, Value as Raw};
 use bpvm_vm::{self as vm, Machine, Target};
 
 use crate::borrow::Lent;
@@ -235,7 +235,7 @@ impl Context {
     pub(crate) fn recover(&mut self, error: Error, has_collected: &mut bool) -> Result<()> {
         match error.detail() {
             Some(Detail::UnknownType(ty))
-                if self.heap().declares(ty) && has_good_keys(&self.machine.natives().api, ty) =>
+                if self.heap().typing().declares(ty) && has_good_keys(&self.machine.natives().api, ty) =>
             {
                 self.machine.resolve(ty);
             }

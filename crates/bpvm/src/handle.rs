@@ -61,7 +61,7 @@ impl<T: Native> Handle<T> {
 
     /// A reference to the object that a native property can hold.
     pub fn to_ref(&self, cx: &Context) -> Result<Ref<T>> {
-        Ok(Ref(cx.heap().object_key(self.object(cx.heap())?), PhantomData))
+        Ok(Ref(ObjectKey::new(self.object(cx.heap())?), PhantomData))
     }
 
     pub(crate) fn new(heap: &Heap, object: object::Object<'_>) -> Result<Self> {
@@ -89,7 +89,7 @@ impl<T: Native> Ref<T> {
     /// The object, unless it was destroyed or collected, or belongs to another VM.
     pub fn get(self, cx: &Context) -> Option<Handle<T>> {
         let heap = cx.heap();
-        crate::convert::read(heap, Raw::Object(heap.keyed_object(self.0)?)).ok()
+        crate::convert::read(heap, Raw::Object(self.0.object(heap)?)).ok()
     }
 }
 
@@ -118,7 +118,7 @@ impl<T: Native> ClassRef<T> {
 
     pub(crate) fn id(self, heap: &Heap) -> Result<ClassId> {
         let gone = || Error::not_found("the class was removed by a reload, or belongs to another VM");
-        class_in::<T>(heap, &Raw::Class(heap.keyed_class(self.0).ok_or_else(gone)?))
+        class_in::<T>(heap, &Raw::Class(self.0.class(heap.typing()).ok_or_else(gone)?))
     }
 }
 
@@ -238,21 +238,21 @@ impl<T: Native> ToScript for Handle<T> {
 
 impl<T: Native> FromScript for Ref<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Ok(Self(source.heap.object_key(object_in::<T>(source.heap, &source.value)?), PhantomData))
+        Ok(Self(ObjectKey::new(object_in::<T>(source.heap, &source.value)?), PhantomData))
     }
 }
 
 /// A reference whose object is gone gives `none`, as it does in a property.
 impl<T: Native> ToScript for Ref<T> {
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-        let object = target.heap.keyed_object(self.0).filter(|object| extends::<T>(object.class()));
+        let object = self.0.object(target.heap).filter(|object| extends::<T>(object.class()));
         Ok(Built(object.map_or(Raw::None, Raw::Object)))
     }
 }
 
 impl<T: Native> FromScript for ClassRef<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Ok(Self(source.heap.class_key(class_in::<T>(source.heap, &source.value)?), PhantomData))
+        Ok(Self(ClassKey::new(source.heap, class_in::<T>(source.heap, &source.value)?), PhantomData))
     }
 }
 

@@ -83,7 +83,7 @@ pub fn disassemble(program: &Program) -> String {
 /// A value as it appears inside another, shortened for a table.
 pub fn abridged(cx: &Context, value: &crate::Value) -> Result<String> {
     let value = crate::convert::build(cx.heap(), bpvm_object::TypeId::ANY, value)?;
-    Ok(cx.heap().typing().quote_start(&value, bpvm_bytecode::disasm::SHOWN_CHARACTERS))
+    Ok(value.quote_start(cx.heap().typing(), bpvm_bytecode::disasm::SHOWN_CHARACTERS))
 }
 
 /// Where a class and its ancestors keep the handlers of their events.

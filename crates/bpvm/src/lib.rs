@@ -61,6 +61,7 @@
 // The derives name this crate by its path, and the built-in classes use them.
 extern crate self as bpvm;
 
+mod actor_life;
 #[allow(unsafe_code)]
 mod borrow;
 mod builder;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bpvm_bytecode::{Symbol, Type};
-use bpvm_object::{Field, Heap, Root, TypeId, Value as Raw};
+use bpvm_object::{Heap, Root, TypeId, Value as Raw};
 
 use crate::convert::{Built, Source, Target, build, read};
 use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Result, ScriptType, ToScript};
@@ -92,7 +92,7 @@ impl Context {
 pub(crate) fn import(heap: &Heap, ty: TypeId, value: &impl ToScript) -> Result<Root> {
     let value = bpvm_vm::widen(build(heap, ty, value)?, ty);
     if !heap.fits(&value, ty) {
-        return Err(heap.mismatch(ty, &value).into());
+        return Err(heap.typing().mismatch(ty, &value).into());
     }
     Ok(heap.root(&value)?)
 }

@@ -30,7 +30,7 @@ impl Context {
     pub fn actors(&self) -> Vec<Handle<Actor>> {
         let heap = self.heap();
         let handle = |actor| Handle::new(heap, actor).expect("rooting an object allocates nothing on the heap");
-        self.machine.world.actors(heap).map(handle).collect()
+        self.machine.world.members(heap).map(handle).collect()
     }
 
     /// The seconds that all frames so far add up to.

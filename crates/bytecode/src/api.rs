@@ -12,8 +12,6 @@ pub mod hooks {
     pub const CONSTRUCT: &str = "construct";
     pub const ON_DESTROYED: &str = "on_destroyed";
     pub const ON_RELOADED: &str = "on_reloaded";
-    pub const BEGIN_PLAY: &str = "begin_play";
-    pub const TICK: &str = "tick";
     /// The compiler overrides it in each class that has connections.
     pub const UPDATE_PINS: &str = "update_pins";
     /// The property of a component that the VM sets.

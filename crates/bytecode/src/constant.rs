@@ -1,5 +1,7 @@
 //! The values of constant expressions. They print exactly as the same values do at run time.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::collections::HashSet;
 use std::fmt::{self, Write};
 use std::sync::Arc;
@@ -57,28 +59,14 @@ impl Constant {
     }
 
     fn visit_named_types(&self, visit: &mut impl FnMut(Type)) {
-        match self {
-            Self::Class(class) => visit(Type::Object(class.clone())),
-            Self::Any(held) => {
-                visit(held.0.clone());
-                held.1.visit_named_types(visit);
-            }
-            Self::Struct(value) => value.fields.iter().for_each(|(_, field)| field.visit_named_types(visit)),
-            Self::Array(items) => items.iter().for_each(|item| item.visit_named_types(visit)),
-            Self::Map(entries) => {
-                for (key, value) in entries.iter() {
-                    key.visit_named_types(visit);
-                    value.visit_named_types(visit);
-                }
-            }
-            Self::None
-            | Self::Bool(_)
-            | Self::Int(_)
-            | Self::Float(_)
-            | Self::String(_)
-            | Self::Vec2(_)
-            | Self::Vec3(_)
-            | Self::Variant { .. } => {}
+        if let Self::Class(class) = self {
+            visit(Type::Object(class.clone()));
+        }
+        if let Self::Any(held) = self {
+            visit(held.0.clone());
+        }
+        for child in self.children() {
+            child.visit_named_types(visit);
         }
     }
 }
@@ -107,6 +95,22 @@ impl PartialEq for Constant {
 }
 
 impl Eq for Constant {}
+
+impl Constant {
+    /// The constants that are directly inside this one.
+    pub fn children(&self) -> Box<dyn Iterator<Item = &Constant> + '_> {
+        match self {
+            Self::Struct(value) => Box::new(value.fields.iter().map(|(_, field)| field)),
+            Self::Array(items) => Box::new(items.iter()),
+            Self::Map(entries) => Box::new(entries.iter().flat_map(|(key, value)| [key, value])),
+            Self::Any(held) => Box::new(std::iter::once(&held.1)),
+            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) => {
+                Box::new(std::iter::empty())
+            }
+            Self::Vec2(_) | Self::Vec3(_) | Self::Variant { .. } | Self::Class(_) => Box::new(std::iter::empty()),
+        }
+    }
+}
 
 /// Prints text as a string literal, which is how a string appears inside another value.
 pub struct Quoted<'a>(pub &'a str);

@@ -83,7 +83,7 @@ pub struct ClassDef {
     pub components: Vec<(Name, Symbol)>,
     pub methods: Vec<Arc<Function>>,
     /// Set on the one native class whose instances, descendants' included, live in the world.
-    pub is_actor_root: bool,
+    pub is_world_root: bool,
     /// For a native class, the bytes of its Rust parts, its ancestors' included. Script properties follow them, sized
     /// as in a [`StructDef`].
     pub native_size: usize,
@@ -370,7 +370,7 @@ impl ClassDef {
             unfolded: Vec::new(),
             components: Vec::new(),
             methods: Vec::new(),
-            is_actor_root: false,
+            is_world_root: false,
             native_size: 0,
             annotations: Annotations::default(),
         }

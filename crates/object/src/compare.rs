@@ -18,8 +18,8 @@ enum Strictness {
     Identical,
 }
 
-/// How long a comparison may go on. Values can share their parts, so one may take far more steps than the heap has bytes.
-pub struct Patience<'a> {
+/// How many steps a comparison may take. Values can share their parts, so one may take far more steps than the heap has bytes.
+pub struct Budget<'a> {
     pub steps: Cell<u64>,
     /// Ends the comparison if it is set, and is then cleared.
     pub interrupt: &'a AtomicBool,
@@ -27,24 +27,24 @@ pub struct Patience<'a> {
 
 struct Comparison<'p> {
     strictness: Strictness,
-    patience: &'p Patience<'p>,
+    budget: &'p Budget<'p>,
     /// Pairs that were found to be the same. One that differs ends the comparison.
     same: Memo<(Identity, Identity), ()>,
 }
 
 impl<'h> Value<'h> {
-    pub fn equals(&self, other: &Value<'h>, patience: &Patience<'_>) -> Result<bool, Fault> {
-        Comparison::new(Strictness::Equal, patience).compare(self, other, 0)
+    pub fn equals(&self, other: &Value<'h>, budget: &Budget<'_>) -> Result<bool, Fault> {
+        Comparison::new(Strictness::Equal, budget).compare(self, other, 0)
     }
 
     /// Whether nothing but their addresses tells the values apart. NaN is identical to itself.
     pub fn is_identical(&self, other: &Value<'h>) -> Result<bool, Fault> {
-        let endless = Patience { steps: Cell::new(u64::MAX), interrupt: &AtomicBool::new(false) };
+        let endless = Budget { steps: Cell::new(u64::MAX), interrupt: &AtomicBool::new(false) };
         Comparison::new(Strictness::Identical, &endless).compare(self, other, 0)
     }
 }
 
-impl Patience<'_> {
+impl Budget<'_> {
     #[inline]
     fn spend(&self, steps: usize) -> Result<(), Fault> {
         if self.interrupt.load(Ordering::Relaxed) {
@@ -57,25 +57,25 @@ impl Patience<'_> {
 }
 
 impl<'p> Comparison<'p> {
-    fn new(strictness: Strictness, patience: &'p Patience<'p>) -> Self {
-        Self { strictness, patience, same: Memo::new() }
+    fn new(strictness: Strictness, budget: &'p Budget<'p>) -> Self {
+        Self { strictness, budget, same: Memo::new() }
     }
 
     fn compare<'h>(&mut self, left: &Value<'h>, right: &Value<'h>, depth: usize) -> Result<bool, Fault> {
-        self.patience.spend(if let Value::String(text) = left { 1 + text.len() / TEXT_PER_STEP } else { 1 })?;
+        self.budget.spend(if let Value::String(text) = left { 1 + text.len() / TEXT_PER_STEP } else { 1 })?;
         let is_loose = self.strictness == Strictness::Equal;
         let mut all = |pairs: &mut dyn Iterator<Item = (Value<'h>, Value<'h>)>| {
             if depth == VALUE_NESTING {
                 return Err(Fault::TooDeep);
             }
-            let (key, steps) = (|| identity(left).zip(identity(right)), self.patience.steps.get());
+            let (key, steps) = (|| identity(left).zip(identity(right)), self.budget.steps.get());
             if self.same.get(key).is_none() {
                 for (a, b) in pairs {
                     if !self.compare(&a, &b, depth + 1)? {
                         return Ok(false);
                     }
                 }
-                self.same.note(steps - self.patience.steps.get(), key, ());
+                self.same.note(steps - self.budget.steps.get(), key, ());
             }
             Ok(true)
         };

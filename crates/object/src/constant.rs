@@ -4,7 +4,7 @@ use bpvm_bytecode::limits::VALUE_NESTING;
 use bpvm_bytecode::{Constant, Name};
 
 use crate::reflect::types::Types;
-use crate::{Block, Fault, Heap, Kind, Map, Root, Schema, StructValue, TypeId, Typing, Value};
+use crate::{Block, Container, Fault, Heap, Kind, Map, Root, Schema, StructValue, TypeId, Typing, Value};
 
 impl Heap {
     /// Builds a constant of a type. Its arrays and maps are new, and read-only if asked.
@@ -64,7 +64,7 @@ impl<'h> Typing<'h> {
             (Constant::Array(items), &Kind::Array(element)) => {
                 let array = self.collect(ty, items.iter().map(|item| build(element, item)))?;
                 if read_only {
-                    array.make_read_only();
+                    Container::Array(array).make_read_only();
                 }
                 Value::Array(array)
             }
@@ -74,7 +74,7 @@ impl<'h> Typing<'h> {
                     self.insert(map, &build(key_type, key)?, &build(value_type, value)?)?;
                 }
                 if read_only {
-                    map.make_read_only();
+                    Container::Map(map).make_read_only();
                 }
                 Value::Map(map)
             }
@@ -97,7 +97,8 @@ impl<'h> Typing<'h> {
             Value::Struct(value) if self.heap.types[value.ty()].has_containers => {
                 Value::Struct(self.struct_from_fn(value.ty(), |index| copy(value.get(index)))?)
             }
-            other => other,
+            Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value,
+            Value::Variant(..) | Value::Struct(_) | Value::Object(_) | Value::Class(_) | Value::Function(_) => value,
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::memory::foreign::Foreign;
 use crate::reflect::types::Types;
 use crate::value::destroyed_keys::DestroyedKeys;
 use crate::value::handlers::HandlerIndexes;
-use crate::value::loops::Loops;
+use crate::value::loops::Cursors;
 use crate::value::parked::table::Parking;
 use crate::value::root::Roots;
 use crate::value::string::Characters;
@@ -34,7 +34,7 @@ pub struct Heap {
     pub(crate) foreign: Foreign,
     pub(crate) types: Types,
     pub(crate) schema: Schema,
-    pub(crate) loops: Loops,
+    pub(crate) cursors: Cursors,
     pub(crate) parking: Parking,
     /// By [`Selector`]: whether a function value has ever had this name.
     pub(crate) named_by_values: RefCell<Vec<bool>>,
@@ -57,7 +57,7 @@ impl Heap {
             foreign: Foreign::default(),
             types: Types::default(),
             schema: Schema::default(),
-            loops: Loops::default(),
+            cursors: Cursors::default(),
             parking: Parking::default(),
             named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),

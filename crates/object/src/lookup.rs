@@ -1,54 +1,97 @@
-//! Types by description, for a host that holds the heap only shared, and whose names may not all be declared.
+//! Converts between a [`Type`], which names declarations, and the [`TypeId`] that it has in one version of a program.
 
-use bpvm_bytecode::Type;
+use std::sync::Arc;
 
-use crate::{Heap, Kind, TypeId, Typing};
+use bpvm_bytecode::{Signature, Symbol, Type};
 
-impl Heap {
-    /// [`Typing::find_type`], in the installed program.
-    pub fn find_type(&self, ty: &Type) -> Option<TypeId> {
-        self.typing().find_type(ty)
-    }
+use crate::reflect::types::Types;
+use crate::{ClassId, Kind, Schema, TypeId, Typing};
 
-    /// Whether every name in a type is declared, so that [`Heap::resolve`] can take it.
-    pub fn declares(&self, ty: &Type) -> bool {
-        ty.walk().all(|ty| match ty {
-            Type::Struct(_) | Type::Enum(_) => self.find_type(ty).is_some(),
-            Type::Object(symbol) | Type::Class(symbol) => self.schema.class_id(symbol).is_some(),
-            Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => true,
-            Type::Interface(_) | Type::Array(_) | Type::Map(..) | Type::Function(_) => true,
-        })
-    }
+/// Why a type has no id.
+enum Missing {
+    /// The program does not declare a name in it.
+    Declaration,
+    /// This part of it has not been needed before.
+    Part(Kind),
 }
 
 impl Typing<'_> {
     /// The id of a type, if it has one already.
     pub fn find_type(self, ty: &Type) -> Option<TypeId> {
-        let find = |ty: &Type| self.find_type(ty);
-        let kind = match ty {
-            Type::Bool => Kind::Bool,
-            Type::Int => Kind::Int,
-            Type::Float => Kind::Float,
-            Type::String => Kind::String,
-            Type::Any => Kind::Any,
-            Type::Vec2 => return Some(TypeId::VEC2),
-            Type::Vec3 => return Some(TypeId::VEC3),
-            Type::Struct(symbol) => {
-                return self.schema().type_id(symbol).filter(|&id| self.heap.types[id].kind == Kind::Struct);
+        self.schema().look_up(&self.heap.types, ty).ok()
+    }
+
+    /// Whether every name in a type is declared, so that [`Heap::resolve`](crate::Heap::resolve) can take it.
+    pub fn declares(self, ty: &Type) -> bool {
+        ty.walk().all(|part| !matches!(self.schema().look_up(&self.heap.types, part), Err(Missing::Declaration)))
+    }
+
+    /// A type as the source would spell it.
+    pub fn describe(self, ty: TypeId) -> Type {
+        let info = &self.heap.types[ty];
+        let describe = |part: &TypeId| self.describe(*part);
+        let class = |id: &ClassId| self.schema().class_symbol(*id).clone();
+        match &info.kind {
+            Kind::Bool => Type::Bool,
+            Kind::Int => Type::Int,
+            Kind::Float => Type::Float,
+            Kind::String => Type::String,
+            Kind::Any => Type::Any,
+            Kind::Struct if ty == TypeId::VEC2 => Type::Vec2,
+            Kind::Struct if ty == TypeId::VEC3 => Type::Vec3,
+            Kind::Struct => Type::Struct(info.structure().symbol.clone()),
+            Kind::Enum => Type::Enum(info.enumeration().symbol.clone()),
+            Kind::Object(id) => Type::Object(class(id)),
+            Kind::Interface(symbol) => Type::Interface(symbol.clone()),
+            Kind::Class(id) => Type::Class(class(id)),
+            Kind::Array(element) => Type::array(describe(element)),
+            Kind::Map(key, value) => Type::map(describe(key), describe(value)),
+            Kind::Function(params, result) => Type::Function(Arc::new(Signature {
+                params: params.iter().map(describe).collect(),
+                result: result.as_ref().map(describe),
+            })),
+        }
+    }
+}
+
+impl Schema {
+    /// The id of a type, whose names must all be declared. It gets one if it has none yet.
+    pub(crate) fn resolve(&self, types: &mut Types, ty: &Type) -> TypeId {
+        loop {
+            match self.look_up(types, ty) {
+                Ok(id) => return id,
+                Err(Missing::Part(kind)) => _ = types.intern(kind),
+                Err(Missing::Declaration) => panic!("the program does not declare all of `{ty}`"),
             }
-            Type::Enum(symbol) => {
-                return self.schema().type_id(symbol).filter(|&id| self.heap.types[id].kind == Kind::Enum);
-            }
-            Type::Object(symbol) => Kind::Object(self.schema().class_id(symbol)?),
-            Type::Interface(symbol) => Kind::Interface(symbol.clone()),
-            Type::Class(symbol) => Kind::Class(self.schema().class_id(symbol)?),
-            Type::Array(element) => Kind::Array(find(element)?),
-            Type::Map(key, value) => Kind::Map(find(key)?, find(value)?),
-            Type::Function(signature) => {
-                let result = signature.result.as_ref().map_or(Some(None), |result| find(result).map(Some))?;
-                Kind::Function(signature.params.iter().map(find).collect::<Option<_>>()?, result)
-            }
+        }
+    }
+
+    fn look_up(&self, types: &Types, ty: &Type) -> Result<TypeId, Missing> {
+        let part = |part: &Type| self.look_up(types, part);
+        let class = |symbol: &Symbol| self.class_id(symbol).ok_or(Missing::Declaration);
+        let declared = |symbol: &Symbol, kind: Kind| {
+            self.type_id(symbol).filter(|&id| types[id].kind == kind).ok_or(Missing::Declaration)
         };
-        self.heap.types.find(&kind)
+        let kind = match ty {
+            Type::Bool => return Ok(TypeId::BOOL),
+            Type::Int => return Ok(TypeId::INT),
+            Type::Float => return Ok(TypeId::FLOAT),
+            Type::String => return Ok(TypeId::STRING),
+            Type::Any => return Ok(TypeId::ANY),
+            Type::Vec2 => return Ok(TypeId::VEC2),
+            Type::Vec3 => return Ok(TypeId::VEC3),
+            Type::Struct(symbol) => return declared(symbol, Kind::Struct),
+            Type::Enum(symbol) => return declared(symbol, Kind::Enum),
+            Type::Object(symbol) => Kind::Object(class(symbol)?),
+            Type::Interface(symbol) => Kind::Interface(symbol.clone()),
+            Type::Class(symbol) => Kind::Class(class(symbol)?),
+            Type::Array(element) => Kind::Array(part(element)?),
+            Type::Map(key, value) => Kind::Map(part(key)?, part(value)?),
+            Type::Function(signature) => Kind::Function(
+                signature.params.iter().map(part).collect::<Result<_, _>>()?,
+                signature.result.as_ref().map(part).transpose()?,
+            ),
+        };
+        types.find(&kind).ok_or(Missing::Part(kind))
     }
 }

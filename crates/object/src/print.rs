@@ -7,7 +7,7 @@ use bpvm_bytecode::limits::VALUE_NESTING;
 use bpvm_bytecode::{FormatSpec, Quoted};
 
 use crate::sharing::{Identity, Memo, identity};
-use crate::{Fault, Field, Heap, OutOfMemory, Typing, Value};
+use crate::{Fault, Heap, OutOfMemory, Typing, Value};
 
 impl Heap {
     /// Makes room for more text, if both the heap's limit and the system allow it.
@@ -16,61 +16,48 @@ impl Heap {
         self.check_room(out.len().saturating_add(bytes))?;
         out.try_reserve(bytes).map_err(|_| OutOfMemory)
     }
+}
 
-    /// Appends a value as `print` shows it.
+impl Value<'_> {
+    /// Appends it as `print` shows it.
     #[inline]
-    pub fn print(&self, out: &mut String, value: &Value<'_>) -> Result<(), Fault> {
-        let Value::String(text) = value else { return Printer::new(self.typing(), out).value(value, 0) };
-        self.reserve_text(out, text.len())?;
+    pub fn print(&self, heap: &Heap, out: &mut String) -> Result<(), Fault> {
+        let Value::String(text) = self else { return Printer::new(heap.typing(), out).value(self, 0) };
+        heap.reserve_text(out, text.len())?;
         out.push_str(text);
         Ok(())
     }
 
-    /// A value as it appears inside another, where a string is quoted.
-    pub fn quote(&self, value: &Value<'_>) -> Result<String, Fault> {
+    /// Its text as it appears inside another value, where a string is quoted.
+    pub fn quote(&self, heap: &Heap) -> Result<String, Fault> {
         let mut out = String::new();
-        Printer::new(self.typing(), &mut out).value(value, 0)?;
+        Printer::new(heap.typing(), &mut out).value(self, 0)?;
         Ok(out)
     }
 
-    pub fn quote_start(&self, value: &Value<'_>, bytes: usize) -> String {
-        self.typing().quote_start(value, bytes)
-    }
-
-    /// Appends a value in the format of an interpolation.
-    pub fn format(&self, out: &mut String, value: &Value<'_>, spec: &FormatSpec) -> Result<(), Fault> {
-        match value {
-            Value::Int(value) => spec.write_int(out, *value),
-            Value::Float(value) => spec.write_float(out, *value),
-            Value::String(text) => {
-                self.reserve_text(out, text.len())?;
-                spec.write_string(out, text);
-            }
-            Value::None
-            | Value::Bool(_)
-            | Value::Variant(..)
-            | Value::Struct(_)
-            | Value::Object(_)
-            | Value::Class(_)
-            | Value::Array(_)
-            | Value::Map(_)
-            | Value::Function(_) => {
-                let mut text = String::new();
-                Printer { precision: spec.precision, ..Printer::new(self.typing(), &mut text) }.value(value, 0)?;
-                self.reserve_text(out, text.len())?;
-                spec.write_padded(out, &text);
-            }
-        }
-        Ok(self.check_room(out.len())?)
-    }
-}
-
-impl Typing<'_> {
-    /// [`Heap::quote`], cut short with `…` at about `bytes`, or wherever it cannot go on.
-    pub fn quote_start(self, value: &Value<'_>, bytes: usize) -> String {
+    /// [`Value::quote`], cut short with `…` at about `bytes`, or wherever it cannot go on.
+    pub fn quote_start(&self, typing: Typing<'_>, bytes: usize) -> String {
         let mut out = String::new();
-        let printed = Printer { most_bytes: bytes, ..Printer::new(self, &mut out) }.value(value, 0);
+        let printed = Printer { most_bytes: bytes, ..Printer::new(typing, &mut out) }.value(self, 0);
         if printed.is_ok() { out } else { out + "…" }
+    }
+
+    /// Appends it in the format of an interpolation.
+    pub fn format(&self, heap: &Heap, out: &mut String, spec: &FormatSpec) -> Result<(), Fault> {
+        if let Value::Int(value) = *self {
+            spec.write_int(out, value);
+        } else if let Value::Float(value) = *self {
+            spec.write_float(out, value);
+        } else if let Value::String(text) = self {
+            heap.reserve_text(out, text.len())?;
+            spec.write_string(out, text);
+        } else {
+            let mut text = String::new();
+            Printer { precision: spec.precision, ..Printer::new(heap.typing(), &mut text) }.value(self, 0)?;
+            heap.reserve_text(out, text.len())?;
+            spec.write_padded(out, &text);
+        }
+        Ok(heap.check_room(out.len())?)
     }
 }
 

@@ -1,52 +1,22 @@
 //! Parked values as scripts see them: finding one by its name, and making it a value of the running program.
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{FieldPath, Name, Type};
+use bpvm_bytecode::{FieldPath, Name};
 use hashbrown::HashMap;
 
 use crate::{
-    Array, Fault, Field, FunctionValue, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedKey,
-    ParkedValue, PlaceState, Struct, StructValue, TypeId, Typing, Value,
+    Array, Fault, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedKey, ParkedValue, PlaceState, Struct,
+    StructValue, TypeId, Typing, Value,
 };
 
 /// Forgetting a struct's parked field builds a new list of the others. This many bytes are enough for that.
 const ROOM_TO_FORGET: usize = 16 << 10;
 
-impl Heap {
-    /// What a script's `parked(path)` gives.
-    pub fn parked<'h>(&'h self, object: Object<'h>, path: &str) -> Result<Value<'h>, Fault> {
-        match object.find_parked(path).filter(is_worth_showing) {
-            Some(parked) => self.readable(&parked.value),
-            None => Ok(Value::None),
-        }
-    }
-
-    /// What a script's `take_parked(path)` gives. The value is forgotten only if it could be read.
-    pub fn take_parked<'h>(&'h self, object: Object<'h>, path: &str) -> Result<Value<'h>, Fault> {
-        let value = self.parked(object, path)?;
-        // The caller has yet to box the value, which must not fail for want of room once it is forgotten.
-        self.check_room(size_of_val(&*self.identity_of(&value).1) + ROOM_TO_FORGET)?;
-        if !object.is_task() {
-            object.forget_parked(&FieldPath::parse(path))?;
-        }
-        Ok(value)
-    }
-
+impl<'h> Value<'h> {
     /// A parked value in the types of the running program. Where its type is gone, it is plain data: a struct is a
     /// `[string: any]`, a variant is its name, and an array or map holds `any`.
-    pub fn readable<'h>(&'h self, value: &Value<'h>) -> Result<Value<'h>, Fault> {
-        Reader { heap: self, known: HashMap::new() }.value(value, 0)
-    }
-
-    /// Whether the installed program has the function that a value names, with the value's type.
-    pub(crate) fn has_function(&self, value: FunctionValue<'_>) -> bool {
-        let found = match value.receiver() {
-            Some(receiver) => self.schema.find_method(receiver.class().id, value.name()),
-            None => self.schema.function_named(value.origin(), value.name()),
-        };
-        let function = found.map(|id| self.schema.function(id)).filter(|function| !function.is_async);
-        function
-            .is_some_and(|function| self.find_type(&Type::Function(function.signature().into())) == Some(value.ty()))
+    pub fn readable(&self, heap: &'h Heap) -> Result<Self, Fault> {
+        Reader { heap, known: HashMap::new() }.value(self, 0)
     }
 }
 
@@ -66,6 +36,23 @@ impl Typing<'_> {
 }
 
 impl<'h> Object<'h> {
+    /// What a script's `parked(path)` gives.
+    pub fn read_parked(self, path: &str) -> Result<Value<'h>, Fault> {
+        match self.find_parked(path).filter(is_worth_showing) {
+            Some(parked) => parked.value.readable(self.heap()),
+            None => Ok(Value::None),
+        }
+    }
+
+    /// What a script's `take_parked(path)` gives. The value is forgotten only if it could be read.
+    pub fn take_parked(self, path: &str) -> Result<Value<'h>, Fault> {
+        let (heap, value) = (self.heap(), self.read_parked(path)?);
+        // The caller has yet to box the value, which must not fail for want of room once it is forgotten.
+        heap.check_room(size_of_val(&*heap.identity_of(&value).1) + ROOM_TO_FORGET)?;
+        self.forget_parked(&FieldPath::parse(path))?;
+        Ok(value)
+    }
+
     /// [`Object::find_parked_at`], for a path as a script or a `@was` writes it.
     pub fn find_parked(self, path: &str) -> Option<ParkedValue<'h>> {
         self.find_parked_at(&FieldPath::parse(path))
@@ -101,7 +88,7 @@ impl<'h> Object<'h> {
         Ok(())
     }
 
-    /// Every parked value that [`Heap::parked`] would give, each under its path.
+    /// Every parked value that [`Object::read_parked`] would give, each under its path.
     pub fn list_parked(self) -> Vec<(String, Value<'h>)> {
         let mut listed = Vec::new();
         list(self.parked().values, "", &mut listed);
@@ -204,8 +191,8 @@ impl<'h> Reader<'h> {
         }
         Ok(match value {
             &Value::Class(class) => Value::Class(heap.schema.surviving(class)),
-            &Value::Function(function) if !heap.has_function(function) => Value::None,
-            &Value::Variant(ty, position) if !heap.is_current(ty) => {
+            &Value::Function(function) if !function.exists() => Value::None,
+            &Value::Variant(ty, position) if !heap.typing().is_current(ty) => {
                 heap.string(&heap.type_info(ty).enumeration().variants[position as usize].name)?
             }
             Value::Struct(fields) => {
@@ -213,7 +200,7 @@ impl<'h> Reader<'h> {
                 self.known.entry(heap.identity_of(value)).or_insert(read).clone()
             }
             // Every reload brings the contents of an array or map up to date, as long as the program has its type.
-            &Value::Array(array) if !heap.is_current(array.ty()) => {
+            &Value::Array(array) if !heap.typing().is_current(array.ty()) => {
                 let plain = Array::new(heap, TypeId::ANY_ARRAY, array.len())?;
                 self.known.insert(heap.identity_of(value), Value::Array(plain));
                 for (index, element) in array.iter().enumerate() {
@@ -221,7 +208,7 @@ impl<'h> Reader<'h> {
                 }
                 Value::Array(plain)
             }
-            &Value::Map(map) if !heap.is_current(map.ty()) => self.entries(map, depth)?,
+            &Value::Map(map) if !heap.typing().is_current(map.ty()) => self.entries(map, depth)?,
             Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value.clone(),
             Value::Variant(..) | Value::Object(_) | Value::Array(_) | Value::Map(_) | Value::Function(_) => {
                 value.clone()
@@ -232,7 +219,7 @@ impl<'h> Reader<'h> {
     /// The struct itself if it is well typed throughout, and otherwise its fields by name.
     fn fields(&mut self, value: &StructValue<'h>, depth: usize) -> Result<Value<'h>, Fault> {
         let heap = self.heap;
-        let (mut fields, mut is_well_typed) = (Vec::new(), heap.is_current(value.ty()));
+        let (mut fields, mut is_well_typed) = (Vec::new(), heap.typing().is_current(value.ty()));
         for (field, held) in value.structure().own_properties().iter().zip(value.fields()) {
             let read = self.value(&held, depth + 1)?;
             is_well_typed &= read.is(&held) && heap.fits(&held, field.ty);

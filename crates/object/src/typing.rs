@@ -9,10 +9,10 @@
 //! | [`Migration::typing`](crate::Migration::typing) | it will fit once the migration is committed |
 //! | [`Migration::loose_typing`](crate::Migration::loose_typing) | it has the right layout. This is for values read from a save, which are converted next. |
 
-use bpvm_bytecode::{Hierarchy, Symbol, Type, TypeForm};
+use bpvm_bytecode::{Hierarchy, Symbol, TypeForm};
 use hashbrown::HashMap;
 
-use crate::{Array, ClassId, Fault, Field, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
+use crate::{Array, ClassId, Fault, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
 
 /// A heap, and the version of the program that its values are checked against.
 #[derive(Clone, Copy)]
@@ -51,23 +51,6 @@ impl Heap {
     #[inline]
     pub fn fits(&self, value: &Value<'_>, ty: TypeId) -> bool {
         self.typing().fits(value, ty)
-    }
-
-    /// [`Typing::describe`], in the installed program.
-    pub fn describe(&self, ty: TypeId) -> Type {
-        self.typing().describe(ty)
-    }
-
-    pub fn type_name_of(&self, value: &Value<'_>) -> String {
-        self.typing().type_name_of(value)
-    }
-
-    pub fn mismatch(&self, expected: TypeId, found: &Value<'_>) -> Fault {
-        self.typing().mismatch(expected, found)
-    }
-
-    pub fn is_current(&self, ty: TypeId) -> bool {
-        self.typing().is_current(ty)
     }
 
     /// The value of a type that is zero, empty or `none` throughout.
@@ -185,11 +168,6 @@ impl<'h> Typing<'h> {
             }
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Interface(_) => true,
         }
-    }
-
-    /// A type as the source would spell it.
-    pub fn describe(self, ty: TypeId) -> Type {
-        self.schema().describe(&self.heap.types, ty)
     }
 
     /// The name of a value's own type, for messages.

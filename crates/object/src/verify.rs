@@ -4,7 +4,7 @@
 use hashbrown::HashSet;
 
 use crate::sharing::Identity;
-use crate::{Block, Field, Heap, Kind, Object, Storage, TypeId, Typing, Value};
+use crate::{Block, Heap, Kind, Object, Storage, TypeId, Typing, Value};
 
 impl Heap {
     /// Describes the first value that is not well typed, if there is one.
@@ -83,9 +83,9 @@ impl<'h> Verifier<'h> {
         }
         if let Value::Function(function) = value
             && !value.is_none()
-            && !self.heap.has_function(function)
+            && !function.exists()
         {
-            let ty = self.heap.describe(function.ty());
+            let ty = self.heap.typing().describe(function.ty());
             return Err(format!("there is no function `{}` of type `{ty}`", function.name()));
         }
         value.children().try_for_each(|child| self.place(child.ty, child.value))
@@ -101,7 +101,7 @@ impl<'h> Verifier<'h> {
         }
         // A script that reads a parked value gets those parts of it that have current types as they are, so they have to
         // be well typed too.
-        let mut readable = object.parked().values.into_iter().filter_map(|it| heap.readable(&it.value).ok());
+        let mut readable = object.parked().values.into_iter().filter_map(|it| it.value.readable(heap).ok());
         readable.try_for_each(|value| self.place(TypeId::ANY, value))
     }
 

@@ -142,7 +142,7 @@ impl Pending {
 impl Evaluated {
     /// As `print` shows it, but that a string is quoted.
     pub fn text(&self, cx: &Context) -> Result<String> {
-        Ok(heap(cx).quote(&heap(cx).get(&self.0))?)
+        Ok(heap(cx).get(&self.0).quote(heap(cx))?)
     }
 
     /// As the public API has it.

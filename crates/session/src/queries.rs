@@ -44,8 +44,8 @@ pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
 /// The name and the text of each value that is parked with an object.
 pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
     let heap = heap(cx);
-    let text = |value| {
-        Ok::<_, bpvm_object::Fault>(heap.typing().quote_start(&heap.readable(&value)?, disasm::SHOWN_CHARACTERS))
+    let text = |value: bpvm_object::Value<'_>| {
+        Ok::<_, bpvm_object::Fault>(value.readable(heap)?.quote_start(heap.typing(), disasm::SHOWN_CHARACTERS))
     };
     internal::object(cx, object)?.list_parked().into_iter().map(|(path, value)| Ok((path, text(value)?))).collect()
 }

@@ -6,14 +6,14 @@ use bpvm::internal::{heap, machine};
 use bpvm::{Context, Result};
 use bpvm_bytecode::disasm;
 use bpvm_object::Root;
-use bpvm_vm::{Awaiting, Calls, Place};
+use bpvm_vm::{AwaitSite, Awaiting, Calls};
 
 /// For each task, what it waits for, and a line for each of its calls, innermost first.
 pub fn describe_tasks(cx: &mut Context) -> Result<String> {
     machine(cx).drop_garbage_tasks();
     let tasks = machine(cx).list_tasks().tasks;
     let (heap, schema, mut text) = (heap(cx), heap(cx).schema(), String::new());
-    let quote = |root: &Root| heap.quote(&heap.get(root));
+    let quote = |root: &Root| heap.get(root).quote(heap);
     for task in tasks {
         let wait = match &task.awaiting {
             Awaiting::Until(time) => format!("{:?} s more", (((time - cx.time()) * 1e6).round() / 1e6).max(0.0)),
@@ -21,7 +21,8 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
             Awaiting::Task(other) => quote(other)?,
             Awaiting::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
         };
-        let at = |place: &Place| (place.qualified_name(), disasm::abridged(&place.outline.awaits[place.point].text));
+        let at =
+            |place: &AwaitSite| (place.qualified_name(), disasm::abridged(&place.outline.awaits[place.point].text));
         let (state, lines): (_, Vec<_>) = match &task.calls {
             Calls::Stalled(stall) => {
                 let lines = stall.places.iter().map(at);

@@ -56,7 +56,7 @@ impl Drop for Editing<'_> {
             world.tasks.forget_boundaries(function);
         }
         if changes.reclassifies {
-            world.forget_actor_index(heap);
+            world.forget_class_index(heap);
         }
     }
 }

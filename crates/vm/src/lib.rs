@@ -5,7 +5,7 @@
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 
-mod actors;
+mod class_index;
 mod components;
 mod containment;
 mod editing;
@@ -35,6 +35,7 @@ pub use members::widen;
 pub use meter::Interrupt;
 pub use random::Random;
 pub use tasks::{
-    Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, TaskSelection, Tasks, WaitingCall, WaitingTask,
+    AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, TaskSelection, Tasks, WaitingCall,
+    WaitingTask, is_task,
 };
-pub use world::World;
+pub use world::{Turn, World};

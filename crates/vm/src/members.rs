@@ -1,9 +1,12 @@
 //! Objects by name, for the host and for the reflection methods of `Object`. Every lookup walks the class chain.
 
-use bpvm_bytecode::{FoldRule, Name, hooks};
-use bpvm_object::{ClassId, Fault, Field, FunctionId, Heap, Object, Property, Root, TypeId, Value};
+use bpvm_bytecode::{FieldPath, FoldRule, Name, hooks};
+use bpvm_object::{ClassId, Fault, FunctionId, Heap, Object, Property, Root, TypeId, UserFlag, Value};
 
 use crate::{Error, Machine, Target};
+
+/// Set on an object once its `destroy()` has been called.
+const DESTROY_CALLED: UserFlag = UserFlag::First;
 
 impl Machine {
     /// Does what `new` does: copies the class default object, stores and pins the arguments, builds the
@@ -28,7 +31,7 @@ impl Machine {
     /// Calls `on_destroyed()`, destroys the components, then makes every reference to the object `none`, even if a call
     /// failed. It does nothing if this has begun already.
     pub fn destroy(&mut self, object: &Root) -> Result<(), Error> {
-        if !unreleased(&self.heap, object)?.doom() {
+        if !unreleased(&self.heap, object)?.raise_flag(DESTROY_CALLED) {
             return Ok(());
         }
         let result = self.call_hook(object, hooks::ON_DESTROYED).and(self.destroy_components(object));
@@ -62,7 +65,7 @@ impl Machine {
         let property = writable(property(heap, target.class().id, name)?)?;
         let widened = widen(heap.get(value), property.ty);
         if !heap.fits(&widened, property.ty) {
-            let (class, mismatch) = (target.class().name(), heap.mismatch(property.ty, &widened));
+            let (class, mismatch) = (target.class().name(), heap.typing().mismatch(property.ty, &widened));
             return Err(Error::script(format_args!("wrong type for `{class}.{name}`: {mismatch}")));
         }
         match property.def.setter.clone() {
@@ -73,19 +76,38 @@ impl Machine {
         Ok(())
     }
 
-    /// Keeps a path of an object, or with none a global, from following a changed default.
+    /// Keeps a path such as `stats.armor` from following a changed default, in an object or else in the globals. It
+    /// allocates nothing if the path is pinned already.
     pub fn pin(&mut self, object: Option<&Root>, path: &[impl AsRef<str>]) {
-        self.heap.pin(object, path);
+        let covers = |pin: &FieldPath| pin.len() <= path.len() && pin.iter().zip(path).all(|(a, b)| **a == *b.as_ref());
+        self.change_pins(object, |pins| {
+            let new_pin = || path.iter().map(|name| Name::from(name.as_ref())).collect();
+            (!pins.iter().any(covers)).then(|| pins.iter().cloned().chain([new_pin()]).collect())
+        });
     }
 
-    /// Lets a property follow a changed default again.
+    /// Lets a property and the fields in it follow a changed default again.
     pub fn unpin(&mut self, object: &Root, name: &str) {
-        self.heap.unpin(object, name);
+        let stays = |pin: &&FieldPath| pin.first().is_none_or(|first| **first != *name);
+        self.change_pins(Some(object), |pins| Some(pins.iter().filter(stays).cloned().collect()));
     }
 
-    /// See [`Heap::forget_parked`].
+    /// Gives an object the pins that `change` makes of its present ones, if it makes any.
+    fn change_pins(&mut self, object: Option<&Root>, change: impl FnOnce(&[FieldPath]) -> Option<Vec<FieldPath>>) {
+        // The root holds `none` if the object has been destroyed, as by the setter that was just called.
+        fn holder<'h>(heap: &'h Heap, object: Option<&Root>) -> Option<Object<'h>> {
+            object.map_or_else(|| Some(heap.globals()), |root| heap.reference(root).object())
+        }
+        let Some(pins) = holder(&self.heap, object).and_then(|it| change(self.heap.pinned(it.pins()))) else { return };
+        let pins = self.heap.pin_set(pins);
+        if let Some(holder) = holder(&self.heap, object) {
+            holder.set_pins(pins);
+        }
+    }
+
+    /// Forgets every parked value, except those that tasks need to go on.
     pub fn forget_parked(&mut self) {
-        self.heap.forget_parked();
+        self.heap.forget_parked(crate::is_task);
     }
 
     /// Calls a method by name. Arguments that are left out take their defaults.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bpvm_object::{Fault, Heap, Patience};
+use bpvm_object::{Budget, Fault, Heap};
 
 use crate::{Error, ErrorKind};
 
@@ -57,9 +57,9 @@ impl Meter {
     /// What one comparison may spend. One pass over the heap is free, as it is for any call to the library, and each
     /// step beyond that needs a unit of fuel to be left.
     #[inline]
-    pub fn patience(&self, heap: &Heap) -> Patience<'_> {
+    pub fn budget(&self, heap: &Heap) -> Budget<'_> {
         let steps = self.fuel().map_or(u64::MAX, |fuel| fuel.saturating_add(heap.bytes_in_use() as u64));
-        Patience { steps: steps.into(), interrupt: &self.interrupt.0 }
+        Budget { steps: steps.into(), interrupt: &self.interrupt.0 }
     }
 
     /// Spends one unit.

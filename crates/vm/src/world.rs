@@ -1,16 +1,20 @@
-//! The world: its actors, its clock and its random numbers, and the frame that moves them on.
+//! The world: its members, its clock and its random numbers, and the frame that moves them on.
 //!
-//! The actors are an ordinary array on the heap, so the collector scans them in slices like any other. Destroyed ones
+//! The host marks one class as the world's root, and each instance of that class or a descendant is a *member* until it is
+//! destroyed. A frame gives each member a [`Turn`], and then resumes the tasks that are due. What a member does in its
+//! turn is up to the host.
+//!
+//! The members are an ordinary array on the heap, so the collector scans them in slices like any other. Destroyed ones
 //! stay in it until no frame is walking it.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Symbol, Type, hooks};
-use bpvm_object::{Array, ClassId, Fault, Heap, Object, Root, Selector, TypeId, Value};
+use bpvm_bytecode::{Symbol, Type};
+use bpvm_object::{Array, ClassId, Fault, Heap, Object, Root, Schema, Selector, TypeId, UserFlag, Value};
 use hashbrown::HashSet;
 
-use crate::actors::ActorIndex;
+use crate::class_index::ClassIndex;
 use crate::tasks::OnError;
 use crate::{Error, Machine, Random, Target, Tasks};
 
@@ -20,20 +24,35 @@ pub struct World {
     pub random: Random,
     /// Set by `quit()`.
     pub has_quit: bool,
-    /// If it is set, an actor whose frame fails is added to it by its serial number, and then gets no more frames.
+    /// If it is set, a member whose frame fails is added to it by its serial number, and then gets no more frames.
     pub paused: Option<HashSet<u64>>,
     pub tasks: Tasks,
-    actors: Root,
-    index: RefCell<ActorIndex>,
+    members: Root,
+    index: RefCell<ClassIndex>,
     is_in_frame: bool,
-    /// The length at which the destroyed are next taken out of `actors`, if no frame does it first.
+    /// The length at which the destroyed are next taken out of `members`, if no frame does it first.
     sweep_at: Cell<usize>,
-    begin_play: Selector,
-    update_pins: Selector,
-    tick: Selector,
+    root_class: Option<ClassId>,
+    turns: Option<Arc<Turns>>,
+}
+
+/// Gives every member its turn. There is one indirect call for each frame, and none for each member.
+type Turns = dyn Fn(&mut Machine, f64, OnError<'_>) -> Result<(), Error> + Send + Sync;
+
+/// One member's part of a frame.
+pub struct Turn<'m> {
+    machine: &'m mut Machine,
+    position: usize,
+    /// Whether the member has had no turn before.
+    pub is_first: bool,
+    /// See [`Class::has_connections`](bpvm_object::Class::has_connections).
+    pub has_connections: bool,
 }
 
 impl World {
+    /// Set on a member once it has had a turn.
+    pub const HAD_TURN: UserFlag = UserFlag::Second;
+
     pub(crate) fn new(heap: &mut Heap, seed: u64) -> Result<Self, Fault> {
         let list = heap.resolve(&Type::Array(Arc::new(Type::Object(Symbol::object()))));
         Ok(Self {
@@ -43,42 +62,52 @@ impl World {
             has_quit: false,
             paused: None,
             tasks: Tasks::new(heap)?,
-            actors: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
+            members: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
             index: RefCell::default(),
             is_in_frame: false,
             sweep_at: Cell::new(0),
-            begin_play: heap.selector(hooks::BEGIN_PLAY),
-            update_pins: heap.selector(hooks::UPDATE_PINS),
-            tick: heap.selector(hooks::TICK),
+            root_class: heap.schema().classes().find(|class| class.def.is_world_root).map(|class| class.id),
+            turns: None,
         })
     }
 
-    /// The living actors, in creation order.
-    pub fn actors<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = Object<'h>> + use<'h> {
-        self.list(heap).iter().filter_map(living)
+    /// Says what a member does in its turn of a frame that lasts `dt` seconds.
+    pub fn set_turn(&mut self, take_turn: impl Fn(&mut Turn<'_>, f64) -> Result<(), Error> + Send + Sync + 'static) {
+        self.turns = Some(Arc::new(move |machine, dt, on_error| machine.give_turns(dt, on_error, &take_turn)));
     }
 
-    /// The `[Object]` that holds the actors, for a reload or a restore to change. It may hold destroyed ones.
+    /// Whether the instances of a class are members, in any version of the program.
+    pub fn admits(schema: &Schema, class: ClassId) -> bool {
+        schema.chain(class).any(|ancestor| ancestor.def.is_world_root)
+    }
+
+    /// The living members, in creation order.
+    pub fn members<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = Object<'h>> + use<'h> {
+        let list = self.list(heap);
+        (0..list.len()).filter_map(move |position| list.object_at(position)).filter(|member| !member.is_destroyed())
+    }
+
+    /// The `[Object]` that holds the members, for a reload or a restore to change. It may hold destroyed ones.
     #[inline]
     pub fn list<'h>(&self, heap: &'h Heap) -> Array<'h> {
-        heap.array_in(&self.actors)
+        heap.array_in(&self.members)
     }
 
-    /// A new array, of the type `ty`, that has the living actors of a class.
-    pub(crate) fn actors_of<'h>(&self, heap: &'h Heap, class: ClassId, ty: TypeId) -> Result<Array<'h>, Fault> {
+    /// A new array, of the type `ty`, that has the living members of a class.
+    pub(crate) fn members_of<'h>(&self, heap: &'h Heap, class: ClassId, ty: TypeId) -> Result<Array<'h>, Fault> {
         let mut index = self.index.borrow_mut();
-        let actors = index.find(heap, self.list(heap), heap.class(class));
-        Array::collect(heap, ty, actors.map(|actor| Ok(Value::Object(actor))))
+        let members = index.find(heap, self.list(heap), heap.class(class));
+        Array::collect(heap, ty, members.map(|member| Ok(Value::Object(member))))
     }
 
-    /// For a change of program or a restore, which may change the list and the class of any actor.
-    pub(crate) fn forget_actor_index(&self, heap: &Heap) {
+    /// For a change of program or a restore, which may change the list and the class of any member.
+    pub(crate) fn forget_class_index(&self, heap: &Heap) {
         self.index.borrow_mut().clear(heap);
     }
 
-    /// Adds a new object, if it is an actor.
+    /// Adds a new object, if it is of a class for that.
     pub(crate) fn admit(&self, heap: &Heap, object: Object<'_>) -> Result<(), Fault> {
-        if !object.class().is_actor {
+        if !self.root_class.is_some_and(|root| object.class().is_child_of(heap.class(root))) {
             return Ok(());
         }
         if !self.is_in_frame && self.list(heap).len() >= self.sweep_at.get() {
@@ -89,15 +118,15 @@ impl World {
 
     fn sweep(&self, heap: &Heap) -> Result<(), Fault> {
         let list = self.list(heap);
-        list.retain(|actor| !actor.is_none())?;
-        self.forget_actor_index(heap);
+        list.retain(|member| !member.is_none())?;
+        self.forget_class_index(heap);
         self.sweep_at.set(2 * list.len() + 16);
         Ok(())
     }
 
     #[inline(always)]
-    fn actor<'h>(&self, heap: &'h Heap, position: usize) -> Option<Object<'h>> {
-        self.list(heap).object_at(position).filter(|actor| !actor.is_destroyed())
+    fn member<'h>(&self, heap: &'h Heap, position: usize) -> Option<Object<'h>> {
+        self.list(heap).object_at(position).filter(|member| !member.is_destroyed())
     }
 }
 
@@ -116,14 +145,14 @@ impl Machine {
         Err(Error::script(format_args!("a frame cannot last {dt:?} seconds: `dt` must be finite and not negative")))
     }
 
-    /// The script's `step`, which fails with the first error of an actor or a due task.
+    /// The script's `step`, which fails with the first error of a member or a due task.
     pub(crate) fn step_from_script(&mut self, dt: f64) -> Result<(), Error> {
         let mut errors = Vec::new();
         self.run_frame(dt, |_, error| errors.push(error));
         Error::join(errors)
     }
 
-    /// `report` is given the errors of the actors and tasks that the frame itself runs.
+    /// `report` is given the errors of the members and tasks that the frame itself runs.
     fn run_frame(&mut self, dt: f64, mut report: impl FnMut(&mut Self, Error)) {
         if let Err(error) = Self::check_dt(dt) {
             return report(self, error);
@@ -145,7 +174,8 @@ impl Machine {
             report(machine, error);
             Ok(())
         };
-        let ended = self.tick_actors(dt, &mut on_error).and_then(|()| self.resume_due(waiting, &mut on_error));
+        let turns = self.world.turns.clone().map_or(Ok(()), |turns| turns(self, dt, &mut on_error));
+        let ended = turns.and_then(|()| self.resume_due(waiting, &mut on_error));
         if let Err(error) = ended {
             report(self, error);
         }
@@ -155,23 +185,31 @@ impl Machine {
 
     /// Whether another frame would have anything to do.
     pub fn has_work(&self) -> bool {
-        !self.world.has_quit && (self.world.tasks.has_work() || self.world.actors(&self.heap).next().is_some())
+        !self.world.has_quit && (self.world.tasks.has_work() || self.world.members(&self.heap).next().is_some())
     }
 
-    fn tick_actors(&mut self, dt: f64, on_error: OnError<'_>) -> Result<(), Error> {
+    /// Gives a turn to each member that exists now, and is not paused.
+    fn give_turns(
+        &mut self,
+        dt: f64,
+        on_error: OnError<'_>,
+        take_turn: &impl Fn(&mut Turn<'_>, f64) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut saw_destroyed = false;
         for position in 0..self.world.list(&self.heap).len() {
-            let Some(actor) = self.world.actor(&self.heap, position) else {
+            let Some(member) = self.world.member(&self.heap, position) else {
                 saw_destroyed = true;
                 continue;
             };
-            let serial = actor.serial();
+            let serial = member.serial();
             if self.world.paused.as_ref().is_some_and(|paused| paused.contains(&serial)) {
                 continue;
             }
-            let (is_new, has_connections) = (actor.begin_play(), actor.class().has_connections);
-            if let Err(error) = self.tick_actor(position, is_new, has_connections, dt) {
-                self.world.paused.iter_mut().for_each(|paused| paused.extend([serial]));
+            let (is_first, has_connections) = (member.raise_flag(World::HAD_TURN), member.class().has_connections);
+            if let Err(error) = take_turn(&mut Turn { machine: self, position, is_first, has_connections }, dt) {
+                if let Some(paused) = &mut self.world.paused {
+                    paused.insert(serial);
+                }
                 on_error(self, error)?;
             }
         }
@@ -180,35 +218,19 @@ impl Machine {
         }
         Ok(())
     }
-
-    #[inline]
-    fn tick_actor(&mut self, position: usize, is_new: bool, has_connections: bool, dt: f64) -> Result<(), Error> {
-        if is_new {
-            self.call_actor(position, self.world.begin_play, None)?;
-        }
-        if has_connections {
-            self.call_actor(position, self.world.update_pins, None)?;
-        }
-        self.call_actor(position, self.world.tick, Some(dt))
-    }
-
-    /// Calls a hook of an actor, unless it has been destroyed.
-    #[inline(always)]
-    fn call_actor(&mut self, position: usize, hook: Selector, dt: Option<f64>) -> Result<(), Error> {
-        self.call_if(
-            #[inline(always)]
-            |machine| Ok(machine.world.actor(&machine.heap, position).map(|actor| Target::Method(actor, hook))),
-            |arguments| dt.map_or(Ok(()), |dt| arguments.push(&Value::Float(dt))),
-            |_, _| Ok(()),
-        )
-        .map(drop)
-    }
 }
 
-#[inline]
-fn living(value: Value<'_>) -> Option<Object<'_>> {
-    match value {
-        Value::Object(object) if !object.is_destroyed() => Some(object),
-        _ => None,
+impl Turn<'_> {
+    /// Calls a method of the member, unless it has been destroyed.
+    #[inline(always)]
+    pub fn call(&mut self, method: Selector, argument: Option<&Value<'_>>) -> Result<(), Error> {
+        let position = self.position;
+        let called = self.machine.call_if(
+            #[inline(always)]
+            |machine| Ok(machine.world.member(&machine.heap, position).map(|member| Target::Method(member, method))),
+            |arguments| argument.map_or(Ok(()), |argument| arguments.push(argument)),
+            |_, _| Ok(()),
+        );
+        called.map(drop)
     }
 }

@@ -110,7 +110,7 @@ pub(crate) fn build<'h>(heap: &'h Heap, ty: TypeId, value: &(impl ToScript + ?Si
 
 #[cold]
 pub(crate) fn mismatch<T: ScriptType + ?Sized>(heap: &Heap, found: &Raw<'_>) -> Error {
-    Fault::Mismatch { expected: T::script_type().into(), found: heap.type_name_of(found).into() }.into()
+    Fault::Mismatch { expected: T::script_type().into(), found: heap.typing().type_name_of(found).into() }.into()
 }
 
 impl<'h> Source<'h> {
@@ -146,12 +146,13 @@ impl Target<'_> {
             return Ok(self.ty);
         }
         let own = T::script_type();
-        self.heap.find_type(&own).ok_or_else(|| Error::unknown_type(own))
+        self.heap.typing().find_type(&own).ok_or_else(|| Error::unknown_type(own))
     }
 
     #[cold]
     pub(crate) fn mismatch(self, found: impl ToString) -> Error {
-        Fault::Mismatch { expected: self.heap.describe(self.ty).into(), found: found.to_string().into() }.into()
+        Fault::Mismatch { expected: self.heap.typing().describe(self.ty).into(), found: found.to_string().into() }
+            .into()
     }
 }
 

@@ -71,7 +71,7 @@ impl Declarations<'_> {
         };
         writeln!(f)?;
         let size = Some((SIZE, Constant::Int(def.native_size as i64)));
-        annotate(f, "", &def.annotations, &[size, flag(ACTOR, def.is_actor_root)])?;
+        annotate(f, "", &def.annotations, &[size, flag(ACTOR, def.is_world_root)])?;
         writeln!(f, "class {} extends {parent} {{", def.symbol)?;
         def.properties.iter().try_for_each(|def| property(f, def))?;
         for method in &def.methods {

@@ -145,7 +145,7 @@ impl MakeNative for ClassDef {
         if let Some(Constant::Int(size)) = take_meta(&mut self.annotations, SIZE) {
             self.native_size = size.clamp(0, INSTANCE_BYTES as i64) as usize;
         }
-        self.is_actor_root = take_meta(&mut self.annotations, ACTOR).is_some();
+        self.is_world_root = take_meta(&mut self.annotations, ACTOR).is_some();
         self.symbol.make_native();
         if let Some(parent) = &mut self.parent {
             parent.make_native();

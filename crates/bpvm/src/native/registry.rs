@@ -116,7 +116,7 @@ impl Registry {
         let mut instance = LayoutBuilder::after(start);
         instance.append_native(Layout::of::<T>());
         let skeleton = ClassDef {
-            is_actor_root: TypeId::of::<T>() == TypeId::of::<Actor>(),
+            is_world_root: TypeId::of::<T>() == TypeId::of::<Actor>(),
             native_size: instance.end(),
             ..ClassDef::new(Symbol::native(T::NAME), Some(parent))
         };

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use bpvm_bytecode::{ClassDef, Origin};
-use bpvm_object::{self as object, ClassId, ClassKey, Field, Heap};
+use bpvm_object::{self as object, ClassId, ClassKey, Heap};
 
 use super::{FunctionInfo, Property};
 use crate::{ClassRef, Context, Result, StructValue, Value};
@@ -169,7 +169,7 @@ impl Class {
 
     pub(crate) fn of(heap: &Heap, class: ClassId) -> Self {
         let chain = heap.schema().chain(class);
-        let mut lineage: Vec<_> = chain.map(|class| (heap.class_key(class.id), class.def.clone())).collect();
+        let mut lineage: Vec<_> = chain.map(|class| (ClassKey::new(heap, class.id), class.def.clone())).collect();
         lineage.reverse();
         Self { structure: Struct(heap.class(class).structure().clone()), lineage }
     }

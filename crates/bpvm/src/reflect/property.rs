@@ -227,7 +227,7 @@ impl HolderMut for &mut StructValue {
         let value: Value = cx.retrying(|heap| {
             let ty = field_type(heap, self, property)?;
             let value = build(heap, ty, value)?;
-            if heap.fits(&value, ty) { read(heap, value) } else { Err(heap.mismatch(ty, &value).into()) }
+            if heap.fits(&value, ty) { read(heap, value) } else { Err(heap.typing().mismatch(ty, &value).into()) }
         })?;
         self.set(property.name(), value)
     }

@@ -5,7 +5,7 @@ mod shared;
 
 use bpvm_bytecode::limits::VALUE_NESTING;
 use bpvm_bytecode::{Name, Type};
-use bpvm_object::{Fault, Field, TypeId, Value as Raw};
+use bpvm_object::{Fault, TypeId, Value as Raw};
 use glam::{DVec2, DVec3};
 pub(crate) use named::find_type;
 pub use named::{StructValue, Variant};
@@ -62,7 +62,7 @@ impl Value {
     /// The text that `print` would show.
     pub fn to_text(&self, cx: &Context) -> Result<String> {
         let mut text = String::new();
-        cx.heap().print(&mut text, &build(cx.heap(), TypeId::ANY, self)?)?;
+        build(cx.heap(), TypeId::ANY, self)?.print(cx.heap(), &mut text)?;
         Ok(text)
     }
 
@@ -150,7 +150,7 @@ macro_rules! dynamic_types {
                 match Value::from_script(source)? {
                     Value::$variant(part) => Ok(part),
                     _ => {
-                        let message = format!("expected {}, found `{}`", $what, heap.type_name_of(&value));
+                        let message = format!("expected {}, found `{}`", $what, heap.typing().type_name_of(&value));
                         Err(Error::of_kind(crate::ErrorKind::Type, message))
                     }
                 }

@@ -1,7 +1,7 @@
 //! Variants and structs, which Rust copies and keeps by name so that they stay good across reloads.
 
 use bpvm_bytecode::{Name, Symbol};
-use bpvm_object::{self as object, Field, Heap, Kind, TypeId, Value as Raw};
+use bpvm_object::{self as object, Heap, Kind, TypeId, Value as Raw};
 
 use super::Value;
 use crate::convert::build;

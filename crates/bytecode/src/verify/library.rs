@@ -20,7 +20,7 @@ pub fn signature(
         }
         _ => given.first().copied(),
     };
-    let actor_root = || declarations.classes.values().find(|def| def.is_actor_root).map(|def| def.symbol.clone());
+    let actor_root = || declarations.classes.values().find(|def| def.is_world_root).map(|def| def.symbol.clone());
     let info = builtin.info();
     let omits_class = given.is_empty() && matches!(info.params, [(_, Shape::ActorClass)]);
     let default_class = omits_class.then(actor_root).flatten().map(Type::Class);

@@ -47,7 +47,7 @@ impl Declarer<'_, '_> {
             if native.symbol == Symbol::component() {
                 self.model.component_root = Some(id);
             }
-            if native.is_actor_root {
+            if native.is_world_root {
                 self.model.actor_root = Some(id);
             }
         }

@@ -65,7 +65,7 @@ pub fn api() -> HostApi {
             hook("tick", &actor, &[("dt", Type::Float)]),
             Arc::new(distance_to),
         ],
-        is_actor_root: true,
+        is_world_root: true,
         native_size: 48,
         ..ClassDef::new(actor.clone(), Some(Symbol::object()))
     }));

@@ -93,7 +93,7 @@ impl<'a> Evaluator<'a> {
                 let [from, to] = [object, other.object()].map(|actor| &self.objects[actor].properties[&position]);
                 return Ok(Value::Float(super::library::distance(from, to)));
             }
-            ("Pawn", hooks::TICK, [dt]) => {
+            ("Pawn", "tick", [dt]) => {
                 let (position, velocity) = (self.property(class, "position")?, self.property(class, "velocity")?);
                 let properties = &mut self.objects[object].properties;
                 let axes = properties[&position].axes().zip(properties[&velocity].axes());

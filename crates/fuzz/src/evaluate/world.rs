@@ -75,10 +75,10 @@ impl Evaluator<'_> {
         let (actor, has_begun) = self.world.actors[position];
         self.world.actors[position].1 = true;
         if !has_begun {
-            self.call_if_living(actor, hooks::BEGIN_PLAY, &[])?;
+            self.call_if_living(actor, "begin_play", &[])?;
         }
         self.call_if_living(actor, hooks::UPDATE_PINS, &[])?;
-        self.call_if_living(actor, hooks::TICK, &[Value::Float(dt)])
+        self.call_if_living(actor, "tick", &[Value::Float(dt)])
     }
 
     pub(super) fn call_if_living(&mut self, object: usize, hook: &str, arguments: &[Value]) -> Outcome {

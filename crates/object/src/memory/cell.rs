@@ -54,10 +54,9 @@ pub mod flag {
     pub const WAS_KEY: u8 = 1 << 3;
     /// An array of handlers that may have an index. It shares a bit that only objects use.
     pub const INDEXED: u8 = WAS_KEY;
-    /// An object whose `destroy()` has been called.
-    pub const DOOMED: u8 = 1 << 4;
-    /// An actor that has had its first frame.
-    pub const BEGAN_PLAY: u8 = 1 << 5;
+    /// The two [`UserFlag`](crate::UserFlag)s of an object.
+    pub const FIRST_USER: u8 = 1 << 4;
+    pub const SECOND_USER: u8 = 1 << 5;
     /// A function value that names a function of the host.
     pub const HOST: u8 = 1 << 6;
     /// A cell that has parked values. It shares a bit that only function values use.

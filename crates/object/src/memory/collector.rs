@@ -191,7 +191,7 @@ impl Heap {
         let budget = match self.collector.stress {
             _ if is_full => usize::MAX,
             Stress::Steps => 1,
-            _ => paid_for * MARK_RATE,
+            Stress::Off | Stress::Full => paid_for * MARK_RATE,
         };
         self.work(budget, owner);
         self.collector.due_at = match self.collector.phase {
@@ -202,12 +202,15 @@ impl Heap {
                 let room = (self.limit().saturating_sub(kept) / 2).max(STEP_INTERVAL);
                 self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(MIN_GROWTH).min(room) as u64
             }
-            _ => self.collector.due_at + paid_for as u64,
+            Phase::Marking | Phase::Sweeping => self.collector.due_at + paid_for as u64,
         };
     }
 
-    /// Lets a [`WeakOwner`] take out the elements that it has not kept, which the barrier would keep after all.
-    pub fn without_barrier(&mut self, drop_elements: impl FnOnce(&Self)) {
+    /// Lets a [`WeakOwner`] remove the elements that it has not kept. The barrier would keep them after all.
+    ///
+    /// # Safety
+    /// Whatever `drop_elements` removes or overwrites is either marked already, or cannot be reached in any other way.
+    pub unsafe fn without_barrier(&mut self, drop_elements: impl FnOnce(&Self)) {
         let phase = std::mem::replace(&mut self.collector.phase, Phase::Idle);
         drop_elements(self);
         self.collector.phase = phase;
@@ -259,7 +262,7 @@ impl Heap {
         self.hold_back(&owner.begin(self));
         let defaults = self.schema.classes.iter().flatten().flat_map(|class| class.roots());
         let own_roots = defaults.chain([self.schema.globals]).chain(self.roots.words());
-        let own_roots = own_roots.chain(self.loops.running_arrays());
+        let own_roots = own_roots.chain(self.loops().running_arrays());
         let gray = &mut self.collector.gray.borrow_mut();
         for word in own_roots.chain(registers.iter().chain(&*self.collector.destroyed.borrow()).copied()) {
             // SAFETY: roots are references.

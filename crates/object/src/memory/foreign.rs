@@ -14,7 +14,7 @@ use std::ptr::NonNull;
 
 use hashbrown::HashMap;
 
-use crate::{ClassId, Heap, Object, Storage, Struct};
+use crate::{ClassId, Heap, Object, Storage, Struct, Typing};
 
 /// The bytes that a key counts toward the heap's limit. It has an entry in two tables, which are about two thirds full.
 const KEY_BYTES: usize = 3 * size_of::<(u64, ObjectKey)>();
@@ -49,43 +49,43 @@ impl Default for Foreign {
     }
 }
 
-impl Heap {
-    pub fn object_key(&self, object: Object<'_>) -> ObjectKey {
-        assert!(std::ptr::eq(object.heap(), self), "an object of another heap");
-        let foreign = &self.foreign;
+impl ObjectKey {
+    pub fn new(object: Object<'_>) -> Self {
+        let (heap, foreign) = (object.heap(), &object.heap().foreign);
         *foreign.keys.borrow_mut().entry(object.word()).or_insert_with(|| {
             foreign.keys_given.set(foreign.keys_given.get() + 1);
-            let key = ObjectKey(NonZeroU64::MIN.saturating_add((foreign.salt >> 1) + foreign.keys_given.get()));
+            let key = Self(NonZeroU64::MIN.saturating_add((foreign.salt >> 1) + foreign.keys_given.get()));
             foreign.referents.borrow_mut().insert(key, object.word());
-            self.allocator.count_allocated(KEY_BYTES);
+            heap.allocator.count_allocated(KEY_BYTES);
             key
         })
     }
 
-    /// The object that a key means, unless it was collected or belongs to another heap.
-    pub fn keyed_object(&self, key: ObjectKey) -> Option<Object<'_>> {
-        let word = *self.foreign.referents.borrow().get(&key)?;
+    /// The object that it means, unless that was collected or belongs to another heap.
+    pub fn object(self, heap: &Heap) -> Option<Object<'_>> {
+        let word = *heap.foreign.referents.borrow().get(&self)?;
         // SAFETY: the table holds objects that the sweep will not free, since the unmarked ones leave it when marking
         // ends. During marking the key may be all that reaches the object, so it is shaded.
         unsafe {
-            self.shade(word);
-            Some(Object::from_word(self, word))
+            heap.shade(word);
+            Some(Object::from_word(heap, word))
         }
     }
+}
 
-    pub fn class_key(&self, class: ClassId) -> ClassKey {
-        ClassKey(NonZeroU64::new(self.foreign.salt << u32::BITS | class.to_word()).expect("a class id is not 0"))
+impl ClassKey {
+    pub fn new(heap: &Heap, class: ClassId) -> Self {
+        Self(NonZeroU64::new(heap.foreign.salt << u32::BITS | class.to_word()).expect("a class id is not 0"))
     }
 
-    /// The class that a key means, unless a reload removed it or it belongs to another heap.
-    pub fn keyed_class(&self, key: ClassKey) -> Option<ClassId> {
-        self.class_of_key(key).filter(|&class| self.schema.get_class(class).is_some())
+    /// The class that it means, unless the program lacks that or it belongs to another heap.
+    pub fn class(self, typing: Typing<'_>) -> Option<ClassId> {
+        let class = ClassId::from_word(self.0.get()).filter(|&class| Self::new(typing.heap, class) == self);
+        class.filter(|&class| typing.schema().get_class(class).is_some())
     }
+}
 
-    pub(super) fn class_of_key(&self, key: ClassKey) -> Option<ClassId> {
-        ClassId::from_word(key.0.get()).filter(|&class| self.class_key(class) == key)
-    }
-
+impl Heap {
     /// Visits the objects that a body's native parts refer to, and notes the text that they hold.
     ///
     /// # Safety

@@ -17,8 +17,8 @@ pub mod collector;
 pub mod foreign;
 mod marking;
 pub mod native;
-pub mod pins;
 pub mod storage;
+pub mod user_table;
 pub mod weak;
 
 const _: () = assert!(cfg!(target_endian = "little"), "a bool in a register must be its word's first byte");

@@ -4,7 +4,7 @@
 
 use std::ptr::NonNull;
 
-use super::foreign::{ClassKey, key_at};
+use super::foreign::{ClassKey, ObjectKey, key_at};
 use crate::{Fault, Heap, TypeId, Typing, Value};
 
 /// How a property's bytes represent its value.
@@ -19,7 +19,7 @@ pub enum Storage {
     Int(IntWidth),
     /// A `float`, rounded.
     F32,
-    /// An `Option` of an [`ObjectKey`](crate::ObjectKey).
+    /// An `Option` of an [`ObjectKey`].
     Object,
     /// An `Option` of a [`ClassKey`].
     Class,
@@ -144,8 +144,10 @@ impl Storage {
                 Storage::RustString => heap.string(place.cast::<String>().as_ref())?,
                 Storage::Int(width) => Value::Int(width.read(place)?),
                 Storage::F32 => Value::Float(place.cast::<f32>().read().into()),
-                Storage::Object => checked(key_at(place).and_then(|key| heap.keyed_object(key)).map(Value::Object)),
-                Storage::Class => checked(key_at(place).and_then(|key| heap.class_of_key(key)).map(Value::Class)),
+                Storage::Object => {
+                    checked(key_at(place).and_then(|key: ObjectKey| key.object(heap)).map(Value::Object))
+                }
+                Storage::Class => checked(key_at(place).and_then(|key: ClassKey| key.class(typing)).map(Value::Class)),
                 Storage::Enum(variants) => Value::Variant(ty, (variants.get)(place)),
                 Storage::Struct(fields) => {
                     let fields = fields.iter().zip(heap.types[ty].structure().own_properties());
@@ -228,12 +230,12 @@ impl Storage {
                 (Storage::Int(width), &Value::Int(value)) => width.write(place, value)?,
                 (Storage::F32, &Value::Float(value)) => place.cast().write(value as f32),
                 (Storage::Enum(variants), &Value::Variant(_, position)) => (variants.set)(place, position),
-                (Storage::Class, &Value::Class(class)) => place.cast().write(Some(heap.class_key(class))),
+                (Storage::Class, &Value::Class(class)) => place.cast().write(Some(ClassKey::new(heap, class))),
                 (Storage::Class, _) => place.cast().write(None::<ClassKey>),
                 (Storage::Object, _) => {
-                    let key = if let &Value::Object(object) = value { Some(heap.object_key(object)) } else { None };
+                    let key = if let &Value::Object(object) = value { Some(ObjectKey::new(object)) } else { None };
                     // The barrier: looking up the old key shades its object.
-                    place.cast().replace(key).and_then(|old| heap.keyed_object(old));
+                    place.cast().replace(key).and_then(|old| old.object(heap));
                 }
                 (Storage::Struct(fields), Value::Struct(value)) => {
                     let declared = fields.iter().zip(value.structure().own_properties());

@@ -70,13 +70,13 @@ pub(super) fn is_same_class(old: &ClassDef, new: &ClassDef) -> bool {
         unfolded,
         components,
         methods: _,
-        is_actor_root,
+        is_world_root,
         native_size,
         annotations,
     } = old;
     (symbol, parent, interfaces, defaults) == (&new.symbol, &new.parent, &new.interfaces, &new.defaults)
         && (unfolded, components) == (&new.unfolded, &new.components)
-        && (*is_actor_root, *native_size) == (new.is_actor_root, new.native_size)
+        && (*is_world_root, *native_size) == (new.is_world_root, new.native_size)
         && are_same_properties(properties, &new.properties)
         && unplaced(annotations) == unplaced(&new.annotations)
 }

@@ -1,6 +1,5 @@
 //! A class: a struct with functions and a class default object. Objects point at it, so it never moves.
 
-use std::cell::RefCell;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use hashbrown::HashSet;
 
 pub use super::functions::FunctionId;
 use super::functions::FunctionNames;
-use crate::{Field, FoldTable, Struct};
+use crate::{FoldTable, Struct, UserTable};
 
 /// Identifies a class for the life of a heap, across reloads. As a word it is a class value, and 0 is `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,15 +19,12 @@ pub struct Class {
     pub id: ClassId,
     pub def: Arc<ClassDef>,
     pub(crate) structure: Arc<Struct>,
-    /// Whether its instances live in the world.
-    pub is_actor: bool,
     /// Whether `update_pins()` has anything to do.
     pub has_connections: bool,
     /// The property and the class of each component, ancestors' first.
     pub components: Vec<(Name, ClassId)>,
     pub(crate) folds: FoldTable,
-    /// What the VM has found by walking the chain, by [`Selector`](crate::Selector). Its entries mean nothing here.
-    pub dispatch: RefCell<Vec<usize>>,
+    pub user_table: UserTable,
     pub(crate) functions: FunctionNames,
     /// `Object` first and this class last, which makes a test for an ancestor one comparison.
     pub(crate) lineage: Box<[ClassId]>,
@@ -64,6 +60,14 @@ impl ClassId {
 }
 
 impl Class {
+    pub fn name(&self) -> &Name {
+        self.structure.name()
+    }
+
+    pub fn annotations(&self) -> &Annotations {
+        self.structure.annotations()
+    }
+
     pub fn structure(&self) -> &Arc<Struct> {
         &self.structure
     }
@@ -109,15 +113,5 @@ impl Class {
     /// The default object and the references among the constants, once they are built.
     pub(crate) fn roots(&self) -> impl Iterator<Item = u64> {
         self.folds.references().filter(|_| self.default_object != 0).chain([self.default_object])
-    }
-}
-
-impl Field for Class {
-    fn name(&self) -> &Name {
-        self.structure.name()
-    }
-
-    fn annotations(&self) -> &Annotations {
-        self.structure.annotations()
     }
 }

@@ -7,7 +7,7 @@ use bpvm_bytecode::{ClassDef, GlobalDef, Initializer, LayoutBuilder, Program, Pr
 
 use super::changes::unplaced;
 use super::types::Types;
-use crate::{Field, Struct, WORD};
+use crate::{Struct, WORD};
 
 /// The least room for more globals that a new layout has, in bytes.
 const SPARE_BYTES: usize = 256;

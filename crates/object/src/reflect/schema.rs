@@ -3,13 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ConstDef, Function, HostApi, Name, Origin, Program, Signature, Symbol, Type};
+use bpvm_bytecode::{ConstDef, Function, HostApi, Name, Origin, Program, Symbol, Type};
 use hashbrown::{HashMap, HashSet};
 
 use super::changes::SchemaChanges;
 use super::functions::{FunctionNames, Functions};
-use super::types::Types;
-use crate::{Class, ClassId, FunctionId, Kind, NativeClass, TypeId};
+use crate::{Class, ClassId, FunctionId, NativeClass, TypeId};
 
 /// The Rust side of a program.
 #[derive(Clone, Default)]
@@ -197,54 +196,6 @@ impl Schema {
             Some(Type::Object(class)) => self.class(self.class_id(class)?).own_function(function.name()),
             Some(Type::Struct(symbol)) => self.find_struct_method(self.type_id(symbol)?, function.name()),
             Some(_) => None,
-        }
-    }
-
-    pub(crate) fn resolve(&self, types: &mut Types, ty: &Type) -> TypeId {
-        let kind = match ty {
-            Type::Bool => return TypeId::BOOL,
-            Type::Int => return TypeId::INT,
-            Type::Float => return TypeId::FLOAT,
-            Type::String => return TypeId::STRING,
-            Type::Any => return TypeId::ANY,
-            Type::Vec2 => return TypeId::VEC2,
-            Type::Vec3 => return TypeId::VEC3,
-            Type::Struct(symbol) | Type::Enum(symbol) => return self.type_ids[symbol],
-            Type::Object(symbol) => Kind::Object(self.class_ids[symbol]),
-            Type::Interface(symbol) => Kind::Interface(symbol.clone()),
-            Type::Class(symbol) => Kind::Class(self.class_ids[symbol]),
-            Type::Array(element) => Kind::Array(self.resolve(types, element)),
-            Type::Map(key, value) => Kind::Map(self.resolve(types, key), self.resolve(types, value)),
-            Type::Function(signature) => Kind::Function(
-                signature.params.iter().map(|param| self.resolve(types, param)).collect(),
-                signature.result.as_ref().map(|result| self.resolve(types, result)),
-            ),
-        };
-        types.intern(kind)
-    }
-
-    pub(crate) fn describe(&self, types: &Types, ty: TypeId) -> Type {
-        let describe = |ty: &TypeId| self.describe(types, *ty);
-        let class = |id: &ClassId| self.class_symbol(*id).clone();
-        match &types[ty].kind {
-            Kind::Bool => Type::Bool,
-            Kind::Int => Type::Int,
-            Kind::Float => Type::Float,
-            Kind::String => Type::String,
-            Kind::Any => Type::Any,
-            Kind::Struct if ty == TypeId::VEC2 => Type::Vec2,
-            Kind::Struct if ty == TypeId::VEC3 => Type::Vec3,
-            Kind::Struct => Type::Struct(types[ty].structure().symbol.clone()),
-            Kind::Enum => Type::Enum(types[ty].enumeration().symbol.clone()),
-            Kind::Object(id) => Type::Object(class(id)),
-            Kind::Interface(symbol) => Type::Interface(symbol.clone()),
-            Kind::Class(id) => Type::Class(class(id)),
-            Kind::Array(element) => Type::array(describe(element)),
-            Kind::Map(key, value) => Type::map(describe(key), describe(value)),
-            Kind::Function(params, result) => Type::Function(Arc::new(Signature {
-                params: params.iter().map(describe).collect(),
-                result: result.as_ref().map(describe),
-            })),
         }
     }
 

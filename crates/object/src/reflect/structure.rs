@@ -14,12 +14,6 @@ use hashbrown::HashMap;
 use super::types::Types;
 use crate::{Fold, NativeClass, NativeType, Storage, TypeId, WORD};
 
-/// Anything that reflection can name and document.
-pub trait Field {
-    fn name(&self) -> &Name;
-    fn annotations(&self) -> &Annotations;
-}
-
 /// Describes a value at an offset in a block. Its operations on a block are in [`Block`](crate::Block).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -66,6 +60,14 @@ pub struct Struct {
 }
 
 impl Struct {
+    pub fn name(&self) -> &Name {
+        &self.symbol.name
+    }
+
+    pub fn annotations(&self) -> &Annotations {
+        &self.annotations
+    }
+
     /// This struct, then its ancestors.
     pub fn chain(&self) -> impl Iterator<Item = &Struct> {
         std::iter::successors(Some(self), |structure| structure.super_struct.as_deref())
@@ -266,6 +268,14 @@ impl Struct {
 }
 
 impl Property {
+    pub fn name(&self) -> &Name {
+        &self.def.name
+    }
+
+    pub fn annotations(&self) -> &Annotations {
+        &self.def.annotations
+    }
+
     /// Whether it is kept once in the class, and has no place in an instance.
     #[inline]
     pub fn is_constant(&self) -> bool {
@@ -275,25 +285,5 @@ impl Property {
     /// Lists the words of a block in which this property keeps references.
     pub(super) fn trace(&self, types: &Types, words: &mut Vec<u32>) {
         words.extend(types[self.ty].references.iter().map(|word| word + (self.offset / WORD) as u32));
-    }
-}
-
-impl Field for Property {
-    fn name(&self) -> &Name {
-        &self.def.name
-    }
-
-    fn annotations(&self) -> &Annotations {
-        &self.def.annotations
-    }
-}
-
-impl Field for Struct {
-    fn name(&self) -> &Name {
-        &self.symbol.name
-    }
-
-    fn annotations(&self) -> &Annotations {
-        &self.annotations
     }
 }

@@ -276,7 +276,7 @@ impl<'h> Array<'h> {
     }
 
     /// The position of the first element that equals a value.
-    pub fn position(self, value: &Value<'h>, patience: &crate::Patience<'_>) -> Result<Option<usize>, Fault> {
+    pub fn position(self, value: &Value<'h>, budget: &crate::Budget<'_>) -> Result<Option<usize>, Fault> {
         let equal_means_same_word =
             matches!(self.element().kind, Kind::Int | Kind::Enum | Kind::Object(_) | Kind::Interface(_));
         // SAFETY: it is called only where the elements are words, and nothing changes the array while they are searched.
@@ -292,7 +292,7 @@ impl<'h> Array<'h> {
             return Ok(words().position(|&word| unsafe { cell::same_text(word, wanted.word()) }));
         }
         for (index, element) in self.iter().enumerate() {
-            if element.equals(value, patience)? {
+            if element.equals(value, budget)? {
                 return Ok(Some(index));
             }
         }
@@ -336,10 +336,6 @@ impl<'h> Array<'h> {
     #[inline]
     pub fn check_writable(self) -> Result<(), Fault> {
         if self.is_read_only() { Err(Fault::ReadOnly("array")) } else { Ok(()) }
-    }
-
-    pub(crate) fn make_read_only(self) {
-        self.cell().header.raise(flag::READ_ONLY);
     }
 
     #[inline]

@@ -58,7 +58,8 @@ impl<'h> FunctionValue<'h> {
         selector: Selector,
     ) -> Result<Option<Self>, OutOfMemory> {
         let function = function.filter(|&id| !heap.schema.function(id).is_async);
-        let ty = function.and_then(|id| heap.find_type(&Type::Function(heap.schema.function(id).signature().into())));
+        let ty = function
+            .and_then(|id| heap.typing().find_type(&Type::Function(heap.schema.function(id).signature().into())));
         // SAFETY: the type is that function's own.
         ty.map(|ty| unsafe { Self::new(heap, ty, receiver, origin, selector) }).transpose()
     }
@@ -82,6 +83,17 @@ impl<'h> FunctionValue<'h> {
 
     pub fn name(self) -> &'h Name {
         self.0.heap.selector_name(self.selector())
+    }
+
+    /// Whether the installed program has the function that it names, with its type. One that is parked may lack it.
+    pub(crate) fn exists(self) -> bool {
+        let (typing, schema) = (self.0.heap.typing(), self.0.heap.schema());
+        let found = match self.receiver() {
+            Some(receiver) => schema.find_method(receiver.class().id, self.name()),
+            None => schema.function_named(self.origin(), self.name()),
+        };
+        let function = found.map(|id| schema.function(id)).filter(|function| !function.is_async);
+        function.is_some_and(|it| typing.find_type(&Type::Function(it.signature().into())) == Some(self.ty()))
     }
 
     /// Who declares a top-level function.

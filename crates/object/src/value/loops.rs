@@ -2,19 +2,20 @@
 //!
 //! A loop has a *cursor*, and an array links the cursors of its own loops. So a change costs time only for those, however
 //! deep the stack is and however many tasks wait. Cursors also form chains, from an inner loop to the one round it: one
-//! chain of the loops that are running, and one for each waiting call.
+//! chain of the loops that are running, and one for each group of loops that is suspended, as while a call waits.
 //!
 //! # Invariants
 //! Those of [`value`](super), and:
 //! 1. A cursor stays where it is until the heap is dropped. It is in exactly one chain: the running one, that of one
-//!    [`WaitingLoops`], or the free list.
+//!    [`SuspendedLoops`], or the free list.
 //! 2. A cursor that is not free is in the list of its array, which has the flag `LOOPED` exactly while that list is not
 //!    empty. If the collector frees the array first, the cursor has no array from then on.
-//! 3. The arrays of running loops are roots. Those of a waiting call are kept alive by its locals.
-//! 4. Like the reinstancer's tools, these functions trust that a [`WaitingLoops`] goes back to the heap that made it.
+//! 3. The arrays of running loops are roots. Whoever has suspended loops keeps their arrays alive.
 
 use std::cell::{Cell, RefCell};
+use std::num::NonZeroU32;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::memory::cell::{self, ArrayCell, flag};
 use crate::{Array, Change, Heap, OutOfMemory, Progress};
@@ -41,31 +42,53 @@ pub struct Cursor {
     after: Link,
     /// It is used only while `next` is [`SKIPPING`].
     skipping: RefCell<Progress>,
+    /// Its position among all the heap's cursors.
+    number: u32,
 }
 
-#[derive(Default)]
-pub struct Loops {
+pub(crate) struct Cursors {
     innermost: Link,
     free: Link,
     chunks: RefCell<Vec<Vec<Cursor>>>,
+    /// Tells this heap's suspended loops from those of another.
+    heap_number: NonZeroU32,
 }
 
-/// The loops of a call that is not running. They follow their arrays until they are resumed or closed.
+/// The loops of a heap.
+#[derive(Clone, Copy)]
+pub struct Loops<'h>(&'h Heap);
+
+/// Loops that are not running. They follow their arrays until they are resumed or closed.
 #[must_use]
-pub struct WaitingLoops {
-    innermost: NonNull<Cursor>,
+pub struct SuspendedLoops {
+    /// The number of a cursor.
+    innermost: u32,
+    heap_number: NonZeroU32,
 }
 
 // SAFETY: the pointers are to cursors of one heap, which go with it to another thread.
-unsafe impl Send for Loops {}
-// SAFETY: its pointer is followed only by the heap that made it.
-unsafe impl Send for WaitingLoops {}
+unsafe impl Send for Cursors {}
 
-impl Loops {
+impl Default for Cursors {
+    fn default() -> Self {
+        static HEAPS: AtomicU32 = AtomicU32::new(0);
+        let heap_number = NonZeroU32::MIN.saturating_add(HEAPS.fetch_add(1, Ordering::Relaxed));
+        Self { innermost: Link::default(), free: Link::default(), chunks: RefCell::default(), heap_number }
+    }
+}
+
+impl Heap {
+    #[inline(always)]
+    pub fn loops(&self) -> Loops<'_> {
+        Loops(self)
+    }
+}
+
+impl<'h> Loops<'h> {
     /// Whether [`Loops::open`] has a cursor to use.
     #[inline(always)]
-    pub fn has_room(&self) -> bool {
-        self.free.get().is_some()
+    pub fn has_room(self) -> bool {
+        self.0.cursors.free.get().is_some()
     }
 
     /// Begins a loop at either end of an array. It is then the innermost that is running.
@@ -73,12 +96,12 @@ impl Loops {
     /// # Safety
     /// There is room, and `array` is an array of this heap.
     #[inline(always)]
-    pub unsafe fn open(&self, array: u64, at_end: bool, frame: usize) {
+    pub unsafe fn open(self, array: u64, at_end: bool, frame: usize) {
         // SAFETY: the caller's promise, and cursors never move.
         unsafe {
-            let (link, cell) = (self.free.get(), cell::cell::<ArrayCell>(array));
+            let (link, cell) = (self.0.cursors.free.get(), cell::cell::<ArrayCell>(array));
             let cursor = link.unwrap_unchecked().as_ref();
-            self.free.set(cursor.outer.replace(self.innermost.replace(link)));
+            self.0.cursors.free.set(cursor.outer.replace(self.0.cursors.innermost.replace(link)));
             cursor.array.set(array);
             cursor.next.set(if at_end { cell.len.get() } else { 0 });
             cursor.frame.set(frame);
@@ -94,9 +117,9 @@ impl Loops {
     /// # Safety
     /// A loop is running.
     #[inline(always)]
-    pub unsafe fn innermost(&self) -> &Cursor {
+    pub unsafe fn innermost(self) -> &'h Cursor {
         // SAFETY: the caller's promise, and cursors never move.
-        unsafe { self.innermost.get().unwrap_unchecked().as_ref() }
+        unsafe { self.0.cursors.innermost.get().unwrap_unchecked().as_ref() }
     }
 
     /// Ends the innermost loop.
@@ -104,20 +127,24 @@ impl Loops {
     /// # Safety
     /// A loop is running, and it is not [skipping](Cursor::is_skipping).
     #[inline(always)]
-    pub unsafe fn close(&self) {
+    pub unsafe fn close(self) {
         // SAFETY: the caller's promise. The array of a running loop is alive, and has the cursor in its list.
         unsafe {
             let cursor = self.innermost();
             cursor.leave_array();
-            self.innermost.set(cursor.outer.replace(self.free.replace(Some(cursor.into()))));
+            self.0.cursors.innermost.set(cursor.outer.replace(self.0.cursors.free.replace(Some(cursor.into()))));
         }
     }
 
     /// Takes the `count` innermost loops out of those that are running, for a call that waits inside them.
+    ///
+    /// # Safety
+    /// The code that is running those loops takes no further turn of them until they are resumed.
     #[inline]
-    pub fn suspend(&self, count: usize) -> Option<WaitingLoops> {
-        let outermost = self.chain(self.innermost.get()).nth(count.checked_sub(1)?)?;
-        Some(WaitingLoops { innermost: self.innermost.replace(outermost.outer.take())? })
+    pub unsafe fn suspend(self, count: usize) -> Option<SuspendedLoops> {
+        let outermost = self.chain(self.0.cursors.innermost.get()).nth(count.checked_sub(1)?)?;
+        let innermost = self.at(self.0.cursors.innermost.replace(outermost.outer.take())?);
+        Some(SuspendedLoops { innermost: innermost.number, heap_number: self.0.cursors.heap_number })
     }
 
     /// Makes a call's loops the innermost that are running.
@@ -125,39 +152,127 @@ impl Loops {
     /// # Safety
     /// Their arrays have not been freed.
     #[inline]
-    pub unsafe fn resume(&self, loops: WaitingLoops, frame: usize) {
-        let cursors = self.chain(Some(loops.innermost)).inspect(|cursor| cursor.frame.set(frame));
+    pub unsafe fn resume(self, loops: SuspendedLoops, frame: usize) {
+        let innermost = self.innermost_of(&loops);
+        let cursors = self.chain(Some(innermost)).inspect(|cursor| cursor.frame.set(frame));
         if let Some(outermost) = cursors.last() {
-            outermost.outer.set(self.innermost.replace(Some(loops.innermost)));
+            outermost.outer.set(self.0.cursors.innermost.replace(Some(innermost)));
         }
     }
 
     /// The progress of each of a call's loops, outermost first.
-    pub fn progress(&self, loops: &WaitingLoops) -> Vec<Progress> {
-        let mut all: Vec<Progress> = self.chain(Some(loops.innermost)).map(Cursor::progress).collect();
+    pub fn progress(self, loops: &SuspendedLoops) -> Vec<Progress> {
+        let mut all: Vec<Progress> = self.chain(Some(self.innermost_of(loops))).map(Cursor::progress).collect();
         all.reverse();
         all
     }
 
-    pub(crate) fn running_arrays(&self) -> impl Iterator<Item = u64> {
-        self.chain(self.innermost.get()).map(|cursor| cursor.array.get())
+    /// Adds cursors for more loops.
+    #[cold]
+    pub fn make_room(self) {
+        let first = self.0.cursors.chunks.borrow().len() * CHUNK;
+        let numbers = (first..first + CHUNK).map(|number| u32::try_from(number).expect("memory runs out first"));
+        let chunk: Vec<Cursor> = numbers.map(|number| Cursor { number, ..Cursor::default() }).collect();
+        for cursor in &chunk {
+            cursor.outer.set(self.0.cursors.free.replace(Some(cursor.into())));
+        }
+        self.0.allocator.count_allocated(size_of_val(&*chunk));
+        self.0.cursors.chunks.borrow_mut().push(chunk);
+    }
+
+    /// Takes the innermost loop on to its next element, and gives the position of that.
+    pub fn advance(self) -> Option<usize> {
+        let cursor = self.at(self.0.cursors.innermost.get()?);
+        // SAFETY: the array of a running loop is alive.
+        let len = unsafe { Array::from_word(self.0, cursor.array.get()) }.len();
+        cursor.update(self.0, |progress| progress.advance(len))
+    }
+
+    /// Ends the innermost loop, even if it has elements to skip.
+    ///
+    /// # Safety
+    /// The code that is running it takes no further turn of it.
+    pub unsafe fn close_any(self) {
+        // SAFETY: the caller's promise.
+        if let Some(loops) = unsafe { self.suspend(1) } {
+            self.close_suspended(loops);
+        }
+    }
+
+    /// Ends the loops of the stack frames from this address up, which an error has left.
+    ///
+    /// # Safety
+    /// No code goes on in those frames.
+    #[cold]
+    pub unsafe fn close_from(self, frame: usize) {
+        while self.0.cursors.innermost.get().is_some_and(|cursor| self.at(cursor).frame.get() >= frame) {
+            // SAFETY: the caller's promise.
+            unsafe { self.close_any() };
+        }
+    }
+
+    /// Begins loops that are suspended from the start, outermost first, each at a place that it had reached before.
+    pub fn open_suspended(self, places: Vec<(Array<'_>, Progress)>) -> Option<SuspendedLoops> {
+        let count = places.len();
+        for (array, mut reached) in places {
+            assert!(std::ptr::eq(array.0.heap, self.0), "an array of another heap");
+            // A save may say anything, and an edit may have shortened the array.
+            reached.index = reached.index.min(array.len());
+            reached.visited.truncate(array.len() - reached.index);
+            if !self.has_room() {
+                self.make_room();
+            }
+            // SAFETY: there is room, the array is of this heap, and its loop is then running.
+            let cursor = unsafe {
+                self.open(array.word(), false, 0);
+                self.innermost()
+            };
+            cursor.update(self.0, |progress| *progress = reached);
+        }
+        // SAFETY: these loops have just been opened, and no code is running them.
+        unsafe { self.suspend(count) }
+    }
+
+    pub fn close_suspended(self, loops: SuspendedLoops) {
+        let mut next = Some(self.innermost_of(&loops));
+        while let Some(link) = next {
+            let cursor = self.at(link);
+            cursor.update(self.0, |progress| progress.visited.clear());
+            if cursor.array.get() != 0 {
+                // SAFETY: a cursor that has an array is in its list.
+                unsafe { cursor.leave_array() };
+            }
+            next = cursor.outer.replace(self.0.cursors.free.replace(Some(link)));
+        }
     }
 
     #[inline]
-    fn chain(&self, innermost: Option<NonNull<Cursor>>) -> impl Iterator<Item = &Cursor> {
-        // SAFETY: cursors never move, and live as long as `self`.
-        std::iter::successors(innermost, |cursor| unsafe { cursor.as_ref() }.outer.get()).map(|cursor| self.at(cursor))
+    fn innermost_of(self, loops: &SuspendedLoops) -> NonNull<Cursor> {
+        assert!(loops.heap_number == self.0.cursors.heap_number, "the loops of another heap");
+        let number = loops.innermost as usize;
+        NonNull::from(&self.0.cursors.chunks.borrow()[number / CHUNK][number % CHUNK])
+    }
+
+    pub(crate) fn running_arrays(self) -> impl Iterator<Item = u64> {
+        self.chain(self.0.cursors.innermost.get()).map(|cursor| cursor.array.get())
     }
 
     #[inline]
-    fn at(&self, cursor: NonNull<Cursor>) -> &Cursor {
-        // SAFETY: cursors never move, and live as long as `self`.
+    fn chain(self, innermost: Option<NonNull<Cursor>>) -> impl Iterator<Item = &'h Cursor> {
+        // SAFETY: cursors never move, and live as long as the heap.
+        std::iter::successors(innermost, |cursor| unsafe { cursor.as_ref() }.outer.get())
+            .map(move |cursor| self.at(cursor))
+    }
+
+    #[inline]
+    fn at(self, cursor: NonNull<Cursor>) -> &'h Cursor {
+        // SAFETY: cursors never move, and live as long as the heap.
         unsafe { cursor.as_ref() }
     }
 }
 
 impl Cursor {
-    /// Whether the loop has elements to skip, and so needs [`Heap::advance_loop`] and [`Heap::close_loop`].
+    /// Whether the loop has elements to skip, and so needs [`Loops::advance`] and [`Loops::close_any`].
     #[inline(always)]
     pub fn is_skipping(&self) -> bool {
         self.next.get() == SKIPPING
@@ -217,79 +332,6 @@ impl Cursor {
     }
 }
 
-impl Heap {
-    #[inline(always)]
-    pub fn loops(&self) -> &Loops {
-        &self.loops
-    }
-
-    /// Adds cursors for more loops.
-    #[cold]
-    pub fn make_room_for_loops(&self) {
-        let chunk: Vec<Cursor> = (0..CHUNK).map(|_| Cursor::default()).collect();
-        for cursor in &chunk {
-            cursor.outer.set(self.loops.free.replace(Some(cursor.into())));
-        }
-        self.allocator.count_allocated(size_of_val(&*chunk));
-        self.loops.chunks.borrow_mut().push(chunk);
-    }
-
-    /// Takes the innermost loop on to its next element, and gives the position of that.
-    pub fn advance_loop(&self) -> Option<usize> {
-        let cursor = self.loops.at(self.loops.innermost.get()?);
-        // SAFETY: the array of a running loop is alive.
-        let len = unsafe { Array::from_word(self, cursor.array.get()) }.len();
-        cursor.update(self, |progress| progress.advance(len))
-    }
-
-    /// Ends the innermost loop, even if it has elements to skip.
-    pub fn close_loop(&self) {
-        self.loops.suspend(1).into_iter().for_each(|loops| self.close_waiting_loops(loops));
-    }
-
-    /// Ends the loops of the stack frames from this address up, which an error has left.
-    #[cold]
-    pub fn close_loops_from(&self, frame: usize) {
-        while self.loops.innermost.get().is_some_and(|cursor| self.loops.at(cursor).frame.get() >= frame) {
-            self.close_loop();
-        }
-    }
-
-    /// Begins the loops of a waiting call, outermost first, each at a place that it had reached before.
-    pub fn open_waiting_loops(&self, places: Vec<(Array<'_>, Progress)>) -> Option<WaitingLoops> {
-        let count = places.len();
-        for (array, mut reached) in places {
-            assert!(std::ptr::eq(array.0.heap, self), "an array of another heap");
-            // A save may say anything, and an edit may have shortened the array.
-            reached.index = reached.index.min(array.len());
-            reached.visited.truncate(array.len() - reached.index);
-            if !self.loops.has_room() {
-                self.make_room_for_loops();
-            }
-            // SAFETY: there is room, the array is of this heap, and its loop is then running.
-            let cursor = unsafe {
-                self.loops.open(array.word(), false, 0);
-                self.loops.innermost()
-            };
-            cursor.update(self, |progress| *progress = reached);
-        }
-        self.loops.suspend(count)
-    }
-
-    pub fn close_waiting_loops(&self, loops: WaitingLoops) {
-        let mut next = Some(loops.innermost);
-        while let Some(link) = next {
-            let cursor = self.loops.at(link);
-            cursor.update(self, |progress| progress.visited.clear());
-            if cursor.array.get() != 0 {
-                // SAFETY: a cursor that has an array is in its list.
-                unsafe { cursor.leave_array() };
-            }
-            next = cursor.outer.replace(self.loops.free.replace(Some(link)));
-        }
-    }
-}
-
 impl<'h> Array<'h> {
     /// Moves the place of each loop over the array. If it fails, none has moved.
     pub(super) fn adjust_loops(self, change: Change<'_>) -> Result<(), OutOfMemory> {
@@ -304,13 +346,13 @@ impl<'h> Array<'h> {
         Ok(())
     }
 
-    /// For an array that is being freed before the waiting calls that loop over it.
+    /// For an array that is being freed while suspended loops still go over it.
     pub(super) fn abandon_loops(self) {
         self.cursors().for_each(|cursor| cursor.array.set(0));
     }
 
     fn cursors(self) -> impl Iterator<Item = &'h Cursor> {
-        let at = move |link: &Link| link.get().map(|cursor| self.0.heap.loops.at(cursor));
+        let at = move |link: &Link| link.get().map(|cursor| self.0.heap.loops().at(cursor));
         std::iter::successors(at(&self.cell().loops), move |cursor| at(&cursor.after))
     }
 }

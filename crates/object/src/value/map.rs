@@ -252,10 +252,6 @@ impl<'h> Map<'h> {
         if self.is_read_only() { Err(Fault::ReadOnly("map")) } else { Ok(()) }
     }
 
-    pub(crate) fn make_read_only(self) {
-        self.cell().header.raise(flag::READ_ONLY);
-    }
-
     /// Swaps entries and types with another map of this heap. Each keeps its stamp, so that a waiting loop over it does
     /// not take a reload for a change.
     ///

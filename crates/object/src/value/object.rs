@@ -17,6 +17,14 @@ use crate::{Block, Class, ClassId, Fault, Heap, NativeType, OutOfMemory, PinSet,
 #[derive(Clone, Copy)]
 pub struct Object<'h>(pub(super) Handle<'h>);
 
+/// A bit that each object has for whoever runs the heap. It starts out clear, and means nothing to this crate.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum UserFlag {
+    First = flag::FIRST_USER,
+    Second = flag::SECOND_USER,
+}
+
 impl<'h> Object<'h> {
     /// Copies a class's default object. It runs no script code.
     pub fn new(heap: &'h Heap, class: ClassId, pins: PinSet) -> Result<Self, Fault> {
@@ -102,6 +110,10 @@ impl<'h> Object<'h> {
         PinSet(self.slot().header.tag.get())
     }
 
+    pub fn set_pins(self, pins: PinSet) {
+        self.slot().header.tag.set(pins.0);
+    }
+
     #[inline]
     pub fn is_destroyed(self) -> bool {
         self.slot().header.state.get() != State::Live
@@ -152,15 +164,15 @@ impl<'h> Object<'h> {
         false
     }
 
-    /// Notes that `destroy()` was called, and says whether this is the first time.
-    pub fn doom(self) -> bool {
-        self.slot().header.raise(flag::DOOMED)
+    #[inline]
+    pub fn has_flag(self, flag: UserFlag) -> bool {
+        self.slot().header.has(flag as u8)
     }
 
-    /// Notes that an actor has had a frame, and says whether this is the first.
+    /// Sets a flag, and says whether it was clear.
     #[inline]
-    pub fn begin_play(self) -> bool {
-        self.slot().header.raise(flag::BEGAN_PLAY)
+    pub fn raise_flag(self, flag: UserFlag) -> bool {
+        self.slot().header.raise(flag as u8)
     }
 
     /// Makes every reference to it equal `none`. The body goes at a later [`Heap::release_destroyed`].

@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
-use crate::memory::cell::flag;
-use crate::{ClassId, Fault, Field, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Typing};
+use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Typing};
 
 impl Staging<'_> {
     /// A new enum that no program has.
@@ -75,12 +74,5 @@ impl Heap {
     /// The number of the newest object.
     pub fn objects_created(&self) -> u64 {
         self.objects_created.get()
-    }
-}
-
-impl Object<'_> {
-    /// Whether it has had a frame as an actor.
-    pub fn has_begun_play(self) -> bool {
-        self.slot().header.has(flag::BEGAN_PLAY)
     }
 }

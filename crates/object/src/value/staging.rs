@@ -276,8 +276,8 @@ impl<'h> Staging<'h> {
             {
                 let [installed, staged] = [&mut *old, &mut *new].map(|it| Rc::get_mut(it).expect("it is not shared"));
                 std::mem::swap(installed, staged);
-                // The VM knows what is in the table, and takes out what the edit has made wrong.
-                installed.dispatch.swap(&staged.dispatch);
+                // The table stays with the box. Its owner takes out what the edit has made wrong.
+                std::mem::swap(&mut installed.user_table, &mut staged.user_table);
                 std::mem::swap(old, new);
             }
         }

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::encoding::copy_value;
 use super::{Value, Words};
-use crate::{Fault, Field, Heap, Identity, Struct, TypeId, Typing};
+use crate::{Fault, Heap, Identity, Struct, TypeId, Typing};
 
 /// A copy of a struct or a vector.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Where properties lie in an instance, and what a new one holds.
 
 use bpvm_bytecode::Symbol;
-use bpvm_object::{Fault, Field, Heap, Struct, Value};
+use bpvm_object::{Fault, Heap, Struct, Value};
 
 use crate::{get, heap_of, int, new, property, set, text};
 

@@ -16,13 +16,15 @@ impl WeakOwner for Watcher {
         vec![self.nodes.clone()]
     }
 
+    #[expect(unsafe_code, reason = "an owner has to bypass the barrier")]
     fn step(&mut self, heap: &mut Heap) -> Option<usize> {
         if let Some(node) = heap.take_reached() {
             self.reached.push(int(get(node, "id")));
             return Some(1);
         }
         let was_reached = |node: &Value<'_>| self.reached.contains(&int(get(object(node.clone()), "id")));
-        heap.without_barrier(|heap| heap.array_in(&self.nodes).retain(was_reached).unwrap());
+        // SAFETY: marking is over, and it has not reached these nodes.
+        unsafe { heap.without_barrier(|heap| heap.array_in(&self.nodes).retain(was_reached).unwrap()) };
         None
     }
 }

@@ -4,7 +4,7 @@
 //! needs are installed.
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Class, ClassId, Field, Object, PlaceState, Staging};
+use bpvm_object::{Class, ClassId, Object, PlaceState, Staging};
 use hashbrown::{HashMap, HashSet};
 
 use crate::plan::Plan;

@@ -1,7 +1,7 @@
 //! Migrates one object: takes each step of a mapping, and keeps the object's pins and parked values in line.
 
 use bpvm_bytecode::FieldPath;
-use bpvm_object::{Class, ClassId, Fault, Field, Migration, Object, Parked, Property, Root, Value};
+use bpvm_object::{Class, ClassId, Fault, Migration, Object, Parked, Property, Root, Value};
 
 use super::components::MissingComponents;
 use super::moves::PendingMoves;

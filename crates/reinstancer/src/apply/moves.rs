@@ -8,7 +8,7 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use bpvm_bytecode::{FieldPath, Name};
-use bpvm_object::{Fault, Field, Heap, Object, ParkedKey, ParkedValue, Property, Reach, Root, Succession, Value};
+use bpvm_object::{Fault, Heap, Object, ParkedKey, ParkedValue, Property, Reach, Root, Succession, Value};
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
 

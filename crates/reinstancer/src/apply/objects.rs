@@ -2,9 +2,10 @@
 
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{
-    Array, Block, Class, ClassId, Draft, Fault, Field, Heap, Migration, Object, Parked, PinSet, Property, Root, Route,
-    Schema, Value,
+    Array, Block, Class, ClassId, Draft, Fault, Heap, Migration, Object, Parked, PinSet, Property, Root, Route, Schema,
+    Value,
 };
+use bpvm_vm::World;
 use hashbrown::HashMap;
 
 use super::migrator::{Migrator, ObjectExtras, Values};
@@ -19,6 +20,8 @@ struct Group<'h> {
     mapping: Mapping<'h>,
     route: Route<'h>,
     needs_notice: bool,
+    was_actor: bool,
+    is_actor: bool,
     /// The last set of pins that was found to cover no removed property. Most instances have the same set.
     harmless_pins: Option<PinSet>,
     count: usize,
@@ -60,19 +63,19 @@ impl<'h> Migrator<'_, 'h> {
             let group = &mut groups[index];
             group.count += 1;
             self.migrate(group, object)?;
-            if group.to.is_actor && !group.from.is_actor {
+            if group.is_actor && !group.was_actor {
                 joining.push(object);
             }
             if group.needs_notice {
                 to_notify.push(object);
             }
         }
-        for Group { from, to, route, count, .. } in &groups {
-            let origin = OldClass { id: from.id, name: from.name(), is_actor: from.is_actor };
+        for Group { from, to, route, count, was_actor, .. } in &groups {
+            let origin = OldClass { id: from.id, name: from.name(), is_actor: *was_actor };
             self.count_objects(origin, to, route.moves_instances(), *count);
         }
         self.note_moves(self.converter.migration.objects())?;
-        if groups.iter().any(|group| group.from.is_actor != group.to.is_actor) {
+        if groups.iter().any(|group| group.was_actor != group.is_actor) {
             let list = heap.array_in(actors);
             joining.extend(list.iter().filter_map(|actor| match actor {
                 Value::Object(actor) if !actor.is_destroyed() => Some(actor),
@@ -86,7 +89,7 @@ impl<'h> Migrator<'_, 'h> {
     /// Makes the world's actors those of these objects that are going to be actors.
     pub(crate) fn set_actors(&mut self, list: Array<'h>, mut objects: Vec<Object<'h>>) -> Result<(), Fault> {
         let typing = self.converter.typing;
-        objects.retain(|&object| typing.schema().class(typing.class_of(object)).is_actor);
+        objects.retain(|&object| World::admits(typing.schema(), typing.class_of(object)));
         objects.sort_unstable_by_key(|object| object.serial());
         let contents = typing.collect(list.ty(), objects.into_iter().map(|actor| Ok(Value::Object(actor))))?;
         self.converter.replace_contents(&Value::Array(list), &Value::Array(contents));
@@ -123,12 +126,13 @@ impl<'h> Migrator<'_, 'h> {
         }
         let fell_back = fell_back && !self.converter.translation.has_class(schema, from.id);
         let subject = self.converter.tally.subject(if fell_back { from.name } else { to.name() });
+        let is_actor = World::admits(schema, to.id);
         let effects = [
             (Effect::FellBack, fell_back),
             (Effect::Returned, is_other && !fell_back),
             (Effect::Migrated, !is_other && have_moved),
-            (Effect::Joined, to.is_actor && !from.is_actor),
-            (Effect::Left, from.is_actor && !to.is_actor),
+            (Effect::Joined, is_actor && !from.is_actor),
+            (Effect::Left, from.is_actor && !is_actor),
         ];
         for (effect, _) in effects.into_iter().filter(|&(_, happened)| happened) {
             self.converter.tally.add(subject, effect, count);
@@ -155,6 +159,8 @@ impl<'h> Migrator<'_, 'h> {
             mapping,
             route,
             needs_notice: is_changed && has_hook(schema, to.id),
+            was_actor: World::admits(heap.schema(), from.id),
+            is_actor: World::admits(schema, to.id),
             harmless_pins: None,
             count: 0,
         })

@@ -123,7 +123,7 @@ impl<'p> Attempt<'p> {
         let heap = machine.heap();
         let mut hooked_actors = Vec::new();
         if !scope.hooked_actors.is_empty() {
-            for actor in machine.world.actors(heap).filter(|actor| scope.hooked_actors.contains(&actor.class().id)) {
+            for actor in machine.world.members(heap).filter(|actor| scope.hooked_actors.contains(&actor.class().id)) {
                 hooked_actors.push(heap.root(&Value::Object(actor))?);
             }
         }

@@ -2,7 +2,7 @@
 
 use bpvm_bytecode::{Function, Origin, Outline, Symbol, hooks};
 use bpvm_object::{ClassId, Heap, Reach, Schema};
-use bpvm_vm::{Machine, TaskSelection};
+use bpvm_vm::{Machine, TaskSelection, World};
 use hashbrown::HashSet;
 
 use super::objects::has_hook;
@@ -40,7 +40,7 @@ impl Scope {
         if !plan.changed_signatures.contains(hooks::ON_RELOADED) {
             hooked.retain(|&class| has_hook(schema, class));
         }
-        if plan.reshapes_classes || hooked.iter().any(|&class| !schema.class(class).is_actor) {
+        if plan.reshapes_classes || hooked.iter().any(|&class| !World::admits(schema, class)) {
             return Self { reach: Reach::Classes, tasks, hooked_actors: HashSet::new() };
         }
         Self { reach: Reach::Globals, tasks, hooked_actors: hooked }

@@ -82,7 +82,7 @@ impl Converter<'_, '_> {
             }
             if object.has_parked() {
                 for parked in object.parked().values {
-                    counter.count(parked.value, !object.is_task());
+                    counter.count(parked.value, !bpvm_vm::is_task(object));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::slice::from_ref;
 
 use bpvm_bytecode::{Name, Origin};
-use bpvm_object::{Block, Class, Fault, Field, Property, Schema, Struct};
+use bpvm_object::{Block, Class, Fault, Property, Schema, Struct};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Converter, NewMember, OldMember, PathChanges, Removed, Step, StepBuilder};

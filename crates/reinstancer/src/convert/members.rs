@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use bpvm_bytecode::{FieldPath, Name, Origin};
-use bpvm_object::{Conversion, Fault, Field, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
+use bpvm_object::{Conversion, Fault, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
 
 use super::parking::is_orphan;
 use super::steps::Source;

@@ -3,7 +3,7 @@
 //! default and is parked on its own.
 
 use bpvm_bytecode::{FieldPath, Name, Origin, PropertyDef, Symbol};
-use bpvm_object::{ClassId, Field, Kind, Property, Struct, StructValue, TypeId, Value};
+use bpvm_object::{ClassId, Kind, Property, Struct, StructValue, TypeId, Value};
 
 use super::{Converter, PathChanges};
 use crate::report::Subject;
@@ -198,7 +198,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
             && let (Some(old), Some(subject)) = (changed_default, place.subject)
         {
             let [old, new] =
-                [old, &place.default].map(|default| self.converter.typing.quote_start(default, QUOTED_BYTES));
+                [old, &place.default].map(|default| default.quote_start(self.converter.typing, QUOTED_BYTES));
             self.converter.tally.note_default(subject, old, new);
         }
         let is_default_changed = changed_default.is_some();

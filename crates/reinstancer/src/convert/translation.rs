@@ -223,7 +223,7 @@ impl Translation {
                 Kind::Struct if recheck.anything && info.structure().parked_word().is_some() => true,
                 Kind::Struct => info.parts().into_iter().any(|field| self.find_affected(heap, recheck, field, known)),
                 Kind::Array(_) | Kind::Map(..) => recheck.containers,
-                _ => false,
+                Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Enum => false,
             };
         *known[ty.index()].insert(is_affected)
     }

@@ -3,7 +3,7 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use bpvm_bytecode::{Annotations, EnumDef, Name, Symbol};
-use bpvm_object::{ClassId, Field, Heap, Kind, Struct, TypeId};
+use bpvm_object::{ClassId, Heap, Kind, Struct, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::writer::Writer;
@@ -69,7 +69,7 @@ impl<'h> Describer<'h> {
                 self.undescribed.push(ty);
                 let symbol =
                     if info.kind == Kind::Enum { &info.enumeration().symbol } else { &info.structure().symbol };
-                self.key(symbol, heap.is_current(ty))
+                self.key(symbol, heap.typing().is_current(ty))
             }
             Kind::Object(class) => self.class_key(*class).to_string(),
             Kind::Class(class) => format!("class<{}>", self.class_key(*class)),
@@ -79,7 +79,7 @@ impl<'h> Describer<'h> {
                 self.removed_interfaces.push(key.clone());
                 key
             }
-            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => heap.describe(ty).to_string(),
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => heap.typing().describe(ty).to_string(),
         };
         let spelling = Name::from(spelling);
         self.spellings.insert(ty, spelling.clone());

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use bpvm_bytecode::Origin;
-use bpvm_object::{ClassId, Container, Field, Heap, Kind, Object, Property, StructValue, TypeId, Value};
+use bpvm_object::{ClassId, Container, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::collections::try_push;

@@ -149,7 +149,7 @@ impl<'h> Search<'h> {
             self.add(block.get(property)?)?;
         }
         // What is parked with a handle is added with its task, if that still needs it.
-        if object.has_parked() && !object.is_task() {
+        if object.has_parked() && !bpvm_vm::is_task(object) {
             for part in object.parked().values.iter().flat_map(ParkedValue::parts) {
                 self.add(part.clone())?;
             }

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use bpvm_bytecode::{Name, Symbol, hooks};
 use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Reach, Root, Succession, Value};
-use bpvm_vm::{Machine, Random};
+use bpvm_vm::{Machine, Random, World};
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 
@@ -253,7 +253,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             parked_components.insert(object.word());
         }
         if record.get_or_default("began_play", Json::bool)? {
-            object.begin_play();
+            object.raise_flag(World::HAD_TURN);
         }
         self.decoder.objects.insert(id, object);
         Ok((object, saved, origin))

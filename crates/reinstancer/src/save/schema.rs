@@ -94,7 +94,10 @@ impl<'s> SavedSchema<'s> {
         let types = spellings.into_iter().map(|text| Ok((text, keys.resolve(&keys.parse(text)?, staging))));
         let types = types.collect::<Result<_>>()?;
         if let Some(&key) = keys.map_keys.iter().find(|&&key| !keys.can_be_key(staging, key)) {
-            return Err(damaged(format_args!("a map cannot have keys of type `{}`", staging.heap().describe(key))));
+            return Err(damaged(format_args!(
+                "a map cannot have keys of type `{}`",
+                staging.heap().typing().describe(key)
+            )));
         }
         Ok(Self { plan, classes: saved_classes, class_positions, globals, types, functions })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{AwaitKind, LocalName, Name, Outline, Symbol};
 use bpvm_object::{Migration, TypeId, Value};
-use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskId};
+use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskId};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexSet;
 
@@ -171,7 +171,7 @@ impl SavedFunctions {
     }
 
     /// Each place that a call of some task waits at, once.
-    pub fn distinct_places(&self, document: Json<'_>) -> Result<Vec<Place>> {
+    pub fn distinct_places(&self, document: Json<'_>) -> Result<Vec<AwaitSite>> {
         document.get_or_default("tasks", |tasks| {
             let (mut places, mut seen) = (Vec::new(), HashSet::new());
             for task in tasks.list()? {
@@ -187,16 +187,16 @@ impl SavedFunctions {
     }
 
     /// Where the calls of a task wait.
-    fn places(&self, task: Json<'_>) -> Result<Vec<Place>> {
+    fn places(&self, task: Json<'_>) -> Result<Vec<AwaitSite>> {
         let place = |call: Json<'_>| {
             let outline = self.0[call.get("function", |number| position(number, self.0.len()))?].clone();
             let point = call.get("await", |number| position(number, outline.awaits.len()))?;
             let (owner, name) = (read_name(call, "owner")?, read_name(call, "name")?);
             let owner = outline.owner.clone().map(|then| owner.unwrap_or(then));
-            Ok(Place { owner, name: name.unwrap_or_else(|| outline.name.clone()), point, outline })
+            Ok(AwaitSite { owner, name: name.unwrap_or_else(|| outline.name.clone()), point, outline })
         };
         let places = task.get("calls", |calls| calls.list()?.map(place).collect::<Result<Vec<_>>>())?;
-        let awaits_call = |place: &Place| place.outline.awaits[place.point].kind == AwaitKind::Call;
+        let awaits_call = |place: &AwaitSite| place.outline.awaits[place.point].kind == AwaitKind::Call;
         match places.split_last() {
             Some((innermost, callers)) if !awaits_call(innermost) && callers.iter().all(awaits_call) => Ok(places),
             _ => Err(damaged("each call of a task but the last must await a call")),

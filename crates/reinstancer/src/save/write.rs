@@ -7,7 +7,7 @@ use std::io::Write;
 use std::rc::Rc;
 
 use bpvm_bytecode::Name;
-use bpvm_object::{Class, Field, Object, Property, Value};
+use bpvm_object::{Class, Object, Property, Value};
 use bpvm_vm::{Machine, World};
 use hashbrown::HashSet;
 
@@ -22,7 +22,7 @@ use crate::stack::recurse;
 pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     let (heap, world) = (machine.heap(), &machine.world);
     let mut search = Search::new(heap);
-    for root in world.actors(heap).chain([heap.globals()]) {
+    for root in world.members(heap).chain([heap.globals()]) {
         search.add(Value::Object(root))?;
     }
     let mut tasks = SavedTasks::reach(machine, &mut search)?;
@@ -88,7 +88,7 @@ impl<'h> Encoder<'_, 'h> {
         let parent = class.super_class().map(|parent| self.describer.class_key(parent));
         self.out.optional_entry("parent", parent.as_ref())?;
         self.out.optional_entry("was", &class.def.annotations.was[..])?;
-        self.out.optional_entry("actor", class.is_actor)?;
+        self.out.optional_entry("actor", World::admits(self.heap.schema(), class.id))?;
         let interfaces: Vec<Name> = class.def.interfaces.iter().map(|interface| interface.name.clone()).collect();
         self.out.optional_entry("interfaces", &interfaces[..])?;
         self.out.optional_key("properties")?;
@@ -136,7 +136,8 @@ impl<'h> Encoder<'_, 'h> {
     fn object(&mut self, object: Object<'h>) -> Result<()> {
         let (heap, class, block) = (self.heap, object.class(), object.block()?);
         // What is parked with a handle is the locals of a stalled task, which are written with the task.
-        let parked = if object.has_parked() && !object.is_task() { object.parked() } else { Default::default() };
+        let parked =
+            if object.has_parked() && !bpvm_vm::is_task(object) { object.parked() } else { Default::default() };
         self.out.begin_record()?;
         if object != heap.globals() {
             self.out.entry("id", object)?;
@@ -144,7 +145,7 @@ impl<'h> Encoder<'_, 'h> {
         }
         let former_class = parked.former_class.map(|class| self.describer.class_key(class));
         self.out.optional_entry("former_class", former_class.as_ref())?;
-        self.out.optional_entry("began_play", object.has_begun_play())?;
+        self.out.optional_entry("began_play", object.has_flag(World::HAD_TURN))?;
 
         self.out.optional_key("values")?;
         self.out.begin_record()?;

@@ -68,18 +68,18 @@ impl Machine {
         unsafe {
             let (dst, stride, to) = match (*pc).op {
                 Op::OpenLoop { .. } => {
-                    self.heap.make_room_for_loops();
+                    self.heap.loops().make_room();
                     return Ok((pc, frame));
                 }
                 Op::CloseLoop {} => {
-                    self.heap.close_loop();
+                    self.heap.loops().close_any();
                     return Ok((pc.add(1), frame));
                 }
                 Op::NextAtCursor { dst, to } => (Outs(dst.0, 1), size_of::<u64>() as u32, to),
                 Op::NextManyAtCursor { dst, stride, to } => (dst, stride, to),
                 _ => unreachable!("no other instruction has a cursor"),
             };
-            let Some(position) = self.heap.advance_loop() else { return Ok((pc.add(1), frame)) };
+            let Some(position) = self.heap.loops().advance() else { return Ok((pc.add(1), frame)) };
             frame.load_element(dst, array(self.heap.loops().innermost().array.get()), position, stride);
             self.meter.burn()?;
             Ok((pc.byte_offset(to.to as isize), frame))

@@ -33,7 +33,7 @@ pub mod outbound;
 mod pairs;
 pub mod predicate;
 mod recovery;
-mod registers;
+pub(crate) mod registers;
 mod resume;
 pub mod stack;
 mod thread_stack;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Origin, self_check};
 use bpvm_object::{
-    Array, Effort, Fault, FunctionValue, Heap, OutOfMemory, Patience, Reference, Selector, Str, TypeId, Value,
+    Array, Budget, Effort, Fault, FunctionValue, Heap, OutOfMemory, Reference, Selector, Str, TypeId, Value,
 };
 
 use super::registers::{Frame, read_value, write_value};
@@ -146,8 +146,8 @@ impl<'h> Args<'h> {
 
     /// How long a comparison may go on.
     #[inline]
-    pub(crate) fn patience(&self) -> Patience<'h> {
-        self.machine.meter.patience(self.heap())
+    pub(crate) fn budget(&self) -> Budget<'h> {
+        self.machine.meter.budget(self.heap())
     }
 
     /// Copies an argument that is a record into an element of an `[any]`.

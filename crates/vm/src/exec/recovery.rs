@@ -23,10 +23,12 @@ impl Machine {
             drop(frames);
             self.world.tasks.abandon_unwinding(&self.heap);
             let Some((call, frame)) = emit.filter(|_| !error.is_fatal()) else {
-                self.heap.close_loops_from(entry.address_word());
+                // SAFETY: the error ends every frame of this call from Rust.
+                unsafe { self.heap.loops().close_from(entry.address_word()) };
                 return Err(error);
             };
-            self.heap.close_loops_from(frame.address_word() + 1);
+            // SAFETY: the error ends every frame above that of the `emit`.
+            unsafe { self.heap.loops().close_from(frame.address_word() + 1) };
             self.contain(error)?;
             let next = Address::of(call.pointer().wrapping_add(1));
             // SAFETY: a handler has no result, so the frame is as the handler's return would have left it.

@@ -109,9 +109,8 @@ unsafe_fns! {
 
     /// The entry point that an object's class has on record for a method.
     fn dispatch(object: u64, selector: Selector) -> Option<Entry> {
-        // Nothing holds the table borrowed while code runs.
-        let table = &*raw::cell::<Slot>(object).class().dispatch.as_ptr();
-        table.get(selector.0 as usize).filter(|&&entry| entry != 0).map(|&entry| Address::from_word(entry))
+        let entry = raw::cell::<Slot>(object).class().user_table.get(selector.0 as usize);
+        (entry != 0).then(|| Address::from_word(entry))
     }
 
     /// Where an object's `@fold` property is, and whether that is among the constants of its class.
@@ -172,4 +171,10 @@ impl<T> Address<T> {
         /// What linked code points at, which lives until the next edit.
         fn get<'a>(self) -> &'a T { &*self.pointer() }
     }
+}
+
+/// Records the entry point of a method in a class's dispatch table, or takes it out.
+pub(crate) fn set_dispatch(class: &bpvm_object::Class, selector: Selector, entry: Option<Entry>) {
+    // SAFETY: this crate runs the heap, and the code cache takes an entry out before it drops the code.
+    unsafe { class.user_table.set(selector.0 as usize, entry.map_or(0, Address::word)) }
 }

@@ -45,7 +45,7 @@ impl Machine {
             frame.at(HEADER + 1).write(point.into());
             frame.at(HEADER + 2).write(given.map_or(0, |given| self.heap.word_of_root(given)));
             // Its cursors were opened above, so they have to be closed even if a limit keeps the call from starting.
-            self.enter(callee, frame).inspect_err(|_| self.heap.close_loops_from(frame.address_word()))?;
+            self.enter(callee, frame).inspect_err(|_| self.heap.loops().close_from(frame.address_word()))?;
             let Some(ty) = callee.result.filter(|_| wants_result && !self.world.tasks.is_unwinding()) else {
                 return Ok(None);
             };

@@ -61,7 +61,7 @@ impl Machine {
                     let ty = Map::from_word(&self.heap, map).entry_types().0;
                     self.heap.read(ty, self.stack.stop.frame.at(key.0).cast())
                 };
-                format!("{subject} has no key {}", self.heap.typing().quote_start(&key, disasm::SHOWN_CHARACTERS))
+                format!("{subject} has no key {}", key.quote_start(self.heap.typing(), disasm::SHOWN_CHARACTERS))
             }
         };
         let mut error = self.traced(Error::script(message));

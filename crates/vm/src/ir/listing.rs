@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Builtin, Comparison, UnaryOp};
-use bpvm_object::{ClassId, Field, Heap, PinSet, Selector, TypeId};
+use bpvm_object::{ClassId, Heap, PinSet, Selector, TypeId};
 
 use super::*;
 
@@ -113,7 +113,7 @@ listed! {
     UnaryOp, BinaryOp, Comparison: |op, _, _| op.mnemonic().into();
     MathsFn: |function, _, _| Builtin::from(*function).info().name.into();
     NarrowType, PinSet: |value, _, _| format!("{value:?}");
-    TypeId: |ty, _, names| names.heap.describe(*ty).to_string();
+    TypeId: |ty, _, names| names.heap.typing().describe(*ty).to_string();
     Box<RuntimeCall>: |call, _, names| match **call {
         RuntimeCall::Host(function) => format!("Host({})", names.heap.schema().function(function).qualified_name()),
         RuntimeCall::IsType(ty) => format!("IsType({})", names.of(ty)),

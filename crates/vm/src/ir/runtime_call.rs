@@ -44,7 +44,7 @@ pub enum RuntimeCall {
     NewFunction(Origin, Selector),
     /// `(class value?)`: a copy of a default object. The class is the argument unless it is given here.
     NewObject(Option<ClassId>, PinSet),
-    /// `(object)`: puts a new object in the world, if it is an actor.
+    /// `(object)`: puts a new object in the world, if its class belongs there.
     Admit,
     /// `(object)`: creates and constructs a new object's components.
     Assemble,

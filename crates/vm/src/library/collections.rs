@@ -34,15 +34,15 @@ pub fn array_method(function: ArrayFn) -> Implementation {
             let own = array(args, 0);
             own.check_writable()?;
             let removed =
-                own.position(&args.get(1), &args.patience())?.map(|index| own.remove(index as i64)).transpose()?;
+                own.position(&args.get(1), &args.budget())?.map(|index| own.remove(index as i64)).transpose()?;
             Ok(Value::Bool(removed.is_some()))
         }),
         ArrayClear => simple(|args| nothing(array(args, 0).clear())),
         ArrayContains => {
-            simple(|args| Ok(Value::Bool(array(args, 0).position(&args.get(1), &args.patience())?.is_some())))
+            simple(|args| Ok(Value::Bool(array(args, 0).position(&args.get(1), &args.budget())?.is_some())))
         }
         ArrayIndexOf => simple(|args| {
-            Ok(Value::Int(array(args, 0).position(&args.get(1), &args.patience())?.map_or(-1, |index| index as i64)))
+            Ok(Value::Int(array(args, 0).position(&args.get(1), &args.budget())?.map_or(-1, |index| index as i64)))
         }),
         ArraySlice => simple(|args| {
             let (own, from, to) = (array(args, 0), int(args, 1), int(args, 2));
@@ -155,7 +155,7 @@ fn join(args: Args<'_>) -> Result<Value<'_>, Error> {
     let mut out = String::new();
     for (position, item) in array(args, 0).iter().enumerate() {
         out.push_str(if position == 0 { "" } else { text(args, 1) });
-        args.heap().print(&mut out, &item)?;
+        item.print(args.heap(), &mut out)?;
     }
     Ok(args.heap().string(&out)?)
 }

@@ -86,7 +86,7 @@ pub fn world(function: WorldFn) -> Implementation {
 
 fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     let mut line = String::new();
-    call.args().heap().print(&mut line, &call.args().get(0))?;
+    call.args().get(0).print(call.args().heap(), &mut line)?;
     call.args().heap().reserve_text(&mut line, 1)?;
     line.push('\n');
     call.machine().output.write_all(line.as_bytes())?;
@@ -94,10 +94,10 @@ fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 }
 
 fn assert_equal(args: Args<'_>) -> Result<Value<'_>, Error> {
-    if args.get(0).equals(&args.get(1), &args.patience())? {
+    if args.get(0).equals(&args.get(1), &args.budget())? {
         return Ok(Value::None);
     }
-    let [left, right] = [0, 1].map(|position| args.heap().quote_start(&args.get(position), COMPARED_BYTES));
+    let [left, right] = [0, 1].map(|position| args.get(position).quote_start(args.heap().typing(), COMPARED_BYTES));
     Err(Error::script(format_args!("assertion failed: {left} is not equal to {right}")))
 }
 
@@ -128,6 +128,6 @@ fn actors(call: Call<'_>) -> Result<Done<'_>, Error> {
             None => ClassId::OBJECT,
         };
         let Some(ty) = args.result_type() else { return Ok(Value::None) };
-        Ok(Value::Array(args.world().actors_of(args.heap(), class, ty)?))
+        Ok(Value::Array(args.world().members_of(args.heap(), class, ty)?))
     })
 }

@@ -2,7 +2,7 @@
 
 use bpvm_bytecode::Builtin;
 use bpvm_bytecode::builtin::{ClassFn, ObjectFn, TaskFn};
-use bpvm_object::{Field, Root, Value};
+use bpvm_object::{Root, Value};
 
 use super::{Implementation, array, array_of, class, intrinsic, object, root, simple, text, with_machine};
 use crate::ir::RuntimeCall;
@@ -65,7 +65,7 @@ pub fn object_method(function: ObjectFn) -> Implementation {
             let result = call.machine().call_method(&own, &name, &arguments)?;
             call.finish(|args| Ok(args.heap().get(&result)))
         }),
-        Parked => simple(|args| Ok(args.heap().parked(object(args, 0), text(args, 1))?)),
+        Parked => simple(|args| Ok(object(args, 0).read_parked(text(args, 1))?)),
         // Making the result an `any` can run out of memory, so the value is forgotten only after that.
         TakeParked => intrinsic(|code, operands| {
             if operands.dst.is_some() {

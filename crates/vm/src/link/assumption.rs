@@ -74,7 +74,7 @@ pub struct Constant(pub Arc<ConstDef>);
 pub struct Instances {
     /// They are made by copying bytes.
     pub are_plain: bool,
-    pub are_actors: bool,
+    pub join_the_world: bool,
     pub have_components: bool,
 }
 
@@ -114,13 +114,13 @@ impl Assumption {
             Self::Overridden(class, name) => {
                 Answer::Flag(family(class)?.skip(1).any(|descendant| descendant.own_function(name).is_some()))
             }
-            Self::Type(ty) => Answer::Type(heap.find_type(ty)?),
+            Self::Type(ty) => Answer::Type(heap.typing().find_type(ty)?),
             Self::Class(class) => Answer::Flag(schema.get_class(*class).is_some()),
             Self::Instances(class) => {
                 let class = schema.get_class(*class)?;
                 Answer::Instances(Instances {
                     are_plain: class.has_plain_instances(),
-                    are_actors: class.is_actor,
+                    join_the_world: crate::World::admits(schema, class.id),
                     have_components: !class.components.is_empty(),
                 })
             }

@@ -18,6 +18,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Linked;
 use super::assumption::{Answer, Assumption};
+use crate::exec::registers::set_dispatch;
 use crate::op::{Address, Entry, Instruction};
 
 #[derive(Default)]
@@ -270,7 +271,7 @@ impl CodeCache {
             Referrer::Method(class, selector) => {
                 // A class that is gone has taken its table with it.
                 if let Some(class) = heap.schema().get_class(class) {
-                    *slot(&mut class.dispatch.borrow_mut(), selector.0 as usize) = entry.map_or(0, Address::word);
+                    set_dispatch(class, selector, entry);
                 }
             }
             Referrer::Named(origin, selector) => *slot(&mut self.named, name_key(origin, selector)) = entry,
@@ -293,7 +294,7 @@ impl CodeCache {
             None => Err(format!("{place} leads to code that is gone")),
         };
         for class in heap.schema().classes() {
-            for (&entry, selector) in class.dispatch.borrow().iter().zip(0..).filter(|(entry, _)| **entry != 0) {
+            for (entry, selector) in class.user_table.to_vec().into_iter().zip(0..).filter(|&(entry, _)| entry != 0) {
                 let referrer = Referrer::Method(class.id, Selector(selector));
                 check(entry, &|record| record.referrers.contains(&referrer), "a dispatch table")?;
                 let function = self.locate(Address::from_word(entry)).0.version.function;

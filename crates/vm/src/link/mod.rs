@@ -18,7 +18,7 @@ mod program_view;
 
 use assumption::Assumption;
 use bpvm_bytecode::{Callee, Instr, Origin, Place, PlaceBase, Reg, Symbol, Type};
-use bpvm_object::{ClassId, Field, FunctionId, Property, Selector};
+use bpvm_object::{ClassId, FunctionId, Property, Selector};
 pub use cache::CodeCache;
 use cache::{Form, Referrer, Resumption, Version};
 pub use linked::Linked;

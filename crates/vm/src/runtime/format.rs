@@ -37,8 +37,8 @@ pub fn format<'c>(mut call: Call<'c>, parts: &[FormatPart]) -> Result<Done<'c>, 
             FormatPart::Printed(argument) if args.reference(argument).string().is_some_and(Str::is_long) => {
                 add_long(args, &mut out, &mut longest, argument)?;
             }
-            FormatPart::Printed(argument) => args.heap().print(&mut out, &args.get(argument))?,
-            FormatPart::Formatted(argument, ref spec) => args.heap().format(&mut out, &args.get(argument), spec)?,
+            FormatPart::Printed(argument) => args.get(argument).print(args.heap(), &mut out)?,
+            FormatPart::Formatted(argument, ref spec) => args.get(argument).format(args.heap(), &mut out, spec)?,
         }
     }
     call.finish_with_scratch(out, SCRATCH_BYTES, |args, out| match longest {

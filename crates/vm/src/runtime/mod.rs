@@ -23,7 +23,10 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         },
         RuntimeCall::Host(function) => host_function(machine, function),
         RuntimeCall::FailAssertion => on_values(fail_assertion),
-        RuntimeCall::ForgetParked => on_values(|args| Ok(args.heap().take_parked(object(args, 0), text(args, 1))?)),
+        RuntimeCall::ForgetParked => on_values(|args| {
+            let (object, path) = (object(args, 0), text(args, 1));
+            Ok(if crate::is_task(object) { object.read_parked(path) } else { object.take_parked(path) }?)
+        }),
 
         RuntimeCall::Constant(position) => {
             let value = roots[position].clone();
@@ -37,7 +40,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         RuntimeCall::CompareText(op) => {
             on_values(move |args| Ok(Value::Bool(op.holds(text(args, 0).partial_cmp(text(args, 1))))))
         }
-        RuntimeCall::Equal => on_values(|args| Ok(Value::Bool(args.get(0).equals(&args.get(1), &args.patience())?))),
+        RuntimeCall::Equal => on_values(|args| Ok(Value::Bool(args.get(0).equals(&args.get(1), &args.budget())?))),
         RuntimeCall::IsNone => on_values(|args| Ok(Value::Bool(args.get(0).is_none()))),
         // Writing a value to a result of type `any` makes the box.
         RuntimeCall::ToAny => on_values(|args| Ok(args.get(0))),
@@ -129,7 +132,7 @@ fn cast(args: Args<'_>, ty: TypeId, or_none: bool) -> Result<Value<'_>, Error> {
     match heap.fits(&value, ty) {
         true => Ok(value),
         false if or_none => Ok(Value::None),
-        false => Err(Error::script(format_args!("this cast fails: {}", heap.mismatch(ty, &value)))),
+        false => Err(Error::script(format_args!("this cast fails: {}", heap.typing().mismatch(ty, &value)))),
     }
 }
 

@@ -88,7 +88,7 @@ impl Tasks {
         self.call_index.remove(&mut self.calls, &removed);
         let SuspendedCall { receiver, caller, loops, .. } = removed;
         if let Some(loops) = loops {
-            heap.close_waiting_loops(loops);
+            heap.loops().close_suspended(loops);
         }
         if receiver != 0 {
             self.watches.remove(&(receiver, task, call));

@@ -1,7 +1,7 @@
 //! Events. An event's property holds an array of its handlers, and an `emit` is a loop over that, so it skips a handler
 //! that is unbound meanwhile. A second cursor follows the array's old end, so it also skips one that is bound meanwhile.
 
-use bpvm_object::{Array, Field, Handlers, Object, Progress, Root, Selector, Value};
+use bpvm_object::{Array, Handlers, Object, Progress, Root, Selector, Value};
 
 use super::wait::Key;
 use crate::{Error, Machine, Target};
@@ -24,11 +24,11 @@ impl Machine {
         while next < end {
             let cursors =
                 [end, next + 1].map(|index| (self.heap.array_in(&handlers), Progress { index, ..Progress::default() }));
-            let cursors = self.heap.open_waiting_loops(cursors.into()).expect("there are two");
+            let cursors = self.heap.loops().open_suspended(cursors.into()).expect("there are two");
             let called = self.call_handler(&handlers, next, arguments);
             let places = self.heap.loops().progress(&cursors);
             (end, next) = (places[0].index, places[1].index);
-            self.heap.close_waiting_loops(cursors);
+            self.heap.loops().close_suspended(cursors);
             match called {
                 Ok(was_called) => skipped += usize::from(!was_called),
                 Err(error) => self.contain(error)?,

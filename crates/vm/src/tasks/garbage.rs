@@ -5,7 +5,9 @@
 //! when it has marked an object that may keep a listener. Once it has nothing left to mark, the rest are ended. Nothing
 //! can await those, since that would refer to their handles.
 //!
-//! Scripts run between two steps. A task that begins or ends a wait for an event meanwhile is kept.
+//! # Invariant
+//! Scripts run between two steps of a search, and must never get at a task that is then ended as garbage. So a task that
+//! begins or ends a wait for an event is kept, and listing the tasks calls off the search with `stop_holding_back`.
 
 use bpvm_object::{Heap, Root, Value, WeakOwner};
 
@@ -81,7 +83,9 @@ impl WeakOwner for Tasks {
         } else if search.next_garbage < count {
             for task in next_slice(&mut search.next_garbage, count) {
                 if self.is_listener(task) && !self.is_kept(task) {
-                    heap.without_barrier(|heap| self.end(heap, task));
+                    // SAFETY: marking is done but for what is held back, and the task was not kept. By the invariant,
+                    // nothing else has been given its handle or its records.
+                    unsafe { heap.without_barrier(|heap| self.end(heap, task)) };
                 }
             }
         } else {

@@ -5,7 +5,7 @@
 //! the index on. This turns one form into the other.
 
 use bpvm_bytecode::{LocalName, LoopPart};
-use bpvm_object::{Array, FunctionId, Heap, Object, ParkedKey, Progress, StructValue, Value, WaitingLoops};
+use bpvm_object::{Array, FunctionId, Heap, Object, ParkedKey, Progress, StructValue, SuspendedLoops, Value};
 
 use super::Tasks;
 
@@ -38,7 +38,7 @@ impl Tasks {
 
     pub(super) fn close_parked_loops(&mut self, heap: &Heap, task: u32) {
         if let Some(loops) = self.parked_loops.remove(&task) {
-            heap.close_waiting_loops(loops);
+            heap.loops().close_suspended(loops);
         }
     }
 
@@ -46,7 +46,7 @@ impl Tasks {
     pub(super) fn close_loops(&mut self, heap: &Heap) {
         let waiting = self.calls.iter_mut().filter_map(|(_, call)| call.loops.take());
         let parked = self.parked_loops.drain().map(|(_, loops)| loops);
-        waiting.chain(parked).for_each(|loops| heap.close_waiting_loops(loops));
+        waiting.chain(parked).for_each(|loops| heap.loops().close_suspended(loops));
     }
 
     /// Writes the place of each loop of a task to its locals.
@@ -72,7 +72,7 @@ impl Tasks {
     }
 }
 
-fn open(heap: &Heap, locals: &[Local<'_>]) -> Option<WaitingLoops> {
+fn open(heap: &Heap, locals: &[Local<'_>]) -> Option<SuspendedLoops> {
     let places = loops_in(locals).map(|(local, array, index)| {
         let visited = match part(locals, local, LoopPart::Visited) {
             Some(Value::String(text)) => text.bytes().map(|mark| mark == b'1').collect(),
@@ -80,11 +80,11 @@ fn open(heap: &Heap, locals: &[Local<'_>]) -> Option<WaitingLoops> {
         };
         (array, Progress { index: usize::try_from(index).unwrap_or(usize::MAX), visited })
     });
-    heap.open_waiting_loops(places.collect())
+    heap.loops().open_suspended(places.collect())
 }
 
 /// The locals that say where some loops are now.
-fn progress_as_locals<'h>(heap: &'h Heap, loops: &WaitingLoops, locals: &[Local<'h>]) -> Vec<Local<'h>> {
+fn progress_as_locals<'h>(heap: &'h Heap, loops: &SuspendedLoops, locals: &[Local<'h>]) -> Vec<Local<'h>> {
     let mut updated = Vec::new();
     for ((&Local { depth, ref name, .. }, ..), progress) in loops_in(locals).zip(heap.loops().progress(loops)) {
         let marks: String = progress.visited.iter().map(|&is_visited| if is_visited { '1' } else { '0' }).collect();

@@ -8,6 +8,7 @@
 mod call_index;
 mod ending;
 mod events;
+#[allow(unsafe_code)]
 mod garbage;
 mod install;
 mod loops;
@@ -17,6 +18,7 @@ mod run;
 mod selection;
 mod stalled;
 mod transfer;
+#[allow(unsafe_code)]
 mod unwinding;
 mod wait;
 
@@ -24,7 +26,7 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, Value, WaitingLoops};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, SuspendedLoops, Value};
 use call_index::CallIndex;
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
@@ -34,7 +36,7 @@ use queues::{Link, QueueId, Queues, Woken};
 pub(crate) use run::OnError;
 pub use selection::TaskSelection;
 use stalled::Stalled;
-pub use transfer::{Awaiting, Calls, History, LastRun, Place, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
+pub use transfer::{AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 
@@ -72,7 +74,7 @@ pub struct Tasks {
     /// By task, for those that were revived after their event was emitted: its name and its first argument.
     emits: HashMap<u32, (Name, Option<Root>)>,
     /// By task: the loops whose locals are parked with its handle.
-    parked_loops: HashMap<u32, WaitingLoops>,
+    parked_loops: HashMap<u32, SuspendedLoops>,
     /// The queues of those that await a task which has ended, and have yet to be resumed. Each has the
     /// [mark](Tasks::mark) of that moment. A new task's handle may get the old one's address, and so the same key, and
     /// its waiters must go on waiting.
@@ -125,7 +127,7 @@ struct SuspendedCall {
     /// Where its record is, if it has been resumed from that one. Otherwise null.
     fields: Address<u64>,
     /// The loops over arrays that it waits in. The heap has them while it runs.
-    loops: Option<WaitingLoops>,
+    loops: Option<SuspendedLoops>,
 }
 
 impl Tasks {
@@ -206,7 +208,7 @@ impl Tasks {
 
     /// For a call that is about to go on: its [known record](Tasks::known_record), and its loops, which it gives up.
     #[inline(always)]
-    pub(crate) fn record_and_loops(&mut self, call: u32) -> (Address<u64>, Option<WaitingLoops>) {
+    pub(crate) fn record_and_loops(&mut self, call: u32) -> (Address<u64>, Option<SuspendedLoops>) {
         let call = &mut self.calls[call as usize];
         (call.fields, call.loops.take())
     }
@@ -304,6 +306,11 @@ impl Tasks {
         let bytes = self.tasks.bytes() + self.calls.bytes() + self.call_index.bytes() + self.queues.bytes() + watches;
         heap.count_outside(std::mem::replace(&mut self.counted_bytes, bytes), bytes);
     }
+}
+
+/// Whether an object is the handle of a task. What is parked with one is the task's own, which it needs to go on.
+pub fn is_task(object: Object<'_>) -> bool {
+    object.class().def.symbol == Symbol::task()
 }
 
 /// An estimate for a B-tree, whose nodes may be only half full and have links of their own.

@@ -71,18 +71,18 @@ pub struct History {
 
 /// Where a call was when it last ran. Every reload starts from here, so that undoing an edit puts the call back exactly.
 pub struct LastRun {
-    pub place: Place,
+    pub place: AwaitSite,
     /// The locals that live on in the call's record, each under its name there and its name now. The others are parked.
     pub carried: Vec<(LocalName, LocalName)>,
     /// The calls that it was awaiting and whose functions are gone, outermost first.
-    pub dropped_calls: Vec<Place>,
+    pub dropped_calls: Vec<AwaitSite>,
 }
 
 /// A task that does not fit the program. Its locals are parked with its handle.
 #[derive(Clone)]
 pub struct Stall {
     /// Where its calls wait, outermost first.
-    pub places: Vec<Place>,
+    pub places: Vec<AwaitSite>,
     /// The `self` of each of its calls, whose end cancels it.
     pub objects: Vec<Root>,
     pub reason: Arc<str>,
@@ -90,7 +90,7 @@ pub struct Stall {
 
 /// An await in a function of any program.
 #[derive(Clone)]
-pub struct Place {
+pub struct AwaitSite {
     pub outline: Arc<Outline>,
     pub point: usize,
     /// The outline's owner and name, after the renames that there have been since.
@@ -98,7 +98,7 @@ pub struct Place {
     pub name: Name,
 }
 
-impl Place {
+impl AwaitSite {
     pub fn new(outline: Arc<Outline>, point: usize) -> Self {
         Self { owner: outline.owner.clone(), name: outline.name.clone(), outline, point }
     }

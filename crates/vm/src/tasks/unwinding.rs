@@ -1,5 +1,8 @@
 //! An `await` that has to wait stores its record and returns, and so does each `await` that called it. This *unwinding*
 //! ends at the `async` or the resumption that began it, which adopts the chain and queues it. No script runs in between.
+//!
+//! # Invariant
+//! [`Tasks::suspend`] is called only by linked code that is about to return, and is told how many loops that code is in.
 
 use bpvm_object::{Fault, Heap, Object, PinSet};
 
@@ -43,7 +46,8 @@ impl Tasks {
             }) as u32
         };
         if at.loops > 0 {
-            self.calls[call as usize].loops = heap.loops().suspend(at.loops as usize);
+            // SAFETY: by the invariant, these are the loops of the call, which takes no further turn of them.
+            self.calls[call as usize].loops = unsafe { heap.loops().suspend(at.loops as usize) };
         }
         if let Some(key) = key {
             self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, depends_on_destroyed });

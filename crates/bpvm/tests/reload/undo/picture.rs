@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use bpvm_object::{Field, Heap, Root, Value};
+use bpvm_object::{Heap, Root, Value};
 
 struct Painter<'h> {
     heap: &'h Heap,
@@ -28,7 +28,7 @@ impl<'h> Painter<'h> {
         if value.is_none() {
             return self.out.push_str("none");
         }
-        write!(self.out, "{}", self.heap.type_name_of(value)).unwrap();
+        write!(self.out, "{}", self.heap.typing().type_name_of(value)).unwrap();
         match value {
             Value::Object(object) if self.is_new(object.word()) => {
                 let block = object.block().unwrap();
@@ -51,7 +51,7 @@ impl<'h> Painter<'h> {
                 write!(self.out, " {}", function.name()).unwrap();
                 self.list(function.receiver().map(Value::Object).into_iter());
             }
-            plain => write!(self.out, " {}", self.heap.quote(plain).unwrap()).unwrap(),
+            plain => write!(self.out, " {}", plain.quote(self.heap).unwrap()).unwrap(),
         }
     }
 

@@ -8,7 +8,7 @@
 //! - An array or map has what is parked in each of its [slots](containers).
 //!
 //! A parked value may have a type that the program no longer has, so scripts see it only through
-//! [`Heap::readable`](crate::Heap::readable).
+//! [`Value::readable`].
 //!
 //! See [`value`](super) for the invariants. A cell has an entry in the table exactly when it has the flag `PARKED`. The
 //! collector traces the entry with its cell, and the entry goes when the cell or its body does.
@@ -16,7 +16,7 @@
 pub mod containers;
 pub(crate) mod table;
 
-use bpvm_bytecode::{FieldPath, LocalName, Name, Symbol};
+use bpvm_bytecode::{FieldPath, LocalName, Name};
 use table::{Contents, Record};
 
 use super::Handle;
@@ -194,11 +194,6 @@ impl<'h> Object<'h> {
         self.component_in(&parked.value).map(|_| ParkedValue::new(ParkedKey::Forgotten, parked.value))
     }
 
-    /// Whether it is the handle of a task. What is parked with one is the task's own, which it needs to go on.
-    pub fn is_task(self) -> bool {
-        self.class().def.symbol == Symbol::task()
-    }
-
     pub fn drop_parked(self) {
         self.0.set_parked(None);
     }
@@ -261,8 +256,8 @@ impl Heap {
         self.has_parked_cells() || self.roots.has_parked()
     }
 
-    /// Forgets every parked value. What waiting tasks keep with their handles stays, as they need it to go on.
-    pub fn forget_parked(&mut self) {
+    /// Forgets every parked value. The objects for which `keeps_its_own` holds are left alone.
+    pub fn forget_parked(&mut self, keeps_its_own: impl Fn(Object<'_>) -> bool) {
         // This leaves in the table only cells whose references are all still good.
         self.collect(crate::Effort::Full);
         for word in self.parking.cells() {
@@ -271,7 +266,7 @@ impl Heap {
                 Handle { heap: self, word }.set_parked(None);
                 continue;
             };
-            if !object.is_task() {
+            if !keeps_its_own(object) {
                 let values = object.parked().values.into_iter().filter_map(|it| object.after_forgetting(it));
                 object.set_parked(Parked { former_class: None, values: values.collect() });
             }

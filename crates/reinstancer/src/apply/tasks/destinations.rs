@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Bytecode, Function, LocalName, Name, Outline, Reg, Role, StatementKind, Symbol};
 use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
-use bpvm_vm::Place;
+use bpvm_vm::AwaitSite;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -111,10 +111,10 @@ impl Destinations {
     pub fn new(
         staging: &mut Staging<'_>,
         plan: &Plan,
-        places: impl Iterator<Item = Place>,
+        places: impl Iterator<Item = AwaitSite>,
         unpaired: &UnpairedFunctions,
     ) -> Result<Self, Fault> {
-        let mut wanted: IndexMap<FunctionKey, (Place, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
+        let mut wanted: IndexMap<FunctionKey, (AwaitSite, BTreeSet<usize>), DefaultHashBuilder> = IndexMap::default();
         for place in places {
             let point = place.point;
             wanted.entry(key(&place)).or_insert_with(|| (place, BTreeSet::new())).1.insert(point);
@@ -141,12 +141,12 @@ impl Destinations {
     }
 
     /// The place must be one of those that were given.
-    pub(super) fn of(&self, place: &Place) -> &Successors {
+    pub(super) fn of(&self, place: &AwaitSite) -> &Successors {
         &self.successors[&key(place)]
     }
 }
 
-fn key(place: &Place) -> FunctionKey {
+fn key(place: &AwaitSite) -> FunctionKey {
     (Arc::as_ptr(&place.outline), place.owner.clone(), place.name.clone())
 }
 
@@ -155,7 +155,7 @@ impl UnpairedFunctions {
         self.0.is_empty()
     }
 
-    pub(super) fn note(&mut self, place: &Place, function: FunctionId) {
+    pub(super) fn note(&mut self, place: &AwaitSite, function: FunctionId) {
         self.0.entry((place.owner.clone(), place.name.clone())).or_default().insert(function);
     }
 

@@ -2,7 +2,7 @@
 
 use bpvm_bytecode::Name;
 use bpvm_object::{Fault, FunctionId, Object, TypeId, Typing, Value};
-use bpvm_vm::{Awaiting, Place};
+use bpvm_vm::{AwaitSite, Awaiting};
 
 use super::MigratedTasks;
 use super::destinations::{Destination, Destinations, Successor, Successors, WaitEdit};
@@ -26,7 +26,7 @@ pub(super) struct NewCall<'d, 'h> {
     pub destination: &'d Destination,
     pub record: Record<'h>,
     /// The calls that it was awaiting and whose functions are gone.
-    pub dropped_calls: Vec<Place>,
+    pub dropped_calls: Vec<AwaitSite>,
 }
 
 pub(super) enum Failure {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{LocalName, Outline};
 use bpvm_object::{FunctionId, Heap, Object, ParkedKey, Root, Value};
-use bpvm_vm::{Awaiting, Calls, Machine, Place, TaskList, TaskSelection, WaitingCall, WaitingTask};
+use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskList, TaskSelection, WaitingCall, WaitingTask};
 use hashbrown::{HashMap, HashSet};
 
 /// The tasks of a machine, as they were before a reload began.
@@ -34,7 +34,7 @@ pub(crate) struct OldTask<'h> {
 }
 
 pub(crate) struct OldCall<'h> {
-    pub place: Place,
+    pub place: AwaitSite,
     pub locals: Vec<OldLocal<'h>>,
     /// The function that it would go on in but for this reload. A save does not say.
     pub installed: Option<Arc<Outline>>,
@@ -74,7 +74,7 @@ impl TaskSnapshot {
     }
 
     /// Where each call of each task last ran.
-    pub fn places(&self) -> impl Iterator<Item = Place> {
+    pub fn places(&self) -> impl Iterator<Item = AwaitSite> {
         self.list.tasks.iter().flat_map(|task| self.reader.places(task))
     }
 
@@ -98,7 +98,7 @@ impl TaskReader {
     }
 
     /// Where the calls of a task last ran, outermost first.
-    fn places(&self, task: &WaitingTask) -> Vec<Place> {
+    fn places(&self, task: &WaitingTask) -> Vec<AwaitSite> {
         let calls = match &task.calls {
             Calls::Live(calls) => calls,
             Calls::Stalled(stall) => return stall.places.clone(),
@@ -107,7 +107,7 @@ impl TaskReader {
         for call in calls {
             match &call.history.last_run {
                 Some(last_run) => places.extend([&last_run.place].into_iter().chain(&last_run.dropped_calls).cloned()),
-                None => places.push(Place::new(self.outlines[&call.function].clone(), call.point)),
+                None => places.push(AwaitSite::new(self.outlines[&call.function].clone(), call.point)),
             }
         }
         places

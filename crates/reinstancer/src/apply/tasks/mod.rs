@@ -50,7 +50,8 @@ pub(crate) struct MigratedTasks<'h> {
 
 impl<'h> MigratedTasks<'h> {
     pub fn new(heap: &'h Heap) -> Result<Self, Fault> {
-        let records = Array::new(heap, heap.find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
+        let records =
+            Array::new(heap, heap.typing().find_type(&Type::array(Type::Any)).expect("the machine has records"), 0)?;
         Ok(Self {
             records,
             tasks: Vec::new(),

@@ -2,8 +2,8 @@
 //! It is the only part of carrying tasks that asks the plan about names.
 
 use bpvm_bytecode::{Name, Origin, Symbol, Type};
-use bpvm_object::{Class, ClassId, Field, FunctionId, Schema, TypeId};
-use bpvm_vm::Place;
+use bpvm_object::{Class, ClassId, FunctionId, Schema, TypeId};
+use bpvm_vm::AwaitSite;
 use hashbrown::{HashMap, HashSet};
 
 use crate::plan::Plan;
@@ -76,7 +76,7 @@ impl Names {
     }
 
     /// The new name of the class or struct whose method a call last ran in, and the class if there is one of that name.
-    pub fn owner(&self, schema: &Schema, plan: &Plan, place: &Place) -> Option<(Name, Option<ClassId>)> {
+    pub fn owner(&self, schema: &Schema, plan: &Plan, place: &AwaitSite) -> Option<(Name, Option<ClassId>)> {
         let name = plan.successor(&Symbol::script(place.owner.clone()?)).name.clone();
         let names = [Some(&name), self.classes.get(&name), place.outline.owner.as_ref()];
         let find =
@@ -87,7 +87,7 @@ impl Names {
 }
 
 /// The names under which a call's function is looked for, best first.
-pub(super) fn function_names(plan: &Plan, place: &Place) -> [Name; 2] {
+pub(super) fn function_names(plan: &Plan, place: &AwaitSite) -> [Name; 2] {
     let now = plan.new_name_in_old_owner(place.owner.as_ref(), &place.name).unwrap_or(&place.name);
     // The name that the call last ran under serves where a rename has been taken back without a word.
     [now.clone(), place.outline.name.clone()]

@@ -115,7 +115,7 @@ impl Lowering<'_> {
         for argument in arguments {
             self.store_property(object, receiver, &argument.name, &[], self.var(argument.value));
         }
-        if instances.is_none_or(|instances| instances.are_actors) {
+        if instances.is_none_or(|instances| instances.join_the_world) {
             self.code.runtime(None, RuntimeCall::Admit, &[object]);
         }
         let is_owner = match instances {
