@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Everything that a set of files declares.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Program {
     pub sources: Sources,
     pub enums: Vec<Arc<EnumDef>>,

@@ -29,7 +29,7 @@ pub struct Location {
 }
 
 /// The text of a file, without its byte order mark, and the path that messages show.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct SourceFile {
     path: String,
     text: String,
@@ -38,7 +38,7 @@ pub struct SourceFile {
 }
 
 /// The files of a program.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sources(Vec<Arc<SourceFile>>);
 
 impl Span {
@@ -72,7 +72,7 @@ impl SourceFile {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        let after_newlines = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let after_newlines = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
         Self { path, text, line_starts, first_line: 1 }
     }

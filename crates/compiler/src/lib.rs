@@ -35,7 +35,7 @@ pub use report::Report;
 pub use syntax::ParsedFile;
 
 /// A program, and all that is wrong with it.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Compilation {
     /// Its sources are always filled in. The rest is empty if there is any error.
     pub program: Program,

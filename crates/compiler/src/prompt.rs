@@ -27,7 +27,7 @@ pub struct Remembered {
 }
 
 /// What is left to do once the program is installed.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Agenda {
     /// The remembered globals that the input declares again.
     pub replaced: Vec<Version>,
@@ -37,14 +37,14 @@ pub struct Agenda {
 }
 
 /// One declaration of a global.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Version {
     pub global: Remembered,
     /// The program's global that holds it. That is the one of its own name, if its type is that of the last version.
     pub storage: Symbol,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Call(Symbol),
     /// Gives a global the result of a function.

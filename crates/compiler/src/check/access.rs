@@ -56,7 +56,7 @@ impl<'a> BodyChecker<'a, '_> {
         is_called: bool,
     ) -> Operand<'a> {
         let is_library_method =
-            |owner| self.model.member(owner, name).is_none() && self.has_library_method(value.ty, name);
+            |owner| self.has_library_method(value.ty, name) && self.model.member(owner, name).is_none();
         let member = if let Some(owner) = self.model.owner_of(value.ty).filter(|&owner| !is_library_method(owner)) {
             self.find_member(owner, name, name_span).map(|member| match member {
                 Definition::Function(method) => Operand::Method(value, method),

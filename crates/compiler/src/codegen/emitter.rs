@@ -11,6 +11,9 @@ use crate::model::{Function, Model, Variable};
 use crate::tree::{Body, Expr, ExprKind, Local, LocalId};
 use crate::types::Ty;
 
+/// Most functions have fewer instructions, so their vectors never have to grow.
+const USUAL_LENGTH: usize = 64;
+
 pub(super) struct Emitter<'m, 'a> {
     pub model: &'m Model,
     pub locals: &'a [Local<'a>],
@@ -65,7 +68,13 @@ impl<'m, 'a> Emitter<'m, 'a> {
     ) -> Arc<Bytecode> {
         let register =
             |local: &Local<'_>| Register { ty: model.types.lower(local.ty).clone(), name: Some(local.name.into()) };
-        let code = Bytecode { registers: body.locals.iter().map(register).collect(), ..Bytecode::default() };
+        let mut code = Bytecode {
+            registers: Vec::with_capacity(body.locals.len() + USUAL_LENGTH),
+            instrs: Vec::with_capacity(USUAL_LENGTH),
+            sites: Vec::with_capacity(USUAL_LENGTH),
+            awaits: Default::default(),
+        };
+        code.registers.extend(body.locals.iter().map(register));
         let mut emitter = Self {
             model,
             locals: body.locals,
@@ -92,6 +101,9 @@ impl<'m, 'a> Emitter<'m, 'a> {
         for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {
             label.0 = labels[label.0 as usize].position;
         }
+        code.registers.shrink_to_fit();
+        code.instrs.shrink_to_fit();
+        code.sites.shrink_to_fit();
         Arc::new(code)
     }
 

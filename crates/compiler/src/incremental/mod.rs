@@ -19,13 +19,16 @@ mod indexing;
 mod input;
 
 pub use bodies::BodyVersion;
-use bpvm_bytecode::{FileId, HostApi, Program};
+use bpvm_bytecode::{FileId, HostApi, Program, SELF_CHECKS};
 use declarations::Declarations;
 
 use crate::check::Findings;
 use crate::model::Model;
 use crate::prompt::{Agenda, Prompt};
 use crate::{Compilation, Files, Report};
+
+/// The longest program that the self-checks compile twice.
+const SELF_CHECKED_BYTES: usize = 32 << 10;
 
 /// Compiles one version of a program after another. The result never depends on what came before, only the time does.
 pub struct Compiler {
@@ -98,37 +101,48 @@ impl Compiler {
         self.check_bodies(is_wanted, report);
     }
 
-    pub fn compile(&mut self, files: &Files, mut report: Report) -> Compilation {
-        self.declare(files, None, &mut report);
-        self.check_bodies(|_| true, &mut report);
-        self.finish(report, Vec::new())
+    pub fn compile(&mut self, files: &Files, report: Report) -> Compilation {
+        self.compile_checked(files, None, report).0
     }
 
     /// Compiles a program together with an input of the REPL. The agenda is empty if there is any error.
-    pub fn compile_input(&mut self, files: &Files, prompt: Prompt<'_>, mut report: Report) -> (Compilation, Agenda) {
-        self.declare(files, Some(prompt), &mut report);
+    pub fn compile_input(&mut self, files: &Files, prompt: Prompt<'_>, report: Report) -> (Compilation, Agenda) {
+        self.compile_checked(files, Some(prompt), report)
+    }
+
+    /// With self-checks, it compares the result with that of a new compiler. So every test and fuzzer that edits a
+    /// small program also tests that nothing stale was kept.
+    fn compile_checked(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: Report) -> (Compilation, Agenda) {
+        let is_small =
+            || files.sources.files().iter().map(|file| file.text().len()).sum::<usize>() <= SELF_CHECKED_BYTES;
+        let is_compared = SELF_CHECKS && self.declarations.is_some() && is_small();
+        let cold = is_compared.then(|| Self::new(self.api.clone()).run(files, prompt, report.clone()));
+        let warm = self.run(files, prompt, report);
+        if let Some(cold) = cold {
+            assert!(warm == cold, "an incremental compilation differs from a first one");
+        }
+        warm
+    }
+
+    fn run(&mut self, files: &Files, prompt: Option<Prompt<'_>>, mut report: Report) -> (Compilation, Agenda) {
+        assert!(self.purpose == Purpose::Running, "a compiler for an editor has no bytecode");
+        self.declare(files, prompt, &mut report);
         let mut findings = self.check_bodies(|_| true, &mut report);
-        let (agenda, functions) = self.current().check_input(prompt.file, &mut report, &mut findings);
-        let agenda = if report.has_errors() { Agenda::default() } else { agenda };
-        (self.finish(report, functions), agenda)
+        let declarations = self.declarations.as_mut().expect("the program has been declared");
+        let input = prompt.map(|prompt| declarations.check_input(prompt.file, &mut report, &mut findings));
+        if report.has_errors() {
+            let program = Program { sources: files.sources.clone(), ..Program::default() };
+            return (Compilation { program, diagnostics: report.finish() }, Agenda::default());
+        }
+        let (agenda, functions) = input.unwrap_or_default();
+        self.program = declarations.assemble(&self.program, &functions);
+        bpvm_bytecode::debug_verify(&self.program, &self.api);
+        (Compilation { program: self.program.clone(), diagnostics: report.finish() }, agenda)
     }
 
     fn check_bodies(&mut self, is_wanted: impl Fn(FileId) -> bool, report: &mut Report) -> Findings {
         let declarations = self.declarations.as_mut().expect("the program has been declared");
         declarations.check_bodies(self.purpose, is_wanted, report, &mut self.work)
-    }
-
-    fn finish(&mut self, report: Report, input: Vec<input::InputFunction>) -> Compilation {
-        assert!(self.purpose == Purpose::Running, "a compiler for an editor has no bytecode");
-        let declarations = self.declarations.as_mut().expect("the program has been declared");
-        let program = if report.has_errors() {
-            Program { sources: declarations.files.sources.clone(), ..Program::default() }
-        } else {
-            self.program = declarations.assemble(&self.program, &input);
-            bpvm_bytecode::debug_verify(&self.program, &self.api);
-            self.program.clone()
-        };
-        Compilation { program, diagnostics: report.finish() }
     }
 
     fn current(&self) -> &Declarations {

@@ -5,7 +5,6 @@ mod work;
 
 use std::collections::BTreeMap;
 
-use bpvm_bytecode::Program;
 use bpvm_compiler::{Compilation, Compiler, FileCache, Files, Loaded, Loader, Report, load};
 
 use crate::host::api;
@@ -60,27 +59,8 @@ impl Compilers {
         let mut new = Self::new();
         let (warm, cold) = (self.compile(texts), new.compile(texts));
         assert_eq!(warm.diagnostics, cold.diagnostics, "{:#?}", texts.0);
-        assert_same_program(&warm.program, &cold.program, texts);
+        assert!(warm.program == cold.program, "{:#?}", texts.0);
         assert_eq!(self.analyse(texts), new.analyse(texts), "{:#?}", texts.0);
         !cold.has_errors()
     }
-}
-
-#[track_caller]
-fn assert_same_program(warm: &Program, cold: &Program, texts: &Texts) {
-    fn same<T: PartialEq + std::fmt::Debug>(warm: &[T], cold: &[T], texts: &Texts) {
-        assert_eq!(warm.len(), cold.len(), "{:#?}", texts.0);
-        for (warm, cold) in warm.iter().zip(cold) {
-            assert_eq!(warm, cold, "{:#?}", texts.0);
-        }
-    }
-    let Program { sources, enums, structs, interfaces, classes, constants, globals, functions } = warm;
-    assert!(sources.files().iter().map(|file| file.text()).eq(cold.sources.files().iter().map(|file| file.text())));
-    same(enums, &cold.enums, texts);
-    same(structs, &cold.structs, texts);
-    same(interfaces, &cold.interfaces, texts);
-    same(classes, &cold.classes, texts);
-    same(constants, &cold.constants, texts);
-    same(globals, &cold.globals, texts);
-    same(functions, &cold.functions, texts);
 }
