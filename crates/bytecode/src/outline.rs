@@ -1,13 +1,11 @@
 //! An `async fn` as text. It outlives its program in a waiting task or a save, and is what a reload compares with the
 //! edited function in order to find the same place in it.
 
-use crate::{Awaited, Callee, Function, LocalName, Name, RelativeSpan, Sources};
+use crate::{Awaited, Callee, Function, LocalName, Name, RelativeSpan, Sources, Symbol};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Outline {
-    /// The type of `self`.
-    pub owner: Option<Name>,
-    pub name: Name,
+    pub function: Symbol,
     /// With `self`, if there is one.
     pub parameters: Vec<Name>,
     /// In source order, so each is followed by those inside it.
@@ -98,19 +96,7 @@ impl Outline {
             statements[statement].kind = StatementKind::Await(kind);
             awaits.push(AwaitOutline { statement, text: text(code.point_span(number)), kind, callee });
         }
-        Self {
-            owner: function.receiver.as_ref().map(|receiver| receiver.ty.to_string().into()),
-            name: function.name().clone(),
-            parameters,
-            statements,
-            awaits,
-            has_blocks: true,
-        }
-    }
-
-    /// `Class.method` or `function`.
-    pub fn qualified_name(&self) -> String {
-        self.owner.as_ref().map_or_else(|| self.name.to_string(), |owner| format!("{owner}.{}", self.name))
+        Self { function: function.symbol.clone(), parameters, statements, awaits, has_blocks: true }
     }
 }
 

@@ -84,6 +84,14 @@ impl Symbol {
         Self::intern(self.origin, Some(self.clone()), identifier.into(), kind)
     }
 
+    /// A method of `owner`, or with none a script's top-level function.
+    pub fn function(owner: Option<&Self>, identifier: impl Into<Name>) -> Self {
+        match owner {
+            Some(owner) => owner.child(SymbolKind::Declared, identifier),
+            None => Self::script(identifier),
+        }
+    }
+
     /// The type that a save or a user means by a [name](SymbolPath::name). Only the class of a component has a dot in it.
     pub fn parse_type(origin: Origin, name: &str) -> Self {
         // No program nests deeper, so a longer name stays in one piece and matches nothing.

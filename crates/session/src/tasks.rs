@@ -22,7 +22,7 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
             Awaiting::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
         };
         let at =
-            |place: &AwaitSite| (place.qualified_name(), disasm::abridged(&place.outline.awaits[place.point].text));
+            |place: &AwaitSite| (place.function.clone(), disasm::abridged(&place.outline.awaits[place.point].text));
         let (state, lines): (_, Vec<_>) = match &task.calls {
             Calls::Stalled(stall) => {
                 let lines = stall.places.iter().map(at);

@@ -49,7 +49,7 @@ pub(crate) struct Recheck {
     pub containers: bool,
 }
 
-/// What the new program's types answer to.
+/// Finds the new program's types by their earlier names.
 struct NewNames<'p> {
     /// The structs and enums, by each of their earlier names.
     types: HashMap<Name, &'p Symbol>,
@@ -87,15 +87,16 @@ impl Translation {
         // The types that were interned just now are their own successors.
         let count = staging.heap().type_ids().last().map_or(0, |last| last.index() + 1);
         translation.successors = vec![None; count];
-        staging.heap().type_ids().for_each(|ty| translation.successors[ty.index()] = Some(ty));
+        for ty in staging.heap().type_ids() {
+            translation.successors[ty.index()] = Some(ty);
+        }
         for (&old, &new) in types.iter().zip(&successors) {
             translation.successors[old.index()] = new;
         }
         let mut affected = vec![None; count];
-        staging
-            .heap()
-            .type_ids()
-            .for_each(|ty| _ = translation.find_affected(staging.heap(), recheck, ty, &mut affected));
+        for ty in staging.heap().type_ids() {
+            translation.find_affected(staging.heap(), recheck, ty, &mut affected);
+        }
         translation.affected = affected.into_iter().map(|known| known == Some(true)).collect();
 
         for (old, new) in types.into_iter().zip(successors).filter_map(|(old, new)| Some((old, new?))) {
@@ -108,7 +109,9 @@ impl Translation {
     /// instead, so that it is still there, as it was, when the class returns.
     pub fn container_types(&self) -> Vec<Option<TypeId>> {
         let mut types = self.successors.clone();
-        self.weakened.iter().for_each(|ty| types[ty.index()] = None);
+        for ty in &self.weakened {
+            types[ty.index()] = None;
+        }
         types
     }
 
@@ -160,7 +163,8 @@ impl Translation {
     pub fn function(&self, typing: Typing<'_>, value: FunctionValue<'_>) -> Option<(Selector, TypeId)> {
         let (schema, name) = (typing.schema(), value.name());
         let renamed = |class| self.renamed_functions.get(&(class, name.clone())).copied();
-        let just_renamed = |class| renamed(class).filter(|_| self.given_up_names.contains(&(class, name.clone())));
+        let just_renamed =
+            |class| if self.given_up_names.contains(&(class, name.clone())) { renamed(class) } else { None };
         let found = match value.receiver().map(|object| typing.class_of(object)) {
             Some(class) => {
                 let chain = || schema.chain(class);
@@ -236,7 +240,9 @@ impl Translation {
             for (source, position) in
                 pair_declarations(before.variants.iter(), after.variants.iter()).into_iter().zip(0..)
             {
-                source.into_iter().for_each(|source| positions[source] = Some(position));
+                if let Some(source) = source {
+                    positions[source] = Some(position);
+                }
             }
             self.variants.insert(old, positions);
             // A parked variant keeps this type, which has to find the enum even after its `@was` is gone.

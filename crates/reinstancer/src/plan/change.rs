@@ -4,7 +4,7 @@ use std::fmt;
 
 use bpvm_bytecode::{Constant, FieldPath, FoldRule, Name, Type};
 
-use super::Path;
+use super::ScopedName;
 
 /// The characters of a constant that a report shows.
 const SHOWN_CHARS: usize = 32;
@@ -12,7 +12,7 @@ const SHOWN_CHARS: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Change {
     /// In the new program's names, as far as it has them.
-    pub subject: Path,
+    pub subject: ScopedName,
     /// If the edit concerns only a part of the subject's value, the fields that lead there.
     pub fields: FieldPath,
     pub edit: Edit,
@@ -21,7 +21,7 @@ pub struct Change {
 impl Change {
     /// What a report lists it under, such as `Hero.stats.xp`.
     pub(crate) fn describe_subject(&self) -> String {
-        let Path { owner, name } = &self.subject;
+        let ScopedName { owner, name } = &self.subject;
         owner.iter().chain([name]).chain(&*self.fields).cloned().collect::<FieldPath>().to_string()
     }
 }

@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::matching::{Declaration, Matched, Owner, owner};
 use super::sameness::add_mentioning_structs;
-use super::{Change, Edit, Path, Plan};
+use super::{Change, Edit, Plan, ScopedName};
 
 impl Plan {
     pub(super) fn compare(&mut self, old: &Program, new: &Program) {
@@ -211,7 +211,7 @@ impl Plan {
         for (old, new) in classes {
             for PropertyDef { name, flags, .. } in old.properties.iter().chain(&new.properties) {
                 let kind = flags.event.then_some("event").or(flags.component.then_some("component"));
-                kinds.extend(kind.map(|kind| (Path::new(Some(&new.symbol.name), name), kind)));
+                kinds.extend(kind.map(|kind| (ScopedName::new(Some(&new.symbol.name), name), kind)));
             }
         }
         for Change { subject, edit, .. } in &mut self.changes[first..] {

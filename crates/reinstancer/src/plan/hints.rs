@@ -7,7 +7,7 @@ use bpvm_bytecode::{ClassDef, EnumDef, GlobalDef, Name, PropertyDef, StructDef, 
 use hashbrown::HashMap;
 
 use super::matching::{Declaration, Matched};
-use super::{Path, Plan};
+use super::{Plan, ScopedName};
 
 /// Two declarations are alike if they have one of these in common.
 #[derive(PartialEq, Eq, Hash)]
@@ -49,7 +49,7 @@ impl Plan {
             };
             if let Some(position) = old.features().into_iter().filter_map(first_with).min() {
                 is_paired[position] = true;
-                let (old, new) = (old.name(), Path::new(owner, matched.added[position].name()));
+                let (old, new) = (old.name(), ScopedName::new(owner, matched.added[position].name()));
                 self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
             }
         }

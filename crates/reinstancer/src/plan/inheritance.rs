@@ -6,7 +6,7 @@ use bpvm_bytecode::{ClassDef, Name, Program, PropertyDef, Symbol};
 use hashbrown::{HashMap, HashSet};
 
 use super::matching::{Declaration, Matched};
-use super::{Change, Edit, Path, Plan};
+use super::{Change, Edit, Plan, ScopedName};
 
 /// A class that goes on, as it was and as it is.
 type Kept<'a> = (&'a Arc<ClassDef>, &'a Arc<ClassDef>);
@@ -49,8 +49,8 @@ impl Plan {
             self.record(Some(class.name()), &new.name, Edit::Moved(source.name().clone()));
             self.record_rename(Some((old_class.name(), class.name())), &old.name, &new.name);
             properties[to].kept.push((old, new));
-            left.insert(Path::new(Some(source.name()), &old.name));
-            arrived.insert(Path::new(Some(class.name()), &new.name));
+            left.insert(ScopedName::new(Some(source.name()), &old.name));
+            arrived.insert(ScopedName::new(Some(class.name()), &new.name));
         }
         self.changes.retain(|Change { subject, edit, .. }| match edit {
             Edit::Added(_) => !arrived.contains(subject),
@@ -58,8 +58,8 @@ impl Plan {
             _ => true,
         });
         for ((_, class), own) in classes.iter().zip(properties) {
-            own.removed.retain(|old| !left.contains(&Path::new(Some(class.name()), &old.name)));
-            own.added.retain(|new| !arrived.contains(&Path::new(Some(class.name()), &new.name)));
+            own.removed.retain(|old| !left.contains(&ScopedName::new(Some(class.name()), &old.name)));
+            own.added.retain(|new| !arrived.contains(&ScopedName::new(Some(class.name()), &new.name)));
         }
     }
 

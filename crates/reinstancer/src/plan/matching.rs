@@ -9,7 +9,7 @@ use bpvm_bytecode::{
 };
 use hashbrown::HashSet;
 
-use super::{Change, Edit, Names, Path, Plan, Rename, pair};
+use super::{Change, Edit, Names, Plan, Rename, ScopedName, pair};
 
 /// Anything that is matched by name.
 pub(crate) trait Declaration {
@@ -103,7 +103,7 @@ impl Plan {
                 self.hints.push(format!(
                     "`{}` takes nothing from `{name}`, which is in use: a `@was` that frees a name has to come with the \
                      rename, so undo that edit and make it again with the `@was`",
-                    Path::new(new_owner, def.name())
+                    ScopedName::new(new_owner, def.name())
                 ));
             }
         }
@@ -121,7 +121,7 @@ impl Plan {
         if !late.is_empty() {
             self.adds_names = true;
             self.late_marked.insert(owner.unwrap_or(new.name()).clone());
-            self.late_marks.insert(Path::new(owner, new.name()), late);
+            self.late_marks.insert(ScopedName::new(owner, new.name()), late);
         }
     }
 
@@ -134,11 +134,11 @@ impl Plan {
     pub(crate) fn note_rename(&mut self, owner: Owner, old: &Name, new: &Name) {
         if old != new {
             let (old_owner, new_owner) = owner.unzip();
-            self.renames.push(Rename { from: Path::new(old_owner, old), to: Path::new(new_owner, new) });
-            self.renamed_paths.entry(Path::new(old_owner, old)).or_insert_with(|| new.clone());
+            self.renames.push(Rename { from: ScopedName::new(old_owner, old), to: ScopedName::new(new_owner, new) });
+            self.renamed_paths.entry(ScopedName::new(old_owner, old)).or_insert_with(|| new.clone());
             self.earlier_names.entry(new.clone()).or_default().insert(old.clone());
-            self.old_names.insert(Path::new(new_owner, new), old.clone());
-            self.new_names.insert(Path::new(new_owner, old), new.clone());
+            self.old_names.insert(ScopedName::new(new_owner, new), old.clone());
+            self.new_names.insert(ScopedName::new(new_owner, old), new.clone());
         }
     }
 
@@ -154,7 +154,7 @@ impl Plan {
 
     /// Records an edit to a declaration, or to a field inside it. The path begins with the declaration's name.
     pub(super) fn record_at(&mut self, owner: Option<&Name>, path: &[Name], edit: Edit) {
-        self.changes.push(Change { subject: Path::new(owner, &path[0]), fields: path[1..].into(), edit });
+        self.changes.push(Change { subject: ScopedName::new(owner, &path[0]), fields: path[1..].into(), edit });
     }
 }
 

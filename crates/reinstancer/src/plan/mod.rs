@@ -21,7 +21,7 @@ use hashbrown::{HashMap, HashSet};
 pub(crate) use matching::pair_declarations;
 pub(crate) use moves::Move;
 pub(crate) use names::map_symbols;
-pub use names::{Path, Rename, surviving_type};
+pub use names::{Rename, ScopedName, surviving_type};
 pub use pairing::{Names, pair};
 pub(crate) use sameness::add_mentioning_structs;
 
@@ -85,11 +85,11 @@ pub struct Plan {
     /// See [`Plan::moved_names`].
     moved_names: OnceCell<HashSet<Name>>,
     /// The name that each renamed declaration had, by its new path.
-    old_names: HashMap<Path, Name>,
+    old_names: HashMap<ScopedName, Name>,
     /// The name that each renamed declaration has, by its new owner and its old name.
-    new_names: HashMap<Path, Name>,
+    new_names: HashMap<ScopedName, Name>,
     /// The same, by its old path.
-    renamed_paths: HashMap<Path, Name>,
+    renamed_paths: HashMap<ScopedName, Name>,
     /// By a new name: the names that this edit renames to it, in any owner.
     earlier_names: HashMap<Name, HashSet<Name>>,
     /// By the new name of a class: the properties that have an edit there, to themselves or to a field in them.
@@ -97,11 +97,11 @@ pub struct Plan {
     /// The top-level declarations that have a late name in their own `@was` or in a member's.
     late_marked: HashSet<Name>,
     /// By a declaration's new path: the names that have come into its `@was` an edit or more after it was renamed.
-    late_marks: HashMap<Path, Vec<Name>>,
+    late_marks: HashMap<ScopedName, Vec<Name>>,
     /// The placements, constants in bodies and items of the REPL, by name.
     generated: HashMap<Name, Symbol>,
     /// What went without a successor, so that no `@was` applies to it.
-    removed: HashSet<Path>,
+    removed: HashSet<ScopedName>,
 }
 
 impl Plan {
@@ -115,7 +115,7 @@ impl Plan {
         if plan.changes_marks || plan.reshapes_classes || plan.changes.iter().any(is_about_members) {
             plan.find_moved_values();
         }
-        for Path { owner, name } in plan.changes.iter().map(|change| &change.subject) {
+        for ScopedName { owner, name } in plan.changes.iter().map(|change| &change.subject) {
             if let Some(class) = owner {
                 plan.edited_properties.entry(class.clone()).or_default().insert(name.clone());
             }
@@ -141,7 +141,7 @@ impl Plan {
 
     /// The name that a declaration of the new program had in the old one, if that was another.
     pub(crate) fn old_name(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
-        self.old_names.get(&Path::new(owner, name))
+        self.old_names.get(&ScopedName::new(owner, name))
     }
 
     /// The name that a declaration of the new program goes by in the old one. A new one that reuses a name has none.
@@ -151,22 +151,22 @@ impl Plan {
 
     /// The name that a declaration of the old program has in the new one, if that is another. The owner has its new name.
     pub(crate) fn new_name(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
-        self.new_names.get(&Path::new(owner, name))
+        self.new_names.get(&ScopedName::new(owner, name))
     }
 
     /// [`Plan::new_name`], for an owner that has its old name.
     pub(crate) fn new_name_in_old_owner(&self, owner: Option<&Name>, name: &Name) -> Option<&Name> {
-        self.renamed_paths.get(&Path::new(owner, name))
+        self.renamed_paths.get(&ScopedName::new(owner, name))
     }
 
     /// Whether a declaration of the old program went without a successor. The owner has its new name.
     pub(crate) fn is_removed(&self, owner: Option<&Name>, name: &Name) -> bool {
-        self.removed.contains(&Path::new(owner, name))
+        self.removed.contains(&ScopedName::new(owner, name))
     }
 
     /// The names that have come into a declaration's `@was` too late to rename it.
     pub(crate) fn late_marks(&self, owner: Option<&Name>, name: &Name) -> &[Name] {
-        self.late_marks.get(&Path::new(owner, name)).map_or(&[], |names| names)
+        self.late_marks.get(&ScopedName::new(owner, name)).map_or(&[], |names| names)
     }
 
     /// Whether a type, or one of its members, has such names.
@@ -184,7 +184,7 @@ impl Plan {
     }
 
     /// The symbol of a declaration that the compiler has made up, in either program.
-    pub(crate) fn generated_symbol(&self, path: &Path) -> Option<&Symbol> {
+    pub(crate) fn generated_symbol(&self, path: &ScopedName) -> Option<&Symbol> {
         self.generated.get(&path.name).filter(|_| path.owner.is_none())
     }
 
@@ -196,15 +196,17 @@ impl Plan {
         self.changes.iter().filter(move |Change { subject, edit, .. }| {
             let Some(symbol) = self.generated_symbol(subject) else { return true };
             let Some(owner) = &symbol.owner else { return true };
-            let has_same_edit = |other: Path| made.contains(&(other, discriminant(edit)));
+            let has_same_edit = |other: ScopedName| made.contains(&(other, discriminant(edit)));
             let comes_or_goes_with = |other: &Symbol| {
-                matches!(edit, Edit::Added(_) | Edit::Removed(_)) && has_same_edit(Path::new(None, &other.name))
+                matches!(edit, Edit::Added(_) | Edit::Removed(_)) && has_same_edit(ScopedName::new(None, &other.name))
             };
             match symbol.kind {
                 SymbolKind::LocalConstant(2..) => {
                     !comes_or_goes_with(&owner.child(SymbolKind::LocalConstant(1), symbol.identifier.clone()))
                 }
-                _ => !comes_or_goes_with(owner) && !has_same_edit(Path::new(Some(&owner.name), &symbol.identifier)),
+                _ => {
+                    !comes_or_goes_with(owner) && !has_same_edit(ScopedName::new(Some(&owner.name), &symbol.identifier))
+                }
             }
         })
     }

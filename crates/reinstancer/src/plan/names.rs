@@ -6,9 +6,9 @@ use std::fmt;
 
 use bpvm_bytecode::{Name, Origin, Symbol, Type};
 
-/// A top-level declaration, or a member of one.
+/// A top-level declaration or a member of one, as a `@was` would name it. Properties and variants have no symbol.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Path {
+pub struct ScopedName {
     pub owner: Option<Name>,
     pub name: Name,
 }
@@ -16,11 +16,11 @@ pub struct Path {
 /// A declaration as the old program names it, and as the new one does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rename {
-    pub from: Path,
-    pub to: Path,
+    pub from: ScopedName,
+    pub to: ScopedName,
 }
 
-impl Path {
+impl ScopedName {
     pub fn new(owner: Option<&Name>, name: &Name) -> Self {
         Self { owner: owner.cloned(), name: name.clone() }
     }
@@ -86,7 +86,7 @@ pub(crate) fn map_symbols(ty: &Type, symbol: impl Fn(&Symbol) -> Symbol) -> Type
     mapped
 }
 
-impl fmt::Display for Path {
+impl fmt::Display for ScopedName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.owner.iter().try_for_each(|owner| write!(f, "{owner}."))?;
         f.write_str(&self.name)

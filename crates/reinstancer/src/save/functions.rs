@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Name, Program, Symbol};
+use bpvm_bytecode::{Function, Name, Program};
 use hashbrown::{HashMap, HashSet};
 
-use super::Result;
 use super::json::{Json, names};
 use super::writer::Writer;
+use super::{Result, outlines};
 use crate::plan::{Names, Plan, pair};
 
 /// Lists the functions and methods that have a `@was`.
@@ -32,8 +32,7 @@ pub fn read(document: Json<'_>, plan: &mut Plan) -> Result<()> {
     // By the running program's name for their owner.
     let mut saved: HashMap<Option<Name>, Vec<(Name, Vec<Name>)>> = HashMap::new();
     for record in document.get_or_default("renamed_functions", Json::list)? {
-        let owner = record.get_or_default("owner", |owner| Ok(Some(Name::from(owner.str()?))))?;
-        let successor = owner.map(|owner| plan.successor(&Symbol::script(owner)).name.clone());
+        let successor = outlines::owner(record)?.map(|owner| plan.successor(&owner).name.clone());
         let functions = saved.entry(successor).or_default();
         functions.push((record.get("name", Json::str)?.into(), record.get("was", names)?));
     }

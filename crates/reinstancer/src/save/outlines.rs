@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{AwaitKind, AwaitOutline, LocalName, LoopPart, Name, Outline, Statement, StatementKind};
+use bpvm_bytecode::{
+    AwaitKind, AwaitOutline, LocalName, LoopPart, Name, Origin, Outline, Statement, StatementKind, Symbol,
+};
 
 use super::json::{Json, names};
 use super::writer::Writer;
@@ -33,8 +35,8 @@ const STATEMENT_KINDS: [(StatementKind, &str); 10] = [
 
 pub fn write(out: &mut Writer<'_>, outline: &Outline) -> Result<()> {
     out.begin_record()?;
-    out.optional_entry("owner", outline.owner.as_ref())?;
-    out.entry("name", &outline.name)?;
+    out.optional_entry("owner", outline.function.owner.as_ref())?;
+    out.entry("name", &outline.function.identifier)?;
     out.optional_entry("parameters", &outline.parameters[..])?;
     out.key("statements")?;
     out.begin_list()?;
@@ -86,13 +88,17 @@ pub fn read(json: Json<'_>) -> Result<Arc<Outline>> {
     }
     check_nesting(&statements)?;
     Ok(Arc::new(Outline {
-        owner: json.get_or_default("owner", |owner| name(owner).map(Some))?,
-        name: json.get("name", name)?,
+        function: Symbol::function(owner(json)?.as_ref(), json.get("name", name)?),
         parameters: json.get_or_default("parameters", names)?,
         statements,
         awaits,
         has_blocks,
     }))
+}
+
+/// The class or struct that a record has under `owner`.
+pub fn owner(record: Json<'_>) -> Result<Option<Symbol>> {
+    record.get_or_default("owner", |owner| Ok(Some(Symbol::parse_type(Origin::Script, owner.str()?))))
 }
 
 pub fn position(json: Json<'_>, len: usize) -> Result<usize> {

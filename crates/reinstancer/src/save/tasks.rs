@@ -141,8 +141,9 @@ impl<'h> SavedTasks<'h> {
         encoder.out.begin_record()?;
         encoder.out.entry("function", number)?;
         encoder.out.entry("await", place.point)?;
-        encoder.out.optional_entry("owner", if_renamed(place.owner.as_ref(), place.outline.owner.as_ref()))?;
-        encoder.out.optional_entry("name", if_renamed(Some(&place.name), Some(&place.outline.name)))?;
+        let (now, then) = (&place.function, &place.outline.function);
+        encoder.out.optional_entry("owner", if_renamed(now.owner.as_ref(), then.owner.as_ref()))?;
+        encoder.out.optional_entry("name", if_renamed(Some(&now.identifier), Some(&then.identifier)))?;
         // By name, since the order that they come in depends on which of them are parked.
         locals.sort_by_cached_key(|local| local.name.spell());
         encoder.out.optional_key("locals")?;
@@ -157,7 +158,7 @@ impl<'h> SavedTasks<'h> {
 }
 
 /// A name is written only if it is not the one in the function's outline.
-fn if_renamed<'n>(now: Option<&'n Name>, then: Option<&Name>) -> Option<&'n Name> {
+fn if_renamed<'n, N: PartialEq>(now: Option<&'n N>, then: Option<&N>) -> Option<&'n N> {
     if now == then { None } else { now }
 }
 
@@ -176,8 +177,7 @@ impl SavedFunctions {
             let (mut places, mut seen) = (Vec::new(), HashSet::new());
             for task in tasks.list()? {
                 for place in self.places(task)? {
-                    if seen.insert((Arc::as_ptr(&place.outline), place.point, place.owner.clone(), place.name.clone()))
-                    {
+                    if seen.insert((Arc::as_ptr(&place.outline), place.point, place.function.clone())) {
                         places.push(place);
                     }
                 }
@@ -191,9 +191,13 @@ impl SavedFunctions {
         let place = |call: Json<'_>| {
             let outline = self.0[call.get("function", |number| position(number, self.0.len()))?].clone();
             let point = call.get("await", |number| position(number, outline.awaits.len()))?;
-            let (owner, name) = (read_name(call, "owner")?, read_name(call, "name")?);
-            let owner = outline.owner.clone().map(|then| owner.unwrap_or(then));
-            Ok(AwaitSite { owner, name: name.unwrap_or_else(|| outline.name.clone()), point, outline })
+            let (mut site, then) = (AwaitSite::new(outline.clone(), point), &outline.function);
+            let (owner, name) = (outlines::owner(call)?, read_name(call, "name")?);
+            if owner.is_some() || name.is_some() {
+                let owner = then.owner.as_ref().map(|then| owner.as_ref().unwrap_or(then));
+                site.function = Symbol::function(owner, name.unwrap_or_else(|| then.identifier.clone()));
+            }
+            Ok(site)
         };
         let places = task.get("calls", |calls| calls.list()?.map(place).collect::<Result<Vec<_>>>())?;
         let awaits_call = |place: &AwaitSite| place.outline.awaits[place.point].kind == AwaitKind::Call;

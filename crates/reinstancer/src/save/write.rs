@@ -6,7 +6,6 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use bpvm_bytecode::Name;
 use bpvm_object::{Class, Object, Property, Value};
 use bpvm_vm::{Machine, World};
 use hashbrown::HashSet;
@@ -89,8 +88,7 @@ impl<'h> Encoder<'_, 'h> {
         self.out.optional_entry("parent", parent.as_ref())?;
         self.out.optional_entry("was", &class.def.annotations.was[..])?;
         self.out.optional_entry("actor", World::admits(self.heap.schema(), class.id))?;
-        let interfaces: Vec<Name> = class.def.interfaces.iter().map(|interface| interface.name.clone()).collect();
-        self.out.optional_entry("interfaces", &interfaces[..])?;
+        self.out.optional_entry("interfaces", &class.def.interfaces[..])?;
         self.out.optional_key("properties")?;
         self.properties(class)?;
         self.out.optional_key("defaults")?;

@@ -4,7 +4,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use bpvm_bytecode::{FieldPath, LocalName, Name};
+use bpvm_bytecode::{FieldPath, LocalName, Name, Symbol};
 use serde_core::Serialize;
 
 use super::checksum::{self, Checksum};
@@ -281,6 +281,12 @@ impl Writable for &str {
 impl Writable for &Name {
     fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
         writer.put(&**self)
+    }
+}
+
+impl Writable for &Symbol {
+    fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
+        writer.put(&self.name)
     }
 }
 

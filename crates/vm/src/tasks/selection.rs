@@ -38,8 +38,12 @@ impl Machine {
             tasks.extend(own.stalls.keys());
         } else if !selection.stalled_in.is_empty() {
             let is_named = |name: &Name| selection.stalled_in.contains(name);
-            let is_selected =
-                |stall: &Stall| stall.places.iter().any(|at| is_named(&at.name) || is_named(&at.outline.name));
+            let is_selected = |stall: &Stall| {
+                stall
+                    .places
+                    .iter()
+                    .any(|at| is_named(&at.function.identifier) || is_named(&at.outline.function.identifier))
+            };
             tasks.extend(own.stalls.iter().filter(|(_, stalled)| is_selected(&stalled.stall)).map(|(&task, _)| task));
         }
         tasks.sort_unstable();

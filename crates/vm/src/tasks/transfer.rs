@@ -7,7 +7,7 @@
 use std::collections::TryReserveError;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, LocalName, Name, Outline, Role};
+use bpvm_bytecode::{Bytecode, LocalName, Name, Outline, Role, Symbol};
 use bpvm_object::{FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
@@ -93,19 +93,13 @@ pub struct Stall {
 pub struct AwaitSite {
     pub outline: Arc<Outline>,
     pub point: usize,
-    /// The outline's owner and name, after the renames that there have been since.
-    pub owner: Option<Name>,
-    pub name: Name,
+    /// The outline's function, after the renames that there have been since.
+    pub function: Symbol,
 }
 
 impl AwaitSite {
     pub fn new(outline: Arc<Outline>, point: usize) -> Self {
-        Self { owner: outline.owner.clone(), name: outline.name.clone(), outline, point }
-    }
-
-    /// `Class.method` or `function`.
-    pub fn qualified_name(&self) -> String {
-        self.owner.as_ref().map_or_else(|| self.name.to_string(), |owner| format!("{owner}.{}", self.name))
+        Self { function: outline.function.clone(), outline, point }
     }
 }
 

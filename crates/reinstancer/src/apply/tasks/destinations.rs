@@ -25,20 +25,20 @@ pub(crate) struct Destinations {
     pub(super) names: Names,
 }
 
-/// Functions that calls have turned out to go on in, by the owner and name of the function that they waited in.
+/// Functions that calls have turned out to go on in, by the function that they waited in.
 ///
 /// Which method a call goes on in depends on its `self`, and pairing it with that of every class would take too long. So
 /// only the likely one is paired. If a call needs another, it is noted here and the tasks are carried again.
 #[derive(Clone, Default)]
-pub(crate) struct UnpairedFunctions(HashMap<(Option<Name>, Name), HashSet<FunctionId>>);
+pub(crate) struct UnpairedFunctions(HashMap<Symbol, HashSet<FunctionId>>);
 
-/// The address of an outline, and the owner and name that its function has had since.
-type FunctionKey = (*const Outline, Option<Name>, Name);
+/// The address of an outline, and the symbol that its function has now.
+type FunctionKey = (*const Outline, Symbol);
 
 /// What may have become of an old function.
 pub(super) struct Successors {
-    /// The new name of its class or struct.
-    pub owner: Option<Name>,
+    /// Its class or struct in the new program.
+    pub owner: Option<Symbol>,
     pub class: Option<ClassId>,
     /// What its function may be called now, best first.
     pub names: [Name; 2],
@@ -129,7 +129,7 @@ impl Destinations {
             let (class, functions) = (class.flatten(), HashMap::new());
             let mut successors = Successors { owner, class, names: function_names(plan, place), functions };
             let likely = successors.likely_function(staging.schema(), &names);
-            let others = unpaired.0.get(&(place.owner.clone(), place.name.clone())).into_iter().flatten();
+            let others = unpaired.0.get(&place.function).into_iter().flatten();
             for id in likely.into_iter().chain(others.copied()) {
                 let outline = || Rc::new(Outline::of(staging.schema().function(id), &plan.new.sources));
                 let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
@@ -147,7 +147,7 @@ impl Destinations {
 }
 
 fn key(place: &AwaitSite) -> FunctionKey {
-    (Arc::as_ptr(&place.outline), place.owner.clone(), place.name.clone())
+    (Arc::as_ptr(&place.outline), place.function.clone())
 }
 
 impl UnpairedFunctions {
@@ -156,7 +156,7 @@ impl UnpairedFunctions {
     }
 
     pub(super) fn note(&mut self, place: &AwaitSite, function: FunctionId) {
-        self.0.entry((place.owner.clone(), place.name.clone())).or_default().insert(function);
+        self.0.entry(place.function.clone()).or_default().insert(function);
     }
 
     pub fn add(&mut self, more: Self) {
@@ -172,9 +172,7 @@ impl Successors {
         match (&self.owner, self.class) {
             (None, _) => names.function(&self.names, Receiver::None),
             (Some(_), Some(class)) => names.method(schema, &self.names, class),
-            (Some(owner), None) => {
-                names.function(&self.names, Receiver::Struct(schema.type_id(&Symbol::script(owner.clone()))?))
-            }
+            (Some(owner), None) => names.function(&self.names, Receiver::Struct(schema.type_id(owner)?)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Decides whether a task can go on in the new program, and if so in which functions and with which records.
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{Name, Symbol};
 use bpvm_object::{Fault, FunctionId, Object, TypeId, Typing, Value};
 use bpvm_vm::{AwaitSite, Awaiting};
 
@@ -52,9 +52,10 @@ impl<'h> Migrator<'_, 'h> {
             if let (Some(id), None) = (chosen, function) {
                 carried.unpaired.note(&call.place, id);
             }
-            call.place.owner = successors.owner.clone();
-            if let Some(function) = function {
-                call.place.name = function.outline.name.clone();
+            let known = &call.place.function;
+            let name = &function.map_or(known, |function| &function.outline.function).identifier;
+            if (&known.owner, &known.identifier) != (&successors.owner, name) {
+                call.place.function = Symbol::function(successors.owner.as_ref(), name.clone());
             }
             functions.push(function);
         }
@@ -87,7 +88,7 @@ impl<'h> Migrator<'_, 'h> {
                 // Removing a function together with its `await` leaves only the wait to be finished.
                 match calls.last_mut().filter(|caller| caller.destination.wait == WaitEdit::Removed) {
                     Some(caller) => caller.dropped_calls.push(old.place.clone()),
-                    None if old.place.owner.is_some() => {
+                    None if old.place.function.owner.is_some() => {
                         return Err(stall("is no longer an `async` method of its `self`"));
                     }
                     None => return Err(stall("is no longer an `async fn`")),
@@ -122,7 +123,7 @@ impl<'h> Migrator<'_, 'h> {
     /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
     fn choose(&self, old: &OldCall<'h>, successors: &Successors, names: &Names) -> Option<FunctionId> {
         let (typing, schema) = (self.converter.typing, self.converter.typing.schema());
-        if old.place.owner.is_none() {
+        if old.place.function.owner.is_none() {
             return names.function(&successors.names, Receiver::None);
         }
         let own = match *receiver(old)? {

@@ -103,7 +103,7 @@ impl<'h> Migrator<'_, 'h> {
                 (Calls::Live(self.resume(&task, calls, carried.records)?), argument)
             }
             Err(Failure::Stall(depth, problem)) => {
-                let function = task.calls[depth].place.qualified_name();
+                let function = &task.calls[depth].place.function;
                 let reason = format!("`{function}` {problem}");
                 carried.notes.stalled(&mut self.converter.tally, &task, function, &reason);
                 (Calls::Stalled(self.stall(&task, reason.into())?), None)
@@ -128,7 +128,8 @@ impl<'h> Migrator<'_, 'h> {
         let (mut waiting, mut parked) = (Vec::with_capacity(calls.len()), Vec::new());
         for call in calls {
             let old = &task.calls[call.depth];
-            let left_over = old.locals.iter().zip(&call.record.carriers).filter(|(_, carrier)| carrier.is_none());
+            let left_over =
+                old.locals.iter().zip(&call.record.new_positions).filter(|(_, new_position)| new_position.is_none());
             parked.extend(left_over.map(|(local, _)| (call.depth, local)));
             for depth in (call.depth + 1..).take(call.dropped_calls.len()) {
                 parked.extend(task.calls[depth].locals.iter().map(|local| (depth, local)));
@@ -174,9 +175,9 @@ impl<'h> Migrator<'_, 'h> {
 fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
     let (destination, function) = (call.destination, call.function);
     let (mut carried, mut removed) = (Vec::new(), Vec::new());
-    for (position, (local, carrier)) in old.locals.iter().zip(&call.record.carriers).enumerate() {
-        match *carrier {
-            Some(carrier) => carried.push((&local.name, &destination.locals[carrier].name)),
+    for (position, (local, new_position)) in old.locals.iter().zip(&call.record.new_positions).enumerate() {
+        match *new_position {
+            Some(new_position) => carried.push((&local.name, &destination.locals[new_position].name)),
             None if call.record.superseded.contains(&position) => {}
             // Once the call has run, the loop may be in another turn, where this value would be wrong.
             None if destination.old_loop_locals.contains(&local.name) => {}
@@ -188,7 +189,7 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
     removed.retain(|name| !newer.contains(name));
 
     let is_untouched = function.is_unedited
-        && (&old.place.outline.owner, &old.place.outline.name) == (&function.outline.owner, &function.outline.name)
+        && old.place.outline.function == function.outline.function
         && carried.iter().filter(|(then, now)| then == now).count() == old.locals.len();
     let last_run = (!is_untouched).then(|| {
         let carried = carried.into_iter().map(|(then, now)| (then.clone(), now.clone())).collect();

@@ -1,7 +1,7 @@
 //! Follows the names that waiting tasks depend on into the new program: those of functions, their classes, and events.
 //! It is the only part of carrying tasks that asks the plan about names.
 
-use bpvm_bytecode::{Name, Origin, Symbol, Type};
+use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Class, ClassId, FunctionId, Schema, TypeId};
 use bpvm_vm::AwaitSite;
 use hashbrown::{HashMap, HashSet};
@@ -14,7 +14,7 @@ pub(super) struct Names {
     /// The `async` functions. One that has the very name wins over one that had it.
     functions: HashMap<(Name, Receiver), FunctionId>,
     /// By an earlier name.
-    classes: HashMap<Name, Name>,
+    classes: HashMap<Name, Symbol>,
     /// By the name of a function or an event, its earlier ones.
     earlier_callees: HashMap<Name, HashSet<Name>>,
 }
@@ -51,7 +51,7 @@ impl Names {
         for class in &plan.new.classes {
             let name = &class.symbol.name;
             for alias in plan.aliases(None, name, &class.annotations) {
-                names.classes.entry(alias).or_insert_with(|| name.clone());
+                names.classes.entry(alias).or_insert_with(|| class.symbol.clone());
             }
             for event in class.properties.iter().filter(|property| property.flags.event) {
                 let aliases = plan.aliases(Some(name), &event.name, &event.annotations);
@@ -75,22 +75,20 @@ impl Names {
         schema.chain(class).find_map(|class| self.function(names, Receiver::Class(class.id)))
     }
 
-    /// The new name of the class or struct whose method a call last ran in, and the class if there is one of that name.
-    pub fn owner(&self, schema: &Schema, plan: &Plan, place: &AwaitSite) -> Option<(Name, Option<ClassId>)> {
-        let name = plan.successor(&Symbol::script(place.owner.clone()?)).name.clone();
-        let names = [Some(&name), self.classes.get(&name), place.outline.owner.as_ref()];
-        let find =
-            |name: &Name| Some((name.clone(), Some(schema.class_id(&Symbol::parse_type(Origin::Script, name))?)));
-        let found = names.into_iter().flatten().find_map(find);
-        Some(found.unwrap_or((name, None)))
+    /// What the class or struct whose method a call last ran in is now, and its id if it is a class of the new program.
+    pub fn owner(&self, schema: &Schema, plan: &Plan, site: &AwaitSite) -> Option<(Symbol, Option<ClassId>)> {
+        let owner = plan.successor(site.function.owner.as_ref()?);
+        let candidates = [Some(owner), self.classes.get(&owner.name), site.outline.function.owner.as_ref()];
+        let class = candidates.into_iter().flatten().find_map(|class| Some((class, schema.class_id(class)?)));
+        Some(class.map_or((owner.clone(), None), |(class, id)| (class.clone(), Some(id))))
     }
 }
 
 /// The names under which a call's function is looked for, best first.
-pub(super) fn function_names(plan: &Plan, place: &AwaitSite) -> [Name; 2] {
-    let now = plan.new_name_in_old_owner(place.owner.as_ref(), &place.name).unwrap_or(&place.name);
-    // The name that the call last ran under serves where a rename has been taken back without a word.
-    [now.clone(), place.outline.name.clone()]
+pub(super) fn function_names(plan: &Plan, site: &AwaitSite) -> [Name; 2] {
+    let (owner, name) = (site.function.owner.as_ref().map(|owner| &owner.name), &site.function.identifier);
+    // The name that the call last ran under finds the function if a rename has been reverted with no `@was`.
+    [plan.new_name_in_old_owner(owner, name).unwrap_or(name).clone(), site.outline.function.identifier.clone()]
 }
 
 /// The events of a new class, by each name that they may have had in the old program.

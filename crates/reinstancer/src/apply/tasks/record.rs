@@ -16,7 +16,7 @@ use crate::report::Effect;
 pub(super) struct Record<'h> {
     pub fields: StructValue<'h>,
     /// For each old local, the position of the new one that carries it.
-    pub carriers: Vec<Option<usize>>,
+    pub new_positions: Vec<Option<usize>>,
     /// The positions of the old locals that stay parked only until the call runs, so that the edit can be undone, and that
     /// the report leaves out. They are stand-ins whose value has returned, and numbers that the record has in another type.
     pub superseded: HashSet<usize>,
@@ -60,14 +60,14 @@ pub(super) fn build<'h>(
     let free = old.iter().enumerate().map(|(position, local)| (&local.name, position)).collect();
     let mut builder =
         Builder { converter, old, free, values: Vec::new(), superseded: HashSet::new(), changed_loop: None };
-    let (mut carriers, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
+    let (mut new_positions, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
     let mut effects = Vec::new();
     for (position, local) in destination.locals.iter().enumerate() {
         let outcome = builder.outcome(local)?;
         effects.append(&mut builder.converter.effects);
         let value = match outcome {
             Outcome::Carried(source, value) => {
-                carriers[source] = Some(position);
+                new_positions[source] = Some(position);
                 value
             }
             Outcome::Converted(source, value) => {
@@ -88,7 +88,7 @@ pub(super) fn build<'h>(
         builder.values.push(value);
     }
     let fields = typing.new_struct(destination.record, builder.values)?;
-    Ok(Ok(Record { fields, carriers, superseded: builder.superseded, unknown, initialized, effects }))
+    Ok(Ok(Record { fields, new_positions, superseded: builder.superseded, unknown, initialized, effects }))
 }
 
 impl<'b, 'h> Builder<'b, '_, 'h> {

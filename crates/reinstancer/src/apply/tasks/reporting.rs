@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Outline, Sources, Span};
+use bpvm_bytecode::{Outline, Sources, Span, Symbol};
 use bpvm_object::FunctionId;
 use hashbrown::HashMap;
 
@@ -17,13 +17,13 @@ use crate::report::{Effect, Tally};
 pub(super) struct TaskReport {
     hints: BTreeSet<String>,
     /// How many tasks wait at each new place, by function, span and what became of their `await`.
-    new_places: BTreeMap<(String, Span, WaitEdit), usize>,
+    new_places: BTreeMap<(Symbol, Span, WaitEdit), usize>,
     /// Whether a new function differs from an installed one.
     is_edited: HashMap<(*const Outline, FunctionId), bool>,
 }
 
 impl TaskReport {
-    pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: String, reason: &str) {
+    pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: &Symbol, reason: &str) {
         if task.stalled.as_deref() != Some(reason) {
             let subject = tally.subject(function);
             tally.add(subject, Effect::Stalled, 1);
@@ -42,7 +42,7 @@ impl TaskReport {
             }
             if (is_edited || task.stalled.is_some()) && call.destination.wait != WaitEdit::Unchanged {
                 let span = call.destination.span();
-                places.insert((call.function.outline.qualified_name(), span, call.destination.wait));
+                places.insert((call.function.outline.function.clone(), span, call.destination.wait));
             }
             count_locals(tally, old, call);
         }
@@ -54,7 +54,7 @@ impl TaskReport {
             None => (innermost_edited, Effect::Resumed),
         };
         if let Some(call) = call {
-            let subject = tally.subject(call.function.outline.qualified_name());
+            let subject = tally.subject(&call.function.outline.function);
             tally.add(subject, effect, 1);
         }
     }
@@ -82,15 +82,15 @@ impl TaskReport {
 /// Counts the variables that are parked by this reload or return in it, and what converting them has done.
 fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
     let mut effects = call.record.effects.clone();
-    for (position, (local, carrier)) in old.locals.iter().zip(&call.record.carriers).enumerate() {
+    for (position, (local, new_position)) in old.locals.iter().zip(&call.record.new_positions).enumerate() {
         let was_parked = local.is_parked || local.name.is_removed;
         let is_variable = local.name.is_removed || local.name.part.is_none();
-        if is_variable && !call.record.superseded.contains(&position) && was_parked == carrier.is_some() {
+        if is_variable && !call.record.superseded.contains(&position) && was_parked == new_position.is_some() {
             effects.push(if was_parked { Effect::Restored } else { Effect::Parked });
         }
     }
     if !effects.is_empty() {
-        let subject = tally.subject(call.function.outline.qualified_name());
+        let subject = tally.subject(&call.function.outline.function);
         tally.add_all(subject, effects);
     }
 }
@@ -98,12 +98,11 @@ fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
 /// Points out where a local went and another came, since no `@was` can carry a local's value.
 fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
     let came = call.record.initialized.iter().find(|name| name.is_plain())?;
-    let mut locals = old.locals.iter().zip(&call.record.carriers);
-    let (went, _) = locals.find(|(local, carrier)| carrier.is_none() && local.name.is_plain())?;
+    let mut locals = old.locals.iter().zip(&call.record.new_positions);
+    let (went, _) = locals.find(|(local, new_position)| new_position.is_none() && local.name.is_plain())?;
     Some(format!(
         "waiting calls of `{}` parked `{}`, and `{came}` starts from its initializer: a renamed local keeps its value \
          if nothing else changes in its declaration and in another statement",
-        call.function.outline.qualified_name(),
-        went.name
+        call.function.outline.function, went.name
     ))
 }
