@@ -7,7 +7,7 @@ use bpvm_object::{Array, Change};
 use super::cpu::{Cpu, Pause};
 use super::dispatch::Row;
 use super::driver::PcAndFrame;
-use super::handlers::rows;
+use super::instructions::rows;
 use super::registers::{Frame, array};
 use crate::op::{Instruction, Op, Outs};
 use crate::{Error, Machine};

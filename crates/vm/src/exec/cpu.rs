@@ -111,10 +111,10 @@ impl Cpu {
         if condition {
             // Keeps this a branch. As a conditional move, all that follows would wait for the test.
             compiler_fence(Ordering::SeqCst);
-            self.burn_before(branch.fuel, branch.to as isize)?;
+            self.burn_before(branch.costs_fuel.into(), branch.to as isize)?;
             self.next = self.pc.wrapping_byte_offset(branch.to as isize);
             self.has_jumped = true;
-            self.checks_stack |= branch.fuel != 0;
+            self.checks_stack |= branch.costs_fuel;
         }
         Ok(())
     }

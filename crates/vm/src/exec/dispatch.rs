@@ -1,4 +1,4 @@
-//! How the table in `handlers` becomes functions, one for each instruction.
+//! How the table in `instructions` becomes the enum [`Op`], and a handler function for each row.
 //!
 //! An instruction carries the address of its handler, and a handler ends by calling the next one, which the compiler
 //! makes a jump. Against one `match` in a loop, that is two processor instructions of dispatch in place of seven, and
@@ -15,9 +15,9 @@ use std::hint::assert_unchecked;
 use super::cpu::{Cpu, Step};
 use super::registers::Frame;
 use crate::Machine;
-use crate::op::{Address, Branch, Element, Entry, In, Instruction, ObjectField, Op, Receiver};
+use crate::op::{Address, Element, Entry, In, Instruction, Op};
 
-/// A row of the table in `handlers`, compiled for one choice of its specializations.
+/// A row of the table in `instructions`, compiled for one choice of its specializations.
 pub trait Row {
     #[cfg_attr(not(optimized), expect(dead_code, reason = "only pairs ask"))]
     fn is_for(op: &Op) -> bool;
@@ -31,7 +31,7 @@ pub trait Row {
 ///
 /// # Safety
 /// The row is for the instruction at `pc`, which is running in this frame.
-pub unsafe fn single<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+pub unsafe fn leaf<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
     let mut cpu = Cpu::new(pc, frame, machine, fuel);
     // SAFETY: the caller's promise.
     unsafe {
@@ -40,8 +40,37 @@ pub unsafe fn single<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut
     }
 }
 
-/// A fact about an operand that is worth a handler of its own. The row `LoadField { dst, field } [field: OfSelf]` is
-/// compiled twice, and the linker picks the one that fits, so the handler never tests `is_self`.
+/// The handler of a `calling` row.
+///
+/// # Safety
+/// As for [`leaf`].
+pub unsafe fn calling<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        (*machine).meter.slice = fuel;
+        if work::<R>(pc, frame, machine) {
+            Cpu::new(pc, frame, machine, (*machine).meter.slice).finish(Ok(()))
+        }
+    }
+}
+
+/// Runs the body of a `calling` row, and says whether to go on. The fuel is in the machine meanwhile.
+///
+/// # Safety
+/// As for [`leaf`].
+#[inline(never)]
+unsafe fn work<R: Row>(pc: *const Instruction, frame: Frame, machine: *mut Machine) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let Err(pause) = R::step(&mut Cpu::new(pc, frame, machine, 0)) else { return true };
+        Cpu::new(pc, frame, machine, (*machine).meter.slice).pause(pause);
+    }
+    false
+}
+
+/// A fact about an operand that is worth a handler of its own. A row that ends in `[field.object.is_self]` is compiled
+/// twice, and the linker picks the one that fits, so the handler never tests that flag. A fact that is not a flag is
+/// named after its operand, as in `[second: Unused]`.
 pub trait Specialization<T> {
     fn holds(operand: &T) -> bool;
 
@@ -52,10 +81,9 @@ pub trait Specialization<T> {
     unsafe fn assume(operand: &mut T, holds: bool);
 }
 
-/// A jump that ends a turn of a loop.
-pub struct CostsFuel;
-/// An object that needs no check.
-pub struct OfSelf;
+/// The specialization that a row names, or [`IsTrue`] if it names none.
+pub type Named<S = IsTrue> = S;
+
 /// Whole elements of this many bytes.
 pub struct Whole<const BYTES: u32>;
 pub struct IsTrue;
@@ -63,39 +91,6 @@ pub struct IsTrue;
 pub struct Unused;
 /// A direct call that has not been given its callee.
 pub struct Unlinked;
-
-impl Specialization<Branch> for CostsFuel {
-    fn holds(branch: &Branch) -> bool {
-        branch.fuel != 0
-    }
-
-    #[inline(always)]
-    unsafe fn assume(branch: &mut Branch, holds: bool) {
-        branch.fuel = holds.into();
-    }
-}
-
-impl Specialization<Receiver> for OfSelf {
-    fn holds(receiver: &Receiver) -> bool {
-        receiver.is_self
-    }
-
-    #[inline(always)]
-    unsafe fn assume(receiver: &mut Receiver, holds: bool) {
-        receiver.is_self = holds;
-    }
-}
-
-impl Specialization<ObjectField> for OfSelf {
-    fn holds(field: &ObjectField) -> bool {
-        field.object.is_self
-    }
-
-    #[inline(always)]
-    unsafe fn assume(field: &mut ObjectField, holds: bool) {
-        field.object.is_self = holds;
-    }
-}
 
 impl<const BYTES: u32> Specialization<Element> for Whole<BYTES> {
     fn holds(element: &Element) -> bool {
@@ -153,26 +148,51 @@ impl Specialization<Entry> for Unlinked {
     }
 }
 
-/// Defines `handler_for`. A row is an instruction's pattern, the specializations of up to two operands in brackets,
-/// and a body that may use `?` to pause.
-macro_rules! handlers {
-    (
-        |$cpu:ident|
-        leaf { $($leaf:ident { $($field:ident),* } $([$($operand:ident: $case:ty),+])? => $body:expr;)* }
-        calling { $($calling:ident { $($own:ident),* } => $work:expr;)* }
-    ) => {
-        /// A type for each `leaf` row. The bits of its parameter say which of its specializations hold.
+/// Defines [`Op`], a type for each row, and `handler_for`. A row has up to two specializations, and its body may use `?`
+/// to pause. `$handler` is [`leaf`] or [`calling`].
+macro_rules! instructions {
+    (|$cpu:ident| $($handler:ident $effect:ident {$(
+        $(#[$doc:meta])*
+        $name:ident { $($field:ident: $ty:ty),* } $([$($($operand:ident).+ $(: $case:ty)?),+])? => $body:expr;
+    )*})*) => {
+        /// An instruction and its operands.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[repr(u8)]
+        pub enum Op { $($($(#[$doc])* $name { $($field: $ty),* },)*)* }
+
+        impl Op {
+            pub fn effect(&self) -> Effect {
+                match self { $($(Self::$name { .. })|* => Effect::$effect,)* }
+            }
+
+            /// See [`Dataflow::each_run`](crate::ir::Dataflow::each_run).
+            pub fn each_run(&mut self, mut visit: &mut dyn FnMut(Access, &mut u32, u32)) {
+                match self { $($(Self::$name { $($field),* } => { $($field.each_run(&mut visit);)* })*)* }
+            }
+
+            /// Its first operand of some type.
+            pub fn operand<T: 'static>(&mut self) -> Option<&mut T> {
+                match self {
+                    $($(Self::$name { $($field),* } => {
+                        $(if let Some(found) = ($field as &mut dyn Any).downcast_mut() { return Some(found); })*
+                    })*)*
+                }
+                None
+            }
+        }
+
+        /// A type for each row. The bits of its parameter say which of its specializations hold.
         #[allow(unused_mut, unused_variables, unused_assignments, unreachable_code, unused_unsafe)]
         #[allow(clippy::diverging_sub_expression)]
         pub(super) mod rows {
             use super::*;
-            $(
-                pub struct $leaf<const CASES: u8>;
+            $($(
+                pub struct $name<const CASES: u8>;
 
-                impl<const CASES: u8> Row for $leaf<CASES> {
+                impl<const CASES: u8> Row for $name<CASES> {
                     fn is_for(op: &Op) -> bool {
-                        let Op::$leaf { $($field,)* .. } = op else { return false };
-                        let holding: &[bool] = &[$($(<$case>::holds($operand)),+)?];
+                        let Op::$name { $($field),* } = *op else { return false };
+                        let holding: &[bool] = &[$($(<Named<$($case)?>>::holds(&$($operand).+)),+)?];
                         holding.iter().rev().fold(0, |cases, &holds| cases << 1 | u8::from(holds)) == CASES
                     }
 
@@ -181,65 +201,38 @@ macro_rules! handlers {
                         let mut cases = CASES;
                         // SAFETY: the row is for this instruction, and the table keeps the invariants.
                         unsafe {
-                            let Op::$leaf { $(mut $field,)* .. } = *$cpu.op() else { unreachable_unchecked() };
-                            $($(<$case>::assume(&mut $operand, cases & 1 != 0); cases >>= 1;)+)?
+                            let Op::$name { $(mut $field),* } = *$cpu.op() else { unreachable_unchecked() };
+                            $($(<Named<$($case)?>>::assume(&mut $($operand).+, cases & 1 != 0); cases >>= 1;)+)?
                             $body;
                         }
                         Ok(())
                     }
                 }
-            )*
+            )*)*
         }
 
         /// The function that runs an instruction.
-        #[allow(non_snake_case, unused_variables, unreachable_code, clippy::diverging_sub_expression)]
+        #[allow(unused_variables)]
         pub fn handler_for(op: &Op) -> Handler {
-            match op {
-                $(Op::$leaf { $($field,)* .. } => handlers!(@pick $leaf $($(, <$case>::holds($operand))+)?),)*
-                $(Op::$calling { .. } => {
-                    #[inline(always)]
-                    unsafe fn step($cpu: &Cpu) -> Step {
-                        // SAFETY: the row is for this instruction, and the table keeps the invariants.
-                        unsafe {
-                            let Op::$calling { $($own,)* .. } = *$cpu.op() else { unreachable_unchecked() };
-                            $work;
-                        }
-                        Ok(())
-                    }
-                    /// Says whether to go on. The fuel is in the machine meanwhile.
-                    #[inline(never)]
-                    unsafe fn work(pc: *const Instruction, frame: Frame, machine: *mut Machine) -> bool {
-                        // SAFETY: the instruction is running.
-                        unsafe {
-                            let Err(pause) = step(&Cpu::new(pc, frame, machine, 0)) else { return true };
-                            Cpu::new(pc, frame, machine, (*machine).meter.slice).pause(pause);
-                        }
-                        false
-                    }
-                    unsafe fn $calling(pc: *const Instruction, frame: Frame, machine: *mut Machine, fuel: i64) {
-                        // SAFETY: the instruction is running.
-                        unsafe {
-                            (*machine).meter.slice = fuel;
-                            if work(pc, frame, machine) {
-                                Cpu::new(pc, frame, machine, (*machine).meter.slice).finish(Ok(()))
-                            }
-                        }
-                    }
-                    $calling
-                })*
-            }
+            match *op {$($(
+                Op::$name { $($field),* } => {
+                    instructions!(@pick $handler $name $($(, <Named<$($case)?>>::holds(&$($operand).+))+)?)
+                }
+            )*)*}
         }
     };
-    (@pick $row:ident) => { single::<rows::$row<0>> };
-    (@pick $row:ident, $first:expr) => { if $first { single::<rows::$row<1>> } else { single::<rows::$row<0>> } };
-    (@pick $row:ident, $first:expr, $second:expr) => {
+    (@pick $handler:ident $row:ident) => { $handler::<rows::$row<0>> };
+    (@pick $handler:ident $row:ident, $first:expr) => {
+        if $first { $handler::<rows::$row<1>> } else { $handler::<rows::$row<0>> }
+    };
+    (@pick $handler:ident $row:ident, $first:expr, $second:expr) => {
         match ($first, $second) {
-            (false, false) => single::<rows::$row<0>>,
-            (true, false) => single::<rows::$row<1>>,
-            (false, true) => single::<rows::$row<2>>,
-            (true, true) => single::<rows::$row<3>>,
+            (false, false) => $handler::<rows::$row<0>>,
+            (true, false) => $handler::<rows::$row<1>>,
+            (false, true) => $handler::<rows::$row<2>>,
+            (true, true) => $handler::<rows::$row<3>>,
         }
     };
 }
 
-pub(super) use handlers;
+pub(super) use instructions;

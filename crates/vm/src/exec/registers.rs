@@ -168,7 +168,7 @@ impl<T> Address<T> {
     }
 
     unsafe_fns! {
-        /// What linked code points at, which lives until the next edit.
+        /// What linked code points at, which lives for as long as that code does.
         fn get<'a>(self) -> &'a T { &*self.pointer() }
     }
 }

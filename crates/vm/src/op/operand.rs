@@ -33,8 +33,8 @@ pub struct Element {
 pub struct Branch {
     /// A label while the linker works, then a position, and last a distance in bytes.
     pub to: i32,
-    /// 1 for the jump that ends a turn of a loop, and otherwise 0.
-    pub fuel: u32,
+    /// It ends a turn of a script's loop.
+    pub costs_fuel: bool,
 }
 
 /// The end of the running frame, where a callee's begins. It is filled in last.

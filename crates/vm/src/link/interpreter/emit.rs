@@ -70,7 +70,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     let instruction =
         |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
     let linked = Linked {
-        version: version,
+        version,
         function: ir.function,
         params: ir.params.into(),
         result: ir.result,

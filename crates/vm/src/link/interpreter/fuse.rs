@@ -71,7 +71,7 @@ impl Fusion<'_> {
             Op::CompareInt { holds, a, b, .. } => self.int_branch(flipped(holds) & !order::UNORDERED, a, b, to)?,
             Op::CompareFloat { holds, a, b, .. } => self.float_branch(holds, when, a, b, to)?,
             Op::IsGone { src, .. } => Op::JumpGone { when, src, to },
-            Op::LoadElementBool { element, .. } if to.fuel == 0 => Op::JumpElement { when, element, to },
+            Op::LoadElementBool { element, .. } if !to.costs_fuel => Op::JumpElement { when, element, to },
             _ => return None,
         };
         self.absorb(test);

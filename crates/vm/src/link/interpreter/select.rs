@@ -285,7 +285,7 @@ fn copy(dst: Outs, src: Ins) -> Op {
 }
 
 fn branch(edge: Edge) -> Branch {
-    Branch { to: edge.label.0 as i32, fuel: edge.costs_fuel.into() }
+    Branch { to: edge.label.0 as i32, costs_fuel: edge.costs_fuel }
 }
 
 fn binary(op: BinaryOp, dst: Out, a: In, b: In) -> Op {

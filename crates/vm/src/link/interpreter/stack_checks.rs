@@ -53,7 +53,7 @@ fn unchecked_target(op: &mut Op) -> Option<usize> {
     let is_checked = match op {
         Op::NextHandler { .. } => true,
         Op::Case { .. } => false,
-        _ => branch.fuel != 0,
+        _ => branch.costs_fuel,
     };
     (!is_checked).then_some(branch.to as usize)
 }

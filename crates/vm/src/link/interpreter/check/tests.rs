@@ -90,7 +90,7 @@ fn call(top: u32) -> Op {
 }
 
 fn jump_by_bytes(bytes: i32) -> Op {
-    Op::JumpIf { condition: In(NUMBER), to: Branch { to: bytes, fuel: 0 } }
+    Op::JumpIf { condition: In(NUMBER), to: Branch { to: bytes, costs_fuel: false } }
 }
 
 fn jump_by(instructions: i32) -> Op {
