@@ -112,10 +112,7 @@ impl Machine {
 
     /// Calls a method by name. Arguments that are left out take their defaults.
     pub fn call_method(&mut self, object: &Root, name: &str, arguments: &[Root]) -> Result<Root, Error> {
-        let class = unreleased(&self.heap, object)?.class();
-        let function = self.heap.schema().find_method(class.id, name);
-        let function =
-            function.ok_or_else(|| Error::script(format_args!("`{}` has no method `{name}`", class.name())))?;
+        let function = method(&self.heap, unreleased(&self.heap, object)?.class().id, name)?;
         let (defaults, selector) = (self.defaults_after(function, arguments.len())?, self.selector(name));
         self.call(
             |machine| Ok(Target::Method(unreleased(&machine.heap, object)?, selector)),
@@ -139,6 +136,12 @@ impl Machine {
         };
         defaults.map(build).collect()
     }
+}
+
+/// Walks the chain to a method.
+pub(crate) fn method(heap: &Heap, class: ClassId, name: &str) -> Result<FunctionId, Error> {
+    let found = heap.schema().find_method(class, name);
+    found.ok_or_else(|| Error::script(format_args!("`{}` has no method `{name}`", heap.class(class).name())))
 }
 
 /// Walks the chain to a property, which an event is not.

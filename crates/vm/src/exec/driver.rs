@@ -7,10 +7,10 @@ use bpvm_object::raw::{self, flag};
 use bpvm_object::{Array, FunctionValue, Object};
 
 use super::cpu::{Cpu, Pause};
-use super::registers::{Frame, header, owner_of};
+use super::inbound::parts_of;
+use super::registers::{Frame, header};
 use super::thread_stack::Floor;
 use super::trap::Trap;
-use crate::link::INLINED_LEVELS;
 use crate::op::{Address, Entry, In, Instruction, Op};
 use crate::{Error, Machine};
 
@@ -43,8 +43,8 @@ impl Machine {
     /// A handler has just paused.
     #[inline(never)]
     unsafe fn serve_pause(&mut self) -> Result<PcAndFrame, Error> {
-        let (at, pause) =
-            ((self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame), std::mem::take(&mut self.stack.pause));
+        let at = (self.stack.stop.op.pointer().cast_const(), self.stack.stop.frame);
+        let pause = std::mem::take(&mut self.stack.pause);
         // SAFETY: the caller's promise.
         unsafe { self.serve(pause, at).map_err(|trap| self.explain(trap)) }
     }
@@ -57,13 +57,11 @@ impl Machine {
         unsafe {
             match pause {
                 Pause::Continue | Pause::Exit => Ok((pc, frame)),
-                Pause::Refill(distance) => {
-                    self.meter.refill().map(|()| (pc.byte_offset(distance), frame)).map_err(Trap::Error)
-                }
+                Pause::Refill(distance) => Ok(self.meter.refill().map(|()| (pc.byte_offset(distance), frame))?),
                 Pause::Native => self.serve_native(pc, frame),
                 Pause::Allocate => self.allocate(pc, frame),
                 Pause::Change => self.serve_change(pc, frame),
-                Pause::Loop => self.serve_loop(pc, frame).map_err(Trap::Error),
+                Pause::Loop => Ok(self.serve_loop(pc, frame)?),
                 Pause::Call { start } => self.finish_call((pc, frame), start),
                 Pause::Shade(word) => {
                     self.heap.shade(word);
@@ -86,7 +84,7 @@ impl Machine {
         // SAFETY: the caller's promise, and this does what the instruction's handler would have done.
         unsafe {
             let Op::Native { top, routine } = (*pc).op else { unreachable!("no other instruction has a native") };
-            Cpu::new(pc, frame, self, 0).safepoint(top).run_routine(routine.get(), frame).map_err(Trap::Error)?;
+            Cpu::new(pc, frame, self, 0).safepoint(top).run_routine(routine.get(), frame)?;
             Ok((pc.add(1), frame))
         }
     }
@@ -98,7 +96,7 @@ impl Machine {
     unsafe fn serve_change(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise, and the instruction has just run.
         unsafe {
-            match self.change_array(pc, frame).map_err(Trap::Error)? {
+            match self.change_array(pc, frame)? {
                 Some(pause) => self.serve(pause, (pc, frame)),
                 None => Ok((pc.add(1), frame)),
             }
@@ -113,18 +111,15 @@ impl Machine {
             match (*pc).op {
                 Op::New { dst, pins, class } => {
                     let new = |machine: &mut Self| Ok(Object::new_plain(&machine.heap, class.get(), pins)?.word());
-                    frame.set(dst, self.with_room(new).map_err(Trap::Error)?);
+                    frame.set(dst, self.with_room(new)?);
                     Ok((pc.add(1), frame))
                 }
                 Op::Push { array, .. } | Op::PushBool { array, .. } | Op::PushMany { array, .. } => {
                     let array = frame.word(array);
                     let reserve = |machine: &mut Self| Ok(Array::from_word(&machine.heap, array).reserve_one()?);
-                    self.with_room(reserve).map_err(Trap::Error)?;
-                    if raw::header(array).has(flag::GUARDS_STORES) {
-                        self.serve_change(pc, frame)
-                    } else {
-                        Ok((pc, frame))
-                    }
+                    self.with_room(reserve)?;
+                    let must_announce = raw::header(array).has(flag::GUARDS_STORES);
+                    if must_announce { self.serve_change(pc, frame) } else { Ok((pc, frame)) }
                 }
                 _ => unreachable!("no other instruction pauses to allocate"),
             }
@@ -138,23 +133,14 @@ impl Machine {
     unsafe fn finish_call(&mut self, (pc, frame): PcAndFrame, start: u32) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise.
         unsafe {
-            let (Op::Call { dst, levels, .. } | Op::CallMethod { dst, levels, .. } | Op::CallValue { dst, levels, .. }) =
-                (*pc).op
-            else {
-                unreachable!("the instruction is a call")
-            };
-            let entry = match (*pc).op {
-                Op::Call { entry, .. } if entry != Address::NULL => Ok(entry),
-                Op::Call { .. } => self.link_call(Address::of(pc)),
-                Op::CallMethod { receiver, selector, .. } => {
-                    self.method_code(frame.word(In(receiver.register)), selector)
+            let (dst, levels, entry) = match (*pc).op {
+                Op::Call { dst, levels, entry, .. } if entry != Address::NULL => (dst, levels, Ok(entry)),
+                Op::Call { dst, levels, .. } => (dst, levels, self.link_call(Address::of(pc))),
+                Op::CallMethod { dst, levels, receiver, selector, .. } => {
+                    (dst, levels, self.method_code(frame.word(In(receiver.register)), selector))
                 }
-                Op::CallValue { function, .. } => {
-                    let function = FunctionValue::from_word(&self.heap, frame.word(function));
-                    match (function.receiver().map(Object::word), function.origin(), function.selector()) {
-                        (Some(object), _, selector) => self.method_code(object, selector),
-                        (None, origin, selector) => self.link_named(origin, selector),
-                    }
+                Op::CallValue { dst, levels, function, .. } => {
+                    (dst, levels, self.value_code(parts_of(FunctionValue::from_word(&self.heap, frame.word(function)))))
                 }
                 _ => unreachable!("the instruction is a call"),
             };
@@ -165,24 +151,11 @@ impl Machine {
             if callee > self.stack.limit {
                 return Err(Trap::StackFull);
             }
-            let entry = entry.and_then(|entry| self.within_depth(entry, left)).map_err(Trap::Error)?;
-            self.meter.burn().map_err(Trap::Error)?;
+            let entry = self.within_depth(entry?, left)?;
+            self.meter.burn()?;
             let mut cpu = Cpu::new(pc, frame, self, 0);
             cpu.enter(entry, callee, dst, left);
             Ok((cpu.next, cpu.frame))
-        }
-    }
-
-    /// An inlined call does not check the depth. So close to the limit, a function runs in a form with none.
-    ///
-    /// # Safety
-    /// `entry` starts a linked function.
-    #[inline]
-    pub(super) unsafe fn within_depth(&mut self, entry: Entry, levels_left: i64) -> Result<Entry, Error> {
-        // SAFETY: the caller's promise.
-        match unsafe { owner_of(entry).get() }.inlining {
-            Some(function) if levels_left < INLINED_LEVELS as i64 => self.link_without_inlining(function),
-            _ => Ok(entry),
         }
     }
 }

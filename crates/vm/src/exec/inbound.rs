@@ -8,7 +8,6 @@ use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
 use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value, catch_panic};
 
 use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
-use crate::ir::CallTarget;
 use crate::link::Linked;
 use crate::members::widen;
 use crate::op::{Entry, HEADER, In};
@@ -81,9 +80,18 @@ impl<'h> Arguments<'h> {
     }
 }
 
+/// The word of a function value's receiver or 0, and its name. Unlike the value, they do not borrow the heap.
+type FunctionParts = (u64, Origin, Selector);
+
+#[inline(always)]
+pub(super) fn parts_of(function: FunctionValue<'_>) -> FunctionParts {
+    (function.receiver().map_or(0, Object::word), function.origin(), function.selector())
+}
+
 impl Machine {
     /// Calls script or native code. `push` gives every argument, and `read` gets the result, or `none` if there is
-    /// none, or the `Task` of an `async fn`. No collection runs between `target` and the start of the call, or between its end and `read`.
+    /// none, or the `Task` of an `async fn`. No collection runs between `target` and the start of the call, or between its
+    /// end and `read`.
     #[inline]
     pub fn call<R>(
         &mut self,
@@ -111,31 +119,27 @@ impl Machine {
             Some(Target::Named(origin, selector)) => (self.link_named(origin, selector)?, 0),
             Some(Target::Inherited(object, class, selector)) => {
                 let (receiver, ancestor) = (object.block().map(|_| object.word())?, self.heap.class(class));
-                let name = self.heap.selector_name(selector).clone();
-                if !object.class().is_child_of(ancestor) || self.heap.schema().find_method(class, &name).is_none() {
-                    return Err(Error::script(format_args!("the object inherits no `{}.{name}`", ancestor.def.symbol)));
-                }
-                (self.link_callee(&CallTarget::Inherited { class, name })?, receiver)
+                let name = self.heap.selector_name(selector);
+                let found =
+                    self.heap.schema().find_method(class, name).filter(|_| object.class().is_child_of(ancestor));
+                let missing = || Error::script(format_args!("the object inherits no `{}.{name}`", ancestor.def.symbol));
+                (self.link_inherited(found.ok_or_else(missing)?)?, receiver)
             }
             Some(Target::Method(object, selector)) => {
                 let receiver = object.block().map(|_| object.word())?;
                 // SAFETY: the word is an object.
                 (unsafe { self.method_code(receiver, selector) }?, receiver)
             }
-            Some(Target::Value(function)) => match function.receiver() {
-                Some(object) if object.is_destroyed() => return Err(Fault::Destroyed.into()),
-                Some(object) => {
-                    let (receiver, selector) = (object.word(), function.selector());
-                    // SAFETY: the word is an object.
-                    (unsafe { self.method_code(receiver, selector) }?, receiver)
-                }
-                None => {
-                    let (origin, selector) = (function.origin(), function.selector());
-                    (self.link_named(origin, selector)?, 0)
-                }
-            },
+            Some(Target::Value(function)) if function.receiver().is_some_and(Object::is_destroyed) => {
+                return Err(Fault::Destroyed.into());
+            }
+            Some(Target::Value(function)) => {
+                let parts @ (receiver, ..) = parts_of(function);
+                // SAFETY: the value is this machine's.
+                (unsafe { self.value_code(parts) }?, receiver)
+            }
         };
-        // SAFETY: linked code lives until an edit, which `push` and `read` cannot ask for, and a running call refuses.
+        // SAFETY: linked code is dropped neither by `push` and `read`, which have no machine, nor while a call runs.
         // The frame has room for the arguments, each of which is checked against its type, and the callee leaves its
         // result in their place.
         unsafe {
@@ -177,6 +181,16 @@ impl Machine {
             dispatch(object, selector)
                 .map_or_else(|| self.link_method(Object::from_word(&self.heap, object).class().id, selector), Ok)
         }
+    }
+
+    /// The code of a function value.
+    ///
+    /// # Safety
+    /// These are the [parts](parts_of) of a live function value of this machine.
+    #[inline(always)]
+    pub(super) unsafe fn value_code(&mut self, (receiver, origin, name): FunctionParts) -> Result<Entry, Error> {
+        // SAFETY: the caller's promise, so a receiver is an object.
+        if receiver == 0 { self.link_named(origin, name) } else { unsafe { self.method_code(receiver, name) } }
     }
 
     /// Runs a function to its end, and puts the stack back as it was whatever happens.

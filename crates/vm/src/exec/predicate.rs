@@ -3,6 +3,7 @@
 
 use bpvm_object::{Root, TypeId, raw};
 
+use super::inbound::parts_of;
 use super::registers::{array, copy_words, owner_of};
 use crate::op::{Entry, HEADER};
 use crate::{Call, Error, Machine};
@@ -25,14 +26,10 @@ impl<const N: usize> Predicate<N> {
         let args = call.args();
         let (own, function) = (args.heap().root(&args.get(0))?, args.reference(1).function());
         let function = function.ok_or_else(|| Error::script("the function to call is none"))?;
-        let (receiver, origin, selector) =
-            (function.receiver().map(|object| object.word()), function.origin(), function.selector());
+        let parts @ (receiver, ..) = parts_of(function);
         let machine = call.machine();
-        let entry = match receiver {
-            // SAFETY: a receiver is an object.
-            Some(object) => unsafe { machine.method_code(object, selector) }?,
-            None => machine.link_named(origin, selector)?,
-        };
+        // SAFETY: the value is an argument of the call.
+        let entry = unsafe { machine.value_code(parts) }?;
         machine.with_room(|Machine { heap, .. }| {
             let own = heap.array_in(&own);
             let (copy, element) = (own.copy()?, own.element_type());
@@ -45,7 +42,7 @@ impl<const N: usize> Predicate<N> {
                 items_word: copy.word(),
                 element_bytes: heap.type_info(element).size,
                 entry,
-                receiver: receiver.unwrap_or(0),
+                receiver,
             })
         })
     }

@@ -8,6 +8,7 @@ use bpvm_bytecode::self_check;
 use bpvm_object::{FunctionId, Root};
 
 use super::registers::{owner_of, read_value};
+use crate::link::Linked;
 use crate::op::{Address, HEADER};
 use crate::{Error, Machine};
 
@@ -24,17 +25,17 @@ impl Machine {
     ) -> Result<Option<Root>, Error> {
         self.collect_if_due();
         let entry = self.resuming_code(function)?;
-        // SAFETY: only an edit drops code, and none can come while this call runs.
+        // SAFETY: no code is dropped while this call runs.
         let callee = unsafe { owner_of(entry).get() };
         let frame = self.stack.next_frame(callee.argument_words)?;
         let (mut record, loops) = self.world.tasks.record_and_loops(call);
         if record == Address::NULL {
             // A call that a reload has installed comes this way when it first runs.
             self.world.tasks.note_run(call);
-            record = self.find_record(function, point, call);
+            record = self.find_record(callee, point, call);
             *self.world.tasks.known_record(call) = record;
         }
-        self_check!(record == self.find_record(function, point, call));
+        self_check!(record == self.find_record(callee, point, call));
         // SAFETY: the frame has room for the code's three arguments. The record has the type that this await loads, and
         // the call keeps it alive, with the arrays of its loops. A root's value is an `any` already.
         unsafe {
@@ -55,8 +56,9 @@ impl Machine {
     }
 
     #[inline(never)]
-    fn find_record(&self, function: FunctionId, point: u32, call: u32) -> Address<u64> {
-        let record = self.world.tasks.records(&self.heap).record(call as usize, self.code.record_type(function, point));
+    fn find_record(&self, code: &Linked, point: u32, call: u32) -> Address<u64> {
+        let ty = code.record_types[point as usize].expect("the code has an entry for the point");
+        let record = self.world.tasks.records(&self.heap).record(call as usize, ty);
         Address::of(record.expect("the call has its record").as_ptr())
     }
 }

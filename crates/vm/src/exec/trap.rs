@@ -30,6 +30,12 @@ pub enum Trap {
     Error(Error),
 }
 
+impl From<Error> for Trap {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
 impl Machine {
     /// # Safety
     /// The stack records the instruction that trapped, and its registers are as it found them.

@@ -23,9 +23,8 @@ impl Builder {
             roots: Vec::new(),
             params: Vec::new(),
             result: None,
-            does_nothing: false,
             has_self: false,
-            inlining: None,
+            record_types: Vec::new(),
         };
         Self { ir, site: Site::default() }
     }
@@ -42,7 +41,8 @@ impl Builder {
         for &word in &info.references {
             words[word as usize].ty = WordType::Reference;
         }
-        // The structs and floats that are still to be looked at, with their offsets.
+        // The fields that are still to be searched for floats, with their offsets. Structs can nest too deeply to recurse,
+        // and `next` saves an allocation for the types that have no fields.
         let (mut next, mut pending) = (Some((0, ty)), Vec::new());
         while let Some((offset, ty)) = next {
             let info = type_info(ty);

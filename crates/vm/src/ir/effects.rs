@@ -3,9 +3,12 @@
 //! Types keep the kinds of memory apart. No store to an element can reach a property, and properties at different
 //! offsets are different even if two words turn out to hold the same object.
 
-use bpvm_bytecode::{BinaryOp, Builtin, SideEffect, UnaryOp};
+use std::ops::Range;
 
-use super::{ConstOp, Location, Memory, Op};
+use bpvm_bytecode::SideEffect;
+use bpvm_object::WORD;
+
+use super::{Location, Memory, Op, Receiver};
 
 /// Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,65 +25,25 @@ pub enum Effect {
 }
 
 /// The part of the heap that a load reads.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 enum Region {
-    Globals(Bytes),
+    /// These addresses.
+    Globals(Range<usize>),
     /// These bytes of every object.
-    Properties(Bytes),
+    Properties(Range<usize>),
     /// The elements of every array.
     Elements,
     Lengths,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Bytes {
-    start: usize,
-    len: usize,
+impl Memory {
+    /// Whether a load from it can fail.
+    pub fn can_fail(self) -> bool {
+        !matches!(self, Self::Global(_) | Self::Pointee(_) | Self::Object(Receiver { is_self: true, .. }))
+    }
 }
 
 impl Op {
-    pub fn effect(&self) -> Effect {
-        use Op::*;
-        let pure_if = |never_fails: bool| if never_fails { Effect::Pure } else { Effect::Fails };
-        match *self {
-            Nothing {} | Const { .. } | Move { .. } | GetByte { .. } | SetByte { .. } => Effect::Pure,
-            CompareInt { .. } | CompareFloat { .. } => Effect::Pure,
-            AddVec3 { .. } | SubVec3 { .. } | ScaleVec3 { .. } | DotVec3 { .. } => Effect::Pure,
-            Unary { op, .. } => pure_if(!matches!(op, UnaryOp::NegInt | UnaryOp::FloatToInt)),
-            Binary { op, .. } => {
-                use BinaryOp::*;
-                pure_if(matches!(op, BitAnd | BitOr | BitXor | AddFloat | SubFloat | MulFloat | DivFloat | RemFloat))
-            }
-            BinaryConst { op, .. } => pure_if(!matches!(op, ConstOp::AddInt(_) | ConstOp::MulInt(_))),
-            Maths { function, .. } => pure_if(Builtin::from(function).info().effect == SideEffect::Pure),
-
-            SameText { .. } | SameObject { .. } | IsGone { .. } | IsFunctionGone { .. } => Effect::Reads,
-            IsInstance { .. } | CastObject { .. } | Time { .. } | FrameNumber { .. } => Effect::Reads,
-            StringLen { .. } | ArrayLen { .. } => Effect::Reads,
-            MapLen { .. } | MapHas { .. } | MapGet { .. } | MapStamp { .. } => Effect::Reads,
-            Load { from, .. } => match from.memory {
-                Memory::Global(_) | Memory::Pointee(_) => Effect::Reads,
-                Memory::Object(object) if object.is_self => Effect::Reads,
-                Memory::Object(_) | Memory::Folded { .. } | Memory::Element { .. } | Memory::Entry { .. } => {
-                    Effect::Fails
-                }
-            },
-            CheckObject { .. } | CheckClass { .. } | LoadNarrow { .. } => Effect::Fails,
-
-            Store { .. } | StoreNarrow { .. } | Pop { .. } | NextEntry { .. } | Burn {} | CloseCursor {} => {
-                Effect::Writes
-            }
-            New { .. } | Push { .. } | MapSet { .. } => Effect::Safepoint,
-            Call { .. } | CallMethod { .. } | CallValue { .. } | Runtime { .. } => Effect::Safepoint,
-
-            Return { .. } | Unreachable {} | Label { .. } | Jump { .. } | Branch { .. } | Switch { .. } => {
-                Effect::Control
-            }
-            NextInt { .. } | NextIntInclusive { .. } | NextElement { .. } => Effect::Control,
-            OpenCursor { .. } | NextAtCursor { .. } | NextHandler { .. } => Effect::Control,
-        }
-    }
-
     pub fn may_write(&self) -> bool {
         matches!(self.effect(), Effect::Writes | Effect::Safepoint)
     }
@@ -108,8 +71,10 @@ impl Op {
         match *self {
             Op::Store { to, src, .. } => match (region(to, src.1), read) {
                 (Some(Region::Globals(written)), Region::Globals(read))
-                | (Some(Region::Properties(written)), Region::Properties(read)) => written.overlaps(read),
-                (Some(written), _) => written == read,
+                | (Some(Region::Properties(written)), Region::Properties(read)) => {
+                    written.start < read.end && read.start < written.end
+                }
+                (Some(written), read) => written == read,
                 // A folded property may be anywhere in its object, and an address may point anywhere.
                 (None, _) => !matches!(to.memory, Memory::Entry { .. }),
             },
@@ -130,17 +95,12 @@ impl Op {
 }
 
 fn region(location: Location, words: u32) -> Option<Region> {
-    let (offset, len) = (location.offset as usize, location.bytes(words));
+    let start = location.offset as usize;
+    let end = start + if location.is_bool { 1 } else { words as usize * WORD };
     match location.memory {
-        Memory::Global(address) => Some(Region::Globals(Bytes { start: address + offset, len })),
-        Memory::Object(_) => Some(Region::Properties(Bytes { start: offset, len })),
+        Memory::Global(address) => Some(Region::Globals(address + start..address + end)),
+        Memory::Object(_) => Some(Region::Properties(start..end)),
         Memory::Element { .. } => Some(Region::Elements),
         Memory::Folded { .. } | Memory::Entry { .. } | Memory::Pointee(_) => None,
-    }
-}
-
-impl Bytes {
-    fn overlaps(self, other: Self) -> bool {
-        self.start < other.start + other.len && other.start < self.start + self.len
     }
 }

@@ -66,20 +66,17 @@ impl Names<'_> {
 }
 
 macro_rules! listed {
-    ($($($ty:ty),+: |$this:pat_param, $name:pat_param, $names:pat_param| $text:expr;)*) => {$(
-        listed!(@each $($ty),+: ($this, $name, $names, $text));
-    )*};
-    (@each $($ty:ty),+: $row:tt) => { $(listed!(@one $ty: $row);)+ };
-    (@one $ty:ty: ($this:pat_param, $name:pat_param, $names:pat_param, $text:expr)) => {
+    ($($($ty:ty),+: |$this:pat_param, $name:pat_param, $names:pat_param| $text:expr;)*) => {$($(
         impl Listed for $ty {
             fn text(&self, $name: &str, $names: &Names<'_>) -> String {
                 let $this = self;
                 $text
             }
         }
-    };
+    )+)*};
 }
 
+// Each row is given the operand, the name of its field, and the `Names`.
 listed! {
     In, Out, InOut: |word, _, names| names.run(word.0, 1);
     In3, Out3: |vector, _, names| names.run(vector.0, 3);
@@ -118,7 +115,7 @@ listed! {
         RuntimeCall::Host(function) => format!("Host({})", names.heap.schema().function(function).qualified_name()),
         RuntimeCall::IsType(ty) => format!("IsType({})", names.of(ty)),
         RuntimeCall::Cast { ty, .. } => format!("Cast({})", names.of(ty)),
-        RuntimeCall::Suspend(Suspend { on, point, .. }) => format!("Suspend({on:?} at await {point})"),
+        RuntimeCall::Suspend(Suspend { on, at, .. }) => format!("Suspend({on:?} at await {})", at.point),
         ref other => format!("{other:?}"),
     };
     Option<TypeId>: |ty, name, _| ty.map_or("", |_| name).into();

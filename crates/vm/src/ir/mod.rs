@@ -25,7 +25,7 @@ pub use builder::Builder;
 pub use effects::Effect;
 pub use op::Op;
 pub use operand::*;
-pub use runtime_call::{FormatPart, RuntimeCall, Suspend, Wait};
+pub use runtime_call::{FormatPart, RuntimeCall, Suspend, Suspension, Wait};
 
 pub struct Ir {
     pub function: Arc<Function>,
@@ -42,11 +42,11 @@ pub struct Ir {
     /// Without the receiver.
     pub params: Vec<TypeId>,
     pub result: Option<TypeId>,
-    pub does_nothing: bool,
     /// Whether the first argument is an object that needs no check.
     pub has_self: bool,
-    /// The function, if calls were inlined in it and it can be linked again without them.
-    pub inlining: Option<FunctionId>,
+    /// For the form of an `async fn` that is resumed: by point, the type of the record that a call goes on from there.
+    /// A boundary that has no entry has none.
+    pub record_types: Vec<Option<TypeId>>,
 }
 
 const _: () = {
@@ -170,6 +170,21 @@ impl Ir {
             }
         }
         positions
+    }
+
+    /// Puts in new instructions, each before the one at a position. Those for one position keep their order.
+    pub fn insert_all(&mut self, mut added: Vec<(usize, Node)>) {
+        if added.is_empty() {
+            return;
+        }
+        added.sort_by_key(|&(before, _)| before);
+        let mut rest = std::mem::take(&mut self.nodes).into_iter();
+        let mut copied = 0;
+        for (before, node) in added {
+            self.nodes.extend(rest.by_ref().take(before - copied).chain([node]));
+            copied = before;
+        }
+        self.nodes.extend(rest);
     }
 
     /// Closes the gaps that [`Dataflow::remove`] has left.

@@ -1,19 +1,27 @@
-//! The instructions of the IR. Each reads all of its inputs before it writes an output.
+//! The instructions of the IR. A row is `Name { operands } => effect;`. Each instruction reads all of its inputs before it
+//! writes an output.
 
+use bpvm_bytecode::BinaryOp::{self, *};
 use bpvm_bytecode::builtin::MathsFn;
-use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
+use bpvm_bytecode::{Builtin, Comparison, SideEffect, UnaryOp};
 use bpvm_object::{ClassId, PinSet, Selector, TypeId};
 
+use super::Effect::{self, *};
+use super::RuntimeCall;
 use super::listing::Listed;
 use super::operand::*;
-use super::{RuntimeCall, Var};
 
 macro_rules! ops {
-    ($($(#[$doc:meta])* $variant:ident { $($field:ident: $ty:ty),* })*) => {
+    ($($(#[$doc:meta])* $variant:ident { $($field:ident: $ty:ty),* } => $effect:expr;)*) => {
         #[derive(Clone, PartialEq)]
         pub enum Op { $($(#[$doc])* $variant { $($field: $ty),* },)* }
 
         impl Op {
+            #[allow(unused_variables)]
+            pub fn effect(&self) -> Effect {
+                match self { $(Self::$variant { $($field),* } => $effect,)* }
+            }
+
             /// See [`Dataflow::each_run`](super::Dataflow::each_run).
             pub fn each_run(&mut self, visit: &mut impl FnMut(Access, &mut u32, u32)) {
                 match self { $(Self::$variant { $($field),* } => { $($field.each_run(visit);)* })* }
@@ -31,112 +39,118 @@ macro_rules! ops {
 
 ops! {
     /// What a pass leaves where it has removed an instruction.
-    Nothing {}
+    Nothing {} => Pure;
     /// The bits of a word of any type. A reference is to one of the function's roots.
-    Const { dst: Out, value: u64 }
-    Move { dst: Outs, src: Ins }
+    Const { dst: Out, value: u64 } => Pure;
+    Move { dst: Outs, src: Ins } => Pure;
     /// Reads a `bool` that is packed `shift` bits into a struct's word.
-    GetByte { dst: Out, src: In, shift: u8 }
+    GetByte { dst: Out, src: In, shift: u8 } => Pure;
     /// Gives `word` with one packed `bool` replaced.
-    SetByte { dst: Out, word: In, src: In, shift: u8 }
+    SetByte { dst: Out, word: In, src: In, shift: u8 } => Pure;
 
-    Unary { dst: Out, op: UnaryOp, src: In }
-    Binary { dst: Out, op: BinaryOp, a: In, b: In }
-    BinaryConst { dst: Out, a: In, op: ConstOp }
+    Unary { dst: Out, op: UnaryOp, src: In } => fails_if(matches!(op, UnaryOp::NegInt | UnaryOp::FloatToInt));
+    Binary { dst: Out, op: BinaryOp, a: In, b: In } =>
+        fails_if(!matches!(op, BitAnd | BitOr | BitXor | AddFloat | SubFloat | MulFloat | DivFloat | RemFloat));
+    BinaryConst { dst: Out, a: In, op: ConstOp } => fails_if(matches!(op, ConstOp::AddInt(_) | ConstOp::MulInt(_)));
     /// The operands past the function's own are unused.
-    Maths { dst: Out, function: MathsFn, a: In, b: In, c: In }
+    Maths { dst: Out, function: MathsFn, a: In, b: In, c: In } =>
+        fails_if(Builtin::from(*function).info().effect != SideEffect::Pure);
     /// Compares ints, or tests any two words of one type for having the same bits.
-    CompareInt { dst: Out, op: Comparison, a: In, b: In }
-    CompareFloat { dst: Out, op: Comparison, a: In, b: In }
+    CompareInt { dst: Out, op: Comparison, a: In, b: In } => Pure;
+    CompareFloat { dst: Out, op: Comparison, a: In, b: In } => Pure;
 
     /// Arithmetic on three floats at once. Other vector operations are lowered axis by axis.
-    AddVec3 { dst: Out3, a: In3, b: In3 }
-    SubVec3 { dst: Out3, a: In3, b: In3 }
-    ScaleVec3 { dst: Out3, a: In3, b: In }
-    DotVec3 { dst: Out, a: In3, b: In3 }
+    AddVec3 { dst: Out3, a: In3, b: In3 } => Pure;
+    SubVec3 { dst: Out3, a: In3, b: In3 } => Pure;
+    ScaleVec3 { dst: Out3, a: In3, b: In } => Pure;
+    DotVec3 { dst: Out, a: In3, b: In3 } => Pure;
 
-    SameText { dst: Out, a: In, b: In }
+    SameText { dst: Out, a: In, b: In } => Reads;
     /// Destroyed objects all equal `none`.
-    SameObject { dst: Out, a: In, b: In }
+    SameObject { dst: Out, a: In, b: In } => Reads;
     /// Whether an object is `none` or destroyed.
-    IsGone { dst: Out, src: In }
+    IsGone { dst: Out, src: In } => Reads;
     /// Whether a function value is `none`, or a method of a destroyed object.
-    IsFunctionGone { dst: Out, src: In }
-    IsInstance { dst: Out, src: In, class: ClassId }
+    IsFunctionGone { dst: Out, src: In } => Reads;
+    IsInstance { dst: Out, src: In, class: ClassId } => Reads;
     /// The object if it is of the class, and otherwise `none`.
-    CastObject { dst: Out, src: In, class: ClassId }
+    CastObject { dst: Out, src: In, class: ClassId } => Reads;
     /// Fails if an object is `none` or destroyed.
-    CheckObject { object: Receiver }
+    CheckObject { object: Receiver } => Fails;
     /// Fails if a class value is `none`.
-    CheckClass { class: In }
+    CheckClass { class: In } => Fails;
     /// Allocates an object whose class has plain instances, which are a copy of the bytes of its default object.
-    New { dst: Out, class: ClassId, pins: PinSet }
+    New { dst: Out, class: ClassId, pins: PinSet } => Safepoint;
 
-    Load { dst: Outs, from: Location }
+    Load { dst: Outs, from: Location } => if from.memory.can_fail() { Fails } else { Reads };
     /// `barrier` is the type of the value if it holds references, which the collector must see before they are overwritten.
-    Store { to: Location, src: Ins, barrier: Option<TypeId> }
+    Store { to: Location, src: Ins, barrier: Option<TypeId> } => Writes;
     /// Reads a Rust field that is narrower than a word. Fails if it does not fit in an `int`.
-    LoadNarrow { dst: Out, object: Receiver, offset: u32, ty: NarrowType }
+    LoadNarrow { dst: Out, object: Receiver, offset: u32, ty: NarrowType } => Fails;
     /// Fails if an int does not fit in the field.
-    StoreNarrow { object: Receiver, offset: u32, ty: NarrowType, src: In }
+    StoreNarrow { object: Receiver, offset: u32, ty: NarrowType, src: In } => Writes;
     /// `time()`.
-    Time { dst: Out }
+    Time { dst: Out } => Reads;
     /// `frame()`.
-    FrameNumber { dst: Out }
+    FrameNumber { dst: Out } => Reads;
 
     /// The number of characters.
-    StringLen { dst: Out, string: In }
-    ArrayLen { dst: Out, array: In }
+    StringLen { dst: Out, string: In } => Reads;
+    ArrayLen { dst: Out, array: In } => Reads;
     /// `stride` is the bytes in an element, here and below. It is 1 for a `bool`, and otherwise whole words.
-    Push { array: In, src: Ins, stride: u32 }
+    Push { array: In, src: Ins, stride: u32 } => Safepoint;
     /// Takes the last element off, and gives the address where it lies until the next safepoint.
-    Pop { dst: Out, array: In, stride: u32, element: TypeId }
-    MapLen { dst: Out, map: In }
-    MapHas { dst: Out, map: In, key: Ins }
-    MapGet { dst: Outs, map: In, key: Ins, fallback: Ins }
+    Pop { dst: Out, array: In, stride: u32, element: TypeId } => Writes;
+    MapLen { dst: Out, map: In } => Reads;
+    MapHas { dst: Out, map: In, key: Ins } => Reads;
+    MapGet { dst: Outs, map: In, key: Ins, fallback: Ins } => Reads;
     /// Adds an entry, or replaces its value.
-    MapSet { map: In, key: Ins, src: Ins }
+    MapSet { map: In, key: Ins, src: Ins } => Safepoint;
     /// A number that changes whenever a key is added or removed.
-    MapStamp { dst: Out, map: In }
+    MapStamp { dst: Out, map: In } => Reads;
     /// Moves `cursor` to a map's next entry. `dst` is the key and then the value, and may be read only if `found`. Fails if
     /// the map no longer has this stamp.
-    NextEntry { found: Out, dst: Outs, map: In, cursor: InOut, stamp: In }
+    NextEntry { found: Out, dst: Outs, map: In, cursor: InOut, stamp: In } => Writes;
 
     /// Calls a known function. A call of any kind costs a unit of fuel, and counts as `levels` toward the limit on depth:
     /// one for itself, and one for each inlined call round it.
-    Call { dst: Outs, target: CallTarget, arguments: Box<[Ins]>, levels: u8 }
+    Call { dst: Outs, target: CallTarget, arguments: Box<[Ins]>, levels: u8 } => Safepoint;
     /// Calls whichever method the receiver's class has. The arguments are those after the receiver.
-    CallMethod { dst: Outs, receiver: Receiver, selector: Selector, arguments: Box<[Ins]>, levels: u8 }
+    CallMethod { dst: Outs, receiver: Receiver, selector: Selector, arguments: Box<[Ins]>, levels: u8 } => Safepoint;
     /// Calls a function value. If a handler of an event fails, the error is logged and the caller goes on.
-    CallValue { dst: Outs, function: In, arguments: Box<[Ins]>, levels: u8, is_handler: bool }
+    CallValue { dst: Outs, function: In, arguments: Box<[Ins]>, levels: u8, is_handler: bool } => Safepoint;
     /// Calls Rust.
-    Runtime { dst: Option<ResultVar>, call: Box<RuntimeCall>, arguments: Box<[Var]> }
+    Runtime { dst: Option<ResultVar>, call: Box<RuntimeCall>, arguments: Box<[Var]> } => Safepoint;
     /// Pays the unit of fuel for a call that was inlined.
-    Burn {}
-    Return { src: Ins }
+    Burn {} => Writes;
+    Return { src: Ins } => Control;
     /// Follows a call that always fails.
-    Unreachable {}
+    Unreachable {} => Control;
 
-    Label { label: Label }
-    Jump { to: Edge }
+    Label { label: Label } => Control;
+    Jump { to: Edge } => Control;
     /// Jumps if `condition`, a `bool`, equals `when`.
-    Branch { condition: In, when: bool, to: Edge }
+    Branch { condition: In, when: bool, to: Edge } => Control;
     /// Takes the edge at a position, which is in range.
-    Switch { value: In, to: Box<[Edge]> }
+    Switch { value: In, to: Box<[Edge]> } => Control;
     /// Adds 1, and jumps if `counter < end` still holds.
-    NextInt { counter: InOut, end: In, to: Edge }
+    NextInt { counter: InOut, end: In, to: Edge } => Control;
     /// If `counter < last`, adds 1 and jumps.
-    NextIntInclusive { counter: InOut, last: In, to: Edge }
+    NextIntInclusive { counter: InOut, last: In, to: Edge } => Control;
     /// If `index` is in range, reads that element, adds 1 and jumps.
-    NextElement { dst: Outs, array: In, index: InOut, stride: u32, to: Edge }
+    NextElement { dst: Outs, array: In, index: InOut, stride: u32, to: Edge } => Control;
     /// Jumps if the array is empty. Otherwise it opens a cursor: a position that the array adjusts when its elements move.
     /// Cursors nest, and the instructions below work on the innermost.
-    OpenCursor { array: In, at_end: bool, if_empty: Edge }
+    OpenCursor { array: In, at_end: bool, if_empty: Edge } => Control;
     /// [`Op::NextElement`] at the cursor.
-    NextAtCursor { dst: Outs, stride: u32, to: Edge }
+    NextAtCursor { dst: Outs, stride: u32, to: Edge } => Control;
     /// [`Op::NextAtCursor`] for the handlers of an event. It stops at the next cursor out, which is on the same array.
-    NextHandler { dst: Out, to: Edge }
-    CloseCursor {}
+    NextHandler { dst: Out, to: Edge } => Control;
+    CloseCursor {} => Writes;
+}
+
+fn fails_if(can_fail: bool) -> Effect {
+    if can_fail { Fails } else { Pure }
 }
 
 impl Op {

@@ -3,7 +3,7 @@
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, Name, UnaryOp};
-use bpvm_object::{ClassId, FunctionId, IntWidth, PinSet, Selector, TypeId, WORD};
+use bpvm_object::{ClassId, FunctionId, IntWidth, PinSet, Selector, TypeId};
 
 use super::RuntimeCall;
 
@@ -177,11 +177,6 @@ impl Location {
     /// Where a value of this type is.
     pub fn of(ty: TypeId, memory: Memory, offset: u32) -> Self {
         Self { memory, offset, is_bool: ty == TypeId::BOOL }
-    }
-
-    /// The size there of a value of so many words.
-    pub fn bytes(self, words: u32) -> usize {
-        if self.is_bool { 1 } else { words as usize * WORD }
     }
 }
 

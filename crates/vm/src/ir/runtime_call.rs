@@ -97,17 +97,23 @@ pub enum FormatPart {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Suspend {
     pub on: Wait,
-    pub function: FunctionId,
-    /// Which of the function's awaits it is.
-    pub point: u32,
-    /// How many cursors the call has open.
-    pub loops: u32,
-    /// Whether the call has waited before.
-    pub is_resumed: bool,
+    pub at: Suspension,
     /// The position of `self` among the arguments.
     pub receiver: Option<usize>,
     /// The position of the record of the call's locals. There is none if the code has overwritten the old record.
     pub record: Option<usize>,
+}
+
+/// An await in linked code.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Suspension {
+    pub function: FunctionId,
+    /// Which of the function's awaits it is.
+    pub point: u32,
+    /// How many loops over arrays it is in, each of which has a cursor open.
+    pub loops: u32,
+    /// Whether the call has waited before.
+    pub is_resumed: bool,
 }
 
 /// What a call waits for, and so what its first argument is.

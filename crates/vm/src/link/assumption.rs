@@ -9,7 +9,7 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{Bytecode, ConstDef, Name, Signature, Symbol, Type};
-use bpvm_object::{ClassId, Fold, FunctionId, Heap, Storage, TypeId};
+use bpvm_object::{ClassId, Fold, FunctionId, Heap, Property, Storage, TypeId};
 
 use crate::op::Address;
 
@@ -26,10 +26,9 @@ pub enum Assumption {
     InterfaceMethod(Symbol, Name),
     /// Whether any descendant of a class overrides a method.
     Overridden(ClassId, Name),
-    /// The id of a type. A struct or enum gets a new id when its layout changes, so this covers its fields' offsets.
+    /// The id of a type. A struct or enum gets a new id when its layout changes, so this covers its fields' offsets. A
+    /// class has the same address for as long as it exists, so it covers that too.
     Type(Type),
-    /// That a class exists. It has the same address for as long as it does.
-    Class(ClassId),
     /// What `new` has to do for a class.
     Instances(ClassId),
     /// Whether a class or any descendant of it has components.
@@ -50,7 +49,8 @@ pub enum Answer {
     /// The program has nothing of that name.
     Missing,
     Flag(bool),
-    Body(Body),
+    /// A native has no bytecode.
+    Body(Option<Arc<Bytecode>>),
     Function(FunctionId),
     Signature(Signature),
     Type(TypeId),
@@ -59,16 +59,8 @@ pub enum Answer {
     /// A value as it lies in memory. A string, array or map is its address, so one that was built again differs.
     Bytes(Box<[u8]>),
     Global(Global),
-    Constant(Constant),
+    Constant(Arc<ConstDef>),
 }
-
-/// A function's bytecode, which a native lacks. Two are equal even if their spans differ, as linked code holds no span.
-#[derive(Clone, Debug)]
-pub struct Body(Option<Arc<Bytecode>>);
-
-/// A `const`. Two are equal if they have the same type and value.
-#[derive(Clone, Debug)]
-pub struct Constant(pub Arc<ConstDef>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Instances {
@@ -103,7 +95,7 @@ impl Assumption {
         let schema = heap.schema();
         let family = |class: &ClassId| Some(schema.family(schema.get_class(*class)?.id));
         Some(match self {
-            Self::Body(function) => Answer::Body(Body(schema.get_function(*function)?.code.clone())),
+            Self::Body(function) => Answer::Body(schema.get_function(*function)?.code.clone()),
             Self::Function(symbol) => Answer::Function(schema.find_function(symbol)?),
             Self::Method(class, name) => Answer::Function(schema.find_method(schema.get_class(*class)?.id, name)?),
             Self::StructMethod(ty, name) => Answer::Function(schema.find_struct_method(*ty, name)?),
@@ -115,7 +107,6 @@ impl Assumption {
                 Answer::Flag(family(class)?.skip(1).any(|descendant| descendant.own_function(name).is_some()))
             }
             Self::Type(ty) => Answer::Type(heap.typing().find_type(ty)?),
-            Self::Class(class) => Answer::Flag(schema.get_class(*class).is_some()),
             Self::Instances(class) => {
                 let class = schema.get_class(*class)?;
                 Answer::Instances(Instances {
@@ -126,14 +117,10 @@ impl Assumption {
             }
             Self::ComponentsInFamily(class) => Answer::Flag(family(class)?.any(|class| !class.components.is_empty())),
             Self::Property(class, name) => {
-                let property = schema.get_class(*class)?.structure().find_property(name)?;
-                let offset = (!property.is_constant()).then_some(property.offset);
-                Answer::Property(PropertyLayout {
-                    ty: property.ty,
-                    offset,
-                    storage: property.storage,
-                    fold: property.fold,
-                })
+                let property @ &Property { ty, offset, storage, fold, .. } =
+                    schema.get_class(*class)?.structure().find_property(name)?;
+                let offset = (!property.is_constant()).then_some(offset);
+                Answer::Property(PropertyLayout { ty, offset, storage, fold })
             }
             Self::FoldedValue(class, name) => {
                 let class = schema.get_class(*class)?;
@@ -149,22 +136,18 @@ impl Assumption {
                 let address = Address::of(globals.address().as_ptr()).word() + global.offset;
                 Answer::Global(Global { ty: global.ty, address })
             }
-            Self::Constant(symbol) => Answer::Constant(Constant(schema.find_constant(symbol)?.clone())),
+            Self::Constant(symbol) => Answer::Constant(schema.find_constant(symbol)?.clone()),
         })
     }
 }
 
-impl PartialEq for Body {
-    fn eq(&self, other: &Self) -> bool {
-        match (&self.0, &other.0) {
-            (Some(own), Some(other)) => own.is_same_apart_from_spans(other),
-            (own, other) => own.is_none() && other.is_none(),
+impl Answer {
+    /// Whether code that was linked for one is right for the other. It holds no span, so spans may differ.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Body(Some(own)), Self::Body(Some(other))) => own.is_same_apart_from_spans(other),
+            (Self::Constant(own), Self::Constant(other)) => own.ty == other.ty && own.value == other.value,
+            _ => self == other,
         }
-    }
-}
-
-impl PartialEq for Constant {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.ty == other.0.ty && self.0.value == other.0.value
     }
 }

@@ -13,27 +13,27 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Origin, Symbol, Type, self_check_eq};
-use bpvm_object::{ClassId, FunctionId, Heap, Root, SchemaChanges, Selector, TypeId};
+use bpvm_object::{ClassId, FunctionId, Heap, Root, SchemaChanges, Selector};
 use hashbrown::{HashMap, HashSet};
 
 use super::Linked;
 use super::assumption::{Answer, Assumption};
+use crate::Machine;
 use crate::exec::registers::set_dispatch;
 use crate::op::{Address, Entry, Instruction};
 
 #[derive(Default)]
 pub struct CodeCache {
-    /// By the address of the first instruction. They are boxed because code points at them.
-    by_address: BTreeMap<usize, Box<Linked>>,
+    /// By the address of the entry point.
+    records: BTreeMap<usize, Record>,
     entries: HashMap<Version, Entry>,
-    records: HashMap<Version, Record>,
     /// Every assumption that some code makes. Each is true of the installed program.
     assumptions: HashMap<Assumption, Assumed>,
     /// Functions with no receiver, by id, and by name and origin.
     top_level: Vec<Option<Entry>>,
     named: Vec<Option<Entry>>,
-    /// By function.
-    resumptions: Vec<Option<Resumption>>,
+    /// By function: the code that continues its waiting calls.
+    resumed: Vec<Option<Entry>>,
     /// Each `const` that some code loads.
     pub(super) constants: HashMap<Symbol, SharedConstant>,
     /// How many times a function has been linked.
@@ -68,13 +68,8 @@ pub enum Referrer {
     Named(Origin, Selector),
     /// The table for calls from Rust by id.
     TopLevel(FunctionId),
-}
-
-/// The code that continues the waiting calls of a function, and the type of the record that it loads at each point.
-pub struct Resumption {
-    pub entry: Entry,
-    pub at_awaits: Box<[TypeId]>,
-    pub at_boundaries: HashMap<u32, TypeId>,
+    /// The table for the scheduler.
+    Resumed(FunctionId),
 }
 
 /// The one read-only copy of a `const`, and the types that are named in its value.
@@ -85,6 +80,8 @@ pub struct SharedConstant {
 }
 
 struct Record {
+    /// It is boxed because its own code points at it.
+    linked: Box<Linked>,
     assumptions: Vec<Assumption>,
     referrers: HashSet<Referrer>,
     /// How many links came before this one.
@@ -109,30 +106,15 @@ impl CodeCache {
     }
 
     #[inline(always)]
-    pub fn resumption(&self, function: FunctionId) -> Option<&Resumption> {
-        self.resumptions.get(function.0 as usize)?.as_ref()
-    }
-
-    /// The type of the record at a point, in a function whose resumption is linked.
-    pub fn record_type(&self, function: FunctionId, point: u32) -> TypeId {
-        let Resumption { at_awaits, at_boundaries, .. } = self.resumption(function).expect("it is linked");
-        at_awaits.get(point as usize).copied().unwrap_or_else(|| at_boundaries[&point])
+    pub fn resumed(&self, function: FunctionId) -> Option<Entry> {
+        *self.resumed.get(function.0 as usize)?
     }
 
     /// The function that an instruction is in, and its position there.
     pub fn locate(&self, op: Address<Instruction>) -> (&Linked, usize) {
-        let (start, function) = self.by_address.range(..=op.word()).next_back().expect("the instruction is linked");
-        (function, (op.word() - start) / size_of::<Instruction>())
-    }
-
-    /// How many times a function has been linked.
-    pub fn links(&self) -> u64 {
-        self.links
-    }
-
-    /// The function of each piece of code that is linked now, and was not yet when [`CodeCache::links`] was this.
-    pub fn linked_since(&self, links: u64) -> impl Iterator<Item = FunctionId> {
-        self.records.iter().filter(move |(_, record)| record.number >= links).map(|(version, _)| version.function)
+        let (entry, record) = self.records.range(..=op.word()).next_back().expect("the instruction is linked");
+        // The header comes before the entry point.
+        (&record.linked, 1 + (op.word() - entry) / size_of::<Instruction>())
     }
 
     pub(super) fn find(&self, version: Version) -> Option<Entry> {
@@ -145,15 +127,15 @@ impl CodeCache {
         &self.assumptions.entry(assumption).or_insert_with_key(new).answer
     }
 
-    pub(super) fn insert(&mut self, version: Version, linked: Linked, assumptions: Vec<Assumption>) -> Entry {
+    pub(super) fn insert(&mut self, linked: Linked, assumptions: Vec<Assumption>) -> Entry {
+        let (version, entry) = (linked.version, linked.entry());
         for assumption in &assumptions {
             self.assumptions.get_mut(assumption).expect("it was looked up").dependents.insert(version);
         }
-        self.records.insert(version, Record { assumptions, referrers: HashSet::new(), number: self.links });
-        self.links += 1;
-        let linked = Box::new(linked);
-        let entry = self.by_address.entry(linked.start().word()).or_insert(linked).settle();
+        let record = Record { linked: Box::new(linked), assumptions, referrers: HashSet::new(), number: self.links };
+        self.records.entry(entry.word()).or_insert(record).linked.fill_in_header();
         self.entries.insert(version, entry);
+        self.links += 1;
         entry
     }
 
@@ -171,13 +153,8 @@ impl CodeCache {
 
     /// Stores the entry point of some linked code in a place, for as long as that code lasts.
     pub(super) fn bind(&mut self, heap: &Heap, referrer: Referrer, entry: Entry) {
-        let version = self.locate(entry).0.version;
-        self.records.get_mut(&version).expect("it is linked").referrers.insert(referrer);
+        self.referrers(entry).insert(referrer);
         self.store(heap, referrer, Some(entry));
-    }
-
-    pub(super) fn set_resumption(&mut self, function: FunctionId, resumption: Resumption) {
-        *slot(&mut self.resumptions, function.0 as usize) = Some(resumption);
     }
 
     /// Drops the code whose assumptions a commit has made false.
@@ -185,7 +162,7 @@ impl CodeCache {
         let mut outdated = Vec::new();
         let mut check = |assumption: &Assumption, assumed: &mut Assumed| {
             let answer = assumption.answer(heap);
-            if answer != assumed.answer {
+            if !answer.is_same(&assumed.answer) {
                 outdated.extend(&assumed.dependents);
             }
             // Even an equal answer is replaced, or it would keep a part of the old program in memory.
@@ -213,11 +190,8 @@ impl CodeCache {
     /// for other classes.
     fn unbind_overridden_methods(&mut self, heap: &Heap) {
         let mut unbound = Vec::new();
-        for (version, record) in &mut self.records {
-            unbound.extend(record.referrers.extract_if(|referrer| match *referrer {
-                Referrer::Method(class, selector) => method_for(heap, class, selector) != Some(version.function),
-                Referrer::Call(_) | Referrer::Named(..) | Referrer::TopLevel(_) => false,
-            }));
+        for Record { linked, referrers, .. } in self.records.values_mut() {
+            unbound.extend(referrers.extract_if(|referrer| !is_still_right(heap, *referrer, linked)));
         }
         for referrer in unbound {
             self.store(heap, referrer, None);
@@ -226,40 +200,38 @@ impl CodeCache {
 
     /// Drops the code that resumes a function, unless it can go on at this point between two statements.
     pub fn require_boundary(&mut self, heap: &Heap, function: FunctionId, point: u32) {
-        if self.resumption(function).is_some_and(|resumption| !resumption.at_boundaries.contains_key(&point)) {
+        let lacks_it = |entry| self.locate(entry).0.record_types[point as usize].is_none();
+        if self.resumed(function).is_some_and(lacks_it) {
             self.remove(heap, Version { function, form: Form::Resumed });
         }
     }
 
     /// Drops all linked code.
     pub fn clear(&mut self, heap: &Heap) {
-        for version in Vec::from_iter(self.records.keys().copied()) {
+        for version in Vec::from_iter(self.entries.keys().copied()) {
             self.remove(heap, version);
         }
         self_check_eq!(self.verify(heap), Ok(()));
     }
 
     fn remove(&mut self, heap: &Heap, version: Version) {
-        let (Some(record), Some(entry)) = (self.records.remove(&version), self.entries.remove(&version)) else {
-            return;
-        };
-        for referrer in record.referrers {
+        let Some(entry) = self.entries.remove(&version) else { return };
+        // This comes first, because a recursive function is among its own referrers.
+        for referrer in std::mem::take(self.referrers(entry)) {
             self.store(heap, referrer, None);
         }
-        if version.form == Form::Resumed {
-            self.resumptions[version.function.0 as usize] = None;
+        let Record { linked, assumptions, .. } = self.records.remove(&entry.word()).expect("it is linked");
+        for (call, callee) in linked.bound_calls() {
+            self.referrers(callee).remove(&Referrer::Call(call.word()));
         }
-        for assumption in &record.assumptions {
+        for assumption in &assumptions {
             self.assumptions.get_mut(assumption).expect("this code made it").dependents.remove(&version);
         }
-        self.release(&record.assumptions);
-        let start = self.locate(entry).0.start();
-        let linked = self.by_address.remove(&start.word()).expect("it was just found");
-        // Its own calls are referrers of other code.
-        for (call, callee) in linked.bound_calls() {
-            let callee = self.locate(callee).0.version;
-            self.records.get_mut(&callee).expect("it is linked").referrers.remove(&Referrer::Call(call.word()));
-        }
+        self.release(&assumptions);
+    }
+
+    fn referrers(&mut self, entry: Entry) -> &mut HashSet<Referrer> {
+        &mut self.records.get_mut(&entry.word()).expect("it is linked").referrers
     }
 
     fn store(&mut self, heap: &Heap, referrer: Referrer, entry: Option<Entry>) {
@@ -276,47 +248,57 @@ impl CodeCache {
             }
             Referrer::Named(origin, selector) => *slot(&mut self.named, name_key(origin, selector)) = entry,
             Referrer::TopLevel(function) => *slot(&mut self.top_level, function.0 as usize) = entry,
+            Referrer::Resumed(function) => *slot(&mut self.resumed, function.0 as usize) = entry,
         }
     }
 
-    /// Describes the first assumption that is false, or the first entry point that is stored without being listed.
+    /// Describes the first assumption that is false, or the first entry point that is stored wrongly or is not listed.
     fn verify(&self, heap: &Heap) -> Result<(), String> {
         for (assumption, assumed) in &self.assumptions {
-            if assumed.dependents.is_empty() || assumed.answer != assumption.answer(heap) {
+            if assumed.dependents.is_empty() || !assumed.answer.is_same(&assumption.answer(heap)) {
                 return Err(format!("{assumption:?} is out of date"));
             }
         }
-        let records: HashMap<usize, &Record> =
-            self.entries.iter().map(|(version, entry)| (entry.word(), &self.records[version])).collect();
-        let check = |entry: usize, is_listed: &dyn Fn(&Record) -> bool, place: &str| match records.get(&entry) {
-            Some(record) if is_listed(record) => Ok(()),
-            Some(_) => Err(format!("{place} is not listed as a referrer")),
-            None => Err(format!("{place} leads to code that is gone")),
+        let check = |entry: usize, referrer: Referrer| match self.records.get(&entry) {
+            None => Err(format!("{referrer:?} leads to code that is gone")),
+            Some(record) if !record.referrers.contains(&referrer) => Err(format!("{referrer:?} is not listed")),
+            Some(record) if !is_still_right(heap, referrer, &record.linked) => Err(format!("{referrer:?} is wrong")),
+            Some(_) => Ok(()),
         };
         for class in heap.schema().classes() {
             for (entry, selector) in class.user_table.to_vec().into_iter().zip(0..).filter(|&(entry, _)| entry != 0) {
-                let referrer = Referrer::Method(class.id, Selector(selector));
-                check(entry, &|record| record.referrers.contains(&referrer), "a dispatch table")?;
-                let function = self.locate(Address::from_word(entry)).0.version.function;
-                if method_for(heap, class.id, Selector(selector)) != Some(function) {
-                    return Err(format!("the dispatch table of `{}` leads to the wrong method", class.def.symbol));
-                }
+                check(entry, Referrer::Method(class.id, Selector(selector)))?;
             }
         }
-        for (call, entry) in self.by_address.values().flat_map(|linked| linked.bound_calls()) {
-            check(entry.word(), &|record| record.referrers.contains(&Referrer::Call(call.word())), "a direct call")?;
+        for (call, entry) in self.records.values().flat_map(|record| record.linked.bound_calls()) {
+            check(entry.word(), Referrer::Call(call.word()))?;
         }
-        let resumptions = self.resumptions.iter().flatten().map(|resumption| &resumption.entry);
-        for entry in self.named.iter().chain(&self.top_level).flatten().chain(resumptions) {
-            check(entry.word(), &|_| true, "a table of functions")?;
+        let mut in_tables = self.named.iter().chain(&self.top_level).chain(&self.resumed).flatten();
+        if !in_tables.all(|entry| self.records.contains_key(&entry.word())) {
+            return Err("a table of functions leads to code that is gone".into());
         }
         Ok(())
     }
 }
 
-/// The method that belongs in a slot of a dispatch table, if the class exists and has one.
-fn method_for(heap: &Heap, class: ClassId, selector: Selector) -> Option<FunctionId> {
-    heap.schema().find_method(heap.schema().get_class(class)?.id, heap.selector_name(selector))
+impl Machine {
+    /// How many times a function has been linked.
+    pub fn links(&self) -> u64 {
+        self.code.links
+    }
+
+    /// The function of each piece of code that is linked now, and was not yet when [`Machine::links`] was this.
+    pub fn linked_since(&self, links: u64) -> impl Iterator<Item = FunctionId> {
+        let newer = self.code.records.values().filter(move |record| record.number >= links);
+        newer.map(|record| record.linked.version.function)
+    }
+}
+
+/// Whether a referrer should lead to this code. Only a slot of a dispatch table can stop doing so while the code lasts.
+fn is_still_right(heap: &Heap, referrer: Referrer, linked: &Linked) -> bool {
+    let (Referrer::Method(class, selector), schema) = (referrer, heap.schema()) else { return true };
+    schema.get_class(class).is_some()
+        && schema.find_method(class, heap.selector_name(selector)) == Some(linked.version.function)
 }
 
 #[inline(always)]

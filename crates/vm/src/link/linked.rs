@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Function, RelativeSpan, Span, self_check_eq};
-use bpvm_object::{FunctionId, Root, Schema, TypeId};
+use bpvm_object::{Root, Schema, TypeId};
 use hashbrown::HashMap;
 
 use super::cache::Version;
@@ -23,8 +23,8 @@ pub struct Linked {
     pub argument_words: u32,
     /// A call from Rust can skip it.
     pub does_nothing: bool,
-    /// The function, if calls were inlined in this form of it.
-    pub inlining: Option<FunctionId>,
+    /// See [`Ir::record_types`](crate::ir::Ir::record_types).
+    pub record_types: Vec<Option<TypeId>>,
     /// [`Op::Header`], then the code. They are cells so that a call can be given its callee.
     pub(super) ops: Vec<Cell<Instruction>>,
     /// For each instruction, where it fails and where it overflows.
@@ -64,10 +64,6 @@ impl Linked {
         self.sites[position].1
     }
 
-    pub fn callee_at(&self, position: usize) -> &CallTarget {
-        &self.callees[&position]
-    }
-
     /// The address of each direct call that has been given its callee, with that callee.
     pub(super) fn bound_calls(&self) -> impl Iterator<Item = (Address<Instruction>, Entry)> {
         self.callees.keys().filter_map(|&position| match self.ops[position].get().op {
@@ -98,14 +94,9 @@ impl Linked {
         self.source(schema, site, |source| source.subject)
     }
 
-    pub(super) fn start(&self) -> Address<Instruction> {
-        Address::of(self.ops.as_ptr().cast())
-    }
-
     /// Points the header at this description, which must not move again.
-    pub(super) fn settle(&self) -> Entry {
+    pub(super) fn fill_in_header(&self) {
         self.ops[0].set(Instruction::new(Op::Header { owner: Address::of(self) }));
-        self.entry()
     }
 
     fn source(&self, schema: &Schema, site: Site, part: fn(&bpvm_bytecode::Site) -> RelativeSpan) -> Option<Span> {

@@ -20,11 +20,12 @@ use assumption::Assumption;
 use bpvm_bytecode::{Callee, Instr, Origin, Place, PlaceBase, Reg, Symbol, Type};
 use bpvm_object::{ClassId, FunctionId, Property, Selector};
 pub use cache::CodeCache;
-use cache::{Form, Referrer, Resumption, Version};
+use cache::{Form, Referrer, Version};
 pub use linked::Linked;
 use program_view::ProgramView;
 
 use crate::ir::{CallTarget, Ir};
+use crate::members::method;
 use crate::op::{Address, Entry, Instruction};
 use crate::{Error, Machine};
 
@@ -56,25 +57,13 @@ impl Machine {
         Ok((ir, version))
     }
 
-    /// How many times a function has been linked.
-    pub fn links(&self) -> u64 {
-        self.code.links()
-    }
-
-    /// The function of each piece of code that is linked now, and was not yet when [`Machine::links`] was this.
-    pub fn linked_since(&self, links: u64) -> impl Iterator<Item = FunctionId> {
-        self.code.linked_since(links)
-    }
-
     #[inline]
     pub(crate) fn top_level_code(&mut self, function: FunctionId) -> Result<Entry, Error> {
         if let Some(entry) = self.code.top_level(function) {
             return Ok(entry);
         }
         assert!(self.heap.schema().function(function).receiver.is_none(), "a method needs its receiver");
-        let entry = self.link(function, None)?;
-        self.code.bind(&self.heap, Referrer::TopLevel(function), entry);
-        Ok(entry)
+        self.link_for(Referrer::TopLevel(function), Version { function, form: Form::Called(None) })
     }
 
     /// The code of a function value that has no receiver.
@@ -85,72 +74,71 @@ impl Machine {
         }
         let symbol = Symbol::new(origin, self.heap.selector_name(selector).clone());
         let function = self.heap.schema().find_function(&symbol);
-        let entry = self.link(function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?, None)?;
-        self.code.bind(&self.heap, Referrer::Named(origin, selector), entry);
-        Ok(entry)
+        let function = function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?;
+        self.link_for(Referrer::Named(origin, selector), Version { function, form: Form::Called(None) })
     }
 
     /// Walks the chain to a method, and puts it in the class's dispatch table.
     pub(crate) fn link_method(&mut self, class: ClassId, selector: Selector) -> Result<Entry, Error> {
-        let name = self.heap.selector_name(selector);
-        let function =
-            self.heap.schema().find_method(class, name).ok_or_else(|| {
-                Error::script(format_args!("`{}` has no method `{name}`", self.heap.class(class).name()))
-            })?;
-        let entry = self.link(function, Some(class))?;
-        if self.config.cache {
-            self.code.bind(&self.heap, Referrer::Method(class, selector), entry);
-        }
-        Ok(entry)
+        let function = method(&self.heap, class, self.heap.selector_name(selector))?;
+        self.link_for(Referrer::Method(class, selector), self.version_for(function, Some(class)))
     }
 
     /// Links the callee of a direct call, and writes it into the instruction for next time.
     pub(crate) fn link_call(&mut self, call: Address<Instruction>) -> Result<Entry, Error> {
         let (caller, position) = self.code.locate(call);
-        let entry = self.link_callee(&caller.callee_at(position).clone())?;
-        if self.config.cache {
-            self.code.bind(&self.heap, Referrer::Call(call.word()), entry);
-        }
-        Ok(entry)
+        let version = match caller.callees[&position] {
+            CallTarget::Known { function, exact } => self.version_for(function, exact),
+            CallTarget::Inherited { class, ref name } => self.version_for(method(&self.heap, class, name)?, None),
+        };
+        self.link_for(Referrer::Call(call.word()), version)
     }
 
-    #[cold]
-    pub(crate) fn link_without_inlining(&mut self, function: FunctionId) -> Result<Entry, Error> {
-        self.find_or_link(Version { function, form: Form::WithoutInlining })
-    }
-
-    pub(crate) fn link_callee(&mut self, callee: &CallTarget) -> Result<Entry, Error> {
-        match *callee {
-            CallTarget::Known { function, exact } => self.link(function, exact),
-            CallTarget::Inherited { class, ref name } => {
-                self.link(self.heap.schema().find_method(class, name).expect("the compiler found it"), None)
-            }
-        }
-    }
-
-    fn link(&mut self, function: FunctionId, exact: Option<ClassId>) -> Result<Entry, Error> {
-        let exact = exact.filter(|_| self.config.cache && self.gains_from_exact_class(function));
-        self.find_or_link(Version { function, form: Form::Called(exact) })
+    /// The code of a method for an object of any class that has it.
+    pub(crate) fn link_inherited(&mut self, function: FunctionId) -> Result<Entry, Error> {
+        self.find_or_link(Version { function, form: Form::Called(None) })
     }
 
     /// The code that continues a waiting call.
     #[inline(always)]
     pub(crate) fn resuming_code(&mut self, function: FunctionId) -> Result<Entry, Error> {
-        match self.code.resumption(function) {
-            Some(resumption) => Ok(resumption.entry),
-            None => self.link_resumption(function),
+        match self.code.resumed(function) {
+            Some(entry) => Ok(entry),
+            None => self.link_for(Referrer::Resumed(function), Version { function, form: Form::Resumed }),
         }
     }
 
+    /// The code to run for an entry point when so many deeper calls are allowed. An inlined call does not check the depth,
+    /// so close to the limit a function runs in a form that has none.
+    #[inline]
+    pub(crate) fn within_depth(&mut self, entry: Entry, levels_left: i64) -> Result<Entry, Error> {
+        if levels_left < INLINED_LEVELS as i64 { self.link_without_inlining(entry) } else { Ok(entry) }
+    }
+
     #[cold]
-    fn link_resumption(&mut self, function: FunctionId) -> Result<Entry, Error> {
-        let entry = self.find_or_link(Version { function, form: Form::Resumed })?;
-        let code = self.heap.schema().function(function).code.clone().expect("an `async fn` has a body");
-        let mut record_at = |point: usize| self.heap.record_type(code.kept_types(point));
-        let at_awaits = (0..code.awaits.points.len()).map(&mut record_at).collect();
-        let boundaries = self.world.tasks.boundaries_of(function);
-        let at_boundaries = boundaries.map(|point| (point, record_at(point as usize))).collect();
-        self.code.set_resumption(function, Resumption { entry, at_awaits, at_boundaries });
+    fn link_without_inlining(&mut self, entry: Entry) -> Result<Entry, Error> {
+        match self.code.locate(entry).0 {
+            &Linked { version: Version { function, form: Form::Called(_) }, ref scopes, .. } if scopes.len() > 1 => {
+                self.find_or_link(Version { function, form: Form::WithoutInlining })
+            }
+            _ => Ok(entry),
+        }
+    }
+
+    /// The version of a function to call, given the class of `self` if that is known.
+    fn version_for(&self, function: FunctionId, exact: Option<ClassId>) -> Version {
+        let exact = exact.filter(|_| self.config.cache && self.gains_from_exact_class(function));
+        Version { function, form: Form::Called(exact) }
+    }
+
+    /// Links a function if need be, and stores its entry point where the next call will look.
+    #[cold]
+    fn link_for(&mut self, referrer: Referrer, version: Version) -> Result<Entry, Error> {
+        let entry = self.find_or_link(version)?;
+        // Without the cache, each call of a method walks the chain again.
+        if self.config.cache || !matches!(referrer, Referrer::Call(_) | Referrer::Method(..)) {
+            self.code.bind(&self.heap, referrer, entry);
+        }
         Ok(entry)
     }
 
@@ -160,7 +148,7 @@ impl Machine {
         }
         let (ir, assumptions) = self.build_ir(version)?;
         let linked = interpreter::generate(ir, version, self);
-        Ok(self.code.insert(version, linked, assumptions))
+        Ok(self.code.insert(linked, assumptions))
     }
 
     fn build_ir(&mut self, version: Version) -> Result<(Ir, Vec<Assumption>), Error> {

@@ -106,17 +106,20 @@ impl<'m> ProgramView<'m> {
         self.machine.heap.schema().function(function).code.as_ref().map_or(0, |code| code.instrs.len())
     }
 
-    pub fn function(&mut self, symbol: &Symbol) -> FunctionId {
-        self.find_function(Assumption::Function(symbol.clone())).expect("the function is declared")
+    /// Makes a lookup whose answer is a function.
+    pub fn function(&mut self, lookup: Assumption) -> FunctionId {
+        let &Answer::Function(function) = self.assume(lookup) else { unreachable!("the function is declared") };
+        function
     }
 
-    pub fn struct_method(&mut self, ty: TypeId, name: &Name) -> FunctionId {
-        self.find_function(Assumption::StructMethod(ty, name.clone())).expect("the method is declared")
+    /// Makes a lookup whose answer is yes or no.
+    pub fn holds(&mut self, lookup: Assumption) -> bool {
+        *self.assume(lookup) == Answer::Flag(true)
     }
 
     /// Walks the chain to the nearest class that has a method.
     pub fn method(&mut self, class: ClassId, name: &Name) -> FunctionId {
-        self.find_function(Assumption::Method(class, name.clone())).expect("the method is declared")
+        self.function(Assumption::Method(class, name.clone()))
     }
 
     /// The result type of a method that is called through an interface. It may be one of `Object`'s.
@@ -129,24 +132,15 @@ impl<'m> ProgramView<'m> {
         self.declaration(method).result
     }
 
-    pub fn is_overridden(&mut self, class: ClassId, name: &Name) -> bool {
-        self.holds(Assumption::Overridden(class, name.clone()))
-    }
-
     pub fn class_id(&mut self, symbol: &Symbol) -> ClassId {
         let ty = self.resolve(&Type::Object(symbol.clone()));
         let Kind::Object(class) = self.type_info(ty).kind else { unreachable!("a class names a type of object") };
         class
     }
 
-    /// The type of a reference to an instance.
+    /// The type of a reference to an instance. Code that has asked for it goes when the class does.
     pub fn instance_type(&mut self, class: ClassId) -> TypeId {
         self.resolve(&Type::Object(self.machine.heap.class(class).def.symbol.clone()))
-    }
-
-    /// Ties the code to a class, so that it goes when the class does.
-    pub fn depend_on_class(&mut self, class: ClassId) {
-        self.assume(Assumption::Class(class));
     }
 
     pub fn instances(&mut self, class: ClassId) -> Instances {
@@ -154,10 +148,6 @@ impl<'m> ProgramView<'m> {
             unreachable!("the class is declared")
         };
         instances
-    }
-
-    pub fn has_components_in_family(&mut self, class: ClassId) -> bool {
-        self.holds(Assumption::ComponentsInFamily(class))
     }
 
     /// Walks the chain to a property or an event.
@@ -173,11 +163,6 @@ impl<'m> ProgramView<'m> {
         self.assume(Assumption::FoldedValue(class, name.clone()));
         let heap = &self.machine.heap;
         Ok(heap.code_root(&heap.defaults(class).get_path(property(heap, class, name)?, fields)?)?)
-    }
-
-    /// Whether any descendant of a class unfolds one of its constants or gives it another value.
-    pub fn fold_varies(&mut self, class: ClassId, name: &Name) -> bool {
-        self.holds(Assumption::FoldVaries(class, name.clone()))
     }
 
     pub fn global(&mut self, name: &Name) -> Global {
@@ -200,18 +185,14 @@ impl<'m> ProgramView<'m> {
         let Answer::Constant(constant) = self.assume(Assumption::Constant(symbol.clone())) else {
             unreachable!("the constant is declared")
         };
-        let def = constant.0.clone();
+        let def = constant.clone();
         let ty = self.resolve(&def.ty);
         let Machine { code, heap, .. } = &mut *self.machine;
-        let shared = match code.constants.get(symbol) {
-            Some(shared) => shared.clone(),
-            None => {
-                let value = heap.code_constant(ty, &def.value, true)?;
-                let shared = SharedConstant { value, types: def.value.named_types().into() };
-                code.constants.insert(symbol.clone(), shared.clone());
-                shared
-            }
-        };
+        if !code.constants.contains_key(symbol) {
+            let value = heap.code_constant(ty, &def.value, true)?;
+            code.constants.insert(symbol.clone(), SharedConstant { value, types: def.value.named_types().into() });
+        }
+        let shared = code.constants[symbol].clone();
         // Every user depends on these, so if one of them changes, the copy goes with its last user.
         for ty in shared.types.iter() {
             self.resolve(ty);
@@ -228,16 +209,5 @@ impl<'m> ProgramView<'m> {
     fn assume(&mut self, assumption: Assumption) -> &Answer {
         self.assumptions.insert(assumption.clone());
         self.machine.code.answer(&self.machine.heap, assumption)
-    }
-
-    fn holds(&mut self, assumption: Assumption) -> bool {
-        *self.assume(assumption) == Answer::Flag(true)
-    }
-
-    fn find_function(&mut self, assumption: Assumption) -> Option<FunctionId> {
-        match *self.assume(assumption) {
-            Answer::Function(function) => Some(function),
-            _ => None,
-        }
     }
 }

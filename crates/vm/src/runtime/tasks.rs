@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bpvm_object::{Effort, Selector, Value};
 
-use crate::ir::{Suspend, Wait};
-use crate::tasks::{Due, Key, Suspension};
+use crate::ir::{Suspend, Suspension, Wait};
+use crate::tasks::{Due, Key};
 use crate::{Args, Call, Done, Error, Machine, NativeFunction, library};
 
 pub fn suspender(suspend: Suspend) -> NativeFunction {
@@ -25,8 +25,7 @@ fn suspender_with(
     suspend: Suspend,
     key: impl Fn(Args<'_>, f64) -> Result<Option<Key>, Error> + Copy + Send + Sync + 'static,
 ) -> NativeFunction {
-    let Suspend { function, point, loops, is_resumed, receiver, record, .. } = suspend;
-    let at = Suspension { function, point, loops, is_resumed };
+    let Suspend { at, receiver, record, .. } = suspend;
     match record {
         Some(record) => Arc::new(move |call| join_unwinding(call, at, receiver, Some(record), key)),
         None => Arc::new(move |call| join_unwinding(call, at, receiver, None, key)),

@@ -40,6 +40,7 @@ pub use transfer::{AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, 
 use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 
+use crate::ir::Suspension;
 use crate::op::Address;
 
 /// In a watch, it says that the object is not a call's `self` but the one whose event the task awaits.
@@ -87,17 +88,6 @@ pub struct Tasks {
     class: ClassId,
     /// What these tables count for toward the heap's limit.
     counted_bytes: usize,
-}
-
-/// An await in linked code.
-#[derive(Clone, Copy)]
-pub(crate) struct Suspension {
-    pub function: FunctionId,
-    pub point: u32,
-    /// How many loops over arrays it is in.
-    pub loops: u32,
-    /// The code continues a call that has waited before.
-    pub is_resumed: bool,
 }
 
 struct Task {

@@ -7,7 +7,8 @@
 use bpvm_object::{Fault, Heap, Object, PinSet};
 
 use super::call_index::UNLISTED;
-use super::{Key, NO_CALL, State, SuspendedCall, Suspension, Tasks};
+use super::{Key, NO_CALL, State, SuspendedCall, Tasks};
+use crate::ir::Suspension;
 use crate::op::Address;
 
 /// The calls that have begun to wait and belong to no task yet.

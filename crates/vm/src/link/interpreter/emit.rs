@@ -6,11 +6,12 @@ use hashbrown::HashMap;
 
 use super::allocate::{Allocation, allocate};
 use super::check::{Operands, check};
-use super::{Code, Extra, Node};
+use super::{Code, Node};
 use crate::exec::stack::UNCHECKED_WORDS;
-use crate::ir::{Dataflow, Ir, ResultVar, Site, Var};
+use crate::ir::{self, Dataflow, Ir, ResultVar, Site, Var};
 use crate::link::Linked;
 use crate::link::cache::Version;
+use crate::link::lower::does_nothing;
 use crate::op::{Address, HEADER, Instruction, Op, Routine, Top, TypedRegister};
 use crate::{Machine, runtime};
 
@@ -53,17 +54,17 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         if let Some(end) = node.op.top() {
             *end = Top(top);
         }
-        match node.extra.take().map(|extra| *extra) {
-            Some(Extra::Runtime { dst, call, arguments }) => {
+        match (&mut node.op, &ir.nodes[node.origin as usize].op) {
+            (Op::Native { routine, .. }, ir::Op::Runtime { call, .. }) => {
                 routines.push(Routine {
                     can_retry: call.can_retry(),
-                    function: runtime::native_function(call, &ir.roots, machine),
-                    arguments: arguments.into_iter().map(typed).collect(),
-                    result: dst.map(|ResultVar(var)| typed(var)),
+                    function: runtime::native_function((**call).clone(), &ir.roots, machine),
+                    arguments: node.arguments.iter().copied().map(typed).collect(),
+                    result: node.result.map(|ResultVar(var)| typed(var)),
                 });
-                node.op = Op::Native { top: Top(top), routine: Address::of(&routines[routines.len() - 1]) };
+                *routine = Address::of(&routines[routines.len() - 1]);
             }
-            Some(Extra::Call { target: Some(target), .. }) => _ = callees.insert(position, target),
+            (Op::Call { .. }, ir::Op::Call { target, .. }) => _ = callees.insert(position, target.clone()),
             _ => {}
         }
     }
@@ -71,12 +72,12 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
     let linked = Linked {
         version,
+        does_nothing: does_nothing(&ir.function),
         function: ir.function,
         params: ir.params.into(),
         result: ir.result,
         argument_words: ir.argument_words,
-        does_nothing: ir.does_nothing,
-        inlining: ir.inlining,
+        record_types: ir.record_types,
         ops: (0..nodes.len()).map(instruction).map(Cell::new).collect(),
         sites: nodes.iter().map(|node| (node.site, node.arithmetic_site)).collect(),
         scopes: ir.scopes,

@@ -4,7 +4,7 @@
 //! part that can fail must not pass anything else that can.
 
 use super::{Code, Node};
-use crate::ir::{Access, Count, Dataflow, Effect, Site};
+use crate::ir::{Access, Count, Dataflow, Effect};
 use crate::link::optimize::sole_writer;
 use crate::op::{Branch, In, In3, Ins, ObjectField, Op, Out, Receiver, order};
 
@@ -50,10 +50,8 @@ impl Fusion<'_> {
                 .or_else(|| self.field(a).map(|field| Op::MulFloatField { dst, a: b, field }))
                 .or_else(|| self.folded(a, b).map(|(a, object, slot)| Op::MulFloatFolded { dst, a, object, slot })),
             Op::MulAdd { dst, a, b, c } => self.product(c).map(|(c, d)| Op::MulAddMul { dst, a, b, c, d }),
-            Op::AddVec3 { dst, a, b } => (self.scaled(b).map(|(scaled, by)| (scaled, by, a)))
-                .or_else(|| self.scaled(a).map(|(scaled, by)| (scaled, by, b)))
-                .map(|(a, b, c)| Op::MulAddVec3 { dst, a, b, c }),
-            Op::StoreField { field, src } if let Some(op) = self.update(field, src) => Some(op),
+            Op::AddVec3 { dst, a, b } => self.scaled(a, b).map(|(a, b, c)| Op::MulAddVec3 { dst, a, b, c }),
+            Op::StoreField { field, src } => self.update(field, src),
             Op::Move { dst, src } => {
                 let value = self.constant(src)?;
                 self.release(src);
@@ -128,14 +126,11 @@ impl Fusion<'_> {
     }
 
     fn add_product(&mut self, dst: Out, product: In, c: In) -> Option<Op> {
-        let producer = self.producer(product.0, 1, None)?;
-        let op = match producer.op {
-            Op::MulFloat { a, b, .. } => Op::MulAdd { dst, a, b, c },
-            Op::MulFloatConst { a, b, .. } => Op::MulConstAdd { dst, a, b, c },
-            _ => return None,
-        };
-        self.absorb(producer);
-        Some(op)
+        self.take(product.0, 1, |op| match op {
+            Op::MulFloat { a, b, .. } => Some(Op::MulAdd { dst, a, b, c }),
+            Op::MulFloatConst { a, b, .. } => Some(Op::MulConstAdd { dst, a, b, c }),
+            _ => None,
+        })
     }
 
     /// A store of a property's own value with something added.
@@ -156,43 +151,44 @@ impl Fusion<'_> {
         if !matches!(load.op, Op::LoadField { field: read, .. } if read == field) {
             return None;
         }
-        let overflows_at = self.site(change);
+        self.code.nodes[self.position].arithmetic_site = self.code.nodes[change.position].site;
         self.absorb(change);
         self.absorb(load);
-        self.code.nodes[self.position].arithmetic_site = overflows_at;
         Some(op)
     }
 
     fn product(&mut self, word: In) -> Option<(In, In)> {
-        let producer @ Producer { op: Op::MulFloat { a, b, .. }, .. } = self.producer(word.0, 1, None)? else {
-            return None;
-        };
-        self.absorb(producer);
-        Some((a, b))
+        self.take(word.0, 1, |op| if let Op::MulFloat { a, b, .. } = op { Some((a, b)) } else { None })
     }
 
-    fn scaled(&mut self, vector: In3) -> Option<(In3, In)> {
-        let producer = self.producer(vector.0, 3, None)?;
-        let Op::MulVec3 { dst, a, b } = producer.op else { return None };
-        (dst.0 == vector.0).then(|| self.absorb(producer)).map(|()| (a, b))
+    /// If either vector is a product: its two factors, and the other vector.
+    fn scaled(&mut self, a: In3, b: In3) -> Option<(In3, In, In3)> {
+        [(a, b), (b, a)].into_iter().find_map(|(other, vector)| {
+            self.take(vector.0, 3, |op| match op {
+                Op::MulVec3 { dst, a, b } if dst.0 == vector.0 => Some((a, b, other)),
+                _ => None,
+            })
+        })
     }
 
     fn field(&mut self, word: In) -> Option<ObjectField> {
-        let producer @ Producer { op: Op::LoadField { field, .. }, .. } = self.producer(word.0, 1, None)? else {
-            return None;
-        };
-        self.absorb(producer);
-        Some(field)
+        self.take(word.0, 1, |op| if let Op::LoadField { field, .. } = op { Some(field) } else { None })
     }
 
     /// If either operand is a `@fold` property: the other one, and the property's object and slot.
     fn folded(&mut self, a: In, b: In) -> Option<(In, Receiver, u32)> {
         [(a, b), (b, a)].into_iter().find_map(|(other, word)| {
-            let producer = self.producer(word.0, 1, None)?;
-            let Op::LoadFolded { object, slot, offset: 0, .. } = producer.op else { return None };
-            self.absorb(producer);
-            Some((other, object, slot))
+            self.take(word.0, 1, |op| match op {
+                Op::LoadFolded { object, slot, offset: 0, .. } => Some((other, object, slot)),
+                _ => None,
+            })
         })
+    }
+
+    /// Absorbs the [producer](Self::producer) of some words, if `parts` accepts it.
+    fn take<T>(&mut self, first: u32, len: u32, parts: impl FnOnce(Op) -> Option<T>) -> Option<T> {
+        let producer = self.producer(first, len, None)?;
+        parts(producer.op).inspect(|_| self.absorb(producer))
     }
 
     fn constant(&self, word: In) -> Option<u64> {
@@ -234,15 +230,11 @@ impl Fusion<'_> {
     /// Removes an instruction whose work the present one now does, and takes over its failure.
     fn absorb(&mut self, producer: Producer) {
         if !is_harmless(&producer.op) {
-            self.code.nodes[self.position].site = self.site(producer);
+            self.code.nodes[self.position].site = self.code.nodes[producer.position].site;
         }
         (self.on_fused)(&self.code.nodes[producer.position]);
         (self.on_fused)(&self.code.nodes[self.position]);
         self.code.nodes[producer.position].remove();
-    }
-
-    fn site(&self, producer: Producer) -> Site {
-        self.code.nodes[producer.position].site
     }
 }
 

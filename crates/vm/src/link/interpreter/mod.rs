@@ -18,10 +18,7 @@ use bpvm_object::Heap;
 use super::Linked;
 use super::cache::Version;
 use crate::Machine;
-use crate::ir::{
-    Access, CallTarget, Count, Dataflow, Effect, Ins, Ir, Operand, Outs, ResultVar, RuntimeCall, Site, Var, Word,
-    count_uses,
-};
+use crate::ir::{Access, Count, Dataflow, Effect, Ins, Ir, Operand, Outs, ResultVar, Site, Var, Word, count_uses};
 use crate::op::Op;
 
 /// Executable instructions that still have words in place of registers, and labels in place of distances.
@@ -43,13 +40,11 @@ struct Node {
     arithmetic_site: Site,
     /// The position of the IR's instruction that it was selected for.
     origin: u32,
-    extra: Option<Box<Extra>>,
-}
-
-/// What does not fit in an instruction.
-enum Extra {
-    Runtime { dst: Option<ResultVar>, call: RuntimeCall, arguments: Box<[Var]> },
-    Call { target: Option<CallTarget>, outgoing: Ins },
+    /// What a runtime call reads and writes, which does not fit in an instruction.
+    arguments: Box<[Var]>,
+    result: Option<ResultVar>,
+    /// The outgoing words that a call passes.
+    outgoing: Ins,
 }
 
 pub fn generate(ir: Ir, version: Version, machine: &Machine) -> Linked {
@@ -85,21 +80,24 @@ impl Code {
 
 impl Node {
     fn new(op: Op, site: Site) -> Self {
-        Self { op, site, arithmetic_site: site, origin: 0, extra: None }
+        Self {
+            op,
+            site,
+            arithmetic_site: site,
+            origin: 0,
+            arguments: Box::default(),
+            result: None,
+            outgoing: Ins::NONE,
+        }
     }
 }
 
 impl Dataflow for Node {
     fn each_run(&mut self, mut visit: impl FnMut(Access, &mut u32, u32)) {
         self.op.each_run(&mut visit);
-        match self.extra.as_deref_mut() {
-            Some(Extra::Runtime { dst, arguments, .. }) => {
-                arguments.each_run(&mut visit);
-                dst.each_run(&mut visit);
-            }
-            Some(Extra::Call { outgoing, .. }) => outgoing.each_run(&mut visit),
-            None => {}
-        }
+        self.arguments.each_run(&mut visit);
+        self.result.each_run(&mut visit);
+        self.outgoing.each_run(&mut visit);
     }
 
     fn effect(&self) -> Effect {
@@ -115,6 +113,6 @@ impl Dataflow for Node {
     }
 
     fn remove(&mut self) {
-        (self.op, self.extra) = (Op::Nothing {}, None);
+        *self = Self { origin: self.origin, ..Self::new(Op::Nothing {}, self.site) };
     }
 }

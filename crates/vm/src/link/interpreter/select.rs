@@ -5,8 +5,8 @@ use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
 use bpvm_object::{Heap, TypeId, WORD};
 
-use super::{Code, Extra, Node};
-use crate::ir::{self, CallTarget, ConstOp, Edge, Ir, Location, Memory, NarrowType, Site, Word, WordType};
+use super::{Code, Node};
+use crate::ir::{self, ConstOp, Edge, Ir, Location, Memory, NarrowType, Site, Word, WordType};
 use crate::op::*;
 
 struct Selection<'a> {
@@ -48,7 +48,7 @@ pub fn select(ir: &Ir, heap: &Heap) -> Code {
 impl Selection<'_> {
     fn instruction(&mut self, op: &ir::Op) {
         use ir::Op as Ir;
-        let (top, heap) = (Top::default(), self.heap);
+        let (top, heap, mut outgoing) = (Top::default(), self.heap, Ins::NONE);
         let op = match *op {
             Ir::Nothing {} => return,
             Ir::Const { dst, value } => Op::Const { dst, value },
@@ -110,21 +110,22 @@ impl Selection<'_> {
             Ir::MapStamp { dst, map } => Op::MapStamp { dst, map },
             Ir::NextEntry { found, dst, map, cursor, stamp } => Op::NextEntry { found, dst, map, cursor, stamp },
 
-            Ir::Call { dst, ref target, ref arguments, levels } => {
-                let ([first, second], extra) = self.pass(arguments, 0, Some(target.clone()));
-                return self.push(Op::Call { levels, dst, first, second, top, entry: Address::NULL }, Some(extra));
+            Ir::Call { dst, ref arguments, levels, .. } => {
+                let [first, second] = self.pass(arguments, 0, &mut outgoing);
+                Op::Call { levels, dst, first, second, top, entry: Address::NULL }
             }
             Ir::CallMethod { dst, receiver, selector, ref arguments, levels } => {
-                let ([second], extra) = self.pass(arguments, 1, None);
-                return self.push(Op::CallMethod { levels, dst, receiver, second, top, selector }, Some(extra));
+                let [second] = self.pass(arguments, 1, &mut outgoing);
+                Op::CallMethod { levels, dst, receiver, second, top, selector }
             }
             Ir::CallValue { dst, function, ref arguments, levels, is_handler } => {
-                let ([first, second], extra) = self.pass(arguments, 1, None);
-                return self.push(Op::CallValue { levels, is_handler, dst, function, first, second, top }, Some(extra));
+                let [first, second] = self.pass(arguments, 1, &mut outgoing);
+                Op::CallValue { levels, is_handler, dst, function, first, second, top }
             }
-            Ir::Runtime { dst, ref call, ref arguments } => {
-                let extra = Extra::Runtime { dst, call: (**call).clone(), arguments: arguments.clone() };
-                return self.push(Op::Native { top, routine: Address::NULL }, Some(extra));
+            Ir::Runtime { dst, ref arguments, .. } => {
+                let node = self.push(Op::Native { top, routine: Address::NULL });
+                (node.arguments, node.result) = (arguments.clone(), dst);
+                return;
             }
             Ir::Burn {} => Op::Burn {},
             Ir::Return { src: Ins(_, 0) } => Op::ReturnNothing {},
@@ -137,9 +138,9 @@ impl Selection<'_> {
             Ir::Branch { condition, when: true, to } => Op::JumpIf { condition, to: branch(to) },
             Ir::Branch { condition, when: false, to } => Op::JumpUnless { condition, to: branch(to) },
             Ir::Switch { value, ref to } => {
-                self.push(Op::Switch { value }, None);
+                self.push(Op::Switch { value });
                 for (position, &edge) in to.iter().enumerate() {
-                    self.push(Op::Case { is_last: position + 1 == to.len(), to: branch(edge) }, None);
+                    self.push(Op::Case { is_last: position + 1 == to.len(), to: branch(edge) });
                 }
                 return;
             }
@@ -159,21 +160,16 @@ impl Selection<'_> {
             Ir::NextHandler { dst, to } => Op::NextHandler { dst, to: branch(to) },
             Ir::CloseCursor {} => Op::CloseLoop {},
         };
-        self.push(op, None);
+        self.push(op).outgoing = outgoing;
     }
 
-    fn push(&mut self, op: Op, extra: Option<Extra>) {
-        self.code.nodes.push(Node { origin: self.origin, extra: extra.map(Box::new), ..Node::new(op, self.site) });
+    fn push(&mut self, op: Op) -> &mut Node {
+        self.code.nodes.push_mut(Node { origin: self.origin, ..Node::new(op, self.site) })
     }
 
-    /// Gives the first `N` words of the arguments, which the call instruction copies itself, and moves the rest to outgoing
-    /// words. The arguments start `skipped` words into the callee's.
-    fn pass<const N: usize>(
-        &mut self,
-        arguments: &[Ins],
-        skipped: u32,
-        target: Option<CallTarget>,
-    ) -> ([In; N], Extra) {
+    /// Gives the first `N` words of the arguments, which the call instruction copies itself. It moves the rest to outgoing
+    /// words, and sets `outgoing` to those. The arguments start `skipped` words into the callee's.
+    fn pass<const N: usize>(&mut self, arguments: &[Ins], skipped: u32, outgoing: &mut Ins) -> [In; N] {
         let (mut carried, mut carried_count) = ([In::UNUSED; N], 0);
         // The words of one value are moved together, in case one instruction can compute them all in place.
         let mut runs: Vec<Ins> = Vec::new();
@@ -185,14 +181,14 @@ impl Selection<'_> {
                 _ => runs.push(Ins(word, 1)),
             }
         }
-        let mut outgoing = Ins(self.code.first_outgoing + skipped + N as u32, 0);
+        *outgoing = Ins(self.code.first_outgoing + skipped + N as u32, 0);
         for run in runs {
-            self.push(copy(Outs(outgoing.0 + outgoing.1, run.1), run), None);
+            self.push(copy(Outs(outgoing.0 + outgoing.1, run.1), run));
             outgoing.1 += run.1;
         }
         let needed = self.code.words.len().max((outgoing.0 + outgoing.1) as usize);
         self.code.words.resize(needed, Word { ty: WordType::Int, group: self.code.first_outgoing });
-        (carried, Extra::Call { target, outgoing })
+        carried
     }
 
     fn width(&self, location: Location, first: u32, len: u32) -> Width {
@@ -258,7 +254,7 @@ impl Selection<'_> {
         }
         let address = self.address_of(to.memory, true);
         if let Some(ty) = barrier {
-            self.push(Op::ShadeAt { address, offset, ty }, None);
+            self.push(Op::ShadeAt { address, offset, ty });
         }
         if to.is_bool { Op::StoreBoolAt { address, offset, src } } else { Op::StoreAt { address, offset, src: words } }
     }
@@ -275,7 +271,7 @@ impl Selection<'_> {
             }
             Memory::Entry { map, key } => Op::EntryAddress { writes, dst, map, key },
         };
-        self.push(op, None);
+        self.push(op);
         In(self.address)
     }
 }

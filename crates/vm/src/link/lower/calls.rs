@@ -12,6 +12,7 @@ use crate::Error;
 use crate::ir::{CallTarget, Ins, Op, Outs, Receiver, RuntimeCall, Var};
 use crate::library::{self, Implementation, Operands};
 use crate::link::INLINED_LEVELS;
+use crate::link::assumption::Assumption;
 use crate::link::cache::Form;
 use crate::link::program_view::Declaration;
 
@@ -32,11 +33,11 @@ impl Lowering<'_> {
                 self.call_library(dst, builtin, &arguments);
             }
             Callee::Function(ref symbol) => {
-                let function = self.program.function(symbol);
+                let function = self.program.function(Assumption::Function(symbol.clone()));
                 self.call_direct(dst, function, None, arguments)?;
             }
             Callee::Struct(ref name) => {
-                let function = self.program.struct_method(arguments[0].ty, name);
+                let function = self.program.function(Assumption::StructMethod(arguments[0].ty, name.clone()));
                 self.call_direct(dst, function, None, arguments)?;
             }
             Callee::Super { ref class, ref name } => {
@@ -102,7 +103,6 @@ impl Lowering<'_> {
         let (object, instances) = (self.temporary(ty), exact.map(|class| self.program.instances(class)));
         match *class {
             ClassOperand::Named(_) if instances.is_some_and(|instances| instances.are_plain) => {
-                self.program.depend_on_class(declared);
                 self.code.push(Op::New { dst: object.output(), class: declared, pins });
             }
             ClassOperand::Named(_) => self.code.runtime(Some(object), RuntimeCall::NewObject(exact, pins), &[]),
@@ -120,7 +120,7 @@ impl Lowering<'_> {
         }
         let is_owner = match instances {
             Some(instances) => instances.have_components,
-            None => self.program.has_components_in_family(declared),
+            None => self.program.holds(Assumption::ComponentsInFamily(declared)),
         };
         let done = is_owner.then(|| self.code.new_label());
         if let Some(done) = done {
@@ -183,7 +183,8 @@ impl Lowering<'_> {
         arguments: Vec<Var>,
     ) -> Result<(), Error> {
         let (declared, result) = self.declared_method(arguments[0], name);
-        let class = exact.or_else(|| declared.filter(|&class| !self.program.is_overridden(class, name)));
+        let is_final = |&class: &ClassId| !self.program.holds(Assumption::Overridden(class, name.clone()));
+        let class = exact.or_else(|| declared.filter(is_final));
         let function = class.map(|class| self.program.method(class, name));
         // A call that is not inlined goes through the dispatch table unless the exact class is known, because the table
         // leads to code that was linked for that very class.

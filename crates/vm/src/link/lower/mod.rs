@@ -4,7 +4,6 @@
 //! slow anyway becomes a [`RuntimeCall`].
 
 mod calls;
-mod folded;
 mod loops;
 mod places;
 mod tasks;
@@ -69,6 +68,7 @@ pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Erro
         last_entry: 0,
         resumption: None,
     };
+    lowering.code.ir.result = function.result.as_ref().map(|ty| lowering.program.resolve(ty));
     let lowered = match version.form {
         Form::Called(exact) => lowering.called_form(version.function, &function, exact),
         Form::WithoutInlining => lowering.called_form(version.function, &function, None),
@@ -81,7 +81,8 @@ fn has_self(function: &Function) -> bool {
     function.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)))
 }
 
-fn does_nothing(function: &Function) -> bool {
+/// Whether a call of it can be left out.
+pub fn does_nothing(function: &Function) -> bool {
     match &function.code {
         Some(code) => matches!(code.instrs.first(), Some(Instr::Return { value: None })),
         None => matches!(Builtin::declaring(function).map(library::implementation), Some(Implementation::Empty)),
@@ -103,18 +104,15 @@ fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
 impl Lowering<'_> {
     fn called_form(&mut self, id: FunctionId, function: &Function, exact: Option<ClassId>) -> Result<(), Error> {
         if let Some(class) = exact {
-            self.program.depend_on_class(class);
+            // The code is for this class alone, so it has to go when the class does.
+            self.program.instance_type(class);
         }
         let arguments: Vec<Var> = function.argument_types().map(|ty| self.var_of(ty)).collect();
         self.code.ir.argument_words = arguments.iter().map(|argument| argument.words).sum();
         self.code.ir.params =
             arguments[arguments.len() - function.params.len()..].iter().map(|param| param.ty).collect();
-        self.code.ir.result = function.result.as_ref().map(|ty| self.program.resolve(ty));
-        self.code.ir.does_nothing = does_nothing(function);
         self.code.ir.has_self = has_self(function);
-        self.body(id, arguments, exact, None)?;
-        self.code.ir.inlining = (self.code.ir.scopes.len() > 1).then_some(id);
-        Ok(())
+        self.body(id, arguments, exact, None)
     }
 
     /// Lowers a function whose arguments are in these registers. With an `exit`, it is inlined at the present site.

@@ -1,11 +1,28 @@
 //! Loads and stores. Without the cache, a property is found by name each time that it is used.
+//!
+//! The general way to a `@fold` property is the fold table. Where the class is known, or every class that the object could
+//! have agrees, the table is read here instead, which leaves a constant or a plain field.
 
-use bpvm_bytecode::{Name, Place, PlaceBase};
-use bpvm_object::{Kind, Storage, TypeId, WORD};
+use bpvm_bytecode::{Name, Place, PlaceBase, Reg};
+use bpvm_object::{ClassId, Kind, Storage, TypeId, WORD};
 
 use super::Lowering;
 use crate::Error;
 use crate::ir::{Location, Memory, NarrowType, Op, Receiver, RuntimeCall, Var};
+use crate::link::assumption::{Assumption, PropertyLayout};
+
+/// How linked code reaches a property, or a path of fields in it.
+enum Route {
+    /// It is at an offset in the object's body.
+    Field(u32, Storage),
+    /// The object's declared class keeps it as a constant. `offset` is that of the fields.
+    Folded {
+        declared: ClassId,
+        slot: u32,
+        offset: u32,
+    },
+    ByName,
+}
 
 impl Lowering<'_> {
     pub(super) fn load(&mut self, dst: Var, place: &Place) -> Result<(), Error> {
@@ -20,17 +37,10 @@ impl Lowering<'_> {
             }
             PlaceBase::Default { class, ref name } => {
                 self.code.push(Op::CheckClass { class: self.input(class) });
-                self.code.runtime(
-                    Some(dst),
-                    RuntimeCall::LoadDefault(name.clone(), fields.clone()),
-                    &[self.var(class)],
-                );
+                let call = RuntimeCall::LoadDefault(name.clone(), fields.clone());
+                self.code.runtime(Some(dst), call, &[self.var(class)]);
             }
-            PlaceBase::Property { object, ref name } => {
-                if !self.load_folded(dst, object, name, fields)? {
-                    self.load_property(dst, self.var(object), self.receiver(object), name, fields);
-                }
-            }
+            PlaceBase::Property { object, ref name } => self.load_property(dst, object, name, fields)?,
             _ => {
                 let (memory, ty) = self.memory(&place.base);
                 self.code.load(dst, memory, self.path(ty, fields).0);
@@ -67,14 +77,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_property(&mut self, object: Var, receiver: Receiver, name: &Name, fields: &[Name], src: Var) {
-        if let Some((_, memory, offset)) = self.folded(object, receiver, name, fields) {
-            return self.store_to(memory, offset, src);
+        match self.route(object, name, fields) {
+            Route::Field(offset, storage) => self.store_field(receiver, offset, storage, src),
+            Route::Folded { slot, offset, .. } => self.store_to(Memory::Folded { object: receiver, slot }, offset, src),
+            Route::ByName => {
+                self.code.push(Op::CheckObject { object: receiver });
+                self.code.runtime(None, RuntimeCall::StoreByName(name.clone(), fields.to_vec()), &[object, src]);
+            }
         }
-        if let Some((offset, storage)) = self.property_place(object, name, fields) {
-            return self.store_field(receiver, offset, storage, src);
-        }
-        self.code.push(Op::CheckObject { object: receiver });
-        self.code.runtime(None, RuntimeCall::StoreByName(name.clone(), fields.to_vec()), &[object, src]);
     }
 
     pub(super) fn store_to(&mut self, memory: Memory, offset: u32, src: Var) {
@@ -89,26 +99,52 @@ impl Lowering<'_> {
         (Var { first, words, ty }, (offset % WORD as u32 * u8::BITS) as u8)
     }
 
-    fn load_property(&mut self, dst: Var, object: Var, receiver: Receiver, name: &Name, fields: &[Name]) {
-        if let Some((offset, storage)) = self.property_place(object, name, fields) {
-            return self.load_field(dst, receiver, offset, storage);
+    fn load_property(&mut self, dst: Var, register: Reg, name: &Name, fields: &[Name]) -> Result<(), Error> {
+        let (object, receiver) = (self.var(register), self.receiver(register));
+        match self.route(object, name, fields) {
+            Route::Field(offset, storage) => self.load_field(dst, receiver, offset, storage),
+            Route::Folded { declared, slot, offset } => {
+                let exact = self.body.exact.filter(|_| receiver.is_self);
+                let class = exact.unwrap_or(declared);
+                if let Some(start) = self.program.property(class, name).and_then(|property| property.offset) {
+                    self.code.load(dst, Memory::Object(receiver), start as u32 + offset);
+                } else if exact.is_none() && self.program.holds(Assumption::FoldVaries(declared, name.clone())) {
+                    self.code.load(dst, Memory::Folded { object: receiver, slot }, offset);
+                } else {
+                    let value = self.program.folded_value(class, name, fields)?;
+                    if !receiver.is_self {
+                        self.code.push(Op::CheckObject { object: receiver });
+                    }
+                    self.embed(dst, value)?;
+                }
+            }
+            Route::ByName => {
+                self.code.push(Op::CheckObject { object: receiver });
+                self.code.runtime(Some(dst), RuntimeCall::LoadByName(name.clone(), fields.to_vec()), &[object]);
+            }
         }
-        self.code.push(Op::CheckObject { object: receiver });
-        self.code.runtime(Some(dst), RuntimeCall::LoadByName(name.clone(), fields.to_vec()), &[object]);
+        Ok(())
     }
 
-    /// Walks the chain to a property. It gives no offset if the value has to be reached by reflection.
-    fn property_place(&mut self, object: Var, name: &Name, mut fields: &[Name]) -> Option<(u32, Storage)> {
-        let &Kind::Object(class) = self.kind(object) else { return None };
-        let property = self.program.property(class, name)?;
-        let (mut offset, mut storage, mut ty) = (property.offset?, property.storage, property.ty);
+    /// Walks the chain to a property.
+    fn route(&mut self, object: Var, name: &Name, mut fields: &[Name]) -> Route {
+        let &Kind::Object(declared) = self.kind(object) else { return Route::ByName };
+        let property = self.program.property(declared, name).filter(|_| self.program.optimizes());
+        let Some(PropertyLayout { mut ty, offset, mut storage, fold }) = property else { return Route::ByName };
+        let Some(mut offset) = offset else {
+            let slot = fold.expect("only a folded property has no offset").slot;
+            return Route::Folded { declared, slot, offset: self.path(ty, fields).0 };
+        };
+        // A Rust struct has a layout of its own.
         while let (Storage::Struct(stored), [name, rest @ ..]) = (storage, fields) {
-            let mut declared = self.program.type_info(ty).structure().own_properties().iter().zip(stored);
-            let (field, &(inner, kind)) = declared.find(|(field, _)| field.def.name == *name)?;
+            let mut pairs = self.program.type_info(ty).structure().own_properties().iter().zip(stored);
+            let Some((field, &(inner, kind))) = pairs.find(|(field, _)| field.def.name == *name) else {
+                return Route::ByName;
+            };
             (offset, storage, ty, fields) = (offset + inner, kind, field.ty, rest);
         }
         let is_direct = ty.is_vector() || matches!(storage, Storage::Script | Storage::F32 | Storage::Int(_));
-        (self.program.optimizes() && is_direct).then(|| (offset as u32 + self.path(ty, fields).0, storage))
+        if is_direct { Route::Field(offset as u32 + self.path(ty, fields).0, storage) } else { Route::ByName }
     }
 
     /// Reads a property, which may be a field of a Rust type.

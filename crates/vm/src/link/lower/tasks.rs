@@ -12,7 +12,7 @@ use bpvm_object::{FunctionId, Kind, TypeId};
 
 use super::Lowering;
 use crate::Error;
-use crate::ir::{ConstOp, Label, Memory, Op, Receiver, RuntimeCall, Suspend, Var, Wait};
+use crate::ir::{ConstOp, Label, Memory, Op, Receiver, RuntimeCall, Suspend, Suspension, Var, Wait};
 
 /// The arguments of the form that is resumed, and the label of each await in it.
 pub(super) struct Resumption {
@@ -29,8 +29,9 @@ impl Lowering<'_> {
     pub(super) fn resumed_form(&mut self, id: FunctionId, function: &Function) -> Result<(), Error> {
         let [record, point, given] = [self.code.address(), self.code.int(), self.temporary(TypeId::ANY)];
         self.code.ir.argument_words = 3;
-        self.code.ir.result = function.result.as_ref().map(|ty| self.program.resolve(ty));
-        let labels: Vec<Label> = body_of(function).awaits.points.iter().map(|_| self.code.new_label()).collect();
+        let awaits = &body_of(function).awaits;
+        self.code.ir.record_types = vec![None; awaits.points.len() + awaits.boundaries.len()];
+        let labels: Vec<Label> = awaits.points.iter().map(|_| self.code.new_label()).collect();
         let wanted = self.program.boundaries(id).into_iter();
         let boundaries: Vec<(u32, Label)> = wanted.map(|boundary| (boundary, self.code.new_label())).collect();
         for (position, &(boundary, label)) in boundaries.iter().enumerate() {
@@ -176,15 +177,11 @@ impl Lowering<'_> {
         self.make_struct(record, &kept);
         let receiver = self.body.has_self.then_some(Reg(0));
         let mut arguments: Vec<Var> = awaited.into_iter().chain(receiver).map(|register| self.var(register)).collect();
-        let mut suspend = Suspend {
-            on,
-            function: self.chain[0],
-            point: point as u32,
-            loops: code.awaits.kept(point).iter().filter(|(name, _)| name.part == Some(LoopPart::Index)).count() as u32,
-            is_resumed: self.resumption.is_some(),
-            receiver: receiver.map(|_| arguments.len() - 1),
-            record: None,
-        };
+        let loops =
+            code.awaits.kept(point).iter().filter(|(name, _)| name.part == Some(LoopPart::Index)).count() as u32;
+        let at =
+            Suspension { function: self.chain[0], point: point as u32, loops, is_resumed: self.resumption.is_some() };
+        let mut suspend = Suspend { on, at, receiver: receiver.map(|_| arguments.len() - 1), record: None };
         // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
         if let Some(resumption) = &self.resumption {
             if resumption.labels.len() + resumption.boundaries.len() > 1 {
@@ -206,6 +203,7 @@ impl Lowering<'_> {
         let Some(&Resumption { record: address, given, .. }) = self.resumption.as_ref() else { return };
         self.code.place(label);
         let ty = self.program.record_type(code.kept_types(point));
+        self.code.ir.record_types[point] = Some(ty);
         let structure = self.program.type_info(ty).structure().clone();
         let record = self.temporary(ty);
         if record.words > 0 {

@@ -165,12 +165,9 @@ impl Lowering<'_> {
     }
 
     /// The class to test an object against, if that is what testing `src` for `ty` comes to.
-    fn class_test(&mut self, src: Var, ty: TypeId) -> Option<ClassId> {
+    fn class_test(&self, src: Var, ty: TypeId) -> Option<ClassId> {
         match (self.kind(src), &self.program.type_info(ty).kind) {
-            (Kind::Object(_) | Kind::Interface(_), &Kind::Object(class)) => {
-                self.program.depend_on_class(class);
-                Some(class)
-            }
+            (Kind::Object(_) | Kind::Interface(_), &Kind::Object(class)) => Some(class),
             _ => None,
         }
     }

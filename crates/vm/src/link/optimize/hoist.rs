@@ -43,13 +43,7 @@ pub fn hoist_invariants(ir: &mut Ir) {
             }
         }
     }
-    let mut hoisted = hoisted.into_iter().peekable();
-    for (position, node) in std::mem::take(&mut ir.nodes).into_iter().enumerate() {
-        while let Some((_, invariant)) = hoisted.next_if(|(start, _)| *start == position) {
-            ir.nodes.push(invariant);
-        }
-        ir.nodes.push(node);
-    }
+    ir.insert_all(hoisted);
     ir.compact();
 }
 

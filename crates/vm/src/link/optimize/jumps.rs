@@ -68,8 +68,8 @@ fn drop_unreached(ir: &mut Ir) {
 /// returns a `bool` ends that way.
 pub fn skip_known_tests(ir: &mut Ir) {
     let labels = ir.label_positions();
-    // Each new instruction, and the position to put it after.
-    let mut added: Vec<(usize, Op)> = Vec::new();
+    // Each new instruction, and the position to put it before.
+    let mut added: Vec<(usize, Node)> = Vec::new();
     for position in 0..ir.nodes.len() {
         let Op::Const { dst, value } = ir.nodes[position].op else { continue };
         let mut test = position + 1;
@@ -87,22 +87,11 @@ pub fn skip_known_tests(ir: &mut Ir) {
         let mut outcome = to.label;
         if (value != 0) != when {
             outcome = ir.new_label();
-            added.push((test, Op::Label { label: outcome }));
+            added.push((test + 1, Node { op: Op::Label { label: outcome }, site: ir.nodes[test].site }));
         }
-        added.push((position, Op::Jump { to: outcome.edge() }));
+        added.push((position + 1, Node { op: Op::Jump { to: outcome.edge() }, site: ir.nodes[position].site }));
     }
-    if added.is_empty() {
-        return;
-    }
-    added.sort_by_key(|&(after, _)| after);
-    let mut added = added.into_iter().peekable();
-    for (position, node) in std::mem::take(&mut ir.nodes).into_iter().enumerate() {
-        let site = node.site;
-        ir.nodes.push(node);
-        while let Some((_, op)) = added.next_if(|&(after, _)| after == position) {
-            ir.nodes.push(Node { op, site });
-        }
-    }
+    ir.insert_all(added);
 }
 
 /// Sends a jump that leads to another jump, or to a return, straight there.

@@ -21,8 +21,6 @@ const WINDOW: usize = 24;
 struct Joins {
     /// For each label, the positions of the first and the last jump to it.
     sources: Vec<(usize, usize)>,
-    /// For each label, its own position.
-    labels: Vec<usize>,
 }
 
 /// `find_fused` says, by position, which instructions the back end would merge with others. See [`reuse`].
@@ -55,19 +53,18 @@ impl Joins {
                 (*first, *last) = (position.min(*first), position);
             }
         }
-        Self { sources, labels: ir.label_positions() }
+        Self { sources }
     }
 
     fn sources(&self, op: &Op) -> Option<(usize, usize)> {
         if let Op::Label { label } = *op { Some(self.sources[label.index()]) } else { None }
     }
 
-    /// If the instruction is a label, the position from which on all that was learnt has to be forgotten there. That is the
-    /// first jump to it, which skips the code in between. At the head of a loop it is the start of the function.
-    fn forget_from(&self, op: &Op) -> Option<usize> {
-        let Op::Label { label } = *op else { return None };
-        let (first, last) = self.sources[label.index()];
-        Some(if last > self.labels[label.index()] { 0 } else { first })
+    /// If the instruction at a position is a label, the position from which on all that was learnt has to be forgotten
+    /// there. That is the first jump to it, which skips the code in between. At the head of a loop it is the start of the
+    /// function.
+    fn forget_from(&self, op: &Op, position: usize) -> Option<usize> {
+        self.sources(op).map(|(first, last)| if last > position { 0 } else { first })
     }
 }
 

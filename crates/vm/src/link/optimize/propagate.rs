@@ -26,7 +26,7 @@ pub fn propagate(ir: &mut Ir) {
     // The facts that hold only on the paths through where they were learnt: a position and a word each.
     let mut on_this_path: Vec<(usize, u32)> = Vec::new();
     for (position, node) in ir.nodes.iter_mut().enumerate() {
-        if let Some(from) = joins.forget_from(&node.op) {
+        if let Some(from) = joins.forget_from(&node.op, position) {
             for (_, word) in on_this_path.drain(on_this_path.partition_point(|&(since, _)| since < from)..) {
                 known.facts[word as usize] = Fact::Unknown;
             }

@@ -22,7 +22,7 @@ pub fn reuse_results(ir: &mut Ir, find_fused: impl Fn(&Ir) -> Vec<bool>) {
     // Most functions repeat nothing, and never need to ask.
     let mut fused: Option<Vec<bool>> = None;
     for position in 0..ir.nodes.len() {
-        if let Some(from) = joins.forget_from(&ir.nodes[position].op) {
+        if let Some(from) = joins.forget_from(&ir.nodes[position].op, position) {
             available.retain(|result| result.since < from);
         }
         let mut computed = expression_of(&ir.nodes[position]);

@@ -56,7 +56,7 @@ impl Example {
             result: None,
             argument_words: 2,
             does_nothing: false,
-            inlining: None,
+            record_types: Vec::new(),
             ops: ops.into_iter().map(Instruction::new).map(Cell::new).collect(),
             sites: Vec::new(),
             scopes: Vec::new(),
