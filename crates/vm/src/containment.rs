@@ -70,15 +70,6 @@ impl Machine {
         self.error_log = Some(log);
     }
 
-    /// Runs work that logs its own failures as it goes, and gives them in order with those of handlers and tasks.
-    pub(crate) fn logging(&mut self, work: impl FnOnce(&mut Self)) -> Vec<Error> {
-        let outer = self.error_log.take();
-        work(self);
-        let errors = self.take_errors();
-        self.error_log = outer;
-        errors
-    }
-
     /// Logs an error whatever the size of the log, so the caller must have a bound on how many there are.
     pub(crate) fn log_error(&mut self, error: Error) {
         self.error_log.get_or_insert_default().errors.extend(error.flatten());

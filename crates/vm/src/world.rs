@@ -134,7 +134,11 @@ impl Machine {
     /// Runs one frame to its end, and returns every error in it. Only an error that
     /// [stops everything](Error::stops_everything) cuts it short.
     pub fn step(&mut self, dt: f64) -> Vec<Error> {
-        self.logging(|machine| machine.run_frame(dt, Self::log_error))
+        let outer = self.error_log.take();
+        self.run_frame(dt, Self::log_error);
+        let errors = self.take_errors();
+        self.error_log = outer;
+        errors
     }
 
     /// Refuses a `dt` that would turn the clock back, or leave it at a value that no later frame could mend.

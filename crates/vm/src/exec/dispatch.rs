@@ -19,7 +19,6 @@ use crate::op::{Address, Element, Entry, In, Instruction, Op};
 
 /// A row of the table in `instructions`, compiled for one choice of its specializations.
 pub trait Row {
-    #[cfg_attr(not(optimized), expect(dead_code, reason = "only pairs ask"))]
     fn is_for(op: &Op) -> bool;
 
     /// # Safety

@@ -146,7 +146,7 @@ impl Machine {
             };
             let (callee, left) = (Frame(frame.at(start)), frame.int(In(header::LEVELS_LEFT)) - i64::from(levels));
             if left < 0 {
-                return Err(Trap::TooDeep);
+                return Err(self.stack.too_deep().into());
             }
             if callee > self.stack.limit {
                 return Err(Trap::StackFull);

@@ -30,7 +30,6 @@ mod driver;
 pub mod inbound;
 mod instructions;
 pub mod outbound;
-#[cfg(optimized)]
 mod pairs;
 pub mod predicate;
 mod recovery;
@@ -42,5 +41,4 @@ mod trap;
 
 pub use cpu::{Handler, IS_THREADED};
 pub use instructions::{Op, handler_for};
-#[cfg(optimized)]
 pub use pairs::handler_for_pair;

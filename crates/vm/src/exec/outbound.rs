@@ -75,10 +75,6 @@ impl<'c> Call<'c> {
         }
     }
 
-    pub(crate) fn world(&self) -> &World {
-        &self.machine.world
-    }
-
     /// Ends the call with a string that is made from `text`, and keeps that buffer for the next one unless it is larger
     /// than `most`.
     #[inline(always)]

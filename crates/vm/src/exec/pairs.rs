@@ -20,7 +20,10 @@ macro_rules! pairs {
                 $(if <$second>::is_for(second) { return Some(pair::<First, $second>); })*
                 None
             }
-            $(if <$first>::is_for(first) { return after::<$first>(second); })*
+            // In an unoptimised build, pairs only cost time to compile and to link.
+            if cfg!(optimized) {
+                $(if <$first>::is_for(first) { return after::<$first>(second); })*
+            }
             None
         }
     };

@@ -42,6 +42,8 @@ impl Machine {
 
     #[cold]
     pub(super) fn panicked(&self, message: &str) -> Error {
-        self.traced(Error::new(ErrorKind::Panic, format_args!("native code panicked: {message}")))
+        let mut error = Error::new(ErrorKind::Panic, format_args!("native code panicked: {message}"));
+        self.add_trace(&mut error);
+        error
     }
 }

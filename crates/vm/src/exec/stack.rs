@@ -12,7 +12,7 @@ use super::cpu::Pause;
 use super::registers::{Frame, header};
 use super::thread_stack::Floor;
 use crate::op::{Address, HEADER, In, Instruction, Op, Out};
-use crate::{Error, ErrorKind, Machine};
+use crate::{Error, ErrorKind, Machine, TraceFrame};
 
 /// The words that any frame may use, its callees' arguments included, without an [`Op::Reserve`].
 pub const UNCHECKED_WORDS: u32 = 4096;
@@ -55,14 +55,11 @@ impl Stack {
         let words = call_depth.saturating_mul(WORDS_PER_LEVEL).clamp(*WORDS.start(), *WORDS.end());
         let memory = NonNull::from(Box::leak(vec![0u64; words].into_boxed_slice()));
         let base = Frame(memory.cast());
-        let limit = Frame(
-            base.0.map_addr(|start| start.saturating_add((words - 2 * UNCHECKED_WORDS as usize) * size_of::<u64>())),
-        );
+        let usable_bytes = (words - 2 * UNCHECKED_WORDS as usize) * size_of::<u64>();
+        let limit = Frame(base.0.map_addr(|start| start.saturating_add(usable_bytes)));
         let call_depth = call_depth.min(u32::MAX as usize);
-        let (from_rust, stop) = (
-            vec![Instruction::new(Op::Exit {}); 2],
-            Stop { op: Address::NULL, frame: base, free: base, floor: Floor::default() },
-        );
+        let from_rust = vec![Instruction::new(Op::Exit {}); 2];
+        let stop = Stop { op: Address::NULL, frame: base, free: base, floor: Floor::default() };
         Self { memory, limit, call_depth, from_rust, pause: Pause::Continue, stop, nesting: 0 }
     }
 
@@ -116,10 +113,8 @@ impl Stack {
 
     #[cold]
     pub(super) fn full() -> Error {
-        Error::new(
-            ErrorKind::Depth,
-            "the call depth is too great for functions with this many locals: the stack is full",
-        )
+        let message = "the call depth is too great for functions with this many locals: the stack is full";
+        Error::new(ErrorKind::Depth, message)
     }
 
     /// Every script frame and the instruction that it is stopped at, innermost first.
@@ -165,15 +160,17 @@ impl Machine {
 
     /// Gives an error the present stack as its trace, unless it has a deeper one already.
     #[cold]
-    pub(crate) fn traced(&self, mut error: Error) -> Error {
+    pub(crate) fn add_trace(&self, error: &mut Error) {
         if error.trace.is_empty() {
             error.name_heap_limit(self.heap.limit());
             error.sources = self.heap.schema().program().sources.clone();
-            for (op, _) in self.stack.frames() {
-                let (function, position) = self.code.locate(op);
-                error.trace.extend(function.trace(self.heap.schema(), function.site_at(position)));
-            }
+            error.trace.extend(self.stack_trace());
         }
-        error
+    }
+
+    /// The calls that are under way, innermost first.
+    pub(crate) fn stack_trace(&self) -> impl Iterator<Item = TraceFrame> {
+        let frames = self.stack.frames().map(|(op, _)| self.code.locate(op));
+        frames.flat_map(|(function, position)| function.trace(self.heap.schema(), function.site_at(position)))
     }
 }

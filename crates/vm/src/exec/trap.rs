@@ -25,7 +25,6 @@ pub enum Trap {
         key: Ins,
     },
     MapChanged,
-    TooDeep,
     StackFull,
     Error(Error),
 }
@@ -49,30 +48,37 @@ impl Machine {
         let sources = &schema.program().sources;
         let subject = function.subject(schema, site).map(|span| disasm::abridged(sources.text(span)));
         let subject = subject.map_or_else(|| "the value".into(), |text| format!("`{text}`"));
-        let message = match trap {
-            Trap::Error(error) => return self.traced(error),
-            Trap::TooDeep => return self.traced(self.stack.too_deep()),
-            Trap::StackFull => return self.traced(Stack::full()),
-            Trap::Arithmetic(error) => error.to_string(),
-            Trap::Gone(0) => format!("{subject} is none"),
-            Trap::Gone(_) => format!("{subject} is none: its object was destroyed"),
-            Trap::Index { index, len } => format!("index {index} is out of range for {subject}, whose length is {len}"),
-            Trap::ReadOnlyMap => Fault::ReadOnly("map").to_string(),
-            Trap::Folded => Fault::Folded.to_string(),
-            Trap::EmptyArray => "cannot `pop` an empty array".into(),
-            Trap::MapChanged => format!("the map {subject} changed during a loop over it: a key was added or removed"),
+        let mut error = match trap {
+            Trap::Error(error) => error,
+            Trap::StackFull => Stack::full(),
+            Trap::Arithmetic(error) => error.into(),
+            Trap::ReadOnlyMap => Fault::ReadOnly("map").into(),
+            Trap::Folded => Fault::Folded.into(),
+            Trap::Gone(0) => Error::script(format_args!("{subject} is none")),
+            Trap::Gone(_) => Error::script(format_args!("{subject} is none: its object was destroyed")),
+            Trap::Index { index, len } => {
+                Error::script(format_args!("index {index} is out of range for {subject}, whose length is {len}"))
+            }
+            Trap::EmptyArray => Error::script("cannot `pop` an empty array"),
+            Trap::MapChanged => Error::script(format_args!(
+                "the map {subject} changed during a loop over it: a key was added or removed"
+            )),
             Trap::MissingKey { map, key } => {
                 // SAFETY: the instruction's operands are a map and a key of its key type.
                 let key = unsafe {
                     let ty = Map::from_word(&self.heap, map).entry_types().0;
                     self.heap.read(ty, self.stack.stop.frame.at(key.0).cast())
                 };
-                format!("{subject} has no key {}", key.quote_start(self.heap.typing(), disasm::SHOWN_CHARACTERS))
+                let key = key.quote_start(self.heap.typing(), disasm::SHOWN_CHARACTERS);
+                Error::script(format_args!("{subject} has no key {key}"))
             }
         };
-        let mut error = self.traced(Error::script(message));
-        let innermost = function.trace(schema, function.site_at(position)).count();
-        error.trace.splice(..innermost, function.trace(schema, site));
+        self.add_trace(&mut error);
+        if is_arithmetic {
+            // A fused instruction may overflow at another site than the one that the trace has for it.
+            let innermost = function.trace(schema, function.site_at(position)).count();
+            error.trace.splice(..innermost, function.trace(schema, site));
+        }
         error
     }
 }

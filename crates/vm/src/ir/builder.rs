@@ -1,5 +1,6 @@
 //! Appends to a function. Lowering and the library's intrinsics both write through it.
 
+use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, VectorOp};
 use bpvm_object::{Kind, TypeId, TypeInfo, WORD};
 
@@ -149,6 +150,16 @@ impl Builder {
                 }
             }
         }
+    }
+
+    pub fn maths(&mut self, function: MathsFn, dst: Var, arguments: &[Var]) {
+        let [a, b, c] = [0, 1, 2].map(|position| arguments.get(position).map_or(In::UNUSED, |var| var.input()));
+        self.push(Op::Maths { dst: dst.output(), function, a, b, c });
+    }
+
+    /// Replaces the `bool` that is packed `shift` bits into a word.
+    pub fn set_byte(&mut self, word: Var, shift: u8, src: Var) {
+        self.push(Op::SetByte { dst: word.output(), word: word.input(), src: src.input(), shift });
     }
 
     pub fn binary(&mut self, op: BinaryOp, dst: Var, a: Var, b: Var) {

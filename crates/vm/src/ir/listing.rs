@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Builtin, Comparison, UnaryOp};
-use bpvm_object::{ClassId, Heap, PinSet, Selector, TypeId};
+use bpvm_object::{ClassId, Heap, IntWidth, PinSet, Selector, TypeId};
 
 use super::*;
 
@@ -95,21 +95,11 @@ listed! {
         };
         format!("{}({memory} + {})", if location.is_bool { "byte" } else { "" }, location.offset)
     };
-    ConstOp: |op, _, _| match *op {
-        ConstOp::AddInt(value) => format!("+ {value}"),
-        ConstOp::MulInt(value) => format!("* {value}"),
-        ConstOp::DivInt(value) => format!("/ {value}"),
-        ConstOp::RemInt(value) => format!("% {value}"),
-        ConstOp::ShiftLeft(count) => format!("<< {count}"),
-        ConstOp::ShiftRight(count) => format!(">> {count}"),
-        ConstOp::AddFloat(bits) => format!("+ {:?}", f64::from_bits(bits)),
-        ConstOp::MulFloat(bits) => format!("* {:?}", f64::from_bits(bits)),
-    };
     bool, u8, u32: |value, name, _| format!("{name} {value}");
     u64: |bits, _, _| if *bits < 1 << 32 { bits.to_string() } else { format!("{bits:#x}") };
     UnaryOp, BinaryOp, Comparison: |op, _, _| op.mnemonic().into();
     MathsFn: |function, _, _| Builtin::from(*function).info().name.into();
-    NarrowType, PinSet: |value, _, _| format!("{value:?}");
+    IntWidth, PinSet: |value, _, _| format!("{value:?}");
     TypeId: |ty, _, names| names.heap.typing().describe(*ty).to_string();
     Box<RuntimeCall>: |call, _, names| match **call {
         RuntimeCall::Host(function) => format!("Host({})", names.heap.schema().function(function).qualified_name()),

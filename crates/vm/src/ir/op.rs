@@ -4,7 +4,7 @@
 use bpvm_bytecode::BinaryOp::{self, *};
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{Builtin, Comparison, SideEffect, UnaryOp};
-use bpvm_object::{ClassId, PinSet, Selector, TypeId};
+use bpvm_object::{ClassId, IntWidth, PinSet, Selector, TypeId};
 
 use super::Effect::{self, *};
 use super::RuntimeCall;
@@ -51,7 +51,9 @@ ops! {
     Unary { dst: Out, op: UnaryOp, src: In } => fails_if(matches!(op, UnaryOp::NegInt | UnaryOp::FloatToInt));
     Binary { dst: Out, op: BinaryOp, a: In, b: In } =>
         fails_if(!matches!(op, BitAnd | BitOr | BitXor | AddFloat | SubFloat | MulFloat | DivFloat | RemFloat));
-    BinaryConst { dst: Out, a: In, op: ConstOp } => fails_if(matches!(op, ConstOp::AddInt(_) | ConstOp::MulInt(_)));
+    /// `b` is the bits of a constant. The operator adds or multiplies, divides an int by at least 2 or takes that remainder,
+    /// or shifts by less than 64.
+    BinaryConst { dst: Out, op: BinaryOp, a: In, b: u64 } => fails_if(matches!(op, AddInt | MulInt));
     /// The operands past the function's own are unused.
     Maths { dst: Out, function: MathsFn, a: In, b: In, c: In } =>
         fails_if(Builtin::from(*function).info().effect != SideEffect::Pure);
@@ -85,10 +87,11 @@ ops! {
     Load { dst: Outs, from: Location } => if from.memory.can_fail() { Fails } else { Reads };
     /// `barrier` is the type of the value if it holds references, which the collector must see before they are overwritten.
     Store { to: Location, src: Ins, barrier: Option<TypeId> } => Writes;
-    /// Reads a Rust field that is narrower than a word. Fails if it does not fit in an `int`.
-    LoadNarrow { dst: Out, object: Receiver, offset: u32, ty: NarrowType } => Fails;
-    /// Fails if an int does not fit in the field.
-    StoreNarrow { object: Receiver, offset: u32, ty: NarrowType, src: In } => Writes;
+    /// Rust fields that are narrower than a word. An int that does not fit where it goes is a failure.
+    LoadF32 { dst: Out, object: Receiver, offset: u32 } => Fails;
+    StoreF32 { object: Receiver, offset: u32, src: In } => Writes;
+    LoadNarrow { dst: Out, object: Receiver, offset: u32, width: IntWidth } => Fails;
+    StoreNarrow { object: Receiver, offset: u32, width: IntWidth, src: In } => Writes;
     /// `time()`.
     Time { dst: Out } => Reads;
     /// `frame()`.

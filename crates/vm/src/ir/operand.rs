@@ -79,28 +79,6 @@ pub enum Memory {
     Pointee(In),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NarrowType {
-    F32,
-    Int(IntWidth),
-}
-
-/// An operator with a constant right operand. Only the first two can fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ConstOp {
-    AddInt(i64),
-    MulInt(i64),
-    /// The divisor is at least 2.
-    DivInt(i64),
-    RemInt(i64),
-    /// The count is less than 64.
-    ShiftLeft(u8),
-    ShiftRight(u8),
-    /// A float is kept as its bits, so that operations on 0.0 and on -0.0 differ.
-    AddFloat(u64),
-    MulFloat(u64),
-}
-
 /// What a direct call runs.
 #[derive(Clone, PartialEq)]
 pub enum CallTarget {
@@ -235,7 +213,7 @@ operands! {
     };
 }
 
-operands!(bool, u8, u32, u64, UnaryOp, BinaryOp, ConstOp, MathsFn, Comparison, NarrowType, Label, Edge);
+operands!(bool, u8, u32, u64, UnaryOp, BinaryOp, MathsFn, Comparison, IntWidth, Label, Edge);
 operands!(ClassId, PinSet, Selector, TypeId, Option<TypeId>, CallTarget, Box<RuntimeCall>);
 
 impl<T: Operand> Operand for Box<[T]> {

@@ -132,22 +132,17 @@ pub enum Wait {
 impl RuntimeCall {
     pub fn side_effect(&self) -> SideEffect {
         use RuntimeCall::*;
+        use SideEffect::*;
         match self {
             Library(builtin) => builtin.info().effect,
-            FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone | ToAny => {
-                SideEffect::ReadOnly
-            }
-            IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => {
-                SideEffect::ReadOnly
-            }
-            LoadDefault(..) | LoadByName(..) | MarkWaits | IsTaskPending | IsUnwinding | AwaitResult(_) => {
-                SideEffect::ReadOnly
-            }
-            Admit | Pin(_) | StartTask => SideEffect::ChangesWorld,
-            StoreByName(..) | ForgetParked => SideEffect::ChangesReceiver,
+            FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone => ReadOnly,
+            ToAny | IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => ReadOnly,
+            LoadDefault(..) | LoadByName(..) | MarkWaits | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
+            Admit | Pin(_) | StartTask => ChangesWorld,
+            StoreByName(..) | ForgetParked => ChangesReceiver,
             // Other code runs while a call is suspended, so the loops round an await need cursors.
-            Bind(_) | Unbind(_) | DropDeadHandlers | Suspend(_) => SideEffect::MovesElements,
-            Host(_) | Assemble | ResumeListeners(_) => SideEffect::RunsScript,
+            Bind(_) | Unbind(_) | DropDeadHandlers | Suspend(_) => MovesElements,
+            Host(_) | Assemble | ResumeListeners(_) => RunsScript,
         }
     }
 

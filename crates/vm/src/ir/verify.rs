@@ -37,13 +37,8 @@ impl Ir {
                 UnaryOp::FloatToInt => (ty(src.0), ty(dst.0)) == (Float, Int),
                 _ => all(Int, &[dst.0, src.0]),
             },
-            Op::Binary { dst, op, a, b } => {
-                use BinaryOp::*;
-                let is_float = matches!(op, AddFloat | SubFloat | MulFloat | DivFloat | RemFloat);
-                all(if is_float { Float } else { Int }, &[dst.0, a.0, b.0])
-            }
-            Op::BinaryConst { dst, a, op: ConstOp::AddFloat(_) | ConstOp::MulFloat(_) } => all(Float, &[dst.0, a.0]),
-            Op::BinaryConst { dst, a, .. } => all(Int, &[dst.0, a.0]),
+            Op::Binary { dst, op, a, b } => all(operand_type(op), &[dst.0, a.0, b.0]),
+            Op::BinaryConst { dst, op, a, .. } => all(operand_type(op), &[dst.0, a.0]),
             Op::Maths { dst, function, a, b, c } => {
                 let info = Builtin::from(function).info();
                 let shapes = info.result.into_iter().chain(info.params.iter().map(|&(_, shape)| shape));
@@ -65,6 +60,11 @@ impl Ir {
             _ => true,
         }
     }
+}
+
+fn operand_type(op: BinaryOp) -> WordType {
+    use BinaryOp::*;
+    if matches!(op, AddFloat | SubFloat | MulFloat | DivFloat | RemFloat) { Float } else { Int }
 }
 
 #[cfg(test)]

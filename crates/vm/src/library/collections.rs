@@ -3,7 +3,9 @@
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
 use bpvm_object::{Fault, Kind, TypeId, Value};
 
-use super::{Implementation, Operands, array, array_of, int, intrinsic, map, query, simple, text, with_machine};
+use super::{
+    Implementation, Operands, array, array_of, int, intrinsic, map, nothing, query, simple, text, with_machine,
+};
 use crate::exec::predicate::Predicate;
 use crate::ir::{Memory, Op};
 use crate::{Args, Call, Done, Error, Machine};
@@ -158,8 +160,4 @@ fn join(args: Args<'_>) -> Result<Value<'_>, Error> {
         item.print(args.heap(), &mut out)?;
     }
     Ok(args.heap().string(&out)?)
-}
-
-fn nothing<'h>(result: Result<(), Fault>) -> Result<Value<'h>, Error> {
-    Ok(result.map(|()| Value::None)?)
 }

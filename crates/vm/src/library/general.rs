@@ -7,7 +7,7 @@ use bpvm_bytecode::{Builtin, Shape};
 use bpvm_object::{Array, ClassId, Value};
 
 use super::{Implementation, array_of, float, int, intrinsic, query, simple, text, with_machine};
-use crate::ir::{In, Op, RuntimeCall};
+use crate::ir::{Op, RuntimeCall};
 use crate::{Args, Call, Done, Error};
 
 /// How much of each value a failed `assert_eq` shows. It is a lot, since the difference may be anywhere.
@@ -42,9 +42,7 @@ pub fn maths(function: MathsFn) -> Implementation {
         // Some can fail, so they run even if the result is dropped.
         let gives_float = Builtin::from(function).info().result == Some(Shape::Float);
         let dst = operands.dst.unwrap_or_else(|| if gives_float { code.float() } else { code.int() });
-        let [a, b, c] =
-            [0, 1, 2].map(|position| operands.arguments.get(position).map_or(In::UNUSED, |var| var.input()));
-        code.push(Op::Maths { dst: dst.output(), function, a, b, c });
+        code.maths(function, dst, operands.arguments);
     })
 }
 
@@ -72,7 +70,7 @@ pub fn world(function: WorldFn) -> Implementation {
             call.machine().step_from_script(dt)?;
             call.finish_empty()
         }),
-        Actors => with_machine(actors),
+        Actors => simple(actors),
         Quit => with_machine(|mut call| {
             call.machine().world.has_quit = true;
             call.finish_empty()
@@ -120,14 +118,12 @@ fn repeat(args: Args<'_>) -> Result<Value<'_>, Error> {
     Ok(Value::Array(array))
 }
 
-fn actors(call: Call<'_>) -> Result<Done<'_>, Error> {
-    call.finish(|args| {
-        let class = match args.iter().next() {
-            Some(Value::Class(class)) => class,
-            Some(_) => return Err(Error::script("`actors` needs a class, but got none")),
-            None => ClassId::OBJECT,
-        };
-        let Some(ty) = args.result_type() else { return Ok(Value::None) };
-        Ok(Value::Array(args.world().members_of(args.heap(), class, ty)?))
-    })
+fn actors(args: Args<'_>) -> Result<Value<'_>, Error> {
+    let class = match args.iter().next() {
+        Some(Value::Class(class)) => class,
+        Some(_) => return Err(Error::script("`actors` needs a class, but got none")),
+        None => ClassId::OBJECT,
+    };
+    let Some(ty) = args.result_type() else { return Ok(Value::None) };
+    Ok(Value::Array(args.world().members_of(args.heap(), class, ty)?))
 }

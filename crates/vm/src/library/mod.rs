@@ -16,6 +16,7 @@ use bpvm_bytecode::builtin::Family;
 use bpvm_object::{Array, ClassId, Fault, Object, Root, TypeId, TypeInfo, Value};
 
 use crate::ir::{Builder, Var};
+use crate::runtime::on_values;
 use crate::{Args, Call, Done, Error, NativeFunction};
 
 /// How a library function is carried out.
@@ -56,12 +57,12 @@ pub fn implementation(builtin: Builtin) -> Implementation {
     }
 }
 
-/// A function that works only on its arguments and the heap.
+/// A function that changes nothing but the heap, and runs no script.
 fn simple(function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static) -> Implementation {
-    with_machine(move |call| call.finish(&function))
+    Implementation::Native(on_values(function))
 }
 
-/// A function that needs the world, or calls script.
+/// A function that changes the world, or calls script.
 fn with_machine(
     function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static,
 ) -> Implementation {
@@ -85,6 +86,12 @@ fn query(write: impl FnOnce(&mut Builder, Var, &[Var]) + 'static) -> Implementat
 /// An argument, as a root that stays valid while script runs.
 pub fn root(call: &Call<'_>, position: usize) -> Result<Root, Error> {
     Ok(call.args().heap().root(&call.args().get(position))?)
+}
+
+/// The result of a function that gives none.
+#[inline]
+pub fn nothing<'h>(result: Result<(), impl Into<Error>>) -> Result<Value<'h>, Error> {
+    result.map(|()| Value::None).map_err(Into::into)
 }
 
 /// The result of a function that gives a new array.

@@ -84,9 +84,6 @@ pub fn task_method(function: TaskFn) -> Implementation {
             call.machine().cancel_task(&own)?;
             call.finish_empty()
         }),
-        TaskIsRunning => with_machine(|call| {
-            let is_running = call.world().tasks.is_running(call.args().heap(), object(call.args(), 0));
-            call.finish(|_| Ok(Value::Bool(is_running)))
-        }),
+        TaskIsRunning => simple(|args| Ok(Value::Bool(args.world().tasks.is_running(args.heap(), object(args, 0))))),
     }
 }

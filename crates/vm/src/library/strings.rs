@@ -50,7 +50,7 @@ pub fn string_method(function: StringFn) -> Implementation {
             for (piece, position) in own.split(from).zip(0..) {
                 out.extend([if position == 0 { "" } else { to }, piece]);
             }
-            new_string(args, &out)
+            Ok(args.heap().string(&out)?)
         }),
         StringRepeat => simple(|args| {
             let (own, count) = (text(args, 0), int(args, 1));
@@ -63,7 +63,7 @@ pub fn string_method(function: StringFn) -> Implementation {
             while out.len() < bytes {
                 out.extend_from_within(..out.len().min(bytes - out.len()));
             }
-            new_string(args, &out)
+            Ok(args.heap().string(&out)?)
         }),
         StringToInt => simple(|args| match text(args, 0).trim().parse() {
             Ok(number) => Ok(Value::Int(number)),
@@ -86,12 +86,7 @@ fn change_case<Changed: Iterator<Item = char>>(
     let own = text(args, 0);
     let bytes = if own.is_ascii() { own.len() } else { own.chars().flat_map(change_one).map(char::len_utf8).sum() };
     args.heap().check_room(bytes)?;
-    new_string(args, &change(own))
-}
-
-#[inline]
-fn new_string<'h>(args: Args<'h>, text: &str) -> Result<Value<'h>, Error> {
-    Ok(args.heap().string(text)?)
+    Ok(args.heap().string(&change(own))?)
 }
 
 fn characters(args: Args<'_>) -> Result<Value<'_>, Error> {

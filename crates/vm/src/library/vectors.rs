@@ -5,7 +5,7 @@ use bpvm_bytecode::{BinaryOp, Comparison, VectorOp};
 use bpvm_object::TypeId;
 
 use super::{Implementation, query};
-use crate::ir::{Builder, In, In3, Op, Var, WordType};
+use crate::ir::{Builder, In3, Op, Var, WordType};
 
 pub fn vector_method(function: VectorFn) -> Implementation {
     use VectorFn::*;
@@ -53,13 +53,7 @@ fn normalize(code: &mut Builder, dst: Var, vector: Var) {
 fn length(code: &mut Builder, dst: Var, vector: Var) {
     let squared = code.float();
     dot(code, squared, vector, vector);
-    code.push(Op::Maths {
-        dst: dst.output(),
-        function: MathsFn::Sqrt,
-        a: squared.input(),
-        b: In::UNUSED,
-        c: In::UNUSED,
-    });
+    code.maths(MathsFn::Sqrt, dst, &[squared]);
 }
 
 fn dot(code: &mut Builder, dst: Var, left: Var, right: Var) {

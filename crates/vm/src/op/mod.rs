@@ -7,7 +7,7 @@ mod operand;
 pub use operand::*;
 
 pub use crate::exec::Op;
-use crate::exec::{Handler, handler_for};
+use crate::exec::{Handler, handler_for, handler_for_pair};
 
 /// The first instruction of a linked function.
 pub type Entry = Address<Instruction>;
@@ -37,13 +37,8 @@ impl Instruction {
     }
 
     /// An instruction that may run the one after it too.
-    #[cfg_attr(not(optimized), expect(unused_variables, reason = "pairs only slow an unoptimised build down"))]
     pub fn before(op: Op, next: Option<&Op>) -> Self {
-        #[cfg(optimized)]
-        if let Some(handler) = next.and_then(|next| crate::exec::handler_for_pair(&op, next)) {
-            return Self { handler, op };
-        }
-        Self::new(op)
+        next.and_then(|next| handler_for_pair(&op, next)).map_or_else(|| Self::new(op), |handler| Self { handler, op })
     }
 }
 

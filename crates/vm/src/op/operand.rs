@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use bpvm_object::{IntWidth, TypeId};
+use bpvm_object::TypeId;
 
 use crate::NativeFunction;
 use crate::ir::{Access, Operand, operands};
@@ -134,7 +134,7 @@ operands! {
     };
 }
 
-operands!(i64, f64, Branch, Top, Divisor, IntWidth);
+operands!(i64, f64, Branch, Top, Divisor);
 
 impl<T> Operand for Address<T> {}
 

@@ -10,8 +10,9 @@ use bpvm_object::{Array, FunctionId, Map, Object, Root, TypeId, Value};
 
 use crate::exec::outbound::function_maker;
 use crate::ir::RuntimeCall;
-use crate::library::{self, Implementation, array, class, int, object, root, text};
+use crate::library::{self, Implementation, array, class, int, nothing, object, root, text};
 use crate::members::{property, property_or_event, widen};
+use crate::tasks::{after_skipping, bind, unbind};
 use crate::{Args, Call, Done, Error, Machine, NativeFunction};
 
 /// `roots` is those of the function that makes the call.
@@ -58,7 +59,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         RuntimeCall::NewObject(known, pins) => on_values(move |args| {
             Ok(Value::Object(Object::new(args.heap(), known.unwrap_or_else(|| class(args, 0)), pins)?))
         }),
-        RuntimeCall::Admit => Arc::new(admit),
+        RuntimeCall::Admit => on_values(|args| nothing(args.world().admit(args.heap(), object(args, 0)))),
         RuntimeCall::Assemble => Arc::new(assemble),
 
         RuntimeCall::LoadDefault(name, fields) => on_values(move |args| load_default(args, &name, &fields)),
@@ -68,8 +69,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         }),
         RuntimeCall::StoreByName(name, fields) => on_values(move |args| {
             let object = object(args, 0);
-            object.block()?.set_path(property(args.heap(), object.class().id, &name)?, &fields, &args.get(1))?;
-            Ok(Value::None)
+            nothing(object.block()?.set_path(property(args.heap(), object.class().id, &name)?, &fields, &args.get(1)))
         }),
         RuntimeCall::Pin(path) => Arc::new(move |mut call| {
             let object = call.args().iter().next().map(|object| call.args().heap().root(&object)).transpose()?;
@@ -77,28 +77,27 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
             call.finish_empty()
         }),
 
-        RuntimeCall::Bind(event) => {
-            on_values(move |args| crate::tasks::bind(object(args, 0), &event, &args.get(1)).map(|()| Value::None))
-        }
-        RuntimeCall::Unbind(event) => {
-            on_values(move |args| crate::tasks::unbind(object(args, 0), &event, &args.get(1)).map(|()| Value::None))
-        }
-        RuntimeCall::MarkWaits => Arc::new(tasks::mark_waits),
+        RuntimeCall::Bind(event) => on_values(move |args| nothing(bind(object(args, 0), &event, &args.get(1)))),
+        RuntimeCall::Unbind(event) => on_values(move |args| nothing(unbind(object(args, 0), &event, &args.get(1)))),
+        RuntimeCall::MarkWaits => on_values(|args| Ok(Value::Int(args.world().tasks.mark() as i64))),
         RuntimeCall::DropDeadHandlers => on_values(|args| {
-            crate::tasks::after_skipping(array(args, 0), int(args, 1) as usize);
+            after_skipping(array(args, 0), int(args, 1) as usize);
             Ok(Value::None)
         }),
         RuntimeCall::ResumeListeners(event) => Arc::new(move |call| tasks::resume_listeners(call, event)),
 
         RuntimeCall::StartTask => Arc::new(tasks::start_task),
-        RuntimeCall::IsTaskPending => Arc::new(tasks::is_task_pending),
-        RuntimeCall::IsUnwinding => Arc::new(tasks::is_unwinding),
+        RuntimeCall::IsTaskPending => {
+            on_values(|args| Ok(Value::Bool(args.world().tasks.find(args.heap(), object(args, 0)).is_some())))
+        }
+        RuntimeCall::IsUnwinding => on_values(|args| Ok(Value::Bool(args.world().tasks.is_unwinding()))),
         RuntimeCall::Suspend(suspend) => tasks::suspender(suspend),
         RuntimeCall::AwaitResult(ty) => on_values(move |args| Ok(widen(args.get(0), ty))),
     }
 }
 
-fn on_values(
+/// Wraps a function from arguments to a result.
+pub fn on_values(
     function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static,
 ) -> NativeFunction {
     Arc::new(move |call| call.finish(&function))
@@ -134,11 +133,6 @@ fn cast(args: Args<'_>, ty: TypeId, or_none: bool) -> Result<Value<'_>, Error> {
         false if or_none => Ok(Value::None),
         false => Err(Error::script(format_args!("this cast fails: {}", heap.typing().mismatch(ty, &value)))),
     }
-}
-
-fn admit(call: Call<'_>) -> Result<Done<'_>, Error> {
-    call.world().admit(call.args().heap(), object(call.args(), 0))?;
-    call.finish_empty()
 }
 
 fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {

@@ -41,7 +41,7 @@ fn join_unwinding(
     record: Option<usize>,
     key: impl Fn(Args<'_>, f64) -> Result<Option<Key>, Error>,
 ) -> Result<Done<'_>, Error> {
-    let (args, world) = (call.args(), call.world());
+    let (args, world) = (call.args(), call.args().world());
     let key = key(args, world.time)?;
     if let Some(record) = record {
         if !at.is_resumed {
@@ -53,15 +53,15 @@ fn join_unwinding(
     }
     let args = call.args();
     let receiver = receiver.map(|position| library::object(args, position));
-    let mut is_doomed = receiver.is_some_and(|receiver| receiver.is_destroyed());
+    let mut depends_on_destroyed = receiver.is_some_and(|receiver| receiver.is_destroyed());
     let receiver = receiver.map_or(0, |receiver| receiver.word());
     if key.is_some_and(|key| key.as_time().is_none()) {
         let awaited = library::object(args, 0);
-        is_doomed |= awaited.is_destroyed();
+        depends_on_destroyed |= awaited.is_destroyed();
         call.machine().world.tasks.awaited = Some(args.heap().root(&Value::Object(awaited))?);
     }
     let Machine { world, heap, .. } = call.machine();
-    world.tasks.suspend(heap, at, receiver, is_doomed, key);
+    world.tasks.suspend(heap, at, receiver, depends_on_destroyed, key);
     call.finish_empty()
 }
 
@@ -80,11 +80,6 @@ pub fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     call.finish(|args| Ok(args.heap().get(&handle)))
 }
 
-pub fn mark_waits(call: Call<'_>) -> Result<Done<'_>, Error> {
-    let mark = call.world().tasks.mark();
-    call.finish(|_| Ok(Value::Int(mark as i64)))
-}
-
 /// It is given the object, the mark, and the event's first argument if there is one.
 pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
     let (owner, mark) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
@@ -97,14 +92,4 @@ pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>,
         call.machine().resume_listeners(owner, event, mark, first.as_ref())?;
     }
     call.finish_empty()
-}
-
-pub fn is_task_pending(call: Call<'_>) -> Result<Done<'_>, Error> {
-    let is_pending = call.world().tasks.find(call.args().heap(), library::object(call.args(), 0)).is_some();
-    call.finish(|_| Ok(Value::Bool(is_pending)))
-}
-
-pub fn is_unwinding(call: Call<'_>) -> Result<Done<'_>, Error> {
-    let is_unwinding = call.world().tasks.is_unwinding();
-    call.finish(|_| Ok(Value::Bool(is_unwinding)))
 }

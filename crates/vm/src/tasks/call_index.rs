@@ -26,7 +26,7 @@ struct Listed {
 
 impl CallIndex {
     pub fn insert(&mut self, calls: &mut PagedSlab<SuspendedCall>, call: u32, task: u32) {
-        let own = &mut calls[call as usize];
+        let own = &mut calls[call];
         let function = own.function.0 as usize;
         if self.by_function.len() <= function {
             self.by_function.resize_with(function + 1, Vec::new);
@@ -46,7 +46,7 @@ impl CallIndex {
         let list = &mut self.by_function[removed.function.0 as usize];
         list.swap_remove(removed.position as usize);
         if let Some(moved) = list.get(removed.position as usize) {
-            calls[moved.call as usize].position = removed.position;
+            calls[moved.call].position = removed.position;
         } else if list.is_empty() && list.capacity() > KEPT_CAPACITY {
             self.capacity -= std::mem::take(list).capacity();
         }

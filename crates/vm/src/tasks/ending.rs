@@ -10,13 +10,13 @@ impl Tasks {
         let watches = self.watches.range((object.word(), 0, 0)..=(object.word(), u32::MAX, u32::MAX));
         // A call that is running is not waiting, and finishes like any other method.
         let is_waiting = |&&(_, task, call): &&(u64, u32, u32)| {
-            let Task { state, innermost, .. } = &self.tasks[task as usize];
+            let Task { state, innermost, .. } = &self.tasks[task];
             !(matches!(state, State::Running) && *innermost == Some(call))
         };
         let mut dependants: Vec<u32> =
             watches.filter(is_waiting).map(|&(_, task, _)| task).chain(self.find(heap, object)).collect();
         // `released` is a stack, so cancelling the newest wait first resumes the waiters of the oldest first.
-        dependants.sort_unstable_by_key(|&task| std::cmp::Reverse(self.tasks[task as usize].link.since));
+        dependants.sort_unstable_by_key(|&task| std::cmp::Reverse(self.tasks[task].link.since));
         dependants.dedup();
         for task in dependants {
             self.cancel(heap, task);
@@ -24,11 +24,11 @@ impl Tasks {
     }
 
     pub(super) fn cancel(&mut self, heap: &Heap, task: u32) {
-        match self.tasks[task as usize].state {
+        match self.tasks[task].state {
             State::Cancelled => {}
             State::Running => {
                 self.release_waiters(heap, task);
-                self.tasks[task as usize].state = State::Cancelled;
+                self.tasks[task].state = State::Cancelled;
             }
             _ => self.end(heap, task),
         }
@@ -36,7 +36,7 @@ impl Tasks {
 
     /// Removes a task, none of whose code is running.
     pub(super) fn end(&mut self, heap: &Heap, task: u32) {
-        let Task { state, innermost, link } = self.tasks.remove(task as usize);
+        let Task { state, innermost, link } = self.tasks.remove(task);
         if !matches!(state, State::Cancelled) {
             self.release_waiters(heap, task);
         }
@@ -84,7 +84,7 @@ impl Tasks {
 
     /// Removes a call, and gives its caller.
     pub(super) fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
-        let removed = self.calls.remove(call as usize);
+        let removed = self.calls.remove(call);
         self.call_index.remove(&mut self.calls, &removed);
         let SuspendedCall { receiver, caller, loops, .. } = removed;
         if let Some(loops) = loops {

@@ -137,7 +137,7 @@ impl Tasks {
 
     /// Keeps a task and all that it holds, if a search is under way.
     fn keep(&mut self, heap: &Heap, task: u32) {
-        let (Some(search), Some(own)) = (&mut self.search, self.tasks.get(task as usize)) else { return };
+        let (Some(search), Some(own)) = (&mut self.search, self.tasks.get(task)) else { return };
         if search.is_kept.len() <= task as usize {
             search.is_kept.resize(task as usize + 1, false);
         }
@@ -149,7 +149,7 @@ impl Tasks {
     }
 
     fn keep_calls(&self, heap: &Heap, innermost: Option<u32>) {
-        for call in std::iter::successors(innermost, |&call| self.calls[call as usize].caller) {
+        for call in self.chain_from(innermost) {
             self.records(heap).keep(call as usize);
         }
     }
@@ -159,7 +159,7 @@ impl Tasks {
     }
 
     pub(super) fn is_listener(&self, task: u32) -> bool {
-        match self.tasks.get(task as usize).map(|task| task.state) {
+        match self.tasks.get(task).map(|task| task.state) {
             Some(State::Waiting(queue)) => self.queues.key(queue).as_event().is_some(),
             _ => false,
         }

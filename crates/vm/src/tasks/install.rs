@@ -4,13 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use bpvm_object::{Fault, FunctionId, Heap, Map, Root, Value};
+use bpvm_object::{Fault, FunctionId, Heap, Map, Object, Root, Value};
 
-use super::call_index::UNLISTED;
 use super::wait::{Due, Key};
-use super::{Awaiting, Calls, State, SuspendedCall, TaskList, Tasks, WaitingCall, WaitingTask};
+use super::{Awaiting, Calls, State, SuspendedCall, Task, TaskList, Tasks, WaitingCall, WaitingTask};
 use crate::Machine;
-use crate::op::Address;
 
 /// The waits that may be over already, oldest first. Each is a key, and the task that it awaits if it awaits one.
 type Ending = Vec<(Key, Option<Root>)>;
@@ -19,75 +17,69 @@ impl Machine {
     /// If the list is complete, the records of its calls must be in their order, with no gaps.
     pub fn replace_tasks(&mut self, list: TaskList) {
         assert!(!self.is_running());
-        let replace = if list.is_complete { Self::replace_all_tasks } else { Self::replace_listed_tasks };
-        self.past_the_limit(|machine| replace(machine, list)).expect("the heap has no limit");
+        self.past_the_limit(|Machine { world, heap, .. }| world.tasks.install(heap, list, world.time))
+            .expect("the heap has no limit");
         self.world.tasks.count_memory(&self.heap);
         for &(function, point) in &self.world.tasks.boundaries {
             self.code.require_boundary(&self.heap, FunctionId(function), point);
         }
     }
-
-    fn replace_all_tasks(&mut self, list: TaskList) -> Result<(), Fault> {
-        let (heap, now) = (&mut self.heap, self.world.time);
-        self.world.tasks.close_loops(heap);
-        heap.count_outside(self.world.tasks.counted_bytes, 0);
-        self.world.tasks = Tasks { records: list.records, ..Tasks::new(heap)? };
-        let (own, mut ending) = (&mut self.world.tasks, Ending::new());
-        for WaitingTask { handle, awaiting, calls } in list.tasks {
-            let task = own.add(heap, heap.object_in(&handle))?;
-            match calls {
-                Calls::Live(calls) => {
-                    own.install_calls(heap, task, calls, None)?;
-                    own.install_wait(heap, task, awaiting, &mut ending);
-                }
-                Calls::Stalled(stall) => own.add_stalled(heap, task, awaiting, stall, now),
-            }
-            own.open_loops(heap, task);
-        }
-        own.release_ended(heap, ending);
-        Ok(())
-    }
-
-    fn replace_listed_tasks(&mut self, list: TaskList) -> Result<(), Fault> {
-        let (heap, now, own) = (&mut self.heap, self.world.time, &mut self.world.tasks);
-        let (mut ending, mut joined) = (Ending::new(), BTreeSet::new());
-        for WaitingTask { handle, awaiting, calls } in list.tasks {
-            let task = own.find(heap, heap.object_in(&handle)).expect("no script has run since it was listed");
-            let (state, link) = (own.tasks[task as usize].state, own.tasks[task as usize].link);
-            let innermost = own.tasks[task as usize].innermost.take();
-            own.remove_calls(heap, task, innermost);
-            own.close_parked_loops(heap, task);
-            match (calls, state) {
-                // It keeps its place in its queue.
-                (Calls::Live(calls), State::Waiting(_)) => {
-                    own.install_calls(heap, task, calls, Some(&list.records))?;
-                    if let Awaiting::Emitted(event, first) = awaiting {
-                        own.emits.insert(task, (event, first));
-                    }
-                }
-                (Calls::Live(calls), _) => {
-                    own.stop_waiting(heap, task, state, link);
-                    own.install_calls(heap, task, calls, Some(&list.records))?;
-                    joined.insert(own.install_wait(heap, task, awaiting, &mut ending));
-                    own.tasks[task as usize].link.since = link.since;
-                }
-                (Calls::Stalled(stall), _) => {
-                    own.stop_waiting(heap, task, state, link);
-                    own.add_stalled(heap, task, awaiting, stall, now);
-                }
-            }
-            own.open_loops(heap, task);
-        }
-        // A task that is revived goes on before those that began to wait after it, as if it had never stalled.
-        for key in joined {
-            own.queues.sort(&mut own.tasks, key);
-        }
-        own.release_ended(heap, ending);
-        Ok(())
-    }
 }
 
 impl Tasks {
+    fn install(&mut self, heap: &mut Heap, list: TaskList, now: f64) -> Result<(), Fault> {
+        if list.is_complete {
+            self.close_loops(heap);
+            heap.count_outside(self.counted_bytes, 0);
+            *self = Self { records: list.records.clone(), ..Self::new(heap)? };
+        }
+        let records = (!list.is_complete).then_some(&list.records);
+        let (mut ending, mut rejoined) = (Ending::new(), BTreeSet::new());
+        for WaitingTask { handle, awaiting, calls } in list.tasks {
+            let handle = heap.object_in(&handle);
+            let task = if list.is_complete { self.add(heap, handle)? } else { self.empty_task(heap, handle) };
+            let Task { state, link, .. } = self.tasks[task];
+            match (calls, state) {
+                // It keeps its place in its queue.
+                (Calls::Live(calls), State::Waiting(_)) => {
+                    self.install_calls(heap, task, calls, records)?;
+                    if let Awaiting::Emitted(event, first) = awaiting {
+                        self.emits.insert(task, (event, first));
+                    }
+                }
+                (Calls::Live(calls), _) => {
+                    self.stop_waiting(heap, task, state, link);
+                    self.install_calls(heap, task, calls, records)?;
+                    let key = self.install_wait(heap, task, awaiting, &mut ending);
+                    if let State::Stalled = state {
+                        self.tasks[task].link.since = link.since;
+                        rejoined.insert(key);
+                    }
+                }
+                (Calls::Stalled(stall), _) => {
+                    self.stop_waiting(heap, task, state, link);
+                    self.add_stalled(heap, task, awaiting, stall, now);
+                }
+            }
+            self.open_loops(heap, task);
+        }
+        // A task that is revived goes on before those that began to wait after it, as if it had never stalled.
+        for key in rejoined {
+            self.queues.sort(&mut self.tasks, key);
+        }
+        self.release_ended(heap, ending);
+        Ok(())
+    }
+
+    /// Takes away the calls and loops of a listed task, and gives the task.
+    fn empty_task(&mut self, heap: &Heap, handle: Object<'_>) -> u32 {
+        let task = self.find(heap, handle).expect("no script has run since it was listed");
+        let innermost = self.tasks[task].innermost.take();
+        self.remove_calls(heap, task, innermost);
+        self.close_parked_loops(heap, task);
+        task
+    }
+
     /// Gives a task that has no calls these, outermost first. Their records are in place, unless they are in `records`.
     fn install_calls(
         &mut self,
@@ -98,31 +90,24 @@ impl Tasks {
     ) -> Result<(), Fault> {
         for call in calls {
             let (function, position) = (heap.schema().function(call.function), self.calls.vacant_key());
-            assert!(records.is_some() || position == call.record, "the records are out of order");
+            assert!(records.is_some() || position as usize == call.record, "the records are out of order");
             let mut record = call.read(heap, records.unwrap_or(&self.records));
             let revive =
                 |map: Map<'_>, entries, changed| (map.cursor_after(entries) as i64, (map.stamp() ^ changed) as i64);
             if call.rewrite_loops(heap, &mut record, revive) || records.is_some() {
-                self.records(heap).set_or_push(position, &Value::Struct(record.clone()))?;
+                self.records(heap).set_or_push(position as usize, &Value::Struct(record.clone()))?;
             }
             let receiver = match function.receiver.as_ref().map(|_| record.get(0)) {
                 Some(Value::Object(receiver)) => receiver.word(),
                 _ => 0,
             };
-            self.calls.insert(SuspendedCall {
-                function: call.function,
-                point: call.point as u32,
-                caller: self.tasks[task as usize].innermost.replace(position as u32),
-                position: UNLISTED,
-                receiver,
-                fields: Address::NULL,
-                loops: None,
-            });
+            let caller = self.tasks[task].innermost.replace(position);
+            self.calls.insert(SuspendedCall::new(call.function, call.point as u32, receiver, caller));
             if function.code.iter().any(|code| code.awaits.boundary(call.point).is_some()) {
                 self.boundaries.insert((call.function.0, call.point as u32));
             }
             if !call.history.is_empty() {
-                self.histories.insert(position as u32, call.history);
+                self.histories.insert(position, call.history);
             }
         }
         self.register_calls(task, None);

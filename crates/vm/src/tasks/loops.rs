@@ -20,9 +20,9 @@ struct Local<'h> {
 impl Tasks {
     /// Has each loop of a task follow its array, from the place that its locals give.
     pub(super) fn open_loops(&mut self, heap: &Heap, task: u32) {
-        let (records, mut next) = (self.records(heap), self.tasks[task as usize].innermost);
+        let (records, mut next) = (self.records(heap), self.tasks[task].innermost);
         while let Some(position) = next {
-            let call = &mut self.calls[position as usize];
+            let call = &mut self.calls[position];
             if let Some(Value::Struct(record)) = records.get(position as usize)
                 && record.fields().any(|field| matches!(field, Value::Array(_)))
             {
@@ -44,16 +44,18 @@ impl Tasks {
 
     /// Closes the loops of every task.
     pub(super) fn close_loops(&mut self, heap: &Heap) {
-        let waiting = self.calls.iter_mut().filter_map(|(_, call)| call.loops.take());
+        let waiting = self.calls.values_mut().filter_map(|call| call.loops.take());
         let parked = self.parked_loops.drain().map(|(_, loops)| loops);
-        waiting.chain(parked).for_each(|loops| heap.loops().close_suspended(loops));
+        for loops in waiting.chain(parked) {
+            heap.loops().close_suspended(loops);
+        }
     }
 
     /// Writes the place of each loop of a task to its locals.
     pub(super) fn record_loops(&self, heap: &Heap, task: u32) {
-        let (records, innermost) = (self.records(heap), self.tasks[task as usize].innermost);
-        for position in std::iter::successors(innermost, |&call| self.calls[call as usize].caller) {
-            let (position, call) = (position as usize, &self.calls[position as usize]);
+        let (records, innermost) = (self.records(heap), self.tasks[task].innermost);
+        for position in self.chain_from(innermost) {
+            let (position, call) = (position as usize, &self.calls[position]);
             let Some(loops) = &call.loops else { continue };
             let Some(Value::Struct(mut record)) = records.get(position) else { continue };
             let locals = kept_locals(heap, call.function, call.point, &record);

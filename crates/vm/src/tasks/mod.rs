@@ -27,7 +27,7 @@ use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, SuspendedLoops, Value};
-use call_index::CallIndex;
+use call_index::{CallIndex, UNLISTED};
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
@@ -120,6 +120,13 @@ struct SuspendedCall {
     loops: Option<SuspendedLoops>,
 }
 
+impl SuspendedCall {
+    #[inline(always)]
+    fn new(function: FunctionId, point: u32, receiver: u64, caller: Option<u32>) -> Self {
+        Self { function, point, caller, position: UNLISTED, receiver, fields: Address::NULL, loops: None }
+    }
+}
+
 impl Tasks {
     pub(crate) fn new(heap: &mut Heap) -> Result<Self, Fault> {
         let mut list = |element, capacity| {
@@ -159,7 +166,7 @@ impl Tasks {
 
     /// Whether a task has not ended, been cancelled or stalled.
     pub fn is_running(&self, heap: &Heap, handle: Object<'_>) -> bool {
-        self.find(heap, handle).is_some_and(|task| !matches!(self.tasks[task as usize].state, State::Stalled))
+        self.find(heap, handle).is_some_and(|task| !matches!(self.tasks[task].state, State::Stalled))
     }
 
     /// Whether frames alone would resume some task.
@@ -187,19 +194,19 @@ impl Tasks {
     /// Where the record of a call that is about to wait goes.
     #[inline]
     pub(crate) fn position_for(&self, at: Suspension) -> usize {
-        if at.is_resumed { self.resumed as usize } else { self.calls.vacant_key() }
+        if at.is_resumed { self.resumed as usize } else { self.calls.vacant_key() as usize }
     }
 
     /// The address of a call's record, which [`Tasks::forget_record`] resets to null.
     #[inline(always)]
     pub(crate) fn known_record(&mut self, call: u32) -> &mut Address<u64> {
-        &mut self.calls[call as usize].fields
+        &mut self.calls[call].fields
     }
 
     /// For a call that is about to go on: its [known record](Tasks::known_record), and its loops, which it gives up.
     #[inline(always)]
     pub(crate) fn record_and_loops(&mut self, call: u32) -> (Address<u64>, Option<SuspendedLoops>) {
-        let call = &mut self.calls[call as usize];
+        let call = &mut self.calls[call];
         (call.fields, call.loops.take())
     }
 
@@ -236,14 +243,20 @@ impl Tasks {
     pub(crate) fn find(&self, heap: &Heap, handle: Object<'_>) -> Option<u32> {
         let block = handle.block().ok().filter(|_| handle.class().id == self.class)?;
         let Ok(Value::Int(slot)) = block.get(&block.structure().own_properties()[0]) else { return None };
-        let is_live = !matches!(self.tasks.get(slot as usize)?.state, State::Cancelled);
-        (is_live && self.handle(heap, slot as u32) == handle).then_some(slot as u32)
+        let task = u32::try_from(slot).ok()?;
+        let is_live = !matches!(self.tasks.get(task)?.state, State::Cancelled);
+        (is_live && self.handle(heap, task) == handle).then_some(task)
     }
 
     /// For a task that is not stalled.
     #[inline(always)]
     fn innermost(&self, task: u32) -> u32 {
-        self.tasks[task as usize].innermost.expect("the task has a call")
+        self.tasks[task].innermost.expect("the task has a call")
+    }
+
+    /// A call and its callers, innermost first.
+    fn chain_from(&self, innermost: Option<u32>) -> impl Iterator<Item = u32> + Clone {
+        std::iter::successors(innermost, |&call| self.calls[call].caller)
     }
 
     fn handle<'h>(&self, heap: &'h Heap, task: u32) -> Object<'h> {
@@ -255,9 +268,9 @@ impl Tasks {
 
     fn add(&mut self, heap: &Heap, handle: Object<'_>) -> Result<u32, Fault> {
         let (block, slot) = (handle.block()?, self.tasks.vacant_key());
-        block.set(&block.structure().own_properties()[0], &Value::Int(slot as i64))?;
-        heap.array_in(&self.handles).set_or_push(slot, &Value::Object(handle))?;
-        Ok(self.tasks.insert(Task { state: State::Running, innermost: None, link: self.queues.new_link() }) as u32)
+        block.set(&block.structure().own_properties()[0], &Value::Int(slot.into()))?;
+        heap.array_in(&self.handles).set_or_push(slot as usize, &Value::Object(handle))?;
+        Ok(self.tasks.insert(Task { state: State::Running, innermost: None, link: self.queues.new_link() }))
     }
 
     #[inline(always)]
@@ -283,9 +296,10 @@ impl Tasks {
     /// Prefetches what the next two tasks of a queue will need, since they are scattered over memory.
     #[inline(always)]
     fn look_ahead(&self, next: u32) {
-        let Some(next) = self.tasks.get(next as usize) else { return };
-        black_box(self.tasks.get(next.link.after as usize).is_some());
-        if let Some(call) = next.innermost.and_then(|call| self.calls.get(call as usize)) {
+        let Some(next) = self.tasks.get(next) else { return };
+        // Reading the task after it brings that into the cache.
+        black_box(self.tasks.get(next.link.after).is_some());
+        if let Some(call) = next.innermost.and_then(|call| self.calls.get(call)) {
             call.fields.prefetch();
         }
     }

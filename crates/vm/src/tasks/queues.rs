@@ -92,24 +92,24 @@ impl Queues {
 
     /// What the tasks in a queue wait for.
     pub fn key(&self, id: QueueId) -> Key {
-        self.queues[id.0 as usize].key
+        self.queues[id.0].key
     }
 
     /// Has a task wait in the queue of a key, and says whether that is a new one.
     #[inline(always)]
     pub fn push(&mut self, tasks: &mut PagedSlab<Task>, key: Key, task: u32) -> bool {
         let mut id = self.recent[key.bucket(RECENT)];
-        let (before, is_new) = match self.queues.get_mut(id.0 as usize) {
+        let (before, is_new) = match self.queues.get_mut(id.0) {
             Some(queue) if queue.key == key => (std::mem::replace(&mut queue.last, task), false),
             _ => {
                 let known = self.find(key);
                 id = known.unwrap_or_else(|| self.open(Queue { key, first: task, last: task }));
                 self.recent[key.bucket(RECENT)] = id;
-                (std::mem::replace(&mut self.queues[id.0 as usize].last, task), known.is_none())
+                (std::mem::replace(&mut self.queues[id.0].last, task), known.is_none())
             }
         };
-        tasks[before as usize].link.after = task;
-        let own = &mut tasks[task as usize];
+        tasks[before].link.after = task;
+        let own = &mut tasks[task];
         own.link = Link { before, after: task, since: self.next_wait() };
         own.state = State::Waiting(id);
         is_new
@@ -118,8 +118,8 @@ impl Queues {
     /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before `mark`.
     #[inline(always)]
     pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, mark: u64) -> Option<Woken> {
-        let queue = self.queues.get_mut(id.0 as usize).filter(|queue| queue.key == key)?;
-        let (task, own) = (queue.first, &mut tasks[queue.first as usize]);
+        let queue = self.queues.get_mut(id.0).filter(|queue| queue.key == key)?;
+        let (task, own) = (queue.first, &mut tasks[queue.first]);
         if own.link.since >= mark {
             return None;
         }
@@ -132,14 +132,14 @@ impl Queues {
     }
 
     pub fn remove(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, task: u32, Link { before, after, .. }: Link) {
-        let Queue { first, last, .. } = &mut self.queues[id.0 as usize];
+        let Queue { first, last, .. } = &mut self.queues[id.0];
         match (*first == task, *last == task) {
             (true, true) => self.close(id),
             (true, false) => *first = after,
             (false, true) => *last = before,
             (false, false) => {
-                tasks[before as usize].link.after = after;
-                tasks[after as usize].link.before = before;
+                tasks[before].link.after = after;
+                tasks[after].link.before = before;
             }
         }
     }
@@ -147,25 +147,25 @@ impl Queues {
     /// Puts the queue of a key in the order in which its tasks began to wait.
     pub fn sort(&mut self, tasks: &mut PagedSlab<Task>, key: Key) {
         let Some(id) = self.find(key) else { return };
-        let queue = &mut self.queues[id.0 as usize];
-        let after = |&task: &u32| (task != queue.last).then(|| tasks[task as usize].link.after);
+        let queue = &mut self.queues[id.0];
+        let after = |&task: &u32| (task != queue.last).then(|| tasks[task].link.after);
         let mut order: Vec<u32> = std::iter::successors(Some(queue.first), after).collect();
-        order.sort_by_key(|&task| tasks[task as usize].link.since);
+        order.sort_by_key(|&task| tasks[task].link.since);
         for pair in order.windows(2) {
-            tasks[pair[0] as usize].link.after = pair[1];
-            tasks[pair[1] as usize].link.before = pair[0];
+            tasks[pair[0]].link.after = pair[1];
+            tasks[pair[1]].link.before = pair[0];
         }
         (queue.first, queue.last) = (order[0], order[order.len() - 1]);
     }
 
     /// When the first task in the queue of a key began to wait, if there is one.
     pub fn oldest_wait(&self, tasks: &PagedSlab<Task>, key: Key) -> Option<u64> {
-        Some(tasks[self.queues[self.find(key)?.0 as usize].first as usize].link.since)
+        Some(tasks[self.queues[self.find(key)?.0].first].link.since)
     }
 
     #[inline(never)]
     fn open(&mut self, queue: Queue) -> QueueId {
-        let id = QueueId(self.queues.vacant_key() as u32);
+        let id = QueueId(self.queues.vacant_key());
         match queue.key.as_time() {
             Some(due) => self.timers.insert(due, id),
             None => self.others.insert(queue.key, id),
@@ -176,7 +176,7 @@ impl Queues {
 
     #[inline(never)]
     fn close(&mut self, id: QueueId) {
-        let Queue { key, .. } = self.queues.remove(id.0 as usize);
+        let Queue { key, .. } = self.queues.remove(id.0);
         match key.as_time() {
             Some(due) => self.timers.remove(&due),
             None => self.others.remove(&key),

@@ -112,7 +112,7 @@ impl Machine {
     /// Runs the innermost call of a task, and gives how it ended unless it waits again.
     #[inline(always)]
     fn run_innermost(&mut self, task: u32, call: u32, given: Option<&Root>) -> Option<Returned> {
-        let SuspendedCall { function, point, caller, .. } = self.world.tasks.calls[call as usize];
+        let SuspendedCall { function, point, caller, .. } = self.world.tasks.calls[call];
         let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
         let logged = caller.map(|_| self.logged());
         let result = self.continue_call(function, point, call, given, caller.is_some());
@@ -136,18 +136,18 @@ impl Machine {
             let (call, tasks) = (self.world.tasks.innermost(task), &mut self.world.tasks);
             let result = match returned {
                 Ok(result) => result,
-                Err(error) => {
-                    let mut error = self.traced_through_awaits(error, call);
-                    error.others.iter_mut().for_each(|other| self.trace_through_awaits(other, call));
+                Err(mut error) => {
+                    self.trace_through_awaits(&mut error, call);
+                    for other in &mut error.others {
+                        self.trace_through_awaits(other, call);
+                    }
                     break Err(error);
                 }
             };
-            if matches!(tasks.tasks[task as usize].state, State::Cancelled)
-                || tasks.calls[call as usize].caller.is_none()
-            {
+            if matches!(tasks.tasks[task].state, State::Cancelled) || tasks.calls[call].caller.is_none() {
                 break Ok(());
             }
-            tasks.tasks[task as usize].innermost = tasks.remove_call(&self.heap, task, call);
+            tasks.tasks[task].innermost = tasks.remove_call(&self.heap, task, call);
             let caller = tasks.innermost(task);
             let Some(next) = self.run_innermost(task, caller, result.as_ref()) else { return Ok(()) };
             returned = next;
@@ -156,22 +156,18 @@ impl Machine {
         ended
     }
 
-    fn trace_through_awaits(&self, error: &mut Error, running: u32) {
-        *error = self.traced_through_awaits(std::mem::replace(error, Error::script("")), running);
-    }
-
     /// Puts the calls that await a failed one into its trace, before those that resumed it.
     #[cold]
-    fn traced_through_awaits(&self, error: Error, failed: u32) -> Error {
-        let (calls, has_begun) = (&self.world.tasks.calls, !error.trace.is_empty());
-        let chain = std::iter::successors(Some(&calls[failed as usize]), |call| Some(&calls[call.caller? as usize]));
-        let waiting = chain.skip(has_begun.into()).map(|call| {
-            let function = self.heap.schema().function(call.function).clone();
-            TraceFrame { span: function.point_span(call.point as usize), function }
+    fn trace_through_awaits(&self, error: &mut Error, failed: u32) {
+        // If the failed call had begun to run, it is in the trace already.
+        let (tasks, has_begun) = (&self.world.tasks, !error.trace.is_empty());
+        let waiting = tasks.chain_from(Some(failed)).skip(has_begun.into()).map(|call| {
+            let SuspendedCall { function, point, .. } = tasks.calls[call];
+            let function = self.heap.schema().function(function).clone();
+            TraceFrame { span: function.point_span(point as usize), function }
         });
-        let (mut error, resumers) = (self.traced(error), self.traced(Error::script("")).trace.len());
-        let position = error.trace.len().saturating_sub(resumers);
+        self.add_trace(error);
+        let position = error.trace.len().saturating_sub(self.stack_trace().count());
         error.trace.splice(position..position, waiting);
-        error
     }
 }

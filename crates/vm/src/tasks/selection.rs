@@ -34,7 +34,7 @@ impl Machine {
         }
         if selection.already_edited {
             let edited = own.histories.iter().filter(|(_, history)| history.last_run.is_some());
-            tasks.extend(edited.map(|(&call, _)| own.call_index.task_of(&own.calls[call as usize])));
+            tasks.extend(edited.map(|(&call, _)| own.call_index.task_of(&own.calls[call])));
             tasks.extend(own.stalls.keys());
         } else if !selection.stalled_in.is_empty() {
             let is_named = |name: &Name| selection.stalled_in.contains(name);

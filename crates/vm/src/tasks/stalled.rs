@@ -36,7 +36,7 @@ impl Tasks {
             self.watches.insert((owner, task, NO_CALL));
         }
         self.watches.extend(stall.objects.iter().map(|held| (heap.object_in(held).word(), task, NO_CALL)));
-        self.tasks[task as usize].state = State::Stalled;
+        self.tasks[task].state = State::Stalled;
         self.stalls.insert(task, Stalled { awaiting, since: now, stall, event });
     }
 

@@ -190,7 +190,7 @@ impl Machine {
 
     pub fn describe_task(&self, TaskId(id): TaskId) -> WaitingTask {
         let (heap, own) = (&self.heap, &self.world.tasks);
-        let task = &own.tasks[id as usize];
+        let task = &own.tasks[id];
         let (awaiting, calls) = match task.state {
             State::Running | State::Cancelled => unreachable!("only a task that waits or is stalled is listed"),
             State::Stalled => {
@@ -213,7 +213,7 @@ impl Machine {
         for &TaskId(task) in &ids {
             own.record_loops(heap, task);
         }
-        ids.sort_unstable_by_key(|&TaskId(id)| own.tasks[id as usize].link.since);
+        ids.sort_unstable_by_key(|&TaskId(id)| own.tasks[id].link.since);
         ids
     }
 }
@@ -222,7 +222,7 @@ impl Tasks {
     /// The tasks that are waiting or stalled.
     fn waiting(&self) -> impl Iterator<Item = TaskId> {
         let waiting = self.tasks.iter().filter(|(_, task)| !matches!(task.state, State::Running | State::Cancelled));
-        waiting.map(|(position, _)| TaskId(position as u32))
+        waiting.map(|(position, _)| TaskId(position))
     }
 
     fn describe(&self, heap: &Heap, task: u32, queue: QueueId) -> Awaiting {
@@ -241,11 +241,11 @@ impl Tasks {
 
     fn chain(&self, innermost: Option<u32>) -> Vec<WaitingCall> {
         let describe = |call: u32| {
-            let SuspendedCall { function, point, .. } = self.calls[call as usize];
+            let SuspendedCall { function, point, .. } = self.calls[call];
             let history = self.histories.get(&call).cloned().unwrap_or_default();
             WaitingCall { function, point: point as usize, record: call as usize, history }
         };
-        let chain = std::iter::successors(innermost, |&call| self.calls[call as usize].caller);
+        let chain = self.chain_from(innermost);
         // Most tasks have one call, and a list that is left to grow would have room for four.
         let mut calls = Vec::with_capacity(chain.clone().count());
         calls.extend(chain.map(describe));

@@ -6,10 +6,8 @@
 
 use bpvm_object::{Fault, Heap, Object, PinSet};
 
-use super::call_index::UNLISTED;
 use super::{Key, NO_CALL, State, SuspendedCall, Tasks};
 use crate::ir::Suspension;
-use crate::op::Address;
 
 /// The calls that have begun to wait and belong to no task yet.
 #[derive(Clone, Copy)]
@@ -33,27 +31,19 @@ impl Tasks {
         key: Option<Key>,
     ) {
         let call = if at.is_resumed {
-            self.calls[self.resumed as usize].point = at.point;
+            self.calls[self.resumed].point = at.point;
             self.resumed
         } else {
-            self.calls.insert(SuspendedCall {
-                function: at.function,
-                point: at.point,
-                caller: None,
-                position: UNLISTED,
-                receiver,
-                fields: Address::NULL,
-                loops: None,
-            }) as u32
+            self.calls.insert(SuspendedCall::new(at.function, at.point, receiver, None))
         };
         if at.loops > 0 {
             // SAFETY: by the invariant, these are the loops of the call, which takes no further turn of them.
-            self.calls[call as usize].loops = unsafe { heap.loops().suspend(at.loops as usize) };
+            self.calls[call].loops = unsafe { heap.loops().suspend(at.loops as usize) };
         }
         if let Some(key) = key {
             self.unwinding = Some(Unwinding { key, innermost: call, outermost: call, depends_on_destroyed });
         } else if let Some(unwinding) = &mut self.unwinding {
-            self.calls[std::mem::replace(&mut unwinding.outermost, call) as usize].caller = Some(call);
+            self.calls[std::mem::replace(&mut unwinding.outermost, call)].caller = Some(call);
             unwinding.depends_on_destroyed |= depends_on_destroyed;
         }
     }
@@ -82,7 +72,7 @@ impl Tasks {
         let Some(Unwinding { key, innermost, depends_on_destroyed, .. }) = self.unwinding else { return };
         self.unwinding = None;
         let awaited = self.awaited.take();
-        let own = &mut self.tasks[task as usize];
+        let own = &mut self.tasks[task];
         let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
         if depends_on_destroyed || is_cancelled {
             return self.end(heap, task);
@@ -96,9 +86,9 @@ impl Tasks {
 
     /// Indexes a task's calls and watches their `self`, from the innermost up to one that is known already.
     pub(super) fn register_calls(&mut self, task: u32, known: Option<u32>) {
-        let mut next = self.tasks[task as usize].innermost;
+        let mut next = self.tasks[task].innermost;
         while let Some(call) = next.filter(|_| next != known) {
-            let SuspendedCall { receiver, caller, .. } = self.calls[call as usize];
+            let SuspendedCall { receiver, caller, .. } = self.calls[call];
             if receiver != 0 {
                 self.watches.insert((receiver, task, call));
             }

@@ -6,7 +6,7 @@ use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
 use bpvm_object::{Heap, TypeId, WORD};
 
 use super::{Code, Node};
-use crate::ir::{self, ConstOp, Edge, Ir, Location, Memory, NarrowType, Site, Word, WordType};
+use crate::ir::{self, Edge, Ir, Location, Memory, Site, Word, WordType};
 use crate::op::*;
 
 struct Selection<'a> {
@@ -49,6 +49,7 @@ impl Selection<'_> {
     fn instruction(&mut self, op: &ir::Op) {
         use ir::Op as Ir;
         let (top, heap, mut outgoing) = (Top::default(), self.heap, Ins::NONE);
+        let field = |object, offset| ObjectField { object, offset };
         let op = match *op {
             Ir::Nothing {} => return,
             Ir::Const { dst, value } => Op::Const { dst, value },
@@ -60,7 +61,7 @@ impl Selection<'_> {
             Ir::Unary { dst, op: UnaryOp::FloatToInt, src } => Op::FloatToInt { dst, src },
             Ir::Unary { dst, op, src } => Op::Unary { op, dst, src },
             Ir::Binary { dst, op, a, b } => binary(op, dst, a, b),
-            Ir::BinaryConst { dst, a, op } => binary_const(op, dst, a),
+            Ir::BinaryConst { dst, op, a, b } => binary_const(op, dst, a, b),
             Ir::Maths { dst, function, a, b, c } => maths(function, dst, a, b, c),
             Ir::CompareInt { dst, op, a, b } => Op::CompareInt { holds: orders(op), dst, a, b },
             Ir::CompareFloat { dst, op, a, b } => Op::CompareFloat { holds: orders(op), dst, a, b },
@@ -81,14 +82,14 @@ impl Selection<'_> {
 
             Ir::Load { dst, from } => self.load(dst, from),
             Ir::Store { to, src, barrier } => self.store(to, src, barrier),
-            Ir::LoadNarrow { dst, object, offset, ty } => match (ty, ObjectField { object, offset }) {
-                (NarrowType::F32, field) => Op::LoadFieldF32 { dst, field },
-                (NarrowType::Int(width), field) => Op::LoadFieldNarrow { width, dst, field },
-            },
-            Ir::StoreNarrow { object, offset, ty, src } => match (ty, ObjectField { object, offset }) {
-                (NarrowType::F32, field) => Op::StoreFieldF32 { field, src },
-                (NarrowType::Int(width), field) => Op::StoreFieldNarrow { width, field, src },
-            },
+            Ir::LoadF32 { dst, object, offset } => Op::LoadFieldF32 { dst, field: field(object, offset) },
+            Ir::StoreF32 { object, offset, src } => Op::StoreFieldF32 { field: field(object, offset), src },
+            Ir::LoadNarrow { dst, object, offset, width } => {
+                Op::LoadFieldNarrow { width, dst, field: field(object, offset) }
+            }
+            Ir::StoreNarrow { object, offset, width, src } => {
+                Op::StoreFieldNarrow { width, field: field(object, offset), src }
+            }
             Ir::Time { dst } => Op::LoadTime { dst },
             Ir::FrameNumber { dst } => Op::LoadFrameNumber { dst },
 
@@ -302,17 +303,18 @@ fn binary(op: BinaryOp, dst: Out, a: In, b: In) -> Op {
     }
 }
 
-fn binary_const(op: ConstOp, dst: Out, a: In) -> Op {
-    let divisor = |value: i64| Divisor::new(value).expect("a constant divisor is at least 2");
+fn binary_const(op: BinaryOp, dst: Out, a: In, b: u64) -> Op {
+    let divisor = || Divisor::new(b as i64).expect("a constant divisor is at least 2");
     match op {
-        ConstOp::AddInt(b) => Op::AddIntConst { dst, a, b },
-        ConstOp::MulInt(b) => Op::MulIntConst { dst, a, b },
-        ConstOp::DivInt(b) => Op::DivIntConst { shift: divisor(b).shift(), dst, a, b: divisor(b) },
-        ConstOp::RemInt(b) => Op::RemIntConst { shift: divisor(b).shift(), dst, a, b: divisor(b) },
-        ConstOp::ShiftLeft(count) => Op::ShiftLeftConst { count, dst, a },
-        ConstOp::ShiftRight(count) => Op::ShiftRightConst { count, dst, a },
-        ConstOp::AddFloat(bits) => Op::AddFloatConst { dst, a, b: f64::from_bits(bits) },
-        ConstOp::MulFloat(bits) => Op::MulFloatConst { dst, a, b: f64::from_bits(bits) },
+        BinaryOp::AddInt => Op::AddIntConst { dst, a, b: b as i64 },
+        BinaryOp::MulInt => Op::MulIntConst { dst, a, b: b as i64 },
+        BinaryOp::DivInt => Op::DivIntConst { shift: divisor().shift(), dst, a, b: divisor() },
+        BinaryOp::RemInt => Op::RemIntConst { shift: divisor().shift(), dst, a, b: divisor() },
+        BinaryOp::ShiftLeft => Op::ShiftLeftConst { count: b as u8, dst, a },
+        BinaryOp::ShiftRight => Op::ShiftRightConst { count: b as u8, dst, a },
+        BinaryOp::AddFloat => Op::AddFloatConst { dst, a, b: f64::from_bits(b) },
+        BinaryOp::MulFloat => Op::MulFloatConst { dst, a, b: f64::from_bits(b) },
+        _ => unreachable!("the IR gives `{}` no constant operand", op.mnemonic()),
     }
 }
 

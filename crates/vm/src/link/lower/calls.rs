@@ -12,7 +12,7 @@ use crate::Error;
 use crate::ir::{CallTarget, Ins, Op, Outs, Receiver, RuntimeCall, Var};
 use crate::library::{self, Implementation, Operands};
 use crate::link::INLINED_LEVELS;
-use crate::link::assumption::Assumption;
+use crate::link::assumption::{Assumption, Instances};
 use crate::link::cache::Form;
 use crate::link::program_view::Declaration;
 
@@ -89,40 +89,36 @@ impl Lowering<'_> {
         arguments: &[NamedArgument],
     ) -> Result<(), Error> {
         let pins = self.program.pin_set(arguments.iter().map(|argument| argument.name.clone().into()).collect());
-        let (declared, exact) = match *class {
+        let (declared, exact, instances) = match *class {
             ClassOperand::Named(ref symbol) => {
                 let class = self.program.class_id(symbol);
-                (class, Some(class))
+                (class, Some(class), self.program.instances(class))
             }
             ClassOperand::Value(class) => {
                 let &Kind::Class(declared) = self.kind(self.var(class)) else { unreachable!("it is a class value") };
-                (declared, None)
+                // It may be any descendant, so the code has to do all that one of them could need.
+                let have_components = self.program.holds(Assumption::ComponentsInFamily(declared));
+                (declared, None, Instances { are_plain: false, join_the_world: true, have_components })
             }
         };
         let ty = self.program.instance_type(declared);
-        let (object, instances) = (self.temporary(ty), exact.map(|class| self.program.instances(class)));
-        match *class {
-            ClassOperand::Named(_) if instances.is_some_and(|instances| instances.are_plain) => {
-                self.code.push(Op::New { dst: object.output(), class: declared, pins });
-            }
-            ClassOperand::Named(_) => self.code.runtime(Some(object), RuntimeCall::NewObject(exact, pins), &[]),
-            ClassOperand::Value(class) => {
-                self.code.push(Op::CheckClass { class: self.input(class) });
-                self.code.runtime(Some(object), RuntimeCall::NewObject(None, pins), &[self.var(class)]);
-            }
+        let object = self.temporary(ty);
+        if instances.are_plain {
+            self.code.push(Op::New { dst: object.output(), class: declared, pins });
+        } else if let ClassOperand::Value(class) = *class {
+            self.code.push(Op::CheckClass { class: self.input(class) });
+            self.code.runtime(Some(object), RuntimeCall::NewObject(None, pins), &[self.var(class)]);
+        } else {
+            self.code.runtime(Some(object), RuntimeCall::NewObject(exact, pins), &[]);
         }
         let receiver = Receiver { register: object.first, is_self: true };
         for argument in arguments {
             self.store_property(object, receiver, &argument.name, &[], self.var(argument.value));
         }
-        if instances.is_none_or(|instances| instances.join_the_world) {
+        if instances.join_the_world {
             self.code.runtime(None, RuntimeCall::Admit, &[object]);
         }
-        let is_owner = match instances {
-            Some(instances) => instances.have_components,
-            None => self.program.holds(Assumption::ComponentsInFamily(declared)),
-        };
-        let done = is_owner.then(|| self.code.new_label());
+        let done = instances.have_components.then(|| self.code.new_label());
         if let Some(done) = done {
             self.code.runtime(None, RuntimeCall::Assemble, &[object]);
             // A component may have destroyed its owner, whose body is then no longer safe to use.
@@ -131,7 +127,7 @@ impl Lowering<'_> {
             self.code.jump_if(is_gone, true, done);
         }
         let construct = exact.map(|class| self.program.method(class, &hooks::CONSTRUCT.into()));
-        // A body of more than one instruction is not read, so that an edit to it leaves this code alone.
+        // The call is left out if `construct()` is empty. A longer body is not looked at, so an edit to it keeps this code.
         let is_tiny = |construct: &FunctionId| self.program.size(*construct) <= 1;
         if !construct.filter(is_tiny).is_some_and(|construct| does_nothing(&self.program.body(construct))) {
             self.call_method(None, &hooks::CONSTRUCT.into(), receiver, exact, vec![object])?;

@@ -8,7 +8,7 @@ use bpvm_object::{ClassId, Kind, Storage, TypeId, WORD};
 
 use super::Lowering;
 use crate::Error;
-use crate::ir::{Location, Memory, NarrowType, Op, Receiver, RuntimeCall, Var};
+use crate::ir::{Location, Memory, Op, Receiver, RuntimeCall, Var};
 use crate::link::assumption::{Assumption, PropertyLayout};
 
 /// How linked code reaches a property, or a path of fields in it.
@@ -57,7 +57,7 @@ impl Lowering<'_> {
                 let (offset, ty) = self.path(whole.ty, fields);
                 let (part, shift) = self.part(whole, offset, ty);
                 if ty == TypeId::BOOL && !fields.is_empty() {
-                    self.code.push(Op::SetByte { shift, dst: part.output(), word: part.input(), src: src.input() });
+                    self.code.set_byte(part, shift, src);
                 } else {
                     self.code.copy(part, src);
                 }
@@ -149,26 +149,28 @@ impl Lowering<'_> {
 
     /// Reads a property, which may be a field of a Rust type.
     fn load_field(&mut self, dst: Var, object: Receiver, offset: u32, storage: Storage) {
-        if let Some(ty) = narrow_type(storage) {
-            self.code.push(Op::LoadNarrow { dst: dst.output(), object, offset, ty });
-        } else if let Storage::Struct(axes) = storage {
-            for (&(inner, storage), axis) in axes.iter().zip(0..) {
-                self.load_field(dst.axis(axis), object, offset + inner as u32, storage);
+        match storage {
+            Storage::F32 => self.code.push(Op::LoadF32 { dst: dst.output(), object, offset }),
+            Storage::Int(width) => self.code.push(Op::LoadNarrow { dst: dst.output(), object, offset, width }),
+            Storage::Struct(axes) => {
+                for (&(inner, storage), axis) in axes.iter().zip(0..) {
+                    self.load_field(dst.axis(axis), object, offset + inner as u32, storage);
+                }
             }
-        } else {
-            self.code.load(dst, Memory::Object(object), offset);
+            _ => self.code.load(dst, Memory::Object(object), offset),
         }
     }
 
     fn store_field(&mut self, object: Receiver, offset: u32, storage: Storage, src: Var) {
-        if let Some(ty) = narrow_type(storage) {
-            self.code.push(Op::StoreNarrow { object, offset, ty, src: src.input() });
-        } else if let Storage::Struct(axes) = storage {
-            for (&(inner, storage), axis) in axes.iter().zip(0..) {
-                self.store_field(object, offset + inner as u32, storage, src.axis(axis));
+        match storage {
+            Storage::F32 => self.code.push(Op::StoreF32 { object, offset, src: src.input() }),
+            Storage::Int(width) => self.code.push(Op::StoreNarrow { object, offset, width, src: src.input() }),
+            Storage::Struct(axes) => {
+                for (&(inner, storage), axis) in axes.iter().zip(0..) {
+                    self.store_field(object, offset + inner as u32, storage, src.axis(axis));
+                }
             }
-        } else {
-            self.store_to(Memory::Object(object), offset, src);
+            _ => self.store_to(Memory::Object(object), offset, src),
         }
     }
 
@@ -205,13 +207,5 @@ impl Lowering<'_> {
             }
             _ => unreachable!("the caller deals with the other bases"),
         }
-    }
-}
-
-fn narrow_type(storage: Storage) -> Option<NarrowType> {
-    match storage {
-        Storage::F32 => Some(NarrowType::F32),
-        Storage::Int(width) => Some(NarrowType::Int(width)),
-        _ => None,
     }
 }

@@ -7,12 +7,12 @@
 //! A call whose await an edit has removed goes on between two statements. The resumed form gets an entry for each such
 //! boundary that the last reload left a call at, and for no other.
 
-use bpvm_bytecode::{Awaited, Bytecode, Callee, Function, LoopPart, Name, Place, PlaceBase, Reg};
+use bpvm_bytecode::{Awaited, BinaryOp, Bytecode, Callee, Function, LoopPart, Name, Place, PlaceBase, Reg};
 use bpvm_object::{FunctionId, Kind, TypeId};
 
 use super::Lowering;
 use crate::Error;
-use crate::ir::{ConstOp, Label, Memory, Op, Receiver, RuntimeCall, Suspend, Suspension, Var, Wait};
+use crate::ir::{Label, Memory, Op, Receiver, RuntimeCall, Suspend, Suspension, Var, Wait};
 
 /// The arguments of the form that is resumed, and the label of each await in it.
 pub(super) struct Resumption {
@@ -42,12 +42,11 @@ impl Lowering<'_> {
             self.code.jump(label);
             self.code.place(other);
         }
-        match labels[..] {
+        let edges: Box<[_]> = labels.iter().map(|label| label.edge()).collect();
+        match *edges {
             [] => {}
-            [only] => self.code.jump(only),
-            _ => self
-                .code
-                .push(Op::Switch { value: point.input(), to: labels.iter().map(|label| label.edge()).collect() }),
+            [to] => self.code.push(Op::Jump { to }),
+            _ => self.code.push(Op::Switch { value: point.input(), to: edges }),
         }
         self.resumption = Some(Resumption { record, point, given, labels, boundaries });
         self.body(id, Vec::new(), None, None)
@@ -150,7 +149,7 @@ impl Lowering<'_> {
         self.code.place(body);
         self.is_none(is_none, handler);
         self.code.jump_if(is_none, false, call);
-        self.code.push(Op::BinaryConst { dst: skipped.output(), a: skipped.input(), op: ConstOp::AddInt(1) });
+        self.code.push(Op::BinaryConst { dst: skipped.output(), op: BinaryOp::AddInt, a: skipped.input(), b: 1 });
         self.code.jump(next);
         self.code.place(call);
         let values: Vec<Var> = arguments.iter().map(|&argument| self.var(argument)).collect();

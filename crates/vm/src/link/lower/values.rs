@@ -121,12 +121,7 @@ impl Lowering<'_> {
             // A `bool` at the start of a word fills it, which makes the padding zero.
             match self.part(dst, field.offset as u32, field.ty) {
                 (part, 0) => self.code.copy(part, self.var(value)),
-                (part, shift) => self.code.push(Op::SetByte {
-                    shift,
-                    dst: part.output(),
-                    word: part.input(),
-                    src: self.input(value),
-                }),
+                (part, shift) => self.code.set_byte(part, shift, self.var(value)),
             }
         }
         if let Some(word) = structure.parked_word() {

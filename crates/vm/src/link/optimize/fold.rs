@@ -1,9 +1,10 @@
 //! Simplifies an instruction some of whose operands are constant. An operation that would fail is left as it is, to fail
 //! when it runs.
 
-use bpvm_bytecode::{BinaryOp, UnaryOp};
+use bpvm_bytecode::BinaryOp::{self, *};
+use bpvm_bytecode::UnaryOp;
 
-use crate::ir::{ConstOp, In, Ins, Op, Out};
+use crate::ir::{In, Ins, Op, Out};
 
 /// The simpler instruction, if there is one.
 pub fn fold(op: &Op, constant: impl Fn(In) -> Option<u64>) -> Option<Op> {
@@ -16,14 +17,14 @@ pub fn fold(op: &Op, constant: impl Fn(In) -> Option<u64>) -> Option<Op> {
         }
         Op::Unary { dst, op, src } => match (constant(src).map(|value| op.apply(value)), op) {
             (Some(Ok(value)), _) => Op::Const { dst, value },
-            (_, UnaryOp::NegInt) => Op::BinaryConst { dst, a: src, op: ConstOp::MulInt(-1) },
-            (_, UnaryOp::NegFloat) => Op::BinaryConst { dst, a: src, op: ConstOp::MulFloat((-1.0f64).to_bits()) },
+            (_, UnaryOp::NegInt) => Op::BinaryConst { dst, op: MulInt, a: src, b: -1i64 as u64 },
+            (_, UnaryOp::NegFloat) => Op::BinaryConst { dst, op: MulFloat, a: src, b: (-1.0f64).to_bits() },
             _ => return None,
         },
         Op::Binary { dst, op, a, b } => match (constant(a), constant(b)) {
             (Some(a), Some(b)) => Op::Const { dst, value: op.apply(a, b).ok()? },
-            (None, Some(b)) => Op::BinaryConst { dst, a, op: with_constant(op, b)? },
-            (Some(a), None) if is_commutative(op) => Op::BinaryConst { dst, a: b, op: with_constant(op, a)? },
+            (None, Some(b)) => with_constant(dst, op, a, b)?,
+            (Some(a), None) if is_commutative(op) => with_constant(dst, op, b, a)?,
             _ => return None,
         },
         _ => return None,
@@ -31,22 +32,18 @@ pub fn fold(op: &Op, constant: impl Fn(In) -> Option<u64>) -> Option<Op> {
 }
 
 fn is_commutative(op: BinaryOp) -> bool {
-    matches!(op, BinaryOp::AddInt | BinaryOp::MulInt | BinaryOp::AddFloat | BinaryOp::MulFloat)
+    matches!(op, AddInt | MulInt | AddFloat | MulFloat)
 }
 
-fn with_constant(op: BinaryOp, word: u64) -> Option<ConstOp> {
-    let int = word as i64;
-    Some(match op {
-        BinaryOp::AddInt => ConstOp::AddInt(int),
-        BinaryOp::SubInt => ConstOp::AddInt(int.checked_neg()?),
-        BinaryOp::MulInt => ConstOp::MulInt(int),
-        BinaryOp::DivInt if int >= 2 => ConstOp::DivInt(int),
-        BinaryOp::RemInt if int >= 2 => ConstOp::RemInt(int),
-        BinaryOp::ShiftLeft if word < 64 => ConstOp::ShiftLeft(word as u8),
-        BinaryOp::ShiftRight if word < 64 => ConstOp::ShiftRight(word as u8),
-        BinaryOp::AddFloat => ConstOp::AddFloat(word),
-        BinaryOp::SubFloat => ConstOp::AddFloat((-f64::from_bits(word)).to_bits()),
-        BinaryOp::MulFloat => ConstOp::MulFloat(word),
+/// An [`Op::BinaryConst`], if it can do this. A subtraction becomes an addition.
+fn with_constant(dst: Out, op: BinaryOp, a: In, b: u64) -> Option<Op> {
+    let (op, b) = match op {
+        SubInt => (AddInt, (b as i64).checked_neg()? as u64),
+        SubFloat => (AddFloat, (-f64::from_bits(b)).to_bits()),
+        AddInt | MulInt | AddFloat | MulFloat => (op, b),
+        DivInt | RemInt if b as i64 >= 2 => (op, b),
+        ShiftLeft | ShiftRight if b < 64 => (op, b),
         _ => return None,
-    })
+    };
+    Some(Op::BinaryConst { dst, op, a, b })
 }
