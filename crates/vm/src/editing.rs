@@ -23,7 +23,7 @@ pub struct ReloadWork {
     pub objects: usize,
     /// Tasks that were carried to a new program.
     pub tasks: usize,
-    /// The times that one had to collect garbage, to find out what is alive.
+    /// Collections that were needed to find out what is alive.
     pub collections: usize,
 }
 

@@ -42,9 +42,9 @@ pub struct Machine {
     pub(crate) functions: NativeFunctions,
     /// Room to build a string in, kept to save an allocation each time.
     pub(crate) scratch: String,
-    /// The errors that the present call from Rust has outlived, if there are any.
+    /// The errors of handlers and tasks that have failed during the present call from Rust, if there are any.
     pub(crate) error_log: Option<Box<ErrorLog>>,
-    /// See [`Machine::drop_linked_code`].
+    /// [`Machine::drop_linked_code`] was called while a script was running, so the next edit has to do it.
     pub(crate) has_code_to_drop: bool,
     pub reload_work: ReloadWork,
     pub world: World,

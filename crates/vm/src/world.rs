@@ -170,7 +170,7 @@ impl Machine {
         self.world.time += dt;
         self.world.frame = self.world.frame.saturating_add(1);
         self.world.is_in_frame = true;
-        let waiting = self.world.tasks.mark();
+        let waiting = self.world.tasks.timestamp();
         let mut on_error = |machine: &mut Self, error: Error| {
             if error.stops_everything() {
                 return Err(error);

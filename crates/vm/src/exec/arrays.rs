@@ -67,11 +67,11 @@ impl Machine {
         // SAFETY: the caller's promise. The innermost loop is the instruction's own, and gives positions in its array.
         unsafe {
             let (dst, stride, to) = match (*pc).op {
-                Op::OpenLoop { .. } => {
+                Op::OpenCursor { .. } => {
                     self.heap.loops().make_room();
                     return Ok((pc, frame));
                 }
-                Op::CloseLoop {} => {
+                Op::CloseCursor {} => {
                     self.heap.loops().close_any();
                     return Ok((pc.add(1), frame));
                 }

@@ -49,8 +49,8 @@ pub enum Pause {
     Exit,
     /// The fuel that the handlers were given has run out. Get more, and go on from the instruction that is this many bytes away.
     Refill(isize),
-    /// Run the instruction's native from the driver, since the handlers have taken too much of the thread's stack.
-    Native,
+    /// Make the runtime call from the driver, since the handlers have taken too much of the thread's stack.
+    Runtime,
     /// The instruction needs memory. Collect if need be, then allocate for it.
     Allocate,
     /// Announce the instruction's change to its array, and then make it.

@@ -58,7 +58,7 @@ impl Machine {
             match pause {
                 Pause::Continue | Pause::Exit => Ok((pc, frame)),
                 Pause::Refill(distance) => Ok(self.meter.refill().map(|()| (pc.byte_offset(distance), frame))?),
-                Pause::Native => self.serve_native(pc, frame),
+                Pause::Runtime => self.serve_runtime_call(pc, frame),
                 Pause::Allocate => self.allocate(pc, frame),
                 Pause::Change => self.serve_change(pc, frame),
                 Pause::Loop => Ok(self.serve_loop(pc, frame)?),
@@ -77,13 +77,13 @@ impl Machine {
     }
 
     /// # Safety
-    /// The instruction has paused before running its native.
+    /// The instruction has paused before making its runtime call.
     #[cold]
     #[inline(never)]
-    unsafe fn serve_native(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Trap> {
+    unsafe fn serve_runtime_call(&mut self, pc: *const Instruction, frame: Frame) -> Result<PcAndFrame, Trap> {
         // SAFETY: the caller's promise, and this does what the instruction's handler would have done.
         unsafe {
-            let Op::Native { top, routine } = (*pc).op else { unreachable!("no other instruction has a native") };
+            let Op::Runtime { top, routine } = (*pc).op else { unreachable!("no other instruction has a routine") };
             Cpu::new(pc, frame, self, 0).safepoint(top).run_routine(routine.get(), frame)?;
             Ok((pc.add(1), frame))
         }

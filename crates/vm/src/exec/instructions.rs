@@ -90,7 +90,7 @@ instructions! {
 
         AddVec3 { dst: Out3, a: In3, b: In3 } => cpu.set_vec3(dst, zip(cpu.vec3(a), cpu.vec3(b), |a, b| a + b));
         SubVec3 { dst: Out3, a: In3, b: In3 } => cpu.set_vec3(dst, zip(cpu.vec3(a), cpu.vec3(b), |a, b| a - b));
-        MulVec3 { dst: Out3, a: In3, b: In } => cpu.set_vec3(dst, zip(cpu.vec3(a), [cpu.float(b); 3], |a, b| a * b));
+        ScaleVec3 { dst: Out3, a: In3, b: In } => cpu.set_vec3(dst, zip(cpu.vec3(a), [cpu.float(b); 3], |a, b| a * b));
         /// `c + a * b`.
         MulAddVec3 { dst: Out3, a: In3, b: In, c: In3 } => {
             let b = cpu.float(b);
@@ -121,8 +121,8 @@ instructions! {
             cpu.set(dst, if is_instance(cpu.word(src), class.get()) { cpu.word(src) } else { 0 });
         ArrayLen { dst: Out, src: In } => cpu.set(dst, array(cpu.word(src)).len.get() as u64);
         /// `time()` and `frame()`.
-        LoadTime { dst: Out } => cpu.set_float(dst, cpu.machine().world.time);
-        LoadFrameNumber { dst: Out } => cpu.set_int(dst, cpu.machine().world.frame);
+        Time { dst: Out } => cpu.set_float(dst, cpu.machine().world.time);
+        FrameNumber { dst: Out } => cpu.set_int(dst, cpu.machine().world.frame);
 
         LoadGlobal { dst: Out, global: Address<u64> } => cpu.set(dst, global.pointer().read());
         LoadGlobalBool { dst: Out, global: Address<u64> } => cpu.set_bool(dst, global.pointer().cast::<bool>().read());
@@ -250,7 +250,7 @@ instructions! {
             pause_if(cpu.heap().is_marking(), Pause::ShadeValue(Address::of(last.as_ptr()), ty))?;
         };
         /// Ends the loop that has the innermost cursor.
-        CloseLoop {} => {
+        CloseCursor {} => {
             pause_if(cpu.heap().loops().innermost().is_skipping(), Pause::Loop)?;
             cpu.heap().loops().close();
         };
@@ -376,7 +376,7 @@ instructions! {
         };
         /// Jumps if the array is empty. Otherwise it gives a loop a cursor, which follows the array's changes and is the
         /// innermost until it is closed.
-        OpenLoop { at_end: bool, src: In, if_empty: Branch } [at_end, if_empty.costs_fuel] => {
+        OpenCursor { at_end: bool, src: In, if_empty: Branch } [at_end, if_empty.costs_fuel] => {
             if array(cpu.word(src)).len.get() == 0 {
                 cpu.jump_if(true, if_empty)?;
             } else {
@@ -484,8 +484,9 @@ instructions! {
                 Ok(Map::from_word(&machine.heap, map).insert_words(cpu.words(key), cpu.words(src))?)
             })?;
         };
-        Native { top: Top, routine: Address<Routine> } => {
-            pause_if(cpu.is_stack_deep(), Pause::Native)?;
+        /// Calls Rust: a function of the host or of the library, or any other runtime call of the IR.
+        Runtime { top: Top, routine: Address<Routine> } => {
+            pause_if(cpu.is_stack_deep(), Pause::Runtime)?;
             cpu.safepoint(top).run_routine(routine.get(), cpu.frame)?;
         };
     }

@@ -7,7 +7,8 @@
 //!    its work and goes on to the next instruction's, as `dispatch` explains.
 //! 3. A call instruction's handler writes the callee's header and goes on at its entry point. If the callee is not linked
 //!    yet, the handler *pauses*: it returns to the driver, which has the linker make the code.
-//! 4. A call of Rust goes through `outbound`, which shows the caller's registers to the native as values.
+//! 4. A call of Rust is a `Runtime` instruction. It goes through `outbound`, which shows the caller's registers to the Rust
+//!    function as values.
 //! 5. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack.
 //!
 //! # Invariants

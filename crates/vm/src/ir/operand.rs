@@ -48,6 +48,7 @@ pub struct ResultVar(pub Var);
 /// An object that is read. The instruction fails if it is `none` or destroyed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Receiver {
+    /// A word in the IR, and a register in executable code.
     pub register: u32,
     /// A method's `self` is not checked: it is never `none`, and may be used after it is destroyed.
     pub is_self: bool,

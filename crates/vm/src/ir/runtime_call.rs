@@ -63,10 +63,10 @@ pub enum RuntimeCall {
     /// `(object, handler)`: removes one.
     Unbind(Name),
     /// `()`: a number that tells the waits which began before an `emit` from those that begin during it.
-    MarkWaits,
+    Timestamp,
     /// `(handlers, count)`: an `emit` has skipped so many handlers of destroyed objects, which may now be dropped.
     DropDeadHandlers,
-    /// `(object, mark, first argument?)`: resumes the tasks that awaited this event before the mark.
+    /// `(object, timestamp, first argument?)`: resumes the tasks that awaited this event before the timestamp.
     ResumeListeners(Selector),
 
     /// `()`: the `Task` for the call of an `async fn` that has just returned.
@@ -137,7 +137,7 @@ impl RuntimeCall {
             Library(builtin) => builtin.info().effect,
             FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone => ReadOnly,
             ToAny | IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => ReadOnly,
-            LoadDefault(..) | LoadByName(..) | MarkWaits | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
+            LoadDefault(..) | LoadByName(..) | Timestamp | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
             Admit | Pin(_) | StartTask => ChangesWorld,
             StoreByName(..) | ForgetParked => ChangesReceiver,
             // Other code runs while a call is suspended, so the loops round an await need cursors.

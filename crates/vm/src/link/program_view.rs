@@ -51,7 +51,7 @@ impl<'m> ProgramView<'m> {
         self.machine.heap.selector(name)
     }
 
-    /// So does a set of pins.
+    /// A set of pins stands for its paths for the life of the heap.
     pub fn pin_set(&mut self, paths: Vec<FieldPath>) -> PinSet {
         self.machine.heap.pin_set(paths)
     }

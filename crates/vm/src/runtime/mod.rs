@@ -79,7 +79,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
 
         RuntimeCall::Bind(event) => on_values(move |args| nothing(bind(object(args, 0), &event, &args.get(1)))),
         RuntimeCall::Unbind(event) => on_values(move |args| nothing(unbind(object(args, 0), &event, &args.get(1)))),
-        RuntimeCall::MarkWaits => on_values(|args| Ok(Value::Int(args.world().tasks.mark() as i64))),
+        RuntimeCall::Timestamp => on_values(|args| Ok(Value::Int(args.world().tasks.timestamp() as i64))),
         RuntimeCall::DropDeadHandlers => on_values(|args| {
             after_skipping(array(args, 0), int(args, 1) as usize);
             Ok(Value::None)

@@ -80,16 +80,16 @@ pub fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     call.finish(|args| Ok(args.heap().get(&handle)))
 }
 
-/// It is given the object, the mark, and the event's first argument if there is one.
+/// It is given the object, the timestamp, and the event's first argument if there is one.
 pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
-    let (owner, mark) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
+    let (owner, timestamp) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
     if call.machine().has_listeners(owner, event) {
         let root = |call: &Call<'_>| call.args().iter().nth(2).map(|first| call.args().heap().root(&first)).transpose();
         let first = root(&call).or_else(|_| {
             call.machine().collect(Effort::Full);
             root(&call)
         })?;
-        call.machine().resume_listeners(owner, event, mark, first.as_ref())?;
+        call.machine().resume_listeners(owner, event, timestamp, first.as_ref())?;
     }
     call.finish_empty()
 }

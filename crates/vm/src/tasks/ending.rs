@@ -78,7 +78,7 @@ impl Tasks {
     fn release_waiters(&mut self, heap: &Heap, task: u32) {
         let key = Key::end_of(self.handle(heap, task));
         if self.queues.find(key).is_some() {
-            self.released.push((key, self.mark()));
+            self.released.push((key, self.timestamp()));
         }
     }
 

@@ -18,7 +18,7 @@ impl Machine {
 
     /// Does what a script's `emit` does. The arguments must fit the event's parameters.
     pub fn emit(&mut self, owner: &Root, event: &str, arguments: &[Root]) -> Result<(), Error> {
-        let (mark, bound) = (self.world.tasks.mark(), handlers_of(self.heap.object_in(owner), event)?);
+        let (timestamp, bound) = (self.world.tasks.timestamp(), handlers_of(self.heap.object_in(owner), event)?);
         let (mut next, mut end, handlers) = (0, bound.len(), self.heap.root(&Value::Array(bound))?);
         let mut skipped = 0;
         while next < end {
@@ -36,7 +36,7 @@ impl Machine {
         }
         after_skipping(self.heap.array_in(&handlers), skipped);
         let (owner, event) = (self.heap.object_in(owner).word(), self.selector(event));
-        self.resume_listeners(owner, event, mark, arguments.first())
+        self.resume_listeners(owner, event, timestamp, arguments.first())
     }
 
     /// Calls the handler at a position, and says whether there was one to call.
@@ -61,16 +61,16 @@ impl Machine {
         tasks.queues.find(Key::event(owner, event)).is_some() || tasks.stalled_listener(owner, event).is_some()
     }
 
-    /// Resumes the tasks that began to await an event before `mark`.
+    /// Resumes the tasks that began to await an event before `timestamp`.
     pub(crate) fn resume_listeners(
         &mut self,
         owner: u64,
         event: Selector,
-        mark: u64,
+        timestamp: u64,
         first: Option<&Root>,
     ) -> Result<(), Error> {
         self.world.tasks.remember_emit(&self.heap, owner, event, first);
-        let resumed = self.resume_queue(Key::event(owner, event), mark, first, &mut Self::contain);
+        let resumed = self.resume_queue(Key::event(owner, event), timestamp, first, &mut Self::contain);
         self.release_if_idle();
         resumed
     }

@@ -141,7 +141,7 @@ impl Tasks {
     fn release_ended(&mut self, heap: &Heap, ending: Ending) {
         for (key, awaited) in ending {
             if awaited.is_none_or(|handle| self.find(heap, heap.object_in(&handle)).is_none()) {
-                self.released.push((key, self.mark()));
+                self.released.push((key, self.timestamp()));
             }
         }
         // The last to be released is resumed first.

@@ -77,7 +77,7 @@ pub struct Tasks {
     /// By task: the loops whose locals are parked with its handle.
     parked_loops: HashMap<u32, SuspendedLoops>,
     /// The queues of those that await a task which has ended, and have yet to be resumed. Each has the
-    /// [mark](Tasks::mark) of that moment. A new task's handle may get the old one's address, and so the same key, and
+    /// [timestamp](Tasks::timestamp) of that moment. A new task's handle may get the old one's address, and so the same key, and
     /// its waiters must go on waiting.
     released: Vec<(Key, u64)>,
     unwinding: Option<Unwinding>,
@@ -114,8 +114,8 @@ struct SuspendedCall {
     position: u32,
     /// The word of `self`, if that is an object, or else 0.
     receiver: u64,
-    /// Where its record is, if it has been resumed from that one. Otherwise null.
-    fields: Address<u64>,
+    /// The address of its record, cached when it is resumed. It is null until then, and after it stores another record.
+    record: Address<u64>,
     /// The loops over arrays that it waits in. The heap has them while it runs.
     loops: Option<SuspendedLoops>,
 }
@@ -123,7 +123,7 @@ struct SuspendedCall {
 impl SuspendedCall {
     #[inline(always)]
     fn new(function: FunctionId, point: u32, receiver: u64, caller: Option<u32>) -> Self {
-        Self { function, point, caller, position: UNLISTED, receiver, fields: Address::NULL, loops: None }
+        Self { function, point, caller, position: UNLISTED, receiver, record: Address::NULL, loops: None }
     }
 }
 
@@ -174,11 +174,11 @@ impl Tasks {
         self.queues.has_timers() || !self.released.is_empty()
     }
 
-    /// A timestamp: the number of waits that have begun. An `emit` takes one first, and resumes only the tasks that began
+    /// The number of waits that have begun. An `emit` takes one first, and resumes only the tasks that began
     /// to wait before it, so that a task which awaits the event again is not resumed twice.
     #[inline]
-    pub(crate) fn mark(&self) -> u64 {
-        self.queues.mark()
+    pub(crate) fn timestamp(&self) -> u64 {
+        self.queues.timestamp()
     }
 
     #[inline]
@@ -200,14 +200,14 @@ impl Tasks {
     /// The address of a call's record, which [`Tasks::forget_record`] resets to null.
     #[inline(always)]
     pub(crate) fn known_record(&mut self, call: u32) -> &mut Address<u64> {
-        &mut self.calls[call].fields
+        &mut self.calls[call].record
     }
 
     /// For a call that is about to go on: its [known record](Tasks::known_record), and its loops, which it gives up.
     #[inline(always)]
     pub(crate) fn record_and_loops(&mut self, call: u32) -> (Address<u64>, Option<SuspendedLoops>) {
         let call = &mut self.calls[call];
-        (call.fields, call.loops.take())
+        (call.record, call.loops.take())
     }
 
     /// Notes that a call is about to run, which makes its present body the one that it last ran in.
@@ -284,10 +284,10 @@ impl Tasks {
         }
     }
 
-    /// Takes the first task out of a queue, if it began to wait before `mark`.
+    /// Takes the first task out of a queue, if it began to wait before `timestamp`.
     #[inline(always)]
-    fn take_waiter(&mut self, heap: &Heap, queue: QueueId, key: Key, mark: u64) -> Option<Woken> {
-        let woken = self.queues.pop(&mut self.tasks, queue, key, mark)?;
+    fn take_waiter(&mut self, heap: &Heap, queue: QueueId, key: Key, timestamp: u64) -> Option<Woken> {
+        let woken = self.queues.pop(&mut self.tasks, queue, key, timestamp)?;
         self.look_ahead(woken.next);
         self.release_awaited(heap, key, woken.task);
         Some(woken)
@@ -300,7 +300,7 @@ impl Tasks {
         // Reading the task after it brings that into the cache.
         black_box(self.tasks.get(next.link.after).is_some());
         if let Some(call) = next.innermost.and_then(|call| self.calls.get(call)) {
-            call.fields.prefetch();
+            call.record.prefetch();
         }
     }
 

@@ -64,7 +64,7 @@ impl Queues {
     }
 
     #[inline]
-    pub fn mark(&self) -> u64 {
+    pub fn timestamp(&self) -> u64 {
         self.waits_begun
     }
 
@@ -115,12 +115,12 @@ impl Queues {
         is_new
     }
 
-    /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before `mark`.
+    /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before `timestamp`.
     #[inline(always)]
-    pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, mark: u64) -> Option<Woken> {
+    pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, timestamp: u64) -> Option<Woken> {
         let queue = self.queues.get_mut(id.0).filter(|queue| queue.key == key)?;
         let (task, own) = (queue.first, &mut tasks[queue.first]);
-        if own.link.since >= mark {
+        if own.link.since >= timestamp {
             return None;
         }
         own.state = State::Running;

@@ -45,30 +45,30 @@ impl Machine {
             .inspect_err(|_| self.world.tasks.abandon_unwinding(&self.heap))
     }
 
-    /// The last part of a frame: resumes the tasks that are due and began to wait before `mark`.
-    pub(crate) fn resume_due(&mut self, mark: u64, on_error: OnError<'_>) -> Result<(), Error> {
+    /// The last part of a frame: resumes the tasks that are due and began to wait before `timestamp`.
+    pub(crate) fn resume_due(&mut self, timestamp: u64, on_error: OnError<'_>) -> Result<(), Error> {
         while let Err(error) = self.resume_released(0) {
             on_error(self, error)?;
         }
         let (now, mut last) = (Due::of(self.world.time + TOLERANCE), None);
         while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now) {
-            self.resume_queue(Key::time(due), mark, None, on_error)?;
+            self.resume_queue(Key::time(due), timestamp, None, on_error)?;
             last = Some(due);
         }
         Ok(())
     }
 
-    /// Resumes the tasks in a queue that began to wait before `mark`.
+    /// Resumes the tasks in a queue that began to wait before `timestamp`.
     pub(super) fn resume_queue(
         &mut self,
         key: Key,
-        mark: u64,
+        timestamp: u64,
         given: Option<&Root>,
         on_error: OnError<'_>,
     ) -> Result<(), Error> {
         let Some(queue) = self.world.tasks.queues.find(key) else { return Ok(()) };
         let earlier = self.world.tasks.released.len();
-        while let Some(woken) = self.world.tasks.take_waiter(&self.heap, queue, key, mark) {
+        while let Some(woken) = self.world.tasks.take_waiter(&self.heap, queue, key, timestamp) {
             if let Err(error) = self.resume(woken, given) {
                 on_error(self, error)?;
             }
@@ -90,9 +90,9 @@ impl Machine {
     /// Resumes the waiters of the tasks that have ended, except the first `earlier`, which belong to an outer call.
     /// It stops only at a fatal error.
     fn resume_released(&mut self, earlier: usize) -> Result<(), Error> {
-        while let Some(&(key, mark)) = self.world.tasks.released[earlier..].last() {
+        while let Some(&(key, timestamp)) = self.world.tasks.released[earlier..].last() {
             let tasks = &mut self.world.tasks;
-            match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(&self.heap, queue, key, mark)) {
+            match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(&self.heap, queue, key, timestamp)) {
                 Some(woken) => {
                     let given = tasks.emits.remove(&woken.task).and_then(|(_, first)| first);
                     self.resume(woken, given.as_ref()).or_else(|error| self.contain(error))?;

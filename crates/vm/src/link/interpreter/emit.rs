@@ -40,7 +40,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     }
 
     // It never grows, so the addresses of its elements hold.
-    let mut routines = Vec::with_capacity(nodes.iter().filter(|node| matches!(node.op, Op::Native { .. })).count());
+    let mut routines = Vec::with_capacity(nodes.iter().filter(|node| matches!(node.op, Op::Runtime { .. })).count());
     let mut callees = HashMap::new();
     let typed = |var: Var| TypedRegister {
         register: var.first,
@@ -55,7 +55,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
             *end = Top(top);
         }
         match (&mut node.op, &ir.nodes[node.origin as usize].op) {
-            (Op::Native { routine, .. }, ir::Op::Runtime { call, .. }) => {
+            (Op::Runtime { routine, .. }, ir::Op::Runtime { call, .. }) => {
                 routines.push(Routine {
                     can_retry: call.can_retry(),
                     function: runtime::native_function((**call).clone(), &ir.roots, machine),

@@ -165,7 +165,7 @@ impl Fusion<'_> {
     fn scaled(&mut self, a: In3, b: In3) -> Option<(In3, In, In3)> {
         [(a, b), (b, a)].into_iter().find_map(|(other, vector)| {
             self.take(vector.0, 3, |op| match op {
-                Op::MulVec3 { dst, a, b } if dst.0 == vector.0 => Some((a, b, other)),
+                Op::ScaleVec3 { dst, a, b } if dst.0 == vector.0 => Some((a, b, other)),
                 _ => None,
             })
         })

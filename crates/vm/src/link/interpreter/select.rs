@@ -67,7 +67,7 @@ impl Selection<'_> {
             Ir::CompareFloat { dst, op, a, b } => Op::CompareFloat { holds: orders(op), dst, a, b },
             Ir::AddVec3 { dst, a, b } => Op::AddVec3 { dst, a, b },
             Ir::SubVec3 { dst, a, b } => Op::SubVec3 { dst, a, b },
-            Ir::ScaleVec3 { dst, a, b } => Op::MulVec3 { dst, a, b },
+            Ir::ScaleVec3 { dst, a, b } => Op::ScaleVec3 { dst, a, b },
             Ir::DotVec3 { dst, a, b } => Op::DotVec3 { dst, a, b },
 
             Ir::SameText { dst, a, b } => Op::SameText { dst, a, b },
@@ -90,8 +90,8 @@ impl Selection<'_> {
             Ir::StoreNarrow { object, offset, width, src } => {
                 Op::StoreFieldNarrow { width, field: field(object, offset), src }
             }
-            Ir::Time { dst } => Op::LoadTime { dst },
-            Ir::FrameNumber { dst } => Op::LoadFrameNumber { dst },
+            Ir::Time { dst } => Op::Time { dst },
+            Ir::FrameNumber { dst } => Op::FrameNumber { dst },
 
             Ir::StringLen { dst, string } => Op::StringLen { dst, src: string },
             Ir::ArrayLen { dst, array } => Op::ArrayLen { dst, src: array },
@@ -124,7 +124,7 @@ impl Selection<'_> {
                 Op::CallValue { levels, is_handler, dst, function, first, second, top }
             }
             Ir::Runtime { dst, ref arguments, .. } => {
-                let node = self.push(Op::Native { top, routine: Address::NULL });
+                let node = self.push(Op::Runtime { top, routine: Address::NULL });
                 (node.arguments, node.result) = (arguments.clone(), dst);
                 return;
             }
@@ -152,14 +152,14 @@ impl Selection<'_> {
                 _ => Op::NextElements { dst, src, index, stride, to: branch(to) },
             },
             Ir::OpenCursor { array, at_end, if_empty } => {
-                Op::OpenLoop { at_end, src: array, if_empty: branch(if_empty) }
+                Op::OpenCursor { at_end, src: array, if_empty: branch(if_empty) }
             }
             Ir::NextAtCursor { dst, stride, to } => match stride as usize {
                 WORD => Op::NextAtCursor { dst: Out(dst.0), to: branch(to) },
                 _ => Op::NextManyAtCursor { dst, stride, to: branch(to) },
             },
             Ir::NextHandler { dst, to } => Op::NextHandler { dst, to: branch(to) },
-            Ir::CloseCursor {} => Op::CloseLoop {},
+            Ir::CloseCursor {} => Op::CloseCursor {},
         };
         self.push(op).outgoing = outgoing;
     }

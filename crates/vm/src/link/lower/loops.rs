@@ -14,7 +14,7 @@ pub(super) struct CursorLoop {
     nodes: Vec<usize>,
     /// Where an empty array leads, since it gets no cursor.
     after: Label,
-    /// Its body has been lowered, so the next instruction to end it is its last.
+    /// Its body has been lowered. An `EndElements` before then is an early way out, and the one after is the loop's own end.
     is_complete: bool,
 }
 
@@ -35,7 +35,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// It comes after the body, so by now it is known whether the loop needs its cursor.
+    /// A loop is tested at its bottom. So its body has been lowered by now, and shows whether it needs the cursor.
     pub(super) fn next_element(&mut self, dst: Reg, array: Reg, index: Reg, body: bytecode::Label) {
         let (dst, stride, to) = (self.var(dst).outputs(), self.stride(self.var(array)), self.edge(body));
         if let Some(own) = self.body.cursors.get_mut(&index) {

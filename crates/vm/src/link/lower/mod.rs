@@ -34,7 +34,7 @@ struct Lowering<'m> {
     passed_words: usize,
     /// The position of the last entry for a call that goes on between two statements, or 0.
     last_entry: usize,
-    /// It is there if the function is being linked to be resumed.
+    /// Only [`Form::Resumed`] has it.
     resumption: Option<tasks::Resumption>,
 }
 

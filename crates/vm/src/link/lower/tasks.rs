@@ -133,8 +133,8 @@ impl Lowering<'_> {
         let property = self.program.property(class, event).expect("the event is declared");
         let handlers = self.temporary(property.ty);
         self.load(handlers, &Place::from(PlaceBase::Property { object, name: event.clone() }))?;
-        let mark = self.code.int();
-        self.code.runtime(Some(mark), RuntimeCall::MarkWaits, &[]);
+        let timestamp = self.code.int();
+        self.code.runtime(Some(timestamp), RuntimeCall::Timestamp, &[]);
 
         let [body, call, next, done] = [(); 4].map(|()| self.code.new_label());
         let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.code.bool());
@@ -163,7 +163,7 @@ impl Lowering<'_> {
         self.code.place(done);
 
         let event = self.program.selector(event);
-        let operands: Vec<Var> = [self.var(object), mark].into_iter().chain(values.first().copied()).collect();
+        let operands: Vec<Var> = [self.var(object), timestamp].into_iter().chain(values.first().copied()).collect();
         self.code.runtime(None, RuntimeCall::ResumeListeners(event), &operands);
         Ok(())
     }
