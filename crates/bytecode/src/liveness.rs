@@ -87,7 +87,7 @@ reads! {
     }
     Awaited {
         Self::Delay(value) | Self::Task(value) | Self::Event { object: value, .. } => value;
-        Self::Call { arguments, .. } => arguments;
+        Self::Call { callee, arguments } => callee, arguments;
     }
 }
 

@@ -1,10 +1,11 @@
 //! Checks that the heap is well typed: everything that a script could reach fits the place that holds it, and is of a
-//! type, class or function that the installed program has. Self-checks run it after a reload.
+//! type, class or function that the installed program has. Self-checks run it after a reload that has
+//! walked the whole heap.
 
 use hashbrown::HashSet;
 
 use crate::sharing::Identity;
-use crate::{Block, Heap, Kind, Object, Storage, TypeId, Typing, Value};
+use crate::{Block, Class, Heap, Kind, Object, Property, Storage, TypeId, Typing, Value};
 
 impl Heap {
     /// Describes the first value that is not well typed, if there is one.
@@ -17,6 +18,7 @@ impl Typing<'_> {
     /// [`Heap::verify`], under these rules.
     pub fn verify(self) -> Result<(), String> {
         let heap = self.heap;
+        self.verify_layouts()?;
         let mut verifier =
             Verifier { heap, typing: self, seen: HashSet::new(), seen_boxes: HashSet::new(), work: Vec::new() };
         for class in heap.schema.classes() {
@@ -26,6 +28,20 @@ impl Typing<'_> {
         heap.roots().iter().try_for_each(|root| verifier.place(TypeId::ANY, heap.get(root)))?;
         while let Some(value) = verifier.work.pop() {
             verifier.contents(value)?;
+        }
+        Ok(())
+    }
+
+    /// Layouts outlast the edits that do not concern them. One that was kept by mistake has the id of an earlier type.
+    fn verify_layouts(self) -> Result<(), String> {
+        let schema = self.schema();
+        let structs = schema.program().structs.iter().filter_map(|def| schema.type_id(&def.symbol));
+        let structs = structs.map(|ty| self.heap.types[ty].structure());
+        for structure in structs.chain(schema.classes().map(Class::structure)) {
+            let is_outdated = |property: &&Property| self.find_type(&property.def.ty) != Some(property.ty);
+            if let Some(property) = structure.own_properties().iter().find(is_outdated) {
+                return Err(format!("{}.{} has the type of an earlier program", structure.name(), property.name()));
+            }
         }
         Ok(())
     }

@@ -135,3 +135,16 @@ fn report_hints_at_like_variants_and_types() {
     let report = Live::new(&program(["Water", "Enemy", "Item"])).edit(&program(["Sea", "Foe", "Thing"]));
     insta::assert_snapshot!(report);
 }
+
+#[test]
+fn unedited_struct_follows_its_class_name_to_another_class() {
+    let program = |classes, field| format!("{classes} struct S {{ var a: A; {field} }} var s: S;");
+    // Undoing the rename gives `B` its name back, and removes the `A` that `S` was laid out with.
+    let mut live = Live::new(&program("@was(\"A\") class B { } class A { }", ""));
+    live.run("s.a = new A();");
+    live.edit(&program("class A { }", ""));
+    assert_eq!(live.show(&["s"]), "S(a: none)");
+    live.run("s.a = new A();");
+    live.edit(&program("enum E { X } class A { }", "var b = 0;"));
+    assert_eq!(live.show(&["s"]), "S(a: A#2, b: 0)");
+}

@@ -79,3 +79,13 @@ fn edited_save_whose_struct_holds_itself_is_refused() {
     let refusal = live.vm.restore(save.as_bytes()).unwrap_err();
     assert!(refusal.message().contains("not listed earlier"), "{refusal}");
 }
+
+#[test]
+fn edited_save_cannot_pass_a_struct_off_as_a_record_of_locals() {
+    let mut live = Live::new("struct A { var x = 0; } var a: A;");
+    let mut save: serde_json::Value = serde_json::from_str(&live.save()).unwrap();
+    save["checksum"] = "unchecked".into();
+    save["types"].as_array_mut().unwrap().push(serde_json::json!({ "name": "<locals>" }));
+    live.restore(&save.to_string());
+    assert_eq!(live.show(&["a"]), "A(x: 0)");
+}

@@ -324,7 +324,7 @@ impl Slot {
     /// The class, which outlives its instances.
     #[inline(always)]
     pub fn class(&self) -> &Class {
-        // SAFETY: a class is boxed, and a reload moves every slot off a class before it drops it.
+        // SAFETY: a class keeps its address across reloads, and one that removes it first moves every slot off it.
         unsafe { self.class.get().as_ref() }
     }
 }

@@ -117,8 +117,8 @@ impl Builder<'_> {
         if self.is_first() {
             enums = api.enums.iter().chain(&program.enums).collect();
             structs = api.structs.iter().chain(&program.structs).collect();
-        } else if !self.continuity.changed_types.is_empty() {
-            // A struct changes with the types that it names, though its own declaration is the same.
+        } else if self.rebinds_names || !self.continuity.changed_types.is_empty() {
+            // A struct changes with the classes and types that it names, though its own declaration is the same.
             (old_enums, enums) = (installed.enums.iter().collect(), program.enums.iter().collect());
             (old_structs, structs) = (installed.structs.iter().collect(), program.structs.iter().collect());
         }
@@ -170,8 +170,10 @@ impl Builder<'_> {
     /// `old` is the declaration that it had, if it keeps its id.
     fn define_struct(&mut self, def: &StructDef, old: Option<&StructDef>) {
         let id = self.next.type_ids[&def.symbol];
-        if !old.is_some_and(|old| is_same_struct(old, def)) {
-            let fields = self.typed(&def.fields);
+        let fields = self.typed(&def.fields);
+        // `var a: A` reads the same after `A` has become the name of another class, so the ids are compared too.
+        let has_same_ids = || fields.iter().map(|&(_, ty)| ty).eq(self.types[id].parts());
+        if !old.is_some_and(|old| is_same_struct(old, def) && has_same_ids()) {
             let structure = Struct::of_fields(self.types, def.symbol.clone(), unplaced(&def.annotations), fields);
             let parks = self.continuity.parking.contains(&def.symbol);
             self.types.define_struct(id, if parks { structure.with_parked_word() } else { structure });

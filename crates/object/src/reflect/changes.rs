@@ -22,7 +22,7 @@ pub struct SchemaChanges {
     pub declares_types: bool,
     /// Whether an object may have another class or other ancestors than before.
     pub reclassifies: bool,
-    /// Whether anything differs but the bodies of functions and places in the source.
+    /// Whether any name, type, layout or constant differs. If not, only the edited functions need linking again.
     pub declarations: bool,
 }
 

@@ -1,7 +1,8 @@
 //! The globals are the properties of one more class, which has one instance. So what works on properties works on them.
 //!
 //! Linked code holds the address of each global that it uses. To spare that code, a global keeps its offset for as long
-//! as it has the same type, and the instance has room for more. A new global then moves no other, until the room is used up.
+//! as it has the same type, and an instance that has had to grow is given room for more. A new global then moves no
+//! other, until the room is used up.
 
 use bpvm_bytecode::{ClassDef, GlobalDef, Initializer, LayoutBuilder, Program, PropertyDef, Symbol};
 
@@ -33,7 +34,7 @@ pub(super) fn keep_offsets(types: &Types, structure: &mut Struct, installed: &St
     if installed.size > 4 * (structure.size + SPARE_BYTES) {
         return;
     }
-    // The words that are taken. Each global begins at a word of its own.
+    // The words that are taken. A new global begins at a word of its own, even if it is a `bool`.
     let mut taken: Vec<std::ops::Range<usize>> = Vec::new();
     let mut unplaced = Vec::new();
     for property in &mut structure.properties {

@@ -9,9 +9,6 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::{ClassId, Struct};
 
-/// The name of every record type.
-const RECORD: &str = "<locals>";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(pub(crate) u32);
 
@@ -48,6 +45,7 @@ pub struct TypeInfo {
     pub has_containers: bool,
     structure: Option<Arc<Struct>>,
     enumeration: Option<Arc<EnumDef>>,
+    is_record: bool,
 }
 
 pub(crate) struct Types {
@@ -136,7 +134,7 @@ impl TypeInfo {
 
     /// Whether it is an [anonymous struct](crate::Heap::record_type).
     pub fn is_record(&self) -> bool {
-        self.structure.as_ref().is_some_and(|structure| &*structure.symbol.name == RECORD)
+        self.is_record
     }
 
     /// The variants of a type that is known to be an enum.
@@ -166,6 +164,7 @@ impl TypeInfo {
             kind,
             structure: None,
             enumeration: None,
+            is_record: false,
         }
     }
 }
@@ -189,11 +188,9 @@ impl Types {
         let key: Vec<_> = fields.iter().map(|(name, _, id)| (name.clone(), *id)).collect();
         self.records.get(&key).copied().unwrap_or_else(|| {
             let fields = fields.into_iter().map(|(name, ty, id)| (PropertyDef::new(name, ty, Constant::None), id));
-            let (id, structure) = (
-                self.declare(Kind::Struct),
-                Struct::of_fields(self, Symbol::native(RECORD), Default::default(), fields),
-            );
-            self.define_struct(id, structure);
+            let id = self.declare(Kind::Struct);
+            self.define_struct(id, Struct::of_fields(self, Symbol::native("<locals>"), Default::default(), fields));
+            self.infos[id.index()].is_record = true;
             self.records.insert(key, id);
             id
         })

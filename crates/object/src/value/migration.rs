@@ -83,7 +83,8 @@ impl<'h> Migration<'h> {
         let mut carried = Vec::new();
         let mut is_unmoved = from.id == to && old.has_layout_of(new);
         for (property, source) in new.stored_properties().zip(sources) {
-            let source = source.filter(|source| old.declares(source) && source.ty == property.ty);
+            // The offset of a constant is into its class, so its bytes cannot be copied from the old body.
+            let source = source.filter(|it| old.declares(it) && it.ty == property.ty && !it.is_constant());
             let is_copied = source.filter(|source| [source.storage, property.storage] == [Storage::Script; 2]);
             let is_in_place = source.is_some_and(|source| source.offset == property.offset);
             let is_shared = property.offset < shared_bytes;

@@ -61,7 +61,7 @@ impl Pending {
     pub unsafe fn move_bodies(&mut self, heap: &Heap, next: &Schema) -> Vec<Leftover> {
         let mut leftovers = Vec::new();
         for moves in self.moves.drain(..) {
-            // A class that goes on keeps its box.
+            // A class that goes on keeps its address. See `Staging::install`.
             let class = NonNull::from(heap.schema.get_class(moves.class).unwrap_or_else(|| next.class(moves.class)));
             let (layout, has_leftovers) = (body_layout(&moves.from), moves.from.natives.len() > moves.shared_parts);
             for (word, body) in moves.bodies {

@@ -51,8 +51,8 @@ pub enum Reach {
 }
 
 // SAFETY: a class is shared only between the installed schema and the one that a `Staging` builds, which has borrowed
-// the same heap mutably. Nothing outside this crate can own a schema or clone an `Rc` of one, so all the handles to a
-// class go to another thread together.
+// the same heap mutably. Nothing outside this crate can own such a schema or clone an `Rc` in one, so all the handles to
+// a class go to another thread together.
 unsafe impl Send for Schema {}
 
 impl Heap {
@@ -86,6 +86,8 @@ impl<'h> Staging<'h> {
     /// 2. If it ends without a commit, no root that holds such a value is read again.
     /// 3. The structs and enums that keep their ids under a [`Continuity`] have the same fields, and at least the same variants.
     /// 4. A struct that is [declared](Self::declare_struct) is defined before any value, array or map of it exists.
+    /// 5. Every value, object and class that is passed to it is of this heap.
+    /// 6. It is committed or dropped, and not leaked. Only then are the types that it has redefined whole again.
     pub unsafe fn new(heap: &'h mut Heap, reach: Reach) -> Self {
         if reach == Reach::Classes {
             // The instances are listed later, but a collection would free what has been staged by then.
@@ -197,7 +199,8 @@ impl<'h> Staging<'h> {
     /// # Safety
     /// The prepared changes leave the heap well typed: whatever a script can then reach fits its place in the new
     /// program. In particular, each object and container has the class or type that the [`Succession`] promised, and each
-    /// function value names a function of its type. Self-checks [verify](Heap::verify) this.
+    /// function value names a function of its type. No object has been [drafted](Migration::draft) twice. Self-checks
+    /// [verify](Heap::verify) the heap afterwards if the reach is everything.
     pub unsafe fn commit(mut self) {
         self.check_moves();
         let next = self.upcoming.schema.take();
@@ -256,8 +259,8 @@ impl<'h> Staging<'h> {
         }
     }
 
-    /// Moves the staged classes into the boxes of those that they continue, and installs the schema. Objects point at
-    /// those boxes, so the ones that keep their bodies need not be visited.
+    /// Moves each staged class to the address of the one that it continues, and installs the schema. Objects point at
+    /// that address, so the ones that keep their bodies need not be visited.
     fn install(&mut self, mut next: Schema) {
         let heap = &mut *self.heap;
         let is_replaced =
@@ -276,7 +279,7 @@ impl<'h> Staging<'h> {
             {
                 let [installed, staged] = [&mut *old, &mut *new].map(|it| Rc::get_mut(it).expect("it is not shared"));
                 std::mem::swap(installed, staged);
-                // The table stays with the box. Its owner takes out what the edit has made wrong.
+                // The table stays at that address. Its owner takes out what the edit has made wrong.
                 std::mem::swap(&mut installed.user_table, &mut staged.user_table);
                 std::mem::swap(old, new);
             }

@@ -1,7 +1,7 @@
 //! The heap verifier. No safe store is ill typed, so these stage a second program and leave the values unconverted.
 
 use bpvm_bytecode::Symbol;
-use bpvm_object::{Array, Continuity, Heap, Map, Natives, Reach, Staging, TypeId, Value};
+use bpvm_object::{Array, Continuity, Heap, Map, Natives, ParkedKey, Reach, Staging, Succession, TypeId, Value};
 
 use crate::{NODE, heap_of, new, node, program, set};
 
@@ -81,4 +81,23 @@ fn a_commit_that_leaves_an_instance_in_its_old_layout_is_refused() {
     staging.stage(&Natives::default(), program("class Node { var id = 0; }"), &Continuity::default()).unwrap();
     // SAFETY: it panics first.
     unsafe { staging.commit() };
+}
+
+#[test]
+#[should_panic = "the type is an enum"]
+fn a_variant_of_a_type_that_is_no_enum_cannot_be_parked() {
+    let heap = heap_of(NODE);
+    node(&heap, 0).park(ParkedKey::EventArgument, Value::Variant(TypeId::STRING, 8));
+}
+
+#[test]
+fn a_route_copies_no_bytes_for_a_constant_of_the_class() {
+    let mut heap = heap_of("class A { @fold var n = 4; }");
+    let mut staging = stage(&mut heap, "class A { var n = 4; }", &["A"]);
+    let carries = staging.prepare(Succession::default(), |migration| {
+        let heap = migration.heap();
+        let class = heap.class(heap.schema().find_class("A").unwrap());
+        Ok::<_, ()>(migration.route(class, class.id, &[class.structure().find_property("n")]).carries(0))
+    });
+    assert_eq!(carries, Ok(false));
 }

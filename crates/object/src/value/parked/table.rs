@@ -215,6 +215,8 @@ impl Entry {
 impl Stored {
     pub fn new(heap: &Heap, value: &Value<'_>) -> Self {
         let (ty, words) = heap.identity_of(value);
+        // Anyone can write a variant with the id of another type, and the collector would follow its number as a reference.
+        assert!(!matches!(value, Value::Variant(..)) || heap.fits(value, ty), "no such variant");
         Self { ty, words }
     }
 
