@@ -46,6 +46,20 @@ pub struct StructConstant {
 }
 
 impl Constant {
+    /// The constants that are directly inside this one.
+    pub fn children(&self) -> Box<dyn Iterator<Item = &Constant> + '_> {
+        match self {
+            Self::Struct(value) => Box::new(value.fields.iter().map(|(_, field)| field)),
+            Self::Array(items) => Box::new(items.iter()),
+            Self::Map(entries) => Box::new(entries.iter().flat_map(|(key, value)| [key, value])),
+            Self::Any(held) => Box::new(std::iter::once(&held.1)),
+            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) => {
+                Box::new(std::iter::empty())
+            }
+            Self::Vec2(_) | Self::Vec3(_) | Self::Variant { .. } | Self::Class(_) => Box::new(std::iter::empty()),
+        }
+    }
+
     /// The types that it depends on and that the type of its holder may not show: those of the values that it holds as
     /// `any`, and the instance type of each class in it. Each is listed once.
     pub fn named_types(&self) -> Vec<Type> {
@@ -59,11 +73,11 @@ impl Constant {
     }
 
     fn visit_named_types(&self, visit: &mut impl FnMut(Type)) {
-        if let Self::Class(class) = self {
-            visit(Type::Object(class.clone()));
-        }
-        if let Self::Any(held) = self {
-            visit(held.0.clone());
+        match self {
+            Self::Class(class) => visit(Type::Object(class.clone())),
+            Self::Any(held) => visit(held.0.clone()),
+            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Vec2(_) => {}
+            Self::Vec3(_) | Self::Variant { .. } | Self::Struct(_) | Self::Array(_) | Self::Map(_) => {}
         }
         for child in self.children() {
             child.visit_named_types(visit);
@@ -95,22 +109,6 @@ impl PartialEq for Constant {
 }
 
 impl Eq for Constant {}
-
-impl Constant {
-    /// The constants that are directly inside this one.
-    pub fn children(&self) -> Box<dyn Iterator<Item = &Constant> + '_> {
-        match self {
-            Self::Struct(value) => Box::new(value.fields.iter().map(|(_, field)| field)),
-            Self::Array(items) => Box::new(items.iter()),
-            Self::Map(entries) => Box::new(entries.iter().flat_map(|(key, value)| [key, value])),
-            Self::Any(held) => Box::new(std::iter::once(&held.1)),
-            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) => {
-                Box::new(std::iter::empty())
-            }
-            Self::Vec2(_) | Self::Vec3(_) | Self::Variant { .. } | Self::Class(_) => Box::new(std::iter::empty()),
-        }
-    }
-}
 
 /// Prints text as a string literal, which is how a string appears inside another value.
 pub struct Quoted<'a>(pub &'a str);

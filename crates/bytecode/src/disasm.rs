@@ -86,13 +86,13 @@ pub(crate) fn separated<T>(
 }
 
 /// An instruction's line, as it is put together.
-pub(crate) struct Operands {
-    mnemonic: &'static str,
-    operands: Vec<String>,
+pub(crate) struct Line {
+    pub mnemonic: &'static str,
+    pub operands: Vec<String>,
 }
 
 pub(crate) trait Operand {
-    fn add_to(&self, line: &mut Operands);
+    fn add_to(&self, line: &mut Line);
 
     /// For an operator, which gives its instruction its mnemonic: all that it can give.
     fn mnemonics() -> Option<Vec<&'static str>> {
@@ -100,13 +100,7 @@ pub(crate) trait Operand {
     }
 }
 
-impl Operands {
-    pub(crate) fn new(mnemonic: &'static str) -> Self {
-        Self { mnemonic, operands: Vec::new() }
-    }
-}
-
-impl fmt::Display for Operands {
+impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(format!("{:<12} {}", self.mnemonic, self.operands.join(", ")).trim_end())
     }
@@ -115,7 +109,7 @@ impl fmt::Display for Operands {
 macro_rules! operands {
     (mnemonic: $($op:ty),*; text: $($plain:ty),*) => {
         $(impl Operand for $op {
-            fn add_to(&self, line: &mut Operands) {
+            fn add_to(&self, line: &mut Line) {
                 line.mnemonic = self.mnemonic();
             }
 
@@ -124,7 +118,7 @@ macro_rules! operands {
             }
         })*
         $(impl Operand for $plain {
-            fn add_to(&self, line: &mut Operands) {
+            fn add_to(&self, line: &mut Line) {
                 line.operands.push(abridged(self));
             }
         })*
@@ -137,7 +131,7 @@ operands! {
 }
 
 impl<T: Operand> Operand for Vec<T> {
-    fn add_to(&self, line: &mut Operands) {
+    fn add_to(&self, line: &mut Line) {
         for operand in self {
             operand.add_to(line);
         }
@@ -145,7 +139,7 @@ impl<T: Operand> Operand for Vec<T> {
 }
 
 impl<T: Operand> Operand for Option<T> {
-    fn add_to(&self, line: &mut Operands) {
+    fn add_to(&self, line: &mut Line) {
         if let Some(operand) = self {
             operand.add_to(line);
         }
@@ -153,7 +147,7 @@ impl<T: Operand> Operand for Option<T> {
 }
 
 impl Operand for Awaited {
-    fn add_to(&self, line: &mut Operands) {
+    fn add_to(&self, line: &mut Line) {
         match self {
             Self::Delay(seconds) => line.operands.push(format!("delay {seconds}")),
             Self::Task(task) => line.operands.push(format!("task {task}")),

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::disasm::{Operand, Operands};
+use crate::disasm::{Line, Operand};
 use crate::liveness::Reads;
 use crate::{BinaryOp, Builtin, Comparison, Constant, FieldPath, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
 
@@ -139,7 +139,7 @@ macro_rules! instructions {
                 meaning: concat!($($doc),+),
             }),*];
 
-            /// Whether a register is among the operands whose names are chosen.
+            /// Whether a register occurs in an operand for whose name, such as `dst`, `is_chosen` holds.
             pub(crate) fn mentions(&self, register: Reg, is_chosen: impl Fn(&str) -> bool) -> bool {
                 match self {
                     $(Self::$variant { $($field),* } => $(is_chosen(stringify!($field)) && $field.reads(register))||*,)*
@@ -151,7 +151,7 @@ macro_rules! instructions {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 match self {
                     $(Self::$variant { $($field),* } => {
-                        let mut line = Operands::new($mnemonic);
+                        let mut line = Line { mnemonic: $mnemonic, operands: Vec::new() };
                         $($field.add_to(&mut line);)*
                         line.fmt(f)
                     })*

@@ -190,7 +190,7 @@ pub struct Function {
     pub is_async: bool,
     /// None for native functions and the methods of interfaces.
     pub code: Option<Arc<Bytecode>>,
-    /// What the spans in its code are relative to.
+    /// The source that the spans in its code are relative to. This has nothing to do with its symbol's `Origin`.
     pub origin: Span,
     pub annotations: Annotations,
 }
@@ -243,22 +243,20 @@ pub struct Site {
 impl Program {
     /// Every function that has code, in source order.
     pub fn compiled_functions(&self) -> Vec<&Function> {
-        let initializers = self.globals.iter().filter_map(|global| match &global.initializer {
-            Initializer::Code(function) => Some(function),
-            Initializer::Constant(_) => None,
-        });
         let mut functions: Vec<&Function> = (self.structs.iter().flat_map(|def| &def.methods))
             .chain(self.classes.iter().flat_map(|def| &def.methods))
-            .chain(initializers)
+            .chain(self.globals.iter().filter_map(|global| global.initializer.code()))
             .chain(&self.functions)
             .map(|function| &**function)
             .collect();
         functions.sort_by_key(|function| function.annotations.span);
         functions
     }
+}
 
-    pub fn function(&self, name: &str) -> Option<&Arc<Function>> {
-        self.functions.iter().find(|function| &**function.name() == name)
+impl Initializer {
+    pub fn code(&self) -> Option<&Arc<Function>> {
+        if let Self::Code(function) = self { Some(function) } else { None }
     }
 }
 

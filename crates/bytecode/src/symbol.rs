@@ -4,7 +4,6 @@
 //! pointer. A path says nothing of files or positions, so a declaration has the same symbol in every version of a program.
 //! The table holds its paths weakly, and a path is freed with the last program, heap or save that mentions it.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -26,7 +25,7 @@ pub enum Origin {
 }
 
 /// Identifies a type, a function, a global or a constant. Symbols sort by name.
-#[derive(Clone)]
+#[derive(Clone, PartialOrd, Ord)]
 pub struct Symbol(Arc<SymbolPath>);
 
 /// Where a declaration is among the others.
@@ -167,23 +166,11 @@ impl PartialEq for Symbol {
 
 impl Eq for Symbol {}
 
-/// It hashes the address, so the order of a hash table of symbols must never show. With any key that order is random.
+/// It hashes the address, which differs from run to run. So nothing may depend on the order of a hash table of symbols.
 impl Hash for Symbol {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         Arc::as_ptr(&self.0).hash(state);
-    }
-}
-
-impl Ord for Symbol {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.cmp(&other.0)
-    }
-}
-
-impl PartialOrd for Symbol {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 

@@ -5,11 +5,11 @@
 //! itself, and the answer errs toward "assigned", which keeps the saved value.
 
 mod scan;
-mod shapes;
+mod variables;
 
 use std::collections::{HashMap, HashSet};
 
-use shapes::Shapes;
+use variables::Variables;
 
 use crate::{HostApi, Name, Program, Symbol};
 
@@ -19,7 +19,7 @@ use crate::{HostApi, Name, Program, Symbol};
 /// `new`, `default` lines, initializers and what is typed at the REPL do not count.
 #[derive(Debug, Default)]
 pub struct Assignments {
-    effects: HashMap<Variable, HashSet<Effect>>,
+    writes: HashMap<Variable, HashSet<Write>>,
 }
 
 /// What a path of fields starts from.
@@ -32,9 +32,9 @@ enum Variable {
     Receiver(Symbol, Name),
 }
 
-/// Something that code does to a part of a variable.
+/// An assignment to a part of a variable.
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Effect {
+struct Write {
     fields: Vec<Name>,
     /// If there is one, the part is a struct, and only what this method assigns of its `self` is assigned.
     through: Option<Variable>,
@@ -43,11 +43,11 @@ struct Effect {
 impl Assignments {
     /// Scans every function of a program, which was compiled against `api`.
     pub fn of(program: &Program, api: &HostApi) -> Self {
-        let shapes = Shapes::new(program, api);
+        let variables = Variables::new(program, api);
         let mut assignments = Self::default();
         for function in program.compiled_functions().into_iter().filter(|function| !function.symbol.is_repl_item()) {
-            for (variable, effect) in scan::effects_of(function, &shapes) {
-                assignments.effects.entry(variable).or_default().insert(effect);
+            for (variable, write) in scan::writes_of(function, &variables) {
+                assignments.writes.entry(variable).or_default().insert(write);
             }
         }
         assignments
@@ -64,10 +64,10 @@ impl Assignments {
         };
         let (mut pending, mut seen) = (vec![(&variable, fields)], HashSet::new());
         while let Some((variable, fields)) = pending.pop() {
-            let overlaps = |effect: &&Effect| effect.fields.iter().zip(fields).all(|(own, asked)| own == asked);
-            for effect in self.effects.get(variable).into_iter().flatten().filter(overlaps) {
-                let Some(receiver) = &effect.through else { return true };
-                let inner = (receiver, fields.get(effect.fields.len()..).unwrap_or_default());
+            let overlaps = |write: &&Write| write.fields.iter().zip(fields).all(|(own, asked)| own == asked);
+            for write in self.writes.get(variable).into_iter().flatten().filter(overlaps) {
+                let Some(receiver) = &write.through else { return true };
+                let inner = (receiver, fields.get(write.fields.len()..).unwrap_or_default());
                 if seen.insert(inner) {
                     pending.push(inner);
                 }

@@ -6,18 +6,18 @@
 
 use std::collections::HashMap;
 
-use super::shapes::{Part, Shapes};
-use super::{Effect, Variable};
+use super::variables::{Part, Variables};
+use super::{Variable, Write};
 use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Fact, Function, Instr, Name, Place, PlaceBase, Reg, Type};
 
 const SELF: Reg = Reg(0);
 
-pub(super) fn effects_of<'p>(function: &'p Function, shapes: &Shapes<'p>) -> Vec<(Variable, Effect)> {
+pub(super) fn writes_of<'p>(function: &'p Function, variables: &Variables<'p>) -> Vec<(Variable, Write)> {
     let Some(code) = &function.code else { return Vec::new() };
     let receiver = function.receiver.as_ref().and_then(|own| {
-        Some(Part { variable: shapes.receiver(&own.ty, function.name())?, fields: Vec::new(), ty: &own.ty })
+        Some(Part { variable: variables.receiver(&own.ty, function.name())?, fields: Vec::new(), ty: &own.ty })
     });
-    let mut scan = Scan { shapes, code, receiver, sources: HashMap::new(), effects: Vec::new() };
+    let mut scan = Scan { variables, code, receiver, sources: HashMap::new(), writes: Vec::new() };
     let mut rest = &code.instrs[..];
     while let Some((first, after)) = rest.split_first() {
         if let Some((place, method, arguments)) = mut_call(code, rest) {
@@ -28,7 +28,7 @@ pub(super) fn effects_of<'p>(function: &'p Function, shapes: &Shapes<'p>) -> Vec
             rest = after;
         }
     }
-    scan.effects
+    scan.writes
 }
 
 /// Recognises the three instructions that call a `mut fn`: copy the struct out of a place, call, and store it back.
@@ -50,13 +50,13 @@ fn mut_call<'i>(code: &Bytecode, instrs: &'i [Instr]) -> Option<(Place, &'i Name
 }
 
 struct Scan<'s, 'p> {
-    shapes: &'s Shapes<'p>,
+    variables: &'s Variables<'p>,
     code: &'p Bytecode,
     /// `self`, in a method of a struct.
     receiver: Option<Part<'p>>,
     /// For each temporary that may share a container with variables, the parts that it was read from.
     sources: HashMap<Reg, Vec<Part<'p>>>,
-    effects: Vec<(Variable, Effect)>,
+    writes: Vec<(Variable, Write)>,
 }
 
 impl<'p> Scan<'_, 'p> {
@@ -91,7 +91,7 @@ impl<'p> Scan<'_, 'p> {
             }
             Instr::BindMethod { object, method, .. } => {
                 if matches!(&**method, "get_property" | "call") {
-                    self.share(self.shapes.properties_with_containers(self.type_of(*object)));
+                    self.share(self.variables.properties_with_containers(self.type_of(*object)));
                 }
             }
             // These only read their operands, or have none that could be a container.
@@ -146,7 +146,7 @@ impl<'p> Scan<'_, 'p> {
     fn mut_call(&mut self, place: &Place, method: &Name, arguments: &[Reg]) {
         let [copy, rest @ ..] = arguments else { return };
         let parts = self.parts_at(place);
-        match self.shapes.receiver(self.type_of(*copy), method) {
+        match self.variables.receiver(self.type_of(*copy), method) {
             Some(_) => self.struct_call(parts, *copy, method),
             None => self.assign(parts, None),
         }
@@ -159,7 +159,7 @@ impl<'p> Scan<'_, 'p> {
 
     /// Notes a call of a struct's method. If `grow` assigns `self.xp`, then `stats.grow()` assigns `stats.xp`.
     fn struct_call(&mut self, parts: Vec<Part<'p>>, receiver: Reg, method: &Name) {
-        match self.shapes.receiver(self.type_of(receiver), method) {
+        match self.variables.receiver(self.type_of(receiver), method) {
             Some(own) => self.assign(parts, Some(&own)),
             None => self.share(parts),
         }
@@ -189,10 +189,10 @@ impl<'p> Scan<'_, 'p> {
             return;
         }
         let read = match (method, self.literal_in(name)) {
-            ("set_property", Some(name)) => return self.assign(self.shapes.properties_named(name), None),
-            ("get_property", Some(name)) => self.shapes.properties_named(name),
+            ("set_property", Some(name)) => return self.assign(self.variables.properties_named(name), None),
+            ("get_property", Some(name)) => self.variables.properties_named(name),
             ("get_property" | "call", None) | ("call", Some("get_property" | "call")) => {
-                self.shapes.properties_with_containers(self.type_of(object))
+                self.variables.properties_with_containers(self.type_of(object))
             }
             _ => return,
         };
@@ -213,15 +213,17 @@ impl<'p> Scan<'_, 'p> {
     /// The parts of variables that a place is, or is inside.
     fn parts_at(&self, place: &Place) -> Vec<Part<'p>> {
         let wholes = match &place.base {
-            PlaceBase::Global(symbol) => Vec::from_iter(self.shapes.global(symbol)),
-            PlaceBase::Property { object, name } => Vec::from_iter(self.shapes.property(self.type_of(*object), name)),
+            PlaceBase::Global(symbol) => Vec::from_iter(self.variables.global(symbol)),
+            PlaceBase::Property { object, name } => {
+                Vec::from_iter(self.variables.property(self.type_of(*object), name))
+            }
             PlaceBase::Register(whole) => self.sources_of(*whole),
             PlaceBase::Element { array: container, .. } | PlaceBase::Entry { map: container, .. } => {
                 return self.sources_of(*container);
             }
             PlaceBase::Constant(_) | PlaceBase::Default { .. } => Vec::new(),
         };
-        wholes.into_iter().map(|whole| self.shapes.inside(whole, &place.fields)).collect()
+        wholes.into_iter().map(|whole| self.variables.inside(whole, &place.fields)).collect()
     }
 
     fn sources_of(&self, register: Reg) -> Vec<Part<'p>> {
@@ -234,7 +236,7 @@ impl<'p> Scan<'_, 'p> {
     /// Notes that a register was read from these parts. If it is a local, their containers have a second
     /// holder and escape at once.
     fn flow(&mut self, dst: Reg, mut parts: Vec<Part<'p>>) {
-        parts.retain(|part| self.holds_container(dst) && self.shapes.holds_container(part.ty));
+        parts.retain(|part| self.holds_container(dst) && self.variables.holds_container(part.ty));
         if self.code.registers[dst.0 as usize].name.is_some() {
             self.share(parts);
         } else if !parts.is_empty() {
@@ -251,23 +253,23 @@ impl<'p> Scan<'_, 'p> {
     /// Counts the containers in these parts as assigned, and leaves their other fields alone.
     fn share(&mut self, parts: Vec<Part<'p>>) {
         for part in parts {
-            self.assign(self.shapes.containers_in(part), None);
+            self.assign(self.variables.containers_in(part), None);
         }
     }
 
     fn assign(&mut self, parts: Vec<Part<'p>>, through: Option<&Variable>) {
         for Part { variable, fields, .. } in parts {
-            self.effects.push((variable, Effect { fields, through: through.cloned() }));
+            self.writes.push((variable, Write { fields, through: through.cloned() }));
         }
     }
 
     fn has_nested_containers(&self, container: Reg) -> bool {
         let ty = self.type_of(container);
-        ty.kind_info().may_be_container && ty.parts().into_iter().any(|part| self.shapes.holds_container(part))
+        ty.kind_info().may_be_container && ty.parts().into_iter().any(|part| self.variables.holds_container(part))
     }
 
     fn holds_container(&self, register: Reg) -> bool {
-        self.shapes.holds_container(self.type_of(register))
+        self.variables.holds_container(self.type_of(register))
     }
 
     fn type_of(&self, register: Reg) -> &'p Type {

@@ -1,9 +1,9 @@
-//! What the scan needs to know of a program's declarations.
+//! A program's variables, and the fields and containers inside them.
 
 use std::collections::{HashMap, HashSet};
 
 use super::Variable;
-use crate::{ClassDef, HostApi, Name, Origin, Program, PropertyDef, StructDef, Symbol, Type};
+use crate::{ClassDef, HostApi, Name, Origin, Program, PropertyDef, Representation, StructDef, Symbol, Type};
 
 /// A variable, or a field that is stored inline in one.
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub(super) struct Part<'p> {
     pub ty: &'p Type,
 }
 
-pub(super) struct Shapes<'p> {
+pub(super) struct Variables<'p> {
     globals: HashMap<&'p Symbol, &'p Type>,
     classes: HashMap<&'p Symbol, &'p ClassDef>,
     structs: HashMap<&'p Symbol, &'p StructDef>,
@@ -22,9 +22,9 @@ pub(super) struct Shapes<'p> {
     structs_with_containers: HashSet<&'p Symbol>,
 }
 
-impl<'p> Shapes<'p> {
+impl<'p> Variables<'p> {
     pub fn new(program: &'p Program, api: &'p HostApi) -> Self {
-        let mut shapes = Self {
+        let mut variables = Self {
             globals: program.globals.iter().map(|def| (&def.symbol, &def.ty)).collect(),
             classes: HashMap::new(),
             structs: HashMap::new(),
@@ -32,25 +32,28 @@ impl<'p> Shapes<'p> {
             structs_with_containers: HashSet::new(),
         };
         for class in api.classes.iter().chain(&program.classes) {
-            shapes.classes.insert(&class.symbol, class);
+            variables.classes.insert(&class.symbol, class);
             for property in &class.properties {
-                shapes.properties.entry(&property.name).or_default().push((&class.symbol, property));
+                variables.properties.entry(&property.name).or_default().push((&class.symbol, property));
             }
         }
         // A struct comes after those that it holds inline, so one pass is enough.
         for def in api.structs.iter().chain(&program.structs) {
-            shapes.structs.insert(&def.symbol, def);
-            if def.fields.iter().any(|field| shapes.holds_container(&field.ty)) {
-                shapes.structs_with_containers.insert(&def.symbol);
+            variables.structs.insert(&def.symbol, def);
+            if def.fields.iter().any(|field| variables.holds_container(&field.ty)) {
+                variables.structs_with_containers.insert(&def.symbol);
             }
         }
-        shapes
+        variables
     }
 
     /// Whether a copy of a value of this type can share an array or a map with the original.
     pub fn holds_container(&self, ty: &Type) -> bool {
-        ty.kind_info().may_be_container
+        let info = ty.kind_info();
+        let is_inline = info.representation == Representation::Inline;
+        info.may_be_container
             || matches!(ty, Type::Struct(symbol) if self.structs_with_containers.contains(symbol))
+            || is_inline && ty.parts().into_iter().any(|part| self.holds_container(part))
     }
 
     pub fn global(&self, symbol: &Symbol) -> Option<Part<'p>> {
