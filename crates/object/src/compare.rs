@@ -25,7 +25,7 @@ pub struct Budget<'a> {
     pub interrupt: &'a AtomicBool,
 }
 
-struct Comparison<'p> {
+struct Comparer<'p> {
     strictness: Strictness,
     budget: &'p Budget<'p>,
     /// Pairs that were found to be the same. One that differs ends the comparison.
@@ -34,13 +34,13 @@ struct Comparison<'p> {
 
 impl<'h> Value<'h> {
     pub fn equals(&self, other: &Value<'h>, budget: &Budget<'_>) -> Result<bool, Fault> {
-        Comparison::new(Strictness::Equal, budget).compare(self, other, 0)
+        Comparer::new(Strictness::Equal, budget).compare(self, other, 0)
     }
 
     /// Whether nothing but their addresses tells the values apart. NaN is identical to itself.
     pub fn is_identical(&self, other: &Value<'h>) -> Result<bool, Fault> {
         let endless = Budget { steps: Cell::new(u64::MAX), interrupt: &AtomicBool::new(false) };
-        Comparison::new(Strictness::Identical, &endless).compare(self, other, 0)
+        Comparer::new(Strictness::Identical, &endless).compare(self, other, 0)
     }
 }
 
@@ -56,7 +56,7 @@ impl Budget<'_> {
     }
 }
 
-impl<'p> Comparison<'p> {
+impl<'p> Comparer<'p> {
     fn new(strictness: Strictness, budget: &'p Budget<'p>) -> Self {
         Self { strictness, budget, same: Memo::new() }
     }

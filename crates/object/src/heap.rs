@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use bpvm_bytecode::{FieldPath, Name, Type};
 use hashbrown::DefaultHashBuilder;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::memory::allocator::Allocator;
 use crate::memory::collector::Collector;
@@ -36,14 +36,13 @@ pub struct Heap {
     pub(crate) schema: Schema,
     pub(crate) cursors: Cursors,
     pub(crate) parking: Parking,
-    /// By [`Selector`]: whether a function value has ever had this name.
-    pub(crate) named_by_values: RefCell<Vec<bool>>,
     pub(crate) hasher: DefaultHashBuilder,
     pub(crate) objects_created: Cell<u64>,
     pub(crate) destroyed_keys: RefCell<DestroyedKeys>,
     pub(crate) characters: Characters,
     pub(crate) handler_indexes: HandlerIndexes,
-    selectors: IndexSet<Name, DefaultHashBuilder>,
+    /// By [`Selector`]: a name, and whether a function value has ever had it.
+    selectors: IndexMap<Name, Cell<bool>, DefaultHashBuilder>,
     pin_sets: IndexSet<Vec<FieldPath>, DefaultHashBuilder>,
 }
 
@@ -55,17 +54,16 @@ impl Heap {
             collector: Collector::default(),
             roots: Roots::default(),
             foreign: Foreign::default(),
-            types: Types::default(),
+            types: Types::built_in(),
             schema: Schema::default(),
             cursors: Cursors::default(),
             parking: Parking::default(),
-            named_by_values: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
             objects_created: Cell::new(0),
             destroyed_keys: RefCell::default(),
             characters: Characters::default(),
             handler_indexes: HandlerIndexes::default(),
-            selectors: IndexSet::default(),
+            selectors: IndexMap::default(),
             pin_sets: IndexSet::from_iter([Vec::new()]),
         }
     }
@@ -91,25 +89,21 @@ impl Heap {
 
     pub fn selector(&mut self, name: &str) -> Selector {
         let known = self.selectors.get_index_of(name);
-        Selector(known.unwrap_or_else(|| self.selectors.insert_full(name.into()).0) as u32)
+        Selector(known.unwrap_or_else(|| self.selectors.insert_full(name.into(), Cell::new(false)).0) as u32)
     }
 
     pub fn selector_name(&self, selector: Selector) -> &Name {
-        &self.selectors[selector.0 as usize]
+        self.selectors.get_index(selector.0 as usize).expect("a selector of this heap").0
     }
 
     /// Whether a function value has ever had this name. If none has, no value is affected by an edit to the function.
     pub fn is_named_by_a_value(&self, name: &str) -> bool {
-        self.selectors.get_index_of(name).is_some_and(|index| self.named_by_values.borrow().get(index) == Some(&true))
+        self.selectors.get(name).is_some_and(Cell::get)
     }
 
     #[inline]
     pub(crate) fn note_named_by_a_value(&self, selector: Selector) {
-        let (mut named, index) = (self.named_by_values.borrow_mut(), selector.0 as usize);
-        if named.len() <= index {
-            named.resize(index + 1, false);
-        }
-        named[index] = true;
+        self.selectors[selector.0 as usize].set(true);
     }
 
     pub fn pin_set(&mut self, mut paths: Vec<FieldPath>) -> PinSet {

@@ -57,6 +57,7 @@ impl Typing<'_> {
 impl Schema {
     /// The id of a type, whose names must all be declared. It gets one if it has none yet.
     pub(crate) fn resolve(&self, types: &mut Types, ty: &Type) -> TypeId {
+        // Each turn interns the innermost part that is missing: for `[[Orc]]`, first `Orc`, then `[Orc]`, then the whole.
         loop {
             match self.look_up(types, ty) {
                 Ok(id) => return id,

@@ -198,7 +198,7 @@ impl Hierarchy for Schema {
     }
 
     fn is_implementation(&self, class: ClassId, interface: &Symbol) -> bool {
-        self.get_class(class).is_some_and(|class| class.implements(interface))
+        self.get_class(class).is_some_and(|class| class.interfaces.contains(interface))
     }
 
     fn is_root(&self, class: ClassId) -> bool {

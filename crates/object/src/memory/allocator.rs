@@ -37,7 +37,7 @@ pub struct Region {
 pub struct Allocator {
     /// The bytes ever allocated and ever freed. Two rising counts cost the fast path one addition.
     pub allocated: Cell<u64>,
-    freed: Cell<u64>,
+    pub freed: Cell<u64>,
     pub limit: Cell<usize>,
     free_cells: FreeLists,
     free_buffers: FreeLists,
@@ -70,10 +70,6 @@ impl Allocator {
     #[inline]
     pub fn in_use(&self) -> usize {
         (self.allocated.get() - self.freed.get()) as usize
-    }
-
-    pub fn freed(&self) -> u64 {
-        self.freed.get()
     }
 
     #[inline]

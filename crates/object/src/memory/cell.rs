@@ -165,16 +165,16 @@ pub struct FunctionCell {
 }
 
 /// A type whose first field is a [`Header`] of this kind.
-pub trait Layout {
+pub trait CellType {
     const KIND: CellKind;
 }
 
-macro_rules! layouts {
-    ($($cell:ty: $kind:ident),*) => { $(impl Layout for $cell { const KIND: CellKind = CellKind::$kind; })* };
+macro_rules! cell_types {
+    ($($cell:ty: $kind:ident),*) => { $(impl CellType for $cell { const KIND: CellKind = CellKind::$kind; })* };
 }
 
-layouts!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCell: Boxed, FunctionCell: Function);
-layouts!(LongStringCell: String, TextCell: Text);
+cell_types!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCell: Boxed, FunctionCell: Function);
+cell_types!(LongStringCell: String, TextCell: Text);
 
 /// The header of a cell.
 ///
@@ -194,7 +194,7 @@ pub unsafe fn header<'a>(word: u64) -> &'a Header {
 /// # Safety
 /// As for [`header`], and the cell is a `T`.
 #[inline(always)]
-pub unsafe fn cell<'a, T: Layout>(word: u64) -> &'a T {
+pub unsafe fn cell<'a, T: CellType>(word: u64) -> &'a T {
     // SAFETY: the caller's promise.
     unsafe {
         self_check_eq!(header(word).kind, T::KIND);
@@ -332,7 +332,7 @@ impl Slot {
 impl Heap {
     /// Allocates a cell followed by `extra` bytes. `build` gets its header and the address of those bytes.
     #[inline(always)]
-    pub(crate) fn new_cell<T: Layout>(
+    pub(crate) fn new_cell<T: CellType>(
         &self,
         extra: usize,
         flags: u8,

@@ -197,7 +197,7 @@ impl Heap {
         self.collector.due_at = match self.collector.phase {
             _ if self.collector.stress != Stress::Off => 0,
             Phase::Idle => {
-                let kept = self.collector.allocated_at_start.saturating_sub(self.allocator.freed()) as usize;
+                let kept = self.collector.allocated_at_start.saturating_sub(self.allocator.freed.get()) as usize;
                 // Near the limit a cycle begins sooner, so that garbage seldom makes an allocation fail.
                 let room = (self.limit().saturating_sub(kept) / 2).max(STEP_INTERVAL);
                 self.collector.allocated_at_start + (kept / 100 * GROWTH_PERCENT).max(MIN_GROWTH).min(room) as u64

@@ -16,7 +16,7 @@ use crate::{Fault, Storage, catch_panic};
 /// A type-erased Rust type.
 #[derive(Clone, Copy, Debug)]
 pub struct NativeType {
-    id: any::TypeId,
+    pub(crate) id: any::TypeId,
     name: &'static str,
     layout: Layout,
     initialize: unsafe fn(NonNull<u8>),
@@ -28,9 +28,9 @@ pub struct NativeType {
 pub struct NativeField {
     name: Name,
     ty: Type,
-    offset: usize,
-    size: usize,
-    storage: Storage,
+    pub(crate) offset: usize,
+    pub(crate) size: usize,
+    pub(crate) storage: Storage,
 }
 
 /// The Rust type behind a native class.
@@ -48,17 +48,13 @@ impl NativeType {
             layout: Layout::new::<T>(),
             // SAFETY: `initialize` is given room for a `T`.
             initialize: |part| unsafe { part.cast().write(T::default()) },
-            // SAFETY: `destroy` is given a `T` that is not used again.
+            // SAFETY: `drop` is given a `T` that is not used again.
             drop: |part| unsafe { part.cast::<T>().drop_in_place() },
         }
     }
 
     pub fn layout(self) -> Layout {
         self.layout
-    }
-
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        self.id == other.id
     }
 
     #[inline]
@@ -75,7 +71,7 @@ impl NativeType {
             // SAFETY: the caller's promise, and the parts before this one were built.
             unsafe {
                 if catch_panic(|| (part.initialize)(body.add(*offset))).is_err() {
-                    parts[..built].iter().rev().for_each(|(offset, part)| part.destroy(body.add(*offset)));
+                    Self::drop_all(&parts[..built], body);
                     return Err(Fault::DefaultPanicked(part.name));
                 }
             }
@@ -83,13 +79,17 @@ impl NativeType {
         Ok(())
     }
 
+    /// Drops each of these parts of a body, last first.
+    ///
     /// # Safety
-    /// `part` holds a value of this type, which is not used again.
-    pub(crate) unsafe fn destroy(&self, part: NonNull<u8>) {
-        // SAFETY: the caller's promise.
-        let drop = || unsafe { (self.drop)(part) };
-        // A panic is ignored, since a sweep cannot stop halfway and has no caller to fail. The panic hook has reported it.
-        _ = catch_panic(drop);
+    /// At each offset, `body` holds a value of that type, which is not used again.
+    pub(crate) unsafe fn drop_all(parts: &[(usize, Self)], body: NonNull<u8>) {
+        for (offset, part) in parts.iter().rev() {
+            // SAFETY: the caller's promise.
+            let drop = || unsafe { (part.drop)(body.add(*offset)) };
+            // A panic is ignored, since a sweep cannot stop halfway and has no caller to fail. The panic hook has reported it.
+            _ = catch_panic(drop);
+        }
     }
 }
 
@@ -97,18 +97,6 @@ impl NativeField {
     /// Describes a field of type `F`.
     pub fn new<F>(name: &str, ty: Type, offset: usize, storage: Storage) -> Self {
         Self { name: name.into(), ty, offset, size: size_of::<F>(), storage }
-    }
-
-    pub(crate) fn offset(&self) -> usize {
-        self.offset
-    }
-
-    pub(crate) fn size(&self) -> usize {
-        self.size
-    }
-
-    pub(crate) fn storage(&self) -> Storage {
-        self.storage
     }
 }
 

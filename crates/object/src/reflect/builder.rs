@@ -12,15 +12,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{
-    ClassDef, EnumDef, Function, GlobalDef, Initializer, Origin, Program, PropertyDef, StructDef, Symbol, Type, hooks,
-};
+use bpvm_bytecode::{ClassDef, Function, GlobalDef, Origin, Program, PropertyDef, StructDef, Type, hooks};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::changes::{
-    SchemaChanges, all_pairs, is_same_class, is_same_constant, is_same_interface, is_same_struct, unplaced,
-    unplaced_property, unshared,
+    all_pairs, is_same_class, is_same_constant, is_same_interface, is_same_struct, property_without_span, unshared,
+    without_span,
 };
 use super::functions::FunctionNames;
 use super::globals;
@@ -35,11 +33,12 @@ struct Builder<'a> {
     next: Schema,
     /// Whether a name that both programs declare may stand for another class or type now.
     rebinds_names: bool,
+    /// The classes that are built afresh, which their children then have to be too.
     built: HashSet<ClassId>,
 }
 
 impl Schema {
-    /// The classes that it [builds](SchemaChanges::built_classes) have no default objects yet.
+    /// The classes that it [builds](crate::SchemaChanges::built_classes) have no default objects yet.
     pub(crate) fn build(
         types: &mut Types,
         installed: &Schema,
@@ -52,6 +51,7 @@ impl Schema {
             Builder { types, natives, continuity, installed, next, rebinds_names: false, built: HashSet::new() };
         let globals = builder.globals_def(&program);
         let is_same_hierarchy = builder.number_classes(&program, &globals);
+        builder.number_types(&program);
         builder.define_types(&program);
         builder.define_classes(&program, &globals);
         if !is_same_hierarchy {
@@ -61,7 +61,7 @@ impl Schema {
         builder.claim_retired_classes();
         builder.define_top_level(&program);
         let mut schema = builder.next;
-        schema.functions.recycle(&schema.changes);
+        schema.functions.free_removed(&schema.changes);
         schema
     }
 }
@@ -72,10 +72,7 @@ impl Builder<'_> {
         self.installed.order.is_empty()
     }
 
-    fn changes(&mut self) -> &mut SchemaChanges {
-        &mut self.next.changes
-    }
-
+    /// The declaration of the [class of the globals](globals). It is the installed one unless a global has changed.
     fn globals_def(&self, program: &Program) -> Arc<ClassDef> {
         let is_same = |old: &GlobalDef, new: &GlobalDef| globals::as_property(old) == globals::as_property(new);
         if !self.is_first() && all_pairs(&self.installed.program().globals, &program.globals, is_same) {
@@ -106,78 +103,60 @@ impl Builder<'_> {
             self.next.order.push(id);
         }
         self.next.class_ids = Arc::new(ids);
-        (self.changes().declarations, self.changes().reclassifies) = (true, true);
+        (self.next.changes.declarations, self.next.changes.reclassifies) = (true, true);
         false
     }
 
-    fn define_types(&mut self, program: &Program) {
-        let (installed, api) = (self.installed.program(), &self.natives.api);
-        let [mut old_enums, mut enums] = unshared(&installed.enums, &program.enums);
-        let [mut old_structs, mut structs] = unshared(&installed.structs, &program.structs);
-        if self.is_first() {
-            enums = api.enums.iter().chain(&program.enums).collect();
-            structs = api.structs.iter().chain(&program.structs).collect();
-        } else if self.rebinds_names || !self.continuity.changed_types.is_empty() {
-            // A struct changes with the classes and types that it names, though its own declaration is the same.
-            (old_enums, enums) = (installed.enums.iter().collect(), program.enums.iter().collect());
-            (old_structs, structs) = (installed.structs.iter().collect(), program.structs.iter().collect());
+    /// Gives each struct and enum its id, which is a new one if its values have to change.
+    fn number_types(&mut self, program: &Program) {
+        let (installed, api) = (self.installed, &self.natives.api);
+        let enums = api.enums.iter().chain(&program.enums).map(|def| (&def.symbol, Kind::Enum));
+        let structs = api.structs.iter().chain(&program.structs).map(|def| (&def.symbol, Kind::Struct));
+        for (symbol, kind) in enums.chain(structs) {
+            let is_changed = symbol.origin == Origin::Script && self.continuity.changed_types.contains(symbol);
+            let kept = installed.type_id(symbol).filter(|&id| self.types[id].kind == kind && !is_changed);
+            self.next.changes.declares_types |= kept.is_none();
+            self.next.type_ids.insert(symbol.clone(), kept.unwrap_or_else(|| self.types.declare(kind)));
         }
-
-        let mut ended: HashSet<&Symbol> = old_enums.iter().map(|def| &def.symbol).collect();
-        ended.extend(old_structs.iter().map(|def| &def.symbol));
-        let kinds = enums.iter().map(|def| (&def.symbol, Kind::Enum));
-        let mut declared = Vec::new();
-        for (symbol, kind) in kinds.chain(structs.iter().map(|def| (&def.symbol, Kind::Struct))) {
-            let is_same_kind = self.installed.type_id(symbol).is_some_and(|id| self.types[id].kind == kind);
-            if is_same_kind && !self.continuity.changed_types.contains(symbol) {
-                ended.remove(symbol);
-            } else {
-                declared.push((symbol.clone(), self.types.declare(kind)));
-            }
-        }
-        let mut continued: HashMap<&Symbol, &StructDef> = HashMap::new();
-        for def in old_structs {
-            if ended.contains(&def.symbol) {
-                let id = self.installed.type_ids[&def.symbol];
-                self.replace_struct_methods(id, &def.methods, &[]);
-                Arc::make_mut(&mut self.next.struct_methods).remove(&id);
-            } else {
-                continued.insert(&def.symbol, def);
-            }
-        }
-        if !(ended.is_empty() && declared.is_empty()) {
-            self.rebinds_names |= !ended.is_empty();
-            (self.changes().declarations, self.changes().declares_types) = (true, !declared.is_empty());
-            let ids = Arc::make_mut(&mut self.next.type_ids);
-            ids.retain(|symbol, _| !ended.contains(symbol));
-            ids.extend(declared);
-        }
+        self.rebinds_names |= installed.type_ids.iter().any(|(symbol, &id)| self.next.type_id(symbol) != Some(id));
+        self.next.changes.declarations |= self.next.type_ids != installed.type_ids;
         self.next.parking = self.continuity.parking.clone();
-
-        for def in enums {
-            self.define_enum(def);
-        }
-        for def in structs {
-            self.define_struct(def, continued.get(&def.symbol).copied());
-        }
     }
 
-    /// An enum has no layout to work out, so one that goes on just takes its new declaration.
-    fn define_enum(&mut self, def: &Arc<EnumDef>) {
-        self.types.define_enum(self.next.type_ids[&def.symbol], def.clone());
+    fn define_types(&mut self, program: &Program) {
+        let (installed, api) = (self.installed, &self.natives.api);
+        // An enum has no layout to work out, so one that goes on just takes its new declaration.
+        for def in api.enums.iter().chain(&program.enums) {
+            self.types.define_enum(self.next.type_ids[&def.symbol], def);
+        }
+        let mut kept: HashMap<TypeId, &StructDef> = HashMap::new();
+        for old in api.structs.iter().chain(&installed.program().structs) {
+            let Some(id) = installed.type_id(&old.symbol) else { continue };
+            if self.next.type_id(&old.symbol) == Some(id) {
+                kept.insert(id, old);
+            } else {
+                self.replace_struct_methods(id, &old.methods, &[]);
+                Arc::make_mut(&mut self.next.struct_methods).remove(&id);
+            }
+        }
+        for def in api.structs.iter().chain(&program.structs) {
+            let id = self.next.type_ids[&def.symbol];
+            let old = kept.get(&id).copied();
+            if self.rebinds_names || !old.is_some_and(|old| std::ptr::eq(old, &**def)) {
+                self.define_struct(id, def, old);
+            }
+        }
     }
 
     /// `old` is the declaration that it had, if it keeps its id.
-    fn define_struct(&mut self, def: &StructDef, old: Option<&StructDef>) {
-        let id = self.next.type_ids[&def.symbol];
+    fn define_struct(&mut self, id: TypeId, def: &StructDef, old: Option<&StructDef>) {
         let fields = self.typed(&def.fields);
         // `var a: A` reads the same after `A` has become the name of another class, so the ids are compared too.
         let has_same_ids = || fields.iter().map(|&(_, ty)| ty).eq(self.types[id].parts());
         if !old.is_some_and(|old| is_same_struct(old, def) && has_same_ids()) {
-            let structure = Struct::of_fields(self.types, def.symbol.clone(), unplaced(&def.annotations), fields);
             let parks = self.continuity.parking.contains(&def.symbol);
-            self.types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
-            self.changes().declarations = true;
+            self.types.define_struct(id, def.symbol.clone(), without_span(&def.annotations), fields, parks);
+            self.next.changes.declarations = true;
         }
         self.replace_struct_methods(id, old.map_or(&[], |old| &old.methods), &def.methods);
     }
@@ -232,14 +211,14 @@ impl Builder<'_> {
 
     fn build_class(&mut self, id: ClassId, def: &Arc<ClassDef>, functions: FunctionNames) -> Class {
         self.built.insert(id);
-        self.changes().built_classes.push(id);
-        self.changes().declarations = true;
+        self.next.changes.built_classes.push(id);
+        self.next.changes.declarations = true;
         let properties = self.typed(&def.properties);
         let (types, schema, old) = (&*self.types, &self.next, self.installed.get_class(id));
         let native = self.natives.classes.get(&def.symbol.name).filter(|_| def.symbol.origin == Origin::Native);
         let parent = def.parent.as_ref().map(|parent| schema.class(schema.class_ids[parent]));
         let super_struct = parent.map(|parent| parent.structure.clone());
-        let (symbol, annotations) = (def.symbol.clone(), unplaced(&def.annotations));
+        let (symbol, annotations) = (def.symbol.clone(), without_span(&def.annotations));
         let mut structure =
             Struct::lay_out(types, symbol, annotations, super_struct, native, properties, &def.unfolded);
         if let Some(old) = old.filter(|_| schema.order.last() == Some(&id)) {
@@ -275,6 +254,7 @@ impl Builder<'_> {
         self.next.retired.retain(|id, _| !current.contains(id));
     }
 
+    /// Has each removed class that a late `@was` names fall back to the class with that `@was`.
     fn claim_retired_classes(&mut self) {
         for (id, heir) in &self.continuity.claimed {
             if let Some((_, successor)) = self.next.retired.get_mut(id) {
@@ -307,12 +287,8 @@ impl Builder<'_> {
         }
         functions.replace(script_functions, &installed.functions, &program.functions, changes);
 
-        let initializer = |global: &Arc<GlobalDef>| match &global.initializer {
-            Initializer::Code(function) => Some(function.clone()),
-            Initializer::Constant(_) => None,
-        };
         let [old, new] = unshared(&installed.globals, &program.globals)
-            .map(|globals| Vec::from_iter(globals.into_iter().filter_map(initializer)));
+            .map(|globals| Vec::from_iter(globals.into_iter().filter_map(|global| global.initializer.code().cloned())));
         functions.replace(initializers, &old, &new, changes);
 
         if !all_pairs(&installed.constants, &program.constants, is_same_constant) {
@@ -322,8 +298,9 @@ impl Builder<'_> {
         changes.declarations |= !all_pairs(&installed.interfaces, &program.interfaces, is_same_interface);
     }
 
+    /// Properties as a layout keeps them, each with the id of its type in the new program.
     fn typed(&mut self, properties: &[PropertyDef]) -> Vec<(PropertyDef, TypeId)> {
-        properties.iter().map(|def| (unplaced_property(def), self.next.resolve(self.types, &def.ty))).collect()
+        properties.iter().map(|def| (property_without_span(def), self.next.resolve(self.types, &def.ty))).collect()
     }
 }
 

@@ -60,52 +60,35 @@ pub(super) fn has_same_code(old: &Function, new: &Function) -> bool {
 
 /// Whether two classes differ only in their methods.
 pub(super) fn is_same_class(old: &ClassDef, new: &ClassDef) -> bool {
-    // Every field is named, so that a new one cannot be left out.
-    let ClassDef {
-        symbol,
-        parent,
-        interfaces,
-        properties,
-        defaults,
-        unfolded,
-        components,
-        methods: _,
-        is_world_root,
-        native_size,
-        annotations,
-    } = old;
-    (symbol, parent, interfaces, defaults) == (&new.symbol, &new.parent, &new.interfaces, &new.defaults)
-        && (unfolded, components) == (&new.unfolded, &new.components)
-        && (*is_world_root, *native_size) == (new.is_world_root, new.native_size)
-        && are_same_properties(properties, &new.properties)
-        && unplaced(annotations) == unplaced(&new.annotations)
+    let bare = |def: &ClassDef| {
+        let properties = def.properties.iter().map(property_without_span).collect();
+        ClassDef { properties, methods: Vec::new(), annotations: without_span(&def.annotations), ..def.clone() }
+    };
+    bare(old) == bare(new)
 }
 
 /// Whether two structs differ only in their methods.
 pub(super) fn is_same_struct(old: &StructDef, new: &StructDef) -> bool {
-    let StructDef { symbol, fields, methods: _, annotations } = old;
-    *symbol == new.symbol
-        && are_same_properties(fields, &new.fields)
-        && unplaced(annotations) == unplaced(&new.annotations)
+    let bare = |def: &StructDef| {
+        let fields = def.fields.iter().map(property_without_span).collect();
+        StructDef { fields, methods: Vec::new(), annotations: without_span(&def.annotations), ..def.clone() }
+    };
+    bare(old) == bare(new)
 }
 
 pub(super) fn is_same_interface(old: &InterfaceDef, new: &InterfaceDef) -> bool {
-    old.symbol.name == new.symbol.name && all_pairs(&old.methods, &new.methods, is_same_signature)
+    old.symbol == new.symbol && all_pairs(&old.methods, &new.methods, is_same_signature)
 }
 
 pub(super) fn is_same_constant(old: &ConstDef, new: &ConstDef) -> bool {
-    (&old.symbol.name, &old.ty, &old.value) == (&new.symbol.name, &new.ty, &new.value)
+    (&old.symbol, &old.ty, &old.value) == (&new.symbol, &new.ty, &new.value)
 }
 
 /// Annotations without their place in the source. A layout keeps only these, since it outlasts edits that move its text.
-pub(super) fn unplaced(annotations: &Annotations) -> Annotations {
+pub(super) fn without_span(annotations: &Annotations) -> Annotations {
     Annotations { span: None, ..annotations.clone() }
 }
 
-pub(super) fn unplaced_property(def: &PropertyDef) -> PropertyDef {
-    PropertyDef { annotations: unplaced(&def.annotations), ..def.clone() }
-}
-
-fn are_same_properties(old: &[PropertyDef], new: &[PropertyDef]) -> bool {
-    old.iter().map(unplaced_property).eq(new.iter().map(unplaced_property))
+pub(super) fn property_without_span(def: &PropertyDef) -> PropertyDef {
+    PropertyDef { annotations: without_span(&def.annotations), ..def.clone() }
 }

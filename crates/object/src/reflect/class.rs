@@ -3,11 +3,10 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, ClassDef, Name, Symbol};
+use bpvm_bytecode::{ClassDef, Name, Symbol};
 use hashbrown::HashSet;
 
-pub use super::functions::FunctionId;
-use super::functions::FunctionNames;
+use super::functions::{FunctionId, FunctionNames};
 use crate::{FoldTable, Struct, UserTable};
 
 /// Identifies a class for the life of a heap, across reloads. As a word it is a class value, and 0 is `none`.
@@ -64,10 +63,6 @@ impl Class {
         self.structure.name()
     }
 
-    pub fn annotations(&self) -> &Annotations {
-        self.structure.annotations()
-    }
-
     pub fn structure(&self) -> &Arc<Struct> {
         &self.structure
     }
@@ -100,10 +95,6 @@ impl Class {
     #[inline]
     pub fn is_child_of(&self, other: &Class) -> bool {
         self.lineage.get(other.lineage.len() - 1) == Some(&other.id)
-    }
-
-    pub fn implements(&self, interface: &Symbol) -> bool {
-        self.interfaces.contains(interface)
     }
 
     pub fn own_function(&self, name: &str) -> Option<FunctionId> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Function, Name};
 use hashbrown::{HashMap, HashSet};
+use slab::Slab;
 
 use super::changes::{SchemaChanges, has_same_code, is_same_signature, unshared};
 
@@ -18,21 +19,9 @@ pub struct FunctionId(pub u32);
 pub(crate) type FunctionNames = Arc<HashMap<Name, FunctionId>>;
 
 #[derive(Clone, Default)]
-pub(super) struct Functions {
-    by_id: Vec<Option<Arc<Function>>>,
-    free: Vec<FunctionId>,
-}
+pub(super) struct Functions(pub Slab<Arc<Function>>);
 
 impl Functions {
-    #[inline]
-    pub fn get(&self, id: FunctionId) -> Option<&Arc<Function>> {
-        self.by_id.get(id.0 as usize)?.as_ref()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (FunctionId, &Arc<Function>)> {
-        self.by_id.iter().zip(0..).filter_map(|(function, id)| Some((FunctionId(id), function.as_ref()?)))
-    }
-
     /// Replaces some functions of one owner by others. Its other functions stay.
     pub fn replace(
         &mut self,
@@ -44,7 +33,7 @@ impl Functions {
         let [old, new] = unshared(old, new);
         let (mut kept, mut added) = (HashSet::new(), Vec::new());
         for function in new {
-            let namesake = names.get(function.name()).and_then(|&id| Some((id, self.by_id[id.0 as usize].as_mut()?)));
+            let namesake = names.get(function.name()).map(|&id| (id, &mut self.0[id.0 as usize]));
             match namesake.filter(|(_, installed)| is_same_signature(installed, function)) {
                 Some((id, installed)) => {
                     if !has_same_code(installed, function) {
@@ -60,28 +49,20 @@ impl Functions {
             let id = names[function.name()];
             if !kept.contains(&id) {
                 Arc::make_mut(names).remove(function.name());
-                self.by_id[id.0 as usize] = None;
                 changes.removed_functions.push(id);
                 changes.declarations = true;
             }
         }
         for function in added {
-            Arc::make_mut(names).insert(function.name().clone(), self.add(function));
+            Arc::make_mut(names).insert(function.name().clone(), FunctionId(self.0.insert(function.clone()) as u32));
             changes.declarations = true;
         }
     }
 
-    /// Lets later edits use the ids that this one has removed.
-    pub fn recycle(&mut self, changes: &SchemaChanges) {
-        self.free.extend(&changes.removed_functions);
-    }
-
-    fn add(&mut self, function: &Arc<Function>) -> FunctionId {
-        let id = self.free.pop().unwrap_or_else(|| {
-            self.by_id.push(None);
-            FunctionId(self.by_id.len() as u32 - 1)
-        });
-        self.by_id[id.0 as usize] = Some(function.clone());
-        id
+    /// Takes out the functions that an edit has removed. This comes last, so that the edit reuses none of their ids.
+    pub fn free_removed(&mut self, changes: &SchemaChanges) {
+        for id in &changes.removed_functions {
+            self.0.remove(id.0 as usize);
+        }
     }
 }

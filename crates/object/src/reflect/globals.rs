@@ -6,7 +6,7 @@
 
 use bpvm_bytecode::{ClassDef, GlobalDef, Initializer, LayoutBuilder, Program, PropertyDef, Symbol};
 
-use super::changes::unplaced;
+use super::changes::without_span;
 use super::types::Types;
 use crate::{Struct, WORD};
 
@@ -25,7 +25,7 @@ pub(super) fn as_property(global: &GlobalDef) -> PropertyDef {
         Initializer::Code(_) => &global.start,
     };
     let plain = PropertyDef::new(global.symbol.name.clone(), global.ty.clone(), default.clone());
-    PropertyDef { flags: global.flags, annotations: unplaced(&global.annotations), ..plain }
+    PropertyDef { flags: global.flags, annotations: without_span(&global.annotations), ..plain }
 }
 
 /// Moves each global to where it was in the installed layout, and the new ones to gaps.
@@ -36,20 +36,20 @@ pub(super) fn keep_offsets(types: &Types, structure: &mut Struct, installed: &St
     }
     // The words that are taken. A new global begins at a word of its own, even if it is a `bool`.
     let mut taken: Vec<std::ops::Range<usize>> = Vec::new();
-    let mut unplaced = Vec::new();
+    let mut added = Vec::new();
     for property in &mut structure.properties {
-        let old = installed.own_property(property.name()).filter(|old| old.ty == property.ty);
-        match old {
+        match installed.own_property(property.name()).filter(|old| old.ty == property.ty) {
             Some(old) => {
                 property.offset = old.offset;
                 taken.push(old.offset / WORD..(old.offset + old.size).div_ceil(WORD));
             }
-            None => unplaced.push(property),
+            None => added.push(property),
         }
     }
+    // Each new global takes the next gap that is wide enough.
     taken.sort_unstable_by_key(|words| words.start);
     let (mut ahead, mut next) = (taken.into_iter().peekable(), 0);
-    for property in unplaced {
+    for property in added {
         let words = property.size.div_ceil(WORD);
         while let Some(passed) = ahead.next_if(|taken| taken.start < next + words) {
             next = next.max(passed.end);

@@ -32,6 +32,8 @@ pub struct Continuity {
     pub claimed: HashMap<ClassId, Symbol>,
 }
 
+/// The classes, types and functions of one version of a program, by name and by id.
+///
 /// What is behind an `Rc` or an `Arc` is shared with the next schema while that is built, unless the edit changes it.
 #[derive(Default)]
 pub struct Schema {
@@ -42,10 +44,10 @@ pub struct Schema {
     pub(super) order: Vec<ClassId>,
     pub(super) class_ids: Arc<HashMap<Symbol, ClassId>>,
     /// The name of each class that an earlier program had, and what takes its place: its parent, or the class that a
-    /// late `@was` has named. Rust fields and parked values may still hold its id, so only a class of that name ever gets
-    /// the id again.
+    /// late `@was` has named. Rust fields and parked values may still hold its id, so the id is used again only if that
+    /// class returns.
     pub(crate) retired: HashMap<ClassId, (Symbol, ClassId)>,
-    pub(super) type_ids: Arc<HashMap<Symbol, TypeId>>,
+    pub(super) type_ids: HashMap<Symbol, TypeId>,
     pub(super) parking: HashSet<Symbol>,
     pub(super) functions: Functions,
     pub(super) script_functions: FunctionNames,
@@ -105,7 +107,7 @@ impl Schema {
         self.get_class(id).map_or_else(|| &self.retired[&id].0, |class| &class.def.symbol)
     }
 
-    /// The classes that earlier programs had and this one lacks, each with its name and its last parent.
+    /// The classes that earlier programs had and this one lacks, each with its name and what takes its place.
     pub fn retired_classes(&self) -> impl Iterator<Item = (ClassId, &Symbol, ClassId)> {
         self.retired.iter().map(|(id, (symbol, parent))| (*id, symbol, *parent))
     }
@@ -177,7 +179,7 @@ impl Schema {
     }
 
     pub fn get_function(&self, id: FunctionId) -> Option<&Arc<Function>> {
-        self.functions.get(id)
+        self.functions.0.get(id.0 as usize)
     }
 
     pub fn find_constant(&self, symbol: &Symbol) -> Option<&Arc<ConstDef>> {
@@ -186,7 +188,7 @@ impl Schema {
 
     /// Every function, the host's included, in no order.
     pub fn functions(&self) -> impl Iterator<Item = (FunctionId, &Arc<Function>)> {
-        self.functions.iter()
+        self.functions.0.iter().map(|(id, function)| (FunctionId(id as u32), function))
     }
 
     /// The id of one of the program's own functions or methods, unless it initializes a global.
@@ -199,7 +201,7 @@ impl Schema {
         }
     }
 
-    /// The start of the schema for another program, which has not changed anything yet.
+    /// The start of the schema for another program, which has the same classes and functions so far, and no types.
     pub(super) fn copy_for(&self, program: Arc<Program>) -> Self {
         Self {
             program,
@@ -207,7 +209,7 @@ impl Schema {
             order: self.order.clone(),
             class_ids: self.class_ids.clone(),
             retired: self.retired.clone(),
-            type_ids: self.type_ids.clone(),
+            type_ids: HashMap::with_capacity(self.type_ids.len()),
             parking: HashSet::new(),
             functions: self.functions.clone(),
             script_functions: self.script_functions.clone(),

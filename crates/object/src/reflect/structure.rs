@@ -125,20 +125,10 @@ impl Struct {
         self.size
     }
 
-    /// The bytes of an instance that are Rust values.
-    pub fn native_size(&self) -> usize {
-        self.native_size
-    }
-
     /// Whether an instance holds a Rust value of this type.
     #[inline]
     pub fn has_native_part<T: 'static>(&self) -> bool {
         self.natives.iter().any(|(_, part)| part.is::<T>())
-    }
-
-    /// Whether an instance is made by copying bytes and nothing else.
-    pub fn is_plain(&self) -> bool {
-        self.natives.is_empty() && self.containers.is_empty()
     }
 
     /// The position of the hidden word that refers to a value's [parked fields](crate::ParkedFields). A struct has one
@@ -164,15 +154,6 @@ impl Struct {
     /// Whether this very description, not just one of the same name, is in the chain.
     pub(crate) fn declares(&self, property: &Property) -> bool {
         self.chain().any(|structure| structure.properties.as_ptr_range().contains(&std::ptr::from_ref(property)))
-    }
-
-    pub(crate) fn of_fields(
-        types: &Types,
-        symbol: Symbol,
-        annotations: Annotations,
-        fields: impl IntoIterator<Item = (PropertyDef, TypeId)>,
-    ) -> Self {
-        Self::lay_out(types, symbol, annotations, None, None, fields, &[])
     }
 
     /// Places properties after those of the super struct: inside a new native part if there is one, and otherwise in
@@ -222,7 +203,7 @@ impl Struct {
             }
             Some((native, start)) => {
                 let field = native.field(&def);
-                let (offset, size, storage) = (start + field.offset(), field.size(), field.storage());
+                let (offset, size, storage) = (start + field.offset, field.size, field.storage);
                 let property = Property { def, ty, offset, size, storage, fold: None };
                 native_properties.push(property.clone());
                 note(property)

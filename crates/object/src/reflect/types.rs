@@ -1,15 +1,18 @@
 //! Run-time types, interned so that comparing two is comparing numbers. A struct or enum is identified by its id and
 //! not its name, so two versions of one can exist side by side.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, EnumDef, KindInfo, Layout, Name, PropertyDef, Representation, Symbol, Type, WORD};
-use hashbrown::{HashMap, HashSet};
+use bpvm_bytecode::{
+    Annotations, Constant, EnumDef, KindInfo, Layout, Name, PropertyDef, Representation, Symbol, Type, WORD,
+};
+use hashbrown::HashMap;
 
 use crate::{ClassId, Struct};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub(crate) u32);
 
 /// What sort of type it is.
@@ -48,12 +51,13 @@ pub struct TypeInfo {
     is_record: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Types {
     infos: Vec<TypeInfo>,
     interned: HashMap<Kind, TypeId>,
     records: HashMap<Vec<(Name, TypeId)>, TypeId>,
     /// The ids of types that are gone, to be used again.
-    free: HashSet<TypeId>,
+    free: BTreeSet<TypeId>,
     /// What staging has redefined, to be put back if it is abandoned.
     replaced: Vec<(TypeId, TypeInfo)>,
 }
@@ -170,9 +174,29 @@ impl TypeInfo {
 }
 
 impl Types {
+    /// Has the types of the constants of [`TypeId`], in their order.
+    pub fn built_in() -> Self {
+        let mut types = Self::default();
+        for kind in [Kind::Bool, Kind::Int, Kind::Float, Kind::String, Kind::Any] {
+            types.intern(kind);
+        }
+        for vector in [Type::Vec2, Type::Vec3] {
+            let (id, axes) = (types.declare(Kind::Struct), vector.axes().into_iter().flatten());
+            let fields = axes.map(|&axis| (PropertyDef::new(axis, Type::Float, Constant::Float(0.0)), TypeId::FLOAT));
+            types.define_struct(id, Symbol::native(vector.to_string()), Annotations::default(), fields, false);
+        }
+        types.intern(Kind::Class(ClassId::OBJECT));
+        types.intern(Kind::Object(ClassId::OBJECT));
+        types.intern(Kind::Array(TypeId::ANY));
+        types.intern(Kind::Map(TypeId::STRING, TypeId::ANY));
+        types
+    }
+
     /// The id of any type but a struct or an enum.
     pub fn intern(&mut self, kind: Kind) -> TypeId {
         self.interned.get(&kind).copied().unwrap_or_else(|| {
+            let is_inline = kind.info().representation == Representation::Inline;
+            assert!(!is_inline && kind != Kind::Enum, "{kind:?} has no layout until it is defined");
             let id = self.declare(kind.clone());
             self.interned.insert(kind, id);
             id
@@ -189,7 +213,7 @@ impl Types {
         self.records.get(&key).copied().unwrap_or_else(|| {
             let fields = fields.into_iter().map(|(name, ty, id)| (PropertyDef::new(name, ty, Constant::None), id));
             let id = self.declare(Kind::Struct);
-            self.define_struct(id, Struct::of_fields(self, Symbol::native("<locals>"), Default::default(), fields));
+            self.define_struct(id, Symbol::native("<locals>"), Annotations::default(), fields, false);
             self.infos[id.index()].is_record = true;
             self.records.insert(key, id);
             id
@@ -198,19 +222,31 @@ impl Types {
 
     /// A new id. A struct or enum is declared before it is defined, so that its fields can mention it.
     pub fn declare(&mut self, kind: Kind) -> TypeId {
-        if let Some(id) = self.free.extract_if(|_| true).next() {
-            self.infos[id.0 as usize] = TypeInfo::of_kind(kind);
+        if let Some(id) = self.free.pop_first() {
+            self.infos[id.index()] = TypeInfo::of_kind(kind);
             return id;
         }
         self.infos.push(TypeInfo::of_kind(kind));
         TypeId(self.infos.len() as u32 - 1)
     }
 
-    pub fn define_enum(&mut self, id: TypeId, def: Arc<EnumDef>) {
-        self.redefine(id).enumeration = Some(def);
+    pub fn define_enum(&mut self, id: TypeId, def: &Arc<EnumDef>) {
+        if !self[id].enumeration.as_ref().is_some_and(|known| Arc::ptr_eq(known, def)) {
+            self.redefine(id).enumeration = Some(def.clone());
+        }
     }
 
-    pub fn define_struct(&mut self, id: TypeId, structure: Struct) {
+    /// Lays a struct out. If it `parks`, it gets a [word for parked fields](Struct::parked_word).
+    pub fn define_struct(
+        &mut self,
+        id: TypeId,
+        symbol: Symbol,
+        annotations: Annotations,
+        fields: impl IntoIterator<Item = (PropertyDef, TypeId)>,
+        parks: bool,
+    ) {
+        let structure = Struct::lay_out(self, symbol, annotations, None, None, fields, &[]);
+        let structure = if parks { structure.with_parked_word() } else { structure };
         let info = self.redefine(id);
         info.size = structure.size;
         info.references = structure.references.clone();
@@ -228,7 +264,7 @@ impl Types {
         self.interned.retain(|_, id| is_used(*id));
         self.records.retain(|_, id| is_used(*id));
         for id in self.ids().filter(|&id| !is_used(id)).collect::<Vec<_>>() {
-            self.infos[id.0 as usize] = TypeInfo::of_kind(Kind::Bool);
+            self.infos[id.index()] = TypeInfo::of_kind(Kind::Bool);
             self.free.insert(id);
         }
     }
@@ -249,43 +285,16 @@ impl Types {
 
     pub fn revert_definitions(&mut self) {
         for (id, info) in self.replaced.drain(..).rev() {
-            self.infos[id.0 as usize] = info;
+            self.infos[id.index()] = info;
         }
     }
 
     fn redefine(&mut self, id: TypeId) -> &mut TypeInfo {
-        let info = &mut self.infos[id.0 as usize];
+        let info = &mut self.infos[id.index()];
         if info.structure.is_some() || info.enumeration.is_some() {
             self.replaced.push((id, info.clone()));
         }
         info
-    }
-}
-
-impl Default for Types {
-    fn default() -> Self {
-        let mut types = Self {
-            infos: Vec::new(),
-            interned: HashMap::new(),
-            records: HashMap::new(),
-            free: HashSet::new(),
-            replaced: Vec::new(),
-        };
-        for kind in [Kind::Bool, Kind::Int, Kind::Float, Kind::String, Kind::Any] {
-            types.intern(kind);
-        }
-        for vector in [Type::Vec2, Type::Vec3] {
-            let axes = vector.axes().into_iter().flatten();
-            let fields = axes.map(|&axis| (PropertyDef::new(axis, Type::Float, Constant::Float(0.0)), TypeId::FLOAT));
-            let structure = Struct::of_fields(&types, Symbol::native(vector.to_string()), Default::default(), fields);
-            let id = types.declare(Kind::Struct);
-            types.define_struct(id, structure);
-        }
-        types.intern(Kind::Class(ClassId::OBJECT));
-        types.intern(Kind::Object(ClassId::OBJECT));
-        types.intern(Kind::Array(TypeId::ANY));
-        types.intern(Kind::Map(TypeId::STRING, TypeId::ANY));
-        types
     }
 }
 
@@ -294,6 +303,6 @@ impl Index<TypeId> for Types {
 
     #[inline]
     fn index(&self, id: TypeId) -> &TypeInfo {
-        &self.infos[id.0 as usize]
+        &self.infos[id.index()]
     }
 }

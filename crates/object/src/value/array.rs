@@ -329,13 +329,8 @@ impl<'h> Array<'h> {
     }
 
     #[inline]
-    pub fn is_read_only(self) -> bool {
-        self.cell().header.has(flag::READ_ONLY)
-    }
-
-    #[inline]
     pub fn check_writable(self) -> Result<(), Fault> {
-        if self.is_read_only() { Err(Fault::ReadOnly("array")) } else { Ok(()) }
+        if self.cell().header.has(flag::READ_ONLY) { Err(Fault::ReadOnly("array")) } else { Ok(()) }
     }
 
     #[inline]

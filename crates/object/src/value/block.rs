@@ -36,7 +36,7 @@ impl<'h> Block<'h> {
     /// The stored value of one of the struct's properties.
     pub fn get(&self, property: &Property) -> Result<Value<'h>, Fault> {
         // SAFETY: the place holds what the property's storage says.
-        unsafe { property.storage.load(self.typing, property.ty, self.place(property)) }
+        unsafe { property.storage.load(self.typing, property.ty, self.address_of(property)) }
     }
 
     /// The value of the `@fold` property in a slot, if the class has that many.
@@ -62,7 +62,7 @@ impl<'h> Block<'h> {
     /// Stores in a constant too, which is for building the class.
     pub(crate) fn overwrite(&self, property: &Property, value: &Value<'_>) -> Result<(), Fault> {
         // SAFETY: the place holds what the property's storage says, and nothing borrows it.
-        unsafe { property.storage.store(self.typing, property.ty, self.place(property), value) }
+        unsafe { property.storage.store(self.typing, property.ty, self.address_of(property), value) }
     }
 
     /// Reads a path of struct fields in a property.
@@ -87,8 +87,8 @@ impl<'h> Block<'h> {
     }
 
     /// Copies every property of a block of this struct or an ancestor into a blank one. Arrays and maps are shared.
-    pub(super) fn copy_all(&self, source: &Block<'h>) -> Result<(), Fault> {
-        // Not up to its size: a descendant's native part may lie in the padding at its end.
+    pub(super) fn copy_all(&self, source: &Block<'h>) {
+        // The copy stops at the last property, because a descendant's native part may lie in the padding after it.
         let (start, end) = (source.structure.native_size, source.structure.extent.end());
         self_check!(self.structure.chain().any(|ancestor| std::ptr::eq(ancestor, source.structure)));
         // SAFETY: up to its last property, an ancestor's layout is the start of this one's.
@@ -99,12 +99,11 @@ impl<'h> Block<'h> {
                 property.storage.copy(self.heap(), property.ty, from, to);
             }
         }
-        Ok(())
     }
 
     /// Gives a blank default object all that its parent's has. What it unfolds gets a copy that can be changed.
     pub(super) fn inherit(&self, parent: &Block<'h>) -> Result<(), Fault> {
-        self.copy_all(parent)?;
+        self.copy_all(parent);
         self.folds.constants.iter().zip(&parent.folds.constants).for_each(|(own, inherited)| own.set(inherited.get()));
         for property in self.structure.added_properties() {
             if let Some(constant) = property.fold.and_then(|fold| parent.get_folded(fold.slot)) {
@@ -115,7 +114,7 @@ impl<'h> Block<'h> {
     }
 
     #[inline]
-    fn place(&self, property: &Property) -> NonNull<u8> {
+    fn address_of(&self, property: &Property) -> NonNull<u8> {
         assert!(self.structure.declares(property), "a property of another struct");
         let entry = property.fold.map(|fold| self.folds.entries()[fold.slot as usize]);
         let (base, offset) =

@@ -1,11 +1,12 @@
 //! Lists the objects, arrays and maps that are alive. See [`value`](super) for the invariants.
 //!
-//! The words in a census are not roots, so it is good only until the next collection.
+//! The words in a census are not roots, so it is good only until the next collection. Its methods are safe only because
+//! it never leaves this module's parent, where each owner holds the heap mutably and does not collect.
 
 use hashbrown::HashSet;
 
 use crate::memory::cell::{self, CellKind, Slot, State};
-use crate::{ClassId, Fault, Heap, Object, Root, TypeId, Value};
+use crate::{ClassId, Effort, Fault, Heap, Object, Root, TypeId, Value};
 
 #[derive(Default)]
 pub(super) struct Census {
@@ -20,6 +21,7 @@ pub(super) struct Census {
 }
 
 impl Census {
+    /// Collects, and lists all that is left.
     pub fn take(heap: &mut Heap) -> Self {
         let constants = heap.collect_and_list_constants();
         let mut census = Self::after_collection(heap);
@@ -31,12 +33,13 @@ impl Census {
     pub fn after_collection(heap: &mut Heap) -> Self {
         let mut census = Self { instances: vec![Some(0); heap.schema.classes.len()], ..Self::default() };
         let mut used: HashSet<TypeId> = heap.types.ids().filter(|&ty| heap.typing().is_current(ty)).collect();
-        let mut stale = Vec::new();
+        // The types whose parts have yet to be counted as used. A part that was freed would become another type.
+        let mut pending = Vec::from_iter(used.iter().copied());
         // Neighbouring cells mostly have the same type, and comparing with the last one saves a lookup.
         let mut last = TypeId::BOOL;
         let mut note = |ty: TypeId| {
             if std::mem::replace(&mut last, ty) != ty && used.insert(ty) {
-                stale.push(ty);
+                pending.push(ty);
             }
         };
         heap.allocator.for_each_cell(|header| {
@@ -57,8 +60,8 @@ impl Census {
             }
         });
         heap.parking.for_each_type(note);
-        while let Some(ty) = stale.pop() {
-            stale.extend(heap.types[ty].parts().into_iter().filter(|&part| used.insert(part)));
+        while let Some(ty) = pending.pop() {
+            pending.extend(heap.types[ty].parts().into_iter().filter(|&part| used.insert(part)));
         }
         heap.types.retain(|ty| used.contains(&ty));
         census
@@ -113,9 +116,9 @@ impl Census {
 impl Heap {
     /// The living objects of a class and its descendants, in creation order. It collects first.
     pub fn instances(&mut self, class: ClassId) -> Result<Vec<Root>, Fault> {
-        let census = Census::take(self);
-        let is_wanted = |object: &Object<'_>| object.class().is_child_of(self.class(class)) && !object.is_destroyed();
-        let mut objects: Vec<_> = census.objects(self).filter(is_wanted).collect();
+        self.collect(Effort::Full);
+        let census = Census::of_classes(self, self.schema.family(class).map(|class| class.id));
+        let mut objects: Vec<_> = census.objects(self).filter(|object| !object.is_destroyed()).collect();
         objects.sort_unstable_by_key(|object| object.serial());
         objects.into_iter().map(|object| self.root(&Value::Object(object))).collect()
     }

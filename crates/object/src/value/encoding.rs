@@ -125,7 +125,7 @@ impl Heap {
         }]
     }
 
-    /// A key that two values share exactly if one [is](Value::is) the other. It is also the value as the words of a type.
+    /// A key that two values share exactly if one [is](Value::is) the other. [`Heap::read`] turns it back into the value.
     pub fn identity_of(&self, value: &Value<'_>) -> Identity {
         // A cell records its own type, which a reload may change, so it goes as an `any`. The empty string has no cell.
         let is_cell = |ty: TypeId| ty != TypeId::STRING && self.types[ty].is_reference();

@@ -4,7 +4,7 @@ use bpvm_bytecode::{Name, Origin, Type};
 
 use super::Handle;
 use crate::memory::cell::{self, FunctionCell, flag};
-use crate::{FunctionId, Heap, Object, OutOfMemory, Selector, TypeId, Value};
+use crate::{Heap, Object, OutOfMemory, Selector, TypeId, Value};
 
 #[derive(Clone, Copy)]
 pub struct FunctionValue<'h>(pub(super) Handle<'h>);
@@ -39,27 +39,22 @@ impl<'h> FunctionValue<'h> {
 
     /// A top-level function, if it exists and its type has an id.
     pub fn top_level(heap: &'h Heap, origin: Origin, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
-        let function = heap.schema.function_named(origin, heap.selector_name(selector));
-        Self::of(heap, function, None, origin, selector)
+        Self::of_existing(heap, None, origin, selector)
     }
 
     /// As [`FunctionValue::top_level`], for a method.
     pub fn method(heap: &'h Heap, receiver: Object<'h>, selector: Selector) -> Result<Option<Self>, OutOfMemory> {
         assert!(std::ptr::eq(receiver.heap(), heap), "an object of another heap");
-        let function = heap.schema.find_method(receiver.class().id, heap.selector_name(selector));
-        Self::of(heap, function, Some(receiver), Origin::Script, selector)
+        Self::of_existing(heap, Some(receiver), Origin::Script, selector)
     }
 
-    fn of(
+    fn of_existing(
         heap: &'h Heap,
-        function: Option<FunctionId>,
         receiver: Option<Object<'h>>,
         origin: Origin,
         selector: Selector,
     ) -> Result<Option<Self>, OutOfMemory> {
-        let function = function.filter(|&id| !heap.schema.function(id).is_async);
-        let ty = function
-            .and_then(|id| heap.typing().find_type(&Type::Function(heap.schema.function(id).signature().into())));
+        let ty = type_of_function(heap, receiver, origin, heap.selector_name(selector));
         // SAFETY: the type is that function's own.
         ty.map(|ty| unsafe { Self::new(heap, ty, receiver, origin, selector) }).transpose()
     }
@@ -87,13 +82,7 @@ impl<'h> FunctionValue<'h> {
 
     /// Whether the installed program has the function that it names, with its type. One that is parked may lack it.
     pub(crate) fn exists(self) -> bool {
-        let (typing, schema) = (self.0.heap.typing(), self.0.heap.schema());
-        let found = match self.receiver() {
-            Some(receiver) => schema.find_method(receiver.class().id, self.name()),
-            None => schema.function_named(self.origin(), self.name()),
-        };
-        let function = found.map(|id| schema.function(id)).filter(|function| !function.is_async);
-        function.is_some_and(|it| typing.find_type(&Type::Function(it.signature().into())) == Some(self.ty()))
+        type_of_function(self.0.heap, self.receiver(), self.origin(), self.name()) == Some(self.ty())
     }
 
     /// Who declares a top-level function.
@@ -134,4 +123,14 @@ impl Value<'_> {
         let Value::Function(function) = self else { return None };
         (!self.is_none()).then(|| function.key())
     }
+}
+
+/// The type of the function that a value would call in the installed program. An `async fn` is not a value.
+fn type_of_function(heap: &Heap, receiver: Option<Object<'_>>, origin: Origin, name: &str) -> Option<TypeId> {
+    let id = match receiver {
+        Some(receiver) => heap.schema.find_method(receiver.class().id, name)?,
+        None => heap.schema.function_named(origin, name)?,
+    };
+    let function = Some(heap.schema.function(id)).filter(|function| !function.is_async)?;
+    heap.typing().find_type(&Type::Function(function.signature().into()))
 }

@@ -109,16 +109,12 @@ impl<'h> Map<'h> {
 
     /// How many entries a loop has passed when it has this cursor. Parked entries count, so no reload changes the number.
     pub fn entries_before(self, cursor: usize) -> usize {
-        self.cursors().take_while(|&after| after <= cursor).count()
+        self.used_slots().take_while(|&slot| slot < cursor).count()
     }
 
     /// The cursor of a loop that has passed this many entries.
     pub fn cursor_after(self, entries: usize) -> usize {
-        self.cursors().take(entries).last().unwrap_or(0)
-    }
-
-    fn cursors(self) -> impl Iterator<Item = usize> {
-        self.used_slots().map(|slot| slot + 1)
+        self.used_slots().take(entries).last().map_or(0, |slot| slot + 1)
     }
 
     /// The slots of the entries, parked ones included.

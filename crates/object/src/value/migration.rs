@@ -13,7 +13,7 @@ use bpvm_bytecode::{FieldPath, Origin};
 
 use super::census::Census;
 use super::object::body_layout;
-use super::parked::table::{Contents, Record};
+use super::parked::table::{Contents, Members};
 use super::pending::{Moves, Pending};
 use crate::{
     Block, Class, ClassId, Fault, FunctionValue, Heap, Object, Parked, Property, Root, Selector, Storage, TypeId,
@@ -75,7 +75,7 @@ impl<'h> Migration<'h> {
     /// Plans a route. `sources` has, for each stored property of `to` in order, the property of `from` that it continues.
     pub fn route(&mut self, from: &'h Class, to: ClassId, sources: &[Option<&Property>]) -> Route<'h> {
         let (old, new) = (&from.structure, &self.typing.schema().class(to).structure);
-        let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a.0 == b.0 && a.1.is_same(&b.1));
+        let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a.0 == b.0 && a.1.id == b.1.id);
         let shared_parts = shared.count();
         let shared_bytes = new.natives[..shared_parts].last().map_or(0, |(at, part)| at + part.layout().size());
 
@@ -85,20 +85,20 @@ impl<'h> Migration<'h> {
         for (property, source) in new.stored_properties().zip(sources) {
             // The offset of a constant is into its class, so its bytes cannot be copied from the old body.
             let source = source.filter(|it| old.declares(it) && it.ty == property.ty && !it.is_constant());
-            let is_copied = source.filter(|source| [source.storage, property.storage] == [Storage::Script; 2]);
+            let copied = source.filter(|source| [source.storage, property.storage] == [Storage::Script; 2]);
             let is_in_place = source.is_some_and(|source| source.offset == property.offset);
             let is_shared = property.offset < shared_bytes;
-            match (is_copied.filter(|_| !is_shared), runs.last_mut()) {
-                (None, _) => {}
-                (Some(source), Some((from, to, len)))
-                    if (*from + *len, *to + *len) == (source.offset, property.offset) =>
-                {
-                    *len += property.size;
+            if let Some(source) = copied.filter(|_| !is_shared) {
+                match runs.last_mut() {
+                    // Properties that are neighbours in both bodies are copied together.
+                    Some((from, to, len)) if (*from + *len, *to + *len) == (source.offset, property.offset) => {
+                        *len += property.size;
+                    }
+                    _ => runs.push((source.offset, property.offset, property.size)),
                 }
-                (Some(source), _) => runs.push((source.offset, property.offset, property.size)),
             }
-            carried.push(if is_shared { is_in_place } else { is_copied.is_some() });
-            is_unmoved &= is_in_place && (is_shared || is_copied.is_some());
+            carried.push(if is_shared { is_in_place } else { copied.is_some() });
+            is_unmoved &= is_in_place && (is_shared || copied.is_some());
         }
         is_unmoved &= old.stored_properties().count() == carried.len();
         is_unmoved &= [old.natives.len(), new.natives.len()] == [shared_parts; 2];
@@ -163,7 +163,7 @@ impl<'h> Migration<'h> {
     }
 
     pub fn set_parked(&mut self, object: Object<'h>, parked: Parked<'h>) -> Result<(), Fault> {
-        let contents = Record::new(self.heap, parked).map(Contents::Record);
+        let contents = Members::new(self.heap, parked).map(Contents::Members);
         self.pending.parked_bytes += contents.as_ref().map_or(0, Contents::bytes);
         self.pending.parked.push((object.word(), contents));
         Ok(self.heap.check_room(self.pending.parked_bytes)?)

@@ -37,7 +37,7 @@ impl<'h> Object<'h> {
         let class = heap.class(class);
         let object = Self::blank(heap, class, pins, serial)?;
         let (block, defaults) = (object.block()?, heap.defaults(class.id));
-        block.copy_all(&defaults)?;
+        block.copy_all(&defaults);
         for &(offset, ty) in &class.structure.containers {
             // SAFETY: the struct has a property of this type at this offset.
             unsafe {
@@ -48,7 +48,7 @@ impl<'h> Object<'h> {
         Ok(object)
     }
 
-    /// [`Object::new`] for a class whose struct is plain and whose instances fit behind their slot.
+    /// [`Object::new`] for a class with no native part and no array or map, whose instances fit behind their slot.
     ///
     /// # Safety
     /// `class` is an installed class of this heap for which [`Class::has_plain_instances`] holds.
@@ -254,9 +254,9 @@ impl PartialEq for Object<'_> {
 }
 
 impl Class {
-    /// Whether [`Object::new_plain`] can make its instances.
+    /// Whether [`Object::new_plain`] can make its instances, by copying bytes and nothing else.
     pub fn has_plain_instances(&self) -> bool {
-        self.structure.is_plain() && fits_behind_slot(&self.structure)
+        self.structure.natives.is_empty() && self.structure.containers.is_empty() && fits_behind_slot(&self.structure)
     }
 }
 
@@ -285,7 +285,7 @@ impl Heap {
             if slot.header.has(flag::PARKED) {
                 self.replace_parked(word, None);
             }
-            structure.natives.iter().rev().for_each(|(offset, part)| part.destroy(data.add(*offset)));
+            NativeType::drop_all(&structure.natives, data);
             if slot.header.has(flag::BUFFERED) {
                 self.allocator.free_buffer(data, body_layout(structure));
             }

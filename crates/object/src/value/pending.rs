@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use super::object::body_layout;
 use super::parked::table::Contents;
 use crate::memory::cell::{self, Slot, flag};
-use crate::{ClassId, Heap, Object, Root, Schema, Struct, Value};
+use crate::{ClassId, Heap, NativeType, Object, Root, Schema, Struct, Value};
 
 #[derive(Default)]
 pub(super) struct Pending {
@@ -157,9 +157,7 @@ impl Leftover {
     pub unsafe fn drop_parts(self, heap: &Heap) {
         // SAFETY: the caller's promise, and the parts from `first_part` on are still in the body.
         unsafe {
-            for (offset, part) in self.structure.natives[self.first_part..].iter().rev() {
-                part.destroy(self.body.add(*offset));
-            }
+            NativeType::drop_all(&self.structure.natives[self.first_part..], self.body);
             if self.is_buffer {
                 heap.allocator.free_buffer(self.body, body_layout(&self.structure));
             }

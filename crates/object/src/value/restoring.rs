@@ -8,30 +8,28 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
-use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, Struct, TypeId, Typing};
+use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, TypeId, Typing};
 
 impl Staging<'_> {
     /// A new enum that no program has.
     pub fn declare_enum(&mut self, def: Arc<EnumDef>) -> TypeId {
         let id = self.heap.types.declare(Kind::Enum);
-        self.heap.types.define_enum(id, def);
+        self.heap.types.define_enum(id, &def);
         id
     }
 
     /// A new struct that no program has. It is empty until it is [defined](Self::define_struct).
     pub fn declare_struct(&mut self, symbol: Symbol, annotations: Annotations) -> TypeId {
         let id = self.heap.types.declare(Kind::Struct);
-        self.heap.types.define_struct(id, Struct::of_fields(&self.heap.types, symbol, annotations, []));
+        self.heap.types.define_struct(id, symbol, annotations, [], false);
         id
     }
 
     /// Gives a declared struct its fields, before any value of it exists and after the structs that it holds inline.
     pub fn define_struct(&mut self, id: TypeId, fields: Vec<(PropertyDef, TypeId)>, parks: bool) {
         assert!(!self.typing().is_current(id), "a struct of the program");
-        let types = &mut self.heap.types;
-        let declared = types[id].structure();
-        let structure = Struct::of_fields(types, declared.symbol.clone(), declared.annotations().clone(), fields);
-        types.define_struct(id, if parks { structure.with_parked_word() } else { structure });
+        let declared = self.heap.types[id].structure().clone();
+        self.heap.types.define_struct(id, declared.symbol.clone(), declared.annotations().clone(), fields, parks);
     }
 
     /// A new id for a class that the program lacks, as if a reload had removed it.

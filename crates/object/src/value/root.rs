@@ -80,9 +80,8 @@ impl Heap {
     /// What one of this heap's roots points at.
     #[inline]
     pub fn reference(&self, root: &Root) -> Reference<'_> {
-        assert!(self.owns(root), "a root of another heap");
         // SAFETY: the root has kept its cell alive.
-        unsafe { Reference::from_word(self, root.word()) }
+        unsafe { Reference::from_word(self, self.word_of_root(root)) }
     }
 
     /// The array that a root was made of.

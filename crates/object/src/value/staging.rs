@@ -141,7 +141,6 @@ impl<'h> Staging<'h> {
 
     /// The id of a type that is not a struct or an enum.
     pub fn intern(&mut self, kind: Kind) -> TypeId {
-        assert!(!matches!(kind, Kind::Struct | Kind::Enum));
         self.heap.types.intern(kind)
     }
 
@@ -156,7 +155,7 @@ impl<'h> Staging<'h> {
         assert!(!self.typing().is_current(ty), "an enum of the program");
         let (old, new) = (self.heap.types[ty].enumeration(), self.heap.types[successor].enumeration());
         let renamed = EnumDef { variants: old.variants.clone(), ..EnumDef::clone(new) };
-        self.heap.types.define_enum(ty, Arc::new(renamed));
+        self.heap.types.define_enum(ty, &Arc::new(renamed));
     }
 
     pub fn selector(&mut self, name: &str) -> Selector {

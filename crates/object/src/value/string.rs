@@ -80,7 +80,7 @@ impl<'h> Str<'h> {
         if position >= long.chars as usize {
             return (position == long.chars as usize).then_some(self.len());
         }
-        let (buffer, range) = self.place(long);
+        let (buffer, range) = self.buffer_range(long);
         Some(buffer.find_char(range.clone(), long.first_char, long.first_char + position as u32) - range.start)
     }
 
@@ -92,7 +92,7 @@ impl<'h> Str<'h> {
             _ if self.is_ascii() => byte,
             None => before.chars().count(),
             Some(long) => {
-                let (buffer, range) = self.place(long);
+                let (buffer, range) = self.buffer_range(long);
                 (buffer.number_after(range.start..range.start + byte, long.first_char) - long.first_char) as usize
             }
         }
@@ -114,7 +114,7 @@ impl<'h> Str<'h> {
     pub fn surround(self, before: &str, after: &str) -> Result<Self, OutOfMemory> {
         let heap = self.0.heap;
         let Some(long) = self.long() else { return Self::new(heap, &[before, &self, after].concat()) };
-        let (buffer, range) = self.place(long);
+        let (buffer, range) = self.buffer_range(long);
         let added = before.len() + after.len();
         if buffer.can_extend(range.clone(), before.len(), after.len()) {
             let (first_char, end_char) =
@@ -138,7 +138,7 @@ impl<'h> Str<'h> {
         // The count passes to the copy. Otherwise each of many `prefix + name` would get room for all of `prefix`.
         buffer.forget_added();
         if let Some(long) = joined.long() {
-            joined.place(long).0.note_added(added_earlier.saturating_add(added));
+            joined.buffer_range(long).0.note_added(added_earlier.saturating_add(added));
         }
         Ok(joined)
     }
@@ -196,7 +196,7 @@ impl<'h> Str<'h> {
 
     #[inline(never)]
     fn long_part(self, long: &LongStringCell, bytes: Range<usize>) -> Result<Self, OutOfMemory> {
-        let (buffer, range) = self.place(long);
+        let (buffer, range) = self.buffer_range(long);
         if buffer.should_copy_part(bytes.len()) {
             return Self::new(self.0.heap, &self.as_str()[bytes]);
         }
@@ -233,7 +233,7 @@ impl<'h> Str<'h> {
     }
 
     /// The buffer of this string, and its bytes there.
-    fn place(self, long: &LongStringCell) -> (TextBuffer<'h>, Range<usize>) {
+    fn buffer_range(self, long: &LongStringCell) -> (TextBuffer<'h>, Range<usize>) {
         let start = long.start as usize;
         (TextBuffer(Handle { heap: self.0.heap, word: long.buffer }), start..start + long.string.len as usize)
     }

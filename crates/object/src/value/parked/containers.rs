@@ -232,7 +232,7 @@ impl Handle<'_> {
         }
         self.heap.parking.read(self.word, |contents| match contents {
             Some(Contents::Slots(slots)) => read(slots),
-            Some(Contents::Record(_)) | None => None,
+            Some(Contents::Members(_)) | None => None,
         })
     }
 

@@ -17,7 +17,7 @@ pub mod containers;
 pub(crate) mod table;
 
 use bpvm_bytecode::{FieldPath, LocalName, Name};
-use table::{Contents, Record};
+use table::{Contents, Members};
 
 use super::Handle;
 use crate::memory::cell;
@@ -168,13 +168,13 @@ impl<'h> Object<'h> {
     }
 
     pub fn parked(self) -> Parked<'h> {
-        self.0.read_record()
+        self.0.read_members()
     }
 
     /// Replaces all that is parked with it. An object whose body is gone keeps nothing.
     pub fn set_parked(self, parked: Parked<'h>) {
         if self.block().is_ok() {
-            self.0.set_parked(Record::new(self.heap(), parked).map(Contents::Record));
+            self.0.set_parked(Members::new(self.heap(), parked).map(Contents::Members));
         }
     }
 
@@ -203,13 +203,13 @@ impl<'h> ParkedFields<'h> {
     pub fn new(heap: &'h Heap, values: Vec<ParkedValue<'h>>) -> Result<Self, OutOfMemory> {
         // The cell serves only to give the list an address and a lifetime. A box is the smallest that will do.
         let handle = Handle { heap, word: heap.new_box(TypeId::BOOL, &[0])? };
-        handle.set_parked(Record::new(heap, Parked { former_class: None, values }).map(Contents::Record));
+        handle.set_parked(Members::new(heap, Parked { former_class: None, values }).map(Contents::Members));
         heap.check_room(0)?;
         Ok(Self(handle))
     }
 
     pub fn values(self) -> Vec<ParkedValue<'h>> {
-        self.0.read_record().values
+        self.0.read_members().values
     }
 
     pub fn word(self) -> u64 {
@@ -282,9 +282,9 @@ impl<'h> Handle<'h> {
         unsafe { cell::header(self.word) }.has_parked()
     }
 
-    fn read_record(self) -> Parked<'h> {
+    fn read_members(self) -> Parked<'h> {
         self.heap.parking.read(self.word, |contents| match contents {
-            Some(Contents::Record(record)) => record.read(self.heap),
+            Some(Contents::Members(members)) => members.read(self.heap),
             Some(Contents::Slots(_)) | None => Parked::default(),
         })
     }

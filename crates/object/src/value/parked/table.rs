@@ -20,12 +20,12 @@ pub(crate) struct Parking(RefCell<HashMap<u64, Contents>>);
 
 pub(crate) enum Contents {
     /// What is parked with an object or in a struct value.
-    Record(Record),
+    Members(Members),
     /// What is parked in an array or a map.
     Slots(Box<Slots>),
 }
 
-pub(crate) struct Record {
+pub(crate) struct Members {
     former_class: Option<ClassId>,
     entries: Box<[Entry]>,
 }
@@ -120,7 +120,7 @@ impl Parking {
     /// The objects whose class was removed, each with that class. It is for use after a full collection.
     pub fn former_classes(&self) -> Vec<(u64, ClassId)> {
         let former = |(&word, contents): (&u64, &Contents)| match contents {
-            Contents::Record(record) => Some((word, record.former_class?)),
+            Contents::Members(members) => Some((word, members.former_class?)),
             Contents::Slots(_) => None,
         };
         self.0.borrow().iter().filter_map(former).collect()
@@ -132,20 +132,20 @@ impl Contents {
     pub fn bytes(&self) -> usize {
         size_of::<(u64, Self)>()
             + match self {
-                Self::Record(record) => record.entries.iter().map(Entry::bytes).sum(),
+                Self::Members(members) => members.entries.iter().map(Entry::bytes).sum(),
                 Self::Slots(slots) => slots.bytes(),
             }
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&Stored)) {
         match self {
-            Self::Record(record) => record.entries.iter().flat_map(Entry::stored).for_each(visit),
+            Self::Members(members) => members.entries.iter().flat_map(Entry::stored).for_each(visit),
             Self::Slots(slots) => slots.stored().for_each(visit),
         }
     }
 }
 
-impl Record {
+impl Members {
     pub fn new(heap: &Heap, parked: Parked<'_>) -> Option<Self> {
         let (is_empty, former_class) = (parked.is_empty(), parked.former_class);
         let entries = parked.values.into_iter().map(|value| Entry::new(heap, value));
