@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use crate::{Signature, Type};
+use crate::{Signature, Symbol, Type};
 
 /// One row of the table of kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,20 +116,21 @@ impl Type {
         std::iter::from_fn(move || first.take().or_else(|| pending.pop()).inspect(|ty| pending.extend(ty.parts())))
     }
 
-    /// Rebuilds the type with each type in it that names a declaration replaced.
-    pub fn map_named<E>(&self, replace: &mut impl FnMut(&Type) -> Result<Type, E>) -> Result<Type, E> {
-        Ok(match self {
-            Self::Array(element) => Self::array(element.map_named(replace)?),
-            Self::Map(key, value) => Self::map(key.map_named(replace)?, value.map_named(replace)?),
-            Self::Function(signature) => {
-                let mut signature = Signature::clone(signature);
-                for part in signature.params.iter_mut().chain(&mut signature.result) {
-                    *part = part.map_named(replace)?;
-                }
-                Self::Function(Arc::new(signature))
-            }
-            Self::Struct(_) | Self::Enum(_) | Self::Object(_) | Self::Interface(_) | Self::Class(_) => replace(self)?,
+    /// Rebuilds the type with each declaration that it names replaced.
+    pub fn map_symbols(&self, replace: &mut impl FnMut(&Symbol) -> Symbol) -> Type {
+        match self {
+            Self::Array(element) => Self::array(element.map_symbols(replace)),
+            Self::Map(key, value) => Self::map(key.map_symbols(replace), value.map_symbols(replace)),
+            Self::Function(signature) => Self::Function(Arc::new(Signature {
+                params: signature.params.iter().map(|param| param.map_symbols(replace)).collect(),
+                result: signature.result.as_ref().map(|result| result.map_symbols(replace)),
+            })),
+            Self::Struct(symbol) => Self::Struct(replace(symbol)),
+            Self::Enum(symbol) => Self::Enum(replace(symbol)),
+            Self::Object(symbol) => Self::Object(replace(symbol)),
+            Self::Interface(symbol) => Self::Interface(replace(symbol)),
+            Self::Class(symbol) => Self::Class(replace(symbol)),
             Self::Bool | Self::Int | Self::Float | Self::String | Self::Vec2 | Self::Vec3 | Self::Any => self.clone(),
-        })
+        }
     }
 }

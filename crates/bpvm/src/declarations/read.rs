@@ -1,10 +1,11 @@
-//! Reads a declarations file back: it is compiled as a script, and each declaration is then made a native one.
+//! Reads a declarations file back: it is compiled as a script, and each declaration is then made a native one. That
+//! changes the origin of every name in it, and drops what only a script has: code, and places in the source.
 
 use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, Program, PropertyDef, StructDef, Symbol, Type,
+    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, Program, PropertyDef, StructDef, Symbol,
 };
 
 use super::{ACTOR, FINAL, READ_ONLY, SIZE};
@@ -19,10 +20,10 @@ pub fn read_declarations(path: impl AsRef<std::path::Path>) -> Result<HostApi> {
         let message = format!("`{path}` is a script, and not a file that `Vm::declarations` wrote");
         return Err(Error::of_kind(ErrorKind::Unreadable, message));
     }
-    api.enums.extend(made_native(&program.enums));
-    api.structs.extend(made_native(&program.structs));
-    api.classes.extend(made_native(&program.classes));
-    api.functions.extend(made_native(&program.functions));
+    api.enums.extend(program.enums.iter().map(|def| native_enum(def)));
+    api.structs.extend(program.structs.iter().map(|def| native_struct(def)));
+    api.classes.extend(program.classes.iter().map(|def| native_class(def)));
+    api.functions.extend(program.functions.iter().map(|def| native_function(def)));
     Ok(api)
 }
 
@@ -37,122 +38,69 @@ fn is_declarations(program: &Program) -> bool {
         && program.classes.iter().any(|class| has(class, ACTOR))
 }
 
-fn made_native<T: MakeNative + Clone>(defs: &[Arc<T>]) -> impl Iterator<Item = Arc<T>> {
-    defs.iter().cloned().map(|mut def| {
-        def.make_native();
-        def
+fn native_enum(def: &EnumDef) -> Arc<EnumDef> {
+    let mut def = EnumDef { symbol: def.symbol.to_native(), ..def.clone() };
+    def.annotations.span = None;
+    for variant in &mut def.variants {
+        variant.annotations.span = None;
+    }
+    Arc::new(def)
+}
+
+fn native_struct(def: &StructDef) -> Arc<StructDef> {
+    Arc::new(StructDef {
+        symbol: def.symbol.to_native(),
+        fields: def.fields.iter().map(native_property).collect(),
+        methods: Vec::new(),
+        annotations: Annotations { span: None, ..def.annotations.clone() },
     })
 }
 
-/// Changes the origin of every name in a declaration, and drops what only a script has.
-trait MakeNative {
-    fn make_native(&mut self);
-}
-
-impl<T: MakeNative + Clone> MakeNative for Arc<T> {
-    fn make_native(&mut self) {
-        Arc::make_mut(self).make_native();
+fn native_class(def: &ClassDef) -> Arc<ClassDef> {
+    let mut def = ClassDef {
+        symbol: def.symbol.to_native(),
+        parent: def.parent.as_ref().map(Symbol::to_native),
+        properties: def.properties.iter().map(native_property).collect(),
+        methods: def.methods.iter().map(|method| native_function(method)).collect(),
+        ..def.clone()
+    };
+    def.annotations.span = None;
+    def.is_world_root = take_meta(&mut def.annotations, ACTOR).is_some();
+    if let Some(Constant::Int(size)) = take_meta(&mut def.annotations, SIZE) {
+        def.native_size = size.clamp(0, INSTANCE_BYTES as i64) as usize;
     }
+    Arc::new(def)
 }
 
-impl MakeNative for Symbol {
-    fn make_native(&mut self) {
-        *self = self.to_native();
+fn native_function(def: &Function) -> Arc<Function> {
+    let mut def = Function { symbol: def.symbol.to_native(), code: None, ..def.clone() };
+    def.annotations.span = None;
+    def.is_overridable = def.receiver.is_some() && take_meta(&mut def.annotations, FINAL).is_none();
+    let receiver = def.receiver.iter_mut().map(|receiver| &mut receiver.ty);
+    for ty in receiver.chain(def.params.iter_mut().map(|param| &mut param.ty)).chain(&mut def.result) {
+        *ty = ty.map_symbols(&mut Symbol::to_native);
     }
+    Arc::new(def)
 }
 
-impl MakeNative for Annotations {
-    fn make_native(&mut self) {
-        self.span = None;
-    }
+fn native_property(def: &PropertyDef) -> PropertyDef {
+    let mut def = PropertyDef { ty: def.ty.map_symbols(&mut Symbol::to_native), ..def.clone() };
+    def.annotations.span = None;
+    def.flags.read_only = take_meta(&mut def.annotations, READ_ONLY).is_some();
+    make_default_native(&mut def.default);
+    def
 }
 
-impl MakeNative for Type {
-    fn make_native(&mut self) {
-        match self {
-            Self::Struct(symbol) | Self::Enum(symbol) | Self::Object(symbol) | Self::Class(symbol) => {
-                symbol.make_native()
-            }
-            Self::Array(element) => element.make_native(),
-            Self::Map(key, value) => {
-                key.make_native();
-                value.make_native();
-            }
-            Self::Function(signature) => {
-                let signature = Arc::make_mut(signature);
-                signature.params.iter_mut().chain(&mut signature.result).for_each(Self::make_native);
-            }
-            _ => {}
+/// A native property holds no array, map or `any`, so only these constants can name a declaration.
+fn make_default_native(default: &mut Constant) {
+    if let Constant::Variant { enumeration: symbol, .. } | Constant::Class(symbol) = default {
+        *symbol = symbol.to_native();
+    } else if let Constant::Struct(value) = default {
+        let value = Arc::make_mut(value);
+        value.symbol = value.symbol.to_native();
+        for (_, field) in &mut value.fields {
+            make_default_native(field);
         }
-    }
-}
-
-impl MakeNative for Constant {
-    fn make_native(&mut self) {
-        match self {
-            Self::Variant { enumeration: symbol, .. } | Self::Class(symbol) => symbol.make_native(),
-            Self::Struct(value) => {
-                let value = Arc::make_mut(value);
-                value.symbol.make_native();
-                value.fields.iter_mut().for_each(|(_, field)| field.make_native());
-            }
-            _ => {}
-        }
-    }
-}
-
-impl MakeNative for PropertyDef {
-    fn make_native(&mut self) {
-        self.flags.read_only = take_meta(&mut self.annotations, READ_ONLY).is_some();
-        self.ty.make_native();
-        self.default.make_native();
-        self.annotations.make_native();
-    }
-}
-
-impl MakeNative for Function {
-    fn make_native(&mut self) {
-        self.is_overridable = self.receiver.is_some() && take_meta(&mut self.annotations, FINAL).is_none();
-        self.code = None;
-        self.symbol.make_native();
-        let types = self.receiver.iter_mut().map(|receiver| &mut receiver.ty);
-        types
-            .chain(self.params.iter_mut().map(|param| &mut param.ty))
-            .chain(&mut self.result)
-            .for_each(Type::make_native);
-        self.annotations.make_native();
-    }
-}
-
-impl MakeNative for EnumDef {
-    fn make_native(&mut self) {
-        self.symbol.make_native();
-        self.variants.iter_mut().for_each(|variant| variant.annotations.make_native());
-        self.annotations.make_native();
-    }
-}
-
-impl MakeNative for StructDef {
-    fn make_native(&mut self) {
-        self.symbol.make_native();
-        self.fields.iter_mut().for_each(PropertyDef::make_native);
-        self.annotations.make_native();
-    }
-}
-
-impl MakeNative for ClassDef {
-    fn make_native(&mut self) {
-        if let Some(Constant::Int(size)) = take_meta(&mut self.annotations, SIZE) {
-            self.native_size = size.clamp(0, INSTANCE_BYTES as i64) as usize;
-        }
-        self.is_world_root = take_meta(&mut self.annotations, ACTOR).is_some();
-        self.symbol.make_native();
-        if let Some(parent) = &mut self.parent {
-            parent.make_native();
-        }
-        self.properties.iter_mut().for_each(PropertyDef::make_native);
-        self.methods.iter_mut().for_each(Arc::make_native);
-        self.annotations.make_native();
     }
 }
 

@@ -34,7 +34,7 @@ impl Scope {
         }
         let schema = machine.heap().schema();
         // A rename changes what a name in an untouched function means, and stalled tasks know their places only by name.
-        let tasks = plan.renames().is_empty().then(|| concerned_tasks(machine, plan));
+        let tasks = (!plan.has_renames()).then(|| concerned_tasks(machine, plan));
         let changed = plan.changed_classes.iter().map(|name| plan.old_name(None, name).unwrap_or(name));
         let mut hooked = families(schema, changed.map(|name| Symbol::parse_type(Origin::Script, name)));
         if !plan.changed_signatures.contains(hooks::ON_RELOADED) {

@@ -182,7 +182,7 @@ impl Translation {
 
     fn find_functions(&mut self, staging: &mut Staging<'_>, plan: &Plan) {
         let may_be_named = |function: &Function| {
-            let may_have_aliases = !(function.annotations.was.is_empty() && plan.renames().is_empty());
+            let may_have_aliases = !function.annotations.was.is_empty() || plan.has_renames();
             may_have_aliases || staging.heap().is_named_by_a_value(function.name())
         };
         let functions = staging.schema().functions().filter(|(_, function)| may_be_named(function));

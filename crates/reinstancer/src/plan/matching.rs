@@ -9,7 +9,7 @@ use bpvm_bytecode::{
 };
 use hashbrown::HashSet;
 
-use super::{Change, Edit, Names, Plan, Rename, ScopedName, pair};
+use super::{Change, Edit, Names, Plan, ScopedName, pair};
 
 /// Anything that is matched by name.
 pub(crate) trait Declaration {
@@ -134,7 +134,6 @@ impl Plan {
     pub(crate) fn note_rename(&mut self, owner: Owner, old: &Name, new: &Name) {
         if old != new {
             let (old_owner, new_owner) = owner.unzip();
-            self.renames.push(Rename { from: ScopedName::new(old_owner, old), to: ScopedName::new(new_owner, new) });
             self.renamed_paths.entry(ScopedName::new(old_owner, old)).or_insert_with(|| new.clone());
             self.earlier_names.entry(new.clone()).or_default().insert(old.clone());
             self.old_names.insert(ScopedName::new(new_owner, new), old.clone());

@@ -20,8 +20,7 @@ pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
 pub(crate) use matching::pair_declarations;
 pub(crate) use moves::Move;
-pub(crate) use names::map_symbols;
-pub use names::{Rename, ScopedName, surviving_type};
+pub use names::{ScopedName, surviving_type};
 pub use pairing::{Names, pair};
 pub(crate) use sameness::add_mentioning_structs;
 
@@ -41,7 +40,6 @@ pub struct Plan {
     pub(crate) new: Arc<Program>,
     pub(crate) options: Options,
     pub(crate) changes: Vec<Change>,
-    pub(crate) renames: Vec<Rename>,
     pub(crate) hints: Vec<String>,
     /// The new symbol of each class, struct, enum and interface that is renamed, by its old one.
     pub(crate) renamed_types: HashMap<Symbol, Symbol>,
@@ -127,9 +125,8 @@ impl Plan {
         &self.changes
     }
 
-    /// The renames that apply.
-    pub fn renames(&self) -> &[Rename] {
-        &self.renames
+    pub(crate) fn has_renames(&self) -> bool {
+        !self.old_names.is_empty()
     }
 
     /// The earlier names that a declaration of the new program answers to, in order.

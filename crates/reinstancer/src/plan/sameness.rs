@@ -8,7 +8,6 @@ use bpvm_bytecode::{Constant, Function, Name, Sources, Span, StructDef, Symbol, 
 use hashbrown::{HashMap, HashSet};
 
 use super::Plan;
-use super::names::map_symbols;
 
 impl Plan {
     pub(super) fn is_same_type(&self, old: &Type, new: &Type) -> bool {
@@ -17,7 +16,7 @@ impl Plan {
 
     /// An old type in the new program's names.
     pub(super) fn type_now(&self, old: &Type) -> Type {
-        map_symbols(old, |symbol| self.successor(symbol).clone())
+        old.map_symbols(&mut |symbol| self.successor(symbol).clone())
     }
 
     /// Whether an old type names a struct or an enum that changed.

@@ -15,7 +15,6 @@ use hashbrown::HashMap;
 use super::document::MAX_DEPTH;
 use super::json::{Json, List, names};
 use super::{Result, damaged, spelling};
-use crate::plan::map_symbols;
 
 /// The limit on a struct's size does not count the words for parked fields, of which each nested struct may have one.
 const MOST_STRUCT_BYTES: usize = 8 * INSTANCE_BYTES;
@@ -224,7 +223,7 @@ pub(super) fn name<'s>(json: Json<'s>) -> Result<&'s str> {
 }
 
 fn without_keys(ty: &Type) -> Type {
-    map_symbols(ty, |key| spelling::symbol(&key.name).0)
+    ty.map_symbols(&mut |key| spelling::symbol(&key.name).0)
 }
 
 pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {
