@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bpvm_bytecode::{FieldPath, Name, Symbol};
-use hashbrown::DefaultHashBuilder;
+use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::plan::{Edit, Plan};
@@ -30,7 +30,7 @@ pub struct Line {
 }
 
 macro_rules! effects {
-    ($($variant:ident: $one:literal, $many:literal, $what:literal;)*) => {
+    ($($variant:ident: $one:literal, $many:literal;)*) => {
         /// Something that happened to live state.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Effect { $($variant),* }
@@ -38,46 +38,40 @@ macro_rules! effects {
         impl Effect {
             const ALL: &[Self] = &[$(Self::$variant),*];
 
-            fn write(self, f: &mut fmt::Formatter<'_>, count: usize) -> fmt::Result {
-                let (one, many, what) = match self { $(Self::$variant => ($one, $many, $what)),* };
-                write!(f, "{count} {} {what}", if count == 1 { one } else { many })?;
-                match (self, count) {
-                    (Self::Kept, 1) => f.write_str(" its own"),
-                    (Self::Kept, _) => f.write_str(" their own"),
-                    _ => Ok(()),
-                }
+            /// What follows the count in a report.
+            fn words(self, count: usize) -> &'static str {
+                match self { $(Self::$variant => if count == 1 { $one } else { $many }),* }
             }
         }
     };
 }
 
 effects! {
-    Migrated: "instance", "instances", "migrated";
-    FellBack: "instance", "instances", "fell back to an ancestor";
-    Returned: "instance", "instances", "returned";
-    Joined: "instance", "instances", "joined the world";
-    Left: "instance", "instances", "left the world";
-    Created: "component", "components", "created";
-    Followed: "value", "values", "followed the default";
-    Kept: "value", "values", "kept";
-    Split: "shared container", "shared containers", "copied";
-    Parked: "value", "values", "parked";
-    EntryParked: "entry", "entries", "parked";
-    HandlerParked: "handler", "handlers", "parked";
-    Overwritten: "earlier parked value", "earlier parked values", "overwritten";
-    Restored: "value", "values", "restored";
-    Moved: "value", "values", "moved";
-    EntryRestored: "entry", "entries", "restored";
-    HandlerRestored: "handler", "handlers", "restored";
-    Dropped: "field value", "field values", "dropped";
-    Resumed: "task", "tasks", "resumed";
-    Stalled: "task", "tasks", "stalled";
-    Revived: "stalled task", "stalled tasks", "resumed";
+    Migrated: "instance migrated", "instances migrated";
+    FellBack: "instance fell back to an ancestor", "instances fell back to an ancestor";
+    Returned: "instance returned", "instances returned";
+    Joined: "instance joined the world", "instances joined the world";
+    Left: "instance left the world", "instances left the world";
+    Created: "component created", "components created";
+    Followed: "value followed the default", "values followed the default";
+    Kept: "value kept its own", "values kept their own";
+    Split: "shared container copied", "shared containers copied";
+    Parked: "value parked", "values parked";
+    EntryParked: "entry parked", "entries parked";
+    HandlerParked: "handler parked", "handlers parked";
+    Overwritten: "earlier parked value overwritten", "earlier parked values overwritten";
+    Restored: "value restored", "values restored";
+    Moved: "value moved", "values moved";
+    EntryRestored: "entry restored", "entries restored";
+    HandlerRestored: "handler restored", "handlers restored";
+    Dropped: "field value dropped", "field values dropped";
+    Resumed: "task resumed", "tasks resumed";
+    Stalled: "task stalled", "tasks stalled";
+    Revived: "stalled task resumed", "stalled tasks resumed";
 }
 
 /// How often each effect happened.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Counts([usize; Effect::ALL.len()]);
+type Counts = [usize; Effect::ALL.len()];
 
 /// What a reload that is under way has found, by subject.
 #[derive(Default)]
@@ -108,26 +102,23 @@ impl Report {
     }
 
     pub(crate) fn new(plan: &Plan, tally: Tally) -> Self {
-        let mut lines: IndexMap<String, Line, DefaultHashBuilder> = IndexMap::default();
-        fn line<'l>(lines: &'l mut IndexMap<String, Line, DefaultHashBuilder>, subject: &str) -> &'l mut Line {
-            lines.entry(subject.into()).or_insert_with(|| Line { subject: subject.into(), ..Line::default() })
-        }
+        let mut lines: HashMap<String, Line> = HashMap::new();
         for change in plan.reported_changes() {
-            let (line, generated) =
-                (line(&mut lines, &change.describe_subject()), plan.generated_symbol(&change.subject));
+            let line = lines.entry(change.describe_subject()).or_default();
+            let generated = plan.generated_symbol(&change.subject);
             line.is_top_level = change.subject.owner.is_none() && generated.is_none_or(|symbol| symbol.owner.is_none());
             line.is_repl_item = generated.is_some_and(Symbol::is_repl_item);
             line.edits.push(change.edit.clone());
         }
         for (row, old, new) in tally.defaults {
             let (subject, _) = tally.counts.get_index(row).expect("a subject is a row");
-            line(&mut lines, subject).edits.push(Edit::Default(Some(old), Some(new)));
+            lines.entry(subject.clone()).or_default().edits.push(Edit::Default(Some(old), Some(new)));
         }
-        for (subject, counts) in tally.counts.iter().filter(|(_, counts)| !counts.is_empty()) {
-            let effects = Effect::ALL.iter().copied().zip(counts.0);
-            line(&mut lines, subject).effects = effects.filter(|&(_, count)| count > 0).collect();
+        for (subject, counts) in tally.counts.into_iter().filter(|(_, counts)| *counts != Counts::default()) {
+            let effects = Effect::ALL.iter().copied().zip(counts);
+            lines.entry(subject).or_default().effects = effects.filter(|&(_, count)| count > 0).collect();
         }
-        let mut lines: Vec<Line> = lines.into_values().collect();
+        let mut lines: Vec<Line> = lines.into_iter().map(|(subject, line)| Line { subject, ..line }).collect();
         lines.sort_unstable_by(by_subject);
         Self { lines, hints: plan.hints.clone(), changes_marks: plan.changes_marks }
     }
@@ -152,17 +143,6 @@ fn by_subject(a: &Line, b: &Line) -> std::cmp::Ordering {
     a.subject.split('.').cmp(b.subject.split('.'))
 }
 
-impl Counts {
-    #[inline]
-    pub fn add(&mut self, effect: Effect, count: usize) {
-        self.0[effect as usize] += count;
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|&count| count == 0)
-    }
-}
-
 impl Tally {
     pub fn subject(&mut self, name: impl ToString) -> Subject {
         let entry = self.counts.entry(name.to_string());
@@ -178,7 +158,7 @@ impl Tally {
 
     #[inline]
     pub fn add(&mut self, subject: Subject, effect: Effect, count: usize) {
-        self.counts[subject.0].add(effect, count);
+        self.counts[subject.0][effect as usize] += count;
     }
 
     pub fn note_default(&mut self, subject: Subject, old: String, new: String) {
@@ -203,16 +183,9 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.subject)?;
-        let mut separator = ": ";
-        for edit in &self.edits {
-            write!(f, "{}{edit}", std::mem::replace(&mut separator, ", "))?;
-        }
-        separator = if self.edits.is_empty() { ": " } else { "; " };
-        for &(effect, count) in &self.effects {
-            f.write_str(std::mem::replace(&mut separator, ", "))?;
-            effect.write(f, count)?;
-        }
-        Ok(())
+        let edits = Vec::from_iter(self.edits.iter().map(Edit::to_string)).join(", ");
+        let effects = self.effects.iter().map(|&(effect, count)| format!("{count} {}", effect.words(count)));
+        let separator = if self.edits.is_empty() || self.effects.is_empty() { "" } else { "; " };
+        write!(f, "{}: {edits}{separator}{}", self.subject, Vec::from_iter(effects).join(", "))
     }
 }

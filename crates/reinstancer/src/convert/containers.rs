@@ -341,7 +341,9 @@ impl<'h> Converter<'_, 'h> {
                     || info.parts().into_iter().any(|field| self.may_tell_apart(field))
             }
             Kind::Enum => plan.has_late_marks_in(&info.enumeration().symbol.name),
-            Kind::Class(_) | Kind::Object(_) | Kind::Interface(_) => plan.changes_classes || plan.has_late_marks(),
+            Kind::Class(_) | Kind::Object(_) | Kind::Interface(_) => {
+                plan.changes_hierarchy || !plan.added_classes.is_empty() || plan.has_late_marks()
+            }
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => false,
             Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
         }

@@ -51,11 +51,11 @@ pub(crate) struct Recheck {
 
 /// Finds the new program's types by their earlier names.
 struct NewNames<'p> {
-    /// The structs and enums, by each of their earlier names.
-    types: HashMap<Name, &'p Symbol>,
-    interfaces: HashSet<&'p Symbol>,
-    /// By each of their earlier names.
+    enums: HashMap<Name, &'p Symbol>,
+    structs: HashMap<Name, &'p Symbol>,
     renamed_interfaces: HashMap<Name, &'p Symbol>,
+    /// All that the new program has, renamed or not.
+    interfaces: HashSet<&'p Symbol>,
 }
 
 impl Recheck {
@@ -117,11 +117,8 @@ impl Translation {
 
     /// The same, for a change that renews no container.
     pub fn unchanged_types(&self) -> Vec<Option<TypeId>> {
-        self.successors
-            .iter()
-            .enumerate()
-            .map(|(index, successor)| successor.filter(|ty| ty.index() == index))
-            .collect()
+        let unchanged = |(index, successor): (usize, &Option<TypeId>)| successor.filter(|ty| ty.index() == index);
+        self.successors.iter().enumerate().map(unchanged).collect()
     }
 
     /// Whether the new program has a class, if perhaps under another name.
@@ -287,7 +284,8 @@ impl Translation {
                 None if is_script && plan.is_removed(None, &symbol.name) => return None,
                 None => symbol,
             };
-            let found = schema.type_id(symbol).or_else(|| schema.type_id(renamed.types.get(&symbol.name)?));
+            let by_alias = || renamed.enums.get(&symbol.name).or(renamed.structs.get(&symbol.name));
+            let found = schema.type_id(symbol).or_else(|| schema.type_id(by_alias()?));
             found.filter(|&found| heap.type_info(found).kind == info.kind)
         };
         let (parts, mut kind) = (info.parts(), info.kind.clone());
@@ -329,20 +327,12 @@ impl Translation {
 
 impl<'p> NewNames<'p> {
     fn of(plan: &'p Plan) -> Self {
-        let enums = plan.new.enums.iter().map(|def| (&def.symbol, &def.annotations));
-        let structs = plan.new.structs.iter().map(|def| (&def.symbol, &def.annotations));
-        let (mut types, mut renamed_interfaces) = (HashMap::new(), HashMap::new());
-        for (symbol, annotations) in enums.chain(structs) {
-            for alias in plan.aliases(None, &symbol.name, annotations) {
-                types.entry(alias).or_insert(symbol);
-            }
+        Self {
+            enums: plan.by_alias(&plan.new.enums),
+            structs: plan.by_alias(&plan.new.structs),
+            renamed_interfaces: plan.by_alias(&plan.new.interfaces),
+            interfaces: plan.new.interfaces.iter().map(|def| &def.symbol).collect(),
         }
-        for def in &plan.new.interfaces {
-            for alias in plan.aliases(None, &def.symbol.name, &def.annotations) {
-                renamed_interfaces.entry(alias).or_insert(&def.symbol);
-            }
-        }
-        Self { types, interfaces: plan.new.interfaces.iter().map(|def| &def.symbol).collect(), renamed_interfaces }
     }
 
     /// The interface that takes the place of one of any earlier program.

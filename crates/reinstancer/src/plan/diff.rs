@@ -9,6 +9,7 @@ use bpvm_bytecode::{
 };
 use hashbrown::{HashMap, HashSet};
 
+use super::hints::{Feature, class_features, member_names, property_features};
 use super::matching::{Declaration, Matched, Owner, owner};
 use super::sameness::add_mentioning_structs;
 use super::{Change, Edit, Plan, ScopedName};
@@ -30,7 +31,6 @@ impl Plan {
             interfaces.forget_shared();
         }
         self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
-        self.changes_classes = !classes.added.is_empty();
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.symbol != new.symbol);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
@@ -38,14 +38,14 @@ impl Plan {
         if self.skips_shared {
             classes.forget_shared();
         }
-        self.hint_at_renames(None, &enums);
-        self.hint_at_renames(None, &structs);
-        self.hint_at_renames(None, &classes);
+        self.hint_at_renames(None, &enums, |def| member_names(&def.variants));
+        self.hint_at_renames(None, &structs, |def| member_names(&def.fields));
+        self.hint_at_renames(None, &classes, class_features);
 
         for (old, new) in enums.kept {
             let variants = self.match_up(owner(old, new), "variant", &old.variants, &new.variants);
             self.record_if(variants.is_reordered, None, new.name(), Edit::Reordered("variant"));
-            self.hint_at_renames(Some(new.name()), &variants);
+            self.hint_at_renames(Some(new.name()), &variants, |_| vec![Feature::Variant]);
         }
         for (old, new) in structs.kept {
             let fields = self.match_up(owner(old, new), "field", &old.fields, &new.fields);
@@ -53,7 +53,7 @@ impl Plan {
                 self.shrunk_structs.push(new.symbol.clone());
             }
             self.compare_properties(new.name(), "field", &fields);
-            self.hint_at_renames(Some(new.name()), &fields);
+            self.hint_at_renames(Some(new.name()), &fields, property_features);
             self.compare_functions(owner(old, new), &old.methods, &new.methods);
         }
         for (old, new) in interfaces.kept {
@@ -101,24 +101,28 @@ impl Plan {
             self.compare_properties(new.name(), "property", properties);
             self.compare_default_lines(old, new);
             self.compare_unfolded(old, new);
-            self.hint_at_renames(Some(new.name()), properties);
+            self.hint_at_renames(Some(new.name()), properties, property_features);
         }
         self.reshapes_classes =
             self.changes.len() > first || classes.iter().any(|(old, new)| old.components != new.components);
         self.changes_events_or_components = classes.iter().any(|(old, new)| !has_same_events_and_components(old, new));
         for (old, new) in classes {
             self.compare_functions(owner(*old, *new), &old.methods, &new.methods);
-            if old.symbol != new.symbol || old.properties.iter().any(|old| self.mentions_changed_type(&old.ty)) {
-                self.changed_classes.insert(new.name().clone());
-            }
         }
         self.use_source_words(first, classes);
+        let mut edited = HashSet::new();
         for Change { subject, edit, .. } in &self.changes[first..] {
-            self.changed_classes.insert(subject.owner.as_ref().unwrap_or(&subject.name).clone());
+            edited.insert(subject.owner.as_ref().unwrap_or(&subject.name));
             if let (Some(class), hooks::CONSTRUCT, Edit::Added(_) | Edit::Body) = (&subject.owner, &*subject.name, edit)
             {
                 self.hints
                     .push(format!("live objects do not run `{class}.construct` again; `on_reloaded` can update them"));
+            }
+        }
+        for (old, new) in classes {
+            let holds_changed_type = old.properties.iter().any(|old| self.mentions_changed_type(&old.ty));
+            if edited.contains(new.name()) || old.symbol != new.symbol || holds_changed_type {
+                self.changed_classes.insert(new.symbol.clone(), old.symbol.clone());
             }
         }
     }
@@ -126,12 +130,8 @@ impl Plan {
     fn compare_ancestry(&mut self, old: &ClassDef, new: &ClassDef) {
         let (name, first) = (&new.symbol.name, self.changes.len());
         if let Some((old, new)) = old.parent.as_ref().zip(new.parent.as_ref()) {
-            self.record_if(
-                self.successor(old) != new,
-                None,
-                name,
-                Edit::Reparented(old.name.clone(), new.name.clone()),
-            );
+            let edit = Edit::Reparented(old.name.clone(), new.name.clone());
+            self.record_if(self.successor(old) != new, None, name, edit);
         }
         let before: Vec<Symbol> = old.interfaces.iter().map(|interface| self.successor(interface).clone()).collect();
         for (these, those, is_new) in [(&before, &new.interfaces, false), (&new.interfaces, &before, true)] {
@@ -156,28 +156,16 @@ impl Plan {
     }
 
     fn compare_unfolded(&mut self, old: &ClassDef, new: &ClassDef) {
-        let [old_paths, new_paths] =
-            [old, new].map(|class| Vec::from_iter(class.unfolded.iter().map(|(name, _)| from_ref(name))));
-        let (owner, mut unmatched) = (Some(&new.symbol.name), Vec::from_iter(old.unfolded.iter().map(Some)));
-        for (&(ref name, rule), source) in new.unfolded.iter().zip(self.pair_paths(&old_paths, &new_paths)) {
-            let before = source.and_then(|position| unmatched[position].take()).map(|&(_, rule)| rule);
-            self.record_if(before != Some(rule), owner, name, Edit::Unfolded(Some(rule)));
-        }
-        for (name, _) in unmatched.into_iter().flatten() {
-            self.record(owner, name, Edit::Unfolded(None));
+        for (path, before, after) in self.pair_by_path(&old.unfolded, &new.unfolded, |(name, _)| from_ref(name)) {
+            let [before, after] = [before, after].map(|entry| entry.map(|&(_, rule)| rule));
+            self.record_if(before != after, Some(&new.symbol.name), &path[0], Edit::Unfolded(after));
         }
     }
 
     fn compare_default_lines(&mut self, old: &ClassDef, new: &ClassDef) {
-        let [old_paths, new_paths] =
-            [old, new].map(|class| Vec::from_iter(class.defaults.iter().map(|line| &line.path[..])));
-        let mut unmatched: Vec<_> = old.defaults.iter().map(Some).collect();
-        for (line, source) in new.defaults.iter().zip(self.pair_paths(&old_paths, &new_paths)) {
-            let old = source.and_then(|position| unmatched[position].take()).map(|old| &old.value);
-            self.compare_defaults(Some(&new.symbol.name), &line.path, old, Some(&line.value));
-        }
-        for line in unmatched.into_iter().flatten() {
-            self.compare_defaults(Some(&new.symbol.name), &line.path, Some(&line.value), None);
+        for (path, before, after) in self.pair_by_path(&old.defaults, &new.defaults, |line| &line.path) {
+            let [before, after] = [before, after].map(|line| line.map(|line| &line.value));
+            self.compare_defaults(Some(&new.symbol.name), path, before, after);
         }
     }
 
@@ -187,7 +175,7 @@ impl Plan {
         };
         let (old, new) = (continued(old), continued(new));
         let globals = self.match_up(None, "global", &old, &new);
-        self.hint_at_renames(None, &globals);
+        self.hint_at_renames(None, &globals, |def| vec![Feature::Type(def.ty.clone())]);
         self.changes_shared_globals = globals.removed.iter().any(|old| may_hold_containers(&old.ty));
         for (old, new) in globals.kept {
             let known = self.changes.len();
@@ -262,11 +250,8 @@ impl Plan {
         }
         // A struct follows its default field by field, and is reported so.
         let Some(fields) = old.zip(new).and_then(|(old, new)| self.paired_fields(old, new)) else {
-            return self.record_at(
-                owner,
-                path,
-                Edit::Default(old.map(Constant::to_string), new.map(Constant::to_string)),
-            );
+            let edit = Edit::Default(old.map(Constant::to_string), new.map(Constant::to_string));
+            return self.record_at(owner, path, edit);
         };
         for (field, old, new) in fields {
             self.compare_defaults(owner, &FieldPath::from(path).child(&field), Some(&old), Some(&new));

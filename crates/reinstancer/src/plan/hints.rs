@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, EnumDef, GlobalDef, Name, PropertyDef, StructDef, Symbol, Type, VariantDef};
+use bpvm_bytecode::{ClassDef, Name, PropertyDef, Symbol, Type};
 use hashbrown::HashMap;
 
 use super::matching::{Declaration, Matched};
@@ -22,20 +22,21 @@ pub(super) enum Feature {
     EmptyChild(Option<Symbol>),
 }
 
-pub(super) trait Features {
-    fn features(&self) -> Vec<Feature>;
-}
-
 impl Plan {
     /// Pairs each declaration that went with the first like one that came and is not paired yet.
-    pub(super) fn hint_at_renames<T: Declaration + Features>(&mut self, owner: Option<&Name>, matched: &Matched<T>) {
+    pub(super) fn hint_at_renames<T: Declaration>(
+        &mut self,
+        owner: Option<&Name>,
+        matched: &Matched<T>,
+        features: fn(&T) -> Vec<Feature>,
+    ) {
         if matched.removed.is_empty() {
             return;
         }
         // Positions among those that came, in order.
         let mut candidates: HashMap<Feature, VecDeque<usize>> = HashMap::new();
         for (position, new) in matched.added.iter().enumerate() {
-            for feature in new.features() {
+            for feature in features(new) {
                 candidates.entry(feature).or_default().push_back(position);
             }
         }
@@ -47,7 +48,7 @@ impl Plan {
                 while positions.pop_front_if(|position| is_paired[*position]).is_some() {}
                 positions.front().copied()
             };
-            if let Some(position) = old.features().into_iter().filter_map(first_with).min() {
+            if let Some(position) = features(old).into_iter().filter_map(first_with).min() {
                 is_paired[position] = true;
                 let (old, new) = (old.name(), ScopedName::new(owner, matched.added[position].name()));
                 self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
@@ -65,51 +66,23 @@ impl Plan {
     }
 }
 
-impl Features for Arc<ClassDef> {
-    fn features(&self) -> Vec<Feature> {
-        // The class of a component follows its owner's and its property's names.
-        if self.symbol.is_placement() {
-            return Vec::new();
-        }
-        let mut features = member_names(&self.properties);
-        features.extend(self.methods.iter().map(|method| Feature::Method(method.name().clone())));
-        if features.is_empty() {
-            features.push(Feature::EmptyChild(self.parent.clone()));
-        }
-        features
+pub(super) fn class_features(def: &Arc<ClassDef>) -> Vec<Feature> {
+    // The class of a component follows its owner's and its property's names.
+    if def.symbol.is_placement() {
+        return Vec::new();
     }
+    let mut features = member_names(&def.properties);
+    features.extend(def.methods.iter().map(|method| Feature::Method(method.name().clone())));
+    if features.is_empty() {
+        features.push(Feature::EmptyChild(def.parent.clone()));
+    }
+    features
 }
 
-impl Features for Arc<EnumDef> {
-    fn features(&self) -> Vec<Feature> {
-        member_names(&self.variants)
-    }
+pub(super) fn property_features(def: &PropertyDef) -> Vec<Feature> {
+    vec![Feature::Type(def.ty.clone())]
 }
 
-impl Features for Arc<StructDef> {
-    fn features(&self) -> Vec<Feature> {
-        member_names(&self.fields)
-    }
-}
-
-impl Features for VariantDef {
-    fn features(&self) -> Vec<Feature> {
-        vec![Feature::Variant]
-    }
-}
-
-impl Features for PropertyDef {
-    fn features(&self) -> Vec<Feature> {
-        vec![Feature::Type(self.ty.clone())]
-    }
-}
-
-impl Features for Arc<GlobalDef> {
-    fn features(&self) -> Vec<Feature> {
-        vec![Feature::Type(self.ty.clone())]
-    }
-}
-
-fn member_names(members: &[impl Declaration]) -> Vec<Feature> {
+pub(super) fn member_names(members: &[impl Declaration]) -> Vec<Feature> {
     members.iter().map(|member| Feature::Member(member.name().clone())).collect()
 }

@@ -1,4 +1,8 @@
 //! A plan: how two programs differ, found by comparing their declarations by name. It is plain data.
+//!
+//! `diff` goes through the declarations. `matching` and `pairing` say which old one each new one continues, and
+//! `sameness` whether the two differ. The compiler hands over the same `Arc` for a declaration that an edit did not
+//! touch. Such a one is *shared*, and is mostly passed over.
 
 mod change;
 mod diff;
@@ -18,6 +22,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{Annotations, ClassDef, Function, Name, Program, Symbol, SymbolKind};
 pub use change::{Change, Edit};
 use hashbrown::{HashMap, HashSet};
+use matching::Declaration;
 pub(crate) use matching::pair_declarations;
 pub(crate) use moves::Move;
 pub use names::{ScopedName, surviving_type};
@@ -41,47 +46,48 @@ pub struct Plan {
     pub(crate) options: Options,
     pub(crate) changes: Vec<Change>,
     pub(crate) hints: Vec<String>,
-    /// The new symbol of each class, struct, enum and interface that is renamed, by its old one.
-    pub(crate) renamed_types: HashMap<Symbol, Symbol>,
-    /// Those that are gone, by their old symbol.
-    removed_types: HashSet<Symbol>,
-    pub(crate) added_classes: Vec<Arc<ClassDef>>,
-    /// The new symbols of the structs that lose a field.
-    pub(crate) shrunk_structs: Vec<Symbol>,
-    /// Each old `async fn` that the new program does not share, with what it has become, if anything.
-    pub(crate) touched_async_functions: Vec<(Arc<Function>, Option<Arc<Function>>)>,
-    /// Whether an `async fn` came, went or changed its signature.
-    pub(crate) declares_async_functions: bool,
-    /// Whether an event or a component came, went or changed in any way.
-    pub(crate) changes_events_or_components: bool,
-    /// Whether a declaration that is the same `Arc` in both programs needs no comparing. A rename of a type, or a change
-    /// to one, can give it another meaning.
-    skips_shared: bool,
-    /// See [`Plan::successors`].
-    successors: OnceCell<HashMap<Symbol, Symbol>>,
-    /// The old structs and enums whose values have to be converted, or that are gone.
-    pub(crate) changed_types: HashSet<Symbol>,
-    /// The new names of the classes that changed themselves. Their descendants are not listed.
-    pub(crate) changed_classes: HashSet<Name>,
-    /// The names of functions and methods that came, went or changed their signature.
-    pub(crate) changed_signatures: HashSet<Name>,
+
+    // What kinds of thing changed. These decide how much of the heap a reload has to look at.
     /// Whether the layout or the defaults of a class changed.
     pub(crate) reshapes_classes: bool,
     /// Whether a class went, or changed its parent or interfaces.
     pub(crate) changes_hierarchy: bool,
-    /// Whether there is a new class, struct, enum or `@was`, which a parked value may have been waiting for.
-    pub(crate) adds_names: bool,
+    /// Whether an event or a component came, went or changed in any way.
+    pub(crate) changes_events_or_components: bool,
     /// Whether a global that may hold an array or map went, or changed its type or default. What becomes of one depends on
     /// who else holds it.
     pub(crate) changes_shared_globals: bool,
-    /// By the new name of a class, or none for the globals: the values that move in or out of its structs and components.
-    pub(crate) moves: HashMap<Option<Name>, Arc<[Move]>>,
+    /// Whether there is a new type or `@was`, which a parked value may have been waiting for.
+    pub(crate) adds_names: bool,
     /// Whether a `@was` came or went on a declaration that goes on.
     pub(crate) changes_marks: bool,
-    /// Whether a class came, went, or changed its parent or interfaces.
-    pub(crate) changes_classes: bool,
-    /// See [`Plan::moved_names`].
-    moved_names: OnceCell<HashSet<Name>>,
+    /// Whether an `async fn` came, went or changed its signature.
+    pub(crate) declares_async_functions: bool,
+
+    // Which declarations changed.
+    pub(crate) added_classes: Vec<Arc<ClassDef>>,
+    /// The old symbol of each class that changed itself, by its new one. Their descendants are not listed.
+    pub(crate) changed_classes: HashMap<Symbol, Symbol>,
+    /// The old structs and enums whose values have to be converted, or that are gone.
+    pub(crate) changed_types: HashSet<Symbol>,
+    /// The new symbols of the structs that lose a field.
+    pub(crate) shrunk_structs: Vec<Symbol>,
+    /// The names of functions and methods that came, went or changed their signature.
+    pub(crate) changed_signatures: HashSet<Name>,
+    /// Each old `async fn` that the new program does not share, with what it has become, if anything.
+    pub(crate) touched_async_functions: Vec<(Arc<Function>, Option<Arc<Function>>)>,
+    /// By the new name of a class, or none for the globals: the values that move in or out of its structs and components.
+    pub(crate) moves: HashMap<Option<Name>, Arc<[Move]>>,
+    /// By the new name of a class: the properties that have an edit there, to themselves or to a field in them.
+    edited_properties: HashMap<Name, HashSet<Name>>,
+    /// What went without a successor, so that no `@was` applies to it.
+    removed: HashSet<ScopedName>,
+    /// The classes, structs, enums and interfaces that are gone, by their old symbol.
+    removed_types: HashSet<Symbol>,
+
+    // Renames. A *mark* is a name in a `@was`. It is *late* if it has come an edit or more after the rename.
+    /// The new symbol of each class, struct, enum and interface that is renamed, by its old one.
+    pub(crate) renamed_types: HashMap<Symbol, Symbol>,
     /// The name that each renamed declaration had, by its new path.
     old_names: HashMap<ScopedName, Name>,
     /// The name that each renamed declaration has, by its new owner and its old name.
@@ -90,23 +96,26 @@ pub struct Plan {
     renamed_paths: HashMap<ScopedName, Name>,
     /// By a new name: the names that this edit renames to it, in any owner.
     earlier_names: HashMap<Name, HashSet<Name>>,
-    /// By the new name of a class: the properties that have an edit there, to themselves or to a field in them.
-    edited_properties: HashMap<Name, HashSet<Name>>,
-    /// The top-level declarations that have a late name in their own `@was` or in a member's.
-    late_marked: HashSet<Name>,
-    /// By a declaration's new path: the names that have come into its `@was` an edit or more after it was renamed.
+    /// By a declaration's new path: its late marks.
     late_marks: HashMap<ScopedName, Vec<Name>>,
-    /// The placements, constants in bodies and items of the REPL, by name.
+    /// The top-level declarations that have a late mark, or a member with one.
+    late_marked: HashSet<Name>,
+
+    /// Whether a declaration that is the same `Arc` in both programs needs no comparing. A rename of a type, or a change
+    /// to one, can give it another meaning.
+    skips_shared: bool,
+    /// The classes of components, the constants in bodies and the items of the REPL, by name.
     generated: HashMap<Name, Symbol>,
-    /// What went without a successor, so that no `@was` applies to it.
-    removed: HashSet<ScopedName>,
+    /// See [`Plan::successors`].
+    successors: OnceCell<HashMap<Symbol, Symbol>>,
+    /// See [`Plan::moved_names`].
+    moved_names: OnceCell<HashSet<Name>>,
 }
 
 impl Plan {
     pub fn new(old: Arc<Program>, new: Arc<Program>, options: &Options) -> Self {
         let mut plan = Self { old: old.clone(), new: new.clone(), options: options.clone(), ..Self::default() };
         plan.compare(&old, &new);
-        plan.changes_classes |= plan.changes_hierarchy;
         let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
         plan.removed = removed.map(|change| change.subject.clone()).collect();
         let is_about_members = |change: &Change| !matches!(change.edit, Edit::Body);
@@ -134,6 +143,17 @@ impl Plan {
         let renamed = self.old_name(owner, name);
         let applies = |&alias: &&Name| Some(alias) != renamed && !self.is_removed(owner, alias);
         renamed.into_iter().chain(annotations.was.iter().filter(applies)).cloned().collect()
+    }
+
+    /// Some top-level declarations of the new program, by their aliases. Of two that claim one, the first has it.
+    pub(crate) fn by_alias<'d>(&self, defs: &'d [impl Declaration]) -> HashMap<Name, &'d Symbol> {
+        let mut found = HashMap::new();
+        for def in defs {
+            for alias in self.aliases(None, def.name(), def.annotations()) {
+                found.entry(alias).or_insert(def.symbol().expect("it is at the top level"));
+            }
+        }
+        found
     }
 
     /// The name that a declaration of the new program had in the old one, if that was another.

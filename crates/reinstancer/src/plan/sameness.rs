@@ -9,6 +9,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Plan;
 
+/// A path, with the item that it has in the old list and in the new one.
+type Paired<'a, T> = (&'a [Name], Option<&'a T>, Option<&'a T>);
+
 impl Plan {
     pub(super) fn is_same_type(&self, old: &Type, new: &Type) -> bool {
         self.type_now(old) == *new
@@ -62,14 +65,8 @@ impl Plan {
             (Constant::Vec2(old), Constant::Vec2(new)) => axes(old, new),
             (Constant::Vec3(old), Constant::Vec3(new)) => axes(old, new),
             (Constant::Struct(old), Constant::Struct(new)) if *self.successor(&old.symbol) == new.symbol => {
-                let [old_names, new_names] =
-                    [old, new].map(|value| Vec::from_iter(value.fields.iter().map(|(name, _)| from_ref(name))));
-                let paired = new.fields.iter().zip(self.pair_paths(&old_names, &new_names));
-                paired
-                    .filter_map(|((name, new), source)| {
-                        Some((name.clone(), old.fields[source?].1.clone(), new.clone()))
-                    })
-                    .collect()
+                let paired = self.pair_by_path(&old.fields, &new.fields, |(name, _)| from_ref(name)).into_iter();
+                paired.filter_map(|(path, old, new)| Some((path[0].clone(), old?.1.clone(), new?.1.clone()))).collect()
             }
             _ => return None,
         })
@@ -80,8 +77,24 @@ impl Plan {
         old == new || self.earlier_names.get(new).is_some_and(|earlier| earlier.contains(old))
     }
 
+    /// Pairs the items of two lists by their paths. It gives each new item, and then each old one that is left over.
+    pub(super) fn pair_by_path<'a, T>(
+        &self,
+        old: &'a [T],
+        new: &'a [T],
+        path: fn(&T) -> &[Name],
+    ) -> Vec<Paired<'a, T>> {
+        let sources = self.pair_paths(&Vec::from_iter(old.iter().map(path)), &Vec::from_iter(new.iter().map(path)));
+        let (mut pairs, mut unmatched) = (Vec::new(), Vec::from_iter(old.iter().map(Some)));
+        for (item, source) in new.iter().zip(sources) {
+            pairs.push((path(item), source.and_then(|position| unmatched[position].take()), Some(item)));
+        }
+        pairs.extend(unmatched.into_iter().flatten().map(|item| (path(item), Some(item), None)));
+        pairs
+    }
+
     /// For each new path, the position of the first old one that is not taken yet and has [the same](Self::is_same_name) names.
-    pub(super) fn pair_paths(&self, old: &[&[Name]], new: &[&[Name]]) -> Vec<Option<usize>> {
+    fn pair_paths(&self, old: &[&[Name]], new: &[&[Name]]) -> Vec<Option<usize>> {
         if old == new {
             return (0..new.len()).map(Some).collect();
         }

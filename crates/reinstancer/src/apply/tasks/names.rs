@@ -29,7 +29,8 @@ pub(super) enum Receiver {
 
 impl Names {
     pub fn new(schema: &Schema, plan: &Plan) -> Self {
-        let mut names = Self::default();
+        let classes = plan.by_alias(&plan.new.classes).into_iter().map(|(alias, class)| (alias, class.clone()));
+        let mut names = Self { classes: classes.collect(), ..Self::default() };
         let mut functions: Vec<_> = schema.functions().filter(|(_, it)| it.is_async && it.code.is_some()).collect();
         // Of two functions that claim one earlier name, the first in the source has it.
         functions.sort_by_key(|(_, function)| function.annotations.span);
@@ -49,12 +50,8 @@ impl Names {
             }
         }
         for class in &plan.new.classes {
-            let name = &class.symbol.name;
-            for alias in plan.aliases(None, name, &class.annotations) {
-                names.classes.entry(alias).or_insert_with(|| class.symbol.clone());
-            }
             for event in class.properties.iter().filter(|property| property.flags.event) {
-                let aliases = plan.aliases(Some(name), &event.name, &event.annotations);
+                let aliases = plan.aliases(Some(&class.symbol.name), &event.name, &event.annotations);
                 names.earlier_callees.entry(event.name.clone()).or_default().extend(aliases);
             }
         }
