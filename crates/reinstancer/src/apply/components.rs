@@ -53,12 +53,8 @@ impl ComponentProperties {
                 let is_free = |other: &&Name| class.structure().find_property(other).is_none();
                 let aliases = plan.aliases(owner, name, property.annotations());
                 let names_before = plan.name_before(owner, name).into_iter().chain(aliases.iter().filter(is_free));
-                let names: Vec<_> = names_before.cloned().collect();
-                Some(ComponentProperty {
-                    class: placed,
-                    names,
-                    late_names: plan.late_marks(owner, name).iter().filter(is_free).cloned().collect(),
-                })
+                let late_names = plan.late_marks(owner, name).iter().filter(is_free).cloned().collect();
+                Some(ComponentProperty { class: placed, names: names_before.cloned().collect(), late_names })
             });
             places.collect()
         })
@@ -81,14 +77,15 @@ impl ComponentProperty {
 }
 
 impl<C> ParkedComponents<C> {
-    pub fn new() -> Self {
-        Self { all: Vec::new(), by_name: HashMap::new(), by_mark: HashMap::new() }
-    }
-
-    pub fn add(&mut self, name: Name, was: Vec<Name>, component: C) {
-        self.by_name.insert(name, self.all.len());
-        self.by_mark.extend(was.into_iter().map(|mark| (mark, self.all.len())));
-        self.all.push(component);
+    /// Each comes with the name and the `@was` that its property had, oldest first.
+    pub fn new(components: impl Iterator<Item = (Name, Vec<Name>, C)>) -> Self {
+        let mut parked = Self { all: Vec::new(), by_name: HashMap::new(), by_mark: HashMap::new() };
+        for (position, (name, was, component)) in components.enumerate() {
+            parked.by_name.insert(name, position);
+            parked.by_mark.extend(was.into_iter().map(|mark| (mark, position)));
+            parked.all.push(component);
+        }
+        parked
     }
 }
 
@@ -128,12 +125,7 @@ pub(crate) fn place_components(
 }
 
 fn parked_components(owner: Object<'_>) -> ParkedComponents<Object<'_>> {
-    let (mut parked, values) =
-        (ParkedComponents::new(), if owner.has_parked() { owner.parked().values } else { Vec::new() });
-    for value in values.into_iter().filter(|parked| matches!(parked.place, PlaceState::Removed)) {
-        if let Some(component) = owner.component_in(&value.value) {
-            parked.add(value.key.spell(), value.was, component);
-        }
-    }
-    parked
+    let values = if owner.has_parked() { owner.parked().values } else { Vec::new() };
+    let removed = values.into_iter().filter(|parked| matches!(parked.place, PlaceState::Removed));
+    ParkedComponents::new(removed.filter_map(|it| Some((it.key.spell(), it.was, owner.component_in(&it.value)?))))
 }

@@ -30,9 +30,12 @@ impl Plan {
             let found = found.or_else(|| aliases().iter().find_map(|alias| retired.remove(alias)));
             continuity.classes.insert(def.symbol.clone(), found);
         }
-        for def in self.new.classes.iter().take_while(|_| self.has_late_marks()) {
-            let claimed = self.late_marks(None, &def.symbol.name).iter().filter_map(|name| retired.remove(name));
-            continuity.claimed.extend(claimed.map(|id| (id, def.symbol.clone())));
+        // A class with a late `@was` has an id already, so the removed class that it names comes to stand for it.
+        if self.has_late_marks() {
+            for def in &self.new.classes {
+                let claimed = self.late_marks(None, &def.symbol.name).iter().filter_map(|name| retired.remove(name));
+                continuity.claimed.extend(claimed.map(|id| (id, def.symbol.clone())));
+            }
         }
         continuity
     }
@@ -54,9 +57,4 @@ impl Plan {
         add_mentioning_structs(&mut changed, &self.old.structs);
         changed
     }
-}
-
-/// Whether an installed struct has a word for parked fields.
-pub(crate) fn has_parked_word(heap: &Heap, symbol: &Symbol) -> bool {
-    heap.schema().parking_structs().contains(symbol)
 }

@@ -1,13 +1,14 @@
 //! Applies a plan to a live heap.
 //!
 //! - `scope` decides which objects and tasks an edit concerns.
+//! - `continuity` says which classes and types keep their ids, so that objects and linked code go on referring to them.
 //! - `prepare` stages the new program, and has `objects` and `tasks` build every new value beside the old one.
 //! - `migrator` takes one object through the conversions, for a reload and for a restore alike.
 //! - `transaction` begins and commits the change, and lists what the heap has to take on trust.
 //! - `notify` runs after the commit. It makes the `moves` into and out of structs and components, and runs script code.
 
 pub(crate) mod components;
-pub(crate) mod continuity;
+mod continuity;
 pub(crate) mod migrator;
 mod moves;
 mod notify;

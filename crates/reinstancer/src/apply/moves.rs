@@ -12,7 +12,6 @@ use bpvm_object::{Fault, Heap, Object, ParkedKey, ParkedValue, Property, Reach, 
 use bpvm_vm::{Error, Machine};
 use hashbrown::{HashMap, HashSet};
 
-use super::continuity::has_parked_word;
 use super::transaction;
 use crate::convert::{Converter, Holders, NewMember, Pins, Recheck, Translation};
 use crate::plan::{Move, Options, Plan};
@@ -116,7 +115,7 @@ impl<'h> Mover<'_, 'h> {
         self.converter.parking_structs.clear();
         let Some(value) = self.converter.give_back(&source, place, &mut pins)? else { return Ok(()) };
         // A struct in it would have to park a field, and has nowhere to. The value stays parked where it is.
-        if self.converter.parking_structs.iter().any(|symbol| !has_parked_word(heap, symbol)) {
+        if !self.converter.parking_structs.is_subset(heap.schema().parking_structs()) {
             return Ok(());
         }
         block.set_path(target.property, &target.fields, &value)?;

@@ -13,7 +13,7 @@ use crate::report::Report;
 #[must_use]
 pub struct Applied {
     pub(crate) report: Report,
-    /// The positions of globals.
+    /// The positions of the globals that have no value yet.
     pub(crate) to_initialize: Vec<usize>,
     pub(crate) to_assemble: Vec<MissingComponents<Root>>,
     pub(crate) to_move: Vec<PendingMoves>,
@@ -32,10 +32,10 @@ pub struct Outcome {
 }
 
 impl Applied {
-    /// A reload that has no script code to run.
-    pub(crate) fn new(plan: &Plan, report: Report, tasks: TaskList) -> Self {
-        let (to_initialize, to_assemble, to_move, to_notify) = Default::default();
-        let is_start = plan.old.sources.files().is_empty();
+    /// A reload that has no script code to run but the `on_reloaded()` of some objects.
+    pub(crate) fn new(plan: &Plan, report: Report, tasks: TaskList, to_notify: Vec<Root>) -> Self {
+        let (to_initialize, to_assemble, to_move) = Default::default();
+        let is_start = plan.old.sources.files().is_empty() && !plan.options.is_restore;
         Self { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start }
     }
 
@@ -60,11 +60,12 @@ impl Applied {
                 break;
             }
         }
+        // An initializer sees each global that comes after its own hold its type's start value.
         let program = machine.heap().schema().program().clone();
         for global in self.to_initialize.iter().map(|&position| &program.globals[position]) {
-            errors.extend(
-                machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.symbol.name, &global.start)?)).err(),
-            );
+            let reset =
+                machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.symbol.name, &global.start)?));
+            errors.extend(reset.err());
         }
         match move_values(machine, &self.to_move, made_after, false) {
             Ok(moved) => {

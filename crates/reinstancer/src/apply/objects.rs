@@ -150,7 +150,7 @@ impl<'h> Migrator<'_, 'h> {
         let route = self.converter.migration.route(from, to.id, &sources);
         mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
         let is_changed = from.id != to.id
-            || schema.chain(to.id).any(|class| plan.changed_classes.contains(class.name()))
+            || schema.chain(to.id).any(|class| plan.changed_classes.contains_key(&class.def.symbol))
             || route.moves_instances();
         Ok(Group {
             from,

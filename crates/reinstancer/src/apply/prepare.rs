@@ -1,5 +1,5 @@
-//! Prepares a plan against a live heap: takes every holder of values in the edit's `scope` through the rules. Objects come
-//! first, since a container that follows a default is not renewed as well.
+//! Prepares a plan against a live heap: takes every holder of values in the edit's `scope` through the rules of
+//! `convert`. Objects come first, since a container that follows a default is not renewed as well.
 
 use bpvm_bytecode::Symbol;
 use bpvm_object::{Continuity, Fault, Natives, Reach, Root, Staging, Succession, TypeId, Value};
@@ -7,14 +7,13 @@ use bpvm_vm::{Error, Machine, ReloadWork};
 use hashbrown::HashSet;
 
 use super::components::{ComponentParking, place_components};
-use super::continuity::has_parked_word;
 use super::migrator::Migrator;
 use super::notify::Applied;
 use super::objects::has_hook;
-use super::scope::{Scope, concerned_classes, what_to_recheck};
-use super::tasks::{Destinations, TaskSnapshot, UnpairedFunctions};
+use super::scope::Scope;
+use super::tasks::{Destinations, MigratedTasks, TaskSnapshot, UnpairedFunctions};
 use super::transaction;
-use crate::convert::{Converter, Holders, Recheck, Settled, Translation};
+use crate::convert::{Converter, Holders, Settled, Translation};
 use crate::plan::Plan;
 use crate::report::Report;
 
@@ -24,23 +23,23 @@ pub struct Prepared<'m> {
     staging: Staging<'m>,
 }
 
-/// What preparing a reload or a restore has shown it to need. If it lacked any of this, it is prepared again.
+/// What has to be chosen before values are converted, though only converting them shows what is right. A reload or a
+/// restore begins with a guess, and is prepared again if that lacked anything.
 pub(crate) struct Requirements {
     /// The structs that need a word for parked fields.
     pub parking: HashSet<Symbol>,
     pub functions: UnpairedFunctions,
 }
 
-/// One attempt at preparing a reload.
+/// One attempt at preparing a reload. It has what must be read from the machine before the heap is lent out.
 struct Attempt<'p> {
     plan: &'p Plan,
     natives: &'p Natives,
     scope: &'p Scope,
-    recheck: Recheck,
     unpaired: &'p UnpairedFunctions,
     continuity: Continuity,
     actors: Root,
-    /// The instances of [`Scope::hooked_actors`], in creation order.
+    /// If no object is within reach: the actors of the [hooked](Scope::hooked) classes, in creation order.
     hooked_actors: Vec<Root>,
     tasks: TaskSnapshot,
 }
@@ -53,9 +52,7 @@ pub fn prepare<T>(machine: &mut Machine, plan: &Plan, finish: impl FnOnce(Prepar
 
 /// [`prepare`], which also gives these structs a word for parked fields, whether any value needs it or not.
 ///
-/// Which other structs need one is known only once every value has been converted, but their layout has to be chosen
-/// before. So it is guessed from the plan, and if the guess proves wrong the reload is prepared again. Every attempt after
-/// the first sees the whole heap.
+/// Every attempt after the first sees the whole heap.
 pub(crate) fn prepare_with_parking<T>(
     machine: &mut Machine,
     plan: &Plan,
@@ -64,37 +61,38 @@ pub(crate) fn prepare_with_parking<T>(
 ) -> Result<T, Error> {
     assert!(std::sync::Arc::ptr_eq(&plan.old, machine.heap().schema().program()), "a plan for another program");
     let natives = machine.natives().clone();
-    let heap = machine.edit()?;
-    let mut parking = &plan.likely_parking(&heap) | required;
-    let mut recheck = what_to_recheck(&heap, plan);
-    recheck.anything |= required.iter().any(|symbol| !has_parked_word(&heap, symbol));
-    drop(heap);
-    let mut scope = Scope::of(machine, plan, recheck);
-    let (mut has_guessed_parking, mut unpaired) = (true, UnpairedFunctions::default());
+    let parking = &plan.likely_parking(&*machine.edit()?) | required;
+    let (mut given, mut is_first_guess) = (Requirements { parking, functions: UnpairedFunctions::default() }, true);
+    let mut scope = Scope::of(machine, plan);
+    if !required.is_subset(machine.heap().schema().parking_structs()) {
+        scope.recheck.anything = true;
+        scope = Scope::everything(scope.recheck);
+    }
     loop {
-        let attempt = Attempt::new(machine, plan, &natives, &scope, recheck, &unpaired, &parking)?;
+        let attempt = Attempt::new(machine, plan, &natives, &scope, &given)?;
         let mut work = machine.reload_work;
         let mut heap = machine.edit()?;
         let mut staging = transaction::begin(&mut heap, scope.reach);
         match attempt.run(&mut staging, &mut work)? {
+            // The scope was too small.
             None => {}
-            Some((_, needs)) if !needs.functions.is_empty() => unpaired.add(needs.functions),
+            Some((_, needs)) if !needs.functions.is_empty() => given.functions.add(needs.functions),
             Some((applied, needs)) => {
                 let needed = &needs.parking | required;
-                // A word is dropped only once, which makes sure that this ends.
-                if needed.is_subset(&parking) && (needed == parking || !has_guessed_parking) {
+                // A word that is not needed is dropped only from the first guess, which makes sure that this ends.
+                if needed.is_subset(&given.parking) && (needed == given.parking || !is_first_guess) {
                     let result = finish(Prepared { staging, applied });
                     drop(heap);
                     machine.reload_work = work;
                     return Ok(result);
                 }
-                parking = if has_guessed_parking { needed } else { &needed | &parking };
-                (has_guessed_parking, recheck.anything) = (false, true);
+                given.parking = if is_first_guess { needed } else { &needed | &given.parking };
+                (is_first_guess, scope.recheck.anything) = (false, true);
             }
         }
         drop(staging);
         drop(heap);
-        (machine.reload_work, scope) = (work, Scope::everything());
+        (machine.reload_work, scope) = (work, Scope::everything(scope.recheck));
     }
 }
 
@@ -104,9 +102,7 @@ impl<'p> Attempt<'p> {
         plan: &'p Plan,
         natives: &'p Natives,
         scope: &'p Scope,
-        recheck: Recheck,
-        unpaired: &'p UnpairedFunctions,
-        parking: &HashSet<Symbol>,
+        given: &'p Requirements,
     ) -> Result<Self, Fault> {
         // A task that is garbage must not stall, show in the report, or keep an object there. To be sure of that takes a
         // whole collection.
@@ -122,45 +118,48 @@ impl<'p> Attempt<'p> {
         }
         let heap = machine.heap();
         let mut hooked_actors = Vec::new();
-        if !scope.hooked_actors.is_empty() {
-            for actor in machine.world.members(heap).filter(|actor| scope.hooked_actors.contains(&actor.class().id)) {
+        if scope.reach == Reach::Globals && !scope.hooked.is_empty() {
+            for actor in machine.world.members(heap).filter(|actor| scope.hooked.contains(&actor.class().id)) {
                 hooked_actors.push(heap.root(&Value::Object(actor))?);
             }
         }
-        let (continuity, actors) = (plan.continuity(heap, parking), root_actors(machine)?);
+        let (continuity, actors) = (plan.continuity(heap, &given.parking), root_actors(machine)?);
         let tasks = TaskSnapshot::new(machine, scope.tasks.as_ref());
-        Ok(Self { plan, natives, scope, recheck, unpaired, continuity, actors, hooked_actors, tasks })
+        Ok(Self { plan, natives, scope, unpaired: &given.functions, continuity, actors, hooked_actors, tasks })
     }
 
     /// Stages the program and converts what is in scope. It gives nothing if that turns out to be too little.
-    fn run(self, staging: &mut Staging<'_>, work: &mut ReloadWork) -> Result<Option<(Applied, Requirements)>, Error> {
+    fn run(
+        mut self,
+        staging: &mut Staging<'_>,
+        work: &mut ReloadWork,
+    ) -> Result<Option<(Applied, Requirements)>, Error> {
         let Self { plan, scope, .. } = self;
         staging.stage(self.natives, plan.new.clone(), &self.continuity)?;
         if scope.reach == Reach::Classes {
-            staging.find_instances(concerned_classes(staging.schema(), plan).into_iter());
+            let mut classes = Vec::from_iter(scope.hooked.iter().copied().filter(|&id| has_hook(staging.schema(), id)));
+            if plan.reshapes_classes {
+                classes.extend(&staging.schema().changes().built_classes);
+            }
+            staging.find_instances(classes.into_iter());
         }
         self.check_task_selection(staging);
         let (heap, schema) = (staging.heap(), staging.schema());
-        let mut hooked_actors = self.hooked_actors.clone();
-        hooked_actors.retain(|actor| has_hook(schema, heap.object_in(actor).class().id));
+        self.hooked_actors.retain(|actor| has_hook(schema, heap.object_in(actor).class().id));
         work.classes += schema.changes().built_classes.len();
-        work.objects += staging.objects().count() + hooked_actors.len();
+        work.objects += staging.objects().count() + self.hooked_actors.len();
         work.tasks += self.tasks.len();
         work.collections += usize::from(scope.reach != Reach::Globals);
 
         let changes_globals = scope.reach == Reach::Everything
             || schema.changes().built_classes.contains(&schema.globals_class().id)
             || !plan.options.fresh_globals.is_empty();
-        let mut converted = if changes_globals || staging.objects().next().is_some() || self.tasks.len() > 0 {
-            self.convert(staging, changes_globals)?
-        } else {
-            let applied = Applied::new(plan, Report::of_plan(plan), self.tasks.into_unchanged());
-            Some((applied, Requirements { parking: self.continuity.parking, functions: Default::default() }))
-        };
-        if let Some((applied, _)) = &mut converted {
-            applied.to_notify.extend(hooked_actors);
+        if changes_globals || staging.objects().next().is_some() || self.tasks.len() > 0 {
+            return self.convert(staging, changes_globals);
         }
-        Ok(converted)
+        // Most edits to a body end here, and never pay for a translation of the program's types.
+        let applied = Applied::new(plan, Report::of_plan(plan), self.tasks.into_unchanged(), self.hooked_actors);
+        Ok(Some((applied, Requirements { parking: self.continuity.parking, functions: UnpairedFunctions::default() })))
     }
 
     /// A call that was left out would go on in code that expects another record, so the plan is checked against the schema.
@@ -169,45 +168,40 @@ impl<'p> Attempt<'p> {
         let changes = staging.schema().changes();
         for id in changes.edited_functions.iter().chain(&changes.removed_functions) {
             let function = installed.function(*id);
-            assert!(
-                !function.is_async || selection.functions.contains(id),
-                "the calls of `{}` are left out",
-                function.name()
-            );
+            let is_left_out = function.is_async && !selection.functions.contains(id);
+            assert!(!is_left_out, "the calls of `{}` are left out", function.name());
         }
     }
 
     fn convert(
-        &self,
+        self,
         staging: &mut Staging<'_>,
         changes_globals: bool,
     ) -> Result<Option<(Applied, Requirements)>, Error> {
-        let &Self { plan, scope, mut recheck, ref continuity, .. } = self;
+        let Self { plan, scope: &Scope { reach, mut recheck, .. }, continuity, .. } = self;
         let mut returning = staging.returning_objects();
-        let placement = (scope.reach == Reach::Everything).then(|| place_components(staging, plan, &mut returning));
+        let placement = (reach == Reach::Everything).then(|| place_components(staging, plan, &mut returning));
         let parks_components = |placement: &ComponentParking| placement.had_parked || !placement.parked.is_empty();
         recheck.references |= !returning.is_empty();
         recheck.functions |= recheck.references || placement.as_ref().is_some_and(parks_components);
         recheck.anything |= recheck.functions;
         let destinations = Destinations::new(staging, plan, self.tasks.places(), self.unpaired)?;
-        let translation = Translation::new(staging, plan, recheck, continuity.claimed.keys().copied().collect())?;
+        let translation = Translation::new(staging, plan, recheck, continuity.claimed.into_keys().collect())?;
         let succession = Succession { types: translation.container_types(), classes: returning };
         staging.prepare(succession, |migration| {
             let mut converter = Converter::new(migration, &translation, plan, &self.natives.api);
             converter.parked_components = placement.map(|placement| placement.parked);
-            converter.holders = match scope.reach {
+            converter.holders = match reach {
                 Reach::Everything => Holders::Uncounted,
                 Reach::Classes => Holders::OutOfReach { was_asked: false },
                 Reach::Globals => Holders::Unknown,
             };
             let mut migrator = Migrator::new(converter);
-            let to_notify = migrator.migrate_objects(&self.actors)?;
+            let mut to_notify = migrator.migrate_objects(&self.actors)?;
+            to_notify.extend(self.hooked_actors);
             let to_initialize = if changes_globals { migrator.migrate_globals()? } else { Vec::new() };
-            let mut carried = migrator.migrate_tasks(&self.tasks, &destinations)?;
-            let functions = std::mem::take(&mut carried.unpaired);
-            let (tasks, stalls) = carried.finish(migrator.converter.heap, plan)?;
-            let to_assemble = migrator.take_additions()?;
-            let Migrator { mut converter, moving: to_move, .. } = migrator;
+            let tasks = migrator.migrate_tasks(&self.tasks, &destinations)?;
+            let converter = &mut migrator.converter;
             if matches!(converter.holders, Holders::OutOfReach { was_asked: true }) {
                 return Ok(None);
             }
@@ -216,14 +210,29 @@ impl<'p> Attempt<'p> {
                 converter.renew_all(converter.migration.containers())?;
             } else {
                 // No struct was looked at, so each keeps its layout.
-                converter.parking_structs.extend(continuity.parking.iter().cloned());
+                converter.parking_structs.extend(continuity.parking);
             }
-            let mut report = Report::new(plan, converter.tally);
-            report.hints.extend(stalls);
-            let applied =
-                Applied { to_initialize, to_assemble, to_move, to_notify, ..Applied::new(plan, report, tasks) };
-            Ok(Some((applied, Requirements { parking: converter.parking_structs, functions })))
+            Ok(Some(migrator.conclude(tasks, to_initialize, to_notify)?))
         })
+    }
+}
+
+impl<'h> Migrator<'_, 'h> {
+    /// Gathers the report and the work for after the commit, once every value has been converted.
+    pub(crate) fn conclude(
+        mut self,
+        mut tasks: MigratedTasks<'h>,
+        to_initialize: Vec<usize>,
+        to_notify: Vec<Root>,
+    ) -> Result<(Applied, Requirements), Fault> {
+        let to_assemble = self.take_additions()?;
+        let Converter { heap, plan, tally, parking_structs: parking, .. } = self.converter;
+        let needs = Requirements { parking, functions: std::mem::take(&mut tasks.unpaired) };
+        let (tasks, hints) = tasks.finish(heap, plan)?;
+        let mut report = Report::new(plan, tally);
+        report.hints.extend(hints);
+        let plain = Applied::new(plan, report, tasks, to_notify);
+        Ok((Applied { to_initialize, to_assemble, to_move: self.moving, ..plain }, needs))
     }
 }
 

@@ -1,7 +1,15 @@
 //! Decides which objects and tasks a reload has to look at. It leaves alone all that the edit cannot change.
+//!
+//! | Reach | For an edit to | The objects that it visits |
+//! |---|---|---|
+//! | `Globals` | Bodies, plain globals, or nothing that was there before | The actors whose `on_reloaded()` is due |
+//! | `Classes` | Properties and defaults | Instances of the edited classes and their descendants |
+//! | `Everything` | Structs, enums, parents, events and components | All, with every array, map and host handle |
+//!
+//! A scope may turn out to be too small, as when it matters who else holds an array. `prepare` then widens it.
 
-use bpvm_bytecode::{Function, Origin, Outline, Symbol, hooks};
-use bpvm_object::{ClassId, Heap, Reach, Schema};
+use bpvm_bytecode::{Function, Outline, hooks};
+use bpvm_object::{ClassId, Heap, Reach};
 use bpvm_vm::{Machine, TaskSelection, World};
 use hashbrown::HashSet;
 
@@ -11,74 +19,51 @@ use crate::plan::Plan;
 
 pub(super) struct Scope {
     pub reach: Reach,
+    pub recheck: Recheck,
     /// The tasks to carry to the new program, unless that is all of them.
     pub tasks: Option<TaskSelection>,
-    /// The classes whose `on_reloaded()` may be due, if they are all actors and the reach is only the globals. Their
-    /// instances are found in the world's list, which needs no collection.
-    pub hooked_actors: HashSet<ClassId>,
+    /// The classes whose `on_reloaded()` may be due. They are not listed if every object is within reach.
+    pub hooked: HashSet<ClassId>,
 }
 
 impl Scope {
-    pub fn everything() -> Self {
-        Self { reach: Reach::Everything, tasks: None, hooked_actors: HashSet::new() }
+    pub fn everything(recheck: Recheck) -> Self {
+        Self { reach: Reach::Everything, recheck, tasks: None, hooked: HashSet::new() }
     }
 
-    pub fn of(machine: &Machine, plan: &Plan, recheck: Recheck) -> Self {
+    pub fn of(machine: &Machine, plan: &Plan) -> Self {
+        let (schema, recheck) = (machine.heap().schema(), what_to_recheck(machine.heap(), plan));
         // These can change a value in any holder, or what becomes of one holder's value depends on the others.
         if recheck.anything
             || plan.changes_shared_globals
             || plan.changes_events_or_components
             || !plan.moves.is_empty()
+            || plan.options.is_unscoped
         {
-            return Self::everything();
+            return Self::everything(recheck);
         }
-        let schema = machine.heap().schema();
         // A rename changes what a name in an untouched function means, and stalled tasks know their places only by name.
         let tasks = (!plan.has_renames()).then(|| concerned_tasks(machine, plan));
-        let changed = plan.changed_classes.iter().map(|name| plan.old_name(None, name).unwrap_or(name));
-        let mut hooked = families(schema, changed.map(|name| Symbol::parse_type(Origin::Script, name)));
+        let changed = plan.changed_classes.values().filter_map(|old| schema.class_id(old));
+        let mut hooked: HashSet<ClassId> = changed.flat_map(|id| schema.family(id)).map(|class| class.id).collect();
+        // The new program is not staged yet. Unless it adds or removes a hook, the installed one shows who has one.
         if !plan.changed_signatures.contains(hooks::ON_RELOADED) {
             hooked.retain(|&class| has_hook(schema, class));
         }
-        if plan.reshapes_classes || hooked.iter().any(|&class| !World::admits(schema, class)) {
-            return Self { reach: Reach::Classes, tasks, hooked_actors: HashSet::new() };
-        }
-        Self { reach: Reach::Globals, tasks, hooked_actors: hooked }
+        // Actors are in the world's list. Only a collection can tell which other objects are alive.
+        let needs_collection = plan.reshapes_classes || hooked.iter().any(|&class| !World::admits(schema, class));
+        Self { reach: if needs_collection { Reach::Classes } else { Reach::Globals }, recheck, tasks, hooked }
     }
 }
 
 /// What an edit may have made unfit, as far as its plan shows.
-pub(super) fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
+fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
     // A parked value of any kind may have been waiting for a new name, or for a type to change.
     let may_return = (plan.adds_names || !plan.changed_types.is_empty()) && heap.has_parked();
     let references = plan.changes_hierarchy || may_return;
     let functions = references || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
     let containers = plan.has_late_marks() && heap.has_parked();
     Recheck { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
-}
-
-/// The classes of a staged program whose instances have to be visited: those that may have another layout or other
-/// defaults, and those whose `on_reloaded()` is due.
-pub(super) fn concerned_classes(staged: &Schema, plan: &Plan) -> HashSet<ClassId> {
-    let mut classes =
-        families(staged, plan.changed_classes.iter().map(|name| Symbol::parse_type(Origin::Script, name)));
-    classes.retain(|&class| has_hook(staged, class));
-    if plan.reshapes_classes {
-        classes.extend(&staged.changes().built_classes);
-    }
-    classes
-}
-
-/// Some classes and all their descendants.
-fn families(schema: &Schema, classes: impl Iterator<Item = Symbol>) -> HashSet<ClassId> {
-    let (mut found, mut pending) =
-        (HashSet::new(), Vec::from_iter(classes.filter_map(|class| schema.class_id(&class))));
-    while let Some(class) = pending.pop() {
-        if found.insert(class) {
-            pending.extend(schema.class(class).children());
-        }
-    }
-    found
 }
 
 /// The tasks that an edit concerns, if it changes no type and renames nothing.

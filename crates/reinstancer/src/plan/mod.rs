@@ -36,6 +36,8 @@ pub struct Options {
     pub is_restore: bool,
     /// Globals that start afresh, or go without being parked, whatever they held or have parked.
     pub fresh_globals: HashSet<Name>,
+    /// Has the reload visit every object and task. That must make no difference but to its cost, which tests check.
+    pub is_unscoped: bool,
 }
 
 /// The differences between two programs.

@@ -19,7 +19,6 @@ use super::schema::{SavedClass, SavedSchema};
 use super::tasks::SavedFunctions;
 use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged};
 use crate::apply::components::{ComponentProperties, ParkedComponents};
-use crate::apply::continuity::has_parked_word;
 use crate::apply::migrator::{Migrator, ObjectExtras, Values};
 use crate::apply::objects::{OldClass, has_hook, in_creation_order, uninitialized};
 use crate::apply::prepare::{Requirements, prepare_with_parking, root_actors};
@@ -28,7 +27,6 @@ use crate::apply::transaction;
 use crate::apply::{Applied, Outcome};
 use crate::convert::{Converter, Holders, Mapping, OldMember, Recheck, Translation};
 use crate::plan::{Options, Plan};
-use crate::report::Report;
 
 /// In place of a checksum, this allows a save to be edited by hand.
 const UNCHECKED: &str = "unchecked";
@@ -112,7 +110,7 @@ fn replace_world(
     if !needs.functions.is_empty() {
         return Ok(Attempt::NeedsFunctions(needs.functions));
     }
-    if !needs.parking.iter().all(|symbol| has_parked_word(staging.heap(), symbol)) {
+    if !needs.parking.is_subset(staging.heap().schema().parking_structs()) {
         return Ok(Attempt::NeedsParking(needs.parking));
     }
     transaction::commit(staging);
@@ -196,27 +194,18 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             self.migrator.count_objects(OldClass { id, name: &symbol.name, is_actor }, class, false, count);
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
-        let mut carried = self.tasks(document)?;
-        let functions = std::mem::take(&mut carried.unpaired);
-        let (tasks, stalls) = carried.finish(heap, &self.schema.plan)?;
+        let tasks = self.tasks(document)?;
         self.migrator.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
-        let Value::Array(list) = heap.get(actors) else { unreachable!("the world keeps its actors in an array") };
-        self.migrator.set_actors(list, objects.clone())?;
+        self.migrator.set_actors(heap.array_in(actors), objects.clone())?;
         self.migrator.converter.migration.end_old_world(created as u64);
-        let to_assemble = self.migrator.take_additions()?;
         self.migrator.note_moves(objects.iter().copied().chain([heap.globals()]))?;
         let mut hooks = HashMap::new();
         objects.retain(|object| {
             *hooks.entry(object.class().id).or_insert_with(|| has_hook(heap.schema(), object.class().id))
         });
-        let Migrator { converter, moving: to_move, .. } = self.migrator;
-        let (mut report, to_notify) =
-            (Report::new(&self.schema.plan, converter.tally), in_creation_order(heap, objects)?);
-        report.hints.extend(stalls);
-        let applied = Applied { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start: false };
-        Ok((applied, Requirements { parking: converter.parking_structs, functions }))
+        Ok(self.migrator.conclude(tasks, to_initialize, in_creation_order(heap, objects)?)?)
     }
 
     fn tasks(&mut self, document: Json<'_>) -> Result<MigratedTasks<'h>> {
@@ -275,12 +264,8 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             let component = entry.find("value")?.find("object")?.int().ok()?;
             Some((entry.get("name", Json::str).ok()?.into(), entry.get_or_default("was", names).ok()?, component))
         };
-        let mut parked = ParkedComponents::new();
-        for (name, was, component) in
-            record.get_or_default("parked", Json::list).unwrap_or_default().filter_map(component)
-        {
-            parked.add(name, was, component);
-        }
+        let entries = record.get_or_default("parked", Json::list).unwrap_or_default();
+        let parked = ParkedComponents::new(entries.filter_map(component));
         for place in places {
             self.claims.extend(place.choose(held, &parked).map(|component| ((owner, component), place.class)));
         }

@@ -304,14 +304,12 @@ impl Destination {
         self.function.point_span(self.point).expect("an `async fn` that a call can run has a body")
     }
 
-    pub fn code(&self) -> &Bytecode {
-        body_of(&self.function)
-    }
-
     /// Whether the call cannot go on without a value for a local. Finding out takes a walk over the code, so it is asked
     /// only about those that have none.
     pub fn needs(&self, local: &Local) -> bool {
-        *local.is_needed.get_or_init(|| local.name.is_self() || self.code().is_read_after(self.point, local.register))
+        *local
+            .is_needed
+            .get_or_init(|| local.name.is_self() || body_of(&self.function).is_read_after(self.point, local.register))
     }
 }
 

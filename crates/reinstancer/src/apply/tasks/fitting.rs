@@ -168,8 +168,6 @@ fn check_result(typing: Typing<'_>, given: Option<TypeId>, call: &NewCall<'_, '_
 }
 
 fn lacks_result(typing: Typing<'_>, taken: TypeId, call: &NewCall<'_, '_>) -> Failure {
-    Failure::Stall(
-        call.depth,
-        format!("needs a result of type `{}`, which its wait does not give", typing.describe(taken)),
-    )
+    let ty = typing.describe(taken);
+    Failure::Stall(call.depth, format!("needs a result of type `{ty}`, which its wait does not give"))
 }

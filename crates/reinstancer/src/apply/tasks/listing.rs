@@ -75,7 +75,7 @@ impl TaskSnapshot {
 
     /// Where each call of each task last ran.
     pub fn places(&self) -> impl Iterator<Item = AwaitSite> {
-        self.list.tasks.iter().flat_map(|task| self.reader.places(task))
+        self.list.tasks.iter().flat_map(|task| self.reader.calls(task)).map(|(place, _)| place)
     }
 
     pub fn read<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = OldTask<'h>> {
@@ -97,24 +97,27 @@ impl TaskReader {
         }
     }
 
-    /// Where the calls of a task last ran, outermost first.
-    fn places(&self, task: &WaitingTask) -> Vec<AwaitSite> {
-        let calls = match &task.calls {
+    /// Where the calls of a task last ran, outermost first, each with the call if it is live. It is not if its task is
+    /// stalled or its function is gone, and then all its locals are parked.
+    fn calls<'t>(&self, task: &'t WaitingTask) -> Vec<(AwaitSite, Option<&'t WaitingCall>)> {
+        let live = match &task.calls {
             Calls::Live(calls) => calls,
-            Calls::Stalled(stall) => return stall.places.clone(),
+            Calls::Stalled(stall) => return stall.places.iter().map(|place| (place.clone(), None)).collect(),
         };
-        let mut places = Vec::new();
-        for call in calls {
+        let mut calls = Vec::new();
+        for call in live {
             match &call.history.last_run {
-                Some(last_run) => places.extend([&last_run.place].into_iter().chain(&last_run.dropped_calls).cloned()),
-                None => places.push(AwaitSite::new(self.outlines[&call.function].clone(), call.point)),
+                Some(last_run) => {
+                    calls.push((last_run.place.clone(), Some(call)));
+                    calls.extend(last_run.dropped_calls.iter().map(|place| (place.clone(), None)));
+                }
+                None => calls.push((AwaitSite::new(self.outlines[&call.function].clone(), call.point), Some(call))),
             }
         }
-        places
+        calls
     }
 
     pub fn read<'h>(&self, heap: &'h Heap, task: &WaitingTask) -> OldTask<'h> {
-        let places = &self.places(task);
         let handle = heap.object_in(&task.handle);
         let (mut parked, mut argument) = (ParkedLocals::new(), None);
         for entry in handle.parked().values {
@@ -124,37 +127,17 @@ impl TaskReader {
                 ParkedKey::Member(_) | ParkedKey::Forgotten => {}
             }
         }
-        let mut take_parked = |depth: usize| parked.remove(&depth).unwrap_or_default();
         let mut calls = Vec::new();
-        let mut add = |calls: &mut Vec<OldCall<'h>>, live: Option<&WaitingCall>| {
-            let (place, parked) = (places[calls.len()].clone(), take_parked(calls.len()));
+        for (depth, (place, live)) in self.calls(task).into_iter().enumerate() {
+            let parked = parked.remove(&depth).unwrap_or_default();
             let locals = match live {
                 Some(call) => self.live_locals(heap, call, parked),
                 None => parked.into_iter().map(|(name, value)| OldLocal { name, value, is_parked: false }).collect(),
             };
             calls.push(OldCall { place, locals, installed: live.map(|call| self.outlines[&call.function].clone()) });
-        };
-        let stalled = match &task.calls {
-            Calls::Live(live) => {
-                for call in live {
-                    add(&mut calls, Some(call));
-                    for _ in call.history.last_run.iter().flat_map(|last_run| &last_run.dropped_calls) {
-                        add(&mut calls, None);
-                    }
-                }
-                None
-            }
-            Calls::Stalled(stall) => {
-                for _ in places {
-                    add(&mut calls, None);
-                }
-                Some(stall.reason.clone())
-            }
-        };
-        let argument = match &task.awaiting {
-            Awaiting::Emitted(..) => argument,
-            _ => None,
-        };
+        }
+        let stalled = if let Calls::Stalled(stall) = &task.calls { Some(stall.reason.clone()) } else { None };
+        let argument = argument.filter(|_| matches!(task.awaiting, Awaiting::Emitted(..)));
         OldTask { handle, awaiting: task.awaiting.clone(), argument, calls, stalled }
     }
 
@@ -163,10 +146,9 @@ impl TaskReader {
         &self,
         heap: &'h Heap,
         call: &WaitingCall,
-        parked: Vec<(LocalName, Value<'h>)>,
+        mut parked: Vec<(LocalName, Value<'h>)>,
     ) -> Vec<OldLocal<'h>> {
         let mut own = call.locals(heap, &self.records);
-        let mut parked = parked;
         if let Some(last_run) = &call.history.last_run {
             let mut by_name: HashMap<LocalName, Value<'h>> = own.into_iter().collect();
             own =

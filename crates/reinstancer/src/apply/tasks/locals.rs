@@ -79,7 +79,8 @@ impl<'a> LocalPairing<'a> {
 
         let (old_by_name, new_by_name) = (by_name(old), by_name(new));
         for (local, found) in new.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
-            *found = self.renamed_from(local, &old_by_name).find_map(|old| free.remove(&(old.statement, &old.name)));
+            *found =
+                self.renamed_from(local, &old_by_name).iter().find_map(|old| free.remove(&(old.statement, &old.name)));
         }
         for (local, found) in new.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
             let namesakes = old_by_name.get(&local.name).map_or(&[][..], Vec::as_slice);
@@ -112,7 +113,7 @@ impl<'a> LocalPairing<'a> {
         &self,
         local: &Declared,
         old_by_name: &HashMap<&LocalName, Vec<&'d Declared>>,
-    ) -> impl Iterator<Item = &'d Declared> + use<'d> {
+    ) -> Vec<&'d Declared> {
         let variable = &*local.name.variable;
         let mut candidates = Vec::new();
         for &(old_variable, witness) in self.renames.get(variable).into_iter().flatten() {
@@ -124,7 +125,7 @@ impl<'a> LocalPairing<'a> {
                 }
             }
         }
-        candidates.into_iter()
+        candidates
     }
 
     /// Whether two declarations differ only in a renamed local, and in others that have been renamed too.

@@ -1,8 +1,8 @@
 //! Carries waiting tasks to a new program.
 //!
-//! A live task, a stalled one and a saved one are all first read into one form that no program owns: where each call last
-//! ran, as text, and its locals by name (`listing`). Each old body is paired with the new one (`destinations`). Then each
-//! task either gets records for the new program (`fitting`), or stalls.
+//! Only the tasks in the edit's scope come here. A live task, a stalled one and a saved one are all first read into one
+//! form that no program owns: where each call last ran, as text, and its locals by name (`listing`). Each old body is
+//! paired with the new one (`destinations`). Then each task either gets records for the new program (`fitting`), or stalls.
 //!
 //! Either way a call remembers where it last ran until it runs again, and every reload starts from there. So no series of
 //! edits can make a call drift, and undoing one puts it back exactly.

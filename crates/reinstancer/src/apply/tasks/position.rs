@@ -27,7 +27,8 @@ enum Side {
 /// The position that stands for the old statement `wait`, or what is wrong, as the rest of a sentence about the function.
 /// `has_blocks` says whether the old body knows how its statements nest.
 pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Result<Position, String> {
-    let text = abridged(pairing.old.statements[wait].text.trim_end_matches(';'));
+    let quote = |statement: usize| abridged(pairing.old.statements[statement].text.trim_end_matches(';'));
+    let text = quote(wait);
     let before = sides(&pairing.old, Position::Await(wait), has_blocks);
     let mut counterpart = pairing.counterpart(wait);
     if let Some(new) = counterpart
@@ -54,12 +55,10 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
     }
     let after = sides(&pairing.new, position, has_blocks);
     if let Some(moved) = find_crossing(pairing, &before, &after) {
-        let moved = abridged(pairing.old.statements[moved].text.trim_end_matches(';'));
-        return Err(format!("has moved `{moved}` across `{text}`"));
+        return Err(format!("has moved `{}` across `{text}`", quote(moved)));
     }
     if let Some(lost) = find_replaced(pairing, wait, position, &before, &after) {
-        let lost = abridged(pairing.old.statements[lost].text.trim_end_matches(';'));
-        return Err(format!("has replaced `{text}` and also `{lost}`, which had not run"));
+        return Err(format!("has replaced `{text}` and also `{}`, which had not run", quote(lost)));
     }
     Ok(position)
 }
