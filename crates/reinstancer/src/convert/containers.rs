@@ -70,10 +70,10 @@ impl<'h> Converter<'_, 'h> {
             }
             let is_suspended = matches!(handler, Value::Function(function)
                 if function.receiver().is_some_and(|own| self.is_parked_component(own)));
+            let is_bound = |handler: &Value<'h>| handler.function_key().is_some_and(|key| bound.contains(&key));
             match self.fit(handler, new.element_type())? {
                 // A script has bound it again meanwhile, or another parked handler has returned as the same function.
-                Fit::Exact(value) if parked.is_some() && value.function_key().is_some_and(|it| bound.contains(&it)) => {
-                }
+                Fit::Exact(value) if parked.is_some() && is_bound(&value) => {}
                 Fit::Exact(value) if !is_suspended => {
                     if parked.is_some() {
                         self.effects.push(Effect::HandlerRestored);
@@ -124,9 +124,7 @@ impl<'h> Converter<'_, 'h> {
         self.copies.insert((word, ty), Some(copy.clone()));
         let (known_copies, known_boxes) = (self.copies.len(), self.boxes.len());
         let was_inside = std::mem::replace(&mut self.is_inside_kept_original, keeps_original);
-        let known_effects = self.effects.len();
-        let fits = has_lost_class || recurse(|| self.fits_throughout(container, ty))?;
-        self.effects.truncate(known_effects);
+        let fits = has_lost_class || self.uncounted(|this| recurse(|| this.fits_throughout(container, ty)))?;
         if fits {
             recurse(|| self.fill(&copy, container))?;
         }
@@ -198,7 +196,8 @@ impl<'h> Converter<'_, 'h> {
         let Some((old, word)) = container.own_type().zip(container.container_word()) else { return Ok(()) };
         // One whose type is gone is held only as a parked value, and waits as it is for the type to return.
         let Some(new) = self.typing.upcoming_type(old) else { return Ok(()) };
-        if self.renewed.contains(&word) || old == new && !container.has_parked_items() && self.stays(container)? {
+        let may_stay = old == new && !container.has_parked_items();
+        if self.renewed.contains(&word) || may_stay && self.stays(container)? {
             return Ok(());
         }
         let contents = self.empty_like(container, new)?;
@@ -216,13 +215,10 @@ impl<'h> Converter<'_, 'h> {
         if !types.iter().any(|&part| self.translation.affects(part)) {
             return Ok(true);
         }
-        let known_effects = self.effects.len();
         for child in container.children_with_parked() {
-            let (role, ty, value) = (child.role, child.ty, child.parked_or_value());
-            let fit = if role == Role::MapKey { self.fit_key(&value, ty)? } else { self.fit(&value, ty)? };
-            let stays = matches!(fit, Fit::Exact(new) if new.is(&value));
-            self.effects.truncate(known_effects);
-            if !stays {
+            let fit = if child.role == Role::MapKey { Self::fit_key } else { Self::fit };
+            let (ty, value) = (child.ty, child.parked_or_value());
+            if !self.uncounted(|this| fit(this, &value, ty))?.exact().is_some_and(|new| new.is(&value)) {
                 return Ok(false);
             }
         }
@@ -277,7 +273,7 @@ impl<'h> Converter<'_, 'h> {
 
     fn fill_map(&mut self, new: Map<'h>, old: Map<'h>) -> Result<(), Fault> {
         let (key_type, value_type) = new.entry_types();
-        let taken = self.taken_keys(old, new.ty())?;
+        let taken = self.uncounted(|this| this.taken_keys(old, new.ty()))?;
         let keys_may_differ = old.has_parked() && self.may_tell_apart(old.entry_types().0);
         let typing = self.typing;
         let is_in = |map: Map<'h>, key: &Value<'h>| typing.get(map, key).is_ok_and(|found| found.is_some());
@@ -290,7 +286,7 @@ impl<'h> Converter<'_, 'h> {
             let (was_parked, known_effects) = (held_key.is_none(), self.effects.len());
             let old_key = parked_key.clone().or(held_key).expect("an entry has a key");
             let fit = self.fit_key(&old_key, key_type)?;
-            let exact_key = if let Fit::Exact(key) = &fit { Some(key.clone()) } else { None };
+            let exact_key = fit.clone().exact();
             let is_exact = exact_key.is_some();
             // A key that has been parked gives way to every one that has not, even to a later one.
             let taken = if parked_key.is_some() { taken } else { None };
@@ -354,7 +350,7 @@ impl<'h> Converter<'_, 'h> {
         if !old.has_parked() {
             return Ok(None);
         }
-        let (taken, known_effects) = (Map::new(self.heap, ty)?, self.effects.len());
+        let taken = Map::new(self.heap, ty)?;
         let (key_type, value_type) = taken.entry_types();
         let filler = self.heap.blank(value_type)?;
         for slot in old.slots() {
@@ -364,7 +360,6 @@ impl<'h> Converter<'_, 'h> {
                 self.typing.insert(taken, &key, &filler)?;
             }
         }
-        self.effects.truncate(known_effects);
         Ok(Some(taken))
     }
 

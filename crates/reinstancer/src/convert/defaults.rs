@@ -5,7 +5,7 @@ use bpvm_bytecode::Assignments;
 use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, Value};
 
 use super::steps::Source;
-use super::{Converter, Fit, NewMember, Pins, is_read_only};
+use super::{Converter, NewMember, Pins, is_read_only};
 use crate::report::Effect;
 use crate::stack::recurse;
 
@@ -70,12 +70,10 @@ impl<'h> Converter<'_, 'h> {
         if place.is_state || place.is_event || place.component.is_some() {
             return Ok(value);
         }
-        let known_effects = self.effects.len();
-        let old_default = match parked.default.as_ref().map(|default| self.fit(default, place.ty)).transpose()? {
-            Some(Fit::Exact(default)) => Some(default),
-            _ => None,
+        let old_default = match &parked.default {
+            Some(default) => self.uncounted(|this| this.fit(default, place.ty))?.exact(),
+            None => None,
         };
-        self.effects.truncate(known_effects);
         self.follow_parts(value, old_default, parked.is_from_save, place, pins)
     }
 

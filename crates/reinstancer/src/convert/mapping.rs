@@ -58,7 +58,7 @@ impl<'h> Mapping<'h> {
                 was,
                 old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
                 scope: Some(class.structure()),
-                subject: Some(builder.subject(owner, from_ref(new.name()))),
+                subject: Some(builder.converter.tally.member(owner, from_ref(new.name()))),
                 declarer: (!is_globals).then(|| declarer.symbol.clone()),
                 is_state: new.def.flags.state || is_computed || was_state,
                 is_event: new.def.flags.event,
@@ -76,7 +76,7 @@ impl<'h> Mapping<'h> {
             let Some(old) = old else { continue };
             // One that is renamed as it is folded is parked under its new name, where unfolding will look for it.
             let name = plan.new_name(old.owner.as_ref(), &old.name).unwrap_or(&old.name).clone();
-            let subject = builder.subject(old.owner.as_ref(), from_ref(&name));
+            let subject = builder.converter.tally.member(old.owner.as_ref(), from_ref(&name));
             // A saved value follows no default if code assigns its place. Whether any does is not known until a move or a
             // late `@was` has found it one.
             let could_be_taken = translation.successor(old.ty).is_some_and(|ty| added_types.contains(&ty));
@@ -130,16 +130,10 @@ pub(crate) fn old_members<'h>(plan: &Plan, class: &Class, defaults: &Block<'h>) 
     let is_globals = class.id == schema.globals_class().id;
     let mut former = Vec::new();
     for (structure, old) in class.structure().declarations().filter(|(_, old)| !old.is_constant()) {
-        former.push(OldMember {
-            owner: (!is_globals).then(|| plan.successor(&structure.symbol).name.clone()),
-            name: old.name().clone(),
-            was: old.annotations().was.clone(),
-            path: old.name().clone().into(),
-            ty: old.ty,
-            default: Some(defaults.get(old)?),
-            is_state: old.def.flags.state || is_globals && schema.find_initializer(old.name()).is_some(),
-            is_component: old.def.flags.component,
-        });
+        let owner = (!is_globals).then(|| plan.successor(&structure.symbol).name.clone());
+        let mut member = OldMember::new(owner, &old.def, old.ty, Some(defaults.get(old)?));
+        member.is_state |= is_globals && schema.find_initializer(old.name()).is_some();
+        former.push(member);
     }
     Ok(former)
 }

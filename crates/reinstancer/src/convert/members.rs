@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::{FieldPath, Name, Origin};
+use bpvm_bytecode::{Constant, FieldPath, Name, Origin, PropertyDef};
 use bpvm_object::{Conversion, Fault, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
 
 use super::parking::is_orphan;
@@ -96,19 +96,11 @@ impl<'h> Converter<'_, 'h> {
         if let Some(known) = self.struct_steps.get(&old) {
             return Ok(known.clone());
         }
+        // Such a struct is treated as if it were in a `@state` property with no name, where nothing follows a default.
         let start = self.translation.start_of_struct(self.typing, new)?.expect("it is a struct");
         let place = NewMember { is_state: true, ..NewMember::plain("".into(), new, start) };
-        let (name, path) = (place.name.clone(), place.path.clone());
-        let former = OldMember {
-            owner: None,
-            name,
-            was: Vec::new(),
-            path,
-            ty: old,
-            default: None,
-            is_state: true,
-            is_component: false,
-        };
+        let unnamed = PropertyDef::new(place.name.clone(), self.typing.describe(new), Constant::None);
+        let former = OldMember { is_state: true, ..OldMember::new(None, &unnamed, old, None) };
         let fields = Rc::new(StepBuilder::new(self).fields(None, &place, &former));
         self.struct_steps.insert(old, fields.clone());
         Ok(fields)
@@ -282,12 +274,10 @@ impl<'h> Converter<'_, 'h> {
             if is_orphan(&parked) && !parked.is_untouched() {
                 self.effects.push(Effect::Kept);
             }
-            return Ok(Carried {
-                value: self.carry_held(step, old, Some(parked), pins, parking)?,
-                has_returned: false,
-            });
+            let value = self.carry_held(step, old, Some(parked), pins, parking)?;
+            return Ok(Carried { value, has_returned: false });
         }
-        let (value, parked) = self.renew_stand_in(place, held, parked)?;
+        let (value, parked) = self.uncounted(|this| this.renew_stand_in(place, held, parked))?;
         parking.keep(parked);
         Ok(Carried { value, has_returned: false })
     }
@@ -299,7 +289,6 @@ impl<'h> Converter<'_, 'h> {
         held: Option<(&Source<'h>, &Value<'h>)>,
         mut parked: ParkedValue<'h>,
     ) -> Result<(Value<'h>, ParkedValue<'h>), Fault> {
-        let known_effects = self.effects.len();
         // This edit may have made the place one for the enum of a parked variant, which that enum lacks.
         if matches!(parked.value, Value::Variant(own, _) if self.translation.successor(own) == Some(place.ty)) {
             let is_marked_late =
@@ -314,7 +303,6 @@ impl<'h> Converter<'_, 'h> {
                 None => (self.default_in_place_of(held.map(|(_, old)| old), place)?, place.default.clone()),
             },
         };
-        self.effects.truncate(known_effects);
         Ok((value, behind(place, parked, PlaceState::StandIn(stand_in))))
     }
 
@@ -376,11 +364,7 @@ impl<'h> Converter<'_, 'h> {
         let own_type = parked.value.own_type().unwrap_or(TypeId::ANY);
         // The `3` of an `any` that became a `float` stays parked while its place would turn it into `3.0`.
         let is_back = |value: &Value<'h>| !(parked.is_held_converted() && is_other_number(&parked.value, value));
-        let value = match self.fit_place(&parked.value, own_type, place)? {
-            Fit::Exact(value) => Some(value).filter(is_back),
-            Fit::Nearest(_) | Fit::Unfit => None,
-        };
-        let Some(value) = value else {
+        let Some(value) = self.fit_place(&parked.value, own_type, place)?.exact().filter(is_back) else {
             self.effects.truncate(known_effects);
             return Ok(None);
         };

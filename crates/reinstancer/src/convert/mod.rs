@@ -5,7 +5,9 @@
 //! `var title = "Ada"` becomes `var title = 0`, the property takes the stand-in `0` and `"Ada"` is parked. If the edit is
 //! undone and the property still holds `0`, it gets `"Ada"` back.
 //!
-//! A *place* here is anything that holds a value: a property, a global, a field, an element, a map entry or a local.
+//! A *place* here is anything that holds a value: a property, a global, a field, an element, a map entry or a local. The
+//! *word* of an object or a container is its address, which serves as its identity. A parked value is an *orphan* if its
+//! place is gone.
 //!
 //! - `translation` says what each old type is in the new program.
 //! - `mapping` and `steps` say, once for each class or struct, which old member each new one continues.
@@ -13,7 +15,8 @@
 //! - `members` applies the rule to named places: properties, globals and struct fields.
 //! - `containers` applies it to elements, map entries and an event's handlers.
 //! - `boxes` takes the structs that an `any` holds through it, once each.
-//! - `defaults` says when a value is untouched, and so follows a changed default.
+//! - `defaults` says when a value is untouched, and so follows a changed default. `pins` and `holders` say what stops it.
+//! - `parking` keeps what one holder has parked, and says which place may claim which value.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
@@ -67,11 +70,11 @@ pub(crate) struct Converter<'a, 'h> {
     installed_fields: OnceCell<HashMap<&'h Symbol, &'h [PropertyDef]>>,
     pub tally: Tally,
     /// What conversions have done and nobody has counted yet. A conversion pushes here, and the caller that knows which
-    /// property it was for moves the effects to the tally. A trial conversion cuts the list back to its earlier length.
+    /// property it was for moves the effects to the tally. One that is given up cuts the list back to its earlier length.
     pub effects: Vec<Effect>,
     pub holders: Holders,
-    /// The words of the components that are going to be parked, and of those inside them. If the edit reaches no object,
-    /// they are not listed, and those that are parked stay so.
+    /// The words of the components that are going to be parked, and of those inside them. They are listed only if every
+    /// object is within reach. Otherwise the edit concerns no component, and those that are parked stay so.
     pub parked_components: Option<HashSet<u64>>,
     /// The structs of which some value has a parked field.
     pub parking_structs: HashSet<Symbol>,
@@ -121,6 +124,11 @@ impl<'h> Fit<'h> {
             Self::Exact(value) | Self::Nearest(value) => Some(value),
             Self::Unfit => None,
         }
+    }
+
+    /// The value, if nothing is lost.
+    pub fn exact(self) -> Option<Value<'h>> {
+        if let Self::Exact(value) = self { Some(value) } else { None }
     }
 
     fn exact_or_unfit(value: Option<Value<'h>>) -> Self {
@@ -235,10 +243,15 @@ impl<'a, 'h> Converter<'a, 'h> {
 
     /// A parked value in the new program's types if nothing is lost by that, so that it follows renames.
     pub fn refreshed(&mut self, parked: &Value<'h>) -> Result<Value<'h>, Fault> {
+        Ok(self.uncounted(|this| this.fit(parked, TypeId::ANY))?.exact().unwrap_or_else(|| parked.clone()))
+    }
+
+    /// Makes conversions that the report is not to count, since they only answer a question or concern no live value.
+    fn uncounted<T>(&mut self, convert: impl FnOnce(&mut Self) -> T) -> T {
         let known_effects = self.effects.len();
-        let fit = self.fit(parked, TypeId::ANY)?;
+        let result = convert(self);
         self.effects.truncate(known_effects);
-        Ok(if let Fit::Exact(value) = fit { value } else { parked.clone() })
+        result
     }
 
     /// Whether an object is a component that its owner is not going to have in its place, or is inside such a one.

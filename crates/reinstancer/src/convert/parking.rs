@@ -86,12 +86,10 @@ impl<'h> Parking<'h> {
     /// has to be destroyed with its owner.
     pub(super) fn drop_orphan(&mut self, key: &ParkedKey, is_component: impl Fn(&Value<'h>) -> bool) -> bool {
         let is_earlier = |parked: &ParkedValue<'h>| parked.key == *key && !is_component(&parked.value);
-        let position = self
-            .unclaimed
-            .find(key.path().first())
-            .find(|(_, parked)| is_earlier(parked))
-            .map(|(position, _)| position);
-        position.and_then(|position| self.unclaimed.take(position)).is_some_and(|earlier| !earlier.is_untouched())
+        let Some((position, _)) = self.unclaimed.find(key.path().first()).find(|(_, it)| is_earlier(it)) else {
+            return false;
+        };
+        self.unclaimed.take(position).is_some_and(|earlier| !earlier.is_untouched())
     }
 
     /// Drops all that is parked out of a place.

@@ -138,6 +138,12 @@ impl<'h> NewMember<'h> {
 }
 
 impl<'h> OldMember<'h> {
+    /// A place that is its own path.
+    pub fn new(owner: Option<Name>, def: &PropertyDef, ty: TypeId, default: Option<Value<'h>>) -> Self {
+        let (name, was, path) = (def.name.clone(), def.annotations.was.clone(), def.name.clone().into());
+        Self { owner, name, was, path, ty, default, is_state: def.flags.state, is_component: def.flags.component }
+    }
+
     /// Whether a value equals its default.
     #[inline]
     pub fn has_default(&self, value: &Value<'h>) -> bool {
@@ -149,16 +155,8 @@ impl<'h> OldMember<'h> {
             Some(Value::Struct(defaults)) => Some(defaults.get(position)),
             _ => None,
         };
-        Self {
-            owner: self.owner.clone(),
-            name: field.name.clone(),
-            was: field.annotations.was.clone(),
-            path: self.path.child(&field.name),
-            ty,
-            default,
-            is_state: self.is_state || field.flags.state,
-            is_component: false,
-        }
+        let plain = Self::new(self.owner.clone(), field, ty, default);
+        Self { path: self.path.child(&field.name), is_state: self.is_state || plain.is_state, ..plain }
     }
 }
 
@@ -213,11 +211,8 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         // A struct that keeps its type has been given its new marks already, so the old ones are in the old program.
         let is_installed = heap.schema().type_id(&old.symbol) == Some(former.ty);
         let by_symbol = || heap.schema().program().structs.iter().map(|def| (&def.symbol, &def.fields[..])).collect();
-        let declared = if is_installed {
-            self.converter.installed_fields.get_or_init(by_symbol).get(&old.symbol).copied()
-        } else {
-            None
-        };
+        let declared = is_installed.then(|| self.converter.installed_fields.get_or_init(by_symbol));
+        let declared = declared.and_then(|all| all.get(&old.symbol).copied());
         let old_field = |(position, field): (usize, &Property)| {
             Some(former.field(declared.map_or(&field.def, |fields| &fields[position]), field.ty, position))
         };
@@ -226,23 +221,19 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         for (position, source) in self.converter.translation.field_sources(former.ty).iter().enumerate() {
             let (field, mut place) = (&structure.own_properties()[position], outer.field(defaults, position));
             place.was = plan.aliases(Some(structure.name()), field.name(), field.annotations());
-            place.subject = outer.subject.map(|_| self.subject(owner, &place.path));
+            place.subject = outer.subject.map(|_| self.converter.tally.member(owner, &place.path));
             let old = source.and_then(|source| Some((source, unclaimed[source].take()?)));
             steps.push(self.step(owner, place, old));
         }
         let mut removed = Vec::new();
         for (position, field) in unclaimed.into_iter().enumerate() {
             let Some(field) = field else { continue };
-            let subject = outer.subject.map(|_| self.subject(owner, &outer.path.child(&field.name)));
+            let subject = outer.subject.map(|_| self.converter.tally.member(owner, &outer.path.child(&field.name)));
             // The struct may be copied to where nothing follows a default. One that Rust declares has nowhere to park.
             let keeps_untouched = structure.symbol.origin == Origin::Script;
             self.path_changes.insert(field.path.clone(), None);
             removed.push(Removed { position, name: field.name.clone(), former: field, subject, keeps_untouched });
         }
         FieldSteps { steps, removed }
-    }
-
-    pub fn subject(&mut self, owner: Option<&Name>, path: &[Name]) -> Subject {
-        self.converter.tally.member(owner, path)
     }
 }

@@ -9,14 +9,22 @@ use hashbrown::HashMap;
 
 use super::json::{Json, List};
 use super::schema::SavedSchema;
-use super::{PARKED_FIELDS, Result, damaged};
+use super::{PARKED_FIELDS, Result, Within, damaged};
 use crate::stack::recurse;
 
-pub struct Decoder<'s, 'h> {
-    heap: &'h Heap,
+/// It is made for each piece of work, since the conversions in between need the migration mutably.
+pub struct Decoder<'d, 'h> {
+    pub(super) heap: &'h Heap,
     /// It is [loose](Migration::loose_typing).
     pub(super) typing: Typing<'h>,
-    schema: &'s SavedSchema<'s>,
+    migration: &'d Migration<'h>,
+    schema: &'d SavedSchema<'d>,
+    decoded: &'d mut Decoded<'h>,
+}
+
+/// What has been read so far, for later values to refer to.
+#[derive(Default)]
+pub struct Decoded<'h> {
     pub objects: HashMap<i64, Object<'h>>,
     pub table: Vec<Value<'h>>,
     boxes: Vec<Boxed<'h>>,
@@ -34,110 +42,106 @@ enum Boxed<'h> {
     Parked(ParkedFields<'h>),
 }
 
-impl<'s, 'h> Decoder<'s, 'h> {
-    pub fn new(migration: &Migration<'h>, schema: &'s SavedSchema<'s>) -> Self {
-        let (objects, table, boxes, strings, variants, containers) = Default::default();
-        let (heap, typing) = (migration.heap(), migration.loose_typing());
-        Self { heap, typing, schema, objects, table, boxes, strings, variants, containers }
+impl<'d, 'h> Decoder<'d, 'h> {
+    pub fn new(migration: &'d Migration<'h>, schema: &'d SavedSchema<'d>, decoded: &'d mut Decoded<'h>) -> Self {
+        Self { heap: migration.heap(), typing: migration.loose_typing(), migration, schema, decoded }
     }
 
     /// Builds the tables of strings, containers and boxes, once the objects exist.
-    pub fn tables(&mut self, migration: &Migration<'h>, document: Json<'_>) -> Result<()> {
+    pub fn tables(&mut self, document: Json<'_>) -> Result<()> {
         for (id, text) in document.get_or_default("strings", Json::list)?.enumerate() {
-            self.strings
-                .push(self.heap.string(text.str().map_err(|error| error.within(format_args!("string {id}")))?)?);
+            self.decoded.strings.push(self.heap.string(text.str().within(format_args!("string {id}"))?)?);
         }
         let records = document.get("containers", Json::list)?;
         for (id, record) in records.enumerate() {
-            let container = self.own_type(record).and_then(|ty| self.empty(ty, 0));
-            self.table.push(container.map_err(|error| error.within(format_args!("container {id}")))?);
+            let container =
+                self.own_type(record).and_then(|ty| self.empty(ty, 0)).within(format_args!("container {id}"))?;
+            self.decoded.table.push(container);
         }
         for (id, record) in document.get("boxes", Json::list)?.enumerate() {
-            let boxed = self.boxed(migration, record);
-            self.boxes.push(boxed.map_err(|error| error.within(format_args!("box {id}")))?);
+            let boxed = self.boxed(record).within(format_args!("box {id}"))?;
+            self.decoded.boxes.push(boxed);
         }
-        for (id, (container, record)) in self.table.clone().iter().zip(records).enumerate() {
-            let filled = self.fill_with_parked(migration, container, record);
-            filled.map_err(|error| error.within(format_args!("container {id}")))?;
-            if let (Some(container), true) = (container.as_container(), record.get_or_default("read_only", Json::bool)?)
-            {
-                container.make_read_only();
+        for (id, (container, record)) in self.decoded.table.clone().iter().zip(records).enumerate() {
+            self.fill_with_parked(container, record).within(format_args!("container {id}"))?;
+            if record.get_or_default("read_only", Json::bool)? {
+                container.as_container().expect("the table has only arrays and maps").make_read_only();
             }
         }
         Ok(())
     }
 
-    fn boxed(&mut self, migration: &Migration<'h>, record: Json<'_>) -> Result<Boxed<'h>> {
+    fn boxed(&mut self, record: Json<'_>) -> Result<Boxed<'h>> {
         if record.find("parked").is_none() {
-            return self.value(migration, record, TypeId::ANY).map(Boxed::Value);
+            return self.value(record, TypeId::ANY).map(Boxed::Value);
         }
-        Ok(Boxed::Parked(ParkedFields::new(self.heap, self.parked_values(migration, record)?)?))
+        Ok(Boxed::Parked(ParkedFields::new(self.heap, self.parked_values(record)?)?))
     }
 
     /// A value in a place of type `ty`.
-    pub fn value(&mut self, migration: &Migration<'h>, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
+    pub fn value(&mut self, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
         let (heap, typing, info) = (self.heap, self.typing, self.heap.type_info(ty));
         Ok(match (&info.kind, json) {
             (_, Json::Null) if typing.fits(&Value::None, ty) => Value::None,
             (Kind::Bool, _) => Value::Bool(json.bool()?),
             (Kind::Int, _) => Value::Int(json.int()?),
             (Kind::Float, _) => Value::Float(json.float()?),
-            (Kind::String, Json::Int(_)) if !self.strings.is_empty() => {
-                listed(&self.strings, json).ok_or_else(|| json.unexpected("a string, or the number of one"))?
+            (Kind::String, Json::Int(_)) if !self.decoded.strings.is_empty() => {
+                listed(&self.decoded.strings, json).ok_or_else(|| json.unexpected("a string, or the number of one"))?
             }
             (Kind::String, _) => heap.string(json.str()?)?,
             (Kind::Enum, _) => {
                 let def = info.enumeration();
                 let by_name = || def.variants.iter().map(|variant| &*variant.name).zip(0..).collect();
-                let position = self.variants.entry(ty).or_insert_with(by_name).get(json.str()?);
+                let position = self.decoded.variants.entry(ty).or_insert_with(by_name).get(json.str()?);
                 Value::Variant(ty, *position.ok_or_else(|| json.unexpected(&format!("a variant of `{}`", def.symbol)))?)
             }
             (Kind::Object(_) | Kind::Interface(_), _) => Value::Object(self.object(json)?),
             (Kind::Class(_), _) => Value::Class(self.schema.classes[self.schema.class(json)?].id),
-            (Kind::Struct, _) => recurse(|| self.fields(migration, json, ty))?,
-            (Kind::Any, _) => recurse(|| self.held(migration, json))?,
+            (Kind::Struct, _) => recurse(|| self.fields(json, ty))?,
+            (Kind::Any, _) => recurse(|| self.held(json))?,
             (Kind::Function(..), _) => {
                 let selector = json.get("$function", |name| Ok(self.schema.functions[name.str()?]))?;
                 let receiver = json.get_or_default("object", |id| self.object(id).map(Some))?;
                 let origin = if json.get_or_default("host", Json::bool)? { Origin::Native } else { Origin::Script };
-                Value::Function(migration.function(ty, receiver, origin, selector)?)
+                Value::Function(self.migration.function(ty, receiver, origin, selector)?)
             }
             (Kind::Array(_) | Kind::Map(..), Json::List(items)) => {
                 let container = self.empty(ty, items.len())?;
-                recurse(|| self.fill(migration, &container, items))?;
+                recurse(|| self.fill(&container, items))?;
                 container
             }
             (Kind::Array(_) | Kind::Map(..), _) => {
-                let container = listed(&self.table, json).filter(|container| typing.fits(container, ty));
+                let container = listed(&self.decoded.table, json).filter(|container| typing.fits(container, ty));
                 container.ok_or_else(|| json.unexpected(&format!("a `{}`", typing.describe(ty))))?
             }
         })
     }
 
     pub fn object(&self, id: Json<'_>) -> Result<Object<'h>> {
-        let found = id.int().ok().and_then(|id| self.objects.get(&id).copied());
+        let found = id.int().ok().and_then(|id| self.decoded.objects.get(&id).copied());
         found.ok_or_else(|| id.unexpected("the id of a saved object"))
     }
 
-    fn held(&mut self, migration: &Migration<'h>, json: Json<'_>) -> Result<Value<'h>> {
+    fn held(&mut self, json: Json<'_>) -> Result<Value<'h>> {
         if let Some(id) = json.find("object") {
             return self.object(id).map(Value::Object);
         }
         if let Some(id) = json.find("box") {
-            let Some(Boxed::Value(value)) = listed(&self.boxes, id) else {
+            let Some(Boxed::Value(value)) = listed(&self.decoded.boxes, id) else {
                 return Err(id.unexpected("the number of an earlier box"));
             };
             return Ok(value);
         }
         let ty = self.own_type(json)?;
-        self.value(migration, json.get("value", Ok)?, ty)
+        self.value(json.get("value", Ok)?, ty)
     }
 
-    fn fields(&mut self, migration: &Migration<'h>, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
+    fn fields(&mut self, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
         let (typing, structure) = (self.typing, self.heap.type_info(ty).structure());
         let fields = structure.own_properties();
         let parked = match structure.parked_word().and_then(|_| json.find(PARKED_FIELDS)) {
-            Some(id) => match listed(&self.boxes, id) {
+            Some(id) => match listed(&self.decoded.boxes, id) {
                 Some(Boxed::Parked(parked)) => Some(parked),
                 _ => return Err(id.unexpected("the number of an earlier box of parked fields")),
             },
@@ -161,7 +165,7 @@ impl<'s, 'h> Decoder<'s, 'h> {
                 _ => by_name.get_or_insert_with(|| json.record().unwrap_or_default().collect()).get(name).copied(),
             };
             let given = given.ok_or_else(|| damaged(format_args!("`{name}` is missing")))?;
-            self.value(migration, given, ty).map_err(|error| error.within(format_args!("`{name}`")))
+            self.value(given, ty).within(format_args!("`{name}`"))
         })?;
         value.set_parked(parked);
         Ok(Value::Struct(value))
@@ -175,17 +179,17 @@ impl<'s, 'h> Decoder<'s, 'h> {
         let Some(container) = Container::new(self.heap, ty, capacity)?.map(Container::value) else {
             return Err(damaged(format_args!("`{}` is not an array or a map", self.typing.describe(ty))));
         };
-        self.containers.push(container.clone());
+        self.decoded.containers.push(container.clone());
         Ok(container)
     }
 
-    pub(super) fn fill(&mut self, migration: &Migration<'h>, container: &Value<'h>, items: List<'_>) -> Result<()> {
+    pub(super) fn fill(&mut self, container: &Value<'h>, items: List<'_>) -> Result<()> {
         let typing = self.typing;
         for item in items {
             match container.as_container().expect("only arrays and maps have items") {
-                Container::Array(array) => typing.push(array, &self.value(migration, item, array.element_type())?)?,
+                Container::Array(array) => typing.push(array, &self.value(item, array.element_type())?)?,
                 Container::Map(map) => {
-                    let (key, value) = self.entry(migration, map, item)?;
+                    let (key, value) = self.entry(map, item)?;
                     typing.insert(map, &key, &value)?;
                 }
             }
@@ -193,18 +197,11 @@ impl<'s, 'h> Decoder<'s, 'h> {
         Ok(())
     }
 
-    pub(super) fn entry(
-        &mut self,
-        migration: &Migration<'h>,
-        map: Map<'h>,
-        item: Json<'_>,
-    ) -> Result<(Value<'h>, Value<'h>)> {
+    pub(super) fn entry(&mut self, map: Map<'h>, item: Json<'_>) -> Result<(Value<'h>, Value<'h>)> {
         let (key_type, value_type) = map.entry_types();
         let mut parts = item.list().unwrap_or_default();
         match [parts.next(), parts.next(), parts.next()] {
-            [Some(key), Some(value), None] => {
-                Ok((self.value(migration, key, key_type)?, self.value(migration, value, value_type)?))
-            }
+            [Some(key), Some(value), None] => Ok((self.value(key, key_type)?, self.value(value, value_type)?)),
             _ => Err(item.unexpected("a key and a value")),
         }
     }

@@ -1,7 +1,7 @@
 //! Reads the values of a parsed [`Document`], with errors that say what was expected.
 
 use super::document::{Content, Document, Extent, Node};
-use super::{Result, SaveError, damaged};
+use super::{Result, SaveError, Within, damaged};
 use bpvm_bytecode::{FieldPath, Name};
 
 /// Larger ints are written as text, since many tools round every number to a float.
@@ -107,13 +107,13 @@ impl<'a> Json<'a> {
     pub fn get<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<T> {
         self.record()?;
         let value = self.find(key).ok_or_else(|| damaged(format_args!("`{key}` is missing")))?;
-        read(value).map_err(|error| error.within(format_args!("`{key}`")))
+        read(value).within(format_args!("`{key}`"))
     }
 
     /// Reads an entry that is left out where it would be `null`, `false` or empty.
     pub fn get_or_default<T: Default>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<T> {
         let Some(value) = self.find(key) else { return Ok(T::default()) };
-        read(value).map_err(|error| error.within(format_args!("`{key}`")))
+        read(value).within(format_args!("`{key}`"))
     }
 
     /// Visits the text of every entry, at any depth, whose key starts with `$`.

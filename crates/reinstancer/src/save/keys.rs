@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, KeyUse, Name, Origin, Program,
+    Annotations, ClassDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, KeyUse, Origin, Program,
     PropertyDef, PropertyFlags, StructDef, Symbol, Type, VariantDef,
 };
 use bpvm_object::{ClassId, Kind, Staging, TypeId};
@@ -14,19 +14,17 @@ use hashbrown::HashMap;
 
 use super::document::MAX_DEPTH;
 use super::json::{Json, List, names};
-use super::{Result, damaged, spelling};
+use super::{Result, Within, damaged, spelling};
 
 /// The limit on a struct's size does not count the words for parked fields, of which each nested struct may have one.
 const MOST_STRUCT_BYTES: usize = 8 * INSTANCE_BYTES;
 
 #[derive(Clone)]
 pub struct SavedProperty<'s> {
-    pub name: &'s str,
-    pub was: Vec<Name>,
+    /// It has no default.
+    pub def: PropertyDef,
     pub ty: TypeId,
     pub default: Json<'s>,
-    pub is_state: bool,
-    pub is_component: bool,
 }
 
 /// What each key stands for. In these types every name is a key.
@@ -67,15 +65,8 @@ impl<'s> Keys<'s> {
             let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
             Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
         };
-        let members = |list: Json<'_>| -> Result<Vec<_>> {
-            let member = |json: Json<'_>| {
-                let flags =
-                    PropertyFlags { component: json.get_or_default("component", Json::bool)?, ..Default::default() };
-                let plain = PropertyDef::new(name(json)?, without_keys(&self.type_of(json)?), Constant::None);
-                Ok(PropertyDef { flags, annotations: annotations(json)?, ..plain })
-            };
-            list.list()?.map(member).collect()
-        };
+        let members =
+            |list: Json<'_>| list.list()?.map(|json| Ok(comparable(&self.member(json)?.0))).collect::<Result<Vec<_>>>();
         let mut program = Program::default();
         for json in document.get("interfaces", Json::list)? {
             if let (symbol, true) = spelling::symbol(short_name(json)?) {
@@ -121,8 +112,7 @@ impl<'s> Keys<'s> {
         }
         for json in types.filter(|json| json.find("variants").is_none()) {
             let key = name(json)?;
-            self.define_struct(self.ids[key], json, staging)
-                .map_err(|error| error.within(format_args!("struct `{key}`")))?;
+            self.define_struct(self.ids[key], json, staging).within(format_args!("struct `{key}`"))?;
         }
         Ok(())
     }
@@ -130,20 +120,16 @@ impl<'s> Keys<'s> {
     fn define_struct(&mut self, id: TypeId, json: Json<'s>, staging: &mut Staging<'_>) -> Result<()> {
         let (mut fields, mut size, mut depth, mut can_be_key) = (Vec::new(), 0, 0, true);
         for field in json.get_or_default("fields", Json::list)? {
-            let keyed = self.type_of(field)?;
+            let (def, keyed) = self.member(field)?;
             let ty = self.resolve(&keyed, staging);
             if let Type::Struct(key) = &keyed {
-                let inner = self
-                    .defined
-                    .get(&ty)
-                    .ok_or_else(|| damaged(format_args!("it holds `{key}`, which is not listed earlier")))?;
+                let unlisted = || damaged(format_args!("it holds `{key}`, which is not listed earlier"));
+                let inner = self.defined.get(&ty).ok_or_else(unlisted)?;
                 depth = depth.max(inner.0 + 1);
             }
             size += staging.heap().type_info(ty).size;
             can_be_key &= self.can_be_key(staging, ty);
-            let flags = PropertyFlags { state: field.get_or_default("state", Json::bool)?, ..PropertyFlags::default() };
-            let plain = PropertyDef::new(name(field)?, without_keys(&keyed), Constant::None);
-            fields.push((PropertyDef { flags, annotations: annotations(field)?, ..plain }, ty));
+            fields.push((def, ty));
         }
         if size > MOST_STRUCT_BYTES || depth > MAX_DEPTH {
             return Err(damaged("it is larger than a struct can be"));
@@ -161,17 +147,21 @@ impl<'s> Keys<'s> {
 
     pub(super) fn properties(&mut self, list: Json<'s>, staging: &mut Staging<'_>) -> Result<Vec<SavedProperty<'s>>> {
         let property = |json: Json<'s>| {
-            let (ty, is_state) =
-                (self.resolve(&self.type_of(json)?, staging), json.get_or_default("state", Json::bool)?);
-            let is_component = json.get_or_default("component", Json::bool)?;
-            let (was, default) = (json.get_or_default("was", names)?, json.get("default", Ok)?);
-            Ok(SavedProperty { name: name(json)?, was, ty, default, is_state, is_component })
+            let (def, keyed) = self.member(json)?;
+            Ok(SavedProperty { def, ty: self.resolve(&keyed, staging), default: json.get("default", Ok)? })
         };
         list.list()?.map(property).collect()
     }
 
-    fn type_of(&self, member: Json<'_>) -> Result<Type> {
-        self.parse(member.get("type", Json::str)?)
+    /// The declaration of a property, a global or a field, without its default, and its type as the save has it.
+    fn member(&self, json: Json<'_>) -> Result<(PropertyDef, Type)> {
+        let (name, keyed) = (name(json)?, self.parse(json.get("type", Json::str)?)?);
+        let mut def =
+            PropertyDef::new(name, keyed.map_symbols(&mut |key| spelling::symbol(&key.name).0), Constant::None);
+        def.flags.state = json.get_or_default("state", Json::bool)?;
+        def.flags.component = json.get_or_default("component", Json::bool)?;
+        def.annotations.was = json.get_or_default("was", names)?;
+        Ok((def, keyed))
     }
 
     pub(super) fn parse(&self, text: &str) -> Result<Type> {
@@ -222,8 +212,11 @@ pub(super) fn name<'s>(json: Json<'s>) -> Result<&'s str> {
     json.get("name", Json::str)
 }
 
-fn without_keys(ty: &Type) -> Type {
-    ty.map_symbols(&mut |key| spelling::symbol(&key.name).0)
+/// As much of a member as the plan of a restore compares. A save's defaults are values, and most flags are not saved.
+pub(super) fn comparable(def: &PropertyDef) -> PropertyDef {
+    let flags = PropertyFlags { component: def.flags.component, ..PropertyFlags::default() };
+    let plain = PropertyDef::new(def.name.clone(), def.ty.clone(), Constant::None);
+    PropertyDef { flags, annotations: def.annotations.clone(), ..plain }
 }
 
 pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {

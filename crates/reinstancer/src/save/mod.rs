@@ -57,11 +57,16 @@ pub enum SaveError {
 
 type Result<T, E = SaveError> = std::result::Result<T, E>;
 
-impl SaveError {
-    /// Says where in the save the damage is.
+trait Within {
+    /// Says where in the save the damage is, if there is any.
+    fn within(self, place: impl Display) -> Self;
+}
+
+impl<T> Within for Result<T> {
+    #[inline]
     fn within(self, place: impl Display) -> Self {
         match self {
-            Self::Damaged(cause) => Self::Damaged(format!("{place}: {cause}")),
+            Err(SaveError::Damaged(cause)) => Err(damaged(format_args!("{place}: {cause}"))),
             other => other,
         }
     }

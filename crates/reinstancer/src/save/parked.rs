@@ -1,15 +1,13 @@
 //! The parts of a save that hold parked values: those of an object, those inside a struct, and those in a container.
 
 use bpvm_bytecode::FieldPath;
-use bpvm_object::{
-    Container, Conversion, Map, MapSlot, Migration, Original, ParkedKey, ParkedValue, PlaceState, TypeId, Value,
-};
+use bpvm_object::{Container, Conversion, Map, MapSlot, Original, ParkedKey, ParkedValue, PlaceState, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::decode::Decoder;
 use super::encode::Encoder;
 use super::json::{Json, List, names, paths};
-use super::{Result, damaged};
+use super::{Result, Within, damaged};
 use crate::convert::OldMember;
 
 const HOLDS_STAND_IN: &str = "holds stand-in";
@@ -112,22 +110,17 @@ impl<'h> Encoder<'_, 'h> {
 
 impl<'h> Decoder<'_, 'h> {
     /// The values that a record has under `parked`.
-    pub(super) fn parked_values(
-        &mut self,
-        migration: &Migration<'h>,
-        record: Json<'_>,
-    ) -> Result<Vec<ParkedValue<'h>>> {
+    pub(super) fn parked_values(&mut self, record: Json<'_>) -> Result<Vec<ParkedValue<'h>>> {
         let mut values = Vec::new();
         for json in record.get_or_default("parked", Json::list)? {
             let name = json.get("name", Json::str)?;
-            let parked = self.parked_value(migration, name, json);
-            values.push(parked.map_err(|error| error.within(format_args!("parked `{name}`")))?);
+            values.push(self.parked_value(name, json).within(format_args!("parked `{name}`"))?);
         }
         Ok(values)
     }
 
-    fn parked_value(&mut self, migration: &Migration<'h>, name: &str, json: Json<'_>) -> Result<ParkedValue<'h>> {
-        let mut any = |key| json.find(key).map(|value| self.value(migration, value, TypeId::ANY)).transpose();
+    fn parked_value(&mut self, name: &str, json: Json<'_>) -> Result<ParkedValue<'h>> {
+        let mut any = |key| json.find(key).map(|value| self.value(value, TypeId::ANY)).transpose();
         let place = match json.get_or_default("place", |word| word.str().map(Some))? {
             None => PlaceState::Removed,
             Some(HOLDS_STAND_IN) => PlaceState::StandIn(any("stand_in")?.unwrap_or(Value::None)),
@@ -152,15 +145,10 @@ impl<'h> Decoder<'_, 'h> {
     }
 
     /// Fills an array or map of the table, and parks in it what its record says.
-    pub(super) fn fill_with_parked(
-        &mut self,
-        migration: &Migration<'h>,
-        container: &Value<'h>,
-        record: Json<'_>,
-    ) -> Result<()> {
+    pub(super) fn fill_with_parked(&mut self, container: &Value<'h>, record: Json<'_>) -> Result<()> {
         let mut parked = HashMap::new();
         for item in record.get_or_default("parked", Json::list)? {
-            let mut any = |name| item.find(name).map(|json| self.value(migration, json, TypeId::ANY)).transpose();
+            let mut any = |name| item.find(name).map(|json| self.value(json, TypeId::ANY)).transpose();
             let (key, value, is_whole) = (any("key")?, any("value")?, item.get_or_default("whole", Json::bool)?);
             if parked.insert(item.get("at", Json::int)?, Item { key, value, is_whole }).is_some() {
                 return Err(damaged("two values are parked at one position"));
@@ -168,8 +156,8 @@ impl<'h> Decoder<'_, 'h> {
         }
         let items = record.get_or_default("items", Json::list)?;
         match *container {
-            Value::Map(map) if !parked.is_empty() => self.fill_slots(migration, map, items, &mut parked)?,
-            _ => self.fill(migration, container, items)?,
+            Value::Map(map) if !parked.is_empty() => self.fill_slots(map, items, &mut parked)?,
+            _ => self.fill(container, items)?,
         }
         for (at, Item { key, value, .. }) in parked {
             match (container, usize::try_from(at), key, value) {
@@ -182,7 +170,7 @@ impl<'h> Decoder<'_, 'h> {
                 let known = CONVERSIONS.iter().find(|(_, known)| word.str().is_ok_and(|word| word == *known));
                 known.map(|&(conversion, _)| conversion).ok_or_else(|| word.unexpected("a kind of conversion"))
             })?;
-            match (container, self.value(migration, original, TypeId::ANY)?) {
+            match (container, self.value(original, TypeId::ANY)?) {
                 (Value::Array(_), original @ Value::Array(_)) | (Value::Map(_), original @ Value::Map(_)) => {
                     container.set_original(&Original { container: original, conversion });
                 }
@@ -193,13 +181,7 @@ impl<'h> Decoder<'_, 'h> {
     }
 
     /// Fills a map with its live and its parked entries, in order. It takes from `parked` what it uses.
-    fn fill_slots(
-        &mut self,
-        migration: &Migration<'h>,
-        map: Map<'h>,
-        mut items: List<'_>,
-        parked: &mut HashMap<i64, Item<'h>>,
-    ) -> Result<()> {
+    fn fill_slots(&mut self, map: Map<'h>, mut items: List<'_>, parked: &mut HashMap<i64, Item<'h>>) -> Result<()> {
         for at in 0.. {
             let slot = match parked.remove(&at) {
                 Some(Item { key: Some(key), value: Some(value), is_whole: true }) => MapSlot::Parked { key, value },
@@ -208,7 +190,7 @@ impl<'h> Decoder<'_, 'h> {
                         parked.extend(behind.map(|behind| (at, behind)));
                         break;
                     };
-                    let (key, value) = self.entry(migration, map, item)?;
+                    let (key, value) = self.entry(map, item)?;
                     let behind = behind.unwrap_or_default();
                     MapSlot::Live { key, value, parked_key: behind.key, parked: behind.value }
                 }

@@ -10,14 +10,14 @@ use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 
 use super::collections::CellSet;
-use super::decode::Decoder;
+use super::decode::{Decoded, Decoder};
 use super::document::Document;
 use super::json::{Json, Record, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
 use super::schema::{SavedClass, SavedSchema};
 use super::tasks::SavedFunctions;
-use super::{FORMAT, Result, SaveError, VERSION, checksum, damaged};
+use super::{FORMAT, Result, SaveError, VERSION, Within, checksum, damaged};
 use crate::apply::components::{ComponentProperties, ParkedComponents};
 use crate::apply::migrator::{Migrator, ObjectExtras, Values};
 use crate::apply::objects::{OldClass, has_hook, in_creation_order, uninitialized};
@@ -96,7 +96,7 @@ fn replace_world(
         let restorer = Restorer {
             version,
             schema: &schema,
-            decoder: Decoder::new(migration, &schema),
+            decoded: Decoded::default(),
             migrator: Migrator::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
             places: ComponentProperties::default(),
             claims: HashMap::new(),
@@ -132,7 +132,7 @@ fn add_parked_words(machine: &mut Machine, structs: &HashSet<Symbol>) -> Result<
 struct Restorer<'s, 'a, 'h> {
     version: i64,
     schema: &'s SavedSchema<'s>,
-    decoder: Decoder<'s, 'h>,
+    decoded: Decoded<'h>,
     migrator: Migrator<'a, 'h>,
     places: ComponentProperties,
     /// By the ids of an owner and of what it holds as a component: the class that the running program has for that.
@@ -146,7 +146,7 @@ struct Group<'s, 'h> {
     /// Over the whole chain, each with this class's default.
     properties: Vec<SavedProperty<'s>>,
     former: Vec<OldMember<'h>>,
-    positions: HashMap<&'s str, usize>,
+    positions: HashMap<Name, usize>,
     mapping: Mapping<'h>,
 }
 
@@ -167,15 +167,12 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let heap = self.migrator.converter.heap;
         let created = document.get("world", |world| world.get("objects_created", count))?;
         let records = document.get("objects", Json::list)?;
-        let within =
-            |index: usize| move |error: SaveError| error.within(format_args!("object {} of the list", index + 1));
         let mut objects = Vec::with_capacity(records.len());
         for (index, record) in records.enumerate() {
-            objects.push(self.create(record, created).map_err(within(index))?);
+            objects.push(self.create(record, created).within(format_args!("object {} of the list", index + 1))?);
         }
-        let migration = &*self.migrator.converter.migration;
-        self.decoder.tables(migration, document)?;
-        self.migrator.converter.holders = Holders::listed(&self.decoder.table);
+        self.decoder().tables(document)?;
+        self.migrator.converter.holders = Holders::listed(&self.decoded.table);
 
         let mut groups = HashMap::new();
         for (record, &(object, saved, origin)) in records.zip(&objects) {
@@ -185,8 +182,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             };
             *count += 1;
             let target = Target::New(self.migrator.converter.typing.block(object)?);
-            let carried = self.carry(group, record, object, target, origin);
-            carried.map_err(|error| error.within(format_args!("object {}", object.serial())))?;
+            self.carry(group, record, object, target, origin).within(format_args!("object {}", object.serial()))?;
         }
         for ((saved, class), (_, count)) in groups {
             let SavedClass { id, ref symbol, is_actor, .. } = self.schema.classes[saved];
@@ -195,7 +191,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let tasks = self.tasks(document)?;
-        self.migrator.converter.renew_all(std::mem::take(&mut self.decoder.containers).into_iter())?;
+        self.migrator.converter.renew_all(std::mem::take(&mut self.decoded.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
         self.migrator.set_actors(heap.array_in(actors), objects.clone())?;
@@ -208,15 +204,16 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         Ok(self.migrator.conclude(tasks, to_initialize, in_creation_order(heap, objects)?)?)
     }
 
+    fn decoder(&mut self) -> Decoder<'_, 'h> {
+        Decoder::new(self.migrator.converter.migration, self.schema, &mut self.decoded)
+    }
+
     fn tasks(&mut self, document: Json<'_>) -> Result<MigratedTasks<'h>> {
         let (mut carried, mut handles) = (MigratedTasks::new(self.migrator.converter.heap)?, CellSet::default());
+        let functions = self.functions;
         for record in document.get_or_default("tasks", Json::list)? {
-            let task = self.decoder.task(self.migrator.converter.migration, record, self.functions, &mut handles);
-            self.migrator.migrate_task(
-                task.map_err(|error| error.within("`tasks`"))?,
-                self.destinations,
-                &mut carried,
-            )?;
+            let task = self.decoder().task(record, functions, &mut handles).within("`tasks`")?;
+            self.migrator.migrate_task(task, self.destinations, &mut carried)?;
         }
         Ok(carried)
     }
@@ -224,7 +221,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     /// An object with its defaults, the position of its saved class, and the class that it would best have.
     fn create(&mut self, record: Json<'_>, created: i64) -> Result<(Object<'h>, usize, ClassId)> {
         let (id, saved) = (record.get("id", Json::int)?, record.get("class", |key| self.schema.class(key))?);
-        if !(1..=created).contains(&id) || self.decoder.objects.contains_key(&id) {
+        if !(1..=created).contains(&id) || self.decoded.objects.contains_key(&id) {
             return Err(damaged(format_args!("its id, {id}, is taken or out of range")));
         }
         let former = record.get_or_default("former_class", |key| self.schema.class(key).map(Some))?;
@@ -236,7 +233,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let object = self.migrator.converter.migration.create(class, id as u64)?;
         let parked_components = self.migrator.converter.parked_components.get_or_insert_default();
         if object.class().is_component()
-            && let Some(holder) = owner.and_then(|owner| self.decoder.objects.get(&owner))
+            && let Some(holder) = owner.and_then(|owner| self.decoded.objects.get(&owner))
             && (placed.is_none() || parked_components.contains(&holder.word()))
         {
             parked_components.insert(object.word());
@@ -244,7 +241,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         if record.get_or_default("began_play", Json::bool)? {
             object.raise_flag(World::HAD_TURN);
         }
-        self.decoder.objects.insert(id, object);
+        self.decoded.objects.insert(id, object);
         Ok((object, saved, origin))
     }
 
@@ -298,7 +295,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         target: Target<'h>,
         origin: ClassId,
     ) -> Result<Vec<usize>> {
-        let (migration, decoder) = (&*self.migrator.converter.migration, &mut self.decoder);
+        let (heap, mut decoder) = (self.migrator.converter.heap, self.decoder());
         let mut given = vec![None; group.properties.len()];
         record.record()?;
         for (name, json) in record.get_or_default("values", Json::record)? {
@@ -306,18 +303,17 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 group.positions.get(name).ok_or_else(|| damaged(format_args!("`{name}` is not declared")))?;
             given[*position] = Some(json);
         }
-        let decode = |((property, former), json): ((&SavedProperty<'s>, &OldMember<'h>), Option<Json<'_>>)| match (
-            json,
-            &former.default,
-        ) {
-            (None, Some(default)) if !migration.heap().type_info(property.ty).has_containers => Ok(default.clone()),
-            _ => decoder
-                .value(migration, json.unwrap_or(property.default), property.ty)
-                .map_err(|error| error.within(format_args!("`{}`", property.name))),
-        };
-        let values: Vec<_> =
-            group.properties.iter().zip(&group.former).zip(given).map(decode).collect::<Result<_>>()?;
-        let mut parked = decoder.parked_values(migration, record)?;
+        let mut values = Vec::with_capacity(given.len());
+        for ((SavedProperty { def, ty, default }, former), json) in
+            group.properties.iter().zip(&group.former).zip(given)
+        {
+            // A default is read again only if it has arrays or maps, of which each object needs its own.
+            values.push(match (json, &former.default) {
+                (None, Some(default)) if !heap.type_info(*ty).has_containers => default.clone(),
+                _ => decoder.value(json.unwrap_or(*default), *ty).within(format_args!("`{}`", def.name))?,
+            });
+        }
+        let mut parked = decoder.parked_values(record)?;
         if self.version == 1 {
             for parked in parked.iter_mut() {
                 infer_place(parked, &group.former, &values);
@@ -352,7 +348,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
             }
             let owner = &plan.successor(&class.symbol).name;
             for property in &class.properties {
-                positions.entry(property.name).or_insert(properties.len());
+                positions.entry(&property.def.name).or_insert(properties.len());
                 properties.push((Some(owner.clone()), property.clone()));
             }
         }
@@ -364,26 +360,16 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
     fn group(&mut self, properties: Vec<(Option<Name>, SavedProperty<'s>)>, class: ClassId) -> Result<Group<'s, 'h>> {
         let converter = &mut self.migrator.converter;
         // A decoder with no tables, since a default refers to nothing.
-        let (migration, mut decoder) = (&*converter.migration, Decoder::new(converter.migration, self.schema));
-        let mut former = Vec::new();
-        for (owner, SavedProperty { name, was, ty, default, is_state, is_component }) in &properties {
-            let default = decoder.value(migration, *default, *ty);
-            let default = default.map_err(|error| error.within(format_args!("the default of `{name}`")))?;
-            former.push(OldMember {
-                owner: owner.clone(),
-                name: Name::from(*name),
-                was: was.clone(),
-                path: Name::from(*name).into(),
-                ty: *ty,
-                default: Some(default),
-                is_state: *is_state,
-                is_component: *is_component,
-            });
+        let (mut nothing, mut former) = (Decoded::default(), Vec::new());
+        let mut decoder = Decoder::new(converter.migration, self.schema, &mut nothing);
+        for (owner, SavedProperty { def, ty, default }) in &properties {
+            let default = decoder.value(*default, *ty).within(format_args!("the default of `{}`", def.name))?;
+            former.push(OldMember::new(owner.clone(), def, *ty, Some(default)));
         }
         Ok(Group {
             mapping: Mapping::new(converter, former.clone(), converter.heap.class(class))?,
+            positions: former.iter().map(|member| member.name.clone()).zip(0..).collect(),
             former,
-            positions: properties.iter().map(|(_, property)| property.name).zip(0..).collect(),
             properties: properties.into_iter().map(|(_, property)| property).collect(),
         })
     }

@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INHERITANCE_DEPTH;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, GlobalDef, InterfaceDef, Name, Origin, Program, PropertyDef, PropertyFlags,
-    StructDef, Symbol, Type,
+    ClassDef, Constant, GlobalDef, InterfaceDef, Name, Origin, Program, PropertyDef, StructDef, Symbol,
 };
 use bpvm_object::{ClassId, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::json::Json;
-use super::keys::{Keys, SavedProperty, global, name};
-use super::{MissingGlobals, Result, damaged, functions, spelling};
+use super::keys::{Keys, SavedProperty, comparable, global, name};
+use super::{MissingGlobals, Result, Within, damaged, functions, spelling};
 use crate::plan::{Options, Plan, pair_declarations};
 
 /// The saved program, in the heap's terms.
@@ -82,7 +81,7 @@ impl<'s> SavedSchema<'s> {
         keys.declare_types(types, staging)?;
         for (class, json) in saved_classes.iter_mut().zip(classes) {
             let properties = json.get_or_default("properties", |list| keys.properties(list, staging));
-            class.properties = properties.map_err(|error| error.within(format_args!("class `{}`", class.symbol)))?;
+            class.properties = properties.within(format_args!("class `{}`", class.symbol))?;
         }
         let globals = document.get("declared_globals", |list| keys.properties(list, staging))?;
 
@@ -94,10 +93,8 @@ impl<'s> SavedSchema<'s> {
         let types = spellings.into_iter().map(|text| Ok((text, keys.resolve(&keys.parse(text)?, staging))));
         let types = types.collect::<Result<_>>()?;
         if let Some(&key) = keys.map_keys.iter().find(|&&key| !keys.can_be_key(staging, key)) {
-            return Err(damaged(format_args!(
-                "a map cannot have keys of type `{}`",
-                staging.heap().typing().describe(key)
-            )));
+            let key = staging.heap().typing().describe(key);
+            return Err(damaged(format_args!("a map cannot have keys of type `{key}`")));
         }
         Ok(Self { plan, classes: saved_classes, class_positions, globals, types, functions })
     }
@@ -164,17 +161,8 @@ impl<'p> ClassFinder<'p> {
 /// What a save says of a program: names and types, with no code, no defaults and nothing transient or folded.
 fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
     let program = schema.program();
-    let bare = |name: &Name, ty: &Type, annotations: &Annotations| PropertyDef {
-        annotations: annotations.clone(),
-        ..PropertyDef::new(name.clone(), ty.clone(), Constant::None)
-    };
-    let members = |defs: &[PropertyDef], keeps_transient: bool| -> Vec<_> {
-        let saved = defs.iter().filter(|def| keeps_transient || !def.flags.transient);
-        let flags = |def: &PropertyDef| PropertyFlags { component: def.flags.component, ..PropertyFlags::default() };
-        saved.map(|def| PropertyDef { flags: flags(def), ..bare(&def.name, &def.ty, &def.annotations) }).collect()
-    };
     let structs = program.structs.iter().map(|def| StructDef {
-        fields: members(&def.fields, true),
+        fields: def.fields.iter().map(comparable).collect(),
         methods: Vec::new(),
         ..StructDef::clone(def)
     });
@@ -182,8 +170,8 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
         program.interfaces.iter().map(|def| InterfaceDef { methods: Vec::new(), ..InterfaceDef::clone(def) });
     let classes = program.classes.iter().map(|def| {
         let installed = schema.class(schema.class_id(&def.symbol).expect("the program is installed"));
-        let added: Vec<_> = installed.structure().added_properties().map(|property| property.def.clone()).collect();
-        let properties = members(&added, false);
+        let saved = installed.structure().added_properties().filter(|property| !property.def.flags.transient);
+        let properties = saved.map(|property| comparable(&property.def)).collect();
         let (interfaces, annotations) = (def.interfaces.clone(), def.annotations.clone());
         Arc::new(ClassDef {
             interfaces,
@@ -193,12 +181,16 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
         })
     });
     let globals = program.globals.iter().filter(|def| !def.flags.transient && has_global(&def.symbol.name));
+    let global = |def: &Arc<GlobalDef>| {
+        let plain = PropertyDef::new(def.symbol.name.clone(), def.ty.clone(), Constant::None);
+        global(PropertyDef { annotations: def.annotations.clone(), ..plain })
+    };
     Program {
         enums: program.enums.clone(),
         structs: structs.map(Arc::new).collect(),
         interfaces: interfaces.map(Arc::new).collect(),
         classes: classes.collect(),
-        globals: globals.map(|def| global(bare(&def.symbol.name, &def.ty, &def.annotations))).collect(),
+        globals: globals.map(global).collect(),
         ..Program::default()
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{AwaitKind, LocalName, Name, Outline, Symbol};
-use bpvm_object::{Migration, TypeId, Value};
+use bpvm_object::{TypeId, Value};
 use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskId};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexSet;
@@ -15,7 +15,7 @@ use super::encode::Encoder;
 use super::json::Json;
 use super::outlines::{self, position};
 use super::reach::Search;
-use super::{Result, SaveError, damaged};
+use super::{Result, SaveError, Within, damaged};
 use crate::apply::tasks::{OldCall, OldLocal, OldTask, TaskReader};
 
 /// The tasks that a save holds. Each is read from the machine whenever it is needed, and only its id is kept.
@@ -212,12 +212,11 @@ impl<'h> Decoder<'_, 'h> {
     /// Reads a task, once the objects and containers exist. `handles` has those of the tasks before it.
     pub(super) fn task(
         &mut self,
-        migration: &Migration<'h>,
         record: Json<'_>,
         functions: &SavedFunctions,
         handles: &mut CellSet,
     ) -> Result<OldTask<'h>> {
-        let (heap, places) = (migration.heap(), functions.places(record)?);
+        let (heap, places) = (self.heap, functions.places(record)?);
         let handle = record.get("handle", |id| {
             let handle = self.object(id)?;
             let is_own = handle.class().def.symbol == Symbol::task() && handles.insert(handle.word())?;
@@ -238,7 +237,7 @@ impl<'h> Decoder<'_, 'h> {
                 Some(time.float()?).filter(|time| !time.is_nan()).ok_or_else(|| time.unexpected("a time"))
             })?),
         };
-        let mut value = |json: Json<'_>| self.value(migration, json, TypeId::ANY);
+        let mut value = |json: Json<'_>| self.value(json, TypeId::ANY);
         let argument = match awaiting {
             Awaiting::Emitted(..) => {
                 record.get_or_default("arguments", |all| all.list()?.next().map(&mut value).transpose())?
@@ -248,7 +247,7 @@ impl<'h> Decoder<'_, 'h> {
         let mut calls = Vec::new();
         for (call, place) in record.get("calls", Json::list)?.zip(places) {
             let local = |(name, json): (&str, Json<'_>)| {
-                let value = value(json).map_err(|error| error.within(format_args!("`{name}`")))?;
+                let value = value(json).within(format_args!("`{name}`"))?;
                 Ok(OldLocal { name: LocalName::parse(name), value, is_parked: false })
             };
             let locals = call.get_or_default("locals", Json::record)?.map(local).collect::<Result<_>>()?;
