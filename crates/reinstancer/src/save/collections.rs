@@ -49,24 +49,19 @@ impl CellSet {
     }
 }
 
-/// What a [`Table`] can hold. Two items are the same if their keys are equal.
-pub trait Keyed {
-    type Key: Hash + Eq;
-
-    fn key(&self) -> Self::Key;
-}
-
 /// Distinct items, numbered in the order in which they were added. It takes less room than an `IndexSet`, which keeps a
 /// hash and a full-size position for each.
-pub struct Table<T> {
+pub struct Table<T, K = u64> {
     items: Vec<T>,
+    /// Two items are the same if their keys are equal.
+    key: fn(&T) -> K,
     numbers: HashTable<u32>,
     hasher: DefaultHashBuilder,
 }
 
-impl<T: Keyed> Table<T> {
-    pub fn new() -> Self {
-        Self { items: Vec::new(), numbers: HashTable::new(), hasher: DefaultHashBuilder::default() }
+impl<T, K: Hash + Eq> Table<T, K> {
+    pub fn new(key: fn(&T) -> K) -> Self {
+        Self { items: Vec::new(), key, numbers: HashTable::new(), hasher: DefaultHashBuilder::default() }
     }
 
     pub fn items(&self) -> &[T] {
@@ -74,8 +69,8 @@ impl<T: Keyed> Table<T> {
     }
 
     pub fn find(&self, item: &T) -> Option<usize> {
-        let key = item.key();
-        let is_same = |&number: &u32| self.items[number as usize].key() == key;
+        let key = (self.key)(item);
+        let is_same = |&number: &u32| (self.key)(&self.items[number as usize]) == key;
         self.numbers.find(self.hasher.hash_one(&key), is_same).map(|&number| number as usize)
     }
 
@@ -86,7 +81,7 @@ impl<T: Keyed> Table<T> {
         }
         let number = u32::try_from(self.items.len()).map_err(|_| SaveError::OutOfMemory)?;
         try_push(&mut self.items, item)?;
-        let hash_of = |&number: &u32| self.hasher.hash_one(self.items[number as usize].key());
+        let hash_of = |&number: &u32| self.hasher.hash_one((self.key)(&self.items[number as usize]));
         self.numbers.try_reserve(1, hash_of).map_err(|_| SaveError::OutOfMemory)?;
         self.numbers.insert_unique(hash_of(&number), number, hash_of);
         Ok(number as usize)

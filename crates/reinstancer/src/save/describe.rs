@@ -59,10 +59,8 @@ impl<'h> Describer<'h> {
             Kind::Map(key, value) => format!("[{}: {}]", spell(key), spell(value)),
             Kind::Function(params, result) => {
                 let params = params.iter().map(&mut spell).collect::<Vec<_>>().join(", ");
-                format!(
-                    "fn({params}){}",
-                    result.iter().map(|result| format!(" -> {}", spell(result))).collect::<String>()
-                )
+                let result = result.map(|result| format!(" -> {}", spell(&result)));
+                format!("fn({params}){}", result.unwrap_or_default())
             }
             Kind::Struct if ty.is_vector() => spelling::key(&info.structure().symbol),
             Kind::Struct | Kind::Enum => {
@@ -150,8 +148,7 @@ impl<'h> Describer<'h> {
 
     pub fn write_types(&mut self, out: &mut Writer<'_>, types: &[TypeId]) -> Result<()> {
         out.key("types")?;
-        out.begin_list()?;
-        for &ty in types {
+        out.list(types, |out, &ty| {
             let info = self.heap.type_info(ty);
             out.begin_record()?;
             out.entry("name", &self.spell(ty))?;
@@ -160,24 +157,21 @@ impl<'h> Describer<'h> {
             } else {
                 self.write_struct(out, info.structure())?;
             }
-            out.end()?;
-        }
-        out.end()
+            out.end()
+        })
     }
 
     fn write_struct(&mut self, out: &mut Writer<'_>, structure: &Struct) -> Result<()> {
         out.optional_entry("was", &structure.annotations().was[..])?;
         out.optional_key("fields")?;
-        out.begin_list()?;
-        for field in structure.own_properties() {
+        out.list(structure.own_properties(), |out, field| {
             out.begin_record()?;
             out.entry("name", field.name())?;
             out.entry("type", &self.spell(field.ty))?;
             out.optional_entry("state", field.def.flags.state)?;
             out.optional_entry("was", &field.annotations().was[..])?;
-            out.end()?;
-        }
-        out.end()?;
+            out.end()
+        })?;
         out.optional_entry("parks", structure.parked_word().is_some())
     }
 
@@ -193,9 +187,7 @@ impl<'h> Describer<'h> {
 fn write_enum(out: &mut Writer<'_>, def: &EnumDef) -> Result<()> {
     out.optional_entry("was", &def.annotations.was[..])?;
     out.key("variants")?;
-    out.begin_list()?;
-    def.variants.iter().try_for_each(|variant| write_name(out, &variant.name, &variant.annotations))?;
-    out.end()
+    out.list(&def.variants, |out, variant| write_name(out, &variant.name, &variant.annotations))
 }
 
 /// A name, or if it has earlier ones, a record of them all.

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::Origin;
+use bpvm_bytecode::{Name, Origin};
 use bpvm_object::{ClassId, Container, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
@@ -54,6 +54,17 @@ impl<'r, 'h> Encoder<'r, 'h> {
         self.out.is_silent() && [TypeId::BOOL, TypeId::INT, TypeId::FLOAT, TypeId::STRING].contains(&ty)
     }
 
+    /// [`Writer::list`], for items that hold values.
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T) -> Result<()>,
+    ) -> Result<()> {
+        self.out.begin_list()?;
+        items.into_iter().try_for_each(|item| write(self, item))?;
+        self.out.end()
+    }
+
     pub fn default(&mut self, value: &Value<'h>, ty: TypeId) -> Result<()> {
         self.is_default = true;
         let written = self.value(value, ty, 0);
@@ -83,9 +94,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
             Value::Object(object) => self.out.put(*object),
             Value::Class(class) => self.out.put(&self.describer.class_key(*class)),
             Value::Struct(value) if value.ty().is_vector() => {
-                self.out.begin_list()?;
-                value.fields().try_for_each(|axis| self.value(&axis, TypeId::FLOAT, depth))?;
-                self.out.end()
+                self.list(value.fields(), |this, axis| this.value(&axis, TypeId::FLOAT, depth))
             }
             Value::Struct(value) => recurse(|| self.fields(value, depth)),
             Value::Function(function) => {
@@ -161,25 +170,16 @@ impl<'r, 'h> Encoder<'r, 'h> {
     }
 
     pub fn items(&mut self, container: Container<'h>, depth: usize) -> Result<()> {
-        self.out.begin_list()?;
         match container {
-            Container::Array(array) if self.can_skip(array.element_type()) => {}
+            Container::Array(array) if self.can_skip(array.element_type()) => self.out.put(&[] as &[Name]),
             Container::Array(array) => {
-                for element in array.iter() {
-                    self.value(&element, array.element_type(), depth + 1)?;
-                }
+                self.list(array.iter(), |this, item| this.value(&item, array.element_type(), depth + 1))
             }
-            Container::Map(map) => {
+            Container::Map(map) => self.list(map.iter(), |this, (key, value)| {
                 let (key_type, value_type) = map.entry_types();
-                for (key, value) in map.iter() {
-                    self.out.begin_list()?;
-                    self.value(&key, key_type, depth + 1)?;
-                    self.value(&value, value_type, depth + 1)?;
-                    self.out.end()?;
-                }
-            }
+                this.list([(key, key_type), (value, value_type)], |this, (part, ty)| this.value(&part, ty, depth + 1))
+            }),
         }
-        self.out.end()
     }
 }
 
@@ -197,16 +197,12 @@ impl<'h> Encoder<'_, 'h> {
         self.out.end()?;
 
         self.out.key("boxes")?;
-        self.out.begin_list()?;
-        for number in 0..self.tables.boxes.items().len() {
-            self.box_entry(self.tables.boxes.items()[number].clone())?;
-        }
-        self.out.end()?;
+        self.list(0..self.tables.boxes.items().len(), |this, number| {
+            this.box_entry(this.tables.boxes.items()[number].clone())
+        })?;
 
         self.out.key("strings")?;
-        self.out.begin_list()?;
-        self.tables.strings.items().iter().try_for_each(|text| self.out.put(text.as_str()))?;
-        self.out.end()
+        self.out.list(self.tables.strings.items(), |out, text| out.put(text.as_str()))
     }
 
     /// A box's position in the table. If it has none, it and all the boxes below it get theirs now, the innermost first.
@@ -241,7 +237,7 @@ impl<'h> Encoder<'_, 'h> {
             Boxed::Parked(fields) => {
                 self.out.begin_record()?;
                 self.out.key("parked")?;
-                self.parked_values(&fields.values())?;
+                self.list(&fields.values(), Self::parked_value)?;
                 self.out.end()?;
             }
         }

@@ -13,18 +13,15 @@ use crate::plan::{Names, Plan, pair};
 
 /// Lists the functions and methods that have a `@was`.
 pub fn write(out: &mut Writer<'_>, program: &Program) -> Result<()> {
+    let functions = scopes(program).flat_map(|(_, functions)| functions);
     out.key("renamed_functions")?;
-    out.begin_list()?;
-    for (owner, functions) in scopes(program) {
-        for function in functions.iter().filter(|function| !function.annotations.was.is_empty()) {
-            out.begin_record()?;
-            out.optional_entry("owner", owner)?;
-            out.entry("name", function.name())?;
-            out.entry("was", &function.annotations.was[..])?;
-            out.end()?;
-        }
-    }
-    out.end()
+    out.list(functions.filter(|function| !function.annotations.was.is_empty()), |out, function| {
+        out.begin_record()?;
+        out.optional_entry("owner", function.symbol.owner.as_ref())?;
+        out.entry("name", function.name())?;
+        out.entry("was", &function.annotations.was[..])?;
+        out.end()
+    })
 }
 
 /// Adds the renames of functions to the plan of a restore.

@@ -20,20 +20,17 @@ pub enum Json<'a> {
 
 /// The items of a list, as an iterator.
 #[derive(Clone, Copy, Default)]
-pub struct List<'a>(Children<'a>);
-
-/// The keys and values of a record, as an iterator.
-#[derive(Clone, Copy, Default)]
-pub struct Record<'a>(Children<'a>);
-
-/// What is left of a list or a record.
-#[derive(Clone, Copy, Default)]
-struct Children<'a> {
+pub struct List<'a> {
     /// A default one, which is empty, has none.
     document: Option<&'a Document>,
+    /// Those of the items that are left.
     nodes: &'a [Node],
     len: usize,
 }
+
+/// The keys and values of a record, as an iterator.
+#[derive(Clone, Copy, Default)]
+pub struct Record<'a>(List<'a>);
 
 impl Document {
     pub fn root(&self) -> Json<'_> {
@@ -45,7 +42,7 @@ impl<'a> Json<'a> {
     /// The value that begins at the first of these nodes.
     #[inline]
     pub fn first_of(document: &'a Document, nodes: &'a [Node]) -> Self {
-        let children = |extent: Extent| Children {
+        let children = |extent: Extent| List {
             document: Some(document),
             nodes: &nodes[1..1 + extent.nodes as usize],
             len: extent.len as usize,
@@ -56,7 +53,7 @@ impl<'a> Json<'a> {
             Content::Int(bytes) => Self::Int(i64::from_ne_bytes(bytes)),
             Content::Float(bytes) => Self::Float(f64::from_ne_bytes(bytes)),
             Content::Text(id) => Self::Text(document.text(id)),
-            Content::List(extent) => Self::List(List(children(extent))),
+            Content::List(extent) => Self::List(children(extent)),
             Content::Record(extent) => Self::Record(Record(children(extent))),
         }
     }
@@ -99,7 +96,8 @@ impl<'a> Json<'a> {
 
     pub fn find(self, key: &str) -> Option<Self> {
         let Self::Record(Record(mut entries)) = self else { return None };
-        let (document, nodes) = entries.find(|(document, nodes)| document.text(nodes[0].key) == key)?;
+        let (document, nodes) =
+            std::iter::from_fn(|| entries.next_nodes()).find(|(document, nodes)| document.text(nodes[0].key) == key)?;
         Some(Self::first_of(document, nodes))
     }
 
@@ -151,12 +149,10 @@ impl<'a> Json<'a> {
     }
 }
 
-/// It gives the nodes of each child.
-impl<'a> Iterator for Children<'a> {
-    type Item = (&'a Document, &'a [Node]);
-
+impl<'a> List<'a> {
+    /// Takes the nodes of the next item.
     #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
+    fn next_nodes(&mut self) -> Option<(&'a Document, &'a [Node])> {
         let inside = match self.nodes.first()?.content {
             Content::List(extent) | Content::Record(extent) => extent.nodes as usize,
             _ => 0,
@@ -172,11 +168,11 @@ impl<'a> Iterator for List<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Json<'a>> {
-        self.0.next().map(|(document, nodes)| Json::first_of(document, nodes))
+        self.next_nodes().map(|(document, nodes)| Json::first_of(document, nodes))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.0.len, Some(self.0.len))
+        (self.len, Some(self.len))
     }
 }
 
@@ -185,11 +181,11 @@ impl<'a> Iterator for Record<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(|(document, nodes)| (document.text(nodes[0].key), Json::first_of(document, nodes)))
+        self.0.next_nodes().map(|(document, nodes)| (document.text(nodes[0].key), Json::first_of(document, nodes)))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.0.len, Some(self.0.len))
+        self.0.size_hint()
     }
 }
 
@@ -198,9 +194,24 @@ impl ExactSizeIterator for List<'_> {}
 impl ExactSizeIterator for Record<'_> {}
 
 pub fn names(list: Json<'_>) -> Result<Vec<Name>> {
-    list.list()?.map(|name| name.str().map(Name::from)).collect()
+    list.list()?.map(name).collect()
 }
 
 pub fn paths(list: Json<'_>) -> Result<Vec<FieldPath>> {
     list.list()?.map(|path| path.str().map(FieldPath::parse)).collect()
+}
+
+pub fn name(json: Json<'_>) -> Result<Name> {
+    json.str().map(Name::from)
+}
+
+/// The word that a save has for a kind of something.
+pub fn word_for<K: PartialEq>(table: &[(K, &'static str)], kind: K) -> Option<&'static str> {
+    table.iter().find(|(other, _)| *other == kind).map(|&(_, word)| word)
+}
+
+/// The reverse of [`word_for`].
+pub fn kind_for<K: Copy>(table: &[(K, &str)], word: Json<'_>, expected: &str) -> Result<K> {
+    let found = table.iter().find(|(_, known)| word.str().is_ok_and(|word| word == *known));
+    found.map(|&(kind, _)| kind).ok_or_else(|| word.unexpected(expected))
 }

@@ -5,11 +5,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{
-    AwaitKind, AwaitOutline, LocalName, LoopPart, Name, Origin, Outline, Statement, StatementKind, Symbol,
-};
+use bpvm_bytecode::{AwaitKind, AwaitOutline, LocalName, LoopPart, Origin, Outline, Statement, StatementKind, Symbol};
 
-use super::json::{Json, names};
+use super::json::{Json, kind_for, name, names, word_for};
 use super::writer::Writer;
 use super::{Result, damaged};
 
@@ -39,22 +37,18 @@ pub fn write(out: &mut Writer<'_>, outline: &Outline) -> Result<()> {
     out.entry("name", &outline.function.identifier)?;
     out.optional_entry("parameters", &outline.parameters[..])?;
     out.key("statements")?;
-    out.begin_list()?;
-    for statement in &outline.statements {
-        if outline.has_blocks { write_statement(out, statement)? } else { out.put(&*statement.text)? }
-    }
-    out.end()?;
+    out.list(&outline.statements, |out, statement| {
+        if outline.has_blocks { write_statement(out, statement) } else { out.put(&*statement.text) }
+    })?;
     out.key("awaits")?;
-    out.begin_list()?;
-    for point in &outline.awaits {
+    out.list(&outline.awaits, |out, point| {
         out.begin_record()?;
         out.entry("statement", point.statement)?;
         out.entry("text", &*point.text)?;
         out.entry("kind", word_for(&AWAIT_KINDS, point.kind))?;
         out.optional_entry("callee", unless_empty(&point.callee))?;
-        out.end()?;
-    }
-    out.end()?;
+        out.end()
+    })?;
     out.end()
 }
 
@@ -166,17 +160,4 @@ fn statement_of_text(text: &str) -> Statement {
 
 fn unless_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
-}
-
-fn name(json: Json<'_>) -> Result<Name> {
-    json.str().map(Name::from)
-}
-
-fn word_for<K: PartialEq>(table: &[(K, &'static str)], kind: K) -> Option<&'static str> {
-    table.iter().find(|(other, _)| *other == kind).map(|&(_, word)| word)
-}
-
-fn kind_for<K: Copy>(table: &[(K, &str)], word: Json<'_>, expected: &str) -> Result<K> {
-    let found = table.iter().find(|(_, known)| word.str().is_ok_and(|word| word == *known));
-    found.map(|&(kind, _)| kind).ok_or_else(|| word.unexpected(expected))
 }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::decode::Decoder;
 use super::encode::Encoder;
-use super::json::{Json, List, names, paths};
+use super::json::{Json, List, kind_for, names, paths, word_for};
 use super::{Result, Within, damaged};
 use crate::convert::OldMember;
 
@@ -25,13 +25,7 @@ struct Item<'h> {
 }
 
 impl<'h> Encoder<'_, 'h> {
-    pub(super) fn parked_values(&mut self, values: &[ParkedValue<'h>]) -> Result<()> {
-        self.out.begin_list()?;
-        values.iter().try_for_each(|parked| self.parked_value(parked))?;
-        self.out.end()
-    }
-
-    fn parked_value(&mut self, parked: &ParkedValue<'h>) -> Result<()> {
+    pub(super) fn parked_value(&mut self, parked: &ParkedValue<'h>) -> Result<()> {
         let path = FieldPath::from(parked.key.path());
         let pins: Vec<FieldPath> = parked.pins.iter().map(|rest| path.join(rest)).collect();
         self.out.begin_record()?;
@@ -80,10 +74,9 @@ impl<'h> Encoder<'_, 'h> {
         }
         self.out.end()?;
         if let Some(Original { container, conversion }) = container.value().original() {
-            let word = CONVERSIONS.iter().find(|(known, _)| *known == conversion).map(|&(_, word)| word);
             self.out.key("original")?;
             self.any(&container)?;
-            self.out.entry("conversion", word)?;
+            self.out.entry("conversion", word_for(&CONVERSIONS, conversion))?;
         }
         Ok(())
     }
@@ -166,10 +159,7 @@ impl<'h> Decoder<'_, 'h> {
             }
         }
         if let Some(original) = record.find("original") {
-            let conversion = record.get("conversion", |word| {
-                let known = CONVERSIONS.iter().find(|(_, known)| word.str().is_ok_and(|word| word == *known));
-                known.map(|&(conversion, _)| conversion).ok_or_else(|| word.unexpected("a kind of conversion"))
-            })?;
+            let conversion = record.get("conversion", |word| kind_for(&CONVERSIONS, word, "a kind of conversion"))?;
             match (container, self.value(original, TypeId::ANY)?) {
                 (Value::Array(_), original @ Value::Array(_)) | (Value::Map(_), original @ Value::Map(_)) => {
                     container.set_original(&Original { container: original, conversion });

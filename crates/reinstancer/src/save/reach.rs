@@ -72,16 +72,8 @@ impl<'h> Reached<'h> {
 
 impl<'h> Search<'h> {
     pub fn new(heap: &'h Heap) -> Self {
-        Self {
-            heap,
-            reached: Reached::default(),
-            seen: CellSet::default(),
-            scanned_objects: 0,
-            text_bytes: 0,
-            containers: Vec::new(),
-            structs: Vec::new(),
-            traced: HashMap::new(),
-        }
+        let (reached, seen, containers, structs, traced) = Default::default();
+        Self { heap, reached, seen, scanned_objects: 0, text_bytes: 0, containers, structs, traced }
     }
 
     /// Counts one holder of a value.

@@ -2,13 +2,13 @@
 
 use bpvm_object::{Container, Identity, ParkedFields, Str, StructValue};
 
-use super::collections::{Keyed, Table};
+use super::collections::Table;
 
 pub(super) struct Tables<'h> {
     pub containers: Table<Container<'h>>,
     pub strings: Table<Str<'h>>,
     /// Each comes after those that it holds.
-    pub boxes: Table<Boxed<'h>>,
+    pub boxes: Table<Boxed<'h>, BoxKey>,
     /// The boxes that have been found and have no number yet, each with whether it has been looked into.
     pub unnumbered: Vec<(Boxed<'h>, bool)>,
     /// Set while an entry of `boxes` is written.
@@ -32,38 +32,14 @@ pub(super) enum BoxKey {
 impl Tables<'_> {
     pub fn new() -> Self {
         Self {
-            containers: Table::new(),
-            strings: Table::new(),
-            boxes: Table::new(),
+            containers: Table::new(|container| container.word()),
+            strings: Table::new(|text| text.word()),
+            boxes: Table::new(|boxed| match boxed {
+                Boxed::Struct(value) => BoxKey::Struct(value.identity()),
+                Boxed::Parked(fields) => BoxKey::Parked(fields.word()),
+            }),
             unnumbered: Vec::new(),
             is_in_box: false,
         }
-    }
-}
-
-impl Keyed for Container<'_> {
-    type Key = u64;
-
-    fn key(&self) -> u64 {
-        self.word()
-    }
-}
-
-impl Keyed for Boxed<'_> {
-    type Key = BoxKey;
-
-    fn key(&self) -> BoxKey {
-        match self {
-            Self::Struct(value) => BoxKey::Struct(value.identity()),
-            Self::Parked(fields) => BoxKey::Parked(fields.word()),
-        }
-    }
-}
-
-impl Keyed for Str<'_> {
-    type Key = u64;
-
-    fn key(&self) -> u64 {
-        self.word()
     }
 }

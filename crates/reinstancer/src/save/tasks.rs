@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use super::collections::{CellSet, try_push};
 use super::decode::Decoder;
 use super::encode::Encoder;
-use super::json::Json;
+use super::json::{self, Json};
 use super::outlines::{self, position};
 use super::reach::Search;
 use super::{Result, SaveError, Within, damaged};
@@ -75,17 +75,9 @@ impl<'h> SavedTasks<'h> {
     /// Writes the list of functions, which the dry run fills, and the list of tasks.
     pub fn write(&mut self, encoder: &mut Encoder<'_, 'h>) -> Result<()> {
         encoder.out.key("async_functions")?;
-        encoder.out.begin_list()?;
-        self.functions.iter().try_for_each(|outline| outlines::write(&mut encoder.out, outline))?;
-        encoder.out.end()?;
-
+        encoder.out.list(&self.functions, |out, outline| outlines::write(out, outline))?;
         encoder.out.key("tasks")?;
-        encoder.out.begin_list()?;
-        for position in 0..self.ids.len() {
-            let task = self.read(position);
-            self.write_task(encoder, task)?;
-        }
-        encoder.out.end()
+        encoder.list(0..self.ids.len(), |encoder, position| self.write_task(encoder, position))
     }
 
     fn read(&mut self, position: usize) -> OldTask<'h> {
@@ -104,8 +96,8 @@ impl<'h> SavedTasks<'h> {
         locals.chain(task.argument).chain([Value::Object(task.handle)]).try_for_each(|value| search.add(value))
     }
 
-    fn write_task(&mut self, encoder: &mut Encoder<'_, 'h>, task: OldTask<'h>) -> Result<()> {
-        let (heap, out) = (self.machine.heap(), &mut encoder.out);
+    fn write_task(&mut self, encoder: &mut Encoder<'_, 'h>, position: usize) -> Result<()> {
+        let (task, heap, out) = (self.read(position), self.machine.heap(), &mut encoder.out);
         out.begin_record()?;
         out.entry("handle", task.handle)?;
         if let Awaiting::Until(time) = task.awaiting {
@@ -122,15 +114,11 @@ impl<'h> SavedTasks<'h> {
         out.optional_entry("emitted", matches!(task.awaiting, Awaiting::Emitted(..)))?;
         if let Some(argument) = &task.argument {
             encoder.out.key("arguments")?;
-            encoder.out.begin_list()?;
-            encoder.any(argument)?;
-            encoder.out.end()?;
+            encoder.list([argument], Encoder::any)?;
         }
         encoder.out.optional_entry("stalled", task.stalled.is_some())?;
         encoder.out.key("calls")?;
-        encoder.out.begin_list()?;
-        task.calls.into_iter().try_for_each(|call| self.write_call(encoder, call))?;
-        encoder.out.end()?;
+        encoder.list(task.calls, |encoder, call| self.write_call(encoder, call))?;
         encoder.out.end()
     }
 
@@ -163,7 +151,7 @@ fn if_renamed<'n, N: PartialEq>(now: Option<&'n N>, then: Option<&N>) -> Option<
 }
 
 fn read_name(record: Json<'_>, key: &str) -> Result<Option<Name>> {
-    record.get_or_default(key, |name| Ok(Some(name.str()?.into())))
+    record.get_or_default(key, |json| json::name(json).map(Some))
 }
 
 impl SavedFunctions {

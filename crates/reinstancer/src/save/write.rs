@@ -62,9 +62,7 @@ impl<'h> Encoder<'_, 'h> {
         self.out.key("globals")?;
         self.object(heap.globals())?;
         self.out.key("objects")?;
-        self.out.begin_list()?;
-        reached.objects[1..].iter().try_for_each(|&object| self.object(object))?;
-        self.out.end()?;
+        self.list(&reached.objects[1..], |this, &object| this.object(object))?;
 
         tasks.write(self)?;
         self.tables()
@@ -99,21 +97,19 @@ impl<'h> Encoder<'_, 'h> {
     /// Describes the properties that a class declares or unfolds.
     fn properties(&mut self, class: &'h Class) -> Result<()> {
         let (schema, defaults) = (self.heap.schema(), self.heap.defaults(class.id));
-        self.out.begin_list()?;
-        for property in class.structure().added_properties().filter(|own| is_saved(own)) {
+        self.list(class.structure().added_properties().filter(|own| is_saved(own)), |this, property| {
             let is_computed =
                 class.id == schema.globals_class().id && schema.find_initializer(property.name()).is_some();
-            self.out.begin_record()?;
-            self.out.entry("name", property.name())?;
-            self.out.entry("type", &self.describer.spell(property.ty))?;
-            self.out.key("default")?;
-            self.default(&defaults.get(property)?, property.ty)?;
-            self.out.optional_entry("state", property.def.flags.state || is_computed)?;
-            self.out.optional_entry("component", property.def.flags.component)?;
-            self.out.optional_entry("was", &property.annotations().was[..])?;
-            self.out.end()?;
-        }
-        self.out.end()
+            this.out.begin_record()?;
+            this.out.entry("name", property.name())?;
+            this.out.entry("type", &this.describer.spell(property.ty))?;
+            this.out.key("default")?;
+            this.default(&defaults.get(property)?, property.ty)?;
+            this.out.optional_entry("state", property.def.flags.state || is_computed)?;
+            this.out.optional_entry("component", property.def.flags.component)?;
+            this.out.optional_entry("was", &property.annotations().was[..])?;
+            this.out.end()
+        })
     }
 
     /// The inherited defaults that a class's `default` lines change.
@@ -161,7 +157,7 @@ impl<'h> Encoder<'_, 'h> {
 
         self.out.optional_entry("pins", heap.pinned(object.pins()))?;
         self.out.optional_key("parked")?;
-        self.parked_values(&parked.values)?;
+        self.list(&parked.values, Self::parked_value)?;
         self.out.end()
     }
 
@@ -179,25 +175,20 @@ impl<'h> Encoder<'_, 'h> {
 
     /// Whether a fresh copy of the default would be just as good as the value.
     fn goes_without_saying(&self, value: &Value<'h>, default: &Value<'h>) -> bool {
-        let same = |value: Value<'h>, default: Value<'h>| recurse(|| self.goes_without_saying(&value, &default));
-        match (value, default) {
-            _ if value.as_container().is_some_and(|container| self.reached.needs_identity(container)) => false,
-            (Value::Array(a), Value::Array(b)) => {
-                (a.ty(), a.len()) == (b.ty(), b.len()) && a.iter().zip(b.iter()).all(|(a, b)| same(a, b))
+        let has_same_children = || {
+            let mut pairs = value.children().zip(default.children());
+            pairs.all(|(own, other)| recurse(|| self.goes_without_saying(&own.value, &other.value)))
+        };
+        match (value.as_container(), default.as_container(), value) {
+            (Some(own), Some(other), _) => {
+                (own.ty(), own.len()) == (other.ty(), other.len())
+                    && !self.reached.needs_identity(own)
+                    && has_same_children()
             }
-            (Value::Map(a), Value::Map(b)) => {
-                (a.ty(), a.len()) == (b.ty(), b.len())
-                    && a.iter().zip(b.iter()).all(|(a, b)| same(a.0, b.0) && same(a.1, b.1))
+            (_, _, Value::Struct(own)) => {
+                default.own_type() == Some(own.ty()) && own.parked().is_none() && has_same_children()
             }
-            (Value::Struct(a), Value::Struct(b)) => {
-                a.ty() == b.ty() && a.parked().is_none() && a.fields().zip(b.fields()).all(|(a, b)| same(a, b))
-            }
-            (
-                Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) | Value::Variant(..),
-                _,
-            )
-            | (Value::Struct(_) | Value::Object(_) | Value::Class(_) | Value::Array(_) | Value::Map(_), _)
-            | (Value::Function(_), _) => value.is_identical(default) == Ok(true),
+            _ => value.is_identical(default) == Ok(true),
         }
     }
 }

@@ -103,6 +103,17 @@ impl<'w> Writer<'w> {
         })
     }
 
+    /// Writes a list, with what `write` makes of each item.
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T) -> Result<()>,
+    ) -> Result<()> {
+        self.begin_list()?;
+        items.into_iter().try_for_each(|item| write(self, item))?;
+        self.end()
+    }
+
     pub fn begin_list(&mut self) -> Result<()> {
         self.begin(Shape::List)
     }
@@ -307,9 +318,7 @@ where
     &'a T: Writable,
 {
     fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
-        writer.begin_list()?;
-        self.iter().try_for_each(|item| writer.put(item))?;
-        writer.end()
+        writer.list(self, Writer::put)
     }
 }
 
