@@ -92,13 +92,6 @@ pub fn events(class: &crate::Class) -> impl Iterator<Item = crate::Property> + u
     chain.flat_map(|class| class.own_stored()).filter(crate::Property::is_event)
 }
 
-/// A VM with a program's classes and nothing run: no global's initializer, and so no `construct()`.
-pub fn inspect_file(builder: Builder, path: &str) -> Result<crate::Vm> {
-    let mut vm = builder.build()?;
-    drop(load_without_running(&mut vm, path.as_ref())?);
-    Ok(vm)
-}
-
 /// Loads a file and runs no initializer. Its state is to come from [`initialize`], or from a save.
 pub fn load_without_running(cx: &mut Context, path: &std::path::Path) -> Result<bpvm_reinstancer::Applied> {
     cx.apply(crate::load::Change::file(path)?)

@@ -28,12 +28,11 @@ pub struct Layout {
 
 impl Layout {
     pub fn execute(self) -> Outcome {
-        let vm = internal::inspect_file(Vm::builder(), &self.file)?;
+        // No initializer runs, and so no `construct()`.
+        let mut vm = Vm::builder().build()?;
+        drop(internal::load_without_running(&mut vm, self.file.as_ref())?);
         report::warn(vm.warnings());
-        let class = vm.class(&self.class).map_err(|error| {
-            report::show(&error.render(true));
-            Failure::Reported(report::MISUSED)
-        })?;
+        let class = vm.class(&self.class).map_err(|error| Failure::misuse(error.message().into()))?;
         Ok(io::stdout().write_all(describe(&vm, &class)?.as_bytes())?)
     }
 }
@@ -63,11 +62,8 @@ pub fn describe(cx: &Context, class: &Class) -> bpvm::Result<String> {
 
 /// A row of [`STORED`], behind its offset.
 fn row(property: &Property, ty: String, default: String) -> (usize, Row) {
-    let (offset, size) = (property.offset(), property.size());
-    (
-        offset,
-        vec![offset.to_string(), size.to_string(), property.owner().name().into(), property.name().into(), ty, default],
-    )
+    let (offset, size, owner) = (property.offset(), property.size(), property.owner().name());
+    (offset, vec![offset.to_string(), size.to_string(), owner.into(), property.name().into(), ty, default])
 }
 
 /// Lists the `@fold` properties of a class and of its components, and gives the bytes that they save.

@@ -68,5 +68,5 @@ fn main() -> ExitCode {
         Command::Lsp(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
-    outcome.map_or_else(report::Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(|failure| failure.show().into(), |()| ExitCode::SUCCESS)
 }

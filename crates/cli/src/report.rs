@@ -1,7 +1,6 @@
 //! How a command ends: what it says on standard error, and its exit status.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use bpvm::{Diagnostic, Error, ErrorKind};
 
@@ -29,25 +28,17 @@ impl Failure {
 
     /// Shows an error now.
     pub fn with_status(status: u8, message: String) -> Self {
-        show(&Error::new(message).render(true));
+        error(&Error::new(message));
         Self::Reported(status)
-    }
-
-    pub fn report(self) -> ExitCode {
-        self.show().into()
     }
 
     /// Tells the user, and gives the exit status. A closed pipe is no failure: the reader has had all that it wanted.
     pub fn show(self) -> u8 {
         match self {
-            Self::Errors(errors) => {
-                let mut status = 0;
-                for error in errors.iter().filter(|error| error.kind() != ErrorKind::Output(io::ErrorKind::BrokenPipe))
-                {
-                    show(&error.render(true));
-                    status = status.max(status_of(error));
-                }
-                status
+            Self::Errors(mut errors) => {
+                errors.retain(|error| error.kind() != ErrorKind::Output(io::ErrorKind::BrokenPipe));
+                errors.iter().for_each(error);
+                errors.iter().map(status_of).max().unwrap_or(0)
             }
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => 0,
             Self::Output(error) => Self::from(Error::new(format!("cannot write the output: {error}"))).show(),
@@ -72,8 +63,12 @@ pub fn status_of(error: &Error) -> u8 {
     if error.kind() == ErrorKind::Unreadable { MISUSED } else { FAILED }
 }
 
+pub fn error(error: &Error) {
+    show(&error.render(true));
+}
+
 pub fn warn(warnings: &[Diagnostic]) {
-    for warning in warnings.iter() {
+    for warning in warnings {
         show(&warning.render(true));
     }
 }

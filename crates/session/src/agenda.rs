@@ -65,19 +65,15 @@ impl Session {
         let (mut moving, mut options) = (Vec::new(), Options::default());
         let latest = latest_versions(agenda.replaced.iter().chain(kept.iter().copied()));
         for Version { global, storage } in all() {
-            match latest.get(&global.name) {
-                Some(last) if !last.storage.is_repl_item() => {
-                    if storage.is_repl_item() {
-                        options.fresh_globals.insert(storage.name.clone());
-                    }
-                }
-                Some(last) => {
-                    moving.push((global.name.clone(), load(heap(cx), &last.storage.name)?));
-                    options.fresh_globals.extend([global.name.clone(), storage.name.clone()]);
-                }
-                None => {
-                    options.fresh_globals.insert(storage.name.clone());
-                }
+            let last = latest.get(&global.name);
+            // A version that is kept in a storage of the REPL's moves to the global itself.
+            if let Some(last) = last.filter(|last| last.storage.is_repl_item()) {
+                moving.push((global.name.clone(), load(heap(cx), &last.storage.name)?));
+                options.fresh_globals.insert(global.name.clone());
+            }
+            // The REPL's storages go without being parked, and so does a global that was never reached.
+            if storage.is_repl_item() || last.is_none() {
+                options.fresh_globals.insert(storage.name.clone());
             }
         }
         bpvm_reinstancer::reload(machine(cx), compiled.program, &options)?;

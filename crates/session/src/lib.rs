@@ -101,10 +101,7 @@ impl Session {
     /// Removes a top-level declaration.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
         if !queries::declarations(heap(cx).schema().program()).any(|(declared, _)| &**declared == name) {
-            return Err(internal::error(
-                ErrorKind::NotFound,
-                format_args!("the program has no top-level declaration `{name}`"),
-            ));
+            return Err(not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
         let mut source_set = self.source_set.clone();
         source_set.remove(&[name].into());
@@ -114,8 +111,7 @@ impl Session {
 
     /// Reloads the program as it was before the last change. Globals that were entered since then stay.
     pub fn undo(&mut self, cx: &mut Context) -> Result<Notice> {
-        let step =
-            self.history.back().ok_or_else(|| internal::error(ErrorKind::NotFound, "there is no change to undo"))?;
+        let step = self.history.back().ok_or_else(|| not_found("there is no change to undo"))?;
         let mut source_set = step.source_set.clone();
         let positions: HashMap<Name, usize> =
             step.source_set.globals.iter().map(|then| then.declared.name.clone()).zip(0..).collect();
@@ -162,10 +158,7 @@ impl Session {
 
     fn reread(&self, cx: &Context) -> Result<Compiled> {
         if !self.source_set.has_files() {
-            return Err(internal::error(
-                ErrorKind::NotFound,
-                "there is no file to read again: add one with `:load FILE`",
-            ));
+            return Err(not_found("there is no file to read again: add one with `:load FILE`"));
         }
         let mut source_set = self.source_set.clone();
         source_set.forget_texts();
@@ -198,7 +191,8 @@ impl Session {
         Ok(Compiled { source_set, program: Arc::new(compilation.program), agenda, warnings })
     }
 
-    /// Installs a compiled program, and notes how to undo it if it changed any declaration.
+    /// Installs a compiled program, and notes how to undo it if it changed any declaration. `entered` has the globals that
+    /// the input declares. Without `lists_additions`, the report leaves out the declarations that are simply new.
     fn change(
         &mut self,
         cx: &mut Context,
@@ -232,6 +226,10 @@ impl Notice {
             errors: outcome.errors.into_iter().map(Error::from).collect(),
         }
     }
+}
+
+fn not_found(message: impl std::fmt::Display) -> Error {
+    internal::error(ErrorKind::NotFound, message)
 }
 
 fn parse(text: &str, line: u32) -> Arc<ParsedFile> {

@@ -8,7 +8,7 @@ use bpvm_compiler::{Compiler, Report};
 use hashbrown::HashSet;
 
 use crate::source_set::Request;
-use crate::{Session, parse};
+use crate::{Session, not_found, parse};
 
 impl Session {
     /// The type of an expression, which is not run.
@@ -34,7 +34,7 @@ impl Session {
 
 /// The living objects of a class and its descendants, in creation order.
 pub fn instances(cx: &mut Context, class: &str) -> Result<Vec<Handle>> {
-    let missing = || internal::error(ErrorKind::NotFound, format_args!("there is no class `{class}`"));
+    let missing = || not_found(format_args!("there is no class `{class}`"));
     let class = heap(cx).schema().find_class(class).ok_or_else(missing)?;
     machine(cx).drop_garbage_tasks();
     let objects = machine(cx).edit()?.instances(class)?;
@@ -62,7 +62,7 @@ pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
         is_of_owner || function.qualified_name() == name
     });
     if functions.is_empty() {
-        return Err(internal::error(ErrorKind::NotFound, format_args!("there is no bytecode for `{name}`")));
+        return Err(not_found(format_args!("there is no bytecode for `{name}`")));
     }
     Ok(functions.iter().map(|function| disasm::function(function, &program.sources)).collect::<Vec<_>>().join("\n"))
 }

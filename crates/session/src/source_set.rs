@@ -157,10 +157,10 @@ impl SourceSet {
         let ids = (0..files.sources.files().len() as u32).map(FileId);
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
         let declared = || files.declarations.iter().filter(|at| read.contains(&at.file)).map(|&at| files.item(at));
+        // A file that has just been read has the latest declarations, so those win over any that were typed or removed.
         let mut names = newly_claimed(declared(), installed);
         names.extend(declared().filter_map(name_of));
-        self.typed.retain(|typed| !names.contains(&*typed.name));
-        self.globals.retain(|global| !names.contains(&*global.declared.name));
+        self.remove(&names);
         self.hidden.retain(|name| !names.contains(&**name));
         drop(names);
         self.texts = reader.used;

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use bpvm::internal::{heap, machine};
 use bpvm::{Context, Result};
 use bpvm_bytecode::disasm;
-use bpvm_object::Root;
-use bpvm_vm::{AwaitSite, Awaiting, Calls};
+use bpvm_object::{Root, Schema};
+use bpvm_vm::{AwaitSite, Awaiting, Calls, WaitingCall};
 
 /// For each task, what it waits for, and a line for each of its calls, innermost first.
 pub fn describe_tasks(cx: &mut Context) -> Result<String> {
@@ -21,28 +21,12 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
             Awaiting::Task(other) => quote(other)?,
             Awaiting::Emitted(event, _) => format!("the next frame, as `{event}` was emitted"),
         };
-        let at =
-            |place: &AwaitSite| (place.function.clone(), disasm::abridged(&place.outline.awaits[place.point].text));
         let (state, lines): (_, Vec<_>) = match &task.calls {
             Calls::Stalled(stall) => {
-                let lines = stall.places.iter().map(at);
-                (format!("is stalled: {}", stall.reason), lines.map(|(name, text)| format!("{name}: {text}")).collect())
+                (format!("is stalled: {}", stall.reason), stall.places.iter().map(stalled_call).collect())
             }
             Calls::Live(calls) => {
-                let lines = calls.iter().filter_map(|call| {
-                    let (function, sources) = (schema.function(call.function), &schema.program().sources);
-                    let span = function.point_span(call.point)?;
-                    let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
-                    let place = file.location(span.start);
-                    Some(format!(
-                        "{} at {}:{}:{}: {source}",
-                        function.qualified_name(),
-                        file.path(),
-                        place.line,
-                        place.column
-                    ))
-                });
-                (format!("waits for {wait}"), lines.collect())
+                (format!("waits for {wait}"), calls.iter().filter_map(|call| live_call(schema, call)).collect())
             }
         };
         _ = writeln!(text, "{} {state}", quote(&task.handle)?);
@@ -51,4 +35,17 @@ pub fn describe_tasks(cx: &mut Context) -> Result<String> {
         }
     }
     Ok(if text.is_empty() { "no tasks\n".into() } else { text })
+}
+
+/// A stalled call has no place in the program's sources, so only its `await` is shown.
+fn stalled_call(place: &AwaitSite) -> String {
+    format!("{}: {}", place.function, disasm::abridged(&place.outline.awaits[place.point].text))
+}
+
+fn live_call(schema: &Schema, call: &WaitingCall) -> Option<String> {
+    let (function, sources) = (schema.function(call.function), &schema.program().sources);
+    let span = function.point_span(call.point)?;
+    let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
+    let (name, place) = (function.qualified_name(), file.location(span.start));
+    Some(format!("{name} at {}:{}:{}: {source}", file.path(), place.line, place.column))
 }

@@ -41,12 +41,8 @@ impl Registry {
         let names = types.map(|symbol| &symbol.name).chain(api.functions.iter().map(|function| function.name()));
         check_names("", BUILT_IN_TYPES, names, &mut problems);
         for def in &api.enums {
-            check_names(
-                &format!("{}.", def.symbol),
-                [],
-                def.variants.iter().map(|variant| &variant.name),
-                &mut problems,
-            );
+            let variants = def.variants.iter().map(|variant| &variant.name);
+            check_names(&format!("{}.", def.symbol), [], variants, &mut problems);
         }
         for def in &api.structs {
             check_names(&format!("{}.", def.symbol), [], def.fields.iter().map(|field| &field.name), &mut problems);

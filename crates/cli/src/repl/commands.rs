@@ -76,7 +76,7 @@ impl Shell {
     }
 
     fn begin(&mut self, _: &str) -> Outcome {
-        self.is_in_block = true;
+        self.unfinished.is_in_block = true;
         Ok(())
     }
 

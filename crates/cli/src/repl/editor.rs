@@ -16,8 +16,8 @@ use rustyline::hint::Hinter;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{ColorMode, CompletionType, Config, Context, Editor, Helper};
 
-use super::unfinished::Unfinished;
-use super::{Shell, command, completion, highlight};
+use super::unfinished::{Line, Unfinished};
+use super::{Shell, completion, highlight};
 use crate::report::{self, Failure, Outcome};
 
 const PROMPT: &str = "> ";
@@ -53,7 +53,7 @@ pub fn run_interactively(shell: Shell) -> Outcome {
             Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
                 discard_pending_keys();
                 let message = "the terminal sent a byte that is not UTF-8 text, so this input was not run";
-                report::show(&Error::new(message).render(true));
+                report::error(&Error::new(message));
                 continue;
             }
             Err(error) => return Err(terminal_failure(error)),
@@ -119,21 +119,15 @@ fn terminal_failure(error: impl std::fmt::Display) -> Failure {
 
 /// Whether [`Shell::take_line`] would be left waiting for more after these lines.
 fn is_unfinished(text: &str) -> bool {
-    let (mut unfinished, mut is_in_block) = (Unfinished::default(), false);
+    let mut unfinished = Unfinished::default();
     for line in text.lines() {
-        match command(line) {
-            Some(("end", "")) if is_in_block => is_in_block = false,
-            _ if is_in_block => {}
-            Some(command) if unfinished.is_empty() => is_in_block = command == ("begin", ""),
-            _ => {
-                unfinished.push(line);
-                if unfinished.is_complete() {
-                    unfinished.take();
-                }
-            }
+        match unfinished.add(line) {
+            Line::Command("begin", "") => unfinished.is_in_block = true,
+            Line::EndOfInput => _ = unfinished.take(),
+            Line::Command(..) | Line::PartOfInput => {}
         }
     }
-    is_in_block || !unfinished.is_empty()
+    !unfinished.is_between_inputs()
 }
 
 impl Helper for EditorHelper<'_> {}

@@ -16,7 +16,7 @@ use bpvm::{Error, ErrorKind, Vm, internal};
 use bpvm_grammar::lexer::lex;
 use bpvm_session::{Evaluated, Notice, Session};
 
-use self::unfinished::Unfinished;
+use self::unfinished::{Line, Unfinished, command};
 use crate::report::{self, Failure, Outcome};
 
 /// Type declarations and statements into a running program
@@ -33,7 +33,6 @@ struct Shell {
     /// The file on the command line, for as long as it does not compile.
     unloaded: Option<String>,
     unfinished: Unfinished,
-    is_in_block: bool,
     /// Set if a line of `unfinished` is not text. The rest of that input is still gathered, and none of it is run.
     has_invalid_line: bool,
     /// The number of the next line, and that of the first line of `unfinished`.
@@ -75,7 +74,6 @@ impl Shell {
             session: Session::default(),
             unloaded: file,
             unfinished: Unfinished::default(),
-            is_in_block: false,
             has_invalid_line: false,
             line: 1,
             first_line: 1,
@@ -102,18 +100,10 @@ impl Shell {
             self.first_line = self.line;
         }
         self.line = self.line.saturating_add(1);
-        let outcome = match command(line) {
-            Some(("end", "")) if self.is_in_block => self.take_input(),
-            Some((name, argument)) if !self.is_in_block && self.unfinished.is_empty() => {
-                self.run_command(name, argument)
-            }
-            _ => {
-                self.unfinished.push(line);
-                if self.is_in_block || !self.unfinished.is_complete() {
-                    return Ok(());
-                }
-                self.take_input()
-            }
+        let outcome = match self.unfinished.add(line) {
+            Line::Command(name, argument) => self.run_command(name, argument),
+            Line::EndOfInput => self.take_input(),
+            Line::PartOfInput => return Ok(()),
         };
         self.has_quit |= internal::has_quit(&self.vm);
         self.recover(outcome)
@@ -123,7 +113,7 @@ impl Shell {
     /// shows where that input ends.
     fn refuse_line(&mut self, readable: &str) -> Outcome {
         self.show_errors(&[Error::new(format!("line {} is not UTF-8 text, so its input was not run", self.line))]);
-        if command(readable).is_some() && !self.is_in_block && self.unfinished.is_empty() {
+        if command(readable).is_some() && self.unfinished.is_between_inputs() {
             return self.take_line("");
         }
         self.has_invalid_line = true;
@@ -132,7 +122,7 @@ impl Shell {
 
     /// Reports what the end of the lines has cut short.
     fn finish(&mut self) -> Outcome {
-        let outcome = match self.is_in_block {
+        let outcome = match self.unfinished.is_in_block {
             true => Err(Error::new("the input ended between `:begin` and `:end`, so those lines were not run").into()),
             false => self.take_input(),
         };
@@ -140,7 +130,6 @@ impl Shell {
     }
 
     fn take_input(&mut self) -> Outcome {
-        self.is_in_block = false;
         let text = self.unfinished.take();
         if !std::mem::take(&mut self.has_invalid_line)
             && !lex(&text).is_blank()
@@ -165,9 +154,7 @@ impl Shell {
 
     fn show_errors(&mut self, errors: &[Error]) {
         self.has_failed |= !errors.is_empty();
-        for error in errors.iter() {
-            report::show(&error.render(true));
-        }
+        errors.iter().for_each(report::error);
     }
 
     /// Reports the errors of an input, unless they say that the output is gone.
@@ -191,11 +178,4 @@ impl Shell {
         self.is_interrupted.store(false, Ordering::Relaxed);
         self.vm.interrupt_handle().cancel();
     }
-}
-
-/// The name and the argument of a line such as `:tick 60`.
-fn command(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim().strip_prefix(':')?;
-    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    Some((name, if argument.trim().starts_with("//") { "" } else { argument.trim() }))
 }

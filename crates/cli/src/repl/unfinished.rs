@@ -1,4 +1,4 @@
-//! Gathers lines until they make a whole input.
+//! Gathers lines until they make a command or a whole input.
 
 use bpvm_grammar::is_complete;
 use bpvm_grammar::lexer::lex;
@@ -14,6 +14,17 @@ pub struct Unfinished {
     /// The length of the start of the text that `open_brackets` stands for.
     skipped_len: usize,
     open_brackets: String,
+    /// Set by `:begin`. All lines up to `:end` are then one input.
+    pub is_in_block: bool,
+}
+
+/// What a line has turned out to be.
+pub enum Line<'l> {
+    /// With its name and its argument.
+    Command(&'l str, &'l str),
+    /// The input is whole, and ready to be [taken](Unfinished::take).
+    EndOfInput,
+    PartOfInput,
 }
 
 impl Unfinished {
@@ -21,12 +32,24 @@ impl Unfinished {
         self.text.is_empty()
     }
 
-    pub fn push(&mut self, line: &str) {
-        self.text.extend([line.trim_end_matches('\r'), "\n"]);
+    /// Whether the next line can be a command.
+    pub fn is_between_inputs(&self) -> bool {
+        self.is_empty() && !self.is_in_block
+    }
+
+    pub fn add<'l>(&mut self, line: &'l str) -> Line<'l> {
+        match command(line) {
+            Some(("end", "")) if self.is_in_block => Line::EndOfInput,
+            Some((name, argument)) if self.is_between_inputs() => Line::Command(name, argument),
+            _ => {
+                self.text.extend([line.trim_end_matches('\r'), "\n"]);
+                if !self.is_in_block && self.is_complete() { Line::EndOfInput } else { Line::PartOfInput }
+            }
+        }
     }
 
     /// Whether the input can end here.
-    pub fn is_complete(&mut self) -> bool {
+    fn is_complete(&mut self) -> bool {
         let short = format!("{}{}", self.open_brackets, &self.text[self.skipped_len..]);
         match open_brackets(&short) {
             Some(open) if !open.is_empty() && !is_complete(&short) => {
@@ -41,6 +64,13 @@ impl Unfinished {
     pub fn take(&mut self) -> String {
         std::mem::take(self).text
     }
+}
+
+/// The name and the argument of a line such as `:tick 60`.
+pub fn command(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim().strip_prefix(':')?;
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    Some((name, if argument.trim().starts_with("//") { "" } else { argument.trim() }))
 }
 
 /// The brackets that a text leaves open, unless it has something that is no token, such as a string with no end.
@@ -68,9 +98,8 @@ fn an_input_ends_where_the_whole_text_says() {
         for _ in 0..4 {
             let line = pieces[choice % pieces.len()];
             choice /= pieces.len();
-            unfinished.push(line);
             whole.extend([line, "\n"]);
-            assert_eq!(unfinished.is_complete(), is_complete(&whole), "{whole}");
+            assert_eq!(matches!(unfinished.add(line), Line::EndOfInput), is_complete(&whole), "{whole}");
             if is_complete(&whole) {
                 break;
             }

@@ -92,7 +92,7 @@ fn show_and_continue(errors: Vec<Error>, consequence: &str) -> Outcome {
         return Err(Failure::Errors(errors));
     }
     for error in &errors {
-        report::show(&error.render(true));
+        report::error(error);
         if error.kind() == ErrorKind::Interrupted {
             report::changes(&format!("it had run for {} s", watchdog::LIMIT.as_secs()));
         }
