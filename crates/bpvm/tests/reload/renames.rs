@@ -60,6 +60,23 @@ fn late_mark_wins_over_an_initialized_global_which_is_parked() {
 }
 
 #[test]
+fn function_value_returns_to_a_new_function_that_is_marked_with_its_name() {
+    let program = |function: &str| format!("var held: fn() -> int; {function}");
+    let programs = ["fn old() -> int { return 1; }", "", "@was(\"old\") fn fresh() -> int { return 2; }"].map(program);
+    let mut live = Live::new(&programs[0]);
+    live.run("held = old;");
+    live.edit(&programs[1]);
+    assert_eq!(live.edit(&programs[2]), "fresh: function added\nheld: 1 value restored");
+    assert_eq!(live.show(&["held()"]), "2");
+}
+
+#[test]
+fn array_in_an_any_gets_its_type_back_when_its_interface_returns() {
+    let (with, without) = ("interface Named { } var held: any;", "var held: any;");
+    through("let all: [Named] = []; held = all;", &[with, without, with], &["held is [Named]"], "true");
+}
+
+#[test]
 fn late_mark_leaves_a_value_that_was_assigned_meanwhile() {
     let mut live = Live::new(&unit("var hp = 1;"));
     live.run("u.hp = 7;");

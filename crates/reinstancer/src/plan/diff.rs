@@ -30,7 +30,7 @@ impl Plan {
             structs.forget_shared();
             interfaces.forget_shared();
         }
-        self.adds_names |= !(enums.added.is_empty() && structs.added.is_empty() && classes.added.is_empty());
+        self.adds_names |= enums.added.len() + structs.added.len() + interfaces.added.len() + classes.added.len() > 0;
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.symbol != new.symbol);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);
@@ -217,6 +217,8 @@ impl Plan {
     fn compare_functions(&mut self, owner: Owner, old: &[Arc<Function>], new: &[Arc<Function>]) {
         let functions = self.match_up(owner, if owner.is_some() { "method" } else { "function" }, old, new);
         self.changed_signatures.extend(functions.added.iter().chain(&functions.removed).map(|def| def.name().clone()));
+        // A parked function value still has the name that it was parked under.
+        self.changed_signatures.extend(functions.added.iter().flat_map(|def| def.annotations.was.clone()));
         self.declares_async_functions |= functions.added.iter().chain(&functions.removed).any(|def| def.is_async);
         let removed = functions.removed.iter().filter(|def| def.is_async);
         self.touched_async_functions.extend(removed.map(|&def| (def.clone(), None)));

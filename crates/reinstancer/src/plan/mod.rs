@@ -74,7 +74,7 @@ pub struct Plan {
     pub(crate) changed_types: HashSet<Symbol>,
     /// The new symbols of the structs that lose a field.
     pub(crate) shrunk_structs: Vec<Symbol>,
-    /// The names of functions and methods that came, went or changed their signature.
+    /// The names of functions and methods that came, went or changed their signature, and the `@was` of those that came.
     pub(crate) changed_signatures: HashSet<Name>,
     /// Each old `async fn` that the new program does not share, with what it has become, if anything.
     pub(crate) touched_async_functions: Vec<(Arc<Function>, Option<Arc<Function>>)>,
