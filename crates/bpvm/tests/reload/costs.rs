@@ -199,6 +199,17 @@ fn a_stalled_task_is_visited_only_by_an_edit_that_may_revive_it() {
 }
 
 #[test]
+fn a_loop_over_a_folded_array_is_visited_only_by_an_edit_to_that_property() {
+    let mut game = Game::new();
+    let walk = "@fold var route = [1, 2]; async fn walk() { for stop in route { await delay(9.0); print(stop); } }";
+    game.edit("var range = 5;", &format!("var range = 5; {walk}"));
+    game.edit("fn main", "fn set_off() { let scout = units[0] as Scout; async scout.walk(); } fn main");
+    game.vm.call_function::<()>("set_off", ()).unwrap();
+    assert_eq!(game.edit("var weight = 4;", "var weight = 5;").1.tasks, 0);
+    assert_eq!(game.edit("route = [1, 2]", "route = [1, 3]").1.tasks, 1);
+}
+
+#[test]
 fn a_plan_and_a_failed_reload_drop_no_code() {
     let mut game = Game::new();
     game.replace("var armor = 2;", "var luck = 0.5; var armor = 2;");
@@ -233,6 +244,7 @@ fn an_input_at_the_repl_drops_no_code_and_visits_no_task() {
     for (input, classes) in [
         ("score = use_long();", 0),
         ("1 + 2", 0),
+        ("for unit in units { unit.hp += 1; }", 0),
         ("let names = [\"a\"];", 1),
         ("let count = names.len();", 1),
         ("let count = 5;", 1),

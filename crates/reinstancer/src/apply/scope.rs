@@ -8,7 +8,7 @@
 //!
 //! A scope may turn out to be too small, as when it matters who else holds an array. `prepare` then widens it.
 
-use bpvm_bytecode::{Function, Outline, hooks};
+use bpvm_bytecode::{Function, Name, Outline, hooks};
 use bpvm_object::{ClassId, Heap, Reach};
 use bpvm_vm::{Machine, TaskSelection, World};
 use hashbrown::HashSet;
@@ -82,8 +82,10 @@ fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
     }
     if plan.reshapes_classes {
         // A loop over a folded array or map goes on in the new value.
+        let edited: HashSet<&Name> = plan.changes().iter().map(|change| &change.subject.name).collect();
         let loops_over_fold = |function: &Function| {
-            function.code.iter().flat_map(|code| &code.awaits.locals).any(|local| local.folded.is_some())
+            let locals = function.code.iter().flat_map(|code| &code.awaits.locals);
+            locals.filter_map(|local| local.folded.as_ref()).any(|source| edited.contains(&source.property))
         };
         let waited_in = machine.functions_with_waiting_calls();
         selection.functions.extend(waited_in.filter(|&function| loops_over_fold(schema.function(function))));
