@@ -4,16 +4,19 @@
 //! frames, and must print the same text and fail with the same traces:
 //!
 //! - `warm` has gone through every edit, and keeps its linked code.
-//! - `relinked` has gone through them too, but drops all linked code before each. Its reports must be the same as well.
+//! - `relinked` has gone through them too, but takes no shortcut. It drops all linked code before each edit, gets a program
+//!   that was compiled afresh, and visits every object and task. Its reports and its saves must be the same as well.
 //! - `cold` has only ever loaded the present text, and gets its state from a save of `warm`.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use bpvm::internal::reinstancer::{self, Options};
 use bpvm::{ErrorKind, Vm, internal};
 use proptest::test_runner::{Config, contextualize_config};
 
 const EDITS: usize = 25;
+const CHOICES: usize = 60;
 
 /// `«7 a¦b»` is `a` or `b`, as choice 7 says. Some combinations do not compile, which makes a failed edit.
 const FILES: [(&str, &str); 3] = [("main.bps", MAIN), ("units.bps", UNITS), ("data.bps", DATA)];
@@ -62,6 +65,7 @@ class Light extends Component {
     @fold var power = «21 1¦2»;
     @fold @pin var level = 0;
     fn shine() -> int { return power + level; }
+    «60 ¦var heat = 0.5;¦override fn on_reloaded() { print("lit {shine()}"); }»
 }
 class Unit extends Actor implements Named {
     «22 ¦var shield = 9.0;¦var items = [1, 2];»
@@ -98,6 +102,8 @@ class Boss extends «38 Unit¦Scout» {
 «41 class Crate¦@was("Crate") class Chest¦class Crate» extends «42 Object¦Actor» {
     var weight = «43 4¦5»;
     «44 ¦var loot = ["gem"];»
+    «55 ¦override fn on_reloaded() { print("{self} weighs {weight}"); }»
+    «56 var marks = [1, 2];¦var marks = [3];¦var marks = [1.0, 2.0];¦»
     fn lift() -> int { return weight«45 ¦ + 1»; }
 }
 «46 ¦class Drone extends Unit { override fn strike(n: int) -> int { return -1; } }»
@@ -133,6 +139,8 @@ async fn watch(name: string) {
     «52 ¦let born = rounds;»
     while true { await next_frame(); print("{name}«52 ¦ {born}»"); }
 }
+«57 async fn nap()¦@was("nap") async fn doze()¦async fn rise()» { while true { await delay(«58 2.0¦3.0»); print("napped"); } }
+«59 fn cheer¦fn applaud¦@was("cheer") fn hail»(n: int) { print("cheered {n}"); }
 async fn clock() { while true { await next_frame(); print("tick «53 a¦b»"); } }
 
 fn main() {
@@ -141,6 +149,8 @@ fn main() {
     async clock();
     async watch("second");
     async quest("gold");
+    async «57 nap¦doze¦rise»();
+    units[0].hit.bind(«59 cheer¦applaud¦hail»);
 }
 
 fn play() {
@@ -190,19 +200,17 @@ fn warm_code_behaves_as_code_that_is_linked_afresh() {
         for _ in 0..EDITS {
             let mut edited = choices.clone();
             for _ in 0..random.usize(1..=2) {
-                let choice = random.usize(1..=54);
+                let choice = random.usize(1..=CHOICES);
                 *edited.entry(choice).or_default() += random.usize(1..=2);
                 log += &format!(", {choice} is {}", edited[&choice]);
             }
             write(&disk, &edited);
-            internal::machine(&mut relinked.vm).drop_linked_code();
             let is_only_planned = random.usize(..5) == 0;
-            let [report, expected] = [&mut warm, &mut relinked].map(|Player { vm, .. }| {
-                let report = if is_only_planned { vm.plan_reload() } else { vm.reload() };
-                report.map(|report| report.to_string()).map_err(|error| error.kind())
-            });
-            assert_eq!(report, expected, "{log}");
+            let report = if is_only_planned { warm.vm.plan_reload() } else { warm.vm.reload() };
+            let report = report.map(|report| report.to_string()).map_err(|error| error.kind());
+            assert_eq!(report, relinked.reload_everything(&disk, is_only_planned), "{log}");
             assert_eq!(warm.take_printed(), relinked.take_printed(), "{log}");
+            assert_eq!(warm.save(), relinked.save(), "{log}");
             if report.is_ok() && !is_only_planned {
                 (choices, applied) = (edited, applied + 1);
             } else {
@@ -212,9 +220,8 @@ fn warm_code_behaves_as_code_that_is_linked_afresh() {
             }
             // Some edits follow one another with no script between them.
             if random.usize(..4) > 0 {
-                let (mut cold, mut save) = (Player::new(&disk), Vec::new());
-                warm.vm.save(&mut save).unwrap();
-                cold.vm.restore(&save[..]).unwrap();
+                let mut cold = Player::new(&disk);
+                cold.vm.restore(warm.save().as_bytes()).unwrap();
                 let played = warm.play();
                 assert_eq!(played, relinked.play(), "{log}");
                 assert_eq!(played, cold.play(), "{log}");
@@ -229,13 +236,37 @@ fn warm_code_behaves_as_code_that_is_linked_afresh() {
 
 impl Player {
     fn new(disk: &Disk) -> Self {
+        let mut player = Self::empty(disk);
+        player.vm.load_file("main.bps").unwrap_or_else(|error| panic!("{}", error.render(false)));
+        player
+    }
+
+    fn empty(disk: &Disk) -> Self {
         let (disk, printed) = (disk.clone(), Arc::new(Mutex::new(String::new())));
         let output = printed.clone();
         let builder = Vm::builder().loader(move |path: &str| Ok(disk.lock().unwrap()[path].clone()));
         let builder = builder.seed(1).on_print(move |line| *output.lock().unwrap() += &format!("{line}\n"));
-        let mut vm = builder.build().unwrap();
-        vm.load_file("main.bps").unwrap_or_else(|error| panic!("{}", error.render(false)));
-        Self { vm, printed }
+        Self { vm: builder.build().unwrap(), printed }
+    }
+
+    /// Gives the report of a reload that owes nothing to the last compilation, and leaves nothing out.
+    fn reload_everything(&mut self, disk: &Disk, is_only_planned: bool) -> Result<String, ErrorKind> {
+        let mut fresh = Self::empty(disk).vm;
+        drop(internal::load_without_running(&mut fresh, "main.bps".as_ref()).map_err(|error| error.kind())?);
+        let (program, machine) = (internal::heap(&fresh).schema().program().clone(), internal::machine(&mut self.vm));
+        let options = Options { is_unscoped: true, ..Options::default() };
+        machine.drop_linked_code();
+        let report = match is_only_planned {
+            true => reinstancer::preview(machine, program, &options).unwrap(),
+            false => reinstancer::reload(machine, program, &options).unwrap().report,
+        };
+        Ok(report.to_string().trim_end().into())
+    }
+
+    fn save(&self) -> String {
+        let mut save = Vec::new();
+        self.vm.save(&mut save).unwrap();
+        String::from_utf8(save).unwrap()
     }
 
     fn take_printed(&mut self) -> String {
