@@ -17,6 +17,8 @@ use proptest::test_runner::{Config, contextualize_config};
 
 const EDITS: usize = 25;
 const CHOICES: usize = 60;
+/// Far more than a case needs. If some choices make a loop that never waits, the test fails and does not hang.
+const FUEL: u64 = 200_000;
 
 /// `«7 a¦b»` is `a` or `b`, as choice 7 says. Some combinations do not compile, which makes a failed edit.
 const FILES: [(&str, &str); 3] = [("main.bps", MAIN), ("units.bps", UNITS), ("data.bps", DATA)];
@@ -126,6 +128,7 @@ async fn quest(name: string) {
     while true {
         «50 let next = await rest(step); step = next;¦let next = await rest(step); step = next + 1;¦let next = await rest(step); step = next; print(name.len());»
         print("{name} {step} {twice(step)}");
+        await next_frame();
     }
 }
 async fn listen(unit: Unit) {
@@ -245,7 +248,7 @@ impl Player {
         let (disk, printed) = (disk.clone(), Arc::new(Mutex::new(String::new())));
         let output = printed.clone();
         let builder = Vm::builder().loader(move |path: &str| Ok(disk.lock().unwrap()[path].clone()));
-        let builder = builder.seed(1).on_print(move |line| *output.lock().unwrap() += &format!("{line}\n"));
+        let builder = builder.seed(1).fuel(FUEL).on_print(move |line| *output.lock().unwrap() += &format!("{line}\n"));
         Self { vm: builder.build().unwrap(), printed }
     }
 
@@ -278,6 +281,7 @@ impl Player {
         self.take_printed();
         self.vm.call_function::<()>("play", ()).unwrap();
         let mut errors = self.vm.step(1.0);
+        assert!(errors.iter().all(|error| error.kind() != ErrorKind::Fuel), "{errors:?}");
         errors.extend(["fail_inlined", "fail_called"].map(|name| self.vm.call_function::<()>(name, ()).unwrap_err()));
         self.take_printed() + &errors.iter().map(|error| error.render(false)).collect::<String>()
     }
