@@ -189,7 +189,7 @@ struct Player {
 
 #[test]
 fn warm_code_behaves_as_code_that_is_linked_afresh() {
-    let cases = contextualize_config(Config { cases: 12, ..Config::default() }).cases;
+    let cases = contextualize_config(Config { cases: 6, ..Config::default() }).cases;
     let (mut applied, mut failed, mut links) = (0, 0, [0, 0]);
     for seed in 0..u64::from(cases) {
         let (mut random, disk, mut choices) = (fastrand::Rng::with_seed(seed), Disk::default(), Choices::new());

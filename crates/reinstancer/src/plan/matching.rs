@@ -172,6 +172,7 @@ pub(super) fn owner<'a, T: Declaration>(old: &'a T, new: &'a T) -> Owner<'a> {
 macro_rules! declarations {
     ($($ty:ty: $($name:ident).+ $(, $symbol:ident)?;)*) => {$(
         impl Declaration for $ty {
+            #[allow(clippy::misnamed_getters, reason = "a method is matched by its own name, without its owner's")]
             fn name(&self) -> &Name {
                 &self.$($name).+
             }
