@@ -1,8 +1,8 @@
 //! Execution: the linker, the interpreter, the library and the world.
 //!
-//! Bytecode names its members. At a function's first call, `link` looks the names up and makes the `ir`, and from that the
-//! executable instructions that `exec` runs. Those call Rust for what is in `runtime` and `library`. All linked code is a
-//! cache, and an [edit](Machine::edit) drops the part that it makes wrong.
+//! Bytecode names its members. At a function's first call, `link` looks the names up and makes the `ir`, and from that
+//! the executable instructions that `exec` runs. Those call Rust for what is in `runtime` and `library`. All linked
+//! code is a cache, and an [edit](Machine::edit) drops the part that it makes wrong.
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
 

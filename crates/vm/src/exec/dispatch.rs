@@ -147,8 +147,8 @@ impl Specialization<Entry> for Unlinked {
     }
 }
 
-/// Defines [`Op`], a type for each row, and `handler_for`. A row has up to two specializations, and its body may use `?`
-/// to pause. `$handler` is [`leaf`] or [`calling`].
+/// Defines [`Op`], a type for each row, and `handler_for`. A row has up to two specializations, and its body may use
+/// `?` to pause. `$handler` is [`leaf`] or [`calling`].
 macro_rules! instructions {
     (|$cpu:ident| $($handler:ident $effect:ident {$(
         $(#[$doc:meta])*

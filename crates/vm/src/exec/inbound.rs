@@ -90,8 +90,8 @@ pub(super) fn parts_of(function: FunctionValue<'_>) -> FunctionParts {
 
 impl Machine {
     /// Calls script or native code. `push` gives every argument, and `read` gets the result, or `none` if there is
-    /// none, or the `Task` of an `async fn`. No collection runs between `target` and the start of the call, or between its
-    /// end and `read`.
+    /// none, or the `Task` of an `async fn`. No collection runs between `target` and the start of the call, or between
+    /// its end and `read`.
     #[inline]
     pub fn call<R>(
         &mut self,

@@ -307,8 +307,8 @@ instructions! {
             let value = cpu.word(src);
             cpu.leave().write(value);
         };
-        // The source and the result may overlap after a call from Rust, whose result goes to the callee's first registers.
-        // Those never start later than `src`, which `copy_words` allows.
+        // The source and the result may overlap after a call from Rust, whose result goes to the callee's first
+        // registers. Those never start later than `src`, which `copy_words` allows.
         ReturnMany { src: Ins } => copy_words(cpu.at(src.0).as_ptr(), cpu.leave().as_ptr(), src.1 as usize);
         ReturnNothing {} => cpu.leave();
         /// Where a call from Rust returns to.
@@ -374,8 +374,8 @@ instructions! {
                 cpu.jump_if(true, to)?;
             }
         };
-        /// Jumps if the array is empty. Otherwise it gives a loop a cursor, which follows the array's changes and is the
-        /// innermost until it is closed.
+        /// Jumps if the array is empty. Otherwise it gives a loop a cursor, which follows the array's changes and is
+        /// the innermost until it is closed.
         OpenCursor { at_end: bool, src: In, if_empty: Branch } [at_end, if_empty.costs_fuel] => {
             if array(cpu.word(src)).len.get() == 0 {
                 cpu.jump_if(true, if_empty)?;

@@ -3,19 +3,19 @@
 //!
 //! # The way of a call
 //! 1. Rust calls script through `inbound`, which writes the arguments into a new frame on the `stack`.
-//! 2. The `driver` calls the handler of the first instruction. A handler is a row of the table in `instructions`. It does
-//!    its work and goes on to the next instruction's, as `dispatch` explains.
+//! 2. The `driver` calls the handler of the first instruction. A handler is a row of the table in `instructions`. It
+//!    does its work and goes on to the next instruction's, as `dispatch` explains.
 //! 3. A call instruction's handler writes the callee's header and goes on at its entry point. If the callee is not linked
 //!    yet, the handler *pauses*: it returns to the driver, which has the linker make the code.
-//! 4. A call of Rust is a `Runtime` instruction. It goes through `outbound`, which shows the caller's registers to the Rust
-//!    function as values.
+//! 4. A call of Rust is a `Runtime` instruction. It goes through `outbound`, which shows the caller's registers to the
+//!    Rust function as values.
 //! 5. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack.
 //!
 //! # Invariants
 //! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and
 //!    every register lies in its frame. The compiler and the linker see to this, and self-checks verify both.
-//! 2. Linked code, and all that it points at, is dropped only while no script is running. The code cache first takes its
-//!    entry point out of every dispatch table and call that holds it.
+//! 2. Linked code, and all that it points at, is dropped only while no script is running. The code cache first takes
+//!    its entry point out of every dispatch table and call that holds it.
 //! 3. The collector runs only while each script frame is stopped at a safepoint, which the stack has on record. The
 //!    frame's map then lists every register that holds a reference and may still be read.
 //! 4. The address of an element, an entry or a body is never in a register at a safepoint. That of a resumed call's

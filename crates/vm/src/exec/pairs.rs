@@ -1,8 +1,8 @@
 //! Handlers that run two instructions, which saves the jump between them.
 //!
-//! They are made by the compiler from the rows of `instructions`, for every pair of the commonest instructions, so they add
-//! nothing to the instruction set. The second instruction stays where it is, for jumps that land on it, and failures are
-//! reported at whichever one fails. See [`exec`](super) for the invariants.
+//! They are made by the compiler from the rows of `instructions`, for every pair of the commonest instructions, so they
+//! add nothing to the instruction set. The second instruction stays where it is, for jumps that land on it, and
+//! failures are reported at whichever one fails. See [`exec`](super) for the invariants.
 
 use super::cpu::{Cpu, Handler};
 use super::dispatch::Row;

@@ -42,8 +42,8 @@ impl Builder {
         for &word in &info.references {
             words[word as usize].ty = WordType::Reference;
         }
-        // The fields that are still to be searched for floats, with their offsets. Structs can nest too deeply to recurse,
-        // and `next` saves an allocation for the types that have no fields.
+        // The fields that are still to be searched for floats, with their offsets. Structs can nest too deeply to
+        // recurse, and `next` saves an allocation for the types that have no fields.
         let (mut next, mut pending) = (Some((0, ty)), Vec::new());
         while let Some((offset, ty)) = next {
             let info = type_info(ty);

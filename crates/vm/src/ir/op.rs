@@ -1,5 +1,5 @@
-//! The instructions of the IR. A row is `Name { operands } => effect;`. Each instruction reads all of its inputs before it
-//! writes an output.
+//! The instructions of the IR. A row is `Name { operands } => effect;`. Each instruction reads all of its inputs before
+//! it writes an output.
 
 use bpvm_bytecode::BinaryOp::{self, *};
 use bpvm_bytecode::builtin::MathsFn;
@@ -51,8 +51,8 @@ ops! {
     Unary { dst: Out, op: UnaryOp, src: In } => fails_if(matches!(op, UnaryOp::NegInt | UnaryOp::FloatToInt));
     Binary { dst: Out, op: BinaryOp, a: In, b: In } =>
         fails_if(!matches!(op, BitAnd | BitOr | BitXor | AddFloat | SubFloat | MulFloat | DivFloat | RemFloat));
-    /// `b` is the bits of a constant. The operator adds or multiplies, divides an int by at least 2 or takes that remainder,
-    /// or shifts by less than 64.
+    /// `b` is the bits of a constant. The operator adds or multiplies, divides an int by at least 2 or takes that
+    /// remainder, or shifts by less than 64.
     BinaryConst { dst: Out, op: BinaryOp, a: In, b: u64 } => fails_if(matches!(op, AddInt | MulInt));
     /// The operands past the function's own are unused.
     Maths { dst: Out, function: MathsFn, a: In, b: In, c: In } =>

@@ -108,8 +108,8 @@ impl Machine {
         }
     }
 
-    /// The code to run for an entry point when so many deeper calls are allowed. An inlined call does not check the depth,
-    /// so close to the limit a function runs in a form that has none.
+    /// The code to run for an entry point when so many deeper calls are allowed. An inlined call does not check the
+    /// depth, so close to the limit a function runs in a form that has none.
     #[inline]
     pub(crate) fn within_depth(&mut self, entry: Entry, levels_left: i64) -> Result<Entry, Error> {
         if levels_left < INLINED_LEVELS as i64 { self.link_without_inlining(entry) } else { Ok(entry) }

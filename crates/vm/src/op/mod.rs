@@ -1,5 +1,5 @@
-//! The data of executable code: instructions as they lie in memory, and their operands. The instruction set itself is the
-//! table in `exec/instructions.rs`.
+//! The data of executable code: instructions as they lie in memory, and their operands. The instruction set itself is
+//! the table in `exec/instructions.rs`.
 
 mod listing;
 mod operand;

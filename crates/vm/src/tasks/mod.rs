@@ -77,8 +77,8 @@ pub struct Tasks {
     /// By task: the loops whose locals are parked with its handle.
     parked_loops: HashMap<u32, SuspendedLoops>,
     /// The queues of those that await a task which has ended, and have yet to be resumed. Each has the
-    /// [timestamp](Tasks::timestamp) of that moment. A new task's handle may get the old one's address, and so the same key, and
-    /// its waiters must go on waiting.
+    /// [timestamp](Tasks::timestamp) of that moment. A new task's handle may get the old one's address, and so the same
+    /// key, and its waiters must go on waiting.
     released: Vec<(Key, u64)>,
     unwinding: Option<Unwinding>,
     /// Keeps the object that an unwinding call awaits alive, until the call belongs to a task.

@@ -115,7 +115,8 @@ impl Queues {
         is_new
     }
 
-    /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before `timestamp`.
+    /// Takes the first task out to run it, if the queue is still that of `key` and the task began to wait before
+    /// `timestamp`.
     #[inline(always)]
     pub fn pop(&mut self, tasks: &mut PagedSlab<Task>, id: QueueId, key: Key, timestamp: u64) -> Option<Woken> {
         let queue = self.queues.get_mut(id.0).filter(|queue| queue.key == key)?;

@@ -168,8 +168,8 @@ impl Selection<'_> {
         self.code.nodes.push_mut(Node { origin: self.origin, ..Node::new(op, self.site) })
     }
 
-    /// Gives the first `N` words of the arguments, which the call instruction copies itself. It moves the rest to outgoing
-    /// words, and sets `outgoing` to those. The arguments start `skipped` words into the callee's.
+    /// Gives the first `N` words of the arguments, which the call instruction copies itself. It moves the rest to
+    /// outgoing words, and sets `outgoing` to those. The arguments start `skipped` words into the callee's.
     fn pass<const N: usize>(&mut self, arguments: &[Ins], skipped: u32, outgoing: &mut Ins) -> [In; N] {
         let (mut carried, mut carried_count) = ([In::UNUSED; N], 0);
         // The words of one value are moved together, in case one instruction can compute them all in place.

@@ -127,7 +127,8 @@ impl Lowering<'_> {
             self.code.jump_if(is_gone, true, done);
         }
         let construct = exact.map(|class| self.program.method(class, &hooks::CONSTRUCT.into()));
-        // The call is left out if `construct()` is empty. A longer body is not looked at, so an edit to it keeps this code.
+        // The call is left out if `construct()` is empty. A longer body is not looked at, so an edit to it keeps this
+        // code.
         let is_tiny = |construct: &FunctionId| self.program.size(*construct) <= 1;
         if !construct.filter(is_tiny).is_some_and(|construct| does_nothing(&self.program.body(construct))) {
             self.call_method(None, &hooks::CONSTRUCT.into(), receiver, exact, vec![object])?;

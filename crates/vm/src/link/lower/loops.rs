@@ -14,7 +14,8 @@ pub(super) struct CursorLoop {
     nodes: Vec<usize>,
     /// Where an empty array leads, since it gets no cursor.
     after: Label,
-    /// Its body has been lowered. An `EndElements` before then is an early way out, and the one after is the loop's own end.
+    /// Its body has been lowered. An `EndElements` before then is an early way out, and the one after is the loop's own
+    /// end.
     is_complete: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Loads and stores. Without the cache, a property is found by name each time that it is used.
 //!
-//! The general way to a `@fold` property is the fold table. Where the class is known, or every class that the object could
-//! have agrees, the table is read here instead, which leaves a constant or a plain field.
+//! The general way to a `@fold` property is the fold table. Where the class is known, or every class that the object
+//! could have agrees, the table is read here instead, which leaves a constant or a plain field.
 
 use bpvm_bytecode::{Name, Place, PlaceBase, Reg};
 use bpvm_object::{ClassId, Kind, Storage, TypeId, WORD};

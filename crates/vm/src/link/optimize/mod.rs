@@ -61,8 +61,8 @@ impl Joins {
     }
 
     /// If the instruction at a position is a label, the position from which on all that was learnt has to be forgotten
-    /// there. That is the first jump to it, which skips the code in between. At the head of a loop it is the start of the
-    /// function.
+    /// there. That is the first jump to it, which skips the code in between. At the head of a loop it is the start of
+    /// the function.
     fn forget_from(&self, op: &Op, position: usize) -> Option<usize> {
         self.sources(op).map(|(first, last)| if last > position { 0 } else { first })
     }
