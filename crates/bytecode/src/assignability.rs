@@ -14,7 +14,7 @@ pub trait Hierarchy {
     fn is_subclass(&self, class: Self::Class, ancestor: Self::Class) -> bool;
     fn is_implementation(&self, class: Self::Class, interface: Self::Interface<'_>) -> bool;
     /// Whether it is `Object`.
-    fn is_root(&self, class: Self::Class) -> bool;
+    fn is_object_class(&self, class: Self::Class) -> bool;
 
     /// Whether every value of one type is a value of the other.
     #[inline]
@@ -25,7 +25,7 @@ pub trait Hierarchy {
                 self.is_subclass(from, to)
             }
             (TypeForm::Object(class), TypeForm::Interface(interface)) => self.is_implementation(class, interface),
-            (TypeForm::Interface(_), TypeForm::Object(class)) => self.is_root(class),
+            (TypeForm::Interface(_), TypeForm::Object(class)) => self.is_object_class(class),
             (TypeForm::Interface(from), TypeForm::Interface(to)) => from == to,
             (TypeForm::Exact(from), TypeForm::Exact(to)) => from == to,
             _ => false,

@@ -324,6 +324,7 @@ impl Function {
 
     /// Its own name, without its owner's. Calls find a method by this.
     #[inline]
+    #[expect(clippy::misnamed_getters, reason = "the name of its symbol includes the owner")]
     pub fn name(&self) -> &Name {
         &self.symbol.identifier
     }

@@ -201,7 +201,7 @@ impl Hierarchy for Schema {
         self.get_class(class).is_some_and(|class| class.interfaces.contains(interface))
     }
 
-    fn is_root(&self, class: ClassId) -> bool {
+    fn is_object_class(&self, class: ClassId) -> bool {
         class == ClassId::OBJECT
     }
 }

@@ -8,7 +8,7 @@ use std::f64::consts::{PI, TAU};
 
 pub use table::*;
 
-use crate::{ArithmeticError, Function, Symbol, Type};
+use crate::{Function, Symbol, Type};
 
 /// A type in a library signature. The generic ones are relative to the receiver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,27 +119,16 @@ impl Builtin {
         self.info().facts.contains(&fact)
     }
 
-    /// Whether a constant expression can call it.
-    pub fn is_maths(self) -> bool {
-        matches!(self.family(), Family::Maths(_))
-    }
-
-    /// [`MathsFn::apply`], or `None` if it is not maths.
-    pub fn apply_maths(self, arguments: [u64; 3]) -> Option<Result<u64, ArithmeticError>> {
-        let Family::Maths(function) = self.family() else { return None };
-        Some(function.apply(arguments))
+    /// The function as maths, which is all of the library that a constant expression can call.
+    pub fn maths(self) -> Option<MathsFn> {
+        if let Family::Maths(function) = self.family() { Some(function) } else { None }
     }
 
     /// The native methods that the library gives a class, in order. Only `Object` and `Task` have any.
     pub fn members_of(class: &Symbol) -> impl Iterator<Item = Self> + use<> {
-        let (rows, receiver) = if *class == Symbol::object() {
-            (Self::ALL, Some(Shape::ObjectMember))
-        } else if *class == Symbol::task() {
-            (Self::ALL, Some(Shape::TaskMember))
-        } else {
-            (&[][..], None)
-        };
-        rows.iter().copied().filter(move |builtin| builtin.info().receiver == receiver)
+        let classes = [(Symbol::object(), Shape::ObjectMember), (Symbol::task(), Shape::TaskMember)];
+        let receiver = classes.into_iter().find(|(symbol, _)| symbol == class).map(|(_, shape)| shape);
+        Self::ALL.iter().copied().filter(move |builtin| receiver.is_some() && builtin.info().receiver == receiver)
     }
 
     /// The row that declares a method, if it is one of `Object` or `Task`.

@@ -69,23 +69,18 @@ impl Meter {
             Constant::Struct(value) => Arc::as_ptr(value).cast(),
             Constant::Array(items) => items.as_ptr().cast(),
             Constant::Map(entries) => entries.as_ptr().cast(),
-            _ => return flat(WORD),
+            Constant::None | Constant::Int(_) | Constant::Float(_) => return flat(WORD),
+            Constant::Variant { .. } | Constant::Class(_) => return flat(WORD),
         };
         if let Some(&(_, measure)) = self.measures.get(&address) {
             return measure;
         }
         let mut whole = Measure { bytes: 0, depth: 1, has_containers: !matches!(constant, Constant::Struct(_)) };
-        let mut add = |part| {
+        for part in constant.children() {
             let part = self.measure(part);
             whole.bytes = whole.bytes.saturating_add(part.bytes);
             whole.depth = whole.depth.max(part.depth + 1);
             whole.has_containers |= part.has_containers;
-        };
-        match constant {
-            Constant::Struct(value) => value.fields.iter().for_each(|(_, field)| add(field)),
-            Constant::Array(items) => items.iter().for_each(add),
-            Constant::Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(add),
-            _ => {}
         }
         whole.bytes = whole.bytes.max(WORD);
         self.measures.insert(address, (constant.clone(), whole));
@@ -227,7 +222,7 @@ fn first_variable_part(whole: Typed<'_>) -> Option<Typed<'_>> {
                 Piece::Value(value, _) => Some(value),
             })),
             ExprKind::Array(items) => pending.extend(items),
-            ExprKind::Library(builtin, arguments) if builtin.is_maths() => pending.extend(arguments),
+            ExprKind::Library(builtin, arguments) if builtin.maths().is_some() => pending.extend(arguments),
             ExprKind::Map(entries) => pending.extend(entries.iter().flat_map(|&(key, value)| [key, value])),
             ExprKind::Struct(arguments) => pending.extend(arguments.iter().map(|argument| argument.value)),
             _ => return Some(expr),

@@ -82,7 +82,7 @@ impl<'a> BodyChecker<'a, '_> {
                 for (word, argument) in words.iter_mut().zip(arguments) {
                     *word = self.word(argument)?;
                 }
-                scalar(builtin.apply_maths(words).ok_or(Failure::Known)?)?
+                scalar(builtin.maths().ok_or(Failure::Known)?.apply(words))?
             }
             ExprKind::Compare(comparison, left, right) => {
                 let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
@@ -266,7 +266,10 @@ fn are_equal(left: &Constant, right: &Constant) -> bool {
         {
             axes(left) == axes(right)
         }
-        _ => left == right,
+        (Constant::None | Constant::Bool(_) | Constant::Int(_) | Constant::String(_), _) => left == right,
+        (Constant::Variant { .. } | Constant::Class(_), _) => left == right,
+        (Constant::Float(_) | Constant::Vec2(_) | Constant::Vec3(_) | Constant::Any(_), _) => false,
+        (Constant::Struct(_) | Constant::Array(_) | Constant::Map(_), _) => false,
     }
 }
 

@@ -130,7 +130,7 @@ impl Hierarchy for Model {
         self.implements(class, interface) || self[class].is_incomplete
     }
 
-    fn is_root(&self, class: ClassId) -> bool {
+    fn is_object_class(&self, class: ClassId) -> bool {
         class == ClassId::OBJECT
     }
 }

@@ -105,9 +105,9 @@ fn repeat(args: Args<'_>) -> Result<Value<'_>, Error> {
         .map_err(|_| Error::script(format_args!("an array cannot have a negative length, {count}")))?;
     let Some(ty) = args.result_type() else { return Ok(Value::None) };
     let array = Array::filled(heap, ty, &value, count)?;
-    if matches!(value, Value::Array(_) | Value::Map(_) | Value::Struct(_))
-        && heap.type_info(array.element_type()).has_containers
-    {
+    let has_parts =
+        value.as_container().is_some() || value.own_type().is_some_and(|own| heap.type_info(own).is_inline());
+    if has_parts && heap.type_info(array.element_type()).has_containers {
         for index in 0..count {
             let before = heap.bytes_in_use();
             array.set(index as i64, &heap.deep_copy(value.clone())?)?;

@@ -74,7 +74,9 @@ impl Lowering<'_> {
             }
             Kind::String => self.code.push(Op::SameText { dst: same.output(), a, b }),
             Kind::Object(_) | Kind::Interface(_) => self.code.push(Op::SameObject { dst: same.output(), a, b }),
-            _ => self.code.runtime(Some(same), RuntimeCall::Equal, &[left, right]),
+            Kind::Any | Kind::Struct | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {
+                self.code.runtime(Some(same), RuntimeCall::Equal, &[left, right])
+            }
         }
         if op == Comparison::NotEqual {
             self.unary(UnaryOp::Not, result, same);
@@ -111,7 +113,11 @@ impl Lowering<'_> {
         if let Some(class) = self.class_test(src, dst.ty) {
             return self.code.push(Op::CastObject { dst: dst.output(), src: src.input(), class });
         }
-        let or_none = matches!(self.kind(dst), Kind::Object(_) | Kind::Interface(_) | Kind::Class(_));
+        let or_none = match self.kind(dst) {
+            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => true,
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Struct | Kind::Enum => false,
+            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
+        };
         self.code.runtime(Some(dst), RuntimeCall::Cast { ty: dst.ty, or_none }, &[src]);
     }
 
