@@ -36,7 +36,7 @@ impl<T: Native, F: FromScript> Folded<T, F> {
     pub fn get<U: Native + IsA<T>>(self, cx: &Context, object: &Handle<U>) -> Result<F> {
         let heap = cx.heap();
         let missing = || Error::not_found(format_args!("`{}` has no folded property `{}`", T::NAME, self.name));
-        let value = object.object(heap)?.block()?.get_folded(self.slot).ok_or_else(missing)??;
+        let value = object.object(heap)?.block()?.get_folded(self.slot).ok_or_else(missing)?;
         read(heap, value).map_err(|error| error.about(format_args!("cannot read `{}`", self.name)))
     }
 }

@@ -99,7 +99,7 @@ impl Symbol {
         identifiers.fold(outermost, |owner, identifier| owner.child(SymbolKind::Placement, identifier))
     }
 
-    /// The root of every class chain.
+    /// `Object`, which every class descends from.
     pub fn object() -> Self {
         static OBJECT: LazyLock<Symbol> = LazyLock::new(|| Symbol::native("Object"));
         OBJECT.clone()

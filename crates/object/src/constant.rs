@@ -28,6 +28,8 @@ impl Heap {
     /// Copies a value and every array and map in it. Objects are shared.
     pub fn deep_copy<'h>(&'h self, value: Value<'h>) -> Result<Value<'h>, Fault> {
         // Each part goes in a place of the type that it came from, so the copy is well typed wherever the original is.
+        // That holds only in one heap, and `words_of` refuses a value of another.
+        self.words_of(&value);
         self.typing().loosened().copy_nested(value, 0)
     }
 }

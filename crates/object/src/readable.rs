@@ -5,7 +5,7 @@ use bpvm_bytecode::{FieldPath, Name};
 use hashbrown::HashMap;
 
 use crate::{
-    Array, Fault, Heap, Identity, Kind, Map, MapSlot, Object, ParkedFields, ParkedKey, ParkedValue, PlaceState, Struct,
+    Array, Fault, Heap, Identity, Kind, Map, Object, ParkedFields, ParkedKey, ParkedValue, PlaceState, Struct,
     StructValue, TypeId, Typing, Value,
 };
 
@@ -242,22 +242,16 @@ impl<'h> Reader<'h> {
     /// A map with `any` for its values, or where its keys cannot be those of one, an array of `[key, value]`.
     fn entries(&mut self, map: Map<'h>, depth: usize) -> Result<Value<'h>, Fault> {
         let heap = self.heap;
-        let mut entries = Vec::new();
         let ty = heap.typing().plain_map_kind(map.entry_types().0).and_then(|kind| heap.types.find(&kind));
         let plain = match ty {
             Some(ty) => Value::Map(Map::new(heap, ty)?),
             None => Value::Array(Array::new(heap, TypeId::ANY_ARRAY, map.len())?),
         };
         self.known.insert(heap.identity_of(&Value::Map(map)), plain.clone());
-        for slot in map.slots() {
-            let (key, value) = match slot {
-                MapSlot::Live { key, value, parked_key, parked } => {
-                    (parked_key.unwrap_or(key), parked.unwrap_or(value))
-                }
-                MapSlot::Parked { key, value } => (key, value),
-            };
-            entries.push([self.value(&key, depth + 1)?, self.value(&value, depth + 1)?]);
-        }
+        let children = Value::Map(map).children_with_parked();
+        let keys_and_values: Vec<_> =
+            children.map(|child| self.value(&child.parked_or_value(), depth + 1)).collect::<Result<_, _>>()?;
+        let (entries, _) = keys_and_values.as_chunks::<2>();
         if let Value::Map(plain) = plain {
             let fits = entries.iter().all(|[key, _]| !key.is_none() && heap.fits(key, plain.entry_types().0));
             if fits {
@@ -270,7 +264,7 @@ impl<'h> Reader<'h> {
         }
         let pairs = if let Value::Array(pairs) = plain { pairs } else { Array::new(heap, TypeId::ANY_ARRAY, 0)? };
         for entry in entries {
-            pairs.push(&Value::Array(Array::collect(heap, TypeId::ANY_ARRAY, entry.into_iter().map(Ok))?))?;
+            pairs.push(&Value::Array(Array::collect(heap, TypeId::ANY_ARRAY, entry.iter().cloned().map(Ok))?))?;
         }
         Ok(Value::Array(pairs))
     }

@@ -23,7 +23,7 @@ pub struct Typing<'h> {
     is_loose: bool,
 }
 
-/// What a [`Staging`](crate::Staging) is going to change.
+/// The program and the types that a [`Staging`](crate::Staging) is going to install.
 #[derive(Default)]
 pub(crate) struct Upcoming {
     /// A restore has none, since it keeps the program.

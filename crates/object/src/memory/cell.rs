@@ -40,7 +40,7 @@ pub enum State {
     Released,
 }
 
-/// The bits of [`Header::flags`].
+/// The bits of [`Header::flags`]. Some have a meaning for one kind of cell and another for a second.
 pub mod flag {
     /// The cell has something to give back when it is freed.
     pub const OWNS: u8 = 1;

@@ -41,10 +41,10 @@ impl<'h> Block<'h> {
 
     /// The value of the `@fold` property in a slot, if the class has that many.
     #[inline]
-    pub fn get_folded(&self, slot: u32) -> Option<Result<Value<'h>, Fault>> {
+    pub fn get_folded(&self, slot: u32) -> Option<Value<'h>> {
         let (entry, ty) = self.folds.slot(slot)?;
         // SAFETY: the entry leads to a value of this type.
-        Some(Ok(unsafe { self.heap().read(ty, self.folds.base(entry, self.data).add(entry.offset())) }))
+        Some(unsafe { self.heap().read(ty, self.folds.base(entry, self.data).add(entry.offset())) })
     }
 
     /// Fails on a constant of the class.
@@ -107,7 +107,7 @@ impl<'h> Block<'h> {
         self.folds.constants.iter().zip(&parent.folds.constants).for_each(|(own, inherited)| own.set(inherited.get()));
         for property in self.structure.added_properties() {
             if let Some(constant) = property.fold.and_then(|fold| parent.get_folded(fold.slot)) {
-                self.set(property, &self.heap().deep_copy(constant?)?)?;
+                self.set(property, &self.heap().deep_copy(constant)?)?;
             }
         }
         Ok(())

@@ -99,8 +99,9 @@ impl Heap {
         self.typing().encode(ty, value)
     }
 
+    /// A value as it is in registers. It panics if the value is of another heap.
     #[inline]
-    pub(super) fn words_of(&self, value: &Value<'_>) -> Words {
+    pub(crate) fn words_of(&self, value: &Value<'_>) -> Words {
         let own = |heap: &Heap| assert!(std::ptr::eq(heap, self), "a value of another heap");
         let handle = |handle: &Handle<'_>| {
             own(handle.heap);

@@ -13,7 +13,7 @@ use hashbrown::HashTable;
 
 use crate::{Map, OutOfMemory, WORD};
 
-/// The slots that are swept for each change. It must be more than the one that the change may add.
+/// The slots that are swept for each change. A change may add one slot, so this must be more, or the sweep would not end.
 const STEP: u32 = 8;
 /// A map of at most this many slots is swept all at once.
 const SMALL_MAP: u32 = 1024;

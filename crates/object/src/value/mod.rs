@@ -8,7 +8,7 @@
 //! 1. A handle such as [`Array`] holds a reference to a cell of its kind, in the heap that it borrows.
 //! 2. The heap is well typed: every safe write checks that the value fits the place and comes from the same heap.
 //!    The other [typings](crate::Typing) come only from a [`Staging`](crate::Staging), which is `unsafe` to begin and
-//!    to commit.
+//!    to commit. [`Heap::deep_copy`] skips some checks too, since it stores each part where the original had it.
 //! 3. No safe function gives out a pointer into an array, a map or a body that could outlive a change to it.
 
 pub mod array;

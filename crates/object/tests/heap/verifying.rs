@@ -101,3 +101,10 @@ fn a_route_copies_no_bytes_for_a_constant_of_the_class() {
     });
     assert_eq!(carries, Ok(false));
 }
+
+#[test]
+#[should_panic = "a value of another heap"]
+fn a_value_of_another_heap_is_not_copied() {
+    let (heap, other) = (heap_of(NODE), heap_of(NODE));
+    _ = heap.deep_copy(Value::Array(Array::new(&other, TypeId::ANY_ARRAY, 0).unwrap()));
+}

@@ -189,7 +189,8 @@ impl<'h> Object<'h> {
         self.set_parked(parked);
     }
 
-    /// What stays of a parked value that is forgotten. A component has to be destroyed with its owner, so it stays.
+    /// What takes the place of a parked value that is forgotten. A component is kept under a key that no script can name,
+    /// because it still has to be destroyed with its owner.
     pub(crate) fn after_forgetting(self, parked: ParkedValue<'h>) -> Option<ParkedValue<'h>> {
         self.component_in(&parked.value).map(|_| ParkedValue::new(ParkedKey::Forgotten, parked.value))
     }
