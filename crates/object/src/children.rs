@@ -11,7 +11,7 @@ use crate::{TypeId, Value};
 
 /// A value that is directly inside another.
 pub struct Child<'h> {
-    pub role: Role,
+    pub role: ChildRole,
     /// The type of the place that it is in.
     pub ty: TypeId,
     /// It is `none` for a map's entry that is parked whole.
@@ -22,7 +22,7 @@ pub struct Child<'h> {
 
 /// What a child is to its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ChildRole {
     Field,
     Element,
     MapKey,
@@ -81,17 +81,18 @@ impl<'h> Iterator for Children<'h> {
             let (role, ty, value, parked) = match &self.parent {
                 Value::Struct(parent) => {
                     let field = parent.structure().own_properties().get(position)?;
-                    (Role::Field, field.ty, parent.get(position), None)
+                    (ChildRole::Field, field.ty, parent.get(position), None)
                 }
                 Value::Array(array) => {
                     let parked = if self.with_parked { array.parked_at(position) } else { None };
-                    (Role::Element, array.element_type(), array.get(position)?, parked)
+                    (ChildRole::Element, array.element_type(), array.get(position)?, parked)
                 }
                 Value::Map(map) if position / 2 >= map.slot_count() => return None,
                 Value::Map(map) => {
                     let (slot, is_key) = (position / 2, position.is_multiple_of(2));
                     let (key_type, value_type) = map.entry_types();
-                    let (role, ty) = if is_key { (Role::MapKey, key_type) } else { (Role::MapValue, value_type) };
+                    let (role, ty) =
+                        if is_key { (ChildRole::MapKey, key_type) } else { (ChildRole::MapValue, value_type) };
                     let parked = if self.with_parked { map.parked_at(slot, is_key) } else { None };
                     match map.held_at(slot, is_key) {
                         Some(value) => (role, ty, value, parked),
@@ -101,7 +102,7 @@ impl<'h> Iterator for Children<'h> {
                 }
                 Value::Function(function) => {
                     let receiver = function.receiver().filter(|_| position == 0)?;
-                    (Role::Receiver, TypeId::OBJECT, Value::Object(receiver), None)
+                    (ChildRole::Receiver, TypeId::OBJECT, Value::Object(receiver), None)
                 }
                 Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => return None,
                 Value::Variant(..) | Value::Object(_) | Value::Class(_) => return None,

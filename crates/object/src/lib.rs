@@ -27,7 +27,7 @@ mod value;
 mod verify;
 
 pub use bpvm_bytecode::WORD;
-pub use children::{Child, Children, Role};
+pub use children::{Child, ChildRole, Children};
 pub use compare::Budget;
 pub use fault::{Fault, OutOfMemory, catch_panic};
 pub use heap::{Heap, PinSet, Selector};

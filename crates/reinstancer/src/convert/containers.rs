@@ -1,6 +1,6 @@
 //! Arrays and maps: renewing one in place, copying one for a holder that asks for another type, and an event's handlers.
 
-use bpvm_object::{Array, Container, Conversion, Fault, Kind, Map, MapSlot, Original, Role, TypeId, Value};
+use bpvm_object::{Array, ChildRole, Container, Conversion, Fault, Kind, Map, MapSlot, Original, TypeId, Value};
 use hashbrown::HashSet;
 
 use super::{Converter, Fit, Settled, is_read_only, nested_values};
@@ -216,7 +216,7 @@ impl<'h> Converter<'_, 'h> {
             return Ok(true);
         }
         for child in container.children_with_parked() {
-            let fit = if child.role == Role::MapKey { Self::fit_key } else { Self::fit };
+            let fit = if child.role == ChildRole::MapKey { Self::fit_key } else { Self::fit };
             let (ty, value) = (child.ty, child.parked_or_value());
             if !self.uncounted(|this| fit(this, &value, ty))?.exact().is_some_and(|new| new.is(&value)) {
                 return Ok(false);
@@ -230,7 +230,7 @@ impl<'h> Converter<'_, 'h> {
     fn fits_throughout(&mut self, container: &Value<'h>, ty: TypeId) -> Result<bool, Fault> {
         let new_types = self.heap.type_info(ty).parts();
         for child in container.children_with_parked() {
-            let (old, new) = (child.ty, new_types[usize::from(child.role == Role::MapValue)]);
+            let (old, new) = (child.ty, new_types[usize::from(child.role == ChildRole::MapValue)]);
             let (is_parked, value) = (child.parked.is_some(), child.parked_or_value());
             let goes_on = |old: TypeId| self.translation.successor(old) == Some(new);
             let can_wait = new == TypeId::ANY || goes_on(old) || value.own_type().is_some_and(goes_on);

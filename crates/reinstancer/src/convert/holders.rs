@@ -1,6 +1,6 @@
 //! Which arrays and maps are shared. Finding out takes a pass over the heap, so it is done only if an edit asks.
 
-use bpvm_object::{Child, Heap, Identity, ParkedFields, Role, TypeId, Value};
+use bpvm_object::{Child, ChildRole, Heap, Identity, ParkedFields, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::Converter;
@@ -105,7 +105,7 @@ impl<'h> Counter<'h> {
     fn count_contents(&mut self, container: &Value<'h>) {
         let parts = container.own_type().map_or_else(Vec::new, |ty| self.heap.type_info(ty).parts());
         if parts.last().is_some_and(|&element| self.may_hold(element)) {
-            for child in container.children_with_parked().filter(|child| child.role != Role::MapKey) {
+            for child in container.children_with_parked().filter(|child| child.role != ChildRole::MapKey) {
                 self.count(child.parked_or_value(), true);
             }
         }

@@ -231,30 +231,35 @@ impl Translation {
 
     fn match_members(&mut self, staging: &mut Staging<'_>, old: TypeId, new: TypeId) -> Result<(), Fault> {
         let (before, after) = (staging.heap().type_info(old), staging.heap().type_info(new));
-        if before.kind == Kind::Enum {
-            let (before, after) = (before.enumeration(), after.enumeration());
-            let mut positions = vec![None; before.variants.len()];
-            for (source, position) in
-                pair_declarations(before.variants.iter(), after.variants.iter()).into_iter().zip(0..)
-            {
-                if let Some(source) = source {
-                    positions[source] = Some(position);
+        match before.kind {
+            Kind::Enum => {
+                let (before, after) = (before.enumeration(), after.enumeration());
+                let mut positions = vec![None; before.variants.len()];
+                for (source, position) in
+                    pair_declarations(before.variants.iter(), after.variants.iter()).into_iter().zip(0..)
+                {
+                    if let Some(source) = source {
+                        positions[source] = Some(position);
+                    }
+                }
+                self.variants.insert(old, positions);
+                // A parked variant keeps this type, which has to find the enum even after its `@was` is gone.
+                if before.symbol != after.symbol {
+                    staging.rename_earlier_enum(old, new);
                 }
             }
-            self.variants.insert(old, positions);
-            // A parked variant keeps this type, which has to find the enum even after its `@was` is gone.
-            if before.symbol != after.symbol {
-                staging.rename_earlier_enum(old, new);
+            Kind::Struct => {
+                let (before, after) = (before.structure().clone(), after.structure().clone());
+                let [old_fields, fields] = [&before, &after].map(|structure| structure.own_properties());
+                let sources = pair_declarations(old_fields.iter().map(|it| &it.def), fields.iter().map(|it| &it.def));
+                self.field_sources.insert(old, sources);
+                if old == new {
+                    let defaults = fields.iter().map(|field| staging.constant(field.ty, &field.def.default));
+                    self.field_defaults.insert(new, defaults.collect::<Result<_, _>>()?);
+                }
             }
-        } else if before.kind == Kind::Struct {
-            let (before, after) = (before.structure().clone(), after.structure().clone());
-            let [old_fields, fields] = [&before, &after].map(|structure| structure.own_properties());
-            let sources = pair_declarations(old_fields.iter().map(|it| &it.def), fields.iter().map(|it| &it.def));
-            self.field_sources.insert(old, sources);
-            if old == new {
-                let defaults = fields.iter().map(|field| staging.constant(field.ty, &field.def.default));
-                self.field_defaults.insert(new, defaults.collect::<Result<_, _>>()?);
-            }
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Object(_) => {}
+            Kind::Interface(_) | Kind::Class(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {}
         }
         Ok(())
     }

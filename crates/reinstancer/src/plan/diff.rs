@@ -262,7 +262,8 @@ impl Plan {
 }
 
 fn may_hold_containers(ty: &Type) -> bool {
-    matches!(ty, Type::Array(_) | Type::Map(..) | Type::Any | Type::Struct(_))
+    // A type with no layout of its own is made of fields, which are not looked into here.
+    ty.kind_info().may_be_container || ty.layout().is_none()
 }
 
 fn has_same_events_and_components(old: &ClassDef, new: &ClassDef) -> bool {

@@ -112,14 +112,17 @@ impl<'h> Describer<'h> {
 
     fn list_type(&mut self, ty: TypeId, listed: &mut HashSet<TypeId>, types: &mut Vec<TypeId>) {
         let info = self.heap.type_info(ty);
-        if !matches!(info.kind, Kind::Struct | Kind::Enum) || ty.is_vector() || !listed.insert(ty) {
+        let is_declared = match info.kind {
+            Kind::Struct | Kind::Enum => !ty.is_vector(),
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Object(_) => false,
+            Kind::Interface(_) | Kind::Class(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
+        };
+        if !is_declared || !listed.insert(ty) {
             return;
         }
-        if info.kind == Kind::Struct {
-            for field in info.structure().own_properties() {
-                recurse(|| self.list_type(field.ty, listed, types));
-                self.spell(field.ty);
-            }
+        for field in info.parts() {
+            recurse(|| self.list_type(field, listed, types));
+            self.spell(field);
         }
         types.push(ty);
     }

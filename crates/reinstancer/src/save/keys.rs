@@ -122,8 +122,9 @@ impl<'s> Keys<'s> {
         for field in json.get_or_default("fields", Json::list)? {
             let (def, keyed) = self.member(field)?;
             let ty = self.resolve(&keyed, staging);
-            if let Type::Struct(key) = &keyed {
-                let unlisted = || damaged(format_args!("it holds `{key}`, which is not listed earlier"));
+            // Its fields decide its size, so they have to be known by now.
+            if keyed.layout().is_none() {
+                let unlisted = || damaged(format_args!("it holds `{keyed}`, which is not listed earlier"));
                 let inner = self.defined.get(&ty).ok_or_else(unlisted)?;
                 depth = depth.max(inner.0 + 1);
             }

@@ -47,10 +47,16 @@ impl Builder {
         let (mut next, mut pending) = (Some((0, ty)), Vec::new());
         while let Some((offset, ty)) = next {
             let info = type_info(ty);
-            if ty == TypeId::FLOAT {
-                words[offset / WORD].ty = WordType::Float;
-            } else if info.kind == Kind::Struct && info.size > 0 {
-                pending.extend(info.structure().own_properties().iter().map(|field| (offset + field.offset, field.ty)));
+            match info.kind {
+                Kind::Float => words[offset / WORD].ty = WordType::Float,
+                Kind::Struct if info.size == 0 => {}
+                Kind::Struct => {
+                    pending.extend(
+                        info.structure().own_properties().iter().map(|field| (offset + field.offset, field.ty)),
+                    );
+                }
+                Kind::Bool | Kind::Int | Kind::String | Kind::Any | Kind::Enum | Kind::Object(_) => {}
+                Kind::Interface(_) | Kind::Class(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {}
             }
             next = pending.pop();
         }

@@ -1,6 +1,6 @@
 //! Keeps a waiting loop's place in an array or map that the edit has changed.
 
-use bpvm_object::{Fault, Role, Value};
+use bpvm_object::{ChildRole, Fault, Value};
 
 use super::destinations::Local;
 use crate::convert::Converter;
@@ -46,5 +46,5 @@ pub(super) fn passed_in<'h>(converter: &Converter<'_, 'h>, old: &Value<'h>, new:
 }
 
 fn elements<'h>(container: &Value<'h>) -> Vec<Value<'h>> {
-    container.children().filter(|child| child.role != Role::MapValue).map(|child| child.value).collect()
+    container.children().filter(|child| child.role != ChildRole::MapValue).map(|child| child.value).collect()
 }
