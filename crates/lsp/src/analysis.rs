@@ -6,7 +6,7 @@ use std::mem::take;
 use std::rc::Rc;
 
 use bpvm_bytecode::{FileId, HostApi, Span};
-use bpvm_compiler::index::{Entity, Index};
+use bpvm_compiler::index::{Answer, Entity, Index};
 use bpvm_compiler::model::{Definition, FunctionId, Model};
 use bpvm_compiler::{BodyVersion, Compiler, Diagnostic, Files, Loaded, Loader, Report, load};
 use gen_lsp_types::Location;
@@ -129,6 +129,11 @@ impl<'w> Analysis<'w> {
     /// See [`Compiler::index`].
     pub fn index(&self, is_wanted: impl FnMut(Span, Option<BodyVersion>) -> bool) -> Index {
         self.compiler().index(is_wanted)
+    }
+
+    /// See [`Compiler::ask`]. `owner` is the name of a class, struct or interface.
+    pub fn ask(&self, owner: Option<&str>, question: &str) -> Option<Answer> {
+        self.compiler().ask(owner.and_then(|name| self.model().top_level(name)), question)
     }
 
     pub fn file(&self, key: &str) -> Option<FileId> {

@@ -3,6 +3,7 @@
 //! To learn what a name there could mean, a small, sound statement such as `enemy.stats.CURSOR;` is put in front of
 //! the one being typed, and the checker reports what it would have accepted for the last word. The same locals are in
 //! sight from there, since no expression declares one, and the state of the unfinished statement does not matter.
+//! Outside a body there are no locals, so the question is put to the compiler apart from the text.
 
 use std::rc::Rc;
 
@@ -190,17 +191,33 @@ impl<'p> Cursor<'p> {
 
     /// Checks the program with a question in it: what may follow `receiver.`, or with none, what a bare name may be.
     pub fn ask(&self, receiver: Option<&str>) -> Option<(Analysis<'p>, Answer)> {
-        let (start, context) = match self.context(self.here()) {
-            Context::Arms(start) => (start, Context::Statements),
-            Context::Settings(start) => (start, Context::Members),
-            context => (self.statement_start(self.here()), context),
-        };
-        let question = receiver.map_or(format!("{CURSOR};"), |receiver| format!("{receiver}.{CURSOR};"));
-        let question =
-            if context == Context::Statements { question } else { format!("fn {CURSOR}() {{ {question} }}") };
+        let question = receiver.map_or(CURSOR.to_owned(), |receiver| format!("{receiver}.{CURSOR}"));
+        match self.context(self.here()) {
+            Context::Arms(start) => self.ask_in_body(start, &question),
+            Context::Statements => self.ask_in_body(self.statement_start(self.here()), &question),
+            Context::Declarations | Context::Members | Context::Settings(_) | Context::Variants => {
+                let analysis = Analysis::around(self.target, &Overlay::new());
+                let answer = analysis.ask(self.declaration_name(), &question)?;
+                Some((analysis, answer))
+            }
+        }
+    }
+
+    /// The name of the class, struct or interface whose braces the cursor is in.
+    fn declaration_name(&self) -> Option<&'p str> {
+        use TokenKind::{Class, Interface, Struct};
+        let outermost = std::iter::successors(self.opener(self.here()), |&open| self.opener(open)).last()?;
+        let header = self.statement_start(outermost.checked_sub(1)?)..outermost - 1;
+        let keyword =
+            header.into_iter().find(|&index| matches!(self.tokens[index].kind, Class | Struct | Interface))?;
+        Some(&self.target.document.text[self.tokens[keyword + 1].span.range()])
+    }
+
+    /// Puts the question in front of the statement that starts at the token `start`.
+    fn ask_in_body(&self, start: usize, question: &str) -> Option<(Analysis<'p>, Answer)> {
         let lacks_end = self.before(start, 1).is_some_and(TokenKind::ends_operand);
         let (before, after) = self.target.document.text.split_at(self.offset(start));
-        let text = format!("{before}{}{question} {after}", if lacks_end { ";" } else { "" });
+        let text = format!("{before}{}{question}; {after}", if lacks_end { ";" } else { "" });
         let document = Rc::new(Document::new(self.target.document.uri.clone(), &text, None));
         let analysis = Analysis::around(self.target, &Overlay::from([(self.target.key.clone(), document)]));
         let file = analysis.file(&self.target.key)?;

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bpvm_bytecode::{Builtin, Fact, Span};
+use bpvm_grammar::ast;
 use hashbrown::HashSet;
 
 use super::BodyChecker;
@@ -17,6 +18,14 @@ use crate::tree::{Local, LocalKind};
 use crate::types::{Ty, TyKind};
 
 impl<'a> BodyChecker<'a, '_> {
+    /// Checks an expression only for the answer that it asks for.
+    pub(crate) fn question(&mut self, question: &ast::Expr<'a>) {
+        if let Some(ty) = self.scope.receiver {
+            self.declare_local("self", Span::default(), ty, LocalKind::Receiver { mutable: false });
+        }
+        self.infer_loosely(question);
+    }
+
     /// A bare name, where it is used or where it is declared as a local.
     pub(super) fn index_name(&mut self, name: &'a str, span: Span) {
         if self.findings.index.is_none() {
@@ -179,7 +188,7 @@ impl<'a> BodyChecker<'a, '_> {
         let found = ty
             .or(constant.map(|_| Entity::BuiltIn(name.into(), Ty::FLOAT)))
             .or_else(|| self.library_entity(None, name));
-        found.or_else(|| self.library_entity(Some(self.self_type()?), name))
+        found.or_else(|| self.library_entity(Some(self.scope.receiver?), name))
     }
 
     fn built_in_member(&mut self, receiver: Ty, name: &'a str) -> Option<Entity> {

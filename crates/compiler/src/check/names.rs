@@ -43,7 +43,7 @@ impl<'a> BodyChecker<'a, '_> {
             None => {}
         }
         let member = self.scope.owner.and_then(|owner| self.model.member(owner, name));
-        if member.is_some() && self.self_type().is_some() {
+        if member.is_some() && self.scope.receiver.is_some() {
             let receiver = self.read_local(LocalId::SELF, span);
             return self.member_of_value(receiver, name, span, span, false);
         }
@@ -56,7 +56,7 @@ impl<'a> BodyChecker<'a, '_> {
         if library::has_function(name) {
             return Operand::Library(name);
         }
-        if self.self_type().is_some_and(|own| self.has_library_method(own, name)) {
+        if self.scope.receiver.is_some_and(|own| self.has_library_method(own, name)) {
             return Operand::LibraryMethod(self.read_local(LocalId::SELF, span), name);
         }
         Operand::Value(match Builtin::constant(name) {
@@ -67,14 +67,14 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     pub(super) fn self_value(&mut self, span: Span) -> Typed<'a> {
-        match self.self_type() {
+        match self.scope.receiver {
             Some(_) => self.read_local(LocalId::SELF, span),
             None => self.refuse(error(Code::Misplaced, span, "`self` means something only in a method")),
         }
     }
 
     pub(super) fn super_operand(&mut self, span: Span) -> Operand<'a> {
-        match self.self_type().map(|ty| self.model.types[ty]) {
+        match self.scope.receiver.map(|ty| self.model.types[ty]) {
             Some(TyKind::Object(class)) if self.model[class].is_incomplete => Operand::Value(self.invalid(span)),
             Some(TyKind::Object(class)) => Operand::Super(self.model[class].parent.unwrap_or(ClassId::OBJECT)),
             _ => Operand::Value(self.refuse(error(

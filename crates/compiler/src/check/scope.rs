@@ -18,6 +18,8 @@ pub(crate) struct Scope<'a> {
     pub owner: Option<Definition>,
     /// There is none for a default or a global's initializer.
     pub function: Option<FunctionId>,
+    /// The type of `self`, where there is one.
+    pub receiver: Option<Ty>,
     pub locals: Vec<Local<'a>>,
     /// For each loop around this point, whether a `break` leaves it.
     pub loops: Vec<bool>,
@@ -51,7 +53,7 @@ impl<'a> Scope<'a> {
 
     /// That of a function's body.
     pub fn of_function(file: FileId, model: &Model, function: FunctionId) -> Self {
-        Self { function: Some(function), ..Self::new(file, model[function].owner) }
+        Self { function: Some(function), receiver: model[function].receiver, ..Self::new(file, model[function].owner) }
     }
 
     /// That of a function which is made from an input of the REPL.
@@ -86,7 +88,7 @@ impl<'a> Scope<'a> {
 impl<'a> BodyChecker<'a, '_> {
     pub(super) fn declare_local(&mut self, name: &'a str, span: Span, ty: Ty, kind: LocalKind) -> LocalId {
         let id = LocalId(self.scope.locals.len() as u32);
-        if self.scope.locals.len() == LOCALS + usize::from(self.self_type().is_some()) {
+        if self.scope.locals.len() == LOCALS + usize::from(self.scope.receiver.is_some()) {
             self.report.add(error(Code::Limit, span, format!("this function is past the limit of {LOCALS} locals")));
         }
         self.scope.locals.push(Local { name, span, ty, kind, is_used: false, has_mut_calls: false });
@@ -106,10 +108,5 @@ impl<'a> BodyChecker<'a, '_> {
             };
         }
         result
-    }
-
-    /// The type of `self`, where there is one.
-    pub(super) fn self_type(&self) -> Option<Ty> {
-        self.model[self.scope.function?].receiver
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Declarer<'a, '_> {
         let (local, mut object) = self.receiver(line.class, span);
         let ty = pin.map_or(Ty::ERROR, |pin| self.model[pin].ty);
         let mut checker = self.checker_in(Some(Definition::Class(line.class)));
-        checker.scope.function = Some(function);
+        (checker.scope.function, checker.scope.receiver) = (Some(function), Some(local.ty));
         checker.scope.locals.push(local);
         let value = checker.check(value, ty);
         let Some(pin) = pin else { return };

@@ -2,11 +2,12 @@
 //! bodies that it concerns are checked again for it, and no index of a body is kept.
 
 use bpvm_bytecode::{FileId, Span};
+use bpvm_grammar::{Bump, parse_input};
 
 use super::{BodyVersion, Compiler};
 use crate::Report;
-use crate::check::{BodyChecker, Findings, Scope};
-use crate::index::{Entity, Index};
+use crate::check::{BodyChecker, Findings, Scope, type_declared_by};
+use crate::index::{Answer, Entity, Index};
 use crate::model::{Definition, EnumId, Model, VariableKind};
 use crate::tree::Arena;
 
@@ -35,6 +36,19 @@ impl Compiler {
             }
         }
         findings.index.unwrap_or_default()
+    }
+
+    /// Answers a question that is no part of the program, as if it stood in a method of `owner`, or with none in a
+    /// function. `question` is an expression with [`CURSOR`](crate::index::CURSOR) in it.
+    pub fn ask(&self, owner: Option<Definition>, question: &str) -> Option<Answer> {
+        let (model, syntax, arena) = (self.model(), Bump::new(), Arena::default());
+        let question = parse_input(&syntax, question).tree.value?;
+        let mut scope = Scope::new(FileId::default(), owner);
+        scope.receiver = owner.and_then(type_declared_by).map(|kind| model.intern(kind));
+        let (mut report, mut findings) = (silent_report(), Findings::default());
+        findings.index = Some(Index::default());
+        BodyChecker::new(&arena, model, &mut report, &mut findings, scope).question(question);
+        findings.index?.answer
     }
 
     /// The names in the input of the REPL that is this file.
