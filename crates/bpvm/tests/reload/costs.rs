@@ -159,10 +159,71 @@ fn a_declaration_edit_links_only_what_depended_on_it() {
 
 #[test]
 fn a_layout_edit_visits_only_the_instances_of_its_classes() {
-    // The one task that awaits an event could be garbage, which takes a collection of its own.
-    let work = |classes, objects| ReloadWork { classes, objects, tasks: 0, collections: 2 };
+    // The one task that awaits an event could be garbage, which takes a collection.
+    let work = |classes, objects| ReloadWork { classes, objects, tasks: 0, collections: 1 };
     assert_eq!(Game::new().edit("var range", "var ammo = 1; var range").1, work(1, 3));
     assert_eq!(Game::new().edit("var hp = 10", "var hp = 11").1, work(2, 23));
+}
+
+#[test]
+fn a_layout_edit_collects_only_if_an_instance_is_not_found_near_the_roots() {
+    const SOURCE: &str = "class Item { var weight = 1; } class Shelf { var item: Item; var items: [int: Item]; }
+        struct Pair { var count = 0; var item: Item; } var held: any; let shelves: [Shelf] = []; let pairs: [Pair] = [];
+        class Porter extends Actor { var item: Item; }";
+    for (statements, migrated, collections) in [
+        ("", 0, 0),
+        ("held = new Item();", 1, 0),
+        ("shelves.push(new Shelf(item: new Item())); shelves[0].items[7] = new Item();", 2, 0),
+        ("pairs.push(Pair(item: new Item())); new Porter(item: new Item());", 2, 0),
+        ("held = new Item(); new Item();", 1, 1),
+        ("new Porter(item: new Item()).destroy();", 0, 1),
+        ("new Shelf(item: new Item());", 0, 1),
+        // The search does not open a box.
+        ("held = Pair(item: new Item());", 1, 1),
+    ] {
+        let source = format!("{SOURCE} fn main() {{ {statements} }}");
+        let mut vm = Vm::builder().build().unwrap();
+        vm.load_source("items.bps", &source).unwrap();
+        vm.call_function::<()>("main", ()).unwrap();
+        let before = internal::reload_work(&vm);
+        vm.load_source("items.bps", &source.replace("var weight", "var price = 2; var weight")).unwrap();
+        let after = internal::reload_work(&vm);
+        let work = (after.objects - before.objects, after.collections - before.collections);
+        assert_eq!(work, (migrated, collections), "{statements}");
+        internal::verify_heap(&vm).unwrap();
+    }
+}
+
+#[test]
+fn an_object_whose_handle_was_dropped_is_not_migrated() {
+    let mut vm = Vm::builder().build().unwrap();
+    vm.load_source("items.bps", "class Item { }").unwrap();
+    let _kept = vm.create("Item").unwrap();
+    drop(vm.create("Item").unwrap());
+    let report = vm.load_source("items.bps", "class Item { var price = 2; }").unwrap().to_string();
+    assert!(report.starts_with("Item: 1 instance migrated\n"), "{report}");
+}
+
+#[test]
+fn a_layout_edit_keeps_every_value_at_any_point_of_a_collection() {
+    const SOURCE: &str = r#"class Item { var name: string; var next: Item; } let items: [Item] = [];
+        fn main() { for i in 0..30 { items.push(new Item(name: "item {i}", next: items.len() > 0 ? items[i - 1] : none)); } }
+        fn churn(times: int) { for i in 0..times { let text = "{i} and more"; text.len(); } }
+        fn names() -> string { var all = ""; for item in items { all += item.name; } return all + items[9].next.name; }"#;
+    let expected = (0..30).chain([8]).map(|number| format!("item {number}")).collect::<String>();
+    for steps in 0..100 {
+        let mut vm = Vm::builder().build().unwrap();
+        vm.load_source("items.bps", SOURCE).unwrap();
+        vm.call_function::<()>("main", ()).unwrap();
+        internal::machine(&mut vm).edit().unwrap().set_stress(bpvm_object::Stress::Steps);
+        vm.call_function::<()>("churn", (steps,)).unwrap();
+        let edited = SOURCE.replace("var name", "var tags = [\"new\"]; var name");
+        let report = vm.load_source("items.bps", &edited).unwrap().to_string();
+        assert!(report.starts_with("Item: 30 instances migrated\n"), "{report}");
+        vm.call_function::<()>("churn", (200,)).unwrap();
+        assert_eq!(vm.call_function::<String>("names", ()).unwrap(), expected);
+        internal::verify_heap(&vm).unwrap();
+    }
 }
 
 #[test]
@@ -171,9 +232,8 @@ fn a_body_edit_visits_only_the_objects_whose_hook_is_due() {
     let hook = "override fn on_reloaded() { score += 1; }";
     assert_eq!(game.edit("var range = 5;", &format!("var range = 5; {hook}")).1, ReloadWork { objects: 3, ..NOTHING });
     assert_eq!(game.edit("return hp;", "return hp + 1;").1, ReloadWork { objects: 3, ..NOTHING });
-    // Only a collection can tell which instances of a class that is no actor are alive.
     game.edit("var weight = 4;", &format!("var weight = 4; {hook}"));
-    assert_eq!(game.edit("return weight;", "return 0;").1, ReloadWork { objects: 20, collections: 2, ..NOTHING });
+    assert_eq!(game.edit("return weight;", "return 0;").1, ReloadWork { objects: 20, collections: 1, ..NOTHING });
 }
 
 #[test]

@@ -162,6 +162,13 @@ impl Heap {
         constants
     }
 
+    /// Ends a sweep that is under way. Until then the allocator lacks the regions that it has not reached.
+    pub(crate) fn finish_sweep(&mut self) {
+        if self.collector.phase == Phase::Sweeping {
+            self.step(true, &mut ());
+        }
+    }
+
     fn mark_roots_of_code(&self) {
         for word in self.roots.words_of_code() {
             // SAFETY: roots are references.

@@ -67,10 +67,36 @@ impl Census {
         census
     }
 
-    /// Lists only the instances of some classes. No object may have become garbage since a full collection.
-    pub fn of_classes(heap: &Heap, classes: impl Iterator<Item = ClassId>) -> Self {
+    /// Lists the living instances of exactly these classes. It also says whether it had to collect to tell them from garbage.
+    pub fn of_classes(heap: &mut Heap, classes: &HashSet<ClassId>) -> (Self, bool) {
+        heap.finish_sweep();
+        let census = Self::with_garbage(heap, classes);
+        if heap.are_near_the_roots(&census.objects) {
+            return (census, false);
+        }
+        heap.collect(Effort::Full);
+        (Self::with_garbage(heap, classes), true)
+    }
+
+    /// Forgets the instances of all other classes. It is false if one of these was not looked for.
+    pub fn narrow(&mut self, heap: &Heap, classes: &HashSet<ClassId>) -> bool {
+        let mut installed = classes.iter().filter(|&&class| heap.schema.get_class(class).is_some());
+        let has_all = installed.all(|&class| self.instances_of(class).is_some());
+        let mut is_narrower = false;
+        for class in heap.schema.classes().filter(|class| !classes.contains(&class.id)) {
+            is_narrower |= self.instances[class.id.index()].take().is_some_and(|count| count > 0);
+        }
+        if is_narrower {
+            // SAFETY: the words are objects, and the owner of a census does not collect.
+            self.objects.retain(|&word| classes.contains(&unsafe { cell::cell::<Slot>(word) }.class().id));
+        }
+        has_all
+    }
+
+    /// Lists the instances of some classes that the collector has not freed. No sweep may be under way.
+    fn with_garbage(heap: &Heap, classes: &HashSet<ClassId>) -> Self {
         let mut census = Self { instances: vec![None; heap.schema.classes.len()], ..Self::default() };
-        for class in classes.filter(|&class| heap.schema.get_class(class).is_some()) {
+        for class in classes {
             census.instances[class.index()] = Some(0);
         }
         heap.allocator.for_each_cell(|header| {
@@ -114,10 +140,10 @@ impl Census {
 }
 
 impl Heap {
-    /// The living objects of a class and its descendants, in creation order. It collects first.
+    /// The living objects of a class and its descendants, in creation order.
     pub fn instances(&mut self, class: ClassId) -> Result<Vec<Root>, Fault> {
-        self.collect(Effort::Full);
-        let census = Census::of_classes(self, self.schema.family(class).map(|class| class.id));
+        let family = self.schema.family(class).map(|class| class.id).collect();
+        let (census, _) = Census::of_classes(self, &family);
         let mut objects: Vec<_> = census.objects(self).filter(|object| !object.is_destroyed()).collect();
         objects.sort_unstable_by_key(|object| object.serial());
         objects.into_iter().map(|object| self.root(&Value::Object(object))).collect()

@@ -25,6 +25,7 @@ pub mod loops;
 pub mod map;
 mod map_rebuild;
 pub mod migration;
+mod nearby;
 pub mod object;
 pub mod parked;
 mod pending;

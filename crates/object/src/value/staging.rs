@@ -5,7 +5,7 @@
 //! its [`Migration`] gives out checks values against it.
 //!
 //! # Invariants
-//! Those of [`value`](super). A staging borrows the heap mutably and collects only before it begins and when it gives up,
+//! Those of [`value`](super). A staging borrows the heap mutably and collects only before it has made anything and when it gives up,
 //! so the words that it holds stay valid although they are not roots.
 //!
 //! What each value becomes is up to the caller, and checking its answers would take a walk over the whole heap. So
@@ -16,7 +16,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Constant, EnumDef, Name, Program, Type, self_check_eq};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::census::Census;
 use super::pending::Pending;
@@ -44,7 +44,7 @@ pub struct Staging<'h> {
 pub enum Reach {
     /// Only the globals, so the cost does not depend on the size of the heap.
     Globals,
-    /// The globals, and the instances of [some classes](Staging::find_instances) that a full collection leaves.
+    /// The globals, and the living instances of [some classes](Staging::find_instances).
     Classes,
     /// Every object, array and map that a full collection leaves.
     Everything,
@@ -89,10 +89,6 @@ impl<'h> Staging<'h> {
     /// 5. Every value, object and class that is passed to it is of this heap.
     /// 6. It is committed or dropped, and not leaked. Only then are the types that it has redefined whole again.
     pub unsafe fn new(heap: &'h mut Heap, reach: Reach) -> Self {
-        if reach == Reach::Classes {
-            // The instances are listed later, but a collection would free what has been staged by then.
-            heap.collect(Effort::Full);
-        }
         let census = if reach == Reach::Everything { Census::take(heap) } else { Census::default() };
         let (upcoming, pending, known_classes) = (Upcoming::default(), Pending::default(), heap.schema.classes.len());
         Self { heap, upcoming, reach, census, pending, known_classes }
@@ -109,10 +105,19 @@ impl<'h> Staging<'h> {
         built.inspect_err(|_| self.discard())
     }
 
-    /// Brings the instances of exactly these classes within [reach](Reach::Classes).
-    pub fn find_instances(&mut self, classes: impl Iterator<Item = ClassId>) {
-        assert!(self.reach == Reach::Classes && self.pending.moves.is_empty(), "the objects are listed already");
-        self.census = Census::of_classes(self.heap, classes);
+    /// Brings the instances of exactly these installed classes within [reach](Reach::Classes), and says whether that took a
+    /// collection. It comes first, since a collection would free what has been staged.
+    pub fn find_instances(&mut self, classes: &HashSet<ClassId>) -> bool {
+        assert!(self.reach == Reach::Classes && self.upcoming.schema.is_none(), "a change is under way");
+        let (census, has_collected) = Census::of_classes(self.heap, classes);
+        self.census = census;
+        has_collected
+    }
+
+    /// Leaves only the instances of these classes within reach. It is false if some of them never were.
+    pub fn narrow_to(&mut self, classes: &HashSet<ClassId>) -> bool {
+        assert!(self.reach == Reach::Classes && self.pending.moves.is_empty(), "objects have been migrated already");
+        self.census.narrow(self.heap, classes)
     }
 
     /// Its [`schema`](Heap::schema) is still the old program.

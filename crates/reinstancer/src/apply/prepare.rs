@@ -2,7 +2,7 @@
 //! `convert`. Objects come first, since a container that follows a default is not renewed as well.
 
 use bpvm_bytecode::Symbol;
-use bpvm_object::{Continuity, Fault, Natives, Reach, Root, Staging, Succession, TypeId, Value};
+use bpvm_object::{ClassId, Continuity, Fault, Natives, Reach, Root, Schema, Staging, Succession, TypeId, Value};
 use bpvm_vm::{Error, Machine, ReloadWork};
 use hashbrown::HashSet;
 
@@ -135,13 +135,15 @@ impl<'p> Attempt<'p> {
         work: &mut ReloadWork,
     ) -> Result<Option<(Applied, Requirements)>, Error> {
         let Self { plan, scope, .. } = self;
+        let has_collected = match scope.reach {
+            Reach::Globals => false,
+            Reach::Classes => staging.find_instances(&scope.edited),
+            Reach::Everything => true,
+        };
+        work.collections += usize::from(has_collected);
         staging.stage(self.natives, plan.new.clone(), &self.continuity)?;
-        if scope.reach == Reach::Classes {
-            let mut classes = Vec::from_iter(scope.hooked.iter().copied().filter(|&id| has_hook(staging.schema(), id)));
-            if plan.reshapes_classes {
-                classes.extend(&staging.schema().changes().built_classes);
-            }
-            staging.find_instances(classes.into_iter());
+        if scope.reach == Reach::Classes && !staging.narrow_to(&self.concerned_classes(staging.schema())) {
+            return Ok(None);
         }
         self.check_task_selection(staging);
         let (heap, schema) = (staging.heap(), staging.schema());
@@ -149,7 +151,6 @@ impl<'p> Attempt<'p> {
         work.classes += schema.changes().built_classes.len();
         work.objects += staging.objects().count() + self.hooked_actors.len();
         work.tasks += self.tasks.len();
-        work.collections += usize::from(scope.reach != Reach::Globals);
 
         let changes_globals = scope.reach == Reach::Everything
             || schema.changes().built_classes.contains(&schema.globals_class().id)
@@ -160,6 +161,17 @@ impl<'p> Attempt<'p> {
         // Most edits to a body end here, and never pay for a translation of the program's types.
         let applied = Applied::new(plan, Report::of_plan(plan), self.tasks.into_unchanged(), self.hooked_actors);
         Ok(Some((applied, Requirements { parking: self.continuity.parking, functions: UnpairedFunctions::default() })))
+    }
+
+    /// The classes that may have another layout or other defaults in the staged program, or whose `on_reloaded()` is due.
+    fn concerned_classes(&self, staged: &Schema) -> HashSet<ClassId> {
+        let mut classes: HashSet<ClassId> =
+            self.scope.hooked.iter().copied().filter(|&class| has_hook(staged, class)).collect();
+        if self.plan.reshapes_classes {
+            classes.extend(&staged.changes().built_classes);
+            classes.remove(&staged.globals_class().id);
+        }
+        classes
     }
 
     /// A call that was left out would go on in code that expects another record, so the plan is checked against the schema.
@@ -237,7 +249,7 @@ impl<'h> Migrator<'_, 'h> {
 }
 
 impl Prepared<'_> {
-    /// Whether it had to collect garbage and search the heap. If not, it took no longer for a large heap than for a small one.
+    /// Whether it had to search the heap. If not, it took no longer for a large heap than for a small one.
     pub fn walked_the_heap(&self) -> bool {
         self.staging.reach() != Reach::Globals
     }

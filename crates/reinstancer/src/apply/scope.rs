@@ -22,13 +22,15 @@ pub(super) struct Scope {
     pub recheck: Recheck,
     /// The tasks to carry to the new program, unless that is all of them.
     pub tasks: Option<TaskSelection>,
-    /// The classes whose `on_reloaded()` may be due. They are not listed if every object is within reach.
+    /// The edited classes and their descendants. They are not listed if every object is within reach.
+    pub edited: HashSet<ClassId>,
+    /// Those of them whose `on_reloaded()` may be due.
     pub hooked: HashSet<ClassId>,
 }
 
 impl Scope {
     pub fn everything(recheck: Recheck) -> Self {
-        Self { reach: Reach::Everything, recheck, tasks: None, hooked: HashSet::new() }
+        Self { reach: Reach::Everything, recheck, tasks: None, edited: HashSet::new(), hooked: HashSet::new() }
     }
 
     pub fn of(machine: &Machine, plan: &Plan) -> Self {
@@ -45,14 +47,15 @@ impl Scope {
         // A rename changes what a name in an untouched function means, and stalled tasks know their places only by name.
         let tasks = (!plan.has_renames()).then(|| concerned_tasks(machine, plan));
         let changed = plan.changed_classes.values().filter_map(|old| schema.class_id(old));
-        let mut hooked: HashSet<ClassId> = changed.flat_map(|id| schema.family(id)).map(|class| class.id).collect();
+        let edited: HashSet<ClassId> = changed.flat_map(|id| schema.family(id)).map(|class| class.id).collect();
+        let mut hooked = edited.clone();
         // The new program is not staged yet. Unless it adds or removes a hook, the installed one shows who has one.
         if !plan.changed_signatures.contains(hooks::ON_RELOADED) {
             hooked.retain(|&class| has_hook(schema, class));
         }
-        // Actors are in the world's list. Only a collection can tell which other objects are alive.
-        let needs_collection = plan.reshapes_classes || hooked.iter().any(|&class| !World::admits(schema, class));
-        Self { reach: if needs_collection { Reach::Classes } else { Reach::Globals }, recheck, tasks, hooked }
+        // Actors are in the world's list, and any other object has to be looked for in the heap.
+        let needs_search = plan.reshapes_classes || hooked.iter().any(|&class| !World::admits(schema, class));
+        Self { reach: if needs_search { Reach::Classes } else { Reach::Globals }, recheck, tasks, edited, hooked }
     }
 }
 
