@@ -70,6 +70,11 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
+    /// For an editor. Checking adds to this index.
+    pub fn with_index(index: Index) -> Self {
+        Self { index: Some(index), ..Self::default() }
+    }
+
     /// Forgets what belongs to the last body.
     pub fn begin_body(&mut self) {
         (self.initializers, self.library_values) = Default::default();

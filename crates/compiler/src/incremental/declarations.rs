@@ -48,8 +48,8 @@ impl Declarations {
         report: &mut Report,
     ) -> Self {
         let (arena, mistakes) = (Arena::default(), report.mistakes());
-        let mut findings = Findings::default();
-        findings.index = (purpose == Purpose::Editing).then(Index::default);
+        let mut findings =
+            Findings { index: (purpose == Purpose::Editing).then(Index::default), ..Findings::default() };
         let Declared { model, bodies, generated, entered, .. } =
             declare(&arena, files, prompt, api, report, &mut findings);
         let has_input_globals = declares_globals(files, prompt);

@@ -24,8 +24,7 @@ impl Compiler {
         }
         index.mentions.extend(declarations.mentions.iter().filter(|(span, _)| is_wanted(*span, None)).cloned());
 
-        let (mut arena, mut report, mut findings) = (Arena::default(), silent_report(), Findings::default());
-        findings.index = Some(index);
+        let (mut arena, mut report, mut findings) = (Arena::default(), silent_report(), Findings::with_index(index));
         for &body in &declarations.written {
             if is_wanted(body.span(&declarations.files), declarations.outcome(body).map(|outcome| outcome.version)) {
                 let (scope, syntax) =
@@ -45,16 +44,14 @@ impl Compiler {
         let question = parse_input(&syntax, question).tree.value?;
         let mut scope = Scope::new(FileId::default(), owner);
         scope.receiver = owner.and_then(type_declared_by).map(|kind| model.intern(kind));
-        let (mut report, mut findings) = (silent_report(), Findings::default());
-        findings.index = Some(Index::default());
+        let (mut report, mut findings) = (silent_report(), Findings::with_index(Index::default()));
         BodyChecker::new(&arena, model, &mut report, &mut findings, scope).question(question);
         findings.index?.answer
     }
 
     /// The names in the input of the REPL that is this file.
     pub fn index_input(&self, file: FileId) -> Index {
-        let mut findings = Findings::default();
-        findings.index = Some(self.index(|span, _| span.file == file));
+        let mut findings = Findings::with_index(self.index(|span, _| span.file == file));
         self.current().check_input(file, &mut silent_report(), &mut findings);
         findings.index.unwrap_or_default()
     }
