@@ -103,7 +103,7 @@ fn a_rename_is_tried_in_every_root_over_one_library() {
         ("d.bps", import("fn max(a: int, b: int) -> int { new Dog().speak(); return a; }")),
     ];
     let mut editor = Editor::on(&roots.each_ref().map(|(name, text)| (*name, text.as_str())));
-    editor.sandbox.write("library.bps", &library.replace('§', ""));
+    editor.sandbox.write("library.bps", library.replace('§', ""));
     editor.edit("library.bps", library);
     assert!(editor.ask("rename", json!({ "newName": "yap" })).unwrap_err().contains("would be an error"));
     let changes = editor.ask("rename", json!({ "newName": "bark" })).unwrap()["changes"].clone();

@@ -204,7 +204,7 @@ impl<'h> Staging<'h> {
     /// The prepared changes leave the heap well typed: whatever a script can then reach fits its place in the new
     /// program. In particular, each object and container has the class or type that the [`Succession`] promised, and each
     /// function value names a function of its type. No object has been [drafted](Migration::draft) twice. Self-checks
-    /// [verify](Heap::verify) the heap afterwards if the reach is everything.
+    /// [verify](Heap::verify) the heap afterwards unless the reach is only the globals.
     pub unsafe fn commit(mut self) {
         self.check_moves();
         let next = self.upcoming.schema.take();
@@ -234,7 +234,7 @@ impl<'h> Staging<'h> {
                 leftover.drop_parts(self.heap);
             }
         }
-        if self.reach == Reach::Everything {
+        if self.reach != Reach::Globals {
             self_check_eq!(self.heap.verify(), Ok(()));
         }
     }
