@@ -64,6 +64,12 @@ impl Files {
         }
     }
 
+    /// Whether both have the very same parses, and the same of their declarations.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.parsed.iter().map(Arc::as_ptr).eq(other.parsed.iter().map(Arc::as_ptr))
+            && self.declarations == other.declarations
+    }
+
     /// The files that the declarations are in.
     pub(crate) fn with_declarations(&self) -> impl Iterator<Item = FileId> {
         self.declarations.chunk_by(|a, b| a.file == b.file).map(|run| run[0].file)

@@ -15,7 +15,7 @@ const MAX_DIAGNOSTICS: usize = 100;
 const MAX_SUGGESTED_BYTES: usize = 100;
 
 /// The diagnostics of one compilation.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,

@@ -22,6 +22,8 @@ pub(super) struct Declarations {
     remembered: Vec<Remembered>,
     /// It has no mistakes, and does not depend on the text of a REPL input.
     is_reusable: bool,
+    /// If it is not reusable: the report before and after it was built. It then serves only for the very same files.
+    reports: Option<(Report, Report)>,
     /// Whether the compiler's last program was made from this model.
     pub is_assembled: bool,
     /// What the declarations have used of the budgets for constants.
@@ -47,13 +49,13 @@ impl Declarations {
         purpose: Purpose,
         report: &mut Report,
     ) -> Self {
-        let (arena, mistakes) = (Arena::default(), report.mistakes());
+        let (arena, before) = (Arena::default(), report.clone());
         let mut findings =
             Findings { index: (purpose == Purpose::Editing).then(Index::default), ..Findings::default() };
         let Declared { model, bodies, generated, entered, .. } =
             declare(&arena, files, prompt, api, report, &mut findings);
         let has_input_globals = declares_globals(files, prompt);
-        let is_sound = report.mistakes() == mistakes
+        let is_sound = report.mistakes() == before.mistakes()
             && !(has_input_globals && report.has_errors())
             && files.with_declarations().all(|file| files.parsed(file).has_sound_declarations());
         let generated = generated.into_iter().filter(|_| is_sound && purpose == Purpose::Running);
@@ -63,6 +65,7 @@ impl Declarations {
             files: files.clone(),
             remembered: remembered(prompt).to_vec(),
             is_reusable: is_sound && !has_input_globals,
+            reports: (!is_sound && prompt.is_none()).then(|| (before, report.clone())),
             is_assembled: false,
             charges: findings.meter.charges,
             written: bodies,
@@ -73,6 +76,16 @@ impl Declarations {
             answer,
             model,
         }
+    }
+
+    /// Reports its mistakes again, if nothing at all has changed. An editor asks several things of one text.
+    pub fn repeat(&self, files: &Files, report: &mut Report) -> bool {
+        let Some((before, after)) = &self.reports else { return false };
+        let is_same = before == report && self.files.is_same(files);
+        if is_same {
+            report.clone_from(after);
+        }
+        is_same
     }
 
     /// Moves on to a later version of the files, if they declare just the same. If not, it changes nothing.

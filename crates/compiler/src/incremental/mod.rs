@@ -7,7 +7,7 @@
 //! - **What came of each body,** with all that checking it read of the model. It stays while its text is the same and
 //!   those reads would give the same. So adding a parameter checks the function's callers again, and no other body.
 //!
-//! Nothing that has a mistake in it is kept. Errors depend on each other, since one excuses its echoes and only so many
+//! Nothing that has a mistake in it outlasts an edit. Errors depend on each other, since one excuses its echoes and only so many
 //! are shown. Finding them all afresh, in the same order, makes them exactly those of a first compilation.
 
 mod assembly;
@@ -77,7 +77,9 @@ impl Compiler {
 
     /// Brings the model up to date, and checks no body. `report` is the one that the files were loaded with.
     pub fn declare(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: &mut Report) {
-        if self.declarations.as_mut().is_some_and(|declarations| declarations.follow(files, prompt)) {
+        if let Some(declarations) = &mut self.declarations
+            && (declarations.follow(files, prompt) || prompt.is_none() && declarations.repeat(files, report))
+        {
             return;
         }
         self.work.models_built += 1;

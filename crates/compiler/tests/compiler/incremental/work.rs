@@ -67,6 +67,14 @@ fn a_syntax_error_in_a_body_costs_only_its_file_and_its_mending_only_that_body()
 }
 
 #[test]
+fn a_model_with_a_mistake_is_built_once_for_each_text() {
+    let (mut compilers, texts) = (warm(), edited("var health = 10;", "var health = 10; var foe: Foe;"));
+    assert_eq!(work_of(&mut compilers, &texts).0, 1);
+    assert_eq!(work_of(&mut compilers, &texts).0, 0);
+    assert!(compilers.compile(&texts).has_errors());
+}
+
+#[test]
 fn a_new_program_shares_all_that_is_the_same_with_the_old() {
     let mut compilers = warm();
     let old = compilers.compile(&edited("", "")).program;
