@@ -1,6 +1,6 @@
 //! After any sequence of edits, a VM that has kept what it could behaves as one that starts afresh.
 //!
-//! The program is a template with numbered choices, and an edit changes one or two of them. Three VMs then run the same
+//! The program is a template with numbered choices, and an edit changes up to three of them. Three VMs then run the same
 //! frames, and must print the same text and fail with the same traces:
 //!
 //! - `warm` has gone through every edit, and keeps its linked code.
@@ -16,9 +16,9 @@ use bpvm::{ErrorKind, Vm, internal};
 use proptest::test_runner::{Config, contextualize_config};
 
 const EDITS: usize = 25;
-const CHOICES: usize = 60;
+const CHOICES: usize = 62;
 /// Far more than a case needs. If some choices make a loop that never waits, the test fails and does not hang.
-const FUEL: u64 = 200_000;
+const FUEL: u64 = 1_000_000;
 
 /// `«7 a¦b»` is `a` or `b`, as choice 7 says. Some combinations do not compile, which makes a failed edit.
 const FILES: [(&str, &str); 3] = [("main.bps", MAIN), ("units.bps", UNITS), ("data.bps", DATA)];
@@ -34,6 +34,7 @@ struct Stats {
     var armor = «4 2¦3»;
     var is_elite = false;
     fn absorb(amount: int) -> int { return amount - armor«5 ¦ - 1¦ * 2»; }
+    fn rank(n: int) -> «61 int¦Vec3» { if n > 0 { rank(n - 1); print("rank {n}"); } return «61 n¦Vec3()»; }
     mut fn harden() { armor = (armor + «6 1¦2») % 9; }
 }
 const STEPS = [«7 1, 2, 3¦1, 5¦4, 4, 4, 4»];
@@ -44,6 +45,8 @@ const SCALE = «9 0.0¦-0.0¦2.5»;
 var score«11  = 0¦ = 10¦: any = 0»;
 var rounds = 0;
 var kept = STEPS;
+var boxed: [any] = [];
+«62 ¦struct Pose { var a: Vec3; var b: Vec3; var c: Vec3; } struct Rig { var a: Pose; var b: Pose; var c: Pose; } struct Crew { var a: Rig; var b: Rig; var c: Rig; } var left: Crew; var right: Crew;»
 «12 ¦var late = twice(21);»
 
 fn twice(n: int) -> int { return n «13 * 2¦+ n + 1¦* 2 »; }
@@ -62,7 +65,7 @@ fn countdown(n: int) -> int { if n == 0 { return «18 0¦100»; } return 1 + cou
 
 const UNITS: &str = r#"«19 ¦
 
-»interface Named { fn title() -> «20 string¦int»; }
+»interface Named { fn title() -> «20 string¦int¦Vec3»; }
 class Light extends Component {
     @fold var power = «21 1¦2»;
     @fold @pin var level = 0;
@@ -80,7 +83,7 @@ class Unit extends Actor implements Named {
     «28 event hit(amount: int);¦event hit(amount: int); event healed();»
     «29 ¦override fn construct() { hp += 1; }¦override fn construct() { }»
     «30 ¦override fn on_reloaded() { print("{self} reloaded with {power()}"); }»
-    fn title() -> «20 string¦int» { return «20 "unit"¦7»; }
+    fn title() -> «20 string¦int¦Vec3» { return «20 "unit"¦7¦Vec3(1, 2, 3)»; }
     fn power() -> int { return hp «31 +¦*» pace; }
     fn strike(n: int) -> int { return power() + stats.absorb(ratio(n)); }
     override fn tick(dt: float) { hp = (hp + power()«32 ¦ + 1») % 50; stats.harden(); }
@@ -148,6 +151,7 @@ async fn clock() { while true { await next_frame(); print("tick «53 a¦b»"); }
 
 fn main() {
     for unit in units { async unit.patrol(); async listen(unit); unit.hit.bind(note); }
+    boxed = [Stats(), Mood.Wary];
     async watch("first");
     async clock();
     async watch("second");
@@ -175,6 +179,17 @@ fn play() {
     print("{long(4)} {stored(4)} {STEPS} {kept} {MOODS} {MIXED} {[Stats(), Stats(armor: 1)]} {1.0 / SCALE} {countdown(3)} {score}");
 }
 
+// Each of these takes little for granted, so that no second assumption hides one that was not checked.
+fn probe_method() { print((units[1] as Scout).power()); }
+fn probe_override() { print(units[1].power()); }
+fn probe_struct_method() { units[0].stats.rank(2); }
+fn probe_interface() { let named: Named = units[0]; let before = rounds; named.title(); print(before); }
+fn probe_struct() { print((boxed[0] as Stats).armor); }
+fn probe_enum() { print(boxed[1] is Mood); }
+fn probe_new() { let made = new «41 Crate¦Chest¦Crate»(); print(actors(Actor).len()); made.destroy(); }
+fn probe_global() { rounds += 1; print(rounds); }
+fn probe_fold() { print(units[1].pace); }
+
 fn fail_inlined() { «54 ¦  »print(units[1].strike(0)); }
 fn fail_called() { long(1); let nobody: Unit = none; print(nobody.hp); }
 "#;
@@ -187,54 +202,86 @@ struct Player {
     printed: Arc<Mutex<String>>,
 }
 
+/// One saved edit.
+struct Edit {
+    /// Each is the number of a choice, and the option that it takes.
+    choices: Vec<(usize, usize)>,
+    is_only_planned: bool,
+    /// Whether scripts run before the next edit.
+    is_played: bool,
+}
+
+/// Chance would take long to come to each of these edits with no other beside it.
 #[test]
-fn warm_code_behaves_as_code_that_is_linked_afresh() {
-    let cases = contextualize_config(Config { cases: 6, ..Config::default() }).cases;
-    let (mut applied, mut failed, mut links) = (0, 0, [0, 0]);
-    for seed in 0..u64::from(cases) {
-        let (mut random, disk, mut choices) = (fastrand::Rng::with_seed(seed), Disk::default(), Choices::new());
-        write(&disk, &choices);
-        let [mut warm, mut relinked] = [(); 2].map(|()| Player::new(&disk));
-        for player in [&mut warm, &mut relinked] {
-            player.vm.call_function::<()>("main", ()).unwrap();
-            player.play();
-        }
-        let mut log = format!("seed {seed}");
-        for _ in 0..EDITS {
-            let mut edited = choices.clone();
-            for _ in 0..random.usize(1..=2) {
-                let choice = random.usize(1..=CHOICES);
-                *edited.entry(choice).or_default() += random.usize(1..=2);
-                log += &format!(", {choice} is {}", edited[&choice]);
-            }
-            write(&disk, &edited);
-            let is_only_planned = random.usize(..5) == 0;
-            let report = if is_only_planned { warm.vm.plan_reload() } else { warm.vm.reload() };
-            let report = report.map(|report| report.to_string()).map_err(|error| error.kind());
-            assert_eq!(report, relinked.reload_everything(&disk, is_only_planned), "{log}");
-            assert_eq!(warm.take_printed(), relinked.take_printed(), "{log}");
-            assert_eq!(warm.save(), relinked.save(), "{log}");
-            if report.is_ok() && !is_only_planned {
-                (choices, applied) = (edited, applied + 1);
-            } else {
-                assert!(matches!(report, Ok(_) | Err(ErrorKind::Compile)), "{log}");
-                (log, failed) = (log + " (not applied)", failed + 1);
-                write(&disk, &choices);
-            }
-            // Some edits follow one another with no script between them.
-            if random.usize(..4) > 0 {
-                let mut cold = Player::new(&disk);
-                cold.vm.restore(warm.save().as_bytes()).unwrap();
-                let played = warm.play();
-                assert_eq!(played, relinked.play(), "{log}");
-                assert_eq!(played, cold.play(), "{log}");
-                internal::verify_heap(&warm.vm).unwrap();
-            }
-        }
-        links = [links[0] + internal::links(&warm.vm), links[1] + internal::links(&relinked.vm)];
+fn every_single_edit_and_its_reverse_behave_as_a_cold_start() {
+    let mut edits = Vec::new();
+    for choice in 1..=CHOICES {
+        let (_, rest) = FILES.iter().find_map(|(_, text)| text.split_once(&format!("«{choice} "))).unwrap();
+        let options = rest.split('»').next().unwrap().split('¦').count();
+        let edit = |option| Edit { choices: vec![(choice, option)], is_only_planned: false, is_played: true };
+        edits.extend((1..=options).map(edit));
     }
-    assert!(applied > failed && failed > 0, "{applied} edits were applied, and {failed} were not");
+    let (applied, _) = check("each choice in turn".into(), &edits);
+    assert!(applied > edits.len() - 5, "only {applied} of {} edits were applied", edits.len());
+}
+
+#[test]
+fn random_edits_behave_as_a_cold_start() {
+    let cases = contextualize_config(Config { cases: 3, ..Config::default() }).cases;
+    let (mut applied, mut refused) = (0, 0);
+    for seed in 0..u64::from(cases) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut edit = || Edit {
+            choices: (0..random.usize(1..=3)).map(|_| (random.usize(1..=CHOICES), random.usize(..12))).collect(),
+            is_only_planned: random.usize(..5) == 0,
+            is_played: random.usize(..4) > 0,
+        };
+        let counts = check(format!("seed {seed}"), &Vec::from_iter((0..EDITS).map(|_| edit())));
+        (applied, refused) = (applied + counts.0, refused + counts.1);
+    }
+    assert!(applied > refused && refused > 0, "{applied} edits were applied, and {refused} were refused");
+}
+
+/// Gives how many of the edits were applied, and how many did not compile.
+fn check(mut log: String, edits: &[Edit]) -> (usize, usize) {
+    let (disk, mut choices) = (Disk::default(), Choices::new());
+    write(&disk, &choices);
+    let [mut warm, mut relinked] = [(); 2].map(|()| Player::new(&disk));
+    for player in [&mut warm, &mut relinked] {
+        player.vm.call_function::<()>("main", ()).unwrap();
+        player.play();
+    }
+    let (mut applied, mut refused) = (0, 0);
+    for edit in edits {
+        let mut edited = choices.clone();
+        edited.extend(edit.choices.iter().copied());
+        write(&disk, &edited);
+        log += &format!(", {:?}", edit.choices);
+        let report = if edit.is_only_planned { warm.vm.plan_reload() } else { warm.vm.reload() };
+        let report = report.map(|report| report.to_string()).map_err(|error| error.kind());
+        assert_eq!(report, relinked.reload_everything(&disk, edit.is_only_planned), "{log}");
+        assert_eq!(warm.take_printed(), relinked.take_printed(), "{log}");
+        let save = warm.save();
+        assert_eq!(save, relinked.save(), "{log}");
+        if report.is_ok() && !edit.is_only_planned {
+            (choices, applied) = (edited, applied + 1);
+        } else {
+            assert!(matches!(report, Ok(_) | Err(ErrorKind::Compile)), "{log}");
+            (log, refused) = (log + " (not applied)", refused + usize::from(report.is_err()));
+            write(&disk, &choices);
+        }
+        if edit.is_played {
+            let mut cold = Player::new(&disk);
+            cold.vm.restore(save.as_bytes()).unwrap();
+            let played = warm.play();
+            assert_eq!(played, relinked.play(), "{log}");
+            assert_eq!(played, cold.play(), "{log}");
+            internal::verify_heap(&warm.vm).unwrap();
+        }
+    }
+    let links = [&warm, &relinked].map(|player| internal::links(&player.vm));
     assert!(links[0] < links[1] / 2, "little code stayed warm: {links:?}");
+    (applied, refused)
 }
 
 impl Player {
@@ -280,6 +327,10 @@ impl Player {
     fn play(&mut self) -> String {
         self.take_printed();
         self.vm.call_function::<()>("play", ()).unwrap();
+        let probes = self.vm.functions().filter(|function| function.name().starts_with("probe"));
+        for probe in Vec::from_iter(probes) {
+            self.vm.call_function::<()>(probe.name(), ()).unwrap();
+        }
         let mut errors = self.vm.step(1.0);
         assert!(errors.iter().all(|error| error.kind() != ErrorKind::Fuel), "{errors:?}");
         errors.extend(["fail_inlined", "fail_called"].map(|name| self.vm.call_function::<()>(name, ()).unwrap_err()));
