@@ -270,6 +270,18 @@ fn a_loop_over_a_folded_array_is_visited_only_by_an_edit_to_that_property() {
 }
 
 #[test]
+fn a_rename_visits_only_the_tasks_in_functions_that_it_changes() {
+    let mut game = Game::new();
+    game.replace("return small();", "return tiny();");
+    assert_eq!(game.edit("fn small", "@was(\"small\") fn tiny").1, NOTHING);
+    game.replace("return weight;", "return mass;");
+    assert_eq!(game.edit("var weight", "@was(\"weight\") var mass").1.tasks, 0);
+    game.replace("await rarely();", "await seldom();");
+    game.replace("async rarely();", "async seldom();");
+    assert_eq!(game.edit("async fn rarely", "@was(\"rarely\") async fn seldom").1, ReloadWork { tasks: 4, ..NOTHING });
+}
+
+#[test]
 fn a_plan_and_a_failed_reload_drop_no_code() {
     let mut game = Game::new();
     game.replace("var armor = 2;", "var luck = 0.5; var armor = 2;");

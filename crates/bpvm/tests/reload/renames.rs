@@ -77,6 +77,16 @@ fn array_in_an_any_gets_its_type_back_when_its_interface_returns() {
 }
 
 #[test]
+fn task_stalls_if_the_class_name_of_its_local_goes_to_another_class() {
+    let hold = "async fn hold() { let item = new Item(); await next_frame(); print(item.weight); }";
+    let mut live = Live::new(&format!("class Item {{ var weight = 1; }} {hold}"));
+    live.run("async hold();");
+    let classes = "@was(\"Item\") class Relic { var weight = 1; } class Item { var name = \"\"; var weight = 1; }";
+    let report = live.edit(&format!("{classes} {hold}"));
+    assert!(report.contains("hold: 1 task stalled"), "{report}");
+}
+
+#[test]
 fn late_mark_leaves_a_value_that_was_assigned_meanwhile() {
     let mut live = Live::new(&unit("var hp = 1;"));
     live.run("u.hp = 7;");

@@ -145,7 +145,7 @@ async fn watch(name: string) {
     «52 ¦let born = rounds;»
     while true { await next_frame(); print("{name}«52 ¦ {born}»"); }
 }
-«57 async fn nap()¦@was("nap") async fn doze()¦async fn rise()» { while true { await delay(«58 2.0¦3.0»); print("napped"); } }
+«57 async fn nap()¦@was("nap") async fn doze()¦async fn rise()» { while true { await delay(«58 2.0¦1.0 + 1.0¦3.0»); print("napped"); } }
 «59 fn cheer¦fn applaud¦@was("cheer") fn hail»(n: int) { print("cheered {n}"); }
 async fn clock() { while true { await next_frame(); print("tick «53 a¦b»"); } }
 

@@ -44,8 +44,8 @@ impl Scope {
         {
             return Self::everything(recheck);
         }
-        // A rename changes what a name in an untouched function means, and stalled tasks know their places only by name.
-        let tasks = (!plan.has_renames()).then(|| concerned_tasks(machine, plan));
+        // Another class may take the old name of a renamed one, which gives the locals of an untouched function new types.
+        let tasks = plan.renamed_types.is_empty().then(|| concerned_tasks(machine, plan));
         let changed = plan.changed_classes.values().filter_map(|old| schema.class_id(old));
         let edited: HashSet<ClassId> = changed.flat_map(|id| schema.family(id)).map(|class| class.id).collect();
         let mut hooked = edited.clone();
@@ -69,12 +69,13 @@ fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
     Recheck { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
 }
 
-/// The tasks that an edit concerns, if it changes no type and renames nothing.
+/// The tasks that an edit concerns, if it changes and renames no type.
 fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
     let schema = machine.heap().schema();
     let mut selection = TaskSelection {
         // Any of these can give a call back the function that it lost, or the place that it had there.
-        already_edited: plan.declares_async_functions || plan.changes_marks || plan.adds_names,
+        // Such a call also knows its function only by name, and has to follow a rename.
+        already_edited: plan.declares_async_functions || plan.changes_marks || plan.adds_names || plan.has_renames(),
         ..TaskSelection::default()
     };
     for (old, new) in &plan.touched_async_functions {
