@@ -115,8 +115,8 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
             Some(span) => check_import(path).and_then(|()| loader.load(Some(files.sources[span.file].path()), path)),
             None => loader.load(None, path),
         };
-        match loaded {
-            Ok(loaded) => {
+        match (loaded, import) {
+            (Ok(loaded), _) => {
                 if seen.insert(loaded.key.clone()) {
                     let parsed = cache.parse(loaded);
                     let file = files.add(parsed.clone());
@@ -128,13 +128,11 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
                     }));
                 }
             }
-            Err(cause) => match import {
-                Some(span) => refuse_import(report, path, &cause, span),
-                None => {
-                    report.add(Diagnostic::error(Code::UnreadableFile, format!("cannot read `{path}`: {cause}")));
-                    report.excuse_all_names();
-                }
-            },
+            (Err(cause), Some(span)) => refuse_import(report, path, &cause, span),
+            (Err(cause), None) => {
+                report.add(Diagnostic::error(Code::UnreadableFile, format!("cannot read `{path}`: {cause}")));
+                report.excuse_all_names();
+            }
         }
     }
     files
@@ -154,6 +152,8 @@ pub fn refuse_import(report: &mut Report, path: &str, cause: &str, span: Span) {
 
 /// Imports are followed with a stack of these, since a chain of them can be of any length.
 enum Step {
+    /// Reads the file at a path. The span is that of its `import`, unless the host asked for the file.
     Read(String, Option<Span>),
+    /// Lists a file's declarations, once all of its imports have been followed.
     Declare(FileId),
 }

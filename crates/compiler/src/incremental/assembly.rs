@@ -57,9 +57,8 @@ impl Assembler<'_> {
         let (model, previous) = (&self.declarations.model, self.previous);
         let enums = Previous::new(&previous.enums, |def| &def.symbol);
         for it in model.enums.iter().filter(|it| is_script(&it.head)) {
-            program
-                .enums
-                .push(enums.keep_or(&it.head.symbol(), self.is_current(&it.head), || codegen::enumeration(it)));
+            let build = || codegen::enumeration(it);
+            program.enums.push(enums.keep_or(&it.head.symbol(), self.is_current(&it.head), build));
         }
         let structs = Previous::new(&previous.structs, |def| &def.symbol);
         for it in model.struct_order.iter().map(|&id| &model[id]).filter(|it| is_script(&it.head)) {
@@ -106,9 +105,8 @@ impl Assembler<'_> {
         let (functions, mut wrappers) = (Previous::new(&previous.functions, |def| &def.symbol), HashSet::new());
         for id in model.function_ids().filter(|&id| model[id].owner.is_none() && is_script(&model[id].head)) {
             let head = &model[id].head;
-            program
-                .functions
-                .push(functions.keep_or(&head.symbol(), self.is_current(head), || self.function(head.symbol(), id)));
+            let build = || self.function(head.symbol(), id);
+            program.functions.push(functions.keep_or(&head.symbol(), self.is_current(head), build));
             if head.span().is_none() {
                 wrappers.insert(head.symbol());
             }
@@ -118,7 +116,9 @@ impl Assembler<'_> {
             program.functions.push(Arc::new(codegen::function(model, function.head.symbol(), function, Some(code))));
         }
 
-        // What bodies declare was made for where they were then, and the first to need a wrapper provides it.
+        // A body adds its local constants to the program, and a wrapper for each library function that it uses as a value.
+        // Their spans date from when the body was checked, so they are moved to where it is now. Where several bodies need
+        // the same wrapper, the first provides it.
         let written = self.declarations.written.iter().filter_map(|&body| {
             let (code, then) = self.body_code(body.function)?;
             let adds_any = !(code.constants.is_empty() && code.wrappers.is_empty());

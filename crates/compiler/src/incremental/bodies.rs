@@ -28,7 +28,7 @@ pub(super) struct CheckedBody {
 
 pub(super) struct Outcome {
     pub version: BodyVersion,
-    /// Where the function was when it was checked, and so what the spans here go by.
+    /// Where the function was when it was checked. The spans here have to be shifted if it has moved since.
     pub origin: Span,
     warnings: Vec<Diagnostic>,
     charges: Charges,
@@ -90,7 +90,8 @@ impl Declarations {
         (is_same && !file.has_errors()).then_some(&known.outcome)
     }
 
-    /// Reports and charges what checking the body again would, if that is known.
+    /// Stands in for checking a body whose outcome is known: it repeats the warnings, and charges the budgets for constants
+    /// what the body cost before. It is false if the body has to be checked.
     fn reuse(&mut self, body: WrittenBody, needs_code: bool, report: &mut Report, findings: &mut Findings) -> bool {
         let Some(outcome) = self.outcome(body).filter(|outcome| outcome.code.is_some() || !needs_code) else {
             return false;

@@ -1,4 +1,4 @@
-//! A model, with the files that it is true of and all that has come of it so far.
+//! A model, with the files that it describes, and the bodies and code that have been checked and generated against it.
 
 use std::sync::Arc;
 
@@ -79,7 +79,7 @@ impl Declarations {
     }
 
     /// Reports its mistakes again, if nothing at all has changed. An editor asks several things of one text.
-    pub fn repeat(&self, files: &Files, report: &mut Report) -> bool {
+    pub fn repeat_mistakes(&self, files: &Files, report: &mut Report) -> bool {
         let Some((before, after)) = &self.reports else { return false };
         let is_same = before == report && self.files.is_same(files);
         if is_same {
@@ -89,7 +89,7 @@ impl Declarations {
     }
 
     /// Moves on to a later version of the files, if they declare just the same. If not, it changes nothing.
-    pub fn follow(&mut self, files: &Files, prompt: Option<Prompt<'_>>) -> bool {
+    pub fn follow_body_edits(&mut self, files: &Files, prompt: Option<Prompt<'_>>) -> bool {
         let has_same_items = self.files.declarations == files.declarations && self.remembered == remembered(prompt);
         if !self.is_reusable || !has_same_items || declares_globals(files, prompt) {
             return false;

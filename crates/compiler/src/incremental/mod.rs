@@ -7,8 +7,9 @@
 //! - **What came of each body,** with all that checking it read of the model. It stays while its text is the same and
 //!   those reads would give the same. So adding a parameter checks the function's callers again, and no other body.
 //!
-//! Nothing that has a mistake in it outlasts an edit. Errors depend on each other, since one excuses its echoes and only so many
-//! are shown. Finding them all afresh, in the same order, makes them exactly those of a first compilation.
+//! Nothing that has a mistake in it outlasts an edit, because errors depend on each other. A refused declaration silences the
+//! errors at its uses, and only so many errors are shown. Finding them all afresh, in the same order, makes them exactly
+//! those of a first compilation.
 
 mod assembly;
 mod bodies;
@@ -35,7 +36,7 @@ pub struct Compiler {
     api: HostApi,
     purpose: Purpose,
     declarations: Option<Declarations>,
-    /// The last that had no errors. The next one shares with it whatever is the same.
+    /// The last program that had no errors. The next one shares with it whatever is the same.
     program: Program,
     work: Work,
 }
@@ -56,12 +57,12 @@ pub struct Work {
 }
 
 impl Compiler {
-    /// One that can [`compile`](Self::compile).
+    /// A compiler that can [`compile`](Self::compile).
     pub fn new(api: HostApi) -> Self {
         Self { api, purpose: Purpose::Running, declarations: None, program: Program::default(), work: Work::default() }
     }
 
-    /// One that can [`check`](Self::check) and [`index`](Self::index).
+    /// A compiler that can [`check`](Self::check) and [`index`](Self::index).
     pub fn for_editor(api: HostApi) -> Self {
         Self { purpose: Purpose::Editing, ..Self::new(api) }
     }
@@ -70,15 +71,16 @@ impl Compiler {
         self.work
     }
 
-    /// That of the last files that it was given.
+    /// The model of the last files that it was given.
     pub fn model(&self) -> &Model {
         &self.current().model
     }
 
     /// Brings the model up to date, and checks no body. `report` is the one that the files were loaded with.
     pub fn declare(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: &mut Report) {
-        if let Some(declarations) = &mut self.declarations
-            && (declarations.follow(files, prompt) || prompt.is_none() && declarations.repeat(files, report))
+        // The model stays if only bodies were edited, or if it has mistakes and nothing at all was edited.
+        if let Some(kept) = &mut self.declarations
+            && (kept.follow_body_edits(files, prompt) || prompt.is_none() && kept.repeat_mistakes(files, report))
         {
             return;
         }
