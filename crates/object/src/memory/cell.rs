@@ -88,7 +88,7 @@ pub struct Slot {
     pub class: Cell<NonNull<Class>>,
     /// The body, which dangles once it is released.
     pub data: Cell<NonNull<u8>>,
-    /// The number that it prints with. Default objects have 0.
+    /// Its place in the order of creation, which it also prints with. Default objects and the globals have 0.
     pub(crate) serial: u64,
 }
 

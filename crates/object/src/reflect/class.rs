@@ -23,6 +23,7 @@ pub struct Class {
     /// The property and the class of each component, ancestors' first.
     pub components: Vec<(Name, ClassId)>,
     pub(crate) folds: FoldTable,
+    /// The VM keeps the class's dispatch table here.
     pub user_table: UserTable,
     pub(crate) functions: FunctionNames,
     /// `Object` first and this class last, which makes a test for an ancestor one comparison.

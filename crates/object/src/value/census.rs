@@ -78,7 +78,7 @@ impl Census {
         (Self::with_garbage(heap, classes), true)
     }
 
-    /// Forgets the instances of all other classes. It is false if one of these was not looked for.
+    /// Keeps only the instances of these classes. It is false if one of the classes was not looked for.
     pub fn narrow(&mut self, heap: &Heap, classes: &HashSet<ClassId>) -> bool {
         let mut installed = classes.iter().filter(|&&class| heap.schema.get_class(class).is_some());
         let has_all = installed.all(|&class| self.instances_of(class).is_some());
@@ -111,7 +111,8 @@ impl Census {
         census
     }
 
-    /// Lists an object that has a body, if its class is looked for. Default objects and the globals have no number.
+    /// Lists an object that has a body, if its class is looked for. Default objects and the globals, whose serial is 0, are
+    /// left out.
     #[inline]
     fn note_object(&mut self, word: u64, slot: &Slot) {
         if slot.serial != 0

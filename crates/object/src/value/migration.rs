@@ -4,6 +4,9 @@
 //! The runs are worked out once for each pair of classes, as a [`Route`]. Native parts that both classes have are not
 //! touched until the commit moves them. An object whose layout stays keeps its body, and gets a list of writes.
 //!
+//! For example, if the ints `hp, speed, gold` become `hp, armour, speed, gold`, the route has two runs: `hp`, and `speed`
+//! with `gold`. It *carries* those three, and `armour` keeps the default that the new body began with.
+//!
 //! See [`value`](super) and [`staging`](super::staging) for the invariants. A prepared body has its own native parts
 //! built and room for the shared ones.
 
@@ -38,6 +41,7 @@ pub struct Route<'h> {
     runs: Vec<(usize, usize, usize)>,
     /// The bytes of native parts that both classes have.
     shared_bytes: usize,
+    /// For each stored property of the new class: see [`Route::carries`].
     carried: Vec<bool>,
 }
 
@@ -81,6 +85,7 @@ impl<'h> Migration<'h> {
 
         let mut runs: Vec<(usize, usize, usize)> = Vec::new();
         let mut carried = Vec::new();
+        // Instances keep their bodies only if the class is the same, and every property and native part stays where it is.
         let mut is_unmoved = from.id == to && old.has_layout_of(new);
         for (property, source) in new.stored_properties().zip(sources) {
             // The offset of a constant is into its class, so its bytes cannot be copied from the old body.

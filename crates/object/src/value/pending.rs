@@ -77,8 +77,9 @@ impl Pending {
                     }
                     let old = slot.data.replace(body);
                     slot.class.set(class);
-                    let is_buffer = !slot.header.raise(flag::BUFFERED);
-                    slot.header.raise(flag::OWNS);
+                    // An object's first body is part of its slot's cell, so only a later one can be freed by itself.
+                    let is_buffer = slot.header.has(flag::BUFFERED);
+                    slot.header.raise(flag::BUFFERED | flag::OWNS);
                     if moves.shared_bytes > 0 {
                         old.copy_to_nonoverlapping(body, moves.shared_bytes);
                     }

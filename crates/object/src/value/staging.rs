@@ -5,8 +5,8 @@
 //! its [`Migration`] gives out checks values against it.
 //!
 //! # Invariants
-//! Those of [`value`](super). A staging borrows the heap mutably and collects only before it has made anything and when it gives up,
-//! so the words that it holds stay valid although they are not roots.
+//! Those of [`value`](super). A staging borrows the heap mutably, and collects only before it has made anything and when it
+//! gives up. So the addresses of cells that it holds stay valid, although they are not roots.
 //!
 //! What each value becomes is up to the caller, and checking its answers would take a walk over the whole heap. So
 //! [`Staging::new`] and [`Staging::commit`] are `unsafe`, and say what the caller has to ensure.
@@ -114,7 +114,8 @@ impl<'h> Staging<'h> {
         has_collected
     }
 
-    /// Leaves only the instances of these classes within reach. It is false if some of them never were.
+    /// Leaves only the instances of these classes within reach. It is false if one of the classes was not given to
+    /// [`find_instances`](Self::find_instances), so that its instances are unknown.
     pub fn narrow_to(&mut self, classes: &HashSet<ClassId>) -> bool {
         assert!(self.reach == Reach::Classes && self.pending.moves.is_empty(), "objects have been migrated already");
         self.census.narrow(self.heap, classes)
@@ -178,7 +179,10 @@ impl<'h> Staging<'h> {
         self.census.objects(self.heap)
     }
 
-    /// The objects for which the new program has a class that they once had, or a nearer ancestor of it.
+    /// The objects that get back a class that they lost, or a nearer ancestor of it, each with that class.
+    ///
+    /// When `Boss` is removed, its instances fall back to its parent `Enemy` and remember what they were. They are listed
+    /// here when a later edit declares `Boss` again.
     pub fn returning_objects(&self) -> HashMap<u64, ClassId> {
         let next = self.schema();
         let former = if self.reach == Reach::Everything { self.heap.parking.former_classes() } else { Vec::new() };
@@ -218,6 +222,7 @@ impl<'h> Staging<'h> {
                 leftovers = pending.move_bodies(self.heap, &next);
                 self.install(next);
             } else {
+                // The program stays, so no code is outdated. But objects may have been replaced, as in a restore.
                 self.heap.schema.changes = SchemaChanges { reclassifies: true, ..SchemaChanges::default() };
             }
             self.heap.schema.commits += 1;
@@ -225,6 +230,7 @@ impl<'h> Staging<'h> {
             let objects_created = pending.objects_created;
             pending.write(self.heap);
             if let Some(count) = objects_created {
+                // A restore has made a whole new world, so the objects that were there before it go.
                 self.census.objects(self.heap).for_each(Object::destroy);
                 self.heap.objects_created.set(count);
                 self.heap.release_destroyed();
@@ -281,9 +287,11 @@ impl<'h> Staging<'h> {
             if let (Some(old), Some(new)) = (old, new)
                 && !Rc::ptr_eq(old, new)
             {
+                // The staged class moves into the installed one's allocation, and then the schemas trade allocations. So
+                // the next schema has the new class at the old address.
                 let [installed, staged] = [&mut *old, &mut *new].map(|it| Rc::get_mut(it).expect("it is not shared"));
                 std::mem::swap(installed, staged);
-                // The table stays at that address. Its owner takes out what the edit has made wrong.
+                // The dispatch table stays at that address. The VM then takes out the entries that the edit has made wrong.
                 std::mem::swap(&mut installed.user_table, &mut staged.user_table);
                 std::mem::swap(old, new);
             }
