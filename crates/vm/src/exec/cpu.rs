@@ -120,7 +120,7 @@ impl Cpu {
     }
 
     unsafe_fns! {
-        /// Ends a handler.
+        /// Ends a handler. In a threaded build it goes on to the next handler if it can. Otherwise it returns to the driver.
         fn finish(self, step: Step) {
             match step {
                 Ok(()) if IS_THREADED && !(self.checks_stack && self.is_stack_deep()) => (self.next.as_ref_unchecked().handler)(self.next, self.frame, self.machine, self.fuel),
@@ -129,7 +129,7 @@ impl Cpu {
             }
         }
 
-        /// Whether the handlers have been calling each other, in place of jumping, for long enough.
+        /// Whether the handlers have used up their share of the thread's stack, by calling each other in place of jumping.
         fn is_stack_deep(&self) -> bool { thread_stack::is_past_floor(self.machine) }
 
         fn pause(self, pause: Pause) {
@@ -213,6 +213,7 @@ impl Cpu {
             let (callee, pause) = (Frame(self.at(start)), || Pause::Call { start });
             let left = self.int(In(header::LEVELS_LEFT)) - i64::from(levels);
             pause_if(entry == Address::NULL, pause())?;
+            // The calls that the callee has inlined do not check the depth, so there must be room for all of them.
             pause_if(left < INLINED_LEVELS as i64, pause())?;
             pause_if(callee > self.machine().stack.limit, pause())?;
             pause_if(self.fuel <= 0, pause())?;
@@ -221,6 +222,7 @@ impl Cpu {
             Ok(())
         }
 
+        /// Fills in the callee's header, and makes its entry point the next instruction.
         fn enter(&mut self, entry: Entry, callee: Frame, dst: Outs, levels_left: i64) {
             // Volatile, or they are gathered into vector stores, which takes longer.
             callee.at(header::CALL).write_volatile(Address::of(self.pc).word() as u64);

@@ -266,14 +266,16 @@ instructions! {
         PushBool { array: In, src: In } => cpu.push(array, 1)?.cast().write(cpu.word(src) as u8);
         PushMany { array: In, src: Ins } => cpu.copy_out(src, cpu.push(array, src.1 as usize * 8)?);
 
-        /// Calls copy `first` and `second` into the callee's frame; any further words are there already. `levels`
-        /// counts this call and the inlined ones round it. `entry` is null until the callee is linked.
+        /// Calls copy the argument words `first` and `second` into the callee's frame, which starts at `top`. Any further
+        /// words are there already. `levels` counts this call and the inlined ones round it. `entry` is null until the
+        /// callee is linked.
         Call { levels: u8, dst: Outs, first: In, second: In, top: Top, entry: Entry }
         [second: Unused, entry: Unlinked] => {
             cpu.set(Out(top.0 + HEADER), cpu.word(first));
             cpu.pass(top.0, 1, second);
             cpu.call(entry, top.0, dst, levels)?;
         };
+        /// Finds the entry point in the dispatch table of the receiver's class. The receiver is the first argument.
         CallMethod { levels: u8, dst: Outs, receiver: Receiver, second: In, top: Top, selector: Selector }
         [second: Unused] => {
             let object = cpu.object(receiver)?;

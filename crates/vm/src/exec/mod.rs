@@ -7,9 +7,11 @@
 //!    does its work and goes on to the next instruction's, as `dispatch` explains.
 //! 3. A call instruction's handler writes the callee's header and goes on at its entry point. If the callee is not linked
 //!    yet, the handler *pauses*: it returns to the driver, which has the linker make the code.
-//! 4. A call of Rust is a `Runtime` instruction. It goes through `outbound`, which shows the caller's registers to the
+//! 4. A `Return` writes the result where the header says, and goes on after the calling instruction. For a call from Rust,
+//!    an `Exit` stands there, which ends the driver's loop.
+//! 5. A call of Rust is a `Runtime` instruction. It goes through `outbound`, which shows the caller's registers to the
 //!    Rust function as values.
-//! 5. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack.
+//! 6. A failure is a pause too. `trap` makes its message, and `recovery` unwinds the stack.
 //!
 //! # Invariants
 //! 1. Linked code is well typed: a register that an instruction reads holds a value of the type that it needs, and

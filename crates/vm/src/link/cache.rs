@@ -186,7 +186,7 @@ impl CodeCache {
         self_check_eq!(self.verify(heap), Ok(()));
     }
 
-    /// Empties each slot of a dispatch table whose class has another method of that name now. The code may still be right
+    /// Takes a method out of the dispatch table of each class that has another of that name now. Its code may still be right
     /// for other classes.
     fn unbind_overridden_methods(&mut self, heap: &Heap) {
         let mut unbound = Vec::new();
@@ -246,9 +246,9 @@ impl CodeCache {
                     set_dispatch(class, selector, entry);
                 }
             }
-            Referrer::Named(origin, selector) => *slot(&mut self.named, name_key(origin, selector)) = entry,
-            Referrer::TopLevel(function) => *slot(&mut self.top_level, function.0 as usize) = entry,
-            Referrer::Resumed(function) => *slot(&mut self.resumed, function.0 as usize) = entry,
+            Referrer::Named(origin, selector) => *grow_to(&mut self.named, name_key(origin, selector)) = entry,
+            Referrer::TopLevel(function) => *grow_to(&mut self.top_level, function.0 as usize) = entry,
+            Referrer::Resumed(function) => *grow_to(&mut self.resumed, function.0 as usize) = entry,
         }
     }
 
@@ -294,7 +294,7 @@ impl Machine {
     }
 }
 
-/// Whether a referrer should lead to this code. Only a slot of a dispatch table can stop doing so while the code lasts.
+/// Whether a referrer should lead to this code. Only a dispatch table can stop doing so while the code lasts.
 fn is_still_right(heap: &Heap, referrer: Referrer, linked: &Linked) -> bool {
     let (Referrer::Method(class, selector), schema) = (referrer, heap.schema()) else { return true };
     schema.get_class(class).is_some()
@@ -306,8 +306,8 @@ fn name_key(origin: Origin, selector: Selector) -> usize {
     selector.0 as usize * 2 + usize::from(origin == Origin::Native)
 }
 
-/// An entry of a table that grows as it is needed.
-fn slot<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+/// Lengthens a table until it has an index, and gives the element there.
+fn grow_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
     if table.len() <= index {
         table.resize_with(index + 1, T::default);
     }

@@ -108,8 +108,8 @@ impl Machine {
         }
     }
 
-    /// The code to run for an entry point when so many deeper calls are allowed. An inlined call does not check the
-    /// depth, so close to the limit a function runs in a form that has none.
+    /// The code to run for an entry point, given how many deeper calls are allowed. An inlined call does not check the
+    /// depth, so close to the limit a function runs in a form with nothing inlined.
     #[inline]
     pub(crate) fn within_depth(&mut self, entry: Entry, levels_left: i64) -> Result<Entry, Error> {
         if levels_left < INLINED_LEVELS as i64 { self.link_without_inlining(entry) } else { Ok(entry) }
@@ -135,7 +135,7 @@ impl Machine {
     #[cold]
     fn link_for(&mut self, referrer: Referrer, version: Version) -> Result<Entry, Error> {
         let entry = self.find_or_link(version)?;
-        // Without the cache, each call of a method walks the chain again.
+        // Under `--no-cache`, each call of a method walks the chain again.
         if self.config.cache || !matches!(referrer, Referrer::Call(_) | Referrer::Method(..)) {
             self.code.bind(&self.heap, referrer, entry);
         }

@@ -39,7 +39,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         (live.first, live.last) = (live.first + prologue, live.last + prologue);
     }
 
-    // It never grows, so the addresses of its elements hold.
+    // Instructions point at these routines, so the vector gets all of its room now and never moves.
     let mut routines = Vec::with_capacity(nodes.iter().filter(|node| matches!(node.op, Op::Runtime { .. })).count());
     let mut callees = HashMap::new();
     let typed = |var: Var| TypedRegister {
@@ -92,14 +92,14 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
 /// Takes the labels out, and points each branch at a position.
 fn resolve_labels(code: &mut Code) {
     let (mut positions, mut kept) = (vec![0; code.labels as usize], 0);
-    code.nodes.retain(|node| {
+    for node in &code.nodes {
         match node.op {
             Op::Label { label } => positions[label as usize] = kept,
             Op::Nothing {} => {}
             _ => kept += 1,
         }
-        !matches!(node.op, Op::Label { .. } | Op::Nothing {})
-    });
+    }
+    code.nodes.retain(|node| !matches!(node.op, Op::Label { .. } | Op::Nothing {}));
     // A label that nothing reaches may be the last thing in a function.
     code.nodes.push(Node::new(Op::Unreachable {}, Site::default()));
     for branch in code.nodes.iter_mut().filter_map(|node| node.op.branch()) {

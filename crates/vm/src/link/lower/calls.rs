@@ -1,8 +1,13 @@
 //! Calls, returns and `new`.
 //!
-//! A method call is direct when the receiver's exact class is known, or when no descendant of its declared class
-//! overrides the method. An edit that adds an override drops the code that made such a call. A direct call to
-//! something small is inlined, and its sites remember the call, so traces and the depth limit still see it.
+//! A method call takes one of three forms:
+//!
+//! - It is inlined if the method is small and certain: the receiver's *exact* class is known, or no descendant of its
+//!   declared class overrides the method. An edit that adds an override drops the code that relied on there being none.
+//! - Otherwise it is a direct `Call` if the exact class is known, as that of `self` is in code that is linked for one class.
+//! - Otherwise it is a `CallMethod`, which goes through the dispatch table.
+//!
+//! The sites of inlined code remember the call, so traces and the depth limit still see it.
 
 use bpvm_bytecode::{Builtin, Callee, ClassOperand, Fact, Function, Name, NamedArgument, Reg, Shape, hooks};
 use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
@@ -180,8 +185,8 @@ impl Lowering<'_> {
         arguments: Vec<Var>,
     ) -> Result<(), Error> {
         let (declared, result) = self.declared_method(arguments[0], name);
-        let is_final = |&class: &ClassId| !self.program.holds(Assumption::Overridden(class, name.clone()));
-        let class = exact.or_else(|| declared.filter(is_final));
+        let has_no_override = |&class: &ClassId| !self.program.holds(Assumption::Overridden(class, name.clone()));
+        let class = exact.or_else(|| declared.filter(has_no_override));
         let function = class.map(|class| self.program.method(class, name));
         // A call that is not inlined goes through the dispatch table unless the exact class is known, because the table
         // leads to code that was linked for that very class.
@@ -215,7 +220,7 @@ impl Lowering<'_> {
         let size = self.program.size(id);
         let fits = size == 0 || size <= INLINE_SIZE && self.inlined + size <= INLINE_BUDGET;
         // A recursive function is inlined in itself once, which halves its calls.
-        let is_shallow = self.chain.len() <= INLINED_LEVELS && !self.chain[1..].contains(&id);
+        let is_shallow = self.inline_stack.len() <= INLINED_LEVELS && !self.inline_stack[1..].contains(&id);
         self.program.optimizes()
             && self.form != Form::WithoutInlining
             && fits
@@ -223,6 +228,7 @@ impl Lowering<'_> {
             && !self.program.declaration(id).is_async
     }
 
+    /// Calls a function that is known now. It is inlined if it can be. `exact` is the class of its `self`, if that is known.
     fn call_direct(
         &mut self,
         dst: Option<Var>,
@@ -254,6 +260,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// Makes a direct call that is not inlined.
     fn call_out(&mut self, dst: Option<Var>, id: FunctionId, target: CallTarget, arguments: &[Var]) {
         let Declaration { result, changes_self, .. } = self.program.declaration(id);
         let both = result.filter(|_| changes_self).map(|result| self.pair(arguments[0].ty, result));
@@ -277,8 +284,9 @@ impl Lowering<'_> {
         dst.or_else(|| result.map(|ty| self.temporary(ty))).map_or(Outs::NONE, Var::outputs)
     }
 
+    /// How much of the depth limit a call from here uses: one level for itself, and one for each inlined call round it.
     fn levels(&self) -> u8 {
-        self.chain.len() as u8
+        self.inline_stack.len() as u8
     }
 
     /// The words of some arguments, in order. Those of a small value are listed singly, so that each can be replaced by

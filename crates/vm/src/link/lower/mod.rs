@@ -27,7 +27,7 @@ struct Lowering<'m> {
     code: Builder,
     body: Body,
     /// The functions that `body` is inlined in, outermost first, and its own.
-    chain: Vec<FunctionId>,
+    inline_stack: Vec<FunctionId>,
     /// The bytecode instructions inlined so far.
     inlined: usize,
     /// The words of all the arguments of calls so far, which count toward the limit on a frame.
@@ -62,7 +62,7 @@ pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Erro
         form: version.form,
         code: Builder::new(function.clone()),
         body: Body::default(),
-        chain: Vec::new(),
+        inline_stack: Vec::new(),
         inlined: 0,
         passed_words: 0,
         last_entry: 0,
@@ -147,7 +147,7 @@ impl Lowering<'_> {
         let has_self = has_self(&function);
         let body = Body { registers, labels, has_self, exact, exit, cursors: HashMap::new() };
         let outer = (std::mem::replace(&mut self.body, body), std::mem::replace(&mut self.code.site, site));
-        self.chain.push(id);
+        self.inline_stack.push(id);
         match &function.code {
             None => self.native_body(id, &function),
             Some(code) => {
@@ -162,7 +162,7 @@ impl Lowering<'_> {
                 }
             }
         }
-        self.chain.pop();
+        self.inline_stack.pop();
         (self.body, self.code.site) = outer;
         Ok(())
     }
