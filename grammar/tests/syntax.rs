@@ -73,8 +73,12 @@ fn one_mistake_gives_one_error() {
         for error in &errors {
             let line = source[..error.span.start as usize].matches('\n').count() + 1;
             writeln!(report, "    line {line} at {:?}: {}", &source[error.span.range()], error.message).unwrap();
-            error.related.iter().for_each(|(_, label)| writeln!(report, "    note: {label}").unwrap());
-            error.help.iter().for_each(|help| writeln!(report, "    help: {help}").unwrap());
+            if let Some((_, label)) = &error.related {
+                writeln!(report, "    note: {label}").unwrap();
+            }
+            if let Some(help) = &error.help {
+                writeln!(report, "    help: {help}").unwrap();
+            }
         }
         assert_eq!(errors.len(), 1, "{source}\n{errors:#?}");
     }

@@ -105,7 +105,7 @@ impl<T: Reads> Reads for Vec<T> {
 
 impl<T: Reads> Reads for Option<T> {
     fn reads(&self, register: Reg) -> bool {
-        self.iter().any(|operand| operand.reads(register))
+        self.as_ref().is_some_and(|operand| operand.reads(register))
     }
 }
 

@@ -79,10 +79,12 @@ impl<'a> Evaluator<'a> {
             StmtKind::If { branches, otherwise } => 'chosen: {
                 for branch in branches {
                     let value = self.eval(branch.condition)?;
-                    if branch.binding.map_or_else(|| value.bool(), |_| !self.is_none(&value)) {
-                        branch.binding.into_iter().for_each(|local| self.bind(local, value.clone()));
-                        break 'chosen Some(Work::Block(branch.body));
+                    match branch.binding {
+                        Some(local) if !self.is_none(&value) => self.bind(local, value),
+                        None if value.bool() => {}
+                        _ => continue,
                     }
+                    break 'chosen Some(Work::Block(branch.body));
                 }
                 otherwise.map(Work::Block)
             }

@@ -20,7 +20,8 @@ impl Generator {
                 let moved = self.outline.classes[class].properties.pop();
                 self.outline.classes[other].properties.extend(moved);
             }
-            3 => self.outline.interfaces.iter_mut().take(1).for_each(|implementer| *implementer = class),
+            3 if outline.interfaces.is_empty() => {}
+            3 => self.outline.interfaces[0] = class,
             4 => self.outline.globals = self.edited(&outline.globals, "g", &outline.types, outline.types.len()),
             5 => {
                 let properties = self.edited(&outline.classes[class].properties, "p", &outline.types, 0);

@@ -225,7 +225,8 @@ impl Generator {
             2 => self.some_type().array(),
             1 => Type::Map(self.type_where(|ty| self.outline.is_key(ty))?.into(), self.some_type().into()),
         };
-        container.into_iter().for_each(|ty| self.outline.add_type(ty));
+        let Some(container) = container else { return };
+        self.outline.add_type(container);
     }
 
     fn plan_function(&mut self) {

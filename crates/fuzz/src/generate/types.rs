@@ -75,9 +75,9 @@ impl fmt::Display for Type {
             Self::Class(id) => write!(f, "class<{}>", Self::Object(*id)),
             Self::Array(element) => write!(f, "[{element}]"),
             Self::Map(key, value) => write!(f, "[{key}: {value}]"),
-            Self::Function(params, result) => {
-                write!(f, "fn({})", list(params.iter().map(Self::to_string)))?;
-                result.iter().try_for_each(|result| write!(f, " -> {result}"))
+            Self::Function(params, None) => write!(f, "fn({})", list(params.iter().map(Self::to_string))),
+            Self::Function(params, Some(result)) => {
+                write!(f, "fn({}) -> {result}", list(params.iter().map(Self::to_string)))
             }
         }
     }
