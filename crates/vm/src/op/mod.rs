@@ -36,7 +36,7 @@ impl Instruction {
         Self { handler: handler_for(&op), op }
     }
 
-    /// An instruction that `next` follows. If the two are a common pair, it gets a handler that runs both. See `exec/pairs.rs`.
+    /// An instruction that `next` follows. If the two are a common pair, it gets a handler that runs both.
     pub fn before(op: Op, next: Option<&Op>) -> Self {
         next.and_then(|next| handler_for_pair(&op, next)).map_or_else(|| Self::new(op), |handler| Self { handler, op })
     }

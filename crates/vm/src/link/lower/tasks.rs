@@ -178,12 +178,8 @@ impl Lowering<'_> {
         let mut arguments: Vec<Var> = awaited.into_iter().chain(receiver).map(|register| self.var(register)).collect();
         let loops =
             code.awaits.kept(point).iter().filter(|(name, _)| name.part == Some(LoopPart::Index)).count() as u32;
-        let at = Suspension {
-            function: self.inline_stack[0],
-            point: point as u32,
-            loops,
-            is_resumed: self.resumption.is_some(),
-        };
+        let is_resumed = self.resumption.is_some();
+        let at = Suspension { function: self.inline_stack[0], point: point as u32, loops, is_resumed };
         let mut suspend = Suspend { on, at, receiver: receiver.map(|_| arguments.len() - 1), record: None };
         // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
         if let Some(resumption) = &self.resumption {
