@@ -1,5 +1,5 @@
 //! Loading scripts. A VM runs one program, made of every file and source string that it has been given. Each load
-//! compiles what has changed of it, aside, and the list of sources changes only once the new program is installed.
+//! compiles a new version of that program, and the list of sources changes only once the new version is installed.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -53,7 +53,7 @@ pub(crate) struct Compiled {
 struct Inputs {
     /// What the host loaded, in order.
     roots: Vec<String>,
-    /// Loading one source must not pick up a half-made edit to another.
+    /// The text of every source. They are kept so that loading one does not pick up a half-made edit to another.
     texts: Texts,
 }
 
@@ -112,7 +112,7 @@ impl Scripts {
         compiled
     }
 
-    /// Compiles the program as it would be after a change. A later poll sees what it would have seen without this.
+    /// Compiles the program as it would be after a change. It leaves the watcher alone, so a later poll still finds the edit.
     pub fn compile(&mut self, api: &HostApi, change: Change<'_>) -> Attempt {
         let Inputs { mut roots, texts: mut kept } = self.installed.clone();
         let mut add_root = |path: &str| {

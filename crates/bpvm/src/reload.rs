@@ -63,6 +63,7 @@ impl Context {
         Ok(Report { changes, errors: Vec::new() })
     }
 
+    /// Installs the program as it is after a change, and then runs its initializers and hooks.
     pub(crate) fn install(&mut self, change: Change<'_>) -> Result<Report> {
         Ok(Report::of(self.apply(change)?.notify(&mut self.machine)))
     }

@@ -56,6 +56,7 @@ impl<'a, 'h> Migrator<'a, 'h> {
         Self { converter, additions: Vec::new(), moving: Vec::new() }
     }
 
+    /// Gives each new property its value, and parks the values of the removed ones.
     pub fn carry(
         &mut self,
         mapping: &Mapping<'h>,

@@ -39,8 +39,8 @@ impl Applied {
         Self { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start }
     }
 
-    /// Runs the initializers of new globals, constructs new components, then calls `on_reloaded()`. Paused actors get
-    /// another chance.
+    /// Installs the migrated tasks, runs the initializers of new globals, constructs new components, then calls
+    /// `on_reloaded()`. Actors that were paused because they failed run again.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
         if let Some(paused) = &mut machine.world.paused {

@@ -19,7 +19,8 @@ struct Group<'h> {
     old_properties: Vec<&'h Property>,
     mapping: Mapping<'h>,
     route: Route<'h>,
-    needs_notice: bool,
+    /// Whether its objects get a call of `on_reloaded()`.
+    needs_hook: bool,
     was_actor: bool,
     is_actor: bool,
     /// The last set of pins that was found to cover no removed property. Most instances have the same set.
@@ -43,11 +44,12 @@ struct Instance<'g, 'h> {
 }
 
 impl<'h> Migrator<'_, 'h> {
-    /// Gives the objects to call `on_reloaded()` on, in creation order.
+    /// Migrates every object within reach, and gives those to call `on_reloaded()` on, in creation order.
     pub(crate) fn migrate_objects(&mut self, actors: &Root) -> Result<Vec<Root>, Fault> {
         let heap = self.converter.heap;
         let mut groups: Vec<Group> = Vec::new();
         let mut known = HashMap::new();
+        // Neighbouring objects mostly have the same class, so remembering the last group saves a lookup.
         let mut last = None;
         let (mut joining, mut to_notify) = (Vec::new(), Vec::new());
         for object in self.converter.migration.objects() {
@@ -66,7 +68,7 @@ impl<'h> Migrator<'_, 'h> {
             if group.is_actor && !group.was_actor {
                 joining.push(object);
             }
-            if group.needs_notice {
+            if group.needs_hook {
                 to_notify.push(object);
             }
         }
@@ -96,7 +98,7 @@ impl<'h> Migrator<'_, 'h> {
         Ok(())
     }
 
-    /// Gives the positions of the new globals whose initializers have to run.
+    /// Migrates the globals, and gives the positions of the new ones whose initializers have to run.
     pub(crate) fn migrate_globals(&mut self) -> Result<Vec<usize>, Fault> {
         let (heap, globals) = (self.converter.heap, self.converter.heap.globals());
         let group = self.group(globals.class(), globals.class().id)?;
@@ -139,6 +141,7 @@ impl<'h> Migrator<'_, 'h> {
         }
     }
 
+    /// Works out, once for all the instances, which old property each new one continues and which bytes can just be copied.
     fn group(&mut self, from: &'h Class, to: ClassId) -> Result<Group<'h>, Fault> {
         let (heap, plan) = (self.converter.heap, self.converter.plan);
         let schema = self.converter.typing.schema();
@@ -148,6 +151,7 @@ impl<'h> Migrator<'_, 'h> {
         let old_properties: Vec<_> = from.structure().stored_properties().collect();
         let sources: Vec<_> = mapping.steps.iter().map(|step| Some(old_properties[step.position()?])).collect();
         let route = self.converter.migration.route(from, to.id, &sources);
+        // An instance skips a step if it has nothing to convert, and the draft has the right value there already.
         mapping.activate(|position, step| !step.is_idle || sources[position].is_some() && !route.carries(position));
         let is_changed = from.id != to.id
             || schema.chain(to.id).any(|class| plan.changed_classes.contains_key(&class.def.symbol))
@@ -158,7 +162,7 @@ impl<'h> Migrator<'_, 'h> {
             old_properties,
             mapping,
             route,
-            needs_notice: is_changed && has_hook(schema, to.id),
+            needs_hook: is_changed && has_hook(schema, to.id),
             was_actor: World::admits(heap.schema(), from.id),
             is_actor: World::admits(schema, to.id),
             harmless_pins: None,
@@ -170,6 +174,7 @@ impl<'h> Migrator<'_, 'h> {
     fn migrate(&mut self, group: &mut Group<'h>, object: Object<'h>) -> Result<(), Fault> {
         let draft = self.converter.migration.draft(&group.route, object)?;
         let changes_class = group.from.id != group.to.id;
+        // For most objects the draft is complete: it has the old values, and the defaults of the new properties.
         if group.mapping.is_idle() && !object.has_parked() && !changes_class && group.parks_nothing(object) {
             self.note_additions(object, &group.mapping, &[]);
             return Ok(());

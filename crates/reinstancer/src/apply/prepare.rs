@@ -1,5 +1,14 @@
 //! Prepares a plan against a live heap: takes every holder of values in the edit's `scope` through the rules of
-//! `convert`. Objects come first, since a container that follows a default is not renewed as well.
+//! `convert`. Objects come before arrays and maps, so that one which has taken a changed default's contents is not
+//! converted as well.
+//!
+//! Preparing changes nothing, so it can start from a cheap guess and be done again if that was wrong. Most edits take one
+//! attempt. There are three reasons for another:
+//!
+//! - The scope was too small. For example, an array's default has changed, and it matters who else holds that array.
+//! - A waiting call needs a function that was not paired with its own. See [`UnpairedFunctions`].
+//! - The wrong structs were given a word for parked fields. For example, a struct loses a field and so gets the word, but no
+//!   value turns out to have anything to park.
 
 use bpvm_bytecode::Symbol;
 use bpvm_object::{ClassId, Continuity, Fault, Natives, Reach, Root, Schema, Staging, Succession, TypeId, Value};
@@ -30,6 +39,9 @@ pub(crate) struct Requirements {
     pub parking: HashSet<Symbol>,
     pub functions: UnpairedFunctions,
 }
+
+/// What an attempt has prepared, and what it turned out to require.
+type Conclusion = (Applied, Requirements);
 
 /// One attempt at preparing a reload. It has what must be read from the machine before the heap is lent out.
 struct Attempt<'p> {
@@ -79,7 +91,8 @@ pub(crate) fn prepare_with_parking<T>(
             Some((_, needs)) if !needs.functions.is_empty() => given.functions.add(needs.functions),
             Some((applied, needs)) => {
                 let needed = &needs.parking | required;
-                // A word that is not needed is dropped only from the first guess, which makes sure that this ends.
+                // The first guess has to be exactly right, so that no struct keeps a word that it does not need. A later one
+                // only has to be enough, and can only grow, which makes sure that the loop ends.
                 if needed.is_subset(&given.parking) && (needed == given.parking || !is_first_guess) {
                     let result = finish(Prepared { staging, applied });
                     drop(heap);
@@ -92,7 +105,8 @@ pub(crate) fn prepare_with_parking<T>(
         }
         drop(staging);
         drop(heap);
-        (machine.reload_work, scope) = (work, Scope::everything(scope.recheck));
+        machine.reload_work = work;
+        scope = Scope::everything(scope.recheck);
     }
 }
 
@@ -129,11 +143,7 @@ impl<'p> Attempt<'p> {
     }
 
     /// Stages the program and converts what is in scope. It gives nothing if that turns out to be too little.
-    fn run(
-        mut self,
-        staging: &mut Staging<'_>,
-        work: &mut ReloadWork,
-    ) -> Result<Option<(Applied, Requirements)>, Error> {
+    fn run(mut self, staging: &mut Staging<'_>, work: &mut ReloadWork) -> Result<Option<Conclusion>, Error> {
         let Self { plan, scope, .. } = self;
         let has_collected = match scope.reach {
             Reach::Globals => false,
@@ -174,7 +184,8 @@ impl<'p> Attempt<'p> {
         classes
     }
 
-    /// A call that was left out would go on in code that expects another record, so the plan is checked against the schema.
+    /// Asserts that the scope has the waiting calls of every `async fn` that the staged schema edits or removes. A call that
+    /// was left out would go on in new code with its locals in the old layout.
     fn check_task_selection(&self, staging: &Staging<'_>) {
         let (Some(selection), installed) = (&self.scope.tasks, staging.heap().schema()) else { return };
         let changes = staging.schema().changes();
@@ -185,11 +196,8 @@ impl<'p> Attempt<'p> {
         }
     }
 
-    fn convert(
-        self,
-        staging: &mut Staging<'_>,
-        changes_globals: bool,
-    ) -> Result<Option<(Applied, Requirements)>, Error> {
+    /// Takes each holder in scope through the converter. It gives nothing if a holder outside the scope matters.
+    fn convert(self, staging: &mut Staging<'_>, changes_globals: bool) -> Result<Option<Conclusion>, Error> {
         let Self { plan, scope: &Scope { reach, mut recheck, .. }, continuity, .. } = self;
         let mut returning = staging.returning_objects();
         let placement = (reach == Reach::Everything).then(|| place_components(staging, plan, &mut returning));
@@ -236,7 +244,7 @@ impl<'h> Migrator<'_, 'h> {
         mut tasks: MigratedTasks<'h>,
         to_initialize: Vec<usize>,
         to_notify: Vec<Root>,
-    ) -> Result<(Applied, Requirements), Fault> {
+    ) -> Result<Conclusion, Fault> {
         let to_assemble = self.take_additions()?;
         let Converter { heap, plan, tally, parking_structs: parking, .. } = self.converter;
         let needs = Requirements { parking, functions: std::mem::take(&mut tasks.unpaired) };

@@ -69,11 +69,11 @@ fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
     Recheck { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
 }
 
-/// The tasks that an edit concerns, if it changes and renames no type.
+/// The tasks that an edit concerns, if it neither changes nor renames a type.
 fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
     let schema = machine.heap().schema();
     let mut selection = TaskSelection {
-        // Any of these can give a call back the function that it lost, or the place that it had there.
+        // An earlier edit may have taken a call's function away, or its place there, and any of these can give that back.
         // Such a call also knows its function only by name, and has to follow a rename.
         already_edited: plan.declares_async_functions || plan.changes_marks || plan.adds_names || plan.has_renames(),
         ..TaskSelection::default()

@@ -60,7 +60,7 @@ pub(crate) struct Step<'h> {
     pub place: NewMember<'h>,
     /// A place that is new has none.
     pub source: Option<Source<'h>>,
-    /// Whether the old value can stay as it is, whatever it is.
+    /// Whether the old value can stay as it is, whatever it is. For a new place, whether it can share its default.
     pub is_idle: bool,
 }
 

@@ -42,7 +42,9 @@ pub fn surviving_type(
 
 impl fmt::Display for ScopedName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.owner.iter().try_for_each(|owner| write!(f, "{owner}."))?;
+        if let Some(owner) = &self.owner {
+            write!(f, "{owner}.")?;
+        }
         f.write_str(&self.name)
     }
 }
