@@ -1,8 +1,8 @@
 //! The world: its members, its clock and its random numbers, and the frame that moves them on.
 //!
 //! The host marks one class as the world's root, and each instance of that class or a descendant is a *member* until it is
-//! destroyed. A frame gives each member a [`Turn`], and then resumes the tasks that are due. What a member does in its
-//! turn is up to the host.
+//! destroyed. A frame gives each member a [`Turn`], and then resumes the tasks that are due. The host names the methods
+//! that make up a turn.
 //!
 //! The members are an ordinary array on the heap, so the collector scans them in slices like any other. Destroyed ones
 //! stay in it until no frame is walking it.
@@ -33,20 +33,19 @@ pub struct World {
     /// The length at which the destroyed are next taken out of `members`, if no frame does it first.
     sweep_at: Cell<usize>,
     root_class: Option<ClassId>,
-    turns: Option<Arc<Turns>>,
+    /// What a member does in a frame. Until the host has said, it does nothing.
+    pub turn: Option<Turn>,
 }
 
-/// Gives every member its turn. There is one indirect call for each frame, and none for each member.
-type Turns = dyn Fn(&mut Machine, f64, OnError<'_>) -> Result<(), Error> + Send + Sync;
-
-/// One member's part of a frame.
-pub struct Turn<'m> {
-    machine: &'m mut Machine,
-    position: usize,
-    /// Whether the member has had no turn before.
-    pub is_first: bool,
-    /// See [`Class::has_connections`](bpvm_object::Class::has_connections).
-    pub has_connections: bool,
+/// The methods that a frame calls on each member, in order.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// Only in the member's first frame.
+    pub first: Selector,
+    /// Only if its class [has connections](bpvm_object::Class::has_connections).
+    pub connect: Selector,
+    /// In every frame, with the frame's length in seconds.
+    pub advance: Selector,
 }
 
 impl World {
@@ -67,13 +66,8 @@ impl World {
             is_in_frame: false,
             sweep_at: Cell::new(0),
             root_class: heap.schema().classes().find(|class| class.def.is_world_root).map(|class| class.id),
-            turns: None,
+            turn: None,
         })
-    }
-
-    /// Says what a member does in its turn of a frame that lasts `dt` seconds.
-    pub fn set_turn(&mut self, take_turn: impl Fn(&mut Turn<'_>, f64) -> Result<(), Error> + Send + Sync + 'static) {
-        self.turns = Some(Arc::new(move |machine, dt, on_error| machine.give_turns(dt, on_error, &take_turn)));
     }
 
     /// Whether the instances of a class are members, in any version of the program.
@@ -178,7 +172,7 @@ impl Machine {
             report(machine, error);
             Ok(())
         };
-        let turns = self.world.turns.clone().map_or(Ok(()), |turns| turns(self, dt, &mut on_error));
+        let turns = self.world.turn.map_or(Ok(()), |turn| self.give_turns(turn, dt, &mut on_error));
         let ended = turns.and_then(|()| self.resume_due(waiting, &mut on_error));
         if let Err(error) = ended {
             report(self, error);
@@ -193,12 +187,7 @@ impl Machine {
     }
 
     /// Gives a turn to each member that exists now, and is not paused.
-    fn give_turns(
-        &mut self,
-        dt: f64,
-        on_error: OnError<'_>,
-        take_turn: &impl Fn(&mut Turn<'_>, f64) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    fn give_turns(&mut self, turn: Turn, dt: f64, on_error: OnError<'_>) -> Result<(), Error> {
         let mut saw_destroyed = false;
         for position in 0..self.world.list(&self.heap).len() {
             let Some(member) = self.world.member(&self.heap, position) else {
@@ -210,7 +199,7 @@ impl Machine {
                 continue;
             }
             let (is_first, has_connections) = (member.raise_flag(World::HAD_TURN), member.class().has_connections);
-            if let Err(error) = take_turn(&mut Turn { machine: self, position, is_first, has_connections }, dt) {
+            if let Err(error) = self.take_turn(position, turn, is_first, has_connections, dt) {
                 if let Some(paused) = &mut self.world.paused {
                     paused.insert(serial);
                 }
@@ -222,17 +211,32 @@ impl Machine {
         }
         Ok(())
     }
-}
 
-impl Turn<'_> {
-    /// Calls a method of the member, unless it has been destroyed.
+    #[inline]
+    fn take_turn(
+        &mut self,
+        member: usize,
+        turn: Turn,
+        is_first: bool,
+        is_connected: bool,
+        dt: f64,
+    ) -> Result<(), Error> {
+        if is_first {
+            self.call_member(member, turn.first, None)?;
+        }
+        if is_connected {
+            self.call_member(member, turn.connect, None)?;
+        }
+        self.call_member(member, turn.advance, Some(dt))
+    }
+
+    /// Calls a method of the member at a position, unless that has been destroyed.
     #[inline(always)]
-    pub fn call(&mut self, method: Selector, argument: Option<&Value<'_>>) -> Result<(), Error> {
-        let position = self.position;
-        let called = self.machine.call_if(
+    fn call_member(&mut self, position: usize, method: Selector, argument: Option<f64>) -> Result<(), Error> {
+        let called = self.call_if(
             #[inline(always)]
             |machine| Ok(machine.world.member(&machine.heap, position).map(|member| Target::Method(member, method))),
-            |arguments| argument.map_or(Ok(()), |argument| arguments.push(argument)),
+            |arguments| argument.map_or(Ok(()), |argument| arguments.push(&Value::Float(argument))),
             |_, _| Ok(()),
         );
         called.map(drop)
