@@ -206,10 +206,11 @@ impl<'p> Cursor<'p> {
     /// The name of the class, struct or interface whose braces the cursor is in.
     fn declaration_name(&self) -> Option<&'p str> {
         use TokenKind::{Class, Interface, Struct};
-        let outermost = std::iter::successors(self.opener(self.here()), |&open| self.opener(open)).last()?;
-        let header = self.statement_start(outermost.checked_sub(1)?)..outermost - 1;
-        let keyword =
-            header.into_iter().find(|&index| matches!(self.tokens[index].kind, Class | Struct | Interface))?;
+        let declares = |&index: &usize| {
+            matches!(self.tokens[index].kind, Class | Struct | Interface) && self.tokens[index + 1].kind.is_name()
+        };
+        let mut openers = std::iter::successors(self.opener(self.here()), |&open| self.opener(open));
+        let keyword = openers.find_map(|open| (self.statement_start(open.checked_sub(1)?)..open).find(declares))?;
         Some(&self.target.document.text[self.tokens[keyword + 1].span.range()])
     }
 

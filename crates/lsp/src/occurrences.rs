@@ -8,12 +8,12 @@ use bpvm_bytecode::{FileId, Span};
 use bpvm_compiler::index::Entity;
 use bpvm_compiler::model::Definition;
 use bpvm_compiler::{BodyVersion, Diagnostic};
-use bpvm_grammar::lexer::lex;
+use bpvm_grammar::lexer::is_name;
 use gen_lsp_types::Location;
 
 use crate::analysis::{Analysis, Overlay, Parsed, Use};
 use crate::document::Document;
-use crate::pruning::{Libraries, ROOT};
+use crate::pruning::{Libraries, ROOT, ends_word};
 use crate::workspace::{Key, Target, Workspace};
 
 /// Where a name starts. Unlike a span, it means the same in every program that holds the file.
@@ -63,13 +63,14 @@ struct Search<'s> {
 impl Occurrences {
     /// Those of the name that a request is about.
     pub fn at(target: &Target) -> Result<Self, String> {
-        let tokens = lex(&target.document.text).tokens;
-        let mut names = tokens.iter().filter(|token| token.kind.is_name()).map(|token| token.span);
-        let Some(span) = names.rfind(|span| span.start <= target.offset && target.offset <= span.end) else {
+        // Tokens would not do, since an unclosed string above the cursor swallows them.
+        let (text, offset) = (&target.document.text, target.offset as usize);
+        let start = text[..offset].trim_end_matches(|character| !ends_word(character)).len();
+        let name = text[start..].split(ends_word).next().unwrap_or_default();
+        if !is_name(name) {
             return Ok(Self::default());
-        };
-        let name = &target.document.text[span.range()];
-        Self::find(target.workspace, name, (target.key.clone(), span.start), &Overlay::new(), Vec::new())
+        }
+        Self::find(target.workspace, name, (target.key.clone(), start as u32), &Overlay::new(), Vec::new())
     }
 
     /// Searches the programs of `roots`, and those that hold `start`. An override that is found in one of them may be

@@ -77,6 +77,9 @@ fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
 
 /// Every name in a text is among these. So are the words of comments and strings, which does no harm.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    let ends_word = |character: char| character.is_whitespace() || character.is_ascii_punctuation() && character != '_';
     text.split(ends_word).filter(|word| !word.is_empty())
+}
+
+pub fn ends_word(character: char) -> bool {
+    character.is_whitespace() || character.is_ascii_punctuation() && character != '_'
 }

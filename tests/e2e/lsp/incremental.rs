@@ -122,3 +122,21 @@ fn a_rename_is_tried_in_every_root_over_one_library() {
         2
     );
 }
+
+#[test]
+fn references_are_found_below_an_unclosed_string() {
+    let mut editor = Editor::on(&[]);
+    editor.edit("main.bps", "fn first() { print(\"oops); }\nfn second() { }\nfn main() { sec§ond(); }");
+    let found = editor.ask("references", json!({ "context": { "includeDeclaration": true } })).unwrap();
+    assert_eq!(found.as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_class_has_its_completions_below_an_unclosed_bracket() {
+    let mut editor = Editor::on(&[]);
+    editor.edit(
+        "main.bps",
+        "class Unit { var hp = 1; }\nfn f() { print(1\nclass Scout extends Unit {\n    default §\n}\n",
+    );
+    assert_eq!(editor.ask("completion", json!({})).unwrap()[0]["label"], "hp");
+}

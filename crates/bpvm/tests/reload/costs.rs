@@ -248,12 +248,12 @@ fn an_edit_to_an_async_fn_visits_only_the_tasks_with_a_call_in_it() {
 }
 
 #[test]
-fn a_stalled_task_is_visited_only_by_an_edit_that_may_revive_it() {
+fn a_stalled_task_is_tried_again_by_every_edit() {
     let mut game = Game::new();
     let (fitting, unfit) = ("{ await rarely(); }", "{ let start = score; await rarely(); print(start); }");
     assert_eq!(game.edit(fitting, unfit).1, ReloadWork { tasks: 1, ..NOTHING });
-    assert_eq!(game.edit("return 1;", "return 2;").1, NOTHING);
-    assert_eq!(game.edit("score += 1", "score += 2").1, ReloadWork { tasks: 20, ..NOTHING });
+    assert_eq!(game.edit("return 1;", "return 2;").1, ReloadWork { tasks: 1, ..NOTHING });
+    assert_eq!(game.edit("score += 1", "score += 2").1, ReloadWork { tasks: 21, ..NOTHING });
     game.replace(unfit, fitting);
     assert_eq!(game.vm.reload().unwrap().to_string(), "outer: body changed\nrarely: 1 stalled task resumed");
 }

@@ -18,6 +18,7 @@ mod renames;
 mod replay;
 mod reports;
 mod restores;
+mod retries;
 mod saves;
 mod steps;
 mod tasks;

@@ -9,7 +9,7 @@
 //! A scope may turn out to be too small, as when it matters who else holds an array. `prepare` then widens it.
 
 use bpvm_bytecode::{Function, Name, Outline, hooks};
-use bpvm_object::{ClassId, Heap, Reach};
+use bpvm_object::{ClassId, FunctionId, Heap, Reach};
 use bpvm_vm::{Machine, TaskSelection, World};
 use hashbrown::HashSet;
 
@@ -53,6 +53,10 @@ impl Scope {
         if !plan.changed_signatures.contains(hooks::ON_RELOADED) {
             hooked.retain(|&class| has_hook(schema, class));
         }
+        // A parked array fits again once a script has removed what did not, so any edit that visits objects retries those.
+        if (plan.reshapes_classes || !hooked.is_empty()) && machine.heap().has_parked_references() {
+            return Self::everything(recheck);
+        }
         // Actors are in the world's list, and any other object has to be looked for in the heap.
         let needs_search = plan.reshapes_classes || hooked.iter().any(|&class| !World::admits(schema, class));
         Self { reach: if needs_search { Reach::Classes } else { Reach::Globals }, recheck, tasks, edited, hooked }
@@ -81,7 +85,6 @@ fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
     for (old, new) in &plan.touched_async_functions {
         if !new.as_ref().is_some_and(|new| is_same_for_a_waiting_call(plan, old, new)) {
             selection.functions.extend(schema.id_of(old));
-            selection.stalled_in.insert(old.name().clone());
         }
     }
     if plan.reshapes_classes {
@@ -93,6 +96,15 @@ fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
         };
         let waited_in = machine.functions_with_waiting_calls();
         selection.functions.extend(waited_in.filter(|&function| loops_over_fold(schema.function(function))));
+    }
+    // A task may have been started on a component after that was parked.
+    let is_of_component = |&function: &FunctionId| {
+        let class = schema.function(function).symbol.owner.as_ref().and_then(|owner| schema.class_id(owner));
+        class.is_some_and(|class| schema.class(class).is_component())
+    };
+    let of_components: Vec<FunctionId> = machine.functions_with_waiting_calls().filter(is_of_component).collect();
+    if !of_components.is_empty() && machine.heap().has_parked_references() {
+        selection.functions.extend(of_components);
     }
     selection
 }

@@ -257,6 +257,13 @@ impl Heap {
         self.has_parked_cells() || self.roots.has_parked()
     }
 
+    /// Whether anything may be parked that a script can still change, through another reference to it or to a part of it.
+    pub fn has_parked_references(&self) -> bool {
+        let mut found = self.roots.has_parked();
+        self.parking.for_each_type(|ty| found |= ty != TypeId::STRING && !self.types[ty].references.is_empty());
+        found
+    }
+
     /// Forgets every parked value. The objects for which `keeps_its_own` holds are left alone.
     pub fn forget_parked(&mut self, keeps_its_own: impl Fn(Object<'_>) -> bool) {
         // This leaves in the table only cells whose references are all still good.
