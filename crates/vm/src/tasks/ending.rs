@@ -84,9 +84,8 @@ impl Tasks {
 
     /// Removes a call, and gives its caller.
     pub(super) fn remove_call(&mut self, heap: &Heap, task: u32, call: u32) -> Option<u32> {
-        let removed = self.calls.remove(call);
-        self.call_index.remove(&mut self.calls, &removed);
-        let SuspendedCall { receiver, caller, loops, .. } = removed;
+        let SuspendedCall { function, receiver, caller, loops, .. } = self.calls.remove(call);
+        self.call_counts[function.0 as usize] -= 1;
         if let Some(loops) = loops {
             heap.loops().close_suspended(loops);
         }

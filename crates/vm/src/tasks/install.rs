@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use bpvm_object::{Fault, FunctionId, Heap, Map, Object, Root, Value};
 
 use super::wait::{Due, Key};
-use super::{Awaiting, Calls, State, SuspendedCall, Task, TaskList, Tasks, WaitingCall, WaitingTask};
+use super::{Awaiting, Calls, State, Task, TaskList, Tasks, WaitingCall, WaitingTask};
 use crate::Machine;
 
 /// The waits that may be over already, oldest first. Each is a key, and the task that it awaits if it awaits one.
@@ -102,7 +102,7 @@ impl Tasks {
                 _ => 0,
             };
             let caller = self.tasks[task].innermost.replace(position);
-            self.calls.insert(SuspendedCall::new(call.function, call.point as u32, receiver, caller));
+            self.add_call(call.function, call.point as u32, receiver, caller);
             if function.code.iter().any(|code| code.awaits.boundary(call.point).is_some()) {
                 self.boundaries.insert((call.function.0, call.point as u32));
             }

@@ -5,7 +5,6 @@
 //! Records and `Task` handles lie in two arrays on the heap, which the collector scans in slices like any other. The
 //! rest is plain Rust data that has the same positions.
 
-mod call_index;
 mod ending;
 mod events;
 #[allow(unsafe_code)]
@@ -27,7 +26,6 @@ use std::hint::black_box;
 
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, SuspendedLoops, Value};
-use call_index::{CallIndex, UNLISTED};
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
@@ -49,7 +47,8 @@ const NO_CALL: u32 = u32::MAX;
 pub struct Tasks {
     tasks: PagedSlab<Task>,
     calls: PagedSlab<SuspendedCall>,
-    call_index: CallIndex,
+    /// By function: how many of the calls are in it.
+    call_counts: Vec<u32>,
     /// An `[Object]` by task, and an `[any]` by call.
     handles: Root,
     records: Root,
@@ -110,21 +109,12 @@ struct SuspendedCall {
     function: FunctionId,
     point: u32,
     caller: Option<u32>,
-    /// Where the [`CallIndex`] has it.
-    position: u32,
     /// The word of `self`, if that is an object, or else 0.
     receiver: u64,
     /// The address of its record, cached when it is resumed. It is null until then, and after it stores another record.
     record: Address<u64>,
     /// The loops over arrays that it waits in. The heap has them while it runs.
     loops: Option<SuspendedLoops>,
-}
-
-impl SuspendedCall {
-    #[inline(always)]
-    fn new(function: FunctionId, point: u32, receiver: u64, caller: Option<u32>) -> Self {
-        Self { function, point, caller, position: UNLISTED, receiver, record: Address::NULL, loops: None }
-    }
 }
 
 impl Tasks {
@@ -141,7 +131,7 @@ impl Tasks {
         Ok(Self {
             tasks,
             calls,
-            call_index: CallIndex::default(),
+            call_counts: Vec::new(),
             handles,
             records,
             awaited_objects,
@@ -259,6 +249,16 @@ impl Tasks {
         std::iter::successors(innermost, |&call| self.calls[call].caller)
     }
 
+    #[inline(always)]
+    fn add_call(&mut self, function: FunctionId, point: u32, receiver: u64, caller: Option<u32>) -> u32 {
+        let index = function.0 as usize;
+        if self.call_counts.len() <= index {
+            self.call_counts.resize(index + 1, 0);
+        }
+        self.call_counts[index] += 1;
+        self.calls.insert(SuspendedCall { function, point, caller, receiver, record: Address::NULL, loops: None })
+    }
+
     fn handle<'h>(&self, heap: &'h Heap, task: u32) -> Object<'h> {
         let Some(Value::Object(handle)) = heap.array_in(&self.handles).get(task as usize) else {
             unreachable!("every task has a handle")
@@ -307,7 +307,7 @@ impl Tasks {
     /// Tells the heap how much these tables have grown or shrunk. Scripts cause that, so it counts toward the limit.
     fn count_memory(&mut self, heap: &Heap) {
         let watches = tree_bytes::<(u64, u32, u32)>(self.watches.len());
-        let bytes = self.tasks.bytes() + self.calls.bytes() + self.call_index.bytes() + self.queues.bytes() + watches;
+        let bytes = self.tasks.bytes() + self.calls.bytes() + self.queues.bytes() + watches;
         heap.count_outside(std::mem::replace(&mut self.counted_bytes, bytes), bytes);
     }
 }

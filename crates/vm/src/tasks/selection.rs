@@ -18,22 +18,26 @@ pub struct TaskSelection {
 impl Machine {
     /// The functions that tasks are waiting in.
     pub fn functions_with_waiting_calls(&self) -> impl Iterator<Item = FunctionId> {
-        self.world.tasks.call_index.functions()
+        self.world.tasks.call_counts.iter().zip(0..).filter(|&(&count, _)| count > 0).map(|(_, id)| FunctionId(id))
     }
 
-    /// The tasks of a selection, in no order. No script may be running.
+    /// The tasks of a selection, in the order of their ids. No script may be running.
+    ///
+    /// If any call is selected, it reads the function id of every call. An index by function would spare that, but made each
+    /// waiting task a seventh larger.
     pub fn select_tasks(&self, selection: &TaskSelection) -> Vec<TaskId> {
         let own = &self.world.tasks;
+        let wants_edited = selection.already_edited && !own.histories.is_empty();
+        let is_selected = |call: u32| {
+            selection.functions.contains(&own.calls[call].function)
+                || wants_edited && own.histories.get(&call).is_some_and(|history| history.last_run.is_some())
+        };
         let mut tasks = Vec::from_iter(own.stalls.keys().copied());
-        for &function in &selection.functions {
-            tasks.extend(own.call_index.tasks_in(function));
-        }
-        if selection.already_edited {
-            let edited = own.histories.iter().filter(|(_, history)| history.last_run.is_some());
-            tasks.extend(edited.map(|(&call, _)| own.call_index.task_of(&own.calls[call])));
+        if wants_edited || self.functions_with_waiting_calls().any(|function| selection.functions.contains(&function)) {
+            let selected = own.tasks.iter().filter(|(_, task)| own.chain_from(task.innermost).any(is_selected));
+            tasks.extend(selected.map(|(id, _)| id));
         }
         tasks.sort_unstable();
-        tasks.dedup();
         tasks.into_iter().map(TaskId).collect()
     }
 

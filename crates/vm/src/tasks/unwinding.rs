@@ -34,7 +34,7 @@ impl Tasks {
             self.calls[self.resumed].point = at.point;
             self.resumed
         } else {
-            self.calls.insert(SuspendedCall::new(at.function, at.point, receiver, None))
+            self.add_call(at.function, at.point, receiver, None)
         };
         if at.loops > 0 {
             // SAFETY: by the invariant, these are the loops of the call, which takes no further turn of them.
@@ -84,7 +84,7 @@ impl Tasks {
         self.begin_wait(heap, task, key, awaited);
     }
 
-    /// Indexes a task's calls and watches their `self`, from the innermost up to one that is known already.
+    /// Watches the `self` of each of a task's calls, from the innermost up to one that is known already.
     pub(super) fn register_calls(&mut self, task: u32, known: Option<u32>) {
         let mut next = self.tasks[task].innermost;
         while let Some(call) = next.filter(|_| next != known) {
@@ -92,7 +92,6 @@ impl Tasks {
             if receiver != 0 {
                 self.watches.insert((receiver, task, call));
             }
-            self.call_index.insert(&mut self.calls, call, task);
             next = caller;
         }
     }
