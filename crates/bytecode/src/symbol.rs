@@ -2,7 +2,8 @@
 //!
 //! A [`Symbol`] is an interned [`SymbolPath`]: equal paths share one allocation, so comparing or hashing a symbol looks at one
 //! pointer. A path says nothing of files or positions, so a declaration has the same symbol in every version of a program.
-//! The table holds its paths weakly, and a path is freed with the last program, heap or save that mentions it.
+//! The table holds its paths weakly, so a path goes with the last program, heap or save that mentions it. Its entry is
+//! cleared when the table next needs the room.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -130,6 +131,11 @@ impl Symbol {
     /// Whether it serves one input of the REPL, or is inside something that does.
     pub fn is_repl_item(&self) -> bool {
         self.kind == SymbolKind::Repl || self.owner.as_ref().is_some_and(Self::is_repl_item)
+    }
+
+    /// Frees the table's entries for paths that are gone, for a test that counts every byte.
+    pub fn shrink_table() {
+        PATHS.lock().unwrap_or_else(PoisonError::into_inner).shrink_to_fit();
     }
 
     fn intern(origin: Origin, owner: Option<Self>, identifier: Name, kind: SymbolKind) -> Self {

@@ -36,3 +36,11 @@ fn any_edit_reloads() {
 fn damaged_saves_are_refused_or_sound() {
     run(Target::Restore, 6, &[("saves restored", 5), ("saves refused", 5)]);
 }
+
+/// Only the command counts allocations, since that needs a process with one thread.
+#[test]
+fn a_dropped_vm_gives_back_all_its_memory() {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_bpvm-fuzz"));
+    let output = command.args(["restore", "--inputs", "6", "--folder", env!("CARGO_TARGET_TMPDIR")]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}

@@ -95,6 +95,7 @@ impl Target {
         let bytes_kept = |tally: &mut Tally| -> Result<usize, Finding> {
             let region = Region::new(allocator);
             self.check(input, tally)?;
+            bpvm_bytecode::Symbol::shrink_table();
             Ok(region.change().bytes_allocated.saturating_sub(region.change().bytes_deallocated))
         };
         if bytes_kept(tally)? == 0 {
