@@ -109,8 +109,7 @@ impl<'p> Cursor<'p> {
 
     pub fn context(&self, index: usize) -> Context {
         use TokenKind::*;
-        let mut openers = std::iter::successors(self.opener(index), |&open| self.opener(open));
-        let Some(brace) = openers.find(|&open| self.tokens[open].kind == LeftBrace) else {
+        let Some(brace) = self.openers(index).find(|&open| self.tokens[open].kind == LeftBrace) else {
             return Context::Declarations;
         };
         let start = self.statement_start(brace - usize::from(brace > 0 && self.tokens[brace - 1].kind.ends_operand()));
@@ -142,6 +141,11 @@ impl<'p> Cursor<'p> {
         })
     }
 
+    /// All the brackets and braces that are open at a token, innermost first.
+    fn openers(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.opener(index), |&open| self.opener(open))
+    }
+
     /// The start of the operand, such as `a.b(c)[d]`, that ends before the token `end`.
     pub fn operand_start(&self, end: usize) -> usize {
         use TokenKind::*;
@@ -169,9 +173,8 @@ impl<'p> Cursor<'p> {
     pub fn call(&self) -> Option<OpenCall<'p>> {
         use TokenKind::*;
         let statement = self.statement_start(self.here());
-        let openers = std::iter::successors(self.opener(self.here()), |&open| self.opener(open));
         let is_call = |&open: &usize| self.tokens[open].kind == LeftParen && self.operand_start(open) < open;
-        let open = openers.take_while(|&open| open >= statement).find(is_call)?;
+        let open = self.openers(self.here()).take_while(|&open| open >= statement).find(is_call)?;
         let start = self.operand_start(open);
         if matches!(self.before(start, 1), Some(Fn | At | Event)) {
             return Option::None;
@@ -209,7 +212,7 @@ impl<'p> Cursor<'p> {
         let declares = |&index: &usize| {
             matches!(self.tokens[index].kind, Class | Struct | Interface) && self.tokens[index + 1].kind.is_name()
         };
-        let mut openers = std::iter::successors(self.opener(self.here()), |&open| self.opener(open));
+        let mut openers = self.openers(self.here());
         let keyword = openers.find_map(|open| (self.statement_start(open.checked_sub(1)?)..open).find(declares))?;
         Some(&self.target.document.text[self.tokens[keyword + 1].span.range()])
     }

@@ -1,6 +1,6 @@
 //! Checks that the heap is well typed: everything that a script could reach fits the place that holds it, and is of a
-//! type, class or function that the installed program has. Self-checks run it after a reload that has
-//! walked the whole heap.
+//! type, class or function that the installed program has. Self-checks run it after a reload that reaches
+//! beyond the globals.
 
 use hashbrown::HashSet;
 
