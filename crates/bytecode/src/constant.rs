@@ -10,7 +10,8 @@ use crate::disasm::separated;
 use crate::{Name, Symbol, Type};
 
 /// A value known at compile time. It is already converted to the type of whatever holds it: an `int` written where a
-/// `float` is expected is a [`Constant::Float`], and a value held by an `any` is wrapped in [`Constant::Any`].
+/// `float` is expected is a [`Constant::Float`], and a value held by an `any` is wrapped in [`Constant::Any`]. One that
+/// an optional holds is not wrapped.
 ///
 /// Two are equal if they are the same value, bit for bit. So `0.0` differs from `-0.0`, and a NaN equals itself. That is
 /// not a script's `==`.
@@ -28,6 +29,8 @@ pub enum Constant {
         enumeration: Symbol,
         name: Name,
         index: u32,
+        /// Every field of this variant, in declaration order.
+        fields: Arc<[(Name, Constant)]>,
     },
     Struct(Arc<StructConstant>),
     Class(Symbol),
@@ -50,13 +53,14 @@ impl Constant {
     pub fn children(&self) -> Box<dyn Iterator<Item = &Constant> + '_> {
         match self {
             Self::Struct(value) => Box::new(value.fields.iter().map(|(_, field)| field)),
+            Self::Variant { fields, .. } => Box::new(fields.iter().map(|(_, field)| field)),
             Self::Array(items) => Box::new(items.iter()),
             Self::Map(entries) => Box::new(entries.iter().flat_map(|(key, value)| [key, value])),
             Self::Any(held) => Box::new(std::iter::once(&held.1)),
             Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) => {
                 Box::new(std::iter::empty())
             }
-            Self::Vec2(_) | Self::Vec3(_) | Self::Variant { .. } | Self::Class(_) => Box::new(std::iter::empty()),
+            Self::Vec2(_) | Self::Vec3(_) | Self::Class(_) => Box::new(std::iter::empty()),
         }
     }
 
@@ -96,9 +100,11 @@ impl PartialEq for Constant {
             Self::String(a) => matches!(other, Self::String(b) if a == b),
             Self::Vec2(a) => matches!(other, Self::Vec2(b) if have_same_bits(a, b)),
             Self::Vec3(a) => matches!(other, Self::Vec3(b) if have_same_bits(a, b)),
-            Self::Variant { enumeration, name, index } => {
-                matches!(other, Self::Variant { enumeration: e, name: n, index: i } if (enumeration, name, index) == (e, n, i))
-            }
+            Self::Variant { enumeration, name, index, fields } => matches!(
+                other,
+                Self::Variant { enumeration: e, name: n, index: i, fields: f }
+                    if (enumeration, name, index) == (e, n, i) && (Arc::ptr_eq(fields, f) || fields == f)
+            ),
             Self::Struct(a) => matches!(other, Self::Struct(b) if a == b),
             Self::Class(a) => matches!(other, Self::Class(b) if a == b),
             Self::Array(a) => matches!(other, Self::Array(b) if Arc::ptr_eq(a, b) || a == b),
@@ -141,11 +147,13 @@ impl fmt::Display for Constant {
             Self::String(text) => Quoted(text).fmt(f),
             Self::Vec2([x, y]) => write!(f, "({x:?}, {y:?})"),
             Self::Vec3([x, y, z]) => write!(f, "({x:?}, {y:?}, {z:?})"),
-            Self::Variant { enumeration, name, .. } => write!(f, "{enumeration}.{name}"),
+            Self::Variant { enumeration, name, fields, .. } => {
+                write!(f, "{}.{name}", enumeration.without_type_arguments())?;
+                if fields.is_empty() { Ok(()) } else { write_fields(f, fields) }
+            }
             Self::Struct(value) => {
-                write!(f, "{}(", value.symbol)?;
-                separated(f, &value.fields, |f, (name, field)| write!(f, "{name}: {field}"))?;
-                f.write_char(')')
+                f.write_str(value.symbol.without_type_arguments())?;
+                write_fields(f, &value.fields)
             }
             Self::Class(symbol) => symbol.fmt(f),
             Self::Array(items) => {
@@ -162,4 +170,10 @@ impl fmt::Display for Constant {
             Self::Any(held) => held.1.fmt(f),
         }
     }
+}
+
+fn write_fields(f: &mut fmt::Formatter<'_>, fields: &[(Name, Constant)]) -> fmt::Result {
+    f.write_char('(')?;
+    separated(f, fields, |f, (name, field)| write!(f, "{name}: {field}"))?;
+    f.write_char(')')
 }

@@ -43,6 +43,8 @@ pub enum PlaceBase {
         class: Reg,
         name: Name,
     },
+    /// The variable in a [cell](crate::Capture).
+    Cell(Reg),
     /// Fails on a bad index.
     Element {
         array: Reg,
@@ -58,7 +60,8 @@ pub enum PlaceBase {
 /// What a call runs. The receiver of a method is its first argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Callee {
-    /// A top-level function of the script or the host.
+    /// A function of the script or the host that is no member of a class or struct. If it has a receiver all the same, that
+    /// is passed as for [`Callee::Method`] or [`Callee::Struct`].
     Function(Symbol),
     /// A method of the receiver's class, which may be an override. Fails on `none`.
     Method(Name),
@@ -67,7 +70,7 @@ pub enum Callee {
     /// A method of the receiver's struct. After a `mut fn` the receiver's register holds the changed copy, so it must
     /// not also be the destination.
     Struct(Name),
-    /// A function value. Fails on `none`.
+    /// A function value, which is `async` exactly if the call is started or awaited. Fails on `none`.
     Value(Reg),
     /// A library function.
     Builtin(Builtin),
@@ -122,7 +125,7 @@ macro_rules! instructions {
         /// - An operand has the type that the instruction needs. The one allowance is that an object or class value
         ///   may stand where an ancestor or interface is needed. Other conversions are instructions.
         /// - An instruction reads all its operands before it writes `dst`, so they may be the same register.
-        /// - `self` and the parameters are never written, but for the `self` of a `mut fn`.
+        /// - `self`, the parameters and the captures are never written, but for the `self` of a `mut fn`.
         /// - Register 0 of a class's method is used as an object or receiver only where the source says or implies
         ///   `self`. It is not checked for `none`, which lets a running method go on after `destroy()`.
         /// - Loops are tested at the bottom, so that each turn takes exactly one backward jump. Every backward jump
@@ -173,7 +176,7 @@ instructions! {
     /// Pins a path of an object, or with no object a global. It follows each assignment that is typed at the REPL.
     Pin "pin" { object: Option<Reg>, path: FieldPath }
 
-    /// Applies an operator or conversion to one scalar.
+    /// Applies an operator or conversion to one scalar, or gives the position of any enum's variant.
     Unary "<op>" { op: UnaryOp, dst: Reg, src: Reg }
     /// Applies an operator to two ints or two floats.
     Binary "<op>" { op: BinaryOp, dst: Reg, left: Reg, right: Reg }
@@ -181,30 +184,43 @@ instructions! {
     Vector "<op>" { op: VectorOp, dst: Reg, left: Reg, right: Reg }
     /// Compares two values of one type, or any two objects or class values. Only ints, floats and strings order.
     Compare "<op>" { op: Comparison, dst: Reg, left: Reg, right: Reg }
-    /// Tests whether an object, class value, function value or `any` is `none` or destroyed.
+    /// Tests whether an object, class value, function value, optional or `any` is `none` or destroyed.
     IsNone "is_none" { dst: Reg, src: Reg }
 
-    /// Converts a value that is not an `any` to `any`.
+    /// Makes an optional that holds a value.
+    Wrap "wrap" { dst: Reg, src: Reg }
+    /// Takes the value out of an optional. Fails on `none`.
+    Unwrap "unwrap" { dst: Reg, src: Reg }
+    /// Converts a value that is not an `any` to `any`. An optional gives its value or `none`.
     ToAny "to_any" { dst: Reg, src: Reg }
     /// Tests whether an object, class value or `any` holds a `ty`. `none` is not anything.
     Is "is" { dst: Reg, src: Reg, ty: Type }
     /// Converts an object, class value or `any` to the type of `dst`. A mismatch gives `none` if that is a class,
-    /// interface or `class<T>`, and otherwise fails.
+    /// interface, `class<T>` or optional, and otherwise fails.
     Cast "cast" { dst: Reg, src: Reg }
 
     /// Builds a struct or vector from all its fields, in declaration order.
     MakeStruct "make_struct" { dst: Reg, fields: Vec<Reg> }
+    /// Builds the variant at a position of an enum with data from all its fields, in declaration order.
+    MakeVariant "make_variant" { dst: Reg, variant: u32, fields: Vec<Reg> }
+    /// Reads a field of the variant at a position. Fails if the value is another variant.
+    VariantField "variant_field" { dst: Reg, src: Reg, variant: u32, field: Name }
     /// Builds an empty array with room for `capacity` elements.
     MakeArray "make_array" { dst: Reg, capacity: u32 }
     /// Builds an empty map.
     MakeMap "make_map" { dst: Reg }
     /// Makes a value of a top-level function, of the script or the host.
     MakeFunction "make_function" { dst: Reg, function: Symbol }
+    /// Makes a closure from `self`, if its function has a receiver, and then its captures. It equals only itself.
+    MakeClosure "make_closure" { dst: Reg, function: Symbol, captures: Vec<Reg> }
+    /// Makes a cell, which is an array of one element, for a variable that closures share.
+    MakeCell "make_cell" { dst: Reg, src: Reg }
     /// Binds a method to an object. Fails on `none`.
     BindMethod "bind_method" { dst: Reg, object: Reg, method: Name }
     /// Joins text and printed values into a string. It also serves `+` on strings and `string(x)`.
     Format "format" { dst: Reg, pieces: Vec<Piece> }
-    /// Copies a class default object, stores and pins the arguments, builds the components, then calls `construct()`.
+    /// Copies a class default object, stores and pins the arguments, builds the components, runs the initializers, then
+    /// calls `construct()`. Fails on an abstract class.
     New "new" { dst: Reg, class: ClassOperand, arguments: Vec<NamedArgument> }
 
     /// Calls with every argument given. A result may be dropped.
@@ -216,7 +232,7 @@ instructions! {
     Start "start" { dst: Reg, callee: Callee, arguments: Vec<Reg> }
     /// Keeps the locals that are in scope, and waits. No other register is read after it until it is written again.
     Await "await" { dst: Option<Reg>, on: Awaited }
-    /// Adds a handler to an event, unless it is there already. Fails on `none`.
+    /// Adds a handler to an event, unless it is there already. One that is `async` starts a task at each emit. Fails on `none`.
     Bind "bind" { object: Reg, event: Name, handler: Reg }
     /// Removes a handler from an event.
     Unbind "unbind" { object: Reg, event: Name, handler: Reg }
@@ -235,11 +251,14 @@ instructions! {
     NextInt "next_int" { counter: Reg, end: Reg, body: Label }
     /// Ends a turn of `a..=last`: if `counter < last`, adds 1 and jumps back.
     NextIntInclusive "next_int_inclusive" { counter: Reg, last: Reg, body: Label }
+    /// Ends a turn of a range with a step: if one more step is still short of `end`, or on it if the range is `inclusive`,
+    /// takes that step and jumps back. It never overflows.
+    NextStep "next_step" { counter: Reg, end: Reg, step: Reg, inclusive: bool, body: Label }
     /// Begins a loop over an array. The int `index` stands for its place, which follows the elements as they move.
     BeginElements "begin_elements" { index: Reg, array: Reg }
-    /// If the loop has an element still to visit: reads it, moves `index` past it and jumps back. `dst` is read only in
-    /// the loop's body.
-    NextElement "next_element" { dst: Reg, array: Reg, index: Reg, body: Label }
+    /// If the loop has an element still to visit: reads it and its `position` in the array, moves `index` past it and
+    /// jumps back. `dst` and `position` are read only in the loop's body.
+    NextElement "next_element" { dst: Reg, position: Option<Reg>, array: Reg, index: Reg, body: Label }
     /// Ends the innermost loop over an array. It is on every way out of the loop, but for an error.
     EndElements "end_elements" { index: Reg }
     /// Sets the ints `cursor` and `stamp` for a loop over a map.
@@ -259,6 +278,7 @@ macro_rules! labels {
             | Instr::JumpUnless { target, .. }
             | Instr::NextInt { body: target, .. }
             | Instr::NextIntInclusive { body: target, .. }
+            | Instr::NextStep { body: target, .. }
             | Instr::NextElement { body: target, .. }
             | Instr::NextEntry { body: target, .. } => $one(target),
             _ => $none,

@@ -71,9 +71,12 @@ kinds! {
     ARRAY:     Reference, false, true,      Never;
     MAP:       Reference, false, true,      Never;
     FUNCTION:  Reference, true,  false,     Never;
+    OPTIONAL:  Inline,    true,  false,     Never;
+    DATA_ENUM: Inline,    false, false,     Anywhere;
 }
 
 impl Type {
+    /// For an enum this is the row of one without data, since only its declaration says whether it has any.
     pub fn kind_info(&self) -> KindInfo {
         match self {
             Self::Bool => KindInfo::BOOL,
@@ -90,6 +93,7 @@ impl Type {
             Self::Array(_) => KindInfo::ARRAY,
             Self::Map(..) => KindInfo::MAP,
             Self::Function(_) => KindInfo::FUNCTION,
+            Self::Optional(_) => KindInfo::OPTIONAL,
         }
     }
 
@@ -102,7 +106,7 @@ impl Type {
     /// named, so its fields are not among them.
     pub fn parts(&self) -> Vec<&Type> {
         match self {
-            Self::Array(element) => vec![element],
+            Self::Array(element) | Self::Optional(element) => vec![element],
             Self::Map(key, value) => vec![key, value],
             Self::Function(signature) => signature.params.iter().chain(&signature.result).collect(),
             Self::Bool | Self::Int | Self::Float | Self::String | Self::Vec2 | Self::Vec3 | Self::Any => Vec::new(),
@@ -124,7 +128,9 @@ impl Type {
             Self::Function(signature) => Self::Function(Arc::new(Signature {
                 params: signature.params.iter().map(|param| param.map_symbols(replace)).collect(),
                 result: signature.result.as_ref().map(|result| result.map_symbols(replace)),
+                is_async: signature.is_async,
             })),
+            Self::Optional(value) => Self::optional(value.map_symbols(replace)),
             Self::Struct(symbol) => Self::Struct(replace(symbol)),
             Self::Enum(symbol) => Self::Enum(replace(symbol)),
             Self::Object(symbol) => Self::Object(replace(symbol)),

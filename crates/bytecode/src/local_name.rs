@@ -34,10 +34,12 @@ pub enum LoopPart {
     Changed,
     /// The object that has the array or map as a `@fold` property.
     Owner,
+    /// The step of a range.
+    Step,
 }
 
 /// In the order of [`LoopPart`].
-const PARTS: [(LoopPart, &str); 8] = [
+const PARTS: [(LoopPart, &str); 9] = [
     (LoopPart::End, "end"),
     (LoopPart::Array, "array"),
     (LoopPart::Index, "index"),
@@ -46,6 +48,7 @@ const PARTS: [(LoopPart, &str); 8] = [
     (LoopPart::Position, "position"),
     (LoopPart::Changed, "changed"),
     (LoopPart::Owner, "owner"),
+    (LoopPart::Step, "step"),
 ];
 const REMOVED: &str = ":removed";
 

@@ -97,6 +97,8 @@ pub enum VectorOp {
     Sub,
     Mul,
     Div,
+    /// Multiplies two vectors, axis by axis.
+    Scale,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,15 +112,15 @@ pub enum Comparison {
 }
 
 impl VectorOp {
-    pub const ALL: &[Self] = &[Self::Add, Self::Sub, Self::Mul, Self::Div];
+    pub const ALL: &[Self] = &[Self::Add, Self::Sub, Self::Mul, Self::Div, Self::Scale];
 
     pub fn mnemonic(self) -> &'static str {
-        ["add_v", "sub_v", "mul_v", "div_v"][self as usize]
+        ["add_v", "sub_v", "mul_v", "div_v", "scale_v"][self as usize]
     }
 
     /// What it does to each axis.
     pub fn on_axis(self) -> BinaryOp {
-        [BinaryOp::AddFloat, BinaryOp::SubFloat, BinaryOp::MulFloat, BinaryOp::DivFloat][self as usize]
+        [BinaryOp::AddFloat, BinaryOp::SubFloat, BinaryOp::MulFloat, BinaryOp::DivFloat, BinaryOp::MulFloat][self as usize]
     }
 
     pub fn takes_float(self) -> bool {

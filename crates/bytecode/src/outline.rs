@@ -42,6 +42,8 @@ pub enum StatementKind {
     /// It follows the branch before it, at the same depth, and so does an `else`.
     ElseIf,
     Else,
+    /// The `else` block of the `let` before it, which is at the same depth.
+    LetElse,
     While,
     For,
     /// Its block holds its arms.

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use crate::{
-    Awaits, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, SymbolKind, Type,
+    Awaits, ClosureDef, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, SymbolKind, Type,
 };
 
 /// Everything that a set of files declares.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Program {
     pub sources: Sources,
+    /// An enum with data and a struct can each hold the other inline, though never in a circle.
     pub enums: Vec<Arc<EnumDef>>,
     /// A struct comes after every struct that it holds inline.
     pub structs: Vec<Arc<StructDef>>,
@@ -20,7 +21,10 @@ pub struct Program {
     pub constants: Vec<Arc<ConstDef>>,
     /// In the order in which they are initialized.
     pub globals: Vec<Arc<GlobalDef>>,
+    /// Every function that is no member of a class or struct. See [`Function`] for what they can be.
     pub functions: Vec<Arc<Function>>,
+    /// The classes other than those of components, in the order of their declarations.
+    pub declared_classes: Vec<Symbol>,
 }
 
 /// What any declaration may carry beside its meaning.
@@ -47,6 +51,7 @@ pub struct EnumDef {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VariantDef {
     pub name: Name,
+    pub fields: Vec<PropertyDef>,
     pub annotations: Annotations,
 }
 
@@ -82,6 +87,8 @@ pub struct ClassDef {
     /// The class of each component that this class declares or changes.
     pub components: Vec<(Name, Symbol)>,
     pub methods: Vec<Arc<Function>>,
+    /// It cannot be created. Its abstract methods have bodies that fail.
+    pub is_abstract: bool,
     /// Set on the one native class whose instances, descendants' included, live in the world.
     pub is_world_root: bool,
     /// For a native class, the bytes of its Rust parts, its ancestors' included. Script properties follow them, sized
@@ -102,6 +109,8 @@ pub struct PropertyDef {
     pub getter: Option<Name>,
     /// The method that writes go through, likewise.
     pub setter: Option<Name>,
+    /// The method that computes its first value and stores it, if that is not constant. `default` is then the start value.
+    pub initializer: Option<Name>,
     pub annotations: Annotations,
 }
 
@@ -112,6 +121,8 @@ pub struct PropertyFlags {
     pub read_only: bool,
     pub transient: bool,
     pub state: bool,
+    /// Marked `@derived`, which also sets `transient` and `state`.
+    pub derived: bool,
     /// It is an event, and holds an array of its handlers. Access by name does not see it.
     pub event: bool,
     /// Marked `@fold`: a constant of the class, until a descendant lists it in [`ClassDef::unfolded`].
@@ -162,7 +173,7 @@ pub struct GlobalDef {
     /// The type's start value, which the global holds until its turn to be initialized.
     pub start: Constant,
     pub initializer: Initializer,
-    /// Only `transient` and `state` apply.
+    /// Only `transient`, `state` and `derived` apply.
     pub flags: PropertyFlags,
     pub annotations: Annotations,
 }
@@ -175,7 +186,18 @@ pub enum Initializer {
     Code(Arc<Function>),
 }
 
-/// A top-level function or a method.
+/// A function or a method.
+///
+/// Those in [`Program::functions`] are called by their symbols, which have no owner and say in their names what they are:
+///
+/// | Name | What it is | Receiver |
+/// |---|---|---|
+/// | `spawn`, `larger<int>` | A top-level function, or an instance of a generic one | |
+/// | `Enemy.spawn` | A `static fn` | |
+/// | `Effect.cost`, `Pair<int, bool>.flip` | A method of an enum, or of a struct that is generic or in the prelude | Yes |
+/// | `Bag.find<Sword>` | An instance of a method that has its own type parameters | Yes |
+/// | `<library>.map<int, bool>` | A function of the prelude | |
+/// | `Hero.attack.<closure 1>` | A closure | That of the function round it |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
     pub symbol: Symbol,
@@ -188,6 +210,7 @@ pub struct Function {
     /// Marked `@test`.
     pub is_test: bool,
     pub is_async: bool,
+    pub closure: Option<Arc<ClosureDef>>,
     /// None for native functions and the methods of interfaces.
     pub code: Option<Arc<Bytecode>>,
     /// The source that the spans in its code are relative to. This has nothing to do with its symbol's `Origin`.
@@ -214,12 +237,14 @@ pub struct Param {
 /// The body of a function. See [`Instr`] for the rules that it follows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bytecode {
-    /// `self` if there is one, then the parameters, then locals and temporaries.
+    /// `self` if there is one, then the parameters, then a closure's captures, then locals and temporaries.
     pub registers: Vec<Register>,
     pub instrs: Vec<Instr>,
     /// One for each instruction.
     pub sites: Vec<Site>,
     pub awaits: Awaits,
+    /// The closures that it makes, in source order. Those inside them are listed in their own code.
+    pub closures: Vec<ClosureSite>,
 }
 
 /// Holds one whole value of one type for the life of the call.
@@ -254,6 +279,13 @@ impl Program {
     }
 }
 
+impl EnumDef {
+    /// Whether any variant has a field.
+    pub fn has_data(&self) -> bool {
+        self.variants.iter().any(|variant| !variant.fields.is_empty())
+    }
+}
+
 impl Initializer {
     pub fn code(&self) -> Option<&Arc<Function>> {
         if let Self::Code(function) = self { Some(function) } else { None }
@@ -261,6 +293,11 @@ impl Initializer {
 }
 
 impl Annotations {
+    /// Whether it is declared by the prelude, and so is in a program only because something uses it.
+    pub fn is_prelude(&self) -> bool {
+        self.span.is_some_and(|span| span.file.is_prelude())
+    }
+
     /// For a property, a field or a global: the paths in its `@was`, which say that its value has moved into or out of a
     /// struct or a component. A plain name there is a rename instead.
     pub fn moved_from(&self) -> impl Iterator<Item = FieldPath> {
@@ -272,7 +309,7 @@ impl PropertyDef {
     /// A public, writable property with no accessors.
     pub fn new(name: impl Into<Name>, ty: Type, default: Constant) -> Self {
         let (flags, annotations) = Default::default();
-        Self { name: name.into(), ty, default, flags, getter: None, setter: None, annotations }
+        Self { name: name.into(), ty, default, flags, getter: None, setter: None, initializer: None, annotations }
     }
 }
 
@@ -306,6 +343,7 @@ impl Function {
             is_overridable: false,
             is_test: false,
             is_async: false,
+            closure: None,
             code: None,
             origin: Span::default(),
             annotations: Annotations::default(),
@@ -330,7 +368,8 @@ impl Function {
     }
 
     pub fn signature(&self) -> Signature {
-        Signature { params: self.params.iter().map(|param| param.ty.clone()).collect(), result: self.result.clone() }
+        let params = self.params.iter().map(|param| param.ty.clone()).collect();
+        Signature { params, result: self.result.clone(), is_async: self.is_async }
     }
 
     /// The types of the first registers: `self`, if any, then the parameters.
@@ -341,8 +380,8 @@ impl Function {
     /// `Class.method` or `function`, as traces show it.
     pub fn qualified_name(&self) -> String {
         match &self.receiver {
-            Some(receiver) => format!("{}.{}", receiver.ty, self.name()),
-            None => self.name().to_string(),
+            Some(receiver) if self.symbol.owner.is_some() => format!("{}.{}", receiver.ty, self.name()),
+            _ => self.name().to_string(),
         }
     }
 }
@@ -354,6 +393,15 @@ impl Bytecode {
             || self.instrs == other.instrs
                 && self.registers == other.registers
                 && self.awaits.is_same_apart_from_spans(&other.awaits)
+                && self.closures.iter().map(ClosureSite::without_span).eq(other.closures.iter().map(ClosureSite::without_span))
+    }
+
+    /// Every span in it.
+    pub fn spans_mut(&mut self) -> impl Iterator<Item = &mut RelativeSpan> {
+        (self.sites.iter_mut().flat_map(|site| [&mut site.span, &mut site.subject]))
+            .chain(self.awaits.boundaries.iter_mut().map(|boundary| &mut boundary.span))
+            .chain(self.awaits.statements.iter_mut().map(|statement| &mut statement.head))
+            .chain(self.closures.iter_mut().map(|closure| &mut closure.span))
     }
 }
 
@@ -369,6 +417,7 @@ impl ClassDef {
             unfolded: Vec::new(),
             components: Vec::new(),
             methods: Vec::new(),
+            is_abstract: false,
             is_world_root: false,
             native_size: 0,
             annotations: Annotations::default(),

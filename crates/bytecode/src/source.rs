@@ -39,7 +39,29 @@ pub struct SourceFile {
 
 /// The files of a program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sources(Vec<Arc<SourceFile>>);
+pub struct Sources {
+    files: Vec<Arc<SourceFile>>,
+    /// The files of the prelude that it has loaded, each at its position among all of those.
+    prelude: Vec<Option<Arc<SourceFile>>>,
+}
+
+impl FileId {
+    /// The prelude's files count from here, so they have the same ids in every program.
+    const PRELUDE: u32 = 1 << 31;
+
+    pub const fn of_prelude(position: usize) -> Self {
+        Self(Self::PRELUDE + position as u32)
+    }
+
+    /// Its position among the files of the prelude, which is the part of the library that is written in the language.
+    pub fn in_prelude(self) -> Option<usize> {
+        self.0.checked_sub(Self::PRELUDE).map(|position| position as usize)
+    }
+
+    pub fn is_prelude(self) -> bool {
+        self.in_prelude().is_some()
+    }
+}
 
 impl Span {
     pub fn range(self) -> Range<usize> {
@@ -112,12 +134,18 @@ impl SourceFile {
 
 impl Sources {
     pub fn add(&mut self, file: Arc<SourceFile>) -> FileId {
-        self.0.push(file);
-        FileId(self.0.len() as u32 - 1)
+        self.files.push(file);
+        FileId(self.files.len() as u32 - 1)
     }
 
+    pub fn add_prelude(&mut self, position: usize, file: Arc<SourceFile>) {
+        self.prelude.resize(self.prelude.len().max(position + 1), None);
+        self.prelude[position] = Some(file);
+    }
+
+    /// The program's own files, without the prelude's.
     pub fn files(&self) -> &[Arc<SourceFile>] {
-        &self.0
+        &self.files
     }
 
     pub fn text(&self, span: Span) -> &str {
@@ -129,7 +157,10 @@ impl Index<FileId> for Sources {
     type Output = Arc<SourceFile>;
 
     fn index(&self, file: FileId) -> &Self::Output {
-        &self.0[file.0 as usize]
+        match file.in_prelude() {
+            Some(position) => self.prelude[position].as_ref().expect("a span is in a file that was loaded"),
+            None => &self.files[file.0 as usize],
+        }
     }
 }
 

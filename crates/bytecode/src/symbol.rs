@@ -18,6 +18,17 @@ use crate::limits::COMPONENT_NESTING;
 /// An identifier.
 pub type Name = Arc<str>;
 
+/// The name under which a class holds a `private` member whose own name a descendant uses too, such as `ammo@Turret`. So
+/// no two members in a chain ever have one name, unless one overrides the other.
+pub fn hidden_name(written: &str, class: &str) -> Name {
+    format!("{written}@{class}").into()
+}
+
+/// The reverse of [`hidden_name`]: a member's name as the source has it.
+pub fn written_name(name: &str) -> &str {
+    name.split_once('@').map_or(name, |(written, _)| written)
+}
+
 /// Who declared a name. A script may hide a native name with its own, and then both exist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Origin {
@@ -92,11 +103,15 @@ impl Symbol {
         }
     }
 
-    /// The type that a save or a user means by a [name](SymbolPath::name). Only the class of a component has a dot in it.
+    /// The type that a save or a user means by a [name](SymbolPath::name). Only the class of a component has a dot in it,
+    /// other than in type arguments.
     pub fn parse_type(origin: Origin, name: &str) -> Self {
         // No program nests deeper, so a longer name stays in one piece and matches nothing.
-        let mut identifiers = name.splitn(COMPONENT_NESTING + 1, '.');
-        let outermost = Self::new(origin, identifiers.next().unwrap_or_default());
+        let arguments_end = name.rfind('>').unwrap_or_default();
+        let outermost_end = name[arguments_end..].find('.').map_or(name.len(), |dot| arguments_end + dot);
+        let (outermost, components) = name.split_at(outermost_end);
+        let identifiers = components.splitn(COMPONENT_NESTING + 1, '.').skip(1);
+        let outermost = Self::new(origin, outermost);
         identifiers.fold(outermost, |owner, identifier| owner.child(SymbolKind::Placement, identifier))
     }
 
@@ -131,6 +146,18 @@ impl Symbol {
     /// Whether it serves one input of the REPL, or is inside something that does.
     pub fn is_repl_item(&self) -> bool {
         self.kind == SymbolKind::Repl || self.owner.as_ref().is_some_and(Self::is_repl_item)
+    }
+
+    /// Whether it is an instance of a generic declaration, such as `Pool<Shot>`, or is inside one.
+    pub fn is_instance(&self) -> bool {
+        self.without_type_arguments().len() < self.name.len()
+    }
+
+    /// For a type: `Pair` for the instance `Pair<int, string>`, and otherwise the whole name.
+    pub fn without_type_arguments(&self) -> &str {
+        // A label such as `<input>` or `f.<closure 1>` is in the same brackets, but they follow no name.
+        let follows_name = |&(at, _): &(usize, _)| at > 0 && !self.name[..at].ends_with('.');
+        self.name.match_indices('<').find(follows_name).map_or(&self.name, |(at, _)| &self.name[..at])
     }
 
     /// Frees the table's entries for paths that are gone, for a test that counts every byte.

@@ -16,6 +16,7 @@ pub enum Type {
     Vec3,
     Any,
     Struct(Symbol),
+    /// With or without data. Its [`EnumDef`](crate::EnumDef) says which, and so how it is stored.
     Enum(Symbol),
     /// A reference to an object of this class or a descendant.
     Object(Symbol),
@@ -26,6 +27,8 @@ pub enum Type {
     Array(Arc<Type>),
     Map(Arc<Type>, Arc<Type>),
     Function(Arc<Signature>),
+    /// `T?`, for a `T` that cannot be `none` itself.
+    Optional(Arc<Type>),
 }
 
 /// What a function takes, without its receiver, and what it gives.
@@ -33,6 +36,7 @@ pub enum Type {
 pub struct Signature {
     pub params: Vec<Type>,
     pub result: Option<Type>,
+    pub is_async: bool,
 }
 
 impl Type {
@@ -42,6 +46,11 @@ impl Type {
 
     pub fn map(key: Type, value: Type) -> Self {
         Self::Map(Arc::new(key), Arc::new(value))
+    }
+
+    /// `T?`, which is `T` where that can be `none` already.
+    pub fn optional(value: Type) -> Self {
+        if value.is_nullable() { value } else { Self::Optional(Arc::new(value)) }
     }
 
     /// The fields of a vector type, all floats.
@@ -69,13 +78,14 @@ impl fmt::Display for Type {
             Self::Array(element) => write!(f, "[{element}]"),
             Self::Map(key, value) => write!(f, "[{key}: {value}]"),
             Self::Function(signature) => signature.fmt(f),
+            Self::Optional(value) => write!(f, "{value}?"),
         }
     }
 }
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("fn(")?;
+        f.write_str(if self.is_async { "async fn(" } else { "fn(" })?;
         crate::disasm::separated(f, &self.params, |f, param| param.fmt(f))?;
         f.write_str(")")?;
         match &self.result {

@@ -9,7 +9,8 @@ use std::collections::HashMap;
 
 use crate::{Awaited, Bytecode, Constant, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
 
-/// It is empty for a function that is not `async`.
+/// A function that is not `async` has no points and no boundaries. It has locals and statements only if it makes closures,
+/// which are paired by their statements too.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Awaits {
     /// In the order of their instructions. A position here is an *await number*.
@@ -47,7 +48,8 @@ pub struct StatementSite {
     /// Its text is this, followed by the source of `head`.
     pub prefix: &'static str,
     pub head: RelativeSpan,
-    /// The boundary before it. For a branch or an arm, that is the one before the whole `if` or `match`.
+    /// The boundary before it. For a branch or an arm, that is the one before the whole `if` or `match`. It is 0 in a
+    /// function that has no boundaries.
     pub start: u32,
     /// The boundary at the end of its block, if it has a block of statements.
     pub end: Option<u32>,
@@ -59,11 +61,13 @@ pub struct KeptLocal {
     pub register: Reg,
     pub name: LocalName,
     pub role: Role,
-    /// Its initializer or default, if that is a constant expression.
+    /// Whether a closure shares it, so that its register holds a [cell](crate::Capture) and not the value.
+    pub is_cell: bool,
+    /// Its initializer or default, if that is a constant expression. For a cell, this is what goes inside.
     pub initializer: Option<Constant>,
     /// Where the array or map of a loop was read from, if that is a `@fold` property.
     pub folded: Option<FoldedSource>,
-    /// The statement that declares it. A parameter has none.
+    /// The statement that declares it. A parameter or a capture has none.
     pub statement: Option<u32>,
     /// The position of the local before it in scope.
     pub outer: Option<u32>,

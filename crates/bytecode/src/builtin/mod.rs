@@ -32,7 +32,7 @@ pub enum Shape {
     Vector,
     /// A receiver that is any array.
     Array,
-    /// A receiver that is an array of ints, floats or strings.
+    /// A receiver that is an array of ints, floats, strings or variants without data.
     OrderedArray,
     /// A receiver that is any map.
     Map,
@@ -46,8 +46,9 @@ pub enum Shape {
     /// The receiver's key type.
     Key,
     ArrayOf(&'static Shape),
-    /// `fn(Element) -> bool`.
-    Predicate,
+    OptionalOf(&'static Shape),
+    /// A receiver that is any enum.
+    Enum,
     /// `fn(Element, Element) -> bool`.
     Order,
     /// A class value `class<T>`, where `T` lives in the world. The actor root, if the argument is left out.
@@ -82,6 +83,8 @@ pub enum Fact {
     OnlyAwaited,
     /// A literal compiles to it, and a script cannot name it. Its generic types come from the destination.
     Literal,
+    /// Only the prelude can name it.
+    PreludeOnly,
     /// Its two arguments follow the rules for the operands of `==`.
     ComparesArguments,
     /// A class may override it.
@@ -150,6 +153,7 @@ impl Shape {
             Self::Vec3 => Type::Vec3,
             Self::Class => Type::Class(Symbol::object()),
             Self::ArrayOf(element) => Type::array(element.plain()?),
+            Self::OptionalOf(value) => Type::optional(value.plain()?),
             _ => return None,
         })
     }

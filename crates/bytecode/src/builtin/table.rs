@@ -78,6 +78,10 @@ builtins! {
         Args: "args"() -> ArrayOf(&String) => ReadOnly;
         /// The loaded class of this name, or `none`.
         FindClass: "find_class"(name: String) -> Class => ReadOnly;
+        /// The name of the variant.
+        EnumName: [Enum] "name"() -> String => ReadOnly, KeepsNothing;
+        /// The string of the one character with this Unicode code point.
+        FromCode: "from_code"(code: Int) -> String => ReadOnly;
         /// The literal `[value; count]`, typed by its destination. Each element gets its own copy of arrays and maps.
         ArrayRepeat: "[;]"(value: Anything, count: Int) -> ArrayOf(&Same) => ReadOnly, KeepsNothing, Literal;
     }
@@ -248,14 +252,18 @@ builtins! {
         ArraySort: [OrderedArray] "sort"() => MovesElements;
         /// Sorts it in place, keeping the order of elements of which neither is less.
         ArraySortBy: [Array] "sort_by"(less: Order) => RunsScript;
-        /// A new array of the elements to keep.
-        ArrayFilter: [Array] "filter"(keep: Predicate) -> Same => RunsScript, PassesElements;
+        /// A new array of its elements and then the other's. It serves `+`.
+        ArrayConcat: [Array] "+"(other: Same) -> Same => ReadOnly;
+        /// Exchanges the elements at two positions.
+        ArraySwap: [Array] "swap"(a: Int, b: Int) => MovesElements;
         /// The elements as `print` shows them, with the separator between.
         ArrayJoin: [Array] "join"(separator: String) -> String => ReadOnly, KeepsNothing;
     }
 
     /// The methods of maps.
     Map(MapFn) {
+        /// The value under a key, or `none`.
+        MapFind: [Map] "get"(key: Key) -> OptionalOf(&Element) => ReadOnly, ReturnsElements;
         /// The value under a key, or the fallback.
         MapGet: [Map] "get"(key: Key, fallback: Element) -> Element => ReadOnly, ReturnsElements;
         /// Whether it has the key.
@@ -320,6 +328,8 @@ builtins! {
         ClassSuper: [Class] "super_class"() -> Class => ReadOnly;
         /// Whether it is the other class or a descendant of it.
         ClassIsChildOf: [Class] "is_child_of"(other: Class) -> Bool => ReadOnly;
+        /// Its descendants that can be created, in the order of their declarations.
+        ClassSubclasses: [Class] "subclasses"() -> ArrayOf(&Same) => ReadOnly;
         /// The names of its properties, ancestors' first.
         ClassProperties: [Class] "properties"() -> ArrayOf(&String) => ReadOnly;
         /// The default of a property.
