@@ -63,6 +63,8 @@ pub enum ModifierKind {
     Override,
     Mut,
     Async,
+    Static,
+    Abstract,
 }
 
 impl ModifierKind {
@@ -72,6 +74,8 @@ impl ModifierKind {
             ModifierKind::Override => "override",
             ModifierKind::Mut => "mut",
             ModifierKind::Async => "async",
+            ModifierKind::Static => "static",
+            ModifierKind::Abstract => "abstract",
         }
     }
 }
@@ -89,9 +93,9 @@ pub enum ItemKind<'a> {
     /// The path, and where its literal is.
     Import(&'a str, Span),
     Class(&'a Class<'a>),
-    Struct(Name<'a>, Members<'a>),
+    Struct(&'a Struct<'a>),
     Interface(Name<'a>, Members<'a>),
-    Enum(Name<'a>, &'a [&'a Variant<'a>]),
+    Enum(&'a Enum<'a>),
     Function(&'a Function<'a>),
     Variable(&'a Variable<'a>),
 }
@@ -102,7 +106,8 @@ impl<'a> Item<'a> {
         match self.kind {
             ItemKind::Import(..) => None,
             ItemKind::Class(class) => Some(class.name),
-            ItemKind::Struct(name, _) | ItemKind::Interface(name, _) | ItemKind::Enum(name, _) => Some(name),
+            ItemKind::Struct(&Struct { name, .. }) | ItemKind::Enum(&Enum { name, .. }) => Some(name),
+            ItemKind::Interface(name, _) => Some(name),
             ItemKind::Function(function) => Some(function.name),
             ItemKind::Variable(variable) => Some(variable.name),
         }
@@ -112,8 +117,24 @@ impl<'a> Item<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Class<'a> {
     pub name: Name<'a>,
-    pub parent: Option<Name<'a>>,
+    pub type_parameters: &'a [TypeParameter<'a>],
+    pub parent: Option<&'a Type<'a>>,
     pub interfaces: &'a [Name<'a>],
+    pub members: Members<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Struct<'a> {
+    pub name: Name<'a>,
+    pub type_parameters: &'a [TypeParameter<'a>],
+    pub members: Members<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Enum<'a> {
+    pub name: Name<'a>,
+    pub type_parameters: &'a [TypeParameter<'a>],
+    pub variants: &'a [&'a Variant<'a>],
     pub members: Members<'a>,
 }
 
@@ -121,11 +142,28 @@ pub struct Class<'a> {
 pub struct Variant<'a> {
     pub header: Header<'a>,
     pub name: Name<'a>,
+    pub fields: &'a [&'a Field<'a>],
+}
+
+/// A part of a variant's data.
+#[derive(Clone, Copy, Debug)]
+pub struct Field<'a> {
+    pub header: Header<'a>,
+    pub name: Name<'a>,
+    pub ty: &'a Type<'a>,
+    pub default: Option<&'a Expr<'a>>,
+}
+
+/// `T` or `T: Bound`.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeParameter<'a> {
+    pub name: Name<'a>,
+    pub bound: Option<&'a Type<'a>>,
 }
 
 pub type Members<'a> = &'a [&'a Member<'a>];
 
-/// A line in the body of a class, struct, interface or component.
+/// A line in the body of a class, struct, enum, interface or component.
 #[derive(Clone, Copy, Debug)]
 pub struct Member<'a> {
     pub header: Header<'a>,
@@ -140,7 +178,7 @@ pub enum MemberKind<'a> {
     Default { path: &'a [Name<'a>], value: &'a Expr<'a> },
     Dynamic { path: &'a [Name<'a>], value: Option<&'a Expr<'a>> },
     Connect { path: &'a [Name<'a>], value: &'a Expr<'a> },
-    Component { name: &'a Name<'a>, class: &'a Name<'a>, settings: Option<Members<'a>> },
+    Component { name: &'a Name<'a>, class: &'a Type<'a>, settings: Option<Members<'a>> },
     Event { name: &'a Name<'a>, parameters: &'a [&'a Parameter<'a>] },
 }
 
@@ -163,6 +201,7 @@ pub enum Binding {
 #[derive(Clone, Copy, Debug)]
 pub struct Function<'a> {
     pub name: Name<'a>,
+    pub type_parameters: &'a [TypeParameter<'a>],
     pub parameters: &'a [&'a Parameter<'a>],
     pub result: Option<&'a Type<'a>>,
     /// Absent where a `;` stands in its place, as in an interface.
@@ -176,6 +215,7 @@ pub struct Parameter<'a> {
     pub default: Option<&'a Expr<'a>>,
 }
 
+/// Parentheses round a type leave no node, and only widen its span.
 #[derive(Clone, Copy, Debug)]
 pub struct Type<'a> {
     pub kind: TypeKind<'a>,
@@ -184,11 +224,17 @@ pub struct Type<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum TypeKind<'a> {
-    Named(Name<'a>),
+    /// A name and its type arguments.
+    Named(Name<'a>, &'a [&'a Type<'a>]),
+    Optional(&'a Type<'a>),
     Array(&'a Type<'a>),
     Map(&'a Type<'a>, &'a Type<'a>),
-    Class(Name<'a>),
-    Function(&'a [&'a Type<'a>], Option<&'a Type<'a>>),
+    Class(&'a Type<'a>),
+    Function {
+        parameters: &'a [&'a Type<'a>],
+        result: Option<&'a Type<'a>>,
+        is_async: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -206,6 +252,11 @@ pub struct Stmt<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum StmtKind<'a> {
     Variable(&'a Variable<'a>),
+    /// `let name = value else { };`. The variable always has a value.
+    LetElse {
+        variable: &'a Variable<'a>,
+        otherwise: Block<'a>,
+    },
     /// `target = value`, or with an operator, `target += value`.
     Assign {
         target: &'a Expr<'a>,
@@ -218,15 +269,9 @@ pub enum StmtKind<'a> {
         branches: &'a [&'a Branch<'a>],
         otherwise: Option<&'a Block<'a>>,
     },
-    While {
-        condition: &'a Expr<'a>,
-        body: Block<'a>,
-    },
+    While(&'a Branch<'a>),
     For(&'a For<'a>),
-    Match {
-        subject: &'a Expr<'a>,
-        arms: &'a [&'a Arm<'a>],
-    },
+    Match(&'a Match<'a>),
     Block(Block<'a>),
     Return(Option<&'a Expr<'a>>),
     Break,
@@ -235,11 +280,14 @@ pub enum StmtKind<'a> {
     Empty,
 }
 
+/// The condition and the body of an `if` or a `while`.
 #[derive(Clone, Copy, Debug)]
 pub struct Branch<'a> {
     /// The name in `if let name = condition`.
     pub binding: Option<Name<'a>>,
     pub condition: &'a Expr<'a>,
+    /// In `if let name = a && b && c`, the condition is `a` and this is `b && c`.
+    pub further: Option<&'a Expr<'a>>,
     pub body: Block<'a>,
 }
 
@@ -253,15 +301,69 @@ pub struct For<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum ForSource<'a> {
-    Range { start: &'a Expr<'a>, end: &'a Expr<'a>, inclusive: bool },
+    Range { start: &'a Expr<'a>, end: &'a Expr<'a>, inclusive: bool, step: Option<&'a Expr<'a>> },
     Collection(&'a Expr<'a>),
 }
 
 #[derive(Clone, Copy, Debug)]
+pub struct Match<'a> {
+    pub subject: &'a Expr<'a>,
+    pub arms: &'a [&'a Arm<'a>],
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Arm<'a> {
-    /// The alternatives. Each is a literal, a negated one, a name such as `_`, or `Enum.Variant`.
-    pub patterns: &'a [&'a Expr<'a>],
-    pub body: Block<'a>,
+    /// The alternatives.
+    pub patterns: &'a [Pattern<'a>],
+    pub guard: Option<&'a Expr<'a>>,
+    pub body: Body<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pattern<'a> {
+    pub kind: PatternKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum PatternKind<'a> {
+    /// A literal, a negated one, `none`, a name such as `_`, or a path such as `Enum.Variant`.
+    Value(&'a Expr<'a>),
+    /// `Enum.Variant(first, _)`.
+    Variant { path: &'a Expr<'a>, fields: &'a [Name<'a>] },
+    /// Each end has one of the forms of a `Value`.
+    Range { start: &'a Expr<'a>, end: &'a Expr<'a>, inclusive: bool },
+}
+
+/// What a closure or an arm runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Body<'a> {
+    Expr(&'a Expr<'a>),
+    Block(Block<'a>),
+}
+
+impl Body<'_> {
+    pub fn span(&self) -> Span {
+        match self {
+            Body::Expr(expr) => expr.span,
+            Body::Block(block) => block.span,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Closure<'a> {
+    pub is_async: bool,
+    pub parameters: &'a [ClosureParameter<'a>],
+    /// Only a closure whose body is a block can have one written.
+    pub result: Option<&'a Type<'a>>,
+    pub body: Body<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ClosureParameter<'a> {
+    pub name: Name<'a>,
+    pub ty: Option<&'a Type<'a>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -292,8 +394,11 @@ pub enum ExprKind<'a> {
     Map(&'a [(&'a Expr<'a>, &'a Expr<'a>)]),
     New {
         class: &'a Expr<'a>,
+        type_arguments: &'a [&'a Type<'a>],
         arguments: &'a [Argument<'a>],
     },
+    Closure(&'a Closure<'a>),
+    Match(&'a Match<'a>),
     Prefix(PrefixOp, &'a Expr<'a>),
     /// An operand and what follows it, applied left to right.
     Postfix(&'a Expr<'a>, &'a [Suffix<'a>]),
@@ -322,6 +427,8 @@ pub enum StringPart<'a> {
 pub struct Argument<'a> {
     pub name: Option<&'a Name<'a>>,
     pub value: &'a Expr<'a>,
+    /// Written `..value`: the struct that gives the fields which are not named.
+    pub is_base: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -335,6 +442,8 @@ pub enum SuffixKind<'a> {
     Member(Name<'a>),
     Call(&'a [Argument<'a>]),
     Index(&'a Expr<'a>),
+    /// The `?.` itself. A `Member`, a `Call` or a `MissingMember` follows it.
+    Optional,
     /// A `.` with no name yet, which has been reported. An editor completes here.
     MissingMember,
 }
@@ -358,7 +467,7 @@ impl Link<'_> {
     /// Higher binds tighter.
     pub fn precedence(&self) -> u8 {
         match self.kind {
-            LinkKind::As(_) => 11,
+            LinkKind::As(_) => 12,
             LinkKind::Is(_) => 4,
             LinkKind::Binary(op, _) => op.precedence(),
         }
@@ -394,6 +503,7 @@ pub enum BinaryOp {
     BitAnd,
     BitXor,
     BitOr,
+    Coalesce,
     Equal,
     NotEqual,
     Less,
@@ -409,12 +519,13 @@ impl BinaryOp {
     pub fn precedence(self) -> u8 {
         use BinaryOp::*;
         match self {
-            Multiply | Divide | Remainder => 10,
-            Add | Subtract => 9,
-            ShiftLeft | ShiftRight => 8,
-            BitAnd => 7,
-            BitXor => 6,
-            BitOr => 5,
+            Multiply | Divide | Remainder => 11,
+            Add | Subtract => 10,
+            ShiftLeft | ShiftRight => 9,
+            BitAnd => 8,
+            BitXor => 7,
+            BitOr => 6,
+            Coalesce => 5,
             Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => 3,
             And => 2,
             Or => 1,
@@ -438,6 +549,7 @@ impl BinaryOp {
             BinaryOp::BitAnd => "&",
             BinaryOp::BitXor => "^",
             BinaryOp::BitOr => "|",
+            BinaryOp::Coalesce => "??",
             BinaryOp::Equal => "==",
             BinaryOp::NotEqual => "!=",
             BinaryOp::Less => "<",

@@ -41,7 +41,9 @@ pub(crate) fn check_nesting(tokens: &[Token]) -> Option<SyntaxError> {
             Minus if previous.ends_operand() => level.prefixes = 0,
             Minus | Bang | Tilde | Async | Await => level.prefixes += 1,
             Question | Arrow => (level.prefixes, level.tails) = (0, level.tails + 1),
-            Operator(_) | Pipe | Less | Greater | Colon | As | Is | Fn => level.prefixes = 0,
+            Operator(_) | Pipe | PipePipe | QuestionQuestion | Less | Greater | GreaterEqualStart | Colon | As | Is
+            | Fn => level.prefixes = 0,
+            Equal if previous == GreaterEqualStart => {}
             Comma | Semicolon | Equal => (level.prefixes, level.tails) = (0, 0),
             _ => {}
         }
@@ -152,6 +154,7 @@ pub(crate) fn awaits_more(tokens: &[Token]) -> bool {
         [Class | Struct | Enum | Interface | Fn | If | Else | While | For | Match, ..] | [Async, Fn, ..] => true,
         [.., Class, Less, _, Greater] => false,
         [.., Operator(_) | CompoundAssign(_) | Minus | Pipe | Less | Greater | Equal | Dot | Question | Colon] => true,
+        [.., PipePipe | QuestionQuestion | QuestionDot] => true,
         _ => false,
     };
     is_cut_short || !closers.is_empty()

@@ -131,6 +131,35 @@ impl<'a, 'b> Builder<'a, 'b> {
         StmtKind::If { branches: branches.into_bump_slice(), otherwise: otherwise.map(|block| self.alloc(block)) }
     }
 
+    /// What follows the first `&&` of an `if let` or a `while let` is a further condition.
+    pub(crate) fn branch(&self, binding: Option<Name<'a>>, whole: &'a Expr<'a>, body: Block<'a>) -> &'a Branch<'a> {
+        if binding.is_some()
+            && let ExprKind::Chain(condition, [first, rest @ ..]) = whole.kind
+            && let LinkKind::Binary(BinaryOp::And, next) = first.kind
+        {
+            let further = if rest.is_empty() {
+                next
+            } else {
+                self.expr(next.span.start, ExprKind::Chain(next, rest), whole.span.end)
+            };
+            return self.alloc(Branch { binding, condition, further: Some(further), body });
+        }
+        self.alloc(Branch { binding, condition: whole, further: None, body })
+    }
+
+    pub(crate) fn ty(&self, start: u32, kind: TypeKind<'a>, end: u32) -> &'a Type<'a> {
+        self.alloc(Type { kind, span: Span::new(start, end) })
+    }
+
+    /// The type `inner?`, which ends at `end`.
+    pub(crate) fn optional(&self, inner: &'a Type<'a>, end: u32) -> &'a Type<'a> {
+        self.ty(inner.span.start, TypeKind::Optional(inner), end)
+    }
+
+    pub(crate) fn closure(&self, start: u32, closure: Closure<'a>) -> &'a Expr<'a> {
+        self.expr(start, ExprKind::Closure(self.alloc(closure)), closure.body.span().end)
+    }
+
     pub(crate) fn expr(&self, start: u32, kind: ExprKind<'a>, end: u32) -> &'a Expr<'a> {
         self.alloc(Expr { kind, span: Span::new(start, end) })
     }
@@ -168,10 +197,13 @@ impl<'a, 'b> Builder<'a, 'b> {
     pub(crate) fn postfix(&self, operand: &'a Expr<'a>, suffixes: Option<List<'a, Suffix<'a>>>) -> &'a Expr<'a> {
         let suffixes = suffixes.map_or(&[][..], List::into_bump_slice);
         let Some(last) = suffixes.last() else { return operand };
-        // A method's name and its arguments are one term.
-        let mut terms = suffixes
-            .windows(2)
-            .filter(|pair| !matches!((pair[0].kind, pair[1].kind), (SuffixKind::Member(_), SuffixKind::Call(_))));
+        // A method's name and its arguments are one term, as are a `?.` and what follows it.
+        let mut terms = suffixes.windows(2).filter(|pair| {
+            !matches!(
+                (pair[0].kind, pair[1].kind),
+                (SuffixKind::Member(_), SuffixKind::Call(_)) | (SuffixKind::Optional, _)
+            )
+        });
         let kind = match terms.nth(MAX_CHAIN_TERMS - 1) {
             Some(excess) => self.chain_too_long("call", excess[1].span),
             None => ExprKind::Postfix(operand, suffixes),

@@ -193,7 +193,7 @@ impl<'a, 'b> Report<'a, 'b> {
                 "members and variants follow a `.`"
             }
             (Some(RightBrace), Semicolon) => "no `;` follows a declaration's `}`",
-            (Some(FatArrow), _) => "an arm is a block, as in `1 => { }`",
+            (Some(FatArrow), _) => "an arm that is a statement needs a block, as in `1 => { return; }`",
             (_, Fn | Pipe) if expected.has("new") => "functions have names, and are declared outside other functions",
             (_, Class | Struct | Enum | Interface | Import) if expected.has("var") => {
                 "this declaration belongs at the top level of a file"

@@ -3,7 +3,6 @@
 
 use logos::Logos;
 
-use crate::ast::BinaryOp;
 use crate::token::{Comment, CommentKind, Span, Token, TokenKind};
 use crate::{MAX_ERRORS, MAX_SOURCE_BYTES, SyntaxError, SyntaxErrorKind};
 
@@ -62,13 +61,18 @@ struct Lexer<'a> {
     out: Lexed,
 }
 
+#[derive(Default)]
 struct OpenString {
     /// The index of its opening quote among the tokens.
     first_token: usize,
     /// The `{` of the interpolation being read, if any.
     interpolation: Option<Span>,
-    /// Brackets open inside that interpolation, in which `:` and `}` are ordinary.
+    /// Brackets open inside that interpolation, in which `:` is ordinary.
     brackets: usize,
+    /// Braces open inside it, in which `:` and `}` are ordinary.
+    braces: usize,
+    /// Whether it has had a `match` or a closure's bar. Any other `{` was meant as text, and opens no block.
+    expects_braces: bool,
 }
 
 impl Lexer<'_> {
@@ -104,11 +108,16 @@ impl Lexer<'_> {
             TokenKind::CommentStart if self.code.slice() == "/*" => return self.block_comment(start),
             TokenKind::CommentStart => return self.line_comment(start),
             TokenKind::StringStart => {
-                self.strings.push(OpenString { first_token: self.out.tokens.len(), interpolation: None, brackets: 0 });
+                self.strings.push(OpenString { first_token: self.out.tokens.len(), ..OpenString::default() });
             }
-            TokenKind::Operator(BinaryOp::GreaterEqual) if self.closes_class_type() => {
-                self.out.tokens.push(Token { kind: TokenKind::Greater, span: Span::new(start, start + 1) });
-                return self.push(TokenKind::Equal, start + 1);
+            TokenKind::ShiftRightStart => return self.split(start, &[kind, TokenKind::Greater]),
+            TokenKind::GreaterEqualStart => return self.split(start, &[kind, TokenKind::Equal]),
+            TokenKind::ShiftRightAssignStart => {
+                return self.split(start, &[kind, TokenKind::GreaterEqualStart, TokenKind::Equal]);
+            }
+            // In `c ?.5 : 1`, the mistake is in the number.
+            TokenKind::QuestionDot if self.code.remainder().starts_with(|next: char| next.is_ascii_digit()) => {
+                return self.split(start, &[TokenKind::Question, TokenKind::Dot]);
             }
             _ => {
                 if !self.strings.is_empty() {
@@ -119,9 +128,10 @@ impl Lexer<'_> {
         self.push(kind, start);
     }
 
-    /// In `var kind: class<Actor>= Boss`, the `>=` is two tokens.
-    fn closes_class_type(&self) -> bool {
-        matches!(&self.out.tokens[..], [.., class, less, _] if class.kind == TokenKind::Class && less.kind == TokenKind::Less)
+    /// Makes a token of each character that was just read.
+    fn split(&mut self, start: u32, kinds: &[TokenKind]) {
+        let tokens = (start..).zip(kinds).map(|(start, &kind)| Token { kind, span: Span::new(start, start + 1) });
+        self.out.tokens.extend(tokens);
     }
 
     fn in_interpolation(&mut self, kind: TokenKind) -> TokenKind {
@@ -129,13 +139,15 @@ impl Lexer<'_> {
         match kind {
             TokenKind::LeftParen | TokenKind::LeftBracket => string.brackets += 1,
             TokenKind::RightParen | TokenKind::RightBracket => string.brackets = string.brackets.saturating_sub(1),
-            // No expression holds a brace, so these never count towards blocks.
+            TokenKind::Match | TokenKind::Pipe | TokenKind::PipePipe => string.expects_braces = true,
+            TokenKind::LeftBrace if string.expects_braces => string.braces += 1,
             TokenKind::LeftBrace => return TokenKind::InterpolationStart,
+            TokenKind::RightBrace if string.braces > 0 => string.braces -= 1,
             TokenKind::RightBrace => {
-                (string.interpolation, string.brackets) = (None, 0);
+                *string = OpenString { first_token: string.first_token, ..OpenString::default() };
                 return TokenKind::InterpolationEnd;
             }
-            TokenKind::Colon if string.brackets == 0 => {
+            TokenKind::Colon if string.brackets == 0 && string.braces == 0 => {
                 let rest = self.code.remainder();
                 self.code.bump(rest.find(['}', '"', '\r', '\n']).unwrap_or(rest.len()));
                 return TokenKind::Format;

@@ -66,7 +66,13 @@ pub fn parse_file<'a>(arena: &'a Bump, source: &'a str) -> Parsed<'a, &'a [&'a I
 
 /// Parses one REPL input: any mix of declarations and statements, whose last `;` is optional.
 pub fn parse_input<'a>(arena: &'a Bump, source: &'a str) -> Parsed<'a, Input<'a>> {
-    parse(arena, source, TokenKind::InputStart).map(|entries| {
+    parse(arena, source, TokenKind::InputStart).map(|mut entries| {
+        // The `;` that was supplied at the end is no statement, if nothing needed it.
+        if let [before @ .., Entry::Stmt(last)] = entries
+            && last.span.range().is_empty()
+        {
+            entries = before;
+        }
         if let [entries @ .., Entry::Stmt(last)] = entries
             && let StmtKind::Expr(value) = last.kind
             && !source[last.span.range()].ends_with(';')
@@ -115,7 +121,7 @@ fn parse_tokens<'a>(arena: &'a Bump, source: &'a str, lexed: Lexed, start: Token
     let repairs = brackets::balance_braces(source, &mut tokens);
     if start == TokenKind::InputStart
         && let Some(last) = tokens.last()
-        && !matches!(last.kind, TokenKind::Semicolon | TokenKind::RightBrace)
+        && last.kind != TokenKind::Semicolon
     {
         tokens.push(Token { kind: TokenKind::Semicolon, span: Span::at(last.span.end) });
     }

@@ -95,6 +95,8 @@ pub enum TokenKind {
     #[token("var")] Var,
     #[token("while")] While,
 
+    #[token("abstract")] Abstract,
+    #[token("by")] By,
     #[token("component")] Component,
     #[token("connect")] Connect,
     #[token("default")] Default,
@@ -105,6 +107,7 @@ pub enum TokenKind {
     #[token("mut")] Mut,
     #[token("override")] Override,
     #[token("private")] Private,
+    #[token("static")] Static,
 
     #[token("(")] LeftParen,
     #[token(")")] RightParen,
@@ -122,13 +125,22 @@ pub enum TokenKind {
     #[token("=>")] FatArrow,
     #[token("@")] At,
     #[token("?")] Question,
+    #[token("??")] QuestionQuestion,
+    #[token("?.")] QuestionDot,
     #[token("=")] Equal,
     #[token("!")] Bang,
     #[token("~")] Tilde,
     #[token("-")] Minus,
     #[token("|")] Pipe,
+    #[token("||")] PipePipe,
     #[token("<")] Less,
     #[token(">")] Greater,
+
+    // Any `>` may close type arguments, as in `var all: Pool<Set<int>>= x`. So the lexer splits these operators into
+    // a token for each character, and the kind of the first says which operator it would begin.
+    #[token(">>")] ShiftRightStart,
+    #[token(">=")] GreaterEqualStart,
+    #[token(">>=")] ShiftRightAssignStart,
 
     /// A binary operator with no other use in the grammar.
     #[token("+", |_| BinaryOp::Add)]
@@ -136,15 +148,12 @@ pub enum TokenKind {
     #[token("/", |_| BinaryOp::Divide)]
     #[token("%", |_| BinaryOp::Remainder)]
     #[token("<<", |_| BinaryOp::ShiftLeft)]
-    #[token(">>", |_| BinaryOp::ShiftRight)]
     #[token("&", |_| BinaryOp::BitAnd)]
     #[token("^", |_| BinaryOp::BitXor)]
     #[token("==", |_| BinaryOp::Equal)]
     #[token("!=", |_| BinaryOp::NotEqual)]
     #[token("<=", |_| BinaryOp::LessEqual)]
-    #[token(">=", |_| BinaryOp::GreaterEqual)]
     #[token("&&", |_| BinaryOp::And)]
-    #[token("||", |_| BinaryOp::Or)]
     Operator(BinaryOp),
 
     #[token("+=", |_| BinaryOp::Add)]
@@ -156,7 +165,6 @@ pub enum TokenKind {
     #[token("|=", |_| BinaryOp::BitOr)]
     #[token("^=", |_| BinaryOp::BitXor)]
     #[token("<<=", |_| BinaryOp::ShiftLeft)]
-    #[token(">>=", |_| BinaryOp::ShiftRight)]
     CompoundAssign(BinaryOp),
 
     /// The opening quote.
@@ -191,14 +199,18 @@ impl TokenKind {
     /// A word that is a keyword where a declaration expects it, and a name elsewhere.
     pub fn is_contextual_keyword(self) -> bool {
         use TokenKind::*;
-        matches!(
-            self,
-            Component | Connect | Default | Dynamic | Event | Extends | Implements | Mut | Override | Private
-        )
+        matches!(self, Abstract | By | Component | Connect | Default | Dynamic | Event | Extends | Implements | Mut)
+            || matches!(self, Override | Private | Static)
     }
 
     pub fn is_name(self) -> bool {
         self == TokenKind::Identifier || self.is_contextual_keyword()
+    }
+
+    /// Whether this token is a `>`, alone or as part of an operator.
+    pub fn is_greater_sign(self) -> bool {
+        use TokenKind::*;
+        matches!(self, Greater | ShiftRightStart | GreaterEqualStart | ShiftRightAssignStart)
     }
 
     /// Whether an expression can end with this token.

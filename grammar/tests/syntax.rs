@@ -35,7 +35,7 @@ const MISTAKES: &[&str] = &[
     "class A { fn f(self) { } }",
     "class A { };",
     "fn f() { g(Team::Red); }",
-    "fn f() { match x { 1 => g(), } }",
+    "fn f() { match x { 1 => return, } }",
     "fn f() { let x = a < b < c; }",
     "fn f() { a.; }",
     "fn f() { let x = 1.; }",
@@ -112,6 +112,18 @@ fn every_construct_parses() {
             for größe, _ in m { if let e = x as E { break; } else if a { continue; } else { return; } }
             for i in 0..=n { m[i].x <<= new (k[0])(a: c ? 1 : 2).y + new a.k().z; }
             match x { T.A | -1 | "s" => { }, _ => { while true { print("{f("{[0; 2]}"):>8}\u{1F600}"); } } }
+        }
+        struct Pair<A: Key, B: Pool<A>> { const N = 1; static var by: [Set<int>?]?= none; }
+        abstract class Pool<T> extends Base<Set<T>> { abstract fn f<U>(g: async fn(T) -> U?); component c: C<T>; }
+        enum Effect<T> { Stun, Hit(@was("n") amount: T, crit: bool = false,); static fn f() { } }
+        enum Bare { A,; }
+        fn newer(static: (fn() -> int)?, abstract: int??) {
+            var all: Pool<Set<Set<int>>>= new Pool<Set<int>>(..base, a: 1);
+            let unit = target as (Unit?) else { return; };
+            let f = async |x, y: fn() -> class<T>| -> int { return || || x?.a?.(1)[0] ?? y; };
+            while let a = b && c >= d >> 1 { n >>= x is int ? 1 : 2; }
+            for i in by..by by by { print("{match i { 1..=9 => c ? 1 : 2, _ => g(|| { }) }:>4}"); }
+            match x { E.A(a, _) if a > 1 => f(), -1..N | none => { } _ => 1 + match y { _ => 2 } }
         } /* a /* nested */ comment */"#;
     assert_eq!(parse_file(&Bump::new(), source).errors, []);
 }
@@ -130,6 +142,8 @@ fn operators_group_by_precedence() {
         ("a - b * c + d", "(a - (b * c) + d)"),
         ("-a as int + 1 << 2", "(((-a as int) + 1) << 2)"),
         ("a | b ^ c & d == e", "((a | (b ^ (c & d))) == e)"),
+        ("a | b ?? c >> 1 ?? d is T", "(((a | b) ?? (c >> 1) ?? d) is T)"),
+        ("a >= b as (T?) ?? c", "(a >= ((b as (T?)) ?? c))"),
         ("a || b is T == c && d", "(a || (((b is T) == c) && d))"),
     ] {
         assert_eq!(show(source, parse_input(&Bump::new(), source).tree.value.unwrap()), grouped);
@@ -149,9 +163,15 @@ fn documentation_and_strings_ignore_how_the_file_was_saved() {
 
 #[test]
 fn an_input_has_a_value_only_without_its_last_semicolon() {
-    for (source, entries, has_value) in
-        [("let a = 1", 1, false), ("fn f() { } f(); a + 1", 2, true), ("a;", 1, false), ("async f()", 0, true)]
-    {
+    for (source, entries, has_value) in [
+        ("let a = 1", 1, false),
+        ("fn f() { } f(); a + 1", 2, true),
+        ("a;", 1, false),
+        ("async f()", 0, true),
+        ("fn f() { }", 1, false),
+        ("let f = || { }", 1, false),
+        ("|| { }", 0, true),
+    ] {
         let arena = Bump::new();
         let parsed = parse_input(&arena, source);
         assert_eq!(parsed.errors, []);

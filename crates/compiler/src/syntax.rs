@@ -139,7 +139,7 @@ impl<'a> Syntax<'a> {
         self.declarations += 1;
         let members = match item.kind {
             ItemKind::Class(class) => class.members,
-            ItemKind::Struct(_, members) | ItemKind::Interface(_, members) => members,
+            ItemKind::Struct(&ast::Struct { members, .. }) | ItemKind::Interface(_, members) => members,
             ItemKind::Function(function) => return self.add_function(function),
             ItemKind::Import(..) | ItemKind::Enum(..) | ItemKind::Variable(_) => return,
         };

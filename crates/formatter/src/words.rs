@@ -74,7 +74,7 @@ impl<'a> Words<'a> {
         let mut offset = 0;
         let end = Token { kind: TokenKind::FileStart, span: Span::at(source.len() as u32) };
         for (Token { kind, span }, had_comma) in
-            without_optional_commas(&join_strings(&lexed.tokens)).chain([(end, false)])
+            without_optional_commas(&join_operators(&join_strings(&lexed.tokens))).chain([(end, false)])
         {
             let mut gap = Gap::default();
             while let Some(comment) = comments.next_if(|comment| comment.span.start < span.start) {
@@ -177,6 +177,27 @@ fn join_strings(tokens: &[Token]) -> Vec<Token> {
             _ => joined.push(*token),
         }
         depth += i32::from(token.kind == TokenKind::StringStart) - i32::from(token.kind == TokenKind::StringEnd);
+    }
+    joined
+}
+
+/// Puts together the operators that the lexer split, as any `>` might have closed a type.
+fn join_operators(tokens: &[Token]) -> Vec<Token> {
+    use TokenKind::*;
+    let mut joined: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut rest = tokens;
+    while let Some(first) = rest.first() {
+        let closes_type = matches!(joined[..], [.., Token { kind: Class, .. }, Token { kind: Less, .. }, _]);
+        let (kind, length) = match first.kind {
+            kind if kind.is_greater_sign() && closes_type => (Greater, 1),
+            ShiftRightStart => (Operator(BinaryOp::ShiftRight), 2),
+            GreaterEqualStart => (Operator(BinaryOp::GreaterEqual), 2),
+            ShiftRightAssignStart => (CompoundAssign(BinaryOp::ShiftRight), 3),
+            PipePipe => (Operator(BinaryOp::Or), 1),
+            kind => (kind, 1),
+        };
+        joined.push(Token { kind, span: first.span.to(rest[length - 1].span) });
+        rest = &rest[length..];
     }
     joined
 }

@@ -50,8 +50,10 @@ fn content(source: &str) -> Vec<&str> {
 fn scramble(source: &str, insertions: &[(prop::sample::Index, &str)]) -> String {
     let mut depth = 0;
     let mut places = vec![source.len()];
+    let mut is_mid_operator = false;
     for token in lex(source).tokens {
-        places.extend((depth == 0).then_some(token.span.start as usize));
+        places.extend((depth == 0 && !is_mid_operator).then_some(token.span.start as usize));
+        is_mid_operator = token.kind.is_greater_sign() && token.kind != TokenKind::Greater;
         depth += i32::from(token.kind == TokenKind::StringStart) - i32::from(token.kind == TokenKind::StringEnd);
     }
     let mut insertions: Vec<_> = insertions.iter().map(|(place, text)| (*place.get(&places), text)).collect();

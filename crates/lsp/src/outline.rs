@@ -83,13 +83,13 @@ fn item<'a>(item: &Item<'a>) -> Option<Declared<'a>> {
     let (kind, children) = match item.kind {
         ItemKind::Import(..) => return None,
         ItemKind::Class(class) => (SymbolKind::Class, members(class.members)),
-        ItemKind::Struct(_, lines) => (SymbolKind::Struct, members(lines)),
+        ItemKind::Struct(structure) => (SymbolKind::Struct, members(structure.members)),
         ItemKind::Interface(_, lines) => (SymbolKind::Interface, members(lines)),
         ItemKind::Function(_) => (SymbolKind::Function, Vec::new()),
         ItemKind::Variable(variable) if variable.binding == Binding::Const => (SymbolKind::Constant, Vec::new()),
         ItemKind::Variable(_) => (SymbolKind::Variable, Vec::new()),
-        ItemKind::Enum(_, variants) => {
-            let variants = variants.iter().map(|variant| {
+        ItemKind::Enum(written) => {
+            let variants = written.variants.iter().map(|variant| {
                 let (name, header) = (variant.name, variant.header);
                 let span = header.attributes.first().map_or(name.span, |first| first.span.to(name.span));
                 Declared { name, header, kind: SymbolKind::EnumMember, span, children: Vec::new() }

@@ -262,8 +262,8 @@ fn successors<'a, 'r>(files: &'a Files, request: &Request<'r>) -> HashMap<&'r st
 fn type_name<'a>(item: &Item<'a>) -> Option<(TypeKind, &'a str)> {
     match item.kind {
         ItemKind::Class(class) => Some((TypeKind::Class, class.name.text)),
-        ItemKind::Struct(name, _) => Some((TypeKind::Struct, name.text)),
-        ItemKind::Enum(name, _) => Some((TypeKind::Enum, name.text)),
+        ItemKind::Struct(written) => Some((TypeKind::Struct, written.name.text)),
+        ItemKind::Enum(written) => Some((TypeKind::Enum, written.name.text)),
         ItemKind::Interface(name, _) => Some((TypeKind::Interface, name.text)),
         _ => None,
     }

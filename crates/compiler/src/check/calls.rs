@@ -185,7 +185,7 @@ impl<'a> BodyChecker<'a, '_> {
                 let fields = self.fill(Slots::Fields(ty), arguments, span);
                 return self.node(ExprKind::Struct(fields), ty, span);
             }
-            (TyKind::Int | TyKind::Float | TyKind::String, [ast::Argument { name: None, value }]) => {
+            (TyKind::Int | TyKind::Float | TyKind::String, [ast::Argument { name: None, value, is_base: false }]) => {
                 let value = self.draft(value);
                 let value = self.finish_alone(value, Undecided::UseAny);
                 return self.conversion(value, ty, span);

@@ -28,7 +28,12 @@ impl<'a> BodyChecker<'a, '_> {
                 self.node(ExprKind::Format(pieces), Ty::STRING, span)
             }
             ast::ExprKind::SelfValue => self.self_value(span),
-            ast::ExprKind::New { class, arguments } => with_stack(|| self.new_object(class, arguments, span)),
+            ast::ExprKind::New { class, type_arguments: [], arguments } => {
+                with_stack(|| self.new_object(class, arguments, span))
+            }
+            ast::ExprKind::New { .. } | ast::ExprKind::Closure(_) | ast::ExprKind::Match(_) => {
+                self.not_built(expr.span)
+            }
             ast::ExprKind::Prefix(op, operand) => self.prefix(op, operand, span),
             ast::ExprKind::Chain(first, links) => self.chain(first, links),
             ast::ExprKind::Array(_) | ast::ExprKind::Repeat { .. } | ast::ExprKind::Map(_) => self.infer(expr),
@@ -53,11 +58,15 @@ impl<'a> BodyChecker<'a, '_> {
             let span = Span { end: suffix.span.end, ..base_span };
             operand = match suffix.kind {
                 SuffixKind::Member(name) => self.member(operand, base_span, name, call_at(index + 1)),
+                SuffixKind::Call(arguments) if arguments.iter().any(|argument| argument.is_base) => {
+                    Operand::Value(self.not_built(suffix.span))
+                }
                 SuffixKind::Call(arguments) => Operand::Value(self.call(operand, base_span, arguments, span)),
                 SuffixKind::Index(index) => {
                     let base = self.value_of(operand, base_span);
                     Operand::Value(self.index(base, index, span))
                 }
+                SuffixKind::Optional => Operand::Value(self.not_built(suffix.span)),
                 SuffixKind::MissingMember => Operand::Value(self.invalid(span)),
             };
             base_span = span;

@@ -58,6 +58,7 @@ impl<'a> BodyChecker<'a, '_> {
         for link in links {
             let span = self.span(first.span.to(link.operand_span()));
             left = Draft::Done(match link.kind {
+                LinkKind::Binary(Operator::Coalesce, _) => self.not_built(link.span),
                 LinkKind::Binary(op, right) => self.binary(op, left, right, span),
                 LinkKind::As(ty) => self.cast(left, ty, span),
                 LinkKind::Is(ty) => self.type_test(left, ty, span),

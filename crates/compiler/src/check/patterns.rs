@@ -48,7 +48,14 @@ impl<'a> BodyChecker<'a, '_> {
             let patterns: Vec<_> =
                 arm.patterns.iter().filter_map(|pattern| self.pattern(pattern, subject.ty, &mut coverage)).collect();
             let has_wildcard = coverage.wildcard.is_some() && !had_wildcard;
-            Arm { patterns: self.slice(&patterns), has_wildcard, body: self.alternative(&arm.body, &mut all_leave) }
+            let body = match (arm.guard, arm.body) {
+                (None, ast::Body::Block(block)) => block,
+                _ => {
+                    self.not_built(arm.body.span());
+                    ast::Block { statements: &[], span: arm.body.span() }
+                }
+            };
+            Arm { patterns: self.slice(&patterns), has_wildcard, body: self.alternative(&body, &mut all_leave) }
         }));
         self.scope.is_unreachable |= all_leave;
         if coverage.wildcard.is_none() && !coverage.has_mistakes && !self.report.ignores(span) {
@@ -58,7 +65,11 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     /// The value of a pattern, unless it is `_`, is wrong or can never match.
-    fn pattern(&mut self, pattern: &ast::Expr<'a>, ty: Ty, coverage: &mut Coverage<'a>) -> Option<Typed<'a>> {
+    fn pattern(&mut self, pattern: &ast::Pattern<'a>, ty: Ty, coverage: &mut Coverage<'a>) -> Option<Typed<'a>> {
+        let ast::PatternKind::Value(pattern) = pattern.kind else {
+            self.not_built(pattern.span);
+            return None;
+        };
         let span = self.span(pattern.span);
         if matches!(pattern.kind, ast::ExprKind::Name("_")) {
             coverage.wildcard.get_or_insert(span);

@@ -101,13 +101,16 @@ impl<'a> BodyChecker<'a, '_> {
                 self.scope.is_unreachable |= all_leave;
                 StmtKind::If { branches, otherwise }
             }
-            ast::StmtKind::While { condition, body } => {
+            ast::StmtKind::LetElse { .. } | ast::StmtKind::While(ast::Branch { binding: Some(_), .. }) => {
+                StmtKind::Expr(self.not_built(statement.span))
+            }
+            ast::StmtKind::While(&ast::Branch { condition, body, .. }) => {
                 let condition = self.check(condition, Ty::BOOL);
                 let is_endless = matches!(condition.kind, ExprKind::Literal(Literal::Bool(true)));
                 StmtKind::While { condition, body: self.loop_body(&body, is_endless) }
             }
             ast::StmtKind::For(for_loop) => self.in_block(|checker| checker.for_loop(for_loop)),
-            ast::StmtKind::Match { subject, arms } => self.match_statement(subject, arms, span),
+            ast::StmtKind::Match(&ast::Match { subject, arms }) => self.match_statement(subject, arms, span),
             ast::StmtKind::Block(block) => StmtKind::Block(self.block(&block)),
             ast::StmtKind::Return(value) => self.return_statement(value, span),
             ast::StmtKind::Break => self.loop_jump(StmtKind::Break, "break", span),
@@ -225,6 +228,9 @@ impl<'a> BodyChecker<'a, '_> {
                 body: self.alternative(&branch.body, all_leave),
             };
         };
+        if let Some(further) = branch.further {
+            self.not_built(further.span);
+        }
         let condition = self.infer(branch.condition);
         if !self.model.types.is_nullable(condition.ty) {
             let message =
@@ -241,7 +247,10 @@ impl<'a> BodyChecker<'a, '_> {
     fn for_loop(&mut self, for_loop: &ast::For<'a>) -> StmtKind<'a> {
         let &ast::For { first, second, source, ref body } = for_loop;
         let (source, problem) = match source {
-            ForSource::Range { start, end, inclusive } => {
+            ForSource::Range { start, end, inclusive, step } => {
+                if let Some(step) = step {
+                    self.not_built(step.span);
+                }
                 let (start, end) = (self.check(start, Ty::INT), self.check(end, Ty::INT));
                 if second.is_none() {
                     self.note_initializer(start);

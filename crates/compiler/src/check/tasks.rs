@@ -59,7 +59,7 @@ impl<'a> BodyChecker<'a, '_> {
             ("emit", _) => {
                 EventAction::Emit(event.signature, self.fill(Slots::Parameters(event.signature), arguments, span))
             }
-            (_, [ast::Argument { name: None, value }]) => {
+            (_, [ast::Argument { name: None, value, is_base: false }]) => {
                 let wanted = self.model.signature(event.signature);
                 let handler = self.check(value, wanted);
                 if method == "bind" { EventAction::Bind(handler) } else { EventAction::Unbind(handler) }

@@ -2,7 +2,7 @@
 
 use bpvm_grammar::ast::{self, TypeKind};
 
-use super::{BodyChecker, error};
+use super::{BodyChecker, Typed, error};
 use crate::model::{ClassId, Definition};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -35,15 +35,18 @@ pub(crate) fn type_declared_by(definition: Definition) -> Option<TyKind> {
 impl<'a> BodyChecker<'a, '_> {
     pub(crate) fn written_type(&mut self, written: &ast::Type<'a>) -> Ty {
         let kind = match written.kind {
-            TypeKind::Named(name) => return self.named_type(name),
-            TypeKind::Class(name) => self.named_class(name).map_or(TyKind::Error, TyKind::Class),
+            TypeKind::Named(name, []) => return self.named_type(name),
+            TypeKind::Named(..) | TypeKind::Optional(_) | TypeKind::Function { is_async: true, .. } => {
+                return self.not_built(written.span).ty;
+            }
+            TypeKind::Class(class) => self.written_class(class).map_or(TyKind::Error, TyKind::Class),
             TypeKind::Array(element) => TyKind::Array(self.inner_type(element)),
             TypeKind::Map(written_key, value) => {
                 let key = self.inner_type(written_key);
                 self.findings.map_keys.push((key, self.span(written_key.span)));
                 TyKind::Map(key, self.inner_type(value))
             }
-            TypeKind::Function(params, result) => {
+            TypeKind::Function { parameters: params, result, is_async: false } => {
                 let params: Vec<Ty> = params.iter().map(|param| self.inner_type(param)).collect();
                 TyKind::Function(
                     self.model.types.list(&params),
@@ -52,6 +55,18 @@ impl<'a> BodyChecker<'a, '_> {
             }
         };
         self.model.intern(kind)
+    }
+
+    pub(crate) fn not_built(&mut self, span: bpvm_grammar::Span) -> Typed<'a> {
+        self.refuse(error(Code::Misplaced, self.span(span), "not built yet"))
+    }
+
+    pub(crate) fn written_class(&mut self, written: &ast::Type<'a>) -> Option<ClassId> {
+        if let TypeKind::Named(name, []) = written.kind {
+            return self.named_class(name);
+        }
+        self.not_built(written.span);
+        None
     }
 
     pub(crate) fn named_class(&mut self, name: ast::Name<'a>) -> Option<ClassId> {

@@ -140,7 +140,7 @@ impl<'a> Declarer<'a, '_> {
             ("transient", Definition::Variable(id), _) => self.model[id].flags.transient = true,
             ("state", Definition::Variable(id), _) => self.model[id].flags.state = true,
             (name @ ("getter" | "setter"), Definition::Variable(id), arguments) if is_in_class => {
-                let [ast::Argument { name: None, value }] = arguments else { return Err(Misuse::Form) };
+                let [ast::Argument { name: None, value, is_base: false }] = arguments else { return Err(Misuse::Form) };
                 let ExprKind::Name(method) = value.kind else { return Err(Misuse::Form) };
                 let property = &mut self.model[id];
                 let (accessor, slot) = match name {

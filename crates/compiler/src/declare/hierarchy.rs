@@ -22,7 +22,7 @@ impl<'a> Declarer<'a, '_> {
         for id in self.model.class_ids() {
             let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
             self.file = file;
-            match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.checker().named_class(parent)) {
+            match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.checker().written_class(parent)) {
                 Some(ClassId::TASK) => {
                     let span = self.model[id].head.span().unwrap_or_default();
                     self.report.add(error(Code::BadDeclaration, span, "`Task` cannot be extended"));

@@ -38,6 +38,10 @@ impl<'a> Declarer<'a, '_> {
                         ModifierKind::Override => "a method or a component of a class",
                         ModifierKind::Mut => "a method of a struct",
                         ModifierKind::Async => "a function",
+                        ModifierKind::Static | ModifierKind::Abstract => {
+                            self.checker().not_built(modifier.span);
+                            continue;
+                        }
                     };
                     self.report.add(error(Code::BadDeclaration, span, format!("only {applies_to} can be `{keyword}`")));
                 }

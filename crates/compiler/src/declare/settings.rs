@@ -125,9 +125,13 @@ impl<'a> Declarer<'a, '_> {
             MemberKind::Dynamic { path, value } => (path, LineKind::Dynamic(value), "`dynamic`"),
             MemberKind::Connect { path, value } => (path, LineKind::Connect(value), "`connect`"),
             MemberKind::Component { name, class: placed, .. } if is_override || outer.is_empty() => {
+                let ast::TypeKind::Named(placed, []) = placed.kind else {
+                    self.checker().not_built(placed.span);
+                    return;
+                };
                 let placed_class =
-                    if is_override { self.checker().named_class(*placed) } else { self.declared_class(*placed) };
-                let kind = LineKind::Component { class: placed_class, name: *placed, is_override };
+                    if is_override { self.checker().named_class(placed) } else { self.declared_class(placed) };
+                let kind = LineKind::Component { class: placed_class, name: placed, is_override };
                 (std::slice::from_ref(name), kind, "`override component`")
             }
             _ if outer.is_empty() => return,

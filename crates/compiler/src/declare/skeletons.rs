@@ -51,13 +51,27 @@ impl<'a> Declarer<'a, '_> {
         for &(file, item, definition) in named {
             self.file = file;
             self.read_header(&item.header, definition, None);
+            let is_new = match item.kind {
+                ItemKind::Class(class) => !class.type_parameters.is_empty(),
+                ItemKind::Struct(structure) => !structure.type_parameters.is_empty(),
+                ItemKind::Function(function) => !function.type_parameters.is_empty(),
+                ItemKind::Enum(written) => {
+                    !written.type_parameters.is_empty()
+                        || !written.members.is_empty()
+                        || written.variants.iter().any(|variant| !variant.fields.is_empty())
+                }
+                _ => false,
+            };
+            if is_new {
+                self.checker().not_built(item.span);
+            }
             match (item.kind, definition) {
-                (ItemKind::Struct(_, members) | ItemKind::Interface(_, members), _) => {
+                (ItemKind::Struct(&ast::Struct { members, .. }) | ItemKind::Interface(_, members), _) => {
                     for member in members {
                         self.declare_plain_member(member, definition);
                     }
                 }
-                (ItemKind::Enum(name, variants), Definition::Enum(id)) => {
+                (ItemKind::Enum(&ast::Enum { name, variants, .. }), Definition::Enum(id)) => {
                     if variants.is_empty() && !self.report.ignores(self.span(item.span)) {
                         let message = format!("the enum `{}` needs at least one variant", name.text);
                         self.report.add(error(Code::BadDeclaration, self.span(name.span), message));
@@ -80,6 +94,9 @@ impl<'a> Declarer<'a, '_> {
         owner: Definition,
     ) -> Option<(ast::Name<'a>, Definition)> {
         let span = self.span(member.span);
+        if matches!(member.kind, MemberKind::Function(function) if !function.type_parameters.is_empty()) {
+            self.checker().not_built(member.span);
+        }
         let (name, definition) = match (member.kind, owner) {
             (MemberKind::Function(function), _) => (function.name, self.declare_method(function, owner)),
             (MemberKind::Variable(variable), Definition::Class(class)) => {
@@ -99,7 +116,7 @@ impl<'a> Declarer<'a, '_> {
             (MemberKind::Component { name, class, .. }, Definition::Class(owner))
                 if member.header.modifier(ModifierKind::Override).is_none() =>
             {
-                (*name, Definition::Variable(self.declare_component(owner, *name, *class)))
+                (*name, Definition::Variable(self.declare_component(owner, *name, class)))
             }
             // These declare nothing, and are read with the class's settings.
             (
@@ -177,9 +194,9 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// Declares the read-only property that holds a component.
-    fn declare_component(&mut self, owner: ClassId, name: ast::Name<'a>, class: ast::Name<'a>) -> VariableId {
+    fn declare_component(&mut self, owner: ClassId, name: ast::Name<'a>, class: &ast::Type<'a>) -> VariableId {
         let variable = Variable {
-            ty: self.checker().named_class(class).map_or(Ty::ERROR, |class| self.model.intern(TyKind::Object(class))),
+            ty: self.checker().written_class(class).map_or(Ty::ERROR, |class| self.model.intern(TyKind::Object(class))),
             value: Some(Constant::None),
             flags: PropertyFlags { read_only: true, component: true, ..PropertyFlags::default() },
             ..Variable::new(self.head(name), VariableKind::Property(owner))
