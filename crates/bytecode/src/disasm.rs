@@ -11,10 +11,10 @@ use crate::{
 /// The characters of a source line or a constant that a listing shows.
 pub const SHOWN_CHARACTERS: usize = 100;
 
-/// Lists every function of a program, in source order.
+/// Lists every function of a program but the prelude's, in source order.
 pub fn program(program: &Program) -> String {
-    let listings: Vec<String> =
-        program.compiled_functions().iter().map(|each| function(each, &program.sources)).collect();
+    let own = program.compiled_functions().into_iter().filter(|each| !each.is_prelude());
+    let listings: Vec<String> = own.map(|each| function(each, &program.sources)).collect();
     listings.join("\n")
 }
 
@@ -146,6 +146,13 @@ impl<T: Operand> Operand for Option<T> {
     }
 }
 
+/// The one flag in the instruction set says whether a range includes its end.
+impl Operand for bool {
+    fn add_to(&self, line: &mut Line) {
+        line.operands.extend(self.then(|| "inclusive".into()));
+    }
+}
+
 impl Operand for Awaited {
     fn add_to(&self, line: &mut Line) {
         match self {
@@ -180,6 +187,7 @@ impl fmt::Display for Place {
             PlaceBase::Constant(symbol) => write!(f, "const {symbol}"),
             PlaceBase::Property { object, name } => write!(f, "{object}->{name}"),
             PlaceBase::Default { class, name } => write!(f, "default {class}->{name}"),
+            PlaceBase::Cell(cell) => write!(f, "cell {cell}"),
             PlaceBase::Element { array, index } => write!(f, "{array}[{index}]"),
             PlaceBase::Entry { map, key } => write!(f, "{map}[key {key}]"),
         }?;

@@ -74,10 +74,11 @@ impl FormatSpec {
 
     /// Says why the format cannot apply to a type, if it cannot.
     pub fn misfit(&self, ty: &Type) -> Option<String> {
+        let value = if let Type::Optional(value) = ty { value } else { ty };
         let fits = match self.notation {
             None | Some(Notation::Debug) => true,
-            Some(Notation::Exponent) => matches!(ty, Type::Int | Type::Float | Type::Any),
-            Some(_) => matches!(ty, Type::Int | Type::Any),
+            Some(Notation::Exponent) => matches!(value, Type::Int | Type::Float | Type::Any),
+            Some(_) => matches!(value, Type::Int | Type::Any),
         };
         (!fits).then(|| format!("the format `{self}` does not apply to `{ty}`"))
     }

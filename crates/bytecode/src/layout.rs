@@ -49,7 +49,8 @@ impl Representation {
 }
 
 impl Type {
-    /// The layout of any type but a declared struct.
+    /// The layout of any type but a declared struct or an optional. An enum is taken to have no data, since only its
+    /// declaration can say otherwise.
     pub fn layout(&self) -> Option<Layout> {
         match self.axes() {
             Some(axes) => Some(Layout { size: axes.len() * WORD, align: WORD }),

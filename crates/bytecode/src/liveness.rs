@@ -75,7 +75,7 @@ macro_rules! reads {
 }
 
 reads! {
-    crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, u32, Constant, Type, Name, FieldPath, Symbol;
+    crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, bool, u32, Constant, Type, Name, FieldPath, Symbol;
     crate::Place { Self { base, .. } => base; }
     crate::NamedArgument { Self { value, .. } => value; }
     Callee { Self::Value(function) => function; }
@@ -83,6 +83,7 @@ reads! {
     Piece { Self::Value(value, _) => value; }
     PlaceBase {
         Self::Register(whole) | Self::Property { object: whole, .. } | Self::Default { class: whole, .. } => whole;
+        Self::Cell(cell) => cell;
         Self::Element { array: container, index: at } | Self::Entry { map: container, key: at } => container, at;
     }
     Awaited {
@@ -123,6 +124,7 @@ impl Instr {
         match self {
             Self::BeginElements { .. } => operand == "index",
             Self::BeginEntries { .. } => operand != "map",
+            Self::NextElement { .. } => matches!(operand, "dst" | "position"),
             Self::NextEntry { .. } => matches!(operand, "key" | "value"),
             _ => operand == "dst",
         }

@@ -120,7 +120,8 @@ impl VectorOp {
 
     /// What it does to each axis.
     pub fn on_axis(self) -> BinaryOp {
-        [BinaryOp::AddFloat, BinaryOp::SubFloat, BinaryOp::MulFloat, BinaryOp::DivFloat, BinaryOp::MulFloat][self as usize]
+        [BinaryOp::AddFloat, BinaryOp::SubFloat, BinaryOp::MulFloat, BinaryOp::DivFloat, BinaryOp::MulFloat]
+            [self as usize]
     }
 
     pub fn takes_float(self) -> bool {

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Awaits, ClosureDef, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span, Symbol, SymbolKind, Type,
+    Awaits, Capture, ClosureDef, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span,
+    Symbol, SymbolKind, Type,
 };
 
 /// Everything that a set of files declares.
@@ -377,6 +378,21 @@ impl Function {
         self.receiver.iter().map(|receiver| &receiver.ty).chain(self.params.iter().map(|param| &param.ty))
     }
 
+    /// The variables that it takes from its maker, if it is a closure. Their registers follow the arguments'.
+    pub fn captures(&self) -> &[Capture] {
+        self.closure.as_ref().map_or(&[], |closure| &closure.captures)
+    }
+
+    /// The types of the registers that are filled when it starts: the arguments, then the captures.
+    pub fn input_types(&self) -> impl Iterator<Item = &Type> {
+        self.argument_types().chain(self.captures().iter().map(|capture| &capture.ty))
+    }
+
+    /// Whether its source is in the prelude.
+    pub fn is_prelude(&self) -> bool {
+        self.origin.file.is_prelude() || self.annotations.is_prelude()
+    }
+
     /// `Class.method` or `function`, as traces show it.
     pub fn qualified_name(&self) -> String {
         match &self.receiver {
@@ -393,7 +409,11 @@ impl Bytecode {
             || self.instrs == other.instrs
                 && self.registers == other.registers
                 && self.awaits.is_same_apart_from_spans(&other.awaits)
-                && self.closures.iter().map(ClosureSite::without_span).eq(other.closures.iter().map(ClosureSite::without_span))
+                && self
+                    .closures
+                    .iter()
+                    .map(ClosureSite::without_span)
+                    .eq(other.closures.iter().map(ClosureSite::without_span))
     }
 
     /// Every span in it.

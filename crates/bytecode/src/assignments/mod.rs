@@ -28,15 +28,15 @@ enum Variable {
     Global(Name),
     /// By the class that declares it.
     Property(Symbol, Name),
-    /// The `self` of a struct's method, by the struct and the method.
-    Receiver(Symbol, Name),
+    /// An argument of a function, by position: the `self` of a struct's method, or a parameter of the prelude.
+    Argument(Symbol, usize),
 }
 
 /// An assignment to a part of a variable.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Write {
     fields: Vec<Name>,
-    /// If there is one, the part is a struct, and only what this method assigns of its `self` is assigned.
+    /// If there is one, the part is passed as this argument, and only what the callee assigns of that is assigned.
     through: Option<Variable>,
 }
 
@@ -66,8 +66,8 @@ impl Assignments {
         while let Some((variable, fields)) = pending.pop() {
             let overlaps = |write: &&Write| write.fields.iter().zip(fields).all(|(own, asked)| own == asked);
             for write in self.writes.get(variable).into_iter().flatten().filter(overlaps) {
-                let Some(receiver) = &write.through else { return true };
-                let inner = (receiver, fields.get(write.fields.len()..).unwrap_or_default());
+                let Some(argument) = &write.through else { return true };
+                let inner = (argument, fields.get(write.fields.len()..).unwrap_or_default());
                 if seen.insert(inner) {
                     pending.push(inner);
                 }

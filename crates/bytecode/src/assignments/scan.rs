@@ -6,22 +6,24 @@
 
 use std::collections::HashMap;
 
-use super::variables::{Part, Variables};
+use super::variables::{Part, Variables, followed_argument};
 use super::{Variable, Write};
-use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Fact, Function, Instr, Name, Place, PlaceBase, Reg, Type};
+use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Fact, Function, Instr, Place, PlaceBase, Reg, Type};
 
 const SELF: Reg = Reg(0);
 
 pub(super) fn writes_of<'p>(function: &'p Function, variables: &Variables<'p>) -> Vec<(Variable, Write)> {
     let Some(code) = &function.code else { return Vec::new() };
-    let receiver = function.receiver.as_ref().and_then(|own| {
-        Some(Part { variable: variables.receiver(&own.ty, function.name())?, fields: Vec::new(), ty: &own.ty })
+    let followed = function.argument_types().enumerate().filter_map(|(position, ty)| {
+        let part = Part { variable: followed_argument(function, position)?, fields: Vec::new(), ty };
+        Some((Reg(position as u32), vec![part]))
     });
-    let mut scan = Scan { variables, code, receiver, sources: HashMap::new(), writes: Vec::new() };
+    let changes_self = function.receiver.as_ref().is_some_and(|own| own.mutable);
+    let mut scan = Scan { variables, code, changes_self, sources: followed.collect(), writes: Vec::new() };
     let mut rest = &code.instrs[..];
     while let Some((first, after)) = rest.split_first() {
-        if let Some((place, method, arguments)) = mut_call(code, rest) {
-            scan.mut_call(&place, method, arguments);
+        if let Some((place, callee, arguments)) = scan.as_mut_call(rest) {
+            scan.mut_call(&place, callee, arguments);
             rest = &rest[3..];
         } else {
             scan.instr(first);
@@ -31,42 +33,50 @@ pub(super) fn writes_of<'p>(function: &'p Function, variables: &Variables<'p>) -
     scan.writes
 }
 
-/// Recognises the three instructions that call a `mut fn`: copy the struct out of a place, call, and store it back.
-fn mut_call<'i>(code: &Bytecode, instrs: &'i [Instr]) -> Option<(Place, &'i Name, &'i [Reg])> {
-    let [before, Instr::Call { callee: Callee::Struct(method), arguments, .. }, after, ..] = instrs else {
-        return None;
-    };
-    let (copy, place) = match (before, after) {
-        (Instr::Load { dst, place }, Instr::Store { place: back, src }) if place == back && dst == src => {
-            (dst, place.clone())
-        }
-        (Instr::Move { dst, src: whole }, Instr::Move { dst: back, src }) if whole == back && dst == src => {
-            (dst, PlaceBase::Register(*whole).into())
-        }
-        _ => return None,
-    };
-    let is_temporary = code.registers[copy.0 as usize].name.is_none();
-    (is_temporary && arguments.first() == Some(copy)).then_some((place, method, arguments))
-}
-
 struct Scan<'s, 'p> {
     variables: &'s Variables<'p>,
     code: &'p Bytecode,
-    /// `self`, in a method of a struct.
-    receiver: Option<Part<'p>>,
-    /// For each temporary that may share a container with variables, the parts that it was read from.
+    /// Whether it is a `mut fn`.
+    changes_self: bool,
+    /// For each temporary that may share a container with variables, the parts that it was read from. An argument that is
+    /// followed is its own source.
     sources: HashMap<Reg, Vec<Part<'p>>>,
     writes: Vec<(Variable, Write)>,
 }
 
 impl<'p> Scan<'_, 'p> {
+    /// Recognises the three instructions that call a `mut fn`: copy the struct out of a place, call, and store it back.
+    fn as_mut_call<'i>(&self, instrs: &'i [Instr]) -> Option<(Place, &'p Function, &'i [Reg])> {
+        let [before, Instr::Call { callee, arguments, .. }, after, ..] = instrs else { return None };
+        let (copy, place) = match (before, after) {
+            (Instr::Load { dst, place }, Instr::Store { place: back, src }) if place == back && dst == src => {
+                (dst, place.clone())
+            }
+            (Instr::Move { dst, src: whole }, Instr::Move { dst: back, src }) if whole == back && dst == src => {
+                (dst, PlaceBase::Register(*whole).into())
+            }
+            _ => return None,
+        };
+        let callee = self.callee(callee, arguments).filter(|callee| callee.receiver.is_some())?;
+        let is_temporary = self.code.registers[copy.0 as usize].name.is_none();
+        (is_temporary && arguments.first() == Some(copy)).then_some((place, callee, arguments))
+    }
+
+    fn callee(&self, callee: &Callee, arguments: &[Reg]) -> Option<&'p Function> {
+        self.variables.callee(callee, arguments.first().map(|&first| self.type_of(first)))
+    }
+
     fn instr(&mut self, instr: &Instr) {
-        if self.receiver.is_some() && instr.writes(SELF) {
+        if self.changes_self && instr.writes(SELF) {
             self.store(&PlaceBase::Register(SELF).into());
         }
         match instr {
             Instr::Load { dst, place } => self.flow(*dst, self.parts_at(place)),
-            Instr::Move { dst, src } | Instr::Cast { dst, src } => self.flow(*dst, self.sources_of(*src)),
+            Instr::Move { dst, src }
+            | Instr::Cast { dst, src }
+            | Instr::Wrap { dst, src }
+            | Instr::Unwrap { dst, src }
+            | Instr::VariantField { dst, src, .. } => self.flow(*dst, self.sources_of(*src)),
             Instr::Store { place, src } => {
                 self.store(place);
                 self.escape(&[*src]);
@@ -82,9 +92,11 @@ impl<'p> Scan<'_, 'p> {
             }
             Instr::Start { arguments: values, .. }
             | Instr::Emit { arguments: values, .. }
+            | Instr::MakeClosure { captures: values, .. }
+            | Instr::MakeVariant { fields: values, .. }
             | Instr::MakeStruct { fields: values, .. } => self.escape(values),
             Instr::New { arguments, .. } => arguments.iter().for_each(|argument| self.escape(&[argument.value])),
-            Instr::ToAny { src, .. } => self.escape(&[*src]),
+            Instr::ToAny { src, .. } | Instr::MakeCell { src, .. } => self.escape(&[*src]),
             Instr::Return { value } => self.escape(value.as_slice()),
             Instr::Bind { object, event, .. } | Instr::Unbind { object, event, .. } => {
                 self.store(&PlaceBase::Property { object: *object, name: event.clone() }.into());
@@ -114,6 +126,7 @@ impl<'p> Scan<'_, 'p> {
             | Instr::Switch { .. }
             | Instr::NextInt { .. }
             | Instr::NextIntInclusive { .. }
+            | Instr::NextStep { .. }
             | Instr::BeginElements { .. }
             | Instr::EndElements { .. }
             | Instr::BeginEntries { .. } => {}
@@ -121,8 +134,8 @@ impl<'p> Scan<'_, 'p> {
     }
 
     fn store(&mut self, place: &Place) {
-        // Any register but the `self` of a struct's method holds a copy, whose fields are its own.
-        let is_copy = matches!(place.base, PlaceBase::Register(whole) if whole != SELF || self.receiver.is_none());
+        // Any register but the `self` of a `mut fn` holds a copy, whose fields are its own.
+        let is_copy = matches!(place.base, PlaceBase::Register(whole) if whole != SELF || !self.changes_self);
         if !is_copy {
             self.assign(self.parts_at(place), None);
         }
@@ -131,37 +144,35 @@ impl<'p> Scan<'_, 'p> {
     fn call(&mut self, dst: Option<Reg>, callee: &Callee, arguments: &[Reg]) {
         match (callee, arguments) {
             (Callee::Builtin(builtin), _) => self.library_call(dst, *builtin, arguments),
-            (Callee::Struct(method), [receiver, rest @ ..]) => {
-                self.struct_call(self.sources_of(*receiver), *receiver, method);
-                self.escape(rest);
-            }
             (Callee::Method(method) | Callee::Super { name: method, .. }, [object, name, ..]) => {
                 self.reflection_call(dst, method, *object, *name);
                 self.escape(arguments);
             }
-            _ => self.escape(arguments),
+            _ => match self.callee(callee, arguments) {
+                Some(callee) => self.pass(callee, arguments, 0),
+                None => self.escape(arguments),
+            },
         }
     }
 
-    fn mut_call(&mut self, place: &Place, method: &Name, arguments: &[Reg]) {
-        let [copy, rest @ ..] = arguments else { return };
-        let parts = self.parts_at(place);
-        match self.variables.receiver(self.type_of(*copy), method) {
-            Some(_) => self.struct_call(parts, *copy, method),
-            None => self.assign(parts, None),
-        }
+    /// If `grow` assigns `self.xp`, then `stats.grow()` assigns `stats.xp`.
+    fn mut_call(&mut self, place: &Place, callee: &Function, arguments: &[Reg]) {
+        self.assign(self.parts_at(place), followed_argument(callee, 0).as_ref());
         // Storing an element back changes its array or map, whatever the method did.
         if matches!(place.base, PlaceBase::Element { .. } | PlaceBase::Entry { .. }) {
             self.store(place);
         }
-        self.escape(rest);
+        self.pass(callee, arguments, 1);
     }
 
-    /// Notes a call of a struct's method. If `grow` assigns `self.xp`, then `stats.grow()` assigns `stats.xp`.
-    fn struct_call(&mut self, parts: Vec<Part<'p>>, receiver: Reg, method: &Name) {
-        match self.variables.receiver(self.type_of(receiver), method) {
-            Some(own) => self.assign(parts, Some(&own)),
-            None => self.share(parts),
+    /// Notes that the arguments from a position on go to a known function.
+    fn pass(&mut self, callee: &Function, arguments: &[Reg], first: usize) {
+        for (position, &argument) in arguments.iter().enumerate().skip(first) {
+            let parts = self.sources_of(argument);
+            match followed_argument(callee, position) {
+                Some(own) => self.assign(parts, Some(&own)),
+                None => self.share(parts),
+            }
         }
     }
 
@@ -169,15 +180,17 @@ impl<'p> Scan<'_, 'p> {
         match arguments {
             _ if builtin.is(Fact::KeepsNothing) => {}
             // Handing the elements on shares only the containers that are inside them.
-            [container, rest @ ..] if builtin.is(Fact::ReturnsElements) => {
-                if let Some(dst) = dst
-                    && self.has_nested_containers(*container)
-                {
-                    self.flow(dst, self.sources_of(*container));
+            [receiver, ..] if builtin.is(Fact::ReturnsElements) => {
+                for &argument in arguments {
+                    if self.type_of(argument) != self.type_of(*receiver) {
+                        self.escape(&[argument]);
+                    } else if let Some(dst) = dst
+                        && self.has_nested_containers(argument)
+                    {
+                        self.flow(dst, self.sources_of(argument));
+                    }
                 }
-                self.escape(rest);
             }
-            [container, _] if builtin.is(Fact::PassesElements) && !self.has_nested_containers(*container) => {}
             _ => self.escape(arguments),
         }
     }
@@ -221,16 +234,13 @@ impl<'p> Scan<'_, 'p> {
             PlaceBase::Element { array: container, .. } | PlaceBase::Entry { map: container, .. } => {
                 return self.sources_of(*container);
             }
-            PlaceBase::Constant(_) | PlaceBase::Default { .. } => Vec::new(),
+            PlaceBase::Constant(_) | PlaceBase::Default { .. } | PlaceBase::Cell(_) => Vec::new(),
         };
         wholes.into_iter().map(|whole| self.variables.inside(whole, &place.fields)).collect()
     }
 
     fn sources_of(&self, register: Reg) -> Vec<Part<'p>> {
-        match &self.receiver {
-            Some(receiver) if register == SELF => vec![receiver.clone()],
-            _ => self.sources.get(&register).cloned().unwrap_or_default(),
-        }
+        self.sources.get(&register).cloned().unwrap_or_default()
     }
 
     /// Notes that a register was read from these parts. If it is a local, their containers have a second

@@ -3,7 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Variable;
-use crate::{ClassDef, HostApi, Name, Origin, Program, PropertyDef, Representation, StructDef, Symbol, Type};
+use crate::{
+    Callee, ClassDef, Function, HostApi, Name, Program, PropertyDef, Representation, StructDef, Symbol, Type,
+    written_name,
+};
 
 /// A variable, or a field that is stored inline in one.
 #[derive(Clone)]
@@ -17,9 +20,11 @@ pub(super) struct Variables<'p> {
     globals: HashMap<&'p Symbol, &'p Type>,
     classes: HashMap<&'p Symbol, &'p ClassDef>,
     structs: HashMap<&'p Symbol, &'p StructDef>,
-    /// By name, each with the class that declares it.
+    functions: HashMap<&'p Symbol, &'p Function>,
+    /// By written name, each with the class that declares it.
     properties: HashMap<&'p str, Vec<(&'p Symbol, &'p PropertyDef)>>,
-    structs_with_containers: HashSet<&'p Symbol>,
+    /// The structs and enums that hold an array or a map inline.
+    with_containers: HashSet<&'p Symbol>,
 }
 
 impl<'p> Variables<'p> {
@@ -27,24 +32,29 @@ impl<'p> Variables<'p> {
         let mut variables = Self {
             globals: program.globals.iter().map(|def| (&def.symbol, &def.ty)).collect(),
             classes: HashMap::new(),
-            structs: HashMap::new(),
+            structs: api.structs.iter().chain(&program.structs).map(|def| (&def.symbol, &**def)).collect(),
+            functions: program.functions.iter().map(|def| (&def.symbol, &**def)).collect(),
             properties: HashMap::new(),
-            structs_with_containers: HashSet::new(),
+            with_containers: HashSet::new(),
         };
         for class in api.classes.iter().chain(&program.classes) {
             variables.classes.insert(&class.symbol, class);
             for property in &class.properties {
-                variables.properties.entry(&property.name).or_default().push((&class.symbol, property));
+                variables.properties.entry(written_name(&property.name)).or_default().push((&class.symbol, property));
             }
         }
-        // A struct comes after those that it holds inline, so one pass is enough.
-        for def in api.structs.iter().chain(&program.structs) {
-            variables.structs.insert(&def.symbol, def);
-            if def.fields.iter().any(|field| variables.holds_container(&field.ty)) {
-                variables.structs_with_containers.insert(&def.symbol);
+        // Structs and enums hold each other in any order, so this goes on until a pass finds no more.
+        loop {
+            let holds = |fields: &[PropertyDef]| fields.iter().any(|field| variables.holds_container(&field.ty));
+            let structs = api.structs.iter().chain(&program.structs).filter(|def| holds(&def.fields));
+            let enums = api.enums.iter().chain(&program.enums);
+            let enums = enums.filter(|def| def.variants.iter().any(|variant| holds(&variant.fields)));
+            let found: HashSet<_> = structs.map(|def| &def.symbol).chain(enums.map(|def| &def.symbol)).collect();
+            if found.len() == variables.with_containers.len() {
+                return variables;
             }
+            variables.with_containers = found;
         }
-        variables
     }
 
     /// Whether a copy of a value of this type can share an array or a map with the original.
@@ -52,7 +62,7 @@ impl<'p> Variables<'p> {
         let info = ty.kind_info();
         let is_inline = info.representation == Representation::Inline;
         info.may_be_container
-            || matches!(ty, Type::Struct(symbol) if self.structs_with_containers.contains(symbol))
+            || matches!(ty, Type::Struct(symbol) | Type::Enum(symbol) if self.with_containers.contains(symbol))
             || is_inline && ty.parts().into_iter().any(|part| self.holds_container(part))
     }
 
@@ -119,11 +129,12 @@ impl<'p> Variables<'p> {
         containers
     }
 
-    /// The `self` of a struct's method, unless the method is native and so cannot be scanned.
-    pub fn receiver(&self, structure: &Type, method: &Name) -> Option<Variable> {
-        match structure {
-            Type::Struct(symbol) if symbol.origin == Origin::Script => {
-                Some(Variable::Receiver(symbol.clone(), method.clone()))
+    /// The function that a call runs, unless that depends on a value.
+    pub fn callee(&self, callee: &Callee, first_argument: Option<&Type>) -> Option<&'p Function> {
+        match (callee, first_argument) {
+            (Callee::Function(symbol), _) => self.functions.get(symbol).copied(),
+            (Callee::Struct(name), Some(Type::Struct(symbol))) => {
+                self.structs.get(symbol)?.methods.iter().find(|method| method.name() == name).map(|method| &**method)
             }
             _ => None,
         }
@@ -142,4 +153,12 @@ impl<'p> Variables<'p> {
 
 fn property_part<'p>(class: &Symbol, property: &'p PropertyDef) -> Part<'p> {
     Part { variable: Variable::Property(class.clone(), property.name.clone()), fields: Vec::new(), ty: &property.ty }
+}
+
+/// An argument as a variable of its own, if the scan follows what the function does with it. It follows the `self` of a
+/// struct's method, and whatever is passed to the prelude, which is part of the library and so should count as that does.
+pub(super) fn followed_argument(function: &Function, position: usize) -> Option<Variable> {
+    let is_struct = position == 0 && function.receiver.as_ref().is_some_and(|own| matches!(own.ty, Type::Struct(_)));
+    let is_followed = function.code.is_some() && (is_struct || function.is_prelude());
+    is_followed.then(|| Variable::Argument(function.symbol.clone(), position))
 }

@@ -90,12 +90,10 @@ pub enum Fact {
     /// A class may override it.
     Overridable,
     /// It neither changes the arrays and maps in its arguments nor lets anything else reach them. Without this fact or
-    /// one of the next two, [`Assignments`](crate::Assignments) assumes that it does both.
+    /// the next, [`Assignments`](crate::Assignments) assumes that it does both.
     KeepsNothing,
-    /// It leaves its receiver alone, but the result holds the receiver's elements.
+    /// It leaves its receiver alone, and any argument of the same type, but the result holds their elements.
     ReturnsElements,
-    /// It leaves its receiver alone, but passes the receiver's elements to a script function.
-    PassesElements,
 }
 
 /// A row of the table. Rows that share a name and a receiver are overloads, and the first that fits is chosen.

@@ -253,7 +253,7 @@ builtins! {
         /// Sorts it in place, keeping the order of elements of which neither is less.
         ArraySortBy: [Array] "sort_by"(less: Order) => RunsScript;
         /// A new array of its elements and then the other's. It serves `+`.
-        ArrayConcat: [Array] "+"(other: Same) -> Same => ReadOnly;
+        ArrayConcat: [Array] "+"(other: Same) -> Same => ReadOnly, ReturnsElements;
         /// Exchanges the elements at two positions.
         ArraySwap: [Array] "swap"(a: Int, b: Int) => MovesElements;
         /// The elements as `print` shows them, with the separator between.

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Checked;
+use super::{Checked, require};
 use crate::{ClassDef, Constant, EnumDef, Function, HostApi, Program, PropertyDef, StructDef, Symbol, Type};
 
 pub struct Declarations<'p> {
-    pub enums: HashMap<&'p Symbol, &'p EnumDef>,
+    enums: HashMap<&'p Symbol, &'p EnumDef>,
     pub functions: HashMap<&'p Symbol, &'p Function>,
     pub globals: HashMap<&'p Symbol, &'p Type>,
     pub constants: HashMap<&'p Symbol, &'p Type>,
@@ -85,6 +85,18 @@ impl<'p> Declarations<'p> {
         found.ok_or_else(|| format!("`{owner}` has no method `{name}`"))
     }
 
+    pub fn enumeration(&self, ty: &Type) -> Checked<&'p EnumDef> {
+        let found = if let Type::Enum(symbol) = ty { self.enums.get(symbol).copied() } else { None };
+        found.ok_or_else(|| format!("`{ty}` is not an enum"))
+    }
+
+    /// The fields of the variant at a position of an enum with data.
+    pub fn variant_fields(&self, ty: &Type, variant: u32) -> Checked<&'p [PropertyDef]> {
+        let def = self.enumeration(ty)?;
+        require(def.has_data(), "the enum has no data")?;
+        Ok(&def.variants.get(variant as usize).ok_or("there is no such variant")?.fields)
+    }
+
     /// The types of the fields of a struct or vector, in order.
     pub fn field_types(&self, ty: &Type) -> Option<Vec<&'p Type>> {
         match ty {
@@ -99,12 +111,17 @@ impl<'p> Declarations<'p> {
         let inner = |ty: &Type, constant: &Constant| levels == 0 || self.holds(ty, constant, levels - 1);
         match (constant, ty) {
             (Constant::None, _) => ty.is_nullable(),
+            (_, Type::Optional(value)) => self.holds(value, constant, levels),
             (Constant::Bool(_), Type::Bool) | (Constant::Int(_), Type::Int) | (Constant::Float(_), Type::Float) => true,
             (Constant::String(_), Type::String) => true,
             (Constant::Vec2(_), Type::Vec2) | (Constant::Vec3(_), Type::Vec3) => true,
-            (Constant::Variant { enumeration, name, index }, Type::Enum(symbol)) if enumeration == symbol => {
+            (Constant::Variant { enumeration, name, index, fields }, Type::Enum(symbol)) if enumeration == symbol => {
                 let variant = self.enums.get(symbol).and_then(|def| def.variants.get(*index as usize));
-                variant.is_some_and(|variant| variant.name == *name)
+                variant.is_some_and(|variant| {
+                    variant.name == *name
+                        && variant.fields.len() == fields.len()
+                        && variant.fields.iter().zip(&**fields).all(|(def, (_, field))| inner(&def.ty, field))
+                })
             }
             (Constant::Struct(value), Type::Struct(symbol)) if value.symbol == *symbol => {
                 self.field_types(ty).is_some_and(|types| {

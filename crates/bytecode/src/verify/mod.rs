@@ -4,6 +4,7 @@
 //! opinion that shares no code with the checker. Only the compiler makes bytecode, so only self-checks ask for it.
 
 mod declarations;
+mod definitions;
 mod flow;
 mod library;
 mod typing;
@@ -12,11 +13,11 @@ use declarations::Declarations;
 
 use crate::{Bytecode, Function, HostApi, Program, SELF_CHECKS};
 
-/// A broken rule, and the function that breaks it.
+/// A broken rule, and the declaration that breaks it.
 #[derive(Debug, thiserror::Error)]
-#[error("invalid bytecode in `{function}`: {problem}")]
+#[error("invalid bytecode in `{declaration}`: {problem}")]
 pub struct Violation {
-    function: String,
+    declaration: String,
     problem: String,
 }
 
@@ -26,9 +27,10 @@ type Checked<T = ()> = Result<T, String>;
 /// Finds the first rule that a program breaks, if it breaks any.
 pub fn verify(program: &Program, api: &HostApi) -> Result<(), Violation> {
     let declarations = Declarations::new(program, api);
+    definitions::check(&declarations, program)?;
     program.compiled_functions().into_iter().try_for_each(|function| {
         let checked = function.code.as_ref().map_or(Ok(()), |code| body(&declarations, function, code));
-        checked.map_err(|problem| Violation { function: function.qualified_name(), problem })
+        checked.map_err(|problem| Violation { declaration: function.qualified_name(), problem })
     })
 }
 
@@ -41,9 +43,10 @@ pub fn debug_verify(program: &Program, api: &HostApi) {
 
 fn body(declarations: &Declarations<'_>, function: &Function, code: &Bytecode) -> Checked {
     require(code.sites.len() == code.instrs.len(), "each instruction needs one site")?;
-    let arguments = function.argument_types().count();
+    let arguments = function.input_types().count();
     let first_types = code.registers.iter().take(arguments).map(|register| &register.ty);
-    require(first_types.eq(function.argument_types()), "the first registers must be the arguments")?;
+    require(first_types.eq(function.input_types()), "the first registers must be the arguments and captures")?;
+    code.registers.iter().try_for_each(|register| definitions::well_formed(&register.ty))?;
     let check = |(position, instr)| {
         typing::check(declarations, function, code, instr).map_err(|problem| at(code, position, problem))
     };
@@ -64,7 +67,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::{BinaryOp, Builtin, Callee, Constant, Instr, Label, Reg, Register, Site, Type};
+    use crate::{BinaryOp, Builtin, Callee, Constant, Instr, Label, PlaceBase, Reg, Register, Site, Symbol, Type};
 
     const FLAG: Reg = Reg(0);
     const ITEMS: Reg = Reg(1);
@@ -80,10 +83,10 @@ mod tests {
         let types = params.iter().map(|(_, ty)| ty.clone()).chain([Type::Int, Type::Int, Type::String]);
         let registers = types.map(|ty| Register { ty, name: None }).collect();
         let code = Bytecode {
-            awaits: Default::default(),
             registers,
             instrs: instrs.into(),
             sites: vec![Site::default(); instrs.len()],
+            ..Bytecode::default()
         };
         let function = Function { code: Some(code.into()), ..Function::native("f", None, &params, Some(Type::Int)) };
         let program = Program { functions: vec![Arc::new(function)], ..Program::default() };
@@ -96,9 +99,10 @@ mod tests {
         let text = Instr::Const { dst: TEXT, value: Constant::String("".into()) };
         let push = Instr::Call { dst: None, callee: Callee::Builtin(Builtin::ArrayPush), arguments: vec![ITEMS, TEXT] };
         let start = Instr::Const { dst: INDEX, value: Constant::Int(0) };
-        let next = Instr::NextElement { dst: INT, array: ITEMS, index: INDEX, body: Label(2) };
+        let next = Instr::NextElement { dst: INT, position: None, array: ITEMS, index: INDEX, body: Label(2) };
         let add = Instr::Binary { op: BinaryOp::AddFloat, dst: INT, left: INT, right: INT };
-        let cases: [(&[Instr], &str); 10] = [
+        let closure = Instr::MakeClosure { dst: INT, function: Symbol::native("f"), captures: Vec::new() };
+        let cases: [(&[Instr], &str); 14] = [
             (&[ZERO], "runs off the end"),
             (&[ZERO, Instr::Return { value: None }], "number of values"),
             (&[Instr::Jump { target: Label(1) }], "cannot go there"),
@@ -107,6 +111,10 @@ mod tests {
             (&[Instr::Const { dst: FLAG, value: Constant::Bool(true) }, ZERO, RETURN], "an argument is written"),
             (&[Instr::Const { dst: INT, value: Constant::None }, RETURN], "another type"),
             (&[Instr::Move { dst: INT, src: Reg(9) }, RETURN], "no such register"),
+            (&[Instr::Unwrap { dst: INT, src: FLAG }, RETURN], "`bool` is not an optional"),
+            (&[Instr::MakeVariant { dst: INT, variant: 0, fields: Vec::new() }, RETURN], "`int` is not an enum"),
+            (&[Instr::Load { dst: INT, place: PlaceBase::Cell(FLAG).into() }, RETURN], "`bool` is not an array"),
+            (&[closure, RETURN], "is no closure"),
             (&[ZERO, add, RETURN], "`int` stands for `float`"),
             (&[text, push, ZERO, RETURN], "`string` stands for `int`"),
         ];

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::definitions::CONSTANT_LEVELS;
 use super::flow::Uses;
 use super::{Checked, Declarations, library, require};
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
     Signature, Symbol, Type, UnaryOp,
 };
 
-const CONSTANT_LEVELS: u32 = 3;
+const ASYNC_RULE: &str = "an `async fn`, and no other, is started or awaited";
 
 pub fn check(declarations: &Declarations<'_>, function: &Function, code: &Bytecode, instr: &Instr) -> Checked<Uses> {
     let mut operands = Operands { declarations, function, code, uses: Uses::default() };
@@ -83,11 +84,14 @@ impl<'v> Operands<'v> {
                 self.input_if(src, Type::is_nullable)?;
                 self.write(dst, &Type::Bool)
             }
+            Instr::Wrap { dst, src } => self.output(dst).and_then(value_of).and_then(|value| self.read(src, value)),
+            Instr::Unwrap { dst, src } => self.input(src).and_then(value_of).and_then(|value| self.write(dst, value)),
             Instr::ToAny { dst, src } => {
                 self.input_if(src, |ty| *ty != Type::Any)?;
                 self.write(dst, &Type::Any)
             }
-            Instr::Is { dst, src, .. } => {
+            Instr::Is { dst, src, ref ty } => {
+                require(!matches!(ty, Type::Optional(_)), "nothing is an optional")?;
                 self.input_if(src, knows_its_type)?;
                 self.write(dst, &Type::Bool)
             }
@@ -100,9 +104,30 @@ impl<'v> Operands<'v> {
                 let types = declarations.field_types(self.output(dst)?).ok_or("the destination is not a struct")?;
                 self.read_all(fields, types)
             }
+            Instr::MakeVariant { dst, variant, ref fields } => {
+                let declared = declarations.variant_fields(self.output(dst)?, variant)?;
+                self.read_all(fields, declared.iter().map(|field| &field.ty))
+            }
+            Instr::VariantField { dst, src, variant, ref field } => {
+                let declared = declarations.variant_fields(self.input(src)?, variant)?;
+                let found = declared.iter().find(|def| def.name == *field).ok_or("the variant has no such field")?;
+                self.write(dst, &found.ty)
+            }
             Instr::MakeArray { dst, .. } => array_of(self.output(dst)?).map(drop),
             Instr::MakeMap { dst } => map_of(self.output(dst)?).map(drop),
-            Instr::MakeFunction { dst, ref function } => self.write(dst, &value_type(self.top_level(function)?)),
+            Instr::MakeFunction { dst, ref function } => {
+                let function = self.named_function(function)?;
+                require(function.receiver.is_none(), "a function with a receiver is no value")?;
+                self.write(dst, &value_type(function))
+            }
+            Instr::MakeClosure { dst, ref function, ref captures } => {
+                let function = self.top_level(function)?;
+                require(function.closure.is_some(), "the function is no closure")?;
+                let receiver = function.receiver.iter().map(|receiver| &receiver.ty);
+                self.read_all(captures, receiver.chain(function.captures().iter().map(|capture| &capture.ty)))?;
+                self.write(dst, &value_type(function))
+            }
+            Instr::MakeCell { dst, src } => self.output(dst).and_then(array_of).and_then(|value| self.read(src, value)),
             Instr::BindMethod { dst, object, ref method } => {
                 let object = self.input_if(object, library::is_object)?;
                 self.write(dst, &value_type(declarations.method(object, method)?))
@@ -147,7 +172,9 @@ impl<'v> Operands<'v> {
                 dst.map_or(Ok(()), |dst| self.write(dst, &result.ok_or("the wait gives no result")?))
             }
             Instr::Bind { object, ref event, handler } | Instr::Unbind { object, ref event, handler } => {
-                self.event(object, event).and_then(|signature| self.read(handler, &Type::Function(signature)))
+                let is_async = matches!(self.type_of(handler)?, Type::Function(given) if given.is_async);
+                let signature = Signature { is_async, ..Signature::clone(&*self.event(object, event)?) };
+                self.read(handler, &Type::Function(Arc::new(signature)))
             }
             Instr::Emit { object, ref event, ref arguments } => {
                 self.event(object, event).and_then(|signature| self.read_all(arguments, &signature.params))
@@ -163,12 +190,15 @@ impl<'v> Operands<'v> {
             Instr::JumpIf { condition, .. } | Instr::JumpUnless { condition, .. } => self.read(condition, &Type::Bool),
             Instr::Switch { value, ref targets } => {
                 self.uses.ends_path = true;
-                let Type::Enum(symbol) = self.input(value)? else { return Err("the value is not a variant".into()) };
-                let variants = declarations.enums.get(symbol).map(|def| def.variants.len());
-                require(variants == Some(targets.len()), "each variant needs one target")
+                let variants = &declarations.enumeration(self.input(value)?)?.variants;
+                require(variants.len() == targets.len(), "each variant needs one target")
             }
             Instr::NextInt { counter, end, .. } | Instr::NextIntInclusive { counter, last: end, .. } => {
                 self.read_all(&[counter, end], [&Type::Int; 2])?;
+                self.write(counter, &Type::Int)
+            }
+            Instr::NextStep { counter, end, step, .. } => {
+                self.read_all(&[counter, end, step], [&Type::Int; 3])?;
                 self.write(counter, &Type::Int)
             }
             Instr::BeginElements { index, array } => {
@@ -176,7 +206,8 @@ impl<'v> Operands<'v> {
                 self.write(index, &Type::Int)
             }
             Instr::EndElements { index } => self.read(index, &Type::Int),
-            Instr::NextElement { dst, array, index, .. } => {
+            Instr::NextElement { dst, position, array, index, .. } => {
+                position.map_or(Ok(()), |position| self.write_for_body(position, &Type::Int))?;
                 self.read(index, &Type::Int)?;
                 self.write(index, &Type::Int)?;
                 self.input(array).and_then(array_of).and_then(|element| self.write_for_body(dst, element))
@@ -200,7 +231,7 @@ impl<'v> Operands<'v> {
     fn call(&mut self, dst: Option<Reg>, callee: &Callee, arguments: &[Reg], is_async: bool) -> Checked<Option<Type>> {
         let receiver = || arguments.first().copied().ok_or("a method needs a receiver");
         let function = match callee {
-            Callee::Function(symbol) => self.top_level(symbol)?,
+            Callee::Function(symbol) => self.named_function(symbol)?,
             Callee::Method(name) => self.declarations.method(self.input_if(receiver()?, library::is_object)?, name)?,
             Callee::Super { class, name } => {
                 require(receiver()? == Reg(0) && self.function.receiver.is_some(), "the receiver must be `self`")?;
@@ -212,19 +243,20 @@ impl<'v> Operands<'v> {
             }
             Callee::Value(value) => {
                 let Type::Function(signature) = self.input(*value)? else { return Err("it is no function".into()) };
+                require(signature.is_async == is_async, ASYNC_RULE)?;
                 self.read_all(arguments, &signature.params)?;
                 return Ok(signature.result.clone());
             }
             Callee::Builtin(builtin) => {
                 let given: Vec<_> = arguments.iter().map(|&argument| self.input(argument)).collect::<Checked<_>>()?;
                 let destination = dst.map(|dst| self.type_of(dst)).transpose()?;
-                let Signature { params, result } =
+                let Signature { params, result, .. } =
                     library::signature(self.declarations, *builtin, &given, destination)?;
                 self.read_all(arguments, &params)?;
                 return Ok(result);
             }
         };
-        require(function.is_async == is_async, "an `async fn`, and no other, is started or awaited")?;
+        require(function.is_async == is_async, ASYNC_RULE)?;
         if function.receiver.as_ref().is_some_and(|receiver| receiver.mutable) {
             require(dst != Some(receiver()?), "the receiver of a `mut fn` cannot take its result")?;
             self.output(receiver()?)?;
@@ -251,6 +283,7 @@ impl<'v> Operands<'v> {
                 declarations.member_type(self.input_if(object, library::is_object)?, name)?
             }
             PlaceBase::Default { class, ref name } => declarations.default_type(&self.instance_type(class)?, name)?,
+            PlaceBase::Cell(cell) => array_of(self.input(cell)?)?.clone(),
             PlaceBase::Element { array, index } => {
                 self.read(index, &Type::Int)?;
                 array_of(self.input(array)?)?.clone()
@@ -269,6 +302,13 @@ impl<'v> Operands<'v> {
 
     fn top_level(&self, symbol: &Symbol) -> Checked<&'v Function> {
         self.declarations.functions.get(symbol).copied().ok_or_else(|| format!("`{symbol}` is not declared"))
+    }
+
+    /// A closure is reached only through its value, which has its captures.
+    fn named_function(&self, symbol: &Symbol) -> Checked<&'v Function> {
+        let function = self.top_level(symbol)?;
+        require(function.closure.is_none(), "a closure cannot be named")?;
+        Ok(function)
     }
 
     /// The type of the objects that a class value makes.
@@ -311,7 +351,8 @@ impl<'v> Operands<'v> {
     }
 
     fn output(&mut self, register: Reg) -> Checked<&'v Type> {
-        let is_argument = (register.0 as usize) < self.function.params.len() + self.function.receiver.iter().len();
+        let Function { receiver, params, .. } = self.function;
+        let is_argument = (register.0 as usize) < receiver.iter().len() + params.len() + self.function.captures().len();
         let is_mutable_self = register == Reg(0) && self.function.receiver.as_ref().is_some_and(|own| own.mutable);
         require(!is_argument || is_mutable_self, "an argument is written")?;
         self.uses.writes.push(register);
@@ -329,6 +370,10 @@ fn knows_its_type(ty: &Type) -> bool {
 
 fn value_type(function: &Function) -> Type {
     Type::Function(Arc::new(function.signature()))
+}
+
+fn value_of(ty: &Type) -> Checked<&Type> {
+    if let Type::Optional(value) = ty { Ok(value) } else { Err(format!("`{ty}` is not an optional")) }
 }
 
 fn array_of(ty: &Type) -> Checked<&Type> {
