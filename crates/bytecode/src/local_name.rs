@@ -6,7 +6,8 @@ use crate::Name;
 
 /// Identifies a local among those of one waiting call.
 ///
-/// As text it is the variable, then the part, a `'` if it is shadowed, and `:removed`: `gold`, `item:index`, `x'2:removed`.
+/// As text it is the variable, then the part, a `'` if it is shadowed, `:cell` and `:removed`: `gold`, `item:index`,
+/// `x'2:removed`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LocalName {
     pub variable: Name,
@@ -14,6 +15,9 @@ pub struct LocalName {
     pub part: Option<LoopPart>,
     /// How many locals of the same name are declared further in.
     pub shadowed_by: u32,
+    /// Whether it names the [cell](crate::Capture) that the variable is in. Only reloads and saves set this, since they hold
+    /// values whose program is gone.
+    pub is_cell: bool,
     /// Whether an edit removed it, and the call has run without it since.
     pub is_removed: bool,
 }
@@ -50,27 +54,29 @@ const PARTS: [(LoopPart, &str); 9] = [
     (LoopPart::Owner, "owner"),
     (LoopPart::Step, "step"),
 ];
+const CELL: &str = ":cell";
 const REMOVED: &str = ":removed";
 
 impl LocalName {
     pub fn new(variable: impl Into<Name>, part: Option<LoopPart>) -> Self {
-        Self { variable: variable.into(), part, shadowed_by: 0, is_removed: false }
+        Self { variable: variable.into(), part, shadowed_by: 0, is_cell: false, is_removed: false }
     }
 
     /// Reads a name of a save. Text that [`spell`](Self::spell) cannot give becomes a variable, which no program has.
     pub fn parse(text: &str) -> Self {
         let (rest, is_removed) = text.strip_suffix(REMOVED).map_or((text, false), |rest| (rest, true));
+        let (rest, is_cell) = rest.strip_suffix(CELL).map_or((rest, false), |rest| (rest, true));
         let (rest, shadowed_by) =
             rest.split_once('\'').map_or((rest, 0), |(rest, count)| (rest, count.parse().unwrap_or(1)));
         let (variable, part) = rest.split_once(':').unwrap_or((rest, ""));
         let part = PARTS.iter().find(|(_, word)| *word == part).map(|&(part, _)| part);
-        let name = Self { shadowed_by, is_removed, ..Self::new(variable, part) };
+        let name = Self { shadowed_by, is_cell, is_removed, ..Self::new(variable, part) };
         if *name.spell() == *text { name } else { Self::new(text, None) }
     }
 
     /// The name as a save has it.
     pub fn spell(&self) -> Name {
-        if self.is_plain() { self.variable.clone() } else { self.to_string().into() }
+        if self.is_plain() && !self.is_cell { self.variable.clone() } else { self.to_string().into() }
     }
 
     /// Whether the source can name it: it is a variable, it is not shadowed, and it has not been removed.
@@ -85,6 +91,11 @@ impl LocalName {
     /// Another part of the same loop.
     pub fn with_part(&self, part: LoopPart) -> Self {
         Self { part: Some(part), ..self.clone() }
+    }
+
+    /// The name of its cell, or of the variable itself.
+    pub fn with_cell(&self, is_cell: bool) -> Self {
+        Self { is_cell, ..self.clone() }
     }
 
     /// The name that it has once it is removed.
@@ -104,6 +115,7 @@ impl fmt::Display for LocalName {
             1 => f.write_str("'")?,
             count => write!(f, "'{count}")?,
         }
+        f.write_str(if self.is_cell { CELL } else { "" })?;
         f.write_str(if self.is_removed { REMOVED } else { "" })
     }
 }
@@ -115,4 +127,5 @@ fn any_text_is_written_as_it_was_read() {
     }
     let index = LocalName { shadowed_by: 2, ..LocalName::new("item", Some(LoopPart::Index)) };
     assert_eq!(LocalName::parse("item:index'2:removed"), index.removed());
+    assert_eq!(LocalName::parse("x:cell:removed"), LocalName::new("x", None).with_cell(true).removed());
 }
