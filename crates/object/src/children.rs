@@ -5,7 +5,7 @@
 //! printing and converting do, matches on the value instead.
 //!
 //! An object has no children here. It is shared and can be part of a cycle, so each walk decides for itself whether to go
-//! on into its [`Block`](crate::Block).
+//! on into its [`Block`](crate::Block). A closure is shared too, so a walk has to remember those that it has been through.
 
 use crate::{TypeId, Value};
 
@@ -29,6 +29,10 @@ pub enum ChildRole {
     MapValue,
     /// The object that a method is bound to.
     Receiver,
+    /// A variable of a closure, or its `self`.
+    Capture,
+    /// The `async` function of a [starter](crate::FunctionValue::starter).
+    Started,
 }
 
 /// The children of one value, in order.
@@ -79,7 +83,7 @@ impl<'h> Iterator for Children<'h> {
             let position = self.position;
             self.position += 1;
             let (role, ty, value, parked) = match &self.parent {
-                Value::Struct(parent) => {
+                Value::Struct(parent) | Value::DataVariant(parent) => {
                     let field = parent.structure().own_properties().get(position)?;
                     (ChildRole::Field, field.ty, parent.get(position), None)
                 }
@@ -99,6 +103,14 @@ impl<'h> Iterator for Children<'h> {
                         None if self.with_parked && map.is_parked_entry(slot) => (role, ty, Value::None, parked),
                         None => continue,
                     }
+                }
+                Value::Function(function) if function.is_closure() => {
+                    let (ty, value) = function.capture(position)?;
+                    (ChildRole::Capture, ty, value, None)
+                }
+                Value::Function(function) if let Some(started) = function.started() => {
+                    let started = Some(started).filter(|_| position == 0)?;
+                    (ChildRole::Started, started.ty(), Value::Function(started), None)
                 }
                 Value::Function(function) => {
                     let receiver = function.receiver().filter(|_| position == 0)?;

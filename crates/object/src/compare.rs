@@ -93,6 +93,9 @@ impl<'p> Comparer<'p> {
             (Value::Object(a), Value::Object(b)) if a == b => true,
             (Value::Function(a), Value::Function(b)) if a == b => true,
             (Value::Struct(a), Value::Struct(b)) => a.ty() == b.ty() && all(&mut a.fields().zip(b.fields()))?,
+            (Value::DataVariant(a), Value::DataVariant(b)) => {
+                left.variant() == right.variant() && all(&mut a.fields().zip(b.fields()))?
+            }
             (Value::Array(a), Value::Array(b)) => a.len() == b.len() && all(&mut a.iter().zip(b.iter()))?,
             (Value::Map(a), Value::Map(b)) if a.len() != b.len() => false,
             (Value::Map(a), Value::Map(b)) if is_loose => {
@@ -111,7 +114,7 @@ impl<'p> Comparer<'p> {
             // The values are of different kinds. These are spelled out so that a new kind has to get an arm above.
             (Value::None | Value::Object(_) | Value::Function(_), _) => left.is_none() && right.is_none(),
             (Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) | Value::Variant(..), _) => false,
-            (Value::Class(_) | Value::Struct(_) | Value::Array(_) | Value::Map(_), _) => false,
+            (Value::Class(_) | Value::Struct(_) | Value::DataVariant(_) | Value::Array(_) | Value::Map(_), _) => false,
         })
     }
 }

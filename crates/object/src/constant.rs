@@ -46,7 +46,7 @@ impl Schema {
 impl<'h> Typing<'h> {
     /// The types in the constant must have been [resolved](Schema::resolve_types_in).
     pub(crate) fn build(self, ty: TypeId, constant: &Constant, read_only: bool) -> Result<Value<'h>, Fault> {
-        let heap = self.heap;
+        let (heap, ty) = (self.heap, self.heap.required(ty));
         let build = |ty: TypeId, constant: &Constant| self.build(ty, constant, read_only);
         Ok(match (constant, &heap.types[ty].kind) {
             (Constant::None, _) => Value::None,
@@ -56,6 +56,10 @@ impl<'h> Typing<'h> {
             (Constant::String(text), _) => heap.string(text)?,
             (Constant::Vec2(axes), _) => Value::Struct(StructValue::vector(heap, axes)),
             (Constant::Vec3(axes), _) => Value::Struct(StructValue::vector(heap, axes)),
+            (Constant::Variant { index, fields: values, .. }, Kind::DataEnum) => {
+                let fields = heap.types[ty].variants()[*index as usize].own_properties();
+                Value::DataVariant(self.variant_from_fn(ty, *index, |at| build(fields[at].ty, &values[at].1))?)
+            }
             (Constant::Variant { index, .. }, _) => Value::Variant(ty, *index),
             (Constant::Class(symbol), _) => self.schema().class_id(symbol).map_or(Value::None, Value::Class),
             (Constant::Any(held), _) => build(self.find_type(&held.0).expect("it has been resolved"), &held.1)?,
@@ -96,11 +100,16 @@ impl<'h> Typing<'h> {
                 map.iter().try_for_each(|(key, value)| self.insert(copied, &key, &copy(value)?))?;
                 Value::Map(copied)
             }
-            Value::Struct(value) if self.heap.types[value.ty()].has_containers => {
-                Value::Struct(self.struct_from_fn(value.ty(), |index| copy(value.get(index)))?)
+            Value::Struct(mut value) | Value::DataVariant(mut value) if !value.structure().containers.is_empty() => {
+                for index in 0..value.structure().own_properties().len() {
+                    let field = copy(value.get(index))?;
+                    self.set_field(&mut value, index, &field)?;
+                }
+                value.into_value()
             }
             Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value,
             Value::Variant(..) | Value::Struct(_) | Value::Object(_) | Value::Class(_) | Value::Function(_) => value,
+            Value::DataVariant(_) => value,
         })
     }
 }

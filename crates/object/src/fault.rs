@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
-use bpvm_bytecode::Type;
 use bpvm_bytecode::limits::VALUE_NESTING;
+use bpvm_bytecode::{Name, Type};
 
 /// An allocation would pass the heap's limit. A collection may make room for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,12 @@ pub enum Fault {
     Interrupted,
     #[error("the object was destroyed")]
     Destroyed,
+    #[error("`{0}` is an abstract class, so it cannot be created")]
+    Abstract(Name),
+    #[error(
+        "the enum `{0}` is too large: its variants cannot share their room, and together they pass the limit of 4 MiB"
+    )]
+    TooLarge(Name),
 }
 
 impl From<OutOfMemory> for Fault {

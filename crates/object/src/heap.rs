@@ -22,6 +22,11 @@ use crate::{Class, ClassId, OutOfMemory, Schema, TypeId, TypeInfo};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Selector(pub u32);
 
+impl Selector {
+    /// What the cell of a [starter](crate::FunctionValue::starter) has. No table has an entry for it.
+    pub const STARTER: Self = Self(u32::MAX);
+}
+
 /// An interned set of the properties that do not follow a changed default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PinSet(pub(crate) u32);
@@ -82,6 +87,12 @@ impl Heap {
         &self.types[id]
     }
 
+    /// `T` for `T?`, and any other type as it is.
+    #[inline]
+    pub fn required(&self, ty: TypeId) -> TypeId {
+        self.types[ty].optional_of().unwrap_or(ty)
+    }
+
     /// The id of a type, whose names must all be declared.
     pub fn resolve(&mut self, ty: &Type) -> TypeId {
         self.schema.resolve(&mut self.types, ty)
@@ -99,6 +110,11 @@ impl Heap {
     /// Whether a function value has ever had this name. If none has, no value is affected by an edit to the function.
     pub fn is_named_by_a_value(&self, name: &str) -> bool {
         self.selectors.get(name).is_some_and(Cell::get)
+    }
+
+    /// The names that function values have ever had.
+    pub fn names_of_values(&self) -> impl Iterator<Item = &Name> {
+        self.selectors.iter().filter(|(_, is_named)| is_named.get()).map(|(name, _)| name)
     }
 
     #[inline]

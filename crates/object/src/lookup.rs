@@ -40,15 +40,17 @@ impl Typing<'_> {
             Kind::Struct if ty == TypeId::VEC2 => Type::Vec2,
             Kind::Struct if ty == TypeId::VEC3 => Type::Vec3,
             Kind::Struct => Type::Struct(info.structure().symbol.clone()),
-            Kind::Enum => Type::Enum(info.enumeration().symbol.clone()),
+            Kind::Enum | Kind::DataEnum => Type::Enum(info.enumeration().symbol.clone()),
             Kind::Object(id) => Type::Object(class(id)),
             Kind::Interface(symbol) => Type::Interface(symbol.clone()),
             Kind::Class(id) => Type::Class(class(id)),
             Kind::Array(element) => Type::array(describe(element)),
             Kind::Map(key, value) => Type::map(describe(key), describe(value)),
-            Kind::Function(params, result) => Type::Function(Arc::new(Signature {
+            Kind::Optional(value) => Type::optional(describe(value)),
+            Kind::Function(params, result, is_async) => Type::Function(Arc::new(Signature {
                 params: params.iter().map(describe).collect(),
                 result: result.as_ref().map(describe),
+                is_async: *is_async,
             })),
         }
     }
@@ -82,15 +84,17 @@ impl Schema {
             Type::Vec2 => return Ok(TypeId::VEC2),
             Type::Vec3 => return Ok(TypeId::VEC3),
             Type::Struct(symbol) => return declared(symbol, Kind::Struct),
-            Type::Enum(symbol) => return declared(symbol, Kind::Enum),
+            Type::Enum(symbol) => return declared(symbol, Kind::Enum).or_else(|_| declared(symbol, Kind::DataEnum)),
             Type::Object(symbol) => Kind::Object(class(symbol)?),
             Type::Interface(symbol) => Kind::Interface(symbol.clone()),
             Type::Class(symbol) => Kind::Class(class(symbol)?),
             Type::Array(element) => Kind::Array(part(element)?),
             Type::Map(key, value) => Kind::Map(part(key)?, part(value)?),
+            Type::Optional(value) => Kind::Optional(part(value)?),
             Type::Function(signature) => Kind::Function(
                 signature.params.iter().map(part).collect::<Result<_, _>>()?,
                 signature.result.as_ref().map(part).transpose()?,
+                signature.is_async,
             ),
         };
         types.find(&kind).ok_or(Missing::Part(kind))

@@ -4,10 +4,10 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{FormatSpec, Quoted};
+use bpvm_bytecode::{FormatSpec, Quoted, Symbol, written_name};
 
 use crate::sharing::{Identity, Memo, identity};
-use crate::{Fault, Heap, OutOfMemory, Typing, Value};
+use crate::{Fault, Heap, OutOfMemory, StructValue, Typing, Value};
 
 impl Heap {
     /// Makes room for more text, if both the heap's limit and the system allow it.
@@ -95,12 +95,14 @@ impl<'a> Printer<'a> {
             Value::Object(object) if !object.is_destroyed() => {
                 self.text(format_args!("{}#{}", object.class().name(), object.serial()))
             }
+            // A closure's function has a number in its name, which an edit elsewhere can change.
+            Value::Function(function) if !value.is_none() && function.callee().is_closure() => self.text("<closure>"),
             Value::Function(function) if !value.is_none() => {
                 if let Some(object) = function.receiver() {
                     self.value(&Value::Object(object), depth)?;
                     self.text('.')?;
                 }
-                self.text(function.name())
+                self.text(written_name(function.name()))
             }
             Value::None | Value::Object(_) | Value::Function(_) => self.text("none"),
             Value::Bool(value) => self.text(value),
@@ -111,20 +113,20 @@ impl<'a> Printer<'a> {
             },
             Value::String(text) => self.text(Quoted(text)),
             Value::Class(class) => self.text(&self.typing.schema().class_symbol(*class).name),
-            Value::Variant(ty, index) => {
-                let def = heap.type_info(*ty).enumeration();
-                self.text(format_args!("{}.{}", def.symbol, def.variants[*index as usize].name))
+            Value::Variant(..) | Value::DataVariant(_) => {
+                if let Some((ty, index)) = value.variant() {
+                    let def = heap.type_info(ty).enumeration();
+                    let (enumeration, variant) = (type_name(&def.symbol), &def.variants[index as usize].name);
+                    self.text(format_args!("{enumeration}.{variant}"))?;
+                }
+                value.fields().filter(|it| it.fields().len() > 0).map_or(Ok(()), |it| self.fields(it, depth))
             }
             Value::Struct(value) if value.ty().is_vector() => {
                 self.list(['(', ')'], value.fields(), depth, |printer, axis| printer.value(&axis, depth + 1))
             }
             Value::Struct(value) => {
-                self.text(value.structure().name())?;
-                let fields = value.structure().own_properties().iter().zip(value.fields());
-                self.list(['(', ')'], fields, depth, |printer, (field, value)| {
-                    printer.text(format_args!("{}: ", field.name()))?;
-                    printer.value(&value, depth + 1)
-                })
+                self.text(type_name(&value.structure().symbol))?;
+                self.fields(value, depth)
             }
             Value::Array(array) => {
                 self.list(['[', ']'], array.iter(), depth, |printer, item| printer.value(&item, depth + 1))
@@ -136,6 +138,14 @@ impl<'a> Printer<'a> {
                 printer.value(&value, depth + 1)
             }),
         }
+    }
+
+    fn fields(&mut self, value: &StructValue<'_>, depth: usize) -> Result<(), Fault> {
+        let fields = value.structure().own_properties().iter().zip(value.fields());
+        self.list(['(', ')'], fields, depth, |printer, (field, value)| {
+            printer.text(format_args!("{}: ", field.name()))?;
+            printer.value(&value, depth + 1)
+        })
     }
 
     fn list<T>(
@@ -159,6 +169,11 @@ impl<'a> Printer<'a> {
     fn text(&mut self, text: impl fmt::Display) -> Result<(), Fault> {
         write!(self, "{text}").map_err(|_| Fault::OutOfMemory)
     }
+}
+
+/// The name that the values of a struct or an enum print with.
+fn type_name(symbol: &Symbol) -> &str {
+    symbol.without_type_arguments().trim_start_matches("<library>")
 }
 
 /// A write fails once the text reaches `most_bytes` or the heap's limit.

@@ -38,6 +38,10 @@ impl Progress {
             }
             Change::Remove(position) if position < self.index => self.index -= 1,
             Change::Remove(position) => _ = self.visited.remove(position - self.index),
+            Change::Swap(a, b) if self.is_behind(a) != self.is_behind(b) => {
+                [a, b].into_iter().for_each(|it| self.flip(it))
+            }
+            Change::Swap(..) => {}
             Change::Clear => *self = Self::default(),
             Change::Rearrange(sources) => {
                 let is_behind = |&source: &usize| self.is_behind(source);
@@ -46,6 +50,21 @@ impl Progress {
                 *self = Self { index, visited: sources[index..end].iter().map(is_behind).collect() };
             }
         }
+    }
+
+    /// Counts an element as visited if it is not, and the other way round.
+    fn flip(&mut self, position: usize) {
+        while position < self.index {
+            self.index -= 1;
+            self.visited.push_front(true);
+        }
+        let ahead = position - self.index;
+        self.visited.resize(self.visited.len().max(ahead + 1), false);
+        self.visited[ahead] ^= true;
+        while self.visited.pop_front_if(|is_visited| *is_visited).is_some() {
+            self.index += 1;
+        }
+        while self.visited.pop_back_if(|is_visited| !*is_visited).is_some() {}
     }
 
     fn is_behind(&self, position: usize) -> bool {

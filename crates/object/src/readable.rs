@@ -1,7 +1,7 @@
 //! Parked values as scripts see them: finding one by its name, and making it a value of the running program.
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{FieldPath, Name};
+use bpvm_bytecode::{FieldPath, Name, written_name};
 use hashbrown::HashMap;
 
 use crate::{
@@ -14,7 +14,8 @@ const ROOM_TO_FORGET: usize = 16 << 10;
 
 impl<'h> Value<'h> {
     /// A parked value in the types of the running program. Where its type is gone, it is plain data: a struct is a
-    /// `[string: any]`, a variant is its name, and an array or map holds `any`.
+    /// `[string: any]`, a variant is its name or, with fields, such a map that has its name under `"variant"`, and an
+    /// array or map holds `any`.
     pub fn readable(&self, heap: &'h Heap) -> Result<Self, Fault> {
         Reader { heap, known: HashMap::new() }.value(self, 0)
     }
@@ -30,6 +31,7 @@ impl Typing<'_> {
             Kind::Class(_) => TypeId::CLASS,
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Struct => return None,
             Kind::Interface(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => return None,
+            Kind::DataEnum | Kind::Optional(_) => return None,
         };
         Some(Kind::Map(key, TypeId::ANY))
     }
@@ -66,8 +68,7 @@ impl<'h> Object<'h> {
             return Some(values.swap_remove(found));
         }
         let (name, rest) = path.split_first()?;
-        let Value::Struct(value) = block.get(block.structure().known_as(name)?).ok()? else { return None };
-        value.find_parked_at(rest)
+        block.get(block.structure().known_as(name)?).ok()?.fields()?.find_parked_at(rest)
     }
 
     /// Forgets the value that [`Object::find_parked_at`] finds.
@@ -79,11 +80,11 @@ impl<'h> Object<'h> {
             self.set_parked(parked);
         } else if let Some((name, rest)) = path.split_first()
             && let Some(property) = block.structure().known_as(name)
-            && let Value::Struct(mut value) = block.get(property)?
+            && let Value::Struct(mut value) | Value::DataVariant(mut value) = block.get(property)?
             && value.find_parked_at(rest).is_some()
         {
             value.forget_parked(self.heap(), rest)?;
-            block.set(property, &Value::Struct(value))?;
+            block.set(property, &value.into_value())?;
         }
         Ok(())
     }
@@ -94,8 +95,8 @@ impl<'h> Object<'h> {
         list(self.parked().values, "", &mut listed);
         if let Ok(block) = self.block() {
             for property in block.structure().stored_properties() {
-                if let Ok(Value::Struct(value)) = block.get(property) {
-                    value.list_parked(&format!("{}.", property.name()), &mut listed);
+                if let Ok(Value::Struct(value) | Value::DataVariant(value)) = block.get(property) {
+                    value.list_parked(&format!("{}.", property.written_name()), &mut listed);
                 }
             }
         }
@@ -122,7 +123,7 @@ impl<'h> StructValue<'h> {
             self.set_parked(if values.is_empty() { None } else { Some(ParkedFields::new(heap, values)?) });
         } else if let Some((field, mut inner, rest)) = self.inner(path) {
             inner.forget_parked(heap, rest)?;
-            self.set(field, &Value::Struct(inner))?;
+            self.set(field, &inner.into_value())?;
         }
         Ok(())
     }
@@ -135,14 +136,13 @@ impl<'h> StructValue<'h> {
     fn inner<'p>(&self, path: &'p [Name]) -> Option<(usize, Self, &'p [Name])> {
         let (name, rest) = path.split_first()?;
         let field = self.position(self.structure().known_as(name)?.name())?;
-        let Value::Struct(inner) = self.get(field) else { return None };
-        Some((field, inner, rest))
+        Some((field, self.get(field).fields()?.clone(), rest))
     }
 
     fn list_parked(&self, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
         list(self.parked_values(), prefix, listed);
         for (field, value) in self.structure().own_properties().iter().zip(self.fields()) {
-            if let Value::Struct(inner) = value {
+            if let Some(inner) = value.fields() {
                 inner.list_parked(&format!("{prefix}{}.", field.name()), listed);
             }
         }
@@ -171,7 +171,8 @@ fn position(values: &[ParkedValue<'_>], structure: &Struct, path: &[Name]) -> Op
         let property = structure.known_as(name)?;
         std::iter::once(property.name()).chain(&property.annotations().was).find_map(named)
     };
-    named(name).or_else(once_named).or_else(under_another_name)
+    let hidden = || values.iter().rposition(|parked| written_name(&parked.key.spell()) == &**name);
+    named(name).or_else(once_named).or_else(under_another_name).or_else(hidden)
 }
 
 struct Reader<'h> {
@@ -195,7 +196,7 @@ impl<'h> Reader<'h> {
             &Value::Variant(ty, position) if !heap.typing().is_current(ty) => {
                 heap.string(&heap.type_info(ty).enumeration().variants[position as usize].name)?
             }
-            Value::Struct(fields) => {
+            Value::Struct(fields) | Value::DataVariant(fields) => {
                 let read = self.fields(fields, depth)?;
                 self.known.entry(heap.identity_of(value)).or_insert(read).clone()
             }
@@ -216,7 +217,7 @@ impl<'h> Reader<'h> {
         })
     }
 
-    /// The struct itself if it is well typed throughout, and otherwise its fields by name.
+    /// The struct or variant itself if it is well typed throughout, and otherwise its fields by name.
     fn fields(&mut self, value: &StructValue<'h>, depth: usize) -> Result<Value<'h>, Fault> {
         let heap = self.heap;
         let (mut fields, mut is_well_typed) = (Vec::new(), heap.typing().is_current(value.ty()));
@@ -226,9 +227,16 @@ impl<'h> Reader<'h> {
             fields.push((field.name(), read));
         }
         if is_well_typed {
-            return Ok(Value::Struct(value.clone()));
+            return Ok(value.clone().into_value());
         }
         let plain = Map::new(heap, TypeId::ANY_BY_NAME)?;
+        if let Some(position) = value.variant() {
+            let name = heap.string(&heap.type_info(value.ty()).enumeration().variants[position as usize].name)?;
+            if fields.is_empty() && value.parked().is_none() {
+                return Ok(name);
+            }
+            plain.insert(&heap.string("variant")?, &name)?;
+        }
         for (name, field) in fields {
             plain.insert(&heap.string(name)?, &field)?;
         }

@@ -41,7 +41,7 @@ pub(crate) fn identity(value: &Value<'_>) -> Option<Identity> {
     match value {
         Value::Array(array) => Some((array.ty(), Words::from_slice(&[array.word()]))),
         Value::Map(map) => Some((map.ty(), Words::from_slice(&[map.word()]))),
-        Value::Struct(value) => Some(value.identity()),
+        Value::Struct(value) | Value::DataVariant(value) => Some(value.identity()),
         Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => None,
         Value::Variant(..) | Value::Object(_) | Value::Class(_) | Value::Function(_) => None,
     }

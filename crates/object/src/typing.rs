@@ -9,17 +9,19 @@
 //! | [`Migration::typing`](crate::Migration::typing) | it will fit once the migration is committed |
 //! | [`Migration::loose_typing`](crate::Migration::loose_typing) | it has the right layout. This is for values read from a save, which are converted next. |
 
+use std::cell::RefCell;
+
 use bpvm_bytecode::{Hierarchy, Symbol, TypeForm};
 use hashbrown::HashMap;
 
-use crate::{Array, ClassId, Fault, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
+use crate::{Array, ClassId, Fault, FunctionValue, Heap, Kind, Map, Object, Schema, StructValue, TypeId, Value};
 
 /// A heap, and the version of the program that its values are checked against.
 #[derive(Clone, Copy)]
 pub struct Typing<'h> {
     pub(crate) heap: &'h Heap,
     upcoming: Option<&'h Upcoming>,
-    /// Whether a place takes any object, class, array or map as long as its type is of that kind.
+    /// Whether a place takes any object, class, array, map or closure as long as its type is of that kind.
     is_loose: bool,
 }
 
@@ -29,6 +31,8 @@ pub(crate) struct Upcoming {
     /// A restore has none, since it keeps the program.
     pub schema: Option<Schema>,
     pub succession: Succession,
+    /// By a closure's word: the type that it has been [promised](crate::Migration::retype_closure).
+    closure_types: RefCell<HashMap<u64, TypeId>>,
 }
 
 /// The objects and containers that keep their identity and change their class or type.
@@ -67,7 +71,12 @@ impl Heap {
                 let fields = self.types[ty].parts().into_iter().map(|field| self.blank(field));
                 Value::Struct(StructValue::new(self, ty, fields.collect::<Result<Vec<_>, _>>()?)?)
             }
+            Kind::DataEnum => {
+                let fields = self.types[ty].variants()[0].own_properties();
+                Value::DataVariant(self.typing().variant_from_fn(ty, 0, |index| self.blank(fields[index].ty))?)
+            }
             Kind::Any | Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Function(..) => Value::None,
+            Kind::Optional(_) => Value::None,
         })
     }
 }
@@ -110,36 +119,52 @@ impl<'h> Typing<'h> {
         *self.upcoming?.succession.types.get(ty.index())?
     }
 
+    /// The type that a function value has, or will have once the migration is committed.
+    #[inline]
+    pub fn type_of_function(self, function: FunctionValue<'_>) -> TypeId {
+        let promised = |upcoming: &Upcoming| upcoming.closure_types.borrow().get(&function.word()).copied();
+        self.upcoming.filter(|_| function.is_closure()).and_then(promised).unwrap_or(function.ty())
+    }
+
+    pub(crate) fn promise_type(self, closure: FunctionValue<'_>, ty: TypeId) {
+        self.upcoming.expect("a change is under way").closure_types.borrow_mut().insert(closure.word(), ty);
+    }
+
     /// Whether a value can be stored as it is in a place of this type.
     #[inline]
     pub fn fits(self, value: &Value<'_>, ty: TypeId) -> bool {
-        let (types, place) = (&self.heap.types, &self.heap.types[ty].kind);
+        let (types, declared, ty) = (&self.heap.types, ty, self.heap.required(ty));
+        let place = &types[ty].kind;
         let container = |own: TypeId| TypeForm::Exact(if self.upcoming_type(own) == Some(ty) { ty } else { own });
         let form = match *value {
-            Value::None => return place.info().is_nullable,
+            Value::None => return types[declared].kind.info().is_nullable,
             Value::Object(_) if self.is_loose && matches!(place, Kind::Object(_) | Kind::Interface(_)) => return true,
             Value::Class(_) if self.is_loose && matches!(place, Kind::Class(_)) => return true,
             Value::Array(_) if self.is_loose && matches!(place, Kind::Array(_)) => return true,
             Value::Map(_) if self.is_loose && matches!(place, Kind::Map(..)) => return true,
+            Value::Function(it) if self.is_loose && it.is_closure() && matches!(place, Kind::Function(..)) => {
+                return true;
+            }
+            Value::Variant(own, _) if types[own].kind != Kind::Enum => return false,
             Value::Variant(own, index) if index as usize >= types[own].enumeration().variants.len() => return false,
             Value::Bool(_) => TypeForm::Exact(TypeId::BOOL),
             Value::Int(_) => TypeForm::Int,
             Value::Float(_) => TypeForm::Float,
             Value::String(_) => TypeForm::Exact(TypeId::STRING),
             Value::Variant(own, _) => TypeForm::Exact(own),
-            Value::Struct(ref value) => TypeForm::Exact(value.ty()),
+            Value::Struct(ref value) | Value::DataVariant(ref value) => TypeForm::Exact(value.ty()),
             Value::Object(object) => TypeForm::Object(self.class_of(object)),
             Value::Class(class) => TypeForm::Class(class),
             Value::Array(array) => container(array.ty()),
             Value::Map(map) => container(map.ty()),
-            Value::Function(function) => TypeForm::Exact(function.ty()),
+            Value::Function(function) => TypeForm::Exact(self.type_of_function(function)),
         };
         self.schema().is_subtype(form, self.form(ty))
     }
 
     /// Whether the language lets a value of one type be assigned to a place of the other.
     pub fn is_assignable(self, from: TypeId, to: TypeId) -> bool {
-        self.schema().is_assignable(self.form(from), self.form(to))
+        from == to || self.schema().is_assignable(self.form(from), self.form(self.heap.required(to)))
     }
 
     #[inline]
@@ -151,8 +176,8 @@ impl<'h> Typing<'h> {
             Kind::Object(class) => TypeForm::Object(*class),
             Kind::Interface(symbol) => TypeForm::Interface(symbol),
             Kind::Class(class) => TypeForm::Class(*class),
-            Kind::Bool | Kind::String | Kind::Struct | Kind::Enum => TypeForm::Exact(ty),
-            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => TypeForm::Exact(ty),
+            Kind::Bool | Kind::String | Kind::Struct | Kind::Enum | Kind::DataEnum => TypeForm::Exact(ty),
+            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) | Kind::Optional(_) => TypeForm::Exact(ty),
         }
     }
 
@@ -161,9 +186,9 @@ impl<'h> Typing<'h> {
         let (schema, info) = (self.schema(), &self.heap.types[ty]);
         match &info.kind {
             Kind::Struct if !info.is_record() => ty.is_vector() || schema.type_id(&info.structure().symbol) == Some(ty),
-            Kind::Enum => schema.type_id(&info.enumeration().symbol) == Some(ty),
+            Kind::Enum | Kind::DataEnum => schema.type_id(&info.enumeration().symbol) == Some(ty),
             Kind::Object(class) | Kind::Class(class) => schema.get_class(*class).is_some(),
-            Kind::Struct | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {
+            Kind::Struct | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) | Kind::Optional(_) => {
                 info.parts().into_iter().all(|part| self.is_current(part))
             }
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Interface(_) => true,

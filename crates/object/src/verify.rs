@@ -37,7 +37,9 @@ impl Typing<'_> {
         let schema = self.schema();
         let structs = schema.program().structs.iter().filter_map(|def| schema.type_id(&def.symbol));
         let structs = structs.map(|ty| self.heap.types[ty].structure());
-        for structure in structs.chain(schema.classes().map(Class::structure)) {
+        let enums = schema.program().enums.iter().filter_map(|def| schema.type_id(&def.symbol));
+        let variants = enums.flat_map(|ty| self.heap.types[ty].variants());
+        for structure in structs.chain(variants).chain(schema.classes().map(Class::structure)) {
             let is_outdated = |property: &&Property| self.find_type(&property.def.ty) != Some(property.ty);
             if let Some(property) = structure.own_properties().iter().find(is_outdated) {
                 return Err(format!("{}.{} has the type of an earlier program", structure.name(), property.name()));
@@ -73,6 +75,10 @@ impl<'h> Verifier<'h> {
             self.seen.insert(object.word())
         } else if let Some(container) = value.as_container() {
             self.seen.insert(container.word())
+        } else if let Value::Function(function) = value
+            && function.is_closure()
+        {
+            self.seen.insert(function.word())
         } else {
             // Only an `any` can share anything else.
             ty != TypeId::ANY || self.seen_boxes.insert(self.heap.identity_of(&value))
@@ -103,6 +109,10 @@ impl<'h> Verifier<'h> {
         {
             let ty = self.heap.typing().describe(function.ty());
             return Err(format!("there is no function `{}` of type `{ty}`", function.name()));
+        }
+        // A closure that equals `none` is never called, so an edit need not bring its captures up to date.
+        if value.is_none() {
+            return Ok(());
         }
         value.children().try_for_each(|child| self.place(child.ty, child.value))
     }

@@ -13,7 +13,7 @@ use bpvm_bytecode::{self_check, self_check_eq};
 
 use crate::value::entries::Entries;
 use crate::value::loops::Link;
-use crate::{Class, Heap, OutOfMemory, Selector, TypeId};
+use crate::{Class, Heap, OutOfMemory, Selector, TypeId, WORD};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -58,9 +58,13 @@ pub mod flag {
     pub const FIRST_USER: u8 = 1 << 4;
     pub const SECOND_USER: u8 = 1 << 5;
     /// A function value that names a function of the host.
-    pub const HOST: u8 = 1 << 6;
-    /// A cell that has parked values. It shares a bit that only function values use.
-    pub const PARKED: u8 = HOST;
+    pub const HOST: u8 = FIRST_USER;
+    /// A function value that is a [`ClosureCell`](super::ClosureCell).
+    pub const CLOSURE: u8 = SECOND_USER;
+    /// A closure whose captures are in a box, and do not lie behind it.
+    pub const MOVED: u8 = WAS_KEY;
+    /// A cell that has parked values.
+    pub const PARKED: u8 = 1 << 6;
     /// An object whose body is a buffer of its own, and does not lie behind its slot.
     pub const BUFFERED: u8 = 1 << 7;
     /// An array with a loop over it that has a cursor. It shares a bit that only objects with `OWNS` use.
@@ -159,9 +163,26 @@ pub struct BoxCell {
 #[repr(C)]
 pub struct FunctionCell {
     pub header: Header,
-    /// The object of a bound method, or 0.
+    /// The object of a bound method or of a closure that uses `self`, or 0. The value equals `none` once that is destroyed.
     pub receiver: Cell<u64>,
     pub selector: Cell<Selector>,
+    /// The type of a closure's captures. In any other function value it means nothing.
+    pub record: Cell<TypeId>,
+}
+
+/// A function value with the flag `CLOSURE`. Its captures follow, until a reload moves them.
+#[repr(C)]
+pub struct ClosureCell {
+    pub function: FunctionCell,
+    pub data: Cell<NonNull<u8>>,
+}
+
+/// A function value with the selector [`Selector::STARTER`].
+#[repr(C)]
+pub(crate) struct StarterCell {
+    pub function: FunctionCell,
+    /// An `async` function value, which is no starter.
+    pub started: u64,
 }
 
 /// A type whose first field is a [`Header`] of this kind.
@@ -174,7 +195,7 @@ macro_rules! cell_types {
 }
 
 cell_types!(Slot: Object, StringCell: String, ArrayCell: Array, MapCell: Map, BoxCell: Boxed, FunctionCell: Function);
-cell_types!(LongStringCell: String, TextCell: Text);
+cell_types!(LongStringCell: String, TextCell: Text, ClosureCell: Function, StarterCell: Function);
 
 /// The header of a cell.
 ///
@@ -244,7 +265,7 @@ pub unsafe fn same_text(a: u64, b: u64) -> bool {
         }
         let word_at =
             |string: u64, position: usize| address::<StringCell>(string).add(1).cast::<u64>().add(position).read();
-        (0..(first.len as usize).div_ceil(crate::WORD)).all(|position| word_at(a, position) == word_at(b, position))
+        (0..(first.len as usize).div_ceil(WORD)).all(|position| word_at(a, position) == word_at(b, position))
     }
 }
 
@@ -266,6 +287,18 @@ pub(crate) unsafe fn buffer_bytes(word: u64) -> NonNull<u8> {
 pub unsafe fn is_gone(word: u64) -> bool {
     // SAFETY: the caller's promise.
     word == 0 || unsafe { header(word) }.state.get() != State::Live
+}
+
+/// Whether a closure with captures of this many bytes can be made with no call, and no collection is due.
+#[inline(always)]
+pub fn closure_fits_at_once(heap: &Heap, bytes: usize) -> bool {
+    !heap.collection_is_due() && heap.allocator.has_cell((size_of::<ClosureCell>() + bytes).next_multiple_of(WORD))
+}
+
+/// The same for an [array of one element](crate::Array::new_cell) of this many bytes.
+#[inline(always)]
+pub fn cell_fits_at_once(heap: &Heap, bytes: usize) -> bool {
+    !heap.collection_is_due() && heap.allocator.has_cell((size_of::<ArrayCell>() + bytes).next_multiple_of(WORD))
 }
 
 #[inline(always)]
@@ -292,7 +325,7 @@ impl Header {
     /// Whether the cell has an entry in the table of parked values.
     #[inline(always)]
     pub(crate) fn has_parked(&self) -> bool {
-        self.has(flag::PARKED) && self.kind != CellKind::Function
+        self.has(flag::PARKED)
     }
 
     /// Sets a flag, and says whether it was clear.
@@ -339,7 +372,7 @@ impl Heap {
         tag: u32,
         build: impl FnOnce(Header, NonNull<u8>) -> T,
     ) -> Result<u64, OutOfMemory> {
-        let cell = self.allocator.cell((size_of::<T>() + extra).next_multiple_of(crate::WORD))?.cast::<T>();
+        let cell = self.allocator.cell((size_of::<T>() + extra).next_multiple_of(WORD))?.cast::<T>();
         // SAFETY: the allocation has room for the cell and the extra bytes.
         unsafe { cell.write(build(Header::new(T::KIND, self.collector.black(), flags, tag), cell.add(1).cast())) };
         Ok(word_of(cell))

@@ -5,10 +5,11 @@
 use std::ptr::NonNull;
 
 use super::cell::{
-    self, ArrayCell, BoxCell, CellKind, FunctionCell, LongStringCell, MapCell, Slot, State, StringCell, flag,
+    self, ArrayCell, BoxCell, CellKind, ClosureCell, FunctionCell, LongStringCell, MapCell, Slot, StarterCell, State,
+    StringCell, flag,
 };
 use super::collector::EPOCH;
-use crate::{Array, Heap, WORD};
+use crate::{Array, Heap, Selector, WORD};
 
 impl Heap {
     /// The barrier: keeps a reference's cell for the rest of this cycle.
@@ -180,8 +181,23 @@ impl Heap {
                     self.mark_block(gray, cell::cell::<BoxCell>(word).data.get(), &held.references);
                     size_of::<BoxCell>() + held.size
                 }
+                CellKind::Function if header.has(flag::CLOSURE) => {
+                    let ClosureCell { function, data } = cell::cell(word);
+                    let captures = &self.types[function.record.get()];
+                    if header.has(flag::MOVED) {
+                        // The value of a box lies right behind it.
+                        self.mark(gray, cell::word_of(data.get()) - size_of::<BoxCell>() as u64);
+                    } else {
+                        self.mark_block(gray, data.get(), &captures.references);
+                    }
+                    size_of::<ClosureCell>() + captures.size
+                }
                 CellKind::Function => {
-                    self.mark(gray, cell::cell::<FunctionCell>(word).receiver.get());
+                    let function = cell::cell::<FunctionCell>(word);
+                    self.mark(gray, function.receiver.get());
+                    if function.selector.get() == Selector::STARTER {
+                        self.mark(gray, cell::cell::<StarterCell>(word).started);
+                    }
                     size_of::<FunctionCell>()
                 }
                 CellKind::String if cell::cell::<StringCell>(word).is_long() => {

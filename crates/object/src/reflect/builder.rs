@@ -12,18 +12,20 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Function, GlobalDef, Origin, Program, PropertyDef, StructDef, Type, hooks};
+use bpvm_bytecode::{ClassDef, EnumDef, Function, GlobalDef, Origin, Program, PropertyDef, StructDef, Type, hooks};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::changes::{
-    all_pairs, is_same_class, is_same_constant, is_same_interface, is_same_struct, property_without_span, unshared,
-    without_span,
+    all_pairs, is_same_class, is_same_constant, is_same_enum, is_same_interface, is_same_struct, property_without_span,
+    unshared, without_span,
 };
+use super::class::initializers_of;
+use super::declared_types::{Declared, in_layout_order};
 use super::functions::FunctionNames;
 use super::globals;
 use super::types::Types;
-use crate::{Class, ClassId, Continuity, FoldTable, Kind, Natives, Schema, Struct, TypeId};
+use crate::{Class, ClassId, Continuity, Fault, FoldTable, Kind, Natives, Schema, Struct, TypeId};
 
 struct Builder<'a> {
     types: &'a mut Types,
@@ -35,20 +37,23 @@ struct Builder<'a> {
     rebinds_names: bool,
     /// The classes that are built afresh, which their children then have to be too.
     built: HashSet<ClassId>,
+    /// The first type that could not be laid out.
+    failure: Result<(), Fault>,
 }
 
 impl Schema {
-    /// The classes that it [builds](crate::SchemaChanges::built_classes) have no default objects yet.
+    /// The classes that it [builds](crate::SchemaChanges::built_classes) have no default objects yet. If the second result is a
+    /// fault, some type has no layout, and the schema is good only for being discarded.
     pub(crate) fn build(
         types: &mut Types,
         installed: &Schema,
         natives: &Natives,
         program: Arc<Program>,
         continuity: &Continuity,
-    ) -> Self {
-        let next = installed.copy_for(program.clone());
+    ) -> (Self, Result<(), Fault>) {
+        let (next, built) = (installed.copy_for(program.clone()), HashSet::new());
         let mut builder =
-            Builder { types, natives, continuity, installed, next, rebinds_names: false, built: HashSet::new() };
+            Builder { types, natives, continuity, installed, next, rebinds_names: false, built, failure: Ok(()) };
         let globals = builder.globals_def(&program);
         let is_same_hierarchy = builder.number_classes(&program, &globals);
         builder.number_types(&program);
@@ -62,7 +67,7 @@ impl Schema {
         builder.define_top_level(&program);
         let mut schema = builder.next;
         schema.functions.free_removed(&schema.changes);
-        schema
+        (schema, builder.failure)
     }
 }
 
@@ -110,7 +115,7 @@ impl Builder<'_> {
     /// Gives each struct and enum its id, which is a new one if its values have to change.
     fn number_types(&mut self, program: &Program) {
         let (installed, api) = (self.installed, &self.natives.api);
-        let enums = api.enums.iter().chain(&program.enums).map(|def| (&def.symbol, Kind::Enum));
+        let enums = api.enums.iter().chain(&program.enums).map(|def| (&def.symbol, Kind::of_enum(def)));
         let structs = api.structs.iter().chain(&program.structs).map(|def| (&def.symbol, Kind::Struct));
         for (symbol, kind) in enums.chain(structs) {
             let is_changed = symbol.origin == Origin::Script && self.continuity.changed_types.contains(symbol);
@@ -125,10 +130,6 @@ impl Builder<'_> {
 
     fn define_types(&mut self, program: &Program) {
         let (installed, api) = (self.installed, &self.natives.api);
-        // An enum has no layout to work out, so one that goes on just takes its new declaration.
-        for def in api.enums.iter().chain(&program.enums) {
-            self.types.define_enum(self.next.type_ids[&def.symbol], def);
-        }
         let mut kept: HashMap<TypeId, &StructDef> = HashMap::new();
         for old in api.structs.iter().chain(&installed.program().structs) {
             let Some(id) = installed.type_id(&old.symbol) else { continue };
@@ -139,12 +140,34 @@ impl Builder<'_> {
                 Arc::make_mut(&mut self.next.struct_methods).remove(&id);
             }
         }
-        for def in api.structs.iter().chain(&program.structs) {
-            let id = self.next.type_ids[&def.symbol];
-            let old = kept.get(&id).copied();
-            if self.rebinds_names || !old.is_some_and(|old| std::ptr::eq(old, &**def)) {
-                self.define_struct(id, def, old);
+        for declared in in_layout_order(api, program) {
+            match declared {
+                Declared::Enum(def) => self.define_enum(self.next.type_ids[&def.symbol], def),
+                Declared::Struct(def) => {
+                    let id = self.next.type_ids[&def.symbol];
+                    let old = kept.get(&id).copied();
+                    if self.rebinds_names || !old.is_some_and(|old| std::ptr::eq(old, &**def)) {
+                        self.define_struct(id, def, old);
+                    }
+                }
             }
+        }
+    }
+
+    fn define_enum(&mut self, id: TypeId, def: &Arc<EnumDef>) {
+        let goes_on = self.installed.type_id(&def.symbol) == Some(id);
+        let old = goes_on.then(|| self.types[id].enumeration().clone());
+        self.types.define_enum(id, def);
+        // One without data has no layout to work out.
+        if !def.has_data() || !self.rebinds_names && old.as_ref().is_some_and(|old| Arc::ptr_eq(old, def)) {
+            return;
+        }
+        let fields = Vec::from_iter(def.variants.iter().map(|variant| self.typed(&variant.fields)));
+        let has_same_ids = || fields.iter().flatten().map(|&(_, ty)| ty).eq(self.types[id].parts());
+        if !old.is_some_and(|old| is_same_enum(&old, def) && has_same_ids()) {
+            let defined = self.types.define_variants(id, fields, self.continuity.parking.contains(&def.symbol));
+            self.failure = self.failure.clone().and(defined);
+            self.next.changes.declarations = true;
         }
     }
 
@@ -234,6 +257,7 @@ impl Builder<'_> {
             structure: Arc::new(structure),
             has_connections: connects(def) || parent.is_some_and(|parent| parent.has_connections),
             components: components.into_iter().collect(),
+            initializers: initializers_of(def, parent),
             user_table: Default::default(),
             functions,
             lineage: parent.iter().flat_map(|parent| &parent.lineage).copied().chain([id]).collect(),

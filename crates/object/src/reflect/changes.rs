@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, ClassDef, ConstDef, Function, InterfaceDef, PropertyDef, StructDef};
+use bpvm_bytecode::{
+    Annotations, ClassDef, ConstDef, EnumDef, Function, InterfaceDef, PropertyDef, StructDef, VariantDef,
+};
 use hashbrown::HashSet;
 
 use crate::{ClassId, FunctionId};
@@ -58,6 +60,12 @@ pub(super) fn has_same_code(old: &Function, new: &Function) -> bool {
     }
 }
 
+pub(super) fn has_same_captures(old: &Function, new: &Function) -> bool {
+    let [old_captures, new_captures] = [old, new].map(|it| it.captures().iter().map(|it| (&it.name, &it.ty)));
+    let uses_self = |function: &Function| function.closure.as_ref().map(|closure| closure.uses_self);
+    uses_self(old) == uses_self(new) && old_captures.eq(new_captures)
+}
+
 /// Whether two classes differ only in their methods.
 pub(super) fn is_same_class(old: &ClassDef, new: &ClassDef) -> bool {
     let bare = |def: &ClassDef| {
@@ -74,6 +82,16 @@ pub(super) fn is_same_struct(old: &StructDef, new: &StructDef) -> bool {
         StructDef { fields, methods: Vec::new(), annotations: without_span(&def.annotations), ..def.clone() }
     };
     bare(old) == bare(new)
+}
+
+/// Whether two enums differ only in their place in the source.
+pub(super) fn is_same_enum(old: &EnumDef, new: &EnumDef) -> bool {
+    let bare = |def: &VariantDef| VariantDef {
+        name: def.name.clone(),
+        fields: def.fields.iter().map(property_without_span).collect(),
+        annotations: without_span(&def.annotations),
+    };
+    old.symbol == new.symbol && old.variants.iter().map(bare).eq(new.variants.iter().map(bare))
 }
 
 pub(super) fn is_same_interface(old: &InterfaceDef, new: &InterfaceDef) -> bool {

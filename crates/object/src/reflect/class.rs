@@ -22,6 +22,7 @@ pub struct Class {
     pub has_connections: bool,
     /// The property and the class of each component, ancestors' first.
     pub components: Vec<(Name, ClassId)>,
+    pub(crate) initializers: Arc<[PropertyInitializer]>,
     pub(crate) folds: FoldTable,
     /// The VM keeps the class's dispatch table here.
     pub user_table: UserTable,
@@ -33,6 +34,14 @@ pub struct Class {
     pub(crate) children: Vec<ClassId>,
     /// A reference word, which is a root. It is 0 until the schema has built its default objects.
     pub(crate) default_object: u64,
+}
+
+/// A property whose first value is computed for each object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PropertyInitializer {
+    pub property: Name,
+    /// The method that computes the value and stores it.
+    pub method: Name,
 }
 
 impl ClassId {
@@ -73,6 +82,11 @@ impl Class {
         &self.folds
     }
 
+    /// The initializers that its instances run, ancestors' first. One whose property has been given a `default` is left out.
+    pub fn initializers(&self) -> &[PropertyInitializer] {
+        &self.initializers
+    }
+
     /// The class of the component in a property.
     pub fn component(&self, property: &str) -> Option<ClassId> {
         self.components.iter().find(|(name, _)| &**name == property).map(|&(_, class)| class)
@@ -106,4 +120,14 @@ impl Class {
     pub(crate) fn roots(&self) -> impl Iterator<Item = u64> {
         self.folds.references().filter(|_| self.default_object != 0).chain([self.default_object])
     }
+}
+
+/// The [initializers](Class::initializers) of a class with this declaration and parent.
+pub(super) fn initializers_of(def: &ClassDef, parent: Option<&Class>) -> Arc<[PropertyInitializer]> {
+    let inherited = parent.map_or(&[][..], Class::initializers).iter().cloned();
+    let own = def.properties.iter().filter_map(|property| {
+        Some(PropertyInitializer { method: property.initializer.clone()?, property: property.name.clone() })
+    });
+    let defaulted: HashSet<&Name> = def.defaults.iter().map(|line| &line.path[0]).collect();
+    inherited.filter(|initializer| !defaulted.contains(&initializer.property)).chain(own).collect()
 }

@@ -10,7 +10,7 @@ use bpvm_bytecode::{Function, Name};
 use hashbrown::{HashMap, HashSet};
 use slab::Slab;
 
-use super::changes::{SchemaChanges, has_same_code, is_same_signature, unshared};
+use super::changes::{SchemaChanges, has_same_captures, has_same_code, is_same_signature, unshared};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FunctionId(pub u32);
@@ -36,7 +36,10 @@ impl Functions {
             let namesake = names.get(function.name()).map(|&id| (id, &mut self.0[id.0 as usize]));
             match namesake.filter(|(_, installed)| is_same_signature(installed, function)) {
                 Some((id, installed)) => {
-                    if !has_same_code(installed, function) {
+                    // Code that makes a closure has the layout of its captures built in.
+                    let has_other_captures = !has_same_captures(installed, function);
+                    changes.declarations |= has_other_captures;
+                    if has_other_captures || !has_same_code(installed, function) {
                         changes.edited_functions.push(id);
                     }
                     *installed = function.clone();

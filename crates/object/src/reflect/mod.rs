@@ -3,9 +3,11 @@
 mod builder;
 pub mod changes;
 pub mod class;
+mod declared_types;
 pub mod fold;
 pub mod functions;
 mod globals;
 pub mod schema;
 pub mod structure;
 pub mod types;
+pub mod variants;

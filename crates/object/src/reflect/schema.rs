@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ConstDef, Function, HostApi, Name, Origin, Program, Symbol, Type};
+use bpvm_bytecode::{ConstDef, Function, HostApi, Name, Origin, Program, Symbol, Type, written_name};
 use hashbrown::{HashMap, HashSet};
 
 use super::changes::SchemaChanges;
@@ -26,7 +26,7 @@ pub struct Continuity {
     pub classes: HashMap<Symbol, Option<ClassId>>,
     /// The installed structs and enums whose values have to change. Their names get new ids.
     pub changed_types: HashSet<Symbol>,
-    /// The structs that have a [word for parked fields](crate::Struct::parked_word). For one that goes on, it must not change.
+    /// The structs and enums that have a [word for parked fields](crate::Struct::parked_word). For one that goes on, it must not change.
     pub parking: HashSet<Symbol>,
     /// The removed classes that a late `@was` has claimed, each with the class that takes its place.
     pub claimed: HashMap<ClassId, Symbol>,
@@ -78,7 +78,7 @@ impl Schema {
         self.commits
     }
 
-    /// The structs that have a [word for parked fields](crate::Struct::parked_word).
+    /// The structs and enums that have a [word for parked fields](crate::Struct::parked_word).
     pub fn parking_structs(&self) -> &HashSet<Symbol> {
         &self.parking
     }
@@ -155,14 +155,43 @@ impl Schema {
         self.chain(class).find_map(|class| class.own_function(name))
     }
 
+    /// The nearest method that the source calls by this name. A private one may be [hidden](bpvm_bytecode::hidden_name),
+    /// and the initializer of a property is none.
+    pub fn find_written_method(&self, class: ClassId, name: &str) -> Option<FunctionId> {
+        if name.starts_with('<') || written_name(name) != name {
+            return None;
+        }
+        let hidden = |class: &Class| {
+            let method = class.def.methods.iter().find(|method| written_name(method.name()) == name)?;
+            class.own_function(method.name())
+        };
+        self.find_method(class, name).or_else(|| self.chain(class).find_map(hidden))
+    }
+
+    /// The descendants of a class that can be created: the host's, then the program's in the order of their declarations.
+    pub fn subclasses(&self, class: ClassId) -> Vec<ClassId> {
+        let (ancestor, globals) = (self.class(class), self.globals_class().id);
+        let native = self.classes().take_while(|it| it.def.symbol.origin == Origin::Native && it.id != globals);
+        let declared = self.program.declared_classes.iter().filter_map(|it| Some(self.class(self.class_id(it)?)));
+        let descendants = native.chain(declared).filter(|it| it.id != class && it.is_child_of(ancestor));
+        descendants.filter(|it| !it.def.is_abstract).map(|it| it.id).collect()
+    }
+
     pub fn find_function(&self, symbol: &Symbol) -> Option<FunctionId> {
         self.function_named(symbol.origin, &symbol.name)
     }
 
-    /// A top-level function, as a function value or the host names it.
+    /// Any function that is no member of a class or struct.
     pub fn function_named(&self, origin: Origin, name: &str) -> Option<FunctionId> {
         let names = if origin == Origin::Native { &self.native_functions } else { &self.script_functions };
         names.get(name).copied()
+    }
+
+    /// A function that needs nothing but its arguments, so that a host or a function value may name it. A closure's
+    /// function is none, and nor is one that has a receiver.
+    pub fn callable_named(&self, origin: Origin, name: &str) -> Option<FunctionId> {
+        let is_plain = |function: &Function| function.receiver.is_none() && function.closure.is_none();
+        self.function_named(origin, name).filter(|&id| is_plain(self.function(id)))
     }
 
     pub fn find_struct_method(&self, ty: TypeId, name: &Name) -> Option<FunctionId> {
@@ -193,7 +222,7 @@ impl Schema {
 
     /// The id of one of the program's own functions or methods, unless it initializes a global.
     pub fn id_of(&self, function: &Function) -> Option<FunctionId> {
-        match function.receiver.as_ref().map(|receiver| &receiver.ty) {
+        match function.receiver.as_ref().filter(|_| function.symbol.owner.is_some()).map(|receiver| &receiver.ty) {
             None => self.script_functions.get(function.name()).copied(),
             Some(Type::Object(class)) => self.class(self.class_id(class)?).own_function(function.name()),
             Some(Type::Struct(symbol)) => self.find_struct_method(self.type_id(symbol)?, function.name()),

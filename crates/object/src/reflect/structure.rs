@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, FoldRule, Layout, LayoutBuilder, Name, PropertyDef, Symbol};
+use bpvm_bytecode::{Annotations, FoldRule, Layout, LayoutBuilder, Name, PropertyDef, Symbol, written_name};
 use hashbrown::HashMap;
 
 use super::types::Types;
@@ -27,7 +27,7 @@ pub struct Property {
     pub fold: Option<Fold>,
 }
 
-/// The layout of a struct value or of a class's instances.
+/// The layout of a struct value, of one variant of an enum with data, or of a class's instances.
 #[derive(Debug)]
 pub struct Struct {
     pub symbol: Symbol,
@@ -114,10 +114,16 @@ impl Struct {
         self.chain().find_map(|structure| structure.own_property(name))
     }
 
+    /// The nearest property that the source calls by this name. A private one may be [hidden](bpvm_bytecode::hidden_name).
+    pub fn find_written(&self, name: &str) -> Option<&Property> {
+        let hidden = || self.chain().flat_map(|it| &it.properties).find(|own| own.written_name() == name);
+        self.find_property(name).filter(|own| own.written_name() == name).or_else(hidden)
+    }
+
     /// The property that has a name, or else the one whose `@was` says that it had.
     pub fn known_as(&self, name: &str) -> Option<&Property> {
         let renamed = || self.properties().find(|own| own.annotations().was.iter().any(|old| &**old == name));
-        self.find_property(name).or_else(renamed)
+        self.find_property(name).or_else(|| self.find_written(name)).or_else(renamed)
     }
 
     /// The bytes in a value or an instance.
@@ -144,6 +150,32 @@ impl Struct {
         self.references = self.references.iter().copied().chain([position as u32]).collect();
         self.size = self.extent.finish().size;
         self
+    }
+
+    /// One variant of an enum of this size, whose fields [have their places](super::variants) already.
+    pub(super) fn of_variant(
+        types: &Types,
+        symbol: Symbol,
+        annotations: Annotations,
+        properties: Vec<Property>,
+        size: usize,
+        parked_word: Option<usize>,
+    ) -> Self {
+        let mut references = Vec::from_iter(parked_word.map(|position| position as u32));
+        properties.iter().for_each(|field| field.trace(types, &mut references));
+        references.sort_unstable();
+        let containers = properties.iter().filter(|field| types[field.ty].has_containers);
+        Self {
+            by_name: properties.iter().zip(0..).map(|(field, index)| (field.name().clone(), index)).collect(),
+            declared: properties.len(),
+            extent: LayoutBuilder::after(size),
+            size,
+            references: references.into(),
+            containers: containers.map(|field| (field.offset, field.ty)).collect(),
+            parked_word,
+            properties,
+            ..Self::lay_out(types, symbol, annotations, None, None, [], &[])
+        }
     }
 
     /// Whether a value or an instance of one has the size, the references and the native parts of the other's.
@@ -251,6 +283,11 @@ impl Struct {
 impl Property {
     pub fn name(&self) -> &Name {
         &self.def.name
+    }
+
+    /// Its name as the source has it, which is the one to show.
+    pub fn written_name(&self) -> &str {
+        written_name(&self.def.name)
     }
 
     pub fn annotations(&self) -> &Annotations {

@@ -10,7 +10,8 @@ use bpvm_bytecode::{
 };
 use hashbrown::HashMap;
 
-use crate::{ClassId, Struct};
+use super::variants::{self, VariantFields};
+use crate::{ClassId, Fault, Struct};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub(crate) u32);
@@ -25,14 +26,19 @@ pub enum Kind {
     Any,
     /// See [`TypeInfo::structure`]. Vectors are structs.
     Struct,
-    /// See [`TypeInfo::enumeration`].
+    /// An enum without data. See [`TypeInfo::enumeration`].
     Enum,
+    /// See [`TypeInfo::variants`].
+    DataEnum,
     Object(ClassId),
     Interface(Symbol),
     Class(ClassId),
     Array(TypeId),
     Map(TypeId, TypeId),
-    Function(Box<[TypeId]>, Option<TypeId>),
+    /// Its parameters, its result, and whether it is `async`.
+    Function(Box<[TypeId]>, Option<TypeId>, bool),
+    /// A word that is 1 if there is a value, and then the value. `none` is zero throughout.
+    Optional(TypeId),
 }
 
 /// A type and how its values are stored. A value has the same bytes in memory as in registers, except that a lone
@@ -48,6 +54,7 @@ pub struct TypeInfo {
     pub has_containers: bool,
     structure: Option<Arc<Struct>>,
     enumeration: Option<Arc<EnumDef>>,
+    variants: Option<Arc<[Arc<Struct>]>>,
     is_record: bool,
 }
 
@@ -77,6 +84,8 @@ impl TypeId {
     pub const ANY_ARRAY: Self = Self(9);
     /// `[string: any]`.
     pub const ANY_BY_NAME: Self = Self(10);
+    /// The [record](crate::Heap::record_type) with no fields.
+    pub const EMPTY_RECORD: Self = Self(11);
 
     /// Its position in the table of types, which is dense.
     #[inline]
@@ -90,6 +99,10 @@ impl TypeId {
 }
 
 impl Kind {
+    pub fn of_enum(def: &EnumDef) -> Self {
+        if def.has_data() { Self::DataEnum } else { Self::Enum }
+    }
+
     #[inline]
     pub fn info(&self) -> KindInfo {
         match self {
@@ -100,12 +113,14 @@ impl Kind {
             Self::Any => KindInfo::ANY,
             Self::Struct => KindInfo::STRUCT,
             Self::Enum => KindInfo::ENUM,
+            Self::DataEnum => KindInfo::DATA_ENUM,
             Self::Object(_) => KindInfo::OBJECT,
             Self::Interface(_) => KindInfo::INTERFACE,
             Self::Class(_) => KindInfo::CLASS,
             Self::Array(_) => KindInfo::ARRAY,
             Self::Map(..) => KindInfo::MAP,
             Self::Function(..) => KindInfo::FUNCTION,
+            Self::Optional(_) => KindInfo::OPTIONAL,
         }
     }
 }
@@ -122,7 +137,7 @@ impl TypeInfo {
         self.kind.info().representation == Representation::Reference
     }
 
-    /// Whether a value is its fields, one after another.
+    /// Whether a value is made of others, which it holds in its own bytes.
     pub fn is_inline(&self) -> bool {
         self.kind.info().representation == Representation::Inline
     }
@@ -146,16 +161,38 @@ impl TypeInfo {
         self.enumeration.as_ref().expect("the type is an enum")
     }
 
+    /// The fields of each variant of an enum with data. Their offsets are from the start of the value, whose first word is
+    /// the position of its variant. Any other type has none.
+    pub fn variants(&self) -> &[Arc<Struct>] {
+        self.variants.as_deref().unwrap_or_default()
+    }
+
+    /// `T`, if this is `T?`.
+    #[inline]
+    pub fn optional_of(&self) -> Option<TypeId> {
+        if let Kind::Optional(value) = self.kind { Some(value) } else { None }
+    }
+
+    /// The [word for parked fields](Struct::parked_word) of a struct or an enum with data.
+    pub fn parked_word(&self) -> Option<usize> {
+        self.structure.as_ref().or(self.variants().first())?.parked_word()
+    }
+
     /// The types that this one is made of: its fields, elements or parameters.
     pub fn parts(&self) -> Vec<TypeId> {
         match &self.kind {
             Kind::Struct => self.structure().own_properties().iter().map(|field| field.ty).collect(),
-            Kind::Array(element) => vec![*element],
+            Kind::DataEnum => self.variant_fields().map(|field| field.ty).collect(),
+            Kind::Array(element) | Kind::Optional(element) => vec![*element],
             Kind::Map(key, value) => vec![*key, *value],
-            Kind::Function(params, result) => params.iter().chain(result).copied().collect(),
+            Kind::Function(params, result, _) => params.iter().chain(result).copied().collect(),
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Enum => Vec::new(),
             Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => Vec::new(),
         }
+    }
+
+    fn variant_fields(&self) -> impl Iterator<Item = &crate::Property> {
+        self.variants().iter().flat_map(|variant| variant.own_properties())
     }
 
     /// An inline type is empty until it is given its fields.
@@ -168,6 +205,7 @@ impl TypeInfo {
             kind,
             structure: None,
             enumeration: None,
+            variants: None,
             is_record: false,
         }
     }
@@ -189,16 +227,21 @@ impl Types {
         types.intern(Kind::Object(ClassId::OBJECT));
         types.intern(Kind::Array(TypeId::ANY));
         types.intern(Kind::Map(TypeId::STRING, TypeId::ANY));
+        types.intern_record(Vec::new());
         types
     }
 
     /// The id of any type but a struct or an enum.
     pub fn intern(&mut self, kind: Kind) -> TypeId {
         self.interned.get(&kind).copied().unwrap_or_else(|| {
-            let is_inline = kind.info().representation == Representation::Inline;
-            assert!(!is_inline && kind != Kind::Enum, "{kind:?} has no layout until it is defined");
+            let is_declared = matches!(kind, Kind::Struct | Kind::Enum | Kind::DataEnum);
+            assert!(!is_declared, "{kind:?} has no layout until it is defined");
             let id = self.declare(kind.clone());
             self.interned.insert(kind, id);
+            if let Some(value) = self[id].optional_of() {
+                assert!(!self[value].kind.info().is_nullable, "an optional of a type that can be `none`");
+                self.lay_out_optional_of(value);
+            }
             id
         })
     }
@@ -252,6 +295,33 @@ impl Types {
         info.references = structure.references.clone();
         info.has_containers = !structure.containers.is_empty();
         info.structure = Some(Arc::new(structure));
+        self.lay_out_optional_of(id);
+    }
+
+    /// Lays out an enum with data, once it [has its declaration](Self::define_enum).
+    pub fn define_variants(&mut self, id: TypeId, fields: VariantFields, parks: bool) -> Result<(), Fault> {
+        assert!(self[id].kind == Kind::DataEnum && fields.len() == self[id].enumeration().variants.len());
+        let layout = variants::lay_out(self, self[id].enumeration(), fields, parks)?;
+        let info = self.redefine(id);
+        info.size = layout.size;
+        info.references = layout.references;
+        info.has_containers = layout.variants.iter().any(|variant| !variant.containers.is_empty());
+        info.variants = Some(layout.variants);
+        self.lay_out_optional_of(id);
+        Ok(())
+    }
+
+    /// Brings `T?` up to date with `T`, if it has an id. It can get one before `T` is laid out, as in
+    /// `struct Tree { var branches: [Tree?]; }`.
+    fn lay_out_optional_of(&mut self, value: TypeId) {
+        let Some(optional) = self.find(&Kind::Optional(value)) else { return };
+        let TypeInfo { references, has_containers, .. } = &self[value];
+        self.infos[optional.index()] = TypeInfo {
+            size: (1 + self[value].words()) * WORD,
+            references: references.iter().map(|word| word + 1).collect(),
+            has_containers: *has_containers,
+            ..TypeInfo::of_kind(Kind::Optional(value))
+        };
     }
 
     /// Every type that has not been freed.
@@ -276,6 +346,8 @@ impl Types {
             let new = &self[*id];
             (&old.kind, old.size, &old.references) == (&new.kind, new.size, &new.references)
                 && variants(old) <= variants(new)
+                && old.variants().len() == new.variants().len()
+                && old.variants().iter().zip(new.variants()).all(|(old, new)| offsets(old).eq(offsets(new)))
         })
     }
 
@@ -284,18 +356,24 @@ impl Types {
     }
 
     pub fn revert_definitions(&mut self) {
-        for (id, info) in self.replaced.drain(..).rev() {
+        while let Some((id, info)) = self.replaced.pop() {
             self.infos[id.index()] = info;
+            self.lay_out_optional_of(id);
         }
     }
 
     fn redefine(&mut self, id: TypeId) -> &mut TypeInfo {
         let info = &mut self.infos[id.index()];
-        if info.structure.is_some() || info.enumeration.is_some() {
+        let is_plain_enum = info.kind == Kind::Enum && info.enumeration.is_some();
+        if info.structure.is_some() || info.variants.is_some() || is_plain_enum {
             self.replaced.push((id, info.clone()));
         }
         info
     }
+}
+
+fn offsets(structure: &Struct) -> impl Iterator<Item = usize> {
+    structure.own_properties().iter().map(|field| field.offset)
 }
 
 impl Index<TypeId> for Types {

@@ -31,6 +31,8 @@ pub enum Change<'a> {
     /// A push inserts at the length.
     Insert(usize),
     Remove(usize),
+    /// The elements at two positions change places.
+    Swap(usize, usize),
     Clear,
     /// Each position takes the element that is now at the position given for it. Any other element is removed.
     Rearrange(&'a [usize]),
@@ -49,6 +51,33 @@ impl<'h> Array<'h> {
         let array = Self(Handle { heap, word });
         array.set_capacity(capacity)?;
         Ok(array)
+    }
+
+    /// An array of one element, such as the cell of a variable that closures share. It takes one allocation.
+    pub fn of_one(heap: &'h Heap, ty: TypeId, value: &Value<'_>) -> Result<Self, Fault> {
+        let Kind::Array(element) = heap.types[ty].kind else { unreachable!("an array has an array type") };
+        let (words, size) = (heap.encode(element, value)?, heap.types[element].size);
+        // SAFETY: the words are a value of the element type.
+        Ok(unsafe { Self::new_cell(heap, ty, size, |data| copy_value(&words, data, size))? })
+    }
+
+    /// [`Array::of_one`], for the interpreter. The element lies right behind the array's cell until it has to grow.
+    ///
+    /// # Safety
+    /// `ty` is an array type whose elements take at most `bytes`, and `fill` writes one. It has room for whole words.
+    #[inline(always)]
+    pub unsafe fn new_cell(
+        heap: &'h Heap,
+        ty: TypeId,
+        bytes: usize,
+        fill: impl FnOnce(NonNull<u8>),
+    ) -> Result<Self, OutOfMemory> {
+        let word = heap.new_cell(bytes, 0, ty.0, |header, data| {
+            fill(data);
+            let (front, loops) = Default::default();
+            ArrayCell { header, len: 1.into(), data: data.into(), capacity: 1.into(), front, loops }
+        })?;
+        Ok(Self(Handle { heap, word }))
     }
 
     pub fn collect(
@@ -240,9 +269,40 @@ impl<'h> Array<'h> {
         unsafe { self.at(range.start).copy_to_nonoverlapping(copy.at(0), range.len() * self.element().size) };
         copy.cell().len.set(range.len());
         if self.has_parked() {
-            self.copy_parked_to(copy, range.start)?;
+            self.copy_parked_to(range, copy, 0)?;
         }
         Ok(copy)
+    }
+
+    /// A new array of its elements and then those of another, which must have the same type.
+    pub fn concat(self, other: Self) -> Result<Self, OutOfMemory> {
+        assert!(std::ptr::eq(self.0.heap, other.0.heap) && self.ty() == other.ty());
+        let joined = Self::new(self.0.heap, self.ty(), self.len() + other.len())?;
+        for part in [self, other] {
+            let start = joined.len();
+            // SAFETY: the new array has room for both, and all three have one element type.
+            unsafe { part.at(0).copy_to_nonoverlapping(joined.at(start), part.len() * self.element().size) };
+            joined.cell().len.set(start + part.len());
+            if part.has_parked() {
+                part.copy_parked_to(0..part.len(), joined, start)?;
+            }
+        }
+        Ok(joined)
+    }
+
+    /// Exchanges two elements. Loops and parked values follow them, as they do in a sort.
+    #[inline]
+    pub fn swap(self, a: i64, b: i64) -> Result<(), Fault> {
+        self.check_writable()?;
+        let (a, b) = (self.check_index(a, self.len())?, self.check_index(b, self.len())?);
+        if a != b {
+            self.announce(Change::Swap(a, b))?;
+            self.shade_moving(a..a + 1);
+            self.shade_moving(b..b + 1);
+            // SAFETY: the two elements are in range and distinct.
+            unsafe { std::ptr::swap_nonoverlapping(self.at(a).as_ptr(), self.at(b).as_ptr(), self.element().size) };
+        }
+        Ok(())
     }
 
     /// Replaces the contents with the elements of `source` at these positions. `source` is a copy of this array, or else

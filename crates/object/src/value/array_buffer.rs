@@ -2,7 +2,8 @@
 //! ends can grow and shrink in constant time.
 //!
 //! See [`value`](super) for the invariants. The buffer starts `front` elements before `data`, and ends `capacity`
-//! elements after it. It is allocated exactly when the cell has the flag `OWNS`.
+//! elements after it. It is allocated exactly when the cell has the flag `OWNS`. Without it, an array has no room at all, or
+//! else has room for [one element](Array::new_cell) right behind its cell and none in front.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
@@ -53,16 +54,24 @@ impl Array<'_> {
     /// Grows the buffer at its back, to hold at least this many elements.
     #[inline]
     pub(super) fn set_capacity(self, capacity: usize) -> Result<(), OutOfMemory> {
+        if capacity <= self.cell().capacity.get() { Ok(()) } else { self.move_to_buffer(capacity) }
+    }
+
+    /// Gives it a buffer with room for this many elements, which is at least what it has.
+    #[inline]
+    fn move_to_buffer(self, capacity: usize) -> Result<(), OutOfMemory> {
         let (cell, allocator) = (self.cell(), &self.0.heap.allocator);
-        if capacity <= cell.capacity.get() {
-            return Ok(());
-        }
         let layout = self.layout_for(cell.front.get().saturating_add(capacity)).ok_or(OutOfMemory)?;
         // SAFETY: the old buffer is replaced here, and the new one has room for the front.
         unsafe {
             let start = match self.buffer() {
                 Some((start, old)) => allocator.grow_buffer(start, old, layout)?,
-                None => allocator.buffer(layout)?,
+                None if self.is_empty() => allocator.buffer(layout)?,
+                None => {
+                    let start = allocator.buffer(layout)?;
+                    cell.data.get().copy_to_nonoverlapping(start, self.element().size);
+                    start
+                }
             };
             cell.data.set(start.add(cell.front.get() * self.element().size));
         }
@@ -90,6 +99,13 @@ impl Array<'_> {
     /// Whatever holds either array expects the other's type from here on.
     pub(super) unsafe fn exchange(self, other: Self) {
         let (ours, theirs) = (self.cell(), other.cell());
+        for array in [self, other] {
+            // An element that lies behind its own cell cannot go to another.
+            if array.buffer().is_none() && array.cell().capacity.get() > 0 {
+                let moved = array.0.heap.past_the_limit(|| array.move_to_buffer(1));
+                moved.expect("the system has room for one element");
+            }
+        }
         self.0.shade_contents();
         other.0.shade_contents();
         ours.len.swap(&theirs.len);

@@ -1,12 +1,12 @@
-//! Lists the objects, arrays and maps that are alive. See [`value`](super) for the invariants.
+//! Lists the objects, arrays, maps and closures that are alive. See [`value`](super) for the invariants.
 //!
 //! The words in a census are not roots, so it is good only until the next collection. Its methods are safe only because
 //! it never leaves this module's parent, where each owner holds the heap mutably and does not collect.
 
 use hashbrown::HashSet;
 
-use crate::memory::cell::{self, CellKind, Slot, State};
-use crate::{ClassId, Effort, Fault, Heap, Object, Root, TypeId, Value};
+use crate::memory::cell::{self, CellKind, FunctionCell, Slot, State, flag};
+use crate::{ClassId, Effort, Fault, FunctionValue, Heap, Object, Root, TypeId, Value};
 
 #[derive(Default)]
 pub(super) struct Census {
@@ -18,6 +18,7 @@ pub(super) struct Census {
     pub released: Vec<u64>,
     /// Without the constants that only linked code holds.
     containers: Vec<u64>,
+    closures: Vec<u64>,
 }
 
 impl Census {
@@ -53,6 +54,11 @@ impl Census {
                     CellKind::Array | CellKind::Map => {
                         census.containers.push(word);
                         note(header.ty());
+                    }
+                    CellKind::Function if header.has(flag::CLOSURE) => {
+                        census.closures.push(word);
+                        note(header.ty());
+                        note(cell::cell::<FunctionCell>(word).record.get());
                     }
                     CellKind::Boxed | CellKind::Function => note(header.ty()),
                     CellKind::String | CellKind::Text | CellKind::Free => {}
@@ -133,6 +139,12 @@ impl Census {
     pub fn containers<'h>(&'h self, heap: &'h Heap) -> impl Iterator<Item = Value<'h>> + use<'h> {
         // SAFETY: the words are references, and the owner of a census does not collect.
         self.containers.iter().map(move |&word| unsafe { heap.value_of(word) })
+    }
+
+    /// `heap` must be the one that it was taken of.
+    pub fn closures<'h>(&'h self, heap: &'h Heap) -> impl Iterator<Item = FunctionValue<'h>> + use<'h> {
+        // SAFETY: the words are closures, and the owner of a census does not collect.
+        self.closures.iter().map(move |&word| unsafe { FunctionValue::from_word(heap, word) })
     }
 
     pub fn instances_of(&self, class: ClassId) -> Option<usize> {

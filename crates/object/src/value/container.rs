@@ -19,6 +19,7 @@ impl<'h> Value<'h> {
             Self::Map(map) => Some(Container::Map(map)),
             Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Variant(..) => None,
             Self::Struct(_) | Self::Object(_) | Self::Class(_) | Self::Function(_) => None,
+            Self::DataVariant(_) => None,
         }
     }
 }
@@ -31,6 +32,7 @@ impl<'h> Container<'h> {
             Kind::Map(..) => Some(Self::Map(Map::new(heap, ty)?)),
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Struct | Kind::Enum => None,
             Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Function(..) => None,
+            Kind::DataEnum | Kind::Optional(_) => None,
         })
     }
 

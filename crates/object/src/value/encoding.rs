@@ -24,18 +24,16 @@ impl Heap {
         // SAFETY: the caller's promise. Everything but a bool is aligned words.
         unsafe {
             let word = || source.cast::<u64>().read();
-            let info = &self.types[ty];
-            match info.kind {
+            match self.types[ty].kind {
                 Kind::Bool => Value::Bool(source.read() != 0),
                 Kind::Int => Value::Int(word() as i64),
                 Kind::Float => Value::Float(f64::from_bits(word())),
                 Kind::String => Value::String(Str::from_word(self, word())),
                 Kind::Enum => Value::Variant(ty, word() as u32),
                 Kind::Class(_) => ClassId::from_word(word()).map_or(Value::None, Value::Class),
-                Kind::Struct => {
-                    let words = std::slice::from_raw_parts(source.cast().as_ptr(), info.words());
-                    Value::Struct(StructValue { heap: self, ty, words: Words::from_slice(words) })
-                }
+                Kind::Struct => Value::Struct(StructValue::read(self, ty, source)),
+                Kind::DataEnum => Value::DataVariant(StructValue::read(self, ty, source)),
+                Kind::Optional(value) => self.read_optional(value, source),
                 Kind::Any
                 | Kind::Object(_)
                 | Kind::Interface(_)
@@ -44,6 +42,16 @@ impl Heap {
                 | Kind::Function(..) => self.value_of(word()),
             }
         }
+    }
+
+    /// It is apart from [`Heap::read`], so that that does not call itself and can be inlined.
+    ///
+    /// # Safety
+    /// `source` holds an optional of the type `value`, of this heap.
+    #[inline(never)]
+    unsafe fn read_optional(&self, value: TypeId, source: NonNull<u8>) -> Value<'_> {
+        // SAFETY: the caller's promise, and the value follows the word that says whether there is one.
+        unsafe { if source.cast::<u64>().read() == 0 { Value::None } else { self.read(value, source.add(WORD)) } }
     }
 
     /// The value that a reference means as an `any`.
@@ -89,7 +97,7 @@ impl Heap {
                 let Kind::Object(class) = self.types[ty].kind else { return None };
                 own(&object.0).filter(|_| object.class().id == class || class == ClassId::OBJECT)
             }
-            Value::None | Value::Variant(..) | Value::Struct(_) | Value::Class(_) => None,
+            Value::None | Value::Variant(..) | Value::Struct(_) | Value::DataVariant(_) | Value::Class(_) => None,
         }
     }
 
@@ -119,7 +127,7 @@ impl Heap {
             Value::Array(array) => handle(&array.0),
             Value::Map(map) => handle(&map.0),
             Value::Function(function) => handle(&function.0),
-            Value::Struct(value) => {
+            Value::Struct(value) | Value::DataVariant(value) => {
                 own(value.heap);
                 return value.words.clone();
             }
@@ -146,8 +154,9 @@ impl Typing<'_> {
     /// [`Heap::encode_word`], under these rules.
     #[inline(always)]
     pub(super) fn encode_word(self, ty: TypeId, value: &Value<'_>) -> Option<u64> {
-        // An object's present class says nothing about the one that a migration gives it.
-        if !self.is_installed() && matches!(value, Value::Object(_)) { None } else { self.heap.encode_word(ty, value) }
+        // An object's present class says nothing about the one that a migration gives it, and nor does a closure's type.
+        let may_change = !self.is_installed() && matches!(value, Value::Object(_) | Value::Function(_));
+        if may_change { None } else { self.heap.encode_word(ty, value) }
     }
 
     /// [`Heap::encode`], under these rules.
@@ -163,7 +172,11 @@ impl Typing<'_> {
         if !self.fits(value, ty) {
             return Err(self.mismatch(ty, value));
         }
-        let (heap, words) = (self.heap, self.heap.words_of(value));
+        let (heap, mut words) = (self.heap, self.heap.words_of(value));
+        if heap.types[ty].optional_of().is_some() {
+            words.insert(0, u64::from(!matches!(value, Value::None)));
+            words.resize(heap.types[ty].words(), 0);
+        }
         if ty != TypeId::ANY {
             return Ok(words);
         }

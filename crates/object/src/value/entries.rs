@@ -63,10 +63,11 @@ impl Entries {
                 Kind::Object(_) | Kind::Interface(_) => Keys::Object,
                 Kind::Class(_) => Keys::Class,
                 Kind::String => Keys::String,
-                Kind::Struct => Keys::Struct,
+                Kind::Struct | Kind::DataEnum => Keys::Struct,
                 Kind::Bool | Kind::Int | Kind::Enum => Keys::Word,
                 // No program has such keys.
                 Kind::Float | Kind::Any | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => Keys::Word,
+                Kind::Optional(_) => Keys::Word,
             },
             key_words,
             stride: 1 + key_words + value.words() as u32,

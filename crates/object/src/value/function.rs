@@ -1,10 +1,15 @@
-//! Function values: a name, and for a method its object. See [`value`](super) for the invariants.
+//! Function values: a name, and for a method its object. [Closures](super::closure) hold more.
+//!
+//! An event is an array of functions that are not `async`. To bind one that is, it is wrapped in a *starter*, which has the
+//! event's type and starts a task when it is called.
+//!
+//! See [`value`](super) for the invariants.
 
 use bpvm_bytecode::{Name, Origin, Type};
 
 use super::Handle;
-use crate::memory::cell::{self, FunctionCell, flag};
-use crate::{Heap, Object, OutOfMemory, Selector, TypeId, Value};
+use crate::memory::cell::{self, FunctionCell, StarterCell, flag};
+use crate::{Heap, Kind, Object, OutOfMemory, Selector, TypeId, Value};
 
 #[derive(Clone, Copy)]
 pub struct FunctionValue<'h>(pub(super) Handle<'h>);
@@ -12,7 +17,8 @@ pub struct FunctionValue<'h>(pub(super) Handle<'h>);
 /// What a function value calls, as a hash key. Two values have the same key exactly if they are equal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FunctionKey {
-    receiver: u64,
+    /// The closure itself, or else the object of a method.
+    identity: u64,
     selector: Selector,
     origin: Origin,
 }
@@ -32,9 +38,58 @@ impl<'h> FunctionValue<'h> {
         heap.note_named_by_a_value(selector);
         let flags = if origin == Origin::Native { flag::HOST } else { 0 };
         let receiver = receiver.map_or(0, Object::word).into();
-        let word =
-            heap.new_cell(0, flags, ty.0, |header, _| FunctionCell { header, receiver, selector: selector.into() })?;
+        let (selector, record) = (selector.into(), TypeId::EMPTY_RECORD.into());
+        let word = heap.new_cell(0, flags, ty.0, |header, _| FunctionCell { header, receiver, selector, record })?;
         Ok(Self(Handle { heap, word }))
+    }
+
+    /// A value of type `ty` that starts an `async` function. It gives `None` unless they take the same arguments.
+    pub fn starter(heap: &'h Heap, ty: TypeId, started: Self) -> Result<Option<Self>, OutOfMemory> {
+        assert!(std::ptr::eq(started.0.heap, heap), "a function of another heap");
+        // SAFETY: the types have just been compared.
+        can_start(heap, ty, started.ty())
+            .then(|| unsafe { Self::new_starter(ty, started, started.receiver()) })
+            .transpose()
+    }
+
+    /// # Safety
+    /// By the time that it is called, `started` is `async`, takes the arguments of `ty`, and has this receiver.
+    pub(super) unsafe fn new_starter(
+        ty: TypeId,
+        started: Self,
+        receiver: Option<Object<'h>>,
+    ) -> Result<Self, OutOfMemory> {
+        let (heap, receiver) = (started.0.heap, receiver.map_or(0, Object::word).into());
+        let (selector, record) = (Selector::STARTER.into(), TypeId::EMPTY_RECORD.into());
+        let word = heap.new_cell(0, 0, ty.0, |header, _| StarterCell {
+            function: FunctionCell { header, receiver, selector, record },
+            started: started.word(),
+        })?;
+        Ok(Self(Handle { heap, word }))
+    }
+
+    /// The `async` function that it starts, if it is a starter.
+    #[inline]
+    pub fn started(self) -> Option<Self> {
+        let is_starter = self.cell().selector.get() == Selector::STARTER;
+        // SAFETY: only a starter has that selector.
+        is_starter.then(|| unsafe { Self::from_word(self.0.heap, cell::cell::<StarterCell>(self.0.word).started) })
+    }
+
+    /// What a starter starts, and any other function value as it is.
+    #[inline]
+    pub fn callee(self) -> Self {
+        self.started().unwrap_or(self)
+    }
+
+    /// Whether its type is `async`. That of a starter is not.
+    pub fn is_async(self) -> bool {
+        matches!(self.0.heap.types[self.ty()].kind, Kind::Function(_, _, true))
+    }
+
+    #[inline]
+    pub fn word(self) -> u64 {
+        self.0.word
     }
 
     /// A top-level function, if it exists and its type has an id.
@@ -73,7 +128,7 @@ impl<'h> FunctionValue<'h> {
 
     #[inline]
     pub fn selector(self) -> Selector {
-        self.cell().selector.get()
+        self.callee().cell().selector.get()
     }
 
     pub fn name(self) -> &'h Name {
@@ -81,30 +136,40 @@ impl<'h> FunctionValue<'h> {
     }
 
     /// Whether the installed program has the function that it names, with its type. One that is parked may lack it.
-    pub(crate) fn exists(self) -> bool {
+    pub fn exists(self) -> bool {
+        if let Some(started) = self.started() {
+            return started.exists() && can_start(self.0.heap, self.ty(), started.ty());
+        }
+        if let Some(shape) = self.shape() {
+            let is_lost = self.has_parked() && self.parked().origin.is_some();
+            return !is_lost && self.0.heap.typing().has_function_for(shape);
+        }
         type_of_function(self.0.heap, self.receiver(), self.origin(), self.name()) == Some(self.ty())
     }
 
     /// Who declares a top-level function.
     #[inline]
     pub fn origin(self) -> Origin {
-        if self.cell().header.has(flag::HOST) { Origin::Native } else { Origin::Script }
+        if self.callee().cell().header.has(flag::HOST) { Origin::Native } else { Origin::Script }
     }
 
+    /// The object of a bound method, or of a closure that uses `self`.
     #[inline]
     pub fn receiver(self) -> Option<Object<'h>> {
-        let word = self.cell().receiver.get();
+        let word = self.callee().cell().receiver.get();
         // SAFETY: a receiver is an object.
         (word != 0).then(|| unsafe { Object::from_word(self.0.heap, word) })
     }
 
     #[inline]
     fn key(self) -> FunctionKey {
-        FunctionKey { receiver: self.cell().receiver.get(), selector: self.selector(), origin: self.origin() }
+        let callee = self.callee();
+        let identity = if callee.is_closure() { callee.word() } else { callee.cell().receiver.get() };
+        FunctionKey { identity, selector: callee.selector(), origin: callee.origin() }
     }
 
     #[inline]
-    fn cell(self) -> &'h FunctionCell {
+    pub(super) fn cell(self) -> &'h FunctionCell {
         // SAFETY: the handle is a function value.
         unsafe { cell::cell(self.0.word) }
     }
@@ -117,7 +182,7 @@ impl PartialEq for FunctionValue<'_> {
 }
 
 impl Value<'_> {
-    /// Only a function value has one, and not if it is a method of a destroyed object, which equals `none`.
+    /// Only a function value has one, and not if its object is destroyed, so that it equals `none`.
     #[inline]
     pub fn function_key(&self) -> Option<FunctionKey> {
         let Value::Function(function) = self else { return None };
@@ -125,12 +190,19 @@ impl Value<'_> {
     }
 }
 
-/// The type of the function that a value would call in the installed program. An `async fn` is not a value.
+/// The type of the function that a value would call in the installed program.
 fn type_of_function(heap: &Heap, receiver: Option<Object<'_>>, origin: Origin, name: &str) -> Option<TypeId> {
     let id = match receiver {
         Some(receiver) => heap.schema.find_method(receiver.class().id, name)?,
-        None => heap.schema.function_named(origin, name)?,
+        None => heap.schema.callable_named(origin, name)?,
     };
-    let function = Some(heap.schema.function(id)).filter(|function| !function.is_async)?;
-    heap.typing().find_type(&Type::Function(function.signature().into()))
+    heap.typing().find_type(&Type::Function(heap.schema.function(id).signature().into()))
+}
+
+/// Whether a starter of one type can start a function of the other.
+pub(super) fn can_start(heap: &Heap, starter: TypeId, started: TypeId) -> bool {
+    matches!(
+        (&heap.types[starter].kind, &heap.types[started].kind),
+        (Kind::Function(given, None, false), Kind::Function(taken, _, true)) if given == taken
+    )
 }

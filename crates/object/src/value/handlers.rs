@@ -13,7 +13,7 @@ use hashbrown::hash_map::{Entry, HashMap};
 
 use super::function::FunctionKey;
 use crate::memory::cell::flag;
-use crate::{Array, Fault, Heap, OutOfMemory, TypeId, Value};
+use crate::{Array, Fault, FunctionValue, Heap, OutOfMemory, TypeId, Value};
 
 /// An array of at most this many handlers is simply searched.
 const FEW_HANDLERS: usize = 16;
@@ -37,6 +37,7 @@ type HandlerKey = (FunctionKey, TypeId);
 
 impl<'h> Handlers<'h> {
     /// Adds a function at the end, unless it is there already. If `is_parked`, its slot holds `none` and it is parked there.
+    /// One that is `async` is kept in a [starter](FunctionValue::starter).
     pub fn bind(self, handler: &Value<'h>, is_parked: bool) -> Result<(), Fault> {
         let Some(key) = key_of(handler) else { return Ok(()) };
         let array = self.0;
@@ -46,7 +47,12 @@ impl<'h> Handlers<'h> {
         if self.position(key)?.is_some() {
             return Ok(());
         }
-        let position = array.len();
+        let starter = if let Value::Function(function) = *handler {
+            FunctionValue::starter(array.0.heap, array.element_type(), function)?.map(Value::Function)
+        } else {
+            None
+        };
+        let (handler, position) = (starter.as_ref().unwrap_or(handler), array.len());
         self.keeping_index(|| array.push(if is_parked { &Value::None } else { handler }))?;
         if position >= FEW_HANDLERS {
             // The handler is bound now, so the index must hear of it.
@@ -158,5 +164,6 @@ impl Heap {
 }
 
 fn key_of(handler: &Value<'_>) -> Option<HandlerKey> {
-    Some((handler.function_key()?, handler.own_type()?))
+    let Value::Function(function) = handler else { return None };
+    Some((handler.function_key()?, function.callee().ty()))
 }

@@ -342,6 +342,9 @@ impl<'h> Array<'h> {
         if let Change::Rearrange(sources) = change {
             heap.check_room(self.cursors().count().saturating_mul(sources.len()))?;
         }
+        if let Change::Swap(a, b) = change {
+            heap.check_room(self.cursors().count().saturating_mul(a.abs_diff(b)))?;
+        }
         self.cursors().for_each(|cursor| cursor.update(heap, |progress| progress.follow(change)));
         Ok(())
     }

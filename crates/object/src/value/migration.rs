@@ -15,6 +15,7 @@ use std::ptr::NonNull;
 use bpvm_bytecode::{FieldPath, Origin};
 
 use super::census::Census;
+use super::function::can_start;
 use super::object::body_layout;
 use super::parked::table::{Contents, Members};
 use super::pending::{Moves, Pending};
@@ -204,6 +205,17 @@ impl<'h> Migration<'h> {
     ) -> Result<FunctionValue<'h>, Fault> {
         // SAFETY: nothing can call it before the commit, whose caller promises that the function exists.
         Ok(unsafe { FunctionValue::new(self.heap, ty, receiver, origin, selector)? })
+    }
+
+    /// As [`FunctionValue::starter`], for the type that `started` is going to have.
+    pub fn starter(&mut self, ty: TypeId, started: FunctionValue<'h>) -> Result<Option<FunctionValue<'h>>, Fault> {
+        if !can_start(self.heap, ty, self.typing.type_of_function(started)) {
+            return Ok(None);
+        }
+        // SAFETY: nothing can call it before the commit, which gives it the receiver that `started` has by then.
+        let starter = unsafe { FunctionValue::new_starter(ty, started, started.receiver())? };
+        self.pending.starters.push(starter.word());
+        Ok(Some(starter))
     }
 }
 

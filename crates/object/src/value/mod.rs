@@ -1,7 +1,7 @@
 //! The safe view of the heap: values that know their own type.
 //!
 //! `any` is invisible here. Reading one gives the value that it holds, and writing to one boxes the value if it is not
-//! already a cell.
+//! already a cell. So is an optional, which reads as its value or as `none`.
 //!
 //! # Invariants
 //! Those of [`memory`](crate::memory), and:
@@ -10,11 +10,14 @@
 //!    The other [typings](crate::Typing) come only from a [`Staging`](crate::Staging), which is `unsafe` to begin and
 //!    to commit. [`Heap::deep_copy`] skips some checks too, since it stores each part where the original had it.
 //! 3. No safe function gives out a pointer into an array, a map or a body that could outlive a change to it.
+//! 4. The first word of an enum with data is the position of one of its variants, and that of an optional is 0 or 1. The
+//!    bytes that such a value does not use are zero.
 
 pub mod array;
 mod array_buffer;
 pub mod block;
 mod census;
+pub mod closure;
 pub mod container;
 pub mod destroyed_keys;
 mod encoding;
@@ -55,8 +58,10 @@ pub enum Value<'h> {
     Int(i64),
     Float(f64),
     String(Str<'h>),
-    /// An enum, and the position of a variant.
+    /// An enum without data, and the position of a variant.
     Variant(TypeId, u32),
+    /// Any variant of an enum with data, with its fields.
+    DataVariant(StructValue<'h>),
     Struct(StructValue<'h>),
     /// It may be destroyed, and then equals `none`.
     Object(Object<'h>),
@@ -66,7 +71,21 @@ pub enum Value<'h> {
     Function(FunctionValue<'h>),
 }
 
-impl Value<'_> {
+impl<'h> Value<'h> {
+    /// For an enum of either sort, its type and the position of its variant.
+    pub fn variant(&self) -> Option<(TypeId, u32)> {
+        if let Self::Variant(ty, position) = *self {
+            return Some((ty, position));
+        }
+        self.fields().and_then(|fields| Some((fields.ty, fields.variant()?)))
+    }
+
+    /// The fields of a struct or of a variant of an enum with data.
+    #[inline]
+    pub fn fields(&self) -> Option<&StructValue<'h>> {
+        if let Self::Struct(fields) | Self::DataVariant(fields) = self { Some(fields) } else { None }
+    }
+
     /// Whether it equals `none`.
     pub fn is_none(&self) -> bool {
         match self {
@@ -74,7 +93,7 @@ impl Value<'_> {
             Self::Object(object) => object.is_destroyed(),
             Self::Function(function) => function.receiver().is_some_and(|object| object.is_destroyed()),
             Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Variant(..) => false,
-            Self::Struct(_) | Self::Class(_) | Self::Array(_) | Self::Map(_) => false,
+            Self::Struct(_) | Self::DataVariant(_) | Self::Class(_) | Self::Array(_) | Self::Map(_) => false,
         }
     }
 
@@ -88,7 +107,7 @@ impl Value<'_> {
             Self::String(_) => TypeId::STRING,
             Self::Class(_) => TypeId::CLASS,
             Self::Variant(ty, _) => *ty,
-            Self::Struct(value) => value.ty,
+            Self::Struct(value) | Self::DataVariant(value) => value.ty,
             Self::Array(array) => array.ty(),
             Self::Map(map) => map.ty(),
             Self::Function(function) => function.ty(),
@@ -102,7 +121,7 @@ impl Value<'_> {
             Self::String(text) => text.is_empty(),
             Self::Array(array) => array.is_empty(),
             Self::Map(map) => map.is_empty(),
-            Self::Struct(value) => value.fields().all(|field| field.is_blank()),
+            Self::Struct(value) | Self::DataVariant(value) => value.is_blank(),
             Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Variant(..) => false,
             Self::Object(_) | Self::Class(_) | Self::Function(_) => false,
         }
@@ -118,7 +137,9 @@ impl Value<'_> {
             Self::Float(a) => matches!(other, Self::Float(b) if a.to_bits() == b.to_bits()),
             Self::String(a) => matches!(other, Self::String(b) if a.word() == b.word()),
             Self::Variant(a, i) => matches!(other, Self::Variant(b, j) if (a, i) == (b, j)),
-            Self::Struct(a) => matches!(other, Self::Struct(b) if a.ty == b.ty && a.words == b.words),
+            Self::Struct(a) | Self::DataVariant(a) => {
+                other.fields().is_some_and(|b| a.ty == b.ty && a.words == b.words)
+            }
             Self::Object(a) => matches!(other, Self::Object(b) if a == b),
             Self::Class(a) => matches!(other, Self::Class(b) if a == b),
             Self::Array(a) => matches!(other, Self::Array(b) if a.word() == b.word()),

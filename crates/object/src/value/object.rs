@@ -26,8 +26,11 @@ pub enum UserFlag {
 }
 
 impl<'h> Object<'h> {
-    /// Copies a class's default object. It runs no script code.
+    /// Copies a class's default object. It runs no script code, and fails for an abstract class.
     pub fn new(heap: &'h Heap, class: ClassId, pins: PinSet) -> Result<Self, Fault> {
+        if heap.class(class).def.is_abstract {
+            return Err(Fault::Abstract(heap.class(class).name().clone()));
+        }
         let object = Self::numbered(heap, class, pins, heap.objects_created.get() + 1)?;
         heap.objects_created.set(object.serial());
         Ok(object)
@@ -256,7 +259,8 @@ impl PartialEq for Object<'_> {
 impl Class {
     /// Whether [`Object::new_plain`] can make its instances, by copying bytes and nothing else.
     pub fn has_plain_instances(&self) -> bool {
-        self.structure.natives.is_empty() && self.structure.containers.is_empty() && fits_behind_slot(&self.structure)
+        let Struct { natives, containers, .. } = &*self.structure;
+        natives.is_empty() && containers.is_empty() && fits_behind_slot(&self.structure) && !self.def.is_abstract
     }
 }
 

@@ -9,10 +9,11 @@ use bpvm_bytecode::{FieldPath, Name};
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
+use super::closure::ClosureChange;
 use super::object::body_layout;
 use super::parked::table::Contents;
 use crate::memory::cell::{self, Slot, flag};
-use crate::{ClassId, Heap, NativeType, Object, Root, Schema, Struct, Value};
+use crate::{ClassId, FunctionValue, Heap, NativeType, Object, Root, Schema, Struct, Value};
 
 #[derive(Default)]
 pub(super) struct Pending {
@@ -28,6 +29,9 @@ pub(super) struct Pending {
     pub parked_bytes: usize,
     /// Each is an array or map, and the one whose contents it takes.
     pub exchanges: Vec<(u64, u64)>,
+    pub closures: Vec<ClosureChange>,
+    /// The starters that have been made. Each takes the receiver that its function has after the commit.
+    pub starters: Vec<u64>,
     /// Each is a root, its value and what is parked in it, both as an `any`.
     pub roots: Vec<(Root, u64, u64)>,
     /// Set if the objects that exist are to be destroyed: the count of objects ever created, from then on.
@@ -111,6 +115,10 @@ impl Pending {
                 }
                 // The exchange has shaded the contents of both.
                 heap.replace_parked(container, heap.replace_parked(contents, None));
+            }
+            self.closures.into_iter().for_each(|change| change.apply(heap));
+            for starter in self.starters.into_iter().map(|word| FunctionValue::from_word(heap, word)) {
+                starter.cell().receiver.set(starter.receiver().map_or(0, Object::word));
             }
             let mut bytes = self.patch_bytes.as_ptr();
             for (word, offset, len) in self.patches {

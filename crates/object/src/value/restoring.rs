@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
-use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, TypeId, Typing};
+use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, TypeId, Typing, VariantFields};
 
 impl Staging<'_> {
-    /// A new enum that no program has.
+    /// A new enum that no program has. One with data has no layout until it is [defined](Self::define_variants).
     pub fn declare_enum(&mut self, def: Arc<EnumDef>) -> TypeId {
-        let id = self.heap.types.declare(Kind::Enum);
+        let id = self.heap.types.declare(Kind::of_enum(&def));
         self.heap.types.define_enum(id, &def);
         id
     }
@@ -25,11 +25,17 @@ impl Staging<'_> {
         id
     }
 
-    /// Gives a declared struct its fields, before any value of it exists and after the structs that it holds inline.
+    /// Gives a declared struct its fields, before any value of it exists and after the types that it holds inline.
     pub fn define_struct(&mut self, id: TypeId, fields: Vec<(PropertyDef, TypeId)>, parks: bool) {
         assert!(!self.typing().is_current(id), "a struct of the program");
         let declared = self.heap.types[id].structure().clone();
         self.heap.types.define_struct(id, declared.symbol.clone(), declared.annotations().clone(), fields, parks);
+    }
+
+    /// As [`Staging::define_struct`], for an enum with data. It takes the fields of each variant.
+    pub fn define_variants(&mut self, id: TypeId, fields: VariantFields, parks: bool) -> Result<(), Fault> {
+        assert!(!self.typing().is_current(id), "an enum of the program");
+        self.heap.types.define_variants(id, fields, parks)
     }
 
     /// A new id for a class that the program lacks, as if a reload had removed it.

@@ -1,12 +1,12 @@
-//! Sorting arrays of numbers and strings. See [`value`](super) for the invariants.
+//! Sorting arrays of numbers, strings and variants. See [`value`](super) for the invariants.
 
 use std::cmp::Ordering;
 
 use crate::memory::cell;
-use crate::{Array, Fault, Heap, TypeId, WORD};
+use crate::{Array, Fault, Heap, Kind, TypeId, WORD};
 
 impl Array<'_> {
-    /// Sorts ints, floats or strings, stably. NaN goes last.
+    /// Sorts ints, floats, strings or variants without data, stably. NaN goes last.
     pub fn sort(self) -> Result<(), Fault> {
         self.before_moving()?;
         assert_eq!(self.element().size, WORD);
@@ -37,7 +37,8 @@ impl Array<'_> {
             TypeId::FLOAT => items.sort_by(|&a, &b| float_order(f64::from_bits(word(a)), f64::from_bits(word(b)))),
             // SAFETY: the elements are strings.
             TypeId::STRING => sort_strings(items, word, |word| unsafe { cell::text(word) }, self.0.heap)?,
-            _ => unreachable!("only ints, floats and strings have an order"),
+            _ if self.element().kind == Kind::Enum => items.sort_by_key(|&item| word(item)),
+            _ => unreachable!("only ints, floats, strings and variants without data have an order"),
         }
         Ok(())
     }

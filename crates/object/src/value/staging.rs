@@ -24,8 +24,8 @@ use crate::memory::cell::{self, Slot};
 use crate::reflect::changes::SchemaChanges;
 use crate::typing::Upcoming;
 use crate::{
-    Class, ClassId, Continuity, Effort, Fault, Heap, Kind, Migration, Natives, Object, Root, Schema, Selector,
-    Succession, TypeId, Typing,
+    Class, ClassId, Continuity, Effort, Fault, FunctionValue, Heap, Kind, Migration, Natives, Object, Root, Schema,
+    Selector, Succession, TypeId, Typing,
 };
 
 /// A new program or a new state, beside the installed one.
@@ -46,7 +46,7 @@ pub enum Reach {
     Globals,
     /// The globals, and the living instances of [some classes](Staging::find_instances).
     Classes,
-    /// Every object, array and map that a full collection leaves.
+    /// Every object, array, map and closure that a full collection leaves.
     Everything,
 }
 
@@ -85,7 +85,8 @@ impl<'h> Staging<'h> {
     ///    `Migration`, or through the typing of the installed program.
     /// 2. If it ends without a commit, no root that holds such a value is read again.
     /// 3. The structs and enums that keep their ids under a [`Continuity`] have the same fields, and at least the same variants.
-    /// 4. A struct that is [declared](Self::declare_struct) is defined before any value, array or map of it exists.
+    ///    An enum with data has no more than those.
+    /// 4. A struct or enum that is [declared](Self::declare_struct) is defined before any value, array or map of it exists.
     /// 5. Every value, object and class that is passed to it is of this heap.
     /// 6. It is committed or dropped, and not leaked. Only then are the types that it has redefined whole again.
     pub unsafe fn new(heap: &'h mut Heap, reach: Reach) -> Self {
@@ -97,9 +98,10 @@ impl<'h> Staging<'h> {
     /// Builds those of a program's types, classes and default objects that differ, beside the installed ones.
     pub fn stage(&mut self, natives: &Natives, program: Arc<Program>, continuity: &Continuity) -> Result<(), Fault> {
         assert!(self.upcoming.schema.is_none() && self.pending.moves.is_empty(), "a change is under way");
-        let schema = Schema::build(&mut self.heap.types, &self.heap.schema, natives, program, continuity);
+        let (schema, laid_out) = Schema::build(&mut self.heap.types, &self.heap.schema, natives, program, continuity);
         let order = schema.changes.built_classes.clone();
         self.upcoming.schema = Some(schema);
+        laid_out.inspect_err(|_| self.discard())?;
         assert!(self.heap.types.redefinitions_keep_layouts(), "a type that goes on has changed its layout");
         let built = order.into_iter().try_for_each(|class| self.build_default_object(class));
         built.inspect_err(|_| self.discard())
@@ -156,6 +158,12 @@ impl<'h> Staging<'h> {
         self.heap.types.intern_record(fields)
     }
 
+    /// The record with these fields, whose types may be those of an earlier program.
+    pub fn record_of(&mut self, fields: Vec<(Name, TypeId)>) -> TypeId {
+        let fields = fields.into_iter().map(|(name, ty)| (name, self.typing().describe(ty), ty)).collect();
+        self.heap.types.intern_record(fields)
+    }
+
     /// Gives an enum of an earlier program the name that its successor has now.
     pub fn rename_earlier_enum(&mut self, ty: TypeId, successor: TypeId) {
         assert!(!self.typing().is_current(ty), "an enum of the program");
@@ -177,6 +185,11 @@ impl<'h> Staging<'h> {
     /// The living objects that are within reach, in no order.
     pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
         self.census.objects(self.heap)
+    }
+
+    /// The closures that are within reach, parked ones included, in no order.
+    pub fn closures(&self) -> impl Iterator<Item = FunctionValue<'_>> {
+        self.census.closures(self.heap)
     }
 
     /// The objects that get back a class that they lost, or a nearer ancestor of it, each with that class.
@@ -207,7 +220,7 @@ impl<'h> Staging<'h> {
     /// # Safety
     /// The prepared changes leave the heap well typed: whatever a script can then reach fits its place in the new
     /// program. In particular, each object and container has the class or type that the [`Succession`] promised, and each
-    /// function value names a function of its type. No object has been [drafted](Migration::draft) twice. Self-checks
+    /// function value names a function of its type, and each closure has its captures. No object has been [drafted](Migration::draft) twice. Self-checks
     /// [verify](Heap::verify) the heap afterwards unless the reach is only the globals.
     pub unsafe fn commit(mut self) {
         self.check_moves();

@@ -1,4 +1,4 @@
-//! Structs and vectors, which are copied out of the heap and back whole.
+//! Structs, vectors and the variants of enums with data, which are copied out of the heap and back whole.
 //!
 //! See [`value`](super) for the invariants.
 
@@ -8,9 +8,9 @@ use smallvec::smallvec;
 
 use super::encoding::copy_value;
 use super::{Value, Words};
-use crate::{Fault, Heap, Identity, Struct, TypeId, Typing};
+use crate::{Fault, Heap, Identity, Kind, Struct, TypeId, Typing};
 
-/// A copy of a struct or a vector.
+/// A copy of a struct, a vector or a variant of an enum with data.
 #[derive(Clone)]
 pub struct StructValue<'h> {
     pub(super) heap: &'h Heap,
@@ -30,12 +30,42 @@ impl<'h> StructValue<'h> {
         Self { heap, ty, words: axes.iter().map(|axis| axis.to_bits()).collect() }
     }
 
+    /// # Safety
+    /// `source` holds a value of this type, which is a struct or an enum with data of this heap.
+    #[inline]
+    pub(super) unsafe fn read(heap: &'h Heap, ty: TypeId, source: NonNull<u8>) -> Self {
+        // SAFETY: the caller's promise, and such a value is aligned words.
+        let words = unsafe { std::slice::from_raw_parts(source.cast().as_ptr(), heap.types[ty].words()) };
+        Self { heap, ty, words: Words::from_slice(words) }
+    }
+
+    /// The position of its variant, unless it is a struct.
+    #[inline]
+    pub fn variant(&self) -> Option<u32> {
+        (self.heap.types[self.ty].kind == Kind::DataEnum).then(|| self.words[0] as u32)
+    }
+
+    pub fn into_value(self) -> Value<'h> {
+        if self.variant().is_some() { Value::DataVariant(self) } else { Value::Struct(self) }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        // An optional that holds a blank value is not `none`.
+        let is_blank = |(field, value): (&crate::Property, Value<'_>)| {
+            matches!(value, Value::None) || self.heap.types[field.ty].optional_of().is_none() && value.is_blank()
+        };
+        self.variant().unwrap_or(0) == 0 && self.structure().own_properties().iter().zip(self.fields()).all(is_blank)
+    }
+
     pub fn ty(&self) -> TypeId {
         self.ty
     }
 
+    /// The fields of its struct or its variant.
+    #[inline]
     pub fn structure(&self) -> &'h Struct {
-        self.heap.types[self.ty].structure()
+        let info = &self.heap.types[self.ty];
+        self.variant().map_or_else(|| info.structure(), |position| &info.variants()[position as usize])
     }
 
     /// A key that two values share exactly if one [is](Value::is) the other.
@@ -80,10 +110,45 @@ impl<'h> Typing<'h> {
     pub fn struct_from_fn<E: From<Fault>>(
         self,
         ty: TypeId,
+        field: impl FnMut(usize) -> Result<Value<'h>, E>,
+    ) -> Result<StructValue<'h>, E> {
+        assert!(self.heap.types[ty].kind == Kind::Struct, "the type is no struct");
+        self.fill_fields(ty, smallvec![0; self.heap.types[ty].words()], field)
+    }
+
+    /// Builds a variant of an enum with data from one value for each of its fields, in order.
+    pub fn new_variant(
+        self,
+        ty: TypeId,
+        variant: u32,
+        fields: impl IntoIterator<Item = Value<'h>>,
+    ) -> Result<StructValue<'h>, Fault> {
+        let mut fields = fields.into_iter();
+        self.variant_from_fn(ty, variant, |_| Ok(fields.next().expect("there is a value for every field")))
+    }
+
+    /// [`Typing::struct_from_fn`], for a variant of an enum with data.
+    pub fn variant_from_fn<E: From<Fault>>(
+        self,
+        ty: TypeId,
+        variant: u32,
+        field: impl FnMut(usize) -> Result<Value<'h>, E>,
+    ) -> Result<StructValue<'h>, E> {
+        let info = &self.heap.types[ty];
+        assert!((variant as usize) < info.variants().len(), "no such variant");
+        let mut words: Words = smallvec![0; info.words()];
+        words[0] = variant.into();
+        self.fill_fields(ty, words, field)
+    }
+
+    fn fill_fields<E: From<Fault>>(
+        self,
+        ty: TypeId,
+        words: Words,
         mut field: impl FnMut(usize) -> Result<Value<'h>, E>,
     ) -> Result<StructValue<'h>, E> {
         // Zero is not a value of every type, so nothing may see the struct until it is whole.
-        let mut value = StructValue { heap: self.heap, ty, words: smallvec![0; self.heap.types[ty].words()] };
+        let mut value = StructValue { heap: self.heap, ty, words };
         for index in 0..value.structure().own_properties().len() {
             self.set_field(&mut value, index, &field(index)?)?;
         }

@@ -7,6 +7,7 @@
 //! See [`parked`](super) for the invariants.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::table::{Contents, Stored};
 use crate::value::Handle;
@@ -90,15 +91,25 @@ impl<'h> Array<'h> {
                 slots.items.remove(index);
             }
             Change::Insert(_) | Change::Remove(_) => {}
+            Change::Swap(a, b) => {
+                let (first, second) = (slots.take(a), slots.take(b));
+                slots.set(a, second);
+                slots.set(b, first);
+            }
             Change::Clear => slots.rearrange(&[]),
             Change::Rearrange(positions) => slots.rearrange(positions),
         });
     }
 
-    /// Gives a copy of some of this array's elements, from `start` on, what is parked in those.
-    pub(in crate::value) fn copy_parked_to(self, copy: Self, start: usize) -> Result<(), OutOfMemory> {
-        for index in 0..copy.len() {
-            if let Some(item) = self.0.item(start + index) {
+    /// Gives a copy of some of this array's elements what is parked in those. The copy has them from `start` on.
+    pub(in crate::value) fn copy_parked_to(
+        self,
+        from: Range<usize>,
+        copy: Self,
+        start: usize,
+    ) -> Result<(), OutOfMemory> {
+        for (source, index) in from.zip(start..) {
+            if let Some(item) = self.0.item(source) {
                 copy.0.park(index, item)?;
             }
         }
@@ -232,7 +243,7 @@ impl Handle<'_> {
         }
         self.heap.parking.read(self.word, |contents| match contents {
             Some(Contents::Slots(slots)) => read(slots),
-            Some(Contents::Members(_)) | None => None,
+            Some(Contents::Members(_) | Contents::Closure(_)) | None => None,
         })
     }
 

@@ -3,9 +3,10 @@
 //! They are kept in a side table, by the cell that they belong to, so that other cells pay nothing for them:
 //!
 //! - An object has a list of [`ParkedValue`]s, by property.
-//! - A struct value has no cell of its own. While any value of its type needs one, the type has a hidden last word, which
+//! - A struct value or a variant has no cell of its own. While any value of its type needs one, the type has a hidden last word, which
 //!   refers to [`ParkedFields`]. Copying the struct copies that word.
 //! - An array or map has what is parked in each of its [slots](containers).
+//! - A closure has [the variables that it no longer uses](crate::ParkedWithClosure).
 //!
 //! A parked value may have a type that the program no longer has, so scripts see it only through
 //! [`Value::readable`].
@@ -222,7 +223,7 @@ impl<'h> Value<'h> {
     /// What is parked inside a value that has no cell of its own, and travels with its copies.
     pub fn parked_fields(&self) -> Option<ParkedFields<'h>> {
         match self {
-            Self::Struct(value) => value.parked(),
+            Self::Struct(value) | Self::DataVariant(value) => value.parked(),
             Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Variant(..) => None,
             Self::Object(_) | Self::Class(_) | Self::Array(_) | Self::Map(_) | Self::Function(_) => None,
         }
@@ -246,10 +247,15 @@ impl<'h> StructValue<'h> {
 }
 
 impl Heap {
-    /// Whether anything is parked with an object or in a struct, an array or a map. It takes no time to find out.
+    /// Whether anything is parked with an object or in a struct, an array, a map or a closure. It takes no time to find out.
     #[inline]
     pub fn has_parked_cells(&self) -> bool {
         !self.parking.is_empty()
+    }
+
+    /// Whether any closure has parked variables, or has lost its function. It takes no time to find out.
+    pub fn has_parked_closures(&self) -> bool {
+        self.parking.has_closures()
     }
 
     /// Whether anything at all is parked.
@@ -270,7 +276,12 @@ impl Heap {
         self.collect(crate::Effort::Full);
         for word in self.parking.cells() {
             // SAFETY: the table lists cells.
-            let Some(object) = (unsafe { Reference::from_word(self, word) }).object() else {
+            let cell = unsafe { Reference::from_word(self, word) };
+            if let Some(closure) = cell.function() {
+                closure.forget_parked_variables();
+                continue;
+            }
+            let Some(object) = cell.object() else {
                 Handle { heap: self, word }.set_parked(None);
                 continue;
             };
@@ -293,11 +304,11 @@ impl<'h> Handle<'h> {
     fn read_members(self) -> Parked<'h> {
         self.heap.parking.read(self.word, |contents| match contents {
             Some(Contents::Members(members)) => members.read(self.heap),
-            Some(Contents::Slots(_)) | None => Parked::default(),
+            Some(Contents::Slots(_) | Contents::Closure(_)) | None => Parked::default(),
         })
     }
 
-    fn set_parked(self, contents: Option<Contents>) {
+    pub(super) fn set_parked(self, contents: Option<Contents>) {
         self.shade_contents();
         // SAFETY: the handle is a cell that can have an entry, and its contents are shaded.
         unsafe { self.heap.replace_parked(self.word, contents) };

@@ -2,27 +2,39 @@
 //!
 //! See [`parked`](super) for the invariants.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
+use std::sync::Arc;
 
-use bpvm_bytecode::{FieldPath, Name};
+use bpvm_bytecode::{ClosureOrigin, FieldPath, Name};
 use hashbrown::HashMap;
 
 use super::containers::Slots;
 use super::{Parked, ParkedKey, ParkedValue, PlaceState};
 use crate::memory::cell::{self, flag};
 use crate::value::Words;
-use crate::{ClassId, Heap, TypeId, Value};
+use crate::{ClassId, Heap, ParkedWithClosure, TypeId, Value};
 
-/// By the word of the cell that they belong to.
 #[derive(Default)]
-pub(crate) struct Parking(RefCell<HashMap<u64, Contents>>);
+pub(crate) struct Parking {
+    /// By the word of the cell that they belong to.
+    table: RefCell<HashMap<u64, Contents>>,
+    /// How many of those cells are closures.
+    closures: Cell<usize>,
+}
 
 pub(crate) enum Contents {
     /// What is parked with an object or in a struct value.
     Members(Members),
     /// What is parked in an array or a map.
     Slots(Box<Slots>),
+    Closure(Box<ForClosure>),
+}
+
+/// A [`ParkedWithClosure`] as it is stored.
+pub(crate) struct ForClosure {
+    variables: Vec<(Name, Stored)>,
+    origin: Option<Arc<ClosureOrigin>>,
 }
 
 pub(crate) struct Members {
@@ -58,12 +70,14 @@ impl Heap {
     /// Gives a cell another entry in the table, or none, and returns the one that it had.
     ///
     /// # Safety
-    /// `word` is an object, an array, a map or a box. Its contents have been shaded, or it is dead. The new values are of
+    /// `word` is an object, an array, a map, a closure or a box. Its contents have been shaded, or it is dead. The new values are of
     /// this heap.
     pub(crate) unsafe fn replace_parked(&self, word: u64, contents: Option<Contents>) -> Option<Contents> {
         // SAFETY: the caller's promise.
         let header = unsafe { cell::header(word) };
-        let mut table = self.parking.0.borrow_mut();
+        let mut table = self.parking.table.borrow_mut();
+        let count = |contents: &Option<Contents>| usize::from(matches!(contents, Some(Contents::Closure(_))));
+        let closures = self.parking.closures.get() + count(&contents);
         let old = if let Some(contents) = contents {
             self.allocator.count_allocated(contents.bytes());
             header.raise(flag::PARKED);
@@ -72,6 +86,7 @@ impl Heap {
             header.lower(flag::PARKED);
             table.remove(&word)
         };
+        self.parking.closures.set(closures - count(&old));
         self.allocator.count_freed(old.as_ref().map_or(0, Contents::bytes));
         if table.is_empty() {
             table.shrink_to_fit();
@@ -81,7 +96,7 @@ impl Heap {
 
     /// Changes what is parked in an array or a map, and says whether anything is left.
     pub(super) fn edit_slots(&self, word: u64, edit: impl FnOnce(&mut Slots)) -> bool {
-        let mut table = self.parking.0.borrow_mut();
+        let mut table = self.parking.table.borrow_mut();
         let Some(Contents::Slots(slots)) = table.get_mut(&word) else { return false };
         let before = slots.bytes();
         edit(slots);
@@ -92,27 +107,31 @@ impl Heap {
 
 impl Parking {
     pub fn is_empty(&self) -> bool {
-        self.0.borrow().is_empty()
+        self.table.borrow().is_empty()
+    }
+
+    pub fn has_closures(&self) -> bool {
+        self.closures.get() > 0
     }
 
     pub(super) fn cells(&self) -> Vec<u64> {
-        self.0.borrow().keys().copied().collect()
+        self.table.borrow().keys().copied().collect()
     }
 
-    pub(super) fn read<T>(&self, word: u64, read: impl FnOnce(Option<&Contents>) -> T) -> T {
-        read(self.0.borrow().get(&word))
+    pub(in crate::value) fn read<T>(&self, word: u64, read: impl FnOnce(Option<&Contents>) -> T) -> T {
+        read(self.table.borrow().get(&word))
     }
 
     /// Visits the references that are parked with a cell.
     #[cold]
     pub fn trace(&self, heap: &Heap, word: u64, mut visit: impl FnMut(u64)) {
-        self.0.borrow()[&word].for_each(&mut |stored| {
+        self.table.borrow()[&word].for_each(&mut |stored| {
             heap.types[stored.ty].references.iter().for_each(|&position| visit(stored.words[position as usize]));
         });
     }
 
     pub fn for_each_type(&self, mut visit: impl FnMut(TypeId)) {
-        for contents in self.0.borrow().values() {
+        for contents in self.table.borrow().values() {
             contents.for_each(&mut |stored| visit(stored.ty));
         }
     }
@@ -121,9 +140,9 @@ impl Parking {
     pub fn former_classes(&self) -> Vec<(u64, ClassId)> {
         let former = |(&word, contents): (&u64, &Contents)| match contents {
             Contents::Members(members) => Some((word, members.former_class?)),
-            Contents::Slots(_) => None,
+            Contents::Slots(_) | Contents::Closure(_) => None,
         };
-        self.0.borrow().iter().filter_map(former).collect()
+        self.table.borrow().iter().filter_map(former).collect()
     }
 }
 
@@ -134,6 +153,7 @@ impl Contents {
             + match self {
                 Self::Members(members) => members.entries.iter().map(Entry::bytes).sum(),
                 Self::Slots(slots) => slots.bytes(),
+                Self::Closure(closure) => closure.bytes(),
             }
     }
 
@@ -141,6 +161,7 @@ impl Contents {
         match self {
             Self::Members(members) => members.entries.iter().flat_map(Entry::stored).for_each(visit),
             Self::Slots(slots) => slots.stored().for_each(visit),
+            Self::Closure(closure) => closure.variables.iter().for_each(|(_, stored)| visit(stored)),
         }
     }
 }
@@ -154,6 +175,25 @@ impl Members {
 
     pub(super) fn read<'h>(&self, heap: &'h Heap) -> Parked<'h> {
         Parked { former_class: self.former_class, values: self.entries.iter().map(|entry| entry.read(heap)).collect() }
+    }
+}
+
+impl ForClosure {
+    /// It gives `None` if nothing is parked.
+    pub fn contents(heap: &Heap, parked: ParkedWithClosure<'_>) -> Option<Contents> {
+        let ParkedWithClosure { variables, origin } = parked;
+        let variables = Vec::from_iter(variables.into_iter().map(|(name, value)| (name, Stored::new(heap, &value))));
+        (!variables.is_empty() || origin.is_some()).then(|| Contents::Closure(Box::new(Self { variables, origin })))
+    }
+
+    pub fn read<'h>(&self, heap: &'h Heap) -> ParkedWithClosure<'h> {
+        let variables = self.variables.iter().map(|(name, stored)| (name.clone(), stored.read(heap)));
+        ParkedWithClosure { variables: variables.collect(), origin: self.origin.clone() }
+    }
+
+    fn bytes(&self) -> usize {
+        let spilled: usize = self.variables.iter().map(|(_, stored)| stored.spilled_bytes()).sum();
+        size_of::<Self>() + size_of_val(&*self.variables) + spilled
     }
 }
 
