@@ -1,9 +1,8 @@
-//! Passes over the tokens that come before parsing. They bound nesting, so that nothing later needs to count it, and
-//! balance braces, so that the parser can recover block by block. The parser alone would notice a missing `}` only
-//! at the end of the file; indentation tells where it belongs.
+//! Balances braces before parsing, so that the parser can recover block by block. The parser alone would notice a
+//! missing `}` only at the end of the file; indentation tells where it belongs.
 
 use crate::token::{Span, Token, TokenKind};
-use crate::{MAX_ERRORS, MAX_NESTING, SyntaxError, SyntaxErrorKind};
+use crate::{MAX_ERRORS, MAX_NESTING};
 
 /// A change that [`balance_braces`] made.
 pub(crate) enum Repair {
@@ -11,50 +10,6 @@ pub(crate) enum Repair {
     Closed { opener: Span, after: Span, is_sure: bool },
     /// A `}` that closes nothing was taken out.
     Dropped(Span),
-}
-
-/// Finds the first token that is nested too deeply.
-pub(crate) fn check_nesting(tokens: &[Token]) -> Option<SyntaxError> {
-    /// What is open at one level of brackets.
-    #[derive(Clone, Copy, Default)]
-    struct Level {
-        /// The depth of the bracket itself.
-        base: usize,
-        prefixes: usize,
-        /// Each `?` and `->` takes in the rest of its expression or type.
-        tails: usize,
-    }
-    use TokenKind::*;
-    let mut outer = Vec::new();
-    let mut level = Level::default();
-    let mut previous = Semicolon;
-    for token in tokens {
-        match token.kind {
-            LeftBrace | LeftParen | LeftBracket | InterpolationStart => {
-                if token.kind == LeftBrace {
-                    (level.prefixes, level.tails) = (0, 0);
-                }
-                outer.push(level);
-                level = Level { base: level.base + level.prefixes + level.tails + 1, ..Level::default() };
-            }
-            RightBrace | RightParen | RightBracket | InterpolationEnd => level = outer.pop().unwrap_or_default(),
-            Minus if previous.ends_operand() => level.prefixes = 0,
-            Minus | Bang | Tilde | Async | Await => level.prefixes += 1,
-            Question | Arrow => (level.prefixes, level.tails) = (0, level.tails + 1),
-            Operator(_) | Pipe | PipePipe | QuestionQuestion | Less | Greater | GreaterEqualStart | Colon | As | Is
-            | Fn => level.prefixes = 0,
-            Equal if previous == GreaterEqualStart => {}
-            Comma | Semicolon | Equal => (level.prefixes, level.tails) = (0, 0),
-            _ => {}
-        }
-        if level.base + level.prefixes + level.tails > MAX_NESTING {
-            let message = format!("this is nested too deeply: the nesting limit is {MAX_NESTING}");
-            let error = SyntaxError::new(SyntaxErrorKind::Limit, token.span, message);
-            return Some(error.help("move the inner part into a local or a function"));
-        }
-        previous = token.kind;
-    }
-    Option::None
 }
 
 /// Inserts and removes `}` tokens until every brace has its partner.
@@ -65,10 +20,13 @@ pub(crate) fn balance_braces(source: &str, tokens: &mut Vec<Token>) -> Vec<Repai
         indent: usize,
         /// Whether what it holds is indented further, without which indentation says nothing.
         is_indented: bool,
+        /// How many `(` and `[` were open at the brace, as they are round a closure that is an argument.
+        brackets: usize,
     }
     let (mut missing, mut extra) = count_unmatched(tokens);
     let mut repairs = Vec::new();
-    if missing == 0 && extra == 0 {
+    // With that many open, the source is about to be refused for its nesting.
+    if (missing == 0 && extra == 0) || missing > MAX_NESTING {
         return repairs;
     }
     let mut open: Vec<Open> = Vec::new();
@@ -79,6 +37,7 @@ pub(crate) fn balance_braces(source: &str, tokens: &mut Vec<Token>) -> Vec<Repai
         repairs.push(Repair::Closed { opener, after, is_sure });
     };
     let mut dropped = Vec::new();
+    let mut brackets = 0;
     let (mut line_indent, mut statement_indent) = (0, 0);
     let mut previous = Token { kind: TokenKind::Semicolon, span: Span::at(0) };
     for &token in tokens.iter() {
@@ -98,12 +57,28 @@ pub(crate) fn balance_braces(source: &str, tokens: &mut Vec<Token>) -> Vec<Repai
                 missing -= 1;
             }
         }
-        if previous.kind.is_boundary() {
+        match token.kind {
+            TokenKind::LeftParen | TokenKind::LeftBracket => brackets += 1,
+            TokenKind::RightParen | TokenKind::RightBracket if brackets > 0 => {
+                while missing > 0
+                    && let Some(block) = open.pop_if(|block| block.brackets == brackets)
+                {
+                    close(&mut balanced, block.brace, true);
+                    missing -= 1;
+                }
+                brackets -= 1;
+            }
+            _ => {}
+        }
+        // The braces of a closure or a `match` line up with the line that it starts on, even in a wrapped statement.
+        let ends_closure_head = matches!(previous.kind, TokenKind::Pipe | TokenKind::PipePipe)
+            && matches!(token.kind, TokenKind::LeftBrace | TokenKind::Arrow);
+        if previous.kind.is_boundary() || ends_closure_head || token.kind == TokenKind::Match {
             statement_indent = line_indent;
         }
         previous = token;
         if token.kind == TokenKind::LeftBrace {
-            open.push(Open { brace: token.span, indent: statement_indent, is_indented: true });
+            open.push(Open { brace: token.span, indent: statement_indent, is_indented: true, brackets });
         } else if is_closer {
             if open.last().is_none_or(|block| extra > 0 && indent.is_some_and(|indent| indent > block.indent)) {
                 extra = extra.saturating_sub(1);
@@ -122,46 +97,8 @@ pub(crate) fn balance_braces(source: &str, tokens: &mut Vec<Token>) -> Vec<Repai
     repairs
 }
 
-/// Whether the tokens stop where more must follow: in a bracket, after an operator, or before a body.
-pub(crate) fn awaits_more(tokens: &[Token]) -> bool {
-    use TokenKind::*;
-    let mut closers = Vec::new();
-    // The outermost tokens of the last statement or declaration.
-    let mut last = Vec::new();
-    for token in tokens {
-        if closers.is_empty() {
-            last.push(token.kind);
-        }
-        match token.kind {
-            LeftParen => closers.push(RightParen),
-            LeftBracket => closers.push(RightBracket),
-            LeftBrace => closers.push(RightBrace),
-            RightParen | RightBracket | RightBrace if closers.pop() != Some(token.kind) => return false,
-            Semicolon if closers.last() == Some(&RightParen) => return false,
-            Error => return closers.first() == Some(&RightBrace) && count_unmatched(tokens).0 > 0,
-            _ => {}
-        }
-        if closers.is_empty() && token.kind.is_boundary() {
-            last.clear();
-        }
-    }
-    let mut rest = &last[..];
-    while let [At, _, LeftParen, after @ ..] | [At, _, after @ ..] = rest {
-        rest = after;
-    }
-    let is_cut_short = match rest {
-        [] => !last.is_empty(),
-        [Class | Struct | Enum | Interface | Fn | If | Else | While | For | Match, ..] | [Async, Fn, ..] => true,
-        [.., Class, Less, _, Greater] => false,
-        [.., Operator(_) | CompoundAssign(_) | Minus | Pipe | Less | Greater | Equal | Dot | Question | Colon] => true,
-        [.., PipePipe | QuestionQuestion | QuestionDot] => true,
-        _ => false,
-    };
-    is_cut_short || !closers.is_empty()
-}
-
 /// How many `{` and how many `}` have no partner.
-fn count_unmatched(tokens: &[Token]) -> (usize, usize) {
+pub(crate) fn count_unmatched(tokens: &[Token]) -> (usize, usize) {
     tokens.iter().fold((0, 0), |(open, extra), token| match token.kind {
         TokenKind::LeftBrace => (open + 1, extra),
         TokenKind::RightBrace if open == 0 => (open, extra + 1),

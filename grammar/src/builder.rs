@@ -1,11 +1,13 @@
 //! What the grammar's actions call: it allocates nodes, groups operators, attaches documentation and notes mistakes.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 
 use bumpalo::Bump;
 use lalrpop_util::ErrorRecovery;
 
 use crate::ast::*;
+use crate::roles::{TokenRole, TokenRoles};
+use crate::site::Site;
 use crate::token::{Comment, CommentKind, Span, Token, TokenKind};
 use crate::{MAX_CHAIN_TERMS, MAX_ERRORS, SyntaxError, SyntaxErrorKind, literal};
 
@@ -25,10 +27,12 @@ pub(crate) struct Stumble {
     pub skipped: Option<Span>,
 }
 
+/// What a parse learns besides the tree.
 #[derive(Default)]
-pub(crate) struct Mistakes {
+pub(crate) struct Findings {
     pub stumbles: Vec<Stumble>,
     pub errors: Vec<SyntaxError>,
+    pub roles: TokenRoles,
 }
 
 pub struct Builder<'a, 'b> {
@@ -36,17 +40,25 @@ pub struct Builder<'a, 'b> {
     source: &'a str,
     tokens: &'b [Token],
     docs: Vec<Span>,
-    mistakes: RefCell<Mistakes>,
+    findings: RefCell<Findings>,
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
     pub(crate) fn new(arena: &'a Bump, source: &'a str, tokens: &'b [Token], comments: &[Comment]) -> Self {
         let docs = comments.iter().filter(|comment| comment.kind == CommentKind::Doc).map(|doc| doc.span).collect();
-        Builder { arena, source, tokens, docs, mistakes: RefCell::default() }
+        Builder { arena, source, tokens, docs, findings: RefCell::default() }
     }
 
-    pub(crate) fn finish(self) -> Mistakes {
-        self.mistakes.into_inner()
+    pub(crate) fn finish(self) -> Findings {
+        self.findings.into_inner()
+    }
+
+    pub(crate) fn note(&self, start: u32, role: TokenRole) {
+        self.findings.borrow_mut().roles.add(start, role);
+    }
+
+    pub(crate) fn roles(&self) -> Ref<'_, TokenRoles> {
+        Ref::map(self.findings.borrow(), |findings| &findings.roles)
     }
 
     pub(crate) fn alloc<T>(&self, node: T) -> &'a T {
@@ -237,8 +249,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             let links = links.into_bump_slice();
             let kind = match (links, rest.first()) {
                 ([_, Link { kind: LinkKind::Binary(op, _), span }, ..], _) if op.is_comparison() => {
-                    let error = SyntaxError::new(SyntaxErrorKind::Unexpected, *span, "comparisons cannot be chained");
-                    self.report(error.help("join two comparisons with `&&`, as in `a < b && b < c`"))
+                    self.chained_comparison(*span)
                 }
                 // Only a type can leave a tighter operator unread.
                 (_, Some(next)) if next.precedence() > precedence => {
@@ -255,13 +266,27 @@ impl<'a, 'b> Builder<'a, 'b> {
         left
     }
 
+    fn chained_comparison(&self, second: Span) -> ExprKind<'a> {
+        // Advice takes a search through the tokens, which is wasted on an error that will not be kept.
+        if self.findings.borrow().errors.len() >= MAX_ERRORS {
+            return ExprKind::Error;
+        }
+        let index = self.tokens.partition_point(|token| token.span.start < second.start);
+        let advice = Site::new(self.source, self.tokens, &self.roles(), index).on_type_arguments();
+        let (message, help) = match advice {
+            Some(help) => ("type arguments cannot be written here", help),
+            None => ("comparisons cannot be chained", "join two comparisons with `&&`, as in `a < b && b < c`"),
+        };
+        self.report(SyntaxError::new(SyntaxErrorKind::Unexpected, second, message).help(help))
+    }
+
     fn chain_too_long(&self, kind: &str, span: Span) -> ExprKind<'a> {
         let message = format!("this {kind} chain is too long: the limit is {MAX_CHAIN_TERMS} terms");
         self.report(SyntaxError::new(SyntaxErrorKind::Limit, span, message).help("split it into several statements"))
     }
 
     fn report(&self, error: SyntaxError) -> ExprKind<'a> {
-        let errors = &mut self.mistakes.borrow_mut().errors;
+        let errors = &mut self.findings.borrow_mut().errors;
         if errors.len() < MAX_ERRORS {
             errors.push(error);
         }
@@ -275,7 +300,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         skipped_from: Option<u32>,
     ) -> Result<(), ParseError> {
         self.stumble(mistake.error, skipped_from);
-        if self.mistakes.borrow().stumbles.len() < MAX_ERRORS { Ok(()) } else { Err(TooManyErrors.into()) }
+        if self.findings.borrow().stumbles.len() < MAX_ERRORS { Ok(()) } else { Err(TooManyErrors.into()) }
     }
 
     pub(crate) fn stumble(&self, error: ParseError, skipped_from: Option<u32>) {
@@ -289,12 +314,12 @@ impl<'a, 'b> Builder<'a, 'b> {
         };
         let end = at.unwrap_or(self.source.len() as u32);
         let skipped = skipped_from.map(|start| Span::new(start.min(end), end));
-        self.mistakes.borrow_mut().stumbles.push(Stumble { at, expected, skipped });
+        self.findings.borrow_mut().stumbles.push(Stumble { at, expected, skipped });
     }
 
     /// Widens what the latest mistake threw away.
     pub(crate) fn extend_damage(&self, end: u32) {
-        if let Some(Stumble { skipped: Some(skipped), .. }) = self.mistakes.borrow_mut().stumbles.last_mut() {
+        if let Some(Stumble { skipped: Some(skipped), .. }) = self.findings.borrow_mut().stumbles.last_mut() {
             skipped.end = end;
         }
     }

@@ -1,9 +1,10 @@
 //! Turns the parser's stumbles into messages. It says what was expected in the language's words, blames an unclosed
 //! bracket where there is one, and keeps quiet about a stumble that only follows from an earlier mistake.
 
-use crate::ast::BinaryOp;
 use crate::brackets::Repair;
-use crate::builder::{Mistakes, Stumble};
+use crate::builder::Stumble;
+use crate::roles::TokenRoles;
+use crate::site::Site;
 use crate::token::{Span, Token, TokenKind};
 use crate::{MAX_ERRORS, SyntaxError, SyntaxErrorKind};
 
@@ -11,28 +12,30 @@ use crate::{MAX_ERRORS, SyntaxError, SyntaxErrorKind};
 pub(crate) struct Report<'a, 'b> {
     source: &'a str,
     tokens: &'b [Token],
+    roles: &'b TokenRoles,
     errors: Vec<SyntaxError>,
     damaged: Vec<Span>,
 }
 
 impl<'a, 'b> Report<'a, 'b> {
-    pub fn new(source: &'a str, tokens: &'b [Token], lexer_errors: Vec<SyntaxError>) -> Self {
-        Report { source, tokens, errors: lexer_errors, damaged: Vec::new() }
+    pub fn new(source: &'a str, tokens: &'b [Token], roles: &'b TokenRoles, lexer_errors: Vec<SyntaxError>) -> Self {
+        Report { source, tokens, roles, errors: lexer_errors, damaged: Vec::new() }
     }
 
-    pub fn add(&mut self, mistakes: Mistakes, repairs: Vec<Repair>) {
-        self.damaged.extend(mistakes.errors.iter().map(|error| error.span));
-        self.errors.extend(mistakes.errors);
-        let unreliable_from = self.add_repairs(&repairs, &mistakes.stumbles);
+    pub fn add(&mut self, errors: Vec<SyntaxError>, stumbles: &[Stumble], repairs: Vec<Repair>) {
+        self.damaged.extend(errors.iter().map(|error| error.span));
+        self.errors.extend(errors);
+        let unreliable_from = self.add_repairs(&repairs, stumbles);
         let mut previous = None;
         let mut last_index = None;
         // The end of the braces that the last stumble made no sense of.
         let mut garbled_until = None;
-        for stumble in &mistakes.stumbles {
-            let index = stumble.at.map_or(self.tokens.len(), |start| self.index_at(start));
+        for stumble in stumbles {
+            let index = self.index_of(stumble);
             let is_echo = last_index.replace(index) == Some(index)
                 || self.kind(index) == Some(TokenKind::Error)
                 || self.span(index).start > unreliable_from
+                || self.follows_supplied_brace(index, &Expected(&stumble.expected))
                 || garbled_until.is_some_and(|end| self.span(index).start <= end)
                 || previous.is_some_and(|previous| self.follows_from(previous, index));
             if !is_echo {
@@ -74,6 +77,8 @@ impl<'a, 'b> Report<'a, 'b> {
     fn add_repairs(&mut self, repairs: &[Repair], stumbles: &[Stumble]) -> u32 {
         // An unterminated string or comment may have swallowed the brace.
         let swallowed = self.errors.iter().any(|error| error.kind == SyntaxErrorKind::Unclosed);
+        let lacks_opener =
+            stumbles.iter().find(|stumble| self.may_lack_brace(self.index_of(stumble), &Expected(&stumble.expected)));
         let mut unreliable_from = u32::MAX;
         for repair in repairs {
             match *repair {
@@ -88,9 +93,7 @@ impl<'a, 'b> Report<'a, 'b> {
                     }
                 }
                 Repair::Dropped(span) => {
-                    let lacks_opener =
-                        |stumble: &Stumble| stumble.at < Some(span.start) && Expected(&stumble.expected).has("{");
-                    if !swallowed && !stumbles.iter().any(lacks_opener) {
+                    if !swallowed && lacks_opener.is_none_or(|stumble| stumble.at >= Some(span.start)) {
                         let message = "unexpected `}`: there is no open `{` for it to close";
                         self.errors.push(SyntaxError::new(SyntaxErrorKind::Unclosed, span, message));
                     }
@@ -100,27 +103,48 @@ impl<'a, 'b> Report<'a, 'b> {
         unreliable_from
     }
 
-    /// Where a block ends, if a stumble is at its start: at a `{` that has no place there, or where its `{` is missing.
+    /// Where a block ends, if a stumble is at its start: at a `{` that has no place there, in the head of a
+    /// `match` or of another language's statement, or where its `{` is missing.
     fn garbled_block(&self, index: usize, expected: &Expected, repairs: &[Repair]) -> Option<u32> {
         let is_expression = expected.has("new") && !expected.has("while");
+        let site = self.site(index);
+        let is_foreign = site.is_in_foreign_statement();
         let starts_block = match self.kind(index)? {
+            _ if is_foreign || site.is_in_subject() => true,
             TokenKind::LeftBrace => !self.ends_line(index),
-            TokenKind::If | TokenKind::Match | TokenKind::Fn => is_expression,
+            TokenKind::If | TokenKind::Fn => is_expression,
             _ => false,
         };
-        if !starts_block {
-            let is_later = |span: &Span| span.start > self.span(index).start && expected.has("{");
-            let mut dropped =
-                repairs.iter().filter_map(|repair| if let Repair::Dropped(span) = repair { Some(*span) } else { None });
-            return dropped.find(is_later).map(|span| span.start);
+        let mut dropped =
+            repairs.iter().filter_map(|repair| if let Repair::Dropped(span) = repair { Some(*span) } else { None });
+        if let Some(closer) = dropped.find(|span| span.start > self.span(index).start)
+            && self.kind(index) != Some(TokenKind::LeftBrace)
+            && self.may_lack_brace(index, expected)
+        {
+            // What touches the `}` of a closure or a `match` is the rest of the same statement.
+            return Some(closer.end);
         }
+        if !starts_block {
+            return None;
+        }
+        let goes_on = |position: usize| matches!(self.text(position), "else" | "catch" | "except" | "finally");
+        // The head of a loop in the style of C has two.
+        let mut semicolons_left = if is_foreign && self.kind(index) == Some(TokenKind::LeftParen) { 2 } else { 0 };
         let mut depth = 0;
         for (position, token) in self.tokens.iter().enumerate().skip(index) {
             match token.kind {
                 TokenKind::LeftBrace => depth += 1,
-                TokenKind::RightBrace if depth > 1 || self.kind(position + 1) == Some(TokenKind::Else) => depth -= 1,
+                TokenKind::RightBrace if depth > 1 || goes_on(position + 1) => depth -= 1,
+                TokenKind::RightBrace
+                    if is_foreign
+                        && self.kind(position + 1) == Some(TokenKind::While)
+                        && !self.ends_line(position + 1) =>
+                {
+                    depth -= 1
+                }
                 TokenKind::RightBrace => return Some(self.span(position + 1).start.min(token.span.end + 1)),
-                TokenKind::Semicolon if depth == 0 => break,
+                TokenKind::Semicolon if depth == 0 && semicolons_left > 0 => semicolons_left -= 1,
+                TokenKind::Semicolon if depth == 0 => return is_foreign.then_some(token.span.start),
                 _ => {}
             }
         }
@@ -134,6 +158,12 @@ impl<'a, 'b> Report<'a, 'b> {
         let is_next = skipped.is_some_and(|skipped| self.index_at(skipped.end) == index);
         match self.kind(index) {
             Some(TokenKind::Else | TokenKind::Comma | TokenKind::Semicolon) if is_next => true,
+            // Skipping ended with the braces of a closure or a `match`, and the expression goes on.
+            Some(TokenKind::Dot | TokenKind::QuestionDot | TokenKind::QuestionQuestion | TokenKind::Operator(_))
+                if is_next =>
+            {
+                true
+            }
             // The block of a garbled `if` was read as a statement of its own.
             Some(TokenKind::Else) if self.kind(earlier) == Some(TokenKind::LeftBrace) => true,
             Some(TokenKind::RightParen | TokenKind::RightBracket) => is_next || on_same_line,
@@ -155,84 +185,56 @@ impl<'a, 'b> Report<'a, 'b> {
         }
         let ends_here = expected.has(";") && !wants_closer && !expected.has("{") && !expected.has("let");
         if ends_here && self.ends_line(index) {
-            return SyntaxError::new(SyntaxErrorKind::Unexpected, previous, "expected `;` after this statement");
+            let error = SyntaxError::new(SyntaxErrorKind::Unexpected, previous, "expected `;` after this statement");
+            return SyntaxError { help: self.site(index).on_missing_semicolon().map(String::from), ..error };
         }
         // What is missing at the end of a line belongs to that line.
         let is_missing = index > 0 && self.ends_line(index) && !self.tokens[index - 1].kind.is_boundary();
         let span =
             if is_missing && self.kind(index) != Some(TokenKind::RightBrace) { previous } else { self.span(index) };
         let message = format!("expected {}, found {found}", expected.in_words());
-        SyntaxError { help: self.help(index, expected), ..SyntaxError::new(SyntaxErrorKind::Unexpected, span, message) }
+        SyntaxError {
+            help: self.site(index).advice(expected),
+            ..SyntaxError::new(SyntaxErrorKind::Unexpected, span, message)
+        }
     }
 
-    fn help(&self, index: usize, expected: &Expected) -> Option<String> {
-        use TokenKind::*;
-        const PLUS: TokenKind = Operator(BinaryOp::Add);
-        let before = index.checked_sub(1).and_then(|index| self.kind(index));
-        let previous_word = before.map_or("", |_| self.text(index - 1));
-        let help = match (before, self.kind(index)?) {
-            (Some(PLUS), PLUS) => "there is no `++`; write `+= 1`",
-            (Some(Minus), Semicolon) if self.kind(index.saturating_sub(2)) == Some(Minus) => {
-                "there is no `--`; write `-= 1`"
-            }
-            (_, Format) if expected.has(":") => "a `?:` inside a string needs parentheses, as `:` starts the format",
-            (Some(InterpolationStart), _) => "`{` in a string inserts an expression; write `\\{` for a brace itself",
-            (Some(Dot), _) if self.kind(index.saturating_sub(2)) == Some(Int) => "a float has digits after its point",
-            (_, Dot) if self.kind(index + 1) == Some(Int) => "a float has digits before its point, as in `0.5`",
-            (_, Equal) if expected.has("{") && expected.has("op") => "compare with `==`",
-            (_, DotDot | DotDotEqual) => "a range can only follow `in` in a `for` loop",
-            (_, If) if expected.has("new") => "`if` gives no value; write `condition ? a : b`",
-            (_, LeftBrace) if expected.has("new") && !expected.has("while") => "a map is written `[\"a\": 1]`",
-            (_, LeftBrace) if previous_word == "loop" => "write `while true { }`",
-            (Some(Identifier), LeftBrace) if self.kind(index + 2) == Some(Colon) => {
-                "a struct is built like a call, as in `Stats(armor: 2)`"
-            }
-            (Some(LeftParen), SelfValue) if expected.has("name") => "a method has `self` without naming it",
-            (Some(For), LeftParen) => "a loop is written `for i in 0..n { }`",
-            (_, Colon) if before == Some(Colon) || self.kind(index + 1) == Some(Colon) => {
-                "members and variants follow a `.`"
-            }
-            (Some(RightBrace), Semicolon) => "no `;` follows a declaration's `}`",
-            (Some(FatArrow), _) => "an arm that is a statement needs a block, as in `1 => { return; }`",
-            (_, Fn | Pipe) if expected.has("new") => "functions have names, and are declared outside other functions",
-            (_, Class | Struct | Enum | Interface | Import) if expected.has("var") => {
-                "this declaration belongs at the top level of a file"
-            }
-            (Some(Mut), _) => "a local that can be reassigned is declared with `var`",
-            _ if previous_word == "elif" || previous_word == "elseif" => "write `else if`",
-            _ if matches!(self.text(index), "and" | "or") => "the logical operators are `&&`, `||` and `!`",
-            _ if matches!(self.text(index), "func" | "function" | "def" | "void") => "a function starts with `fn`",
-            (_, Colon) if expected.has("extends") && !expected.has("name") => "name the parent class with `extends`",
-            (_, Colon) if expected.has("->") => "a result type follows `->`",
-            (_, Comma | RightParen) if expected.0.len() == 1 && expected.has(":") => {
-                "a parameter needs a type, as in `amount: float`"
-            }
-            _ if expected.has("import") && !expected.has("while") => {
-                "a file holds only declarations; statements go in a function such as `fn main() { }`"
-            }
-            (_, found) if found.is_reserved_word() && expected.has("name") && !expected.has("new") => {
-                return Some(format!("`{}` is a reserved word, and cannot be a name", self.text(index)));
-            }
-            _ if expected.has("{") && (expected.has("op") || expected.has("if")) => "braces are always required",
-            _ => return Option::None,
-        };
-        Some(help.to_string())
+    /// Whether a stumble may come from a `}` that was put in the wrong place in an expression.
+    fn follows_supplied_brace(&self, index: usize, expected: &Expected) -> bool {
+        let is_supplied = |index| self.kind(index) == Some(TokenKind::RightBrace) && self.text(index).is_empty();
+        let is_mid_statement = !expected.has("var");
+        index > 0 && is_supplied(index - 1) && is_mid_statement
+    }
+
+    /// Whether a forgotten `{` would explain a stumble.
+    fn may_lack_brace(&self, index: usize, expected: &Expected) -> bool {
+        expected.has("{") || self.site(index).is_in_bare_closure()
+    }
+
+    fn site(&self, index: usize) -> Site<'_> {
+        Site::new(self.source, self.tokens, self.roles, index)
     }
 
     /// The innermost `(` or `[` round a token, if the statement ends without closing it.
     fn unclosed_bracket(&self, index: usize) -> Option<Token> {
         fn first_unmatched<'t>(tokens: impl Iterator<Item = &'t Token>, inward: i32) -> Option<Token> {
-            let mut depth = 0;
-            let mut statement = tokens.take_while(|token| !token.kind.is_boundary());
-            let unmatched = statement.find(|token| {
+            // Braces on the way may be those of a closure or a `match`, and are passed over whole.
+            let (mut depth, mut braces) = (0, 0);
+            for token in tokens {
                 match token.kind {
+                    TokenKind::LeftBrace => braces += inward,
+                    TokenKind::RightBrace => braces -= inward,
+                    _ if braces > 0 => {}
+                    TokenKind::Semicolon => break,
                     TokenKind::LeftParen | TokenKind::LeftBracket => depth += inward,
                     TokenKind::RightParen | TokenKind::RightBracket => depth -= inward,
                     _ => {}
                 }
-                depth < 0
-            });
-            unmatched.copied()
+                if depth < 0 || braces < 0 {
+                    return (depth < 0).then_some(*token);
+                }
+            }
+            None
         }
         let opener = first_unmatched(self.tokens[..index].iter().rev(), -1)?;
         let closer = first_unmatched(self.tokens[index..].iter(), 1);
@@ -260,11 +262,18 @@ impl<'a, 'b> Report<'a, 'b> {
                 "the end of the input".into()
             }
             Some(TokenKind::RightBrace) => "`}`".into(),
+            Some(TokenKind::ShiftRightStart) => "`>>`".into(),
+            Some(TokenKind::GreaterEqualStart) => "`>=`".into(),
+            Some(TokenKind::ShiftRightAssignStart) => "`>>=`".into(),
             Some(TokenKind::StringStart) => "a string".into(),
             Some(TokenKind::Format) => "a format".into(),
             _ if self.text(index).chars().nth(40).is_some() => "a very long word".into(),
             _ => format!("`{}`", self.text(index)),
         }
+    }
+
+    fn index_of(&self, stumble: &Stumble) -> usize {
+        stumble.at.map_or(self.tokens.len(), |start| self.index_at(start))
     }
 
     fn index_at(&self, offset: u32) -> usize {
@@ -286,11 +295,15 @@ impl<'a, 'b> Report<'a, 'b> {
 }
 
 /// The terminals that the parser could have taken, by their quoted names in the grammar.
-struct Expected<'a>(&'a [String]);
+pub(crate) struct Expected<'a>(pub &'a [String]);
 
 impl Expected<'_> {
-    fn has(&self, terminal: &str) -> bool {
+    pub fn has(&self, terminal: &str) -> bool {
         self.0.iter().any(|quoted| quoted.trim_matches('"') == terminal)
+    }
+
+    pub fn is_type(&self) -> bool {
+        self.has("class") && self.has("[") && !self.has("new")
     }
 
     fn in_words(&self) -> String {
@@ -301,7 +314,7 @@ impl Expected<'_> {
             ("var", "a member such as `var` or `fn`"),
             ("new", "an expression"),
             ("true", "a pattern"),
-            ("class", "a type"),
+            ("async", "a type"),
             ("name", "a name"),
             ("open quote", "a string"),
         ];
@@ -319,11 +332,13 @@ impl Expected<'_> {
                 "in",
                 "<",
                 ">",
+                "|",
                 ",",
                 ")",
                 "]",
                 "if",
                 "fn",
+                "class",
                 "extends",
                 "implements",
                 "->",
@@ -334,8 +349,15 @@ impl Expected<'_> {
             ]
         };
         let is_element = self.has("op") && self.has(",");
-        let choices =
-            choices.iter().filter(|&&choice| self.has(choice) && !(is_element && matches!(choice, ";" | ":")));
+        // Nor does it help to list the optional parts of a name or a pattern.
+        let is_noise = |choice: &str| match choice {
+            ";" | ":" => is_element,
+            "<" => self.0.len() > 1,
+            "(" => self.has(",") || self.has("=>"),
+            "if" | "|" => self.has("=>"),
+            _ => false,
+        };
+        let choices = choices.iter().filter(|&&choice| self.has(choice) && !is_noise(choice));
         let words: Vec<_> = choices.map(|choice| format!("`{}`", choice.replace("close insert", "}"))).collect();
         match &words[..] {
             [] => "something else".into(),

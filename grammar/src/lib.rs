@@ -1,18 +1,23 @@
 //! Text to syntax tree for the `.bps` language. This crate is internal to bpvm: its API may change in any release.
 //!
-//! Source goes through three steps: the [`lexer`] makes tokens, `brackets` bounds their nesting and balances their
-//! braces, and the parser generated from `bps.lalrpop` builds an [`ast`] in an arena. Every step goes on after a
-//! mistake, so a parse always gives a tree of what could be read, and a list of [`SyntaxError`]s.
+//! Source goes through three steps: the [`lexer`] makes tokens, `brackets` balances their braces, and the parser
+//! generated from `bps.lalrpop` builds an [`ast`] in an arena, while `nesting` bounds its depth. Every step goes on
+//! after a mistake, so a parse always gives a tree of what could be read, and a list of [`SyntaxError`]s.
 
 pub mod ast;
 pub mod lexer;
+pub mod roles;
 pub mod token;
 
+mod advice;
 mod brackets;
 mod builder;
+mod completeness;
 mod error;
 mod explain;
 mod literal;
+mod nesting;
+mod site;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all)]
@@ -20,16 +25,19 @@ lalrpop_util::lalrpop_mod!(
 );
 
 use ast::{Entry, Input, Item, StmtKind};
-use builder::Builder;
+use builder::{Builder, Findings};
 pub use bumpalo::Bump;
+pub use completeness::is_complete;
 pub use error::{SyntaxError, SyntaxErrorKind};
 use lexer::{Lexed, StringLines};
+use nesting::Nesting;
+use roles::TokenRoles;
 pub use token::Span;
 use token::{Comment, Token, TokenKind};
 
 /// The largest source file, in bytes.
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;
-/// How deep brackets, blocks, types, prefix operators and `?:` may nest.
+/// How deep brackets, blocks, types, closures, `match`es, prefix operators and `?:` may nest.
 pub const MAX_NESTING: usize = 200;
 /// The most terms in one operator chain, call chain or `else if` chain.
 pub const MAX_CHAIN_TERMS: usize = 2_000;
@@ -41,6 +49,7 @@ pub const MAX_ERRORS: usize = 100;
 pub struct Parsed<'a, T> {
     pub tree: T,
     pub comments: Vec<Comment>,
+    pub roles: TokenRoles,
     /// In source order.
     pub errors: Vec<SyntaxError>,
     /// The stretches that the errors spoiled, in source order. The tree leaves them out or guesses at them, so a
@@ -83,16 +92,10 @@ pub fn parse_input<'a>(arena: &'a Bump, source: &'a str) -> Parsed<'a, Input<'a>
     })
 }
 
-/// Whether a REPL input can end here, or needs another line. Input that no further line can mend counts as complete.
-pub fn is_complete(source: &str) -> bool {
-    let lexed = lexer::lex(source);
-    !lexed.ends_open && !brackets::awaits_more(&lexed.tokens)
-}
-
 impl<'a, T> Parsed<'a, T> {
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Parsed<'a, U> {
-        let Parsed { tree, comments, errors, damaged, damaged_names, abandoned } = self;
-        Parsed { tree: convert(tree), comments, errors, damaged, damaged_names, abandoned }
+        let Parsed { tree, comments, roles, errors, damaged, damaged_names, abandoned } = self;
+        Parsed { tree: convert(tree), comments, roles, errors, damaged, damaged_names, abandoned }
     }
 }
 
@@ -113,29 +116,67 @@ fn parse<'a>(arena: &'a Bump, source: &'a str, start: TokenKind) -> Entries<'a> 
 
 fn parse_tokens<'a>(arena: &'a Bump, source: &'a str, lexed: Lexed, start: TokenKind) -> Entries<'a> {
     let Lexed { mut tokens, comments, mut errors, .. } = lexed;
-    errors.extend(brackets::check_nesting(&tokens));
-    if errors.len() >= MAX_ERRORS || errors.iter().any(|error| error.kind == SyntaxErrorKind::Limit) {
+    let abandon = |comments, mut errors: Vec<SyntaxError>| {
         errors.sort_by_key(|error| error.span.start);
-        return Parsed { comments, errors, abandoned: true, ..Parsed::default() };
+        Parsed { comments, errors, abandoned: true, ..Parsed::default() }
+    };
+    if errors.len() >= MAX_ERRORS || errors.iter().any(|error| error.kind == SyntaxErrorKind::Limit) {
+        return abandon(comments, errors);
     }
     let repairs = brackets::balance_braces(source, &mut tokens);
-    if start == TokenKind::InputStart
-        && let Some(last) = tokens.last()
+    if start == TokenKind::InputStart {
+        supply_semicolon(&mut tokens);
+    }
+    let (tree, Findings { stumbles, errors: found, roles }) = match run_parser(arena, source, &tokens, &comments, start)
+    {
+        Ok(outcome) => outcome,
+        Err(too_deep) => {
+            errors.push(too_deep);
+            return abandon(comments, errors);
+        }
+    };
+    let mut report = explain::Report::new(source, &tokens, &roles, errors);
+    report.add(found, &stumbles, repairs);
+    let (errors, damaged, damaged_names) = report.finish();
+    Parsed {
+        tree: tree.unwrap_or_default(),
+        comments,
+        roles,
+        errors,
+        damaged,
+        damaged_names,
+        abandoned: tree.is_none(),
+    }
+}
+
+/// The last `;` of a REPL input is optional.
+fn supply_semicolon(tokens: &mut Vec<Token>) {
+    if let Some(last) = tokens.last()
         && last.kind != TokenKind::Semicolon
     {
         tokens.push(Token { kind: TokenKind::Semicolon, span: Span::at(last.span.end) });
     }
+}
 
-    let builder = Builder::new(arena, source, &tokens, &comments);
-    let stream = tokens.iter().map(|token| (token.span.start, token.kind, token.span.end));
+/// Gives no tree if the parser gave up, and an error if the tokens are nested too deeply.
+fn run_parser<'a>(
+    arena: &'a Bump,
+    source: &'a str,
+    tokens: &[Token],
+    comments: &[Comment],
+    start: TokenKind,
+) -> Result<(Option<&'a [Entry<'a>]>, Findings), SyntaxError> {
+    let builder = Builder::new(arena, source, tokens, comments);
+    let mut nesting = Nesting::new(tokens);
+    // When the parser asks for a token, it has noted the roles of all before the one that it last took.
+    let allowed =
+        tokens.iter().enumerate().take_while(|(index, _)| nesting.allows(index.saturating_sub(1), &builder.roles()));
+    let stream = allowed.map(|(_, token)| (token.span.start, token.kind, token.span.end));
     let result = bps::SourceParser::new().parse(&builder, std::iter::once((0, start, 0)).chain(stream));
-    let abandoned = result.is_err();
-    let tree = result.unwrap_or_else(|error| {
-        builder.stumble(error, None);
-        &[]
-    });
-    let mut report = explain::Report::new(source, &tokens, errors);
-    report.add(builder.finish(), repairs);
-    let (errors, damaged, damaged_names) = report.finish();
-    Parsed { tree, comments, errors, damaged, damaged_names, abandoned }
+    let tree = result.map_err(|error| builder.stumble(error, None)).ok();
+    nesting.allows(tokens.len(), &builder.roles());
+    match nesting.finish() {
+        Some(too_deep) => Err(too_deep),
+        None => Ok((tree, builder.finish())),
+    }
 }

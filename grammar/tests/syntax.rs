@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use bpvm_grammar::ast::{Expr, ExprKind, ItemKind, LinkKind, MemberKind};
+use bpvm_grammar::ast::{Entry, Expr, ExprKind, ItemKind, LinkKind, MemberKind, StmtKind, Type, TypeKind};
+use bpvm_grammar::lexer::lex;
+use bpvm_grammar::token::TokenKind;
 use bpvm_grammar::{Bump, MAX_CHAIN_TERMS, MAX_NESTING, SyntaxErrorKind, is_complete, parse_file, parse_input};
 
 /// Each has exactly one mistake.
@@ -62,13 +64,163 @@ const MISTAKES: &[&str] = &[
     "print(1);",
     "import other;",
     "const A =",
+    "class A { protected var x = 1; fn f() { } }",
+    "class A { public fn f() { } }",
+    "class A { virtual fn f() { } }",
+    "class A { fn f(&self) { } }",
+    "pub fn f() { }",
+    "static var x = 1;",
+    "abstract fn f();",
+    "abstract struct S { }",
+    "impl A { fn f() { } }",
+    "trait T { fn f(); }",
+    "struct S { fn +(other: S) -> S { return other; } }",
+    "struct S { fn operator+(other: S) -> S { return other; } }",
+    "fn f(x: int) => x;",
+    "fn f(x?: int) { }",
+    "fn <T> f(x: T) { }",
+    "fn f[T](x: T) { }",
+    "fn f<T extends A>(x: T) { }",
+    "fn f<T: A + B>(x: T) { }",
+    "fn f<T>(x: T) where T: A { }",
+    "struct S<T = int> { }",
+    "interface I<T> { fn f(); }",
+    "class A implements I<int> { }",
+    "enum E { A(int), B(float, int) }",
+    "enum E { A { x: int }, B { y: int }, C }",
+    "enum E { A = 1, B = 2 }",
+    "enum E { A; B }",
+    "enum E { A, B fn f() { } fn g() { } }",
+    "enum E { A, B, static fn f() { } const C = 1; }",
+    "enum E { A(x: ), B; fn f() { } }",
+    "enum E { A; fn f() { let = 1; } fn g() { } }",
+];
+
+/// The same, for the body of a function.
+const MISTAKES_IN_A_BODY: &[&str] = &[
+    "g(x => x + 1);",
+    "let h = x => { return x; };",
+    "g((a, b) => a + b, 2);",
+    "g(() => { h(); });",
+    "let h = (x: int) => x;",
+    "g(x -> x);",
+    "g(function(x) { return x; });",
+    "let h = function(x) { return x; };",
+    "g(lambda x: x);",
+    "g(|x| => x);",
+    "g(| | 1);",
+    "g(|x = 1| x);",
+    "g(|x y| x);",
+    "g(|| clicks += 1);",
+    "let h = || clicks = 1;",
+    "g(|x| return x);",
+    "g(|x| { x + 1 });",
+    "g(|x| -> int x + 1);",
+    "let h = a ?? || 1;",
+    "g(a b, || { h(); }, c).k(|| { h(); });",
+    "g(|| { let = 1; h(); }, c);",
+    "g(|| { h(); }, c;",
+    "g(|| { h(); } c);",
+    "let h = || { g(); }\n    h();",
+    "a\n        .map(|x| {\n            return x;\n        )\n        .len();\n    g();",
+    "try { g(); } catch (e) { h(); } finally { k(); }",
+    "try {\n        g();\n    }\n    catch e {\n        h();\n    }",
+    "throw \"no\";",
+    "do { g(); } while a;",
+    "i--;",
+    "++i;",
+    "g(i--);",
+    "g<int>(x);",
+    "g<int>();",
+    "let p = Pair<int, string>(1, \"a\");",
+    "g<Set<int>>(x, y);",
+    "let p = Pool<int>.make();",
+    "g::<int>(x);",
+    "let p = new Pool<>();",
+    "let p = x as Pool<int>;",
+    "if x is Pool<int> { g(); }",
+    "let p = x as int?;",
+    "g(|| { h(); );\n    g();",
+    "let h = || { g(); ;\n    h();",
+    "let h = || n += 1; };\n    h();\n    h();",
+    "g(||\n        n += 1;\n    });\n    h();",
+    "return match x\n        1 => 2,\n        _ => { return 3; }\n    };",
+    "let p = x as [int]? else { return; };",
+    "let y = match g(a b) { _ => 3 };",
+    "match x = 1 { _ => { g(); } }",
+    "let p: Pool<int = 1;",
+    "for (i, x) in a { g(); }",
+    "for (let i = 0; i < n; i++) { g(); }",
+    "for x of a { g(); }",
+    "foreach (x in a) { g(); }",
+    "for i in 0..9 step 2 { g(); }",
+    "for i in 0 to 9 { g(); }",
+    "for i in 0...9 { g(); }",
+    "for x in a by 2 { g(); }",
+    "let x = a?[0];",
+    "g(a?[0].b);",
+    "let x = a?.[0];",
+    "let x = a?.;",
+    "let x = a!;",
+    "g(a!.b);",
+    "println!(\"a\");",
+    "let x = g()?;",
+    "let x = a ?: b;",
+    "x ??= 1;",
+    "let x = a ?? return;",
+    "let x = c ?.5 : 1;",
+    "let x: ?int = 1;",
+    "let x: int | none = 1;",
+    "if let Some(x) = a { g(); }",
+    "if a && let x = b { g(); }",
+    "if (let x = b) { g(); }",
+    "if var x = b { g(); }",
+    "guard let x = a else { return; }",
+    "let x = a else return;",
+    "let x = a else { return; }\n    g();",
+    "switch x { case 1: g(); break; default: h(); }",
+    "switch (x) {\n        case 1:\n            g();\n    }",
+    "match x { case 1 => g(), _ => h() }",
+    "match x { 1 => y = 2, _ => h() }",
+    "match x { 1 => g(); _ => h() }",
+    "match x { 1 => { g(); }; _ => h() }",
+    "let y = match x { 1 => 2 _ => 3 };",
+    "let y = match x { 1 => 2 -1 => 3 };",
+    "let y = match x { 1 => g(,), 2 => { return; }, _ => 3 } + 1;",
+    "let y = match x { 1, 2 => 3 };",
+    "let y = match x { 1: 3 };",
+    "let y = match x { else => 3 };",
+    "let y = match x { 1.. => 3 };",
+    "let y = match x { < 1 => 3 };",
+    "let y = match x { .Stun => 3 };",
+    "let y = match x { _ when a => 3 };",
+    "let y = match x { E.Hit(3) => 3 };",
+    "let y = match x { E.Hit(amount: a) => 3 };",
+    "let y = match x { E.Hit(..) => 3 };",
+    "let y = match x y { _ => 3 }.len();",
+    "print(\"{match x { 1 => , _ => 3 }}\");",
+    "print(\"{{x}}\");",
+    "let s = Stats(...base);",
+    "let s = [..a, 1];",
+    "let t = (1, 2);",
+    "let (a, b) = t;",
+    "let a: int[] = [];",
+    "let h: (int) -> int = g;",
+    "let h: (int, int) -> int = g;",
+    "let x = a ** 2;",
+    "let x = a === b;",
+    "let x = >= 1;",
+    "let mut x = 1;",
+    "static var x = 1;",
 ];
 
 #[test]
 fn one_mistake_gives_one_error() {
     let mut report = String::new();
-    for source in MISTAKES {
-        let errors = parse_file(&Bump::new(), source).errors;
+    let mut miscounted = Vec::new();
+    let bodies = MISTAKES_IN_A_BODY.iter().map(|body| format!("fn f() {{\n    {body}\n}}"));
+    for source in MISTAKES.iter().map(|source| source.to_string()).chain(bodies) {
+        let errors = parse_file(&Bump::new(), &source).errors;
         writeln!(report, "{source:?}").unwrap();
         for error in &errors {
             let line = source[..error.span.start as usize].matches('\n').count() + 1;
@@ -80,9 +232,10 @@ fn one_mistake_gives_one_error() {
                 writeln!(report, "    help: {help}").unwrap();
             }
         }
-        assert_eq!(errors.len(), 1, "{source}\n{errors:#?}");
+        miscounted.extend((errors.len() != 1).then_some(source));
     }
     insta::assert_snapshot!(report);
+    assert_eq!(miscounted, [""; 0]);
 }
 
 #[test]
@@ -190,9 +343,159 @@ fn an_input_is_complete_unless_more_must_follow() {
 }
 
 #[test]
+fn an_input_may_end_with_a_type_but_not_in_a_closure_or_a_match() {
+    let complete = [
+        "var p: Pool<int>",
+        "var p: Pool<Set<int>>",
+        "var x: int?",
+        "var x: int??",
+        "let f = || 1",
+        "let f = |x: int| -> int { return x; }",
+        "g(|| { h(); })",
+        "let y = match x { _ => 1 }",
+        "let y = x else { return; }",
+        "a < b",
+        "\"{match x { _ => 1 }}\"",
+        // No further line can mend these.
+        "var p: Pool<int 5",
+        "let f = |x y",
+        "new Pool<int>",
+    ];
+    for source in complete {
+        assert!(is_complete(source), "{source}");
+    }
+    let unfinished = [
+        "a >",
+        "a >>",
+        "a >=",
+        "a >>=",
+        "a ?",
+        "a ??",
+        "a?.",
+        "a ||",
+        "var p: Pair<",
+        "var p: Pair<int,",
+        "var p: Pair<int, Set<int>",
+        "var p: Pool<int>=",
+        "let f = ||",
+        "let f = |x,",
+        "let f = |x: int",
+        "let f = |x: int?|",
+        "let f = |x| ->",
+        "let f = |x| -> int?",
+        "g(|| { h();",
+        "g(|| { $",
+        "let y = match",
+        "let y = match x",
+        "let y = match x { _ => 1 } +",
+        "if match x { _ => true }",
+        "let y = x else",
+        "abstract class A",
+        "struct Pair<A, B>",
+        "\"{match x {",
+    ];
+    for source in unfinished {
+        assert!(!is_complete(source), "{source}");
+    }
+}
+
+#[test]
+fn a_condition_after_a_binding_is_split_off() {
+    for (source, condition, further) in [
+        ("if let x = a && b && c { }", "a", Some("b && c")),
+        ("while let x = a ?? b && c > 1 { }", "a ?? b", Some("c > 1")),
+        ("if let x = (a && b) { }", "(a && b)", None),
+        ("if let x = a && b || c { }", "a && b || c", None),
+        ("if a && b { }", "a && b", None),
+    ] {
+        let arena = Bump::new();
+        let [Entry::Stmt(statement)] = parse_input(&arena, source).tree.entries else { panic!("{source}") };
+        let (StmtKind::If { branches: &[branch], .. } | StmtKind::While(branch)) = statement.kind else {
+            panic!("{source}")
+        };
+        let text = |expr: &Expr| &source[expr.span.range()];
+        assert_eq!((text(branch.condition), branch.further.map(text)), (condition, further));
+    }
+}
+
+#[test]
+fn a_question_mark_belongs_to_the_nearest_type() {
+    fn show(ty: &Type) -> String {
+        let list = |types: &[&Type]| types.iter().map(|ty| show(ty)).collect::<Vec<_>>().join(" ");
+        match ty.kind {
+            TypeKind::Named(name, []) => name.text.into(),
+            TypeKind::Named(name, arguments) => format!("{}({})", name.text, list(arguments)),
+            TypeKind::Optional(inner) => format!("optional({})", show(inner)),
+            TypeKind::Function { result, .. } => format!("giving({})", list(result.as_slice())),
+            _ => panic!("{ty:?}"),
+        }
+    }
+    for (written, shape) in [
+        ("fn() -> int?", "giving(optional(int))"),
+        ("(fn() -> int)?", "optional(giving(int))"),
+        ("fn()?", "optional(giving())"),
+        ("int??", "optional(optional(int))"),
+        ("A<B<C<int?>>, D<E>>", "A(B(C(optional(int))) D(E))"),
+    ] {
+        let (arena, source) = (Bump::new(), format!("var x: {written}= 1;"));
+        let ItemKind::Variable(variable) = parse_file(&arena, &source).tree[0].kind else { panic!("{source}") };
+        assert_eq!(show(variable.ty.unwrap()), shape);
+    }
+}
+
+#[test]
+fn stray_brackets_do_not_hide_depth() {
+    let source =
+        format!("{} a {};", "{".repeat(MAX_NESTING), ")".repeat(MAX_NESTING)).repeat(2) + &"}".repeat(2 * MAX_NESTING);
+    assert!(parse_input(&Bump::new(), &source).abandoned);
+}
+
+#[test]
+fn the_editor_grammar_knows_every_keyword() {
+    let words = |text: &'static str| text.split(|next: char| !next.is_ascii_lowercase());
+    let is_keyword = |word: &&str| lex(word).tokens.iter().any(|token| token.kind != TokenKind::Identifier);
+    // A pattern has each keyword after a `|`, a `(`, a `(?:` or a `\b`.
+    let editor = include_str!("../vscode/bps.tmLanguage.json").replace(r"\\b", "|");
+    let patterns: Vec<_> = editor.lines().filter(|line| line.contains(r#""match": "#)).collect();
+    let keywords: Vec<_> = words(include_str!("../src/token.rs")).filter(is_keyword).collect();
+    assert!(keywords.contains(&"by") && keywords.contains(&"while"));
+    for keyword in keywords {
+        assert!(patterns.iter().any(|line| line.split(['|', '(', ':', ')']).any(|word| word == keyword)), "{keyword}");
+    }
+}
+
+#[test]
+fn what_is_only_long_is_not_deep() {
+    for item in ["a < b", "|x| x", "|| { }", "-match a { _ => -1 }", "new A<B?>()", "|a: A<B>?| a ? b : c"] {
+        let source = format!("[{}]", vec![item; 2 * MAX_NESTING].join(", "));
+        assert_eq!(parse_input(&Bump::new(), &source).errors, [], "{item}");
+    }
+    for operator in [" - ", " ?? ", " || ", " | ", " >> "] {
+        let source = format!("({})", vec!["-match a { _ => 1 }"; 2 * MAX_NESTING].join(operator));
+        assert_eq!(parse_input(&Bump::new(), &source).errors, [], "{operator}");
+    }
+    let source = "fn f<T>() -> T? { match a { -1 => { } } } ".repeat(2 * MAX_NESTING);
+    assert_eq!(parse_file(&Bump::new(), &source).errors, []);
+}
+
+#[test]
 fn limits_hold_on_both_sides() {
     type Source = fn(usize) -> String;
-    let cases: [(usize, Source); 8] = [
+    let cases: [(usize, Source); 22] = [
+        (MAX_NESTING, |n| "|| ".repeat(n) + "1"),
+        (MAX_NESTING, |n| "|a, b: int| ".repeat(n) + "1"),
+        (MAX_NESTING, |n| "|| a >= b ? c : ".repeat(n / 2) + &"|| ".repeat(n % 2) + "1"),
+        (MAX_NESTING / 2, |n| "|| -> int { return ".repeat(n) + "1" + &"; }".repeat(n)),
+        (MAX_NESTING, |n| format!("x = {}1{}", "match a { _ => ".repeat(n), " }".repeat(n))),
+        (MAX_NESTING, |n| format!("x = {}a{}", "match ".repeat(n), " { _ => 1 }".repeat(n))),
+        (MAX_NESTING / 4, |n| format!("x = {}1{}", "---match a { _ if ".repeat(n), " => 1 }".repeat(n))),
+        (MAX_NESTING / 2, |n| format!("x = {}1{}", "match a { \"{".repeat(n), "}\" => 1 }".repeat(n))),
+        (MAX_NESTING, |n| format!("var x: {}int{}", "A<B, ".repeat(n), ">".repeat(n))),
+        (MAX_NESTING, |n| format!("var x: {}A{}", "class<".repeat(n), ">".repeat(n))),
+        (MAX_NESTING, |n| format!("var x: int{}", "?".repeat(n))),
+        (MAX_NESTING / 4, |n| format!("var x: {}int{}", "[".repeat(n), "]???".repeat(n))),
+        (MAX_NESTING / 4, |n| format!("{}1{}", "---new A<B>(".repeat(n), ")".repeat(n))),
+        (MAX_CHAIN_TERMS, |n| "a".to_string() + &"?.f()".repeat(n)),
         (MAX_NESTING, |n| format!("{}1{}", "(".repeat(n), ")".repeat(n))),
         (MAX_NESTING, |n| "{".repeat(n) + &"}".repeat(n)),
         (MAX_NESTING, |n| "-".repeat(n) + "1"),
@@ -205,5 +508,7 @@ fn limits_hold_on_both_sides() {
     for (limit, source) in cases {
         let kinds = |n| parse_input(&Bump::new(), &source(n)).errors.iter().map(|error| error.kind).collect::<Vec<_>>();
         assert_eq!((kinds(limit), kinds(limit + 1)), (vec![], vec![SyntaxErrorKind::Limit]), "{}", source(2));
+        // A test's thread has a stack of 2 MiB, which would not hold a recursion this deep.
+        assert_eq!(kinds(30_000), [SyntaxErrorKind::Limit], "{}", source(2));
     }
 }
