@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use bpvm_grammar::ast::BinaryOp;
+use bpvm_grammar::roles::TokenRole;
 use bpvm_grammar::token::TokenKind;
 
 use crate::page::Page;
@@ -32,14 +33,14 @@ struct Layout<'a> {
 /// A place to split an expression, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Joint {
-    /// `=`, `:` or `in`. The line goes on, and each side is laid out by itself.
+    /// `=`, `:`, `in` or the `=>` before an expression. The line goes on, and each side is laid out by itself.
     Label,
     Conditional,
     Operator(u8),
 }
 
 impl Layout<'_> {
-    /// Writes declarations, members, statements or `match` arms, each on a new line.
+    /// Writes declarations, members or statements, each on a new line.
     fn statements(&mut self, range: Range<usize>, indent: usize) {
         let words = self.words;
         let mut start = range.start;
@@ -47,12 +48,53 @@ impl Layout<'_> {
             let (end, next) = (words.after(index), &words[words.after(index)]);
             let goes_on =
                 next.kind == TokenKind::Else || (next.kind == TokenKind::Semicolon && !next.gap.has_newline());
-            if matches!(words[index].kind, TokenKind::Semicolon | TokenKind::LeftBrace) && !goes_on {
+            // The `else` block of a `let` is always followed by a `;`.
+            let is_local = matches!(words[start].kind, TokenKind::Let | TokenKind::Var | TokenKind::Const);
+            if (words[index].kind == TokenKind::Semicolon || (words[index].opens_block() && !is_local)) && !goes_on {
                 self.page.break_before(&words[start], indent);
                 self.statement(start..end, indent);
                 start = end;
             }
         }
+    }
+
+    /// Writes the arms of a `match`, each on a new line. Those that are expressions end with a comma.
+    fn arms(&mut self, range: Range<usize>, indent: usize) {
+        let words = self.words;
+        let mut start = range.start;
+        for index in words.outer(range.clone()) {
+            let end = words.after(index);
+            if words[index].opens_block() {
+                self.page.break_before(&words[start], indent);
+                self.statement(start..end, indent);
+                start = end;
+            } else if words[index].kind == TokenKind::Comma {
+                self.page.break_before(&words[start], indent);
+                self.expression(start..index, indent, ",".len());
+                self.page.word(&words[index], indent);
+                start = end;
+            }
+        }
+        if start < range.end {
+            self.page.break_before(&words[start], indent);
+            self.expression(start..range.end, indent, ",".len());
+            self.page.comma();
+        }
+    }
+
+    /// Writes the variants of an enum, and any members after them.
+    fn variants(&mut self, open: usize, close: usize, indent: usize) {
+        let words = self.words;
+        let Some(semicolon) = words.outer(open + 1..close).find(|&index| words[index].kind == TokenKind::Semicolon)
+        else {
+            return self.items(open, close, indent);
+        };
+        self.items(open, semicolon, indent);
+        if semicolon == open + 1 {
+            self.page.break_before(&words[semicolon], indent);
+        }
+        self.page.word(&words[semicolon], indent);
+        self.statements(semicolon + 1..close, indent);
     }
 
     /// Either the whole of a statement goes on one line, or all its blocks are opened up.
@@ -62,27 +104,32 @@ impl Layout<'_> {
         if self.write_if_fits(start..range.end, indent, 0) {
             return;
         }
-        for open in words.outer(start..range.end).filter(|&index| words[index].kind == TokenKind::LeftBrace) {
-            let close = words.after(open) - 1;
+        let is_enum = words.outer(start..range.end).any(|index| words[index].kind == TokenKind::Enum);
+        for open in words.outer(start..range.end).filter(|&index| words[index].opens_block()) {
             self.clause(start..open, indent, " {".len());
-            // Below a wrapped condition, a brace of its own shows where the body starts.
-            if self.page.indent() > indent {
-                self.page.break_before(&words[open], indent);
-            }
-            self.page.word(&words[open], indent);
-            if close == open + 1 && !words[close].gap.must_break() {
-                self.page.word(&words[close], indent);
-            } else {
-                if open >= 2 && words[open - 2].kind == TokenKind::Enum {
-                    self.items(open, indent + INDENT);
-                } else {
-                    self.statements(open + 1..close, indent + INDENT);
-                }
-                self.page.close(&words[close], indent + INDENT, indent);
-            }
-            start = close + 1;
+            self.block(open, indent, is_enum);
+            start = words.after(open);
         }
         self.clause(start..range.end, indent, 0);
+    }
+
+    /// Opens up a pair of braces, unless they are empty.
+    fn block(&mut self, open: usize, indent: usize, is_enum: bool) {
+        let (words, close) = (self.words, self.words.after(open) - 1);
+        // Below a wrapped condition, a brace of its own shows where the body starts.
+        if self.page.indent() > indent {
+            self.page.break_before(&words[open], indent);
+        }
+        self.page.word(&words[open], indent);
+        if close == open + 1 && !words[close].gap.must_break() {
+            return self.page.word(&words[close], indent);
+        }
+        match words[open].parsed_as {
+            Some(TokenRole::Arms | TokenRole::ValueArms) => self.arms(open + 1..close, indent + INDENT),
+            _ if is_enum => self.variants(open, close, indent + INDENT),
+            _ => self.statements(open + 1..close, indent + INDENT),
+        }
+        self.page.close(&words[close], indent + INDENT, indent);
     }
 
     /// The part of a statement before, between or after its blocks.
@@ -110,7 +157,7 @@ impl Layout<'_> {
         start
     }
 
-    /// Writes a range that holds no block.
+    /// Writes a range that holds no block, but for those of closures and `match` expressions.
     fn expression(&mut self, range: Range<usize>, indent: usize, tail: usize) {
         if !range.is_empty() && !self.write_if_fits(range.clone(), indent, tail) {
             // Each level of nesting can hold every precedence, so this can recurse thousands deep.
@@ -132,7 +179,8 @@ impl Layout<'_> {
         let one_to_a_line = loosest <= Joint::Operator(BinaryOp::And.precedence());
         let ends = joints[1..].iter().map(|&end| (end, 0)).chain([(range.end, tail)]);
         for (&joint, (end, tail)) in joints.iter().zip(ends) {
-            let breaks_after = words[joint + 1].gap.must_break();
+            // Nothing follows the `:` of an empty map.
+            let breaks_after = joint + 1 < end && words[joint + 1].gap.must_break();
             if loosest != Joint::Label && !breaks_after && (one_to_a_line || !self.fits(joint..end, tail)) {
                 self.page.break_before(&words[joint], indent + INDENT);
             }
@@ -151,6 +199,7 @@ impl Layout<'_> {
             (_, TokenKind::Equal | TokenKind::CompoundAssign(_) | TokenKind::Colon | TokenKind::In) => {
                 Some(Joint::Label)
             }
+            (_, TokenKind::FatArrow) if !self.words[index + 1].opens_block() => Some(Joint::Label),
             _ => None,
         }
     }
@@ -158,7 +207,11 @@ impl Layout<'_> {
     /// Gives each method call a line, where there are several.
     fn call_chain(&mut self, range: Range<usize>, indent: usize, tail: usize) {
         let words = self.words;
-        let is_call = |&dot: &usize| words[dot].kind == TokenKind::Dot && words[dot + 2].kind == TokenKind::LeftParen;
+        let is_call = |&dot: &usize| {
+            matches!(words[dot].kind, TokenKind::Dot | TokenKind::QuestionDot)
+                && words[dot + 1].kind.is_name()
+                && words[dot + 2].kind == TokenKind::LeftParen
+        };
         let calls: Vec<usize> = words.outer(range.clone()).filter(is_call).collect();
         if calls.len() < 2 {
             return self.operand(range, indent, tail);
@@ -175,10 +228,11 @@ impl Layout<'_> {
     fn operand(&mut self, range: Range<usize>, indent: usize, tail: usize) {
         let words = self.words;
         for index in words.outer(range.clone()) {
-            let Role::Open(close) = words[index].role else {
-                self.page.word(&words[index], indent + INDENT);
+            let close = words.after(index) - 1;
+            if !matches!(words[index].role, Role::Open(_) | Role::Match(_)) {
+                self.write(index..close + 1, indent);
                 continue;
-            };
+            }
             // A signature breaks at its parameters, and not inside its result's type.
             let rest = words.outer(close + 1..range.end);
             let tail = match rest
@@ -188,8 +242,19 @@ impl Layout<'_> {
                 Some(next) => words.added_width(close + 1..next + 1),
                 None => words.added_width(close + 1..range.end) + tail,
             };
-            if !self.write_if_fits(index..close + 1, indent, tail) {
-                self.page.word(&words[index], indent + INDENT);
+            if self.write_if_fits(index..close + 1, indent, tail) {
+                continue;
+            }
+            if words[index].is_value_brace() {
+                self.block(index, self.page.indent(), false);
+                continue;
+            }
+            self.page.word(&words[index], indent + INDENT);
+            if let Role::Match(open) = words[index].role {
+                let indent = self.page.indent();
+                self.expression(index + 1..open, indent, " {".len());
+                self.block(open, indent, false);
+            } else {
                 self.brackets(index, close, tail);
             }
         }
@@ -207,7 +272,7 @@ impl Layout<'_> {
             self.operand(last..close, indent, tail + 1);
             self.page.word(&words[close], indent);
         } else {
-            self.items(open, indent + INDENT);
+            self.items(open, close, indent + INDENT);
             self.page.close(&words[close], indent + INDENT, indent);
         }
     }
@@ -217,19 +282,24 @@ impl Layout<'_> {
         let words = self.words;
         let commas = words.outer(open + 1..close).filter(|&index| words[index].kind == TokenKind::Comma);
         let start = commas.last().unwrap_or(open) + 1;
-        let inner = words.outer(start..close).find(|&index| self.holds_words(index))?;
+        // A closure's block and the arms of a `match` open up, whatever comes before them.
+        let braces = words.outer(start..close).last().and_then(|last| match words[last].role {
+            Role::Match(open) => Some(open),
+            _ => Some(last).filter(|&last| words[last].is_value_brace() && self.holds_words(last)),
+        });
+        let inner = braces.or_else(|| words.outer(start..close).find(|&index| self.holds_words(index)))?;
         let overhangs = words[open].kind == TokenKind::LeftParen
             && words.after(inner) == close
             && !words[close].gap.must_break()
-            && (start == open + 1 || words[inner + 1].gap.has_newline())
+            && (start == open + 1 || braces.is_some() || words[inner + 1].gap.has_newline())
             && words.outer(start..inner).all(|index| self.joint(index).is_none_or(|joint| joint == Joint::Label))
             && words.flat_width(open..inner + 1).is_some_and(|width| self.page.has_room(width - 1));
         overhangs.then_some(start)
     }
 
-    /// Writes the items of a list, starting on a new line. A list that its author opened up keeps its rows.
-    fn items(&mut self, open: usize, indent: usize) {
-        let (words, close) = (self.words, self.words.after(open) - 1);
+    /// Writes the items between two words, starting on a new line. A list that its author opened up keeps its rows.
+    fn items(&mut self, open: usize, close: usize, indent: usize) {
+        let words = self.words;
         let commas = words.outer(open + 1..close).filter(|&index| words[index].kind == TokenKind::Comma);
         let ends = commas.chain((close > open + 1).then_some(close));
         let items: Vec<_> = ends.scan(open, |before, end| Some(std::mem::replace(before, end) + 1..end)).collect();
@@ -251,7 +321,7 @@ impl Layout<'_> {
             self.expression(start..item.end, indent, 1);
             if item.end < close {
                 self.page.word(&words[item.end], indent);
-            } else if takes_comma {
+            } else if takes_comma && words[close].kind != TokenKind::Semicolon {
                 self.page.comma();
             }
         }
@@ -259,7 +329,7 @@ impl Layout<'_> {
 
     /// Whether a word opens brackets that are not empty.
     fn holds_words(&self, index: usize) -> bool {
-        self.words.after(index) > index + 2
+        !matches!(self.words[index].role, Role::Head(_)) && self.words.after(index) > index + 2
     }
 
     fn fits(&self, range: Range<usize>, tail: usize) -> bool {

@@ -7,10 +7,12 @@ use std::ops::{Index, Range};
 
 use bpvm_grammar::ast::BinaryOp;
 use bpvm_grammar::lexer::lex;
+use bpvm_grammar::roles::{TokenRole, TokenRoles};
 use bpvm_grammar::token::{CommentKind, Span, Token, TokenKind};
 use unicode_width::UnicodeWidthStr;
 
 use crate::INDENT;
+use crate::spacing::{assign_roles, is_spaced};
 
 /// The words of a source that parses. The last is empty, and holds the comments at the end of the file.
 pub struct Words<'a> {
@@ -22,6 +24,8 @@ pub struct Words<'a> {
 pub struct Word<'a> {
     pub text: &'a str,
     pub kind: TokenKind,
+    /// What the parser found it to be. A `}` has the same as its `{`.
+    pub parsed_as: Option<TokenRole>,
     pub role: Role,
     pub gap: Gap<'a>,
     /// Whether a space separates it from the word before, on one line.
@@ -41,8 +45,10 @@ pub enum Role {
     Infix(BinaryOp),
     /// The `?` or the `:` of `?:`.
     Conditional,
-    /// The `<` or the `>` of `class<T>`.
-    Angle,
+    /// The `<` of type arguments or the first `|` of a closure, with the index of its partner. These stay on one line.
+    Head(usize),
+    /// The keyword of a `match` expression, with the index of its `{`.
+    Match(usize),
 }
 
 /// What lies between two words.
@@ -67,15 +73,15 @@ struct Totals {
 }
 
 impl<'a> Words<'a> {
-    pub fn read(source: &'a str) -> Self {
+    pub fn read(source: &'a str, roles: &TokenRoles) -> Self {
         let lexed = lex(source);
         let mut comments = lexed.comments.iter().peekable();
         let mut words = Vec::new();
         let mut offset = 0;
         let end = Token { kind: TokenKind::FileStart, span: Span::at(source.len() as u32) };
-        for (Token { kind, span }, had_comma) in
-            without_optional_commas(&join_operators(&join_strings(&lexed.tokens))).chain([(end, false)])
-        {
+        let tokens = without_optional_commas(&join_operators(&join_strings(&lexed.tokens), roles), roles);
+        for (token, had_comma) in tokens.into_iter().chain([(end, false)]) {
+            let Token { kind, span } = token;
             let mut gap = Gap::default();
             while let Some(comment) = comments.next_if(|comment| comment.span.start < span.start) {
                 let (before, text) = (&source[..comment.span.start as usize], &source[comment.span.range()]);
@@ -91,7 +97,16 @@ impl<'a> Words<'a> {
             }
             gap.newlines = source[offset..span.start as usize].matches('\n').count();
             offset = span.end as usize;
-            words.push(Word { text: &source[span.range()], kind, role: Role::Plain, gap, spaced: false, had_comma });
+            let parsed_as = roles.of(token);
+            words.push(Word {
+                text: &source[span.range()],
+                kind,
+                parsed_as,
+                role: Role::Plain,
+                gap,
+                spaced: false,
+                had_comma,
+            });
         }
         assign_roles(&mut words);
         for index in 1..words.len() {
@@ -116,10 +131,11 @@ impl<'a> Words<'a> {
         self.totals[range.end - 1].1.width - self.totals[range.start - 1].1.width
     }
 
-    /// The index after a word, or after the whole of the brackets that it opens.
+    /// The index after a word, or after the whole of the brackets or the `match` expression that it opens.
     pub fn after(&self, index: usize) -> usize {
         match self.words[index].role {
-            Role::Open(close) => close + 1,
+            Role::Open(close) | Role::Head(close) => close + 1,
+            Role::Match(open) => self.after(open),
             _ => index + 1,
         }
     }
@@ -142,9 +158,22 @@ impl<'a> Index<usize> for Words<'a> {
 impl Word<'_> {
     /// Whether a `(` or `[` after it would be a call or an index, and a `-` a subtraction.
     pub fn ends_operand(&self) -> bool {
-        self.kind.ends_operand()
-            || self.kind == TokenKind::Super
-            || (self.kind, self.role) == (TokenKind::Greater, Role::Angle)
+        match self.parsed_as {
+            Some(TokenRole::CloseAngle) => true,
+            Some(TokenRole::ValueArms) => self.role == Role::Close,
+            Some(_) => false,
+            None => self.kind.ends_operand() || self.kind == TokenKind::Super,
+        }
+    }
+
+    /// Whether it is a brace of a closure or a `match` expression, and so part of an expression.
+    pub fn is_value_brace(&self) -> bool {
+        matches!(self.parsed_as, Some(TokenRole::ClosureBody | TokenRole::ValueArms))
+    }
+
+    /// Whether it is a `{` that is part of no expression.
+    pub fn opens_block(&self) -> bool {
+        self.kind == TokenKind::LeftBrace && !self.is_value_brace()
     }
 }
 
@@ -181,19 +210,17 @@ fn join_strings(tokens: &[Token]) -> Vec<Token> {
     joined
 }
 
-/// Puts together the operators that the lexer split, as any `>` might have closed a type.
-fn join_operators(tokens: &[Token]) -> Vec<Token> {
+/// Puts together the operators that the lexer split because any `>` might have closed a type.
+fn join_operators(tokens: &[Token], roles: &TokenRoles) -> Vec<Token> {
     use TokenKind::*;
-    let mut joined: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut joined = Vec::with_capacity(tokens.len());
     let mut rest = tokens;
-    while let Some(first) = rest.first() {
-        let closes_type = matches!(joined[..], [.., Token { kind: Class, .. }, Token { kind: Less, .. }, _]);
+    while let Some(&first) = rest.first() {
         let (kind, length) = match first.kind {
-            kind if kind.is_greater_sign() && closes_type => (Greater, 1),
+            kind if kind.is_greater_sign() && roles.of(first).is_some() => (Greater, 1),
             ShiftRightStart => (Operator(BinaryOp::ShiftRight), 2),
             GreaterEqualStart => (Operator(BinaryOp::GreaterEqual), 2),
             ShiftRightAssignStart => (CompoundAssign(BinaryOp::ShiftRight), 3),
-            PipePipe => (Operator(BinaryOp::Or), 1),
             kind => (kind, 1),
         };
         joined.push(Token { kind, span: first.span.to(rest[length - 1].span) });
@@ -202,73 +229,44 @@ fn join_operators(tokens: &[Token]) -> Vec<Token> {
     joined
 }
 
-/// Leaves out the comma at the end of a list, and the one after a `match` arm. Says which tokens followed one.
-fn without_optional_commas(tokens: &[Token]) -> impl Iterator<Item = (Token, bool)> {
+/// Leaves out the comma at the end of a list, and the one after an arm's block. Says which tokens followed one.
+fn without_optional_commas(tokens: &[Token], roles: &TokenRoles) -> Vec<(Token, bool)> {
     use TokenKind::*;
-    let is_optional = |index: usize| {
-        tokens[index].kind == Comma
-            && (tokens[index - 1].kind == RightBrace
-                || matches!(tokens[index + 1].kind, RightParen | RightBracket | RightBrace | LeftBrace))
-    };
-    let kept = (0..tokens.len()).filter(move |&index| !is_optional(index));
-    kept.map(move |index| (tokens[index], index > 0 && is_optional(index - 1)))
-}
-
-fn assign_roles(words: &mut [Word]) {
-    use TokenKind::*;
-    // The open brackets, and each `?` that still waits for its `:`.
-    let mut open = Vec::new();
-    for index in 0..words.len() {
-        let before = |distance: usize| index.checked_sub(distance).map(|index| &words[index]);
-        words[index].role = match words[index].kind {
-            LeftParen | LeftBracket | LeftBrace => {
-                open.push(index);
-                continue;
-            }
-            Question => {
-                open.push(index);
-                Role::Conditional
-            }
-            RightParen | RightBracket | RightBrace => {
-                let opener = open.pop().expect("the source has parsed, so its brackets balance");
-                words[opener].role = Role::Open(index);
-                Role::Close
-            }
-            Colon if open.pop_if(|last| words[*last].kind == Question).is_some() => Role::Conditional,
-            Less if before(1).is_some_and(|word| word.kind == Class) => Role::Angle,
-            Greater if before(3).is_some_and(|word| word.kind == Class) => Role::Angle,
-            Minus if before(1).is_some_and(Word::ends_operand) => Role::Infix(BinaryOp::Subtract),
-            Minus | Bang | Tilde | At => Role::Prefix,
-            Less => Role::Infix(BinaryOp::Less),
-            Greater => Role::Infix(BinaryOp::Greater),
-            Pipe => Role::Infix(BinaryOp::BitOr),
-            Operator(op) => Role::Infix(op),
-            _ => Role::Plain,
+    let mut kept = Vec::with_capacity(tokens.len());
+    // For each open brace, whether it is an arm's.
+    let mut braces = Vec::new();
+    let (mut follows_arm, mut had_comma) = (false, false);
+    for (index, &token) in tokens.iter().enumerate() {
+        let ends_list = |next: Token| {
+            matches!(next.kind, RightParen | RightBracket | RightBrace | LeftBrace | Semicolon)
+                || matches!(roles.of(next), Some(TokenRole::CloseAngle | TokenRole::CloseBar))
         };
+        let is_optional = token.kind == Comma && (follows_arm || ends_list(tokens[index + 1]));
+        if !is_optional {
+            kept.push((token, had_comma));
+        }
+        if token.kind == LeftBrace {
+            braces.push(tokens[index - 1].kind == FatArrow);
+        }
+        (follows_arm, had_comma) = (token.kind == RightBrace && braces.pop() == Some(true), is_optional);
     }
-}
-
-fn is_spaced(left: &Word, right: &Word) -> bool {
-    use TokenKind::*;
-    match (left.kind, right.kind) {
-        _ if left.role == Role::Prefix || right.role == Role::Angle => false,
-        (Less, _) => left.role != Role::Angle,
-        (LeftParen | LeftBracket | Dot | DotDot | DotDotEqual, _) | (Fn, LeftParen) => false,
-        (_, RightParen | RightBracket | Dot | DotDot | DotDotEqual | Comma | Semicolon) => false,
-        (_, Colon) => right.role == Role::Conditional,
-        (_, LeftParen | LeftBracket) => !left.ends_operand(),
-        _ => true,
-    }
+    kept
 }
 
 fn add_up(words: &[Word]) -> Vec<(Totals, Totals)> {
     let width = |text: &str| text.lines().next().map_or(0, str::width);
     let mut total = Totals::default();
     let mut totals = Vec::with_capacity(words.len());
+    // The end of the outermost type arguments or closure parameters so far.
+    let mut head_end = 0;
     for (index, word) in words.iter().enumerate() {
         total.width += word.gap.comments.iter().map(|comment| width(comment.text) + 1).sum::<usize>();
         total.width += usize::from(word.spaced);
-        total.kept_breaks += usize::from(index > 0 && keeps_break(&words[index - 1], word));
+        let is_chosen = index > head_end && is_chosen_break(&words[index - 1], word);
+        total.kept_breaks += usize::from(is_chosen || (index > 0 && word.gap.must_break()));
+        if let Role::Head(close) = word.role {
+            head_end = head_end.max(close);
+        }
         let start = total;
         total.width += width(word.text);
         totals.push((start, total));
@@ -276,14 +274,12 @@ fn add_up(words: &[Word]) -> Vec<(Totals, Totals)> {
     totals
 }
 
-/// The line ends that are the author's to choose: those that a comment needs, those after an opening bracket, and
-/// those between statements.
-fn keeps_break(left: &Word, right: &Word) -> bool {
-    use TokenKind::*;
-    let is_chosen = match (left.role, right.role) {
+/// Whether a line ends where that is the author's to choose: after an opening bracket, or between statements.
+fn is_chosen_break(left: &Word, right: &Word) -> bool {
+    let may_choose = match (left.role, right.role) {
         (Role::Open(_), Role::Close) => false,
         (Role::Open(_), _) => true,
-        _ => matches!(left.kind, Semicolon | RightBrace),
+        _ => matches!(left.kind, TokenKind::Semicolon | TokenKind::RightBrace) && !left.is_value_brace(),
     };
-    right.gap.must_break() || (is_chosen && right.gap.has_newline())
+    may_choose && right.gap.has_newline()
 }

@@ -100,6 +100,11 @@ fn a_file_may_have_no_code() {
 }
 
 #[test]
+fn an_empty_map_may_hold_a_comment() {
+    assert_eq!(check("let m = [: // none\n];"), "let m = [\n    : // none\n];\n");
+}
+
+#[test]
 fn a_syntax_error_is_refused() {
     assert_eq!(format("fn main() { let x = ; }").unwrap_err().len(), 1);
 }
@@ -108,6 +113,9 @@ fn a_syntax_error_is_refused() {
 fn the_largest_constructs_are_formatted() {
     let depth = MAX_NESTING - 1;
     check(&format!("let x = {}1{};", "(a || b && c == d | e ^ f & g << h + i * ".repeat(depth), ")".repeat(depth)));
+    check(&format!("let x = {}1{};", "match a {\n_ => a || b && c == d | e + ".repeat(depth), "}".repeat(depth)));
+    check(&format!("let x = {}1{};", "f(|| {\nreturn ".repeat(depth / 3), "; })".repeat(depth / 3)));
+    check(&format!("let x: {}int{};", "Pair<int, ".repeat(depth), ">".repeat(depth)));
     check(&format!("let x = 1{};", " + 1".repeat(MAX_CHAIN_TERMS - 1)));
     check(&format!("let x = [{}];", "1, ".repeat(50_000)));
 }
