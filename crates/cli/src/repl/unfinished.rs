@@ -91,8 +91,40 @@ fn open_brackets(text: &str) -> Option<String> {
 
 #[test]
 fn an_input_ends_where_the_whole_text_says() {
-    let pieces =
-        ["class A {", "fn f(", "a: int)", "{ [", "] }", "}", "1 +", "x;", "\"{", "\"", "/* }", "*/", "$", "// )"];
+    check_every_order(&[
+        "class A {",
+        "fn f(",
+        "a: int)",
+        "{ [",
+        "] }",
+        "}",
+        "1 +",
+        "x;",
+        "\"{",
+        "\"",
+        "/* }",
+        "*/",
+        "$",
+        "// )",
+    ]);
+    check_every_order(&[
+        "f(|| {",
+        "})",
+        "let x = match a",
+        "{ _ =>",
+        "} ??",
+        "var p: A<",
+        "int>",
+        "|a,",
+        "\"{match a {",
+        "}}\"",
+        "$",
+    ]);
+}
+
+/// Enters each sequence of four of these lines.
+#[cfg(test)]
+fn check_every_order(pieces: &[&str]) {
     for mut choice in 0..pieces.len().pow(4) {
         let (mut unfinished, mut whole) = (Unfinished::default(), String::new());
         for _ in 0..4 {
