@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::disasm::{Line, Operand};
-use crate::liveness::Reads;
+use crate::liveness::Registers;
 use crate::{BinaryOp, Builtin, Comparison, Constant, FieldPath, FormatSpec, Name, Symbol, Type, UnaryOp, VectorOp};
 
 /// The position of a register in [`Bytecode::registers`](crate::Bytecode::registers).
@@ -142,10 +142,10 @@ macro_rules! instructions {
                 meaning: concat!($($doc),+),
             }),*];
 
-            /// Whether a register occurs in an operand for whose name, such as `dst`, `is_chosen` holds.
-            pub(crate) fn mentions(&self, register: Reg, is_chosen: impl Fn(&str) -> bool) -> bool {
+            /// Whether `test` holds for a register in an operand for whose name, such as `dst`, `is_chosen` holds.
+            pub(crate) fn mentions(&self, test: &mut dyn FnMut(Reg) -> bool, is_chosen: impl Fn(&str) -> bool) -> bool {
                 match self {
-                    $(Self::$variant { $($field),* } => $(is_chosen(stringify!($field)) && $field.reads(register))||*,)*
+                    $(Self::$variant { $($field),* } => $(is_chosen(stringify!($field)) && $field.any_register(test))||*,)*
                 }
             }
         }
@@ -290,6 +290,11 @@ impl Instr {
     /// The instructions that this one can jump to.
     pub fn targets(&self) -> &[Label] {
         labels!(self, std::slice::from_ref, &[])
+    }
+
+    /// Whether the next instruction can run after it.
+    pub fn falls_through(&self) -> bool {
+        !matches!(self, Self::Jump { .. } | Self::Switch { .. } | Self::Return { .. })
     }
 
     pub fn targets_mut(&mut self) -> &mut [Label] {

@@ -29,6 +29,19 @@ impl Bytecode {
         self.reaches(start as usize, |position| position + 1 == self.instrs.len(), |_| false)
     }
 
+    /// For each register, how many instructions [write](Instr::writes) it.
+    pub fn write_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.registers.len()];
+        let mut count = |register: Reg| {
+            counts[register.0 as usize] += 1;
+            false
+        };
+        for instr in &self.instrs {
+            instr.mentions(&mut count, |operand| instr.is_output(operand));
+        }
+        counts
+    }
+
     /// Whether some path from an instruction gets to a goal. It does not go on past a barrier.
     fn reaches(&self, start: usize, is_goal: impl Fn(usize) -> bool, is_barrier: impl Fn(&Instr) -> bool) -> bool {
         let (mut seen, mut pending) = (vec![false; self.instrs.len()], vec![start]);
@@ -41,9 +54,8 @@ impl Bytecode {
             }
             let instr = &self.instrs[position];
             if !is_barrier(instr) {
-                let leaves = matches!(instr, Instr::Jump { .. } | Instr::Switch { .. } | Instr::Return { .. });
                 pending.extend(instr.targets().iter().map(|label| label.0 as usize));
-                if !leaves {
+                if instr.falls_through() {
                     pending.push(position + 1);
                 }
             }
@@ -52,21 +64,21 @@ impl Bytecode {
     }
 }
 
-/// Whether an operand reads a register.
-pub(crate) trait Reads {
-    fn reads(&self, _: Reg) -> bool {
+/// Searches the registers that an operand names.
+pub(crate) trait Registers {
+    fn any_register(&self, _: &mut dyn FnMut(Reg) -> bool) -> bool {
         false
     }
 }
 
-macro_rules! reads {
+macro_rules! registers {
     ($($plain:ty),*; $($operand:ty { $($pattern:pat => $($part:ident),+;)* })*) => {
-        $(impl Reads for $plain {})*
-        $(impl Reads for $operand {
-            fn reads(&self, register: Reg) -> bool {
+        $(impl Registers for $plain {})*
+        $(impl Registers for $operand {
+            fn any_register(&self, test: &mut dyn FnMut(Reg) -> bool) -> bool {
                 #[allow(unreachable_patterns, reason = "some operands read in every case")]
                 match self {
-                    $($pattern => $($part.reads(register))||+,)*
+                    $($pattern => $($part.any_register(test))||+,)*
                     _ => false,
                 }
             }
@@ -74,7 +86,7 @@ macro_rules! reads {
     };
 }
 
-reads! {
+registers! {
     crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, bool, u32, Constant, Type, Name, FieldPath, Symbol;
     crate::Place { Self { base, .. } => base; }
     crate::NamedArgument { Self { value, .. } => value; }
@@ -92,31 +104,32 @@ reads! {
     }
 }
 
-impl Reads for Reg {
-    fn reads(&self, register: Reg) -> bool {
-        *self == register
+impl Registers for Reg {
+    fn any_register(&self, test: &mut dyn FnMut(Reg) -> bool) -> bool {
+        test(*self)
     }
 }
 
-impl<T: Reads> Reads for Vec<T> {
-    fn reads(&self, register: Reg) -> bool {
-        self.iter().any(|operand| operand.reads(register))
+impl<T: Registers> Registers for Vec<T> {
+    fn any_register(&self, test: &mut dyn FnMut(Reg) -> bool) -> bool {
+        self.iter().any(|operand| operand.any_register(test))
     }
 }
 
-impl<T: Reads> Reads for Option<T> {
-    fn reads(&self, register: Reg) -> bool {
-        self.as_ref().is_some_and(|operand| operand.reads(register))
+impl<T: Registers> Registers for Option<T> {
+    fn any_register(&self, test: &mut dyn FnMut(Reg) -> bool) -> bool {
+        self.as_ref().is_some_and(|operand| operand.any_register(test))
     }
 }
 
 impl Instr {
     fn reads(&self, register: Reg) -> bool {
-        self.mentions(register, |operand| !self.is_output(operand))
+        self.mentions(&mut |own| own == register, |operand| !self.is_output(operand))
     }
 
-    pub(crate) fn writes(&self, register: Reg) -> bool {
-        self.mentions(register, |operand| self.is_output(operand))
+    /// Whether it gives a register a whole new value.
+    pub fn writes(&self, register: Reg) -> bool {
+        self.mentions(&mut |own| own == register, |operand| self.is_output(operand))
     }
 
     /// Whether the operand of this name is written whole, and not read.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::{
     Awaits, Capture, ClosureDef, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span,
-    Symbol, SymbolKind, Type,
+    Symbol, SymbolKind, Type, hidden_name,
 };
 
 /// Everything that a set of files declares.
@@ -388,6 +388,12 @@ impl Function {
         self.argument_types().chain(self.captures().iter().map(|capture| &capture.ty))
     }
 
+    /// Whether it runs on an object. A closure that holds its maker's `self` without using it does not.
+    pub fn runs_on_object(&self) -> bool {
+        self.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)))
+            && self.closure.as_ref().is_none_or(|closure| closure.uses_self)
+    }
+
     /// Whether its source is in the prelude.
     pub fn is_prelude(&self) -> bool {
         self.origin.file.is_prelude() || self.annotations.is_prelude()
@@ -395,10 +401,10 @@ impl Function {
 
     /// `Class.method` or `function`, as traces show it.
     pub fn qualified_name(&self) -> String {
-        match &self.receiver {
-            Some(receiver) if self.symbol.owner.is_some() => format!("{}.{}", receiver.ty, self.name()),
-            _ => self.name().to_string(),
-        }
+        let Some(Receiver { ty, .. }) = &self.receiver else { return self.name().to_string() };
+        // The suffix of a hidden name can be in the middle of that of a closure or an initializer.
+        let name = self.name().replace(&*hidden_name("", &ty.to_string()), "");
+        if self.symbol.owner.is_some() { format!("{ty}.{name}") } else { name }
     }
 }
 

@@ -27,24 +27,36 @@ impl Machine {
         })
     }
 
-    /// Runs `update_pins()` and `construct()` on each component that is still alive, and stops at the first failure.
+    /// Runs the initializers of each component that is still alive, and then its `update_pins()` and `construct()`. It stops
+    /// at the first failure.
     pub fn construct_components(&mut self, components: Unconstructed) -> Result<(), Error> {
+        self.initialize_components(&components)?;
+        self.call_constructors(components)
+    }
+
+    fn initialize_components(&mut self, components: &Unconstructed) -> Result<(), Error> {
+        components.0.iter().try_for_each(|component| self.initialize(component, |_, _| true))
+    }
+
+    fn call_constructors(&mut self, components: Unconstructed) -> Result<(), Error> {
         components.0.iter().try_for_each(|component| {
             self.update_pins(component)?;
             self.call_hook_if_alive(component, hooks::CONSTRUCT)
         })
     }
 
-    /// Creates and constructs a new object's components, and evaluates its connections. This comes between storing the
-    /// arguments of `new` and calling `construct()`.
-    pub(crate) fn assemble(&mut self, owner: &Root) -> Result<(), Error> {
+    /// Creates a new object's components, runs their initializers and then its own, constructs the components, and evaluates
+    /// its connections. This comes between storing the arguments of `new`, which are `named`, and calling `construct()`.
+    pub(crate) fn assemble(&mut self, owner: &Root, named: &[Name]) -> Result<(), Error> {
         let components = unreleased(&self.heap, owner)?.class().components.clone();
         if components.is_empty() {
-            return Ok(());
+            return self.initialize(owner, |_, property| !named.contains(property));
         }
         let mut made = Unconstructed::default();
         self.add_components(owner, &components, &mut made)?;
-        self.construct_components(made)?;
+        self.initialize_components(&made)?;
+        self.initialize(owner, |_, property| !named.contains(property))?;
+        self.call_constructors(made)?;
         self.update_pins(owner)
     }
 

@@ -13,6 +13,7 @@ mod editing;
 mod error;
 #[allow(unsafe_code)]
 mod exec;
+mod initializers;
 mod ir;
 mod library;
 mod link;
@@ -32,7 +33,7 @@ pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
 pub use machine::{Config, Machine, NativeFunctions};
-pub use members::widen;
+pub use members::{find_method, find_property, widen};
 pub use meter::Interrupt;
 pub use random::Random;
 pub use tasks::{

@@ -1,6 +1,9 @@
 //! Objects by name, for the host and for the reflection methods of `Object`. Every lookup walks the class chain.
+//!
+//! A name from outside is as the source has it, and means the nearest member that is written so. Bytecode has the exact name,
+//! which for a private member may be a [hidden one](bpvm_bytecode::hidden_name).
 
-use bpvm_bytecode::{FieldPath, FoldRule, Name, hooks};
+use bpvm_bytecode::{FieldPath, FoldRule, Name, hooks, written_name};
 use bpvm_object::{ClassId, Fault, FunctionId, Heap, Object, Property, Root, TypeId, UserFlag, Value};
 
 use crate::{Error, Machine, Target};
@@ -10,20 +13,22 @@ const DESTROY_CALLED: UserFlag = UserFlag::First;
 
 impl Machine {
     /// Does what `new` does: copies the class default object, stores and pins the arguments, builds the
-    /// components and calls `construct()`.
+    /// components, runs the initializers and calls `construct()`.
     pub fn create(&mut self, class: ClassId, arguments: &[(Name, Root)]) -> Result<Root, Error> {
-        let pins = self.heap.pin_set(arguments.iter().map(|(name, _)| name.clone().into()).collect());
+        let exact = |(name, _): &(Name, Root)| Ok(find_property(&self.heap, class, name)?.name().clone());
+        let named: Vec<Name> = arguments.iter().map(exact).collect::<Result<_, Error>>()?;
+        let pins = self.heap.pin_set(named.iter().map(|name| name.clone().into()).collect());
         let object = self.with_room(|machine| {
             let heap = &machine.heap;
             let object = Object::new(heap, class, pins)?;
             for (name, value) in arguments {
-                let property = writable(property(heap, class, name)?)?;
+                let property = writable(find_property(heap, class, name)?)?;
                 object.block()?.set(property, &widen(heap.get(value), property.ty))?;
             }
             machine.world.admit(heap, object)?;
             Ok(heap.root(&Value::Object(object))?)
         })?;
-        self.assemble(&object)?;
+        self.assemble(&object, &named)?;
         self.call_hook_if_alive(&object, hooks::CONSTRUCT)?;
         Ok(object)
     }
@@ -50,11 +55,11 @@ impl Machine {
     /// Reads a property through its getter.
     pub fn get_property(&mut self, object: &Root, name: &str) -> Result<Root, Error> {
         let class = unreleased(&self.heap, object)?.class().id;
-        if let Some(getter) = property(&self.heap, class, name)?.def.getter.clone() {
-            return self.call_method(object, &getter, &[]);
+        if let Some(getter) = find_property(&self.heap, class, name)?.def.getter.clone() {
+            return self.call_found(object, method(&self.heap, class, &getter)?, &[]);
         }
         self.with_room(|Machine { heap, .. }| {
-            Ok(heap.root(&unreleased(heap, object)?.block()?.get(property(heap, class, name)?)?)?)
+            Ok(heap.root(&unreleased(heap, object)?.block()?.get(find_property(heap, class, name)?)?)?)
         })
     }
 
@@ -62,14 +67,17 @@ impl Machine {
     pub fn set_property(&mut self, object: &Root, name: &str, value: &Root) -> Result<(), Error> {
         let heap = &self.heap;
         let target = unreleased(heap, object)?;
-        let property = writable(property(heap, target.class().id, name)?)?;
+        let property = writable(find_property(heap, target.class().id, name)?)?;
         let widened = widen(heap.get(value), property.ty);
         if !heap.fits(&widened, property.ty) {
             let (class, mismatch) = (target.class().name(), heap.typing().mismatch(property.ty, &widened));
             return Err(Error::script(format_args!("wrong type for `{class}.{name}`: {mismatch}")));
         }
         match property.def.setter.clone() {
-            Some(setter) => _ = self.call_method(object, &setter, std::slice::from_ref(value))?,
+            Some(setter) => {
+                let setter = method(heap, target.class().id, &setter)?;
+                self.call_found(object, setter, std::slice::from_ref(value))?;
+            }
             None => target.block()?.set(property, &widened)?,
         }
         self.pin(Some(object), &[name]);
@@ -79,17 +87,27 @@ impl Machine {
     /// Keeps a path such as `stats.armor` from following a changed default, in an object or else in the globals. It
     /// allocates nothing if the path is pinned already.
     pub fn pin(&mut self, object: Option<&Root>, path: &[impl AsRef<str>]) {
-        let covers = |pin: &FieldPath| pin.len() <= path.len() && pin.iter().zip(path).all(|(a, b)| **a == *b.as_ref());
+        let hidden = object.zip(path.first()).and_then(|(object, name)| self.hidden_property(object, name.as_ref()));
+        let names = || hidden.as_deref().into_iter().chain(path[hidden.iter().len()..].iter().map(AsRef::as_ref));
+        let covers = |pin: &FieldPath| pin.len() <= path.len() && pin.iter().zip(names()).all(|(a, b)| **a == *b);
         self.change_pins(object, |pins| {
-            let new_pin = || path.iter().map(|name| Name::from(name.as_ref())).collect();
+            let new_pin = || names().map(Name::from).collect();
             (!pins.iter().any(covers)).then(|| pins.iter().cloned().chain([new_pin()]).collect())
         });
     }
 
     /// Lets a property and the fields in it follow a changed default again.
     pub fn unpin(&mut self, object: &Root, name: &str) {
+        let hidden = self.hidden_property(object, name);
+        let name = hidden.as_deref().unwrap_or(name);
         let stays = |pin: &&FieldPath| pin.first().is_none_or(|first| **first != *name);
         self.change_pins(Some(object), |pins| Some(pins.iter().filter(stays).cloned().collect()));
+    }
+
+    /// The exact name of the property or event that a written name means in an object, if the two differ.
+    pub(crate) fn hidden_property(&self, object: &Root, name: &str) -> Option<Name> {
+        let property = self.heap.reference(object).object()?.class().structure().find_written(name)?;
+        (**property.name() != *name).then(|| property.name().clone())
     }
 
     /// Gives an object the pins that `change` makes of its present ones, if it makes any.
@@ -112,8 +130,14 @@ impl Machine {
 
     /// Calls a method by name. Arguments that are left out take their defaults.
     pub fn call_method(&mut self, object: &Root, name: &str, arguments: &[Root]) -> Result<Root, Error> {
-        let function = method(&self.heap, unreleased(&self.heap, object)?.class().id, name)?;
-        let (defaults, selector) = (self.defaults_after(function, arguments.len())?, self.selector(name));
+        let function = find_method(&self.heap, unreleased(&self.heap, object)?.class().id, name)?;
+        self.call_found(object, function, arguments)
+    }
+
+    /// Calls a method that the object's class has.
+    fn call_found(&mut self, object: &Root, function: FunctionId, arguments: &[Root]) -> Result<Root, Error> {
+        let name = self.heap.schema().function(function).name().clone();
+        let (defaults, selector) = (self.defaults_after(function, arguments.len())?, self.selector(&name));
         self.call(
             |machine| Ok(Target::Method(unreleased(&machine.heap, object)?, selector)),
             |list| arguments.iter().chain(&defaults).try_for_each(|value| list.push(&list.heap().get(value))),
@@ -138,25 +162,39 @@ impl Machine {
     }
 }
 
-/// Walks the chain to a method.
-pub(crate) fn method(heap: &Heap, class: ClassId, name: &str) -> Result<FunctionId, Error> {
-    let found = heap.schema().find_method(class, name);
-    found.ok_or_else(|| Error::script(format_args!("`{}` has no method `{name}`", heap.class(class).name())))
+/// The nearest method with a written name.
+pub fn find_method(heap: &Heap, class: ClassId, name: &str) -> Result<FunctionId, Error> {
+    heap.schema().find_written_method(class, name).ok_or_else(|| lacks(heap, class, "method", name))
 }
 
-/// Walks the chain to a property, which an event is not.
+/// The nearest property with a written name, which an event is not.
+pub fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
+    no_event(heap.class(class).structure().find_written(name).ok_or_else(|| lacks(heap, class, "property", name))?)
+}
+
+/// Walks the chain to the method with an exact name.
+pub(crate) fn method(heap: &Heap, class: ClassId, name: &str) -> Result<FunctionId, Error> {
+    heap.schema().find_method(class, name).ok_or_else(|| lacks(heap, class, "method", written_name(name)))
+}
+
+/// Walks the chain to the property with an exact name.
 pub(crate) fn property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
-    let found = property_or_event(heap, class, name)?;
-    if found.def.flags.event {
-        return Err(Error::script(format_args!("`{name}` is an event, not a property")));
-    }
-    Ok(found)
+    no_event(property_or_event(heap, class, name)?)
 }
 
 pub(crate) fn property_or_event<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
-    let structure = heap.class(class).structure();
-    let found = structure.find_property(name);
-    found.ok_or_else(|| Error::script(format_args!("`{}` has no property `{name}`", structure.name())))
+    heap.class(class).structure().find_property(name).ok_or_else(|| lacks(heap, class, "property", written_name(name)))
+}
+
+fn no_event(property: &Property) -> Result<&Property, Error> {
+    if property.def.flags.event {
+        return Err(Error::script(format_args!("`{}` is an event, not a property", property.written_name())));
+    }
+    Ok(property)
+}
+
+fn lacks(heap: &Heap, class: ClassId, sort: &str, name: &str) -> Error {
+    Error::script(format_args!("`{}` has no {sort} `{name}`", heap.class(class).name()))
 }
 
 /// The one conversion that a value given by name gets: an int where a float is needed.
@@ -170,10 +208,10 @@ pub fn widen(value: Value<'_>, ty: TypeId) -> Value<'_> {
 
 fn writable(property: &Property) -> Result<&Property, Error> {
     if property.def.flags.read_only {
-        return Err(Error::script(format_args!("`{}` is read-only", property.name())));
+        return Err(Error::script(format_args!("`{}` is read-only", property.written_name())));
     }
     if property.fold.is_some_and(|fold| fold.rule != FoldRule::Dynamic) {
-        let name = property.name();
+        let name = property.written_name();
         return Err(Error::script(format_args!(
             "`{name}` is folded, and this object's class does not mark it `dynamic`"
         )));

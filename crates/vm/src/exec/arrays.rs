@@ -33,6 +33,9 @@ impl Machine {
                     let (array, index) = (array_in(element.array), usize::try_from(frame.int(element.index)).ok());
                     (array, index.filter(|&index| index < array.len()).map(Change::Store))
                 }
+                Op::StoreCell { cell, .. } => {
+                    (array_in(cell), (!array_in(cell).is_empty()).then_some(Change::Store(0)))
+                }
                 Op::Push { array, .. } | Op::PushBool { array, .. } | Op::PushMany { array, .. } => {
                     (array_in(array), Some(Change::Insert(array_in(array).len())))
                 }
@@ -49,6 +52,7 @@ impl Machine {
                 Op::StoreElementBool { .. } => rows::StoreElementBool::<0>::step,
                 Op::StoreElementReference { .. } => rows::StoreElementReference::<0>::step,
                 Op::StoreElements { .. } => rows::StoreElements::<0>::step,
+                Op::StoreCell { .. } => rows::StoreCell::<0>::step,
                 Op::ElementAddress { .. } => rows::ElementAddress::<1>::step,
                 Op::Push { .. } => rows::Push::<0>::step,
                 Op::PushBool { .. } => rows::PushBool::<0>::step,
@@ -76,11 +80,16 @@ impl Machine {
                     return Ok((pc.add(1), frame));
                 }
                 Op::NextAtCursor { dst, to } => (Outs(dst.0, 1), size_of::<u64>() as u32, to),
-                Op::NextManyAtCursor { dst, stride, to } => (dst, stride, to),
+                Op::NextManyAtCursor { dst, stride, to } | Op::NextPositionAtCursor { dst, stride, to, .. } => {
+                    (dst, stride, to)
+                }
                 _ => unreachable!("no other instruction has a cursor"),
             };
             let Some(position) = self.heap.loops().advance() else { return Ok((pc.add(1), frame)) };
             frame.load_element(dst, array(self.heap.loops().innermost().array.get()), position, stride);
+            if let Op::NextPositionAtCursor { position: register, .. } = (*pc).op {
+                frame.set(register, position as u64);
+            }
             self.meter.burn()?;
             Ok((pc.byte_offset(to.to as isize), frame))
         }

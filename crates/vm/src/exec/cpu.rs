@@ -178,6 +178,13 @@ impl Cpu {
             self.element(element)
         }
 
+        /// The variable in a cell. It is an array, so a script that gets at a parked one could have emptied it.
+        fn cell(&self, cell: In) -> Step<NonNull<u64>> {
+            let cell = array(self.word(cell));
+            trap_if(cell.len.get() == 0, Trap::Index { index: 0, len: 0 })?;
+            Ok(cell.data.get().cast())
+        }
+
         fn must_announce(&self, array: In, guards: u8) -> bool { raw::header(self.word(array)).has(guards) && !self.has_announced }
 
         /// Lengthens an array by one, and gives the address of the new element.

@@ -4,10 +4,10 @@
 use std::ptr::NonNull;
 
 use bpvm_object::raw::{self, flag};
-use bpvm_object::{Array, FunctionValue, Object};
+use bpvm_object::{Array, ClosureShape, FunctionValue, Object};
 
 use super::cpu::{Cpu, Pause};
-use super::inbound::parts_of;
+use super::function_values::Callable;
 use super::registers::{Frame, header};
 use super::thread_stack::Floor;
 use super::trap::Trap;
@@ -114,6 +114,15 @@ impl Machine {
                     frame.set(dst, self.with_room(new)?);
                     Ok((pc.add(1), frame))
                 }
+                Op::NewClosure { uses_object, dst, ty, selector, record, captures } => {
+                    let shape = ClosureShape { ty, selector, record, uses_object };
+                    frame.set(dst, self.with_room(|machine| Ok(frame.new_closure(&machine.heap, shape, captures)?))?);
+                    Ok((pc.add(1), frame))
+                }
+                Op::NewCell { is_bool, dst, ty, src } => {
+                    frame.set(dst, self.with_room(|machine| Ok(frame.new_cell(&machine.heap, ty, src, is_bool)?))?);
+                    Ok((pc.add(1), frame))
+                }
                 Op::Push { array, .. } | Op::PushBool { array, .. } | Op::PushMany { array, .. } => {
                     let array = frame.word(array);
                     let reserve = |machine: &mut Self| Ok(Array::from_word(&machine.heap, array).reserve_one()?);
@@ -140,7 +149,15 @@ impl Machine {
                     (dst, levels, self.method_code(frame.word(In(receiver.register)), selector))
                 }
                 Op::CallValue { dst, levels, function, .. } => {
-                    (dst, levels, self.value_code(parts_of(FunctionValue::from_word(&self.heap, frame.word(function)))))
+                    let value = FunctionValue::from_word(&self.heap, frame.word(function));
+                    if value.started().is_some() {
+                        return Err(Error::script("only its event can start an `async` handler").into());
+                    }
+                    let function = Callable::of(value);
+                    if self.is_orphaned(function) {
+                        return Err(Trap::Gone(function.object));
+                    }
+                    (dst, levels, self.value_code(function))
                 }
                 _ => unreachable!("the instruction is a call"),
             };

@@ -7,6 +7,7 @@ use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
 use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value, catch_panic};
 
+use super::function_values::Callable;
 use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
 use crate::link::Linked;
 use crate::members::widen;
@@ -80,14 +81,6 @@ impl<'h> Arguments<'h> {
     }
 }
 
-/// The word of a function value's receiver or 0, and its name. Unlike the value, they do not borrow the heap.
-type FunctionParts = (u64, Origin, Selector);
-
-#[inline(always)]
-pub(super) fn parts_of(function: FunctionValue<'_>) -> FunctionParts {
-    (function.receiver().map_or(0, Object::word), function.origin(), function.selector())
-}
-
 impl Machine {
     /// Calls script or native code. `push` gives every argument, and `read` gets the result, or `none` if there is
     /// none, or the `Task` of an `async fn`. No collection runs between `target` and the start of the call, or between
@@ -130,13 +123,15 @@ impl Machine {
                 // SAFETY: the word is an object.
                 (unsafe { self.method_code(receiver, selector) }?, receiver)
             }
-            Some(Target::Value(function)) if function.receiver().is_some_and(Object::is_destroyed) => {
-                return Err(Fault::Destroyed.into());
-            }
             Some(Target::Value(function)) => {
-                let parts @ (receiver, ..) = parts_of(function);
-                // SAFETY: the value is this machine's.
-                (unsafe { self.value_code(parts) }?, receiver)
+                let function = Callable::of(function.started().unwrap_or(function));
+                // SAFETY: the value is this machine's, and a native that calls it has a recorded stop.
+                unsafe {
+                    if self.is_orphaned(function) {
+                        return Err(Fault::Destroyed.into());
+                    }
+                    (self.value_code(function)?, function.first_word)
+                }
             }
         };
         // SAFETY: linked code is dropped neither by `push` and `read`, which have no machine, nor while a call runs.
@@ -181,16 +176,6 @@ impl Machine {
             dispatch(object, selector)
                 .map_or_else(|| self.link_method(Object::from_word(&self.heap, object).class().id, selector), Ok)
         }
-    }
-
-    /// The code of a function value.
-    ///
-    /// # Safety
-    /// These are the [parts](parts_of) of a live function value of this machine.
-    #[inline(always)]
-    pub(super) unsafe fn value_code(&mut self, (receiver, origin, name): FunctionParts) -> Result<Entry, Error> {
-        // SAFETY: the caller's promise, so a receiver is an object.
-        if receiver == 0 { self.link_named(origin, name) } else { unsafe { self.method_code(receiver, name) } }
     }
 
     /// Runs a function to its end, and puts the stack back as it was whatever happens.

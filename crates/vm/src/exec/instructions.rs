@@ -24,8 +24,8 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{ArithmeticError, BinaryOp, UnaryOp, ops};
-use bpvm_object::raw::{self, FunctionCell, Slot, flag};
-use bpvm_object::{Class, FunctionValue, IntWidth, Map, Object, PinSet, Selector, Str, TypeId};
+use bpvm_object::raw::{self, ClosureCell, FunctionCell, Slot, flag};
+use bpvm_object::{Class, ClosureShape, FunctionValue, IntWidth, Map, Object, PinSet, Selector, Str, TypeId, WORD};
 
 use super::cpu::{Cpu, Handler, Pause, Step, pause_if, trap_if};
 use super::dispatch::*;
@@ -127,6 +127,9 @@ instructions! {
         LoadGlobal { dst: Out, global: Address<u64> } => cpu.set(dst, global.pointer().read());
         LoadGlobalBool { dst: Out, global: Address<u64> } => cpu.set_bool(dst, global.pointer().cast::<bool>().read());
         LoadGlobals { dst: Outs, global: Address<u64> } => cpu.copy_in(dst, NonNull::new_unchecked(global.pointer()));
+        /// Reads from the record of a closure's `self` and captures.
+        LoadCapture { dst: Out, closure: In, offset: u32 } => cpu.set(dst, captures(cpu.word(closure), offset).read());
+        LoadCaptures { dst: Outs, closure: In, offset: u32 } => cpu.copy_in(dst, captures(cpu.word(closure), offset));
         LoadAt { dst: Outs, address: In, offset: u32 } => cpu.copy_in(dst, cpu.address(address, offset));
         LoadBoolAt { dst: Out, address: In, offset: u32 } =>
             cpu.set_bool(dst, cpu.address(address, offset).cast().read());
@@ -145,6 +148,8 @@ instructions! {
 
         CheckObject { object: Receiver } => cpu.object(object)?;
         CheckClass { class: In } => trap_if(cpu.word(class) == 0, Trap::Gone(0))?;
+        CheckTag { is_optional: bool, tag: In, expected: u32 } =>
+            trap_if(cpu.word(tag) != u64::from(expected), if is_optional { Trap::Gone(0) } else { Trap::OtherVariant })?;
 
         LoadField { dst: Out, field: ObjectField } [field.object.is_self] => cpu.set(dst, cpu.field(field)?.read());
         LoadFieldBool { dst: Out, field: ObjectField } [field.object.is_self] =>
@@ -172,6 +177,8 @@ instructions! {
         LoadElement { dst: Out, element: Element } [element: Whole<8>] => cpu.set(dst, cpu.element(element)?.read());
         LoadElementBool { dst: Out, element: Element } [element: Whole<1>] =>
             cpu.set_bool(dst, cpu.element(element)?.cast().read());
+        /// The first word of a cell's variable.
+        LoadCell { dst: Out, cell: In } => cpu.set(dst, cpu.cell(cell)?.read());
         LoadElements { dst: Outs, element: Element } => cpu.copy_in(dst, cpu.element(element)?);
 
         /// An address for the `…At` instruction that follows. With `writes`, it fails on what is read-only.
@@ -230,6 +237,11 @@ instructions! {
             cpu.replace(cpu.element_mut(element)?, src)?;
         /// For a value that holds no reference.
         StoreElements { element: Element, src: Ins } => cpu.copy_out(src, cpu.element_mut(element)?);
+        /// For a first word that is no reference.
+        StoreCell { cell: In, src: In } => {
+            pause_if(cpu.must_announce(cell, flag::GUARDS_STORES), Pause::Change)?;
+            cpu.cell(cell)?.write(cpu.word(src));
+        };
 
         StoreAt { address: In, offset: u32, src: Ins } => cpu.copy_out(src, cpu.address(address, offset));
         StoreBoolAt { address: In, offset: u32, src: In } =>
@@ -262,6 +274,16 @@ instructions! {
             let Some(object) = Object::new_at_once(cpu.heap(), class.get(), pins) else { return Err(Pause::Allocate) };
             cpu.set(dst, object.word());
         };
+        /// If it `uses_object`, that is the first of its captures.
+        NewClosure { uses_object: bool, dst: Out, ty: TypeId, selector: Selector, record: TypeId, captures: Ins } => {
+            pause_if(!raw::closure_fits_at_once(cpu.heap(), captures.1 as usize * WORD), Pause::Allocate)?;
+            let shape = ClosureShape { ty, selector, record, uses_object };
+            cpu.set(dst, cpu.new_closure(cpu.heap(), shape, captures).map_err(|_| Pause::Allocate)?);
+        };
+        NewCell { is_bool: bool, dst: Out, ty: TypeId, src: Ins } => {
+            pause_if(!raw::cell_fits_at_once(cpu.heap(), src.1 as usize * WORD), Pause::Allocate)?;
+            cpu.set(dst, cpu.new_cell(cpu.heap(), ty, src, is_bool).map_err(|_| Pause::Allocate)?);
+        };
         Push { array: In, src: In } => cpu.push(array, 8)?.write(cpu.word(src));
         PushBool { array: In, src: In } => cpu.push(array, 1)?.cast().write(cpu.word(src) as u8);
         PushMany { array: In, src: Ins } => cpu.copy_out(src, cpu.push(array, src.1 as usize * 8)?);
@@ -283,8 +305,8 @@ instructions! {
             cpu.pass(top.0, 1, second);
             cpu.call(dispatch(object, selector).unwrap_or(Address::NULL), top.0, dst, levels)?;
         };
-        /// Its arguments start at the callee's second word, which leaves the first for a receiver. If the handler of an
-        /// event fails, the caller goes on as if it had returned.
+        /// Its arguments start at the callee's second word, which leaves the first for a receiver or a closure. If the
+        /// handler of an event fails, the caller goes on as if it had returned.
         CallValue { levels: u8, is_handler: bool, dst: Outs, function: In, first: In, second: In, top: Top } => {
             let function = cpu.word(function);
             trap_if(function == 0, Trap::Gone(0))?;
@@ -292,7 +314,12 @@ instructions! {
             cpu.pass(top.0, 2, second);
             let cell = raw::cell::<FunctionCell>(function);
             let (object, selector) = (cell.receiver.get(), cell.selector.get());
-            let (entry, start) = if object == 0 {
+            let (entry, start) = if cell.header.has(flag::CLOSURE) {
+                cpu.set(Out(top.0 + HEADER), function);
+                // Only the driver can tell whether a method is still running on a destroyed object.
+                pause_if(object != 0 && raw::is_gone(object), Pause::Call { start: top.0 })?;
+                (cpu.machine().code.closure(selector), top.0)
+            } else if object == 0 {
                 let origin = FunctionValue::from_word(cpu.heap(), function).origin();
                 (cpu.machine().code.named(origin, selector), top.0 + 1)
             } else {
@@ -359,6 +386,14 @@ instructions! {
                 cpu.jump_if(true, to)?;
             }
         };
+        NextStep { inclusive: bool, counter: InOut, end: In, step: In, to: Branch } [inclusive, to.costs_fuel] => {
+            let (end, step) = (cpu.int(end), cpu.int(step));
+            let is_in_range = |&next: &i64| if next == end { inclusive } else { (next < end) == (step > 0) };
+            if let Some(next) = cpu.int(In(counter.0)).checked_add(step).filter(is_in_range) {
+                cpu.set_int(Out(counter.0), next);
+                cpu.jump_if(true, to)?;
+            }
+        };
         NextElement { dst: Out, src: In, index: InOut, to: Branch } [to.costs_fuel] => {
             let (array, position) = (array(cpu.word(src)), cpu.word(In(index.0)) as usize);
             if position < array.len.get() {
@@ -409,6 +444,25 @@ instructions! {
                 pause_if(cursor.is_skipping(), Pause::Loop)?;
             }
         };
+        NextPositionAtCursor { dst: Outs, position: Out, stride: u32, to: Branch } [to.costs_fuel] => {
+            let cursor = cpu.heap().loops().innermost();
+            let (array, next) = (array(cursor.array.get()), cursor.next.get());
+            if next < array.len.get() {
+                cursor.next.set(next + 1);
+                cpu.set(position, next as u64);
+                cpu.load_element(dst, array, next, stride);
+                cpu.jump_if(true, to)?;
+            } else {
+                pause_if(cursor.is_skipping(), Pause::Loop)?;
+            }
+        };
+        /// Jumps unless a handler is `none`, belongs to a destroyed object, or starts a task.
+        JumpIfPlain { handler: In, to: Branch } [to.costs_fuel] => {
+            let is_plain = |cell: &FunctionCell| {
+                cell.selector.get() != Selector::STARTER && (cell.receiver.get() == 0 || !raw::is_gone(cell.receiver.get()))
+            };
+            cpu.jump_if(cpu.word(handler) != 0 && is_plain(raw::cell(cpu.word(handler))), to)?;
+        };
         /// Like `NextAtCursor`, but stops at the position of the next cursor out, which is on the same array.
         NextHandler { dst: Out, to: Branch } => {
             let cursor = cpu.heap().loops().innermost();
@@ -425,6 +479,7 @@ instructions! {
     calling Pure {
         /// What a pass leaves where it has taken an instruction out.
         Nothing {} => unreachable!("the linker takes it out");
+        Clear { dst: Outs } => cpu.at(dst.0).write_bytes(0, dst.1 as usize);
         MoveMany { dst: Outs, src: Ins } => cpu.at(src.0).copy_to(cpu.at(dst.0), src.1 as usize);
     }
 
@@ -440,6 +495,17 @@ instructions! {
             // The fallback and the result may be overlapping parts of two structs that share their registers.
             let value = map_in(cpu, map).find(cpu.words(key)).unwrap_or(cpu.at(fallback.0));
             value.copy_to(cpu.at(dst.0), dst.1 as usize);
+        };
+        /// `dst` is an optional: a tag, and then the value.
+        MapFind { dst: Outs, map: In, key: Ins } => {
+            let found = map_in(cpu, map).find(cpu.words(key));
+            let value = Outs(dst.0 + 1, dst.1 - 1);
+            cpu.set_bool(Out(dst.0), found.is_some());
+            match found {
+                Some(found) => cpu.copy_in(value, found),
+                None if value.1 == 1 => cpu.set(Out(value.0), 0),
+                None => cpu.at(value.0).write_bytes(0, value.1 as usize),
+            }
         };
         MapStamp { dst: Out, map: In } => cpu.set(dst, map_in(cpu, map).stamp());
     }
@@ -510,6 +576,8 @@ super::registers::unsafe_fns! {
     fn entry_in(cpu: &Cpu, map: In, key: Ins) -> Step<NonNull<u64>> {
         Ok(map_in(cpu, map).find(cpu.words(key)).ok_or_else(|| Trap::MissingKey { map: cpu.word(map), key })?)
     }
+
+    fn captures(closure: u64, offset: u32) -> NonNull<u64> { raw::cell::<ClosureCell>(closure).data.get().add(offset as usize).cast() }
 
     fn is_instance(word: u64, class: &Class) -> bool {
         !raw::is_gone(word) && raw::cell::<Slot>(word).class().is_child_of(class)

@@ -22,7 +22,8 @@
 //!    frame's map then lists every register that holds a reference and may still be read.
 //! 4. The address of an element, an entry or a body is never in a register at a safepoint. That of a resumed call's
 //!    record is, for the reason that `resume` gives.
-//! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it.
+//! 5. A method's `self` is not `none` on entry, and keeps its body for as long as a register holds it. The same
+//!    goes for a closure that uses `self`, which loads it before its first safepoint.
 //! 6. A loop that opens a cursor closes it on every way out, and an error closes those of the frames that it leaves. So
 //!    the innermost cursor at a loop's own instructions is its own. A waiting call has one for each loop that it is in.
 
@@ -30,6 +31,7 @@ mod arrays;
 mod cpu;
 mod dispatch;
 mod driver;
+mod function_values;
 pub mod inbound;
 mod instructions;
 pub mod outbound;

@@ -1,9 +1,9 @@
 //! A script function that the library asks about an array's elements, many times over. It is looked up and checked
 //! once, and after that elements go straight into its registers. See [`exec`](super) for the invariants.
 
-use bpvm_object::{Root, TypeId, raw};
+use bpvm_object::{Root, TypeId};
 
-use super::inbound::parts_of;
+use super::function_values::Callable;
 use super::registers::{array, copy_words, owner_of};
 use crate::op::{Entry, HEADER};
 use crate::{Call, Error, Machine};
@@ -16,8 +16,8 @@ pub(crate) struct Predicate<const N: usize> {
     items_word: u64,
     element_bytes: usize,
     entry: Entry,
-    /// The object of a bound method, or 0. The call's own argument keeps it alive.
-    receiver: u64,
+    /// The call's own argument keeps it alive.
+    function: Callable,
 }
 
 impl<const N: usize> Predicate<N> {
@@ -26,10 +26,10 @@ impl<const N: usize> Predicate<N> {
         let args = call.args();
         let (own, function) = (args.heap().root(&args.get(0))?, args.reference(1).function());
         let function = function.ok_or_else(|| Error::script("the function to call is none"))?;
-        let parts @ (receiver, ..) = parts_of(function);
+        let function = Callable::of(function);
         let machine = call.machine();
         // SAFETY: the value is an argument of the call.
-        let entry = unsafe { machine.value_code(parts) }?;
+        let entry = unsafe { machine.value_code(function) }?;
         machine.with_room(|Machine { heap, .. }| {
             let own = heap.array_in(&own);
             let (copy, element) = (own.copy()?, own.element_type());
@@ -42,7 +42,7 @@ impl<const N: usize> Predicate<N> {
                 items_word: copy.word(),
                 element_bytes: heap.type_info(element).size,
                 entry,
-                receiver,
+                function,
             })
         })
     }
@@ -53,13 +53,13 @@ impl<const N: usize> Predicate<N> {
         // SAFETY: the copy is rooted, the positions are checked, and the function takes `N` of its elements and gives a
         // `bool`. The frame has room for them.
         unsafe {
-            if self.receiver != 0 && raw::is_gone(self.receiver) {
+            if machine.is_orphaned(self.function) {
                 return Err(Error::script("the function to call is none: its object was destroyed"));
             }
             let (callee, items) = (owner_of(self.entry).get(), array(self.items_word));
             let frame = machine.stack.next_frame(callee.argument_words)?;
-            frame.at(HEADER).write(self.receiver);
-            let mut next = frame.at(HEADER + u32::from(self.receiver != 0));
+            frame.at(HEADER).write(self.function.first_word);
+            let mut next = frame.at(HEADER + u32::from(self.function.first_word != 0));
             for position in positions {
                 assert!(position < items.len.get());
                 let (element, words) =

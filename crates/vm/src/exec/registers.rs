@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 
 use bpvm_object::raw::{self, ArrayCell, Slot};
-use bpvm_object::{Fault, Heap, Selector, TypeId, Value};
+use bpvm_object::{Array, ClosureShape, Fault, FunctionValue, Heap, OutOfMemory, Selector, TypeId, Value, WORD};
 
 use crate::link::Linked;
 use crate::op::{Address, Entry, In, In3, Ins, Op, Out, Out3, Outs};
@@ -73,6 +73,16 @@ impl Frame {
         fn copy_out(self, src: Ins, target: NonNull<u64>) { copy_words(self.at(src.0).as_ptr(), target.as_ptr(), src.1 as usize) }
         /// Copies from the heap.
         fn copy_in(self, dst: Outs, source: NonNull<u64>) { copy_words(source.as_ptr(), self.at(dst.0).as_ptr(), dst.1 as usize) }
+        fn new_closure(self, heap: &Heap, shape: ClosureShape, captures: Ins) -> Result<u64, OutOfMemory> {
+            let object = if shape.uses_object { self.word(In(captures.0)) } else { 0 };
+            let (bytes, fill) = (captures.1 as usize * WORD, |data: NonNull<u8>| self.copy_out(captures, data.cast()));
+            Ok(FunctionValue::new_closure(heap, shape.ty, shape.selector, shape.record, object, bytes, fill)?.word())
+        }
+        fn new_cell(self, heap: &Heap, ty: TypeId, src: Ins, is_bool: bool) -> Result<u64, OutOfMemory> {
+            let bytes = if is_bool { 1 } else { src.1 as usize * WORD };
+            let fill = |data: NonNull<u8>| if is_bool { data.write(self.word(In(src.0)) as u8) } else { self.copy_out(src, data.cast()) };
+            Ok(Array::new_cell(heap, ty, bytes, fill)?.word())
+        }
         /// Copies an element of any size, which must be there.
         fn load_element(self, dst: Outs, array: &ArrayCell, position: usize, stride: u32) {
             let element = array.data.get().add(position * stride as usize);

@@ -1,7 +1,7 @@
 //! Failures, put into words. A handler notes as little as it can, and the names and values involved are worked out here,
 //! afterwards. See [`exec`](super) for the invariants.
 
-use bpvm_bytecode::{ArithmeticError, disasm};
+use bpvm_bytecode::{ArithmeticError, Callee, Instr, disasm};
 use bpvm_object::{Fault, Map};
 
 use super::stack::Stack;
@@ -20,6 +20,7 @@ pub enum Trap {
     ReadOnlyMap,
     Folded,
     EmptyArray,
+    OtherVariant,
     MissingKey {
         map: u64,
         key: Ins,
@@ -46,8 +47,15 @@ impl Machine {
         let site = if is_arithmetic { function.arithmetic_site_at(position) } else { function.site_at(position) };
         let schema = self.heap.schema();
         let sources = &schema.program().sources;
-        let subject = function.subject(schema, site).map(|span| disasm::abridged(sources.text(span)));
-        let subject = subject.map_or_else(|| "the value".into(), |text| format!("`{text}`"));
+        // The prelude's own names would mean nothing to whoever called it.
+        let subject = match (function.subject(schema, site), function.instr(schema, site), &trap) {
+            (Some(span), ..) if !span.file.is_prelude() => format!("`{}`", disasm::abridged(sources.text(span))),
+            (_, Some(Instr::Call { callee: Callee::Value(_), .. }), _) => "the function to call".into(),
+            (.., Trap::Index { .. }) => "the array".into(),
+            (.., Trap::MissingKey { .. }) => "the map".into(),
+            (.., Trap::MapChanged) => "that was passed".into(),
+            _ => "the value".into(),
+        };
         let mut error = match trap {
             Trap::Error(error) => error,
             Trap::StackFull => Stack::full(),
@@ -60,6 +68,7 @@ impl Machine {
                 Error::script(format_args!("index {index} is out of range for {subject}, whose length is {len}"))
             }
             Trap::EmptyArray => Error::script("cannot `pop` an empty array"),
+            Trap::OtherVariant => Error::script(format_args!("{subject} is another variant")),
             Trap::MapChanged => Error::script(format_args!(
                 "the map {subject} changed during a loop over it: a key was added or removed"
             )),

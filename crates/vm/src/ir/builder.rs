@@ -1,7 +1,9 @@
 //! Appends to a function. Lowering and the library's intrinsics both write through it.
 
+use std::ops::Range;
+
 use bpvm_bytecode::builtin::MathsFn;
-use bpvm_bytecode::{BinaryOp, Comparison, VectorOp};
+use bpvm_bytecode::{BinaryOp, Comparison, SideEffect, VectorOp};
 use bpvm_object::{Kind, TypeId, TypeInfo, WORD};
 
 use super::*;
@@ -10,6 +12,8 @@ pub struct Builder {
     pub ir: Ir,
     /// The bytecode that new instructions come from.
     pub site: Site,
+    /// The `self` of each method that the new instructions are in, inlined or not.
+    pub selves: Vec<In>,
 }
 
 impl Builder {
@@ -24,10 +28,10 @@ impl Builder {
             roots: Vec::new(),
             params: Vec::new(),
             result: None,
-            has_self: false,
+            own_object: None,
             record_types: Vec::new(),
         };
-        Self { ir, site: Site::default() }
+        Self { ir, site: Site::default(), selves: Vec::new() }
     }
 
     pub fn push(&mut self, op: Op) {
@@ -54,6 +58,13 @@ impl Builder {
                     pending.extend(
                         info.structure().own_properties().iter().map(|field| (offset + field.offset, field.ty)),
                     );
+                }
+                Kind::Optional(value) => pending.push((offset + WORD, value)),
+                Kind::DataEnum => {
+                    let fields = &mut words[offset / WORD..][1..info.words()];
+                    for word in fields.iter_mut().filter(|word| word.ty != WordType::Reference) {
+                        word.ty = WordType::Bits;
+                    }
                 }
                 Kind::Bool | Kind::Int | Kind::String | Kind::Any | Kind::Enum | Kind::Object(_) => {}
                 Kind::Interface(_) | Kind::Class(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {}
@@ -94,9 +105,22 @@ impl Builder {
 
     /// Sets every word of a value to 0.
     pub fn clear(&mut self, dst: Var) {
-        for word in dst.first..dst.first + dst.words {
+        self.clear_words(dst.first..dst.first + dst.words);
+    }
+
+    pub fn clear_words(&mut self, words: Range<u32>) {
+        if words.len() > Var::SMALL_WORDS as usize {
+            return self.push(Op::Clear { dst: Outs(words.start, words.len() as u32) });
+        }
+        for word in words {
             self.push(Op::Const { dst: Out(word), value: 0 });
         }
+    }
+
+    /// For a call that is made from here.
+    pub fn running(&self) -> Running {
+        let is_first = |&(position, own): &(usize, &In)| !self.selves[..position].contains(own);
+        Running(self.selves.iter().enumerate().filter(is_first).map(|(_, &own)| own).collect())
     }
 
     pub fn copy(&mut self, dst: Var, src: Var) {
@@ -116,7 +140,8 @@ impl Builder {
     }
 
     pub fn runtime(&mut self, dst: Option<Var>, call: RuntimeCall, arguments: &[Var]) {
-        self.push(Op::Runtime { dst: dst.map(ResultVar), call: Box::new(call), arguments: arguments.into() });
+        let running = if call.side_effect() == SideEffect::RunsScript { self.running() } else { Running::default() };
+        self.push(Op::Runtime { dst: dst.map(ResultVar), call: Box::new(call), arguments: arguments.into(), running });
     }
 
     pub fn new_label(&mut self) -> Label {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use bpvm_bytecode::SideEffect;
 use bpvm_object::WORD;
 
-use super::{Location, Memory, Op, Receiver};
+use super::{Location, Memory, Op, Receiver, RuntimeCall};
 
 /// Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,13 +39,24 @@ enum Region {
 impl Memory {
     /// Whether a load from it can fail.
     pub fn can_fail(self) -> bool {
-        !matches!(self, Self::Global(_) | Self::Pointee(_) | Self::Object(Receiver { is_self: true, .. }))
+        !matches!(
+            self,
+            Self::Global(_) | Self::Captures(_) | Self::Pointee(_) | Self::Object(Receiver { is_self: true, .. })
+        )
     }
 }
 
 impl Op {
     pub fn may_write(&self) -> bool {
         matches!(self.effect(), Effect::Writes | Effect::Safepoint)
+    }
+
+    /// Whether all that it does is make a function value or a cell, so that it can go if nothing reads that.
+    pub fn only_allocates(&self) -> bool {
+        match self {
+            Op::Runtime { call, .. } => matches!(**call, RuntimeCall::NewFunction(..)),
+            _ => matches!(self, Op::NewClosure { .. } | Op::NewCell { .. }),
+        }
     }
 
     /// Whether it may move or remove the elements of an array, or wait while other code does.
@@ -59,7 +70,7 @@ impl Op {
     /// Whether it computes the same result each time, until something [`changes`](Op::changes) it or writes its inputs.
     pub fn is_repeatable(&self) -> bool {
         match self {
-            Op::Nothing {} | Op::Const { .. } | Op::Move { .. } => false,
+            Op::Nothing {} | Op::Const { .. } | Op::Clear { .. } | Op::Move { .. } => false,
             Op::Unary { .. } | Op::Binary { .. } | Op::BinaryConst { .. } | Op::Maths { .. } => true,
             _ => self.region_read().is_some() || self.effect() == Effect::Pure,
         }
@@ -80,6 +91,7 @@ impl Op {
             },
             Op::Push { .. } | Op::Pop { .. } => matches!(read, Region::Elements | Region::Lengths),
             Op::Runtime { ref call, .. } => call.side_effect() >= SideEffect::ChangesReceiver,
+            Op::NewClosure { .. } | Op::NewCell { .. } => false,
             Op::New { .. } | Op::MapSet { .. } | Op::NextEntry { .. } | Op::Burn {} | Op::CloseCursor {} => false,
             _ => self.may_write(),
         }
@@ -100,7 +112,7 @@ fn region(location: Location, words: u32) -> Option<Region> {
     match location.memory {
         Memory::Global(address) => Some(Region::Globals(address + start..address + end)),
         Memory::Object(_) => Some(Region::Properties(start..end)),
-        Memory::Element { .. } => Some(Region::Elements),
-        Memory::Folded { .. } | Memory::Entry { .. } | Memory::Pointee(_) => None,
+        Memory::Element { .. } | Memory::Cell { .. } => Some(Region::Elements),
+        Memory::Folded { .. } | Memory::Entry { .. } | Memory::Captures(_) | Memory::Pointee(_) => None,
     }
 }

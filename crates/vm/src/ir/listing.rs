@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Builtin, Comparison, UnaryOp};
-use bpvm_object::{ClassId, Heap, IntWidth, PinSet, Selector, TypeId};
+use bpvm_object::{ClassId, ClosureShape, Heap, IntWidth, PinSet, Selector, TypeId};
 
 use super::*;
 
@@ -50,6 +50,7 @@ impl Names<'_> {
         let word = |word: u32| match self.ir.words[word as usize].ty {
             WordType::Int => format!("i{word}"),
             WordType::Float => format!("f{word}"),
+            WordType::Bits => format!("b{word}"),
             WordType::Reference => format!("r{word}"),
             WordType::Address => format!("a{word}"),
         };
@@ -83,6 +84,12 @@ listed! {
     Ins, Outs: |run, _, names| names.run(run.0, run.1);
     Var: |var, _, names| names.run(var.first, var.words);
     Option<ResultVar>: |result, _, names| result.map_or_else(String::new, |ResultVar(var)| names.of(var));
+    Option<Out>: |word, name, names| word.map_or_else(String::new, |word| format!("{name} {}", names.of(word)));
+    Running: |Running(objects), name, names| match **objects {
+        [] => String::new(),
+        _ => format!("{name} {}", objects.text(name, names)),
+    };
+    ClosureShape: |shape, _, names| names.of(shape.selector);
     Receiver: |object, _, names| names.run(object.register, 1) + if object.is_self { "" } else { "?" };
     Location: |location, _, names| {
         let memory = match location.memory {
@@ -91,6 +98,8 @@ listed! {
             Memory::Folded { object, slot } => format!("fold {slot} of {}", names.of(object)),
             Memory::Element { array, index, .. } => format!("{}[{}]", names.of(array), names.of(index)),
             Memory::Entry { map, key } => format!("{}[key {}]", names.of(map), names.of(key)),
+            Memory::Cell { cell, .. } => format!("cell {}", names.of(cell)),
+            Memory::Captures(closure) => format!("captures of {}", names.of(closure)),
             Memory::Pointee(address) => names.of(address),
         };
         format!("{}({memory} + {})", if location.is_bool { "byte" } else { "" }, location.offset)

@@ -42,8 +42,8 @@ pub struct Ir {
     /// Without the receiver.
     pub params: Vec<TypeId>,
     pub result: Option<TypeId>,
-    /// Whether the first argument is an object that needs no check.
-    pub has_self: bool,
+    /// The word of the function's own `self`, if that is an object that it has from its start.
+    pub own_object: Option<u32>,
     /// For the form of an `async fn` that is resumed: by point, the type of the record that a call goes on from there.
     /// A boundary that has no entry has none.
     pub record_types: Vec<Option<TypeId>>,
@@ -72,6 +72,8 @@ pub enum WordType {
     /// Also a `bool`, an enum, a class value, and the word in which a struct packs its bools.
     Int,
     Float,
+    /// An int or a float, as the variant of the enum that it is in decides.
+    Bits,
     /// A cell of the heap, or 0. The collector has to be told of it.
     Reference,
     /// It points into a cell, and does not keep that alive.

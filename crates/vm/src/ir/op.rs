@@ -4,7 +4,7 @@
 use bpvm_bytecode::BinaryOp::{self, *};
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{Builtin, Comparison, SideEffect, UnaryOp};
-use bpvm_object::{ClassId, IntWidth, PinSet, Selector, TypeId};
+use bpvm_object::{ClassId, ClosureShape, IntWidth, PinSet, Selector, TypeId};
 
 use super::Effect::{self, *};
 use super::RuntimeCall;
@@ -43,6 +43,8 @@ ops! {
     /// The bits of a word of any type. A reference is to one of the function's roots.
     Const { dst: Out, value: u64 } => Pure;
     Move { dst: Outs, src: Ins } => Pure;
+    /// Sets the words of a large value to 0.
+    Clear { dst: Outs } => Pure;
     /// Reads a `bool` that is packed `shift` bits into a struct's word.
     GetByte { dst: Out, src: In, shift: u8 } => Pure;
     /// Gives `word` with one packed `bool` replaced.
@@ -81,6 +83,12 @@ ops! {
     CheckObject { object: Receiver } => Fails;
     /// Fails if a class value is `none`.
     CheckClass { class: In } => Fails;
+    /// Fails unless an optional or an enum has this tag.
+    CheckTag { tag: In, expected: u32, is_optional: bool } => Fails;
+    /// `captures` is the record of its `self` and its variables.
+    NewClosure { dst: Out, shape: ClosureShape, captures: Ins } => Safepoint;
+    /// Allocates an array of the type `ty` with one element, which is `stride` bytes long.
+    NewCell { dst: Out, ty: TypeId, src: Ins, stride: u32 } => Safepoint;
     /// Allocates an object whose class has plain instances, which are a copy of the bytes of its default object.
     New { dst: Out, class: ClassId, pins: PinSet } => Safepoint;
 
@@ -107,6 +115,8 @@ ops! {
     MapLen { dst: Out, map: In } => Reads;
     MapHas { dst: Out, map: In, key: Ins } => Reads;
     MapGet { dst: Outs, map: In, key: Ins, fallback: Ins } => Reads;
+    /// `dst` is an optional.
+    MapFind { dst: Outs, map: In, key: Ins } => Reads;
     /// Adds an entry, or replaces its value.
     MapSet { map: In, key: Ins, src: Ins } => Safepoint;
     /// A number that changes whenever a key is added or removed.
@@ -117,13 +127,15 @@ ops! {
 
     /// Calls a known function. A call of any kind costs a unit of fuel, and counts as `levels` toward the limit on depth:
     /// one for itself, and one for each inlined call round it.
-    Call { dst: Outs, target: CallTarget, arguments: Box<[Ins]>, levels: u8 } => Safepoint;
+    Call { dst: Outs, target: CallTarget, arguments: Box<[Ins]>, levels: u8, running: Running } => Safepoint;
     /// Calls whichever method the receiver's class has. The arguments are those after the receiver.
-    CallMethod { dst: Outs, receiver: Receiver, selector: Selector, arguments: Box<[Ins]>, levels: u8 } => Safepoint;
+    CallMethod { dst: Outs, receiver: Receiver, selector: Selector, arguments: Box<[Ins]>, levels: u8, running: Running } =>
+        Safepoint;
     /// Calls a function value. If a handler of an event fails, the error is logged and the caller goes on.
-    CallValue { dst: Outs, function: In, arguments: Box<[Ins]>, levels: u8, is_handler: bool } => Safepoint;
+    CallValue { dst: Outs, function: In, arguments: Box<[Ins]>, levels: u8, is_handler: bool, running: Running } =>
+        Safepoint;
     /// Calls Rust.
-    Runtime { dst: Option<ResultVar>, call: Box<RuntimeCall>, arguments: Box<[Var]> } => Safepoint;
+    Runtime { dst: Option<ResultVar>, call: Box<RuntimeCall>, arguments: Box<[Var]>, running: Running } => Safepoint;
     /// Pays the unit of fuel for a call that was inlined.
     Burn {} => Writes;
     Return { src: Ins } => Control;
@@ -140,15 +152,19 @@ ops! {
     NextInt { counter: InOut, end: In, to: Edge } => Control;
     /// If `counter < last`, adds 1 and jumps.
     NextIntInclusive { counter: InOut, last: In, to: Edge } => Control;
+    /// If one more step is short of `end`, or on it if `inclusive`, takes that step and jumps.
+    NextStep { counter: InOut, end: In, step: In, inclusive: bool, to: Edge } => Control;
     /// If `index` is in range, reads that element, adds 1 and jumps.
     NextElement { dst: Outs, array: In, index: InOut, stride: u32, to: Edge } => Control;
     /// Jumps if the array is empty. Otherwise it opens a cursor: a position that the array adjusts when its elements move.
     /// Cursors nest, and the instructions below work on the innermost.
     OpenCursor { array: In, at_end: bool, if_empty: Edge } => Control;
-    /// [`Op::NextElement`] at the cursor.
-    NextAtCursor { dst: Outs, stride: u32, to: Edge } => Control;
+    /// [`Op::NextElement`] at the cursor. It can give the element's position too.
+    NextAtCursor { dst: Outs, position: Option<Out>, stride: u32, to: Edge } => Control;
     /// [`Op::NextAtCursor`] for the handlers of an event. It stops at the next cursor out, which is on the same array.
     NextHandler { dst: Out, to: Edge } => Control;
+    /// Jumps unless a handler is `none`, belongs to a destroyed object, or starts a task.
+    JumpIfPlain { handler: In, to: Edge } => Control;
     CloseCursor {} => Writes;
 }
 
@@ -165,11 +181,22 @@ impl Op {
             | Self::Branch { to, .. }
             | Self::NextInt { to, .. }
             | Self::NextIntInclusive { to, .. }
+            | Self::NextStep { to, .. }
+            | Self::JumpIfPlain { to, .. }
             | Self::NextElement { to, .. }
             | Self::OpenCursor { if_empty: to, .. }
             | Self::NextAtCursor { to, .. }
             | Self::NextHandler { to, .. } => std::slice::from_mut(to),
             _ => &mut [],
+        }
+    }
+
+    /// For a call, the objects that methods are running on meanwhile.
+    pub fn running(&self) -> Option<&Running> {
+        match self {
+            Self::Call { running, .. } | Self::CallMethod { running, .. } => Some(running),
+            Self::CallValue { running, .. } | Self::Runtime { running, .. } => Some(running),
+            _ => None,
         }
     }
 

@@ -3,7 +3,7 @@
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, Name, UnaryOp};
-use bpvm_object::{ClassId, FunctionId, IntWidth, PinSet, Selector, TypeId};
+use bpvm_object::{ClassId, ClosureShape, FunctionId, IntWidth, PinSet, Selector, TypeId};
 
 use super::RuntimeCall;
 
@@ -54,6 +54,11 @@ pub struct Receiver {
     pub is_self: bool,
 }
 
+/// The objects that methods are running on when a call is made: the caller's own `self`, and that of each method that is
+/// inlined round the call. Those may call the closures of a destroyed object, so the call reads them to keep them at hand.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Running(pub Box<[In]>);
+
 /// Where a value is in the heap.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Location {
@@ -74,6 +79,10 @@ pub enum Memory {
     Folded { object: Receiver, slot: u32 },
     /// Fails on a bad index. A store also fails on a read-only array.
     Element { array: In, index: In, stride: u32 },
+    /// The variable in a cell, which is the first element of an array.
+    Cell { cell: In, stride: u32 },
+    /// The record in which a closure has its `self` and its captures. It is never stored to.
+    Captures(In),
     /// Fails on a missing key. A store also fails on a read-only map.
     Entry { map: In, key: Ins },
     /// What an address word points at.
@@ -146,6 +155,11 @@ impl Var {
         Outs(self.first, self.words)
     }
 
+    /// The first word of an optional or an enum, which says what it holds.
+    pub fn tag(self) -> Var {
+        Var { first: self.first, words: 1, ty: TypeId::INT }
+    }
+
     /// One float of a vector.
     pub fn axis(self, axis: u32) -> Var {
         Var { first: self.first + axis, words: 1, ty: TypeId::FLOAT }
@@ -198,6 +212,8 @@ operands! {
     Option<ResultVar>: |this, visit| if let Some(ResultVar(var)) = this && var.words > 0 {
         visit(Access::Write, &mut var.first, var.words)
     };
+    Option<Out>: |this, visit| if let Some(word) = this { word.each_run(visit) };
+    Running: |this, visit| this.0.each_run(visit);
     Receiver: |this, visit| visit(Access::Read, &mut this.register, 1);
     Location: |this, visit| match &mut this.memory {
         Memory::Global(_) => {}
@@ -210,12 +226,12 @@ operands! {
             map.each_run(visit);
             key.each_run(visit);
         }
-        Memory::Pointee(address) => address.each_run(visit),
+        Memory::Cell { cell: word, .. } | Memory::Captures(word) | Memory::Pointee(word) => word.each_run(visit),
     };
 }
 
 operands!(bool, u8, u32, u64, UnaryOp, BinaryOp, MathsFn, Comparison, IntWidth, Label, Edge);
-operands!(ClassId, PinSet, Selector, TypeId, Option<TypeId>, CallTarget, Box<RuntimeCall>);
+operands!(ClassId, ClosureShape, PinSet, Selector, TypeId, Option<TypeId>, CallTarget, Box<RuntimeCall>);
 
 impl<T: Operand> Operand for Box<[T]> {
     fn each_run(&mut self, visit: &mut impl FnMut(Access, &mut u32, u32)) {

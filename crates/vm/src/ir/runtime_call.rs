@@ -46,8 +46,8 @@ pub enum RuntimeCall {
     NewObject(Option<ClassId>, PinSet),
     /// `(object)`: puts a new object in the world, if its class belongs there.
     Admit,
-    /// `(object)`: creates and constructs a new object's components.
-    Assemble,
+    /// `(object)`: creates and constructs a new object's components, and runs the initializers of all but these properties.
+    Assemble(Box<[Name]>),
 
     /// `(class value)`: a deep copy of the default of a property, or of a path of fields in it.
     LoadDefault(Name, Vec<Name>),
@@ -64,6 +64,8 @@ pub enum RuntimeCall {
     Unbind(Name),
     /// `()`: a number that tells the waits which began before an `emit` from those that begin during it.
     Timestamp,
+    /// `(handler)`: the `async` function that it starts.
+    Started,
     /// `(handlers, count)`: an `emit` has skipped so many handlers of destroyed objects, which may now be dropped.
     DropDeadHandlers,
     /// `(object, timestamp, first argument?)`: resumes the tasks that awaited this event before the timestamp.
@@ -138,11 +140,12 @@ impl RuntimeCall {
             FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone => ReadOnly,
             ToAny | IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => ReadOnly,
             LoadDefault(..) | LoadByName(..) | Timestamp | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
+            Started => ReadOnly,
             Admit | Pin(_) | StartTask => ChangesWorld,
             StoreByName(..) | ForgetParked => ChangesReceiver,
             // Other code runs while a call is suspended, so the loops round an await need cursors.
             Bind(_) | Unbind(_) | DropDeadHandlers | Suspend(_) => MovesElements,
-            Host(_) | Assemble | ResumeListeners(_) => RunsScript,
+            Host(_) | Assemble(_) | ResumeListeners(_) => RunsScript,
         }
     }
 

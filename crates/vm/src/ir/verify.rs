@@ -4,7 +4,7 @@
 use bpvm_bytecode::{BinaryOp, Builtin, SELF_CHECKS, Shape, UnaryOp};
 use bpvm_object::Heap;
 
-use super::WordType::{Address, Float, Int, Reference};
+use super::WordType::{Address, Bits, Float, Int, Reference};
 use super::*;
 
 impl Ir {
@@ -17,14 +17,17 @@ impl Ir {
 
     fn is_well_typed(&self, op: &Op) -> bool {
         let ty = |word: u32| self.words[word as usize].ty;
-        let all = |wanted: WordType, words: &[u32]| words.iter().all(|&word| ty(word) == wanted);
-        let alike = |dst: Outs, src: Ins| dst.1 == src.1 && (0..dst.1).all(|word| ty(dst.0 + word) == ty(src.0 + word));
+        let all = |wanted: WordType, words: &[u32]| words.iter().all(|&word| agree(ty(word), wanted));
+        let alike =
+            |dst: Outs, src: Ins| dst.1 == src.1 && (0..dst.1).all(|word| all(ty(dst.0 + word), &[src.0 + word]));
         let vectors = |firsts: &[u32]| firsts.iter().all(|&first| all(Float, &[first, first + 1, first + 2]));
         let reaches = |location: Location| match location.memory {
             Memory::Global(_) => true,
             Memory::Object(object) | Memory::Folded { object, .. } => ty(object.register) == Reference,
-            Memory::Element { array, index, .. } => (ty(array.0), ty(index.0)) == (Reference, Int),
-            Memory::Entry { map, .. } => ty(map.0) == Reference,
+            Memory::Element { array, index, .. } => ty(array.0) == Reference && all(Int, &[index.0]),
+            Memory::Entry { map: cell, .. } | Memory::Cell { cell, .. } | Memory::Captures(cell) => {
+                ty(cell.0) == Reference
+            }
             Memory::Pointee(address) => ty(address.0) == Address,
         };
         match *op {
@@ -33,8 +36,8 @@ impl Ir {
             Op::SetByte { dst, word, src, .. } => all(Int, &[dst.0, word.0, src.0]),
             Op::Unary { dst, op, src } => match op {
                 UnaryOp::NegFloat => all(Float, &[dst.0, src.0]),
-                UnaryOp::IntToFloat => (ty(src.0), ty(dst.0)) == (Int, Float),
-                UnaryOp::FloatToInt => (ty(src.0), ty(dst.0)) == (Float, Int),
+                UnaryOp::IntToFloat => all(Int, &[src.0]) && all(Float, &[dst.0]),
+                UnaryOp::FloatToInt => all(Float, &[src.0]) && all(Int, &[dst.0]),
                 _ => all(Int, &[dst.0, src.0]),
             },
             Op::Binary { dst, op, a, b } => all(operand_type(op), &[dst.0, a.0, b.0]),
@@ -44,22 +47,28 @@ impl Ir {
                 let shapes = info.result.into_iter().chain(info.params.iter().map(|&(_, shape)| shape));
                 shapes
                     .zip([dst.0, a.0, b.0, c.0])
-                    .all(|(shape, word)| ty(word) == if shape == Shape::Float { Float } else { Int })
+                    .all(|(shape, word)| all(if shape == Shape::Float { Float } else { Int }, &[word]))
             }
-            Op::CompareInt { dst, a, b, .. } => ty(dst.0) == Int && ty(a.0) == ty(b.0) && ty(a.0) != Float,
-            Op::CompareFloat { dst, a, b, .. } => ty(dst.0) == Int && all(Float, &[a.0, b.0]),
+            Op::CompareInt { dst, a, b, .. } => all(Int, &[dst.0]) && all(ty(a.0), &[b.0]) && ty(a.0) != Float,
+            Op::CompareFloat { dst, a, b, .. } => all(Int, &[dst.0]) && all(Float, &[a.0, b.0]),
             Op::AddVec3 { dst, a, b } | Op::SubVec3 { dst, a, b } => vectors(&[dst.0, a.0, b.0]),
-            Op::ScaleVec3 { dst, a, b } => vectors(&[dst.0, a.0]) && ty(b.0) == Float,
-            Op::DotVec3 { dst, a, b } => vectors(&[a.0, b.0]) && ty(dst.0) == Float,
+            Op::ScaleVec3 { dst, a, b } => vectors(&[dst.0, a.0]) && all(Float, &[b.0]),
+            Op::DotVec3 { dst, a, b } => vectors(&[a.0, b.0]) && all(Float, &[dst.0]),
             Op::Load { from, .. } => reaches(from),
             Op::Store { to, src, barrier } => {
                 reaches(to) && barrier.is_some() == (src.0..src.0 + src.1).any(|word| ty(word) == Reference)
             }
             Op::Pop { dst, array, .. } => (ty(dst.0), ty(array.0)) == (Address, Reference),
-            Op::Branch { condition: value, .. } | Op::Switch { value, .. } => ty(value.0) == Int,
+            Op::Branch { condition: value, .. } | Op::Switch { value, .. } | Op::CheckTag { tag: value, .. } => {
+                all(Int, &[value.0])
+            }
             _ => true,
         }
     }
+}
+
+fn agree(a: WordType, b: WordType) -> bool {
+    a == b || matches!((a, b), (Bits, Int | Float) | (Int | Float, Bits))
 }
 
 fn operand_type(op: BinaryOp) -> WordType {

@@ -7,7 +7,7 @@ use super::{
     Implementation, Operands, array, array_of, int, intrinsic, map, nothing, query, simple, text, with_machine,
 };
 use crate::exec::predicate::Predicate;
-use crate::ir::{Memory, Op};
+use crate::ir::{Builder, Memory, Op};
 use crate::{Args, Call, Done, Error, Machine};
 
 pub fn array_method(function: ArrayFn) -> Implementation {
@@ -57,7 +57,8 @@ pub fn array_method(function: ArrayFn) -> Implementation {
         ArrayReverse => simple(|args| nothing(array(args, 0).reverse())),
         ArraySort => simple(|args| nothing(array(args, 0).sort())),
         ArraySortBy => with_machine(sort_by),
-        ArrayFilter => with_machine(filter),
+        ArrayConcat => simple(|args| Ok(Value::Array(array(args, 0).concat(array(args, 1))?))),
+        ArraySwap => simple(|args| nothing(array(args, 0).swap(int(args, 1), int(args, 2)))),
         ArrayJoin => simple(join),
     }
 }
@@ -74,6 +75,7 @@ pub fn map_method(function: MapFn) -> Implementation {
         MapHas => query(|code, dst, vars| {
             code.push(Op::MapHas { dst: dst.output(), map: vars[0].input(), key: vars[1].inputs() })
         }),
+        MapFind => intrinsic(find),
         MapGet => query(|code, dst, vars| {
             let (map, key, fallback) = (vars[0].input(), vars[1].inputs(), vars[2].inputs());
             code.push(Op::MapGet { dst: dst.outputs(), map, key, fallback });
@@ -84,6 +86,18 @@ pub fn map_method(function: MapFn) -> Implementation {
         MapValues => simple(|args| array_of(args, map(args, 0).iter().map(|(_, value)| Ok(value)))),
         MapCopy => simple(|args| Ok(Value::Map(map(args, 0).copy()?))),
     }
+}
+
+fn find(code: &mut Builder, Operands { dst, arguments, type_info }: Operands<'_>) {
+    let Some(dst) = dst else { return };
+    let (map, key) = (arguments[0].input(), arguments[1].inputs());
+    if matches!(type_info(arguments[0].ty).kind, Kind::Map(_, value) if !type_info(value).kind.info().is_nullable) {
+        return code.push(Op::MapFind { dst: dst.outputs(), map, key });
+    }
+    // The values can be `none` themselves, so that is an ordinary fallback.
+    let none = code.temporary(dst.ty, type_info);
+    code.clear(none);
+    code.push(Op::MapGet { dst: dst.outputs(), map, key, fallback: none.inputs() });
 }
 
 /// The type of the receiver's elements, and their size.
@@ -118,24 +132,6 @@ fn merge_sort(machine: &mut Machine, less: &Predicate<2>) -> Result<Vec<usize>, 
         merged.clear();
     }
     Ok(order)
-}
-
-fn filter(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let keep = Predicate::new(&mut call)?;
-    let kept = with_positions(call.machine(), keep.len, |machine| {
-        let mut kept = Vec::with_capacity(keep.len);
-        for position in 0..keep.len {
-            if keep.holds(machine, [position])? {
-                kept.push(position);
-            }
-        }
-        Ok(kept)
-    })?;
-    call.finish(|args| {
-        let copy = args.heap().array_in(&keep.items);
-        copy.assign_from(copy, &kept)?;
-        Ok(Value::Array(copy))
-    })
 }
 
 /// Does work that holds this many positions while it calls script. They can take far more memory than the array does, and

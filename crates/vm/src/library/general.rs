@@ -32,6 +32,16 @@ pub fn general(function: GeneralFn) -> Implementation {
         GeneralFn::FindClass => {
             simple(|args| Ok(args.heap().schema().find_class(text(args, 0)).map_or(Value::None, Value::Class)))
         }
+        GeneralFn::EnumName => simple(|args| {
+            let (ty, variant) = args.get(0).variant().expect("the receiver is a variant");
+            Ok(args.heap().string(&args.heap().type_info(ty).enumeration().variants[variant as usize].name)?)
+        }),
+        GeneralFn::FromCode => simple(|args| {
+            let code = int(args, 0);
+            let character = u32::try_from(code).ok().and_then(char::from_u32);
+            let character = character.ok_or_else(|| Error::script(format_args!("no character has the code {code}")))?;
+            Ok(args.heap().string(character.encode_utf8(&mut [0; 4]))?)
+        }),
         GeneralFn::ArrayRepeat => simple(repeat),
     }
 }

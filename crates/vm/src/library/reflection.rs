@@ -2,11 +2,11 @@
 
 use bpvm_bytecode::Builtin;
 use bpvm_bytecode::builtin::{ClassFn, ObjectFn, TaskFn};
-use bpvm_object::{Root, Value};
+use bpvm_object::{Property, Root, Value};
 
 use super::{Implementation, array, array_of, class, intrinsic, object, root, simple, text, with_machine};
 use crate::ir::RuntimeCall;
-use crate::members::property;
+use crate::members::find_property;
 
 pub fn class_method(function: ClassFn) -> Implementation {
     use ClassFn::*;
@@ -19,17 +19,25 @@ pub fn class_method(function: ClassFn) -> Implementation {
             let (heap, own) = (args.heap(), args.heap().class(class(args, 0)));
             Ok(Value::Bool(matches!(args.get(1), Value::Class(other) if own.is_child_of(heap.class(other)))))
         }),
+        ClassSubclasses => simple(|args| {
+            let classes = args.heap().schema().subclasses(class(args, 0));
+            array_of(args, classes.into_iter().map(|class| Ok(Value::Class(class))))
+        }),
         ClassProperties => simple(|args| {
-            let properties = args.heap().class(class(args, 0)).structure().properties();
-            let properties = properties.filter(|property| !property.def.flags.event);
-            array_of(args, properties.map(|property| Ok(args.heap().string(property.name())?)))
+            let structure = args.heap().class(class(args, 0)).structure();
+            // A private property whose name a descendant reuses cannot be reached by that name.
+            let is_nearest =
+                |own: &Property| structure.find_written(own.written_name()).map(Property::name) == Some(own.name());
+            let properties =
+                structure.properties().filter(|property| !property.def.flags.event && is_nearest(property));
+            array_of(args, properties.map(|property| Ok(args.heap().string(property.written_name())?)))
         }),
         ClassGetDefault => simple(|args| {
             let (heap, own) = (args.heap(), class(args, 0));
-            Ok(heap.deep_copy(heap.defaults(own).get(property(heap, own, text(args, 1))?)?)?)
+            Ok(heap.deep_copy(heap.defaults(own).get(find_property(heap, own, text(args, 1))?)?)?)
         }),
         ClassIsFolded => {
-            simple(|args| Ok(Value::Bool(property(args.heap(), class(args, 0), text(args, 1))?.is_constant())))
+            simple(|args| Ok(Value::Bool(find_property(args.heap(), class(args, 0), text(args, 1))?.is_constant())))
         }
         ClassInstanceSize => simple(|args| Ok(Value::Int(args.heap().class(class(args, 0)).structure().size() as i64))),
     }
@@ -45,9 +53,9 @@ pub fn object_method(function: ObjectFn) -> Implementation {
             call.finish_empty()
         }),
         GetClass => simple(|args| Ok(Value::Class(object(args, 0).class().id))),
-        HasProperty => {
-            simple(|args| Ok(Value::Bool(property(args.heap(), object(args, 0).class().id, text(args, 1)).is_ok())))
-        }
+        HasProperty => simple(|args| {
+            Ok(Value::Bool(find_property(args.heap(), object(args, 0).class().id, text(args, 1)).is_ok()))
+        }),
         GetProperty => with_machine(|mut call| {
             let (own, name) = (root(&call, 0)?, text(call.args(), 1).to_owned());
             let value = call.machine().get_property(&own, &name)?;

@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, ConstDef, Name, Signature, Symbol, Type};
+use bpvm_bytecode::{Bytecode, Capture, ClosureDef, ConstDef, Name, Signature, Symbol, Type};
 use bpvm_object::{ClassId, Fold, FunctionId, Heap, Property, Storage, TypeId};
 
 use crate::op::Address;
@@ -18,6 +18,8 @@ use crate::op::Address;
 pub enum Assumption {
     /// The bytecode of a function that was linked or inlined.
     Body(FunctionId),
+    /// What a closure captures, and whether it uses `self`.
+    Closure(FunctionId),
     /// The function that a name leads to. An id stands for one signature, so this covers that too.
     Function(Symbol),
     Method(ClassId, Name),
@@ -31,8 +33,10 @@ pub enum Assumption {
     Type(Type),
     /// What `new` has to do for a class.
     Instances(ClassId),
-    /// Whether a class or any descendant of it has components.
-    ComponentsInFamily(ClassId),
+    /// The properties that `new` computes for a class.
+    Initializers(ClassId),
+    /// Whether a class or any descendant of it has components or initializers.
+    AssemblyInFamily(ClassId),
     Property(ClassId, Name),
     /// The value that a class has for a `@fold` property.
     FoldedValue(ClassId, Name),
@@ -51,10 +55,13 @@ pub enum Answer {
     Flag(bool),
     /// A native has no bytecode.
     Body(Option<Arc<Bytecode>>),
+    Closure(Arc<ClosureDef>),
     Function(FunctionId),
     Signature(Signature),
     Type(TypeId),
     Instances(Instances),
+    /// Each property, and its method.
+    Initializers(Vec<(Name, Name)>),
     Property(PropertyLayout),
     /// A value as it lies in memory. A string, array or map is its address, so one that was built again differs.
     Bytes(Box<[u8]>),
@@ -67,7 +74,8 @@ pub struct Instances {
     /// They are made by copying bytes.
     pub are_plain: bool,
     pub join_the_world: bool,
-    pub have_components: bool,
+    /// They have components, which the runtime makes. It then runs the initializers too.
+    pub need_assembly: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,6 +104,7 @@ impl Assumption {
         let family = |class: &ClassId| Some(schema.family(schema.get_class(*class)?.id));
         Some(match self {
             Self::Body(function) => Answer::Body(schema.get_function(*function)?.code.clone()),
+            Self::Closure(function) => Answer::Closure(schema.get_function(*function)?.closure.clone()?),
             Self::Function(symbol) => Answer::Function(schema.find_function(symbol)?),
             Self::Method(class, name) => Answer::Function(schema.find_method(schema.get_class(*class)?.id, name)?),
             Self::StructMethod(ty, name) => Answer::Function(schema.find_struct_method(*ty, name)?),
@@ -112,10 +121,16 @@ impl Assumption {
                 Answer::Instances(Instances {
                     are_plain: class.has_plain_instances(),
                     join_the_world: crate::World::admits(schema, class.id),
-                    have_components: !class.components.is_empty(),
+                    need_assembly: !class.components.is_empty(),
                 })
             }
-            Self::ComponentsInFamily(class) => Answer::Flag(family(class)?.any(|class| !class.components.is_empty())),
+            Self::Initializers(class) => {
+                let initializers = schema.get_class(*class)?.initializers().iter();
+                Answer::Initializers(initializers.map(|own| (own.property.clone(), own.method.clone())).collect())
+            }
+            Self::AssemblyInFamily(class) => Answer::Flag(
+                family(class)?.any(|class| !class.components.is_empty() || !class.initializers().is_empty()),
+            ),
             Self::Property(class, name) => {
                 let property @ &Property { ty, offset, storage, fold, .. } =
                     schema.get_class(*class)?.structure().find_property(name)?;
@@ -146,6 +161,10 @@ impl Answer {
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Body(Some(own)), Self::Body(Some(other))) => own.is_same_apart_from_spans(other),
+            (Self::Closure(own), Self::Closure(other)) => {
+                let shape = |capture: &Capture| (capture.name.clone(), capture.ty.clone(), capture.is_cell);
+                own.uses_self == other.uses_self && own.captures.iter().map(shape).eq(other.captures.iter().map(shape))
+            }
             (Self::Constant(own), Self::Constant(other)) => own.ty == other.ty && own.value == other.value,
             _ => self == other,
         }

@@ -32,6 +32,8 @@ pub struct CodeCache {
     /// Functions with no receiver, by id, and by name and origin.
     top_level: Vec<Option<Entry>>,
     named: Vec<Option<Entry>>,
+    /// Closures, by name. They are apart from the others because their code is passed the closure too.
+    closures: Vec<Option<Entry>>,
     /// By function: the code that continues its waiting calls.
     resumed: Vec<Option<Entry>>,
     /// Each `const` that some code loads.
@@ -66,6 +68,8 @@ pub enum Referrer {
     Method(ClassId, Selector),
     /// The table for function values and calls by name.
     Named(Origin, Selector),
+    /// The table for closures.
+    Closure(Selector),
     /// The table for calls from Rust by id.
     TopLevel(FunctionId),
     /// The table for the scheduler.
@@ -98,6 +102,11 @@ impl CodeCache {
     #[inline(always)]
     pub fn named(&self, origin: Origin, selector: Selector) -> Option<Entry> {
         *self.named.get(name_key(origin, selector))?
+    }
+
+    #[inline(always)]
+    pub fn closure(&self, selector: Selector) -> Option<Entry> {
+        *self.closures.get(selector.0 as usize)?
     }
 
     #[inline(always)]
@@ -174,7 +183,8 @@ impl CodeCache {
             }
             self.unbind_overridden_methods(heap);
         } else {
-            for assumption in changes.edited_functions.iter().map(|&function| Assumption::Body(function)) {
+            let edited = changes.edited_functions.iter();
+            for assumption in edited.flat_map(|&function| [Assumption::Body(function), Assumption::Closure(function)]) {
                 if let Some(assumed) = self.assumptions.get_mut(&assumption) {
                     check(&assumption, assumed);
                 }
@@ -247,6 +257,7 @@ impl CodeCache {
                 }
             }
             Referrer::Named(origin, selector) => *grow_to(&mut self.named, name_key(origin, selector)) = entry,
+            Referrer::Closure(selector) => *grow_to(&mut self.closures, selector.0 as usize) = entry,
             Referrer::TopLevel(function) => *grow_to(&mut self.top_level, function.0 as usize) = entry,
             Referrer::Resumed(function) => *grow_to(&mut self.resumed, function.0 as usize) = entry,
         }
@@ -273,7 +284,8 @@ impl CodeCache {
         for (call, entry) in self.records.values().flat_map(|record| record.linked.bound_calls()) {
             check(entry.word(), Referrer::Call(call.word()))?;
         }
-        let mut in_tables = self.named.iter().chain(&self.top_level).chain(&self.resumed).flatten();
+        let mut in_tables =
+            [&self.named, &self.closures, &self.top_level, &self.resumed].into_iter().flatten().flatten();
         if !in_tables.all(|entry| self.records.contains_key(&entry.word())) {
             return Err("a table of functions leads to code that is gone".into());
         }
@@ -303,7 +315,7 @@ fn is_still_right(heap: &Heap, referrer: Referrer, linked: &Linked) -> bool {
 
 #[inline(always)]
 fn name_key(origin: Origin, selector: Selector) -> usize {
-    selector.0 as usize * 2 + usize::from(origin == Origin::Native)
+    (selector.0 as usize) << 1 | usize::from(origin == Origin::Native)
 }
 
 /// Lengthens a table until it has an index, and gives the element there.

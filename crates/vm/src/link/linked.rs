@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, RelativeSpan, Span, self_check_eq};
+use bpvm_bytecode::{Function, Instr, RelativeSpan, Span, self_check_eq};
 use bpvm_object::{Root, Schema, TypeId};
 use hashbrown::HashMap;
 
@@ -32,6 +32,8 @@ pub struct Linked {
     pub(super) scopes: Vec<Scope>,
     /// The stack maps of all safepoints together. A list for each one could be quadratic in size.
     pub(super) references: Vec<LiveReference>,
+    /// The position of a call and the register of an object that a method is [running](crate::ir::Running) on, in order.
+    pub(super) running: Vec<(u32, u32)>,
     pub(super) callees: HashMap<usize, CallTarget>,
     /// What the instructions point at.
     pub(super) _held: (Vec<Routine>, Vec<Root>),
@@ -54,6 +56,12 @@ impl Linked {
         self_check_eq!(self.ops[position].get().op.effect(), crate::ir::Effect::Safepoint);
         let holds = move |live: &&LiveReference| (live.first..=live.last).contains(&(position as u32));
         self.references.iter().filter(holds).map(|live| live.register)
+    }
+
+    /// The registers of the objects that methods are running on while the instruction at a position calls.
+    pub fn running_at(&self, position: usize) -> impl Iterator<Item = u32> {
+        let from_here = &self.running[self.running.partition_point(|&(call, _)| (call as usize) < position)..];
+        from_here.iter().take_while(move |&&(call, _)| call as usize == position).map(|&(_, register)| register)
     }
 
     pub fn site_at(&self, position: usize) -> Site {
@@ -82,16 +90,24 @@ impl Linked {
     }
 
     /// The calls that are under way at a site, innermost first: those that were inlined, then this function's.
+    /// The prelude's are left out, so that an error in it points at the call that the script made.
     pub fn trace(&self, schema: &Schema, site: Site) -> impl Iterator<Item = TraceFrame> {
-        std::iter::successors(Some(site), |site| self.scopes[site.scope as usize].caller).map(|site| TraceFrame {
+        let sites = std::iter::successors(Some(site), |site| self.scopes[site.scope as usize].caller);
+        let frames = sites.map(|site| TraceFrame {
             function: schema.function(self.scopes[site.scope as usize].function).clone(),
             span: self.source(schema, site, |source| source.span),
-        })
+        });
+        frames.filter(|frame| !frame.function.is_prelude())
     }
 
     /// The expression that a failure at a site is about.
     pub fn subject(&self, schema: &Schema, site: Site) -> Option<Span> {
         self.source(schema, site, |source| source.subject)
+    }
+
+    /// The instruction of bytecode at a site, unless that is in a native.
+    pub fn instr<'s>(&self, schema: &'s Schema, site: Site) -> Option<&'s Instr> {
+        schema.function(self.scopes[site.scope as usize].function).code.as_ref()?.instrs.get(site.instr as usize)
     }
 
     /// Points the header at this description, which must not move again.

@@ -17,7 +17,7 @@ mod optimize;
 mod program_view;
 
 use assumption::Assumption;
-use bpvm_bytecode::{Callee, Instr, Origin, Place, PlaceBase, Reg, Symbol, Type};
+use bpvm_bytecode::{Callee, Function, Instr, Origin, Place, PlaceBase, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Property, Selector};
 pub use cache::CodeCache;
 use cache::{Form, Referrer, Version};
@@ -34,7 +34,7 @@ use crate::{Error, Machine};
 const LINKING_ALLOWANCE: usize = 1 << 20;
 
 /// How deep inlined calls may nest.
-pub const INLINED_LEVELS: usize = 5;
+pub const INLINED_LEVELS: usize = 16;
 
 impl Machine {
     /// Lists the executable instructions of a function, for those who work on the linker. For an `async fn` they are
@@ -62,7 +62,8 @@ impl Machine {
         if let Some(entry) = self.code.top_level(function) {
             return Ok(entry);
         }
-        assert!(self.heap.schema().function(function).receiver.is_none(), "a method needs its receiver");
+        let Function { receiver, closure, .. } = &**self.heap.schema().function(function);
+        assert!(receiver.is_none() && closure.is_none(), "a method needs its receiver, and a closure its value");
         self.link_for(Referrer::TopLevel(function), Version { function, form: Form::Called(None) })
     }
 
@@ -72,10 +73,20 @@ impl Machine {
         if let Some(entry) = self.code.named(origin, selector) {
             return Ok(entry);
         }
-        let symbol = Symbol::new(origin, self.heap.selector_name(selector).clone());
-        let function = self.heap.schema().find_function(&symbol);
-        let function = function.ok_or_else(|| Error::script(format_args!("`{symbol}` is gone")))?;
+        let name = self.heap.selector_name(selector);
+        let function = self.heap.schema().callable_named(origin, name).ok_or_else(|| gone(name))?;
         self.link_for(Referrer::Named(origin, selector), Version { function, form: Form::Called(None) })
+    }
+
+    #[inline]
+    pub(crate) fn link_closure(&mut self, selector: Selector) -> Result<Entry, Error> {
+        if let Some(entry) = self.code.closure(selector) {
+            return Ok(entry);
+        }
+        let (name, schema) = (self.heap.selector_name(selector), self.heap.schema());
+        let function = schema.function_named(Origin::Script, name).filter(|&id| schema.function(id).closure.is_some());
+        let function = function.ok_or_else(|| gone(name))?;
+        self.link_for(Referrer::Closure(selector), Version { function, form: Form::Called(None) })
     }
 
     /// Walks the chain to a method, and puts it in the class's dispatch table.
@@ -180,4 +191,8 @@ impl Machine {
         };
         function.code.as_ref().is_some_and(|code| code.instrs.iter().any(gains))
     }
+}
+
+fn gone(function: &str) -> Error {
+    Error::script(format_args!("`{function}` is gone"))
 }

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, FieldPath, Function, Name, Symbol, Type};
-use bpvm_object::{ClassId, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
+use bpvm_bytecode::{ClosureDef, Constant, FieldPath, Function, Name, Symbol, Type};
+use bpvm_object::{ClassId, ClosureShape, FunctionId, Kind, PinSet, Root, Selector, TypeId, TypeInfo};
 use hashbrown::HashSet;
 
 use super::assumption::{Answer, Assumption, Global, Instances, PropertyLayout};
@@ -25,6 +25,8 @@ pub struct Declaration {
     pub is_async: bool,
     /// It is a `mut fn` of a struct.
     pub changes_self: bool,
+    /// Its first argument is an object that must not be `none`.
+    pub runs_on_object: bool,
 }
 
 impl<'m> ProgramView<'m> {
@@ -98,7 +100,24 @@ impl<'m> ProgramView<'m> {
             result: function.result.as_ref().map(|ty| self.resolve(ty)),
             is_async: function.is_async,
             changes_self: function.receiver.as_ref().is_some_and(|receiver| receiver.mutable),
+            runs_on_object: function.runs_on_object(),
         }
+    }
+
+    /// What the values of a closure are made of. This does not depend on its body.
+    pub fn closure(&mut self, function: FunctionId) -> (ClosureShape, Arc<ClosureDef>) {
+        self.assume(Assumption::Closure(function));
+        let function = self.machine.heap.schema().function(function).clone();
+        for ty in function.input_types().chain([&Type::Function(function.signature().into())]) {
+            self.resolve(ty);
+        }
+        (self.machine.heap.closure_shape(&function), function.closure.clone().expect("it is a closure"))
+    }
+
+    /// Whether a function is a closure, and whether it is in the prelude. Like its size, this only decides what is inlined.
+    pub fn sort_of(&self, function: FunctionId) -> (bool, bool) {
+        let function = self.machine.heap.schema().function(function);
+        (function.closure.is_some(), function.is_prelude())
     }
 
     /// The instructions in a function, for deciding whether to inline it. The code is right whichever way that goes.
@@ -148,6 +167,14 @@ impl<'m> ProgramView<'m> {
             unreachable!("the class is declared")
         };
         instances
+    }
+
+    /// Each property that `new` computes for a class, in order, with the method that does so.
+    pub fn initializers(&mut self, class: ClassId) -> Vec<(Name, Name)> {
+        let Answer::Initializers(initializers) = self.assume(Assumption::Initializers(class)) else {
+            unreachable!("the class is declared")
+        };
+        initializers.clone()
     }
 
     /// Walks the chain to a property or an event.

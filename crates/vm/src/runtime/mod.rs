@@ -6,7 +6,7 @@ mod tasks;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Type};
-use bpvm_object::{Array, FunctionId, Map, Object, Root, TypeId, Value};
+use bpvm_object::{Array, FunctionId, FunctionValue, Map, Object, Root, TypeId, Value};
 
 use crate::exec::outbound::function_maker;
 use crate::ir::RuntimeCall;
@@ -60,7 +60,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
             Ok(Value::Object(Object::new(args.heap(), known.unwrap_or_else(|| class(args, 0)), pins)?))
         }),
         RuntimeCall::Admit => on_values(|args| nothing(args.world().admit(args.heap(), object(args, 0)))),
-        RuntimeCall::Assemble => Arc::new(assemble),
+        RuntimeCall::Assemble(named) => Arc::new(move |call| assemble(call, &named)),
 
         RuntimeCall::LoadDefault(name, fields) => on_values(move |args| load_default(args, &name, &fields)),
         RuntimeCall::LoadByName(name, fields) => on_values(move |args| {
@@ -80,6 +80,9 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         RuntimeCall::Bind(event) => on_values(move |args| nothing(bind(object(args, 0), &event, &args.get(1)))),
         RuntimeCall::Unbind(event) => on_values(move |args| nothing(unbind(object(args, 0), &event, &args.get(1)))),
         RuntimeCall::Timestamp => on_values(|args| Ok(Value::Int(args.world().tasks.timestamp() as i64))),
+        RuntimeCall::Started => on_values(|args| {
+            Ok(args.reference(0).function().and_then(FunctionValue::started).map_or(Value::None, Value::Function))
+        }),
         RuntimeCall::DropDeadHandlers => on_values(|args| {
             after_skipping(array(args, 0), int(args, 1) as usize);
             Ok(Value::None)
@@ -135,9 +138,9 @@ fn cast(args: Args<'_>, ty: TypeId, or_none: bool) -> Result<Value<'_>, Error> {
     }
 }
 
-fn assemble(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+fn assemble<'c>(mut call: Call<'c>, named: &[Name]) -> Result<Done<'c>, Error> {
     let owner = root(&call, 0)?;
-    call.machine().assemble(&owner)?;
+    call.machine().assemble(&owner, named)?;
     call.finish_empty()
 }
 

@@ -1,6 +1,7 @@
 //! Events. An event's property holds an array of its handlers, and an `emit` is a loop over that, so it skips a handler
 //! that is unbound meanwhile. A second cursor follows the array's old end, so it also skips one that is bound meanwhile.
 
+use bpvm_bytecode::written_name;
 use bpvm_object::{Array, Handlers, Object, Progress, Root, Selector, Value};
 
 use super::wait::Key;
@@ -9,15 +10,21 @@ use crate::{Error, Machine, Target};
 impl Machine {
     /// Adds a handler to an event, unless it is there already.
     pub fn bind(&mut self, owner: &Root, event: &str, handler: &Root) -> Result<(), Error> {
+        let hidden = self.hidden_property(owner, event);
+        let event = hidden.as_deref().unwrap_or(event);
         self.with_room(|Machine { heap, .. }| bind(heap.object_in(owner), event, &heap.get(handler)))
     }
 
     pub fn unbind(&mut self, owner: &Root, event: &str, handler: &Root) -> Result<(), Error> {
+        let hidden = self.hidden_property(owner, event);
+        let event = hidden.as_deref().unwrap_or(event);
         self.with_room(|Machine { heap, .. }| unbind(heap.object_in(owner), event, &heap.get(handler)))
     }
 
     /// Does what a script's `emit` does. The arguments must fit the event's parameters.
     pub fn emit(&mut self, owner: &Root, event: &str, arguments: &[Root]) -> Result<(), Error> {
+        let hidden = self.hidden_property(owner, event);
+        let event = hidden.as_deref().unwrap_or(event);
         let (timestamp, bound) = (self.world.tasks.timestamp(), handlers_of(self.heap.object_in(owner), event)?);
         let (mut next, mut end, handlers) = (0, bound.len(), self.heap.root(&Value::Array(bound))?);
         let mut skipped = 0;
@@ -79,7 +86,7 @@ impl Machine {
 pub fn bind<'h>(owner: Object<'h>, event: &str, handler: &Value<'h>) -> Result<(), Error> {
     let handlers = handlers_of(owner, event)?;
     if handler.is_none() {
-        return Err(Error::script(format_args!("cannot bind `none` to `{event}`")));
+        return Err(Error::script(format_args!("cannot bind `none` to `{}`", written_name(event))));
     }
     // The handlers of a parked component do not run, so one that is bound now waits like the others.
     let is_parked = owner.block()?.heap().has_parked_cells()

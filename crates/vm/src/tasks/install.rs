@@ -97,7 +97,7 @@ impl Tasks {
             if call.rewrite_loops(heap, &mut record, revive) || records.is_some() {
                 self.records(heap).set_or_push(position as usize, &Value::Struct(record.clone()))?;
             }
-            let receiver = match function.receiver.as_ref().map(|_| record.get(0)) {
+            let receiver = match function.runs_on_object().then(|| record.get(0)) {
                 Some(Value::Object(receiver)) => receiver.word(),
                 _ => 0,
             };

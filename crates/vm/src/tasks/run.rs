@@ -166,6 +166,7 @@ impl Machine {
             let function = self.heap.schema().function(function).clone();
             TraceFrame { span: function.point_span(point as usize), function }
         });
+        let waiting = waiting.filter(|frame| !frame.function.is_prelude());
         self.add_trace(error);
         let position = error.trace.len().saturating_sub(self.stack_trace().count());
         error.trace.splice(position..position, waiting);

@@ -7,7 +7,7 @@
 use std::collections::TryReserveError;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, LocalName, Name, Outline, Role, Symbol};
+use bpvm_bytecode::{Bytecode, ClosureOrigin, LocalName, Name, Outline, Role, Symbol};
 use bpvm_object::{FunctionId, Heap, Map, Root, StructValue, Value};
 
 use super::queues::QueueId;
@@ -95,11 +95,13 @@ pub struct AwaitSite {
     pub point: usize,
     /// The outline's function, after the renames that there have been since.
     pub function: Symbol,
+    /// If the function is a closure that an edit has removed, what a later edit can find it by.
+    pub lost_closure: Option<Arc<ClosureOrigin>>,
 }
 
 impl AwaitSite {
     pub fn new(outline: Arc<Outline>, point: usize) -> Self {
-        Self { function: outline.function.clone(), outline, point }
+        Self { function: outline.function.clone(), outline, point, lost_closure: None }
     }
 }
 

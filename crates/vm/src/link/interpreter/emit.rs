@@ -70,6 +70,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
     }
     let instruction =
         |position: usize| Instruction::before(nodes[position].op, nodes.get(position + 1).map(|next| &next.op));
+    let running = nodes.iter().zip(0..).flat_map(|(node, call)| node.running.0.iter().map(move |own| (call, own.0)));
     let linked = Linked {
         version,
         does_nothing: does_nothing(&ir.function),
@@ -82,6 +83,7 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
         sites: nodes.iter().map(|node| (node.site, node.arithmetic_site)).collect(),
         scopes: ir.scopes,
         references,
+        running: running.collect(),
         callees,
         _held: (routines, ir.roots),
     };

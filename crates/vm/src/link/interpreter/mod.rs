@@ -18,7 +18,9 @@ use bpvm_object::Heap;
 use super::Linked;
 use super::cache::Version;
 use crate::Machine;
-use crate::ir::{Access, Count, Dataflow, Effect, Ins, Ir, Operand, Outs, ResultVar, Site, Var, Word, count_uses};
+use crate::ir::{
+    Access, Count, Dataflow, Effect, Ins, Ir, Operand, Outs, ResultVar, Running, Site, Var, Word, count_uses,
+};
 use crate::op::Op;
 
 /// Executable instructions that still have words in place of registers, and labels in place of distances.
@@ -45,6 +47,7 @@ struct Node {
     result: Option<ResultVar>,
     /// The outgoing words that a call passes.
     outgoing: Ins,
+    running: Running,
 }
 
 pub fn generate(ir: Ir, version: Version, machine: &Machine) -> Linked {
@@ -88,6 +91,7 @@ impl Node {
             arguments: Box::default(),
             result: None,
             outgoing: Ins::NONE,
+            running: Running::default(),
         }
     }
 }
@@ -98,6 +102,7 @@ impl Dataflow for Node {
         self.arguments.each_run(&mut visit);
         self.result.each_run(&mut visit);
         self.outgoing.each_run(&mut visit);
+        self.running.each_run(&mut visit);
     }
 
     fn effect(&self) -> Effect {

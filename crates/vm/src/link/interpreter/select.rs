@@ -3,7 +3,7 @@
 
 use bpvm_bytecode::builtin::MathsFn;
 use bpvm_bytecode::{BinaryOp, Comparison, UnaryOp};
-use bpvm_object::{Heap, TypeId, WORD};
+use bpvm_object::{ClosureShape, Heap, TypeId, WORD};
 
 use super::{Code, Node};
 use crate::ir::{self, Edge, Ir, Location, Memory, Site, Word, WordType};
@@ -50,10 +50,12 @@ impl Selection<'_> {
         use ir::Op as Ir;
         let (top, heap, mut outgoing) = (Top::default(), self.heap, Ins::NONE);
         let field = |object, offset| ObjectField { object, offset };
+        let running = op.running().cloned().unwrap_or_default();
         let op = match *op {
             Ir::Nothing {} => return,
             Ir::Const { dst, value } => Op::Const { dst, value },
             Ir::Move { dst, src } => copy(dst, src),
+            Ir::Clear { dst } => Op::Clear { dst },
             Ir::GetByte { dst, src, shift } => Op::GetByte { shift, dst, src },
             Ir::SetByte { dst, word, src, shift } => Op::SetByte { shift, dst, word, src },
 
@@ -78,6 +80,11 @@ impl Selection<'_> {
             Ir::CastObject { dst, src, class } => Op::CastObject { dst, src, class: Address::of(heap.class(class)) },
             Ir::CheckObject { object } => Op::CheckObject { object },
             Ir::CheckClass { class } => Op::CheckClass { class },
+            Ir::CheckTag { tag, expected, is_optional } => Op::CheckTag { is_optional, tag, expected },
+            Ir::NewClosure { dst, shape: ClosureShape { ty, selector, record, uses_object }, captures } => {
+                Op::NewClosure { uses_object, dst, ty, selector, record, captures }
+            }
+            Ir::NewCell { dst, ty, src, stride } => Op::NewCell { is_bool: stride == 1, dst, ty, src },
             Ir::New { dst, class, pins } => Op::New { dst, pins, class: Address::of(heap.class(class)) },
 
             Ir::Load { dst, from } => self.load(dst, from),
@@ -107,6 +114,7 @@ impl Selection<'_> {
                 Op::MapGet { dst: Out(dst), map, key, fallback: In(fallback.0) }
             }
             Ir::MapGet { dst, map, key, fallback } => Op::MapGetMany { dst, map, key, fallback },
+            Ir::MapFind { dst, map, key } => Op::MapFind { dst, map, key },
             Ir::MapSet { map, key, src } => Op::MapSet { map, key, src, top },
             Ir::MapStamp { dst, map } => Op::MapStamp { dst, map },
             Ir::NextEntry { found, dst, map, cursor, stamp } => Op::NextEntry { found, dst, map, cursor, stamp },
@@ -115,17 +123,17 @@ impl Selection<'_> {
                 let [first, second] = self.pass(arguments, 0, &mut outgoing);
                 Op::Call { levels, dst, first, second, top, entry: Address::NULL }
             }
-            Ir::CallMethod { dst, receiver, selector, ref arguments, levels } => {
+            Ir::CallMethod { dst, receiver, selector, ref arguments, levels, .. } => {
                 let [second] = self.pass(arguments, 1, &mut outgoing);
                 Op::CallMethod { levels, dst, receiver, second, top, selector }
             }
-            Ir::CallValue { dst, function, ref arguments, levels, is_handler } => {
+            Ir::CallValue { dst, function, ref arguments, levels, is_handler, .. } => {
                 let [first, second] = self.pass(arguments, 1, &mut outgoing);
                 Op::CallValue { levels, is_handler, dst, function, first, second, top }
             }
             Ir::Runtime { dst, ref arguments, .. } => {
                 let node = self.push(Op::Runtime { top, routine: Address::NULL });
-                (node.arguments, node.result) = (arguments.clone(), dst);
+                (node.arguments, node.result, node.running) = (arguments.clone(), dst, running);
                 return;
             }
             Ir::Burn {} => Op::Burn {},
@@ -147,6 +155,9 @@ impl Selection<'_> {
             }
             Ir::NextInt { counter, end, to } => Op::NextInt { counter, end, to: branch(to) },
             Ir::NextIntInclusive { counter, last, to } => Op::NextIntInclusive { counter, last, to: branch(to) },
+            Ir::NextStep { counter, end, step, inclusive, to } => {
+                Op::NextStep { inclusive, counter, end, step, to: branch(to) }
+            }
             Ir::NextElement { dst, array: src, index, stride, to } => match stride as usize {
                 WORD => Op::NextElement { dst: Out(dst.0), src, index, to: branch(to) },
                 _ => Op::NextElements { dst, src, index, stride, to: branch(to) },
@@ -154,14 +165,19 @@ impl Selection<'_> {
             Ir::OpenCursor { array, at_end, if_empty } => {
                 Op::OpenCursor { at_end, src: array, if_empty: branch(if_empty) }
             }
-            Ir::NextAtCursor { dst, stride, to } => match stride as usize {
+            Ir::NextAtCursor { dst, position: Some(position), stride, to } => {
+                Op::NextPositionAtCursor { dst, position, stride, to: branch(to) }
+            }
+            Ir::NextAtCursor { dst, position: None, stride, to } => match stride as usize {
                 WORD => Op::NextAtCursor { dst: Out(dst.0), to: branch(to) },
                 _ => Op::NextManyAtCursor { dst, stride, to: branch(to) },
             },
             Ir::NextHandler { dst, to } => Op::NextHandler { dst, to: branch(to) },
+            Ir::JumpIfPlain { handler, to } => Op::JumpIfPlain { handler, to: branch(to) },
             Ir::CloseCursor {} => Op::CloseCursor {},
         };
-        self.push(op).outgoing = outgoing;
+        let node = self.push(op);
+        (node.outgoing, node.running) = (outgoing, running);
     }
 
     fn push(&mut self, op: Op) -> &mut Node {
@@ -220,6 +236,13 @@ impl Selection<'_> {
                 (Width::Word, element) => Op::LoadElement { dst, element },
                 (Width::Vec3 | Width::Other, element) => Op::LoadElements { dst: words, element },
             },
+            (Memory::Cell { cell, .. }, Width::Word) if offset == 0 => Op::LoadCell { dst, cell },
+            (Memory::Cell { cell, stride }, _) => {
+                let memory = self.first_element(cell, stride);
+                self.load(words, Location { memory, ..from })
+            }
+            (Memory::Captures(closure), Width::Word) => Op::LoadCapture { dst, closure, offset },
+            (Memory::Captures(closure), _) => Op::LoadCaptures { dst: words, closure, offset },
             (Memory::Entry { map, key }, _) if width != Width::Bool => Op::MapLoad { dst: words, map, key, offset },
             (memory, Width::Bool) => Op::LoadBoolAt { dst, address: self.address_of(memory, false), offset },
             (memory, _) => Op::LoadAt { dst: words, address: self.address_of(memory, false), offset },
@@ -251,13 +274,26 @@ impl Selection<'_> {
                 (_, element) if !has_references => return Op::StoreElements { element, src: words },
                 _ => {}
             },
-            Memory::Folded { .. } | Memory::Entry { .. } | Memory::Pointee(_) => {}
+            Memory::Cell { cell, .. } if width == Width::Word && offset == 0 && !has_references => {
+                return Op::StoreCell { cell, src };
+            }
+            Memory::Cell { cell, stride } => {
+                let memory = self.first_element(cell, stride);
+                return self.store(Location { memory, ..to }, words, barrier);
+            }
+            Memory::Folded { .. } | Memory::Entry { .. } | Memory::Captures(_) | Memory::Pointee(_) => {}
         }
         let address = self.address_of(to.memory, true);
         if let Some(ty) = barrier {
             self.push(Op::ShadeAt { address, offset, ty });
         }
         if to.is_bool { Op::StoreBoolAt { address, offset, src } } else { Op::StoreAt { address, offset, src: words } }
+    }
+
+    /// A cell as an array. The word for addresses is free to hold the index.
+    fn first_element(&mut self, array: In, stride: u32) -> Memory {
+        self.push(Op::Const { dst: Out(self.address), value: 0 });
+        Memory::Element { array, index: In(self.address), stride }
     }
 
     fn address_of(&mut self, memory: Memory, writes: bool) -> In {
@@ -271,6 +307,7 @@ impl Selection<'_> {
                 Op::ElementAddress { writes, dst, element: Element { array, index, stride, offset: 0 } }
             }
             Memory::Entry { map, key } => Op::EntryAddress { writes, dst, map, key },
+            Memory::Cell { .. } | Memory::Captures(_) => unreachable!("they have their own instructions"),
         };
         self.push(op);
         In(self.address)

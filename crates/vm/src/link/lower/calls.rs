@@ -1,4 +1,4 @@
-//! Calls, returns and `new`.
+//! Calls and returns.
 //!
 //! A method call takes one of three forms:
 //!
@@ -6,24 +6,16 @@
 //!   declared class overrides the method. An edit that adds an override drops the code that relied on there being none.
 //! - Otherwise it is a direct `Call` if the exact class is known, as that of `self` is in code that is linked for one class.
 //! - Otherwise it is a `CallMethod`, which goes through the dispatch table.
-//!
-//! The sites of inlined code remember the call, so traces and the depth limit still see it.
 
-use bpvm_bytecode::{Builtin, Callee, ClassOperand, Fact, Function, Name, NamedArgument, Reg, Shape, hooks};
+use bpvm_bytecode::{Builtin, Callee, Fact, Function, Name, Reg, Shape};
 use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
 
-use super::{Lowering, does_nothing};
+use super::{Lowering, changes_self};
 use crate::Error;
 use crate::ir::{CallTarget, Ins, Op, Outs, Receiver, RuntimeCall, Var};
 use crate::library::{self, Implementation, Operands};
-use crate::link::INLINED_LEVELS;
-use crate::link::assumption::{Assumption, Instances};
-use crate::link::cache::Form;
+use crate::link::assumption::Assumption;
 use crate::link::program_view::Declaration;
-
-/// The most bytecode instructions in a function that is inlined, and in all that one function inlines.
-const INLINE_SIZE: usize = 48;
-const INLINE_BUDGET: usize = 1_000;
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, dst: Option<Var>, callee: &Callee, registers: &[Reg]) -> Result<(), Error> {
@@ -39,7 +31,12 @@ impl Lowering<'_> {
             }
             Callee::Function(ref symbol) => {
                 let function = self.program.function(Assumption::Function(symbol.clone()));
-                self.call_direct(dst, function, None, arguments)?;
+                let receiver = self.program.declaration(function).runs_on_object.then(|| self.receiver(registers[0]));
+                if let Some(object) = receiver.filter(|receiver| !receiver.is_self) {
+                    self.code.push(Op::CheckObject { object });
+                }
+                let exact = self.body.exact.filter(|_| receiver.is_some_and(|receiver| receiver.is_self));
+                self.call_direct(dst, function, exact, arguments)?;
             }
             Callee::Struct(ref name) => {
                 let function = self.program.function(Assumption::StructMethod(arguments[0].ty, name.clone()));
@@ -58,16 +55,9 @@ impl Lowering<'_> {
                 let receiver = self.receiver(registers[0]);
                 self.call_method(dst, name, receiver, self.body.exact.filter(|_| receiver.is_self), arguments)?;
             }
-            Callee::Value(function) => self.call_value(dst, self.var(function), &arguments, false),
+            Callee::Value(function) => self.call_value(dst, self.var(function), arguments)?,
         }
         Ok(())
-    }
-
-    pub(super) fn call_value(&mut self, dst: Option<Var>, function: Var, arguments: &[Var], is_handler: bool) {
-        let &Kind::Function(_, result) = self.kind(function) else { unreachable!("it is called") };
-        let (dst, function, levels) = (self.result_registers(dst, result), function.input(), self.levels());
-        let arguments = self.pass(arguments);
-        self.code.push(Op::CallValue { dst, function, arguments, levels, is_handler });
     }
 
     fn call_library(&mut self, dst: Option<Var>, builtin: Builtin, arguments: &[Var]) {
@@ -85,64 +75,6 @@ impl Lowering<'_> {
         if builtin.is(Fact::NeverReturns) {
             self.code.push(Op::Unreachable {});
         }
-    }
-
-    pub(super) fn new_object(
-        &mut self,
-        dst: Var,
-        class: &ClassOperand,
-        arguments: &[NamedArgument],
-    ) -> Result<(), Error> {
-        let pins = self.program.pin_set(arguments.iter().map(|argument| argument.name.clone().into()).collect());
-        let (declared, exact, instances) = match *class {
-            ClassOperand::Named(ref symbol) => {
-                let class = self.program.class_id(symbol);
-                (class, Some(class), self.program.instances(class))
-            }
-            ClassOperand::Value(class) => {
-                let &Kind::Class(declared) = self.kind(self.var(class)) else { unreachable!("it is a class value") };
-                // It may be any descendant, so the code has to do all that one of them could need.
-                let have_components = self.program.holds(Assumption::ComponentsInFamily(declared));
-                (declared, None, Instances { are_plain: false, join_the_world: true, have_components })
-            }
-        };
-        let ty = self.program.instance_type(declared);
-        let object = self.temporary(ty);
-        if instances.are_plain {
-            self.code.push(Op::New { dst: object.output(), class: declared, pins });
-        } else if let ClassOperand::Value(class) = *class {
-            self.code.push(Op::CheckClass { class: self.input(class) });
-            self.code.runtime(Some(object), RuntimeCall::NewObject(None, pins), &[self.var(class)]);
-        } else {
-            self.code.runtime(Some(object), RuntimeCall::NewObject(exact, pins), &[]);
-        }
-        let receiver = Receiver { register: object.first, is_self: true };
-        for argument in arguments {
-            self.store_property(object, receiver, &argument.name, &[], self.var(argument.value));
-        }
-        if instances.join_the_world {
-            self.code.runtime(None, RuntimeCall::Admit, &[object]);
-        }
-        let done = instances.have_components.then(|| self.code.new_label());
-        if let Some(done) = done {
-            self.code.runtime(None, RuntimeCall::Assemble, &[object]);
-            // A component may have destroyed its owner, whose body is then no longer safe to use.
-            let is_gone = self.code.bool();
-            self.is_none(is_gone, object);
-            self.code.jump_if(is_gone, true, done);
-        }
-        let construct = exact.map(|class| self.program.method(class, &hooks::CONSTRUCT.into()));
-        // The call is left out if `construct()` is empty. A longer body is not looked at, so an edit to it keeps this
-        // code.
-        let is_tiny = |construct: &FunctionId| self.program.size(*construct) <= 1;
-        if !construct.filter(is_tiny).is_some_and(|construct| does_nothing(&self.program.body(construct))) {
-            self.call_method(None, &hooks::CONSTRUCT.into(), receiver, exact, vec![object])?;
-        }
-        if let Some(done) = done {
-            self.code.place(done);
-        }
-        self.code.copy(dst, object);
-        Ok(())
     }
 
     /// Returns, or leaves an inlined body. A `mut fn` returns its `self` and then its result.
@@ -176,7 +108,7 @@ impl Lowering<'_> {
         self.leave(result, function);
     }
 
-    fn call_method(
+    pub(super) fn call_method(
         &mut self,
         dst: Option<Var>,
         name: &Name,
@@ -191,7 +123,7 @@ impl Lowering<'_> {
         // A call that is not inlined goes through the dispatch table unless the exact class is known, because the table
         // leads to code that was linked for that very class.
         if let Some(function) = function.filter(|_| self.program.optimizes())
-            && (exact.is_some() || self.can_inline(function))
+            && (exact.is_some() || self.reason_to_inline(function, &arguments).is_some())
         {
             if !receiver.is_self {
                 self.code.push(Op::CheckObject { object: receiver });
@@ -200,7 +132,7 @@ impl Lowering<'_> {
         }
         let (dst, selector, levels) = (self.result_registers(dst, result), self.program.selector(name), self.levels());
         let arguments = self.pass(&arguments[1..]);
-        self.code.push(Op::CallMethod { dst, receiver, selector, arguments, levels });
+        self.code.push(Op::CallMethod { dst, receiver, selector, arguments, levels, running: self.code.running() });
         Ok(())
     }
 
@@ -216,47 +148,18 @@ impl Lowering<'_> {
         }
     }
 
-    fn can_inline(&mut self, id: FunctionId) -> bool {
-        let size = self.program.size(id);
-        let fits = size == 0 || size <= INLINE_SIZE && self.inlined + size <= INLINE_BUDGET;
-        // A recursive function is inlined in itself once, which halves its calls.
-        let is_shallow = self.inline_stack.len() <= INLINED_LEVELS && !self.inline_stack[1..].contains(&id);
-        self.program.optimizes()
-            && self.form != Form::WithoutInlining
-            && fits
-            && is_shallow
-            && !self.program.declaration(id).is_async
-    }
-
     /// Calls a function that is known now. It is inlined if it can be. `exact` is the class of its `self`, if that is known.
-    fn call_direct(
+    pub(super) fn call_direct(
         &mut self,
         dst: Option<Var>,
         id: FunctionId,
         exact: Option<ClassId>,
-        mut arguments: Vec<Var>,
+        arguments: Vec<Var>,
     ) -> Result<(), Error> {
-        if !self.can_inline(id) {
-            self.call_out(dst, id, CallTarget::Known { function: id, exact }, &arguments);
-            return Ok(());
+        if let Some(reason) = self.reason_to_inline(id, &arguments) {
+            return self.inline(dst, id, exact, arguments, reason);
         }
-        let function = self.program.body(id);
-        self.inlined += self.program.size(id);
-        if self.program.is_metered() {
-            self.code.push(Op::Burn {});
-        }
-        // Parameters are never written, so they can be the caller's own registers, unless a `mut fn` changes those.
-        for (position, ty) in function.argument_types().enumerate() {
-            let argument = Var { ty: self.program.resolve(ty), ..arguments[position] };
-            arguments[position] = argument;
-            if position > 0 && changes_self(&function) && argument.first == arguments[0].first {
-                arguments[position] = self.temporary(argument.ty);
-                self.code.copy(arguments[position], argument);
-            }
-        }
-        let label = self.code.new_label();
-        self.body(id, arguments, exact, Some((dst, label)))?;
-        self.code.place(label);
+        self.call_out(dst, id, CallTarget::Known { function: id, exact }, &arguments);
         Ok(())
     }
 
@@ -269,8 +172,8 @@ impl Lowering<'_> {
             None if changes_self => arguments[0].outputs(),
             None => self.result_registers(dst, result),
         };
-        let passed = self.pass(arguments);
-        self.code.push(Op::Call { dst: returned, target, arguments: passed, levels: self.levels() });
+        let (passed, running) = (self.pass(arguments), self.code.running());
+        self.code.push(Op::Call { dst: returned, target, arguments: passed, levels: self.levels(), running });
         if let Some((_, own, result)) = both {
             self.code.copy(arguments[0], own);
             if let Some(dst) = dst {
@@ -280,18 +183,18 @@ impl Lowering<'_> {
     }
 
     /// Where a callee writes its result, which it does even if the caller drops it.
-    fn result_registers(&mut self, dst: Option<Var>, result: Option<TypeId>) -> Outs {
+    pub(super) fn result_registers(&mut self, dst: Option<Var>, result: Option<TypeId>) -> Outs {
         dst.or_else(|| result.map(|ty| self.temporary(ty))).map_or(Outs::NONE, Var::outputs)
     }
 
     /// How much of the depth limit a call from here uses: one level for itself, and one for each inlined call round it.
-    fn levels(&self) -> u8 {
+    pub(super) fn levels(&self) -> u8 {
         self.inline_stack.len() as u8
     }
 
     /// The words of some arguments, in order. Those of a small value are listed singly, so that each can be replaced by
     /// the word that it is a copy of.
-    fn pass(&mut self, arguments: &[Var]) -> Box<[Ins]> {
+    pub(super) fn pass(&mut self, arguments: &[Var]) -> Box<[Ins]> {
         let mut runs = Vec::with_capacity(arguments.len());
         for argument in arguments {
             if argument.words <= Var::SMALL_WORDS {
@@ -303,8 +206,4 @@ impl Lowering<'_> {
         }
         runs.into()
     }
-}
-
-fn changes_self(function: &Function) -> bool {
-    function.receiver.as_ref().is_some_and(|receiver| receiver.mutable)
 }

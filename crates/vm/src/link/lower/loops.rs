@@ -6,7 +6,7 @@
 use bpvm_bytecode::{self as bytecode, Reg};
 
 use super::Lowering;
-use crate::ir::{Dataflow, Label, Op};
+use crate::ir::{Dataflow, Label, Op, Var};
 
 /// A loop that has a cursor, or may turn out to need one.
 pub(super) struct CursorLoop {
@@ -37,19 +37,30 @@ impl Lowering<'_> {
     }
 
     /// A loop is tested at its bottom. So its body has been lowered by now, and shows whether it needs the cursor.
-    pub(super) fn next_element(&mut self, dst: Reg, array: Reg, index: Reg, body: bytecode::Label) {
+    pub(super) fn next_element(
+        &mut self,
+        dst: Reg,
+        position: Option<Reg>,
+        array: Reg,
+        index: Reg,
+        body: bytecode::Label,
+    ) {
         let (dst, stride, to) = (self.var(dst).outputs(), self.stride(self.var(array)), self.edge(body));
+        let position = position.map(|position| self.var(position));
         if let Some(own) = self.body.cursors.get_mut(&index) {
             let (start, nodes) = (own.nodes[0], &mut self.code.ir.nodes);
             // A call that enters the loop in the middle has been waiting, and brings a cursor with it.
             if self.last_entry > start || nodes[start..].iter().any(|node| node.op.may_move_elements()) {
                 own.is_complete = true;
-                return self.code.push(Op::NextAtCursor { dst, stride, to });
+                return self.code.push(Op::NextAtCursor { dst, position: position.map(Var::output), stride, to });
             }
-            for &position in &own.nodes {
-                nodes[position].remove();
+            for &node in &own.nodes {
+                nodes[node].remove();
             }
             self.body.cursors.remove(&index);
+        }
+        if let Some(position) = position {
+            self.code.copy(position, self.var(index));
         }
         self.code.push(Op::NextElement { dst, array: self.input(array), index: self.updated(index), stride, to });
     }

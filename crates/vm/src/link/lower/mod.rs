@@ -4,15 +4,22 @@
 //! slow anyway becomes a [`RuntimeCall`].
 
 mod calls;
+mod closures;
+mod inlining;
 mod loops;
+mod objects;
 mod places;
 mod tasks;
 mod values;
+mod variants;
+
+use std::sync::Arc;
 
 use bpvm_bytecode::limits::FRAME_BYTES;
-use bpvm_bytecode::{self as bytecode, Builtin, Callee, Function, Instr, Reg, Type};
+use bpvm_bytecode::{self as bytecode, Builtin, Bytecode, Callee, Function, Instr, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Kind, TypeId, WORD};
 use hashbrown::HashMap;
+use variants::Arrivals;
 
 use super::assumption::Assumption;
 use super::cache::{Form, Version};
@@ -28,8 +35,9 @@ struct Lowering<'m> {
     body: Body,
     /// The functions that `body` is inlined in, outermost first, and its own.
     inline_stack: Vec<FunctionId>,
-    /// The bytecode instructions inlined so far.
-    inlined: usize,
+    spent: inlining::Spent,
+    /// By their word, the function values that are certain.
+    known: HashMap<u32, closures::Known>,
     /// The words of all the arguments of calls so far, which count toward the limit on a frame.
     passed_words: usize,
     /// The position of the last entry for a call that goes on between two statements, or 0.
@@ -41,9 +49,15 @@ struct Lowering<'m> {
 /// The function whose bytecode is being lowered.
 #[derive(Default)]
 struct Body {
+    /// A native has none.
+    code: Option<Arc<Bytecode>>,
     registers: Vec<Var>,
+    /// For each register, once anything has asked.
+    write_counts: Option<Vec<u32>>,
     /// For each instruction that is jumped to.
     labels: Vec<Option<Label>>,
+    /// For each instruction.
+    arrivals: Vec<Arrivals>,
     /// Whether register 0 is an object that needs no check.
     has_self: bool,
     /// The class of `self`, if it is known.
@@ -63,7 +77,8 @@ pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Erro
         code: Builder::new(function.clone()),
         body: Body::default(),
         inline_stack: Vec::new(),
-        inlined: 0,
+        spent: inlining::Spent::default(),
+        known: HashMap::new(),
         passed_words: 0,
         last_entry: 0,
         resumption: None,
@@ -77,8 +92,8 @@ pub fn lower(mut program: ProgramView<'_>, version: Version) -> (Result<Ir, Erro
     (lowered.map(|()| lowering.code.ir), lowering.program.into_assumptions())
 }
 
-fn has_self(function: &Function) -> bool {
-    function.receiver.as_ref().is_some_and(|receiver| matches!(receiver.ty, Type::Object(_)))
+fn changes_self(function: &Function) -> bool {
+    function.receiver.as_ref().is_some_and(|receiver| receiver.mutable)
 }
 
 /// Whether a call of it can be left out.
@@ -92,12 +107,11 @@ pub fn does_nothing(function: &Function) -> bool {
 /// Finds `move copy, local; call copy.method(); move local, copy`, which is how a `mut fn` is called, and gives the copy and
 /// the local. Nothing can read the local during the call, and the copy has no other use, so the two can share their words.
 fn needless_receiver_copy(instrs: &[Instr]) -> Option<(Reg, Reg)> {
-    let [Instr::Move { dst: copy, src: local }, Instr::Call { callee: Callee::Struct(_), arguments, dst }, back] =
-        instrs
-    else {
+    let [Instr::Move { dst: copy, src: local }, Instr::Call { callee, arguments, dst }, back] = instrs else {
         return None;
     };
-    let is_round_trip = arguments[0] == *copy && *back == Instr::Move { dst: *local, src: *copy };
+    let is_receiver = matches!(callee, Callee::Struct(_) | Callee::Function(_)) && arguments.first() == Some(copy);
+    let is_round_trip = is_receiver && *back == Instr::Move { dst: *local, src: *copy };
     (is_round_trip && *dst != Some(*local)).then_some((*copy, *local))
 }
 
@@ -107,12 +121,20 @@ impl Lowering<'_> {
             // The code is for this class alone, so it has to go when the class does.
             self.program.instance_type(class);
         }
-        let arguments: Vec<Var> = function.argument_types().map(|ty| self.var_of(ty)).collect();
-        self.code.ir.argument_words = arguments.iter().map(|argument| argument.words).sum();
-        self.code.ir.params =
-            arguments[arguments.len() - function.params.len()..].iter().map(|param| param.ty).collect();
-        self.code.ir.has_self = has_self(function);
-        self.body(id, arguments, exact, None)
+        // A closure is passed its own value where a method has its receiver.
+        let first = match function.closure {
+            Some(_) => Some(self.temporary(TypeId::ANY)),
+            None => function.receiver.as_ref().map(|receiver| self.var_of(&receiver.ty)),
+        };
+        let params: Vec<Var> = function.params.iter().map(|param| self.var_of(&param.ty)).collect();
+        self.code.ir.argument_words = first.iter().chain(&params).map(|argument| argument.words).sum();
+        self.code.ir.params = params.iter().map(|param| param.ty).collect();
+        let registers = match first {
+            Some(closure) if function.closure.is_some() => self.open_closure(id, function, closure, &params),
+            _ => first.into_iter().chain(params).collect(),
+        };
+        self.code.ir.own_object = function.runs_on_object().then(|| registers[0].first);
+        self.body(id, registers, exact, None)
     }
 
     /// Lowers a function whose arguments are in these registers. With an `exit`, it is inlined at the present site.
@@ -126,26 +148,31 @@ impl Lowering<'_> {
         let function = self.program.body(id);
         let site = Site { scope: self.code.ir.scopes.len() as u32, instr: 0 };
         self.code.ir.scopes.push(Scope { function: id, caller: exit.map(|_| self.code.site) });
-        let mut labels = Vec::new();
+        let (mut labels, mut arrivals) = (Vec::new(), Vec::new());
         if let Some(code) = &function.code {
             for local in &code.registers[registers.len()..] {
                 registers.push(self.var_of(&local.ty));
                 self.check_frame_size()?;
             }
             for (copy, local) in code.instrs.windows(3).filter_map(needless_receiver_copy) {
-                if copy.0 as usize >= function.argument_types().count()
-                    && code.registers[copy.0 as usize].name.is_none()
-                {
+                if copy.0 as usize >= function.input_types().count() && code.registers[copy.0 as usize].name.is_none() {
                     registers[copy.0 as usize] = registers[local.0 as usize];
                 }
             }
             labels.resize(code.instrs.len(), None);
-            for target in code.instrs.iter().flat_map(Instr::targets) {
-                labels[target.0 as usize].get_or_insert_with(|| self.code.new_label());
+            arrivals.resize(code.instrs.len(), Arrivals::None);
+            for (instr, position) in code.instrs.iter().zip(0..) {
+                for target in instr.targets().iter().map(|label| label.0 as usize) {
+                    arrivals[target] = if labels[target].is_none() { Arrivals::One(position) } else { Arrivals::Many };
+                    labels[target].get_or_insert_with(|| self.code.new_label());
+                }
             }
         }
-        let has_self = has_self(&function);
-        let body = Body { registers, labels, has_self, exact, exit, cursors: HashMap::new() };
+        let (has_self, code, outer_selves) = (function.runs_on_object(), function.code.clone(), self.code.selves.len());
+        if has_self && code.is_some() {
+            self.code.selves.push(registers[0].input());
+        }
+        let body = Body { code, registers, labels, arrivals, has_self, exact, exit, ..Body::default() };
         let outer = (std::mem::replace(&mut self.body, body), std::mem::replace(&mut self.code.site, site));
         self.inline_stack.push(id);
         match &function.code {
@@ -163,6 +190,7 @@ impl Lowering<'_> {
             }
         }
         self.inline_stack.pop();
+        self.code.selves.truncate(outer_selves);
         (self.body, self.code.site) = outer;
         Ok(())
     }
@@ -180,7 +208,7 @@ impl Lowering<'_> {
     fn instr(&mut self, instr: &Instr, function: &Function) -> Result<(), Error> {
         match *instr {
             Instr::Const { dst, ref value } => self.constant(self.var(dst), value)?,
-            Instr::Move { dst, src } => self.code.copy(self.var(dst), self.var(src)),
+            Instr::Move { dst, src } => self.move_register(dst, src),
             Instr::Load { dst, ref place } => self.load(self.var(dst), place)?,
             Instr::Store { ref place, src } => self.store(place, self.var(src)),
             Instr::Pin { object, ref path } => {
@@ -196,10 +224,16 @@ impl Lowering<'_> {
             }
             Instr::Compare { op, dst, left, right } => self.compare(op, self.var(dst), self.var(left), self.var(right)),
             Instr::IsNone { dst, src } => self.is_none(self.var(dst), self.var(src)),
+            Instr::Wrap { dst, src } => self.wrap(self.var(dst), self.var(src)),
+            Instr::Unwrap { dst, src } => self.unwrap(self.var(dst), src),
             Instr::ToAny { dst, src } => self.convert_to_any(self.var(dst), self.var(src)),
             Instr::Is { dst, src, ref ty } => self.test_type(self.var(dst), self.var(src), ty),
             Instr::Cast { dst, src } => self.cast(self.var(dst), self.var(src)),
             Instr::MakeStruct { dst, ref fields } => self.make_struct(self.var(dst), fields),
+            Instr::MakeVariant { dst, variant, ref fields } => self.make_variant(self.var(dst), variant, fields),
+            Instr::VariantField { dst, src, variant, ref field } => {
+                self.variant_field(self.var(dst), src, variant, field)
+            }
             Instr::MakeArray { dst, capacity } => {
                 let dst = self.var(dst);
                 self.code.runtime(Some(dst), RuntimeCall::NewArray { ty: dst.ty, capacity }, &[]);
@@ -207,8 +241,10 @@ impl Lowering<'_> {
             Instr::MakeMap { dst } => {
                 self.code.runtime(Some(self.var(dst)), RuntimeCall::NewMap(self.var(dst).ty), &[])
             }
-            Instr::MakeFunction { dst, ref function } => self.make_function(self.var(dst), function),
-            Instr::BindMethod { dst, object, ref method } => self.bind_method(self.var(dst), object, method),
+            Instr::MakeFunction { dst, ref function } => self.make_function(dst, function),
+            Instr::MakeClosure { dst, ref function, ref captures } => self.make_closure(dst, function, captures),
+            Instr::MakeCell { dst, src } => self.make_cell(self.var(dst), self.var(src)),
+            Instr::BindMethod { dst, object, ref method } => self.bind_method(dst, object, method),
             Instr::Format { dst, ref pieces } => self.format(self.var(dst), pieces),
             Instr::New { dst, ref class, ref arguments } => self.new_object(self.var(dst), class, arguments)?,
             Instr::Call { dst, ref callee, ref arguments } => {
@@ -246,8 +282,14 @@ impl Lowering<'_> {
                 let (counter, last) = (self.updated(counter), self.input(last));
                 self.code.push(Op::NextIntInclusive { counter, last, to: self.edge(body) });
             }
+            Instr::NextStep { counter, end, step, inclusive, body } => {
+                let (counter, end, step) = (self.updated(counter), self.input(end), self.input(step));
+                self.code.push(Op::NextStep { counter, end, step, inclusive, to: self.edge(body) });
+            }
             Instr::BeginElements { index, array } => self.begin_elements(index, array),
-            Instr::NextElement { dst, array, index, body } => self.next_element(dst, array, index, body),
+            Instr::NextElement { dst, position, array, index, body } => {
+                self.next_element(dst, position, array, index, body)
+            }
             Instr::EndElements { index } => self.end_elements(index),
             Instr::BeginEntries { cursor, stamp, map } => {
                 self.code.push(Op::MapStamp { dst: self.output(stamp), map: self.input(map) });

@@ -175,9 +175,16 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load_part(&mut self, dst: Var, whole: Var, fields: &[Name]) {
-        let (offset, ty) = self.path(whole.ty, fields);
-        let (part, shift) = self.part(whole, offset, ty);
-        if ty == TypeId::BOOL && !fields.is_empty() {
+        if fields.is_empty() {
+            return self.code.copy(dst, whole);
+        }
+        self.read_field(dst, whole, self.path(whole.ty, fields).0);
+    }
+
+    /// Copies the field at a byte offset out of a struct or a variant.
+    pub(super) fn read_field(&mut self, dst: Var, whole: Var, offset: u32) {
+        let (part, shift) = self.part(whole, offset, dst.ty);
+        if dst.ty == TypeId::BOOL {
             self.code.push(Op::GetByte { shift, dst: dst.output(), src: part.input() });
         } else {
             self.code.copy(dst, part);
@@ -197,6 +204,10 @@ impl Lowering<'_> {
             PlaceBase::Global(ref symbol) => {
                 let global = self.program.global(&symbol.name);
                 (Memory::Global(global.address), global.ty)
+            }
+            PlaceBase::Cell(cell) => {
+                let cell = self.var(cell);
+                (Memory::Cell { cell: cell.input(), stride: self.stride(cell) }, self.element_type(cell))
             }
             PlaceBase::Element { array, index } => {
                 let (array, index) = (self.var(array), self.input(index));

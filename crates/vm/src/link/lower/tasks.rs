@@ -106,6 +106,11 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// Whether the code that is being lowered can be entered between two of its statements.
+    pub(super) fn has_entries_at_boundaries(&self) -> bool {
+        self.body.exit.is_none() && self.resumption.as_ref().is_some_and(|own| !own.boundaries.is_empty())
+    }
+
     /// Adds the entries for the calls that go on just before the present instruction.
     pub(super) fn enter_at_boundaries(&mut self, code: &Bytecode) {
         let Some(resumption) = self.resumption.as_ref().filter(|_| self.body.exit.is_none()) else { return };
@@ -136,7 +141,7 @@ impl Lowering<'_> {
         let timestamp = self.code.int();
         self.code.runtime(Some(timestamp), RuntimeCall::Timestamp, &[]);
 
-        let [body, call, next, done] = [(); 4].map(|()| self.code.new_label());
+        let [body, start, call, next, done] = [(); 5].map(|()| self.code.new_label());
         let (handler, is_none) = (self.temporary(self.element_type(handlers)), self.code.bool());
         let skipped = self.code.int();
         self.code.clear(skipped);
@@ -147,13 +152,17 @@ impl Lowering<'_> {
         }
         self.code.jump(next);
         self.code.place(body);
+        self.code.push(Op::JumpIfPlain { handler: handler.input(), to: call.edge() });
         self.is_none(is_none, handler);
-        self.code.jump_if(is_none, false, call);
+        self.code.jump_if(is_none, false, start);
         self.code.push(Op::BinaryConst { dst: skipped.output(), op: BinaryOp::AddInt, a: skipped.input(), b: 1 });
         self.code.jump(next);
-        self.code.place(call);
         let values: Vec<Var> = arguments.iter().map(|&argument| self.var(argument)).collect();
-        self.call_value(None, handler, &values, true);
+        self.code.place(start);
+        self.start_handler(handler, &values);
+        self.code.jump(next);
+        self.code.place(call);
+        self.call_indirect(None, handler, &values, true);
         self.code.place(next);
         self.code.push(Op::NextHandler { dst: handler.output(), to: body.edge() });
         self.code.push(Op::CloseCursor {});
@@ -166,6 +175,14 @@ impl Lowering<'_> {
         let operands: Vec<Var> = [self.var(object), timestamp].into_iter().chain(values.first().copied()).collect();
         self.code.runtime(None, RuntimeCall::ResumeListeners(event), &operands);
         Ok(())
+    }
+
+    /// An `async` function is bound to an event inside a value of the event's own type, which says what to start.
+    fn start_handler(&mut self, handler: Var, arguments: &[Var]) {
+        let started = self.temporary(TypeId::ANY);
+        self.code.runtime(Some(started), RuntimeCall::Started, &[handler]);
+        self.call_indirect(None, Var { ty: handler.ty, ..started }, arguments, true);
+        self.code.runtime(None, RuntimeCall::StartTask, &[]);
     }
 
     /// Stores the locals that are kept at an await, and hands the call to the scheduler.

@@ -1,6 +1,6 @@
 //! Constants, operators, tests and the instructions that build values.
 
-use bpvm_bytecode::{Comparison, Constant, FormatSpec, Name, Origin, Piece, Reg, Symbol, Type, UnaryOp};
+use bpvm_bytecode::{Comparison, Constant, FormatSpec, Piece, Reg, Type, UnaryOp};
 use bpvm_object::{ClassId, Kind, Root, TypeId};
 
 use super::Lowering;
@@ -13,11 +13,19 @@ const SPELLED_OUT_WORDS: u32 = 16;
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, dst: Var, constant: &Constant) -> Result<(), Error> {
         let value = match *constant {
-            Constant::None => 0,
+            Constant::None => {
+                self.code.clear(dst);
+                return Ok(());
+            }
+            _ if matches!(self.kind(dst), Kind::Optional(_)) => {
+                self.constant(self.value_in(dst), constant)?;
+                self.mark_present(dst);
+                return Ok(());
+            }
             Constant::Bool(value) => value.into(),
             Constant::Int(value) => value as u64,
             Constant::Float(value) => value.to_bits(),
-            Constant::Variant { index, .. } => index.into(),
+            Constant::Variant { index, .. } if *self.kind(dst) == Kind::Enum => index.into(),
             _ => {
                 let template = self.program.literal(dst.ty, constant)?;
                 if !self.program.type_info(dst.ty).has_containers {
@@ -55,7 +63,8 @@ impl Lowering<'_> {
 
     pub(super) fn unary(&mut self, op: UnaryOp, dst: Var, src: Var) {
         match op {
-            UnaryOp::EnumToInt | UnaryOp::BoolToInt => self.code.copy(dst, src),
+            UnaryOp::EnumToInt => self.code.copy(dst, src.tag()),
+            UnaryOp::BoolToInt => self.code.copy(dst, src),
             UnaryOp::Not => self.code.equals(dst.output(), src.input(), 0),
             _ => self.code.push(Op::Unary { dst: dst.output(), op, src: src.input() }),
         }
@@ -74,6 +83,7 @@ impl Lowering<'_> {
             }
             Kind::String => self.code.push(Op::SameText { dst: same.output(), a, b }),
             Kind::Object(_) | Kind::Interface(_) => self.code.push(Op::SameObject { dst: same.output(), a, b }),
+            Kind::Optional(_) | Kind::DataEnum => self.compare_tagged(same, left, right),
             Kind::Any | Kind::Struct | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {
                 self.code.runtime(Some(same), RuntimeCall::Equal, &[left, right])
             }
@@ -86,7 +96,7 @@ impl Lowering<'_> {
     pub(super) fn is_none(&mut self, dst: Var, src: Var) {
         match self.kind(src) {
             Kind::Object(_) | Kind::Interface(_) => self.code.push(Op::IsGone { dst: dst.output(), src: src.input() }),
-            Kind::Class(_) => self.code.equals(dst.output(), src.input(), 0),
+            Kind::Class(_) | Kind::Optional(_) => self.code.equals(dst.output(), src.input(), 0),
             Kind::Function(..) => self.code.push(Op::IsFunctionGone { dst: dst.output(), src: src.input() }),
             _ => self.code.runtime(Some(dst), RuntimeCall::IsNone, &[src]),
         }
@@ -114,36 +124,30 @@ impl Lowering<'_> {
             return self.code.push(Op::CastObject { dst: dst.output(), src: src.input(), class });
         }
         let or_none = match self.kind(dst) {
-            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => true,
+            Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) | Kind::Optional(_) => true,
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Struct | Kind::Enum => false,
-            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
+            Kind::DataEnum | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
         };
         self.code.runtime(Some(dst), RuntimeCall::Cast { ty: dst.ty, or_none }, &[src]);
     }
 
     pub(super) fn make_struct(&mut self, dst: Var, values: &[Reg]) {
+        let values: Vec<Var> = values.iter().map(|&value| self.var(value)).collect();
+        self.fill_struct(dst, values);
+    }
+
+    pub(super) fn fill_struct(&mut self, dst: Var, values: impl IntoIterator<Item = Var>) {
         let structure = self.program.type_info(dst.ty).structure().clone();
-        for (field, &value) in structure.own_properties().iter().zip(values) {
+        for (field, value) in structure.own_properties().iter().zip(values) {
             // A `bool` at the start of a word fills it, which makes the padding zero.
             match self.part(dst, field.offset as u32, field.ty) {
-                (part, 0) => self.code.copy(part, self.var(value)),
-                (part, shift) => self.code.set_byte(part, shift, self.var(value)),
+                (part, 0) => self.code.copy(part, value),
+                (part, shift) => self.code.set_byte(part, shift, value),
             }
         }
         if let Some(word) = structure.parked_word() {
             self.code.push(Op::Const { dst: Out(dst.first + word as u32), value: 0 });
         }
-    }
-
-    pub(super) fn make_function(&mut self, dst: Var, function: &Symbol) {
-        let selector = self.program.selector(&function.name);
-        self.code.runtime(Some(dst), RuntimeCall::NewFunction(function.origin, selector), &[]);
-    }
-
-    pub(super) fn bind_method(&mut self, dst: Var, object: Reg, method: &Name) {
-        let selector = self.program.selector(method);
-        self.code.push(Op::CheckObject { object: self.receiver(object) });
-        self.code.runtime(Some(dst), RuntimeCall::NewFunction(Origin::Script, selector), &[self.var(object)]);
     }
 
     pub(super) fn format(&mut self, dst: Var, pieces: &[Piece]) {

@@ -15,6 +15,8 @@ pub fn fold(op: &Op, constant: impl Fn(In) -> Option<u64>) -> Option<Op> {
             let is_taken = (constant(condition)? != 0) == when;
             if is_taken { Op::Jump { to } } else { Op::Nothing {} }
         }
+        Op::Switch { value, ref to } => Op::Jump { to: *to.get(constant(value)? as usize)? },
+        Op::CheckTag { tag, expected, .. } if constant(tag) == Some(expected.into()) => Op::Nothing {},
         Op::Unary { dst, op, src } => match (constant(src).map(|value| op.apply(value)), op) {
             (Some(Ok(value)), _) => Op::Const { dst, value },
             (_, UnaryOp::NegInt) => Op::BinaryConst { dst, op: MulInt, a: src, b: -1i64 as u64 },

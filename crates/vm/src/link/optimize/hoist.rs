@@ -58,9 +58,7 @@ fn can_run_early(ir: &Ir, op: &Op, writers: &[usize]) -> bool {
         Op::Load { dst: Outs(_, 1), from } => match from.memory {
             Memory::Global(_) => is_unchanged(),
             // It must be the function's own `self`. That of an inlined method may be `none` until its call checks it.
-            Memory::Object(object) => {
-                ir.has_self && object.is_self && object.register == Ir::FIRST_ARGUMENT && is_unchanged()
-            }
+            Memory::Object(object) => object.is_self && Some(object.register) == ir.own_object && is_unchanged(),
             _ => false,
         },
         _ => op.effect() == Effect::Pure,

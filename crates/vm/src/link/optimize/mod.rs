@@ -3,6 +3,7 @@
 //! A word with one write has that value wherever it is read. What is known of any other word is carried forward through
 //! branches, and forgotten at the head of a loop.
 
+mod cells;
 mod fold;
 mod forward;
 mod hoist;
@@ -26,6 +27,11 @@ struct Joins {
 /// `find_fused` says, by position, which instructions the back end would merge with others. See [`reuse`].
 pub fn optimize(ir: &mut Ir, find_fused: impl Fn(&Ir) -> Vec<bool>) {
     jumps::tidy(ir);
+    if ir.nodes.iter().any(|node| matches!(node.op, Op::NewCell { .. })) {
+        // This takes out the closures that were inlined wherever they are called, which would keep their cells.
+        remove_unused(ir);
+        cells::keep_in_registers(ir);
+    }
     let counts = ir.counts();
     forward_results(&mut ir.nodes, counts, |_| Effect::Control);
     split_copies(ir);
@@ -96,7 +102,7 @@ fn remove_unused(ir: &mut Ir) {
             Some(Ins(first, len)) => (first..first + len).contains(&(word as u32)),
             None => counts[word].reads > 0,
         };
-        let mut is_needed = node.effect() > Effect::Reads;
+        let mut is_needed = node.effect() > Effect::Reads && !node.op.only_allocates();
         if !is_needed {
             node.each_word(|access, word| is_needed |= access != Access::Read && is_read(word));
         }

@@ -2,7 +2,7 @@
 
 use super::Joins;
 use super::fold::fold;
-use crate::ir::{Access, Dataflow, In, Ins, Ir, Op};
+use crate::ir::{Access, Dataflow, In, Ins, Ir, Op, WordType};
 
 #[derive(Clone, Copy)]
 enum Fact {
@@ -22,6 +22,7 @@ pub fn propagate(ir: &mut Ir) {
     let (counts, joins) = (ir.counts(), Joins::of(ir));
     let is_written_once = |word: u32| counts[word as usize].writes == 1;
     let words = &ir.words;
+    let is_bits = |word: u32| words[word as usize].ty == WordType::Bits;
     let mut known = Facts { facts: vec![Fact::Unknown; words.len()], versions: vec![0; words.len()] };
     // The facts that hold only on the paths through where they were learnt: a position and a word each.
     let mut on_this_path: Vec<(usize, u32)> = Vec::new();
@@ -53,7 +54,8 @@ pub fn propagate(ir: &mut Ir) {
         });
         let (dst, fact, holds_everywhere) = match node.op {
             Op::Const { dst, value } => (dst.0, Fact::Constant(value), is_written_once(dst.0)),
-            Op::Move { dst, src: Ins(src, 1) } => {
+            // What reads a variant's word may take it for another type, in an arm that this value never reaches.
+            Op::Move { dst, src: Ins(src, 1) } if !is_bits(dst.0) || is_bits(src) => {
                 (dst.0, Fact::Copy(src, known.versions[src as usize]), is_written_once(dst.0) && is_written_once(src))
             }
             _ => continue,
