@@ -5,8 +5,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use bpvm_bytecode::{Origin, Symbol};
-use bpvm_object::{self as object, ClassId, FunctionId, Heap, Root, TypeId, Value as Raw};
+use bpvm_bytecode::{Name, Origin, Symbol};
+use bpvm_object::{self as object, ClassId, FunctionId, Heap, Root, Selector, TypeId, Value as Raw};
 use bpvm_vm::{self as vm, Machine, Target};
 
 use crate::borrow::Lent;
@@ -57,7 +57,7 @@ impl Vm {
 
 /// # Objects and calls
 impl Context {
-    /// Makes an instance of a class, as `new` does. For a typed handle or named arguments, use [`find_class`].
+    /// Makes an instance of a class, as `new` does, which fails for an abstract one. For a typed handle or named arguments, use [`find_class`].
     ///
     /// [`find_class`]: Self::find_class
     pub fn create(&mut self, class: &str) -> Result<Handle> {
@@ -86,8 +86,7 @@ impl Context {
         arguments: impl Arguments,
     ) -> Result<R> {
         let function = self.method_id(object.object(self.heap())?.class().id, method)?;
-        let (defaults, selector) = (self.defaults(function, &arguments)?, self.machine.selector(method));
-        self.invoke(|heap| Ok(Target::Method(object.object(heap)?, selector)), &arguments, &defaults)
+        self.call_found(object, function, &arguments)
     }
 
     /// Calls the method that `T` inherits, skipping its own override and its descendants'. It is a native's `super`.
@@ -100,11 +99,11 @@ impl Context {
         let parent = self.heap().schema().class_id(&Symbol::native(T::Parent::NAME));
         let parent = parent.ok_or_else(|| Error::not_found(format_args!("there is no class `{}`", T::Parent::NAME)))?;
         let function = self.method_id(parent, method)?;
-        let (defaults, selector) = (self.defaults(function, &arguments)?, self.machine.selector(method));
+        let (defaults, selector) = (self.defaults(function, &arguments)?, self.selector_of(function));
         self.invoke(|heap| Ok(Target::Inherited(this.object(heap)?, parent, selector)), &arguments, &defaults)
     }
 
-    /// Calls a top-level function by name. Arguments that are left out take their defaults.
+    /// Calls a top-level function by name, or a static one such as `Enemy.spawn`. Arguments that are left out take their defaults.
     ///
     /// An `R` of `()` discards any result. In a hot path, use a [`Function`](crate::Function).
     pub fn call_function<R: FromScript>(&mut self, name: &str, arguments: impl Arguments) -> Result<R> {
@@ -116,8 +115,9 @@ impl Context {
     /// Reads a property by name, through its getter. It reaches private ones too.
     pub fn get<T: FromScript>(&mut self, object: &Handle<impl Native>, property: &str) -> Result<T> {
         let class = object.object(self.heap())?.class().id;
-        if let Some(getter) = find_property(self.heap(), class, property)?.def.getter.clone() {
-            return self.call(object, &getter, ());
+        let getter = find_property(self.heap(), class, property)?.def.getter.as_ref();
+        if let Some(getter) = getter.and_then(|getter| self.heap().schema().find_method(class, getter)) {
+            return self.call_found(object, getter, &());
         }
         let value =
             self.retrying(|heap| read(heap, object.object(heap)?.block()?.get(find_property(heap, class, property)?)?));
@@ -132,7 +132,7 @@ impl Context {
         Ok(self.machine.reporting(|machine| machine.set_property(&object.root, property, &value))?)
     }
 
-    /// Reads a global.
+    /// Reads a global, or a `static var` such as `Enemy.count`.
     pub fn global<T: FromScript>(&self, name: &str) -> Result<T> {
         let heap = self.heap();
         let value = heap.globals().block()?.get(find_global(heap, name)?)?;
@@ -141,8 +141,8 @@ impl Context {
 
     /// Writes a global that is declared with `var`, and pins it as [`set`](Self::set) does.
     pub fn set_global(&mut self, name: &str, value: impl ToScript) -> Result<()> {
-        let program = self.heap().schema().program();
-        if program.globals.iter().any(|global| &*global.symbol.name == name && !global.mutable) {
+        let (program, found) = (self.heap().schema().program(), find_global(self.heap(), name)?.name().clone());
+        if program.globals.iter().any(|global| global.symbol.name == found && !global.mutable) {
             return Err(Error::of_kind(
                 ErrorKind::Type,
                 format_args!("`{name}` is read-only: it is declared with `let`"),
@@ -153,7 +153,7 @@ impl Context {
             Ok(heap.globals().block()?.set(global, &build(heap, global.ty, &value)?)?)
         });
         stored.map_err(|error| error.about(format_args!("cannot write `{name}`")))?;
-        self.machine.pin(None, &[name]);
+        self.machine.pin(None, &[found]);
         Ok(())
     }
 
@@ -183,6 +183,23 @@ impl Context {
     #[inline]
     pub(crate) fn host_mut(&mut self) -> &mut Host {
         self.machine.host.downcast_mut().expect("the builder made this machine")
+    }
+
+    /// Calls a method that the object's class has, or its override.
+    fn call_found<R: FromScript>(
+        &mut self,
+        object: &Handle<impl Native>,
+        method: FunctionId,
+        arguments: &impl Arguments,
+    ) -> Result<R> {
+        let (defaults, selector) = (self.defaults(method, arguments)?, self.selector_of(method));
+        self.invoke(|heap| Ok(Target::Method(object.object(heap)?, selector)), arguments, &defaults)
+    }
+
+    /// The selector of the name that a function has in the program, which may not be the one that it was asked for by.
+    pub(crate) fn selector_of(&mut self, function: FunctionId) -> Selector {
+        let name = self.heap().schema().function(function).name().clone();
+        self.machine.selector(&name)
     }
 
     /// Makes a call whose target has been found. `defaults` follow the arguments.
@@ -270,13 +287,14 @@ impl Context {
 
     pub(crate) fn method_id(&self, class: ClassId, name: &str) -> Result<FunctionId> {
         let missing = || Error::not_found(format_args!("`{}` has no method `{name}`", self.heap().class(class).name()));
-        self.heap().schema().find_method(class, name).ok_or_else(missing)
+        self.heap().schema().find_written_method(class, name).ok_or_else(missing)
     }
 
     /// The function that a name means in a script: its own, or else the host's.
     pub(crate) fn function_id(&self, name: &str) -> Result<(FunctionId, Origin)> {
-        let find = |origin| Some((self.heap().schema().function_named(origin, name)?, origin));
-        let found = find(Origin::Script).or_else(|| find(Origin::Native));
+        let find = |origin, name: &str| Some((self.heap().schema().callable_named(origin, name)?, origin));
+        let inherited = || inherited_statics(self.heap(), name).find_map(|name| find(Origin::Script, &name));
+        let found = find(Origin::Script, name).or_else(|| find(Origin::Native, name)).or_else(inherited);
         found.ok_or_else(|| Error::not_found(format_args!("there is no function `{name}`")))
     }
 
@@ -315,10 +333,19 @@ impl fmt::Debug for Vm {
 pub(crate) fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h object::Property> {
     let structure = heap.class(class).structure();
     let missing = || Error::not_found(format_args!("`{}` has no property `{name}`", structure.name()));
-    structure.find_property(name).filter(|property| !property.def.flags.event).ok_or_else(missing)
+    structure.find_written(name).filter(|property| !property.def.flags.event).ok_or_else(missing)
 }
 
 fn find_global<'h>(heap: &'h Heap, name: &str) -> Result<&'h object::Property> {
-    let global = heap.schema().globals_class().structure().own_property(name);
+    let find = |name: &str| heap.schema().globals_class().structure().own_property(name);
+    let global = find(name).or_else(|| inherited_statics(heap, name).find_map(|name| find(&name)));
     global.ok_or_else(|| Error::not_found(format_args!("there is no global `{name}`")))
+}
+
+/// The names that a static member such as `Boss.count` has if one of the class's ancestors declares it, nearest first.
+fn inherited_statics(heap: &Heap, name: &str) -> impl Iterator<Item = Name> {
+    let found = name.rsplit_once('.').and_then(|(class, member)| Some((heap.schema().find_class(class)?, member)));
+    found.into_iter().flat_map(|(class, member)| {
+        heap.schema().chain(class).skip(1).map(move |ancestor| format!("{}.{member}", ancestor.name()).into())
+    })
 }

@@ -57,11 +57,12 @@ struct VmSelector {
 
 /// # Typed handles
 impl Context {
-    /// Looks up a top-level function once, and checks its signature.
+    /// Looks up a top-level or static function once, and checks its signature.
     pub fn function<A: Arguments, R: FromScript>(&mut self, name: &str) -> Result<Function<A, R>> {
         let (function, origin) = self.function_id(name)?;
         self.check_signature::<A, R>(function)?;
-        let referent = Referent::Named(origin, self.intern(name)?);
+        let name = self.heap().schema().function(function).name().clone();
+        let referent = Referent::Named(origin, self.intern(&name)?);
         Ok(Function { referent, signature: PhantomData })
     }
 
@@ -82,10 +83,10 @@ impl Context {
         let ty = Type::Function(Arc::new(self.heap().schema().function(method).signature()));
         // A function value needs its type to have an id.
         self.machine.resolve(&ty);
-        let selector = self.machine.selector(name);
+        let selector = self.selector_of(method);
         let value = self.retrying(|heap| {
             let value = bpvm_object::FunctionValue::method(heap, object.object(heap)?, selector)?;
-            Ok(heap.root(&Raw::Function(value.ok_or_else(|| not_a_value(name))?))?)
+            Ok(heap.root(&Raw::Function(value.ok_or_else(|| Error::unknown_type(ty.clone()))?))?)
         })?;
         Ok(Function { referent: Referent::Value(FunctionValue(value)), signature: PhantomData })
     }
@@ -98,7 +99,7 @@ impl Context {
         let function = self.heap().schema().function(function);
         let (mut actual, wanted) = (function.signature(), signature::<A, R>());
         if function.is_async {
-            actual.result = Some(Type::Object(Symbol::task()));
+            (actual.result, actual.is_async) = (Some(Type::Object(Symbol::task())), false);
         }
         let params_agree = A::types().is_none()
             || (actual.params.len() == wanted.params.len()
@@ -128,7 +129,9 @@ impl<A, R: FromScript> Method<A, R> {
     /// Calls it on an object.
     #[inline]
     pub fn call(&self, cx: &mut Context, object: &Handle<impl Native>, arguments: impl ArgumentsFor<A>) -> Result<R> {
-        cx.invoke(|heap| Ok(Target::Method(object.object(heap)?, self.name.selector(heap)?)), &arguments, &[])
+        let selector = self.name.selector(cx.heap())?;
+        let selector = if cx.heap().schema().has_hidden_methods() { nearest(cx, object, selector)? } else { selector };
+        cx.invoke(|heap| Ok(Target::Method(object.object(heap)?, selector)), &arguments, &[])
     }
 }
 
@@ -176,12 +179,9 @@ impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
             Referent::Value(function) => function.to_script(target),
             Referent::Named(origin, name) => {
                 let symbol = Symbol::new(*origin, heap.selector_name(name.selector(heap)?).clone());
-                let function = heap.schema().find_function(&symbol);
+                let function = heap.schema().callable_named(*origin, &symbol.name);
                 let function =
                     function.ok_or_else(|| Error::not_found(format_args!("there is no function `{symbol}`")))?;
-                if heap.schema().function(function).is_async {
-                    return Err(not_a_value(&symbol.name));
-                }
                 let ty = Type::Function(Arc::new(heap.schema().function(function).signature()));
                 let value = bpvm_object::FunctionValue::top_level(heap, symbol.origin, name.selector)?;
                 value.map(|value| Built(Raw::Function(value))).ok_or_else(|| Error::unknown_type(ty))
@@ -214,12 +214,15 @@ impl<A: Arguments, R: FromScript> fmt::Debug for Method<A, R> {
     }
 }
 
-fn not_a_value(name: &str) -> Error {
-    Error::of_kind(ErrorKind::Type, format_args!("`{name}` is an `async fn`, which is not a value"))
+/// The selector of the method that a written name means in an object, where a private one may have another name.
+#[cold]
+fn nearest(cx: &mut Context, object: &Handle<impl Native>, written: Selector) -> Result<Selector> {
+    let method = cx.method_id(object.object(cx.heap())?.class().id, cx.heap().selector_name(written))?;
+    Ok(cx.selector_of(method))
 }
 
 fn signature<A: Arguments, R: FromScript>() -> Signature {
-    Signature { params: A::types().unwrap_or_default(), result: R::result_type() }
+    Signature { params: A::types().unwrap_or_default(), result: R::result_type(), is_async: false }
 }
 
 /// Whether some value of one type converts to the other. Rust cannot name a script's classes, so whether an object
@@ -227,6 +230,8 @@ fn signature<A: Arguments, R: FromScript>() -> Signature {
 fn may_convert(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (Type::Any, _) | (_, Type::Any) | (Type::Int, Type::Float) => true,
+        (Type::Optional(from), to) => may_convert(from, to),
+        (from, Type::Optional(to)) => may_convert(from, to),
         (Type::Object(_) | Type::Interface(_), Type::Object(_) | Type::Interface(_)) => true,
         (Type::Class(_), Type::Class(_)) | (Type::Function(_), Type::Function(_)) => true,
         (Type::Array(from), Type::Array(to)) => may_convert(from, to),

@@ -5,7 +5,7 @@ mod machine;
 
 use std::sync::Arc;
 
-pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type};
+pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type, written_name};
 pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
 
 #[cfg(feature = "unsound-internals")]
@@ -20,6 +20,7 @@ pub use crate::convert::field::RustField;
 pub use crate::convert::{Built, Source, Target};
 pub use crate::declarations::read_declarations;
 pub use crate::folded::folded;
+pub use crate::instances::{Keeper, KeptNames, restore_with_instances};
 use crate::load::Scripts;
 pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
 pub use crate::native::registry::{About, Registry};
@@ -71,7 +72,7 @@ pub fn host_api(cx: &Context) -> &HostApi {
 /// Compiles a file on the disk, and gives its warnings too.
 pub fn compile_file(path: impl AsRef<std::path::Path>, api: &HostApi) -> Result<(Arc<Program>, Vec<Diagnostic>)> {
     let change = crate::load::Change::file(path.as_ref())?;
-    let compiled = Scripts::new(Box::new(FileLoader::new())).compile(api, change).compiled?;
+    let compiled = Scripts::new(Box::new(FileLoader::new())).compile_first(api, change)?;
     Ok((compiled.program, compiled.warnings))
 }
 
@@ -90,6 +91,13 @@ pub fn abridged(cx: &Context, value: &crate::Value) -> Result<String> {
 pub fn events(class: &crate::Class) -> impl Iterator<Item = crate::Property> + use<> {
     let chain = std::iter::successors(Some(class.clone()), crate::Class::super_class);
     chain.flat_map(|class| class.own_stored()).filter(crate::Property::is_event)
+}
+
+/// Whether new objects of a class run the initializer of a property, which a `default` line would prevent.
+pub fn runs_initializer(cx: &Context, class: &crate::Class, property: &crate::Property) -> bool {
+    let Ok(class) = class.to_ref().id(cx.heap()) else { return false };
+    let Ok(property) = property.in_class(cx.heap(), class) else { return false };
+    cx.heap().class(class).initializers().iter().any(|initializer| initializer.property == *property.name())
 }
 
 /// Loads a file and runs no initializer. Its state is to come from [`initialize`], or from a save.
@@ -151,9 +159,4 @@ pub fn paused_actors(cx: &Context) -> usize {
 /// A report's lines, as data, and its errors.
 pub fn report_parts(report: Report) -> (bpvm_reinstancer::Report, Vec<crate::Error>) {
     (report.changes, report.errors)
-}
-
-/// [`Context::restore`], except that the globals which the save lacks stay as they are.
-pub fn restore_keeping_globals(cx: &mut Context, reader: &mut dyn std::io::Read) -> Result<Report> {
-    cx.restore_with(reader, bpvm_reinstancer::MissingGlobals::Keep)
 }

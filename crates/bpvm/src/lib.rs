@@ -74,6 +74,7 @@ mod error;
 mod folded;
 mod function;
 mod handle;
+mod instances;
 #[doc(hidden)]
 pub mod internal;
 mod limits;
@@ -164,7 +165,7 @@ pub use native::{IsA, Native, NativeFunction, NativeResult};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
 pub use reload::Report;
 pub use tasks::Task;
-pub use value::{Array, FunctionValue, Map, StructValue, Value, Variant};
+pub use value::{Array, DataVariant, FunctionValue, Map, StructValue, Value, Variant};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

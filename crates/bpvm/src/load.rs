@@ -4,9 +4,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use bpvm_bytecode::{HostApi, Program};
+use bpvm_bytecode::{HostApi, Name, Program};
 use bpvm_compiler::{Compiler, FileCache};
 
+use crate::instances::{Keeper, KeptNames};
 use crate::reader::{Reader, Text, Texts};
 use crate::watcher::{Watched, Watcher};
 use crate::{Context, Diagnostic, Error, ErrorKind, Loader, Report, Result};
@@ -33,6 +34,8 @@ pub(crate) enum Change<'a> {
     AllFiles,
     /// The files have these texts, which a poll has found.
     Saved(&'a Texts),
+    /// No source changes.
+    Nothing,
 }
 
 /// A compilation, whether or not it succeeded.
@@ -55,6 +58,8 @@ struct Inputs {
     roots: Vec<String>,
     /// The text of every source. They are kept so that loading one does not pick up a half-made edit to another.
     texts: Texts,
+    /// What it was to have even though the source may not use it.
+    kept_names: KeptNames,
 }
 
 /// # Loading
@@ -75,6 +80,42 @@ impl Context {
     /// The compiler's warnings about the program.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.host().scripts.warnings
+    }
+}
+
+impl Context {
+    /// Compiles the program as it would be after a change, with the instances that the running world needs. It leaves the
+    /// watcher alone, so a later poll still finds the edit.
+    pub(crate) fn compile(&mut self, change: Change<'_>) -> Attempt {
+        let natives = self.machine.natives().clone();
+        let mut keeper = Keeper::new(self, &self.host().scripts.installed.kept_names);
+        let inputs = Inputs { kept_names: keeper.names.clone(), ..self.host().scripts.installed.clone() };
+        let mut attempt = self.host_mut().scripts.compile_from(inputs, &natives.api, change);
+        while let Ok(compiled) = &attempt.compiled
+            && keeper.rescue(self, &compiled.program)
+        {
+            let inputs = Inputs { kept_names: keeper.names.clone(), ..compiled.inputs.clone() };
+            attempt.compiled = self.host_mut().scripts.compile_from(inputs, &natives.api, Change::Nothing).compiled;
+        }
+        attempt
+    }
+
+    /// Compiles a change that is to be installed, and from then on watches the files that it read.
+    pub(crate) fn compile_and_watch(&mut self, change: Change<'_>) -> Result<Compiled> {
+        let (Attempt { compiled, watched }, scripts) = (self.compile(change), &mut self.host_mut().scripts);
+        // A load that fails may be of a file that is no part of the program, whose own files must stay watched.
+        let is_failed_load = compiled.is_err() && matches!(change, Change::File(_) | Change::Source { .. });
+        if !(is_failed_load && scripts.has_program()) {
+            scripts.watcher.watch(watched);
+        }
+        compiled
+    }
+
+    /// Compiles the installed sources again, with more instances.
+    pub(crate) fn compile_with_instances(&mut self, names: Vec<Name>) -> Result<Compiled> {
+        let (natives, mut inputs) = (self.machine.natives().clone(), self.host().scripts.installed.clone());
+        inputs.kept_names.extend(names);
+        self.host_mut().scripts.compile_from(inputs, &natives.api, Change::Nothing).compiled
     }
 }
 
@@ -101,20 +142,13 @@ impl Scripts {
         self.watcher.poll(&mut *self.loader, Instant::now())
     }
 
-    /// Compiles a change that is to be installed, and from then on watches the files that it read.
-    pub fn compile_and_watch(&mut self, api: &HostApi, change: Change<'_>) -> Result<Compiled> {
-        let Attempt { compiled, watched } = self.compile(api, change);
-        // A load that fails may be of a file that is no part of the program, whose own files must stay watched.
-        let is_failed_load = compiled.is_err() && matches!(change, Change::File(_) | Change::Source { .. });
-        if !(is_failed_load && self.has_program()) {
-            self.watcher.watch(watched);
-        }
-        compiled
+    /// Compiles a first program, with no world that needs anything of it.
+    pub fn compile_first(&mut self, api: &HostApi, change: Change<'_>) -> Result<Compiled> {
+        self.compile_from(Inputs::default(), api, change).compiled
     }
 
-    /// Compiles the program as it would be after a change. It leaves the watcher alone, so a later poll still finds the edit.
-    pub fn compile(&mut self, api: &HostApi, change: Change<'_>) -> Attempt {
-        let Inputs { mut roots, texts: mut kept } = self.installed.clone();
+    fn compile_from(&mut self, inputs: Inputs, api: &HostApi, change: Change<'_>) -> Attempt {
+        let Inputs { mut roots, texts: mut kept, kept_names } = inputs;
         let mut add_root = |path: &str| {
             let key = self.loader.identify(path);
             if !roots.iter().any(|root| self.loader.identify(root) == key) {
@@ -129,6 +163,7 @@ impl Scripts {
             }
             Change::AllFiles => kept.retain(|_, text| !text.is_file),
             Change::Saved(texts) => kept = texts.clone(),
+            Change::Nothing => {}
         }
         let mut strings = kept.clone();
         strings.retain(|_, text| !text.is_file);
@@ -136,14 +171,16 @@ impl Scripts {
         let (paths, mut report): (Vec<&str>, _) = (roots.iter().map(String::as_str).collect(), Default::default());
         let files = bpvm_compiler::load(&paths, &mut reader, &mut self.parses, &mut report);
         self.parses.retain(|key| reader.used.contains_key(key));
-        let compilation = self.compiler.get_or_insert_with(|| Compiler::new(api.clone())).compile(&files, report);
+        let compiler = self.compiler.get_or_insert_with(|| Compiler::new(api.clone()));
+        compiler.keep_instances(kept_names.iter().cloned().collect());
+        let compilation = compiler.compile(&files, report);
         let watched = Watched { roots: roots.clone(), strings, files: reader.files };
         let has_errors = compilation.has_errors();
         let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);
         let compiled = if has_errors {
             Err(Error::from_diagnostics(diagnostics))
         } else {
-            let inputs = Inputs { roots, texts: reader.used };
+            let inputs = Inputs { roots, texts: reader.used, kept_names };
             Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
         };
         Attempt { compiled, watched }

@@ -57,8 +57,7 @@ impl Context {
 
     /// The report that [`reload`](Self::reload) would give now. Nothing changes, and no script runs.
     pub fn plan_reload(&mut self) -> Result<Report> {
-        let natives = self.machine.natives().clone();
-        let program = self.host_mut().scripts.compile(&natives.api, Change::AllFiles).compiled?.program;
+        let program = self.compile(Change::AllFiles).compiled?.program;
         let changes = reinstancer::preview(&mut self.machine, program, &Options::default())?;
         Ok(Report { changes, errors: Vec::new() })
     }
@@ -70,8 +69,7 @@ impl Context {
 
     /// Installs the program as it is after a change, and runs nothing.
     pub(crate) fn apply(&mut self, change: Change<'_>) -> Result<Applied> {
-        let natives = self.machine.natives().clone();
-        let compiled = self.host_mut().scripts.compile_and_watch(&natives.api, change)?;
+        let compiled = self.compile_and_watch(change)?;
         let applied = reinstancer::apply(&mut self.machine, compiled.program.clone(), &Options::default())?;
         self.host_mut().scripts.commit(compiled);
         Ok(applied)

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use bpvm_reinstancer::{self as reinstancer, MissingGlobals, SaveError};
 
+use crate::instances::restore_with_instances;
 use crate::{Context, Error, ErrorKind, Report, Result};
 
 /// # Saves
@@ -38,15 +39,17 @@ impl Context {
     /// The old world's objects count as destroyed, with no hook run, so handles to them give errors. Each restored
     /// object gets `on_reloaded()`. If the save is refused, nothing changes.
     pub fn restore(&mut self, mut reader: impl Read) -> Result<Report> {
-        self.restore_with(&mut reader, MissingGlobals::Initialize)
-    }
-
-    pub(crate) fn restore_with(&mut self, reader: &mut dyn Read, missing: MissingGlobals) -> Result<Report> {
-        reinstancer::restore(&mut self.machine, reader, missing).map(Report::of).map_err(refusal)
+        let (report, compiled) = restore_with_instances(self, &mut reader, MissingGlobals::Initialize, |cx, names| {
+            cx.compile_with_instances(names).map(|compiled| (compiled.program.clone(), compiled))
+        })?;
+        if let Some(compiled) = compiled {
+            self.host_mut().scripts.commit(compiled);
+        }
+        Ok(report)
     }
 }
 
-fn refusal(error: SaveError) -> Error {
+pub(crate) fn refusal(error: SaveError) -> Error {
     match error {
         SaveError::Machine(error) => Error(error),
         SaveError::Io(ref cause) => Error::of_kind(ErrorKind::Io(cause.kind()), error),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bpvm_bytecode::{Symbol, Type};
-use bpvm_object::{Heap, Root, TypeId, Value as Raw};
+use bpvm_object::{FunctionValue, Heap, Root, TypeId, Value as Raw};
 
 use crate::convert::{Built, Source, Target, build, read};
 use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Result, ScriptType, ToScript};
@@ -41,7 +41,8 @@ impl Task {
 /// # Events
 impl Context {
     /// Adds a handler to an object's event, unless it is there already. The handler is a [`Function`](crate::Function)
-    /// or a [`FunctionValue`](crate::FunctionValue) with the event's parameters and no result.
+    /// or a [`FunctionValue`](crate::FunctionValue) with the event's parameters and no result. One that is `async`
+    /// starts a task at each emit.
     ///
     /// To handle an event in Rust, bind a function that the [`Builder`](crate::Builder::function) has registered.
     ///
@@ -83,23 +84,34 @@ impl Context {
 
     fn import_handler(&mut self, object: &Handle<impl Native>, event: &str, handler: &impl ToScript) -> Result<Root> {
         let ty = handler_type(self.heap(), object, event)?;
-        let handler = self.retrying(|heap| import(heap, ty, handler));
+        let handler = self.retrying(|heap| {
+            let mut handler = build(heap, ty, handler)?;
+            if let Raw::Function(function) = handler
+                && let Some(starter) = FunctionValue::starter(heap, ty, function)?
+            {
+                handler = Raw::Function(starter);
+            }
+            root_if_it_fits(heap, ty, &handler)
+        });
         handler.map_err(|error| error.about(format_args!("wrong handler for `{event}`")))
     }
 }
 
 /// Converts a value for a place of some type.
 pub(crate) fn import(heap: &Heap, ty: TypeId, value: &impl ToScript) -> Result<Root> {
-    let value = bpvm_vm::widen(build(heap, ty, value)?, ty);
-    if !heap.fits(&value, ty) {
-        return Err(heap.typing().mismatch(ty, &value).into());
+    root_if_it_fits(heap, ty, &build(heap, ty, value)?)
+}
+
+fn root_if_it_fits(heap: &Heap, ty: TypeId, value: &Raw<'_>) -> Result<Root> {
+    if !heap.fits(value, ty) {
+        return Err(heap.typing().mismatch(ty, value).into());
     }
-    Ok(heap.root(&value)?)
+    Ok(heap.root(value)?)
 }
 
 fn handler_type(heap: &Heap, object: &Handle<impl Native>, event: &str) -> Result<TypeId> {
     let class = object.object(heap)?.class();
-    let found = class.structure().find_property(event).filter(|property| property.def.flags.event);
+    let found = class.structure().find_written(event).filter(|property| property.def.flags.event);
     let found = found.ok_or_else(|| Error::not_found(format_args!("`{}` has no event `{event}`", class.name())))?;
     Ok(heap.type_info(found.ty).parts()[0])
 }

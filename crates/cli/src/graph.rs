@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use bpvm::internal::{self, HostApi, Program, Symbol};
+use bpvm::internal::{self, HostApi, Program, Symbol, written_name};
 
 use crate::api::Api;
 use crate::report::{self, Outcome};
@@ -45,14 +45,22 @@ impl Diagram {
         // A placed component has a generated class, which is drawn as an arrow to the class that the source names.
         let placed: BTreeSet<&Symbol> =
             program.classes.iter().flat_map(|class| &class.components).map(|(_, placed)| placed).collect();
+        // A class of the library is drawn only if the program builds on it.
+        let mut own = BTreeSet::new();
+        for class in program.classes.iter().rev() {
+            if !class.annotations.is_prelude() || own.contains(&class.symbol) {
+                own.extend(class.parent.iter().chain([&class.symbol]));
+            }
+        }
+        let classes = Vec::from_iter(program.classes.iter().filter(|class| own.contains(&class.symbol)));
         let (generated, declared): (Vec<_>, Vec<_>) =
-            program.classes.iter().partition(|class| placed.contains(&class.symbol));
+            classes.iter().copied().partition(|class| placed.contains(&class.symbol));
         let mut named: BTreeMap<&Symbol, &Symbol> = BTreeMap::new();
         for (class, parent) in generated.iter().filter_map(|class| Some((class, class.parent.as_ref()?))) {
             named.insert(&class.symbol, named.get(parent).copied().unwrap_or(parent));
         }
 
-        let mut needed: BTreeSet<&Symbol> = program.classes.iter().flat_map(|class| &class.parent).collect();
+        let mut needed: BTreeSet<&Symbol> = classes.iter().flat_map(|class| &class.parent).collect();
         // Mermaid refuses a diagram with nothing in it.
         if needed.is_empty() && program.interfaces.is_empty() {
             needed.extend(api.classes.first().map(|object| &object.symbol));
@@ -69,7 +77,7 @@ impl Diagram {
             diagram.node(&interface.symbol, Some("interface"));
         }
         for class in declared.iter() {
-            diagram.node(&class.symbol, None);
+            diagram.node(&class.symbol, class.is_abstract.then_some("abstract"));
         }
         for class in natives.iter() {
             diagram.node(&class.symbol, Some("native"));
@@ -82,7 +90,7 @@ impl Diagram {
                 diagram.edge(interface, "<|..", &class.symbol, None);
             }
             for (name, placed) in &class.components {
-                diagram.edge(&class.symbol, "*--", named[placed], Some(name));
+                diagram.edge(&class.symbol, "*--", named[placed], Some(written_name(name)));
             }
         }
         diagram
@@ -113,6 +121,9 @@ fn escaped(name: &str) -> String {
     // Labels are Markdown, in which an underscore makes emphasis unless it is inside a word.
     let is_one_word = name.split('_').all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric));
     let text = if is_one_word { name.into() } else { name.replace('_', "#95;") };
+    // The name of an instance has brackets and the like, which Mermaid would read as HTML or as its own syntax.
+    let code = |sign: char| if "<>[]():".contains(sign) { format!("#{};", sign as u32) } else { sign.into() };
+    let text: String = text.chars().map(code).collect();
     match text.strip_suffix(DIRECTION) {
         Some(start) => format!("{start}directio#110;"),
         None => text,

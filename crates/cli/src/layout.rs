@@ -86,6 +86,7 @@ fn add_folded(cx: &Context, class: &Class, prefix: &str, rows: &mut Vec<Row>) ->
 fn default(cx: &Context, class: &Class, property: &Property) -> bpvm::Result<String> {
     match class.component_class(property.name()) {
         Some(component) => Ok(format!("component {component}")),
+        None if internal::runs_initializer(cx, class, property) => Ok("(computed)".into()),
         None => internal::abridged(cx, &property.get::<Value>(cx, class)?),
     }
 }

@@ -112,11 +112,6 @@ impl Heap {
         self.selectors.get(name).is_some_and(Cell::get)
     }
 
-    /// The names that function values have ever had.
-    pub fn names_of_values(&self) -> impl Iterator<Item = &Name> {
-        self.selectors.iter().filter(|(_, is_named)| is_named.get()).map(|(name, _)| name)
-    }
-
     #[inline]
     pub(crate) fn note_named_by_a_value(&self, selector: Selector) {
         self.selectors[selector.0 as usize].set(true);

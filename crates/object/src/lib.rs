@@ -13,6 +13,7 @@ mod compare;
 mod constant;
 mod fault;
 mod heap;
+mod in_use;
 mod lookup;
 #[allow(unsafe_code)]
 mod memory;

@@ -19,7 +19,7 @@ use crate::{Compiled, Session};
 /// The part of an input that has yet to run.
 #[must_use]
 pub struct Pending {
-    agenda: Agenda,
+    pub(crate) agenda: Agenda,
     /// The old values of globals that are changing their type, each with the storage that it moves to.
     displaced: Vec<(Symbol, Root)>,
     /// The globals that take over another's value by `@was`, and so run no initializer.
@@ -62,7 +62,7 @@ impl Session {
             Ok(compiled) => (compiled, reached),
             Err(_) => (self.compile(cx, with(&planned), "", 1)?, &planned[..]),
         };
-        let (mut moving, mut options) = (Vec::new(), Options::default());
+        let (mut moving, mut options) = (Vec::new(), Options { keeps_derived: true, ..Options::default() });
         let latest = latest_versions(agenda.replaced.iter().chain(kept.iter().copied()));
         for Version { global, storage } in all() {
             let last = latest.get(&global.name);
@@ -77,7 +77,7 @@ impl Session {
             }
         }
         bpvm_reinstancer::reload(machine(cx), compiled.program, &options)?;
-        self.source_set = compiled.source_set;
+        (self.source_set, self.kept_names) = (compiled.source_set, compiled.kept_names);
         for (name, value) in &moving {
             store(heap(cx), name, &heap(cx).get(value))?;
         }

@@ -6,21 +6,25 @@
 #![forbid(unsafe_code)]
 
 mod agenda;
+mod earlier;
 mod queries;
 mod source_set;
 mod tasks;
+mod type_names;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::io::Read;
 use std::sync::Arc;
 
 pub use agenda::{Evaluated, Pending};
-use bpvm::internal::{self, heap, machine};
+use bpvm::internal::{self, Keeper, KeptNames, heap, machine};
 use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
 use bpvm_bytecode::{Name, Program, SourceFile};
-use bpvm_compiler::prompt::Agenda;
+use bpvm_compiler::prompt::{Agenda, as_global};
 use bpvm_compiler::{Compiler, FileCache, ParsedFile};
-use bpvm_reinstancer::{Edit, Line, Options, Outcome, Report};
+use bpvm_reinstancer::{Edit, Line, MissingGlobals, Options, Outcome, Report};
+use earlier::EarlierInputs;
 use hashbrown::{HashMap, HashSet};
 pub use queries::{disassemble_named, instances, parked};
 use source_set::{Request, SourceSet};
@@ -37,6 +41,9 @@ pub struct Session {
     source_set: SourceSet,
     history: VecDeque<UndoStep>,
     inputs: u64,
+    /// These two follow the values and not the source, so an undo leaves them as they are.
+    earlier: EarlierInputs,
+    kept_names: KeptNames,
     /// These two are only caches, so the methods that take `&self` may fill them.
     parses: RefCell<FileCache>,
     compiler: RefCell<Option<Compiler>>,
@@ -62,6 +69,7 @@ struct UndoStep {
 /// A source set that compiled, and is not installed yet.
 struct Compiled {
     source_set: SourceSet,
+    kept_names: KeptNames,
     program: Arc<Program>,
     agenda: Agenda,
     warnings: Vec<Diagnostic>,
@@ -71,9 +79,16 @@ impl Session {
     /// Takes in the declarations of an input that begins at `line`. If it fails, nothing has changed. If not,
     /// [`run`](Self::run) must follow.
     pub fn enter(&mut self, cx: &mut Context, text: &str, line: u32) -> Result<(Notice, Pending)> {
-        let mut compiled = self.compile(cx, self.source_set.clone(), text, line)?;
-        let (pending, options) = Pending::new(cx, &mut compiled)?;
-        Ok((self.change(cx, compiled, &options, pending.entered(), false)?, pending))
+        if self.earlier.is_review_due() {
+            self.earlier.review(Keeper::new(cx, &KeptNames::new()).in_use(cx));
+        }
+        let input = parse(text, line);
+        let mut compiled = self.compile_with(cx, self.source_set.clone(), input.clone(), &HashSet::new())?;
+        let (pending, mut options) = Pending::new(cx, &mut compiled)?;
+        options.keeps_derived = input.items().all(|(_, item)| as_global(item).is_some());
+        let notice = self.change(cx, compiled, &options, pending.entered(), false)?;
+        self.earlier.add(input, self.input_number(), &pending.agenda);
+        Ok((notice, pending))
     }
 
     /// Adds a file to the program, or reads it again.
@@ -100,7 +115,10 @@ impl Session {
 
     /// Removes a top-level declaration.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
-        if !queries::declarations(heap(cx).schema().program()).any(|(declared, _)| &**declared == name) {
+        let declared = queries::declarations(heap(cx).schema().program()).map(|(declared, _)| declared);
+        let mut declared = declared.chain(self.source_set.generics.iter().map(|generic| &generic.name));
+        // The other names are those of members, closures and instances.
+        if name.contains(['.', '<']) || !declared.any(|declared| &**declared == name) {
             return Err(not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
         let mut source_set = self.source_set.clone();
@@ -139,7 +157,7 @@ impl Session {
         let compiled = self.compile_with(cx, source_set, parse("", 1), &up_to_date)?;
         let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, &Options::default())?;
         hide_repl_details(&mut outcome.report, &compiled.source_set, &HashSet::new());
-        self.source_set = compiled.source_set;
+        (self.source_set, self.kept_names) = (compiled.source_set, compiled.kept_names);
         self.history.pop_back();
         Ok(Notice::new(Vec::new(), outcome))
     }
@@ -147,6 +165,25 @@ impl Session {
     /// Makes the present program the first that [`undo`](Self::undo) can go back to.
     pub fn forget_history(&mut self) {
         self.history.clear();
+    }
+
+    /// Notes that the world has been saved, so that the closures in the save can be restored later.
+    pub fn note_save(&mut self) {
+        self.earlier.note_save();
+    }
+
+    /// [`Context::restore`], except that the globals which the save lacks stay as they are.
+    pub fn restore(&mut self, cx: &mut Context, reader: &mut dyn Read) -> Result<bpvm::Report> {
+        let (report, kept_names) = internal::restore_with_instances(cx, reader, MissingGlobals::Keep, |cx, names| {
+            let kept_names = self.kept_names.iter().cloned().chain(names).collect();
+            let compiled =
+                self.compile_keeping(cx, self.source_set.clone(), parse("", 1), &HashSet::new(), kept_names)?;
+            Ok((compiled.program, compiled.kept_names))
+        })?;
+        if let Some(kept_names) = kept_names {
+            self.kept_names = kept_names;
+        }
+        Ok(report)
     }
 
     /// The report of a restore, as the REPL words it.
@@ -169,26 +206,55 @@ impl Session {
         self.compile_with(cx, source_set, parse(text, line), &HashSet::new())
     }
 
-    /// See [`Request`] for `input` and `up_to_date`.
+    /// Compiles with the instances that the running world needs. See [`Request`] for `input` and `up_to_date`.
     fn compile_with(
+        &self,
+        cx: &Context,
+        source_set: SourceSet,
+        input: Arc<ParsedFile>,
+        up_to_date: &HashSet<Name>,
+    ) -> Result<Compiled> {
+        let mut keeper = Keeper::new(cx, &self.kept_names);
+        loop {
+            let compiled =
+                self.compile_keeping(cx, source_set.clone(), input.clone(), up_to_date, keeper.names.clone())?;
+            if !keeper.rescue(cx, &compiled.program) {
+                return Ok(compiled);
+            }
+        }
+    }
+
+    fn compile_keeping(
         &self,
         cx: &Context,
         mut source_set: SourceSet,
         input: Arc<ParsedFile>,
         up_to_date: &HashSet<Name>,
+        kept_names: KeptNames,
     ) -> Result<Compiled> {
         let (mut report, mut compiler) = (bpvm_compiler::Report::default(), self.compiler.borrow_mut());
-        let request = Request { input, installed: heap(cx).schema().program(), up_to_date };
+        let request = self.request(cx, input, up_to_date);
         let assembly = source_set.assemble(&request, &mut self.parses.borrow_mut(), &mut report);
         let compiler = compiler.get_or_insert_with(|| Compiler::new(internal::host_api(cx).clone()));
+        compiler.keep_instances(kept_names.iter().cloned().collect());
         let (mut compilation, agenda) = compiler.compile_input(&assembly.files, assembly.prompt(), report);
-        let sources = &assembly.files.sources;
+        let sources = &compilation.program.sources;
         if compilation.has_errors() {
             return Err(internal::compile_error(internal::diagnostics(compilation.diagnostics, sources)));
         }
         compilation.diagnostics.retain(|it| it.span().is_some_and(|span| assembly.new_files.contains(&span.file)));
         let warnings = internal::diagnostics(compilation.diagnostics, sources);
-        Ok(Compiled { source_set, program: Arc::new(compilation.program), agenda, warnings })
+        Ok(Compiled { source_set, kept_names, program: Arc::new(compilation.program), agenda, warnings })
+    }
+
+    fn request<'r>(&'r self, cx: &'r Context, input: Arc<ParsedFile>, up_to_date: &'r HashSet<Name>) -> Request<'r> {
+        let (number, installed) = (self.input_number(), heap(cx).schema().program());
+        Request { input, number, earlier: &self.earlier.inputs, installed, up_to_date }
+    }
+
+    /// The number of the input that is being entered, or else of the next.
+    fn input_number(&self) -> u32 {
+        self.inputs as u32 + 1
     }
 
     /// Installs a compiled program, and notes how to undo it if it changed any declaration. `entered` has the globals that
@@ -205,7 +271,9 @@ impl Session {
         let report = &mut outcome.report;
         hide_repl_details(report, &compiled.source_set, &entered);
         let before = std::mem::replace(&mut self.source_set, compiled.source_set);
-        if report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
+        self.kept_names = compiled.kept_names;
+        let changes_generics = before.generics != self.source_set.generics;
+        if changes_generics || report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
             if self.history.len() == UNDO_DEPTH {
                 self.history.pop_front();
             }

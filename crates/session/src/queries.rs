@@ -7,7 +7,7 @@ use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::{Compiler, Report};
 use hashbrown::HashSet;
 
-use crate::source_set::Request;
+use crate::earlier::outermost_maker;
 use crate::{Session, not_found, parse};
 
 impl Session {
@@ -22,8 +22,8 @@ impl Session {
 
     /// The names that could stand between two pieces of an input.
     pub fn names_between(&self, cx: &Context, before: &str, after: &str) -> Vec<String> {
-        let (input, installed) = (parse(&format!("{before}{CURSOR}{after}"), 1), heap(cx).schema().program());
-        let (request, mut report) = (Request { input, installed, up_to_date: &HashSet::new() }, Report::default());
+        let (input, up_to_date) = (parse(&format!("{before}{CURSOR}{after}"), 1), HashSet::new());
+        let (request, mut report) = (self.request(cx, input, &up_to_date), Report::default());
         let assembly = self.source_set.clone().assemble(&request, &mut self.parses.borrow_mut(), &mut report);
         let mut compiler = Compiler::for_editor(internal::host_api(cx).clone());
         compiler.declare(&assembly.files, Some(assembly.prompt()), &mut report);
@@ -50,21 +50,39 @@ pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
     internal::object(cx, object)?.list_parked().into_iter().map(|(path, value)| Ok((path, text(value)?))).collect()
 }
 
-/// The bytecode of a function, of `Class.method`, or of all the methods of a class or struct.
+/// The bytecode of a function, of `Class.method`, or of all the methods of a type. Their closures are listed too, and so
+/// are the instances of what is generic.
 pub fn disassemble_named(cx: &Context, name: &str) -> Result<String> {
     let (schema, program) = (heap(cx).schema(), heap(cx).schema().program());
     let inherited =
-        name.rsplit_once('.').and_then(|(class, method)| schema.find_method(schema.find_class(class)?, method));
+        name.rsplit_once('.').and_then(|(class, method)| schema.find_written_method(schema.find_class(class)?, method));
     let name = inherited.map_or_else(|| name.to_owned(), |method| schema.function(method).qualified_name());
     let mut functions = program.compiled_functions();
     functions.retain(|function| {
-        let is_of_owner = function.receiver.as_ref().is_some_and(|receiver| receiver.ty.to_string() == name);
-        is_of_owner || function.qualified_name() == name
+        let qualified = function.qualified_name();
+        let maker = outermost_maker(&qualified);
+        let is_asked_for = |own: &str| own == name || own.rsplit_once('.').is_some_and(|(owner, _)| owner == name);
+        let is_named = qualified == name || is_asked_for(maker) || is_asked_for(&without_type_arguments(maker));
+        is_named && !function.is_prelude()
     });
     if functions.is_empty() {
         return Err(not_found(format_args!("there is no bytecode for `{name}`")));
     }
     Ok(functions.iter().map(|function| disasm::function(function, &program.sources)).collect::<Vec<_>>().join("\n"))
+}
+
+/// `Pool.take` for `Pool<Shot>.take`.
+fn without_type_arguments(name: &str) -> String {
+    let (mut plain, mut depth) = (String::new(), 0usize);
+    for character in name.replace("->", "").chars() {
+        match character {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => plain.push(character),
+            _ => {}
+        }
+    }
+    plain
 }
 
 /// The name and the annotations of each top-level declaration that a file or an input has made.
@@ -77,5 +95,6 @@ pub(crate) fn declarations(program: &Program) -> impl Iterator<Item = (&Name, &A
         .chain(program.globals.iter().map(|def| (&def.symbol, &def.annotations)))
         .chain(program.functions.iter().map(|def| (&def.symbol, &def.annotations)))
         .filter(|(symbol, _)| matches!(symbol.kind, SymbolKind::Declared | SymbolKind::Placement))
+        .filter(|(_, annotations)| !annotations.is_prelude())
         .map(|(symbol, annotations)| (&symbol.name, annotations))
 }

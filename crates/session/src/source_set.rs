@@ -8,14 +8,16 @@ use std::sync::Arc;
 
 use bpvm::internal::{Reader, Texts};
 use bpvm::{FileLoader, Loader};
-use bpvm_bytecode::{Annotations, FileId, Name, Program, Span, Symbol};
-use bpvm_compiler::prompt::{Prompt, Remembered, as_global};
+use bpvm_bytecode::{FileId, Name, Program, Span, Symbol};
+use bpvm_compiler::prompt::{Earlier, Prompt, Remembered, as_global};
 use bpvm_compiler::{Code, Declaration, Diagnostic, FileCache, Files, ParsedFile, Report, check_import, refuse_import};
 use bpvm_grammar::ast::{ExprKind, Item, ItemKind};
-use bpvm_reinstancer::{Names, pair, surviving_type};
+use bpvm_reinstancer::surviving_type;
 use hashbrown::{HashMap, HashSet};
 
+use crate::earlier::EarlierInput;
 use crate::queries::declarations;
+use crate::type_names::Successors;
 
 #[derive(Clone, Default)]
 pub(crate) struct SourceSet {
@@ -28,6 +30,16 @@ pub(crate) struct SourceSet {
     hidden: HashSet<Name>,
     typed: Vec<TypedDeclaration>,
     pub globals: Vec<Global>,
+    /// A program has only the instances of these, so it does not show them.
+    pub generics: Arc<[Generic]>,
+}
+
+/// A generic declaration.
+#[derive(PartialEq)]
+pub(crate) struct Generic {
+    pub name: Name,
+    was: Vec<Name>,
+    text: String,
 }
 
 /// A declaration in an earlier input.
@@ -48,6 +60,9 @@ pub(crate) struct Global {
 /// What a change brings beside the source set.
 pub(crate) struct Request<'r> {
     pub input: Arc<ParsedFile>,
+    /// It differs for each input of a session.
+    pub number: u32,
+    pub earlier: &'r [EarlierInput],
     pub installed: &'r Program,
     /// The globals whose types already have the new program's names, and so must not follow its renames. An undo has them.
     pub up_to_date: &'r HashSet<Name>,
@@ -57,22 +72,16 @@ pub(crate) struct Request<'r> {
 pub(crate) struct Assembly {
     pub files: Files,
     input: FileId,
+    number: u32,
+    earlier: Vec<Earlier>,
     globals: Vec<Remembered>,
     /// The sources that are new, and so have warnings that the user has not seen.
     pub new_files: HashSet<FileId>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum TypeKind {
-    Class,
-    Struct,
-    Enum,
-    Interface,
-}
-
 impl Assembly {
     pub fn prompt(&self) -> Prompt<'_> {
-        Prompt { file: self.input, globals: &self.globals }
+        Prompt { file: self.input, globals: &self.globals, number: self.number, earlier: &self.earlier }
     }
 }
 
@@ -119,14 +128,20 @@ impl SourceSet {
 
         let entered = self.take_input(request);
         self.leave_out_replaced(&mut files);
-        for typed in self.typed.chunk_by(|a, b| Arc::ptr_eq(&a.input, &b.input)) {
-            let input = &typed[0].input;
-            let file = if Arc::ptr_eq(input, &request.input) { file } else { files.add(input.clone()) };
-            files.declarations.extend(typed.iter().map(|typed| Declaration { file, entry: typed.entry }));
+        let mut added = HashMap::from([(Arc::as_ptr(&request.input), file)]);
+        let mut file_of = |files: &mut Files, input: &Arc<ParsedFile>| {
+            *added.entry(Arc::as_ptr(input)).or_insert_with(|| files.add(input.clone()))
+        };
+        for typed in &self.typed {
+            let file = file_of(&mut files, &typed.input);
+            files.declarations.push(Declaration { file, entry: typed.entry });
         }
+        let earlier = |it: &EarlierInput| Earlier { file: file_of(&mut files, &it.input), number: it.number };
+        let earlier = request.earlier.iter().map(earlier).collect();
+        self.generics = generics_in(&files);
         self.follow_types(&files, &entered, request, report);
         let globals = self.globals.iter().map(|global| global.declared.clone()).collect();
-        Assembly { files, input: file, globals, new_files }
+        Assembly { files, input: file, number: request.number, earlier, globals, new_files }
     }
 
     /// Adds the file of an `import` that was typed, by the rules for one in a file.
@@ -158,7 +173,7 @@ impl SourceSet {
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
         let declared = || files.declarations.iter().filter(|at| read.contains(&at.file)).map(|&at| files.item(at));
         // A file that has just been read has the latest declarations, so those win over any that were typed or removed.
-        let mut names = newly_claimed(declared(), installed);
+        let mut names = newly_claimed(declared(), installed, &self.generics);
         names.extend(declared().filter_map(name_of));
         self.remove(&names);
         self.hidden.retain(|name| !names.contains(&**name));
@@ -169,7 +184,7 @@ impl SourceSet {
 
     /// Lets an input's declarations replace those of their names, and gives the names of its globals.
     fn take_input<'a>(&mut self, request: &'a Request<'_>) -> HashSet<&'a str> {
-        let claimed = newly_claimed(request.input.items().map(|(_, item)| item), request.installed);
+        let claimed = newly_claimed(request.input.items().map(|(_, item)| item), request.installed, &self.generics);
         // The position of the last declaration of each name.
         let last: HashMap<&str, usize> =
             request.input.items().filter_map(|(entry, item)| Some((name_of(item)?, entry))).collect();
@@ -211,8 +226,8 @@ impl SourceSet {
 
     /// Renames the types in each global's type as the new program does, and reports a global whose type is gone.
     fn follow_types(&mut self, files: &Files, entered: &HashSet<&str>, request: &Request<'_>, report: &mut Report) {
-        let successors = successors(files, request);
-        let new_name = |old: &Name| successors.get(&**old).map(|&new| Name::from(new));
+        let successors = Successors::new(request.installed, files);
+        let new_name = |old: &Name| successors.of(old);
         let parents: HashMap<_, _> = request.installed.classes.iter().map(|def| (&def.symbol, &def.parent)).collect();
         let parent = |class: &Symbol| Option::clone(parents.get(class)?);
         // A syntax error may have hidden the type's declaration.
@@ -237,48 +252,41 @@ impl SourceSet {
     }
 }
 
-/// The new name of each installed type that goes on, by the rule that a plan uses.
-fn successors<'a, 'r>(files: &'a Files, request: &Request<'r>) -> HashMap<&'r str, &'a str> {
-    let installed = request.installed;
-    let old: Vec<(TypeKind, &'r Name, &'r Annotations)> = (installed.classes.iter())
-        .map(|def| (TypeKind::Class, &def.symbol.name, &def.annotations))
-        .chain(installed.structs.iter().map(|def| (TypeKind::Struct, &def.symbol.name, &def.annotations)))
-        .chain(installed.enums.iter().map(|def| (TypeKind::Enum, &def.symbol.name, &def.annotations)))
-        .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.symbol.name, &def.annotations)))
-        .collect();
-    let items = files.declarations.iter().map(|&at| files.item(at));
-    let new: Vec<_> = items.filter_map(|item| Some((type_name(item)?, item))).collect();
-    let old_marks: Vec<Vec<_>> =
-        old.iter().map(|&(kind, _, marks)| marks.was.iter().map(|name| (kind, &**name)).collect()).collect();
-    let new_marks: Vec<Vec<_>> =
-        new.iter().map(|&((kind, _), item)| was(item).map(|name| (kind, name)).collect()).collect();
-    let old_names: Vec<_> =
-        old.iter().zip(&old_marks).map(|(&(kind, name, _), was)| Names { name: (kind, &**name), was }).collect();
-    let new_names: Vec<_> = new.iter().zip(&new_marks).map(|(&(name, _), was)| Names { name, was }).collect();
-    let sources = pair(&old_names, &new_names);
-    new.iter().zip(sources).filter_map(|(&((_, name), _), source)| Some((&**old[source?].1, name))).collect()
+/// The generic declarations, by name.
+fn generics_in(files: &Files) -> Arc<[Generic]> {
+    let generic = |&at: &Declaration| {
+        let item = files.item(at);
+        let parameters = match item.kind {
+            ItemKind::Class(written) => written.type_parameters,
+            ItemKind::Struct(written) => written.type_parameters,
+            ItemKind::Enum(written) => written.type_parameters,
+            ItemKind::Function(written) => written.type_parameters,
+            _ => &[],
+        };
+        let name = name_of(item).filter(|_| !parameters.is_empty())?;
+        let text = files.sources.text(Span { file: at.file, start: item.span.start, end: item.span.end });
+        Some(Generic { name: name.into(), was: was(item).map(Name::from).collect(), text: text.into() })
+    };
+    let mut generics = Vec::from_iter(files.declarations.iter().filter_map(generic));
+    generics.sort_by(|a, b| a.name.cmp(&b.name));
+    generics.into()
 }
 
-fn type_name<'a>(item: &Item<'a>) -> Option<(TypeKind, &'a str)> {
-    match item.kind {
-        ItemKind::Class(class) => Some((TypeKind::Class, class.name.text)),
-        ItemKind::Struct(written) => Some((TypeKind::Struct, written.name.text)),
-        ItemKind::Enum(written) => Some((TypeKind::Enum, written.name.text)),
-        ItemKind::Interface(name, _) => Some((TypeKind::Interface, name.text)),
-        _ => None,
-    }
-}
-
-fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
+pub(crate) fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
     item.name().map(|name| name.text)
 }
 
 /// The old names that some declarations take over now. One that a declaration's installed version had too was taken over
 /// then, and whatever has that name today is another declaration.
-fn newly_claimed<'a: 'i, 'i>(items: impl Iterator<Item = &'i Item<'a>>, installed: &Program) -> HashSet<&'a str> {
+fn newly_claimed<'a: 'i, 'i>(
+    items: impl Iterator<Item = &'i Item<'a>>,
+    installed: &Program,
+    generics: &[Generic],
+) -> HashSet<&'a str> {
     let mut taken_earlier: HashSet<(&str, &str)> = HashSet::new();
-    for (name, annotations) in declarations(installed) {
-        taken_earlier.extend(annotations.was.iter().map(|old| (&**name, &**old)));
+    let declared = declarations(installed).map(|(name, annotations)| (name, &annotations.was));
+    for (name, was) in declared.chain(generics.iter().map(|generic| (&generic.name, &generic.was))) {
+        taken_earlier.extend(was.iter().map(|old| (&**name, &**old)));
     }
     let mut claimed = HashSet::new();
     for item in items {
@@ -288,7 +296,7 @@ fn newly_claimed<'a: 'i, 'i>(items: impl Iterator<Item = &'i Item<'a>>, installe
 }
 
 /// The names in a declaration's `@was`.
-fn was<'a>(item: &Item<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+pub(crate) fn was<'a>(item: &Item<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     let marks = item.header.attributes.iter().filter(|attribute| attribute.name.text == "was");
     marks.flat_map(|mark| mark.arguments).filter_map(|argument| match argument.value.kind {
         ExprKind::String(name) => Some(name),

@@ -79,7 +79,8 @@ pub fn struct_constant<const N: usize>(name: &str, fields: [(&str, Constant); N]
 
 pub fn variant_constant(name: &str, variants: &[&str], value: &impl Variants) -> Constant {
     let index = value.position();
-    Constant::Variant { enumeration: Symbol::native(name), name: variants[index as usize].into(), index }
+    let (enumeration, name) = (Symbol::native(name), variants[index as usize].into());
+    Constant::Variant { enumeration, name, index, fields: Arc::default() }
 }
 
 fn native_target<T: ScriptType>(target: Target<'_>, kind: Kind, name: &str, count: usize) -> Result<TypeId> {

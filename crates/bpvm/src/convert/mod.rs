@@ -34,7 +34,7 @@ use crate::{Error, ErrorKind, Result};
 /// | [`Handle<T>`](crate::Handle), [`Ref<T>`](crate::Ref) | `T`, but never `none` |
 /// | [`ClassRef<T>`](crate::ClassRef) | `class<T>`, but never `none` |
 /// | [`Function<A, R>`](crate::Function) | `fn(A) -> R`, but never `none` |
-/// | `Option<T>` | `T` where that can be `none`, and otherwise `any` |
+/// | `Option<T>` | A `T?`. In the signature of a native it is `T` where that can be `none`, and otherwise `any`. |
 /// | `Vec<T>`, `&[T]`, `HashMap<K, V>`, `BTreeMap<K, V>` | `[T]` and `[K: V]`, copied |
 /// | A type with [`#[derive(ScriptType)]`](macro@crate::ScriptType) | The struct or enum of that name |
 /// | [`Value`](crate::Value) | Anything; `any` in a signature |
@@ -140,10 +140,10 @@ impl<'h> Source<'h> {
 }
 
 impl Target<'_> {
-    /// The type to build: that of the place, or in an `any`, the value's own.
+    /// The type to build: that of the place without its `?`, or in an `any`, the value's own.
     pub(crate) fn concrete<T: ScriptType + ?Sized>(self) -> Result<TypeId> {
         if self.ty != TypeId::ANY {
-            return Ok(self.ty);
+            return Ok(self.heap.required(self.ty));
         }
         let own = T::script_type();
         self.heap.typing().find_type(&own).ok_or_else(|| Error::unknown_type(own))

@@ -42,7 +42,8 @@ macro_rules! integers {
             #[inline(always)]
             fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
                 let value = i64::try_from(*self as i128).map_err(|_| out_of_range(*self as i128, "int"))?;
-                Ok(Built(if target.ty == TypeId::FLOAT { Raw::Float(value as f64) } else { Raw::Int(value) }))
+                let is_float = target.ty != TypeId::INT && target.heap.required(target.ty) == TypeId::FLOAT;
+                Ok(Built(if is_float { Raw::Float(value as f64) } else { Raw::Int(value) }))
             }
         }
     )*};

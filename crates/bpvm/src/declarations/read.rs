@@ -33,8 +33,11 @@ fn is_declarations(program: &Program) -> bool {
     program.interfaces.is_empty()
         && program.globals.is_empty()
         && program.constants.is_empty()
+        && program.functions.iter().all(|def| bpvm_grammar::lexer::is_name(def.name()))
+        && program.enums.iter().all(|def| !def.has_data())
         && program.structs.iter().all(|def| def.methods.is_empty())
-        && program.classes.iter().all(|class| has(class, SIZE) && class.defaults.is_empty())
+        && program.classes.iter().all(|class| has(class, SIZE) && class.defaults.is_empty() && !class.is_abstract)
+        && program.classes.iter().flat_map(|class| &class.properties).all(|def| def.initializer.is_none())
         && program.classes.iter().any(|class| has(class, ACTOR))
 }
 

@@ -62,7 +62,11 @@ impl Registry {
 
     pub fn enumeration<T: 'static>(&mut self, about: About, variants: Vec<About>) {
         if self.seen.insert(TypeId::of::<T>()) {
-            let variant = |about: About| VariantDef { name: about.name.into(), annotations: about.annotations() };
+            let variant = |about: About| VariantDef {
+                name: about.name.into(),
+                fields: Vec::new(),
+                annotations: about.annotations(),
+            };
             let (symbol, variants) = (Symbol::native(about.name), variants.into_iter().map(variant).collect());
             self.natives.api.enums.push(Arc::new(EnumDef { symbol, variants, annotations: about.annotations() }));
         }

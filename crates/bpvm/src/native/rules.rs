@@ -69,8 +69,9 @@ impl Registry {
         check_names(&prefix, methods.filter(|name| !overrides(name)).chain(properties), own, problems);
 
         for PropertyDef { name, ty, getter, setter, .. } in &class.properties {
-            let getter = getter.as_ref().map(|getter| (getter, Signature { params: vec![], result: Some(ty.clone()) }));
-            let setter = setter.as_ref().map(|setter| (setter, Signature { params: vec![ty.clone()], result: None }));
+            let signature = |params, result| Signature { params, result, is_async: false };
+            let getter = getter.as_ref().map(|getter| (getter, signature(vec![], Some(ty.clone()))));
+            let setter = setter.as_ref().map(|setter| (setter, signature(vec![ty.clone()], None)));
             for (accessor, signature) in getter.into_iter().chain(setter) {
                 if find_method(class, accessor).is_none_or(|method| method.signature() != signature) {
                     let needed = format!("needs `{accessor}` to be a `{signature}` in the class's `#[bpvm::methods]`");

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, Origin};
+use bpvm_bytecode::{ClassDef, Function, Origin, written_name};
 use bpvm_object::{self as object, ClassId, ClassKey, Heap};
 
 use super::{FunctionInfo, Property};
@@ -84,9 +84,9 @@ impl Struct {
         })
     }
 
-    /// Finds a property along the chain.
+    /// Finds the nearest property of a name along the chain.
     pub fn property(&self, name: &str) -> Result<Property> {
-        let found = self.properties().find(|found| found.name() == name);
+        let found = self.properties().filter(|found| found.name() == name).last();
         found.ok_or_else(|| crate::Error::not_found(format_args!("`{}` has no property `{name}`", self.name())))
     }
 
@@ -94,11 +94,7 @@ impl Struct {
     pub fn default_value(&self, cx: &mut Context) -> Result<StructValue> {
         let ty = crate::value::find_type(cx.heap(), &self.0.symbol, object::Kind::Struct, "struct")?;
         let current = cx.heap().type_info(ty).structure().clone();
-        let field = |field: &object::Property| {
-            let default = cx.machine.constant(field.ty, &field.def.default)?;
-            Ok((field.name().clone(), crate::convert::read(cx.heap(), cx.heap().get(&default))?))
-        };
-        let fields = current.own_properties().iter().map(field).collect::<Result<_>>()?;
+        let fields = crate::value::default_fields(cx, current.own_properties())?;
         Ok(StructValue { symbol: current.symbol.clone(), fields })
     }
 
@@ -124,6 +120,11 @@ impl Class {
         Some(Self { structure, lineage: self.lineage[..self.lineage.len() - 1].to_vec() })
     }
 
+    /// Whether it is `abstract`, and so cannot be created.
+    pub fn is_abstract(&self) -> bool {
+        self.defs().take(1).any(|def| def.is_abstract)
+    }
+
     /// Whether it is `other` or extends it.
     pub fn is_child_of(&self, other: &Self) -> bool {
         self.lineage.iter().any(|(key, _)| *key == other.key())
@@ -141,13 +142,13 @@ impl Class {
     /// Every method that can be called on an instance: its own, then those that it inherits and does not override.
     pub fn functions(&self) -> impl Iterator<Item = FunctionInfo> {
         let mut seen = hashbrown::HashSet::new();
-        let methods = self.defs().flat_map(|def| &def.methods);
+        let methods = self.defs().flat_map(written_methods);
         methods.filter(move |method| seen.insert(method.name().clone())).cloned().map(FunctionInfo)
     }
 
     /// The methods that it declares or overrides itself, in order.
     pub fn own_functions(&self) -> impl Iterator<Item = FunctionInfo> {
-        self.defs().take(1).flat_map(|def| &def.methods).cloned().map(FunctionInfo)
+        self.defs().take(1).flat_map(written_methods).cloned().map(FunctionInfo)
     }
 
     /// Finds a method along the chain.
@@ -159,7 +160,7 @@ impl Class {
     /// If a property holds a component, the name of that component's class, such as `Hero.walk`.
     pub fn component_class(&self, property: &str) -> Option<&str> {
         let mut components = self.defs().flat_map(|def| &def.components);
-        components.find(|(name, _)| &**name == property).map(|(_, class)| &*class.name)
+        components.find(|(name, _)| written_name(name) == property).map(|(_, class)| &*class.name)
     }
 
     /// The class as a value, which can make instances.
@@ -182,6 +183,11 @@ impl Class {
     fn defs(&self) -> impl Iterator<Item = &ClassDef> {
         self.lineage.iter().rev().map(|(_, def)| &**def)
     }
+}
+
+/// The methods of a class, without those that the compiler has made of its properties' initializers.
+fn written_methods(def: &ClassDef) -> impl Iterator<Item = &Arc<Function>> {
+    def.methods.iter().filter(|method| !method.name().starts_with('<'))
 }
 
 impl Deref for Class {

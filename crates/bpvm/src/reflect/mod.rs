@@ -8,7 +8,7 @@ mod property;
 use std::fmt;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Constant, Function, Symbol};
+use bpvm_bytecode::{Annotations, Constant, Function, Name, Symbol, written_name};
 use bpvm_object::Kind;
 pub use class::{Class, Struct};
 pub use property::{Holder, HolderMut, Property};
@@ -17,7 +17,7 @@ use crate::{Context, Result, ScriptType, Value, Variant};
 
 /// A script type. `Display` spells it as the source would.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Type(bpvm_bytecode::Type);
+pub struct Type(pub(crate) bpvm_bytecode::Type);
 
 /// Describes a function or a method.
 #[derive(Clone)]
@@ -30,10 +30,12 @@ impl Context {
         Ok(Class::of(self.heap(), self.class_id(name)?))
     }
 
-    /// Describes every class, parents before their children.
+    /// Describes every class, parents before their children. The instances of generic classes that the program has are
+    /// among them, under names such as `Pool<Shot>`, and those of the library are not.
     pub fn classes(&self) -> impl Iterator<Item = Class> {
         let (heap, globals) = (self.heap(), self.heap().schema().globals_class().id);
-        heap.schema().classes().filter(move |class| class.id != globals).map(|class| Class::of(heap, class.id))
+        let listed = heap.schema().classes().filter(move |it| it.id != globals && !it.def.annotations.is_prelude());
+        listed.map(|class| Class::of(heap, class.id))
     }
 
     /// Describes the struct of this name.
@@ -44,14 +46,16 @@ impl Context {
 
     /// The variants of the enum of this name, in order.
     pub fn variants(&self, name: &str) -> Result<Vec<Variant>> {
-        let ty = crate::value::find_type(self.heap(), &Symbol::script(name), Kind::Enum, "enum")?;
+        let ty = crate::value::find_enum(self.heap(), &Symbol::script(name))?;
         let variants = &self.heap().type_info(ty).enumeration().variants;
         Ok(variants.iter().map(|variant| Variant::new(name, &variant.name)).collect())
     }
 
-    /// Describes the top-level functions that scripts declare.
+    /// Describes the top-level and static functions that scripts declare, other than generic ones.
     pub fn functions(&self) -> impl Iterator<Item = FunctionInfo> {
-        self.heap().schema().program().functions.iter().cloned().map(FunctionInfo)
+        let functions = self.heap().schema().program().functions.iter();
+        let plain = functions.filter(|function| function.receiver.is_none() && function.closure.is_none());
+        plain.filter(|function| !function.symbol.is_instance() && !function.is_prelude()).cloned().map(FunctionInfo)
     }
 }
 
@@ -71,7 +75,7 @@ impl fmt::Display for Type {
 impl FunctionInfo {
     /// Its name.
     pub fn name(&self) -> &str {
-        self.0.name()
+        written_name(self.0.name())
     }
 
     /// The name and type of each parameter, without the receiver.
@@ -131,13 +135,15 @@ fn constant_value(cx: &mut Context, constant: &Constant) -> Result<Value> {
         Constant::String(text) => Value::String(text.to_string()),
         Constant::Vec2(axes) => Value::Vec2((*axes).into()),
         Constant::Vec3(axes) => Value::Vec3((*axes).into()),
-        Constant::Variant { enumeration, name, .. } => Value::Variant(Variant::new(&enumeration.name, name)),
+        Constant::Variant { enumeration, name, fields, .. } => {
+            Variant::new(&enumeration.name, name).into_value(constant_fields(cx, fields)?)
+        }
         Constant::Class(symbol) => Value::Class(cx.find_class(&symbol.name)?),
         Constant::Any(held) => constant_value(cx, &held.1)?,
-        Constant::Struct(value) => {
-            let fields = value.fields.iter().map(|(name, field)| Ok((name.clone(), constant_value(cx, field)?)));
-            Value::Struct(crate::StructValue { symbol: value.symbol.clone(), fields: fields.collect::<Result<_>>()? })
-        }
+        Constant::Struct(value) => Value::Struct(crate::StructValue {
+            symbol: value.symbol.clone(),
+            fields: constant_fields(cx, &value.fields)?,
+        }),
         Constant::Array(items) => {
             let items: Vec<_> = items.iter().map(|item| constant_value(cx, item)).collect::<Result<_>>()?;
             cx.value(items)?
@@ -148,4 +154,8 @@ fn constant_value(cx: &mut Context, constant: &Constant) -> Result<Value> {
             cx.value(pairs)?
         }
     })
+}
+
+fn constant_fields(cx: &mut Context, fields: &[(Name, Constant)]) -> Result<Vec<(Name, Value)>> {
+    fields.iter().map(|(name, field)| Ok((name.clone(), constant_value(cx, field)?))).collect()
 }

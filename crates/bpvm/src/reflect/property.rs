@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bpvm_bytecode::{FoldRule, PropertyDef};
+use bpvm_bytecode::{FoldRule, PropertyDef, written_name};
 use bpvm_object::{self as object, Heap, Value as Raw};
 
 use super::{Class, Struct, Type};
@@ -44,7 +44,7 @@ pub trait HolderMut {
 impl Property {
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.def().name
+        self.raw().written_name()
     }
 
     /// Its type.
@@ -88,6 +88,17 @@ impl Property {
         self.def().flags.state
     }
 
+    /// Whether it is marked `@derived`.
+    pub fn is_derived(&self) -> bool {
+        self.def().flags.derived
+    }
+
+    /// Whether its declaration computes a first value for each object. Its default is then its type's start value, unless
+    /// a descendant gives it another.
+    pub fn has_initializer(&self) -> bool {
+        self.def().initializer.is_some()
+    }
+
     /// Whether it is marked `@pin`.
     pub fn is_pin(&self) -> bool {
         self.def().flags.pin
@@ -105,12 +116,12 @@ impl Property {
 
     /// The name of the method that reads go through.
     pub fn getter(&self) -> Option<&str> {
-        self.def().getter.as_deref()
+        self.def().getter.as_deref().map(written_name)
     }
 
     /// The name of the method that writes go through.
     pub fn setter(&self) -> Option<&str> {
-        self.def().setter.as_deref()
+        self.def().setter.as_deref().map(written_name)
     }
 
     /// Its doc comment.
@@ -170,8 +181,19 @@ impl Property {
         &self.raw().def
     }
 
+    /// What it is in a class of the running program. A descendant may have another property of its name if it is private.
+    pub(crate) fn in_class<'h>(&self, heap: &'h Heap, class: object::ClassId) -> Result<&'h object::Property> {
+        let structure = heap.class(class).structure();
+        let owner = structure.chain().find(|ancestor| ancestor.symbol == self.owner.0.symbol);
+        let own = owner.and_then(|owner| owner.find_written(self.name())).filter(|own| !own.def.flags.event);
+        match own.and_then(|own| structure.find_property(own.name())) {
+            Some(property) => Ok(property),
+            None => find_property(heap, class, self.name()),
+        }
+    }
+
     fn class_default<'h>(&self, heap: &'h Heap, class: object::ClassId) -> Result<Raw<'h>> {
-        Ok(heap.deep_copy(heap.defaults(class).get(find_property(heap, class, self.name())?)?)?)
+        Ok(heap.deep_copy(heap.defaults(class).get(self.in_class(heap, class)?)?)?)
     }
 }
 
@@ -184,7 +206,7 @@ impl fmt::Debug for Property {
 impl<T: Native> Holder for Handle<T> {
     fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
         let (heap, object) = (cx.heap(), self.object(cx.heap())?);
-        Ok(Built(object.block()?.get(find_property(heap, object.class().id, property.name())?)?))
+        Ok(Built(object.block()?.get(property.in_class(heap, object.class().id)?)?))
     }
 }
 
@@ -204,12 +226,13 @@ impl Holder for StructValue {
 
 impl<T: Native> HolderMut for &Handle<T> {
     fn store(&mut self, cx: &mut Context, property: &Property, value: &impl ToScript) -> Result<()> {
-        cx.retrying(|heap| {
+        let name = cx.retrying(|heap| {
             let object = self.object(heap)?;
-            let property = find_property(heap, object.class().id, property.name())?;
-            Ok(object.block()?.set(property, &build(heap, property.ty, value)?)?)
+            let property = property.in_class(heap, object.class().id)?;
+            object.block()?.set(property, &build(heap, property.ty, value)?)?;
+            Ok(property.name().clone())
         })?;
-        cx.machine.pin(Some(&self.root), &[property.name()]);
+        cx.machine.pin(Some(&self.root), &[name]);
         Ok(())
     }
 
@@ -218,7 +241,10 @@ impl<T: Native> HolderMut for &Handle<T> {
     }
 
     fn unpin(&self, cx: &mut Context, property: &Property) {
-        cx.machine.unpin(&self.root, property.name());
+        let found = self.object(cx.heap()).and_then(|object| property.in_class(cx.heap(), object.class().id));
+        if let Ok(name) = found.map(|found| found.name().clone()) {
+            cx.machine.unpin(&self.root, &name);
+        }
     }
 }
 

@@ -1,15 +1,18 @@
 //! Script values whose type Rust does not know in advance.
 
-mod named;
 mod shared;
+mod structs;
+mod variants;
 
 use bpvm_bytecode::limits::VALUE_NESTING;
 use bpvm_bytecode::{Name, Type};
 use bpvm_object::{Fault, TypeId, Value as Raw};
 use glam::{DVec2, DVec3};
-pub(crate) use named::find_type;
-pub use named::{StructValue, Variant};
 pub use shared::{Array, FunctionValue, Map};
+pub use structs::StructValue;
+pub(crate) use structs::{default_fields, find_type};
+pub(crate) use variants::find_enum;
+pub use variants::{DataVariant, Variant};
 
 use crate::convert::{Built, Source, Target, build, read};
 use crate::handle::rooted;
@@ -22,7 +25,7 @@ use crate::{ClassRef, Context, Error, FromScript, Handle, Native, Result, Script
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
-    /// `none`, or a destroyed object.
+    /// `none`, or a destroyed object. An optional is this or its value.
     #[default]
     None,
     /// A `bool`.
@@ -37,8 +40,10 @@ pub enum Value {
     Vec2(DVec2),
     /// A `Vec3`.
     Vec3(DVec3),
-    /// A value of an enum.
+    /// A variant of an enum that has no fields.
     Variant(Variant),
+    /// A variant that has fields.
+    DataVariant(DataVariant),
     /// A value of a struct.
     Struct(StructValue),
     /// An object.
@@ -49,7 +54,7 @@ pub enum Value {
     Array(Array),
     /// A map, shared with the script.
     Map(Map),
-    /// A function, or a method bound to its object.
+    /// A function, a closure, or a method bound to its object.
     Function(FunctionValue),
 }
 
@@ -75,23 +80,15 @@ impl Value {
             Raw::Int(value) => Self::Int(value),
             Raw::Float(value) => Self::Float(value),
             Raw::String(_) => Self::String(String::from_script(source)?),
-            Raw::Variant(ty, position) => {
-                let def = heap.type_info(ty).enumeration();
-                let name = def.variants[position as usize].name.clone();
-                Self::Variant(Variant { enumeration: def.symbol.clone(), name })
-            }
+            Raw::Variant(ty, position) => Self::Variant(Variant::of(heap, ty, position)),
             Raw::Struct(ref vector) if vector.ty() == TypeId::VEC2 => Self::Vec2(read(heap, value)?),
             Raw::Struct(ref vector) if vector.ty() == TypeId::VEC3 => Self::Vec3(read(heap, value)?),
-            Raw::Struct(_) if depth == VALUE_NESTING => return Err(Fault::TooDeep.into()),
-            Raw::Struct(value) => {
-                source.reserve(value.fields().len() * size_of::<(Name, Self)>())?;
-                let names = value.structure().own_properties().iter().map(|field| field.name().clone());
-                let fields =
-                    names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(source.part(raw), depth + 1)?)));
-                Self::Struct(StructValue {
-                    symbol: value.structure().symbol.clone(),
-                    fields: fields.collect::<Result<_>>()?,
-                })
+            Raw::Struct(value) | Raw::DataVariant(value) => {
+                let fields = Self::fields_of(&source, &value, depth)?;
+                match value.variant() {
+                    Some(position) => Variant::of(heap, value.ty(), position).into_value(fields),
+                    None => Self::Struct(StructValue { symbol: value.structure().symbol.clone(), fields }),
+                }
             }
             Raw::Object(_) => Self::Object(read(heap, value)?),
             Raw::Class(_) => Self::Class(read(heap, value)?),
@@ -99,6 +96,19 @@ impl Value {
             Raw::Map(_) => Self::Map(Map(heap.root(&value)?)),
             Raw::Function(_) => Self::Function(FunctionValue(heap.root(&value)?)),
         })
+    }
+
+    fn fields_of<'h>(
+        source: &Source<'h>,
+        value: &bpvm_object::StructValue<'h>,
+        depth: usize,
+    ) -> Result<Vec<(Name, Self)>> {
+        if depth == VALUE_NESTING {
+            return Err(Fault::TooDeep.into());
+        }
+        source.reserve(value.fields().len() * size_of::<(Name, Self)>())?;
+        let names = value.structure().own_properties().iter().map(|field| field.name().clone());
+        names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(source.part(raw), depth + 1)?))).collect()
     }
 }
 
@@ -124,7 +134,8 @@ impl ToScript for Value {
             Self::String(text) => text.to_script(target),
             Self::Vec2(vector) => vector.to_script(target),
             Self::Vec3(vector) => vector.to_script(target),
-            Self::Variant(variant) => variant.build(target.heap).map(Built),
+            Self::Variant(variant) => variant.build(target.heap, &[]).map(Built),
+            Self::DataVariant(value) => value.variant.build(target.heap, &value.fields).map(Built),
             Self::Struct(value) => value.build(target.heap).map(Built),
             Self::Object(handle) => handle.to_script(target),
             Self::Class(class) => class.to_script(target),
@@ -179,6 +190,7 @@ macro_rules! conversions {
 
 dynamic_types!(
     Variant: Variant "an enum's variant",
+    DataVariant: DataVariant "a variant with fields",
     StructValue: Struct "a struct",
     Array: Array "an array",
     Map: Map "a map",

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::sync::atomic::Ordering;
 
 use bpvm::Error;
-use bpvm::internal;
 use bpvm_session::Notice;
 
 use super::{Shell, inspect};
@@ -159,11 +158,13 @@ impl Shell {
     fn save(&mut self, path: &str) -> Outcome {
         // A file that does not compile yet is no part of the VM's program.
         saves::check_is_no_script(path.as_ref(), self.unloaded.as_deref())?;
-        saves::write(&self.vm, path.as_ref())
+        saves::write(&self.vm, path.as_ref())?;
+        self.session.note_save();
+        Ok(())
     }
 
     fn restore(&mut self, path: &str) -> Outcome {
-        let report = saves::read(path.as_ref(), |file| internal::restore_keeping_globals(&mut self.vm, file))?;
+        let report = saves::read(path.as_ref(), |file| self.session.restore(&mut self.vm, file))?;
         self.show_notice(self.session.notice_of(report));
         Ok(())
     }

@@ -7,8 +7,9 @@ use bpvm_grammar::token::TokenKind;
 use super::Shell;
 use super::commands::COMMANDS;
 
-const KEYWORDS: &str = "async await break class component connect const continue default dynamic else enum event \
-    extends false implements import interface let match new none override private return self struct super true var while";
+const KEYWORDS: &str = "abstract async await break class component connect const continue default dynamic else enum \
+    event extends false implements import interface let match new none override private return self static struct super \
+    true var while";
 
 /// Whether the cursor is in the argument of a command that takes a file.
 pub fn wants_file(before: &str) -> bool {

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Function, Name};
+use bpvm_bytecode::{Function, Name, written_name};
 use hashbrown::{HashMap, HashSet};
 use slab::Slab;
 
@@ -19,7 +19,11 @@ pub struct FunctionId(pub u32);
 pub(crate) type FunctionNames = Arc<HashMap<Name, FunctionId>>;
 
 #[derive(Clone, Default)]
-pub(super) struct Functions(pub Slab<Arc<Function>>);
+pub(super) struct Functions {
+    pub by_id: Slab<Arc<Function>>,
+    /// How many of them are methods with [hidden names](bpvm_bytecode::hidden_name).
+    pub hidden: usize,
+}
 
 impl Functions {
     /// Replaces some functions of one owner by others. Its other functions stay.
@@ -33,7 +37,7 @@ impl Functions {
         let [old, new] = unshared(old, new);
         let (mut kept, mut added) = (HashSet::new(), Vec::new());
         for function in new {
-            let namesake = names.get(function.name()).map(|&id| (id, &mut self.0[id.0 as usize]));
+            let namesake = names.get(function.name()).map(|&id| (id, &mut self.by_id[id.0 as usize]));
             match namesake.filter(|(_, installed)| is_same_signature(installed, function)) {
                 Some((id, installed)) => {
                     // Code that makes a closure has the layout of its captures built in.
@@ -57,7 +61,9 @@ impl Functions {
             }
         }
         for function in added {
-            Arc::make_mut(names).insert(function.name().clone(), FunctionId(self.0.insert(function.clone()) as u32));
+            self.hidden += usize::from(is_hidden(function));
+            Arc::make_mut(names)
+                .insert(function.name().clone(), FunctionId(self.by_id.insert(function.clone()) as u32));
             changes.declarations = true;
         }
     }
@@ -65,7 +71,11 @@ impl Functions {
     /// Takes out the functions that an edit has removed. This comes last, so that the edit reuses none of their ids.
     pub fn free_removed(&mut self, changes: &SchemaChanges) {
         for id in &changes.removed_functions {
-            self.0.remove(id.0 as usize);
+            self.hidden -= usize::from(is_hidden(&self.by_id.remove(id.0 as usize)));
         }
     }
+}
+
+fn is_hidden(function: &Function) -> bool {
+    written_name(function.name()) != &**function.name()
 }

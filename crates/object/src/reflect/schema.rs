@@ -168,6 +168,12 @@ impl Schema {
         self.find_method(class, name).or_else(|| self.chain(class).find_map(hidden))
     }
 
+    /// Whether any method has a hidden name. If none has, a method's written name is its name.
+    #[inline]
+    pub fn has_hidden_methods(&self) -> bool {
+        self.functions.hidden > 0
+    }
+
     /// The descendants of a class that can be created: the host's, then the program's in the order of their declarations.
     pub fn subclasses(&self, class: ClassId) -> Vec<ClassId> {
         let (ancestor, globals) = (self.class(class), self.globals_class().id);
@@ -208,7 +214,7 @@ impl Schema {
     }
 
     pub fn get_function(&self, id: FunctionId) -> Option<&Arc<Function>> {
-        self.functions.0.get(id.0 as usize)
+        self.functions.by_id.get(id.0 as usize)
     }
 
     pub fn find_constant(&self, symbol: &Symbol) -> Option<&Arc<ConstDef>> {
@@ -217,7 +223,7 @@ impl Schema {
 
     /// Every function, the host's included, in no order.
     pub fn functions(&self) -> impl Iterator<Item = (FunctionId, &Arc<Function>)> {
-        self.functions.0.iter().map(|(id, function)| (FunctionId(id as u32), function))
+        self.functions.by_id.iter().map(|(id, function)| (FunctionId(id as u32), function))
     }
 
     /// The id of one of the program's own functions or methods, unless it initializes a global.

@@ -13,7 +13,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClosureOrigin, Function, Name, Origin, Type};
+use bpvm_bytecode::{ClosureOrigin, Function, LocalName, Name, Origin, Type};
 
 use super::Handle;
 use super::encoding::copy_value;
@@ -43,7 +43,7 @@ pub struct ClosureShape {
 #[derive(Clone, Default)]
 pub struct ParkedWithClosure<'h> {
     /// The variables that its function no longer uses.
-    pub variables: Vec<(Name, Value<'h>)>,
+    pub variables: Vec<(LocalName, Value<'h>)>,
     /// Where it stood, if the program has no function for it. Only parked values hold such a closure.
     pub origin: Option<Arc<ClosureOrigin>>,
 }

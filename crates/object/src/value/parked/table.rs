@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClosureOrigin, FieldPath, Name};
+use bpvm_bytecode::{ClosureOrigin, FieldPath, LocalName, Name};
 use hashbrown::HashMap;
 
 use super::containers::Slots;
@@ -33,7 +33,7 @@ pub(crate) enum Contents {
 
 /// A [`ParkedWithClosure`] as it is stored.
 pub(crate) struct ForClosure {
-    variables: Vec<(Name, Stored)>,
+    variables: Vec<(LocalName, Stored)>,
     origin: Option<Arc<ClosureOrigin>>,
 }
 

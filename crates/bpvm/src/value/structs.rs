@@ -1,48 +1,17 @@
-//! Variants and structs, which Rust copies and keeps by name so that they stay good across reloads.
+//! Structs, which Rust copies and keeps by name so that they stay good across reloads.
 
 use bpvm_bytecode::{Name, Symbol};
 use bpvm_object::{self as object, Heap, Kind, TypeId, Value as Raw};
 
 use super::Value;
-use crate::convert::build;
-use crate::{Error, Result};
-
-/// A value of an enum, by name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Variant {
-    pub(super) enumeration: Symbol,
-    pub(super) name: Name,
-}
+use crate::convert::{build, read};
+use crate::{Context, Error, Result};
 
 /// A copy of a struct's fields, by name. [`Struct::default_value`](crate::Struct::default_value) makes a new one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StructValue {
     pub(crate) symbol: Symbol,
     pub(crate) fields: Vec<(Name, Value)>,
-}
-
-impl Variant {
-    /// Names a variant, as in `Variant::new("Team", "Red")`. The names are looked up when the value is used.
-    pub fn new(enumeration: &str, name: &str) -> Self {
-        Self { enumeration: Symbol::script(enumeration), name: name.into() }
-    }
-
-    /// The name of the enum.
-    pub fn enum_name(&self) -> &str {
-        &self.enumeration.name
-    }
-
-    /// The name of the variant.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub(super) fn build<'h>(&self, heap: &'h Heap) -> Result<Raw<'h>> {
-        let ty = find_type(heap, &self.enumeration, Kind::Enum, "enum")?;
-        let position = heap.type_info(ty).enumeration().variants.iter().position(|variant| variant.name == self.name);
-        let missing = || Error::not_found(format_args!("`{}` has no variant `{}`", self.enumeration, self.name));
-        Ok(Raw::Variant(ty, position.ok_or_else(missing)? as u32))
-    }
 }
 
 impl StructValue {
@@ -79,6 +48,15 @@ impl StructValue {
         let fields = declared.map(|field| build(heap, field.ty, self.get(field.name())?));
         Ok(Raw::Struct(object::StructValue::new(heap, ty, fields.collect::<Result<Vec<_>>>()?)?))
     }
+}
+
+/// The default of each of some fields.
+pub(crate) fn default_fields(cx: &mut Context, fields: &[object::Property]) -> Result<Vec<(Name, Value)>> {
+    let field = |field: &object::Property| {
+        let default = cx.machine.constant(field.ty, &field.def.default)?;
+        Ok((field.name().clone(), read(cx.heap(), cx.heap().get(&default))?))
+    };
+    fields.iter().map(field).collect()
 }
 
 /// The struct or enum that a name means: the one of that origin, or else the host's.

@@ -1,0 +1,143 @@
+//! Keeps an instance of a generic declaration in the program while a value, a waiting call or a save needs it.
+//!
+//! The compiler makes only the instances that the source uses, and takes from the prelude only what the source uses. So after
+//! `let bag: any = new Pool<Shot>();` is edited away, the object in `bag` would lose its class. A [`Keeper`] sees that a
+//! compilation has dropped something that is in use, and names it for a second one. Those names are remembered, and each
+//! later compilation first forgets the ones that nothing needs any more.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::sync::Arc;
+
+use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol};
+use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save};
+use bpvm_vm::{AwaitSite, Calls, Machine};
+use hashbrown::HashSet;
+
+use crate::save::refusal;
+use crate::{Context, Report, Result};
+
+/// The names that a program is compiled with, whether or not its source uses them.
+pub type KeptNames = BTreeSet<Name>;
+
+/// Works out the kept names for the next version of a program.
+pub struct Keeper {
+    pub names: KeptNames,
+    /// Finding these takes a walk over the whole heap, so it is put off until the answer matters.
+    in_use: OnceCell<HashSet<Name>>,
+}
+
+/// A declaration that is in a program only because something uses it.
+struct OnDemand<'p> {
+    name: &'p Name,
+    was: &'p [Name],
+    /// Whether it is a function that no value has ever named, and that cannot wait. Nothing can need such a one.
+    is_never_held: bool,
+}
+
+impl Keeper {
+    /// Starts from those of the installed program's kept names that are still needed.
+    pub fn new(cx: &Context, kept: &KeptNames) -> Self {
+        let mut keeper = Self { names: KeptNames::new(), in_use: OnceCell::new() };
+        keeper.names = kept.iter().filter(|&name| keeper.in_use(cx).contains(name)).cloned().collect();
+        keeper
+    }
+
+    /// Adds what the installed program has, the next one lacks, and something needs. If it says that there was any, the next
+    /// program has to be compiled again.
+    pub fn rescue(&mut self, cx: &Context, next: &Program) -> bool {
+        let mut dropped = Vec::from_iter(on_demand(cx, cx.heap().schema().program()).filter(|it| !it.is_never_held));
+        if !dropped.is_empty() {
+            let continued = on_demand(cx, next).flat_map(|it| std::iter::once(it.name).chain(it.was));
+            let continued: HashSet<&Name> = continued.collect();
+            dropped.retain(|it| !continued.contains(it.name) && self.in_use(cx).contains(it.name));
+        }
+        let known = self.names.len();
+        // An edit that undoes a rename leaves only the old name with a meaning.
+        self.names.extend(dropped.iter().flat_map(|it| std::iter::once(it.name).chain(it.was)).cloned());
+        self.names.len() > known
+    }
+
+    /// The names of all that values and waiting calls need.
+    pub fn in_use(&self, cx: &Context) -> &HashSet<Name> {
+        self.in_use.get_or_init(|| {
+            let mut names = cx.heap().names_in_use();
+            names.extend(functions_of_tasks(&cx.machine));
+            names
+        })
+    }
+}
+
+/// Restores a save, after the program has gained the instances that only the save needs. `compile` gives the installed
+/// program again with some more names kept, and what to remember of that, which is returned if it was installed.
+pub fn restore_with_instances<T>(
+    cx: &mut Context,
+    reader: &mut dyn Read,
+    missing: MissingGlobals,
+    compile: impl FnOnce(&mut Context, Vec<Name>) -> Result<(Arc<Program>, T)>,
+) -> Result<(Report, Option<T>)> {
+    let save = Save::read(reader).map_err(refusal)?;
+    let (installed, quietly) = (cx.heap().schema().program().clone(), Options { keeps_derived: true, ..Options::default() });
+    let lacking = Vec::from_iter(save.instances().into_iter().filter(|name| !is_declared(cx, name)));
+    let mut grown = if lacking.is_empty() { None } else { Some(compile(cx, lacking)?) };
+    let known: HashSet<&Name> = on_demand(cx, &installed).map(|it| it.name).collect();
+    grown.take_if(|(program, _)| on_demand(cx, program).all(|it| known.contains(it.name)));
+    if let Some((program, _)) = &grown {
+        reinstancer::reload(&mut cx.machine, program.clone(), &quietly)?;
+    }
+    match save.restore(&mut cx.machine, missing) {
+        Ok(outcome) => Ok((Report::of(outcome), grown.map(|(_, remembered)| remembered))),
+        Err(error) => {
+            if grown.is_some() {
+                // No value uses the new instances, so if there is no room to take them out, the next reload does.
+                _ = reinstancer::reload(&mut cx.machine, installed, &quietly);
+            }
+            Err(refusal(error))
+        }
+    }
+}
+
+fn is_declared(cx: &Context, name: &str) -> bool {
+    let (schema, symbol) = (cx.heap().schema(), Symbol::parse_type(Origin::Script, name));
+    schema.class_id(&symbol).is_some()
+        || schema.type_id(&symbol).is_some()
+        || schema.function_named(Origin::Script, name).is_some()
+}
+
+fn on_demand<'p>(cx: &Context, program: &'p Program) -> impl Iterator<Item = OnDemand<'p>> {
+    let declaration = |symbol: &'p Symbol, annotations: &'p Annotations| {
+        let on_demand = OnDemand { name: &symbol.name, was: &annotations.was, is_never_held: false };
+        (symbol.is_instance() || annotations.is_prelude()).then_some(on_demand)
+    };
+    let types = (program.classes.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.structs.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.enums.iter().map(|def| (&def.symbol, &def.annotations)));
+    let functions = program.functions.iter().filter(|def| def.symbol.is_instance() || def.is_prelude()).map(|def| {
+        let is_never_held = !def.is_async && !cx.heap().is_named_by_a_value(def.name());
+        OnDemand { name: def.name(), was: &def.annotations.was, is_never_held }
+    });
+    types.filter_map(move |(symbol, annotations)| declaration(symbol, annotations)).chain(functions)
+}
+
+/// The functions that calls wait in, and those that they would go back to if an edit were undone.
+fn functions_of_tasks(machine: &Machine) -> Vec<Name> {
+    let mut names = Vec::new();
+    let mut places: Vec<&AwaitSite> = Vec::new();
+    let tasks = machine.list_tasks().tasks;
+    for task in &tasks {
+        match &task.calls {
+            Calls::Stalled(stall) => places.extend(&stall.places),
+            Calls::Live(calls) => {
+                names.extend(calls.iter().map(|call| machine.heap().schema().function(call.function).name().clone()));
+                let last_runs = calls.iter().filter_map(|call| call.history.last_run.as_ref());
+                places.extend(last_runs.flat_map(|last_run| &last_run.dropped_calls));
+            }
+        }
+    }
+    for place in places {
+        names.push(place.function.name.clone());
+        names.extend(place.lost_closure.as_ref().map(|origin| origin.function.name.clone()));
+    }
+    names
+}

@@ -1,0 +1,92 @@
+//! What the types of the installed program are called in a program that has not been compiled yet. The compiler has to be
+//! told the type of each remembered global, under those new names.
+
+use bpvm_bytecode::{Annotations, Name, Program, Symbol};
+use bpvm_compiler::Files;
+use bpvm_grammar::ast::{Item, ItemKind};
+use bpvm_reinstancer::{Names, pair};
+use hashbrown::HashMap;
+
+use crate::source_set::{name_of, was};
+
+/// What a type of the prelude is called by, in front of its name, while the program has that name too.
+const LIBRARY: &str = "<library>";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum TypeKind {
+    Class,
+    Struct,
+    Enum,
+    Interface,
+}
+
+/// The new name of each installed type or generic declaration, or `None` for one that goes.
+pub(crate) struct Successors<'p>(HashMap<&'p str, Option<String>>);
+
+impl<'p> Successors<'p> {
+    /// It pairs the declarations by the rule that a plan uses.
+    pub fn new(installed: &'p Program, files: &Files) -> Self {
+        let types = (installed.classes.iter().map(|def| (TypeKind::Class, &def.symbol, &def.annotations)))
+            .chain(installed.structs.iter().map(|def| (TypeKind::Struct, &def.symbol, &def.annotations)))
+            .chain(installed.enums.iter().map(|def| (TypeKind::Enum, &def.symbol, &def.annotations)))
+            .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.symbol, &def.annotations)));
+        let items = || files.declarations.iter().map(|&at| files.item(at));
+        let (mut successors, mut old) = (HashMap::new(), Vec::new());
+        for (kind, symbol, annotations) in types {
+            // All the instances of a generic declaration stand for that one declaration.
+            let name = symbol.without_type_arguments();
+            if successors.contains_key(name) || symbol.is_instance() && name == &*Symbol::component().name {
+                continue;
+            }
+            let successor = annotations.is_prelude().then(|| {
+                let plain = name.trim_start_matches(LIBRARY);
+                let is_hidden = items().any(|item| name_of(item) == Some(plain));
+                format!("{}{plain}", if is_hidden { LIBRARY } else { "" })
+            });
+            old.extend(successor.is_none().then(|| ((kind, name), old_names(kind, name, annotations))));
+            successors.insert(name, successor);
+        }
+        let marks = |kind, item| Vec::from_iter(was(item).map(|name| (kind, name)));
+        let new = Vec::from_iter(items().filter_map(|item| type_name(item).map(|it| (it, marks(it.0, item)))));
+        let old_names = Vec::from_iter(old.iter().map(|(name, was)| Names { name: *name, was }));
+        let new_names = Vec::from_iter(new.iter().map(|(name, was)| Names { name: *name, was }));
+        for (((_, name), _), source) in new.iter().zip(pair(&old_names, &new_names)) {
+            successors.extend(source.map(|source| (old[source].0.1, Some(name.to_string()))));
+        }
+        Self(successors)
+    }
+
+    /// The new name of a type. An instance such as `Pool<[Shot]>` follows each name in it, and goes if any of them does.
+    pub fn of(&self, old: &str) -> Option<Name> {
+        if !old.contains('<') {
+            return self.0.get(old)?.as_deref().map(Name::from);
+        }
+        let (mut new, mut rest) = (String::new(), old);
+        while let Some(first) = rest.chars().next() {
+            let unprefixed = rest.strip_prefix(LIBRARY).unwrap_or(rest);
+            let after_word = unprefixed.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_');
+            let (word, after) = rest.split_at((rest.len() - after_word.len()).max(first.len_utf8()));
+            // What is not listed is punctuation, a built-in type or one of the host's.
+            new += self.0.get(word).map_or(Some(word), Option::as_deref)?;
+            rest = after;
+        }
+        Some(new.into())
+    }
+}
+
+/// The `@was` of a declaration. That of an instance also has the old names of its type arguments, which are left out.
+fn old_names<'p>(kind: TypeKind, name: &str, annotations: &'p Annotations) -> Vec<(TypeKind, &'p str)> {
+    let mut names = Vec::from_iter(annotations.was.iter().filter_map(|old| old.split('<').next()));
+    names.dedup();
+    names.into_iter().filter(|&old| old != name).map(|old| (kind, old)).collect()
+}
+
+fn type_name<'a>(item: &Item<'a>) -> Option<(TypeKind, &'a str)> {
+    match item.kind {
+        ItemKind::Class(class) => Some((TypeKind::Class, class.name.text)),
+        ItemKind::Struct(written) => Some((TypeKind::Struct, written.name.text)),
+        ItemKind::Enum(written) => Some((TypeKind::Enum, written.name.text)),
+        ItemKind::Interface(name, _) => Some((TypeKind::Interface, name.text)),
+        _ => None,
+    }
+}
