@@ -11,6 +11,7 @@ mod fmt;
 mod graph;
 #[cfg(unix)]
 mod limits;
+mod listings;
 #[cfg(unix)]
 mod live;
 mod lsp;

@@ -78,7 +78,8 @@ pub fn restore_with_instances<T>(
     compile: impl FnOnce(&mut Context, Vec<Name>) -> Result<(Arc<Program>, T)>,
 ) -> Result<(Report, Option<T>)> {
     let save = Save::read(reader).map_err(refusal)?;
-    let (installed, quietly) = (cx.heap().schema().program().clone(), Options { keeps_derived: true, ..Options::default() });
+    let (installed, quietly) =
+        (cx.heap().schema().program().clone(), Options { keeps_derived: true, ..Options::default() });
     let lacking = Vec::from_iter(save.instances().into_iter().filter(|name| !is_declared(cx, name)));
     let mut grown = if lacking.is_empty() { None } else { Some(compile(cx, lacking)?) };
     let known: HashSet<&Name> = on_demand(cx, &installed).map(|it| it.name).collect();

@@ -4,20 +4,25 @@
 
 mod calls;
 mod classes;
+mod closures;
 mod containment;
 mod declarations;
 mod definitions;
 mod faults;
 mod fields;
 mod folded;
+mod instances;
 mod lifetimes;
 mod limits;
 mod loading;
+mod members;
+mod optionals;
 mod reflection;
 mod reloading;
 mod tasks;
 mod thread_stack;
 mod values;
+mod variants;
 
 use std::fmt::Debug;
 

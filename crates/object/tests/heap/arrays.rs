@@ -1,7 +1,7 @@
 //! Arrays, against a `Vec`.
 
 use bpvm_bytecode::Type;
-use bpvm_object::{Array, Effort, Fault, Heap, Stress, TypeId, Value};
+use bpvm_object::{Array, Effort, Fault, Heap, Progress, Stress, TypeId, Value};
 use fastrand::Rng;
 
 use crate::{MIB, array_of, heap_of, int, text};
@@ -126,4 +126,55 @@ fn sorting_puts_nan_last() {
     let array = Array::collect(&heap, ty, [f64::NAN, 2.0, -1.0].into_iter().map(|it| Ok(Value::Float(it)))).unwrap();
     array.sort().unwrap();
     assert!(array.iter().zip([-1.0, 2.0, f64::NAN]).all(|(found, expected)| found.is(&Value::Float(expected))));
+}
+
+#[test]
+fn an_array_of_one_is_one_allocation_and_can_grow() {
+    let mut heap = heap_of("");
+    let ty = array_of(&mut heap, Type::String);
+    let before = crate::bytes_kept(&mut heap);
+    let word = heap.string("first").unwrap();
+    let with_string = heap.bytes_in_use();
+    let cell = Array::of_one(&heap, ty, &word).unwrap();
+    assert_eq!(heap.bytes_in_use() - with_string, size_of::<bpvm_object::raw::ArrayCell>() + 8);
+    let root = heap.root(&Value::Array(cell)).unwrap();
+    crate::bytes_kept(&mut heap);
+    heap.array_in(&root).insert(0, &heap.string("second").unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(heap.array_in(&root).iter().map(text)), ["second", "first"]);
+    drop(root);
+    assert_eq!(crate::bytes_kept(&mut heap), before);
+}
+
+#[test]
+fn what_is_parked_follows_a_swap_and_a_concatenation() {
+    let mut heap = heap_of("");
+    let ty = array_of(&mut heap, Type::Int);
+    let array = ints(&heap, ty, &[1, 2, 3]);
+    array.park_at(0, &Value::Float(1.5)).unwrap();
+    array.swap(0, 2).unwrap();
+    assert_eq!(array.swap(0, 3), Err(Fault::Index { index: 3, len: 3 }));
+    let twice = array.concat(array).unwrap();
+    assert_eq!(numbers(twice), [3, 2, 1, 3, 2, 1]);
+    assert_eq!(Vec::from_iter((0..6).filter(|&index| twice.parked_at(index).is_some())), [2, 5]);
+}
+
+#[test]
+fn a_loop_follows_a_swap_as_it_does_any_other_order() {
+    let mut heap = heap_of("");
+    let ty = array_of(&mut heap, Type::Int);
+    let mut rng = fastrand::Rng::with_seed(16);
+    for _ in 0..50 {
+        let arrays = [(); 2].map(|()| ints(&heap, ty, &[0; 8]));
+        let start = Progress { index: rng.usize(..=8), ..Progress::default() };
+        let loops = heap.loops().open_suspended(arrays.map(|array| (array, start.clone())).into()).unwrap();
+        for _ in 0..20 {
+            let (a, b, mut order) = (rng.usize(..8), rng.usize(..8), Vec::from_iter(0..8));
+            order.swap(a, b);
+            arrays[0].swap(a as i64, b as i64).unwrap();
+            arrays[1].assign_from(arrays[1].copy().unwrap(), &order).unwrap();
+            let progress = heap.loops().progress(&loops);
+            assert_eq!(progress[0], progress[1]);
+        }
+        heap.loops().close_suspended(loops);
+    }
 }

@@ -3,14 +3,9 @@
 use bpvm_object::{Array, Effort, Fault, Heap, Map, Root, Stress, TypeId, Value};
 use fastrand::Rng;
 
-use crate::{MIB, NODE, get, heap_of, int, node, object, set, text};
+use crate::{MIB, NODE, bytes_kept, get, heap_of, int, node, object, set, text};
 
 const CONTENTS: &str = "only one place holds this";
-
-fn bytes_kept(heap: &mut Heap) -> usize {
-    heap.collect(Effort::Full);
-    heap.bytes_in_use()
-}
 
 /// The first node of a list that is linked through `next`.
 fn chain(heap: &Heap, len: i64) -> Root {

@@ -2,11 +2,15 @@
 
 mod allocation;
 mod arrays;
+mod classes;
+mod closures;
 mod collection;
 mod layout;
 mod maps;
+mod optionals;
 mod roots;
 mod strings;
+mod variants;
 mod verifying;
 mod weak;
 
@@ -14,7 +18,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{HostApi, Program, Type};
 use bpvm_compiler::{Loaded, Loader, compile};
-use bpvm_object::{Heap, Natives, Object, PinSet, Property, TypeId, Value};
+use bpvm_object::{Effort, Heap, Natives, Object, PinSet, Property, TypeId, Value};
 
 const MIB: usize = 1 << 20;
 const NODE: &str = "class Node { var id = 0; var next: Node; var children: [Node]; var extra: any; }";
@@ -38,6 +42,16 @@ fn heap_of(source: &str) -> Heap {
     let mut heap = Heap::new(64 * MIB);
     heap.install_first(&Natives::default(), program(source)).unwrap();
     heap
+}
+
+/// The id of the type of one of a program's globals.
+fn type_of(heap: &Heap, global: &str) -> TypeId {
+    property(heap.globals(), global).ty
+}
+
+fn bytes_kept(heap: &mut Heap) -> usize {
+    heap.collect(Effort::Full);
+    heap.bytes_in_use()
 }
 
 fn array_of(heap: &mut Heap, element: Type) -> TypeId {
