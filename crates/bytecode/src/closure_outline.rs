@@ -32,6 +32,8 @@ pub struct ClosureOutline {
     pub text: String,
     /// Its type, as the source would spell it.
     pub signature: String,
+    /// See [`ClosureDef::uses_self`](crate::ClosureDef::uses_self).
+    pub uses_self: bool,
     pub captures: Vec<CaptureOutline>,
 }
 
@@ -41,4 +43,11 @@ pub struct CaptureOutline {
     pub name: Name,
     pub is_cell: bool,
     pub statement: Option<usize>,
+}
+
+impl ClosureOrigin {
+    pub fn closure(&self) -> &ClosureOutline {
+        let (maker, position) = self.path.last().expect("a closure has a maker");
+        &maker.closures[*position]
+    }
 }

@@ -5,8 +5,8 @@
 //! 1. [`Plan::new`] compares two compiled programs by name. It needs no heap.
 //! 2. [`prepare`] builds every new body and container beside the old ones. It may fail, and changes nothing.
 //! 3. [`Prepared::apply`] swaps them in. It cannot fail, and runs no script code.
-//! 4. [`Applied::notify`] moves values in and out of structs and components, and runs new globals' initializers, new
-//!    components' `construct()`, and `on_reloaded()`.
+//! 4. [`Applied::notify`] moves values in and out of structs and components, and runs the initializers of new globals
+//!    and properties, new components' `construct()`, the initializers of what is `@derived`, and `on_reloaded()`.
 //! 5. The [`Report`] says what changed.
 //!
 //! Each module uses only those above it, which `tests/layers.rs` checks:
@@ -16,7 +16,7 @@
 //! | `plan` | Compares two programs. |
 //! | `report` | Words the differences, and counts the values that they touched. |
 //! | `convert` | Takes one value to a type of the new program. It does not know where the value came from. |
-//! | `apply` | Finds every holder of values (objects, globals, tasks, host handles), converts them, and commits. |
+//! | `apply` | Finds every holder of values (objects, globals, closures, tasks, host handles), converts them, and commits. |
 //! | `save` | Writes a world as JSON, and restores one as a reload from the saved program to the running one. |
 //!
 //! This crate is internal to `bpvm`, and its API may change in any release.
@@ -35,7 +35,7 @@ use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
 pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, pair, surviving_type};
 pub use report::{Effect, Line, Report};
-pub use save::{MissingGlobals, SaveError, restore, save};
+pub use save::{MissingGlobals, Save, SaveError, restore, save};
 
 /// Makes `program` the machine's program. If it fails, nothing has changed.
 pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Outcome, Error> {

@@ -1,12 +1,13 @@
 //! What a reload did: a line for each thing that changed, with the edits made to it and the values that they touched.
 
 use std::fmt;
+use std::mem::discriminant;
 
 use bpvm_bytecode::{FieldPath, Name, Symbol};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::plan::{Edit, Plan};
+use crate::plan::{Edit, Plan, declared_name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -59,11 +60,13 @@ effects! {
     Parked: "value parked", "values parked";
     EntryParked: "entry parked", "entries parked";
     HandlerParked: "handler parked", "handlers parked";
+    ClosureParked: "closure parked", "closures parked";
     Overwritten: "earlier parked value overwritten", "earlier parked values overwritten";
     Restored: "value restored", "values restored";
     Moved: "value moved", "values moved";
     EntryRestored: "entry restored", "entries restored";
     HandlerRestored: "handler restored", "handlers restored";
+    ClosureRestored: "closure restored", "closures restored";
     Dropped: "field value dropped", "field values dropped";
     Resumed: "task resumed", "tasks resumed";
     Stalled: "task stalled", "tasks stalled";
@@ -103,12 +106,19 @@ impl Report {
 
     pub(crate) fn new(plan: &Plan, tally: Tally) -> Self {
         let mut lines: HashMap<String, Line> = HashMap::new();
+        let mut first_instances = HashMap::new();
         for change in plan.reported_changes() {
-            let line = lines.entry(change.describe_subject()).or_default();
+            let subject = change.describe_subject();
+            let line = lines.entry(declared_name(&subject)).or_default();
             let generated = plan.generated_symbol(&change.subject);
             line.is_top_level = change.subject.owner.is_none() && generated.is_none_or(|symbol| symbol.owner.is_none());
             line.is_repl_item = generated.is_some_and(Symbol::is_repl_item);
-            line.edits.push(change.edit.clone());
+            // One edit to a generic is made to each instance, and the first speaks for all.
+            let first =
+                first_instances.entry((declared_name(&subject), discriminant(&change.edit))).or_insert(subject.clone());
+            if *first == subject {
+                line.edits.push(change.edit.as_declared());
+            }
         }
         for (row, old, new) in tally.defaults {
             let (subject, _) = tally.counts.get_index(row).expect("a subject is a row");
@@ -144,8 +154,14 @@ fn by_subject(a: &Line, b: &Line) -> std::cmp::Ordering {
 }
 
 impl Tally {
+    /// The instances of a generic are counted together.
     pub fn subject(&mut self, name: impl ToString) -> Subject {
-        let entry = self.counts.entry(name.to_string());
+        self.subject_as_given(declared_name(&name.to_string()))
+    }
+
+    /// A subject that keeps its type arguments.
+    pub fn subject_as_given(&mut self, name: String) -> Subject {
+        let entry = self.counts.entry(name);
         let subject = Subject(entry.index());
         entry.or_default();
         subject

@@ -4,7 +4,7 @@ use bpvm_bytecode::Symbol;
 use bpvm_object::{Continuity, Heap};
 use hashbrown::{HashMap, HashSet};
 
-use crate::plan::{Plan, add_mentioning_structs};
+use crate::plan::{Plan, add_mentioning_types};
 
 impl Plan {
     /// The ids that the new program takes over from the installed one. `parking` has the new program's structs that are to
@@ -44,7 +44,7 @@ impl Plan {
     /// have one already.
     pub(crate) fn likely_parking(&self, heap: &Heap) -> HashSet<Symbol> {
         let continued = heap.schema().parking_structs().iter().filter_map(|old| self.continued(old));
-        continued.chain(&self.shrunk_structs).cloned().collect()
+        continued.chain(&self.shrunk_types).cloned().collect()
     }
 
     /// The old structs and enums that changed, that gain or lose the word for parked fields, or that name one that does.
@@ -54,7 +54,7 @@ impl Plan {
         changed.extend(installed.iter().filter(|old| !parking.contains(self.successor(old))).cloned());
         // A struct that gains the word is listed by its new name. If that is not its old one too, it has changed anyway.
         changed.extend(parking.difference(installed).cloned());
-        add_mentioning_structs(&mut changed, &self.old.structs);
+        add_mentioning_types(&mut changed, &self.old);
         changed
     }
 }

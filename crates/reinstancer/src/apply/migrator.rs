@@ -1,7 +1,7 @@
 //! Migrates one object: takes each step of a mapping, and keeps the object's pins and parked values in line.
 
-use bpvm_bytecode::FieldPath;
-use bpvm_object::{Class, ClassId, Fault, Migration, Object, Parked, Property, Root, Value};
+use bpvm_bytecode::{FieldPath, Name};
+use bpvm_object::{Class, ClassId, Fault, Heap, Migration, Object, Parked, Property, Root, Value};
 
 use super::components::MissingComponents;
 use super::moves::PendingMoves;
@@ -12,6 +12,8 @@ use crate::report::{Effect, Subject};
 pub(crate) struct Migrator<'a, 'h> {
     pub converter: Converter<'a, 'h>,
     pub additions: Vec<MissingComponents<Object<'h>>>,
+    /// The objects that have new properties whose initializers are to run, with those.
+    uncomputed: Vec<(Object<'h>, Vec<Name>)>,
     pub moving: Vec<PendingMoves>,
 }
 
@@ -53,7 +55,7 @@ impl<'p, 'h> ObjectExtras<'p, 'h> {
 
 impl<'a, 'h> Migrator<'a, 'h> {
     pub fn new(converter: Converter<'a, 'h>) -> Self {
-        Self { converter, additions: Vec::new(), moving: Vec::new() }
+        Self { converter, additions: Vec::new(), uncomputed: Vec::new(), moving: Vec::new() }
     }
 
     /// Gives each new property its value, and parks the values of the removed ones.
@@ -105,9 +107,14 @@ impl<'a, 'h> Migrator<'a, 'h> {
         Ok(())
     }
 
-    /// Notes the components that an object lacks. `restored` has the positions, in order, of those that came back from parking.
+    /// Notes the components and the computed values that an object lacks. `restored` has the positions, in order, of those that came back from parking.
     #[inline]
     pub fn note_additions(&mut self, owner: Object<'h>, mapping: &Mapping<'h>, restored: &[usize]) {
+        if !mapping.new_computed.is_empty() {
+            let lacking = mapping.new_computed.iter().filter(|position| restored.binary_search(position).is_err());
+            self.uncomputed
+                .push((owner, lacking.map(|&position| mapping.steps[position].place.name.clone()).collect()));
+        }
         if mapping.new_components.is_empty() {
             return;
         }
@@ -122,11 +129,14 @@ impl<'a, 'h> Migrator<'a, 'h> {
         self.additions.push((owner, lacking));
     }
 
-    /// All that has been noted, in the order in which the owners were created.
+    /// The components that have been noted, in the order in which their owners were created.
     pub fn take_additions(&mut self) -> Result<Vec<MissingComponents<Root>>, Fault> {
-        self.additions.sort_unstable_by_key(|(owner, _)| owner.serial());
-        let heap = self.converter.heap;
-        self.additions.drain(..).map(|(owner, lacking)| Ok((heap.root(&Value::Object(owner))?, lacking))).collect()
+        root_in_order(self.converter.heap, std::mem::take(&mut self.additions))
+    }
+
+    /// The same, for the properties.
+    pub fn take_uncomputed(&mut self) -> Result<Vec<(Root, Vec<Name>)>, Fault> {
+        root_in_order(self.converter.heap, std::mem::take(&mut self.uncomputed))
     }
 
     /// Notes the objects whose values have to move into or out of a struct or a component.
@@ -182,4 +192,9 @@ impl<'a, 'h> Migrator<'a, 'h> {
             self.converter.tally.add(subject, Effect::Dropped, 1);
         }
     }
+}
+
+fn root_in_order<T>(heap: &Heap, mut noted: Vec<(Object<'_>, T)>) -> Result<Vec<(Root, T)>, Fault> {
+    noted.sort_unstable_by_key(|(owner, _)| owner.serial());
+    noted.into_iter().map(|(owner, lacking)| Ok((heap.root(&Value::Object(owner))?, lacking))).collect()
 }

@@ -6,9 +6,11 @@
 //! - `migrator` takes one object through the conversions, for a reload and for a restore alike.
 //! - `transaction` begins and commits the change, and lists what the heap has to take on trust.
 //! - `notify` runs after the commit. It makes the `moves` into and out of structs and components, and runs script code.
+//! - `derived` is the part of that which computes what is `@derived` again.
 
 pub(crate) mod components;
 mod continuity;
+mod derived;
 pub(crate) mod migrator;
 mod moves;
 mod notify;

@@ -24,8 +24,8 @@ pub(crate) type PendingMoves = (Root, Arc<[Move]>);
 #[derive(Default)]
 pub(crate) struct Moved {
     pub tally: Tally,
-    /// The globals that were given a value, and so need no initializer.
-    pub globals: HashSet<Name>,
+    /// The globals and properties that were given a value, and so need no initializer, each with its object's number.
+    pub filled: HashSet<(u64, Name)>,
 }
 
 /// A place that a path leads to: a property of the last object on the way, and fields inside that.
@@ -40,7 +40,7 @@ struct Mover<'a, 'h> {
     converter: Converter<'a, 'h>,
     /// The objects whose pins have changed, by their word.
     pins: HashMap<u64, (Object<'h>, Vec<FieldPath>)>,
-    globals: HashSet<Name>,
+    filled: HashSet<(u64, Name)>,
 }
 
 /// Makes either the moves into the reload's new components, which are the objects numbered after `made_after`, or all the
@@ -64,7 +64,7 @@ pub(crate) fn move_values(
     let moved = staging.prepare(succession, |migration| {
         let (heap, mut converter) = (migration.heap(), Converter::new(migration, &translation, &plan, &natives.api));
         converter.holders = Holders::Unknown;
-        let mut mover = Mover { converter, pins: HashMap::new(), globals: HashSet::new() };
+        let mut mover = Mover { converter, pins: HashMap::new(), filled: HashSet::new() };
         for (holder, moves) in moving {
             for moved in moves.iter() {
                 let holder = heap.object_in(holder);
@@ -78,7 +78,7 @@ pub(crate) fn move_values(
         for (object, pins) in mover.pins.into_values() {
             mover.converter.migration.set_pins(object, pins);
         }
-        Ok::<_, Fault>(Moved { tally: mover.converter.tally, globals: mover.globals })
+        Ok::<_, Fault>(Moved { tally: mover.converter.tally, filled: mover.filled })
     })?;
     transaction::commit(staging);
     Ok(moved)
@@ -130,8 +130,8 @@ impl<'h> Mover<'_, 'h> {
             self.pins.insert(target.object.word(), (target.object, pins));
         }
         let is_globals = holder == heap.globals();
-        if is_globals && let [global] = &*moved.to {
-            self.globals.insert(global.clone());
+        if target.fields.is_empty() {
+            self.filled.insert((target.object.serial(), target.property.name().clone()));
         }
         let subject = self.converter.tally.member((!is_globals).then(|| holder.class().name()), &moved.to);
         self.converter.tally.add(subject, Effect::Moved, 1);
@@ -151,7 +151,8 @@ fn target<'h>(heap: &'h Heap, object: Object<'h>, path: &[Name]) -> Option<Targe
     {
         return target(heap, component, names);
     }
-    let is_computed = object == heap.globals() && heap.schema().find_initializer(property.name()).is_some();
+    let is_computed = property.def.initializer.is_some()
+        || object == heap.globals() && heap.schema().find_initializer(property.name()).is_some();
     let default = heap.defaults(object.class().id).get(property).ok()?;
     let plain = NewMember::plain(property.name().clone(), property.ty, default);
     let declarer =

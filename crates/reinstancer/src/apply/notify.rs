@@ -1,10 +1,11 @@
 //! The script code that runs once a reload stands. An error here is reported, and undoes nothing.
 
-use bpvm_bytecode::hooks;
-use bpvm_object::Root;
+use bpvm_bytecode::{Name, hooks};
+use bpvm_object::{Object, Root};
 use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
 
 use super::components::MissingComponents;
+use super::derived;
 use super::moves::{PendingMoves, move_values};
 use crate::plan::Plan;
 use crate::report::Report;
@@ -16,11 +17,15 @@ pub struct Applied {
     /// The positions of the globals that have no value yet.
     pub(crate) to_initialize: Vec<usize>,
     pub(crate) to_assemble: Vec<MissingComponents<Root>>,
+    /// The objects with properties that have no value yet, and the names of those.
+    pub(crate) to_compute: Vec<(Root, Vec<Name>)>,
     pub(crate) to_move: Vec<PendingMoves>,
     pub(crate) to_notify: Vec<Root>,
     pub(crate) tasks: TaskList,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
     pub(crate) is_start: bool,
+    /// Whether all that is `@derived` is to be computed again.
+    pub(crate) derives: bool,
 }
 
 /// How a reload went.
@@ -34,13 +39,14 @@ pub struct Outcome {
 impl Applied {
     /// A reload that has no script code to run but the `on_reloaded()` of some objects.
     pub(crate) fn new(plan: &Plan, report: Report, tasks: TaskList, to_notify: Vec<Root>) -> Self {
-        let (to_initialize, to_assemble, to_move) = Default::default();
+        let (to_initialize, to_assemble, to_compute, to_move) = Default::default();
         let is_start = plan.old.sources.files().is_empty() && !plan.options.is_restore;
-        Self { report, tasks, to_initialize, to_assemble, to_move, to_notify, is_start }
+        let derives = !(is_start || plan.options.keeps_derived);
+        Self { report, tasks, to_initialize, to_assemble, to_compute, to_move, to_notify, is_start, derives }
     }
 
-    /// Installs the migrated tasks, runs the initializers of new globals, constructs new components, then calls
-    /// `on_reloaded()`. Actors that were paused because they failed run again.
+    /// Installs the migrated tasks, runs the initializers of new globals and then of new properties, constructs new
+    /// components, computes what is `@derived`, then calls `on_reloaded()`. Actors that were paused because they failed run again.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
         if let Some(paused) = &mut machine.world.paused {
@@ -69,14 +75,30 @@ impl Applied {
         }
         match move_values(machine, &self.to_move, made_after, false) {
             Ok(moved) => {
-                self.to_initialize.retain(|&position| !moved.globals.contains(&program.globals[position].symbol.name));
+                let heap = machine.heap();
+                let is_filled =
+                    |object: Object<'_>, name: &Name| moved.filled.contains(&(object.serial(), name.clone()));
+                self.to_initialize
+                    .retain(|&position| !is_filled(heap.globals(), &program.globals[position].symbol.name));
+                for (object, properties) in self.to_compute.iter_mut().filter(|_| !moved.filled.is_empty()) {
+                    properties.retain(|name| !is_filled(heap.object_in(object), name));
+                }
                 self.report.add(moved.tally);
             }
             Err(error) => errors.push(error),
         }
+        let to_derive =
+            if self.derives { derived::postpone_globals(&program, &mut self.to_initialize) } else { Vec::new() };
         for &position in &self.to_initialize {
             if !is_stopped(&errors) {
                 errors.extend(machine.initialize_global(position).err());
+            }
+        }
+        for (object, properties) in &self.to_compute {
+            for name in properties {
+                if !is_stopped(&errors) {
+                    errors.extend(machine.initialize_property(object, name).err());
+                }
             }
         }
         for components in unconstructed {
@@ -90,6 +112,9 @@ impl Applied {
                 Ok(moved) => self.report.add(moved.tally),
                 Err(error) => errors.push(error),
             }
+        }
+        if self.derives && !is_stopped(&errors) {
+            errors.extend(derived::compute_again(machine, &to_derive));
         }
         for object in &self.to_notify {
             if !is_stopped(&errors) && !machine.heap().get(object).is_none() {

@@ -22,7 +22,7 @@ use super::objects::has_hook;
 use super::scope::Scope;
 use super::tasks::{Destinations, MigratedTasks, TaskSnapshot, UnpairedFunctions};
 use super::transaction;
-use crate::convert::{Converter, Holders, Settled, Translation};
+use crate::convert::{ClosureTargets, Converter, Holders, Settled, Translation};
 use crate::plan::Plan;
 use crate::report::Report;
 
@@ -206,6 +206,7 @@ impl<'p> Attempt<'p> {
         recheck.functions |= recheck.references || placement.as_ref().is_some_and(parks_components);
         recheck.anything |= recheck.functions;
         let destinations = Destinations::new(staging, plan, self.tasks.places(), self.unpaired)?;
+        let closures = recheck.anything.then(|| ClosureTargets::of_heap(staging, plan)).transpose()?;
         let translation = Translation::new(staging, plan, recheck, continuity.claimed.into_keys().collect())?;
         let succession = Succession { types: translation.container_types(), classes: returning };
         staging.prepare(succession, |migration| {
@@ -216,6 +217,9 @@ impl<'p> Attempt<'p> {
                 Reach::Classes => Holders::OutOfReach { was_asked: false },
                 Reach::Globals => Holders::Unknown,
             };
+            if let Some(targets) = &closures {
+                converter.convert_closures(targets)?;
+            }
             let mut migrator = Migrator::new(converter);
             let mut to_notify = migrator.migrate_objects(&self.actors)?;
             to_notify.extend(self.hooked_actors);
@@ -226,6 +230,7 @@ impl<'p> Attempt<'p> {
                 return Ok(None);
             }
             if recheck.anything {
+                converter.update_closures()?;
                 converter.migrate_roots()?;
                 converter.renew_all(converter.migration.containers())?;
             } else {
@@ -245,14 +250,14 @@ impl<'h> Migrator<'_, 'h> {
         to_initialize: Vec<usize>,
         to_notify: Vec<Root>,
     ) -> Result<Conclusion, Fault> {
-        let to_assemble = self.take_additions()?;
-        let Converter { heap, plan, tally, parking_structs: parking, .. } = self.converter;
+        let (to_assemble, to_compute) = (self.take_additions()?, self.take_uncomputed()?);
+        let Converter { heap, plan, tally, parking_structs: parking, closures, .. } = self.converter;
         let needs = Requirements { parking, functions: std::mem::take(&mut tasks.unpaired) };
         let (tasks, hints) = tasks.finish(heap, plan)?;
         let mut report = Report::new(plan, tally);
-        report.hints.extend(hints);
+        report.hints.extend(closures.hints.into_iter().chain(hints));
         let plain = Applied::new(plan, report, tasks, to_notify);
-        Ok((Applied { to_initialize, to_assemble, to_move: self.moving, ..plain }, needs))
+        Ok((Applied { to_initialize, to_assemble, to_compute, to_move: self.moving, ..plain }, needs))
     }
 }
 

@@ -4,11 +4,11 @@
 //! |---|---|---|
 //! | `Globals` | Bodies, plain globals, or nothing that was there before | The actors whose `on_reloaded()` is due |
 //! | `Classes` | Properties and defaults | Instances of the edited classes and their descendants |
-//! | `Everything` | Structs, enums, parents, events and components | All, with every array, map and host handle |
+//! | `Everything` | Structs, enums, parents, events, components, and the order or the variables of closures | All, with every closure, array, map and host handle |
 //!
 //! A scope may turn out to be too small, as when it matters who else holds an array. `prepare` then widens it.
 
-use bpvm_bytecode::{Function, Name, Outline, hooks};
+use bpvm_bytecode::{Function, Name, Outline, Receiver, Type, hooks};
 use bpvm_object::{ClassId, FunctionId, Heap, Reach};
 use bpvm_vm::{Machine, TaskSelection, World};
 use hashbrown::HashSet;
@@ -16,6 +16,7 @@ use hashbrown::HashSet;
 use super::objects::has_hook;
 use crate::convert::Recheck;
 use crate::plan::Plan;
+use crate::plan::closures::ClosureFinder;
 
 pub(super) struct Scope {
     pub reach: Reach,
@@ -68,9 +69,21 @@ fn what_to_recheck(heap: &Heap, plan: &Plan) -> Recheck {
     // A parked value of any kind may have been waiting for a new name, or for a type to change.
     let may_return = (plan.adds_names || !plan.changed_types.is_empty()) && heap.has_parked();
     let references = plan.changes_hierarchy || may_return;
-    let functions = references || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
+    let functions = references
+        || changes_closures(heap, plan)
+        || plan.changed_signatures.iter().any(|name| heap.is_named_by_a_value(name));
     let containers = plan.has_late_marks() && heap.has_parked();
     Recheck { references, functions, anything: functions || !plan.changed_types.is_empty(), containers }
+}
+
+/// Whether any closure may need another function or other variables. An edit to its body alone changes no value.
+fn changes_closures(heap: &Heap, plan: &Plan) -> bool {
+    if heap.has_parked_closures() && (!plan.touched_closures.is_empty() || plan.has_renames()) {
+        return true;
+    }
+    let mut finder = ClosureFinder::new(plan);
+    let in_use = plan.touched_closures.iter().filter(|name| heap.is_named_by_a_value(name));
+    in_use.filter_map(|name| plan.old_makers().closure(name)).any(|old| !finder.stays(old))
 }
 
 /// The tasks that an edit concerns, if it neither changes nor renames a type.
@@ -79,7 +92,11 @@ fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
     let mut selection = TaskSelection {
         // An earlier edit may have taken a call's function away, or its place there, and any of these can give that back.
         // Such a call also knows its function only by name, and has to follow a rename.
-        already_edited: plan.declares_async_functions || plan.changes_marks || plan.adds_names || plan.has_renames(),
+        already_edited: plan.declares_async_functions
+            || plan.changes_marks
+            || plan.adds_names
+            || plan.has_renames()
+            || !plan.touched_closures.is_empty(),
         ..TaskSelection::default()
     };
     for (old, new) in &plan.touched_async_functions {
@@ -99,7 +116,8 @@ fn concerned_tasks(machine: &Machine, plan: &Plan) -> TaskSelection {
     }
     // A task may have been started on a component after that was parked.
     let is_of_component = |&function: &FunctionId| {
-        let class = schema.function(function).symbol.owner.as_ref().and_then(|owner| schema.class_id(owner));
+        let Some(Receiver { ty: Type::Object(class), .. }) = &schema.function(function).receiver else { return false };
+        let class = schema.class_id(class);
         class.is_some_and(|class| schema.class(class).is_component())
     };
     let of_components: Vec<FunctionId> = machine.functions_with_waiting_calls().filter(is_of_component).collect();

@@ -6,9 +6,9 @@
 //!    that was there before changes through [`Migration`](bpvm_object::Migration), and so only at the commit.
 //! 2. The roots that a preparation makes end up in its `Applied`, which is used only after the commit.
 //! 3. A struct or enum keeps its id only if the plan found its layout and its variants unchanged. See `continuity`.
-//! 4. A save's structs are all defined before its first value is read. See `SavedSchema::read`.
+//! 4. A save's structs and enums are all defined before its first value is read. See `SavedSchema::read`.
 //! 5. Before a commit, every holder that the edit can affect has been through the `Converter`: objects, globals, tasks,
-//!    containers and host handles. The `Converter` gives a value only if it fits its place, and parks any other.
+//!    closures, containers and host handles. The `Converter` gives a value only if it fits its place, and parks any other.
 //!
 //! The heap checks each store, and that each instance of a reshaped class got a body. Self-checks verify the whole heap
 //! after the commit.

@@ -1,7 +1,7 @@
-//! The structs that an `any` holds. They may be shared many times over, so each is converted once. They may also hold each
+//! The structs and variants that an `any` holds. They may be shared many times over, so each is converted once. They may also hold each
 //! other in chains of any length, so below some depth they are converted innermost first, and take no more stack.
 
-use bpvm_object::{Fault, Identity, StructValue, TypeId, Value};
+use bpvm_object::{Fault, Identity, StructValue, TypeId};
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
 
@@ -59,7 +59,7 @@ impl<'h> Converter<'_, 'h> {
     fn convert_box(&mut self, fields: &StructValue<'h>, ty: TypeId, is_early: bool) -> Result<Fit<'h>, Fault> {
         let known_effects = self.effects.len();
         self.boxes.depth += 1;
-        let fit = self.fit(&Value::Struct(fields.clone()), ty)?;
+        let fit = self.fit(&fields.clone().into_value(), ty)?;
         self.boxes.depth -= 1;
         let effect = self.effects.get(known_effects).copied();
         self.boxes.converted.insert(fields.identity(), Converted { fit: fit.clone(), effect, is_early });
@@ -90,7 +90,7 @@ impl<'h> Converter<'_, 'h> {
         let types = holder.structure().own_properties().iter().map(|field| field.ty);
         let parked = holder.parked_values().into_iter().map(|parked| (parked.value, TypeId::ANY));
         for (value, ty) in holder.fields().zip(types).chain(parked) {
-            let Value::Struct(inner) = value else { continue };
+            let Some(inner) = value.fields().cloned() else { continue };
             if self.heap.type_info(inner.ty()).references.is_empty() {
                 continue;
             }

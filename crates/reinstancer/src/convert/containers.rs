@@ -3,6 +3,7 @@
 use bpvm_object::{Array, ChildRole, Container, Conversion, Fault, Kind, Map, MapSlot, Original, TypeId, Value};
 use hashbrown::HashSet;
 
+use super::translation::symbol_of;
 use super::{Converter, Fit, Settled, is_read_only, nested_values};
 use crate::report::Effect;
 use crate::stack::recurse;
@@ -30,7 +31,7 @@ impl<'h> Converter<'_, 'h> {
         for (container, effects) in changed {
             if container.container_word().is_some_and(|word| !self.unreported.contains(&word)) {
                 let ty = container.own_type().and_then(|ty| self.typing.upcoming_type(ty)).expect("it was renewed");
-                let subject = self.tally.subject(self.typing.describe(ty));
+                let subject = self.tally.subject_as_given(self.typing.describe(ty).to_string());
                 self.tally.add_all(subject, effects);
             }
         }
@@ -64,29 +65,29 @@ impl<'h> Converter<'_, 'h> {
         }
         for (index, held) in old.iter().enumerate() {
             let parked = old.parked_at(index);
-            let handler = parked.as_ref().unwrap_or(&held);
-            if handler.is_none() {
+            let Value::Function(handler) = *parked.as_ref().unwrap_or(&held) else { continue };
+            if Value::Function(handler).is_none() {
                 continue;
             }
-            let is_suspended = matches!(handler, Value::Function(function)
-                if function.receiver().is_some_and(|own| self.is_parked_component(own)));
             let is_bound = |handler: &Value<'h>| handler.function_key().is_some_and(|key| bound.contains(&key));
-            match self.fit(handler, new.element_type())? {
+            let rebound = self.rebind_handler(handler, new.element_type())?.map(Value::Function);
+            let is_suspended = self.is_suspended(handler.callee());
+            match rebound {
                 // A script has bound it again meanwhile, or another parked handler has returned as the same function.
-                Fit::Exact(value) if parked.is_some() && is_bound(&value) => {}
-                Fit::Exact(value) if !is_suspended => {
+                Some(value) if parked.is_some() && is_bound(&value) => {}
+                Some(value) if !is_suspended => {
                     if parked.is_some() {
                         self.effects.push(Effect::HandlerRestored);
                         bound.extend(value.function_key());
                     }
                     self.typing.push(new, &value)?;
                 }
-                Fit::Exact(_) | Fit::Nearest(_) | Fit::Unfit => {
+                Some(_) | None => {
                     if parked.is_none() {
                         self.effects.push(Effect::HandlerParked);
                     }
                     self.typing.push(new, &heap.blank(new.element_type())?)?;
-                    new.park_at(new.len() - 1, &self.refreshed(handler)?)?;
+                    new.park_at(new.len() - 1, &self.refreshed(&Value::Function(handler.callee()))?)?;
                 }
             }
         }
@@ -232,9 +233,16 @@ impl<'h> Converter<'_, 'h> {
         for child in container.children_with_parked() {
             let (old, new) = (child.ty, new_types[usize::from(child.role == ChildRole::MapValue)]);
             let (is_parked, value) = (child.parked.is_some(), child.parked_or_value());
-            let goes_on = |old: TypeId| self.translation.successor(old) == Some(new);
+            let goes_on =
+                |old: TypeId| self.translation.converts(self.heap, self.heap.required(old), self.heap.required(new));
             let can_wait = new == TypeId::ANY || goes_on(old) || value.own_type().is_some_and(goes_on);
             if !matches!(self.fit(&value, new)?, Fit::Unfit) {
+                continue;
+            }
+            // A `none` does not hold back the elements that have a value.
+            if value.is_none()
+                && self.heap.type_info(old).optional_of().is_some_and(|inner| self.may_convert(inner, new))
+            {
                 continue;
             }
             let would_be_parked = match self.translation.successor(old) {
@@ -246,6 +254,14 @@ impl<'h> Converter<'_, 'h> {
             }
         }
         Ok(true)
+    }
+
+    /// Whether some values of an old type convert to a new one.
+    fn may_convert(&self, old: TypeId, new: TypeId) -> bool {
+        let [before, after] = [old, new].map(|ty| &self.heap.type_info(ty).kind);
+        self.translation.converts(self.heap, old, new)
+            || matches!((before, after), (Kind::Int, Kind::Float) | (Kind::Float, Kind::Int))
+            || matches!((before, after), (Kind::Array(_), Kind::Array(_)) | (Kind::Map(..), Kind::Map(..)))
     }
 
     fn empty_like(&self, container: &Value<'h>, ty: TypeId) -> Result<Value<'h>, Fault> {
@@ -295,7 +311,7 @@ impl<'h> Converter<'_, 'h> {
             // make the two differ again, even if the other entry has gone meanwhile.
             let is_lossless = is_exact && !self.effects[known_effects..].contains(&Effect::Parked);
             let is_due = |key: &Value<'h>| {
-                let is_whole = is_lossless && !matches!(key, Value::Struct(fields) if fields.parked().is_some());
+                let is_whole = is_lossless && key.parked_fields().is_none();
                 !was_parked || is_whole || keys_may_differ
             };
             let slot = match fit.value().filter(is_free).filter(is_due) {
@@ -329,13 +345,15 @@ impl<'h> Converter<'_, 'h> {
     fn may_tell_apart(&self, key: TypeId) -> bool {
         let (plan, info) = (self.plan, self.heap.type_info(key));
         match info.kind {
-            Kind::Struct => {
-                let symbol = &info.structure().symbol;
+            Kind::Struct | Kind::DataEnum => {
+                let symbol = symbol_of(info).expect("it is declared");
                 let is_edited = plan.changed_types.contains(symbol) || !plan.successors().contains_key(symbol);
                 is_edited
                     || plan.has_late_marks_in(&symbol.name)
+                    || info.variants().iter().any(|variant| plan.has_late_marks_in(variant.name()))
                     || info.parts().into_iter().any(|field| self.may_tell_apart(field))
             }
+            Kind::Optional(value) => self.may_tell_apart(value),
             Kind::Enum => plan.has_late_marks_in(&info.enumeration().symbol.name),
             Kind::Class(_) | Kind::Object(_) | Kind::Interface(_) => {
                 plan.changes_hierarchy || !plan.added_classes.is_empty() || plan.has_late_marks()

@@ -2,7 +2,7 @@
 //! the others keep their value. Untouched means that it equals the old default, and is neither pinned nor `@state`.
 
 use bpvm_bytecode::Assignments;
-use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, Value};
+use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, StructValue, Value};
 
 use super::steps::Source;
 use super::{Converter, NewMember, Pins, is_read_only};
@@ -131,14 +131,12 @@ impl<'h> Converter<'_, 'h> {
         let matches = |old: &Value<'h>, new: &Value<'h>| recurse(|| self.matches(old, new));
         match (old, new) {
             (&Value::Int(int), &Value::Float(float)) | (&Value::Float(float), &Value::Int(int)) => int as f64 == float,
-            (&Value::Variant(old, before), &Value::Variant(new, after)) => {
-                translation.successor(old) == Some(new) && translation.variant(old, before) == Some(after)
+            (Value::Variant(..) | Value::DataVariant(_), Value::Variant(..) | Value::DataVariant(_)) => {
+                new.variant().is_some_and(|(ty, position)| self.variant_in(old, ty) == Some(position))
+                    && new.fields().is_none_or(|new| self.fields_match(old.fields(), new))
             }
-            (Value::Struct(old), Value::Struct(new)) if translation.successor(old.ty()) == Some(new.ty()) => {
-                translation.field_sources(old.ty()).iter().zip(0..).all(|(source, position)| {
-                    let default = || self.heap.get(translation.field_default(new.ty(), position));
-                    matches(&source.map_or_else(default, |source| old.get(source)), &new.get(position))
-                })
+            (Value::Struct(old), Value::Struct(new)) if translation.converts(self.heap, old.ty(), new.ty()) => {
+                self.fields_match(Some(old), new)
             }
             (Value::Array(old), Value::Array(new)) => {
                 old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| matches(&old, &new))
@@ -152,7 +150,17 @@ impl<'h> Converter<'_, 'h> {
                 _,
             )
             | (Value::Struct(_) | Value::Object(_) | Value::Class(_) | Value::Array(_) | Value::Map(_), _)
-            | (Value::Function(_), _) => old.is_identical(new) == Ok(true),
+            | (Value::DataVariant(_) | Value::Function(_), _) => old.is_identical(new) == Ok(true),
         }
+    }
+
+    /// A field that the old value lacks counts as holding its default.
+    fn fields_match(&self, old: Option<&StructValue<'h>>, new: &StructValue<'h>) -> bool {
+        let sources = old.map(|old| self.translation.field_sources(old.structure(), new.structure()));
+        new.fields().enumerate().all(|(position, field)| {
+            let source = old.zip(sources.as_ref().and_then(|sources| sources[position]));
+            let default = || self.heap.get(self.translation.field_default(new, position));
+            recurse(|| self.matches(&source.map_or_else(default, |(old, source)| old.get(source)), &field))
+        })
     }
 }

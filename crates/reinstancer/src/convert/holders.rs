@@ -23,7 +23,7 @@ pub(crate) enum Holders {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Count {
     all: u32,
-    /// Those that are data of the program's: all but the locals of waiting calls and what the host holds.
+    /// Those that are data of the program's: all but the variables of closures and waiting calls, and what the host holds.
     stored: u32,
 }
 
@@ -88,6 +88,12 @@ impl Converter<'_, '_> {
         }
         for container in self.migration.containers() {
             counter.count_contents(&container);
+        }
+        for closure in self.migration.closures() {
+            let parked = closure.parked().variables.into_iter().map(|(_, value)| value);
+            for variable in Value::Function(closure).children().map(|child| child.value).chain(parked) {
+                counter.count(variable, false);
+            }
         }
         for root in heap.roots() {
             counter.count(heap.parked_in_root(&root).unwrap_or_else(|| heap.get(&root)), false);

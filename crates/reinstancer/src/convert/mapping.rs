@@ -20,6 +20,8 @@ pub(crate) struct Mapping<'h> {
     pub removed: Vec<Removed<'h>>,
     /// The position of each component that nothing continues as.
     pub new_components: Vec<usize>,
+    /// The position of each property that nothing continues as, and whose initializer is to run. `@derived` ones are left out.
+    pub new_computed: Vec<usize>,
     pub path_changes: PathChanges,
     renames: bool,
 }
@@ -41,19 +43,27 @@ impl<'h> Mapping<'h> {
         let components: HashMap<_, _> = class.components.iter().map(|(name, class)| (name, *class)).collect();
         let editors = if is_globals { HashMap::new() } else { nearest_edits(plan, schema, class) };
         let mut builder = StepBuilder::new(converter);
-        let (mut steps, mut new_components) = (Vec::new(), Vec::new());
+        let (mut steps, mut new_components, mut new_computed) = (Vec::new(), Vec::new(), Vec::new());
+        let initialized: HashSet<&Name> = class.initializers().iter().map(|it| &it.property).collect();
         for ((&(declarer, new), was), source) in declared.iter().zip(aliases).zip(sources) {
-            // A component and a plain property are different things, whatever they are called.
-            let continues =
-                |old: &mut OldMember<'h>| old.is_component == new.def.flags.component && !is_fresh(new.name());
+            // A component and a plain property are different things, whatever they are called. So is one that is
+            // `@derived`, which would overwrite the value that undoing the edit has to give back.
+            let flags = new.def.flags;
+            let continues = |old: &mut OldMember<'h>| {
+                (old.is_component, old.is_derived) == (flags.component, flags.derived) && !is_fresh(new.name())
+            };
             let old = source.and_then(|position| Some((position, unclaimed[position].take_if(continues)?)));
             let component = components.get(new.name()).copied();
             if old.is_none() && component.is_some() {
                 new_components.push(steps.len());
             }
+            if old.is_none() && initialized.contains(new.name()) && !flags.derived {
+                new_computed.push(steps.len());
+            }
             let owner = editors.get(new.name()).copied().or(name_of(declarer));
-            let is_computed = is_globals && schema.find_initializer(new.name()).is_some();
-            let was_state = is_globals && old.as_ref().is_some_and(|(_, old)| old.is_state);
+            let is_computed =
+                initialized.contains(new.name()) || is_globals && schema.find_initializer(new.name()).is_some();
+            let was_state = old.as_ref().is_some_and(|(_, old)| old.is_computed || is_globals && old.is_state);
             let place = NewMember {
                 was,
                 old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
@@ -63,6 +73,7 @@ impl<'h> Mapping<'h> {
                 is_state: new.def.flags.state || is_computed || was_state,
                 is_event: new.def.flags.event,
                 is_computed,
+                is_derived: flags.derived,
                 is_native: !is_globals && declarer.symbol.origin == Origin::Native,
                 component,
                 ..NewMember::plain(new.name().clone(), new.ty, defaults.get(new)?)
@@ -73,7 +84,7 @@ impl<'h> Mapping<'h> {
             steps.iter().filter(|step| step.source.is_none()).map(|step| step.place.ty).collect();
         let mut removed = Vec::new();
         for (position, old) in unclaimed.into_iter().enumerate() {
-            let Some(old) = old else { continue };
+            let Some(old) = old.filter(|old| !old.is_derived) else { continue };
             // One that is renamed as it is folded is parked under its new name, where unfolding will look for it.
             let name = plan.new_name(old.owner.as_ref(), &old.name).unwrap_or(&old.name).clone();
             let subject = builder.converter.tally.member(old.owner.as_ref(), from_ref(&name));
@@ -93,6 +104,7 @@ impl<'h> Mapping<'h> {
             steps,
             removed,
             new_components,
+            new_computed,
         })
     }
 
@@ -141,9 +153,9 @@ pub(crate) fn old_members<'h>(plan: &Plan, class: &Class, defaults: &Block<'h>) 
 /// For each new property, given with its aliases, the position of the old one that it continues. The plan has settled the
 /// renames within each class. What is left is to match across classes, for an object that changes its class or its parent.
 fn find_sources<'n>(
-    plan: &Plan,
-    former: &[OldMember<'_>],
-    class: &Class,
+    plan: &'n Plan,
+    former: &'n [OldMember<'_>],
+    class: &'n Class,
     declared: impl Iterator<Item = (&'n Name, &'n Vec<Name>)>,
 ) -> Vec<Option<usize>> {
     // A name in a `@was` that the same version of the class also declares was reused, and the plan has paired those.
@@ -151,10 +163,20 @@ fn find_sources<'n>(
     let in_use: HashSet<&Name> = former.iter().map(|old| &old.name).chain(renamed).collect();
     let old_marks: Vec<Vec<_>> =
         former.iter().map(|old| old.was.iter().filter(|name| !in_use.contains(name)).map(Some).collect()).collect();
-    let old_names = former.iter().zip(&old_marks).map(|(old, was)| {
+    let name_now = |old: &'n OldMember<'_>| {
         let owner = old.owner.as_ref();
         let has_lost_name = plan.is_removed(owner, &old.name) && plan.old_name(owner, &old.name).is_some();
-        Names { name: (!has_lost_name).then(|| plan.new_name(owner, &old.name).unwrap_or(&old.name)), was }
+        (!has_lost_name).then(|| plan.new_name(owner, &old.name).unwrap_or(&old.name))
+    };
+    // A private name that a descendant has stopped reusing is held by two old properties, and stays with its own class.
+    let declared_here: HashSet<_> =
+        class.structure().declarations().map(|(owner, it)| (Some(owner.name()), it.name())).collect();
+    let stays_put =
+        |old: &'n OldMember<'_>| name_now(old).filter(|&name| declared_here.contains(&(old.owner.as_ref(), name)));
+    let taken: HashSet<&Name> = former.iter().filter_map(stays_put).collect();
+    let old_names = former.iter().zip(&old_marks).map(|(old, was)| Names {
+        name: stays_put(old).or_else(|| name_now(old).filter(|name| !taken.contains(name))),
+        was,
     });
     let is_free = |alias: &&Name| class.structure().find_property(alias).is_none();
     let new: Vec<_> =

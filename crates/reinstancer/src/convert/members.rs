@@ -8,6 +8,7 @@ use bpvm_object::{Conversion, Fault, Original, ParkedValue, PlaceState, StructVa
 
 use super::parking::is_orphan;
 use super::steps::Source;
+use super::translation::symbol_of;
 use super::{Converter, FieldSteps, Fit, NewMember, OldMember, Parking, Pins, Removed, Step, StepBuilder};
 use crate::report::{Effect, Subject};
 
@@ -29,6 +30,11 @@ impl<'h> Converter<'_, 'h> {
         parking: &mut Parking<'h>,
     ) -> Result<Carried<'h>, Fault> {
         let (typing, place, known_effects) = (self.typing, &step.place, self.effects.len());
+        if place.is_derived {
+            let kept = old.map(|old| self.uncounted(|this| this.fit(old, place.ty))).transpose()?.and_then(Fit::exact);
+            let value = kept.map_or_else(|| self.heap.deep_copy(place.default.clone()), Ok)?;
+            return Ok(Carried { value, has_returned: false });
+        }
         // The place of a component takes only that component.
         let admits = |value: &Value<'h>| match (place.component, value) {
             (Some(placed), &Value::Object(object)) => !object.is_destroyed() && typing.class_of(object) == placed,
@@ -82,37 +88,49 @@ impl<'h> Converter<'_, 'h> {
         parking.keep(behind(place, parked, PlaceState::StandIn(place.default.clone())));
     }
 
-    /// Converts a struct that is in no property. It always converts, since a field that does not fit is parked inside it.
-    pub(super) fn fit_struct(&mut self, old: &StructValue<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
+    /// Converts a variant, or a struct that is in no property. It always converts, since a field that does not fit is parked
+    /// inside it. `variant` is its position in the new enum.
+    pub(super) fn fit_fields(
+        &mut self,
+        old: &StructValue<'h>,
+        ty: TypeId,
+        variant: Option<u32>,
+    ) -> Result<Fit<'h>, Fault> {
         if old.ty() == ty && !self.translation.affects(ty) {
-            return Ok(Fit::Exact(Value::Struct(old.clone())));
+            return Ok(Fit::Exact(old.clone().into_value()));
         }
-        let fields = self.steps_of_struct(old.ty(), ty)?;
-        let (new, left_over) = self.carry_fields(&fields, old, ty, Vec::new(), &mut Pins::default())?;
+        let fields = self.steps_of_fields(old, ty, variant)?;
+        let (new, left_over) = self.carry_fields(&fields, old, (ty, variant), Vec::new(), &mut Pins::default())?;
         Ok(if left_over.is_empty() { Fit::Exact(new) } else { Fit::Nearest(new) })
     }
 
-    fn steps_of_struct(&mut self, old: TypeId, new: TypeId) -> Result<Rc<FieldSteps<'h>>, Fault> {
-        if let Some(known) = self.struct_steps.get(&old) {
+    fn steps_of_fields(
+        &mut self,
+        old: &StructValue<'h>,
+        new: TypeId,
+        variant: Option<u32>,
+    ) -> Result<Rc<FieldSteps<'h>>, Fault> {
+        let key = (old.ty(), old.variant(), new);
+        if let Some(known) = self.struct_steps.get(&key) {
             return Ok(known.clone());
         }
-        // Such a struct is treated as if it were in a `@state` property with no name, where nothing follows a default.
-        let start = self.translation.start_of_struct(self.typing, new)?.expect("it is a struct");
+        // Such a value is treated as if it were in a `@state` property with no name, where nothing follows a default.
+        let start = self.translation.defaults_of(self.typing, new, variant)?.expect("it has fields");
         let place = NewMember { is_state: true, ..NewMember::plain("".into(), new, start) };
         let unnamed = PropertyDef::new(place.name.clone(), self.typing.describe(new), Constant::None);
-        let former = OldMember { is_state: true, ..OldMember::new(None, &unnamed, old, None) };
-        let fields = Rc::new(StepBuilder::new(self).fields(None, &place, &former));
-        self.struct_steps.insert(old, fields.clone());
+        let former = OldMember { is_state: true, ..OldMember::new(None, &unnamed, old.ty(), None) };
+        let fields = Rc::new(StepBuilder::new(self).fields(None, &place, &former, old.variant()));
+        self.struct_steps.insert(key, fields.clone());
         Ok(fields)
     }
 
-    /// Takes a struct to its new type. `waiting` is what its holder has parked for its fields. A struct that Rust declares
+    /// Takes a struct to its new type, or a variant to its new type and position. `waiting` is what its holder has parked for its fields. A struct that Rust declares
     /// has nowhere to park, so what it cannot keep is given back.
     fn carry_fields(
         &mut self,
         fields: &FieldSteps<'h>,
         old: &StructValue<'h>,
-        ty: TypeId,
+        (ty, variant): (TypeId, Option<u32>),
         mut waiting: Vec<ParkedValue<'h>>,
         pins: &mut Pins<'_>,
     ) -> Result<(Value<'h>, Vec<ParkedValue<'h>>), Fault> {
@@ -134,24 +152,28 @@ impl<'h> Converter<'_, 'h> {
                 }
             }
         } else {
-            new = typing.struct_from_fn(ty, |position| convert(position).map(|(after, _)| after))?;
+            let field = |position| convert(position).map(|(after, _)| after);
+            new = match variant {
+                Some(variant) => typing.variant_from_fn(ty, variant, field)?,
+                None => typing.struct_from_fn(ty, field)?,
+            };
         }
-        let structure = new.structure();
-        let can_park = structure.symbol.origin == Origin::Script;
+        let (structure, symbol) = (new.structure(), symbol_of(self.heap.type_info(ty)).expect("it is declared"));
+        let can_park = symbol.origin == Origin::Script;
         for removed in &fields.removed {
             self.set_aside(removed, old.get(removed.position), pins, &mut parking);
         }
         let parked = self.close(&mut parking)?;
         if parked.is_empty() || !can_park {
             new.set_parked(None);
-            return Ok((Value::Struct(new), parked));
+            return Ok((new.into_value(), parked));
         }
         // If the struct has no word for them yet, the reload is prepared again with one.
-        self.parking_structs.get_or_insert_with(&structure.symbol, Clone::clone);
+        self.parking_structs.get_or_insert_with(symbol, Clone::clone);
         if structure.parked_word().is_some() {
             new.set_parked(Some(self.share_fields(old.parked(), parked)?));
         }
-        Ok((Value::Struct(new), Vec::new()))
+        Ok((new.into_value(), Vec::new()))
     }
 
     /// Takes the value that a place holds to the new program. `earlier` is what was parked out of it before it was given
@@ -170,7 +192,7 @@ impl<'h> Converter<'_, 'h> {
         let (value, parked) = match (&source.fields, old) {
             _ if step.is_idle => (old.clone(), None),
             (Some(fields), Value::Struct(old)) => {
-                let (value, left_over) = self.carry_fields(fields, old, place.ty, inside, pins)?;
+                let (value, left_over) = self.carry_fields(fields, old, (place.ty, None), inside, pins)?;
                 inside = left_over;
                 (value, None)
             }
@@ -206,7 +228,7 @@ impl<'h> Converter<'_, 'h> {
         let (fit, known_effects) = (self.fit_place(old, former.ty, place)?, self.effects.len());
         let nearest = match fit {
             // From an `any`, `3` and `3.0` both become `3.0`. Only the old value can tell which it was.
-            Fit::Exact(value) if former.ty == TypeId::ANY && is_other_number(old, &value) => Some(value),
+            Fit::Exact(value) if former.ty == TypeId::ANY && self.has_changed_type(old, &value) => Some(value),
             Fit::Exact(value) => {
                 if source.is_default_changed && !place.is_computed {
                     self.effects.push(Effect::Kept);
@@ -223,7 +245,7 @@ impl<'h> Converter<'_, 'h> {
             Fit::Unfit => {
                 self.effects.truncate(known_effects);
                 self.effects.push(Effect::Parked);
-                self.lost_variants += usize::from(matches!(old, Value::Variant(..)) && !source.is_retyped);
+                self.lost_variants += usize::from(old.variant().is_some() && !source.is_retyped);
                 None
             }
         };
@@ -290,9 +312,10 @@ impl<'h> Converter<'_, 'h> {
         mut parked: ParkedValue<'h>,
     ) -> Result<(Value<'h>, ParkedValue<'h>), Fault> {
         // This edit may have made the place one for the enum of a parked variant, which that enum lacks.
-        if matches!(parked.value, Value::Variant(own, _) if self.translation.successor(own) == Some(place.ty)) {
+        let (own, ty) = (parked.value.variant(), self.heap.required(place.ty));
+        if own.is_some_and(|(own, _)| self.translation.successor(own) == Some(ty)) {
             let is_marked_late =
-                !self.plan.late_marks(None, &self.heap.type_info(place.ty).enumeration().symbol.name).is_empty();
+                !self.plan.late_marks(None, &self.heap.type_info(ty).enumeration().symbol.name).is_empty();
             let is_new_place = is_orphan(&parked) || held.is_none_or(|(source, _)| source.is_retyped);
             self.lost_variants += usize::from(is_marked_late || is_new_place);
         }
@@ -363,8 +386,15 @@ impl<'h> Converter<'_, 'h> {
         let known_effects = self.effects.len();
         let own_type = parked.value.own_type().unwrap_or(TypeId::ANY);
         // The `3` of an `any` that became a `float` stays parked while its place would turn it into `3.0`.
-        let is_back = |value: &Value<'h>| !(parked.is_held_converted() && is_other_number(&parked.value, value));
-        let Some(value) = self.fit_place(&parked.value, own_type, place)?.exact().filter(is_back) else {
+        let is_back = |this: &Self, value: &Value<'h>| {
+            let is_held_converted = match (&parked.place, value.fields()) {
+                (PlaceState::StandIn(held), Some(_)) => this.matches(held, value),
+                _ => parked.is_held_converted(),
+            };
+            !(is_held_converted && this.has_changed_type(&parked.value, value))
+        };
+        let fit = self.fit_place(&parked.value, own_type, place)?;
+        let Some(value) = fit.exact().filter(|value| is_back(self, value)) else {
             self.effects.truncate(known_effects);
             return Ok(None);
         };
@@ -374,7 +404,7 @@ impl<'h> Converter<'_, 'h> {
         self.follow_untouched_parts(value, parked, place, pins).map(Some)
     }
 
-    /// [`Converter::fit`], for a local of a waiting call. Its old type is not known, and so may have been `any`.
+    /// [`Converter::fit`], for a variable of a waiting call or a closure. Its old type is not known, and so may have been `any`.
     pub fn fit_local(&mut self, value: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
         self.fit_from(value, if ty == TypeId::ANY { value.own_type().unwrap_or(ty) } else { TypeId::ANY }, ty)
     }
@@ -484,8 +514,4 @@ fn pin_touched_fields<'h>(
 fn holds_stand_in<'h>(parked: &ParkedValue<'h>, held: &Value<'h>, path: &[Name], pins: &Pins<'_>) -> bool {
     let PlaceState::StandIn(stand_in) = &parked.place else { return false };
     held.is_identical(stand_in) == Ok(true) && !pins.has_within(path)
-}
-
-pub(crate) fn is_other_number(old: &Value<'_>, new: &Value<'_>) -> bool {
-    matches!((old, new), (Value::Int(_), Value::Float(_)) | (Value::Float(_), Value::Int(_)))
 }

@@ -9,11 +9,13 @@
 //! *word* of an object or a container is its address, which serves as its identity. A parked value is an *orphan* if its
 //! place is gone.
 //!
-//! - `translation` says what each old type is in the new program.
+//! - `translation` says what each old type is in the new program, and `function_names` each function.
 //! - `mapping` and `steps` say, once for each class or struct, which old member each new one continues.
 //! - This file says whether one value fits one type.
 //! - `members` applies the rule to named places: properties, globals and struct fields.
 //! - `containers` applies it to elements, map entries and an event's handlers.
+//! - `variants` applies it to the values of enums, and `functions` to function values.
+//! - `closures` changes each closure in place, and `cells` converts the variables that they share.
 //! - `boxes` takes the structs that an `any` holds through it, once each.
 //! - `defaults` says when a value is untouched, and so follows a changed default. `pins` and `holders` say what stops it.
 //! - `parking` keeps what one holder has parked, and says which place may claim which value.
@@ -21,8 +23,12 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 mod boxes;
+mod cells;
+mod closures;
 mod containers;
 mod defaults;
+mod function_names;
+mod functions;
 mod holders;
 mod mapping;
 mod members;
@@ -31,23 +37,24 @@ mod pins;
 mod steps;
 mod translation;
 mod unclaimed;
+mod variants;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use boxes::Boxes;
-use bpvm_bytecode::{Assignments, HostApi, PropertyDef, Symbol};
-use bpvm_object::{
-    Container, Fault, FunctionValue, Heap, Kind, Migration, Object, ParkedFields, TypeId, Typing, Value,
-};
+use bpvm_bytecode::{Assignments, HostApi, LocalName, Symbol};
+use bpvm_object::{Container, Fault, Heap, Kind, Migration, Object, ParkedFields, TypeId, Typing, Value};
+pub(crate) use cells::content_of;
+use closures::Closures;
+pub(crate) use closures::{ClosureTargets, OldClosure, Origins};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
 pub(crate) use mapping::{Mapping, old_members};
-pub(crate) use members::is_other_number;
 pub(crate) use parking::Parking;
 pub(crate) use pins::{PathChanges, Pins};
-use steps::FieldSteps;
+use steps::{DeclaredFields, FieldSteps};
 pub(crate) use steps::{NewMember, OldMember, Removed, Step, StepBuilder};
 pub(crate) use translation::{Recheck, Translation};
 
@@ -66,8 +73,8 @@ pub(crate) struct Converter<'a, 'h> {
     api: &'a HostApi,
     /// What the new program's code assigns. Only saved values ask.
     assignments: OnceCell<Assignments>,
-    /// The fields of each struct, as the installed program declares them.
-    installed_fields: OnceCell<HashMap<&'h Symbol, &'h [PropertyDef]>>,
+    /// Those of the installed program.
+    installed_fields: OnceCell<DeclaredFields<'h>>,
     pub tally: Tally,
     /// What conversions have done and nobody has counted yet. A conversion pushes here, and the caller that knows which
     /// property it was for moves the effects to the tally. One that is given up cuts the list back to its earlier length.
@@ -76,7 +83,7 @@ pub(crate) struct Converter<'a, 'h> {
     /// The words of the components that are going to be parked, and of those inside them. They are listed only if every
     /// object is within reach. Otherwise the edit concerns no component, and those that are parked stay so.
     pub parked_components: Option<HashSet<u64>>,
-    /// The structs of which some value has a parked field.
+    /// The structs and enums of which some value has a parked field.
     pub parking_structs: HashSet<Symbol>,
     /// How many struct fields have lost their variant.
     lost_variants: usize,
@@ -90,12 +97,15 @@ pub(crate) struct Converter<'a, 'h> {
     /// is how a change to one of them is noticed.
     is_inside_kept_original: bool,
     boxes: Boxes<'h>,
+    pub closures: Closures<'a, 'h>,
+    /// By a cell's word: the copy that closures and waiting calls have in its place.
+    replaced_cells: HashMap<u64, Value<'h>>,
     /// The containers whose new contents are decided.
     renewed: HashSet<u64>,
     /// The containers that the report leaves out, since they are defaults or have been replaced by a copy.
     unreported: HashSet<u64>,
-    /// By old type: the steps for a struct that is in no property.
-    struct_steps: HashMap<TypeId, Rc<FieldSteps<'h>>>,
+    /// By old type, old variant and new type: the steps for a variant, or for a struct that is in no property.
+    struct_steps: HashMap<(TypeId, Option<u32>, TypeId), Rc<FieldSteps<'h>>>,
     /// The lists of parked fields that have been made, so that struct values which park the same share one.
     parked_fields: HashMap<parking::ListKey, ParkedFields<'h>>,
 }
@@ -163,6 +173,8 @@ impl<'a, 'h> Converter<'a, 'h> {
             unchanged: RefCell::default(),
             is_inside_kept_original: false,
             boxes: Boxes::default(),
+            closures: Closures::default(),
+            replaced_cells: HashMap::new(),
             renewed: HashSet::new(),
             unreported: HashSet::new(),
             struct_steps: HashMap::new(),
@@ -176,11 +188,13 @@ impl<'a, 'h> Converter<'a, 'h> {
     /// what was shared shared, and makes cycles and long chains no special case.
     pub fn fit(&mut self, value: &Value<'h>, ty: TypeId) -> Result<Fit<'h>, Fault> {
         let (heap, typing, translation) = (self.heap, self.typing, self.translation);
-        let goes_on = |own: TypeId| translation.successor(own) == Some(ty);
+        let converts = || value.own_type().is_some_and(|own| translation.converts(heap, own, ty));
         let fit = match (value, &heap.type_info(ty).kind) {
+            (_, Kind::Optional(_)) if value.is_none() => Fit::Exact(Value::None),
+            (_, &Kind::Optional(inner)) => return self.fit(value, inner),
             (Value::Function(_), _) if value.is_none() => Fit::Exact(Value::None),
             (Value::Object(_), _) if value.is_none() && !typing.fits(value, ty) => Fit::Exact(Value::None),
-            (Value::Function(function), _) => Fit::exact_or_unfit(self.rebind(*function)?),
+            (Value::Function(function), _) => Fit::exact_or_unfit(self.rebind(*function, ty)?.map(Value::Function)),
             (&Value::Class(class), _) => {
                 let surviving = Value::Class(typing.schema().surviving(class));
                 if translation.has_class(typing.schema(), class) {
@@ -199,10 +213,9 @@ impl<'a, 'h> Converter<'a, 'h> {
             (&Value::Float(float), Kind::Int) if float.fract() == 0.0 && float as i128 == i128::from(float as i64) => {
                 Fit::Exact(Value::Int(float as i64))
             }
-            (&Value::Variant(own, position), _) if goes_on(own) => {
-                Fit::exact_or_unfit(translation.variant(own, position).map(|position| Value::Variant(ty, position)))
-            }
-            (Value::Struct(fields), _) if goes_on(fields.ty()) => recurse(|| self.fit_struct(fields, ty))?,
+            (Value::Variant(..), _) if converts() => self.fit_variant(value, ty)?,
+            (Value::DataVariant(_), _) if converts() => recurse(|| self.fit_variant(value, ty))?,
+            (Value::Struct(fields), _) if converts() => recurse(|| self.fit_fields(fields, ty, None))?,
             (Value::Array(_), Kind::Array(_)) | (Value::Map(_), Kind::Map(..)) if !typing.fits(value, ty) => {
                 return Ok(Fit::exact_or_unfit(self.copy(value, ty)?));
             }
@@ -212,9 +225,8 @@ impl<'a, 'h> Converter<'a, 'h> {
                 Fit::Exact(original.unwrap_or_else(|| value.clone()))
             }
             (Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_), _)
-            | (Value::Variant(..) | Value::Struct(_) | Value::Object(_) | Value::Array(_) | Value::Map(_), _) => {
-                Fit::Exact(value.clone())
-            }
+            | (Value::Variant(..) | Value::DataVariant(_) | Value::Struct(_), _)
+            | (Value::Object(_) | Value::Array(_) | Value::Map(_), _) => Fit::Exact(value.clone()),
         };
         let fits = matches!(&fit, Fit::Exact(value) | Fit::Nearest(value) if typing.fits(value, ty));
         Ok(if fits { fit } else { Fit::Unfit })
@@ -263,7 +275,8 @@ impl<'a, 'h> Converter<'a, 'h> {
     }
 
     fn start_value(&self, ty: TypeId) -> Result<Value<'h>, Fault> {
-        match self.translation.start_of_struct(self.typing, ty)? {
+        let variant = (self.heap.type_info(ty).kind == Kind::DataEnum).then_some(0);
+        match self.translation.defaults_of(self.typing, ty, variant)? {
             Some(fields) => self.heap.deep_copy(fields),
             None => self.heap.blank(ty),
         }
@@ -274,7 +287,7 @@ impl<'a, 'h> Converter<'a, 'h> {
         let Some(own) = value.own_type() else { return Ok(Fit::Exact(value.clone())) };
         let own = self.regained_type(value).unwrap_or(own);
         let Some(ty) = self.translation.successor(own) else { return Ok(Fit::Unfit) };
-        if let Value::Struct(fields) = value
+        if let Some(fields) = value.fields()
             && !self.heap.type_info(own).references.is_empty()
         {
             return self.fit_box(fields, ty);
@@ -282,11 +295,33 @@ impl<'a, 'h> Converter<'a, 'h> {
         self.fit(value, ty)
     }
 
-    fn rebind(&mut self, old: FunctionValue<'h>) -> Result<Option<Value<'h>>, Fault> {
-        let Some((selector, ty)) = self.translation.function(self.typing, old) else { return Ok(None) };
-        let is_same = (selector, ty) == (old.selector(), old.ty());
-        let new = if is_same { old } else { self.migration.function(ty, old.receiver(), old.origin(), selector)? };
-        Ok(Some(Value::Function(new)))
+    /// Whether a conversion has given a number, or an instance of a generic, another type. From an `any`, converting back
+    /// would not undo that.
+    pub fn has_changed_type(&self, old: &Value<'h>, new: &Value<'h>) -> bool {
+        let is_declared = old.fields().is_some() || old.variant().is_some();
+        matches!((old, new), (Value::Int(_), Value::Float(_)) | (Value::Float(_), Value::Int(_)))
+            || is_declared && old.own_type().and_then(|own| self.translation.successor(own)) != new.own_type()
+    }
+
+    /// Why a local or a variable of a closure cannot have its value, as the rest of a sentence about its function.
+    pub fn explain_unfit(&self, local: &LocalName, ty: TypeId, unfit: &Value<'h>) -> String {
+        let (found, needed) =
+            (self.typing.type_name_of(unfit), self.typing.describe(self.heap.required(ty)).to_string());
+        match unfit.variant() {
+            Some((own, position)) if found == needed => {
+                let variant = &self.heap.type_info(own).enumeration().variants[position as usize].name;
+                format!("needs {}, but it holds `{found}.{variant}`, which is gone", describe_local(local))
+            }
+            _ => format!("needs {} as `{}`, but it holds `{found}`", describe_local(local), self.typing.describe(ty)),
+        }
+    }
+}
+
+/// A local as a message names it.
+pub(crate) fn describe_local(local: &LocalName) -> String {
+    match local.part {
+        None => format!("`{}`", local.variable),
+        Some(_) => format!("the place in the loop of `{}`", local.variable),
     }
 }
 

@@ -138,9 +138,11 @@ impl<'h> Converter<'_, 'h> {
                 return None;
             }
             let new = self.translation.successor(ty)?;
-            let [old_fields, new_fields] = [ty, new].map(|ty| self.heap.type_info(ty).structure().own_properties());
+            let [before, after] = [ty, new].map(|ty| self.heap.type_info(ty).structure());
+            let [old_fields, new_fields] = [before, after].map(|structure| structure.own_properties());
             let source = old_fields.iter().position(|field| field.def.name == *name)?;
-            let position = self.translation.field_sources(ty).iter().position(|&other| other == Some(source))?;
+            let position =
+                self.translation.field_sources(before, after).iter().position(|&other| other == Some(source))?;
             path = path.child(&new_fields[position].def.name);
             ty = old_fields[source].ty;
         }

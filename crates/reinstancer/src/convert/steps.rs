@@ -2,14 +2,19 @@
 //! places that an edit touched. A struct that was touched is taken field by field, since each field follows its own
 //! default and is parked on its own.
 
-use bpvm_bytecode::{FieldPath, Name, Origin, PropertyDef, Symbol};
+use bpvm_bytecode::{FieldPath, Name, Origin, Program, PropertyDef, Symbol};
 use bpvm_object::{ClassId, Kind, Property, Struct, StructValue, TypeId, Value};
+use hashbrown::HashMap;
 
+use super::translation::symbol_of;
 use super::{Converter, PathChanges};
 use crate::report::Subject;
 
 /// The bytes of a default that are compared to find where a report should begin to show it.
 const QUOTED_BYTES: usize = 4096;
+
+/// The fields of each struct of a program, and of each variant by its position.
+pub(super) type DeclaredFields<'p> = HashMap<(&'p Symbol, Option<u32>), &'p [PropertyDef]>;
 
 /// A property, a global or a struct's field, in the new program.
 #[derive(Clone)]
@@ -32,8 +37,10 @@ pub(crate) struct NewMember<'h> {
     /// Whether it never follows its default, and so needs no pin.
     pub is_state: bool,
     pub is_event: bool,
-    /// Whether it is a global that code initializes.
+    /// Whether code initializes it.
     pub is_computed: bool,
+    /// Whether it is computed again after the reload, so that nothing is parked out of it or returns to it.
+    pub is_derived: bool,
     /// Whether it is, or is in, a property that Rust declares.
     pub is_native: bool,
     /// The class of its component, if it holds one.
@@ -53,6 +60,8 @@ pub(crate) struct OldMember<'h> {
     pub default: Option<Value<'h>>,
     pub is_state: bool,
     pub is_component: bool,
+    pub is_computed: bool,
+    pub is_derived: bool,
 }
 
 /// Says where one new member gets its value from.
@@ -118,6 +127,7 @@ impl<'h> NewMember<'h> {
             is_state: false,
             is_event: false,
             is_computed: false,
+            is_derived: false,
             is_native: false,
             component: None,
         }
@@ -141,7 +151,9 @@ impl<'h> OldMember<'h> {
     /// A place that is its own path.
     pub fn new(owner: Option<Name>, def: &PropertyDef, ty: TypeId, default: Option<Value<'h>>) -> Self {
         let (name, was, path) = (def.name.clone(), def.annotations.was.clone(), def.name.clone().into());
-        Self { owner, name, was, path, ty, default, is_state: def.flags.state, is_component: def.flags.component }
+        let (is_computed, is_derived) = (def.initializer.is_some(), def.flags.derived);
+        let (is_state, is_component) = (def.flags.state || is_computed, def.flags.component);
+        Self { owner, name, was, path, ty, default, is_state, is_component, is_computed, is_derived }
     }
 
     /// Whether a value equals its default.
@@ -186,7 +198,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
             former.ty == place.ty && !translation.affects(former.ty) && has_same_default && !handlers_may_change;
         let is_retyped = translation.successor(former.ty) != Some(place.ty);
         let is_struct = matches!(place.default, Value::Struct(_)) && heap.type_info(place.ty).kind == Kind::Struct;
-        let fields = (is_struct && !is_idle && !is_retyped).then(|| self.fields(owner, &place, &former));
+        let fields = (is_struct && !is_idle && !is_retyped).then(|| self.fields(owner, &place, &former, None));
         // A struct that is taken field by field compares the default of each field.
         let old_default = if is_idle || fields.is_some() { None } else { former.default.as_ref() };
         let changed_default = old_default.filter(|old| !self.converter.matches(old, &place.default));
@@ -203,22 +215,27 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         Step { source: Some(Source { position, former, is_default_changed, is_retyped, fields }), place, is_idle }
     }
 
-    /// The steps inside a place of a struct type that goes on.
-    pub fn fields(&mut self, owner: Option<&Name>, outer: &NewMember<'h>, former: &OldMember<'h>) -> FieldSteps<'h> {
+    /// The steps inside a place whose default is a struct or a variant. `variant` is the position of the old one.
+    pub fn fields(
+        &mut self,
+        owner: Option<&Name>,
+        outer: &NewMember<'h>,
+        former: &OldMember<'h>,
+        variant: Option<u32>,
+    ) -> FieldSteps<'h> {
         let (heap, plan) = (self.converter.heap, self.converter.plan);
-        let Value::Struct(defaults) = &outer.default else { unreachable!("the place holds a struct") };
-        let old = heap.type_info(former.ty).structure();
-        // A struct that keeps its type has been given its new marks already, so the old ones are in the old program.
-        let is_installed = heap.schema().type_id(&old.symbol) == Some(former.ty);
-        let by_symbol = || heap.schema().program().structs.iter().map(|def| (&def.symbol, &def.fields[..])).collect();
-        let declared = is_installed.then(|| self.converter.installed_fields.get_or_init(by_symbol));
-        let declared = declared.and_then(|all| all.get(&old.symbol).copied());
+        let (defaults, info) = (outer.default.fields().expect("the place holds fields"), heap.type_info(former.ty));
+        let old = variant.map_or_else(|| info.structure(), |variant| &info.variants()[variant as usize]);
+        // A type that keeps its id has been given its new marks already, so the old ones are in the old program.
+        let symbol = symbol_of(info).filter(|symbol| heap.schema().type_id(symbol) == Some(former.ty));
+        let all = || self.converter.installed_fields.get_or_init(|| declared_fields(heap.schema().program()));
+        let declared = symbol.and_then(|symbol| all().get(&(symbol, variant)).copied());
         let old_field = |(position, field): (usize, &Property)| {
             Some(former.field(declared.map_or(&field.def, |fields| &fields[position]), field.ty, position))
         };
         let mut unclaimed: Vec<_> = old.own_properties().iter().enumerate().map(old_field).collect();
         let (structure, mut steps) = (defaults.structure(), Vec::new());
-        for (position, source) in self.converter.translation.field_sources(former.ty).iter().enumerate() {
+        for (position, source) in self.converter.translation.field_sources(old, structure).iter().enumerate() {
             let (field, mut place) = (&structure.own_properties()[position], outer.field(defaults, position));
             place.was = plan.aliases(Some(structure.name()), field.name(), field.annotations());
             place.subject = outer.subject.map(|_| self.converter.tally.member(owner, &place.path));
@@ -236,4 +253,12 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         }
         FieldSteps { steps, removed }
     }
+}
+
+fn declared_fields(program: &Program) -> DeclaredFields<'_> {
+    let mut fields: HashMap<_, _> = program.structs.iter().map(|def| ((&def.symbol, None), &def.fields[..])).collect();
+    for def in &program.enums {
+        fields.extend(def.variants.iter().zip(0..).map(|(variant, at)| ((&def.symbol, Some(at)), &variant.fields[..])));
+    }
+    fields
 }

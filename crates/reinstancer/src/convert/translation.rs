@@ -1,15 +1,23 @@
 //! What each type, field, variant and function of any earlier program is in the staged one.
 //!
 //! It covers every type that the heap still knows, and not only the installed program's, because a parked value may be
-//! many reloads old. It is worked out in full before any value is touched, as interning a type needs the heap mutably.
+//! many reloads old. The types are worked out before any value is touched, as interning one needs the heap mutably.
 
-use bpvm_bytecode::{Function, Name, Origin, Symbol, Type};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use bpvm_bytecode::{Annotations, Name, Origin, Symbol};
 use bpvm_object::{
-    ClassId, Fault, FunctionId, FunctionValue, Heap, Kind, Root, Schema, Selector, Staging, TypeId, Typing, Value,
+    ClassId, Fault, FunctionValue, Heap, Kind, Root, Schema, Selector, Staging, Struct, StructValue, TypeId, TypeInfo,
+    Typing, Value,
 };
 use hashbrown::{HashMap, HashSet};
 
-use crate::plan::{Plan, pair_declarations};
+use super::function_names::FunctionNames;
+use crate::plan::{Plan, declared_name, pair_declarations};
+
+/// For each field of a new struct or variant, the position of the old one's field that it continues.
+type FieldSources = Rc<[Option<usize>]>;
 
 #[derive(Default)]
 pub(crate) struct Translation {
@@ -23,18 +31,15 @@ pub(crate) struct Translation {
     claimed: HashSet<ClassId>,
     /// By [`TypeId::index`]: whether a value in a place of this type may have to change.
     affected: Vec<bool>,
-    /// For each field of a struct's successor, the position of the field that it continues.
-    field_sources: HashMap<TypeId, Vec<Option<usize>>>,
-    /// The defaults of each new struct's fields.
-    field_defaults: HashMap<TypeId, Vec<Root>>,
-    /// For each variant of an enum, its position in the successor.
-    variants: HashMap<TypeId, Vec<Option<u32>>>,
-    /// The name and type of each new function that a value may name.
-    functions: HashMap<FunctionId, (Selector, TypeId)>,
-    /// By class, if it is a method, and by earlier name.
-    renamed_functions: HashMap<(Option<ClassId>, Name), FunctionId>,
-    /// The keys of that table which this edit renames, so that they hold even if another function has taken the name.
-    given_up_names: HashSet<(Option<ClassId>, Name)>,
+    /// By the addresses of an old and a new struct or variant.
+    field_sources: RefCell<HashMap<[*const Struct; 2], FieldSources>>,
+    /// The defaults of the fields of each new struct, and of each new variant by its position.
+    field_defaults: HashMap<(TypeId, Option<u32>), Vec<Root>>,
+    /// By an old and a new enum: the new position of each old variant.
+    variants: RefCell<HashMap<[TypeId; 2], Vec<Option<u32>>>>,
+    /// By an old and a new type: whether they are instances of one generic.
+    siblings: RefCell<HashMap<[TypeId; 2], bool>>,
+    functions: FunctionNames,
 }
 
 /// Which kinds of value may have stopped fitting their place, though its type is the same.
@@ -70,7 +75,7 @@ impl Translation {
         claimed: HashSet<ClassId>,
     ) -> Result<Self, Fault> {
         let mut translation = Self { claimed, reaches_back: recheck.references && recheck.anything, ..Self::default() };
-        translation.find_functions(staging, plan);
+        translation.functions = FunctionNames::new(staging, plan);
         let types: Vec<_> = staging.heap().type_ids().collect();
         let renamed = NewNames::of(plan);
         let successors: Vec<_> =
@@ -100,7 +105,7 @@ impl Translation {
         translation.affected = affected.into_iter().map(|known| known == Some(true)).collect();
 
         for (old, new) in types.into_iter().zip(successors).filter_map(|(old, new)| Some((old, new?))) {
-            translation.match_members(staging, old, new)?;
+            translation.prepare_members(staging, old, new)?;
         }
         Ok(translation)
     }
@@ -126,10 +131,28 @@ impl Translation {
         schema.get_class(class).is_some() || self.claimed.contains(&class)
     }
 
-    /// If a type of the new program is a struct, its value with every field at its default. It shares those defaults.
-    pub fn start_of_struct<'h>(&self, typing: Typing<'h>, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
-        let Some(defaults) = self.field_defaults.get(&ty) else { return Ok(None) };
-        Ok(Some(Value::Struct(typing.new_struct(ty, defaults.iter().map(|default| typing.heap().get(default)))?)))
+    /// A struct or a variant of the new program with every field at its default. It shares those defaults.
+    pub fn defaults_of<'h>(
+        &self,
+        typing: Typing<'h>,
+        ty: TypeId,
+        variant: Option<u32>,
+    ) -> Result<Option<Value<'h>>, Fault> {
+        let Some(defaults) = self.field_defaults.get(&(ty, variant)) else { return Ok(None) };
+        let fields = defaults.iter().map(|default| typing.heap().get(default));
+        Ok(Some(match variant {
+            Some(variant) => Value::DataVariant(typing.new_variant(ty, variant, fields)?),
+            None => Value::Struct(typing.new_struct(ty, fields)?),
+        }))
+    }
+
+    /// Whether a new type is the successor of an old one, or another instance of the same generic struct or enum.
+    #[inline]
+    pub fn converts(&self, heap: &Heap, old: TypeId, new: TypeId) -> bool {
+        self.successor(old) == Some(new)
+            || *self.siblings.borrow_mut().entry([old, new]).or_insert_with(|| {
+                are_siblings(heap.type_info(self.successor(old).unwrap_or(old)), heap.type_info(new))
+            })
     }
 
     #[inline]
@@ -143,72 +166,39 @@ impl Translation {
         self.affected[ty.index()]
     }
 
-    /// For each field of a struct's successor, the position of the field that it continues.
-    pub fn field_sources(&self, old: TypeId) -> &[Option<usize>] {
-        &self.field_sources[&old]
+    pub fn field_sources(&self, old: &Struct, new: &Struct) -> FieldSources {
+        let mut known = self.field_sources.borrow_mut();
+        let sources = known.entry([old, new].map(std::ptr::from_ref)).or_insert_with(|| {
+            let [old, new] = [old, new].map(|structure| structure.own_properties().iter().map(|field| &field.def));
+            pair_declarations(old, new).into()
+        });
+        sources.clone()
     }
 
-    pub fn field_default(&self, new: TypeId, position: usize) -> &Root {
-        &self.field_defaults[&new][position]
+    /// The default of a field of a struct or a variant of the new program.
+    pub fn field_default(&self, new: &StructValue<'_>, position: usize) -> &Root {
+        &self.field_defaults[&(new.ty(), new.variant())][position]
     }
 
-    pub fn variant(&self, old: TypeId, position: u32) -> Option<u32> {
-        self.variants.get(&old)?[position as usize]
+    /// The position that a variant of an old enum has in a new one.
+    pub fn variant(&self, heap: &Heap, old: TypeId, position: u32, new: TypeId) -> Option<u32> {
+        let mut known = self.variants.borrow_mut();
+        let positions = known.entry([old, new]).or_insert_with(|| {
+            let [before, after] = [old, new].map(|ty| &heap.type_info(ty).enumeration().variants);
+            let mut positions = vec![None; before.len()];
+            for (source, position) in pair_declarations(before.iter(), after.iter()).into_iter().zip(0..) {
+                if let Some(source) = source {
+                    positions[source] = Some(position);
+                }
+            }
+            positions
+        });
+        positions[position as usize]
     }
 
-    /// The name and type that a function value has in the new program.
+    /// The name and type that a function value other than a closure has in the new program.
     pub fn function(&self, typing: Typing<'_>, value: FunctionValue<'_>) -> Option<(Selector, TypeId)> {
-        let (schema, name) = (typing.schema(), value.name());
-        let renamed = |class| self.renamed_functions.get(&(class, name.clone())).copied();
-        let just_renamed =
-            |class| if self.given_up_names.contains(&(class, name.clone())) { renamed(class) } else { None };
-        let found = match value.receiver().map(|object| typing.class_of(object)) {
-            Some(class) => {
-                let chain = || schema.chain(class);
-                let nearest =
-                    chain().find_map(|class| just_renamed(Some(class.id)).or_else(|| class.own_function(name)));
-                nearest.or_else(|| chain().find_map(|class| renamed(Some(class.id))))
-            }
-            None if value.origin() == Origin::Native => schema.function_named(Origin::Native, name),
-            None => {
-                just_renamed(None).or_else(|| schema.function_named(Origin::Script, name)).or_else(|| renamed(None))
-            }
-        };
-        self.functions.get(&found?).copied()
-    }
-
-    fn find_functions(&mut self, staging: &mut Staging<'_>, plan: &Plan) {
-        let may_be_named = |function: &Function| {
-            let may_have_aliases = !function.annotations.was.is_empty() || plan.has_renames();
-            may_have_aliases || staging.heap().is_named_by_a_value(function.name())
-        };
-        let functions = staging.schema().functions().filter(|(_, function)| may_be_named(function));
-        let mut functions: Vec<_> = functions.map(|(id, function)| (id, function.clone())).collect();
-        // Of two functions that claim one earlier name, the first in the source has it.
-        functions.sort_by_key(|(_, function)| function.annotations.span);
-        for (id, function) in functions {
-            let (heap, schema) = (staging.heap(), staging.schema());
-            let class = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
-                _ if function.is_async => continue,
-                Some(Type::Object(class)) => Some(class),
-                None if schema.find_initializer(function.name()) != Some(id) => None,
-                _ => continue,
-            };
-            let aliases = plan.aliases(class.map(|class| &class.name), function.name(), &function.annotations);
-            if aliases.iter().chain([function.name()]).any(|name| heap.is_named_by_a_value(name)) {
-                let old_name = plan.old_name(class.map(|class| &class.name), function.name());
-                let class = class.and_then(|class| schema.class_id(class));
-                if let Some(old_name) = old_name {
-                    self.renamed_functions.insert((class, old_name.clone()), id);
-                    self.given_up_names.insert((class, old_name.clone()));
-                }
-                for alias in aliases {
-                    self.renamed_functions.entry((class, alias)).or_insert(id);
-                }
-                let ty = staging.resolve(&Type::Function(function.signature().into()));
-                self.functions.insert(id, (staging.selector(function.name()), ty));
-            }
-        }
+        self.functions.find(typing, value)
     }
 
     fn find_affected(&self, heap: &Heap, recheck: Recheck, ty: TypeId, known: &mut [Option<bool>]) -> bool {
@@ -221,45 +211,32 @@ impl Translation {
                 Kind::Any => recheck.anything,
                 Kind::Object(_) | Kind::Interface(_) | Kind::Class(_) => recheck.references,
                 Kind::Function(..) => recheck.functions,
-                Kind::Struct if recheck.anything && info.structure().parked_word().is_some() => true,
-                Kind::Struct => info.parts().into_iter().any(|field| self.find_affected(heap, recheck, field, known)),
+                Kind::Struct | Kind::DataEnum if recheck.anything && info.parked_word().is_some() => true,
+                Kind::Struct | Kind::DataEnum | Kind::Optional(_) => info
+                    .parts()
+                    .into_iter()
+                    .any(|field| crate::stack::recurse(|| self.find_affected(heap, recheck, field, known))),
                 Kind::Array(_) | Kind::Map(..) => recheck.containers,
                 Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Enum => false,
             };
         *known[ty.index()].insert(is_affected)
     }
 
-    fn match_members(&mut self, staging: &mut Staging<'_>, old: TypeId, new: TypeId) -> Result<(), Fault> {
+    fn prepare_members(&mut self, staging: &mut Staging<'_>, old: TypeId, new: TypeId) -> Result<(), Fault> {
         let (before, after) = (staging.heap().type_info(old), staging.heap().type_info(new));
-        match before.kind {
-            Kind::Enum => {
-                let (before, after) = (before.enumeration(), after.enumeration());
-                let mut positions = vec![None; before.variants.len()];
-                for (source, position) in
-                    pair_declarations(before.variants.iter(), after.variants.iter()).into_iter().zip(0..)
-                {
-                    if let Some(source) = source {
-                        positions[source] = Some(position);
-                    }
-                }
-                self.variants.insert(old, positions);
-                // A parked variant keeps this type, which has to find the enum even after its `@was` is gone.
-                if before.symbol != after.symbol {
-                    staging.rename_earlier_enum(old, new);
-                }
+        if old != new {
+            // A parked variant keeps this type, which has to find the enum even after its `@was` is gone.
+            if is_enum(before) && symbol_of(before) != symbol_of(after) {
+                staging.rename_earlier_enum(old, new);
             }
-            Kind::Struct => {
-                let (before, after) = (before.structure().clone(), after.structure().clone());
-                let [old_fields, fields] = [&before, &after].map(|structure| structure.own_properties());
-                let sources = pair_declarations(old_fields.iter().map(|it| &it.def), fields.iter().map(|it| &it.def));
-                self.field_sources.insert(old, sources);
-                if old == new {
-                    let defaults = fields.iter().map(|field| staging.constant(field.ty, &field.def.default));
-                    self.field_defaults.insert(new, defaults.collect::<Result<_, _>>()?);
-                }
-            }
-            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Object(_) => {}
-            Kind::Interface(_) | Kind::Class(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => {}
+            return Ok(());
+        }
+        let mut structures: Vec<_> = after.variants().iter().cloned().zip((0..).map(Some)).collect();
+        structures.extend((after.kind == Kind::Struct).then(|| (after.structure().clone(), None)));
+        for (structure, variant) in structures {
+            let defaults =
+                structure.own_properties().iter().map(|field| staging.constant(field.ty, &field.def.default));
+            self.field_defaults.insert((new, variant), defaults.collect::<Result<_, _>>()?);
         }
         Ok(())
     }
@@ -291,13 +268,13 @@ impl Translation {
             };
             let by_alias = || renamed.enums.get(&symbol.name).or(renamed.structs.get(&symbol.name));
             let found = schema.type_id(symbol).or_else(|| schema.type_id(by_alias()?));
-            found.filter(|&found| heap.type_info(found).kind == info.kind)
+            found.filter(|&found| is_enum(heap.type_info(found)) == is_enum(info))
         };
         let (parts, mut kind) = (info.parts(), info.kind.clone());
         let is_weakened = match &mut kind {
             Kind::Struct if info.is_record() => return None,
             Kind::Struct => return named(&info.structure().symbol),
-            Kind::Enum => return named(&info.enumeration().symbol),
+            Kind::Enum | Kind::DataEnum => return named(&info.enumeration().symbol),
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => return Some(ty),
             Kind::Object(class) | Kind::Class(class) => {
                 !self.has_class(schema, std::mem::replace(class, schema.surviving(*class)))
@@ -307,7 +284,7 @@ impl Translation {
                 kind = successor.clone().map_or(Kind::Object(ClassId::OBJECT), Kind::Interface);
                 successor.is_none()
             }
-            Kind::Array(element) => {
+            Kind::Array(element) | Kind::Optional(element) => {
                 *element = self.find_successor(staging, plan, renamed, *element)?;
                 false
             }
@@ -316,7 +293,7 @@ impl Translation {
                 *value = self.find_successor(staging, plan, renamed, *value)?;
                 false
             }
-            Kind::Function(params, result) => {
+            Kind::Function(params, result, _) => {
                 for part in params.iter_mut().chain(result) {
                     *part = self.find_successor(staging, plan, renamed, *part)?;
                 }
@@ -328,6 +305,36 @@ impl Translation {
         }
         Some(staging.intern(kind))
     }
+}
+
+/// The symbol of a struct or an enum.
+pub(super) fn symbol_of(info: &TypeInfo) -> Option<&Symbol> {
+    declaration_of(info).map(|(symbol, _)| symbol)
+}
+
+fn declaration_of(info: &TypeInfo) -> Option<(&Symbol, &Annotations)> {
+    if is_enum(info) {
+        return Some((&info.enumeration().symbol, &info.enumeration().annotations));
+    }
+    (info.kind == Kind::Struct).then(|| (&info.structure().symbol, info.structure().annotations()))
+}
+
+fn is_enum(info: &TypeInfo) -> bool {
+    matches!(info.kind, Kind::Enum | Kind::DataEnum)
+}
+
+/// Whether two structs or two enums come from one generic declaration, or from one that an edit has made generic.
+fn are_siblings(old: &TypeInfo, new: &TypeInfo) -> bool {
+    let (Some((before, old_marks)), Some((after, marks))) = (declaration_of(old), declaration_of(new)) else {
+        return false;
+    };
+    let [old_name, name] = [before, after].map(Symbol::without_type_arguments);
+    let has_mark =
+        |annotations: &Annotations, name: &str| annotations.was.iter().any(|mark| declared_name(mark) == name);
+    is_enum(old) == is_enum(new)
+        && (before.origin, after.origin) == (Origin::Script, Origin::Script)
+        && (before.is_instance() || after.is_instance())
+        && (old_name == name || has_mark(marks, old_name) || has_mark(old_marks, name))
 }
 
 impl<'p> NewNames<'p> {

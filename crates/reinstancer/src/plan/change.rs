@@ -4,7 +4,7 @@ use std::fmt;
 
 use bpvm_bytecode::{Constant, FieldPath, FoldRule, Name, Type};
 
-use super::ScopedName;
+use super::{ScopedName, declared_name};
 
 /// The characters of a constant that a report shows.
 const SHOWN_CHARS: usize = 32;
@@ -56,6 +56,21 @@ pub enum Edit {
     /// The `connect` lines of a class, which make up its `update_pins`.
     Connections,
     Initializer,
+    /// A closure in an initializer, which is otherwise as it was.
+    Closure,
+    /// Whether the class is abstract now.
+    Abstract(bool),
+}
+
+impl Edit {
+    /// The edit with its old name as the source had it.
+    pub(crate) fn as_declared(&self) -> Self {
+        match self {
+            Self::Renamed(old) => Self::Renamed(declared_name(old).into()),
+            Self::Moved(old) => Self::Moved(declared_name(old).into()),
+            other => other.clone(),
+        }
+    }
 }
 
 impl fmt::Display for Edit {
@@ -82,6 +97,9 @@ impl fmt::Display for Edit {
             Self::Connections => f.write_str("connections changed"),
             Self::Body => f.write_str("body changed"),
             Self::Initializer => f.write_str("initializer changed and not run again"),
+            Self::Closure => f.write_str("closure changed"),
+            Self::Abstract(true) => f.write_str("now abstract"),
+            Self::Abstract(false) => f.write_str("no longer abstract"),
         }
     }
 }

@@ -4,14 +4,14 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    ClassDef, Constant, EnumDef, FieldPath, Function, GlobalDef, Initializer, Name, Program, PropertyDef,
-    PropertyFlags, StructDef, Symbol, Type, hooks,
+    ClassDef, Constant, EnumDef, FieldPath, GlobalDef, Initializer, Name, Program, PropertyDef, PropertyFlags,
+    StructDef, Symbol, Type, hooks, written_name,
 };
 use hashbrown::{HashMap, HashSet};
 
 use super::hints::{Feature, class_features, member_names, property_features};
-use super::matching::{Declaration, Matched, Owner, owner};
-use super::sameness::add_mentioning_structs;
+use super::matching::{Declaration, Matched, owner};
+use super::sameness::add_mentioning_types;
 use super::{Change, Edit, Plan, ScopedName};
 
 impl Plan {
@@ -46,14 +46,14 @@ impl Plan {
             let variants = self.match_up(owner(old, new), "variant", &old.variants, &new.variants);
             self.record_if(variants.is_reordered, None, new.name(), Edit::Reordered("variant"));
             self.hint_at_renames(Some(new.name()), &variants, |_| vec![Feature::Variant]);
+            for (before, after) in variants.kept {
+                let [old_owner, owner] =
+                    [(old, before), (new, after)].map(|(def, it)| Name::from(format!("{}.{}", def.name(), it.name)));
+                self.compare_fields(&new.symbol, (&old_owner, &owner), &before.fields, &after.fields);
+            }
         }
         for (old, new) in structs.kept {
-            let fields = self.match_up(owner(old, new), "field", &old.fields, &new.fields);
-            if !fields.removed.is_empty() {
-                self.shrunk_structs.push(new.symbol.clone());
-            }
-            self.compare_properties(new.name(), "field", &fields);
-            self.hint_at_renames(Some(new.name()), &fields, property_features);
+            self.compare_fields(&new.symbol, (old.name(), new.name()), &old.fields, &new.fields);
             self.compare_functions(owner(old, new), &old.methods, &new.methods);
         }
         for (old, new) in interfaces.kept {
@@ -69,24 +69,40 @@ impl Plan {
         self.compare_functions(None, &old.functions, &new.functions);
     }
 
+    /// The fields of a struct, or of a variant of an enum. `owner` is the old and the new name of that struct or variant.
+    fn compare_fields(&mut self, ty: &Symbol, owner: (&Name, &Name), old: &[PropertyDef], new: &[PropertyDef]) {
+        let fields = self.match_up(Some(owner), "field", old, new);
+        if !fields.removed.is_empty() {
+            self.shrunk_types.push(ty.clone());
+        }
+        self.compare_properties(owner.1, "field", &fields);
+        self.hint_at_renames(Some(owner.1), &fields, property_features);
+    }
+
     /// A struct or enum is unchanged if its values mean the same, byte for byte and name for name.
     fn find_changed_types(&mut self, enums: &Matched<Arc<EnumDef>>, structs: &Matched<Arc<StructDef>>) {
         self.changed_types.extend(enums.removed.iter().map(|def| def.symbol.clone()));
         self.changed_types.extend(structs.removed.iter().map(|def| def.symbol.clone()));
-        let changed = enums.kept.iter().filter(|(old, new)| {
-            old.symbol != new.symbol
-                || !old.variants.iter().map(Declaration::name).eq(new.variants.iter().map(|v| &v.name))
-        });
-        self.changed_types.extend(changed.map(|(old, _)| old.symbol.clone()));
-        for (old, new) in &structs.kept {
-            let is_same =
-                |(old, new): (&PropertyDef, &PropertyDef)| old.name == new.name && self.is_same_type(&old.ty, &new.ty);
-            let is_same_shape = old.symbol == new.symbol && old.fields.len() == new.fields.len();
-            if !(is_same_shape && old.fields.iter().zip(&new.fields).all(is_same)) {
-                self.changed_types.insert(old.symbol.clone());
+        let is_same_field =
+            |(old, new): (&PropertyDef, &PropertyDef)| old.name == new.name && self.is_same_type(&old.ty, &new.ty);
+        let are_same =
+            |old: &[PropertyDef], new: &[PropertyDef]| old.len() == new.len() && old.iter().zip(new).all(is_same_field);
+        let mut changed = Vec::new();
+        for (old, new) in &enums.kept {
+            let mut variants = old.variants.iter().zip(&new.variants);
+            let is_same_shape = old.symbol == new.symbol && old.variants.len() == new.variants.len();
+            if !(is_same_shape && variants.all(|(old, new)| old.name == new.name && are_same(&old.fields, &new.fields)))
+            {
+                changed.push(old.symbol.clone());
             }
         }
-        add_mentioning_structs(&mut self.changed_types, &self.old.structs);
+        for (old, new) in &structs.kept {
+            if !(old.symbol == new.symbol && are_same(&old.fields, &new.fields)) {
+                changed.push(old.symbol.clone());
+            }
+        }
+        self.changed_types.extend(changed);
+        add_mentioning_types(&mut self.changed_types, &self.old);
     }
 
     fn compare_classes(&mut self, classes: &[(&Arc<ClassDef>, &Arc<ClassDef>)], program: &Program) {
@@ -98,6 +114,7 @@ impl Plan {
         self.find_inherited_moves(classes, &mut properties, program);
         for ((old, new), properties) in classes.iter().zip(&properties) {
             self.compare_ancestry(old, new);
+            self.record_if(old.is_abstract != new.is_abstract, None, new.name(), Edit::Abstract(new.is_abstract));
             self.compare_properties(new.name(), "property", properties);
             self.compare_default_lines(old, new);
             self.compare_unfolded(old, new);
@@ -147,11 +164,15 @@ impl Plan {
         self.record_if(properties.is_reordered, None, owner, Edit::Reordered(kind));
         for (old, new) in &properties.kept {
             self.compare_types(Some(owner), &new.name, &old.ty, &new.ty);
-            self.compare_defaults(Some(owner), from_ref(&new.name), Some(&old.default), Some(&new.default));
+            if old.initializer.is_none() && new.initializer.is_none() {
+                self.compare_defaults(Some(owner), from_ref(&new.name), Some(&old.default), Some(&new.default));
+            }
             self.record_if(old.flags.fold != new.flags.fold, Some(owner), &new.name, Edit::Folded(new.flags.fold));
             let flags = PropertyFlags { fold: new.flags.fold, ..old.flags };
-            let is_same = (flags, &old.getter, &old.setter) == (new.flags, &new.getter, &new.setter);
-            self.record_if(!is_same, Some(owner), &new.name, Edit::Marks);
+            let is_same = (flags, accessors(old)) == (new.flags, accessors(new));
+            let is_computed_alike = old.initializer.is_some() == new.initializer.is_some();
+            self.record_if(!is_computed_alike, Some(owner), &new.name, Edit::Initializer);
+            self.record_if(!is_same && is_computed_alike, Some(owner), &new.name, Edit::Marks);
         }
     }
 
@@ -177,6 +198,8 @@ impl Plan {
         let globals = self.match_up(None, "global", &old, &new);
         self.hint_at_renames(None, &globals, |def| vec![Feature::Type(def.ty.clone())]);
         self.changes_shared_globals = globals.removed.iter().any(|old| may_hold_containers(&old.ty));
+        let edited = globals.kept.iter().map(|(old, _)| old).chain(&globals.removed);
+        self.touch_makers(edited.chain(&globals.added).filter_map(|global| global.initializer.code()));
         for (old, new) in globals.kept {
             let known = self.changes.len();
             self.compare_types(None, new.name(), &old.ty, &new.ty);
@@ -185,6 +208,7 @@ impl Plan {
                     self.compare_defaults(None, from_ref(new.name()), Some(before), Some(after));
                 }
                 (Initializer::Code(before), Initializer::Code(after)) if self.is_same_body(before, after) => {}
+                _ if new.flags.derived => self.record(None, new.name(), Edit::Body),
                 _ => self.record(None, new.name(), Edit::Initializer),
             }
             self.changes_shared_globals |= self.changes.len() > known && may_hold_containers(&old.ty);
@@ -214,28 +238,6 @@ impl Plan {
         }
     }
 
-    fn compare_functions(&mut self, owner: Owner, old: &[Arc<Function>], new: &[Arc<Function>]) {
-        let functions = self.match_up(owner, if owner.is_some() { "method" } else { "function" }, old, new);
-        self.changed_signatures.extend(functions.added.iter().chain(&functions.removed).map(|def| def.name().clone()));
-        // A parked function value still has the name that it was parked under.
-        self.changed_signatures.extend(functions.added.iter().flat_map(|def| def.annotations.was.clone()));
-        self.declares_async_functions |= functions.added.iter().chain(&functions.removed).any(|def| def.is_async);
-        let removed = functions.removed.iter().filter(|def| def.is_async);
-        self.touched_async_functions.extend(removed.map(|&def| (def.clone(), None)));
-        for (old, new) in functions.kept {
-            let (owner, is_same_signature) = (owner.map(|(_, new)| new), self.is_same_signature(old, new));
-            self.declares_async_functions |= !is_same_signature && (old.is_async || new.is_async);
-            if old.is_async {
-                self.touched_async_functions.push((old.clone(), Some(new.clone())));
-            }
-            if !is_same_signature || old.name() != new.name() {
-                self.changed_signatures.extend([old.name().clone(), new.name().clone()]);
-            }
-            self.record_if(!is_same_signature, owner, new.name(), Edit::Signature);
-            self.record_if(is_same_signature && !self.is_same_body(old, new), owner, new.name(), Edit::Body);
-        }
-    }
-
     fn compare_types(&mut self, owner: Option<&Name>, name: &Name, old: &Type, new: &Type) {
         self.record_if(!self.is_same_type(old, new), owner, name, Edit::Retyped(old.clone(), new.clone()));
     }
@@ -261,9 +263,14 @@ impl Plan {
     }
 }
 
+/// A getter and a setter, under the names that the source has for them.
+fn accessors(def: &PropertyDef) -> [Option<&str>; 2] {
+    [&def.getter, &def.setter].map(|accessor| accessor.as_deref().map(written_name))
+}
+
 fn may_hold_containers(ty: &Type) -> bool {
-    // A type with no layout of its own is made of fields, which are not looked into here.
-    ty.kind_info().may_be_container || ty.layout().is_none()
+    // An enum, or a type with no layout of its own, may be made of fields, which are not looked into here.
+    ty.kind_info().may_be_container || ty.layout().is_none() || matches!(ty, Type::Enum(_))
 }
 
 fn has_same_events_and_components(old: &ClassDef, new: &ClassDef) -> bool {

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bpvm_bytecode::{ClassDef, Name, PropertyDef, Symbol, Type};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::matching::{Declaration, Matched};
-use super::{Plan, ScopedName};
+use super::{Plan, ScopedName, declared_name};
 
 /// Two declarations are alike if they have one of these in common.
 #[derive(PartialEq, Eq, Hash)]
@@ -35,13 +35,23 @@ impl Plan {
         }
         // Positions among those that came, in order.
         let mut candidates: HashMap<Feature, VecDeque<usize>> = HashMap::new();
-        for (position, new) in matched.added.iter().enumerate() {
+        let declared = |def: &&T| declared_name(def.name());
+        let (went, came): (HashSet<_>, HashSet<_>) =
+            (matched.removed.iter().map(declared).collect(), matched.added.iter().map(declared).collect());
+        // Instances and the prelude come and go as they are used, so only a generic that is not on the other side may be renamed.
+        let is_news =
+            |def: &&T, others: &HashSet<String>| !def.annotations().is_prelude() && !others.contains(&declared(def));
+        for (position, new) in matched.added.iter().enumerate().filter(|(_, new)| is_news(new, &went)) {
             for feature in features(new) {
                 candidates.entry(feature).or_default().push_back(position);
             }
         }
         let mut is_paired = vec![false; matched.added.len()];
-        let gone: Vec<_> = matched.removed.iter().filter(|old| !self.moved_names().contains(old.name())).collect();
+        let gone: Vec<_> = matched
+            .removed
+            .iter()
+            .filter(|old| is_news(old, &came) && !self.moved_names().contains(old.name()))
+            .collect();
         for old in gone {
             let first_with = |feature: Feature| {
                 let positions = candidates.get_mut(&self.feature_now(feature))?;
@@ -50,8 +60,10 @@ impl Plan {
             };
             if let Some(position) = features(old).into_iter().filter_map(first_with).min() {
                 is_paired[position] = true;
-                let (old, new) = (old.name(), ScopedName::new(owner, matched.added[position].name()));
-                self.hints.push(format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values"));
+                let new = ScopedName::new(owner, matched.added[position].name()).to_string();
+                let (old, new) = (declared(old), declared_name(&new));
+                let hint = format!("if `{new}` is `{old}` renamed, mark it `@was(\"{old}\")` to keep its values");
+                self.hints.push(hint);
             }
         }
     }
@@ -67,8 +79,10 @@ impl Plan {
 }
 
 pub(super) fn class_features(def: &Arc<ClassDef>) -> Vec<Feature> {
-    // The class of a component follows its owner's and its property's names.
-    if def.symbol.is_placement() {
+    // The class of a component follows its owner's and its property's names, and `Component<T>` holds nothing.
+    if def.symbol.is_placement()
+        || def.symbol.is_instance() && def.symbol.without_type_arguments() == &*Symbol::component().name
+    {
         return Vec::new();
     }
     let mut features = member_names(&def.properties);

@@ -74,12 +74,12 @@ impl Plan {
     ) -> Vec<(usize, usize)> {
         let links_of_lost = |&(class, old): &Member<'_>| {
             let marks = old.annotations.was.iter().cloned().map(Link::Mark);
-            (&classes[class].1.symbol, marks.chain([Link::Name(old.name.clone())]).collect())
+            (&classes[class].1.symbol, marks.chain([Link::Name(old.written_name())]).collect())
         };
         let links_of_gained = |&(class, new): &Member<'_>| {
             let (_, class) = classes[class];
             let aliases = self.aliases(Some(class.name()), &new.name, &new.annotations).into_iter().map(Link::Name);
-            (&class.symbol, aliases.chain([Link::Name(new.name.clone()), Link::Mark(new.name.clone())]).collect())
+            (&class.symbol, aliases.chain([Link::Name(new.written_name()), Link::Mark(new.written_name())]).collect())
         };
         let lost: Vec<(&Symbol, Vec<Link>)> = lost.iter().map(links_of_lost).collect();
         let gained: Vec<(&Symbol, Vec<Link>)> = gained.iter().map(links_of_gained).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{
     Annotations, ClassDef, ConstDef, EnumDef, Function, GlobalDef, InterfaceDef, Name, PropertyDef, StructDef, Symbol,
-    SymbolKind, VariantDef,
+    SymbolKind, VariantDef, written_name,
 };
 use hashbrown::HashSet;
 
@@ -26,8 +26,14 @@ pub(crate) trait Declaration {
         None
     }
 
+    /// Its name as the source has it. That of a private member differs while a descendant reuses it.
+    fn written_name(&self) -> Name {
+        let (name, is_member) = (self.name(), self.symbol().is_none_or(|symbol| symbol.owner.is_some()));
+        if is_member && name.contains('@') { written_name(name).into() } else { name.clone() }
+    }
+
     fn names(&self) -> Names<'_, Name> {
-        Names { name: self.name().clone(), was: &self.annotations().was }
+        Names { name: self.written_name(), was: &self.annotations().was }
     }
 }
 
@@ -88,6 +94,9 @@ impl Plan {
                     continue;
                 }
                 self.record_rename(owner, old.name(), def.name());
+                if old.annotations().is_prelude() && def.annotations().is_prelude() {
+                    self.from_prelude.insert(new_owner.unwrap_or(def.name()).clone());
+                }
                 self.changes_marks |= old.annotations().was != def.annotations().was;
                 self.note_late_marks(new_owner, old, def);
                 kept.push((old, def));
@@ -96,6 +105,9 @@ impl Plan {
                 added.push(def);
             }
         }
+        let removed: Vec<_> = unclaimed.into_iter().flatten().collect();
+        let from_prelude = added.iter().chain(&removed).filter(|def| owner.is_none() && def.annotations().is_prelude());
+        self.from_prelude.extend(from_prelude.map(|def| def.name().clone()));
         let names: LazyCell<HashSet<&Name>, _> = LazyCell::new(|| new.iter().map(T::name).collect());
         for (_, def) in kept.iter().filter(|(old, def)| !old.is_shared_with(def) && !def.annotations().was.is_empty()) {
             let is_in_use = |name: &&Name| names.contains(name);
@@ -107,7 +119,6 @@ impl Plan {
                 ));
             }
         }
-        let removed: Vec<_> = unclaimed.into_iter().flatten().collect();
         for def in removed.iter() {
             self.record(new_owner, def.name(), Edit::Removed(kind));
         }
@@ -116,7 +127,7 @@ impl Plan {
 
     /// Notes each name that has come into a declaration's `@was` without renaming it.
     fn note_late_marks<T: Declaration>(&mut self, owner: Option<&Name>, old: &T, new: &T) {
-        let is_late = |name: &&Name| *name != old.name() && !old.annotations().was.contains(name);
+        let is_late = |name: &&Name| **name != old.written_name() && !old.annotations().was.contains(name);
         let late: Vec<Name> = new.annotations().was.iter().filter(is_late).cloned().collect();
         if !late.is_empty() {
             self.adds_names = true;

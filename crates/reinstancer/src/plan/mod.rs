@@ -5,29 +5,33 @@
 //! touch. Such a one is *shared*, and is mostly passed over.
 
 mod change;
+pub(crate) mod closures;
 mod diff;
+mod functions;
 mod hints;
 mod inheritance;
 mod matching;
 mod moves;
 mod names;
 mod pairing;
+mod reported;
 mod sameness;
 pub(crate) mod statements;
 
 use std::cell::OnceCell;
-use std::mem::discriminant;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, ClassDef, Function, Name, Program, Symbol, SymbolKind};
+use bpvm_bytecode::{Annotations, ClassDef, Function, Name, Program, Symbol};
 pub use change::{Change, Edit};
+use closures::Makers;
 use hashbrown::{HashMap, HashSet};
 use matching::Declaration;
 pub(crate) use matching::pair_declarations;
 pub(crate) use moves::Move;
+pub(crate) use names::declared_name;
 pub use names::{ScopedName, surviving_type};
 pub use pairing::{Names, pair};
-pub(crate) use sameness::add_mentioning_structs;
+pub(crate) use sameness::add_mentioning_types;
 
 /// What a caller knows about an edit that the new source does not say.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +40,9 @@ pub struct Options {
     pub is_restore: bool,
     /// Globals that start afresh, or go without being parked, whatever they held or have parked.
     pub fresh_globals: HashSet<Name>,
+    /// Whether it is no reload as scripts see it, like the change that serves a statement at the REPL. It then leaves what is
+    /// `@derived` as it is.
+    pub keeps_derived: bool,
     /// Has the reload visit every object and task. That must make no difference but to its cost, which tests check.
     pub is_unscoped: bool,
 }
@@ -72,12 +79,14 @@ pub struct Plan {
     pub(crate) changed_classes: HashMap<Symbol, Symbol>,
     /// The old structs and enums whose values have to be converted, or that are gone.
     pub(crate) changed_types: HashSet<Symbol>,
-    /// The new symbols of the structs that lose a field.
-    pub(crate) shrunk_structs: Vec<Symbol>,
+    /// The new symbols of the structs and enums that lose a field.
+    pub(crate) shrunk_types: Vec<Symbol>,
     /// The names of functions and methods that came, went or changed their signature, and the `@was` of those that came.
     pub(crate) changed_signatures: HashSet<Name>,
     /// Each old `async fn` that the new program does not share, with what it has become, if anything.
     pub(crate) touched_async_functions: Vec<(Arc<Function>, Option<Arc<Function>>)>,
+    /// The closures of the old program that may have changed or moved, and those of the new one that may be new, by name.
+    pub(crate) touched_closures: HashSet<Name>,
     /// By the new name of a class, or none for the globals: the values that move in or out of its structs and components.
     pub(crate) moves: HashMap<Option<Name>, Arc<[Move]>>,
     /// By the new name of a class: the properties that have an edit there, to themselves or to a field in them.
@@ -108,6 +117,10 @@ pub struct Plan {
     skips_shared: bool,
     /// The classes of components, the constants in bodies and the items of the REPL, by name.
     generated: HashMap<Name, Symbol>,
+    /// The declarations of the prelude that came, went or changed.
+    from_prelude: HashSet<Name>,
+    /// The closures of the old program and of the new one. They are listed only for the edits that ask.
+    makers: [OnceCell<Makers>; 2],
     /// See [`Plan::successors`].
     successors: OnceCell<HashMap<Symbol, Symbol>>,
     /// See [`Plan::moved_names`].
@@ -118,6 +131,9 @@ impl Plan {
     pub fn new(old: Arc<Program>, new: Arc<Program>, options: &Options) -> Self {
         let mut plan = Self { old: old.clone(), new: new.clone(), options: options.clone(), ..Self::default() };
         plan.compare(&old, &new);
+        // The instances of one generic all give the same hints.
+        let mut given = HashSet::new();
+        plan.hints.retain(|hint| given.insert(hint.clone()));
         let removed = plan.changes.iter().filter(|change| matches!(change.edit, Edit::Removed(_)));
         plan.removed = removed.map(|change| change.subject.clone()).collect();
         let is_about_members = |change: &Change| !matches!(change.edit, Edit::Body);
@@ -207,29 +223,6 @@ impl Plan {
         self.generated.get(&path.name).filter(|_| path.owner.is_none())
     }
 
-    /// The changes that a report lists. It leaves out those that only repeat another, on a declaration that is inside
-    /// another: the class `Hero.walk` has the path of the property `Hero.walk`, and comes and goes with `Hero`.
-    pub(crate) fn reported_changes(&self) -> impl Iterator<Item = &Change> {
-        let made: HashSet<_> =
-            self.changes.iter().map(|Change { subject, edit, .. }| (subject.clone(), discriminant(edit))).collect();
-        self.changes.iter().filter(move |Change { subject, edit, .. }| {
-            let Some(symbol) = self.generated_symbol(subject) else { return true };
-            let Some(owner) = &symbol.owner else { return true };
-            let has_same_edit = |other: ScopedName| made.contains(&(other, discriminant(edit)));
-            let comes_or_goes_with = |other: &Symbol| {
-                matches!(edit, Edit::Added(_) | Edit::Removed(_)) && has_same_edit(ScopedName::new(None, &other.name))
-            };
-            match symbol.kind {
-                SymbolKind::LocalConstant(2..) => {
-                    !comes_or_goes_with(&owner.child(SymbolKind::LocalConstant(1), symbol.identifier.clone()))
-                }
-                _ => {
-                    !comes_or_goes_with(owner) && !has_same_edit(ScopedName::new(Some(&owner.name), &symbol.identifier))
-                }
-            }
-        })
-    }
-
     /// What a class, struct, enum or interface of the old program is called now.
     pub(crate) fn successor<'a>(&'a self, old: &'a Symbol) -> &'a Symbol {
         self.renamed_types.get(old).unwrap_or(old)
@@ -257,13 +250,32 @@ impl Plan {
         self.moved_names.get_or_init(|| moves::moved_names(&self.old, &self.new))
     }
 
-    /// Words the loss of a property that a save would no longer hold, though the running program declares it.
+    /// Makes the plan of a restore, which has compared only what a save describes, lead to the whole running program.
+    pub(crate) fn lead_to(&mut self, running: Arc<Program>) {
+        (self.new, self.makers) = (running, Default::default());
+    }
+
+    /// Words the loss of a property that a save would no longer hold, though the running program declares it. A
+    /// `@transient` field is not new for being missing there.
     pub(crate) fn explain_unsaved(&mut self) {
         let globals = self.new.globals.iter().map(|def| ((None, &def.symbol.name), def.flags));
         let mut declared: HashMap<_, _> = globals.collect();
         for class in &self.new.classes {
             declared.extend(class.properties.iter().map(|def| ((Some(&class.symbol.name), &def.name), def.flags)));
         }
+        let mut transient_fields = HashSet::new();
+        let variants = self
+            .new
+            .enums
+            .iter()
+            .flat_map(|def| def.variants.iter().map(move |it| (format!("{}.{}", def.symbol, it.name), &it.fields)));
+        for (owner, fields) in self.new.structs.iter().map(|def| (def.symbol.to_string(), &def.fields)).chain(variants)
+        {
+            let transient = fields.iter().filter(|field| field.flags.transient);
+            transient_fields.extend(transient.map(|field| ScopedName::new(Some(&Name::from(&*owner)), &field.name)));
+        }
+        self.changes
+            .retain(|change| !(matches!(change.edit, Edit::Added(_)) && transient_fields.contains(&change.subject)));
         for Change { subject, edit, .. } in
             self.changes.iter_mut().filter(|change| matches!(change.edit, Edit::Removed(_)))
         {

@@ -29,6 +29,8 @@ struct Declarations<'p> {
     members: HashMap<(&'p Symbol, &'p str), &'p PropertyDef>,
     /// By a class and a property: the class of the component that it places there.
     components: HashMap<(&'p Symbol, &'p str), &'p Symbol>,
+    /// The names of both programs' globals.
+    global_names: HashSet<&'p str>,
     /// The structs with a field that has moved in, or with such a struct inline.
     marked_structs: HashSet<&'p Symbol>,
 }
@@ -45,7 +47,7 @@ impl Plan {
         if self.moved_names().is_empty() {
             return;
         }
-        let (before, after) = (Declarations::of(&old), Declarations::of(&new));
+        let (before, after) = (Declarations::of(&old, &new), Declarations::of(&new, &old));
         let kept = old.classes.iter().filter_map(|def| Some((&def.symbol, self.continued(&def.symbol)?.clone())));
         let mut scopes: Vec<_> = kept.map(|(old, new)| (Some(old), Some(new))).collect();
         scopes.push((None, None));
@@ -102,7 +104,7 @@ fn moves_between(
 }
 
 impl<'p> Declarations<'p> {
-    fn of(program: &'p Program) -> Self {
+    fn of(program: &'p Program, other: &'p Program) -> Self {
         let mut marked_structs = HashSet::new();
         for def in &program.structs {
             let is_marked = |field: &PropertyDef| {
@@ -129,6 +131,7 @@ impl<'p> Declarations<'p> {
             members,
             components,
             globals: globals.collect(),
+            global_names: program.globals.iter().chain(&other.globals).map(|def| &*def.symbol.name).collect(),
             classes: program.classes.iter().map(|def| (&def.symbol, &**def)).collect(),
             structs: program.structs.iter().map(|def| (&def.symbol, &*def.fields)).collect(),
             marked_structs,
@@ -142,7 +145,8 @@ impl<'p> Declarations<'p> {
         for property in self.properties(class) {
             let now = FieldPath::from(property.name.clone());
             let own = property.annotations.moved_from().filter(|path| !(is_component && path.in_owner().is_some()));
-            marks.extend(own.map(|before| Mark { now: now.clone(), before }));
+            let own = own.map(|path| if class.is_none() { self.among_globals(path) } else { path });
+            marks.extend(own.filter(|path| path.len() > 1).map(|before| Mark { now: now.clone(), before }));
             match self.component_class(class, property) {
                 Some(component) => {
                     for inner in self.properties(Some(component)) {
@@ -155,6 +159,12 @@ impl<'p> Declarations<'p> {
         let mut named = HashSet::new();
         marks.retain(|mark| named.insert(mark.before.clone()));
         marks
+    }
+
+    /// A path from the globals. A `static var` has a dot in its own name, so a `@was` of just that is a plain rename.
+    fn among_globals(&self, path: FieldPath) -> FieldPath {
+        let name = FieldPath::spell(&path[..2]);
+        if self.global_names.contains(&*name) { FieldPath::from(name).join(&path[2..]) } else { path }
     }
 
     /// A value moves into only the first place of a struct's type, so each struct is looked into once.

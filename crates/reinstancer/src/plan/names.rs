@@ -2,13 +2,59 @@
 
 use std::fmt;
 
-use bpvm_bytecode::{Name, Origin, Symbol, Type};
+use bpvm_bytecode::{Name, Origin, Symbol, Type, written_name};
 
 /// A top-level declaration or a member of one, as a `@was` would name it. Properties and variants have no symbol.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ScopedName {
     pub owner: Option<Name>,
     pub name: Name,
+}
+
+/// A method as the source knows it: by its written name, or as the initializer of the property of that name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Member {
+    pub name: Name,
+    pub is_initializer: bool,
+}
+
+impl Member {
+    const INITIALIZER: &str = "<initializer of ";
+
+    pub fn of(method: &str) -> Self {
+        let property = Self::initialized_by(method);
+        Self { name: written_name(property.unwrap_or(method)).into(), is_initializer: property.is_some() }
+    }
+
+    /// The property whose initializer has this name.
+    pub fn initialized_by(method: &str) -> Option<&str> {
+        method.strip_prefix(Self::INITIALIZER)?.strip_suffix('>')
+    }
+
+    pub fn initializer_of(property: &str) -> Name {
+        format!("{}{property}>", Self::INITIALIZER).into()
+    }
+}
+
+/// A name or a path as the source declares it, so with no type arguments and no class after a private name.
+/// `Pool<Shot>.free@Pool<Shot>` gives `Pool.free`.
+pub(crate) fn declared_name(path: &str) -> String {
+    let (mut plain, mut depth, mut is_hidden, mut previous) = (String::new(), 0usize, false, '.');
+    for character in path.chars() {
+        match character {
+            // A label such as `<closure 1>` is in the same brackets, but they follow no name.
+            '<' if depth > 0 || previous.is_alphanumeric() || previous == '_' => depth += 1,
+            '>' if depth > 0 && previous != '-' => depth -= 1,
+            _ if depth > 0 => {}
+            '@' => is_hidden = true,
+            _ => {
+                is_hidden &= character != '.';
+                plain.extend((!is_hidden).then_some(character));
+            }
+        }
+        previous = character;
+    }
+    plain
 }
 
 impl ScopedName {
@@ -47,4 +93,11 @@ impl fmt::Display for ScopedName {
         }
         f.write_str(&self.name)
     }
+}
+
+#[test]
+fn a_declared_name_has_only_what_the_source_writes() {
+    assert_eq!(declared_name("Pair<[string: int], fn(int) -> Box<A.b>>.flip"), "Pair.flip");
+    assert_eq!(declared_name("Pool<Shot>.free@Pool<Shot>.count"), "Pool.free.count");
+    assert_eq!(declared_name("<input 1>.<closure 2>"), "<input 1>.<closure 2>");
 }

@@ -4,7 +4,7 @@
 use std::slice::from_ref;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Function, Name, Sources, Span, StructDef, Symbol, Type};
+use bpvm_bytecode::{Constant, Function, Name, Program, Sources, Span, Symbol, Type};
 use hashbrown::{HashMap, HashSet};
 
 use super::Plan;
@@ -34,7 +34,14 @@ impl Plan {
             (Constant::Int(int), Constant::Float(float)) | (Constant::Float(float), Constant::Int(int)) => {
                 *int as f64 == *float
             }
-            (Constant::Variant { name: old, .. }, Constant::Variant { name: new, .. }) => self.is_same_name(old, new),
+            (
+                Constant::Variant { name: old, fields: before, .. },
+                Constant::Variant { name: new, fields: after, .. },
+            ) => {
+                let mut fields = self.pair_by_path(before, after, |(name, _)| from_ref(name)).into_iter();
+                self.is_same_name(old, new)
+                    && fields.all(|(_, old, new)| old.zip(new).is_none_or(|(old, new)| same(&old.1, &new.1)))
+            }
             (Constant::Class(old), Constant::Class(new)) => self.successor(old) == new,
             (Constant::Array(old), Constant::Array(new)) => {
                 old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| same(old, new))
@@ -64,7 +71,9 @@ impl Plan {
         Some(match (old, new) {
             (Constant::Vec2(old), Constant::Vec2(new)) => axes(old, new),
             (Constant::Vec3(old), Constant::Vec3(new)) => axes(old, new),
-            (Constant::Struct(old), Constant::Struct(new)) if *self.successor(&old.symbol) == new.symbol => {
+            (Constant::Struct(old), Constant::Struct(new))
+                if self.successor(&old.symbol).without_type_arguments() == new.symbol.without_type_arguments() =>
+            {
                 let paired = self.pair_by_path(&old.fields, &new.fields, |(name, _)| from_ref(name)).into_iter();
                 paired.filter_map(|(path, old, new)| Some((path[0].clone(), old?.1.clone(), new?.1.clone()))).collect()
             }
@@ -129,15 +138,18 @@ impl Plan {
     }
 }
 
-/// Adds to some structs and enums each struct that names one of them in a field's type, directly or through other structs.
-pub(crate) fn add_mentioning_structs(symbols: &mut HashSet<Symbol>, structs: &[Arc<StructDef>]) {
+/// Adds to some structs and enums each other that names one of them in a field's type, directly or through yet others.
+pub(crate) fn add_mentioning_types(symbols: &mut HashSet<Symbol>, program: &Program) {
     if symbols.is_empty() {
         return;
     }
+    let structs = program.structs.iter().map(|def| (&def.symbol, &def.fields));
+    let variants =
+        program.enums.iter().flat_map(|def| def.variants.iter().map(|variant| (&def.symbol, &variant.fields)));
     let mut mentioned_by: HashMap<&Symbol, Vec<&Symbol>> = HashMap::new();
-    for def in structs {
-        for mentioned in def.fields.iter().flat_map(|field| mentioned_types(&field.ty)) {
-            mentioned_by.entry(mentioned).or_default().push(&def.symbol);
+    for (holder, fields) in structs.chain(variants) {
+        for mentioned in fields.iter().flat_map(|field| mentioned_types(&field.ty)) {
+            mentioned_by.entry(mentioned).or_default().push(holder);
         }
     }
     let mut work: Vec<Symbol> = symbols.iter().cloned().collect();
@@ -156,10 +168,14 @@ fn mentioned_types(ty: &Type) -> Vec<&Symbol> {
     ty.walk().filter_map(named).collect()
 }
 
-/// A function's source, from after its name to the end of the last thing that became an instruction.
+/// A function's source, from after its name to the end of the last thing that became an instruction. One that has no
+/// name begins with the first such thing.
 fn text<'s>(function: &Function, sources: &'s Sources) -> Option<&'s str> {
-    let name = function.annotations.span?;
-    let spans = function.code.iter().flat_map(|code| &code.sites).map(|site| function.span(site.span));
+    let code = function.code.as_ref()?;
+    let spans = code.sites.iter().map(|site| site.span).chain(code.closures.iter().map(|closure| closure.span));
+    let spans = spans.map(|span| function.span(span));
+    let start = || spans.clone().min_by_key(|span| span.start).map(|first| Span { end: first.start, ..first });
+    let name = function.annotations.span.filter(|_| function.closure.is_none()).or_else(start)?;
     let end = spans.filter(|span| span.file == name.file).fold(name.end, |end, span| end.max(span.end));
     Some(sources.text(Span { start: name.end, end, ..name }))
 }

@@ -4,12 +4,12 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use bpvm_bytecode::Origin;
-use bpvm_object::{Container, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
+use bpvm_object::{Container, FunctionValue, Heap, Kind, Map, Migration, Object, ParkedFields, TypeId, Typing, Value};
 use hashbrown::HashMap;
 
 use super::json::{Json, List};
 use super::schema::SavedSchema;
-use super::{PARKED_FIELDS, Result, Within, damaged};
+use super::{PARKED_FIELDS, Result, VARIANT, Within, damaged};
 use crate::stack::recurse;
 
 /// It is made for each piece of work, since the conversions in between need the migration mutably.
@@ -19,7 +19,7 @@ pub struct Decoder<'d, 'h> {
     pub(super) typing: Typing<'h>,
     migration: &'d Migration<'h>,
     schema: &'d SavedSchema<'d>,
-    decoded: &'d mut Decoded<'h>,
+    pub(super) decoded: &'d mut Decoded<'h>,
 }
 
 /// What has been read so far, for later values to refer to.
@@ -27,6 +27,8 @@ pub struct Decoder<'d, 'h> {
 pub struct Decoded<'h> {
     pub objects: HashMap<i64, Object<'h>>,
     pub table: Vec<Value<'h>>,
+    /// They have nothing in them until they are converted.
+    pub closures: Vec<FunctionValue<'h>>,
     boxes: Vec<Boxed<'h>>,
     strings: Vec<Value<'h>>,
     /// By enum, for those that have been met: the position of each variant.
@@ -47,10 +49,15 @@ impl<'d, 'h> Decoder<'d, 'h> {
         Self { heap: migration.heap(), typing: migration.loose_typing(), migration, schema, decoded }
     }
 
-    /// Builds the tables of strings, containers and boxes, once the objects exist.
+    /// Builds the tables of strings, closures, containers and boxes, once the objects exist.
     pub fn tables(&mut self, document: Json<'_>) -> Result<()> {
         for (id, text) in document.get_or_default("strings", Json::list)?.enumerate() {
             self.decoded.strings.push(self.heap.string(text.str().within(format_args!("string {id}"))?)?);
+        }
+        for (id, record) in document.get_or_default("closures", Json::list)?.enumerate() {
+            let closure =
+                self.own_type(record).and_then(|ty| self.blank_closure(ty)).within(format_args!("closure {id}"))?;
+            self.decoded.closures.push(closure);
         }
         let records = document.get("containers", Json::list)?;
         for (id, record) in records.enumerate() {
@@ -90,22 +97,21 @@ impl<'d, 'h> Decoder<'d, 'h> {
                 listed(&self.decoded.strings, json).ok_or_else(|| json.unexpected("a string, or the number of one"))?
             }
             (Kind::String, _) => heap.string(json.str()?)?,
-            (Kind::Enum, _) => {
-                let def = info.enumeration();
-                let by_name = || def.variants.iter().map(|variant| &*variant.name).zip(0..).collect();
-                let position = self.decoded.variants.entry(ty).or_insert_with(by_name).get(json.str()?);
-                Value::Variant(ty, *position.ok_or_else(|| json.unexpected(&format!("a variant of `{}`", def.symbol)))?)
+            (Kind::Enum, _) => Value::Variant(ty, self.variant(json, ty)?),
+            (Kind::DataEnum, Json::Record(_)) => {
+                let variant = json.get(VARIANT, |name| self.variant(name, ty))?;
+                recurse(|| self.fields(json, ty, Some(variant)))?
             }
+            (Kind::DataEnum, _) => {
+                let lacks_fields = |_| Err(json.unexpected("a record with the fields of the variant"));
+                Value::DataVariant(typing.variant_from_fn(ty, self.variant(json, ty)?, lacks_fields)?)
+            }
+            (&Kind::Optional(value), _) => self.value(json, value)?,
             (Kind::Object(_) | Kind::Interface(_), _) => Value::Object(self.object(json)?),
             (Kind::Class(_), _) => Value::Class(self.schema.classes[self.schema.class(json)?].id),
-            (Kind::Struct, _) => recurse(|| self.fields(json, ty))?,
+            (Kind::Struct, _) => recurse(|| self.fields(json, ty, None))?,
             (Kind::Any, _) => recurse(|| self.held(json))?,
-            (Kind::Function(..), _) => {
-                let selector = json.get("$function", |name| Ok(self.schema.functions[name.str()?]))?;
-                let receiver = json.get_or_default("object", |id| self.object(id).map(Some))?;
-                let origin = if json.get_or_default("host", Json::bool)? { Origin::Native } else { Origin::Script };
-                Value::Function(self.migration.function(ty, receiver, origin, selector)?)
-            }
+            (Kind::Function(..), _) => Value::Function(self.function(json, ty)?),
             (Kind::Array(_) | Kind::Map(..), Json::List(items)) => {
                 let container = self.empty(ty, items.len())?;
                 recurse(|| self.fill(&container, items))?;
@@ -123,6 +129,37 @@ impl<'d, 'h> Decoder<'d, 'h> {
         found.ok_or_else(|| id.unexpected("the id of a saved object"))
     }
 
+    /// The position of the variant that has a name.
+    fn variant(&mut self, name: Json<'_>, ty: TypeId) -> Result<u32> {
+        let def = self.heap.type_info(ty).enumeration();
+        let by_name = || def.variants.iter().map(|variant| &*variant.name).zip(0..).collect();
+        let position = self.decoded.variants.entry(ty).or_insert_with(by_name).get(name.str()?);
+        position.copied().ok_or_else(|| name.unexpected(&format!("a variant of `{}`", def.symbol)))
+    }
+
+    fn function(&mut self, json: Json<'_>, ty: TypeId) -> Result<FunctionValue<'h>> {
+        if let Some(id) = json.find("closure") {
+            return listed(&self.decoded.closures, id).ok_or_else(|| id.unexpected("the number of a closure"));
+        }
+        if let Some(started) = json.find("starts") {
+            let held = self.value(started, TypeId::ANY)?;
+            let starter =
+                if let Value::Function(it) = held { FunctionValue::starter(self.heap, ty, it)? } else { None };
+            return starter.ok_or_else(|| started.unexpected("an `async` function that takes the event's arguments"));
+        }
+        let selector = json.get("$function", |name| Ok(self.schema.functions[name.str()?]))?;
+        let receiver = json.get_or_default("object", |id| self.object(id).map(Some))?;
+        let origin = if json.get_or_default("host", Json::bool)? { Origin::Native } else { Origin::Script };
+        Ok(self.migration.function(ty, receiver, origin, selector)?)
+    }
+
+    fn blank_closure(&self, ty: TypeId) -> Result<FunctionValue<'h>> {
+        if !matches!(self.heap.type_info(ty).kind, Kind::Function(..)) {
+            return Err(damaged(format_args!("`{}` is not the type of a function", self.typing.describe(ty))));
+        }
+        Ok(self.migration.blank_closure(ty, self.schema.no_function)?)
+    }
+
     fn held(&mut self, json: Json<'_>) -> Result<Value<'h>> {
         if let Some(id) = json.find("object") {
             return self.object(id).map(Value::Object);
@@ -137,8 +174,10 @@ impl<'d, 'h> Decoder<'d, 'h> {
         self.value(json.get("value", Ok)?, ty)
     }
 
-    fn fields(&mut self, json: Json<'_>, ty: TypeId) -> Result<Value<'h>> {
-        let (typing, structure) = (self.typing, self.heap.type_info(ty).structure());
+    /// A struct, or the variant at a position.
+    fn fields(&mut self, json: Json<'_>, ty: TypeId, variant: Option<u32>) -> Result<Value<'h>> {
+        let (typing, info) = (self.typing, self.heap.type_info(ty));
+        let structure = variant.map_or_else(|| info.structure(), |variant| &info.variants()[variant as usize]);
         let fields = structure.own_properties();
         let parked = match structure.parked_word().and_then(|_| json.find(PARKED_FIELDS)) {
             Some(id) => match listed(&self.decoded.boxes, id) {
@@ -147,7 +186,11 @@ impl<'d, 'h> Decoder<'d, 'h> {
             },
             None => None,
         };
-        let given = if ty.is_vector() { json.list()?.len() } else { json.record()?.len() - parked.iter().len() };
+        let given = if ty.is_vector() {
+            json.list()?.len()
+        } else {
+            json.record()?.len() - parked.iter().len() - variant.iter().len()
+        };
         if given != fields.len() {
             return Err(damaged(format_args!("a `{}` has {} fields, not {given}", structure.symbol, fields.len())));
         }
@@ -156,9 +199,9 @@ impl<'d, 'h> Decoder<'d, 'h> {
             return typing.struct_from_fn(ty, axis).map(Value::Struct);
         }
         // A tool may have put the keys in another order.
-        let mut entries = json.record()?;
+        let mut entries = json.record()?.skip(variant.iter().len());
         let mut by_name: Option<HashMap<&str, Json<'_>>> = None;
-        let mut value = typing.struct_from_fn(ty, |position| {
+        let field = |position: usize| {
             let (name, ty) = (&*fields[position].def.name, fields[position].ty);
             let given = match entries.next() {
                 Some((key, given)) if key == name => Some(given),
@@ -166,9 +209,13 @@ impl<'d, 'h> Decoder<'d, 'h> {
             };
             let given = given.ok_or_else(|| damaged(format_args!("`{name}` is missing")))?;
             self.value(given, ty).within(format_args!("`{name}`"))
-        })?;
+        };
+        let mut value = match variant {
+            Some(variant) => typing.variant_from_fn(ty, variant, field)?,
+            None => typing.struct_from_fn(ty, field)?,
+        };
         value.set_parked(parked);
-        Ok(Value::Struct(value))
+        Ok(value.into_value())
     }
 
     fn own_type(&self, record: Json<'_>) -> Result<TypeId> {

@@ -2,16 +2,20 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use bpvm_bytecode::{Annotations, EnumDef, Name, Symbol};
+use bpvm_bytecode::{Annotations, Name, Symbol};
 use bpvm_object::{ClassId, Heap, Kind, Struct, TypeId};
 use hashbrown::{HashMap, HashSet};
 
+use super::transient::TransientFields;
 use super::writer::Writer;
 use super::{Result, spelling};
 use crate::stack::recurse;
 
 pub struct Describer<'h> {
     heap: &'h Heap,
+    pub(super) transient: TransientFields,
+    /// The structs and enums that the program has from the prelude.
+    from_prelude: HashSet<TypeId>,
     spellings: HashMap<TypeId, Name>,
     /// The structs and enums that have a key and are not described yet.
     undescribed: Vec<TypeId>,
@@ -32,6 +36,8 @@ impl<'h> Describer<'h> {
         let (schema, program) = (heap.schema(), heap.schema().program());
         let mut describer = Self {
             heap,
+            transient: TransientFields::of(heap),
+            from_prelude: HashSet::new(),
             spellings: HashMap::new(),
             undescribed: Vec::new(),
             removed_classes: Vec::new(),
@@ -41,9 +47,11 @@ impl<'h> Describer<'h> {
             versions: HashMap::new(),
             removed_interfaces: Vec::new(),
         };
-        let declared = program.enums.iter().map(|def| &def.symbol).chain(program.structs.iter().map(|def| &def.symbol));
-        for ty in declared.filter_map(|symbol| schema.type_id(symbol)) {
+        let enums = program.enums.iter().map(|def| (&def.symbol, &def.annotations));
+        for (symbol, annotations) in enums.chain(program.structs.iter().map(|def| (&def.symbol, &def.annotations))) {
+            let ty = schema.type_id(symbol).expect("the program is installed");
             describer.spell(ty);
+            describer.from_prelude.extend(annotations.is_prelude().then_some(ty));
         }
         describer
     }
@@ -57,16 +65,17 @@ impl<'h> Describer<'h> {
         let spelling = match &info.kind {
             Kind::Array(element) => format!("[{}]", spell(element)),
             Kind::Map(key, value) => format!("[{}: {}]", spell(key), spell(value)),
-            Kind::Function(params, result) => {
+            Kind::Optional(value) => format!("{}?", spell(value)),
+            Kind::Function(params, result, is_async) => {
                 let params = params.iter().map(&mut spell).collect::<Vec<_>>().join(", ");
                 let result = result.map(|result| format!(" -> {}", spell(&result)));
-                format!("fn({params}){}", result.unwrap_or_default())
+                format!("{}fn({params}){}", if *is_async { "async " } else { "" }, result.unwrap_or_default())
             }
             Kind::Struct if ty.is_vector() => spelling::key(&info.structure().symbol),
-            Kind::Struct | Kind::Enum => {
+            Kind::Struct | Kind::Enum | Kind::DataEnum => {
                 self.undescribed.push(ty);
                 let symbol =
-                    if info.kind == Kind::Enum { &info.enumeration().symbol } else { &info.structure().symbol };
+                    if info.kind == Kind::Struct { &info.structure().symbol } else { &info.enumeration().symbol };
                 self.key(symbol, heap.typing().is_current(ty))
             }
             Kind::Object(class) => self.class_key(*class).to_string(),
@@ -98,7 +107,7 @@ impl<'h> Describer<'h> {
         key
     }
 
-    /// Lists every struct and enum that has been mentioned, and mentions the types of their fields. A struct comes after
+    /// Lists every struct and enum that has been mentioned, and mentions the types of their fields. Each comes after
     /// those that it holds inline.
     pub fn list_types(&mut self) -> Vec<TypeId> {
         let (mut types, mut listed) = (Vec::new(), HashSet::new());
@@ -113,7 +122,8 @@ impl<'h> Describer<'h> {
     fn list_type(&mut self, ty: TypeId, listed: &mut HashSet<TypeId>, types: &mut Vec<TypeId>) {
         let info = self.heap.type_info(ty);
         let is_declared = match info.kind {
-            Kind::Struct | Kind::Enum => !ty.is_vector(),
+            Kind::Struct | Kind::Enum | Kind::DataEnum => !ty.is_vector(),
+            Kind::Optional(value) => return self.list_type(value, listed, types),
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Object(_) => false,
             Kind::Interface(_) | Kind::Class(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => false,
         };
@@ -155,27 +165,52 @@ impl<'h> Describer<'h> {
             let info = self.heap.type_info(ty);
             out.begin_record()?;
             out.entry("name", &self.spell(ty))?;
-            if info.kind == Kind::Enum {
-                write_enum(out, info.enumeration())?;
+            if info.kind == Kind::Struct {
+                out.optional_entry("was", &info.structure().annotations().was[..])?;
+                self.write_fields(out, ty, info.structure())?;
             } else {
-                self.write_struct(out, info.structure())?;
+                self.write_enum(out, ty)?;
             }
+            out.optional_entry("parks", self.may_park(ty))?;
+            out.optional_entry("library", self.from_prelude.contains(&ty))?;
             out.end()
         })
     }
 
-    fn write_struct(&mut self, out: &mut Writer<'_>, structure: &Struct) -> Result<()> {
-        out.optional_entry("was", &structure.annotations().was[..])?;
+    /// Whether the values of a type may have parked fields in a save. There, an enum with no saved field has no data.
+    pub fn may_park(&self, ty: TypeId) -> bool {
+        let info = self.heap.type_info(ty);
+        let has_fields = |variant| self.transient.saved(ty, variant).next().is_some();
+        info.parked_word().is_some() && (info.kind == Kind::Struct || info.variants().iter().any(|it| has_fields(it)))
+    }
+
+    fn write_enum(&mut self, out: &mut Writer<'_>, ty: TypeId) -> Result<()> {
+        let info = self.heap.type_info(ty);
+        out.optional_entry("was", &info.enumeration().annotations.was[..])?;
+        out.key("variants")?;
+        out.list(info.enumeration().variants.iter().enumerate(), |out, (position, variant)| {
+            let Some(fields) = info.variants().get(position).filter(|it| !it.own_properties().is_empty()) else {
+                return write_name(out, &variant.name, &variant.annotations);
+            };
+            out.begin_record()?;
+            out.entry("name", &variant.name)?;
+            out.optional_entry("was", &variant.annotations.was[..])?;
+            self.write_fields(out, ty, fields)?;
+            out.end()
+        })
+    }
+
+    /// Those of a struct, or of one variant.
+    fn write_fields(&mut self, out: &mut Writer<'_>, ty: TypeId, structure: &Struct) -> Result<()> {
         out.optional_key("fields")?;
-        out.list(structure.own_properties(), |out, field| {
+        out.list(self.transient.saved(ty, structure), |out, (_, field)| {
             out.begin_record()?;
             out.entry("name", field.name())?;
             out.entry("type", &self.spell(field.ty))?;
             out.optional_entry("state", field.def.flags.state)?;
             out.optional_entry("was", &field.annotations().was[..])?;
             out.end()
-        })?;
-        out.optional_entry("parks", structure.parked_word().is_some())
+        })
     }
 
     fn key(&mut self, symbol: &Symbol, is_current: bool) -> String {
@@ -185,12 +220,6 @@ impl<'h> Describer<'h> {
         let earlier = self.versions.entry(symbol.clone()).and_modify(|count| *count += 1).or_insert(1);
         format!("{}~{}", spelling::key(symbol), *earlier + 1)
     }
-}
-
-fn write_enum(out: &mut Writer<'_>, def: &EnumDef) -> Result<()> {
-    out.optional_entry("was", &def.annotations.was[..])?;
-    out.key("variants")?;
-    out.list(&def.variants, |out, variant| write_name(out, &variant.name, &variant.annotations))
 }
 
 /// A name, or if it has earlier ones, a record of them all.

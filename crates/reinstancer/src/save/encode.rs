@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::{Name, Origin};
-use bpvm_object::{ClassId, Container, Heap, Kind, Object, Property, StructValue, TypeId, Value};
+use bpvm_bytecode::{Name, Origin, hidden_name};
+use bpvm_object::{ClassId, Container, FunctionValue, Heap, Kind, Object, Property, StructValue, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::collections::try_push;
@@ -12,7 +12,7 @@ use super::describe::Describer;
 use super::reach::{Reached, is_box};
 use super::tables::{Boxed, Tables};
 use super::writer::{Writable, Writer};
-use super::{PARKED_FIELDS, Result};
+use super::{PARKED_FIELDS, Result, VARIANT};
 use crate::stack::recurse;
 
 /// An array or map that is nested this deeply goes in its table, shared or not, which keeps any chain flat.
@@ -79,6 +79,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
 
     /// A value in a place of type `ty`.
     pub fn value(&mut self, value: &Value<'h>, ty: TypeId, depth: usize) -> Result<()> {
+        let ty = self.heap.required(ty);
         match value {
             _ if value.is_none() => self.out.null(),
             _ if self.heap.type_info(ty).kind == Kind::Any => self.held(value, false, depth),
@@ -96,15 +97,8 @@ impl<'r, 'h> Encoder<'r, 'h> {
             Value::Struct(value) if value.ty().is_vector() => {
                 self.list(value.fields(), |this, axis| this.value(&axis, TypeId::FLOAT, depth))
             }
-            Value::Struct(value) => recurse(|| self.fields(value, depth)),
-            Value::Function(function) => {
-                self.out.begin_record()?;
-                self.out.entry("$function", function.name())?;
-                self.out.optional_entry("object", function.receiver())?;
-                self.out
-                    .optional_entry("host", function.receiver().is_none() && function.origin() == Origin::Native)?;
-                self.out.end()
-            }
+            Value::Struct(value) | Value::DataVariant(value) => recurse(|| self.fields(value, depth)),
+            Value::Function(function) => self.function(*function),
             Value::Array(array) => self.container(Container::Array(*array), ty, depth),
             Value::Map(map) => self.container(Container::Map(*map), ty, depth),
         }
@@ -114,7 +108,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
     fn held(&mut self, value: &Value<'h>, is_shared: bool, depth: usize) -> Result<()> {
         match value {
             Value::Object(object) => self.record_of("object", *object),
-            Value::Struct(fields)
+            Value::Struct(fields) | Value::DataVariant(fields)
                 if !self.is_default
                     && is_box(self.heap, value)
                     && (is_shared || depth >= BOX_DEPTH || self.reached.holds_shared_box(self.heap, fields)) =>
@@ -142,9 +136,41 @@ impl<'r, 'h> Encoder<'r, 'h> {
         self.out.end()
     }
 
-    fn fields(&mut self, holder: &StructValue<'h>, depth: usize) -> Result<()> {
+    fn function(&mut self, function: FunctionValue<'h>) -> Result<()> {
+        if function.is_closure() {
+            let number = self.tables.closures.closures.add(function)?;
+            return self.record_of("closure", number);
+        }
         self.out.begin_record()?;
-        for (field, value) in holder.structure().own_properties().iter().zip(holder.fields()) {
+        if let Some(started) = function.started() {
+            self.out.key("starts")?;
+            self.any(&Value::Function(started))?;
+            return self.out.end();
+        }
+        // A later program may have another method of a private one's name, further down the chain.
+        let schema = self.heap.schema();
+        let method = function.receiver().and_then(|object| schema.find_method(object.class().id, function.name()));
+        let private = method.map(|id| schema.function(id)).filter(|it| it.is_private && !it.name().contains('@'));
+        let hidden = private.and_then(|method| Some(hidden_name(method.name(), &method.symbol.owner.as_ref()?.name)));
+        self.out.entry("$function", hidden.as_ref().unwrap_or(function.name()))?;
+        self.out.optional_entry("object", function.receiver())?;
+        self.out.optional_entry("host", function.receiver().is_none() && function.origin() == Origin::Native)?;
+        self.out.end()
+    }
+
+    /// A struct, or a variant of an enum with data.
+    fn fields(&mut self, holder: &StructValue<'h>, depth: usize) -> Result<()> {
+        let (ty, mut fields) =
+            (holder.ty(), self.describer.transient.saved(holder.ty(), holder.structure()).peekable());
+        let parked = holder.parked().filter(|_| self.describer.may_park(ty));
+        let variant = holder.variant().map(|at| &self.heap.type_info(ty).enumeration().variants[at as usize].name);
+        if let Some(name) = variant.filter(|_| fields.peek().is_none() && parked.is_none()) {
+            return self.out.put(name);
+        }
+        self.out.begin_record()?;
+        self.out.optional_entry(VARIANT, variant)?;
+        for (position, field) in fields {
+            let value = holder.get(position);
             self.out.key(field.name())?;
             if self.reached.is_shared_box(holder, field) {
                 self.held(&value, true, depth + 1)?;
@@ -152,7 +178,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
                 self.value(&value, field.ty, depth + 1)?;
             }
         }
-        if let Some(parked) = holder.parked() {
+        if let Some(parked) = parked {
             let number = self.box_number(Boxed::Parked(parked))?;
             self.out.entry(PARKED_FIELDS, number)?;
         }
@@ -185,17 +211,7 @@ impl<'r, 'h> Encoder<'r, 'h> {
 
 /// Writes the tables.
 impl<'h> Encoder<'_, 'h> {
-    pub(super) fn tables(&mut self) -> Result<()> {
-        self.out.key("containers")?;
-        self.out.begin_list()?;
-        // In the dry run, the table grows as it is written.
-        let mut written = 0;
-        while let Some(&container) = self.tables.containers.items().get(written) {
-            self.container_entry(container)?;
-            written += 1;
-        }
-        self.out.end()?;
-
+    pub(super) fn boxes_and_strings(&mut self) -> Result<()> {
         self.out.key("boxes")?;
         self.list(0..self.tables.boxes.items().len(), |this, number| {
             this.box_entry(this.tables.boxes.items()[number].clone())
@@ -233,7 +249,7 @@ impl<'h> Encoder<'_, 'h> {
     fn box_entry(&mut self, boxed: Boxed<'h>) -> Result<()> {
         self.tables.is_in_box = true;
         match boxed {
-            Boxed::Struct(value) => self.with_type(&Value::Struct(value), 0)?,
+            Boxed::Struct(value) => self.with_type(&value.into_value(), 0)?,
             Boxed::Parked(fields) => {
                 self.out.begin_record()?;
                 self.out.key("parked")?;
@@ -245,7 +261,7 @@ impl<'h> Encoder<'_, 'h> {
         Ok(())
     }
 
-    fn container_entry(&mut self, container: Container<'h>) -> Result<()> {
+    pub(super) fn container_entry(&mut self, container: Container<'h>) -> Result<()> {
         self.out.begin_record()?;
         self.out.entry("$type", &self.describer.spell(container.ty()))?;
         self.out.optional_entry("read_only", container.is_read_only())?;

@@ -198,7 +198,14 @@ pub fn names(list: Json<'_>) -> Result<Vec<Name>> {
 }
 
 pub fn paths(list: Json<'_>) -> Result<Vec<FieldPath>> {
-    list.list()?.map(|path| path.str().map(FieldPath::parse)).collect()
+    list.list()?.map(path).collect()
+}
+
+pub fn path(json: Json<'_>) -> Result<FieldPath> {
+    match json {
+        Json::List(names) if names.len() > 0 => names.map(name).collect(),
+        _ => json.str().map(FieldPath::parse),
+    }
 }
 
 pub fn name(json: Json<'_>) -> Result<Name> {

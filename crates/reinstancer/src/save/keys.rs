@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, GlobalDef, Initializer, InterfaceDef, KeyUse, Origin, Program,
-    PropertyDef, PropertyFlags, StructDef, Symbol, Type, VariantDef,
+    Annotations, ClassDef, Constant, EnumDef, FileId, GlobalDef, Initializer, InterfaceDef, KeyUse, Origin, Program,
+    PropertyDef, PropertyFlags, Span, StructDef, Symbol, Type, VariantDef,
 };
 use bpvm_object::{ClassId, Kind, Staging, TypeId};
 use hashbrown::HashMap;
@@ -33,10 +33,17 @@ pub(super) struct Keys<'s> {
     pub declared: HashMap<&'s str, Type>,
     pub ids: HashMap<&'s str, TypeId>,
     pub classes: HashMap<&'s str, ClassId>,
-    /// The structs that have their fields, each with how deeply it nests, and whether it can be a map's key.
-    defined: HashMap<TypeId, (usize, bool)>,
+    /// The structs and enums with data that have their fields.
+    defined: HashMap<TypeId, Summary>,
     /// The key type of each map that has been spelled, to be checked once every struct is defined.
     pub map_keys: Vec<TypeId>,
+}
+
+/// What the fields of a type add up to.
+struct Summary {
+    /// How many levels of types it holds inline.
+    depth: usize,
+    can_be_key: bool,
 }
 
 impl<'s> Keys<'s> {
@@ -76,7 +83,7 @@ impl<'s> Keys<'s> {
         }
         for (symbol, json) in own("types")? {
             if json.find("variants").is_some() {
-                program.enums.push(enumeration(symbol, json)?);
+                program.enums.push(comparable_enum(&*self.enumeration(symbol, json)?));
             } else {
                 let (fields, methods, annotations) =
                     (json.get_or_default("fields", members)?, Vec::new(), annotations(json)?);
@@ -104,45 +111,71 @@ impl<'s> Keys<'s> {
             let (symbol, _) = spelling::symbol(name(json)?);
             let is_enum = json.find("variants").is_some();
             let id = if is_enum {
-                staging.declare_enum(enumeration(symbol, json)?)
+                staging.declare_enum(self.enumeration(symbol, json)?)
             } else {
                 staging.declare_struct(symbol, annotations(json)?)
             };
             self.ids.insert(name(json)?, id);
         }
-        for json in types.filter(|json| json.find("variants").is_none()) {
-            let key = name(json)?;
-            self.define_struct(self.ids[key], json, staging).within(format_args!("struct `{key}`"))?;
+        for json in types {
+            let (key, parks) = (name(json)?, json.get_or_default("parks", Json::bool)?);
+            let (id, mut summary) = (self.ids[key], Summary { depth: 0, can_be_key: true });
+            let kind = staging.heap().type_info(id).kind.clone();
+            if kind == Kind::Struct {
+                let fields = self.fields(json, &mut summary, staging).within(format_args!("struct `{key}`"))?;
+                staging.define_struct(id, fields, parks);
+            } else if kind == Kind::DataEnum {
+                let variants =
+                    json.get("variants", Json::list)?.map(|variant| self.fields(variant, &mut summary, staging));
+                let variants = variants.collect::<Result<_>>().within(format_args!("enum `{key}`"))?;
+                let too_large = |_| damaged(format_args!("`{key}` is larger than an enum can be"));
+                staging.define_variants(id, variants, parks).map_err(too_large)?;
+            }
+            self.defined.insert(id, summary);
         }
         Ok(())
     }
 
-    fn define_struct(&mut self, id: TypeId, json: Json<'s>, staging: &mut Staging<'_>) -> Result<()> {
-        let (mut fields, mut size, mut depth, mut can_be_key) = (Vec::new(), 0, 0, true);
+    /// The fields of a struct or of a variant. It adds them to the summary of their type.
+    fn fields(
+        &mut self,
+        json: Json<'s>,
+        summary: &mut Summary,
+        staging: &mut Staging<'_>,
+    ) -> Result<Vec<(PropertyDef, TypeId)>> {
+        let (mut fields, mut size) = (Vec::new(), 0);
         for field in json.get_or_default("fields", Json::list)? {
             let (def, keyed) = self.member(field)?;
             let ty = self.resolve(&keyed, staging);
             // Its fields decide its size, so they have to be known by now.
-            if keyed.layout().is_none() {
+            let held = staging.heap().required(ty);
+            if staging.heap().type_info(held).is_inline() && !held.is_vector() {
                 let unlisted = || damaged(format_args!("it holds `{keyed}`, which is not listed earlier"));
-                let inner = self.defined.get(&ty).ok_or_else(unlisted)?;
-                depth = depth.max(inner.0 + 1);
+                summary.depth = summary.depth.max(self.defined.get(&held).ok_or_else(unlisted)?.depth + 1);
             }
             size += staging.heap().type_info(ty).size;
-            can_be_key &= self.can_be_key(staging, ty);
+            summary.can_be_key &= self.can_be_key(staging, ty);
             fields.push((def, ty));
         }
-        if size > MOST_STRUCT_BYTES || depth > MAX_DEPTH {
+        if size > MOST_STRUCT_BYTES || summary.depth > MAX_DEPTH {
             return Err(damaged("it is larger than a struct can be"));
         }
-        staging.define_struct(id, fields, json.get_or_default("parks", Json::bool)?);
-        self.defined.insert(id, (depth, can_be_key));
-        Ok(())
+        Ok(fields)
+    }
+
+    fn enumeration(&self, symbol: Symbol, json: Json<'_>) -> Result<Arc<EnumDef>> {
+        let fields = |list: Json<'_>| list.list()?.map(|field| Ok(self.member(field)?.0)).collect();
+        let variant = |json: Json<'_>| {
+            let (name, fields) = (short_name(json)?.into(), json.get_or_default("fields", fields)?);
+            Ok(VariantDef { name, fields, annotations: annotations(json)? })
+        };
+        let variants = json.get("variants", |list| list.list()?.map(variant).collect())?;
+        Ok(Arc::new(EnumDef { symbol, variants, annotations: annotations(json)? }))
     }
 
     pub(super) fn can_be_key(&self, staging: &Staging<'_>, ty: TypeId) -> bool {
         let info = staging.heap().type_info(ty);
-        let has_good_fields = || self.defined.get(&ty).is_some_and(|&(_, can_be_key)| can_be_key);
+        let has_good_fields = || self.defined.get(&ty).is_some_and(|summary| summary.can_be_key);
         info.kind.info().key != KeyUse::Never && (!info.is_inline() || has_good_fields())
     }
 
@@ -184,7 +217,9 @@ impl<'s> Keys<'s> {
             Type::Function(signature) => Kind::Function(
                 signature.params.iter().map(|param| self.resolve(param, staging)).collect(),
                 signature.result.as_ref().map(|result| self.resolve(result, staging)),
+                signature.is_async,
             ),
+            Type::Optional(value) => Kind::Optional(self.resolve(value, staging)),
             Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => {
                 return staging.resolve(ty);
             }
@@ -193,15 +228,11 @@ impl<'s> Keys<'s> {
     }
 }
 
-fn enumeration(symbol: Symbol, json: Json<'_>) -> Result<Arc<EnumDef>> {
-    let variant = |json: Json<'_>| Ok(VariantDef { name: short_name(json)?.into(), annotations: annotations(json)? });
-    let variants = json.get("variants", |list| list.list()?.map(variant).collect())?;
-    Ok(Arc::new(EnumDef { symbol, variants, annotations: annotations(json)? }))
-}
-
-/// The earlier names of a declaration, which may be written as its name alone.
+/// The earlier names of a declaration, which may be written as its name alone, and whether the prelude has it.
 fn annotations(json: Json<'_>) -> Result<Annotations> {
-    Ok(Annotations { was: json.find("was").map_or(Ok(Vec::new()), names)?, ..Annotations::default() })
+    let span =
+        json.get_or_default("library", Json::bool)?.then(|| Span { file: FileId::of_prelude(0), ..Span::default() });
+    Ok(Annotations { was: json.find("was").map_or(Ok(Vec::new()), names)?, span, ..Annotations::default() })
 }
 
 /// The name of a declaration that may be written as that alone.
@@ -218,6 +249,11 @@ pub(super) fn comparable(def: &PropertyDef) -> PropertyDef {
     let flags = PropertyFlags { component: def.flags.component, ..PropertyFlags::default() };
     let plain = PropertyDef::new(def.name.clone(), def.ty.clone(), Constant::None);
     PropertyDef { flags, annotations: def.annotations.clone(), ..plain }
+}
+
+pub(super) fn comparable_enum(def: &EnumDef) -> Arc<EnumDef> {
+    let variant = |def: &VariantDef| VariantDef { fields: def.fields.iter().map(comparable).collect(), ..def.clone() };
+    Arc::new(EnumDef { variants: def.variants.iter().map(variant).collect(), ..def.clone() })
 }
 
 pub(super) fn global(def: PropertyDef) -> Arc<GlobalDef> {

@@ -7,6 +7,7 @@
 //! running one.
 
 mod checksum;
+mod closures;
 mod collections;
 mod decode;
 mod describe;
@@ -15,14 +16,17 @@ mod encode;
 mod functions;
 mod json;
 mod keys;
+mod origins;
 mod outlines;
 mod parked;
+mod parsed;
 mod reach;
 mod restore;
 mod schema;
 mod spelling;
 mod tables;
 mod tasks;
+mod transient;
 mod write;
 mod writer;
 
@@ -30,12 +34,15 @@ use std::fmt::Display;
 use std::io;
 
 use bpvm_object::{Fault, OutOfMemory};
+pub use parsed::Save;
 pub use restore::{MissingGlobals, restore};
 pub use write::save;
 
 const FORMAT: &str = "bpvm save";
 /// The key in a struct's record for what is parked inside it. No field can have this name.
 const PARKED_FIELDS: &str = "$parked";
+/// The key in a variant's record for its name.
+const VARIANT: &str = "$variant";
 const VERSION: i64 = 2;
 
 /// Why a save could not be written or restored. Nothing has changed.

@@ -1,9 +1,7 @@
-//! The outlines of the functions that a save's tasks wait in.
+//! The outlines of the functions that a save's tasks wait in, or that made its closures.
 //!
 //! Version 1 has only the text of each statement. A call from such a save keeps that outline until it runs, so a later
 //! save may hold both forms.
-
-use std::sync::Arc;
 
 use bpvm_bytecode::{AwaitKind, AwaitOutline, LocalName, LoopPart, Origin, Outline, Statement, StatementKind, Symbol};
 
@@ -18,13 +16,14 @@ const AWAIT_KINDS: [(AwaitKind, &str); 4] =
     [(AwaitKind::Delay, "delay"), (AwaitKind::Task, "task"), (AwaitKind::Event, "event"), (AwaitKind::Call, "call")];
 
 /// A statement with an `await` gets its kind from the list of awaits, and one with no kind is simple.
-const STATEMENT_KINDS: [(StatementKind, &str); 10] = [
+const STATEMENT_KINDS: [(StatementKind, &str); 11] = [
     (StatementKind::Variable, "variable"),
     (StatementKind::Jump, "jump"),
     (StatementKind::Block, "block"),
     (StatementKind::If, "if"),
     (StatementKind::ElseIf, "else if"),
     (StatementKind::Else, "else"),
+    (StatementKind::LetElse, "let else"),
     (StatementKind::While, "while"),
     (StatementKind::For, "for"),
     (StatementKind::Match, "match"),
@@ -61,7 +60,7 @@ fn write_statement(out: &mut Writer<'_>, statement: &Statement) -> Result<()> {
     out.end()
 }
 
-pub fn read(json: Json<'_>) -> Result<Arc<Outline>> {
+pub fn read(json: Json<'_>) -> Result<Outline> {
     let has_blocks = json.get("statements", Json::list)?.next().is_none_or(|first| first.str().is_err());
     let read_one = |json: Json<'_>| if has_blocks { read_statement(json) } else { json.str().map(statement_of_text) };
     let mut statements: Vec<Statement> = json.get("statements", |list| list.list()?.map(read_one).collect())?;
@@ -81,13 +80,13 @@ pub fn read(json: Json<'_>) -> Result<Arc<Outline>> {
         statements[point.statement].kind = StatementKind::Await(point.kind);
     }
     check_nesting(&statements)?;
-    Ok(Arc::new(Outline {
+    Ok(Outline {
         function: Symbol::function(owner(json)?.as_ref(), json.get("name", name)?),
         parameters: json.get_or_default("parameters", names)?,
         statements,
         awaits,
         has_blocks,
-    }))
+    })
 }
 
 /// The class or struct that a record has under `owner`.
@@ -158,6 +157,6 @@ fn statement_of_text(text: &str) -> Statement {
     Statement { kind, text: text.into(), depth: 0, declares }
 }
 
-fn unless_empty(text: &str) -> Option<&str> {
+pub fn unless_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::decode::Decoder;
 use super::encode::Encoder;
-use super::json::{Json, List, kind_for, names, paths, word_for};
+use super::json::{Json, List, kind_for, names, path, paths, word_for};
 use super::{Result, Within, damaged};
 use crate::convert::OldMember;
 
@@ -29,7 +29,11 @@ impl<'h> Encoder<'_, 'h> {
         let path = FieldPath::from(parked.key.path());
         let pins: Vec<FieldPath> = parked.pins.iter().map(|rest| path.join(rest)).collect();
         self.out.begin_record()?;
-        self.out.entry("name", &parked.key.spell())?;
+        if path.is_empty() {
+            self.out.entry("name", &parked.key.spell())?
+        } else {
+            self.out.entry("name", &path)?
+        }
         self.out.optional_entry("was", &parked.was[..])?;
         self.out.optional_key("value")?;
         self.any(&parked.value)?;
@@ -106,13 +110,14 @@ impl<'h> Decoder<'_, 'h> {
     pub(super) fn parked_values(&mut self, record: Json<'_>) -> Result<Vec<ParkedValue<'h>>> {
         let mut values = Vec::new();
         for json in record.get_or_default("parked", Json::list)? {
-            let name = json.get("name", Json::str)?;
-            values.push(self.parked_value(name, json).within(format_args!("parked `{name}`"))?);
+            let key = json
+                .get("name", |name| name.str().map(ParkedKey::parse).or_else(|_| path(name).map(ParkedKey::Member)))?;
+            values.push(self.parked_value(key.clone(), json).within(format_args!("parked `{}`", key.spell()))?);
         }
         Ok(values)
     }
 
-    fn parked_value(&mut self, name: &str, json: Json<'_>) -> Result<ParkedValue<'h>> {
+    fn parked_value(&mut self, key: ParkedKey, json: Json<'_>) -> Result<ParkedValue<'h>> {
         let mut any = |key| json.find(key).map(|value| self.value(value, TypeId::ANY)).transpose();
         let place = match json.get_or_default("place", |word| word.str().map(Some))? {
             None => PlaceState::Removed,
@@ -122,7 +127,6 @@ impl<'h> Decoder<'_, 'h> {
                 return Err(damaged(format_args!("`place` is neither \"{HOLDS_STAND_IN}\" nor \"{REASSIGNED}\"")));
             }
         };
-        let key = ParkedKey::parse(name);
         let pins = json.get_or_default("pins", paths)?;
         let own_pin = |pin: &FieldPath| pin.strip_prefix(key.path()).map(FieldPath::from);
         Ok(ParkedValue {

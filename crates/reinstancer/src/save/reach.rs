@@ -1,17 +1,19 @@
 //! Finds what a save holds: every object that the globals and the world reach, and which containers, strings and boxes
-//! are shared. A *box* is a struct that an `any` holds, and that can itself hold an `any`, an array or a map.
+//! are shared. A *box* is a struct or a variant that an `any` holds, and that can itself hold an `any`, an array or a map.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use std::rc::Rc;
 
 use bpvm_object::{
-    ClassId, Container, Heap, Object, ParkedValue, Property, Storage, Str, StructValue, TypeId, Value, WORD,
+    ClassId, Container, FunctionValue, Heap, Object, ParkedValue, Property, Storage, Str, StructValue, TypeId, Value,
+    WORD,
 };
 use hashbrown::HashMap;
 
 use super::Result;
 use super::collections::{CellSet, try_push};
+use super::transient::TransientFields;
 use crate::stack::recurse;
 
 /// A string of fewer bytes than this is written in each place that holds it, where it is easier to read and hardly longer.
@@ -40,6 +42,8 @@ pub struct Search<'h> {
     /// Each with the position among its children to go on from.
     containers: Vec<(Container<'h>, usize)>,
     structs: Vec<StructValue<'h>>,
+    closures: Vec<FunctionValue<'h>>,
+    transient: TransientFields,
     /// By class: the saved properties that can refer to anything.
     traced: HashMap<ClassId, Rc<[&'h Property]>>,
 }
@@ -72,17 +76,34 @@ impl<'h> Reached<'h> {
 
 impl<'h> Search<'h> {
     pub fn new(heap: &'h Heap) -> Self {
-        let (reached, seen, containers, structs, traced) = Default::default();
-        Self { heap, reached, seen, scanned_objects: 0, text_bytes: 0, containers, structs, traced }
+        let (reached, seen, containers, structs, closures, traced) = Default::default();
+        let transient = TransientFields::of(heap);
+        Self {
+            heap,
+            reached,
+            seen,
+            scanned_objects: 0,
+            text_bytes: 0,
+            containers,
+            structs,
+            closures,
+            transient,
+            traced,
+        }
     }
 
     /// Counts one holder of a value.
     pub fn add(&mut self, value: Value<'h>) -> Result<()> {
         self.visit(value)?;
-        while let Some(value) = self.structs.pop() {
-            self.scan_struct(&value)?;
+        loop {
+            if let Some(value) = self.structs.pop() {
+                self.scan_struct(&value)?;
+            } else if let Some(closure) = self.closures.pop() {
+                self.scan_closure(closure)?;
+            } else {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 
     /// Goes on until it has looked into another object, and gives that. There is none once everything has been found.
@@ -109,12 +130,20 @@ impl<'h> Search<'h> {
             Value::String(text) if text.len() >= SHARED_TEXT_BYTES => self.visit_text(text),
             Value::Array(array) => self.visit_container(Container::Array(array), self.is_leaf(array.element_type())),
             Value::Map(map) => self.visit_container(Container::Map(map), false),
-            Value::Struct(value) if self.is_leaf(value.ty()) => Ok(()),
+            Value::Struct(value) | Value::DataVariant(value) if self.is_leaf(value.ty()) => Ok(()),
             // Only its type says how deeply such a struct nests.
-            Value::Struct(value) if !self.heap.type_info(value.ty()).has_containers => {
+            Value::Struct(value) | Value::DataVariant(value) if !self.heap.type_info(value.ty()).has_containers => {
                 recurse(|| self.scan_struct(&value))
             }
-            Value::Struct(value) => try_push(&mut self.structs, value),
+            Value::Struct(value) | Value::DataVariant(value) => try_push(&mut self.structs, value),
+            Value::Function(_) if value.is_none() => Ok(()),
+            Value::Function(closure) if closure.is_closure() => {
+                if self.seen.insert(closure.word())? {
+                    try_push(&mut self.closures, closure)
+                } else {
+                    Ok(())
+                }
+            }
             Value::Function(_) => value.children().try_for_each(|child| self.visit(child.value)),
             Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => Ok(()),
             Value::Variant(..) | Value::Object(_) | Value::Class(_) => Ok(()),
@@ -177,8 +206,18 @@ impl<'h> Search<'h> {
         Ok(())
     }
 
+    fn scan_closure(&mut self, closure: FunctionValue<'h>) -> Result<()> {
+        let parked = closure.parked().variables.into_iter().map(|(_, value)| value);
+        Value::Function(closure)
+            .children()
+            .map(|child| child.value)
+            .chain(parked)
+            .try_for_each(|value| self.visit(value))
+    }
+
     fn scan_struct(&mut self, holder: &StructValue<'h>) -> Result<()> {
-        for (field, value) in holder.structure().own_properties().iter().zip(holder.fields()) {
+        for (position, field) in self.transient.saved(holder.ty(), holder.structure()) {
+            let value = holder.get(position);
             // Shared boxes can be reached by exponentially many paths, so each is looked into only once.
             if field.ty == TypeId::ANY && is_box(self.heap, &value) {
                 let word = word_in(holder, field);
@@ -194,7 +233,7 @@ impl<'h> Search<'h> {
         {
             for part in parked.values().iter().flat_map(ParkedValue::parts) {
                 // What is parked in a struct may have parked fields in turn, to any depth.
-                if let Value::Struct(value) = part {
+                if let Some(value) = part.fields() {
                     try_push(&mut self.structs, value.clone())?;
                 } else {
                     self.visit(part.clone())?;
@@ -229,7 +268,7 @@ impl<'h> Search<'h> {
 
 /// Whether a value that an `any` holds is a box.
 pub fn is_box(heap: &Heap, value: &Value<'_>) -> bool {
-    matches!(value, Value::Struct(value) if heap.type_info(value.ty()).has_containers)
+    value.fields().is_some_and(|value| heap.type_info(value.ty()).has_containers)
 }
 
 /// The address of the cell that an `any` field holds.

@@ -15,9 +15,10 @@ use super::document::Document;
 use super::json::{Json, Record, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
+use super::parsed::Save;
 use super::schema::{SavedClass, SavedSchema};
 use super::tasks::SavedFunctions;
-use super::{FORMAT, Result, SaveError, VERSION, Within, checksum, damaged};
+use super::{Result, SaveError, Within, checksum, damaged};
 use crate::apply::components::{ComponentProperties, ParkedComponents};
 use crate::apply::migrator::{Migrator, ObjectExtras, Values};
 use crate::apply::objects::{OldClass, has_hook, in_creation_order, uninitialized};
@@ -25,7 +26,7 @@ use crate::apply::prepare::{Requirements, prepare_with_parking, root_actors};
 use crate::apply::tasks::{Destinations, MigratedTasks, UnpairedFunctions};
 use crate::apply::transaction;
 use crate::apply::{Applied, Outcome};
-use crate::convert::{Converter, Holders, Mapping, OldMember, Recheck, Translation};
+use crate::convert::{ClosureTargets, Converter, Holders, Mapping, OldMember, Recheck, Translation};
 use crate::plan::{Options, Plan};
 
 /// In place of a checksum, this allows a save to be edited by hand.
@@ -38,33 +39,32 @@ pub enum MissingGlobals {
     Keep,
 }
 
-/// Replaces the globals and the world with those of a save. If it fails, nothing has changed.
+/// [Reads](Save::read) a save and [restores](Save::restore) it.
 pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlobals) -> Result<Outcome> {
-    let document = parse(input)?;
-    let version = version(document.root())?;
-    let (time, frame, random) = document.root().get("world", |world| {
-        Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
-    })?;
-
-    let mut unpaired = UnpairedFunctions::default();
-    let applied = loop {
-        match replace_world(machine, &document, version, missing, &unpaired)? {
-            Attempt::Done(applied) => break applied,
-            Attempt::NeedsFunctions(functions) => unpaired.add(functions),
-            Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
-        }
-    };
-    drop(document);
-    let world = &mut machine.world;
-    (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
-    Ok(applied.notify(machine))
+    Save::read(input)?.restore(machine, missing)
 }
 
-/// It frees the text before the new world is built, which lowers the peak of memory.
-fn parse(input: &mut dyn Read) -> Result<Document> {
-    let mut bytes = Vec::new();
-    input.read_to_end(&mut bytes)?;
-    Document::parse(&bytes)
+impl Save {
+    /// Replaces the globals and the world with those of the save. If it fails, nothing has changed.
+    pub fn restore(self, machine: &mut Machine, missing: MissingGlobals) -> Result<Outcome> {
+        let Self { document, version } = self;
+        let (time, frame, random) = document.root().get("world", |world| {
+            Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
+        })?;
+
+        let mut unpaired = UnpairedFunctions::default();
+        let applied = loop {
+            match replace_world(machine, &document, version, missing, &unpaired)? {
+                Attempt::Done(applied) => break applied,
+                Attempt::NeedsFunctions(functions) => unpaired.add(functions),
+                Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
+            }
+        };
+        drop(document);
+        let world = &mut machine.world;
+        (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
+        Ok(applied.notify(machine))
+    }
 }
 
 enum Attempt {
@@ -90,6 +90,7 @@ fn replace_world(
     let functions = SavedFunctions::read(document)?;
     let destinations =
         Destinations::new(&mut staging, &schema.plan, functions.distinct_places(document)?.into_iter(), unpaired)?;
+    let closures = ClosureTargets::new(&mut staging, &schema.plan, functions.origins.iter().cloned())?;
     let translation = Translation::new(&mut staging, &schema.plan, Recheck::ALL, HashSet::new())?;
     let succession = Succession { types: translation.container_types(), ..Succession::default() };
     let (applied, needs) = staging.prepare(succession, |migration| {
@@ -102,6 +103,7 @@ fn replace_world(
             claims: HashMap::new(),
             functions: &functions,
             destinations: &destinations,
+            closures: &closures,
         };
         restorer.world(document, &actors, missing)
     })?;
@@ -139,6 +141,7 @@ struct Restorer<'s, 'a, 'h> {
     claims: HashMap<(i64, i64), ClassId>,
     functions: &'s SavedFunctions,
     destinations: &'s Destinations,
+    closures: &'a ClosureTargets,
 }
 
 /// The objects of one saved class that become objects of one running class.
@@ -173,6 +176,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         self.decoder().tables(document)?;
         self.migrator.converter.holders = Holders::listed(&self.decoded.table);
+        let origins = &self.functions.origins;
+        let closures = self.decoder().closures(document, origins)?;
+        self.migrator.converter.convert_saved_closures(self.closures, closures)?;
 
         let mut groups = HashMap::new();
         for (record, &(object, saved, origin)) in records.zip(&objects) {
@@ -191,6 +197,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let tasks = self.tasks(document)?;
+        self.migrator.converter.update_closures()?;
         self.migrator.converter.renew_all(std::mem::take(&mut self.decoded.containers).into_iter())?;
 
         let mut objects: Vec<_> = objects.into_iter().map(|(object, ..)| object).collect();
@@ -389,17 +396,6 @@ impl<'h> Values<'h> for Saved<'h> {
             Target::New(block) => block.set(property, value),
             Target::Globals(draft) => migration.set(draft, property, value),
         }
-    }
-}
-
-fn version(document: Json<'_>) -> Result<i64> {
-    if !matches!(document.find("format"), Some(Json::Text(FORMAT))) {
-        return Err(damaged(format_args!("it is not a save, which has \"format\": \"{FORMAT}\"")));
-    }
-    match document.get("version", Json::int)? {
-        version @ 1..=VERSION => Ok(version),
-        version if version > VERSION => Err(SaveError::Newer(version)),
-        version => Err(damaged(format_args!("there is no format version {version}"))),
     }
 }
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INHERITANCE_DEPTH;
 use bpvm_bytecode::{
-    ClassDef, Constant, GlobalDef, InterfaceDef, Name, Origin, Program, PropertyDef, StructDef, Symbol,
+    ClassDef, Constant, GlobalDef, InterfaceDef, Name, Origin, Program, PropertyDef, StructDef, Symbol, written_name,
 };
 use bpvm_object::{ClassId, Schema, Selector, Staging, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::json::Json;
-use super::keys::{Keys, SavedProperty, comparable, global, name};
-use super::{MissingGlobals, Result, Within, damaged, functions, spelling};
+use super::keys::{Keys, SavedProperty, comparable, comparable_enum, global, name};
+use super::{MissingGlobals, Result, VARIANT, Within, damaged, functions, spelling};
 use crate::plan::{Options, Plan, pair_declarations};
 
 /// The saved program, in the heap's terms.
@@ -26,6 +26,8 @@ pub struct SavedSchema<'s> {
     pub types: HashMap<&'s str, TypeId>,
     /// Each name that a function value has.
     pub functions: HashMap<&'s str, Selector>,
+    /// The name that a closure has until it is given a function.
+    pub no_function: Selector,
 }
 
 pub struct SavedClass<'s> {
@@ -48,7 +50,7 @@ impl<'s> SavedSchema<'s> {
         let compared = compared_globals(&saved, &running, missing);
         let outline = Arc::new(outline(staging.heap().schema(), |name| compared.contains(name)));
         let mut plan = Plan::new(Arc::new(saved), outline, &Options { is_restore: true, ..Options::default() });
-        plan.new = running;
+        plan.lead_to(running);
         functions::read(document, &mut plan)?;
         plan.explain_unsaved();
 
@@ -87,7 +89,11 @@ impl<'s> SavedSchema<'s> {
 
         let (mut spellings, mut functions) = (HashSet::new(), HashMap::new());
         document.for_each_mention(&mut |key, text| match key {
-            "$function" => _ = functions.entry(text).or_insert_with(|| staging.name_function(text)),
+            "$function" if !functions.contains_key(text) => {
+                staging.name_function(written_name(text));
+                functions.insert(text, staging.name_function(text));
+            }
+            "$function" | VARIANT => {}
             _ => _ = spellings.insert(text),
         });
         let types = spellings.into_iter().map(|text| Ok((text, keys.resolve(&keys.parse(text)?, staging))));
@@ -96,7 +102,15 @@ impl<'s> SavedSchema<'s> {
             let key = staging.heap().typing().describe(key);
             return Err(damaged(format_args!("a map cannot have keys of type `{key}`")));
         }
-        Ok(Self { plan, classes: saved_classes, class_positions, globals, types, functions })
+        Ok(Self {
+            plan,
+            classes: saved_classes,
+            class_positions,
+            globals,
+            types,
+            functions,
+            no_function: staging.selector("<closure>"),
+        })
     }
 
     pub fn class(&self, key: Json<'_>) -> Result<usize> {
@@ -186,7 +200,7 @@ fn outline(schema: &Schema, has_global: impl Fn(&Name) -> bool) -> Program {
         global(PropertyDef { annotations: def.annotations.clone(), ..plain })
     };
     Program {
-        enums: program.enums.clone(),
+        enums: program.enums.iter().map(|def| comparable_enum(def)).collect(),
         structs: structs.map(Arc::new).collect(),
         interfaces: interfaces.map(Arc::new).collect(),
         classes: classes.collect(),

@@ -5,14 +5,15 @@
 
 use std::sync::Arc;
 
+use bpvm_bytecode::limits::TYPE_PARTS;
 use bpvm_bytecode::{Origin, Signature, Symbol, Type};
 
 use super::{Result, damaged};
 use crate::stack::recurse;
 
 const HOST: &str = "host.";
-/// The compiler's limit on nested types, with room to spare.
-const MAX_NESTING: usize = 256;
+/// No type of a program nests deeper.
+const MAX_NESTING: usize = TYPE_PARTS;
 
 /// The key of a name's first version.
 pub fn key(symbol: &Symbol) -> String {
@@ -42,6 +43,12 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn ty(&mut self, depth: usize) -> Option<Type> {
+        let ty = self.required(depth)?;
+        Some(if !ty.is_nullable() && self.eat("?") { Type::optional(ty) } else { ty })
+    }
+
+    /// A type up to its `?`.
+    fn required(&mut self, depth: usize) -> Option<Type> {
         let inner = |parser: &mut Self| (depth < MAX_NESTING).then(|| recurse(|| parser.ty(depth + 1)))?;
         if self.eat("[") {
             let first = inner(self)?;
@@ -52,16 +59,17 @@ impl Parser<'_> {
             let Type::Object(class) = inner(self)? else { return None };
             return self.eat(">").then_some(Type::Class(class));
         }
-        if self.eat("fn(") {
+        let is_async = self.eat("async fn(");
+        if is_async || self.eat("fn(") {
             let mut params = Vec::new();
             while !self.eat(")") {
                 (params.is_empty() || self.eat(", ")).then_some(())?;
                 params.push(inner(self)?);
             }
             let result = if self.eat(" -> ") { Some(inner(self)?) } else { None };
-            return Some(Type::Function(Arc::new(Signature { params, result })));
+            return Some(Type::Function(Arc::new(Signature { params, result, is_async })));
         }
-        let (name, rest) = self.rest.split_at(self.rest.find([']', ':', '>', ',', ')']).unwrap_or(self.rest.len()));
+        let (name, rest) = self.rest.split_at(key_length(self.rest));
         self.rest = rest;
         match name {
             "bool" => Some(Type::Bool),
@@ -78,4 +86,19 @@ impl Parser<'_> {
     fn eat(&mut self, token: &str) -> bool {
         self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
+}
+
+/// The length of the key that a text begins with. Its type arguments are part of it, whatever is in them.
+fn key_length(text: &str) -> usize {
+    let (mut depth, mut previous) = (0usize, ' ');
+    for (position, character) in text.char_indices() {
+        match character {
+            '<' => depth += 1,
+            '>' if depth > 0 => depth -= usize::from(previous != '-'),
+            ']' | ':' | '>' | ',' | ')' | '?' if depth == 0 => return position,
+            _ => {}
+        }
+        previous = character;
+    }
+    text.len()
 }

@@ -1,11 +1,13 @@
-//! The tables at the end of a save, which hold the containers, boxes and strings that values refer to by number.
+//! The tables at the end of a save, which hold the closures, containers, boxes and strings that values refer to by number.
 
 use bpvm_object::{Container, Identity, ParkedFields, Str, StructValue};
 
 use super::collections::Table;
+use super::origins::ClosureTables;
 
 pub(super) struct Tables<'h> {
     pub containers: Table<Container<'h>>,
+    pub closures: ClosureTables<'h>,
     pub strings: Table<Str<'h>>,
     /// Each comes after those that it holds.
     pub boxes: Table<Boxed<'h>, BoxKey>,
@@ -33,6 +35,7 @@ impl Tables<'_> {
     pub fn new() -> Self {
         Self {
             containers: Table::new(|container| container.word()),
+            closures: ClosureTables::new(),
             strings: Table::new(|text| text.word()),
             boxes: Table::new(|boxed| match boxed {
                 Boxed::Struct(value) => BoxKey::Struct(value.identity()),

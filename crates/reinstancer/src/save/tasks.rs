@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{AwaitKind, LocalName, Name, Outline, Symbol};
+use bpvm_bytecode::{AwaitKind, ClosureOrigin, LocalName, Name, Outline, Symbol};
 use bpvm_object::{TypeId, Value};
 use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskId};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
@@ -13,6 +13,7 @@ use super::collections::{CellSet, try_push};
 use super::decode::Decoder;
 use super::encode::Encoder;
 use super::json::{self, Json};
+use super::origins::read_origins;
 use super::outlines::{self, position};
 use super::reach::Search;
 use super::{Result, SaveError, Within, damaged};
@@ -29,8 +30,12 @@ pub(super) struct SavedTasks<'h> {
     function_numbers: HashMap<*const Outline, usize>,
 }
 
-/// The outlines of the functions that a save's tasks wait in.
-pub(super) struct SavedFunctions(Vec<Arc<Outline>>);
+/// What a save says of its program's code.
+pub(super) struct SavedFunctions {
+    /// The functions that its tasks wait in.
+    outlines: Vec<Arc<Outline>>,
+    pub origins: Vec<Arc<ClosureOrigin>>,
+}
 
 impl<'h> SavedTasks<'h> {
     /// Takes a search to its end, with all that the tasks reach. It leaves out the tasks that nothing could resume after
@@ -129,6 +134,8 @@ impl<'h> SavedTasks<'h> {
         encoder.out.begin_record()?;
         encoder.out.entry("function", number)?;
         encoder.out.entry("await", place.point)?;
+        let origin = place.closure.as_ref().map(|origin| encoder.tables.closures.origin_number(origin));
+        encoder.out.optional_entry("origin", origin)?;
         let (now, then) = (&place.function, &place.outline.function);
         encoder.out.optional_entry("owner", if_renamed(now.owner.as_ref(), then.owner.as_ref()))?;
         encoder.out.optional_entry("name", if_renamed(Some(&now.identifier), Some(&then.identifier)))?;
@@ -156,7 +163,9 @@ fn read_name(record: Json<'_>, key: &str) -> Result<Option<Name>> {
 
 impl SavedFunctions {
     pub fn read(document: Json<'_>) -> Result<Self> {
-        document.get_or_default("async_functions", |list| list.list()?.map(outlines::read).collect()).map(Self)
+        let outline = |json| outlines::read(json).map(Arc::new);
+        let outlines = document.get_or_default("async_functions", |list| list.list()?.map(outline).collect())?;
+        Ok(Self { outlines, origins: read_origins(document)? })
     }
 
     /// Each place that a call of some task waits at, once.
@@ -165,7 +174,8 @@ impl SavedFunctions {
             let (mut places, mut seen) = (Vec::new(), HashSet::new());
             for task in tasks.list()? {
                 for place in self.places(task)? {
-                    if seen.insert((Arc::as_ptr(&place.outline), place.point, place.function.clone())) {
+                    let origin = place.closure.as_ref().map(Arc::as_ptr);
+                    if seen.insert((Arc::as_ptr(&place.outline), place.point, place.function.clone(), origin)) {
                         places.push(place);
                     }
                 }
@@ -177,7 +187,7 @@ impl SavedFunctions {
     /// Where the calls of a task wait.
     fn places(&self, task: Json<'_>) -> Result<Vec<AwaitSite>> {
         let place = |call: Json<'_>| {
-            let outline = self.0[call.get("function", |number| position(number, self.0.len()))?].clone();
+            let outline = self.outlines[call.get("function", |number| position(number, self.outlines.len()))?].clone();
             let point = call.get("await", |number| position(number, outline.awaits.len()))?;
             let (mut site, then) = (AwaitSite::new(outline.clone(), point), &outline.function);
             let (owner, name) = (outlines::owner(call)?, read_name(call, "name")?);
@@ -185,6 +195,8 @@ impl SavedFunctions {
                 let owner = then.owner.as_ref().map(|then| owner.as_ref().unwrap_or(then));
                 site.function = Symbol::function(owner, name.unwrap_or_else(|| then.identifier.clone()));
             }
+            let origin = |number| Ok(Some(self.origins[position(number, self.origins.len())?].clone()));
+            site.closure = call.get_or_default("origin", origin)?;
             Ok(site)
         };
         let places = task.get("calls", |calls| calls.list()?.map(place).collect::<Result<Vec<_>>>())?;

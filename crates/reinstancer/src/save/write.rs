@@ -65,7 +65,34 @@ impl<'h> Encoder<'_, 'h> {
         self.list(&reached.objects[1..], |this, &object| this.object(object))?;
 
         tasks.write(self)?;
-        self.tables()
+        self.containers_and_closures()?;
+        self.tables.closures.write_origins(&mut self.out)?;
+        self.boxes_and_strings()
+    }
+
+    /// In the dry run each table grows as it is written, and makes the other grow.
+    fn containers_and_closures(&mut self) -> Result<()> {
+        let (mut containers, mut closures) = (0, 0);
+        loop {
+            self.out.key("containers")?;
+            self.out.begin_list()?;
+            while let Some(&container) = self.tables.containers.items().get(containers) {
+                self.container_entry(container)?;
+                containers += 1;
+            }
+            self.out.end()?;
+
+            self.out.optional_key("closures")?;
+            self.out.begin_list()?;
+            while let Some(&closure) = self.tables.closures.closures.items().get(closures) {
+                self.closure_entry(closure)?;
+                closures += 1;
+            }
+            self.out.end()?;
+            if containers == self.tables.containers.items().len() {
+                return Ok(());
+            }
+        }
     }
 
     fn classes(&mut self) -> Result<()> {
@@ -85,6 +112,7 @@ impl<'h> Encoder<'_, 'h> {
         let parent = class.super_class().map(|parent| self.describer.class_key(parent));
         self.out.optional_entry("parent", parent.as_ref())?;
         self.out.optional_entry("was", &class.def.annotations.was[..])?;
+        self.out.optional_entry("library", class.def.annotations.is_prelude())?;
         self.out.optional_entry("actor", World::admits(self.heap.schema(), class.id))?;
         self.out.optional_entry("interfaces", &class.def.interfaces[..])?;
         self.out.optional_key("properties")?;
@@ -105,7 +133,10 @@ impl<'h> Encoder<'_, 'h> {
             this.out.entry("type", &this.describer.spell(property.ty))?;
             this.out.key("default")?;
             this.default(&defaults.get(property)?, property.ty)?;
-            this.out.optional_entry("state", property.def.flags.state || is_computed)?;
+            this.out.optional_entry(
+                "state",
+                property.def.flags.state || property.def.initializer.is_some() || is_computed,
+            )?;
             this.out.optional_entry("component", property.def.flags.component)?;
             this.out.optional_entry("was", &property.annotations().was[..])?;
             this.out.end()
@@ -185,8 +216,11 @@ impl<'h> Encoder<'_, 'h> {
                     && !self.reached.needs_identity(own)
                     && has_same_children()
             }
-            (_, _, Value::Struct(own)) => {
-                default.own_type() == Some(own.ty()) && own.parked().is_none() && has_same_children()
+            (_, _, Value::Struct(own) | Value::DataVariant(own)) => {
+                default.own_type() == Some(own.ty())
+                    && default.variant() == value.variant()
+                    && own.parked().is_none()
+                    && has_same_children()
             }
             _ => value.is_identical(default) == Ok(true),
         }

@@ -301,9 +301,14 @@ impl Writable for &Symbol {
     }
 }
 
+/// A path is written with dots, or as a list if one of its names has a dot itself, as that of a `static var` does.
 impl Writable for &FieldPath {
     fn write_to(self, writer: &mut Writer<'_>) -> Result<()> {
-        writer.put(&FieldPath::spell(self))
+        if self.iter().any(|name| name.contains('.')) {
+            writer.put(&self[..])
+        } else {
+            writer.put(&FieldPath::spell(self))
+        }
     }
 }
 

@@ -95,13 +95,13 @@ pub struct AwaitSite {
     pub point: usize,
     /// The outline's function, after the renames that there have been since.
     pub function: Symbol,
-    /// If the function is a closure that an edit has removed, what a later edit can find it by.
-    pub lost_closure: Option<Arc<ClosureOrigin>>,
+    /// If the function is a closure, where that stood. An edit finds it by this, and not by its name.
+    pub closure: Option<Arc<ClosureOrigin>>,
 }
 
 impl AwaitSite {
     pub fn new(outline: Arc<Outline>, point: usize) -> Self {
-        Self { function: outline.function.clone(), outline, point, lost_closure: None }
+        Self { function: outline.function.clone(), outline, point, closure: None }
     }
 }
 

@@ -6,17 +6,19 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, Function, LocalName, Name, Outline, Reg, Role, StatementKind, Symbol};
+use bpvm_bytecode::{
+    Bytecode, ClosureOrigin, Function, LocalName, Name, Origin, Outline, Reg, Role, StatementKind, Symbol, Type,
+};
 use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
 use bpvm_vm::AwaitSite;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::locals::{Declared, LocalPairing};
 use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
 use crate::plan::Plan;
-use crate::plan::statements::Pairing;
+use crate::plan::closures::{ClosureFinder, Sharing, Variables};
+use crate::plan::statements::{Declared, LocalPairing, Pairing};
 
 #[derive(Default)]
 pub(crate) struct Destinations {
@@ -32,8 +34,8 @@ pub(crate) struct Destinations {
 #[derive(Clone, Default)]
 pub(crate) struct UnpairedFunctions(HashMap<Symbol, HashSet<FunctionId>>);
 
-/// The address of an outline, and the symbol that its function has now.
-type FunctionKey = (*const Outline, Symbol);
+/// The address of an outline, the symbol that its function has now, and for a closure the address of its origin.
+type FunctionKey = (*const Outline, Symbol, Option<*const ClosureOrigin>);
 
 /// What may have become of an old function.
 pub(super) struct Successors {
@@ -42,6 +44,9 @@ pub(super) struct Successors {
     pub class: Option<ClassId>,
     /// What its function may be called now, best first.
     pub names: [Name; 2],
+    /// For a closure: its origin after this edit's renames, and the `async` closures that it may be now, best first.
+    pub closure: Option<Arc<ClosureOrigin>>,
+    pub closures: Vec<FunctionId>,
     /// The functions that it has been paired with.
     pub functions: HashMap<FunctionId, Successor>,
 }
@@ -50,6 +55,8 @@ pub(super) struct Successor {
     pub id: FunctionId,
     pub outline: Rc<Outline>,
     pub result: Option<TypeId>,
+    /// Whether its `self` is an object that it uses.
+    pub needs_object: bool,
     /// Whether its statements and parameters are those of the old function.
     pub is_unedited: bool,
     /// By old await number. The error is the rest of a sentence about the function.
@@ -79,7 +86,11 @@ pub(super) enum WaitEdit {
 
 pub(super) struct Local {
     pub name: LocalName,
+    /// The type of its register, and that of the variable itself. They differ for a cell.
     pub ty: TypeId,
+    pub value_type: TypeId,
+    /// Whether a value may be put in a new cell. It may not if the closure that the call is in shares that variable.
+    pub may_make_cell: bool,
     pub role: Role,
     /// The names under which the old call may have its value, best first.
     pub sources: Vec<LocalName>,
@@ -104,6 +115,8 @@ struct Comparison<'a> {
     function: &'a Arc<Function>,
     statements: &'a Pairing<'a>,
     locals: LocalPairing<'a>,
+    /// The variables that it has captured, if it is a closure.
+    captures: &'a Variables,
 }
 
 impl Destinations {
@@ -124,16 +137,30 @@ impl Destinations {
         }
         let names = Names::new(staging.schema(), plan);
         let (mut all, mut outlines) = (HashMap::new(), HashMap::new());
+        let (mut finder, no_captures) = (ClosureFinder::new(plan), Variables::default());
         for (key, (ref place, points)) in wanted {
             let (owner, class) = names.owner(staging.schema(), plan, place).unzip();
             let (class, functions) = (class.flatten(), HashMap::new());
-            let mut successors = Successors { owner, class, names: function_names(plan, place), functions };
-            let likely = successors.likely_function(staging.schema(), &names);
-            let others = unpaired.0.get(&place.function).into_iter().flatten();
-            for id in likely.into_iter().chain(others.copied()) {
+            let (closure, closures) = (place.closure.as_ref().map(|origin| plan.origin_now(origin)), Vec::new());
+            let mut successors =
+                Successors { owner, class, names: function_names(plan, place), closure, closures, functions };
+            let counterparts = place.closure.as_ref().map_or_else(Vec::new, |origin| finder.find(origin));
+            let mut candidates = Vec::new();
+            for found in counterparts.iter().filter(|found| found.function.is_async) {
+                let id = staging.schema().function_named(Origin::Script, found.function.name());
+                candidates.extend(id.map(|id| (id, &found.variables)));
+                successors.closures.extend(id);
+            }
+            if place.closure.is_none() {
+                let likely = successors.likely_function(staging.schema(), &names);
+                let others = unpaired.0.get(&place.function).into_iter().flatten();
+                candidates.extend(likely.into_iter().chain(others.copied()).map(|id| (id, &no_captures)));
+            }
+            for (id, captures) in candidates {
                 let outline = || Rc::new(Outline::of(staging.schema().function(id), &plan.new.sources));
                 let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
-                successors.functions.insert(id, Successor::new(staging, &names, id, &place.outline, new, &points)?);
+                let successor = Successor::new(staging, &names, (id, captures), &place.outline, new, &points)?;
+                successors.functions.insert(id, successor);
             }
             all.insert(key, successors);
         }
@@ -147,7 +174,7 @@ impl Destinations {
 }
 
 fn key(place: &AwaitSite) -> FunctionKey {
-    (Arc::as_ptr(&place.outline), place.function.clone())
+    (Arc::as_ptr(&place.outline), place.function.clone(), place.closure.as_ref().map(Arc::as_ptr))
 }
 
 impl UnpairedFunctions {
@@ -181,7 +208,7 @@ impl Successor {
     fn new(
         staging: &mut Staging<'_>,
         names: &Names,
-        id: FunctionId,
+        (id, captures): (FunctionId, &Variables),
         old: &Outline,
         outline: Rc<Outline>,
         points: &BTreeSet<usize>,
@@ -191,7 +218,7 @@ impl Successor {
         let is_renamed = |old: &str, new: &str| names.is_renamed_callee(old, new);
         let statements = &Pairing::new(&old.statements, &new.statements, &is_renamed);
         let locals = LocalPairing::new(statements, old, new);
-        let comparison = Comparison { old, new, function: &function, statements, locals };
+        let comparison = Comparison { old, new, function: &function, statements, locals, captures };
         let mut destinations = HashMap::new();
         for &point in points {
             let destination = match comparison.follow(point) {
@@ -207,6 +234,8 @@ impl Successor {
         Ok(Self {
             id,
             result: function.result.as_ref().map(|ty| staging.resolve(ty)),
+            needs_object: function.receiver.as_ref().is_some_and(|own| matches!(own.ty, Type::Object(_)))
+                && function.closure.as_ref().is_none_or(|closure| closure.uses_self),
             is_unedited: is_same_body(old, new),
             destinations,
             outline: outline.clone(),
@@ -247,6 +276,24 @@ impl Comparison<'_> {
         Ok((point.ok_or_else(|| format!("has no match for `{}`", wait.text))?, WaitEdit::Removed))
     }
 
+    /// For each new local, the old one that it continues. A closure's captures are paired where they are declared.
+    fn originals<'d>(&self, old: &'d [Declared], new: &[Declared]) -> Vec<Option<&'d Declared>> {
+        let is_named =
+            |local: &Declared, name: &LocalName| local.statement.is_none() && local.name.variable == name.variable;
+        let was_captured = |local: &&Declared| self.captures.old.iter().any(|capture| is_named(local, &capture.held));
+        let original = |(local, found): (&Declared, Option<&'d Declared>)| match self
+            .captures
+            .new_named(&local.name)
+            .filter(|_| local.statement.is_none())
+        {
+            Some(capture) => {
+                capture.source.and_then(|at| old.iter().find(|it| is_named(it, &self.captures.old[at].held)))
+            }
+            None => found.filter(|found| !was_captured(found)),
+        };
+        new.iter().zip(self.locals.originals(old, new)).map(original).collect()
+    }
+
     fn may_lack_result(&self, point: usize, wait: WaitEdit) -> bool {
         let has_moved = wait != WaitEdit::Unchanged || !is_same_body(self.old, self.new);
         has_moved && self.function.result.is_some() && body_of(self.function).may_run_off_the_end(point)
@@ -267,19 +314,27 @@ impl Comparison<'_> {
             new_scope.push(Declared { kept: name.clone(), name: local.name.clone(), statement });
         }
         let old_scope = self.locals.old_scope(self.old.awaits[old_point].statement);
+        let sources = self.locals.sources(&new_scope, &self.originals(&old_scope, &new_scope));
         let mut locals = Vec::new();
-        for ((name, local), sources) in kept.iter().zip(self.locals.sources(&old_scope, &new_scope)) {
+        for ((name, local), sources) in kept.iter().zip(sources) {
             let ty = staging.resolve(&code.registers[local.register.0 as usize].ty);
+            let value_type = if local.is_cell { staging.heap().type_info(ty).parts()[0] } else { ty };
+            let capture = self.captures.new_named(&local.name).filter(|_| local.statement.is_none());
+            let initializer =
+                local.initializer.as_ref().filter(|_| capture.is_none_or(|it| it.start == Sharing::Unneeded));
+            let either = |name: LocalName| [name.with_cell(local.is_cell), name.with_cell(!local.is_cell)];
             let folded = local.folded.as_ref().and_then(|folded| {
                 let owner = kept.iter().position(|(_, other)| other.register == folded.owner)?;
                 Some(Folded { owner, property: folded.property.clone(), fields: folded.fields.clone() })
             });
             locals.push(Local {
-                name: name.clone(),
+                name: name.with_cell(local.is_cell),
                 ty,
+                value_type,
+                may_make_cell: capture.is_none_or(|it| it.cell == Sharing::Unneeded),
                 role: local.role,
-                sources,
-                initializer: local.initializer.as_ref().map(|value| staging.constant(ty, value)).transpose()?,
+                sources: sources.into_iter().flat_map(either).collect(),
+                initializer: initializer.map(|value| staging.constant(value_type, value)).transpose()?,
                 folded,
                 register: local.register,
                 is_needed: OnceCell::new(),

@@ -57,6 +57,7 @@ impl<'h> Migrator<'_, 'h> {
             if (&known.owner, &known.identifier) != (&successors.owner, name) {
                 call.place.function = Symbol::function(successors.owner.as_ref(), name.clone());
             }
+            call.place.closure.clone_from(&successors.closure);
             functions.push(function);
         }
         if let (Awaiting::Event(owner, name), Some(innermost)) = (&mut task.awaiting, task.calls.last()) {
@@ -88,6 +89,9 @@ impl<'h> Migrator<'_, 'h> {
                 // Removing a function together with its `await` leaves only the wait to be finished.
                 match calls.last_mut().filter(|caller| caller.destination.wait == WaitEdit::Removed) {
                     Some(caller) => caller.dropped_calls.push(old.place.clone()),
+                    None if old.place.closure.is_some() => {
+                        return Err(stall("has no match among the `async` closures"));
+                    }
                     None if old.place.function.owner.is_some() => {
                         return Err(stall("is no longer an `async` method of its `self`"));
                     }
@@ -95,6 +99,9 @@ impl<'h> Migrator<'_, 'h> {
                 }
                 continue;
             };
+            if function.needs_object && !matches!(receiver(old), Some(own @ Value::Object(_)) if !own.is_none()) {
+                return Err(stall("needs `self`, which has no value"));
+            }
             let destination = function.destinations[&old.place.point].as_ref().map_err(|problem| stall(problem))?;
             let record = record::build(&mut self.converter, &old.locals, destination)?.map_err(|it| stall(&it))?;
             if let Some(caller) = calls.last() {
@@ -123,6 +130,15 @@ impl<'h> Migrator<'_, 'h> {
     /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
     fn choose(&self, old: &OldCall<'h>, successors: &Successors, names: &Names) -> Option<FunctionId> {
         let (typing, schema) = (self.converter.typing, self.converter.typing.schema());
+        if old.place.closure.is_some() {
+            let takes_self = |id: &FunctionId| match (&schema.function(*id).receiver, receiver(old)) {
+                (Some(wanted), Some(own @ Value::Object(_))) => {
+                    typing.find_type(&wanted.ty).is_some_and(|ty| typing.fits(own, ty))
+                }
+                _ => true,
+            };
+            return successors.closures.iter().copied().find(takes_self).or(successors.closures.first().copied());
+        }
         if old.place.function.owner.is_none() {
             return names.function(&successors.names, Receiver::None);
         }

@@ -1,12 +1,15 @@
 //! Reads the tasks of a machine into a form that no program owns: where each call last ran, as text, and its locals under
 //! the names that they had there. A save is read into the same form.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use bpvm_bytecode::{LocalName, Outline};
+use bpvm_bytecode::{ClosureOrigin, LocalName, Outline};
 use bpvm_object::{FunctionId, Heap, Object, ParkedKey, Root, Value};
 use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskList, TaskSelection, WaitingCall, WaitingTask};
 use hashbrown::{HashMap, HashSet};
+
+use crate::plan::closures::Makers;
 
 /// The tasks of a machine, as they were before a reload began.
 pub(crate) struct TaskSnapshot {
@@ -19,6 +22,9 @@ pub(crate) struct TaskReader {
     records: Root,
     /// By function of the installed program, for those that calls wait in.
     outlines: HashMap<FunctionId, Arc<Outline>>,
+    /// The same, for those that are closures.
+    origins: HashMap<FunctionId, Arc<ClosureOrigin>>,
+    makers: OnceCell<Makers>,
 }
 
 /// A task in the terms of no program.
@@ -85,15 +91,25 @@ impl TaskSnapshot {
 
 impl TaskReader {
     pub fn new(machine: &Machine) -> Self {
-        Self { records: machine.task_records(), outlines: HashMap::new() }
+        Self {
+            records: machine.task_records(),
+            outlines: HashMap::new(),
+            origins: HashMap::new(),
+            makers: OnceCell::new(),
+        }
     }
 
     /// Outlines the functions that a task waits in, which has to be done before it is read.
     pub fn outline_functions(&mut self, heap: &Heap, task: &WaitingTask) {
         let (Calls::Live(calls), schema) = (&task.calls, heap.schema()) else { return };
         for call in calls {
-            let outline = || Arc::new(Outline::of(schema.function(call.function), &schema.program().sources));
+            let function = schema.function(call.function);
+            let outline = || Arc::new(Outline::of(function, &schema.program().sources));
             self.outlines.entry(call.function).or_insert_with(outline);
+            if function.closure.is_some() {
+                let makers = self.makers.get_or_init(|| Makers::of(schema.program()));
+                self.origins.entry(call.function).or_insert_with(|| Arc::new(makers.origin(function)));
+            }
         }
     }
 
@@ -111,7 +127,10 @@ impl TaskReader {
                     calls.push((last_run.place.clone(), Some(call)));
                     calls.extend(last_run.dropped_calls.iter().map(|place| (place.clone(), None)));
                 }
-                None => calls.push((AwaitSite::new(self.outlines[&call.function].clone(), call.point), Some(call))),
+                None => {
+                    let place = AwaitSite::new(self.outlines[&call.function].clone(), call.point);
+                    calls.push((AwaitSite { closure: self.origins.get(&call.function).cloned(), ..place }, Some(call)));
+                }
             }
         }
         calls
@@ -149,6 +168,14 @@ impl TaskReader {
         mut parked: Vec<(LocalName, Value<'h>)>,
     ) -> Vec<OldLocal<'h>> {
         let mut own = call.locals(heap, &self.records);
+        let awaits = heap.schema().function(call.function).code.as_ref().map(|code| &code.awaits);
+        if let Some(awaits) = awaits.filter(|awaits| awaits.locals.iter().any(|local| local.is_cell)) {
+            let kept = awaits.kept(call.point).into_iter();
+            let cells: HashSet<LocalName> = kept.filter(|(_, local)| local.is_cell).map(|(name, _)| name).collect();
+            for (name, _) in &mut own {
+                name.is_cell = cells.contains(name);
+            }
+        }
         if let Some(last_run) = &call.history.last_run {
             let mut by_name: HashMap<LocalName, Value<'h>> = own.into_iter().collect();
             own =

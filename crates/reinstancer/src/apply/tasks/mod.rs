@@ -13,7 +13,6 @@
 mod destinations;
 mod fitting;
 mod listing;
-mod locals;
 mod loops;
 mod names;
 mod position;
@@ -146,7 +145,8 @@ impl<'h> Migrator<'_, 'h> {
         let (mut parked, mut objects) = (Vec::new(), Vec::new());
         for (depth, call) in task.calls.iter().enumerate() {
             parked.extend(call.locals.iter().map(|local| (depth, local)));
-            if let Some(own @ Value::Object(_)) = fitting::receiver(call) {
+            let uses_self = call.place.closure.as_ref().is_none_or(|origin| origin.closure().uses_self);
+            if let Some(own @ Value::Object(_)) = fitting::receiver(call).filter(|_| uses_self) {
                 objects.push(self.converter.heap.root(own)?);
             }
         }
@@ -162,7 +162,10 @@ impl<'h> Migrator<'_, 'h> {
             locals.into_iter().map(|(depth, local)| (ParkedKey::Local(depth as u32, local.name.clone()), &local.value));
         let mut parked = Parked::default();
         for (key, value) in locals.chain(task.argument.iter().map(|first| (ParkedKey::EventArgument, first))) {
-            parked.values.push(ParkedValue::new(key, self.converter.refreshed(value)?));
+            let is_cell = matches!(&key, ParkedKey::Local(_, name) if name.is_cell);
+            let value =
+                if is_cell { self.converter.refreshed_cell(value)? } else { self.converter.refreshed(value)? };
+            parked.values.push(ParkedValue::new(key, value));
         }
         if parked.is_empty() && !task.handle.has_parked() {
             return Ok(());
@@ -177,10 +180,14 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
     let (mut carried, mut removed) = (Vec::new(), Vec::new());
     for (position, (local, new_position)) in old.locals.iter().zip(&call.record.new_positions).enumerate() {
         match *new_position {
-            Some(new_position) => carried.push((&local.name, &destination.locals[new_position].name)),
+            Some(new_position) => {
+                // A value that has been put in a cell is that cell from now on, since closures may assign it.
+                let now = &destination.locals[new_position].name;
+                carried.push((local.name.with_cell(now.is_cell), now));
+            }
             None if call.record.superseded.contains(&position) => {}
             // Once the call has run, the loop may be in another turn, where this value would be wrong.
-            None if destination.old_loop_locals.contains(&local.name) => {}
+            None if destination.old_loop_locals.contains(&local.name.with_cell(false)) => {}
             None => removed.push(local.name.clone()),
         }
     }
@@ -190,9 +197,9 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
 
     let is_untouched = function.is_unedited
         && old.place.outline.function == function.outline.function
-        && carried.iter().filter(|(then, now)| then == now).count() == old.locals.len();
+        && carried.iter().filter(|(then, now)| then == *now).count() == old.locals.len();
     let last_run = (!is_untouched).then(|| {
-        let carried = carried.into_iter().map(|(then, now)| (then.clone(), now.clone())).collect();
+        let carried = carried.into_iter().map(|(then, now)| (then, now.clone())).collect();
         Arc::new(LastRun { place: old.place.clone(), carried, dropped_calls: call.dropped_calls.clone() })
     });
     History { unknown: call.record.unknown.clone(), removed, last_run }

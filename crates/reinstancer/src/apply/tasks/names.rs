@@ -1,7 +1,7 @@
 //! Follows the names that waiting tasks depend on into the new program: those of functions, their classes, and events.
 //! It is the only part of carrying tasks that asks the plan about names.
 
-use bpvm_bytecode::{Name, Symbol, Type};
+use bpvm_bytecode::{Name, Symbol, Type, written_name};
 use bpvm_object::{Class, ClassId, FunctionId, Schema, TypeId};
 use bpvm_vm::AwaitSite;
 use hashbrown::{HashMap, HashSet};
@@ -31,21 +31,23 @@ impl Names {
     pub fn new(schema: &Schema, plan: &Plan) -> Self {
         let classes = plan.by_alias(&plan.new.classes).into_iter().map(|(alias, class)| (alias, class.clone()));
         let mut names = Self { classes: classes.collect(), ..Self::default() };
-        let mut functions: Vec<_> = schema.functions().filter(|(_, it)| it.is_async && it.code.is_some()).collect();
+        let mut functions: Vec<_> =
+            schema.functions().filter(|(_, it)| it.is_async && it.code.is_some() && it.closure.is_none()).collect();
         // Of two functions that claim one earlier name, the first in the source has it.
         functions.sort_by_key(|(_, function)| function.annotations.span);
         for (id, function) in functions {
             let owner = function.symbol.owner.as_ref().map(|owner| &owner.name);
             let receiver = match function.receiver.as_ref().map(|receiver| &receiver.ty) {
-                None => Some(Receiver::None),
+                // The name of a method that no class or struct lists says what it belongs to.
+                _ if owner.is_none() => Some(Receiver::None),
                 Some(Type::Object(class)) => schema.class_id(class).map(Receiver::Class),
                 Some(Type::Struct(symbol)) => schema.type_id(symbol).map(Receiver::Struct),
-                Some(_) => None,
+                _ => None,
             };
             let Some(receiver) = receiver else { continue };
-            names.functions.insert((function.name().clone(), receiver), id);
+            names.functions.insert(key(function.name(), receiver), id);
             for alias in plan.aliases(owner, function.name(), &function.annotations) {
-                names.functions.entry((alias.clone(), receiver)).or_insert(id);
+                names.functions.entry(key(&alias, receiver)).or_insert(id);
                 names.earlier_callees.entry(function.name().clone()).or_default().insert(alias);
             }
         }
@@ -64,7 +66,7 @@ impl Names {
 
     /// The function of a receiver that answers to the first of some names that any does.
     pub fn function(&self, names: &[Name], receiver: Receiver) -> Option<FunctionId> {
-        names.iter().find_map(|name| self.functions.get(&(name.clone(), receiver))).copied()
+        names.iter().find_map(|name| self.functions.get(&key(name, receiver))).copied()
     }
 
     /// The same for a class, or else for its nearest ancestor that has one.
@@ -79,6 +81,12 @@ impl Names {
         let class = candidates.into_iter().flatten().find_map(|class| Some((class, schema.class_id(class)?)));
         Some(class.map_or((owner.clone(), None), |(class, id)| (class.clone(), Some(id))))
     }
+}
+
+/// A private method is the same whether or not a descendant reuses its name.
+fn key(name: &Name, receiver: Receiver) -> (Name, Receiver) {
+    let is_hidden = receiver != Receiver::None && name.contains('@');
+    (if is_hidden { written_name(name).into() } else { name.clone() }, receiver)
 }
 
 /// The names under which a call's function is looked for, best first.

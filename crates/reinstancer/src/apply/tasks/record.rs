@@ -1,16 +1,16 @@
 //! Makes the record of a call at its destination, from the locals that it had when it last ran.
 //!
-//! An old local is *carried* if the record holds it with nothing lost. Any other is parked, so that it can return.
+//! An old local is *carried* if the record holds it with nothing lost. Any other is parked, so that it can return. That goes for
+//! the cell of a variable that closures have stopped sharing too: it is used again if they go back to sharing it.
 
 use bpvm_bytecode::{LocalName, LoopPart, Role};
-use bpvm_object::{Fault, Schema, StructValue, Typing, Value};
+use bpvm_object::{Fault, Schema, StructValue, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::destinations::{Destination, Local};
 use super::listing::OldLocal;
-use super::locals::describe;
 use super::loops;
-use crate::convert::{Converter, Fit, is_other_number};
+use crate::convert::{Converter, Fit, content_of, describe_local};
 use crate::report::Effect;
 
 pub(super) struct Record<'h> {
@@ -20,6 +20,8 @@ pub(super) struct Record<'h> {
     /// The positions of the old locals that stay parked only until the call runs, so that the edit can be undone, and that
     /// the report leaves out. They are stand-ins whose value has returned, and numbers that the record has in another type.
     pub superseded: HashSet<usize>,
+    /// The positions of the cells whose variable the record has as a plain value. The report leaves them out.
+    pub opened_cells: HashSet<usize>,
     /// The new locals that have no value and need none.
     pub unknown: Vec<LocalName>,
     /// The new locals that start from their initializers.
@@ -46,6 +48,7 @@ struct Builder<'b, 'a, 'h> {
     free: HashMap<&'b LocalName, usize>,
     values: Vec<Value<'h>>,
     superseded: HashSet<usize>,
+    opened_cells: HashSet<usize>,
     /// The variable of the last loop, with its old and its new array or map, if the edit has changed that constant.
     changed_loop: Option<(&'b str, Value<'h>, Value<'h>)>,
 }
@@ -58,8 +61,15 @@ pub(super) fn build<'h>(
 ) -> Result<Result<Record<'h>, String>, Fault> {
     let (heap, typing) = (converter.heap, converter.typing);
     let free = old.iter().enumerate().map(|(position, local)| (&local.name, position)).collect();
-    let mut builder =
-        Builder { converter, old, free, values: Vec::new(), superseded: HashSet::new(), changed_loop: None };
+    let mut builder = Builder {
+        converter,
+        old,
+        free,
+        values: Vec::new(),
+        superseded: HashSet::new(),
+        opened_cells: HashSet::new(),
+        changed_loop: None,
+    };
     let (mut new_positions, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
     let mut effects = Vec::new();
     for (position, local) in destination.locals.iter().enumerate() {
@@ -79,16 +89,26 @@ pub(super) fn build<'h>(
                 initialized.push(local.name.clone());
                 value
             }
-            Outcome::Missing(unfit) if destination.needs(local) => return Ok(Err(explain(typing, local, unfit))),
+            Outcome::Missing(unfit) if destination.needs(local) => {
+                return Ok(Err(explain(builder.converter, local, unfit)));
+            }
             Outcome::Missing(_) => {
-                unknown.push(local.name.clone());
+                unknown.push(local.name.with_cell(false));
                 heap.blank(local.ty)?
             }
         };
         builder.values.push(value);
     }
     let fields = typing.new_struct(destination.record, builder.values)?;
-    Ok(Ok(Record { fields, new_positions, superseded: builder.superseded, unknown, initialized, effects }))
+    Ok(Ok(Record {
+        fields,
+        new_positions,
+        superseded: builder.superseded,
+        opened_cells: builder.opened_cells,
+        unknown,
+        initialized,
+        effects,
+    }))
 }
 
 impl<'b, 'h> Builder<'b, '_, 'h> {
@@ -99,25 +119,65 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
             return Ok(Outcome::Replaced(replaced));
         }
         if let Some(source) = source {
-            let OldLocal { name, value: old, .. } = &self.old[source];
-            match self.converter.fit_local(old, local.ty)? {
-                Fit::Exact(new) if is_other_number(old, &new) => return Ok(Outcome::Converted(source, new)),
-                Fit::Exact(new) => return Ok(Outcome::Carried(source, new)),
-                Fit::Nearest(new) => return Ok(Outcome::Replaced(new)),
-                Fit::Unfit
-                    if matches!(old, Value::Function(_)) && self.converter.typing.fits(&Value::None, local.ty) =>
-                {
-                    return Ok(Outcome::Replaced(Value::None));
-                }
+            match self.convert(source, local)? {
                 // A new local that only has the name of one that was removed starts like any other.
-                Fit::Unfit if name.is_removed => {}
-                Fit::Unfit => return Ok(Outcome::Missing(Some(old.clone()))),
+                Outcome::Missing(_) if self.old[source].name.is_removed => {}
+                outcome => return Ok(outcome),
             }
         }
-        Ok(match &local.initializer {
-            Some(initializer) => Outcome::Initialized(heap.deep_copy(heap.get(initializer))?),
-            None => Outcome::Missing(None),
+        let Some(initializer) = &local.initializer else { return Ok(Outcome::Missing(None)) };
+        let value = heap.deep_copy(heap.get(initializer))?;
+        Ok(Outcome::Initialized(if local.name.is_cell { self.converter.new_cell(local.ty, &value)? } else { value }))
+    }
+
+    fn convert(&mut self, source: usize, local: &Local) -> Result<Outcome<'h>, Fault> {
+        let OldLocal { name, value: old, .. } = &self.old[source];
+        Ok(match (name.is_cell, local.name.is_cell) {
+            (false, false) => self.convert_value(source, old, local)?,
+            (true, true) => match self.converter.fit_cell(old, local.ty)? {
+                Some(cell) => Outcome::Carried(source, cell),
+                None => Outcome::Missing(content_of(old)),
+            },
+            (true, false) => match content_of(old).map(|old| self.convert_value(source, &old, local)).transpose()? {
+                Some(Outcome::Carried(_, value) | Outcome::Converted(_, value)) => {
+                    self.opened_cells.insert(source);
+                    Outcome::Replaced(value)
+                }
+                other => other.unwrap_or(Outcome::Missing(None)),
+            },
+            (false, true) => match self.converter.fit_local(old, local.value_type)?.exact() {
+                Some(value) => {
+                    self.cell_for(&value, local)?.map_or(Outcome::Missing(None), |it| Outcome::Carried(source, it))
+                }
+                None => Outcome::Missing(Some(old.clone())),
+            },
         })
+    }
+
+    fn convert_value(&mut self, source: usize, old: &Value<'h>, local: &Local) -> Result<Outcome<'h>, Fault> {
+        Ok(match self.converter.fit_local(old, local.ty)? {
+            Fit::Exact(new) if self.converter.has_changed_type(old, &new) => Outcome::Converted(source, new),
+            Fit::Exact(new) => Outcome::Carried(source, new),
+            Fit::Nearest(new) => Outcome::Replaced(new),
+            Fit::Unfit if matches!(old, Value::Function(_)) && self.converter.typing.fits(&Value::None, local.ty) => {
+                Outcome::Replaced(Value::None)
+            }
+            Fit::Unfit => Outcome::Missing(Some(old.clone())),
+        })
+    }
+
+    /// Puts a value in the cell that its local had before, or else in a new one.
+    fn cell_for(&mut self, value: &Value<'h>, local: &Local) -> Result<Option<Value<'h>>, Fault> {
+        let new = self.converter.new_cell(local.ty, value)?;
+        let earlier = local.sources.iter().filter(|name| name.is_cell).find_map(|name| self.free.remove(name));
+        if let Some(earlier) = earlier
+            && let Some(cell) = self.converter.fit_cell(&self.old[earlier].value, local.ty)?
+        {
+            self.superseded.insert(earlier);
+            self.converter.replace_contents(&cell, &new);
+            return Ok(Some(cell));
+        }
+        Ok(local.may_make_cell.then_some(new))
     }
 
     /// The position of the old local that a new one continues.
@@ -169,14 +229,9 @@ fn stands_in(schema: &Schema, current: &Value<'_>, parked: &Value<'_>) -> bool {
     }
 }
 
-fn explain(typing: Typing<'_>, local: &Local, unfit: Option<Value<'_>>) -> String {
-    let Some(unfit) = unfit else { return format!("needs {}, which has no value", describe(&local.name)) };
-    let (found, needed) = (typing.type_name_of(&unfit), typing.describe(local.ty).to_string());
+fn explain<'h>(converter: &Converter<'_, 'h>, local: &Local, unfit: Option<Value<'h>>) -> String {
     match unfit {
-        Value::Variant(ty, position) if found == needed => {
-            let variant = &typing.heap().type_info(ty).enumeration().variants[position as usize].name;
-            format!("needs {}, but it holds `{found}.{variant}`, which is gone", describe(&local.name))
-        }
-        _ => format!("needs {} as `{needed}`, but it holds `{found}`", describe(&local.name)),
+        Some(unfit) => converter.explain_unfit(&local.name, local.value_type, &unfit),
+        None => format!("needs {}, which has no value", describe_local(&local.name)),
     }
 }

@@ -85,7 +85,8 @@ fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
     for (position, (local, new_position)) in old.locals.iter().zip(&call.record.new_positions).enumerate() {
         let was_parked = local.is_parked || local.name.is_removed;
         let is_variable = local.name.is_removed || local.name.part.is_none();
-        if is_variable && !call.record.superseded.contains(&position) && was_parked == new_position.is_some() {
+        let lives_on = call.record.superseded.contains(&position) || call.record.opened_cells.contains(&position);
+        if is_variable && !lives_on && was_parked == new_position.is_some() {
             effects.push(if was_parked { Effect::Restored } else { Effect::Parked });
         }
     }
@@ -98,11 +99,12 @@ fn count_locals(tally: &mut Tally, old: &OldCall<'_>, call: &NewCall<'_, '_>) {
 /// Points out where a local went and another came, since no `@was` can carry a local's value.
 fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
     let came = call.record.initialized.iter().find(|name| name.is_plain())?;
-    let mut locals = old.locals.iter().zip(&call.record.new_positions);
-    let (went, _) = locals.find(|(local, new_position)| new_position.is_none() && local.name.is_plain())?;
+    let mut locals = old.locals.iter().zip(&call.record.new_positions).enumerate();
+    let has_gone = |position: usize| !call.record.opened_cells.contains(&position);
+    let (_, (went, _)) = locals.find(|(at, (local, new))| new.is_none() && local.name.is_plain() && has_gone(*at))?;
     Some(format!(
-        "waiting calls of `{}` parked `{}`, and `{came}` starts from its initializer: a renamed local keeps its value \
+        "waiting calls of `{}` parked `{}`, and `{}` starts from its initializer: a renamed local keeps its value \
          if nothing else changes in its declaration and in another statement",
-        call.function.outline.function, went.name
+        call.function.outline.function, went.name.variable, came.variable
     ))
 }

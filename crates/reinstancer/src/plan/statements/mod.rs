@@ -12,8 +12,9 @@
 //! The time is close to linear in the length of the bodies, unless most of a long body has been reordered.
 
 mod likeness;
+mod locals;
 mod sequences;
-mod tokens;
+pub(crate) mod tokens;
 mod tree;
 
 use std::collections::VecDeque;
@@ -21,6 +22,7 @@ use std::ops::Range;
 
 use bpvm_bytecode::{AwaitKind, Statement, StatementKind};
 use hashbrown::HashMap;
+pub(crate) use locals::{Declared, LocalPairing};
 use sequences::Item;
 pub(crate) use tree::{Block, Tree};
 use tree::{Keys, Node};

@@ -4,7 +4,7 @@
 const OPERATORS: &str = "+-*/%=<>!&|^~?";
 
 /// A run of text in a string is one token, which begins with the `"` or `}` before it. What is interpolated is code.
-pub(super) fn split(text: &str) -> Vec<&str> {
+pub(crate) fn split(text: &str) -> Vec<&str> {
     let (mut tokens, mut rest, mut interpolations) = (Vec::new(), text.trim_start(), 0usize);
     while let Some(first) = rest.chars().next() {
         let mut length = first.len_utf8();

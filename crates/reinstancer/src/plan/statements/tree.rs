@@ -91,9 +91,11 @@ impl<'a> Tree<'a> {
         std::iter::successors(within(inside.start), move |&child| within(self.nodes[child].end))
     }
 
-    /// For a branch or an arm, the whole `if` or `match`. For any other statement, itself and what is inside it.
+    /// For a branch or an arm, the whole `if`, `match` or `let`. For any other statement, itself and what is inside it.
     pub fn whole_statement(&self, statement: usize) -> Range<usize> {
-        let continues = |branch: usize| matches!(self.kind(branch), StatementKind::ElseIf | StatementKind::Else);
+        let continues = |branch: usize| {
+            matches!(self.kind(branch), StatementKind::ElseIf | StatementKind::Else | StatementKind::LetElse)
+        };
         let parent = self.parent(statement);
         if let (StatementKind::Arm, Some(parent)) = (self.kind(statement), parent) {
             return parent..self.nodes[parent].end;
@@ -124,7 +126,14 @@ impl<'a> Node<'a> {
         words.sort_unstable();
         // The text of the other kinds says what they are.
         let kind = Some(statement.kind).filter(|kind| {
-            matches!(kind, StatementKind::Await(_) | StatementKind::Arm | StatementKind::Else | StatementKind::Block)
+            matches!(
+                kind,
+                StatementKind::Await(_)
+                    | StatementKind::Arm
+                    | StatementKind::Else
+                    | StatementKind::LetElse
+                    | StatementKind::Block
+            )
         });
         let next = keys.heads.len();
         let head = *keys.heads.entry((kind, tokens.clone())).or_insert(next);

@@ -1,4 +1,4 @@
-//! Finds the locals of a waiting call again in an edited body.
+//! Finds the locals of a waiting call or a closure again in an edited body.
 //!
 //! A local is known by the statement that declares it, so that two of one name are never confused. Failing that it is
 //! known by a rename that another statement confirms, and failing that by its name.
@@ -6,10 +6,10 @@
 use bpvm_bytecode::{LocalName, Outline, StatementKind, mark_shadowed};
 use hashbrown::{HashMap, HashSet};
 
-use crate::plan::statements::{Pairing, Tree};
+use super::{Pairing, Tree};
 
 /// A local that is in scope at a point.
-pub(super) struct Declared {
+pub(crate) struct Declared {
     /// As the call keeps it, with the count of those that shadow it.
     pub kept: LocalName,
     /// As it is declared.
@@ -19,7 +19,7 @@ pub(super) struct Declared {
 }
 
 /// Pairs the locals of two bodies.
-pub(super) struct LocalPairing<'a> {
+pub(crate) struct LocalPairing<'a> {
     pairing: &'a Pairing<'a>,
     old: &'a Outline,
     new: &'a Outline,
@@ -50,24 +50,15 @@ impl<'a> LocalPairing<'a> {
     /// The old locals that are in scope at a statement, outermost first. If the old body does not know how its
     /// statements nest, they are all those that are declared above.
     pub fn old_scope(&self, statement: usize) -> Vec<Declared> {
-        let (tree, mut declarations) = (&self.pairing.old, Vec::new());
-        for inner in tree.enclosing(Some(statement)) {
-            let earlier = tree.children(tree.parent(inner)).take_while(|&sibling| sibling < inner);
-            declarations.extend(earlier.filter(|&sibling| !(self.old.has_blocks && tree.kind(sibling).has_block())));
-            declarations.extend(tree.parent(inner));
-        }
-        declarations.sort_unstable();
-        let mut locals: Vec<_> =
-            self.old.parameters.iter().map(|name| (LocalName::new(name.clone(), None), None)).collect();
-        for declaration in declarations {
-            locals.extend(tree.statements[declaration].declares.iter().map(|name| (name.clone(), Some(declaration))));
-        }
-        let kept = mark_shadowed(locals.iter().map(|(name, _)| name.clone())).into_iter().zip(locals);
-        kept.map(|(kept, (name, statement))| Declared { kept, name, statement }).collect()
+        scope(self.old, &self.pairing.old, statement)
     }
 
-    /// For each new local, the names under which a call may have its value, best first.
-    pub fn sources(&self, old: &[Declared], new: &[Declared]) -> Vec<Vec<LocalName>> {
+    pub fn new_scope(&self, statement: usize) -> Vec<Declared> {
+        scope(self.new, &self.pairing.new, statement)
+    }
+
+    /// For each new local, the old one that it continues.
+    pub fn originals<'d>(&self, old: &'d [Declared], new: &[Declared]) -> Vec<Option<&'d Declared>> {
         let mut free: HashMap<(Option<usize>, &LocalName), &Declared> =
             old.iter().map(|local| ((local.statement, &local.name), local)).collect();
         let by_declaration = |local: &Declared| match local.statement {
@@ -88,7 +79,11 @@ impl<'a> LocalPairing<'a> {
             let mut candidates = namesakes.iter().filter(|old| self.may_be_redeclared(old, local, is_shadowed));
             *found = candidates.find_map(|old| free.remove(&(old.statement, &old.name)));
         }
+        found
+    }
 
+    /// For each new local, given with its [original](Self::originals): the names under which a call may have its value, best first.
+    pub fn sources(&self, new: &[Declared], found: &[Option<&Declared>]) -> Vec<Vec<LocalName>> {
         let taken: HashSet<&LocalName> = found.iter().flatten().map(|old| &old.kept).collect();
         let sources = |(local, found): (&Declared, &Option<&Declared>)| {
             let mut names: Vec<LocalName> = found.iter().map(|old| old.kept.clone()).collect();
@@ -99,7 +94,7 @@ impl<'a> LocalPairing<'a> {
             names.extend([local.kept.removed(), local.name.removed()]);
             names
         };
-        new.iter().zip(&found).map(sources).collect()
+        new.iter().zip(found).map(sources).collect()
     }
 
     /// Whether each turn of some loop has its own copy of an old local.
@@ -160,18 +155,29 @@ impl<'a> LocalPairing<'a> {
     }
 }
 
+fn scope(outline: &Outline, tree: &Tree<'_>, statement: usize) -> Vec<Declared> {
+    let mut declarations = Vec::new();
+    for inner in tree.enclosing(Some(statement)) {
+        let mut earlier: Vec<_> = tree.children(tree.parent(inner)).take_while(|&sibling| sibling < inner).collect();
+        // The local of a `let` does not exist in its own `else`.
+        earlier.pop_if(|_| tree.kind(inner) == StatementKind::LetElse);
+        declarations
+            .extend(earlier.into_iter().filter(|&sibling| !(outline.has_blocks && tree.kind(sibling).has_block())));
+        declarations.extend(tree.parent(inner));
+    }
+    declarations.sort_unstable();
+    let mut locals: Vec<_> = outline.parameters.iter().map(|name| (LocalName::new(name.clone(), None), None)).collect();
+    for declaration in declarations {
+        locals.extend(tree.statements[declaration].declares.iter().map(|name| (name.clone(), Some(declaration))));
+    }
+    let kept = mark_shadowed(locals.iter().map(|(name, _)| name.clone())).into_iter().zip(locals);
+    kept.map(|(kept, (name, statement))| Declared { kept, name, statement }).collect()
+}
+
 fn by_name(locals: &[Declared]) -> HashMap<&LocalName, Vec<&Declared>> {
     let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
     for local in locals {
         by_name.entry(&local.name).or_default().push(local);
     }
     by_name
-}
-
-/// A local as a message names it.
-pub(super) fn describe(local: &LocalName) -> String {
-    match local.part {
-        None => format!("`{}`", local.variable),
-        Some(_) => format!("the place in the loop of `{}`", local.variable),
-    }
 }

@@ -1,0 +1,188 @@
+//! Finds a closure of any earlier program again in the new one.
+//!
+//! A closure's name only counts the closures before it, so it says nothing across an edit. A closure is known by its
+//! [origin](ClosureOrigin): the function that it is in is found by name, and from there each closure that leads to it is
+//! paired with one of the edited maker (`sites`), and its variables with that one's (`variables`, `fresh`).
+
+mod fresh;
+mod makers;
+mod sites;
+mod variables;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bpvm_bytecode::{ClosureOrigin, Function, MakerOutline, Name, Symbol};
+pub(crate) use fresh::Sharing;
+use hashbrown::HashMap;
+pub(crate) use makers::{Makers, sites as closure_sites};
+use variables::Versions;
+pub(crate) use variables::{Variable, Variables};
+
+use super::Plan;
+use super::names::Member;
+use super::statements::{LocalPairing, Pairing};
+
+/// What a closure is in the new program.
+pub(crate) struct Counterpart {
+    pub function: Arc<Function>,
+    pub variables: Variables,
+}
+
+/// What each closure of one old maker has become.
+type Counterparts = Rc<[Option<Rc<Counterpart>>]>;
+
+/// The addresses of the old outlines that lead to a maker, and the positions between them.
+type Way = Vec<(*const MakerOutline, usize)>;
+
+/// Pairs each two makers once, however many of their closures are asked for.
+pub(crate) struct ClosureFinder<'p> {
+    plan: &'p Plan,
+    /// By an old maker and a new one.
+    known: HashMap<(Way, Symbol), Counterparts>,
+    /// Holds the old outlines, so that no other gets their address.
+    seen: Vec<Arc<MakerOutline>>,
+}
+
+impl<'p> ClosureFinder<'p> {
+    pub fn new(plan: &'p Plan) -> Self {
+        Self { plan, known: HashMap::new(), seen: Vec::new() }
+    }
+
+    /// What a closure may have become, best first. There are several only if its method has moved down the class chain.
+    pub fn find(&mut self, origin: &ClosureOrigin) -> Vec<Rc<Counterpart>> {
+        let (plan, makers) = (self.plan, self.plan.new_makers());
+        let function = &plan.function_now(&origin.function);
+        let (old_owner, name) = (origin.function.owner.as_ref(), &origin.function.identifier);
+        let owner = old_owner.map(|owner| &plan.successor(owner).name);
+        // It may have left its name to another.
+        if function.identifier == *name && plan.is_removed(owner, name) && plan.old_name(owner, name).is_some() {
+            return Vec::new();
+        }
+        // The name that it had when it was made finds it if a rename has been reverted with no `@was`.
+        let found = makers.named(function).or_else(|| makers.once_named(function));
+        if let Some(maker) = found.or_else(|| makers.named(&origin.path[0].0.body.function)) {
+            return self.follow(origin, maker).into_iter().collect();
+        }
+        // A method of the same name in a related class may as well be another override, so the closure must be unchanged.
+        let is_unchanged =
+            |found: &Rc<Counterpart>| makers.origin(&found.function).closure().text == origin.closure().text;
+        let moved = plan.moved_makers(function).into_iter();
+        moved.filter_map(|maker| self.follow(origin, maker)).filter(is_unchanged).collect()
+    }
+
+    /// Whether the values of a closure of the old program can stay as they are.
+    pub fn stays(&mut self, old: &Function) -> bool {
+        fn layout(function: &Function) -> impl PartialEq {
+            let uses_self = function.closure.as_ref().map(|closure| closure.uses_self);
+            (function.name(), function.signature(), uses_self, Vec::from_iter(function.input_types()))
+        }
+        let found = self.find(&self.plan.old_makers().origin(old));
+        matches!(&found[..], [new] if new.variables.are_unchanged() && layout(old) == layout(&new.function))
+    }
+
+    fn follow(&mut self, origin: &ClosureOrigin, outermost: &Arc<Function>) -> Option<Rc<Counterpart>> {
+        let mut found = Rc::new(Counterpart { function: outermost.clone(), variables: Variables::default() });
+        let mut way = Vec::new();
+        for (old, position) in &origin.path {
+            way.push((Arc::as_ptr(old), 0));
+            let closures = self.known.entry((way.clone(), found.function.symbol.clone())).or_insert_with(|| {
+                self.seen.push(old.clone());
+                self.plan.pair_closures(old, &found)
+            });
+            found = closures[*position].clone()?;
+            way.last_mut()?.1 = *position;
+        }
+        Some(found)
+    }
+}
+
+impl Plan {
+    pub(crate) fn old_makers(&self) -> &Makers {
+        self.makers[0].get_or_init(|| Makers::of(&self.old))
+    }
+
+    pub(crate) fn new_makers(&self) -> &Makers {
+        self.makers[1].get_or_init(|| Makers::of(&self.new))
+    }
+
+    /// The symbol of a function, a method or an initializer after this edit's renames.
+    pub(crate) fn function_now(&self, old: &Symbol) -> Symbol {
+        let old_owner = old.owner.as_ref();
+        let renamed = |name| self.new_name_in_old_owner(old_owner.map(|owner| &owner.name), name);
+        let property = Member::initialized_by(&old.identifier).map(Name::from);
+        let name = match &property {
+            Some(property) => renamed(property).map(|property| Member::initializer_of(property)),
+            None => renamed(&old.identifier).cloned(),
+        };
+        Symbol::function(old_owner.map(|owner| self.successor(owner)), name.unwrap_or_else(|| old.identifier.clone()))
+    }
+
+    pub(crate) fn origin_now(&self, old: &Arc<ClosureOrigin>) -> Arc<ClosureOrigin> {
+        let function = self.function_now(&old.function);
+        if function == old.function {
+            old.clone()
+        } else {
+            Arc::new(ClosureOrigin { function, path: old.path.clone() })
+        }
+    }
+
+    /// What a report calls a function. An initializer goes by its property.
+    pub(crate) fn maker_name(&self, function: &Symbol) -> String {
+        match function.owner.as_ref().zip(Member::initialized_by(&function.identifier)) {
+            Some((class, property)) => format!("{class}.{property}"),
+            None => function.to_string(),
+        }
+    }
+
+    /// The makers of a method's name that an ancestor or a descendant of its class has gained.
+    fn moved_makers(&self, method: &Symbol) -> Vec<&Arc<Function>> {
+        let Some(class) = &method.owner else { return Vec::new() };
+        let classes = self.old.classes.iter().chain(&self.new.classes);
+        let parents: HashMap<_, _> = classes.filter_map(|def| Some((&def.symbol, def.parent.as_ref()?))).collect();
+        // An edited save could make the parents a circle.
+        let is_above = |upper: &Symbol, lower: &Symbol| {
+            let ancestors = std::iter::successors(parents.get(lower), |&&class| parents.get(class));
+            ancestors.take(parents.len()).any(|&ancestor| ancestor == upper)
+        };
+        let namesakes = self.new.classes.iter().rev().filter_map(|def| {
+            let symbol = Symbol::function(Some(&def.symbol), method.identifier.clone());
+            let maker = self.new_makers().named(&symbol).filter(|_| self.old_makers().named(&symbol).is_none())?;
+            (is_above(&def.symbol, class) || is_above(class, &def.symbol)).then_some(maker)
+        });
+        namesakes.collect()
+    }
+
+    /// What each closure of an old maker has become in a new one.
+    fn pair_closures(&self, old: &MakerOutline, maker: &Counterpart) -> Counterparts {
+        let (makers, function) = (self.new_makers(), &*maker.function);
+        let new = &*makers.outline(function);
+        let is_initializer = Member::of(function.name()).is_initializer
+            || self.new.globals.iter().any(|global| global.symbol == function.symbol);
+        let positions = sites::pair(old, new, is_initializer, |ty| self.spell_now(ty));
+        let statements = &Pairing::new(&old.body.statements, &new.body.statements, &|_, _| false);
+        let locals = &LocalPairing::new(statements, &old.body, &new.body);
+        let versions = Versions { makers, function, old, new, statements, locals, outer: &maker.variables };
+        let counterpart = |(from, to): (usize, Option<usize>)| {
+            let function = makers.made_by(function, to?).clone();
+            Some(Rc::new(Counterpart { function, variables: versions.pair(from, to?) }))
+        };
+        positions.into_iter().enumerate().map(counterpart).collect()
+    }
+
+    /// The spelling of an old type, with the new name of each type in it that is renamed.
+    fn spell_now(&self, old: &str) -> String {
+        let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+        let renamed = |name: &str| {
+            let mut renames = self.renamed_types.iter().filter(|(old, _)| !old.is_placement());
+            let (_, new) = renames
+                .find(|(old, new)| old.without_type_arguments() == name && new.without_type_arguments() != name)?;
+            Some(new.without_type_arguments())
+        };
+        let pieces = old.split_inclusive(|character| !is_in_name(character)).map(|piece| {
+            let (name, rest) = piece.split_at(piece.trim_end_matches(|character| !is_in_name(character)).len());
+            format!("{}{rest}", renamed(name).unwrap_or(name))
+        });
+        pieces.collect()
+    }
+}

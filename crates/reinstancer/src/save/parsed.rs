@@ -1,0 +1,61 @@
+//! A save that has been read and is yet to be restored. In between, a host can give its program what the save needs.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use bpvm_bytecode::{Name, Origin};
+
+use super::document::Document;
+use super::json::Json;
+use super::{FORMAT, Result, SaveError, VERSION, damaged, spelling};
+
+pub struct Save {
+    pub(super) document: Document,
+    pub(super) version: i64,
+}
+
+impl Save {
+    /// It frees the text before the new world is built, which lowers the peak of memory.
+    pub fn read(input: &mut dyn Read) -> Result<Self> {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes)?;
+        let document = Document::parse(&bytes)?;
+        Ok(Self { version: version(document.root())?, document })
+    }
+
+    /// The names of the script's types that it describes, and of the functions that its values, closures and waiting calls
+    /// need. Among them are instances of generics and parts of the prelude, which a program has only if it is asked to.
+    /// Damage is passed over here, and is left for the restore to report.
+    pub fn instances(&self) -> Vec<Name> {
+        let (root, mut names) = (self.document.root(), BTreeSet::new());
+        let section = |key| root.get_or_default(key, Json::list).unwrap_or_default();
+        for key in section("types").chain(section("classes")).filter_map(name_of) {
+            let (symbol, _) = spelling::symbol(key);
+            names.extend((symbol.origin == Origin::Script).then(|| symbol.name.clone()));
+        }
+        let calls = section("tasks").flat_map(|task| task.get_or_default("calls", Json::list).unwrap_or_default());
+        let functions = section("async_functions").chain(section("origins")).chain(calls);
+        names.extend(functions.filter(|it| it.find("owner").is_none()).filter_map(name_of).map(Name::from));
+        root.for_each_mention(&mut |key, text| {
+            if key == "$function" && !names.contains(text) {
+                names.insert(text.into());
+            }
+        });
+        names.into_iter().collect()
+    }
+}
+
+fn name_of(record: Json<'_>) -> Option<&str> {
+    record.find("name")?.str().ok()
+}
+
+fn version(document: Json<'_>) -> Result<i64> {
+    if !matches!(document.find("format"), Some(Json::Text(FORMAT))) {
+        return Err(damaged(format_args!("it is not a save, which has \"format\": \"{FORMAT}\"")));
+    }
+    match document.get("version", Json::int)? {
+        version @ 1..=VERSION => Ok(version),
+        version if version > VERSION => Err(SaveError::Newer(version)),
+        version => Err(damaged(format_args!("there is no format version {version}"))),
+    }
+}
