@@ -23,6 +23,7 @@ pub type KeptNames = BTreeSet<Name>;
 
 /// Works out the kept names for the next version of a program.
 pub struct Keeper {
+    /// What to compile with.
     pub names: KeptNames,
     /// Finding these takes a walk over the whole heap, so it is put off until the answer matters.
     in_use: OnceCell<HashSet<Name>>,
@@ -92,7 +93,7 @@ pub fn restore_with_instances<T>(
         Err(error) => {
             if grown.is_some() {
                 // No value uses the new instances, so if there is no room to take them out, the next reload does.
-                _ = reinstancer::reload(&mut cx.machine, installed, &quietly);
+                _ = reinstancer::reload(&mut cx.machine, installed.clone(), &quietly);
             }
             Err(refusal(error))
         }
@@ -138,7 +139,7 @@ fn functions_of_tasks(machine: &Machine) -> Vec<Name> {
     }
     for place in places {
         names.push(place.function.name.clone());
-        names.extend(place.lost_closure.as_ref().map(|origin| origin.function.name.clone()));
+        names.extend(place.closure.as_ref().map(|origin| origin.function.name.clone()));
     }
     names
 }

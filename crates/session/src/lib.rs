@@ -115,10 +115,10 @@ impl Session {
 
     /// Removes a top-level declaration.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
-        let declared = queries::declarations(heap(cx).schema().program()).map(|(declared, _)| declared);
-        let mut declared = declared.chain(self.source_set.generics.iter().map(|generic| &generic.name));
+        let is_declared = queries::declarations(heap(cx).schema().program()).any(|(declared, _)| &**declared == name)
+            || self.source_set.generics.iter().any(|generic| &*generic.name == name);
         // The other names are those of members, closures and instances.
-        if name.contains(['.', '<']) || !declared.any(|declared| &**declared == name) {
+        if !is_declared || name.contains(['.', '<']) {
             return Err(not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
         let mut source_set = self.source_set.clone();

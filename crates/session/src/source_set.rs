@@ -128,7 +128,7 @@ impl SourceSet {
 
         let entered = self.take_input(request);
         self.leave_out_replaced(&mut files);
-        let mut added = HashMap::from([(Arc::as_ptr(&request.input), file)]);
+        let mut added: HashMap<_, _> = [(Arc::as_ptr(&request.input), file)].into();
         let mut file_of = |files: &mut Files, input: &Arc<ParsedFile>| {
             *added.entry(Arc::as_ptr(input)).or_insert_with(|| files.add(input.clone()))
         };
