@@ -44,7 +44,7 @@ fn misused_events_are_refused() {
     fails(vm.emit(&door, "opened", ("cook",)), ErrorKind::Type, "takes 2 arguments");
     fails(vm.emit(&door, "opened", (1, 2)), ErrorKind::Type, "`string`");
     fails(vm.bind(&door, "opened", &count), ErrorKind::Type, "`fn(int)`");
-    fails(vm.bind(&door, "opened", &sleep), ErrorKind::Type, "`async fn(float)`");
+    fails(vm.bind(&door, "opened", &sleep), ErrorKind::Type, "`async fn(float) -> [int]`");
     fails(vm.get::<bpvm::Value>(&door, "opened"), ErrorKind::NotFound, "no property");
 }
 

@@ -24,6 +24,9 @@ use crate::{Fault, Property, Storage, Struct, TypeId, TypeInfo, WORD};
 /// The compiler limits the largest variant. Variants that cannot share their room take more, and this bounds that.
 const MOST_WORDS: usize = 4 * INSTANCE_BYTES / WORD;
 
+/// The search for a field's place looks at about this many words at most. A field that finds none goes at the end.
+const SEARCH_WORDS: usize = 1 << 12;
+
 /// The fields of each variant, with their types.
 pub type VariantFields = Vec<Vec<(PropertyDef, TypeId)>>;
 
@@ -93,10 +96,10 @@ impl Placer<'_> {
         let suits = |word: usize, is_reference: bool| {
             self.taken.get(word) != Some(&true) && self.is_reference.get(word).is_none_or(|&it| it == is_reference)
         };
-        let mut start = self.first_free;
-        while !pattern.iter().zip(start..).all(|(&is_reference, word)| suits(word, is_reference)) {
-            start += 1;
-        }
+        let suits_at =
+            |&start: &usize| pattern.iter().zip(start..).all(|(&is_reference, word)| suits(word, is_reference));
+        let mut starts = (self.first_free..).take(1 + SEARCH_WORDS / pattern.len().max(1));
+        let start = starts.find(suits_at).unwrap_or(self.is_reference.len());
         let end = start + pattern.len();
         self.is_reference.resize(self.is_reference.len().max(end), false);
         self.is_reference[start..end].copy_from_slice(pattern);
