@@ -64,6 +64,8 @@ codes! {
     Cycle "cycle",
     Override "override",
     Interface "interface",
+    /// An abstract class or method that is used or declared against the rules.
+    Abstract "abstract",
     Default "default",
     /// A component, `dynamic` or `connect` line that breaks a rule.
     Component "component",
@@ -78,6 +80,8 @@ codes! {
 
     TypeMismatch "type-mismatch",
     CannotInfer "cannot-infer",
+    /// Type arguments that are missing, too many or outside their bounds.
+    TypeArguments "type-arguments",
     BadOperands "bad-operands",
     BadCast "bad-cast",
     BadMapKey "bad-map-key",
@@ -97,6 +101,7 @@ codes! {
 
     Unreachable "unreachable",
     UnusedLocal "unused-local",
+    EmptyRange "empty-range",
 
     /// A failure while a program runs. The compiler never gives it.
     Runtime "runtime",

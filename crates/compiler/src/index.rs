@@ -57,6 +57,8 @@ pub enum Entity {
     /// A constant of the library, or a field of a vector.
     BuiltIn(Name, Ty),
     BuiltInType(Name),
+    /// With the place of its declaration.
+    TypeParameter(Name, Span),
 }
 
 /// A signature from the library, with its receiver's types filled in.
@@ -76,14 +78,15 @@ impl Entity {
             Entity::LocalConst(constant) => &constant.head.name,
             Entity::Library(overloads) => &overloads[0].name,
             Entity::Local { name, .. } | Entity::BuiltIn(name, _) | Entity::BuiltInType(name) => name,
+            Entity::TypeParameter(name, _) => name,
         }
     }
 
     /// Where a script declares it.
     pub fn declaration(&self, model: &Model) -> Option<Span> {
         match self {
-            Entity::Declared(definition) => model.head(*definition).span(),
-            Entity::Local { span, .. } => Some(*span),
+            Entity::Declared(definition) => model.head(*definition).span().filter(|span| !span.file.is_prelude()),
+            Entity::Local { span, .. } | Entity::TypeParameter(_, span) => Some(*span),
             Entity::LocalConst(constant) => constant.head.span(),
             Entity::Library(_) | Entity::BuiltIn(..) | Entity::BuiltInType(_) => None,
         }
@@ -100,6 +103,11 @@ impl Entity {
 
     pub fn is_type(&self) -> bool {
         use Definition::{Class, Enum, Interface, Struct};
-        matches!(self, Entity::Declared(Class(_) | Struct(_) | Enum(_) | Interface(_)) | Entity::BuiltInType(_))
+        matches!(
+            self,
+            Entity::Declared(Class(_) | Struct(_) | Enum(_) | Interface(_))
+                | Entity::BuiltInType(_)
+                | Entity::TypeParameter(..)
+        )
     }
 }

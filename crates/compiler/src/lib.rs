@@ -7,10 +7,13 @@
 //! 3. `check` turns one body into a typed [`tree`].
 //! 4. `codegen` turns that tree into bytecode.
 //!
+//! A generic body is checked against its bounds, and step 4 runs once for each instance that the program needs.
+//!
 //! A [`Compiler`] runs the last three, and after an edit repeats only what the edit concerns.
 
 pub mod index;
 pub mod model;
+pub mod prelude;
 pub mod prompt;
 pub mod tree;
 pub mod types;

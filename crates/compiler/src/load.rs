@@ -6,6 +6,7 @@ use bpvm_bytecode::{FileId, SourceFile, Sources, Span};
 use bpvm_grammar::ast::{Entry, Item, ItemKind};
 use hashbrown::{HashMap, HashSet};
 
+use crate::prelude::{self, Selection};
 use crate::report::locate;
 use crate::{Code, Diagnostic, ParsedFile, Report};
 
@@ -54,7 +55,7 @@ impl Files {
     }
 
     pub fn parsed(&self, file: FileId) -> &Arc<ParsedFile> {
-        &self.parsed[file.0 as usize]
+        if file.is_prelude() { prelude::parsed(file) } else { &self.parsed[file.0 as usize] }
     }
 
     pub fn item(&self, declaration: Declaration) -> &Item<'_> {
@@ -62,6 +63,11 @@ impl Files {
             Entry::Item(item) => item,
             Entry::Stmt(_) => unreachable!("a statement is no declaration"),
         }
+    }
+
+    /// The files of the prelude that any of them names.
+    pub(crate) fn prelude(&self) -> Selection {
+        self.parsed.iter().fold(Selection::default(), |all, file| all.union(file.prelude()))
     }
 
     /// Whether both have the very same parses, and the same of their declarations.

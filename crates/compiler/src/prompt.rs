@@ -7,12 +7,24 @@
 use bpvm_bytecode::{Constant, FileId, Name, PropertyFlags, Symbol, Type};
 use bpvm_grammar::ast::{self, Entry};
 
+use crate::ParsedFile;
+
 /// An input, and the globals that earlier ones left.
 #[derive(Clone, Copy)]
 pub struct Prompt<'a> {
     /// The input. Its declarations, but for the globals, are listed with those of the program.
     pub file: FileId,
     pub globals: &'a [Remembered],
+    /// No other input of the session has it.
+    pub number: u32,
+    pub earlier: &'a [Earlier],
+}
+
+/// An input that has run, and made closures. Those go on in its functions, so these stay in the program for as long as they compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Earlier {
+    pub file: FileId,
+    pub number: u32,
 }
 
 /// A global whose initializer has run and is forgotten.
@@ -34,6 +46,8 @@ pub struct Agenda {
     pub steps: Vec<Step>,
     /// The function that gives the last expression's value, and the type of that, unless there is none.
     pub value: Option<(Symbol, Option<Type>)>,
+    /// Whether later inputs have to list this one as [`Earlier`].
+    pub makes_closures: bool,
 }
 
 /// One declaration of a global.
@@ -52,15 +66,24 @@ pub enum Step {
     Set(Version, Constant),
 }
 
-/// The statements of an input that follow each other with no declaration between. Each run becomes a function.
-pub(crate) fn statement_runs<'a>(input: ast::Input<'a>) -> impl Iterator<Item = &'a [Entry<'a>]> {
+/// The statements of an input that follow each other with no declaration between, with the position of the first among its
+/// entries. Each run becomes a function.
+pub(crate) fn statement_runs<'a>(input: ast::Input<'a>) -> impl Iterator<Item = (usize, &'a [Entry<'a>])> {
     let runs = input.entries.split(|entry| matches!(entry, Entry::Item(_)));
-    runs.filter(|run| !run.is_empty())
+    let numbered = runs.scan(0, |next, run| Some((std::mem::replace(next, *next + run.len() + 1), run)));
+    numbered.filter(|(_, run)| !run.is_empty())
 }
 
-/// The symbol of one of an input's functions, which count from 1.
-pub(crate) fn input_symbol(number: usize) -> Symbol {
-    if number == 1 { Symbol::repl("<input>") } else { Symbol::repl(format!("<input, part {number}>")) }
+/// The symbol of one of an input's functions. `count` says which it is, from 1, and `entry` where its code begins.
+///
+/// A function that may make closures has to be told from those of other inputs, and to be found again when only some are compiled.
+pub(crate) fn input_symbol(input: &ParsedFile, number: u32, count: usize, entry: usize) -> Symbol {
+    let (label, part) = if input.source().text().contains('|') {
+        (format!("input {number}"), entry + 1)
+    } else {
+        ("input".into(), count)
+    };
+    Symbol::repl(if part == 1 { format!("<{label}>") } else { format!("<{label}, part {part}>") })
 }
 
 /// The `let` or `var` that an item is, if it is one.

@@ -155,9 +155,9 @@ impl Diagnostic {
         }
     }
 
-    /// Points at a declaration too, unless it is native.
+    /// Points at a declaration too, unless it is native or in the prelude.
     pub(crate) fn also_declared(self, span: Option<Span>, message: &str) -> Self {
-        match span {
+        match span.filter(|span| !span.file.is_prelude()) {
             Some(span) => self.also(span, message),
             None => self,
         }

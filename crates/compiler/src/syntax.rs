@@ -7,6 +7,8 @@ use bpvm_grammar::ast::{self, Entry, Input, ItemKind, MemberKind};
 use bpvm_grammar::{Bump, Parsed, Span, parse_file, parse_input};
 use self_cell::{MutBorrow, self_cell};
 
+use crate::prelude::Selection;
+
 /// A file, or an input of the REPL.
 pub struct ParsedFile(Cell);
 
@@ -21,6 +23,7 @@ struct Syntax<'a> {
     functions: Vec<(&'a ast::Function<'a>, Span)>,
     /// How many declarations and members it has.
     declarations: usize,
+    prelude: Selection,
 }
 
 self_cell!(
@@ -76,6 +79,11 @@ impl ParsedFile {
         starts.zip(ends).map(|(start, end)| self.source().text().get(start as usize..end as usize).unwrap_or_default())
     }
 
+    /// The files of the prelude that it names.
+    pub(crate) fn prelude(&self) -> Selection {
+        self.0.borrow_dependent().prelude
+    }
+
     pub(crate) fn has_errors(&self) -> bool {
         !self.parsed().errors.is_empty()
     }
@@ -85,9 +93,9 @@ impl ParsedFile {
         self.functions()[position]
     }
 
-    /// The reverse of [`Self::function`].
-    pub(crate) fn position_of(&self, function: &ast::Function<'_>) -> usize {
-        self.functions().partition_point(|(_, body)| body.end <= function.name.span.start)
+    /// The position of the function whose name starts at an offset.
+    pub(crate) fn position_of(&self, name: u32) -> usize {
+        self.functions().partition_point(|(_, body)| body.end <= name)
     }
 
     /// Whether any syntax errors are all inside bodies, where they spoil no declaration.
@@ -115,7 +123,8 @@ impl ParsedFile {
     fn new(source: Arc<SourceFile>, parse: impl for<'a> FnOnce(&'a Bump, &'a str) -> Parsed<'a, Input<'a>>) -> Self {
         Self(Cell::new(Owner { source, arena: MutBorrow::new(Bump::new()) }, |owner| {
             let parsed = parse(owner.arena.borrow_mut(), owner.source.text());
-            let mut syntax = Syntax { parsed, functions: Vec::new(), declarations: 0 };
+            let prelude = Selection::named_in(owner.source.text());
+            let mut syntax = Syntax { parsed, functions: Vec::new(), declarations: 0, prelude };
             for entry in syntax.parsed.tree.entries {
                 if let Entry::Item(item) = entry {
                     syntax.add(item);
@@ -139,9 +148,11 @@ impl<'a> Syntax<'a> {
         self.declarations += 1;
         let members = match item.kind {
             ItemKind::Class(class) => class.members,
-            ItemKind::Struct(&ast::Struct { members, .. }) | ItemKind::Interface(_, members) => members,
+            ItemKind::Struct(structure) => structure.members,
+            ItemKind::Enum(enumeration) => enumeration.members,
+            ItemKind::Interface(_, members) => members,
             ItemKind::Function(function) => return self.add_function(function),
-            ItemKind::Import(..) | ItemKind::Enum(..) | ItemKind::Variable(_) => return,
+            ItemKind::Import(..) | ItemKind::Variable(_) => return,
         };
         self.declarations += members.len();
         for member in members {

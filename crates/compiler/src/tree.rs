@@ -1,6 +1,10 @@
 //! The typed tree of a body. Names are resolved, operators are chosen and every conversion is a node, so a walker has
 //! nothing left to decide. Operands run in the order of their fields.
 //!
+//! The tree of a generic body mentions its type parameters. It serves every instance, so a walker fills them in as it goes,
+//! with [`Model::substitute`](crate::model::Model::substitute). A conversion may then have nothing left to do: `T` to `T?`
+//! where `T` is a class, for example.
+//!
 //! Nodes live in an [`Arena`], and borrow names from the source. Chains of operators and calls are nested here, so the depth has no small
 //! bound, and a recursive walker must grow its stack.
 
@@ -10,8 +14,8 @@ use bpvm_bytecode::{BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, Ve
 use bumpalo::Bump;
 use elsa::FrozenVec;
 
-use crate::model::{ClassId, EnumId, FunctionId, Variable, VariableId};
-use crate::types::Ty;
+use crate::model::{EnumId, FunctionId, Variable, VariableId};
+use crate::types::{Ty, TyList};
 
 /// Holds the nodes of some trees, and the constants that they declare.
 #[derive(Default)]
@@ -30,6 +34,23 @@ pub struct Body<'a> {
     pub block: Block<'a>,
     /// Where a body that does not `return` ends.
     pub end: Span,
+    pub makes_closures: bool,
+}
+
+/// A closure is a body with locals of its own. In a method, the first of those is `self`.
+#[derive(Clone, Copy, Debug)]
+pub struct Closure<'a> {
+    pub body: Body<'a>,
+    pub has_self: bool,
+    pub uses_self: bool,
+    pub captures: &'a [Capture],
+}
+
+/// A variable that a closure uses, as a local of the code round it and as one of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Capture {
+    pub outer: LocalId,
+    pub inner: LocalId,
 }
 
 /// A position in [`Body::locals`].
@@ -43,8 +64,10 @@ pub struct Local<'a> {
     pub ty: Ty,
     pub kind: LocalKind,
     pub is_used: bool,
-    /// A `mut fn` is called on it, which is the only way for a local to change in the middle of an expression.
+    /// A `mut fn` is called on it, which is the only way for a local that is not shared to change in the middle of an expression.
     pub has_mut_calls: bool,
+    /// It is a `var` that a closure uses, so the closure and the code round it see each other's assignments.
+    pub is_shared: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +75,12 @@ pub enum LocalKind {
     Let,
     Var,
     Parameter,
-    /// Declared by `for` or `if let`.
+    /// Declared by `if let`, `while let`, a pattern, or a `for` other than as below.
     Bound,
+    /// The copy of an element that a loop over an array is at.
+    Element,
+    /// The same for a value of a map.
+    MapValue,
     Receiver {
         mutable: bool,
     },
@@ -70,6 +97,12 @@ pub struct Stmt<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum StmtKind<'a> {
     Let(LocalId, &'a Expr<'a>),
+    /// The local takes what the value holds. If that is `none` the block runs, and leaves.
+    LetElse {
+        local: LocalId,
+        value: &'a Expr<'a>,
+        otherwise: Block<'a>,
+    },
     /// The target's object, container and index run first. With an operation it is then read, before the value runs.
     Assign {
         target: &'a Expr<'a>,
@@ -82,18 +115,18 @@ pub enum StmtKind<'a> {
         branches: &'a [Branch<'a>],
         otherwise: Option<Block<'a>>,
     },
-    While {
-        condition: &'a Expr<'a>,
-        body: Block<'a>,
-    },
+    While(Branch<'a>),
     ForRange {
         counter: LocalId,
         start: &'a Expr<'a>,
         end: &'a Expr<'a>,
         inclusive: bool,
+        step: Option<&'a Expr<'a>>,
         body: Block<'a>,
     },
     ForArray {
+        /// Where the element is in the array when its turn begins.
+        position: Option<LocalId>,
         element: LocalId,
         array: &'a Expr<'a>,
         body: Block<'a>,
@@ -104,11 +137,7 @@ pub enum StmtKind<'a> {
         map: &'a Expr<'a>,
         body: Block<'a>,
     },
-    /// The first arm that matches runs, and there always is one.
-    Match {
-        subject: &'a Expr<'a>,
-        arms: &'a [Arm<'a>],
-    },
+    Match(Match<'a>),
     Return(Option<&'a Expr<'a>>),
     Break,
     Continue,
@@ -116,18 +145,46 @@ pub enum StmtKind<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Branch<'a> {
-    /// With one, the condition is a value that it takes, and the body runs unless that is `none`.
+    /// With one, the condition is a value that may be `none`. If it is not, the local takes what it holds.
     pub binding: Option<LocalId>,
     pub condition: &'a Expr<'a>,
+    /// What has to hold too, once there is a binding.
+    pub further: Option<&'a Expr<'a>>,
     pub body: Block<'a>,
+}
+
+/// The first arm that matches runs, and there always is one.
+#[derive(Clone, Copy, Debug)]
+pub struct Match<'a> {
+    pub subject: &'a Expr<'a>,
+    pub arms: &'a [Arm<'a>],
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Arm<'a> {
-    /// Each is an [`ExprKind::Literal`].
-    pub patterns: &'a [&'a Expr<'a>],
-    pub has_wildcard: bool,
+    /// The alternatives, without any that can never match.
+    pub patterns: &'a [Pattern<'a>],
+    /// The locals that take fields of the one variant that it matches, each with the position of its field.
+    pub bindings: &'a [(LocalId, u32)],
+    pub guard: Option<&'a Expr<'a>>,
+    /// From the first pattern to the end of the guard.
+    pub head: Span,
     pub body: Block<'a>,
+    /// What a `match` that is an expression gives. An arm of such a one that has none leaves in its body.
+    pub value: Option<&'a Expr<'a>>,
+}
+
+/// On an optional, all but the first two look at the value in it.
+#[derive(Clone, Copy, Debug)]
+pub enum Pattern<'a> {
+    Wildcard,
+    None,
+    /// The variant at a position, whatever its fields hold.
+    Variant(u32),
+    /// A literal or a constant.
+    Equal(&'a Expr<'a>),
+    /// The ints from the first to the last.
+    Range(i64, i64),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -176,11 +233,25 @@ pub enum ExprKind<'a> {
         then: &'a Expr<'a>,
         otherwise: &'a Expr<'a>,
     },
+    /// Serves `??`, `?.`, and the conversion of one optional to another. It has no `otherwise` if it gives no value.
+    IfSome {
+        subject: &'a Expr<'a>,
+        /// It runs unless the subject is `none`, and starts from an [`ExprKind::Subject`].
+        then: &'a Expr<'a>,
+        otherwise: Option<&'a Expr<'a>>,
+    },
+    /// What the subject of the innermost [`ExprKind::IfSome`] holds.
+    Subject,
+    Match(Match<'a>),
+    /// A value as an optional.
+    Wrap(&'a Expr<'a>),
+    /// The value in an optional. It fails on `none`.
+    Unwrap(&'a Expr<'a>),
     IsNone(&'a Expr<'a>),
     Is(&'a Expr<'a>, Ty),
     /// An `as` that is tested at run time.
     Cast(&'a Expr<'a>),
-    /// The same object or class, as an ancestor or interface.
+    /// The same object or class, as an ancestor, an interface or the bound of its type parameter.
     Upcast(&'a Expr<'a>),
     ToAny(&'a Expr<'a>),
 
@@ -193,14 +264,20 @@ pub enum ExprKind<'a> {
     },
     Map(&'a [(&'a Expr<'a>, &'a Expr<'a>)]),
     /// `Enum.values()`.
-    Variants(EnumId),
+    Variants,
     /// A struct or vector. Fields that are not given take their defaults.
     Struct(&'a [Argument<'a>]),
+    /// A copy of a struct or vector, with some fields changed.
+    Changed(&'a Expr<'a>, &'a [Argument<'a>]),
+    /// The variant at a position, which has fields. Those that are not given take their defaults.
+    Variant(u32, &'a [Argument<'a>]),
     New {
         class: &'a Expr<'a>,
         arguments: &'a [(VariableId, &'a Expr<'a>)],
     },
-    Function(FunctionId),
+    Closure(&'a Closure<'a>),
+    /// With the type arguments for its [generics](crate::model::Function::generics).
+    Function(FunctionId, TyList),
     /// A function of the library, as a value.
     LibraryFunction(Builtin),
     BoundMethod(&'a Expr<'a>, FunctionId),
@@ -245,8 +322,10 @@ pub enum Literal<'a> {
     Int(i64),
     Float(f64),
     String(&'a str),
+    /// A variant that has no fields.
     Variant(EnumId, u32),
-    Class(ClassId),
+    /// The class that the expression's type names.
+    Class,
 }
 
 /// What an arithmetic operator does, given the types of its operands.
@@ -256,6 +335,10 @@ pub enum Operation {
     /// The float of a multiplication may be on either side.
     Vector(VectorOp),
     Join,
+    /// `+` on arrays.
+    Concatenate,
+    /// An `@operator` of the left side's struct. It is only in assignments, and is elsewhere a call like any other.
+    Method(FunctionId),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -273,11 +356,13 @@ pub struct Argument<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Callee<'a> {
-    Function(FunctionId),
-    /// A method of an object, which may be overridden, or of a struct. The receiver of a `mut fn` is a place.
-    Method(&'a Expr<'a>, FunctionId),
-    /// This very method, on `self`, found by walking up from the parent class.
-    Super(ClassId, FunctionId),
+    /// With the type arguments for its [generics](crate::model::Function::generics). A method of the prelude's for arrays
+    /// and the like is such a function, with the receiver as its first argument.
+    Function(FunctionId, TyList),
+    /// A method of an object, which may be overridden, or of a struct or enum. The receiver of a `mut fn` is a place.
+    Method(&'a Expr<'a>, FunctionId, TyList),
+    /// This very method, on `self`, found by walking up from the parent class, which has this type.
+    Super(Ty, FunctionId, TyList),
     Value(&'a Expr<'a>),
 }
 
@@ -307,6 +392,18 @@ impl Deref for Arena {
 
     fn deref(&self) -> &Bump {
         &self.nodes
+    }
+}
+
+impl<'a> Local<'a> {
+    pub(crate) fn new(name: &'a str, span: Span, ty: Ty, kind: LocalKind) -> Self {
+        Self { name, span, ty, kind, is_used: false, has_mut_calls: false, is_shared: false }
+    }
+}
+
+impl<'a> Branch<'a> {
+    pub(crate) fn plain(condition: &'a Expr<'a>, body: Block<'a>) -> Self {
+        Self { binding: None, condition, further: None, body }
     }
 }
 

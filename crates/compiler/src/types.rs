@@ -1,23 +1,24 @@
 //! The checker's types. They are interned, so a type is one word and equality is identity.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Index;
 
-use bpvm_bytecode::Type;
+use bpvm_bytecode::{Symbol, Type};
 use elsa::FrozenVec;
 use hashbrown::HashMap;
 
-use crate::model::{ClassId, EnumId, InterfaceId, StructId};
+use crate::model::{ClassId, EnumId, InterfaceId, ParameterId, StructId};
 
 /// A type in a [`Types`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty(u32);
 
-/// The types of some parameters, in a [`Types`] table.
+/// The types of some parameters, or some type arguments, in a [`Types`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TyList(u32);
 
+/// What a type is, apart from its [type arguments](Types::arguments). `Pool<Shot>` and `Pool<int>` have the same kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TyKind {
     /// Of something whose mistake has been reported. It fits everywhere, and is never part of another type.
@@ -41,21 +42,51 @@ pub enum TyKind {
     Array(Ty),
     Map(Ty, Ty),
     Function(TyList, Ty),
+    AsyncFunction(TyList, Ty),
+    /// `T?`, for a `T` that is not known to have `none` already.
+    Optional(Ty),
+    /// A type parameter, inside its declaration.
+    Parameter(ParameterId),
+    /// `class<T>`, for a type parameter.
+    ParameterClass(ParameterId),
+    /// A gap in the type that a context expects, which the value is to fill. No expression has it in its type.
+    Unknown,
 }
 
 /// Every type of a program. A body may be the first to name one, such as `[[Enemy]]`, so the table grows behind a shared
 /// reference. No entry ever changes.
 pub struct Types {
     entries: FrozenVec<Box<Entry>>,
-    ids: RefCell<HashMap<TyKind, Ty>>,
+    ids: RefCell<HashMap<(TyKind, TyList), Ty>>,
     lists: FrozenVec<Vec<Ty>>,
     list_ids: RefCell<HashMap<Vec<Ty>, TyList>>,
+    /// The structs, enums and classes that are [made on demand](Traits::is_on_demand), by the symbols of their instances.
+    on_demand: RefCell<HashMap<Symbol, Ty>>,
+    has_overflowed: Cell<bool>,
 }
 
 struct Entry {
     kind: TyKind,
+    arguments: TyList,
     lowered: Type,
-    depth: usize,
+    traits: Traits,
+}
+
+/// What follows from all the parts of a type.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    /// How many types lie one inside another in it.
+    pub depth: usize,
+    /// How many types are written in it, itself included.
+    pub parts: usize,
+    pub has_parameters: bool,
+    pub has_unknown: bool,
+    /// It mentions an instance of a generic type, or a type of the prelude. A program has those only if it uses them.
+    pub is_on_demand: bool,
+}
+
+impl TyList {
+    pub const EMPTY: TyList = TyList(0);
 }
 
 impl Ty {
@@ -69,6 +100,7 @@ impl Ty {
     pub const VEC2: Ty = Ty(7);
     pub const VEC3: Ty = Ty(8);
     pub const ANY: Ty = Ty(9);
+    pub const UNKNOWN: Ty = Ty(10);
 
     pub fn is_number(self) -> bool {
         self == Ty::INT || self == Ty::FLOAT
@@ -81,8 +113,9 @@ impl Ty {
 
 impl Default for Types {
     fn default() -> Self {
-        let (entries, ids, lists, list_ids) = Default::default();
-        let types = Self { entries, ids, lists, list_ids };
+        let (entries, ids, lists, list_ids, on_demand, has_overflowed) = Default::default();
+        let types = Self { entries, ids, lists, list_ids, on_demand, has_overflowed };
+        types.list(&[]);
         // In the order of the constants of `Ty`. Bytecode never holds a value of the first three.
         for (kind, lowered) in [
             (TyKind::Error, Type::Any),
@@ -95,15 +128,17 @@ impl Default for Types {
             (TyKind::Vec2, Type::Vec2),
             (TyKind::Vec3, Type::Vec3),
             (TyKind::Any, Type::Any),
+            (TyKind::Unknown, Type::Struct(Symbol::script("_"))),
         ] {
-            types.add(kind, lowered, 0);
+            let traits = Traits { parts: 1, has_unknown: kind == TyKind::Unknown, ..Traits::default() };
+            types.add(kind, TyList::EMPTY, lowered, traits);
         }
         types
     }
 }
 
 impl Types {
-    /// The type as bytecode describes it.
+    /// The type as bytecode describes it. Bytecode has no type parameters, so for those this only gives messages a name.
     pub fn lower(&self, ty: Ty) -> &Type {
         &self.entries[ty.0 as usize].lowered
     }
@@ -132,23 +167,87 @@ impl Types {
         matches!(self[ty], TyKind::Object(_) | TyKind::Interface(_))
     }
 
-    /// How many arrays and maps lie one inside another in it.
-    pub(crate) fn depth(&self, ty: Ty) -> usize {
-        self.entries[ty.0 as usize].depth
+    /// The type arguments of a struct, an enum, a class or a class value.
+    pub fn arguments(&self, ty: Ty) -> &[Ty] {
+        &self[self.entries[ty.0 as usize].arguments]
     }
 
-    pub(crate) fn find(&self, kind: TyKind) -> Option<Ty> {
-        self.ids.borrow().get(&kind).copied()
+    /// The parameters and the result of a function's type, `async` or not.
+    pub fn signature(&self, ty: Ty) -> Option<(&[Ty], Ty)> {
+        match self[ty] {
+            TyKind::Function(parameters, result) | TyKind::AsyncFunction(parameters, result) => {
+                Some((&self[parameters], result))
+            }
+            _ => None,
+        }
     }
 
-    pub(crate) fn add(&self, kind: TyKind, lowered: Type, depth: usize) -> Ty {
+    /// The type of what is left once `none` is ruled out.
+    pub fn unwrapped(&self, ty: Ty) -> Ty {
+        if let TyKind::Optional(value) = self[ty] { value } else { ty }
+    }
+
+    pub fn has_parameters(&self, ty: Ty) -> bool {
+        self.traits(ty).has_parameters
+    }
+
+    /// The types that are written directly inside it.
+    pub fn parts(&self, ty: Ty) -> Vec<Ty> {
+        self.parts_of(self[ty], self.arguments(ty))
+    }
+
+    pub(crate) fn parts_of(&self, kind: TyKind, arguments: &[Ty]) -> Vec<Ty> {
+        match kind {
+            TyKind::Array(inner) | TyKind::Optional(inner) => vec![inner],
+            TyKind::Map(key, value) => vec![key, value],
+            TyKind::Function(parameters, result) | TyKind::AsyncFunction(parameters, result) => {
+                [&self[parameters], &[result]].concat()
+            }
+            _ => arguments.to_vec(),
+        }
+    }
+
+    pub(crate) fn traits(&self, ty: Ty) -> Traits {
+        self.entries[ty.0 as usize].traits
+    }
+
+    pub(crate) fn find(&self, kind: TyKind, arguments: TyList) -> Option<Ty> {
+        self.ids.borrow().get(&(kind, arguments)).copied()
+    }
+
+    /// The type of an instance or of the prelude that has this symbol.
+    pub(crate) fn on_demand(&self, symbol: &Symbol) -> Option<Ty> {
+        self.on_demand.borrow().get(symbol).copied()
+    }
+
+    pub(crate) fn has_any_on_demand(&self) -> bool {
+        !self.on_demand.borrow().is_empty()
+    }
+
+    pub(crate) fn add(&self, kind: TyKind, arguments: TyList, lowered: Type, traits: Traits) -> Ty {
         let ty = Ty(self.entries.len() as u32);
-        self.entries.push(Box::new(Entry { kind, lowered, depth }));
-        self.ids.borrow_mut().insert(kind, ty);
+        if let Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) = &lowered
+            && traits.is_on_demand
+            && !traits.has_parameters
+        {
+            self.on_demand.borrow_mut().insert(symbol.clone(), ty);
+        }
+        self.entries.push(Box::new(Entry { kind, arguments, lowered, traits }));
+        self.ids.borrow_mut().insert((kind, arguments), ty);
         ty
     }
 
-    pub(crate) fn list(&self, types: &[Ty]) -> TyList {
+    /// Stands for a type that is too large. Whoever asks [`Types::take_overflow`] next has to report it.
+    pub(crate) fn overflow(&self) -> Ty {
+        self.has_overflowed.set(true);
+        Ty::ERROR
+    }
+
+    pub(crate) fn take_overflow(&self) -> bool {
+        self.has_overflowed.take()
+    }
+
+    pub fn list(&self, types: &[Ty]) -> TyList {
         *self.list_ids.borrow_mut().entry_ref(types).or_insert_with(|| {
             self.lists.push(types.to_vec());
             TyList(self.lists.len() as u32 - 1)

@@ -68,7 +68,7 @@ impl Analysis<'_> {
                 (lines.join("\n"), None, signatures.pop().and_then(|last| last.doc))
             }
             Entity::BuiltIn(name, ty) => (self.parameter(Some(name), *ty).code, None, None),
-            Entity::BuiltInType(name) => (name.to_string(), None, None),
+            Entity::BuiltInType(name) | Entity::TypeParameter(name, _) => (name.to_string(), None, None),
         };
         Description { code, owner, doc }
     }
@@ -77,7 +77,9 @@ impl Analysis<'_> {
         match *entity {
             _ if entity.event(self.model()).is_some() => Kind::Event,
             Entity::Declared(Definition::Class(_)) => Kind::Class,
-            Entity::Declared(Definition::Struct(_)) | Entity::BuiltInType(_) => Kind::Struct,
+            Entity::Declared(Definition::Struct(_)) | Entity::BuiltInType(_) | Entity::TypeParameter(..) => {
+                Kind::Struct
+            }
             Entity::Declared(Definition::Enum(_)) => Kind::Enum,
             Entity::Declared(Definition::Variant(..)) => Kind::EnumMember,
             Entity::Declared(Definition::Interface(_)) => Kind::Interface,

@@ -7,8 +7,8 @@ use super::names::Operand;
 use super::tasks::Event;
 use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::model::{ClassId, Definition, EnumId, Interface, VariableId, VariableKind};
-use crate::tree::{ExprKind, Literal};
+use crate::model::{ClassId, Definition, Interface, VariableId, VariableKind};
+use crate::tree::ExprKind;
 use crate::types::{Ty, TyKind};
 
 impl<'a> BodyChecker<'a, '_> {
@@ -24,11 +24,14 @@ impl<'a> BodyChecker<'a, '_> {
         self.index_member(base, name.text, name_span);
         let span = Span { end: name_span.end, ..base_span };
         match base {
-            Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
-                self.member_of_enum(id, name.text, name_span, span, is_called)
-            }
+            Operand::Type(ty) => self.member_of_type(ty, name.text, name_span, span, is_called),
             Operand::Event(event) => self.event_method(event, name.text, name_span),
-            Operand::Super(parent) => match self.find_member(Definition::Class(parent), name.text, name_span) {
+            Operand::Super(parent) => match self
+                .model
+                .owner_of(parent)
+                .and_then(|it| self.find_member(it, name.text, name_span))
+            {
+                Some(member) if self.model.is_static(member) => Operand::Value(self.refuse_static_use(member, span)),
                 Some(Definition::Function(method)) => Operand::SuperMethod(parent, method),
                 Some(_) => {
                     let refusal = error(
@@ -55,21 +58,40 @@ impl<'a> BodyChecker<'a, '_> {
         span: Span,
         is_called: bool,
     ) -> Operand<'a> {
-        let is_library_method =
-            |owner| self.has_library_method(value.ty, name) && self.model.member(owner, name).is_none();
+        let is_named_class =
+            matches!((value.kind, self.model.types[value.ty]), (ExprKind::Literal(_), TyKind::Class(_)));
+        let value = self.as_bound(value);
+        let is_library_method = |owner| {
+            self.has_library_method(value.ty, name)
+                && self.model.member(owner, name).is_none_or(|member| matches!(member, Definition::Variant(..)))
+        };
         let member = if let Some(owner) = self.model.owner_of(value.ty).filter(|&owner| !is_library_method(owner)) {
             self.find_member(owner, name, name_span).map(|member| match member {
+                _ if self.model.is_static(member) => Operand::Value(self.refuse_static_use(member, span)),
                 Definition::Function(method) => Operand::Method(value, method),
                 Definition::Variable(property) if let Some(signature) = self.model[property].event => {
                     Operand::Event(Event { object: value, property, signature })
                 }
                 Definition::Variable(variable) => Operand::Value(self.stored_member(value, variable, span)),
-                _ => unreachable!("the members of a value are methods and variables"),
+                _ => {
+                    let refusal =
+                        error(Code::WrongKind, span, format!("`{name}` is a variant, not a member of this value"));
+                    Operand::Value(self.refuse(refusal.help("test for it with `match` or `==`")))
+                }
             })
         } else if let TyKind::Class(class) = self.model.types[value.ty] {
-            self.member_of_class(value, class, name, name_span, span, is_called)
+            match self.model.member(Definition::Class(class), name).filter(|&member| self.model.is_static(member)) {
+                Some(member) if is_named_class => {
+                    self.find_member(Definition::Class(class), name, name_span);
+                    Some(self.definition(member, span))
+                }
+                Some(member) => Some(Operand::Value(self.refuse_static_use(member, span))),
+                None => self.member_of_class(value, class, name, name_span, span, is_called),
+            }
         } else if self.has_library_method(value.ty, name) {
             Some(Operand::LibraryMethod(value, name))
+        } else if let Some(id) = self.prelude_method(value.ty, name) {
+            Some(Operand::PreludeMethod(value, id))
         } else {
             self.field(value.ty, name, name_span)
                 .map(|(axis, ty)| Operand::Value(self.node(ExprKind::Field(value, axis), ty, span)))
@@ -79,12 +101,13 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// Looks a member up, and reports it if it is unknown or private.
     pub(crate) fn find_member(&mut self, owner: Definition, name: &str, span: Span) -> Option<Definition> {
-        let Some(member) = self.model.member(owner, name) else {
+        let Some(member) = self.reachable_member(owner, name) else {
             if !self.is_incomplete(owner) && !self.report.excuses(name, span) {
-                let what = if matches!(owner, Definition::Enum(_)) { "variant" } else { "member" };
+                let is_variant = matches!(owner, Definition::Enum(_)) && !name.starts_with(char::is_lowercase);
+                let what = if is_variant { "variant" } else { "member" };
                 let unknown =
                     error(Code::UnknownMember, span, format!("`{}` has no {what} `{name}`", self.name_of(owner)));
-                let own_type = super::written::type_declared_by(owner).map(|kind| self.model.intern(kind));
+                let own_type = self.model.own_type(owner);
                 let library: Vec<&str> = own_type.into_iter().flat_map(|ty| self.library_methods(ty)).collect();
                 let has_it =
                     |interface: &&Interface| interface.methods.iter().any(|&id| &*self.model[id].head.name == name);
@@ -92,6 +115,9 @@ impl<'a> BodyChecker<'a, '_> {
                 self.report.add(match interface.filter(|_| owner == Definition::Class(ClassId::OBJECT)) {
                     Some(other) => unknown
                         .help(format!("`{other}` has one: give the value that type, or cast it with `as {other}`")),
+                    None if self.has_variant_field(owner, name) => {
+                        unknown.help("it is a field of a variant: name it in a pattern of a `match`")
+                    }
                     None => unknown.suggest(name, self.model.member_names(owner).chain(library)),
                 });
             }
@@ -100,6 +126,26 @@ impl<'a> BodyChecker<'a, '_> {
         self.index_use(span, member);
         self.check_visible(member, span);
         Some(member)
+    }
+
+    /// The nearest member of a name. If that is private to another class, a class's code still reaches one of its own.
+    fn reachable_member(&self, owner: Definition, name: &str) -> Option<Definition> {
+        let nearest = self.model.member(owner, name)?;
+        if let (Definition::Class(class), Some(own @ Definition::Class(ancestor))) = (owner, self.scope.owner)
+            && self.model.is_private(nearest)
+            && self.model.descends(class, ancestor)
+            && let Some(member) = self.model.member(own, name)
+            && self.model.head(member).hidden_name.is_some()
+            && self.model.declarer(member) == Some(own)
+        {
+            return Some(member);
+        }
+        Some(nearest)
+    }
+
+    fn has_variant_field(&self, owner: Definition, name: &str) -> bool {
+        let Definition::Enum(id) = owner else { return false };
+        self.model[id].fields.iter().flatten().any(|&field| &*self.model[field].head.name == name)
     }
 
     pub(super) fn check_visible(&mut self, member: Definition, span: Span) {
@@ -121,9 +167,12 @@ impl<'a> BodyChecker<'a, '_> {
             if let Definition::Variable(field) = self.find_member(Definition::Struct(id), name, span)?
                 && let VariableKind::Field(_, position) = self.model[field].kind
             {
-                return Some((position, self.variable_type(field)));
+                let declared = self.variable_type(field);
+                return Some((position, self.model.member_type(ty, declared)));
             }
-            self.report.add(error(Code::WrongKind, span, format!("`{name}` is a method, not a field")));
+            let found =
+                self.model.member(Definition::Struct(id), name).map_or("", |member| self.model.describe(member));
+            self.report.add(error(Code::WrongKind, span, format!("`{name}` is {found}, not a field")));
             return None;
         }
         let axes = self.model.types.lower(ty).axes().unwrap_or_default();
@@ -132,11 +181,24 @@ impl<'a> BodyChecker<'a, '_> {
         }
         if ty != Ty::ERROR && !self.report.ignores(span) {
             let unknown = error(Code::UnknownMember, span, format!("{} has no member `{name}`", self.show(ty)));
-            let unknown = unknown.suggest(name, self.library_methods(ty).chain(axes.iter().copied()));
+            let is_built_in = matches!(self.model.types[ty], TyKind::Array(_) | TyKind::Vec2 | TyKind::Vec3);
+            let prelude = crate::prelude::methods().filter(|_| is_built_in);
+            let known: Vec<&str> = self.library_methods(ty).chain(axes.iter().copied()).chain(prelude).collect();
+            let unknown = if name == "count" { unknown } else { unknown.suggest(name, known) };
             self.report.add(match self.model.types[ty] {
                 TyKind::Any => unknown.help("take the value out with `as` first"),
+                TyKind::Optional(_) => {
+                    unknown.help("it may be `none`: write `?.`, or open it first with `??` or `if let`")
+                }
+                TyKind::Parameter(id) => {
+                    let name = &self.model[id].head.name;
+                    unknown.help(format!("a type parameter has the members of its bound, as in `<{name}: Actor>`"))
+                }
                 TyKind::Array(_) if name == "sort" => {
-                    unknown.help("only numbers and strings have an order of their own: use `sort_by`")
+                    unknown.help("only numbers, strings and plain enums have an order of their own: use `sort_by_key`")
+                }
+                TyKind::Array(_) if name == "sum" => {
+                    unknown.help("only numbers and vectors have a sum: use `map` first, or `fold`")
                 }
                 TyKind::Array(_) | TyKind::Map(..) | TyKind::String if matches!(name, "length" | "size" | "count") => {
                     unknown.help("did you mean `len()`?")
@@ -158,6 +220,7 @@ impl<'a> BodyChecker<'a, '_> {
                 let refusal = error(Code::BadOperands, base.span, format!("{} cannot be indexed", self.show(base.ty)));
                 return self.refuse(match kind {
                     TyKind::String => refusal.help("a string is immutable: read parts of it with `slice` or `chars`"),
+                    TyKind::Optional(_) => refusal.help("it may be `none`: open it first with `??` or `if let`"),
                     _ => refusal,
                 });
             }
@@ -167,13 +230,14 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// A property of an object, or a field of a struct.
     fn stored_member(&mut self, base: Typed<'a>, id: VariableId, span: Span) -> Typed<'a> {
-        let ty = self.variable_type(id);
+        let declared = self.variable_type(id);
+        let ty = self.model.member_type(base.ty, declared);
         let kind = match self.model[id].kind {
             VariableKind::Field(_, position) => ExprKind::Field(base, position),
             _ if self.model[id].flags.component => return self.component(base, id, span),
             _ => ExprKind::Property { object: base, property: id, stored: self.is_used_directly(id) },
         };
-        self.node(kind, ty, span)
+        self.narrow_owner(self.node(kind, ty, span))
     }
 
     /// Whether a property has no accessors, or this is the body of one of them or of an override of one.
@@ -187,7 +251,7 @@ impl<'a> BodyChecker<'a, '_> {
         else {
             return false;
         };
-        [property.getter.as_ref(), property.setter.as_ref()].contains(&Some(&self.model[function].head.name))
+        [property.getter.as_ref(), property.setter.as_ref()].contains(&Some(&self.model[function].head.member_name()))
             && self.model.descends(class, declarer)
     }
 
@@ -222,19 +286,8 @@ impl<'a> BodyChecker<'a, '_> {
         if self.refuses_event(property, span) {
             return None;
         }
-        let ty = self.variable_type(property);
+        let declared = self.variable_type(property);
+        let ty = self.model.member_type(value.ty, declared);
         Some(Operand::Value(self.node(ExprKind::Default { class: value, property }, ty, span)))
-    }
-
-    fn member_of_enum(&mut self, id: EnumId, name: &str, name_span: Span, span: Span, is_called: bool) -> Operand<'a> {
-        let owner = Definition::Enum(id);
-        if name == "values" && (is_called || self.model.member(owner, name).is_none()) {
-            return Operand::Variants(id);
-        }
-        let ty = self.model.intern(TyKind::Enum(id));
-        Operand::Value(match self.find_member(owner, name, name_span) {
-            Some(Definition::Variant(_, index)) => self.literal(Literal::Variant(id, index), ty, span),
-            _ => self.invalid(span),
-        })
     }
 }

@@ -4,35 +4,56 @@ use bpvm_bytecode::Span;
 use bpvm_grammar::ast;
 use hashbrown::HashSet;
 
+use super::inference::Inference;
 use super::{BodyChecker, error};
 use crate::diagnostic::counted;
-use crate::model::{Definition, FunctionId};
+use crate::model::{Definition, EnumId, FunctionId, VariableId};
 use crate::tree::Argument;
 use crate::types::{Ty, TyKind, TyList};
 use crate::{Code, Diagnostic};
 
 pub(super) type Arguments<'s, 'a> = &'s [ast::Argument<'a>];
 
+/// A call, apart from what is called.
+#[derive(Clone, Copy)]
+pub(super) struct CallSite<'s, 'a> {
+    pub arguments: Arguments<'s, 'a>,
+    /// What its context [expects](super::literals).
+    pub expected: Ty,
+    pub span: Span,
+}
+
 /// What a list of arguments fills in.
 #[derive(Clone, Copy)]
 pub(super) enum Slots {
     Parameters(FunctionId),
+    /// All but the first, for a method of the prelude.
+    AfterReceiver(FunctionId),
     /// Those of a function value, which have no names.
     Unnamed(TyList),
     /// Those of a struct or vector.
     Fields(Ty),
+    /// Those of the variant at a position.
+    Variant(EnumId, u32),
 }
 
-impl<'a> BodyChecker<'a, '_> {
+impl<'a, 'm> BodyChecker<'a, 'm> {
     /// Matches arguments to their slots: by position, and then by name.
-    pub(super) fn fill(&mut self, slots: Slots, arguments: Arguments<'_, 'a>, span: Span) -> &'a [Argument<'a>] {
+    pub(super) fn fill(
+        &mut self,
+        slots: Slots,
+        site: CallSite<'_, 'a>,
+        inference: &mut Inference,
+    ) -> &'a [Argument<'a>] {
+        let CallSite { arguments, span, .. } = site;
         let count = self.slot_count(slots);
         let positional = arguments.iter().take_while(|argument| argument.name.is_none()).count();
         let mut named = HashSet::new();
         let mut is_sound = positional <= count;
-        let mut filled = bumpalo::collections::Vec::with_capacity_in(arguments.len(), self.arena);
+        let (mut positions, mut written) = (Vec::with_capacity(arguments.len()), Vec::with_capacity(arguments.len()));
         for (index, argument) in arguments.iter().enumerate() {
             let slot = match argument.name {
+                _ if self.refuses_base(argument) => None,
                 None if index < positional => {
                     (index < count).then(|| (index as u32, self.slot_type(slots, index, argument)))
                 }
@@ -53,47 +74,89 @@ impl<'a> BodyChecker<'a, '_> {
                     is_new
                 }),
             };
-            let value = self.check(argument.value, slot.map_or(Ty::ERROR, |(_, ty)| ty));
             is_sound &= slot.is_some();
-            filled.extend(slot.map(|(position, _)| Argument { position, value }));
+            positions.push(slot.map(|(position, _)| position));
+            written.push((argument.value, slot.map_or(Ty::ERROR, |(_, ty)| ty)));
         }
         self.count_defaults(count.saturating_sub(arguments.len()), span);
-        let is_required = |index: &usize| match slots {
-            Slots::Parameters(id) => self.model[id].parameters[*index].default.is_none(),
-            Slots::Unnamed(_) => true,
-            Slots::Fields(_) => false,
-        };
-        let unfilled = if matches!(slots, Slots::Fields(_)) { 0..0 } else { positional..count };
-        let missing = unfilled.filter(is_required).find(|index| !named.contains(index));
+        let has_fields = matches!(slots, Slots::Fields(_) | Slots::Variant(..));
+        let unfilled = if has_fields { 0..0 } else { positional..count };
+        let missing = unfilled.filter(|&index| self.is_required(slots, index)).find(|index| !named.contains(index));
         // A syntax error may have cost a struct a field.
-        let is_too_many = positional > count && !(matches!(slots, Slots::Fields(_)) && self.report.has_damage());
+        let is_too_many = positional > count && !(has_fields && self.report.has_damage());
         if is_too_many || is_sound && missing.is_some() {
-            let required = (0..count).filter(is_required).count();
-            let refusal = match slots {
-                Slots::Parameters(id) => {
-                    let function = &self.model[id];
-                    let name = format!("`{}`", function.head.name);
-                    match missing {
-                        Some(index) => error(
-                            Code::Arguments,
-                            span,
-                            format!("{name} needs an argument for `{}`", function.parameters[index].name),
-                        ),
-                        None => wrong_count(&name, required, count, arguments.len(), span),
-                    }
-                    .also_declared(function.head.span(), "declared here")
-                }
-                Slots::Unnamed(_) => wrong_count("this function", required, count, arguments.len(), span),
-                Slots::Fields(ty) => wrong_count(&self.show(ty), required, count, arguments.len(), span),
-            };
-            self.report.add(refusal);
+            self.report.add(self.refuse_count(slots, missing, site));
         }
-        filled.into_bump_slice()
+        if !is_sound || missing.is_some() {
+            inference.spoil();
+        }
+        let values = self.infer_arguments(inference, &written, span);
+        let skipped = u32::from(matches!(slots, Slots::AfterReceiver(_)));
+        let filled = positions
+            .into_iter()
+            .zip(values)
+            .filter_map(|(at, value)| Some(Argument { position: at? + skipped, value }));
+        bumpalo::collections::Vec::from_iter_in(filled, self.arena).into_bump_slice()
+    }
+
+    /// Refuses `..base` anywhere but first among the fields of a struct, and says whether it did.
+    pub(super) fn refuses_base(&mut self, argument: &ast::Argument<'a>) -> bool {
+        if argument.is_base {
+            let refusal =
+                error(Code::Arguments, self.span(argument.value.span), "`..` can only begin the fields of a struct");
+            self.report
+                .add(refusal.help("it copies a struct and changes some fields, as in `Stats(..base, armor: 3)`"));
+        }
+        argument.is_base
+    }
+
+    fn refuse_count(&self, slots: Slots, missing: Option<usize>, site: CallSite<'_, 'a>) -> Diagnostic {
+        let count = self.slot_count(slots);
+        let required = (0..count).filter(|&index| self.is_required(slots, index)).count();
+        let wrong_count = |callee: &str| wrong_count(callee, required, count, site.arguments.len(), site.span);
+        match slots {
+            Slots::Parameters(id) | Slots::AfterReceiver(id) => {
+                let head = &self.model[id].head;
+                let refusal = match missing {
+                    Some(index) => {
+                        let message =
+                            format!("`{}` needs an argument for `{}`", head.name, self.parameters(slots)[index].name);
+                        error(Code::Arguments, site.span, message)
+                    }
+                    None => wrong_count(&format!("`{}`", head.name)),
+                };
+                refusal.also_declared(head.span(), "declared here")
+            }
+            Slots::Unnamed(_) => wrong_count("this function"),
+            Slots::Fields(ty) => wrong_count(&self.show(ty)),
+            Slots::Variant(id, index) => wrong_count(&self.show_variant(id, index)),
+        }
+    }
+
+    pub(super) fn show_variant(&self, id: EnumId, index: u32) -> String {
+        format!("`{}.{}`", self.model[id].head.name, self.model[id].variants[index as usize].name)
+    }
+
+    fn parameters(&self, slots: Slots) -> &'m [crate::model::Parameter] {
+        match slots {
+            Slots::Parameters(id) => &self.model[id].parameters,
+            Slots::AfterReceiver(id) => &self.model[id].parameters[1..],
+            Slots::Unnamed(_) | Slots::Fields(_) | Slots::Variant(..) => &[],
+        }
+    }
+
+    fn variant_fields(&self, id: EnumId, index: u32) -> &'m [VariableId] {
+        &self.model[id].fields[index as usize]
+    }
+
+    fn is_required(&self, slots: Slots, index: usize) -> bool {
+        matches!(slots, Slots::Unnamed(_)) || self.parameters(slots).get(index).is_some_and(|it| it.default.is_none())
     }
 
     fn slot_count(&self, slots: Slots) -> usize {
         match slots {
-            Slots::Parameters(id) => self.model[id].parameters.len(),
+            Slots::Parameters(_) | Slots::AfterReceiver(_) => self.parameters(slots).len(),
+            Slots::Variant(id, variant) => self.variant_fields(id, variant).len(),
             Slots::Unnamed(types) => self.model.types[types].len(),
             Slots::Fields(ty) => match self.model.types[ty] {
                 TyKind::Struct(id) => self.model[id].fields.len(),
@@ -104,7 +167,8 @@ impl<'a> BodyChecker<'a, '_> {
 
     fn slot_type(&mut self, slots: Slots, index: usize, argument: &ast::Argument<'a>) -> Ty {
         match slots {
-            Slots::Parameters(id) => self.model[id].parameters[index].ty,
+            Slots::Parameters(_) | Slots::AfterReceiver(_) => self.parameters(slots)[index].ty,
+            Slots::Variant(id, variant) => self.variable_type(self.variant_fields(id, variant)[index]),
             Slots::Unnamed(types) => self.model.types[types][index],
             Slots::Fields(ty) => {
                 let TyKind::Struct(id) = self.model.types[ty] else { return Ty::FLOAT };
@@ -120,15 +184,24 @@ impl<'a> BodyChecker<'a, '_> {
         let refusal = match slots {
             Slots::Fields(ty) => return self.field(ty, name.text, span),
             Slots::Unnamed(_) => error(Code::Arguments, span, "the parameters of a function value have no names"),
-            Slots::Parameters(id) => {
-                let function = &self.model[id];
-                if let Some(index) = function.parameters.iter().position(|parameter| &*parameter.name == name.text) {
-                    self.index_argument(span, id, index);
-                    return Some((index as u32, self.model[id].parameters[index].ty));
+            Slots::Parameters(id) | Slots::AfterReceiver(id) => {
+                let parameters = self.parameters(slots);
+                if let Some(index) = parameters.iter().position(|parameter| &*parameter.name == name.text) {
+                    self.index_argument(span, &parameters[index]);
+                    return Some((index as u32, parameters[index].ty));
                 }
-                let unknown =
-                    error(Code::Arguments, span, format!("`{}` has no parameter `{}`", function.head.name, name.text));
-                unknown.suggest(name.text, function.parameters.iter().map(|parameter| &*parameter.name))
+                let message = format!("`{}` has no parameter `{}`", self.model[id].head.name, name.text);
+                error(Code::Arguments, span, message).suggest(name.text, parameters.iter().map(|it| &*it.name))
+            }
+            Slots::Variant(id, variant) => {
+                let (model, fields) = (self.model, self.variant_fields(id, variant));
+                let names = fields.iter().map(|&field| &*model[field].head.name);
+                if let Some(index) = names.clone().position(|field| field == name.text) {
+                    self.index_use(span, Definition::Variable(fields[index]));
+                    return Some((index as u32, self.variable_type(fields[index])));
+                }
+                let message = format!("{} has no field `{}`", self.show_variant(id, variant), name.text);
+                error(Code::UnknownMember, span, message).suggest(name.text, names)
             }
         };
         self.report.add(refusal);

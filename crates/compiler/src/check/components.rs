@@ -2,27 +2,39 @@
 //! alike wherever a type matters. What its placement adds, which is `dynamic` properties and overridden components,
 //! is found from the expression: a path of components, or a local that took its type from one.
 
-use bpvm_bytecode::{FoldRule, Span};
+use bpvm_bytecode::{FoldRule, Span, hooks};
 
 use super::{BodyChecker, Typed, error};
 use crate::model::{ClassId, Definition, Holder, PlacementId, VariableId};
 use crate::tree::ExprKind;
-use crate::types::TyKind;
+use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
 impl<'a> BodyChecker<'a, '_> {
     /// `owner.property`, as the class that the owner places there.
     pub(crate) fn component(&mut self, owner: Typed<'a>, property: VariableId, span: Span) -> Typed<'a> {
-        let read =
-            self.node(ExprKind::Property { object: owner, property, stored: true }, self.model[property].ty, span);
-        self.narrow(read, TyKind::Object)
+        let ty = self.model.member_type(owner.ty, self.model[property].ty);
+        let read = self.node(ExprKind::Property { object: owner, property, stored: true }, ty, span);
+        self.narrow(read, |ty| ty)
     }
 
     /// `Owner.property`, which is the class that is generated for the component.
     pub(super) fn component_class(&mut self, owner: Typed<'a>, property: VariableId, span: Span) -> Typed<'a> {
-        let TyKind::Object(declared) = self.model.types[self.model[property].ty] else { return self.invalid(span) };
-        let ty = self.model.intern(TyKind::Class(declared));
-        self.narrow(self.node(ExprKind::Default { class: owner, property }, ty, span), TyKind::Class)
+        let model = self.model;
+        let ty = model.class_value_type(model.member_type(owner.ty, model[property].ty));
+        self.narrow(self.node(ExprKind::Default { class: owner, property }, ty, span), |ty| model.class_value_type(ty))
+    }
+
+    /// Gives the `owner` of a `Component<T>` the type `T`. Any other property stays as it is.
+    pub(super) fn narrow_owner(&mut self, read: Typed<'a>) -> Typed<'a> {
+        let model = self.model;
+        if let ExprKind::Property { object, property, .. } = read.kind
+            && &*model[property].head.name == hooks::OWNER
+            && let Some(owner) = model.owner_type_of_component(object.ty).filter(|&owner| owner != read.ty)
+        {
+            return self.node(ExprKind::Cast(read), owner, read.span);
+        }
+        read
     }
 
     /// The most that is known of an object or a class value.
@@ -65,9 +77,10 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// Gives a component the class that an `override component` names. The cast is tested, since a host can put
     /// anything of the declared class in the property.
-    fn narrow(&mut self, read: Typed<'a>, kind: fn(ClassId) -> TyKind) -> Typed<'a> {
-        match self.placement_of(read).map(|placed| self.model.intern(kind(self.model[placed].class))) {
-            Some(ty) if ty != read.ty => self.node(ExprKind::Cast(read), ty, read.span),
+    fn narrow(&mut self, read: Typed<'a>, as_read: impl Fn(Ty) -> Ty) -> Typed<'a> {
+        let (TyKind::Object(declared) | TyKind::Class(declared)) = self.model.types[read.ty] else { return read };
+        match self.placement_of(read).map(|placed| &self.model[placed]) {
+            Some(placed) if placed.class != declared => self.node(ExprKind::Cast(read), as_read(placed.ty), read.span),
             _ => read,
         }
     }

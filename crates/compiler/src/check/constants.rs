@@ -3,15 +3,17 @@
 
 use std::sync::Arc;
 
+use bpvm_bytecode::builtin::Family;
 use bpvm_bytecode::limits::{CONSTANT_BYTES, VALUE_NESTING};
 use bpvm_bytecode::{Constant, Span};
 use hashbrown::HashMap;
 
 use super::evaluate::{Evaluated, Failure};
+use super::pure_calls::is_pure;
 use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::model::Definition;
-use crate::tree::{ExprKind, Piece};
+use crate::model::{Definition, Model};
+use crate::tree::{Callee, ExprKind, Literal, Piece};
 
 /// The bytes that all the constant expressions of a program may repeat, join or compare. Each constant has a limit of
 /// its own, but a short source could otherwise ask for thousands of the largest.
@@ -70,12 +72,14 @@ impl Meter {
             Constant::Array(items) => items.as_ptr().cast(),
             Constant::Map(entries) => entries.as_ptr().cast(),
             Constant::None | Constant::Int(_) | Constant::Float(_) => return flat(WORD),
+            Constant::Variant { fields, .. } if !fields.is_empty() => fields.as_ptr().cast(),
             Constant::Variant { .. } | Constant::Class(_) => return flat(WORD),
         };
         if let Some(&(_, measure)) = self.measures.get(&address) {
             return measure;
         }
-        let mut whole = Measure { bytes: 0, depth: 1, has_containers: !matches!(constant, Constant::Struct(_)) };
+        let mut whole =
+            Measure { bytes: 0, depth: 1, has_containers: matches!(constant, Constant::Array(_) | Constant::Map(_)) };
         for part in constant.children() {
             let part = self.measure(part);
             whole.bytes = whole.bytes.saturating_add(part.bytes);
@@ -135,7 +139,7 @@ pub(super) fn check_size(bytes: usize, span: Span) -> Result<(), Failure> {
 impl<'a> BodyChecker<'a, '_> {
     /// The value of an expression that must be constant, unless a mistake has been reported.
     pub(crate) fn constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
-        let Some(part) = first_variable_part(expr) else {
+        let Some(part) = first_variable_part(self.model, expr) else {
             let value = self.evaluate(expr).and_then(|value| {
                 let bytes = self.findings.meter.measure(&value).bytes;
                 self.findings.meter.declare(bytes, expr.span).map(|()| value)
@@ -149,7 +153,9 @@ impl<'a> BodyChecker<'a, '_> {
             ExprKind::Library(builtin, _) => format!("a call of `{}`", builtin.info().name),
             ExprKind::Call(..) => "a call".into(),
             ExprKind::New { .. } => "`new`".into(),
-            ExprKind::Function(_) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => "a function".into(),
+            ExprKind::Function(..) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => "a function".into(),
+            ExprKind::Closure(_) => "a closure".into(),
+            ExprKind::Match(_) => "a `match`".into(),
             _ => "this".into(),
         };
         self.refuse_variable_part(&what, part.span);
@@ -158,7 +164,12 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// The value of an expression that may also be left to run, and to fail, at run time.
     pub(super) fn constant_if_possible(&mut self, expr: Typed<'a>) -> Option<Constant> {
-        first_variable_part(expr).is_none().then(|| self.evaluate(expr).ok())?
+        first_variable_part(self.model, expr).is_none().then(|| self.evaluate(expr).ok())?
+    }
+
+    /// Whether an expression is not constant, other than for a mistake in it.
+    pub(super) fn needs_code(&self, expr: Typed<'a>) -> bool {
+        first_variable_part(self.model, expr).is_some_and(|part| !matches!(part.kind, ExprKind::Error))
     }
 
     /// As [`BodyChecker::constant_if_possible`], for a value that the program may never need. It has a small budget of
@@ -194,19 +205,24 @@ impl<'a> BodyChecker<'a, '_> {
 }
 
 /// The leftmost part that is not constant. A part that `&&` or `?:` would skip counts too.
-fn first_variable_part(whole: Typed<'_>) -> Option<Typed<'_>> {
+fn first_variable_part<'a>(model: &Model, whole: Typed<'a>) -> Option<Typed<'a>> {
+    let is_generic = |expr: &Typed<'_>| model.types.has_parameters(expr.ty);
     let (mut next, mut pending) = (Some(whole), Vec::new());
     while let Some(expr) = next {
         let before = pending.len();
         match expr.kind {
+            ExprKind::Literal(Literal::Class) if is_generic(&expr) => return Some(expr),
             ExprKind::Literal(_)
+            | ExprKind::Subject
             | ExprKind::Start
             | ExprKind::Const(_)
             | ExprKind::LocalConst(_)
-            | ExprKind::Variants(_) => {}
+            | ExprKind::Variants => {}
             ExprKind::Field(operand, _)
             | ExprKind::Unary(_, operand)
             | ExprKind::IsNone(operand)
+            | ExprKind::Wrap(operand)
+            | ExprKind::Unwrap(operand)
             | ExprKind::Upcast(operand)
             | ExprKind::ToAny(operand) => pending.push(operand),
             ExprKind::Element(left, right)
@@ -222,10 +238,44 @@ fn first_variable_part(whole: Typed<'_>) -> Option<Typed<'_>> {
                 Piece::Value(value, _) => Some(value),
             })),
             ExprKind::Array(items) => pending.extend(items),
-            ExprKind::Library(builtin, arguments) if builtin.maths().is_some() => pending.extend(arguments),
+            ExprKind::IfSome { subject, then, otherwise } => {
+                pending.extend([subject, then].into_iter().chain(otherwise))
+            }
+            ExprKind::Library(builtin, arguments)
+                if matches!(builtin.family(), Family::Maths(_) | Family::Vector(_)) =>
+            {
+                pending.extend(arguments);
+            }
+            ExprKind::Call(callee @ (Callee::Function(id, _) | Callee::Method(_, id, _)), arguments)
+                if is_pure(model, id) =>
+            {
+                if let Callee::Method(receiver, ..) = callee {
+                    pending.push(receiver);
+                }
+                pending.extend(arguments.iter().map(|argument| argument.value));
+            }
+            ExprKind::Changed(base, arguments) => {
+                pending.push(base);
+                pending.extend(arguments.iter().map(|argument| argument.value));
+            }
             ExprKind::Map(entries) => pending.extend(entries.iter().flat_map(|&(key, value)| [key, value])),
-            ExprKind::Struct(arguments) => pending.extend(arguments.iter().map(|argument| argument.value)),
+            ExprKind::Struct(arguments) | ExprKind::Variant(_, arguments) => {
+                pending.extend(arguments.iter().map(|argument| argument.value))
+            }
             _ => return Some(expr),
+        }
+        // Where a type parameter is involved, a constant can only be put together. What is inside differs between instances.
+        let only_builds = matches!(
+            expr.kind,
+            ExprKind::Array(_)
+                | ExprKind::Repeat { .. }
+                | ExprKind::Map(_)
+                | ExprKind::Struct(_)
+                | ExprKind::Variant(..)
+                | ExprKind::Wrap(_)
+        );
+        if !only_builds && pending[before..].iter().any(is_generic) {
+            return Some(expr);
         }
         pending[before..].reverse();
         next = pending.pop();

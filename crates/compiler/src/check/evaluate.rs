@@ -3,14 +3,15 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use bpvm_bytecode::builtin::Family;
 use bpvm_bytecode::ops::Scalar;
 use bpvm_bytecode::{ArithmeticError, BinaryOp, Constant, FormatSpec, Span, StructConstant, VectorOp};
 use hashbrown::HashMap;
 
 use super::constants::check_size;
 use super::{BodyChecker, Typed, error};
-use crate::model::StructId;
-use crate::tree::{Argument, ExprKind, Operation, Piece};
+use crate::model::Shapes;
+use crate::tree::{Argument, Callee, ExprKind, Operation, Piece};
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic, with_stack};
 
@@ -20,6 +21,15 @@ pub(super) enum Failure {
     /// It depends on a mistake that has been reported.
     Known,
     New(Box<Diagnostic>),
+}
+
+/// The values that an expression under evaluation can name.
+#[derive(Default)]
+pub(super) struct Evaluation {
+    /// Those of the [pure function](super::pure_calls) that is running.
+    pub locals: Vec<Option<Constant>>,
+    /// What each `??` or `?.` that is under way has found, the innermost last.
+    subjects: Vec<Constant>,
 }
 
 impl From<Diagnostic> for Failure {
@@ -36,19 +46,38 @@ impl<'a> BodyChecker<'a, '_> {
         with_stack(|| self.evaluate_node(expr))
     }
 
-    /// A struct from the values of some fields, by position, and the defaults of the rest.
-    pub(super) fn build_struct(&mut self, id: StructId, mut given: Vec<Option<Constant>>, span: Span) -> Evaluated {
-        if !self.has_layout(id) {
-            return Err(Failure::Known);
-        }
+    /// A struct, or the variant at a position, from the values of some fields and the defaults of the rest.
+    pub(super) fn build_value(
+        &mut self,
+        ty: Ty,
+        variant: u32,
+        mut given: Vec<Option<Constant>>,
+        span: Span,
+    ) -> Evaluated {
+        let model = self.model;
+        let declared = match model.types[ty] {
+            _ if !self.has_layout(ty) => None,
+            TyKind::Struct(id) => Some(&model[id].fields),
+            TyKind::Enum(id) => model[id].fields.get(variant as usize),
+            _ => None,
+        };
         let mut fields = Vec::new();
-        for (position, field) in self.model[id].fields.iter().copied().enumerate() {
-            let value = given.get_mut(position).and_then(Option::take).or_else(|| self.variable_value(field));
-            fields.push((self.model[field].head.name.clone(), value.ok_or(Failure::Known)?));
+        for (position, &field) in declared.ok_or(Failure::Known)?.iter().enumerate() {
+            let value = given.get_mut(position).and_then(Option::take).or_else(|| {
+                let (default, declared) = (self.variable_value(field)?, self.variable_type(field));
+                if !model.types.has_parameters(declared) {
+                    return Some(default);
+                }
+                Shapes::new(&mut *self).specialize(&default, model.member_type(ty, declared))
+            });
+            fields.push((model[field].head.name.clone(), value.ok_or(Failure::Known)?));
         }
         self.findings.meter.spend(fields.len() * size_of::<u64>(), span)?;
-        let symbol = self.model[id].head.symbol();
-        self.findings.meter.admit(Constant::Struct(Arc::new(StructConstant { symbol, fields })), span)
+        let value = match model.types[ty] {
+            TyKind::Enum(_) => model.variant(ty, variant, fields.into()).ok_or(Failure::Known)?,
+            _ => Constant::Struct(Arc::new(StructConstant { symbol: model.symbol_of(ty), fields })),
+        };
+        self.findings.meter.admit(value, span)
     }
 
     fn evaluate_node(&mut self, expr: Typed<'a>) -> Evaluated {
@@ -60,15 +89,42 @@ impl<'a> BodyChecker<'a, '_> {
             Err(cause) => Err(failure(span, cause)),
         };
         Ok(match expr.kind {
-            ExprKind::Literal(literal) => self.model.literal(literal),
+            ExprKind::Literal(literal) => self.model.literal(literal, expr.ty),
             ExprKind::Start => self.start_value(expr.ty).ok_or(Failure::Known)?,
             ExprKind::Const(id) => self.variable_value(id).ok_or(Failure::Known)?,
             ExprKind::LocalConst(constant) => constant.value.clone().ok_or(Failure::Known)?,
-            ExprKind::Variants(id) => self.model.variants(id),
-            ExprKind::Upcast(operand) => self.evaluate(operand)?,
+            ExprKind::Local(id) => {
+                self.evaluation.locals.get(id.0 as usize).cloned().flatten().ok_or(Failure::Known)?
+            }
+            ExprKind::Variants => self.model.variants(self.model.types.parts(expr.ty)[0]),
+            ExprKind::Upcast(operand) | ExprKind::Wrap(operand) => self.evaluate(operand)?,
+            ExprKind::Unwrap(operand) => match self.evaluate(operand)? {
+                Constant::None => return Err(failure(span, "`none` where a value is needed")),
+                value => value,
+            },
+            ExprKind::Subject => self.evaluation.subjects.last().cloned().ok_or(Failure::Known)?,
+            ExprKind::IfSome { subject, then, otherwise } => match self.evaluate(subject)? {
+                Constant::None => self.evaluate(otherwise.ok_or(Failure::Known)?)?,
+                held => {
+                    self.evaluation.subjects.push(held);
+                    let value = self.evaluate(then);
+                    self.evaluation.subjects.pop();
+                    value?
+                }
+            },
+            ExprKind::Call(Callee::Function(id, _), arguments) => self.evaluate_call(id, None, arguments, span)?,
+            ExprKind::Call(Callee::Method(receiver, id, _), arguments) => {
+                self.evaluate_call(id, Some(receiver), arguments, span)?
+            }
+            ExprKind::Library(builtin, arguments) if let Family::Vector(method) = builtin.family() => {
+                self.evaluate_vector_method(method, arguments)?
+            }
             ExprKind::ToAny(operand) => match self.evaluate(operand)? {
                 Constant::None => Constant::None,
-                value => Constant::Any(Arc::new((self.model.types.lower(operand.ty).clone(), value))),
+                value => {
+                    let types = &self.model.types;
+                    Constant::Any(Arc::new((types.lower(types.unwrapped(operand.ty)).clone(), value)))
+                }
             },
             ExprKind::IsNone(operand) => Constant::Bool(matches!(self.evaluate(operand)?, Constant::None)),
             ExprKind::Unary(op, operand) => scalar(op.apply(self.word(operand)?))?,
@@ -92,6 +148,11 @@ impl<'a> BodyChecker<'a, '_> {
                     (Constant::Int(left), Constant::Int(right)) => left.partial_cmp(right),
                     (Constant::Float(left), Constant::Float(right)) => left.partial_cmp(right),
                     (Constant::String(left), Constant::String(right)) => left.partial_cmp(right),
+                    (Constant::Variant { index: left, fields, .. }, Constant::Variant { index: right, .. })
+                        if fields.is_empty() =>
+                    {
+                        left.partial_cmp(right)
+                    }
                     _ => are_equal(&left, &right).then_some(std::cmp::Ordering::Equal),
                 }))
             }
@@ -109,7 +170,23 @@ impl<'a> BodyChecker<'a, '_> {
     fn evaluate_aggregate(&mut self, expr: Typed<'a>) -> Evaluated {
         let span = expr.span;
         match expr.kind {
-            ExprKind::Struct(arguments) => self.evaluate_struct(expr, arguments),
+            ExprKind::Struct(arguments) => self.evaluate_fields(expr, 0, Vec::new(), arguments),
+            ExprKind::Variant(index, arguments) => self.evaluate_fields(expr, index, Vec::new(), arguments),
+            ExprKind::Changed(base, arguments) => {
+                let kept = match self.evaluate(base)? {
+                    Constant::Struct(value) => value.fields.iter().map(|(_, field)| Some(field.clone())).collect(),
+                    vector => axes(&vector).map(|axis| Some(Constant::Float(axis))).to_vec(),
+                };
+                self.evaluate_fields(expr, 0, kept, arguments)
+            }
+            ExprKind::Binary(Operation::Concatenate, left, right) => {
+                let (Constant::Array(left), Constant::Array(right)) = (self.evaluate(left)?, self.evaluate(right)?)
+                else {
+                    return Err(Failure::Known);
+                };
+                self.findings.meter.spend((left.len() + right.len()) * size_of::<u64>(), span)?;
+                self.findings.meter.admit(Constant::Array(left.iter().chain(right.iter()).cloned().collect()), span)
+            }
             ExprKind::Array(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.evaluate(item)).collect::<Evaluated<_>>()?;
                 self.findings.meter.admit(Constant::Array(items.into()), span)
@@ -166,19 +243,25 @@ impl<'a> BodyChecker<'a, '_> {
         Ok(vector(ty, [0, 1, 2].map(|axis| apply(op.on_axis(), axis).expect("float operators never fail"))))
     }
 
-    fn evaluate_struct(&mut self, expr: Typed<'a>, arguments: &[Argument<'a>]) -> Evaluated {
-        let TyKind::Struct(id) = self.model.types[expr.ty] else {
-            let mut axes = [0.0; 3];
-            for argument in arguments {
-                axes[argument.position as usize] = f64::from_word(self.word(argument.value)?);
-            }
-            return Ok(vector(expr.ty, axes));
-        };
-        let mut given = vec![None; self.model[id].fields.len()];
+    /// `given` has the fields that are known before the arguments, by position.
+    fn evaluate_fields(
+        &mut self,
+        expr: Typed<'a>,
+        variant: u32,
+        mut given: Vec<Option<Constant>>,
+        arguments: &[Argument<'a>],
+    ) -> Evaluated {
         for argument in arguments {
-            given[argument.position as usize] = Some(self.evaluate(argument.value)?);
+            let position = argument.position as usize;
+            given.resize(given.len().max(position + 1), None);
+            given[position] = Some(self.evaluate(argument.value)?);
         }
-        self.build_struct(id, given, expr.span)
+        if !expr.ty.is_vector() {
+            return self.build_value(expr.ty, variant, given, expr.span);
+        }
+        let axis =
+            |position: usize| if let Some(Some(Constant::Float(value))) = given.get(position) { *value } else { 0.0 };
+        Ok(vector(expr.ty, [0, 1, 2].map(axis)))
     }
 
     fn evaluate_map(&mut self, written: &[(Typed<'a>, Typed<'a>)], span: Span) -> Evaluated {
@@ -219,12 +302,12 @@ impl<'a> BodyChecker<'a, '_> {
     }
 }
 
-fn failure(span: Span, cause: impl std::fmt::Display) -> Failure {
+pub(super) fn failure(span: Span, cause: impl std::fmt::Display) -> Failure {
     error(Code::Arithmetic, span, format!("{cause}, in a constant expression")).into()
 }
 
 /// A vector's axes, or a float on every axis.
-fn axes(value: &Constant) -> [f64; 3] {
+pub(super) fn axes(value: &Constant) -> [f64; 3] {
     match *value {
         Constant::Vec2([x, y]) => [x, y, 0.0],
         Constant::Vec3(axes) => axes,
@@ -233,7 +316,7 @@ fn axes(value: &Constant) -> [f64; 3] {
     }
 }
 
-fn vector(ty: Ty, [x, y, z]: [f64; 3]) -> Constant {
+pub(super) fn vector(ty: Ty, [x, y, z]: [f64; 3]) -> Constant {
     if ty == Ty::VEC2 { Constant::Vec2([x, y]) } else { Constant::Vec3([x, y, z]) }
 }
 
@@ -267,6 +350,9 @@ fn are_equal(left: &Constant, right: &Constant) -> bool {
             axes(left) == axes(right)
         }
         (Constant::None | Constant::Bool(_) | Constant::Int(_) | Constant::String(_), _) => left == right,
+        (Constant::Variant { index, fields, .. }, Constant::Variant { index: other, fields: others, .. }) => {
+            index == other && fields.iter().zip(others.iter()).all(|((_, left), (_, right))| are_equal(left, right))
+        }
         (Constant::Variant { .. } | Constant::Class(_), _) => left == right,
         (Constant::Float(_) | Constant::Vec2(_) | Constant::Vec3(_) | Constant::Any(_), _) => false,
         (Constant::Struct(_) | Constant::Array(_) | Constant::Map(_), _) => false,

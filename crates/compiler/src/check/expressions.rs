@@ -3,6 +3,7 @@
 use bpvm_bytecode::{FormatSpec, Span};
 use bpvm_grammar::ast::{self, StringPart, Suffix, SuffixKind};
 
+use super::arguments::CallSite;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
 use crate::tree::{ExprKind, Literal, Piece};
@@ -12,12 +13,27 @@ use crate::{Code, with_stack};
 impl<'a> BodyChecker<'a, '_> {
     /// Checks an expression that need not be a value. `is_called` says that arguments follow it.
     pub(super) fn operand(&mut self, expr: &ast::Expr<'a>, is_called: bool) -> Operand<'a> {
+        self.operand_for(expr, is_called, Ty::UNKNOWN)
+    }
+
+    /// The same, with the type that its context [expects](super::literals).
+    pub(super) fn operand_for(&mut self, expr: &ast::Expr<'a>, is_called: bool, expected: Ty) -> Operand<'a> {
         let span = self.span(expr.span);
+        let operand = self.operand_of_kind(expr, is_called, expected, span);
+        self.report_overflow(Some(span));
+        operand
+    }
+
+    fn operand_of_kind(&mut self, expr: &ast::Expr<'a>, is_called: bool, expected: Ty, span: Span) -> Operand<'a> {
         Operand::Value(match expr.kind {
             ast::ExprKind::Name(name) => return self.name(name, span),
             ast::ExprKind::Super => return self.super_operand(span),
-            ast::ExprKind::Parenthesized(inner) => return with_stack(|| self.operand(inner, is_called)),
-            ast::ExprKind::Postfix(first, suffixes) => return with_stack(|| self.postfix(first, suffixes, is_called)),
+            ast::ExprKind::Parenthesized(inner) => return with_stack(|| self.operand_for(inner, is_called, expected)),
+            ast::ExprKind::Postfix(first, suffixes) => {
+                let is_first_called = suffixes.first().map_or(is_called, is_call);
+                let base = with_stack(|| self.operand(first, is_first_called));
+                return with_stack(|| self.suffixes(base, self.span(first.span), suffixes, is_called, expected));
+            }
             ast::ExprKind::Int(magnitude) => self.int_literal(magnitude.into(), span),
             ast::ExprKind::Float(value) => self.literal(Literal::Float(value), Ty::FLOAT, span),
             ast::ExprKind::Bool(value) => self.literal(Literal::Bool(value), Ty::BOOL, span),
@@ -28,16 +44,14 @@ impl<'a> BodyChecker<'a, '_> {
                 self.node(ExprKind::Format(pieces), Ty::STRING, span)
             }
             ast::ExprKind::SelfValue => self.self_value(span),
-            ast::ExprKind::New { class, type_arguments: [], arguments } => {
-                with_stack(|| self.new_object(class, arguments, span))
+            ast::ExprKind::New { class, type_arguments, arguments } => {
+                with_stack(|| self.new_object(class, type_arguments, CallSite { arguments, expected, span }))
             }
-            ast::ExprKind::New { .. } | ast::ExprKind::Closure(_) | ast::ExprKind::Match(_) => {
-                self.not_built(expr.span)
-            }
-            ast::ExprKind::Prefix(op, operand) => self.prefix(op, operand, span),
-            ast::ExprKind::Chain(first, links) => self.chain(first, links),
+            ast::ExprKind::Closure(closure) => with_stack(|| self.closure(closure, expected, span)),
+            ast::ExprKind::Prefix(op, operand) => self.prefix(op, operand, expected, span),
+            ast::ExprKind::Chain(first, links) => self.chain(first, links, expected),
             ast::ExprKind::Array(_) | ast::ExprKind::Repeat { .. } | ast::ExprKind::Map(_) => self.infer(expr),
-            ast::ExprKind::Conditional { .. } => self.infer(expr),
+            ast::ExprKind::Conditional { .. } | ast::ExprKind::Match(_) => self.infer(expr),
             ast::ExprKind::Error => self.invalid(span),
         })
     }
@@ -49,24 +63,33 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
-    fn postfix(&mut self, first: &ast::Expr<'a>, suffixes: &[Suffix<'a>], is_called: bool) -> Operand<'a> {
-        let call_at =
-            |index: usize| suffixes.get(index).map_or(is_called, |next| matches!(next.kind, SuffixKind::Call(_)));
-        let mut operand = self.operand(first, call_at(0));
-        let mut base_span = self.span(first.span);
+    /// Applies what follows an operand. `is_called` and `expected` are for the whole.
+    pub(super) fn suffixes(
+        &mut self,
+        mut operand: Operand<'a>,
+        mut base_span: Span,
+        suffixes: &[Suffix<'a>],
+        is_called: bool,
+        expected: Ty,
+    ) -> Operand<'a> {
         for (index, suffix) in suffixes.iter().enumerate() {
-            let span = Span { end: suffix.span.end, ..base_span };
+            let (span, rest) = (Span { end: suffix.span.end, ..base_span }, &suffixes[index + 1..]);
             operand = match suffix.kind {
-                SuffixKind::Member(name) => self.member(operand, base_span, name, call_at(index + 1)),
-                SuffixKind::Call(arguments) if arguments.iter().any(|argument| argument.is_base) => {
-                    Operand::Value(self.not_built(suffix.span))
+                SuffixKind::Member(name) => {
+                    self.member(operand, base_span, name, rest.first().map_or(is_called, is_call))
                 }
-                SuffixKind::Call(arguments) => Operand::Value(self.call(operand, base_span, arguments, span)),
+                SuffixKind::Call(arguments) => {
+                    let expected = if rest.is_empty() { expected } else { Ty::UNKNOWN };
+                    Operand::Value(self.call(operand, base_span, CallSite { arguments, expected, span }))
+                }
                 SuffixKind::Index(index) => {
                     let base = self.value_of(operand, base_span);
                     Operand::Value(self.index(base, index, span))
                 }
-                SuffixKind::Optional => Operand::Value(self.not_built(suffix.span)),
+                SuffixKind::Optional => {
+                    let subject = self.value_of(operand, base_span);
+                    return Operand::Value(self.optional_chain(subject, rest, expected));
+                }
                 SuffixKind::MissingMember => Operand::Value(self.invalid(span)),
             };
             base_span = span;
@@ -80,6 +103,8 @@ impl<'a> BodyChecker<'a, '_> {
             StringPart::Value { value, format } => (self.infer_loosely(value), format),
         };
         let Some(format) = format else { return Piece::Value(value, FormatSpec::default()) };
+        // A type parameter is formatted as an `any` is, which suits whatever it stands for.
+        let value = if self.has_parameters(value.ty) { self.convert(value, Ty::ANY) } else { value };
         let spec = FormatSpec::parse(format.text)
             .and_then(|spec| spec.misfit(self.model.types.lower(value.ty)).map_or(Ok(spec), Err));
         match spec {
@@ -93,4 +118,8 @@ impl<'a> BodyChecker<'a, '_> {
             }
         }
     }
+}
+
+fn is_call(suffix: &Suffix<'_>) -> bool {
+    matches!(suffix.kind, SuffixKind::Call(_))
 }

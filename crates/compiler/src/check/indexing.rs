@@ -13,7 +13,7 @@ use super::scope::Binding;
 use super::tasks::{EVENT_METHODS, Event};
 use super::written::BUILT_IN_TYPES;
 use crate::index::{Answer, CURSOR, Entity, Overload, Subject};
-use crate::model::{Definition, FunctionId};
+use crate::model::{Definition, FunctionId, Parameter, ParameterId};
 use crate::tree::{Local, LocalKind};
 use crate::types::{Ty, TyKind};
 
@@ -64,12 +64,19 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
-    /// The name of an argument, which means the parameter at this position.
-    pub(super) fn index_argument(&mut self, span: Span, function: FunctionId, position: usize) {
-        let parameter = &self.model[function].parameters[position];
-        if let (Some(index), Some(declared)) = (&mut self.findings.index, parameter.span) {
+    /// The name of an argument, which means a parameter.
+    pub(super) fn index_argument(&mut self, span: Span, parameter: &Parameter) {
+        let declared = parameter.span.filter(|span| !span.file.is_prelude());
+        if let (Some(index), Some(declared)) = (&mut self.findings.index, declared) {
             let (name, ty) = (parameter.name.clone(), parameter.ty);
             index.mentions.insert(span, Entity::Local { name, span: declared, ty, kind: LocalKind::Parameter });
+        }
+    }
+
+    pub(crate) fn index_type_parameter(&mut self, span: Span, id: ParameterId) {
+        if self.findings.index.is_some() {
+            let head = &self.model[id].head;
+            self.mention(span, Entity::TypeParameter(head.name.clone(), head.span().unwrap_or(span)));
         }
     }
 
@@ -125,6 +132,9 @@ impl<'a> BodyChecker<'a, '_> {
                 let axes = self.model.types.lower(value.ty).axes().unwrap_or_default().iter().copied();
                 let names: Vec<&str> = axes.chain(sorted(self.library_methods(value.ty))).collect();
                 found.extend(names.into_iter().filter_map(|name| self.built_in_member(value.ty, name)));
+                let mut prelude: Vec<FunctionId> = self.prelude_methods(value.ty).collect();
+                prelude.sort();
+                found.extend(prelude.into_iter().map(|id| Entity::Declared(Definition::Function(id))));
                 found
             }
             Operand::Type(ty) if let TyKind::Enum(id) = self.model.types[ty] => {
@@ -135,7 +145,7 @@ impl<'a> BodyChecker<'a, '_> {
                 variants.map(Entity::Declared).chain([Entity::Library([values].into())]).collect()
             }
             Operand::Super(parent) => {
-                let members = self.visible_members(Definition::Class(parent)).into_iter();
+                let members = self.model.owner_of(parent).into_iter().flat_map(|parent| self.visible_members(parent));
                 members.filter(|member| member.function().is_some()).collect()
             }
             Operand::Event(event) => {
@@ -149,9 +159,10 @@ impl<'a> BodyChecker<'a, '_> {
         match base {
             Operand::Value(value) => Some(Subject::Value(value.ty)),
             Operand::Type(ty) => Some(Subject::Type(ty)),
-            Operand::Function(id) | Operand::Method(_, id) | Operand::SuperMethod(_, id) => {
-                Some(Subject::Callable(Entity::Declared(Definition::Function(id))))
-            }
+            Operand::Function(id)
+            | Operand::Method(_, id)
+            | Operand::SuperMethod(_, id)
+            | Operand::PreludeMethod(_, id) => Some(Subject::Callable(Entity::Declared(Definition::Function(id)))),
             Operand::Library(name) => self.library_entity(None, name).map(Subject::Callable),
             Operand::LibraryMethod(value, name) => self.library_entity(Some(value.ty), name).map(Subject::Callable),
             Operand::EventMethod(event, name) => self.event_entity(event, name).map(Subject::Callable),
@@ -173,9 +184,10 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn local_entity(&self, name: &str) -> Option<Entity> {
-        match self.scope.find(name).filter(|_| name != "self")? {
+        let (binding, scope) = self.scope.find(name).filter(|_| name != "self")?;
+        match binding {
             Binding::Local(id) => {
-                let Local { name, span, ty, kind, .. } = self.scope.locals[id.0 as usize];
+                let Local { name, span, ty, kind, .. } = scope.locals[id.0 as usize];
                 Some(Entity::Local { name: name.into(), span, ty, kind })
             }
             Binding::Const(constant) => Some(Entity::LocalConst(constant.clone().into())),

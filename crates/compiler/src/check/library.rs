@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use bpvm_bytecode::{Builtin, Fact, Name, Shape, Span};
+use bpvm_bytecode::{Builtin, Fact, Shape, Span};
 use hashbrown::HashMap;
 
 use super::arguments::{Arguments, wrong_count};
@@ -23,15 +23,8 @@ static BY_NAME: LazyLock<HashMap<&str, Vec<Builtin>>> = LazyLock::new(|| {
     by_name
 });
 
-/// A library function that is used as a value of a type.
-pub(crate) struct LibraryValue {
-    pub builtin: Builtin,
-    pub ty: Ty,
-    pub span: Span,
-}
-
 pub(super) fn has_function(name: &str) -> bool {
-    named(name).any(|builtin| builtin.info().receiver.is_none())
+    named(name).any(|builtin| builtin.info().receiver.is_none() && !builtin.is(Fact::PreludeOnly))
 }
 
 pub(super) fn is_only_awaited(name: &str) -> bool {
@@ -42,33 +35,22 @@ fn named(name: &str) -> impl DoubleEndedIterator<Item = Builtin> + Clone + use<>
     BY_NAME.get(name).into_iter().flatten().copied()
 }
 
-/// A name such as `abs(int)`, which tells overloads apart and is one that no script can declare.
-pub(crate) fn wrapper_name(model: &Model, builtin: Builtin, ty: Ty) -> Name {
-    let types: Vec<String> = parts_of(model, ty).0.iter().map(|&ty| model.types.lower(ty).to_string()).collect();
-    format!("{}({})", builtin.info().name, types.join(", ")).into()
-}
-
-fn parts_of(model: &Model, function: Ty) -> (&[Ty], Ty) {
-    let TyKind::Function(parameters, result) = model.types[function] else { unreachable!("it is a function's type") };
-    (&model.types[parameters], result)
-}
-
-impl LibraryValue {
-    /// The script function that calls it.
-    pub fn wrapper<'a>(&self, arena: &'a Arena, model: &Model) -> (Function, Body<'a>) {
-        let ((types, result), span) = (parts_of(model, self.ty), self.span);
-        let (mut parameters, mut locals, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
-        for (&(name, _), &ty) in self.builtin.info().params.iter().zip(types) {
-            arguments.push(arena.node(ExprKind::Local(LocalId(locals.len() as u32)), ty, span));
-            locals.push(Local { name, span, ty, kind: LocalKind::Parameter, is_used: true, has_mut_calls: false });
-            parameters.push(Parameter { name: name.into(), span: None, ty, default: None });
-        }
-        let call = arena.node(ExprKind::Library(self.builtin, arena.alloc_slice_copy(&arguments)), result, span);
-        let kind = if result == Ty::VOID { StmtKind::Expr(call) } else { StmtKind::Return(Some(call)) };
-        let block = arena.alloc_slice_copy(&[Stmt { kind, span }]);
-        let head = Head::unwritten(wrapper_name(model, self.builtin, self.ty));
-        (Function::new(head, parameters, result), Body { locals: arena.alloc_slice_copy(&locals), block, end: span })
+/// The script function that calls a library function which is used as a value of a type. It has a name such as `abs(int)`,
+/// which tells overloads apart and is one that no script can declare.
+pub fn wrapper<'a>(arena: &'a Arena, model: &Model, builtin: Builtin, ty: Ty, span: Span) -> (Function, Body<'a>) {
+    let (types, result) = model.types.signature(ty).unwrap_or((&[], Ty::VOID));
+    let (mut parameters, mut locals, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+    for (&(name, _), &ty) in builtin.info().params.iter().zip(types) {
+        arguments.push(arena.node(ExprKind::Local(LocalId(locals.len() as u32)), ty, span));
+        locals.push(Local::new(name, span, ty, LocalKind::Parameter));
+        parameters.push(Parameter { name: name.into(), span: None, ty, default: None });
     }
+    let call = arena.node(ExprKind::Library(builtin, arena.alloc_slice_copy(&arguments)), result, span);
+    let kind = if result == Ty::VOID { StmtKind::Expr(call) } else { StmtKind::Return(Some(call)) };
+    let (locals, block) = (arena.alloc_slice_copy(&locals), arena.alloc_slice_copy(&[Stmt { kind, span }]));
+    let types: Vec<String> = types.iter().map(|&ty| model.types.lower(ty).to_string()).collect();
+    let head = Head::unwritten(format!("{}({})", builtin.info().name, types.join(", ")).into());
+    (Function::new(head, parameters, result), Body { locals, block, end: span, makes_closures: false })
 }
 
 impl<'a> BodyChecker<'a, '_> {
@@ -90,12 +72,12 @@ impl<'a> BodyChecker<'a, '_> {
         arguments: Arguments<'_, 'a>,
         span: Span,
     ) -> Typed<'a> {
-        let mut drafts: Vec<Draft<'a>> = arguments.iter().map(|argument| self.draft(argument.value)).collect();
+        let mut drafts = self.library_arguments(receiver.map(|receiver| receiver.ty), name, arguments);
         let takes_actor_class = |builtin: Builtin| matches!(builtin.info().params, [(_, Shape::ActorClass)]);
         if drafts.is_empty() && receiver.is_none() && named(name).any(takes_actor_class) {
             let root = self.model.actor_root.unwrap_or(ClassId::OBJECT);
             let ty = self.model.intern(TyKind::Class(root));
-            drafts.push(Draft::Done(self.literal(Literal::Class(root), ty, span)));
+            drafts.push(Draft::Done(self.literal(Literal::Class, ty, span)));
         }
         let receiver_type = receiver.map(|receiver| receiver.ty);
         let Some(builtin) = self.choose_overload(receiver_type, name, &drafts, span) else { return self.invalid(span) };
@@ -133,12 +115,33 @@ impl<'a> BodyChecker<'a, '_> {
         self.node(ExprKind::Library(builtin, values.into_bump_slice()), result, span)
     }
 
+    /// Drafts arguments, each with the type that the overloads of their number agree on expecting.
+    fn library_arguments(&mut self, receiver: Option<Ty>, name: &str, arguments: Arguments<'_, 'a>) -> Vec<Draft<'a>> {
+        let fitting = self.overloads(receiver, name).find(|builtin| builtin.info().params.len() == arguments.len());
+        let mut drafts: Vec<Draft<'a>> = Vec::with_capacity(arguments.len());
+        for (position, argument) in arguments.iter().enumerate() {
+            let expected = match (fitting.map(|builtin| builtin.info().params[position].1), receiver) {
+                (None, _) => Ty::ERROR,
+                (Some(shape), Some(receiver)) => self.shape_type(shape, receiver),
+                (Some(Shape::Same), None) => self.hint_for_siblings(&drafts[0], Ty::UNKNOWN),
+                (Some(_), None) => Ty::UNKNOWN,
+            };
+            self.refuses_base(argument);
+            drafts.push(self.draft_for(argument.value, expected));
+        }
+        drafts
+    }
+
     /// The overload of a function that has the wanted type, or else the most general one, and its type.
     pub(super) fn library_signature(&mut self, name: &str, wanted: Option<Ty>) -> (Builtin, Ty) {
         let generic = match wanted.map(|ty| self.model.types[ty]) {
             Some(TyKind::Function(parameters, _)) if let [first, ..] = self.model.types[parameters] => first,
             _ => Ty::ANY,
         };
+        let generic = if self.model.types.traits(generic).has_unknown { Ty::ANY } else { generic };
+        // The result may be a gap, which this is to fill.
+        let types = &self.model.types;
+        let parameters_of = |ty| types.signature(ty).map(|(parameters, _)| parameters);
         let mut found = None;
         for builtin in self.overloads(None, name).collect::<Vec<_>>() {
             let info = builtin.info();
@@ -147,7 +150,7 @@ impl<'a> BodyChecker<'a, '_> {
                 .result
                 .map_or(Ty::VOID, |shape| self.shape_type(shape, parameters.first().copied().unwrap_or(generic)));
             let ty = self.model.function_type(&parameters, result);
-            if found.is_none() || found.map(|(_, ty)| ty) != wanted {
+            if found.is_none_or(|(_, ty)| parameters_of(ty) != wanted.and_then(parameters_of)) {
                 found = Some((builtin, ty));
             }
         }
@@ -159,7 +162,6 @@ impl<'a> BodyChecker<'a, '_> {
         if ty == Ty::ERROR {
             return self.invalid(span);
         }
-        self.findings.library_values.entry((builtin, ty)).or_insert(span);
         self.node(ExprKind::LibraryFunction(builtin), ty, span)
     }
 
@@ -195,11 +197,13 @@ impl<'a> BodyChecker<'a, '_> {
 
     fn receives(&self, builtin: Builtin, receiver: Option<Ty>) -> bool {
         match (builtin.info().receiver, receiver.map(|ty| self.model.types[ty])) {
-            (Some(Shape::OrderedArray), Some(TyKind::Array(element))) => element.is_number() || element == Ty::STRING,
+            _ if builtin.is(Fact::PreludeOnly) && !self.scope.file.is_prelude() => false,
+            (Some(Shape::OrderedArray), Some(TyKind::Array(element))) => super::bounds::is_ordered(self.model, element),
             (None, None)
             | (Some(Shape::Array), Some(TyKind::Array(_)))
             | (Some(Shape::Map), Some(TyKind::Map(..)))
             | (Some(Shape::Object), Some(TyKind::Object(_) | TyKind::Interface(_)))
+            | (Some(Shape::Enum), Some(TyKind::Enum(_)))
             | (Some(Shape::String), Some(TyKind::String))
             | (Some(Shape::Class), Some(TyKind::Class(_)))
             | (Some(Shape::Vector), Some(TyKind::Vec2 | TyKind::Vec3))
@@ -224,11 +228,14 @@ impl<'a> BodyChecker<'a, '_> {
             (Shape::Any, _) => return Ty::ANY,
             (Shape::Vec3, _) => return Ty::VEC3,
             (Shape::Element, TyKind::Array(ty) | TyKind::Map(_, ty)) | (Shape::Key, TyKind::Map(ty, _)) => return ty,
-            (Shape::Predicate, TyKind::Array(element)) => return self.model.function_type(&[element], Ty::BOOL),
+            (Shape::OptionalOf(value), _) => {
+                let value = self.shape_type(*value, first);
+                return self.model.optional(value);
+            }
             (Shape::Order, TyKind::Array(element)) => return self.model.function_type(&[element; 2], Ty::BOOL),
             (Shape::Class, _) => TyKind::Class(ClassId::OBJECT),
             (Shape::ActorClass, _) => TyKind::Class(self.model.actor_root.unwrap_or(ClassId::OBJECT)),
-            (Shape::Actor, TyKind::Class(class)) => TyKind::Object(class),
+            (Shape::Actor, TyKind::Class(_) | TyKind::ParameterClass(_)) => return self.model.object_type(first),
             (Shape::ArrayOf(element), _) => TyKind::Array(self.shape_type(*element, first)),
             _ => return first,
         };

@@ -1,12 +1,16 @@
-//! Expressions whose type depends on their context: array and map literals, `?:` and overloaded library functions.
+//! Expressions whose type depends on their context: array and map literals, `?:`, `match` and overloaded library functions.
 //!
 //! Such an expression is first checked into a [`Draft`], whose leaves are typed but not converted. The context then
 //! picks a type, its own or one common to several drafts, and finishes the draft. So nothing is checked twice, and
 //! `[[], [1], [2.5]]` needs no annotation.
+//!
+//! A closure, or a call of something generic, cannot wait for that, and takes the *expected* type as it is drafted. That is
+//! only a hint, and may have gaps. The draft is still converted when it is finished.
 
-use bpvm_bytecode::Span;
+use bpvm_bytecode::{Fact, Span};
 use bpvm_grammar::ast;
 
+use super::matches::MatchDraft;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
 use crate::tree::ExprKind;
@@ -20,7 +24,10 @@ pub(super) enum Draft<'a> {
     Repeat(Box<Draft<'a>>, Typed<'a>, Span),
     Map(Vec<[Draft<'a>; 2]>, Span),
     Conditional(Typed<'a>, Box<[Draft<'a>; 2]>, Span),
+    Match(Box<MatchDraft<'a>>, Span),
     Library(&'a str, Span),
+    /// A call that never returns, where a value is wanted. Any type will do for it.
+    Leave(Typed<'a>),
 }
 
 /// What to do with an element type that nothing decides, as in `[]`.
@@ -29,14 +36,16 @@ pub(super) enum Undecided {
     Refuse,
     /// For a value that is only printed, compared or boxed.
     UseAny,
+    /// Leave a gap, as [`Ty::UNKNOWN`].
+    LeaveOpen,
 }
 
 impl Draft<'_> {
     pub fn span(&self) -> Span {
         match *self {
-            Draft::Done(value) => value.span,
+            Draft::Done(value) | Draft::Leave(value) => value.span,
             Draft::Array(_, span) | Draft::Repeat(.., span) | Draft::Map(_, span) => span,
-            Draft::Conditional(.., span) | Draft::Library(_, span) => span,
+            Draft::Conditional(.., span) | Draft::Match(_, span) | Draft::Library(_, span) => span,
         }
     }
 }
@@ -44,7 +53,7 @@ impl Draft<'_> {
 impl<'a> BodyChecker<'a, '_> {
     /// Checks a value whose context needs a `ty`.
     pub(crate) fn check(&mut self, expr: &ast::Expr<'a>, ty: Ty) -> Typed<'a> {
-        let draft = self.draft(expr);
+        let draft = self.draft_for(expr, ty);
         self.finish(draft, ty)
     }
 
@@ -61,26 +70,78 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     pub(super) fn draft(&mut self, expr: &ast::Expr<'a>) -> Draft<'a> {
+        self.draft_for(expr, Ty::UNKNOWN)
+    }
+
+    pub(super) fn draft_for(&mut self, expr: &ast::Expr<'a>, expected: Ty) -> Draft<'a> {
+        match self.draft_or_nothing(expr, expected) {
+            Draft::Done(value) if value.ty == Ty::VOID => Draft::Done(self.value_of(Operand::Value(value), value.span)),
+            draft => draft,
+        }
+    }
+
+    /// The same, where `error(...)` may stand for a value.
+    pub(super) fn draft_or_leave(&mut self, expr: &ast::Expr<'a>, expected: Ty) -> Draft<'a> {
+        match self.draft_or_nothing(expr, expected) {
+            Draft::Done(call) if matches!(call.kind, ExprKind::Library(it, _) if it.is(Fact::NeverReturns)) => {
+                Draft::Leave(call)
+            }
+            Draft::Done(value) => Draft::Done(self.value_of(Operand::Value(value), value.span)),
+            draft => draft,
+        }
+    }
+
+    /// The same, where a call may give no value.
+    pub(super) fn draft_or_nothing(&mut self, expr: &ast::Expr<'a>, expected: Ty) -> Draft<'a> {
         let span = self.span(expr.span);
+        let (key_hint, value_hint) = match self.model.types[self.model.types.unwrapped(expected)] {
+            TyKind::Array(element) => (Ty::UNKNOWN, element),
+            TyKind::Map(key, value) => (key, value),
+            TyKind::Error => (Ty::ERROR, Ty::ERROR),
+            _ => (Ty::UNKNOWN, Ty::UNKNOWN),
+        };
         with_stack(|| match expr.kind {
-            ast::ExprKind::Parenthesized(inner) => self.draft(inner),
-            ast::ExprKind::Array(items) => Draft::Array(items.iter().map(|item| self.draft(item)).collect(), span),
+            ast::ExprKind::Parenthesized(inner) => self.draft_or_nothing(inner, expected),
+            ast::ExprKind::Array(items) => {
+                let mut hint = value_hint;
+                Draft::Array(items.iter().map(|item| self.draft_sibling(item, &mut hint)).collect(), span)
+            }
             ast::ExprKind::Repeat { value, count } => {
-                Draft::Repeat(Box::new(self.draft(value)), self.check(count, Ty::INT), span)
+                Draft::Repeat(Box::new(self.draft_for(value, value_hint)), self.check(count, Ty::INT), span)
             }
             ast::ExprKind::Map(entries) => {
-                Draft::Map(entries.iter().map(|(key, value)| [self.draft(key), self.draft(value)]).collect(), span)
+                let (mut keys, mut values) = (key_hint, value_hint);
+                let entry = |(key, value): &(_, _)| {
+                    [self.draft_sibling(*key, &mut keys), self.draft_sibling(*value, &mut values)]
+                };
+                Draft::Map(entries.iter().map(entry).collect(), span)
             }
-            ast::ExprKind::Conditional { condition, then, otherwise } => Draft::Conditional(
-                self.check(condition, Ty::BOOL),
-                Box::new([self.draft(then), self.draft(otherwise)]),
-                span,
-            ),
-            _ => match self.operand(expr, false) {
+            ast::ExprKind::Conditional { condition, then, otherwise } => {
+                let (condition, mut hint) = (self.check(condition, Ty::BOOL), expected);
+                let branches = [then, otherwise].map(|branch| self.draft_sibling(branch, &mut hint));
+                Draft::Conditional(condition, Box::new(branches), span)
+            }
+            ast::ExprKind::Match(written) => self.match_draft(written, expected, span),
+            _ => match self.operand_for(expr, false, expected) {
                 Operand::Library(name) => Draft::Library(name, span),
-                operand => Draft::Done(self.value_of(operand, span)),
+                Operand::Value(value) => Draft::Done(value),
+                operand => Draft::Done(self.value_for(operand, expected, span)),
             },
         })
+    }
+
+    /// Where nothing is expected of several values that are alike, the first says what to expect of the rest.
+    pub(super) fn hint_for_siblings(&self, first: &Draft<'a>, expected: Ty) -> Ty {
+        match first {
+            Draft::Done(value) if expected == Ty::UNKNOWN && value.ty != Ty::NONE => value.ty,
+            _ => expected,
+        }
+    }
+
+    fn draft_sibling(&mut self, expr: &ast::Expr<'a>, expected: &mut Ty) -> Draft<'a> {
+        let draft = self.draft_for(expr, *expected);
+        *expected = self.hint_for_siblings(&draft, *expected);
+        draft
     }
 
     pub(super) fn finish_alone(&mut self, draft: Draft<'a>, undecided: Undecided) -> Typed<'a> {
@@ -90,9 +151,14 @@ impl<'a> BodyChecker<'a, '_> {
                 let [then, otherwise] = &**branches;
                 self.shared_type(then, otherwise, undecided).unwrap_or_else(|[then, otherwise]| {
                     let message = format!("the two sides of this `?:` have different types: {then} and {otherwise}");
-                    self.refuse(error(Code::TypeMismatch, *span, message)).ty
+                    let mut refusal = error(Code::TypeMismatch, *span, message);
+                    if then == "`none`" || otherwise == "`none`" {
+                        refusal = refusal.help("write the type where it is stored, as in `let slot: int? = ...;`");
+                    }
+                    self.refuse(refusal).ty
                 })
             }
+            Draft::Match(arms, span) => self.type_of_arms(arms.values().collect(), *span, undecided),
             _ => self.common_type(vec![&draft], draft.span(), undecided),
         };
         self.finish(draft, ty)
@@ -118,6 +184,35 @@ impl<'a> BodyChecker<'a, '_> {
         } else {
             Err(own.map(|ty| self.show(ty)))
         }
+    }
+
+    /// As for the sides of a `?:`, the arms of a `match` have to be alike.
+    fn type_of_arms(&mut self, values: Vec<&Draft<'a>>, span: Span, undecided: Undecided) -> Ty {
+        let ty = self.common_type(values.clone(), span, undecided);
+        if ty != Ty::ANY {
+            return ty;
+        }
+        let values = values.into_iter().filter(|value| !matches!(value, Draft::Leave(_)));
+        let own: Vec<(Ty, Span)> = values.map(|value| (self.own_type(value), value.span())).collect();
+        let Some(&(first, first_span)) = own.first().filter(|_| own.iter().all(|&(ty, _)| ty != Ty::ANY)) else {
+            return ty;
+        };
+        let Some(&(other, span)) = own.iter().find(|&&(other, _)| other != first && self.join(first, other) == Ty::ANY)
+        else {
+            return ty;
+        };
+        let message =
+            format!("the arms of this `match` have different types: {} and {}", self.show(first), self.show(other));
+        let mut refusal = error(Code::TypeMismatch, span, message).also(first_span, "the first is here");
+        if first == Ty::NONE || other == Ty::NONE {
+            refusal = refusal.help("write the type where it is stored, as in `let slot: int? = ...;`");
+        }
+        self.refuse(refusal).ty
+    }
+
+    /// The type of a draft with no context, with gaps for what it does not show.
+    pub(super) fn open_type(&mut self, draft: &Draft<'a>) -> Ty {
+        self.common_type(vec![draft], draft.span(), Undecided::LeaveOpen)
     }
 
     /// The type of a draft with no context, for choosing an overload or for a message.
@@ -153,6 +248,9 @@ impl<'a> BodyChecker<'a, '_> {
                     let [then, otherwise] = branches.map(|branch| self.finish(branch, ty));
                     ExprKind::Conditional { condition, then, otherwise }
                 }
+                (Draft::Match(draft, _), _) => self.finish_match(*draft, ty),
+                (Draft::Leave(call), _) => call.kind,
+                (draft, TyKind::Optional(inner)) => ExprKind::Wrap(self.finish(draft, inner)),
                 (Draft::Library(name, _), _) => {
                     let function = self.library_value(name, Some(ty), span);
                     return self.convert(function, ty);
@@ -181,7 +279,9 @@ impl<'a> BodyChecker<'a, '_> {
                     values.extend(entries.iter().map(|[_, value]| value));
                 }
                 Draft::Conditional(_, branches, _) => drafts.extend(branches.iter().rev()),
+                Draft::Match(arms, _) => drafts.extend(arms.values().rev()),
                 Draft::Library(name, _) => library = Some(*name),
+                Draft::Leave(_) => {}
             }
         }
         if let Some(name) = library.filter(|_| typed.is_none_or(|ty| ty == Ty::NONE)) {
@@ -190,6 +290,7 @@ impl<'a> BodyChecker<'a, '_> {
         with_stack(|| match (typed.map(|ty| (ty, self.model.types[ty])), elements, keys) {
             (Some((Ty::ERROR, _)), ..) => Ty::ERROR,
             (None | Some((Ty::NONE, _)), None, None) if undecided == Undecided::UseAny => Ty::ANY,
+            (None | Some((Ty::NONE, _)), None, None) if undecided == Undecided::LeaveOpen => Ty::UNKNOWN,
             (None | Some((Ty::NONE, _)), None, None) => {
                 let refusal = error(Code::CannotInfer, span, "nothing here says what type this is");
                 self.refuse(
@@ -199,17 +300,20 @@ impl<'a> BodyChecker<'a, '_> {
             }
             (Some((ty, _)), None, None)
             | (Some((ty, TyKind::Array(_))), _, None)
-            | (Some((ty, TyKind::Map(..))), None, _) => ty,
+            | (Some((ty, TyKind::Map(..))), None, _)
+            | (Some((ty, TyKind::Optional(_))), ..) => ty,
             (None, Some(elements), None) => {
                 let element = self.common_type(elements, span, undecided);
-                self.container_type(TyKind::Array(element), span)
+                self.limit_nesting(self.model.intern(TyKind::Array(element)), span)
             }
             (None, None, Some(keys)) => {
                 let is_loose = keys.is_empty() && undecided == Undecided::UseAny;
                 let key = if is_loose { Ty::STRING } else { self.common_type(keys, span, undecided) };
                 let value = if key == Ty::ERROR { key } else { self.common_type(values, span, undecided) };
-                self.findings.map_keys.push((key, span));
-                self.container_type(TyKind::Map(key, value), span)
+                if undecided != Undecided::LeaveOpen {
+                    self.findings.map_keys.push((key, span));
+                }
+                self.limit_nesting(self.model.intern(TyKind::Map(key, value)), span)
             }
             _ => Ty::ANY,
         })

@@ -5,36 +5,47 @@
 
 mod access;
 mod arguments;
+mod bounds;
 mod calls;
+mod closures;
 mod components;
 mod constants;
+mod construction;
 mod convert;
 mod evaluate;
 mod expressions;
 mod indexing;
+mod inference;
+mod initializers;
 mod layout;
 mod library;
 mod literals;
+mod loops;
+mod matches;
 mod names;
 mod operators;
+mod optionals;
 mod patterns;
 mod places;
+mod prelude_calls;
 mod prompt;
+mod pure_calls;
 mod scope;
 mod statements;
+mod statics;
 mod tasks;
 mod variables;
 mod written;
 
-use bpvm_bytecode::{Builtin, Constant, Span};
+pub(crate) use bounds::is_within_bounds;
+use bpvm_bytecode::{Constant, Name, Span, Symbol};
 pub(crate) use constants::{Charges, Meter};
-use hashbrown::{DefaultHashBuilder, HashMap};
-use indexmap::IndexMap;
-use library::LibraryValue;
-pub(crate) use library::wrapper_name;
+use hashbrown::HashMap;
+pub(crate) use layout::refuse_size;
+pub use library::wrapper;
 pub(crate) use scope::Scope;
 pub(crate) use variables::{Demands, Written, set_value};
-pub(crate) use written::{built_in_type, type_declared_by};
+pub(crate) use written::built_in_type;
 
 use crate::diagnostic::error;
 use crate::index::Index;
@@ -53,6 +64,7 @@ pub(crate) struct BodyChecker<'a, 'm> {
     pub scope: Scope<'a>,
     /// While the model's variables are being worked out, they are found here and not there.
     demands: Option<&'m mut Demands<'a>>,
+    evaluation: evaluate::Evaluation,
 }
 
 /// What checking gives beside trees and diagnostics.
@@ -61,10 +73,12 @@ pub(crate) struct Findings {
     pub meter: Meter,
     /// The key type of each map type that was met. A struct may not be complete yet, so they are checked last.
     pub map_keys: Vec<(Ty, Span)>,
-    /// By span: the initializers and loop sources in an `async fn` that are constant.
+    /// The type arguments that were met. A class may not have its ancestors yet, so they are checked last too.
+    bounded: Vec<bounds::Bounded>,
+    /// By span: the initializers and loop sources that are constant, where a reload may have a use for them.
     pub initializers: HashMap<Span, Constant>,
-    /// The library functions that are used as values, each with its type and its first use.
-    pub library_values: IndexMap<(Builtin, Ty), Span, DefaultHashBuilder>,
+    /// How many constants of each name each body has declared.
+    constants: HashMap<(Symbol, Name), u32>,
     /// What an editor needs, if one has asked.
     pub index: Option<Index>,
 }
@@ -77,11 +91,7 @@ impl Findings {
 
     /// Forgets what belongs to the last body.
     pub fn begin_body(&mut self) {
-        (self.initializers, self.library_values) = Default::default();
-    }
-
-    pub fn take_library_values(&mut self) -> Vec<LibraryValue> {
-        self.library_values.drain(..).map(|((builtin, ty), span)| LibraryValue { builtin, ty, span }).collect()
+        (self.initializers, self.constants) = Default::default();
     }
 }
 
@@ -93,7 +103,7 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         findings: &'m mut Findings,
         scope: Scope<'a>,
     ) -> Self {
-        Self { arena, model, report, findings, scope, demands: None }
+        Self { arena, model, report, findings, scope, demands: None, evaluation: Default::default() }
     }
 
     /// A stretch of the file that is being checked.
@@ -123,6 +133,10 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         let span = diagnostic.span().unwrap_or_default();
         self.report.add(diagnostic);
         self.invalid(span)
+    }
+
+    fn has_parameters(&self, ty: Ty) -> bool {
+        self.model.types.has_parameters(ty)
     }
 
     fn show(&self, ty: Ty) -> String {

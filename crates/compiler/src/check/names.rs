@@ -1,13 +1,13 @@
 //! What a bare name means, and the things other than values that a name or a member can be.
 
-use bpvm_bytecode::{Builtin, Span};
+use bpvm_bytecode::{Builtin, Fact, Span};
 
 use super::library;
 use super::scope::Binding;
 use super::tasks::Event;
 use super::written::{BUILT_IN_TYPES, built_in_type};
 use super::{BodyChecker, Typed, error};
-use crate::model::{ClassId, Definition, EnumId, FunctionId, VariableKind};
+use crate::model::{ClassId, Definition, EnumId, FunctionId, VariableId, VariableKind};
 use crate::tree::{ExprKind, Literal, LocalId};
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic};
@@ -16,17 +16,20 @@ use crate::{Code, Diagnostic};
 #[derive(Clone, Copy)]
 pub(super) enum Operand<'a> {
     Value(Typed<'a>),
-    /// A type other than a class, whose name is a value.
+    /// A type other than a plain class, whose name is a value. A generic one has its own parameters as its arguments.
     Type(Ty),
     Function(FunctionId),
     Method(Typed<'a>, FunctionId),
     Library(&'a str),
     LibraryMethod(Typed<'a>, &'a str),
+    PreludeMethod(Typed<'a>, FunctionId),
+    /// `Enum.Variant`, which may need fields or type arguments.
+    Variant(EnumId, u32),
     /// `Enum.values`.
     Variants(EnumId),
-    /// With the parent class.
-    Super(ClassId),
-    SuperMethod(ClassId, FunctionId),
+    /// With the type of the parent class.
+    Super(Ty),
+    SuperMethod(Ty, FunctionId),
     Event(Event<'a>),
     /// `bind`, `unbind` or `emit`.
     EventMethod(Event<'a>, &'a str),
@@ -35,25 +38,38 @@ pub(super) enum Operand<'a> {
 impl<'a> BodyChecker<'a, '_> {
     pub(super) fn name(&mut self, name: &'a str, span: Span) -> Operand<'a> {
         self.index_name(name, span);
-        match self.scope.find(name) {
+        match self.scope.resolve(name) {
             Some(Binding::Local(id)) => return Operand::Value(self.read_local(id, span)),
             Some(Binding::Const(constant)) => {
                 return Operand::Value(self.node(ExprKind::LocalConst(constant), constant.ty, span));
             }
             None => {}
         }
+        if let Some(id) = self.type_parameter(name, span) {
+            let (model, ty) = (self.model, self.model.intern(TyKind::Parameter(id)));
+            let class = || Operand::Value(self.literal(Literal::Class, model.class_value_type(ty), span));
+            return if model[id].is_class { class() } else { Operand::Type(ty) };
+        }
+        // A variant always has the name of its enum before it, so it hides nothing.
         let member = self.scope.owner.and_then(|owner| self.model.member(owner, name));
+        let member = member.filter(|member| !matches!(member, Definition::Variant(..)));
+        if let Some(member) = member.filter(|&member| self.model.is_static(member)) {
+            self.index_use(span, member);
+            self.check_visible(member, span);
+            return self.definition(member, span);
+        }
         if member.is_some() && self.scope.receiver.is_some() {
             let receiver = self.read_local(LocalId::SELF, span);
             return self.member_of_value(receiver, name, span, span, false);
         }
         if let Some(definition) = self.model.top_level_at(name, span) {
+            self.index_use(span, definition);
             return self.definition(definition, span);
         }
         if let Some(ty) = built_in_type(name) {
             return Operand::Type(ty);
         }
-        if library::has_function(name) {
+        if self.overloads(None, name).next().is_some() {
             return Operand::Library(name);
         }
         if self.scope.receiver.is_some_and(|own| self.has_library_method(own, name)) {
@@ -61,6 +77,11 @@ impl<'a> BodyChecker<'a, '_> {
         }
         Operand::Value(match Builtin::constant(name) {
             Some(value) => self.literal(Literal::Float(value), Ty::FLOAT, span),
+            None if member.is_some() && self.is_in_static_code() => {
+                let refusal =
+                    error(Code::Misplaced, span, format!("`{name}` needs a `self`, and a static member has none"));
+                self.refuse(refusal.help("use it on a value, or declare it `static` too"))
+            }
             None if member.is_some() => self.refuse_variable_part(&format!("the member `{name}`"), span),
             None => self.refuse_unknown_name(name, span),
         })
@@ -76,7 +97,10 @@ impl<'a> BodyChecker<'a, '_> {
     pub(super) fn super_operand(&mut self, span: Span) -> Operand<'a> {
         match self.scope.receiver.map(|ty| self.model.types[ty]) {
             Some(TyKind::Object(class)) if self.model[class].is_incomplete => Operand::Value(self.invalid(span)),
-            Some(TyKind::Object(class)) => Operand::Super(self.model[class].parent.unwrap_or(ClassId::OBJECT)),
+            Some(TyKind::Object(class)) => {
+                let own = self.read_local(LocalId::SELF, span).ty;
+                Operand::Super(self.model.as_ancestor(own, self.model[class].parent.unwrap_or(ClassId::OBJECT)))
+            }
             _ => Operand::Value(self.refuse(error(
                 Code::Misplaced,
                 span,
@@ -87,18 +111,17 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// An operand that stands where a value is needed.
     pub(super) fn value_of(&mut self, operand: Operand<'a>, span: Span) -> Typed<'a> {
+        self.value_for(operand, Ty::UNKNOWN, span)
+    }
+
+    /// The same, with the type that its context [expects](super::literals).
+    pub(super) fn value_for(&mut self, operand: Operand<'a>, expected: Ty, span: Span) -> Typed<'a> {
         let wrong_kind = |message: String| error(Code::WrongKind, span, message);
         let refusal = match operand {
             Operand::Value(value) if value.ty == Ty::VOID => {
                 error(Code::TypeMismatch, span, "expected a value, but this call gives none")
             }
             Operand::Value(value) => return value,
-            Operand::Function(id) | Operand::Method(_, id) if self.model[id].is_async => error(
-                Code::Await,
-                span,
-                format!("`{}` is an `async fn`, which is not a value", self.model[id].head.name),
-            )
-            .help("call it with `await` or `async`, or use a plain function that starts it"),
             Operand::Library(name) if library::is_only_awaited(name) => {
                 error(Code::Await, span, format!("`{name}` is not a value")).help("call it, after `await`")
             }
@@ -106,18 +129,30 @@ impl<'a> BodyChecker<'a, '_> {
                 wrong_kind(format!("`{}` is an event, not a value", self.model[event.property].head.name))
                     .help("use `bind`, `unbind` or `emit` on it, or `await` it")
             }
-            Operand::Function(id) => {
-                let ty = self.model.signature(id);
-                return self.node(ExprKind::Function(id), ty, span);
-            }
+            Operand::Function(id) => return self.function_value(id, expected, span),
+            Operand::Variant(id, index) => return self.plain_variant(id, index, expected, span),
+            Operand::Method(_, id) if !self.model.own_generics(id).is_empty() => wrong_kind(format!(
+                "`{}` has type parameters of its own, so it cannot be bound",
+                self.model[id].head.name
+            ))
+            .help("call it in a closure"),
             Operand::Method(object, id) if self.model.types.is_object(object.ty) => {
-                let ty = self.model.signature(id);
+                let ty = self.model.member_type(object.ty, self.model.signature(id));
                 return self.node(ExprKind::BoundMethod(object, id), ty, span);
             }
             Operand::Library(name) => return self.library_value(name, None, span),
+            Operand::Type(Ty::ERROR) => return self.invalid(span),
+            Operand::Type(ty) if let TyKind::Object(id) = self.model.types[ty] => {
+                let name = &self.model[id].head.name;
+                wrong_kind(format!("`{name}` is generic, so it is no one class"))
+                    .help(format!("`new {name}<...>()` makes an object, whose `get_class()` gives its class"))
+            }
             Operand::Type(ty) => {
                 let refusal = wrong_kind(format!("{} is a type, not a value", self.show(ty)));
-                let name = self.model.types.lower(ty);
+                let name = self
+                    .model
+                    .owner_of(ty)
+                    .map_or(self.model.types.lower(ty).to_string(), |it| self.name_of(it).into());
                 match self.model.types[ty] {
                     TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 => {
                         refusal.help(format!("build one with `{name}(...)`"))
@@ -135,6 +170,7 @@ impl<'a> BodyChecker<'a, '_> {
             }
             Operand::Method(..)
             | Operand::LibraryMethod(..)
+            | Operand::PreludeMethod(..)
             | Operand::Variants(_)
             | Operand::SuperMethod(..)
             | Operand::EventMethod(..) => {
@@ -152,8 +188,8 @@ impl<'a> BodyChecker<'a, '_> {
         self.node(ExprKind::Local(id), ty, span)
     }
 
-    fn definition(&mut self, definition: Definition, span: Span) -> Operand<'a> {
-        self.index_use(span, definition);
+    /// A top-level declaration or a static member.
+    pub(super) fn definition(&mut self, definition: Definition, span: Span) -> Operand<'a> {
         match definition {
             Definition::Function(id) => Operand::Function(id),
             Definition::Variable(id) => {
@@ -161,14 +197,16 @@ impl<'a> BodyChecker<'a, '_> {
                 let ty = self.variable_type(id);
                 Operand::Value(self.node(if is_const { ExprKind::Const(id) } else { ExprKind::Global(id) }, ty, span))
             }
-            Definition::Class(id) => {
-                let ty = self.model.intern(TyKind::Class(id));
-                Operand::Value(self.literal(Literal::Class(id), ty, span))
+            Definition::Class(id) if self.model[id].generics.is_empty() => {
+                Operand::Value(self.literal(Literal::Class, self.model.intern(TyKind::Class(id)), span))
             }
-            _ => {
-                Operand::Type(self.model.intern(super::written::type_declared_by(definition).unwrap_or(TyKind::Error)))
-            }
+            _ => Operand::Type(self.model.own_type(definition).unwrap_or(Ty::ERROR)),
         }
+    }
+
+    fn is_in_static_code(&self) -> bool {
+        let is_global = |id: VariableId| matches!(self.model[id].kind, VariableKind::Global { .. });
+        self.scope.function.is_some() || self.scope.variable.is_some_and(is_global)
     }
 
     fn refuse_unknown_name(&mut self, name: &str, span: Span) -> Typed<'a> {
@@ -189,15 +227,21 @@ impl<'a> BodyChecker<'a, '_> {
             return error(Code::UnknownName, span, "`_` cannot be read").help("give the value a name");
         }
         let members = self.scope.owner.into_iter().flat_map(|owner| self.model.member_names(owner));
-        let declared = self.scope.names().chain(members).chain(self.model.top_level_names().map(|(name, _)| name));
+        let declared = self.scope.names().chain(members).chain(self.model.own_top_level_names().map(|(name, _)| name));
         let functions = Builtin::ALL.iter().map(|builtin| builtin.info()).filter(|info| info.receiver.is_none());
+        let functions = functions.filter(|info| !info.facts.contains(&Fact::PreludeOnly));
         let constants = Builtin::CONSTANTS.iter().map(|(name, _)| *name);
         let built_in = functions.map(|info| info.name).chain(constants).chain(BUILT_IN_TYPES.map(|(name, _)| name));
+        let built_in = built_in.chain(crate::prelude::names());
         let unknown = error(Code::UnknownName, span, format!("unknown name `{name}`"));
         if let Some(local) = self.scope.locals.iter().rfind(|local| local.name == name) {
             unknown.also(local.span, "this one ends with its block")
         } else if matches!(name, "null" | "nil") {
             unknown.help("did you mean `none`?")
+        } else if let Some(owner @ Definition::Enum(_)) = self.scope.owner
+            && self.model.member(owner, name).is_some()
+        {
+            unknown.help(format!("a variant needs the name of its enum: write `{}.{name}`", self.name_of(owner)))
         } else if name == "this" {
             unknown.help("did you mean `self`?")
         } else {

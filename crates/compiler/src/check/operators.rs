@@ -3,11 +3,15 @@
 use bpvm_bytecode::{BinaryOp, Comparison, Span, UnaryOp, VectorOp};
 use bpvm_grammar::ast::{self, BinaryOp as Operator, Link, LinkKind, PrefixOp};
 
+use super::bounds::{bound_help, is_ordered};
 use super::literals::{Draft, Undecided};
 use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::tree::{ExprKind, Literal, Operation};
+use crate::model::{Definition, FunctionId};
+use crate::tree::{Argument, Callee, ExprKind, Literal, Operation};
 use crate::types::{Ty, TyKind};
+
+const OPEN_IT: &str = "it may be `none`: give it a fallback with `??`, or open it with `if let`";
 
 /// An arithmetic operator, chosen for the types of its operands.
 pub(super) struct Arithmetic {
@@ -18,10 +22,10 @@ pub(super) struct Arithmetic {
 }
 
 impl<'a> BodyChecker<'a, '_> {
-    pub(super) fn prefix(&mut self, op: PrefixOp, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+    pub(super) fn prefix(&mut self, op: PrefixOp, operand: &ast::Expr<'a>, expected: Ty, span: Span) -> Typed<'a> {
         let (symbol, wanted) = match (op, operand.kind) {
             (PrefixOp::Async, _) => return self.start_task(operand, span),
-            (PrefixOp::Await, _) => return self.await_expression(operand, span),
+            (PrefixOp::Await, _) => return self.await_expression(operand, expected, span),
             (PrefixOp::Negate, ast::ExprKind::Int(magnitude)) => return self.int_literal(-i128::from(magnitude), span),
             (PrefixOp::Negate, ast::ExprKind::Float(value)) => {
                 return self.literal(Literal::Float(-value), Ty::FLOAT, span);
@@ -42,24 +46,36 @@ impl<'a> BodyChecker<'a, '_> {
             ),
             (PrefixOp::Not, Ty::BOOL) => ExprKind::Unary(UnaryOp::Not, value),
             (PrefixOp::Complement, Ty::INT) => ExprKind::Unary(UnaryOp::BitNot, value),
+            (PrefixOp::Negate, ty) if let Some(id) = self.operator_method(Operator::Subtract, ty, None) => {
+                return self.operator_call(id, value, None, span);
+            }
             (_, ty) => {
-                return self.refuse(error(
-                    Code::BadOperands,
-                    span,
-                    format!("`{symbol}` needs {wanted}, not {}", self.show(ty)),
-                ));
+                let mut refusal =
+                    error(Code::BadOperands, span, format!("`{symbol}` needs {wanted}, not {}", self.show(ty)));
+                refusal.helps.extend(match self.model.types[ty] {
+                    TyKind::Optional(_) => Some(OPEN_IT.into()),
+                    TyKind::Struct(_) if op == PrefixOp::Negate => {
+                        Some("give it a method with no parameter, marked `@operator(\"-\")`".into())
+                    }
+                    _ => None,
+                });
+                return self.refuse(refusal);
             }
         };
         self.node(kind, value.ty, span)
     }
 
-    pub(super) fn chain(&mut self, first: &ast::Expr<'a>, links: &[Link<'a>]) -> Typed<'a> {
-        let mut left = self.draft(first);
+    pub(super) fn chain(&mut self, first: &ast::Expr<'a>, links: &[Link<'a>], expected: Ty) -> Typed<'a> {
+        let expects_array = matches!(self.model.types[expected], TyKind::Array(_));
+        let mut left = match links.first().map(|link| link.kind) {
+            Some(LinkKind::Binary(Operator::Add, _)) if expects_array => self.draft_for(first, expected),
+            _ => self.draft(first),
+        };
         for link in links {
             let span = self.span(first.span.to(link.operand_span()));
             left = Draft::Done(match link.kind {
-                LinkKind::Binary(Operator::Coalesce, _) => self.not_built(link.span),
-                LinkKind::Binary(op, right) => self.binary(op, left, right, span),
+                LinkKind::Binary(Operator::Coalesce, right) => self.coalesce(left, right, span),
+                LinkKind::Binary(op, right) => self.binary(op, left, right, expected, span),
                 LinkKind::As(ty) => self.cast(left, ty, span),
                 LinkKind::Is(ty) => self.type_test(left, ty, span),
             });
@@ -68,12 +84,46 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     /// Chooses what an operator does to these types, or reports that it does not apply.
-    pub(super) fn arithmetic(&mut self, op: Operator, left: Ty, right: Ty, span: Span) -> Option<Arithmetic> {
+    pub(super) fn arithmetic(&mut self, op: Operator, left: Ty, right: &Draft<'a>, span: Span) -> Option<Arithmetic> {
+        let is_literal = matches!(right, Draft::Array(..) | Draft::Repeat(..));
+        let right =
+            if is_literal && matches!(self.model.types[left], TyKind::Array(_)) { left } else { self.own_type(right) };
+        if op == Operator::Add && left == right && matches!(self.model.types[left], TyKind::Array(_)) {
+            return Some(Arithmetic { operation: Operation::Concatenate, operands: [left; 2], result: left });
+        }
+        if let Some(id) = self.operator_method(op, left, Some(right)) {
+            self.check_visible(Definition::Function(id), span);
+            let [right, result] =
+                [self.model[id].parameters[0].ty, self.model[id].result].map(|ty| self.model.member_type(left, ty));
+            return Some(Arithmetic { operation: Operation::Method(id), operands: [left, right], result });
+        }
         let chosen = choose_arithmetic(op, left, right);
         if chosen.is_none() && left != Ty::ERROR && right != Ty::ERROR {
             self.refuse_operands(op, [left, right], span);
         }
         chosen
+    }
+
+    /// What to expect of the right side of an operator, given the type of the left.
+    pub(super) fn right_side_hint(&self, op: Operator, left: Ty) -> Ty {
+        let is_alike = op.is_comparison() || op == Operator::Add;
+        if is_alike && left != Ty::NONE || left == Ty::ERROR { left } else { Ty::UNKNOWN }
+    }
+
+    /// The `@operator` of a struct that takes exactly the right side, or else the first that it converts for.
+    fn operator_method(&self, op: Operator, left: Ty, right: Option<Ty>) -> Option<FunctionId> {
+        let model = self.model;
+        let TyKind::Struct(id) = model.types[left] else { return None };
+        let mut methods = model[id].operators.iter().filter(|(other, _)| *other == op).map(|&(_, method)| method);
+        let taken = |method: FunctionId| model[method].parameters.first().map(|it| model.member_type(left, it.ty));
+        let converts = |method| taken(method).zip(right).is_some_and(|(taken, right)| self.converts(right, taken));
+        methods.clone().find(|&method| taken(method) == right).or_else(|| methods.find(|&method| converts(method)))
+    }
+
+    fn operator_call(&mut self, id: FunctionId, left: Typed<'a>, right: Option<Typed<'a>>, span: Span) -> Typed<'a> {
+        let arguments = self.slice(right.map(|value| Argument { position: 0, value }).as_slice());
+        let inference = self.generics_of_call(id, Some(left.ty));
+        self.finish_call(id, &inference, arguments, span, |types| Callee::Method(left, id, types))
     }
 
     /// Converts two values to the one type in which `==` compares them.
@@ -84,8 +134,8 @@ impl<'a> BodyChecker<'a, '_> {
         [left, right].map(|side| self.finish(side, ty))
     }
 
-    fn binary(&mut self, op: Operator, left: Draft<'a>, right: &ast::Expr<'a>, span: Span) -> Typed<'a> {
-        let right = self.draft(right);
+    fn binary(&mut self, op: Operator, left: Draft<'a>, right: &ast::Expr<'a>, expected: Ty, span: Span) -> Typed<'a> {
+        let right = self.draft_for(right, self.right_side_hint(op, self.hint_for_siblings(&left, Ty::UNKNOWN)));
         let comparison = match op {
             Operator::And | Operator::Or => {
                 let [left, right] = [left, right].map(|side| self.finish(side, Ty::BOOL));
@@ -99,21 +149,37 @@ impl<'a> BodyChecker<'a, '_> {
             Operator::GreaterEqual => Some(Comparison::GreaterOrEqual),
             _ => None,
         };
-        let types = [self.own_type(&left), self.own_type(&right)];
         if let Some(comparison) = comparison {
+            let types = [self.own_type(&left), self.own_type(&right)];
             let mut ty = self.join(types[0], types[1]);
-            if !matches!(ty, Ty::INT | Ty::FLOAT | Ty::STRING | Ty::ERROR) {
+            if !is_ordered(self.model, ty) {
                 self.refuse_operands(op, types, span);
                 ty = Ty::ERROR;
             }
             let [left, right] = [left, right].map(|side| self.finish(side, ty));
             return self.node(ExprKind::Compare(comparison, left, right), Ty::BOOL, span);
         }
-        let Some(Arithmetic { operation, operands, result }) = self.arithmetic(op, types[0], types[1], span) else {
+        // An array literal takes its type from the other side, or else from the context.
+        let left_type = match (&left, &right, self.model.types[expected]) {
+            (Draft::Array(..) | Draft::Repeat(..), Draft::Array(..) | Draft::Repeat(..), kind) => match kind {
+                TyKind::Array(_) if !self.model.types.traits(expected).has_unknown => expected,
+                _ => self.shared_type(&left, &right, Undecided::Refuse).unwrap_or(Ty::ERROR),
+            },
+            (Draft::Array(..) | Draft::Repeat(..), Draft::Done(other), _)
+                if matches!(self.model.types[other.ty], TyKind::Array(_)) =>
+            {
+                other.ty
+            }
+            _ => self.own_type(&left),
+        };
+        let Some(Arithmetic { operation, operands, result }) = self.arithmetic(op, left_type, &right, span) else {
             return self.invalid(span);
         };
         let (left, right) = (self.finish(left, operands[0]), self.finish(right, operands[1]));
-        self.node(ExprKind::Binary(operation, left, right), result, span)
+        match operation {
+            Operation::Method(id) => self.operator_call(id, left, Some(right), span),
+            _ => self.node(ExprKind::Binary(operation, left, right), result, span),
+        }
     }
 
     fn equality(&mut self, is_equal: bool, left: Draft<'a>, right: Draft<'a>, span: Span) -> Typed<'a> {
@@ -134,11 +200,18 @@ impl<'a> BodyChecker<'a, '_> {
             error(Code::BadOperands, span, format!("`{}` does not apply to {left} and {right}", op.symbol()));
         refusal.helps.extend(match op {
             _ if types.contains(&Ty::ANY) => Some("take the value out of the `any` with `as` first".into()),
-            _ if op.is_comparison() => Some("only numbers and strings have an order".into()),
+            _ if types.iter().any(|&ty| matches!(self.model.types[ty], TyKind::Optional(_))) => Some(OPEN_IT.into()),
+            _ if op.is_comparison() => bound_help(self.model, types[0], "Ordered")
+                .or(Some("only numbers, strings and enums without data have an order".into())),
             Operator::Add if types.contains(&Ty::STRING) => {
                 Some("insert the value instead, as in \"hp {health}\"".into())
             }
-            Operator::Multiply if types.iter().all(|ty| ty.is_vector()) => Some("use `dot` or `cross`".into()),
+            Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide | Operator::Remainder
+                if let TyKind::Struct(id) = self.model.types[types[0]]
+                    && self.model[id].head.span().is_some_and(|span| !span.file.is_prelude()) =>
+            {
+                Some(format!("give {left} a method that takes {right}, marked `@operator(\"{}\")`", op.symbol()))
+            }
             Operator::BitAnd | Operator::BitOr if types == [Ty::BOOL; 2] => Some(format!("use `{0}{0}`", op.symbol())),
             _ => None,
         });
@@ -157,6 +230,10 @@ impl<'a> BodyChecker<'a, '_> {
         };
         match value {
             Draft::Done(value) if !self.converts(value.ty, to) && self.may_be(value.ty, to) => {
+                if self.model.types[value.ty] == TyKind::Optional(to) && !self.has_parameters(to) {
+                    return self.node(ExprKind::Unwrap(value), to, span);
+                }
+                let value = self.testable(value, to);
                 self.node(ExprKind::Cast(value), to, span)
             }
             Draft::Done(value) if !self.converts(value.ty, to) => {
@@ -186,15 +263,33 @@ impl<'a> BodyChecker<'a, '_> {
                 error(Code::BadCast, span, format!("`is` cannot test {} for {}", self.show(value.ty), self.show(ty)));
             return self.refuse(refusal.help("it tests the class of an object, or the type of the value in an `any`"));
         }
+        if self.model.types[value.ty] == TyKind::Optional(ty) {
+            let is_none = self.node(ExprKind::IsNone(value), Ty::BOOL, span);
+            return self.node(ExprKind::Unary(UnaryOp::Not, is_none), Ty::BOOL, span);
+        }
+        let value = self.testable(value, ty);
         self.node(ExprKind::Is(value, ty), Ty::BOOL, span)
+    }
+
+    /// A value as something whose type can be tested at run time: an object, a class or an `any`.
+    fn testable(&mut self, value: Typed<'a>, to: Ty) -> Typed<'a> {
+        if self.are_related_references(value.ty, to) { self.as_bound(value) } else { self.convert(value, Ty::ANY) }
+    }
+
+    fn are_related_references(&self, from: Ty, to: Ty) -> bool {
+        let (types, [from, to]) = (&self.model.types, [from, to].map(|ty| self.model.upper_bound(ty)));
+        types.is_object(from) && types.is_object(to)
+            || matches!((types[from], types[to]), (TyKind::Class(_), TyKind::Class(_)))
     }
 
     /// Whether only a test at run time can tell if a `from` is a `to`.
     fn may_be(&self, from: Ty, to: Ty) -> bool {
         let types = &self.model.types;
-        from == Ty::ANY
-            || types.is_object(from) && types.is_object(to)
-            || matches!((types[from], types[to]), (TyKind::Class(_), TyKind::Class(_)))
+        let is_open = |ty| matches!(types[self.model.upper_bound(ty)], TyKind::Parameter(_));
+        matches!(types[from], TyKind::Any | TyKind::Optional(_))
+            || is_open(from)
+            || is_open(types.unwrapped(to))
+            || self.are_related_references(from, to)
     }
 }
 
@@ -222,6 +317,8 @@ fn choose_arithmetic(op: Operator, left: Ty, right: Ty) -> Option<Arithmetic> {
             let operation = Operation::Vector(op);
             if left.is_vector() && right == left && !op.takes_float() {
                 within(operation, left)
+            } else if left.is_vector() && right == left && op == VectorOp::Mul {
+                within(Operation::Vector(VectorOp::Scale), left)
             } else if left.is_vector() && right.is_number() && op.takes_float() {
                 Some(Arithmetic { operation, operands: [left, Ty::FLOAT], result: left })
             } else if left.is_number() && right.is_vector() && op == VectorOp::Mul {

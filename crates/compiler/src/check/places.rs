@@ -33,19 +33,40 @@ impl<'a> BodyChecker<'a, '_> {
             ExprKind::Property { object, property, .. } if self.model[property].flags.fold => {
                 return self.check_dynamic(self.holder_of(object), property, target.span);
             }
-            ExprKind::Cast(inner) if self.placement_of(root).is_some() => return self.check_place(inner, change),
+            ExprKind::Cast(inner) if self.placement_of(root).is_some() || inner.span == root.span => {
+                return self.check_place(inner, change);
+            }
+            ExprKind::IfSome { .. } | ExprKind::Subject => (
+                "`?.` and `??` give a copy, or `none`".into(),
+                None,
+                Some("open it with `if let` first, and for a struct store the changed copy back"),
+            ),
             ExprKind::Local(id) => {
                 let local = self.scope.local(id);
                 local.has_mut_calls |= matches!(change, Change::MutCall(_));
                 let (name, declared, kind) = (local.name, Some(local.span), local.kind);
                 let copy = Some("copy it to a `var` first");
+                let is_in_closure = self.scope.outer.is_some();
                 match kind {
                     LocalKind::Var | LocalKind::Receiver { mutable: true } => return true,
                     LocalKind::Let => (format!("`{name}` is read-only"), declared, Some("declare it with `var`")),
                     LocalKind::Parameter => (format!("the parameter `{name}` is read-only"), None, copy),
                     LocalKind::Bound => (format!("`{name}` is read-only"), declared, copy),
+                    LocalKind::Element => (
+                        format!("`{name}` is a copy of an element, so the array would not change"),
+                        declared,
+                        Some("loop with an index, as in `for index, item in items`, and change `items[index]`"),
+                    ),
+                    LocalKind::MapValue => (
+                        format!("`{name}` is a copy of a value, so the map would not change"),
+                        declared,
+                        Some("change it through its key, as in `stock[key]`"),
+                    ),
                     LocalKind::Receiver { .. } if self.model.types.is_object(root.ty) => {
                         ("`self` is read-only".into(), None, None)
+                    }
+                    LocalKind::Receiver { .. } if is_in_closure => {
+                        ("a closure holds a copy of `self`".into(), None, Some("have it return the new value instead"))
                     }
                     LocalKind::Receiver { .. } => {
                         ("`self` is read-only here".into(), None, Some("only a `mut fn` may change its struct"))

@@ -5,12 +5,12 @@ use bpvm_grammar::ast::{self, Entry};
 
 use super::BodyChecker;
 use super::names::Operand;
-use crate::tree::{Body, Stmt, StmtKind};
+use crate::tree::{Body, Stmt, StmtKind, Typed};
 use crate::types::Ty;
 
 impl<'a> BodyChecker<'a, '_> {
-    /// Gives a body that runs some statements, and the offset of the first.
-    pub(crate) fn input_statements(&mut self, run: &[Entry<'a>]) -> (Body<'a>, u32) {
+    /// Gives a body that runs some statements.
+    pub(crate) fn input_statements(&mut self, run: &[Entry<'a>]) -> Body<'a> {
         let statements = run.iter().filter_map(|entry| match entry {
             Entry::Stmt(statement) => Some(*statement),
             Entry::Item(_) => None,
@@ -18,10 +18,19 @@ impl<'a> BodyChecker<'a, '_> {
         let statements = self.slice(&statements.collect::<Vec<_>>());
         let written = ast::Block { statements, span: statements[0].span.to(statements[statements.len() - 1].span) };
         let block = self.block(&written);
-        (self.finish_body(block, &written), written.span.start)
+        self.finish_body(block, written.span)
     }
 
-    /// Gives a body that returns the value, and the type of that.
+    /// Gives a body that returns the value of a global's initializer, and the type of that.
+    pub(crate) fn initializer_again(&mut self, ty: Option<&ast::Type<'a>>, expr: &ast::Expr<'a>) -> (Body<'a>, Ty) {
+        let value = match ty.map(|ty| self.written_type(ty)) {
+            Some(ty) => self.check(expr, ty),
+            None => self.infer(expr),
+        };
+        self.giving(value, expr)
+    }
+
+    /// The same for the last expression of an input.
     pub(crate) fn last_value(&mut self, expr: &ast::Expr<'a>) -> (Body<'a>, Ty) {
         let span = self.span(expr.span);
         let value = match expr.kind {
@@ -32,9 +41,13 @@ impl<'a> BodyChecker<'a, '_> {
             _ => self.infer_loosely(expr),
         };
         let value = if value.ty == Ty::NONE { self.convert(value, Ty::ANY) } else { value };
-        self.check_map_keys();
+        self.giving(value, expr)
+    }
+
+    fn giving(&mut self, value: Typed<'a>, written: &ast::Expr<'a>) -> (Body<'a>, Ty) {
+        let span = self.span(written.span);
         let kind = if value.ty == Ty::VOID { StmtKind::Expr(value) } else { StmtKind::Return(Some(value)) };
         let block = self.slice(&[Stmt { kind, span }]);
-        (Body { locals: self.slice(&self.scope.locals), block, end: span }, value.ty)
+        (Body { end: span, ..self.finish_body(block, written.span) }, value.ty)
     }
 }

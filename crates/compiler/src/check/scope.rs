@@ -7,17 +7,32 @@ use hashbrown::HashMap;
 use super::tasks::Waiting;
 use super::{BodyChecker, error};
 use crate::Code;
-use crate::model::{Definition, FunctionId, Model, PlacementId, Variable};
-use crate::tree::{Local, LocalId, LocalKind};
+use crate::model::{Definition, FunctionId, Model, ParameterId, PlacementId, Variable, VariableId};
+use crate::tree::{Capture, Local, LocalId, LocalKind, Typed};
 use crate::types::Ty;
 
 #[derive(Default)]
 pub(crate) struct Scope<'a> {
     pub file: FileId,
-    /// The class or struct whose private members are visible.
+    /// The type whose private members are visible.
     pub owner: Option<Definition>,
     /// There is none for a default or a global's initializer.
     pub function: Option<FunctionId>,
+    /// The variable whose initializer or default this is.
+    pub variable: Option<VariableId>,
+    /// What `return` takes. It is [`Ty::UNKNOWN`] in a closure until its first `return`, unless something else says.
+    pub(super) result: Option<Ty>,
+    pub(super) is_async: bool,
+    /// In a closure, the scope of the code round it.
+    pub(super) outer: Option<Box<Scope<'a>>>,
+    /// The locals of that code which the closure uses.
+    pub(super) captures: Vec<Capture>,
+    captured: HashMap<&'a str, LocalId>,
+    pub makes_closures: bool,
+    /// The initializer of each local that has one.
+    pub(super) initializers: Vec<(LocalId, Typed<'a>)>,
+    /// How many `match` expressions this point is in.
+    pub(super) match_expressions: usize,
     /// The type of `self`, where there is one.
     pub receiver: Option<Ty>,
     pub locals: Vec<Local<'a>>,
@@ -30,8 +45,6 @@ pub(crate) struct Scope<'a> {
     pub(super) waiting: Waiting,
     /// The function, if it is made from an input of the REPL and so is no part of the model.
     pub input: Option<Symbol>,
-    /// How many constants of each name the body has declared.
-    pub(super) constants: HashMap<&'a str, u32>,
     /// The bare name on the left of the `=` that is being checked.
     pub assigned: Option<&'a str>,
     visible: HashMap<&'a str, Binding<'a>>,
@@ -53,7 +66,32 @@ impl<'a> Scope<'a> {
 
     /// That of a function's body.
     pub fn of_function(file: FileId, model: &Model, function: FunctionId) -> Self {
-        Self { function: Some(function), receiver: model[function].receiver, ..Self::new(file, model[function].owner) }
+        let declared = &model[function];
+        Self {
+            function: Some(function),
+            receiver: declared.receiver,
+            result: Some(declared.result),
+            is_async: declared.is_async,
+            ..Self::new(file, declared.owner)
+        }
+    }
+
+    /// That of a closure which stands here. It has no way back to this one yet.
+    pub(super) fn of_closure(&self, result: Ty, is_async: bool) -> Self {
+        Self {
+            function: self.function,
+            variable: self.variable,
+            receiver: self.receiver,
+            input: self.input.clone(),
+            result: Some(result),
+            is_async,
+            ..Self::new(self.file, self.owner)
+        }
+    }
+
+    /// The type parameters that are in sight.
+    pub(super) fn generics<'m>(&self, model: &'m Model) -> &'m [ParameterId] {
+        self.function.map(Definition::Function).or(self.owner).map_or(&[], |declaration| model.generics(declaration))
     }
 
     /// That of a function which is made from an input of the REPL.
@@ -65,17 +103,45 @@ impl<'a> Scope<'a> {
         &mut self.locals[id.0 as usize]
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<Binding<'a>> {
-        self.visible.get(name).copied()
+    /// What a name means, and the scope that declares it. This captures nothing.
+    pub(super) fn find(&self, name: &str) -> Option<(Binding<'a>, &Self)> {
+        self.chain().find_map(|scope| Some((*scope.visible.get(name)?, scope)))
+    }
+
+    /// What a name means here. If that is a local of the code round a closure, each closure on the way captures it.
+    pub(super) fn resolve(&mut self, name: &'a str) -> Option<Binding<'a>> {
+        if let Some(&binding) = self.visible.get(name) {
+            return Some(binding);
+        }
+        let outer = self.outer.as_mut()?;
+        if let Some(&id) = self.captured.get(name) {
+            return Some(Binding::Local(id));
+        }
+        let found = crate::with_stack(|| outer.resolve(name))?;
+        let Binding::Local(id) = found else { return Some(found) };
+        let local = outer.local(id);
+        local.is_used = true;
+        local.is_shared = local.kind == LocalKind::Var;
+        let inner = LocalId(self.locals.len() as u32);
+        self.locals.push(*local);
+        self.placements.extend(outer.placements.get(&id).map(|&placement| (inner, placement)));
+        self.captures.push(Capture { outer: id, inner });
+        self.captured.insert(name, inner);
+        Some(Binding::Local(inner))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        self.visible.keys().copied()
+        self.chain().flat_map(|scope| scope.visible.keys().copied())
+    }
+
+    /// This scope, then those round it.
+    fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |scope| scope.outer.as_deref())
     }
 
     /// How many names the open blocks have declared.
     pub fn names_bound(&self) -> usize {
-        self.shadowed.len()
+        self.shadowed.len() + self.captures.len()
     }
 
     pub(super) fn bind(&mut self, name: &'a str, binding: Binding<'a>) {
@@ -91,10 +157,14 @@ impl<'a> BodyChecker<'a, '_> {
         if self.scope.locals.len() == LOCALS + usize::from(self.scope.receiver.is_some()) {
             self.report.add(error(Code::Limit, span, format!("this function is past the limit of {LOCALS} locals")));
         }
-        self.scope.locals.push(Local { name, span, ty, kind, is_used: false, has_mut_calls: false });
+        self.scope.locals.push(Local::new(name, span, ty, kind));
         self.scope.bind(name, Binding::Local(id));
         self.index_name(name, span);
         id
+    }
+
+    pub(super) fn bind(&mut self, name: bpvm_grammar::ast::Name<'a>, ty: Ty, kind: LocalKind) -> LocalId {
+        self.declare_local(name.text, self.span(name.span), ty, kind)
     }
 
     /// Runs `work`, then puts the names that it declared out of sight.

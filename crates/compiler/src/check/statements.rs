@@ -2,16 +2,17 @@
 
 use std::mem::{replace, take};
 
-use bpvm_bytecode::{Fact, Span, SymbolKind};
-use bpvm_grammar::ast::{self, ForSource};
+use bpvm_bytecode::{Fact, Span, Symbol, SymbolKind};
+use bpvm_grammar::ast;
 
+use super::literals::Undecided;
 use super::names::Operand;
 use super::places::Change;
 use super::scope::Binding;
 use super::{BodyChecker, Typed, error, set_value};
-use crate::model::{Head, Variable, VariableKind};
-use crate::tree::{Block, Body, Branch, ExprKind, Literal, LocalId, LocalKind, Stmt, StmtKind};
-use crate::types::{Ty, TyKind};
+use crate::model::{Definition, Head, Variable, VariableKind};
+use crate::tree::{Block, Body, Branch, ExprKind, LocalKind, Stmt, StmtKind};
+use crate::types::Ty;
 use crate::{Code, Diagnostic};
 
 impl<'a> BodyChecker<'a, '_> {
@@ -27,18 +28,31 @@ impl<'a> BodyChecker<'a, '_> {
             self.bind(written.name, parameter.ty, LocalKind::Parameter);
         }
         let block = self.block(&body);
-        let (checked, result) = (self.finish_body(block, &body), self.model[id].result);
-        let lacks_return = !self.scope.is_unreachable && result != Ty::VOID && result != Ty::ERROR;
-        if lacks_return && !self.report.ignores(self.span(body.span)) {
-            let message = format!("`{}` must return {} on every path", function.name.text, self.show(result));
-            let mut refusal = error(Code::MissingReturn, self.span(function.name.span), message)
-                .also(checked.end, "it can end here without `return`");
-            if matches!(block.last(), Some(Stmt { kind: StmtKind::Expr(last), .. }) if last.ty == result) {
-                refusal = refusal.help("write `return` before the last value");
+        let checked = self.finish_body(block, body.span);
+        let name = function.name;
+        self.check_returns(format_args!("`{}`", name.text), self.span(name.span), self.span(body.span), checked);
+        checked
+    }
+
+    /// Refuses a function or a closure that has just been checked, if it can end without the result that it owes.
+    pub(super) fn check_returns(&mut self, what: impl std::fmt::Display, at: Span, whole: Span, body: Body<'a>) {
+        let result = self.scope.result.unwrap_or(Ty::VOID);
+        let lacks_return = !self.scope.is_unreachable && !matches!(result, Ty::VOID | Ty::ERROR | Ty::UNKNOWN);
+        if lacks_return && !self.report.ignores(whole) {
+            let message = format!("{what} must return {} on every path", self.show(result));
+            let mut refusal =
+                error(Code::MissingReturn, at, message).also(body.end, "it can end here without `return`");
+            match body.block.last().map(|last| last.kind) {
+                Some(StmtKind::Expr(last)) if last.ty == result => {
+                    refusal = refusal.help("write `return` before the last value");
+                }
+                Some(StmtKind::Match(last)) if last.arms.iter().all(|arm| gives(arm.body, result)) => {
+                    refusal = refusal.help("write `return match ... { ... };` to give its value");
+                }
+                _ => {}
             }
             self.report.add(refusal);
         }
-        checked
     }
 
     pub(super) fn block(&mut self, block: &ast::Block<'a>) -> Block<'a> {
@@ -70,8 +84,13 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     /// The checks that need the whole of a body.
-    pub(super) fn finish_body(&mut self, block: Block<'a>, written: &ast::Block<'a>) -> Body<'a> {
-        self.check_map_keys();
+    pub(super) fn finish_body(&mut self, block: Block<'a>, written: bpvm_grammar::Span) -> Body<'a> {
+        self.check_type_uses();
+        self.finish_locals(block, written)
+    }
+
+    /// Those of them that a closure needs too.
+    pub(super) fn finish_locals(&mut self, block: Block<'a>, written: bpvm_grammar::Span) -> Body<'a> {
         for local in &self.scope.locals {
             if !local.is_used && matches!(local.kind, LocalKind::Let | LocalKind::Var) && !local.name.starts_with('_') {
                 let unused =
@@ -79,11 +98,12 @@ impl<'a> BodyChecker<'a, '_> {
                 self.report.add(unused.help("remove it, or begin its name with `_`"));
             }
         }
-        let whole = self.span(written.span);
+        let whole = self.span(written);
         Body {
             locals: self.slice(&self.scope.locals),
             block,
             end: Span { start: whole.end.saturating_sub(1), ..whole },
+            makes_closures: self.scope.makes_closures,
         }
     }
 
@@ -101,26 +121,16 @@ impl<'a> BodyChecker<'a, '_> {
                 self.scope.is_unreachable |= all_leave;
                 StmtKind::If { branches, otherwise }
             }
-            ast::StmtKind::LetElse { .. } | ast::StmtKind::While(ast::Branch { binding: Some(_), .. }) => {
-                StmtKind::Expr(self.not_built(statement.span))
-            }
-            ast::StmtKind::While(&ast::Branch { condition, body, .. }) => {
-                let condition = self.check(condition, Ty::BOOL);
-                let is_endless = matches!(condition.kind, ExprKind::Literal(Literal::Bool(true)));
-                StmtKind::While { condition, body: self.loop_body(&body, is_endless) }
-            }
+            ast::StmtKind::LetElse { variable, otherwise } => self.let_else(variable, &otherwise),
+            ast::StmtKind::While(branch) => self.in_block(|checker| checker.while_loop(branch)),
             ast::StmtKind::For(for_loop) => self.in_block(|checker| checker.for_loop(for_loop)),
-            ast::StmtKind::Match(&ast::Match { subject, arms }) => self.match_statement(subject, arms, span),
+            ast::StmtKind::Match(written) => self.match_statement(written, span),
             ast::StmtKind::Block(block) => StmtKind::Block(self.block(&block)),
             ast::StmtKind::Return(value) => self.return_statement(value, span),
             ast::StmtKind::Break => self.loop_jump(StmtKind::Break, "break", span),
             ast::StmtKind::Continue => self.loop_jump(StmtKind::Continue, "continue", span),
             ast::StmtKind::Empty => return None,
         })
-    }
-
-    fn bind(&mut self, name: ast::Name<'a>, ty: Ty, kind: LocalKind) -> LocalId {
-        self.declare_local(name.text, self.span(name.span), ty, kind)
     }
 
     fn local_variable(&mut self, variable: &ast::Variable<'a>) -> Option<StmtKind<'a>> {
@@ -142,6 +152,7 @@ impl<'a> BodyChecker<'a, '_> {
         };
         self.note_initializer(value);
         let local = self.bind(variable.name, ty, kind);
+        self.scope.initializers.push((local, value));
         let placement = self.placement_of(value).filter(|_| written.is_none());
         self.scope.placements.extend(placement.map(|placement| (local, placement)));
         Some(StmtKind::Let(local, value))
@@ -149,19 +160,28 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// A `const` in a body is a constant of the program, under a name such as `main.LIMIT`.
     fn local_constant(&mut self, name: ast::Name<'a>, ty: Ty, value: Typed<'a>) {
-        let function = match (self.scope.function, self.scope.owner) {
-            (Some(id), Some(owner)) => self.model.head(owner).method_symbol(&self.model[id].head),
-            (Some(id), None) => self.model[id].head.symbol(),
-            (None, _) => self.scope.input.clone().expect("a statement is in a function or in an input"),
-        };
-        let count = self.scope.constants.entry(name.text).or_default();
+        let function = self.body_symbol();
+        let count = self.findings.constants.entry((function.clone(), name.text.into())).or_default();
         *count += 1;
         let symbol = function.child(SymbolKind::LocalConstant(*count), name.text);
         let (span, kind) = (self.span(name.span), VariableKind::Const { shared: false });
         let mut constant = Variable { ty, ..Variable::new(Head::written(name.text, span).with_symbol(symbol), kind) };
-        set_value(&mut constant, self.constant(value), &mut self.findings.meter);
+        let value = self.constant(value).filter(|_| self.is_the_same_in_all_instances(name.text, ty, span));
+        set_value(&mut constant, value, &mut self.findings.meter);
         self.scope.bind(name.text, Binding::Const(self.arena.constant(constant)));
         self.index_name(name.text, span);
+    }
+
+    /// That of the function, the variable or the input of the REPL that is being checked.
+    fn body_symbol(&self) -> Symbol {
+        let model = self.model;
+        let declaration =
+            self.scope.function.map(Definition::Function).or(self.scope.variable.map(Definition::Variable));
+        match (declaration, self.scope.owner) {
+            (Some(member), Some(owner)) => model.head(owner).method_symbol(model.head(member)),
+            (Some(declaration), None) => model.head(declaration).symbol(),
+            (None, _) => self.scope.input.clone().unwrap_or_else(|| Symbol::script("<constant>")),
+        }
     }
 
     fn assignment(
@@ -178,10 +198,9 @@ impl<'a> BodyChecker<'a, '_> {
         self.scope.assigned = None;
         let ty = if self.check_place(target, Change::Assignment) { target.ty } else { Ty::ERROR };
         let Some(op) = op else { return StmtKind::Assign { target, operation: None, value: self.check(value, ty) } };
-        let value = self.draft(value);
-        let value_type = self.own_type(&value);
-        let chosen = self.arithmetic(op, ty, value_type, span);
-        if let Some(chosen) = chosen.as_ref().filter(|chosen| chosen.result != ty) {
+        let value = self.draft_for(value, self.right_side_hint(op, ty));
+        let chosen = self.arithmetic(op, ty, &value, span);
+        if let Some(chosen) = chosen.as_ref().filter(|chosen| chosen.result != ty && chosen.result != Ty::ERROR) {
             let message = format!(
                 "`{}=` gives {} here, which does not fit in {}",
                 op.symbol(),
@@ -195,12 +214,13 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     /// An expression whose value, if it has one, is dropped.
-    fn effect(&mut self, expr: &ast::Expr<'a>) -> Typed<'a> {
+    pub(super) fn effect(&mut self, expr: &ast::Expr<'a>) -> Typed<'a> {
         let span = self.span(expr.span);
         let value = match expr.kind {
             ast::ExprKind::Array(_) | ast::ExprKind::Map(_) | ast::ExprKind::Conditional { .. } => {
                 self.infer_loosely(expr)
             }
+            ast::ExprKind::Match(written) => self.match_without_value(written, span),
             _ => match self.operand(expr, false) {
                 Operand::Value(value) if value.ty == Ty::NONE => self.convert(value, Ty::ANY),
                 Operand::Value(value) => value,
@@ -209,7 +229,11 @@ impl<'a> BodyChecker<'a, '_> {
         };
         match value.kind {
             ExprKind::Library(builtin, _) if builtin.is(Fact::NeverReturns) => self.scope.is_unreachable = true,
-            ExprKind::Function(_) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => {
+            ExprKind::Closure(_) => {
+                let refusal = error(Code::Misplaced, span, "this makes a closure, but does nothing with it");
+                self.report.add(refusal.help("give it a name with `let`, or pass it to something"));
+            }
+            ExprKind::Function(..) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => {
                 self.report.add(
                     error(Code::Misplaced, span, "this names a function, but does not call it")
                         .help("call it, with `(...)`"),
@@ -221,102 +245,21 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn branch(&mut self, branch: &ast::Branch<'a>, all_leave: &mut bool) -> Branch<'a> {
-        let Some(name) = branch.binding else {
-            return Branch {
-                binding: None,
-                condition: self.check(branch.condition, Ty::BOOL),
-                body: self.alternative(&branch.body, all_leave),
-            };
-        };
-        if let Some(further) = branch.further {
-            self.not_built(further.span);
-        }
-        let condition = self.infer(branch.condition);
-        if !self.model.types.is_nullable(condition.ty) {
-            let message =
-                format!("`if let` needs a value that can be `none`, and {} never is", self.show(condition.ty));
-            self.report
-                .add(error(Code::TypeMismatch, condition.span, message).help("test the type of an `any` with `is`"));
-        }
         self.in_block(|checker| {
-            let binding = Some(checker.bind(name, condition.ty, LocalKind::Bound));
-            Branch { binding, condition, body: checker.alternative(&branch.body, all_leave) }
+            let head = checker.branch_head(branch, "if");
+            Branch { body: checker.alternative(&branch.body, all_leave), ..head }
         })
     }
 
-    fn for_loop(&mut self, for_loop: &ast::For<'a>) -> StmtKind<'a> {
-        let &ast::For { first, second, source, ref body } = for_loop;
-        let (source, problem) = match source {
-            ForSource::Range { start, end, inclusive, step } => {
-                if let Some(step) = step {
-                    self.not_built(step.span);
-                }
-                let (start, end) = (self.check(start, Ty::INT), self.check(end, Ty::INT));
-                if second.is_none() {
-                    self.note_initializer(start);
-                    self.note_initializer(end);
-                    let counter = self.bind(first, Ty::INT, LocalKind::Bound);
-                    return StmtKind::ForRange { counter, start, end, inclusive, body: self.loop_body(body, false) };
-                }
-                (start, Some("a loop over a range takes one name".into()))
-            }
-            ForSource::Collection(source) => {
-                let source = self.infer(source);
-                self.note_initializer(source);
-                let problem = match (self.model.types[source.ty], second) {
-                    (TyKind::Array(element), None) => {
-                        let element = self.bind(first, element, LocalKind::Bound);
-                        return StmtKind::ForArray { element, array: source, body: self.loop_body(body, false) };
-                    }
-                    (TyKind::Map(key, value), Some(second)) => {
-                        let (key, value) =
-                            (self.bind(first, key, LocalKind::Bound), self.bind(second, value, LocalKind::Bound));
-                        return StmtKind::ForMap { key, value, map: source, body: self.loop_body(body, false) };
-                    }
-                    (TyKind::Error, _) => None,
-                    (TyKind::Array(_), _) => Some("a loop over an array takes one name".into()),
-                    (TyKind::Map(..), _) => {
-                        Some("a loop over a map takes two names, as in `for key, value in map`".into())
-                    }
-                    _ => Some(format!("`for` needs a range, an array or a map, not {}", self.show(source.ty))),
-                };
-                (source, problem)
-            }
-        };
-        if let Some(message) = problem {
-            self.report.add(error(Code::TypeMismatch, source.span, message));
-        }
-        for name in [Some(first), second].into_iter().flatten() {
-            self.bind(name, Ty::ERROR, LocalKind::Bound);
-        }
-        StmtKind::Block(self.loop_body(body, false))
-    }
-
-    fn loop_body(&mut self, body: &ast::Block<'a>, is_endless: bool) -> Block<'a> {
-        self.scope.loops.push(false);
-        let body = self.alternative(body, &mut false);
-        let has_break = self.scope.loops.pop() == Some(true);
-        self.scope.is_unreachable |= is_endless && !has_break;
-        body
-    }
-
-    fn loop_jump(&mut self, jump: StmtKind<'a>, keyword: &str, span: Span) -> StmtKind<'a> {
-        match self.scope.loops.last_mut() {
-            Some(has_break) => *has_break |= matches!(jump, StmtKind::Break),
-            None => {
-                self.report.add(error(Code::Misplaced, span, format!("`{keyword}` means something only in a loop")))
-            }
-        }
-        self.scope.is_unreachable = true;
-        jump
-    }
-
     fn return_statement(&mut self, value: Option<&ast::Expr<'a>>, span: Span) -> StmtKind<'a> {
-        let result = self.scope.function.map_or(Ty::VOID, |id| self.model[id].result);
-        self.scope.is_unreachable = true;
-        StmtKind::Return(match (value, result) {
+        if self.scope.result.is_none() && self.scope.input.is_none() {
+            self.report.add(error(Code::Misplaced, span, "`return` means something only in a function"));
+            self.scope.result = Some(Ty::ERROR);
+        }
+        let value = match (value, self.scope.result.unwrap_or(Ty::VOID)) {
+            (value, Ty::UNKNOWN) => self.first_result(value),
             (None, Ty::VOID | Ty::ERROR) => None,
-            (None, _) => Some(self.refuse(error(
+            (None, result) => Some(self.refuse(error(
                 Code::TypeMismatch,
                 span,
                 format!("`return` needs a value of type {}", self.show(result)),
@@ -329,14 +272,43 @@ impl<'a> BodyChecker<'a, '_> {
                         value.span,
                         "this function has no result, so it cannot return a value",
                     );
-                    self.report.add(refusal.help(format!(
-                        "to give it one, write `-> {}` before its body",
-                        self.model.types.lower(value.ty)
-                    )));
+                    self.report.add(match self.scope.outer {
+                        Some(_) => refusal.help("this `return` ends only the closure, from which no value is expected"),
+                        None => refusal.help(format!(
+                            "to give it one, write `-> {}` before its body",
+                            self.model.types.lower(value.ty)
+                        )),
+                    });
                 }
                 None
             }
-            (Some(value), _) => Some(self.check(value, result)),
-        })
+            (Some(value), result) => Some(self.check(value, result)),
+        };
+        self.scope.is_unreachable = true;
+        StmtKind::Return(value)
     }
+
+    /// The first `return` of a closure decides its result, if nothing else has.
+    fn first_result(&mut self, value: Option<&ast::Expr<'a>>) -> Option<Typed<'a>> {
+        let Some(value) = value else {
+            self.scope.result = Some(Ty::VOID);
+            return None;
+        };
+        let mut value = self.draft(value);
+        if self.own_type(&value) == Ty::NONE {
+            let refusal = error(Code::CannotInfer, value.span(), "nothing here says what this closure gives");
+            let help = "write its result, as in `|n: int| -> int? { ... }`";
+            value = super::literals::Draft::Done(self.refuse(refusal.help(help)));
+        }
+        let value = self.finish_alone(value, Undecided::Refuse);
+        // A `return` inside the value may have got there first.
+        let result = self.scope.result.filter(|&ty| ty != Ty::UNKNOWN).unwrap_or(value.ty);
+        self.scope.result = Some(result);
+        Some(self.convert(value, result))
+    }
+}
+
+/// Whether a block is one expression of a type.
+fn gives(block: Block<'_>, ty: Ty) -> bool {
+    matches!(block, [Stmt { kind: StmtKind::Expr(value), .. }] if value.ty == ty)
 }

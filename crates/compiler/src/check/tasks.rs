@@ -8,7 +8,8 @@ use bpvm_bytecode::limits::KEPT_LOCALS;
 use bpvm_bytecode::{Builtin, Span};
 use bpvm_grammar::ast;
 
-use super::arguments::{Arguments, Slots};
+use super::arguments::{CallSite, Slots};
+use super::inference::Inference;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
 use crate::model::{ClassId, FunctionId, VariableId};
@@ -48,20 +49,15 @@ impl<'a> BodyChecker<'a, '_> {
         Operand::Value(self.refuse(unknown.help("it has `bind`, `unbind` and `emit`").suggest(name, EVENT_METHODS)))
     }
 
-    pub(super) fn event_call(
-        &mut self,
-        event: Event<'a>,
-        method: &str,
-        arguments: Arguments<'_, 'a>,
-        span: Span,
-    ) -> Typed<'a> {
+    pub(super) fn event_call(&mut self, event: Event<'a>, method: &str, site: CallSite<'_, 'a>) -> Typed<'a> {
+        let CallSite { arguments, span, .. } = site;
         let action = match (method, arguments) {
             ("emit", _) => {
-                EventAction::Emit(event.signature, self.fill(Slots::Parameters(event.signature), arguments, span))
+                let mut inference = Inference::settled(self.model.bindings_of(event.object.ty));
+                EventAction::Emit(event.signature, self.fill(Slots::Parameters(event.signature), site, &mut inference))
             }
             (_, [ast::Argument { name: None, value, is_base: false }]) => {
-                let wanted = self.model.signature(event.signature);
-                let handler = self.check(value, wanted);
+                let handler = self.handler(event, value);
                 if method == "bind" { EventAction::Bind(handler) } else { EventAction::Unbind(handler) }
             }
             _ => {
@@ -70,6 +66,21 @@ impl<'a> BodyChecker<'a, '_> {
             }
         };
         self.node(ExprKind::Event { object: event.object, event: event.property, action }, Ty::VOID, span)
+    }
+
+    /// A function that takes what an event passes. It may be `async`.
+    fn handler(&mut self, event: Event<'a>, written: &ast::Expr<'a>) -> Typed<'a> {
+        let (model, types) = (self.model, &self.model.types);
+        let wanted = model.member_type(event.object.ty, model.signature(event.signature));
+        let handler = self.draft_for(written, wanted);
+        let own = self.own_type(&handler);
+        let wanted = match (types[wanted], types[own]) {
+            (TyKind::Function(parameters, result), TyKind::AsyncFunction(..)) => {
+                model.intern(TyKind::AsyncFunction(parameters, result))
+            }
+            _ => wanted,
+        };
+        self.finish(handler, wanted)
     }
 
     /// Refuses an event where only a property will do, and says whether it did.
@@ -86,7 +97,7 @@ impl<'a> BodyChecker<'a, '_> {
     pub(super) fn allow_await(&mut self, statement: &ast::Stmt<'a>) {
         let value = match statement.kind {
             ast::StmtKind::Expr(value) | ast::StmtKind::Return(Some(value)) => Some(value),
-            ast::StmtKind::Variable(variable) => variable.value,
+            ast::StmtKind::Variable(variable) | ast::StmtKind::LetElse { variable, .. } => variable.value,
             ast::StmtKind::Assign { target, value, .. } => match unwrapped(target).kind {
                 ast::ExprKind::Name(name) if self.scope.find(name).is_some() => Some(value),
                 _ => None,
@@ -94,6 +105,11 @@ impl<'a> BodyChecker<'a, '_> {
             _ => None,
         };
         self.scope.waiting.await_at = value.map(|value| self.span(unwrapped(value).span));
+    }
+
+    /// The same for the expression that is a closure's body.
+    pub(super) fn allow_await_at(&mut self, value: &ast::Expr<'a>) {
+        self.scope.waiting.await_at = Some(self.span(unwrapped(value).span));
     }
 
     /// Refuses the call of an `async fn` or of `delay`, unless a prefix has allowed it.
@@ -111,7 +127,7 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     pub(super) fn start_task(&mut self, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
-        let call = match self.launched(operand) {
+        let call = match self.launched(operand, Ty::UNKNOWN) {
             Operand::Value(call) => call,
             other => self.value_of(other, self.span(operand.span)),
         };
@@ -126,12 +142,15 @@ impl<'a> BodyChecker<'a, '_> {
         self.refuse(refusal.help("declare the function with `async fn`, or leave `async` out"))
     }
 
-    pub(super) fn await_expression(&mut self, operand: &ast::Expr<'a>, span: Span) -> Typed<'a> {
+    pub(super) fn await_expression(&mut self, operand: &ast::Expr<'a>, expected: Ty, span: Span) -> Typed<'a> {
         self.check_await_place(span);
-        let (awaited, ty) = match self.launched(operand) {
+        let (awaited, ty) = match self.launched(operand, expected) {
             Operand::Event(event) => {
                 let first = self.model[event.signature].parameters.first();
-                (Awaited::Event(event.object, event.property), first.map_or(Ty::VOID, |first| first.ty))
+                (
+                    Awaited::Event(event.object, event.property),
+                    self.model.member_type(event.object.ty, first.map_or(Ty::VOID, |first| first.ty)),
+                )
             }
             Operand::Value(call) if self.is_async_call(call) => (Awaited::Call(call), call.ty),
             Operand::Value(value) => match value.kind {
@@ -150,9 +169,13 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// Notes the value of a local's initializer or a loop's source, which a reload may give to a waiting call.
     pub(super) fn note_initializer(&mut self, value: Typed<'a>) {
-        if self.is_in_async_fn()
-            && let Some(constant) = self.small_constant(value)
-        {
+        if self.scope.is_async {
+            self.note_constant(value);
+        }
+    }
+
+    pub(super) fn note_constant(&mut self, value: Typed<'a>) {
+        if let Some(constant) = self.small_constant(value) {
             self.findings.initializers.insert(value.span, constant);
         }
     }
@@ -167,10 +190,10 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
-    fn launched(&mut self, operand: &ast::Expr<'a>) -> Operand<'a> {
+    fn launched(&mut self, operand: &ast::Expr<'a>, expected: Ty) -> Operand<'a> {
         let span = self.span(unwrapped(operand).span);
         let outer = self.scope.waiting.launch_at.replace(span);
-        let operand = with_stack(|| self.operand(operand, false));
+        let operand = with_stack(|| self.operand_for(operand, false, expected));
         self.scope.waiting.launch_at = outer;
         operand
     }
@@ -178,9 +201,15 @@ impl<'a> BodyChecker<'a, '_> {
     fn check_await_place(&mut self, span: Span) {
         let before = self.scope.waiting.kept;
         self.scope.waiting.kept += self.scope.names_bound();
-        let refusal = if !self.is_in_async_fn() {
+        let refusal = if !self.scope.is_async && self.scope.outer.is_some() {
+            error(Code::Await, span, "`await` means something only in an `async` closure")
+                .help("write `async` before the closure, as in `async || { ... }`")
+        } else if !self.scope.is_async {
             error(Code::Await, span, "`await` means something only in an `async fn`")
                 .help("declare this function with `async fn`, or move the waiting into one and start it with `async`")
+        } else if self.scope.match_expressions > 0 {
+            error(Code::Await, span, "a `match` that is an expression cannot wait")
+                .help("begin a statement with the `match`, and assign to a `var` in its arms")
         } else if self.scope.waiting.await_at != Some(span) {
             let message = "`await` must be a whole statement, or the whole right side of a `let`, a `var`, a `return` \
                            or an assignment to a local";
@@ -202,13 +231,16 @@ impl<'a> BodyChecker<'a, '_> {
         self.refuse(error(Code::Await, span, "this cannot be awaited").help(help))
     }
 
-    fn is_in_async_fn(&self) -> bool {
-        self.scope.function.is_some_and(|id| self.model[id].is_async)
-    }
-
     fn is_async_call(&self, value: Typed<'a>) -> bool {
-        matches!(value.kind, ExprKind::Call(Callee::Function(id) | Callee::Method(_, id) | Callee::Super(_, id), _)
-            if self.model[id].is_async)
+        match value.kind {
+            ExprKind::Call(Callee::Function(id, _) | Callee::Method(_, id, _) | Callee::Super(_, id, _), _) => {
+                self.model[id].is_async
+            }
+            ExprKind::Call(Callee::Value(function), _) => {
+                matches!(self.model.types[function.ty], TyKind::AsyncFunction(..))
+            }
+            _ => false,
+        }
     }
 }
 

@@ -9,11 +9,12 @@ use bpvm_bytecode::{Constant, FileId};
 use bpvm_grammar::ast::{self, Binding};
 use hashbrown::HashMap;
 
+use super::initializers::Initializer;
 use super::scope::Scope;
-use super::{BodyChecker, Meter, Typed, error};
+use super::{BodyChecker, Meter, error};
 use crate::diagnostic::spell_cycle;
-use crate::model::{Definition, InlineFacts, Model, StructId, Variable, VariableId, VariableKind};
-use crate::tree::{Body, Stmt, StmtKind};
+use crate::model::{Definition, InlineFacts, Model, Resolver, StructId, Variable, VariableId, VariableKind};
+use crate::tree::Body;
 use crate::types::Ty;
 use crate::{Code, with_stack};
 
@@ -22,14 +23,17 @@ use crate::{Code, with_stack};
 pub(super) enum Demand {
     Type(VariableId),
     Value(VariableId),
-    Layout(StructId),
-    Start(StructId),
+    /// Of a struct, or of an enum with data.
+    Layout(Definition),
+    Start(Definition),
 }
 
 /// What a declaration says of a variable.
 #[derive(Clone, Copy)]
 pub(crate) struct Written<'a> {
     pub file: FileId,
+    /// The type that it is in, whose static members it sees.
+    pub owner: Option<Definition>,
     pub ty: Option<&'a ast::Type<'a>>,
     pub value: Option<&'a ast::Expr<'a>>,
 }
@@ -38,10 +42,10 @@ pub(crate) struct Written<'a> {
 pub(crate) struct Demands<'a> {
     /// By id.
     pub variables: Vec<ResolvedVariable<'a>>,
-    pub structs: Vec<ResolvedStruct>,
+    pub shapes: HashMap<Definition, ResolvedShape>,
     /// Each struct after those that it holds inline.
     pub struct_order: Vec<StructId>,
-    /// For each global whose initializer is not constant, a body that returns its value.
+    /// For each global whose initializer is not constant, a body that returns its value. For a property, one that stores it.
     pub initializers: Vec<(VariableId, Body<'a>)>,
     progress: HashMap<Demand, Progress>,
     stack: Vec<Demand>,
@@ -53,10 +57,11 @@ pub(crate) struct ResolvedVariable<'a> {
     /// There is none for a variable that came complete.
     written: Option<Written<'a>>,
     /// Its initializer, if that was checked for the sake of its type.
-    inferred: Option<Typed<'a>>,
+    inferred: Option<Initializer<'a>>,
 }
 
-pub(crate) struct ResolvedStruct {
+#[derive(Default)]
+pub(crate) struct ResolvedShape {
     pub layout: Option<InlineFacts>,
     pub start: Option<Constant>,
 }
@@ -79,7 +84,7 @@ impl<'a> Demands<'a> {
         };
         Self {
             variables: model.variables.iter().zip(written).map(variable).collect(),
-            structs: model.structs.iter().map(|it| ResolvedStruct { layout: None, start: it.start.clone() }).collect(),
+            shapes: HashMap::new(),
             struct_order: Vec::new(),
             initializers: Vec::new(),
             progress: HashMap::new(),
@@ -100,8 +105,11 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
     /// Demands everything.
     pub(crate) fn resolve_all(mut self, demands: &'m mut Demands<'a>) {
         self.demands = Some(demands);
-        for id in self.model.struct_ids() {
-            self.struct_start(id);
+        let model = self.model;
+        let enums = model.enum_ids().filter(|&id| model[id].has_data).map(Definition::Enum);
+        for definition in model.struct_ids().map(Definition::Struct).chain(enums) {
+            (&mut self).declared_facts(definition);
+            (&mut self).declared_start(definition);
         }
         for id in self.model.variable_ids() {
             self.variable_value(id);
@@ -119,9 +127,9 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
                 checker.resolved(id).ty = match (written.ty, written.value) {
                     (Some(ty), _) => checker.written_type(ty),
                     (None, Some(value)) => {
-                        let value = checker.infer(value);
-                        checker.resolved(id).inferred = Some(value);
-                        value.ty
+                        let initializer = checker.initializer(id, value, None);
+                        checker.resolved(id).inferred = Some(initializer);
+                        initializer.value.ty
                     }
                     (None, None) => Ty::ERROR,
                 };
@@ -145,8 +153,9 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
                 checker.resolved(id).value = match written.value {
                     None => checker.start_value(ty),
                     Some(value) => {
-                        let value = checker.resolved(id).inferred.take().unwrap_or_else(|| checker.check(value, ty));
-                        checker.initial_value(id, value)
+                        let inferred = checker.resolved(id).inferred.take();
+                        let initializer = inferred.unwrap_or_else(|| checker.initializer(id, value, Some(ty)));
+                        checker.initial_value(id, initializer)
                     }
                 };
             });
@@ -192,24 +201,11 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         &mut self.demands().variables[id.0 as usize]
     }
 
-    /// Only a global's initializer need not be constant. It then becomes code.
-    fn initial_value(&mut self, id: VariableId, initializer: Typed<'a>) -> Option<Constant> {
-        if !matches!(self.model[id].kind, VariableKind::Global { .. }) {
-            return self.constant(initializer);
-        }
-        let value = self.constant_if_possible(initializer);
-        if value.is_none() {
-            let span = initializer.span;
-            let block = self.slice(&[Stmt { kind: StmtKind::Return(Some(initializer)), span }]);
-            self.demands().initializers.push((id, Body { locals: &[], block, end: span }));
-        }
-        value
-    }
-
     /// Makes a demand whose work runs in the scope of a variable's declaration.
     fn demand_of(&mut self, demand: Demand, id: VariableId, written: Written<'a>, work: impl FnOnce(&mut Self)) {
         self.demand(demand, |checker| {
-            let scope = Scope::new(written.file, checker.model.declarer(Definition::Variable(id)));
+            let mut scope = Scope::new(written.file, written.owner);
+            scope.variable = Some(id);
             let outer = replace(&mut checker.scope, scope);
             work(checker);
             checker.scope = outer;
@@ -220,7 +216,7 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         let model = self.model;
         let subject = |demand: &Demand| match *demand {
             Demand::Type(id) | Demand::Value(id) => &model[id].head,
-            Demand::Layout(id) | Demand::Start(id) => &model[id].head,
+            Demand::Layout(definition) | Demand::Start(definition) => model.head(definition),
         };
         let first = self.demands().stack[position];
         let (name, span) = (&subject(&first).name, subject(&first).span().unwrap_or_default());
@@ -231,9 +227,11 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         let path = spell_cycle(&names);
         let refuse = |problem| error(Code::Cycle, span, format!("`{name}` {problem}, in the cycle {path}"));
         self.report.add(match first {
+            Demand::Layout(Definition::Enum(_)) => refuse("contains itself")
+                .help("a variant's fields are stored inline: hold the inner one in an array, or in an object"),
             Demand::Layout(_) => refuse("contains itself")
                 .help("a struct is stored inline: hold the inner one in an array, or use a class"),
-            Demand::Type(id) if matches!(model[id].kind, VariableKind::Global { .. }) => {
+            Demand::Type(id) if matches!(model[id].kind, VariableKind::Global { .. } | VariableKind::Property(_)) => {
                 refuse("takes its type from itself").help("write its type")
             }
             _ => refuse("depends on itself"),

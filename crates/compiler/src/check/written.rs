@@ -1,9 +1,11 @@
 //! Resolves the types that are written in the source.
 
+use bpvm_bytecode::Span;
 use bpvm_grammar::ast::{self, TypeKind};
 
-use super::{BodyChecker, Typed, error};
-use crate::model::{ClassId, Definition};
+use super::{BodyChecker, error};
+use crate::diagnostic::counted;
+use crate::model::{Bindings, ClassId, Definition, ParameterId};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
@@ -22,92 +24,166 @@ pub(crate) fn built_in_type(name: &str) -> Option<Ty> {
     BUILT_IN_TYPES.iter().find(|(other, _)| *other == name).map(|&(_, ty)| ty)
 }
 
-pub(crate) fn type_declared_by(definition: Definition) -> Option<TyKind> {
-    match definition {
-        Definition::Class(id) => Some(TyKind::Object(id)),
-        Definition::Struct(id) => Some(TyKind::Struct(id)),
-        Definition::Enum(id) => Some(TyKind::Enum(id)),
-        Definition::Interface(id) => Some(TyKind::Interface(id)),
-        Definition::Variant(..) | Definition::Function(_) | Definition::Variable(_) => None,
-    }
-}
-
 impl<'a> BodyChecker<'a, '_> {
     pub(crate) fn written_type(&mut self, written: &ast::Type<'a>) -> Ty {
         let kind = match written.kind {
-            TypeKind::Named(name, []) => return self.named_type(name),
-            TypeKind::Named(..) | TypeKind::Optional(_) | TypeKind::Function { is_async: true, .. } => {
-                return self.not_built(written.span).ty;
+            TypeKind::Named(name, arguments) => return self.named_type(name, arguments),
+            TypeKind::Class(class) => return self.class_value_type(class),
+            TypeKind::Optional(value) => {
+                let value = self.inner_type(value);
+                return self.model.optional(value);
             }
-            TypeKind::Class(class) => self.written_class(class).map_or(TyKind::Error, TyKind::Class),
             TypeKind::Array(element) => TyKind::Array(self.inner_type(element)),
             TypeKind::Map(written_key, value) => {
                 let key = self.inner_type(written_key);
                 self.findings.map_keys.push((key, self.span(written_key.span)));
                 TyKind::Map(key, self.inner_type(value))
             }
-            TypeKind::Function { parameters: params, result, is_async: false } => {
-                let params: Vec<Ty> = params.iter().map(|param| self.inner_type(param)).collect();
-                TyKind::Function(
-                    self.model.types.list(&params),
-                    result.map_or(Ty::VOID, |result| self.inner_type(result)),
-                )
+            TypeKind::Function { parameters, result, is_async } => {
+                let parameters: Vec<Ty> = parameters.iter().map(|parameter| self.inner_type(parameter)).collect();
+                let result = result.map_or(Ty::VOID, |result| self.inner_type(result));
+                return self.model.callable_type(&parameters, result, is_async);
             }
         };
         self.model.intern(kind)
     }
 
-    pub(crate) fn not_built(&mut self, span: bpvm_grammar::Span) -> Typed<'a> {
-        self.refuse(error(Code::Misplaced, self.span(span), "not built yet"))
-    }
-
-    pub(crate) fn written_class(&mut self, written: &ast::Type<'a>) -> Option<ClassId> {
-        if let TypeKind::Named(name, []) = written.kind {
-            return self.named_class(name);
+    /// A class, and its type.
+    pub(crate) fn written_class(&mut self, written: &ast::Type<'a>) -> Option<(ClassId, Ty)> {
+        let ty = self.inner_type(written);
+        if let TyKind::Object(id) = self.model.types[ty] {
+            return Some((id, ty));
         }
-        self.not_built(written.span);
-        None
-    }
-
-    pub(crate) fn named_class(&mut self, name: ast::Name<'a>) -> Option<ClassId> {
-        let ty = self.named_type(name);
-        match self.model.types[ty] {
-            TyKind::Object(id) => return Some(id),
-            TyKind::Error => {}
-            _ => self.refuse_kind_of_type(name, "a class"),
-        }
+        self.refuse_as_class(written, ty);
         None
     }
 
     pub(crate) fn refuse_kind_of_type(&mut self, name: ast::Name<'a>, wanted: &str) {
-        let found = self.model.top_level(name.text).map_or("a built-in type", |found| self.model.describe(found));
+        let found = match self.model.top_level(name.text) {
+            _ if self.type_parameter(name.text, self.span(name.span)).is_some() => "a type parameter",
+            Some(found) => self.model.describe(found),
+            None => "a built-in type",
+        };
         let message = format!("`{}` is {found}, not {wanted}", name.text);
         self.report.add(error(Code::WrongKind, self.span(name.span), message));
     }
 
-    pub(crate) fn named_type(&mut self, name: ast::Name<'a>) -> Ty {
+    /// The type parameter that a name means here.
+    pub(super) fn type_parameter(&mut self, name: &str, span: Span) -> Option<ParameterId> {
+        let id = *self.scope.generics(self.model).iter().rfind(|&&id| &*self.model[id].head.name == name)?;
+        self.index_type_parameter(span, id);
+        Some(id)
+    }
+
+    pub(crate) fn named_type(&mut self, name: ast::Name<'a>, arguments: &[&ast::Type<'a>]) -> Ty {
         let span = self.span(name.span);
-        let definition = self.model.top_level(name.text);
-        if let Some(definition) = definition
-            && let Some(kind) = type_declared_by(definition)
-        {
+        let types: Vec<Ty> = arguments.iter().map(|argument| self.inner_type(argument)).collect();
+        if let Some(id) = self.type_parameter(name.text, span) {
+            return self.without_arguments(self.model.intern(TyKind::Parameter(id)), &types, name);
+        }
+        // A global of the REPL is no type, so the version that is in sight does not matter.
+        let definition = if span.file.is_prelude() {
+            self.model.top_level_at(name.text, span)
+        } else {
+            self.model.top_level(name.text)
+        };
+        if let Some(definition) = definition.filter(|definition| definition.type_kind().is_some()) {
             self.index_use(span, definition);
-            return self.model.intern(kind);
+            return self.declared_type(definition, name, arguments, &types);
         }
         if let Some(ty) = built_in_type(name.text) {
             self.index_built_in_type(name.text, span);
-            return ty;
+            return self.without_arguments(ty, &types, name);
         }
         if definition.is_some() {
             self.refuse_kind_of_type(name, "a type");
         } else if !self.report.excuses(name.text, span) {
-            let declared =
-                self.model.top_level_names().filter(|&(_, definition)| type_declared_by(definition).is_some());
-            let candidates = declared.map(|(name, _)| name).chain(BUILT_IN_TYPES.map(|(name, _)| name));
+            let declared = self.model.own_top_level_names().filter(|(_, definition)| definition.type_kind().is_some());
+            let prelude = crate::prelude::names().filter(|name| name.starts_with(char::is_uppercase));
+            let built_in = BUILT_IN_TYPES.map(|(name, _)| name).into_iter().chain(prelude);
+            let candidates = declared.map(|(name, _)| name).chain(built_in.map(|name| -> &str { name }));
             let unknown = error(Code::UnknownType, span, format!("unknown type `{}`", name.text));
-            self.report.add(unknown.suggest(name.text, candidates));
+            self.report.add(match (name.text, types.len()) {
+                ("Key" | "Ordered", 0) => unknown.help(format!("it is a bound, as in `<T: {}>`", name.text)),
+                ("Option" | "Optional" | "Nullable", 1) => unknown.help("an optional is written as `T?`"),
+                ("Vec" | "List" | "Array", 1) => unknown.help("an array is written as `[T]`"),
+                ("Map" | "HashMap" | "Dictionary", 2) => unknown.help("a map is written as `[K: V]`"),
+                _ => unknown.suggest(name.text, candidates),
+            });
         }
         Ty::ERROR
+    }
+
+    fn declared_type(
+        &mut self,
+        mut definition: Definition,
+        name: ast::Name<'a>,
+        written: &[&ast::Type<'a>],
+        types: &[Ty],
+    ) -> Ty {
+        let (model, span) = (self.model, self.span(name.span));
+        if !types.is_empty() && model.component_root.map(Definition::Class) == Some(definition) {
+            definition = model.typed_component.map_or(definition, Definition::Class);
+        }
+        let (generics, kind) = (model.generics(definition), definition.type_kind().unwrap_or(TyKind::Error));
+        if generics.is_empty() {
+            return self.without_arguments(model.intern(kind), types, name);
+        }
+        if generics.len() != types.len() {
+            let wanted = counted(generics.len(), "type argument");
+            let message = format!("`{}` takes {wanted}, but is given {}", name.text, types.len());
+            let own = model.own_type(definition).unwrap_or(Ty::ERROR);
+            let refusal =
+                error(Code::TypeArguments, span, message).help(format!("it is declared as {}", self.show(own)));
+            return self.refuse(refusal).ty;
+        }
+        let bindings = Bindings::new(generics, types);
+        for (&parameter, argument) in generics.iter().zip(written) {
+            self.require_bound(definition, parameter, &bindings, self.span(argument.span));
+        }
+        let ty = model.instance(kind, types);
+        self.report_overflow(Some(span));
+        ty
+    }
+
+    fn without_arguments(&mut self, ty: Ty, arguments: &[Ty], name: ast::Name<'a>) -> Ty {
+        if arguments.is_empty() {
+            return ty;
+        }
+        self.refuse(error(
+            Code::TypeArguments,
+            self.span(name.span),
+            format!("`{}` takes no type arguments", name.text),
+        ))
+        .ty
+    }
+
+    /// `class<T>`.
+    fn class_value_type(&mut self, written: &ast::Type<'a>) -> Ty {
+        let ty = self.inner_type(written);
+        match self.model.types[ty] {
+            TyKind::Object(_) => {}
+            TyKind::Parameter(id) if self.model[id].is_class => {}
+            TyKind::Parameter(id) => {
+                let name = &self.model[id].head.name;
+                let refusal = error(Code::WrongKind, self.span(written.span), format!("`{name}` may not be a class"));
+                return self.refuse(refusal.help(format!("give it a class for a bound, as in `<{name}: Actor>`"))).ty;
+            }
+            _ => self.refuse_as_class(written, ty),
+        }
+        self.model.class_value_type(ty)
+    }
+
+    fn refuse_as_class(&mut self, written: &ast::Type<'a>, ty: Ty) {
+        match written.kind {
+            _ if ty == Ty::ERROR => {}
+            TypeKind::Named(name, _) => self.refuse_kind_of_type(name, "a class"),
+            _ => self.report.add(error(
+                Code::WrongKind,
+                self.span(written.span),
+                format!("{} is not a class", self.show(ty)),
+            )),
+        }
     }
 
     fn inner_type(&mut self, written: &ast::Type<'a>) -> Ty {

@@ -3,20 +3,30 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, Constant, Instr, Label, Reg, Register, Span};
-use hashbrown::HashMap;
+use bpvm_bytecode::{Bytecode, Capture, Constant, Instr, Label, Reg, Register, Span, Symbol, Type};
 
-use super::checked;
-use crate::model::{Function, Model, Variable};
+use super::waiting::Declaration;
+use super::{Need, Unit, checked};
+use crate::model::{Definition, Function, FunctionId, Model, Variable};
 use crate::tree::{Body, Expr, ExprKind, Local, LocalId};
-use crate::types::Ty;
+use crate::types::{Ty, TyList};
 
 /// Most functions have fewer instructions, so their vectors never have to grow.
 const USUAL_LENGTH: usize = 64;
 
 pub(super) struct Emitter<'m, 'a> {
+    pub unit: &'m Unit<'m>,
     pub model: &'m Model,
+    pub symbol: Symbol,
     pub locals: &'a [Local<'a>],
+    /// The register of each local.
+    registers: Vec<Reg>,
+    /// What a closure that captures a local needs to know of it. It is empty if the body makes none.
+    pub declarations: Vec<Declaration>,
+    /// What each `??` or `?.` that is under way has found, the innermost last.
+    pub subjects: Vec<Reg>,
+    /// The keys, fields and parameters that the present expression stands under, if the body makes closures.
+    pub keys: Vec<String>,
     pub loops: Vec<Loop>,
     /// The index of each loop over an array that the present statement is in, outermost first.
     pub array_loops: Vec<Reg>,
@@ -24,10 +34,15 @@ pub(super) struct Emitter<'m, 'a> {
     result: Ty,
     /// What the spans in the code are relative to.
     pub origin: Span,
-    /// See [`Findings::initializers`](crate::check::Findings::initializers).
-    pub initializers: &'m HashMap<Span, Constant>,
     pub code: Bytecode,
     pub is_async: bool,
+    pub makes_closures: bool,
+    /// How many expressions the present statement is inside. Only at 0 is no temporary in use between statements.
+    pub open_expressions: usize,
+    /// The position of the present statement among those that are recorded.
+    pub statement: Option<u32>,
+    /// The source of the present statement.
+    pub at: Span,
     /// Whether the body is statements that were typed at the REPL.
     pub is_typed_in: bool,
     /// The last of the kept locals that are in scope.
@@ -59,39 +74,47 @@ struct Target {
 }
 
 impl<'m, 'a> Emitter<'m, 'a> {
+    /// A closure has `captures`, each with the local that stands for it.
     pub fn compile(
-        model: &'m Model,
-        body: Body<'a>,
+        unit: &'m Unit<'m>,
+        symbol: Symbol,
         function: &Function,
-        origin: Span,
-        initializers: &'m HashMap<Span, Constant>,
+        body: Body<'a>,
+        captures: &[(LocalId, &Capture)],
     ) -> Arc<Bytecode> {
-        let register =
-            |local: &Local<'_>| Register { ty: model.types.lower(local.ty).clone(), name: Some(local.name.into()) };
-        let mut code = Bytecode {
+        let code = Bytecode {
             registers: Vec::with_capacity(body.locals.len() + USUAL_LENGTH),
             instrs: Vec::with_capacity(USUAL_LENGTH),
             sites: Vec::with_capacity(USUAL_LENGTH),
-            awaits: Default::default(),
+            ..Bytecode::default()
         };
-        code.registers.extend(body.locals.iter().map(register));
         let mut emitter = Self {
-            model,
+            unit,
+            model: unit.model,
+            is_typed_in: function.owner.is_none() && function.head.symbol().is_repl_item(),
+            symbol,
             locals: body.locals,
+            registers: Vec::new(),
+            declarations: vec![Declaration::default(); if body.makes_closures { body.locals.len() } else { 0 }],
+            subjects: Vec::new(),
+            keys: Vec::new(),
             loops: Vec::new(),
             array_loops: Vec::new(),
             is_reachable: true,
             result: function.result,
-            origin,
-            initializers,
+            origin: unit.origin,
             is_async: function.is_async,
-            is_typed_in: function.owner.is_none() && function.head.symbol().is_repl_item(),
+            makes_closures: body.makes_closures,
+            open_expressions: 0,
+            statement: None,
+            at: body.end,
             scope: None,
             depth: 0,
             code,
             labels: Vec::new(),
         };
-        emitter.keep_parameters(function);
+        emitter.add_local_registers(function.parameters.len() + usize::from(function.receiver.is_some()), captures);
+        emitter.keep_parameters(function, captures);
         emitter.block(body.block);
         if emitter.is_async {
             emitter.note_boundary(body.end);
@@ -101,10 +124,69 @@ impl<'m, 'a> Emitter<'m, 'a> {
         for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {
             label.0 = labels[label.0 as usize].position;
         }
+        code.closures.sort_by_key(|site| site.span.at(unit.origin));
         code.registers.shrink_to_fit();
         code.instrs.shrink_to_fit();
         code.sites.shrink_to_fit();
         Arc::new(code)
+    }
+
+    /// The arguments take the first registers, then a closure's captures, then the other locals.
+    fn add_local_registers(&mut self, arguments: usize, captures: &[(LocalId, &Capture)]) {
+        const UNPLACED: Reg = Reg(u32::MAX);
+        self.registers = vec![UNPLACED; self.locals.len()];
+        let captured = captures.iter().map(|(id, _)| id.0 as usize);
+        for position in (0..arguments).chain(captured).chain(arguments..self.locals.len()) {
+            if self.registers[position] == UNPLACED {
+                let local = &self.locals[position];
+                let ty = if local.is_shared { Type::array(self.lower(local.ty)) } else { self.lower(local.ty) };
+                self.registers[position] = Reg(self.code.registers.len() as u32);
+                self.code.registers.push(Register { ty, name: Some(local.name.into()) });
+            }
+        }
+    }
+
+    /// For a shared local, this holds its cell.
+    pub fn register(&self, local: LocalId) -> Reg {
+        self.registers[local.0 as usize]
+    }
+
+    pub fn local(&self, id: LocalId) -> &'a Local<'a> {
+        &self.locals[id.0 as usize]
+    }
+
+    /// The local that a register is for, unless it is a temporary.
+    pub fn local_in(&self, register: Reg) -> Option<&'a Local<'a>> {
+        self.registers.iter().position(|&other| other == register).map(|position| &self.locals[position])
+    }
+
+    /// A type of the tree, as it is in this instance.
+    pub fn ty(&self, ty: Ty) -> Ty {
+        self.model.substitute(ty, self.unit.bindings)
+    }
+
+    /// The same as bytecode has it. The program then needs that type.
+    pub fn lower(&self, ty: Ty) -> Type {
+        self.model.types.lower(self.needed(ty)).clone()
+    }
+
+    pub fn needed(&self, ty: Ty) -> Ty {
+        let ty = self.ty(ty);
+        self.unit.needs.borrow_mut().add_type(self.model, ty, self.at);
+        ty
+    }
+
+    /// The symbol of a function that is called by that, or is used as a value. The program then needs that instance.
+    pub fn function_symbol(&self, id: FunctionId, arguments: TyList, span: Span) -> Symbol {
+        let arguments = self.model.substitute_all(arguments, self.unit.bindings);
+        if self.model.is_on_demand(Definition::Function(id)) {
+            self.unit.needs.borrow_mut().add(Need::Function(id, arguments), span);
+        }
+        self.model.function_symbol(id, &self.model.types[arguments])
+    }
+
+    pub fn start_value(&self, ty: Ty) -> Constant {
+        checked(self.model.start_value(self.ty(ty)))
     }
 
     /// The constant that an expression names, if it names one.
@@ -120,7 +202,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
     }
 
     pub fn temporary(&mut self, ty: Ty) -> Reg {
-        self.code.registers.push(Register { ty: self.model.types.lower(ty).clone(), name: None });
+        self.code.registers.push(Register { ty: self.lower(ty), name: None });
         Reg(self.code.registers.len() as u32 - 1)
     }
 
@@ -138,6 +220,9 @@ impl<'m, 'a> Emitter<'m, 'a> {
         if !self.is_reachable {
             return;
         }
+        if let Instr::Const { value, .. } = &instr {
+            self.unit.needs.borrow_mut().add_constant(self.model, value, site.span);
+        }
         for label in instr.targets_mut() {
             self.labels[label.0 as usize].is_used = true;
         }
@@ -152,7 +237,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
     pub fn end_path(&mut self, span: Span) {
         if self.is_reachable {
             let result = Some(self.result).filter(|&ty| ty != Ty::VOID);
-            let value = result.map(|ty| self.constant(checked(self.model.start_value(ty)), ty, span));
+            let value = result.map(|ty| self.constant(self.start_value(ty), ty, span));
             self.emit(Instr::Return { value }, span);
         }
     }
@@ -168,9 +253,4 @@ impl<'m, 'a> Emitter<'m, 'a> {
         target.position = self.code.instrs.len() as u32;
         self.is_reachable |= target.is_used;
     }
-}
-
-/// Locals take the first registers, in order.
-pub(super) fn register(local: LocalId) -> Reg {
-    Reg(local.0)
 }

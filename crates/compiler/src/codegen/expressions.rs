@@ -1,11 +1,12 @@
 //! Expressions. A destination is written only by the last step of an expression, so `p = Pair(p.b, p.a)` can be
 //! computed straight into `p`.
 
-use bpvm_bytecode::{self as bytecode, Builtin, Callee, Constant, Instr, Label, PlaceBase, Reg, Span, UnaryOp};
+use bpvm_bytecode::{
+    self as bytecode, Builtin, Callee, Comparison, Constant, Instr, Label, PlaceBase, Reg, Span, UnaryOp,
+};
 
 use super::checked;
-use super::emitter::{Emitter, Site, register};
-use crate::check::wrapper_name;
+use super::emitter::{Emitter, Site};
 use crate::model::{Variable, VariableKind};
 use crate::tree::{Expr, ExprKind, Operation, Piece};
 use crate::types::{Ty, TyKind};
@@ -18,7 +19,8 @@ impl<'a> Emitter<'_, 'a> {
     /// A register that holds the value until the end of the statement.
     pub(super) fn value(&mut self, expr: &'a Expr<'a>) -> Reg {
         match expr.kind {
-            ExprKind::Local(id) if !self.locals[id.0 as usize].has_mut_calls => register(id),
+            ExprKind::Local(id) if !self.local(id).has_mut_calls && !self.local(id).is_shared => self.register(id),
+            ExprKind::Subject => *self.subjects.last().expect("it is inside an `IfSome`"),
             ExprKind::Upcast(inner) => with_stack(|| self.value(inner)),
             _ => self.copy(expr),
         }
@@ -28,7 +30,7 @@ impl<'a> Emitter<'_, 'a> {
     pub(super) fn lasting_value(&mut self, expr: &'a Expr<'a>) -> Reg {
         match expr.kind {
             // A waiting call keeps a loop's state under names of its own.
-            ExprKind::Local(id) if !self.is_async && !self.locals[id.0 as usize].kind.is_mutable() => register(id),
+            ExprKind::Local(id) if !self.is_async && !self.locals[id.0 as usize].kind.is_mutable() => self.register(id),
             _ => self.copy(expr),
         }
     }
@@ -68,12 +70,26 @@ impl<'a> Emitter<'_, 'a> {
         });
     }
 
-    pub(super) fn operate(&mut self, operation: Operation, dst: Reg, [left, right]: [Reg; 2], span: Span) {
+    /// `ty` is that of the left side.
+    pub(super) fn operate(&mut self, operation: Operation, ty: Ty, dst: Reg, [left, right]: [Reg; 2], span: Span) {
         let whole = |value| bytecode::Piece::Value(value, Default::default());
         let instr = match operation {
             Operation::Scalar(op) => Instr::Binary { op, dst, left, right },
             Operation::Vector(op) => Instr::Vector { op, dst, left, right },
             Operation::Join => Instr::Format { dst, pieces: vec![whole(left), whole(right)] },
+            Operation::Concatenate => Instr::Call {
+                dst: Some(dst),
+                callee: Callee::Builtin(Builtin::ArrayConcat),
+                arguments: vec![left, right],
+            },
+            Operation::Method(id) => {
+                let types = self.model.types.list(self.model.types.arguments(ty));
+                Instr::Call {
+                    dst: Some(dst),
+                    callee: self.method_callee(ty, id, types, span),
+                    arguments: vec![left, right],
+                }
+            }
         };
         self.emit(instr, span);
     }
@@ -82,17 +98,19 @@ impl<'a> Emitter<'_, 'a> {
         let (model, span) = (self.model, expr.span);
         let instr = match expr.kind {
             ExprKind::Error => unreachable!("code is generated only for a model without errors"),
-            ExprKind::Literal(literal) => Instr::Const { dst, value: model.literal(literal) },
-            ExprKind::Start => Instr::Const { dst, value: checked(model.start_value(expr.ty)) },
-            ExprKind::Variants(id) => Instr::Const { dst, value: model.variants(id) },
+            ExprKind::Literal(literal) => Instr::Const { dst, value: model.literal(literal, self.ty(expr.ty)) },
+            ExprKind::Start => Instr::Const { dst, value: self.start_value(expr.ty) },
+            ExprKind::Variants => Instr::Const { dst, value: model.variants(self.ty(model.types.parts(expr.ty)[0])) },
             ExprKind::Const(_) | ExprKind::LocalConst(_)
                 if let Some(Variable { kind: VariableKind::Const { shared: false }, value, .. }) =
                     self.named_constant(expr) =>
             {
                 Instr::Const { dst, value: checked(value.clone()) }
             }
-            ExprKind::Local(id) => Instr::Move { dst, src: register(id) },
-            ExprKind::Global(_)
+            ExprKind::Local(id) if !self.local(id).is_shared => Instr::Move { dst, src: self.register(id) },
+            ExprKind::Subject => Instr::Move { dst, src: self.value(expr) },
+            ExprKind::Local(_)
+            | ExprKind::Global(_)
             | ExprKind::Const(_)
             | ExprKind::LocalConst(_)
             | ExprKind::Property { .. }
@@ -113,10 +131,10 @@ impl<'a> Emitter<'_, 'a> {
                 if left.ty != expr.ty {
                     operands.reverse();
                 }
-                return self.operate(operation, dst, operands, span);
+                return self.operate(operation, expr.ty, dst, operands, span);
             }
             ExprKind::Compare(op, left, right) => {
-                Instr::Compare { op, dst, left: self.value(left), right: self.value(right) }
+                Instr::Compare { op, dst, left: self.compared(op, left), right: self.compared(op, right) }
             }
             ExprKind::And(..) | ExprKind::Or(..) => {
                 let literal = |value| {
@@ -132,10 +150,14 @@ impl<'a> Emitter<'_, 'a> {
                 );
             }
             ExprKind::IsNone(operand) => Instr::IsNone { dst, src: self.value(operand) },
-            ExprKind::Is(operand, ty) => Instr::Is { dst, src: self.value(operand), ty: model.types.lower(ty).clone() },
-            ExprKind::Cast(operand) => Instr::Cast { dst, src: self.value(operand) },
+            ExprKind::IfSome { subject, then, otherwise } => return self.if_some(subject, then, otherwise, Some(dst)),
+            ExprKind::Match(written) => return self.match_expression(written, Some(dst), span),
+            ExprKind::Is(operand, ty) => self.type_test(operand, ty, dst, span),
+            ExprKind::Cast(operand) => self.conversion(operand, expr.ty, dst, |dst, src| Instr::Cast { dst, src }),
             ExprKind::Upcast(operand) => Instr::Move { dst, src: self.value(operand) },
-            ExprKind::ToAny(operand) => Instr::ToAny { dst, src: self.value(operand) },
+            ExprKind::ToAny(operand) => self.conversion(operand, expr.ty, dst, |dst, src| Instr::ToAny { dst, src }),
+            ExprKind::Wrap(operand) => self.conversion(operand, expr.ty, dst, |dst, src| Instr::Wrap { dst, src }),
+            ExprKind::Unwrap(operand) => self.conversion(operand, expr.ty, dst, |dst, src| Instr::Unwrap { dst, src }),
             ExprKind::Array([]) => Instr::MakeArray { dst, capacity: 0 },
             ExprKind::Array(items) => Instr::Move { dst, src: self.array(expr, items) },
             ExprKind::Map([]) => Instr::MakeMap { dst },
@@ -144,15 +166,24 @@ impl<'a> Emitter<'_, 'a> {
                 let arguments = vec![self.value(value), self.value(count)];
                 Instr::Call { dst: Some(dst), callee: Callee::Builtin(Builtin::ArrayRepeat), arguments }
             }
-            ExprKind::Function(id) => Instr::MakeFunction { dst, function: model[id].head.symbol() },
+            ExprKind::Closure(closure) => return self.closure(expr, closure, dst),
+            ExprKind::Function(id, types) => {
+                Instr::MakeFunction { dst, function: self.function_symbol(id, types, span) }
+            }
             ExprKind::LibraryFunction(builtin) => {
-                Instr::MakeFunction { dst, function: bytecode::Symbol::script(wrapper_name(model, builtin, expr.ty)) }
+                Instr::MakeFunction { dst, function: self.wrapper(builtin, expr.ty, span) }
             }
             ExprKind::BoundMethod(object, id) => {
-                let instr = Instr::BindMethod { dst, object: self.value(object), method: model[id].head.name.clone() };
+                let instr = Instr::BindMethod { dst, object: self.value(object), method: model[id].head.member_name() };
                 return self.emit_at(instr, Site { span, subject: object.span });
             }
             ExprKind::Struct(arguments) => return self.struct_literal(expr, arguments, dst),
+            ExprKind::Changed(base, arguments) => {
+                let copy = self.temporary(expr.ty);
+                self.compute(base, copy);
+                return self.change_fields(expr, copy, arguments, dst);
+            }
+            ExprKind::Variant(variant, arguments) => return self.variant_literal(expr, variant, arguments, dst),
             ExprKind::New { class, arguments } => return self.new_object(class, arguments, dst, span),
             ExprKind::Call(callee, arguments) => return self.call(expr, callee, arguments, Some(dst)),
             ExprKind::Library(builtin, arguments) => return self.library_call(builtin, arguments, Some(dst), span),
@@ -161,6 +192,28 @@ impl<'a> Emitter<'_, 'a> {
             ExprKind::Event { .. } => unreachable!("it has no value"),
         };
         self.emit(instr, span);
+    }
+
+    /// An operand of a comparison. Variants are in the order of their positions.
+    fn compared(&mut self, op: Comparison, operand: &'a Expr<'a>) -> Reg {
+        let src = self.value(operand);
+        let is_variant = matches!(self.model.types[self.ty(operand.ty)], TyKind::Enum(_));
+        if !is_variant || matches!(op, Comparison::Equal | Comparison::NotEqual) {
+            return src;
+        }
+        let dst = self.temporary(Ty::INT);
+        self.emit(Instr::Unary { op: UnaryOp::EnumToInt, dst, src }, operand.span);
+        dst
+    }
+
+    /// The text of a map's key, if that is written out.
+    fn key_text(&self, key: &Expr<'a>) -> String {
+        match (key.kind, self.named_constant(key)) {
+            (ExprKind::Literal(literal), _) => self.model.literal(literal, self.ty(key.ty)).to_string(),
+            (ExprKind::Upcast(inner), _) => self.key_text(inner),
+            (_, Some(constant)) => constant.head.name.to_string(),
+            _ => String::new(),
+        }
     }
 
     fn choose(&mut self, condition: &'a Expr<'a>, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
@@ -187,8 +240,8 @@ impl<'a> Emitter<'_, 'a> {
         let map = self.temporary(literal.ty);
         self.emit(Instr::MakeMap { dst: map }, literal.span);
         for (key, value) in entries {
-            let instr =
-                Instr::Store { place: PlaceBase::Entry { map, key: self.value(key) }.into(), src: self.value(value) };
+            let place = PlaceBase::Entry { map, key: self.value(key) }.into();
+            let instr = Instr::Store { place, src: self.value_under(|emitter| emitter.key_text(key), value) };
             self.emit(instr, key.span);
         }
         map
@@ -203,17 +256,12 @@ impl<'a> Emitter<'_, 'a> {
             Piece::Text(text) => bytecode::Piece::Text(text.into()),
             Piece::Value(value, format) => {
                 let piece = bytecode::Piece::Value(self.value(value), format);
-                let is_fixed = matches!(
-                    self.model.types[value.ty],
-                    TyKind::Bool
-                        | TyKind::Int
-                        | TyKind::Float
-                        | TyKind::String
-                        | TyKind::Vec2
-                        | TyKind::Vec3
-                        | TyKind::Enum(_)
-                        | TyKind::Class(_)
-                );
+                let is_fixed = match self.model.types[self.ty(value.ty)] {
+                    TyKind::Bool | TyKind::Int | TyKind::Float | TyKind::String => true,
+                    TyKind::Vec2 | TyKind::Vec3 | TyKind::Class(_) => true,
+                    TyKind::Enum(id) => !self.model[id].has_data,
+                    _ => false,
+                };
                 if is_fixed || Some(index) >= last_effect {
                     return piece;
                 }

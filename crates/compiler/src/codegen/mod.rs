@@ -1,25 +1,33 @@
 //! Writes typed trees out as bytecode, and the model's entries as definitions. The bytecode is plain on purpose: a fresh
 //! register for each value and no folding, because the linker, which knows the offsets, does all the optimising.
+//!
+//! Whatever is generic is written out once for each instance, with its type parameters filled in.
 
 mod calls;
+mod closures;
 mod definitions;
 mod emitter;
 mod expressions;
+mod loops;
+mod matches;
+mod needs;
+mod optionals;
 mod pins;
 mod places;
 mod statements;
 mod tasks;
 mod waiting;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use bpvm_bytecode::{self as bytecode, Bytecode, ConstDef, Constant, Span};
+use bpvm_bytecode::{self as bytecode, Bytecode, ConstDef, Constant, Span, Symbol};
 pub(crate) use definitions::{class, constant, enumeration, function, global, interface, structure};
 use emitter::Emitter;
 use hashbrown::HashMap;
+pub(crate) use needs::{Need, Needs};
 
-use crate::check::Findings;
-use crate::model::{Definition, Function, Model};
+use crate::model::{Bindings, Function, Model, VariableKind};
 use crate::tree::{Arena, Body};
 
 /// A function's bytecode, and what the spans in it are relative to.
@@ -32,43 +40,55 @@ pub(crate) struct Code {
 pub(crate) struct BodyCode {
     pub bytecode: Arc<Bytecode>,
     pub constants: Vec<ConstDef>,
-    /// A function for each library function that it uses as a value.
-    pub wrappers: Vec<bytecode::Function>,
+    /// Its closures, and a wrapper for each library function that it uses as a value.
+    pub functions: Vec<bytecode::Function>,
 }
 
-/// The code of a body that has just been checked without errors, alone in its arena.
-pub(crate) fn body_code<'a>(
-    model: &Model,
-    of: &Function,
-    body: Body<'a>,
+/// What a body and the closures in it have in common while they are written out.
+pub(crate) struct Unit<'m> {
+    model: &'m Model,
+    bindings: &'m Bindings,
+    /// What the spans in the code are relative to.
     origin: Span,
-    arena: &'a Arena,
-    findings: &mut Findings,
-) -> BodyCode {
-    let mut wrappers = Vec::new();
-    for value in findings.take_library_values() {
-        let (wrapper, body) = value.wrapper(arena, model);
-        let bytecode = Emitter::compile(model, body, &wrapper, origin, &findings.initializers);
-        wrappers.push(function(model, wrapper.head.symbol(), &wrapper, Some(Code { bytecode, origin })));
+    /// See [`Findings::initializers`](crate::check::Findings::initializers).
+    initializers: &'m HashMap<Span, Constant>,
+    functions: RefCell<Vec<bytecode::Function>>,
+    needs: RefCell<Needs<Span>>,
+}
+
+impl<'m> Unit<'m> {
+    pub fn new(
+        model: &'m Model,
+        bindings: &'m Bindings,
+        origin: Span,
+        initializers: &'m HashMap<Span, Constant>,
+    ) -> Self {
+        Self { model, bindings, origin, initializers, functions: RefCell::default(), needs: RefCell::default() }
     }
-    BodyCode {
-        bytecode: Emitter::compile(model, body, of, origin, &findings.initializers),
-        constants: arena.constants().map(|it| constant(model, it)).collect(),
-        wrappers,
+
+    /// The code of a body that has been checked without errors, without its constants, and the instances that it needs.
+    pub fn compile(self, symbol: &Symbol, of: &Function, body: Body<'_>) -> (BodyCode, Needs<Span>) {
+        let bytecode = Emitter::compile(&self, symbol.clone(), of, body, &[]);
+        (BodyCode { bytecode, constants: Vec::new(), functions: self.functions.into_inner() }, self.needs.into_inner())
     }
 }
 
-/// The code of a global's initializer, or of a function that is made from declarations.
-pub(crate) fn declared_code(model: &Model, of: Definition, body: Body<'_>) -> Arc<Bytecode> {
-    let function = match of {
-        Definition::Function(id) => &model[id],
-        Definition::Variable(id) => &model[id].initializer(),
-        _ => unreachable!("only functions and globals have code"),
-    };
-    Emitter::compile(model, body, function, Span::default(), &HashMap::new())
+/// The constants that the trees in an arena declare.
+pub(crate) fn local_constants(model: &Model, arena: &Arena, needs: &mut Needs<Span>) -> Vec<ConstDef> {
+    let mut constants = Vec::new();
+    for variable in
+        arena.constants().filter(|it| !it.head.is_prelude() || it.kind == VariableKind::Const { shared: true })
+    {
+        let (definition, span) = (constant(model, variable), variable.head.span().unwrap_or_default());
+        needs.add_type(model, variable.ty, span);
+        needs.add_constant(model, &definition.value, span);
+        constants.push(definition);
+    }
+    constants
 }
 
-/// A value that the checker has worked out, or else reported an error for.
+/// A value that the checker has worked out, or else reported an error for. An instance may also have a type that is too
+/// large to have one, and is then refused before its code is used.
 fn checked(value: Option<Constant>) -> Constant {
-    value.expect("a model without errors has all its values")
+    value.unwrap_or(Constant::None)
 }

@@ -3,20 +3,20 @@
 
 use bpvm_bytecode::{Callee, Instr, Name, Place, PlaceBase, Reg, Span};
 
-use super::emitter::{Emitter, Site, register};
+use super::emitter::{Emitter, Site};
 use super::expressions::may_run_code;
 use super::pins::Pin;
 use crate::model::{Variable, VariableId, VariableKind};
 use crate::tree::{Expr, ExprKind, Operation};
-use crate::types::TyKind;
+use crate::types::{Ty, TyKind};
 use crate::with_stack;
 
 /// A place whose operands have been evaluated.
 pub(super) struct Access<'m> {
     pub place: Place,
     site: Site,
-    /// The object and the property, if the base goes through accessors.
-    accessors: Option<(Reg, &'m Variable)>,
+    /// The object, the property and its type, if the base goes through accessors.
+    accessors: Option<(Reg, &'m Variable, Ty)>,
     pin: Option<Pin>,
 }
 
@@ -28,13 +28,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
         value: &'a Expr<'a>,
         span: Span,
     ) {
-        if let ExprKind::Local(id) = target.kind {
-            let Some(operation) = operation else { return self.compute(value, register(id)) };
+        if let ExprKind::Local(id) = target.kind
+            && !self.local(id).is_shared
+        {
+            let local = self.register(id);
+            let Some(operation) = operation else { return self.compute(value, local) };
             // Only locals outlast an `await`, so a copy of the target would not.
-            let awaits = self.code.awaits.points.len();
-            let (old, operand) = (self.value(target), self.value(value));
-            let operands = [if self.code.awaits.points.len() > awaits { register(id) } else { old }, operand];
-            return self.operate(operation, register(id), operands, span);
+            let old = if is_awaited(value) { local } else { self.value(target) };
+            let operands = [old, self.value(value)];
+            return self.operate(operation, target.ty, local, operands, span);
         }
         let mut access = self.access(target);
         let pin = access.pin.take();
@@ -44,10 +46,11 @@ impl<'m, 'a> Emitter<'m, 'a> {
             return self.pin(pin, span);
         };
         let (old, new) = (self.temporary(target.ty), self.temporary(target.ty));
+        let awaited = is_awaited(value).then(|| self.value(value));
         let whole = self.load(&access, old);
-        let operands = [old, self.value(value)];
-        self.operate(operation, new, operands, span);
-        self.store(access, new, whole.filter(|_| !may_run_code(value)));
+        let operands = [old, awaited.unwrap_or_else(|| self.value(value))];
+        self.operate(operation, target.ty, new, operands, span);
+        self.store(access, new, whole.filter(|_| !may_run_code(value) && !matches!(operation, Operation::Method(_))));
         self.pin(pin, span);
     }
 
@@ -55,14 +58,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
         let model = self.model;
         let (mut outermost, mut fields) = (expr, Vec::new());
         while let ExprKind::Field(outer, position) = outermost.kind {
-            fields.push(self.field_name(outer, position as usize));
+            fields.push(self.field_name(outer.ty, position as usize));
             outermost = outer;
         }
         fields.reverse();
-        let name = |id: VariableId| model[id].head.name.clone();
+        let name = |id: VariableId| model[id].head.member_name();
         let (mut accessors, mut pin) = (None, None);
         let (base, subject) = match outermost.kind {
-            ExprKind::Local(id) => (PlaceBase::Register(register(id)), expr),
+            ExprKind::Local(id) if self.local(id).is_shared => (PlaceBase::Cell(self.register(id)), expr),
+            ExprKind::Local(id) => (PlaceBase::Register(self.register(id)), expr),
             ExprKind::Global(id) => (PlaceBase::Global(model[id].head.symbol()), expr),
             _ if let Some(constant @ Variable { kind: VariableKind::Const { shared: true }, .. }) =
                 self.named_constant(outermost) =>
@@ -71,7 +75,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             }
             ExprKind::Property { object: subject, property, stored } => {
                 let object = self.value(subject);
-                accessors = (!stored).then(|| (object, &model[property]));
+                accessors = (!stored).then(|| (object, &model[property], outermost.ty));
                 (PlaceBase::Property { object, name: name(property) }, subject)
             }
             ExprKind::Default { class, property } => {
@@ -106,7 +110,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
     /// Reads a place. If a getter gave a whole struct for the sake of one field, its register is returned.
     pub(super) fn load(&mut self, access: &Access<'m>, dst: Reg) -> Option<Reg> {
         let Access { ref place, site, accessors, .. } = *access;
-        let Some((object, property)) = accessors.filter(|(_, property)| property.getter.is_some()) else {
+        let Some((object, property, ty)) = accessors.filter(|(_, property, _)| property.getter.is_some()) else {
             self.emit_at(read(dst, place.clone()), site);
             return None;
         };
@@ -114,7 +118,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             self.get(object, property, dst, site);
             return None;
         }
-        let whole = self.temporary(property.ty);
+        let whole = self.temporary(ty);
         self.get(object, property, whole, site);
         self.emit_at(read(dst, Place { base: PlaceBase::Register(whole), fields: place.fields.clone() }), site);
         Some(whole)
@@ -123,10 +127,12 @@ impl<'m, 'a> Emitter<'m, 'a> {
     /// Writes a place. Accessors deal in whole values, so a field is changed in a copy: `whole`, or a fresh one.
     pub(super) fn store(&mut self, access: Access<'m>, mut src: Reg, whole: Option<Reg>) {
         let Access { place: Place { base, fields }, site, accessors, .. } = access;
-        let Some((object, property)) = accessors else { return self.emit_at(write(Place { base, fields }, src), site) };
+        let Some((object, property, ty)) = accessors else {
+            return self.emit_at(write(Place { base, fields }, src), site);
+        };
         if !fields.is_empty() {
             let whole = whole.unwrap_or_else(|| {
-                let whole = self.temporary(property.ty);
+                let whole = self.temporary(ty);
                 self.get(object, property, whole, site);
                 whole
             });
@@ -147,17 +153,30 @@ impl<'m, 'a> Emitter<'m, 'a> {
             Some(getter) => {
                 Instr::Call { dst: Some(dst), callee: Callee::Method(getter.clone()), arguments: vec![object] }
             }
-            None => read(dst, PlaceBase::Property { object, name: property.head.name.clone() }.into()),
+            None => read(dst, PlaceBase::Property { object, name: property.head.member_name() }.into()),
         };
         self.emit_at(instr, site);
     }
 
-    fn field_name(&self, outer: &Expr<'a>, position: usize) -> Name {
-        match self.model.types[outer.ty] {
+    pub(super) fn field_name(&self, outer: Ty, position: usize) -> Name {
+        match self.model.types[outer] {
             TyKind::Struct(id) => self.model[self.model[id].fields[position]].head.name.clone(),
             _ => ["x", "y", "z"][position].into(),
         }
     }
+}
+
+/// Whether an expression is an `await`, but for conversions.
+fn is_awaited(mut expr: &Expr<'_>) -> bool {
+    while let ExprKind::Unary(_, inner)
+    | ExprKind::Upcast(inner)
+    | ExprKind::ToAny(inner)
+    | ExprKind::Wrap(inner)
+    | ExprKind::IfSome { subject: inner, .. } = expr.kind
+    {
+        expr = inner;
+    }
+    matches!(expr.kind, ExprKind::Await(_))
 }
 
 fn read(dst: Reg, place: Place) -> Instr {

@@ -12,7 +12,7 @@ impl<'a> Emitter<'_, 'a> {
             Awaited::Delay(seconds) => (bytecode::Awaited::Delay(self.value(seconds)), seconds.span),
             Awaited::Task(task) => (bytecode::Awaited::Task(self.value(task)), task.span),
             Awaited::Event(object, event) => {
-                let name = self.model[event].head.name.clone();
+                let name = self.model[event].head.member_name();
                 (bytecode::Awaited::Event { object: self.value(object), name }, object.span)
             }
             Awaited::Call(call) => {
@@ -21,7 +21,7 @@ impl<'a> Emitter<'_, 'a> {
             }
         };
         if self.is_reachable {
-            let (instr, statement) = (self.code.instrs.len() as u32, self.code.awaits.statements.len() as u32 - 1);
+            let (instr, statement) = (self.code.instrs.len() as u32, self.statement.unwrap_or_default());
             self.code.awaits.points.push(AwaitPoint { instr, statement, scope: self.scope });
         }
         self.emit_at(Instr::Await { dst, on }, Site { span, subject });
@@ -34,12 +34,13 @@ impl<'a> Emitter<'_, 'a> {
 
     pub(super) fn event(&mut self, object: &'a Expr<'a>, event: VariableId, action: EventAction<'a>, span: Span) {
         let site = Site { span, subject: object.span };
-        let (object, event) = (self.value(object), self.model[event].head.name.clone());
+        let bindings = self.model.bindings_of(self.ty(object.ty));
+        let (object, event) = (self.value(object), self.model[event].head.member_name());
         let instr = match action {
             EventAction::Bind(handler) => Instr::Bind { object, event, handler: self.value(handler) },
             EventAction::Unbind(handler) => Instr::Unbind { object, event, handler: self.value(handler) },
             EventAction::Emit(signature, given) => {
-                Instr::Emit { object, event, arguments: self.arguments(None, signature, given, span) }
+                Instr::Emit { object, event, arguments: self.arguments(None, signature, &bindings, given, span) }
             }
         };
         self.emit_at(instr, site);

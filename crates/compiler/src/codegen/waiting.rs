@@ -1,47 +1,64 @@
 //! What an `async fn` records for the sake of its waiting calls: its statements, the boundaries between them, and the
-//! locals that are in scope at each. None of it is recorded for other functions.
+//! locals that are in scope at each. A function that makes closures records its statements and locals too, since a reload
+//! pairs closures by those. None of it is recorded for other functions.
 
 use bpvm_bytecode::{
-    Boundary, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span, StatementKind,
-    StatementSite,
+    Boundary, Capture, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span,
+    StatementKind, StatementSite,
 };
 
-use super::emitter::{Emitter, register};
+use super::checked;
+use super::definitions::default_value;
+use super::emitter::Emitter;
 use crate::model::Function;
 use crate::tree::{Arm, Block, Branch, Expr, ExprKind, LocalId, Stmt, StmtKind};
 
 /// A statement that has been recorded, and whose block is still to be compiled.
 #[derive(Clone, Copy)]
 pub(super) struct Opened {
-    /// Its position among the statements, if the function is `async`.
+    /// Its position among the statements, if those are recorded.
     position: Option<usize>,
     /// The whole statement. For a branch or an arm, the whole `if` or `match`.
     span: Span,
+}
+
+/// Where a local comes from.
+#[derive(Clone, Default)]
+pub(super) struct Declaration {
+    pub statement: Option<u32>,
+    pub initializer: Option<Constant>,
+}
+
+impl Opened {
+    pub fn unrecorded(span: Span) -> Self {
+        Self { position: None, span }
+    }
 }
 
 impl<'a> Emitter<'_, 'a> {
     /// Records a statement. For an `if`, that is its first branch.
     pub(super) fn note_statement(&mut self, statement: &Stmt<'a>) -> Opened {
         let span = statement.span;
-        if !self.is_async {
-            return Opened { position: None, span };
+        if !self.is_recording() {
+            return Opened::unrecorded(span);
         }
         let (kind, end) = match statement.kind {
             StmtKind::Let(..) => (StatementKind::Variable, span.end),
+            StmtKind::LetElse { value, .. } => (StatementKind::Variable, value.span.end),
             StmtKind::Assign { .. } | StmtKind::Expr(_) => (StatementKind::Simple, span.end),
             StmtKind::Return(_) | StmtKind::Break | StmtKind::Continue => (StatementKind::Jump, span.end),
             StmtKind::Block(_) | StmtKind::If { branches: [], .. } => (StatementKind::Block, span.start),
-            StmtKind::If { branches: [first, ..], .. } => (StatementKind::If, first.condition.span.end),
-            StmtKind::While { condition, .. } => (StatementKind::While, condition.span.end),
-            StmtKind::ForRange { end: last, .. }
+            StmtKind::If { branches: [first, ..], .. } => (StatementKind::If, head_end(first)),
+            StmtKind::While(ref branch) => (StatementKind::While, head_end(branch)),
+            StmtKind::ForRange { step: Some(last), .. }
+            | StmtKind::ForRange { end: last, .. }
             | StmtKind::ForArray { array: last, .. }
             | StmtKind::ForMap { map: last, .. } => (StatementKind::For, last.span.end),
-            StmtKind::Match { subject, .. } => (StatementKind::Match, subject.span.end),
+            StmtKind::Match(written) => (StatementKind::Match, written.subject.span.end),
         };
-        let (start, head) = (self.note_boundary(span), Span { end, ..span }.relative_to(self.origin));
-        let statements = &mut self.code.awaits.statements;
-        statements.push(StatementSite { kind, depth: self.depth, prefix: "", head, start, end: None });
-        Opened { position: Some(statements.len() - 1), span }
+        let start = if self.is_async { self.note_boundary(span) } else { 0 };
+        let head = Span { end, ..span }.relative_to(self.origin);
+        self.record(StatementSite { kind, depth: self.depth, prefix: "", head, start, end: None }, span)
     }
 
     pub(super) fn note_else_if(&mut self, first: Opened, branch: &Branch<'a>) -> Opened {
@@ -50,19 +67,24 @@ impl<'a> Emitter<'_, 'a> {
             Some(binding) => ("if let ", self.locals[binding.0 as usize].span.start),
             None => ("if ", condition.start),
         };
-        self.note_part(first, StatementKind::ElseIf, prefix, Span { start, ..condition })
+        self.note_part(first, StatementKind::ElseIf, prefix, Span { start, end: head_end(branch), ..condition })
     }
 
     pub(super) fn note_else(&mut self, first: Opened) -> Opened {
         self.note_part(first, StatementKind::Else, "", Span { end: first.span.start, ..first.span })
     }
 
+    pub(super) fn note_let_else(&mut self, whole: Opened) -> Opened {
+        self.note_part(whole, StatementKind::LetElse, "", Span { end: whole.span.start, ..whole.span })
+    }
+
+    /// Goes back to a statement, after some that are inside it.
+    pub(super) fn return_to(&mut self, statement: Opened) {
+        self.statement = statement.position.map(|position| position as u32).or(self.statement);
+    }
+
     pub(super) fn note_arm(&mut self, whole: Opened, arm: &Arm<'a>) -> Opened {
-        let (prefix, head) = match (arm.patterns.first(), arm.patterns.last()) {
-            (Some(first), Some(last)) => ("", Span { end: last.span.end, ..first.span }),
-            _ => ("_", Span { end: whole.span.start, ..whole.span }),
-        };
-        self.note_part(whole, StatementKind::Arm, prefix, head)
+        self.note_part(whole, StatementKind::Arm, "", arm.head)
     }
 
     /// Compiles the block of a statement.
@@ -70,7 +92,8 @@ impl<'a> Emitter<'_, 'a> {
         self.depth += 1;
         self.block(block);
         self.depth -= 1;
-        if let Some(position) = statement.position {
+        self.return_to(statement);
+        if let Some(position) = statement.position.filter(|_| self.is_async) {
             let closing_brace = Span { start: statement.span.end.saturating_sub(1), ..statement.span };
             self.code.awaits.statements[position].end = Some(self.note_boundary(closing_brace));
         }
@@ -86,17 +109,22 @@ impl<'a> Emitter<'_, 'a> {
         boundaries.len() as u32 - 1
     }
 
-    pub(super) fn keep_parameters(&mut self, function: &Function) {
-        let defaults = function.parameters.iter().map(|parameter| self.model[parameter.default?].value.clone());
-        let defaults: Vec<_> = function.receiver.iter().map(|_| None).chain(defaults).collect();
-        for (default, id) in defaults.into_iter().zip((0..).map(LocalId)) {
-            self.keep(register(id), id, None, Role::Variable, default);
+    pub(super) fn keep_parameters(&mut self, function: &Function, captures: &[(LocalId, &Capture)]) {
+        if !self.is_recording() {
+            return;
+        }
+        let defaults =
+            function.parameters.iter().map(|it| Some(default_value(self.model, it.default?, self.unit.bindings)));
+        let arguments = (0..).map(LocalId).zip(function.receiver.iter().map(|_| None).chain(defaults));
+        let captures = captures.iter().map(|&(id, capture)| (id, capture.initializer.clone()));
+        for (id, initializer) in arguments.chain(captures).collect::<Vec<_>>() {
+            self.keep_variable(id, initializer);
         }
     }
 
     /// Brings a local into scope.
     pub(super) fn keep_local(&mut self, id: LocalId, initializer: Option<&Expr<'a>>) {
-        self.keep(register(id), id, None, Role::Variable, initializer.and_then(|value| self.noted(value)));
+        self.keep_variable(id, initializer.and_then(|value| self.noted(value)));
     }
 
     /// Brings the array, map or bound of a variable's loop into scope.
@@ -118,7 +146,7 @@ impl<'a> Emitter<'_, 'a> {
             unreachable!("it is a property")
         };
         let mut owner = object;
-        if self.locals.get(object.0 as usize).is_none_or(|local| local.kind.is_mutable()) {
+        if self.local_in(object).is_none_or(|local| local.kind.is_mutable()) {
             owner = self.temporary_like(object);
             self.emit(Instr::Move { dst: owner, src: object }, source.span);
             self.keep(owner, variable, Some(LoopPart::Owner), Role::Variable, None);
@@ -138,11 +166,20 @@ impl<'a> Emitter<'_, 'a> {
         role: Role,
         initializer: Option<Constant>,
     ) {
-        if self.is_async {
+        if self.is_recording() {
+            let is_cell = part.is_none() && self.local(id).is_shared;
             let name = LocalName::new(self.locals[id.0 as usize].name, part);
             let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
-            let statement = (self.code.awaits.statements.len() as u32).checked_sub(1);
-            let local = KeptLocal { register, name, role, initializer, folded: None, statement, outer };
+            let local = KeptLocal {
+                register,
+                name,
+                role,
+                is_cell,
+                initializer,
+                folded: None,
+                statement: self.statement,
+                outer,
+            };
             self.code.awaits.locals.push(local);
         }
     }
@@ -150,10 +187,27 @@ impl<'a> Emitter<'_, 'a> {
     /// Records a later branch of an `if`, or an arm of a `match`.
     fn note_part(&mut self, whole: Opened, kind: StatementKind, prefix: &'static str, head: Span) -> Opened {
         let Some(position) = whole.position else { return whole };
-        let statements = &mut self.code.awaits.statements;
-        let (start, head) = (statements[position].start, head.relative_to(self.origin));
-        statements.push(StatementSite { kind, depth: self.depth, prefix, head, start, end: None });
-        Opened { position: Some(statements.len() - 1), span: whole.span }
+        let (start, head) = (self.code.awaits.statements[position].start, head.relative_to(self.origin));
+        self.record(StatementSite { kind, depth: self.depth, prefix, head, start, end: None }, whole.span)
+    }
+
+    fn record(&mut self, site: StatementSite, span: Span) -> Opened {
+        let opened = Opened { position: Some(self.code.awaits.statements.len()), span };
+        self.code.awaits.statements.push(site);
+        self.return_to(opened);
+        opened
+    }
+
+    fn is_recording(&self) -> bool {
+        (self.is_async || self.makes_closures) && self.open_expressions == 0
+    }
+
+    fn keep_variable(&mut self, id: LocalId, initializer: Option<Constant>) {
+        if self.makes_closures {
+            self.declarations[id.0 as usize] =
+                Declaration { statement: self.statement, initializer: initializer.clone() };
+        }
+        self.keep(self.register(id), id, None, Role::Variable, initializer);
     }
 
     /// Whether an expression reads a `@fold` property, or a field of one, with no getter in between.
@@ -172,6 +226,14 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     fn noted(&self, value: &Expr<'a>) -> Option<Constant> {
-        self.is_async.then(|| self.initializers.get(&value.span).cloned())?
+        let constant = (self.is_async || self.makes_closures).then(|| self.unit.initializers.get(&value.span))??;
+        self.unit.needs.borrow_mut().add_constant(self.model, constant, value.span);
+        let is_generic = self.model.types.has_parameters(value.ty);
+        Some(if is_generic { checked(self.model.specialize(constant, self.ty(value.ty))) } else { constant.clone() })
     }
+}
+
+/// Where the condition of a branch ends.
+fn head_end(branch: &Branch<'_>) -> u32 {
+    branch.further.unwrap_or(branch.condition).span.end
 }

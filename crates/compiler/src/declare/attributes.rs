@@ -14,15 +14,17 @@ use crate::model::{Definition, VariableId, VariableKind};
 use crate::types::Ty;
 
 /// Each attribute, what it applies to, and how it is written.
-const ATTRIBUTES: [(&str, &str, &str); 9] = [
+const ATTRIBUTES: [(&str, &str, &str); 11] = [
     ("was", "any declaration", "@was(\"old_name\")"),
     ("meta", "any declaration", "@meta(key: constant)"),
     ("transient", "a property, field or global", "@transient"),
     ("state", "a property, field or global", "@state"),
+    ("derived", "a property or a global", "@derived"),
     ("getter", "a property of a class", "@getter(method)"),
     ("setter", "a property of a class", "@setter(method)"),
     ("fold", "a `var` property of a class", "@fold"),
     ("pin", "a `var` property of a class", "@pin"),
+    ("operator", "a method of a struct", "@operator(\"+\")"),
     ("test", "a top-level function", "@test"),
 ];
 
@@ -64,6 +66,13 @@ impl<'a> Declarer<'a, '_> {
             };
             self.report.add(error(Code::BadAttribute, span, message));
         }
+        if let Definition::Variable(id) = definition
+            && self.model[id].flags.derived
+            && self.model[id].flags.fold
+        {
+            let span = self.model[id].head.span().unwrap_or_default();
+            self.report.add(error(Code::BadAttribute, span, "a property cannot be both `@derived` and `@fold`"));
+        }
     }
 
     /// Refuses attributes and modifiers on a line that declares nothing.
@@ -103,7 +112,7 @@ impl<'a> Declarer<'a, '_> {
         definition: Definition,
         owner: Option<Definition>,
     ) -> Result<(), Misuse> {
-        let is_in_class = matches!(owner, Some(Definition::Class(_)));
+        let is_in_class = matches!(owner, Some(Definition::Class(_))) && !self.model.is_static(definition);
         match (attribute.name.text, definition, attribute.arguments) {
             ("was" | "meta", _, []) => return Err(Misuse::Form),
             ("was", _, arguments) => {
@@ -126,8 +135,13 @@ impl<'a> Declarer<'a, '_> {
                     ));
                 }
             }
-            ("test" | "transient" | "state" | "fold" | "pin", _, [_, ..]) => return Err(Misuse::Form),
+            ("test" | "transient" | "state" | "derived" | "fold" | "pin", _, [_, ..]) => return Err(Misuse::Form),
             ("test", Definition::Function(id), _) if owner.is_none() => self.model[id].is_test = true,
+            ("operator", Definition::Function(id), arguments) if let Some(Definition::Struct(owner)) = owner => {
+                let [ast::Argument { name: None, value, is_base: false }] = arguments else { return Err(Misuse::Form) };
+                let ExprKind::String(symbol) = value.kind else { return Err(Misuse::Form) };
+                self.declare_operator(owner, id, symbol, self.span(attribute.span));
+            }
             (_, Definition::Variable(id), _) if matches!(self.model[id].kind, VariableKind::Const { .. }) => {
                 return Err(Misuse::Place);
             }
@@ -137,6 +151,12 @@ impl<'a> Declarer<'a, '_> {
             (_, Definition::Variable(id), _) if self.model[id].flags.component => return Err(Misuse::Component),
             ("fold", Definition::Variable(id), _) if is_in_class => self.model[id].flags.fold = true,
             ("pin", Definition::Variable(id), _) if is_in_class => self.model[id].flags.pin = true,
+            ("derived", Definition::Variable(id), _)
+                if matches!(self.model[id].kind, VariableKind::Property(_) | VariableKind::Global { .. }) =>
+            {
+                let flags = &mut self.model[id].flags;
+                (flags.derived, flags.transient, flags.state) = (true, true, true);
+            }
             ("transient", Definition::Variable(id), _) => self.model[id].flags.transient = true,
             ("state", Definition::Variable(id), _) => self.model[id].flags.state = true,
             (name @ ("getter" | "setter"), Definition::Variable(id), arguments) if is_in_class => {
@@ -173,12 +193,23 @@ impl<'a> Declarer<'a, '_> {
             Definition::Function(method) if self.model[method].is_async => {
                 return self.report.add(error(Code::Await, span, format!("the {role} `{name}` cannot be `async`")));
             }
-            Definition::Function(method) => self.model.signature(method),
+            Definition::Function(method) if !self.model.is_free(method) => {
+                let (name, property) = (self.model[method].head.member_name(), &mut self.model[id]);
+                *if accessor == Accessor::Getter { &mut property.getter } else { &mut property.setter } = Some(name);
+                self.model.member_type(self.model.own_type(owner).unwrap_or(Ty::ERROR), self.model.signature(method))
+            }
             _ => {
                 return self.report.add(error(
                     Code::BadAttribute,
                     span,
-                    format!("the {role} `{name}` is not a method"),
+                    format!(
+                        "the {role} `{name}` is not a method{}",
+                        if matches!(member, Definition::Function(_)) {
+                            " without `static` or type parameters"
+                        } else {
+                            ""
+                        }
+                    ),
                 ));
             }
         };

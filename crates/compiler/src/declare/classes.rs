@@ -28,8 +28,9 @@ impl<'a> Declarer<'a, '_> {
         let name = self.model[required].head.name.clone();
         let wanted = self.model.signature(required);
         let refusal = match self.model.member(owner, &name) {
-            Some(Definition::Function(method)) => {
-                let found = self.model.signature(method);
+            Some(Definition::Function(method)) if !self.model.is_free(method) => {
+                let own = self.model.own_type(owner).unwrap_or(Ty::ERROR);
+                let found = self.model.member_type(own, self.model.signature(method));
                 let method = &self.model[method];
                 let span = method.head.span().filter(|_| method.owner == Some(owner)).unwrap_or(span);
                 let message = if method.is_private {

@@ -8,12 +8,12 @@ use bpvm_grammar::ast;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 
-use super::Declarer;
 use super::placements::Applied;
 use super::settings::LineKind;
-use crate::model::{ClassId, Definition, Function, FunctionId, Head, Holder, VariableId};
+use super::{Declarer, Generated};
+use crate::model::{ClassId, Definition, FunctionId, Head, Holder, VariableId};
 use crate::tree::{Body, Branch, Callee, ExprKind, Local, LocalId, LocalKind, Stmt, StmtKind, Typed};
-use crate::types::{Ty, TyKind};
+use crate::types::{Ty, TyList};
 
 #[derive(Default)]
 pub(super) struct Connections<'a> {
@@ -22,6 +22,10 @@ pub(super) struct Connections<'a> {
     /// Only for holders that have something to update.
     updates: HashMap<Holder, Updates<'a>>,
     functions: HashMap<Holder, FunctionId>,
+    /// A `self`, then the locals that the patterns of all lines declare.
+    longest_locals: &'a [Local<'a>],
+    /// Which of those a line declares, by its position. A line that declares none is here only if it makes a closure.
+    own_locals: HashMap<usize, std::ops::Range<usize>>,
 }
 
 /// What a holder's `update_pins` does.
@@ -39,18 +43,26 @@ impl<'a> Declarer<'a, '_> {
         &mut self,
         connections: &mut Connections<'a>,
         position: usize,
-        pin: Option<VariableId>,
+        pin: Option<(VariableId, Ty)>,
         value: &'a ast::Expr<'a>,
     ) {
         let line = self.composer.lines[position];
         let (function, span) = (self.update_pins_of(connections, Holder::Class(line.class)), line.span());
         let (local, mut object) = self.receiver(line.class, span);
-        let ty = pin.map_or(Ty::ERROR, |pin| self.model[pin].ty);
+        let ty = pin.map_or(Ty::ERROR, |(_, ty)| ty);
         let mut checker = self.checker_in(Some(Definition::Class(line.class)));
         (checker.scope.function, checker.scope.receiver) = (Some(function), Some(local.ty));
+        // A body may have any of the lines of its chain, so each line's locals come after those of all the lines before.
         checker.scope.locals.push(local);
+        checker.scope.locals.extend(connections.longest_locals.iter().skip(1));
+        let earlier = checker.scope.locals.len();
         let value = checker.check(value, ty);
-        let Some(pin) = pin else { return };
+        if checker.scope.locals.len() > earlier || checker.scope.makes_closures {
+            let locals = std::mem::take(&mut checker.scope.locals);
+            connections.longest_locals = self.arena.alloc_slice_copy(&locals);
+            connections.own_locals.insert(position, earlier..locals.len());
+        }
+        let Some((pin, _)) = pin else { return };
         let mut passed = Vec::new();
         for name in &line.path[..line.path.len() - 1] {
             let holder = self.checker().holder_of(object);
@@ -95,7 +107,7 @@ impl<'a> Declarer<'a, '_> {
         if is_changed {
             let function = self.update_pins_of(connections, holder);
             let body = self.update_pins_body(connections, holder, &updates);
-            self.generated.push((Definition::Function(function), body));
+            self.generated.push(Generated { of: Definition::Function(function), holder: Some(holder), body });
             self.model.settings_mut(holder).update_pins = Some(function);
         }
         if !(updates.lines.is_empty() && updates.components.is_empty()) {
@@ -114,11 +126,27 @@ impl<'a> Declarer<'a, '_> {
             for &property in &updates.components {
                 let span = self.model[property].head.span().unwrap_or(end);
                 let component = self.checker().component(receiver, property, span);
-                let call = self.arena.node(ExprKind::Call(Callee::Method(component, method), &[]), Ty::VOID, span);
+                let call = self.arena.node(
+                    ExprKind::Call(Callee::Method(component, method, TyList::EMPTY), &[]),
+                    Ty::VOID,
+                    span,
+                );
                 block.push(self.unless_destroyed(component, Stmt { kind: StmtKind::Expr(call), span }));
             }
         }
-        Body { locals: self.arena.alloc_slice_copy(&[local]), block: self.arena.alloc_slice_copy(&block), end }
+        let (mut locals, mut makes_closures) = (vec![local], false);
+        for own in updates.lines.values().filter_map(|line| connections.own_locals.get(line)) {
+            // The places of other lines' locals are filled with one that is never used.
+            locals.resize(locals.len().max(own.end), Local::new("_", end, Ty::BOOL, LocalKind::Bound));
+            locals[own.clone()].copy_from_slice(&connections.longest_locals[own.clone()]);
+            makes_closures = true;
+        }
+        Body {
+            locals: self.arena.alloc_slice_copy(&locals),
+            block: self.arena.alloc_slice_copy(&block),
+            end,
+            makes_closures,
+        }
     }
 
     /// The generated method, which has no name in the source and so no span.
@@ -126,20 +154,22 @@ impl<'a> Declarer<'a, '_> {
         *connections.functions.entry(holder).or_insert_with(|| {
             let class = self.model.class_of(holder);
             let head = Head::unwritten(hooks::UPDATE_PINS.into());
-            let (owner, receiver) = (Some(Definition::Class(class)), Some(self.model.intern(TyKind::Object(class))));
-            self.add_function(Function { owner, receiver, ..Function::new(head, Vec::new(), Ty::VOID) })
+            self.add_generated_method(class, head)
         })
     }
 
     fn receiver(&mut self, class: ClassId, span: Span) -> (Local<'a>, Typed<'a>) {
-        let (ty, kind) = (self.model.intern(TyKind::Object(class)), LocalKind::Receiver { mutable: false });
-        let local = Local { name: "self", span, ty, kind, is_used: true, has_mut_calls: false };
+        let (ty, kind) = (
+            self.model.own_type(Definition::Class(class)).unwrap_or(Ty::ERROR),
+            LocalKind::Receiver { mutable: false },
+        );
+        let local = Local::new("self", span, ty, kind);
         (local, self.arena.node(ExprKind::Local(LocalId::SELF), ty, span))
     }
 
     fn unless_destroyed(&self, component: Typed<'a>, statement: Stmt<'a>) -> Stmt<'a> {
         let condition = self.arena.node(ExprKind::IsNone(component), Ty::BOOL, statement.span);
-        let branches = self.arena.alloc_slice_copy(&[Branch { binding: None, condition, body: &[] }]);
+        let branches = self.arena.alloc_slice_copy(&[Branch::plain(condition, &[])]);
         Stmt {
             kind: StmtKind::If { branches, otherwise: Some(self.arena.alloc_slice_copy(&[statement])) },
             ..statement

@@ -1,7 +1,7 @@
 //! Makes the classes a tree, and declares their members from the root down.
 
-use bpvm_bytecode::Name;
 use bpvm_bytecode::limits::{INHERITANCE_DEPTH, PROPERTIES};
+use bpvm_bytecode::{Builtin, Name, Origin, Shape, hidden_name};
 use bpvm_grammar::ast::{self, ModifierKind};
 use hashbrown::HashSet;
 
@@ -22,13 +22,18 @@ impl<'a> Declarer<'a, '_> {
         for id in self.model.class_ids() {
             let Some(&(file, class)) = self.pending.classes.get(&id) else { continue };
             self.file = file;
-            match class.parent.map_or(Some(ClassId::OBJECT), |parent| self.checker().written_class(parent)) {
-                Some(ClassId::TASK) => {
+            let object = (ClassId::OBJECT, self.model.intern(TyKind::Object(ClassId::OBJECT)));
+            let owner = Some(Definition::Class(id));
+            match class.parent.map_or(Some(object), |parent| self.checker_in(owner).written_class(parent)) {
+                Some((ClassId::TASK, _)) => {
                     let span = self.model[id].head.span().unwrap_or_default();
                     self.report.add(error(Code::BadDeclaration, span, "`Task` cannot be extended"));
                     self.orphan(id);
                 }
-                Some(parent) => self.model[id].parent = Some(parent),
+                Some((parent, ty)) => {
+                    self.model[id].parent = Some(parent);
+                    self.model[id].parent_arguments = self.model.types.list(self.model.types.arguments(ty));
+                }
                 None => self.orphan(id),
             }
             let mut listed = HashSet::new();
@@ -58,6 +63,8 @@ impl<'a> Declarer<'a, '_> {
                     self.model[id].family = position..u32::MAX;
                     self.model[id].is_incomplete |=
                         self.model[id].parent.is_some_and(|parent| self.model[parent].is_incomplete);
+                    self.model[id].has_generic_chain = !self.model[id].generics.is_empty()
+                        || self.model[id].parent.is_some_and(|parent| self.model[parent].has_generic_chain);
                     visits.push(Visit::Leave(id, self.enter_class(id)));
                     visits.extend(children[id.0 as usize].iter().rev().map(|&child| Visit::Enter(child, depth + 1)));
                     self.check_class_limits(id, depth);
@@ -88,7 +95,7 @@ impl<'a> Declarer<'a, '_> {
     }
 
     fn add_interface(&mut self, id: ClassId, name: ast::Name<'a>) {
-        let ty = self.checker().named_type(name);
+        let ty = self.checker().named_type(name, &[]);
         match self.model.types[ty] {
             TyKind::Interface(interface) => self.model[id].interfaces.push(interface),
             kind => {
@@ -159,6 +166,12 @@ impl<'a> Declarer<'a, '_> {
     fn may_declare(&mut self, class: ClassId, member: &ast::Member<'a>, name: ast::Name<'a>, new: Definition) -> bool {
         let (owner, span, text) = (Definition::Class(class), self.span(name.span), name.text);
         let says_override = member.header.modifier(ModifierKind::Override).is_some();
+        let is_of_class_values =
+            |builtin: &Builtin| builtin.info().receiver == Some(Shape::Class) && builtin.info().name == text;
+        if self.model.is_static(new) && Builtin::ALL.iter().any(is_of_class_values) {
+            let message = format!("a static member cannot be called `{text}`, since every class has `{text}()`");
+            self.report.add(error(Code::Duplicate, span, message));
+        }
         let Some(old) = self.model.member(owner, text) else {
             let is_excused = self.model[class].is_incomplete || self.report.excuses(text, span);
             if says_override && matches!(new, Definition::Function(_)) && !is_excused {
@@ -174,7 +187,13 @@ impl<'a> Declarer<'a, '_> {
             self.refuse_duplicate(name, old_span);
             return false;
         }
-        if let (Definition::Function(old), Definition::Function(new)) = (old, new) {
+        if self.may_be_hidden(old) && !says_override {
+            let hidden = hidden_name(text, self.name_of(ancestor));
+            self.model.head_mut(old).hidden_name = Some(hidden);
+            return true;
+        }
+        let has_static = self.model.is_static(old) || self.model.is_static(new);
+        if let (Definition::Function(old), Definition::Function(new), false) = (old, new, has_static) {
             self.check_override(old, new, ancestor, says_override);
             return true;
         }
@@ -182,6 +201,7 @@ impl<'a> Declarer<'a, '_> {
         let mut refusal = error(Code::Duplicate, span, message).also_declared(old_span, "inherited from here");
         if let (Definition::Variable(old), Definition::Variable(new)) = (old, new)
             && self.model[old].event.or(self.model[new].event).is_none()
+            && !has_static
         {
             refusal = refusal.help(if self.model[old].flags.component {
                 format!("to change it, write `override component {text}: ...`")
@@ -193,8 +213,16 @@ impl<'a> Declarer<'a, '_> {
         true
     }
 
+    /// Whether a descendant may use a member's name again. A private override is still found by that name, and so is all of a host's.
+    fn may_be_hidden(&self, member: Definition) -> bool {
+        let overrides = matches!(member, Definition::Function(id) if self.model[id].is_override);
+        self.model.is_private(member) && !overrides && self.model.head(member).origin == Origin::Script
+    }
+
     fn check_override(&mut self, old: FunctionId, new: FunctionId, ancestor: Definition, says_override: bool) {
-        let (wanted, found) = (self.model.signature(old), self.model.signature(new));
+        let own = self.model[new].receiver.unwrap_or(Ty::ERROR);
+        let (wanted, found) = (self.model.member_type(own, self.model.signature(old)), self.model.signature(new));
+        let is_generic = [old, new].map(|id| !self.model.own_generics(id).is_empty());
         let (old, new, ancestor) = (&self.model[old], &self.model[new], self.name_of(ancestor));
         let (name, span) = (&new.head.name, new.head.span().unwrap_or_default());
         let refuse = |message| error(Code::Override, span, message);
@@ -202,6 +230,10 @@ impl<'a> Declarer<'a, '_> {
             error(Code::Private, span, format!("`{name}` is private to `{ancestor}`, so it cannot be overridden"))
         } else if !old.is_overridable {
             refuse(format!("the native method `{ancestor}.{name}` cannot be overridden"))
+        } else if is_generic[0] {
+            refuse(format!("`{ancestor}.{name}` has type parameters of its own, so it cannot be overridden"))
+        } else if is_generic[1] {
+            refuse(format!("`{name}` is already a method of `{ancestor}`, and an override cannot have type parameters"))
         } else if !says_override {
             refuse(format!("`{name}` is already a method of `{ancestor}`")).help("add `override` to replace it")
         } else if old.is_async && !new.is_async {

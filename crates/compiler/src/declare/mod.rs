@@ -3,28 +3,34 @@
 //! It first gives every declaration a skeleton, so that their order never matters, and then fills in parents, members,
 //! values and settings. For the types and expressions in a declaration it calls on a [`BodyChecker`].
 
+mod abstracts;
 mod attributes;
 mod classes;
 mod connections;
+mod generics;
 mod hierarchy;
+mod members;
 mod modifiers;
 mod natives;
 mod old_names;
+mod operators;
 mod placements;
+mod prelude;
 mod prompt;
 mod settings;
 mod skeletons;
 mod values;
 
 pub use attributes::attribute_names;
-use bpvm_bytecode::{Builtin, FileId, HostApi, Span};
+use bpvm_bytecode::{FileId, HostApi, Span};
 use bpvm_grammar::ast;
 use hashbrown::HashMap;
 pub(crate) use prompt::EnteredGlobals;
 
 use crate::check::{BodyChecker, Findings, Scope, Written};
 use crate::diagnostic::{error, spell_cycle};
-use crate::model::{ClassId, Definition, FunctionId, Model, VariableId};
+use crate::model::{ClassId, Definition, FunctionId, Holder, Model, VariableId};
+use crate::prelude::Selection;
 use crate::prompt::Prompt;
 use crate::report::locate;
 use crate::tree::{Arena, Body};
@@ -36,11 +42,18 @@ pub(crate) struct Declared<'a> {
     pub model: Model,
     /// The bodies that are still to be checked.
     pub bodies: Vec<WrittenBody>,
-    /// The code that is made from declarations: globals' initializers, and functions such as `update_pins`.
-    pub generated: Vec<(Definition, Body<'a>)>,
-    /// The functions among those that stand for a library function, by that and its type.
-    pub wrappers: HashMap<(Builtin, Ty), FunctionId>,
+    pub generated: Vec<Generated<'a>>,
     pub entered: EnteredGlobals,
+}
+
+/// Code that is made from declarations: an initializer, or a method such as `update_pins`.
+#[derive(Clone, Copy)]
+pub(crate) struct Generated<'a> {
+    /// A function, or a global.
+    pub of: Definition,
+    /// What a method is a member of.
+    pub holder: Option<Holder>,
+    pub body: Body<'a>,
 }
 
 /// Where a function's body is. It holds no offset, so it outlasts an edit to any body.
@@ -68,6 +81,7 @@ impl WrittenBody {
 pub(crate) fn declare<'a>(
     arena: &'a Arena,
     files: &'a Files,
+    prelude: Selection,
     prompt: Option<Prompt<'_>>,
     api: &HostApi,
     report: &mut Report,
@@ -87,22 +101,25 @@ pub(crate) fn declare<'a>(
         generated: Vec::new(),
     };
     declarer.declare_natives(api);
+    declarer.declare_typed_component();
     let mut named = declarer.declare_names(files.declarations.iter().map(|&at| (at.file, files.item(at))));
+    declarer.declare_prelude(prelude, &mut named);
     let entered = prompt.map(|prompt| declarer.declare_prompt(prompt, &mut named));
+    declarer.resolve_bounds();
     declarer.resolve_parents();
     declarer.declare_contents(&named);
     declarer.declare_class_members();
     declarer.compose_classes();
     declarer.resolve_variables();
     declarer.check_classes();
+    declarer.check_abstract_classes();
     declarer.check_settings();
     declarer.check_attributes();
-    declarer.checker().check_map_keys();
-    let wrappers = declarer.add_wrappers();
+    declarer.checker().check_type_uses();
     let entered = entered.map(|entered| declarer.finish_prompt(entered)).unwrap_or_default();
     declarer.list_globals();
     let Declarer { model, bodies, generated, .. } = declarer;
-    Declared { model, bodies, generated, wrappers, entered }
+    Declared { model, bodies, generated, entered }
 }
 
 struct Declarer<'a, 'r> {
@@ -118,7 +135,7 @@ struct Declarer<'a, 'r> {
     pending: Pending<'a>,
     composer: placements::Composer<'a>,
     bodies: Vec<WrittenBody>,
-    generated: Vec<(Definition, Body<'a>)>,
+    generated: Vec<Generated<'a>>,
 }
 
 /// A top-level declaration, its file, and the skeleton that it has been given.
@@ -133,6 +150,9 @@ struct Pending<'a> {
     meta: Vec<(Definition, FileId, ast::Name<'a>, &'a ast::Expr<'a>)>,
     old_names: Vec<old_names::OldName<'a>>,
     accessors: Vec<(VariableId, attributes::Accessor, Span)>,
+    bounds: Vec<generics::WrittenBound<'a>>,
+    /// For each type that has a `static var`, how many variables were declared before it.
+    statics: HashMap<Definition, u32>,
 }
 
 impl<'a> Declarer<'a, '_> {
@@ -144,6 +164,14 @@ impl<'a> Declarer<'a, '_> {
     /// A checker that sees the private members of a class or struct.
     fn checker_in(&mut self, owner: Option<Definition>) -> BodyChecker<'a, '_> {
         BodyChecker::new(self.arena, &self.model, self.report, self.findings, Scope::new(self.file, owner))
+    }
+
+    /// A checker for the signature of a function, which sees its type parameters.
+    fn checker_for(&mut self, id: FunctionId) -> BodyChecker<'a, '_> {
+        let owner = self.model[id].owner;
+        let mut checker = self.checker_in(owner);
+        checker.scope.function = Some(id);
+        checker
     }
 
     /// A stretch of the present file.

@@ -61,7 +61,8 @@ impl Declarer<'_, '_> {
         let model = &mut self.model;
         for (id, native) in (0..).map(EnumId).zip(&api.enums) {
             let variants = native.variants.iter().map(|variant| head(&variant.name, &variant.annotations)).collect();
-            model.enums.push(Enum { head: head(&native.symbol.name, &native.annotations), variants });
+            let fields = vec![Vec::new(); native.variants.len()];
+            model.enums.push(Enum { variants, fields, ..Enum::new(head(&native.symbol.name, &native.annotations)) });
             model.names.insert(native.symbol.name.clone(), Definition::Enum(id));
             let names = native.variants.iter().map(|variant| variant.name.clone());
             let members = names.zip((0..).map(|index| Definition::Variant(id, index)));
@@ -71,7 +72,7 @@ impl Declarer<'_, '_> {
             let fields = native.fields.iter().map(|field| (field.name.clone(), field.default.clone())).collect();
             let start = Some(Constant::Struct(Arc::new(StructConstant { symbol: native.symbol.clone(), fields })));
             let head = head(&native.symbol.name, &native.annotations);
-            model.structs.push(Struct { head, fields: Vec::new(), methods: Vec::new(), start, layout: None });
+            model.structs.push(Struct { start, ..Struct::new(head) });
             model.names.insert(native.symbol.name.clone(), Definition::Struct(id));
         }
         for (id, native) in (0..).map(ClassId).zip(&api.classes) {
@@ -133,7 +134,7 @@ impl Declarer<'_, '_> {
             Type::Any => TyKind::Any,
             Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) | Type::Interface(symbol) => {
                 let definition = self.model.names.get(&symbol.name).copied();
-                definition.and_then(crate::check::type_declared_by).unwrap_or(TyKind::Error)
+                definition.and_then(Definition::type_kind).unwrap_or(TyKind::Error)
             }
             Type::Class(symbol) => self.native_class(symbol).map_or(TyKind::Error, TyKind::Class),
             Type::Array(element) => TyKind::Array(self.native_type(element)),
@@ -141,8 +142,9 @@ impl Declarer<'_, '_> {
             Type::Function(signature) => {
                 let params: Vec<Ty> = signature.params.iter().map(|param| self.native_type(param)).collect();
                 let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.native_type(result));
-                TyKind::Function(self.model.types.list(&params), result)
+                return self.model.callable_type(&params, result, signature.is_async);
             }
+            Type::Optional(value) => TyKind::Optional(self.native_type(value)),
         };
         if kind == TyKind::Error {
             let message = format!("the host's API uses the type `{ty}`, but does not declare it");

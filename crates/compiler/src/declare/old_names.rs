@@ -61,7 +61,8 @@ impl<'a> Declarer<'a, '_> {
     fn check_old_path(&mut self, old: &OldName<'a>) -> bool {
         let path = FieldPath::parse(old.name);
         let owner = match old.owner {
-            Some(owner) if path.len() > 1 => owner,
+            // A static member may have been in another type.
+            Some(owner) if path.len() > 1 && !self.model.is_static(old.definition) => owner,
             _ => return true,
         };
         let Some(help) = self.misuse_of_path(old.definition, &path, owner) else { return true };
@@ -72,7 +73,10 @@ impl<'a> Declarer<'a, '_> {
 
     fn misuse_of_path(&self, member: Definition, path: &FieldPath, owner: Definition) -> Option<&'static str> {
         let can_move = match member {
-            Definition::Variable(id) => self.model[id].event.is_none() && !self.model[id].flags.component,
+            Definition::Variable(id) => {
+                let is_of_variant = matches!(self.model[id].kind, VariableKind::VariantField(..));
+                self.model[id].event.is_none() && !self.model[id].flags.component && !is_of_variant
+            }
             _ => false,
         };
         if !can_move {
@@ -190,6 +194,10 @@ impl<'a> Declarer<'a, '_> {
                 Some(_) => return None,
             };
             passed.push(match owner {
+                Some(Definition::Variant(id, index)) => {
+                    let mut fields = self.model[id].fields[index as usize].iter().copied();
+                    Definition::Variable(fields.find(|&field| self.model[field].head.name == *name)?)
+                }
                 Some(owner) => self.model.member(owner, name)?,
                 None => *self.model.names.get(name)?,
             });

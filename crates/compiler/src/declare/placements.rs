@@ -52,7 +52,7 @@ impl<'a> Declarer<'a, '_> {
 
     pub(super) fn property_named(&self, holder: Holder, name: &str) -> Option<VariableId> {
         match self.model.member(Definition::Class(self.model.class_of(holder)), name)? {
-            Definition::Variable(id) => Some(id),
+            Definition::Variable(id) if self.model[id].static_owner.is_none() => Some(id),
             _ => None,
         }
     }
@@ -69,7 +69,7 @@ impl<'a> Declarer<'a, '_> {
         let lines = self.read_lines(class);
         let parent = self.model[class].parent.map(|parent| (parent, None));
         let placed = lines.clone().filter_map(|line| match self.composer.lines[line].kind {
-            LineKind::Component { class, .. } => Some((class?, Some(line))),
+            LineKind::Component { class, .. } => Some((class?.0, Some(line))),
             _ => None,
         });
         for (needed, line) in parent.into_iter().chain(placed).collect::<Vec<_>>() {
@@ -138,7 +138,7 @@ impl<'a> Declarer<'a, '_> {
     ) -> Option<PlacementId> {
         let former = inherited.map(|&placed| self.model[placed].class);
         let named = lines.iter().rev().find_map(|&applied| match self.composer.lines[applied.line].kind {
-            LineKind::Component { class, .. } if self.path_of(applied).is_empty() => class.filter(|&class| {
+            LineKind::Component { class, .. } if self.path_of(applied).is_empty() => class.filter(|&(class, _)| {
                 self.model.contents.contains_key(&Holder::Class(class))
                     && former.is_none_or(|former| class != former && self.model.descends(class, former))
             }),
@@ -146,12 +146,20 @@ impl<'a> Declarer<'a, '_> {
         });
         let earlier = inherited.map_or(&[][..], |placed| &self.composer.histories[placed.0 as usize]);
         let history = [earlier, &lines].concat();
-        let (class, parent, applied) = match named {
-            Some(class) => (class, Holder::Class(class), history.clone()),
-            None => (former?, Holder::Placement(*inherited?), lines),
+        let ((class, ty), parent, applied) = match named {
+            Some(named) => (named, Holder::Class(named.0), history.clone()),
+            None => ((former?, self.model[*inherited?].ty), Holder::Placement(*inherited?), lines),
         };
         let (id, head) = (PlacementId(self.model.placements.len() as u32), self.placement_head(holder, property));
-        self.model.placements.push(Placement { head, class, parent, settings: Settings::default() });
+        self.model.placements.push(Placement {
+            head,
+            class,
+            ty,
+            outer: holder,
+            property,
+            parent,
+            settings: Settings::default(),
+        });
         self.composer.histories.push(history);
         self.apply(Holder::Placement(id), applied);
         Some(id)

@@ -5,9 +5,10 @@ use bpvm_bytecode::{Span, Symbol, Type};
 use bpvm_grammar::ast::Entry;
 use hashbrown::HashMap;
 
-use super::{Declarer, Named};
-use crate::check::type_declared_by;
-use crate::model::{Definition, Function, Head, Variable, VariableId, VariableKind};
+use super::{Declarer, Named, error};
+use crate::Code;
+use crate::check::is_within_bounds;
+use crate::model::{Definition, Function, Head, Spelled, Variable, VariableId, VariableKind};
 use crate::prompt::{Prompt, Remembered, Step, Version, as_global, input_symbol, statement_runs};
 use crate::types::{Ty, TyKind};
 
@@ -23,8 +24,12 @@ pub(crate) struct EnteredGlobals {
 #[derive(Default)]
 pub(super) struct Entered {
     replaced: Vec<VariableId>,
-    /// Each with the offset of its declaration.
-    declared: Vec<(u32, VariableId)>,
+    remembered: Vec<VariableId>,
+    /// Each with the offset of its declaration, and the position of that among the entries.
+    declared: Vec<(u32, usize, VariableId)>,
+    /// The whole input, and its number.
+    span: Span,
+    number: u32,
     /// How many functions the input needs so far.
     functions: usize,
 }
@@ -39,8 +44,9 @@ impl<'a> Declarer<'a, '_> {
             prompt.globals.iter().map(|global| (&*global.name, self.remember(global, whole))).collect();
         let input = input.parsed().tree;
         let functions = statement_runs(input).count() + usize::from(input.value.is_some());
-        let mut entered = Entered { functions, ..Entered::default() };
-        for &entry in input.entries {
+        let mut entered = Entered { functions, span: whole, number: prompt.number, ..Entered::default() };
+        entered.remembered.extend(prompt.globals.iter().map(|global| remembered[&*global.name]));
+        for (position, &entry) in input.entries.iter().enumerate() {
             let item = match entry {
                 Entry::Item(item) => item,
                 Entry::Stmt(statement) => {
@@ -60,7 +66,7 @@ impl<'a> Declarer<'a, '_> {
             if let Some(&(.., Definition::Variable(id))) = named.last() {
                 self.model.input.versions.entry(name.into()).or_default().push((item.span.end, id));
                 self.model.input.code.push(self.span(item.span));
-                entered.declared.push((item.span.start, id));
+                entered.declared.push((item.span.start, position, id));
             }
         }
         let value = input.value.map(|value| self.span(value.span));
@@ -70,20 +76,22 @@ impl<'a> Declarer<'a, '_> {
 
     /// Takes the initializers out of the input's globals, so that installing the program runs none of them.
     pub(super) fn finish_prompt(&mut self, mut entered: Entered) -> EnteredGlobals {
+        self.check_remembered_types(&entered);
         if self.has_mistakes() {
             return EnteredGlobals::default();
         }
         let replaced = entered.replaced.into_iter().map(|id| self.version(id)).collect();
-        let mut initializers: HashMap<Definition, usize> = self.generated.iter().map(|&(of, _)| of).zip(0..).collect();
+        let mut initializers: HashMap<Definition, usize> = self.generated.iter().map(|it| it.of).zip(0..).collect();
         let mut steps = Vec::new();
-        for (offset, id) in entered.declared {
+        for (offset, entry, id) in entered.declared {
             let version = self.version(id);
             let step = match initializers.remove(&Definition::Variable(id)) {
                 Some(position) => {
                     entered.functions += 1;
-                    let symbol = input_symbol(entered.functions);
+                    let symbol =
+                        input_symbol(self.files.parsed(entered.span.file), entered.number, entered.functions, entry);
                     let function = Function::new(Head::of_input(&symbol), Vec::new(), self.model[id].ty);
-                    self.generated[position].0 = Definition::Function(self.add_function(function));
+                    self.generated[position].of = Definition::Function(self.add_function(function));
                     Step::Compute(version, symbol)
                 }
                 None => match self.model[id].value.take() {
@@ -106,6 +114,21 @@ impl<'a> Declarer<'a, '_> {
         EnteredGlobals { replaced, steps }
     }
 
+    /// An edit to a generic declaration can rule out an instance that a global has for its type.
+    fn check_remembered_types(&mut self, entered: &Entered) {
+        if self.has_mistakes() {
+            return;
+        }
+        for &id in &entered.remembered {
+            let Variable { head, ty, .. } = &self.model[id];
+            if *ty == Ty::ERROR || !is_within_bounds(&self.model, &[], &[*ty]) {
+                let message = format!("the global `{}` has a type that this change rules out", head.name);
+                let help = format!("first give `{}` a value of another type, with `let`", head.name);
+                self.report.add(error(Code::TypeArguments, entered.span, message).help(help));
+            }
+        }
+    }
+
     fn remember(&mut self, global: &Remembered, span: Span) -> VariableId {
         let ty = self.remembered_type(&global.ty, span);
         let mut head = Head::unwritten(global.name.clone());
@@ -119,12 +142,13 @@ impl<'a> Declarer<'a, '_> {
     fn remembered_type(&mut self, ty: &Type, span: Span) -> Ty {
         let kind = match ty {
             Type::Struct(symbol) | Type::Enum(symbol) | Type::Object(symbol) | Type::Interface(symbol) => {
-                self.declared_type(symbol)
+                return self.declared_type(symbol);
             }
-            Type::Class(symbol) => match self.declared_type(symbol) {
-                TyKind::Object(class) => TyKind::Class(class),
-                _ => TyKind::Error,
-            },
+            Type::Class(symbol) => return self.model.class_value_type(self.declared_type(symbol)),
+            Type::Optional(value) => {
+                let value = self.remembered_type(value, span);
+                return self.model.optional(value);
+            }
             Type::Array(element) => TyKind::Array(self.remembered_type(element, span)),
             Type::Map(key, value) => {
                 let key = self.remembered_type(key, span);
@@ -134,7 +158,7 @@ impl<'a> Declarer<'a, '_> {
             Type::Function(signature) => {
                 let params: Vec<Ty> = signature.params.iter().map(|param| self.remembered_type(param, span)).collect();
                 let result = signature.result.as_ref().map_or(Ty::VOID, |result| self.remembered_type(result, span));
-                return self.model.function_type(&params, result);
+                return self.model.callable_type(&params, result, signature.is_async);
             }
             Type::Bool | Type::Int | Type::Float | Type::String | Type::Vec2 | Type::Vec3 | Type::Any => {
                 return self.native_type(ty);
@@ -144,14 +168,17 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// A type by its symbol, which finds a native one even where the program has hidden its name.
-    fn declared_type(&self, symbol: &Symbol) -> TyKind {
+    fn declared_type(&self, symbol: &Symbol) -> Ty {
         let model = &self.model;
+        if symbol.is_instance() {
+            return if let Some(Spelled::Type(ty)) = model.find_spelled(&symbol.name) { ty } else { Ty::ERROR };
+        }
         let found = (model.top_level(&symbol.name).into_iter())
             .chain(model.class_ids().map(Definition::Class))
             .chain(model.struct_ids().map(Definition::Struct))
             .chain(model.enum_ids().map(Definition::Enum))
             .find(|&definition| model.head(definition).symbol() == *symbol);
-        found.and_then(type_declared_by).unwrap_or(TyKind::Error)
+        found.filter(|&it| model.generics(it).is_empty()).and_then(|it| model.own_type(it)).unwrap_or(Ty::ERROR)
     }
 
     /// Describes a version, and gives it storage of its own if it cannot share that of the last one.

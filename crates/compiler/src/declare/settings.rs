@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 use super::connections::Connections;
 use super::{Declarer, error};
 use crate::check::BodyChecker;
-use crate::model::{ClassId, Definition, Holder, VariableId};
+use crate::model::{ClassId, Definition, Holder, PlacementId, VariableId};
 use crate::report::locate;
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -34,8 +34,9 @@ pub(super) enum LineKind<'a> {
     Connect(&'a ast::Expr<'a>),
     /// It has no class if that was refused.
     Component {
-        class: Option<ClassId>,
-        name: ast::Name<'a>,
+        class: Option<(ClassId, Ty)>,
+        /// Where the class is written.
+        span: Span,
         is_override: bool,
     },
 }
@@ -43,6 +44,8 @@ pub(super) enum LineKind<'a> {
 /// Where a line's path leads: past all the components in it, to a property and perhaps on to its fields.
 struct Target<'a> {
     holder: Holder,
+    /// That of the holder's objects, as the line's class sees it.
+    ty: Ty,
     property: VariableId,
     fields: &'a [ast::Name<'a>],
 }
@@ -87,13 +90,15 @@ impl<'a> Declarer<'a, '_> {
                     );
                 }
                 LineKind::Connect(value) => {
-                    let pin = target.filter(|target| self.check_connected(line, target)).map(|target| target.property);
+                    let pin = target.filter(|target| self.check_connected(line, target));
+                    let pin = pin.map(|target| (target.property, self.property_type(&target)));
                     self.check_connection(&mut connections, position, pin, value);
                 }
-                LineKind::Component { class: Some(class), name, is_override: true } => {
-                    if let Some(target) = target {
-                        self.check_component_override(line, &target, class, name);
+                LineKind::Component { class: Some((_, ty)), span, is_override } if let Some(target) = target => {
+                    if is_override {
+                        self.check_component_override(line, &target, ty, span);
                     }
+                    self.check_component_owner(&target, ty, span);
                 }
                 LineKind::Component { .. } => {}
             }
@@ -103,9 +108,10 @@ impl<'a> Declarer<'a, '_> {
                 let path = self.path_of(applied);
                 let property = path.first().and_then(|name| self.property_named(holder, name.text));
                 if let Some(value) = values.get(&applied.line).cloned()
-                    && property.is_some_and(|property| !self.model[property].flags.component)
+                    && let Some(property) = property.filter(|&property| !self.model[property].flags.component)
                 {
-                    let path = path.iter().map(|name| Name::from(name.text)).collect();
+                    let fields = path[1..].iter().map(|name| Name::from(name.text));
+                    let path = std::iter::once(self.model[property].head.member_name()).chain(fields).collect();
                     self.model.settings_mut(holder).defaults.push(DefaultOverride { path, value });
                 }
             }
@@ -125,13 +131,13 @@ impl<'a> Declarer<'a, '_> {
             MemberKind::Dynamic { path, value } => (path, LineKind::Dynamic(value), "`dynamic`"),
             MemberKind::Connect { path, value } => (path, LineKind::Connect(value), "`connect`"),
             MemberKind::Component { name, class: placed, .. } if is_override || outer.is_empty() => {
-                let ast::TypeKind::Named(placed, []) = placed.kind else {
-                    self.checker().not_built(placed.span);
-                    return;
+                let span = self.span(placed.span);
+                let placed = if is_override {
+                    self.overriding_class(class, placed)
+                } else {
+                    self.declared_class(class, *name, span)
                 };
-                let placed_class =
-                    if is_override { self.checker().named_class(placed) } else { self.declared_class(placed) };
-                let kind = LineKind::Component { class: placed_class, name: placed, is_override };
+                let kind = LineKind::Component { class: placed, span, is_override };
                 (std::slice::from_ref(name), kind, "`override component`")
             }
             _ if outer.is_empty() => return,
@@ -157,41 +163,81 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// The class of a new component. A name that is not a class was reported with the component's property.
-    fn declared_class(&mut self, name: ast::Name<'a>) -> Option<ClassId> {
-        let &Definition::Class(class) = self.model.names.get(name.text)? else { return None };
-        if self.model.component_root.is_some_and(|root| self.model.descends(class, root)) {
-            return Some(class);
+    fn declared_class(&mut self, owner: ClassId, name: ast::Name<'a>, span: Span) -> Option<(ClassId, Ty)> {
+        let model = &self.model;
+        let properties = &model[owner].properties;
+        let position = properties.partition_point(|&id| model[id].head.span() < Some(self.span(name.span)));
+        let ty = model[*properties.get(position)?].ty;
+        let TyKind::Object(class) = model.types[ty] else { return None };
+        if model.component_root.is_some_and(|root| model.descends(class, root)) {
+            return Some((class, ty));
         }
-        if !self.model[class].is_incomplete {
-            let message = format!("`{}` cannot be a component, because it does not extend `Component`", name.text);
-            let refusal = error(Code::Component, self.span(name.span), message);
+        if !model[class].is_incomplete {
+            let message = format!("{} cannot be a component, because it does not extend `Component`", self.show(ty));
+            let refusal = error(Code::Component, span, message);
             self.report.add(refusal.help("a `var` can refer to an object of any class"));
         }
         None
     }
 
+    /// The line may be applied again in a class that places this one, which knows nothing of its type parameters.
+    fn overriding_class(&mut self, owner: ClassId, written: &ast::Type<'a>) -> Option<(ClassId, Ty)> {
+        let (class, ty) = self.checker_in(Some(Definition::Class(owner))).written_class(written)?;
+        if self.model.types.has_parameters(ty) {
+            let message = "the class in an `override component` cannot depend on a type parameter";
+            self.report.add(error(Code::Component, self.span(written.span), message));
+            return None;
+        }
+        Some((class, ty))
+    }
+
+    fn property_type(&self, target: &Target<'a>) -> Ty {
+        self.model.member_type(target.ty, self.model[target.property].ty)
+    }
+
+    /// The type of a component that is declared with a type, and that a placement may have given a descendant of it.
+    fn placed_type(&self, declared: Ty, placed: PlacementId) -> Ty {
+        let placed = &self.model[placed];
+        if self.model.types[declared] == TyKind::Object(placed.class) { declared } else { placed.ty }
+    }
+
+    /// Refuses a `Component<T>` in a class that is no `T`.
+    fn check_component_owner(&mut self, target: &Target<'a>, component: Ty, span: Span) {
+        let Some(wanted) = self.model.owner_type_of_component(component) else { return };
+        if !self.model.converts(target.ty, wanted) {
+            let (component, wanted, found) = (self.show(component), self.show(wanted), self.show(target.ty));
+            let message = format!("{component} needs an owner that is a {wanted}, and {found} is not one");
+            self.report.add(error(Code::Component, span, message));
+        }
+    }
+
     fn follow(&mut self, line: Line<'a>) -> Option<Target<'a>> {
-        let mut holder = Holder::Class(line.class);
+        let (mut holder, mut ty) = (Holder::Class(line.class), self.model.own_type(Definition::Class(line.class))?);
         for (position, name) in line.path.iter().enumerate() {
             let (span, fields) = (self.span(name.span), &line.path[position + 1..]);
             let class = Definition::Class(self.model.class_of(holder));
             let is_declaration = matches!(line.kind, LineKind::Component { is_override: false, .. });
             let property = if position < line.written || is_declaration {
                 self.property_named(holder, name.text).filter(|&id| self.model[id].flags.component)?
-            } else if let Definition::Variable(id) = self.checker_of(line).find_member(class, name.text, span)? {
-                id
             } else {
-                let message = format!("`{}` is a method, not a property", name.text);
-                self.report.add(error(Code::Default, span, message));
-                return None;
+                match self.checker_of(line).find_member(class, name.text, span)? {
+                    Definition::Variable(id) if self.model[id].static_owner.is_none() => id,
+                    member => {
+                        let message = format!("`{}` is {}, not a property", name.text, self.model.describe(member));
+                        self.report.add(error(Code::Default, span, message));
+                        return None;
+                    }
+                }
             };
             if self.checker().refuses_event(property, span) {
                 return None;
             }
             if fields.is_empty() || !self.model[property].flags.component {
-                return Some(Target { holder, property, fields });
+                return Some(Target { holder, ty, property, fields });
             }
-            holder = Holder::Placement(self.model.placement_in(holder, property)?);
+            let placed = self.model.placement_in(holder, property)?;
+            ty = self.placed_type(self.model.member_type(ty, self.model[property].ty), placed);
+            holder = Holder::Placement(placed);
         }
         None
     }
@@ -242,7 +288,11 @@ impl<'a> Declarer<'a, '_> {
                 error(Code::Default, span, format!("`default` is for inherited properties, and `{name}` is not one"));
             self.report.add(own.also_declared(property.head.span(), "give it its default here"));
         }
-        let mut ty = property.ty;
+        if property.initializer.is_some() && !target.fields.is_empty() {
+            let refusal = error(Code::Default, span, format!("`{name}` is computed, so a field of it has no default"));
+            self.report.add(refusal.help(format!("give the whole of `{name}` a default")));
+        }
+        let mut ty = self.property_type(target);
         for step in target.fields {
             let span = self.span(step.span);
             if !matches!(self.model.types[ty], TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 | TyKind::Error) {
@@ -294,31 +344,21 @@ impl<'a> Declarer<'a, '_> {
         false
     }
 
-    fn check_component_override(
-        &mut self,
-        line: Line<'a>,
-        target: &Target<'a>,
-        class: ClassId,
-        written: ast::Name<'a>,
-    ) {
+    fn check_component_override(&mut self, line: Line<'a>, target: &Target<'a>, ty: Ty, written: Span) {
         let property = &self.model[target.property];
         let name = &property.head.name;
         let inherited =
             self.model.parent_of(target.holder).and_then(|parent| self.model.placement_in(parent, target.property));
-        let (span, message) = match inherited.map(|placed| self.model[placed].class) {
+        let (span, message) = match inherited.map(|placed| self.placed_type(self.property_type(target), placed)) {
             _ if !property.flags.component => {
                 (line.span(), format!("`{name}` is not a component, so it cannot be overridden"))
             }
             _ if self.is_own(target) => {
                 (line.span(), format!("`override` is for inherited components, and `{name}` is not one"))
             }
-            Some(former) if !self.model.descends(class, former) && !self.model[class].is_incomplete => {
-                let former = &self.model[former].head.name;
-                let message = format!(
-                    "an override of `{name}` must be `{former}` or a descendant, and `{}` is not",
-                    written.text
-                );
-                (self.span(written.span), message)
+            Some(former) if !self.model.converts(ty, former) => {
+                let (former, found) = (self.show(former), self.show(ty));
+                (written, format!("an override of `{name}` must be {former} or a descendant, and {found} is not"))
             }
             _ => return,
         };

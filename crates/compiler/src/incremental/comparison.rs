@@ -3,12 +3,15 @@
 //! Each comparison names every field of its entry. So a new field does not compile until it is compared here, or is
 //! ignored because no body reads it.
 
+use std::mem::discriminant;
+
 use super::counterparts::{Counterparts, PerEntry};
+use crate::codegen::Need;
 use crate::model::{
-    Class, ClassId, Definition, Entry, Function, FunctionId, Holder, Lookup, Model, Placement, PlacementId, Reads,
-    Struct, StructId, Variable, VariableId, VariableKind,
+    Bound, Class, ClassId, Definition, Entry, Enum, EnumId, Function, FunctionId, Holder, Lookup, Model, ParameterId,
+    Placement, PlacementId, Reads, Struct, StructId, TypeParameter, Variable, VariableId, VariableKind,
 };
-use crate::types::Ty;
+use crate::types::{Ty, TyKind};
 use crate::with_stack;
 
 pub(super) struct Comparison<'m> {
@@ -41,6 +44,43 @@ impl<'m> Comparison<'m> {
         Some(Reads { entries, lookups })
     }
 
+    /// The same instance in the new model, if it has the same name there.
+    pub fn same_need(&self, need: Need) -> Option<Need> {
+        let same_type = |ty| self.translate(ty).filter(|&new| self.old.spell(ty) == self.new.spell(new));
+        match need {
+            Need::Type(ty) => same_type(ty).map(Need::Type),
+            Need::Function(id, arguments) => {
+                let Definition::Function(id) = self.counterpart(Definition::Function(id))? else { return None };
+                let arguments: Vec<Ty> =
+                    self.old.types[arguments].iter().copied().map(same_type).collect::<Option<_>>()?;
+                Some(Need::Function(id, self.new.types.list(&arguments)))
+            }
+        }
+    }
+
+    /// A type of the old model that has no type parameters in it, in the new one.
+    fn translate(&self, ty: Ty) -> Option<Ty> {
+        let (old, new) = (self.old, self.new);
+        let parts: Vec<Ty> =
+            old.types.parts(ty).into_iter().map(|part| with_stack(|| self.translate(part))).collect::<Option<_>>()?;
+        Some(match (old.types[ty], &parts[..]) {
+            (TyKind::Array(_), &[element]) => new.intern(TyKind::Array(element)),
+            (TyKind::Map(..), &[key, value]) => new.intern(TyKind::Map(key, value)),
+            (TyKind::Optional(_), &[value]) => new.optional(value),
+            (TyKind::Function(..), [parameters @ .., result]) => new.callable_type(parameters, *result, false),
+            (TyKind::AsyncFunction(..), [parameters @ .., result]) => new.callable_type(parameters, *result, true),
+            (TyKind::Class(_), _) => new.class_value_type(self.translate(old.object_type(ty))?),
+            _ if let Some(owner) = old.owner_of(ty) => {
+                let other = self
+                    .counterpart(owner)
+                    .filter(|&other| self.has_same_generics(old.generics(owner), new.generics(other)))?;
+                new.instance(other.type_kind()?, &parts)
+            }
+            // The simple types have the same ids in every model.
+            _ => ty,
+        })
+    }
+
     /// An entry's counterpart, if that is the same.
     fn unchanged(&mut self, old: Entry) -> Option<Entry> {
         let new = self.counterparts.of_entry(old)?;
@@ -59,13 +99,17 @@ impl<'m> Comparison<'m> {
     }
 
     fn is_same(&mut self, old: Definition, new: Definition) -> bool {
+        let (head, other) = (self.old.head(old), self.new.head(new));
+        if head.hidden_name != other.hidden_name
+            || head.is_prelude() && head.symbol() != other.symbol()
+            || !self.has_same_generics(self.old.generics(old), self.new.generics(new))
+        {
+            return false;
+        }
         match (old, new) {
             (Definition::Class(old), Definition::Class(new)) => self.is_same_class(old, new),
             (Definition::Struct(old), Definition::Struct(new)) => self.is_same_struct(old, new),
-            (Definition::Enum(old), Definition::Enum(new)) => {
-                let names = |model: &'m Model, id| model.enums[id as usize].variants.iter().map(|head| &head.name);
-                names(self.old, old.0).eq(names(self.new, new.0))
-            }
+            (Definition::Enum(old), Definition::Enum(new)) => self.is_same_enum(old, new),
             (Definition::Function(old), Definition::Function(new)) => self.is_same_function(old, new),
             (Definition::Variable(old), Definition::Variable(new)) => self.is_same_variable(old, new),
             // An interface's methods are looked up, and the classes that implement it say so themselves.
@@ -78,7 +122,11 @@ impl<'m> Comparison<'m> {
     fn is_same_class(&mut self, old: ClassId, new: ClassId) -> bool {
         let Class {
             head: _,
+            generics: _,
             parent,
+            parent_arguments,
+            is_abstract,
+            has_generic_chain: _,
             interfaces,
             is_incomplete,
             properties: _,
@@ -94,7 +142,8 @@ impl<'m> Comparison<'m> {
         };
         let old_interfaces = interfaces.iter().map(|&id| &self.old[id].head.name);
         has_same_parent
-            && *is_incomplete == other.is_incomplete
+            && (*is_incomplete, *is_abstract) == (other.is_incomplete, other.is_abstract)
+            && self.are_same_types(&self.old.types[*parent_arguments], &self.new.types[other.parent_arguments])
             && old_interfaces.eq(other.interfaces.iter().map(|&id| &self.new[id].head.name))
             && self.has_same_contents(Holder::Class(old), Holder::Class(new))
     }
@@ -105,8 +154,9 @@ impl<'m> Comparison<'m> {
     }
 
     fn is_same_placement(&mut self, old: PlacementId, new: PlacementId) -> bool {
-        let Placement { head: _, class, parent: _, settings: _ } = self.old[old];
+        let Placement { head: _, class, ty, outer: _, property: _, parent: _, settings: _ } = self.old[old];
         self.counterpart(Definition::Class(class)) == Some(Definition::Class(self.new[new].class))
+            && self.is_same_type(ty, self.new[new].ty)
             && self.has_same_contents(Holder::Placement(old), Holder::Placement(new))
     }
 
@@ -127,17 +177,53 @@ impl<'m> Comparison<'m> {
     }
 
     fn is_same_struct(&self, old: StructId, new: StructId) -> bool {
-        let (Struct { head: _, fields, methods: _, start, layout }, other) = (&self.old[old], &self.new[new]);
+        let (Struct { head: _, generics: _, fields, methods: _, operators, start, layout }, other) =
+            (&self.old[old], &self.new[new]);
         let old_names = fields.iter().map(|&id| &self.old[id].head.name);
         old_names.eq(other.fields.iter().map(|&id| &self.new[id].head.name))
             && (start, layout) == (&other.start, &other.layout)
+            && (operators.iter().map(|&(op, id)| (op, &self.old[id].head.name)))
+                .eq(other.operators.iter().map(|&(op, id)| (op, &self.new[id].head.name)))
+    }
+
+    /// The fields of its variants count as a part of it.
+    fn is_same_enum(&self, old: EnumId, new: EnumId) -> bool {
+        let (Enum { head: _, generics: _, variants, fields, methods: _, has_data: _, start, layout }, other) =
+            (&self.old[old], &self.new[new]);
+        let is_same_field = |(&old, &new): (&VariableId, &VariableId)| {
+            let (old, new) = (&self.old[old], &self.new[new]);
+            (&old.head.name, &old.value) == (&new.head.name, &new.value) && self.is_same_type(old.ty, new.ty)
+        };
+        variants.iter().map(|head| &head.name).eq(other.variants.iter().map(|head| &head.name))
+            && fields.iter().map(Vec::len).eq(other.fields.iter().map(Vec::len))
+            && fields.iter().flatten().zip(other.fields.iter().flatten()).all(is_same_field)
+            && (start, layout) == (&other.start, &other.layout)
+    }
+
+    fn has_same_generics(&self, old: &[ParameterId], new: &[ParameterId]) -> bool {
+        let is_same = |(&old, &new): (&ParameterId, &ParameterId)| {
+            let (TypeParameter { head, bound, is_class }, other) = (&self.old[old], &self.new[new]);
+            let has_same_bound = match (*bound, other.bound) {
+                (Bound::Type(old), Bound::Type(new)) => self.is_same_type(old, new),
+                (old, new) => old == new,
+            };
+            has_same_bound && (&head.name, *is_class) == (&other.head.name, other.is_class)
+        };
+        old.len() == new.len() && old.iter().zip(new).all(is_same)
+    }
+
+    fn are_same_types(&self, old: &[Ty], new: &[Ty]) -> bool {
+        old.len() == new.len() && old.iter().zip(new).all(|(&old, &new)| self.is_same_type(old, new))
     }
 
     fn is_same_function(&self, old: FunctionId, new: FunctionId) -> bool {
         let Function {
             head: _,
             owner: _,
-            receiver: _,
+            generics: _,
+            receiver,
+            is_abstract,
+            is_override: _,
             is_overridable: _,
             is_test: _,
             parameters,
@@ -154,12 +240,14 @@ impl<'m> Comparison<'m> {
             });
         has_same_parameters
             && self.is_same_type(*result, other.result)
+            && (receiver.is_some(), *is_abstract) == (other.receiver.is_some(), other.is_abstract)
             && (*is_mut, *is_private, *is_async) == (other.is_mut, other.is_private, other.is_async)
     }
 
     fn is_same_variable(&self, old: VariableId, new: VariableId) -> bool {
         let (variable, other) = (&self.old[old], &self.new[new]);
-        let Variable { head: _, kind, ty, value, flags, getter, setter, event } = variable;
+        let Variable { head: _, kind, ty, value, flags, getter, setter, event, static_owner: _, initializer: _ } =
+            variable;
         let is_same_kind = match (*kind, other.kind) {
             // Code reads these when it runs, so a new default concerns no body.
             (VariableKind::Property(_), VariableKind::Property(_)) => true,
@@ -179,7 +267,11 @@ impl<'m> Comparison<'m> {
         if is_special(old) || is_special(new) {
             old == new
         } else {
+            // An instance is lowered to its name, which does not say what kinds of type its arguments are.
+            let (old_parts, new_parts) = (self.old.types.parts(old), self.new.types.parts(new));
             self.old.types.lower(old) == self.new.types.lower(new)
+                && discriminant(&self.old.types[old]) == discriminant(&self.new.types[new])
+                && with_stack(|| self.are_same_types(&old_parts, &new_parts))
         }
     }
 }

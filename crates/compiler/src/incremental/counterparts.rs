@@ -25,8 +25,15 @@ impl<'m> Counterparts<'m> {
     pub fn new(old: &Model, new: &'m Model) -> Self {
         let mut pairs =
             Self { new, by_old: PerEntry::new(old), is_paired: PerEntry::new(new), new_names: HashMap::new() };
+        // The prelude never changes, so its declarations are known by where they are. Their names may be hidden or shared.
+        let place = |model: &Model, it| {
+            model.head(it).span().filter(|span| span.file.is_prelude()).map(|span| (span, discriminant(&it)))
+        };
+        let in_prelude: HashMap<_, _> = new.definitions().filter_map(|it| Some((place(new, it)?, it))).collect();
         for definition in old.definitions() {
-            if let Some(found) = pairs.find(old, definition).map(Entry::Definition) {
+            let found = place(old, definition)
+                .map_or_else(|| pairs.find(old, definition), |place| in_prelude.get(&place).copied());
+            if let Some(found) = found.map(Entry::Definition) {
                 pairs.by_old[Entry::Definition(definition)] = Some(found);
                 pairs.is_paired[found] = true;
             }
@@ -66,7 +73,7 @@ impl<'m> Counterparts<'m> {
     fn find(&self, old: &Model, definition: Definition) -> Option<Definition> {
         let head = old.head(definition);
         // The host's declarations are entered first, so they have the same ids in both.
-        if head.origin == Origin::Native {
+        if head.origin == Origin::Native || old.typed_component.map(Definition::Class) == Some(definition) {
             return Some(definition);
         }
         let old_owner = old.declarer(definition);
@@ -87,6 +94,7 @@ impl<'m> Counterparts<'m> {
             discriminant(&found) == discriminant(&definition)
                 && self.new.declarer(found) == new_owner
                 && self.new.head(found).origin == Origin::Script
+                && !self.new.head(found).is_prelude()
         })
     }
 }

@@ -1,24 +1,25 @@
 //! A model, with the files that it describes, and the bodies and code that have been checked and generated against it.
 
-use std::sync::Arc;
-
-use bpvm_bytecode::{Bytecode, FileId, HostApi, RelativeSpan, Span};
+use bpvm_bytecode::{HostApi, Span, Symbol};
 use hashbrown::HashMap;
 
 use super::Purpose;
 use super::bodies::CheckedBody;
+use super::generated::{GeneratedCode, Shifts, Syntax, Trees, moved, shifts_between};
 use crate::check::{Charges, Findings};
+use crate::codegen::Needs;
 use crate::declare::{Declared, EnteredGlobals, WrittenBody, declare};
 use crate::index::{Answer, Entity, Index};
-use crate::model::{Definition, Model};
+use crate::model::{ClassId, Definition, FunctionId, Holder, Model, PlacementId};
+use crate::prelude::Selection;
 use crate::prompt::{Prompt, Remembered, as_global};
-use crate::syntax::Shift;
 use crate::tree::Arena;
-use crate::{Files, Report, codegen};
+use crate::{Files, Report};
 
 pub(super) struct Declarations {
     pub model: Model,
     pub files: Files,
+    pub prelude: Selection,
     remembered: Vec<Remembered>,
     /// It has no mistakes, and does not depend on the text of a REPL input.
     is_reusable: bool,
@@ -32,9 +33,15 @@ pub(super) struct Declarations {
     pub written: Vec<WrittenBody>,
     /// By the id of the function.
     pub checked: Vec<Option<CheckedBody>>,
-    /// The code that is made from declarations. One `update_pins` may have lines from several files, so this code has
-    /// no origin: its spans count from the start of the first file.
-    pub generated: HashMap<Definition, Arc<Bytecode>>,
+    /// The bodies that are generic or in the prelude, which have code only for the instances that are needed.
+    pub on_demand: HashMap<FunctionId, WrittenBody>,
+    /// That code, by the symbol of the instance.
+    pub instances: HashMap<Symbol, CheckedBody>,
+    /// The placements in each generic class, at any depth.
+    pub generic_placements: HashMap<ClassId, Vec<PlacementId>>,
+    /// The instances that the declarations themselves need.
+    pub needs: Needs<Definition>,
+    pub generated: GeneratedCode,
     pub entered: EnteredGlobals,
     /// For an editor: the names that the declarations use.
     pub mentions: Vec<(Span, Entity)>,
@@ -44,25 +51,39 @@ pub(super) struct Declarations {
 impl Declarations {
     pub fn new(
         files: &Files,
+        prelude: Selection,
         prompt: Option<Prompt<'_>>,
         api: &HostApi,
         purpose: Purpose,
         report: &mut Report,
     ) -> Self {
-        let (arena, before) = (Arena::default(), report.clone());
+        let (before, mut declared) = (report.clone(), None);
         let mut findings =
-            Findings { index: (purpose == Purpose::Editing).then(Index::default), ..Findings::default() };
-        let Declared { model, bodies, generated, entered, .. } =
-            declare(&arena, files, prompt, api, report, &mut findings);
+            if purpose == Purpose::Editing { Findings::with_index(Index::default()) } else { Findings::default() };
+        let trees = Trees::new(Syntax { files: files.clone(), arena: Arena::default() }, |Syntax { files, arena }| {
+            let Declared { model, bodies, generated, entered } =
+                declare(arena, files, prelude, prompt, api, report, &mut findings);
+            declared = Some((model, bodies, entered));
+            generated
+        });
+        let (model, mut bodies, entered) = declared.expect("the trees have been made");
         let has_input_globals = declares_globals(files, prompt);
         let is_sound = report.mistakes() == before.mistakes()
             && !(has_input_globals && report.has_errors())
             && files.with_declarations().all(|file| files.parsed(file).has_sound_declarations());
-        let generated = generated.into_iter().filter(|_| is_sound && purpose == Purpose::Running);
-        let generated = generated.map(|(of, body)| (of, codegen::declared_code(&model, of, body))).collect();
+        let (generated, needs) = if is_sound && purpose == Purpose::Running {
+            (GeneratedCode::new(&model, trees, findings.initializers), Needs::of_declarations(&model))
+        } else {
+            Default::default()
+        };
+        let is_on_demand = |body: &&WrittenBody| model.is_on_demand(Definition::Function(body.function));
+        let on_demand = bodies.iter().filter(is_on_demand).map(|&body| (body.function, body)).collect();
+        // A test has checked the prelude, so a program need not.
+        bodies.retain(|body| !body.file.is_prelude());
         let Index { mentions, answer } = findings.index.unwrap_or_default();
         Self {
             files: files.clone(),
+            prelude,
             remembered: remembered(prompt).to_vec(),
             is_reusable: is_sound && !has_input_globals,
             reports: (!is_sound && prompt.is_none()).then(|| (before, report.clone())),
@@ -70,9 +91,13 @@ impl Declarations {
             charges: findings.meter.charges,
             written: bodies,
             checked: model.functions.iter().map(|_| None).collect(),
+            on_demand,
+            instances: HashMap::new(),
+            generic_placements: generic_placements(&model),
+            needs,
             generated,
             entered,
-            mentions: mentions.into_iter().collect(),
+            mentions: mentions.into_iter().filter(|(span, _)| !span.file.is_prelude()).collect(),
             answer,
             model,
         }
@@ -94,14 +119,7 @@ impl Declarations {
         if !self.is_reusable || !has_same_items || declares_globals(files, prompt) {
             return false;
         }
-        let mut shifts = HashMap::new();
-        for file in files.with_declarations() {
-            let (old, new) = (self.files.parsed(file), files.parsed(file));
-            if !Arc::ptr_eq(old, new) {
-                let Some(shift) = old.shift_to(new) else { return false };
-                shifts.insert(file, shift);
-            }
-        }
+        let Some(shifts) = shifts_between(&self.files, files) else { return false };
         if !shifts.is_empty() {
             self.move_spans(&shifts);
         }
@@ -109,29 +127,29 @@ impl Declarations {
         true
     }
 
-    fn move_spans(&mut self, shifts: &HashMap<FileId, Shift>) {
-        let moved = |span: Span| match shifts.get(&span.file) {
-            Some(shift) => Span { start: shift.apply(span.start), end: shift.apply(span.end), ..span },
-            None => span,
-        };
+    fn move_spans(&mut self, shifts: &Shifts) {
         for span in self.model.spans_mut() {
-            *span = moved(*span);
+            *span = moved(*span, shifts);
         }
         for (span, entity) in &mut self.mentions {
-            *span = moved(*span);
-            if let Entity::Local { span, .. } = entity {
-                *span = moved(*span);
+            *span = moved(*span, shifts);
+            if let Entity::Local { span, .. } | Entity::TypeParameter(_, span) = entity {
+                *span = moved(*span, shifts);
             }
         }
-        let moved = |span: RelativeSpan| moved(span.at(Span::default())).relative_to(Span::default());
-        for code in self.generated.values_mut() {
-            if code.sites.iter().any(|site| moved(site.span) != site.span || moved(site.subject) != site.subject) {
-                for site in &mut Arc::make_mut(code).sites {
-                    (site.span, site.subject) = (moved(site.span), moved(site.subject));
-                }
-            }
+        self.generated.move_spans(shifts);
+    }
+}
+
+fn generic_placements(model: &Model) -> HashMap<ClassId, Vec<PlacementId>> {
+    let mut by_class = HashMap::<_, Vec<_>>::new();
+    for id in model.placement_ids() {
+        let class = model.root_class(Holder::Placement(id));
+        if model.is_on_demand(Definition::Class(class)) {
+            by_class.entry(class).or_default().push(id);
         }
     }
+    by_class
 }
 
 fn remembered(prompt: Option<Prompt<'_>>) -> &[Remembered] {

@@ -6,7 +6,7 @@ use bpvm_grammar::{Bump, parse_input};
 
 use super::{BodyVersion, Compiler};
 use crate::Report;
-use crate::check::{BodyChecker, Findings, Scope, type_declared_by};
+use crate::check::{BodyChecker, Findings, Scope};
 use crate::index::{Answer, Entity, Index};
 use crate::model::{Definition, EnumId, Model, VariableKind};
 use crate::tree::Arena;
@@ -18,7 +18,9 @@ impl Compiler {
         let (declarations, model) = (self.current(), self.model());
         let mut index = Index { answer: declarations.answer.clone(), ..Index::default() };
         for definition in definitions(model) {
-            if let Some(span) = model.head(definition).span().filter(|&span| is_wanted(span, None)) {
+            if let Some(span) =
+                model.head(definition).span().filter(|&span| !span.file.is_prelude() && is_wanted(span, None))
+            {
                 index.mentions.insert(span, Entity::Declared(definition));
             }
         }
@@ -43,7 +45,7 @@ impl Compiler {
         let (model, syntax, arena) = (self.model(), Bump::new(), Arena::default());
         let question = parse_input(&syntax, question).tree.value?;
         let mut scope = Scope::new(FileId::default(), owner);
-        scope.receiver = owner.and_then(type_declared_by).map(|kind| model.intern(kind));
+        scope.receiver = owner.and_then(|owner| model.own_type(owner));
         let (mut report, mut findings) = (silent_report(), Findings::with_index(Index::default()));
         BodyChecker::new(&arena, model, &mut report, &mut findings, scope).question(question);
         findings.index?.answer
@@ -52,7 +54,7 @@ impl Compiler {
     /// The names in the input of the REPL that is this file.
     pub fn index_input(&self, file: FileId) -> Index {
         let mut findings = Findings::with_index(self.index(|span, _| span.file == file));
-        self.current().check_input(file, &mut silent_report(), &mut findings);
+        self.current().check_input(file, 0, &mut silent_report(), &mut findings);
         findings.index.unwrap_or_default()
     }
 }

@@ -1,13 +1,15 @@
-//! Compiles the statements and the last expression of a REPL input. They run once, so nothing of them is kept.
+//! Compiles the statements and the last expression of a REPL input. They run once, so nothing of them is kept. The exception is
+//! an input that makes closures, which is compiled again with each later one.
 
 use bpvm_bytecode::{FileId, Span, Symbol};
+use bpvm_grammar::ast::{self, Entry};
 
 use super::declarations::Declarations;
 use crate::Report;
 use crate::check::{BodyChecker, Findings, Scope};
-use crate::codegen::{self, BodyCode};
-use crate::model::{Function, Head};
-use crate::prompt::{Agenda, Step, input_symbol, statement_runs};
+use crate::codegen::{self, BodyCode, Need, Unit};
+use crate::model::{Bindings, Function, Head};
+use crate::prompt::{Agenda, Earlier, Prompt, Step, as_global, input_symbol, statement_runs};
 use crate::tree::{Arena, Body};
 use crate::types::Ty;
 
@@ -15,56 +17,114 @@ use crate::types::Ty;
 pub(super) struct InputFunction {
     pub function: Function,
     pub code: BodyCode,
+    pub needs: Vec<(Need, Span)>,
+}
+
+/// What becomes one function.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Statements(&'a [Entry<'a>]),
+    /// The initializer of a global, with the type that is written for it.
+    Initializer(Option<&'a ast::Type<'a>>, &'a ast::Expr<'a>),
+    Value(&'a ast::Expr<'a>),
 }
 
 impl Declarations {
     /// The functions are complete only if the report then has no errors.
-    pub fn check_input(
+    pub fn check_prompt(
         &self,
-        file: FileId,
+        prompt: Prompt<'_>,
         report: &mut Report,
         findings: &mut Findings,
     ) -> (Agenda, Vec<InputFunction>) {
-        let (input, mut count) = (self.files.parsed(file).parsed().tree, 0);
+        let (mut agenda, mut functions) = self.check_input(prompt.file, prompt.number, report, findings);
+        let initializers = agenda.steps.iter().filter_map(|step| match step {
+            Step::Compute(_, symbol) => self.generated.get(symbol),
+            Step::Call(_) | Step::Set(..) => None,
+        });
+        agenda.makes_closures = functions.iter().map(|it| &it.code).chain(initializers).any(makes_closures);
+        if !report.has_errors() {
+            functions.extend(prompt.earlier.iter().flat_map(|&earlier| self.closure_makers(earlier)));
+        }
+        (agenda, functions)
+    }
+
+    pub fn check_input(
+        &self,
+        file: FileId,
+        number: u32,
+        report: &mut Report,
+        findings: &mut Findings,
+    ) -> (Agenda, Vec<InputFunction>) {
+        let parsed = self.files.parsed(file);
+        let (input, mut count) = (parsed.parsed().tree, 0);
         let (mut steps, mut functions) = (self.entered.steps.clone(), Vec::new());
-        for run in statement_runs(input) {
+        for (entry, run) in statement_runs(input) {
             count += 1;
-            let (symbol, arena) = (input_symbol(count), Arena::default());
-            findings.begin_body();
-            let mut checker =
-                BodyChecker::new(&arena, &self.model, report, findings, Scope::of_input(file, symbol.clone()));
-            let (body, start) = checker.input_statements(run);
-            functions.extend(self.input_function(&symbol, body, Ty::VOID, &arena, report, findings));
-            steps.push((start, Step::Call(symbol)));
+            let symbol = input_symbol(parsed, number, count, entry);
+            functions.extend(self.check_part(file, &symbol, Part::Statements(run), report, findings).1);
+            if let [Entry::Stmt(first), ..] = run {
+                steps.push((first.span.start, Step::Call(symbol)));
+            }
         }
         let value = input.value.map(|value| {
-            let (symbol, arena) = (input_symbol(count + 1), Arena::default());
-            findings.begin_body();
-            let scope = Scope::of_input(file, symbol.clone());
-            let (body, ty) = BodyChecker::new(&arena, &self.model, report, findings, scope).last_value(value);
-            functions.extend(self.input_function(&symbol, body, ty, &arena, report, findings));
+            let symbol = input_symbol(parsed, number, count + 1, input.entries.len());
+            let (ty, function) = self.check_part(file, &symbol, Part::Value(value), report, findings);
+            functions.extend(function);
             (symbol, self.model.types.lower_result(ty))
         });
         steps.sort_by_key(|&(offset, _)| offset);
         let steps = steps.into_iter().map(|(_, step)| step).collect();
-        (Agenda { replaced: self.entered.replaced.clone(), steps, value }, functions)
+        (Agenda { replaced: self.entered.replaced.clone(), steps, value, makes_closures: false }, functions)
     }
 
-    fn input_function<'a>(
+    /// The functions of an earlier input that make closures, and still compile. The closures of the others are parked.
+    fn closure_makers(&self, Earlier { file, number }: Earlier) -> Vec<InputFunction> {
+        let parsed = self.files.parsed(file);
+        let input = parsed.parsed().tree;
+        let initializers = parsed.items().filter_map(|(entry, item)| {
+            let global = as_global(item)?;
+            Some((entry, Part::Initializer(global.ty, global.value?)))
+        });
+        let parts = (statement_runs(input).map(|(entry, run)| (entry, Part::Statements(run))))
+            .chain(initializers)
+            .chain(input.value.map(|value| (input.entries.len(), Part::Value(value))));
+        let compile = |(entry, part)| {
+            let symbol = input_symbol(parsed, number, entry + 1, entry);
+            self.check_part(file, &symbol, part, &mut Report::default(), &mut Findings::default()).1
+        };
+        parts.filter_map(compile).filter(|function| makes_closures(&function.code)).collect()
+    }
+
+    /// Gives the type of its value, and its function if there are no errors.
+    fn check_part(
         &self,
+        file: FileId,
         symbol: &Symbol,
-        body: Body<'a>,
-        result: Ty,
-        arena: &'a Arena,
-        report: &Report,
+        part: Part<'_>,
+        report: &mut Report,
         findings: &mut Findings,
-    ) -> Option<InputFunction> {
+    ) -> (Ty, Option<InputFunction>) {
+        let (model, arena) = (&self.model, Arena::default());
+        findings.begin_body();
+        let mut checker = BodyChecker::new(&arena, model, report, findings, Scope::of_input(file, symbol.clone()));
+        let (body, result): (Body<'_>, Ty) = match part {
+            Part::Statements(run) => (checker.input_statements(run), Ty::VOID),
+            Part::Initializer(ty, value) => checker.initializer_again(ty, value),
+            Part::Value(value) => checker.last_value(value),
+        };
         // An editor's compiler asks only for the index.
         if report.has_errors() || findings.index.is_some() {
-            return None;
+            return (result, None);
         }
-        let function = Function::new(Head::of_input(symbol), Vec::new(), result);
-        let code = codegen::body_code(&self.model, &function, body, Span::default(), arena, findings);
-        Some(InputFunction { function, code })
+        let (function, bindings) = (Function::new(Head::of_input(symbol), Vec::new(), result), Bindings::default());
+        let (mut code, mut needs) =
+            Unit::new(model, &bindings, Span::default(), &findings.initializers).compile(symbol, &function, body);
+        code.constants = codegen::local_constants(model, &arena, &mut needs);
+        (result, Some(InputFunction { function, code, needs: needs.0.into_iter().collect() }))
     }
+}
+
+fn makes_closures(code: &BodyCode) -> bool {
+    !code.bytecode.closures.is_empty()
 }

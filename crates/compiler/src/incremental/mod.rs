@@ -4,7 +4,7 @@
 //!
 //! - **The model of the declarations.** It stays while the files differ only inside bodies, so typing in a body
 //!   invalidates nothing else. Any other edit builds it again.
-//! - **What came of each body,** with all that checking it read of the model. It stays while its text is the same and
+//! - **What came of each body, and of each instance of a generic one,** with all that checking it read of the model. It stays while its text is the same and
 //!   those reads would give the same. So adding a parameter checks the function's callers again, and no other body.
 //!
 //! Nothing that has a mistake in it outlasts an edit, because errors depend on each other. A refused declaration silences the
@@ -16,15 +16,18 @@ mod bodies;
 mod comparison;
 mod counterparts;
 mod declarations;
+mod generated;
 mod indexing;
 mod input;
+mod instances;
 
 pub use bodies::BodyVersion;
-use bpvm_bytecode::{FileId, HostApi, Program, SELF_CHECKS};
+use bpvm_bytecode::{FileId, HostApi, Name, Program, SELF_CHECKS};
 use declarations::Declarations;
 
 use crate::check::Findings;
 use crate::model::Model;
+use crate::prelude::Selection;
 use crate::prompt::{Agenda, Prompt};
 use crate::{Compilation, Files, Report};
 
@@ -38,6 +41,8 @@ pub struct Compiler {
     declarations: Option<Declarations>,
     /// The last program that had no errors. The next one shares with it whatever is the same.
     program: Program,
+    /// See [`Compiler::keep_instances`].
+    kept: Vec<Name>,
     work: Work,
 }
 
@@ -59,12 +64,19 @@ pub struct Work {
 impl Compiler {
     /// A compiler that can [`compile`](Self::compile).
     pub fn new(api: HostApi) -> Self {
-        Self { api, purpose: Purpose::Running, declarations: None, program: Program::default(), work: Work::default() }
+        let (program, kept, work) = Default::default();
+        Self { api, purpose: Purpose::Running, declarations: None, program, kept, work }
     }
 
     /// A compiler that can [`check`](Self::check) and [`index`](Self::index).
     pub fn for_editor(api: HostApi) -> Self {
         Self { purpose: Purpose::Editing, ..Self::new(api) }
+    }
+
+    /// Has the next programs contain these instances and parts of the prelude, whether or not their source needs them. A name
+    /// may be from an earlier version of the program, and one that means nothing any more is passed over.
+    pub fn keep_instances(&mut self, names: Vec<Name>) {
+        self.kept = names;
     }
 
     pub fn work(&self) -> Work {
@@ -79,13 +91,15 @@ impl Compiler {
     /// Brings the model up to date, and checks no body. `report` is the one that the files were loaded with.
     pub fn declare(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: &mut Report) {
         // The model stays if only bodies were edited, or if it has mistakes and nothing at all was edited.
+        let prelude = self.prelude(files, prompt);
         if let Some(kept) = &mut self.declarations
+            && kept.prelude.contains(prelude)
             && (kept.follow_body_edits(files, prompt) || prompt.is_none() && kept.repeat_mistakes(files, report))
         {
             return;
         }
         self.work.models_built += 1;
-        let mut declarations = Declarations::new(files, prompt, &self.api, self.purpose, report);
+        let mut declarations = Declarations::new(files, prelude, prompt, &self.api, self.purpose, report);
         if let Some(earlier) = &self.declarations {
             declarations.adopt_bodies(earlier);
         }
@@ -120,7 +134,9 @@ impl Compiler {
         let is_small =
             || files.sources.files().iter().map(|file| file.text().len()).sum::<usize>() <= SELF_CHECKED_BYTES;
         let is_compared = SELF_CHECKS && self.declarations.is_some() && is_small();
-        let cold = is_compared.then(|| Self::new(self.api.clone()).run(files, prompt, report.clone()));
+        let cold = is_compared.then(|| {
+            Self { kept: self.kept.clone(), ..Self::new(self.api.clone()) }.run(files, prompt, report.clone())
+        });
         let warm = self.run(files, prompt, report);
         if let Some(cold) = cold {
             assert!(warm == cold, "an incremental compilation differs from a first one");
@@ -132,16 +148,39 @@ impl Compiler {
         assert!(self.purpose == Purpose::Running, "a compiler for an editor has no bytecode");
         self.declare(files, prompt, &mut report);
         let mut findings = self.check_bodies(|_| true, &mut report);
+        let mut sources = files.sources.clone();
+        self.prelude(files, prompt).add_to(&mut sources);
         let declarations = self.declarations.as_mut().expect("the program has been declared");
-        let input = prompt.map(|prompt| declarations.check_input(prompt.file, &mut report, &mut findings));
-        if report.has_errors() {
-            let program = Program { sources: files.sources.clone(), ..Program::default() };
-            return (Compilation { program, diagnostics: report.finish() }, Agenda::default());
-        }
+        let input = prompt.map(|prompt| declarations.check_prompt(prompt, &mut report, &mut findings));
         let (agenda, functions) = input.unwrap_or_default();
-        self.program = declarations.assemble(&self.program, &functions);
+        let instances =
+            (!report.has_errors()).then(|| declarations.instantiate(&functions, &self.kept, &mut self.work));
+        let instances = match instances {
+            Some(Ok(instances)) => instances,
+            refused => {
+                if let Some(Err(refusal)) = refused {
+                    report.add(*refusal);
+                }
+                let program = Program { sources, ..Program::default() };
+                return (Compilation { program, diagnostics: report.finish() }, Agenda::default());
+            }
+        };
+        self.program = declarations.assemble(&self.program, sources, &instances, &functions);
         bpvm_bytecode::debug_verify(&self.program, &self.api);
         (Compilation { program: self.program.clone(), diagnostics: report.finish() }, agenda)
+    }
+
+    /// The files of the prelude that a program may use. An editor offers them all.
+    fn prelude(&self, files: &Files, prompt: Option<Prompt<'_>>) -> Selection {
+        if self.purpose == Purpose::Editing {
+            return Selection::ALL;
+        }
+        let types = prompt
+            .into_iter()
+            .flat_map(|prompt| prompt.globals)
+            .map(|global| Selection::named_in(&global.ty.to_string()));
+        let named = types.chain(self.kept.iter().map(|name| Selection::named_in(name)));
+        named.fold(files.prelude(), Selection::union).complete()
     }
 
     fn check_bodies(&mut self, is_wanted: impl Fn(FileId) -> bool, report: &mut Report) -> Findings {

@@ -16,8 +16,13 @@ impl Model {
         self.look_up(None, name)
     }
 
-    /// [`Model::top_level`], for a name at a place. That matters only in an input of the REPL.
+    /// [`Model::top_level`], for a name at a place. That matters only in an input of the REPL, and in the prelude, which
+    /// sees nothing of the program or the host.
     pub(crate) fn top_level_at(&self, name: &str, span: Span) -> Option<Definition> {
+        if span.file.is_prelude() {
+            let object = (name == "Object").then_some(Definition::Class(ClassId::OBJECT));
+            return self.prelude.names.get(name).copied().or(object);
+        }
         let is_in_input = || {
             let begun = &self.input.code[..self.input.code.partition_point(|code| code.start <= span.start)];
             begun.last().is_some_and(|code| code.file == span.file && span.start < code.end)
@@ -35,6 +40,11 @@ impl Model {
     /// messages and editors.
     pub(crate) fn top_level_names(&self) -> impl Iterator<Item = (&str, Definition)> {
         self.names.iter().map(|(name, &definition)| (&**name, definition))
+    }
+
+    /// The top-level names that a misspelt one may have meant. They do not depend on which of the prelude is loaded.
+    pub(crate) fn own_top_level_names(&self) -> impl Iterator<Item = (&str, Definition)> {
+        self.top_level_names().filter(|&(_, definition)| !self.head(definition).is_prelude())
     }
 
     /// Looks a name up without recording it.
@@ -69,16 +79,26 @@ impl Model {
         self.contents_of(holder)?.unfolded.get(&property).copied()
     }
 
-    /// The class, struct or interface that declares a member.
+    /// The class, struct, enum or interface that declares a member.
     pub fn declarer(&self, member: Definition) -> Option<Definition> {
         match member {
             Definition::Function(id) => self[id].owner,
             Definition::Variable(id) => match self[id].kind {
                 VariableKind::Property(class) => Some(Definition::Class(class)),
                 VariableKind::Field(structure, _) => Some(Definition::Struct(structure)),
-                _ => None,
+                VariableKind::VariantField(enumeration, _) => Some(Definition::Enum(enumeration)),
+                _ => self[id].static_owner,
             },
             _ => None,
+        }
+    }
+
+    /// Whether it is a `static fn`, a `static var` or a `const` of a type.
+    pub fn is_static(&self, member: Definition) -> bool {
+        match member {
+            Definition::Function(id) => self[id].owner.is_some() && self[id].receiver.is_none(),
+            Definition::Variable(id) => self[id].static_owner.is_some(),
+            _ => false,
         }
     }
 
@@ -102,6 +122,7 @@ impl Model {
         match self.types[ty] {
             TyKind::Object(id) => Some(Definition::Class(id)),
             TyKind::Struct(id) => Some(Definition::Struct(id)),
+            TyKind::Enum(id) => Some(Definition::Enum(id)),
             TyKind::Interface(id) => Some(Definition::Interface(id)),
             _ => None,
         }

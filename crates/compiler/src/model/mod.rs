@@ -3,23 +3,30 @@
 //!
 //! It holds no body and borrows no syntax. Once it is built, only its spans change, when an edit moves the text.
 
+mod generics;
 mod members;
 mod reads;
+mod shapes;
+mod spelling;
+mod symbols;
 mod values;
 
-use std::cell::{Cell, OnceCell};
 use std::iter::once;
 use std::ops::{Index, IndexMut, Range};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bpvm_bytecode::{
     Annotations, Constant, DefaultOverride, FoldRule, Layout, Name, Origin, PropertyFlags, Span, Symbol, SymbolKind,
 };
+use bpvm_grammar::ast::BinaryOp as Operator;
+pub use generics::{Bindings, Bound, ParameterId, TypeParameter};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 pub(crate) use reads::{Entry, Lookup, NameHash, Reads};
+pub(crate) use shapes::{Resolver, Shapes};
+pub(crate) use spelling::Spelled;
 
-use crate::types::{Ty, Types};
+use crate::types::{Ty, TyList, Types};
 
 macro_rules! tables {
     ($($table:ident[$id:ident in $ids:ident]: $entry:ty => $read:expr,)*) => {$(
@@ -72,14 +79,16 @@ pub struct Model {
     pub interfaces: Vec<Interface>,
     pub functions: Vec<Function>,
     pub variables: Vec<Variable>,
+    pub type_parameters: Vec<TypeParameter>,
     /// In the order in which they are initialized.
     pub globals: Vec<VariableId>,
     /// Each class after its parent.
     pub class_order: Vec<ClassId>,
     /// Each struct after those that it holds inline.
     pub struct_order: Vec<StructId>,
-    /// The top-level names: the program's, and the host's that it does not hide.
+    /// The top-level names: the program's, and those of the host and the prelude that it does not hide.
     pub(crate) names: HashMap<Name, Definition>,
+    pub(crate) prelude: PreludeNames,
     /// The members of structs, enums and interfaces.
     pub(crate) members: HashMap<Definition, HashMap<Name, Definition>>,
     /// For each name, what it means in the classes from each position in `class_order` on. A class's descendants
@@ -90,8 +99,20 @@ pub struct Model {
     pub(crate) actor_root: Option<ClassId>,
     /// `Component`, if the host has it.
     pub(crate) component_root: Option<ClassId>,
+    /// `Component<T>`, which extends that and adds nothing but the type of its `owner`.
+    pub(crate) typed_component: Option<ClassId>,
     pub(crate) input: InputScope,
     recorder: reads::Recorder,
+}
+
+/// What the loaded files of the prelude declare, hidden or not.
+#[derive(Debug, Default)]
+pub(crate) struct PreludeNames {
+    pub names: HashMap<Name, Definition>,
+    /// Every top-level function of a name. They are told apart by their first parameter.
+    pub functions: HashMap<Name, Vec<FunctionId>>,
+    /// Likewise for the methods of arrays, vectors and other built-in types.
+    pub methods: HashMap<Name, Vec<FunctionId>>,
 }
 
 /// The components and unfolded properties of a holder, inherited or not. Holders that change none share their parent's.
@@ -132,15 +153,22 @@ pub struct Head {
     pub origin: Origin,
     pub annotations: Annotations,
     /// Unless it has been [given](Self::with_symbol), it is made from the name when it is first needed.
-    symbol: OnceCell<Symbol>,
-    /// The number of the last recording that read the declaration.
-    last_read: Cell<u64>,
+    symbol: OnceLock<Symbol>,
+    /// For a private member whose name a descendant uses again, [what bytecode calls it](bpvm_bytecode::hidden_name).
+    pub(crate) hidden_name: Option<Name>,
+    last_read: reads::Mark,
 }
 
 #[derive(Debug)]
 pub struct Class {
     pub head: Head,
+    pub generics: Vec<ParameterId>,
     pub parent: Option<ClassId>,
+    /// The type arguments after `extends`.
+    pub parent_arguments: TyList,
+    pub is_abstract: bool,
+    /// Whether it or an ancestor has type parameters.
+    pub(crate) has_generic_chain: bool,
     pub interfaces: Vec<InterfaceId>,
     pub properties: Vec<VariableId>,
     pub methods: Vec<FunctionId>,
@@ -158,6 +186,11 @@ pub struct Placement {
     pub head: Head,
     /// The class that the source names.
     pub class: ClassId,
+    /// That with its type arguments. Only those of a component's first declaration can mention type parameters.
+    pub ty: Ty,
+    /// What it is placed in, and where.
+    pub outer: Holder,
+    pub property: VariableId,
     pub parent: Holder,
     pub settings: Settings,
 }
@@ -182,8 +215,11 @@ pub struct Settings {
 #[derive(Debug)]
 pub struct Struct {
     pub head: Head,
+    pub generics: Vec<ParameterId>,
     pub fields: Vec<VariableId>,
     pub methods: Vec<FunctionId>,
+    /// The methods that are marked `@operator`. Prefix `-` is a subtraction that has no parameter.
+    pub operators: Vec<(Operator, FunctionId)>,
     /// Every field at its default.
     pub start: Option<Constant>,
     /// There is none if it holds itself, or is too large.
@@ -203,7 +239,15 @@ pub(crate) struct InlineFacts {
 #[derive(Debug)]
 pub struct Enum {
     pub head: Head,
+    pub generics: Vec<ParameterId>,
     pub variants: Vec<Head>,
+    /// Those of each variant.
+    pub fields: Vec<Vec<VariableId>>,
+    pub methods: Vec<FunctionId>,
+    pub has_data: bool,
+    /// For one with data, these are as a struct's.
+    pub(crate) start: Option<Constant>,
+    pub(crate) layout: Option<InlineFacts>,
 }
 
 #[derive(Debug)]
@@ -217,8 +261,10 @@ pub struct Interface {
 #[derive(Debug)]
 pub struct Function {
     pub head: Head,
-    /// The class, struct or interface of a method.
+    /// The class, struct, enum or interface of a method or a `static fn`.
     pub owner: Option<Definition>,
+    /// The type parameters of its owner, then its own.
+    pub generics: Vec<ParameterId>,
     /// The type of `self`.
     pub receiver: Option<Ty>,
     pub parameters: Vec<Parameter>,
@@ -229,6 +275,8 @@ pub struct Function {
     pub is_overridable: bool,
     pub is_test: bool,
     pub is_async: bool,
+    pub is_abstract: bool,
+    pub is_override: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -253,6 +301,10 @@ pub struct Variable {
     pub setter: Option<Name>,
     /// If it is an event, a function with its parameters and no body.
     pub event: Option<FunctionId>,
+    /// The type that a `static var` or a `const` is a member of.
+    pub static_owner: Option<Definition>,
+    /// For a property whose first value is not constant, the generated method that stores it.
+    pub initializer: Option<FunctionId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -260,6 +312,8 @@ pub enum VariableKind {
     Property(ClassId),
     /// A field, and its position.
     Field(StructId, u32),
+    /// A field of the variant at a position.
+    VariantField(EnumId, u32),
     Global {
         mutable: bool,
     },
@@ -277,7 +331,14 @@ impl ClassId {
 
 impl Head {
     pub(crate) fn new(name: Name, origin: Origin, annotations: Annotations) -> Self {
-        Self { name, origin, annotations, symbol: OnceCell::new(), last_read: Cell::new(0) }
+        Self {
+            name,
+            origin,
+            annotations,
+            symbol: OnceLock::new(),
+            hidden_name: None,
+            last_read: reads::Mark::default(),
+        }
     }
 
     /// That of a declaration whose name is at `span`.
@@ -307,7 +368,16 @@ impl Head {
 
     /// The symbol of a method of this declaration.
     pub(crate) fn method_symbol(&self, method: &Head) -> Symbol {
-        self.symbol().child(SymbolKind::Declared, method.name.clone())
+        self.symbol().child(SymbolKind::Declared, method.member_name())
+    }
+
+    /// What bytecode calls a member.
+    pub fn member_name(&self) -> Name {
+        self.hidden_name.as_ref().unwrap_or(&self.name).clone()
+    }
+
+    pub fn is_prelude(&self) -> bool {
+        self.annotations.is_prelude()
     }
 
     /// Where the name is declared, unless it is native.
@@ -347,13 +417,14 @@ impl Model {
             Definition::Enum(_) => "an enum",
             Definition::Variant(..) => "a variant",
             Definition::Interface(_) => "an interface",
-            Definition::Function(id) if self[id].owner.is_some() => "a method",
+            Definition::Function(id) if self[id].receiver.is_some() => "a method",
             Definition::Function(_) => "a function",
             Definition::Variable(id) if self[id].event.is_some() => "an event",
             Definition::Variable(id) => match self[id].kind {
                 VariableKind::Property(_) if self[id].flags.component => "a component",
                 VariableKind::Property(_) => "a property",
-                VariableKind::Field(..) => "a field",
+                VariableKind::Field(..) | VariableKind::VariantField(..) => "a field",
+                VariableKind::Global { .. } if self[id].static_owner.is_some() => "a `static var`",
                 VariableKind::Global { .. } => "a global",
                 VariableKind::Const { .. } => "a constant",
                 VariableKind::ParameterDefault => "a parameter",
@@ -404,6 +475,7 @@ impl Model {
             .chain(self.structs.iter_mut().map(|it| &mut it.head))
             .chain(self.enums.iter_mut().flat_map(|it| once(&mut it.head).chain(&mut it.variants)))
             .chain(self.interfaces.iter_mut().map(|it| &mut it.head))
+            .chain(self.type_parameters.iter_mut().map(|it| &mut it.head))
             .chain(self.variables.iter_mut().map(|it| &mut it.head));
         let functions = self.functions.iter_mut().flat_map(|it| {
             once(&mut it.head.annotations.span).chain(it.parameters.iter_mut().map(|parameter| &mut parameter.span))
@@ -436,7 +508,11 @@ impl Class {
         let (interfaces, properties, methods, settings) = Default::default();
         Self {
             head,
+            generics: Vec::new(),
             parent: None,
+            parent_arguments: TyList::EMPTY,
+            is_abstract: false,
+            has_generic_chain: false,
             interfaces,
             properties,
             methods,
@@ -448,23 +524,50 @@ impl Class {
     }
 }
 
+impl Struct {
+    pub(crate) fn new(head: Head) -> Self {
+        let (generics, fields, methods, operators, start, layout) = Default::default();
+        Self { head, generics, fields, methods, operators, start, layout }
+    }
+}
+
+impl Enum {
+    pub(crate) fn new(head: Head) -> Self {
+        let (generics, variants, fields, methods, has_data, start, layout) = Default::default();
+        Self { head, generics, variants, fields, methods, has_data, start, layout }
+    }
+}
+
 impl Function {
     /// A public top-level function with no body.
     pub(crate) fn new(head: Head, parameters: Vec<Parameter>, result: Ty) -> Self {
-        let (owner, receiver, is_mut, is_private, is_test, is_async) = Default::default();
-        Self { head, owner, receiver, parameters, result, is_mut, is_private, is_overridable: true, is_test, is_async }
+        Self {
+            head,
+            owner: None,
+            generics: Vec::new(),
+            receiver: None,
+            parameters,
+            result,
+            is_mut: false,
+            is_private: false,
+            is_overridable: true,
+            is_test: false,
+            is_async: false,
+            is_abstract: false,
+            is_override: false,
+        }
     }
 }
 
 impl Variable {
     /// Its type and value are yet to be worked out.
     pub(crate) fn new(head: Head, kind: VariableKind) -> Self {
-        let (value, flags, getter, setter, event) = Default::default();
-        Self { head, kind, ty: Ty::ERROR, value, flags, getter, setter, event }
+        let (value, flags, getter, setter, event, static_owner, initializer) = Default::default();
+        Self { head, kind, ty: Ty::ERROR, value, flags, getter, setter, event, static_owner, initializer }
     }
 
     /// The function that a global's initializer is the body of.
-    pub(crate) fn initializer(&self) -> Function {
+    pub(crate) fn initializing_function(&self) -> Function {
         Function::new(self.head.clone(), Vec::new(), self.ty)
     }
 }

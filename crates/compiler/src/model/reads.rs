@@ -7,11 +7,14 @@
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bpvm_bytecode::Origin;
 use hashbrown::DefaultHashBuilder;
 
 use super::{Definition, Head, Model, PlacementId, VariableKind};
+use crate::types::{Ty, TyKind};
+use crate::with_stack;
 
 /// All that one body depends on.
 pub(crate) struct Reads {
@@ -26,7 +29,7 @@ pub(crate) enum Entry {
     Placement(PlacementId),
 }
 
-/// A name that a new declaration could take over, since it means nothing in its owner, or something inherited or native.
+/// A name that a new declaration could take over, since it means nothing in its owner, or something inherited or built in.
 /// For example, a method that calls the library's `max` has to be checked again once its class has a `max` of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Lookup {
@@ -48,6 +51,17 @@ pub(crate) struct Recorder {
     lookups: RefCell<Vec<Lookup>>,
 }
 
+/// The number of the last recording that read a declaration. It is atomic only so that trees, which refer to declarations
+/// of constants, can go to another thread with their compiler.
+#[derive(Debug, Default)]
+pub(super) struct Mark(AtomicU64);
+
+impl Clone for Mark {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 impl NameHash {
     pub fn of(name: &str) -> Self {
         static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(DefaultHashBuilder::default);
@@ -58,7 +72,8 @@ impl NameHash {
 impl Recorder {
     #[inline]
     pub(super) fn note(&self, head: &Head, entry: Entry) {
-        if self.is_on.get() && head.last_read.replace(self.number.get()) != self.number.get() {
+        if self.is_on.get() && head.last_read.0.load(Ordering::Relaxed) != self.number.get() {
+            head.last_read.0.store(self.number.get(), Ordering::Relaxed);
             self.entries.borrow_mut().push(entry);
         }
     }
@@ -73,9 +88,13 @@ impl Model {
         let result = work();
         recorder.is_on.set(false);
         let (mut entries, mut lookups) = (recorder.entries.take(), recorder.lookups.take());
-        // A parameter's default has no name to find it by. It counts as a part of its function, which was read first.
-        entries.retain(|entry| {
-            !matches!(*entry, Entry::Definition(Definition::Variable(id)) if self[id].kind == VariableKind::ParameterDefault)
+        // A parameter's default or a variant's field has no name to find it by. It counts as a part of its function or
+        // enum, which was read first.
+        entries.retain(|entry| match *entry {
+            Entry::Definition(Definition::Variable(id)) => {
+                !matches!(self[id].kind, VariableKind::ParameterDefault | VariableKind::VariantField(..))
+            }
+            _ => true,
         });
         lookups.sort_unstable();
         lookups.dedup();
@@ -86,6 +105,18 @@ impl Model {
         (result, reads)
     }
 
+    /// Reads the declarations that a type names. An instance is known by the names of its type arguments, so it depends on
+    /// what those mean even if its code never looks.
+    pub(crate) fn read_declarations_in(&self, ty: Ty) {
+        let object = if matches!(self.types[ty], TyKind::Class(_)) { self.object_type(ty) } else { ty };
+        if let Some(definition) = self.owner_of(object) {
+            self.head(definition);
+        }
+        for part in self.types.parts(ty) {
+            with_stack(|| self.read_declarations_in(part));
+        }
+    }
+
     /// What a name means in an owner, or at the top level.
     pub(crate) fn look_up(&self, owner: Option<Definition>, name: &str) -> Option<Definition> {
         let found = self.find(owner, name);
@@ -93,7 +124,7 @@ impl Model {
             // The answer depends on the owner's ancestors, and on what was found still being there.
             let [_, head] = [owner, found].map(|definition| Some(self.head(definition?)));
             let is_own = found.is_some_and(|found| self.declarer(found) == owner);
-            if !is_own || head.is_some_and(|head| head.origin == Origin::Native) {
+            if !is_own || head.is_some_and(|head| head.origin == Origin::Native || head.is_prelude()) {
                 self.recorder.lookups.borrow_mut().push(Lookup { name: NameHash::of(name), owner });
             }
         }

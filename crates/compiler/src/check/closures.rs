@@ -1,0 +1,136 @@
+//! Closures. One is checked where it stands, in a scope of its own that leads back to the one round it.
+
+use std::mem::{replace, take};
+
+use bpvm_bytecode::Span;
+use bpvm_grammar::ast;
+use hashbrown::HashMap;
+
+use super::literals::Undecided;
+use super::{BodyChecker, Typed, error};
+use crate::Code;
+use crate::diagnostic::counted;
+use crate::tree::{Block, Body, Closure, ExprKind, LocalId, LocalKind, Stmt, StmtKind};
+use crate::types::Ty;
+
+impl<'a> BodyChecker<'a, '_> {
+    /// `expected` gives the types that are not written.
+    pub(super) fn closure(&mut self, closure: &ast::Closure<'a>, expected: Ty, span: Span) -> Typed<'a> {
+        let (parameters, result) = self.closure_signature(closure, expected, span);
+        let inner = self.scope.of_closure(result, closure.is_async);
+        let outer = replace(&mut self.scope, inner);
+        self.scope.outer = Some(Box::new(outer));
+        if let Some(ty) = self.scope.receiver {
+            self.declare_local("self", span, ty, LocalKind::Receiver { mutable: false });
+        }
+        for (written, &ty) in closure.parameters.iter().zip(&parameters) {
+            self.bind(written.name, ty, LocalKind::Parameter);
+        }
+        let body = self.closure_body(closure, span);
+
+        let outer = self.scope.outer.take().expect("it was put there above");
+        let inner = replace(&mut self.scope, *outer);
+        let has_self = inner.receiver.is_some();
+        let uses_self = has_self && body.locals[0].is_used;
+        if uses_self {
+            self.scope.local(LocalId::SELF).is_used = true;
+        }
+        self.scope.makes_closures = true;
+        for capture in &inner.captures {
+            self.note_captured_initializer(capture.outer);
+        }
+        let result = inner.result.filter(|&ty| ty != Ty::UNKNOWN).unwrap_or(Ty::VOID);
+        let ty = self.model.callable_type(&parameters, result, closure.is_async);
+        let closure = self.arena.alloc(Closure { body, has_self, uses_self, captures: self.slice(&inner.captures) });
+        let ty = self.limit_nesting(ty, span);
+        self.node(ExprKind::Closure(closure), ty, span)
+    }
+
+    /// The types of the parameters, and of the result if that is known yet.
+    fn closure_signature(&mut self, closure: &ast::Closure<'a>, expected: Ty, span: Span) -> (Vec<Ty>, Ty) {
+        let (types, count) = (&self.model.types, closure.parameters.len());
+        let (offered, result) = match types.signature(expected) {
+            Some((offered, result)) if offered.len() == count => (offered.to_vec(), result),
+            Some((offered, _)) => {
+                let message = format!(
+                    "this closure takes {}, but {} is expected",
+                    counted(count, "parameter"),
+                    self.show(expected)
+                );
+                let help = if offered.len() > count { "name one that you do not need `_`" } else { "remove the rest" };
+                self.report.add(error(Code::TypeMismatch, span, message).help(help));
+                (vec![Ty::ERROR; count], Ty::ERROR)
+            }
+            None if expected == Ty::ERROR => (vec![Ty::ERROR; count], Ty::ERROR),
+            None => (vec![Ty::UNKNOWN; count], Ty::UNKNOWN),
+        };
+        let (mut parameters, mut seen) = (Vec::new(), HashMap::new());
+        for (parameter, offered) in closure.parameters.iter().zip(offered) {
+            let (name, span) = (parameter.name.text, self.span(parameter.name.span));
+            if let Some(first) = seen.insert(name, span).filter(|_| name != "_") {
+                let twice = error(Code::Duplicate, span, format!("`{name}` is declared twice"));
+                self.report.add(twice.also(first, "first declared here"));
+            }
+            parameters.push(match parameter.ty {
+                Some(written) => self.written_type(written),
+                None if types.traits(offered).has_unknown => {
+                    let refusal = error(Code::CannotInfer, span, format!("nothing here says what type `{name}` is"));
+                    self.refuse(refusal.help(format!("write its type, as in `|{name}: int|`"))).ty
+                }
+                None => offered,
+            });
+        }
+        let result = match closure.result {
+            Some(written) => self.written_type(written),
+            None => result,
+        };
+        (parameters, result)
+    }
+
+    fn closure_body(&mut self, closure: &ast::Closure<'a>, span: Span) -> Body<'a> {
+        // A result with gaps in it is a hint for an expression, and no more.
+        let hint = self.scope.result.unwrap_or(Ty::UNKNOWN);
+        if self.model.types.traits(hint).has_unknown {
+            self.scope.result = Some(Ty::UNKNOWN);
+        }
+        let block = match closure.body {
+            ast::Body::Expr(value) => self.closure_value(value, hint),
+            ast::Body::Block(block) => self.block(&block),
+        };
+        let body = self.finish_locals(block, closure.body.span());
+        if matches!(closure.body, ast::Body::Block(_)) {
+            let bar = Span { end: span.start + 1, ..span };
+            self.check_returns("this closure", bar, self.span(closure.body.span()), body);
+        }
+        body
+    }
+
+    /// A body that is one expression, which gives the result unless none is wanted.
+    fn closure_value(&mut self, expr: &ast::Expr<'a>, hint: Ty) -> Block<'a> {
+        self.allow_await_at(expr);
+        let kind = match self.scope.result {
+            Some(Ty::VOID) => StmtKind::Expr(self.effect(expr)),
+            Some(Ty::UNKNOWN | Ty::ERROR) | None => {
+                let value = self.draft_or_nothing(expr, hint);
+                let undecided = if hint == Ty::ERROR { Undecided::UseAny } else { Undecided::Refuse };
+                let value = self.finish_alone(value, undecided);
+                self.scope.result = Some(if hint == Ty::ERROR { hint } else { value.ty });
+                if value.ty == Ty::VOID { StmtKind::Expr(value) } else { StmtKind::Return(Some(value)) }
+            }
+            Some(result) => {
+                let value = self.draft_or_leave(expr, result);
+                StmtKind::Return(Some(self.finish(value, result)))
+            }
+        };
+        self.slice(&[Stmt { kind, span: self.span(expr.span) }])
+    }
+
+    /// An edit may make a live closure use a variable that it has not captured. A constant initializer can then stand in.
+    fn note_captured_initializer(&mut self, local: LocalId) {
+        let initializers = take(&mut self.scope.initializers);
+        if let Ok(position) = initializers.binary_search_by_key(&local.0, |(id, _)| id.0) {
+            self.note_constant(initializers[position].1);
+        }
+        self.scope.initializers = initializers;
+    }
+}

@@ -1,0 +1,98 @@
+//! Closures, and the wrappers of library functions that are used as values. Each becomes a function of the program.
+
+use std::sync::Arc;
+
+use bpvm_bytecode::{self as bytecode, Builtin, Capture, ClosureDef, ClosureSite, Instr, Reg, Span, Symbol};
+
+use super::emitter::Emitter;
+use super::{Code, definitions};
+use crate::check::wrapper;
+use crate::model::{Function, Head, Parameter};
+use crate::tree::{Arena, Body, Closure, Expr, LocalId};
+use crate::types::{Ty, TyKind};
+
+impl<'a> Emitter<'_, 'a> {
+    pub(super) fn closure(&mut self, expr: &Expr<'a>, closure: &Closure<'a>, dst: Reg) {
+        let label = format!("{}.<closure {}>", self.symbol, self.code.closures.len() + 1);
+        let symbol = if self.symbol.is_repl_item() { Symbol::repl(label) } else { Symbol::script(label) };
+        let captures: Vec<Capture> = closure.captures.iter().map(|capture| self.capture(capture.outer)).collect();
+        let inner: Vec<_> = closure.captures.iter().map(|capture| capture.inner).zip(&captures).collect();
+        let function = self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner);
+        let definition = ClosureDef { maker: self.symbol.clone(), uses_self: closure.uses_self, captures };
+        self.unit.functions.borrow_mut().push(bytecode::Function { closure: Some(Arc::new(definition)), ..function });
+
+        let (statement, span) = (self.statement.unwrap_or_default(), expr.span.relative_to(self.origin));
+        self.code.closures.push(ClosureSite {
+            function: symbol.clone(),
+            statement,
+            key: self.keys.join(".").into(),
+            span,
+        });
+        let receiver = closure.has_self.then_some(LocalId::SELF);
+        let locals = receiver.into_iter().chain(closure.captures.iter().map(|capture| capture.outer));
+        let captures = locals.map(|local| self.register(local)).collect();
+        self.emit(Instr::MakeClosure { dst, function: symbol, captures }, expr.span);
+    }
+
+    /// The function that stands for one of the library, as a value of a type.
+    pub(super) fn wrapper(&mut self, builtin: Builtin, ty: Ty, span: Span) -> Symbol {
+        let arena = Arena::default();
+        let (function, body) = wrapper(&arena, self.model, builtin, self.ty(ty), span);
+        let symbol = function.head.symbol();
+        if self.unit.functions.borrow().iter().all(|other| other.symbol != symbol) {
+            let function = self.function_of(symbol.clone(), &function, body, &[]);
+            self.unit.functions.borrow_mut().push(function);
+        }
+        symbol
+    }
+
+    /// Compiles a value that stands under a map's key, a field or a parameter. A reload tells closures apart by those.
+    pub(super) fn value_under(&mut self, key: impl FnOnce(&Self) -> String, value: &'a Expr<'a>) -> Reg {
+        if !self.makes_closures {
+            return self.value(value);
+        }
+        self.keys.push(key(self));
+        let register = self.value(value);
+        self.keys.pop();
+        register
+    }
+
+    fn function_of(
+        &self,
+        symbol: Symbol,
+        function: &Function,
+        body: Body<'_>,
+        captures: &[(LocalId, &Capture)],
+    ) -> bytecode::Function {
+        let bytecode = crate::with_stack(|| Emitter::compile(self.unit, symbol.clone(), function, body, captures));
+        let code = Some(Code { bytecode, origin: self.origin });
+        definitions::function(self.model, symbol, function, self.unit.bindings, code)
+    }
+
+    fn closure_signature(&self, expr: &Expr<'a>, closure: &Closure<'a>) -> Function {
+        let (types, result) = self.model.types.signature(expr.ty).expect("a closure has the type of a function");
+        let (receiver, rest) = closure.body.locals.split_at(usize::from(closure.has_self));
+        let parameters = rest[..types.len()].iter().map(|it| Parameter {
+            name: it.name.into(),
+            span: None,
+            ty: it.ty,
+            default: None,
+        });
+        Function {
+            receiver: receiver.first().map(|local| local.ty),
+            is_async: matches!(self.model.types[expr.ty], TyKind::AsyncFunction(..)),
+            ..Function::new(Head::written("<closure>", expr.span), parameters.collect(), result)
+        }
+    }
+
+    fn capture(&self, id: LocalId) -> Capture {
+        let (local, declaration) = (self.local(id), &self.declarations[id.0 as usize]);
+        Capture {
+            name: local.name.into(),
+            ty: self.code.registers[self.register(id).0 as usize].ty.clone(),
+            is_cell: local.is_shared,
+            initializer: declaration.initializer.clone(),
+            statement: declaration.statement,
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Finds an instance by the name that [`symbols`](super::symbols) gave it, perhaps in an earlier version of the program. A
+//! live value or a save may need an instance that no source mentions any more, and its name is all that they have.
+
+use bpvm_bytecode::Origin;
+use bpvm_grammar::MAX_NESTING;
+
+use super::symbols::HOST;
+use super::{Definition, FunctionId, Head, Model};
+use crate::check::built_in_type;
+use crate::prelude::SYMBOL_PREFIX;
+use crate::types::{Ty, TyKind};
+use crate::with_stack;
+
+/// What a name stands for. Its type arguments are right in number, but may be outside their bounds.
+pub(crate) enum Spelled {
+    Type(Ty),
+    /// With the arguments for all its generics.
+    Function(FunctionId, Vec<Ty>),
+}
+
+struct Reader<'m, 't> {
+    model: &'m Model,
+    rest: &'t str,
+    depth: usize,
+}
+
+impl Model {
+    /// A name that goes on to a component, a closure or a method of a class gives what that is in.
+    pub(crate) fn find_spelled(&self, name: &str) -> Option<Spelled> {
+        let mut reader = Reader { model: self, rest: name, depth: 0 };
+        if let Some(id) = reader.top_level_function() {
+            return reader.instance_of(id, Vec::new());
+        }
+        let name = reader.name();
+        let owner = reader.declaration(name)?;
+        let arguments = reader.arguments()?;
+        let member = reader.eat(".").then(|| reader.name()).and_then(|name| reader.free_member(owner, name));
+        match member {
+            Some(id) => reader.instance_of(id, arguments),
+            None => reader.declared_type(owner, &arguments).map(Spelled::Type),
+        }
+    }
+}
+
+impl<'t> Reader<'_, 't> {
+    fn top_level_function(&mut self) -> Option<FunctionId> {
+        let (model, whole) = (self.model, self.rest);
+        let prelude = model.prelude.functions.values().chain(model.prelude.methods.values()).flatten();
+        for &id in prelude {
+            let rest = whole.strip_prefix(&*model[id].head.symbol().name);
+            if let Some(rest) = rest.filter(|rest| rest.is_empty() || rest.starts_with(['<', '.'])) {
+                self.rest = rest;
+                return Some(id);
+            }
+        }
+        let name = self.name();
+        if let Some(Definition::Function(id)) = self.declaration(name) {
+            return Some(id);
+        }
+        self.rest = whole;
+        None
+    }
+
+    fn instance_of(&mut self, id: FunctionId, mut arguments: Vec<Ty>) -> Option<Spelled> {
+        arguments.extend(self.arguments()?);
+        (arguments.len() == self.model[id].generics.len()).then_some(Spelled::Function(id, arguments))
+    }
+
+    fn free_member(&self, owner: Definition, name: &str) -> Option<FunctionId> {
+        let model = self.model;
+        let methods = match owner {
+            Definition::Class(id) => &model[id].methods,
+            Definition::Struct(id) => &model[id].methods,
+            Definition::Enum(id) => &model[id].methods,
+            _ => return None,
+        };
+        let mut free = methods.iter().copied().filter(|&id| model.is_free(id));
+        free.clone().find(|&id| &*model[id].head.name == name).or_else(|| free.find(|&id| was(&model[id].head, name)))
+    }
+
+    fn ty(&mut self) -> Option<Ty> {
+        self.depth += 1;
+        let ty = (self.depth <= MAX_NESTING).then(|| with_stack(|| self.plain_type()))??;
+        self.depth -= 1;
+        Some(if self.eat("?") { self.model.optional(ty) } else { ty }).filter(|&ty| ty != Ty::ERROR)
+    }
+
+    fn plain_type(&mut self) -> Option<Ty> {
+        let model = self.model;
+        if self.eat("[") {
+            let first = self.ty()?;
+            let kind = if self.eat(": ") { TyKind::Map(first, self.ty()?) } else { TyKind::Array(first) };
+            return self.eat("]").then(|| model.intern(kind));
+        }
+        if self.eat("class<") {
+            let object = self.ty()?;
+            return self.eat(">").then(|| model.class_value_type(object));
+        }
+        let is_async = self.eat("async ");
+        if self.eat("fn(") {
+            let parameters = self.list(")")?;
+            let result = if self.eat(" -> ") { self.ty()? } else { Ty::VOID };
+            return Some(model.callable_type(&parameters, result, is_async));
+        }
+        let is_native = self.eat(HOST);
+        let name = self.name();
+        let definition = if is_native { self.native(name) } else { self.declaration(name) };
+        let Some(definition) = definition.filter(|it| it.type_kind().is_some()) else { return built_in_type(name) };
+        let arguments = self.arguments()?;
+        self.declared_type(definition, &arguments)
+    }
+
+    fn declared_type(&self, mut definition: Definition, arguments: &[Ty]) -> Option<Ty> {
+        let model = self.model;
+        if !arguments.is_empty() && model.component_root.map(Definition::Class) == Some(definition) {
+            definition = Definition::Class(model.typed_component?);
+        }
+        let kind = definition.type_kind().filter(|_| model.generics(definition).len() == arguments.len())?;
+        Some(model.instance(kind, arguments)).filter(|&ty| ty != Ty::ERROR)
+    }
+
+    fn declaration(&self, name: &str) -> Option<Definition> {
+        let model = self.model;
+        if let Some(name) = name.strip_prefix(SYMBOL_PREFIX) {
+            return model.prelude.names.get(name).copied();
+        }
+        let is_renamed = |&it: &Definition| model.declarer(it).is_none() && was(model.head(it), name);
+        model.names.get(name).copied().or_else(|| model.definitions().find(is_renamed))
+    }
+
+    fn native(&self, name: &str) -> Option<Definition> {
+        let is_it = |head: &Head| head.origin == Origin::Native && &*head.name == name;
+        self.model.definitions().find(|&it| it.type_kind().is_some() && is_it(self.model.head(it)))
+    }
+
+    fn arguments(&mut self) -> Option<Vec<Ty>> {
+        if self.eat("<") { self.list(">") } else { Some(Vec::new()) }
+    }
+
+    fn list(&mut self, close: &str) -> Option<Vec<Ty>> {
+        let mut types = Vec::new();
+        while !self.eat(close) {
+            (types.is_empty() || self.eat(", ")).then_some(())?;
+            types.push(self.ty()?);
+        }
+        Some(types)
+    }
+
+    fn name(&mut self) -> &'t str {
+        let start = if self.rest.starts_with(SYMBOL_PREFIX) { SYMBOL_PREFIX.len() } else { 0 };
+        let length = self.rest[start..].find(['<', '>', ']', ')', ':', ',', '.', '?']);
+        let (name, rest) = self.rest.split_at(length.map_or(self.rest.len(), |length| start + length));
+        self.rest = rest;
+        name
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+}
+
+fn was(head: &Head, name: &str) -> bool {
+    head.annotations.was.iter().any(|old| &**old == name)
+}
