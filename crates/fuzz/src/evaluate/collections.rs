@@ -1,7 +1,8 @@
 //! Arrays and maps, as lists that are searched from the start.
 
+use bpvm_bytecode::FormatSpec;
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
-use bpvm_bytecode::{FormatSpec, Type};
+use bpvm_compiler::types::Ty;
 
 use super::expressions::order;
 use super::{Evaluator, Outcome, Value};
@@ -10,10 +11,10 @@ impl Evaluator<'_> {
     pub(super) fn array_method(&mut self, function: ArrayFn, arguments: &[Value]) -> Outcome<Value> {
         use ArrayFn::*;
         let array = arguments[0].array();
-        let (ty, items) = (self.arrays[array].ty.clone(), self.arrays[array].items.clone());
+        let (ty, items) = (self.arrays[array].ty, self.arrays[array].items.clone());
         self.spend(items.len() / 8)?;
         let only_reads =
-            [ArrayLen, ArrayIsEmpty, ArrayContains, ArrayIndexOf, ArraySlice, ArrayCopy, ArrayFilter, ArrayJoin];
+            [ArrayLen, ArrayIsEmpty, ArrayContains, ArrayIndexOf, ArraySlice, ArrayCopy, ArrayConcat, ArrayJoin];
         if !only_reads.contains(&function) {
             self.check_writable(&arguments[0])?;
         }
@@ -23,15 +24,14 @@ impl Evaluator<'_> {
             ArrayIsEmpty => Value::Bool(items.is_empty()),
             ArrayContains => Value::Bool(self.position(&items, &arguments[1])?.is_some()),
             ArrayIndexOf => Value::Int(self.position(&items, &arguments[1])?.map_or(-1, |at| at as i64)),
-            ArraySlice => self.new_array(&ty, self.slice(&items, &arguments[1], &arguments[2])?.into())?,
-            ArrayCopy => self.new_array(&ty, items)?,
-            ArrayFilter => {
-                self.check_callback(&arguments[1])?;
-                let mut kept = Vec::new();
-                for item in items {
-                    kept.extend(self.call_back(&arguments[1], [&item])?.then_some(item));
-                }
-                self.new_array(&ty, kept)?
+            ArraySlice => self.new_array(ty, self.slice(&items, &arguments[1], &arguments[2])?.into())?,
+            ArrayCopy => self.new_array(ty, items)?,
+            ArrayConcat => self.new_array(ty, [&items[..], &self.arrays[arguments[1].array()].items].concat())?,
+            ArraySwap => {
+                let (a, b) =
+                    (self.index(arguments[1].int(), items.len())?, self.index(arguments[2].int(), items.len())?);
+                self.arrays[array].swap(a, b);
+                Value::None
             }
             ArrayJoin => {
                 let mut text = String::new();
@@ -75,7 +75,7 @@ impl Evaluator<'_> {
             // Which pairs a sort asks about is not specified, so this agrees only for a pure and consistent order.
             ArraySortBy => {
                 let less = &arguments[1];
-                self.check_callback(less)?;
+                self.callable(less)?;
                 for mut at in 1..items.len() {
                     while at > 0 && self.call_back(less, [&items[positions[at]], &items[positions[at - 1]]])? {
                         positions.swap(at, at - 1);
@@ -87,12 +87,13 @@ impl Evaluator<'_> {
         })
     }
 
-    pub(super) fn map_method(&mut self, function: MapFn, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    pub(super) fn map_method(&mut self, function: MapFn, arguments: &[Value], result: Ty) -> Outcome<Value> {
         use MapFn::*;
         let map = arguments[0].map();
         let entries = self.entries(map);
         self.spend(entries.len() / 8)?;
         Ok(match function {
+            MapFind => self.lookup(map, &arguments[1]).unwrap_or(Value::None),
             MapGet => self.lookup(map, &arguments[1]).unwrap_or_else(|| arguments[2].clone()),
             MapHas => Value::Bool(self.lookup(map, &arguments[1]).is_some()),
             MapLen => Value::Int(entries.len() as i64),
@@ -167,12 +168,7 @@ impl Evaluator<'_> {
         Ok(matches.into_iter().position(|is_equal| is_equal))
     }
 
-    fn check_callback(&self, function: &Value) -> Outcome {
-        if self.is_none(function) { self.fail("is none") } else { Ok(()) }
-    }
-
-    fn call_back<const N: usize>(&mut self, function: &Value, arguments: [&Value; N]) -> Outcome<bool> {
-        let (function, receiver) = self.callable(function)?;
-        Ok(self.call(function, receiver.into_iter().chain(arguments.map(Value::clone)).collect())?.bool())
+    fn call_back(&mut self, function: &Value, arguments: [&Value; 2]) -> Outcome<bool> {
+        Ok(self.call(self.callable(function)?, arguments.map(Value::clone).into())?.bool())
     }
 }

@@ -1,22 +1,24 @@
 //! Expressions, with their operands from left to right.
 
 use bpvm_bytecode::ops::Scalar;
-use bpvm_bytecode::{ArithmeticError, Comparison, Span, Type, UnaryOp};
-use bpvm_compiler::model::FunctionId;
-use bpvm_compiler::tree::{Argument, Callee, Expr, ExprKind, Operation, Piece};
+use bpvm_bytecode::{ArithmeticError, Builtin, Comparison, UnaryOp};
+use bpvm_compiler::tree::{Argument, Expr, ExprKind, Literal, Operation, Piece};
+use bpvm_compiler::types::{Ty, TyKind};
 
-use super::{Evaluator, Outcome, Value};
+use super::classes::Class;
+use super::{Evaluator, Function, Outcome, Value};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn eval(&mut self, expr: &'a Expr<'a>) -> Outcome<Value> {
         self.spend(1)?;
         let (model, span) = (self.model, expr.span);
-        let ty = model.types.lower(expr.ty);
+        let ty = self.ty(expr.ty);
         Ok(match expr.kind {
             ExprKind::Error => panic!("the program has an error"),
-            ExprKind::Literal(literal) => self.build(ty, &model.literal(literal), false),
-            ExprKind::Start => self.build(ty, &model.start_value(expr.ty).expect("the type is sound"), false),
-            ExprKind::Variants(id) => self.build(ty, &model.variants(id), false),
+            ExprKind::Literal(Literal::Class) => Value::Class(Class::of(model, model.object_type(ty))),
+            ExprKind::Literal(literal) => self.build(ty, &model.literal(literal, ty), false),
+            ExprKind::Start => self.start_value(ty),
+            ExprKind::Variants => self.build(ty, &model.variants(model.types.parts(ty)[0]), false),
             ExprKind::Local(_)
             | ExprKind::Global(_)
             | ExprKind::Const(_)
@@ -35,7 +37,7 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Binary(operation, left, right) => {
                 let (left, right) = (self.eval(left)?, self.eval(right)?);
-                self.at(span).operate(operation, &left, &right)?
+                self.at(span).operate(operation, left, right)?
             }
             ExprKind::Compare(op, left, right) => {
                 let (left, right) = (self.eval(left)?, self.eval(right)?);
@@ -51,20 +53,36 @@ impl<'a> Evaluator<'a> {
                 let chosen = if self.eval(condition)?.bool() { then } else { otherwise };
                 self.eval(chosen)?
             }
+            ExprKind::IfSome { subject, then, otherwise } => {
+                let subject = self.eval(subject)?;
+                if self.is_none(&subject) {
+                    return otherwise.map_or(Ok(Value::None), |otherwise| self.eval(otherwise));
+                }
+                self.frame().subjects.push(subject);
+                let outcome = self.eval(then);
+                self.frame().subjects.pop();
+                outcome?
+            }
+            ExprKind::Subject => self.frame().subjects.last().expect("it is inside an `IfSome`").clone(),
+            ExprKind::Match(written) => self.match_expression(written)?,
+            ExprKind::Unwrap(operand) => match self.eval(operand)? {
+                Value::None => return self.at(span).fail("none"),
+                value => value,
+            },
             ExprKind::IsNone(operand) => self.eval(operand).map(|value| Value::Bool(self.is_none(&value)))?,
             ExprKind::Is(operand, tested) => {
-                let value = self.eval(operand)?;
-                Value::Bool(!self.is_none(&value) && self.fits(&value, model.types.lower(tested)))
+                let (value, tested) = (self.eval(operand)?, self.ty(tested));
+                Value::Bool(!self.is_none(&value) && self.fits(&value, tested))
             }
             ExprKind::Cast(operand) => {
                 let value = Some(self.eval(operand)?).filter(|value| !self.is_none(value)).unwrap_or(Value::None);
-                match ty {
+                match model.types[ty] {
                     _ if self.fits(&value, ty) => value,
-                    Type::Object(_) | Type::Interface(_) | Type::Class(_) => Value::None,
+                    TyKind::Object(_) | TyKind::Interface(_) | TyKind::Class(_) | TyKind::Optional(_) => Value::None,
                     _ => return self.at(span).fail("cast fails"),
                 }
             }
-            ExprKind::Upcast(operand) | ExprKind::ToAny(operand) => self.eval(operand)?,
+            ExprKind::Upcast(operand) | ExprKind::ToAny(operand) | ExprKind::Wrap(operand) => self.eval(operand)?,
             ExprKind::Format(pieces) => {
                 let mut text = String::new();
                 for &piece in pieces {
@@ -99,36 +117,33 @@ impl<'a> Evaluator<'a> {
                 map
             }
             ExprKind::Struct(given) => {
-                let mut value = self.build(ty, &model.start_value(expr.ty).expect("the type is sound"), false);
-                for argument in given {
-                    *value.field_mut(argument.position as usize) = self.eval(argument.value)?;
-                }
-                value
+                let start = self.start_value(ty);
+                Value::Struct(ty, self.with_fields(start.fields().into(), given)?)
+            }
+            ExprKind::Changed(base, given) => {
+                let base = self.eval(base)?;
+                Value::Struct(ty, self.with_fields(base.fields().into(), given)?)
+            }
+            ExprKind::Variant(index, given) => {
+                let bindings = model.bindings_of(ty);
+                let defaults =
+                    self.fields_of(ty, index).iter().map(|&field| self.default_of(field, &bindings)).collect();
+                Value::Variant(ty, index, self.with_fields(defaults, given)?)
             }
             ExprKind::New { class, arguments } => {
                 let (class, values) = (self.eval(class)?, self.eval_all(arguments.iter().map(|&(_, value)| value))?);
                 let class = self.at(span).class(&class)?;
                 self.create(class, arguments.iter().map(|&(property, _)| property).zip(values).collect())?
             }
-            ExprKind::Function(function) => Value::Function(function, None),
-            ExprKind::LibraryFunction(builtin) => Value::Function(self.program.wrappers[&(builtin, expr.ty)], None),
+            ExprKind::Closure(closure) => self.make_closure(closure, ty),
+            ExprKind::Function(function, types) => Value::Function(Function::Declared(function, self.types(types))),
+            ExprKind::LibraryFunction(builtin) => Value::Function(Function::Library(builtin, ty)),
             ExprKind::BoundMethod(object, method) => {
                 let object = self.receiver(object)?;
                 let object = self.at(span).usable(&object)?;
-                Value::Function(self.method(object, &model[method].head.name)?, Some(object))
+                Value::Function(self.method(object, &model[method].head.member_name())?)
             }
-            ExprKind::Call(Callee::Method(receiver, method), given) if model[method].is_mut => {
-                let (place, mut arguments) = (self.place(receiver)?, self.arguments(method, given)?);
-                arguments.insert(0, self.load(&place)?);
-                let frame = self.frame_for(method, arguments);
-                let (result, mut frame) = self.at(span).run(frame)?;
-                self.store(&place, frame.locals.swap_remove(0))?;
-                result
-            }
-            ExprKind::Call(callee, given) => {
-                let (function, arguments) = self.prepare_call(span, callee, given)?;
-                self.call(function, arguments)?
-            }
+            ExprKind::Call(callee, given) => self.call_expression(expr, callee, given)?,
             ExprKind::StartTask(call) => self.start(call, span)?,
             ExprKind::Await(_) => self.frame().awaited.clone(),
             ExprKind::Event { object, event, action } => {
@@ -145,78 +160,45 @@ impl<'a> Evaluator<'a> {
         exprs.map(|expr| self.eval(expr)).collect()
     }
 
-    pub(super) fn operate(&mut self, operation: Operation, left: &Value, right: &Value) -> Outcome<Value> {
+    pub(super) fn operate(&mut self, operation: Operation, left: Value, right: Value) -> Outcome<Value> {
         match operation {
+            Operation::Concatenate => self.library(Builtin::ArrayConcat, &[left, right], Ty::ANY),
+            Operation::Method(method) => {
+                let (Value::Struct(ty, _), types) = (&left, &self.model.types) else {
+                    panic!("only a struct has operators")
+                };
+                self.call(Function::Declared(method, types.list(types.arguments(*ty))), vec![left, right])
+            }
             Operation::Join => self.new_string(&[left.text(), right.text()].concat()),
             Operation::Scalar(op) => {
-                let ty = if matches!(left, Value::Int(_)) { Type::Int } else { Type::Float };
-                self.scalar(&ty, op.apply(word(left), word(right)))
+                let ty = if matches!(left, Value::Int(_)) { Ty::INT } else { Ty::FLOAT };
+                self.scalar(ty, op.apply(word(&left), word(&right)))
             }
             Operation::Vector(op) => {
                 let axis =
                     |value: &Value, axis| word(if let Value::Struct(_, axes) = value { &axes[axis] } else { value });
-                let count = if let Value::Struct(_, axes) = left { axes.len() } else { right.fields().len() };
-                let words = (0..count).flat_map(|at| op.on_axis().apply(axis(left, at), axis(right, at)));
+                let count = if let Value::Struct(_, axes) = &left { axes.len() } else { right.fields().len() };
+                let words = (0..count).flat_map(|at| op.on_axis().apply(axis(&left, at), axis(&right, at)));
                 Ok(Value::vector(words.map(f64::from_word)))
             }
         }
     }
 
     /// The value that a shared pure operation gave.
-    pub(super) fn scalar(&self, ty: &Type, result: Result<u64, ArithmeticError>) -> Outcome<Value> {
+    pub(super) fn scalar(&self, ty: Ty, result: Result<u64, ArithmeticError>) -> Outcome<Value> {
         match (result, ty) {
             (Err(error), _) => self.fail(error),
-            (Ok(word), Type::Bool) => Ok(Value::Bool(bool::from_word(word))),
-            (Ok(word), Type::Int) => Ok(Value::Int(i64::from_word(word))),
+            (Ok(word), Ty::BOOL) => Ok(Value::Bool(bool::from_word(word))),
+            (Ok(word), Ty::INT) => Ok(Value::Int(i64::from_word(word))),
             (Ok(word), _) => Ok(Value::Float(f64::from_word(word))),
         }
     }
 
-    /// Evaluates a call's operands, and finds the function that it will run and all the arguments for that.
-    pub(super) fn prepare_call(
-        &mut self,
-        span: Span,
-        callee: Callee<'a>,
-        given: &'a [Argument<'a>],
-    ) -> Outcome<(FunctionId, Vec<Value>)> {
-        let model = self.model;
-        let (function, receiver, mut arguments) = match callee {
-            Callee::Function(function) => (function, None, self.arguments(function, given)?),
-            Callee::Super(_, method) => (method, Some(self.frame().locals[0].clone()), self.arguments(method, given)?),
-            Callee::Method(object, method) if model.types.is_object(object.ty) => {
-                let (object, arguments) = (self.receiver(object)?, self.arguments(method, given)?);
-                let object = self.at(span).usable(&object)?;
-                (self.method(object, &model[method].head.name)?, Some(Value::Object(object)), arguments)
-            }
-            Callee::Method(value, method) => (method, Some(self.eval(value)?), self.arguments(method, given)?),
-            Callee::Value(value) => {
-                let (value, arguments) = (self.eval(value)?, self.eval_all(given.iter().map(|given| given.value))?);
-                let (function, receiver) = self.at(span).callable(&value)?;
-                (function, receiver, arguments)
-            }
-        };
-        self.at(span);
-        arguments.splice(..0, receiver);
-        Ok((function, arguments))
-    }
-
-    /// The function and the receiver in a function value.
-    pub(super) fn callable(&self, value: &Value) -> Outcome<(FunctionId, Option<Value>)> {
-        match *value {
-            Value::Function(function, object) if !self.is_none(value) => Ok((function, object.map(Value::Object))),
-            Value::Function(..) => self.fail("destroyed"),
-            _ => self.fail("is none"),
-        }
-    }
-
-    pub(super) fn arguments(&mut self, function: FunctionId, given: &'a [Argument<'a>]) -> Outcome<Vec<Value>> {
-        let defaults = self.model[function].parameters.iter().map(|parameter| parameter.default);
-        let mut arguments: Vec<_> =
-            defaults.map(|default| default.map_or(Value::None, |id| self.default_of(id))).collect();
+    fn with_fields(&mut self, mut fields: Vec<Value>, given: &'a [Argument<'a>]) -> Outcome<Vec<Value>> {
         for argument in given {
-            arguments[argument.position as usize] = self.eval(argument.value)?;
+            fields[argument.position as usize] = self.eval(argument.value)?;
         }
-        Ok(arguments)
+        Ok(fields)
     }
 }
 
@@ -224,7 +206,7 @@ pub fn word(value: &Value) -> u64 {
     match *value {
         Value::Bool(value) => value.to_word(),
         Value::Int(value) => value.to_word(),
-        Value::Variant(_, _, index) => index.into(),
+        Value::Variant(_, index, _) => index.into(),
         _ => value.float().to_word(),
     }
 }
@@ -233,6 +215,7 @@ pub fn order(left: &Value, right: &Value) -> Option<std::cmp::Ordering> {
     match left {
         Value::Int(left) => left.partial_cmp(&right.int()),
         Value::Float(left) => left.partial_cmp(&right.float()),
+        Value::Variant(..) => word(left).partial_cmp(&word(right)),
         _ => left.text().partial_cmp(right.text()),
     }
 }

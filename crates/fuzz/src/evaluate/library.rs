@@ -2,14 +2,14 @@
 //! `collections`, and those of objects and tasks in `objects`.
 
 use bpvm_bytecode::builtin::{ClassFn, Family, GeneralFn, StringFn, VectorFn, WorldFn};
-use bpvm_bytecode::{Builtin, FormatSpec, Type};
-use bpvm_compiler::model::Holder;
+use bpvm_bytecode::{Builtin, FormatSpec};
+use bpvm_compiler::types::Ty;
 
 use super::expressions::word;
 use super::{Evaluator, Outcome, Stop, Value};
 
 impl Evaluator<'_> {
-    pub(super) fn library(&mut self, builtin: Builtin, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    pub(super) fn library(&mut self, builtin: Builtin, arguments: &[Value], result: Ty) -> Outcome<Value> {
         match builtin.family() {
             Family::General(function) => self.general_function(function, arguments, result),
             Family::Maths(function) => {
@@ -27,7 +27,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn general_function(&mut self, function: GeneralFn, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    fn general_function(&mut self, function: GeneralFn, arguments: &[Value], result: Ty) -> Outcome<Value> {
         use GeneralFn::*;
         match function {
             Print => {
@@ -43,19 +43,18 @@ impl Evaluator<'_> {
             Args => return self.new_array(result, Vec::new()),
             // The typed tree has an expression of its own for this literal.
             ArrayRepeat => return Err(Stop::GaveUp),
-            FindClass => {
-                let model = self.model;
-                let classes = model.class_ids().map(Holder::Class);
-                let mut all = classes.chain(model.placement_ids().map(Holder::Placement));
-                return Ok(all
-                    .rfind(|&class| &*model.holder_head(class).name == arguments[0].text())
-                    .map_or(Value::None, Value::Class));
+            FindClass => return self.find_class(arguments[0].text()),
+            EnumName => return self.new_string(&self.variant_name(&arguments[0])),
+            FromCode => {
+                let character = u32::try_from(arguments[0].int()).ok().and_then(char::from_u32);
+                return character
+                    .map_or_else(|| self.fail("no character"), |it| Ok(Value::String(it.to_string().into())));
             }
         }
         Ok(Value::None)
     }
 
-    fn world_function(&mut self, function: WorldFn, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    fn world_function(&mut self, function: WorldFn, arguments: &[Value], result: Ty) -> Outcome<Value> {
         use WorldFn::*;
         match function {
             Random => return Ok(Value::Float((self.world.random_word() >> 11) as f64 / 2f64.powi(53))),
@@ -81,7 +80,7 @@ impl Evaluator<'_> {
         Ok(Value::None)
     }
 
-    fn string_method(&mut self, function: StringFn, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    fn string_method(&mut self, function: StringFn, arguments: &[Value], result: Ty) -> Outcome<Value> {
         use StringFn::*;
         let own = arguments[0].text();
         let characters: Vec<String> = own.chars().map(String::from).collect();
@@ -119,20 +118,23 @@ impl Evaluator<'_> {
         })
     }
 
-    fn class_method(&mut self, function: ClassFn, arguments: &[Value], result: &Type) -> Outcome<Value> {
+    fn class_method(&mut self, function: ClassFn, arguments: &[Value], result: Ty) -> Outcome<Value> {
         use ClassFn::*;
         let (model, own) = (self.model, self.class(&arguments[0])?);
         Ok(match function {
-            ClassName => self.new_string(&model.holder_head(own).name)?,
-            ClassSuper => model.parent_of(own).map_or(Value::None, Value::Class),
+            ClassName => self.new_string(&own.name(model))?,
+            ClassSuper => own.parent(model).map_or(Value::None, Value::Class),
             ClassIsChildOf => {
                 Value::Bool(matches!(arguments[1], Value::Class(other) if self.chain(own).contains(&other)))
             }
+            ClassSubclasses => self.new_array(result, self.subclasses(own)?)?,
             ClassProperties => {
                 let names = self
                     .properties(own)
                     .into_iter()
-                    .filter(|&id| model[id].event.is_none())
+                    .filter(|&id| {
+                        model[id].event.is_none() && self.property(own, &model[id].head.name).ok() == Some(id)
+                    })
                     .map(|id| Value::String((*model[id].head.name).into()));
                 self.new_array(result, names.collect())?
             }

@@ -24,11 +24,12 @@ impl Array {
         marks
     }
 
-    pub fn visit_next(&self, marks: &Marks) -> Option<Value> {
+    /// Gives the element with its position.
+    pub fn visit_next(&self, marks: &Marks) -> Option<(usize, Value)> {
         let mut marks = marks.borrow_mut();
         let position = marks.iter().position(|&mark| mark == Mark::Ahead)?;
         marks[..=position].fill(Mark::Behind);
-        Some(self.items[position].clone())
+        Some((position, self.items[position].clone()))
     }
 
     pub fn insert(&mut self, position: usize, item: Value) {
@@ -47,20 +48,33 @@ impl Array {
     /// Takes the elements at these positions of `items`, which is what it held before.
     pub fn rearrange(&mut self, items: &[Value], order: &[usize]) {
         self.items = order.iter().map(|&position| items[position].clone()).collect();
+        self.change_marks(|marks| *marks = rearranged(marks, order));
+    }
+
+    pub fn swap(&mut self, a: usize, b: usize) {
+        self.items.swap(a, b);
+        let mut order = Vec::from_iter(0..self.items.len());
+        order.swap(a, b);
         self.change_marks(|marks| {
-            let mut passed = Mark::Behind;
-            let moved = order.iter().map(|&position| match marks.get(position) {
-                Some(Mark::Behind | Mark::Skipped) => passed,
-                _ => {
-                    passed = Mark::Skipped;
-                    Mark::Ahead
-                }
-            });
-            *marks = moved.collect();
+            if (marks[a] == Mark::Ahead) != (marks[b] == Mark::Ahead) {
+                *marks = rearranged(marks, &order);
+            }
         });
     }
 
     fn change_marks(&self, change: impl Fn(&mut Vec<Mark>)) {
         self.loops.iter().filter_map(|marks| marks.upgrade()).for_each(|marks| change(&mut marks.borrow_mut()));
     }
+}
+
+fn rearranged(marks: &[Mark], order: &[usize]) -> Vec<Mark> {
+    let mut passed = Mark::Behind;
+    let moved = order.iter().map(|&position| match marks.get(position) {
+        Some(Mark::Behind | Mark::Skipped) => passed,
+        _ => {
+            passed = Mark::Skipped;
+            Mark::Ahead
+        }
+    });
+    moved.collect()
 }

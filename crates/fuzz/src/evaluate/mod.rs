@@ -1,13 +1,18 @@
 //! What a program means, worked out from its typed tree in the plainest way: tagged values, lookups by name, no
-//! registers and no collector. It shares the checker and the scalar operators with the VM, and nothing else.
+//! registers and no collector. It shares the checker, the text of the prelude and the scalar operators with the VM, and
+//! nothing else. A generic body has one tree, whose type parameters are filled in as it runs.
 //!
 //! It gives up on a program that runs long or grows large, so the generator need not prove that its programs end.
 
+mod calls;
 mod classes;
 mod collections;
+mod constants;
 mod expressions;
+mod frames;
 mod library;
 mod loops;
+mod matches;
 mod objects;
 mod places;
 mod statements;
@@ -17,11 +22,14 @@ mod world;
 
 use std::collections::HashMap;
 
-use bpvm_bytecode::{Name, Span};
-use bpvm_compiler::model::{Definition, FunctionId, Model, Variable, VariableKind};
-use bpvm_compiler::tree::{Arena, Body};
+use bpvm_bytecode::{Name, Span, Symbol};
+use bpvm_compiler::model::{Bindings, Definition, Model, VariableKind};
+use bpvm_compiler::tree::Arena;
+use bpvm_compiler::types::{Ty, TyList};
 use bpvm_compiler::whole::WholeProgram;
-use statements::Work;
+use calls::{Closure, Function};
+use frames::Frame;
+use statements::Exit;
 use tasks::{Task, Wait};
 use value::{Array, Map, Object, Value};
 use world::World;
@@ -36,13 +44,14 @@ pub struct Evaluator<'a> {
     pub output: String,
     program: &'a WholeProgram<'a>,
     model: &'a Model,
+    arena: &'a Arena,
     /// With the constants, by their names in bytecode.
     globals: HashMap<Name, Value>,
-    /// The constants that bodies declare.
-    local_constants: Vec<&'a Variable>,
+    named_types: HashMap<Symbol, Ty>,
     arrays: Vec<Array>,
     maps: Vec<Map>,
     objects: Vec<Object>,
+    closures: Vec<Closure<'a>>,
     frames: Vec<Frame<'a>>,
     tasks: Vec<Task<'a>>,
     /// The frames that a wait has left so far, innermost first.
@@ -58,6 +67,8 @@ pub enum Stop {
     Failed(Failure),
     /// It goes no further than the `async` or the resumption that it began in.
     Waits(Wait),
+    /// It goes no further than the loop or the call that it is in.
+    Leaves(Exit),
     GaveUp,
 }
 
@@ -73,19 +84,6 @@ pub struct Failure {
 
 pub type Outcome<T = ()> = Result<T, Stop>;
 
-#[derive(Clone)]
-struct Frame<'a> {
-    name: String,
-    is_method: bool,
-    locals: Vec<Value>,
-    /// What is left to do, innermost last.
-    work: Vec<Work<'a>>,
-    /// What a failure would point at.
-    at: Span,
-    /// The result of its last `await`.
-    awaited: Value,
-}
-
 impl<'a> Evaluator<'a> {
     pub fn new(program: &'a WholeProgram<'a>, arena: &'a Arena) -> Self {
         let (output, globals, arrays, maps, objects, frames, tasks, unwound, world, steps) = Default::default();
@@ -93,11 +91,13 @@ impl<'a> Evaluator<'a> {
             output,
             program,
             model: &program.model,
-            local_constants: arena.constants().collect(),
+            arena,
+            named_types: constants::named_types(&program.model),
             globals,
             arrays,
             maps,
             objects,
+            closures: Vec::new(),
             frames,
             tasks,
             unwound,
@@ -109,19 +109,20 @@ impl<'a> Evaluator<'a> {
 
     pub fn initialize_globals(&mut self) -> Outcome {
         let model = self.model;
-        for variable in model.variables.iter().chain(self.local_constants.clone()) {
-            let (ty, start) = (model.types.lower(variable.ty), model.start_value(variable.ty));
+        for variable in model.variables.iter().chain(self.arena.constants()) {
             let value = match variable.kind {
-                VariableKind::Global { .. } => self.build(ty, &start.expect("the type is sound"), false),
-                VariableKind::Const { .. } => self.build(ty, variable.value.as_ref().expect("it has a value"), true),
+                VariableKind::Global { .. } => self.start_value(variable.ty),
+                VariableKind::Const { .. } => {
+                    self.build(variable.ty, variable.value.as_ref().expect("it has a value"), true)
+                }
                 _ => continue,
             };
             self.globals.insert(variable.head.symbol().name.clone(), value);
         }
         for &id in &model.globals {
             let value = match self.program.bodies.get(&Definition::Variable(id)) {
-                Some(&body) => self.run(Frame::new(model[id].head.name.to_string(), false, body, Vec::new()))?.0,
-                None => self.default_of(id),
+                Some(&body) => self.run(Frame::new(&model[id].head.symbol().name, body, Vec::new()))?.0,
+                None => self.default_of(id, &Bindings::default()),
             };
             self.globals.insert(model[id].head.symbol().name.clone(), value);
         }
@@ -131,7 +132,7 @@ impl<'a> Evaluator<'a> {
     /// Calls a top-level function that takes nothing.
     pub fn call_by_name(&mut self, name: &str) -> Outcome {
         let Some(Definition::Function(function)) = self.model.top_level(name) else { return Err(Stop::GaveUp) };
-        self.call(function, Vec::new()).map(drop)
+        self.call(Function::Declared(function, TyList::EMPTY), Vec::new()).map(drop)
     }
 
     /// Every error of something that the host has asked for, which ended as `outcome` says.
@@ -153,45 +154,9 @@ impl<'a> Evaluator<'a> {
         self.steps > STEPS
     }
 
-    /// Runs this very function. A method's receiver is its first argument.
-    fn call(&mut self, function: FunctionId, arguments: Vec<Value>) -> Outcome<Value> {
-        match self.program.bodies.get(&Definition::Function(function)) {
-            Some(_) => Ok(self.run(self.frame_for(function, arguments))?.0),
-            None => self.call_native(function, &arguments),
-        }
-    }
-
-    fn frame_for(&self, function: FunctionId, arguments: Vec<Value>) -> Frame<'a> {
-        let (body, function) = (self.program.bodies[&Definition::Function(function)], &self.model[function]);
-        let owner = function.owner.map(|owner| format!("{}.", self.model.head(owner).name));
-        let name = owner.unwrap_or_default() + &function.head.name;
-        Frame::new(name, function.receiver.is_some(), body, arguments)
-    }
-
-    /// Gives the result, and the frame as the call left it.
-    fn run(&mut self, frame: Frame<'a>) -> Outcome<(Value, Frame<'a>)> {
-        self.descend(self.frames.len())?;
-        self.frames.push(frame);
-        let result = self.work();
-        let frame = self.frames.pop().expect("it was pushed");
-        if let Err(Stop::Waits(_)) = result {
-            self.unwound.push(frame.clone());
-        }
-        Ok((result?, frame))
-    }
-
-    fn frame(&mut self) -> &mut Frame<'a> {
-        self.frames.last_mut().expect("a function is running")
-    }
-
-    /// Notes the place of whatever is about to be tried.
-    fn at(&mut self, span: Span) -> &mut Self {
-        self.frame().at = span;
-        self
-    }
-
     fn fail<T>(&self, phrase: impl ToString) -> Outcome<T> {
-        let trace = self.frames.iter().rev().map(|frame| (frame.name.clone(), frame.at)).collect();
+        let shown = self.frames.iter().rev().filter(|frame| !frame.at.file.is_prelude());
+        let trace = shown.map(|frame| (frame.name.to_string(), frame.at)).collect();
         Err(Stop::Failed(Failure { phrase: phrase.to_string(), trace, others: Vec::new() }))
     }
 
@@ -204,12 +169,5 @@ impl<'a> Evaluator<'a> {
     fn descend(&mut self, depth: usize) -> Outcome<usize> {
         self.spend(if depth < DEPTH { 1 } else { STEPS })?;
         Ok(depth + 1)
-    }
-}
-
-impl<'a> Frame<'a> {
-    fn new(name: String, is_method: bool, body: Body<'a>, mut locals: Vec<Value>) -> Self {
-        locals.resize(body.locals.len(), Value::None);
-        Self { name, is_method, locals, work: vec![Work::Block(body.block)], at: body.end, awaited: Value::None }
     }
 }

@@ -1,12 +1,14 @@
 //! Objects: creation, properties, methods, and the native methods of the built-in classes.
 
 use bpvm_bytecode::builtin::{ObjectFn, TaskFn};
-use bpvm_bytecode::{Builtin, FoldRule, Symbol, Type, hooks};
+use bpvm_bytecode::{Builtin, FoldRule, Symbol, hooks};
 use bpvm_compiler::model::{Definition, FunctionId, Holder, VariableId};
 use bpvm_compiler::tree::{Expr, ExprKind, LocalId};
+use bpvm_compiler::types::Ty;
 
+use super::classes::Class;
 use super::value::{Life, Object};
-use super::{Evaluator, Outcome, Stop, Value};
+use super::{Evaluator, Function, Outcome, Stop, Value};
 
 /// The object whose member is about to be used.
 pub struct Receiver {
@@ -20,7 +22,7 @@ impl<'a> Evaluator<'a> {
         if let ExprKind::Upcast(inner) = expr.kind {
             return self.receiver(inner);
         }
-        let is_self = matches!(expr.kind, ExprKind::Local(LocalId::SELF)) && self.frame().is_method;
+        let is_self = matches!(expr.kind, ExprKind::Local(LocalId::SELF)) && self.frame().object.is_some();
         Ok(Receiver { value: self.eval(expr)?, is_self })
     }
 
@@ -31,25 +33,27 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn method(&self, object: usize, name: &str) -> Outcome<FunctionId> {
-        let model = self.model;
-        let own = |class| {
-            let declared = if let Holder::Class(class) = class { &model[class].methods[..] } else { &[] };
-            declared.iter().chain(&model.settings(class).update_pins)
-        };
-        let mut all = self.chain(self.objects[object].class).into_iter().flat_map(own);
-        let found = all.find(|&&method| &*model[method].head.name == name);
-        found.map_or_else(|| self.fail("has no method"), |&method| Ok(method))
+    /// The method that code means by a name, which for a private one is its hidden name if it has one.
+    pub(super) fn method(&self, object: usize, name: &str) -> Outcome<Function> {
+        let method = self.nearest_method(object, |method| &*self.model[method].head.member_name() == name)?;
+        Ok(Function::Bound(method, object))
     }
 
     pub(super) fn call_method(&mut self, object: usize, name: &str, arguments: &[Value]) -> Outcome<Value> {
-        self.call(self.method(object, name)?, [&[Value::Object(object)], arguments].concat())
+        self.call(self.method(object, name)?, arguments.into())
     }
 
-    pub(super) fn create(&mut self, class: Holder, arguments: Vec<(VariableId, Value)>) -> Outcome<Value> {
-        let mut tree = Vec::new();
+    pub(super) fn create(&mut self, class: Class, arguments: Vec<(VariableId, Value)>) -> Outcome<Value> {
+        let model = self.model;
+        if model[model.class_of(class.holder)].is_abstract {
+            return self.fail("abstract");
+        }
+        let (mut tree, named): (_, Vec<_>) = (Vec::new(), arguments.iter().map(|&(property, _)| property).collect());
         let object = self.allocate(class, arguments, &mut tree)?;
         self.admit(object);
+        for &part in &tree {
+            self.run_initializers(part, if part == object { &named } else { &[] })?;
+        }
         for part in tree {
             self.call_if_living(part, hooks::UPDATE_PINS, &[])?;
             self.call_if_living(part, hooks::CONSTRUCT, &[])?;
@@ -84,7 +88,7 @@ impl<'a> Evaluator<'a> {
         let Some(Definition::Class(owner)) = function.owner else { return Err(Stop::GaveUp) };
         let (owner, name) = (&*model[owner].head.name, &*function.head.name);
         if let Some(builtin) = Builtin::members_of(&Symbol::native(owner)).find(|builtin| builtin.info().name == name) {
-            return self.library(builtin, arguments, &Type::Any);
+            return self.library(builtin, arguments, Ty::ANY);
         }
         match (owner, name, &arguments[1..]) {
             ("Actor", "distance_to", [other]) if self.is_none(other) => return self.fail(""),
@@ -127,7 +131,7 @@ impl<'a> Evaluator<'a> {
                 } else if model[property].flags.fold && self.unfolding(class, property) != Some(FoldRule::Dynamic) {
                     return self.fail("folded");
                 }
-                let value = self.given_by_name(&arguments[2], model.types.lower(model[property].ty))?;
+                let value = self.given_by_name(&arguments[2], self.property_type(class, property))?;
                 self.write_property(object, property, false, value)?;
             }
             CallByName => return self.call_reflected(object, arguments[1].text(), arguments[2].array()),
@@ -145,8 +149,33 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn nearest_method(&self, object: usize, is_wanted: impl Fn(FunctionId) -> bool) -> Outcome<FunctionId> {
+        let model = self.model;
+        let own = |class: Class| {
+            let declared = if let Holder::Class(id) = class.holder { &model[id].methods[..] } else { &[] };
+            declared.iter().chain(&model.settings(class.holder).update_pins).copied()
+        };
+        let mut all = self.chain(self.objects[object].class).into_iter().flat_map(own);
+        all.find(|&method| is_wanted(method) && !model.is_free(method)).map_or_else(|| self.fail("has no method"), Ok)
+    }
+
+    /// `named` are the properties that `new` has given values.
+    fn run_initializers(&mut self, object: usize, named: &[VariableId]) -> Outcome {
+        let class = self.objects[object].class;
+        for property in self.properties(class) {
+            if let Some(initializer) = self.model[property].initializer
+                && !named.contains(&property)
+                && !self.has_default_line(class, property)
+                && !self.is_none(&Value::Object(object))
+            {
+                self.call(Function::Bound(initializer, object), Vec::new())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes an object and its components, and lists each after those inside it.
-    fn allocate(&mut self, class: Holder, given: Vec<(VariableId, Value)>, tree: &mut Vec<usize>) -> Outcome<usize> {
+    fn allocate(&mut self, class: Class, given: Vec<(VariableId, Value)>, tree: &mut Vec<usize>) -> Outcome<usize> {
         let (properties, object) = (self.properties(class), self.objects.len());
         self.spend(properties.len())?;
         let defaults =
@@ -178,23 +207,25 @@ impl<'a> Evaluator<'a> {
 
     fn call_reflected(&mut self, object: usize, name: &str, given: usize) -> Outcome<Value> {
         let (model, given) = (self.model, self.arrays[given].items.clone());
-        let parameters = &model[self.method(object, name)?].parameters;
+        let method = self.nearest_method(object, |method| &*model[method].head.name == name)?;
+        let (parameters, bindings) =
+            (&model[method].parameters, self.bindings(method, self.type_arguments(method, object)));
         if parameters.get(given.len()..).is_none_or(|rest| rest.iter().any(|param| param.default.is_none())) {
             return self.fail("argument");
         }
         let mut arguments = Vec::new();
         for (position, parameter) in parameters.iter().enumerate() {
             arguments.push(match given.get(position) {
-                Some(value) => self.given_by_name(value, model.types.lower(parameter.ty))?,
-                None => self.default_of(parameter.default.expect("the count was checked")),
+                Some(value) => self.given_by_name(value, model.substitute(parameter.ty, &bindings))?,
+                None => self.default_of(parameter.default.expect("the count was checked"), &bindings),
             });
         }
-        self.call_method(object, name, &arguments)
+        self.call(Function::Bound(method, object), arguments)
     }
 
-    fn given_by_name(&self, value: &Value, ty: &Type) -> Outcome<Value> {
+    fn given_by_name(&self, value: &Value, ty: Ty) -> Outcome<Value> {
         match *value {
-            Value::Int(int) if *ty == Type::Float => Ok(Value::Float(int as f64)),
+            Value::Int(int) if self.model.types.unwrapped(ty) == Ty::FLOAT => Ok(Value::Float(int as f64)),
             _ if self.fits(value, ty) => Ok(value.clone()),
             _ => self.fail("wrong type"),
         }

@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a> {
             value = whole;
         }
         match place.base {
-            Base::Local(local) => self.bind(local, value),
+            Base::Local(local) => _ = self.frame().locals[local.0 as usize].replace(value),
             Base::Global(ref global) => _ = self.globals.insert(global.clone(), value),
             Base::Property { ref object, property, stored } => {
                 self.write_property(self.usable(object)?, property, stored, value)?
@@ -83,7 +83,7 @@ impl<'a> Evaluator<'a> {
 
     fn load_base(&mut self, base: &Base) -> Outcome<Value> {
         Ok(match *base {
-            Base::Local(local) => self.frame().locals[local.0 as usize].clone(),
+            Base::Local(local) => self.frame().locals[local.0 as usize].borrow().clone(),
             Base::Global(ref global) => self.globals[global].clone(),
             Base::Property { ref object, property, stored } => {
                 self.read_property(self.usable(object)?, property, stored)?

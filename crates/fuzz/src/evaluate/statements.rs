@@ -4,10 +4,10 @@
 use std::rc::Rc;
 
 use bpvm_bytecode::Span;
-use bpvm_compiler::tree::{Awaited, Block, Expr, ExprKind, LocalId, Stmt, StmtKind};
+use bpvm_compiler::tree::{Awaited, Block, Branch, ExprKind, LocalId, Stmt, StmtKind};
 
 use super::loops::Marks;
-use super::{Evaluator, Outcome, Value};
+use super::{Evaluator, Outcome, Stop, Value};
 
 #[derive(Clone)]
 pub enum Work<'a> {
@@ -20,48 +20,86 @@ pub enum Work<'a> {
 
 #[derive(Clone)]
 pub enum Turns<'a> {
-    While(&'a Expr<'a>),
-    Range { counter: LocalId, rest: std::ops::Range<i128> },
-    Array { element: LocalId, array: usize, marks: Rc<Marks> },
-    Map { key: LocalId, value: LocalId, map: usize, next: usize, changes: usize, span: Span },
+    While(Branch<'a>),
+    /// `end` is just past the last count.
+    Range {
+        counter: LocalId,
+        next: i128,
+        end: i128,
+        step: i128,
+    },
+    Array {
+        position: Option<LocalId>,
+        element: LocalId,
+        array: usize,
+        marks: Rc<Marks>,
+    },
+    Map {
+        key: LocalId,
+        value: LocalId,
+        map: usize,
+        next: usize,
+        changes: usize,
+        span: Span,
+    },
+}
+
+pub enum Exit {
+    Return(Value),
+    Break,
+    Continue,
 }
 
 impl<'a> Evaluator<'a> {
-    /// Runs the innermost frame until it returns.
-    pub(super) fn work(&mut self) -> Outcome<Value> {
-        while let Some(work) = self.frame().work.pop() {
-            self.spend(1)?;
-            match work {
-                Work::Block([]) => {}
-                Work::Block([statement, rest @ ..]) => {
-                    self.frame().work.extend([Work::Block(rest), Work::Statement(statement)]);
-                    if let Some((awaited, span)) = await_in(statement) {
-                        self.frame().awaited = self.wait(awaited, span)?;
-                    }
+    /// Does the innermost frame's work, but for the first `outer` items in its list.
+    pub(super) fn work(&mut self, outer: usize) -> Outcome {
+        while self.frame().work.len() > outer {
+            match self.next_work() {
+                Err(Stop::Leaves(exit @ (Exit::Break | Exit::Continue))) => {
+                    let work = &mut self.frame().work;
+                    let Some(found) = work[outer..].iter().rposition(|work| matches!(work, Work::Loop(..))) else {
+                        return Err(Stop::Leaves(exit));
+                    };
+                    work.truncate(outer + found + usize::from(matches!(exit, Exit::Continue)));
                 }
-                Work::Statement(statement) => {
-                    if let Some(result) = self.statement(statement)? {
-                        return Ok(result);
-                    }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    fn next_work(&mut self) -> Outcome {
+        self.spend(1)?;
+        match self.frame().work.pop().expect("there is work left") {
+            Work::Block([]) => {}
+            Work::Block([statement, rest @ ..]) => {
+                self.frame().work.extend([Work::Block(rest), Work::Statement(statement)]);
+                if let Some((awaited, span)) = await_in(statement) {
+                    self.frame().awaited = self.wait(awaited, span)?;
                 }
-                Work::Loop(mut turns, body) => {
-                    if self.begin_turn(&mut turns)? {
-                        self.frame().work.extend([Work::Loop(turns, body), Work::Block(body)]);
-                    }
+            }
+            Work::Statement(statement) => self.statement(statement)?,
+            Work::Loop(mut turns, body) => {
+                if self.begin_turn(&mut turns)? {
+                    self.frame().work.extend([Work::Loop(turns, body), Work::Block(body)]);
                 }
             }
         }
-        Ok(Value::None)
+        Ok(())
     }
 
-    pub(super) fn bind(&mut self, local: LocalId, value: Value) {
-        self.frame().locals[local.0 as usize] = value;
-    }
-
-    /// Gives the function's result, if the statement returns.
-    fn statement(&mut self, statement: &'a Stmt<'a>) -> Outcome<Option<Value>> {
+    fn statement(&mut self, statement: &'a Stmt<'a>) -> Outcome {
         let next = match statement.kind {
-            StmtKind::Return(value) => return value.map_or(Ok(Value::None), |value| self.eval(value)).map(Some),
+            StmtKind::Return(value) => {
+                let result = value.map_or(Ok(Value::None), |value| self.eval(value))?;
+                return Err(Stop::Leaves(Exit::Return(result)));
+            }
+            StmtKind::Break => return Err(Stop::Leaves(Exit::Break)),
+            StmtKind::Continue => return Err(Stop::Leaves(Exit::Continue)),
+            StmtKind::LetElse { local, value, otherwise } => {
+                let value = self.eval(value)?;
+                (!self.bind_unless_none(local, value)).then_some(Work::Block(otherwise))
+            }
             StmtKind::Let(local, value) => self.eval(value).map(|value| self.bind(local, value)).map(|()| None)?,
             StmtKind::Expr(expr) => self.eval(expr).map(|_| None)?,
             StmtKind::Assign { target, operation, value } => {
@@ -70,7 +108,7 @@ impl<'a> Evaluator<'a> {
                     None => self.eval(value)?,
                     Some(operation) => {
                         let (old, value) = (self.load(&place)?, self.eval(value)?);
-                        self.at(statement.span).operate(operation, &old, &value)?
+                        self.at(statement.span).operate(operation, old, value)?
                     }
                 };
                 self.store(&place, new).map(|()| None)?
@@ -78,62 +116,67 @@ impl<'a> Evaluator<'a> {
             StmtKind::Block(block) => Some(Work::Block(block)),
             StmtKind::If { branches, otherwise } => 'chosen: {
                 for branch in branches {
-                    let value = self.eval(branch.condition)?;
-                    match branch.binding {
-                        Some(local) if !self.is_none(&value) => self.bind(local, value),
-                        None if value.bool() => {}
-                        _ => continue,
+                    if self.holds(branch)? {
+                        break 'chosen Some(Work::Block(branch.body));
                     }
-                    break 'chosen Some(Work::Block(branch.body));
                 }
                 otherwise.map(Work::Block)
             }
-            StmtKind::Match { subject, arms } => 'chosen: {
-                let subject = self.eval(subject)?;
-                for arm in arms {
-                    if arm.has_wildcard || self.eval_all(arm.patterns.iter().copied())?.contains(&subject) {
-                        break 'chosen Some(Work::Block(arm.body));
-                    }
+            StmtKind::Match(written) => Some(Work::Block(self.choose_arm(written)?.body)),
+            StmtKind::While(branch) => Some(Work::Loop(Turns::While(branch), branch.body)),
+            StmtKind::ForRange { counter, start, end, inclusive, step: stride, body } => {
+                let (next, bound) = (self.eval(start)?.int().into(), i128::from(self.eval(end)?.int()));
+                let step = i128::from(stride.map_or(Ok(Value::Int(1)), |stride| self.eval(stride))?.int());
+                if let (Some(stride), 0) = (stride, step) {
+                    return self.at(stride.span).fail("cannot be zero");
                 }
-                panic!("the checker let a match miss {subject:?}")
+                let end = if inclusive { bound + step.signum() } else { bound };
+                Some(Work::Loop(Turns::Range { counter, next, end, step }, body))
             }
-            StmtKind::While { condition, body } => Some(Work::Loop(Turns::While(condition), body)),
-            StmtKind::ForRange { counter, start, end, inclusive, body } => {
-                let rest = self.eval(start)?.int().into()..i128::from(self.eval(end)?.int()) + i128::from(inclusive);
-                Some(Work::Loop(Turns::Range { counter, rest }, body))
-            }
-            StmtKind::ForArray { element, array, body } => {
+            StmtKind::ForArray { position, element, array, body } => {
                 let array = self.eval(array)?.array();
-                Some(Work::Loop(Turns::Array { element, array, marks: self.arrays[array].begin_loop() }, body))
+                let marks = self.arrays[array].begin_loop();
+                Some(Work::Loop(Turns::Array { position, element, array, marks }, body))
             }
             StmtKind::ForMap { key, value, map, body } => {
                 let (span, map) = (map.span, self.eval(map)?.map());
                 Some(Work::Loop(Turns::Map { key, value, map, next: 0, changes: self.maps[map].changes, span }, body))
             }
-            StmtKind::Continue => Some(self.leave_loop()),
-            StmtKind::Break => {
-                self.leave_loop();
-                None
-            }
         };
         self.frame().work.extend(next);
-        Ok(None)
+        Ok(())
     }
 
-    fn leave_loop(&mut self) -> Work<'a> {
-        let work = &mut self.frame().work;
-        std::iter::from_fn(|| work.pop()).find(|work| matches!(work, Work::Loop(..))).expect("a loop is running")
+    /// Tests the head of an `if` or a `while`.
+    fn holds(&mut self, branch: &Branch<'a>) -> Outcome<bool> {
+        let value = self.eval(branch.condition)?;
+        let Some(local) = branch.binding else { return Ok(value.bool()) };
+        Ok(self.bind_unless_none(local, value)
+            && branch.further.map_or(Ok(Value::Bool(true)), |further| self.eval(further))?.bool())
+    }
+
+    /// Says whether there was a value to bind.
+    fn bind_unless_none(&mut self, local: LocalId, value: Value) -> bool {
+        (!self.is_none(&value)).then(|| self.bind(local, value)).is_some()
     }
 
     /// Sets a loop's variables for its next turn, if it has one.
     fn begin_turn(&mut self, turns: &mut Turns<'a>) -> Outcome<bool> {
         Ok(match *turns {
-            Turns::While(condition) => self.eval(condition)?.bool(),
-            Turns::Range { counter, ref mut rest } => {
-                rest.next().map(|count| self.bind(counter, Value::Int(count as i64))).is_some()
+            Turns::While(ref branch) => self.holds(branch)?,
+            Turns::Range { next, end, step, .. } if (end - next).signum() != step.signum() => false,
+            Turns::Range { counter, ref mut next, step, .. } => {
+                self.bind(counter, Value::Int(*next as i64));
+                *next += step;
+                true
             }
-            Turns::Array { element, array, ref marks } => {
-                self.arrays[array].visit_next(marks).map(|item| self.bind(element, item)).is_some()
+            Turns::Array { position, element, array, ref marks } => {
+                let Some((at, item)) = self.arrays[array].visit_next(marks) else { return Ok(false) };
+                if let Some(position) = position {
+                    self.bind(position, Value::Int(at as i64));
+                }
+                self.bind(element, item);
+                true
             }
             Turns::Map { map, changes, span, .. } if changes != self.maps[map].changes => {
                 return self.at(span).fail("changed during a loop");
@@ -153,13 +196,19 @@ impl<'a> Evaluator<'a> {
 /// An `await` is the whole value of its statement, but for conversions.
 fn await_in<'a>(statement: &Stmt<'a>) -> Option<(Awaited<'a>, Span)> {
     let (StmtKind::Let(_, mut value)
+    | StmtKind::LetElse { mut value, .. }
     | StmtKind::Expr(mut value)
     | StmtKind::Return(Some(mut value))
     | StmtKind::Assign { mut value, .. }) = statement.kind
     else {
         return None;
     };
-    while let ExprKind::Unary(_, inner) | ExprKind::Upcast(inner) | ExprKind::ToAny(inner) = value.kind {
+    while let ExprKind::Unary(_, inner)
+    | ExprKind::Upcast(inner)
+    | ExprKind::ToAny(inner)
+    | ExprKind::Wrap(inner)
+    | ExprKind::IfSome { subject: inner, .. } = value.kind
+    {
         value = inner;
     }
     if let ExprKind::Await(awaited) = value.kind { Some((awaited, value.span)) } else { None }

@@ -4,9 +4,11 @@
 use bpvm_bytecode::Span;
 use bpvm_compiler::model::{ClassId, Holder, VariableId};
 use bpvm_compiler::tree::{Awaited, EventAction, Expr, ExprKind};
+use bpvm_compiler::types::TyKind;
 
+use super::classes::Class;
 use super::loops::{Mark, Marks};
-use super::{Evaluator, Frame, Outcome, Stop, Value};
+use super::{Evaluator, Frame, Function, Outcome, Stop, Value};
 
 pub struct Task<'a> {
     handle: usize,
@@ -35,7 +37,10 @@ impl<'a> Evaluator<'a> {
     /// Gives the result of an `await` that need not wait.
     pub(super) fn wait(&mut self, awaited: Awaited<'a>, span: Span) -> Outcome<Value> {
         let wait = match awaited {
-            Awaited::Call(call) => return self.call_async(call, span),
+            Awaited::Call(call) => {
+                let (function, arguments) = self.prepare_async_call(call, span)?;
+                return self.call(function, arguments);
+            }
             Awaited::Delay(seconds) => match self.eval(seconds)?.float() {
                 seconds if seconds.is_finite() => Wait::Until(self.world.time + seconds.max(0.0)),
                 _ => return self.at(span).fail("must be finite"),
@@ -56,12 +61,17 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn start(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<Value> {
-        let wait = match self.call_async(call, span) {
+        let (function, arguments) = self.prepare_async_call(call, span)?;
+        self.start_task(function, arguments)
+    }
+
+    fn start_task(&mut self, function: Function, arguments: Vec<Value>) -> Outcome<Value> {
+        let wait = match self.call(function, arguments) {
             Ok(_) => None,
             Err(Stop::Waits(wait)) => Some(wait),
             Err(stop) => return Err(stop),
         };
-        let handle = self.create(Holder::Class(ClassId::TASK), Vec::new())?.object();
+        let handle = self.create(Class::plain(self.model, Holder::Class(ClassId::TASK)), Vec::new())?.object();
         if let Some(wait) = wait {
             self.tasks.push(Task { handle, calls: Vec::new(), state: State::Running, since: 0 });
             self.suspend(self.tasks.len() - 1, wait)?;
@@ -77,10 +87,14 @@ impl<'a> Evaluator<'a> {
         action: EventAction<'a>,
         span: Span,
     ) -> Outcome {
-        let object = self.receiver(object)?;
+        let (model, owner, object) = (self.model, self.ty(object.ty), self.receiver(object)?);
         let operands = match action {
             EventAction::Bind(handler) | EventAction::Unbind(handler) => vec![self.eval(handler)?],
-            EventAction::Emit(signature, given) => self.arguments(signature, given)?,
+            EventAction::Emit(signature, given) => {
+                let bindings = model.bindings_of(owner);
+                let types: Vec<_> = model[signature].generics.iter().filter_map(|&id| bindings.get(id)).collect();
+                self.arguments(signature, model.types.list(&types), given)?
+            }
         };
         let object = self.at(span).usable(&object)?;
         let handlers = self.objects[object].properties[&event].array();
@@ -103,11 +117,14 @@ impl<'a> Evaluator<'a> {
                 bound.borrow_mut().fill(Mark::Behind);
                 let passed = |marks: &Marks| marks.borrow().iter().filter(|&&mark| mark == Mark::Behind).count();
                 while passed(&turns) < passed(&bound)
-                    && let Some(handler) = self.arrays[handlers].visit_next(&turns)
+                    && let Some((_, handler)) = self.arrays[handlers].visit_next(&turns)
                 {
                     if !self.is_none(&handler) {
-                        let (function, receiver) = self.callable(&handler)?;
-                        let outcome = self.call(function, receiver.into_iter().chain(operands.clone()).collect());
+                        let function = self.callable(&handler)?;
+                        let outcome = match model.types[self.type_of_function(function)] {
+                            TyKind::AsyncFunction(..) => self.start_task(function, operands.clone()),
+                            _ => self.call(function, operands.clone()),
+                        };
                         self.contain(outcome.map(drop));
                     }
                 }
@@ -136,7 +153,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn dependants(&self, object: usize) -> Vec<usize> {
         let depends = |task: &Task<'_>| {
             let awaits_it = matches!(task.state, State::Waiting(Wait::Event(owner, _)) if owner == object);
-            let is_its_method = |call: &Frame<'_>| call.is_method && call.locals[0] == Value::Object(object);
+            let is_its_method = |call: &Frame<'_>| call.object == Some(object);
             task.state != State::Ended && (awaits_it || task.handle == object || task.calls.iter().any(is_its_method))
         };
         (0..self.tasks.len()).filter(|&task| depends(&self.tasks[task])).collect()
@@ -177,9 +194,9 @@ impl<'a> Evaluator<'a> {
         while self.tasks[task].state == State::Running
             && let Some(frame) = self.tasks[task].calls.pop()
         {
-            // Its callers show in a trace.
+            // Its callers show in a trace, though they are not running.
             let resumers = self.frames.len();
-            self.frames.extend(self.tasks[task].calls.clone());
+            self.frames.extend(self.tasks[task].calls.iter().map(|call| Frame { object: None, ..call.clone() }));
             let outcome = self.run(Frame { awaited: given, ..frame });
             self.frames.truncate(resumers);
             given = match outcome {
@@ -193,7 +210,7 @@ impl<'a> Evaluator<'a> {
     /// Gives a task the frames that a wait has gathered. It waits, unless something that it needs is destroyed.
     fn suspend(&mut self, task: usize, wait: Wait) -> Outcome {
         let calls = std::mem::take(&mut self.unwound);
-        let is_doomed = calls.iter().any(|call| call.is_method && self.is_none(&call.locals[0]))
+        let is_doomed = calls.iter().filter_map(|call| call.object).any(|object| self.is_none(&Value::Object(object)))
             || matches!(wait, Wait::Event(object, _) if self.is_none(&Value::Object(object)));
         let own = &mut self.tasks[task];
         own.calls.extend(calls.into_iter().rev());
@@ -205,9 +222,8 @@ impl<'a> Evaluator<'a> {
         self.spend(self.tasks.len() / 8)
     }
 
-    fn call_async(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<Value> {
+    fn prepare_async_call(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<(Function, Vec<Value>)> {
         let ExprKind::Call(callee, given) = call.kind else { panic!("the checker let something else be awaited") };
-        let (function, arguments) = self.prepare_call(span, callee, given)?;
-        self.call(function, arguments)
+        self.prepare_call(span, callee, given)
     }
 }

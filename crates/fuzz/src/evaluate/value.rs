@@ -1,41 +1,45 @@
-//! Values, and what can be asked of any of them. Arrays, maps and objects are positions in the evaluator's lists, and
-//! are never freed.
+//! Values, and what can be asked of any of them. Arrays, maps, objects and closures are positions in the evaluator's
+//! lists, and are never freed. An optional or an `any` is simply what it holds.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use bpvm_bytecode::{Constant, FormatSpec, Name, Quoted, Symbol, Type};
-use bpvm_compiler::model::{ClassId, Definition, FunctionId, Holder, VariableId};
+use bpvm_bytecode::{FormatSpec, Quoted};
+use bpvm_compiler::model::VariableId;
+use bpvm_compiler::types::{Ty, TyKind};
+use bpvm_compiler::whole::wrapper;
 
-use super::{Evaluator, Outcome};
+use super::classes::Class;
+use super::{Evaluator, Function, Outcome};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
+    #[default]
     None,
     Bool(bool),
     Int(i64),
     Float(f64),
     String(Rc<str>),
-    Variant(Symbol, Name, u32),
+    /// With its position and its fields.
+    Variant(Ty, u32, Vec<Value>),
     /// A struct or a vector.
-    Struct(Type, Vec<Value>),
+    Struct(Ty, Vec<Value>),
     Array(usize),
     Map(usize),
     Object(usize),
-    Class(Holder),
-    /// A function, or a method as its object's class has it and that object.
-    Function(FunctionId, Option<usize>),
+    Class(Class),
+    Function(Function),
 }
 
 pub struct Array {
-    pub ty: Type,
+    pub ty: Ty,
     pub items: Vec<Value>,
     pub is_read_only: bool,
     pub loops: Vec<std::rc::Weak<super::loops::Marks>>,
 }
 
 pub struct Map {
-    pub ty: Type,
+    pub ty: Ty,
     /// Those of destroyed keys stay here, unseen.
     pub entries: Vec<(Value, Value)>,
     pub is_read_only: bool,
@@ -44,7 +48,7 @@ pub struct Map {
 }
 
 pub struct Object {
-    pub class: Holder,
+    pub class: Class,
     pub properties: HashMap<VariableId, Value>,
     pub life: Life,
 }
@@ -61,8 +65,10 @@ macro_rules! contents {
     ($($name:ident -> $ty:ty: $pattern:pat => $contents:expr;)*) => {
         impl Value {$(
             pub fn $name(&self) -> $ty {
-                let $pattern = self else { panic!("the checker took {self:?} for {}", stringify!($name)) };
-                $contents
+                match self {
+                    $pattern => $contents,
+                    _ => panic!("the checker took {self:?} for {}", stringify!($name)),
+                }
             }
         )*}
     };
@@ -73,7 +79,7 @@ contents! {
     int -> i64: Self::Int(value) => *value;
     float -> f64: Self::Float(value) => *value;
     text -> &str: Self::String(text) => text;
-    fields -> &[Value]: Self::Struct(_, fields) => fields;
+    fields -> &[Value]: Self::Struct(_, fields) | Self::Variant(_, _, fields) => fields;
     array -> usize: Self::Array(array) => *array;
     map -> usize: Self::Map(map) => *map;
     object -> usize: Self::Object(object) => *object;
@@ -82,7 +88,11 @@ contents! {
 impl Value {
     pub fn vector(axes: impl IntoIterator<Item = f64>) -> Self {
         let axes: Vec<_> = axes.into_iter().map(Self::Float).collect();
-        Self::Struct(if axes.len() == 2 { Type::Vec2 } else { Type::Vec3 }, axes)
+        Self::Struct(if axes.len() == 2 { Ty::VEC2 } else { Ty::VEC3 }, axes)
+    }
+
+    pub fn as_object(&self) -> Option<usize> {
+        if let Self::Object(object) = *self { Some(object) } else { None }
     }
 
     pub fn axes(&self) -> impl Iterator<Item = f64> {
@@ -95,92 +105,48 @@ impl Value {
     }
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn build(&mut self, ty: &Type, constant: &Constant, is_read_only: bool) -> Value {
-        let model = self.model;
-        match (constant, ty) {
-            (Constant::None, _) => Value::None,
-            (&Constant::Bool(value), _) => Value::Bool(value),
-            (&Constant::Int(value), _) => Value::Int(value),
-            (&Constant::Float(value), _) => Value::Float(value),
-            (Constant::String(text), _) => Value::String(Rc::from(&**text)),
-            (&Constant::Vec2(axes), _) => Value::vector(axes),
-            (&Constant::Vec3(axes), _) => Value::vector(axes),
-            (Constant::Variant { enumeration, name, index }, _) => {
-                Value::Variant(enumeration.clone(), name.clone(), *index)
-            }
-            (Constant::Class(symbol), _) => Value::Class(Holder::Class(self.class_named(symbol))),
-            (Constant::Any(held), _) => self.build(&held.0, &held.1, is_read_only),
-            (Constant::Struct(value), _) => {
-                let types = self.fields_of(&value.symbol).iter().map(|&field| model.types.lower(model[field].ty));
-                let fields = types.zip(&value.fields).map(|(ty, (_, field))| self.build(ty, field, is_read_only));
-                Value::Struct(ty.clone(), fields.collect())
-            }
-            (Constant::Array(items), Type::Array(element)) => {
-                let items = items.iter().map(|item| self.build(element, item, is_read_only)).collect();
-                self.arrays.push(Array { ty: ty.clone(), items, is_read_only, loops: Vec::new() });
-                Value::Array(self.arrays.len() - 1)
-            }
-            (Constant::Map(entries), Type::Map(keys, values)) => {
-                let mut build = |ty, constant| self.build(ty, constant, is_read_only);
-                let entries = entries.iter().map(|(key, value)| (build(keys, key), build(values, value))).collect();
-                self.maps.push(Map { ty: ty.clone(), entries, is_read_only, changes: 0 });
-                Value::Map(self.maps.len() - 1)
-            }
-            _ => panic!("the checker took {constant} for {ty}"),
-        }
-    }
-
-    /// A new copy of the default of a field, property or parameter, or of a global's constant initializer.
-    pub(super) fn default_of(&mut self, variable: VariableId) -> Value {
-        let (model, variable) = (self.model, &self.model[variable]);
-        self.build(model.types.lower(variable.ty), variable.value.as_ref().expect("it has a value"), false)
-    }
-
+impl Evaluator<'_> {
     pub(super) fn new_string(&mut self, text: &str) -> Outcome<Value> {
         self.spend(text.len() / 8)?;
         Ok(Value::String(text.into()))
     }
 
-    pub(super) fn new_array(&mut self, ty: &Type, items: Vec<Value>) -> Outcome<Value> {
+    pub(super) fn new_array(&mut self, ty: Ty, items: Vec<Value>) -> Outcome<Value> {
         self.spend(items.len())?;
-        self.arrays.push(Array { ty: ty.clone(), items, is_read_only: false, loops: Vec::new() });
+        self.arrays.push(Array { ty, items, is_read_only: false, loops: Vec::new() });
         Ok(Value::Array(self.arrays.len() - 1))
     }
 
-    pub(super) fn new_map(&mut self, ty: &Type, entries: Vec<(Value, Value)>) -> Outcome<Value> {
+    pub(super) fn new_map(&mut self, ty: Ty, entries: Vec<(Value, Value)>) -> Outcome<Value> {
         self.spend(entries.len())?;
-        self.maps.push(Map { ty: ty.clone(), entries, is_read_only: false, changes: 0 });
+        self.maps.push(Map { ty, entries, is_read_only: false, changes: 0 });
         Ok(Value::Map(self.maps.len() - 1))
     }
 
     pub(super) fn is_none(&self, value: &Value) -> bool {
+        let is_destroyed = |object: usize| self.objects[object].life == Life::Destroyed;
         match *value {
-            Value::Object(object) | Value::Function(_, Some(object)) => self.objects[object].life == Life::Destroyed,
+            Value::Object(object) => is_destroyed(object),
+            Value::Function(function) => self.object_of(function).is_some_and(is_destroyed),
             _ => *value == Value::None,
         }
     }
 
-    pub(super) fn fits(&self, value: &Value, ty: &Type) -> bool {
-        let model = self.model;
-        match (value, ty) {
-            (_, Type::Any) | (Value::Bool(_), Type::Bool) | (Value::Int(_), Type::Int) => true,
-            (Value::Float(_), Type::Float) | (Value::String(_), Type::String) => true,
-            (Value::None, _) => ty.is_nullable(),
-            (Value::Variant(own, ..), Type::Enum(symbol)) => own == symbol,
-            (Value::Struct(own, _), _) => own == ty,
-            (&Value::Array(array), _) => self.arrays[array].ty == *ty,
-            (&Value::Map(map), _) => self.maps[map].ty == *ty,
-            (&Value::Class(class), Type::Class(ancestor)) => self.descends(class, ancestor),
-            (&Value::Object(object), Type::Object(ancestor)) => self.descends(self.objects[object].class, ancestor),
-            (&Value::Object(object), Type::Interface(symbol)) => {
-                let class = model.class_of(self.objects[object].class);
-                matches!(model.top_level(&symbol.name), Some(Definition::Interface(id)) if model.implements(class, id))
+    pub(super) fn fits(&self, value: &Value, wanted: Ty) -> bool {
+        let (model, ty) = (self.model, self.model.types.unwrapped(wanted));
+        match (value, model.types[ty]) {
+            (_, TyKind::Any) | (Value::Bool(_), TyKind::Bool) | (Value::Int(_), TyKind::Int) => true,
+            (Value::Float(_), TyKind::Float) | (Value::String(_), TyKind::String) => true,
+            (Value::None, _) => model.types.is_nullable(wanted),
+            (&Value::Variant(own, ..) | &Value::Struct(own, _), _) => own == ty,
+            (&Value::Array(array), _) => self.arrays[array].ty == ty,
+            (&Value::Map(map), _) => self.maps[map].ty == ty,
+            (&Value::Class(class), TyKind::Class(_)) => self.descends(class, model.object_type(ty)),
+            (&Value::Object(object), TyKind::Object(_)) => self.descends(self.objects[object].class, ty),
+            (&Value::Object(object), TyKind::Interface(id)) => {
+                model.implements(model.class_of(self.objects[object].class.holder), id)
             }
-            (&Value::Function(function, _), Type::Function(signature)) => {
-                model[function].parameters.iter().map(|param| model.types.lower(param.ty)).eq(&signature.params)
-                    && model.types.lower_result(model[function].result) == signature.result
-            }
+            (&Value::Function(function), _) => self.type_of_function(function) == ty,
             _ => false,
         }
     }
@@ -192,6 +158,9 @@ impl<'a> Evaluator<'a> {
                 return Ok(int as f64 == float);
             }
             (Value::Struct(own, a), Value::Struct(other, b)) if own == other => (a.clone(), b.clone()),
+            (Value::Variant(own, i, a), Value::Variant(other, j, b)) if (own, i) == (other, j) => {
+                (a.clone(), b.clone())
+            }
             (&Value::Array(a), &Value::Array(b)) => (self.arrays[a].items.clone(), self.arrays[b].items.clone()),
             (&Value::Map(a), &Value::Map(b)) if self.entries(a).len() == self.entries(b).len() => {
                 let (keys, values): (Vec<_>, _) = self.entries(a).into_iter().unzip();
@@ -214,15 +183,16 @@ impl<'a> Evaluator<'a> {
             values.iter().map(|value| this.deep_copy(value, depth)).collect()
         };
         match *value {
-            Value::Struct(ref ty, ref fields) => Ok(Value::Struct(ty.clone(), all(self, fields.clone())?)),
+            Value::Struct(ty, ref fields) => Ok(Value::Struct(ty, all(self, fields.clone())?)),
+            Value::Variant(ty, index, ref fields) => Ok(Value::Variant(ty, index, all(self, fields.clone())?)),
             Value::Array(array) => {
                 let items = all(self, self.arrays[array].items.clone())?;
-                self.new_array(&self.arrays[array].ty.clone(), items)
+                self.new_array(self.arrays[array].ty, items)
             }
             Value::Map(map) => {
                 let (keys, values): (Vec<_>, _) = self.entries(map).into_iter().unzip();
                 let values = all(self, values)?;
-                self.new_map(&self.maps[map].ty.clone(), keys.into_iter().zip(values).collect())
+                self.new_map(self.maps[map].ty, keys.into_iter().zip(values).collect())
             }
             _ => Ok(value.clone()),
         }
@@ -248,7 +218,7 @@ impl<'a> Evaluator<'a> {
             labels.iter().zip(values).map(|(label, value)| format!("{label}: {value}")).collect::<Vec<_>>().join(", ")
         };
         Ok(match *value {
-            Value::Object(_) | Value::Function(..) if self.is_none(value) => "none".into(),
+            Value::Object(_) | Value::Function(_) if self.is_none(value) => "none".into(),
             Value::None => "none".into(),
             Value::Bool(value) => value.to_string(),
             Value::Int(value) => value.to_string(),
@@ -256,18 +226,29 @@ impl<'a> Evaluator<'a> {
                 precision.map_or(format!("{value:?}"), |digits| format!("{value:.*}", digits.into()))
             }
             Value::String(ref text) => self.spend(text.len() / 8).map(|()| Quoted(text).to_string())?,
-            Value::Variant(ref enumeration, ref name, _) => format!("{enumeration}.{name}"),
-            Value::Class(class) => model.holder_head(class).name.to_string(),
-            Value::Object(object) => format!("{}#{}", model.holder_head(self.objects[object].class).name, object + 1),
-            Value::Function(function, None) => model[function].head.name.to_string(),
-            Value::Function(function, Some(object)) => {
-                format!("{}.{}", self.show(&Value::Object(object), None, depth)?, model[function].head.name)
+            Value::Class(class) => class.name(model),
+            Value::Object(object) => format!("{}#{}", self.objects[object].class.name(model), object + 1),
+            Value::Function(Function::Declared(id, types)) => {
+                model.function_symbol(id, &model.types[types]).name.to_string()
             }
-            Value::Struct(Type::Struct(ref symbol), ref fields) => {
-                let names = self.fields_of(symbol).iter().map(|&field| model[field].head.name.to_string());
-                format!("{symbol}({})", labelled(names.collect(), all(self, fields.clone())?))
+            Value::Function(Function::Bound(method, object)) => {
+                format!("{}.{}", self.show(&Value::Object(object), None, depth)?, model[method].head.name)
             }
-            Value::Struct(_, ref axes) => format!("({})", all(self, axes.clone())?.join(", ")),
+            Value::Function(Function::Library(builtin, ty)) => {
+                wrapper(self.arena, model, builtin, ty, self.frame().at).0.head.name.to_string()
+            }
+            Value::Function(Function::Closure(_)) => "<closure>".into(),
+            Value::Struct(ty, ref axes) if ty.is_vector() => format!("({})", all(self, axes.clone())?.join(", ")),
+            Value::Struct(ty, ref fields) => {
+                format!("{}({})", self.type_name(ty), labelled(self.field_names(ty, 0), all(self, fields.clone())?))
+            }
+            Value::Variant(ty, _, ref fields) if fields.is_empty() => {
+                format!("{}.{}", self.type_name(ty), self.variant_name(value))
+            }
+            Value::Variant(ty, index, ref fields) => {
+                let fields = labelled(self.field_names(ty, index), all(self, fields.clone())?);
+                format!("{}.{}({fields})", self.type_name(ty), self.variant_name(value))
+            }
             Value::Array(array) => format!("[{}]", all(self, self.arrays[array].items.clone())?.join(", ")),
             Value::Map(map) if self.entries(map).is_empty() => "[:]".into(),
             Value::Map(map) => {
@@ -277,12 +258,18 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    pub(super) fn class_named(&self, symbol: &Symbol) -> ClassId {
-        let position = self.model.classes.iter().position(|class| class.head.symbol() == *symbol);
-        ClassId(position.expect("the class is declared") as u32)
+    pub(super) fn variant_name(&self, value: &Value) -> String {
+        let Value::Variant(ty, index, _) = *value else { panic!("the checker took {value:?} for a variant") };
+        let TyKind::Enum(id) = self.model.types[ty] else { panic!("a variant is of an enum") };
+        self.model[id].variants[index as usize].name.to_string()
     }
 
-    pub(super) fn fields_of(&self, symbol: &Symbol) -> &'a [VariableId] {
-        &self.model.structs.iter().find(|def| def.head.symbol() == *symbol).expect("the struct is declared").fields
+    /// That of a struct or an enum, without its type arguments.
+    fn type_name(&self, ty: Ty) -> String {
+        self.model.head(self.model.owner_of(ty).expect("the type is declared")).name.to_string()
+    }
+
+    fn field_names(&self, ty: Ty, variant: u32) -> Vec<String> {
+        self.fields_of(ty, variant).iter().map(|&field| self.model[field].head.name.to_string()).collect()
     }
 }

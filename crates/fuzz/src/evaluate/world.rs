@@ -1,8 +1,8 @@
 //! Actors, frames and random numbers.
 
 use bpvm_bytecode::{Symbol, hooks};
-use bpvm_compiler::model::Holder;
 
+use super::classes::Class;
 use super::{Evaluator, Failure, Outcome, Stop, Value, Wait};
 
 #[derive(Default)]
@@ -59,12 +59,12 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn admit(&mut self, object: usize) {
-        if self.descends(self.objects[object].class, &Symbol::native("Actor")) {
+        if self.descends(self.objects[object].class, self.named_types[&Symbol::native("Actor")]) {
             self.world.actors.push((object, false));
         }
     }
 
-    pub(super) fn actors(&self, class: Option<Holder>) -> Vec<Value> {
+    pub(super) fn actors(&self, class: Option<Class>) -> Vec<Value> {
         let all = self.world.actors.iter().map(|&(actor, _)| actor);
         let of_class =
             all.filter(|&actor| class.is_none_or(|class| self.chain(self.objects[actor].class).contains(&class)));

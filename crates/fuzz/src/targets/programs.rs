@@ -168,8 +168,16 @@ impl Fault {
     }
 
     fn found(error: &Error) -> Self {
-        let frame =
-            |frame: bpvm::Frame| frame.location.map(|at| format!("{} {}:{}", frame.function, at.line, at.column));
+        let frame = |frame: bpvm::Frame| {
+            let at = frame.location?;
+            Some(format!("{} {}:{}", without_closure_numbers(&frame.function), at.line, at.column))
+        };
         Self { message: error.message().into(), trace: error.trace().filter_map(frame).collect() }
     }
+}
+
+/// Turns each `<closure 3>` into `<closure>`.
+fn without_closure_numbers(name: &str) -> String {
+    let parts = name.split("<closure ").map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()));
+    parts.collect::<Vec<_>>().join("<closure")
 }

@@ -1,7 +1,6 @@
 //! A REPL session takes any lines and goes on with a well-typed heap. It drives the session behind the command, so no
 //! input can name a file.
 
-use bpvm::internal;
 use bpvm_grammar::is_complete;
 use bpvm_session::{Notice, Session};
 
@@ -82,10 +81,15 @@ impl Shell {
             "undo" => host.attempt(|vm| session.undo(vm))?,
             "remove" => host.attempt(|vm| session.remove(vm, argument))?,
             "restore" => {
-                let report = host.attempt(|vm| internal::restore_keeping_globals(vm, &mut save.as_bytes()))?;
+                let report = host.attempt(|vm| session.restore(vm, &mut save.as_bytes()))?;
                 report.map(|report| session.notice_of(report))
             }
-            "save" => return Ok(host.save()?.map(|text| *save = text).is_some()),
+            "save" => {
+                let Some(text) = host.save()? else { return Ok(false) };
+                *save = text;
+                session.note_save();
+                return Ok(true);
+            }
             "tick" => return host.step().map(|()| true),
             "inspect" => return self.enter(argument),
             "type" => return Ok(host.attempt(|vm| session.type_of(vm, argument, 1))?.is_some()),
