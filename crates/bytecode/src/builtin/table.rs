@@ -198,12 +198,20 @@ builtins! {
         StringEndsWith: [String] "ends_with"(text: String) -> Bool => ReadOnly;
         /// The position of the first match, or -1.
         StringFind: [String] "find"(text: String) -> Int => ReadOnly;
+        /// The position of the first match that starts at `from` or later, or -1.
+        StringFindFrom: [String] "find"(text: String, from: Int) -> Int => ReadOnly;
+        /// The Unicode code point of the character at a position.
+        StringCodeAt: [String] "code_at"(index: Int) -> Int => ReadOnly;
         /// The characters from `from` up to, but not including, `to`.
         StringSlice: [String] "slice"(from: Int, to: Int) -> String => ReadOnly;
         /// The pieces between separators, or the characters if the separator is empty.
         StringSplit: [String] "split"(separator: String) -> ArrayOf(&String) => ReadOnly;
         /// The text without white space at either end.
         StringTrim: [String] "trim"() -> String => ReadOnly;
+        /// The text without white space at its start.
+        StringTrimStart: [String] "trim_start"() -> String => ReadOnly;
+        /// The text without white space at its end.
+        StringTrimEnd: [String] "trim_end"() -> String => ReadOnly;
         /// The text with every match replaced.
         StringReplace: [String] "replace"(from: String, to: String) -> String => ReadOnly;
         /// The text in upper case.
@@ -214,8 +222,12 @@ builtins! {
         StringRepeat: [String] "repeat"(count: Int) -> String => ReadOnly;
         /// Each character as a string.
         StringChars: [String] "chars"() -> ArrayOf(&String) => ReadOnly;
+        /// The int that the text spells, with any white space round it, or `none`.
+        StringParseInt: [String] "to_int"() -> OptionalOf(&Int) => ReadOnly;
         /// The int that the text spells, with any white space round it, or the fallback.
         StringToInt: [String] "to_int"(fallback: Int) -> Int => ReadOnly;
+        /// The finite float that the text spells, with any white space round it, or `none`.
+        StringParseFloat: [String] "to_float"() -> OptionalOf(&Float) => ReadOnly;
         /// The finite float that the text spells, with any white space round it, or the fallback.
         StringToFloat: [String] "to_float"(fallback: Float) -> Float => ReadOnly;
     }
@@ -258,6 +270,14 @@ builtins! {
         ArraySwap: [Array] "swap"(a: Int, b: Int) => MovesElements;
         /// The elements as `print` shows them, with the separator between.
         ArrayJoin: [Array] "join"(separator: String) -> String => ReadOnly, KeepsNothing;
+        /// Fails if it is read-only.
+        ArrayCheckWritable: [Array] "check_writable"() => ReadOnly, KeepsNothing, PreludeOnly;
+        /// The positions of its elements, in the order in which `sort` would put them.
+        ArraySortedPositions: [OrderedArray] "sorted_positions"() -> ArrayOf(&Int) => ReadOnly, KeepsNothing, PreludeOnly;
+        /// Replaces its contents with the elements at these positions of an earlier copy of it.
+        ArrayRearrange: [Array] "rearrange"(copy: Same, positions: ArrayOf(&Int)) => MovesElements, PreludeOnly;
+        /// Takes a verdict on each element of an earlier copy of it, and removes the rejected ones that it still has.
+        ArrayRemoveRejected: [Array] "remove_rejected"(copy: Same, verdicts: ArrayOf(&Bool)) => MovesElements, PreludeOnly;
     }
 
     /// The methods of maps.

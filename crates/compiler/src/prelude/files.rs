@@ -2,10 +2,19 @@
 
 use super::File;
 
-pub(super) const FILES: &[File] = &[File {
-    path: "arrays.bps",
-    text: include_str!("arrays.bps"),
-    names: &[],
-    methods: &["filter", "map"],
-    is_pure: false,
-}];
+macro_rules! files {
+    ($($path:literal: $names:expr, $methods:expr, is_pure = $is_pure:literal;)*) => {
+        &[$(File { path: $path, text: include_str!($path), names: &$names, methods: &$methods, is_pure: $is_pure },)*]
+    };
+}
+
+/// Each row has a file's types and top-level functions, and then its methods of built-in types.
+pub(super) const FILES: &[File] = files! {
+    "array_ends.bps": [], ["first", "last", "pop_last", "extend"], is_pure = false;
+    "array_extremes.bps": [], ["min", "max", "min_by", "max_by"], is_pure = false;
+    "array_filtering.bps": [], ["filter", "map", "retain"], is_pure = false;
+    "array_folding.bps": [], ["fold", "sum"], is_pure = false;
+    "array_searching.bps": [], ["find", "any", "all", "count"], is_pure = false;
+    "array_sorting.bps": [], ["sort_by_key"], is_pure = false;
+    "random.bps": ["random_range"], ["shuffle", "pick"], is_pure = false;
+};

@@ -3,12 +3,13 @@
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
 use bpvm_object::{Fault, Kind, TypeId, Value};
 
+use super::retaining::remove_rejected;
+use super::sorting::{rearrange, sort_by, sorted_positions};
 use super::{
     Implementation, Operands, array, array_of, int, intrinsic, map, nothing, query, simple, text, with_machine,
 };
-use crate::exec::predicate::Predicate;
 use crate::ir::{Builder, Memory, Op};
-use crate::{Args, Call, Done, Error, Machine};
+use crate::{Args, Error};
 
 pub fn array_method(function: ArrayFn) -> Implementation {
     use ArrayFn::*;
@@ -60,6 +61,10 @@ pub fn array_method(function: ArrayFn) -> Implementation {
         ArrayConcat => simple(|args| Ok(Value::Array(array(args, 0).concat(array(args, 1))?))),
         ArraySwap => simple(|args| nothing(array(args, 0).swap(int(args, 1), int(args, 2)))),
         ArrayJoin => simple(join),
+        ArrayCheckWritable => simple(|args| nothing(array(args, 0).check_writable())),
+        ArraySortedPositions => simple(sorted_positions),
+        ArrayRearrange => simple(rearrange),
+        ArrayRemoveRejected => simple(remove_rejected),
     }
 }
 
@@ -104,49 +109,6 @@ fn find(code: &mut Builder, Operands { dst, arguments, type_info }: Operands<'_>
 fn element_and_stride(Operands { arguments, type_info, .. }: Operands<'_>) -> (TypeId, u32) {
     let Kind::Array(element) = type_info(arguments[0].ty).kind else { unreachable!("the receiver is an array") };
     (element, type_info(element).size as u32)
-}
-
-fn sort_by(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    array(call.args(), 0).check_writable()?;
-    let less = Predicate::new(&mut call)?;
-    let order = with_positions(call.machine(), 2 * less.len, |machine| merge_sort(machine, &less))?;
-    call.finish(|args| nothing(array(args, 0).assign_from(args.heap().array_in(&less.items), &order)))
-}
-
-/// The positions of the elements in order. It is a sort of our own, because the standard one may panic if a script's
-/// order is not consistent.
-fn merge_sort(machine: &mut Machine, less: &Predicate<2>) -> Result<Vec<usize>, Error> {
-    let mut order: Vec<usize> = (0..less.len).collect();
-    let mut merged = Vec::with_capacity(less.len);
-    for width in (0..).map(|power| 1 << power).take_while(|&width| width < less.len) {
-        for runs in order.chunks(2 * width) {
-            let (mut left, mut right) = runs.split_at(width.min(runs.len()));
-            while let ([first, after_first @ ..], [second, after_second @ ..]) = (left, right) {
-                let goes_before = less.holds(machine, [*second, *first])?;
-                merged.push(if goes_before { *second } else { *first });
-                (left, right) = if goes_before { (left, after_second) } else { (after_first, right) };
-            }
-            merged.extend(left.iter().chain(right));
-        }
-        std::mem::swap(&mut order, &mut merged);
-        merged.clear();
-    }
-    Ok(order)
-}
-
-/// Does work that holds this many positions while it calls script. They can take far more memory than the array does, and
-/// such calls can nest, so they count toward the heap's limit meanwhile.
-fn with_positions<T>(
-    machine: &mut Machine,
-    count: usize,
-    work: impl FnOnce(&mut Machine) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let bytes = count.saturating_mul(size_of::<usize>());
-    machine.with_room(|machine| Ok(machine.heap.check_room(bytes)?))?;
-    machine.heap.count_outside(0, bytes);
-    let result = work(machine);
-    machine.heap.count_outside(bytes, 0);
-    result
 }
 
 fn join(args: Args<'_>) -> Result<Value<'_>, Error> {

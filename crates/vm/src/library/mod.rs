@@ -6,6 +6,8 @@
 mod collections;
 mod general;
 mod reflection;
+mod retaining;
+mod sorting;
 mod strings;
 mod vectors;
 

@@ -1,7 +1,7 @@
 //! Strings. Anything whose result can be far larger than its arguments asks the heap for room before it builds it.
 
 use bpvm_bytecode::builtin::StringFn;
-use bpvm_object::{Fault, Value};
+use bpvm_object::{Fault, Str, Value};
 
 use super::{Implementation, array_of, int, query, simple, string, text};
 use crate::ir::Op;
@@ -16,11 +16,12 @@ pub fn string_method(function: StringFn) -> Implementation {
         StringContains => simple(|args| Ok(Value::Bool(text(args, 0).contains(text(args, 1))))),
         StringStartsWith => simple(|args| Ok(Value::Bool(text(args, 0).starts_with(text(args, 1))))),
         StringEndsWith => simple(|args| Ok(Value::Bool(text(args, 0).ends_with(text(args, 1))))),
-        StringFind => simple(|args| {
-            let (own, wanted) = (string(args, 0), text(args, 1));
-            // A search begins by reading all that it looks for.
-            let found = if wanted.len() <= own.len() { own.find(wanted) } else { None };
-            Ok(Value::Int(found.map_or(-1, |byte| own.chars_before(byte) as i64)))
+        StringFind => simple(|args| Ok(find(args, 0))),
+        StringFindFrom => simple(|args| Ok(find(args, byte_at(string(args, 0), int(args, 2))?))),
+        StringCodeAt => simple(|args| {
+            let (own, index) = (string(args, 0), int(args, 1));
+            let character = own[byte_at(own, index)?..].chars().next();
+            Ok(Value::Int(character.ok_or_else(|| Fault::Index { index, len: own.char_count() })? as i64))
         }),
         StringSlice => simple(|args| {
             let (own, from, to) = (string(args, 0), int(args, 1), int(args, 2));
@@ -40,6 +41,11 @@ pub fn string_method(function: StringFn) -> Implementation {
             let start = own.len() - own.trim_start().len();
             Ok(Value::String(own.part(start..start + own[start..].trim_end().len())?))
         }),
+        StringTrimStart => simple(|args| {
+            let own = string(args, 0);
+            Ok(Value::String(own.part(own.len() - own.trim_start().len()..own.len())?))
+        }),
+        StringTrimEnd => simple(|args| Ok(Value::String(string(args, 0).part(0..text(args, 0).trim_end().len())?))),
         StringToUpper => simple(|args| change_case(args, str::to_uppercase, char::to_uppercase)),
         StringToLower => simple(|args| change_case(args, str::to_lowercase, char::to_lowercase)),
         StringReplace => simple(|args| {
@@ -65,16 +71,34 @@ pub fn string_method(function: StringFn) -> Implementation {
             }
             Ok(args.heap().string(&out)?)
         }),
-        StringToInt => simple(|args| match text(args, 0).trim().parse() {
-            Ok(number) => Ok(Value::Int(number)),
-            Err(_) => Ok(args.get(1)),
-        }),
-        // Rust reads "nan", "inf" and "1e999" as floats, but a player who types one has not given a number.
-        StringToFloat => simple(|args| match text(args, 0).trim().parse::<f64>() {
-            Ok(number) if number.is_finite() => Ok(Value::Float(number)),
-            _ => Ok(args.get(1)),
-        }),
+        StringParseInt => simple(|args| Ok(parse_int(text(args, 0)).map_or(Value::None, Value::Int))),
+        StringToInt => simple(|args| Ok(parse_int(text(args, 0)).map_or_else(|| args.get(1), Value::Int))),
+        StringParseFloat => simple(|args| Ok(parse_float(text(args, 0)).map_or(Value::None, Value::Float))),
+        StringToFloat => simple(|args| Ok(parse_float(text(args, 0)).map_or_else(|| args.get(1), Value::Float))),
     }
+}
+
+/// The byte at which a character starts. The position may be the length.
+fn byte_at(own: Str<'_>, index: i64) -> Result<usize, Fault> {
+    let byte = usize::try_from(index).ok().and_then(|position| own.byte_of_char(position));
+    byte.ok_or_else(|| Fault::Index { index, len: own.char_count() })
+}
+
+/// Looks for the argument in the receiver, from a byte on.
+fn find(args: Args<'_>, start: usize) -> Value<'_> {
+    let (own, wanted) = (string(args, 0), text(args, 1));
+    // A search begins by reading all that it looks for.
+    let found = if wanted.len() <= own.len() - start { own[start..].find(wanted) } else { None };
+    Value::Int(found.map_or(-1, |byte| own.chars_before(start + byte) as i64))
+}
+
+fn parse_int(text: &str) -> Option<i64> {
+    text.trim().parse().ok()
+}
+
+/// Rust reads "nan", "inf" and "1e999" as floats, but a player who types one has not given a number.
+fn parse_float(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 /// A character may become several, so `change_one` is used to measure the result before it is built.
