@@ -16,5 +16,14 @@ pub(super) const FILES: &[File] = files! {
     "array_folding.bps": [], ["fold", "sum"], is_pure = false;
     "array_searching.bps": [], ["find", "any", "all", "count"], is_pure = false;
     "array_sorting.bps": [], ["sort_by_key"], is_pure = false;
+    "assertions.bps": ["assert_near"], [], is_pure = false;
+    "int_vectors.bps": ["Vec2i", "Vec3i"], [], is_pure = true;
+    "numbers.bps":
+        ["atan", "radians", "degrees", "is_nan", "inverse_lerp", "smoothstep", "move_toward"], [], is_pure = true;
+    "priority_queue.bps": ["PriorityQueue", "PriorityQueueEntry"], [], is_pure = false;
+    "quat.bps": ["Quat"], [], is_pure = true;
     "random.bps": ["random_range"], ["shuffle", "pick"], is_pure = false;
+    "set.bps": ["Set"], [], is_pure = false;
+    "transform.bps": ["Transform"], [], is_pure = true;
+    "vectors.bps": [], ["angle", "rotated", "angle_to", "move_toward"], is_pure = true;
 };
