@@ -22,6 +22,13 @@ pub const GAME_SUITE: Suite = Suite {
     run: |settings, names| run(settings, &settings.scripts.join("game"), names),
 };
 
+/// Programs that store closures, so that no call of one can be inlined.
+pub const CLOSURE_SUITE: Suite = Suite {
+    title: "Stored closures against Lua",
+    benchmarks: |settings| benchmarks(&settings.scripts.join("closures")),
+    run: |settings, names| run(settings, &settings.scripts.join("closures"), names),
+};
+
 const PEERS: [Peer; 3] = [
     Peer { name: "Lua 5.4", program: "lua5.4", flags: &[] },
     Peer { name: "LuaJIT -joff", program: "luajit", flags: &["-joff"] },
@@ -34,7 +41,8 @@ struct Peer {
     flags: &'static [&'static str],
 }
 
-fn benchmarks(folder: &Path) -> Result<Vec<String>, Error> {
+/// The scripts in a folder that have a Lua twin.
+pub fn benchmarks(folder: &Path) -> Result<Vec<String>, Error> {
     let unreadable = |cause| Error::Unreadable { path: folder.into(), cause };
     let mut names = Vec::new();
     for entry in fs::read_dir(folder).map_err(unreadable)? {
@@ -87,7 +95,7 @@ fn time(settings: &Settings, stem: &Path, peers: &[&Peer]) -> Result<Vec<Vec<f64
     measure::in_turns(&mut commands, &measure::checksum(&script)?, settings.runs)
 }
 
-fn command(program: &Path, flags: &[&str], script: &Path) -> Command {
+pub fn command(program: &Path, flags: &[&str], script: &Path) -> Command {
     let mut command = Command::new(program);
     command.args(flags).arg(script);
     command

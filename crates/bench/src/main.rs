@@ -7,6 +7,7 @@ mod collector;
 mod editor;
 mod edits;
 mod error;
+mod features;
 mod fold;
 mod growth;
 mod hitches;
@@ -34,6 +35,8 @@ use crate::table::Table;
 const SUITES: &[Suite] = &[
     lua::SUITE,
     lua::GAME_SUITE,
+    lua::CLOSURE_SUITE,
+    features::SUITE,
     scale::SUITE,
     growth::SUITE,
     collector::SUITE,

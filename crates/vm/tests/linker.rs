@@ -1,27 +1,13 @@
 //! What the linker makes of small functions. Each snapshot shows the source, and then the executable
 //! instructions of `subject`, or its IR.
 
-use std::sync::Arc;
+mod support;
 
-use bpvm_bytecode::{HostApi, Symbol};
-use bpvm_compiler::{Loaded, Loader, compile};
-use bpvm_object::{FunctionId, Natives};
-use bpvm_vm::{Config, Error, Machine, NativeFunctions};
-
-struct OneFile<'a>(&'a str);
-
-impl Loader for OneFile<'_> {
-    fn load(&mut self, _: Option<&str>, path: &str) -> Result<Loaded, String> {
-        Ok(Loaded { key: path.into(), path: path.into(), text: self.0.into() })
-    }
-}
+use bpvm_object::FunctionId;
+use bpvm_vm::{Config, Error, Machine};
 
 fn listing(source: &str, config: Config, list: fn(&mut Machine, FunctionId) -> Result<String, Error>) -> String {
-    let compiled = compile(&["test.bps"], &mut OneFile(source), &HostApi::default());
-    assert!(!compiled.has_errors(), "{:?}", compiled.diagnostics);
-    let program = Arc::new(compiled.program);
-    let mut machine = Machine::new(config, Natives::default(), NativeFunctions::default(), program).unwrap();
-    let subject = machine.heap().schema().find_function(&Symbol::script("subject")).unwrap();
+    let (mut machine, subject) = support::load(source, config);
     let source: Vec<&str> = source.trim().lines().map(|line| line.strip_prefix("        ").unwrap_or(line)).collect();
     format!("{}\n\n{}", source.join("\n"), list(&mut machine, subject).unwrap())
 }
@@ -87,6 +73,27 @@ cases! {
             var seed = id;
             for _ in 0..300 { seed = seed * 48271 % 2147483647; await delay(seed % 8 + 1); total += frame(); }
         }"
+    a_closure_is_inlined_with_the_prelude_function_that_takes_it => "
+        fn subject(values: [int], low: int) -> [int] { return values.filter(|value| value > low); }"
+    a_variable_that_only_inlined_closures_share_has_no_cell => "
+        fn each(values: [int], action: fn(int)) { for value in values { action(value); } }
+        fn subject(values: [int]) -> int { var sum = 0; each(values, |value| { sum += value; }); return sum; }"
+    a_closure_that_is_kept_is_made_with_its_cell => "
+        fn subject(step: int) -> fn() -> int { var count = 0; return || -> int { count += step; return count; }; }"
+    an_optional_lives_in_registers => "
+        fn subject(prices: [string: int], name: string) -> int { return prices.get(name) ?? 7; }"
+    a_match_reads_fields_in_place => "
+        enum Effect { Stun, Damage(amount: float, crit: bool), Heal(amount: int) }
+        fn subject(effect: Effect) -> float {
+            return match effect {
+                Effect.Stun => 5.0,
+                Effect.Damage(amount, crit) => crit ? amount * 2.0 : amount,
+                Effect.Heal(amount) => float(amount),
+            };
+        }"
+    initializers_of_a_known_class_are_inlined => "
+        class Box { var side = 2; var area = side * side; var edge = side * 4; }
+        fn subject(n: int) -> Box { return new Box(side: n, edge: 0); }"
     an_inlined_call_pays_when_fuel_is_limited with fuel: Some(10) => "
         fn twice(n: int) -> int { return n * 2; }
         fn subject(n: int) -> int { return twice(n); }"
@@ -114,6 +121,9 @@ cases! {
             if value is Pet { print(\"{count} pets\"); }
             return subject(count, value as int);
         }"
+    ir_keeps_the_objects_that_methods_are_running_on => "
+        class Door { var on_open: fn(); fn open() { on_open(); } }
+        fn subject(door: Door) { door.open(); }"
     ir_of_a_waiting_call => "
         async fn subject(name: string) { await delay(0.5); await next_frame(); print(name); }"
     ir_keeps_a_load_across_a_call_that_cannot_change_it => "
