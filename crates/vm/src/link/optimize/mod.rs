@@ -3,6 +3,7 @@
 //! A word with one write has that value wherever it is read. What is known of any other word is carried forward through
 //! branches, and forgotten at the head of a loop.
 
+mod array_copies;
 mod cells;
 mod fold;
 mod forward;
@@ -37,6 +38,7 @@ pub fn optimize(ir: &mut Ir, find_fused: impl Fn(&Ir) -> Vec<bool>) {
     split_copies(ir);
     propagate::propagate(ir);
     remove_unused(ir);
+    array_copies::drop_needless_copies(ir);
     hoist::hoist_invariants(ir);
     jumps::skip_known_tests(ir);
     jumps::tidy(ir);
