@@ -22,10 +22,8 @@ pub const COMPONENTS: usize = 10_000;
 pub const COMPONENT_NESTING: usize = 32;
 /// Names in one type once its type parameters are filled in. `Pair<int, [int]>` has four.
 pub const TYPE_PARTS: usize = 1_000;
-/// Instances of generic declarations, each needed by the one before.
-pub const INSTANCE_DEPTH: usize = 200;
 /// Instances of generic declarations in a program.
-pub const INSTANCES: usize = 50_000;
+pub const INSTANCES: usize = 20_000;
 /// Ancestors of a class.
 pub const INHERITANCE_DEPTH: usize = 1_000;
 /// Nested script calls, unless the host sets another limit.

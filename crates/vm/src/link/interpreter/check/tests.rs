@@ -50,6 +50,7 @@ impl Example {
         ops.extend(self.reserve.map(|words| Op::Reserve { words }));
         ops.extend(nodes.iter().map(|node| node.op));
         let linked = Linked {
+            running: Vec::new(),
             version: Version { function: bpvm_object::FunctionId(0), form: Form::Called(None) },
             function: Arc::new(Function::native("example", None, &[], None)),
             params: Box::default(),
