@@ -81,6 +81,8 @@ cases! {
     a_closure_that_is_kept_is_made_with_its_cell => "
         fn subject(step: int) -> fn() -> int { var count = 0; return || -> int { count += step; return count; }; }"
     an_optional_lives_in_registers => "
+        fn subject(prices: [string: int], name: string) -> int { if let price = prices.get(name) { return price * 2; } return 0; }"
+    a_fallback_joins_its_lookup => "
         fn subject(prices: [string: int], name: string) -> int { return prices.get(name) ?? 7; }"
     a_match_reads_fields_in_place => "
         enum Effect { Stun, Damage(amount: float, crit: bool), Heal(amount: int) }

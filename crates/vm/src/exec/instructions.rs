@@ -307,7 +307,8 @@ instructions! {
         };
         /// Its arguments start at the callee's second word, which leaves the first for a receiver or a closure. If the
         /// handler of an event fails, the caller goes on as if it had returned.
-        CallValue { levels: u8, is_handler: bool, dst: Outs, function: In, first: In, second: In, top: Top } => {
+        CallValue { levels: u8, is_handler: bool, dst: Outs, function: In, first: In, second: In, top: Top }
+        [first: Unused, second: Unused] => {
             let function = cpu.word(function);
             trap_if(function == 0, Trap::Gone(0))?;
             cpu.pass(top.0, 1, first);

@@ -5,6 +5,7 @@
 
 mod array_copies;
 mod cells;
+mod fallbacks;
 mod fold;
 mod forward;
 mod hoist;
@@ -39,6 +40,7 @@ pub fn optimize(ir: &mut Ir, find_fused: impl Fn(&Ir) -> Vec<bool>) {
     propagate::propagate(ir);
     remove_unused(ir);
     array_copies::drop_needless_copies(ir);
+    fallbacks::join_with_lookups(ir);
     hoist::hoist_invariants(ir);
     jumps::skip_known_tests(ir);
     jumps::tidy(ir);
