@@ -9,7 +9,7 @@ class Pool<T> { var free: [T]; fn size() -> int { return free.len(); } }
 fn same<T>(value: T) -> T { return value; }
 let pool = new Pool<[Orc]>();
 let seen = new Set<int>();
-fn main() { print([same(1)].map(|n| n + 1), same(true)); }
+fn main() { print([same(1)].map(|n| n + 1)); same(true); }
 @test fn doubles() { assert([1].map(|n| n * 2) == [2]); }
 ";
 

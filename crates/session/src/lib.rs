@@ -7,6 +7,7 @@
 
 mod agenda;
 mod earlier;
+mod generics;
 mod queries;
 mod source_set;
 mod tasks;
@@ -26,7 +27,7 @@ use bpvm_compiler::{Compiler, FileCache, ParsedFile};
 use bpvm_reinstancer::{Edit, Line, MissingGlobals, Options, Outcome, Report};
 use earlier::EarlierInputs;
 use hashbrown::{HashMap, HashSet};
-pub use queries::{disassemble_named, instances, parked};
+pub use queries::{disassemble_named, instances, parked, static_member};
 use source_set::{Request, SourceSet};
 pub use tasks::describe_tasks;
 
@@ -110,13 +111,14 @@ impl Session {
         let compiled = self.reread(cx)?;
         let mut report = bpvm_reinstancer::preview(machine(cx), compiled.program, &Options::default())?;
         hide_repl_details(&mut report, &compiled.source_set, &HashSet::new());
-        Ok(Notice { warnings: compiled.warnings, report: report.to_string(), errors: Vec::new() })
+        let generics = compiled.source_set.generics.describe_changes(&self.source_set.generics, &report, true);
+        Ok(Notice { warnings: compiled.warnings, report: generics + &report.to_string(), errors: Vec::new() })
     }
 
     /// Removes a top-level declaration.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
         let is_declared = queries::declarations(heap(cx).schema().program()).any(|(declared, _)| &**declared == name)
-            || self.source_set.generics.iter().any(|generic| &*generic.name == name);
+            || self.source_set.generics.find(name).is_some();
         // The other names are those of members, closures and instances.
         if !is_declared || name.contains(['.', '<']) {
             return Err(not_found(format_args!("the program has no top-level declaration `{name}`")));
@@ -157,9 +159,10 @@ impl Session {
         let compiled = self.compile_with(cx, source_set, parse("", 1), &up_to_date)?;
         let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, &Options::default())?;
         hide_repl_details(&mut outcome.report, &compiled.source_set, &HashSet::new());
+        let generics = compiled.source_set.generics.describe_changes(&self.source_set.generics, &outcome.report, true);
         (self.source_set, self.kept_names) = (compiled.source_set, compiled.kept_names);
         self.history.pop_back();
-        Ok(Notice::new(Vec::new(), outcome))
+        Ok(Notice::new(Vec::new(), generics, outcome))
     }
 
     /// Makes the present program the first that [`undo`](Self::undo) can go back to.
@@ -272,6 +275,7 @@ impl Session {
         hide_repl_details(report, &compiled.source_set, &entered);
         let before = std::mem::replace(&mut self.source_set, compiled.source_set);
         self.kept_names = compiled.kept_names;
+        let generics = self.source_set.generics.describe_changes(&before.generics, report, lists_additions);
         let changes_generics = before.generics != self.source_set.generics;
         if changes_generics || report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
             if self.history.len() == UNDO_DEPTH {
@@ -282,15 +286,16 @@ impl Session {
         let is_mere_addition =
             |line: &Line| line.is_top_level && matches!(line.edits[..], [Edit::Added(_)]) && line.effects.is_empty();
         report.lines.retain(|line| lists_additions || !is_mere_addition(line));
-        Ok(Notice::new(compiled.warnings, outcome))
+        Ok(Notice::new(compiled.warnings, generics, outcome))
     }
 }
 
 impl Notice {
-    fn new(warnings: Vec<Diagnostic>, outcome: Outcome) -> Self {
+    /// `generics` has the lines that go before those of the report.
+    fn new(warnings: Vec<Diagnostic>, generics: String, outcome: Outcome) -> Self {
         Self {
             warnings,
-            report: outcome.report.to_string(),
+            report: generics + &outcome.report.to_string(),
             errors: outcome.errors.into_iter().map(Error::from).collect(),
         }
     }

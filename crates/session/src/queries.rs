@@ -2,7 +2,7 @@
 
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, ErrorKind, Handle, Result};
-use bpvm_bytecode::{Annotations, Name, Program, SymbolKind, disasm};
+use bpvm_bytecode::{Annotations, Name, Origin, Program, SymbolKind, disasm};
 use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::{Compiler, Report};
 use hashbrown::HashSet;
@@ -48,6 +48,16 @@ pub fn parked(cx: &Context, object: &Handle) -> Result<Vec<(String, String)>> {
         Ok::<_, bpvm_object::Fault>(value.readable(heap)?.quote_start(heap.typing(), disasm::SHOWN_CHARACTERS))
     };
     internal::object(cx, object)?.list_parked().into_iter().map(|(path, value)| Ok((path, text(value)?))).collect()
+}
+
+/// The declaration of a static member such as `Enemy.count`, without its value or its parameters.
+pub fn static_member(cx: &Context, class: &str, member: &str) -> Option<String> {
+    let (program, name) = (heap(cx).schema().program(), format!("{class}.{member}"));
+    let global = program.globals.iter().find(|def| *def.symbol.name == name).map(|def| ("static var", &def.ty));
+    let constant = program.constants.iter().find(|def| *def.symbol.name == name).map(|def| ("const", &def.ty));
+    let variable = global.or(constant).map(|(keyword, ty)| format!("{keyword} {member}: {ty}"));
+    let function = heap(cx).schema().callable_named(Origin::Script, &name);
+    variable.or(function.map(|_| format!("static fn {member}")))
 }
 
 /// The bytecode of a function, of `Class.method`, or of all the methods of a type. Their closures are listed too, and so

@@ -16,6 +16,7 @@ use bpvm_reinstancer::surviving_type;
 use hashbrown::{HashMap, HashSet};
 
 use crate::earlier::EarlierInput;
+use crate::generics::Generics;
 use crate::queries::declarations;
 use crate::type_names::Successors;
 
@@ -30,16 +31,7 @@ pub(crate) struct SourceSet {
     hidden: HashSet<Name>,
     typed: Vec<TypedDeclaration>,
     pub globals: Vec<Global>,
-    /// A program has only the instances of these, so it does not show them.
-    pub generics: Arc<[Generic]>,
-}
-
-/// A generic declaration.
-#[derive(PartialEq)]
-pub(crate) struct Generic {
-    pub name: Name,
-    was: Vec<Name>,
-    text: String,
+    pub generics: Generics,
 }
 
 /// A declaration in an earlier input.
@@ -138,7 +130,7 @@ impl SourceSet {
         }
         let earlier = |it: &EarlierInput| Earlier { file: file_of(&mut files, &it.input), number: it.number };
         let earlier = request.earlier.iter().map(earlier).collect();
-        self.generics = generics_in(&files);
+        self.generics = Generics::of(&files);
         self.follow_types(&files, &entered, request, report);
         let globals = self.globals.iter().map(|global| global.declared.clone()).collect();
         Assembly { files, input: file, number: request.number, earlier, globals, new_files }
@@ -252,26 +244,6 @@ impl SourceSet {
     }
 }
 
-/// The generic declarations, by name.
-fn generics_in(files: &Files) -> Arc<[Generic]> {
-    let generic = |&at: &Declaration| {
-        let item = files.item(at);
-        let parameters = match item.kind {
-            ItemKind::Class(written) => written.type_parameters,
-            ItemKind::Struct(written) => written.type_parameters,
-            ItemKind::Enum(written) => written.type_parameters,
-            ItemKind::Function(written) => written.type_parameters,
-            _ => &[],
-        };
-        let name = name_of(item).filter(|_| !parameters.is_empty())?;
-        let text = files.sources.text(Span { file: at.file, start: item.span.start, end: item.span.end });
-        Some(Generic { name: name.into(), was: was(item).map(Name::from).collect(), text: text.into() })
-    };
-    let mut generics = Vec::from_iter(files.declarations.iter().filter_map(generic));
-    generics.sort_by(|a, b| a.name.cmp(&b.name));
-    generics.into()
-}
-
 pub(crate) fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
     item.name().map(|name| name.text)
 }
@@ -281,7 +253,7 @@ pub(crate) fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
 fn newly_claimed<'a: 'i, 'i>(
     items: impl Iterator<Item = &'i Item<'a>>,
     installed: &Program,
-    generics: &[Generic],
+    generics: &Generics,
 ) -> HashSet<&'a str> {
     let mut taken_earlier: HashSet<(&str, &str)> = HashSet::new();
     let declared = declarations(installed).map(|(name, annotations)| (name, &annotations.was));

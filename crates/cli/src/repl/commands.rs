@@ -140,7 +140,7 @@ impl Shell {
         let Some((class, member)) = path.rsplit_once('.') else {
             return refuse("`:resolve` is written as `:resolve CLASS.member`".into());
         };
-        print(&inspect::resolve(&self.vm.class(class)?, member)?)
+        print(&inspect::resolve(&self.vm, &self.vm.class(class)?, member)?)
     }
 
     fn layout(&mut self, class: &str) -> Outcome {

@@ -81,7 +81,14 @@ fn closers(code: &str) -> String {
 #[test]
 fn names_and_members_are_offered() {
     let mut shell = Shell::new(None).ok().unwrap();
-    for line in ["class Boss { var health = 1; fn heal() {} }", "let bosses = [new Boss()];", "enum Mood { Calm }"] {
+    for line in ["class Boss { var health = 1; fn heal() {} }", "let bosses = [new Boss()];", "enum Mood { Calm }"]
+        .into_iter()
+        .chain([
+            "class Pool<T> { var free: [T]; var luck = random(); static fn empty() {} }",
+            "class Camp { static var tents = 0; } let pool = new Pool<Boss>(); var slot: Vec2?;",
+            "let first = || bosses.map(|boss| boss.health);",
+        ])
+    {
         assert!(shell.take_line(line).is_ok() && !shell.has_failed);
     }
     for (before, offered) in [
@@ -100,6 +107,14 @@ fn names_and_members_are_offered() {
         (":resolve Boss.hea", "heal health"),
         ("bosses.le", "len"),
         ("nothing.x", ""),
+        ("Po", "Pool"),
+        ("fir", "first"),
+        ("pool.free[0].healt", "health"),
+        ("Camp.te", "tents"),
+        ("slot?.leng", "length length_squared"),
+        ("bosses.fil", "filter"),
+        ("bosses.map(|one| one.healt", "health"),
+        ("bosses.filter(|one| { return on", "one"),
     ] {
         assert_eq!(complete(&shell, before).1.join(" "), offered, "{before}");
     }

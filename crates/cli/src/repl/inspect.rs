@@ -40,7 +40,7 @@ pub fn instances(cx: &mut Context, class: &str) -> Result<String> {
 }
 
 /// A line for each class that a lookup by name visits.
-pub fn resolve(asked: &Class, member: &str) -> Result<String> {
+pub fn resolve(cx: &Context, asked: &Class, member: &str) -> Result<String> {
     let mut text = String::new();
     for class in std::iter::successors(Some(asked.clone()), Class::super_class) {
         _ = write!(text, "{}{}: ", class.name(), if class.is_native() { " (native)" } else { "" });
@@ -59,6 +59,9 @@ pub fn resolve(asked: &Class, member: &str) -> Result<String> {
             let result = function.result().map(|ty| format!(" -> {ty}")).unwrap_or_default();
             let keyword = if function.is_async() { "async fn" } else { "fn" };
             return Ok(format!("{text}{keyword} {member}({}){result}\n", params.join(", ")));
+        }
+        if let Some(declaration) = bpvm_session::static_member(cx, class.name(), member) {
+            return Ok(format!("{text}{declaration}\n"));
         }
         text += "not here\n";
     }
