@@ -112,8 +112,9 @@ impl Heap {
         self.selectors.get(name).is_some_and(Cell::get)
     }
 
+    /// Notes that a function value has this name, or that linked code is going to make one that has.
     #[inline]
-    pub(crate) fn note_named_by_a_value(&self, selector: Selector) {
+    pub fn note_named_by_a_value(&self, selector: Selector) {
         self.selectors[selector.0 as usize].set(true);
     }
 

@@ -61,6 +61,13 @@ pub(super) struct ClosureChange {
 impl Heap {
     /// The shape of the closures of one of the installed program's functions.
     pub fn closure_shape(&mut self, function: &Function) -> ClosureShape {
+        let shape = self.planned_closure_shape(function);
+        self.note_named_by_a_value(shape.selector);
+        shape
+    }
+
+    /// The same, for a closure that may never be made. Whoever makes one has to [note its name](Self::note_named_by_a_value).
+    pub fn planned_closure_shape(&mut self, function: &Function) -> ClosureShape {
         let ty = self.resolve(&Type::Function(function.signature().into()));
         let record = self.record_type(captured(function));
         self.shape_of(function, ty, record)
@@ -68,7 +75,6 @@ impl Heap {
 
     fn shape_of(&mut self, function: &Function, ty: TypeId, record: TypeId) -> ClosureShape {
         let selector = self.selector(function.name());
-        self.note_named_by_a_value(selector);
         ClosureShape { ty, selector, record, uses_object: uses_object(function) }
     }
 }
@@ -78,7 +84,9 @@ impl Staging<'_> {
     pub fn closure_shape(&mut self, function: &Function) -> ClosureShape {
         let ty = self.resolve(&Type::Function(function.signature().into()));
         let record = self.record_type(captured(function));
-        self.heap.shape_of(function, ty, record)
+        let shape = self.heap.shape_of(function, ty, record);
+        self.heap.note_named_by_a_value(shape.selector);
+        shape
     }
 }
 
