@@ -9,4 +9,5 @@ mod host;
 mod incremental;
 mod limits;
 mod old_names;
+mod prelude;
 mod scripts;
