@@ -192,4 +192,66 @@ error_ends_a_path: "fn positive(n: int) -> int {
     if n > 0 { return n; }
     error(\"not positive\");
 }"
+closures: "class Door {
+    var speed = 1;
+    fn counter(step: int) -> fn() -> int {
+        var count = 0;
+        return || -> int { count += step * speed; return count; };
+    }
+}"
+async_values: "class Door { event opened(); }
+async fn run(door: Door, wait: async fn(float)) {
+    door.opened.bind(async || await wait(1.0));
+    await wait(2.0);
+}"
+optionals: "fn first(slot: int?, goal: Vec2?, unit: Actor) -> float? {
+    let index = slot else { return none; };
+    if let at = goal && at.x > 0 { return at.x; }
+    print(unit?.name ?? \"nobody\");
+    return index;
+}"
+variants: "enum Effect {
+    Stun,
+    Damage(amount: float, crit: bool = false);
+
+    fn doubled() -> Effect {
+        return match self {
+            Effect.Damage(amount, crit) if crit => Effect.Damage(amount * 2.0),
+            _ => Effect.Stun,
+        };
+    }
+}"
+match_on_ranges: "fn crowd(count: int?) -> int {
+    return match count { none => 0, 1..10 => 1, _ => error(\"too many\") };
+}"
+generics: "class Pool<T> {
+    var spare: T?;
+    fn give(item: T) { spare = item; }
+}
+fn larger<T: Ordered>(a: T, b: T) -> T { return a < b ? b : a; }
+enum Rank { Low, High }
+fn run() {
+    new Pool<int>().give(larger(1, 2));
+    new Pool<Actor>().give(none);
+    print(larger(Rank.Low, Rank.High));
+}"
+class_members: "abstract class Enemy {
+    static var count = 0;
+    private var id = next();
+    static fn next() -> int { return count; }
+    abstract fn cry();
+}
+abstract class Wolf extends Enemy { var id = 0; }
+class Walk extends Component<Enemy> { fn step() { owner.cry(); } }"
+struct_operators: "struct Cell {
+    var x: int;
+    var y: int;
+    @operator(\"+\") fn plus(other: Cell) -> Cell { return Cell(..self, x: x + other.x); }
+}
+fn shift(cells: [Cell]) { cells[0] += Cell(1, 0); }"
+stepped_and_indexed_loops: "fn walk(items: [int], step: int) {
+    for i in 10..=0 by -2 { print(i); }
+    for i in 0..10 by step { print(i); }
+    for index, item in items { print(index); }
+}"
 }

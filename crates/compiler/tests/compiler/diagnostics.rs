@@ -32,10 +32,79 @@ fn mistakes_have_no_echoes() {
         "struct Cell { x: int; var y: int; } let cell = Cell(1, 2);",
         "fn f() { hero = new Actor(); print(hero.name); hero.destroy(); }",
         "fn f() { loop { break; } }",
+        "fn f() { missing.map(|x| x.y).each(|a, b| { return a; }); }",
+        "fn f() { print([1].map(|n| missing).map(|m| m + 1)); }",
+        "fn id<T>(x: T) -> T { return x; } fn f() { let a = id(missing); print(a.b); }",
+        "fn f<T: Missing>(x: T) { x.act(); let a: Actor = x; print(a); }",
+        "struct P<T> { var x: T; } fn f(p: P<Missing>) { print(p.x + 1); let q: P<int> = p; print(q); }",
+        "enum E { A(n: int) } fn f(e: E) -> int { return match e { E.B(n) => n + 1 }; }",
+        "fn f() { let n = missing?.a ?? 1; let m = n else { return; }; print(m); }",
         "fn f() { let n: int = abs(\"a\"); print(n); }",
     ] {
         let compilation = compile_text(source);
         assert_eq!(compilation.diagnostics.len(), 1, "{source}\n{}", rendered(&compilation));
+    }
+}
+
+#[test]
+fn mistakes_in_the_newer_features_say_what_to_write() {
+    for (name, source) in [
+        (
+            "closures",
+            "fn f(items: [int]) {
+    let _a = |x| x;
+    items.filter(|a, b| true);
+    items.map(|n| print(n));
+    for _ in items { let _b = || { break; }; }
+    let _c = |n: int| { if n > 0 { return n; } };
+}
+struct Count { var n: int; mut fn later() -> fn() { return || { n += 1; }; } }",
+        ),
+        (
+            "optionals",
+            "fn f(slot: int?, goal: Vec2?, unit: Actor) {
+    let _a: int = slot;
+    print(slot + 1);
+    print(goal.x);
+    print(3 ?? 4);
+    unit?.name = \"orc\";
+    let _b = slot else { print(1); };
+    let _c: int = none;
+}",
+        ),
+        (
+            "variants",
+            "enum Effect { Stun, Damage(amount: float), Heal(amount: float) }
+fn f(effect: Effect) {
+    print(Effect.Damage);
+    print(effect.amount);
+    match effect { Effect.Damage(a, b) => { } Effect.Heal(c) | Effect.Stun => { } }
+    print(match effect { Effect.Stun => 1, _ => \"two\" });
+    print(match effect { Effect.Stun if true => 1, Effect.Damage | Effect.Heal => 2 });
+}",
+        ),
+        (
+            "generic_bodies",
+            "class Pool<T> { static var count = 0; }
+fn f<T>(a: T, b: T) {
+    print(a < b);
+    print(a.name);
+    let _seen: [T: bool] = [:];
+    new Pool();
+}",
+        ),
+        (
+            "members_and_loops",
+            "struct Cell { var x: int; }
+class Enemy { static var count = 0; var hp = 1; static fn reset() { hp = 0; } }
+fn f(enemy: Enemy, cells: [Cell]) {
+    print(enemy.count);
+    print(cells[0] + cells[1]);
+    for cell in cells { cell.x = 1; }
+}",
+        ),
+    ] {
+        insta::assert_snapshot!(name, format!("{source}\n\n{}", rendered(&compile_text(source))));
     }
 }
 
@@ -71,7 +140,7 @@ fn plain() {
     count();
     await next_frame();
     async plain();
-    let _later = count;
+    let _later = || { await next_frame(); };
 }
 async fn main() {
     delay(1.0);
@@ -99,6 +168,21 @@ struct Timer { async mut fn run() { } }"
         Code::Interface => {
             "interface Named { fn title() -> string; fn id() -> int; }\nclass Rock implements Named {\n    fn id() -> float { return 1.0; }\n}"
         }
+        Code::Abstract => {
+            "abstract class Enemy { abstract fn cry(); }
+class Wolf extends Enemy { }
+class Bat extends Enemy { override fn cry() { super.cry(); } abstract fn fly(); }
+fn spawn() { new Enemy(); }"
+        }
+        Code::TypeArguments => {
+            "class Pool<T: Actor> { }
+fn larger<T: Ordered>(a: T, b: T) -> T { return a < b ? b : a; }
+fn f<U>(a: Pool, b: Pool<int>, c: int<U>, u: U) {
+    larger(Vec2(), Vec2());
+    larger(u, u);
+}"
+        }
+        Code::EmptyRange => "fn f() {\n    for _ in 10..0 { }\n    for _ in 0..10 by -1 { }\n}",
         Code::Default => {
             "class A extends Actor {\n    var hp = 1;\n    default hp = 2;\n    default name.x = 1;\n    default position.x = 1;\n    default position.x = 2;\n}"
         }
@@ -128,7 +212,7 @@ struct Timer { async mut fn run() { } }"
             "fn add(a: int, b: int = 0) { }\nfn f() {\n    add();\n    add(1, 2, 3);\n    add(1, a: 2);\n    sqrt();\n    new Pawn(1);\n}"
         }
         Code::NotConstant => {
-            "var level = 1;\nconst ROLL = random();\nclass A {\n    var a = level;\n    var b: int = a;\n}"
+            "var level = 1;\nconst ROLL = random();\nstruct A {\n    var a = level;\n    var b: int = a;\n}\nclass B { @fold var c = level; }"
         }
         Code::Arithmetic => "const A = 1 / 0;\nconst B = 1 << 62 << 64;\nconst C = [1][1];",
         Code::Misplaced => "fn f() {\n    print(self);\n    f;\n    break;\n}",

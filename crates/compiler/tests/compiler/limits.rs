@@ -114,6 +114,55 @@ fn the_deepest_syntax() {
     program(&format!("var f: {}int;", "fn() -> ".repeat(199)));
 }
 
+#[test]
+fn endless_instantiation() {
+    let pair = "struct Pair<A, B> { var a: [A]; var b: [B]; }";
+    for source in [
+        "fn grow<T>(x: T) { grow([x]); } fn main() { grow(1); }",
+        "fn grow<T>(x: T) { grow(Pair([x], [x])); } fn main() { grow(1); }",
+        "fn grow<T>(x: T) { grow([x]); grow(Pair([x], [1])); grow(|| x); } fn main() { grow(1); }",
+        "fn grow<T>(x: T) { grow(|a: T, b: T| a); } fn main() { grow(1); }",
+        "class List<T> { var groups: List<List<T>>; } var list: List<int>;",
+        "class List<T> { var next = new List<[T]>(); } fn main() { new List<int>(); }",
+        "enum Nest<T> { Leaf, Node(inner: [Nest<Pair<T, T>>]) } var nest: Nest<int>;",
+    ] {
+        assert_refused(&format!("{pair} {source}"), "never end");
+    }
+    program("struct Box<T> { var item: T; fn boxed() -> Box<Box<T>> { return Box(self); } } var b = Box(1).boxed();");
+}
+
+#[test]
+fn parts_of_a_type() {
+    let doubling = |count| {
+        let lets = repeat(count, |i| format!("let v{} = Pair(v{i}, v{i});", i + 1));
+        format!("struct Pair<A, B> {{ var a: A; var b: B; }} fn f() {{ let v0 = 1; {lets} print(v{count}); }}")
+    };
+    assert_limit(8, "1000 parts", doubling);
+    assert_refused(&doubling(200), "1000 parts");
+}
+
+#[test]
+fn size_of_an_instance_of_a_generic_struct() {
+    let wide = format!("struct Wide<T> {{ {} }}", repeat(100, |i| format!("var f{i}: T;")));
+    program(&format!("{wide} var fits: Wide<Wide<int>>;"));
+    assert_refused(&format!("{wide} fn f() {{ var huge: Wide<Wide<Wide<Wide<Wide<int>>>>>; print(huge); }}"), "1 MiB");
+}
+
+#[test]
+fn instances_in_a_program() {
+    let step = |new, old| format!("fn f{new}<T>(x: T) {{ f{old}([x]); f{old}([1: x]); }}");
+    assert_refused(&(ladder(40, "fn f0<T>(x: T) { }", step) + "fn main() { f40(1); }"), "20000 instances");
+}
+
+#[test]
+fn closures_and_matches_at_the_nesting_limit() {
+    program(&format!("fn f(n: int) {{ var m = n; print({}m); }}", "|| ".repeat(190)));
+    program(&format!("fn f(n: int) {{ print({}n{}); }}", "match n { _ => ".repeat(190), " }".repeat(190)));
+    program(&format!("fn f(a: int?) {{ print({}0); }}", "a ?? ".repeat(1_999)));
+    program(&format!("class A {{ var a: A; }} fn f(a: A) {{ print(a{}); }}", "?.a".repeat(900)));
+    assert_refused(&format!("fn f() {{ print({}1); }}", "|| ".repeat(100_000)), "200");
+}
+
 /// Asserts that `source(limit)` compiles, and that one more is refused.
 #[track_caller]
 fn assert_limit(limit: usize, word: &str, source: impl Fn(usize) -> String) {
