@@ -51,7 +51,7 @@ impl ParsedFile {
     }
 
     pub fn of_input(source: Arc<SourceFile>) -> Self {
-        Self::new(source, parse_input)
+        Self::new(source, |arena, text| parse_input(arena, text).map(|input| with_last_match_as_value(arena, input)))
     }
 
     pub fn source(&self) -> &Arc<SourceFile> {
@@ -141,6 +141,20 @@ impl ParsedFile {
     fn whole(&self) -> Span {
         Span::new(0, self.source().text().len() as u32)
     }
+}
+
+/// A `match` that begins a statement has no value. But one at the end of an input, with no block for an arm, is there to be shown.
+fn with_last_match_as_value<'a>(arena: &'a Bump, input: Input<'a>) -> Input<'a> {
+    if let (Some((Entry::Stmt(last), entries)), None) = (input.entries.split_last(), input.value)
+        && let ast::StmtKind::Match(written) = last.kind
+        && written.arms.iter().all(|arm| matches!(arm.body, ast::Body::Expr(_)))
+    {
+        return Input {
+            entries,
+            value: Some(arena.alloc(ast::Expr { kind: ast::ExprKind::Match(written), span: last.span })),
+        };
+    }
+    input
 }
 
 impl<'a> Syntax<'a> {

@@ -188,7 +188,10 @@ impl<'a> BodyChecker<'a, '_> {
             self.report.add(match self.model.types[ty] {
                 TyKind::Any => unknown.help("take the value out with `as` first"),
                 TyKind::Optional(_) => {
-                    unknown.help("it may be `none`: write `?.`, or open it first with `??` or `if let`")
+                    unknown.help("it may be `none`: read it with `?.`, or open it first with `??` or `if let`")
+                }
+                TyKind::Array(_) if matches!(name, "enumerate" | "enumerated" | "iter" | "each" | "for_each") => {
+                    unknown.help("loop over it, as in `for item in items` or `for index, item in items`")
                 }
                 TyKind::Parameter(id) => {
                     let name = &self.model[id].head.name;

@@ -14,7 +14,7 @@ use crate::model::{Bindings, Bound, ClassId, Definition, Model, ParameterId, Sha
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic};
 
-const KEYS: &str = "a key is a bool, int, string or enum, a struct of those, a class or an object";
+const KEYS: &str = "a key is a bool, int or string, an enum or a struct that holds only those, a class or an object";
 
 /// A type argument, with the others of its list.
 pub(super) struct Bounded {
@@ -32,7 +32,6 @@ impl BodyChecker<'_, '_> {
         bindings: &Bindings,
         span: Span,
     ) {
-        // A bound that is being declared is not known yet, so nothing is passed over here.
         self.findings.bounded.push(Bounded { subject, parameter, bindings: bindings.clone(), span });
     }
 

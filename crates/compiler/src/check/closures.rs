@@ -6,7 +6,7 @@ use bpvm_bytecode::Span;
 use bpvm_grammar::ast;
 use hashbrown::HashMap;
 
-use super::literals::Undecided;
+use super::literals::Draft;
 use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::diagnostic::counted;
@@ -91,7 +91,7 @@ impl<'a> BodyChecker<'a, '_> {
         // A result with gaps in it is a hint for an expression, and no more.
         let hint = self.scope.result.unwrap_or(Ty::UNKNOWN);
         if self.model.types.traits(hint).has_unknown {
-            self.scope.result = Some(Ty::UNKNOWN);
+            (self.scope.result, self.scope.result_hint) = (Some(Ty::UNKNOWN), Some(hint));
         }
         let block = match closure.body {
             ast::Body::Expr(value) => self.closure_value(value, hint),
@@ -112,17 +112,35 @@ impl<'a> BodyChecker<'a, '_> {
             Some(Ty::VOID) => StmtKind::Expr(self.effect(expr)),
             Some(Ty::UNKNOWN | Ty::ERROR) | None => {
                 let value = self.draft_or_nothing(expr, hint);
-                let undecided = if hint == Ty::ERROR { Undecided::UseAny } else { Undecided::Refuse };
-                let value = self.finish_alone(value, undecided);
+                let value = self.finish_as_hinted(value, hint);
                 self.scope.result = Some(if hint == Ty::ERROR { hint } else { value.ty });
                 if value.ty == Ty::VOID { StmtKind::Expr(value) } else { StmtKind::Return(Some(value)) }
             }
             Some(result) => {
                 let value = self.draft_or_leave(expr, result);
-                StmtKind::Return(Some(self.finish(value, result)))
+                StmtKind::Return(Some(self.finish_result(value, result)))
             }
         };
         self.slice(&[Stmt { kind, span: self.span(expr.span) }])
+    }
+
+    /// Converts what a function or a closure gives to its result. Where that of a closure was inferred, a mismatch may mean that it
+    /// was inferred wrongly, and converting the value would be bad advice.
+    pub(super) fn finish_result(&mut self, value: Draft<'a>, result: Ty) -> Typed<'a> {
+        let Draft::Done(given) = value else { return self.finish(value, result) };
+        let help = match (self.scope.result_hint, &self.scope.outer) {
+            _ if self.converts(given.ty, result) => None,
+            (Some(_), _) => Some(
+                "its first `return` decided what this closure gives: write the result, as in `|n: int| -> float { ... }`",
+            ),
+            (_, Some(_)) if (given.ty, result) == (Ty::FLOAT, Ty::INT) => Some(
+                "if an argument such as a start of `0` made it an `int`, write `0.0`, and otherwise convert with `int(...)`",
+            ),
+            _ => None,
+        };
+        let Some(help) = help else { return self.convert(given, result) };
+        let message = format!("expected {}, found {}", self.show(result), self.show(given.ty));
+        self.refuse(error(Code::TypeMismatch, given.span, message).help(help))
     }
 
     /// An edit may make a live closure use a variable that it has not captured. A constant initializer can then stand in.

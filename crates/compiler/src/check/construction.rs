@@ -83,6 +83,10 @@ impl<'a> BodyChecker<'a, '_> {
             (TyKind::Int | TyKind::Float | TyKind::String, _) => {
                 error(Code::Arguments, span, format!("{} takes one argument, with no name", self.show(ty)))
             }
+            (TyKind::Enum(id), _) if !self.model[id].has_data => {
+                error(Code::WrongKind, span, format!("the type {} cannot be called", self.show(ty)))
+                    .help(format!("the variant at a position is `{}.values()[position]`", self.model[id].head.name))
+            }
             (TyKind::Object(id), _) => {
                 let name = &self.model[id].head.name;
                 error(Code::WrongKind, span, format!("the class `{name}` cannot be called"))
@@ -109,7 +113,7 @@ impl<'a> BodyChecker<'a, '_> {
     pub(super) fn plain_variant(&mut self, id: EnumId, index: u32, expected: Ty, span: Span) -> Typed<'a> {
         if !self.model[id].fields[index as usize].is_empty() {
             let refusal = error(Code::WrongKind, span, format!("{} has fields", self.show_variant(id, index)));
-            return self.refuse(refusal.help("give them in parentheses, which may be empty to take the defaults"));
+            return self.refuse(refusal.help("give them in parentheses to make one, or test for it with `match`"));
         }
         let ty = self.enum_type(id, expected, span);
         self.literal(Literal::Variant(id, index), ty, span)
@@ -180,7 +184,8 @@ impl<'a> BodyChecker<'a, '_> {
                 );
             }
             TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 => refusal.help("a struct is built without `new`"),
-            TyKind::Parameter(_) => refusal.help("give the type parameter a class for a bound"),
+            TyKind::Parameter(_) => refusal
+                .help("give it a class other than `Object` for a bound, or take a `class<T>` and make one of that"),
             _ => refusal,
         };
         (self.refuse(refusal), false)

@@ -113,6 +113,15 @@ impl<'a> BodyChecker<'a, '_> {
             (TyKind::Function(..), TyKind::AsyncFunction(..)) => {
                 Some("write `async` before the function or the closure".into())
             }
+            (TyKind::AsyncFunction(..), TyKind::Function(_, result)) if result != Ty::VOID => {
+                Some("a result is needed at once here, so the function cannot be `async`".into())
+            }
+            (TyKind::Function(..), TyKind::Function(..)) | (TyKind::AsyncFunction(..), TyKind::AsyncFunction(..)) => {
+                Some("the types of functions must match exactly: call it from a closure".into())
+            }
+            (TyKind::Parameter(id) | TyKind::ParameterClass(id), TyKind::Object(class) | TyKind::Class(class)) => Some(
+                format!("give it a bound, as in `<{}: {}>`", self.model[id].head.name, self.model[class].head.name),
+            ),
             (TyKind::AsyncFunction(..), TyKind::Function(..)) => {
                 Some("it is `async`: pass a closure that starts it, as in `|| { async patrol(); }`".into())
             }

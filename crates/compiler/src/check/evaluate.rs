@@ -55,8 +55,8 @@ impl<'a> BodyChecker<'a, '_> {
         span: Span,
     ) -> Evaluated {
         let model = self.model;
+        self.require_layout(ty, span)?;
         let declared = match model.types[ty] {
-            _ if !self.has_layout(ty) => None,
             TyKind::Struct(id) => Some(&model[id].fields),
             TyKind::Enum(id) => model[id].fields.get(variant as usize),
             _ => None,

@@ -9,7 +9,8 @@ use bpvm_grammar::ast;
 
 use super::literals::Draft;
 use super::{BodyChecker, Typed, error};
-use crate::model::{Bindings, Definition, ParameterId};
+use crate::model::{Bindings, Bound, Definition, ParameterId};
+use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
@@ -27,7 +28,7 @@ pub(super) struct Inference {
 struct Open {
     id: ParameterId,
     /// By [`Evidence`].
-    found: [Option<Ty>; 5],
+    found: [Option<Ty>; 6],
 }
 
 /// What says that a type parameter stands for a type.
@@ -43,6 +44,8 @@ enum Evidence {
     Result,
     /// An argument is a literal that would have that type by itself.
     Literal,
+    /// As `Result`, for a type that says too little to guide a closure, or that is wider than the bound.
+    LastResort,
 }
 
 impl Inference {
@@ -52,7 +55,7 @@ impl Inference {
     }
 
     pub fn new(subject: Definition, open: &[ParameterId], known: Bindings) -> Self {
-        let open = open.iter().map(|&id| Open { id, found: [None; 5] }).collect();
+        let open = open.iter().map(|&id| Open { id, found: [None; 6] }).collect();
         Self { known, open, subject: Some(subject), is_spoiled: false }
     }
 
@@ -69,13 +72,22 @@ impl<'a> BodyChecker<'a, '_> {
     /// Takes note of what the context expects of a result that is declared with a type.
     pub(super) fn expect(&self, inference: &mut Inference, result: Ty, expected: Ty) {
         let types = &self.model.types;
-        if inference.open.is_empty() || matches!(expected, Ty::UNKNOWN | Ty::ANY) {
+        if inference.open.is_empty() || expected == Ty::UNKNOWN {
             return;
         }
         let held = types.unwrapped(expected);
         match (types[result], types[held]) {
             (_, TyKind::Error) => inference.is_spoiled = true,
-            (TyKind::Parameter(_), _) => self.unify(inference, result, expected, Evidence::Result),
+            (TyKind::Parameter(id), _) => {
+                let (ty, evidence) = match self.model[id].bound {
+                    Bound::Type(bound) if !self.converts(expected, bound) && !self.has_parameters(bound) => {
+                        (bound, Evidence::LastResort)
+                    }
+                    _ if matches!(held, Ty::ANY | Ty::INT) => (expected, Evidence::LastResort),
+                    _ => (expected, Evidence::Result),
+                };
+                self.unify(inference, result, ty, evidence);
+            }
             (TyKind::Optional(inner), _) => self.expect(inference, inner, held),
             (TyKind::Object(class), TyKind::Object(ancestor)) if self.model.descends(class, ancestor) => {
                 self.unify(inference, self.model.as_ancestor(result, ancestor), held, Evidence::Expected);
@@ -127,7 +139,11 @@ impl<'a> BodyChecker<'a, '_> {
         let (model, open) = (self.model, std::mem::take(&mut inference.open));
         for open in &open {
             let name = &model[open.id].head.name;
-            let refusal = match self.best(open).or_else(|| self.own_argument(open.id)) {
+            let refusal = match self
+                .best(open)
+                .or(open.found[Evidence::LastResort as usize])
+                .or_else(|| self.own_argument(open.id))
+            {
                 Some(Ty::VOID) => {
                     let message = format!("`{}` needs a function that gives a value", self.name_of(subject));
                     error(Code::TypeMismatch, span, message).help("to run code for its effects, use a `for` loop")
@@ -177,7 +193,7 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn best(&self, open: &Open) -> Option<Ty> {
-        let [exact, holds, expected, result, literal] = open.found;
+        let [exact, holds, expected, result, literal, _] = open.found;
         let expected = expected.filter(|&expected| holds.is_none_or(|held| self.converts(held, expected)));
         exact.or(expected).or(holds).or(result).or(literal)
     }
@@ -187,6 +203,12 @@ impl<'a> BodyChecker<'a, '_> {
             return;
         }
         with_stack(|| match (draft, self.model.types[self.model.types.unwrapped(declared)]) {
+            // So `let total: float = weights.fold(0, ...)` begins at 0.0.
+            (Draft::Done(value), _)
+                if hint == Ty::FLOAT && matches!(value.kind, ExprKind::Literal(Literal::Int(_))) =>
+            {
+                self.pass(inference, declared, Ty::FLOAT);
+            }
             (Draft::Done(value), _) => self.pass(inference, declared, value.ty),
             (Draft::Array(items, _), TyKind::Array(element)) => {
                 for item in items {

@@ -1,9 +1,11 @@
 //! What depends on the inline contents of a struct, or of an enum with data: that it does not hold itself, its size and its
 //! start value. The sizes come from [`LayoutBuilder`], and serve only to check the limits.
 
+use bpvm_bytecode::disasm::abridged;
 use bpvm_bytecode::limits::{INSTANCE_BYTES, VALUE_NESTING};
 use bpvm_bytecode::{Constant, LayoutBuilder, Origin, Span};
 
+use super::evaluate::{Evaluated, Failure};
 use super::variables::Demand;
 use super::{BodyChecker, error};
 use crate::model::{ClassId, Definition, InlineFacts, Model, Resolver, Shapes, VariableId};
@@ -81,8 +83,11 @@ impl BodyChecker<'_, '_> {
         Shapes::new(self).start_value(ty)
     }
 
-    pub(super) fn has_layout(&mut self, ty: Ty) -> bool {
-        Shapes::new(self).facts(ty).is_some()
+    /// Refuses to make a constant of a type that has no layout, or is an instance that is too large.
+    pub(super) fn require_layout(&mut self, ty: Ty, span: Span) -> Evaluated<()> {
+        let facts = Shapes::new(&mut *self).facts(ty).ok_or(Failure::Known)?;
+        let name = abridged(&self.model.symbol_of(ty).name).to_string();
+        refuse_size(&name, facts.layout.size, facts.depth, span).map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 }
 

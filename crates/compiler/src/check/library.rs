@@ -80,6 +80,14 @@ impl<'a> BodyChecker<'a, '_> {
             drafts.push(Draft::Done(self.literal(Literal::Class, ty, span)));
         }
         let receiver_type = receiver.map(|receiver| receiver.ty);
+        if let ("min" | "max" | "clamp", None, Some(&Draft::Done(first))) = (name, receiver, drafts.first())
+            && !matches!(first.ty, Ty::INT | Ty::FLOAT | Ty::ERROR)
+            && super::bounds::is_ordered(self.model, first.ty)
+        {
+            let refusal =
+                error(Code::TypeMismatch, first.span, format!("`{name}` takes numbers, not {}", self.show(first.ty)));
+            return self.refuse(refusal.help("compare them, as in `a < b ? b : a`"));
+        }
         let Some(builtin) = self.choose_overload(receiver_type, name, &drafts, span) else { return self.invalid(span) };
         let info = builtin.info();
         for (argument, (parameter, _)) in arguments.iter().zip(info.params) {

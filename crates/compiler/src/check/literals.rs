@@ -13,6 +13,7 @@ use bpvm_grammar::ast;
 use super::matches::MatchDraft;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
+use crate::model::{Definition, EnumId};
 use crate::tree::ExprKind;
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -26,6 +27,8 @@ pub(super) enum Draft<'a> {
     Conditional(Typed<'a>, Box<[Draft<'a>; 2]>, Span),
     Match(Box<MatchDraft<'a>>, Span),
     Library(&'a str, Span),
+    /// A variant with no fields, of a generic enum.
+    Variant(EnumId, u32, Span),
     /// A call that never returns, where a value is wanted. Any type will do for it.
     Leave(Typed<'a>),
 }
@@ -45,7 +48,10 @@ impl Draft<'_> {
         match *self {
             Draft::Done(value) | Draft::Leave(value) => value.span,
             Draft::Array(_, span) | Draft::Repeat(.., span) | Draft::Map(_, span) => span,
-            Draft::Conditional(.., span) | Draft::Match(_, span) | Draft::Library(_, span) => span,
+            Draft::Conditional(.., span)
+            | Draft::Match(_, span)
+            | Draft::Library(_, span)
+            | Draft::Variant(.., span) => span,
         }
     }
 }
@@ -124,6 +130,11 @@ impl<'a> BodyChecker<'a, '_> {
             ast::ExprKind::Match(written) => self.match_draft(written, expected, span),
             _ => match self.operand_for(expr, false, expected) {
                 Operand::Library(name) => Draft::Library(name, span),
+                Operand::Variant(id, index)
+                    if !self.model[id].generics.is_empty() && self.model[id].fields[index as usize].is_empty() =>
+                {
+                    Draft::Variant(id, index, span)
+                }
                 Operand::Value(value) => Draft::Done(value),
                 operand => Draft::Done(self.value_for(operand, expected, span)),
             },
@@ -158,10 +169,30 @@ impl<'a> BodyChecker<'a, '_> {
                     self.refuse(refusal).ty
                 })
             }
+            &Draft::Variant(id, index, span) => return self.plain_variant(id, index, Ty::UNKNOWN, span),
             Draft::Match(arms, span) => self.type_of_arms(arms.values().collect(), *span, undecided),
             _ => self.common_type(vec![&draft], draft.span(), undecided),
         };
         self.finish(draft, ty)
+    }
+
+    /// Finishes a draft whose context has only a hint for it. If that is an optional, the value is one too.
+    pub(super) fn finish_as_hinted(&mut self, draft: Draft<'a>, hint: Ty) -> Typed<'a> {
+        let is_void = matches!(draft, Draft::Done(value) if value.ty == Ty::VOID);
+        if is_void || !matches!(self.model.types[hint], TyKind::Optional(_)) {
+            return self.finish_alone(draft, if hint == Ty::ERROR { Undecided::UseAny } else { Undecided::Refuse });
+        }
+        let (mut pending, mut values) = (vec![&draft], Vec::new());
+        while let Some(next) = pending.pop() {
+            match next {
+                Draft::Conditional(_, branches, _) => pending.extend(branches.iter().rev()),
+                Draft::Match(arms, _) => pending.extend(arms.values().rev()),
+                Draft::Done(value) if value.ty == Ty::NONE => {}
+                _ => values.push(next),
+            }
+        }
+        let held = self.common_type(values, draft.span(), Undecided::Refuse);
+        self.finish(draft, self.model.optional(held))
     }
 
     /// A type for two values that must be alike, or else their own types, as messages show them.
@@ -249,6 +280,10 @@ impl<'a> BodyChecker<'a, '_> {
                     ExprKind::Conditional { condition, then, otherwise }
                 }
                 (Draft::Match(draft, _), _) => self.finish_match(*draft, ty),
+                (Draft::Variant(id, index, _), _) => {
+                    let variant = self.plain_variant(id, index, ty, span);
+                    return self.convert(variant, ty);
+                }
                 (Draft::Leave(call), _) => call.kind,
                 (draft, TyKind::Optional(inner)) => ExprKind::Wrap(self.finish(draft, inner)),
                 (Draft::Library(name, _), _) => {
@@ -266,7 +301,7 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// The nearest type common to some drafts. Literals give way to values that have a type already.
     fn common_type(&mut self, mut drafts: Vec<&Draft<'a>>, span: Span, undecided: Undecided) -> Ty {
-        let (mut typed, mut library) = (None, None);
+        let (mut typed, mut library, mut enumeration) = (None, None, None);
         let (mut elements, mut keys, mut values) = (None::<Vec<_>>, None::<Vec<_>>, Vec::new());
         drafts.reverse();
         while let Some(draft) = drafts.pop() {
@@ -281,11 +316,16 @@ impl<'a> BodyChecker<'a, '_> {
                 Draft::Conditional(_, branches, _) => drafts.extend(branches.iter().rev()),
                 Draft::Match(arms, _) => drafts.extend(arms.values().rev()),
                 Draft::Library(name, _) => library = Some(*name),
+                &Draft::Variant(id, ..) => enumeration = Some(Definition::Enum(id)),
                 Draft::Leave(_) => {}
             }
         }
         if let Some(name) = library.filter(|_| typed.is_none_or(|ty| ty == Ty::NONE)) {
             typed = Some(self.library_signature(name, None).1);
+        }
+        // Variants alone have type arguments only inside their own enum. Elsewhere, finishing them will ask for some.
+        if let Some(owner) = enumeration.filter(|_| typed.is_none() && undecided != Undecided::LeaveOpen) {
+            typed = if self.scope.owner == Some(owner) { self.model.own_type(owner) } else { Some(Ty::ANY) };
         }
         with_stack(|| match (typed.map(|ty| (ty, self.model.types[ty])), elements, keys) {
             (Some((Ty::ERROR, _)), ..) => Ty::ERROR,

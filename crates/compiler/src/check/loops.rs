@@ -105,6 +105,7 @@ impl<'a> BodyChecker<'a, '_> {
     fn source_help(&self, ty: Ty) -> Option<String> {
         let has_values = |owner| self.model.member(owner, "values").is_some();
         match self.model.types[ty] {
+            TyKind::String => Some("loop over its `chars()`".into()),
             TyKind::Optional(_) => Some("it may be `none`: open it first, as in `items ?? []`".into()),
             TyKind::Object(_) if self.model.owner_of(ty).is_some_and(has_values) => {
                 Some("loop over its `values()`".into())

@@ -7,7 +7,7 @@ use super::literals::Draft;
 use super::patterns::Coverage;
 use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::tree::{Arm, Block, ExprKind, Match, StmtKind};
+use crate::tree::{Arm, Block, ExprKind, Match, Stmt, StmtKind};
 use crate::types::{Ty, TyKind};
 
 /// A `match` expression whose type is yet to be decided.
@@ -36,6 +36,21 @@ impl<'a> BodyChecker<'a, '_> {
         self.node(ExprKind::Match(checked), Ty::VOID, span)
     }
 
+    /// A `match` that ends an input of the REPL. If each arm is a value, it gives that.
+    pub(super) fn match_to_show(&mut self, written: &ast::Match<'a>, span: Span) -> Typed<'a> {
+        let whole = self.match_without_value(written, span);
+        let ExprKind::Match(Match { subject, arms }) = whole.kind else { return whole };
+        let value_of = |arm: &Arm<'a>| match arm.body {
+            [Stmt { kind: StmtKind::Expr(value), .. }] if value.ty != Ty::VOID => Some(*value),
+            _ => None,
+        };
+        let Some(values) = arms.iter().map(value_of).collect::<Option<Vec<_>>>() else { return whole };
+        let ty = values.iter().map(|value| value.ty).reduce(|left, right| self.join(left, right)).unwrap_or(Ty::ERROR);
+        let arm = |(arm, value): (&Arm<'a>, _)| Arm { body: &[], value: Some(self.convert(value, ty)), ..*arm };
+        let arms: Vec<Arm<'a>> = arms.iter().zip(values).map(arm).collect();
+        self.node(ExprKind::Match(Match { subject, arms: self.slice(&arms) }), ty, span)
+    }
+
     pub(super) fn match_draft(&mut self, written: &ast::Match<'a>, mut expected: Ty, span: Span) -> Draft<'a> {
         self.scope.match_expressions += 1;
         let mut values = Vec::new();
@@ -50,7 +65,11 @@ impl<'a> BodyChecker<'a, '_> {
                 let mut leaves = true;
                 let checked = checker.alternative(&block, &mut leaves);
                 if !leaves {
-                    checker.refuse_staying("a block in a `match` that gives a value", checker.span(block.span));
+                    checker.refuse_staying(
+                        "a block in a `match` that gives a value",
+                        "an arm gives its value with no braces, as in `0 => \"none\",`",
+                        checker.span(block.span),
+                    );
                 }
                 values.push((!leaves).then(|| Draft::Done(checker.invalid(span))));
                 checked

@@ -175,7 +175,7 @@ impl<'a> BodyChecker<'a, '_> {
             | Operand::SuperMethod(..)
             | Operand::EventMethod(..) => {
                 wrong_kind("this method is not a value: only one of an object can be bound".into())
-                    .help("call it, with `(...)`")
+                    .help("call it, with `(...)`, which a closure can do later")
             }
         };
         self.refuse(refusal)
@@ -242,6 +242,14 @@ impl<'a> BodyChecker<'a, '_> {
             && self.model.member(owner, name).is_some()
         {
             unknown.help(format!("a variant needs the name of its enum: write `{}.{name}`", self.name_of(owner)))
+        } else if matches!(name, "Some" | "None") {
+            unknown.help("a value becomes an optional by itself, `none` is the lack of one, and `if let` opens one")
+        } else if let ("Self", Some(owner)) = (name, self.scope.owner) {
+            unknown.help(format!("write the type's name, `{}`", self.name_of(owner)))
+        } else if self.scope.outer.as_ref().is_some_and(|outer| outer.declaring == Some(name)) {
+            unknown.help(format!(
+                "a closure cannot see its own `let`: declare `var {name}: fn(...)` first, and then assign it"
+            ))
         } else if name == "this" {
             unknown.help("did you mean `self`?")
         } else {

@@ -7,7 +7,7 @@ use super::bounds::{bound_help, is_ordered};
 use super::literals::{Draft, Undecided};
 use super::{BodyChecker, Typed, error};
 use crate::Code;
-use crate::model::{Definition, FunctionId};
+use crate::model::{Definition, FunctionId, StructId};
 use crate::tree::{Argument, Callee, ExprKind, Literal, Operation};
 use crate::types::{Ty, TyKind};
 
@@ -69,6 +69,17 @@ impl<'a> BodyChecker<'a, '_> {
         let expects_array = matches!(self.model.types[expected], TyKind::Array(_));
         let mut left = match links.first().map(|link| link.kind) {
             Some(LinkKind::Binary(Operator::Add, _)) if expects_array => self.draft_for(first, expected),
+            Some(LinkKind::Binary(Operator::Coalesce, fallback)) => {
+                let held = match fallback.kind {
+                    _ if expected != Ty::UNKNOWN => expected,
+                    ast::ExprKind::Int(_) => Ty::INT,
+                    ast::ExprKind::Float(_) => Ty::FLOAT,
+                    ast::ExprKind::Bool(_) => Ty::BOOL,
+                    ast::ExprKind::String(_) => Ty::STRING,
+                    _ => Ty::UNKNOWN,
+                };
+                self.draft_for(first, held)
+            }
             _ => self.draft(first),
         };
         for link in links {
@@ -86,8 +97,13 @@ impl<'a> BodyChecker<'a, '_> {
     /// Chooses what an operator does to these types, or reports that it does not apply.
     pub(super) fn arithmetic(&mut self, op: Operator, left: Ty, right: &Draft<'a>, span: Span) -> Option<Arithmetic> {
         let is_literal = matches!(right, Draft::Array(..) | Draft::Repeat(..));
-        let right =
-            if is_literal && matches!(self.model.types[left], TyKind::Array(_)) { left } else { self.own_type(right) };
+        let right = match self.model.types[left] {
+            TyKind::Array(_) if is_literal => left,
+            TyKind::Struct(id) if is_literal && let Some(taken) = self.array_taken_by(id, op) => {
+                self.model.member_type(left, taken)
+            }
+            _ => self.own_type(right),
+        };
         if op == Operator::Add && left == right && matches!(self.model.types[left], TyKind::Array(_)) {
             return Some(Arithmetic { operation: Operation::Concatenate, operands: [left; 2], result: left });
         }
@@ -118,6 +134,14 @@ impl<'a> BodyChecker<'a, '_> {
         let taken = |method: FunctionId| model[method].parameters.first().map(|it| model.member_type(left, it.ty));
         let converts = |method| taken(method).zip(right).is_some_and(|(taken, right)| self.converts(right, taken));
         methods.clone().find(|&method| taken(method) == right).or_else(|| methods.find(|&method| converts(method)))
+    }
+
+    /// The right side of an operator of a struct, if it takes just one type of array.
+    fn array_taken_by(&self, id: StructId, op: Operator) -> Option<Ty> {
+        let methods = self.model[id].operators.iter().filter(|(other, _)| *other == op);
+        let taken = methods.filter_map(|&(_, method)| Some(self.model[method].parameters.first()?.ty));
+        let mut arrays = taken.filter(|&ty| matches!(self.model.types[ty], TyKind::Array(_)));
+        arrays.next().filter(|_| arrays.next().is_none())
     }
 
     fn operator_call(&mut self, id: FunctionId, left: Typed<'a>, right: Option<Typed<'a>>, span: Span) -> Typed<'a> {
@@ -183,7 +207,15 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn equality(&mut self, is_equal: bool, left: Draft<'a>, right: Draft<'a>, span: Span) -> Typed<'a> {
-        let [left, right] = self.comparable(left, right, span);
+        let [left, right] = match (left, right) {
+            // A type parameter may stand for a type that has `none`.
+            (Draft::Done(value), Draft::Done(none)) | (Draft::Done(none), Draft::Done(value))
+                if none.ty == Ty::NONE && matches!(self.model.types[value.ty], TyKind::Parameter(_)) =>
+            {
+                [value, none]
+            }
+            (left, right) => self.comparable(left, right, span),
+        };
         let kind = match [(left.kind, right), (right.kind, left)] {
             [(ExprKind::Literal(Literal::None), other), _] | [_, (ExprKind::Literal(Literal::None), other)] => {
                 let test = ExprKind::IsNone(other);
@@ -203,6 +235,9 @@ impl<'a> BodyChecker<'a, '_> {
             _ if types.iter().any(|&ty| matches!(self.model.types[ty], TyKind::Optional(_))) => Some(OPEN_IT.into()),
             _ if op.is_comparison() => bound_help(self.model, types[0], "Ordered")
                 .or(Some("only numbers, strings and enums without data have an order".into())),
+            _ if matches!(self.model.types[types[0]], TyKind::Parameter(_)) => Some(
+                "a type parameter has no arithmetic: write this for one type, or take a function that does it".into(),
+            ),
             Operator::Add if types.contains(&Ty::STRING) => {
                 Some("insert the value instead, as in \"hp {health}\"".into())
             }
@@ -229,7 +264,7 @@ impl<'a> BodyChecker<'a, '_> {
             _ => value,
         };
         match value {
-            Draft::Done(value) if !self.converts(value.ty, to) && self.may_be(value.ty, to) => {
+            Draft::Done(value) if self.needs_test(value.ty, to) => {
                 if self.model.types[value.ty] == TyKind::Optional(to) && !self.has_parameters(to) {
                     return self.node(ExprKind::Unwrap(value), to, span);
                 }
@@ -246,7 +281,15 @@ impl<'a> BodyChecker<'a, '_> {
                     Ty::INT | Ty::FLOAT | Ty::STRING => {
                         refusal.help(format!("convert a value with `{}(...)`", self.model.types.lower(to)))
                     }
-                    _ => refusal.help("`as` applies to an object, a class or an `any`"),
+                    _ if value.ty == Ty::INT
+                        && matches!(self.model.types[to], TyKind::Enum(id) if !self.model[id].has_data) =>
+                    {
+                        refusal.help(format!(
+                            "the variant at a position is `{}.values()[position]`",
+                            self.model.types.lower(to)
+                        ))
+                    }
+                    _ => refusal.help("`as` applies to an object, a class, an optional or an `any`"),
                 })
             }
             _ => self.finish(value, to),
@@ -280,6 +323,13 @@ impl<'a> BodyChecker<'a, '_> {
         let (types, [from, to]) = (&self.model.types, [from, to].map(|ty| self.model.upper_bound(ty)));
         types.is_object(from) && types.is_object(to)
             || matches!((types[from], types[to]), (TyKind::Class(_), TyKind::Class(_)))
+    }
+
+    /// Whether `as` has to look at a value. An optional is taken as an `any` is, so an `int` in one is not a `float`.
+    fn needs_test(&self, from: Ty, to: Ty) -> bool {
+        let is_other_optional =
+            matches!(self.model.types[from], TyKind::Optional(_)) && to != from && to != Ty::ANY && to != Ty::ERROR;
+        is_other_optional || !self.converts(from, to) && self.may_be(from, to)
     }
 
     /// Whether only a test at run time can tell if a `from` is a `to`.

@@ -51,7 +51,17 @@ impl<'a> BodyChecker<'a, '_> {
     /// The head of an `if` or a `while`, in a block of its own, since it may declare a local. The body is still to come.
     pub(super) fn branch_head(&mut self, branch: &ast::Branch<'a>, keyword: &str) -> Branch<'a> {
         let Some(name) = branch.binding else { return Branch::plain(self.check(branch.condition, Ty::BOOL), &[]) };
-        let condition = self.infer(branch.condition);
+        let condition = match branch.condition.kind {
+            ast::ExprKind::Chain(_, [link, ..]) if matches!(link.kind, ast::LinkKind::Binary(ast::BinaryOp::Or, _)) => {
+                let refusal = error(
+                    Code::BadOperands,
+                    self.span(link.span),
+                    format!("the conditions of `{keyword} let` are joined with `&&`"),
+                );
+                self.refuse(refusal.help("put the `||` in parentheses, as in `if let foe = target && (a || b)`"))
+            }
+            _ => self.infer(branch.condition),
+        };
         let ty = self.held_by(condition, &format!("`{keyword} let`")).ty;
         let binding = Some(self.bind(name, ty, LocalKind::Bound));
         let further = branch.further.map(|further| self.check(further, Ty::BOOL));
@@ -74,18 +84,22 @@ impl<'a> BodyChecker<'a, '_> {
         let mut leaves = true;
         let block = self.alternative(otherwise, &mut leaves);
         if !leaves {
-            self.refuse_staying("the `else` of a `let`", self.span(otherwise.span));
+            self.refuse_staying(
+                "the `else` of a `let`",
+                "end it with `return`, `break`, `continue` or `error(...)`",
+                self.span(otherwise.span),
+            );
         }
         let kind = if variable.binding == ast::Binding::Var { LocalKind::Var } else { LocalKind::Let };
         StmtKind::LetElse { local: self.bind(variable.name, ty, kind), value, otherwise: block }
     }
 
     /// Refuses a block that has to leave, and can end.
-    pub(super) fn refuse_staying(&mut self, what: &str, block: Span) {
+    pub(super) fn refuse_staying(&mut self, what: &str, help: &str, block: Span) {
         if !self.report.ignores(block) {
             let end = Span { start: block.end.saturating_sub(1), ..block };
             let refusal = error(Code::MissingReturn, end, format!("{what} must leave, but it can end here"));
-            self.report.add(refusal.help("end it with `return`, `break`, `continue` or `error(...)`"));
+            self.report.add(refusal.help(help));
         }
     }
 
@@ -96,7 +110,10 @@ impl<'a> BodyChecker<'a, '_> {
             let help = match user {
                 "`?.`" => "write `.` instead",
                 "`??`" => "leave out the `??` and its right side",
-                _ => "test the type of an `any` with `is`",
+                _ if matches!(value.kind, ExprKind::Cast(_)) => {
+                    "cast to an optional, as in `value as (int?)`, which gives `none` on a mismatch"
+                }
+                _ => "a plain `let` will do",
             };
             self.report.add(error(Code::TypeMismatch, value.span, message).help(help));
         }

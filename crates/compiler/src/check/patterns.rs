@@ -97,7 +97,7 @@ impl<'a> BodyChecker<'a, '_> {
                 if arm.patterns.len() > 1 && fields.iter().any(|field| field.text != "_") {
                     let refusal =
                         error(Code::BadPattern, span, "a pattern that names fields cannot be joined with `|`");
-                    self.report.add(refusal.help("give it an arm of its own, or leave out the parentheses"));
+                    self.report.add_once(refusal.help("give it an arm of its own, or leave out the parentheses"));
                 }
             }
             let Some((pattern, case)) = checked else {
@@ -200,6 +200,21 @@ impl<'a> BodyChecker<'a, '_> {
             self.report.add(refusal.help(format!("write `{}.{name}`", self.model[id].head.name)));
             return None;
         }
+        if let ast::ExprKind::Name(name) = pattern.kind
+            && name.starts_with(char::is_lowercase)
+            && !self.is_declared(name, span)
+        {
+            let help = match name {
+                "default" | "else" | "other" => "`_` matches the rest",
+                _ => "write `_`, with an `if` guard if need be, and use the subject itself",
+            };
+            self.report.add(
+                error(Code::BadPattern, span, format!("a pattern cannot give the value a name, such as `{name}`"))
+                    .help(help),
+            );
+            self.declare_local(name, span, ty, LocalKind::Bound);
+            return None;
+        }
         let variant = |index: u32| Some((Pattern::Variant(index), Case::Numbers(index.into(), index.into())));
         let value = match self.operand(pattern, false) {
             Operand::Variant(id, index) if self.model.types[ty] == TyKind::Enum(id) => return variant(index),
@@ -214,13 +229,20 @@ impl<'a> BodyChecker<'a, '_> {
             TyKind::Enum(_) | TyKind::Int | TyKind::String | TyKind::Bool | TyKind::Error
         ) {
             let message = format!("the only patterns for {} are `none` and `_`", self.show(ty));
-            self.report.add(error(Code::BadPattern, span, message).help("use `if let`, and compare what it gives"));
+            self.report.add(
+                error(Code::BadPattern, span, message)
+                    .help("test it in a guard, as in `_ if foe is Boss =>`, or with `if let boss = foe as Boss`"),
+            );
             return None;
         }
         let value = self.convert(value, ty);
         if !matches!(value.kind, ExprKind::Literal(_) | ExprKind::Const(_) | ExprKind::LocalConst(_) | ExprKind::Error)
         {
-            self.report.add(error(Code::BadPattern, span, "a pattern is a literal, a variant, a constant or `_`"));
+            self.report.add(error(
+                Code::BadPattern,
+                span,
+                "a pattern is a literal, a variant, a constant, a range of those or `_`",
+            ));
             return None;
         }
         let (literal, case) = match self.constant(value)? {
@@ -235,6 +257,14 @@ impl<'a> BodyChecker<'a, '_> {
             _ => return None,
         };
         Some((Pattern::Equal(self.literal(literal, ty, span)), case))
+    }
+
+    fn is_declared(&self, name: &str, span: Span) -> bool {
+        let is_member = self.scope.owner.is_some_and(|owner| self.model.member(owner, name).is_some());
+        is_member
+            || self.scope.find(name).is_some()
+            || self.model.top_level_at(name, span).is_some()
+            || self.report.excuses(name, span)
     }
 
     /// Declares the names in a pattern's parentheses. There is no variant if the pattern is wrong.

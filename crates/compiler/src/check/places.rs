@@ -51,7 +51,11 @@ impl<'a> BodyChecker<'a, '_> {
                     LocalKind::Var | LocalKind::Receiver { mutable: true } => return true,
                     LocalKind::Let => (format!("`{name}` is read-only"), declared, Some("declare it with `var`")),
                     LocalKind::Parameter => (format!("the parameter `{name}` is read-only"), None, copy),
-                    LocalKind::Bound => (format!("`{name}` is read-only"), declared, copy),
+                    LocalKind::Bound => (
+                        format!("`{name}` is read-only"),
+                        declared,
+                        Some("it is a copy: change it in a `var`, and store that where it came from"),
+                    ),
                     LocalKind::Element => (
                         format!("`{name}` is a copy of an element, so the array would not change"),
                         declared,

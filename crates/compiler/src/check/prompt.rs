@@ -38,6 +38,7 @@ impl<'a> BodyChecker<'a, '_> {
                 Operand::Value(value) => value,
                 operand => self.value_of(operand, span),
             },
+            ast::ExprKind::Match(written) => self.match_to_show(written, span),
             _ => self.infer_loosely(expr),
         };
         let value = if value.ty == Ty::NONE { self.convert(value, Ty::ANY) } else { value };

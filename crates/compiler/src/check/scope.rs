@@ -22,6 +22,8 @@ pub(crate) struct Scope<'a> {
     pub variable: Option<VariableId>,
     /// What `return` takes. It is [`Ty::UNKNOWN`] in a closure until its first `return`, unless something else says.
     pub(super) result: Option<Ty>,
+    /// In a closure whose `return` is to decide that, what its context expects of it.
+    pub(super) result_hint: Option<Ty>,
     pub(super) is_async: bool,
     /// In a closure, the scope of the code round it.
     pub(super) outer: Option<Box<Scope<'a>>>,
@@ -45,6 +47,8 @@ pub(crate) struct Scope<'a> {
     pub(super) waiting: Waiting,
     /// The function, if it is made from an input of the REPL and so is no part of the model.
     pub input: Option<Symbol>,
+    /// The local whose initializer is being checked.
+    pub(super) declaring: Option<&'a str>,
     /// The bare name on the left of the `=` that is being checked.
     pub assigned: Option<&'a str>,
     visible: HashMap<&'a str, Binding<'a>>,

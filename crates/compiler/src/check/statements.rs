@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use bpvm_bytecode::{Fact, Span, Symbol, SymbolKind};
 use bpvm_grammar::ast;
 
-use super::literals::Undecided;
+use super::literals::Draft;
 use super::names::Operand;
 use super::places::Change;
 use super::scope::Binding;
@@ -136,11 +136,13 @@ impl<'a> BodyChecker<'a, '_> {
     fn local_variable(&mut self, variable: &ast::Variable<'a>) -> Option<StmtKind<'a>> {
         self.require_value(variable);
         let written = variable.ty.map(|ty| self.written_type(ty));
+        let outer = self.scope.declaring.replace(variable.name.text);
         let value = match (written, variable.value) {
             (Some(ty), Some(value)) => self.check(value, ty),
             (None, Some(value)) => self.infer(value),
             (ty, None) => self.node(ExprKind::Start, ty.unwrap_or(Ty::ERROR), self.span(variable.name.span)),
         };
+        self.scope.declaring = outer;
         let ty = written.unwrap_or(value.ty);
         let kind = match variable.binding {
             ast::Binding::Let => LocalKind::Let,
@@ -282,7 +284,10 @@ impl<'a> BodyChecker<'a, '_> {
                 }
                 None
             }
-            (Some(value), result) => Some(self.check(value, result)),
+            (Some(value), result) => {
+                let value = self.draft_for(value, result);
+                Some(self.finish_result(value, result))
+            }
         };
         self.scope.is_unreachable = true;
         StmtKind::Return(value)
@@ -294,13 +299,14 @@ impl<'a> BodyChecker<'a, '_> {
             self.scope.result = Some(Ty::VOID);
             return None;
         };
-        let mut value = self.draft(value);
+        let hint = self.scope.result_hint.unwrap_or(Ty::UNKNOWN);
+        let mut value = self.draft_for(value, hint);
         if self.own_type(&value) == Ty::NONE {
             let refusal = error(Code::CannotInfer, value.span(), "nothing here says what this closure gives");
             let help = "write its result, as in `|n: int| -> int? { ... }`";
-            value = super::literals::Draft::Done(self.refuse(refusal.help(help)));
+            value = Draft::Done(self.refuse(refusal.help(help)));
         }
-        let value = self.finish_alone(value, Undecided::Refuse);
+        let value = self.finish_as_hinted(value, hint);
         // A `return` inside the value may have got there first.
         let result = self.scope.result.filter(|&ty| ty != Ty::UNKNOWN).unwrap_or(value.ty);
         self.scope.result = Some(result);

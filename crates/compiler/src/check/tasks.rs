@@ -192,6 +192,12 @@ impl<'a> BodyChecker<'a, '_> {
 
     fn launched(&mut self, operand: &ast::Expr<'a>, expected: Ty) -> Operand<'a> {
         let span = self.span(unwrapped(operand).span);
+        if let ast::ExprKind::Postfix(_, suffixes) = unwrapped(operand).kind
+            && let Some(optional) = suffixes.iter().find(|suffix| matches!(suffix.kind, ast::SuffixKind::Optional))
+        {
+            let refusal = error(Code::Await, self.span(optional.span), "`?.` cannot be used with `await` or `async`");
+            return Operand::Value(self.refuse(refusal.help("open the value with `if let` first")));
+        }
         let outer = self.scope.waiting.launch_at.replace(span);
         let operand = with_stack(|| self.operand_for(operand, false, expected));
         self.scope.waiting.launch_at = outer;

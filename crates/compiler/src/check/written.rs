@@ -105,6 +105,16 @@ impl<'a> BodyChecker<'a, '_> {
             let unknown = error(Code::UnknownType, span, format!("unknown type `{}`", name.text));
             self.report.add(match (name.text, types.len()) {
                 ("Key" | "Ordered", 0) => unknown.help(format!("it is a bound, as in `<T: {}>`", name.text)),
+                ("Ord" | "PartialOrd" | "Comparable" | "IComparable", _) => {
+                    unknown.help("the bound for `<` is `Ordered`")
+                }
+                ("Hash" | "Hashable", _) => unknown.help("the bound for a map's key is `Key`"),
+                ("Eq" | "PartialEq" | "Equatable" | "Clone" | "Copy", _) => {
+                    unknown.help("every type can be compared and copied, with no bound")
+                }
+                (text @ ("T" | "U" | "K" | "V"), 0) => {
+                    unknown.help(format!("declare a type parameter after the name, as in `fn first<{text}>(...)`"))
+                }
                 ("Option" | "Optional" | "Nullable", 1) => unknown.help("an optional is written as `T?`"),
                 ("Vec" | "List" | "Array", 1) => unknown.help("an array is written as `[T]`"),
                 ("Map" | "HashMap" | "Dictionary", 2) => unknown.help("a map is written as `[K: V]`"),
@@ -167,7 +177,12 @@ impl<'a> BodyChecker<'a, '_> {
             TyKind::Parameter(id) => {
                 let name = &self.model[id].head.name;
                 let refusal = error(Code::WrongKind, self.span(written.span), format!("`{name}` may not be a class"));
-                return self.refuse(refusal.help(format!("give it a class for a bound, as in `<{name}: Actor>`"))).ty;
+                return self
+                    .refuse(
+                        refusal
+                            .help(format!("give it a class other than `Object` for a bound, as in `<{name}: Actor>`")),
+                    )
+                    .ty;
             }
             _ => self.refuse_as_class(written, ty),
         }

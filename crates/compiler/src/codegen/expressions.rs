@@ -149,7 +149,10 @@ impl<'a> Emitter<'_, 'a> {
                     |emitter| emitter.compute(otherwise, dst),
                 );
             }
-            ExprKind::IsNone(operand) => Instr::IsNone { dst, src: self.value(operand) },
+            ExprKind::IsNone(operand) => match self.value(operand) {
+                src if model.types.is_nullable(self.ty(operand.ty)) => Instr::IsNone { dst, src },
+                _ => Instr::Const { dst, value: Constant::Bool(false) },
+            },
             ExprKind::IfSome { subject, then, otherwise } => return self.if_some(subject, then, otherwise, Some(dst)),
             ExprKind::Match(written) => return self.match_expression(written, Some(dst), span),
             ExprKind::Is(operand, ty) => self.type_test(operand, ty, dst, span),

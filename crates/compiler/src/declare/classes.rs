@@ -47,7 +47,11 @@ impl<'a> Declarer<'a, '_> {
             _ if self.model[class].is_incomplete || self.report.excuses(&name, span) => return,
             _ => {
                 let message = format!("`{}` lacks the method `{name}` of `{interface}`", self.name_of(owner));
-                error(Code::Interface, span, message)
+                let mut refusal = error(Code::Interface, span, message);
+                if self.model[class].is_abstract {
+                    refusal = refusal.help(format!("to leave it to descendants, declare `abstract fn {name}(...);`"));
+                }
+                refusal
             }
         };
         self.report.add(refusal.also_declared(self.model[required].head.span(), "required here"));

@@ -6,6 +6,7 @@ use bpvm_bytecode::{FileId, Symbol};
 use bpvm_grammar::ast::{self, ItemKind, MemberKind, TypeKind};
 use hashbrown::HashMap;
 
+use super::skeletons::can_be_hidden;
 use super::{Declarer, error};
 use crate::model::{Bound, Class, ClassId, Definition, Head, ParameterId, TypeParameter};
 use crate::types::{Ty, TyKind};
@@ -36,6 +37,11 @@ impl<'a> Declarer<'a, '_> {
             let (id, head) = (ParameterId(self.model.type_parameters.len() as u32), self.head(parameter.name));
             if let Some(first) = seen.insert(head.name.clone(), head.span()) {
                 self.refuse_duplicate(parameter.name, first);
+            }
+            if !can_be_hidden(parameter.name.text) {
+                let message =
+                    format!("`{}` is built in, and cannot be the name of a type parameter", parameter.name.text);
+                self.report.add(error(Code::Duplicate, self.span(parameter.name.span), message));
             }
             let is_class = signature.iter().any(|ty| has_class_of(ty, parameter.name.text));
             self.model.type_parameters.push(TypeParameter { head, bound: Bound::None, is_class });

@@ -33,8 +33,7 @@ impl<'a> Declarer<'a, '_> {
             };
             let definition = self.skeleton(item, self.head(name));
             named.push((file, item, definition));
-            let is_scalar = built_in_type(name.text).is_some_and(|ty| !ty.is_vector() && ty != Ty::ANY);
-            if is_scalar || name.text == "Object" {
+            if !can_be_hidden(name.text) {
                 let message = format!("`{}` is built in, and cannot be declared again", name.text);
                 self.report.add(error(Code::Duplicate, self.span(name.span), message));
             } else if let Some(&first) = self.model.names.get(name.text)
@@ -220,4 +219,9 @@ impl<'a> Declarer<'a, '_> {
             });
         }
     }
+}
+
+/// Whether a program may declare a name, as it may all but `Object` and the scalar types.
+pub(super) fn can_be_hidden(name: &str) -> bool {
+    name != "Object" && built_in_type(name).is_none_or(|ty| ty.is_vector() || ty == Ty::ANY)
 }

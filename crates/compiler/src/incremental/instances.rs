@@ -17,6 +17,7 @@ use crate::check::{is_within_bounds, refuse_size};
 use crate::codegen::{Need, Needs};
 use crate::diagnostic::error;
 use crate::model::{Bindings, ClassId, Definition, FunctionId, Holder, Model, Shapes, Spelled};
+use crate::prompt::Step;
 use crate::types::{Ty, TyList};
 use crate::{Code, Diagnostic};
 
@@ -85,6 +86,13 @@ impl Declarations {
             needs.extend(checked.map(|&(need, span)| (need, span.at(body.span(&self.files)))));
         }
         needs.extend(input.iter().flat_map(|function| function.needs.iter().copied()));
+        let mut entered = Needs::default();
+        for (_, step) in &self.entered.steps {
+            if let Step::Set(_, value) = step {
+                entered.add_constant(&self.model, value, Span::default());
+            }
+        }
+        needs.extend(entered.0);
         needs
     }
 
@@ -228,5 +236,10 @@ fn endless(model: &Model, definition: Definition, span: Span) -> Refusal {
         "the instances of `{name}` never end, or need a type past the limit of {MAX_NESTING} nested types or {TYPE_PARTS} parts"
     );
     let help = "each instance is compiled for its types, so one must not need another with ever larger ones, as when `f<T>` calls `f<[T]>`";
-    error(Code::Limit, span, message).help(help).into()
+    let mut refusal = error(Code::Limit, span, message).help(help);
+    if matches!(model.declarer(definition).unwrap_or(definition), Definition::Class(_)) {
+        refusal = refusal
+            .help("a class has all its methods, called or not, but a `static fn` or a function only where it is used");
+    }
+    refusal.into()
 }

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{Constant, KeyUse, Layout, LayoutBuilder, Name, StructConstant, WORD};
 use hashbrown::HashMap;
 
@@ -129,8 +130,9 @@ impl<'m, R: Resolver<'m>> Shapes<R> {
         for &variable in variables {
             let declared = self.resolver.field_type(variable);
             let part = with_stack(|| self.facts(self.resolver.model().member_type(owner, declared)))?;
-            // Any size past the limit will do, and this one keeps the sums from overflowing.
-            whole.append(Layout { size: part.layout.size.min(1 << 30), ..part.layout });
+            // Any size past the limit will do, and this one keeps the sums from overflowing. An empty struct counts too, or
+            // there could be any number of them in a value.
+            whole.append(Layout { size: part.layout.size.clamp(1, 1 << 30), ..part.layout });
             depth = depth.max(part.depth);
             can_be_in_key &= part.can_be_in_key;
         }
@@ -143,7 +145,11 @@ impl<'m, R: Resolver<'m>> Shapes<R> {
             return Some(declared);
         }
         if !self.starts.contains_key(&ty) {
-            let start = self.specialize(&declared, ty);
+            // One that is too large is refused when the program asks for it.
+            let start = self
+                .facts(ty)
+                .filter(|facts| facts.layout.size <= INSTANCE_BYTES)
+                .and_then(|_| self.specialize(&declared, ty));
             self.starts.insert(ty, start);
         }
         self.starts[&ty].clone()

@@ -150,8 +150,8 @@ fn size_of_an_instance_of_a_generic_struct() {
 
 #[test]
 fn instances_in_a_program() {
-    let step = |new, old| format!("fn f{new}<T>(x: T) {{ f{old}([x]); f{old}([1: x]); }}");
-    assert_refused(&(ladder(40, "fn f0<T>(x: T) { }", step) + "fn main() { f40(1); }"), "20000 instances");
+    let step = |new, old| format!("struct S{new}<T> {{ var a: [S{old}<[T]>]; var b: [S{old}<fn(T)>]; }}");
+    assert_refused(&(ladder(16, "struct S0<T> { }", step) + "var all: S16<int>;"), "20000 instances");
 }
 
 #[test]

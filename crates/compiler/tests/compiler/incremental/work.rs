@@ -96,7 +96,8 @@ fn a_statement_at_the_prompt_builds_no_model_and_checks_no_function() {
     let (mut files, report) = compilers.load(&edited("", ""));
     let input = SourceFile::new("<repl>".into(), "attack(new Unit()); FULL".into());
     let file = files.add(Arc::new(ParsedFile::of_input(Arc::new(input))));
-    let (compilation, agenda) = compilers.running.compile_input(&files, Prompt { file, globals: &[], number: 1, earlier: &[] }, report);
+    let (compilation, agenda) =
+        compilers.running.compile_input(&files, Prompt { file, globals: &[], number: 1, earlier: &[] }, report);
     assert!(!compilation.has_errors());
     assert_eq!((agenda.steps.len(), agenda.value.is_some()), (1, true));
     assert_eq!(compilers.running.work(), before);
@@ -105,8 +106,12 @@ fn a_statement_at_the_prompt_builds_no_model_and_checks_no_function() {
 #[test]
 fn an_instance_is_compiled_again_only_with_its_generic_body() {
     let program = |first: &str, main: &str, extra: &str| {
-        let generics = format!("fn first<T>(items: [T]) -> T {{ {first} return items[0]; }} fn same<T>(x: T) -> T {{ return x; }}");
-        let text = format!("{generics} fn main() {{ print(first([1])); print(first([true])); print(same(1)); {main} }} {extra}");
+        let generics = format!(
+            "fn first<T>(items: [T]) -> T {{ {first} return items[0]; }} fn same<T>(x: T) -> T {{ return x; }}"
+        );
+        let text = format!(
+            "{generics} fn main() {{ print(first([1])); print(first([true])); print(same(1)); {main} }} {extra}"
+        );
         Texts([("main.bps", text)].into())
     };
     let mut compilers = Compilers::new();
