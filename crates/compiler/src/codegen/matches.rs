@@ -103,6 +103,7 @@ impl<'a> Emitter<'_, 'a> {
         let (ty, value) = (self.model.types.unwrapped(subject.ty), self.held(subject.register, subject.ty, span));
         if let TyKind::Enum(id) = self.model.types[ty]
             && self.model[id].variants.len() <= MAX_TARGETS_PER_ARM * arms.len()
+            && !tests.is_empty()
             && tests.iter().all(|(pattern, ..)| matches!(pattern, Pattern::Variant(_)))
         {
             let mut targets = vec![rest; self.model[id].variants.len()];

@@ -58,6 +58,8 @@ impl Declarations {
                 instances.generated.truncate(before.2);
             }
         }
+        // A name may have spelled a type that is too large, which is no mistake of the program's.
+        self.model.types.take_overflow();
         // The order in which they were found depends on ids, and a program must not.
         instances.functions.sort_by(|a, b| a.0.cmp(&b.0));
         instances.generated.sort();

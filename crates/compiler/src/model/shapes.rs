@@ -127,12 +127,13 @@ impl<'m, R: Resolver<'m>> Shapes<R> {
     /// Adds members of `owner` to a layout, and gives the facts of a struct that ends with them.
     pub fn append(&mut self, whole: &mut LayoutBuilder, variables: &[VariableId], owner: Ty) -> Option<InlineFacts> {
         let (mut depth, mut can_be_in_key) = (0, true);
+        // In an instance an empty struct counts too, or a short type could have a start value with any number of them.
+        let least = usize::from(!self.resolver.model().types.arguments(owner).is_empty());
         for &variable in variables {
             let declared = self.resolver.field_type(variable);
             let part = with_stack(|| self.facts(self.resolver.model().member_type(owner, declared)))?;
-            // Any size past the limit will do, and this one keeps the sums from overflowing. An empty struct counts too, or
-            // there could be any number of them in a value.
-            whole.append(Layout { size: part.layout.size.clamp(1, 1 << 30), ..part.layout });
+            // Any size past the limit will do, and this one keeps the sums from overflowing.
+            whole.append(Layout { size: part.layout.size.clamp(least, 1 << 30), ..part.layout });
             depth = depth.max(part.depth);
             can_be_in_key &= part.can_be_in_key;
         }
