@@ -131,7 +131,7 @@ impl<'w> Analysis<'w> {
         self.compiler().index(is_wanted)
     }
 
-    /// See [`Compiler::ask`]. `owner` is the name of a class, struct or interface.
+    /// See [`Compiler::ask`]. `owner` is the name of a class, struct, enum or interface.
     pub fn ask(&self, owner: Option<&str>, question: &str) -> Option<Answer> {
         self.compiler().ask(owner.and_then(|name| self.model().top_level(name)), question)
     }
@@ -163,11 +163,12 @@ impl<'w> Analysis<'w> {
         self.index(|span, _| touches(span)).mentions.into_iter().rfind(|&(span, _)| touches(span))
     }
 
-    /// The method that this one overrides.
+    /// The method that this one overrides. One that only has the name of a private one does not.
     pub fn overridden(&self, method: FunctionId) -> Option<Definition> {
         let model = self.model();
         let Some(Definition::Class(class)) = model[method].owner else { return None };
-        model.member(Definition::Class(model[class].parent?), &model[method].head.name)
+        let inherited = model.member(Definition::Class(model[class].parent?), &model[method].head.name)?;
+        (model[method].is_override || !model.is_private(inherited)).then_some(inherited)
     }
 
     fn compiler(&self) -> &Compiler {

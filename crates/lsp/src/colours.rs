@@ -3,14 +3,14 @@
 
 use bpvm_bytecode::Span;
 use bpvm_grammar::lexer::lex;
-use bpvm_grammar::token::TokenKind;
+use bpvm_grammar::token::{Token, TokenKind};
 use gen_lsp_types::{CompletionItemKind as Kind, Position, SemanticToken, SemanticTokens};
 
 use crate::analysis::{Analysis, Overlay};
 use crate::document::utf16_length;
 use crate::workspace::Target;
 
-pub const LEGEND: [&str; 14] = [
+pub const LEGEND: [&str; 15] = [
     "comment",
     "string",
     "number",
@@ -25,6 +25,7 @@ pub const LEGEND: [&str; 14] = [
     "method",
     "property",
     "variable",
+    "typeParameter",
 ];
 
 pub fn tokens(target: &Target) -> SemanticTokens {
@@ -40,7 +41,7 @@ pub fn tokens(target: &Target) -> SemanticTokens {
         let colour = match (token.kind, mention) {
             (_, Some(entity)) => name_colour(analysis.kind(entity)),
             (kind, _) if kind == TokenKind::At || follows_at => "decorator",
-            (kind, _) if kind.is_reserved_word() || kind.is_contextual_keyword() => "keyword",
+            (kind, _) if kind.is_reserved_word() || is_used_as_keyword(&lexed.tokens, index) => "keyword",
             (TokenKind::StringStart | TokenKind::StringText | TokenKind::StringEnd, _) => "string",
             (TokenKind::Int | TokenKind::Float, _) => "number",
             _ => continue,
@@ -74,6 +75,15 @@ pub fn tokens(target: &Target) -> SemanticTokens {
     SemanticTokens { result_id: None, data }
 }
 
+/// Whether a word that may also be a name is a keyword. The checker does not meet every name, so the neighbours decide.
+fn is_used_as_keyword(tokens: &[Token], index: usize) -> bool {
+    use TokenKind::{Colon, Comma, Dot, Equal, QuestionDot, RightParen, Semicolon};
+    let (before, after) = (tokens[..index].last().map(|it| it.kind), tokens.get(index + 1).map(|it| it.kind));
+    tokens[index].kind.is_contextual_keyword()
+        && !matches!(before, Some(Dot | QuestionDot))
+        && !matches!(after, Some(Colon | Comma | Dot | Equal | QuestionDot | RightParen | Semicolon))
+}
+
 fn name_colour(kind: Kind) -> &'static str {
     match kind {
         Kind::Class => "class",
@@ -84,6 +94,7 @@ fn name_colour(kind: Kind) -> &'static str {
         Kind::Function => "function",
         Kind::Method => "method",
         Kind::Property | Kind::Event => "property",
+        Kind::TypeParameter => "typeParameter",
         _ => "variable",
     }
 }

@@ -1,22 +1,25 @@
 //! What may be written at the cursor. The tokens before it say which kind of word is wanted, and the checker says
 //! which words of that kind are in sight. The editor narrows the list by what has been typed.
 
-use bpvm_compiler::index::{Entity, attribute_names};
-use bpvm_compiler::model::{Definition, FunctionId, Model};
+use bpvm_compiler::index::{CURSOR, Entity, Subject, attribute_names, visible_members};
+use bpvm_compiler::model::{Definition, FunctionId, Model, VariableKind};
 use bpvm_grammar::token::TokenKind;
 use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionList, CompletionResponse};
 
 use crate::analysis::Analysis;
 use crate::cursor::{Context, Cursor, OpenCall};
 use crate::describe::markdown;
+use crate::question::Reply;
 use crate::signature::signatures;
 use crate::workspace::Target;
 
-const DECLARATIONS: &str = "import class struct enum interface fn async const let var";
-const MEMBERS: &str = "var fn override private async mut default dynamic connect component event";
+const DECLARATIONS: &str = "import class abstract struct enum interface fn async const let var";
+const MEMBERS: &str = "var fn const override private static abstract async mut default dynamic connect component event";
 const SETTINGS: &str = "default dynamic connect";
 const STATEMENTS: &str = "let var const if else while for match return break continue await async new self super";
-const OPERANDS: &str = "true false none new self super await async";
+const OPERANDS: &str = "true false none new self super await async match";
+const PATTERNS: &str = "_ none true false";
+const BOUNDS: &str = "Key Ordered";
 const OPERATORS: &str = "as is in";
 
 /// The most names that come with their details. Describing thousands at each keystroke would take longer than all else.
@@ -36,7 +39,7 @@ impl From<Vec<CompletionItem>> for Offer {
 }
 
 pub fn complete(target: &Target) -> Option<CompletionResponse> {
-    use TokenKind::{At, Class, Const, Dot, Enum, Equal, Fn, For, Interface, Let, Override, Struct, Var};
+    use TokenKind::{At, Class, Const, Dot, Enum, Equal, Fn, For, Interface, Let, Override, QuestionDot, Struct, Var};
     let cursor = &Cursor::new(target)?;
     let here = cursor.here();
     let (start, context, last) = (cursor.statement_start(here), cursor.context(here), cursor.before(here, 1));
@@ -48,16 +51,20 @@ pub fn complete(target: &Target) -> Option<CompletionResponse> {
     let Offer { mut items, is_narrowed } = match last {
         Some(At) => attribute_names().map(|name| word(name, CompletionItemKind::Keyword)).collect::<Vec<_>>().into(),
         _ if is_setting => setting(cursor, start, context),
-        Some(Dot) => names(cursor, Some(cursor.text(cursor.operand_start(here - 1), here - 1)), |_, _| true),
+        Some(Dot | QuestionDot) => names(cursor, cursor.ask_about_word(), |_, _| true),
         Some(Override | Fn) if is_override => overrides(cursor, last == Some(Fn)).into(),
         // A new name is the user's to choose.
         Some(Class | Const | Enum | Fn | For | Interface | Let | Struct | Var) => return None,
-        _ if wants_type(cursor, start, context) => names(cursor, None, |_, entity| entity.is_type()),
-        _ if context == Context::Statements || matches!(context, Context::Arms(_)) => expression(cursor, start),
-        _ if cursor.kinds(start, here).any(|kind| kind == Equal) => expression(cursor, start),
-        _ if cursor.kinds(start, here).any(|kind| kind == Class) => keywords("extends implements").into(),
+        _ if let Some(open) = cursor.list_opener(here) => in_list(cursor, start, open)?,
+        _ if wants_type(cursor, start, context) => types(cursor, start),
+        _ if let Context::Arms(brace) = context => arm(cursor, start, brace),
+        _ if context == Context::Statements => expression(cursor, start),
+        _ if is_in_value(cursor, start) => expression(cursor, start),
+        _ if cursor.outer_kinds(start, here).any(|kind| kind == Class) && context == Context::Declarations => {
+            keywords("extends implements").into()
+        }
         _ if cursor.opener(here) >= Some(start) && cursor.before(start + 1, 1) == Some(At) => {
-            names(cursor, None, |_, _| true)
+            names(cursor, cursor.ask(CURSOR), |_, _| true)
         }
         _ if cursor.opener(here) >= Some(start) => return None,
         _ => keywords(match context {
@@ -79,40 +86,123 @@ pub fn complete(target: &Target) -> Option<CompletionResponse> {
     })
 }
 
+/// Whether the cursor is in the initializer of a declaration, or in the default of a parameter or a field.
+fn is_in_value(cursor: &Cursor, start: usize) -> bool {
+    let here = cursor.here();
+    let has_equal = |end| {
+        cursor.outer_kinds(start, end).take_while(|&kind| kind != TokenKind::Comma).any(|kind| kind == TokenKind::Equal)
+    };
+    has_equal(here) || cursor.openers(here).take_while(|&open| open >= start).any(has_equal)
+}
+
 fn wants_type(cursor: &Cursor, start: usize, context: Context) -> bool {
     use TokenKind::*;
     let here = cursor.here();
     let statement = || cursor.kinds(start, here);
-    let declares = context != Context::Statements || matches!(statement().next(), Some(Let | Var | Const));
-    // Each parameter has a type and may have a value, so only the last one counts.
-    let part = || statement().rev().take_while(|&kind| kind != Comma);
-    let is_annotation = declares && part().any(|kind| kind == Colon) && part().all(|kind| kind != Equal);
-    let in_value = statement().take_while(|&kind| kind != Fn).any(|kind| kind == Equal);
-    match statement().rev().find(|&kind| kind != LeftBracket) {
+    let is_in_body = matches!(context, Context::Statements | Context::Arms(_));
+    let declares = !is_in_body || matches!(statement().next(), Some(Let | Var | Const));
+    let mut brackets = cursor.openers(here).take_while(|&open| open >= start);
+    let is_in_function_type = brackets.any(|open| cursor.kind(open) == LeftParen && cursor.before(open, 1) == Some(Fn));
+    match statement().rev().find(|kind| !matches!(kind, LeftBracket | LeftParen)) {
+        _ if is_in_function_type => true,
         Some(As | Is | Arrow) => true,
         Some(Extends | Implements | Comma) if statement().any(|kind| matches!(kind, Extends | Implements)) => {
             context == Context::Declarations
         }
-        Some(Less) => cursor.before(here, 2) == Some(Class),
-        Some(Colon) => is_annotation && !in_value,
+        Some(Colon) => declares && !is_in_value(cursor, start),
         _ => false,
     }
 }
 
-fn expression(cursor: &Cursor, start: usize) -> Offer {
-    let here = cursor.here();
-    let last = cursor.before(here, 1);
-    if start < here && last.is_some_and(TokenKind::ends_operand) {
-        return keywords(OPERATORS).into();
+/// Among a closure's parameters, type parameters or type arguments, which begin at the token `open`.
+fn in_list(cursor: &Cursor, start: usize, open: usize) -> Option<Offer> {
+    use TokenKind::*;
+    let declares_types =
+        cursor.kind(open) == Less && matches!(cursor.before(open, 2), Some(Class | Enum | Fn | Struct));
+    let is_in_brackets = cursor.opener(cursor.here()) > Some(open);
+    let mut entry = cursor.outer_kinds(open, cursor.here()).take_while(|&kind| kind != Comma);
+    let is_new_name =
+        (declares_types || cursor.kind(open) == Pipe) && !is_in_brackets && entry.all(|kind| kind != Colon);
+    if is_new_name {
+        return Option::None;
     }
-    let call = cursor
-        .call()
-        .filter(|call| call.name.is_none() && matches!(last, Some(TokenKind::LeftParen | TokenKind::Comma)));
+    if !declares_types {
+        return Some(types(cursor, start));
+    }
+    let can_be_bound = |_: &Model, entity: &Entity| {
+        matches!(entity.definition(), Some(Definition::Class(_) | Definition::Interface(_)))
+    };
+    let mut offer = names(cursor, cursor.ask(CURSOR), can_be_bound);
+    offer.items.splice(..0, keywords(BOUNDS));
+    Some(offer)
+}
+
+/// The declaration that starts at the token `start` may not parse yet, so its type parameters are read from its tokens.
+fn types(cursor: &Cursor, start: usize) -> Offer {
+    use TokenKind::*;
+    let is_type_parameter = |&index: &usize| {
+        cursor.kind(index).is_name()
+            && matches!(cursor.before(index, 1), Some(Less | Comma))
+            && cursor
+                .list_opener(index)
+                .is_some_and(|open| matches!(cursor.before(open, 2), Some(Class | Enum | Fn | Struct)))
+    };
+    let own = (start..cursor.here()).filter(is_type_parameter);
+    let mut offer = names(cursor, cursor.ask(CURSOR), |_, entity| entity.is_type());
+    offer.items.splice(..0, own.map(|index| word(cursor.word(index), CompletionItemKind::TypeParameter)));
+    offer
+}
+
+/// In the arm of a `match` whose arms begin at the token `brace`.
+fn arm(cursor: &Cursor, start: usize, brace: usize) -> Offer {
+    let here = cursor.here();
+    if cursor.arm_so_far(brace, here).any(|kind| matches!(kind, TokenKind::If | TokenKind::FatArrow)) {
+        return expression(cursor, start);
+    }
+    // A pattern may give a field any name, and the field's own is the likely one.
+    if let Some(call) = cursor.call() {
+        let fields = signatures(cursor, &call).into_iter().flat_map(|signature| signature.parameters);
+        let name = fields.skip(call.position).find_map(|field| field.name);
+        let own = name.map(|name| word(&name, CompletionItemKind::Variable));
+        return own.into_iter().chain(keywords("_")).collect::<Vec<_>>().into();
+    }
+    if start < here && cursor.kind(here - 1).ends_operand() {
+        return keywords("if").into();
+    }
+    let may_begin_pattern = |model: &Model, entity: &Entity| {
+        let is_constant = entity.variable(model).is_some_and(|it| matches!(it.kind, VariableKind::Const { .. }));
+        is_constant || entity.is_type() || matches!(entity, Entity::LocalConst(_))
+    };
+    let mut offer = names(cursor, cursor.ask_about_word(), may_begin_pattern);
+    offer.items.extend(keywords(PATTERNS));
+    offer
+}
+
+fn expression(cursor: &Cursor, start: usize) -> Offer {
+    use TokenKind::*;
+    let here = cursor.here();
+    let (last, has) = (cursor.before(here, 1), |wanted| cursor.outer_kinds(start, here).any(|kind| kind == wanted));
+    if start < here && last.is_some_and(TokenKind::ends_operand) {
+        let mut items = keywords(OPERATORS);
+        match cursor.kind(start) {
+            For if has(DotDot) || has(DotDotEqual) => items.extend(keywords("by")),
+            Let | Var if has(Equal) => items.extend(keywords("else")),
+            _ => {}
+        }
+        return items.into();
+    }
+    // The second variable of a loop is a new name.
+    if has(For) && !has(In) {
+        return Offer::default();
+    }
+    let starts_argument =
+        |call: &OpenCall| cursor.opener(here) == Some(call.open) && matches!(last, Some(LeftParen | Comma));
+    let call = cursor.call().filter(starts_argument);
     let labels = call.as_ref().map(|call| labels(cursor, call)).unwrap_or_default();
-    if call.is_some_and(|call| call.is_new) {
+    if call.is_some_and(|call| call.needs_names) {
         return labels.into();
     }
-    let mut offer = names(cursor, None, |_, _| true);
+    let mut offer = names(cursor, cursor.ask_about_word(), |_, _| true);
     offer.items.extend(labels);
     offer.items.extend(keywords(if start == here { STATEMENTS } else { OPERANDS }));
     offer
@@ -139,39 +229,47 @@ fn setting(cursor: &Cursor, start: usize, context: Context) -> Offer {
     }
     path += cursor.text(start + 1, cursor.here());
     let keyword = cursor.before(start + 1, 1);
-    let applies = |model: &Model, entity: &Entity| match (entity, keyword) {
-        (&Entity::Declared(Definition::Variable(id)), _) if model[id].flags.component => true,
-        (&Entity::Declared(Definition::Variable(id)), Some(TokenKind::Dynamic)) => model[id].flags.fold,
-        (&Entity::Declared(Definition::Variable(id)), Some(TokenKind::Connect)) => model[id].flags.pin,
-        (&Entity::Declared(Definition::Variable(id)), _) => model[id].event.is_none(),
-        _ => matches!(entity, Entity::BuiltIn(..)),
+    let applies = |model: &Model, entity: &Entity| match (entity.variable(model), keyword) {
+        (Some(property), _) if property.flags.component => true,
+        (Some(property), Some(TokenKind::Dynamic)) => property.flags.fold,
+        (Some(property), Some(TokenKind::Connect)) => property.flags.pin,
+        (Some(property), _) => property.event.is_none(),
+        (None, _) => matches!(entity, Entity::BuiltIn(..)),
     };
-    path.trim_end().strip_suffix('.').map(|receiver| names(cursor, Some(receiver), applies)).unwrap_or_default()
+    let reply = path.trim_end().strip_suffix('.').and_then(|receiver| cursor.ask(&format!("{receiver}.{CURSOR}")));
+    names(cursor, reply, applies)
 }
 
-/// The inherited methods that may be overridden, each written out with its signature.
+/// The inherited methods that may be overridden, each written out with its signature. The abstract ones come first.
 fn overrides(cursor: &Cursor, has_keyword: bool) -> Vec<CompletionItem> {
-    let Some((analysis, answer)) = cursor.ask(Some("super")) else { return Vec::new() };
-    let methods = answer.candidates.iter().filter_map(|entity| Some((entity, entity.function()?)));
-    let free = methods.filter(|&(_, id)| {
-        let nearest = answer.owner.and_then(|owner| analysis.model().member(owner, &analysis.model()[id].head.name));
-        analysis.model()[id].is_overridable && nearest == Some(Definition::Function(id))
-    });
-    let keyword = |id: FunctionId| match (has_keyword, analysis.model()[id].is_async) {
+    let Some((analysis, answer)) = cursor.ask(&format!("super.{CURSOR}")) else { return Vec::new() };
+    let (model, Some(Subject::Value(parent))) = (analysis.model(), answer.subject) else { return Vec::new() };
+    let is_free = |&id: &FunctionId| {
+        let nearest = answer.owner.and_then(|owner| model.member(owner, &model[id].head.name));
+        let can_be_overridden =
+            model[id].is_overridable && model[id].receiver.is_some() && model.own_generics(id).is_empty();
+        can_be_overridden && nearest == Some(Definition::Function(id))
+    };
+    let inherited = model.owner_of(parent).into_iter().flat_map(|parent| visible_members(model, parent, answer.owner));
+    let mut methods: Vec<FunctionId> =
+        inherited.filter_map(|it| Entity::Declared(it).function()).filter(is_free).collect();
+    methods.sort_by_key(|&id| !model[id].is_abstract);
+    let keyword = |id: FunctionId| match (has_keyword, model[id].is_async) {
         (true, _) => "",
         (false, true) => "async fn ",
         (false, false) => "fn ",
     };
-    free.map(|(entity, id)| CompletionItem {
-        insert_text: Some(format!("{}{}", keyword(id), analysis.function_signature(id).code())),
-        ..item(&analysis, entity)
-    })
-    .collect()
+    let bindings = model.bindings_of(parent);
+    let written_out = |id: FunctionId| CompletionItem {
+        insert_text: Some(format!("{}{}", keyword(id), analysis.function_signature(id, &bindings).code())),
+        ..item(&analysis, &Entity::Member(Definition::Function(id), parent))
+    };
+    methods.into_iter().map(written_out).collect()
 }
 
 /// A long list is narrowed to the names that have the typed letters in order, as the editor would do.
-fn names(cursor: &Cursor, receiver: Option<&str>, keep: impl Fn(&Model, &Entity) -> bool) -> Offer {
-    let Some((analysis, answer)) = cursor.ask(receiver) else { return Offer::default() };
+fn names(cursor: &Cursor, reply: Reply, keep: impl Fn(&Model, &Entity) -> bool) -> Offer {
+    let Some((analysis, answer)) = reply else { return Offer::default() };
     let model = analysis.model();
     let mut candidates: Vec<&Entity> = answer.candidates.iter().filter(|entity| keep(model, entity)).collect();
     let is_narrowed = candidates.len() > DESCRIBED_NAMES;

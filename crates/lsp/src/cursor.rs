@@ -1,18 +1,11 @@
 //! Reads the code before the cursor, which seldom parses, from its tokens alone.
-//!
-//! To learn what a name there could mean, a small, sound statement such as `enemy.stats.CURSOR;` is put in front of
-//! the one being typed, and the checker reports what it would have accepted for the last word. The same locals are in
-//! sight from there, since no expression declares one, and the state of the unfinished statement does not matter.
-//! Outside a body there are no locals, so the question is put to the compiler apart from the text.
 
-use std::rc::Rc;
-
-use bpvm_compiler::index::{Answer, CURSOR};
+use bpvm_compiler::index::CURSOR;
+use bpvm_grammar::MAX_NESTING;
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::{Token, TokenKind};
 
-use crate::analysis::{Analysis, Overlay};
-use crate::document::Document;
+use crate::lists::open_lists;
 use crate::workspace::Target;
 
 /// How many strings may be open round the cursor, one inside another.
@@ -20,8 +13,10 @@ const MAX_OPEN_STRINGS: usize = 3;
 
 /// Tokens are named by their index. The word at the cursor, which may be empty, comes after them all.
 pub struct Cursor<'p> {
-    target: &'p Target<'p>,
+    pub target: &'p Target<'p>,
     tokens: Vec<Token>,
+    /// See [`open_lists`].
+    lists: Vec<Option<usize>>,
     word_start: usize,
 }
 
@@ -34,14 +29,17 @@ pub enum Context {
     Settings(usize),
     Variants,
     Statements,
-    /// Those of the `match` that starts at this token.
+    /// Those of a `match`, which are opened by the brace at this token.
     Arms(usize),
 }
 
 /// The innermost argument list that is open at the cursor.
 pub struct OpenCall<'p> {
-    pub callee: &'p str,
+    /// The token of its `(`.
+    pub open: usize,
     pub is_new: bool,
+    /// It belongs to `new`, or begins with `..base`.
+    pub needs_names: bool,
     /// How many arguments come before the cursor's.
     pub position: usize,
     /// The name of the cursor's argument, if it has one yet.
@@ -63,7 +61,11 @@ impl<'p> Cursor<'p> {
             endings.map(|ending| lex(&format!("{before}{CURSOR}{ending}"))).find(|lexed| !lexed.ends_open)?.tokens;
         let index = tokens.iter().position(|token| token.span.range().contains(&before.len()))?;
         let word = tokens.drain(index..).next()?;
-        Some((Cursor { target, tokens, word_start: word.span.start as usize }, word.kind))
+        let lists = open_lists(before, &tokens);
+        let cursor = Cursor { target, tokens, lists, word_start: word.span.start as usize };
+        // The parser would refuse deeper code, and each level costs a walk over the tokens.
+        let is_too_deep = cursor.openers(cursor.here()).nth(MAX_NESTING).is_some();
+        (!is_too_deep).then_some((cursor, word.kind))
     }
 
     /// The index of the word at the cursor.
@@ -81,6 +83,10 @@ impl<'p> Cursor<'p> {
         Some(self.tokens.get(index.checked_sub(distance)?)?.kind)
     }
 
+    pub fn kind(&self, index: usize) -> TokenKind {
+        self.tokens[index].kind
+    }
+
     /// The kinds of the tokens from `start` up to `end`.
     pub fn kinds(&self, start: usize, end: usize) -> impl DoubleEndedIterator<Item = TokenKind> {
         self.tokens[start..end].iter().map(|token| token.kind)
@@ -92,35 +98,85 @@ impl<'p> Cursor<'p> {
     }
 
     /// The first token of the statement, member or declaration that holds a token.
-    pub fn statement_start(&self, index: usize) -> usize {
+    pub fn statement_start(&self, mut index: usize) -> usize {
         use TokenKind::*;
-        let starts_statement = |&index: &usize| match (self.tokens[index - 1].kind, self.before(index + 1, 1)) {
-            (LeftBrace | RightBrace, _) => true,
-            (Semicolon, _) => self.opener(index).is_none_or(|open| self.tokens[open].kind != LeftBracket),
-            // A line may lack its `;` as yet.
-            (last, next) => {
-                last.ends_operand()
-                    && next.is_none_or(|next| next.is_name() || next == SelfValue)
-                    && self.text(index - 1, index).contains('\n')
+        while let Some(last) = self.before(index, 1) {
+            let next = self.before(index + 1, 1);
+            let starts_statement = match last {
+                LeftBrace => true,
+                RightBrace => !next.is_some_and(goes_on_after_braces),
+                Semicolon => self.opener(index).is_none_or(|open| self.kind(open) != LeftBracket),
+                // A line may lack its `;` as yet.
+                _ => {
+                    last.ends_operand()
+                        && next.is_none_or(|next| next.is_name() || next == SelfValue)
+                        && self.text(index - 1, index).contains('\n')
+                }
+            };
+            if starts_statement {
+                break;
             }
+            index = if last == RightBrace { self.group_start(index - 1) } else { index - 1 };
+        }
+        index
+    }
+
+    /// The tokens from `start` up to `end`, last first, without those inside brackets, braces and lists that have been
+    /// closed. What opens those is kept.
+    pub fn outer_tokens(&self, start: usize, end: usize) -> impl Iterator<Item = usize> + Clone {
+        let previous = |&index: &usize| Some(self.group_start(index.checked_sub(1)?));
+        std::iter::successors(previous(&end), previous).take_while(move |&index| index >= start)
+    }
+
+    /// The kinds of the [outer tokens](Self::outer_tokens).
+    pub fn outer_kinds(&self, start: usize, end: usize) -> impl Iterator<Item = TokenKind> + Clone {
+        self.outer_tokens(start, end).map(|index| self.kind(index))
+    }
+
+    /// The token that opens what this one closes, or else itself.
+    fn group_start(&self, index: usize) -> usize {
+        use TokenKind::*;
+        let opener = match self.kind(index) {
+            RightBrace => self.openers(index).find(|&open| self.kind(open) == LeftBrace),
+            RightParen | RightBracket | StringEnd => self.opener(index).filter(|&open| self.kind(open) != LeftBrace),
+            kind if kind == Pipe || kind.is_greater_sign() => {
+                self.lists[index].filter(|&open| (self.kind(open) == Pipe) == (kind == Pipe))
+            }
+            _ => Option::None,
         };
-        (1..=index).rev().find(starts_statement).unwrap_or(0)
+        opener.unwrap_or(index)
+    }
+
+    /// The `|` or `<` whose list is open at a token.
+    pub fn list_opener(&self, index: usize) -> Option<usize> {
+        self.lists[index]
     }
 
     pub fn context(&self, index: usize) -> Context {
         use TokenKind::*;
-        let Some(brace) = self.openers(index).find(|&open| self.tokens[open].kind == LeftBrace) else {
+        let Some(brace) = self.openers(index).find(|&open| self.kind(open) == LeftBrace) else {
             return Context::Declarations;
         };
-        let start = self.statement_start(brace - usize::from(brace > 0 && self.tokens[brace - 1].kind.ends_operand()));
-        let keyword = (start..brace).find_map(|index| match (self.tokens[index].kind, self.tokens[index + 1].kind) {
+        let start = self.statement_start(brace - usize::from(brace > 0 && self.kind(brace - 1).ends_operand()));
+        let mut head = self.outer_tokens(start, brace).take_while(|&it| !matches!(self.kind(it), LeftBrace | FatArrow));
+        let keyword = head.find_map(|keyword| match (self.kind(keyword), self.kind(keyword + 1)) {
             (Class | Struct | Interface, name) if name.is_name() => Some(Context::Members),
             (Component, name) if name.is_name() => Some(Context::Settings(start)),
+            (Enum, _) if self.outer_kinds(brace, index).any(|kind| kind == Semicolon) => Some(Context::Members),
             (Enum, _) => Some(Context::Variants),
-            (Match, _) => Some(Context::Arms(start)),
+            (Match, _) => Some(Context::Arms(brace)),
+            (Pipe | PipePipe, _) if keyword + 1 == brace => Some(Context::Statements),
             _ => Option::None,
         });
         keyword.unwrap_or(Context::Statements)
+    }
+
+    /// The kinds of the outer tokens in the arm of a `match` that holds a token, last first.
+    pub fn arm_so_far(&self, brace: usize, index: usize) -> impl Iterator<Item = TokenKind> + Clone {
+        let start = self.statement_start(index).max(brace + 1);
+        // A comma inside a bracket or list that is still open does not end the arm.
+        let open = self.openers(index).take_while(|&open| open > brace).last().or(self.lists[index]);
+        self.outer_kinds(start, open.unwrap_or(index)).take_while(|&kind| kind != TokenKind::Comma)
     }
 
     /// The bracket or brace that is open at a token.
@@ -142,7 +198,7 @@ impl<'p> Cursor<'p> {
     }
 
     /// All the brackets and braces that are open at a token, innermost first.
-    fn openers(&self, index: usize) -> impl Iterator<Item = usize> {
+    pub fn openers(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.opener(index), |&open| self.opener(open))
     }
 
@@ -154,12 +210,14 @@ impl<'p> Cursor<'p> {
             if matches!(last, RightParen | RightBracket | StringEnd) {
                 start = self.opener(start - 1).unwrap_or(start - 1);
                 has_call |= last == RightParen;
-                if last == StringEnd || !self.before(start, 1).is_some_and(TokenKind::ends_operand) {
+                if last == StringEnd || !self.is_suffix(start) {
                     break;
                 }
+            } else if last == QuestionDot || self.closes_types(start - 1) {
+                start = self.group_start(start - 1);
             } else if last.ends_operand() || last == Super {
                 start -= 1;
-                if self.before(start, 1) != Some(Dot) {
+                if !matches!(self.before(start, 1), Some(Dot | QuestionDot)) {
                     break;
                 }
                 start -= 1;
@@ -170,66 +228,62 @@ impl<'p> Cursor<'p> {
         start - usize::from(has_call && self.before(start, 1) == Some(New))
     }
 
+    /// Whether the bracket at a token calls or indexes what stands before it.
+    fn is_suffix(&self, open: usize) -> bool {
+        let Some(last) = self.before(open, 1) else { return false };
+        last.ends_operand() || last == TokenKind::QuestionDot || self.closes_types(open - 1)
+    }
+
+    pub fn closes_types(&self, index: usize) -> bool {
+        self.kind(index).is_greater_sign() && self.group_start(index) < index
+    }
+
     pub fn call(&self) -> Option<OpenCall<'p>> {
         use TokenKind::*;
-        let statement = self.statement_start(self.here());
-        let is_call = |&open: &usize| self.tokens[open].kind == LeftParen && self.operand_start(open) < open;
-        let open = self.openers(self.here()).take_while(|&open| open >= statement).find(is_call)?;
-        let start = self.operand_start(open);
-        if matches!(self.before(start, 1), Some(Fn | At | Event)) {
+        let (here, statement) = (self.here(), self.statement_start(self.here()));
+        let is_call = |&open: &usize| self.kind(open) == LeftParen && self.is_suffix(open);
+        let open = self.openers(here).take_while(|&open| open >= statement).find(is_call)?;
+        let before_callee = self.before(self.operand_start(open), 1);
+        let declares_variant = self.context(open) == Context::Variants && self.opener(open) < Some(statement);
+        if declares_variant || matches!(before_callee, Some(Fn | At | Event)) {
             return Option::None;
         }
-        let (mut depth, mut position, mut argument) = (0, 0, open + 1);
-        for index in open + 1..self.here() {
-            match self.tokens[index].kind {
-                LeftParen | LeftBracket => depth += 1,
-                RightParen | RightBracket => depth -= 1,
-                Comma if depth == 0 => (position, argument) = (position + 1, index + 1),
-                _ => {}
-            }
-        }
+        // The commas of a bracket or list that is still open inside this one do not count.
+        let inner = self.openers(here).take_while(|&inner| inner > open).last();
+        let outer = self.outer_tokens(open, inner.unwrap_or(here));
+        let commas = outer.filter(|&index| self.kind(index) == Comma && self.lists[index] < Some(open));
+        let argument = commas.clone().next().unwrap_or(open) + 1;
         let name = (self.before(argument + 2, 1) == Some(Colon)).then(|| self.text(argument, argument + 1).trim());
-        Some(OpenCall { callee: self.text(start, open), is_new: self.before(start, 1) == Some(New), position, name })
+        let is_new = before_callee == Some(New);
+        let needs_names = is_new || self.before(open + 2, 1) == Some(DotDot);
+        Some(OpenCall { open, is_new, needs_names, position: commas.count(), name })
     }
 
-    /// Checks the program with a question in it: what may follow `receiver.`, or with none, what a bare name may be.
-    pub fn ask(&self, receiver: Option<&str>) -> Option<(Analysis<'p>, Answer)> {
-        let question = receiver.map_or(CURSOR.to_owned(), |receiver| format!("{receiver}.{CURSOR}"));
-        match self.context(self.here()) {
-            Context::Arms(start) => self.ask_in_body(start, &question),
-            Context::Statements => self.ask_in_body(self.statement_start(self.here()), &question),
-            Context::Declarations | Context::Members | Context::Settings(_) | Context::Variants => {
-                let analysis = Analysis::around(self.target, &Overlay::new());
-                let answer = analysis.ask(self.declaration_name(), &question)?;
-                Some((analysis, answer))
-            }
-        }
-    }
-
-    /// The name of the class, struct or interface whose braces the cursor is in.
-    fn declaration_name(&self) -> Option<&'p str> {
-        use TokenKind::{Class, Interface, Struct};
+    /// The name of the class, struct, enum or interface whose braces the cursor is in.
+    pub fn declaration_name(&self) -> Option<&'p str> {
+        use TokenKind::{Class, Enum, Interface, Struct};
         let declares = |&index: &usize| {
-            matches!(self.tokens[index].kind, Class | Struct | Interface) && self.tokens[index + 1].kind.is_name()
+            matches!(self.kind(index), Class | Struct | Enum | Interface) && self.kind(index + 1).is_name()
         };
         let mut openers = self.openers(self.here());
         let keyword = openers.find_map(|open| (self.statement_start(open.checked_sub(1)?)..open).find(declares))?;
-        Some(&self.target.document.text[self.tokens[keyword + 1].span.range()])
+        Some(self.word(keyword + 1))
     }
 
-    /// Puts the question in front of the statement that starts at the token `start`.
-    fn ask_in_body(&self, start: usize, question: &str) -> Option<(Analysis<'p>, Answer)> {
-        let lacks_end = self.before(start, 1).is_some_and(TokenKind::ends_operand);
-        let (before, after) = self.target.document.text.split_at(self.offset(start));
-        let text = format!("{before}{}{question}; {after}", if lacks_end { ";" } else { "" });
-        let document = Rc::new(Document::new(self.target.document.uri.clone(), &text, None));
-        let analysis = Analysis::around(self.target, &Overlay::from([(self.target.key.clone(), document)]));
-        let file = analysis.file(&self.target.key)?;
-        let answer = analysis.index(|span, _| span.file == file && analysis.text(span).contains(CURSOR)).answer?;
-        Some((analysis, answer))
+    /// The text of one token.
+    pub fn word(&self, index: usize) -> &'p str {
+        &self.target.document.text[self.tokens[index].span.range()]
     }
 
-    fn offset(&self, index: usize) -> usize {
+    /// Where a token starts.
+    pub fn offset(&self, index: usize) -> usize {
         self.tokens.get(index).map_or(self.word_start, |token| token.span.start as usize)
     }
+}
+
+/// Whether a token after a `}` belongs to the same statement, as after a closure that is an argument.
+fn goes_on_after_braces(next: TokenKind) -> bool {
+    use TokenKind::*;
+    matches!(next, Comma | Colon | RightParen | RightBracket | InterpolationEnd | Format | Else | As | Is)
+        || matches!(next, Dot | Question | QuestionDot | QuestionQuestion | Operator(_))
 }

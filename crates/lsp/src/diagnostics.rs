@@ -27,8 +27,9 @@ impl Published {
                 continue;
             }
             for diagnostic in &analysis.check(|_| true) {
-                // One with no place goes at the start of the root.
-                let location = analysis.location(diagnostic.span().unwrap_or_default());
+                // One with no place in the program goes at the start of the root.
+                let span = diagnostic.span().filter(|span| !span.file.is_prelude());
+                let location = analysis.location(span.unwrap_or_default());
                 let list = &mut lists.entry(location.uri).or_insert_with_key(|uri| empty(uri, None)).diagnostics;
                 let converted = convert(&analysis, diagnostic, location.range);
                 // Two programs may share a file.
@@ -45,7 +46,7 @@ impl Published {
 
 fn convert(analysis: &Analysis, diagnostic: &Diagnostic, range: lsp::Range) -> lsp::Diagnostic {
     let helps: String = diagnostic.helps.iter().map(|help| format!("\nhelp: {help}")).collect();
-    let related = diagnostic.secondary.iter();
+    let related = diagnostic.secondary.iter().filter(|label| !label.span.file.is_prelude());
     let related = related
         .map(|label| lsp::DiagnosticRelatedInformation::new(analysis.location(label.span), label.message.clone()));
     lsp::Diagnostic {

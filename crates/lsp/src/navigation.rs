@@ -1,5 +1,6 @@
 //! From a name to what it means: hover, definition and references.
 
+use bpvm_compiler::index::Entity;
 use bpvm_grammar::ast::ItemKind;
 use bpvm_grammar::{Bump, parse_file};
 use gen_lsp_types::{Hover, Location};
@@ -25,7 +26,8 @@ pub fn definition(target: &Target) -> Option<Location> {
     let declaration = entity.declaration(analysis.model())?;
     // From an override's own name, the place to go is the method that it overrides.
     let overridden = entity.function().filter(|_| declaration == span).and_then(|method| analysis.overridden(method));
-    Some(analysis.location(overridden.and_then(|method| analysis.model().head(method).span()).unwrap_or(declaration)))
+    let overridden = overridden.and_then(|method| Entity::Declared(method).declaration(analysis.model()));
+    Some(analysis.location(overridden.unwrap_or(declaration)))
 }
 
 pub fn references(target: &Target, with_declarations: bool) -> Result<Vec<Location>, String> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 
-use bpvm_bytecode::{FileId, Span};
+use bpvm_bytecode::{FileId, Name, Span};
 use bpvm_compiler::index::Entity;
 use bpvm_compiler::model::Definition;
 use bpvm_compiler::{BodyVersion, Diagnostic};
@@ -36,9 +36,10 @@ pub struct Occurrences {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Meaning {
     Script(Site),
-    Host(Definition),
+    /// A declaration of the host or the prelude, with the name of the type that has it, if any.
+    Provided(Option<Name>),
     /// Two methods of the library may share a name, and their documentation tells them apart.
-    BuiltIn(Discriminant<Entity>, &'static str),
+    BuiltIn(Discriminant<Entity>, Option<Name>),
 }
 
 struct Search<'s> {
@@ -112,7 +113,8 @@ impl Search<'_> {
         let is_searched = |file: FileId| !is_pruned || file == ROOT;
         let mut analysis = Analysis::new(self.workspace, parsed, if is_pruned { Use::Once } else { Use::Spare });
         for error in analysis.check(is_searched).into_iter().filter(Diagnostic::is_error) {
-            if self.errors.insert((error.span().map(|span| site(&analysis, span)), error.message.clone())) {
+            let span = error.span().filter(|span| !span.file.is_prelude());
+            if self.errors.insert((span.map(|span| site(&analysis, span)), error.message.clone())) {
                 self.found.errors.push(error);
             }
         }
@@ -135,10 +137,12 @@ impl Search<'_> {
         let model = analysis.model();
         let declared = |definition| meaning(&analysis, &Entity::Declared(definition));
         for class in model.class_ids() {
-            let Some(own) = model.member(Definition::Class(class), name) else { continue };
-            let interfaces = model.interface_ids().filter(|&id| model.implements(class, id)).map(Definition::Interface);
-            let above = interfaces.chain(model[class].parent.map(Definition::Class));
-            for other in above.filter_map(|owner| model.member(owner, name)).filter(|&other| other != own) {
+            let Some(own @ Definition::Function(method)) = model.member(Definition::Class(class), name) else {
+                continue;
+            };
+            let interfaces = model.interface_ids().filter(|&id| model.implements(class, id));
+            let listed = interfaces.filter_map(|id| model.member(Definition::Interface(id), name));
+            for other in listed.chain(analysis.overridden(method)).filter(|&other| other != own) {
                 self.links.insert((declared(own), declared(other)));
             }
         }
@@ -160,7 +164,7 @@ impl Search<'_> {
     fn further_roots(&self) -> Vec<Key> {
         let files = self.family.iter().filter_map(|meaning| match meaning {
             Meaning::Script((file, _)) => Some(file),
-            Meaning::Host(_) | Meaning::BuiltIn(..) => None,
+            Meaning::Provided(_) | Meaning::BuiltIn(..) => None,
         });
         let mut roots = BTreeSet::new();
         for file in files.collect::<BTreeSet<_>>() {
@@ -188,10 +192,15 @@ fn site(analysis: &Analysis, span: Span) -> Site {
 }
 
 fn meaning(analysis: &Analysis, entity: &Entity) -> Meaning {
-    match (entity.declaration(analysis.model()), entity) {
-        (Some(span), _) => Meaning::Script(site(analysis, span)),
-        (None, Entity::Declared(definition)) => Meaning::Host(*definition),
-        (None, Entity::Library(overloads)) => Meaning::BuiltIn(discriminant(entity), overloads[0].doc),
-        (None, _) => Meaning::BuiltIn(discriminant(entity), ""),
+    let model = analysis.model();
+    match (entity.declaration(model), entity.definition(), entity) {
+        (Some(span), ..) => Meaning::Script(site(analysis, span)),
+        (None, Some(definition), _) => {
+            Meaning::Provided(model.declarer(definition).map(|owner| model.head(owner).name.clone()))
+        }
+        (None, None, Entity::Library(overloads)) => {
+            Meaning::BuiltIn(discriminant(entity), Some(overloads[0].doc.clone()))
+        }
+        (None, None, _) => Meaning::BuiltIn(discriminant(entity), None),
     }
 }

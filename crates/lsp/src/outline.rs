@@ -1,6 +1,8 @@
 //! The declarations of a file as a tree, and of the workspace as a list. Both need only the syntax.
 
-use bpvm_grammar::ast::{Binding, Header, Item, ItemKind, Member, MemberKind, Members, Name};
+use bpvm_grammar::ast::{
+    Binding, Field, Header, Item, ItemKind, Member, MemberKind, Members, ModifierKind, Name, Variant,
+};
 use bpvm_grammar::{Bump, Span, parse_file};
 use gen_lsp_types::{BaseSymbolInformation, DocumentSymbol, SymbolInformation, SymbolKind};
 
@@ -44,7 +46,7 @@ pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInform
     symbols
 }
 
-/// The top-level declaration or the member whose name starts at `offset`.
+/// The top-level declaration, the member or the field of a variant whose name starts at `offset`.
 pub fn declared_at<'a>(arena: &'a Bump, text: &'a str, offset: u32) -> Option<Declared<'a>> {
     let mut pending = declarations(arena, text);
     while let Some(declared) = pending.pop() {
@@ -79,7 +81,7 @@ fn declarations<'a>(arena: &'a Bump, text: &'a str) -> Vec<Declared<'a>> {
 }
 
 fn item<'a>(item: &Item<'a>) -> Option<Declared<'a>> {
-    let members = |members: Members<'a>| members.iter().filter_map(|line| member(line)).collect();
+    let members = |members: Members<'a>| members.iter().filter_map(|line| member(line)).collect::<Vec<_>>();
     let (kind, children) = match item.kind {
         ItemKind::Import(..) => return None,
         ItemKind::Class(class) => (SymbolKind::Class, members(class.members)),
@@ -89,19 +91,36 @@ fn item<'a>(item: &Item<'a>) -> Option<Declared<'a>> {
         ItemKind::Variable(variable) if variable.binding == Binding::Const => (SymbolKind::Constant, Vec::new()),
         ItemKind::Variable(_) => (SymbolKind::Variable, Vec::new()),
         ItemKind::Enum(written) => {
-            let variants = written.variants.iter().map(|variant| {
-                let (name, header) = (variant.name, variant.header);
-                let span = header.attributes.first().map_or(name.span, |first| first.span.to(name.span));
-                Declared { name, header, kind: SymbolKind::EnumMember, span, children: Vec::new() }
-            });
-            (SymbolKind::Enum, variants.collect())
+            let variants = written.variants.iter().map(|written| variant(written));
+            (SymbolKind::Enum, variants.chain(members(written.members)).collect())
         }
     };
     Some(Declared { name: item.name()?, header: item.header, kind, span: item.span, children })
 }
 
+fn variant<'a>(variant: &Variant<'a>) -> Declared<'a> {
+    let children: Vec<Declared> = variant.fields.iter().map(|written| field(written)).collect();
+    let Variant { name, header, .. } = *variant;
+    let span = first_span(header, name).to(children.last().map_or(name.span, |last| last.span));
+    Declared { name, header, kind: SymbolKind::EnumMember, span, children }
+}
+
+fn field<'a>(&Field { header, name, ty, default }: &Field<'a>) -> Declared<'a> {
+    let span = first_span(header, name).to(default.map_or(ty.span, |value| value.span));
+    Declared { name, header, kind: SymbolKind::Field, span, children: Vec::new() }
+}
+
+/// Where a declaration that has no keyword starts.
+fn first_span(header: Header, name: Name) -> Span {
+    header.attributes.first().map_or(name.span, |first| first.span)
+}
+
 fn member<'a>(member: &Member<'a>) -> Option<Declared<'a>> {
+    let is_static = member.header.modifier(ModifierKind::Static).is_some();
     let (name, kind) = match member.kind {
+        MemberKind::Variable(variable) if variable.binding == Binding::Const => (variable.name, SymbolKind::Constant),
+        MemberKind::Variable(variable) if is_static => (variable.name, SymbolKind::Variable),
+        MemberKind::Function(function) if is_static => (function.name, SymbolKind::Function),
         MemberKind::Variable(variable) => (variable.name, SymbolKind::Property),
         MemberKind::Function(function) => (function.name, SymbolKind::Method),
         MemberKind::Component { name, .. } => (*name, SymbolKind::Object),

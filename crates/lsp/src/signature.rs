@@ -1,11 +1,12 @@
-//! The parameters of the call that the cursor is in: a function's, a struct's fields, or the properties that `new`
+//! The parameters of the call that the cursor is in: a function's, the fields of a struct or a variant, or the properties that `new`
 //! can set.
 
-use bpvm_compiler::index::{Entity, Subject};
+use bpvm_compiler::index::{Entity, Subject, visible_members};
 use bpvm_compiler::model::Definition;
 use bpvm_compiler::types::{Ty, TyKind};
 use gen_lsp_types::{ParameterInformation, SignatureHelp, SignatureInformation};
 
+use crate::analysis::Analysis;
 use crate::cursor::{Cursor, OpenCall};
 use crate::describe::{Parameter, Signature, markdown};
 use crate::document::utf16_length;
@@ -19,7 +20,7 @@ pub fn help(target: &Target) -> Option<SignatureHelp> {
     let parameters = &signatures.get(active)?.parameters;
     let parameter = match call.name {
         Some(name) => parameters.iter().position(|parameter| parameter.name.as_deref() == Some(name)),
-        None => Some(call.position).filter(|_| !call.is_new),
+        None => Some(call.position).filter(|_| !call.needs_names),
     };
     Some(SignatureHelp {
         active_signature: Some(active as u32),
@@ -31,43 +32,45 @@ pub fn help(target: &Target) -> Option<SignatureHelp> {
 
 /// The ways to call what stands before an argument list.
 pub fn signatures(cursor: &Cursor, call: &OpenCall) -> Vec<Signature> {
-    let Some((analysis, answer)) = cursor.ask(Some(call.callee)) else { return Vec::new() };
+    let Some((analysis, answer)) = cursor.ask_about_callee(call) else { return Vec::new() };
     let model = analysis.model();
-    let building = |name: String, definition: Option<Definition>, parameters| {
-        let doc = definition.and_then(|definition| analysis.describe(&Entity::Declared(definition)).doc);
+    let building = |name: String, ty: Ty, parameters| {
+        let doc = model.owner_of(ty).and_then(|definition| analysis.describe(&Entity::Declared(definition)).doc);
         vec![Signature { name, parameters, result: None, doc }]
     };
     match answer.subject {
         Some(Subject::Callable(entity)) => analysis.signatures(&entity),
-        Some(Subject::Type(ty)) => {
-            let parameters = match model.types[ty] {
-                TyKind::Struct(id) => {
-                    model[id].fields.iter().map(|&field| analysis.variable_parameter(&model[field])).collect()
-                }
-                _ => match model.types.lower(ty).axes() {
-                    Some(axes) => axes.iter().map(|axis| analysis.parameter(Some(axis), Ty::FLOAT)).collect(),
-                    None => vec![analysis.parameter(None, Ty::ANY)],
-                },
-            };
-            building(analysis.type_name(ty), model.owner_of(ty), parameters)
+        Some(Subject::Type(ty) | Subject::Value(ty)) if call.is_new => {
+            let ty = model.upper_bound(ty);
+            let object = if matches!(model.types[ty], TyKind::Class(_)) { model.object_type(ty) } else { ty };
+            let TyKind::Object(class) = model.types[object] else { return Vec::new() };
+            let members = visible_members(model, Definition::Class(class), answer.owner).into_iter();
+            let properties = members.filter_map(|member| settable(&analysis, &Entity::Member(member, object)));
+            building(format!("new {}", analysis.type_name(object)), object, properties.collect())
         }
-        Some(Subject::Value(ty)) => match model.types[ty] {
-            TyKind::Class(class) if call.is_new => {
-                let properties = answer.candidates.iter().filter_map(|entity| match *entity {
-                    Entity::Declared(Definition::Variable(id)) if !model[id].flags.read_only => Some(id),
-                    _ => None,
-                });
-                let parameters: Vec<Parameter> = properties.map(|id| analysis.variable_parameter(&model[id])).collect();
-                building(format!("new {}", model[class].head.name), Some(Definition::Class(class)), parameters)
-            }
-            TyKind::Function(types, result) => {
-                let parameters = model.types[types].iter().map(|&ty| analysis.parameter(None, ty)).collect();
-                vec![Signature { name: "fn".into(), parameters, result: analysis.result_name(result), doc: None }]
-            }
-            _ => Vec::new(),
-        },
-        None => Vec::new(),
+        Some(Subject::Type(ty)) => {
+            let parameters = match (model.types[ty], model.types.lower(ty).axes()) {
+                (TyKind::Struct(id), _) => analysis.fields(&model[id].fields),
+                (TyKind::Int | TyKind::Float | TyKind::String, _) => vec![analysis.parameter(None, Ty::ANY)],
+                (_, Some(axes)) => axes.iter().map(|axis| analysis.parameter(Some(axis), Ty::FLOAT)).collect(),
+                (_, None) => return Vec::new(),
+            };
+            building(analysis.type_name(ty), ty, parameters)
+        }
+        Some(Subject::Value(ty)) if let Some((types, result)) = model.types.signature(ty) => {
+            let name = if matches!(model.types[ty], TyKind::AsyncFunction(..)) { "async fn" } else { "fn" };
+            let parameters = types.iter().map(|&ty| analysis.parameter(None, ty)).collect();
+            vec![Signature { name: name.into(), parameters, result: analysis.result_name(result), doc: None }]
+        }
+        Some(Subject::Value(_)) | None => Vec::new(),
     }
+}
+
+/// A member as an argument of `new`, if it can be one.
+fn settable(analysis: &Analysis, member: &Entity) -> Option<Parameter> {
+    let model = analysis.model();
+    let property = member.variable(model).filter(|it| !it.flags.read_only && it.static_owner.is_none())?;
+    Some(analysis.variable_parameter(property, member.variable_type(model)?))
 }
 
 fn information(signature: &Signature) -> SignatureInformation {

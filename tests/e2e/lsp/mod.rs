@@ -140,12 +140,52 @@ fn semantic_tokens_tell_names_from_keywords() {
     assert_eq!(data, json!(tokens.concat()));
 }
 
+#[test]
+fn semantic_tokens_know_type_parameters_and_contextual_keywords() {
+    let text = "abstract class A<T> { event e(by: T); static fn f() { for i in 0..1 by 1 { Set.x; } } }";
+    let data = Editor::with(text).ask("semanticTokens/full", json!({})).unwrap()["data"].clone();
+    let (data, mut start): (Vec<usize>, _) = (serde_json::from_value(data).unwrap(), 0);
+    let mut coloured = Vec::new();
+    for token in data.chunks(5) {
+        start += token[1];
+        coloured.push((&text[start..start + token[2]], token[3]));
+    }
+    let colours = |word| Vec::from_iter(coloured.iter().filter(|it| it.0 == word).map(|it| it.1));
+    let (keyword, class, function, type_parameter) = (3, 5, 10, 14);
+    assert_eq!(["abstract", "static", "by"].map(colours), [[keyword]; 3]);
+    assert_eq!(["T", "f", "Set"].map(colours), [vec![type_parameter; 2], vec![function], vec![class]]);
+}
+
+const NESTED_EXPRESSIONS: &str = r#"enum Tree<T: Ordered> {
+    Leaf(value: T? = none),
+    Fork(parts: [Tree<T>]);
+
+    fn count(test: fn(T) -> bool) -> int {
+        return match self {
+            Tree.Leaf(value) if value != none => [value].filter(|it| { return it != none; }).len(),
+            Tree.Fork(parts) => parts.map(|part| part.count(test) > 1 ? 1 : 0).len(),
+            _ => new Set<Pool<int>>()?.len() ?? "{[1].map(|n: int| -> int { return n >> 1; })}".len(),
+        };
+    }
+}
+"#;
+
 /// Someone types an example, and the editor asks about the cursor as they go.
 #[test]
 fn half_typed_code_gets_answers() {
     let source = std::fs::read_to_string(repository().join("scripts/dungeon.bps")).unwrap();
+    type_with_requests(&source, 41);
+}
+
+#[test]
+fn half_typed_closures_patterns_and_type_arguments_get_answers() {
+    type_with_requests(NESTED_EXPRESSIONS, 3);
+}
+
+/// Stops after every `step` characters.
+fn type_with_requests(source: &str, step: usize) {
     let mut editor = Editor::on(&[]);
-    for (offset, _) in source.char_indices().step_by(41) {
+    for (offset, _) in source.char_indices().step_by(step) {
         let (typed, rest) = source.split_at(offset);
         let later_lines = rest.find('\n').filter(|_| offset % 2 == 0).map_or("", |end| &rest[end..]);
         editor.edit(PROGRAM, &format!("{typed}§{later_lines}"));

@@ -20,6 +20,13 @@ fn editor(code: &str) -> Editor {
     editor
 }
 
+/// The parts of the hover at the cursor, with `|` between them.
+fn hover(editor: &mut Editor) -> String {
+    let hover = editor.ask("hover", json!({})).unwrap();
+    let text = hover["contents"]["value"].as_str().unwrap_or("no hover");
+    text.replace("```bps\n", "").replace("\n```", "").replace("\n\n", "|")
+}
+
 #[test]
 fn hover_gives_the_type_the_class_and_the_comment() {
     for (code, expected) in [
@@ -43,10 +50,97 @@ fn hover_gives_the_type_the_class_and_the_comment() {
         ("async fn §f() { }", "async fn f()"),
         ("fn f() { const §MAX = 2 * 3; }", "const MAX: int = 6"),
     ] {
-        let hover = editor(code).ask("hover", json!({})).unwrap();
-        let text = hover["contents"]["value"].as_str().expect(code);
-        assert_eq!(text.replace("```bps\n", "").replace("\n```", "").replace("\n\n", "|"), expected);
+        assert_eq!(hover(&mut editor(code)), expected);
     }
+}
+
+const DECLARATIONS: &str = r#"
+abstract class Pool<T: Object> { var free: [T]; abstract fn take() -> T; static fn size() -> int { return 1; } }
+class Shot { const LIMIT = 3; static var made = 0; var id = made + 1; @derived var near: [Shot]; private fn aim() { } }
+enum Effect { Stun, Damage(amount: float, crit: bool = false) }
+struct Cell { var x: int; @operator("+") fn plus(other: Cell) -> Cell { return other; } }
+fn larger<T: Ordered>(a: T, b: T) -> T { return a; }
+"#;
+
+#[test]
+fn hover_shows_modifiers_and_type_parameters_as_they_are_for_the_receiver() {
+    let mut editor = Editor::on(&[]);
+    for (code, expected) in [
+        ("fn f(p: §Pool<Shot>) { }", "abstract class Pool<T: Object> extends Object"),
+        ("abstract class §Shots extends Pool<Shot> { }", "abstract class Shots extends Pool<Shot>"),
+        ("fn f(p: Pool<Shot>) { p.§take(); }", "abstract fn take() -> Shot|Declared in the class `Pool<Shot>`."),
+        (
+            "abstract class A extends Pool<Shot> { fn f() { print(§free); } }",
+            "var free: [Shot] = []|Declared in the class `Pool<Shot>`.",
+        ),
+        ("let n = Shot.§made;", "static var made: int = 0|Declared in the class `Shot`."),
+        ("let n = Shot.§LIMIT;", "const LIMIT: int = 3|Declared in the class `Shot`."),
+        ("fn f() { Pool.§size(); }", "static fn size() -> int|Declared in the class `Pool<T>`."),
+        ("fn f(s: Shot) { print(s.§id); }", "var id: int|Declared in the class `Shot`."),
+        ("fn f(s: Shot) { print(s?.§near); }", "@derived var near: [Shot] = []|Declared in the class `Shot`."),
+        ("class A extends Shot { fn §aim() { } }", "fn aim()|Declared in the class `A`."),
+        ("let n = §larger(1, 2);", "fn larger<T: Ordered>(a: T, b: T) -> T"),
+        ("fn f<K: Key>(key: §K) { }", "K: Key"),
+        ("fn f<K: §Key>(key: K) { }", "Key"),
+        ("let e = Effect.§Damage(1.0);", "Effect.Damage(amount: float = 0.0, crit: bool = false)"),
+        ("let e = Effect.Damage(§amount: 1.0);", "amount: float = 0.0|Declared in the variant `Effect.Damage`."),
+        ("fn f(e: Effect) { match e { Effect.Damage(§a, _) => { } _ => { } } }", "let a: float"),
+        ("fn f(all: [Shot]) { all.map(|§one| one.id); }", "one: Shot"),
+        ("fn f(n: int?) { let g = || §n; }", "n: int?"),
+        ("let v = Vec2.§ZERO;", "ZERO: Vec2"),
+        (
+            "fn f(c: Cell) { c.§plus(c); }",
+            "@operator(\"+\") fn plus(other: Cell) -> Cell|Declared in the struct `Cell`.",
+        ),
+    ] {
+        editor.edit("main.bps", &format!("{DECLARATIONS}{code}"));
+        assert_eq!(hover(&mut editor), expected, "{code}");
+    }
+    for (code, start) in [
+        ("fn f(all: [Shot]) { all.§map(|one| one.id); }", "fn map<U>(change: fn(Shot) -> U) -> [U]|A new array"),
+        ("fn f(seen: Set<int>) { seen.§values(); }", "fn values() -> [int]|Declared in the class `Set<int>`."),
+        ("class A extends Component<Shot> { fn f() { print(§owner); } }", "var owner: Shot"),
+    ] {
+        editor.edit("main.bps", &format!("{DECLARATIONS}{code}"));
+        let text = hover(&mut editor);
+        assert!(text.starts_with(start), "{code}: {text}");
+    }
+}
+
+#[test]
+fn nothing_leads_into_the_prelude() {
+    for code in ["let a = [1].§map(|n| n);", "let a = [1].filter(§keep: |n| true);", "let s = new §Set<int>();"] {
+        let mut editor = Editor::with(code);
+        assert_eq!(editor.ask("definition", json!({})), Ok(Value::Null), "{code}");
+        let found = editor.ask("references", json!({ "context": { "includeDeclaration": true } })).unwrap();
+        assert_eq!(found.as_array().unwrap().len(), 1, "{code}");
+        assert!(editor.ask("rename", json!({ "newName": "other" })).unwrap_err().contains("library"), "{code}");
+    }
+    let mut editor = Editor::with("class Seen extends Set<int> { override fn §clear() { } }");
+    let own = editor.ask("definition", json!({})).unwrap();
+    assert_eq!(own["range"]["start"], json!({ "line": 0, "character": 42 }));
+
+    // The compiler's messages for these point at declarations too.
+    editor.edit("other.bps", "fn f() { [1].map(); let s: Set<float>? = none; print(s); }");
+    let diagnostics = editor.diagnostics("other.bps");
+    assert_eq!(diagnostics.len(), 2);
+    assert!(diagnostics.iter().all(|it| it["relatedInformation"] == json!([])), "{diagnostics:?}");
+}
+
+#[test]
+fn the_outline_has_variants_with_their_fields_and_static_members() {
+    let mut editor =
+        Editor::with("enum E { A(x: int), B; const C = 1; static var n = 0; static fn s() { } fn m() { } }");
+    let outline = editor.ask("documentSymbol", json!({})).unwrap();
+    let entries = |parent: &Value| {
+        Value::from_iter(parent["children"].as_array().unwrap().iter().map(|it| json!([it["name"], it["kind"]])))
+    };
+    let (method, field, function, variable, constant, variant) = (6, 8, 12, 13, 14, 22);
+    assert_eq!(
+        entries(&outline[0]),
+        json!([["A", variant], ["B", variant], ["C", constant], ["n", variable], ["s", function], ["m", method]])
+    );
+    assert_eq!(entries(&outline[0]["children"][0]), json!([["x", field]]));
 }
 
 #[test]

@@ -50,6 +50,38 @@ fn renames_every_use_and_remembers_the_old_name() {
     }
 }
 
+/// `old` marks the places that are renamed, `WAS` those that gain a `@was`, and `same` a namesake that stays.
+#[test]
+fn renames_in_closures_patterns_and_generic_and_static_members() {
+    let mut editor = Editor::on(&[]);
+    for code in [
+        "fn f() { var old = 1; let g = || { let h = || §old; old += h(); }; let k = |same: int| same; }",
+        "fn f(same: [int]) { same.map(|§old| \"{old}\"); }",
+        "let a = [1].map(|old| §old + 1); class A { var b = a.map(|same| same); }",
+        "enum E { A(same: int) } fn f(e: E) -> int { return match e { E.A(§old) if old > 1 => old, E.A(same) => same }; }",
+        "enum E { A(WASold: int), B(same: int) } let e = [E.A(§old: 1), E.B(same: 1)];",
+        "enum E { WASold(n: int); fn f() { match self { E.§old(_) => { } } } }",
+        "enum E { A; WASfn old() { } } fn f() { E.A.§old(); }",
+        "class A<old: Actor> { var a: [§old]; fn f<U>(x: any) -> old { return x as old; } } fn g<same>(a: same) { }",
+        "fn f<§old>(a: old) -> old? { let b: [old] = [a]; return b[0]; }",
+        "class A { WASstatic var old = 1; } class B extends A { fn f() { old += B.§old + A.old; } }",
+        "struct S { const §old = 1; var x = old; } let n = S.old;",
+        "class P<T> { WASfn old(x: T) { } } class Q extends P<int> { WASoverride fn old(x: int) { } } fn f(q: P<string>) { q.§old(\"\"); }",
+        "abstract class A { WASabstract fn §old(); } class B extends A { WASoverride fn old() { } }",
+        "struct S { WASvar old: int; } fn f(s: S?) { if let t = s && t.old > 0 { print(S(..t, §old: s?.old ?? 1)); } }",
+        "class A { WASprivate var §old = 1; fn f(b: B) { b.old += old; } } class B extends A { var c = 1; private var same = 2; }",
+        "class A { private fn same() { same(); } } class B extends A { WASprivate fn §old() { old(); } }",
+        "class A { WASprivate fn §old() { } } class B extends A { WASprivate override fn old() { } }",
+        "class H extends Actor { WASvar old = 1; } class C extends Component<H> { fn f() { owner.§old += 1; } }",
+        "fn f(a: [int]) { for §old, x in a { for i in 0..x by old { print(i); } } }",
+        "fn f(n: int?) { let §old = n else { return; }; print(old); }",
+    ] {
+        let before = code.replace("WAS", "").replace("same", "old");
+        let after = code.replace('§', "").replace("old", "neü").replace("same", "old").replace("WAS", "@was(\"old\") ");
+        assert_eq!(rename(&mut editor, &before, "neü"), Ok(after));
+    }
+}
+
 #[test]
 fn refuses_what_would_change_the_program() {
     let mut editor = Editor::on(&[]);
@@ -60,6 +92,8 @@ fn refuses_what_would_change_the_program() {
         ("let b = 1; fn f(§a: int) { print(a + b); }", "b", "something else"),
         ("let §a = 1; fn f(b: int) { print(a + b); }", "b", "something else"),
         ("class A extends Actor { override fn §tick(dt: float) { } }", "b", "host"),
+        ("fn f(§a: int) { [1].map(|b| a + b); }", "b", "something else"),
+        ("class §A { } fn f<T>(a: A, t: T) { }", "T", "something else"),
         ("fn f() { §print(1); }", "b", "library"),
         ("let §a = 1; fn f() { print(a a); }", "b", "syntax error"),
         ("fn f() { § }", "b", "no name"),

@@ -1,6 +1,8 @@
 //! What Tab offers. The input so far is closed off and given to the checker, which knows what is in sight there:
 //! locals, members of any expression, and declarations that have not been entered yet.
 
+use std::mem::replace;
+
 use bpvm_grammar::lexer::lex;
 use bpvm_grammar::token::TokenKind;
 
@@ -48,47 +50,79 @@ fn members(shell: &Shell, class: &str) -> Vec<String> {
     properties.chain(class.functions().map(|function| function.name().to_owned())).collect()
 }
 
-/// The text that ends every bracket, string and statement that is open after `code`.
+/// A bracket, brace or string that is open, or the input as a whole.
+#[derive(Default)]
+struct Open {
+    closer: &'static str,
+    /// The keyword of a statement or expression in it that has no braces yet.
+    head: Option<TokenKind>,
+    /// If it holds the arms of a `match`, whether the last one is past its `=>`.
+    is_in_arm_body: Option<bool>,
+    /// It is between the bars of a closure, where a comma ends nothing.
+    is_in_bars: bool,
+}
+
+/// The text that ends every bracket, string, arm and statement that is open after `code`.
 fn closers(code: &str) -> String {
     use TokenKind::*;
-    // Each open bracket, with whether it is in the head of a statement that needs a block.
-    let (mut open, mut needs_block) = (Vec::new(), false);
+    let (mut outer, mut open, mut last) = (Vec::new(), Open::default(), Semicolon);
     // The lexer gives up on a string that is not closed, so it is shown one that is.
-    let lexed = ["", "}\"", ")}\""].iter().map(|end| lex(&format!("{code}x{end}"))).find(|it| !it.ends_open);
+    let lexed = ["", "}\"", ")}\"", "))}\""].iter().map(|end| lex(&format!("{code}x{end}"))).find(|it| !it.ends_open);
     for token in lexed.iter().flat_map(|lexed| &lexed.tokens).filter(|token| token.span.range().start < code.len()) {
-        let closer = match token.kind {
-            LeftParen => ")",
-            LeftBracket => "]",
-            LeftBrace => ";}",
-            StringStart => "\"",
-            InterpolationStart => "}",
-            If | While | For | Match => {
-                needs_block = true;
-                continue;
+        let mut enter = |open: &mut Open, closer| outer.push(replace(open, Open { closer, ..Open::default() }));
+        match token.kind {
+            LeftParen => enter(&mut open, ")"),
+            LeftBracket => enter(&mut open, "]"),
+            StringStart => enter(&mut open, "\""),
+            InterpolationStart => enter(&mut open, "}"),
+            LeftBrace if open.head.take() == Some(Match) => {
+                enter(&mut open, "}");
+                open.is_in_arm_body = Some(false);
+            }
+            LeftBrace => {
+                // An arm ends with its block.
+                open.is_in_arm_body = open.is_in_arm_body.map(|_| last != FatArrow);
+                enter(&mut open, ";}");
             }
             RightParen | RightBracket | RightBrace | StringEnd | InterpolationEnd => {
-                needs_block = open.pop().is_some_and(|(_, needs_block)| needs_block);
-                continue;
+                open = outer.pop().unwrap_or_default()
             }
-            _ => continue,
-        };
-        open.push((closer, std::mem::take(&mut needs_block) && token.kind != LeftBrace));
+            // A guard has no braces.
+            If if open.is_in_arm_body.is_some() => {}
+            If | While | For | Match => open.head = Some(token.kind),
+            Pipe => open.is_in_bars = !open.is_in_bars && !last.ends_operand(),
+            FatArrow | Comma if !open.is_in_bars => {
+                open.is_in_arm_body = open.is_in_arm_body.map(|_| token.kind == FatArrow);
+            }
+            _ => {}
+        }
+        last = token.kind;
     }
-    let closers = open.into_iter().chain([("", needs_block)]).rev();
-    closers.flat_map(|(closer, needs_block)| [closer, if needs_block { " {}" } else { "" }]).collect()
+    let mut closers = String::new();
+    // What has just been closed may be the block of an arm, which then needs nothing more.
+    let mut is_after_block = false;
+    for open in outer.into_iter().chain([open]).rev() {
+        closers += if open.head.is_some() { " {}" } else { "" };
+        closers += if open.is_in_arm_body == Some(false) && !is_after_block { " => 0" } else { "" };
+        closers += open.closer;
+        is_after_block = open.closer == ";}";
+    }
+    closers
 }
 
 #[test]
 fn names_and_members_are_offered() {
     let mut shell = Shell::new(None).ok().unwrap();
-    for line in ["class Boss { var health = 1; fn heal() {} }", "let bosses = [new Boss()];", "enum Mood { Calm }"]
-        .into_iter()
-        .chain([
-            "class Pool<T> { var free: [T]; var luck = random(); static fn empty() {} }",
-            "class Camp { static var tents = 0; } let pool = new Pool<Boss>(); var slot: Vec2?;",
-            "let first = || bosses.map(|boss| boss.health);",
-        ])
-    {
+    for line in [
+        "class Boss { var health = 1; fn heal() {} }",
+        "let bosses = [new Boss()];",
+        "enum Mood { Calm }",
+        "enum Order { Wait, Hunt(prey: Boss); static fn first() -> Order { return Order.Wait; } }",
+        "let order = Order.Wait;",
+        "class Pool<T> { var free: [T]; var luck = random(); static fn empty() {} }",
+        "class Camp { static var tents = 0; } let pool = new Pool<Boss>(); var slot: Vec2?;",
+        "let first = || bosses.map(|boss| boss.health);",
+    ] {
         assert!(shell.take_line(line).is_ok() && !shell.has_failed);
     }
     for (before, offered) in [
@@ -106,6 +140,18 @@ fn names_and_members_are_offered() {
         (":inspect bosses[0].healt", "health"),
         (":resolve Boss.hea", "heal health"),
         ("bosses.le", "len"),
+        ("print(\"{max(1, bosses.map(|one| one.healt", "health"),
+        ("let hurt = bosses.filter(|one| { return one.healt", "health"),
+        ("if let one = bosses[0] && one.healt", "health"),
+        ("Order.", "Hunt Wait first"),
+        ("order.", "name"),
+        ("Vec2.Z", "ZERO"),
+        ("new Priority", "PriorityQueue"),
+        ("match order { Order.H", "Hunt"),
+        ("match order { Order.Wait => { } Order.Hunt(prey) if prey.healt", "health"),
+        ("match order { Order.Hunt(prey) => { prey.healt", "health"),
+        ("print(match order { Order.Wait => 0, Order.Hunt(prey) => prey.healt", "health"),
+        ("match order { _ => |a: Boss, b: Boss| b.healt", "health"),
         ("nothing.x", ""),
         ("Po", "Pool"),
         ("fir", "first"),

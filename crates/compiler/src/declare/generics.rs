@@ -69,6 +69,12 @@ impl<'a> Declarer<'a, '_> {
             self.file = file;
             let span = self.model[parameter].head.span().unwrap_or_default();
             self.checker().index_type_parameter(span, parameter);
+            if let (Bound::Key | Bound::Ordered, Some(TypeKind::Named(name, _))) =
+                (self.model[parameter].bound, written.map(|written| written.kind))
+            {
+                let span = self.span(name.span);
+                self.checker().index_built_in_type(name.text, span);
+            }
             let (Bound::Type(_), Some(written)) = (self.model[parameter].bound, written) else { continue };
             let mut ty = match declaration {
                 Definition::Function(id) => self.checker_for(id).written_type(written),
