@@ -11,6 +11,8 @@ const CLOSURE: &str = "a closure is written `|x| x + 1`, or `|x| { return x + 1;
 const INFERRED: &str = "type arguments are inferred here; where the arguments do not tell them, write the type of the \
                         result, as in `let all: [int] = f();`";
 const CAST: &str = "after `is` and `as`, a type with `?` or `<` needs parentheses, as in `x as (Pool<int>)`";
+const OPTIONAL_CAST: &str = "after `is` and `as`, an optional type needs parentheses, as in `x as (int?)`";
+const CREATION: &str = "an object is made with `new`, as in `new Pool<int>()`; a struct's type arguments are inferred";
 const MATCH: &str = "write `match x { 1 => { } 2 | 3 => { } _ => { } }`";
 const UNWRAP: &str = "open an optional with `??`, `?.`, `if let` or `let ... else`";
 const OPERATOR: &str = "a struct's operator is a method, as in `@operator(\"+\") fn plus(other: Cell) -> Cell`";
@@ -61,7 +63,16 @@ impl Site<'_> {
                 return (self.index <= close + 2).then_some(CAST);
             }
             let is_here = self.index <= close + 1 || self.opener == Some(close + 1);
-            (is_here && matches!(after, LeftParen | Dot)).then_some(INFERRED)
+            let names_type = self.word_at(open - 1).starts_with(char::is_uppercase);
+            let advice = match after {
+                LeftParen if names_type => CREATION,
+                RightParen if names_type => {
+                    "a class with type arguments is not a value; an object of it has `get_class()`"
+                }
+                LeftParen | Dot => INFERRED,
+                _ => return Option::None,
+            };
+            is_here.then_some(advice)
         })
     }
 
@@ -172,7 +183,11 @@ impl Site<'_> {
             _ if is_before_arrow && is_in_parameters => CLOSURE,
             (_, LeftBrace | Arrow) if is_after_call => CLOSURE,
             _ if self.word(-1) == "lambda" => CLOSURE,
-            (_, Return | If | For | While | Let | Var) if follows_head => {
+            (Async, LeftBrace) => {
+                "`async` starts a call, as in `async patrol();`, or begins a closure, as in `async || { }`"
+            }
+            (_, If) if follows_head => "`if` gives no value; write `condition ? a : b`, or give the closure a block",
+            (_, Return | For | While | Let | Var) if follows_head => {
                 "a closure that is a statement needs a block, as in `|| { return 1; }`"
             }
             (_, Equal | CompoundAssign(_) | ShiftRightAssignStart) if head.is_some() => {
@@ -207,7 +222,11 @@ impl Site<'_> {
                 "to leave if there is no value, write `let x = value else { return; };`"
             }
             (Question, Colon) if expected.has("new") => "write `a ?? b` for a value or else another",
-            (Question, _) if expected.has("new") && (self.follows(As) || self.follows(Is)) => CAST,
+            (Question, _) if expected.has("new") && (self.follows(As) || self.follows(Is)) => OPTIONAL_CAST,
+            (Identifier, Dot | QuestionDot) if self.kind(-2) == As => {
+                "a cast needs parentheses before a member, as in `(x as Unit)?.health`"
+            }
+            (Identifier, Dot) if self.kind(-2) == Is => "`is` takes a type; test for a variant with `match`",
             (Question, Semicolon | RightParen | Comma | Operator(_)) if expected.has("new") => UNWRAP,
             (before, Bang) if before.ends_operand() && self.kind(1) == LeftParen => "a call has no `!`",
             (before, Bang) if before.ends_operand() && !self.kind(1).is_name() && self.kind(1) != Is => UNWRAP,
@@ -216,6 +235,12 @@ impl Site<'_> {
                 "a type that may be `none` is written `int?`"
             }
             (Operator(BinaryOp::And), Let) => "`let` comes first in a condition, and only once; nest a second `if let`",
+            (_, Comma) if expected.has("{") && self.follows(Let) && (self.follows(If) || self.follows(While)) => {
+                "further conditions follow `&&`; for a second `let`, nest another `if let`"
+            }
+            (_, LeftBrace) if self.kind(-2) == Let && matches!(self.kind(-3), If | While) => {
+                "`let` needs a value here too, as in `if let slot = slot`"
+            }
             (LeftParen, Let) if matches!(self.kind(-2), If | While) => "`if let` and `while let` have no parentheses",
             (If | While, Var | Const) => "an optional is opened with `let`",
             (_, LeftParen | Dot) if self.kind(-2) == Let => {

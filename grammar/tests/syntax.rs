@@ -212,6 +212,14 @@ const MISTAKES_IN_A_BODY: &[&str] = &[
     "let x = >= 1;",
     "let mut x = 1;",
     "static var x = 1;",
+    "g(x as Unit?.health);",
+    "g(x is Effect.Stun);",
+    "if let a = x, let b = y { }",
+    "if let x { }",
+    "g(|x| if x { 1 } else { 2 });",
+    "async { g(); }",
+    "let p = Pool<int>();",
+    "g(Pool<int>);",
 ];
 
 #[test]
