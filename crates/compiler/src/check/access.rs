@@ -206,6 +206,7 @@ impl<'a> BodyChecker<'a, '_> {
                 TyKind::Array(_) | TyKind::Map(..) | TyKind::String if matches!(name, "length" | "size" | "count") => {
                     unknown.help("did you mean `len()`?")
                 }
+                TyKind::Array(_) if name == "reduce" => unknown.help("did you mean `fold`?"),
                 TyKind::Array(_) if matches!(name, "append" | "add") => unknown.help("did you mean `push`?"),
                 _ => unknown,
             });

@@ -49,7 +49,7 @@ impl<'a> BodyChecker<'a, '_> {
     /// The types of the parameters, and of the result if that is known yet.
     fn closure_signature(&mut self, closure: &ast::Closure<'a>, expected: Ty, span: Span) -> (Vec<Ty>, Ty) {
         let (types, count) = (&self.model.types, closure.parameters.len());
-        let (offered, result) = match types.signature(expected) {
+        let (offered, mut result) = match types.signature(expected) {
             Some((offered, result)) if offered.len() == count => (offered.to_vec(), result),
             Some((offered, _)) => {
                 let message = format!(
@@ -57,7 +57,11 @@ impl<'a> BodyChecker<'a, '_> {
                     counted(count, "parameter"),
                     self.show(expected)
                 );
-                let help = if offered.len() > count { "name one that you do not need `_`" } else { "remove the rest" };
+                let help = match (offered, count) {
+                    ([a, b], 1) if a == b => "name one that you do not need `_`; to sort by a key, use `sort_by_key`",
+                    _ if offered.len() > count => "name one that you do not need `_`",
+                    _ => "remove the rest",
+                };
                 self.report.add(error(Code::TypeMismatch, span, message).help(help));
                 (vec![Ty::ERROR; count], Ty::ERROR)
             }
@@ -72,7 +76,14 @@ impl<'a> BodyChecker<'a, '_> {
                 self.report.add(twice.also(first, "first declared here"));
             }
             parameters.push(match parameter.ty {
-                Some(written) => self.written_type(written),
+                Some(written) => {
+                    let ty = self.written_type(written);
+                    // The context has only guessed at this type, and so perhaps at the result too.
+                    if ty != offered && offered == result && result != Ty::ERROR {
+                        result = Ty::UNKNOWN;
+                    }
+                    ty
+                }
                 None if types.traits(offered).has_unknown => {
                     let refusal = error(Code::CannotInfer, span, format!("nothing here says what type `{name}` is"));
                     self.refuse(refusal.help(format!("write its type, as in `|{name}: int|`"))).ty
@@ -133,6 +144,9 @@ impl<'a> BodyChecker<'a, '_> {
             (Some(_), _) => Some(
                 "its first `return` decided what this closure gives: write the result, as in `|n: int| -> float { ... }`",
             ),
+            (_, Some(_)) if given.ty.is_number() && result == Ty::BOOL => {
+                Some("write a comparison, such as `a < b` for an order or `n != 0` for a test")
+            }
             (_, Some(_)) if (given.ty, result) == (Ty::FLOAT, Ty::INT) => Some(
                 "if an argument such as a start of `0` made it an `int`, write `0.0`, and otherwise convert with `int(...)`",
             ),

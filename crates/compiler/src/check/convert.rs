@@ -131,6 +131,9 @@ impl<'a> BodyChecker<'a, '_> {
                 Some("convert it with `string(...)`".into())
             }
             (TyKind::Any, _) => Some(format!("take the value out with `as {}`", types.lower(to))),
+            (TyKind::Bool | TyKind::Int | TyKind::Float | TyKind::String, TyKind::Function(..)) => {
+                Some("pass a function or a closure, as in `|n| n > 1`".into())
+            }
             (TyKind::Int, TyKind::Bool) => Some("compare it, as in `n != 0`".into()),
             (TyKind::Function(_, result), _) if result == to => Some("call it, with `(...)`".into()),
             (TyKind::Object(_) | TyKind::Interface(_) | TyKind::Class(_) | TyKind::Optional(_), TyKind::Bool) => {

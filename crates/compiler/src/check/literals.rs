@@ -18,6 +18,9 @@ use crate::tree::ExprKind;
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
+const OPTIONAL_FROM_CONTEXT: &str =
+    "write the type where it is stored, as in `let slot: int? = ...;`, or as the result of its closure";
+
 pub(super) enum Draft<'a> {
     Done(Typed<'a>),
     Array(Vec<Draft<'a>>, Span),
@@ -164,7 +167,7 @@ impl<'a> BodyChecker<'a, '_> {
                     let message = format!("the two sides of this `?:` have different types: {then} and {otherwise}");
                     let mut refusal = error(Code::TypeMismatch, *span, message);
                     if then == "`none`" || otherwise == "`none`" {
-                        refusal = refusal.help("write the type where it is stored, as in `let slot: int? = ...;`");
+                        refusal = refusal.help(OPTIONAL_FROM_CONTEXT);
                     }
                     self.refuse(refusal).ty
                 })
@@ -236,7 +239,7 @@ impl<'a> BodyChecker<'a, '_> {
             format!("the arms of this `match` have different types: {} and {}", self.show(first), self.show(other));
         let mut refusal = error(Code::TypeMismatch, span, message).also(first_span, "the first is here");
         if first == Ty::NONE || other == Ty::NONE {
-            refusal = refusal.help("write the type where it is stored, as in `let slot: int? = ...;`");
+            refusal = refusal.help(OPTIONAL_FROM_CONTEXT);
         }
         self.refuse(refusal).ty
     }

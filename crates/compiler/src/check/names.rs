@@ -157,6 +157,9 @@ impl<'a> BodyChecker<'a, '_> {
                     TyKind::Struct(_) | TyKind::Vec2 | TyKind::Vec3 => {
                         refusal.help(format!("build one with `{name}(...)`"))
                     }
+                    TyKind::Int | TyKind::Float | TyKind::String => {
+                        refusal.help(format!("to pass the conversion, write `|x| {name}(x)`"))
+                    }
                     TyKind::Enum(_) => refusal.help(format!("name one of its variants after `{name}.`")),
                     _ => refusal,
                 }
