@@ -4,14 +4,15 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
-use bpvm_bytecode::{Builtin, FileId, HostApi};
+use bpvm_bytecode::{Builtin, ClassDef, FileId, Function, HostApi, Symbol, Type};
 use bpvm_compiler::prelude::Selection;
 use bpvm_compiler::tree::{Arena, Block, ExprKind, StmtKind};
-use bpvm_compiler::{Files, Report, render, whole};
+use bpvm_compiler::{Files, Loaded, Loader, Report, compile, render, whole};
 use bpvm_grammar::ast::ItemKind;
 
-use crate::host::{api, program};
+use crate::host::{api, program, rendered};
 
 #[path = "../../src/prelude/files.rs"]
 mod files;
@@ -89,6 +90,25 @@ fn a_program_holds_only_what_it_uses() {
     };
     assert_eq!(prelude_functions("fn main() { } // Quat Set map"), 0);
     assert_eq!(prelude_functions("fn main() { print([1].first()); }"), 1);
+}
+
+#[test]
+fn a_host_hides_the_names_that_it_declares() {
+    struct Text;
+    impl Loader for Text {
+        fn load(&mut self, _: Option<&str>, path: &str) -> Result<Loaded, String> {
+            let text = "fn main() {
+                let own: Object = new Quat();
+                let text: string = radians(true);
+                print([own, text, Transform().rotation.inverse().w, degrees(PI)]);
+            }";
+            Ok(Loaded { key: path.into(), path: path.into(), text: text.into() })
+        }
+    }
+    let mut api = api();
+    api.classes.push(Arc::new(ClassDef::new(Symbol::native("Quat"), Some(Symbol::object()))));
+    api.functions.push(Arc::new(Function::native("radians", None, &[("flag", Type::Bool)], Some(Type::String))));
+    assert_eq!(rendered(&compile(&["main.bps"], &mut Text, &api)), "");
 }
 
 fn is_plain(block: Block<'_>) -> bool {
