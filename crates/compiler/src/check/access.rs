@@ -201,7 +201,7 @@ impl<'a> BodyChecker<'a, '_> {
                     unknown.help("only numbers, strings and plain enums have an order of their own: use `sort_by_key`")
                 }
                 TyKind::Array(_) if name == "sum" => {
-                    unknown.help("only numbers and vectors have a sum: use `map` first, or `fold`")
+                    unknown.help("only ints, floats, `Vec2` and `Vec3` have a sum: use `map` first, or `fold`")
                 }
                 TyKind::Array(_) | TyKind::Map(..) | TyKind::String if matches!(name, "length" | "size" | "count") => {
                     unknown.help("did you mean `len()`?")

@@ -120,8 +120,8 @@ impl<'a> BodyChecker<'a, '_> {
             }
             ast::ExprKind::Map(entries) => {
                 let (mut keys, mut values) = (key_hint, value_hint);
-                let entry = |(key, value): &(_, _)| {
-                    [self.draft_sibling(*key, &mut keys), self.draft_sibling(*value, &mut values)]
+                let entry = |&(key, value): &(&ast::Expr<'a>, &ast::Expr<'a>)| {
+                    [self.draft_sibling(key, &mut keys), self.draft_sibling(value, &mut values)]
                 };
                 Draft::Map(entries.iter().map(entry).collect(), span)
             }

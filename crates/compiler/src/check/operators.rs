@@ -255,12 +255,10 @@ impl<'a> BodyChecker<'a, '_> {
 
     fn cast(&mut self, value: Draft<'a>, written: &ast::Type<'a>, span: Span) -> Typed<'a> {
         let to = self.written_type(written);
-        // A `?:` takes its type from the cast only if that needs no test.
-        let own = matches!(value, Draft::Conditional(..)).then(|| self.own_type(&value));
+        // A `?:` or a `match` takes its type from the cast only if that needs no test.
+        let own = matches!(value, Draft::Conditional(..) | Draft::Match(..)).then(|| self.own_type(&value));
         let value = match own {
-            Some(own) if self.may_be(own, to) && !self.converts(own, to) => {
-                Draft::Done(self.finish_alone(value, Undecided::UseAny))
-            }
+            Some(own) if self.needs_test(own, to) => Draft::Done(self.finish_alone(value, Undecided::UseAny)),
             _ => value,
         };
         match value {

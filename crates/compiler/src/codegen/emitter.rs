@@ -91,7 +91,8 @@ impl<'m, 'a> Emitter<'m, 'a> {
         let mut emitter = Self {
             unit,
             model: unit.model,
-            is_typed_in: function.owner.is_none() && function.head.symbol().is_repl_item(),
+            // An input has no name in the source, and so no span. A closure in it has one.
+            is_typed_in: symbol.is_repl_item() && function.head.span().is_none(),
             symbol,
             locals: body.locals,
             registers: Vec::new(),

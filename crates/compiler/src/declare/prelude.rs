@@ -16,11 +16,15 @@ impl<'a> Declarer<'a, '_> {
             self.report.add_syntax_errors(file, parsed.parsed());
             for (_, item) in parsed.items() {
                 let Some(name) = item.name() else { continue };
-                let head = self.head(name);
+                let mut head = self.head(name);
                 let key = head.name.clone();
                 let is_method = matches!(item.kind, ItemKind::Function(function)
                     if function.parameters.first().is_some_and(|first| first.name.text == RECEIVER));
                 let symbol = self.prelude_symbol(&head, item.kind, is_method);
+                // Values of a type stay its own when the program takes its name.
+                if symbol.name != key && !matches!(item.kind, ItemKind::Function(_)) {
+                    head.annotations.was.push(key.clone());
+                }
                 let definition = self.skeleton(item, head.with_symbol(symbol));
                 named.push((file, item, definition));
                 let names = &mut self.model.prelude;
