@@ -22,11 +22,16 @@ impl Bytecode {
 
     /// Whether a call that goes on at a point may get to the end of the body without a `return`.
     pub fn may_run_off_the_end(&self, point: usize) -> bool {
+        self.may_get_to(point, self.instrs.len() - 1)
+    }
+
+    /// Whether a call that goes on at a point may get to an instruction.
+    pub fn may_get_to(&self, point: usize, goal: usize) -> bool {
         let start = match self.awaits.boundary(point) {
             Some(boundary) => boundary.instr,
             None => self.awaits.points[point].instr,
         };
-        self.reaches(start as usize, |position| position + 1 == self.instrs.len(), |_| false)
+        self.reaches(start as usize, |position| position == goal, |_| false)
     }
 
     /// For each register, how many instructions [write](Instr::writes) it.

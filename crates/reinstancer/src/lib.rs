@@ -35,7 +35,7 @@ use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
 pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, pair, surviving_type};
 pub use report::{Effect, Line, Report};
-pub use save::{MissingGlobals, Save, SaveError, restore, save};
+pub use save::{MissingGlobals, Save, SaveError, save};
 
 /// Makes `program` the machine's program. If it fails, nothing has changed.
 pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Outcome, Error> {

@@ -1,16 +1,23 @@
 //! Hot reload and saves, through the public API.
 
+mod closure_tasks;
+mod closure_variables;
+mod closures;
 mod components;
 mod containers;
 mod costs;
+mod damaged_saves;
 mod defaults;
 mod edits;
 mod garbage;
+mod generics;
 mod holders;
 mod live;
 mod loops;
+mod members;
 mod model;
 mod natives;
+mod optionals;
 mod parking;
 mod pins;
 mod placements;
@@ -21,8 +28,10 @@ mod restores;
 mod retries;
 mod saves;
 mod steps;
+mod story;
 mod tasks;
 mod undo;
+mod variants;
 mod waiting_calls;
 mod waiting_locals;
 mod waiting_stalls;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use bpvm::ErrorKind;
+use bpvm::internal::reinstancer::{MissingGlobals, Save};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
@@ -182,7 +183,8 @@ fn restore_runs_only_on_reloaded_and_the_initializers_of_missing_globals() {
     assert_eq!(live.show(&["fresh"]), "5");
 
     live.run("fresh = 7;");
-    assert!(bpvm::internal::restore_keeping_globals(&mut live.vm, &mut save.as_bytes()).unwrap().is_empty());
+    let (save, machine) = (Save::read(&mut save.as_bytes()).unwrap(), bpvm::internal::machine(&mut live.vm));
+    assert!(save.restore(machine, MissingGlobals::Keep).unwrap().report.is_empty());
     assert_eq!(live.show(&["fresh"]), "7");
 }
 
@@ -234,7 +236,7 @@ fn failing_writer_is_reported() {
 }
 
 /// Every value in a document, by its JSON pointer.
-fn pointers(json: &Json, at: String, all: &mut Vec<String>) {
+pub fn pointers(json: &Json, at: String, all: &mut Vec<String>) {
     match json {
         Json::Array(items) => {
             items.iter().enumerate().for_each(|(index, item)| pointers(item, format!("{at}/{index}"), all))

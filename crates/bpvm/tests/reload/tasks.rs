@@ -221,9 +221,9 @@ fn handlers_stay_bound_while_they_fit() {
     let report = live.edit(
         &program("event struck(n: float)", "first(n: int)", "second(n: float)").replace("fn second", "async fn second"),
     );
-    assert!(report.contains("Gong.struck: 1 handler parked"), "{report}");
+    assert_eq!(report, "second: signature changed");
     live.run("gong.struck.emit(1);");
-    assert_eq!(live.take_printed(), [""; 0]);
+    assert_eq!(live.take_printed(), ["second"]);
 }
 
 /// A world with every kind of wait, and a task that the program [`HEIST`] stalls.

@@ -11,6 +11,8 @@ use hashbrown::HashSet;
 
 use super::{Change, Edit, Names, Plan, ScopedName, pair};
 
+const LIBRARY: &str = "<library>";
+
 /// Anything that is matched by name.
 pub(crate) trait Declaration {
     fn name(&self) -> &Name;
@@ -33,7 +35,12 @@ pub(crate) trait Declaration {
     }
 
     fn names(&self) -> Names<'_, Name> {
-        Names { name: self.written_name(), was: &self.annotations().was }
+        // A declaration of the prelude has this prefix only while the program hides its name.
+        let lacks_prefix = self.annotations().is_prelude() && !self.name().starts_with(LIBRARY);
+        let is_top_level = self.symbol().is_some_and(|symbol| symbol.owner.is_none());
+        let name =
+            if lacks_prefix && is_top_level { format!("{LIBRARY}{}", self.name()).into() } else { self.written_name() };
+        Names { name, was: &self.annotations().was }
     }
 }
 
@@ -75,7 +82,10 @@ impl Plan {
         new: &'a [T],
     ) -> Matched<'a, T> {
         let new_owner = owner.map(|(_, new)| new);
-        let is_in_place = |(old, new): (&T, &T)| old.is_shared_with(new) || old.name() == new.name();
+        let is_in_place = |(old, new): (&T, &T)| {
+            old.is_shared_with(new)
+                || old.name() == new.name() && old.annotations().is_prelude() == new.annotations().is_prelude()
+        };
         let sources = if old.len() == new.len() && old.iter().zip(new).all(is_in_place) {
             (0..new.len()).map(Some).collect()
         } else {
@@ -95,7 +105,7 @@ impl Plan {
                 }
                 self.record_rename(owner, old.name(), def.name());
                 if old.annotations().is_prelude() && def.annotations().is_prelude() {
-                    self.from_prelude.insert(new_owner.unwrap_or(def.name()).clone());
+                    self.new_from_prelude.insert(new_owner.unwrap_or(def.name()).clone());
                 }
                 self.changes_marks |= old.annotations().was != def.annotations().was;
                 self.note_late_marks(new_owner, old, def);
@@ -106,8 +116,9 @@ impl Plan {
             }
         }
         let removed: Vec<_> = unclaimed.into_iter().flatten().collect();
-        let from_prelude = added.iter().chain(&removed).filter(|def| owner.is_none() && def.annotations().is_prelude());
-        self.from_prelude.extend(from_prelude.map(|def| def.name().clone()));
+        let from_prelude = |def: &&T| (owner.is_none() && def.annotations().is_prelude()).then(|| def.name().clone());
+        self.new_from_prelude.extend(added.iter().filter_map(from_prelude));
+        self.gone_from_prelude.extend(removed.iter().filter_map(from_prelude));
         let names: LazyCell<HashSet<&Name>, _> = LazyCell::new(|| new.iter().map(T::name).collect());
         for (_, def) in kept.iter().filter(|(old, def)| !old.is_shared_with(def) && !def.annotations().was.is_empty()) {
             let is_in_use = |name: &&Name| names.contains(name);

@@ -117,8 +117,9 @@ pub struct Plan {
     skips_shared: bool,
     /// The classes of components, the constants in bodies and the items of the REPL, by name.
     generated: HashMap<Name, Symbol>,
-    /// The declarations of the prelude that came, went or changed.
-    from_prelude: HashSet<Name>,
+    /// The declarations of the prelude that came or changed, and those that went.
+    new_from_prelude: HashSet<Name>,
+    gone_from_prelude: HashSet<Name>,
     /// The closures of the old program and of the new one. They are listed only for the edits that ask.
     makers: [OnceCell<Makers>; 2],
     /// See [`Plan::successors`].

@@ -27,12 +27,14 @@ impl Plan {
     fn is_made_by_the_compiler(&self, Change { subject, edit, .. }: &Change) -> bool {
         let ScopedName { owner, name } = subject;
         let outermost = owner.as_ref().unwrap_or(name);
+        let has_gone = owner.is_none() && matches!(edit, Edit::Removed(_));
+        let from_prelude = if has_gone { &self.gone_from_prelude } else { &self.new_from_prelude };
         let is_made_up = match owner {
             Some(_) => Member::initialized_by(name).is_some(),
             None => self.touched_closures.contains(name),
         };
         is_made_up
-            || self.from_prelude.contains(outermost)
+            || from_prelude.contains(outermost)
             || match edit {
                 Edit::Added(_) | Edit::Removed(_) => owner.is_none() && Symbol::script(name.clone()).is_instance(),
                 Edit::Renamed(old) => declared_name(old) == declared_name(name),

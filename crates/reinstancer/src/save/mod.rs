@@ -1,6 +1,6 @@
 //! Saves: the world as JSON, keyed by name. `docs/saves.md` gives the format.
 //!
-//! `write` streams a save out, and `restore` reads one whole.
+//! `write` streams a save out, `parsed` reads one whole, and `restore` makes it the world.
 //!
 //! A save has no conversions of its own. Its types are declared in the heap as if an earlier program had left them
 //! there, its values are read into those types, and from there on a restore is a reload from the saved program to the
@@ -35,7 +35,7 @@ use std::io;
 
 use bpvm_object::{Fault, OutOfMemory};
 pub use parsed::Save;
-pub use restore::{MissingGlobals, restore};
+pub use restore::MissingGlobals;
 pub use write::save;
 
 const FORMAT: &str = "bpvm save";

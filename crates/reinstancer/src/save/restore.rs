@@ -1,8 +1,6 @@
 //! Restores a save: builds the new world beside the old one, carrying each saved object to the running program along a
 //! mapping, just as a reload would. Only when all of it stands does the old world go.
 
-use std::io::Read;
-
 use bpvm_bytecode::{Name, Symbol, hooks};
 use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Reach, Root, Succession, Value};
 use bpvm_vm::{Machine, Random, World};
@@ -37,11 +35,6 @@ const UNCHECKED: &str = "unchecked";
 pub enum MissingGlobals {
     Initialize,
     Keep,
-}
-
-/// [Reads](Save::read) a save and [restores](Save::restore) it.
-pub fn restore(machine: &mut Machine, input: &mut dyn Read, missing: MissingGlobals) -> Result<Outcome> {
-    Save::read(input)?.restore(machine, missing)
 }
 
 impl Save {

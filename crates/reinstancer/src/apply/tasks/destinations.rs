@@ -226,6 +226,9 @@ impl Successor {
                 Ok((new_point, wait)) if comparison.may_lack_result(new_point, wait) => {
                     Err("could end without a result from where it would go on".into())
                 }
+                Ok((new_point, _)) if comparison.may_stay_in_else(new_point) => {
+                    Err("could get to the end of the `else` of a `let` from where it would go on".into())
+                }
                 Ok((new_point, wait)) => Ok(comparison.destination(staging, point, new_point, wait)?),
                 Err(problem) => Err(problem),
             };
@@ -297,6 +300,14 @@ impl Comparison<'_> {
     fn may_lack_result(&self, point: usize, wait: WaitEdit) -> bool {
         let has_moved = wait != WaitEdit::Unchanged || !is_same_body(self.old, self.new);
         has_moved && self.function.result.is_some() && body_of(self.function).may_run_off_the_end(point)
+    }
+
+    /// The `else` of a `let` has to leave, which a call that starts in the middle of it may not.
+    fn may_stay_in_else(&self, point: usize) -> bool {
+        let code = body_of(self.function);
+        let blocks = code.awaits.statements.iter().filter(|statement| statement.kind == StatementKind::LetElse);
+        let mut ends = blocks.filter_map(|block| block.end).map(|end| code.awaits.boundaries[end as usize].instr);
+        !is_same_body(self.old, self.new) && ends.any(|end| code.may_get_to(point, end as usize))
     }
 
     fn destination(

@@ -88,6 +88,12 @@ impl Makers {
         self.by_mark.get(&key(symbol))
     }
 
+    /// The inputs of the REPL that make closures, in order.
+    pub fn inputs(&self) -> impl Iterator<Item = &Arc<Function>> {
+        let is_input = |function: &&Arc<Function>| function.symbol.is_repl_item() && function.closure.is_none();
+        self.program.functions.iter().filter(is_input).filter(|input| !sites(input).is_empty())
+    }
+
     /// The function that a closure is in, and that is no closure itself.
     pub fn outermost<'f>(&'f self, mut function: &'f Arc<Function>) -> &'f Arc<Function> {
         while let Some(maker) = function.closure.as_ref().and_then(|closure| self.named(&closure.maker)) {

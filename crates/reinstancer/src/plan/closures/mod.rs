@@ -61,12 +61,20 @@ impl<'p> ClosureFinder<'p> {
         }
         // The name that it had when it was made finds it if a rename has been reverted with no `@was`.
         let found = makers.named(function).or_else(|| makers.once_named(function));
-        if let Some(maker) = found.or_else(|| makers.named(&origin.path[0].0.body.function)) {
+        let found = found.or_else(|| makers.named(&origin.path[0].0.body.function));
+        if let Some(maker) = found.filter(|maker| !maker.symbol.is_repl_item()) {
             return self.follow(origin, maker).into_iter().collect();
         }
-        // A method of the same name in a related class may as well be another override, so the closure must be unchanged.
+        // From here on the maker may as well be another function, so the closure must be unchanged.
         let is_unchanged =
             |found: &Rc<Counterpart>| makers.origin(&found.function).closure().text == origin.closure().text;
+        if owner.is_none() {
+            // An input of the REPL is never edited, but another session numbers its inputs in its own way.
+            let statements = &origin.path[0].0.body.statements;
+            let retyped = makers.inputs().filter(|input| makers.outline(input).body.statements == *statements);
+            let inputs = found.into_iter().chain(retyped.take_while(|_| name.starts_with('<')));
+            return inputs.filter_map(|input| self.follow(origin, input)).find(is_unchanged).into_iter().collect();
+        }
         let moved = plan.moved_makers(function).into_iter();
         moved.filter_map(|maker| self.follow(origin, maker)).filter(is_unchanged).collect()
     }

@@ -1,11 +1,15 @@
 //! How alike a statement of the old body and one of the new body are.
 
 use bpvm_bytecode::StatementKind;
+use hashbrown::HashSet;
 
 use super::{Pairing, tokens};
 
 /// Likeness is counted in thousandths.
 const WHOLE: usize = 1000;
+
+/// Of the changed statements inside one statement, this many are compared, each with each.
+const MOST_INNER_STATEMENTS: usize = 64;
 
 impl<'a> Pairing<'a> {
     /// Whether two statements are of one kind. An `if` that has become an `else if` is.
@@ -67,10 +71,28 @@ impl<'a> Pairing<'a> {
 
     /// If two statements have as many tokens, those in which they differ.
     pub fn differences(&self, old: usize, new: usize) -> Option<Vec<(&'a str, &'a str)>> {
-        let (before, after) = (&self.old.nodes[old].tokens, &self.new.nodes[new].tokens);
-        let different = before.iter().copied().zip(after.iter().copied()).filter(|(old, new)| old != new);
-        (before.len() == after.len()).then(|| different.collect())
+        differences(&self.old.nodes[old].tokens, &self.new.nodes[new].tokens)
     }
+
+    /// The same, for each two changed statements inside the closures of two statements.
+    pub fn inner_differences(&self, old: usize, new: usize) -> Vec<Vec<(&'a str, &'a str)>> {
+        let (before, after) = (&self.old.nodes[old].tokens, &self.new.nodes[new].tokens);
+        if before == after || !before.contains(&"{") {
+            return Vec::new();
+        }
+        let is_divider = |token: &&str| matches!(*token, "{" | "}" | ";");
+        let [before, after]: [Vec<_>; 2] = [before, after].map(|tokens| tokens.split(is_divider).collect());
+        let [went, came] = [(&before, &after), (&after, &before)].map(|(these, those)| {
+            let those: HashSet<_> = those.iter().collect();
+            Vec::from_iter(these.iter().filter(|piece| !those.contains(piece)).take(MOST_INNER_STATEMENTS))
+        });
+        went.iter().flat_map(|old| came.iter().filter_map(|new| differences(old, new))).collect()
+    }
+}
+
+fn differences<'a>(old: &[&'a str], new: &[&'a str]) -> Option<Vec<(&'a str, &'a str)>> {
+    let different = old.iter().copied().zip(new.iter().copied()).filter(|(old, new)| old != new);
+    (old.len() == new.len()).then(|| different.collect())
 }
 
 /// How many items two sorted lists have in common.

@@ -36,11 +36,13 @@ impl<'a> LocalPairing<'a> {
         let (old_names, new_names) = (names(old), names(new));
         let mut renames: HashMap<_, Vec<_>> = HashMap::new();
         for (statement, counterpart) in pairing.pairs() {
-            let differences = pairing.differences(statement, counterpart).unwrap_or_default();
-            // One edit may rename several locals.
-            if differences.iter().all(|(old, new)| old_names.contains(old) && new_names.contains(new)) {
-                for (old, new) in differences {
-                    renames.entry(new).or_default().push((old, statement));
+            let whole = pairing.differences(statement, counterpart);
+            for differences in whole.into_iter().chain(pairing.inner_differences(statement, counterpart)) {
+                // One edit may rename several locals.
+                if differences.iter().all(|(old, new)| old_names.contains(old) && new_names.contains(new)) {
+                    for (old, new) in differences {
+                        renames.entry(new).or_default().push((old, statement));
+                    }
                 }
             }
         }

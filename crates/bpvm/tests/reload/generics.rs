@@ -1,0 +1,113 @@
+//! Instances of generics across edits.
+
+use crate::story::Story;
+
+const PAIR: &str = "struct Pair<A, B> { var first: A; var second: B; }";
+
+#[test]
+fn one_instance_converts_to_another_field_by_field() {
+    let mut story = Story::new(&format!(
+        "{PAIR} enum Maybe<T> {{ Nothing, Just(value: T) }}
+         var one: Pair<int, string>; var many: [Pair<int, string>]; var maybe: Maybe<int>;"
+    ));
+    story.run(r#"one = Pair(1, "a"); many = [Pair(2, "b")]; maybe = Maybe.Just(3);"#);
+    let report = story.edit_all(&[("<int, string>", "<float, bool>"), ("Maybe<int>", "Maybe<float>")]);
+    story.shows(
+        &["one", "many", "maybe"],
+        "Pair(first: 1.0, second: false) [Pair(first: 2.0, second: false)] Maybe.Just(value: 3.0)",
+    );
+    story.run("many.push(one);");
+    story.undo();
+    story.shows(
+        &["many", "maybe"],
+        r#"[Pair(first: 2, second: "b"), Pair(first: 1, second: "a")] Maybe.Just(value: 3)"#,
+    );
+    insta::assert_snapshot!(report);
+}
+
+#[test]
+fn an_any_gets_back_the_instance_that_it_held() {
+    let mut story = Story::new(&format!("{PAIR} var held: any;"));
+    story.run("held = Pair(1, 2);");
+    story.edit("held: any", "held: Pair<float, int>");
+    story.shows(&["held"], "Pair(first: 1.0, second: 2)");
+    story.undo();
+    story.shows(&["held"], "Pair(first: 1, second: 2)");
+}
+
+#[test]
+fn a_struct_that_is_made_generic_keeps_its_values() {
+    let mut story = Story::new("struct Box { var item: int; } var boxes: [Box];");
+    story.run("boxes = [Box(4)];");
+    story.edit_all(&[("struct Box { var item: int", "struct Box<T> { var item: T"), ("[Box]", "[Box<int>]")]);
+    story.shows(&["boxes"], "[Box(item: 4)]");
+    story.undo();
+    story.shows(&["boxes"], "[Box(item: 4)]");
+}
+
+const POOLS: &str = "class Shot { } class Pool<T> { var free: [T]; fn size() -> int { return free.len(); } }
+    fn twice<T>(item: T) -> [T] { return [item, item]; }
+    let shots = new Pool<Shot>(free: twice(new Shot())); let numbers = new Pool<int>(free: twice(1));
+    let makers = new Pool<[string: fn(int) -> Shot]>();";
+
+#[test]
+fn one_edit_to_a_generic_has_one_line() {
+    let mut story = Story::new(POOLS);
+    let report = story.edit_all(&[
+        ("var free: [T];", "var free: [T]; var limit = 8;"),
+        ("free.len()", "free.len() + limit"),
+        ("[item, item]", "[item]"),
+    ]);
+    story.shows(&["shots.size()", "numbers.size()", "makers.size()"], "10 10 8");
+    insta::assert_snapshot!(format!("{report}\n\n----- restore\n{}", story.restored));
+}
+
+#[test]
+fn instances_follow_renames_quietly() {
+    let mut story = Story::new(POOLS);
+    let report = story.edit_all(&[("Shot", "Bolt"), ("class Bolt", r#"@was("Shot") class Bolt"#)]);
+    assert!(report.starts_with("Bolt: renamed from Shot\n") && !report.contains("Pool"), "{report}");
+    let report = story.edit_all(&[("Pool", "Bin"), ("class Bin", r#"@was("Pool") class Bin"#)]);
+    assert!(report.starts_with("Bin: renamed from Pool\n") && report.matches("Bin").count() == 1, "{report}");
+    story.shows(&["shots", "shots.size()"], "Bin<Bolt>#2 2");
+}
+
+#[test]
+fn instances_and_the_prelude_come_and_go_unreported() {
+    let mut story = Story::new(&format!("{PAIR} fn same<T>(item: T) -> T {{ return item; }} fn work() {{ }}"));
+    let uses = "fn work() { print(same(Pair(1, true))); print([1].filter(|n| n > 0)); }";
+    assert_eq!(story.edit("fn work() { }", uses), "work: body changed");
+    assert_eq!(story.restored, "");
+    assert_eq!(story.undo(), "work: body changed");
+    assert_eq!(story.restored, "");
+}
+
+#[test]
+fn an_instance_lasts_while_a_value_a_closure_or_a_call_needs_it() {
+    let uses = r#"held = [Pair(1, "a"), new Box<bool>()]; f = keep(2.5); async show([3]);"#;
+    let mut story = Story::new(&format!(
+        "{PAIR} class Box<T> {{ var item: T; async fn wait<U>(other: U) {{ await next_frame(); print(other); }} }}
+         fn keep<T>(item: T) -> fn() -> string {{ return || string(item); }}
+         async fn show<T>(item: T) {{ await new Box<T>().wait(item); }}
+         var held: [any]; var f: fn() -> string; fn setup() {{ {uses} }}"
+    ));
+    story.run("setup();");
+    story.edit(uses, "");
+    story.edit_all(&[
+        ("string(item)", "string(item) + \"!\""),
+        ("var second: B;", "var second: B; var third = 0;"),
+        ("print(other)", "print([other])"),
+    ]);
+    story.shows(&["held", "f()"], r#"[Pair(first: 1, second: "a", third: 0), Box<bool>#1] 2.5!"#).frame("[[3]]");
+}
+
+#[test]
+fn a_library_type_stays_itself_when_the_program_takes_its_name() {
+    let mut story = Story::new("var held: any; fn setup() { held = Vec2i(1, 2); } /*own*/");
+    story.run("setup();");
+    let report = story.edit_all(&[("held = Vec2i(1, 2);", ""), ("/*own*/", "struct Vec2i { var n = 0; }")]);
+    assert_eq!(report, "Vec2i: struct added\nsetup: body changed");
+    story.shows(&["held is Vec2i", "held == none"], "false false");
+    story.undo();
+    story.shows(&["held as Vec2i == Vec2i(1, 2)"], "true");
+}

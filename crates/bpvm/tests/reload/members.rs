@@ -1,0 +1,130 @@
+//! Static, private, abstract, computed and `@derived` members across edits.
+
+use crate::live::Live;
+use crate::story::Story;
+
+#[test]
+fn a_static_is_a_global_that_follows_its_class() {
+    let mut story = Story::new(
+        "class Foe { static var count = 0; static fn spawn() -> int { count += 1; return count; } } let make = Foe.spawn;",
+    );
+    story.shows(&["make()"], "1");
+    let report = story.edit_all(&[("Foe", "Enemy"), ("class", r#"@was("Foe") class"#)]);
+    assert_eq!(report, "Enemy: renamed from Foe\nmake: initializer changed and not run again");
+    story.shows(&["make()"], "2");
+    story.edit_all(&[("static var count = 0;", ""), ("count += 1; return count;", "return 0;")]);
+    story.undo();
+    story.shows(&["Enemy.count"], "2");
+    story.edit_all(&[("static var count = 0;", ""), ("let make", r#"@was("Enemy.count") var count = 0; let make"#)]);
+    story.shows(&["make()"], "3");
+}
+
+#[test]
+fn a_private_value_stays_with_its_class_when_a_descendant_reuses_its_name() {
+    let mut story = Story::new(
+        r#"class Turret {
+            private var ammo = 0;
+            private fn fire() -> string { return "turret {ammo}"; }
+            private async fn reload() { await next_frame(); print(fire()); }
+            fn load(n: int) -> fn() -> string { ammo = n; async reload(); return fire; }
+        }
+        class Cannon extends Turret { /*own*/ }
+        let gun = new Cannon(); var trigger: fn() -> string;"#,
+    );
+    story.run("trigger = gun.load(7);");
+    let own = r#"var ammo = 1; fn fire() -> string { return "cannon {ammo}"; } async fn reload() { }"#;
+    let report = story.edit("/*own*/", own);
+    story.run("gun.ammo += 2;").shows(&["trigger()", "gun.fire()"], "turret 7 cannon 3");
+    story.edit(own, "");
+    story.shows(&["trigger()"], "turret 7");
+    story.undo();
+    story.shows(&["trigger()", "gun.fire()"], "turret 7 cannon 3");
+    story.edit_all(&[(&format!("class Cannon extends Turret {{ {own} }}"), ""), ("new Cannon", "new Turret")]);
+    story.shows(&["trigger()"], "turret 7").frame("turret 7");
+    insta::assert_snapshot!(report);
+}
+
+#[test]
+fn an_instance_outlives_its_class_becoming_abstract() {
+    let mut story =
+        Story::new("class Shape { var sides = 0; } var shape: Shape; fn setup() { shape = new Shape(sides: 3); }");
+    story.run("setup();");
+    let report = story.edit_all(&[("class", "abstract class"), ("shape = new Shape(sides: 3);", "")]);
+    assert_eq!(report, "Shape: now abstract\nsetup: body changed");
+    story.shows(&["shape", "shape.sides"], "Shape#1 3");
+}
+
+#[test]
+fn the_initializer_of_a_new_property_runs_unless_a_value_returns() {
+    let mut story = Story::new(
+        "class Unit { var hp = 0; /*more*/ } class Boss extends Unit { /*default*/ }
+         let units = [new Unit(hp: 1), new Unit(hp: 2), new Boss()];",
+    );
+    let more = "var most = hp * 10; var half = most / 2;";
+    let report = story.edit_all(&[("/*more*/", more), ("/*default*/", "default most = 8;")]);
+    let shown = ["units[0].most", "units[1].half", "units[2].most", "units[2].half"];
+    story.shows(&shown, "10 10 8 4").run("units[0].hp = 5;");
+    assert_eq!(story.edit("hp * 10", "hp * 20"), "Unit.most: initializer changed and not run again");
+    story.edit_all(&[("var most = hp * 20; var half = most / 2;", ""), ("default most = 8;", "")]);
+    story.undo();
+    story.shows(&shown, "10 10 8 4");
+    insta::assert_snapshot!(report);
+}
+
+#[test]
+fn a_late_mark_or_a_move_wins_over_an_initializer() {
+    let mut story = Story::new(
+        "struct Stats { var xp = 0; } class Unit { var hp = 1; var gold = 0; var stats: Stats; } let unit = new Unit(gold: 9, stats: Stats(4));",
+    );
+    story.edit_all(&[
+        ("var gold = 0;", "var coins = hp + 1;"),
+        ("gold: 9, stats: Stats(4)", ""),
+        ("var stats: Stats;", r#"@was("stats.xp") var xp = hp * 2;"#),
+    ]);
+    story.shows(&["unit.coins", "unit.xp"], "2 4");
+    story.edit("var coins", r#"@was("gold") var coins"#);
+    story.shows(&["unit.coins"], "9");
+}
+
+const DERIVED: &str = r#"fn say(text: string, n: int) -> int { print("{text}={n}"); return n; }
+    class Unit { var hp = 1; @derived var power = say("power", hp * boost); override fn on_reloaded() { print("reloaded"); } }
+    class Orc extends Actor { @derived var rage = say("rage", boost); @derived var hits = 0; }
+    var level = 2; @derived var boost = say("boost", level * 10);
+    let first = new Unit(); let orc = new Orc(); let last = new Unit(hp: 3);"#;
+
+#[test]
+fn what_is_derived_is_computed_once_after_each_reload_and_restore() {
+    let mut live = Live::new(DERIVED);
+    assert_eq!(live.take_printed(), ["boost=20", "power=20", "rage=20", "power=60"]);
+    live.vm.set_global("level", 3).unwrap();
+    let orc: bpvm::Handle<bpvm::Object> = live.vm.global("orc").unwrap();
+    live.vm.set(&orc, "hits", 5).unwrap();
+    let (save, expected) = (live.save(), ["boost=30", "power=30", "rage=30", "power=90", "reloaded", "reloaded"]);
+    assert!(!save.contains("boost") && !save.contains("\"hits\":"));
+
+    live.edit(&DERIVED.replace("var hp = 1;", "var hp = 1; var mana = 0;"));
+    assert_eq!(live.take_printed(), expected);
+    assert_eq!(live.vm.get::<i64>(&orc, "hits").unwrap(), 0);
+    assert_eq!(live.restore(&save).to_string(), "Unit.mana: property added");
+    assert_eq!(live.take_printed(), expected);
+}
+
+#[test]
+fn what_is_derived_sees_new_values_and_is_seen_by_new_globals() {
+    let mut story =
+        Story::new("class Unit { var hp = 2; } let unit = new Unit(); @derived var double = unit.hp * 2; /*more*/");
+    story.edit_all(&[
+        ("hp = 2;", "hp = 2; var most = hp + 1;"),
+        ("/*more*/", "var copy = double + 0; @derived var best = unit.most;"),
+    ]);
+    story.shows(&["copy", "best"], "4 3");
+}
+
+#[test]
+fn a_value_that_becomes_derived_returns_when_it_no_longer_is() {
+    let mut story = Story::new("class Unit { var hp = 2; var most = hp * 2; } let unit = new Unit(most: 9);");
+    story.edit_all(&[("var most", "@derived var most"), ("most: 9", "")]);
+    story.shows(&["unit.most"], "4");
+    story.undo();
+    story.shows(&["unit.most"], "9");
+}
