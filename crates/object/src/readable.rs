@@ -156,7 +156,7 @@ fn is_worth_showing(parked: &ParkedValue<'_>) -> bool {
 
 fn list<'h>(values: Vec<ParkedValue<'h>>, prefix: &str, listed: &mut Vec<(String, Value<'h>)>) {
     let touched = values.into_iter().filter(is_worth_showing);
-    listed.extend(touched.map(|parked| (format!("{prefix}{}", parked.key.spell()), parked.value)));
+    listed.extend(touched.map(|parked| (format!("{prefix}{}", written_name(&parked.key.spell())), parked.value)));
 }
 
 /// The newest of the values that are parked under a name, or else under another name of the same place.
