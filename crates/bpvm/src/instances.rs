@@ -11,7 +11,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol};
-use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save};
+use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save, prelude_name};
 use bpvm_vm::{AwaitSite, Calls, Machine};
 use hashbrown::HashSet;
 
@@ -33,6 +33,7 @@ pub struct Keeper {
 struct OnDemand<'p> {
     name: &'p Name,
     was: &'p [Name],
+    is_prelude: bool,
     /// Whether it is a function that no value has ever named, and that cannot wait. Nothing can need such a one.
     is_never_held: bool,
 }
@@ -57,6 +58,7 @@ impl Keeper {
         let known = self.names.len();
         // An edit that undoes a rename leaves only the old name with a meaning.
         self.names.extend(dropped.iter().flat_map(|it| std::iter::once(it.name).chain(it.was)).cloned());
+        self.names.extend(dropped.iter().filter(|it| it.is_prelude).map(|it| prelude_name(it.name)));
         self.names.len() > known
     }
 
@@ -109,7 +111,12 @@ fn is_declared(cx: &Context, name: &str) -> bool {
 
 fn on_demand<'p>(cx: &Context, program: &'p Program) -> impl Iterator<Item = OnDemand<'p>> {
     let declaration = |symbol: &'p Symbol, annotations: &'p Annotations| {
-        let on_demand = OnDemand { name: &symbol.name, was: &annotations.was, is_never_held: false };
+        let on_demand = OnDemand {
+            name: &symbol.name,
+            was: &annotations.was,
+            is_prelude: annotations.is_prelude(),
+            is_never_held: false,
+        };
         (symbol.is_instance() || annotations.is_prelude()).then_some(on_demand)
     };
     let types = (program.classes.iter().map(|def| (&def.symbol, &def.annotations)))
@@ -117,7 +124,7 @@ fn on_demand<'p>(cx: &Context, program: &'p Program) -> impl Iterator<Item = OnD
         .chain(program.enums.iter().map(|def| (&def.symbol, &def.annotations)));
     let functions = program.functions.iter().filter(|def| def.symbol.is_instance() || def.is_prelude()).map(|def| {
         let is_never_held = !def.is_async && !cx.heap().is_named_by_a_value(def.name());
-        OnDemand { name: def.name(), was: &def.annotations.was, is_never_held }
+        OnDemand { name: def.name(), was: &def.annotations.was, is_prelude: def.is_prelude(), is_never_held }
     });
     types.filter_map(move |(symbol, annotations)| declaration(symbol, annotations)).chain(functions)
 }

@@ -13,6 +13,8 @@ pub struct ClosureOrigin {
     /// That function, and then each closure that leads to this one, each with the position of the next among its closures.
     /// It is never empty.
     pub path: Vec<(Arc<MakerOutline>, usize)>,
+    /// Whether an edit has kept that function and taken this closure out of it.
+    pub was_removed: bool,
 }
 
 /// A function or a closure that makes closures.

@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use apply::{Applied, Outcome, Prepared, prepare};
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
-pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, pair, surviving_type};
+pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, pair, prelude_name, surviving_type};
 pub use report::{Effect, Line, Report};
 pub use save::{MissingGlobals, Save, SaveError, save};
 

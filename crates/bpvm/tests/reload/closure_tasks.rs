@@ -170,3 +170,41 @@ fn a_call_stalls_where_it_would_not_leave_the_else_of_a_let() {
     story.undo();
     story.frame("b");
 }
+
+#[test]
+fn a_destroyed_self_ends_only_the_calls_of_closures_that_use_it() {
+    let mut story = Story::new(
+        r#"class Unit {
+            var hp = 1;
+            fn start() {
+                let free = async || { await next_frame(); print("free"); };
+                let bound = async || { await next_frame(); print(hp); };
+                async free(); async bound();
+            }
+        }
+        let unit = new Unit();"#,
+    );
+    story.run("unit.start(); unit.destroy();");
+    let report = story.edit(r#"print("free")"#, r#"print("free" + string(hp))"#);
+    assert!(report.contains("needs `self`, which has no value"), "{report}");
+    story.frame("");
+    story.undo();
+    story.frame("free");
+}
+
+#[test]
+fn calls_wait_on_in_static_fns_and_the_methods_of_enums_and_instances() {
+    let mut story = Story::new(
+        r#"enum Job { Dig(depth: int); async fn run() { await next_frame(); print(self); } }
+        struct Load<T> { var item: T; async fn run() { await next_frame(); print(item); } }
+        class Crew { static async fn run(n: int) { await next_frame(); print(n); } }"#,
+    );
+    story.run("async Job.Dig(1).run(); async Load(2.5).run(); async Crew.run(3);");
+    story.edit_all(&[
+        ("depth: int", "depth: float"),
+        ("enum Job", r#"@was("Job") enum Chore"#),
+        ("struct Load", r#"@was("Load") struct Cargo"#),
+        ("class Crew", r#"@was("Crew") class Team"#),
+    ]);
+    story.frame("Chore.Dig(depth: 1.0) 2.5 3");
+}

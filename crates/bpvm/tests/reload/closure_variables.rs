@@ -186,3 +186,27 @@ fn variables_of_its_own_statement_are_paired_too() {
     story.edit_all(&[("{ return match", "{ let first = || 0; return match"), ("+ 1", "+ 2")]);
     story.shows(&["f()"], "6");
 }
+
+#[test]
+fn a_captured_function_that_goes_is_none_until_it_returns() {
+    let mut story = Story::new(
+        "fn one() -> int { return 1; } fn wrap(f: fn() -> int) -> fn() -> int { return || f?.() ?? 0; }
+         var g: fn() -> int; fn setup() { g = wrap(one); }",
+    );
+    story.run("setup();");
+    story.edit_all(&[("fn one() -> int { return 1; }", ""), ("g = wrap(one);", "")]);
+    story.shows(&["g()"], "0");
+    story.undo();
+    story.shows(&["g()"], "1");
+}
+
+#[test]
+fn a_variable_may_move_between_a_closure_and_the_function_round_it() {
+    let mut story = adding(
+        r#"let word = string(all.len()); let make = || -> fn() -> string { /*here*/ return || word; }; add(make());"#,
+    );
+    story.edit_all(&[("let word = string(all.len());", ""), ("/*here*/", "let word = string(all.len());")]);
+    story.shows(&["said()"], "0");
+    story.undo();
+    story.shows(&["said()"], "0");
+}

@@ -74,6 +74,18 @@ fn one_without_a_pair_is_parked_and_reported_until_it_has_one() {
 }
 
 #[test]
+fn a_removed_closure_does_not_return_as_another_that_has_been_edited() {
+    let mut story = adding(r#"add(|| "one"); add(|| "two");"#);
+    story.edit(r#"add(|| "one");"#, "");
+    for (from, to) in [("two", "once"), ("once", "once more")] {
+        story.edit(from, to);
+        story.shows(&["said()"], &format!("- {to}"));
+    }
+    story.edit("fn setup() {", r#"fn setup() { add(|| "one");"#);
+    story.shows(&["said()"], "one once more");
+}
+
+#[test]
 fn a_closure_keeps_its_identity_and_its_place_among_handlers() {
     let mut story = Story::new(
         r#"class Bell { event rang(); fn ring() { rang.emit(); } }

@@ -45,6 +45,18 @@ fn a_private_value_stays_with_its_class_when_a_descendant_reuses_its_name() {
 }
 
 #[test]
+fn a_reused_private_name_follows_a_late_mark_on_its_class() {
+    let mut story = Story::new(
+        "class Turret { static var made = 0; private var ammo = 0; fn load() -> int { ammo += 7; return ammo; } }
+         class Cannon extends Turret { var ammo = 1; } let gun = new Cannon();",
+    );
+    story.shows(&["gun.load()"], "7");
+    assert_eq!(story.edit("Turret", "Tower").matches("hint:").count(), 1);
+    story.edit("class Tower", r#"@was("Turret") class Tower"#);
+    story.shows(&["gun.load()", "gun.ammo"], "14 1");
+}
+
+#[test]
 fn an_instance_outlives_its_class_becoming_abstract() {
     let mut story =
         Story::new("class Shape { var sides = 0; } var shape: Shape; fn setup() { shape = new Shape(sides: 3); }");
@@ -127,4 +139,18 @@ fn a_value_that_becomes_derived_returns_when_it_no_longer_is() {
     story.shows(&["unit.most"], "4");
     story.undo();
     story.shows(&["unit.most"], "9");
+}
+
+#[test]
+fn a_value_moves_out_of_a_static_struct_and_a_pin_stays_with_a_static() {
+    let mut story =
+        Story::new("struct Stats { var xp = 0; } class Foe { static var stats: Stats; static var speed = 1; } /*xp*/");
+    story.run("Foe.stats.xp = 4; Foe.speed = 2;");
+    story.edit_all(&[
+        ("static var stats: Stats;", ""),
+        ("/*xp*/", r#"@was("Foe.stats.xp") var xp = 0;"#),
+        ("= 1", "= 2"),
+    ]);
+    story.edit("= 2", "= 3");
+    story.shows(&["xp", "Foe.speed"], "4 2");
 }

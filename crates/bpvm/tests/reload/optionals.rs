@@ -75,3 +75,17 @@ fn a_waiting_call_stalls_for_a_local_that_is_none() {
     story.undo();
     story.frame("none");
 }
+
+#[test]
+fn a_wait_that_is_under_way_gives_its_result_to_an_optional() {
+    let mut story = Story::new(
+        "class Bell { event rang(n: int); } let bell = new Bell();
+         async fn count() -> int { await next_frame(); return 3; }
+         async fn guess() -> float? { return none; }
+         async fn work() { let n = await count(); print(n); }
+         async fn listen() { let n = await bell.rang; print(n); }",
+    );
+    story.run("async work(); async listen();");
+    story.edit_all(&[("await count()", "await guess()"), ("(n: int)", "(n: int?)")]);
+    story.frame("3.0").prints("bell.rang.emit(none);", "none");
+}

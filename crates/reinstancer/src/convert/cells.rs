@@ -10,28 +10,31 @@ impl<'h> Converter<'_, 'h> {
     /// Converts a cell for a variable whose register has the type `ty`, if what is in it fits.
     pub fn fit_cell(&mut self, cell: &Value<'h>, ty: TypeId) -> Result<Option<Value<'h>>, Fault> {
         let Some(content) = content_of(cell) else { return Ok(None) };
-        let (inner, stays) = (self.heap.type_info(ty).parts()[0], self.typing.fits(cell, ty));
+        let known_effects = self.effects.len();
+        // The cell comes first, so that a container in it is copied as a part of it, and returns with it.
+        let new = self.fit(cell, ty)?.exact();
+        let effects = self.effects.split_off(known_effects);
+        let Some(new) = new else { return Ok(None) };
+        let is_copy = !new.is(cell);
         // A closure may hold itself through its cell, so what is renewed in place is looked into no further than is needed.
         let fits = match content.own_type() {
-            _ if stays && matches!(content, Value::Function(_)) => true,
-            Some(own) if stays && content.fields().is_some() => self
+            _ if !is_copy && matches!(content, Value::Function(_)) => true,
+            Some(own) if !is_copy && content.fields().is_some() => self
                 .translation
                 .successor(own)
                 .is_some_and(|ty| content.variant().is_none() || self.variant_in(&content, ty).is_some()),
-            _ => !matches!(self.uncounted(|this| this.fit(&content, inner))?, Fit::Unfit),
+            _ => {
+                let inner = self.heap.type_info(ty).parts()[0];
+                !matches!(self.uncounted(|this| this.fit(&content, inner))?, Fit::Unfit)
+            }
         };
         if !fits {
             return Ok(None);
         }
-        let known_effects = self.effects.len();
-        let new = self.fit(cell, ty)?.exact();
         // That its holders now share a copy is no news, since they all do.
-        let effects = self.effects.split_off(known_effects);
         self.effects.extend(effects.into_iter().filter(|&effect| effect != Effect::Split));
-        if let Some((word, new)) = cell.container_word().zip(new.as_ref()).filter(|(_, new)| !new.is(cell)) {
-            self.replaced_cells.insert(word, new.clone());
-        }
-        Ok(new)
+        self.replaced_cells.extend(cell.container_word().filter(|_| is_copy).map(|word| (word, new.clone())));
+        Ok(Some(new))
     }
 
     /// A parked cell, or the copy that has taken its place for the holders that go on. So they are still shared if it returns.

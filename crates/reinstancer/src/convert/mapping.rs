@@ -2,7 +2,7 @@
 
 use std::slice::from_ref;
 
-use bpvm_bytecode::{Name, Origin};
+use bpvm_bytecode::{Name, Origin, hidden_name, written_name};
 use bpvm_object::{Block, Class, Fault, Property, Schema, Struct};
 use hashbrown::{HashMap, HashSet};
 
@@ -33,8 +33,14 @@ impl<'h> Mapping<'h> {
         let defaults = converter.typing.defaults(class.id);
         let declared: Vec<_> = class.structure().declarations().filter(|(_, new)| !new.is_constant()).collect();
         let name_of = |declarer: &'h Struct| (!is_globals).then(|| declarer.name());
-        let aliases: Vec<_> =
-            declared.iter().map(|&(owner, new)| plan.aliases(name_of(owner), new.name(), new.annotations())).collect();
+        let aliases_of = |&(owner, new): &(&'h Struct, &'h Property)| {
+            let mut aliases = plan.aliases(name_of(owner), new.name(), new.annotations());
+            if new.def.flags.private && !is_globals {
+                aliases.extend(hidden_aliases(owner, new));
+            }
+            aliases
+        };
+        let aliases: Vec<_> = declared.iter().map(aliases_of).collect();
         let sources = find_sources(plan, &former, class, declared.iter().map(|(_, new)| new.name()).zip(&aliases));
         let is_fresh = |name: &Name| is_globals && plan.options.fresh_globals.contains(name);
         let mut unclaimed: Vec<_> =
@@ -118,6 +124,14 @@ impl<'h> Mapping<'h> {
     pub fn is_idle(&self) -> bool {
         self.active.is_empty() && !self.renames
     }
+}
+
+/// The other names that a private property's value may be parked under, from a time when a descendant reused its name.
+fn hidden_aliases(class: &Struct, property: &Property) -> Vec<Name> {
+    let classes = class.annotations().was.iter().chain([class.name()]);
+    let names = || property.annotations().was.iter().chain([property.name()]).map(|name| written_name(name));
+    let hidden = classes.flat_map(|class| names().map(move |name| hidden_name(name, class)));
+    hidden.filter(|alias| alias != property.name()).collect()
 }
 
 /// By a property's name: the nearest class of a chain that has an edit to it. A report counts its values there, which may

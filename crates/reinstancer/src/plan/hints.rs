@@ -47,10 +47,14 @@ impl Plan {
             }
         }
         let mut is_paired = vec![false; matched.added.len()];
+        // A static member that goes with its type would follow a `@was` on that.
+        let goes_alone = |old: &&T| {
+            old.name().rsplit_once('.').is_none_or(|(ty, _)| !self.removed_types.contains(&Symbol::script(ty)))
+        };
         let gone: Vec<_> = matched
             .removed
             .iter()
-            .filter(|old| is_news(old, &came) && !self.moved_names().contains(old.name()))
+            .filter(|old| is_news(old, &came) && goes_alone(old) && !self.moved_names().contains(old.name()))
             .collect();
         for old in gone {
             let first_with = |feature: Feature| {

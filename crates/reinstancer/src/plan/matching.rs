@@ -9,9 +9,7 @@ use bpvm_bytecode::{
 };
 use hashbrown::HashSet;
 
-use super::{Change, Edit, Names, Plan, ScopedName, pair};
-
-const LIBRARY: &str = "<library>";
+use super::{Change, Edit, Names, Plan, ScopedName, pair, prelude_name};
 
 /// Anything that is matched by name.
 pub(crate) trait Declaration {
@@ -35,11 +33,12 @@ pub(crate) trait Declaration {
     }
 
     fn names(&self) -> Names<'_, Name> {
-        // A declaration of the prelude has this prefix only while the program hides its name.
-        let lacks_prefix = self.annotations().is_prelude() && !self.name().starts_with(LIBRARY);
         let is_top_level = self.symbol().is_some_and(|symbol| symbol.owner.is_none());
-        let name =
-            if lacks_prefix && is_top_level { format!("{LIBRARY}{}", self.name()).into() } else { self.written_name() };
+        let name = if is_top_level && self.annotations().is_prelude() {
+            prelude_name(self.name())
+        } else {
+            self.written_name()
+        };
         Names { name, was: &self.annotations().was }
     }
 }

@@ -29,7 +29,7 @@ use matching::Declaration;
 pub(crate) use matching::pair_declarations;
 pub(crate) use moves::Move;
 pub(crate) use names::declared_name;
-pub use names::{ScopedName, surviving_type};
+pub use names::{ScopedName, prelude_name, surviving_type};
 pub use pairing::{Names, pair};
 pub(crate) use sameness::add_mentioning_types;
 

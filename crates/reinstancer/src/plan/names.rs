@@ -36,6 +36,12 @@ impl Member {
     }
 }
 
+/// The name that a declaration of the prelude has while the program hides it. That means the same in every program.
+pub fn prelude_name(name: &Name) -> Name {
+    const PREFIX: &str = "<library>";
+    if name.starts_with(PREFIX) { name.clone() } else { format!("{PREFIX}{name}").into() }
+}
+
 /// A name or a path as the source declares it, so with no type arguments and no class after a private name.
 /// `Pool<Shot>.free@Pool<Shot>` gives `Pool.free`.
 pub(crate) fn declared_name(path: &str) -> String {

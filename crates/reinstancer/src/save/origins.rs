@@ -53,6 +53,7 @@ impl ClosureTables<'_> {
             out.begin_record()?;
             out.optional_entry("owner", origin.function.owner.as_ref())?;
             out.entry("name", &origin.function.identifier)?;
+            out.optional_entry("removed", origin.was_removed)?;
             out.key("path")?;
             out.list(&origin.path, |out, (maker, closure)| {
                 out.begin_record()?;
@@ -87,7 +88,7 @@ pub(super) fn read_origins(document: Json<'_>) -> Result<Vec<Arc<ClosureOrigin>>
             return Err(damaged(format_args!("the path to a closure must have from 1 to {MAX_NESTING} steps")));
         }
         let function = Symbol::function(outlines::owner(json)?.as_ref(), json.get("name", name)?);
-        Ok(Arc::new(ClosureOrigin { function, path }))
+        Ok(Arc::new(ClosureOrigin { function, path, was_removed: json.get_or_default("removed", Json::bool)? }))
     };
     document.get_or_default("origins", |list| list.list()?.map(origin).collect())
 }

@@ -8,6 +8,7 @@ use bpvm_bytecode::{Name, Origin};
 use super::document::Document;
 use super::json::Json;
 use super::{FORMAT, Result, SaveError, VERSION, damaged, spelling};
+use crate::plan::prelude_name;
 
 pub struct Save {
     pub(super) document: Document,
@@ -29,8 +30,10 @@ impl Save {
     pub fn instances(&self) -> Vec<Name> {
         let (root, mut names) = (self.document.root(), BTreeSet::new());
         let section = |key| root.get_or_default(key, Json::list).unwrap_or_default();
-        for key in section("types").chain(section("classes")).filter_map(name_of) {
-            let (symbol, _) = spelling::symbol(key);
+        for record in section("types").chain(section("classes")) {
+            let Some((symbol, _)) = name_of(record).map(spelling::symbol) else { continue };
+            // The running program may have given this name to a type of its own.
+            names.extend(record.find("library").map(|_| prelude_name(&symbol.name)));
             names.extend((symbol.origin == Origin::Script).then(|| symbol.name.clone()));
         }
         let calls = section("tasks").flat_map(|task| task.get_or_default("calls", Json::list).unwrap_or_default());

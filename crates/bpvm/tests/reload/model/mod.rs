@@ -222,6 +222,9 @@ impl World {
         let all =
             |items: &[Val], ty| items.iter().map(|item| self.convert(item, ty)).collect::<Option<_>>().map(Val::List);
         let fits = match (value, ty) {
+            (Val::None, Ty::MaybeInt | Ty::MaybeFloat) => true,
+            (_, Ty::MaybeInt) => return self.convert(value, Ty::Int),
+            (_, Ty::MaybeFloat) => return self.convert(value, Ty::Float),
             (&Val::Int(int), Ty::Float) => return Some(Val::Float(int as f64)),
             (&Val::Float(float), Ty::Int) => return (float.fract() == 0.0).then_some(Val::Int(float as i64)),
             (Val::List(items), Ty::Ints) => return all(items, Ty::Int),

@@ -15,6 +15,8 @@ pub enum Ty {
     Enum,
     Ints,
     Floats,
+    MaybeInt,
+    MaybeFloat,
     Class(usize),
 }
 
@@ -103,7 +105,9 @@ impl Program {
             Ty::Enum => Val::Variant(self.variants[usize::from(n) % self.variants.len()]),
             Ty::Ints => Val::List((0..n).map(|n| self.value(Ty::Int, n)).collect()),
             Ty::Floats => Val::List((0..n).map(|n| self.value(Ty::Float, n)).collect()),
-            Ty::Class(_) => Val::None,
+            Ty::MaybeInt if n > 0 => self.value(Ty::Int, n),
+            Ty::MaybeFloat if n > 0 => self.value(Ty::Float, n),
+            Ty::MaybeInt | Ty::MaybeFloat | Ty::Class(_) => Val::None,
         }
     }
 
@@ -139,8 +143,8 @@ impl Program {
             for property in self.properties.iter().filter(|property| property.is_present && property.owner == class) {
                 let ty = match property.ty {
                     Ty::Class(class) => self.class_name(class),
-                    other => ["int", "float", "string", "E", "[int]", "[float]"]
-                        [(0..6).position(|n| type_of(n) == other).unwrap()]
+                    other => ["int", "float", "string", "E", "[int]", "[float]", "int?", "float?"]
+                        [(0..8).position(|n| type_of(n) == other).unwrap()]
                     .into(),
                 };
                 let was = property.was.as_ref().map_or(String::new(), |was| format!("@was(\"{was}\") "));
@@ -153,7 +157,19 @@ impl Program {
 }
 
 pub fn type_of(n: usize) -> Ty {
-    [Ty::Int, Ty::Float, Ty::Text, Ty::Enum, Ty::Ints, Ty::Floats, Ty::Class(0), Ty::Class(1), Ty::Class(3)][n % 9]
+    [
+        Ty::Int,
+        Ty::Float,
+        Ty::Text,
+        Ty::Enum,
+        Ty::Ints,
+        Ty::Floats,
+        Ty::MaybeInt,
+        Ty::MaybeFloat,
+        Ty::Class(0),
+        Ty::Class(1),
+        Ty::Class(3),
+    ][n % 11]
 }
 
 pub fn spell(value: &Val) -> String {

@@ -20,6 +20,12 @@ const SUPPORT: &str = r#"
     fn again(id: int, _wording: int) -> bool { print(id); turns[id] = turns.get(id, 0) + 1; return turns[id] % 3 != 0; }
     async fn pause(_id: int, _wording: int) { await next_frame(); }
     async fn errand(id: int, wording: int) { print(id); await pause(id, wording); print("{id}:back"); }
+    let chore = errand;
+    enum Job { Dig(depth: int), Rest(long: bool), Idle }
+    fn job(arm: int) -> Job { return [Job.Dig(1), Job.Rest(true), Job.Dig(0)][arm]; }
+    fn run(action: fn()) { action(); }
+    fn some<T>(value: T) -> T? { return value; }
+    fn some_if(answer: bool) -> int? { if answer { return 1; } return none; }
 "#;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +43,8 @@ pub struct Statement {
     /// It is an `if` that only one version has round statements that both have.
     pub is_wrapper: bool,
     pub wording: Wording,
+    /// It does its work through a closure, an optional, a variant, a step or an index.
+    pub is_fancy: bool,
     pub blocks: Vec<Vec<Statement>>,
 }
 
@@ -74,6 +82,14 @@ pub enum Wording {
     Retouched,
     /// As little as possible is left of it.
     Rewritten,
+}
+
+/// What the body is the body of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    Function,
+    Closure,
+    GenericMethod,
 }
 
 pub struct Generator {
@@ -119,7 +135,15 @@ impl Generator {
 
     pub fn of_kind(&mut self, kind: Kind, blocks: Vec<Vec<Statement>>) -> Statement {
         self.next_id += 1;
-        Statement { id: self.next_id, kind, only_in: None, is_wrapper: false, wording: Wording::Same, blocks }
+        Statement {
+            id: self.next_id,
+            kind,
+            only_in: None,
+            is_wrapper: false,
+            wording: Wording::Same,
+            is_fancy: self.random.usize(..3) == 0,
+            blocks,
+        }
     }
 }
 
@@ -146,8 +170,20 @@ pub fn flatten(block: &[Statement], version: Version) -> Vec<&Statement> {
 }
 
 /// The whole program. `prefix` is what the names of its locals begin with.
-pub fn source(body: &[Statement], version: Version, prefix: &str) -> String {
-    format!("async fn work() {{\n{}}}\n{SUPPORT}", write_block(body, version, prefix))
+pub fn source(body: &[Statement], version: Version, prefix: &str, host: Host) -> String {
+    let body = write_block(body, version, prefix);
+    let work = match host {
+        Host::Function => format!("async fn work() {{\n{body}}}"),
+        Host::Closure => {
+            // The closure then has another number.
+            let other = if version == Version::New { "let _other = async || { await delay(9.0); };" } else { "" };
+            format!("async fn work() {{ {other} let main = async || {{\n{body}}}; await main(); }}")
+        }
+        Host::GenericMethod => format!(
+            "async fn work() {{ await new Crew<int>().work(0.5); }} class Crew<T> {{ async fn work<U>(_tool: U) {{\n{body}}} }}"
+        ),
+    };
+    format!("{work}\n{SUPPORT}")
 }
 
 fn write_block(block: &[Statement], version: Version, prefix: &str) -> String {
@@ -167,7 +203,25 @@ fn write_statement(statement: &Statement, version: Version, prefix: &str) -> Str
     let blocks: Vec<_> =
         statement.blocks.iter().map(|block| format!("{{\n{}}}", write_block(block, version, prefix))).collect();
     let (blocks, arms) = (blocks.join(" else "), &blocks);
+    let is_fancy = statement.is_fancy;
     match statement.kind {
+        // A local is in a cell for as long as any closure uses it, so an edit to one of these may change that.
+        Kind::Bump(name) if is_fancy => format!("run(|| {{ {prefix}{name} = bump({id}, {n}, {prefix}{name}); }});"),
+        Kind::Declare(name) if is_fancy => {
+            format!("var {prefix}{name} = some(seed({id}, {n})) else {{ hit(-{id}, 0); return; }};")
+        }
+        Kind::Await(Wait::Call) if is_fancy => format!("await chore({id}, {n});"),
+        Kind::If(answer) if is_fancy => {
+            format!("if let _held = some_if(test({id}, {n}, {answer})) && _held > 0 {blocks}")
+        }
+        Kind::Match(arm) if is_fancy => format!(
+            "match job(pick({id}, {n}, {arm})) {{ Job.Dig(depth) if depth > 0 => {} Job.Rest(_long) => {} _ => {} }}",
+            arms[0], arms[1], arms[2]
+        ),
+        Kind::Range if is_fancy => format!("for _down in pick({id}, {n}, 6)..0 by -3 {blocks}"),
+        Kind::Array if is_fancy && is_rewritten => format!("for _item in [pick({id}, {n}, 0), 0] {blocks}"),
+        Kind::Array if is_fancy => format!("for _at, _item in [pick({id}, {n}, 0), 0] {blocks}"),
+        Kind::While if is_fancy => format!("while let _turn = some_if(again({id}, {n})) {blocks}"),
         Kind::Hit if is_rewritten => format!("print(\"{id}\");"),
         Kind::Hit => format!("hit({id}, {n});"),
         Kind::Tick if is_rewritten => "print(\"tick\");".into(),

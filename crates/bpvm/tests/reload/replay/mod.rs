@@ -9,7 +9,7 @@ mod oracle;
 
 use std::collections::BTreeMap;
 
-use body::{Generator, Kind, Statement, Version, Wait, flatten, source};
+use body::{Generator, Host, Kind, Statement, Version, Wait, flatten, source};
 use edits::Edit;
 use oracle::Oracle;
 use proptest::test_runner::{Config, contextualize_config};
@@ -59,8 +59,9 @@ impl Case {
         let before = Oracle::run(&body, Some(last_wait));
         let edit = generator.random.choice(Edit::ALL)?;
         edit.apply(&mut generator, &mut body, before.waits.last()?.0);
-        let old = source(&body, Version::Old, "v");
-        let new = source(&body, Version::New, if edit == Edit::Rename { "renamed" } else { "v" });
+        let host = generator.random.choice([Host::Function, Host::Function, Host::Closure, Host::GenericMethod])?;
+        let old = source(&body, Version::Old, "v", host);
+        let new = source(&body, Version::New, if edit == Edit::Rename { "renamed" } else { "v" }, host);
         (old != new).then(|| Self { seed, edit, body, before, old, new, through_save: generator.random.bool() })
     }
 

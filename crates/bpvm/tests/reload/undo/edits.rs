@@ -10,7 +10,7 @@ impl Program {
         let (scope, function) = (rng.usize(..self.scopes().len()), rng.usize(..self.functions.len()));
         let (enumeration, class) = (rng.usize(..self.enums.len()), rng.usize(1..self.classes.len()));
         let member = rng.usize(..self.scopes()[scope].len());
-        match rng.usize(..19) {
+        match rng.usize(..26) {
             0..=2 => toggle(&mut self.scopes()[scope][member].head),
             3..=5 => self.scopes()[scope][member].ty = self.other_type(rng, scope, member),
             6 | 7 => self.scopes()[scope][member].default = rng.usize(..3),
@@ -31,6 +31,16 @@ impl Program {
             15 => self.reuse_name(rng, scope),
             16 if rng.bool() => rng.shuffle(&mut self.enums[enumeration].variants),
             16 => self.scopes()[scope][member].is_state ^= true,
+            17 => self.scopes()[scope][member].is_computed ^= true,
+            18 => self.reuses_private_name ^= true,
+            19..=21 => self.maker.edit(rng),
+            22 => self.captured[rng.usize(..2)].head.name = self.fresh_name("kept"),
+            23 => match rng.usize(..4) {
+                0 => toggle(&mut self.order),
+                // The enum loses all its data.
+                1 => self.orders.iter_mut().flat_map(|it| &mut it.members).for_each(|it| it.head.is_present = false),
+                _ => toggle(&mut self.orders[rng.usize(1..3)].head),
+            },
             _ => {
                 let position = rng.usize(..self.declarations().len());
                 self.rename(position, rng.usize(..4) > 0);
@@ -50,22 +60,23 @@ impl Program {
 
     /// Every declaration that can have a `@was`.
     pub fn declarations(&mut self) -> Vec<&mut Declaration> {
-        let mut heads = vec![&mut self.event];
+        let mut heads = vec![&mut self.event, &mut self.order, &mut self.pair];
         heads.extend(self.components.iter_mut().chain(self.functions.iter_mut().map(|function| &mut function.head)));
         for enumeration in &mut self.enums {
             heads.extend(enumeration.variants.iter_mut().chain([&mut enumeration.head]));
         }
-        for record in self.structs.iter_mut().chain(&mut self.classes).chain([&mut self.part]) {
+        for record in self.structs.iter_mut().chain(&mut self.orders).chain(&mut self.classes).chain([&mut self.part]) {
             heads.extend(record.members.iter_mut().map(|member| &mut member.head).chain([&mut record.head]));
         }
-        heads.extend(self.globals.iter_mut().map(|global| &mut global.head));
+        heads.extend(self.globals.iter_mut().chain(&mut self.statics).map(|global| &mut global.head));
         heads
     }
 
-    /// The lists of variables. The structs come first, and the locals last.
+    /// The lists of variables. The structs come first, then the two variants that have fields, and the two lists of locals last.
     fn scopes(&mut self) -> Vec<&mut Vec<Variable>> {
-        let records = self.structs.iter_mut().chain(&mut self.classes).chain([&mut self.part]);
-        records.map(|record| &mut record.members).chain([&mut self.globals, &mut self.locals]).collect()
+        let records = self.structs.iter_mut().chain(&mut self.orders).chain(&mut self.classes).chain([&mut self.part]);
+        let members = records.map(|record| &mut record.members).filter(|members| !members.is_empty());
+        members.chain([&mut self.statics, &mut self.globals, &mut self.captured, &mut self.locals]).collect()
     }
 
     /// Often one that the variable's values convert to.
@@ -73,7 +84,8 @@ impl Program {
         if scope == KEY {
             return key_field_type(rng);
         }
-        let structs = scope.min(self.structs.len());
+        let is_variant = (self.structs.len()..self.structs.len() + 2).contains(&scope);
+        let structs = if is_variant { 1 } else { scope.min(self.structs.len()) };
         if rng.usize(..3) == 0 {
             random_type(rng, structs, 1)
         } else {
@@ -83,12 +95,12 @@ impl Program {
 
     /// Renames one variable, and gives its name to another.
     fn reuse_name(&mut self, rng: &mut Rng, scope: usize) {
-        let is_locals = scope == self.scopes().len() - 1;
+        let is_locals = scope >= self.scopes().len() - 2;
         let (first, name) = (rng.usize(..self.scopes()[scope].len()), self.fresh_name("reused"));
         let variables = self.scopes().swap_remove(scope);
         let second = (first + 1) % variables.len();
         let is_plain = |at: usize| variables[at].head.is_present && variables[at].head.was.is_empty();
-        if !is_locals && is_plain(first) && is_plain(second) {
+        if !is_locals && first != second && is_plain(first) && is_plain(second) {
             let old = std::mem::replace(&mut variables[first].head.name, name);
             variables[first].head.was = vec![old.clone()];
             variables[second].head.was = vec![std::mem::replace(&mut variables[second].head.name, old)];
@@ -100,6 +112,10 @@ fn near(rng: &mut Rng, ty: &Ty, structs: usize) -> Ty {
     match ty {
         Ty::Any => random_type(rng, structs, 1),
         _ if rng.usize(..4) == 0 => Ty::Any,
+        Ty::Optional(value) if rng.bool() => (**value).clone(),
+        Ty::Optional(value) => Ty::Optional(near(rng, value, structs).into()),
+        _ if rng.usize(..4) == 0 => Ty::Optional(ty.clone().into()),
+        Ty::Pair(first) => Ty::Pair(near(rng, first, structs).into()),
         Ty::Int => Ty::Float,
         Ty::Float => Ty::Int,
         Ty::Object(_) => Ty::Object(rng.usize(..super::program::CLASSES)),

@@ -6,6 +6,7 @@
 //! brings such a value back cannot always be reversed exactly, because the value may then stay. Those are counted, and
 //! must be rare. Run with `--nocapture` to see them.
 
+mod closures;
 mod edits;
 mod picture;
 mod play;
@@ -99,8 +100,7 @@ impl World {
         let globals = heap.globals().block().unwrap();
         let chosen = globals.structure().properties().filter(|_| rng.usize(..4) == 0);
         // As in `play`, nothing shares a stand-in.
-        let is_own =
-            |name: &str| heap.globals().list_parked().iter().all(|(path, _)| path.split('.').next() != Some(name));
+        let is_own = |name: &str| heap.globals().list_parked().iter().all(|(path, _)| !path.starts_with(name));
         let chosen = chosen.filter(|global| is_own(&global.def.name));
         self.held = chosen.map(|global| heap.root(&globals.get(global).unwrap()).unwrap()).collect();
     }
@@ -179,8 +179,12 @@ impl World {
 
     /// Says whether any declaration changed, so that there is something to undo.
     fn load(&mut self, program: &Program) -> bool {
-        // Parameters that only swap their names leave the bytecode as it was.
-        self.reload(&program.source()).lines().any(|line| !line.starts_with("hold: ") || line.contains("changed"))
+        // Locals that only swap their names leave the bytecode as it was.
+        let is_edit = |line: &str| {
+            let (subject, news) = line.rsplit_once(": ").unwrap_or_default();
+            !subject.starts_with("hint") && !news.starts_with(|first: char| first.is_ascii_digit())
+        };
+        self.reload(&program.source()).lines().any(is_edit)
     }
 
     fn reload(&mut self, source: &str) -> String {

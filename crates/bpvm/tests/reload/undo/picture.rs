@@ -1,4 +1,4 @@
-//! All that a script could see of a heap, as text: values, types, order, and which objects and containers are the same.
+//! All that a script could see of a heap, as text: values, types, order, and which objects, containers and closures are the same.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -8,7 +8,7 @@ use bpvm_object::{Heap, Root, Value};
 struct Painter<'h> {
     heap: &'h Heap,
     out: String,
-    /// Objects and containers are numbered as they are first met.
+    /// Objects, containers and closures are numbered as they are first met.
     numbers: HashMap<u64, usize>,
 }
 
@@ -46,7 +46,16 @@ impl<'h> Painter<'h> {
             Value::Array(array) if self.is_new(array.word()) => self.list(array.iter()),
             Value::Map(map) if self.is_new(map.word()) => self.list(map.iter().flat_map(<[_; 2]>::from)),
             Value::Object(_) | Value::Array(_) | Value::Map(_) => {}
-            Value::Struct(fields) => self.list(fields.fields()),
+            Value::Struct(fields) | Value::DataVariant(fields) => {
+                write!(self.out, " {}", fields.structure().name()).unwrap();
+                self.list(fields.fields());
+            }
+            Value::Function(closure) if closure.is_closure() => {
+                if self.is_new(closure.word()) {
+                    write!(self.out, " {}", closure.name()).unwrap();
+                    self.list(closure.captures().unwrap().fields());
+                }
+            }
             Value::Function(function) => {
                 write!(self.out, " {}", function.name()).unwrap();
                 self.list(function.receiver().map(Value::Object).into_iter());

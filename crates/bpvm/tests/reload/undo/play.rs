@@ -17,6 +17,8 @@ struct Player<'p> {
     may_meet_stand_ins: bool,
     /// The class of each object that has been made. The first is in `object0`.
     objects: Vec<usize>,
+    /// How many closures are in the local `closures`.
+    closures: usize,
 }
 
 /// The body of a function.
@@ -28,6 +30,7 @@ pub fn statements(program: &Program, rng: &mut Rng, is_first_round: bool) -> Str
         containers: Vec::new(),
         may_meet_stand_ins: false,
         objects: Vec::new(),
+        closures: 0,
     };
     for class in (0..CLASSES).filter(|&class| program.classes[class].head.is_present) {
         let (at, name) = (player.objects.len(), &program.classes[class].head.name);
@@ -42,6 +45,9 @@ pub fn statements(program: &Program, rng: &mut Rng, is_first_round: bool) -> Str
         .unwrap();
         player.objects.push(class);
     }
+    let arguments: Vec<_> = present(&program.captured).map(|variable| player.value(&variable.ty, 0)).collect();
+    writeln!(player.out, "let closures = object0.make({});", arguments.join(", ")).unwrap();
+    player.closures = program.maker.sites.iter().filter(|site| site.is_present).count();
     for (at, class) in player.objects.clone().into_iter().enumerate() {
         for ancestor in program.chain(class) {
             player.assign(&format!("object{at}."), &program.classes[ancestor].members);
@@ -49,9 +55,13 @@ pub fn statements(program: &Program, rng: &mut Rng, is_first_round: bool) -> Str
         if program.chain(class).any(|ancestor| ancestor == 0) {
             player.use_the_first_class(&format!("object{at}"));
         }
+        if program.reuses_private_name && program.chain(class).any(|ancestor| ancestor == 1) {
+            writeln!(player.out, "object{at}.secret = {};", player.rng.usize(..4)).unwrap();
+        }
     }
     player.may_meet_stand_ins = !is_first_round;
     player.assign("", &program.globals);
+    player.assign(&format!("{}.", program.classes[0].head.name), &program.statics);
     let arguments: Vec<_> = present(&program.locals).map(|local| player.value(&local.ty, 0)).collect();
     player.out + &format!("async hold({});", arguments.join(", "))
 }
@@ -59,6 +69,7 @@ pub fn statements(program: &Program, rng: &mut Rng, is_first_round: bool) -> Str
 impl Player<'_> {
     fn use_the_first_class(&mut self, object: &str) {
         let program = self.program;
+        writeln!(self.out, "{object}.confide({});", self.rng.usize(..4)).unwrap();
         for component in program.components.iter().filter(|it| it.is_present) {
             self.assign(&format!("{object}.{}.", component.name), &program.part.members);
         }
@@ -74,7 +85,7 @@ impl Player<'_> {
             let (place, ty) = (format!("{prefix}{}", head.name), self.program.resolve(ty));
             match (self.rng.usize(..8), &ty) {
                 (0 | 1, _) => {}
-                (_, Ty::Array(_) | Ty::Map(..)) if self.may_meet_stand_ins => {}
+                (_, Ty::Array(_) | Ty::Map(..) | Ty::Optional(_)) if self.may_meet_stand_ins => {}
                 // Its default, which something else may then share.
                 (2, Ty::Array(_) | Ty::Map(..)) => self.containers.push((place, ty)),
                 (2, _) => writeln!(self.out, "{place} = {};", self.program.constant(&ty, *default)).unwrap(),
@@ -111,6 +122,15 @@ impl Player<'_> {
             }
             Ty::Function => self.function().unwrap_or_else(|| "none".into()),
             Ty::Array(_) | Ty::Map(..) => self.container(ty, depth),
+            Ty::Optional(value) if self.rng.usize(..3) > 0 => self.value(value, depth),
+            Ty::Optional(_) => "none".into(),
+            Ty::Order => program.variant(self.rng.usize(..6), |field| self.value(&field.ty, depth + 1)),
+            Ty::Pair(first) => {
+                // The local says which instance it is.
+                let (first, name) = (self.value(first, depth + 1), format!("pair{}", self.out.len()));
+                writeln!(self.out, "let {name}: {} = {}({first}, 2);", program.spell(&ty), program.pair.name).unwrap();
+                name
+            }
             Ty::Float if self.rng.usize(..8) == 0 => "-0.0".into(),
             _ => program.constant(&ty, self.rng.usize(..4)),
         }
@@ -147,6 +167,9 @@ impl Player<'_> {
     }
 
     fn function(&mut self) -> Option<String> {
+        if self.closures > 0 && self.rng.bool() {
+            return Some(format!("closures[{}]", self.rng.usize(..self.closures)));
+        }
         let (program, at) = (self.program, self.rng.usize(..self.program.functions.len()));
         let function = Some(&program.functions[at]).filter(|it| it.head.is_present && !it.has_parameter)?;
         let receiver = match at {

@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
+use super::closures::Maker;
+
 pub const CLASSES: usize = 4;
 /// The struct that can be a map's key. It is the first, and a struct holds only earlier ones inline.
 pub const KEY: usize = 0;
@@ -22,6 +24,11 @@ pub enum Ty {
     Function,
     Array(Box<Ty>),
     Map(Box<Ty>, Box<Ty>),
+    Optional(Box<Ty>),
+    /// The enum with data.
+    Order,
+    /// An instance of a generic struct.
+    Pair(Box<Ty>),
 }
 
 #[derive(Clone)]
@@ -39,6 +46,8 @@ pub struct Variable {
     /// Chooses among the constants of its type.
     pub default: usize,
     pub is_state: bool,
+    /// As a property of type `int`, it has an initializer that is not constant.
+    pub is_computed: bool,
 }
 
 #[derive(Clone)]
@@ -63,6 +72,11 @@ pub struct Function {
 #[derive(Clone)]
 pub struct Program {
     pub enums: Vec<Enum>,
+    /// The enum with data, and its variants. The first of those is never removed.
+    pub order: Declaration,
+    pub orders: Vec<Record>,
+    /// The generic struct.
+    pub pair: Declaration,
     pub structs: Vec<Record>,
     /// The first has the event, the method and the components, and is never removed.
     pub classes: Vec<Record>,
@@ -72,6 +86,11 @@ pub struct Program {
     pub event: Declaration,
     /// The method of the first class, that of the components, and two top-level functions.
     pub functions: Vec<Function>,
+    /// The first class has these too, and a private property whose name the second may reuse.
+    pub statics: Vec<Variable>,
+    pub maker: Maker,
+    pub captured: Vec<Variable>,
+    pub reuses_private_name: bool,
     pub globals: Vec<Variable>,
     /// The parameters of the `async fn`.
     pub locals: Vec<Variable>,
@@ -98,6 +117,7 @@ impl Program {
                 ty: ty(rng),
                 default: rng.usize(..3),
                 is_state: rng.usize(..8) == 0,
+                is_computed: rng.bool(),
             };
             (0..count).map(variable).collect()
         };
@@ -109,6 +129,11 @@ impl Program {
         let variants = || ["A", "B", "C", "D"].map(head).into();
         Self {
             enums: ["Tile", "Mood"].map(|name| Enum { head: head(name), variants: variants() }).into(),
+            order: head("Order"),
+            orders: [("Go", 2), ("Stay", 0), ("Use", 1)]
+                .map(|(name, count)| record(rng, name, count, &|rng| random_type(rng, 1, 1)))
+                .into(),
+            pair: head("Pair"),
             structs: vec![
                 record(rng, "Key", 3, &key_field_type),
                 record(rng, "Item", 4, &|rng| random_type(rng, 1, 1)),
@@ -122,6 +147,10 @@ impl Program {
             functions: ["hear", "feel", "ping", "pong"]
                 .map(|it| Function { head: head(it), has_parameter: false })
                 .into(),
+            statics: variables(rng, "shared".into(), 2, &any_type),
+            maker: Maker::random(rng),
+            captured: variables(rng, "kept".into(), 2, &any_type),
+            reuses_private_name: rng.bool(),
             globals: variables(rng, "global".into(), 8, &any_type),
             locals: variables(rng, "local".into(), 2, &any_type),
             names: 0,
@@ -155,6 +184,12 @@ impl Program {
             Ty::Struct(at) if !self.structs[*at].head.is_present => Ty::Text,
             Ty::Array(element) => Ty::Array(self.resolve(element).into()),
             Ty::Map(key, value) => Ty::Map(self.resolve(key).into(), self.resolve(value).into()),
+            Ty::Order if !self.order.is_present => Ty::Float,
+            Ty::Pair(first) => Ty::Pair(self.resolve(first).into()),
+            Ty::Optional(value) => match self.resolve(value) {
+                nullable @ (Ty::Any | Ty::Object(_) | Ty::Class | Ty::Function | Ty::Optional(_)) => nullable,
+                value => Ty::Optional(value.into()),
+            },
             other => other.clone(),
         }
     }
@@ -170,6 +205,9 @@ impl Program {
             Ty::Object(at) => self.surviving(Some(at)).map_or("Object", |at| &self.classes[at].head.name).into(),
             Ty::Class => format!("class<{}>", self.classes[0].head.name),
             Ty::Function => "fn()".into(),
+            Ty::Optional(value) => format!("{}?", self.spell(&value)),
+            Ty::Order => self.order.name.clone(),
+            Ty::Pair(first) => format!("{}<{}>", self.pair.name, self.spell(&first)),
             Ty::Array(element) => format!("[{}]", self.spell(&element)),
             Ty::Map(key, value) => format!("[{}: {}]", self.spell(&key), self.spell(&value)),
         }
@@ -192,7 +230,10 @@ impl Program {
                 format!("{}({})", self.structs[at].head.name, given.unwrap_or_default())
             }
             Ty::Class if choice > 0 => self.classes[0].head.name.clone(),
-            Ty::Object(_) | Ty::Class | Ty::Function => "none".into(),
+            Ty::Optional(value) if choice > 0 => self.constant(&value, choice),
+            Ty::Object(_) | Ty::Class | Ty::Function | Ty::Optional(_) => "none".into(),
+            Ty::Order => self.variant(choice, |field| self.constant(&field.ty, choice)),
+            Ty::Pair(first) => format!("{}(first: {})", self.pair.name, self.constant(&first, choice)),
             Ty::Array(element) if choice > 0 => format!("[{}]", self.constant(&element, choice - 1)),
             Ty::Array(_) => "[]".into(),
             Ty::Map(key, value) if choice > 1 && !matches!(*key, Ty::Object(_)) => {
@@ -202,8 +243,31 @@ impl Program {
         }
     }
 
+    /// One of the variants of the enum with data.
+    pub fn variant(&self, choice: usize, mut value: impl FnMut(&Variable) -> String) -> String {
+        let variants: Vec<_> = self.orders.iter().filter(|it| it.head.is_present).collect();
+        let Record { head, members } = variants[choice % variants.len()];
+        let fields = present(members).map(|field| format!("{}: {}", field.head.name, value(field)));
+        format!("{}.{}{}", self.order.name, head.name, parenthesized(fields))
+    }
+
     pub fn source(&self) -> String {
-        let mut out = String::new();
+        let mut out = format!("{}struct {}<T> {{ var first: T; var count = 1; }}\n", self.pair.marks(), self.pair.name);
+        if self.order.is_present {
+            let field = |it: &Variable| {
+                format!(
+                    "{}{}: {} = {}",
+                    it.head.marks(),
+                    it.head.name,
+                    self.spell(&it.ty),
+                    self.constant(&it.ty, it.default)
+                )
+            };
+            let variant =
+                |it: &Record| it.head.marks() + &it.head.name + &parenthesized(present(&it.members).map(field));
+            let variants: Vec<_> = self.orders.iter().filter(|it| it.head.is_present).map(variant).collect();
+            writeln!(out, "{}enum {} {{ {} }}", self.order.marks(), self.order.name, variants.join(", ")).unwrap();
+        }
         for Enum { head, variants } in self.enums.iter().filter(|it| it.head.is_present) {
             let variants: Vec<_> = variants.iter().filter(|it| it.is_present).map(|it| it.marks() + &it.name).collect();
             writeln!(out, "{}enum {} {{ {} }}", head.marks(), head.name, variants.join(", ")).unwrap();
@@ -213,13 +277,17 @@ impl Program {
         }
         for (at, Record { head, members }) in self.classes.iter().enumerate().filter(|(_, it)| it.head.is_present) {
             let parent = self.surviving(self.parents[at]).map_or("Object", |at| &self.classes[at].head.name);
-            let own = if at == 0 { self.members_of_the_first_class() } else { String::new() };
+            let own = match at {
+                0 => self.members_of_the_first_class(),
+                1 if self.reuses_private_name => "  var secret = 1;\n".into(),
+                _ => String::new(),
+            };
             writeln!(
                 out,
                 "{}class {} extends {parent} {{\n{}{own}}}",
                 head.marks(),
                 head.name,
-                self.variables(members)
+                self.declare(members, "var", true)
             )
             .unwrap();
         }
@@ -232,13 +300,17 @@ impl Program {
         writeln!(out, "async fn hold({}) {{ while true {{ await next_frame(); {shown}}} }}", parameters.join(", "))
             .unwrap();
         out + "let everyone: [Object] = []; let shown: [any] = []; fn clear_shown() { shown.clear(); }\n"
+            + "fn result_of<T>(compute: fn() -> T) -> T { return compute(); }\n"
             + &self.variables(&self.globals)
             + &self.function(2)
             + &self.function(3)
     }
 
     fn members_of_the_first_class(&self) -> String {
-        let mut out = self.function(0);
+        let captured: Vec<_> = present(&self.captured).map(|it| (&*it.head.name, self.spell(&it.ty))).collect();
+        let mut out =
+            self.function(0) + &self.declare(&self.statics, "static var", false) + &self.maker.source(&captured);
+        out += "  private var secret = 0; fn confide(news: int) { secret = news; }\n";
         for component in self.components.iter().filter(|it| it.is_present) {
             writeln!(out, "  {}component {}: {};", component.marks(), component.name, self.part.head.name).unwrap();
         }
@@ -249,9 +321,17 @@ impl Program {
     }
 
     fn variables(&self, variables: &[Variable]) -> String {
-        let line = |Variable { head, ty, default, is_state }: &Variable| {
+        self.declare(variables, "var", false)
+    }
+
+    fn declare(&self, variables: &[Variable], keyword: &str, may_compute: bool) -> String {
+        let line = |Variable { head, ty, default, is_state, is_computed }: &Variable| {
             let (marks, state) = (head.marks(), if *is_state { "@state " } else { "" });
-            format!("  {marks}{state}var {}: {} = {};\n", head.name, self.spell(ty), self.constant(ty, *default))
+            let value = match self.constant(ty, *default) {
+                value if may_compute && *is_computed && self.resolve(ty) == Ty::Int => format!("result_of(|| {value})"),
+                value => value,
+            };
+            format!("  {marks}{state}{keyword} {}: {} = {value};\n", head.name, self.spell(ty))
         };
         present(variables).map(line).collect()
     }
@@ -263,6 +343,12 @@ impl Program {
     }
 }
 
+/// A list in parentheses, or nothing if it is empty.
+fn parenthesized(items: impl Iterator<Item = String>) -> String {
+    let items = items.collect::<Vec<_>>().join(", ");
+    if items.is_empty() { items } else { format!("({items})") }
+}
+
 pub fn present(variables: &[Variable]) -> impl Iterator<Item = &Variable> {
     variables.iter().filter(|variable| variable.head.is_present)
 }
@@ -270,7 +356,7 @@ pub fn present(variables: &[Variable]) -> impl Iterator<Item = &Variable> {
 /// A type that names only structs before the position `structs`, with containers nested at most `depth` deep.
 pub fn random_type(rng: &mut Rng, structs: usize, depth: usize) -> Ty {
     let inner = |rng: &mut Rng| Box::new(random_type(rng, structs, depth - 1));
-    match rng.usize(..if depth == 0 { 11 } else { 18 }) {
+    match rng.usize(..if depth == 0 { 12 } else { 23 }) {
         0 => Ty::Int,
         1 => Ty::Float,
         2 => Ty::Text,
@@ -280,7 +366,17 @@ pub fn random_type(rng: &mut Rng, structs: usize, depth: usize) -> Ty {
         8 => Ty::Object(rng.usize(..CLASSES)),
         9 => Ty::Class,
         10 => Ty::Function,
-        11..=15 => Ty::Array(inner(rng)),
+        // Its variants hold the first struct, and may be held by those after the second.
+        11 => {
+            if structs > 1 {
+                Ty::Order
+            } else {
+                Ty::Int
+            }
+        }
+        12..=16 => Ty::Array(inner(rng)),
+        17 | 18 => Ty::Optional(inner(rng)),
+        19 | 20 => Ty::Pair(inner(rng)),
         _ => {
             let keys = [Ty::Int, Ty::Enum(0), Ty::Struct(KEY), Ty::Struct(KEY), Ty::Object(1)];
             Ty::Map(keys[rng.usize(..keys.len())].clone().into(), inner(rng))

@@ -181,7 +181,7 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
     for (position, (local, new_position)) in old.locals.iter().zip(&call.record.new_positions).enumerate() {
         match *new_position {
             Some(new_position) => {
-                // A value that has been put in a cell is that cell from now on, since closures may assign it.
+                // A value that has been put back in its cell is that cell from now on, since closures may assign it.
                 let now = &destination.locals[new_position].name;
                 carried.push((local.name.with_cell(now.is_cell), now));
             }

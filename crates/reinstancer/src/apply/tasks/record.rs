@@ -18,7 +18,8 @@ pub(super) struct Record<'h> {
     /// For each old local, the position of the new one that carries it.
     pub new_positions: Vec<Option<usize>>,
     /// The positions of the old locals that stay parked only until the call runs, so that the edit can be undone, and that
-    /// the report leaves out. They are stand-ins whose value has returned, and numbers that the record has in another type.
+    /// the report leaves out. They are stand-ins whose value has returned, and values that the record has in another
+    /// type or in a new cell.
     pub superseded: HashSet<usize>,
     /// The positions of the cells whose variable the record has as a plain value. The report leaves them out.
     pub opened_cells: HashSet<usize>,
@@ -146,9 +147,7 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
                 other => other.unwrap_or(Outcome::Missing(None)),
             },
             (false, true) => match self.converter.fit_local(old, local.value_type)?.exact() {
-                Some(value) => {
-                    self.cell_for(&value, local)?.map_or(Outcome::Missing(None), |it| Outcome::Carried(source, it))
-                }
+                Some(value) => self.put_in_cell(source, &value, local)?,
                 None => Outcome::Missing(Some(old.clone())),
             },
         })
@@ -167,7 +166,7 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
     }
 
     /// Puts a value in the cell that its local had before, or else in a new one.
-    fn cell_for(&mut self, value: &Value<'h>, local: &Local) -> Result<Option<Value<'h>>, Fault> {
+    fn put_in_cell(&mut self, source: usize, value: &Value<'h>, local: &Local) -> Result<Outcome<'h>, Fault> {
         let new = self.converter.new_cell(local.ty, value)?;
         let earlier = local.sources.iter().filter(|name| name.is_cell).find_map(|name| self.free.remove(name));
         if let Some(earlier) = earlier
@@ -175,9 +174,10 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
         {
             self.superseded.insert(earlier);
             self.converter.replace_contents(&cell, &new);
-            return Ok(Some(cell));
+            return Ok(Outcome::Carried(source, cell));
         }
-        Ok(local.may_make_cell.then_some(new))
+        // Nothing can share a new cell before the call runs, so until then each reload may start from the value again.
+        Ok(if local.may_make_cell { Outcome::Converted(source, new) } else { Outcome::Missing(None) })
     }
 
     /// The position of the old local that a new one continues.

@@ -4,9 +4,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClosureOrigin, Function};
+use bpvm_bytecode::{ClosureOrigin, Function, Symbol};
 use bpvm_object::{ClosureShape, Fault, FunctionValue, Root, Selector, Staging, Value};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::plan::Plan;
 use crate::plan::closures::{ClosureFinder, Counterpart, Makers};
@@ -72,14 +72,27 @@ impl ClosureTargets {
         origins: impl Iterator<Item = Arc<ClosureOrigin>>,
     ) -> Result<Self, Fault> {
         let (mut finder, mut targets) = (ClosureFinder::new(plan), HashMap::new());
-        for old in origins {
-            let candidates = finder.find(&old).into_iter().map(|counterpart| {
+        let found: Vec<_> = origins.map(|old| (finder.find(&old), old)).collect();
+        let continued = found.iter().filter(|(_, old)| !old.was_removed).flat_map(|(counterparts, _)| counterparts);
+        let continued: HashSet<Symbol> = continued.map(|counterpart| counterpart.function.symbol.clone()).collect();
+        for (mut counterparts, old) in found {
+            // The edits since a closure was removed may have made its neighbour look like it. Two never become one.
+            counterparts.retain(|counterpart| {
+                let function = &counterpart.function;
+                let is_unchanged = || plan.new_makers().origin(function).closure().text == old.closure().text;
+                !(old.was_removed && continued.contains(&function.symbol)) || is_unchanged()
+            });
+            let mut origin = plan.origin_now(&old);
+            if counterparts.is_empty() && !old.was_removed && plan.new_makers().named(&origin.function).is_some() {
+                Arc::make_mut(&mut origin).was_removed = true;
+            }
+            let candidates = counterparts.into_iter().map(|counterpart| {
                 let (shape, initializers) =
                     (staging.closure_shape(&counterpart.function), initializers(staging, &counterpart.function)?);
                 Ok(Target { counterpart, shape, initializers })
             });
             let candidates = candidates.collect::<Result<_, Fault>>()?;
-            targets.insert(Arc::as_ptr(&old), Targets { origin: plan.origin_now(&old), candidates, _old: old });
+            targets.insert(Arc::as_ptr(&old), Targets { origin, candidates, _old: old });
         }
         Ok(Self { origins: Origins::default(), targets })
     }

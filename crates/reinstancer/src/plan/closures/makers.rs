@@ -112,7 +112,7 @@ impl Makers {
             function = maker;
         }
         path.reverse();
-        ClosureOrigin { function: function.symbol.clone(), path }
+        ClosureOrigin { function: function.symbol.clone(), path, was_removed: false }
     }
 
     pub fn outline(&self, maker: &Function) -> Arc<MakerOutline> {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{ClosureOrigin, Function, MakerOutline, Name, Symbol};
 pub(crate) use fresh::Sharing;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 pub(crate) use makers::{Makers, sites as closure_sites};
 use variables::Versions;
 pub(crate) use variables::{Variable, Variables};
@@ -92,11 +92,12 @@ impl<'p> ClosureFinder<'p> {
     fn follow(&mut self, origin: &ClosureOrigin, outermost: &Arc<Function>) -> Option<Rc<Counterpart>> {
         let mut found = Rc::new(Counterpart { function: outermost.clone(), variables: Variables::default() });
         let mut way = Vec::new();
-        for (old, position) in &origin.path {
+        for (level, (_, position)) in origin.path.iter().enumerate() {
+            let old = &origin.path[level].0;
             way.push((Arc::as_ptr(old), 0));
             let closures = self.known.entry((way.clone(), found.function.symbol.clone())).or_insert_with(|| {
                 self.seen.push(old.clone());
-                self.plan.pair_closures(old, &found)
+                self.plan.pair_closures(old, &origin.path[..level], &found)
             });
             found = closures[*position].clone()?;
             way.last_mut()?.1 = *position;
@@ -131,7 +132,7 @@ impl Plan {
         if function == old.function {
             old.clone()
         } else {
-            Arc::new(ClosureOrigin { function, path: old.path.clone() })
+            Arc::new(ClosureOrigin { function, ..ClosureOrigin::clone(old) })
         }
     }
 
@@ -153,16 +154,22 @@ impl Plan {
             let ancestors = std::iter::successors(parents.get(lower), |&&class| parents.get(class));
             ancestors.take(parents.len()).any(|&ancestor| ancestor == upper)
         };
-        let namesakes = self.new.classes.iter().rev().filter_map(|def| {
+        let relatives =
+            self.new.classes.iter().rev().filter(|def| is_above(&def.symbol, class) || is_above(class, &def.symbol));
+        let namesakes = relatives.filter_map(|def| {
             let symbol = Symbol::function(Some(&def.symbol), method.identifier.clone());
-            let maker = self.new_makers().named(&symbol).filter(|_| self.old_makers().named(&symbol).is_none())?;
-            (is_above(&def.symbol, class) || is_above(class, &def.symbol)).then_some(maker)
+            self.new_makers().named(&symbol).filter(|_| self.old_makers().named(&symbol).is_none())
         });
         namesakes.collect()
     }
 
-    /// What each closure of an old maker has become in a new one.
-    fn pair_closures(&self, old: &MakerOutline, maker: &Counterpart) -> Counterparts {
+    /// What each closure of an old maker has become in a new one. `outer` is the path that leads to the old maker.
+    fn pair_closures(
+        &self,
+        old: &MakerOutline,
+        outer: &[(Arc<MakerOutline>, usize)],
+        maker: &Counterpart,
+    ) -> Counterparts {
         let (makers, function) = (self.new_makers(), &*maker.function);
         let new = &*makers.outline(function);
         let is_initializer = Member::of(function.name()).is_initializer
@@ -170,7 +177,18 @@ impl Plan {
         let positions = sites::pair(old, new, is_initializer, |ty| self.spell_now(ty));
         let statements = &Pairing::new(&old.body.statements, &new.body.statements, &|_, _| false);
         let locals = &LocalPairing::new(statements, &old.body, &new.body);
-        let versions = Versions { makers, function, old, new, statements, locals, outer: &maker.variables };
+        let [old_outer_names, new_outer_names] = &[outer, &makers.origin(function).path].map(declared_along);
+        let versions = Versions {
+            makers,
+            function,
+            old,
+            new,
+            statements,
+            locals,
+            outer: &maker.variables,
+            old_outer_names,
+            new_outer_names,
+        };
         let counterpart = |(from, to): (usize, Option<usize>)| {
             let function = makers.made_by(function, to?).clone();
             Some(Rc::new(Counterpart { function, variables: versions.pair(from, to?) }))
@@ -193,4 +211,14 @@ impl Plan {
         });
         pieces.collect()
     }
+}
+
+/// The names of all the locals of the makers on a path.
+fn declared_along(path: &[(Arc<MakerOutline>, usize)]) -> HashSet<Name> {
+    let mut names = HashSet::new();
+    for (maker, _) in path {
+        let declared = maker.body.statements.iter().flat_map(|statement| &statement.declares);
+        names.extend(declared.map(|local| &local.variable).chain(&maker.body.parameters).cloned());
+    }
+    names
 }

@@ -1,6 +1,7 @@
 //! Pairs the variables of two versions of one closure, by the rules for the locals of a waiting call.
 
-use bpvm_bytecode::{CaptureOutline, ClosureOutline, Function, LocalName, MakerOutline};
+use bpvm_bytecode::{CaptureOutline, ClosureOutline, Function, LocalName, MakerOutline, Name};
+use hashbrown::HashSet;
 
 use super::fresh::{Sharing, Site};
 use super::makers::Makers;
@@ -44,6 +45,9 @@ pub(super) struct Versions<'a> {
     pub locals: &'a LocalPairing<'a>,
     /// The captures of the maker itself.
     pub outer: &'a Variables,
+    /// The names that are declared further out than the maker, in each version.
+    pub old_outer_names: &'a HashSet<Name>,
+    pub new_outer_names: &'a HashSet<Name>,
 }
 
 impl CapturedName {
@@ -101,6 +105,20 @@ impl Versions<'_> {
             }
             variables.push(variable);
             declared.push(original);
+        }
+
+        // A declaration may have moved into the maker from further out, or the other way.
+        for (position, capture) in new.captures.iter().enumerate() {
+            let is_free = |at: usize| variables.iter().all(|variable| variable.source != Some(at));
+            let has_moved = |(at, old): &(usize, &CaptureOutline)| {
+                let [was_own, is_own] = [find(old, &old_scope), find(capture, &new_scope)].map(|found| found.is_some());
+                // Otherwise the inner one only shadows the outer, or has stopped doing so.
+                let outer = if is_own { self.new_outer_names } else { self.old_outer_names };
+                old.name == capture.name && was_own != is_own && is_free(*at) && !outer.contains(&capture.name)
+            };
+            if variables[position].source.is_none() {
+                variables[position].source = old.captures.iter().enumerate().find(has_moved).map(|(at, _)| at);
+            }
         }
 
         let had_cell: Vec<bool> =
