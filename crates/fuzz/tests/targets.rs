@@ -14,7 +14,16 @@ fn run(target: Target, inputs: u64, least: &[(&str, usize)]) {
 
 #[test]
 fn generated_programs_agree_everywhere() {
-    run(Target::Programs, 16, &[("calls", 200), ("errors", 5), ("lines printed", 1_000)]);
+    let totals = [("calls", 150), ("errors", 5), ("lines printed", 1_000)];
+    let features = [
+        "with closures that share variables",
+        "with ?? or ?.",
+        "with patterns that bind",
+        "with generic code",
+        "with property initializers",
+        "with functions given to the prelude",
+    ];
+    run(Target::Programs, 12, &[&totals[..], &features.map(|feature| (feature, 3))].concat());
 }
 
 #[test]

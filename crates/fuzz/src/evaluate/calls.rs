@@ -89,6 +89,10 @@ impl<'a> Evaluator<'a> {
             }
             Callee::Value(value) => {
                 let (value, arguments) = (self.eval(value)?, self.eval_all(given.iter().map(|given| given.value))?);
+                self.note(
+                    "with closures of destroyed objects",
+                    matches!(value, Value::Function(Function::Closure(_))) && self.is_none(&value),
+                );
                 return Ok((self.at(span).callable(&value)?, arguments));
             }
         };
@@ -188,7 +192,8 @@ impl<'a> Evaluator<'a> {
         model.types.list(&model.arguments_for(self.objects[object].class.object_type(model), owner))
     }
 
-    fn frame_for(&self, id: FunctionId, types: TyList, arguments: Vec<Value>) -> Frame<'a> {
+    fn frame_for(&mut self, id: FunctionId, types: TyList, arguments: Vec<Value>) -> Frame<'a> {
+        self.note_call(id, types, &arguments);
         let (model, function, bindings) = (self.model, &self.model[id], self.bindings(id, types));
         let name = match function.receiver.filter(|_| !model.is_free(id)) {
             Some(receiver) => {

@@ -2,10 +2,10 @@
 
 use bpvm_bytecode::FormatSpec;
 use bpvm_bytecode::builtin::{ArrayFn, MapFn};
-use bpvm_compiler::types::Ty;
+use bpvm_compiler::types::{Ty, TyKind};
 
 use super::expressions::order;
-use super::{Evaluator, Outcome, Value};
+use super::{Evaluator, Outcome, Stop, Value};
 
 impl Evaluator<'_> {
     pub(super) fn array_method(&mut self, function: ArrayFn, arguments: &[Value]) -> Outcome<Value> {
@@ -13,8 +13,17 @@ impl Evaluator<'_> {
         let array = arguments[0].array();
         let (ty, items) = (self.arrays[array].ty, self.arrays[array].items.clone());
         self.spend(items.len() / 8)?;
-        let only_reads =
-            [ArrayLen, ArrayIsEmpty, ArrayContains, ArrayIndexOf, ArraySlice, ArrayCopy, ArrayConcat, ArrayJoin];
+        let only_reads = [
+            ArrayLen,
+            ArrayIsEmpty,
+            ArrayContains,
+            ArrayIndexOf,
+            ArraySlice,
+            ArrayCopy,
+            ArrayConcat,
+            ArrayJoin,
+            ArraySortedPositions,
+        ];
         if !only_reads.contains(&function) {
             self.check_writable(&arguments[0])?;
         }
@@ -65,10 +74,26 @@ impl Evaluator<'_> {
                 positions.reverse();
                 self.rearrange(array, &items, &positions)
             }
-            ArraySort => {
-                positions.sort_by(|&a, &b| {
-                    let (a, b) = (&items[a], &items[b]);
-                    order(a, b).unwrap_or_else(|| a.float().is_nan().cmp(&b.float().is_nan()))
+            ArraySort => self.rearrange(array, &items, &sorted_positions(&items)),
+            ArraySortedPositions => {
+                let positions = sorted_positions(&items).into_iter().map(|position| Value::Int(position as i64));
+                self.new_array(self.model.intern(TyKind::Array(Ty::INT)), positions.collect())?
+            }
+            ArrayCheckWritable => Value::None,
+            ArrayRearrange => {
+                let [copy, positions] = [1, 2].map(|at| self.arrays[arguments[at].array()].items.clone());
+                self.rearrange(array, &copy, &Vec::from_iter(positions.iter().map(|position| position.int() as usize)))
+            }
+            ArrayRemoveRejected => {
+                let [copy, verdicts] = [1, 2].map(|at| &self.arrays[arguments[at].array()].items);
+                // Which of two equal strings an element is, is not modelled.
+                if items != *copy && copy.iter().any(has_string) {
+                    return Err(Stop::GaveUp);
+                }
+                let mut judged: Vec<_> = copy.iter().zip(verdicts).collect();
+                positions.retain(|&position| {
+                    let found = judged.iter().position(|(element, _)| is_identical(element, &items[position]));
+                    found.is_none_or(|found| judged.remove(found).1.bool())
                 });
                 self.rearrange(array, &items, &positions)
             }
@@ -170,5 +195,33 @@ impl Evaluator<'_> {
 
     fn call_back(&mut self, function: &Value, arguments: [&Value; 2]) -> Outcome<bool> {
         Ok(self.call(self.callable(function)?, arguments.map(Value::clone).into())?.bool())
+    }
+}
+
+/// NaN goes last.
+fn sorted_positions(items: &[Value]) -> Vec<usize> {
+    let mut positions = Vec::from_iter(0..items.len());
+    positions.sort_by(|&a, &b| {
+        let (a, b) = (&items[a], &items[b]);
+        order(a, b).unwrap_or_else(|| a.float().is_nan().cmp(&b.float().is_nan()))
+    });
+    positions
+}
+
+/// Unlike `==`, it tells equal arrays apart, and finds a NaN again.
+fn is_identical(left: &Value, right: &Value) -> bool {
+    let all = |a: &[Value], b: &[Value]| a.iter().zip(b).all(|(a, b)| is_identical(a, b));
+    match (left, right) {
+        (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits(),
+        (Value::Struct(own, a), Value::Struct(other, b)) => own == other && all(a, b),
+        (Value::Variant(own, i, a), Value::Variant(other, j, b)) => (own, i) == (other, j) && all(a, b),
+        _ => left == right,
+    }
+}
+
+fn has_string(value: &Value) -> bool {
+    match value {
+        Value::Struct(_, fields) | Value::Variant(_, _, fields) => fields.iter().any(has_string),
+        _ => matches!(value, Value::String(_)),
     }
 }

@@ -9,7 +9,7 @@ use bpvm_compiler::types::{Ty, TyKind};
 
 use super::classes::Class;
 use super::value::{Array, Map};
-use super::{Evaluator, STEPS, Value};
+use super::{Evaluator, Value};
 
 /// Every declared type that is not generic, and each instance that the type of a variable mentions.
 pub fn named_types(model: &Model) -> HashMap<Symbol, Ty> {
@@ -127,7 +127,7 @@ impl<'a> Evaluator<'a> {
 
     /// Gives up on a constant that names an instance which no variable has in its type.
     fn unknown_instance(&mut self) -> Value {
-        self.steps += STEPS + 1;
+        self.give_up();
         Value::None
     }
 }

@@ -13,6 +13,7 @@ impl<'a> Evaluator<'a> {
         self.spend(1)?;
         let (model, span) = (self.model, expr.span);
         let ty = self.ty(expr.ty);
+        self.note_expression(expr, ty);
         Ok(match expr.kind {
             ExprKind::Error => panic!("the program has an error"),
             ExprKind::Literal(Literal::Class) => Value::Class(Class::of(model, model.object_type(ty))),

@@ -82,7 +82,7 @@ impl Evaluator<'_> {
 
     fn string_method(&mut self, function: StringFn, arguments: &[Value], result: Ty) -> Outcome<Value> {
         use StringFn::*;
-        let own = arguments[0].text();
+        let (own, fallback) = (arguments[0].text(), arguments.get(1).cloned().unwrap_or(Value::None));
         let characters: Vec<String> = own.chars().map(String::from).collect();
         let mut list = |pieces: Vec<String>| {
             self.new_array(result, pieces.into_iter().map(|piece| Value::String(piece.into())).collect())
@@ -96,12 +96,23 @@ impl Evaluator<'_> {
             StringFind => {
                 Value::Int(own.split_once(arguments[1].text()).map_or(-1, |(before, _)| before.chars().count() as i64))
             }
+            StringFindFrom => {
+                let from = self.index(arguments[2].int(), characters.len() + 1)?;
+                let begins_at = |&at: &usize| characters[at..].concat().starts_with(arguments[1].text());
+                Value::Int((from..=characters.len()).find(begins_at).map_or(-1, |at| at as i64))
+            }
+            StringCodeAt => {
+                let at = self.index(arguments[1].int(), characters.len())?;
+                Value::Int(own.chars().nth(at).map_or(0, |character| u32::from(character).into()))
+            }
             StringSplit if !arguments[1].text().is_empty() => {
                 list(own.split(arguments[1].text()).map(Into::into).collect())?
             }
             StringSplit | StringChars => list(characters)?,
             StringSlice => self.new_string(&self.slice(&characters, &arguments[1], &arguments[2])?.concat())?,
             StringTrim => self.new_string(own.trim())?,
+            StringTrimStart => self.new_string(own.trim_start())?,
+            StringTrimEnd => self.new_string(own.trim_end())?,
             StringReplace => self.new_string(&own.replace(arguments[1].text(), arguments[2].text()))?,
             StringToUpper => self.new_string(&own.to_uppercase())?,
             StringToLower => self.new_string(&own.to_lowercase())?,
@@ -110,10 +121,10 @@ impl Evaluator<'_> {
                 self.spend(count.saturating_mul(own.len()) / 8)?;
                 Value::String(own.repeat(count).into())
             }
-            StringToInt => own.trim().parse().map_or(arguments[1].clone(), Value::Int),
-            StringToFloat => match own.trim().parse::<f64>() {
+            StringToInt | StringParseInt => own.trim().parse().map_or(fallback, Value::Int),
+            StringToFloat | StringParseFloat => match own.trim().parse::<f64>() {
                 Ok(number) if number.is_finite() => Value::Float(number),
-                _ => arguments[1].clone(),
+                _ => fallback,
             },
         })
     }

@@ -40,7 +40,10 @@ impl<'a> Evaluator<'a> {
                 Pattern::None => self.is_none(subject),
                 Pattern::Variant(wanted) => matches!(*subject, Value::Variant(_, own, _) if own == wanted),
                 Pattern::Range(first, last) => matches!(subject, Value::Int(own) if (first..=last).contains(own)),
-                Pattern::Equal(expected) => self.eval(expected)? == *subject,
+                Pattern::Equal(expected) => {
+                    let expected = self.eval(expected)?;
+                    self.equal(subject, &expected, 0)?
+                }
             };
         }
         Ok(matches)

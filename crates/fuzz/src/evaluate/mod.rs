@@ -9,6 +9,7 @@ mod classes;
 mod collections;
 mod constants;
 mod expressions;
+mod features;
 mod frames;
 mod library;
 mod loops;
@@ -20,7 +21,7 @@ mod tasks;
 mod value;
 mod world;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use bpvm_bytecode::{Name, Span, Symbol};
 use bpvm_compiler::model::{Bindings, Definition, Model, VariableKind};
@@ -42,6 +43,8 @@ const DEPTH: usize = 40;
 pub struct Evaluator<'a> {
     /// What has been printed.
     pub output: String,
+    /// What it has run, in the words of a tally.
+    pub features: BTreeSet<&'static str>,
     program: &'a WholeProgram<'a>,
     model: &'a Model,
     arena: &'a Arena,
@@ -89,6 +92,7 @@ impl<'a> Evaluator<'a> {
         let (output, globals, arrays, maps, objects, frames, tasks, unwound, world, steps) = Default::default();
         Self {
             output,
+            features: BTreeSet::new(),
             program,
             model: &program.model,
             arena,
@@ -141,12 +145,20 @@ impl<'a> Evaluator<'a> {
         std::mem::take(&mut self.failures)
     }
 
-    /// Keeps an error for the host. There is no need to keep giving up, since that fails every later step too.
+    /// Keeps an error for the host. Giving up is kept as steps that are spent, which fails every later step too.
     fn contain(&mut self, outcome: Outcome) {
-        if let Err(Stop::Failed(mut failure)) = outcome {
-            let others = std::mem::take(&mut failure.others);
-            self.failures.extend(std::iter::once(failure).chain(others));
+        match outcome {
+            Err(Stop::Failed(mut failure)) => {
+                let others = std::mem::take(&mut failure.others);
+                self.failures.extend(std::iter::once(failure).chain(others));
+            }
+            Err(Stop::GaveUp) => self.give_up(),
+            _ => {}
         }
+    }
+
+    fn give_up(&mut self) {
+        self.steps = self.steps.max(STEPS + 1);
     }
 
     /// Whether it has given up, even if an earlier error was all that it reported.

@@ -89,6 +89,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> Outcome {
+        self.note_statement(statement);
         let next = match statement.kind {
             StmtKind::Return(value) => {
                 let result = value.map_or(Ok(Value::None), |value| self.eval(value))?;

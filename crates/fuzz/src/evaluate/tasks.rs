@@ -122,7 +122,10 @@ impl<'a> Evaluator<'a> {
                     if !self.is_none(&handler) {
                         let function = self.callable(&handler)?;
                         let outcome = match model.types[self.type_of_function(function)] {
-                            TyKind::AsyncFunction(..) => self.start_task(function, operands.clone()),
+                            TyKind::AsyncFunction(..) => {
+                                self.note("with async handlers", true);
+                                self.start_task(function, operands.clone())
+                            }
                             _ => self.call(function, operands.clone()),
                         };
                         self.contain(outcome.map(drop));

@@ -26,10 +26,9 @@ impl Evaluator<'_> {
     /// Runs one frame, and fails if an actor or a due task does.
     pub(super) fn step_from_script(&mut self, dt: f64) -> Outcome {
         let mut failures = Vec::new();
-        self.run_frame(dt, &mut |_, outcome| {
-            if let Err(Stop::Failed(failure)) = outcome {
-                failures.push(failure);
-            }
+        self.run_frame(dt, &mut |this, outcome| match outcome {
+            Err(Stop::Failed(failure)) => failures.push(failure),
+            other => this.contain(other),
         })?;
         let mut failures = failures.into_iter();
         failures.next().map_or(Ok(()), |first| Err(Stop::Failed(Failure { others: failures.collect(), ..first })))

@@ -15,12 +15,16 @@ impl Generator {
             4 => (Role::Plain, self.some_type()),
         };
         let (role, ty) = chosen.unwrap_or((Role::Plain, Type::Int));
-        Variable { role, ..self.outline.variable("p", ty, true) }
+        Variable { role, is_computed: self.random.percent(30), ..self.outline.variable("p", ty, true) }
     }
 
     /// Makes the classes' properties fit the hierarchy as it now is, and picks what each class declares again.
     pub(super) fn settle_classes(&mut self) {
         for class in NATIVE_CLASSES.len()..self.outline.classes.len() {
+            let has_child = self.outline.classes.iter().any(|other| other.parent == Some(class));
+            let own = &mut self.outline.classes[class];
+            own.is_abstract &= has_child;
+            own.owner = own.owner.filter(|_| own.parent == Some(COMPONENT));
             let own = &self.outline.classes[class];
             let settle = |property: &Variable| {
                 let is_misplaced = property.role == Role::Component && !self.can_place(class, &property.ty);
@@ -28,7 +32,7 @@ impl Generator {
                 Variable { role, is_mutable: role == Role::Plain, ..property.clone() }
             };
             let redeclare = |old: Variable| match old.role {
-                Role::Plain => None,
+                Role::Plain | Role::Sample => None,
                 Role::Folded | Role::Pin => Some(Variable { is_mutable: true, ..old }),
                 Role::Component => {
                     let suits =
@@ -36,7 +40,7 @@ impl Generator {
                     Some(Variable { ty: self.type_where(suits)?, ..old })
                 }
             };
-            let inherited = own.parent.iter().flat_map(|&parent| self.outline.members(&Type::Object(parent)));
+            let inherited = self.outline.parent(class).into_iter().flat_map(|parent| self.outline.members(&parent));
             let redeclared = inherited.filter(|_| self.random.percent(35)).filter_map(redeclare).collect();
             self.outline.classes[class].properties = own.properties.iter().map(settle).collect();
             self.outline.classes[class].redeclared = redeclared;
@@ -53,7 +57,9 @@ impl Generator {
                 }
                 (Some(_), _) => self.dynamic_line(name, &old.ty),
                 (None, Role::Component) => self.settings(owner, &format!("{name}."), &old.ty),
-                (None, _) if name != "owner" && self.random.percent(25) => self.default_line(name, &old.ty),
+                (None, _) if name != "owner" && self.random.percent(25) => {
+                    self.default_line(name, &old.ty, old.is_computed)
+                }
                 (None, _) => String::new(),
             }
         };
@@ -63,12 +69,12 @@ impl Generator {
     /// Lines about the properties of a component, which is at the end of a path.
     pub(super) fn settings(&self, owner: &Type, path: &str, component: &Type) -> String {
         let scope = Scope { depth: self.random.within(0..=1), ..self.scope(Some(owner), self.random.within(0..4)) };
-        let line = |Variable { name, ty, role, .. }: Variable| {
+        let line = |Variable { name, ty, role, is_computed, .. }: Variable| {
             let path = format!("{path}{name}");
             one_of! { self.random;
                 4 => String::new(),
                 when(role == Role::Component, 4) => self.settings(owner, &format!("{path}."), &ty),
-                when(role != Role::Component && name != "owner", 2) => self.default_line(&path, &ty),
+                when(role != Role::Component && name != "owner", 2) => self.default_line(&path, &ty, is_computed),
                 when(matches!(role, Role::Folded | Role::Pin), 2) => self.dynamic_line(&path, &ty),
                 when(role == Role::Pin, 6) => format!("connect {path} = {};\n", self.value(&scope, &ty)),
             }
@@ -78,11 +84,21 @@ impl Generator {
 
     /// A class places only earlier ones, so none comes to contain itself.
     fn can_place(&self, class: usize, ty: &Type) -> bool {
-        matches!(*ty, Type::Object(placed) if placed < class) && self.outline.is_a(ty, &Type::Object(COMPONENT))
+        let (outline, &Type::Object(placed)) = (&self.outline, ty) else { return false };
+        let mut owners = outline.chain(placed).filter_map(|it| outline.classes[it].owner);
+        placed < class
+            && !outline.classes[placed].is_abstract
+            && outline.is_a(ty, &Type::Object(COMPONENT))
+            && owners.all(|owner| outline.is_a(&Type::Object(class), &Type::Object(owner)))
     }
 
-    fn default_line(&self, path: &str, ty: &Type) -> String {
-        match self.random.pick(self.outline.members(ty)).filter(|_| !ty.is_object() && self.random.percent(60)) {
+    /// A field of a computed property has no default to change.
+    fn default_line(&self, path: &str, ty: &Type, is_computed: bool) -> String {
+        match self
+            .random
+            .pick(self.outline.members(ty))
+            .filter(|_| !ty.is_object() && !is_computed && self.random.percent(60))
+        {
             Some(field) => format!("default {path}.{} = {};\n", field.name, self.constant(&field.ty)),
             None => format!("default {path} = {};\n", self.constant(ty)),
         }

@@ -1,30 +1,46 @@
 //! Writes out the declarations of an outline, with their bodies.
 
-use super::outline::{Event, Function, Role, Variable};
-use super::types::{ACTOR, NATIVE_CLASSES};
-use super::{CASES, Generator, Scope, Type, list};
+use super::classes::PRIVATE_PROPERTY;
+use super::closures::Context;
+use super::outline::{Function, Variable};
+use super::types::{NATIVE_CLASSES, Sort};
+use super::{CASES, Generator, Scope, Type, generics, list};
 
 /// Something to start where there is nothing else.
 const IDLE: &str = "async fn idle() { await delay(0.75); }\n";
+/// Says whether code that may recurse can run once more in this case.
+const SPEND: &str = "fn spend() -> bool { budget -= 1; return budget >= 0; }\n";
+/// Keeps a closure after the method that made it has returned.
+const LAST_CLOSURE: &str = "var last_closure: fn() -> string = || \"first\";\n";
 
 impl Generator {
     pub(super) fn declarations(&self) -> String {
         let outline = &self.outline;
-        let mut items = vec!["var budget = 0;\n".to_owned(), self.refill(), self.dump(), IDLE.into()];
-        items.extend(outline.enums.iter().enumerate().map(|(id, &variants)| {
-            format!("enum {} {{ {} }}\n", Type::Enum(id), list((0..variants).map(|variant| format!("V{variant}"))))
-        }));
-        items.extend((0..outline.structs.len()).map(|id| self.structure(&Type::Struct(id))));
+        let mut items = vec![
+            "var budget = 0;\n".to_owned(),
+            self.refill(),
+            self.dump(),
+            IDLE.into(),
+            SPEND.into(),
+            LAST_CLOSURE.into(),
+        ];
+        items.extend((0..outline.enums.len()).map(Type::Enum).map(|ty| self.enumeration(&ty.name(), &ty)));
+        items.extend((0..outline.structs.len()).map(Type::Struct).map(|ty| self.structure(&ty.name(), &ty)));
+        items.extend((0..outline.generics.len()).map(|id| self.generic_declaration(id)));
         items.extend((0..outline.interfaces.len()).map(Type::Interface).map(|ty| {
             let methods = self.functions_of(Some(&ty)).map(|(_, method)| self.signature(method) + ";\n");
             format!("interface {ty} {{\n{}}}\n", methods.collect::<String>())
         }));
         items.extend((NATIVE_CLASSES.len()..outline.classes.len()).map(|class| self.class(class)));
         items.extend(
-            outline.constants.iter().map(|it| format!("const {}: {} = {};\n", it.name, it.ty, self.constant(&it.ty))),
+            outline
+                .constants
+                .iter()
+                .map(|it| format!("const {}: {} = {};\n", it.name, it.ty, self.top_level_constant(&it.ty))),
         );
         items.extend(outline.globals.iter().map(|global| self.global_declaration(global)));
-        items.extend(self.functions_of(None).map(|(rank, function)| self.function(rank, function, None, false)));
+        let top_level = self.functions_of(None).filter(|(_, function)| function.home.is_none());
+        items.extend(top_level.map(|(rank, function)| self.function(rank, function, None, None)));
         items.extend((0..CASES).map(|case| {
             let mut scope = self.scope(None, outline.functions.len());
             let body = self.statements(&mut scope, self.random.within(4..=12));
@@ -36,7 +52,12 @@ impl Generator {
 
     pub(super) fn scope(&self, receiver: Option<&Type>, rank: usize) -> Scope {
         let own = receiver.map(|ty| Variable::new("self", ty.clone(), false));
-        let variables = receiver.iter().flat_map(|ty| self.outline.members(ty)).chain(own).collect();
+        let private = match receiver {
+            Some(&Type::Object(class)) => self.outline.classes[class].private.clone(),
+            _ => None,
+        };
+        let private = private.map(|ty| Variable::new(PRIVATE_PROPERTY, ty, true));
+        let variables = receiver.iter().flat_map(|ty| self.outline.members(ty)).chain(own).chain(private).collect();
         Scope { variables, receiver: receiver.cloned(), rank, depth: self.style.depth, ..Scope::default() }
     }
 
@@ -46,7 +67,7 @@ impl Generator {
 
     fn global_declaration(&self, global: &Variable) -> String {
         let Variable { name, ty, .. } = global;
-        let value = self.constant(ty);
+        let value = self.top_level_constant(ty);
         let Type::Array(element) = ty else { return format!("var {name}: {ty} = {value};\n") };
         // A sort needs an order that is pure and consistent. This one allocates, too.
         format!(
@@ -59,10 +80,12 @@ impl Generator {
     fn refill(&self) -> String {
         let scope = Scope { depth: 0, ..self.scope(None, self.outline.functions.len()) };
         let refill = |Variable { name, ty, .. }: &Variable| match ty {
-            Type::Function(..) => {
-                Some(format!("if {name} == none {{ {name} = {}; }}\n", self.function_value(&scope, ty)?))
-            }
-            Type::Object(_) | Type::Interface(_) => {
+            Type::Function(_) => Some(format!(
+                "if {name} == none {{ {name} = {}; }}\n",
+                self.stored_function(&scope, ty, Context::Typed)
+            )),
+            Type::Collection(..) => Some(format!("if {name} == none {{ {name} = new {ty}(); }}\n")),
+            Type::Object(_) | Type::Interface(_) | Type::Instance(Sort::Class, ..) => {
                 Some(format!("if {name} == none {{ {name} = new {}(); }}\n", self.descendant(ty)))
             }
             Type::Array(element) if element.is_nullable() => {
@@ -89,79 +112,75 @@ impl Generator {
 
     fn dump(&self) -> String {
         let show = |Variable { name, ty, .. }: &Variable| {
-            let members = self.outline.members(ty).into_iter().map(|member| format!(" {{{name}.{}}}", member.name));
+            let members = self.outline.members(ty).into_iter().map(|member| member.name);
+            let has_private = |&class: &usize| {
+                self.outline.classes[class].private.is_some() && self.outline.is_a(ty, &Type::Object(class))
+            };
+            let privates =
+                (0..self.outline.classes.len()).filter(has_private).map(|class| format!("shown_by_{class}()"));
+            let members = members.chain(privates).map(|member| format!(" {{{name}.{member}}}"));
             match ty {
-                Type::Object(_) => {
+                Type::Object(_) | Type::Instance(Sort::Class, ..) => {
                     format!("if {name} != none {{ print(\"{{{name}}}{}\"); }}\n", members.collect::<String>())
                 }
                 _ => format!("print({name});\n"),
             }
         };
-        format!("fn dump() {{\nbudget = 0;\n{}}}\n", self.outline.globals.iter().map(show).collect::<String>())
+        let statics = self.outline.statics.iter().map(|(home, member)| format!("print({home}.{});\n", member.name));
+        format!(
+            "fn dump() {{\nbudget = 0;\n{}}}\n",
+            self.outline.globals.iter().map(show).chain(statics).collect::<String>()
+        )
     }
 
-    fn structure(&self, ty: &Type) -> String {
-        let fields = self.outline.members(ty).into_iter().map(|field| self.member(&field));
-        let methods = self.functions_of(Some(ty)).map(|(rank, method)| self.function(rank, method, Some(ty), false));
-        format!("struct {ty} {{\n{}}}\n", fields.chain(methods).collect::<String>())
+    pub(super) fn structure(&self, head: &str, ty: &Type) -> String {
+        let fields: String = self.outline.members(ty).iter().map(|field| self.member(ty, field)).collect();
+        format!("struct {head} {{\n{fields}{}}}\n", self.methods(ty))
     }
 
-    fn member(&self, Variable { name, ty, .. }: &Variable) -> String {
-        if !matches!(ty, Type::Array(_) | Type::Map(..) | Type::Class(_)) && self.random.percent(30) {
-            return format!("var {name}: {ty};\n");
-        }
-        format!("var {name}: {ty} = {};\n", self.constant(ty))
+    pub(super) fn enumeration(&self, head: &str, ty: &Type) -> String {
+        let variant = |(position, fields): (usize, Vec<Variable>)| match fields.is_empty() {
+            true => format!("V{position}"),
+            false => format!("V{position}({})", list(fields.iter().map(|field| self.with_default(ty, field)))),
+        };
+        let (variants, members) =
+            (list(self.outline.variants(ty).into_iter().enumerate().map(variant)), self.methods(ty));
+        format!("enum {head} {{\n{variants}{}\n{members}}}\n", if members.is_empty() { "" } else { ";" })
     }
 
-    fn class(&self, class: usize) -> String {
-        let (random, outline, ty) = (&self.random, &self.outline, &Type::Object(class));
-        let parent = &Type::Object(outline.classes[class].parent.expect("only `Object` has no parent"));
-        let mut text: String = outline.classes[class].properties.iter().map(|it| self.property(ty, it)).collect();
-        text += &self.changes_to_inherited(class, parent);
-        text.extend(outline.events.iter().filter(|event| event.owner == *ty).map(Event::declaration));
-        for (rank, method) in outline.functions.iter().enumerate() {
-            let has = |class| method.owner.as_ref().is_some_and(|owner| outline.is_a(class, owner));
-            if has(ty) && (!has(parent) || random.percent(50)) {
-                text += &self.function(rank, method, Some(ty), has(parent));
-            }
-        }
-        let dt = [Variable::new("dt", Type::Float, false)];
-        let hooks = [("construct", &[][..]), ("on_destroyed", &[]), ("begin_play", &[]), ("tick", &dt)];
-        let count = if outline.is_a(ty, &Type::Object(ACTOR)) { hooks.len() } else { 2 };
-        for (hook, params) in hooks[..count].iter().filter(|_| random.percent(40)) {
-            let declared = list(params.iter().map(|param| format!("{}: {}", param.name, param.ty)));
-            let call = format!("super.{hook}({});\n", list(params.iter().map(|param| param.name.clone())));
-            let call = if random.percent(60) { &call } else { "" };
-            text += &format!("override fn {hook}({declared}) {{\n{call}{}}}\n", self.budgeted(ty, params));
-        }
-        let named = (0..outline.interfaces.len()).filter(|&id| outline.interfaces[id] == class);
-        let named = list(named.map(|id| Type::Interface(id).to_string()));
-        let implements = if named.is_empty() { "" } else { " implements " };
-        format!("class {ty} extends {parent}{implements}{named} {{\n{text}}}\n")
+    /// Those of a type that overrides nothing, with its static members.
+    pub(super) fn methods(&self, ty: &Type) -> String {
+        let methods = self.functions_of(Some(ty)).map(|(rank, method)| self.function(rank, method, Some(ty), None));
+        methods.collect::<String>() + &self.static_members(ty)
     }
 
-    fn property(&self, class: &Type, property: &Variable) -> String {
-        let (Variable { name, ty, .. }, mut attributes, mut methods) = (property, String::new(), String::new());
-        match property.role {
-            Role::Plain => {}
-            Role::Folded => return format!("@fold {}", self.member(property)),
-            Role::Pin => return format!("@fold @pin {}", self.member(property)),
-            Role::Component => return format!("component {name}: {ty} {{\n{}}}\n", self.settings(class, "", ty)),
+    pub(super) fn static_members(&self, ty: &Type) -> String {
+        let variable = |(_, it): &(Type, Variable)| {
+            format!(
+                "{} {}: {} = {};\n",
+                if it.is_mutable { "static var" } else { "const" },
+                it.name,
+                it.ty,
+                self.constant(&it.ty)
+            )
+        };
+        let variables = self.outline.statics.iter().filter(|(home, _)| home == ty).map(variable);
+        let functions = self.functions_of(None).filter(|(_, function)| function.home.as_ref() == Some(ty));
+        variables.chain(functions.map(|(rank, function)| self.function(rank, function, None, None))).collect()
+    }
+
+    pub(super) fn member(&self, owner: &Type, member: &Variable) -> String {
+        format!("var {};\n", self.with_default(owner, member))
+    }
+
+    /// No constant has a type parameter in its type, and an enum's defaults cannot be made of that enum.
+    fn with_default(&self, owner: &Type, Variable { name, ty, .. }: &Variable) -> String {
+        let has_constants = !ty.has_parameters() && (owner.is_object() || *ty != owner.array());
+        let has_useful_start = !matches!(ty, Type::Array(_) | Type::Map(..) | Type::Class(_));
+        if !has_constants || has_useful_start && self.random.percent(30) {
+            return format!("{name}: {ty}");
         }
-        if self.random.percent(10) {
-            // How often a path into a struct calls the getter is not specified.
-            let is_whole = matches!(ty, Type::Struct(_)) || ty.is_vector();
-            let scope = || Scope { result: Some(ty.clone()), ..self.scope(Some(class), self.outline.functions.len()) };
-            let effects = if is_whole { String::new() } else { self.within_budget(scope()) };
-            attributes += &format!("@getter(get_{name}) ");
-            methods += &format!("fn get_{name}() -> {ty} {{\n{effects}return {name};\n}}\n");
-        }
-        if self.random.percent(10) {
-            attributes += &format!("@setter(set_{name}) ");
-            methods +=
-                &format!("fn set_{name}(new_value: {ty}) {{\n{name} = new_value;\n{}}}\n", self.budgeted(class, &[]));
-        }
-        attributes + &self.member(property) + &methods
+        format!("{name}: {ty} = {}", self.constant(ty))
     }
 
     /// Statements that may call anything, and so recurse, until a case's budget is spent.
@@ -171,40 +190,51 @@ impl Generator {
         self.within_budget(scope)
     }
 
-    fn within_budget(&self, scope: Scope) -> String {
-        let mut scope = Scope { rank: self.outline.functions.len(), ..scope };
+    pub(super) fn within_budget(&self, scope: Scope) -> String {
+        let mut scope = Scope { rank: self.outline.functions.len(), can_return: false, ..scope };
         format!("if budget > 0 {{ budget -= 1;\n{}}}\n", self.statements(&mut scope, 2))
     }
 
-    fn signature(&self, function: &Function) -> String {
+    pub(super) fn signature(&self, function: &Function) -> String {
         let params = function.params.iter().enumerate().map(|(position, Variable { name, ty, .. })| {
             let default = (position >= function.required).then(|| format!(" = {}", self.constant(ty)));
             format!("{name}: {ty}{}", default.unwrap_or_default())
         });
         let result = function.result.as_ref().map(|ty| format!(" -> {ty}")).unwrap_or_default();
-        format!(
-            "{}fn {}({}){result}",
-            if function.is_mut {
-                "mut "
-            } else if function.is_async {
-                "async "
-            } else {
-                ""
-            },
-            function.name,
-            list(params)
-        )
+        let modifiers =
+            [(function.home.is_some(), "static "), (function.is_mut, "mut "), (function.is_async, "async ")];
+        let modifiers: String = modifiers.into_iter().filter_map(|(applies, word)| applies.then_some(word)).collect();
+        format!("{modifiers}fn {}{}({}){result}", function.name, generics::declared(&function.generics), list(params))
     }
 
-    fn function(&self, rank: usize, function: &Function, receiver: Option<&Type>, overrides: bool) -> String {
-        let mut scope =
-            Scope { result: function.result.clone(), is_async: function.is_async, ..self.scope(receiver, rank) };
-        if matches!(receiver, Some(Type::Struct(_))) {
+    /// If it overrides a method, `overridden` says whether that has a body.
+    pub(super) fn function(
+        &self,
+        rank: usize,
+        function: &Function,
+        receiver: Option<&Type>,
+        overridden: Option<bool>,
+    ) -> String {
+        let attribute = function.operator.map(|operator| format!("@operator(\"{operator}\") ")).unwrap_or_default();
+        let keyword = if overridden.is_some() { "override " } else { "" };
+        let body = self.seeing(&function.generics, || self.body(rank, function, receiver, overridden == Some(true)));
+        format!("{attribute}{keyword}{} {{\n{body}\n}}\n", self.signature(function))
+    }
+
+    fn body(&self, rank: usize, function: &Function, receiver: Option<&Type>, has_super: bool) -> String {
+        let mut scope = Scope {
+            result: function.result.clone(),
+            can_return: true,
+            is_async: function.is_async,
+            ..self.scope(receiver, rank)
+        };
+        if receiver.is_some_and(Type::is_struct) {
             scope.variables.iter_mut().for_each(|member| member.is_mutable = function.is_mut);
         }
+        scope.variables.retain(|member| function.params.iter().all(|param| param.name != member.name));
         scope.variables.extend_from_slice(&function.params);
         let mut body = String::new();
-        if overrides && self.random.percent(50) {
+        if has_super && self.random.percent(50) {
             let call = format!(
                 "{}super.{}({})",
                 if function.is_async { "await " } else { "" },
@@ -223,7 +253,6 @@ impl Generator {
         if self.random.percent(12) {
             body += &self.within_budget(scope.clone());
         }
-        let (keyword, end) = (if overrides { "override " } else { "" }, self.return_statement(&scope));
-        format!("{keyword}{} {{\n{body}{end}\n}}\n", self.signature(function))
+        body + &self.return_statement(&scope)
     }
 }

@@ -4,20 +4,29 @@
 //! features it has at all and how often it courts an error: a feature that every program used would crowd out the long
 //! plain stretches in which an optimiser does most. The host calls each `case` function in turn on one VM.
 
+mod classes;
+mod closures;
 mod components;
 mod constants;
 mod declarations;
 mod edits;
 mod expressions;
+mod generics;
+mod matches;
 mod operators;
+mod optionals;
 mod outline;
 mod places;
+mod plan;
+mod prelude;
 mod statements;
 mod tasks;
 mod types;
 
+use std::cell::RefCell;
+
 use outline::{Outline, Variable};
-use types::Type;
+use types::{Parameter, Type};
 
 use crate::random::Random;
 
@@ -32,14 +41,17 @@ pub fn program(seed: u64) -> String {
 /// A program, and then each time the same one after a few more edits.
 pub fn versions(seed: u64, count: usize) -> Vec<String> {
     let mut generator = Generator::new(seed);
-    let version = |number: usize| {
-        (0..number.min(3)).for_each(|_| generator.edit());
-        generator.settle_classes();
-        // With the seed that it had before, code stays the same up to the first thing that was edited.
-        let editing = std::mem::replace(&mut generator.random, Random::new(seed));
-        let source = generator.declarations();
-        generator.random = editing;
-        if generator.random.percent(50) { generator.with_a_rename(&source) } else { source }
+    (0..count).map(|number| generator.version(seed, number)).collect()
+}
+
+/// The same, and with each version some statements for a REPL, one on a line. Later ones use the variables of earlier ones.
+pub fn versions_with_inputs(seed: u64, count: usize) -> Vec<(String, String)> {
+    let mut generator = Generator::new(seed);
+    let mut scope = generator.scope(None, generator.outline.functions.len());
+    let version = |number| {
+        let source = generator.version(seed, number);
+        let inputs = (0..6).map(|_| generator.statements(&mut scope, 2).replace('\n', " ") + "\n");
+        (source, inputs.collect())
     };
     (0..count).map(version).collect()
 }
@@ -48,6 +60,8 @@ struct Generator {
     random: Random,
     style: Style,
     outline: Outline,
+    /// The type parameters of the declaration that is being planned or written.
+    in_sight: RefCell<Vec<Parameter>>,
 }
 
 struct Style {
@@ -62,6 +76,7 @@ struct Style {
     folds: bool,
     /// It has tasks and events.
     waits: bool,
+    has_generics: bool,
     /// How deep its expressions nest.
     depth: usize,
 }
@@ -76,6 +91,9 @@ struct Scope {
     /// It may call the functions before this one in the outline, so calls alone make no endless circle.
     rank: usize,
     result: Option<Type>,
+    can_return: bool,
+    /// It is in a closure that may be stored.
+    is_stored: bool,
     is_in_loop: bool,
     is_async: bool,
     /// How many more levels expressions may nest.
@@ -93,11 +111,22 @@ impl Generator {
             has_world: random.percent(40),
             folds: random.percent(40),
             waits: random.percent(40),
-            depth: random.within(1..=3),
+            has_generics: random.percent(65),
+            depth: random.pick([1, 1, 2, 2, 2, 3]).unwrap_or(1),
         };
-        let mut generator = Self { random, style, outline: Outline::default() };
+        let mut generator = Self { random, style, outline: Outline::default(), in_sight: RefCell::default() };
         generator.plan();
         generator
+    }
+
+    fn version(&mut self, seed: u64, number: usize) -> String {
+        (0..number.min(3)).for_each(|_| self.edit());
+        self.settle_classes();
+        // With the seed that it had before, code stays the same up to the first thing that was edited.
+        let editing = std::mem::replace(&mut self.random, Random::new(seed));
+        let source = self.declarations();
+        self.random = editing;
+        if self.random.percent(50) { self.with_a_rename(&source) } else { source }
     }
 
     fn is_reckless(&self) -> bool {
@@ -109,6 +138,15 @@ impl Scope {
     /// The scope of an operand, if there is room for one.
     fn deeper(&self) -> Option<Self> {
         Some(Self { depth: self.depth.checked_sub(1)?, ..self.clone() })
+    }
+
+    /// The same, where an operand is wanted even if there is no room.
+    fn shallower(&self) -> Self {
+        Self { depth: self.depth.saturating_sub(1), ..self.clone() }
+    }
+
+    fn with(&self, locals: &[Variable]) -> Self {
+        Self { variables: [&self.variables, locals].concat(), ..self.clone() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The operators and library functions that give each type.
 
-use super::types::{ACTOR, OBJECT};
+use super::classes::{PRIVATE_METHOD, PRIVATE_PROPERTY};
+use super::types::{ACTOR, Bound, OBJECT};
 use super::{Generator, Scope, Type, when};
 use crate::random::one_of;
 
@@ -13,6 +14,8 @@ impl Generator {
             Type::String => self.string_operation(scope),
             Type::Vec2 | Type::Vec3 => self.vector_operation(scope, ty),
             Type::Array(element) => self.array_operation(scope, element),
+            Type::Optional(held) => self.optional_operation(scope, held),
+            Type::Spatial(_) => self.prelude_operation(scope, ty),
             Type::Map(..) => Some(format!("{}.copy()", self.exact(scope, ty))),
             Type::Class(OBJECT) => one_of! { self.random;
                 3 => format!("{}.get_class()", self.some_object(scope)),
@@ -30,7 +33,7 @@ impl Generator {
             when(ty.is_object(), 3) => self.type_where(|wider| self.outline.is_a(ty, wider))?,
             when(matches!(ty, Type::Class(_)), 3) => Type::Class(OBJECT),
         };
-        Some(format!("({} as {ty})", self.exact(scope, &wider?)))
+        Some(format!("({} as {})", self.exact(scope, &wider?), ty.tested()))
     }
 
     fn test(&self, scope: &Scope) -> Option<String> {
@@ -38,24 +41,34 @@ impl Generator {
         let (flag, text) = (|| exact(&Type::Bool), || exact(&Type::String));
         let compared = |ty: &Type, operators| format!("({} {} {})", exact(ty), random.word(operators), exact(ty));
         one_of! { random;
-            10 => compared(random.pick(&[Type::Int, Type::Float])?, "< <= > >= == !="),
-            1 => format!("({} {} {})", exact(&Type::Int), random.word("< >= =="), exact(&Type::Float)),
-            when(rich, 1) => compared(&Type::String, "< <= > >= == !="),
-            4 => compared(&self.some_type(), "== !="),
-            4 => format!("({} {} {})", flag(), random.word("&& ||"), flag()),
-            3 => format!("(!{})", flag()),
-            when(self.style.waits, 1) => format!("{}.is_running()", exact(&Type::Task)),
-            2 => format!("({} {} none)", exact(&self.type_where(Type::is_nullable)?), random.word("== !=")),
-            when(rich, 1) => format!("({} is {})", exact(&Type::Any), self.type_where(|ty| *ty != Type::Any)?),
-            1 => format!("({} is {})", exact(&Type::Object(OBJECT)), self.type_where(Type::is_object)?),
-            when(rich, 1) => format!("{}.{}({})", text(), random.word("contains starts_with ends_with"), text()),
-            1 => format!("{}.is_empty()", exact(&self.type_where(has_length)?)),
-            2 => self.search(scope, "contains contains remove", "has has has remove")?,
-            when(self.style.reflects, 1) => {
-                format!("{}.is_child_of({})", exact(&Type::Class(OBJECT)), exact(&Type::Class(OBJECT)))
-            },
-            when(self.style.reflects, 1) => format!("{}.has_property(\"name\")", self.some_object(scope)),
-        }
+                    10 => compared(random.pick(&[Type::Int, Type::Float])?, "< <= > >= == !="),
+                    1 => format!("({} {} {})", exact(&Type::Int), random.word("< >= =="), exact(&Type::Float)),
+                    when(rich, 1) => compared(&Type::String, "< <= > >= == !="),
+        1 => compared(&self.type_where(|ty| self.outline.is_within(ty, Bound::Ordered) && (ty.is_enum() || ty.has_parameters()))?, "< <= > >="),
+        1 => {
+        let ty = self.some_type();
+        format!("({} {} {})", self.maybe(scope, &ty), random.word("== !="), exact(&ty))
+        },
+        1 => {
+        let ty = self.type_where(|ty| matches!(ty, Type::Optional(_)) || matches!(ty, Type::Parameter(_)) && !ty.is_object())?;
+        let tested = if random.percent(60) { ty.unwrapped().clone() } else { self.type_where(|ty| *ty != Type::Any)? };
+        format!("({} is {})", exact(&ty), tested.tested())
+        },
+                    4 => compared(&self.some_type(), "== !="),
+                    4 => format!("({} {} {})", flag(), random.word("&& ||"), flag()),
+                    3 => format!("(!{})", flag()),
+                    when(self.style.waits, 1) => format!("{}.is_running()", exact(&Type::Task)),
+                    2 => format!("({} {} none)", exact(&self.type_where(Type::may_be_none)?), random.word("== !=")),
+                    when(rich, 1) => format!("({} is {})", exact(&Type::Any), self.type_where(|ty| *ty != Type::Any)?.tested()),
+                    1 => format!("({} is {})", exact(&Type::Object(OBJECT)), self.type_where(Type::is_object)?.tested()),
+                    when(rich, 1) => format!("{}.{}({})", text(), random.word("contains starts_with ends_with"), text()),
+                    1 => format!("{}.is_empty()", exact(&self.type_where(has_length)?)),
+                    2 => self.search(scope, "contains contains remove", "has has has remove")?,
+                    when(self.style.reflects, 1) => {
+                        format!("{}.is_child_of({})", exact(&Type::Class(OBJECT)), exact(&Type::Class(OBJECT)))
+                    },
+                    when(self.style.reflects, 1) => format!("{}.has_property(\"name\")", self.some_object(scope)),
+                }
     }
 
     fn int_operation(&self, scope: &Scope) -> Option<String> {
@@ -71,7 +84,7 @@ impl Generator {
             1 => format!("{}({})", random.word("abs sign"), int()),
             2 => format!("{}({}, {})", random.word("min max wrapping_add wrapping_mul"), int(), int()),
             1 => format!("clamp({}, {}, {})", int(), careful("0 (-4)"), careful("0 9")),
-            1 => format!("int({})", exact(&self.type_where(|ty| matches!(ty, Type::Float | Type::Enum(_)))?)),
+            1 => format!("int({})", exact(&self.type_where(|ty| *ty == Type::Float || self.outline.is_plain_enum(ty))?)),
             2 => format!("{}.len()", exact(&self.type_where(has_length)?)),
             when(rich, 1) => format!("{}.find({})", text(), text()),
             when(rich, 1) => format!("{}.to_int({})", text(), int()),
@@ -113,26 +126,28 @@ impl Generator {
         let text = || exact(&Type::String);
         let piece = |_| {
             let ty = self.some_type();
-            let format = match ty {
+            let format = match ty.unwrapped() {
                 _ if random.percent(70) => "",
                 Type::Int => random.word(":04 :+ :x :#b :>6"),
                 Type::Float => random.word(":.2 :+08.1 :e :.0"),
                 _ => random.word(":>9 :*^7 :.1 :?"),
             };
-            format!("{{{}{format}}}{}", exact(&ty), random.word(" | é"))
+            format!("{{{}{format}}}{}", exact(&ty).replace('\n', " "), random.word(" | é"))
         };
         one_of! { random;
-            4 => format!("({} + {})", text(), text()),
-            6 => format!("\"{}\"", (0..random.within(1..=3)).map(piece).collect::<String>()),
-            2 => format!("string({})", exact(&self.some_type())),
-            1 => format!("{}.{}()", text(), random.word("trim to_upper to_lower")),
-            1 => format!("{}.replace({}, {})", text(), text(), text()),
-            1 => format!("{}.repeat({})", text(), self.index(scope)),
-            1 => format!("({} + \"é\").slice({}, 1)", text(), self.index(scope)),
-            1 => format!("{}.join({})", exact(&self.type_where(|ty| matches!(ty, Type::Array(_)))?), text()),
-            1 => format!("{}.{}.join(\"/\")", text(), random.word("chars() split(\",\") split(\"\")")),
-            when(self.style.reflects, 1) => format!("{}.name()", exact(&Type::Class(OBJECT))),
-        }
+                    4 => format!("({} + {})", text(), text()),
+                    6 => format!("\"{}\"", (0..random.within(1..=3)).map(piece).collect::<String>()),
+                    2 => format!("string({})", exact(&self.some_type())),
+                    1 => format!("{}.{}()", text(), random.word("trim to_upper to_lower")),
+                    1 => format!("{}.replace({}, {})", text(), text(), text()),
+                    1 => format!("{}.repeat({})", text(), self.index(scope)),
+                    1 => format!("({} + \"é\").slice({}, 1)", text(), self.index(scope)),
+                    1 => format!("{}.join({})", exact(&self.type_where(|ty| matches!(ty, Type::Array(_)))?), text()),
+                    1 => format!("{}.{}.join(\"/\")", text(), random.word("chars() split(\",\") split(\"\")")),
+        1 => format!("{}.name()", exact(&self.type_where(Type::is_enum)?)),
+        when(scope.variables.iter().any(|it| it.name == PRIVATE_PROPERTY), 5) => format!("{PRIVATE_METHOD}()"),
+                    when(self.style.reflects, 1) => format!("{}.name()", exact(&Type::Class(OBJECT))),
+                }
     }
 
     fn vector_operation(&self, scope: &Scope, ty: &Type) -> Option<String> {
@@ -154,16 +169,17 @@ impl Generator {
         let map = |suits: &dyn Fn(&Type, &Type) -> bool| {
             Some(self.exact(scope, &self.type_where(|ty| matches!(ty, Type::Map(key, value) if suits(key, value)))?))
         };
-        let test = Type::Function(vec![element.clone()], Some(Type::Bool.into()));
         one_of! { self.random;
-            2 => format!("{}.copy()", array()),
-            1 => format!("{}.slice({}, 2)", array(), if self.is_reckless() { self.index(scope) } else { "0".into() }),
-            3 => format!("{}.filter({})", array(), self.function_value(scope, &test)?),
-            1 => format!("{}.keys()", map(&|key, _| key == element)?),
-            1 => format!("{}.values()", map(&|_, value| value == element)?),
-            when(matches!(element, Type::Enum(_)), 1) => format!("{element}.values()"),
-            when(self.outline.is_a(element, &Type::Object(ACTOR)), 1) => format!("actors({element})"),
-        }
+                    2 => format!("{}.copy()", array()),
+                    1 => format!("{}.slice({}, 2)", array(), if self.is_reckless() { self.index(scope) } else { "0".into() }),
+                    3 => format!("{}.filter({})", array(), self.test_of(scope, element)),
+        3 => self.mapped(scope, element)?,
+        1 => format!("({} + {})", array(), array()),
+                    1 => format!("{}.keys()", map(&|key, _| key == element)?),
+                    1 => format!("{}.values()", map(&|_, value| value == element)?),
+                    when(self.outline.is_plain_enum(element), 1) => format!("{element}.values()"),
+                    when(matches!(element, Type::Object(_)) && self.outline.is_a(element, &Type::Object(ACTOR)), 1) => format!("actors({element})"),
+                }
     }
 
     /// Calls one of these methods of an array with an element, or of a map with a key.

@@ -1,12 +1,21 @@
 //! Events, and the statements that wait or end a wait.
 
+use super::closures::Context;
 use super::outline::{Event, Function};
 use super::statements::Statement;
-use super::types::OBJECT;
+use super::types::{OBJECT, Signature};
 use super::{Generator, Scope, Type, list, when};
 use crate::random::one_of;
 
 impl Event {
+    fn handler(&self, is_async: bool) -> Type {
+        Type::Function(Signature {
+            params: self.params.iter().map(|param| param.ty.clone()).collect(),
+            result: None,
+            is_async,
+        })
+    }
+
     pub fn declaration(&self) -> String {
         format!("event {}({});\n", self.name, list(self.params.iter().map(|it| format!("{}: {}", it.name, it.ty))))
     }
@@ -22,10 +31,20 @@ impl Generator {
                 (0..self.random.within(0..=2)).map(|_| self.outline.variable("a", self.some_type(), false)).collect();
             for owner in [None, listener] {
                 let (name, required, params) = (self.outline.name("m"), params.len(), params.clone());
-                let handler = Function { name, owner, params, required, result: None, is_mut: false, is_async: false };
+                let handler = Function {
+                    name,
+                    owner,
+                    params,
+                    required,
+                    is_async: self.random.percent(25),
+                    ..Function::default()
+                };
                 self.outline.functions.insert(self.random.within(0..4), handler);
             }
-            self.outline.events.push(Event { name: self.outline.name("e"), owner, params });
+            let event = Event { name: self.outline.name("e"), owner, params };
+            // A handler has to be kept somewhere to be unbound.
+            self.outline.add_type(event.handler(self.random.percent(40)));
+            self.outline.events.push(event);
         }
     }
 
@@ -39,18 +58,19 @@ impl Generator {
             }
         };
         let (awaited, result) = one_of! { random;
-            3 => (format!("delay({})", seconds()), None),
-            2 => ("next_frame()".into(), None),
-            2 => (self.exact(scope, &Type::Task), None),
-            3 => {
-                let (path, event) = self.event(scope)?;
-                (path, event.params.first().map(|first| first.ty.clone()))
-            },
-            5 => {
-                let function = random.pick(self.outline.functions[..scope.rank].iter().filter(|it| it.is_async))?;
-                (self.call(scope, true, |it| it.name == function.name)?, function.result.clone())
-            },
-        }?;
+                    3 => (format!("delay({})", seconds()), None),
+                    2 => ("next_frame()".into(), None),
+                    2 => (self.exact(scope, &Type::Task), None),
+                    3 => {
+                        let (path, event) = self.event(scope)?;
+                        (path, event.params.first().map(|first| first.ty.clone()))
+                    },
+                    5 => {
+                        let function = random.pick(self.callable(scope).filter(|it| it.is_async))?;
+                        (self.call_of(scope, function)?, function.result.clone())
+                    },
+        3 => self.call_value(scope, |it| it.is_async)?,
+                }?;
         let is_local = |name: &str| name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
         let targets =
             scope.variables.iter().filter(|it| it.is_mutable && is_local(&it.name) && Some(&it.ty) == result.as_ref());
@@ -58,26 +78,32 @@ impl Generator {
             1 => (format!("await {awaited};"), None),
             3 => (format!("{} = await {awaited};", random.pick(targets.clone())?.name), None),
             3 => {
-                let ty = result.clone().map(|ty| if random.percent(15) { Type::Any } else { ty })?;
+                let ty = result.clone().map(|ty| match random.within(0..8) { 0 => Type::Any, 1 => ty.optional(), _ => ty })?;
                 let local = self.outline.variable("v", ty, true);
                 (format!("var {}: {} = await {awaited};", local.name, local.ty), Some(local))
             },
-            when(result.is_some() && result == scope.result, 2) => (format!("return await {awaited};"), None),
+            when(scope.can_return && result.is_some() && result == scope.result, 2) => (format!("return await {awaited};"), None),
         }
     }
 
     /// Starts or cancels a task, or does something to an event.
     pub(super) fn signal(&self, scope: &Scope) -> Option<String> {
         let (path, event) = self.event(scope)?;
-        let handler = Type::Function(event.params.iter().map(|param| param.ty.clone()).collect(), None);
+        let ty = event.handler(self.random.percent(35));
+        let handler = || match self.global(&ty).filter(|_| self.random.percent(50)) {
+            Some(kept) => kept,
+            None => self.stored_function(scope, &ty, Context::Untyped),
+        };
         let emit = || format!("{path}.emit({})", self.arguments(scope, &event.params, event.params.len()));
         one_of! { self.random;
-            6 => format!("async {}", self.call(scope, true, |_| true)?),
-            1 => format!("{}.cancel()", self.exact(scope, &Type::Task)),
-            3 => format!("{path}.{}({})", self.random.word("bind bind bind unbind"), self.function_value(scope, &handler)?),
-            // The handlers come early in the outline, and would emit the event again without end.
-            when(scope.rank > 6, 4) => emit(),
-        }
+                    6 => format!("async {}", self.call(scope, true, |_| true)?),
+        3 => format!("async {}", self.call_value(scope, |it| it.is_async)?.0),
+                    1 => format!("{}.cancel()", self.exact(scope, &Type::Task)),
+                    3 => format!("{path}.{}({})", self.random.word("bind bind bind unbind"), handler()),
+                    // The handlers come early in the outline, and would emit the event again without end.
+                    when(scope.rank > 6, 4) => emit(),
+            when(scope.rank > 6, 3) => format!("{path}.bind({});\n{}", handler(), emit()),
+                }
     }
 
     fn event(&self, scope: &Scope) -> Option<(String, &Event)> {

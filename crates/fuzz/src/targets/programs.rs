@@ -25,7 +25,7 @@ const MODES: [(&str, Configure); 5] = [
 ];
 
 pub fn check(source: &str, tally: &mut Tally) -> Result<(), Finding> {
-    let (program, expected) = compile_and_evaluate(source)?;
+    let (program, expected) = compile_and_evaluate(source, tally)?;
     let actions = &actions()[..expected.len()];
     let mut first = None;
     for (mode, configure) in MODES {
@@ -79,7 +79,7 @@ fn actions() -> Vec<Action> {
 }
 
 /// A record for each action, up to the one where the evaluator gave up.
-fn compile_and_evaluate(source: &str) -> Result<(Arc<Program>, Vec<Record>), Finding> {
+fn compile_and_evaluate(source: &str, tally: &mut Tally) -> Result<(Arc<Program>, Vec<Record>), Finding> {
     let (arena, mut report, host) = (Arena::default(), Report::default(), Host::new(|builder| builder));
     let api = internal::host_api(&host.vm);
     let Compilation { program, diagnostics } = bpvm_compiler::compile(&[PATH], &mut OneFile(source), api);
@@ -104,7 +104,9 @@ fn compile_and_evaluate(source: &str) -> Result<(Arc<Program>, Vec<Record>), Fin
         let errors = failures.into_iter().map(|failure| Fault::expected(failure, &sources)).collect();
         Some(Record { output: std::mem::take(&mut evaluator.output), errors })
     };
-    Ok((Arc::new(program), actions().into_iter().map_while(perform).collect()))
+    let records = actions().into_iter().map_while(perform).collect();
+    evaluator.features.iter().for_each(|feature| tally.add(feature, 1));
+    Ok((Arc::new(program), records))
 }
 
 /// With `fuel`, each action has that much.

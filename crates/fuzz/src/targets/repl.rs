@@ -5,11 +5,15 @@ use bpvm_grammar::is_complete;
 use bpvm_session::{Notice, Session};
 
 use super::Tally;
+use crate::generate::{self, CASES};
 use crate::host::{Finding, Host};
 use crate::mutate::{self, SCRIPTS, TRANSCRIPTS, sample};
 use crate::random::Random;
 
 pub fn input(random: &Random) -> String {
+    if random.percent(15) {
+        return generated_session(random);
+    }
     let part = |_| match random.within(0..10) {
         0 | 1 => session_of(sample(random, &SCRIPTS)),
         _ => sample(random, &TRANSCRIPTS).into(),
@@ -21,6 +25,18 @@ pub fn input(random: &Random) -> String {
 /// A session that enters a whole program and runs it.
 pub fn session_of(source: &str) -> String {
     format!(":begin\n{source}\n:end\nmain()\n")
+}
+
+/// Enters the versions of a generated program, with statements, saves and undoing between them.
+fn generated_session(random: &Random) -> String {
+    let mut text = String::new();
+    for (source, inputs) in generate::versions_with_inputs(random.seed(), random.within(1..=3)) {
+        text += &format!(":begin\n{source}\n:end\ncase{}()\n", random.within(0..CASES));
+        for input in inputs.lines() {
+            text.extend([input, "\n", random.word(":save :restore :tick :tick :undo dump() refill() refill()"), "\n"]);
+        }
+    }
+    text
 }
 
 /// Changes the text, or adds a command about one of its names.
