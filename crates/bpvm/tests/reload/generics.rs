@@ -26,6 +26,19 @@ fn one_instance_converts_to_another_field_by_field() {
 }
 
 #[test]
+fn a_pin_is_parked_with_the_field_of_an_instance() {
+    let mut story = Story::new(&format!("{PAIR} var one: Pair<int, int> = Pair(1, 1);"));
+    story.run("one.first = 5;");
+    story.edit("Pair(1, 1)", "Pair(2, 1)");
+    story.edit("Pair<int, int> = Pair(2, 1)", r#"Pair<string, int> = Pair("a", 2)"#);
+    story.shows(&["one"], r#"Pair(first: "a", second: 2)"#);
+    story.edit("var second: B;", "var second: B; var third = 0;");
+    story.undo();
+    story.undo();
+    story.shows(&["one"], "Pair(first: 5, second: 1)");
+}
+
+#[test]
 fn an_any_gets_back_the_instance_that_it_held() {
     let mut story = Story::new(&format!("{PAIR} var held: any;"));
     story.run("held = Pair(1, 2);");

@@ -77,6 +77,22 @@ fn an_enum_gains_data_and_loses_it() {
 }
 
 #[test]
+fn a_bare_variant_goes_on_standing_in_through_other_edits() {
+    let mut story = Story::new(
+        "enum Loot { Nothing, Coins(count: int) } var held: [any]; var drops: [Loot]; var tell: fn() -> Loot;
+         fn keep(loot: Loot) { tell = || loot; }
+         async fn wait(loot: Loot) { await next_frame(); print(loot); }",
+    );
+    story.run("drops = [Loot.Coins(1)]; held = [drops[0]]; keep(drops[0]); async wait(drops[0]);");
+    story.edit("(count: int)", "");
+    story.edit("print(loot)", "print([loot])");
+    story.edit("{ tell", "{ let other = || 0; tell");
+    story.shows(&["drops", "held", "tell()"], "[Loot.Coins] [Loot.Coins] Loot.Coins").frame("[Loot.Coins]");
+    story.edit("Coins", "Coins(count: int)");
+    story.shows(&["drops[0]", "held[0]", "tell()"], &["Loot.Coins(count: 1)"; 3].join(" "));
+}
+
+#[test]
 fn keys_that_become_equal_are_parked_whole() {
     let mut story = Story::new("enum Spot { Home, At(x: int, y: int) } var names: [Spot: string];");
     story.run(r#"names = [Spot.At(1, 2): "a", Spot.Home: "b", Spot.At(1, 3): "c"];"#);

@@ -21,7 +21,7 @@ impl<'h> Converter<'_, 'h> {
             _ if !is_copy && matches!(content, Value::Function(_)) => true,
             Some(own) if !is_copy && content.fields().is_some() => self
                 .translation
-                .successor(own)
+                .successor_of_value(own)
                 .is_some_and(|ty| content.variant().is_none() || self.variant_in(&content, ty).is_some()),
             _ => {
                 let inner = self.heap.type_info(ty).parts()[0];

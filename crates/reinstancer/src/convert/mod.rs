@@ -286,7 +286,7 @@ impl<'a, 'h> Converter<'a, 'h> {
     fn fit_any(&mut self, value: &Value<'h>) -> Result<Fit<'h>, Fault> {
         let Some(own) = value.own_type() else { return Ok(Fit::Exact(value.clone())) };
         let own = self.regained_type(value).unwrap_or(own);
-        let Some(ty) = self.translation.successor(own) else { return Ok(Fit::Unfit) };
+        let Some(ty) = self.translation.successor_of_value(own) else { return Ok(Fit::Unfit) };
         if let Some(fields) = value.fields()
             && !self.heap.type_info(own).references.is_empty()
         {

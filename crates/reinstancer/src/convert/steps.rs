@@ -196,7 +196,7 @@ impl<'b, 'a, 'h> StepBuilder<'b, 'a, 'h> {
         let handlers_may_change = place.is_event && translation.affects(heap.type_info(place.ty).parts()[0]);
         let is_idle =
             former.ty == place.ty && !translation.affects(former.ty) && has_same_default && !handlers_may_change;
-        let is_retyped = translation.successor(former.ty) != Some(place.ty);
+        let is_retyped = !translation.converts(heap, former.ty, place.ty);
         let is_struct = matches!(place.default, Value::Struct(_)) && heap.type_info(place.ty).kind == Kind::Struct;
         let fields = (is_struct && !is_idle && !is_retyped).then(|| self.fields(owner, &place, &former, None));
         // A struct that is taken field by field compares the default of each field.

@@ -27,6 +27,8 @@ pub(crate) struct Translation {
     weakened: HashSet<TypeId>,
     /// Whether the types of programs before the installed one have successors.
     reaches_back: bool,
+    /// By an earlier version of an enum that has no data left: that enum. Converting to it looks inside no value, so any reload may.
+    bare_enums: HashMap<TypeId, TypeId>,
     /// The removed classes that a late `@was` has claimed.
     claimed: HashSet<ClassId>,
     /// By [`TypeId::index`]: whether a value in a place of this type may have to change.
@@ -81,6 +83,11 @@ impl Translation {
         let successors: Vec<_> =
             types.iter().map(|&ty| translation.find_successor(staging, plan, &renamed, ty)).collect();
         for (&old, _) in types.iter().zip(&successors).filter(|(_, new)| new.is_none()) {
+            let (heap, info) = (staging.heap(), staging.heap().type_info(old));
+            let namesake =
+                symbol_of(info).filter(|_| info.kind == Kind::DataEnum).and_then(|it| staging.schema().type_id(it));
+            let bare = namesake.filter(|&new| !translation.reaches_back && heap.type_info(new).kind == Kind::Enum);
+            translation.bare_enums.extend(bare.map(|new| (old, new)));
             // Reading a parked map cannot make a type, so the one that it would be read in is made now.
             if let Kind::Map(key, _) = staging.heap().type_info(old).kind
                 && let Some(plain) = staging.typing().plain_map_kind(key)
@@ -149,7 +156,7 @@ impl Translation {
     /// Whether a new type is the successor of an old one, or another instance of the same generic struct or enum.
     #[inline]
     pub fn converts(&self, heap: &Heap, old: TypeId, new: TypeId) -> bool {
-        self.successor(old) == Some(new)
+        self.successor_of_value(old) == Some(new)
             || *self.siblings.borrow_mut().entry([old, new]).or_insert_with(|| {
                 are_siblings(heap.type_info(self.successor(old).unwrap_or(old)), heap.type_info(new))
             })
@@ -158,6 +165,12 @@ impl Translation {
     #[inline]
     pub fn successor(&self, ty: TypeId) -> Option<TypeId> {
         self.successors[ty.index()]
+    }
+
+    /// The type that a value of an old type takes where any will do.
+    #[inline]
+    pub fn successor_of_value(&self, ty: TypeId) -> Option<TypeId> {
+        self.successor(ty).or_else(|| self.bare_enums.get(&ty).copied())
     }
 
     /// Whether a value in a place of this type may have to change. What is inside an array or map does not count, as
