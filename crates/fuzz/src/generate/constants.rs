@@ -90,7 +90,8 @@ impl Generator {
             Type::Spatial(name) => format!("{name}()"),
             Type::Parameter(parameter) => parameter.sample(),
             Type::Class(class) => Type::Object(*class).to_string(),
-            _ => self.global(ty).expect("a key type is in use"),
+            // An instance that only generic code has, has no global.
+            _ => self.global(ty).unwrap_or_else(|| format!("(new {ty}())")),
         }
     }
 
