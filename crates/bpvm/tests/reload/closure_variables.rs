@@ -144,6 +144,19 @@ fn a_variable_that_no_longer_fits_parks_its_closure() {
 }
 
 #[test]
+fn an_edit_to_a_type_alone_can_park_a_closure() {
+    let mut story = Story::new(
+        "enum Mood { Calm, Angry } var one: fn() -> any;
+         fn keep(mood: Mood) { one = || -> any { return mood; }; }",
+    );
+    story.run("keep(Mood.Angry);");
+    story.edit(", Angry", "");
+    story.shows(&["one == none"], "true");
+    story.undo();
+    story.shows(&["one()"], "Mood.Angry");
+}
+
+#[test]
 fn variables_follow_edits_to_their_types() {
     let mut story = Story::new(
         r#"struct Spot { var x = 0; var y = 0; fn teller() -> fn() -> string { return || "{self}"; } }

@@ -205,6 +205,8 @@ impl<'p> Attempt<'p> {
         recheck.references |= !returning.is_empty();
         recheck.functions |= recheck.references || placement.as_ref().is_some_and(parks_components);
         recheck.anything |= recheck.functions;
+        // A closure stops fitting if one of its variables does.
+        recheck.functions |= recheck.anything && staging.closures().next().is_some();
         let destinations = Destinations::new(staging, plan, self.tasks.places(), self.unpaired)?;
         let closures = recheck.anything.then(|| ClosureTargets::of_heap(staging, plan)).transpose()?;
         let translation = Translation::new(staging, plan, recheck, continuity.claimed.into_keys().collect())?;
