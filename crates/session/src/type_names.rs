@@ -7,7 +7,7 @@ use bpvm_grammar::ast::{Item, ItemKind};
 use bpvm_reinstancer::{Names, pair};
 use hashbrown::HashMap;
 
-use crate::source_set::{name_of, was};
+use crate::source_set::was;
 
 /// What a type of the prelude is called by, in front of its name, while the program has that name too.
 const LIBRARY: &str = "<library>";
@@ -40,7 +40,7 @@ impl<'p> Successors<'p> {
             }
             let successor = annotations.is_prelude().then(|| {
                 let plain = name.trim_start_matches(LIBRARY);
-                let is_hidden = items().any(|item| name_of(item) == Some(plain));
+                let is_hidden = items().filter_map(type_name).any(|(_, name)| name == plain);
                 format!("{}{plain}", if is_hidden { LIBRARY } else { "" })
             });
             old.extend(successor.is_none().then(|| ((kind, name), old_names(kind, name, annotations))));

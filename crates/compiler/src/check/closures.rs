@@ -7,6 +7,7 @@ use bpvm_grammar::ast;
 use hashbrown::HashMap;
 
 use super::literals::Draft;
+use super::names::Operand;
 use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::diagnostic::counted;
@@ -123,9 +124,15 @@ impl<'a> BodyChecker<'a, '_> {
             Some(Ty::VOID) => StmtKind::Expr(self.effect(expr)),
             Some(Ty::UNKNOWN | Ty::ERROR) | None => {
                 let value = self.draft_or_nothing(expr, hint);
-                let value = self.finish_as_hinted(value, hint);
-                self.scope.result = Some(if hint == Ty::ERROR { hint } else { value.ty });
-                if value.ty == Ty::VOID { StmtKind::Expr(value) } else { StmtKind::Return(Some(value)) }
+                // A `return` in an arm of a `match` may have decided the result meanwhile.
+                let value = match self.scope.result {
+                    Some(Ty::UNKNOWN | Ty::ERROR | Ty::VOID) | None => self.finish_as_hinted(value, hint),
+                    Some(result) => self.finish_result(value, result),
+                };
+                if self.scope.result == Some(Ty::UNKNOWN) {
+                    self.scope.result = Some(value.ty);
+                }
+                if self.scope.result == Some(Ty::VOID) { StmtKind::Expr(value) } else { StmtKind::Return(Some(value)) }
             }
             Some(result) => {
                 let value = self.draft_or_leave(expr, result);
@@ -139,6 +146,7 @@ impl<'a> BodyChecker<'a, '_> {
     /// was inferred wrongly, and converting the value would be bad advice.
     pub(super) fn finish_result(&mut self, value: Draft<'a>, result: Ty) -> Typed<'a> {
         let Draft::Done(given) = value else { return self.finish(value, result) };
+        let given = self.value_of(Operand::Value(given), given.span);
         let help = match (self.scope.result_hint, &self.scope.outer) {
             _ if self.converts(given.ty, result) => None,
             (Some(_), _) => Some(

@@ -11,9 +11,9 @@ use hashbrown::HashMap;
 use super::evaluate::{Evaluated, Failure};
 use super::pure_calls::is_pure;
 use super::{BodyChecker, Typed, error};
-use crate::Code;
 use crate::model::{Definition, Model};
 use crate::tree::{Callee, ExprKind, Literal, Piece};
+use crate::{Code, Diagnostic};
 
 /// The bytes that all the constant expressions of a program may repeat, join or compare. Each constant has a limit of
 /// its own, but a short source could otherwise ask for thousands of the largest.
@@ -89,6 +89,15 @@ impl Meter {
         whole.bytes = whole.bytes.max(WORD);
         self.measures.insert(address, (constant.clone(), whole));
         whole
+    }
+
+    /// Accounts for a default whose type arguments have been filled in, which may have made it far larger.
+    pub fn declare_instance_of(&mut self, default: &Constant, span: Span) -> Result<(), Box<Diagnostic>> {
+        let bytes = self.measure(default).bytes;
+        match check_size(bytes, span).and_then(|()| self.declare(bytes, span)) {
+            Err(Failure::New(refusal)) => Err(refusal),
+            Ok(()) | Err(Failure::Known) => Ok(()),
+        }
     }
 
     /// Lets a new struct, array or map through if it is within the limits.

@@ -258,7 +258,17 @@ impl<'a> BodyChecker<'a, '_> {
             (TyKind::ParameterClass(id), TyKind::Class(_)) => {
                 return self.add_evidence(inference, id, model.object_type(given), evidence);
             }
-            (TyKind::Optional(inner), _) => return self.unify(inference, inner, types.unwrapped(given), evidence),
+            (TyKind::Optional(inner), _) => {
+                // `T?` is `int?` both where `T` is `int` and where it is `int?`, so neither is certain.
+                let is_open = evidence == Evidence::Exact
+                    && matches!((types[inner], types[given]), (TyKind::Parameter(_), TyKind::Optional(_)));
+                return self.unify(
+                    inference,
+                    inner,
+                    types.unwrapped(given),
+                    if is_open { Evidence::Holds } else { evidence },
+                );
+            }
             (TyKind::Object(ancestor), TyKind::Object(class)) | (TyKind::Class(ancestor), TyKind::Class(class)) => {
                 if !model.descends(class, ancestor) {
                     return;

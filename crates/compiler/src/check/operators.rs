@@ -174,7 +174,10 @@ impl<'a> BodyChecker<'a, '_> {
             _ => None,
         };
         if let Some(comparison) = comparison {
-            let types = [self.own_type(&left), self.own_type(&right)];
+            let types = match (&left, &right) {
+                (Draft::Done(value), Draft::Variant(..)) | (Draft::Variant(..), Draft::Done(value)) => [value.ty; 2],
+                _ => [self.own_type(&left), self.own_type(&right)],
+            };
             let mut ty = self.join(types[0], types[1]);
             if !is_ordered(self.model, ty) {
                 self.refuse_operands(op, types, span);
@@ -267,6 +270,12 @@ impl<'a> BodyChecker<'a, '_> {
                     return self.node(ExprKind::Unwrap(value), to, span);
                 }
                 let value = self.testable(value, to);
+                let held = self.model.types.unwrapped(to);
+                let may_be_function = self.model.types.signature(held).is_some()
+                    || matches!(self.model.types[held], TyKind::Parameter(_));
+                if may_be_function && matches!(written.kind, ast::TypeKind::Optional(_)) {
+                    return self.tested_cast(value, to, span);
+                }
                 self.node(ExprKind::Cast(value), to, span)
             }
             Draft::Done(value) if !self.converts(value.ty, to) => {
@@ -321,6 +330,15 @@ impl<'a> BodyChecker<'a, '_> {
         let (types, [from, to]) = (&self.model.types, [from, to].map(|ty| self.model.upper_bound(ty)));
         types.is_object(from) && types.is_object(to)
             || matches!((types[from], types[to]), (TyKind::Class(_), TyKind::Class(_)))
+    }
+
+    /// A cast that gives `none` on a mismatch. `T?` is `T` for a function, and a plain cast to that would fail.
+    fn tested_cast(&mut self, subject: Typed<'a>, to: Ty, span: Span) -> Typed<'a> {
+        let (held, none) = (self.node(ExprKind::Subject, subject.ty, span), self.literal(Literal::None, to, span));
+        let (condition, then) =
+            (self.node(ExprKind::Is(held, to), Ty::BOOL, span), self.node(ExprKind::Cast(held), to, span));
+        let then = self.node(ExprKind::Conditional { condition, then, otherwise: none }, to, span);
+        self.map_optional(subject, then, to, span)
     }
 
     /// Whether `as` has to look at a value. An optional is taken as an `any` is, so an `int` in one is not a `float`.

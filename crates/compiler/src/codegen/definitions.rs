@@ -131,7 +131,7 @@ pub(crate) fn function(
 }
 
 /// The default of a property, a field or a parameter, in an instance of what declares it.
-pub(super) fn default_value(model: &Model, id: VariableId, bindings: &Bindings) -> Constant {
+pub(crate) fn default_value(model: &Model, id: VariableId, bindings: &Bindings) -> Constant {
     let Variable { ty, value, .. } = &model[id];
     match value {
         Some(value) if model.types.has_parameters(*ty) => {
@@ -142,7 +142,7 @@ pub(super) fn default_value(model: &Model, id: VariableId, bindings: &Bindings) 
 }
 
 /// A `default` line in a class whose objects have a type.
-fn default_override(model: &Model, own: Ty, default: &DefaultOverride) -> DefaultOverride {
+pub(crate) fn default_override(model: &Model, own: Ty, default: &DefaultOverride) -> DefaultOverride {
     let step = |ty: Ty, name: &bpvm_bytecode::Name| match model.member(model.owner_of(ty)?, name)? {
         Definition::Variable(id) => Some(model.member_type(ty, model[id].ty)),
         _ => None,

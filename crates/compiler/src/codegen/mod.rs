@@ -22,7 +22,9 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use bpvm_bytecode::{self as bytecode, Bytecode, ConstDef, Constant, Span, Symbol};
-pub(crate) use definitions::{class, constant, enumeration, function, global, interface, structure};
+pub(crate) use definitions::{
+    class, constant, default_override, default_value, enumeration, function, global, interface, structure,
+};
 use emitter::Emitter;
 use hashbrown::HashMap;
 pub(crate) use needs::{Need, Needs};

@@ -58,8 +58,10 @@ impl<'a> Declarer<'a, '_> {
                 let (component, owner) = (&model[property].head, &model[class].head.name);
                 let placed = &model[model[placed].class].head.name;
                 let is_own = model.declarer(Definition::Variable(property)) == Some(Definition::Class(class));
-                let message =
-                    format!("the component `{}` of `{owner}` is a `{placed}`, which is abstract", component.name);
+                let message = format!(
+                    "the component `{}` of `{owner}` has the class `{placed}`, which is abstract",
+                    component.name
+                );
                 let refusal = error(Code::Abstract, component.span().filter(|_| is_own).unwrap_or(span), message);
                 self.report
                     .add(refusal.help(format!("place a descendant of `{placed}` there, or make `{owner}` `abstract`")));

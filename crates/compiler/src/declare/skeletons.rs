@@ -210,8 +210,14 @@ impl<'a> Declarer<'a, '_> {
         let takes_any = !function.parameters.is_empty() || !function.generics.is_empty();
         if (function.is_test || name.text == "main") && (takes_any || function.result != Ty::VOID) {
             let what = if function.is_test { "a `@test` function" } else { "`main`" };
-            let refusal =
-                error(Code::BadDeclaration, self.span(name.span), format!("{what} cannot have parameters or a result"));
+            let refusal = error(
+                Code::BadDeclaration,
+                self.span(name.span),
+                format!(
+                    "{what} cannot have {}parameters or a result",
+                    if function.generics.is_empty() { "" } else { "type parameters, " }
+                ),
+            );
             self.report.add(if function.is_test {
                 refusal
             } else {

@@ -14,7 +14,7 @@ use crate::model::{ClassId, Definition, FunctionId, Holder, Model, PlacementId};
 use crate::prelude::Selection;
 use crate::prompt::{Prompt, Remembered, as_global};
 use crate::tree::Arena;
-use crate::{Files, Report};
+use crate::{Diagnostic, Files, Report};
 
 pub(super) struct Declarations {
     pub model: Model,
@@ -25,6 +25,8 @@ pub(super) struct Declarations {
     is_reusable: bool,
     /// If it is not reusable: the report before and after it was built. It then serves only for the very same files.
     reports: Option<(Report, Report)>,
+    /// Those of its initializers, which hold for as long as it is kept.
+    pub warnings: Vec<Diagnostic>,
     /// Whether the compiler's last program was made from this model.
     pub is_assembled: bool,
     /// What the declarations have used of the budgets for constants.
@@ -86,6 +88,7 @@ impl Declarations {
             prelude,
             remembered: remembered(prompt).to_vec(),
             is_reusable: is_sound && !has_input_globals,
+            warnings: report.warnings()[before.warnings().len()..].to_vec(),
             reports: (!is_sound && prompt.is_none()).then(|| (before, report.clone())),
             is_assembled: false,
             charges: findings.meter.charges,
@@ -136,6 +139,9 @@ impl Declarations {
             if let Entity::Local { span, .. } | Entity::TypeParameter(_, span) = entity {
                 *span = moved(*span, shifts);
             }
+        }
+        for label in self.warnings.iter_mut().flat_map(|it| it.primary.iter_mut().chain(&mut it.secondary)) {
+            label.span = moved(label.span, shifts);
         }
         self.generated.move_spans(shifts);
     }

@@ -4,22 +4,23 @@
 //! fail to end only if type arguments keep growing, as when `f<T>` calls `f<[T]>`, so the limit on the size of a type stops it.
 //! The search is depth first, which gets there quickly.
 
+use bpvm_bytecode::disasm::abridged;
 use bpvm_bytecode::limits::{INSTANCES, TYPE_PARTS};
 use bpvm_bytecode::{LayoutBuilder, Name, Span, Symbol};
 use bpvm_grammar::MAX_NESTING;
-use hashbrown::{DefaultHashBuilder, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::Work;
 use super::declarations::Declarations;
 use super::input::InputFunction;
-use crate::check::{is_within_bounds, refuse_size};
-use crate::codegen::{Need, Needs};
+use crate::check::{Meter, is_within_bounds, refuse_size};
+use crate::codegen::{self, Need, Needs};
 use crate::diagnostic::error;
-use crate::model::{Bindings, ClassId, Definition, FunctionId, Holder, Model, Shapes, Spelled};
+use crate::model::{Bindings, ClassId, Definition, FunctionId, Holder, Model, Shapes, Spelled, VariableId};
 use crate::prompt::Step;
-use crate::types::{Ty, TyList};
-use crate::{Code, Diagnostic};
+use crate::types::{Ty, TyKind, TyList};
+use crate::{Code, Diagnostic, with_stack};
 
 type Refusal = Box<Diagnostic>;
 
@@ -31,11 +32,57 @@ pub(super) struct Instances {
     pub functions: Vec<(Symbol, FunctionId, TyList)>,
     /// The generated methods of the classes.
     pub generated: Vec<Symbol>,
+    /// Measures the defaults that depend on type arguments.
+    meter: Meter,
+    /// The bytes in an object of each class that has type arguments, or an ancestor with some.
+    sizes: HashMap<Ty, usize>,
 }
 
 impl Instances {
     pub fn types(&self) -> impl Iterator<Item = Ty> {
         self.found.iter().filter_map(|need| if let Need::Type(ty) = need { Some(*ty) } else { None })
+    }
+
+    fn measure_defaults(
+        &mut self,
+        model: &Model,
+        variables: &[VariableId],
+        bindings: &Bindings,
+        span: Span,
+    ) -> Result<(), Refusal> {
+        for &id in variables.iter().filter(|&&id| model.types.has_parameters(model[id].ty)) {
+            self.meter.declare_instance_of(&codegen::default_value(model, id, bindings), span)?;
+        }
+        Ok(())
+    }
+
+    /// Checks the limits on a class, which its declaration could measure only with a word for each type parameter.
+    fn measure_class(
+        &mut self,
+        model: &Model,
+        ty: Ty,
+        holders: impl Iterator<Item = Holder>,
+        span: Span,
+    ) -> Result<(), Refusal> {
+        check_size(model, ty, self.class_size(model, ty), 0, span)?;
+        for holder in holders {
+            for default in &model.settings(holder).defaults {
+                let default = codegen::default_override(model, model.holder_type(ty, holder), default);
+                self.meter.declare_instance_of(&default.value, span)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn class_size(&mut self, model: &Model, ty: Ty) -> usize {
+        let TyKind::Object(id) = model.types[ty] else { return 0 };
+        let Some(parent) = model[id].parent.filter(|_| model[id].has_generic_chain) else { return model[id].size };
+        if !self.sizes.contains_key(&ty) {
+            let mut layout = LayoutBuilder::after(with_stack(|| self.class_size(model, model.as_ancestor(ty, parent))));
+            Shapes::new(model).append(&mut layout, &model[id].properties, ty);
+            self.sizes.insert(ty, layout.end());
+        }
+        self.sizes[&ty]
     }
 }
 
@@ -49,6 +96,9 @@ impl Declarations {
     ) -> Result<Instances, Refusal> {
         let mut instances = Instances::default();
         self.add_all(self.first_needs(input), &mut instances, work)?;
+        if !instances.found.is_empty() {
+            self.measure_heirs_of_instances(&mut instances)?;
+        }
         for name in kept {
             let Some(need) = kept_need(&self.model, name) else { continue };
             let before = (instances.found.len(), instances.functions.len(), instances.generated.len());
@@ -73,6 +123,16 @@ impl Declarations {
     pub fn holders_in(&self, class: ClassId) -> impl Iterator<Item = Holder> {
         let placements = self.generic_placements.get(&class).into_iter().flatten().copied();
         std::iter::once(Holder::Class(class)).chain(placements.map(Holder::Placement))
+    }
+
+    /// The classes that are not generic, but extend an instance.
+    fn measure_heirs_of_instances(&self, instances: &mut Instances) -> Result<(), Refusal> {
+        let model = &self.model;
+        for id in model.class_ids().filter(|&id| model[id].has_generic_chain && model[id].generics.is_empty()) {
+            let (ty, span) = (model.intern(TyKind::Object(id)), model[id].head.span().unwrap_or_default());
+            check_size(model, ty, instances.class_size(model, ty), 0, span)?;
+        }
+        Ok(())
     }
 
     fn first_needs(&self, input: &[InputFunction]) -> Vec<(Need, Span)> {
@@ -138,7 +198,10 @@ impl Declarations {
         work: &mut Work,
     ) -> Result<(), Refusal> {
         let arguments = self.model.types[list].to_vec();
-        more.add_signature(&self.model, id, &Bindings::new(&self.model[id].generics, &arguments), span);
+        let bindings = Bindings::new(&self.model[id].generics, &arguments);
+        more.add_signature(&self.model, id, &bindings, span);
+        let defaults: Vec<_> = self.model[id].parameters.iter().filter_map(|parameter| parameter.default).collect();
+        instances.measure_defaults(&self.model, &defaults, &bindings, span)?;
         for &argument in &arguments {
             more.add_type(&self.model, argument, span);
         }
@@ -174,7 +237,7 @@ impl Declarations {
         for &id in &variables {
             more.add_variable(model, id, &bindings, model[id].head.span().unwrap_or(span));
         }
-        let facts = if let Definition::Class(class) = definition {
+        let measured = if let Definition::Class(class) = definition {
             // A method is found at run time, so a class has all of its own.
             for &id in model[class].methods.iter().filter(|&&id| !model.is_free(id)) {
                 more.add(Need::Function(id, model.types.list(arguments)), span);
@@ -186,30 +249,29 @@ impl Declarations {
             for &need in generated.iter().flat_map(|symbol| self.generated.needs(symbol)) {
                 more.add(need, span);
             }
-            let inherited = model[class].parent.map_or(0, |parent| model[parent].size);
-            Shapes::new(model)
-                .append(&mut LayoutBuilder::after(inherited), &variables, ty)
-                .map(|facts| (facts.layout.size, 0))
+            instances.measure_class(model, ty, self.holders_in(class), span)
         } else {
-            Shapes::new(model).facts(ty).map(|facts| (facts.layout.size, facts.depth))
+            Shapes::new(model)
+                .facts(ty)
+                .map_or(Ok(()), |facts| check_size(model, ty, facts.layout.size, facts.depth, span))
         };
+        let measured = measured.and_then(|()| instances.measure_defaults(model, &variables, &bindings, span));
         if model.types.take_overflow() {
             self.generated.forget(&generated);
             return Err(endless(model, definition, span));
         }
         instances.generated.extend(generated);
-        let name = model.symbol_of(ty);
-        match facts.and_then(|(size, depth)| {
-            refuse_size(&bpvm_bytecode::disasm::abridged(&name.name).to_string(), size, depth, span)
-        }) {
-            Some(refusal) => Err(refusal.into()),
-            None => Ok(()),
-        }
+        measured
     }
 }
 
+fn check_size(model: &Model, ty: Ty, size: usize, depth: usize, span: Span) -> Result<(), Refusal> {
+    let name = abridged(&model.symbol_of(ty).name).to_string();
+    refuse_size(&name, size, depth, span).map_or(Ok(()), |refusal| Err(refusal.into()))
+}
+
 /// The properties or fields that a type declares.
-fn variables_of(model: &Model, definition: Definition) -> Vec<crate::model::VariableId> {
+fn variables_of(model: &Model, definition: Definition) -> Vec<VariableId> {
     match definition {
         Definition::Class(id) => model[id].properties.clone(),
         Definition::Struct(id) => model[id].fields.clone(),

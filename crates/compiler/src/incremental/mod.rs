@@ -92,11 +92,16 @@ impl Compiler {
     pub fn declare(&mut self, files: &Files, prompt: Option<Prompt<'_>>, report: &mut Report) {
         // The model stays if only bodies were edited, or if it has mistakes and nothing at all was edited.
         let prelude = self.prelude(files, prompt);
-        if let Some(kept) = &mut self.declarations
-            && kept.prelude.contains(prelude)
-            && (kept.follow_body_edits(files, prompt) || prompt.is_none() && kept.repeat_mistakes(files, report))
-        {
-            return;
+        if let Some(kept) = self.declarations.as_mut().filter(|kept| kept.prelude.contains(prelude)) {
+            if kept.follow_body_edits(files, prompt) {
+                for warning in &kept.warnings {
+                    report.add(warning.clone());
+                }
+                return;
+            }
+            if prompt.is_none() && kept.repeat_mistakes(files, report) {
+                return;
+            }
         }
         self.work.models_built += 1;
         let mut declarations = Declarations::new(files, prelude, prompt, &self.api, self.purpose, report);

@@ -9,13 +9,27 @@ use super::{Definition, FunctionId, Head, Holder, Model, VariableId, VariableKin
 use crate::types::{Ty, TyKind};
 use crate::with_stack;
 
-/// The most names that a declaration gets from the `@was` of its parts, with its present one.
-const MOST_NAMES: usize = 257;
+/// The most old names that a declaration gets from the `@was` of its parts.
+const MOST_OLD_NAMES: usize = 256;
 /// Stands before a built-in type in a type argument, if the program has hidden its name.
 pub(super) const HOST: &str = "host.";
 
-/// The ways to spell something. The first is its present name.
-type Names = Vec<String>;
+/// Spells a name that is made of the names of several declarations. A program had one name for each at a time, so a
+/// declaration is spelled alike wherever it occurs.
+struct Speller<'m> {
+    model: &'m Model,
+    text: String,
+    /// Whether old names are of interest. If not, the present name of an inner instance need not be spelled out again.
+    is_searching: bool,
+    /// The declarations with several names that it has met.
+    choices: Vec<Choice>,
+}
+
+struct Choice {
+    /// The present one first. That of a member begins with a dot.
+    names: Vec<String>,
+    chosen: usize,
+}
 
 impl Model {
     /// Whether a function is in the program's list of functions, and not a member of a class or struct there. Only the
@@ -51,7 +65,7 @@ impl Model {
             Some(owner) if !self.is_free(id) => {
                 self.instance_symbol(owner, arguments).child(SymbolKind::Declared, function.head.member_name())
             }
-            _ => Symbol::script(self.function_names(id, arguments, 1).swap_remove(0)),
+            _ => Symbol::script(self.present_name(|it| it.function(id, arguments))),
         }
     }
 
@@ -61,7 +75,7 @@ impl Model {
         if function.owner.is_none() && arguments.is_empty() {
             return function.head.annotations.was.clone();
         }
-        let mut names = old(self.function_names(id, arguments, MOST_NAMES));
+        let mut names = self.old_names(|it| it.function(id, arguments));
         if function.receiver.is_none() && arguments.is_empty() {
             names.extend(self.old_names_elsewhere(&function.head));
         }
@@ -70,8 +84,10 @@ impl Model {
 
     /// The old names of a `static var` or of a type's `const`.
     pub(crate) fn old_static_names(&self, owner: Definition, member: &Head) -> Vec<Name> {
-        let owners = self.names_of(self.head(owner), MOST_NAMES);
-        let mut names = old(combine(&owners, ".", &member_names(member, MOST_NAMES), MOST_NAMES));
+        let mut names = self.old_names(|it| {
+            it.declaration(self.head(owner), &[]);
+            it.member(member);
+        });
         names.extend(self.old_names_elsewhere(member));
         names
     }
@@ -89,24 +105,23 @@ impl Model {
     }
 
     pub(crate) fn old_holder_names(&self, root: Ty, holder: Holder) -> Vec<Name> {
-        old(self.holder_names(root, holder))
+        self.old_names(|it| it.holder(root, holder))
     }
 
     pub(crate) fn old_type_names(&self, ty: Ty) -> Vec<Name> {
-        old(self.type_names(ty, MOST_NAMES))
+        self.old_names(|it| it.ty(ty))
     }
 
     pub(super) fn instance_symbol(&self, definition: Definition, arguments: &[Ty]) -> Symbol {
         if arguments.is_empty() {
             return self.head(definition).symbol();
         }
-        let names = self.names_of(self.head(definition), 1);
-        Symbol::script(self.with_arguments(names, arguments, 1).swap_remove(0))
+        Symbol::script(self.present_name(|it| it.declaration(self.head(definition), arguments)))
     }
 
     /// A type as it is spelled in the name of an instance.
     pub(crate) fn spell(&self, ty: Ty) -> String {
-        self.type_names(ty, 1).swap_remove(0)
+        self.present_name(|it| it.ty(ty))
     }
 
     /// A static member may have been in another type, which its `@was` then names, or at the top level.
@@ -114,93 +129,121 @@ impl Model {
         member.annotations.was.iter().filter(|&name| !self.names.contains_key(name)).cloned()
     }
 
-    fn holder_names(&self, root: Ty, holder: Holder) -> Names {
-        let Holder::Placement(id) = holder else { return self.type_names(root, MOST_NAMES) };
-        let own = member_names(&self[self[id].property].head, MOST_NAMES);
-        combine(&self.holder_names(root, self[id].outer), ".", &own, MOST_NAMES)
+    fn present_name(&self, spell: impl FnOnce(&mut Speller<'_>)) -> String {
+        let mut speller = Speller { model: self, text: String::new(), is_searching: false, choices: Vec::new() };
+        spell(&mut speller);
+        speller.text
     }
 
-    fn function_names(&self, id: FunctionId, arguments: &[Ty], most: usize) -> Names {
-        let function = &self[id];
-        let Some(owner) = function.owner else {
-            return self.with_arguments(self.names_of(&function.head, most), arguments, most);
-        };
-        let (outer, own) = arguments.split_at(self.generics(owner).len().min(arguments.len()));
-        let owners = self.with_arguments(self.names_of(self.head(owner), most), outer, most);
-        self.with_arguments(combine(&owners, ".", &member_names(&function.head, most), most), own, most)
-    }
-
-    fn names_of(&self, head: &Head, most: usize) -> Names {
-        let present = head.symbol().name.to_string();
-        std::iter::once(present).chain(head.annotations.was.iter().map(|name| name.to_string())).take(most).collect()
-    }
-
-    fn with_arguments(&self, names: Names, arguments: &[Ty], most: usize) -> Names {
-        if arguments.is_empty() { names } else { self.with_list(names, "<", arguments, ">", most) }
-    }
-
-    fn with_list(&self, mut names: Names, open: &str, types: &[Ty], close: &str, most: usize) -> Names {
-        for name in &mut names {
-            name.push_str(open);
-        }
-        for (position, &ty) in types.iter().enumerate() {
-            let separator = if position == 0 { "" } else { ", " };
-            names = combine(&names, separator, &with_stack(|| self.type_names(ty, most)), most);
-        }
-        for name in &mut names {
-            name.push_str(close);
+    /// Spells a name once for each other combination of the names of its parts.
+    fn old_names(&self, spell: impl Fn(&mut Speller<'_>)) -> Vec<Name> {
+        let mut speller = Speller { model: self, text: String::new(), is_searching: true, choices: Vec::new() };
+        spell(&mut speller);
+        let mut names = Vec::new();
+        while names.len() < MOST_OLD_NAMES && speller.choose_next() {
+            speller.text.clear();
+            spell(&mut speller);
+            names.push(Name::from(&*speller.text));
         }
         names
     }
+}
 
-    fn type_names(&self, ty: Ty, most: usize) -> Names {
-        let around = |open, inner: Ty, close| self.with_list(vec![String::new()], open, &[inner], close, most);
-        match self.types[ty] {
-            TyKind::Array(element) => around("[", element, "]"),
-            TyKind::Optional(value) => around("", value, "?"),
-            TyKind::Class(_) => around("class<", self.object_type(ty), ">"),
-            TyKind::Map(key, value) => combine(&around("[", key, ""), ": ", &around("", value, "]"), most),
-            TyKind::Function(parameters, result) | TyKind::AsyncFunction(parameters, result) => {
-                let keyword = if matches!(self.types[ty], TyKind::Function(..)) { "fn" } else { "async fn" };
-                let head = self.with_list(vec![keyword.into()], "(", &self.types[parameters], ")", most);
-                if result == Ty::VOID { head } else { self.with_list(head, " -> ", &[result], "", most) }
-            }
-            kind => {
-                let name = || self.types.lower(ty).to_string();
-                let is_hidden = |definition: Option<Definition>| {
-                    self.names
-                        .get(&*name())
-                        .is_some_and(|&other| Some(other) != definition && other.type_kind().is_some())
-                };
-                match self.owner_of(ty) {
-                    Some(definition)
-                        if self.head(definition).origin == Origin::Native && is_hidden(Some(definition)) =>
-                    {
-                        vec![format!("{HOST}{}", name())]
-                    }
-                    Some(_) if most == 1 => vec![name()],
-                    Some(definition) => {
-                        self.with_arguments(self.names_of(self.head(definition), most), self.types.arguments(ty), most)
-                    }
-                    None if matches!(kind, TyKind::Vec2 | TyKind::Vec3 | TyKind::Any) && is_hidden(None) => {
-                        vec![format!("{HOST}{}", name())]
-                    }
-                    None => vec![name()],
-                }
+impl Speller<'_> {
+    /// Counts on through the combinations as an odometer does, and says whether there was another.
+    fn choose_next(&mut self) -> bool {
+        for choice in &mut self.choices {
+            choice.chosen = (choice.chosen + 1) % choice.names.len();
+            if choice.chosen != 0 {
+                return true;
             }
         }
+        false
     }
-}
 
-fn member_names(head: &Head, most: usize) -> Names {
-    let was = head.annotations.was.iter().filter(|name| !name.contains('.'));
-    std::iter::once(&head.name).chain(was).map(|name| name.to_string()).take(most).collect()
-}
+    fn one_of(&mut self, present: String, old: impl Iterator<Item = String>) {
+        let mut old = old.peekable();
+        if !self.is_searching || old.peek().is_none() {
+            return self.text.push_str(&present);
+        }
+        let position = self.choices.iter().position(|choice| choice.names[0] == present).unwrap_or_else(|| {
+            self.choices.push(Choice { names: std::iter::once(present).chain(old).collect(), chosen: 0 });
+            self.choices.len() - 1
+        });
+        let Choice { names, chosen } = &self.choices[position];
+        self.text.push_str(&names[*chosen]);
+    }
 
-fn combine(left: &[String], separator: &str, right: &[String], most: usize) -> Names {
-    left.iter().flat_map(|left| right.iter().map(move |right| format!("{left}{separator}{right}"))).take(most).collect()
-}
+    /// A top-level one, with its type arguments.
+    fn declaration(&mut self, head: &Head, arguments: &[Ty]) {
+        self.one_of(head.symbol().name.to_string(), head.annotations.was.iter().map(|name| name.to_string()));
+        self.arguments(arguments);
+    }
 
-fn old(names: Names) -> Vec<Name> {
-    names.into_iter().skip(1).map(Name::from).collect()
+    fn member(&mut self, head: &Head) {
+        let was = head.annotations.was.iter().filter(|name| !name.contains('.'));
+        self.one_of(format!(".{}", head.name), was.map(|name| format!(".{name}")));
+    }
+
+    fn holder(&mut self, root: Ty, holder: Holder) {
+        let (model, Holder::Placement(id)) = (self.model, holder) else { return self.ty(root) };
+        self.holder(root, model[id].outer);
+        self.member(&model[model[id].property].head);
+    }
+
+    fn function(&mut self, id: FunctionId, arguments: &[Ty]) {
+        let (model, function) = (self.model, &self.model[id]);
+        let Some(owner) = function.owner else { return self.declaration(&function.head, arguments) };
+        let (outer, own) = arguments.split_at(model.generics(owner).len().min(arguments.len()));
+        self.declaration(model.head(owner), outer);
+        self.member(&function.head);
+        self.arguments(own);
+    }
+
+    fn arguments(&mut self, types: &[Ty]) {
+        if !types.is_empty() {
+            self.list("<", types, ", ", ">");
+        }
+    }
+
+    fn list(&mut self, open: &str, types: &[Ty], separator: &str, close: &str) {
+        self.text.push_str(open);
+        for (position, &ty) in types.iter().enumerate() {
+            self.text.push_str(if position == 0 { "" } else { separator });
+            with_stack(|| self.ty(ty));
+        }
+        self.text.push_str(close);
+    }
+
+    fn ty(&mut self, ty: Ty) {
+        let (model, types) = (self.model, &self.model.types);
+        match types[ty] {
+            TyKind::Array(_) | TyKind::Map(..) => self.list("[", &types.parts(ty), ": ", "]"),
+            TyKind::Optional(value) => self.list("", &[value], "", "?"),
+            TyKind::Class(_) => self.list("class<", &[model.object_type(ty)], "", ">"),
+            kind @ (TyKind::Function(parameters, result) | TyKind::AsyncFunction(parameters, result)) => {
+                let open = if matches!(kind, TyKind::Function(..)) { "fn(" } else { "async fn(" };
+                self.list(open, &types[parameters], ", ", ")");
+                if result != Ty::VOID {
+                    self.list(" -> ", &[result], "", "");
+                }
+            }
+            _ => self.named_type(ty),
+        }
+    }
+
+    fn named_type(&mut self, ty: Ty) {
+        let (model, definition) = (self.model, self.model.owner_of(ty));
+        let script = definition.map(|it| model.head(it)).filter(|head| head.origin == Origin::Script);
+        if let Some(head) = script.filter(|_| self.is_searching) {
+            return self.declaration(head, model.types.arguments(ty));
+        }
+        let name = model.types.lower(ty).to_string();
+        let is_other_type = |&other: &Definition| Some(other) != definition && other.type_kind().is_some();
+        if script.is_none() && !model.types.has_parameters(ty) && model.names.get(&*name).is_some_and(is_other_type) {
+            // It had the plain name until the program took that.
+            return self.one_of(format!("{HOST}{name}"), std::iter::once(name));
+        }
+        self.text.push_str(&name);
+    }
 }

@@ -149,6 +149,24 @@ fn size_of_an_instance_of_a_generic_struct() {
 }
 
 #[test]
+fn type_arguments_count_toward_the_limits_on_objects_and_defaults() {
+    let double = |new, old| format!("struct S{new} {{ var a: S{old}; var b: S{old}; }}");
+    let structs = ladder(16, "struct S0 { var n: int; } struct Box<T> { var item: T; }", double);
+    for (source, limit) in [
+        ("class A<T> { var x: T; } class B extends A<S16> { var y: S16; var z = 1; }", "1 MiB"),
+        ("class A<T> { var x: T; } class B<T> extends A<T> { var y: T; var z = 1; } var b: B<S16>;", "1 MiB"),
+        ("class C<T> { var all: [Box<T>] = [Box(); 1000]; } var c: C<S16>;", "64 MiB"),
+        (
+            "class C<T> { var all: [Box<T>]; } class D<T> extends C<T> { default all = [Box(); 1000]; } var d: D<S16>;",
+            "64 MiB",
+        ),
+        ("fn f<T>(x: T, all: [Box<T>] = [Box(); 1000]) { } fn g(x: S16) { f(x, []); }", "64 MiB"),
+    ] {
+        assert_refused(&format!("{structs} {source}"), limit);
+    }
+}
+
+#[test]
 fn instances_in_a_program() {
     let step = |new, old| format!("struct S{new}<T> {{ var a: [S{old}<[T]>]; var b: [S{old}<fn(T)>]; }}");
     assert_refused(&(ladder(16, "struct S0<T> { }", step) + "var all: S16<int>;"), "20000 instances");
