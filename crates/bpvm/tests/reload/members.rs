@@ -84,6 +84,18 @@ fn the_initializer_of_a_new_property_runs_unless_a_value_returns() {
 }
 
 #[test]
+fn an_initializer_does_not_run_over_a_stand_in_that_returns() {
+    let mut story = Story::new(r#"class Unit { var hp = 1; var tag = "a"; } let unit = new Unit();"#);
+    story.run(r#"unit.tag = "b";"#);
+    story.edit(r#"tag = "a""#, "tag = hp + 1");
+    story.edit("var tag = hp + 1;", "");
+    story.undo();
+    story.shows(&["unit.tag"], "0");
+    story.undo();
+    story.shows(&["unit.tag"], "b");
+}
+
+#[test]
 fn a_late_mark_or_a_move_wins_over_an_initializer() {
     let mut story = Story::new(
         "struct Stats { var xp = 0; } class Unit { var hp = 1; var gold = 0; var stats: Stats; } let unit = new Unit(gold: 9, stats: Stats(4));",

@@ -299,9 +299,12 @@ impl<'h> Converter<'_, 'h> {
             let value = self.carry_held(step, old, Some(parked), pins, parking)?;
             return Ok(Carried { value, has_returned: false });
         }
+        let had_stand_in = parked.earlier_stand_in.is_some();
         let (value, parked) = self.uncounted(|this| this.renew_stand_in(place, held, parked))?;
+        // A computed place that gets its stand-in back is as it was, so its initializer must not run.
+        let has_returned = place.is_computed && had_stand_in && parked.earlier_stand_in.is_none();
         parking.keep(parked);
-        Ok(Carried { value, has_returned: false })
+        Ok(Carried { value, has_returned })
     }
 
     /// Gives a vacant place that still cannot hold its parked value a stand-in for the new program.
@@ -357,10 +360,13 @@ impl<'h> Converter<'_, 'h> {
     }
 
     /// The stand-in that a place is about to lose, if it must be kept for undoing the edit. One that equals the default can
-    /// be made again. One with containers in it is not kept, since that would take a copy.
+    /// be made again, unless an initializer may take its place. One with containers in it is not kept, since that would
+    /// take a copy.
     fn worth_remembering(&self, former: &OldMember<'h>, stand_in: &Value<'h>) -> Option<Value<'h>> {
         let has_containers = stand_in.own_type().is_some_and(|ty| self.heap.type_info(ty).has_containers);
-        (!has_containers && !former.has_default(stand_in)).then(|| stand_in.clone())
+        // A save says of a computed place only that it is `@state`.
+        let may_be_computed = former.is_state && former.path.len() == 1;
+        (!has_containers && (may_be_computed || !former.has_default(stand_in))).then(|| stand_in.clone())
     }
 
     /// A place's default. An array or map that is that already stays the same one, since others may share it.
