@@ -65,13 +65,26 @@ impl<'a> Evaluator<'a> {
         self.start_task(function, arguments)
     }
 
+    /// One that fails before it waits has a task too. Nothing can reach that, but it takes a number in the order of creation.
+    fn start_handler(&mut self, function: Function, arguments: Vec<Value>) -> Outcome<Value> {
+        let outcome = self.start_task(function, arguments);
+        if let Err(Stop::Failed(_)) = outcome {
+            self.new_handle()?;
+        }
+        outcome
+    }
+
+    fn new_handle(&mut self) -> Outcome<usize> {
+        Ok(self.create(Class::plain(self.model, Holder::Class(ClassId::TASK)), Vec::new())?.object())
+    }
+
     fn start_task(&mut self, function: Function, arguments: Vec<Value>) -> Outcome<Value> {
         let wait = match self.call(function, arguments) {
             Ok(_) => None,
             Err(Stop::Waits(wait)) => Some(wait),
             Err(stop) => return Err(stop),
         };
-        let handle = self.create(Class::plain(self.model, Holder::Class(ClassId::TASK)), Vec::new())?.object();
+        let handle = self.new_handle()?;
         if let Some(wait) = wait {
             self.tasks.push(Task { handle, calls: Vec::new(), state: State::Running, since: 0 });
             self.suspend(self.tasks.len() - 1, wait)?;
@@ -124,7 +137,7 @@ impl<'a> Evaluator<'a> {
                         let outcome = match model.types[self.type_of_function(function)] {
                             TyKind::AsyncFunction(..) => {
                                 self.note("with async handlers", true);
-                                self.start_task(function, operands.clone())
+                                self.start_handler(function, operands.clone())
                             }
                             _ => self.call(function, operands.clone()),
                         };

@@ -96,8 +96,10 @@ impl Generator {
             list(params.iter().map(|it| if has_types { format!("{}: {}", it.name, it.ty) } else { it.name.clone() }));
         let mut inner = self.closure_scope(scope, result, *is_async);
         inner.variables.extend(params);
+        inner.can_return = context == Context::Typed && result.is_some();
         let has_block = scope.depth > 0 && random.percent(if *is_async { 80 } else { 35 });
         let body = match result {
+            Some(result) if !has_block && scope.depth > 0 && random.percent(12) => self.returning_match(&inner, result),
             Some(result) if !has_block && context == Context::Typed => self.value(&inner, result),
             Some(result) if !has_block => self.exact(&inner, result),
             None if !has_block => format!("print({})", self.exact(&inner, &self.some_type())),
@@ -109,6 +111,14 @@ impl Generator {
             }
         };
         format!("({}|{written}| {body})", if *is_async { "async " } else { "" })
+    }
+
+    /// A closure's expression that gives its result in two ways. The result may have to be inferred from either.
+    fn returning_match(&self, scope: &Scope, result: &Type) -> String {
+        let [subject, returned, given] = [&Type::Bool, result, result].map(|ty| self.exact(scope, ty));
+        let mut arms = [format!("true => {{\nreturn {returned};\n}}"), format!("false => {given},")];
+        self.random.shuffle(&mut arms);
+        format!("match {subject} {{\n{}\n}}", arms.join("\n"))
     }
 
     fn closure_scope(&self, outer: &Scope, result: Option<&Type>, is_async: bool) -> Scope {

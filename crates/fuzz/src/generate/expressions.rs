@@ -11,16 +11,17 @@ impl Generator {
     /// An expression for a place that expects the type, so it may lean on a conversion.
     pub(super) fn value(&self, scope: &Scope, ty: &Type) -> String {
         let converted = one_of! { self.random;
-                    8 => self.exact(scope, ty),
-                    when(*ty == Type::Any, 16) => self.exact(scope, &self.some_type()),
-                    when(*ty == Type::Float, 1) => self.exact(scope, &Type::Int),
-                    when(ty.is_object(), 4) => self.exact(scope, &self.type_where(|other| self.outline.is_a(other, ty))?),
-        when(matches!(ty, Type::Optional(_)), 6) => self.value(scope, ty.unwrapped()),
-        when(*ty == Type::Float.optional(), 1) => self.maybe(scope, &Type::Int),
-        when(matches!(ty, Type::Function(_)), 6) => self.stored_function(scope, ty, Context::Typed),
-                    when(!ty.is_nullable() || self.is_reckless(), 1) => self.constant(ty),
-                    when(matches!(ty, Type::Array(_)) && self.is_reckless(), 4) => "[]".into(),
-                };
+                            8 => self.exact(scope, ty),
+                            when(*ty == Type::Any, 16) => self.exact(scope, &self.some_type()),
+                // The casts do nothing, except to keep a generic call from taking `float` for its type argument.
+        when(*ty == Type::Float, 1) => format!("({} as int)", self.exact(scope, &Type::Int)),
+                            when(ty.is_object(), 4) => self.exact(scope, &self.type_where(|other| self.outline.is_a(other, ty))?),
+                when(matches!(ty, Type::Optional(_)), 6) => self.value(scope, ty.unwrapped()),
+                when(*ty == Type::Float.optional(), 1) => format!("({} as (int?))", self.maybe(scope, &Type::Int)),
+                when(matches!(ty, Type::Function(_)), 6) => self.stored_function(scope, ty, Context::Typed),
+                            when(!ty.is_nullable() || self.is_reckless(), 1) => self.constant(ty),
+                            when(matches!(ty, Type::Array(_)) && self.is_reckless(), 4) => "[]".into(),
+                        };
         converted.expect("an exact expression always exists")
     }
 
