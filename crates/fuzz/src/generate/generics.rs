@@ -123,13 +123,7 @@ impl Generator {
     /// Every sort of type in sight is as likely as any other, and those with `none` are a little more so.
     fn choose_arguments(&mut self, parameters: &[Parameter]) -> Option<Vec<Type>> {
         let choose = |parameter: &Parameter| {
-            // From a `[int?]` for a `[T?]`, the compiler infers that `T` is `int`, whatever else says `int?`.
-            let optional = Type::Optional(Type::Parameter(*parameter).into());
-            let is_nested =
-                self.outline.open_types.iter().any(|ty| *ty != optional && ty.mentions(&|part| *part == optional));
-            let suits = |ty: &Type| {
-                self.outline.is_within(ty, parameter.bound) && !(is_nested && matches!(ty, Type::Optional(_)))
-            };
+            let suits = |ty: &Type| self.outline.is_within(ty, parameter.bound);
             let chosen = one_of! { self.random;
                 2 => self.type_where(|ty| suits(ty) && matches!(ty, Type::Optional(_)))?,
                 1 => self.type_where(|ty| suits(ty) && ty.is_nullable())?,
