@@ -45,6 +45,18 @@ fn a_private_value_stays_with_its_class_when_a_descendant_reuses_its_name() {
 }
 
 #[test]
+fn two_values_of_one_written_name_are_parked_apart() {
+    let mut story = Story::new(
+        "class Turret { private var ammo = 0; fn load(n: int) -> int { ammo += n; return ammo; } }
+         class Cannon extends Turret { var ammo = 1; } class Big extends Cannon { } let guns = [new Big(), new Big()];",
+    );
+    story.run("guns[0].ammo = 2; guns[1].ammo = 3; guns[1].load(4);");
+    story.edit_all(&[("var ammo = 1;", ""), ("Big extends Cannon", "Big")]);
+    story.undo();
+    story.shows(&["guns[0].ammo", "guns[0].load(0)", "guns[1].ammo", "guns[1].load(0)"], "2 0 3 4");
+}
+
+#[test]
 fn a_reused_private_name_follows_a_late_mark_on_its_class() {
     let mut story = Story::new(
         "class Turret { static var made = 0; private var ammo = 0; fn load() -> int { ammo += 7; return ammo; } }

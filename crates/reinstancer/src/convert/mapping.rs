@@ -72,7 +72,9 @@ impl<'h> Mapping<'h> {
             let was_state = old.as_ref().is_some_and(|(_, old)| old.is_computed || is_globals && old.is_state);
             let place = NewMember {
                 was,
-                old_name: plan.name_before(name_of(declarer), new.name()).cloned(),
+                old_name: plan
+                    .name_before(name_of(declarer), new.name())
+                    .map(|old| more_exact(old, new.name()).clone()),
                 scope: Some(class.structure()),
                 subject: Some(builder.converter.tally.member(owner, from_ref(new.name()))),
                 declarer: (!is_globals).then(|| declarer.symbol.clone()),
@@ -92,7 +94,10 @@ impl<'h> Mapping<'h> {
         for (position, old) in unclaimed.into_iter().enumerate() {
             let Some(old) = old.filter(|old| !old.is_derived) else { continue };
             // One that is renamed as it is folded is parked under its new name, where unfolding will look for it.
-            let name = plan.new_name(old.owner.as_ref(), &old.name).unwrap_or(&old.name).clone();
+            let name = plan
+                .new_name(old.owner.as_ref(), &old.name)
+                .map_or(&old.name, |new| more_exact(new, &old.name))
+                .clone();
             let subject = builder.converter.tally.member(old.owner.as_ref(), from_ref(&name));
             // A saved value follows no default if code assigns its place. Whether any does is not known until a move or a
             // late `@was` has found it one.
@@ -124,6 +129,11 @@ impl<'h> Mapping<'h> {
     pub fn is_idle(&self) -> bool {
         self.active.is_empty() && !self.renames
     }
+}
+
+/// `name`, unless the other is the same with its class. A descendant's value may be parked under the plain one.
+fn more_exact<'n>(name: &'n Name, other: &'n Name) -> &'n Name {
+    if written_name(other) == &**name { other } else { name }
 }
 
 /// The other names that a private property's value may be parked under, from a time when a descendant reused its name.
