@@ -234,11 +234,11 @@ impl Layout<'_> {
                 continue;
             }
             // A signature breaks at its parameters, and not inside its result's type.
-            let rest = words.outer(close + 1..range.end);
-            let tail = match rest
-                .take_while(|&next| words[next].kind != TokenKind::Arrow)
-                .find(|&next| self.holds_words(next))
-            {
+            let rest = || words.outer(close + 1..range.end);
+            let brackets =
+                rest().take_while(|&next| words[next].kind != TokenKind::Arrow).find(|&next| self.holds_words(next));
+            let body = || rest().find(|&next| words[next].is_value_brace() && self.holds_words(next));
+            let tail = match brackets.or_else(body) {
                 Some(next) => words.added_width(close + 1..next + 1),
                 None => words.added_width(close + 1..range.end) + tail,
             };
