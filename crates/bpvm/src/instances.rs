@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::sync::Arc;
 
-use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol};
+use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol, outermost_maker};
 use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save, prelude_name};
 use bpvm_vm::{AwaitSite, Calls, Machine};
 use hashbrown::HashSet;
@@ -58,6 +58,11 @@ impl Keeper {
         let known = self.names.len();
         // An edit that undoes a rename leaves only the old name with a meaning.
         self.names.extend(dropped.iter().flat_map(|it| std::iter::once(it.name).chain(it.was)).cloned());
+        // A closure has no old names of its own.
+        let makers: HashSet<&str> = dropped.iter().map(|it| outermost_maker(it.name)).collect();
+        let functions = cx.heap().schema().program().functions.iter();
+        let makers = functions.filter(|function| makers.contains(&**function.name()));
+        self.names.extend(makers.flat_map(|maker| &maker.annotations.was).cloned());
         self.names.extend(dropped.iter().filter(|it| it.is_prelude).map(|it| prelude_name(it.name)));
         self.names.len() > known
     }

@@ -45,8 +45,11 @@ pub struct ClosureSite {
     pub function: Symbol,
     /// Its statement in the maker's [`Outline`](crate::Outline).
     pub statement: u32,
-    /// The map keys, fields and named arguments that it stands under, outermost first, as in `"axe".on_use`.
+    /// The fields and parameters that it stands under, outermost first, as in `effects.on_use`.
     pub key: Name,
+    /// What tells its row of a table from the others, outermost first: a map's key, the pattern of an arm, or a name among
+    /// the arguments that it is one of, such as `"axe"`.
+    pub row: Name,
     /// Its whole text.
     pub span: RelativeSpan,
 }

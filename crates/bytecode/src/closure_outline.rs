@@ -31,6 +31,8 @@ pub struct ClosureOutline {
     pub statement: usize,
     /// See [`ClosureSite::key`](crate::ClosureSite::key).
     pub key: Name,
+    /// See [`ClosureSite::row`](crate::ClosureSite::row).
+    pub row: Name,
     pub text: String,
     /// Its type, as the source would spell it.
     pub signature: String,

@@ -54,7 +54,9 @@ pub use program::{
 };
 pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};
-pub use symbol::{Name, Origin, Symbol, SymbolKind, SymbolPath, hidden_name, written_name};
+pub use symbol::{
+    LIBRARY_PREFIX, Name, Origin, Symbol, SymbolKind, SymbolPath, hidden_name, outermost_maker, written_name,
+};
 pub use types::{Signature, Type};
 pub use verify::{Violation, debug_verify, verify};
 pub use waiting::{AwaitPoint, Awaits, Boundary, FoldedSource, KeptLocal, Role, StatementSite, mark_shadowed};

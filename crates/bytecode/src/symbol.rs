@@ -71,6 +71,17 @@ pub enum SymbolKind {
 
 static PATHS: LazyLock<Mutex<WeakHashSet<Weak<SymbolPath>, DefaultHashBuilder>>> = LazyLock::new(Mutex::default);
 
+/// Begins the name of a function of the prelude, and of a type of it whose name the program has hidden.
+pub const LIBRARY_PREFIX: &str = "<library>";
+
+/// Stands between the name of a closure's maker and its number there.
+const CLOSURE_INFIX: &str = ".<closure ";
+
+/// The name of the function that a closure's function is in, and that is no closure itself. Any other is its own.
+pub fn outermost_maker(function: &str) -> &str {
+    function.split_once(CLOSURE_INFIX).map_or(function, |(maker, _)| maker)
+}
+
 impl Symbol {
     /// A top-level declaration.
     pub fn new(origin: Origin, identifier: impl Into<Name>) -> Self {
@@ -93,6 +104,12 @@ impl Symbol {
     /// A declaration inside this one.
     pub fn child(&self, kind: SymbolKind, identifier: impl Into<Name>) -> Self {
         Self::intern(self.origin, Some(self.clone()), identifier.into(), kind)
+    }
+
+    /// The function of one of the closures that this function makes. They count from 1.
+    pub fn closure(&self, number: usize) -> Self {
+        let label = format!("{self}{CLOSURE_INFIX}{number}>");
+        if self.is_repl_item() { Self::repl(label) } else { Self::script(label) }
     }
 
     /// A method of `owner`, or with none a script's top-level function.

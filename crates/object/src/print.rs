@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{FormatSpec, Quoted, Symbol, written_name};
+use bpvm_bytecode::{FormatSpec, LIBRARY_PREFIX, Quoted, Symbol, written_name};
 
 use crate::sharing::{Identity, Memo, identity};
 use crate::{Fault, Heap, OutOfMemory, StructValue, Typing, Value};
@@ -173,7 +173,7 @@ impl<'a> Printer<'a> {
 
 /// The name that the values of a struct or an enum print with.
 fn type_name(symbol: &Symbol) -> &str {
-    symbol.without_type_arguments().trim_start_matches("<library>")
+    symbol.without_type_arguments().trim_start_matches(LIBRARY_PREFIX)
 }
 
 /// A write fails once the text reaches `most_bytes` or the heap's limit.

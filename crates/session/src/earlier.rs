@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::Name;
+use bpvm_bytecode::{Name, outermost_maker};
 use bpvm_compiler::ParsedFile;
 use bpvm_compiler::prompt::{Agenda, Step};
 use hashbrown::HashSet;
@@ -58,9 +58,4 @@ impl EarlierInputs {
     pub fn note_save(&mut self) {
         self.inputs.iter_mut().for_each(|input| input.is_saved = true);
     }
-}
-
-/// The function that a closure's function is in. Any other is its own.
-pub(crate) fn outermost_maker(function: &str) -> &str {
-    function.split_once(".<closure ").map_or(function, |(maker, _)| maker)
 }

@@ -2,12 +2,11 @@
 
 use bpvm::internal::{self, heap, machine};
 use bpvm::{Context, ErrorKind, Handle, Result};
-use bpvm_bytecode::{Annotations, Name, Origin, Program, SymbolKind, disasm};
+use bpvm_bytecode::{Annotations, Name, Origin, Program, SymbolKind, disasm, outermost_maker};
 use bpvm_compiler::index::CURSOR;
 use bpvm_compiler::{Compiler, Report};
 use hashbrown::HashSet;
 
-use crate::earlier::outermost_maker;
 use crate::{Session, not_found, parse};
 
 impl Session {

@@ -1,16 +1,13 @@
 //! What the types of the installed program are called in a program that has not been compiled yet. The compiler has to be
 //! told the type of each remembered global, under those new names.
 
-use bpvm_bytecode::{Annotations, Name, Program, Symbol};
+use bpvm_bytecode::{Annotations, LIBRARY_PREFIX, Name, Program, Symbol};
 use bpvm_compiler::Files;
 use bpvm_grammar::ast::{Item, ItemKind};
 use bpvm_reinstancer::{Names, pair};
 use hashbrown::HashMap;
 
 use crate::source_set::was;
-
-/// What a type of the prelude is called by, in front of its name, while the program has that name too.
-const LIBRARY: &str = "<library>";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum TypeKind {
@@ -39,9 +36,9 @@ impl<'p> Successors<'p> {
                 continue;
             }
             let successor = annotations.is_prelude().then(|| {
-                let plain = name.trim_start_matches(LIBRARY);
+                let plain = name.trim_start_matches(LIBRARY_PREFIX);
                 let is_hidden = items().filter_map(type_name).any(|(_, name)| name == plain);
-                format!("{}{plain}", if is_hidden { LIBRARY } else { "" })
+                format!("{}{plain}", if is_hidden { LIBRARY_PREFIX } else { "" })
             });
             old.extend(successor.is_none().then(|| ((kind, name), old_names(kind, name, annotations))));
             successors.insert(name, successor);
@@ -63,7 +60,7 @@ impl<'p> Successors<'p> {
         }
         let (mut new, mut rest) = (String::new(), old);
         while let Some(first) = rest.chars().next() {
-            let unprefixed = rest.strip_prefix(LIBRARY).unwrap_or(rest);
+            let unprefixed = rest.strip_prefix(LIBRARY_PREFIX).unwrap_or(rest);
             let after_word = unprefixed.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_');
             let (word, after) = rest.split_at((rest.len() - after_word.len()).max(first.len_utf8()));
             // What is not listed is punctuation, a built-in type or one of the host's.

@@ -61,6 +61,61 @@ fn within_a_statement_they_pair_by_text_then_key_then_position() {
 }
 
 #[test]
+fn the_rows_of_a_table_are_told_apart_by_their_names() {
+    let (fire, ice) = (r#"Skill("fire", |x| x * 2)"#, r#"Skill("ice", |x| x + 100)"#);
+    let mut story = Story::new(&format!(
+        "struct Skill {{ var name: string; var cast: fn(int) -> int; }} let skills = [{fire}, {ice}];"
+    ));
+    let (rows, casts) = (format!("{fire}, {ice}"), ["skills[0].cast?.(5)", "skills[1].cast?.(5)"]);
+    let edits = [
+        (r#"Skill("ice", |x| x + 200), Skill("fire", |x| x * 3)"#, "15 205"),
+        (r#"Skill("flame", |x| x * 4), Skill("ice", |x| x + 100)"#, "20 105"),
+        (r#"Skill("ice", |x| x + 100), Skill("rock", |x| -x)"#, "none 105"),
+    ];
+    for (edited, expected) in edits {
+        story.edit(&rows, edited);
+        story.shows(&casts, expected);
+        story.undo();
+        story.shows(&casts, "10 105");
+    }
+}
+
+#[test]
+fn the_arms_of_a_match_are_told_apart_by_their_patterns() {
+    let mut story = adding(r#"for k in 0..3 { add(match k { 0 => || "zero", 1 => || "one", _ => || "many" }); }"#);
+    story.edit(r#"0 => || "zero", 1 => || "one""#, r#"1 => || "one!", 0 => || "zero!""#);
+    story.shows(&["said()"], "zero! one! many");
+}
+
+#[test]
+fn an_async_handler_that_gains_a_result_is_parked() {
+    let mut story = Story::new(
+        "class Bell { event rang(); } let bell = new Bell(); var heard = 0; async fn hear() { heard += 1; }",
+    );
+    story.run("bell.rang.bind(hear);");
+    let report = story.edit("hear() { heard += 1; }", "hear() -> int { heard += 1; return 1; }");
+    assert!(report.contains("parked"), "{report}");
+    story.run("bell.rang.emit();");
+    story.undo();
+    story.run("bell.rang.emit();");
+    story.shows(&["heard"], "1");
+}
+
+#[test]
+fn a_closure_of_an_instance_follows_the_undoing_of_its_argument_s_rename() {
+    let mut story = Story::new(
+        r#"enum Kind { A, B } fn keep<T>(it: T) -> fn() -> string { return || "{it}"; }
+        var held: fn() -> string; fn setup() { held = keep(Kind.B); }"#,
+    );
+    story.run("setup();");
+    story.edit("held = keep(Kind.B);", "");
+    story.edit("enum Kind", r#"@was("Kind") enum Sort"#);
+    story.shows(&["held()"], "Sort.B");
+    story.undo();
+    story.shows(&["held()"], "Kind.B");
+}
+
+#[test]
 fn one_without_a_pair_is_parked_and_reported_until_it_has_one() {
     let mut story = adding(r#"let name = "x" + string(all.len()); add(|| name); add(|| "other");"#);
     let removed = story.edit("add(|| name);", "");

@@ -31,7 +31,7 @@ struct Open {
     found: [Option<Ty>; 6],
 }
 
-/// What says that a type parameter stands for a type.
+/// What says that a type parameter stands for a type. [`BodyChecker::best`] takes them apart in this order.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Evidence {
     /// The type of an argument has that inside it.

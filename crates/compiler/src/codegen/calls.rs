@@ -99,11 +99,14 @@ impl<'a> Emitter<'_, 'a> {
             ExprKind::Literal(Literal::Class) => ClassOperand::Named(self.model.symbol_of(self.needed(class.ty))),
             _ => ClassOperand::Value(self.value(class)),
         };
-        let argument = |&(id, value): &(VariableId, _)| NamedArgument {
-            name: self.model[id].head.member_name(),
-            value: self.value_under(|emitter| emitter.model[id].head.name.to_string(), value),
-        };
-        let arguments = given.iter().map(argument).collect();
+        let row = |emitter: &Self| emitter.row_name(given.iter().map(|&(_, value)| value));
+        let arguments = self.in_row(row, |emitter| {
+            let argument = |&(id, value): &(VariableId, _)| NamedArgument {
+                name: emitter.model[id].head.member_name(),
+                value: emitter.value_under(|emitter| emitter.model[id].head.name.to_string(), value),
+            };
+            given.iter().map(argument).collect()
+        });
         self.emit_at(Instr::New { dst, class, arguments }, site);
     }
 
@@ -136,14 +139,14 @@ impl<'a> Emitter<'_, 'a> {
 
     /// Stores some fields in a temporary that holds a whole struct, and moves that to `dst`.
     pub(super) fn change_fields(&mut self, literal: &Expr<'a>, whole: Reg, given: &[Argument<'a>], dst: Reg) {
-        for argument in given {
-            let name = self.field_name(literal.ty, argument.position as usize);
-            let src = self.value_under(|_| name.to_string(), argument.value);
-            self.emit(
-                Instr::Store { place: Place { base: PlaceBase::Register(whole), fields: vec![name] }, src },
-                literal.span,
-            );
-        }
+        self.in_row_of(given, |emitter| {
+            for argument in given {
+                let name = emitter.field_name(literal.ty, argument.position as usize);
+                let src = emitter.value_under(|_| name.to_string(), argument.value);
+                let place = Place { base: PlaceBase::Register(whole), fields: vec![name] };
+                emitter.emit(Instr::Store { place, src }, literal.span);
+            }
+        });
         self.emit(Instr::Move { dst, src: whole }, literal.span);
     }
 
@@ -214,10 +217,12 @@ impl<'a> Emitter<'_, 'a> {
         default: impl Fn(&mut Self, usize) -> Reg,
     ) -> Vec<Reg> {
         let mut slots = vec![None; count];
-        for argument in given {
-            let position = argument.position as usize;
-            slots[position] = Some(self.value_under(|_| name(position), argument.value));
-        }
+        self.in_row_of(given, |emitter| {
+            for argument in given {
+                let position = argument.position as usize;
+                slots[position] = Some(emitter.value_under(|_| name(position), argument.value));
+            }
+        });
         slots.into_iter().enumerate().map(|(position, slot)| slot.unwrap_or_else(|| default(self, position))).collect()
     }
 

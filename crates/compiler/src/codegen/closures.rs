@@ -13,8 +13,7 @@ use crate::types::{Ty, TyKind};
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn closure(&mut self, expr: &Expr<'a>, closure: &Closure<'a>, dst: Reg) {
-        let label = format!("{}.<closure {}>", self.symbol, self.code.closures.len() + 1);
-        let symbol = if self.symbol.is_repl_item() { Symbol::repl(label) } else { Symbol::script(label) };
+        let symbol = self.symbol.closure(self.code.closures.len() + 1);
         let captures: Vec<Capture> = closure.captures.iter().map(|capture| self.capture(capture.outer)).collect();
         let inner: Vec<_> = closure.captures.iter().map(|capture| capture.inner).zip(&captures).collect();
         let function = self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner);
@@ -26,6 +25,7 @@ impl<'a> Emitter<'_, 'a> {
             function: symbol.clone(),
             statement,
             key: self.keys.join(".").into(),
+            row: self.rows.join(".").into(),
             span,
         });
         let receiver = closure.has_self.then_some(LocalId::SELF);
@@ -44,17 +44,6 @@ impl<'a> Emitter<'_, 'a> {
             self.unit.functions.borrow_mut().push(function);
         }
         symbol
-    }
-
-    /// Compiles a value that stands under a map's key, a field or a parameter. A reload tells closures apart by those.
-    pub(super) fn value_under(&mut self, key: impl FnOnce(&Self) -> String, value: &'a Expr<'a>) -> Reg {
-        if !self.makes_closures {
-            return self.value(value);
-        }
-        self.keys.push(key(self));
-        let register = self.value(value);
-        self.keys.pop();
-        register
     }
 
     fn function_of(

@@ -25,8 +25,10 @@ pub(super) struct Emitter<'m, 'a> {
     pub declarations: Vec<Declaration>,
     /// What each `??` or `?.` that is under way has found, the innermost last.
     pub subjects: Vec<Reg>,
-    /// The keys, fields and parameters that the present expression stands under, if the body makes closures.
+    /// The fields and parameters that the present expression stands under, if the body makes closures.
     pub keys: Vec<String>,
+    /// The same for the [rows](bpvm_bytecode::ClosureSite::row) that it is in.
+    pub rows: Vec<String>,
     pub loops: Vec<Loop>,
     /// The index of each loop over an array that the present statement is in, outermost first.
     pub array_loops: Vec<Reg>,
@@ -99,6 +101,7 @@ impl<'m, 'a> Emitter<'m, 'a> {
             declarations: vec![Declaration::default(); if body.makes_closures { body.locals.len() } else { 0 }],
             subjects: Vec::new(),
             keys: Vec::new(),
+            rows: Vec::new(),
             loops: Vec::new(),
             array_loops: Vec::new(),
             is_reachable: true,

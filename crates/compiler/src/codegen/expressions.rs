@@ -209,16 +209,6 @@ impl<'a> Emitter<'_, 'a> {
         dst
     }
 
-    /// The text of a map's key, if that is written out.
-    fn key_text(&self, key: &Expr<'a>) -> String {
-        match (key.kind, self.named_constant(key)) {
-            (ExprKind::Literal(literal), _) => self.model.literal(literal, self.ty(key.ty)).to_string(),
-            (ExprKind::Upcast(inner), _) => self.key_text(inner),
-            (_, Some(constant)) => constant.head.name.to_string(),
-            _ => String::new(),
-        }
-    }
-
     fn choose(&mut self, condition: &'a Expr<'a>, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
         let (skip, end) = (self.label(), self.label());
         self.branch(condition, false, skip);
@@ -244,7 +234,10 @@ impl<'a> Emitter<'_, 'a> {
         self.emit(Instr::MakeMap { dst: map }, literal.span);
         for (key, value) in entries {
             let place = PlaceBase::Entry { map, key: self.value(key) }.into();
-            let instr = Instr::Store { place, src: self.value_under(|emitter| emitter.key_text(key), value) };
+            let instr = Instr::Store {
+                place,
+                src: self.in_row(|emitter| emitter.key_text(key), |emitter| emitter.value(value)),
+            };
             self.emit(instr, key.span);
         }
         map

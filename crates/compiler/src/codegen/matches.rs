@@ -75,7 +75,7 @@ impl<'a> Emitter<'_, 'a> {
         }
         self.block_of(opened, arm.body);
         if let (Some(value), Some(dst)) = (arm.value, dst) {
-            self.compute(value, dst);
+            self.in_row(|emitter| emitter.patterns_text(ty, arm.patterns), |emitter| emitter.compute(value, dst));
         }
         self.scope = outer;
     }

@@ -4,6 +4,7 @@
 //! Whatever is generic is written out once for each instance, with its type parameters filled in.
 
 mod calls;
+mod closure_places;
 mod closures;
 mod definitions;
 mod emitter;

@@ -1,11 +1,11 @@
 //! Enters the declarations of the [prelude](crate::prelude), under those of the program and the host.
 
-use bpvm_bytecode::Symbol;
+use bpvm_bytecode::{LIBRARY_PREFIX, Symbol};
 use bpvm_grammar::ast::ItemKind;
 
 use super::{Declarer, Named};
 use crate::model::{Definition, Head};
-use crate::prelude::{self, RECEIVER, SYMBOL_PREFIX, Selection};
+use crate::prelude::{self, RECEIVER, Selection};
 
 impl<'a> Declarer<'a, '_> {
     /// It comes after the program's names, since a type whose name is taken needs another symbol.
@@ -40,7 +40,7 @@ impl<'a> Declarer<'a, '_> {
         }
     }
 
-    /// A function's has the type of its first parameter in it, as in `<library>.sum([int])`, to tell it from its overloads.
+    /// A function's has the type of its first parameter in it, as in `<library>.sum(this: [int])`, to tell it from its overloads.
     fn prelude_symbol(&self, head: &Head, item: ItemKind<'a>, is_method: bool) -> Symbol {
         let name = &head.name;
         match item {
@@ -48,10 +48,10 @@ impl<'a> Declarer<'a, '_> {
                 let text = prelude::parsed(self.file).source().text();
                 let first = function.parameters.first().map_or("", |first| &text[self.span(first.ty.span).range()]);
                 let receiver = if is_method { "this: " } else { "" };
-                Symbol::script(format!("{SYMBOL_PREFIX}.{name}({receiver}{first})"))
+                Symbol::script(format!("{LIBRARY_PREFIX}.{name}({receiver}{first})"))
             }
             _ if self.model.names.get(name).is_some_and(|other| other.type_kind().is_some()) => {
-                Symbol::script(format!("{SYMBOL_PREFIX}{name}"))
+                Symbol::script(format!("{LIBRARY_PREFIX}{name}"))
             }
             _ => Symbol::script(name.clone()),
         }

@@ -1,13 +1,12 @@
 //! Finds an instance by the name that [`symbols`](super::symbols) gave it, perhaps in an earlier version of the program. A
 //! live value or a save may need an instance that no source mentions any more, and its name is all that they have.
 
-use bpvm_bytecode::Origin;
+use bpvm_bytecode::{LIBRARY_PREFIX, Origin};
 use bpvm_grammar::MAX_NESTING;
 
 use super::symbols::HOST;
 use super::{Definition, FunctionId, Head, Model};
 use crate::check::built_in_type;
-use crate::prelude::SYMBOL_PREFIX;
 use crate::types::{Ty, TyKind};
 use crate::with_stack;
 
@@ -121,7 +120,7 @@ impl<'t> Reader<'_, 't> {
 
     fn declaration(&self, name: &str) -> Option<Definition> {
         let model = self.model;
-        if let Some(name) = name.strip_prefix(SYMBOL_PREFIX) {
+        if let Some(name) = name.strip_prefix(LIBRARY_PREFIX) {
             return model.prelude.names.get(name).copied();
         }
         let is_renamed = |&it: &Definition| model.declarer(it).is_none() && was(model.head(it), name);
@@ -147,7 +146,7 @@ impl<'t> Reader<'_, 't> {
     }
 
     fn name(&mut self) -> &'t str {
-        let start = if self.rest.starts_with(SYMBOL_PREFIX) { SYMBOL_PREFIX.len() } else { 0 };
+        let start = if self.rest.starts_with(LIBRARY_PREFIX) { LIBRARY_PREFIX.len() } else { 0 };
         let length = self.rest[start..].find(['<', '>', ']', ')', ':', ',', '.', '?']);
         let (name, rest) = self.rest.split_at(length.map_or(self.rest.len(), |length| start + length));
         self.rest = rest;

@@ -1,7 +1,7 @@
 //! The symbols of instances and of static members, which are made from several names, and the names that they had before.
 //!
-//! `Pool<Shot>` is renamed whenever `Pool` or `Shot` is. So it is given every combination of their old names as its own
-//! `@was`, and a reload needs to know nothing of type arguments.
+//! `Pool<Shot>` is renamed whenever `Pool` or `Shot` is. So it is given the combinations of their old names as its own
+//! `@was`, up to [`MOST_OLD_NAMES`], and a reload needs to know nothing of type arguments.
 
 use bpvm_bytecode::{Name, Origin, Symbol, SymbolKind};
 

@@ -11,14 +11,12 @@ mod files;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use bpvm_bytecode::{FileId, SourceFile, Sources};
+use bpvm_bytecode::{FileId, LIBRARY_PREFIX, SourceFile, Sources};
 use files::FILES;
 use hashbrown::HashMap;
 
 use crate::ParsedFile;
 
-/// Begins the symbol of a function of the prelude, and of a type of it whose name the program has hidden.
-pub(crate) const SYMBOL_PREFIX: &str = "<library>";
 /// The name of a first parameter that makes its function a method.
 pub(crate) const RECEIVER: &str = "this";
 
@@ -100,7 +98,7 @@ impl Selection {
 pub(crate) fn parsed(file: FileId) -> &'static Arc<ParsedFile> {
     static PARSED: [OnceLock<Arc<ParsedFile>>; FILES.len()] = [const { OnceLock::new() }; FILES.len()];
     let File { path, text, .. } = FILES[position(file)];
-    let parse = || ParsedFile::of_file(Arc::new(SourceFile::new(format!("{SYMBOL_PREFIX}/{path}"), text.into())));
+    let parse = || ParsedFile::of_file(Arc::new(SourceFile::new(format!("{LIBRARY_PREFIX}/{path}"), text.into())));
     PARSED[position(file)].get_or_init(|| Arc::new(parse()))
 }
 

@@ -53,7 +53,7 @@ impl<'h> Array<'h> {
         Ok(array)
     }
 
-    /// An array of one element, such as the cell of a variable that closures share. It takes one allocation.
+    /// An array of one element, in one allocation.
     pub fn of_one(heap: &'h Heap, ty: TypeId, value: &Value<'_>) -> Result<Self, Fault> {
         let Kind::Array(element) = heap.types[ty].kind else { unreachable!("an array has an array type") };
         let (words, size) = (heap.encode(element, value)?, heap.types[element].size);
@@ -61,7 +61,8 @@ impl<'h> Array<'h> {
         Ok(unsafe { Self::new_cell(heap, ty, size, |data| copy_value(&words, data, size))? })
     }
 
-    /// [`Array::of_one`], for the interpreter. The element lies right behind the array's cell until it has to grow.
+    /// [`Array::of_one`], for the variables that closures share. The element lies right behind the array's cell until it
+    /// has to grow.
     ///
     /// # Safety
     /// `ty` is an array type whose elements take at most `bytes`, and `fill` writes one. It has room for whole words.

@@ -216,7 +216,10 @@ impl<'h> Migration<'h> {
         captures: &StructValue<'h>,
         parked: ParkedWithClosure<'h>,
     ) -> Result<(), Fault> {
-        let change = self.closure_change(closure, shape, captures, parked)?;
+        let (heap, receiver) = (self.heap, receiver_in(self.heap, shape, captures));
+        heap.note_named_by_a_value(shape.selector);
+        let (captures, parked) = (heap.new_box(shape.record, captures.words())?, ForClosure::contents(heap, parked));
+        let change = ClosureChange { closure: closure.word(), shape, receiver, captures, parked };
         self.retype_closure(closure, shape.ty);
         self.pending.parked_bytes += change.parked.as_ref().map_or(0, Contents::bytes);
         self.pending.closures.push(change);
@@ -227,33 +230,6 @@ impl<'h> Migration<'h> {
     pub fn blank_closure(&self, ty: TypeId, selector: Selector) -> Result<FunctionValue<'h>, Fault> {
         // SAFETY: nothing can call it before the commit, whose caller promises that it has a function's shape by then.
         Ok(unsafe { FunctionValue::new_closure(self.heap, ty, selector, TypeId::EMPTY_RECORD, 0, 0, |_| {})? })
-    }
-
-    /// [`Migration::update_closure`], at once, for a [new closure](Self::blank_closure).
-    pub fn fill_closure(
-        &self,
-        closure: FunctionValue<'h>,
-        shape: ClosureShape,
-        captures: &StructValue<'h>,
-        parked: ParkedWithClosure<'h>,
-    ) -> Result<(), Fault> {
-        // SAFETY: a staging stores only in the cells that it has made.
-        unsafe { self.closure_change(closure, shape, captures, parked)?.apply(self.heap) };
-        Ok(self.heap.check_room(0)?)
-    }
-
-    fn closure_change(
-        &self,
-        closure: FunctionValue<'h>,
-        shape: ClosureShape,
-        captures: &StructValue<'h>,
-        parked: ParkedWithClosure<'h>,
-    ) -> Result<ClosureChange, Fault> {
-        assert!(closure.is_closure());
-        let (heap, receiver) = (self.heap, receiver_in(self.heap, shape, captures));
-        heap.note_named_by_a_value(shape.selector);
-        let (captures, parked) = (heap.new_box(shape.record, captures.words())?, ForClosure::contents(heap, parked));
-        Ok(ClosureChange { closure: closure.word(), shape, receiver, captures, parked })
     }
 }
 

@@ -43,7 +43,8 @@ impl<'h> FunctionValue<'h> {
         Ok(Self(Handle { heap, word }))
     }
 
-    /// A value of type `ty` that starts an `async` function. It gives `None` unless they take the same arguments.
+    /// A value of type `ty` that starts an `async` function. It gives `None` unless they take the same arguments,
+    /// and neither has a result.
     pub fn starter(heap: &'h Heap, ty: TypeId, started: Self) -> Result<Option<Self>, OutOfMemory> {
         assert!(std::ptr::eq(started.0.heap, heap), "a function of another heap");
         // SAFETY: the types have just been compared.
@@ -53,7 +54,7 @@ impl<'h> FunctionValue<'h> {
     }
 
     /// # Safety
-    /// By the time that it is called, `started` is `async`, takes the arguments of `ty`, and has this receiver.
+    /// By the time that it is called, `started` is `async`, takes the arguments of `ty`, has no result, and has this receiver.
     pub(super) unsafe fn new_starter(
         ty: TypeId,
         started: Self,
@@ -203,6 +204,6 @@ fn type_of_function(heap: &Heap, receiver: Option<Object<'_>>, origin: Origin, n
 pub(super) fn can_start(heap: &Heap, starter: TypeId, started: TypeId) -> bool {
     matches!(
         (&heap.types[starter].kind, &heap.types[started].kind),
-        (Kind::Function(given, None, false), Kind::Function(taken, _, true)) if given == taken
+        (Kind::Function(given, None, false), Kind::Function(taken, None, true)) if given == taken
     )
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bpvm_bytecode::{Name, Origin, Symbol, Type, written_name};
+use bpvm_bytecode::{LIBRARY_PREFIX, Name, Origin, Symbol, Type, written_name};
 
 /// A top-level declaration or a member of one, as a `@was` would name it. Properties and variants have no symbol.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,8 +38,7 @@ impl Member {
 
 /// The name that a declaration of the prelude has while the program hides it. That means the same in every program.
 pub fn prelude_name(name: &Name) -> Name {
-    const PREFIX: &str = "<library>";
-    if name.starts_with(PREFIX) { name.clone() } else { format!("{PREFIX}{name}").into() }
+    if name.starts_with(LIBRARY_PREFIX) { name.clone() } else { format!("{LIBRARY_PREFIX}{name}").into() }
 }
 
 /// A name or a path as the source declares it, so with no type arguments and no class after a private name.

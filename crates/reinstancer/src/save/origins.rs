@@ -97,6 +97,7 @@ fn write_closure(out: &mut Writer<'_>, closure: &ClosureOutline) -> Result<()> {
     out.begin_record()?;
     out.entry("statement", closure.statement)?;
     out.optional_entry("key", unless_empty(&closure.key))?;
+    out.optional_entry("row", unless_empty(&closure.row))?;
     out.entry("text", &*closure.text)?;
     out.entry("type", &*closure.signature)?;
     out.optional_entry("uses_self", closure.uses_self)?;
@@ -125,6 +126,7 @@ fn read_maker(json: Json<'_>) -> Result<Arc<MakerOutline>> {
         Ok(ClosureOutline {
             statement: json.get("statement", statement)?,
             key: json.get_or_default("key", name)?,
+            row: json.get_or_default("row", name)?,
             text: json.get("text", Json::str)?.into(),
             signature: json.get("type", Json::str)?.into(),
             uses_self: json.get_or_default("uses_self", Json::bool)?,

@@ -44,6 +44,11 @@ impl Save {
                 names.insert(text.into());
             }
         });
+        // If a rename has been undone since, only the old name has a meaning.
+        let records = section("types").chain(section("classes")).chain(section("renamed_functions"));
+        let needed = records.filter(|&record| name_of(record).is_some_and(|name| names.contains(name)));
+        let old_names = Vec::from_iter(needed.filter_map(|record| record.get("was", super::json::names).ok()));
+        names.extend(old_names.into_iter().flatten());
         names.into_iter().collect()
     }
 }

@@ -134,6 +134,7 @@ impl Makers {
             ClosureOutline {
                 statement: site.statement as usize,
                 key: site.key.clone(),
+                row: site.row.clone(),
                 text: text.split_whitespace().collect::<Vec<_>>().join(" "),
                 signature: function.signature().to_string(),
                 uses_self: function.closure.as_ref().is_some_and(|closure| closure.uses_self),

@@ -1,7 +1,7 @@
 //! Pairs the closures of two versions of one maker. It sees only text.
 //!
-//! Statements are paired as those of a waiting call are. Within a statement, closures pair by their text, then by the key
-//! that they stand under, and then by position if their number and types agree.
+//! Statements are paired as those of a waiting call are. Within a statement, closures pair by their text, then by the row
+//! and key that they stand under, and then by position if their number and types agree.
 //!
 //! A live closure does not remember where it was made, as that would cost a visit at every edit. It goes from each program
 //! to the next, so undoing an edit is exact only because the pairs are the same in both directions.
@@ -21,6 +21,8 @@ struct Sites<'a> {
     by_statement: [Vec<Vec<usize>>; 2],
     /// The type of each closure of a side, in the new program's names.
     signatures: [Vec<String>; 2],
+    /// For each closure of a side, how many rows of its statement come before its own.
+    row_numbers: [Vec<usize>; 2],
 }
 
 /// For each old closure, its position in the new maker. `spell_now` gives an old type in the new program's names.
@@ -52,7 +54,8 @@ impl<'a> Sites<'a> {
             }
             lists
         });
-        Self { sides, partners: sides.map(|maker| vec![None; maker.closures.len()]), by_statement, signatures }
+        let partners = sides.map(|maker| vec![None; maker.closures.len()]);
+        Self { sides, partners, by_statement, signatures, row_numbers: sides.map(row_numbers) }
     }
 
     fn pair(mut self, is_initializer: bool) -> [Vec<Option<usize>>; 2] {
@@ -90,22 +93,27 @@ impl<'a> Sites<'a> {
 
     fn pair_within(&mut self, statements: [usize; 2]) {
         let text = |closure: &'a ClosureOutline| tokens::split(&closure.text);
-        self.pair_equal(statements, |closure| (text(closure), &closure.key));
+        self.pair_equal(statements, |closure| (text(closure), &closure.row, &closure.key));
         self.pair_equal(statements, text);
+        self.pair_under(statements, |closure| [&closure.row, &closure.key]);
+        self.pair_under(statements, |closure| ["", &closure.key]);
+        self.pair_by_position(self.unpaired_in(statements));
+    }
 
-        let mut by_key: HashMap<&str, [Vec<usize>; 2]> = HashMap::new();
+    /// Pairs the closures that stand under the same row and key, leaving those that stand under nothing.
+    fn pair_under(&mut self, statements: [usize; 2], place: impl Fn(&'a ClosureOutline) -> [&'a str; 2]) {
+        let mut by_place: HashMap<[&str; 2], [Vec<usize>; 2]> = HashMap::new();
         for (side, closures) in self.unpaired_in(statements).into_iter().enumerate() {
             for closure in closures {
-                by_key.entry(&self.closure(side, closure).key).or_default()[side].push(closure);
+                by_place.entry(place(self.closure(side, closure))).or_default()[side].push(closure);
             }
         }
-        for (_, under_key) in by_key.into_iter().filter(|(key, _)| !key.is_empty()) {
-            match under_key.each_ref().map(Vec::as_slice) {
-                [&[first], &[second]] => self.join([first, second]),
-                _ => self.pair_by_position(under_key),
+        for (_, closures) in by_place.into_iter().filter(|(place, _)| *place != ["", ""]) {
+            match closures.each_ref().map(Vec::as_slice) {
+                [&[first], &[second]] => self.join_if_same_row([first, second]),
+                _ => self.pair_by_position(closures),
             }
         }
-        self.pair_by_position(self.unpaired_in(statements));
     }
 
     /// Pairs the first closure of each key with the first on the other side, the second with the second, and so on.
@@ -126,8 +134,17 @@ impl<'a> Sites<'a> {
         let [these, those] = &self.signatures;
         if first.iter().map(|&at| &these[at]).eq(second.iter().map(|&at| &those[at])) {
             for (first, second) in first.into_iter().zip(second) {
-                self.join([first, second]);
+                self.join_if_same_row([first, second]);
             }
+        }
+    }
+
+    /// A row with another name, another closure and another place is a new row, and not the old one edited.
+    fn join_if_same_row(&mut self, pair: [usize; 2]) {
+        let [first, second] = [0, 1].map(|side| &self.closure(side, pair[side]).row);
+        let [from, to] = [0, 1].map(|side| self.row_numbers[side][pair[side]]);
+        if first == second || from == to {
+            self.join(pair);
         }
     }
 
@@ -160,6 +177,16 @@ impl<'a> Sites<'a> {
         self.partners[0][first] = Some(second);
         self.partners[1][second] = Some(first);
     }
+}
+
+fn row_numbers(maker: &MakerOutline) -> Vec<usize> {
+    let mut rows: HashMap<usize, HashMap<&str, usize>> = HashMap::new();
+    let numbers = maker.closures.iter().map(|closure| {
+        let earlier = rows.entry(closure.statement).or_default();
+        let next = earlier.len();
+        *earlier.entry(&closure.row).or_insert(next)
+    });
+    numbers.collect()
 }
 
 /// The pairs of items that have a key which no other item of either side has.
