@@ -229,6 +229,12 @@ impl Cpu {
             Ok(())
         }
 
+        /// Ends an [`Op::CallValue`]. Reading the rest of its operands only now keeps its handler from spilling registers.
+        fn call_value(&mut self, entry: Entry, start: u32) -> Step {
+            let Op::CallValue { dst, levels, .. } = *self.op() else { std::hint::unreachable_unchecked() };
+            self.call(entry, start, dst, levels)
+        }
+
         /// Fills in the callee's header, and makes its entry point the next instruction.
         fn enter(&mut self, entry: Entry, callee: Frame, dst: Outs, levels_left: i64) {
             // Volatile, or they are gathered into vector stores, which takes longer.

@@ -15,7 +15,7 @@ use std::hint::assert_unchecked;
 use super::cpu::{Cpu, Step};
 use super::registers::Frame;
 use crate::Machine;
-use crate::op::{Address, Element, Entry, In, Instruction, Op};
+use crate::op::{Address, Element, Entry, In, Instruction, Op, Outs};
 
 /// A row of the table in `instructions`, compiled for one choice of its specializations.
 pub trait Row {
@@ -85,6 +85,8 @@ pub type Named<S = IsTrue> = S;
 
 /// Whole elements of this many bytes.
 pub struct Whole<const BYTES: u32>;
+/// A value of this many words.
+pub struct Words<const COUNT: u32>;
 pub struct IsTrue;
 /// An argument that the call does not have.
 pub struct Unused;
@@ -100,6 +102,19 @@ impl<const BYTES: u32> Specialization<Element> for Whole<BYTES> {
     unsafe fn assume(element: &mut Element, holds: bool) {
         if holds {
             (element.stride, element.offset) = (BYTES, 0);
+        }
+    }
+}
+
+impl<const COUNT: u32> Specialization<Outs> for Words<COUNT> {
+    fn holds(registers: &Outs) -> bool {
+        registers.1 == COUNT
+    }
+
+    #[inline(always)]
+    unsafe fn assume(registers: &mut Outs, holds: bool) {
+        if holds {
+            registers.1 = COUNT;
         }
     }
 }

@@ -83,8 +83,8 @@ instructions! {
         MaxInt { dst: Out, a: In, b: In } => cpu.set_int(dst, cpu.int(a).max(cpu.int(b)));
 
         /// See [`order`]. It also tests any two words for equality.
-        CompareInt { holds: u8, dst: Out, a: In, b: In } =>
-            cpu.set_bool(dst, holds & order_of(cpu.int(a), cpu.int(b)) != 0);
+        CompareInt { holds: u8, dst: Out, a: In, b: In } => cpu.set_bool(dst, ints_are(holds, cpu.int(a), cpu.int(b)));
+        CompareIntConst { holds: u8, dst: Out, a: In, b: i64 } => cpu.set_bool(dst, ints_are(holds, cpu.int(a), b));
         CompareFloat { holds: u8, dst: Out, a: In, b: In } =>
             cpu.set_bool(dst, holds & order_of(cpu.float(a), cpu.float(b)) != 0);
 
@@ -127,9 +127,10 @@ instructions! {
         LoadGlobal { dst: Out, global: Address<u64> } => cpu.set(dst, global.pointer().read());
         LoadGlobalBool { dst: Out, global: Address<u64> } => cpu.set_bool(dst, global.pointer().cast::<bool>().read());
         LoadGlobals { dst: Outs, global: Address<u64> } => cpu.copy_in(dst, NonNull::new_unchecked(global.pointer()));
-        /// Reads from the record of a closure's `self` and captures.
-        LoadCapture { dst: Out, closure: In, offset: u32 } => cpu.set(dst, captures(cpu.word(closure), offset).read());
-        LoadCaptures { dst: Outs, closure: In, offset: u32 } => cpu.copy_in(dst, captures(cpu.word(closure), offset));
+        /// Reads the record of a closure's `self` and captures. It comes first in the closure's code, so the closure is
+        /// still in the first register after the header.
+        LoadCapture { dst: Out } => cpu.set(dst, captures(cpu).read());
+        LoadCaptures { dst: Outs } [dst: Words<2>, dst: Words<3>] => cpu.copy_in(dst, captures(cpu));
         LoadAt { dst: Outs, address: In, offset: u32 } => cpu.copy_in(dst, cpu.address(address, offset));
         LoadBoolAt { dst: Out, address: In, offset: u32 } =>
             cpu.set_bool(dst, cpu.address(address, offset).cast().read());
@@ -314,21 +315,21 @@ instructions! {
             cpu.pass(top.0, 1, first);
             cpu.pass(top.0, 2, second);
             let cell = raw::cell::<FunctionCell>(function);
-            let (object, selector) = (cell.receiver.get(), cell.selector.get());
-            let (entry, start) = if cell.header.has(flag::CLOSURE) {
+            if cell.header.has(flag::CLOSURE) {
                 cpu.set(Out(top.0 + HEADER), function);
                 // Only the driver can tell whether a method is still running on a destroyed object.
-                pause_if(object != 0 && raw::is_gone(object), Pause::Call { start: top.0 })?;
-                (cpu.machine().code.closure(selector), top.0)
-            } else if object == 0 {
+                let is_orphaned = cell.receiver.get() != 0 && raw::is_gone(cell.receiver.get());
+                pause_if(is_orphaned, Pause::Call { start: top.0 })?;
+                return cpu.call_value(cpu.machine().code.closure(cell.selector.get()), top.0);
+            }
+            let object = cell.receiver.get();
+            if object == 0 {
                 let origin = FunctionValue::from_word(cpu.heap(), function).origin();
-                (cpu.machine().code.named(origin, selector), top.0 + 1)
-            } else {
-                trap_if(raw::is_gone(object), Trap::Gone(object))?;
-                cpu.set(Out(top.0 + HEADER), object);
-                (dispatch(object, selector), top.0)
-            };
-            cpu.call(entry.unwrap_or(Address::NULL), start, dst, levels)?;
+                return cpu.call_value(cpu.machine().code.named(origin, cell.selector.get()), top.0 + 1);
+            }
+            trap_if(raw::is_gone(object), Trap::Gone(object))?;
+            cpu.set(Out(top.0 + HEADER), object);
+            cpu.call_value(dispatch(object, cell.selector.get()).unwrap_or(Address::NULL), top.0)?;
         };
     }
 
@@ -578,15 +579,21 @@ super::registers::unsafe_fns! {
         Ok(map_in(cpu, map).find(cpu.words(key)).ok_or_else(|| Trap::MissingKey { map: cpu.word(map), key })?)
     }
 
-    fn captures(closure: u64, offset: u32) -> NonNull<u64> { raw::cell::<ClosureCell>(closure).data.get().add(offset as usize).cast() }
+    fn captures(cpu: &Cpu) -> NonNull<u64> { raw::cell::<ClosureCell>(cpu.word(In(HEADER))).data.get().cast() }
 
     fn is_instance(word: u64, class: &Class) -> bool {
         !raw::is_gone(word) && raw::cell::<Slot>(word).class().is_child_of(class)
     }
 }
 
+/// Whether two ints are in one of these [orders](order), whose bits go from less to greater.
 #[inline(always)]
-fn order_of<T: PartialOrd>(a: T, b: T) -> u8 {
+fn ints_are(orders: u8, a: i64, b: i64) -> bool {
+    orders >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0
+}
+
+#[inline(always)]
+fn order_of(a: f64, b: f64) -> u8 {
     let known = u8::from(a < b) * order::LESS + u8::from(a == b) * order::EQUAL + u8::from(a > b) * order::GREATER;
     if known == 0 { order::UNORDERED } else { known }
 }

@@ -12,7 +12,7 @@ use crate::Machine;
 use crate::op::{Instruction, Op};
 
 macro_rules! pairs {
-    (anywhere: $($first:ty),*; second: $($second:ty),*;) => {
+    (first: $($only_first:ty),*; anywhere: $($first:ty),*; second: $($second:ty),*;) => {
         /// The handler for an instruction together with the one after it, if there is one.
         pub fn handler_for_pair(first: &Op, second: &Op) -> Option<Handler> {
             fn after<First: Row>(second: &Op) -> Option<Handler> {
@@ -22,6 +22,7 @@ macro_rules! pairs {
             }
             // In an unoptimised build, pairs only cost time to compile and to link.
             if cfg!(optimized) {
+                $(if <$only_first>::is_for(first) { return after::<$only_first>(second); })*
                 $(if <$first>::is_for(first) { return after::<$first>(second); })*
             }
             None
@@ -32,11 +33,13 @@ macro_rules! pairs {
 // The number has a bit for each of the row's specializations. `LoadField<1>` is a load from `self`, and `JumpLess<1>` is
 // a jump that costs fuel.
 pairs! {
+    first:
+        LoadCapture<0>, LoadCaptures<1>, LoadCaptures<2>, CompareIntConst<0>;
     anywhere:
         Const<0>, Move<0>, AddInt<0>, SubInt<0>, MulInt<0>, AddIntConst<0>, MulIntConst<0>, RemIntConst<0>, IntToFloat<0>,
         AddFloat<0>, SubFloat<0>, MulFloat<0>, DivFloat<0>, MulFloatConst<0>, MulAdd<0>, MulSub<0>,
         LoadGlobal<0>, LoadField<0>, LoadField<1>, StoreField<0>, StoreField<1>, LoadElement<0>, LoadElement<1>,
-        LoadCapture<0>, LoadCell<0>, JumpLessOrEqual<0>, JumpLessConst<0>, JumpGreaterConst<0>;
+        LoadCell<0>, JumpLessOrEqual<0>, JumpLessConst<0>, JumpGreaterConst<0>;
     second:
         Jump<0>, JumpIf<0>, JumpUnless<0>, JumpLess<0>, JumpLess<1>, JumpLessOrEqual<1>, JumpEqual<0>, JumpNotEqual<0>,
         JumpLessFloatConst<0>, JumpGreaterFloatConst<0>, NextInt<1>, NextElement<1>, NextAtCursor<1>,

@@ -39,10 +39,7 @@ enum Region {
 impl Memory {
     /// Whether a load from it can fail.
     pub fn can_fail(self) -> bool {
-        !matches!(
-            self,
-            Self::Global(_) | Self::Captures(_) | Self::Pointee(_) | Self::Object(Receiver { is_self: true, .. })
-        )
+        !matches!(self, Self::Global(_) | Self::Pointee(_) | Self::Object(Receiver { is_self: true, .. }))
     }
 }
 
@@ -113,6 +110,6 @@ fn region(location: Location, words: u32) -> Option<Region> {
         Memory::Global(address) => Some(Region::Globals(address + start..address + end)),
         Memory::Object(_) => Some(Region::Properties(start..end)),
         Memory::Element { .. } | Memory::Cell { .. } => Some(Region::Elements),
-        Memory::Folded { .. } | Memory::Entry { .. } | Memory::Captures(_) | Memory::Pointee(_) => None,
+        Memory::Folded { .. } | Memory::Entry { .. } | Memory::Pointee(_) => None,
     }
 }

@@ -99,7 +99,6 @@ listed! {
             Memory::Element { array, index, .. } => format!("{}[{}]", names.of(array), names.of(index)),
             Memory::Entry { map, key } => format!("{}[key {}]", names.of(map), names.of(key)),
             Memory::Cell { cell, .. } => format!("cell {}", names.of(cell)),
-            Memory::Captures(closure) => format!("captures of {}", names.of(closure)),
             Memory::Pointee(address) => names.of(address),
         };
         format!("{}({memory} + {})", if location.is_bool { "byte" } else { "" }, location.offset)

@@ -87,6 +87,8 @@ ops! {
     CheckTag { tag: In, expected: u32, is_optional: bool } => Fails;
     /// `captures` is the record of its `self` and its variables.
     NewClosure { dst: Out, shape: ClosureShape, captures: Ins } => Safepoint;
+    /// Reads that record. It is the first instruction of a closure's code, whose first argument is the closure.
+    LoadCaptures { dst: Outs } => Reads;
     /// Allocates an array of the type `ty` with one element, which is `stride` bytes long.
     NewCell { dst: Out, ty: TypeId, src: Ins, stride: u32 } => Safepoint;
     /// Allocates an object whose class has plain instances, which are a copy of the bytes of its default object.

@@ -81,8 +81,6 @@ pub enum Memory {
     Element { array: In, index: In, stride: u32 },
     /// The variable in a cell, which is the first element of an array.
     Cell { cell: In, stride: u32 },
-    /// The record in which a closure has its `self` and its captures. It is never stored to.
-    Captures(In),
     /// Fails on a missing key. A store also fails on a read-only map.
     Entry { map: In, key: Ins },
     /// What an address word points at.
@@ -226,7 +224,7 @@ operands! {
             map.each_run(visit);
             key.each_run(visit);
         }
-        Memory::Cell { cell: word, .. } | Memory::Captures(word) | Memory::Pointee(word) => word.each_run(visit),
+        Memory::Cell { cell: word, .. } | Memory::Pointee(word) => word.each_run(visit),
     };
 }
 

@@ -25,9 +25,7 @@ impl Ir {
             Memory::Global(_) => true,
             Memory::Object(object) | Memory::Folded { object, .. } => ty(object.register) == Reference,
             Memory::Element { array, index, .. } => ty(array.0) == Reference && all(Int, &[index.0]),
-            Memory::Entry { map: cell, .. } | Memory::Cell { cell, .. } | Memory::Captures(cell) => {
-                ty(cell.0) == Reference
-            }
+            Memory::Entry { map: cell, .. } | Memory::Cell { cell, .. } => ty(cell.0) == Reference,
             Memory::Pointee(address) => ty(address.0) == Address,
         };
         match *op {

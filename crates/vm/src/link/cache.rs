@@ -30,17 +30,21 @@ pub struct CodeCache {
     /// Every assumption that some code makes. Each is true of the installed program.
     assumptions: HashMap<Assumption, Assumed>,
     /// Functions with no receiver, by id, and by name and origin.
-    top_level: Vec<Option<Entry>>,
-    named: Vec<Option<Entry>>,
+    top_level: EntryTable,
+    named: EntryTable,
     /// Closures, by name. They are apart from the others because their code is passed the closure too.
-    closures: Vec<Option<Entry>>,
+    closures: EntryTable,
     /// By function: the code that continues its waiting calls.
-    resumed: Vec<Option<Entry>>,
+    resumed: EntryTable,
     /// Each `const` that some code loads.
     pub(super) constants: HashMap<Symbol, SharedConstant>,
     /// How many times a function has been linked.
     links: u64,
 }
+
+/// Entry points by number. One that is missing is null, which takes half the room of an `Option`.
+#[derive(Default)]
+struct EntryTable(Vec<Entry>);
 
 /// One of the ways in which a function is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,25 +102,26 @@ struct Assumed {
 }
 
 impl CodeCache {
-    /// A function with no receiver, if it has been linked by its name.
+    /// A function with no receiver, if it has been linked by its name, or else null.
     #[inline(always)]
-    pub fn named(&self, origin: Origin, selector: Selector) -> Option<Entry> {
-        *self.named.get(name_key(origin, selector))?
+    pub fn named(&self, origin: Origin, selector: Selector) -> Entry {
+        self.named.get_or_null(name_key(origin, selector))
     }
 
+    /// A closure's code, or null.
     #[inline(always)]
-    pub fn closure(&self, selector: Selector) -> Option<Entry> {
-        *self.closures.get(selector.0 as usize)?
+    pub fn closure(&self, selector: Selector) -> Entry {
+        self.closures.get_or_null(selector.0 as usize)
     }
 
     #[inline(always)]
     pub fn top_level(&self, function: FunctionId) -> Option<Entry> {
-        *self.top_level.get(function.0 as usize)?
+        self.top_level.get(function.0 as usize)
     }
 
     #[inline(always)]
     pub fn resumed(&self, function: FunctionId) -> Option<Entry> {
-        *self.resumed.get(function.0 as usize)?
+        self.resumed.get(function.0 as usize)
     }
 
     /// The function that an instruction is in, and its position there.
@@ -256,10 +261,10 @@ impl CodeCache {
                     set_dispatch(class, selector, entry);
                 }
             }
-            Referrer::Named(origin, selector) => *grow_to(&mut self.named, name_key(origin, selector)) = entry,
-            Referrer::Closure(selector) => *grow_to(&mut self.closures, selector.0 as usize) = entry,
-            Referrer::TopLevel(function) => *grow_to(&mut self.top_level, function.0 as usize) = entry,
-            Referrer::Resumed(function) => *grow_to(&mut self.resumed, function.0 as usize) = entry,
+            Referrer::Named(origin, selector) => self.named.set(name_key(origin, selector), entry),
+            Referrer::Closure(selector) => self.closures.set(selector.0 as usize, entry),
+            Referrer::TopLevel(function) => self.top_level.set(function.0 as usize, entry),
+            Referrer::Resumed(function) => self.resumed.set(function.0 as usize, entry),
         }
     }
 
@@ -285,8 +290,8 @@ impl CodeCache {
             check(entry.word(), Referrer::Call(call.word()))?;
         }
         let mut in_tables =
-            [&self.named, &self.closures, &self.top_level, &self.resumed].into_iter().flatten().flatten();
-        if !in_tables.all(|entry| self.records.contains_key(&entry.word())) {
+            [&self.named, &self.closures, &self.top_level, &self.resumed].into_iter().flat_map(|table| &table.0);
+        if !in_tables.all(|&entry| entry == Address::NULL || self.records.contains_key(&entry.word())) {
             return Err("a table of functions leads to code that is gone".into());
         }
         Ok(())
@@ -318,10 +323,21 @@ fn name_key(origin: Origin, selector: Selector) -> usize {
     (selector.0 as usize) << 1 | usize::from(origin == Origin::Native)
 }
 
-/// Lengthens a table until it has an index, and gives the element there.
-fn grow_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
-    if table.len() <= index {
-        table.resize_with(index + 1, T::default);
+impl EntryTable {
+    #[inline(always)]
+    fn get(&self, index: usize) -> Option<Entry> {
+        self.0.get(index).copied().filter(|&entry| entry != Address::NULL)
     }
-    &mut table[index]
+
+    #[inline(always)]
+    fn get_or_null(&self, index: usize) -> Entry {
+        self.0.get(index).copied().unwrap_or(Address::NULL)
+    }
+
+    fn set(&mut self, index: usize, entry: Option<Entry>) {
+        if self.0.len() <= index {
+            self.0.resize(index + 1, Address::NULL);
+        }
+        self.0[index] = entry.unwrap_or(Address::NULL);
+    }
 }

@@ -70,7 +70,8 @@ impl Machine {
     /// The code of a function value that has no receiver.
     #[inline]
     pub(crate) fn link_named(&mut self, origin: Origin, selector: Selector) -> Result<Entry, Error> {
-        if let Some(entry) = self.code.named(origin, selector) {
+        let entry = self.code.named(origin, selector);
+        if entry != Address::NULL {
             return Ok(entry);
         }
         let name = self.heap.selector_name(selector);
@@ -80,7 +81,8 @@ impl Machine {
 
     #[inline]
     pub(crate) fn link_closure(&mut self, selector: Selector) -> Result<Entry, Error> {
-        if let Some(entry) = self.code.closure(selector) {
+        let entry = self.code.closure(selector);
+        if entry != Address::NULL {
             return Ok(entry);
         }
         let (name, schema) = (self.heap.selector_name(selector), self.heap.schema());

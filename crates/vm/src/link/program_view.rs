@@ -111,7 +111,7 @@ impl<'m> ProgramView<'m> {
         for ty in function.input_types().chain([&Type::Function(function.signature().into())]) {
             self.resolve(ty);
         }
-        (self.machine.heap.closure_shape(&function), function.closure.clone().expect("it is a closure"))
+        (self.machine.heap.planned_closure_shape(&function), function.closure.clone().expect("it is a closure"))
     }
 
     /// Whether a function is a closure, and whether it is in the prelude. Like its size, this only decides what is inlined.

@@ -64,6 +64,8 @@ pub fn emit(mut code: Code, ir: Ir, version: Version, machine: &Machine) -> Link
                 });
                 *routine = Address::of(&routines[routines.len() - 1]);
             }
+            // A reload looks for the values of a closure only if some code can have made one.
+            (&mut Op::NewClosure { selector, .. }, _) => machine.heap.note_named_by_a_value(selector),
             (Op::Call { .. }, ir::Op::Call { target, .. }) => _ = callees.insert(position, target.clone()),
             _ => {}
         }

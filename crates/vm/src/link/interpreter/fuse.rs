@@ -32,6 +32,15 @@ pub fn fuse(code: &mut Code, mut on_fused: impl FnMut(&Node)) {
             fusion.code.nodes[position].op = op;
         }
     }
+    // This comes last, because a comparison does better to join its jump.
+    for position in 0..fusion.code.nodes.len() {
+        if let Op::CompareInt { holds, dst, a, b } = fusion.code.nodes[position].op
+            && let Some(value) = fusion.constant(b)
+        {
+            fusion.release(b);
+            fusion.code.nodes[position].op = Op::CompareIntConst { holds, dst, a, b: value as i64 };
+        }
+    }
     code.compact();
 }
 

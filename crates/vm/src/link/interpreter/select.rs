@@ -84,6 +84,8 @@ impl Selection<'_> {
             Ir::NewClosure { dst, shape: ClosureShape { ty, selector, record, uses_object }, captures } => {
                 Op::NewClosure { uses_object, dst, ty, selector, record, captures }
             }
+            Ir::LoadCaptures { dst: Outs(dst, 1) } => Op::LoadCapture { dst: Out(dst) },
+            Ir::LoadCaptures { dst } => Op::LoadCaptures { dst },
             Ir::NewCell { dst, ty, src, stride } => Op::NewCell { is_bool: stride == 1, dst, ty, src },
             Ir::New { dst, class, pins } => Op::New { dst, pins, class: Address::of(heap.class(class)) },
 
@@ -241,8 +243,6 @@ impl Selection<'_> {
                 let memory = self.first_element(cell, stride);
                 self.load(words, Location { memory, ..from })
             }
-            (Memory::Captures(closure), Width::Word) => Op::LoadCapture { dst, closure, offset },
-            (Memory::Captures(closure), _) => Op::LoadCaptures { dst: words, closure, offset },
             (Memory::Entry { map, key }, _) if width != Width::Bool => Op::MapLoad { dst: words, map, key, offset },
             (memory, Width::Bool) => Op::LoadBoolAt { dst, address: self.address_of(memory, false), offset },
             (memory, _) => Op::LoadAt { dst: words, address: self.address_of(memory, false), offset },
@@ -281,7 +281,7 @@ impl Selection<'_> {
                 let memory = self.first_element(cell, stride);
                 return self.store(Location { memory, ..to }, words, barrier);
             }
-            Memory::Folded { .. } | Memory::Entry { .. } | Memory::Captures(_) | Memory::Pointee(_) => {}
+            Memory::Folded { .. } | Memory::Entry { .. } | Memory::Pointee(_) => {}
         }
         let address = self.address_of(to.memory, true);
         if let Some(ty) = barrier {
@@ -307,7 +307,7 @@ impl Selection<'_> {
                 Op::ElementAddress { writes, dst, element: Element { array, index, stride, offset: 0 } }
             }
             Memory::Entry { map, key } => Op::EntryAddress { writes, dst, map, key },
-            Memory::Cell { .. } | Memory::Captures(_) => unreachable!("they have their own instructions"),
+            Memory::Cell { .. } => unreachable!("a cell is reached as an array"),
         };
         self.push(op);
         In(self.address)

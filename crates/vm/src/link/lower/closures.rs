@@ -6,11 +6,11 @@
 //! optimiser removes it, and then the cells that it alone held.
 
 use bpvm_bytecode::{Function, Name, Origin, Reg, Symbol};
-use bpvm_object::{ClassId, FunctionId, Kind, TypeId, WORD};
+use bpvm_object::{ClassId, FunctionId, Kind, TypeId};
 
 use super::{Form, Lowering};
 use crate::Error;
-use crate::ir::{Location, Memory, Op, Outs, Receiver, RuntimeCall, Var};
+use crate::ir::{Op, Receiver, RuntimeCall, Var};
 use crate::link::assumption::Assumption;
 
 /// What a function value is certain to be.
@@ -78,30 +78,14 @@ impl Lowering<'_> {
 
     /// A closure's code is passed the closure itself in place of a receiver. This reads `self` and the captures out of
     /// that, and gives the registers that the body starts with.
-    pub(super) fn open_closure(
-        &mut self,
-        id: FunctionId,
-        function: &Function,
-        closure: Var,
-        params: &[Var],
-    ) -> Vec<Var> {
-        let (shape, def) = self.program.closure(id);
-        let (record, structure) =
-            (self.temporary(shape.record), self.program.type_info(shape.record).structure().clone());
-        let (receiver, captures) = structure.own_properties().split_at(function.receiver.iter().len());
-
-        // One that does not use `self` still has to hand it on to its closures, and to keep it while it waits.
-        let makes_closures = function.code.as_ref().is_some_and(|code| !code.closures.is_empty());
-        let needs_self = def.uses_self || function.is_async || makes_closures;
-        let skipped = receiver.iter().filter(|_| !needs_self).map(|own| own.size as u32).sum::<u32>();
-        let words = Outs(record.first + skipped / WORD as u32, record.words - skipped / WORD as u32);
-        if words.1 > 0 {
-            let from = Location::of(record.ty, Memory::Captures(closure.input()), skipped);
-            self.code.push(Op::Load { dst: words, from });
+    pub(super) fn open_closure(&mut self, id: FunctionId, function: &Function, params: &[Var]) -> Vec<Var> {
+        let record = self.program.closure(id).0.record;
+        let (record, structure) = (self.temporary(record), self.program.type_info(record).structure().clone());
+        if record.words > 0 {
+            self.code.push(Op::LoadCaptures { dst: record.outputs() });
         }
-
         let mut registers = Vec::new();
-        for field in receiver.iter().chain(captures) {
+        for field in structure.own_properties() {
             let mut variable = self.part(record, field.offset as u32, field.ty).0;
             if field.ty == TypeId::BOOL {
                 variable = self.code.bool();
@@ -109,7 +93,8 @@ impl Lowering<'_> {
             }
             registers.push(variable);
         }
-        registers.splice(receiver.len()..receiver.len(), params.iter().copied());
+        let after_self = function.receiver.iter().len();
+        registers.splice(after_self..after_self, params.iter().copied());
         registers
     }
 

@@ -129,9 +129,9 @@ impl Lowering<'_> {
         let params: Vec<Var> = function.params.iter().map(|param| self.var_of(&param.ty)).collect();
         self.code.ir.argument_words = first.iter().chain(&params).map(|argument| argument.words).sum();
         self.code.ir.params = params.iter().map(|param| param.ty).collect();
-        let registers = match first {
-            Some(closure) if function.closure.is_some() => self.open_closure(id, function, closure, &params),
-            _ => first.into_iter().chain(params).collect(),
+        let registers = match function.closure {
+            Some(_) => self.open_closure(id, function, &params),
+            None => first.into_iter().chain(params).collect(),
         };
         self.code.ir.own_object = function.runs_on_object().then(|| registers[0].first);
         self.body(id, registers, exact, None)
