@@ -34,7 +34,7 @@ macro_rules! pairs {
 // a jump that costs fuel.
 pairs! {
     first:
-        LoadCapture<0>, LoadCaptures<1>, LoadCaptures<2>, CompareIntConst<0>;
+        LoadCapture<0>, LoadCaptures<1>, LoadCaptures<2>, CompareIntConst<0>, OpenCursor<0>, CloseCursor<0>;
     anywhere:
         Const<0>, Move<0>, AddInt<0>, SubInt<0>, MulInt<0>, AddIntConst<0>, MulIntConst<0>, RemIntConst<0>, IntToFloat<0>,
         AddFloat<0>, SubFloat<0>, MulFloat<0>, DivFloat<0>, MulFloatConst<0>, MulAdd<0>, MulSub<0>,
