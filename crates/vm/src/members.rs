@@ -23,7 +23,7 @@ impl Machine {
             let object = Object::new(heap, class, pins)?;
             for (name, value) in arguments {
                 let property = writable(find_property(heap, class, name)?)?;
-                object.block()?.set(property, &widen(heap.get(value), property.ty))?;
+                object.block()?.set(property, &widen(heap, heap.get(value), property.ty))?;
             }
             machine.world.admit(heap, object)?;
             Ok(heap.root(&Value::Object(object))?)
@@ -68,7 +68,7 @@ impl Machine {
         let heap = &self.heap;
         let target = unreleased(heap, object)?;
         let property = writable(find_property(heap, target.class().id, name)?)?;
-        let widened = widen(heap.get(value), property.ty);
+        let widened = widen(heap, heap.get(value), property.ty);
         if !heap.fits(&widened, property.ty) {
             let (class, mismatch) = (target.class().name(), heap.typing().mismatch(property.ty, &widened));
             return Err(Error::script(format_args!("wrong type for `{class}.{name}`: {mismatch}")));
@@ -197,11 +197,11 @@ fn lacks(heap: &Heap, class: ClassId, sort: &str, name: &str) -> Error {
     Error::script(format_args!("`{}` has no {sort} `{name}`", heap.class(class).name()))
 }
 
-/// The one conversion that a value given by name gets: an int where a float is needed.
+/// The one conversion that a value given by name gets: an int where a `float` or a `float?` is needed.
 #[inline(always)]
-pub fn widen(value: Value<'_>, ty: TypeId) -> Value<'_> {
+pub fn widen<'h>(heap: &Heap, value: Value<'h>, ty: TypeId) -> Value<'h> {
     match value {
-        Value::Int(int) if ty == TypeId::FLOAT => Value::Float(int as f64),
+        Value::Int(int) if ty != TypeId::INT && heap.required(ty) == TypeId::FLOAT => Value::Float(int as f64),
         other => other,
     }
 }

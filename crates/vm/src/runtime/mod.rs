@@ -95,7 +95,7 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         }
         RuntimeCall::IsUnwinding => on_values(|args| Ok(Value::Bool(args.world().tasks.is_unwinding()))),
         RuntimeCall::Suspend(suspend) => tasks::suspender(suspend),
-        RuntimeCall::AwaitResult(ty) => on_values(move |args| Ok(widen(args.get(0), args.heap().required(ty)))),
+        RuntimeCall::AwaitResult(ty) => on_values(move |args| Ok(widen(args.heap(), args.get(0), ty))),
     }
 }
 
