@@ -141,3 +141,31 @@ fn a_struct_is_assigned_if_any_field_is() {
     let paths = ["Unit.stats", "Unit.stats.level", "Unit.aim"];
     assert_eq!(paths.map(|path| is_assigned(&assignments, path)), [true, true, false]);
 }
+
+#[test]
+fn a_closure_counts_for_what_its_body_does() {
+    check(&[
+        ("take(|| { gold += 1; h.stats.gain(); });", "Unit.stats.xp gold"),
+        ("take(|| h.items.len() + gold);", ""),
+        ("take(|| h.items);", "Unit.items"),
+    ]);
+}
+
+#[test]
+fn the_prelude_counts_for_what_it_does_to_its_arguments() {
+    check(&[
+        ("take(log.map(|n| n + 1)); take(h.items.min_by(|n| -n)); take(log.sum()); take(log + h.items);", ""),
+        ("log.retain(keep);", "log"),
+        ("log.extend(h.items);", "log"),
+        ("take(h.grid.filter(|row| row.is_empty()).len());", "Hero.grid"),
+    ]);
+}
+
+#[test]
+fn a_container_is_followed_through_an_optional() {
+    check(&[
+        ("if let row = h.grid.first() { row.clear(); }", "Hero.grid"),
+        ("let held: [int]? = log; take(held == none);", "log"),
+        ("take(h.prices.get(name) ?? 0);", ""),
+    ]);
+}
