@@ -279,3 +279,14 @@ fn a_closure_that_was_typed_at_the_repl_pairs_only_with_the_same_text() {
         assert_eq!(restored.map(|f| f.call::<i64>(&mut vm, ()).unwrap()), expected);
     }
 }
+
+#[test]
+fn a_closure_follows_its_maker_into_a_new_base_class_and_back() {
+    for (kind, receiver) in [("fn", "new Npc()"), ("static fn", "Npc")] {
+        let members = format!("{{ {kind} make() -> fn() -> int {{ return || 7; }} }}");
+        let mut story = Story::new(&format!("class Npc {members} let made = {receiver}.make();"));
+        story.edit(&format!("class Npc {members}"), &format!("class Mob {members} class Npc extends Mob {{ }}"));
+        story.shows(&["made()"], "7").undo();
+        story.shows(&["made()"], "7");
+    }
+}

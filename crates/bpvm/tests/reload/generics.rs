@@ -124,3 +124,22 @@ fn a_library_type_stays_itself_when_the_program_takes_its_name() {
     story.undo();
     story.shows(&["held as Vec2i == Vec2i(1, 2)"], "true");
 }
+
+#[test]
+fn an_instance_from_the_library_follows_the_rename_of_its_argument() {
+    let mut story = Story::new("enum Key { A, B } let keys = new Set<Key>(); let queue = new PriorityQueue<Key>();");
+    story.run("keys.add(Key.B); queue.push(Key.A, 1.0);");
+    let report = story.edit_all(&[("Key", "Kind"), ("enum Kind", r#"@was("Key") enum Kind"#)]);
+    story.shows(&["keys.values()", "queue.len()"], "[Kind.B] 1").undo();
+    story.shows(&["keys.values()", "queue.len()"], "[Key.B] 1");
+    assert!(!report.contains("parked"), "{report}");
+}
+
+#[test]
+fn a_library_type_that_only_a_value_uses_outlives_a_namesake() {
+    let mut story = Story::new("var held: any; fn setup() { held = Vec2i(1, 2); } /*own*/");
+    story.run("setup();").edit("held = Vec2i(1, 2);", "");
+    story.edit("/*own*/", "struct Vec2i { var x: int; var y: int; }");
+    story.shows(&["held is Vec2i", "held"], "false Vec2i(x: 1, y: 2)").undo();
+    story.shows(&["held"], "Vec2i(x: 1, y: 2)");
+}

@@ -44,6 +44,55 @@ fn a_private_value_stays_with_its_class_when_a_descendant_reuses_its_name() {
     insta::assert_snapshot!(report);
 }
 
+const TWO_METHODS_OF_ONE_NAME: &str = r#"
+    class A { private fn who() -> string { return "A"; } fn a() -> fn() -> string { return who; } }
+    class B extends A { private fn who() -> string { return "B"; } fn b() -> fn() -> string { return who; } }
+    let o = new B(); var first: fn() -> string; var both: [fn() -> string];"#;
+
+#[test]
+fn a_bound_method_does_not_fall_to_another_of_its_name() {
+    let (removal, shown) = ((r#"private fn who() -> string { return "B"; }"#, ""), ["both[0]?.()", "both[1]?.()"]);
+    let private = [removal, ("fn b() -> fn() -> string { return who; }", "")];
+    let public = [removal, ("private fn who", "fn who")];
+    for edit in [private, public] {
+        let mut story = Story::new(TWO_METHODS_OF_ONE_NAME);
+        story.run("both = [o.a(), o.b()];").edit_all(&edit);
+        story.shows(&shown, "A none").edit("var first", "struct Other { } var first");
+        story.shows(&shown, "A none").undo();
+        story.undo();
+        story.shows(&shown, "A B");
+    }
+}
+
+#[test]
+fn a_bound_method_stays_itself_when_it_becomes_private_and_is_reused() {
+    let own = r#"private fn who() -> string { return "B"; }"#;
+    let mut story = Story::new(&TWO_METHODS_OF_ONE_NAME.replace(own, "/*own*/").replace("private ", "/**/"));
+    story.run("first = o.b();").edit_all(&[("/**/", "private "), ("/*own*/", own)]);
+    story.shows(&["first()"], "A");
+}
+
+#[test]
+fn a_handler_returns_with_a_method_that_reused_a_name() {
+    for kind in ["private fn", "private async fn", "fn"] {
+        let own = format!(r#"{kind} hear() {{ print("B"); }} fn wire() {{ rang.bind(hear); }}"#);
+        let mut story = Story::new(&format!(
+            r#"class A {{ event rang(); private fn hear() {{ print("A"); }} }} class B extends A {{ {own} }} let o = new B();"#
+        ));
+        story.run("o.wire();").edit(&own, "");
+        story.prints("o.rang.emit();", "").undo();
+        story.prints("o.rang.emit();", "B");
+    }
+}
+
+#[test]
+fn a_bound_private_method_follows_a_move_along_the_chain() {
+    let method = "private fn who() -> int { return 1; } fn get() -> fn() -> int { return who; }";
+    let mut story = Story::new(&format!("class A {{ /**/ }} class B extends A {{ {method} }} let f = new B().get();"));
+    story.edit_all(&[(method, ""), ("/**/", method)]);
+    story.shows(&["f()"], "1");
+}
+
 #[test]
 fn two_values_of_one_written_name_are_parked_apart() {
     let mut story = Story::new(

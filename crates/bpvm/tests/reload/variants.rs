@@ -172,3 +172,29 @@ fn a_call_that_waits_in_an_arm_keeps_its_fields() {
     story.edit_all(&[("metres", "far"), ("Job.Dig(far, _) =>", "Job.Rest => { } Job.Dig(far, _) =>")]);
     story.frame("fast 1 10 slowly 2");
 }
+
+#[test]
+fn values_return_when_their_type_gets_its_kind_back() {
+    let kinds = [
+        ("struct S { var n: int; }", "S(1)", "held[0].n"),
+        ("enum S { A(n: int) }", "S.A(1)", "match held[0] { S.A(n) => n }"),
+        ("class S { var n: int; }", "new S(n: 1)", "held[0].n"),
+    ];
+    for (kind, value, read) in kinds {
+        for (other, ..) in kinds.iter().filter(|(other, ..)| *other != kind) {
+            let mut story = Story::new(&format!("{kind} var held: [S];"));
+            story.run(&format!("held = [{value}];"));
+            assert!(story.edit(kind, other).contains("held: type [S] -> another [S]"));
+            story.undo();
+            story.shows(&[read], "1");
+        }
+    }
+}
+
+#[test]
+fn a_parked_map_whose_keys_are_no_longer_keys_is_saved() {
+    let mut story = Story::new("enum S { A, B } var counts: [S: int];");
+    story.run("counts[S.B] = 1;").edit_all(&[("A, B", "A, B(f: float)"), ("[S: int]", "[string: int]")]);
+    story.undo();
+    story.shows(&["counts[S.B]"], "1");
+}

@@ -1,7 +1,7 @@
 //! What the function that a value names is in the staged program.
 
 use bpvm_bytecode::{Function, Name, Origin, Type, hidden_name, written_name};
-use bpvm_object::{ClassId, FunctionId, FunctionValue, Selector, Staging, TypeId, Typing};
+use bpvm_object::{Class, ClassId, FunctionId, FunctionValue, Heap, Schema, Selector, Staging, TypeId, Typing};
 use hashbrown::{HashMap, HashSet};
 
 use crate::plan::Plan;
@@ -16,8 +16,14 @@ pub(super) struct FunctionNames {
     given_up: HashSet<(Option<ClassId>, Name)>,
     /// The keys of that table which are private methods whose name a descendant has begun to reuse. They hold even there.
     hidden: HashSet<(Option<ClassId>, Name)>,
+    /// By an old class and a name: the methods that reused a private one's name and are gone. Their values must not fall to
+    /// that other method, so they are parked under a name with the class in it, which is given here.
+    lost: HashMap<(ClassId, Name), Selector>,
     is_restore: bool,
 }
+
+/// Ends a method's name in a save to say that its class is only where it was, so that it may be found in another.
+pub(crate) const MAY_MOVE: char = '?';
 
 impl FunctionNames {
     pub fn new(staging: &mut Staging<'_>, plan: &Plan) -> Self {
@@ -34,7 +40,30 @@ impl FunctionNames {
         for (id, function) in functions {
             names.add(staging, plan, id, &function);
         }
+        names.find_lost(staging, plan);
         names
+    }
+
+    fn find_lost(&mut self, staging: &mut Staging<'_>, plan: &Plan) {
+        let is_gone = |class: &Class, name: &Name| {
+            plan.continued(&class.def.symbol).is_none_or(|owner| plan.is_removed(Some(&owner.name), name))
+        };
+        let (heap, mut lost) = (staging.heap(), Vec::new());
+        for class in heap.schema().classes().take_while(|_| !self.is_restore && plan.removes_anything()) {
+            let names = class.def.methods.iter().map(|method| method.name());
+            let gone = names.filter(|name| heap.is_named_by_a_value(name) && is_gone(class, name));
+            let reusing = gone.filter(|name| reuser(heap.schema(), class.id, name).is_some_and(|it| it.id == class.id));
+            lost.extend(reusing.map(|name| ((class.id, name.clone()), hidden_name(name, class.name()))));
+        }
+        self.lost.extend(lost.into_iter().map(|(key, name)| (key, staging.name_function(&name))));
+    }
+
+    pub fn parked_name(&self, heap: &Heap, value: FunctionValue<'_>) -> Option<Selector> {
+        let object = value.receiver().filter(|_| !self.lost.is_empty())?;
+        heap.schema()
+            .chain(object.class().id)
+            .find_map(|class| self.lost.get(&(class.id, value.name().clone())))
+            .copied()
     }
 
     fn add(&mut self, staging: &mut Staging<'_>, plan: &Plan, id: FunctionId, function: &Function) {
@@ -51,7 +80,12 @@ impl FunctionNames {
             let written = || aliases.iter().chain([name]).map(|name| written_name(name));
             aliases.extend(Vec::from_iter(owners.flat_map(|owner| written().map(|name| hidden_name(name, owner)))));
         }
-        if !aliases.iter().chain([name]).any(|name| heap.is_named_by_a_value(name)) {
+        if !aliases
+            .iter()
+            .map(|alias| &**alias)
+            .chain([name, written_name(name)])
+            .any(|it| heap.is_named_by_a_value(it))
+        {
             return;
         }
         let class = class.and_then(|class| schema.class_id(class));
@@ -69,7 +103,11 @@ impl FunctionNames {
     }
 
     pub fn find(&self, typing: Typing<'_>, value: FunctionValue<'_>) -> Option<(Selector, TypeId)> {
-        let (schema, name) = (typing.schema(), value.name());
+        if self.parked_name(typing.heap(), value).is_some() {
+            return None;
+        }
+        let loose_name = value.name().strip_suffix(MAY_MOVE).map(Name::from);
+        let (schema, name) = (typing.schema(), loose_name.as_ref().unwrap_or(value.name()));
         let renamed = |class| self.renamed.get(&(class, name.clone())).copied();
         let among =
             |keys: &HashSet<_>, class| if keys.contains(&(class, name.clone())) { renamed(class) } else { None };
@@ -82,10 +120,23 @@ impl FunctionNames {
                 let hidden = chain()
                     .take_while(|_| !self.hidden.is_empty())
                     .find_map(|class| among(&self.hidden, Some(class.id)));
-                // A private method may have moved along the chain since a save named it with its class.
-                let is_private = |&id: &FunctionId| self.is_restore && schema.function(id).is_private;
-                let moved = || schema.find_method(class, written_name(name)).filter(is_private);
-                hidden.or_else(nearest).or_else(|| chain().find_map(|class| renamed(Some(class.id)))).or_else(moved)
+                // A save has a plain name only for a method that was neither private nor reused. If it is both now, it is
+                // the one that had the name first.
+                let first = || {
+                    let is_private = schema.function(schema.find_method(class, name)?).is_private;
+                    let hidden = chain().filter_map(|class| class.own_function(&hidden_name(name, class.name())));
+                    hidden.take_while(|_| is_private).last()
+                };
+                let written = written_name(name);
+                let in_named_class = || {
+                    chain().find_map(|it| it.own_function(written).filter(|_| hidden_name(written, it.name()) == *name))
+                };
+                hidden
+                    .or_else(|| self.is_restore.then(first)?)
+                    .or_else(nearest)
+                    .or_else(|| chain().find_map(|class| renamed(Some(class.id))))
+                    .or_else(in_named_class)
+                    .or_else(|| loose_name.as_ref().and_then(|_| schema.find_method(class, written)))
             }
             None if value.origin() == Origin::Native => schema.function_named(Origin::Native, name),
             None => among(&self.given_up, None)
@@ -94,6 +145,15 @@ impl FunctionNames {
         };
         self.functions.get(&found?).copied()
     }
+}
+
+/// The class on a chain that brings in a method of this name, if that reuses the name of an ancestor's private one.
+pub(crate) fn reuser<'s>(schema: &'s Schema, class: ClassId, name: &str) -> Option<&'s Class> {
+    let topmost = schema.chain(class).filter(|class| class.own_function(name).is_some()).last()?;
+    schema
+        .chain(topmost.id)
+        .any(|class| class.own_function(&hidden_name(name, class.name())).is_some())
+        .then_some(topmost)
 }
 
 /// Whether a value may name a method together with its class. A save does so for any that was private.

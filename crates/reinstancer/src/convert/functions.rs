@@ -19,6 +19,18 @@ impl<'h> Converter<'_, 'h> {
         Ok(Some(if is_same { old } else { self.migration.function(ty, old.receiver(), old.origin(), selector)? }))
     }
 
+    /// A function value that does not fit, under the name that will find its method again.
+    pub(super) fn as_parked(&mut self, old: FunctionValue<'h>) -> Result<FunctionValue<'h>, Fault> {
+        let callee = old.callee();
+        let name = self.translation.parked_name(self.heap, callee).filter(|_| !callee.is_closure());
+        let Some(name) = name else { return Ok(old) };
+        let new = self.migration.function(callee.ty(), callee.receiver(), callee.origin(), name)?;
+        if old.started().is_none() {
+            return Ok(new);
+        }
+        Ok(FunctionValue::starter(self.heap, old.ty(), new)?.unwrap_or(old))
+    }
+
     /// A handler for an event whose handlers have the type `ty`. An `async` one is kept in a starter, so an edit may make a
     /// handler `async` or take that away.
     pub(super) fn rebind_handler(

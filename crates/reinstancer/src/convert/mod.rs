@@ -48,6 +48,7 @@ use bpvm_object::{Container, Fault, Heap, Kind, Migration, Object, ParkedFields,
 pub(crate) use cells::content_of;
 use closures::Closures;
 pub(crate) use closures::{ClosureTargets, OldClosure, Origins};
+pub(crate) use function_names::{MAY_MOVE, reuser};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 pub(crate) use holders::Holders;
 use indexmap::IndexMap;
@@ -255,7 +256,11 @@ impl<'a, 'h> Converter<'a, 'h> {
 
     /// A parked value in the new program's types if nothing is lost by that, so that it follows renames.
     pub fn refreshed(&mut self, parked: &Value<'h>) -> Result<Value<'h>, Fault> {
-        Ok(self.uncounted(|this| this.fit(parked, TypeId::ANY))?.exact().unwrap_or_else(|| parked.clone()))
+        let fit = self.uncounted(|this| this.fit(parked, TypeId::ANY))?.exact();
+        if let (None, &Value::Function(function)) = (&fit, parked) {
+            return self.as_parked(function).map(Value::Function);
+        }
+        Ok(fit.unwrap_or_else(|| parked.clone()))
     }
 
     /// Makes conversions that the report is not to count, since they only answer a question or concern no live value.

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use bpvm_bytecode::{Annotations, Name, Origin, Symbol};
+use bpvm_bytecode::{Annotations, KeyUse, Name, Origin, Symbol};
 use bpvm_object::{
     ClassId, Fault, FunctionValue, Heap, Kind, Root, Schema, Selector, Staging, Struct, StructValue, TypeId, TypeInfo,
     Typing, Value,
@@ -214,6 +214,11 @@ impl Translation {
         self.functions.find(typing, value)
     }
 
+    /// The name under which a function value is parked, if that is not its own.
+    pub fn parked_name(&self, heap: &Heap, value: FunctionValue<'_>) -> Option<Selector> {
+        self.functions.parked_name(heap, value)
+    }
+
     fn find_affected(&self, heap: &Heap, recheck: Recheck, ty: TypeId, known: &mut [Option<bool>]) -> bool {
         if let Some(is_affected) = known[ty.index()] {
             return is_affected;
@@ -273,10 +278,15 @@ impl Translation {
                 return None;
             }
             let is_script = symbol.origin == Origin::Script;
+            // The name may have gone to a type of another kind in between.
+            let was_of_this_kind = || match is_enum(info) {
+                true => plan.old.enums.iter().any(|def| def.symbol == *symbol),
+                false => plan.old.structs.iter().any(|def| def.symbol == *symbol),
+            };
             let symbol = match plan.successors().get(symbol) {
                 Some(successor) => successor,
                 // It may have left its name to another.
-                None if is_script && plan.is_removed(None, &symbol.name) => return None,
+                None if is_script && plan.is_removed(None, &symbol.name) && was_of_this_kind() => return None,
                 None => symbol,
             };
             let by_alias = || renamed.enums.get(&symbol.name).or(renamed.structs.get(&symbol.name));
@@ -302,7 +312,8 @@ impl Translation {
                 false
             }
             Kind::Map(key, value) => {
-                *key = self.find_successor(staging, plan, renamed, *key)?;
+                let successor = self.find_successor(staging, plan, renamed, *key);
+                *key = successor.filter(|&new| new == *key || can_be_key(staging.heap(), new))?;
                 *value = self.find_successor(staging, plan, renamed, *value)?;
                 false
             }
@@ -330,6 +341,12 @@ fn declaration_of(info: &TypeInfo) -> Option<(&Symbol, &Annotations)> {
         return Some((&info.enumeration().symbol, &info.enumeration().annotations));
     }
     (info.kind == Kind::Struct).then(|| (&info.structure().symbol, info.structure().annotations()))
+}
+
+fn can_be_key(heap: &Heap, ty: TypeId) -> bool {
+    let info = heap.type_info(ty);
+    let has_good_fields = || info.parts().into_iter().all(|field| crate::stack::recurse(|| can_be_key(heap, field)));
+    info.kind.info().key != KeyUse::Never && (!info.is_inline() || has_good_fields())
 }
 
 fn is_enum(info: &TypeInfo) -> bool {

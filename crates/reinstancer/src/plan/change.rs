@@ -81,6 +81,7 @@ impl fmt::Display for Edit {
             Self::Removed(kind) => write!(f, "{kind} removed"),
             Self::Renamed(old) => write!(f, "renamed from {old}"),
             Self::Moved(old) => write!(f, "moved from {old}"),
+            Self::Retyped(old, new) if old.to_string() == new.to_string() => write!(f, "type {old} -> another {new}"),
             Self::Retyped(old, new) => write!(f, "type {old} -> {new}"),
             Self::Default(old, new) => write!(f, "default {}", contrast(&default(old), &default(new))),
             Self::Value(old, new) => write!(f, "value {}", contrast(&old.to_string(), &new.to_string())),

@@ -1,5 +1,6 @@
 //! Matches the declarations of two programs by name and `@was`, and records those that came, went or were renamed.
 
+use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::sync::Arc;
 
@@ -32,14 +33,14 @@ pub(crate) trait Declaration {
         if is_member && name.contains('@') { written_name(name).into() } else { name.clone() }
     }
 
-    fn names(&self) -> Names<'_, Name> {
-        let is_top_level = self.symbol().is_some_and(|symbol| symbol.owner.is_none());
-        let name = if is_top_level && self.annotations().is_prelude() {
-            prelude_name(self.name())
+    /// The name that it is paired by, and its earlier ones. Those of the prelude never meet those of the program.
+    fn names(&self) -> (Name, Cow<'_, [Name]>) {
+        let (is_top_level, was) = (self.symbol().is_some_and(|symbol| symbol.owner.is_none()), &self.annotations().was);
+        if is_top_level && self.annotations().is_prelude() {
+            (prelude_name(self.name()), was.iter().map(prelude_name).collect())
         } else {
-            self.written_name()
-        };
-        Names { name, was: &self.annotations().was }
+            (self.written_name(), was.into())
+        }
     }
 }
 
@@ -183,7 +184,10 @@ pub(crate) fn pair_declarations<'a, T: Declaration + 'a>(
     old: impl Iterator<Item = &'a T>,
     new: impl Iterator<Item = &'a T>,
 ) -> Vec<Option<usize>> {
-    pair(&old.map(T::names).collect::<Vec<_>>(), &new.map(T::names).collect::<Vec<_>>())
+    let sides = [Vec::from_iter(old.map(T::names)), Vec::from_iter(new.map(T::names))];
+    let [old, new] =
+        sides.each_ref().map(|side| Vec::from_iter(side.iter().map(|(name, was)| Names { name: name.clone(), was })));
+    pair(&old, &new)
 }
 
 pub(super) fn owner<'a, T: Declaration>(old: &'a T, new: &'a T) -> Owner<'a> {

@@ -153,6 +153,10 @@ impl Plan {
         &self.changes
     }
 
+    pub(crate) fn removes_anything(&self) -> bool {
+        !self.removed.is_empty()
+    }
+
     pub(crate) fn has_renames(&self) -> bool {
         !self.old_names.is_empty()
     }

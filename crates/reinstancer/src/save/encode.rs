@@ -13,6 +13,7 @@ use super::reach::{Reached, is_box};
 use super::tables::{Boxed, Tables};
 use super::writer::{Writable, Writer};
 use super::{PARKED_FIELDS, Result, VARIANT};
+use crate::convert::{MAY_MOVE, reuser};
 use crate::stack::recurse;
 
 /// An array or map that is nested this deeply goes in its table, shared or not, which keeps any chain flat.
@@ -147,15 +148,23 @@ impl<'r, 'h> Encoder<'r, 'h> {
             self.any(&Value::Function(started))?;
             return self.out.end();
         }
-        // A later program may have another method of a private one's name, further down the chain.
-        let schema = self.heap.schema();
-        let method = function.receiver().and_then(|object| schema.find_method(object.class().id, function.name()));
-        let private = method.map(|id| schema.function(id)).filter(|it| it.is_private && !it.name().contains('@'));
-        let hidden = private.and_then(|method| Some(hidden_name(method.name(), &method.symbol.owner.as_ref()?.name)));
-        self.out.entry("$function", hidden.as_ref().unwrap_or(function.name()))?;
+        let with_class =
+            function.receiver().and_then(|object| self.name_with_class(object.class().id, function.name()));
+        self.out.entry("$function", with_class.as_ref().unwrap_or(function.name()))?;
         self.out.optional_entry("object", function.receiver())?;
         self.out.optional_entry("host", function.receiver().is_none() && function.origin() == Origin::Native)?;
         self.out.end()
+    }
+
+    /// The name of a method with its class, if a later program could take it for another one on the chain without that.
+    fn name_with_class(&self, class: ClassId, name: &str) -> Option<Name> {
+        let schema = self.heap.schema();
+        if let Some(class) = reuser(schema, class, name) {
+            return Some(hidden_name(name, class.name()));
+        }
+        let method = schema.function(schema.find_method(class, name)?);
+        let owner = method.symbol.owner.as_ref().filter(|_| method.is_private && !name.contains('@'))?;
+        Some(format!("{}{MAY_MOVE}", hidden_name(name, &owner.name)).into())
     }
 
     /// A struct, or a variant of an enum with data.

@@ -12,6 +12,7 @@ use hashbrown::{HashMap, HashSet};
 use super::json::Json;
 use super::keys::{Keys, SavedProperty, comparable, comparable_enum, global, name};
 use super::{MissingGlobals, Result, VARIANT, Within, damaged, functions, spelling};
+use crate::convert::MAY_MOVE;
 use crate::plan::{Options, Plan, pair_declarations};
 
 /// The saved program, in the heap's terms.
@@ -91,6 +92,7 @@ impl<'s> SavedSchema<'s> {
         document.for_each_mention(&mut |key, text| match key {
             "$function" if !functions.contains_key(text) => {
                 staging.name_function(written_name(text));
+                staging.name_function(text.trim_end_matches(MAY_MOVE));
                 functions.insert(text, staging.name_function(text));
             }
             "$function" | VARIANT => {}

@@ -68,11 +68,11 @@ impl<'p> ClosureFinder<'p> {
         // From here on the maker may as well be another function, so the closure must be unchanged.
         let is_unchanged =
             |found: &Rc<Counterpart>| makers.origin(&found.function).closure().text == origin.closure().text;
-        if owner.is_none() {
+        if owner.is_none() && name.starts_with('<') {
             // An input of the REPL is never edited, but another session numbers its inputs in its own way.
             let statements = &origin.path[0].0.body.statements;
             let retyped = makers.inputs().filter(|input| makers.outline(input).body.statements == *statements);
-            let inputs = found.into_iter().chain(retyped.take_while(|_| name.starts_with('<')));
+            let inputs = found.into_iter().chain(retyped);
             return inputs.filter_map(|input| self.follow(origin, input)).find(is_unchanged).into_iter().collect();
         }
         let moved = plan.moved_makers(function).into_iter();
@@ -144,20 +144,30 @@ impl Plan {
         }
     }
 
-    /// The makers of a method's name that an ancestor or a descendant of its class has gained.
+    /// The makers of the name of a method or a static function that an ancestor or a descendant of its class has gained.
     fn moved_makers(&self, method: &Symbol) -> Vec<&Arc<Function>> {
-        let Some(class) = &method.owner else { return Vec::new() };
-        let classes = self.old.classes.iter().chain(&self.new.classes);
-        let parents: HashMap<_, _> = classes.filter_map(|def| Some((&def.symbol, def.parent.as_ref()?))).collect();
-        // An edited save could make the parents a circle.
+        let as_static = method.identifier.rsplit_once('.').filter(|_| method.owner.is_none());
+        let Some(class) = &method.owner.clone().or(as_static.map(|(class, _)| Symbol::script(class))) else {
+            return Vec::new();
+        };
+        let [old, new] = [&self.old, &self.new]
+            .map(|program| program.classes.iter().filter_map(|def| Some((&def.symbol, def.parent.as_ref()?))));
+        let old = old.map(|(class, parent)| (self.successor(class), self.successor(parent)));
+        let parents: [HashMap<_, _>; 2] = [old.collect(), new.collect()];
         let is_above = |upper: &Symbol, lower: &Symbol| {
-            let ancestors = std::iter::successors(parents.get(lower), |&&class| parents.get(class));
-            ancestors.take(parents.len()).any(|&ancestor| ancestor == upper)
+            parents.iter().any(|parents| {
+                let ancestors = std::iter::successors(parents.get(lower), |&&class| parents.get(class));
+                // An edited save could make the parents a circle.
+                ancestors.take(parents.len()).any(|&ancestor| ancestor == upper)
+            })
         };
         let relatives =
             self.new.classes.iter().rev().filter(|def| is_above(&def.symbol, class) || is_above(class, &def.symbol));
         let namesakes = relatives.filter_map(|def| {
-            let symbol = Symbol::function(Some(&def.symbol), method.identifier.clone());
+            let symbol = match as_static {
+                Some((_, name)) => Symbol::function(None, format!("{}.{name}", def.symbol)),
+                None => Symbol::function(Some(&def.symbol), method.identifier.clone()),
+            };
             self.new_makers().named(&symbol).filter(|_| self.old_makers().named(&symbol).is_none())
         });
         namesakes.collect()
