@@ -43,7 +43,7 @@ pairs! {
     second:
         Jump<0>, JumpIf<0>, JumpUnless<0>, JumpLess<0>, JumpLess<1>, JumpLessOrEqual<1>, JumpEqual<0>, JumpNotEqual<0>,
         JumpLessFloatConst<0>, JumpGreaterFloatConst<0>, NextInt<1>, NextElement<1>, NextAtCursor<1>,
-        StoreGlobal<0>, StoreCell<0>, Return<0>;
+        StoreGlobal<0>, StoreCell<0>, CallValue<0>, CallValue<2>, CallValue<3>, Return<0>;
 }
 
 /// # Safety
