@@ -117,7 +117,7 @@ impl Report {
             let first =
                 first_instances.entry((declared_name(&subject), discriminant(&change.edit))).or_insert(subject.clone());
             if *first == subject {
-                line.edits.push(change.edit.as_declared());
+                line.edits.push(plan.reported_edit(change));
             }
         }
         for (row, old, new) in tally.defaults {

@@ -290,3 +290,20 @@ fn a_closure_follows_its_maker_into_a_new_base_class_and_back() {
         story.shows(&["made()"], "7");
     }
 }
+
+#[test]
+fn members_that_go_to_a_new_base_class_are_reported_as_moved() {
+    let mut story = Story::new("class Npc { var mood = 0; }");
+    let report = story.edit("class Npc { var mood = 0; }", "class Mob { var mood = 0; } class Npc extends Mob { }");
+    assert_eq!(report, "Mob: class added\nNpc: parent Object -> Mob\nNpc.mood: moved to Mob");
+    assert_eq!(story.undo(), "Mob: class removed\nNpc: parent Mob -> Object\nNpc.mood: moved from Mob");
+}
+
+#[test]
+fn a_closure_whose_maker_seems_renamed_asks_for_a_mark() {
+    let mut story = Story::new("fn make() -> fn() -> int { return || 7; } let made = make();");
+    let report = story.edit("make()", "build()");
+    assert!(report.contains(r#"has lost its function, which needs `@was("make")` if it was renamed"#), "{report}");
+    story.edit("fn build", r#"@was("make") fn build"#);
+    story.shows(&["made()"], "7");
+}

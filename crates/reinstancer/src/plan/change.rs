@@ -35,6 +35,8 @@ pub enum Edit {
     Renamed(Name),
     /// A property, with the class that used to declare it, or the path that used to hold its value.
     Moved(Name),
+    /// A member, with the new class that declares it now. Only a report has this, in place of a removal.
+    MovedTo(Name),
     Retyped(Type, Type),
     /// A default as it prints, old and new. Where there is none, the class inherits it.
     Default(Option<String>, Option<String>),
@@ -68,6 +70,7 @@ impl Edit {
         match self {
             Self::Renamed(old) => Self::Renamed(declared_name(old).into()),
             Self::Moved(old) => Self::Moved(declared_name(old).into()),
+            Self::MovedTo(class) => Self::MovedTo(declared_name(class).into()),
             other => other.clone(),
         }
     }
@@ -80,6 +83,7 @@ impl fmt::Display for Edit {
             Self::Added(kind) => write!(f, "{kind} added"),
             Self::Removed(kind) => write!(f, "{kind} removed"),
             Self::Renamed(old) => write!(f, "renamed from {old}"),
+            Self::MovedTo(class) => write!(f, "moved to {class}"),
             Self::Moved(old) => write!(f, "moved from {old}"),
             Self::Retyped(old, new) if old.to_string() == new.to_string() => write!(f, "type {old} -> another {new}"),
             Self::Retyped(old, new) => write!(f, "type {old} -> {new}"),

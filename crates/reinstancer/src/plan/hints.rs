@@ -7,7 +7,7 @@ use bpvm_bytecode::{ClassDef, Name, PropertyDef, Symbol, Type};
 use hashbrown::{HashMap, HashSet};
 
 use super::matching::{Declaration, Matched};
-use super::{Plan, ScopedName, declared_name};
+use super::{Change, Edit, Plan, ScopedName, declared_name};
 
 /// Two declarations are alike if they have one of these in common.
 #[derive(PartialEq, Eq, Hash)]
@@ -70,6 +70,19 @@ impl Plan {
                 self.hints.push(hint);
             }
         }
+    }
+
+    /// The written name of a function that this edit removes, if its scope has gained another.
+    pub(crate) fn may_be_renamed(&self, function: &Symbol) -> Option<String> {
+        let (owner, name) = (function.owner.as_ref().map(|owner| &self.successor(owner).name), &function.identifier);
+        let is_rival = |Change { subject, edit, .. }: &Change| {
+            matches!(edit, Edit::Added("function" | "method"))
+                && subject.owner.as_ref() == owner
+                && declared_name(&subject.name) != declared_name(name)
+        };
+        let is_written = !name.starts_with('<');
+        (is_written && self.is_removed(owner, name) && self.reported_changes().any(is_rival))
+            .then(|| declared_name(name).rsplit('.').next().unwrap_or_default().into())
     }
 
     /// A feature of an old declaration, in the new program's names.

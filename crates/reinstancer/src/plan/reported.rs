@@ -2,7 +2,7 @@
 
 use std::mem::{Discriminant, discriminant};
 
-use bpvm_bytecode::{Name, Symbol, SymbolKind};
+use bpvm_bytecode::{Name, Program, Symbol, SymbolKind};
 use hashbrown::HashSet;
 
 use super::names::Member;
@@ -20,6 +20,24 @@ impl Plan {
                 || self.repeats_its_owner(change, &made)
                 || repeats_its_type(change, &made))
         })
+    }
+
+    /// A change's edit as a report words it. A member that a class leaves to a new ancestor, or takes over from one that goes,
+    /// has only moved.
+    pub(crate) fn reported_edit(&self, Change { subject, edit, .. }: &Change) -> Edit {
+        let Some(owner) = &subject.owner else { return edit.as_declared() };
+        let moved = match edit {
+            Edit::Removed(_) if !self.added_classes.is_empty() => declarer_above(&self.new, owner, &subject.name)
+                .filter(|class| self.added_classes.iter().any(|added| added.symbol == **class))
+                .map(|class| Edit::MovedTo(class.name.clone())),
+            Edit::Added(_) if !self.removed_types.is_empty() => {
+                declarer_above(&self.old, self.old_name(None, owner).unwrap_or(owner), &subject.name)
+                    .filter(|class| self.continued(class).is_none())
+                    .map(|class| Edit::Moved(class.name.clone()))
+            }
+            _ => None,
+        };
+        moved.as_ref().unwrap_or(edit).as_declared()
     }
 
     /// Closures and the initializers of properties are reported as part of what they are in. Instances and the prelude
@@ -58,6 +76,17 @@ impl Plan {
             _ => comes_or_goes_with(owner) || has_same_edit(ScopedName::new(Some(&owner.name), &symbol.identifier)),
         }
     }
+}
+
+/// The nearest ancestor of a class that declares a property or a method of this name.
+fn declarer_above<'p>(program: &'p Program, class: &Name, member: &Name) -> Option<&'p Symbol> {
+    let find = |name: &Name| program.classes.iter().find(|def| def.symbol.name == *name);
+    let chain = std::iter::successors(find(class), |def| find(&def.parent.as_ref()?.name));
+    // An edited save could make the parents a circle.
+    let declarer = chain.take(program.classes.len()).skip(1).find(|def| {
+        def.properties.iter().any(|it| it.name == *member) || def.methods.iter().any(|it| it.name() == member)
+    });
+    declarer.map(|def| &def.symbol)
 }
 
 /// Whether it is a static member or a method of an enum, which comes, goes or is renamed with its type.

@@ -95,6 +95,9 @@ impl<'h> Migrator<'_, 'h> {
                     None if old.place.function.owner.is_some() => {
                         return Err(stall("is no longer an `async` method of its `self`"));
                     }
+                    None if old.place.function.is_instance() => {
+                        return Err(stall("is no longer an `async fn` that takes those type arguments"));
+                    }
                     None => return Err(stall("is no longer an `async fn`")),
                 }
                 continue;

@@ -209,7 +209,10 @@ impl<'a, 'h> Converter<'a, 'h> {
         let subject = self.tally.subject(&maker);
         self.tally.add(subject, Effect::ClosureParked, 1);
         let text = bpvm_bytecode::disasm::abridged(&origin.closure().text);
-        let problem = problem.unwrap_or_else(|| "has no match".into());
+        let problem = problem.unwrap_or_else(|| match self.plan.may_be_renamed(&origin.function) {
+            Some(name) => format!("has lost its function, which needs `@was(\"{name}\")` if it was renamed"),
+            None => "has no match".into(),
+        });
         self.closures.hints.insert(format!(
             "`{text}` in `{maker}` {problem}; a parked closure returns once a reload makes it fit again"
         ));
