@@ -93,6 +93,22 @@ fn a_variant_that_holds_itself_is_refused() {
     assert!(refusal.message().contains("which is not listed earlier"), "{refusal}");
 }
 
+#[test]
+fn a_task_that_awaits_no_handle_goes_on() {
+    let source = r#"async fn rest() { await delay(9.0); } async fn watch(t: Task) { await t; print("over"); }"#;
+    let mut live = Live::new(source);
+    live.run("let t = async rest(); async watch(t);");
+    let mut save: Json = serde_json::from_str(&live.save()).unwrap();
+    save["checksum"] = "unchecked".into();
+    save["tasks"][1].as_object_mut().unwrap().remove("object").unwrap();
+    live.restore(&save.to_string());
+    live.verify();
+    live.restore(&live.save());
+    live.edit(&source.replace("over", "done"));
+    live.run("step(1.0);");
+    assert_eq!(live.take_printed(), ["done"]);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 8, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 

@@ -17,7 +17,7 @@ pub struct Decoder<'d, 'h> {
     pub(super) heap: &'h Heap,
     /// It is [loose](Migration::loose_typing).
     pub(super) typing: Typing<'h>,
-    migration: &'d Migration<'h>,
+    pub(super) migration: &'d Migration<'h>,
     schema: &'d SavedSchema<'d>,
     pub(super) decoded: &'d mut Decoded<'h>,
 }

@@ -228,9 +228,11 @@ impl<'h> Decoder<'_, 'h> {
         let awaiting = match innermost.kind {
             AwaitKind::Event if record.get_or_default("emitted", Json::bool)? => Awaiting::Emitted(event, None),
             AwaitKind::Event => Awaiting::Event(record.get("object", awaited)?, event),
-            // Any object that stands for no task will do for a task that is gone.
+            // The handle that it awaits was destroyed, and any destroyed one will do in its place.
             AwaitKind::Task if record.find("object").is_none() => {
-                Awaiting::Task(heap.root(&Value::Object(heap.globals()))?)
+                let gone = self.migration.create(handle.class().id, handle.serial())?;
+                gone.destroy();
+                Awaiting::Task(heap.root(&Value::Object(gone))?)
             }
             AwaitKind::Task => Awaiting::Task(record.get("object", awaited)?),
             _ => Awaiting::Until(record.get("until", |time| {
