@@ -11,7 +11,7 @@ use tempfile::TempDir;
 pub const PROGRAM: &str = "case.bps";
 
 /// Only a guard against hangs: generous, because debug builds on a busy machine are slow.
-pub const TIMEOUT: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The root of the repository.
 pub fn repository() -> PathBuf {

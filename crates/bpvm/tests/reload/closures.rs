@@ -227,9 +227,9 @@ fn an_edit_to_a_body_alone_visits_nothing() {
         "class Unit { } let units = [new Unit()]; async fn idle() { await delay(9.0); } let task = async idle();
         fn make(step: int) -> fn() -> int { var n = 0; return || -> int { n += step; return n; }; } let f = make(1);";
     let mut live = Live::new(program);
-    let before = internal::reload_work(&mut live.vm);
+    let before = internal::reload_work(&live.vm);
     live.vm.load_source(crate::live::PROGRAM, &program.replace("n += step", "n += step * 10")).unwrap();
-    assert_eq!(internal::reload_work(&mut live.vm), before);
+    assert_eq!(internal::reload_work(&live.vm), before);
     assert_eq!(live.show(&["f()"]), "10");
 }
 

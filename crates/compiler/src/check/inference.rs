@@ -9,7 +9,7 @@ use bpvm_grammar::ast;
 
 use super::literals::Draft;
 use super::{BodyChecker, Typed, error};
-use crate::model::{Bindings, Bound, Definition, ParameterId};
+use crate::model::{Bindings, Bound, Definition, FunctionId, ParameterId};
 use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -156,6 +156,9 @@ impl<'a> BodyChecker<'a, '_> {
                     let message = format!("nothing here says what `{name}` is in `{}`", self.name_of(subject));
                     error(Code::CannotInfer, span, message).help(match subject {
                         Definition::Class(id) => format!("write it, as in `new {}<...>()`", model[id].head.name),
+                        Definition::Function(id) if !self.is_in_signature(id, open.id) => format!(
+                            "no call can say it, since `{name}` is in neither the parameters nor the result: use it there, or write a top-level function without it"
+                        ),
                         _ => "write the type where the value is stored, as in `let value: ... =`".into(),
                     })
                 }
@@ -176,6 +179,12 @@ impl<'a> BodyChecker<'a, '_> {
         self.pass(&mut inference, declared, given);
         let bindings = self.best_so_far(&inference);
         self.converts(given, self.model.substitute(declared, &bindings)).then_some(bindings)
+    }
+
+    fn is_in_signature(&self, id: FunctionId, parameter: ParameterId) -> bool {
+        let (function, replaced) = (&self.model[id], Bindings::new(&[parameter], &[Ty::INT]));
+        let mut types = function.parameters.iter().map(|it| it.ty).chain([function.result]);
+        types.any(|ty| self.model.substitute(ty, &replaced) != ty)
     }
 
     /// Inside a generic type, its own type arguments serve where nothing else says.

@@ -85,12 +85,13 @@ fn f(effect: Effect) {
         ),
         (
             "generic_bodies",
-            "class Pool<T> { static var count = 0; }
+            "class Pool<T> { static var count = 0; static fn limit() -> int { return 8; } }
 fn f<T>(a: T, b: T) {
     print(a < b);
     print(a.name);
     let _seen: [T: bool] = [:];
     new Pool();
+    print(Pool.limit());
 }",
         ),
         (

@@ -38,8 +38,8 @@ fn in_any_enum_no_fields_overlap_and_each_word_has_one_use() {
         for variant in info.variants() {
             let mut is_used = Vec::from_iter((0..info.size).map(|byte| byte < 8));
             for field in variant.own_properties() {
-                for byte in field.offset..field.offset + field.size {
-                    assert!(!std::mem::replace(&mut is_used[byte], true));
+                for (byte, is_used) in (field.offset..).zip(&mut is_used[field.offset..field.offset + field.size]) {
+                    assert!(!std::mem::replace(is_used, true));
                     let in_field = heap.type_info(field.ty).references.contains(&((byte - field.offset) as u32 / 8));
                     assert_eq!(info.references.contains(&(byte as u32 / 8)), in_field);
                 }
