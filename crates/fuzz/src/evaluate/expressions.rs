@@ -55,8 +55,8 @@ impl<'a> Evaluator<'a> {
                 self.eval(chosen)?
             }
             ExprKind::IfSome { subject, then, otherwise } => {
-                let subject = self.eval(subject)?;
-                if self.is_none(&subject) {
+                let subject = self.receiver(subject)?;
+                if self.is_none(&subject.value) {
                     return otherwise.map_or(Ok(Value::None), |otherwise| self.eval(otherwise));
                 }
                 self.frame().subjects.push(subject);
@@ -64,7 +64,7 @@ impl<'a> Evaluator<'a> {
                 self.frame().subjects.pop();
                 outcome?
             }
-            ExprKind::Subject => self.frame().subjects.last().expect("it is inside an `IfSome`").clone(),
+            ExprKind::Subject => self.receiver(expr)?.value,
             ExprKind::Match(written) => self.match_expression(written)?,
             ExprKind::Unwrap(operand) => match self.eval(operand)? {
                 Value::None => return self.at(span).fail("none"),

@@ -8,6 +8,7 @@ use bpvm_compiler::model::Bindings;
 use bpvm_compiler::tree::{Body, LocalId};
 use bpvm_compiler::types::{Ty, TyList};
 
+use super::objects::Receiver;
 use super::statements::{Exit, Work};
 use super::{Evaluator, Outcome, Stop, Value};
 
@@ -29,7 +30,7 @@ pub struct Frame<'a> {
     /// The result of its last `await`.
     pub awaited: Value,
     /// What each `??` or `?.` that is under way has found, innermost last.
-    pub subjects: Vec<Value>,
+    pub subjects: Vec<Receiver>,
 }
 
 impl<'a> Frame<'a> {

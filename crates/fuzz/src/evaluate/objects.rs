@@ -11,8 +11,9 @@ use super::value::{Life, Object};
 use super::{Evaluator, Function, Outcome, Stop, Value};
 
 /// The object whose member is about to be used.
+#[derive(Clone)]
 pub struct Receiver {
-    value: Value,
+    pub value: Value,
     /// The source says `self`, which may be used after it is destroyed.
     is_self: bool,
 }
@@ -21,6 +22,10 @@ impl<'a> Evaluator<'a> {
     pub(super) fn receiver(&mut self, expr: &'a Expr<'a>) -> Outcome<Receiver> {
         if let ExprKind::Upcast(inner) = expr.kind {
             return self.receiver(inner);
+        }
+        // In `self?.f()` the source says `self` too.
+        if let ExprKind::Subject = expr.kind {
+            return Ok(self.frame().subjects.last().expect("it is inside an `IfSome`").clone());
         }
         let is_self = matches!(expr.kind, ExprKind::Local(LocalId::SELF)) && self.frame().object.is_some();
         Ok(Receiver { value: self.eval(expr)?, is_self })
