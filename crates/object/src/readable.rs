@@ -25,15 +25,27 @@ impl Typing<'_> {
     /// The type in which a map with such keys is read if its own is gone. There is none for keys of a struct that is gone.
     pub fn plain_map_kind(self, key: TypeId) -> Option<Kind> {
         let key = match self.heap.type_info(key).kind {
-            _ if self.is_current(key) => key,
+            _ if self.is_kept_up_to_date(key) => key,
             Kind::Enum => TypeId::STRING,
-            Kind::Object(_) => TypeId::OBJECT,
+            Kind::Object(_) | Kind::Interface(_) => TypeId::OBJECT,
             Kind::Class(_) => TypeId::CLASS,
             Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any | Kind::Struct => return None,
-            Kind::Interface(_) | Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => return None,
+            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) => return None,
             Kind::DataEnum | Kind::Optional(_) => return None,
         };
         Some(Kind::Map(key, TypeId::ANY))
+    }
+
+    /// Whether the program has a type, down to the interfaces in it. Reloads renew only the containers of such types.
+    fn is_kept_up_to_date(self, ty: TypeId) -> bool {
+        let info = self.heap.type_info(ty);
+        match &info.kind {
+            Kind::Interface(symbol) => self.schema().program().interfaces.iter().any(|def| def.symbol == *symbol),
+            Kind::Array(_) | Kind::Map(..) | Kind::Function(..) | Kind::Optional(_) => {
+                info.parts().into_iter().all(|part| self.is_kept_up_to_date(part))
+            }
+            _ => self.is_current(ty),
+        }
     }
 }
 
@@ -201,7 +213,7 @@ impl<'h> Reader<'h> {
                 self.known.entry(heap.identity_of(value)).or_insert(read).clone()
             }
             // Every reload brings the contents of an array or map up to date, as long as the program has its type.
-            &Value::Array(array) if !heap.typing().is_current(array.ty()) => {
+            &Value::Array(array) if !heap.typing().is_kept_up_to_date(array.ty()) => {
                 let plain = Array::new(heap, TypeId::ANY_ARRAY, array.len())?;
                 self.known.insert(heap.identity_of(value), Value::Array(plain));
                 for (index, element) in array.iter().enumerate() {
@@ -209,7 +221,7 @@ impl<'h> Reader<'h> {
                 }
                 Value::Array(plain)
             }
-            &Value::Map(map) if !heap.typing().is_current(map.ty()) => self.entries(map, depth)?,
+            &Value::Map(map) if !heap.typing().is_kept_up_to_date(map.ty()) => self.entries(map, depth)?,
             Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::String(_) => value.clone(),
             Value::Variant(..) | Value::Object(_) | Value::Array(_) | Value::Map(_) | Value::Function(_) => {
                 value.clone()

@@ -2,6 +2,7 @@
 
 use crate::edits::unit;
 use crate::live::{Live, check};
+use crate::story::Story;
 
 #[test]
 fn commenting_a_property_out_and_in_loses_nothing() {
@@ -188,5 +189,39 @@ fn many_parked_values_each_return_to_their_own_place() {
     live.edit(&program(&|n| format!("{} var {} = -1;", mark(n), name(n))));
     for n in 0..30 {
         assert_eq!(live.show(&[&format!("unit.{}", name(n))]), n.to_string());
+    }
+}
+
+#[test]
+fn containers_of_a_removed_interface_are_read_as_plain_data() {
+    let types = "interface Pet { } class Dog implements Pet { } struct Pen { var pets: [Pet]; var ages: [Pet: int]; }";
+    let mut story = Story::new(&format!("{types} class Farm {{ var pen: Pen; }} let farm = new Farm();"));
+    story.run("let dog: Pet = new Dog(); farm.pen = Pen([dog], [dog: 3]);");
+    story.edit_all(&[(types, ""), ("var pen: Pen;", "")]);
+    let pen = r#"(farm.parked("pen") as [string: any])"#;
+    let [pets, ages] = [r#"["pets"] as [any]).len()"#, r#"["ages"] as [Object: any]).values()"#];
+    story.shows(&[&format!("({pen}{pets}"), &format!("({pen}{ages}")], "1 [3]");
+    story.undo();
+    story.shows(&["farm.pen.ages[farm.pen.pets[0]]", "farm.pen.pets[0] is Dog"], "3 true");
+}
+
+#[test]
+fn a_field_that_is_parked_inside_a_parked_struct_returns() {
+    let (place, variant, number) = ("var plan: Plan;", ", Chase", "var reach: int;");
+    let orders: [&[(&str, &str)]; 3] = [
+        &[(place, "/* gone */"), (variant, " /* none */"), ("/* gone */", place), (" /* none */", variant)],
+        &[(variant, " /* none */"), (place, "/* gone */"), ("/* gone */", place), (" /* none */", variant)],
+        &[(place, "/* gone */"), (number, "var reach: string;"), ("/* gone */", place), ("var reach: string;", number)],
+    ];
+    for edits in orders {
+        let mut story = Story::new(
+            "enum Mood { Idle, Chase } struct Goal { var mood: Mood; var reach: int; } struct Plan { var goal: Goal; }
+             class Guard { var plan: Plan; } let guard = new Guard();",
+        );
+        story.run("guard.plan.goal = Goal(Mood.Chase, 5);");
+        for (from, to) in edits {
+            story.edit(from, to);
+        }
+        story.shows(&["guard.plan.goal"], "Goal(mood: Mood.Chase, reach: 5)");
     }
 }

@@ -4,6 +4,7 @@
 use bpvm_bytecode::Assignments;
 use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, StructValue, Value};
 
+use super::members::has_stand_in;
 use super::steps::Source;
 use super::{Converter, NewMember, Pins, is_read_only};
 use crate::report::Effect;
@@ -94,6 +95,9 @@ impl<'h> Converter<'_, 'h> {
         {
             for position in 0..new.fields().len() {
                 let inner = place.field(new, position);
+                if has_stand_in(&fields, &inner.name, &fields.get(position)) {
+                    continue;
+                }
                 let field =
                     self.follow_parts(fields.get(position), Some(old.get(position)), is_from_save, &inner, pins)?;
                 self.typing.set_field(&mut fields, position, &field)?;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bpvm_bytecode::{Constant, FieldPath, Name, Origin, PropertyDef};
 use bpvm_object::{Conversion, Fault, Original, ParkedValue, PlaceState, StructValue, TypeId, Value};
 
-use super::parking::is_orphan;
+use super::parking::{is_orphan, is_under};
 use super::steps::Source;
 use super::translation::symbol_of;
 use super::{Converter, FieldSteps, Fit, NewMember, OldMember, Parking, Pins, Removed, Step, StepBuilder};
@@ -404,7 +404,7 @@ impl<'h> Converter<'_, 'h> {
             self.effects.truncate(known_effects);
             return Ok(None);
         };
-        for rest in self.translate_pins(parked) {
+        for rest in self.translate_pins(parked, &value) {
             pins.pin(&place.path.join(&rest));
         }
         self.follow_untouched_parts(value, parked, place, pins).map(Some)
@@ -502,7 +502,7 @@ fn pin_touched_fields<'h>(
         return;
     }
     for (field, (held, default)) in value.structure().properties().zip(value.fields().zip(default.fields())) {
-        if held.is_identical(&default) == Ok(true) {
+        if held.is_identical(&default) == Ok(true) || has_stand_in(value, field.name(), &held) {
             continue;
         }
         let path = path.child(field.name());
@@ -514,6 +514,29 @@ fn pin_touched_fields<'h>(
             _ => pins.push(path),
         }
     }
+}
+
+/// Whether what a field of a struct holds is the stand-in for a value that is parked out of it.
+pub(super) fn has_stand_in<'h>(value: &StructValue<'h>, field: &Name, held: &Value<'h>) -> bool {
+    let is_its =
+        |parked: &ParkedValue<'h>| is_under(parked, field) && holds_stand_in(parked, held, &[], &Pins::default());
+    value.parked_values().iter().any(is_its)
+}
+
+/// Whether a path into a struct leads to a stand-in, or through one.
+pub(super) fn is_in_stand_in(value: &Value<'_>, path: &[Name]) -> bool {
+    let mut value = value.clone();
+    for name in path {
+        let Value::Struct(outer) = value else { return false };
+        let Some(position) = outer.structure().properties().position(|field| field.name() == name) else {
+            return false;
+        };
+        value = outer.get(position);
+        if has_stand_in(&outer, name, &value) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether a place still holds what it was given when its value was parked.

@@ -3,6 +3,7 @@
 use bpvm_bytecode::{FieldPath, Name};
 use bpvm_object::{Fault, Heap, Identity, Kind, ParkedFields, ParkedKey, ParkedValue, PlaceState, TypeId, Value};
 
+use super::members::is_in_stand_in;
 use super::unclaimed::Unclaimed;
 use super::{Converter, Step};
 use crate::report::Effect;
@@ -116,7 +117,7 @@ impl<'h> Converter<'_, 'h> {
             let is_same_default = default.iter().zip(&parked.default).all(|(new, old)| new.is(old));
             if !(value.is(&parked.value) && is_same_default) {
                 if !value.is(&parked.value) {
-                    parked.pins = self.translate_pins(parked);
+                    parked.pins = self.translate_pins(parked, &value);
                 }
                 (parked.value, parked.default, parking.is_changed) = (value, default, true);
             }
@@ -124,10 +125,15 @@ impl<'h> Converter<'_, 'h> {
         Ok(values)
     }
 
-    /// A parked value's pins, in the new names of its fields.
-    pub(super) fn translate_pins(&self, parked: &ParkedValue<'h>) -> Vec<FieldPath> {
+    /// A parked value's pins, for what it has been converted to. One on a field that has only now been parked is dropped, since it
+    /// would make the stand-in pass for a value that somebody has stored.
+    pub(super) fn translate_pins(&self, parked: &ParkedValue<'h>, converted: &Value<'h>) -> Vec<FieldPath> {
         let Value::Struct(value) = &parked.value else { return parked.pins.clone() };
-        parked.pins.iter().map(|rest| self.translate_path(value.ty(), rest).unwrap_or_else(|| rest.clone())).collect()
+        let translate = |old: &FieldPath| {
+            let new = self.translate_path(value.ty(), old).unwrap_or_else(|| old.clone());
+            (is_in_stand_in(&parked.value, old) || !is_in_stand_in(converted, &new)).then_some(new)
+        };
+        parked.pins.iter().filter_map(translate).collect()
     }
 
     /// A path into a value of an old struct type, in the new names of its fields.
@@ -180,7 +186,7 @@ impl<'h> Converter<'_, 'h> {
 }
 
 /// Whether it was parked out of the place of this name.
-fn is_under(parked: &ParkedValue<'_>, name: &Name) -> bool {
+pub(super) fn is_under(parked: &ParkedValue<'_>, name: &Name) -> bool {
     matches!(parked.key.path(), [own] if own == name)
 }
 
