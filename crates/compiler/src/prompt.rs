@@ -64,6 +64,9 @@ pub enum Step {
     /// Gives a global the result of a function.
     Compute(Version, Symbol),
     Set(Version, Constant),
+    /// Runs the initializer of a `static var` or a `@derived` global, if it needs a value. It comes after one of the input's own
+    /// globals and may read that, so it has to wait its turn.
+    Initialize(Symbol),
 }
 
 /// The statements of an input that follow each other with no declaration between, with the position of the first among its
@@ -86,10 +89,12 @@ pub(crate) fn input_symbol(input: &ParsedFile, number: u32, count: usize, entry:
     Symbol::repl(if part == 1 { format!("<{label}>") } else { format!("<{label}, part {part}>") })
 }
 
-/// The `let` or `var` that an item is, if it is one.
+/// The `let` or `var` that an item is, if it is one. A `@derived` one needs its initializer again, so it is a declaration like
+/// any other.
 pub fn as_global<'a>(item: &ast::Item<'a>) -> Option<&'a ast::Variable<'a>> {
+    let is_derived = item.header.attributes.iter().any(|attribute| attribute.name.text == "derived");
     match item.kind {
-        ast::ItemKind::Variable(variable) if variable.binding != ast::Binding::Const => Some(variable),
+        ast::ItemKind::Variable(variable) if variable.binding != ast::Binding::Const && !is_derived => Some(variable),
         _ => None,
     }
 }
@@ -98,7 +103,7 @@ impl Step {
     /// The global that it declares.
     pub fn version(&self) -> Option<&Version> {
         match self {
-            Self::Call(_) => None,
+            Self::Call(_) | Self::Initialize(_) => None,
             Self::Compute(version, _) | Self::Set(version, _) => Some(version),
         }
     }

@@ -24,6 +24,8 @@ pub struct Pending {
     displaced: Vec<(Symbol, Root)>,
     /// The globals that take over another's value by `@was`, and so run no initializer.
     renamed: HashSet<Symbol>,
+    /// The positions of the declared globals whose initializers the reload has left to the agenda.
+    pub(crate) postponed: Vec<usize>,
 }
 
 /// The value of an input's last expression.
@@ -88,8 +90,12 @@ impl Session {
 impl Pending {
     /// Takes a compiled program's agenda, and says how to install its program.
     pub(crate) fn new(cx: &Context, compiled: &mut Compiled) -> Result<(Self, Options)> {
-        let mut pending =
-            Self { agenda: std::mem::take(&mut compiled.agenda), displaced: Vec::new(), renamed: HashSet::new() };
+        let mut pending = Self {
+            agenda: std::mem::take(&mut compiled.agenda),
+            displaced: Vec::new(),
+            renamed: HashSet::new(),
+            postponed: Vec::new(),
+        };
         let mut options = Options::default();
         for Version { storage, global } in pending.agenda.replaced.iter().filter(|it| it.storage.is_repl_item()) {
             pending.displaced.push((storage.clone(), load(heap(cx), &global.name)?));
@@ -101,6 +107,11 @@ impl Pending {
                 pending.renamed.insert(storage.clone());
             } else if !keeps_old_value(storage, replaced.get(&storage.name).copied(), heap(cx)) {
                 options.fresh_globals.insert(storage.name.clone());
+            }
+        }
+        for step in &pending.agenda.steps {
+            if let Step::Initialize(global) = step {
+                options.postponed_globals.insert(global.name.clone());
             }
         }
         drop(replaced);
@@ -122,6 +133,14 @@ impl Pending {
                 Step::Call(function) => call(machine, function, |_, _| Ok(()))?,
                 Step::Compute(Version { storage, .. }, function) => {
                     call(machine, function, |heap, value| store(heap, &storage.name, &value))?;
+                }
+                Step::Initialize(global) => {
+                    let globals = &machine.heap().schema().program().globals;
+                    if let Some(&position) =
+                        self.postponed.iter().find(|&&position| globals[position].symbol == *global)
+                    {
+                        machine.initialize_global(position)?;
+                    }
                 }
                 Step::Set(Version { storage, .. }, value) => {
                     machine.with_room(|machine| Ok(machine.edit()?.set_global(&storage.name, value)?))?;

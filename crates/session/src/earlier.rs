@@ -36,7 +36,7 @@ impl EarlierInputs {
         }
         let steps = agenda.steps.iter().filter_map(|step| match step {
             Step::Call(function) | Step::Compute(_, function) => Some(function),
-            Step::Set(..) => None,
+            Step::Set(..) | Step::Initialize(_) => None,
         });
         let functions = steps.chain(agenda.value.iter().map(|(function, _)| function));
         let functions = functions.map(|function| function.name.clone()).collect();

@@ -85,9 +85,11 @@ impl Session {
         }
         let input = parse(text, line);
         let mut compiled = self.compile_with(cx, self.source_set.clone(), input.clone(), &HashSet::new())?;
-        let (pending, mut options) = Pending::new(cx, &mut compiled)?;
+        let (mut pending, mut options) = Pending::new(cx, &mut compiled)?;
         options.keeps_derived = input.items().all(|(_, item)| as_global(item).is_some());
-        let notice = self.change(cx, compiled, &options, pending.entered(), false)?;
+        let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program.clone(), &options)?;
+        pending.postponed = std::mem::take(&mut outcome.postponed);
+        let notice = self.note_change(compiled, outcome, pending.entered(), false);
         self.earlier.add(input, self.input_number(), &pending.agenda);
         Ok((notice, pending))
     }
@@ -97,13 +99,13 @@ impl Session {
         let mut source_set = self.source_set.clone();
         source_set.load(path);
         let compiled = self.compile(cx, source_set, "", 1)?;
-        self.change(cx, compiled, &Options::default(), HashSet::new(), false)
+        self.change(cx, compiled, false)
     }
 
     /// Reads all files again.
     pub fn reload(&mut self, cx: &mut Context) -> Result<Notice> {
         let compiled = self.reread(cx)?;
-        self.change(cx, compiled, &Options::default(), HashSet::new(), true)
+        self.change(cx, compiled, true)
     }
 
     /// What [`reload`](Self::reload) would report. Nothing changes.
@@ -126,7 +128,7 @@ impl Session {
         let mut source_set = self.source_set.clone();
         source_set.remove(&[name].into());
         let compiled = self.compile(cx, source_set, "", 1)?;
-        self.change(cx, compiled, &Options::default(), HashSet::new(), true)
+        self.change(cx, compiled, true)
     }
 
     /// Reloads the program as it was before the last change. Globals that were entered since then stay.
@@ -260,17 +262,20 @@ impl Session {
         self.inputs as u32 + 1
     }
 
-    /// Installs a compiled program, and notes how to undo it if it changed any declaration. `entered` has the globals that
-    /// the input declares. Without `lists_additions`, the report leaves out the declarations that are simply new.
-    fn change(
+    fn change(&mut self, cx: &mut Context, compiled: Compiled, lists_additions: bool) -> Result<Notice> {
+        let outcome = bpvm_reinstancer::reload(machine(cx), compiled.program.clone(), &Options::default())?;
+        Ok(self.note_change(compiled, outcome, HashSet::new(), lists_additions))
+    }
+
+    /// Takes over a program that has been installed, and notes how to undo it if it changed any declaration. `entered` has the
+    /// globals that the input declares. Without `lists_additions`, the report leaves out the declarations that are simply new.
+    fn note_change(
         &mut self,
-        cx: &mut Context,
         compiled: Compiled,
-        options: &Options,
+        mut outcome: Outcome,
         entered: HashSet<Name>,
         lists_additions: bool,
-    ) -> Result<Notice> {
-        let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program, options)?;
+    ) -> Notice {
         let report = &mut outcome.report;
         hide_repl_details(report, &compiled.source_set, &entered);
         let before = std::mem::replace(&mut self.source_set, compiled.source_set);
@@ -286,7 +291,7 @@ impl Session {
         let is_mere_addition =
             |line: &Line| line.is_top_level && matches!(line.edits[..], [Edit::Added(_)]) && line.effects.is_empty();
         report.lines.retain(|line| lists_additions || !is_mere_addition(line));
-        Ok(Notice::new(compiled.warnings, generics, outcome))
+        Notice::new(compiled.warnings, generics, outcome)
     }
 }
 

@@ -102,10 +102,17 @@ impl<'a> Declarer<'a, '_> {
             };
             steps.push((offset, step));
         }
+        let first_global = steps.first().map(|&(offset, _)| offset);
         for id in self.model.variable_ids() {
-            if let Variable { kind: VariableKind::Global { .. }, value: None, ty, .. } = self.model[id]
-                && !initializers.contains_key(&Definition::Variable(id))
-            {
+            let Variable { kind: VariableKind::Global { .. }, value: None, ty, ref head, .. } = self.model[id] else {
+                continue;
+            };
+            if initializers.contains_key(&Definition::Variable(id)) {
+                let comes_later = |span: &Span| {
+                    span.file == entered.span.file && first_global.is_some_and(|first| first < span.start)
+                };
+                steps.extend(head.span().filter(comes_later).map(|span| (span.start, Step::Initialize(head.symbol()))));
+            } else {
                 self.model[id].value = self.model.start_value(ty);
                 // It has no default to follow.
                 self.model[id].flags.state = true;

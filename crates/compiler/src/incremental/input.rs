@@ -40,7 +40,7 @@ impl Declarations {
         let (mut agenda, mut functions) = self.check_input(prompt.file, prompt.number, report, findings);
         let initializers = agenda.steps.iter().filter_map(|step| match step {
             Step::Compute(_, symbol) => self.generated.get(symbol),
-            Step::Call(_) | Step::Set(..) => None,
+            Step::Call(_) | Step::Set(..) | Step::Initialize(_) => None,
         });
         agenda.makes_closures = functions.iter().map(|it| &it.code).chain(initializers).any(makes_closures);
         if !report.has_errors() {

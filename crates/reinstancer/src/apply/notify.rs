@@ -3,6 +3,7 @@
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{Object, Root};
 use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
+use hashbrown::HashSet;
 
 use super::components::MissingComponents;
 use super::derived;
@@ -26,6 +27,8 @@ pub struct Applied {
     pub(crate) is_start: bool,
     /// Whether all that is `@derived` is to be computed again.
     pub(crate) derives: bool,
+    /// See [`Options::postponed_globals`](crate::Options::postponed_globals).
+    pub(crate) postponed_globals: HashSet<Name>,
 }
 
 /// How a reload went.
@@ -34,6 +37,8 @@ pub struct Outcome {
     pub report: Report,
     /// The failures of initializers, of `construct()` and of `on_reloaded()`.
     pub errors: Vec<Error>,
+    /// The positions of the postponed globals whose initializers are due.
+    pub postponed: Vec<usize>,
 }
 
 impl Applied {
@@ -42,7 +47,19 @@ impl Applied {
         let (to_initialize, to_assemble, to_compute, to_move) = Default::default();
         let is_start = plan.old.sources.files().is_empty() && !plan.options.is_restore;
         let derives = !(is_start || plan.options.keeps_derived);
-        Self { report, tasks, to_initialize, to_assemble, to_compute, to_move, to_notify, is_start, derives }
+        let postponed_globals = plan.options.postponed_globals.clone();
+        Self {
+            report,
+            tasks,
+            to_initialize,
+            to_assemble,
+            to_compute,
+            to_move,
+            to_notify,
+            is_start,
+            derives,
+            postponed_globals,
+        }
     }
 
     /// Installs the migrated tasks, runs the initializers of new globals and then of new properties, constructs new
@@ -87,8 +104,12 @@ impl Applied {
             }
             Err(error) => errors.push(error),
         }
-        let to_derive =
+        let mut to_derive =
             if self.derives { derived::postpone_globals(&program, &mut self.to_initialize) } else { Vec::new() };
+        let is_postponed =
+            |position: &mut usize| self.postponed_globals.contains(&program.globals[*position].symbol.name);
+        let postponed =
+            self.to_initialize.extract_if(.., is_postponed).chain(to_derive.extract_if(.., is_postponed)).collect();
         for &position in &self.to_initialize {
             if !is_stopped(&errors) {
                 errors.extend(machine.initialize_global(position).err());
@@ -123,6 +144,6 @@ impl Applied {
         }
         // A handler or a task that failed has stopped none of the above.
         let errors = machine.take_errors().into_iter().chain(errors).flat_map(Error::flatten).collect();
-        Outcome { report: self.report, errors }
+        Outcome { report: self.report, errors, postponed }
     }
 }
