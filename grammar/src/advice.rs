@@ -129,6 +129,9 @@ impl Site<'_> {
             (_, Colon) if self.kind(1) != Colon => "`=>` follows a pattern",
             (_, Arrow) => "`=>` follows a pattern",
             _ if matches!(self.word(0), "when" | "where") => "a guard starts with `if`",
+            (_, Operator(_) | Minus) if matches!(self.kind(-2), DotDot | DotDotEqual) => {
+                "an end of a range is a number or a name: work it out in a `const`"
+            }
             (_, Less | Greater | GreaterEqualStart | Operator(_) | Is) => {
                 "a condition goes in a guard, as in `_ if x < 3 =>`"
             }

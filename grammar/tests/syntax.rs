@@ -189,6 +189,7 @@ const MISTAKES_IN_A_BODY: &[&str] = &[
     "let y = match x { 1 => g(,), 2 => { return; }, _ => 3 } + 1;",
     "let y = match x { 1, 2 => 3 };",
     "let y = match x { 1: 3 };",
+    "let y = match x { 1..N * 2 => 3 };",
     "let y = match x { else => 3 };",
     "let y = match x { 1.. => 3 };",
     "let y = match x { < 1 => 3 };",

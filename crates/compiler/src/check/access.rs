@@ -60,7 +60,7 @@ impl<'a> BodyChecker<'a, '_> {
     ) -> Operand<'a> {
         let is_named_class =
             matches!((value.kind, self.model.types[value.ty]), (ExprKind::Literal(_), TyKind::Class(_)));
-        let value = self.as_bound(value);
+        let (given, value) = (value, self.as_bound(value));
         let is_library_method = |owner| {
             self.has_library_method(value.ty, name)
                 && self.model.member(owner, name).is_none_or(|member| matches!(member, Definition::Variant(..)))
@@ -83,9 +83,11 @@ impl<'a> BodyChecker<'a, '_> {
             match self.model.member(Definition::Class(class), name).filter(|&member| self.model.is_static(member)) {
                 Some(member) if is_named_class => {
                     self.find_member(Definition::Class(class), name, name_span);
-                    Some(self.definition(member, span))
+                    Some(self.static_member(self.model.object_type(value.ty), member, span))
                 }
                 Some(member) => Some(Operand::Value(self.refuse_static_use(member, span))),
+                // The subclasses of a `class<T>` are of that type too, and not only of its bound's.
+                None if self.is_class_method(class, name, is_called) => Some(Operand::LibraryMethod(given, name)),
                 None => self.member_of_class(value, class, name, name_span, span, is_called),
             }
         } else if self.has_library_method(value.ty, name) {
@@ -271,9 +273,6 @@ impl<'a> BodyChecker<'a, '_> {
     ) -> Option<Operand<'a>> {
         let owner = Definition::Class(class);
         let is_declared = self.model.member(owner, name).is_some();
-        if (is_called || !is_declared) && self.has_library_method(value.ty, name) {
-            return Some(Operand::LibraryMethod(value, name));
-        }
         if is_called && !is_declared {
             self.field(value.ty, name, name_span);
             return None;
@@ -293,5 +292,11 @@ impl<'a> BodyChecker<'a, '_> {
         let declared = self.variable_type(property);
         let ty = self.model.member_type(value.ty, declared);
         Some(Operand::Value(self.node(ExprKind::Default { class: value, property }, ty, span)))
+    }
+
+    /// Whether a name after a class value means a method of the library. A property of that name wins unless it is called.
+    fn is_class_method(&self, class: ClassId, name: &str, is_called: bool) -> bool {
+        (is_called || self.model.member(Definition::Class(class), name).is_none())
+            && self.has_library_method(self.model.intern(TyKind::Class(ClassId::OBJECT)), name)
     }
 }

@@ -14,8 +14,6 @@ use crate::model::{Bindings, Bound, ClassId, Definition, Model, ParameterId, Sha
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic};
 
-const KEYS: &str = "a key is a bool, int or string, an enum or a struct that holds only those, a class or an object";
-
 /// A type argument, with the others of its list.
 pub(super) struct Bounded {
     subject: Definition,
@@ -40,12 +38,12 @@ impl BodyChecker<'_, '_> {
         for (ty, span) in take(&mut self.findings.map_keys) {
             if !can_be_key(model, ty) {
                 let refusal = error(Code::BadMapKey, span, format!("{} cannot be the key of a map", self.show(ty)));
-                self.report.add_once(refusal.help(bound_help(model, ty, "Key").unwrap_or(KEYS.into())));
+                self.report.add_once(refusal.help(bound_help(model, ty, "Key").unwrap_or(key_help(model, ty).into())));
             }
         }
         for Bounded { subject, parameter, bindings, span } in take(&mut self.findings.bounded) {
             if !is_within_bound(model, parameter, &bindings) {
-                self.report.add(outside_bound(model, subject, parameter, &bindings, span));
+                self.report.add_once(outside_bound(model, subject, parameter, &bindings, span));
             }
         }
         self.report_overflow(None);
@@ -109,6 +107,14 @@ fn can_be_key(model: &Model, ty: Ty) -> bool {
     }
 }
 
+fn key_help(model: &Model, ty: Ty) -> &'static str {
+    if model.types.has_parameters(ty) && model.owner_of(ty).is_some() {
+        "even a `Key` may be an object, which cannot be a part of a key: use a map of maps, or make the whole key a type parameter"
+    } else {
+        "a key is a bool, int or string, an enum or a struct that holds only those, a class or an object"
+    }
+}
+
 /// How to give a type parameter a bound, if the type is one.
 pub(super) fn bound_help(model: &Model, ty: Ty, bound: &str) -> Option<String> {
     let TyKind::Parameter(id) = model.types[ty] else { return None };
@@ -138,7 +144,7 @@ fn outside_bound(
             "Ordered".into(),
             Some("numbers, strings and enums without data have an order"),
         ),
-        Bound::Key | Bound::None => ("a type that can be a map's key".into(), "Key".into(), Some(KEYS)),
+        Bound::Key | Bound::None => ("a type that can be a map's key".into(), "Key".into(), Some(key_help(model, ty))),
     };
     let (subject, found) = (&model.head(subject).name, model.types.show(ty));
     let message = format!("`{subject}` needs {need} for `{}`, and {found} is not one", head.name);

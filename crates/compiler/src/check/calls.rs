@@ -21,6 +21,9 @@ impl<'a> BodyChecker<'a, '_> {
                 self.prelude_function_call(id, site)
             }
             Operand::Function(id) => self.call_declared(id, None, site, |types| Callee::Function(id, types)),
+            Operand::InheritedStatic(class, id) => {
+                self.call_declared(id, Some(class), site, |types| Callee::Function(id, types))
+            }
             Operand::SuperMethod(parent, id) => {
                 if self.model[id].is_abstract {
                     let message = format!("`{}` is abstract, so `super` has nothing to call", self.model[id].head.name);
@@ -47,7 +50,7 @@ impl<'a> BodyChecker<'a, '_> {
             Operand::Variant(id, index) => self.variant_literal(id, index, site),
             Operand::Variants(id) if arguments.is_empty() => self.all_variants(id, site),
             Operand::Variants(_) => self.refuse_call(wrong_count("`values`", 0, 0, arguments.len(), span), arguments),
-            Operand::Value(_) | Operand::Super(_) | Operand::Event(_) => {
+            Operand::Value(_) | Operand::OpenVariant(_) | Operand::Super(_) | Operand::Event(_) => {
                 let function = self.value_of(callee, callee_span);
                 self.call_value(function, site)
             }
@@ -100,10 +103,11 @@ impl<'a> BodyChecker<'a, '_> {
         self.finish_call(id, &inference, arguments, site.span, callee)
     }
 
-    /// A function as a value. A generic one takes its type arguments from the type that is expected.
-    pub(super) fn function_value(&mut self, id: FunctionId, expected: Ty, span: Span) -> Typed<'a> {
+    /// A function as a value. A generic one takes its type arguments from the type that is expected, and from the class
+    /// that it is named through.
+    pub(super) fn function_value(&mut self, id: FunctionId, class: Option<Ty>, expected: Ty, span: Span) -> Typed<'a> {
         let (model, id) = (self.model, self.prelude_overload_for(id, expected));
-        let mut inference = self.generics_of_call(id, None);
+        let mut inference = self.generics_of_call(id, class);
         if let Some((parameters, result)) = model.types.signature(expected) {
             for (parameter, &given) in model[id].parameters.iter().zip(parameters) {
                 self.pass(&mut inference, parameter.ty, given);

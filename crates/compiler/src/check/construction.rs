@@ -97,7 +97,7 @@ impl<'a> BodyChecker<'a, '_> {
         self.refuse_call(refusal, arguments)
     }
 
-    /// `Enum.Variant(...)`.
+    /// `Enum.Variant(...)`. Its type has a gap for each type argument that only other variants use, unless one is expected.
     pub(super) fn variant_literal(&mut self, id: EnumId, index: u32, site: CallSite<'_, 'a>) -> Typed<'a> {
         if self.model[id].fields[index as usize].is_empty() {
             let refusal = error(Code::Arguments, site.span, format!("{} has no fields", self.show_variant(id, index)));
@@ -105,8 +105,25 @@ impl<'a> BodyChecker<'a, '_> {
         }
         let ty = self.model.own_type(Definition::Enum(id)).unwrap_or(Ty::ERROR);
         let mut inference = self.generics_of_literal(ty, site.expected);
+        let declared = Vec::from_iter(self.model[id].fields[index as usize].iter().map(|&it| self.variable_type(it)));
+        self.leave_unused_open(&mut inference, &declared);
         let fields = self.fill(Slots::Variant(id, index), site, &mut inference);
         self.node(ExprKind::Variant(index, fields), self.model.substitute(ty, &inference.known), site.span)
+    }
+
+    /// A variant with no fields of a generic enum, with gaps for all its type arguments.
+    pub(super) fn open_variant(&mut self, id: EnumId, index: u32, span: Span) -> Typed<'a> {
+        let ty = self.model.instance(TyKind::Enum(id), &vec![Ty::UNKNOWN; self.model[id].generics.len()]);
+        self.literal(Literal::Variant(id, index), ty, span)
+    }
+
+    /// Fills the gaps in the type of a variant.
+    pub(super) fn settle_variant(&mut self, variant: Typed<'a>, expected: Ty) -> Typed<'a> {
+        let ty = self.model.owner_of(variant.ty).and_then(|owner| self.model.own_type(owner)).unwrap_or(Ty::ERROR);
+        let mut inference = self.generics_of_literal(ty, expected);
+        self.pass(&mut inference, ty, variant.ty);
+        self.settle_parameters(&mut inference, variant.span);
+        self.node(variant.kind, self.model.substitute(ty, &inference.known), variant.span)
     }
 
     /// `Enum.Variant`, with nothing after it.

@@ -80,7 +80,10 @@ impl<'a> BodyChecker<'a, '_> {
                 }
                 SuffixKind::Call(arguments) => {
                     let expected = if rest.is_empty() { expected } else { Ty::UNKNOWN };
-                    Operand::Value(self.call(operand, base_span, CallSite { arguments, expected, span }))
+                    let value = self.call(operand, base_span, CallSite { arguments, expected, span });
+                    let is_open =
+                        matches!(operand, Operand::Variant(..)) && self.model.types.traits(value.ty).has_unknown;
+                    if is_open { Operand::OpenVariant(value) } else { Operand::Value(value) }
                 }
                 SuffixKind::Index(index) => {
                     let base = self.value_of(operand, base_span);

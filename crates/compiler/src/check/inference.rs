@@ -10,7 +10,6 @@ use bpvm_grammar::ast;
 use super::literals::Draft;
 use super::{BodyChecker, Typed, error};
 use crate::model::{Bindings, Bound, Definition, FunctionId, ParameterId};
-use crate::tree::{ExprKind, Literal};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
@@ -83,7 +82,7 @@ impl<'a> BodyChecker<'a, '_> {
                     Bound::Type(bound) if !self.converts(expected, bound) && !self.has_parameters(bound) => {
                         (bound, Evidence::LastResort)
                     }
-                    _ if matches!(held, Ty::ANY | Ty::INT) => (expected, Evidence::LastResort),
+                    _ if matches!(expected, Ty::ANY | Ty::INT) => (expected, Evidence::LastResort),
                     _ => (expected, Evidence::Result),
                 };
                 self.unify(inference, result, ty, evidence);
@@ -116,7 +115,7 @@ impl<'a> BodyChecker<'a, '_> {
                 .collect();
         }
         let mut order: Vec<usize> = (0..arguments.len()).collect();
-        order.sort_by_key(|&position| model.types.signature(arguments[position].1).is_some());
+        order.sort_by_key(|&position| self.holds_functions(arguments[position].1));
         let mut drafts = Vec::new();
         for position in order {
             let (value, declared) = arguments[position];
@@ -181,10 +180,29 @@ impl<'a> BodyChecker<'a, '_> {
         self.converts(given, self.model.substitute(declared, &bindings)).then_some(bindings)
     }
 
+    /// Leaves a gap for each type parameter that is in none of these types, and of which nothing is expected.
+    pub(super) fn leave_unused_open(&self, inference: &mut Inference, declared: &[Ty]) {
+        let is_unused =
+            |open: &mut Open| open.found == [None; 6] && !declared.iter().any(|&ty| self.mentions(ty, open.id));
+        for open in inference.open.extract_if(.., is_unused) {
+            inference.known.bind(open.id, if inference.is_spoiled { Ty::ERROR } else { Ty::UNKNOWN });
+        }
+    }
+
     fn is_in_signature(&self, id: FunctionId, parameter: ParameterId) -> bool {
-        let (function, replaced) = (&self.model[id], Bindings::new(&[parameter], &[Ty::INT]));
-        let mut types = function.parameters.iter().map(|it| it.ty).chain([function.result]);
-        types.any(|ty| self.model.substitute(ty, &replaced) != ty)
+        self.mentions(self.model.signature(id), parameter)
+    }
+
+    fn mentions(&self, ty: Ty, parameter: ParameterId) -> bool {
+        self.model.substitute(ty, &Bindings::new(&[parameter], &[Ty::UNKNOWN])) != ty
+    }
+
+    /// Whether it is the type of a function, or of an array or a map of them.
+    fn holds_functions(&self, mut ty: Ty) -> bool {
+        while let TyKind::Array(inner) | TyKind::Map(_, inner) = self.model.types[ty] {
+            ty = inner;
+        }
+        self.model.types.signature(ty).is_some()
     }
 
     /// Inside a generic type, its own type arguments serve where nothing else says.
@@ -212,12 +230,6 @@ impl<'a> BodyChecker<'a, '_> {
             return;
         }
         with_stack(|| match (draft, self.model.types[self.model.types.unwrapped(declared)]) {
-            // So `let total: float = weights.fold(0, ...)` begins at 0.0.
-            (Draft::Done(value), _)
-                if hint == Ty::FLOAT && matches!(value.kind, ExprKind::Literal(Literal::Int(_))) =>
-            {
-                self.pass(inference, declared, Ty::FLOAT);
-            }
             (Draft::Done(value), _) => self.pass(inference, declared, value.ty),
             (Draft::Array(items, _), TyKind::Array(element)) => {
                 for item in items {
@@ -305,13 +317,21 @@ impl<'a> BodyChecker<'a, '_> {
         if self.model.types.traits(ty).has_unknown {
             return;
         }
-        let found = &mut open.found[evidence as usize];
-        *found = Some(match *found {
+        open.found[evidence as usize] = Some(match open.found[evidence as usize] {
             // Two types that only `any` holds are more likely a mistake, which converting the second will report.
             Some(first) if evidence == Evidence::Holds && (ty == Ty::ANY || self.join(first, ty) != Ty::ANY) => {
-                self.join(first, ty)
+                self.holder_of_both(open, first, ty)
             }
             first => first.unwrap_or(ty),
         });
+    }
+
+    /// Classes with no ancestor in common may still share the interface that is expected, or that is the bound.
+    fn holder_of_both(&self, open: &Open, first: Ty, second: Ty) -> Ty {
+        let joined = self.join(first, second);
+        let bound = if let Bound::Type(bound) = self.model[open.id].bound { Some(bound) } else { None };
+        let wanted = [open.found[Evidence::Expected as usize], open.found[Evidence::Result as usize], bound];
+        let holds_both = |&ty: &Ty| self.converts(first, ty) && self.converts(second, ty);
+        wanted.into_iter().flatten().filter(holds_both).find(|&ty| !self.converts(joined, ty)).unwrap_or(joined)
     }
 }

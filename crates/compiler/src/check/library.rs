@@ -213,7 +213,7 @@ impl<'a> BodyChecker<'a, '_> {
             | (Some(Shape::Object), Some(TyKind::Object(_) | TyKind::Interface(_)))
             | (Some(Shape::Enum), Some(TyKind::Enum(_)))
             | (Some(Shape::String), Some(TyKind::String))
-            | (Some(Shape::Class), Some(TyKind::Class(_)))
+            | (Some(Shape::Class), Some(TyKind::Class(_) | TyKind::ParameterClass(_)))
             | (Some(Shape::Vector), Some(TyKind::Vec2 | TyKind::Vec3))
             | (Some(Shape::Vec3), Some(TyKind::Vec3)) => true,
             _ => false,

@@ -13,7 +13,6 @@ use bpvm_grammar::ast;
 use super::matches::MatchDraft;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
-use crate::model::{Definition, EnumId};
 use crate::tree::ExprKind;
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -30,8 +29,8 @@ pub(super) enum Draft<'a> {
     Conditional(Typed<'a>, Box<[Draft<'a>; 2]>, Span),
     Match(Box<MatchDraft<'a>>, Span),
     Library(&'a str, Span),
-    /// A variant with no fields, of a generic enum.
-    Variant(EnumId, u32, Span),
+    /// A variant of a generic enum, with gaps among its type arguments.
+    Variant(Typed<'a>),
     /// A call that never returns, where a value is wanted. Any type will do for it.
     Leave(Typed<'a>),
 }
@@ -49,12 +48,9 @@ pub(super) enum Undecided {
 impl Draft<'_> {
     pub fn span(&self) -> Span {
         match *self {
-            Draft::Done(value) | Draft::Leave(value) => value.span,
+            Draft::Done(value) | Draft::Variant(value) | Draft::Leave(value) => value.span,
             Draft::Array(_, span) | Draft::Repeat(.., span) | Draft::Map(_, span) => span,
-            Draft::Conditional(.., span)
-            | Draft::Match(_, span)
-            | Draft::Library(_, span)
-            | Draft::Variant(.., span) => span,
+            Draft::Conditional(.., span) | Draft::Match(_, span) | Draft::Library(_, span) => span,
         }
     }
 }
@@ -136,18 +132,19 @@ impl<'a> BodyChecker<'a, '_> {
                 Operand::Variant(id, index)
                     if !self.model[id].generics.is_empty() && self.model[id].fields[index as usize].is_empty() =>
                 {
-                    Draft::Variant(id, index, span)
+                    Draft::Variant(self.open_variant(id, index, span))
                 }
+                Operand::OpenVariant(variant) => Draft::Variant(variant),
                 Operand::Value(value) => Draft::Done(value),
                 operand => Draft::Done(self.value_for(operand, expected, span)),
             },
         })
     }
 
-    /// Where nothing is expected of several values that are alike, the first says what to expect of the rest.
+    /// Where no whole type is expected of several values that are alike, the first says what to expect of the rest.
     pub(super) fn hint_for_siblings(&self, first: &Draft<'a>, expected: Ty) -> Ty {
         match first {
-            Draft::Done(value) if expected == Ty::UNKNOWN && value.ty != Ty::NONE => value.ty,
+            Draft::Done(value) if self.model.types.traits(expected).has_unknown && value.ty != Ty::NONE => value.ty,
             _ => expected,
         }
     }
@@ -172,7 +169,7 @@ impl<'a> BodyChecker<'a, '_> {
                     self.refuse(refusal).ty
                 })
             }
-            &Draft::Variant(id, index, span) => return self.plain_variant(id, index, Ty::UNKNOWN, span),
+            Draft::Variant(variant) => return self.settle_variant(variant, Ty::UNKNOWN),
             Draft::Match(arms, span) => self.type_of_arms(arms.values().collect(), *span, undecided),
             _ => self.common_type(vec![&draft], draft.span(), undecided),
         };
@@ -283,8 +280,8 @@ impl<'a> BodyChecker<'a, '_> {
                     ExprKind::Conditional { condition, then, otherwise }
                 }
                 (Draft::Match(draft, _), _) => self.finish_match(*draft, ty),
-                (Draft::Variant(id, index, _), _) => {
-                    let variant = self.plain_variant(id, index, ty, span);
+                (Draft::Variant(variant), _) => {
+                    let variant = self.settle_variant(variant, ty);
                     return self.convert(variant, ty);
                 }
                 (Draft::Leave(call), _) => call.kind,
@@ -304,7 +301,7 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// The nearest type common to some drafts. Literals give way to values that have a type already.
     fn common_type(&mut self, mut drafts: Vec<&Draft<'a>>, span: Span, undecided: Undecided) -> Ty {
-        let (mut typed, mut library, mut enumeration) = (None, None, None);
+        let (mut typed, mut library, mut variants) = (None, None, None);
         let (mut elements, mut keys, mut values) = (None::<Vec<_>>, None::<Vec<_>>, Vec::new());
         drafts.reverse();
         while let Some(draft) = drafts.pop() {
@@ -319,16 +316,15 @@ impl<'a> BodyChecker<'a, '_> {
                 Draft::Conditional(_, branches, _) => drafts.extend(branches.iter().rev()),
                 Draft::Match(arms, _) => drafts.extend(arms.values().rev()),
                 Draft::Library(name, _) => library = Some(*name),
-                &Draft::Variant(id, ..) => enumeration = Some(Definition::Enum(id)),
+                Draft::Variant(next) => variants = Some(variants.map_or(next.ty, |ty| self.fill_gaps(ty, next.ty))),
                 Draft::Leave(_) => {}
             }
         }
         if let Some(name) = library.filter(|_| typed.is_none_or(|ty| ty == Ty::NONE)) {
             typed = Some(self.library_signature(name, None).1);
         }
-        // Variants alone have type arguments only inside their own enum. Elsewhere, finishing them will ask for some.
-        if let Some(owner) = enumeration.filter(|_| typed.is_none() && undecided != Undecided::LeaveOpen) {
-            typed = if self.scope.owner == Some(owner) { self.model.own_type(owner) } else { Some(Ty::ANY) };
+        if let Some(ty) = variants.filter(|_| typed.is_none()) {
+            typed = Some(if undecided == Undecided::LeaveOpen { ty } else { self.type_of_variants(ty) });
         }
         with_stack(|| match (typed.map(|ty| (ty, self.model.types[ty])), elements, keys) {
             (Some((Ty::ERROR, _)), ..) => Ty::ERROR,
@@ -360,5 +356,24 @@ impl<'a> BodyChecker<'a, '_> {
             }
             _ => Ty::ANY,
         })
+    }
+
+    /// Inside their own enum, its type arguments fill what gaps some variants have left. Elsewhere, finishing them as an `any`
+    /// will ask for a type.
+    fn type_of_variants(&self, open: Ty) -> Ty {
+        let own = self.scope.owner.and_then(|owner| self.model.own_type(owner));
+        let ty = own.map_or(open, |own| self.fill_gaps(open, own));
+        if self.model.types.traits(ty).has_unknown { Ty::ANY } else { ty }
+    }
+
+    /// An instance of an enum, with the arguments of another instance of it in its gaps.
+    fn fill_gaps(&self, open: Ty, other: Ty) -> Ty {
+        let types = &self.model.types;
+        if types[open] != types[other] {
+            return open;
+        }
+        let pairs = types.arguments(open).iter().zip(types.arguments(other));
+        let arguments = Vec::from_iter(pairs.map(|(&own, &other)| if own == Ty::UNKNOWN { other } else { own }));
+        self.model.instance(types[open], &arguments)
     }
 }

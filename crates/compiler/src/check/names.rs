@@ -19,12 +19,16 @@ pub(super) enum Operand<'a> {
     /// A type other than a plain class, whose name is a value. A generic one has its own parameters as its arguments.
     Type(Ty),
     Function(FunctionId),
+    /// A `static fn` of a generic class, with the descendant that it is named through.
+    InheritedStatic(Ty, FunctionId),
     Method(Typed<'a>, FunctionId),
     Library(&'a str),
     LibraryMethod(Typed<'a>, &'a str),
     PreludeMethod(Typed<'a>, FunctionId),
     /// `Enum.Variant`, which may need fields or type arguments.
     Variant(EnumId, u32),
+    /// A variant with its fields, whose type has gaps for the type arguments that those do not show.
+    OpenVariant(Typed<'a>),
     /// `Enum.values`.
     Variants(EnumId),
     /// With the type of the parent class.
@@ -74,6 +78,11 @@ impl<'a> BodyChecker<'a, '_> {
         }
         if self.scope.receiver.is_some_and(|own| self.has_library_method(own, name)) {
             return Operand::LibraryMethod(self.read_local(LocalId::SELF, span), name);
+        }
+        if let Some(Definition::Enum(id)) = self.scope.owner
+            && self.means_all_variants(id, name, true)
+        {
+            return Operand::Variants(id);
         }
         Operand::Value(match Builtin::constant(name) {
             Some(value) => self.literal(Literal::Float(value), Ty::FLOAT, span),
@@ -129,7 +138,9 @@ impl<'a> BodyChecker<'a, '_> {
                 wrong_kind(format!("`{}` is an event, not a value", self.model[event.property].head.name))
                     .help("use `bind`, `unbind` or `emit` on it, or `await` it")
             }
-            Operand::Function(id) => return self.function_value(id, expected, span),
+            Operand::Function(id) => return self.function_value(id, None, expected, span),
+            Operand::InheritedStatic(class, id) => return self.function_value(id, Some(class), expected, span),
+            Operand::OpenVariant(variant) => return self.settle_variant(variant, expected),
             Operand::Variant(id, index) => return self.plain_variant(id, index, expected, span),
             Operand::Method(_, id) if !self.model.own_generics(id).is_empty() => wrong_kind(format!(
                 "`{}` has type parameters of its own, so it cannot be bound",

@@ -51,6 +51,16 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
+    /// A static member that is named through a plain class, which settles the type arguments of its generic ancestors.
+    pub(super) fn static_member(&mut self, class: Ty, member: Definition, span: Span) -> Operand<'a> {
+        match member {
+            Definition::Function(id) if self.model[id].generics.len() > self.model.own_generics(id).len() => {
+                Operand::InheritedStatic(class, id)
+            }
+            _ => self.definition(member, span),
+        }
+    }
+
     /// Refuses a static member that is reached through an object, a struct or a class value.
     pub(super) fn refuse_static_use(&mut self, member: Definition, span: Span) -> Typed<'a> {
         let (name, owner) = (self.name_of(member), self.model.declarer(member).map_or("", |owner| self.name_of(owner)));
@@ -73,7 +83,7 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     /// A variant called `values` is still that unless it is called, and a member of that name hides the built-in one.
-    fn means_all_variants(&self, id: EnumId, name: &str, is_called: bool) -> bool {
+    pub(super) fn means_all_variants(&self, id: EnumId, name: &str, is_called: bool) -> bool {
         name == "values"
             && self.model.member(Definition::Enum(id), name).is_none_or(|member| match member {
                 Definition::Variant(_, index) => is_called && self.model[id].fields[index as usize].is_empty(),

@@ -186,9 +186,11 @@ impl<'a> BodyChecker<'a, '_> {
 
     fn subject(&mut self, base: Operand<'a>) -> Option<Subject> {
         let callable = match base {
-            Operand::Value(&Expr { ty, .. }) | Operand::Super(ty) => return Some(Subject::Value(ty)),
+            Operand::Value(&Expr { ty, .. }) | Operand::OpenVariant(&Expr { ty, .. }) | Operand::Super(ty) => {
+                return Some(Subject::Value(ty));
+            }
             Operand::Type(ty) => return Some(Subject::Type(ty)),
-            Operand::Function(id) => self.declared_entity(Definition::Function(id)),
+            Operand::Function(id) | Operand::InheritedStatic(_, id) => self.declared_entity(Definition::Function(id)),
             Operand::Method(&Expr { ty, .. }, id) | Operand::SuperMethod(ty, id) => {
                 Entity::Member(Definition::Function(id), ty)
             }
