@@ -18,14 +18,14 @@ pub struct ClosureOrigin {
 }
 
 /// A function or a closure that makes closures.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MakerOutline {
     pub body: Outline,
     /// In source order.
     pub closures: Vec<ClosureOutline>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ClosureOutline {
     /// A position among its maker's statements.
     pub statement: usize,
@@ -42,7 +42,7 @@ pub struct ClosureOutline {
 }
 
 /// See [`Capture`](crate::Capture).
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CaptureOutline {
     pub name: Name,
     pub is_cell: bool,

@@ -47,7 +47,7 @@ pub use kinds::{KeyUse, KindInfo, Representation};
 pub use layout::{Layout, LayoutBuilder, WORD};
 pub use local_name::{LocalName, LoopPart};
 pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
-pub use outline::{AwaitKind, AwaitOutline, Outline, Statement, StatementKind};
+pub use outline::{AwaitKind, AwaitOutline, Case, Outline, Statement, StatementKind};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
     InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,

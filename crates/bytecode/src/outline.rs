@@ -3,7 +3,7 @@
 
 use crate::{Awaited, Callee, Function, LocalName, Name, RelativeSpan, Sources, Symbol};
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Outline {
     pub function: Symbol,
     /// With `self`, if there is one.
@@ -16,7 +16,7 @@ pub struct Outline {
 }
 
 /// A statement up to its block, if it has one. Each branch of an `if` and each arm of a `match` counts as a statement.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Statement {
     pub kind: StatementKind,
     /// It is empty for an `else` and for a plain block.
@@ -25,6 +25,23 @@ pub struct Statement {
     pub depth: usize,
     /// The locals that it declares, with the parts of a loop's state.
     pub declares: Vec<LocalName>,
+    /// For an arm, what its patterns match.
+    pub cases: Vec<Case>,
+}
+
+/// What one pattern of an arm matches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Case {
+    /// `_`, which takes what the other arms leave.
+    Rest,
+    None,
+    Variant {
+        enumeration: Name,
+        name: Name,
+    },
+    /// From the first to the last. `false` is 0 and `true` is 1.
+    Ints(i64, i64),
+    Text(Name),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +68,7 @@ pub enum StatementKind {
     Arm,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AwaitOutline {
     pub statement: usize,
     pub text: String,
@@ -77,7 +94,11 @@ impl Outline {
         let mut statements = Vec::new();
         for statement in &code.awaits.statements {
             let text = format!("{}{}", statement.prefix, text(statement.head));
-            statements.push(Statement { kind: statement.kind, text, depth: statement.depth, declares: Vec::new() });
+            let (declares, cases) = Default::default();
+            statements.push(Statement { kind: statement.kind, text, depth: statement.depth, declares, cases });
+        }
+        for (arm, case) in &code.awaits.cases {
+            statements[*arm as usize].cases.push(case.clone());
         }
         let mut parameters = Vec::new();
         for local in &code.awaits.locals {

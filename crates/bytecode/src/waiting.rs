@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Awaited, Bytecode, Constant, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
+use crate::{Awaited, Bytecode, Case, Constant, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
 
 /// A function that is not `async` has no points and no boundaries. It has locals and statements only if it makes closures,
 /// which are paired by their statements too.
@@ -20,6 +20,8 @@ pub struct Awaits {
     pub locals: Vec<KeptLocal>,
     /// One for each statement of the function's [`Outline`](crate::Outline).
     pub statements: Vec<StatementSite>,
+    /// What the arms among those match, each with the position of its arm.
+    pub cases: Vec<(u32, Case)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +98,7 @@ impl Awaits {
         let statement = |it: &StatementSite| StatementSite { head: RelativeSpan::default(), ..*it };
         self.points == other.points
             && self.locals == other.locals
+            && self.cases == other.cases
             && self.boundaries.iter().map(boundary).eq(other.boundaries.iter().map(boundary))
             && self.statements.iter().map(statement).eq(other.statements.iter().map(statement))
     }

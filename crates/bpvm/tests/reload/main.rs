@@ -1,5 +1,6 @@
 //! Hot reload and saves, through the public API.
 
+mod arms;
 mod closure_tasks;
 mod closure_variables;
 mod closures;

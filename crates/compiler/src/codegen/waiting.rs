@@ -3,7 +3,7 @@
 //! pairs closures by those. None of it is recorded for other functions.
 
 use bpvm_bytecode::{
-    Boundary, Capture, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span,
+    Boundary, Capture, Case, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span,
     StatementKind, StatementSite,
 };
 
@@ -11,7 +11,8 @@ use super::checked;
 use super::definitions::default_value;
 use super::emitter::Emitter;
 use crate::model::Function;
-use crate::tree::{Arm, Block, Branch, Expr, ExprKind, LocalId, Stmt, StmtKind};
+use crate::tree::{Arm, Block, Branch, Expr, ExprKind, LocalId, Pattern, Stmt, StmtKind};
+use crate::types::{Ty, TyKind};
 
 /// A statement that has been recorded, and whose block is still to be compiled.
 #[derive(Clone, Copy)]
@@ -20,6 +21,8 @@ pub(super) struct Opened {
     position: Option<usize>,
     /// The whole statement. For a branch or an arm, the whole `if` or `match`.
     span: Span,
+    /// For a `match`, the type of what it matches.
+    subject: Option<Ty>,
 }
 
 /// Where a local comes from.
@@ -31,7 +34,7 @@ pub(super) struct Declaration {
 
 impl Opened {
     pub fn unrecorded(span: Span) -> Self {
-        Self { position: None, span }
+        Self { position: None, span, subject: None }
     }
 }
 
@@ -58,7 +61,9 @@ impl<'a> Emitter<'_, 'a> {
         };
         let start = if self.is_async { self.note_boundary(span) } else { 0 };
         let head = Span { end, ..span }.relative_to(self.origin);
-        self.record(StatementSite { kind, depth: self.depth, prefix: "", head, start, end: None }, span)
+        let subject = if let StmtKind::Match(written) = statement.kind { Some(written.subject.ty) } else { None };
+        let site = StatementSite { kind, depth: self.depth, prefix: "", head, start, end: None };
+        Opened { subject, ..self.record(site, span) }
     }
 
     pub(super) fn note_else_if(&mut self, first: Opened, branch: &Branch<'a>) -> Opened {
@@ -84,7 +89,14 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     pub(super) fn note_arm(&mut self, whole: Opened, arm: &Arm<'a>) -> Opened {
-        self.note_part(whole, StatementKind::Arm, "", arm.head)
+        let opened = self.note_part(whole, StatementKind::Arm, "", arm.head);
+        if let (Some(position), Some(subject)) = (opened.position, whole.subject) {
+            for &pattern in arm.patterns {
+                let case = self.case(self.model.types.unwrapped(subject), pattern);
+                self.code.awaits.cases.extend(case.map(|case| (position as u32, case)));
+            }
+        }
+        opened
     }
 
     /// Compiles the block of a statement.
@@ -191,8 +203,34 @@ impl<'a> Emitter<'_, 'a> {
         self.record(StatementSite { kind, depth: self.depth, prefix, head, start, end: None }, whole.span)
     }
 
+    fn case(&self, subject: Ty, pattern: Pattern<'a>) -> Option<Case> {
+        let constant = match (pattern, self.model.types[subject]) {
+            (Pattern::Wildcard, _) => return Some(Case::Rest),
+            (Pattern::None, _) => return Some(Case::None),
+            (Pattern::Range(first, last), _) => return Some(Case::Ints(first, last)),
+            (Pattern::Variant(index), TyKind::Enum(id)) => {
+                let enumeration = self.model.symbol_of(self.ty(subject)).name.clone();
+                return Some(Case::Variant { enumeration, name: self.model[id].variants[index as usize].name.clone() });
+            }
+            (Pattern::Variant(_), _) => unreachable!("a variant is of an enum"),
+            (Pattern::Equal(value), _) => match value.kind {
+                ExprKind::Literal(literal) => self.model.literal(literal, self.ty(value.ty)),
+                _ => self.named_constant(value)?.value.clone()?,
+            },
+        };
+        match constant {
+            Constant::Bool(value) => Some(Case::Ints(value.into(), value.into())),
+            Constant::Int(value) => Some(Case::Ints(value, value)),
+            Constant::String(text) => Some(Case::Text(text)),
+            Constant::Variant { enumeration, name, .. } => {
+                Some(Case::Variant { enumeration: enumeration.name.clone(), name })
+            }
+            _ => None,
+        }
+    }
+
     fn record(&mut self, site: StatementSite, span: Span) -> Opened {
-        let opened = Opened { position: Some(self.code.awaits.statements.len()), span };
+        let opened = Opened { position: Some(self.code.awaits.statements.len()), span, subject: None };
         self.code.awaits.statements.push(site);
         self.return_to(opened);
         opened

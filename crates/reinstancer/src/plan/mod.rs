@@ -4,6 +4,7 @@
 //! `sameness` whether the two differ. The compiler hands over the same `Arc` for a declaration that an edit did not
 //! touch. Such a one is *shared*, and is mostly passed over.
 
+mod cases;
 mod change;
 pub(crate) mod closures;
 mod diff;

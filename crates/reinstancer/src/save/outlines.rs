@@ -3,7 +3,9 @@
 //! Version 1 has only the text of each statement. A call from such a save keeps that outline until it runs, so a later
 //! save may hold both forms.
 
-use bpvm_bytecode::{AwaitKind, AwaitOutline, LocalName, LoopPart, Origin, Outline, Statement, StatementKind, Symbol};
+use bpvm_bytecode::{
+    AwaitKind, AwaitOutline, Case, LocalName, LoopPart, Origin, Outline, Statement, StatementKind, Symbol,
+};
 
 use super::json::{Json, kind_for, name, names, word_for};
 use super::writer::Writer;
@@ -57,6 +59,26 @@ fn write_statement(out: &mut Writer<'_>, statement: &Statement) -> Result<()> {
     out.optional_entry("kind", word_for(&STATEMENT_KINDS, statement.kind))?;
     out.optional_entry("depth", Some(statement.depth).filter(|&depth| depth > 0))?;
     out.optional_entry("declares", &statement.declares[..])?;
+    out.optional_key("matches")?;
+    out.list(&statement.cases, write_case)?;
+    out.end()
+}
+
+fn write_case(out: &mut Writer<'_>, case: &Case) -> Result<()> {
+    out.begin_record()?;
+    match case {
+        Case::Rest => out.entry("rest", true)?,
+        Case::None => out.entry("none", true)?,
+        Case::Variant { enumeration, name } => {
+            out.entry("enum", enumeration)?;
+            out.entry("variant", name)?;
+        }
+        Case::Ints(first, last) => {
+            out.entry("first", *first)?;
+            out.entry("last", *last)?;
+        }
+        Case::Text(text) => out.entry("text", text)?,
+    }
     out.end()
 }
 
@@ -111,6 +133,21 @@ fn read_statement(json: Json<'_>) -> Result<Statement> {
         text: json.get_or_default("text", Json::str)?.into(),
         depth,
         declares: json.get_or_default("declares", names)?.iter().map(|name| LocalName::parse(name)).collect(),
+        cases: json.get_or_default("matches", |list| list.list()?.map(read_case).collect())?,
+    })
+}
+
+fn read_case(json: Json<'_>) -> Result<Case> {
+    Ok(if json.get_or_default("rest", Json::bool)? {
+        Case::Rest
+    } else if json.get_or_default("none", Json::bool)? {
+        Case::None
+    } else if json.find("variant").is_some() {
+        Case::Variant { enumeration: json.get("enum", name)?, name: json.get("variant", name)? }
+    } else if json.find("text").is_some() {
+        Case::Text(json.get("text", Json::str)?.into())
+    } else {
+        Case::Ints(json.get("first", Json::int)?, json.get("last", Json::int)?)
     })
 }
 
@@ -154,7 +191,7 @@ fn statement_of_text(text: &str) -> Statement {
         _ => (StatementKind::Simple, &[]),
     };
     let declares = declared.iter().map(|&(name, part)| LocalName::new(name, part)).collect();
-    Statement { kind, text: text.into(), depth: 0, declares }
+    Statement { kind, text: text.into(), depth: 0, declares, cases: Vec::new() }
 }
 
 pub fn unless_empty(text: &str) -> Option<&str> {

@@ -44,6 +44,8 @@ pub(super) struct Successors {
     pub class: Option<ClassId>,
     /// What its function may be called now, best first.
     pub names: [Name; 2],
+    /// Its old outline, after this edit's renames of variants.
+    pub outline: Arc<Outline>,
     /// For a closure: its origin after this edit's renames, and the `async` closures that it may be now, best first.
     pub closure: Option<Arc<ClosureOrigin>>,
     pub closures: Vec<FunctionId>,
@@ -142,8 +144,9 @@ impl Destinations {
             let (owner, class) = names.owner(staging.schema(), plan, place).unzip();
             let (class, functions) = (class.flatten(), HashMap::new());
             let (closure, closures) = (place.closure.as_ref().map(|origin| plan.origin_now(origin)), Vec::new());
+            let outline = plan.with_renamed_cases(&place.outline).map_or_else(|| place.outline.clone(), Arc::new);
             let mut successors =
-                Successors { owner, class, names: function_names(plan, place), closure, closures, functions };
+                Successors { owner, class, names: function_names(plan, place), outline, closure, closures, functions };
             let counterparts = place.closure.as_ref().map_or_else(Vec::new, |origin| finder.find(origin));
             let mut candidates = Vec::new();
             for found in counterparts.iter().filter(|found| found.function.is_async) {
@@ -159,7 +162,7 @@ impl Destinations {
             for (id, captures) in candidates {
                 let outline = || Rc::new(Outline::of(staging.schema().function(id), &plan.new.sources));
                 let new = Rc::clone(outlines.entry(id).or_insert_with(outline));
-                let successor = Successor::new(staging, &names, (id, captures), &place.outline, new, &points)?;
+                let successor = Successor::new(staging, &names, (id, captures), &successors.outline, new, &points)?;
                 successors.functions.insert(id, successor);
             }
             all.insert(key, successors);

@@ -57,6 +57,7 @@ impl<'h> Migrator<'_, 'h> {
             if (&known.owner, &known.identifier) != (&successors.owner, name) {
                 call.place.function = Symbol::function(successors.owner.as_ref(), name.clone());
             }
+            call.place.outline.clone_from(&successors.outline);
             call.place.closure.clone_from(&successors.closure);
             functions.push(function);
         }

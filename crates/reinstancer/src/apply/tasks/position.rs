@@ -15,6 +15,15 @@ pub(super) enum Position {
     EndOf(Block),
 }
 
+impl Position {
+    fn block(self, tree: &Tree<'_>) -> Block {
+        match self {
+            Self::Await(statement) | Self::Before(statement) => tree.parent(statement),
+            Self::EndOf(block) => block,
+        }
+    }
+}
+
 /// Where a statement is, seen from a position.
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -53,6 +62,9 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
     {
         return Err(format!("has lost `{text}`, and moved what followed it into another loop or branch"));
     }
+    if let Some(arm) = pairing.lost_arm(wait, position.block(&pairing.new)) {
+        return Err(format!("has no one arm that takes the place of `{}`", quote(arm)));
+    }
     let after = sides(&pairing.new, position, has_blocks);
     if let Some(moved) = find_crossing(pairing, &before, &after) {
         return Err(format!("has moved `{}` across `{text}`", quote(moved)));
@@ -89,9 +101,9 @@ fn after_lost_wait(pairing: &Pairing<'_>, wait: usize) -> Option<Position> {
 
 /// The side of each statement. Without `by_branches`, only the order counts.
 fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
-    let (first_ahead, block) = match position {
-        Position::Await(statement) | Position::Before(statement) => (statement, tree.parent(statement)),
-        Position::EndOf(block) => (tree.inside(block).end, block),
+    let first_ahead = match position {
+        Position::Await(statement) | Position::Before(statement) => statement,
+        Position::EndOf(block) => tree.inside(block).end,
     };
     let mut sides = vec![Side::Behind; tree.statements.len()];
     sides[first_ahead..].fill(Side::Ahead);
@@ -101,7 +113,7 @@ fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
     if !by_branches {
         return sides;
     }
-    for taken in tree.enclosing(block) {
+    for taken in tree.enclosing(position.block(tree)) {
         let whole = tree.whole_statement(taken);
         let first_branch = whole.start + usize::from(tree.kind(taken) == StatementKind::Arm);
         sides[first_branch.min(taken)..taken].fill(Side::Neither);

@@ -180,6 +180,9 @@ impl Plan {
         outer: &[(Arc<MakerOutline>, usize)],
         maker: &Counterpart,
     ) -> Counterparts {
+        let renamed =
+            self.with_renamed_cases(&old.body).map(|body| MakerOutline { body, closures: old.closures.clone() });
+        let old = renamed.as_ref().unwrap_or(old);
         let (makers, function) = (self.new_makers(), &*maker.function);
         let new = &*makers.outline(function);
         let is_initializer = Member::of(function.name()).is_initializer

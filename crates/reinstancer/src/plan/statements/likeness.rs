@@ -21,7 +21,7 @@ impl<'a> Pairing<'a> {
     /// How likely it is that the new statement is the old one, edited. It cannot be unless it is of the same kind, and
     /// has the same callee, declares the same locals, or has half of the old one's tokens.
     pub(super) fn likeness(&self, old: usize, new: usize) -> Option<impl Ord + use<>> {
-        if !self.is_same_kind(old, new) {
+        if !self.is_same_kind(old, new) || !self.may_pair(old, new) {
             return None;
         }
         let (before, after) = (&self.old.statements[old], &self.new.statements[new]);
@@ -51,7 +51,8 @@ impl<'a> Pairing<'a> {
         let shared = count_shared(old.1, new.1);
         let is_same_head = self.old.text_key(old.0) == self.new.text_key(new.0);
         let is_alike = is_same_head || 2 * shared >= old.1.len();
-        (is_alike && self.is_same_kind(old.0, new.0)).then(|| share(shared, old.1.len(), new.1.len()))
+        (is_alike && self.is_same_kind(old.0, new.0) && self.may_pair(old.0, new.0))
+            .then(|| share(shared, old.1.len(), new.1.len()))
     }
 
     /// A stricter test than [`Pairing::likeness`], for two statements that are in different places. They have most

@@ -1,4 +1,5 @@
-//! Finds the statements of a body again in an edited version of it. It sees only their text and how they nest.
+//! Finds the statements of a body again in an edited version of it. It sees only their text, how they nest and what
+//! their arms match.
 //!
 //! A statement has at most one *counterpart* in the other body. Counterparts are found in this order:
 //!
@@ -6,11 +7,13 @@
 //! 2. Unchanged statements that have moved.
 //! 3. Edited statements, each within its *stretch*, which is what lies between two of the first kind.
 //! 4. Statements that have both moved and had their numbers changed.
+//! 5. Unchanged statements that have moved to an arm for other values. The steps above keep within [arms](arms).
 //!
 //! For example, from `a(); b(1); c(); d();` to `d(); a(); b(2); c();`, first `a` and `c` pair, then `d`, then `b`.
 //!
 //! The time is close to linear in the length of the bodies, unless most of a long body has been reordered.
 
+mod arms;
 mod likeness;
 mod locals;
 mod sequences;
@@ -28,6 +31,9 @@ pub(crate) use tree::{Block, Tree};
 use tree::{Keys, Node};
 
 const DELAY: StatementKind = StatementKind::Await(AwaitKind::Delay);
+
+/// Of the statements that read the same, this many are tried for one whose arms allow a pair.
+const MOST_NAMESAKES: usize = 64;
 
 pub(crate) struct Pairing<'a> {
     pub old: Tree<'a>,
@@ -56,10 +62,16 @@ impl<'a> Pairing<'a> {
         // One delay is much like another, so two that have swapped their durations count as edited and not as moved.
         pairing.pair_moved(|kind| kind != DELAY);
         pairing.pair_blocks_by_contents();
+        for (old, new) in
+            Vec::from_iter(pairing.pairs().filter(|&(old, _)| pairing.old.kind(old) == StatementKind::Match))
+        {
+            pairing.pair_arms(old, new);
+        }
         pairing.pair_edited();
         pairing.pair_moved(|kind| kind == DELAY);
         pairing.pair_retuned();
         pairing.pair_blocks_by_contents();
+        pairing.pair_across_arms();
         let unchanged: Vec<_> = pairing.pairs().filter(|&(old, new)| pairing.is_unchanged(old, new)).collect();
         pairing.anchors = sequences::longest_rising(&unchanged);
         pairing
@@ -137,12 +149,15 @@ impl<'a> Pairing<'a> {
         let [mut old, mut new]: [Vec<usize>; 2] =
             [self.old.children(old_block).collect(), self.new.children(new_block).collect()];
         let mut changed = Vec::new();
-        if old_block.is_some_and(|block| self.old.kind(block) == StatementKind::Match) {
+        if let (Some(old_match), Some(new_match)) = (old_block, new_block)
+            && self.old.kind(old_match) == StatementKind::Match
+        {
             // The order of arms means nothing.
             changed = self.equal_in_any_order(&old, &new, |node| node.head);
             for &(old, new) in changed.iter() {
                 self.link(old, new);
             }
+            changed.extend(self.pair_arms(old_match, new_match));
             [old, new] = self.unpaired(old, new);
         }
         let common = sequences::common(&items(&self.old, &old, |it| it.whole), &items(&self.new, &new, |it| it.whole));
@@ -170,6 +185,18 @@ impl<'a> Pairing<'a> {
         old.retain(|&statement| self.old.has_text(statement) && is_wanted(self.old.kind(statement)));
         for (old, new) in self.equal_in_any_order(&old, &new, |node| node.head) {
             self.link(old, new);
+        }
+    }
+
+    /// What is left may have moved to another arm. A call has to know that, so as not to take it for removed.
+    fn pair_across_arms(&mut self) {
+        let [mut old, new] = self.unpaired(self.old.inside(None), self.new.inside(None));
+        old.retain(|&statement| !self.old.kind(statement).has_block());
+        let mut by_key = self.new_by_key(&new, |node| node.head);
+        for statement in old {
+            if let Some(other) = by_key.get_mut(&self.old.text_key(statement)).and_then(VecDeque::pop_front) {
+                (self.links.forward[statement], self.links.backward[other]) = (Some(other), Some(statement));
+            }
         }
     }
 
@@ -234,16 +261,30 @@ impl<'a> Pairing<'a> {
 
     /// Pairs the first old statement of each key with the first new one, the second with the second, and so on.
     fn equal_in_any_order(&self, old: &[usize], new: &[usize], key: fn(&Node<'_>) -> usize) -> Vec<(usize, usize)> {
+        let mut by_key = self.new_by_key(new, key);
+        let partner = |&old: &usize| {
+            let namesakes = by_key.get_mut(&key(&self.old.nodes[old]))?;
+            let position = namesakes.iter().take(MOST_NAMESAKES).position(|&new| self.may_pair(old, new))?;
+            Some((old, namesakes.remove(position)?))
+        };
+        old.iter().filter_map(partner).collect()
+    }
+
+    fn new_by_key(&self, new: &[usize], key: fn(&Node<'_>) -> usize) -> HashMap<usize, VecDeque<usize>> {
         let mut by_key: HashMap<usize, VecDeque<usize>> = HashMap::new();
         for &statement in new {
             by_key.entry(key(&self.new.nodes[statement])).or_default().push_back(statement);
         }
-        old.iter().filter_map(|&old| Some((old, by_key.get_mut(&key(&self.old.nodes[old]))?.pop_front()?))).collect()
+        by_key
     }
 
-    fn link(&mut self, old: usize, new: usize) {
-        self.links.forward[old] = Some(new);
-        self.links.backward[new] = Some(old);
+    /// Links two statements if their arms allow it, and says whether they did.
+    fn link(&mut self, old: usize, new: usize) -> bool {
+        let may_pair = self.may_pair(old, new);
+        if may_pair {
+            (self.links.forward[old], self.links.backward[new]) = (Some(new), Some(old));
+        }
+        may_pair
     }
 
     /// Links two statements that are the same throughout.

@@ -15,7 +15,8 @@ fn body(text: &str) -> Vec<Statement> {
             ["case", ..] => StatementKind::Arm,
             _ => StatementKind::Simple,
         };
-        Statement { kind, text: text.into(), depth: line.trim().len() - text.len(), declares: Vec::new() }
+        let (declares, cases) = Default::default();
+        Statement { kind, text: text.into(), depth: line.trim().len() - text.len(), declares, cases }
     };
     text.split(';').map(statement).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bpvm_bytecode::{AwaitKind, Statement, StatementKind};
+use bpvm_bytecode::{AwaitKind, Case, Statement, StatementKind};
 use hashbrown::HashMap;
 
 use super::tokens;
@@ -77,6 +77,15 @@ impl<'a> Tree<'a> {
     /// A block's own statement and those that it is inside, innermost first.
     pub fn enclosing(&self, block: Block) -> impl Iterator<Item = usize> {
         std::iter::successors(block, |&statement| self.parent(statement))
+    }
+
+    /// Those of them that are arms.
+    pub(super) fn arms_round(&self, block: Block) -> Vec<usize> {
+        self.enclosing(block).filter(|&statement| self.kind(statement) == StatementKind::Arm).collect()
+    }
+
+    pub(super) fn cases(&self, arm: usize) -> &'a [Case] {
+        &self.statements[arm].cases
     }
 
     /// All that is inside a block, at any depth.
