@@ -12,6 +12,12 @@ use crate::{Error, Machine};
 #[must_use]
 pub struct Unconstructed(Vec<Root>);
 
+impl Unconstructed {
+    pub fn components(&self) -> &[Root] {
+        &self.0
+    }
+}
+
 impl Machine {
     /// Allocates the components of these properties, and stores them in their owner. It runs no script code.
     pub fn add_components(
@@ -27,18 +33,13 @@ impl Machine {
         })
     }
 
-    /// Runs the initializers of each component that is still alive, and then its `update_pins()` and `construct()`. It stops
-    /// at the first failure.
+    /// Runs all the initializers of a new component, if it is still alive. It stops at the first failure.
+    pub fn initialize_component(&mut self, component: &Root) -> Result<(), Error> {
+        self.initialize(component, |_, _| true)
+    }
+
+    /// Runs the `update_pins()` and `construct()` of each component that is still alive. It stops at the first failure.
     pub fn construct_components(&mut self, components: Unconstructed) -> Result<(), Error> {
-        self.initialize_components(&components)?;
-        self.call_constructors(components)
-    }
-
-    fn initialize_components(&mut self, components: &Unconstructed) -> Result<(), Error> {
-        components.0.iter().try_for_each(|component| self.initialize(component, |_, _| true))
-    }
-
-    fn call_constructors(&mut self, components: Unconstructed) -> Result<(), Error> {
         components.0.iter().try_for_each(|component| {
             self.update_pins(component)?;
             self.call_hook_if_alive(component, hooks::CONSTRUCT)
@@ -54,9 +55,9 @@ impl Machine {
         }
         let mut made = Unconstructed::default();
         self.add_components(owner, &components, &mut made)?;
-        self.initialize_components(&made)?;
+        made.0.iter().try_for_each(|component| self.initialize_component(component))?;
         self.initialize(owner, |_, property| !named.contains(property))?;
-        self.call_constructors(made)?;
+        self.construct_components(made)?;
         self.update_pins(owner)
     }
 

@@ -1,6 +1,7 @@
 //! Edits to components and folded properties, one at a time.
 
 use crate::live::{Live, check};
+use crate::story::Story;
 
 const BLEND: &str = r#"class Blend extends Component {
     @fold var curve = 1.0;
@@ -135,4 +136,23 @@ fn reports() {
         live.run(then);
     }
     insta::assert_snapshot!(text);
+}
+
+#[test]
+fn new_initializers_run_for_components_before_their_owners() {
+    let mut story = Story::new(
+        "fn roll() -> int { return 8; }
+         class Cell extends Component { /*cell*/ }
+         class Aura extends Component<Unit> { var power = roll(); }
+         class Hp extends Component<Unit> { component cell: Cell; /*hp*/ }
+         class Unit extends Actor { /*aura*/ component hp: Hp; /*unit*/ }
+         var unit: Unit;",
+    );
+    story.run("unit = new Unit();").edit_all(&[
+        ("/*cell*/", "var size = roll();"),
+        ("/*hp*/", "var max = cell.size + owner.aura.power;"),
+        ("/*aura*/", "component aura: Aura;"),
+        ("/*unit*/", "var sum = hp.max + aura.power + 1;"),
+    ]);
+    story.shows(&["unit.hp.max", "unit.sum", "new Unit().sum"], "16 25 25");
 }

@@ -11,6 +11,7 @@
 pub(crate) mod components;
 mod continuity;
 mod derived;
+mod initializers;
 pub(crate) mod migrator;
 mod moves;
 mod notify;

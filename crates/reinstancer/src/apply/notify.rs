@@ -6,8 +6,8 @@ use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
 use hashbrown::HashSet;
 
 use super::components::MissingComponents;
-use super::derived;
 use super::moves::{PendingMoves, move_values};
+use super::{derived, initializers};
 use crate::plan::Plan;
 use crate::report::Report;
 
@@ -62,8 +62,9 @@ impl Applied {
         }
     }
 
-    /// Installs the migrated tasks, runs the initializers of new globals and then of new properties, constructs new
-    /// components, computes what is `@derived`, then calls `on_reloaded()`. Actors that were paused because they failed run again.
+    /// Installs the migrated tasks, runs the initializers of new globals and then of new properties and components,
+    /// constructs those components, computes what is `@derived`, then calls `on_reloaded()`. Actors that were paused because
+    /// they failed run again.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
         if let Some(paused) = &mut machine.world.paused {
@@ -115,14 +116,7 @@ impl Applied {
                 errors.extend(machine.initialize_global(position).err());
             }
         }
-        for (object, properties) in &self.to_compute {
-            for name in properties {
-                if !is_stopped(&errors) {
-                    errors.extend(machine.initialize_property(object, name).err());
-                }
-            }
-        }
-        for components in unconstructed {
+        for components in initializers::run(machine, &self.to_compute, unconstructed, &mut errors, is_stopped) {
             if !is_stopped(&errors) {
                 errors.extend(machine.construct_components(components).err());
             }
