@@ -1,23 +1,45 @@
 //! Which registers an instruction reads and writes, and so which values a waiting call still needs.
 
 use crate::{
-    Awaited, Bytecode, Callee, ClassOperand, Constant, FieldPath, Instr, Name, Piece, PlaceBase, Reg, Symbol, Type,
+    Awaited, Bytecode, Callee, ClassOperand, Constant, FieldPath, Instr, Name, Piece, Place, PlaceBase, Reg, Symbol,
+    Type,
 };
 
 impl Bytecode {
     /// Whether a call that goes on at a point may read the value that a register has there.
     pub fn is_read_after(&self, point: usize, register: Reg) -> bool {
-        let start = match self.awaits.boundary(point) {
-            Some(boundary) => boundary.instr as usize,
-            None => {
-                let position = self.awaits.points[point].instr as usize;
-                if self.instrs[position].writes(register) {
-                    return false;
-                }
-                position + 1
-            }
+        let (reads, writes) =
+            (|at: usize| self.instrs[at].reads(register), |at: usize| self.instrs[at].writes(register));
+        self.start_with(point, register).is_some_and(|start| self.reaches(start, reads, writes))
+    }
+
+    /// Whether a call that goes on at a point may use the value that a variable has there, without having tested it for `none`.
+    pub fn is_used_untested_after(&self, point: usize, register: Reg) -> bool {
+        self.start_with(point, register).is_some_and(|start| self.is_used_untested(start, register))
+    }
+
+    /// The same, from an instruction. The register may hold the variable's cell.
+    pub fn is_used_untested(&self, start: usize, register: Reg) -> bool {
+        let is_cell = |place: &Place| place.base == PlaceBase::Cell(register) && place.fields.is_empty();
+        let is_tested_at =
+            |at: usize, value: Reg| matches!(self.instrs.get(at), Some(&Instr::IsNone { src, .. }) if src == value);
+        let settles = |at: usize| match &self.instrs[at] {
+            &Instr::Move { dst, src } if src == register => is_tested_at(at + 1, dst),
+            Instr::Load { dst, place } if is_cell(place) => is_tested_at(at + 1, *dst),
+            Instr::Store { place, .. } => is_cell(place),
+            _ => is_tested_at(at, register),
         };
-        self.reaches(start, |position| self.instrs[position].reads(register), |instr| instr.writes(register))
+        let uses = |at: usize| self.instrs[at].reads(register) && !settles(at);
+        self.reaches(start, uses, |at| settles(at) || self.instrs[at].writes(register))
+    }
+
+    /// The instruction that a call goes on with at a point, unless its `await` overwrites a register first.
+    fn start_with(&self, point: usize, register: Reg) -> Option<usize> {
+        if let Some(boundary) = self.awaits.boundary(point) {
+            return Some(boundary.instr as usize);
+        }
+        let position = self.awaits.points[point].instr as usize;
+        (!self.instrs[position].writes(register)).then_some(position + 1)
     }
 
     /// Whether a call that goes on at a point may get to the end of the body without a `return`.
@@ -48,7 +70,7 @@ impl Bytecode {
     }
 
     /// Whether some path from an instruction gets to a goal. It does not go on past a barrier.
-    fn reaches(&self, start: usize, is_goal: impl Fn(usize) -> bool, is_barrier: impl Fn(&Instr) -> bool) -> bool {
+    fn reaches(&self, start: usize, is_goal: impl Fn(usize) -> bool, is_barrier: impl Fn(usize) -> bool) -> bool {
         let (mut seen, mut pending) = (vec![false; self.instrs.len()], vec![start]);
         while let Some(position) = pending.pop() {
             if std::mem::replace(&mut seen[position], true) {
@@ -58,7 +80,7 @@ impl Bytecode {
                 return true;
             }
             let instr = &self.instrs[position];
-            if !is_barrier(instr) {
+            if !is_barrier(position) {
                 pending.extend(instr.targets().iter().map(|label| label.0 as usize));
                 if instr.falls_through() {
                     pending.push(position + 1);
@@ -93,7 +115,7 @@ macro_rules! registers {
 
 registers! {
     crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, bool, u32, Constant, Type, Name, FieldPath, Symbol;
-    crate::Place { Self { base, .. } => base; }
+    Place { Self { base, .. } => base; }
     crate::NamedArgument { Self { value, .. } => value; }
     Callee { Self::Value(function) => function; }
     ClassOperand { Self::Value(class) => class; }

@@ -1,6 +1,7 @@
 //! What a stalled task remembers, and what revives it.
 
 use crate::live::Live;
+use crate::story::Story;
 use crate::tasks::{START, check, check_stalls, frames, work};
 
 /// Starts `work()`, and takes each step both by reloads and through saves: an edit, then some statements. It then runs a
@@ -185,4 +186,45 @@ fn tasks_of_a_parked_component_stall_until_it_returns() {
     check_stalls(&program("component bomb: Bomb;", "hero.bomb.fuse"), &program("", "none"), reason);
     check(&[&before, &program("@was(\"fuse\") component wick: Fuse;", "hero.wick")], "bang");
     check(&[&program("", "new Fuse()"), &program("var hp = 1;", "new Fuse()")], "bang");
+}
+
+/// A call waits with a function value in `g`, and then runs `rest`. An edit parks that value, in each of three ways.
+#[track_caller]
+fn check_parked_function(declare: &str, rest: &str, goes_on: bool) {
+    let edits = [
+        ("pick = || print(\"g\");", "pick = || print(\"g\");", "let z = frame(); pick = || print(\"g {z}\");"),
+        ("pick = greet; ", "greet", "other"),
+        ("pick = greet; ", "pick = greet; } fn greet()", "} fn greet(n: int)"),
+    ];
+    for (setup, from, to) in edits {
+        let mut story = Story::new(&format!(
+            r#"var pick: fn(); fn setup() {{ {setup}}} fn greet() {{ print("g"); }}
+               async fn work(given: fn()) {{ {declare} await next_frame(); {rest} print("end"); }}"#
+        ));
+        let report = story.run("setup(); async work(pick);").edit(from, to);
+        if goes_on {
+            story.frame("end");
+            continue;
+        }
+        assert!(report.contains("1 task stalled") && report.contains("holds a function that is gone"), "{report}");
+        story.frame("").undo();
+        story.frame("g end");
+    }
+}
+
+#[test]
+fn a_call_stalls_for_a_parked_function_that_it_would_use() {
+    check_parked_function("", "given();", false);
+    check_parked_function("let g = given;", "let all = [g]; all[0]();", false);
+    check_parked_function("var g = given; let clear = || { g = none; };", "g();", false);
+    check_parked_function("let wrap = || given();", "wrap();", false);
+}
+
+#[test]
+fn a_call_goes_on_without_a_parked_function_that_it_tests_for() {
+    for rest in ["", "g?.();", "if g != none { g(); }", "if let h = g { h(); }", "g = || { }; g();"] {
+        check_parked_function("var g = given;", rest, true);
+        check_parked_function("var g = given; let clear = || { g = none; };", rest, true);
+    }
+    check_parked_function("let wrap = || { given?.(); };", "wrap();", true);
 }

@@ -317,6 +317,9 @@ impl<'a, 'h> Converter<'a, 'h> {
                 let variant = &self.heap.type_info(own).enumeration().variants[position as usize].name;
                 format!("needs {}, but it holds `{found}.{variant}`, which is gone", describe_local(local))
             }
+            _ if matches!(unfit, Value::Function(_)) && self.typing.fits(&Value::None, ty) => {
+                format!("needs {}, but it holds a function that is gone or no longer fits", describe_local(local))
+            }
             _ => format!("needs {} as `{}`, but it holds `{found}`", describe_local(local), self.typing.describe(ty)),
         }
     }

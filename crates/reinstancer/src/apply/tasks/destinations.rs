@@ -100,6 +100,7 @@ pub(super) struct Local {
     pub folded: Option<Folded>,
     register: Reg,
     is_needed: OnceCell<bool>,
+    is_used_untested: OnceCell<bool>,
 }
 
 /// The `@fold` property that a loop goes over.
@@ -352,6 +353,7 @@ impl Comparison<'_> {
                 folded,
                 register: local.register,
                 is_needed: OnceCell::new(),
+                is_used_untested: OnceCell::new(),
             });
         }
         let in_loops = old_scope.into_iter().filter(|local| self.locals.is_in_loop(local));
@@ -379,6 +381,13 @@ impl Destination {
         *local
             .is_needed
             .get_or_init(|| local.name.is_self() || body_of(&self.function).is_read_after(self.point, local.register))
+    }
+
+    /// Whether `none` cannot stand in for a local's function, as the call may use it without testing for that.
+    pub fn relies_on(&self, local: &Local) -> bool {
+        *local
+            .is_used_untested
+            .get_or_init(|| body_of(&self.function).is_used_untested_after(self.point, local.register))
     }
 }
 

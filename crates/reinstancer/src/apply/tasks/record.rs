@@ -44,6 +44,7 @@ enum Outcome<'h> {
 
 struct Builder<'b, 'a, 'h> {
     converter: &'b mut Converter<'a, 'h>,
+    destination: &'b Destination,
     old: &'b [OldLocal<'h>],
     /// The positions of the old locals that no new one has taken yet.
     free: HashMap<&'b LocalName, usize>,
@@ -64,6 +65,7 @@ pub(super) fn build<'h>(
     let free = old.iter().enumerate().map(|(position, local)| (&local.name, position)).collect();
     let mut builder = Builder {
         converter,
+        destination,
         old,
         free,
         values: Vec::new(),
@@ -115,12 +117,14 @@ pub(super) fn build<'h>(
 impl<'b, 'h> Builder<'b, '_, 'h> {
     fn outcome(&mut self, local: &'b Local) -> Result<Outcome<'h>, Fault> {
         let heap = self.converter.heap;
-        let source = self.take_source(local);
+        let (source, has_stand_in) = self.take_source(local).unzip();
         if let Some(replaced) = self.follow_constant(local, source)? {
             return Ok(Outcome::Replaced(replaced));
         }
         if let Some(source) = source {
-            match self.convert(source, local)? {
+            let lost = if has_stand_in == Some(true) { None } else { self.lost_function(source, local)? };
+            let outcome = if lost.is_some() { Outcome::Missing(lost) } else { self.convert(source, local)? };
+            match outcome {
                 // A new local that only has the name of one that was removed starts like any other.
                 Outcome::Missing(_) if self.old[source].name.is_removed => {}
                 outcome => return Ok(outcome),
@@ -129,6 +133,17 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
         let Some(initializer) = &local.initializer else { return Ok(Outcome::Missing(None)) };
         let value = heap.deep_copy(heap.get(initializer))?;
         Ok(Outcome::Initialized(if local.name.is_cell { self.converter.new_cell(local.ty, &value)? } else { value }))
+    }
+
+    /// The function value in an old local, if that is being parked and the call cannot do without it.
+    fn lost_function(&mut self, source: usize, local: &Local) -> Result<Option<Value<'h>>, Fault> {
+        let OldLocal { name, value, .. } = &self.old[source];
+        let held = if name.is_cell { content_of(value) } else { Some(value.clone()) };
+        let Some(function) = held.filter(|held| matches!(held, Value::Function(_)) && !held.is_none()) else {
+            return Ok(None);
+        };
+        let is_unfit = matches!(self.converter.fit_local(&function, local.value_type)?, Fit::Unfit);
+        Ok((is_unfit && self.destination.relies_on(local)).then_some(function))
     }
 
     fn convert(&mut self, source: usize, local: &Local) -> Result<Outcome<'h>, Fault> {
@@ -180,8 +195,8 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
         Ok(if local.may_make_cell { Outcome::Converted(source, new) } else { Outcome::Missing(None) })
     }
 
-    /// The position of the old local that a new one continues.
-    fn take_source(&mut self, local: &Local) -> Option<usize> {
+    /// The position of the old local that a new one continues, and whether the call has run with a stand-in for its value.
+    fn take_source(&mut self, local: &Local) -> Option<(usize, bool)> {
         let mut found = local.sources.iter().filter_map(|name| self.free.get(name).copied());
         let first = found.next()?;
         let (schema, old) = (self.converter.typing.schema(), self.old);
@@ -189,7 +204,7 @@ impl<'b, 'h> Builder<'b, '_, 'h> {
         self.superseded.extend(parked.map(|_| first));
         let source = parked.unwrap_or(first);
         self.free.remove(&old[source].name);
-        Some(source)
+        Some((source, parked.is_some()))
     }
 
     /// If a local is part of a loop over a constant that the edit has changed, its value in the loop over the new one.

@@ -6,7 +6,7 @@
 //! | The cell of a `var` that has become a `let` | `x:cell:removed`, so that it is shared again if the edit is undone |
 //! | The value that a capture only stands in for | `x` |
 
-use bpvm_bytecode::{LocalName, Name, Symbol};
+use bpvm_bytecode::{LocalName, Name, Reg, Symbol};
 use bpvm_object::{CAPTURED_SELF, Fault, Kind, StructValue, TypeId, Value};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
@@ -128,14 +128,20 @@ impl<'h> Builder<'_, '_, 'h> {
         let (new, is_exact) = match self.converter.fit_local(&old, ty)? {
             Fit::Exact(new) => (new.clone(), !self.converter.has_changed_type(&old, &new)),
             Fit::Nearest(new) => (new, false),
-            Fit::Unfit if matches!(old, Value::Function(_)) && self.converter.typing.fits(&Value::None, ty) => {
-                (Value::None, false)
-            }
+            Fit::Unfit if matches!(old, Value::Function(_)) && self.can_be_none(position, ty) => (Value::None, false),
             Fit::Unfit => return Ok(Err(self.converter.explain_unfit(&name.held, ty, &old))),
         };
         self.parked.extend((!is_exact).then(|| (name.held.clone(), old)));
         self.parked.extend(cell.map(|cell| (name.parked(true), cell)));
         Ok(Ok(new))
+    }
+
+    /// Whether `none` can stand in for a capture's function. It cannot if the closure may use that without testing for it.
+    fn can_be_none(&self, position: usize, ty: TypeId) -> bool {
+        let function = &self.target.counterpart.function;
+        let register = Reg((function.input_types().count() - function.captures().len() + position) as u32);
+        self.converter.typing.fits(&Value::None, ty)
+            && function.code.as_ref().is_none_or(|code| !code.is_used_untested(0, register))
     }
 
     /// A capture that is a cell, from a variable's cell or else from its value.
