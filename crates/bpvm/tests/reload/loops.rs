@@ -3,6 +3,7 @@
 use bpvm::Value;
 
 use crate::live::Live;
+use crate::story::Story;
 
 const WALK: &str = "let items = [1, 2, 3, 4, 5];
     async fn walk() { for n in items { print(n); await next_frame(); } }";
@@ -78,4 +79,21 @@ fn a_loop_that_an_error_has_left_does_not_disturb_the_one_round_it() {
     );
     live.run("let items = [1, 2, 3]; for n in items { print(\"{n} {attempt()}\"); items.remove(n); }");
     assert_eq!(live.take_printed(), ["1 true", "2 true", "3 true"]);
+}
+
+#[test]
+fn a_step_that_becomes_zero_stalls_its_loop() {
+    for (range, from, to, expected) in [
+        ("9..0 by STEP", "STEP = -2", "STEP = 0", ["9", "7"]),
+        ("0..9 by -STEP", "STEP = -2", "STEP = 0", ["0", "2"]),
+        ("0..9", "0..9", "0..9 by STEP + 2", ["0", "1"]),
+    ] {
+        let mut story = Story::new(&format!(
+            "const STEP = -2; async fn count() {{ for i in {range} {{ await next_frame(); print(i); }} }}"
+        ));
+        let report = story.run("async count();").edit(from, to);
+        assert!(report.contains("the loop of `i`, whose step cannot be zero"), "{report}");
+        story.frame("").undo();
+        story.frame(expected[0]).frame(expected[1]);
+    }
 }

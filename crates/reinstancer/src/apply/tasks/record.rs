@@ -78,6 +78,13 @@ pub(super) fn build<'h>(
     for (position, local) in destination.locals.iter().enumerate() {
         let outcome = builder.outcome(local)?;
         effects.append(&mut builder.converter.effects);
+        // A loop checks its step only when it starts.
+        if local.name.part == Some(LoopPart::Step)
+            && matches!(outcome, Outcome::Replaced(Value::Int(0)) | Outcome::Initialized(Value::Int(0)))
+            && destination.needs(local)
+        {
+            return Ok(Err(format!("is in the loop of `{}`, whose step cannot be zero", local.name.variable)));
+        }
         let value = match outcome {
             Outcome::Carried(source, value) => {
                 new_positions[source] = Some(position);
