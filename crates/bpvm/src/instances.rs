@@ -11,7 +11,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol, outermost_maker};
-use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save, prelude_name};
+use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save, Synonyms, prelude_name};
 use bpvm_vm::{AwaitSite, Calls, Machine};
 use hashbrown::HashSet;
 
@@ -43,6 +43,12 @@ impl Keeper {
     pub fn new(cx: &Context, kept: &KeptNames) -> Self {
         let mut keeper = Self { names: KeptNames::new(), in_use: OnceCell::new() };
         keeper.names = kept.iter().filter(|&name| keeper.in_use(cx).contains(name)).cloned().collect();
+        // An instance that is gone has kept its name, whatever has become of the types in that.
+        let gone = Vec::from_iter(keeper.names.iter().filter(|name| !is_declared(cx, name)));
+        if !gone.is_empty() {
+            let synonyms = Synonyms::of_program(&cx.machine.former_names, cx.heap().schema().program());
+            keeper.names.extend(Vec::from_iter(gone.into_iter().flat_map(|name| synonyms.spellings(name))));
+        }
         keeper
     }
 
@@ -89,9 +95,11 @@ pub fn restore_with_instances<T>(
     let (installed, quietly) =
         (cx.heap().schema().program().clone(), Options { keeps_derived: true, ..Options::default() });
     let lacking = Vec::from_iter(save.instances().into_iter().filter(|name| !is_declared(cx, name)));
+    // An instance that cannot be had yet is remembered, so that what is parked under it returns with its generic.
+    let lacks_instance = lacking.iter().any(|name| Symbol::script(name.clone()).is_instance());
     let mut grown = if lacking.is_empty() { None } else { Some(compile(cx, lacking)?) };
     let known: HashSet<&Name> = on_demand(cx, &installed).map(|it| it.name).collect();
-    grown.take_if(|(program, _)| on_demand(cx, program).all(|it| known.contains(it.name)));
+    grown.take_if(|(program, _)| !lacks_instance && on_demand(cx, program).all(|it| known.contains(it.name)));
     if let Some((program, _)) = &grown {
         reinstancer::reload(&mut cx.machine, program.clone(), &quietly)?;
     }
@@ -128,7 +136,9 @@ fn on_demand<'p>(cx: &Context, program: &'p Program) -> impl Iterator<Item = OnD
         .chain(program.structs.iter().map(|def| (&def.symbol, &def.annotations)))
         .chain(program.enums.iter().map(|def| (&def.symbol, &def.annotations)));
     let functions = program.functions.iter().filter(|def| def.symbol.is_instance() || def.is_prelude()).map(|def| {
-        let is_never_held = !def.is_async && !cx.heap().is_named_by_a_value(def.name());
+        // A parked closure needs the function that it was in.
+        let is_never_held =
+            !(def.is_async || cx.heap().is_named_by_a_value(def.name()) || cx.heap().has_parked_closures());
         OnDemand { name: def.name(), was: &def.annotations.was, is_prelude: def.is_prelude(), is_never_held }
     });
     types.filter_map(move |(symbol, annotations)| declaration(symbol, annotations)).chain(functions)

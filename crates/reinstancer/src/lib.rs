@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use apply::{Applied, Outcome, Prepared, prepare};
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
-pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, pair, prelude_name, surviving_type};
+pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, Synonyms, pair, prelude_name, surviving_type};
 pub use report::{Effect, Line, Report};
 pub use save::{MissingGlobals, Save, SaveError, save};
 
@@ -44,12 +44,17 @@ pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -
 
 /// [`reload`], up to the point where script code would run.
 pub fn apply(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Applied, Error> {
-    let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
+    let plan = plan_for(machine, program, options);
     machine.with_room(|machine| prepare(machine, &plan, |prepared| prepared.apply()))
 }
 
 /// The report that [`reload`] would give now. Nothing changes.
 pub fn preview(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Report, Error> {
-    let plan = Plan::new(machine.heap().schema().program().clone(), program, options);
+    let plan = plan_for(machine, program, options);
     machine.with_room(|machine| prepare(machine, &plan, |prepared| prepared.abandon()))
+}
+
+fn plan_for(machine: &Machine, program: Arc<Program>, options: &Options) -> Plan {
+    let options = Options { former_names: machine.former_names.clone(), ..options.clone() };
+    Plan::new(machine.heap().schema().program().clone(), program, &options)
 }

@@ -32,7 +32,7 @@ pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
 pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
-pub use machine::{Config, Machine, NativeFunctions};
+pub use machine::{Config, FormerNames, Machine, NativeFunctions};
 pub use members::{find_method, find_property, widen};
 pub use meter::Interrupt;
 pub use random::Random;

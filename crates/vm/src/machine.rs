@@ -1,6 +1,7 @@
 //! The machine: a heap with a program installed in it, and all that it takes to run that program.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -32,6 +33,9 @@ pub struct Config {
 #[derive(Clone, Default)]
 pub struct NativeFunctions(HashMap<(Option<Name>, Name), NativeFunction>);
 
+/// By a name that a type once had, the name that it has now.
+pub type FormerNames = BTreeMap<Name, Name>;
+
 /// Runs one program. A native that is lent it must not move it or put another in its place.
 pub struct Machine {
     pub(crate) heap: Heap,
@@ -47,6 +51,8 @@ pub struct Machine {
     /// [`Machine::drop_linked_code`] was called while a script was running, so the next edit has to do it.
     pub(crate) has_code_to_drop: bool,
     pub reload_work: ReloadWork,
+    /// Reloads keep these while anything is parked or stalled, as that may name an instance of a generic by them.
+    pub former_names: FormerNames,
     pub world: World,
     /// Where `print` writes.
     pub output: Box<dyn Write + Send>,
@@ -106,6 +112,7 @@ impl Machine {
             error_log: None,
             has_code_to_drop: false,
             reload_work: ReloadWork::default(),
+            former_names: FormerNames::new(),
             output: Box::new(io::stdout()),
             host: Box::new(()),
             natives: Arc::new(natives),

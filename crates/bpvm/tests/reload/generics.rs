@@ -1,5 +1,6 @@
 //! Instances of generics across edits.
 
+use crate::live::Live;
 use crate::story::Story;
 
 const PAIR: &str = "struct Pair<A, B> { var first: A; var second: B; }";
@@ -142,4 +143,72 @@ fn a_library_type_that_only_a_value_uses_outlives_a_namesake() {
     story.edit("/*own*/", "struct Vec2i { var x: int; var y: int; }");
     story.shows(&["held is Vec2i", "held"], "false Vec2i(x: 1, y: 2)").undo();
     story.shows(&["held"], "Vec2i(x: 1, y: 2)");
+}
+
+const GENERICS: &str = r#"class Box<T> { var item: T; } struct Wrap<T> { var item: T; }
+    fn same<T>(item: T) -> T { return item; }
+    fn keep<T>(item: T) -> fn() -> string { return || "kept {item}"; }
+    async fn show<T>(item: T) { await next_frame(); print(item); }"#;
+
+/// A world whose values need an instance of each of the [`GENERICS`], though its source uses none.
+fn holding_instances() -> Story {
+    let uses = "held = [new Box<Key>(item: Key.B), Wrap(Key.B)]; f = keep(Key.B); g = same; async show(Key.B);";
+    let mut story = Story::new(&format!(
+        "enum Key {{ A, B }} {GENERICS} var held: [any]; var f: fn() -> string; var g: fn(Key) -> Key; fn setup() {{ {uses} }}"
+    ));
+    story.run("setup();").edit(uses, "");
+    story
+}
+
+#[track_caller]
+fn check_instances(story: &mut Story, key: &str) {
+    story.shows(&["held", "f()"], &format!("[Box<{key}>#1, Wrap(item: {key}.B)] kept {key}.B"));
+    story.shows(&[&format!("(held[0] as (Box<{key}>)).item"), &format!("g({key}.A)")], &format!("{key}.B {key}.A"));
+    story.frame(&format!("{key}.B"));
+}
+
+#[test]
+fn what_is_parked_under_an_instance_follows_the_renames_of_its_argument() {
+    for emptied in
+        ["/*gone*/", "fn keep<T>(item: T) -> fn() -> string { return none; } fn same<T>(item: T, n: int) { }"]
+    {
+        let mut story = holding_instances();
+        story.edit(GENERICS, emptied);
+        story.edit_all(&[("Key", "Kind"), ("enum Kind", r#"@was("Key") enum Kind"#)]);
+        story.edit(r#"@was("Key")"#, "");
+        story.edit_all(&[("Kind", "Sort"), ("enum Sort", r#"@was("Kind") enum Sort"#)]);
+        story.edit(r#"@was("Kind")"#, "");
+        story.edit(emptied, GENERICS);
+        check_instances(&mut story, "Sort");
+    }
+}
+
+#[test]
+fn reverts_bring_back_what_was_parked_under_an_instance_across_a_rename() {
+    let rename = [("Key", "Kind"), ("enum Kind", r#"@was("Key") enum Kind"#)];
+    let revert = [(r#"@was("Key") "#, ""), ("Kind", "Key")];
+    let (remove, restore) = ([(GENERICS, "/*gone*/")], [("/*gone*/", GENERICS)]);
+    for edits in [
+        vec![[&rename[..], &remove].concat(), [&revert[..], &restore].concat()],
+        vec![rename.to_vec(), remove.to_vec(), [&revert[..], &restore].concat()],
+        vec![rename.to_vec(), [&revert[..], &remove].concat(), restore.to_vec()],
+        vec![rename.to_vec(), remove.to_vec(), revert.to_vec(), restore.to_vec()],
+    ] {
+        let mut story = holding_instances();
+        for edit in edits {
+            story.edit_all(&edit);
+        }
+        check_instances(&mut story, "Key");
+    }
+}
+
+#[test]
+fn an_instance_that_a_restore_has_parked_returns_with_its_generic() {
+    let program = |generics: &str| format!("{generics} var held: any;");
+    let mut live = Live::new(&program(GENERICS));
+    live.run("held = Wrap(1);");
+    let mut restored = Live::new(&program(""));
+    restored.restore(&live.save());
+    restored.edit(&program(GENERICS));
+    assert_eq!(restored.show(&["held"]), "Wrap(item: 1)");
 }

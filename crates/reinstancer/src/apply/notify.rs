@@ -2,7 +2,7 @@
 
 use bpvm_bytecode::{Name, hooks};
 use bpvm_object::{Object, Root};
-use bpvm_vm::{Error, Machine, TaskList, Unconstructed};
+use bpvm_vm::{Error, FormerNames, Machine, TaskList, TaskSelection, Unconstructed};
 use hashbrown::HashSet;
 
 use super::components::MissingComponents;
@@ -23,6 +23,7 @@ pub struct Applied {
     pub(crate) to_move: Vec<PendingMoves>,
     pub(crate) to_notify: Vec<Root>,
     pub(crate) tasks: TaskList,
+    pub(crate) former_names: FormerNames,
     /// Whether there was no program before. Then nothing is running that could go on, so the first error ends it.
     pub(crate) is_start: bool,
     /// Whether all that is `@derived` is to be computed again.
@@ -47,10 +48,11 @@ impl Applied {
         let (to_initialize, to_assemble, to_compute, to_move) = Default::default();
         let is_start = plan.old.sources.files().is_empty() && !plan.options.is_restore;
         let derives = !(is_start || plan.options.keeps_derived);
-        let postponed_globals = plan.options.postponed_globals.clone();
+        let (postponed_globals, former_names) = (plan.options.postponed_globals.clone(), plan.former_names.clone());
         Self {
             report,
             tasks,
+            former_names,
             to_initialize,
             to_assemble,
             to_compute,
@@ -67,6 +69,8 @@ impl Applied {
     /// they failed run again.
     pub fn notify(mut self, machine: &mut Machine) -> Outcome {
         machine.replace_tasks(self.tasks);
+        let are_needed = !self.former_names.is_empty() && may_name_what_is_gone(machine);
+        machine.former_names = if are_needed { self.former_names } else { FormerNames::new() };
         if let Some(paused) = &mut machine.world.paused {
             paused.clear();
         }
@@ -140,4 +144,10 @@ impl Applied {
         let errors = machine.take_errors().into_iter().chain(errors).flat_map(Error::flatten).collect();
         Outcome { report: self.report, errors, postponed }
     }
+}
+
+/// Whether any value or task may be waiting for a declaration to return.
+fn may_name_what_is_gone(machine: &Machine) -> bool {
+    let edited = TaskSelection { already_edited: true, ..TaskSelection::default() };
+    machine.heap().has_parked() || !machine.select_tasks(&edited).is_empty()
 }

@@ -28,8 +28,10 @@ pub(crate) const MAY_MOVE: char = '?';
 impl FunctionNames {
     pub fn new(staging: &mut Staging<'_>, plan: &Plan) -> Self {
         let may_be_named = |function: &Function| {
-            let may_have_aliases =
-                !function.annotations.was.is_empty() || plan.has_renames() || may_be_hidden(plan, function);
+            let may_have_aliases = !function.annotations.was.is_empty()
+                || plan.has_renames()
+                || !plan.former_names.is_empty() && function.symbol.is_instance()
+                || may_be_hidden(plan, function);
             function.closure.is_none() && (may_have_aliases || staging.heap().is_named_by_a_value(function.name()))
         };
         let functions = staging.schema().functions().filter(|(_, function)| may_be_named(function));

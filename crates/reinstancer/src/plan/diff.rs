@@ -31,6 +31,7 @@ impl Plan {
             interfaces.forget_shared();
         }
         self.adds_names |= enums.added.len() + structs.added.len() + interfaces.added.len() + classes.added.len() > 0;
+        self.note_former_names();
         let renames_interface = interfaces.kept.iter().any(|(old, new)| old.symbol != new.symbol);
         self.changes_hierarchy = renames_interface || !(classes.removed.is_empty() && interfaces.removed.is_empty());
         self.find_changed_types(&enums, &structs);

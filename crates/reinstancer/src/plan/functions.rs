@@ -19,6 +19,8 @@ impl Plan {
         self.changed_signatures.extend(named.map(|def| def.name().clone()));
         // A parked function value still has the name that it was parked under.
         self.changed_signatures.extend(functions.added.iter().flat_map(|def| def.annotations.was.clone()));
+        let former = Vec::from_iter(functions.added.iter().flat_map(|def| self.former_spellings(def.name())));
+        self.changed_signatures.extend(former);
         self.declares_async_functions |= came_or_went().any(|def| def.is_async);
         let removed = functions.removed.iter().filter(|def| def.is_async);
         self.touched_async_functions.extend(removed.map(|&def| (def.clone(), None)));

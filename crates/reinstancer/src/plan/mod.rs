@@ -11,6 +11,7 @@ mod diff;
 mod functions;
 mod hints;
 mod inheritance;
+mod instance_names;
 mod matching;
 mod moves;
 mod names;
@@ -23,9 +24,11 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, ClassDef, Function, Name, Program, Symbol};
+use bpvm_vm::FormerNames;
 pub use change::{Change, Edit};
 use closures::Makers;
 use hashbrown::{HashMap, HashSet};
+pub use instance_names::Synonyms;
 use matching::Declaration;
 pub(crate) use matching::pair_declarations;
 pub(crate) use moves::Move;
@@ -48,6 +51,9 @@ pub struct Options {
     pub keeps_derived: bool,
     /// Has the reload visit every object and task. That must make no difference but to its cost, which tests check.
     pub is_unscoped: bool,
+    /// What the types of the old program were once called. [`apply`](crate::apply()) and [`preview`](crate::preview) take
+    /// these from the machine.
+    pub former_names: FormerNames,
 }
 
 /// The differences between two programs.
@@ -114,6 +120,9 @@ pub struct Plan {
     late_marks: HashMap<ScopedName, Vec<Name>>,
     /// The top-level declarations that have a late mark, or a member with one.
     late_marked: HashSet<Name>,
+    /// What the types of the new program were once called, by the former name and by the present one.
+    pub(crate) former_names: FormerNames,
+    earlier_type_names: Synonyms,
 
     /// Whether a declaration that is the same `Arc` in both programs needs no comparing. A rename of a type, or a change
     /// to one, can give it another meaning.
@@ -168,7 +177,14 @@ impl Plan {
     pub(crate) fn aliases(&self, owner: Option<&Name>, name: &Name, annotations: &Annotations) -> Vec<Name> {
         let renamed = self.old_name(owner, name);
         let applies = |&alias: &&Name| Some(alias) != renamed && !self.is_removed(owner, alias);
-        renamed.into_iter().chain(annotations.was.iter().filter(applies)).cloned().collect()
+        let former = if owner.is_none() { self.former_spellings(name) } else { Vec::new() };
+        let former = former.iter().filter(|alias| !annotations.was.contains(alias));
+        renamed.into_iter().chain(annotations.was.iter().chain(former).filter(applies)).cloned().collect()
+    }
+
+    /// The names that an instance had while the types in its name had their former ones.
+    pub(crate) fn former_spellings(&self, name: &str) -> Vec<Name> {
+        if self.earlier_type_names.is_empty() { Vec::new() } else { self.earlier_type_names.spellings(name) }
     }
 
     /// Some top-level declarations of the new program, by their aliases. Of two that claim one, the first has it.

@@ -13,6 +13,7 @@ mod decode;
 mod describe;
 mod document;
 mod encode;
+mod former_names;
 mod functions;
 mod json;
 mod keys;

@@ -7,8 +7,8 @@ use bpvm_bytecode::{Name, Origin};
 
 use super::document::Document;
 use super::json::Json;
-use super::{FORMAT, Result, SaveError, VERSION, damaged, spelling};
-use crate::plan::prelude_name;
+use super::{FORMAT, Result, SaveError, VERSION, damaged, former_names, spelling};
+use crate::plan::{Synonyms, prelude_name};
 
 pub struct Save {
     pub(super) document: Document,
@@ -49,6 +49,14 @@ impl Save {
         let needed = records.filter(|&record| name_of(record).is_some_and(|name| names.contains(name)));
         let old_names = Vec::from_iter(needed.filter_map(|record| record.get("was", super::json::names).ok()));
         names.extend(old_names.into_iter().flatten());
+        // An instance that the saved program had lost has no `@was`, and may be under names that its parts no longer have.
+        let types = section("types").chain(section("classes")).chain(section("interfaces"));
+        let marks =
+            |record: Json<'_>| Some((Name::from(name_of(record)?), record.get("was", super::json::names).ok()?));
+        let marks = Vec::from_iter(types.filter_map(marks));
+        let former = former_names::read(root).unwrap_or_default();
+        let synonyms = Synonyms::new(&former, marks.iter().map(|(name, was)| (name, &was[..])));
+        names.extend(Vec::from_iter(names.iter().flat_map(|name| synonyms.spellings(name))));
         names.into_iter().collect()
     }
 }

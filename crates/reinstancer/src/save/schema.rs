@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::json::Json;
 use super::keys::{Keys, SavedProperty, comparable, comparable_enum, global, name};
-use super::{MissingGlobals, Result, VARIANT, Within, damaged, functions, spelling};
+use super::{MissingGlobals, Result, VARIANT, Within, damaged, former_names, functions, spelling};
 use crate::convert::MAY_MOVE;
 use crate::plan::{Options, Plan, pair_declarations};
 
@@ -50,7 +50,8 @@ impl<'s> SavedSchema<'s> {
         let running = staging.heap().schema().program().clone();
         let compared = compared_globals(&saved, &running, missing);
         let outline = Arc::new(outline(staging.heap().schema(), |name| compared.contains(name)));
-        let mut plan = Plan::new(Arc::new(saved), outline, &Options { is_restore: true, ..Options::default() });
+        let options = Options { is_restore: true, former_names: former_names::read(document)?, ..Options::default() };
+        let mut plan = Plan::new(Arc::new(saved), outline, &options);
         plan.lead_to(running);
         functions::read(document, &mut plan)?;
         plan.explain_unsaved();
@@ -165,7 +166,9 @@ impl<'p> ClassFinder<'p> {
         let is_removed = is_current && symbol.origin == Origin::Script && self.plan.is_removed(None, &symbol.name);
         let mut found = if is_removed { None } else { schema.class_id(self.plan.successor(&symbol)) };
         if found.is_none() && !is_current {
-            found = self.heirs.get(&symbol.name).and_then(|heir| schema.class_id(heir));
+            found = self.heirs.get(&symbol.name).and_then(|heir| schema.class_id(heir)).or_else(|| {
+                schema.class_id(&Symbol::parse_type(symbol.origin, &self.plan.present_spelling(&symbol.name)))
+            });
         }
         match found.filter(|&class| class != schema.globals_class().id) {
             Some(class) => class,

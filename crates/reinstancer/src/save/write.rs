@@ -14,7 +14,7 @@ use super::encode::Encoder;
 use super::reach::{Search, is_saved};
 use super::tasks::SavedTasks;
 use super::writer::Writer;
-use super::{FORMAT, Result, VERSION, functions};
+use super::{FORMAT, Result, VERSION, former_names, functions};
 use crate::stack::recurse;
 
 /// Writes the globals, the world and all that they reach.
@@ -38,6 +38,7 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     encoder.out.entry("version", VERSION)?;
     encoder.describer.write_interfaces(&mut encoder.out)?;
     encoder.describer.write_types(&mut encoder.out, &types)?;
+    former_names::write(&mut encoder.out, &machine.former_names)?;
     encoder.state(world, &mut tasks)?;
     encoder.out.finish()
 }

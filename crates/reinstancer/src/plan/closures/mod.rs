@@ -61,6 +61,10 @@ impl<'p> ClosureFinder<'p> {
         }
         // The name that it had when it was made finds it if a rename has been reverted with no `@was`.
         let found = makers.named(function).or_else(|| makers.once_named(function));
+        let found = found.or_else(|| {
+            let owner = function.owner.as_ref().map(|owner| Symbol::script(plan.present_spelling(&owner.name)));
+            makers.named(&Symbol::function(owner.as_ref(), plan.present_spelling(&function.identifier)))
+        });
         let found = found.or_else(|| makers.named(&origin.path[0].0.body.function));
         if let Some(maker) = found.filter(|maker| !maker.symbol.is_repl_item()) {
             return self.follow(origin, maker).into_iter().collect();
