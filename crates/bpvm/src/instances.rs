@@ -11,7 +11,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol, outermost_maker};
-use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Save, Synonyms, prelude_name};
+use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Relatives, Save, Synonyms, prelude_name};
 use bpvm_vm::{AwaitSite, Calls, Machine};
 use hashbrown::HashSet;
 
@@ -62,6 +62,7 @@ impl Keeper {
             dropped.retain(|it| !continued.contains(it.name) && self.in_use(cx).contains(it.name));
         }
         let known = self.names.len();
+        self.look_along_chains(cx, next);
         // An edit that undoes a rename leaves only the old name with a meaning.
         self.names.extend(dropped.iter().flat_map(|it| std::iter::once(it.name).chain(it.was)).cloned());
         // A closure has no old names of its own.
@@ -71,6 +72,21 @@ impl Keeper {
         self.names.extend(makers.flat_map(|maker| &maker.annotations.was).cloned());
         self.names.extend(dropped.iter().filter(|it| it.is_prelude).map(|it| prelude_name(it.name)));
         self.names.len() > known
+    }
+
+    /// A generic method that was asked for and is not there may have moved, so this asks for it in its class's relatives.
+    fn look_along_chains(&mut self, cx: &Context, next: &Program) {
+        let mut lost = Vec::from_iter(self.names.iter().filter(|name| reinstancer::split_member(name).is_some()));
+        if !lost.is_empty() {
+            let found: HashSet<&Name> = on_demand(cx, next).map(|it| it.name).collect();
+            lost.retain(|&name| !found.contains(name) && self.in_use(cx).contains(name));
+        }
+        if !lost.is_empty() {
+            let mut relatives = Relatives::default();
+            relatives.add_program(cx.heap().schema().program());
+            relatives.add_program(next);
+            self.names.extend(places_to_look(&relatives, lost));
+        }
     }
 
     /// The names of all that values and waiting calls need.
@@ -89,7 +105,7 @@ pub fn restore_with_instances<T>(
     cx: &mut Context,
     reader: &mut dyn Read,
     missing: MissingGlobals,
-    compile: impl FnOnce(&mut Context, Vec<Name>) -> Result<(Arc<Program>, T)>,
+    compile: impl FnMut(&mut Context, Vec<Name>) -> Result<(Arc<Program>, T)>,
 ) -> Result<(Report, Option<T>)> {
     let save = Save::read(reader).map_err(refusal)?;
     let (installed, quietly) =
@@ -97,7 +113,7 @@ pub fn restore_with_instances<T>(
     let lacking = Vec::from_iter(save.instances().into_iter().filter(|name| !is_declared(cx, name)));
     // An instance that cannot be had yet is remembered, so that what is parked under it returns with its generic.
     let lacks_instance = lacking.iter().any(|name| Symbol::script(name.clone()).is_instance());
-    let mut grown = if lacking.is_empty() { None } else { Some(compile(cx, lacking)?) };
+    let mut grown = if lacking.is_empty() { None } else { Some(compile_for_save(cx, &save, lacking, compile)?) };
     let known: HashSet<&Name> = on_demand(cx, &installed).map(|it| it.name).collect();
     grown.take_if(|(program, _)| !lacks_instance && on_demand(cx, program).all(|it| known.contains(it.name)));
     if let Some((program, _)) = &grown {
@@ -113,6 +129,37 @@ pub fn restore_with_instances<T>(
             Err(refusal(error))
         }
     }
+}
+
+/// Compiles with the names that a save needs. A generic method that this does not give may have moved, and the program then
+/// shows where to ask for it.
+fn compile_for_save<T>(
+    cx: &mut Context,
+    save: &Save,
+    lacking: Vec<Name>,
+    mut compile: impl FnMut(&mut Context, Vec<Name>) -> Result<(Arc<Program>, T)>,
+) -> Result<(Arc<Program>, T)> {
+    let (mut names, mut relatives) = (KeptNames::from_iter(lacking.iter().cloned()), save.relatives());
+    loop {
+        let (known, (program, remembered)) = (names.len(), compile(cx, Vec::from_iter(names.iter().cloned()))?);
+        relatives.add_program(&program);
+        let found: HashSet<Name> = on_demand(cx, &program).map(|it| it.name.clone()).collect();
+        names.extend(places_to_look(&relatives, lacking.iter().filter(|&name| !found.contains(name))));
+        if names.len() == known {
+            return Ok((program, remembered));
+        }
+    }
+}
+
+/// The names that some functions would have if they had moved along the class chain. Their own classes are among them, since a
+/// program that lacks an instance of a generic class does not show its parent.
+fn places_to_look<'n>(relatives: &Relatives, functions: impl IntoIterator<Item = &'n Name>) -> Vec<Name> {
+    let mut names = Vec::new();
+    for function in functions {
+        names.extend(reinstancer::split_member(function).map(|(class, _)| Name::from(class)));
+        names.extend(relatives.namesakes(function));
+    }
+    names
 }
 
 fn is_declared(cx: &Context, name: &str) -> bool {

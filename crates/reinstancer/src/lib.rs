@@ -33,7 +33,10 @@ use std::sync::Arc;
 pub use apply::{Applied, Outcome, Prepared, prepare};
 use bpvm_bytecode::Program;
 use bpvm_vm::{Error, Machine};
-pub use plan::{Change, Edit, Names, Options, Plan, ScopedName, Synonyms, pair, prelude_name, surviving_type};
+pub use plan::{
+    Change, Edit, Names, Options, Plan, Relatives, ScopedName, Synonyms, pair, prelude_name, split_member,
+    surviving_type,
+};
 pub use report::{Effect, Line, Report};
 pub use save::{MissingGlobals, Save, SaveError, save};
 

@@ -212,3 +212,29 @@ fn an_instance_that_a_restore_has_parked_returns_with_its_generic() {
     restored.edit(&program(GENERICS));
     assert_eq!(restored.show(&["held"]), "Wrap(item: 1)");
 }
+
+#[test]
+fn a_generic_method_moves_along_the_class_chain() {
+    for (parameters, arguments) in [("", ""), ("<U>", "<bool>")] {
+        let methods = "async fn show<T>(x: T) { await next_frame(); print(x); }
+            fn keep<T>(x: T) -> fn() -> T { return || x; }";
+        let alone = format!("class Ui{parameters} {{ {methods} }}");
+        let moved =
+            format!("class Panel{parameters} {{ {methods} }} class Ui{parameters} extends Panel{parameters} {{ }}");
+        for (before, after) in [(&alone, &moved), (&moved, &alone)] {
+            let mut story = Story::new(&format!("{before} var f: fn() -> int;"));
+            story.run(&format!("let ui = new Ui{arguments}(); async ui.show(3); f = ui.keep(4);"));
+            story.edit(before, after);
+            story.shows(&["f()"], "4").frame("3");
+        }
+    }
+}
+
+#[test]
+fn a_closure_follows_the_static_function_of_a_generic_class_to_its_parent() {
+    let method = "static fn keep(x: T) -> fn() -> T { return || x; }";
+    let mut story = Story::new(&format!("class Box<T> {{ {method} }} var f: fn() -> int;"));
+    story.run("f = Box.keep(4);");
+    story.edit("class Box<T> {", "class Box<T> extends Base<T> { } class Base<T> {");
+    story.shows(&["f()"], "4");
+}

@@ -16,6 +16,7 @@ mod matching;
 mod moves;
 mod names;
 mod pairing;
+mod relatives;
 mod reported;
 mod sameness;
 pub(crate) mod statements;
@@ -35,6 +36,7 @@ pub(crate) use moves::Move;
 pub(crate) use names::declared_name;
 pub use names::{ScopedName, prelude_name, surviving_type};
 pub use pairing::{Names, pair};
+pub use relatives::{Relatives, split_member};
 pub(crate) use sameness::add_mentioning_types;
 
 /// What a caller knows about an edit that the new source does not say.

@@ -8,7 +8,7 @@ use bpvm_bytecode::{Name, Origin};
 use super::document::Document;
 use super::json::Json;
 use super::{FORMAT, Result, SaveError, VERSION, damaged, former_names, spelling};
-use crate::plan::{Synonyms, prelude_name};
+use crate::plan::{Relatives, Synonyms, prelude_name};
 
 pub struct Save {
     pub(super) document: Document,
@@ -58,6 +58,17 @@ impl Save {
         let synonyms = Synonyms::new(&former, marks.iter().map(|(name, was)| (name, &was[..])));
         names.extend(Vec::from_iter(names.iter().flat_map(|name| synonyms.spellings(name))));
         names.into_iter().collect()
+    }
+
+    /// The hierarchy of the saved program. Damage is passed over here too.
+    pub fn relatives(&self) -> Relatives {
+        let mut relatives = Relatives::default();
+        for record in self.document.root().get_or_default("classes", Json::list).unwrap_or_default() {
+            if let (Some(class), Ok(parent)) = (name_of(record), record.get("parent", Json::str)) {
+                relatives.add(&spelling::symbol(class).0.name, &spelling::symbol(parent).0.name);
+            }
+        }
+        relatives
     }
 }
 

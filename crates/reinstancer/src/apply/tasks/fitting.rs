@@ -144,7 +144,15 @@ impl<'h> Migrator<'_, 'h> {
             return successors.closures.iter().copied().find(takes_self).or(successors.closures.first().copied());
         }
         if old.place.function.owner.is_none() {
-            return names.function(&successors.names, Receiver::None);
+            let named = names.function(&successors.names, Receiver::None);
+            let Some(&Value::Object(own)) = receiver(old).filter(|own| !own.is_none()) else { return named };
+            // A generic method has its class in its name.
+            let takes_self = |id: &FunctionId| {
+                let wanted = schema.function(*id).receiver.as_ref().and_then(|wanted| typing.find_type(&wanted.ty));
+                wanted.is_some_and(|ty| typing.fits(&Value::Object(own), ty))
+            };
+            let moved = || names.generic_method(schema, &successors.names, typing.class_of(own)).filter(takes_self);
+            return named.filter(takes_self).or_else(moved).or(named);
         }
         let own = match *receiver(old)? {
             Value::Struct(ref own) => {

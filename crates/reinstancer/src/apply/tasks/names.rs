@@ -6,7 +6,7 @@ use bpvm_object::{Class, ClassId, FunctionId, Schema, TypeId};
 use bpvm_vm::AwaitSite;
 use hashbrown::{HashMap, HashSet};
 
-use crate::plan::Plan;
+use crate::plan::{Plan, split_member};
 
 /// The names that the declarations of the new program answer to.
 #[derive(Default)]
@@ -72,6 +72,15 @@ impl Names {
     /// The same for a class, or else for its nearest ancestor that has one.
     pub fn method(&self, schema: &Schema, names: &[Name], class: ClassId) -> Option<FunctionId> {
         schema.chain(class).find_map(|class| self.function(names, Receiver::Class(class.id)))
+    }
+
+    /// The same, for the names of a generic method in some other class, such as `Ui.show<int>`.
+    pub fn generic_method(&self, schema: &Schema, names: &[Name], class: ClassId) -> Option<FunctionId> {
+        schema.chain(class).find_map(|class| {
+            let members = names.iter().filter_map(|name| split_member(name));
+            let here = Vec::from_iter(members.map(|(_, member)| Name::from(format!("{}.{member}", class.name()))));
+            self.function(&here, Receiver::None)
+        })
     }
 
     /// What the class or struct whose method a call last ran in is now, and its id if it is a class of the new program.

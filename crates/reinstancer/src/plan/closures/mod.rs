@@ -19,9 +19,9 @@ pub(crate) use makers::{Makers, sites as closure_sites};
 use variables::Versions;
 pub(crate) use variables::{Variable, Variables};
 
-use super::Plan;
 use super::names::Member;
 use super::statements::{LocalPairing, Pairing};
+use super::{Plan, split_member};
 
 /// What a closure is in the new program.
 pub(crate) struct Counterpart {
@@ -150,7 +150,7 @@ impl Plan {
 
     /// The makers of the name of a method or a static function that an ancestor or a descendant of its class has gained.
     fn moved_makers(&self, method: &Symbol) -> Vec<&Arc<Function>> {
-        let as_static = method.identifier.rsplit_once('.').filter(|_| method.owner.is_none());
+        let as_static = split_member(&method.identifier).filter(|_| method.owner.is_none());
         let Some(class) = &method.owner.clone().or(as_static.map(|(class, _)| Symbol::script(class))) else {
             return Vec::new();
         };
