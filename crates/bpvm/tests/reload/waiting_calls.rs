@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::live::Live;
+use crate::story::Story;
 use crate::tasks::{HEIST, START, VERSION_1, check, check_stalls, frames, work};
 
 /// Checks what a task prints once its body has been edited, and that undoing the edit leaves it as it was.
@@ -302,5 +303,16 @@ fn call_goes_on_in_the_method_that_its_self_has_after_leaving_the_class() {
         live.edit(&program("Flyer", "fn unrelated() { }"));
         assert!(live.vm.step(2.0).is_empty());
         assert_eq!(live.show(&["said"]), "[\"flies\", \"walks\"]");
+    }
+}
+
+#[test]
+fn a_call_goes_on_when_its_if_becomes_a_while_and_back() {
+    for (before, after, frames) in [("if", "while", ["3", "2 end"]), ("while", "if", ["3 end", ""])] {
+        let mut story = Story::new(&format!(
+            r#"var queue = [2, 3]; async fn work() {{ {before} let x = queue.pop_last() {{ await next_frame(); print(x); }} print("end"); }}"#
+        ));
+        story.run("async work();").edit(before, after);
+        story.frame(frames[0]).frame(frames[1]);
     }
 }
