@@ -307,3 +307,28 @@ fn a_closure_whose_maker_seems_renamed_asks_for_a_mark() {
     story.edit("fn build", r#"@was("make") fn build"#);
     story.shows(&["made()"], "7");
 }
+
+#[test]
+fn a_closure_that_is_parked_as_its_method_moves_returns_with_its_text() {
+    let (plain, needy) = ("return || 7;", "let z = frame(); return || 7 + z;");
+    for (from, to) in [("/*ui*/", "/*panel*/"), ("/*panel*/", "/*ui*/")] {
+        let method = |body: &str| format!("fn make() -> fn() -> int {{ {body} }}");
+        let program = "class Panel { /*panel*/ } class Ui extends Panel { /*ui*/ } var f: fn() -> int;";
+        let mut story = Story::new(&program.replace(from, &method(plain)));
+        story.run("f = new Ui().make();").edit_all(&[(&method(plain), ""), (to, &method(needy))]);
+        story.shows(&["f == none"], "true").edit(needy, plain);
+        story.shows(&["f()"], "7");
+    }
+}
+
+#[test]
+fn what_is_parked_under_a_static_member_follows_the_rename_of_its_class() {
+    let members = "static var count = 0; static fn make() -> fn() -> int { return || 7; }
+        static async fn wait() { await next_frame(); print(1); }";
+    let mut story = Story::new(&format!("class Wolf {{ {members} }} var f: fn() -> int; var g: fn() -> fn() -> int;"));
+    story.run("f = Wolf.make(); g = Wolf.make; Wolf.count = 5; async Wolf.wait();");
+    story.edit_all(&[(members, "/*members*/"), ("class Wolf", r#"@was("Wolf") class Hound"#)]);
+    story.edit(r#"@was("Wolf")"#, "");
+    story.edit("/*members*/", members);
+    story.shows(&["f()", "g()()", "Hound.count"], "7 7 5").frame("1");
+}

@@ -238,3 +238,14 @@ fn a_closure_follows_the_static_function_of_a_generic_class_to_its_parent() {
     story.edit("class Box<T> {", "class Box<T> extends Base<T> { } class Base<T> {");
     story.shows(&["f()"], "4");
 }
+
+#[test]
+fn an_instance_that_was_out_of_bounds_returns_when_a_rename_is_undone() {
+    let mut story = Story::new("struct Key { var n = 0; } var held: any;");
+    story.run("let keys = new Set<Key>(); keys.add(Key(1)); held = keys;");
+    story.edit("var n = 0;", "var n = 0; var x = 0.5;");
+    story.edit_all(&[("struct Key", r#"@was("Key") struct Kind"#), ("var x = 0.5;", "")]);
+    story.shows(&["held"], "Set<Kind>#1").undo();
+    story.undo();
+    story.shows(&["held"], "Set<Key>#1").shows(&["(held as (Set<Key>)).values()"], "[Key(n: 1)]");
+}

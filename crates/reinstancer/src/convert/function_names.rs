@@ -30,7 +30,7 @@ impl FunctionNames {
         let may_be_named = |function: &Function| {
             let may_have_aliases = !function.annotations.was.is_empty()
                 || plan.has_renames()
-                || !plan.former_names.is_empty() && function.symbol.is_instance()
+                || !plan.former_spellings(function.name()).is_empty()
                 || may_be_hidden(plan, function);
             function.closure.is_none() && (may_have_aliases || staging.heap().is_named_by_a_value(function.name()))
         };

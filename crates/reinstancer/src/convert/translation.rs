@@ -291,6 +291,10 @@ impl Translation {
             };
             let by_alias = || renamed.enums.get(&symbol.name).or(renamed.structs.get(&symbol.name));
             let found = schema.type_id(symbol).or_else(|| schema.type_id(by_alias()?));
+            // A parked value that could not be converted, as a map's key may not be, has missed the renames since.
+            let by_former_name =
+                || plan.former_names.get(&symbol.name).filter(|_| is_script).cloned().map(Symbol::script);
+            let found = found.or_else(|| schema.type_id(&by_former_name()?));
             found.filter(|&found| is_enum(heap.type_info(found)) == is_enum(info))
         };
         let (parts, mut kind) = (info.parts(), info.kind.clone());

@@ -3,6 +3,7 @@
 //! The compiler gives `Box<Kind>` the `@was` of its parts. That is not enough for an instance that is gone: what is parked
 //! under `Box<Key>` keeps that name while `Key` is renamed, and the `@was` may be gone when `Box` returns. So the machine
 //! remembers the [former names](FormerNames) of types while anything is parked, and they count as a `@was` would.
+//! All this goes for a static member too, since `Wolf.pack` has its class in its name.
 
 use bpvm_bytecode::{Annotations, Name, Program};
 use bpvm_vm::FormerNames;
@@ -41,10 +42,10 @@ impl Synonyms {
         self.0.is_empty()
     }
 
-    /// Each other way to spell the name of an instance. Any other name has none.
+    /// Each other way to spell the name of an instance or a static member. Any other name has none.
     pub fn spellings(&self, name: &str) -> Vec<Name> {
         let (mut spellings, mut seen) = (vec![Name::from(name)], HashSet::new());
-        for (piece, is_type) in pieces(name).take_while(|_| !self.0.is_empty() && name.contains('<')) {
+        for (piece, is_type) in pieces(name).take_while(|_| !self.0.is_empty() && has_parts(name)) {
             let Some(others) = self.0.get(piece).filter(|_| is_type && seen.insert(piece)) else { continue };
             let respelled = others.iter().flat_map(|other| {
                 spellings.iter().map(move |known| respell(known, |part| (part == piece).then_some(other)))
@@ -83,9 +84,9 @@ impl Plan {
         self.former_names = former;
     }
 
-    /// The name of an instance of any earlier program, with the present name of each type in it.
+    /// Such a name from any earlier program, with the present name of each type in it.
     pub(crate) fn present_spelling(&self, name: &str) -> Name {
-        respell(name, |part| self.former_names.get(part).filter(|_| name.contains('<')))
+        respell(name, |part| self.former_names.get(part).filter(|_| has_parts(name)))
     }
 }
 
@@ -94,6 +95,11 @@ fn types(program: &Program) -> impl Iterator<Item = (&Name, &Annotations)> {
         .chain(program.structs.iter().map(|def| (&def.symbol.name, &def.annotations)))
         .chain(program.interfaces.iter().map(|def| (&def.symbol.name, &def.annotations)))
         .chain(program.classes.iter().map(|def| (&def.symbol.name, &def.annotations)))
+}
+
+/// Whether a name is made of several, as those of instances and of static members are.
+fn has_parts(name: &str) -> bool {
+    name.contains(['<', '.'])
 }
 
 fn is_plain(name: &str) -> bool {

@@ -102,6 +102,14 @@ impl Makers {
         function
     }
 
+    /// Whether a closure with this text is in a maker, at any depth.
+    pub fn has_closure(&self, maker: &Function, text: &str) -> bool {
+        !sites(maker).is_empty()
+            && self.outline(maker).closures.iter().enumerate().any(|(position, closure)| {
+                closure.text == text || self.has_closure(self.made_by(maker, position), text)
+            })
+    }
+
     /// Where a closure of this program stands.
     pub fn origin<'f>(&'f self, mut function: &'f Function) -> ClosureOrigin {
         let mut path = Vec::new();

@@ -61,10 +61,8 @@ impl<'p> ClosureFinder<'p> {
         }
         // The name that it had when it was made finds it if a rename has been reverted with no `@was`.
         let found = makers.named(function).or_else(|| makers.once_named(function));
-        let found = found.or_else(|| {
-            let owner = function.owner.as_ref().map(|owner| Symbol::script(plan.present_spelling(&owner.name)));
-            makers.named(&Symbol::function(owner.as_ref(), plan.present_spelling(&function.identifier)))
-        });
+        let respelled = &plan.respelled(function);
+        let found = found.or_else(|| makers.named(respelled));
         let found = found.or_else(|| makers.named(&origin.path[0].0.body.function));
         if let Some(maker) = found.filter(|maker| !maker.symbol.is_repl_item()) {
             return self.follow(origin, maker).into_iter().collect();
@@ -79,7 +77,7 @@ impl<'p> ClosureFinder<'p> {
             let inputs = found.into_iter().chain(retyped);
             return inputs.filter_map(|input| self.follow(origin, input)).find(is_unchanged).into_iter().collect();
         }
-        let moved = plan.moved_makers(function).into_iter();
+        let moved = plan.moved_makers(respelled, &origin.closure().text).into_iter();
         moved.filter_map(|maker| self.follow(origin, maker)).filter(is_unchanged).collect()
     }
 
@@ -131,6 +129,13 @@ impl Plan {
         Symbol::function(old_owner.map(|owner| self.successor(owner)), name.unwrap_or_else(|| old.identifier.clone()))
     }
 
+    /// The symbol of a function that was gone when the types in its name were renamed.
+    fn respelled(&self, function: &Symbol) -> Symbol {
+        let owner =
+            function.owner.as_ref().map(|owner| Symbol::parse_type(owner.origin, &self.present_spelling(&owner.name)));
+        Symbol::function(owner.as_ref(), self.present_spelling(&function.identifier))
+    }
+
     pub(crate) fn origin_now(&self, old: &Arc<ClosureOrigin>) -> Arc<ClosureOrigin> {
         let function = self.function_now(&old.function);
         if function == old.function {
@@ -148,8 +153,9 @@ impl Plan {
         }
     }
 
-    /// The makers of the name of a method or a static function that an ancestor or a descendant of its class has gained.
-    fn moved_makers(&self, method: &Symbol) -> Vec<&Arc<Function>> {
+    /// The makers of the name of a method or a static function in the ancestors and descendants of its class, leaving out
+    /// those that had a closure's text before this edit. The method may have moved earlier, while that text was another.
+    fn moved_makers(&self, method: &Symbol, text: &str) -> Vec<&Arc<Function>> {
         let as_static = split_member(&method.identifier).filter(|_| method.owner.is_none());
         let Some(class) = &method.owner.clone().or(as_static.map(|(class, _)| Symbol::script(class))) else {
             return Vec::new();
@@ -172,7 +178,8 @@ impl Plan {
                 Some((_, name)) => Symbol::function(None, format!("{}.{name}", def.symbol)),
                 None => Symbol::function(Some(&def.symbol), method.identifier.clone()),
             };
-            self.new_makers().named(&symbol).filter(|_| self.old_makers().named(&symbol).is_none())
+            let had_text = |old: &Arc<Function>| self.old_makers().has_closure(old, text);
+            self.new_makers().named(&symbol).filter(|_| !self.old_makers().named(&symbol).is_some_and(had_text))
         });
         namesakes.collect()
     }
