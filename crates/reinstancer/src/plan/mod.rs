@@ -53,8 +53,7 @@ pub struct Options {
     pub keeps_derived: bool,
     /// Has the reload visit every object and task. That must make no difference but to its cost, which tests check.
     pub is_unscoped: bool,
-    /// What the types of the old program were once called. [`apply`](crate::apply()) and [`preview`](crate::preview) take
-    /// these from the machine.
+    /// What the types of the old program were once called. `apply` and `preview` take these from the machine.
     pub former_names: FormerNames,
 }
 

@@ -7,7 +7,7 @@
 //! 2. Unchanged statements that have moved.
 //! 3. Edited statements, each within its *stretch*, which is what lies between two of the first kind.
 //! 4. Statements that have both moved and had their numbers changed.
-//! 5. Unchanged statements that have moved to an arm for other values. The steps above keep within [arms](arms).
+//! 5. Unchanged statements that have moved to an arm for other values. The steps above keep within arms (`arms`).
 //!
 //! For example, from `a(); b(1); c(); d();` to `d(); a(); b(2); c();`, first `a` and `c` pair, then `d`, then `b`.
 //!
