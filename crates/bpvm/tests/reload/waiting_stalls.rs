@@ -228,3 +228,15 @@ fn a_call_goes_on_without_a_parked_function_that_it_tests_for() {
     }
     check_parked_function("let wrap = || { given?.(); };", "wrap();", true);
 }
+
+#[test]
+fn a_stall_says_what_has_changed_under_an_old_name() {
+    let mut story = Story::new(
+        "struct Foe { var hp = 1; } class Mob { static async fn tick(foe: Foe) { await next_frame(); print(foe); } }",
+    );
+    let report = story.run("async Mob.tick(Foe());").edit("static ", "");
+    assert!(report.contains("`Mob.tick` is no longer a `static async fn` of that type"), "{report}");
+    story.undo();
+    let report = story.edit("struct Foe", "class Foe");
+    assert!(report.contains("needs `foe` as `Foe`, but it holds a value of an earlier type of that name"), "{report}");
+}

@@ -320,6 +320,12 @@ impl<'a, 'h> Converter<'a, 'h> {
             _ if matches!(unfit, Value::Function(_)) && self.typing.fits(&Value::None, ty) => {
                 format!("needs {}, but it holds a function that is gone or no longer fits", describe_local(local))
             }
+            _ if found == needed => {
+                format!(
+                    "needs {} as `{needed}`, but it holds a value of an earlier type of that name",
+                    describe_local(local)
+                )
+            }
             _ => format!("needs {} as `{}`, but it holds `{found}`", describe_local(local), self.typing.describe(ty)),
         }
     }

@@ -10,6 +10,7 @@ use super::listing::{OldCall, OldTask};
 use super::names::{Names, Receiver, events_by_old_name};
 use super::record::{self, Record};
 use crate::apply::migrator::Migrator;
+use crate::plan::split_member;
 
 /// A task as it is going to be.
 pub(super) struct NewTask<'d, 'h> {
@@ -98,6 +99,9 @@ impl<'h> Migrator<'_, 'h> {
                     }
                     None if old.place.function.is_instance() => {
                         return Err(stall("is no longer an `async fn` that takes those type arguments"));
+                    }
+                    None if split_member(&old.place.function.name).is_some() && receiver(old).is_none() => {
+                        return Err(stall("is no longer a `static async fn` of that type"));
                     }
                     None => return Err(stall("is no longer an `async fn`")),
                 }
