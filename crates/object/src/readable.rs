@@ -44,7 +44,8 @@ impl Typing<'_> {
             Kind::Array(_) | Kind::Map(..) | Kind::Function(..) | Kind::Optional(_) => {
                 info.parts().into_iter().all(|part| self.is_kept_up_to_date(part))
             }
-            _ => self.is_current(ty),
+            Kind::Bool | Kind::Int | Kind::Float | Kind::String | Kind::Any => true,
+            Kind::Struct | Kind::Enum | Kind::DataEnum | Kind::Object(_) | Kind::Class(_) => self.is_current(ty),
         }
     }
 }

@@ -4,7 +4,7 @@
 use bpvm_bytecode::Assignments;
 use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, StructValue, Value};
 
-use super::members::has_stand_in;
+use super::stand_ins::has_stand_in;
 use super::steps::Source;
 use super::{Converter, NewMember, Pins, is_read_only};
 use crate::report::Effect;

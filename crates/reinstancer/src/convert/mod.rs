@@ -19,6 +19,7 @@
 //! - `boxes` takes the structs that an `any` holds through it, once each.
 //! - `defaults` says when a value is untouched, and so follows a changed default. `pins` and `holders` say what stops it.
 //! - `parking` keeps what one holder has parked, and says which place may claim which value.
+//! - `stand_ins` says whether a place still holds its stand-in.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
@@ -34,6 +35,7 @@ mod mapping;
 mod members;
 mod parking;
 mod pins;
+mod stand_ins;
 mod steps;
 mod translation;
 mod unclaimed;

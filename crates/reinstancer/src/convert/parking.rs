@@ -3,7 +3,7 @@
 use bpvm_bytecode::{FieldPath, Name};
 use bpvm_object::{Fault, Heap, Identity, Kind, ParkedFields, ParkedKey, ParkedValue, PlaceState, TypeId, Value};
 
-use super::members::is_in_stand_in;
+use super::stand_ins::is_in_stand_in;
 use super::unclaimed::Unclaimed;
 use super::{Converter, Step};
 use crate::report::Effect;
@@ -186,7 +186,7 @@ impl<'h> Converter<'_, 'h> {
 }
 
 /// Whether it was parked out of the place of this name.
-pub(super) fn is_under(parked: &ParkedValue<'_>, name: &Name) -> bool {
+fn is_under(parked: &ParkedValue<'_>, name: &Name) -> bool {
     matches!(parked.key.path(), [own] if own == name)
 }
 

@@ -46,7 +46,7 @@ pub struct Options {
     pub is_restore: bool,
     /// Globals that start afresh, or go without being parked, whatever they held or have parked.
     pub fresh_globals: HashSet<Name>,
-    /// Globals whose initializers the caller runs itself, if the [outcome](crate::Outcome::postponed) says that they are due.
+    /// Globals whose initializers the caller runs itself, if the outcome of the reload says that they are due.
     pub postponed_globals: HashSet<Name>,
     /// Whether it is no reload as scripts see it, like the change that serves a statement at the REPL. It then leaves what is
     /// `@derived` as it is.

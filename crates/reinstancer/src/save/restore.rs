@@ -48,7 +48,7 @@ impl Save {
         let mut unpaired = UnpairedFunctions::default();
         let applied = loop {
             match replace_world(machine, &document, version, missing, &unpaired)? {
-                Attempt::Done(applied) => break applied,
+                Attempt::Done(applied) => break *applied,
                 Attempt::NeedsFunctions(functions) => unpaired.add(functions),
                 Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
             }
@@ -61,7 +61,7 @@ impl Save {
 }
 
 enum Attempt {
-    Done(Applied),
+    Done(Box<Applied>),
     /// Nothing has changed, because waiting calls go on in functions that they were not paired with.
     NeedsFunctions(UnpairedFunctions),
     /// Nothing has changed, because values of these structs have fields to park, and not all have a word for them.
@@ -109,7 +109,7 @@ fn replace_world(
         return Ok(Attempt::NeedsParking(needs.parking));
     }
     transaction::commit(staging);
-    Ok(Attempt::Done(applied))
+    Ok(Attempt::Done(Box::new(applied)))
 }
 
 /// Changes the layout of some structs, by a reload to the same program. No script can tell.
