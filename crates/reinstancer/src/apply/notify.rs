@@ -28,7 +28,7 @@ pub struct Applied {
     pub(crate) is_start: bool,
     /// Whether all that is `@derived` is to be computed again.
     pub(crate) derives: bool,
-    /// See [`Options::postponed_globals`](crate::Options::postponed_globals).
+    /// Globals whose initializers the caller runs itself.
     pub(crate) postponed_globals: HashSet<Name>,
 }
 
