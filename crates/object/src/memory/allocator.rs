@@ -20,17 +20,19 @@ use crate::{OutOfMemory, WORD};
 pub const SMALL: usize = 512;
 /// The largest size that comes from a page.
 const POOLED: usize = if cfg!(feature = "unpooled") { 0 } else { SMALL };
-const PAGE: Layout = match Layout::from_size_align(16 << 10, 2 * WORD) {
-    Ok(layout) => layout,
-    Err(_) => unreachable!(),
-};
+const PAGE: Layout = page_layout(16 << 10);
+/// What a heap takes until it has allocated a page's worth in all. A new VM makes a few cells of many sizes, and writing
+/// a whole page of free slots for each size would be much of its start-up time.
+const SHORT_PAGE: Layout = page_layout(2 * SMALL);
 /// Empty pages kept for reuse, so that a steady churn does not call the system.
 const SPARE_PAGES: usize = 256;
 
-/// Memory that holds cells of one size: a page of small ones, or one large one.
+/// Memory that holds slots of one size: a page of small ones, or one large cell.
 #[derive(Clone, Copy)]
 pub struct Region {
     start: NonNull<u8>,
+    /// What the system was asked for.
+    layout: Layout,
     cell_size: usize,
 }
 
@@ -42,7 +44,8 @@ pub struct Allocator {
     free_cells: FreeLists,
     free_buffers: FreeLists,
     regions: RefCell<Vec<Region>>,
-    buffer_pages: RefCell<Vec<NonNull<u8>>>,
+    buffer_pages: RefCell<Vec<Region>>,
+    /// Each has the layout [`PAGE`].
     spare_pages: RefCell<Vec<NonNull<u8>>>,
 }
 
@@ -115,7 +118,7 @@ impl Allocator {
         } else {
             let page = self.page(&self.free_buffers, size)?;
             self.buffer_pages.borrow_mut().push(page);
-            page
+            page.start
         };
         self.count_allocated(size);
         Ok(buffer)
@@ -188,7 +191,7 @@ impl Allocator {
     /// The region came from `take_regions` and has not been swept since. Nothing will use a dead cell again.
     #[inline]
     pub unsafe fn sweep(&self, region: Region, mut is_dead: impl FnMut(NonNull<Header>) -> bool) -> usize {
-        let Region { start, cell_size } = region;
+        let Region { start, layout, cell_size } = region;
         let is_large = cell_size > POOLED;
         let others = if is_large { ptr::null_mut() } else { self.free_cells.0[cell_size / WORD].get() };
         let (mut free, mut survivors, mut dead) = (others, 0, 0);
@@ -211,37 +214,42 @@ impl Allocator {
             if !is_large {
                 self.free_cells.0[cell_size / WORD].set(free);
             }
-        } else if !is_large && spare_pages.len() < SPARE_PAGES {
+        } else if layout == PAGE && spare_pages.len() < SPARE_PAGES {
             spare_pages.push(start);
         } else {
             // SAFETY: the region is empty, and is in no list.
-            unsafe { alloc::dealloc(start.as_ptr(), region.layout()) };
+            unsafe { alloc::dealloc(start.as_ptr(), layout) };
         }
-        region.layout().size()
+        layout.size()
     }
 
     #[cold]
     fn cell_in_new_region(&self, cell_size: usize) -> Result<NonNull<u8>, OutOfMemory> {
-        let start = if cell_size <= POOLED {
+        let region = if cell_size <= POOLED {
             self.page(&self.free_cells, cell_size)?
         } else {
-            self.system(Layout::from_size_align(cell_size, WORD).map_err(|_| OutOfMemory)?)?
+            let layout = Layout::from_size_align(cell_size, WORD).map_err(|_| OutOfMemory)?;
+            Region { start: self.system(layout)?, layout, cell_size }
         };
-        self.regions.borrow_mut().push(Region { start, cell_size });
-        Ok(start)
+        self.regions.borrow_mut().push(region);
+        Ok(region.start)
     }
 
     /// A new page, with every slot but the first put on a free list.
     #[cold]
-    fn page(&self, lists: &FreeLists, size: usize) -> Result<NonNull<u8>, OutOfMemory> {
+    fn page(&self, lists: &FreeLists, size: usize) -> Result<Region, OutOfMemory> {
         self.check_room(PAGE.size())?;
-        let spare = self.spare_pages.borrow_mut().pop();
-        let start = spare.map_or_else(|| self.system(PAGE), Ok)?;
-        for slot in (Region { start, cell_size: size }).slots().skip(1).rev() {
+        let (start, layout) = match self.spare_pages.borrow_mut().pop() {
+            Some(spare) => (spare, PAGE),
+            None if self.allocated.get() < PAGE.size() as u64 => (self.system(SHORT_PAGE)?, SHORT_PAGE),
+            None => (self.system(PAGE)?, PAGE),
+        };
+        let page = Region { start, layout, cell_size: size };
+        for slot in page.slots().skip(1).rev() {
             // SAFETY: the page is new, so its slots are unused.
             unsafe { lists.push(slot.cast(), size) };
         }
-        Ok(start)
+        Ok(page)
     }
 
     fn system(&self, layout: Layout) -> Result<NonNull<u8>, OutOfMemory> {
@@ -254,9 +262,11 @@ impl Allocator {
 /// The heap has swept every cell by now, which leaves only pages with no owner.
 impl Drop for Allocator {
     fn drop(&mut self) {
-        for page in self.buffer_pages.take().into_iter().chain(self.spare_pages.take()) {
+        let buffer_pages = self.buffer_pages.take().into_iter().map(|page| (page.start, page.layout));
+        let spare_pages = self.spare_pages.take().into_iter().map(|start| (start, PAGE));
+        for (start, layout) in buffer_pages.chain(spare_pages) {
             // SAFETY: each page came from the system with this layout, and is in one list.
-            unsafe { alloc::dealloc(page.as_ptr(), PAGE) };
+            unsafe { alloc::dealloc(start.as_ptr(), layout) };
         }
     }
 }
@@ -265,14 +275,8 @@ impl Region {
     #[inline]
     fn slots(self) -> impl DoubleEndedIterator<Item = NonNull<Header>> + ExactSizeIterator {
         // SAFETY: the offset is inside the region.
-        (0..self.layout().size() / self.cell_size)
+        (0..self.layout.size() / self.cell_size)
             .map(move |slot| unsafe { self.start.add(slot * self.cell_size) }.cast())
-    }
-
-    #[inline]
-    fn layout(self) -> Layout {
-        // SAFETY: a large region was allocated with this layout, so it is valid.
-        if self.cell_size <= POOLED { PAGE } else { unsafe { Layout::from_size_align_unchecked(self.cell_size, WORD) } }
     }
 }
 
@@ -309,6 +313,13 @@ impl Free {
             slot.cast().write(Free { header: Header::new(CellKind::Free, 0, 0, 0), next });
         }
         slot.cast().as_ptr()
+    }
+}
+
+const fn page_layout(bytes: usize) -> Layout {
+    match Layout::from_size_align(bytes, 2 * WORD) {
+        Ok(layout) => layout,
+        Err(_) => unreachable!(),
     }
 }
 
