@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bpvm::Vm;
 use bpvm::internal::{self, HostApi};
 
-/// The host that a program is written for.
+// The host that a program is written for. As a doc comment, this would replace each subcommand's summary in `--help`.
 #[derive(clap::Args)]
 pub struct Api {
     /// A game's classes and functions, as its `Vm::declarations` wrote them

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use crate::api::Api;
 use crate::report::{self, Failure, Outcome};
 
-/// Report every error and warning without running
 #[derive(clap::Args)]
 pub struct Check {
     /// The program's first file

@@ -7,7 +7,6 @@ use clap_complete::Shell;
 
 use crate::report::Outcome;
 
-/// Print a shell's completion script
 #[derive(clap::Args)]
 pub struct Completions {
     shell: Shell,

@@ -7,7 +7,6 @@ use bpvm::internal;
 use crate::api::Api;
 use crate::report::{self, Outcome};
 
-/// Print a program's bytecode beside its source
 #[derive(clap::Args)]
 pub struct Disasm {
     /// The program's first file

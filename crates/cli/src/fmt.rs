@@ -12,7 +12,6 @@ use crate::replace::replace;
 use crate::report::{self, FAILED, Failure, Outcome};
 use crate::scripts;
 
-/// Format scripts in place, keeping comments
 #[derive(clap::Args)]
 pub struct Fmt {
     /// Files, folders to search for .bps files, or `-` for standard input

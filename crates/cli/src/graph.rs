@@ -9,7 +9,6 @@ use bpvm::internal::{self, HostApi, Program, Symbol, written_name};
 use crate::api::Api;
 use crate::report::{self, Outcome};
 
-/// Print the classes, components and interfaces as a Mermaid diagram
 #[derive(clap::Args)]
 pub struct Graph {
     /// The program's first file

@@ -17,7 +17,6 @@ struct Table {
     numbers: usize,
 }
 
-/// Print a class's chain, and the offset, size and default of each property, and what folding saves
 #[derive(clap::Args)]
 pub struct Layout {
     /// The program's first file

@@ -5,7 +5,6 @@ use bpvm::Error;
 use crate::api::Api;
 use crate::report::Outcome;
 
-/// Run the language server on standard input and output
 #[derive(clap::Args)]
 pub struct Lsp {
     #[command(flatten)]

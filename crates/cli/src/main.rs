@@ -29,17 +29,28 @@ use clap::Parser;
 
 /// Runs, checks and inspects .bps programs.
 #[derive(Parser)]
-#[command(name = "bps", version)]
+// Only the subcommand that runs has its arguments built, which shortens start-up.
+#[command(name = "bps", version, defer = true)]
 enum Command {
+    /// Run a program: `main`, then frames until no actor is left
     Run(run::Run),
+    /// Type declarations and statements into a running program
     Repl(repl::Repl),
+    /// Report every error and warning without running
     Check(check::Check),
+    /// Print a program's bytecode beside its source
     Disasm(disasm::Disasm),
+    /// Print a class's chain, and the offset, size and default of each property, and what folding saves
     Layout(layout::Layout),
+    /// Print the classes, components and interfaces as a Mermaid diagram
     Graph(graph::Graph),
+    /// Run each `@test fn` in a fresh world
     Test(test::Test),
+    /// Format scripts in place, keeping comments
     Fmt(fmt::Fmt),
+    /// Run the language server on standard input and output
     Lsp(lsp::Lsp),
+    /// Print a shell's completion script
     Completions(completions::Completions),
 }
 

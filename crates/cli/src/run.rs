@@ -16,7 +16,6 @@ pub const FRAME_SECONDS: f64 = 1.0 / 60.0;
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
-/// Run a program: `main`, then frames until no actor is left
 #[derive(clap::Args)]
 pub struct Run {
     /// The program's first file

@@ -22,7 +22,6 @@ const CALLER: &str = "__run";
 const PASSED_STYLE: Style = AnsiColor::Green.on_default();
 const FAILED_STYLE: Style = AnsiColor::Red.on_default();
 
-/// Run each `@test fn` in a fresh world
 #[derive(clap::Args)]
 pub struct Test {
     /// Programs, or folders to search for .bps files with tests

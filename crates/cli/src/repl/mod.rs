@@ -19,7 +19,6 @@ use bpvm_session::{Evaluated, Notice, Session};
 use self::unfinished::{Line, Unfinished, command};
 use crate::report::{self, Failure, Outcome};
 
-/// Type declarations and statements into a running program
 #[derive(clap::Args)]
 pub struct Repl {
     /// A file to load first. Its `main` is not run
