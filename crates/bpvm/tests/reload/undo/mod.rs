@@ -173,7 +173,7 @@ impl World {
     fn picture(&mut self) -> String {
         assert!(self.vm.step(0.1).is_empty());
         let picture = picture::picture(internal::machine(&mut self.vm).heap(), &self.held);
-        self.vm.call_function::<()>("clear_shown", ()).unwrap();
+        self.vm.call_function::<()>("clear_shown", ()).unwrap_or_else(|error| panic!("{}\n{error}", self.log));
         picture
     }
 
@@ -203,8 +203,9 @@ impl World {
         bytes
     }
 
-    fn restore(&mut self, save: &[u8]) {
-        let report = self.vm.restore(save).unwrap_or_else(|error| panic!("{}\n{error}", self.log));
+    fn restore(&mut self, mut save: &[u8]) {
+        let report = self.session.restore(&mut self.vm, &mut save);
+        let report = report.unwrap_or_else(|error| panic!("{}\n{error}", self.log));
         self.log += &format!("// :restore\n{report}\n");
         self.verify();
     }
