@@ -46,7 +46,7 @@ impl<'h> Converter<'_, 'h> {
     }
 
     /// Keeps the containers in a default out of the report, since they are not live data.
-    pub(super) fn mark_unreported(&mut self, default: &Value<'h>) {
+    pub fn mark_unreported(&mut self, default: &Value<'h>) {
         if default.container_word().is_some_and(|word| !self.unreported.insert(word)) {
             return;
         }
