@@ -75,6 +75,20 @@ fn containers_follow_in_place_unless_they_are_shared() {
 }
 
 #[test]
+fn an_array_that_a_waiting_call_holds_does_not_follow_its_default_to_none() {
+    let program = |default| {
+        let held = "async fn grow(held: [int]) { await next_frame(); held.push(2); }";
+        format!("{} {held}", unit(&format!("var a: [int]? = {default};")))
+    };
+    let mut live = Live::new(&program("[1]"));
+    live.run("async grow(u.a ?? []);");
+    live.edit(&program("none"));
+    live.edit(&program("[1]"));
+    assert!(live.vm.step(0.1).is_empty());
+    assert_eq!(live.show(&["u.a"]), "[1, 2]");
+}
+
+#[test]
 fn constant_that_a_property_holds_is_not_changed_by_following() {
     let program = |n| format!("const BASE = [1]; {} var alias: [int];", unit(&format!("var a = [{n}];")));
     check(&program(1), "u.a = BASE; alias = BASE;", &program(2), &["u.a", "alias", "BASE"], "[1] [1] [1]");

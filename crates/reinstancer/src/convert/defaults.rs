@@ -26,13 +26,14 @@ impl<'h> Converter<'_, 'h> {
 
     /// Whether a place holds its old default, with nothing in it that following a new one would lose.
     #[inline]
-    pub(super) fn is_at_default(&mut self, value: &Value<'h>, source: &Source<'h>) -> bool {
+    pub(super) fn is_at_default(&mut self, value: &Value<'h>, source: &Source<'h>, place: &NewMember<'h>) -> bool {
         if !source.former.has_default(value) {
             return false;
         }
         // An array or map that keeps its type follows in place, so a waiting call or a host that holds it follows too.
-        // Any other holder has it as data of its own.
+        // Any other holder has it as data of its own, and so does every holder if an optional's new default is `none`.
         let follows_in_place = !source.is_retyped
+            && !place.default.is_none()
             && source.former.ty != bpvm_object::TypeId::ANY
             && self.typing.upcoming_type(source.former.ty).is_some()
             && !is_read_only(value);
@@ -163,8 +164,11 @@ impl<'h> Converter<'_, 'h> {
         let sources = old.map(|old| self.translation.field_sources(old.structure(), new.structure()));
         new.fields().enumerate().all(|(position, field)| {
             let source = old.zip(sources.as_ref().and_then(|sources| sources[position]));
-            let default = || self.heap.get(self.translation.field_default(new, position));
-            recurse(|| self.matches(&source.map_or_else(default, |(old, source)| old.get(source)), &field))
+            match source {
+                Some((old, source)) => recurse(|| self.matches(&old.get(source), &field)),
+                // No conversion comes between these two, so in an `any`, `1` is not `1.0`.
+                None => self.heap.get(self.translation.field_default(new, position)).is_identical(&field) == Ok(true),
+            }
         })
     }
 }

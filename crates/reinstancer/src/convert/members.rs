@@ -220,7 +220,7 @@ impl<'h> Converter<'_, 'h> {
         let former = &source.former;
         if source.is_default_changed
             && !former.is_state
-            && self.is_at_default(old, source)
+            && self.is_at_default(old, source, place)
             && self.may_follow(place, pins, false)
         {
             self.effects.push(Effect::Followed);
@@ -276,7 +276,7 @@ impl<'h> Converter<'_, 'h> {
         let is_vacant = match held {
             None => true,
             Some((source, old)) if is_orphan(&parked) => {
-                let is_default = self.is_at_default(old, source) || self.matches(old, &place.default);
+                let is_default = self.is_at_default(old, source, place) || self.matches(old, &place.default);
                 is_default && !pins.has_within(&place.path)
             }
             Some((_, old)) => holds_stand_in(&parked, old, &place.path, pins),

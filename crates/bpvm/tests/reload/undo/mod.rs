@@ -61,7 +61,7 @@ fn undo_is_exact() {
     }
     let checked = cases as usize * ROUNDS * (EDITS_PER_ROUND + 1);
     println!("{inexact} of {checked} reversals and late marks were not exact");
-    assert!(inexact * 300 <= checked);
+    assert!(inexact * 500 <= checked);
 }
 
 fn edited(program: &Program, rng: &mut Rng) -> Program {
