@@ -61,7 +61,11 @@ impl<'a> Pairing<'a> {
         let (old_words, new_words) = (&self.old.nodes[old].words, &self.new.nodes[new].words);
         let without_numbers =
             |words: &[&'a str]| words.iter().copied().filter(|word| !tokens::is_number(word)).collect::<Vec<_>>();
-        self.old.kind(old) == StatementKind::Simple
+        // Any other block is known by the statements in it.
+        let is_empty_block = self.old.kind(old).has_block()
+            && self.old.inside(Some(old)).is_empty()
+            && self.new.inside(Some(new)).is_empty();
+        (self.old.kind(old) == StatementKind::Simple || is_empty_block)
             && self.is_same_kind(old, new)
             && 2 * count_shared(old_words, new_words) > old_words.len()
             && {

@@ -83,6 +83,7 @@ fn delays_that_swap_their_durations_stay_where_they_are() {
 fn a_statement_that_moved_is_known_with_other_numbers() {
     assert_eq!(paired("gold += 5; x()", "x(); gold += 8 * n"), "1 0");
     assert_eq!(paired("gold += 5; x()", "x(); fame += 5"), "- 0");
+    assert_eq!(paired("if roll(6); x()", "x(); if roll(8)"), "1 0");
 }
 
 /// Each comparison of two statements with different callees asks about a rename, which counts the comparisons.
