@@ -118,6 +118,12 @@ impl World {
                     Ty::Class(_) => self.convert(&Val::Object(other), property.ty).unwrap_or(Val::None),
                     ty => program.value(ty, (n as usize + index) as u8 % 4),
                 };
+                // Whether a stand-in that is put back counts as a store depends on whether a reload has visited the
+                // object meanwhile, which the model does not follow.
+                let parked = self.objects[index].parked.get(&property.name);
+                if parked.is_some_and(|parked| parked.is_replaced) && value == program.default(property) {
+                    continue;
+                }
                 let (class, cast) = (
                     self.objects[index].class.unwrap(),
                     match (property.ty, &value) {
