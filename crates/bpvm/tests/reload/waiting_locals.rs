@@ -67,6 +67,24 @@ fn declaration_alone_does_not_make_a_rename() {
 }
 
 #[test]
+fn statement_that_has_moved_confirms_a_rename_unless_another_disagrees() {
+    let before = work("var hits = 0; hits += 70; await delay(2.0); print(hits); print(\"p\"); print(\"q\");");
+    let after = "var score = 0; score = 70; await delay(2.0); print(\"p\"); print(\"q\"); print(score);";
+    check(&[&before, &work(after)], "p q 70");
+    let after = "var misses = 0; var score = 0; score += 70; await delay(2.0);
+        print(\"p\"); print(\"q\"); print(misses); print(score + 0);";
+    check(&[&before, &work(after)], "p q 0 70");
+}
+
+#[test]
+fn property_with_the_name_of_a_local_confirms_no_rename() {
+    let program = |body| format!("class P {{ var gold = 1; var errors = 2; }} let p = new P(); {}", work(body));
+    let before = program("var gold = 0; gold += 70; await delay(2.0); p.gold = 3; print(1); print(gold);");
+    check(&[&before, &program("var errors = 0; await delay(2.0); p.errors = 3; print(1); print(errors + 0);")], "1 0");
+    check(&[&before, &program("var errors = 0; await delay(2.0); print(1); print(errors + 0); p.errors = 3;")], "1 0");
+}
+
+#[test]
 fn head_of_a_loop_is_enough_for_a_rename() {
     for (old, new, expected) in [
         ("_ in 0..3", "n in 0..3", "1 2"),

@@ -6,6 +6,7 @@
 use bpvm_bytecode::{LocalName, Outline, StatementKind, mark_shadowed};
 use hashbrown::{HashMap, HashSet};
 
+use super::renames::{self, Renames};
 use super::{Pairing, Tree};
 
 /// A local that is in scope at a point.
@@ -23,8 +24,7 @@ pub(crate) struct LocalPairing<'a> {
     pairing: &'a Pairing<'a>,
     old: &'a Outline,
     new: &'a Outline,
-    /// By a new name: each old name that it has replaced in a statement that has no other change, and that statement.
-    renames: HashMap<&'a str, Vec<(&'a str, usize)>>,
+    renames: Renames<'a>,
 }
 
 impl<'a> LocalPairing<'a> {
@@ -33,21 +33,7 @@ impl<'a> LocalPairing<'a> {
             let declared = outline.statements.iter().flat_map(|statement| &statement.declares);
             declared.map(|local| &local.variable).chain(&outline.parameters).map(|name| &**name).collect()
         };
-        let (old_names, new_names) = (names(old), names(new));
-        let mut renames: HashMap<_, Vec<_>> = HashMap::new();
-        let by_shape = same_but_for_names(pairing, &(&old_names - &new_names), &(&new_names - &old_names));
-        let moved = by_shape.into_iter().filter(|&(old, new)| pairing.counterpart(old) != Some(new));
-        for (statement, counterpart) in pairing.pairs().chain(moved) {
-            let whole = pairing.differences(statement, counterpart);
-            for differences in whole.into_iter().chain(pairing.inner_differences(statement, counterpart)) {
-                // One edit may rename several locals.
-                if differences.iter().all(|(old, new)| old_names.contains(old) && new_names.contains(new)) {
-                    for (old, new) in differences {
-                        renames.entry(new).or_default().push((old, statement));
-                    }
-                }
-            }
-        }
+        let renames = renames::find(pairing, &names(old), &names(new));
         Self { pairing, old, new, renames }
     }
 
@@ -157,27 +143,6 @@ impl<'a> LocalPairing<'a> {
             && !declares(&pairing.old, new.statement.and_then(|statement| pairing.original(statement)))
             && (!is_shadowed || pairing.block_counterpart(old_block) == Some(new_block))
     }
-}
-
-/// The old and new statements that read the same but for names that have `gone` and names that have `come`. One that
-/// has also moved has no counterpart, yet it confirms a rename. Several that read the same confirm nothing.
-fn same_but_for_names(pairing: &Pairing<'_>, gone: &HashSet<&str>, come: &HashSet<&str>) -> Vec<(usize, usize)> {
-    if gone.is_empty() || come.is_empty() {
-        return Vec::new();
-    }
-    let mut by_shape: HashMap<Vec<Option<&str>>, [Vec<usize>; 2]> = HashMap::new();
-    for (side, (tree, names)) in [(&pairing.old, gone), (&pairing.new, come)].into_iter().enumerate() {
-        for (statement, node) in tree.nodes.iter().enumerate() {
-            let shape: Vec<_> = node.tokens.iter().map(|&token| (!names.contains(token)).then_some(token)).collect();
-            if shape.contains(&None) {
-                by_shape.entry(shape).or_default()[side].push(statement);
-            }
-        }
-    }
-    let unique = by_shape.values().filter(|[old, new]| old.len() == 1 && new.len() == 1);
-    let mut pairs: Vec<_> = unique.map(|[old, new]| (old[0], new[0])).collect();
-    pairs.sort_unstable();
-    pairs
 }
 
 fn scope(outline: &Outline, tree: &Tree<'_>, statement: usize) -> Vec<Declared> {

@@ -16,6 +16,7 @@
 mod arms;
 mod likeness;
 mod locals;
+mod renames;
 mod sequences;
 pub(crate) mod tokens;
 mod tree;
