@@ -116,6 +116,7 @@ pub fn restore_with_instances<T>(
     let mut grown = if lacking.is_empty() { None } else { Some(compile_for_save(cx, &save, lacking, compile)?) };
     let known: HashSet<&Name> = on_demand(cx, &installed).map(|it| it.name).collect();
     grown.take_if(|(program, _)| !lacks_instance && on_demand(cx, program).all(|it| known.contains(it.name)));
+    let former_names = cx.machine.former_names.clone();
     if let Some((program, _)) = &grown {
         reinstancer::reload(&mut cx.machine, program.clone(), &quietly)?;
     }
@@ -125,6 +126,7 @@ pub fn restore_with_instances<T>(
             if grown.is_some() {
                 // No value uses the new instances, so if there is no room to take them out, the next reload does.
                 _ = reinstancer::reload(&mut cx.machine, installed.clone(), &quietly);
+                cx.machine.former_names = former_names;
             }
             Err(refusal(error))
         }

@@ -249,3 +249,21 @@ fn an_instance_that_was_out_of_bounds_returns_when_a_rename_is_undone() {
     story.undo();
     story.shows(&["held"], "Set<Key>#1").shows(&["(held as (Set<Key>)).values()"], "[Key(n: 1)]");
 }
+
+#[test]
+fn a_refused_save_that_needs_another_instance_leaves_former_names_alone() {
+    let program = |key: &str, hp: &str| format!("{PAIR} {key} class Unit {{ {hp} }} var unit: Unit; var held: any;");
+    let mut other = Live::new(&program("enum Key { A }", ""));
+    other.run("held = Pair(1, 2);");
+    let damaged = other.save().replace("\"second\":2", "\"second\":3");
+
+    let mut live = Live::new(&program("enum Key { A }", "var hp = 1;"));
+    live.run("unit = new Unit(hp: 5);");
+    live.edit(&program("@was(\"Key\") enum Kind { A }", ""));
+    live.run("unit = none;");
+    live.vm.collect_garbage();
+    let before = live.save();
+    assert!(before.contains("former_names"));
+    assert!(live.vm.restore(damaged.as_bytes()).is_err());
+    assert_eq!(live.save(), before);
+}

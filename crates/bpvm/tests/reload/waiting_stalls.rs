@@ -186,6 +186,9 @@ fn tasks_of_a_parked_component_stall_until_it_returns() {
     check_stalls(&program("component bomb: Bomb;", "hero.bomb.fuse"), &program("", "none"), reason);
     check(&[&before, &program("@was(\"fuse\") component wick: Fuse;", "hero.wick")], "bang");
     check(&[&program("", "new Fuse()"), &program("var hp = 1;", "new Fuse()")], "bang");
+    let no_component =
+        program("", "none").replace("Fuse extends Component", "Fuse").replace("component fuse: Fuse;", "");
+    check(&[&before, &no_component], "bang");
 }
 
 /// A call waits with a function value in `g`, and then runs `rest`. An edit parks that value, in each of three ways.

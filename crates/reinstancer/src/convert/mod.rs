@@ -276,7 +276,11 @@ impl<'a, 'h> Converter<'a, 'h> {
     /// Whether an object is a component that its owner is not going to have in its place, or is inside such a one.
     pub fn is_parked_component(&self, object: Object<'_>) -> bool {
         match &self.parked_components {
-            Some(parked) => parked.contains(&object.word()),
+            // The edit may have made its class one that is no component.
+            Some(parked) => {
+                parked.contains(&object.word())
+                    && self.typing.schema().class(self.typing.class_of(object)).is_component()
+            }
             None => object.is_parked_component(),
         }
     }
