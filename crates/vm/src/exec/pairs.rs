@@ -34,12 +34,13 @@ macro_rules! pairs {
 // a jump that costs fuel.
 pairs! {
     first:
-        LoadCapture<0>, LoadCaptures<1>, LoadCaptures<2>, CompareIntConst<0>, OpenCursor<0>, CloseCursor<0>;
+        LoadCapture<0>, LoadCaptures<1>, LoadCaptures<2>, CompareIntConst<0>, OpenCursor<0>, CloseCursor<0>,
+        JumpIf<0>, JumpUnless<0>;
     anywhere:
         Const<0>, Move<0>, AddInt<0>, SubInt<0>, MulInt<0>, AddIntConst<0>, MulIntConst<0>, RemIntConst<0>, IntToFloat<0>,
         AddFloat<0>, SubFloat<0>, MulFloat<0>, DivFloat<0>, MulFloatConst<0>, MulAdd<0>, MulSub<0>,
         LoadGlobal<0>, LoadField<0>, LoadField<1>, StoreField<0>, StoreField<1>, LoadElement<0>, LoadElement<1>,
-        LoadCell<0>, JumpLessOrEqual<0>, JumpLessConst<0>, JumpGreaterConst<0>;
+        LoadCell<0>, AddConstToFieldInt<0>, JumpLessOrEqual<0>, JumpLessConst<0>, JumpGreaterConst<0>;
     second:
         Jump<0>, JumpIf<0>, JumpUnless<0>, JumpLess<0>, JumpLess<1>, JumpLessOrEqual<1>, JumpEqual<0>, JumpNotEqual<0>,
         JumpLessFloatConst<0>, JumpGreaterFloatConst<0>, NextInt<1>, NextElement<1>, NextAtCursor<1>,
