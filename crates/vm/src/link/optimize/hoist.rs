@@ -1,7 +1,7 @@
 //! Moves work that is the same on every turn out of its loop, if it cannot fail: constants, pure operations, and loads
 //! of what the loop does not change.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::Joins;
 use crate::ir::{Access, Dataflow, Effect, Ir, Memory, Node, Op, Outs};
@@ -31,8 +31,10 @@ pub fn hoist_invariants(ir: &mut Ir) {
             });
         }
         let writers: Vec<usize> = body.clone().filter(|&position| ir.nodes[position].op.may_write()).collect();
+        let unguarded = unguarded(ir, &body);
         for position in body {
-            let mut can_move = hoisted.len() < most && can_run_early(ir, &ir.nodes[position].op, &writers);
+            let is_guarded = !unguarded.contains(&position);
+            let mut can_move = hoisted.len() < most && can_run_early(ir, &ir.nodes[position].op, &writers, is_guarded);
             let node = &mut ir.nodes[position];
             node.each_word(|access, word| {
                 can_move &= if access == Access::Read { written_in[word] != number } else { counts[word].writes == 1 };
@@ -47,14 +49,28 @@ pub fn hoist_invariants(ir: &mut Ir) {
     ir.compact();
 }
 
+/// The instructions that run whenever a loop is entered: from its entry to the first that may jump, fail or write.
+fn unguarded(ir: &mut Ir, body: &RangeInclusive<usize>) -> Range<usize> {
+    let mut entry = *body.start();
+    if matches!(ir.nodes[entry].op, Op::Jump { .. }) {
+        let targets: Vec<_> = ir.nodes[entry].op.edges().into_iter().map(|edge| edge.label).collect();
+        let is_target = |&at: &usize| matches!(ir.nodes[at].op, Op::Label { label } if targets.contains(&label));
+        let Some(test) = body.clone().find(is_target) else { return 0..0 };
+        entry = test;
+    }
+    let goes_on = |node: &&Node| matches!(node.op, Op::Label { .. }) || node.op.effect() <= Effect::Reads;
+    entry..entry + ir.nodes[entry..=*body.end()].iter().take_while(goes_on).count()
+}
+
 /// Whether an instruction does the same before a loop as in it, given the same inputs. `writers` is the positions of the
 /// loop's instructions that may write to the heap.
-fn can_run_early(ir: &Ir, op: &Op, writers: &[usize]) -> bool {
+fn can_run_early(ir: &Ir, op: &Op, writers: &[usize], is_guarded: bool) -> bool {
     let is_unchanged =
         || writers.len() <= MOST_WRITERS && !writers.iter().any(|&writer| ir.nodes[writer].op.changes(op));
     match *op {
         Op::Nothing {} => false,
-        Op::ArrayLen { .. } => is_unchanged(),
+        // Before its guard, the word may hold no array: it may be an optional's `none`, or a field of another variant.
+        Op::ArrayLen { .. } => !is_guarded && is_unchanged(),
         Op::Load { dst: Outs(_, 1), from } => match from.memory {
             Memory::Global(_) => is_unchanged(),
             // It must be the function's own `self`. That of an inlined method may be `none` until its call checks it.
