@@ -53,7 +53,7 @@ pub fn hoist_invariants(ir: &mut Ir) {
 fn unguarded(ir: &mut Ir, body: &RangeInclusive<usize>) -> Range<usize> {
     let mut entry = *body.start();
     if matches!(ir.nodes[entry].op, Op::Jump { .. }) {
-        let targets: Vec<_> = ir.nodes[entry].op.edges().into_iter().map(|edge| edge.label).collect();
+        let targets: Vec<_> = ir.nodes[entry].op.edges().iter().map(|edge| edge.label).collect();
         let is_target = |&at: &usize| matches!(ir.nodes[at].op, Op::Label { label } if targets.contains(&label));
         let Some(test) = body.clone().find(is_target) else { return 0..0 };
         entry = test;
