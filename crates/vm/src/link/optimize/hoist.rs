@@ -50,11 +50,10 @@ pub fn hoist_invariants(ir: &mut Ir) {
 }
 
 /// The instructions that run whenever a loop is entered: from its entry to the first that may jump, fail or write.
-fn unguarded(ir: &mut Ir, body: &RangeInclusive<usize>) -> Range<usize> {
+fn unguarded(ir: &Ir, body: &RangeInclusive<usize>) -> Range<usize> {
     let mut entry = *body.start();
-    if matches!(ir.nodes[entry].op, Op::Jump { .. }) {
-        let targets: Vec<_> = ir.nodes[entry].op.edges().iter().map(|edge| edge.label).collect();
-        let is_target = |&at: &usize| matches!(ir.nodes[at].op, Op::Label { label } if targets.contains(&label));
+    if let Op::Jump { to } = ir.nodes[entry].op {
+        let is_target = |&at: &usize| matches!(ir.nodes[at].op, Op::Label { label } if label == to.label);
         let Some(test) = body.clone().find(is_target) else { return 0..0 };
         entry = test;
     }
