@@ -38,14 +38,13 @@ impl Synonyms {
         Self::new(former, types(program).map(|(name, annotations)| (name, &*annotations.was)))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Each other way to spell the name of an instance or a static member. Any other name has none.
     pub fn spellings(&self, name: &str) -> Vec<Name> {
+        if self.0.is_empty() || !has_parts(name) {
+            return Vec::new();
+        }
         let (mut spellings, mut seen) = (vec![Name::from(name)], HashSet::new());
-        for (piece, is_type) in pieces(name).take_while(|_| !self.0.is_empty() && has_parts(name)) {
+        for (piece, is_type) in pieces(name) {
             let Some(others) = self.0.get(piece).filter(|_| is_type && seen.insert(piece)) else { continue };
             let respelled = others.iter().flat_map(|other| {
                 spellings.iter().map(move |known| respell(known, |part| (part == piece).then_some(other)))

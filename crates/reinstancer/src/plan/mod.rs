@@ -185,7 +185,7 @@ impl Plan {
 
     /// The names that an instance had while the types in its name had their former ones.
     pub(crate) fn former_spellings(&self, name: &str) -> Vec<Name> {
-        if self.earlier_type_names.is_empty() { Vec::new() } else { self.earlier_type_names.spellings(name) }
+        self.earlier_type_names.spellings(name)
     }
 
     /// Some top-level declarations of the new program, by their aliases. Of two that claim one, the first has it.
