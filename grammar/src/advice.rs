@@ -359,7 +359,7 @@ impl Site<'_> {
             _ if matches!(self.word(0), "public" | "pub" | "export")
                 || matches!(first, "public" | "pub" | "export") =>
             {
-                "everything is public, but for a member that is `private`"
+                "everything is public, but for what is `private`"
             }
             _ if self.word(0) == "virtual" => "any method can be overridden, so there is no `virtual`",
             _ if matches!(self.word(0), "func" | "function" | "def" | "void") => "a function starts with `fn`",
@@ -369,6 +369,16 @@ impl Site<'_> {
             _ if self.word(0) == "operator" || self.word(-1) == "operator" => OPERATOR,
             _ if first == "static" && (is_top_level || !expected.has("var")) => {
                 "`static` is for a member of a class, struct or enum; a top-level `var` is a global"
+            }
+            (Async | Abstract, Private) if expected.has("fn") || expected.has("class") => "`private` comes first",
+            (Private, Module) => "a module cannot be `private`, but each of its declarations can",
+            (_, Dot) if first == "module" => "modules do not nest, so the name of one has no dot",
+            (Module, name) if name.is_name() && !is_top_level => "a module belongs at the top level of a file",
+            _ if matches!(first, "mod" | "namespace" | "package") && is_top_level => {
+                "a module is written `module name;` or `module name { }`"
+            }
+            _ if matches!(first, "use" | "using") && is_top_level => {
+                "`import \"file.bps\";` adds a file, and a module's names are written in full, as in `frost.Idle`"
             }
             _ if first == "abstract" && !expected.has("var") => "only a class and its methods can be `abstract`",
             (_, Class | Struct | Enum | Interface | Import) if expected.has("var") => {

@@ -86,12 +86,51 @@ pub struct Item<'a> {
     pub header: Header<'a>,
     pub kind: ItemKind<'a>,
     pub span: Span,
+    /// There is none in the root.
+    pub module: Option<&'a Module<'a>>,
+}
+
+/// `module name;` or `module name { }`. The tree lists what is in a module after it, and not inside it.
+#[derive(Clone, Copy, Debug)]
+pub struct Module<'a> {
+    pub name: Name<'a>,
+    /// From its keyword to the end of its block, or else of the source.
+    pub extent: Span,
+    pub has_block: bool,
+}
+
+/// The name of a type, such as `Idle` or `frost.Idle`.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeName<'a> {
+    pub module: Option<&'a Name<'a>>,
+    pub name: Name<'a>,
+}
+
+impl<'a> TypeName<'a> {
+    /// The name, unless a module is written before it.
+    pub fn bare(&self) -> Option<&'a str> {
+        self.module.is_none().then_some(self.name.text)
+    }
+
+    pub fn span(&self) -> Span {
+        self.module.unwrap_or(&self.name).span.to(self.name.span)
+    }
+}
+
+impl std::fmt::Display for TypeName<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.module {
+            Some(module) => write!(f, "{}.{}", module.text, self.name.text),
+            None => f.write_str(self.name.text),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum ItemKind<'a> {
     /// The path, and where its literal is.
     Import(&'a str, Span),
+    Module(&'a Module<'a>),
     Class(&'a Class<'a>),
     Struct(&'a Struct<'a>),
     Interface(Name<'a>, Members<'a>),
@@ -101,10 +140,10 @@ pub enum ItemKind<'a> {
 }
 
 impl<'a> Item<'a> {
-    /// The name that it declares, which an import does not.
+    /// The name that it declares, which an import does not, and nor does the head of a module.
     pub fn name(&self) -> Option<Name<'a>> {
         match self.kind {
-            ItemKind::Import(..) => None,
+            ItemKind::Import(..) | ItemKind::Module(_) => None,
             ItemKind::Class(class) => Some(class.name),
             ItemKind::Struct(&Struct { name, .. }) | ItemKind::Enum(&Enum { name, .. }) => Some(name),
             ItemKind::Interface(name, _) => Some(name),
@@ -119,7 +158,7 @@ pub struct Class<'a> {
     pub name: Name<'a>,
     pub type_parameters: &'a [TypeParameter<'a>],
     pub parent: Option<&'a Type<'a>>,
-    pub interfaces: &'a [Name<'a>],
+    pub interfaces: &'a [TypeName<'a>],
     pub members: Members<'a>,
 }
 
@@ -225,7 +264,7 @@ pub struct Type<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum TypeKind<'a> {
     /// A name and its type arguments.
-    Named(Name<'a>, &'a [&'a Type<'a>]),
+    Named(TypeName<'a>, &'a [&'a Type<'a>]),
     Optional(&'a Type<'a>),
     Array(&'a Type<'a>),
     Map(&'a Type<'a>, &'a Type<'a>),

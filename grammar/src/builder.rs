@@ -61,12 +61,13 @@ impl<'a, 'b> Builder<'a, 'b> {
         Ref::map(self.findings.borrow(), |findings| &findings.roles)
     }
 
-    pub(crate) fn alloc<T>(&self, node: T) -> &'a T {
-        self.arena.alloc(node)
+    /// The offset of the end of the source.
+    pub(crate) fn end(&self) -> u32 {
+        self.source.len() as u32
     }
 
-    pub(crate) fn slice<T: Copy>(&self, nodes: &[T]) -> &'a [T] {
-        self.arena.alloc_slice_copy(nodes)
+    pub(crate) fn alloc<T>(&self, node: T) -> &'a T {
+        self.arena.alloc(node)
     }
 
     pub(crate) fn empty_list<T>(&self) -> List<'a, T> {
@@ -95,11 +96,12 @@ impl<'a, 'b> Builder<'a, 'b> {
     pub(crate) fn item(
         &self,
         attributes: Option<List<'a, Attribute<'a>>>,
-        modifiers: &'a [Modifier],
+        modifiers: [Option<Modifier>; 2],
         kind: ItemKind<'a>,
         span: Span,
     ) -> &'a Item<'a> {
-        self.alloc(Item { header: self.header(span.start, attributes, modifiers), kind, span })
+        let modifiers = List::from_iter_in(modifiers.into_iter().flatten(), self.arena).into_bump_slice();
+        self.alloc(Item { header: self.header(span.start, attributes, modifiers), kind, span, module: None })
     }
 
     pub(crate) fn header(
@@ -285,7 +287,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.report(SyntaxError::new(SyntaxErrorKind::Limit, span, message).help("split it into several statements"))
     }
 
-    fn report(&self, error: SyntaxError) -> ExprKind<'a> {
+    pub(crate) fn report(&self, error: SyntaxError) -> ExprKind<'a> {
         let errors = &mut self.findings.borrow_mut().errors;
         if errors.len() < MAX_ERRORS {
             errors.push(error);

@@ -43,7 +43,13 @@ fn lacks_declaration_or_body(statement: &[TokenKind]) -> bool {
     while let [At, _, LeftParen, after @ ..] | [At, _, after @ ..] = rest {
         rest = after;
     }
+    if let [Private, after @ ..] = rest
+        && !after.is_empty()
+    {
+        rest = after;
+    }
     match rest {
+        [Module, name] => name.is_name(),
         [] => !statement.is_empty(),
         [Class | Struct | Enum | Interface | Fn | If | Else | While | For | Match, ..] => true,
         [Async, Fn, ..] | [Abstract, Class, ..] | [Let | Var | Const, .., Else] => true,

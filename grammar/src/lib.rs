@@ -16,6 +16,7 @@ mod completeness;
 mod error;
 mod explain;
 mod literal;
+mod modules;
 mod nesting;
 mod site;
 

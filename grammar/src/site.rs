@@ -36,7 +36,7 @@ impl<'a> Site<'a> {
                 Less => depth += 1,
                 kind if kind.is_greater_sign() && depth == 1 => return Some(index),
                 kind if kind.is_greater_sign() => depth -= 1,
-                Comma | Colon | Question | LeftBracket | RightBracket | Class => {}
+                Comma | Colon | Dot | Question | LeftBracket | RightBracket | Class => {}
                 kind if kind.is_name() => {}
                 _ => break,
             }

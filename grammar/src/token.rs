@@ -104,6 +104,7 @@ pub enum TokenKind {
     #[token("event")] Event,
     #[token("extends")] Extends,
     #[token("implements")] Implements,
+    #[token("module")] Module,
     #[token("mut")] Mut,
     #[token("override")] Override,
     #[token("private")] Private,
@@ -200,7 +201,7 @@ impl TokenKind {
     pub fn is_contextual_keyword(self) -> bool {
         use TokenKind::*;
         matches!(self, Abstract | By | Component | Connect | Default | Dynamic | Event | Extends | Implements | Mut)
-            || matches!(self, Override | Private | Static)
+            || matches!(self, Module | Override | Private | Static)
     }
 
     pub fn is_name(self) -> bool {

@@ -432,8 +432,8 @@ fn a_question_mark_belongs_to_the_nearest_type() {
     fn show(ty: &Type) -> String {
         let list = |types: &[&Type]| types.iter().map(|ty| show(ty)).collect::<Vec<_>>().join(" ");
         match ty.kind {
-            TypeKind::Named(name, []) => name.text.into(),
-            TypeKind::Named(name, arguments) => format!("{}({})", name.text, list(arguments)),
+            TypeKind::Named(name, []) => name.to_string(),
+            TypeKind::Named(name, arguments) => format!("{name}({})", list(arguments)),
             TypeKind::Optional(inner) => format!("optional({})", show(inner)),
             TypeKind::Function { result, .. } => format!("giving({})", list(result.as_slice())),
             _ => panic!("{ty:?}"),

@@ -165,9 +165,8 @@ fn places_to_look<'n>(relatives: &Relatives, functions: impl IntoIterator<Item =
 }
 
 fn is_declared(cx: &Context, name: &str) -> bool {
-    let (schema, symbol) = (cx.heap().schema(), Symbol::parse_type(Origin::Script, name));
-    schema.class_id(&symbol).is_some()
-        || schema.type_id(&symbol).is_some()
+    let schema = cx.heap().schema();
+    Symbol::readings_of_type(name).any(|symbol| schema.class_id(&symbol).is_some() || schema.type_id(&symbol).is_some())
         || schema.function_named(Origin::Script, name).is_some()
 }
 

@@ -29,6 +29,7 @@ mod program;
 mod self_checks;
 mod source;
 mod symbol;
+mod type_names;
 mod types;
 mod verify;
 mod waiting;
@@ -55,8 +56,9 @@ pub use program::{
 pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};
 pub use symbol::{
-    LIBRARY_PREFIX, Name, Origin, Symbol, SymbolKind, SymbolPath, hidden_name, outermost_maker, written_name,
+    LIBRARY_PREFIX, Name, Origin, Symbol, SymbolKind, SymbolPath, hidden_name, outermost_maker, qualified_name, written_name,
 };
+pub use type_names::replace_type_names;
 pub use types::{Signature, Type};
 pub use verify::{Violation, debug_verify, verify};
 pub use waiting::{AwaitPoint, Awaits, Boundary, FoldedSource, KeptLocal, Role, StatementSite, mark_shadowed};

@@ -21,7 +21,16 @@ pub type Name = Arc<str>;
 /// The name under which a class holds a `private` member whose own name a descendant uses too, such as `ammo@Turret`. So
 /// no two members in a chain ever have one name, unless one overrides the other.
 pub fn hidden_name(written: &str, class: &str) -> Name {
-    format!("{written}@{class}").into()
+    // It is one step of a path, so it cannot have the dot that follows the name of a module.
+    format!("{written}@{}", class.replace('.', ":")).into()
+}
+
+/// The name that a top-level declaration has in the whole program: `frost.Idle` in a module, and `Idle` in the root.
+pub fn qualified_name(module: Option<&str>, name: &str) -> Name {
+    match module {
+        Some(module) => format!("{module}.{name}").into(),
+        None => name.into(),
+    }
 }
 
 /// The reverse of [`hidden_name`]: a member's name as the source has it.
@@ -50,7 +59,7 @@ pub struct SymbolPath {
     pub origin: Origin,
     /// The declaration that it is inside. A top-level one has none.
     pub owner: Option<Symbol>,
-    /// Its own name, such as the `walk` of `Hero.walk`.
+    /// Its own name, such as the `walk` of `Hero.walk`. That of a top-level declaration is [qualified](qualified_name).
     pub identifier: Name,
     pub kind: SymbolKind,
 }
@@ -120,16 +129,39 @@ impl Symbol {
         }
     }
 
-    /// The type that a save or a user means by a [name](SymbolPath::name). Only the class of a component has a dot in it,
-    /// other than in type arguments.
-    pub fn parse_type(origin: Origin, name: &str) -> Self {
-        // No program nests deeper, so a longer name stays in one piece and matches nothing.
-        let arguments_end = name.rfind('>').unwrap_or_default();
+    /// The type that a save or a user means by a [name](SymbolPath::name). The text does not say whether `a.b` is a type in
+    /// the module `a`, or the class of a component of the class `a`, so the caller has to.
+    pub fn parse_type(origin: Origin, name: &str, is_in_module: bool) -> Self {
+        let module_end = name.find('.').filter(|_| is_in_module).map_or(0, |dot| dot + 1);
+        let arguments_end = name.rfind('>').unwrap_or_default().max(module_end);
         let outermost_end = name[arguments_end..].find('.').map_or(name.len(), |dot| arguments_end + dot);
         let (outermost, components) = name.split_at(outermost_end);
+        // No program nests deeper, so a longer name stays in one piece and matches nothing.
         let identifiers = components.splitn(COMPONENT_NESTING + 1, '.').skip(1);
         let outermost = Self::new(origin, outermost);
         identifiers.fold(outermost, |owner, identifier| owner.child(SymbolKind::Placement, identifier))
+    }
+
+    /// Both types that a name may mean. No program has the two, since a module cannot have the name of a class.
+    pub fn readings_of_type(name: &str) -> impl Iterator<Item = Self> {
+        let in_module = name.contains('.').then_some(true);
+        [false].into_iter().chain(in_module).map(move |is_in_module| Self::parse_type(Origin::Script, name, is_in_module))
+    }
+
+    /// The same path, with another name for the top-level declaration that it begins with.
+    pub fn map_outermost(&self, rename: impl FnOnce(&str) -> Name) -> Self {
+        match &self.owner {
+            Some(owner) => owner.map_outermost(rename).child(self.kind, self.identifier.clone()),
+            None => Self::intern(self.origin, None, rename(&self.identifier), self.kind),
+        }
+    }
+
+    /// For a type: whether it is declared in a module, or is the class of a component of one that is.
+    pub fn is_in_module(&self) -> bool {
+        match &self.owner {
+            Some(owner) => owner.is_in_module(),
+            None => self.without_type_arguments().contains('.'),
+        }
     }
 
     /// `Object`, which every class descends from.
@@ -243,23 +275,34 @@ mod tests {
     #[test]
     fn symbols_are_equal_exactly_if_their_paths_are() {
         let walk = Symbol::script("Hero").child(SymbolKind::Placement, "walk");
-        assert_eq!(walk, Symbol::parse_type(Origin::Script, "Hero.walk"));
+        assert_eq!(walk, Symbol::parse_type(Origin::Script, "Hero.walk", false));
         assert_ne!(walk, walk.to_native());
         assert_ne!(walk, Symbol::script("Hero").child(SymbolKind::Declared, "walk"));
         assert_eq!(&*Symbol::script("main").child(SymbolKind::LocalConstant(2), "LIMIT").name, "main.LIMIT.2");
     }
 
     #[test]
+    fn the_name_of_a_module_is_a_part_of_the_outermost_name() {
+        for class in ["frost.Wolf", "frost.Pack<ember.Imp>"] {
+            let walk = Symbol::script(class).child(SymbolKind::Placement, "walk");
+            assert_eq!(Symbol::parse_type(Origin::Script, class, true), Symbol::script(class));
+            assert_eq!(Symbol::parse_type(Origin::Script, &walk.name, true), walk);
+            assert!(walk.is_in_module());
+        }
+        assert!(!Symbol::script("Pack<ember.Imp>").child(SymbolKind::Placement, "walk").is_in_module());
+    }
+
+    #[test]
     fn the_table_forgets_the_symbols_that_nothing_holds() {
         for number in 0..100_000 {
-            Symbol::parse_type(Origin::Script, &format!("Class{number}.part"));
+            Symbol::parse_type(Origin::Script, &format!("Class{number}.part"), false);
         }
         assert!(PATHS.lock().unwrap().capacity() < 10_000);
     }
 
     #[test]
     fn a_name_with_endless_dots_makes_a_shallow_path() {
-        let symbol = Symbol::parse_type(Origin::Script, &"a.".repeat(100_000));
+        let symbol = Symbol::parse_type(Origin::Script, &"a.".repeat(100_000), false);
         assert_eq!(std::iter::successors(symbol.owner.as_ref(), |it| it.owner.as_ref()).count(), COMPONENT_NESTING);
     }
 }

@@ -59,6 +59,7 @@ pub enum Entity {
     /// A constant or a parameter of the library, or a field of a vector.
     BuiltIn(Name, Ty),
     BuiltInType(Name),
+    Module(Name),
     /// With the place of its declaration.
     TypeParameter(ParameterId, Span),
 }
@@ -87,10 +88,10 @@ impl Entity {
     /// The name as it is written.
     pub fn name<'e>(&'e self, model: &'e Model) -> &'e str {
         match self {
-            Entity::Declared(definition) | Entity::Member(definition, _) => &model.head(*definition).name,
+            Entity::Declared(definition) | Entity::Member(definition, _) => model.head(*definition).bare_name(),
             Entity::LocalConst(constant) => &constant.head.name,
             Entity::Library(overloads) => &overloads[0].name,
-            Entity::Local { name, .. } | Entity::BuiltIn(name, _) | Entity::BuiltInType(name) => name,
+            Entity::Local { name, .. } | Entity::BuiltIn(name, _) | Entity::BuiltInType(name) | Entity::Module(name) => name,
             Entity::TypeParameter(id, _) => &model[*id].head.name,
         }
     }
@@ -101,6 +102,7 @@ impl Entity {
             Entity::Declared(definition) | Entity::Member(definition, _) => model.head(*definition).span(),
             Entity::Local { span, .. } | Entity::TypeParameter(_, span) => Some(*span),
             Entity::LocalConst(constant) => constant.head.span(),
+            Entity::Module(name) => model.module(name).map(|module| module.heads[0]),
             Entity::Library(_) | Entity::BuiltIn(..) | Entity::BuiltInType(_) => None,
         };
         span.filter(|span| !span.file.is_prelude())

@@ -13,6 +13,7 @@
 
 pub mod index;
 pub mod model;
+pub mod modules;
 pub mod prelude;
 pub mod prompt;
 pub mod tree;

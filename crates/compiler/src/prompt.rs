@@ -33,6 +33,7 @@ pub struct Remembered {
     pub name: Name,
     pub ty: Type,
     pub mutable: bool,
+    pub is_private: bool,
     pub flags: PropertyFlags,
     /// The names in its `@was`.
     pub was: Vec<Name>,
@@ -90,11 +91,12 @@ pub(crate) fn input_symbol(input: &ParsedFile, number: u32, count: usize, entry:
 }
 
 /// The `let` or `var` that an item is, if it is one. A `@derived` one needs its initializer again, so it is a declaration like
-/// any other.
+/// any other. So is one in a module, whose block is like a file.
 pub fn as_global<'a>(item: &ast::Item<'a>) -> Option<&'a ast::Variable<'a>> {
     let is_derived = item.header.attributes.iter().any(|attribute| attribute.name.text == "derived");
     match item.kind {
-        ast::ItemKind::Variable(variable) if variable.binding != ast::Binding::Const && !is_derived => Some(variable),
+        ast::ItemKind::Variable(variable) if variable.binding != ast::Binding::Const && !is_derived => {
+ item.module.is_none().then_some(variable) }
         _ => None,
     }
 }

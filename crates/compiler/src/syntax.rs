@@ -166,7 +166,7 @@ impl<'a> Syntax<'a> {
             ItemKind::Enum(enumeration) => enumeration.members,
             ItemKind::Interface(_, members) => members,
             ItemKind::Function(function) => return self.add_function(function),
-            ItemKind::Import(..) | ItemKind::Variable(_) => return,
+            ItemKind::Import(..) | ItemKind::Module(_) | ItemKind::Variable(_) => return,
         };
         self.declarations += members.len();
         for member in members {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
 use std::rc::Rc;
 
-use bpvm_bytecode::{FileId, HostApi, Span};
+use bpvm_bytecode::{FileId, HostApi, Span, qualified_name};
 use bpvm_compiler::index::{Answer, Entity, Index};
 use bpvm_compiler::model::{Definition, FunctionId, Model};
 use bpvm_compiler::{BodyVersion, Compiler, Diagnostic, Files, Loaded, Loader, Report, load};
@@ -131,9 +131,10 @@ impl<'w> Analysis<'w> {
         self.compiler().index(is_wanted)
     }
 
-    /// See [`Compiler::ask`]. `owner` is the name of a class, struct, enum or interface.
-    pub fn ask(&self, owner: Option<&str>, question: &str) -> Option<Answer> {
-        self.compiler().ask(owner.and_then(|name| self.model().top_level(name)), question)
+    /// See [`Compiler::ask`]. `owner` is the name of a class, struct, enum or interface in the module of `place`.
+    pub fn ask(&self, place: Span, owner: Option<&str>, question: &str) -> Option<Answer> {
+        let (model, module) = (self.model(), self.model().module_at(place).map(|module| &**module));
+        self.compiler().ask(place, owner.and_then(|name| model.top_level(&qualified_name(module, name))), question)
     }
 
     pub fn file(&self, key: &str) -> Option<FileId> {

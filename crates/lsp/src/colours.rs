@@ -10,7 +10,7 @@ use crate::analysis::{Analysis, Overlay};
 use crate::document::utf16_length;
 use crate::workspace::Target;
 
-pub const LEGEND: [&str; 15] = [
+pub const LEGEND: [&str; 16] = [
     "comment",
     "string",
     "number",
@@ -26,6 +26,7 @@ pub const LEGEND: [&str; 15] = [
     "property",
     "variable",
     "typeParameter",
+    "namespace",
 ];
 
 pub fn tokens(target: &Target) -> SemanticTokens {
@@ -95,6 +96,7 @@ fn name_colour(kind: Kind) -> &'static str {
         Kind::Method => "method",
         Kind::Property | Kind::Event => "property",
         Kind::TypeParameter => "typeParameter",
+        Kind::Module => "namespace",
         _ => "variable",
     }
 }

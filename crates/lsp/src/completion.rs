@@ -13,7 +13,7 @@ use crate::question::Reply;
 use crate::signature::signatures;
 use crate::workspace::Target;
 
-const DECLARATIONS: &str = "import class abstract struct enum interface fn async const let var";
+const DECLARATIONS: &str = "import module private class abstract struct enum interface fn async const let var";
 const MEMBERS: &str = "var fn const override private static abstract async mut default dynamic connect component event";
 const SETTINGS: &str = "default dynamic connect";
 const STATEMENTS: &str = "let var const if else while for match return break continue await async new self super";
@@ -51,12 +51,16 @@ pub fn complete(target: &Target) -> Option<CompletionResponse> {
     let Offer { mut items, is_narrowed } = match last {
         Some(At) => attribute_names().map(|name| word(name, CompletionItemKind::Keyword)).collect::<Vec<_>>().into(),
         _ if is_setting => setting(cursor, start, context),
+        Some(Dot) if let Some(module) = module_in_type(cursor, start, context) => {
+            names(cursor, cursor.ask(&format!("([] as [{module}.{CURSOR}])")), |_, entity| entity.is_type())
+        }
         Some(Dot | QuestionDot) => names(cursor, cursor.ask_about_word(), |_, _| true),
         Some(Override | Fn) if is_override => overrides(cursor, last == Some(Fn)).into(),
         // A new name is the user's to choose.
         Some(Class | Const | Enum | Fn | For | Interface | Let | Struct | Var) => return None,
+        Some(TokenKind::Module) if context == Context::Declarations && start + 1 == here => return None,
         _ if let Some(open) = cursor.list_opener(here) => in_list(cursor, start, open)?,
-        _ if wants_type(cursor, start, context) => types(cursor, start),
+        _ if wants_type(cursor, start, here, context) => types(cursor, start),
         _ if let Context::Arms(brace) = context => arm(cursor, start, brace),
         _ if context == Context::Statements => expression(cursor, start),
         _ if is_in_value(cursor, start) => expression(cursor, start),
@@ -95,9 +99,15 @@ fn is_in_value(cursor: &Cursor, start: usize) -> bool {
     has_equal(here) || cursor.openers(here).take_while(|&open| open >= start).any(has_equal)
 }
 
-fn wants_type(cursor: &Cursor, start: usize, context: Context) -> bool {
+/// The name before the dot at the cursor, if that stands in a type. It can only be that of a module there.
+fn module_in_type<'p>(cursor: &Cursor<'p>, start: usize, context: Context) -> Option<&'p str> {
+    let name = cursor.here().checked_sub(2).filter(|&name| name >= start && cursor.kind(name).is_name())?;
+    (cursor.list_opener(name).is_some() || wants_type(cursor, start, name, context)).then(|| cursor.word(name))
+}
+
+/// Whether a type begins at the token `here`.
+fn wants_type(cursor: &Cursor, start: usize, here: usize, context: Context) -> bool {
     use TokenKind::*;
-    let here = cursor.here();
     let statement = || cursor.kinds(start, here);
     let is_in_body = matches!(context, Context::Statements | Context::Arms(_));
     let declares = !is_in_body || matches!(statement().next(), Some(Let | Var | Const));
@@ -131,6 +141,7 @@ fn in_list(cursor: &Cursor, start: usize, open: usize) -> Option<Offer> {
     }
     let can_be_bound = |_: &Model, entity: &Entity| {
         matches!(entity.definition(), Some(Definition::Class(_) | Definition::Interface(_)))
+            || matches!(entity, Entity::Module(_))
     };
     let mut offer = names(cursor, cursor.ask(CURSOR), can_be_bound);
     offer.items.splice(..0, keywords(BOUNDS));
@@ -148,7 +159,7 @@ fn types(cursor: &Cursor, start: usize) -> Offer {
                 .is_some_and(|open| matches!(cursor.before(open, 2), Some(Class | Enum | Fn | Struct)))
     };
     let own = (start..cursor.here()).filter(is_type_parameter);
-    let mut offer = names(cursor, cursor.ask(CURSOR), |_, entity| entity.is_type());
+    let mut offer = names(cursor, cursor.ask(CURSOR), |_, entity| entity.is_type() || matches!(entity, Entity::Module(_)));
     offer.items.splice(..0, own.map(|index| word(cursor.word(index), CompletionItemKind::TypeParameter)));
     offer
 }
@@ -171,7 +182,7 @@ fn arm(cursor: &Cursor, start: usize, brace: usize) -> Offer {
     }
     let may_begin_pattern = |model: &Model, entity: &Entity| {
         let is_constant = entity.variable(model).is_some_and(|it| matches!(it.kind, VariableKind::Const { .. }));
-        is_constant || entity.is_type() || matches!(entity, Entity::LocalConst(_))
+        is_constant || entity.is_type() || matches!(entity, Entity::LocalConst(_) | Entity::Module(_))
     };
     let mut offer = names(cursor, cursor.ask_about_word(), may_begin_pattern);
     offer.items.extend(keywords(PATTERNS));

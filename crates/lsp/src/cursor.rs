@@ -161,6 +161,7 @@ impl<'p> Cursor<'p> {
         let mut head = self.outer_tokens(start, brace).take_while(|&it| !matches!(self.kind(it), LeftBrace | FatArrow));
         let keyword = head.find_map(|keyword| match (self.kind(keyword), self.kind(keyword + 1)) {
             (Class | Struct | Interface, name) if name.is_name() => Some(Context::Members),
+            (Module, name) if name.is_name() && keyword + 2 == brace => Some(Context::Declarations),
             (Component, name) if name.is_name() => Some(Context::Settings(start)),
             (Enum, _) if self.outer_kinds(brace, index).any(|kind| kind == Semicolon) => Some(Context::Members),
             (Enum, _) => Some(Context::Variants),

@@ -53,7 +53,12 @@ impl Analysis<'_> {
     pub fn describe(&self, entity: &Entity) -> Description {
         let (code, owner, doc) = match entity {
             &Entity::Declared(definition) | &Entity::Member(definition, _) => {
-                (self.declaration_code(definition, entity), self.owner(definition, entity), self.doc(definition))
+                let private = words(&[(self.model().head(definition).is_module_private, "private")]);
+                let code = self.declaration_code(definition, entity);
+                // Attributes come before modifiers.
+                let attributes: usize = code.split_inclusive(' ').take_while(|it| it.starts_with('@')).map(str::len).sum();
+                let code = format!("{}{private}{}", &code[..attributes], &code[attributes..]);
+                (code, self.owner(definition, entity), self.doc(definition))
             }
             Entity::LocalConst(constant) => {
                 (format!("const {}", self.variable_parameter(constant, constant.ty).code), None, None)
@@ -74,6 +79,10 @@ impl Analysis<'_> {
             }
             Entity::BuiltIn(name, ty) => (self.parameter(Some(name), *ty).code, None, None),
             Entity::BuiltInType(name) => (name.to_string(), None, None),
+            Entity::Module(name) => {
+                let doc = self.model().module(name).and_then(|module| module.doc.as_deref().map(String::from));
+                (format!("module {name}"), None, doc)
+            }
             Entity::TypeParameter(id, _) => (self.type_parameter(*id, &Bindings::default()), None, None),
         };
         Description { code, owner, doc }
@@ -84,6 +93,7 @@ impl Analysis<'_> {
             Entity::Declared(definition) | Entity::Member(definition, _) => definition,
             Entity::BuiltInType(_) => return Kind::Struct,
             Entity::TypeParameter(..) => return Kind::TypeParameter,
+            Entity::Module(_) => return Kind::Module,
             Entity::Library(_) => return Kind::Function,
             Entity::LocalConst(_) => return Kind::Constant,
             Entity::Local { .. } | Entity::BuiltIn(..) => return Kind::Variable,
@@ -127,7 +137,7 @@ impl Analysis<'_> {
     pub fn function_signature(&self, id: FunctionId, bindings: &Bindings) -> Signature {
         let (model, function) = (self.model(), &self.model()[id]);
         Signature {
-            name: self.generic_name(&function.head.name, model.own_generics(id), bindings),
+            name: self.generic_name(function.head.bare_name(), model.own_generics(id), bindings),
             parameters: self.parameters(&function.parameters, bindings),
             result: self.result_name(model.substitute(function.result, bindings)),
             doc: self.doc(Definition::Function(id)),
@@ -146,7 +156,7 @@ impl Analysis<'_> {
 
     /// `ty` is the type that the variable has where it is used.
     pub fn variable_parameter(&self, variable: &Variable, ty: Ty) -> Parameter {
-        let mut parameter = self.parameter(Some(&variable.head.name), ty);
+        let mut parameter = self.parameter(Some(variable.head.bare_name()), ty);
         // The model has only a placeholder for a value that is computed, or that depends on type arguments.
         let types = &self.model().types;
         let differs_by_instance = types.has_parameters(variable.ty)
@@ -206,7 +216,7 @@ impl Analysis<'_> {
     /// `entity` is the definition as it is used, which may settle type parameters.
     fn declaration_code(&self, definition: Definition, entity: &Entity) -> String {
         let (model, bindings) = (self.model(), entity.bindings(self.model()));
-        let name = || self.generic_name(&model.head(definition).name, model.generics(definition), &bindings);
+        let name = || self.generic_name(model.head(definition).bare_name(), model.generics(definition), &bindings);
         match definition {
             Definition::Class(id) => {
                 let class = &model[id];
@@ -279,6 +289,9 @@ impl Analysis<'_> {
         let model = self.model();
         if let Some(&Variable { kind: VariableKind::VariantField(id, index), .. }) = entity.variable(model) {
             return Some(format!("the variant `{}`", self.variant_name(id, index)));
+        }
+        if let Some(module) = &model.head(member).module {
+            return Some(format!("the module `{module}`"));
         }
         let owner = model.declarer(member)?;
         let (head, kind) = (model.head(owner), model.describe(owner).rsplit(' ').next()?);

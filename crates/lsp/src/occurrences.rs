@@ -36,6 +36,8 @@ pub struct Occurrences {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Meaning {
     Script(Site),
+    /// A module has no one declaration, and all those of a name are one.
+    Module,
     /// A declaration of the host or the prelude, with the name of the type that has it, if any.
     Provided(Option<Name>),
     /// Two methods of the library may share a name, and their documentation tells them apart.
@@ -57,6 +59,8 @@ struct Search<'s> {
     /// then one version, so the file counts too.
     searched: HashSet<(BodyVersion, *const Document)>,
     libraries: Libraries,
+    /// The `module` lines that have the name.
+    module_heads: BTreeSet<Site>,
     /// An error in a file that several programs have counts once.
     errors: HashSet<(Option<Site>, String)>,
 }
@@ -85,9 +89,9 @@ impl Occurrences {
     ) -> Result<Self, String> {
         roots.extend(workspace.roots(&start.0).iter().cloned());
         let found = Occurrences { name: name.into(), ..Occurrences::default() };
-        let (mentions, links, family, searched, libraries, errors) = Default::default();
+        let (mentions, links, family, searched, libraries, module_heads, errors) = Default::default();
         let mut search =
-            Search { workspace, overlay, start, found, mentions, links, family, searched, libraries, errors };
+            Search { workspace, overlay, start, found, mentions, links, family, searched, libraries, module_heads, errors };
         while !roots.is_empty() {
             for root in roots {
                 workspace.check_cancellation()?;
@@ -135,6 +139,8 @@ impl Search<'_> {
         }
 
         let model = analysis.model();
+        let heads = model.module(name).into_iter().flat_map(|module| &module.heads);
+        self.module_heads.extend(heads.map(|&span| site(&analysis, span)));
         let declared = |definition| meaning(&analysis, &Entity::Declared(definition));
         for class in model.class_ids() {
             let Some(own @ Definition::Function(method)) = model.member(Definition::Class(class), name) else {
@@ -164,8 +170,10 @@ impl Search<'_> {
     fn further_roots(&self) -> Vec<Key> {
         let files = self.family.iter().filter_map(|meaning| match meaning {
             Meaning::Script((file, _)) => Some(file),
-            Meaning::Provided(_) | Meaning::BuiltIn(..) => None,
+            Meaning::Module | Meaning::Provided(_) | Meaning::BuiltIn(..) => None,
         });
+        let heads = self.module_heads.iter().filter(|_| self.family.contains(&Meaning::Module));
+        let files = files.chain(heads.map(|(file, _)| file));
         let mut roots = BTreeSet::new();
         for file in files.collect::<BTreeSet<_>>() {
             roots.extend(self.workspace.roots(file).iter().filter(|&root| !self.found.roots.contains(root)).cloned());
@@ -174,10 +182,10 @@ impl Search<'_> {
     }
 
     fn finish(mut self) -> Occurrences {
-        self.found.is_built_in = self.family.iter().any(|meaning| !matches!(meaning, Meaning::Script(_)));
+        self.found.is_built_in = self.family.iter().any(|meaning| !matches!(meaning, Meaning::Script(_) | Meaning::Module));
         for (site, document, meaning) in self.mentions {
             if self.family.contains(&meaning) {
-                if matches!(&meaning, Meaning::Script(declaration) if *declaration == site) {
+                if matches!(&meaning, Meaning::Script(declaration) if *declaration == site) || self.module_heads.contains(&site) {
                     self.found.declarations.insert(site.clone());
                 }
                 self.found.all.insert(site, document);
@@ -194,6 +202,7 @@ fn site(analysis: &Analysis, span: Span) -> Site {
 fn meaning(analysis: &Analysis, entity: &Entity) -> Meaning {
     let model = analysis.model();
     match (entity.declaration(model), entity.definition(), entity) {
+        (.., Entity::Module(_)) => Meaning::Module,
         (Some(span), ..) => Meaning::Script(site(analysis, span)),
         (None, Some(definition), _) => {
             Meaning::Provided(model.declarer(definition).map(|owner| model.head(owner).name.clone()))

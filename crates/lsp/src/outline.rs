@@ -15,7 +15,7 @@ pub struct Declared<'a> {
     pub header: Header<'a>,
     kind: SymbolKind,
     span: Span,
-    children: Vec<Declared<'a>>,
+    pub children: Vec<Declared<'a>>,
 }
 
 pub fn document_symbols(document: &Document) -> Vec<DocumentSymbol> {
@@ -30,9 +30,15 @@ pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInform
     };
     let mut symbols = Vec::new();
     for document in workspace.files().filter_map(|key| workspace.read(key).ok()) {
-        for item in declarations(&Bump::new(), &document.text) {
-            let members = item.children.iter().map(|member| (member, Some(item.name.text)));
-            for (declared, container) in members.chain([(&item, None)]).filter(|(found, _)| matches(found.name.text)) {
+        let arena = Bump::new();
+        let outermost = declarations(&arena, &document.text);
+        let items = outermost.iter().flat_map(|outer| {
+            let in_module = outer.children.iter().filter(|_| outer.is_module());
+            in_module.map(|item| (item, Some(outer.name.text))).chain([(outer, None)])
+        });
+        for (item, module) in items {
+            let members = item.children.iter().filter(|_| !item.is_module()).map(|member| (member, Some(item.name.text)));
+            for (declared, container) in members.chain([(item, module)]).filter(|(found, _)| matches(found.name.text)) {
                 let about = BaseSymbolInformation::new(
                     declared.name.text.into(),
                     declared.kind,
@@ -46,7 +52,7 @@ pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInform
     symbols
 }
 
-/// The top-level declaration, the member or the field of a variant whose name starts at `offset`.
+/// The module, the top-level declaration, the member or the field of a variant whose name starts at `offset`.
 pub fn declared_at<'a>(arena: &'a Bump, text: &'a str, offset: u32) -> Option<Declared<'a>> {
     let mut pending = declarations(arena, text);
     while let Some(declared) = pending.pop() {
@@ -69,6 +75,10 @@ impl Declared<'_> {
         self.kind != SymbolKind::Constant
     }
 
+    pub fn is_module(&self) -> bool {
+        self.kind == SymbolKind::Module
+    }
+
     fn symbol(&self, document: &Document) -> DocumentSymbol {
         let children = self.children.iter().map(|child| child.symbol(document)).collect();
         let (whole, name) = (document.range(self.span.range()), document.range(self.name.span.range()));
@@ -77,13 +87,25 @@ impl Declared<'_> {
 }
 
 fn declarations<'a>(arena: &'a Bump, text: &'a str) -> Vec<Declared<'a>> {
-    parse_file(arena, text).tree.iter().filter_map(|declaration| item(declaration)).collect()
+    let mut outermost: Vec<Declared> = Vec::new();
+    for written in parse_file(arena, text).tree {
+        // The items of a module follow its head.
+        match outermost.last_mut().filter(|_| written.module.is_some()) {
+            Some(module) => module.children.extend(item(written)),
+            None => outermost.extend(item(written)),
+        }
+    }
+    outermost
 }
 
 fn item<'a>(item: &Item<'a>) -> Option<Declared<'a>> {
     let members = |members: Members<'a>| members.iter().filter_map(|line| member(line)).collect::<Vec<_>>();
     let (kind, children) = match item.kind {
         ItemKind::Import(..) => return None,
+        ItemKind::Module(module) => {
+            let (name, span) = (module.name, module.extent);
+            return Some(Declared { name, header: item.header, kind: SymbolKind::Module, span, children: Vec::new() });
+        }
         ItemKind::Class(class) => (SymbolKind::Class, members(class.members)),
         ItemKind::Struct(structure) => (SymbolKind::Struct, members(structure.members)),
         ItemKind::Interface(_, lines) => (SymbolKind::Interface, members(lines)),

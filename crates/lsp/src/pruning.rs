@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::FileId;
 use bpvm_compiler::{Declaration, Files, ParsedFile};
-use bpvm_grammar::ast::Item;
+use bpvm_grammar::ast::{Item, ItemKind};
 
 pub const ROOT: FileId = FileId(0);
 
@@ -72,7 +72,7 @@ fn needed_by_root(program: &Files) -> HashSet<Declaration> {
 }
 
 fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
-    item.name().map(|name| name.text)
+    if let ItemKind::Module(module) = item.kind { Some(module.name.text) } else { item.name().map(|name| name.text) }
 }
 
 /// Every name in a text is among these. So are the words of comments and strings, which does no harm.

@@ -9,6 +9,7 @@
 
 use std::rc::Rc;
 
+use bpvm_bytecode::Span;
 use bpvm_compiler::index::{Answer, CURSOR, Subject};
 use bpvm_compiler::types::Ty;
 use bpvm_grammar::token::TokenKind;
@@ -49,7 +50,10 @@ impl<'p> Cursor<'p> {
             return self.ask_with(&self.with_statement(self.statement_start(end), question));
         }
         let analysis = Analysis::around(self.target, &Overlay::new());
-        let answer = analysis.ask(self.declaration_name(), question)?;
+        // A module that takes the rest of the file does not take the end of it, so the place is just before the cursor.
+        let start = self.target.offset.saturating_sub(1);
+        let place = Span { file: analysis.file(&self.target.key)?, start, end: start };
+        let answer = analysis.ask(place, self.declaration_name(), question)?;
         Some((analysis, answer))
     }
 

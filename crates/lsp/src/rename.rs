@@ -15,7 +15,7 @@ use gen_lsp_types::{self as lsp, WorkspaceEdit};
 use crate::analysis::Overlay;
 use crate::document::Document;
 use crate::occurrences::{Occurrences, Site};
-use crate::outline::declared_at;
+use crate::outline::{Declared, declared_at};
 use crate::workspace::{Key, Target};
 
 /// A file's replacements, in order.
@@ -88,18 +88,40 @@ fn renamable(target: &Target) -> Result<Occurrences, String> {
     if found.all.is_empty() { Err(NO_NAME.into()) } else { Ok(found) }
 }
 
-/// The edits that put `old` first in the `@was` of the declaration named at `offset`, and take `new` out of it.
+/// The edits that have state follow the rename of what is named at `offset`. For a module, that is each of its declarations.
 fn remember(text: &str, offset: u32, old: &str, new: &str) -> Edits {
     let arena = Bump::new();
-    let Some(declared) = declared_at(&arena, text, offset).filter(|declared| declared.has_state()) else {
-        return Edits::new();
+    let Some(declared) = declared_at(&arena, text, offset) else { return Edits::new() };
+    if !declared.is_module() {
+        return mark(text, &declared, old, |name| Vec::from_iter((name != new).then(|| name.into())));
+    }
+    let mark_item = |item: &Declared| {
+        let (before, after) = (format!("{old}.{}", item.name.text), format!("{new}.{}", item.name.text));
+        // A bare name has stood for one in the old module, and may still stand for one in the root.
+        let respell = |name: &str| match name {
+            _ if name == after => Vec::new(),
+            _ if name == item.name.text || name.contains('.') => vec![name.into()],
+            _ => vec![format!("{old}.{name}"), name.into()],
+        };
+        mark(text, item, &before, respell)
     };
+    declared.children.iter().flat_map(mark_item).collect()
+}
+
+/// The edits that put `old` first in the `@was` of a declaration. `keep` gives what stays of each name that is there.
+fn mark(text: &str, declared: &Declared, old: &str, keep: impl Fn(&str) -> Vec<String>) -> Edits {
+    if !declared.has_state() {
+        return Edits::new();
+    }
     let mut names = vec![format!("\"{old}\"")];
     let mut edits = Edits::new();
     for attribute in declared.header.attributes.iter().filter(|attribute| attribute.name.text == "was") {
-        let values = attribute.arguments.iter().map(|argument| argument.value);
-        let kept = values.filter(|value| !matches!(value.kind, ExprKind::String(name) if name == new));
-        names.extend(kept.map(|value| text[value.span.range()].to_string()));
+        for value in attribute.arguments.iter().map(|argument| argument.value) {
+            match value.kind {
+                ExprKind::String(name) => names.extend(keep(name).iter().map(|name| format!("{name:?}"))),
+                _ => names.push(text[value.span.range()].into()),
+            }
+        }
         edits.push((attribute.span.range(), String::new()));
     }
     let was = format!("@was({})", names.join(", "));

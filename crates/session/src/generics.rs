@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Span};
+use bpvm_compiler::modules::declared_name;
 use bpvm_compiler::{Declaration, Files};
 use bpvm_grammar::ast::ItemKind;
 use bpvm_reinstancer::Report;
 
-use crate::source_set::{name_of, was};
+use crate::modules::was;
 
 /// In the order of their names.
 #[derive(Clone, Default, PartialEq)]
@@ -32,9 +33,9 @@ impl Generics {
                 ItemKind::Function(written) => written.type_parameters,
                 _ => &[],
             };
-            let name = name_of(item).filter(|_| !parameters.is_empty())?;
+            let name = parameters.first().and_then(|_| declared_name(item))?;
             let text = files.sources.text(Span { file: at.file, start: item.span.start, end: item.span.end });
-            Some(Generic { name: name.into(), was: was(item).map(Name::from).collect(), text: text.into() })
+            Some(Generic { name, was: was(item, files), text: text.into() })
         };
         let mut generics = Vec::from_iter(files.declarations.iter().filter_map(generic));
         generics.sort_by(|a, b| a.name.cmp(&b.name));
@@ -59,7 +60,8 @@ impl Generics {
             |old: &Generic| self.iter().any(|new| new.was.contains(&old.name) || old.was.contains(&new.name));
         let removed = before.iter().filter(|old| self.find(&old.name).is_none() && !is_renamed(old));
         let is_reported = |generic: &Generic| {
-            report.lines.iter().any(|line| line.subject.split(['.', '<']).next() == Some(&*generic.name))
+            let mut rests = report.lines.iter().filter_map(|line| line.subject.strip_prefix(&*generic.name));
+            rests.any(|rest| rest.is_empty() || rest.starts_with(['.', '<']))
         };
         let unreported = changed.chain(removed.map(|old| (old, "removed"))).filter(|(it, _)| !is_reported(it));
         unreported.map(|(generic, change)| format!("{}: generic declaration {change}\n", generic.name)).collect()

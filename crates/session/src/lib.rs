@@ -8,6 +8,7 @@
 mod agenda;
 mod earlier;
 mod generics;
+mod modules;
 mod queries;
 mod source_set;
 mod tasks;
@@ -22,13 +23,14 @@ pub use agenda::{Evaluated, Pending};
 use bpvm::internal::{self, Keeper, KeptNames, heap, machine};
 use bpvm::{Context, Diagnostic, Error, ErrorKind, Result};
 use bpvm_bytecode::{Name, Program, SourceFile};
+use bpvm_compiler::modules::declared_name;
 use bpvm_compiler::prompt::{Agenda, as_global};
 use bpvm_compiler::{Compiler, FileCache, ParsedFile};
 use bpvm_reinstancer::{Edit, Line, MissingGlobals, Options, Outcome, Report};
 use earlier::EarlierInputs;
 use hashbrown::{HashMap, HashSet};
 pub use queries::{disassemble_named, instances, parked, static_member};
-use source_set::{Request, SourceSet};
+use source_set::{Assembly, Request, SourceSet};
 pub use tasks::describe_tasks;
 
 /// How many changes can be undone. Each keeps its sources.
@@ -117,16 +119,15 @@ impl Session {
         Ok(Notice { warnings: compiled.warnings, report: generics + &report.to_string(), errors: Vec::new() })
     }
 
-    /// Removes a top-level declaration.
+    /// Removes a top-level declaration, or all those of a module.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
-        let is_declared = queries::declarations(heap(cx).schema().program()).any(|(declared, _)| &**declared == name)
-            || self.source_set.generics.find(name).is_some();
-        // The other names are those of members, closures and instances.
-        if !is_declared || name.contains(['.', '<']) {
+        let mut names = self.declared_names(cx);
+        names.retain(|declared| &**declared == name || declared.split_once('.').is_some_and(|(module, _)| module == name));
+        if names.is_empty() {
             return Err(not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
         let mut source_set = self.source_set.clone();
-        source_set.remove(&[name].into());
+        source_set.remove(&names);
         let compiled = self.compile(cx, source_set, "", 1)?;
         self.change(cx, compiled, true)
     }
@@ -196,6 +197,15 @@ impl Session {
         let (mut changes, errors) = internal::report_parts(report);
         hide_repl_details(&mut changes, &self.source_set, &HashSet::new());
         Notice { warnings: Vec::new(), report: changes.to_string(), errors }
+    }
+
+    /// The qualified name of each top-level declaration and global.
+    fn declared_names(&self, cx: &Context) -> HashSet<Name> {
+        let up_to_date = HashSet::new();
+        let (request, mut report) = (self.request(cx, parse("", 1), &up_to_date), bpvm_compiler::Report::default());
+        let Assembly { files, .. } = self.source_set.clone().assemble(&request, &mut self.parses.borrow_mut(), &mut report);
+        let declared = files.declarations.iter().filter_map(|&at| declared_name(files.item(at)));
+        declared.chain(self.source_set.globals.iter().map(|global| global.declared.name.clone())).collect()
     }
 
     fn reread(&self, cx: &Context) -> Result<Compiled> {
@@ -281,8 +291,8 @@ impl Session {
         let before = std::mem::replace(&mut self.source_set, compiled.source_set);
         self.kept_names = compiled.kept_names;
         let generics = self.source_set.generics.describe_changes(&before.generics, report, lists_additions);
-        let changes_generics = before.generics != self.source_set.generics;
-        if changes_generics || report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
+        let changes_source = before.generics != self.source_set.generics || before.marks != self.source_set.marks;
+        if changes_source || report.changes_marks || report.lines.iter().any(|line| !line.edits.is_empty()) {
             if self.history.len() == UNDO_DEPTH {
                 self.history.pop_front();
             }

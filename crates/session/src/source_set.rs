@@ -9,14 +9,16 @@ use std::sync::Arc;
 use bpvm::internal::{Reader, Texts};
 use bpvm::{FileLoader, Loader};
 use bpvm_bytecode::{FileId, Name, Program, Span, Symbol};
+use bpvm_compiler::modules::declared_name;
 use bpvm_compiler::prompt::{Earlier, Prompt, Remembered, as_global};
 use bpvm_compiler::{Code, Declaration, Diagnostic, FileCache, Files, ParsedFile, Report, check_import, refuse_import};
-use bpvm_grammar::ast::{ExprKind, Item, ItemKind};
+use bpvm_grammar::ast::{Item, ItemKind};
 use bpvm_reinstancer::surviving_type;
 use hashbrown::{HashMap, HashSet};
 
 use crate::earlier::EarlierInput;
 use crate::generics::Generics;
+use crate::modules::{Marks, readings, written_was};
 use crate::queries::declarations;
 use crate::type_names::Successors;
 
@@ -32,6 +34,7 @@ pub(crate) struct SourceSet {
     typed: Vec<TypedDeclaration>,
     pub globals: Vec<Global>,
     pub generics: Generics,
+    pub marks: Marks,
 }
 
 /// A declaration in an earlier input.
@@ -93,10 +96,10 @@ impl SourceSet {
         self.texts.clear();
     }
 
-    pub fn remove(&mut self, names: &HashSet<&str>) {
+    pub fn remove(&mut self, names: &HashSet<Name>) {
         self.typed.retain(|typed| !names.contains(&*typed.name));
         self.globals.retain(|global| !names.contains(&*global.declared.name));
-        self.hidden.extend(names.iter().map(|&name| Name::from(name)));
+        self.hidden.extend(names.iter().cloned());
     }
 
     /// Takes in the request's input and the files that are due, and lists all that is then part of the program.
@@ -128,9 +131,12 @@ impl SourceSet {
             let file = file_of(&mut files, &typed.input);
             files.declarations.push(Declaration { file, entry: typed.entry });
         }
+        // The head of a module is listed only this once, so that the compiler sees any mistake in it.
+        let heads = request.input.items().filter(|(_, item)| matches!(item.kind, ItemKind::Module(_)));
+        files.declarations.extend(heads.map(|(entry, _)| Declaration { file, entry }));
         let earlier = |it: &EarlierInput| Earlier { file: file_of(&mut files, &it.input), number: it.number };
         let earlier = request.earlier.iter().map(earlier).collect();
-        self.generics = Generics::of(&files);
+        (self.generics, self.marks) = (Generics::of(&files), Marks::of(&files));
         self.follow_types(&files, &entered, request, report);
         let globals = self.globals.iter().map(|global| global.declared.clone()).collect();
         Assembly { files, input: file, number: request.number, earlier, globals, new_files }
@@ -165,40 +171,39 @@ impl SourceSet {
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
         let declared = || files.declarations.iter().filter(|at| read.contains(&at.file)).map(|&at| files.item(at));
         // A file that has just been read has the latest declarations, so those win over any that were typed or removed.
-        let mut names = newly_claimed(declared(), installed, &self.generics);
-        names.extend(declared().filter_map(name_of));
+        let mut names = self.newly_claimed(declared(), installed);
+        names.extend(declared().filter_map(declared_name));
         self.remove(&names);
         self.hidden.retain(|name| !names.contains(&**name));
-        drop(names);
         self.texts = reader.used;
         (files, read)
     }
 
     /// Lets an input's declarations replace those of their names, and gives the names of its globals.
-    fn take_input<'a>(&mut self, request: &'a Request<'_>) -> HashSet<&'a str> {
-        let claimed = newly_claimed(request.input.items().map(|(_, item)| item), request.installed, &self.generics);
+    fn take_input(&mut self, request: &Request<'_>) -> HashSet<Name> {
+        let claimed = self.newly_claimed(request.input.items().map(|(_, item)| item), request.installed);
         // The position of the last declaration of each name.
-        let last: HashMap<&str, usize> =
-            request.input.items().filter_map(|(entry, item)| Some((name_of(item)?, entry))).collect();
-        self.remove(&last.keys().chain(&claimed).copied().collect());
+        let last: HashMap<Name, usize> =
+            request.input.items().filter_map(|(entry, item)| Some((declared_name(item)?, entry))).collect();
+        self.remove(&last.keys().chain(&claimed).cloned().collect());
 
         let installed: HashMap<&str, _> =
             request.installed.globals.iter().map(|def| (&*def.symbol.name, def)).collect();
         let mut entered = HashSet::new();
         for (entry, item) in request.input.items() {
-            let Some(name) = name_of(item) else { continue };
+            let Some(name) = declared_name(item) else { continue };
             if as_global(item).is_none() {
-                self.typed.push(TypedDeclaration { name: name.into(), input: request.input.clone(), entry });
+                self.typed.push(TypedDeclaration { name, input: request.input.clone(), entry });
                 continue;
             }
-            entered.insert(name);
+            entered.insert(name.clone());
             // The old value of a global is in sight until the new one is worked out, even if a file declared it.
-            if last[name] == entry
-                && !claimed.contains(name)
-                && let Some(old) = installed.get(name)
+            if last[&name] == entry
+                && !claimed.contains(&name)
+                && let Some(old) = installed.get(&*name)
             {
                 let (ty, was) = (old.ty.clone(), old.annotations.was.clone());
-                let declared = Remembered { name: name.into(), ty, mutable: old.mutable, flags: old.flags, was };
+                let declared = Remembered { name, ty, mutable: old.mutable, is_private: false, flags: old.flags, was };
                 self.globals.push(Global { declared, input: 0 });
             }
         }
@@ -206,18 +211,18 @@ impl SourceSet {
     }
 
     fn leave_out_replaced(&mut self, files: &mut Files) {
-        let mut declarations = take(&mut files.declarations);
-        let declared: HashSet<&str> = declarations.iter().filter_map(|&at| name_of(files.item(at))).collect();
-        self.hidden.retain(|name| declared.contains(&**name));
+        let declarations = take(&mut files.declarations);
+        let names: Vec<Option<Name>> = declarations.iter().map(|&at| declared_name(files.item(at))).collect();
+let declared: HashSet<&Name> = names.iter().flatten().collect();
+        self.hidden.retain(|name| declared.contains(name));
         let replaced = self.globals.iter().map(|global| &global.declared.name).chain(&self.hidden);
         let replaced: HashSet<&str> = replaced.chain(self.typed.iter().map(|it| &it.name)).map(|it| &**it).collect();
-        declarations.retain(|&at| name_of(files.item(at)).is_none_or(|name| !replaced.contains(name)));
-        drop(declared);
-        files.declarations = declarations;
+        let stays = |(_, name): &(Declaration, &Option<Name>)| name.as_deref().is_none_or(|it| !replaced.contains(it));
+        files.declarations = declarations.into_iter().zip(&names).filter(stays).map(|(at, _)| at).collect();
     }
 
     /// Renames the types in each global's type as the new program does, and reports a global whose type is gone.
-    fn follow_types(&mut self, files: &Files, entered: &HashSet<&str>, request: &Request<'_>, report: &mut Report) {
+    fn follow_types(&mut self, files: &Files, entered: &HashSet<Name>, request: &Request<'_>, report: &mut Report) {
         let successors = Successors::new(request.installed, files);
         let new_name = |old: &Name| successors.of(old);
         let parents: HashMap<_, _> = request.installed.classes.iter().map(|def| (&def.symbol, &def.parent)).collect();
@@ -242,36 +247,25 @@ impl SourceSet {
             followed.is_ok()
         });
     }
-}
 
-pub(crate) fn name_of<'a>(item: &Item<'a>) -> Option<&'a str> {
-    item.name().map(|name| name.text)
-}
-
-/// The old names that some declarations take over now. One that a declaration's installed version had too was taken over
-/// then, and whatever has that name today is another declaration.
-fn newly_claimed<'a: 'i, 'i>(
-    items: impl Iterator<Item = &'i Item<'a>>,
-    installed: &Program,
-    generics: &Generics,
-) -> HashSet<&'a str> {
-    let mut taken_earlier: HashSet<(&str, &str)> = HashSet::new();
-    let declared = declarations(installed).map(|(name, annotations)| (name, &annotations.was));
-    for (name, was) in declared.chain(generics.iter().map(|generic| (&generic.name, &generic.was))) {
-        taken_earlier.extend(was.iter().map(|old| (&**name, &**old)));
+    /// The old names that some declarations take over now. One that a declaration's installed version had too was taken over
+    /// then, and whatever has that name today is another declaration.
+    ///
+    /// A file gives up a name by no longer declaring it, but an input cannot say that. So a `@was` in a module takes the root's
+    /// declaration, unless the module has one of that name.
+    fn newly_claimed<'a: 'i, 'i>(&self, items: impl Iterator<Item = &'i Item<'a>>, installed: &Program) -> HashSet<Name> {
+        let declared = declarations(installed).map(|(name, annotations)| (name, &annotations.was));
+        let declared: HashMap<&Name, &Vec<Name>> =
+            declared.chain(self.generics.iter().map(|generic| (&generic.name, &generic.was))).collect();
+        let mut claimed = HashSet::new();
+        for item in items.filter(|item| !item.header.attributes.is_empty()) {
+            let Some(name) = declared_name(item) else { continue };
+            for written in written_was(item).filter(|written| !self.marks.has_was(&name, written)) {
+                let mut candidates = readings(item, written, |_| false);
+                candidates.retain(|old| declared.get(&name).is_none_or(|earlier| !earlier.contains(old)));
+                claimed.extend(candidates.iter().find(|&old| declared.contains_key(old)).or(candidates.first()).cloned());
+            }
+        }
+        claimed
     }
-    let mut claimed = HashSet::new();
-    for item in items {
-        claimed.extend(was(item).filter(|old| name_of(item).is_none_or(|name| !taken_earlier.contains(&(name, *old)))));
-    }
-    claimed
-}
-
-/// The names in a declaration's `@was`.
-pub(crate) fn was<'a>(item: &Item<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let marks = item.header.attributes.iter().filter(|attribute| attribute.name.text == "was");
-    marks.flat_map(|mark| mark.arguments).filter_map(|argument| match argument.value.kind {
-        ExprKind::String(name) => Some(name),
-        _ => None,
-    })
 }

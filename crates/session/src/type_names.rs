@@ -1,13 +1,14 @@
 //! What the types of the installed program are called in a program that has not been compiled yet. The compiler has to be
 //! told the type of each remembered global, under those new names.
 
-use bpvm_bytecode::{Annotations, LIBRARY_PREFIX, Name, Program, Symbol};
+use bpvm_bytecode::{Annotations, LIBRARY_PREFIX, Name, Program, Symbol, replace_type_names};
 use bpvm_compiler::Files;
+use bpvm_compiler::modules::{declared_name, module_of};
 use bpvm_grammar::ast::{Item, ItemKind};
 use bpvm_reinstancer::{Names, pair};
 use hashbrown::HashMap;
 
-use crate::source_set::was;
+use crate::modules::was;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum TypeKind {
@@ -28,6 +29,7 @@ impl<'p> Successors<'p> {
             .chain(installed.enums.iter().map(|def| (TypeKind::Enum, &def.symbol, &def.annotations)))
             .chain(installed.interfaces.iter().map(|def| (TypeKind::Interface, &def.symbol, &def.annotations)));
         let items = || files.declarations.iter().map(|&at| files.item(at));
+        let declared = Vec::from_iter(items().filter_map(|item| Some((type_name(item)?, was(item, files)))));
         let (mut successors, mut old) = (HashMap::new(), Vec::new());
         for (kind, symbol, annotations) in types {
             // All the instances of a generic declaration stand for that one declaration.
@@ -37,14 +39,19 @@ impl<'p> Successors<'p> {
             }
             let successor = annotations.is_prelude().then(|| {
                 let plain = name.trim_start_matches(LIBRARY_PREFIX);
-                let is_hidden = items().filter_map(type_name).any(|(_, name)| name == plain);
+                let is_hidden = declared.iter().any(|((_, name), _)| &**name == plain)
+                    || items().any(|item| match item.kind {
+                        ItemKind::Module(module) => module.name.text == plain,
+                        _ => module_of(item) == Some(plain),
+                    });
                 format!("{}{plain}", if is_hidden { LIBRARY_PREFIX } else { "" })
             });
             old.extend(successor.is_none().then(|| ((kind, name), old_names(kind, name, annotations))));
             successors.insert(name, successor);
         }
-        let marks = |kind, item| Vec::from_iter(was(item).map(|name| (kind, name)));
-        let new = Vec::from_iter(items().filter_map(|item| type_name(item).map(|it| (it, marks(it.0, item)))));
+        let new = Vec::from_iter(declared.iter().map(|((kind, name), was)| {
+            ((*kind, &**name), Vec::from_iter(was.iter().map(|old| (*kind, &**old))))
+        }));
         let old_names = Vec::from_iter(old.iter().map(|(name, was)| Names { name: *name, was }));
         let new_names = Vec::from_iter(new.iter().map(|(name, was)| Names { name: *name, was }));
         for (((_, name), _), source) in new.iter().zip(pair(&old_names, &new_names)) {
@@ -58,16 +65,14 @@ impl<'p> Successors<'p> {
         if !old.contains('<') {
             return self.0.get(old)?.as_deref().map(Name::from);
         }
-        let (mut new, mut rest) = (String::new(), old);
-        while let Some(first) = rest.chars().next() {
-            let unprefixed = rest.strip_prefix(LIBRARY_PREFIX).unwrap_or(rest);
-            let after_word = unprefixed.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_');
-            let (word, after) = rest.split_at((rest.len() - after_word.len()).max(first.len_utf8()));
-            // What is not listed is punctuation, a built-in type or one of the host's.
-            new += self.0.get(word).map_or(Some(word), Option::as_deref)?;
-            rest = after;
-        }
-        Some(new.into())
+        let mut has_lost_part = false;
+        // What is not listed is a built-in type or one of the host's.
+        let new = replace_type_names(old, |name| {
+            let successor = self.0.get(name)?;
+            has_lost_part |= successor.is_none();
+            Some(successor.as_deref().unwrap_or_default())
+        });
+        (!has_lost_part).then(|| new.into())
     }
 }
 
@@ -78,12 +83,13 @@ fn old_names<'p>(kind: TypeKind, name: &str, annotations: &'p Annotations) -> Ve
     names.into_iter().filter(|&old| old != name).map(|old| (kind, old)).collect()
 }
 
-fn type_name<'a>(item: &Item<'a>) -> Option<(TypeKind, &'a str)> {
-    match item.kind {
-        ItemKind::Class(class) => Some((TypeKind::Class, class.name.text)),
-        ItemKind::Struct(written) => Some((TypeKind::Struct, written.name.text)),
-        ItemKind::Enum(written) => Some((TypeKind::Enum, written.name.text)),
-        ItemKind::Interface(name, _) => Some((TypeKind::Interface, name.text)),
-        _ => None,
-    }
+fn type_name(item: &Item<'_>) -> Option<(TypeKind, Name)> {
+    let kind = match item.kind {
+        ItemKind::Class(_) => TypeKind::Class,
+        ItemKind::Struct(_) => TypeKind::Struct,
+        ItemKind::Enum(_) => TypeKind::Enum,
+        ItemKind::Interface(..) => TypeKind::Interface,
+        _ => return None,
+    };
+    Some((kind, declared_name(item)?))
 }

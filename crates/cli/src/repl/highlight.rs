@@ -32,6 +32,7 @@ fn is_used_as_name(tokens: &[Token], index: usize) -> bool {
     use TokenKind::*;
     match tokens[index].kind {
         By => index == 0 || !tokens[index - 1].kind.ends_operand(),
+        Private if tokens.get(index + 1).is_some_and(|next| matches!(next.kind, Enum | Interface | Struct)) => false,
         kind if kind.is_contextual_keyword() => !tokens
             .get(index + 1)
             .is_some_and(|next| next.kind.is_name() || matches!(next.kind, Async | Class | Const | Fn | Let | Var)),

@@ -183,7 +183,14 @@ impl<'a> BodyChecker<'a, '_> {
         let operand = match (written.kind, type_arguments) {
             (_, []) => self.operand(written, false),
             (ast::ExprKind::Name(text), _) => {
-                Operand::Type(self.named_type(ast::Name { text, span: written.span }, type_arguments))
+                let name = ast::TypeName { module: None, name: ast::Name { text, span: written.span } };
+                Operand::Type(self.named_type(name, type_arguments))
+            }
+            (ast::ExprKind::Postfix(first, suffixes @ [_]), _)
+                if let Some((module, Some(name))) = self.qualified_start(first, suffixes) =>
+            {
+                let name = ast::TypeName { module: Some(self.arena.alloc(module)), name };
+                Operand::Type(self.named_type(name, type_arguments))
             }
             _ => {
                 let refusal = error(Code::TypeArguments, span, "a class value has its type arguments already");

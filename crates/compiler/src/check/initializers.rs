@@ -1,6 +1,6 @@
 //! The initializers of variables. One is a constant where it can be, and for a global or a property is otherwise code.
 
-use bpvm_bytecode::{Builtin, Constant};
+use bpvm_bytecode::{Builtin, Constant, Span};
 use bpvm_grammar::ast::{self, ExprKind, LinkKind, StringPart, SuffixKind};
 
 use super::written::built_in_type;
@@ -94,7 +94,7 @@ impl<'a> BodyChecker<'a, '_> {
             | ExprKind::New { .. }
             | ExprKind::Closure(_)
             | ExprKind::Match(_) => false,
-            ExprKind::Name(name) => self.may_name_a_constant(name, is_base),
+            ExprKind::Name(name) => self.may_name_a_constant(name, self.span(expr.span), is_base),
             ExprKind::Parenthesized(operand) => with_stack(|| self.may_be_constant(operand, is_base)),
             ExprKind::Prefix(_, operand) => inner(operand),
             ExprKind::Interpolation(parts) => parts.iter().all(|part| match part {
@@ -110,7 +110,13 @@ impl<'a> BodyChecker<'a, '_> {
                     && links.iter().all(|link| !matches!(link.kind, LinkKind::Binary(_, right) if !inner(right)))
             }
             ExprKind::Postfix(first, suffixes) => {
-                with_stack(|| self.may_be_constant(first, true))
+                let may_begin = match self.qualified_start(first, suffixes) {
+                    Some((module, name)) => name
+                        .and_then(|name| self.model.in_module(module.text, name.text))
+                        .is_none_or(|found| self.may_be_a_constant(found, is_base || suffixes.len() > 1)),
+                    None => with_stack(|| self.may_be_constant(first, true)),
+                };
+                may_begin
                     && suffixes.iter().all(|suffix| match suffix.kind {
                         SuffixKind::Call(arguments) => arguments.iter().all(|argument| inner(argument.value)),
                         SuffixKind::Index(index) => inner(index),
@@ -120,21 +126,26 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
-    fn may_name_a_constant(&self, name: &str, is_base: bool) -> bool {
+    fn may_name_a_constant(&self, name: &str, span: Span, is_base: bool) -> bool {
         let model = self.model;
         let member =
             self.scope.owner.and_then(|owner| model.member(owner, name)).filter(|&member| model.is_static(member));
-        match member.or_else(|| model.top_level(name)) {
-            Some(Definition::Variable(id)) => matches!(model[id].kind, VariableKind::Const { .. }),
-            Some(Definition::Function(id)) => {
-                is_base && model[id].head.span().is_some_and(|span| prelude::is_pure(span.file))
-            }
-            Some(Definition::Class(_)) => true,
-            Some(_) => is_base,
+        match member.or_else(|| model.top_level_at(name, self.place_of(span))) {
+            Some(definition) => self.may_be_a_constant(definition, is_base),
             None => {
                 let is_maths = || self.overloads(None, name).any(|builtin| builtin.maths().is_some());
                 Builtin::constant(name).is_some() || is_base && (built_in_type(name).is_some() || is_maths())
             }
+        }
+    }
+
+    fn may_be_a_constant(&self, definition: Definition, is_base: bool) -> bool {
+        let model = self.model;
+        match definition {
+            Definition::Variable(id) => matches!(model[id].kind, VariableKind::Const { .. }),
+            Definition::Function(id) => is_base && model[id].head.span().is_some_and(|span| prelude::is_pure(span.file)),
+            Definition::Class(_) => true,
+            _ => is_base,
         }
     }
 }

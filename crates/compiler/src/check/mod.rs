@@ -22,6 +22,7 @@ mod library;
 mod literals;
 mod loops;
 mod matches;
+mod modules;
 mod names;
 mod operators;
 mod optionals;

@@ -66,7 +66,7 @@ impl<'a> BodyChecker<'a, '_> {
             let receiver = self.read_local(LocalId::SELF, span);
             return self.member_of_value(receiver, name, span, span, false);
         }
-        if let Some(definition) = self.model.top_level_at(name, span) {
+        if let Some(definition) = self.model.top_level_at(name, self.place_of(span)) {
             self.index_use(span, definition);
             return self.definition(definition, span);
         }
@@ -241,7 +241,8 @@ impl<'a> BodyChecker<'a, '_> {
             return error(Code::UnknownName, span, "`_` cannot be read").help("give the value a name");
         }
         let members = self.scope.owner.into_iter().flat_map(|owner| self.model.member_names(owner));
-        let declared = self.scope.names().chain(members).chain(self.model.own_top_level_names().map(|(name, _)| name));
+        let top_level = self.model.own_top_level_names(self.place_of(span)).map(|(name, _)| name);
+        let declared = self.scope.names().chain(members).chain(top_level).chain(self.model.module_names().map(|it| &**it));
         let functions = Builtin::ALL.iter().map(|builtin| builtin.info()).filter(|info| info.receiver.is_none());
         let functions = functions.filter(|info| !info.facts.contains(&Fact::PreludeOnly));
         let constants = Builtin::CONSTANTS.iter().map(|(name, _)| *name);
@@ -250,6 +251,8 @@ impl<'a> BodyChecker<'a, '_> {
         let unknown = error(Code::UnknownName, span, format!("unknown name `{name}`"));
         if let Some(local) = self.scope.locals.iter().rfind(|local| local.name == name) {
             unknown.also(local.span, "this one ends with its block")
+        } else if let Some(explained) = self.explain_by_modules(&unknown, name, span, "a value", |_| true) {
+            explained
         } else if matches!(name, "null" | "nil") {
             unknown.help("did you mean `none`?")
         } else if let Some(owner @ Definition::Enum(_)) = self.scope.owner

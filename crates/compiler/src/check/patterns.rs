@@ -263,7 +263,8 @@ impl<'a> BodyChecker<'a, '_> {
         let is_member = self.scope.owner.is_some_and(|owner| self.model.member(owner, name).is_some());
         is_member
             || self.scope.find(name).is_some()
-            || self.model.top_level_at(name, span).is_some()
+            || self.model.top_level_at(name, self.place_of(span)).is_some()
+|| self.model.module(name).is_some()
             || self.report.excuses(name, span)
     }
 

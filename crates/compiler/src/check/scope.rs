@@ -14,6 +14,8 @@ use crate::types::Ty;
 #[derive(Default)]
 pub(crate) struct Scope<'a> {
     pub file: FileId,
+    /// For code that is no part of a script's text, the place in one whose module it is in.
+    pub stands_at: Option<Span>,
     /// The type whose private members are visible.
     pub owner: Option<Definition>,
     /// There is none for a default or a global's initializer.
@@ -87,6 +89,7 @@ impl<'a> Scope<'a> {
             variable: self.variable,
             receiver: self.receiver,
             input: self.input.clone(),
+            stands_at: self.stands_at,
             result: Some(result),
             is_async,
             ..Self::new(self.file, self.owner)

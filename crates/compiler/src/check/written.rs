@@ -58,14 +58,25 @@ impl<'a> BodyChecker<'a, '_> {
         None
     }
 
-    pub(crate) fn refuse_kind_of_type(&mut self, name: ast::Name<'a>, wanted: &str) {
-        let found = match self.model.top_level(name.text) {
-            _ if self.type_parameter(name.text, self.span(name.span)).is_some() => "a type parameter",
+    pub(crate) fn refuse_kind_of_type(&mut self, name: ast::TypeName<'a>, wanted: &str) {
+        let span = self.span(name.span());
+        let found = match self.type_named(name) {
+            _ if name.bare().is_some_and(|name| self.type_parameter(name, span).is_some()) => "a type parameter",
             Some(found) => self.model.describe(found),
             None => "a built-in type",
         };
-        let message = format!("`{}` is {found}, not {wanted}", name.text);
-        self.report.add(error(Code::WrongKind, self.span(name.span), message));
+        self.report.add(error(Code::WrongKind, span, format!("`{name}` is {found}, not {wanted}")));
+    }
+
+    /// The declaration that the name of a type leads to, which may be no type. It reports nothing.
+    pub(crate) fn type_named(&self, name: ast::TypeName<'a>) -> Option<Definition> {
+        let (model, text, place) = (self.model, name.name.text, self.place_of(self.span(name.span())));
+        match name.module {
+            Some(module) => model.in_module(module.text, text),
+            // A global of the REPL is no type, so the version that is in sight does not matter.
+            None if !place.file.is_prelude() && model.module_at(place).is_none() => model.top_level(text),
+            None => model.top_level_at(text, place),
+        }
     }
 
     /// The type parameter that a name means here.
@@ -75,35 +86,41 @@ impl<'a> BodyChecker<'a, '_> {
         Some(id)
     }
 
-    pub(crate) fn named_type(&mut self, name: ast::Name<'a>, arguments: &[&ast::Type<'a>]) -> Ty {
-        let span = self.span(name.span);
+    pub(crate) fn named_type(&mut self, written: ast::TypeName<'a>, arguments: &[&ast::Type<'a>]) -> Ty {
+        let (name, span) = (written.name, self.span(written.span()));
         let types: Vec<Ty> = arguments.iter().map(|argument| self.inner_type(argument)).collect();
-        if let Some(id) = self.type_parameter(name.text, span) {
-            return self.without_arguments(self.model.intern(TyKind::Parameter(id)), &types, name);
+        if let Some(&module) = written.module {
+            match self.find_in_module(module, name) {
+                Some(found) if found.type_kind().is_some() => return self.declared_type(found, written, arguments, &types),
+                Some(_) => self.refuse_kind_of_type(written, "a type"),
+                None => {}
+            }
+            return Ty::ERROR;
         }
-        // A global of the REPL is no type, so the version that is in sight does not matter.
-        let definition = if span.file.is_prelude() {
-            self.model.top_level_at(name.text, span)
-        } else {
-            self.model.top_level(name.text)
-        };
+        if let Some(id) = self.type_parameter(name.text, span) {
+            return self.without_arguments(self.model.intern(TyKind::Parameter(id)), &types, written);
+        }
+        let definition = self.type_named(written);
         if let Some(definition) = definition.filter(|definition| definition.type_kind().is_some()) {
             self.index_use(span, definition);
-            return self.declared_type(definition, name, arguments, &types);
+            return self.declared_type(definition, written, arguments, &types);
         }
         if let Some(ty) = built_in_type(name.text) {
             self.index_built_in_type(name.text, span);
-            return self.without_arguments(ty, &types, name);
+            return self.without_arguments(ty, &types, written);
         }
         if definition.is_some() {
-            self.refuse_kind_of_type(name, "a type");
+            self.refuse_kind_of_type(written, "a type");
         } else if !self.report.excuses(name.text, span) {
-            let declared = self.model.own_top_level_names().filter(|(_, definition)| definition.type_kind().is_some());
+            let is_type = |definition: Definition| definition.type_kind().is_some();
+            let declared = self.model.own_top_level_names(self.place_of(span)).filter(|&(_, it)| is_type(it));
             let prelude = crate::prelude::names().filter(|name| name.starts_with(char::is_uppercase));
             let built_in = BUILT_IN_TYPES.map(|(name, _)| name).into_iter().chain(prelude);
             let candidates = declared.map(|(name, _)| name).chain(built_in.map(|name| -> &str { name }));
             let unknown = error(Code::UnknownType, span, format!("unknown type `{}`", name.text));
+            let explained = self.explain_by_modules(&unknown, name.text, span, "a type", is_type);
             self.report.add(match (name.text, types.len()) {
+                _ if let Some(explained) = explained => explained,
                 ("Key" | "Ordered", 0) => unknown.help(format!("it is a bound, as in `<T: {}>`", name.text)),
                 ("Ord" | "PartialOrd" | "Comparable" | "IComparable", _) => {
                     unknown.help("the bound for `<` is `Ordered`")
@@ -127,11 +144,11 @@ impl<'a> BodyChecker<'a, '_> {
     fn declared_type(
         &mut self,
         mut definition: Definition,
-        name: ast::Name<'a>,
+        name: ast::TypeName<'a>,
         written: &[&ast::Type<'a>],
         types: &[Ty],
     ) -> Ty {
-        let (model, span) = (self.model, self.span(name.span));
+        let (model, span) = (self.model, self.span(name.span()));
         if !types.is_empty() && model.component_root.map(Definition::Class) == Some(definition) {
             definition = model.typed_component.map_or(definition, Definition::Class);
         }
@@ -141,7 +158,7 @@ impl<'a> BodyChecker<'a, '_> {
         }
         if generics.len() != types.len() {
             let wanted = counted(generics.len(), "type argument");
-            let message = format!("`{}` takes {wanted}, but is given {}", name.text, types.len());
+            let message = format!("`{name}` takes {wanted}, but is given {}", types.len());
             let own = model.own_type(definition).unwrap_or(Ty::ERROR);
             let refusal =
                 error(Code::TypeArguments, span, message).help(format!("it is declared as {}", self.show(own)));
@@ -156,14 +173,14 @@ impl<'a> BodyChecker<'a, '_> {
         ty
     }
 
-    fn without_arguments(&mut self, ty: Ty, arguments: &[Ty], name: ast::Name<'a>) -> Ty {
+    fn without_arguments(&mut self, ty: Ty, arguments: &[Ty], name: ast::TypeName<'a>) -> Ty {
         if arguments.is_empty() {
             return ty;
         }
         self.refuse(error(
             Code::TypeArguments,
-            self.span(name.span),
-            format!("`{}` takes no type arguments", name.text),
+            self.span(name.span()),
+            format!("`{name}` takes no type arguments"),
         ))
         .ty
     }

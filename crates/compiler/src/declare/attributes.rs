@@ -120,9 +120,11 @@ impl<'a> Declarer<'a, '_> {
                     let (None, ExprKind::String(name)) = (argument.name, argument.value.kind) else {
                         return Err(Misuse::Form);
                     };
-                    self.model.head_mut(definition).annotations.was.push(name.into());
                     let span = self.span(argument.value.span);
-                    self.pending.old_names.push(OldName { definition, owner, name, span });
+                    for name in self.qualified_old_names(definition, name) {
+                        self.model.head_mut(definition).annotations.was.push(name.clone());
+                        self.pending.old_names.push(OldName { definition, owner, name, span });
+                    }
                 }
             }
             ("meta", _, arguments) => {

@@ -14,7 +14,7 @@ impl<'a> Declarer<'a, '_> {
             self.file = file;
             self.model[id].size = self.checker().instance_size(id);
             for name in class.interfaces {
-                if let Some(&Definition::Interface(interface)) = self.model.names.get(name.text) {
+                if let Some(Definition::Interface(interface)) = self.checker().type_named(*name) {
                     for method in self.model[interface].methods.clone() {
                         self.check_implemented(id, *name, method);
                     }
@@ -23,8 +23,8 @@ impl<'a> Declarer<'a, '_> {
         }
     }
 
-    fn check_implemented(&mut self, class: ClassId, interface: ast::Name<'a>, required: FunctionId) {
-        let (span, owner, interface) = (self.span(interface.span), Definition::Class(class), interface.text);
+    fn check_implemented(&mut self, class: ClassId, interface: ast::TypeName<'a>, required: FunctionId) {
+        let (span, owner) = (self.span(interface.span()), Definition::Class(class));
         let name = self.model[required].head.name.clone();
         let wanted = self.model.signature(required);
         let refusal = match self.model.member(owner, &name) {

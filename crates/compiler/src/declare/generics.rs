@@ -72,8 +72,8 @@ impl<'a> Declarer<'a, '_> {
             if let (Bound::Key | Bound::Ordered, Some(TypeKind::Named(name, _))) =
                 (self.model[parameter].bound, written.map(|written| written.kind))
             {
-                let span = self.span(name.span);
-                self.checker().index_built_in_type(name.text, span);
+                let span = self.span(name.span());
+                self.checker().index_built_in_type(name.name.text, span);
             }
             let (Bound::Type(_), Some(written)) = (self.model[parameter].bound, written) else { continue };
             let mut ty = match declaration {
@@ -107,15 +107,15 @@ impl<'a> Declarer<'a, '_> {
 
     /// A class or an interface is `Object` for now.
     fn kind_of_bound(&mut self, bound: &WrittenBound<'a>) -> Bound {
-        let is_built_in =
-            |name: &str| self.file.is_prelude() || self.model.names.get(name).is_none_or(|it| it.type_kind().is_none());
         let is_class = self.model[bound.parameter].is_class;
         match bound.written.map(|written| written.kind) {
             None if !is_class => Bound::None,
-            Some(TypeKind::Named(name, [])) if matches!(name.text, "Key" | "Ordered") && is_built_in(name.text) => {
+            Some(TypeKind::Named(name, [])) 
+                if matches!(name.bare(), Some("Key" | "Ordered"))
+                    && self.checker().type_named(name).is_none_or(|it| it.type_kind().is_none()) => {
                 // `class<T>` is then refused where it stands.
                 self.model.type_parameters[bound.parameter.0 as usize].is_class = false;
-                if name.text == "Key" { Bound::Key } else { Bound::Ordered }
+                if name.bare() == Some("Key") { Bound::Key } else { Bound::Ordered }
             }
             _ => Bound::Type(self.model.intern(TyKind::Object(ClassId::OBJECT))),
         }
@@ -149,7 +149,7 @@ fn has_class_of(ty: &ast::Type<'_>, name: &str) -> bool {
     let inner = |ty: &ast::Type<'_>| with_stack(|| has_class_of(ty, name));
     match ty.kind {
         TypeKind::Class(class) => {
-            matches!(class.kind, TypeKind::Named(named, []) if named.text == name) || inner(class)
+            matches!(class.kind, TypeKind::Named(named, []) if named.bare() == Some(name)) || inner(class)
         }
         TypeKind::Named(_, arguments) => arguments.iter().any(|argument| inner(argument)),
         TypeKind::Optional(value) | TypeKind::Array(value) => inner(value),

@@ -38,11 +38,13 @@ impl<'a> Declarer<'a, '_> {
             }
             let mut listed = HashSet::new();
             for &name in class.interfaces {
-                if listed.insert(name.text) {
+                // An interface may be written with its module and without.
+                let meaning = self.checker().type_named(name).ok_or_else(|| name.to_string());
+                if listed.insert(meaning) {
                     self.add_interface(id, name);
                 } else {
-                    let message = format!("`{}` is listed twice", name.text);
-                    self.report.add(error(Code::Duplicate, self.span(name.span), message));
+                    let message = format!("`{name}` is listed twice");
+                    self.report.add(error(Code::Duplicate, self.span(name.span()), message));
                 }
             }
         }
@@ -94,7 +96,7 @@ impl<'a> Declarer<'a, '_> {
         self.model[id].is_incomplete = true;
     }
 
-    fn add_interface(&mut self, id: ClassId, name: ast::Name<'a>) {
+    fn add_interface(&mut self, id: ClassId, name: ast::TypeName<'a>) {
         let ty = self.checker().named_type(name, &[]);
         match self.model.types[ty] {
             TyKind::Interface(interface) => self.model[id].interfaces.push(interface),

@@ -11,6 +11,7 @@ mod generics;
 mod hierarchy;
 mod members;
 mod modifiers;
+mod modules;
 mod natives;
 mod old_names;
 mod operators;
@@ -102,9 +103,12 @@ pub(crate) fn declare<'a>(
     };
     declarer.declare_natives(api);
     declarer.declare_typed_component();
-    let mut named = declarer.declare_names(files.declarations.iter().map(|&at| (at.file, files.item(at))));
+    let items = files.declarations.iter().map(|&at| (at.file, files.item(at)));
+    declarer.declare_modules(items.clone());
+    let mut named = declarer.declare_names(items);
     declarer.declare_prelude(prelude, &mut named);
     let entered = prompt.map(|prompt| declarer.declare_prompt(prompt, &mut named));
+    declarer.check_module_names();
     declarer.resolve_bounds();
     declarer.resolve_parents();
     declarer.declare_contents(&named);
@@ -148,7 +152,7 @@ struct Pending<'a> {
     /// For each variable, what is written, unless it came complete.
     variables: Vec<Option<Written<'a>>>,
     meta: Vec<(Definition, FileId, ast::Name<'a>, &'a ast::Expr<'a>)>,
-    old_names: Vec<old_names::OldName<'a>>,
+    old_names: Vec<old_names::OldName>,
     accessors: Vec<(VariableId, attributes::Accessor, Span)>,
     bounds: Vec<generics::WrittenBound<'a>>,
     /// For each type that has a `static var`, how many variables were declared before it.

@@ -41,6 +41,8 @@ impl<'a> Declarer<'a, '_> {
                 (ModifierKind::Mut, Definition::Function(id), Some(Definition::Struct(_) | Definition::Enum(_))) => {
                     self.model[id].is_mut = true
                 }
+                // The head of a top-level declaration has had it from the start, since it decides what names mean.
+                (ModifierKind::Private, _, None) => {}
                 (ModifierKind::Private, Definition::Variable(id), _)
                     if !matches!(owner, Some(Definition::Variant(..))) =>
                 {
@@ -55,7 +57,7 @@ impl<'a> Declarer<'a, '_> {
                 }
                 (kind, ..) => {
                     let applies_to = match kind {
-                        ModifierKind::Private => "a member of a class, struct or enum",
+                        ModifierKind::Private => "a top-level declaration, or a member of a class, struct or enum,",
                         ModifierKind::Override => "a method or a component of a class",
                         ModifierKind::Mut => "a method of a struct or enum",
                         ModifierKind::Static => "a `fn` or a `var` of a class, struct or enum",

@@ -15,19 +15,19 @@ use crate::model::{ClassId, Definition, VariableKind};
 use crate::types::TyKind;
 
 /// One name in a `@was`.
-#[derive(Clone, Copy)]
-pub(super) struct OldName<'a> {
+#[derive(Clone)]
+pub(super) struct OldName {
     pub definition: Definition,
     /// The class, struct, enum or interface of a member.
     pub owner: Option<Definition>,
-    pub name: &'a str,
+    pub name: Name,
     pub span: Span,
 }
 
 /// A depth-first search that follows each name to its old names. It keeps its own stack, as a chain may be long.
 #[derive(Default)]
-struct Search<'a> {
-    marks: HashMap<Definition, Vec<OldName<'a>>>,
+struct Search {
+    marks: HashMap<Definition, Vec<OldName>>,
     /// Whether to look inside structs and components, which may contain themselves if the program has errors.
     follows_paths: bool,
     /// Each path that has been reached, with its scope, and whether the search is still among its old names.
@@ -44,13 +44,13 @@ struct Visit {
     followed: Span,
 }
 
-impl<'a> Declarer<'a, '_> {
+impl Declarer<'_, '_> {
     pub(super) fn check_old_names(&mut self) {
         let mut old_names = take(&mut self.pending.old_names);
         old_names.retain(|old| self.check_old_path(old));
         let mut search = Search { follows_paths: !self.has_mistakes(), ..Search::default() };
-        for &old in &old_names {
-            search.marks.entry(old.definition).or_default().push(old);
+        for old in &old_names {
+            search.marks.entry(old.definition).or_default().push(old.clone());
         }
         for old in &old_names {
             self.find_cycles(&mut search, old.owner, Name::from(self.name_of(old.definition)).into());
@@ -58,8 +58,8 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// Reports a dotted name that a member cannot have, and says whether the name stands.
-    fn check_old_path(&mut self, old: &OldName<'a>) -> bool {
-        let path = FieldPath::parse(old.name);
+    fn check_old_path(&mut self, old: &OldName) -> bool {
+        let path = FieldPath::parse(&old.name);
         let owner = match old.owner {
             // A static member may have been in another type.
             Some(owner) if path.len() > 1 && !self.model.is_static(old.definition) => owner,
@@ -112,8 +112,7 @@ impl<'a> Declarer<'a, '_> {
             Some(_) => false,
             None => self
                 .model
-                .names
-                .get(first)
+                .top_level_at(first, self.model.head(class).span().unwrap_or_default())
                 .is_none_or(|found| matches!(found, Definition::Variable(_) | Definition::Function(_))),
         };
         (!can_have_held)
@@ -124,7 +123,7 @@ impl<'a> Declarer<'a, '_> {
         self.model.component_root.is_some_and(|root| self.model.descends(class, root))
     }
 
-    fn find_cycles(&mut self, search: &mut Search<'a>, scope: Option<Definition>, start: FieldPath) {
+    fn find_cycles(&mut self, search: &mut Search, scope: Option<Definition>, start: FieldPath) {
         let (mut stack, mut next) = (Vec::<Visit>::new(), Some(start));
         loop {
             if let Some(path) = next.take() {
@@ -152,7 +151,7 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// Where the value at a path of a scope used to be, as paths of the same scope.
-    fn old_paths(&self, search: &Search<'a>, scope: Option<Definition>, path: &[Name]) -> Vec<(FieldPath, Span)> {
+    fn old_paths(&self, search: &Search, scope: Option<Definition>, path: &[Name]) -> Vec<(FieldPath, Span)> {
         let Some(passed) = self.declarations_along(scope, path) else { return Vec::new() };
         let Some((&last, outer)) = passed.split_last().filter(|(_, outer)| search.follows_paths || outer.is_empty())
         else {
@@ -164,12 +163,12 @@ impl<'a> Declarer<'a, '_> {
         let holder_depth = outer.iter().rposition(is_property);
         let overridden = std::iter::successors(Some(last), |&method| self.overridden(method));
         let marks = overridden.filter_map(|definition| search.marks.get(&definition)).flatten();
-        let old_path = |old: &OldName<'a>| {
+        let old_path = |old: &OldName| {
             let has_holder = match old.owner {
                 Some(Definition::Class(class)) => self.is_component_class(class),
                 owner => owner.is_some(),
             };
-            let written = FieldPath::parse(old.name);
+            let written = if old.owner.is_some() { FieldPath::parse(&old.name) } else { self.top_level_path(&old.name) };
             let (depth, rest) = match written.in_owner() {
                 Some(rest) if has_holder => (holder_depth?, rest),
                 _ => (outer.len(), &written[..]),
@@ -177,6 +176,17 @@ impl<'a> Declarer<'a, '_> {
             Some((FieldPath::from(&path[..depth]).join(rest), old.span))
         };
         marks.filter_map(old_path).collect()
+    }
+
+    /// Reads a path that begins at the top level, where the name of a module is a part of the name after it.
+    fn top_level_path(&self, text: &str) -> FieldPath {
+        let path = FieldPath::parse(text);
+        match &*path {
+            [module, _, rest @ ..] if self.model.module(module).is_some() => {
+                FieldPath::from(FieldPath::spell(&path[..2])).join(rest)
+            }
+            _ => path,
+        }
     }
 
     /// What each name of a path means, if the path leads only through structs and components.
@@ -212,7 +222,7 @@ impl<'a> Declarer<'a, '_> {
     }
 
     /// Reports the cycle that is the end of the stack, from the position `first`, and closes the search.
-    fn refuse_swap(&mut self, search: &mut Search<'a>, scope: Option<Definition>, stack: &[Visit], first: usize) {
+    fn refuse_swap(&mut self, search: &mut Search, scope: Option<Definition>, stack: &[Visit], first: usize) {
         for visit in stack {
             search.is_open.insert((scope, visit.path.clone()), false);
         }

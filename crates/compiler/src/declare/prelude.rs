@@ -50,7 +50,9 @@ impl<'a> Declarer<'a, '_> {
                 let receiver = if is_method { "this: " } else { "" };
                 Symbol::script(format!("{LIBRARY_PREFIX}.{name}({receiver}{first})"))
             }
-            _ if self.model.names.get(name).is_some_and(|other| other.type_kind().is_some()) => {
+            // The functions of a module would have the names of the type's static ones.
+            _ if self.model.module(name).is_some()
+                || self.model.names.get(name).is_some_and(|other| other.type_kind().is_some()) => {
                 Symbol::script(format!("{LIBRARY_PREFIX}{name}"))
             }
             _ => Symbol::script(name.clone()),

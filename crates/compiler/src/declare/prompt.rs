@@ -140,9 +140,10 @@ impl<'a> Declarer<'a, '_> {
         let ty = self.remembered_type(&global.ty, span);
         let mut head = Head::unwritten(global.name.clone());
         head.annotations.was.clone_from(&global.was);
+        head.is_module_private = global.is_private;
         let variable = Variable::new(head, VariableKind::Global { mutable: global.mutable });
         let id = self.add_variable(Variable { ty, flags: global.flags, ..variable }, None);
-        self.model.names.insert(global.name.clone(), Definition::Variable(id));
+        self.enter_top_level(Definition::Variable(id));
         id
     }
 
@@ -194,8 +195,8 @@ impl<'a> Declarer<'a, '_> {
         let (name, mutable) = (head.name.clone(), *kind == VariableKind::Global { mutable: true });
         let is_shared = self.model.input.versions[&name].last().is_some_and(|&(_, last)| self.model[last].ty == *ty);
         let storage = if is_shared { head.symbol() } else { Symbol::repl(format!("<{name} {}>", id.0)) };
-        let was = head.annotations.was.clone();
-        let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, flags: *flags, was };
+        let (was, is_private) = (head.annotations.was.clone(), head.is_module_private);
+        let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, is_private, flags: *flags, was };
         self.model[id].head = head.clone().with_symbol(storage.clone());
         Version { global, storage }
     }

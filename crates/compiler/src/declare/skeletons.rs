@@ -25,27 +25,39 @@ impl<'a> Declarer<'a, '_> {
         for (file, item) in declarations {
             self.file = file;
             let Some(name) = item.name() else {
-                if let Some(attribute) = item.header.attributes.first() {
-                    let message = "an import cannot have attributes";
-                    self.report.add(error(Code::BadAttribute, self.span(attribute.span), message));
-                }
+                self.refuse_header_of_nameless(item);
                 continue;
             };
-            let definition = self.skeleton(item, self.head(name));
+            let definition = self.skeleton(item, self.top_level_head(item, name));
             named.push((file, item, definition));
             if !can_be_hidden(name.text) {
                 let message = format!("`{}` is built in, and cannot be declared again", name.text);
                 self.report.add(error(Code::Duplicate, self.span(name.span), message));
-            } else if let Some(&first) = self.model.names.get(name.text)
+            } else if let Some(&first) = self.model.names.get(&self.model.head(definition).name)
                 && self.model.head(first).origin == Origin::Script
                 && !self.model.head(first).is_prelude()
             {
                 self.refuse_duplicate(name, self.model.head(first).span());
             } else {
-                self.model.names.insert(self.model.head(definition).name.clone(), definition);
+                self.enter_top_level(definition);
             }
         }
         named
+    }
+
+    fn refuse_header_of_nameless(&mut self, item: &ast::Item<'a>) {
+        let is_module = matches!(item.kind, ItemKind::Module(_));
+        let what = if is_module { "a module" } else { "an import" };
+        if let Some(attribute) = item.header.attributes.first() {
+            let mut refusal = error(Code::BadAttribute, self.span(attribute.span), format!("{what} cannot have attributes"));
+            if is_module && attribute.name.text == "was" {
+                refusal = refusal.help("mark each of its declarations, as in `@was(\"ice.Idle\") class Idle`");
+            }
+            self.report.add(refusal);
+        }
+        if let Some(span) = item.header.modifier(ModifierKind::Private) {
+            self.report.add(error(Code::BadDeclaration, self.span(span), format!("{what} cannot be `private`")));
+        }
     }
 
     /// Fills in every skeleton but the members of classes, which need their parents' first.
@@ -134,7 +146,7 @@ impl<'a> Declarer<'a, '_> {
                 self.checker().require_value(variable);
                 Definition::Variable(self.declare_variable(Variable::new(head, kind), variable, None))
             }
-            ItemKind::Import(..) => unreachable!("an import has no name"),
+            ItemKind::Import(..) | ItemKind::Module(_) => unreachable!("it has no name"),
         }
     }
 
@@ -208,7 +220,7 @@ impl<'a> Declarer<'a, '_> {
     fn check_entry_point(&mut self, id: FunctionId, name: ast::Name<'a>) {
         let function = &self.model[id];
         let takes_any = !function.parameters.is_empty() || !function.generics.is_empty();
-        if (function.is_test || name.text == "main") && (takes_any || function.result != Ty::VOID) {
+        if (function.is_test || &*function.head.name == "main") && (takes_any || function.result != Ty::VOID) {
             let what = if function.is_test { "a `@test` function" } else { "`main`" };
             let refusal = error(
                 Code::BadDeclaration,

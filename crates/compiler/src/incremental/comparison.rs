@@ -101,6 +101,7 @@ impl<'m> Comparison<'m> {
     fn is_same(&mut self, old: Definition, new: Definition) -> bool {
         let (head, other) = (self.old.head(old), self.new.head(new));
         if head.hidden_name != other.hidden_name
+            || head.is_module_private != other.is_module_private
             || head.is_prelude() && head.symbol() != other.symbol()
             || !self.has_same_generics(self.old.generics(old), self.new.generics(new))
         {

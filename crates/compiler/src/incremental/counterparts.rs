@@ -16,6 +16,8 @@ pub(super) struct Counterparts<'m> {
     is_paired: PerEntry<bool>,
     /// The names of the new model's declarations that are not.
     new_names: HashMap<NameHash, Vec<&'m str>>,
+    /// The modules that only the new model has. One hides a built-in name where a dot follows.
+    new_modules: Vec<NameHash>,
 }
 
 /// A value for each entry of a model. A variant shares that of its enum.
@@ -23,8 +25,14 @@ pub(super) struct PerEntry<T>([Vec<T>; 7]);
 
 impl<'m> Counterparts<'m> {
     pub fn new(old: &Model, new: &'m Model) -> Self {
-        let mut pairs =
-            Self { new, by_old: PerEntry::new(old), is_paired: PerEntry::new(new), new_names: HashMap::new() };
+        let new_modules = new.module_names().filter(|name| old.module(name).is_none()).map(|name| NameHash::of(name));
+        let mut pairs = Self {
+            new,
+            by_old: PerEntry::new(old),
+            is_paired: PerEntry::new(new),
+            new_names: HashMap::new(),
+            new_modules: new_modules.collect(),
+        };
         // The prelude never changes, so its declarations are known by where they are. Their names may be hidden or shared.
         let place = |model: &Model, it| {
             model.head(it).span().filter(|span| span.file.is_prelude()).map(|span| (span, discriminant(&it)))
@@ -67,6 +75,7 @@ impl<'m> Counterparts<'m> {
     pub fn finds_new_declaration(&self, Lookup { name, owner }: Lookup) -> bool {
         let mut found = self.new_names.get(&name).into_iter().flatten().filter_map(|name| self.new.find(owner, name));
         found.any(|definition| !self.is_paired[Entry::Definition(definition)])
+            || owner.is_none() && self.new_modules.contains(&name)
     }
 
     /// The owner of the definition has been paired already.

@@ -24,6 +24,10 @@ impl Compiler {
                 index.mentions.insert(span, Entity::Declared(definition));
             }
         }
+        for (name, module) in &model.modules.by_name {
+            let heads = module.heads.iter().filter(|&&span| is_wanted(span, None));
+            index.mentions.extend(heads.map(|&span| (span, Entity::Module(name.clone()))));
+        }
         index.mentions.extend(declarations.mentions.iter().filter(|(span, _)| is_wanted(*span, None)).cloned());
 
         let (mut arena, mut report, mut findings) = (Arena::default(), silent_report(), Findings::with_index(index));
@@ -40,11 +44,12 @@ impl Compiler {
     }
 
     /// Answers a question that is no part of the program, as if it stood in a method of `owner`, or with none in a
-    /// function. `question` is an expression with [`CURSOR`](crate::index::CURSOR) in it.
-    pub fn ask(&self, owner: Option<Definition>, question: &str) -> Option<Answer> {
+    /// function, in the module of `place`. `question` is an expression with [`CURSOR`](crate::index::CURSOR) in it.
+    pub fn ask(&self, place: Span, owner: Option<Definition>, question: &str) -> Option<Answer> {
         let (model, syntax, arena) = (self.model(), Bump::new(), Arena::default());
         let question = parse_input(&syntax, question).tree.value?;
         let mut scope = Scope::new(FileId::default(), owner);
+        scope.stands_at = Some(place);
         scope.receiver = owner.and_then(|owner| model.own_type(owner));
         let (mut report, mut findings) = (silent_report(), Findings::with_index(Index::default()));
         BodyChecker::new(&arena, model, &mut report, &mut findings, scope).question(question);

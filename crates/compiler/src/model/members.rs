@@ -11,17 +11,20 @@ impl Model {
         self.look_up(Some(owner), name)
     }
 
-    /// A declaration of the program, or else of the host.
+    /// A declaration of the program, by its qualified name, or else of the host.
     pub fn top_level(&self, name: &str) -> Option<Definition> {
         self.look_up(None, name)
     }
 
-    /// [`Model::top_level`], for a name at a place. That matters only in an input of the REPL, and in the prelude, which
+    /// [`Model::top_level`], for a bare name at a place. That matters in a module, in an input of the REPL, and in the prelude, which
     /// sees nothing of the program or the host.
     pub(crate) fn top_level_at(&self, name: &str, span: Span) -> Option<Definition> {
         if span.file.is_prelude() {
             let object = (name == "Object").then_some(Definition::Class(ClassId::OBJECT));
             return self.prelude.names.get(name).copied().or(object);
+        }
+        if let Some(module) = self.module_at(span) {
+            return self.top_level_from(module, name);
         }
         let is_in_input = || {
             let begun = &self.input.code[..self.input.code.partition_point(|code| code.start <= span.start)];
@@ -42,9 +45,11 @@ impl Model {
         self.names.iter().map(|(name, &definition)| (&**name, definition))
     }
 
-    /// The top-level names that a misspelt one may have meant. They do not depend on which of the prelude is loaded.
-    pub(crate) fn own_top_level_names(&self) -> impl Iterator<Item = (&str, Definition)> {
-        self.top_level_names().filter(|&(_, definition)| !self.head(definition).is_prelude())
+    /// The top-level names that a misspelt one may have meant at a place. They do not depend on which of the prelude is loaded.
+    pub(crate) fn own_top_level_names(&self, span: Span) -> impl Iterator<Item = (&str, Definition)> {
+        let viewer = self.module_at(span).map(|module| &**module);
+        let own = viewer.into_iter().flat_map(move |module| self.visible_names(Some(module), viewer));
+        own.chain(self.visible_names(None, viewer)).filter(|&(_, definition)| !self.head(definition).is_prelude())
     }
 
     /// Looks a name up without recording it.

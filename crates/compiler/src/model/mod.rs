@@ -5,6 +5,7 @@
 
 mod generics;
 mod members;
+mod modules;
 mod reads;
 mod shapes;
 mod spelling;
@@ -22,6 +23,7 @@ use bpvm_grammar::ast::BinaryOp as Operator;
 pub use generics::{Bindings, Bound, ParameterId, TypeParameter};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
+pub use modules::Module;
 pub(crate) use reads::{Entry, Lookup, NameHash, Reads};
 pub(crate) use shapes::{Resolver, Shapes};
 pub(crate) use spelling::Spelled;
@@ -86,8 +88,10 @@ pub struct Model {
     pub class_order: Vec<ClassId>,
     /// Each struct after those that it holds inline.
     pub struct_order: Vec<StructId>,
-    /// The top-level names: the program's, and those of the host and the prelude that it does not hide.
+    /// The top-level names: the program's, and those of the host and the prelude that it does not hide. Those in
+    /// modules are qualified.
     pub(crate) names: HashMap<Name, Definition>,
+    pub(crate) modules: modules::Modules,
     pub(crate) prelude: PreludeNames,
     /// The members of structs, enums and interfaces.
     pub(crate) members: HashMap<Definition, HashMap<Name, Definition>>,
@@ -149,7 +153,12 @@ pub enum Definition {
 /// What every declaration has.
 #[derive(Clone, Debug)]
 pub struct Head {
+    /// That of a top-level declaration is qualified, as in `frost.Idle`.
     pub name: Name,
+    /// The module of a top-level declaration, unless it is in the root.
+    pub module: Option<Name>,
+    /// Whether it is a top-level declaration that only its own module can name, or else only the root.
+    pub is_module_private: bool,
     pub origin: Origin,
     pub annotations: Annotations,
     /// Unless it has been [given](Self::with_symbol), it is made from the name when it is first needed.
@@ -333,6 +342,8 @@ impl Head {
     pub(crate) fn new(name: Name, origin: Origin, annotations: Annotations) -> Self {
         Self {
             name,
+            module: None,
+            is_module_private: false,
             origin,
             annotations,
             symbol: OnceLock::new(),
@@ -369,6 +380,16 @@ impl Head {
     /// The symbol of a method of this declaration.
     pub(crate) fn method_symbol(&self, method: &Head) -> Symbol {
         self.symbol().child(SymbolKind::Declared, method.member_name())
+    }
+
+    /// Its name as its declaration has it, with no module.
+    pub fn bare_name(&self) -> &str {
+        &self.name[self.module.as_ref().map_or(0, |module| module.len() + 1)..]
+    }
+
+    /// Whether the code of a module, or else of the root, can name this top-level declaration.
+    pub(crate) fn is_visible_in(&self, module: Option<&str>) -> bool {
+        !self.is_module_private || self.module.as_deref() == module
     }
 
     /// What bytecode calls a member.
@@ -480,7 +501,7 @@ impl Model {
         let functions = self.functions.iter_mut().flat_map(|it| {
             once(&mut it.head.annotations.span).chain(it.parameters.iter_mut().map(|parameter| &mut parameter.span))
         });
-        heads.map(|head| &mut head.annotations.span).chain(functions).flatten()
+        heads.map(|head| &mut head.annotations.span).chain(functions).flatten().chain(self.modules.spans_mut())
     }
 
     pub(crate) fn head_mut(&mut self, definition: Definition) -> &mut Head {

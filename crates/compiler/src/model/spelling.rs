@@ -30,8 +30,7 @@ impl Model {
         if let Some(id) = reader.top_level_function() {
             return reader.instance_of(id, Vec::new());
         }
-        let name = reader.name();
-        let owner = reader.declaration(name)?;
+        let owner = reader.top_level().1?;
         let arguments = reader.arguments()?;
         let member = reader.eat(".").then(|| reader.name()).and_then(|name| reader.free_member(owner, name));
         match member {
@@ -52,8 +51,7 @@ impl<'t> Reader<'_, 't> {
                 return Some(id);
             }
         }
-        let name = self.name();
-        if let Some(Definition::Function(id)) = self.declaration(name) {
+        if let (_, Some(Definition::Function(id))) = self.top_level() {
             return Some(id);
         }
         self.rest = whole;
@@ -101,9 +99,12 @@ impl<'t> Reader<'_, 't> {
             let result = if self.eat(" -> ") { self.ty()? } else { Ty::VOID };
             return Some(model.callable_type(&parameters, result, is_async));
         }
-        let is_native = self.eat(HOST);
-        let name = self.name();
-        let definition = if is_native { self.native(name) } else { self.declaration(name) };
+        let (name, definition) = if self.eat(HOST) {
+            let name = self.name();
+            (name, self.native(name))
+        } else {
+            self.top_level()
+        };
         let Some(definition) = definition.filter(|it| it.type_kind().is_some()) else { return built_in_type(name) };
         let arguments = self.arguments()?;
         self.declared_type(definition, &arguments)
@@ -116,6 +117,22 @@ impl<'t> Reader<'_, 't> {
         }
         let kind = definition.type_kind().filter(|_| model.generics(definition).len() == arguments.len())?;
         Some(model.instance(kind, arguments)).filter(|&ty| ty != Ty::ERROR)
+    }
+
+    /// Reads the name of a top-level declaration, and finds that. Its module may be gone by now, so a dot is taken to follow
+    /// the name of one whenever that leads to a declaration.
+    fn top_level(&mut self) -> (&'t str, Option<Definition>) {
+        let whole = self.rest;
+        let first = self.name();
+        if self.eat(".") {
+            self.name();
+            let qualified = &whole[..whole.len() - self.rest.len()];
+            if let Some(definition) = self.declaration(qualified) {
+                return (qualified, Some(definition));
+            }
+            self.rest = &whole[first.len()..];
+        }
+        (first, self.declaration(first))
     }
 
     fn declaration(&self, name: &str) -> Option<Definition> {

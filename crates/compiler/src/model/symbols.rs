@@ -7,7 +7,7 @@ use bpvm_bytecode::{Name, Origin, Symbol, SymbolKind};
 
 use super::{Definition, FunctionId, Head, Holder, Model, VariableId, VariableKind};
 use crate::types::{Ty, TyKind};
-use crate::with_stack;
+use crate::{modules, with_stack};
 
 /// The most old names that a declaration gets from the `@was` of its parts.
 const MOST_OLD_NAMES: usize = 256;
@@ -77,7 +77,7 @@ impl Model {
         }
         let mut names = self.old_names(|it| it.function(id, arguments));
         if function.receiver.is_none() && arguments.is_empty() {
-            names.extend(self.old_names_elsewhere(&function.head));
+            names.extend(function.owner.into_iter().flat_map(|owner| self.old_names_elsewhere(owner, &function.head)));
         }
         names
     }
@@ -88,7 +88,7 @@ impl Model {
             it.declaration(self.head(owner), &[]);
             it.member(member);
         });
-        names.extend(self.old_names_elsewhere(member));
+        names.extend(self.old_names_elsewhere(owner, member));
         names
     }
 
@@ -125,8 +125,11 @@ impl Model {
     }
 
     /// A static member may have been in another type, which its `@was` then names, or at the top level.
-    fn old_names_elsewhere(&self, member: &Head) -> impl Iterator<Item = Name> {
-        member.annotations.was.iter().filter(|&name| !self.names.contains_key(name)).cloned()
+    fn old_names_elsewhere(&self, owner: Definition, member: &Head) -> impl Iterator<Item = Name> {
+        let module = self.head(owner).module.as_deref();
+        let written = member.annotations.was.iter();
+        let names = written.flat_map(move |old| modules::old_names(module, &member.name, false, old, |it| self.declares(it)));
+        names.filter(|name| !self.names.contains_key(name))
     }
 
     fn present_name(&self, spell: impl FnOnce(&mut Speller<'_>)) -> String {

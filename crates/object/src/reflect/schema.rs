@@ -126,10 +126,10 @@ impl Schema {
         self.type_ids.get(symbol).copied()
     }
 
-    /// The class that a name means in source: the script's own, or else the host's.
+    /// The class that a name means in the root: the script's own, or else the host's.
     pub fn find_class(&self, name: &str) -> Option<ClassId> {
-        let found =
-            self.class_id(&Symbol::parse_type(Origin::Script, name)).or_else(|| self.class_id(&Symbol::native(name)));
+        let found = Symbol::readings_of_type(name).find_map(|symbol| self.class_id(&symbol));
+        let found = found.or_else(|| self.class_id(&Symbol::native(name)));
         found.filter(|&class| class != self.globals_class().id)
     }
 

@@ -82,7 +82,15 @@ impl Plan {
         };
         let is_written = !name.starts_with('<');
         (is_written && self.is_removed(owner, name) && self.reported_changes().any(is_rival))
-            .then(|| declared_name(name).rsplit('.').next().unwrap_or_default().into())
+            .then(|| self.name_in_mark(name))
+    }
+
+    /// What a `@was` calls an old function: a member goes by its own name, and a function of a module by its qualified one.
+    fn name_in_mark(&self, function: &str) -> String {
+        let declared = declared_name(function);
+        let Some((before, member)) = declared.rsplit_once('.') else { return declared };
+        let mut types = self.successors().keys().chain(&self.removed_types);
+        if types.any(|ty| ty.without_type_arguments() == before) { member.into() } else { declared }
     }
 
     /// A feature of an old declaration, in the new program's names.

@@ -5,9 +5,10 @@
 //! remembers the [former names](FormerNames) of types while anything is parked, and they count as a `@was` would.
 //! All this goes for a static member too, since `Wolf.pack` has its class in its name.
 
-use bpvm_bytecode::{Annotations, Name, Program};
+use bpvm_bytecode::{Annotations, Name, Origin, Program, Symbol, replace_type_names};
 use bpvm_vm::FormerNames;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::Plan;
 
@@ -21,10 +22,10 @@ pub struct Synonyms(HashMap<Name, Vec<Name>>);
 impl Synonyms {
     /// The names that the next version of a program may have for the types of this one: each that is theirs now, or that
     /// undoing a rename would bring back.
-    pub fn new<'a>(former: &FormerNames, marks: impl Iterator<Item = (&'a Name, &'a [Name])>) -> Self {
+    pub fn new<'a>(former: &FormerNames, marks: impl Iterator<Item = (&'a Symbol, &'a [Name])>) -> Self {
         let mut synonyms = Self::default();
-        for (name, was) in marks.filter(|(name, was)| !was.is_empty() && is_plain(name)) {
-            synonyms.0.insert(name.clone(), was.to_vec());
+        for (ty, was) in marks.filter(|(ty, was)| !was.is_empty() && is_plain(ty)) {
+            synonyms.0.insert(ty.name.clone(), was.to_vec());
         }
         for (old, present) in former {
             let earlier = synonyms.0.get(present).into_iter().flatten().filter(|&name| name != old);
@@ -35,19 +36,21 @@ impl Synonyms {
     }
 
     pub fn of_program(former: &FormerNames, program: &Program) -> Self {
-        Self::new(former, types(program).map(|(name, annotations)| (name, &*annotations.was)))
+        Self::new(former, types(program).map(|(ty, annotations)| (ty, &*annotations.was)))
     }
 
     /// Each other way to spell the name of an instance or a static member. Any other name has none.
     pub fn spellings(&self, name: &str) -> Vec<Name> {
-        if self.0.is_empty() || !has_parts(name) {
+        if self.0.is_empty() || !has_parts(name) || self.0.contains_key(name) {
             return Vec::new();
         }
-        let (mut spellings, mut seen) = (vec![Name::from(name)], HashSet::new());
-        for (piece, is_type) in pieces(name) {
-            let Some(others) = self.0.get(piece).filter(|_| is_type && seen.insert(piece)) else { continue };
-            let respelled = others.iter().flat_map(|other| {
-                spellings.iter().map(move |known| respell(known, |part| (part == piece).then_some(other)))
+        let mut parts = IndexSet::<_, DefaultHashBuilder>::default();
+        replace_type_names(name, |part| self.0.contains_key(part).then(|| parts.insert(part)).map(|_| part));
+        let mut spellings = vec![Name::from(name)];
+        for part in parts {
+            let respelled = self.0[part].iter().flat_map(|other| {
+                let respell = move |known| replace_type_names(known, |it| (it == part).then_some(&**other));
+                spellings.iter().map(move |known: &Name| Name::from(respell(known)))
             });
             spellings.extend(Vec::from_iter(respelled.take(MOST_SPELLINGS + 1 - spellings.len())));
         }
@@ -64,12 +67,13 @@ impl Plan {
                 *present = self.new_name(None, present).unwrap_or(present).clone();
             }
             let mut claimed = FormerNames::new();
-            for (name, annotations) in types(&self.new).filter(|(name, _)| is_plain(name)) {
+            for (ty, annotations) in types(&self.new).filter(|(ty, _)| is_plain(ty)) {
+                let name = &ty.name;
                 claimed.extend(
                     annotations.was.iter().chain(self.old_name(None, name)).map(|old| (old.clone(), name.clone())),
                 );
             }
-            let declared: HashSet<&Name> = types(&self.new).map(|(name, _)| name).collect();
+            let declared: HashSet<&Name> = types(&self.new).map(|(ty, _)| &ty.name).collect();
             // A type that was gone may have returned under yet another name.
             for present in former.values_mut().filter(|present| !declared.contains(&**present)) {
                 *present = claimed.get(present).unwrap_or(present).clone();
@@ -85,43 +89,36 @@ impl Plan {
 
     /// Such a name from any earlier program, with the present name of each type in it.
     pub(crate) fn present_spelling(&self, name: &str) -> Name {
-        respell(name, |part| self.former_names.get(part).filter(|_| has_parts(name)))
+        if self.former_names.contains_key(name) { name.into() } else { self.with_present_names(name) }
+    }
+
+    /// The same for the symbol of a class, which may be that of a component.
+    pub(crate) fn present_symbol(&self, class: &Symbol) -> Symbol {
+        if class.is_placement() {
+            class.map_outermost(|name| self.with_present_names(name))
+        } else {
+            class.map_outermost(|name| self.present_spelling(name))
+        }
+    }
+
+    fn with_present_names(&self, text: &str) -> Name {
+        replace_type_names(text, |part| self.former_names.get(part).map(|name| &**name)).into()
     }
 }
 
-fn types(program: &Program) -> impl Iterator<Item = (&Name, &Annotations)> {
-    (program.enums.iter().map(|def| (&def.symbol.name, &def.annotations)))
-        .chain(program.structs.iter().map(|def| (&def.symbol.name, &def.annotations)))
-        .chain(program.interfaces.iter().map(|def| (&def.symbol.name, &def.annotations)))
-        .chain(program.classes.iter().map(|def| (&def.symbol.name, &def.annotations)))
+fn types(program: &Program) -> impl Iterator<Item = (&Symbol, &Annotations)> {
+    (program.enums.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.structs.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.interfaces.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.classes.iter().map(|def| (&def.symbol, &def.annotations)))
 }
 
-/// Whether a name is made of several, as those of instances and of static members are.
+/// Whether a name may be made of several, as those of instances and of static members are.
 fn has_parts(name: &str) -> bool {
     name.contains(['<', '.'])
 }
 
-fn is_plain(name: &str) -> bool {
-    name.chars().all(is_in_identifier)
-}
-
-fn is_in_identifier(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
-/// Splits a name into identifiers and single other characters. Each comes with whether it may be the name of a type.
-fn pieces(name: &str) -> impl Iterator<Item = (&str, bool)> {
-    let (mut rest, mut is_member) = (name, false);
-    std::iter::from_fn(move || {
-        let first = rest.chars().next()?;
-        let length = rest.find(|next| !is_in_identifier(next)).unwrap_or(rest.len());
-        let piece;
-        (piece, rest) = rest.split_at(length.max(first.len_utf8()));
-        Some((piece, !std::mem::replace(&mut is_member, first == '.') && length > 0))
-    })
-}
-
-fn respell<'n>(name: &'n str, other: impl Fn(&str) -> Option<&'n Name>) -> Name {
-    let respelled = pieces(name).map(|(piece, is_type)| other(piece).filter(|_| is_type).map_or(piece, |name| name));
-    respelled.collect::<String>().into()
+/// Whether a type has just the name that a script declares it under.
+fn is_plain(ty: &Symbol) -> bool {
+    ty.origin == Origin::Script && !ty.is_placement() && !ty.name.contains('<')
 }

@@ -145,7 +145,7 @@ impl<'p> Declarations<'p> {
         for property in self.properties(class) {
             let now = FieldPath::from(property.name.clone());
             let own = property.annotations.moved_from().filter(|path| !(is_component && path.in_owner().is_some()));
-            let own = own.map(|path| if class.is_none() { self.among_globals(path) } else { path });
+            let own = own.map(|path| if class.is_none() { self.among_globals(path, &property.name) } else { path });
             marks.extend(own.filter(|path| path.len() > 1).map(|before| Mark { now: now.clone(), before }));
             match self.component_class(class, property) {
                 Some(component) => {
@@ -161,10 +161,16 @@ impl<'p> Declarations<'p> {
         marks
     }
 
-    /// A path from the globals. A `static var` has a dot in its own name, so a `@was` of just that is a plain rename.
-    fn among_globals(&self, path: FieldPath) -> FieldPath {
-        let name = FieldPath::spell(&path[..2]);
-        if self.global_names.contains(&*name) { FieldPath::from(name).join(&path[2..]) } else { path }
+    /// A path in the `@was` of a global. A `static var` and a global of a module have dots in their own names, so a `@was` of just
+    /// such a name is a plain rename.
+    fn among_globals(&self, path: FieldPath, marked: &str) -> FieldPath {
+        let is_global = |&length: &usize| self.global_names.contains(&*FieldPath::spell(&path[..length]));
+        // After a late `@was`, neither program has the global that held the value, but it was in the same module.
+        let is_in_same_module = marked.split_once('.').is_some_and(|(module, _)| *path[0] == *module);
+        match (2..=path.len().min(3)).rfind(is_global).or(is_in_same_module.then_some(2)) {
+            Some(length) => FieldPath::from(FieldPath::spell(&path[..length])).join(&path[length..]),
+            None => path,
+        }
     }
 
     /// A value moves into only the first place of a struct's type, so each struct is looked into once.

@@ -42,19 +42,24 @@ impl Relatives {
 }
 
 /// The type and the rest of a function's name, if it is a member: `Box<A.b>.map<int>` gives `Box<A.b>` and `map<int>`.
+/// For a function of a module it gives that module, which is the name of no class.
 pub fn split_member(function: &str) -> Option<(&str, &str)> {
-    let mut depth = 0usize;
+    let (mut depth, mut last_dot) = (0usize, None);
     for (position, character) in function.char_indices() {
         match character {
             '<' => depth += 1,
             '>' if !function[..position].ends_with('-') => depth = depth.saturating_sub(1),
             // A label such as `<closure 1>` is no member.
-            '.' if depth == 0 => {
-                return Some((&function[..position], &function[position + 1..]))
-                    .filter(|(_, rest)| !rest.starts_with('<'));
-            }
+            '.' if depth == 0 && function[position + 1..].starts_with('<') => break,
+            '.' if depth == 0 => last_dot = Some(position),
             _ => {}
         }
     }
-    None
+    last_dot.map(|dot| (&function[..dot], &function[dot + 1..]))
+}
+
+#[test]
+fn the_type_of_a_member_has_its_module() {
+    assert_eq!(split_member("frost.Ui.show<ember.Imp>.<closure 1>"), Some(("frost.Ui", "show<ember.Imp>.<closure 1>")));
+    assert_eq!(split_member("show<ember.Imp>.<closure 1>"), None);
 }

@@ -19,8 +19,8 @@ pub struct Describer<'h> {
     spellings: HashMap<TypeId, Name>,
     /// The structs and enums that have a key and are not described yet.
     undescribed: Vec<TypeId>,
-    /// The keys of the classes that the program no longer has, and of their parents. Each comes after its parent.
-    removed_classes: Vec<(Name, Name)>,
+    /// The classes that the program no longer has, with their keys and those of their parents. Each comes after its parent.
+    removed_classes: Vec<(ClassId, Name, Name)>,
     class_keys: HashMap<ClassId, Name>,
     /// By class that the program no longer has.
     last_parents: HashMap<ClassId, ClassId>,
@@ -102,7 +102,7 @@ impl<'h> Describer<'h> {
         self.class_keys.insert(class, key.clone());
         if let Some(&parent) = self.last_parents.get(&class) {
             let parent = recurse(|| self.class_key(parent));
-            self.removed_classes.push((key.clone(), parent));
+            self.removed_classes.push((class, key.clone(), parent));
         }
         key
     }
@@ -150,9 +150,10 @@ impl<'h> Describer<'h> {
 
     /// Adds to the list of classes the removed ones that have been mentioned.
     pub fn write_removed_classes(&self, out: &mut Writer<'_>) -> Result<()> {
-        for (key, parent) in &self.removed_classes {
+        for (class, key, parent) in &self.removed_classes {
             out.begin_record()?;
             out.entry("name", key)?;
+            out.optional_entry(spelling::IN_MODULE, self.heap.schema().class_symbol(*class).is_in_module())?;
             out.entry("parent", parent)?;
             out.end()?;
         }

@@ -17,7 +17,7 @@ pub fn write(out: &mut Writer<'_>, program: &Program) -> Result<()> {
     out.key("renamed_functions")?;
     out.list(functions.filter(|function| !function.annotations.was.is_empty()), |out, function| {
         out.begin_record()?;
-        out.optional_entry("owner", function.symbol.owner.as_ref())?;
+        outlines::write_owner(out, function.symbol.owner.as_ref())?;
         out.entry("name", function.name())?;
         out.entry("was", &function.annotations.was[..])?;
         out.end()

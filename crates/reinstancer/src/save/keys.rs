@@ -10,7 +10,7 @@ use bpvm_bytecode::{
     PropertyDef, PropertyFlags, Span, StructDef, Symbol, Type, VariantDef,
 };
 use bpvm_object::{ClassId, Kind, Staging, TypeId};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::document::MAX_DEPTH;
 use super::json::{Json, List, names};
@@ -33,6 +33,8 @@ pub(super) struct Keys<'s> {
     pub declared: HashMap<&'s str, Type>,
     pub ids: HashMap<&'s str, TypeId>,
     pub classes: HashMap<&'s str, ClassId>,
+    /// The keys of the classes that are in the root, in which a dot leads to a component.
+    root_classes: HashSet<&'s str>,
     /// The structs and enums with data that have their fields.
     defined: HashMap<TypeId, Summary>,
     /// The key type of each map that has been spelled, to be checked once every struct is defined.
@@ -61,14 +63,24 @@ impl<'s> Keys<'s> {
             declare(name(json)?, if json.find("variants").is_some() { Type::Enum } else { Type::Struct })?;
         }
         document.get("classes", Json::list)?.try_for_each(|json| declare(name(json)?, Type::Object))?;
+        for json in document.get("classes", Json::list)? {
+            if !json.get_or_default(spelling::IN_MODULE, Json::bool)? {
+                keys.root_classes.insert(name(json)?);
+            }
+        }
         Ok(keys)
+    }
+
+    /// See [`spelling::symbol`].
+    pub(super) fn symbol(&self, key: &str) -> (Symbol, bool) {
+        spelling::symbol(key, !self.root_classes.contains(key))
     }
 
     /// The saved program, as far as [`outline`] keeps one.
     pub(super) fn program(&self, document: Json<'s>) -> Result<Program> {
         let own = |section| -> Result<Vec<_>> {
             let declarations = document.get(section, Json::list)?;
-            let named = declarations.filter_map(|json| Some((spelling::symbol(name(json).ok()?), json)));
+            let named = declarations.filter_map(|json| Some((self.symbol(name(json).ok()?), json)));
             let own = named.filter(|((symbol, is_current), _)| *is_current && symbol.origin == Origin::Script);
             Ok(own.map(|((symbol, _), json)| (symbol, json)).collect())
         };
@@ -76,7 +88,7 @@ impl<'s> Keys<'s> {
             |list: Json<'_>| list.list()?.map(|json| Ok(comparable(&self.member(json)?.0))).collect::<Result<Vec<_>>>();
         let mut program = Program::default();
         for json in document.get("interfaces", Json::list)? {
-            if let (symbol, true) = spelling::symbol(short_name(json)?) {
+            if let (symbol, true) = self.symbol(short_name(json)?) {
                 let def = InterfaceDef { symbol, methods: Vec::new(), annotations: annotations(json)? };
                 program.interfaces.push(Arc::new(def));
             }
@@ -91,7 +103,7 @@ impl<'s> Keys<'s> {
             }
         }
         for (symbol, json) in own("classes")? {
-            let parent = spelling::symbol(json.get("parent", Json::str)?).0;
+            let parent = self.symbol(json.get("parent", Json::str)?).0;
             let (interfaces, properties) =
                 (json.get_or_default("interfaces", names)?, json.get_or_default("properties", members)?);
             let bare = ClassDef::new(symbol, Some(parent));
@@ -108,7 +120,7 @@ impl<'s> Keys<'s> {
 
     pub(super) fn declare_types(&mut self, types: List<'s>, staging: &mut Staging<'_>) -> Result<()> {
         for json in types {
-            let (symbol, _) = spelling::symbol(name(json)?);
+            let (symbol, _) = self.symbol(name(json)?);
             let is_enum = json.find("variants").is_some();
             let id = if is_enum {
                 staging.declare_enum(self.enumeration(symbol, json)?)
@@ -191,7 +203,7 @@ impl<'s> Keys<'s> {
     fn member(&self, json: Json<'_>) -> Result<(PropertyDef, Type)> {
         let (name, keyed) = (name(json)?, self.parse(json.get("type", Json::str)?)?);
         let mut def =
-            PropertyDef::new(name, keyed.map_symbols(&mut |key| spelling::symbol(&key.name).0), Constant::None);
+            PropertyDef::new(name, keyed.map_symbols(&mut |key| self.symbol(&key.name).0), Constant::None);
         def.flags.state = json.get_or_default("state", Json::bool)?;
         def.flags.component = json.get_or_default("component", Json::bool)?;
         def.annotations.was = json.get_or_default("was", names)?;
@@ -206,7 +218,7 @@ impl<'s> Keys<'s> {
         let kind = match ty {
             Type::Struct(key) | Type::Enum(key) => return self.ids[&*key.name],
             Type::Object(key) => Kind::Object(self.classes[&*key.name]),
-            Type::Interface(key) => Kind::Interface(spelling::symbol(&key.name).0),
+            Type::Interface(key) => Kind::Interface(self.symbol(&key.name).0),
             Type::Class(key) => Kind::Class(self.classes[&*key.name]),
             Type::Array(element) => Kind::Array(self.resolve(element, staging)),
             Type::Map(key, value) => {

@@ -51,7 +51,7 @@ impl ClosureTables<'_> {
         out.optional_key("origins")?;
         out.list(&self.origins, |out, origin| {
             out.begin_record()?;
-            out.optional_entry("owner", origin.function.owner.as_ref())?;
+            outlines::write_owner(out, origin.function.owner.as_ref())?;
             out.entry("name", &origin.function.identifier)?;
             out.optional_entry("removed", origin.was_removed)?;
             out.key("path")?;

@@ -8,6 +8,7 @@ use bpvm_bytecode::{
 };
 
 use super::json::{Json, kind_for, name, names, word_for};
+use super::spelling::IN_MODULE;
 use super::writer::Writer;
 use super::{Result, damaged};
 
@@ -34,7 +35,7 @@ const STATEMENT_KINDS: [(StatementKind, &str); 11] = [
 
 pub fn write(out: &mut Writer<'_>, outline: &Outline) -> Result<()> {
     out.begin_record()?;
-    out.optional_entry("owner", outline.function.owner.as_ref())?;
+    write_owner(out, outline.function.owner.as_ref())?;
     out.entry("name", &outline.function.identifier)?;
     out.optional_entry("parameters", &outline.parameters[..])?;
     out.key("statements")?;
@@ -111,9 +112,15 @@ pub fn read(json: Json<'_>) -> Result<Outline> {
     })
 }
 
+pub fn write_owner(out: &mut Writer<'_>, owner: Option<&Symbol>) -> Result<()> {
+    out.optional_entry("owner", owner)?;
+    out.optional_entry(IN_MODULE, owner.is_some_and(Symbol::is_in_module))
+}
+
 /// The class or struct that a record has under `owner`.
 pub fn owner(record: Json<'_>) -> Result<Option<Symbol>> {
-    record.get_or_default("owner", |owner| Ok(Some(Symbol::parse_type(Origin::Script, owner.str()?))))
+    let is_in_module = record.get_or_default(IN_MODULE, Json::bool)?;
+    record.get_or_default("owner", |owner| Ok(Some(Symbol::parse_type(Origin::Script, owner.str()?, is_in_module))))
 }
 
 pub fn position(json: Json<'_>, len: usize) -> Result<usize> {

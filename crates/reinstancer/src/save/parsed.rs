@@ -31,7 +31,7 @@ impl Save {
         let (root, mut names) = (self.document.root(), BTreeSet::new());
         let section = |key| root.get_or_default(key, Json::list).unwrap_or_default();
         for record in section("types").chain(section("classes")) {
-            let Some((symbol, _)) = name_of(record).map(spelling::symbol) else { continue };
+            let Some((symbol, _)) = name_of(record).map(|key| spelling::symbol(key, false)) else { continue };
             // The running program may have given this name to a type of its own.
             names.extend(record.find("library").map(|_| prelude_name(&symbol.name)));
             names.extend((symbol.origin == Origin::Script).then(|| symbol.name.clone()));
@@ -50,9 +50,12 @@ impl Save {
         let old_names = Vec::from_iter(needed.filter_map(|record| record.get("was", super::json::names).ok()));
         names.extend(old_names.into_iter().flatten());
         // An instance that the saved program had lost has no `@was`, and may be under names that its parts no longer have.
-        let types = section("types").chain(section("classes")).chain(section("interfaces"));
-        let marks =
-            |record: Json<'_>| Some((Name::from(name_of(record)?), record.get("was", super::json::names).ok()?));
+        let classes = section("classes").map(|record| (record, record.find(spelling::IN_MODULE).is_some()));
+        let types = section("types").chain(section("interfaces")).map(|record| (record, true)).chain(classes);
+        let marks = |(record, is_in_module): (Json<'_>, bool)| {
+            let (symbol, is_current) = spelling::symbol(name_of(record)?, is_in_module);
+            is_current.then_some((symbol, record.get("was", super::json::names).ok()?))
+        };
         let marks = Vec::from_iter(types.filter_map(marks));
         let former = former_names::read(root).unwrap_or_default();
         let synonyms = Synonyms::new(&former, marks.iter().map(|(name, was)| (name, &was[..])));
@@ -65,7 +68,8 @@ impl Save {
         let mut relatives = Relatives::default();
         for record in self.document.root().get_or_default("classes", Json::list).unwrap_or_default() {
             if let (Some(class), Ok(parent)) = (name_of(record), record.get("parent", Json::str)) {
-                relatives.add(&spelling::symbol(class).0.name, &spelling::symbol(parent).0.name);
+                let [(class, _), (parent, _)] = [class, parent].map(|key| spelling::symbol(key, false));
+                relatives.add(&class.name, &parent.name);
             }
         }
         relatives

@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::json::Json;
 use super::keys::{Keys, SavedProperty, comparable, comparable_enum, global, name};
-use super::{MissingGlobals, Result, VARIANT, Within, damaged, former_names, functions, spelling};
+use super::{MissingGlobals, Result, VARIANT, Within, damaged, former_names, functions};
 use crate::convert::MAY_MOVE;
 use crate::plan::{Options, Plan, pair_declarations};
 
@@ -68,8 +68,9 @@ impl<'s> SavedSchema<'s> {
             if depths.last().is_some_and(|&depth: &usize| depth > 2 * INHERITANCE_DEPTH) {
                 return Err(damaged(format_args!("`{key}` has more ancestors than a class can have")));
             }
-            let id = finder.find(staging, key, parent.map_or(ClassId::OBJECT, |parent| saved_classes[parent].id));
-            let (symbol, is_actor) = (spelling::symbol(key).0, json.get_or_default("actor", Json::bool)?);
+            let (symbol, is_current) = keys.symbol(key);
+            let id = finder.find(staging, &symbol, is_current, parent.map_or(ClassId::OBJECT, |parent| saved_classes[parent].id));
+            let is_actor = json.get_or_default("actor", Json::bool)?;
             keys.classes.insert(key, id);
             class_positions.insert(key, saved_classes.len());
             saved_classes.push(SavedClass {
@@ -160,19 +161,17 @@ impl<'p> ClassFinder<'p> {
     }
 
     /// The running program's class for a saved one, or else an id that falls back to `parent`.
-    fn find(&mut self, staging: &mut Staging<'_>, key: &str, parent: ClassId) -> ClassId {
-        let ((symbol, is_current), schema) = (spelling::symbol(key), staging.heap().schema());
+    fn find(&mut self, staging: &mut Staging<'_>, symbol: &Symbol, is_current: bool, parent: ClassId) -> ClassId {
+        let schema = staging.heap().schema();
         // One that this program has removed may have left its name to another.
         let is_removed = is_current && symbol.origin == Origin::Script && self.plan.is_removed(None, &symbol.name);
-        let mut found = if is_removed { None } else { schema.class_id(self.plan.successor(&symbol)) };
+        let mut found = if is_removed { None } else { schema.class_id(self.plan.successor(symbol)) };
         if found.is_none() && !is_current {
-            found = self.heirs.get(&symbol.name).and_then(|heir| schema.class_id(heir)).or_else(|| {
-                schema.class_id(&Symbol::parse_type(symbol.origin, &self.plan.present_spelling(&symbol.name)))
-            });
+            found = self.heirs.get(&symbol.name).and_then(|heir| schema.class_id(heir)).or_else(|| schema.class_id(&self.plan.present_symbol(symbol)));
         }
         match found.filter(|&class| class != schema.globals_class().id) {
             Some(class) => class,
-            None => *self.retired.entry(symbol.clone()).or_insert_with(|| staging.retire_class(symbol, parent)),
+            None => *self.retired.entry(symbol.clone()).or_insert_with(|| staging.retire_class(symbol.clone(), parent)),
         }
     }
 }

@@ -12,6 +12,8 @@ use super::{Result, damaged};
 use crate::stack::recurse;
 
 const HOST: &str = "host.";
+/// The key that marks the record of a class, or a record with an `owner`, if that type is in a module.
+pub const IN_MODULE: &str = "in_module";
 /// No type of a program nests deeper.
 const MAX_NESTING: usize = TYPE_PARTS;
 
@@ -20,11 +22,12 @@ pub fn key(symbol: &Symbol) -> String {
     format!("{}{symbol}", if symbol.origin == Origin::Native { HOST } else { "" })
 }
 
-/// The name in a key, and whether the saved program has that very declaration.
-pub fn symbol(key: &str) -> (Symbol, bool) {
+/// The name in a key, and whether the saved program has that very declaration. `is_in_module` tells a type of a module from the
+/// class of a component, which is spelled alike.
+pub fn symbol(key: &str, is_in_module: bool) -> (Symbol, bool) {
     let (name, is_current) = key.split_once('~').map_or((key, true), |(name, _)| (name, false));
     let (origin, name) = name.strip_prefix(HOST).map_or((Origin::Script, name), |name| (Origin::Native, name));
-    (Symbol::parse_type(origin, name), is_current)
+    (Symbol::parse_type(origin, name, is_in_module), is_current)
 }
 
 /// Reads a type. `declared` gives the type that each key stands for.

@@ -137,7 +137,7 @@ impl<'h> SavedTasks<'h> {
         let origin = place.closure.as_ref().map(|origin| encoder.tables.closures.origin_number(origin));
         encoder.out.optional_entry("origin", origin)?;
         let (now, then) = (&place.function, &place.outline.function);
-        encoder.out.optional_entry("owner", if_renamed(now.owner.as_ref(), then.owner.as_ref()))?;
+        outlines::write_owner(&mut encoder.out, if_renamed(now.owner.as_ref(), then.owner.as_ref()))?;
         encoder.out.optional_entry("name", if_renamed(Some(&now.identifier), Some(&then.identifier)))?;
         // By name, since the order that they come in depends on which of them are parked.
         locals.sort_by_cached_key(|local| local.name.spell());

@@ -110,6 +110,7 @@ impl<'h> Encoder<'_, 'h> {
     fn class(&mut self, class: &'h Class) -> Result<()> {
         self.out.begin_record()?;
         self.out.entry("name", &self.describer.class_key(class.id))?;
+        self.out.optional_entry(super::spelling::IN_MODULE, class.def.symbol.is_in_module())?;
         let parent = class.super_class().map(|parent| self.describer.class_key(parent));
         self.out.optional_entry("parent", parent.as_ref())?;
         self.out.optional_entry("was", &class.def.annotations.was[..])?;

@@ -38,7 +38,7 @@ impl<'a> BodyChecker<'a, '_> {
             return;
         }
         if name == CURSOR {
-            let candidates = self.names_in_sight();
+            let candidates = self.names_in_sight(span);
             self.answer(candidates, None);
             return;
         }
@@ -79,6 +79,17 @@ impl<'a> BodyChecker<'a, '_> {
             _ => self.declared_entity(definition),
         };
         self.mention(span, entity);
+    }
+
+    pub(super) fn index_module(&mut self, name: &str, span: Span) {
+        if self.findings.index.is_some() {
+            self.mention(span, Entity::Module(name.into()));
+        }
+    }
+
+    /// Answers a question that follows the name of a module, and is asked in `viewer`.
+    pub(super) fn index_names_of_module(&mut self, module: &str, viewer: Option<&str>) {
+        self.answer(self.top_level_entities(Some(module), viewer), None);
     }
 
     /// The name of an argument, which means a parameter.
@@ -123,24 +134,32 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
-    fn names_in_sight(&mut self) -> Vec<Entity> {
+    fn names_in_sight(&mut self, span: Span) -> Vec<Entity> {
         let model = self.model;
         let mut found: Vec<Entity> = sorted(self.scope.names()).filter_map(|name| self.local_entity(name)).collect();
         found.extend(self.scope.generics(model).iter().rev().map(|&id| self.type_parameter_entity(id)));
         found.extend(self.scope.receiver.into_iter().flat_map(|own| self.instance_members(own)));
         let statics = self.scope.owner.into_iter().flat_map(|owner| self.static_members(owner));
         found.extend(statics.filter(|member| !matches!(member, Entity::Declared(Definition::Variant(..)))));
-        // The program's names come before the prelude's.
-        let mut declared: BTreeMap<(bool, &str), Definition> =
-            model.top_level_names().map(|(name, it)| ((model.head(it).is_prelude(), name), it)).collect();
-        declared.retain(|(is_prelude, name), _| !(*is_prelude && PRELUDE_INTERNALS.contains(name)));
-        found.extend(declared.into_values().map(|definition| self.declared_entity(definition)));
+        let viewer = self.module_at(span);
+        found.extend(viewer.into_iter().flat_map(|module| self.top_level_entities(Some(module), viewer)));
+        found.extend(sorted(model.module_names().map(|name| &**name)).map(|name| Entity::Module(name.into())));
+        found.extend(self.top_level_entities(None, viewer));
         let functions = Builtin::ALL.iter().filter(|builtin| !builtin.is(Fact::Literal));
         let built_in = (functions.map(|builtin| builtin.info().name))
             .chain(Builtin::CONSTANTS.iter().map(|(name, _)| *name))
             .chain(BUILT_IN_TYPES.map(|(name, _)| name));
         found.extend(sorted(built_in).filter_map(|name| self.built_in_entity(name)));
         found
+    }
+
+    /// See [`Model::visible_names`](crate::model::Model::visible_names). The program's names come before the prelude's.
+    fn top_level_entities(&self, module: Option<&str>, viewer: Option<&str>) -> Vec<Entity> {
+        let (model, names) = (self.model, self.model.visible_names(module, viewer).into_iter());
+        let mut declared: BTreeMap<(bool, &str), Definition> =
+            names.map(|(name, it)| ((model.head(it).is_prelude(), name), it)).collect();
+        declared.retain(|(is_prelude, name), _| !(*is_prelude && PRELUDE_INTERNALS.contains(name)));
+        declared.into_values().map(|definition| self.declared_entity(definition)).collect()
     }
 
     fn members_of(&mut self, base: Operand<'a>) -> Vec<Entity> {

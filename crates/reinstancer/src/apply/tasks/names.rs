@@ -48,6 +48,8 @@ impl Names {
             names.functions.insert(key(function.name(), receiver), id);
             for alias in plan.aliases(owner, function.name(), &function.annotations) {
                 names.functions.entry(key(&alias, receiver)).or_insert(id);
+                // The text of a call has only the last part of a name such as `frost.nap` before its arguments.
+                names.earlier_callees.entry(last_part(function.name())).or_default().insert(last_part(&alias));
                 names.earlier_callees.entry(function.name().clone()).or_default().insert(alias);
             }
         }
@@ -90,6 +92,10 @@ impl Names {
         let class = candidates.into_iter().flatten().find_map(|class| Some((class, schema.class_id(class)?)));
         Some(class.map_or((owner.clone(), None), |(class, id)| (class.clone(), Some(id))))
     }
+}
+
+fn last_part(function: &Name) -> Name {
+    split_member(function).map_or_else(|| function.clone(), |(_, last)| last.into())
 }
 
 /// A private method is the same whether or not a descendant reuses its name.

@@ -12,7 +12,7 @@ mod variables;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClosureOrigin, Function, MakerOutline, Name, Symbol};
+use bpvm_bytecode::{ClosureOrigin, Function, MakerOutline, Name, Symbol, replace_type_names};
 pub(crate) use fresh::Sharing;
 use hashbrown::{HashMap, HashSet};
 pub(crate) use makers::{Makers, sites as closure_sites};
@@ -131,8 +131,7 @@ impl Plan {
 
     /// The symbol of a function that was gone when the types in its name were renamed.
     fn respelled(&self, function: &Symbol) -> Symbol {
-        let owner =
-            function.owner.as_ref().map(|owner| Symbol::parse_type(owner.origin, &self.present_spelling(&owner.name)));
+        let owner = function.owner.as_ref().map(|owner| self.present_symbol(owner));
         Symbol::function(owner.as_ref(), self.present_spelling(&function.identifier))
     }
 
@@ -222,18 +221,13 @@ impl Plan {
 
     /// The spelling of an old type, with the new name of each type in it that is renamed.
     fn spell_now(&self, old: &str) -> String {
-        let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
         let renamed = |name: &str| {
             let mut renames = self.renamed_types.iter().filter(|(old, _)| !old.is_placement());
             let (_, new) = renames
                 .find(|(old, new)| old.without_type_arguments() == name && new.without_type_arguments() != name)?;
             Some(new.without_type_arguments())
         };
-        let pieces = old.split_inclusive(|character| !is_in_name(character)).map(|piece| {
-            let (name, rest) = piece.split_at(piece.trim_end_matches(|character| !is_in_name(character)).len());
-            format!("{}{rest}", renamed(name).unwrap_or(name))
-        });
-        pieces.collect()
+        replace_type_names(old, renamed)
     }
 }
 
