@@ -226,10 +226,12 @@ impl Site<'_> {
             }
             (Question, Colon) if expected.has("new") => "write `a ?? b` for a value or else another",
             (Question, _) if expected.has("new") && (self.follows(As) || self.follows(Is)) => OPTIONAL_CAST,
-            (Identifier, Dot | QuestionDot) if self.kind(-2) == As => {
+            (Identifier, Dot | QuestionDot) if self.kind(-2) == As || self.kind(-2) == Dot && self.kind(-4) == As => {
                 "a cast needs parentheses before a member, as in `(x as Unit)?.health`"
             }
-            (Identifier, Dot) if self.kind(-2) == Is => "`is` takes a type; test for a variant with `match`",
+            (Identifier, Dot) if self.kind(-2) == Dot && self.kind(-4) == Is => {
+                "`is` takes a type; test for a variant with `match`"
+            }
             (Question, Semicolon | RightParen | Comma | Operator(_)) if expected.has("new") => UNWRAP,
             (before, Bang) if before.ends_operand() && self.kind(1) == LeftParen => "a call has no `!`",
             (before, Bang) if before.ends_operand() && !self.kind(1).is_name() && self.kind(1) != Is => UNWRAP,

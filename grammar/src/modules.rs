@@ -35,7 +35,8 @@ impl<'a> Builder<'a, '_> {
     pub(crate) fn input_entries(&self, parts: &[Part<'a>]) -> &'a [Entry<'a>] {
         for part in parts {
             if let Part::Module { head, module: Module { name, has_block: false, .. }, .. } = part {
-                let error = SyntaxError::new(SyntaxErrorKind::Unexpected, head.span, "at the REPL, a module needs a block");
+                let error =
+                    SyntaxError::new(SyntaxErrorKind::Unexpected, head.span, "at the REPL, a module needs a block");
                 self.report(error.help(format!("write `module {} {{ ... }}`", name.text)));
             }
         }

@@ -56,7 +56,8 @@ pub use program::{
 pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};
 pub use symbol::{
-    LIBRARY_PREFIX, Name, Origin, Symbol, SymbolKind, SymbolPath, hidden_name, outermost_maker, qualified_name, written_name,
+    LIBRARY_PREFIX, Name, Origin, Symbol, SymbolKind, SymbolPath, hidden_name, outermost_maker, qualified_name,
+    written_name,
 };
 pub use type_names::replace_type_names;
 pub use types::{Signature, Type};

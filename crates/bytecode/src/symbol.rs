@@ -145,7 +145,10 @@ impl Symbol {
     /// Both types that a name may mean. No program has the two, since a module cannot have the name of a class.
     pub fn readings_of_type(name: &str) -> impl Iterator<Item = Self> {
         let in_module = name.contains('.').then_some(true);
-        [false].into_iter().chain(in_module).map(move |is_in_module| Self::parse_type(Origin::Script, name, is_in_module))
+        [false]
+            .into_iter()
+            .chain(in_module)
+            .map(move |is_in_module| Self::parse_type(Origin::Script, name, is_in_module))
     }
 
     /// The same path, with another name for the top-level declaration that it begins with.

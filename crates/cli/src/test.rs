@@ -112,16 +112,25 @@ impl Test {
         let mut vm = builder.build()?;
         vm.load_file(path)?;
         if test.is_async {
-            return self.await_test(&mut vm, &test.name).map_err(|error| internal::hide_calls(error, CALLER));
+            return self.await_test(&mut vm, &test.name);
         }
         vm.call_function(&test.name, ())
     }
 
     /// Runs frames until an async test returns. A task also stops running if it is cancelled, so a caller notes the return.
     fn await_test(&self, vm: &mut Vm, name: &str) -> Result<(), Error> {
-        let caller = format!("var __passed = false; async fn {CALLER}() {{ await {name}(); __passed = true; }}");
-        vm.load_source("<test>", &caller)?;
-        vm.call_function::<()>(CALLER, ())?;
+        // The caller is in the test's own module, since the test may be private to that.
+        let (head, caller, test) = match name.split_once('.') {
+            Some((module, test)) => (format!("module {module};"), format!("{module}.{CALLER}"), test),
+            None => (String::new(), CALLER.into(), name),
+        };
+        let source = format!("var __passed = false; {head} async fn {CALLER}() {{ await {test}(); __passed = true; }}");
+        vm.load_source("<test>", &source)?;
+        self.run_caller(vm, &caller).map_err(|error| internal::hide_calls(error, &caller))
+    }
+
+    fn run_caller(&self, vm: &mut Vm, caller: &str) -> Result<(), Error> {
+        vm.call_function::<()>(caller, ())?;
         let mut frames = 0..self.frames;
         while !vm.global::<bool>("__passed")? {
             if !vm.has_work() {

@@ -91,7 +91,10 @@ impl Entity {
             Entity::Declared(definition) | Entity::Member(definition, _) => model.head(*definition).bare_name(),
             Entity::LocalConst(constant) => &constant.head.name,
             Entity::Library(overloads) => &overloads[0].name,
-            Entity::Local { name, .. } | Entity::BuiltIn(name, _) | Entity::BuiltInType(name) | Entity::Module(name) => name,
+            Entity::Local { name, .. }
+            | Entity::BuiltIn(name, _)
+            | Entity::BuiltInType(name)
+            | Entity::Module(name) => name,
             Entity::TypeParameter(id, _) => &model[*id].head.name,
         }
     }

@@ -96,7 +96,8 @@ pub fn as_global<'a>(item: &ast::Item<'a>) -> Option<&'a ast::Variable<'a>> {
     let is_derived = item.header.attributes.iter().any(|attribute| attribute.name.text == "derived");
     match item.kind {
         ast::ItemKind::Variable(variable) if variable.binding != ast::Binding::Const && !is_derived => {
- item.module.is_none().then_some(variable) }
+            item.module.is_none().then_some(variable)
+        }
         _ => None,
     }
 }

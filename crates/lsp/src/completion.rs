@@ -159,7 +159,8 @@ fn types(cursor: &Cursor, start: usize) -> Offer {
                 .is_some_and(|open| matches!(cursor.before(open, 2), Some(Class | Enum | Fn | Struct)))
     };
     let own = (start..cursor.here()).filter(is_type_parameter);
-    let mut offer = names(cursor, cursor.ask(CURSOR), |_, entity| entity.is_type() || matches!(entity, Entity::Module(_)));
+    let mut offer =
+        names(cursor, cursor.ask(CURSOR), |_, entity| entity.is_type() || matches!(entity, Entity::Module(_)));
     offer.items.splice(..0, own.map(|index| word(cursor.word(index), CompletionItemKind::TypeParameter)));
     offer
 }

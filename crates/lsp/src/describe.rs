@@ -56,7 +56,8 @@ impl Analysis<'_> {
                 let private = words(&[(self.model().head(definition).is_module_private, "private")]);
                 let code = self.declaration_code(definition, entity);
                 // Attributes come before modifiers.
-                let attributes: usize = code.split_inclusive(' ').take_while(|it| it.starts_with('@')).map(str::len).sum();
+                let attributes: usize =
+                    code.split_inclusive(' ').take_while(|it| it.starts_with('@')).map(str::len).sum();
                 let code = format!("{}{private}{}", &code[..attributes], &code[attributes..]);
                 (code, self.owner(definition, entity), self.doc(definition))
             }

@@ -90,8 +90,19 @@ impl Occurrences {
         roots.extend(workspace.roots(&start.0).iter().cloned());
         let found = Occurrences { name: name.into(), ..Occurrences::default() };
         let (mentions, links, family, searched, libraries, module_heads, errors) = Default::default();
-        let mut search =
-            Search { workspace, overlay, start, found, mentions, links, family, searched, libraries, module_heads, errors };
+        let mut search = Search {
+            workspace,
+            overlay,
+            start,
+            found,
+            mentions,
+            links,
+            family,
+            searched,
+            libraries,
+            module_heads,
+            errors,
+        };
         while !roots.is_empty() {
             for root in roots {
                 workspace.check_cancellation()?;
@@ -182,10 +193,13 @@ impl Search<'_> {
     }
 
     fn finish(mut self) -> Occurrences {
-        self.found.is_built_in = self.family.iter().any(|meaning| !matches!(meaning, Meaning::Script(_) | Meaning::Module));
+        self.found.is_built_in =
+            self.family.iter().any(|meaning| !matches!(meaning, Meaning::Script(_) | Meaning::Module));
         for (site, document, meaning) in self.mentions {
             if self.family.contains(&meaning) {
-                if matches!(&meaning, Meaning::Script(declaration) if *declaration == site) || self.module_heads.contains(&site) {
+                if matches!(&meaning, Meaning::Script(declaration) if *declaration == site)
+                    || self.module_heads.contains(&site)
+                {
                     self.found.declarations.insert(site.clone());
                 }
                 self.found.all.insert(site, document);

@@ -37,7 +37,8 @@ pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInform
             in_module.map(|item| (item, Some(outer.name.text))).chain([(outer, None)])
         });
         for (item, module) in items {
-            let members = item.children.iter().filter(|_| !item.is_module()).map(|member| (member, Some(item.name.text)));
+            let members =
+                item.children.iter().filter(|_| !item.is_module()).map(|member| (member, Some(item.name.text)));
             for (declared, container) in members.chain([(item, module)]).filter(|(found, _)| matches(found.name.text)) {
                 let about = BaseSymbolInformation::new(
                     declared.name.text.into(),

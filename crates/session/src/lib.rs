@@ -122,7 +122,9 @@ impl Session {
     /// Removes a top-level declaration, or all those of a module.
     pub fn remove(&mut self, cx: &mut Context, name: &str) -> Result<Notice> {
         let mut names = self.declared_names(cx);
-        names.retain(|declared| &**declared == name || declared.split_once('.').is_some_and(|(module, _)| module == name));
+        names.retain(|declared| {
+            &**declared == name || declared.split_once('.').is_some_and(|(module, _)| module == name)
+        });
         if names.is_empty() {
             return Err(not_found(format_args!("the program has no top-level declaration `{name}`")));
         }
@@ -203,7 +205,8 @@ impl Session {
     fn declared_names(&self, cx: &Context) -> HashSet<Name> {
         let up_to_date = HashSet::new();
         let (request, mut report) = (self.request(cx, parse("", 1), &up_to_date), bpvm_compiler::Report::default());
-        let Assembly { files, .. } = self.source_set.clone().assemble(&request, &mut self.parses.borrow_mut(), &mut report);
+        let Assembly { files, .. } =
+            self.source_set.clone().assemble(&request, &mut self.parses.borrow_mut(), &mut report);
         let declared = files.declarations.iter().filter_map(|&at| declared_name(files.item(at)));
         declared.chain(self.source_set.globals.iter().map(|global| global.declared.name.clone())).collect()
     }

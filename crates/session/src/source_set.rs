@@ -213,7 +213,7 @@ impl SourceSet {
     fn leave_out_replaced(&mut self, files: &mut Files) {
         let declarations = take(&mut files.declarations);
         let names: Vec<Option<Name>> = declarations.iter().map(|&at| declared_name(files.item(at))).collect();
-let declared: HashSet<&Name> = names.iter().flatten().collect();
+        let declared: HashSet<&Name> = names.iter().flatten().collect();
         self.hidden.retain(|name| declared.contains(name));
         let replaced = self.globals.iter().map(|global| &global.declared.name).chain(&self.hidden);
         let replaced: HashSet<&str> = replaced.chain(self.typed.iter().map(|it| &it.name)).map(|it| &**it).collect();
@@ -253,7 +253,11 @@ let declared: HashSet<&Name> = names.iter().flatten().collect();
     ///
     /// A file gives up a name by no longer declaring it, but an input cannot say that. So a `@was` in a module takes the root's
     /// declaration, unless the module has one of that name.
-    fn newly_claimed<'a: 'i, 'i>(&self, items: impl Iterator<Item = &'i Item<'a>>, installed: &Program) -> HashSet<Name> {
+    fn newly_claimed<'a: 'i, 'i>(
+        &self,
+        items: impl Iterator<Item = &'i Item<'a>>,
+        installed: &Program,
+    ) -> HashSet<Name> {
         let declared = declarations(installed).map(|(name, annotations)| (name, &annotations.was));
         let declared: HashMap<&Name, &Vec<Name>> =
             declared.chain(self.generics.iter().map(|generic| (&generic.name, &generic.was))).collect();
@@ -263,7 +267,8 @@ let declared: HashSet<&Name> = names.iter().flatten().collect();
             for written in written_was(item).filter(|written| !self.marks.has_was(&name, written)) {
                 let mut candidates = readings(item, written, |_| false);
                 candidates.retain(|old| declared.get(&name).is_none_or(|earlier| !earlier.contains(old)));
-                claimed.extend(candidates.iter().find(|&old| declared.contains_key(old)).or(candidates.first()).cloned());
+                claimed
+                    .extend(candidates.iter().find(|&old| declared.contains_key(old)).or(candidates.first()).cloned());
             }
         }
         claimed

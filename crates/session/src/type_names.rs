@@ -49,9 +49,11 @@ impl<'p> Successors<'p> {
             old.extend(successor.is_none().then(|| ((kind, name), old_names(kind, name, annotations))));
             successors.insert(name, successor);
         }
-        let new = Vec::from_iter(declared.iter().map(|((kind, name), was)| {
-            ((*kind, &**name), Vec::from_iter(was.iter().map(|old| (*kind, &**old))))
-        }));
+        let new = Vec::from_iter(
+            declared
+                .iter()
+                .map(|((kind, name), was)| ((*kind, &**name), Vec::from_iter(was.iter().map(|old| (*kind, &**old))))),
+        );
         let old_names = Vec::from_iter(old.iter().map(|(name, was)| Names { name: *name, was }));
         let new_names = Vec::from_iter(new.iter().map(|(name, was)| Names { name: *name, was }));
         for (((_, name), _), source) in new.iter().zip(pair(&old_names, &new_names)) {

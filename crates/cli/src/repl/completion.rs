@@ -25,7 +25,7 @@ pub fn complete(shell: &Shell, before: &str) -> (usize, Vec<String>) {
     let names = |code: &str| shell.session.names_between(&shell.vm, code, &closers(code));
     let mut words = match lead.strip_prefix(':').map(|line| line.split_once(char::is_whitespace)) {
         _ if lead.rsplit('\n').next() == Some(":") => COMMANDS.iter().map(|command| command.name.into()).collect(),
-        Some(Some(("resolve" | "disasm", path))) if path.ends_with('.') => members(shell, path.trim_end_matches('.')),
+        Some(Some(("resolve" | "disasm", path))) if let Some(class) = class_before_dot(shell, path) => members(&class),
         command => {
             let code = command.flatten().map_or(lead, |(_, argument)| argument);
             let mut words = names(code);
@@ -43,10 +43,12 @@ pub fn complete(shell: &Shell, before: &str) -> (usize, Vec<String>) {
     (lead.len(), words)
 }
 
-fn members(shell: &Shell, class: &str) -> Vec<String> {
-    let Ok(class) = shell.vm.class(class.trim()) else { return Vec::new() };
-    let properties =
-        class.properties().chain(bpvm::internal::events(&class)).map(|property| property.name().to_owned());
+fn class_before_dot(shell: &Shell, path: &str) -> Option<bpvm::Class> {
+    shell.vm.class(path.strip_suffix('.')?.trim()).ok()
+}
+
+fn members(class: &bpvm::Class) -> Vec<String> {
+    let properties = class.properties().chain(bpvm::internal::events(class)).map(|property| property.name().to_owned());
     properties.chain(class.functions().map(|function| function.name().to_owned())).collect()
 }
 

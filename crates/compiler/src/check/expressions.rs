@@ -29,7 +29,9 @@ impl<'a> BodyChecker<'a, '_> {
             ast::ExprKind::Name(name) => return self.name(name, span),
             ast::ExprKind::Super => return self.super_operand(span),
             ast::ExprKind::Parenthesized(inner) => return with_stack(|| self.operand_for(inner, is_called, expected)),
-            ast::ExprKind::Postfix(first, suffixes) if let Some((module, name)) = self.qualified_start(first, suffixes) => {
+            ast::ExprKind::Postfix(first, suffixes)
+                if let Some((module, name)) = self.qualified_start(first, suffixes) =>
+            {
                 let base_span = self.span(first.span.to(suffixes[0].span));
                 let base = self.qualified_operand(module, name, base_span);
                 return with_stack(|| self.suffixes(base, base_span, &suffixes[1..], is_called, expected));

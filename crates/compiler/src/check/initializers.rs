@@ -143,7 +143,9 @@ impl<'a> BodyChecker<'a, '_> {
         let model = self.model;
         match definition {
             Definition::Variable(id) => matches!(model[id].kind, VariableKind::Const { .. }),
-            Definition::Function(id) => is_base && model[id].head.span().is_some_and(|span| prelude::is_pure(span.file)),
+            Definition::Function(id) => {
+                is_base && model[id].head.span().is_some_and(|span| prelude::is_pure(span.file))
+            }
             Definition::Class(_) => true,
             _ => is_base,
         }

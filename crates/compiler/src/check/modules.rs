@@ -7,7 +7,7 @@ use bpvm_bytecode::Span;
 use bpvm_grammar::ast::{self, Suffix, SuffixKind};
 
 use super::names::Operand;
-use super::{BodyChecker, error};
+use super::{BodyChecker, built_in_type, error};
 use crate::index::CURSOR;
 use crate::model::Definition;
 use crate::{Code, Diagnostic};
@@ -30,7 +30,12 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
     }
 
     /// `module.name` in an expression. The name is missing only after a syntax error.
-    pub(super) fn qualified_operand(&mut self, module: ast::Name<'a>, name: Option<ast::Name<'a>>, span: Span) -> Operand<'a> {
+    pub(super) fn qualified_operand(
+        &mut self,
+        module: ast::Name<'a>,
+        name: Option<ast::Name<'a>>,
+        span: Span,
+    ) -> Operand<'a> {
         match name.and_then(|name| self.find_in_module(module, name)) {
             Some(definition) => self.definition(definition, span),
             None => Operand::Value(self.invalid(span)),
@@ -131,8 +136,21 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
     fn unknown_module(&self, name: &str, span: Span) -> Diagnostic {
         let model = self.model;
         match model.top_level_at(name, self.place_of(span)) {
-            Some(other) => error(Code::WrongKind, span, format!("`{name}` is {}, not a module", model.describe(other)))
-                .help("in a type, only the name of a module stands before a dot"),
+            Some(other) => {
+                let refusal =
+                    error(Code::WrongKind, span, format!("`{name}` is {}, not a module", model.describe(other)));
+                refusal.help(match other {
+                    Definition::Enum(_) => "a variant is no type: test for it with `match`".into(),
+                    _ if other.type_kind().is_some() => {
+                        format!("a cast needs parentheses before a member, as in `(x as {name})?.member`")
+                    }
+                    _ => "in a type, only the name of a module stands before a dot".into(),
+                })
+            }
+            None if let Some(ty) = built_in_type(name) => {
+                error(Code::WrongKind, span, format!("{} is a type, not a module", self.show(ty)))
+                    .help(format!("a cast needs parentheses before a member, as in `(x as {name}).member`"))
+            }
             None => error(Code::UnknownName, span, format!("unknown module `{name}`"))
                 .suggest(name, model.module_names().map(|module| &**module)),
         }

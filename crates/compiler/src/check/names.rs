@@ -242,7 +242,8 @@ impl<'a> BodyChecker<'a, '_> {
         }
         let members = self.scope.owner.into_iter().flat_map(|owner| self.model.member_names(owner));
         let top_level = self.model.own_top_level_names(self.place_of(span)).map(|(name, _)| name);
-        let declared = self.scope.names().chain(members).chain(top_level).chain(self.model.module_names().map(|it| &**it));
+        let declared =
+            self.scope.names().chain(members).chain(top_level).chain(self.model.module_names().map(|it| &**it));
         let functions = Builtin::ALL.iter().map(|builtin| builtin.info()).filter(|info| info.receiver.is_none());
         let functions = functions.filter(|info| !info.facts.contains(&Fact::PreludeOnly));
         let constants = Builtin::CONSTANTS.iter().map(|(name, _)| *name);

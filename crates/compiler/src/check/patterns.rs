@@ -264,7 +264,7 @@ impl<'a> BodyChecker<'a, '_> {
         is_member
             || self.scope.find(name).is_some()
             || self.model.top_level_at(name, self.place_of(span)).is_some()
-|| self.model.module(name).is_some()
+            || self.model.module(name).is_some()
             || self.report.excuses(name, span)
     }
 

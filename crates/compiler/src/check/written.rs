@@ -91,7 +91,9 @@ impl<'a> BodyChecker<'a, '_> {
         let types: Vec<Ty> = arguments.iter().map(|argument| self.inner_type(argument)).collect();
         if let Some(&module) = written.module {
             match self.find_in_module(module, name) {
-                Some(found) if found.type_kind().is_some() => return self.declared_type(found, written, arguments, &types),
+                Some(found) if found.type_kind().is_some() => {
+                    return self.declared_type(found, written, arguments, &types);
+                }
                 Some(_) => self.refuse_kind_of_type(written, "a type"),
                 None => {}
             }
@@ -177,12 +179,7 @@ impl<'a> BodyChecker<'a, '_> {
         if arguments.is_empty() {
             return ty;
         }
-        self.refuse(error(
-            Code::TypeArguments,
-            self.span(name.span()),
-            format!("`{name}` takes no type arguments"),
-        ))
-        .ty
+        self.refuse(error(Code::TypeArguments, self.span(name.span()), format!("`{name}` takes no type arguments"))).ty
     }
 
     /// `class<T>`.

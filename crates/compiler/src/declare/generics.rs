@@ -110,9 +110,10 @@ impl<'a> Declarer<'a, '_> {
         let is_class = self.model[bound.parameter].is_class;
         match bound.written.map(|written| written.kind) {
             None if !is_class => Bound::None,
-            Some(TypeKind::Named(name, [])) 
+            Some(TypeKind::Named(name, []))
                 if matches!(name.bare(), Some("Key" | "Ordered"))
-                    && self.checker().type_named(name).is_none_or(|it| it.type_kind().is_none()) => {
+                    && self.checker().type_named(name).is_none_or(|it| it.type_kind().is_none()) =>
+            {
                 // `class<T>` is then refused where it stands.
                 self.model.type_parameters[bound.parameter.0 as usize].is_class = false;
                 if name.bare() == Some("Key") { Bound::Key } else { Bound::Ordered }

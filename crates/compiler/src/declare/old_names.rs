@@ -168,7 +168,8 @@ impl Declarer<'_, '_> {
                 Some(Definition::Class(class)) => self.is_component_class(class),
                 owner => owner.is_some(),
             };
-            let written = if old.owner.is_some() { FieldPath::parse(&old.name) } else { self.top_level_path(&old.name) };
+            let written =
+                if old.owner.is_some() { FieldPath::parse(&old.name) } else { self.top_level_path(&old.name) };
             let (depth, rest) = match written.in_owner() {
                 Some(rest) if has_holder => (holder_depth?, rest),
                 _ => (outer.len(), &written[..]),

@@ -52,7 +52,8 @@ impl<'a> Declarer<'a, '_> {
             }
             // The functions of a module would have the names of the type's static ones.
             _ if self.model.module(name).is_some()
-                || self.model.names.get(name).is_some_and(|other| other.type_kind().is_some()) => {
+                || self.model.names.get(name).is_some_and(|other| other.type_kind().is_some()) =>
+            {
                 Symbol::script(format!("{LIBRARY_PREFIX}{name}"))
             }
             _ => Symbol::script(name.clone()),

@@ -196,7 +196,8 @@ impl<'a> Declarer<'a, '_> {
         let is_shared = self.model.input.versions[&name].last().is_some_and(|&(_, last)| self.model[last].ty == *ty);
         let storage = if is_shared { head.symbol() } else { Symbol::repl(format!("<{name} {}>", id.0)) };
         let (was, is_private) = (head.annotations.was.clone(), head.is_module_private);
-        let global = Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, is_private, flags: *flags, was };
+        let global =
+            Remembered { name, ty: self.model.types.lower(*ty).clone(), mutable, is_private, flags: *flags, was };
         self.model[id].head = head.clone().with_symbol(storage.clone());
         Version { global, storage }
     }

@@ -49,7 +49,8 @@ impl<'a> Declarer<'a, '_> {
         let is_module = matches!(item.kind, ItemKind::Module(_));
         let what = if is_module { "a module" } else { "an import" };
         if let Some(attribute) = item.header.attributes.first() {
-            let mut refusal = error(Code::BadAttribute, self.span(attribute.span), format!("{what} cannot have attributes"));
+            let mut refusal =
+                error(Code::BadAttribute, self.span(attribute.span), format!("{what} cannot have attributes"));
             if is_module && attribute.name.text == "was" {
                 refusal = refusal.help("mark each of its declarations, as in `@was(\"ice.Idle\") class Idle`");
             }

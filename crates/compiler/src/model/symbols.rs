@@ -128,7 +128,8 @@ impl Model {
     fn old_names_elsewhere(&self, owner: Definition, member: &Head) -> impl Iterator<Item = Name> {
         let module = self.head(owner).module.as_deref();
         let written = member.annotations.was.iter();
-        let names = written.flat_map(move |old| modules::old_names(module, &member.name, false, old, |it| self.declares(it)));
+        let names =
+            written.flat_map(move |old| modules::old_names(module, &member.name, false, old, |it| self.declares(it)));
         names.filter(|name| !self.names.contains_key(name))
     }
 

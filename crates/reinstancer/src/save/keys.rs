@@ -202,8 +202,7 @@ impl<'s> Keys<'s> {
     /// The declaration of a property, a global or a field, without its default, and its type as the save has it.
     fn member(&self, json: Json<'_>) -> Result<(PropertyDef, Type)> {
         let (name, keyed) = (name(json)?, self.parse(json.get("type", Json::str)?)?);
-        let mut def =
-            PropertyDef::new(name, keyed.map_symbols(&mut |key| self.symbol(&key.name).0), Constant::None);
+        let mut def = PropertyDef::new(name, keyed.map_symbols(&mut |key| self.symbol(&key.name).0), Constant::None);
         def.flags.state = json.get_or_default("state", Json::bool)?;
         def.flags.component = json.get_or_default("component", Json::bool)?;
         def.annotations.was = json.get_or_default("was", names)?;

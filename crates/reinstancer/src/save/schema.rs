@@ -69,7 +69,12 @@ impl<'s> SavedSchema<'s> {
                 return Err(damaged(format_args!("`{key}` has more ancestors than a class can have")));
             }
             let (symbol, is_current) = keys.symbol(key);
-            let id = finder.find(staging, &symbol, is_current, parent.map_or(ClassId::OBJECT, |parent| saved_classes[parent].id));
+            let id = finder.find(
+                staging,
+                &symbol,
+                is_current,
+                parent.map_or(ClassId::OBJECT, |parent| saved_classes[parent].id),
+            );
             let is_actor = json.get_or_default("actor", Json::bool)?;
             keys.classes.insert(key, id);
             class_positions.insert(key, saved_classes.len());
@@ -167,7 +172,11 @@ impl<'p> ClassFinder<'p> {
         let is_removed = is_current && symbol.origin == Origin::Script && self.plan.is_removed(None, &symbol.name);
         let mut found = if is_removed { None } else { schema.class_id(self.plan.successor(symbol)) };
         if found.is_none() && !is_current {
-            found = self.heirs.get(&symbol.name).and_then(|heir| schema.class_id(heir)).or_else(|| schema.class_id(&self.plan.present_symbol(symbol)));
+            found = self
+                .heirs
+                .get(&symbol.name)
+                .and_then(|heir| schema.class_id(heir))
+                .or_else(|| schema.class_id(&self.plan.present_symbol(symbol)));
         }
         match found.filter(|&class| class != schema.globals_class().id) {
             Some(class) => class,
