@@ -296,6 +296,11 @@ pub enum StmtKind<'a> {
         variable: &'a Variable<'a>,
         otherwise: Block<'a>,
     },
+    /// `let (first, second) = await event;`.
+    LetAll {
+        names: &'a [Name<'a>],
+        value: &'a Expr<'a>,
+    },
     /// `target = value`, or with an operator, `target += value`.
     Assign {
         target: &'a Expr<'a>,
@@ -312,6 +317,8 @@ pub enum StmtKind<'a> {
     For(&'a For<'a>),
     Match(&'a Match<'a>),
     Block(Block<'a>),
+    Defer(Block<'a>),
+    Race(&'a [&'a RaceArm<'a>]),
     Return(Option<&'a Expr<'a>>),
     Break,
     Continue,
@@ -356,6 +363,26 @@ pub struct Arm<'a> {
     pub patterns: &'a [Pattern<'a>],
     pub guard: Option<&'a Expr<'a>>,
     pub body: Body<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RaceArm<'a> {
+    pub taken: Taken<'a>,
+    /// The checker wants an `await`.
+    pub wait: &'a Expr<'a>,
+    /// All that comes before the `=>`.
+    pub head: Span,
+    pub body: Body<'a>,
+}
+
+/// What an arm of a `race` takes from its wait.
+#[derive(Clone, Copy, Debug)]
+pub enum Taken<'a> {
+    Nothing,
+    /// `let name =`, perhaps with a type.
+    One(Name<'a>, Option<&'a Type<'a>>),
+    /// `let (first, second) =`.
+    All(&'a [Name<'a>]),
 }
 
 #[derive(Clone, Copy, Debug)]

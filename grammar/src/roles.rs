@@ -21,6 +21,8 @@ pub enum TokenRole {
     Arms,
     /// The `{` of a `match` expression.
     ValueArms,
+    /// The `{` of a `race`.
+    RaceArms,
     /// A contextual keyword before a type or an expression, where a name would be an operand.
     Keyword,
 }

@@ -100,6 +100,7 @@ pub enum TokenKind {
     #[token("component")] Component,
     #[token("connect")] Connect,
     #[token("default")] Default,
+    #[token("defer")] Defer,
     #[token("dynamic")] Dynamic,
     #[token("event")] Event,
     #[token("extends")] Extends,
@@ -108,6 +109,7 @@ pub enum TokenKind {
     #[token("mut")] Mut,
     #[token("override")] Override,
     #[token("private")] Private,
+    #[token("race")] Race,
     #[token("static")] Static,
 
     #[token("(")] LeftParen,
@@ -201,7 +203,7 @@ impl TokenKind {
     pub fn is_contextual_keyword(self) -> bool {
         use TokenKind::*;
         matches!(self, Abstract | By | Component | Connect | Default | Dynamic | Event | Extends | Implements | Mut)
-            || matches!(self, Module | Override | Private | Static)
+            || matches!(self, Defer | Module | Override | Private | Race | Static)
     }
 
     pub fn is_name(self) -> bool {
@@ -222,7 +224,7 @@ impl TokenKind {
     }
 
     /// Whether this token separates statements, members or declarations.
-    pub(crate) fn is_boundary(self) -> bool {
+    pub fn is_boundary(self) -> bool {
         matches!(self, TokenKind::Semicolon | TokenKind::LeftBrace | TokenKind::RightBrace)
     }
 }

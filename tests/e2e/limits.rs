@@ -22,6 +22,27 @@ fn source_file_size() {
 }
 
 #[test]
+fn every_defer_runs_at_the_limit_on_call_depth() {
+    let program = "var open = 0; fn dive() { open += 1; defer { open -= 1; } dive(); }
+        fn main() { defer { print(open); } dive(); }";
+    let outcome = run(program, &[]);
+    outcome.failure(1, "call depth");
+    assert_eq!(outcome.stdout, "0\n");
+}
+
+#[test]
+fn races_that_nest_without_end() {
+    run("async fn main() { race { await main() => { } } }", &[]).failure(1, "call depth");
+}
+
+#[test]
+fn defers_at_the_jumps_of_one_function() {
+    let program = |n: usize| with_main(format!("{}{}", "defer { }".repeat(n), "if time() > 1.0 { return; }".repeat(n)));
+    assert_runs(&program(100));
+    assert_refused(&program(1001), "1000000");
+}
+
+#[test]
 fn nested_parentheses() {
     assert_syntax_limit(200, |n| with_main(format!("let x = {}1{};", "(".repeat(n), ")".repeat(n))));
 }

@@ -164,6 +164,7 @@ pub use loader::{FileLoader, Loader};
 pub use native::{IsA, Native, NativeFunction, NativeResult};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
 pub use reload::Report;
+pub use bpvm_vm::TaskState;
 pub use tasks::Task;
 pub use value::{Array, DataVariant, FunctionValue, Map, StructValue, Value, Variant};
 

@@ -5,6 +5,8 @@ use std::fmt;
 use bpvm_bytecode::{Symbol, Type};
 use bpvm_object::{FunctionValue, Heap, Root, TypeId, Value as Raw};
 
+use bpvm_vm::TaskState;
+
 use crate::convert::{Built, Source, Target, build, read};
 use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Result, ScriptType, ToScript};
 
@@ -31,7 +33,13 @@ impl Task {
         self.0.object(cx.heap()).is_ok_and(|handle| cx.machine.world.tasks.is_running(cx.heap(), handle))
     }
 
-    /// Ends it, unless it has ended, and resumes the tasks that await it. The first of those that fails is the error.
+    /// Whether it is under way, and otherwise how it ended. It fails for a task of another VM, or from before a restore.
+    pub fn state(&self, cx: &Context) -> Result<TaskState> {
+        Ok(cx.machine.world.tasks.state(cx.heap(), self.0.object(cx.heap())?)?)
+    }
+
+    /// Ends it, unless it has ended: runs its `defer`s, and resumes the tasks that await it. The first of those that fails is
+    /// the error.
     pub fn cancel(&self, cx: &mut Context) -> Result<()> {
         self.0.object(cx.heap())?;
         Ok(cx.machine.reporting(|machine| machine.cancel_task(&self.0.root))?)

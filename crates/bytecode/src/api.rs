@@ -42,7 +42,7 @@ fn object_class() -> ClassDef {
 }
 
 fn task_class() -> ClassDef {
-    // The task's position in the scheduler's table. It is stale once the task has ended.
+    // The task's position in the scheduler's table. Once the task has ended it is stale, or says how that was.
     let slot = PropertyDef::new("slot", Type::Int, Constant::Int(0));
     let flags = PropertyFlags { private: true, read_only: true, transient: true, ..slot.flags };
     ClassDef {

@@ -18,11 +18,23 @@ use crate::{Constant, Name, RelativeSpan, Symbol, Type};
 pub struct ClosureDef {
     /// The function that makes it: a method, one of the program's functions, or the initializer of a global.
     pub maker: Symbol,
+    pub role: ClosureRole,
     /// A closure in a method always holds `self`, so that an edit may start to use it. Only one that does use it, itself or
     /// through a closure inside it, equals `none` once that object is destroyed.
     pub uses_self: bool,
     /// In the order of their registers, which follow the parameters. No two have the same name.
     pub captures: Vec<Capture>,
+}
+
+/// What the source of a closure's function is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClosureRole {
+    /// A closure that is written as one.
+    Value,
+    /// The block of a `defer`.
+    Defer,
+    /// The wait of an arm of a `race`.
+    Arm,
 }
 
 /// A variable of the maker that a closure uses.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use crate::{
-    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, FieldPath, FormatSpec, Function, Instr, Label, Name,
+    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, Enclosed, FieldPath, FormatSpec, Function, Instr, Label, Name,
     NamedArgument, Piece, Place, PlaceBase, Program, Quoted, Reg, Sources, Symbol, Type, UnaryOp, VectorOp,
 };
 
@@ -153,10 +153,22 @@ impl Operand for bool {
     }
 }
 
+impl Operand for Enclosed {
+    fn add_to(&self, line: &mut Line) {
+        self.function.add_to(line);
+        self.captures.add_to(line);
+    }
+}
+
 impl Operand for Awaited {
     fn add_to(&self, line: &mut Line) {
         match self {
             Self::Delay(seconds) => line.operands.push(format!("delay {seconds}")),
+            Self::Every(seconds) => line.operands.push(format!("every {seconds}")),
+            Self::Race(arms) => {
+                line.operands.push("race".into());
+                arms.iter().for_each(|arm| arm.add_to(line));
+            }
             Self::Task(task) => line.operands.push(format!("task {task}")),
             Self::Event { object, name } => line.operands.push(format!("event {object}->{name}")),
             Self::Call { callee, arguments } => {

@@ -81,12 +81,25 @@ pub enum Callee {
 pub enum Awaited {
     /// A number of seconds. Fails unless it is finite.
     Delay(Reg),
+    /// The same, counted from when the task's last such wait was due if it has not waited since.
+    Every(Reg),
     /// The end of a task. Fails on `none`.
     Task(Reg),
     /// It gives the event's first argument. Fails on `none`, but a destroyed object cancels the task.
     Event { object: Reg, name: Name },
     /// It gives the result of an `async fn`.
     Call { callee: Callee, arguments: Vec<Reg> },
+    /// It gives the position of the arm that ends first. Each arm is an `async` closure, which runs as a task of its own.
+    /// What they capture must be among the locals that the call keeps.
+    Race(Vec<Enclosed>),
+}
+
+/// The block of a `defer` or the wait of an arm, which is compiled as a closure with no parameters and no result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Enclosed {
+    pub function: Symbol,
+    /// As for [`Instr::MakeClosure`].
+    pub captures: Vec<Reg>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -227,11 +240,19 @@ instructions! {
     Call "call" { dst: Option<Reg>, callee: Callee, arguments: Vec<Reg> }
     /// Ends the call.
     Return "return" { value: Option<Reg> }
+    /// Makes a block pending, so that it runs if the call fails or its task is cancelled.
+    Defer "defer" { block: Enclosed }
+    /// Runs the block that became pending last. It is on every way out of the block of the `defer`, but for an error.
+    EndDefer "end_defer" { block: Enclosed }
 
     /// Calls an `async fn` as a new task, as far as its first wait, and gives its `Task`.
     Start "start" { dst: Reg, callee: Callee, arguments: Vec<Reg> }
     /// Keeps the locals that are in scope, and waits. No other register is read after it until it is written again.
     Await "await" { dst: Option<Reg>, on: Awaited }
+    /// Follows an `await`, and takes one of the arguments of its event, or one of the values that its winning arm gave.
+    Receive "receive" { dst: Reg, position: u32 }
+    /// Ends an arm of a `race`, with the values that its block is to receive. A `return` follows.
+    Give "give" { values: Vec<Reg> }
     /// Adds a handler to an event, unless it is there already. One that is `async` starts a task at each emit. Fails on `none`.
     Bind "bind" { object: Reg, event: Name, handler: Reg }
     /// Removes a handler from an event.

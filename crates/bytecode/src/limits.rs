@@ -14,6 +14,8 @@ pub const LOCALS: usize = 10_000;
 pub const FRAME_BYTES: usize = 32 << 20;
 /// The locals in scope at each `await` of a function, added up.
 pub const KEPT_LOCALS: usize = 1_000_000;
+/// The `defer`s that are pending at each `return`, `break` and `continue` of a function, added up.
+pub const DEFERS_AT_EXITS: usize = 1_000_000;
 /// Properties in a class.
 pub const PROPERTIES: usize = 10_000;
 /// Components in one object, those inside other components included.

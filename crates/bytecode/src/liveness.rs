@@ -1,7 +1,7 @@
 //! Which registers an instruction reads and writes, and so which values a waiting call still needs.
 
 use crate::{
-    Awaited, Bytecode, Callee, ClassOperand, Constant, FieldPath, Instr, Name, Piece, Place, PlaceBase, Reg, Symbol,
+    Awaited, Bytecode, Callee, ClassOperand, Constant, Enclosed, FieldPath, Instr, Name, Piece, Place, PlaceBase, Reg, Symbol,
     Type,
 };
 
@@ -117,6 +117,7 @@ registers! {
     crate::UnaryOp, crate::BinaryOp, crate::VectorOp, crate::Comparison, crate::Label, bool, u32, Constant, Type, Name, FieldPath, Symbol;
     Place { Self { base, .. } => base; }
     crate::NamedArgument { Self { value, .. } => value; }
+    Enclosed { Self { captures, .. } => captures; }
     Callee { Self::Value(function) => function; }
     ClassOperand { Self::Value(class) => class; }
     Piece { Self::Value(value, _) => value; }
@@ -126,8 +127,9 @@ registers! {
         Self::Element { array: container, index: at } | Self::Entry { map: container, key: at } => container, at;
     }
     Awaited {
-        Self::Delay(value) | Self::Task(value) | Self::Event { object: value, .. } => value;
+        Self::Delay(value) | Self::Every(value) | Self::Task(value) | Self::Event { object: value, .. } => value;
         Self::Call { callee, arguments } => callee, arguments;
+        Self::Race(arms) => arms;
     }
 }
 
@@ -150,8 +152,9 @@ impl<T: Registers> Registers for Option<T> {
 }
 
 impl Instr {
+    /// What a `defer` uses counts where it is reached. Whether one that is behind a call is pending differs from call to call.
     fn reads(&self, register: Reg) -> bool {
-        self.mentions(&mut |own| own == register, |operand| !self.is_output(operand))
+        !matches!(self, Self::EndDefer { .. }) && self.mentions(&mut |own| own == register, |operand| !self.is_output(operand))
     }
 
     /// Whether it gives a register a whole new value.

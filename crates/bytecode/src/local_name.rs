@@ -11,7 +11,7 @@ use crate::Name;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LocalName {
     pub variable: Name,
-    /// Set if it is not the variable itself, but hidden state of the loop that declares the variable.
+    /// Set if it is not the variable itself, but hidden state of the loop that declares the variable, or of a `defer`.
     pub part: Option<LoopPart>,
     /// How many locals of the same name are declared further in.
     pub shadowed_by: u32,
@@ -22,7 +22,7 @@ pub struct LocalName {
     pub is_removed: bool,
 }
 
-/// What a loop keeps beside its variables.
+/// What a loop keeps beside its variables, or a `defer` for itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LoopPart {
     /// The end of a range.
@@ -40,10 +40,12 @@ pub enum LoopPart {
     Owner,
     /// The step of a range.
     Step,
+    /// Whether a `defer` is to run. It is not if an edit put it behind a waiting call, with the work that it undoes.
+    Pending,
 }
 
 /// In the order of [`LoopPart`].
-const PARTS: [(LoopPart, &str); 9] = [
+const PARTS: [(LoopPart, &str); 10] = [
     (LoopPart::End, "end"),
     (LoopPart::Array, "array"),
     (LoopPart::Index, "index"),
@@ -53,6 +55,7 @@ const PARTS: [(LoopPart, &str); 9] = [
     (LoopPart::Changed, "changed"),
     (LoopPart::Owner, "owner"),
     (LoopPart::Step, "step"),
+    (LoopPart::Pending, "pending"),
 ];
 const CELL: &str = ":cell";
 const REMOVED: &str = ":removed";

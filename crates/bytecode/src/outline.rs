@@ -15,7 +15,8 @@ pub struct Outline {
     pub has_blocks: bool,
 }
 
-/// A statement up to its block, if it has one. Each branch of an `if` and each arm of a `match` counts as a statement.
+/// A statement up to its block, if it has one. Each branch of an `if` and each arm counts as a statement. The block of a
+/// `defer` is part of its text, as a closure's is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Statement {
     pub kind: StatementKind,
@@ -52,7 +53,8 @@ pub enum StatementKind {
     Variable,
     /// `return`, `break` or `continue`.
     Jump,
-    /// Any statement that has an `await` in it.
+    Defer,
+    /// Any statement that has an `await` in it, or a `race`, whose block holds its arms.
     Await(AwaitKind),
     Block,
     If,
@@ -66,6 +68,8 @@ pub enum StatementKind {
     /// Its block holds its arms.
     Match,
     Arm,
+    /// An arm of a `race`, with the kind of its wait.
+    RaceArm(AwaitKind),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -83,6 +87,7 @@ pub enum AwaitKind {
     Task,
     Event,
     Call,
+    Race,
 }
 
 impl Outline {
@@ -109,12 +114,8 @@ impl Outline {
         }
         let mut awaits = Vec::new();
         for (number, point) in code.awaits.points.iter().enumerate() {
-            let (kind, callee) = match code.awaited(number).0 {
-                Awaited::Delay(_) => (AwaitKind::Delay, Name::default()),
-                Awaited::Task(_) => (AwaitKind::Task, Name::default()),
-                Awaited::Event { name, .. } => (AwaitKind::Event, name.clone()),
-                Awaited::Call { callee, .. } => (AwaitKind::Call, callee.name().cloned().unwrap_or_default()),
-            };
+            let awaited = code.awaited(number).0;
+            let (kind, callee) = (awaited.kind(), awaited.callee().cloned().unwrap_or_default());
             let statement = point.statement as usize;
             statements[statement].kind = StatementKind::Await(kind);
             awaits.push(AwaitOutline { statement, text: text(code.point_span(number)), kind, callee });
@@ -125,11 +126,39 @@ impl Outline {
 
 impl StatementKind {
     pub fn has_block(self) -> bool {
-        !matches!(self, Self::Simple | Self::Variable | Self::Jump | Self::Await(_))
+        match self {
+            Self::Await(kind) => kind == AwaitKind::Race,
+            _ => !matches!(self, Self::Simple | Self::Variable | Self::Jump | Self::Defer),
+        }
+    }
+
+    pub fn is_arm(self) -> bool {
+        matches!(self, Self::Arm | Self::RaceArm(_))
     }
 
     pub fn is_loop(self) -> bool {
         matches!(self, Self::While | Self::For)
+    }
+}
+
+impl Awaited {
+    pub fn kind(&self) -> AwaitKind {
+        match self {
+            Self::Delay(_) | Self::Every(_) => AwaitKind::Delay,
+            Self::Task(_) => AwaitKind::Task,
+            Self::Event { .. } => AwaitKind::Event,
+            Self::Call { .. } => AwaitKind::Call,
+            Self::Race(_) => AwaitKind::Race,
+        }
+    }
+
+    /// The name of the event or the function.
+    fn callee(&self) -> Option<&Name> {
+        match self {
+            Self::Event { name, .. } => Some(name),
+            Self::Call { callee, .. } => callee.name(),
+            Self::Delay(_) | Self::Every(_) | Self::Task(_) | Self::Race(_) => None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Awaits, Capture, ClosureDef, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span,
+    Awaits, Capture, ClosureDef, ClosureRole, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span,
     Symbol, SymbolKind, Type, hidden_name,
 };
 
@@ -401,6 +401,17 @@ impl Function {
 
     /// `Class.method` or `function`, as traces show it.
     pub fn qualified_name(&self) -> String {
+        let name = self.name_with_owner();
+        // Nobody wrote these as closures.
+        let part = match self.closure.as_ref().map(|closure| closure.role) {
+            Some(ClosureRole::Defer) => "<defer>",
+            Some(ClosureRole::Arm) => "<race arm>",
+            Some(ClosureRole::Value) | None => return name,
+        };
+        format!("{}{part}", name.rsplit_once('<').map_or("", |(maker, _)| maker))
+    }
+
+    fn name_with_owner(&self) -> String {
         let Some(Receiver { ty, .. }) = &self.receiver else { return self.name().to_string() };
         // The suffix of a hidden name can be in the middle of that of a closure or an initializer.
         let name = self.name().replace(&*hidden_name("", &ty.to_string()), "");

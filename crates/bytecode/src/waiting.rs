@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Awaited, Bytecode, Case, Constant, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
+use crate::{Awaited, Bytecode, Case, Constant, Enclosed, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
 
 /// A function that is not `async` has no points and no boundaries. It has locals and statements only if it makes closures,
 /// which are paired by their statements too.
@@ -22,6 +22,8 @@ pub struct Awaits {
     pub statements: Vec<StatementSite>,
     /// What the arms among those match, each with the position of its arm.
     pub cases: Vec<(u32, Case)>,
+    /// Whether any of the locals is that of a `defer`.
+    pub has_defers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +92,8 @@ pub enum Role {
     Source,
     /// Where a loop over a map has got to. The map comes just before it, and the stamp just after.
     Cursor,
+    /// Whether the `defer` at this instruction is pending.
+    Defer(u32),
 }
 
 impl Awaits {
@@ -143,6 +147,34 @@ impl Bytecode {
             Instr::Await { dst, on } => (on, dst.map(|dst| &self.registers[dst.0 as usize].ty)),
             _ => unreachable!("an await number leads to an await"),
         }
+    }
+
+    /// The types of the values that an await takes from a call's result or an event's arguments, by their positions.
+    pub fn taken(&self, point: usize) -> Vec<(usize, &Type)> {
+        let (awaited, first) = self.awaited(point);
+        if let Awaited::Race(_) = awaited {
+            return Vec::new();
+        }
+        let others = self.instrs[self.awaits.points[point].instr as usize + 1..].iter().map_while(|instr| match *instr {
+            Instr::Receive { dst, position } => Some((position as usize, &self.registers[dst.0 as usize].ty)),
+            _ => None,
+        });
+        first.map(|ty| (0, ty)).into_iter().chain(others).collect()
+    }
+
+    /// The arms of the race at a point. There are none at any other point.
+    pub fn arms(&self, point: usize) -> &[Enclosed] {
+        match self.awaits.points.get(point).map(|point| &self.instrs[point.instr as usize]) {
+            Some(Instr::Await { on: Awaited::Race(arms), .. }) => arms,
+            _ => &[],
+        }
+    }
+
+    /// The block of the `defer` that a kept local belongs to, if it belongs to one.
+    pub fn deferred(&self, local: &KeptLocal) -> Option<&Enclosed> {
+        let Role::Defer(position) = local.role else { return None };
+        let Instr::Defer { block } = &self.instrs[position as usize] else { unreachable!("the role names a `defer`") };
+        Some(block)
     }
 
     /// The fields of the record in which a call that waits at a point keeps its locals.

@@ -10,7 +10,7 @@
 
 use std::ops::Deref;
 
-use bpvm_bytecode::{BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
+use bpvm_bytecode::{ClosureRole, BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
 use bumpalo::Bump;
 use elsa::FrozenVec;
 
@@ -41,6 +41,7 @@ pub struct Body<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Closure<'a> {
     pub body: Body<'a>,
+    pub role: ClosureRole,
     pub has_self: bool,
     pub uses_self: bool,
     pub captures: &'a [Capture],
@@ -66,7 +67,8 @@ pub struct Local<'a> {
     pub is_used: bool,
     /// A `mut fn` is called on it, which is the only way for a local that is not shared to change in the middle of an expression.
     pub has_mut_calls: bool,
-    /// It is a `var` that a closure uses, so the closure and the code round it see each other's assignments.
+    /// It is a `var` that a closure uses, so the closure and the code round it see each other's assignments. The `self` of a
+    /// `mut fn` is shared in that way with a `defer`.
     pub is_shared: bool,
 }
 
@@ -103,6 +105,8 @@ pub enum StmtKind<'a> {
         value: &'a Expr<'a>,
         otherwise: Block<'a>,
     },
+    /// The locals take all the arguments of the event that is awaited.
+    LetAll(&'a [LocalId], &'a Expr<'a>),
     /// The target's object, container and index run first. With an operation it is then read, before the value runs.
     Assign {
         target: &'a Expr<'a>,
@@ -138,6 +142,9 @@ pub enum StmtKind<'a> {
         body: Block<'a>,
     },
     Match(Match<'a>),
+    /// The expression is a closure, which has the block for its body.
+    Defer(&'a Expr<'a>),
+    Race(&'a [RaceArm<'a>]),
     Return(Option<&'a Expr<'a>>),
     Break,
     Continue,
@@ -172,6 +179,15 @@ pub struct Arm<'a> {
     pub body: Block<'a>,
     /// What a `match` that is an expression gives. An arm of such a one that has none leaves in its body.
     pub value: Option<&'a Expr<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RaceArm<'a> {
+    /// An `async` closure. Its one statement is all that comes before the `=>`.
+    pub wait: &'a Expr<'a>,
+    /// The locals that take the values of those which that statement declares.
+    pub taken: &'a [LocalId],
+    pub body: Block<'a>,
 }
 
 /// On an optional, all but the first two look at the value in it.
@@ -302,6 +318,7 @@ pub enum ExprKind<'a> {
 pub enum Awaited<'a> {
     /// With the seconds.
     Delay(&'a Expr<'a>),
+    Every(&'a Expr<'a>),
     Task(&'a Expr<'a>),
     Event(&'a Expr<'a>, VariableId),
     Call(&'a Expr<'a>),

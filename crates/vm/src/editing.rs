@@ -52,6 +52,7 @@ impl Drop for Editing<'_> {
         assert_eq!(schema.commits(), self.commits + 1, "an edit has made two commits");
         let changes = schema.changes();
         code.drop_outdated(heap, changes);
+        world.tasks.forget_recipes();
         for &function in changes.edited_functions.iter().chain(&changes.removed_functions) {
             world.tasks.forget_boundaries(function);
         }

@@ -33,17 +33,19 @@ impl Machine {
         Ok(object)
     }
 
-    /// Calls `on_destroyed()`, destroys the components, then makes every reference to the object `none`, even if a call
+    /// Calls `on_destroyed()`, cancels the tasks, destroys the components, then makes every reference to the object `none`, even if a call
     /// failed. It does nothing if this has begun already.
     pub fn destroy(&mut self, object: &Root) -> Result<(), Error> {
         if !unreleased(&self.heap, object)?.raise_flag(DESTROY_CALLED) {
             return Ok(());
         }
-        let result = self.call_hook(object, hooks::ON_DESTROYED).and(self.destroy_components(object));
+        let result = self.call_hook(object, hooks::ON_DESTROYED);
+        let earlier = self.world.tasks.released_count();
+        let result = result.and(self.cancel_tasks_of(object, earlier)).and(self.destroy_components(object));
         unreleased(&self.heap, object)?.destroy();
-        let resumed = self.cancel_tasks_of(object);
-        self.release_if_idle();
-        result.and(resumed)
+        // The `defer`s and the components may have started more.
+        let result = result.and(self.cancel_tasks_of(object, earlier));
+        result.and(self.resume_after_cancelling(earlier))
     }
 
     /// Calls a method that takes and gives nothing.

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::variables::{Part, Variables, followed_argument};
 use super::{Variable, Write};
-use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Fact, Function, Instr, Place, PlaceBase, Reg, Type};
+use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Enclosed, Fact, Function, Instr, Place, PlaceBase, Reg, Type};
 
 const SELF: Reg = Reg(0);
 
@@ -93,8 +93,11 @@ impl<'p> Scan<'_, 'p> {
             Instr::Start { arguments: values, .. }
             | Instr::Emit { arguments: values, .. }
             | Instr::MakeClosure { captures: values, .. }
+            | Instr::Defer { block: Enclosed { captures: values, .. } }
+            | Instr::Give { values }
             | Instr::MakeVariant { fields: values, .. }
             | Instr::MakeStruct { fields: values, .. } => self.escape(values),
+            Instr::Await { on: Awaited::Race(arms), .. } => arms.iter().for_each(|arm| self.escape(&arm.captures)),
             Instr::New { arguments, .. } => arguments.iter().for_each(|argument| self.escape(&[argument.value])),
             Instr::ToAny { src, .. } | Instr::MakeCell { src, .. } => self.escape(&[*src]),
             Instr::Return { value } => self.escape(value.as_slice()),
@@ -120,6 +123,8 @@ impl<'p> Scan<'_, 'p> {
             | Instr::MakeFunction { .. }
             | Instr::Format { .. }
             | Instr::Await { .. }
+            | Instr::Receive { .. }
+            | Instr::EndDefer { .. }
             | Instr::Jump { .. }
             | Instr::JumpIf { .. }
             | Instr::JumpUnless { .. }

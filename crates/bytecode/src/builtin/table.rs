@@ -162,6 +162,10 @@ builtins! {
         Quit: "quit"() => ChangesWorld;
         /// For `await`: waits until the world has run for this many more seconds.
         Delay: "delay"(seconds: Float) => RunsScript, OnlyAwaited;
+        /// For `await`: a `delay` that counts from when this task's last `every` was due, so that a loop does not drift.
+        Every: "every"(seconds: Float) => RunsScript, OnlyAwaited;
+        /// The position of a task's state among the variants of `TaskState`.
+        TaskState: "task_state"(task: Any) -> Int => ReadOnly, PreludeOnly;
         /// For `await`: waits until the next frame.
         NextFrame: "next_frame"() => RunsScript, OnlyAwaited;
     }

@@ -7,7 +7,7 @@ use super::definitions::CONSTANT_LEVELS;
 use super::flow::Uses;
 use super::{Checked, Declarations, library, require};
 use crate::{
-    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, Comparison, Function, Instr, Name, Piece, Place, PlaceBase, Reg,
+    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, ClosureRole, Comparison, Enclosed, Function, Instr, Name, Piece, Place, PlaceBase, Reg,
     Signature, Symbol, Type, UnaryOp,
 };
 
@@ -121,10 +121,7 @@ impl<'v> Operands<'v> {
                 self.write(dst, &value_type(function))
             }
             Instr::MakeClosure { dst, ref function, ref captures } => {
-                let function = self.top_level(function)?;
-                require(function.closure.is_some(), "the function is no closure")?;
-                let receiver = function.receiver.iter().map(|receiver| &receiver.ty);
-                self.read_all(captures, receiver.chain(function.captures().iter().map(|capture| &capture.ty)))?;
+                let function = self.closure(function, captures, ClosureRole::Value)?;
                 self.write(dst, &value_type(function))
             }
             Instr::MakeCell { dst, src } => self.output(dst).and_then(array_of).and_then(|value| self.read(src, value)),
@@ -164,12 +161,28 @@ impl<'v> Operands<'v> {
             Instr::Await { dst, ref on } => {
                 require(self.function.is_async, "the function is not `async`")?;
                 let result = match on {
-                    Awaited::Delay(seconds) => self.read(*seconds, &Type::Float).map(|()| None)?,
+                    Awaited::Delay(seconds) | Awaited::Every(seconds) => self.read(*seconds, &Type::Float).map(|()| None)?,
                     Awaited::Task(task) => self.read(*task, &Type::Object(Symbol::task())).map(|()| None)?,
                     Awaited::Event { object, name } => self.event(*object, name)?.params.first().cloned(),
                     Awaited::Call { callee, arguments } => self.call(dst, callee, arguments, true)?,
+                    Awaited::Race(arms) => {
+                        require(!arms.is_empty(), "a race needs an arm")?;
+                        arms.iter().try_for_each(|arm| self.enclosed(arm, ClosureRole::Arm))?;
+                        Some(Type::Int)
+                    }
                 };
                 dst.map_or(Ok(()), |dst| self.write(dst, &result.ok_or("the wait gives no result")?))
+            }
+            Instr::Defer { ref block } | Instr::EndDefer { ref block } => self.enclosed(block, ClosureRole::Defer),
+            // What is received is checked against its type as the code runs.
+            Instr::Receive { dst, .. } => {
+                require(self.function.is_async, "the function is not `async`")?;
+                self.output(dst).map(drop)
+            }
+            Instr::Give { ref values } => {
+                let is_arm = self.function.closure.as_ref().is_some_and(|closure| closure.role == ClosureRole::Arm);
+                require(is_arm, "the function is no arm of a race")?;
+                values.iter().try_for_each(|&value| self.input_if(value, |_| true).map(drop))
             }
             Instr::Bind { object, ref event, handler } | Instr::Unbind { object, ref event, handler } => {
                 let is_async = matches!(self.type_of(handler)?, Type::Function(given) if given.is_async);
@@ -298,6 +311,21 @@ impl<'v> Operands<'v> {
             require(!library::is_object(&whole), "a path goes only through inline fields")?;
             declarations.member_type(&whole, field)
         })
+    }
+
+    /// Reads what a closure captures, and gives its function.
+    fn closure(&mut self, symbol: &Symbol, captures: &[Reg], role: ClosureRole) -> Checked<&'v Function> {
+        let function = self.top_level(symbol)?;
+        require(function.closure.as_ref().is_some_and(|it| it.role == role), "the function is no closure for that")?;
+        let receiver = function.receiver.iter().map(|receiver| &receiver.ty);
+        self.read_all(captures, receiver.chain(function.captures().iter().map(|capture| &capture.ty)))?;
+        Ok(function)
+    }
+
+    fn enclosed(&mut self, part: &Enclosed, role: ClosureRole) -> Checked {
+        let function = self.closure(&part.function, &part.captures, role)?;
+        require(function.params.is_empty() && function.result.is_none(), "the closure takes or gives a value")?;
+        require(function.is_async == (role == ClosureRole::Arm), "an arm is `async`, and a `defer` is not")
     }
 
     fn top_level(&self, symbol: &Symbol) -> Checked<&'v Function> {

@@ -33,6 +33,10 @@ fn is_used_as_name(tokens: &[Token], index: usize) -> bool {
     match tokens[index].kind {
         By => index == 0 || !tokens[index - 1].kind.ends_operand(),
         Private if tokens.get(index + 1).is_some_and(|next| matches!(next.kind, Enum | Interface | Struct)) => false,
+        Defer | Race => {
+            let begins_statement = index == 0 || tokens[index - 1].kind.is_boundary();
+            !(begins_statement && tokens.get(index + 1).is_some_and(|next| next.kind == LeftBrace))
+        }
         kind if kind.is_contextual_keyword() => !tokens
             .get(index + 1)
             .is_some_and(|next| next.kind.is_name() || matches!(next.kind, Async | Class | Const | Fn | Let | Var)),
@@ -67,6 +71,7 @@ fn a_contextual_keyword_is_painted_only_where_it_is_one() {
     for (input, keywords) in [
         ("abstract class A { static fn f(by: int); }", "abstract class static fn"),
         ("for i in 0..by by -by { static = a?.abstract; }", "for in by"),
+        ("defer { if race { defer = 1; } } race { }", "defer if race"),
         ("\"{match x { _ => |a| { let b: int = a; } }:>4} let\"", "match let"),
     ] {
         let painted = paint(input);

@@ -62,8 +62,8 @@ impl<'a> BodyChecker<'a, '_> {
             matches!((value.kind, self.model.types[value.ty]), (ExprKind::Literal(_), TyKind::Class(_)));
         let (given, value) = (value, self.as_bound(value));
         let is_library_method = |owner| {
-            self.has_library_method(value.ty, name)
-                && self.model.member(owner, name).is_none_or(|member| matches!(member, Definition::Variant(..)))
+            let has_it = || self.has_library_method(value.ty, name) || self.prelude_method(value.ty, name).is_some();
+            self.model.member(owner, name).is_none_or(|member| matches!(member, Definition::Variant(..))) && has_it()
         };
         let member = if let Some(owner) = self.model.owner_of(value.ty).filter(|&owner| !is_library_method(owner)) {
             self.find_member(owner, name, name_span).map(|member| match member {

@@ -2,47 +2,72 @@
 
 use std::mem::{replace, take};
 
-use bpvm_bytecode::Span;
+use bpvm_bytecode::{ClosureRole, Span};
 use bpvm_grammar::ast;
 use hashbrown::HashMap;
 
 use super::literals::Draft;
 use super::names::Operand;
+use super::scope::Scope;
 use super::{BodyChecker, Typed, error};
 use crate::Code;
 use crate::diagnostic::counted;
-use crate::tree::{Block, Body, Closure, ExprKind, LocalId, LocalKind, Stmt, StmtKind};
+use crate::tree::{Block, Body, Capture, Closure, ExprKind, LocalId, LocalKind, Stmt, StmtKind};
 use crate::types::Ty;
 
 impl<'a> BodyChecker<'a, '_> {
     /// `expected` gives the types that are not written.
     pub(super) fn closure(&mut self, closure: &ast::Closure<'a>, expected: Ty, span: Span) -> Typed<'a> {
         let (parameters, result) = self.closure_signature(closure, expected, span);
-        let inner = self.scope.of_closure(result, closure.is_async);
+        let inner = self.scope.of_closure(ClosureRole::Value, result, closure.is_async);
+        self.enclose(inner, &parameters, span, |checker| {
+            for (written, &ty) in closure.parameters.iter().zip(&parameters) {
+                checker.bind(written.name, ty, LocalKind::Parameter);
+            }
+            checker.closure_body(closure, span)
+        })
+    }
+
+    /// Makes a closure whose body is checked by `check_body`, in the scope `inner`.
+    pub(super) fn enclose(
+        &mut self,
+        inner: Scope<'a>,
+        parameters: &[Ty],
+        span: Span,
+        check_body: impl FnOnce(&mut Self) -> Body<'a>,
+    ) -> Typed<'a> {
+        let role = inner.role.expect("the scope is a closure's");
+        // Any other closure has a copy of a struct's `self`, but a `defer` may change the one that a `mut fn` stores back.
+        let mutable = role == ClosureRole::Defer
+            && self.scope.locals.first().is_some_and(|first| first.kind == LocalKind::Receiver { mutable: true });
         let outer = replace(&mut self.scope, inner);
         self.scope.outer = Some(Box::new(outer));
         if let Some(ty) = self.scope.receiver {
-            self.declare_local("self", span, ty, LocalKind::Receiver { mutable: false });
+            self.declare_local("self", span, ty, LocalKind::Receiver { mutable });
         }
-        for (written, &ty) in closure.parameters.iter().zip(&parameters) {
-            self.bind(written.name, ty, LocalKind::Parameter);
+        if mutable {
+            self.scope.local(LocalId::SELF).is_shared = true;
+            self.scope.captures.push(Capture { outer: LocalId::SELF, inner: LocalId::SELF });
         }
-        let body = self.closure_body(closure, span);
+        let body = check_body(self);
 
         let outer = self.scope.outer.take().expect("it was put there above");
         let inner = replace(&mut self.scope, *outer);
-        let has_self = inner.receiver.is_some();
+        let has_self = inner.receiver.is_some() && !mutable;
         let uses_self = has_self && body.locals[0].is_used;
         if uses_self {
             self.scope.local(LocalId::SELF).is_used = true;
+        }
+        if mutable {
+            self.scope.local(LocalId::SELF).is_shared = true;
         }
         self.scope.makes_closures = true;
         for capture in &inner.captures {
             self.note_captured_initializer(capture.outer);
         }
         let result = inner.result.filter(|&ty| ty != Ty::UNKNOWN).unwrap_or(Ty::VOID);
-        let ty = self.model.callable_type(&parameters, result, closure.is_async);
-        let closure = self.arena.alloc(Closure { body, has_self, uses_self, captures: self.slice(&inner.captures) });
+        let ty = self.model.callable_type(parameters, result, inner.is_async);
+        let closure = self.arena.alloc(Closure { body, role, has_self, uses_self, captures: self.slice(&inner.captures) });
         let ty = self.limit_nesting(ty, span);
         self.node(ExprKind::Closure(closure), ty, span)
     }

@@ -72,8 +72,11 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     pub(super) fn loop_jump(&mut self, jump: StmtKind<'a>, keyword: &str, span: Span) -> StmtKind<'a> {
+        self.note_exit(span);
+        let is_in_defer = self.is_in_defer();
         match self.scope.loops.last_mut() {
             Some(has_break) => *has_break |= matches!(jump, StmtKind::Break),
+            None if is_in_defer => self.refuse_leaving_defer(keyword, span),
             None => {
                 let mut refusal = error(Code::Misplaced, span, format!("`{keyword}` means something only in a loop"));
                 if self.scope.outer.as_ref().is_some_and(|outer| !outer.loops.is_empty()) {

@@ -89,21 +89,25 @@ impl<'a> BodyChecker<'a, '_> {
     fn match_of_statements(&mut self, written: &ast::Match<'a>, span: Span) -> Match<'a> {
         let mut all_leave = true;
         let (subject, arms) = self.arms(written, span, |checker, body| {
-            let block = match *body {
-                ast::Body::Block(block) => block,
-                ast::Body::Expr(value) => {
-                    let kind = match value.kind {
-                        ast::ExprKind::Match(inner) => ast::StmtKind::Match(inner),
-                        _ => ast::StmtKind::Expr(value),
-                    };
-                    let statement = &*checker.arena.alloc(ast::Stmt { kind, span: value.span });
-                    ast::Block { statements: checker.slice(&[statement]), span: value.span }
-                }
-            };
+            let block = checker.block_of_arm(body);
             checker.alternative(&block, &mut all_leave)
         });
         self.scope.is_unreachable |= all_leave;
         Match { subject, arms: self.slice(&arms) }
+    }
+
+    /// The body of an arm that gives no value. An expression stands for a block with that one statement.
+    pub(super) fn block_of_arm(&self, body: &ast::Body<'a>) -> ast::Block<'a> {
+        let value = match *body {
+            ast::Body::Block(block) => return block,
+            ast::Body::Expr(value) => value,
+        };
+        let kind = match value.kind {
+            ast::ExprKind::Match(inner) => ast::StmtKind::Match(inner),
+            _ => ast::StmtKind::Expr(value),
+        };
+        let statement = &*self.arena.alloc(ast::Stmt { kind, span: value.span });
+        ast::Block { statements: self.slice(&[statement]), span: value.span }
     }
 
     /// Checks the subject and each arm, whose body `check_body` is given with the arm's locals in sight.

@@ -1,9 +1,10 @@
 //! Where a piece of code stands: its file, class and function, the locals in sight and the loops around it.
 
 use bpvm_bytecode::limits::LOCALS;
-use bpvm_bytecode::{FileId, Span, Symbol};
+use bpvm_bytecode::{ClosureRole, FileId, Span, Symbol};
 use hashbrown::HashMap;
 
+use super::defers::DeferCount;
 use super::tasks::Waiting;
 use super::{BodyChecker, error};
 use crate::Code;
@@ -29,6 +30,8 @@ pub(crate) struct Scope<'a> {
     pub(super) is_async: bool,
     /// In a closure, the scope of the code round it.
     pub(super) outer: Option<Box<Scope<'a>>>,
+    /// What the closure is for, if this is the scope of one.
+    pub(super) role: Option<ClosureRole>,
     /// The locals of that code which the closure uses.
     pub(super) captures: Vec<Capture>,
     captured: HashMap<&'a str, LocalId>,
@@ -47,6 +50,7 @@ pub(crate) struct Scope<'a> {
     /// The locals that took their type from a component, and so know what its placement makes `dynamic`.
     pub placements: HashMap<LocalId, PlacementId>,
     pub(super) waiting: Waiting,
+    pub(super) defers: DeferCount,
     /// The function, if it is made from an input of the REPL and so is no part of the model.
     pub input: Option<Symbol>,
     /// The local whose initializer is being checked.
@@ -83,13 +87,14 @@ impl<'a> Scope<'a> {
     }
 
     /// That of a closure which stands here. It has no way back to this one yet.
-    pub(super) fn of_closure(&self, result: Ty, is_async: bool) -> Self {
+    pub(super) fn of_closure(&self, role: ClosureRole, result: Ty, is_async: bool) -> Self {
         Self {
             function: self.function,
             variable: self.variable,
             receiver: self.receiver,
             input: self.input.clone(),
             stands_at: self.stands_at,
+            role: Some(role),
             result: Some(result),
             is_async,
             ..Self::new(self.file, self.owner)
@@ -148,7 +153,7 @@ impl<'a> Scope<'a> {
 
     /// How many names the open blocks have declared.
     pub fn names_bound(&self) -> usize {
-        self.shadowed.len() + self.captures.len()
+        self.shadowed.len() + self.captures.len() + self.defers.pending
     }
 
     pub(super) fn bind(&mut self, name: &'a str, binding: Binding<'a>) {
@@ -160,13 +165,19 @@ impl<'a> Scope<'a> {
 
 impl<'a> BodyChecker<'a, '_> {
     pub(super) fn declare_local(&mut self, name: &'a str, span: Span, ty: Ty, kind: LocalKind) -> LocalId {
+        let id = self.add_local(name, span, ty, kind);
+        self.scope.bind(name, Binding::Local(id));
+        self.index_name(name, span);
+        id
+    }
+
+    /// Adds a local, without bringing its name into sight.
+    pub(super) fn add_local(&mut self, name: &'a str, span: Span, ty: Ty, kind: LocalKind) -> LocalId {
         let id = LocalId(self.scope.locals.len() as u32);
         if self.scope.locals.len() == LOCALS + usize::from(self.scope.receiver.is_some()) {
             self.report.add(error(Code::Limit, span, format!("this function is past the limit of {LOCALS} locals")));
         }
         self.scope.locals.push(Local::new(name, span, ty, kind));
-        self.scope.bind(name, Binding::Local(id));
-        self.index_name(name, span);
         id
     }
 
@@ -176,8 +187,9 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// Runs `work`, then puts the names that it declared out of sight.
     pub(super) fn in_block<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.scope.shadowed.len();
+        let (outer, defers) = (self.scope.shadowed.len(), self.scope.defers.pending);
         let result = crate::with_stack(|| work(self));
+        self.scope.defers.pending = defers;
         for (name, meaning) in self.scope.shadowed.drain(outer..).rev() {
             match meaning {
                 Some(binding) => self.scope.visible.insert(name, binding),

@@ -122,10 +122,17 @@ impl<'a> BodyChecker<'a, '_> {
                 StmtKind::If { branches, otherwise }
             }
             ast::StmtKind::LetElse { variable, otherwise } => self.let_else(variable, &otherwise),
+            ast::StmtKind::LetAll { names, value } => {
+                let (value, types) = self.all_arguments(names, value);
+                let locals = self.bind_all(names, &types);
+                StmtKind::LetAll(self.slice(&locals), value)
+            }
             ast::StmtKind::While(branch) => self.in_block(|checker| checker.while_loop(branch)),
             ast::StmtKind::For(for_loop) => self.in_block(|checker| checker.for_loop(for_loop)),
             ast::StmtKind::Match(written) => self.match_statement(written, span),
             ast::StmtKind::Block(block) => StmtKind::Block(self.block(&block)),
+            ast::StmtKind::Defer(block) => self.defer(&block),
+            ast::StmtKind::Race(arms) => self.race(arms, span),
             ast::StmtKind::Return(value) => self.return_statement(value, span),
             ast::StmtKind::Break => self.loop_jump(StmtKind::Break, "break", span),
             ast::StmtKind::Continue => self.loop_jump(StmtKind::Continue, "continue", span),
@@ -254,7 +261,11 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn return_statement(&mut self, value: Option<&ast::Expr<'a>>, span: Span) -> StmtKind<'a> {
-        if self.scope.result.is_none() && self.scope.input.is_none() {
+        self.note_exit(span);
+        if self.is_in_defer() {
+            self.refuse_leaving_defer("return", span);
+            self.scope.result = Some(Ty::ERROR);
+        } else if self.scope.result.is_none() && self.scope.input.is_none() {
             self.report.add(error(Code::Misplaced, span, "`return` means something only in a function"));
             self.scope.result = Some(Ty::ERROR);
         }

@@ -7,13 +7,15 @@
 use bpvm_bytecode::limits::KEPT_LOCALS;
 use bpvm_bytecode::{Builtin, Span};
 use bpvm_grammar::ast;
+use hashbrown::HashMap;
 
 use super::arguments::{CallSite, Slots};
 use super::inference::Inference;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
+use crate::diagnostic::counted;
 use crate::model::{ClassId, FunctionId, VariableId};
-use crate::tree::{Awaited, Callee, EventAction, ExprKind, Literal};
+use crate::tree::{Awaited, Callee, EventAction, ExprKind, Literal, LocalId, LocalKind};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
 
@@ -96,7 +98,7 @@ impl<'a> BodyChecker<'a, '_> {
     /// Lets a statement's expression be an `await`.
     pub(super) fn allow_await(&mut self, statement: &ast::Stmt<'a>) {
         let value = match statement.kind {
-            ast::StmtKind::Expr(value) | ast::StmtKind::Return(Some(value)) => Some(value),
+            ast::StmtKind::Expr(value) | ast::StmtKind::Return(Some(value)) | ast::StmtKind::LetAll { value, .. } => Some(value),
             ast::StmtKind::Variable(variable) | ast::StmtKind::LetElse { variable, .. } => variable.value,
             ast::StmtKind::Assign { target, value, .. } => match unwrapped(target).kind {
                 ast::ExprKind::Name(name) if self.scope.find(name).is_some() => Some(value),
@@ -155,6 +157,7 @@ impl<'a> BodyChecker<'a, '_> {
             Operand::Value(call) if self.is_async_call(call) => (Awaited::Call(call), call.ty),
             Operand::Value(value) => match value.kind {
                 ExprKind::Library(Builtin::Delay, &[seconds]) => (Awaited::Delay(seconds), Ty::VOID),
+                ExprKind::Library(Builtin::Every, &[seconds]) => (Awaited::Every(seconds), Ty::VOID),
                 ExprKind::Library(Builtin::NextFrame, _) => {
                     (Awaited::Delay(self.literal(Literal::Float(0.0), Ty::FLOAT, value.span)), Ty::VOID)
                 }
@@ -165,6 +168,41 @@ impl<'a> BodyChecker<'a, '_> {
             _ => return self.refuse_awaited(self.span(operand.span)),
         };
         self.node(ExprKind::Await(awaited), ty, span)
+    }
+
+    /// The right side of `let (first, second) =`, and a type for each name.
+    pub(super) fn all_arguments(&mut self, names: &[ast::Name<'a>], written: &ast::Expr<'a>) -> (Typed<'a>, Vec<Ty>) {
+        let (value, unknown) = (self.effect(written), vec![Ty::ERROR; names.len()]);
+        let ExprKind::Await(Awaited::Event(object, event)) = value.kind else {
+            if value.ty != Ty::ERROR {
+                let refusal = error(Code::Await, value.span, "names in parentheses take the arguments of an event");
+                self.report.add(refusal.help("await one, as in `let (victim, killer) = await died;`"));
+            }
+            return (value, unknown);
+        };
+        let model = self.model;
+        let parameters = &model[model[event].event.expect("it is an event")].parameters;
+        if parameters.len() != names.len() {
+            let (event, passed) = (&model[event].head.name, counted(parameters.len(), "argument"));
+            let message = format!("`{event}` has {passed}, but this has {}", counted(names.len(), "name"));
+            let span = self.span(names[0].span.to(names[names.len() - 1].span));
+            self.report.add(error(Code::Arguments, span, message).help("name each in order, with `_` to skip one"));
+            return (value, unknown);
+        }
+        (value, parameters.iter().map(|parameter| model.member_type(object.ty, parameter.ty)).collect())
+    }
+
+    /// Declares the locals of one `let`.
+    pub(super) fn bind_all(&mut self, names: &[ast::Name<'a>], types: &[Ty]) -> Vec<LocalId> {
+        let mut seen = HashMap::new();
+        for name in names.iter().filter(|name| name.text != "_") {
+            let span = self.span(name.span);
+            if let Some(first) = seen.insert(name.text, span) {
+                let twice = error(Code::Duplicate, span, format!("`{}` is declared twice", name.text));
+                self.report.add(twice.also(first, "first declared here"));
+            }
+        }
+        names.iter().zip(types).map(|(&name, &ty)| self.bind(name, ty, LocalKind::Let)).collect()
     }
 
     /// Notes the value of a local's initializer or a loop's source, which a reload may give to a waiting call.
@@ -205,21 +243,29 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn check_await_place(&mut self, span: Span) {
+        if self.check_may_wait("await", span) && self.scope.waiting.await_at != Some(span) {
+            let message = "`await` must be a whole statement, or the whole right side of a `let`, a `var`, a `return` \
+                           or an assignment to a local";
+            self.report.add(error(Code::Await, span, message).help("give the result a name first: `let value = await ...;`"));
+        }
+    }
+
+    /// Refuses an `await` or a `race` where the code cannot wait, and says whether it can.
+    pub(super) fn check_may_wait(&mut self, keyword: &str, span: Span) -> bool {
         let before = self.scope.waiting.kept;
         self.scope.waiting.kept += self.scope.names_bound();
-        let refusal = if !self.scope.is_async && self.scope.outer.is_some() {
-            error(Code::Await, span, "`await` means something only in an `async` closure")
+        let refusal = if self.is_in_defer() {
+            error(Code::Await, span, "a `defer` cannot wait")
+                .help("move the waiting into an `async fn`, and start that with `async`")
+        } else if !self.scope.is_async && self.scope.outer.is_some() {
+            error(Code::Await, span, format!("`{keyword}` means something only in an `async` closure"))
                 .help("write `async` before the closure, as in `async || { ... }`")
         } else if !self.scope.is_async {
-            error(Code::Await, span, "`await` means something only in an `async fn`")
+            error(Code::Await, span, format!("`{keyword}` means something only in an `async fn`"))
                 .help("declare this function with `async fn`, or move the waiting into one and start it with `async`")
         } else if self.scope.match_expressions > 0 {
             error(Code::Await, span, "a `match` that is an expression cannot wait")
                 .help("begin a statement with the `match`, and assign to a `var` in its arms")
-        } else if self.scope.waiting.await_at != Some(span) {
-            let message = "`await` must be a whole statement, or the whole right side of a `let`, a `var`, a `return` \
-                           or an assignment to a local";
-            error(Code::Await, span, message).help("give the result a name first: `let value = await ...;`")
         } else if (before..self.scope.waiting.kept).contains(&KEPT_LOCALS) {
             error(
                 Code::Limit,
@@ -227,9 +273,10 @@ impl<'a> BodyChecker<'a, '_> {
                 format!("this function's awaits are past the limit of {KEPT_LOCALS} locals in all"),
             )
         } else {
-            return;
+            return true;
         };
         self.report.add(refusal);
+        false
     }
 
     fn refuse_awaited(&mut self, span: Span) -> Typed<'a> {
@@ -250,7 +297,7 @@ impl<'a> BodyChecker<'a, '_> {
     }
 }
 
-fn unwrapped<'e, 'a>(mut expr: &'e ast::Expr<'a>) -> &'e ast::Expr<'a> {
+pub(super) fn unwrapped<'e, 'a>(mut expr: &'e ast::Expr<'a>) -> &'e ast::Expr<'a> {
     while let ast::ExprKind::Parenthesized(inner) = expr.kind {
         expr = inner;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{self as bytecode, Builtin, Capture, ClosureDef, ClosureSite, Instr, Reg, Span, Symbol};
+use bpvm_bytecode::{self as bytecode, Builtin, Capture, ClosureDef, ClosureSite, Enclosed, Instr, PlaceBase, Reg, Span, Symbol};
 
 use super::emitter::Emitter;
 use super::{Code, definitions};
@@ -13,11 +13,17 @@ use crate::types::{Ty, TyKind};
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn closure(&mut self, expr: &Expr<'a>, closure: &Closure<'a>, dst: Reg) {
+        let Enclosed { function, captures } = self.enclose(expr, closure, None);
+        self.emit(Instr::MakeClosure { dst, function, captures }, expr.span);
+    }
+
+    /// Compiles the function of a closure. `gives` is for [`Emitter::compile`].
+    pub(super) fn enclose(&mut self, expr: &Expr<'a>, closure: &Closure<'a>, gives: Option<&[LocalId]>) -> Enclosed {
         let symbol = self.symbol.closure(self.code.closures.len() + 1);
         let captures: Vec<Capture> = closure.captures.iter().map(|capture| self.capture(capture.outer)).collect();
         let inner: Vec<_> = closure.captures.iter().map(|capture| capture.inner).zip(&captures).collect();
-        let function = self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner);
-        let definition = ClosureDef { maker: self.symbol.clone(), uses_self: closure.uses_self, captures };
+        let function = self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner, gives);
+        let definition = ClosureDef { maker: self.symbol.clone(), role: closure.role, uses_self: closure.uses_self, captures };
         self.unit.functions.borrow_mut().push(bytecode::Function { closure: Some(Arc::new(definition)), ..function });
 
         let (statement, span) = (self.statement.unwrap_or_default(), expr.span.relative_to(self.origin));
@@ -28,10 +34,20 @@ impl<'a> Emitter<'_, 'a> {
             row: self.rows.join(".").into(),
             span,
         });
-        let receiver = closure.has_self.then_some(LocalId::SELF);
-        let locals = receiver.into_iter().chain(closure.captures.iter().map(|capture| capture.outer));
-        let captures = locals.map(|local| self.register(local)).collect();
-        self.emit(Instr::MakeClosure { dst, function: symbol, captures }, expr.span);
+        let receiver = closure.has_self.then(|| self.copy_of_self(expr.span));
+        let variables = closure.captures.iter().map(|capture| self.register(capture.outer));
+        Enclosed { function: symbol, captures: receiver.into_iter().chain(variables).collect() }
+    }
+
+    /// A register that has `self`, and not its cell.
+    fn copy_of_self(&mut self, span: Span) -> Reg {
+        let (own, register) = (self.local(LocalId::SELF), self.register(LocalId::SELF));
+        if !own.is_shared {
+            return register;
+        }
+        let dst = self.temporary(own.ty);
+        self.emit(Instr::Load { dst, place: PlaceBase::Cell(register).into() }, span);
+        dst
     }
 
     /// The function that stands for one of the library, as a value of a type.
@@ -40,7 +56,7 @@ impl<'a> Emitter<'_, 'a> {
         let (function, body) = wrapper(&arena, self.model, builtin, self.ty(ty), span);
         let symbol = function.head.symbol();
         if self.unit.functions.borrow().iter().all(|other| other.symbol != symbol) {
-            let function = self.function_of(symbol.clone(), &function, body, &[]);
+            let function = self.function_of(symbol.clone(), &function, body, &[], None);
             self.unit.functions.borrow_mut().push(function);
         }
         symbol
@@ -52,8 +68,9 @@ impl<'a> Emitter<'_, 'a> {
         function: &Function,
         body: Body<'_>,
         captures: &[(LocalId, &Capture)],
+        gives: Option<&[LocalId]>,
     ) -> bytecode::Function {
-        let bytecode = crate::with_stack(|| Emitter::compile(self.unit, symbol.clone(), function, body, captures));
+        let bytecode = crate::with_stack(|| Emitter::compile(self.unit, symbol.clone(), function, body, captures, gives));
         let code = Some(Code { bytecode, origin: self.origin });
         definitions::function(self.model, symbol, function, self.unit.bindings, code)
     }

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{Bytecode, Capture, Constant, Instr, Label, Reg, Register, Span, Symbol, Type};
+use bpvm_bytecode::{Bytecode, Capture, Constant, Instr, Label, PlaceBase, Reg, Register, Span, Symbol, Type};
 
+use super::defers::PendingDefer;
 use super::waiting::Declaration;
 use super::{Need, Unit, checked};
 use crate::model::{Definition, Function, FunctionId, Model, Variable};
@@ -32,6 +33,10 @@ pub(super) struct Emitter<'m, 'a> {
     pub loops: Vec<Loop>,
     /// The index of each loop over an array that the present statement is in, outermost first.
     pub array_loops: Vec<Reg>,
+    /// The `defer`s above the present statement in the open blocks, in order.
+    pub defers: Vec<PendingDefer>,
+    /// Whether register 0 is the `self` of a `mut fn`, and the body works on a copy in a cell which `defer`s share.
+    shares_self: bool,
     pub is_reachable: bool,
     result: Ty,
     /// What the spans in the code are relative to.
@@ -67,6 +72,8 @@ pub(super) struct Site {
 pub(super) struct Loop {
     pub next: Label,
     pub exit: Label,
+    /// How many `defer`s are pending outside it.
+    pub defers: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -76,13 +83,14 @@ struct Target {
 }
 
 impl<'m, 'a> Emitter<'m, 'a> {
-    /// A closure has `captures`, each with the local that stands for it.
+    /// A closure has `captures`, each with the local that stands for it. That of an arm `gives` some locals at its end.
     pub fn compile(
         unit: &'m Unit<'m>,
         symbol: Symbol,
         function: &Function,
         body: Body<'a>,
         captures: &[(LocalId, &Capture)],
+        gives: Option<&[LocalId]>,
     ) -> Arc<Bytecode> {
         let code = Bytecode {
             registers: Vec::with_capacity(body.locals.len() + USUAL_LENGTH),
@@ -104,6 +112,8 @@ impl<'m, 'a> Emitter<'m, 'a> {
             rows: Vec::new(),
             loops: Vec::new(),
             array_loops: Vec::new(),
+            defers: Vec::new(),
+            shares_self: function.receiver.is_some() && body.locals[0].is_shared,
             is_reachable: true,
             result: function.result,
             origin: unit.origin,
@@ -119,10 +129,15 @@ impl<'m, 'a> Emitter<'m, 'a> {
         };
         emitter.add_local_registers(function.parameters.len() + usize::from(function.receiver.is_some()), captures);
         emitter.keep_parameters(function, captures);
-        emitter.block(body.block);
-        if emitter.is_async {
-            emitter.note_boundary(body.end);
-        }
+        emitter.block(body.block, |emitter| {
+            if let Some(locals) = gives {
+                let values = locals.iter().map(|&local| emitter.register(local)).collect();
+                emitter.emit(Instr::Give { values }, body.end);
+            }
+            if emitter.is_async {
+                emitter.note_boundary(body.end);
+            }
+        });
         emitter.end_path(body.end);
         let Self { mut code, labels, .. } = emitter;
         for label in code.instrs.iter_mut().flat_map(Instr::targets_mut) {
@@ -147,6 +162,13 @@ impl<'m, 'a> Emitter<'m, 'a> {
                 self.registers[position] = Reg(self.code.registers.len() as u32);
                 self.code.registers.push(Register { ty, name: Some(local.name.into()) });
             }
+        }
+        if self.shares_self {
+            let (cell, ty) = (Reg(self.code.registers.len() as u32), self.lower(self.locals[0].ty));
+            let shared = std::mem::replace(&mut self.code.registers[0].ty, ty);
+            self.code.registers.push(Register { ty: shared, name: Some("self".into()) });
+            self.registers[0] = cell;
+            self.emit(Instr::MakeCell { dst: cell, src: Reg(0) }, self.locals[0].span);
         }
     }
 
@@ -242,8 +264,16 @@ impl<'m, 'a> Emitter<'m, 'a> {
         if self.is_reachable {
             let result = Some(self.result).filter(|&ty| ty != Ty::VOID);
             let value = result.map(|ty| self.constant(self.start_value(ty), ty, span));
-            self.emit(Instr::Return { value }, span);
+            self.leave(value, span);
         }
+    }
+
+    /// Returns, once the loops and the `defer`s have been ended.
+    pub fn leave(&mut self, value: Option<Reg>, span: Span) {
+        if self.shares_self {
+            self.emit(Instr::Load { dst: Reg(0), place: PlaceBase::Cell(self.registers[0]).into() }, span);
+        }
+        self.emit(Instr::Return { value }, span);
     }
 
     pub fn label(&mut self) -> Label {

@@ -165,6 +165,6 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     fn loop_labels(&mut self) -> Loop {
-        Loop { next: self.label(), exit: self.label() }
+        Loop { next: self.label(), exit: self.label(), defers: self.defers.len() }
     }
 }

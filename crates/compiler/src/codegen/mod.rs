@@ -6,6 +6,7 @@
 mod calls;
 mod closure_places;
 mod closures;
+mod defers;
 mod definitions;
 mod emitter;
 mod expressions;
@@ -15,6 +16,7 @@ mod needs;
 mod optionals;
 mod pins;
 mod places;
+mod races;
 mod statements;
 mod tasks;
 mod waiting;
@@ -71,7 +73,7 @@ impl<'m> Unit<'m> {
 
     /// The code of a body that has been checked without errors, without its constants, and the instances that it needs.
     pub fn compile(self, symbol: &Symbol, of: &Function, body: Body<'_>) -> (BodyCode, Needs<Span>) {
-        let bytecode = Emitter::compile(&self, symbol.clone(), of, body, &[]);
+        let bytecode = Emitter::compile(&self, symbol.clone(), of, body, &[], None);
         (BodyCode { bytecode, constants: Vec::new(), functions: self.functions.into_inner() }, self.needs.into_inner())
     }
 }

@@ -2,7 +2,7 @@
 
 use bpvm_bytecode::{Comparison, Instr, Label, Reg, Span};
 
-use super::emitter::Emitter;
+use super::emitter::{Emitter, Loop};
 use super::loops::Range;
 use super::waiting::Opened;
 use crate::tree::{Block, Branch, Expr, ExprKind, LocalId, Stmt, StmtKind};
@@ -10,8 +10,9 @@ use crate::types::Ty;
 use crate::with_stack;
 
 impl<'a> Emitter<'_, 'a> {
-    pub(super) fn block(&mut self, block: Block<'a>) {
-        let outer = self.scope;
+    /// `at_end` is called after the last statement, and before the block's `defer`s run.
+    pub(super) fn block(&mut self, block: Block<'a>, at_end: impl FnOnce(&mut Self)) {
+        let (outer, outer_defers) = (self.scope, self.defers.len());
         with_stack(|| {
             for statement in block {
                 // A call that is waiting, or a closure that is live, may belong to a statement that no path reaches any more.
@@ -20,6 +21,13 @@ impl<'a> Emitter<'_, 'a> {
                 }
             }
         });
+        // Nothing but a `defer` can use the block's locals from here on.
+        if self.defers.len() == outer_defers {
+            self.scope = outer;
+        }
+        at_end(self);
+        self.end_defers(outer_defers, None);
+        self.defers.truncate(outer_defers);
         self.scope = outer;
     }
 
@@ -38,6 +46,9 @@ impl<'a> Emitter<'_, 'a> {
                 return self.declare(id, Some(value));
             }
             StmtKind::LetElse { local, value, otherwise } => return self.let_else(opened, local, value, otherwise),
+            StmtKind::LetAll(locals, value) => return self.let_all(locals, value),
+            StmtKind::Defer(closure) => return self.defer(closure, span),
+            StmtKind::Race(arms) => self.race(opened, arms, span),
             StmtKind::Assign { target, operation, value } => self.assign(target, operation, value, span),
             StmtKind::Expr(expr) => self.effect(expr),
             StmtKind::Block(block) => self.block_of(opened, block),
@@ -53,13 +64,18 @@ impl<'a> Emitter<'_, 'a> {
             StmtKind::Match(written) => self.match_arms(opened, written, None),
             StmtKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
+                self.end_defers(0, Some(span));
                 for index in self.array_loops.clone().into_iter().rev() {
                     self.emit(Instr::EndElements { index }, span);
                 }
-                self.emit(Instr::Return { value }, span);
+                self.leave(value, span);
             }
-            StmtKind::Break => self.emit(Instr::Jump { target: self.innermost_loop().exit }, span),
-            StmtKind::Continue => self.emit(Instr::Jump { target: self.innermost_loop().next }, span),
+            StmtKind::Break | StmtKind::Continue => {
+                let Loop { next, exit, defers } = self.innermost_loop();
+                self.end_defers(defers, Some(span));
+                let target = if matches!(statement.kind, StmtKind::Break) { exit } else { next };
+                self.emit(Instr::Jump { target }, span);
+            }
         }
         self.scope = outer;
     }
@@ -108,7 +124,7 @@ impl<'a> Emitter<'_, 'a> {
         self.emit(if self.local(id).is_shared { Instr::MakeCell { dst, src } } else { Instr::Move { dst, src } }, span);
     }
 
-    fn declare(&mut self, id: LocalId, initializer: Option<&'a Expr<'a>>) {
+    pub(super) fn declare(&mut self, id: LocalId, initializer: Option<&'a Expr<'a>>) {
         if self.local(id).name != "_" {
             self.keep_local(id, initializer);
         }

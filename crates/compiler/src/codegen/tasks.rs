@@ -4,12 +4,13 @@ use bpvm_bytecode::{self as bytecode, AwaitPoint, Instr, Reg, Span};
 
 use super::emitter::{Emitter, Site};
 use crate::model::VariableId;
-use crate::tree::{Awaited, EventAction, Expr, ExprKind};
+use crate::tree::{Awaited, EventAction, Expr, ExprKind, LocalId};
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn await_value(&mut self, awaited: Awaited<'a>, dst: Option<Reg>, span: Span) {
         let (on, subject) = match awaited {
             Awaited::Delay(seconds) => (bytecode::Awaited::Delay(self.value(seconds)), seconds.span),
+            Awaited::Every(seconds) => (bytecode::Awaited::Every(self.value(seconds)), seconds.span),
             Awaited::Task(task) => (bytecode::Awaited::Task(self.value(task)), task.span),
             Awaited::Event(object, event) => {
                 let name = self.model[event].head.member_name();
@@ -20,11 +21,32 @@ impl<'a> Emitter<'_, 'a> {
                 (bytecode::Awaited::Call { callee, arguments }, subject)
             }
         };
+        self.wait(dst, on, Site { span, subject });
+    }
+
+    pub(super) fn wait(&mut self, dst: Option<Reg>, on: bytecode::Awaited, site: Site) {
         if self.is_reachable {
             let (instr, statement) = (self.code.instrs.len() as u32, self.statement.unwrap_or_default());
             self.code.awaits.points.push(AwaitPoint { instr, statement, scope: self.scope });
         }
-        self.emit_at(Instr::Await { dst, on }, Site { span, subject });
+        self.emit_at(Instr::Await { dst, on }, site);
+    }
+
+    pub(super) fn let_all(&mut self, locals: &[LocalId], wait: &'a Expr<'a>) {
+        let ExprKind::Await(awaited) = wait.kind else { unreachable!("the checker lets only an `await` through") };
+        let first = Some(locals[0]).filter(|&first| self.local(first).name != "_");
+        self.await_value(awaited, first.map(|first| self.register(first)), wait.span);
+        self.receive(locals, 1, wait.span);
+    }
+
+    /// Declares locals for the values that a wait has just given. Those before `first` have theirs already.
+    pub(super) fn receive(&mut self, locals: &[LocalId], first: u32, span: Span) {
+        for (&local, position) in locals.iter().zip(0..) {
+            if position >= first && self.local(local).name != "_" {
+                self.emit(Instr::Receive { dst: self.register(local), position }, span);
+            }
+            self.declare(local, None);
+        }
     }
 
     pub(super) fn start_task(&mut self, call: &Expr<'a>, dst: Reg, span: Span) {

@@ -3,7 +3,7 @@
 //! pairs closures by those. None of it is recorded for other functions.
 
 use bpvm_bytecode::{
-    Boundary, Capture, Case, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span,
+    AwaitKind, Boundary, Capture, Case, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span,
     StatementKind, StatementSite,
 };
 
@@ -46,7 +46,7 @@ impl<'a> Emitter<'_, 'a> {
             return Opened::unrecorded(span);
         }
         let (kind, end) = match statement.kind {
-            StmtKind::Let(..) => (StatementKind::Variable, span.end),
+            StmtKind::Let(..) | StmtKind::LetAll(..) => (StatementKind::Variable, span.end),
             StmtKind::LetElse { value, .. } => (StatementKind::Variable, value.span.end),
             StmtKind::Assign { .. } | StmtKind::Expr(_) => (StatementKind::Simple, span.end),
             StmtKind::Return(_) | StmtKind::Break | StmtKind::Continue => (StatementKind::Jump, span.end),
@@ -58,6 +58,8 @@ impl<'a> Emitter<'_, 'a> {
             | StmtKind::ForArray { array: last, .. }
             | StmtKind::ForMap { map: last, .. } => (StatementKind::For, last.span.end),
             StmtKind::Match(written) => (StatementKind::Match, written.subject.span.end),
+            StmtKind::Defer(_) => (StatementKind::Defer, span.end),
+            StmtKind::Race(_) => (StatementKind::Await(AwaitKind::Race), span.start + "race".len() as u32),
         };
         let start = if self.is_async { self.note_boundary(span) } else { 0 };
         let head = Span { end, ..span }.relative_to(self.origin);
@@ -102,13 +104,14 @@ impl<'a> Emitter<'_, 'a> {
     /// Compiles the block of a statement.
     pub(super) fn block_of(&mut self, statement: Opened, block: Block<'a>) {
         self.depth += 1;
-        self.block(block);
+        self.block(block, |emitter| {
+            emitter.return_to(statement);
+            if let Some(position) = statement.position.filter(|_| emitter.is_async) {
+                let closing_brace = Span { start: statement.span.end.saturating_sub(1), ..statement.span };
+                emitter.code.awaits.statements[position].end = Some(emitter.note_boundary(closing_brace));
+            }
+        });
         self.depth -= 1;
-        self.return_to(statement);
-        if let Some(position) = statement.position.filter(|_| self.is_async) {
-            let closing_brace = Span { start: statement.span.end.saturating_sub(1), ..statement.span };
-            self.code.awaits.statements[position].end = Some(self.note_boundary(closing_brace));
-        }
     }
 
     /// Records that a waiting call may go on at the next instruction. That makes the instruction reachable, even after a
@@ -180,7 +183,18 @@ impl<'a> Emitter<'_, 'a> {
     ) {
         if self.is_recording() {
             let is_cell = part.is_none() && self.local(id).is_shared;
-            let name = LocalName::new(self.locals[id.0 as usize].name, part);
+            self.keep_as(register, LocalName::new(self.local(id).name, part), is_cell, role, initializer);
+        }
+    }
+
+    pub(super) fn keep_as(
+        &mut self,
+        register: Reg,
+        name: LocalName,
+        is_cell: bool,
+        role: Role,
+        initializer: Option<Constant>,
+    ) {
             let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
             let local = KeptLocal {
                 register,
@@ -193,11 +207,10 @@ impl<'a> Emitter<'_, 'a> {
                 outer,
             };
             self.code.awaits.locals.push(local);
-        }
     }
 
-    /// Records a later branch of an `if`, or an arm of a `match`.
-    fn note_part(&mut self, whole: Opened, kind: StatementKind, prefix: &'static str, head: Span) -> Opened {
+    /// Records a later branch of an `if`, or an arm.
+    pub(super) fn note_part(&mut self, whole: Opened, kind: StatementKind, prefix: &'static str, head: Span) -> Opened {
         let Some(position) = whole.position else { return whole };
         let (start, head) = (self.code.awaits.statements[position].start, head.relative_to(self.origin));
         self.record(StatementSite { kind, depth: self.depth, prefix, head, start, end: None }, whole.span)
@@ -236,7 +249,7 @@ impl<'a> Emitter<'_, 'a> {
         opened
     }
 
-    fn is_recording(&self) -> bool {
+    pub(super) fn is_recording(&self) -> bool {
         (self.is_async || self.makes_closures) && self.open_expressions == 0
     }
 

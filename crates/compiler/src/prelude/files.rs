@@ -24,6 +24,8 @@ pub(super) const FILES: &[File] = files! {
     "quat.bps": ["Quat"], [], is_pure = true;
     "random.bps": ["random_range"], ["shuffle", "pick"], is_pure = false;
     "set.bps": ["Set"], [], is_pure = false;
+    "task_state.bps": ["TaskState"], ["state"], is_pure = false;
     "transform.bps": ["Transform"], [], is_pure = true;
+    "until.bps": ["until"], [], is_pure = false;
     "vectors.bps": [], ["angle", "rotated", "angle_to", "move_toward"], is_pure = true;
 };

@@ -71,7 +71,7 @@ impl Evaluator<'_> {
             Quit => self.world.has_quit = true,
             Step => self.step_from_script(arguments[0].float())?,
             // These are modelled as part of `await`.
-            Delay | NextFrame => return Err(Stop::GaveUp),
+            Delay | Every | NextFrame | TaskState => return Err(Stop::GaveUp),
             Actors => {
                 let class = arguments.first().map(|class| self.class(class)).transpose()?;
                 return self.new_array(result, self.actors(class));

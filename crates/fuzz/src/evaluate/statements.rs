@@ -114,6 +114,7 @@ impl<'a> Evaluator<'a> {
                 };
                 self.store(&place, new).map(|()| None)?
             }
+            StmtKind::LetAll(..) | StmtKind::Defer(_) | StmtKind::Race(_) => panic!("the generator writes none"),
             StmtKind::Block(block) => Some(Work::Block(block)),
             StmtKind::If { branches, otherwise } => 'chosen: {
                 for branch in branches {

@@ -45,6 +45,7 @@ impl<'a> Evaluator<'a> {
                 seconds if seconds.is_finite() => Wait::Until(self.world.time + seconds.max(0.0)),
                 _ => return self.at(span).fail("must be finite"),
             },
+            Awaited::Every(_) => panic!("the generator writes no `every`"),
             Awaited::Event(object, event) => match self.eval(object)? {
                 Value::Object(object) => Wait::Event(object, event),
                 _ => return self.at(span).fail("is none"),

@@ -87,7 +87,7 @@ fn a_commit_that_leaves_an_instance_in_its_old_layout_is_refused() {
 #[should_panic = "no such variant"]
 fn a_variant_of_a_type_that_is_no_enum_cannot_be_parked() {
     let heap = heap_of(NODE);
-    node(&heap, 0).park(ParkedKey::EventArgument, Value::Variant(TypeId::STRING, 8));
+    node(&heap, 0).park(ParkedKey::EventArgument(0), Value::Variant(TypeId::STRING, 8));
 }
 
 #[test]

@@ -12,14 +12,14 @@ use super::spelling::IN_MODULE;
 use super::writer::Writer;
 use super::{Result, damaged};
 
-/// More than the parser allows, with two levels for each `match`. It bounds the work of pairing.
+/// More than the parser allows, with two levels for each `match` or `race`. It bounds the work of pairing.
 const MAX_DEPTH: usize = 512;
 
-const AWAIT_KINDS: [(AwaitKind, &str); 4] =
-    [(AwaitKind::Delay, "delay"), (AwaitKind::Task, "task"), (AwaitKind::Event, "event"), (AwaitKind::Call, "call")];
+const AWAIT_KINDS: [(AwaitKind, &str); 5] =
+    [(AwaitKind::Delay, "delay"), (AwaitKind::Task, "task"), (AwaitKind::Event, "event"), (AwaitKind::Call, "call"), (AwaitKind::Race, "race")];
 
 /// A statement with an `await` gets its kind from the list of awaits, and one with no kind is simple.
-const STATEMENT_KINDS: [(StatementKind, &str); 11] = [
+const STATEMENT_KINDS: [(StatementKind, &str); 16] = [
     (StatementKind::Variable, "variable"),
     (StatementKind::Jump, "jump"),
     (StatementKind::Block, "block"),
@@ -31,6 +31,11 @@ const STATEMENT_KINDS: [(StatementKind, &str); 11] = [
     (StatementKind::For, "for"),
     (StatementKind::Match, "match"),
     (StatementKind::Arm, "arm"),
+    (StatementKind::Defer, "defer"),
+    (StatementKind::RaceArm(AwaitKind::Delay), "delay arm"),
+    (StatementKind::RaceArm(AwaitKind::Task), "task arm"),
+    (StatementKind::RaceArm(AwaitKind::Event), "event arm"),
+    (StatementKind::RaceArm(AwaitKind::Call), "call arm"),
 ];
 
 pub fn write(out: &mut Writer<'_>, outline: &Outline) -> Result<()> {

@@ -10,12 +10,12 @@ use hashbrown::{HashMap, HashSet};
 use super::collections::CellSet;
 use super::decode::{Decoded, Decoder};
 use super::document::Document;
-use super::json::{Json, Record, names, paths};
+use super::json::{kind_for, Json, Record, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
 use super::parsed::Save;
 use super::schema::{SavedClass, SavedSchema};
-use super::tasks::SavedFunctions;
+use super::tasks::{EARLY_ENDS, SavedFunctions};
 use super::{Result, SaveError, Within, checksum, damaged};
 use crate::apply::components::{ComponentProperties, ParkedComponents};
 use crate::apply::migrator::{Migrator, ObjectExtras, Values};
@@ -213,6 +213,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let functions = self.functions;
         for record in document.get_or_default("tasks", Json::list)? {
             let task = self.decoder().task(record, functions, &mut handles).within("`tasks`")?;
+            if task.racer.is_some_and(|racer| !carried.has_racer(racer)) {
+                return Err(damaged("the `racer` of a task must be an earlier one that waits in a race"));
+            }
             self.migrator.migrate_task(task, self.destinations, &mut carried)?;
         }
         Ok(carried)
@@ -240,6 +243,9 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         if record.get_or_default("began_play", Json::bool)? {
             object.raise_flag(World::HAD_TURN);
+        }
+        if bpvm_vm::is_task(object) && record.find("ended").is_some() {
+            record.get("ended", |word| kind_for(&EARLY_ENDS, word, "how a task ended"))?.note_in(object);
         }
         self.decoded.objects.insert(id, object);
         Ok((object, saved, origin))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bpvm_bytecode::{AwaitKind, ClosureOrigin, LocalName, Name, Outline, Symbol};
 use bpvm_object::{TypeId, Value};
-use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskId};
+use bpvm_vm::{AwaitSite, Awaiting, Calls, Machine, TaskId, TaskState};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexSet;
 
@@ -18,6 +18,9 @@ use super::outlines::{self, position};
 use super::reach::Search;
 use super::{Result, SaveError, Within, damaged};
 use crate::apply::tasks::{OldCall, OldLocal, OldTask, TaskReader};
+
+/// What a handle says of a task that has ended without returning.
+pub(super) const EARLY_ENDS: [(TaskState, &str); 2] = [(TaskState::Failed, "failed"), (TaskState::Cancelled, "cancelled")];
 
 /// The tasks that a save holds. Each is read from the machine whenever it is needed, and only its id is kept.
 pub(super) struct SavedTasks<'h> {
@@ -54,8 +57,16 @@ impl<'h> SavedTasks<'h> {
         let mut is_kept = Vec::new();
         for position in 0..tasks.ids.len() {
             let task = machine.describe_task(tasks.ids[position]);
-            if let (Awaiting::Event(owner, _), Calls::Live(_)) = (&task.awaiting, &task.calls) {
-                try_push(&mut keepers, (heap.object_in(owner).word(), position))?;
+            if let Some(arm) = &task.arm {
+                // A racer keeps its arms, and each of those holds the racer's handle.
+                try_push(&mut keepers, (heap.object_in(&arm.racer).word(), position))?;
+            }
+            let is_idle = matches!(task.awaiting, Awaiting::Event(..) | Awaiting::Nothing)
+                || matches!(task.awaiting, Awaiting::Race) && !machine.has_new_arms(tasks.ids[position]);
+            if is_idle && matches!(task.calls, Calls::Live(_)) {
+                if let Awaiting::Event(owner, _) = &task.awaiting {
+                    try_push(&mut keepers, (heap.object_in(owner).word(), position))?;
+                }
                 try_push(&mut keepers, (heap.object_in(&task.handle).word(), position))?;
                 try_push(&mut is_kept, false)?;
             } else {
@@ -98,13 +109,16 @@ impl<'h> SavedTasks<'h> {
             search.add(self.machine.heap().get(awaited))?;
         }
         let locals = task.calls.into_iter().flat_map(|call| call.locals).map(|local| local.value);
-        locals.chain(task.argument).chain([Value::Object(task.handle)]).try_for_each(|value| search.add(value))
+        let handles = [task.handle].into_iter().chain(task.racer).map(Value::Object);
+        locals.chain(task.arguments).chain(handles).try_for_each(|value| search.add(value))
     }
 
     fn write_task(&mut self, encoder: &mut Encoder<'_, 'h>, position: usize) -> Result<()> {
         let (task, heap, out) = (self.read(position), self.machine.heap(), &mut encoder.out);
         out.begin_record()?;
         out.entry("handle", task.handle)?;
+        out.optional_entry("racer", task.racer)?;
+        out.optional_entry("dropped_out", matches!(task.awaiting, Awaiting::Nothing))?;
         if let Awaiting::Until(time) = task.awaiting {
             out.entry("until", time)?;
         }
@@ -117,9 +131,9 @@ impl<'h> SavedTasks<'h> {
             out.optional_entry("event", if_renamed(Some(event), callee))?;
         }
         out.optional_entry("emitted", matches!(task.awaiting, Awaiting::Emitted(..)))?;
-        if let Some(argument) = &task.argument {
+        if !task.arguments.is_empty() {
             encoder.out.key("arguments")?;
-            encoder.list([argument], Encoder::any)?;
+            encoder.list(&task.arguments, Encoder::any)?;
         }
         encoder.out.optional_entry("stalled", task.stalled.is_some())?;
         encoder.out.key("calls")?;
@@ -201,7 +215,10 @@ impl SavedFunctions {
         };
         let places = task.get("calls", |calls| calls.list()?.map(place).collect::<Result<Vec<_>>>())?;
         let awaits_call = |place: &AwaitSite| place.outline.awaits[place.point].kind == AwaitKind::Call;
+        let has_dropped_out = task.get_or_default("dropped_out", Json::bool)?;
         match places.split_last() {
+            Some((_, [])) if has_dropped_out && task.find("racer").is_some() => Ok(places),
+            _ if has_dropped_out => Err(damaged("only an arm of a race can have dropped out, and it has one call")),
             Some((innermost, callers)) if !awaits_call(innermost) && callers.iter().all(awaits_call) => Ok(places),
             _ => Err(damaged("each call of a task but the last must await a call")),
         }
@@ -226,7 +243,9 @@ impl<'h> Decoder<'_, 'h> {
         let awaited = |id: Json<'_>| Ok(heap.root(&Value::Object(self.object(id)?))?);
         let event = read_name(record, "event")?.unwrap_or_else(|| innermost.callee.clone());
         let awaiting = match innermost.kind {
-            AwaitKind::Event if record.get_or_default("emitted", Json::bool)? => Awaiting::Emitted(event, None),
+            _ if record.get_or_default("dropped_out", Json::bool)? => Awaiting::Nothing,
+            AwaitKind::Race => Awaiting::Race,
+            AwaitKind::Event if record.get_or_default("emitted", Json::bool)? => Awaiting::Emitted(event, Vec::new()),
             AwaitKind::Event => Awaiting::Event(record.get("object", awaited)?, event),
             // The handle that it awaits was destroyed, and any destroyed one will do in its place.
             AwaitKind::Task if record.find("object").is_none() => {
@@ -239,12 +258,11 @@ impl<'h> Decoder<'_, 'h> {
                 Some(time.float()?).filter(|time| !time.is_nan()).ok_or_else(|| time.unexpected("a time"))
             })?),
         };
+        let racer = record.get_or_default("racer", |id| self.object(id).map(Some))?;
         let mut value = |json: Json<'_>| self.value(json, TypeId::ANY);
-        let argument = match awaiting {
-            Awaiting::Emitted(..) => {
-                record.get_or_default("arguments", |all| all.list()?.next().map(&mut value).transpose())?
-            }
-            _ => None,
+        let arguments = match awaiting {
+            Awaiting::Emitted(..) => record.get_or_default("arguments", |all| all.list()?.map(&mut value).collect())?,
+            _ => Vec::new(),
         };
         let mut calls = Vec::new();
         for (call, place) in record.get("calls", Json::list)?.zip(places) {
@@ -256,6 +274,6 @@ impl<'h> Decoder<'_, 'h> {
             calls.push(OldCall { place, locals, installed: None });
         }
         let stalled = record.get_or_default("stalled", Json::bool)?.then(Arc::default);
-        Ok(OldTask { handle, awaiting, argument, calls, stalled })
+        Ok(OldTask { handle, awaiting, arguments, racer, calls, stalled })
     }
 }

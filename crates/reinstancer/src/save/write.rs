@@ -7,12 +7,13 @@ use std::io::Write;
 use std::rc::Rc;
 
 use bpvm_object::{Class, Object, Property, Value};
-use bpvm_vm::{Machine, World};
+use bpvm_vm::{TaskState, Machine, World};
 use hashbrown::HashSet;
 
 use super::encode::Encoder;
 use super::reach::{Search, is_saved};
-use super::tasks::SavedTasks;
+use super::json::word_for;
+use super::tasks::{EARLY_ENDS, SavedTasks};
 use super::writer::Writer;
 use super::{FORMAT, Result, VERSION, former_names, functions};
 use crate::stack::recurse;
@@ -173,6 +174,8 @@ impl<'h> Encoder<'_, 'h> {
         let former_class = parked.former_class.map(|class| self.describer.class_key(class));
         self.out.optional_entry("former_class", former_class.as_ref())?;
         self.out.optional_entry("began_play", object.has_flag(World::HAD_TURN))?;
+        let ended = Some(object).filter(|&object| bpvm_vm::is_task(object)).and_then(TaskState::early_end_of);
+        self.out.optional_entry("ended", ended.and_then(|state| word_for(&EARLY_ENDS, state)))?;
 
         self.out.optional_key("values")?;
         self.out.begin_record()?;

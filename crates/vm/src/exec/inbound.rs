@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
-use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Selector, TypeId, Value, catch_panic};
+use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Root, Selector, TypeId, Value, catch_panic};
 
 use super::function_values::Callable;
 use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
@@ -159,6 +159,25 @@ impl Machine {
         }
     }
 
+    /// Calls the closure of a `defer` or an arm, even if its object has been destroyed. One that waits leaves its calls for
+    /// the caller to give to a task. Nothing is collected before it starts.
+    pub(crate) fn call_enclosed(&mut self, closure: &Root) -> Result<(), Error> {
+        let Value::Function(function) = self.heap.get(closure) else { unreachable!("it is a closure") };
+        if let Some(object) = function.receiver() {
+            object.block()?;
+        }
+        let function = Callable::of(function);
+        // SAFETY: the root keeps the closure alive, and its object has a body. The closure is the one argument, as the
+        // assertion shows, and no code is dropped while a call runs.
+        unsafe {
+            let callee = owner_of(self.value_code(function)?).get();
+            assert!(callee.function.closure.is_some() && callee.params.is_empty());
+            let frame = self.stack.next_frame(callee.argument_words)?;
+            frame.at(HEADER).write(function.first_word);
+            self.enter(callee, frame)
+        }
+    }
+
     /// Gives back the bodies of destroyed objects, if no method can still be using one.
     #[inline]
     pub(crate) fn release_if_idle(&mut self) {
@@ -200,6 +219,6 @@ impl Machine {
         // SAFETY: this is the innermost call from Rust, and nothing has run since it failed.
         let result = result.or_else(|error| unsafe { self.recover(error, frame) });
         self.stack.pop_entry(outer);
-        result
+        result.map_err(|error| self.run_defers_after(error, frame.address_word() as usize))
     }
 }

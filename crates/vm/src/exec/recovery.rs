@@ -1,9 +1,10 @@
 //! What an error does to the stack. It leaves every frame up to the nearest `emit`, which goes on with its next handler,
-//! or else up to the call from Rust. See [`exec`](super) for the invariants.
+//! or else up to the call from Rust. The `defer`s of those frames run once they are gone. See [`exec`](super) for the invariants.
 
 use bpvm_object::catch_panic;
 
 use super::registers::Frame;
+use super::stack::Stop;
 use crate::op::{Address, Op};
 use crate::{Error, ErrorKind, Machine};
 
@@ -21,7 +22,7 @@ impl Machine {
             // SAFETY: the instruction of a frame that is under way is linked.
             let emit = frames.find(|(op, _)| matches!(unsafe { op.get() }.op, Op::CallValue { is_handler: true, .. }));
             drop(frames);
-            self.world.tasks.abandon_unwinding(&self.heap);
+            self.abandon_unwinding();
             let Some((call, frame)) = emit.filter(|_| !error.is_fatal()) else {
                 // SAFETY: the error ends every frame of this call from Rust.
                 unsafe { self.heap.loops().close_from(entry.address_word()) };
@@ -29,6 +30,15 @@ impl Machine {
             };
             // SAFETY: the error ends every frame above that of the `emit`.
             unsafe { self.heap.loops().close_from(frame.address_word() + 1) };
+            // SAFETY: the instruction is linked, and is the safepoint that its frame has been stopped at since it called.
+            unsafe {
+                let Op::CallValue { top, .. } = call.get().op else { unreachable!("it was found as one") };
+                self.stack.stop = Stop { op: call, frame, free: Frame(frame.at(top.0)), ..self.stack.stop };
+            }
+            error = self.run_defers_after(error, frame.address_word() as usize + 1);
+            if error.is_fatal() {
+                continue;
+            }
             self.contain(error)?;
             let next = Address::of(call.pointer().wrapping_add(1));
             // SAFETY: a handler has no result, so the frame is as the handler's return would have left it.

@@ -63,6 +63,15 @@ impl Stack {
         Self { memory, limit, call_depth, from_rust, pause: Pause::Continue, stop, nesting: 0 }
     }
 
+    /// Tells the frames of the calls that are under way apart. It is greater for a callee than for its caller.
+    pub(crate) fn innermost_frame(&self) -> usize {
+        self.stop.frame.address_word() as usize
+    }
+
+    pub(crate) fn call_depth(&self) -> usize {
+        self.call_depth
+    }
+
     /// Whether a frame can be this many words long.
     #[inline]
     pub(super) fn has_room(&self, frame: Frame, words: u32) -> bool {
@@ -89,7 +98,7 @@ impl Stack {
         // SAFETY: the caller's promise, and a running stop has a whole frame.
         unsafe {
             let left =
-                if self.nesting == 0 { self.call_depth as u64 } else { outer.frame.word(In(header::LEVELS_LEFT)) };
+                if outer.op == Address::NULL { self.call_depth as u64 } else { outer.frame.word(In(header::LEVELS_LEFT)) };
             frame.set(Out(header::LEVELS_LEFT), left.checked_sub(1).ok_or_else(|| self.too_deep())?);
             frame.0.sub(1).write(outer.op.word() as u64);
             frame.set(Out(header::CALL), Address::of(self.from_rust.as_ptr()).word() as u64);
@@ -107,7 +116,7 @@ impl Stack {
     }
 
     #[cold]
-    pub(super) fn too_deep(&self) -> Error {
+    pub(crate) fn too_deep(&self) -> Error {
         Error::new(ErrorKind::Depth, format_args!("the call depth passed its limit of {}", self.call_depth))
     }
 
@@ -145,6 +154,7 @@ impl Machine {
     #[cold]
     pub fn collect(&mut self, effort: Effort) {
         let Self { heap, stack, code, world, .. } = self;
+        let selves = world.tasks.selves_of_defers(heap);
         let registers = || {
             let mut words = Vec::new();
             for (op, frame) in stack.frames() {
@@ -152,6 +162,7 @@ impl Machine {
                 // SAFETY: the registers of a map are in its frame.
                 words.extend(function.references_at(position).map(|register| unsafe { frame.word(In(register)) }));
             }
+            words.extend(selves);
             words
         };
         // SAFETY: every frame is stopped at a safepoint, whose map lists the references that it may still use.

@@ -68,11 +68,13 @@ pub enum RuntimeCall {
     Started,
     /// `(handlers, count)`: an `emit` has skipped so many handlers of destroyed objects, which may now be dropped.
     DropDeadHandlers,
-    /// `(object, timestamp, first argument?)`: resumes the tasks that awaited this event before the timestamp.
+    /// `(object, timestamp, arguments...)`: resumes the tasks that awaited this event before the timestamp.
     ResumeListeners(Selector),
 
-    /// `()`: the `Task` for the call of an `async fn` that has just returned.
+    /// `()`: the `Task` for the call of an `async fn` that has just returned. If that waits in a race, this begins the arms.
     StartTask,
+    /// `()`: the same for a handler of an event. It gives nothing, and an error ends only the task.
+    StartHandlerTask,
     /// `(task)`: whether there is still an end to wait for.
     IsTaskPending,
     /// `()`: whether the call that has just returned did so in order to wait.
@@ -81,6 +83,19 @@ pub enum RuntimeCall {
     Suspend(Suspend),
     /// `(any)`: what an `await` was given on being resumed, converted to this type.
     AwaitResult(TypeId),
+    /// `()`: the value at a position among those that the last wait gave.
+    Receive(u32),
+    /// `(values...)`: what an arm of a race gives.
+    Give,
+    /// `()`: notes that the running task has just been resumed from an `every`.
+    NoteBeat,
+
+    /// `(closure)`: makes the block of a `defer` pending.
+    PushDefer,
+    /// `()`: the closure that became pending last.
+    LastDefer,
+    /// `()`: takes that closure off the list. It is the first thing that the closure does, so one that cannot be called stays.
+    PopDefer,
 }
 
 /// How to write a piece of a string. A number is a position among the call's arguments.
@@ -116,6 +131,8 @@ pub struct Suspension {
     pub loops: u32,
     /// Whether the call has waited before.
     pub is_resumed: bool,
+    /// Whether the function has any `defer`.
+    pub has_defers: bool,
 }
 
 /// What a call waits for, and so what its first argument is.
@@ -123,12 +140,16 @@ pub struct Suspension {
 pub enum Wait {
     /// The seconds.
     Delay,
+    /// The seconds.
+    Every,
     /// The task's handle.
     Task,
     /// The event's object.
     Event(Selector),
     /// Whatever its callee waits for. There is no argument for it.
     Callee,
+    /// The end of one of its arms. There is no argument for it.
+    Race,
 }
 
 impl RuntimeCall {
@@ -140,12 +161,12 @@ impl RuntimeCall {
             FailAssertion | Constant(_) | CopyConstant(_) | Format(_) | CompareText(_) | Equal | IsNone => ReadOnly,
             ToAny | IsType(_) | Cast { .. } | NewArray { .. } | NewMap(_) | NewFunction(..) | NewObject(..) => ReadOnly,
             LoadDefault(..) | LoadByName(..) | Timestamp | IsTaskPending | IsUnwinding | AwaitResult(_) => ReadOnly,
-            Started => ReadOnly,
-            Admit | Pin(_) | StartTask => ChangesWorld,
+            Started | Receive(_) | LastDefer => ReadOnly,
+            Admit | Pin(_) | Give | NoteBeat | PushDefer | PopDefer => ChangesWorld,
             StoreByName(..) | ForgetParked => ChangesReceiver,
             // Other code runs while a call is suspended, so the loops round an await need cursors.
             Bind(_) | Unbind(_) | DropDeadHandlers | Suspend(_) => MovesElements,
-            Host(_) | Assemble(_) | ResumeListeners(_) => RunsScript,
+            Host(_) | Assemble(_) | ResumeListeners(_) | StartTask | StartHandlerTask => RunsScript,
         }
     }
 

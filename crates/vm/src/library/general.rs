@@ -88,7 +88,11 @@ pub fn world(function: WorldFn) -> Implementation {
         Time => query(|code, dst, _| code.push(Op::Time { dst: dst.output() })),
         Frame => query(|code, dst, _| code.push(Op::FrameNumber { dst: dst.output() })),
         // `await` compiles these to an instruction of its own.
-        Delay | NextFrame => simple(|_| Err(Error::script("this function can only be awaited"))),
+        TaskState => simple(|args| {
+            let Value::Object(handle) = args.get(0) else { return Err(Error::script("the task is `none`")) };
+            Ok(Value::Int(args.world().tasks.state(args.heap(), handle)? as i64))
+        }),
+        Delay | Every | NextFrame => simple(|_| Err(Error::script("this function can only be awaited"))),
     }
 }
 

@@ -90,12 +90,24 @@ pub fn native_function(call: RuntimeCall, roots: &[Root], machine: &Machine) -> 
         RuntimeCall::ResumeListeners(event) => Arc::new(move |call| tasks::resume_listeners(call, event)),
 
         RuntimeCall::StartTask => Arc::new(tasks::start_task),
+        RuntimeCall::StartHandlerTask => Arc::new(tasks::start_handler_task),
         RuntimeCall::IsTaskPending => {
             on_values(|args| Ok(Value::Bool(args.world().tasks.find(args.heap(), object(args, 0)).is_some())))
         }
         RuntimeCall::IsUnwinding => on_values(|args| Ok(Value::Bool(args.world().tasks.is_unwinding()))),
         RuntimeCall::Suspend(suspend) => tasks::suspender(suspend),
         RuntimeCall::AwaitResult(ty) => on_values(move |args| Ok(widen(args.heap(), args.get(0), ty))),
+        RuntimeCall::Receive(position) => on_values(move |args| args.world().tasks.received(args.heap(), position)),
+        RuntimeCall::Give => Arc::new(tasks::give),
+        RuntimeCall::NoteBeat => on_machine(|machine| machine.world.tasks.note_beat()),
+
+        RuntimeCall::PushDefer => Arc::new(|mut call| {
+            let closure = root(&call, 0)?;
+            call.machine().push_defer(closure);
+            call.finish_empty()
+        }),
+        RuntimeCall::LastDefer => on_values(|args| Ok(args.heap().get(args.world().tasks.defers.last()))),
+        RuntimeCall::PopDefer => on_machine(|machine| machine.world.tasks.defers.pop()),
     }
 }
 
@@ -104,6 +116,14 @@ pub fn on_values(
     function: impl for<'h> Fn(Args<'h>) -> Result<Value<'h>, Error> + Send + Sync + 'static,
 ) -> NativeFunction {
     Arc::new(move |call| call.finish(&function))
+}
+
+/// Wraps a function that takes and gives no values, and cannot fail.
+fn on_machine(function: fn(&mut Machine)) -> NativeFunction {
+    Arc::new(move |mut call| {
+        function(call.machine());
+        call.finish_empty()
+    })
 }
 
 fn host_function(machine: &Machine, id: FunctionId) -> NativeFunction {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use bpvm_object::{Effort, Selector, Value};
+use bpvm_object::{Effort, Fault, Root, Selector, Value};
+use smallvec::SmallVec;
 
 use crate::ir::{Suspend, Suspension, Wait};
 use crate::tasks::{Due, Key};
@@ -10,7 +11,9 @@ use crate::{Args, Call, Done, Error, Machine, NativeFunction, library};
 
 pub fn suspender(suspend: Suspend) -> NativeFunction {
     match suspend.on {
-        Wait::Delay => suspender_with(suspend, end_of_delay),
+        Wait::Delay => suspender_with(suspend, |args, now| Ok(Some(Key::time(Due::of(now + seconds(args)?))))),
+        Wait::Every => suspender_with(suspend, |args, _| Ok(Some(Key::every(seconds(args)?)))),
+        Wait::Race => suspender_with(suspend, |_, _| Ok(Some(Key::RACE))),
         Wait::Task => suspender_with(suspend, |args, _| Ok(Some(Key::end_of(library::object(args, 0))))),
         Wait::Event(event) => {
             suspender_with(suspend, move |args, _| Ok(Some(Key::event(library::object(args, 0).word(), event))))
@@ -55,41 +58,59 @@ fn join_unwinding(
     let receiver = receiver.map(|position| library::object(args, position));
     let mut depends_on_destroyed = receiver.is_some_and(|receiver| receiver.is_destroyed());
     let receiver = receiver.map_or(0, |receiver| receiver.word());
-    if key.is_some_and(|key| key.as_time().is_none()) {
+    if key.is_some_and(|key| key.has_object()) {
         let awaited = library::object(args, 0);
         depends_on_destroyed |= awaited.is_destroyed();
         call.machine().world.tasks.awaited = Some(args.heap().root(&Value::Object(awaited))?);
     }
     let Machine { world, heap, .. } = call.machine();
     world.tasks.suspend(heap, at, receiver, depends_on_destroyed, key);
+    if at.has_defers {
+        call.machine().drop_defers_of_frame();
+    }
     call.finish_empty()
 }
 
 #[inline(always)]
-fn end_of_delay(args: Args<'_>, now: f64) -> Result<Option<Key>, Error> {
+fn seconds(args: Args<'_>) -> Result<f64, Error> {
     let seconds = library::float(args, 0);
     if !seconds.is_finite() {
         return Err(Error::script(format!("a delay must be finite, but this one is {seconds:?}")));
     }
-    Ok(Some(Key::time(Due::of(now + seconds.max(0.0)))))
+    Ok(seconds.max(0.0))
 }
 
 pub fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let Machine { world, heap, .. } = call.machine();
-    let handle = heap.root(&Value::Object(world.tasks.start(heap)?))?;
+    let handle = call.machine().start_task()?;
     call.finish(|args| Ok(args.heap().get(&handle)))
 }
 
-/// It is given the object, the timestamp, and the event's first argument if there is one.
+pub fn start_handler_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    if let Err(error) = call.machine().start_task() {
+        call.machine().contain(error)?;
+    }
+    call.finish_empty()
+}
+
+pub fn give(mut call: Call<'_>) -> Result<Done<'_>, Error> {
+    call.machine().world.tasks.received = roots_from(&call, 0)?.into_vec();
+    call.finish_empty()
+}
+
+/// It is given the object, the timestamp, and the event's arguments.
 pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
     let (owner, timestamp) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
     if call.machine().has_listeners(owner, event) {
-        let root = |call: &Call<'_>| call.args().iter().nth(2).map(|first| call.args().heap().root(&first)).transpose();
-        let first = root(&call).or_else(|_| {
+        let arguments = roots_from(&call, 2).or_else(|_| {
             call.machine().collect(Effort::Full);
-            root(&call)
+            roots_from(&call, 2)
         })?;
-        call.machine().resume_listeners(owner, event, timestamp, first.as_ref())?;
+        call.machine().resume_listeners(owner, event, timestamp, &arguments)?;
     }
     call.finish_empty()
+}
+
+/// The arguments of a call, from a position on.
+fn roots_from(call: &Call<'_>, first: usize) -> Result<SmallVec<[Root; 4]>, Fault> {
+    call.args().iter().skip(first).map(|argument| call.args().heap().root(&argument)).collect()
 }

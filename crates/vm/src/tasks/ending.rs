@@ -1,43 +1,53 @@
-//! Ending and cancelling tasks, and letting go of what they held.
+//! Ending tasks, and letting go of what they held.
 
-use bpvm_object::{Array, Heap, Object, Value};
+use bpvm_object::{Array, Fault, Heap, Object, Value};
 
-use super::{Key, Link, State, SuspendedCall, Task, Tasks};
+use super::{Key, Link, State, SuspendedCall, Task, Tasks, set_slot, slot_of};
+
+/// How far a task has got. The prelude's enum has the same order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskState {
+    /// It is running or waiting.
+    Running,
+    /// An edit has left it no place to go on.
+    Stalled,
+    /// It has returned.
+    Done,
+    /// An error has ended it.
+    Failed,
+    /// It was cancelled, or an object that it depended on was destroyed.
+    Cancelled,
+}
+
+impl TaskState {
+    /// How the task of a handle ended, if it failed or was cancelled.
+    pub fn early_end_of(handle: Object<'_>) -> Option<Self> {
+        [Self::Failed, Self::Cancelled].into_iter().find(|&state| slot_of(handle) == Some(-(state as i64)))
+    }
+
+    /// Notes in a handle that its task has failed or been cancelled.
+    pub fn note_in(self, handle: Object<'_>) {
+        // A handle that has been destroyed may have no body, and then nothing can ask it.
+        set_slot(handle, -(self as i64)).ok();
+    }
+}
 
 impl Tasks {
-    /// Cancels every task that depends on an object which has just been destroyed.
-    pub(super) fn cancel_dependants(&mut self, heap: &Heap, object: Object<'_>) {
-        let watches = self.watches.range((object.word(), 0, 0)..=(object.word(), u32::MAX, u32::MAX));
-        // A call that is running is not waiting, and finishes like any other method.
-        let is_waiting = |&&(_, task, call): &&(u64, u32, u32)| {
-            let Task { state, innermost, .. } = &self.tasks[task];
-            !(matches!(state, State::Running) && *innermost == Some(call))
-        };
-        let mut dependants: Vec<u32> =
-            watches.filter(is_waiting).map(|&(_, task, _)| task).chain(self.find(heap, object)).collect();
-        // `released` is a stack, so cancelling the newest wait first resumes the waiters of the oldest first.
-        dependants.sort_unstable_by_key(|&task| std::cmp::Reverse(self.tasks[task].link.since));
-        dependants.dedup();
-        for task in dependants {
-            self.cancel(heap, task);
+    pub fn state(&self, heap: &Heap, handle: Object<'_>) -> Result<TaskState, Fault> {
+        if handle.is_destroyed() {
+            return Err(Fault::Destroyed);
         }
+        Ok(match self.find(heap, handle).map(|task| self.tasks[task].state) {
+            Some(State::Stalled) => TaskState::Stalled,
+            Some(_) => TaskState::Running,
+            None => TaskState::early_end_of(handle).unwrap_or(TaskState::Done),
+        })
     }
 
-    pub(super) fn cancel(&mut self, heap: &Heap, task: u32) {
-        match self.tasks[task].state {
-            State::Cancelled => {}
-            State::Running => {
-                self.release_waiters(heap, task);
-                self.tasks[task].state = State::Cancelled;
-            }
-            _ => self.end(heap, task),
-        }
-    }
-
-    /// Removes a task, none of whose code is running.
+    /// Removes a task, none of whose code is running. Its `defer`s and its part in any race have been seen to.
     pub(super) fn end(&mut self, heap: &Heap, task: u32) {
         let Task { state, innermost, link } = self.tasks.remove(task);
-        if !matches!(state, State::Cancelled) {
+        if !matches!(state, State::Cancelled) || self.cancellations.remove(&task).is_some_and(|it| !it.has_released) {
             self.release_waiters(heap, task);
         }
         self.stop_waiting(heap, task, state, link);
@@ -61,8 +71,8 @@ impl Tasks {
                 self.queues.remove(&mut self.tasks, queue, task, link);
                 self.emits.remove(&task);
             }
-            State::Stalled => self.remove_stalled(heap, task),
-            State::Running | State::Cancelled => {}
+            State::Stalled => _ = self.remove_stalled(heap, task),
+            State::Running | State::Cancelled | State::Racing | State::DroppedOut => {}
         }
     }
 
@@ -75,7 +85,7 @@ impl Tasks {
         }
     }
 
-    fn release_waiters(&mut self, heap: &Heap, task: u32) {
+    pub(super) fn release_waiters(&mut self, heap: &Heap, task: u32) {
         let key = Key::end_of(self.handle(heap, task));
         if self.queues.find(key).is_some() {
             self.released.push((key, self.timestamp()));

@@ -43,7 +43,7 @@ impl Machine {
         }
         after_skipping(self.heap.array_in(&handlers), skipped);
         let (owner, event) = (self.heap.object_in(owner).word(), self.selector(event));
-        self.resume_listeners(owner, event, timestamp, arguments.first())
+        self.resume_listeners(owner, event, timestamp, arguments)
     }
 
     /// Calls the handler at a position, and says whether there was one to call.
@@ -74,10 +74,11 @@ impl Machine {
         owner: u64,
         event: Selector,
         timestamp: u64,
-        first: Option<&Root>,
+        arguments: &[Root],
     ) -> Result<(), Error> {
-        self.world.tasks.remember_emit(&self.heap, owner, event, first);
-        let resumed = self.resume_queue(Key::event(owner, event), timestamp, first, &mut Self::contain);
+        self.world.tasks.remember_emit(&self.heap, owner, event, arguments);
+        let resumed = self.resume_queue(Key::event(owner, event), timestamp, arguments, &mut Self::contain);
+        self.world.tasks.received.clear();
         self.release_if_idle();
         resumed
     }

@@ -5,6 +5,8 @@
 //! when it has marked an object that may keep a listener. Once it has nothing left to mark, the rest are ended. Nothing
 //! can await those, since that would refer to their handles.
 //!
+//! A racer and its arms are kept or ended together. The racer counts as a listener, so they are all garbage if each arm is.
+//!
 //! # Invariant
 //! Scripts run between two steps of a search, and must never get at a task that is then ended as garbage. So a task that
 //! begins or ends a wait for an event is kept, and listing the tasks calls off the search with `stop_holding_back`.
@@ -85,7 +87,7 @@ impl WeakOwner for Tasks {
                 if self.is_listener(task) && !self.is_kept(task) {
                     // SAFETY: marking is done but for what is held back, and the task was not kept. By the invariant,
                     // nothing else has been given its handle or its records.
-                    unsafe { heap.without_barrier(|heap| self.end(heap, task)) };
+                    unsafe { heap.without_barrier(|heap| self.end_with_race(heap, task)) };
                 }
             }
         } else {
@@ -136,15 +138,35 @@ impl Tasks {
     }
 
     /// Keeps a task and all that it holds, if a search is under way.
-    fn keep(&mut self, heap: &Heap, task: u32) {
-        let (Some(search), Some(own)) = (&mut self.search, self.tasks.get(task)) else { return };
+    pub(super) fn keep(&mut self, heap: &Heap, task: u32) {
+        if self.search.is_none() || self.tasks.get(task).is_none() || self.is_kept(task) {
+            return;
+        }
+        // If the racer is kept already, this is an arm that has begun since.
+        match self.arms.get(&task) {
+            Some(arm) if self.is_kept(arm.racer) => self.keep_one(heap, task),
+            None if !self.races.contains_key(&task) => self.keep_one(heap, task),
+            _ => self.with_arms(self.outermost_racer(task)).into_iter().for_each(|member| self.keep_one(heap, member)),
+        }
+    }
+
+    fn keep_one(&mut self, heap: &Heap, task: u32) {
+        let Some(search) = &mut self.search else { return };
         if search.is_kept.len() <= task as usize {
             search.is_kept.resize(task as usize + 1, false);
         }
-        if !std::mem::replace(&mut search.is_kept[task as usize], true) {
-            heap.array_in(&self.handles).keep(task as usize);
-            heap.array_in(&self.awaited_objects).keep(task as usize);
-            self.keep_calls(heap, own.innermost);
+        search.is_kept[task as usize] = true;
+        heap.array_in(&self.handles).keep(task as usize);
+        heap.array_in(&self.awaited_objects).keep(task as usize);
+        self.keep_calls(heap, self.tasks[task].innermost);
+    }
+
+    /// Ends a task that is garbage, with all those that a race ties to it.
+    fn end_with_race(&mut self, heap: &Heap, task: u32) {
+        for member in self.with_arms(self.outermost_racer(task)) {
+            self.arms.remove(&member);
+            self.races.remove(&member);
+            self.end(heap, member);
         }
     }
 
@@ -161,6 +183,8 @@ impl Tasks {
     pub(super) fn is_listener(&self, task: u32) -> bool {
         match self.tasks.get(task).map(|task| task.state) {
             Some(State::Waiting(queue)) => self.queues.key(queue).as_event().is_some(),
+            Some(State::Racing) => self.races[&task].to_begin.is_empty(),
+            Some(State::DroppedOut) => true,
             _ => false,
         }
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use bpvm_object::{Fault, FunctionId, Heap, Map, Object, Root, Value};
 
 use super::wait::{Due, Key};
-use super::{Awaiting, Calls, State, Task, TaskList, Tasks, WaitingCall, WaitingTask};
+use super::{Arm, ArmOf, Awaiting, Calls, State, Task, TaskList, Tasks, WaitingCall, WaitingTask};
 use crate::Machine;
 
 /// The waits that may be over already, oldest first. Each is a key, and the task that it awaits if it awaits one.
@@ -34,17 +34,35 @@ impl Tasks {
             *self = Self { records: list.records.clone(), ..Self::new(heap)? };
         }
         let records = (!list.is_complete).then_some(&list.records);
-        let (mut ending, mut rejoined) = (Ending::new(), BTreeSet::new());
-        for WaitingTask { handle, awaiting, calls } in list.tasks {
+        let (mut ending, mut rejoined, mut racers) = (Ending::new(), BTreeSet::new(), Vec::new());
+        for WaitingTask { handle, awaiting, calls, arm } in list.tasks {
             let handle = heap.object_in(&handle);
             let task = if list.is_complete { self.add(heap, handle)? } else { self.empty_task(heap, handle) };
             let Task { state, link, .. } = self.tasks[task];
+            if let Some(Arm { racer, function }) = arm {
+                let racer = self.find(heap, heap.object_in(&racer)).expect("a racer comes before its arms");
+                if self.arms.insert(task, ArmOf { racer, function }).is_none() {
+                    self.races.entry(racer).or_default().arms.push(task);
+                }
+            }
+            if let Awaiting::Race = awaiting {
+                self.races.entry(task).or_default().to_begin.clear();
+                handle.watch();
+            }
             match (calls, state) {
+                // Neither is in a queue.
+                (Calls::Live(calls), _) if matches!(awaiting, Awaiting::Race | Awaiting::Nothing) => {
+                    self.stop_waiting(heap, task, state, link);
+                    self.install_calls(heap, task, calls, records)?;
+                    let is_racing = matches!(awaiting, Awaiting::Race);
+                    self.tasks[task].state = if is_racing { State::Racing } else { State::DroppedOut };
+                    racers.extend(is_racing.then_some(task));
+                }
                 // It keeps its place in its queue.
                 (Calls::Live(calls), State::Waiting(_)) => {
                     self.install_calls(heap, task, calls, records)?;
-                    if let Awaiting::Emitted(event, first) = awaiting {
-                        self.emits.insert(task, (event, first));
+                    if let Awaiting::Emitted(event, arguments) = awaiting {
+                        self.emits.insert(task, (event, arguments));
                     }
                 }
                 (Calls::Live(calls), _) => {
@@ -68,6 +86,11 @@ impl Tasks {
             self.queues.sort(&mut self.tasks, key);
         }
         self.release_ended(heap, ending);
+        racers.into_iter().for_each(|racer| self.find_new_arms(heap, racer));
+        let Self { with_new_arms, races, tasks, .. } = self;
+        with_new_arms.retain(|racer| races.get(racer).is_some_and(|race| !race.to_begin.is_empty()));
+        with_new_arms.sort_unstable_by_key(|&racer| std::cmp::Reverse(tasks[racer].link.since));
+        with_new_arms.dedup();
         Ok(())
     }
 
@@ -126,10 +149,11 @@ impl Tasks {
                 ending.push((key, Some(handle.clone())));
                 (key, Some(handle))
             }
-            Awaiting::Emitted(event, first) => {
+            Awaiting::Race | Awaiting::Nothing => unreachable!("it has no queue"),
+            Awaiting::Emitted(event, arguments) => {
                 let key = Key::emitted_for(self.handle(heap, task));
                 ending.push((key, None));
-                self.emits.insert(task, (event, first));
+                self.emits.insert(task, (event, arguments));
                 (key, None)
             }
         };

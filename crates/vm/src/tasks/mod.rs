@@ -4,7 +4,14 @@
 //!
 //! Records and `Task` handles lie in two arrays on the heap, which the collector scans in slices like any other. The
 //! rest is plain Rust data that has the same positions.
+//!
+//! Most waits only join a queue and are resumed from it (`unwinding`, `queues`, `run`). All else that can befall a task goes
+//! through an `agenda`: it is cancelled or fails, and its `defers` run, or it waits in one of the `races`.
 
+mod agenda;
+mod beats;
+mod cancelling;
+mod defers;
 mod ending;
 mod events;
 #[allow(unsafe_code)]
@@ -13,6 +20,8 @@ mod install;
 mod loops;
 mod paged_slab;
 mod queues;
+mod races;
+mod recipes;
 mod run;
 mod selection;
 mod stalled;
@@ -23,21 +32,29 @@ mod wait;
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
+use std::sync::Arc;
 
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, SuspendedLoops, Value};
+use beats::Beats;
+use cancelling::Cancellation;
+pub(crate) use defers::Defers;
+pub use ending::TaskState;
 pub(crate) use events::{after_skipping, bind, unbind};
 use garbage::Search;
 use hashbrown::HashMap;
 use paged_slab::PagedSlab;
 use queues::{Link, QueueId, Queues, Woken};
+use races::{ArmOf, Race};
+use recipes::Recipes;
 pub(crate) use run::OnError;
 pub use selection::TaskSelection;
 use stalled::Stalled;
-pub use transfer::{AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
+pub use transfer::{Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
 use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 
+use crate::Error;
 use crate::ir::Suspension;
 use crate::op::Address;
 
@@ -71,8 +88,21 @@ pub struct Tasks {
     stalls: HashMap<u32, Stalled>,
     /// Each is the word of an object, one of its events, and a stalled task that awaits that.
     stalled_listeners: BTreeSet<(u64, u32, u32)>,
-    /// By task, for those that were revived after their event was emitted: its name and its first argument.
-    emits: HashMap<u32, (Name, Option<Root>)>,
+    /// By task, for those that were revived after their event was emitted: its name and its arguments.
+    emits: HashMap<u32, (Name, Vec<Root>)>,
+    /// By task, for those that wait in a race, and for their arms.
+    races: HashMap<u32, Race>,
+    arms: HashMap<u32, ArmOf>,
+    /// The tasks whose races an edit has given new arms, oldest last.
+    with_new_arms: Vec<u32>,
+    /// By task, for those whose state is [`State::Cancelled`].
+    cancellations: HashMap<u32, Cancellation>,
+    /// By function and point.
+    recipes: HashMap<(FunctionId, u32), Arc<Recipes>>,
+    pub(crate) defers: Defers,
+    beats: Beats,
+    /// What the wait that has just ended gives, if it is a race or an event with several arguments.
+    pub(crate) received: Vec<Root>,
     /// By task: the loops whose locals are parked with its handle.
     parked_loops: HashMap<u32, SuspendedLoops>,
     /// The queues of those that await a task which has ended, and have yet to be resumed. Each has the
@@ -91,7 +121,7 @@ pub struct Tasks {
 
 struct Task {
     state: State,
-    /// A stalled task has none.
+    /// A stalled task has none, and nor has an arm before its first wait.
     innermost: Option<u32>,
     link: Link,
 }
@@ -99,9 +129,12 @@ struct Task {
 #[derive(Clone, Copy)]
 enum State {
     Running,
-    /// It is running, and ends when it next waits or returns.
+    /// It is to be unwound, as soon as it is not running and has no arms.
     Cancelled,
     Waiting(QueueId),
+    Racing,
+    /// It is an arm whose object was destroyed. It keeps its outermost call, so that an edit does not take the arm for new.
+    DroppedOut,
     Stalled,
 }
 
@@ -144,11 +177,19 @@ impl Tasks {
             stalls,
             stalled_listeners: BTreeSet::new(),
             emits: HashMap::new(),
+            races: HashMap::new(),
+            arms: HashMap::new(),
+            with_new_arms: Vec::new(),
+            cancellations: HashMap::new(),
+            recipes: HashMap::new(),
+            defers: Defers::default(),
+            beats: Beats::default(),
+            received: Vec::new(),
             parked_loops: HashMap::new(),
             released,
             unwinding,
             awaited,
-            resumed: 0,
+            resumed: NO_CALL,
             class,
             counted_bytes: 0,
         })
@@ -161,7 +202,17 @@ impl Tasks {
 
     /// Whether frames alone would resume some task.
     pub(crate) fn has_work(&self) -> bool {
-        self.queues.has_timers() || !self.released.is_empty()
+        self.queues.has_timers() || !self.released.is_empty() || !self.with_new_arms.is_empty()
+    }
+
+    /// How many ended tasks have waiters that are yet to be resumed.
+    pub(crate) fn released_count(&self) -> usize {
+        self.released.len()
+    }
+
+    pub(crate) fn received<'h>(&self, heap: &'h Heap, position: u32) -> Result<Value<'h>, Error> {
+        let value = self.received.get(position as usize);
+        Ok(heap.get(value.ok_or_else(|| Error::script("the wait gave too few values"))?))
     }
 
     /// The number of waits that have begun. An `emit` takes one first, and resumes only the tasks that began
@@ -231,18 +282,11 @@ impl Tasks {
 
     /// The task that a handle stands for, unless it has ended or been cancelled.
     pub(crate) fn find(&self, heap: &Heap, handle: Object<'_>) -> Option<u32> {
-        let block = handle.block().ok().filter(|_| handle.class().id == self.class)?;
-        let Ok(Value::Int(slot)) = block.get(&block.structure().own_properties()[0]) else { return None };
-        let task = u32::try_from(slot).ok()?;
+        let task = u32::try_from(slot_of(Some(handle).filter(|_| handle.class().id == self.class)?)?).ok()?;
         let is_live = !matches!(self.tasks.get(task)?.state, State::Cancelled);
         (is_live && self.handle(heap, task) == handle).then_some(task)
     }
 
-    /// For a task that is not stalled.
-    #[inline(always)]
-    fn innermost(&self, task: u32) -> u32 {
-        self.tasks[task].innermost.expect("the task has a call")
-    }
 
     /// A call and its callers, innermost first.
     fn chain_from(&self, innermost: Option<u32>) -> impl Iterator<Item = u32> + Clone {
@@ -267,8 +311,8 @@ impl Tasks {
     }
 
     fn add(&mut self, heap: &Heap, handle: Object<'_>) -> Result<u32, Fault> {
-        let (block, slot) = (handle.block()?, self.tasks.vacant_key());
-        block.set(&block.structure().own_properties()[0], &Value::Int(slot.into()))?;
+        let slot = self.tasks.vacant_key();
+        set_slot(handle, slot.into())?;
         heap.array_in(&self.handles).set_or_push(slot as usize, &Value::Object(handle))?;
         Ok(self.tasks.insert(Task { state: State::Running, innermost: None, link: self.queues.new_link() }))
     }
@@ -307,7 +351,8 @@ impl Tasks {
     /// Tells the heap how much these tables have grown or shrunk. Scripts cause that, so it counts toward the limit.
     fn count_memory(&mut self, heap: &Heap) {
         let watches = tree_bytes::<(u64, u32, u32)>(self.watches.len());
-        let bytes = self.tasks.bytes() + self.calls.bytes() + self.queues.bytes() + watches;
+        let races = tree_bytes::<(u32, Race)>(self.races.len()) + tree_bytes::<(u32, ArmOf)>(self.arms.len());
+        let bytes = self.tasks.bytes() + self.calls.bytes() + self.queues.bytes() + watches + races;
         heap.count_outside(std::mem::replace(&mut self.counted_bytes, bytes), bytes);
     }
 }
@@ -315,6 +360,17 @@ impl Tasks {
 /// Whether an object is the handle of a task. What is parked with one is the task's own, which it needs to go on.
 pub fn is_task(object: Object<'_>) -> bool {
     object.class().def.symbol == Symbol::task()
+}
+
+/// The one property of a handle. It is the task's position, or else says how the task ended.
+fn slot_of(handle: Object<'_>) -> Option<i64> {
+    let block = handle.block().ok()?;
+    if let Ok(Value::Int(slot)) = block.get(&block.structure().own_properties()[0]) { Some(slot) } else { None }
+}
+
+fn set_slot(handle: Object<'_>, slot: i64) -> Result<(), Fault> {
+    let block = handle.block()?;
+    block.set(&block.structure().own_properties()[0], &Value::Int(slot))
 }
 
 /// An estimate for a B-tree, whose nodes may be only half full and have links of their own.

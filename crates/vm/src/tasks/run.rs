@@ -1,8 +1,9 @@
 //! Resuming tasks. A call that returns hands its result to its caller, and a task that ends releases its waiters, both
 //! in loops here. So a chain of any length takes one level of the Rust stack.
 
-use bpvm_object::{Root, Value};
+use bpvm_object::{Object, PinSet, Root, Value};
 
+use super::agenda::Agenda;
 use super::wait::{Due, Key};
 use super::{State, SuspendedCall, Woken};
 use crate::{Error, Machine, TraceFrame};
@@ -11,38 +12,32 @@ use crate::{Error, Machine, TraceFrame};
 const TOLERANCE: f64 = 1e-9;
 
 /// How a resumed call ended. It has a result only if its caller wants one.
-type Returned = Result<Option<Root>, Error>;
+pub(super) type Returned = Result<Option<Root>, Error>;
 
 /// Deals with the error of a task, and gives it back if no more tasks are to run.
 pub(crate) type OnError<'a> = &'a mut dyn FnMut(&mut Machine, Error) -> Result<(), Error>;
 
 impl Machine {
-    /// Cancels the task that a handle stands for, if it has not ended, and resumes those that await it.
-    pub fn cancel_task(&mut self, handle: &Root) -> Result<(), Error> {
-        let (tasks, heap) = (&mut self.world.tasks, &self.heap);
-        let (earlier, task) = (tasks.released.len(), tasks.find(heap, heap.object_in(handle)));
-        if let Some(task) = task {
-            tasks.cancel(heap, task);
-        }
-        self.resume_after_cancelling(earlier)
-    }
-
-    /// Cancels the tasks that depend on an object which has just been destroyed, and resumes those that await them.
-    pub(crate) fn cancel_tasks_of(&mut self, destroyed: &Root) -> Result<(), Error> {
-        let (tasks, heap) = (&mut self.world.tasks, &self.heap);
-        if tasks.tasks.is_empty() {
-            return Ok(());
-        }
-        let earlier = tasks.released.len();
-        tasks.cancel_dependants(heap, heap.object_in(destroyed));
-        self.resume_after_cancelling(earlier)
-    }
-
-    /// Finishes a call from Rust of an `async fn`, and gives its `Task`.
-    #[cold]
+    /// Gives the `Task` for the call of an `async fn` that has just returned, and makes a task of it if it is waiting.
     pub(crate) fn start_task(&mut self) -> Result<Root, Error> {
-        self.with_room(|Machine { world, heap, .. }| Ok(heap.root(&Value::Object(world.tasks.start(heap)?))?))
-            .inspect_err(|_| self.world.tasks.abandon_unwinding(&self.heap))
+        let (handle, task) = self.new_handle(self.world.tasks.is_unwinding()).map_err(|error| {
+            self.abandon_unwinding();
+            self.run_defers_after(error, usize::MAX)
+        })?;
+        if let Some(task) = task
+            && !self.world.tasks.adopt(&self.heap, task)
+        {
+            self.follow_up(task, Ok(None))?;
+        }
+        Ok(handle)
+    }
+
+    /// Makes a handle, and if that is wanted, a running task for it.
+    pub(super) fn new_handle(&mut self, with_task: bool) -> Result<(Root, Option<u32>), Error> {
+        self.with_room(|Machine { world, heap, .. }| {
+            let handle = Object::new(heap, world.tasks.class, PinSet::default())?;
+            Ok((heap.root(&Value::Object(handle))?, with_task.then(|| world.tasks.add(heap, handle)).transpose()?))
+        })
     }
 
     /// The last part of a frame: resumes the tasks that are due and began to wait before `timestamp`.
@@ -50,9 +45,15 @@ impl Machine {
         while let Err(error) = self.resume_released(0) {
             on_error(self, error)?;
         }
+        while let Some(task) = self.world.tasks.with_new_arms.pop() {
+            self.begin_new_arms(task).or_else(|error| on_error(self, error))?;
+            while let Err(error) = self.resume_released(0) {
+                on_error(self, error)?;
+            }
+        }
         let (now, mut last) = (Due::of(self.world.time + TOLERANCE), None);
         while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now) {
-            self.resume_queue(Key::time(due), timestamp, None, on_error)?;
+            self.resume_queue(Key::time(due), timestamp, &[], on_error)?;
             last = Some(due);
         }
         Ok(())
@@ -63,13 +64,20 @@ impl Machine {
         &mut self,
         key: Key,
         timestamp: u64,
-        given: Option<&Root>,
+        given: &[Root],
         on_error: OnError<'_>,
     ) -> Result<(), Error> {
         let Some(queue) = self.world.tasks.queues.find(key) else { return Ok(()) };
         let earlier = self.world.tasks.released.len();
         while let Some(woken) = self.world.tasks.take_waiter(&self.heap, queue, key, timestamp) {
-            if let Err(error) = self.resume(woken, given) {
+            if let Some(due) = key.as_time() {
+                self.world.tasks.beats.begin_turn(woken.task, due);
+            }
+            let resumed = self.resume(woken, given);
+            if key.as_time().is_some() {
+                self.world.tasks.beats.end_turn();
+            }
+            if let Err(error) = resumed {
                 on_error(self, error)?;
             }
             while self.world.tasks.released.len() > earlier
@@ -81,7 +89,8 @@ impl Machine {
         Ok(())
     }
 
-    fn resume_after_cancelling(&mut self, earlier: usize) -> Result<(), Error> {
+    /// Resumes the tasks that await those which have just been cancelled.
+    pub(crate) fn resume_after_cancelling(&mut self, earlier: usize) -> Result<(), Error> {
         let resumed = self.resume_released(earlier);
         self.release_if_idle();
         resumed
@@ -94,8 +103,10 @@ impl Machine {
             let tasks = &mut self.world.tasks;
             match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(&self.heap, queue, key, timestamp)) {
                 Some(woken) => {
-                    let given = tasks.emits.remove(&woken.task).and_then(|(_, first)| first);
-                    self.resume(woken, given.as_ref()).or_else(|error| self.contain(error))?;
+                    let given = tasks.emits.remove(&woken.task).map_or_else(Vec::new, |(_, arguments)| arguments);
+                    let resumed = self.resume(woken, &given);
+                    self.world.tasks.received.clear();
+                    resumed.or_else(|error| self.contain(error))?;
                 }
                 None => _ = self.world.tasks.released.pop(),
             }
@@ -105,63 +116,101 @@ impl Machine {
 
     /// Runs a task until it waits again or ends.
     #[inline(always)]
-    fn resume(&mut self, Woken { task, call, .. }: Woken, given: Option<&Root>) -> Result<(), Error> {
-        self.run_innermost(task, call, given).map_or(Ok(()), |returned| self.return_to_callers(task, returned))
+    fn resume(&mut self, Woken { task, call, .. }: Woken, given: &[Root]) -> Result<(), Error> {
+        if given.len() > 1 {
+            self.world.tasks.received = given.to_vec();
+        }
+        let returned = self.run_innermost(task, call, given.first());
+        returned.map_or(Ok(()), |returned| self.follow_up(task, returned))
     }
 
-    /// Runs the innermost call of a task, and gives how it ended unless it waits again.
+    /// Runs the innermost call of a task, and gives how it ended unless it has joined a queue again.
     #[inline(always)]
-    fn run_innermost(&mut self, task: u32, call: u32, given: Option<&Root>) -> Option<Returned> {
+    pub(super) fn run_innermost(&mut self, task: u32, call: u32, given: Option<&Root>) -> Option<Returned> {
         let SuspendedCall { function, point, caller, .. } = self.world.tasks.calls[call];
         let outer = std::mem::replace(&mut self.world.tasks.resumed, call);
-        let logged = caller.map(|_| self.logged());
+        let logged = (caller.is_some() || !self.world.tasks.arms.is_empty()).then(|| self.logged());
         let result = self.continue_call(function, point, call, given, caller.is_some());
         self.world.tasks.resumed = outer;
         if let Some(logged) = logged.filter(|&logged| logged < self.logged()) {
-            self.extend_traces(logged, |machine, error| machine.trace_through_awaits(error, call));
+            self.extend_traces(logged, |machine, error| machine.trace_through_awaits(error, task));
         }
         if let Ok(None) = result
-            && self.world.tasks.is_unwinding()
+            && self.world.tasks.adopt(&self.heap, task)
         {
-            self.world.tasks.adopt(&self.heap, task);
             return None;
         }
         Some(result)
     }
 
     /// Goes on with each caller in turn, until one waits or the task ends.
-    #[inline(never)]
-    fn return_to_callers(&mut self, task: u32, mut returned: Returned) -> Result<(), Error> {
-        let ended = loop {
-            let (call, tasks) = (self.world.tasks.innermost(task), &mut self.world.tasks);
+    pub(super) fn return_to_callers(&mut self, task: u32, mut returned: Returned, agenda: &mut Agenda) {
+        loop {
             let result = match returned {
+                Ok(_) if self.world.tasks.is_unwinding() => return self.begin_other_wait(task, agenda),
                 Ok(result) => result,
-                Err(mut error) => {
-                    self.trace_through_awaits(&mut error, call);
-                    for other in &mut error.others {
-                        self.trace_through_awaits(other, call);
-                    }
-                    break Err(error);
-                }
+                Err(error) => return self.fail(task, error, agenda),
             };
-            if matches!(tasks.tasks[task].state, State::Cancelled) || tasks.calls[call].caller.is_none() {
-                break Ok(());
+            let tasks = &mut self.world.tasks;
+            let caller = tasks.tasks[task].innermost.and_then(|call| tasks.remove_call(&self.heap, task, call));
+            tasks.tasks[task].innermost = caller;
+            if matches!(tasks.tasks[task].state, State::Cancelled) {
+                return agenda.unwind(task);
             }
-            tasks.tasks[task].innermost = tasks.remove_call(&self.heap, task, call);
-            let caller = tasks.innermost(task);
-            let Some(next) = self.run_innermost(task, caller, result.as_ref()) else { return Ok(()) };
+            let Some(caller) = caller else { return tasks.finish(&self.heap, task, agenda) };
+            let Some(next) = self.run_innermost(task, caller, result.as_ref()) else { return };
             returned = next;
-        };
-        self.world.tasks.end(&self.heap, task);
-        ended
+        }
     }
 
-    /// Puts the calls that await a failed one into its trace, before those that resumed it.
+    /// For a task whose calls have begun to wait, but which could not simply join a queue.
+    fn begin_other_wait(&mut self, task: u32, agenda: &mut Agenda) {
+        let (tasks, heap) = (&mut self.world.tasks, &self.heap);
+        if tasks.adopt(heap, task) {
+            return;
+        }
+        let unwinding = tasks.unwinding.expect("the calls have begun to wait");
+        tasks.adopt_calls(heap, task);
+        tasks.awaited = None;
+        if unwinding.depends_on_destroyed {
+            tasks.cancel_dependant(heap, task, &mut Vec::new());
+        }
+        if matches!(tasks.tasks[task].state, State::Cancelled) {
+            agenda.unwind(task);
+        } else if let Some(period) = unwinding.key.as_period() {
+            let due = tasks.next_beat(task, period, self.world.time);
+            tasks.begin_wait(heap, task, Key::time(due), None);
+        } else {
+            self.begin_race(task, agenda);
+        }
+    }
+
+    /// Ends a task whose innermost call has failed. If it is an arm, the task that has the race fails with it.
+    pub(super) fn fail(&mut self, task: u32, mut error: Error, agenda: &mut Agenda) {
+        // A call that has begun to run is in the trace, and has run its own `defer`s.
+        let (has_begun, innermost) = (!error.trace.is_empty(), self.world.tasks.tasks[task].innermost);
+        self.trace_through_awaits(&mut error, task);
+        for other in &mut error.others {
+            self.trace_through_awaits(other, task);
+        }
+        agenda.add_failure(error);
+        let tasks = &mut self.world.tasks;
+        if let Some(call) = innermost.filter(|_| has_begun) {
+            tasks.tasks[task].innermost = tasks.remove_call(&self.heap, task, call);
+        }
+        let mut idle = vec![task];
+        tasks.cancel_after_failure(&self.heap, task, &mut idle);
+        agenda.unwind_all(idle);
+    }
+
+    /// Puts the calls that await the innermost one of a task into the trace of its error, before those that resumed it.
     #[cold]
-    fn trace_through_awaits(&self, error: &mut Error, failed: u32) {
+    pub(super) fn trace_through_awaits(&self, error: &mut Error, task: u32) {
         // If the failed call had begun to run, it is in the trace already.
         let (tasks, has_begun) = (&self.world.tasks, !error.trace.is_empty());
-        let waiting = tasks.chain_from(Some(failed)).skip(has_begun.into()).map(|call| {
+        let own = tasks.chain_from(tasks.tasks[task].innermost).skip(has_begun.into());
+        let racing = tasks.racers_above(task).flat_map(|racer| tasks.chain_from(tasks.tasks[racer].innermost));
+        let waiting = own.chain(racing).map(|call| {
             let SuspendedCall { function, point, .. } = tasks.calls[call];
             let function = self.heap.schema().function(function).clone();
             TraceFrame { span: function.point_span(point as usize), function }

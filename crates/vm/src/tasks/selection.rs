@@ -37,8 +37,18 @@ impl Machine {
             let selected = own.tasks.iter().filter(|(_, task)| own.chain_from(task.innermost).any(is_selected));
             tasks.extend(selected.map(|(id, _)| id));
         }
+        if !own.races.is_empty() {
+            // Whether an arm can go on depends on its racer, so they are carried together.
+            let racers: HashSet<u32> = tasks.iter().map(|&task| own.outermost_racer(task)).collect();
+            tasks = racers.into_iter().flat_map(|racer| own.with_arms(racer)).collect();
+        }
         tasks.sort_unstable();
         tasks.into_iter().map(TaskId).collect()
+    }
+
+    /// Whether a task's race has arms that are to begin in the next frame.
+    pub fn has_new_arms(&self, TaskId(task): TaskId) -> bool {
+        self.world.tasks.races.get(&task).is_some_and(|race| !race.to_begin.is_empty())
     }
 
     /// Whether a task awaits an event, and so could be garbage.

@@ -6,7 +6,7 @@ use bpvm_object::{Heap, ParkedKey, Root, Selector};
 use super::{Awaiting, NO_CALL, Stall, State, Tasks};
 
 pub(super) struct Stalled {
-    awaiting: Awaiting,
+    pub awaiting: Awaiting,
     /// The world's time at which `awaiting` was true.
     since: f64,
     pub stall: Stall,
@@ -40,8 +40,8 @@ impl Tasks {
         self.stalls.insert(task, Stalled { awaiting, since: now, stall, event });
     }
 
-    pub(super) fn remove_stalled(&mut self, heap: &Heap, task: u32) {
-        let Some(Stalled { stall, event, .. }) = self.stalls.remove(&task) else { return };
+    pub(super) fn remove_stalled(&mut self, heap: &Heap, task: u32) -> Option<Stall> {
+        let Stalled { stall, event, .. } = self.stalls.remove(&task)?;
         if let Some((owner, event)) = event {
             self.stalled_listeners.remove(&(owner, event.0, task));
             self.watches.remove(&(owner, task, NO_CALL));
@@ -49,6 +49,7 @@ impl Tasks {
         for held in &stall.objects {
             self.watches.remove(&(heap.object_in(held).word(), task, NO_CALL));
         }
+        Some(stall)
     }
 
     /// A stalled task that awaits an event of the object with this word, and has not heard it yet.
@@ -61,15 +62,19 @@ impl Tasks {
         listeners.next().map(|&(_, _, task)| task)
     }
 
-    /// Has the stalled tasks that await an event remember that it was emitted. `first` is its first argument.
-    pub(super) fn remember_emit(&mut self, heap: &Heap, owner: u64, event: Selector, first: Option<&Root>) {
+    /// Has the stalled tasks that await an event remember that it was emitted.
+    pub(super) fn remember_emit(&mut self, heap: &Heap, owner: u64, event: Selector, arguments: &[Root]) {
         while let Some(task) = self.stalled_listener(owner, event) {
             self.stalled_listeners.remove(&(owner, event.0, task));
-            if let Some(first) = first {
-                self.handle(heap, task).park(ParkedKey::EventArgument, heap.get(first));
+            for (argument, position) in arguments.iter().zip(0..) {
+                self.handle(heap, task).park(ParkedKey::EventArgument(position), heap.get(argument));
+            }
+            if self.arms.contains_key(&task) {
+                // Arms that are revived together go on in this order, and the one whose event came first is to win.
+                self.tasks[task].link = self.queues.new_link();
             }
             let Some(stalled) = self.stalls.get_mut(&task) else { continue };
-            stalled.awaiting = Awaiting::Emitted(heap.selector_name(event).clone(), None);
+            stalled.awaiting = Awaiting::Emitted(heap.selector_name(event).clone(), Vec::new());
             stalled.event = None;
             // Its wait is over, so the end of the event's object no longer cancels it, unless that is its `self`.
             if stalled.stall.objects.iter().all(|held| heap.object_in(held).word() != owner) {

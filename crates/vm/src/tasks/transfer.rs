@@ -31,6 +31,16 @@ pub struct WaitingTask {
     pub handle: Root,
     pub awaiting: Awaiting,
     pub calls: Calls,
+    pub arm: Option<Arm>,
+}
+
+/// What a task has if it is an arm of a race.
+#[derive(Clone)]
+pub struct Arm {
+    /// The handle of the task that has the race, which comes earlier in a list.
+    pub racer: Root,
+    /// The function of the arm's closure. There is none if an edit has removed the arm.
+    pub function: Option<FunctionId>,
 }
 
 #[derive(Clone)]
@@ -41,7 +51,11 @@ pub enum Awaiting {
     Task(Root),
     /// An event that was emitted while the task was stalled. Once the task is live it goes on in the next frame, and
     /// this has what its `await` then gives.
-    Emitted(Name, Option<Root>),
+    Emitted(Name, Vec<Root>),
+    /// The end of one of its arms.
+    Race,
+    /// It is an arm that has dropped out, and has only its outermost call.
+    Nothing,
 }
 
 pub enum Calls {
@@ -86,6 +100,9 @@ pub struct Stall {
     /// The `self` of each of its calls, whose end cancels it.
     pub objects: Vec<Root>,
     pub reason: Arc<str>,
+    /// The closures' functions of the `defer`s that run if it is cancelled, in the order in which they were reached. What
+    /// they capture is parked with its handle too.
+    pub defers: Vec<FunctionId>,
 }
 
 /// An await in a function of any program.
@@ -120,16 +137,19 @@ impl WaitingCall {
         });
         let kept = heap.schema().function(self.function).code.iter().flat_map(|code| code.awaits.kept(self.point));
         let names = kept.map(|(name, _)| name);
-        names.zip(record.fields()).filter(|(name, value)| !self.is_unknown(heap, name, value)).collect()
+        names.zip(record.fields()).filter(|(name, value)| !self.is_unknown(heap, &record, name, value)).collect()
     }
 
     /// Whether a local that a reload left blank still has no value. It has one if it is no longer blank. It also has one
     /// if the call is going to read it: a reload leaves a local blank only if it is written before it is read, so the
     /// write must have happened.
-    fn is_unknown(&self, heap: &Heap, name: &LocalName, value: &Value<'_>) -> bool {
+    fn is_unknown(&self, heap: &Heap, record: &StructValue<'_>, name: &LocalName, value: &Value<'_>) -> bool {
         let is_read = |code: &Bytecode| {
             let kept = code.awaits.kept(self.point);
-            kept.iter().any(|(other, local)| other == name && code.is_read_after(self.point, local.register))
+            let Some((_, own)) = kept.iter().find(|(other, _)| other == name) else { return false };
+            let pending = kept.iter().zip(record.fields()).filter(|(_, flag)| matches!(flag, Value::Bool(true)));
+            let mut blocks = pending.filter_map(|((_, local), _)| code.deferred(local));
+            code.is_read_after(self.point, own.register) || blocks.any(|block| block.captures.contains(&own.register))
         };
         self.history.unknown.contains(name)
             && value.is_blank()
@@ -200,9 +220,14 @@ impl Machine {
                 (awaiting, Calls::Stalled(stall))
             }
             State::Waiting(queue) => (own.describe(heap, id, queue), Calls::Live(own.chain(task.innermost))),
+            State::Racing => (Awaiting::Race, Calls::Live(own.chain(task.innermost))),
+            State::DroppedOut => (Awaiting::Nothing, Calls::Live(own.chain(task.innermost))),
         };
-        let handle = heap.root(&Value::Object(own.handle(heap, id)));
-        WaitingTask { handle: handle.expect("rooting an object allocates nothing on the heap"), awaiting, calls }
+        let handle = |task: u32| {
+            heap.root(&Value::Object(own.handle(heap, task))).expect("rooting an object allocates nothing on the heap")
+        };
+        let arm = own.arms.get(&id).map(|arm| Arm { racer: handle(arm.racer), function: arm.function });
+        WaitingTask { handle: handle(id), awaiting, calls, arm }
     }
 
     /// Gets some tasks ready to be described, and sorts them by when they began to wait.
@@ -228,8 +253,8 @@ impl Tasks {
     }
 
     fn describe(&self, heap: &Heap, task: u32, queue: QueueId) -> Awaiting {
-        if let Some((event, first)) = self.emits.get(&task) {
-            return Awaiting::Emitted(event.clone(), first.clone());
+        if let Some((event, arguments)) = self.emits.get(&task) {
+            return Awaiting::Emitted(event.clone(), arguments.clone());
         }
         let key = self.queues.key(queue);
         match (key.as_time(), key.as_event()) {

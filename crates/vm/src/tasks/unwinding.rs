@@ -4,19 +4,19 @@
 //! # Invariant
 //! [`Tasks::suspend`] is called only by linked code that is about to return, and is told how many loops that code is in.
 
-use bpvm_object::{Fault, Heap, Object, PinSet};
+use bpvm_object::Heap;
 
-use super::{Key, NO_CALL, State, SuspendedCall, Tasks};
+use super::{Key, State, SuspendedCall, Tasks};
 use crate::ir::Suspension;
 
 /// The calls that have begun to wait and belong to no task yet.
 #[derive(Clone, Copy)]
 pub(super) struct Unwinding {
-    key: Key,
+    pub key: Key,
     pub innermost: u32,
     outermost: u32,
     /// An object that they depend on is destroyed already.
-    depends_on_destroyed: bool,
+    pub depends_on_destroyed: bool,
 }
 
 impl Tasks {
@@ -48,40 +48,30 @@ impl Tasks {
         }
     }
 
-    /// Drops the calls of an unwinding that an error has cut short.
-    #[cold]
-    pub(crate) fn abandon_unwinding(&mut self, heap: &Heap) {
-        self.awaited = None;
-        let innermost = self.unwinding.take().map(|unwinding| unwinding.innermost);
-        self.remove_calls(heap, NO_CALL, innermost);
-    }
-
-    /// Makes a handle for the call of an `async fn` that has just returned, and a task too if it is waiting.
-    pub(crate) fn start<'h>(&mut self, heap: &'h Heap) -> Result<Object<'h>, Fault> {
-        let handle = Object::new(heap, self.class, PinSet::default())?;
-        if self.unwinding.is_some() {
-            let task = self.add(heap, handle)?;
-            self.adopt(heap, task);
-        }
-        Ok(handle)
-    }
-
-    /// Gives the unwinding to the task that was running, which then waits.
+    /// Gives the unwinding to the task that was running, which joins a queue, and says whether that was all that there was to
+    /// do. If not, it has done nothing, and the rest is for an agenda.
     #[inline(always)]
-    pub(super) fn adopt(&mut self, heap: &Heap, task: u32) {
-        let Some(Unwinding { key, innermost, depends_on_destroyed, .. }) = self.unwinding else { return };
-        self.unwinding = None;
-        let awaited = self.awaited.take();
-        let own = &mut self.tasks[task];
-        let (known, is_cancelled) = (own.innermost.replace(innermost), matches!(own.state, State::Cancelled));
-        if depends_on_destroyed || is_cancelled {
-            return self.end(heap, task);
+    pub(super) fn adopt(&mut self, heap: &Heap, task: u32) -> bool {
+        let Some(Unwinding { key, depends_on_destroyed: false, .. }) = self.unwinding else { return false };
+        if !key.has_queue() || matches!(self.tasks[task].state, State::Cancelled) {
+            return false;
         }
+        self.adopt_calls(heap, task);
+        let awaited = self.awaited.take();
+        self.begin_wait(heap, task, key, awaited);
+        true
+    }
+
+    /// Ends the unwinding, whose calls become the task's.
+    #[inline(always)]
+    pub(super) fn adopt_calls(&mut self, heap: &Heap, task: u32) {
+        let Some(Unwinding { innermost, .. }) = self.unwinding else { return };
+        self.unwinding = None;
+        let known = self.tasks[task].innermost.replace(innermost);
         if known != Some(innermost) {
             self.register_calls(task, known);
             self.count_memory(heap);
         }
-        self.begin_wait(heap, task, key, awaited);
     }
 
     /// Watches the `self` of each of a task's calls, from the innermost up to one that is known already.

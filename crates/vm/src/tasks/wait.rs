@@ -6,9 +6,11 @@
 use bpvm_object::{Object, Selector};
 
 /// The topics that are no event's selector.
-const TIME: u64 = u64::MAX;
-const END: u64 = u64::MAX - 1;
-const EMITTED: u64 = u64::MAX - 2;
+const RACE: u64 = u64::MAX;
+const EVERY: u64 = u64::MAX - 1;
+const TIME: u64 = u64::MAX - 2;
+const EMITTED: u64 = u64::MAX - 3;
+const END: u64 = u64::MAX - 4;
 
 /// The same for all tasks that wait for the same thing.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +25,24 @@ pub struct Key {
 pub struct Due(i64);
 
 impl Key {
+    /// For the end of one of the task's own arms. It has no queue.
+    pub const RACE: Self = Self { subject: 0, topic: RACE };
+
+    /// For the next beat of a period. Only the task can say when that is, and it then waits for a [time](Key::time).
+    pub fn every(seconds: f64) -> Self {
+        Self { subject: seconds.to_bits(), topic: EVERY }
+    }
+
+    pub fn as_period(self) -> Option<f64> {
+        (self.topic == EVERY).then_some(f64::from_bits(self.subject))
+    }
+
+    /// Whether a task can join the queue of this very key.
+    #[inline]
+    pub fn has_queue(self) -> bool {
+        self.topic < EVERY
+    }
+
     #[inline]
     pub fn time(due: Due) -> Self {
         Self { subject: due.0 as u64, topic: TIME }
@@ -58,13 +78,13 @@ impl Key {
     /// Whether it is a wait for an event of an object, or for the end of the task with a handle.
     #[inline]
     pub fn has_object(self) -> bool {
-        self.topic != TIME && self.topic != EMITTED
+        self.topic <= END
     }
 
     /// The word of the event's object, and the event.
     #[inline]
     pub fn as_event(self) -> Option<(u64, Selector)> {
-        (self.topic < EMITTED).then_some((self.subject, Selector(self.topic as u32)))
+        (self.topic < END).then_some((self.subject, Selector(self.topic as u32)))
     }
 }
 

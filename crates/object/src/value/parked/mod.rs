@@ -61,8 +61,10 @@ pub enum ParkedKey {
     Member(FieldPath),
     /// With a task's handle: a local, and the depth of its call. The outermost call has depth 0.
     Local(u32, LocalName),
-    /// With a task's handle: the first argument of an emit that happened while the task was stalled.
-    EventArgument,
+    /// With a task's handle: the argument at a position of an emit that happened while the task was stalled.
+    EventArgument(u32),
+    /// With the handle of a stalled task: the number of one of its `defer`s, and the position of a value that that captures.
+    Captured(u32, u32),
     /// A component that has been forgotten. It stays only to be destroyed with its owner.
     Forgotten,
 }
@@ -98,7 +100,7 @@ impl ParkedKey {
     pub fn path(&self) -> &[Name] {
         match self {
             Self::Member(path) => path,
-            Self::Local(..) | Self::EventArgument | Self::Forgotten => &[],
+            Self::Local(..) | Self::EventArgument(_) | Self::Captured(..) | Self::Forgotten => &[],
         }
     }
 
@@ -107,7 +109,8 @@ impl ParkedKey {
         match self {
             Self::Member(path) => FieldPath::spell(path),
             Self::Local(depth, name) => format!("{depth}/{name}").into(),
-            Self::EventArgument => "argument".into(),
+            Self::EventArgument(position) => format!("argument {position}").into(),
+            Self::Captured(defer, position) => format!("defer {defer}/{position}").into(),
             Self::Forgotten => FORGOTTEN.into(),
         }
     }

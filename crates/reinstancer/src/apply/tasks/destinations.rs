@@ -7,13 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Bytecode, ClosureOrigin, Function, LocalName, Name, Origin, Outline, Reg, Role, StatementKind, Symbol, Type,
+    Bytecode, ClosureOrigin, Constant, Enclosed, Function, LocalName, Name, Origin, Outline, Reg, Role, StatementKind, Symbol, Type,
 };
 use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
 use bpvm_vm::AwaitSite;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
+use super::defers::{self, OldDefer};
 use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
 use crate::plan::Plan;
@@ -63,6 +64,8 @@ pub(super) struct Successor {
     pub is_unedited: bool,
     /// By old await number. The error is the rest of a sentence about the function.
     pub destinations: HashMap<usize, Result<Destination, String>>,
+    /// By old await number, the `defer`s above it, in order.
+    pub defers: HashMap<usize, Vec<OldDefer>>,
 }
 
 /// A point of the new program.
@@ -74,8 +77,21 @@ pub(super) struct Destination {
     pub locals: Vec<Local>,
     /// The old locals that each turn of a loop has its own copy of.
     pub old_loop_locals: HashSet<LocalName>,
-    /// The type of the value that it takes from its wait.
-    pub given: Option<TypeId>,
+    /// The types of the values that it takes from its wait, each with its position among those that the wait gives.
+    pub given: Vec<(usize, TypeId)>,
+    /// The closures' functions of the arms, if it is a race.
+    pub arms: Vec<FunctionId>,
+    /// For each `defer` above it, the position of the local that says whether that is pending, and of those that it captures.
+    pub defers: Vec<(usize, Vec<usize>)>,
+    needed: Needed,
+}
+
+/// Which locals have to have a value at a destination.
+enum Needed {
+    /// Those that are read from there on, and these, which new arms capture.
+    ToGoOn(Vec<Reg>),
+    /// Only these, which the `defer` that stands there captures.
+    ToCleanUp(Vec<Reg>),
 }
 
 /// What has become of an `await`.
@@ -112,12 +128,12 @@ pub(super) struct Folded {
 }
 
 /// An old body and a new one, paired.
-struct Comparison<'a> {
-    old: &'a Outline,
+pub(super) struct Comparison<'a> {
+    pub old: &'a Outline,
     new: &'a Outline,
-    function: &'a Arc<Function>,
-    statements: &'a Pairing<'a>,
-    locals: LocalPairing<'a>,
+    pub function: &'a Arc<Function>,
+    pub statements: &'a Pairing<'a>,
+    pub locals: LocalPairing<'a>,
     /// The variables that it has captured, if it is a closure.
     captures: &'a Variables,
 }
@@ -223,8 +239,9 @@ impl Successor {
         let statements = &Pairing::new(&old.statements, &new.statements, &is_renamed);
         let locals = LocalPairing::new(statements, old, new);
         let comparison = Comparison { old, new, function: &function, statements, locals, captures };
-        let mut destinations = HashMap::new();
+        let (mut destinations, mut defers) = (HashMap::new(), HashMap::new());
         for &point in points {
+            defers.insert(point, comparison.old_defers(staging, point)?);
             let destination = match comparison.follow(point) {
                 // The checker has seen to it that a call from the start returns a value, but this one starts elsewhere.
                 Ok((new_point, wait)) if comparison.may_lack_result(new_point, wait) => {
@@ -245,6 +262,7 @@ impl Successor {
                 && function.closure.as_ref().is_none_or(|closure| closure.uses_self),
             is_unedited: is_same_body(old, new),
             destinations,
+            defers,
             outline: outline.clone(),
         })
     }
@@ -314,7 +332,7 @@ impl Comparison<'_> {
         !is_same_body(self.old, self.new) && ends.any(|end| code.may_get_to(point, end as usize))
     }
 
-    fn destination(
+    pub fn destination(
         &self,
         staging: &mut Staging<'_>,
         old_point: usize,
@@ -335,8 +353,10 @@ impl Comparison<'_> {
             let ty = staging.resolve(&code.registers[local.register.0 as usize].ty);
             let value_type = if local.is_cell { staging.heap().type_info(ty).parts()[0] } else { ty };
             let capture = self.captures.new_named(&local.name).filter(|_| local.statement.is_none());
-            let initializer =
-                local.initializer.as_ref().filter(|_| capture.is_none_or(|it| it.start == Sharing::Unneeded));
+            let is_pending = code.deferred(local).and(local.statement);
+            let is_pending = is_pending.map(|it| Constant::Bool(defers::becomes_pending(self.statements, it as usize)));
+            let initializer = (local.initializer.as_ref().or(is_pending.as_ref()))
+                .filter(|_| capture.is_none_or(|it| it.start == Sharing::Unneeded));
             let either = |name: LocalName| [name.with_cell(local.is_cell), name.with_cell(!local.is_cell)];
             let folded = local.folded.as_ref().and_then(|folded| {
                 let owner = kept.iter().position(|(_, other)| other.register == folded.owner)?;
@@ -357,7 +377,11 @@ impl Comparison<'_> {
             });
         }
         let in_loops = old_scope.into_iter().filter(|local| self.locals.is_in_loop(local));
-        let given = if wait == WaitEdit::Removed { None } else { code.awaited(point).1 };
+        let given = if wait == WaitEdit::Removed { Vec::new() } else { code.taken(point) };
+        let position_of = |register: &Reg| kept.iter().position(|(_, local)| local.register == *register);
+        let defers = kept.iter().enumerate().filter_map(|(position, (_, local))| {
+            Some((position, code.deferred(local)?.captures.iter().filter_map(position_of).collect()))
+        });
         Ok(Destination {
             function: self.function.clone(),
             point,
@@ -365,12 +389,32 @@ impl Comparison<'_> {
             record: staging.record_type(code.kept_types(point)),
             locals,
             old_loop_locals: in_loops.map(|local| local.kept).collect(),
-            given: given.map(|ty| staging.resolve(ty)),
+            given: given.into_iter().map(|(position, ty)| (position, staging.resolve(ty))).collect(),
+            arms: code.arms(point).iter().map(|arm| function_of(staging, arm)).collect(),
+            defers: defers.collect(),
+            needed: Needed::ToGoOn(self.captured_by_new_arms(point)),
         })
+    }
+
+    /// What the arms of the race at a new point capture, but for those arms that have begun already.
+    fn captured_by_new_arms(&self, point: usize) -> Vec<Reg> {
+        let Some(race) = self.new.awaits.get(point).map(|wait| wait.statement) else { return Vec::new() };
+        let (pairing, arms) = (self.statements, body_of(self.function).arms(point));
+        let has_begun =
+            |arm: usize| pairing.original(arm).is_some_and(|old| pairing.old.parent(old) == pairing.original(race));
+        let new = pairing.new.children(Some(race)).zip(arms).filter(|&(statement, _)| !has_begun(statement));
+        new.flat_map(|(_, arm)| arm.captures.iter().copied()).collect()
     }
 }
 
 impl Destination {
+    /// Makes this the place of a `defer` that is to run by itself. It gives the positions of the locals that it captures.
+    pub fn only_for(&mut self, block: &Enclosed) -> Vec<usize> {
+        (self.needed, self.defers) = (Needed::ToCleanUp(block.captures.clone()), Vec::new());
+        let position = |register: &Reg| self.locals.iter().position(|local| local.register == *register);
+        block.captures.iter().map(|register| position(register).expect("what it captures is in scope")).collect()
+    }
+
     pub fn span(&self) -> bpvm_bytecode::Span {
         self.function.point_span(self.point).expect("an `async fn` that a call can run has a body")
     }
@@ -378,19 +422,28 @@ impl Destination {
     /// Whether the call cannot go on without a value for a local. Finding out takes a walk over the code, so it is asked
     /// only about those that have none.
     pub fn needs(&self, local: &Local) -> bool {
-        *local
-            .is_needed
-            .get_or_init(|| local.name.is_self() || body_of(&self.function).is_read_after(self.point, local.register))
+        match &self.needed {
+            Needed::ToCleanUp(captured) => captured.contains(&local.register),
+            Needed::ToGoOn(captured) => *local.is_needed.get_or_init(|| {
+                local.name.is_self()
+                    || captured.contains(&local.register)
+                    || body_of(&self.function).is_read_after(self.point, local.register)
+            }),
+        }
     }
 
     /// Whether `none` cannot stand in for a local's function, as the call may use it without testing for that.
     pub fn relies_on(&self, local: &Local) -> bool {
-        *local
+        matches!(self.needed, Needed::ToGoOn(_)) && *local
             .is_used_untested
             .get_or_init(|| body_of(&self.function).is_used_untested_after(self.point, local.register))
     }
 }
 
-fn body_of(function: &Function) -> &Bytecode {
+pub(super) fn function_of(staging: &Staging<'_>, part: &Enclosed) -> FunctionId {
+    staging.schema().function_named(Origin::Script, &part.function.name).expect("its closure is declared")
+}
+
+pub(super) fn body_of(function: &Function) -> &Bytecode {
     function.code.as_ref().expect("an `async fn` that a call can run has a body")
 }

@@ -16,8 +16,8 @@ use crate::plan::split_member;
 pub(super) struct NewTask<'d, 'h> {
     /// Outermost first, and never empty.
     pub calls: Vec<NewCall<'d, 'h>>,
-    /// What its `await` takes from the emit that it remembers.
-    pub argument: Option<Value<'h>>,
+    /// What its `await` takes from the emit that it remembers, by position.
+    pub arguments: Vec<Value<'h>>,
 }
 
 pub(super) struct NewCall<'d, 'h> {
@@ -88,8 +88,10 @@ impl<'h> Migrator<'_, 'h> {
                 return Err(stall("belongs to a component that is parked"));
             }
             let Some(function) = function else {
-                // Removing a function together with its `await` leaves only the wait to be finished.
-                match calls.last_mut().filter(|caller| caller.destination.wait == WaitEdit::Removed) {
+                // Removing a function together with its `await` leaves only the wait to be finished. A race cannot
+                // be, since its arms have gone too.
+                let can_finish = !matches!(task.awaiting, Awaiting::Race);
+                match calls.last_mut().filter(|caller| can_finish && caller.destination.wait == WaitEdit::Removed) {
                     Some(caller) => caller.dropped_calls.push(old.place.clone()),
                     None if old.place.closure.is_some() => {
                         return Err(stall("has no match among the `async` closures"));
@@ -107,32 +109,31 @@ impl<'h> Migrator<'_, 'h> {
                 }
                 continue;
             };
-            if function.needs_object && !matches!(receiver(old), Some(own @ Value::Object(_)) if !own.is_none()) {
+            if lacks_self(function, old) {
                 return Err(stall("needs `self`, which has no value"));
             }
             let destination = function.destinations[&old.place.point].as_ref().map_err(|problem| stall(problem))?;
             let record = record::build(&mut self.converter, &old.locals, destination)?.map_err(|it| stall(&it))?;
             if let Some(caller) = calls.last() {
-                check_result(typing, function.result, caller)?;
+                check_results(typing, function.result.as_slice(), caller)?;
             }
             calls.push(NewCall { depth, function, destination, record, dropped_calls: Vec::new() });
         }
         let innermost = calls.last().expect("the outermost call is never dropped");
-        let mut argument = None;
-        match (&task.awaiting, innermost.destination.given) {
-            (Awaiting::Event(owner, event), _) => check_event(typing, heap.object_in(owner), event, innermost)?,
-            (Awaiting::Emitted(..), Some(ty)) => {
-                if let Some(first) = &task.argument {
-                    argument = self.converter.fit(first, ty)?.value();
+        let mut arguments = Vec::new();
+        match &task.awaiting {
+            Awaiting::Event(owner, event) => check_event(typing, heap.object_in(owner), event, innermost)?,
+            Awaiting::Emitted(..) => {
+                for &(position, ty) in &innermost.destination.given {
+                    let fit = task.arguments.get(position).map(|argument| self.converter.fit(argument, ty)).transpose()?;
                     self.converter.effects.clear();
-                }
-                if argument.is_none() {
-                    return Err(lacks_result(typing, ty, innermost));
+                    arguments.resize(position, Value::None);
+                    arguments.push(fit.and_then(|fit| fit.value()).ok_or_else(|| lacks_result(typing, ty, innermost))?);
                 }
             }
-            _ => {}
+            Awaiting::Until(_) | Awaiting::Task(_) | Awaiting::Race | Awaiting::Nothing => {}
         }
-        Ok(NewTask { calls, argument })
+        Ok(NewTask { calls, arguments })
     }
 
     /// The function that a call goes on in: the one that its class has now, or else the one that its `self` has.
@@ -182,21 +183,29 @@ pub(super) fn receiver<'c, 'h>(call: &'c OldCall<'h>) -> Option<&'c Value<'h>> {
     call.locals.iter().find(|local| local.name.is_self()).map(|local| &local.value)
 }
 
-/// Checks that an object still has the event that a call awaits, and that the call can take its first argument.
+/// Whether a function uses an object as `self`, and a call has none.
+pub(super) fn lacks_self(function: &Successor, call: &OldCall<'_>) -> bool {
+    function.needs_object && !matches!(receiver(call), Some(own @ Value::Object(_)) if !own.is_none())
+}
+
+/// Checks that an object still has the event that a call awaits, and that the call can take its arguments.
 fn check_event(typing: Typing<'_>, owner: Object<'_>, name: &Name, call: &NewCall<'_, '_>) -> Result<(), Failure> {
     let (heap, class) = (typing.heap(), typing.schema().class(typing.class_of(owner)));
     let Some(event) = class.structure().find_property(name).filter(|property| property.def.flags.event) else {
         return Err(Failure::Stall(call.depth, format!("awaits `{name}`, which `{}` no longer has", class.def.symbol)));
     };
     let handler = heap.type_info(event.ty).parts()[0];
-    check_result(typing, heap.type_info(handler).parts().first().copied(), call)
+    check_results(typing, &heap.type_info(handler).parts(), call)
 }
 
 /// Checks that a call's await can take what the awaited call or event is going to give.
-fn check_result(typing: Typing<'_>, given: Option<TypeId>, call: &NewCall<'_, '_>) -> Result<(), Failure> {
-    let Some(taken) = call.destination.given else { return Ok(()) };
-    let fits = given.is_some_and(|given| typing.is_assignable(given, taken));
-    if fits { Ok(()) } else { Err(lacks_result(typing, taken, call)) }
+fn check_results(typing: Typing<'_>, given: &[TypeId], call: &NewCall<'_, '_>) -> Result<(), Failure> {
+    for &(position, taken) in &call.destination.given {
+        if !given.get(position).is_some_and(|&given| typing.is_assignable(given, taken)) {
+            return Err(lacks_result(typing, taken, call));
+        }
+    }
+    Ok(())
 }
 
 fn lacks_result(typing: Typing<'_>, taken: TypeId, call: &NewCall<'_, '_>) -> Failure {

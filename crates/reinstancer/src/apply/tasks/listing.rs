@@ -31,8 +31,10 @@ pub(crate) struct TaskReader {
 pub(crate) struct OldTask<'h> {
     pub handle: Object<'h>,
     pub awaiting: Awaiting,
-    /// The first argument of the emit that it remembers, if that had one.
-    pub argument: Option<Value<'h>>,
+    /// The arguments of the emit that it remembers.
+    pub arguments: Vec<Value<'h>>,
+    /// The handle of the task that has the race, if it is an arm.
+    pub racer: Option<Object<'h>>,
     /// Outermost first, and never empty.
     pub calls: Vec<OldCall<'h>>,
     /// Why it is stalled, if it is. A save does not say.
@@ -138,12 +140,12 @@ impl TaskReader {
 
     pub fn read<'h>(&self, heap: &'h Heap, task: &WaitingTask) -> OldTask<'h> {
         let handle = heap.object_in(&task.handle);
-        let (mut parked, mut argument) = (ParkedLocals::new(), None);
+        let (mut parked, mut arguments) = (ParkedLocals::new(), Vec::new());
         for entry in handle.parked().values {
             match entry.key {
                 ParkedKey::Local(depth, name) => parked.entry(depth as usize).or_default().push((name, entry.value)),
-                ParkedKey::EventArgument => argument = Some(entry.value),
-                ParkedKey::Member(_) | ParkedKey::Forgotten => {}
+                ParkedKey::EventArgument(_) if matches!(task.awaiting, Awaiting::Emitted(..)) => arguments.push(entry.value),
+                ParkedKey::EventArgument(_) | ParkedKey::Captured(..) | ParkedKey::Member(_) | ParkedKey::Forgotten => {}
             }
         }
         let mut calls = Vec::new();
@@ -156,8 +158,8 @@ impl TaskReader {
             calls.push(OldCall { place, locals, installed: live.map(|call| self.outlines[&call.function].clone()) });
         }
         let stalled = if let Calls::Stalled(stall) = &task.calls { Some(stall.reason.clone()) } else { None };
-        let argument = argument.filter(|_| matches!(task.awaiting, Awaiting::Emitted(..)));
-        OldTask { handle, awaiting: task.awaiting.clone(), argument, calls, stalled }
+        let racer = task.arm.as_ref().map(|arm| heap.object_in(&arm.racer));
+        OldTask { handle, awaiting: task.awaiting.clone(), arguments, racer, calls, stalled }
     }
 
     /// The locals that a live call had when it last ran, and those that edits had removed before then.

@@ -9,7 +9,11 @@
 //!
 //! The values that a task has no place for are parked with its handle, where they keep their old types and follow renames
 //! like any parked value. For a stalled task those are all its locals.
+//!
+//! The arms of a race are tasks too, and come after their racer. Each waits in a closure, which is paired like any other. An arm
+//! stalls with its racer, and also if its closure is no longer an arm of that race.
 
+mod defers;
 mod destinations;
 mod fitting;
 mod listing;
@@ -22,9 +26,11 @@ mod reporting;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bpvm_bytecode::{LocalName, Name, Type};
-use bpvm_object::{Array, ClassId, Fault, Heap, Parked, ParkedKey, ParkedValue, Value};
-use bpvm_vm::{Awaiting, Calls, History, LastRun, Stall, TaskList, WaitingCall, WaitingTask};
+use bpvm_bytecode::disasm::abridged;
+use bpvm_bytecode::{LocalName, LoopPart, Name, Symbol, Type};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Parked, ParkedKey, ParkedValue, Value};
+use bpvm_vm::{Arm, Awaiting, Calls, History, LastRun, Stall, TaskList, WaitingCall, WaitingTask};
+use defers::Cleanup;
 pub(crate) use destinations::{Destinations, UnpairedFunctions};
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::{HashMap, HashSet};
@@ -45,6 +51,15 @@ pub(crate) struct MigratedTasks<'h> {
     pub unpaired: UnpairedFunctions,
     /// By class: its events, under the names that a task may await them by.
     events: HashMap<ClassId, HashMap<Name, Name>>,
+    /// By the word of its handle, each task that waits in a race.
+    racers: HashMap<u64, Racer>,
+}
+
+struct Racer {
+    /// The function that has the race.
+    function: Symbol,
+    /// The closures' functions of the race's arms. There are none if the task has stalled.
+    arms: Option<Vec<FunctionId>>,
 }
 
 impl<'h> MigratedTasks<'h> {
@@ -58,7 +73,13 @@ impl<'h> MigratedTasks<'h> {
             notes: TaskReport::default(),
             unpaired: UnpairedFunctions::default(),
             events: HashMap::new(),
+            racers: HashMap::new(),
         })
+    }
+
+    /// Whether a task that waits in a race has been carried.
+    pub fn has_racer(&self, handle: Object<'_>) -> bool {
+        self.racers.contains_key(&handle.word())
     }
 
     /// Gives the tasks for the new program, and the report's hints about them.
@@ -96,24 +117,53 @@ impl<'h> Migrator<'_, 'h> {
         carried: &mut MigratedTasks<'h>,
     ) -> Result<(), Fault> {
         let (heap, functions) = (self.converter.heap, self.follow_names(&mut task, destinations, carried));
-        let (calls, argument) = match self.fit(&task, &functions) {
-            Ok(NewTask { calls, argument }) => {
-                carried.notes.resumed(&mut self.converter.tally, &task, &calls);
-                (Calls::Live(self.resume(&task, calls, carried.records)?), argument)
+        let racer = task.racer.map(|racer| &carried.racers[&racer.word()]);
+        let arm = functions[0].map(|function| function.id);
+        let arm = arm.filter(|arm| racer.is_some_and(|racer| racer.arms.iter().flatten().any(|own| own == arm)));
+        // What stalls with its racer, or has dropped out, is nothing that a report has to speak of.
+        let is_reported = racer.is_none_or(|racer| racer.arms.is_some()) && !matches!(task.awaiting, Awaiting::Nothing);
+        let fitted = match racer.filter(|_| arm.is_none()) {
+            Some(Racer { function, arms: None }) => Err((function.clone(), "is stalled".into())),
+            Some(Racer { function, .. }) => {
+                let OldCall { place, .. } = &task.calls[0];
+                let wait = abridged(&place.outline.awaits[place.point].text);
+                Err((function.clone(), format!("has lost the arm `{wait}`")))
             }
-            Err(Failure::Stall(depth, problem)) => {
-                let function = &task.calls[depth].place.function;
-                let reason = format!("`{function}` {problem}");
-                carried.notes.stalled(&mut self.converter.tally, &task, function, &reason);
-                (Calls::Stalled(self.stall(&task, reason.into())?), None)
-            }
-            Err(Failure::Fault(fault)) => return Err(fault),
+            None => match self.fit(&task, &functions) {
+                Ok(new) => Ok(new),
+                Err(Failure::Stall(0, problem)) if let Some(racer) = racer => Err((racer.function.clone(), problem)),
+                Err(Failure::Stall(depth, problem)) => Err((task.calls[depth].place.function.clone(), problem)),
+                Err(Failure::Fault(fault)) => return Err(fault),
+            },
         };
-        if let Awaiting::Emitted(_, first) = &mut task.awaiting {
-            *first = argument.map(|argument| heap.root(&argument)).transpose()?;
+        let racer_function = racer.map(|racer| racer.function.clone());
+        if let (Awaiting::Race, Some(racing)) = (&task.awaiting, task.calls.last()) {
+            let arms = fitted.as_ref().ok().and_then(|new| new.calls.last()).map(|call| call.destination.arms.clone());
+            carried.racers.insert(task.handle.word(), Racer { function: racing.place.function.clone(), arms });
+        }
+        let (calls, arguments) = match fitted {
+            Ok(NewTask { calls, arguments }) => {
+                if is_reported {
+                    carried.notes.resumed(&mut self.converter.tally, &task, &calls, racer_function.as_ref());
+                }
+                (Calls::Live(self.resume(&task, calls, carried.records)?), arguments)
+            }
+            Err((function, problem)) => {
+                let reason = format!("`{function}` {problem}");
+                if is_reported {
+                    carried.notes.stalled(&mut self.converter.tally, &task, &function, &reason);
+                }
+                let cleanups = self.cleanups(&task, &functions)?;
+                (Calls::Stalled(self.stall(&task, reason.into(), &cleanups)?), Vec::new())
+            }
+        };
+        if let Awaiting::Emitted(_, given) = &mut task.awaiting {
+            *given = arguments.iter().map(|argument| heap.root(argument)).collect::<Result<_, _>>()?;
         }
         let handle = heap.root(&Value::Object(task.handle))?;
-        carried.tasks.push(WaitingTask { handle, awaiting: task.awaiting, calls });
+        let racer = task.racer.map(|racer| heap.root(&Value::Object(racer))).transpose()?;
+        let arm = racer.map(|racer| Arm { racer, function: arm });
+        carried.tasks.push(WaitingTask { handle, awaiting: task.awaiting, calls, arm });
         Ok(())
     }
 
@@ -137,11 +187,11 @@ impl<'h> Migrator<'_, 'h> {
             waiting.push(WaitingCall { function, point, record: records.len(), history: history(old, &call) });
             records.push(&Value::Struct(call.record.fields))?;
         }
-        self.park_with_task(task, parked)?;
+        self.park_with_task(task, parked, &[])?;
         Ok(waiting)
     }
 
-    fn stall(&mut self, task: &OldTask<'h>, reason: Arc<str>) -> Result<Stall, Fault> {
+    fn stall(&mut self, task: &OldTask<'h>, reason: Arc<str>, cleanups: &[Cleanup<'h>]) -> Result<Stall, Fault> {
         let (mut parked, mut objects) = (Vec::new(), Vec::new());
         for (depth, call) in task.calls.iter().enumerate() {
             parked.extend(call.locals.iter().map(|local| (depth, local)));
@@ -150,22 +200,27 @@ impl<'h> Migrator<'_, 'h> {
                 objects.push(self.converter.heap.root(own)?);
             }
         }
-        self.park_with_task(task, parked)?;
-        Ok(Stall { places: task.calls.iter().map(|call| call.place.clone()).collect(), objects, reason })
+        self.park_with_task(task, parked, cleanups)?;
+        let defers = cleanups.iter().map(|&(function, _)| function).collect();
+        Ok(Stall { places: task.calls.iter().map(|call| call.place.clone()).collect(), objects, reason, defers })
     }
 
-    /// Replaces what is parked with a task's handle by these locals, each with the depth of its call, and by the argument
-    /// that the task remembers.
-    fn park_with_task(&mut self, task: &OldTask<'h>, locals: Vec<(usize, &OldLocal<'h>)>) -> Result<(), Fault> {
+    /// Replaces what is parked with a task's handle by these locals, each with the depth of its call, by the arguments
+    /// that the task remembers, and by what these `defer`s capture.
+    fn park_with_task(&mut self, task: &OldTask<'h>, locals: Vec<(usize, &OldLocal<'h>)>, cleanups: &[Cleanup<'h>]) -> Result<(), Fault> {
         self.converter.effects.clear();
         let locals =
             locals.into_iter().map(|(depth, local)| (ParkedKey::Local(depth as u32, local.name.clone()), &local.value));
         let mut parked = Parked::default();
-        for (key, value) in locals.chain(task.argument.iter().map(|first| (ParkedKey::EventArgument, first))) {
+        for (key, value) in locals.chain((0..).map(ParkedKey::EventArgument).zip(&task.arguments)) {
             let is_cell = matches!(&key, ParkedKey::Local(_, name) if name.is_cell);
             let value =
                 if is_cell { self.converter.refreshed_cell(value)? } else { self.converter.refreshed(value)? };
             parked.values.push(ParkedValue::new(key, value));
+        }
+        for ((_, captures), defer) in cleanups.iter().zip(0..) {
+            let keys = (0..).map(|position| ParkedKey::Captured(defer, position));
+            parked.values.extend(keys.zip(captures).map(|(key, value)| ParkedValue::new(key, value.clone())));
         }
         if parked.is_empty() && !task.handle.has_parked() {
             return Ok(());
@@ -188,6 +243,8 @@ fn history(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> History {
             None if call.record.superseded.contains(&position) => {}
             // Once the call has run, the loop may be in another turn, where this value would be wrong.
             None if destination.old_loop_locals.contains(&local.name.with_cell(false)) => {}
+            // A `defer` that is written later is another one.
+            None if local.name.part == Some(LoopPart::Pending) => {}
             None => removed.push(local.name.clone()),
         }
     }

@@ -51,6 +51,9 @@ pub(super) fn follow(pairing: &Pairing<'_>, wait: usize, has_blocks: bool) -> Re
     }
     let position = match counterpart {
         Some(counterpart) => Position::Await(counterpart),
+        None if pairing.old.kind(wait) == StatementKind::Await(AwaitKind::Race) => {
+            return Err("has lost its `race`".into());
+        }
         None if !has_blocks => return Err(format!("has no match for `{text}`")),
         None if pairing.pairs().next().is_none() => return Err("keeps none of its statements".into()),
         None => {
@@ -115,7 +118,7 @@ fn sides(tree: &Tree<'_>, position: Position, by_branches: bool) -> Vec<Side> {
     }
     for taken in tree.enclosing(position.block(tree)) {
         let whole = tree.whole_statement(taken);
-        let first_branch = whole.start + usize::from(tree.kind(taken) == StatementKind::Arm);
+        let first_branch = whole.start + usize::from(tree.kind(taken).is_arm());
         sides[first_branch.min(taken)..taken].fill(Side::Neither);
         sides[tree.inside(Some(taken)).end..whole.end].fill(Side::Neither);
     }

@@ -74,7 +74,7 @@ pub(super) fn build<'h>(
         changed_loop: None,
     };
     let (mut new_positions, mut unknown, mut initialized) = (vec![None; old.len()], Vec::new(), Vec::new());
-    let mut effects = Vec::new();
+    let (mut effects, mut missing) = (Vec::new(), HashMap::new());
     for (position, local) in destination.locals.iter().enumerate() {
         let outcome = builder.outcome(local)?;
         effects.append(&mut builder.converter.effects);
@@ -102,12 +102,18 @@ pub(super) fn build<'h>(
             Outcome::Missing(unfit) if destination.needs(local) => {
                 return Ok(Err(explain(builder.converter, local, unfit)));
             }
-            Outcome::Missing(_) => {
+            Outcome::Missing(unfit) => {
+                missing.insert(position, unfit);
                 unknown.push(local.name.with_cell(false));
                 heap.blank(local.ty)?
             }
         };
         builder.values.push(value);
+    }
+    for (_, captures) in destination.defers.iter().filter(|(at, _)| matches!(builder.values[*at], Value::Bool(true))) {
+        if let Some((position, unfit)) = captures.iter().find_map(|position| missing.remove_entry(position)) {
+            return Ok(Err(explain(builder.converter, &destination.locals[position], unfit)));
+        }
     }
     let fields = typing.new_struct(destination.record, builder.values)?;
     Ok(Ok(Record {

@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Outline, Sources, Span, Symbol};
-use bpvm_object::FunctionId;
+use bpvm_bytecode::disasm::abridged;
+use bpvm_bytecode::{LoopPart, Outline, Sources, Span, Symbol};
+use bpvm_object::{FunctionId, Value};
 use hashbrown::HashMap;
 
 use super::destinations::{WaitEdit, is_same_body};
@@ -31,25 +32,32 @@ impl TaskReport {
         }
     }
 
-    pub fn resumed(&mut self, tally: &mut Tally, task: &OldTask<'_>, calls: &[NewCall<'_, '_>]) {
+    /// `racer` is the function that has the race, if the task is an arm.
+    pub fn resumed(&mut self, tally: &mut Tally, task: &OldTask<'_>, calls: &[NewCall<'_, '_>], racer: Option<&Symbol>) {
         let (mut innermost_edited, mut places) = (None, BTreeSet::new());
         for call in calls {
             let old = &task.calls[call.depth];
             let is_edited = self.is_edited(old, call);
-            if is_edited {
+            // The closure of an arm is part of its racer's function, and is counted with that.
+            let racer = racer.filter(|_| call.depth == 0);
+            if is_edited && racer.is_none() {
                 innermost_edited = Some(call);
                 self.hints.extend(hint_at_rename(old, call));
+                self.hints.extend(hints_at_defers(task, call));
             }
             if (is_edited || task.stalled.is_some()) && call.destination.wait != WaitEdit::Unchanged {
                 let span = call.destination.span();
-                places.insert((call.function.outline.function.clone(), span, call.destination.wait));
+                places.insert((racer.unwrap_or(&call.function.outline.function).clone(), span, call.destination.wait));
             }
-            count_locals(tally, old, call);
+            if racer.is_none() {
+                count_locals(tally, old, call);
+            }
         }
         for place in places {
             *self.new_places.entry(place).or_default() += 1;
         }
         let (call, effect) = match task.stalled {
+            Some(_) if racer.is_some() => (innermost_edited, Effect::Revived),
             Some(_) => (innermost_edited.or(calls.last()), Effect::Revived),
             None => (innermost_edited, Effect::Resumed),
         };
@@ -107,4 +115,30 @@ fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
          if nothing else changes in its declaration and in another statement",
         call.function.outline.function, went.name.variable, came.variable
     ))
+}
+
+/// Names the `defer`s that were pending and are gone, and those that are new and are not going to run.
+fn hints_at_defers(task: &OldTask<'_>, call: &NewCall<'_, '_>) -> Vec<String> {
+    let (old, function, mut hints) = (&task.calls[call.depth], &call.function.outline.function, Vec::new());
+    for defer in &call.function.defers[&old.place.point] {
+        let position = defer.pending_in(old).filter(|&position| !old.locals[position].is_parked);
+        if position.is_some_and(|position| call.record.new_positions[position].is_none()) {
+            let text = abridged(&old.place.outline.statements[defer.statement].text);
+            hints.push(format!("waiting calls of `{function}` will not run `{text}`, which was removed"));
+        }
+    }
+    for dropped in task.calls[call.depth + 1..].iter().take(call.dropped_calls.len()) {
+        let mut flags = dropped.locals.iter().filter(|local| local.name.part == Some(LoopPart::Pending));
+        if flags.any(|flag| matches!(flag.value, Value::Bool(true))) {
+            hints.push(format!("`{}` was removed, so its pending `defer`s will not run", dropped.place.function));
+        }
+    }
+    let is_skipped = |&(position, _): &(usize, _)| {
+        call.record.initialized.contains(&call.destination.locals[position].name)
+            && matches!(call.record.fields.get(position), Value::Bool(false))
+    };
+    if call.destination.defers.iter().any(is_skipped) {
+        hints.push(format!("waiting calls of `{function}` will not run a new `defer`, as the work before it never ran"));
+    }
+    hints
 }

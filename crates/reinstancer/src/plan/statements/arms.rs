@@ -10,6 +10,9 @@ impl Pairing<'_> {
     /// Whether the arms that two statements are or are in allow them to pair. A `match` may have been put round a statement
     /// or taken away, so only the arms of the one that is in fewer need their like.
     pub(super) fn may_pair(&self, old: usize, new: usize) -> bool {
+        if matches!(self.old.kind(old), StatementKind::RaceArm(_)) && !self.are_waits_alike(old, new) {
+            return false;
+        }
         let (old_arms, new_arms) = (self.old.arms_round(Some(old)), self.new.arms_round(Some(new)));
         if (self.old.kind(old), self.new.kind(new)) == (StatementKind::Arm, StatementKind::Arm)
             && !self.arms_overlap(old, new)

@@ -27,7 +27,9 @@ impl<'a> Pairing<'a> {
         let (before, after) = (&self.old.statements[old], &self.new.statements[new]);
         let (old_words, new_words) = (&self.old.nodes[old].words, &self.new.nodes[new].words);
         let has_callee = self.has_same_callee(old, new);
-        let has_locals = !before.declares.is_empty() && before.declares == after.declares;
+        // Every `defer` declares the same hidden local.
+        let has_locals =
+            before.kind != StatementKind::Defer && !before.declares.is_empty() && before.declares == after.declares;
         let shared = count_shared(old_words, new_words);
         if !(has_callee || has_locals || 2 * shared >= old_words.len()) {
             return None;
@@ -36,6 +38,15 @@ impl<'a> Pairing<'a> {
         let is_in_same_block = self.block_counterpart(self.old.parent(old)) == Some(self.new.parent(new));
         let score = share(shared, old_words.len(), new_words.len()) + bonus;
         Some((score, is_in_same_block, shared_ends(&before.text, &after.text)))
+    }
+
+    /// Whether the waits of two arms of a `race` would pair as `await`s. Their blocks have no say in that.
+    pub(super) fn are_waits_alike(&self, old: usize, new: usize) -> bool {
+        let (before, after) = (&self.old.statements[old], &self.new.statements[new]);
+        let (old_words, new_words) = (&self.old.nodes[old].words, &self.new.nodes[new].words);
+        self.has_same_callee(old, new)
+            || !before.declares.is_empty() && before.declares == after.declares
+            || 2 * count_shared(old_words, new_words) >= old_words.len()
     }
 
     pub fn has_same_callee(&self, old: usize, new: usize) -> bool {

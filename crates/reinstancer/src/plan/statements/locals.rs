@@ -3,7 +3,7 @@
 //! A local is known by the statement that declares it, so that two of one name are never confused. Failing that it is
 //! known by a rename that another statement confirms, and failing that by its name.
 
-use bpvm_bytecode::{LocalName, Outline, StatementKind, mark_shadowed};
+use bpvm_bytecode::{LocalName, LoopPart, Outline, StatementKind, mark_shadowed};
 use hashbrown::{HashMap, HashSet};
 
 use super::renames::{self, Renames};
@@ -17,6 +17,13 @@ pub(crate) struct Declared {
     pub name: LocalName,
     /// A parameter has none.
     pub statement: Option<usize>,
+}
+
+impl Declared {
+    /// Whether it says that a `defer` is pending. All those have one name, so only its statement tells which it is.
+    pub fn is_defer(&self) -> bool {
+        self.name.part == Some(LoopPart::Pending)
+    }
 }
 
 /// Pairs the locals of two bodies.
@@ -63,7 +70,7 @@ impl<'a> LocalPairing<'a> {
             *found =
                 self.renamed_from(local, &old_by_name).iter().find_map(|old| free.remove(&(old.statement, &old.name)));
         }
-        for (local, found) in new.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
+        for (local, found) in new.iter().zip(&mut found).filter(|(local, found)| found.is_none() && !local.is_defer()) {
             let namesakes = old_by_name.get(&local.name).map_or(&[][..], Vec::as_slice);
             let is_shadowed = namesakes.len() > 1 || new_by_name[&local.name].len() > 1;
             let mut candidates = namesakes.iter().filter(|old| self.may_be_redeclared(old, local, is_shadowed));

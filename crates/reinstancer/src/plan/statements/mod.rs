@@ -151,9 +151,9 @@ impl<'a> Pairing<'a> {
             [self.old.children(old_block).collect(), self.new.children(new_block).collect()];
         let mut changed = Vec::new();
         if let (Some(old_match), Some(new_match)) = (old_block, new_block)
-            && self.old.kind(old_match) == StatementKind::Match
+            && matches!(self.old.kind(old_match), StatementKind::Match | StatementKind::Await(AwaitKind::Race))
         {
-            // The order of arms means nothing.
+            // An arm is the same wherever it stands among the others.
             changed = self.equal_in_any_order(&old, &new, |node| node.head);
             for &(old, new) in changed.iter() {
                 self.link(old, new);

@@ -79,7 +79,7 @@ impl<'a> Tree<'a> {
         std::iter::successors(block, |&statement| self.parent(statement))
     }
 
-    /// Those of them that are arms.
+    /// Those of them that are arms of a `match`.
     pub(super) fn arms_round(&self, block: Block) -> Vec<usize> {
         self.enclosing(block).filter(|&statement| self.kind(statement) == StatementKind::Arm).collect()
     }
@@ -100,13 +100,13 @@ impl<'a> Tree<'a> {
         std::iter::successors(within(inside.start), move |&child| within(self.nodes[child].end))
     }
 
-    /// For a branch or an arm, the whole `if`, `match` or `let`. For any other statement, itself and what is inside it.
+    /// For a branch or an arm, the whole `if`, `match`, `race` or `let`. For any other statement, itself and what is inside it.
     pub fn whole_statement(&self, statement: usize) -> Range<usize> {
         let continues = |branch: usize| {
             matches!(self.kind(branch), StatementKind::ElseIf | StatementKind::Else | StatementKind::LetElse)
         };
         let parent = self.parent(statement);
-        if let (StatementKind::Arm, Some(parent)) = (self.kind(statement), parent) {
+        if let Some(parent) = parent.filter(|_| self.kind(statement).is_arm()) {
             return parent..self.nodes[parent].end;
         }
         let (siblings, mut whole) = (self.inside(parent), statement..self.nodes[statement].end);
@@ -125,10 +125,15 @@ impl<'a> Node<'a> {
     fn new(statement: &'a Statement, parent: Block, end: usize, keys: &mut Keys<'a>) -> Self {
         let tokens = tokens::split(&statement.text);
         let mut words: Vec<_> = tokens.iter().copied().filter(|token| !tokens::is_punctuation(token)).collect();
+        if statement.kind == StatementKind::Defer && !words.is_empty() {
+            // The keyword says nothing about which `defer` it is.
+            words.remove(0);
+        }
         let callee = match statement.kind {
             // `delay` and `next_frame` are one callee.
-            StatementKind::Await(AwaitKind::Delay) => Some("delay"),
-            StatementKind::Await(AwaitKind::Event) => words.last().copied(),
+            StatementKind::Await(AwaitKind::Delay) | StatementKind::RaceArm(AwaitKind::Delay) => Some("delay"),
+            StatementKind::Await(AwaitKind::Event) | StatementKind::RaceArm(AwaitKind::Event) => words.last().copied(),
+            StatementKind::RaceArm(_) => tokens::callee(&tokens),
             kind if kind.has_block() => None,
             _ => tokens::callee(&tokens),
         };
@@ -139,6 +144,7 @@ impl<'a> Node<'a> {
                 kind,
                 StatementKind::Await(_)
                     | StatementKind::Arm
+                    | StatementKind::RaceArm(_)
                     | StatementKind::Else
                     | StatementKind::LetElse
                     | StatementKind::Block

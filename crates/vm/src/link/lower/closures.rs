@@ -43,6 +43,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn make_closure(&mut self, dst: Reg, symbol: &Symbol, operands: &[Reg]) {
+        let known = self.new_closure(self.var(dst), symbol, operands);
+        self.remember(dst, known);
+    }
+
+    pub(super) fn new_closure(&mut self, dst: Var, symbol: &Symbol, operands: &[Reg]) -> Known {
         let function = self.program.function(Assumption::Function(symbol.clone()));
         let (shape, def) = self.program.closure(function);
         let (receiver, variables) = operands.split_at(operands.len() - def.captures.len());
@@ -56,8 +61,8 @@ impl Lowering<'_> {
 
         let record = self.temporary(shape.record);
         self.fill_struct(record, receiver.into_iter().chain(captures.iter().copied()));
-        self.code.push(Op::NewClosure { dst: self.output(dst), shape, captures: record.inputs() });
-        self.remember(dst, Known::Closure { function, receiver, exact, captures });
+        self.code.push(Op::NewClosure { dst: dst.output(), shape, captures: record.inputs() });
+        Known::Closure { function, receiver, exact, captures }
     }
 
     pub(super) fn make_cell(&mut self, dst: Var, src: Var) {

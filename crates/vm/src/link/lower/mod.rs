@@ -5,6 +5,7 @@
 
 mod calls;
 mod closures;
+mod defers;
 mod inlining;
 mod loops;
 mod objects;
@@ -16,7 +17,7 @@ mod variants;
 use std::sync::Arc;
 
 use bpvm_bytecode::limits::FRAME_BYTES;
-use bpvm_bytecode::{self as bytecode, Builtin, Bytecode, Callee, Function, Instr, Reg, Type};
+use bpvm_bytecode::{self as bytecode, Builtin, Bytecode, Callee, ClosureRole, Function, Instr, Reg, Type};
 use bpvm_object::{ClassId, FunctionId, Kind, TypeId, WORD};
 use hashbrown::HashMap;
 use variants::Arrivals;
@@ -96,10 +97,14 @@ fn changes_self(function: &Function) -> bool {
     function.receiver.as_ref().is_some_and(|receiver| receiver.mutable)
 }
 
+fn is_defer(function: &Function) -> bool {
+    function.closure.as_ref().is_some_and(|closure| closure.role == ClosureRole::Defer)
+}
+
 /// Whether a call of it can be left out.
 pub fn does_nothing(function: &Function) -> bool {
     match &function.code {
-        Some(code) => matches!(code.instrs.first(), Some(Instr::Return { value: None })),
+        Some(code) => matches!(code.instrs.first(), Some(Instr::Return { value: None })) && !is_defer(function),
         None => matches!(Builtin::declaring(function).map(library::implementation), Some(Implementation::Empty)),
     }
 }
@@ -178,6 +183,9 @@ impl Lowering<'_> {
         match &function.code {
             None => self.native_body(id, &function),
             Some(code) => {
+                if is_defer(&function) {
+                    self.code.runtime(None, RuntimeCall::PopDefer, &[]);
+                }
                 for (instr, position) in code.instrs.iter().zip(0..) {
                     self.code.site.instr = position;
                     if let Some(label) = self.body.labels[position as usize] {
@@ -252,6 +260,14 @@ impl Lowering<'_> {
             }
             Instr::Start { dst, ref callee, ref arguments } => self.start(self.var(dst), callee, arguments)?,
             Instr::Await { dst, ref on } => self.wait(dst.map(|dst| self.var(dst)), on, function)?,
+            Instr::Receive { dst, position } => {
+                self.code.runtime(Some(self.var(dst)), RuntimeCall::Receive(position), &[])
+            }
+            Instr::Give { ref values } => {
+                self.code.runtime(None, RuntimeCall::Give, &Vec::from_iter(values.iter().map(|&value| self.var(value))))
+            }
+            Instr::Defer { ref block } => self.defer(block),
+            Instr::EndDefer { ref block } => self.end_defer(block)?,
             Instr::Bind { object, ref event, handler } => {
                 self.change_handlers(RuntimeCall::Bind(event.clone()), object, handler)
             }

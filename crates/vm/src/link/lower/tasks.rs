@@ -63,6 +63,9 @@ impl Lowering<'_> {
         let point = code.awaits.points.partition_point(|point| point.instr < self.code.site.instr);
         let (awaited, on) = match *on {
             Awaited::Delay(seconds) => (Some(seconds), Wait::Delay),
+            Awaited::Every(seconds) => (Some(seconds), Wait::Every),
+            // The scheduler makes the closures of the arms, from the call's record.
+            Awaited::Race(_) => (None, Wait::Race),
             Awaited::Task(task) => {
                 self.code.push(Op::CheckObject { object: self.receiver(task) });
                 let is_pending = self.code.bool();
@@ -101,6 +104,9 @@ impl Lowering<'_> {
         self.leave(blank, function);
         if let Some(resumption) = &self.resumption {
             self.resume(resumption.labels[point], code, point, dst);
+            if on == Wait::Every {
+                self.code.runtime(None, RuntimeCall::NoteBeat, &[]);
+            }
         }
         self.code.place(done);
         Ok(())
@@ -172,7 +178,7 @@ impl Lowering<'_> {
         self.code.place(done);
 
         let event = self.program.selector(event);
-        let operands: Vec<Var> = [self.var(object), timestamp].into_iter().chain(values.first().copied()).collect();
+        let operands: Vec<Var> = [self.var(object), timestamp].into_iter().chain(values).collect();
         self.code.runtime(None, RuntimeCall::ResumeListeners(event), &operands);
         Ok(())
     }
@@ -182,7 +188,7 @@ impl Lowering<'_> {
         let started = self.temporary(TypeId::ANY);
         self.code.runtime(Some(started), RuntimeCall::Started, &[handler]);
         self.call_indirect(None, Var { ty: handler.ty, ..started }, arguments, true);
-        self.code.runtime(None, RuntimeCall::StartTask, &[]);
+        self.code.runtime(None, RuntimeCall::StartHandlerTask, &[]);
     }
 
     /// Stores the locals that are kept at an await, and hands the call to the scheduler.
@@ -196,7 +202,7 @@ impl Lowering<'_> {
         let loops =
             code.awaits.kept(point).iter().filter(|(name, _)| name.part == Some(LoopPart::Index)).count() as u32;
         let is_resumed = self.resumption.is_some();
-        let at = Suspension { function: self.inline_stack[0], point: point as u32, loops, is_resumed };
+        let at = Suspension { function: self.inline_stack[0], point: point as u32, loops, is_resumed, has_defers: code.awaits.has_defers };
         let mut suspend = Suspend { on, at, receiver: receiver.map(|_| arguments.len() - 1), record: None };
         // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
         if let Some(resumption) = &self.resumption {
@@ -233,6 +239,7 @@ impl Lowering<'_> {
             // and not a read of freed memory.
             self.code.push(Op::CheckObject { object: Receiver { is_self: false, ..self.receiver(Reg(0)) } });
         }
+        self.restore_defers(code, point);
         if let Some(dst) = dst {
             self.code.runtime(Some(dst), RuntimeCall::AwaitResult(dst.ty), &[given]);
         }
