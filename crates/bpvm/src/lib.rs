@@ -148,6 +148,7 @@ pub use bpvm_macros::ScriptType;
 /// | `override` | It overrides an ancestor's method, and may be overridden in turn |
 /// | `name = "..."`, `meta(...)` | As on the class |
 pub use bpvm_macros::methods;
+pub use bpvm_vm::TaskState;
 pub use builder::Builder;
 pub use classes::{Actor, Component, Object, Pawn};
 pub use context::{Context, Vm};
@@ -164,7 +165,6 @@ pub use loader::{FileLoader, Loader};
 pub use native::{IsA, Native, NativeFunction, NativeResult};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
 pub use reload::Report;
-pub use bpvm_vm::TaskState;
 pub use tasks::Task;
 pub use value::{Array, DataVariant, FunctionValue, Map, StructValue, Value, Variant};
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use crate::{
-    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, Enclosed, FieldPath, FormatSpec, Function, Instr, Label, Name,
-    NamedArgument, Piece, Place, PlaceBase, Program, Quoted, Reg, Sources, Symbol, Type, UnaryOp, VectorOp,
+    Awaited, BinaryOp, Callee, ClassOperand, Comparison, Constant, Enclosed, FieldPath, FormatSpec, Function, Instr,
+    Label, Name, NamedArgument, Piece, Place, PlaceBase, Program, Quoted, Reg, Sources, Symbol, Type, UnaryOp,
+    VectorOp,
 };
 
 /// The characters of a source line or a constant that a listing shows.

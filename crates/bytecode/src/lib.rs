@@ -43,7 +43,9 @@ pub use closure_outline::{CaptureOutline, ClosureOrigin, ClosureOutline, MakerOu
 pub use constant::{Constant, Quoted, StructConstant};
 pub use field_path::FieldPath;
 pub use format::{Align, FormatSpec, Notation};
-pub use instr::{Awaited, Callee, ClassOperand, Enclosed, Instr, InstrInfo, Label, NamedArgument, Piece, Place, PlaceBase, Reg};
+pub use instr::{
+    Awaited, Callee, ClassOperand, Enclosed, Instr, InstrInfo, Label, NamedArgument, Piece, Place, PlaceBase, Reg,
+};
 pub use kinds::{KeyUse, KindInfo, Representation};
 pub use layout::{Layout, LayoutBuilder, WORD};
 pub use local_name::{LocalName, LoopPart};

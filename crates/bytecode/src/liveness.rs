@@ -1,8 +1,8 @@
 //! Which registers an instruction reads and writes, and so which values a waiting call still needs.
 
 use crate::{
-    Awaited, Bytecode, Callee, ClassOperand, Constant, Enclosed, FieldPath, Instr, Name, Piece, Place, PlaceBase, Reg, Symbol,
-    Type,
+    Awaited, Bytecode, Callee, ClassOperand, Constant, Enclosed, FieldPath, Instr, Name, Piece, Place, PlaceBase, Reg,
+    Symbol, Type,
 };
 
 impl Bytecode {
@@ -154,7 +154,8 @@ impl<T: Registers> Registers for Option<T> {
 impl Instr {
     /// What a `defer` uses counts where it is reached. Whether one that is behind a call is pending differs from call to call.
     fn reads(&self, register: Reg) -> bool {
-        !matches!(self, Self::EndDefer { .. }) && self.mentions(&mut |own| own == register, |operand| !self.is_output(operand))
+        !matches!(self, Self::EndDefer { .. })
+            && self.mentions(&mut |own| own == register, |operand| !self.is_output(operand))
     }
 
     /// Whether it gives a register a whole new value.

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Awaits, Capture, ClosureDef, ClosureRole, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature, Sources, Span,
-    Symbol, SymbolKind, Type, hidden_name,
+    Awaits, Capture, ClosureDef, ClosureRole, ClosureSite, Constant, FieldPath, Instr, Name, RelativeSpan, Signature,
+    Sources, Span, Symbol, SymbolKind, Type, hidden_name,
 };
 
 /// Everything that a set of files declares.

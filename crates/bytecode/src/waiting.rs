@@ -7,7 +7,9 @@
 
 use std::collections::HashMap;
 
-use crate::{Awaited, Bytecode, Case, Constant, Enclosed, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type};
+use crate::{
+    Awaited, Bytecode, Case, Constant, Enclosed, Instr, LocalName, Name, Reg, RelativeSpan, StatementKind, Type,
+};
 
 /// A function that is not `async` has no points and no boundaries. It has locals and statements only if it makes closures,
 /// which are paired by their statements too.
@@ -155,10 +157,11 @@ impl Bytecode {
         if let Awaited::Race(_) = awaited {
             return Vec::new();
         }
-        let others = self.instrs[self.awaits.points[point].instr as usize + 1..].iter().map_while(|instr| match *instr {
-            Instr::Receive { dst, position } => Some((position as usize, &self.registers[dst.0 as usize].ty)),
-            _ => None,
-        });
+        let others =
+            self.instrs[self.awaits.points[point].instr as usize + 1..].iter().map_while(|instr| match *instr {
+                Instr::Receive { dst, position } => Some((position as usize, &self.registers[dst.0 as usize].ty)),
+                _ => None,
+            });
         first.map(|ty| (0, ty)).into_iter().chain(others).collect()
     }
 

@@ -10,7 +10,7 @@
 
 use std::ops::Deref;
 
-use bpvm_bytecode::{ClosureRole, BinaryOp, Builtin, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
+use bpvm_bytecode::{BinaryOp, Builtin, ClosureRole, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
 use bumpalo::Bump;
 use elsa::FrozenVec;
 

@@ -125,7 +125,9 @@ impl Layout<'_> {
             return self.page.word(&words[close], indent);
         }
         match words[open].parsed_as {
-            Some(TokenRole::Arms | TokenRole::ValueArms | TokenRole::RaceArms) => self.arms(open + 1..close, indent + INDENT),
+            Some(TokenRole::Arms | TokenRole::ValueArms | TokenRole::RaceArms) => {
+                self.arms(open + 1..close, indent + INDENT)
+            }
             _ if is_enum => self.variants(open, close, indent + INDENT),
             _ => self.statements(open + 1..close, indent + INDENT),
         }

@@ -16,7 +16,8 @@ use crate::workspace::Target;
 const DECLARATIONS: &str = "import module private class abstract struct enum interface fn async const let var";
 const MEMBERS: &str = "var fn const override private static abstract async mut default dynamic connect component event";
 const SETTINGS: &str = "default dynamic connect";
-const STATEMENTS: &str = "let var const if else while for match return break continue await async defer race new self super";
+const STATEMENTS: &str =
+    "let var const if else while for match return break continue await async defer race new self super";
 const OPERANDS: &str = "true false none new self super await async match";
 const PATTERNS: &str = "_ none true false";
 const BOUNDS: &str = "Key Ordered";

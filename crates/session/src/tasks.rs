@@ -59,7 +59,7 @@ fn stalled_call(place: &AwaitSite) -> String {
 
 fn live_call(schema: &Schema, call: &WaitingCall) -> Option<String> {
     let (function, sources) = (schema.function(call.function), &schema.program().sources);
-    let span = function.point_span(call.point)?;
+    let span = function.point_span(call.point).filter(|_| !function.is_prelude())?;
     let (file, source) = (&sources[span.file], disasm::abridged(sources.text(span).lines().next()?));
     let (name, place) = (function.qualified_name(), file.location(span.start));
     Some(format!("{name} at {}:{}:{}: {source}", file.path(), place.line, place.column))

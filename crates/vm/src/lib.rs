@@ -37,7 +37,7 @@ pub use members::{find_method, find_property, widen};
 pub use meter::Interrupt;
 pub use random::Random;
 pub use tasks::{
-    Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, TaskSelection, TaskState, Tasks, WaitingCall,
-    WaitingTask, is_task,
+    Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, TaskSelection, TaskState, Tasks,
+    WaitingCall, WaitingTask, is_task,
 };
 pub use world::{Turn, World};

@@ -8,7 +8,9 @@ use std::collections::HashMap;
 
 use super::variables::{Part, Variables, followed_argument};
 use super::{Variable, Write};
-use crate::{Awaited, Builtin, Bytecode, Callee, Constant, Enclosed, Fact, Function, Instr, Place, PlaceBase, Reg, Type};
+use crate::{
+    Awaited, Builtin, Bytecode, Callee, Constant, Enclosed, Fact, Function, Instr, Place, PlaceBase, Reg, Type,
+};
 
 const SELF: Reg = Reg(0);
 

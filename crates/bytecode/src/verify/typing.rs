@@ -7,8 +7,8 @@ use super::definitions::CONSTANT_LEVELS;
 use super::flow::Uses;
 use super::{Checked, Declarations, library, require};
 use crate::{
-    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, ClosureRole, Comparison, Enclosed, Function, Instr, Name, Piece, Place, PlaceBase, Reg,
-    Signature, Symbol, Type, UnaryOp,
+    Awaited, BinaryOp, Bytecode, Callee, ClassOperand, ClosureRole, Comparison, Enclosed, Function, Instr, Name, Piece,
+    Place, PlaceBase, Reg, Signature, Symbol, Type, UnaryOp,
 };
 
 const ASYNC_RULE: &str = "an `async fn`, and no other, is started or awaited";
@@ -161,7 +161,9 @@ impl<'v> Operands<'v> {
             Instr::Await { dst, ref on } => {
                 require(self.function.is_async, "the function is not `async`")?;
                 let result = match on {
-                    Awaited::Delay(seconds) | Awaited::Every(seconds) => self.read(*seconds, &Type::Float).map(|()| None)?,
+                    Awaited::Delay(seconds) | Awaited::Every(seconds) => {
+                        self.read(*seconds, &Type::Float).map(|()| None)?
+                    }
                     Awaited::Task(task) => self.read(*task, &Type::Object(Symbol::task())).map(|()| None)?,
                     Awaited::Event { object, name } => self.event(*object, name)?.params.first().cloned(),
                     Awaited::Call { callee, arguments } => self.call(dst, callee, arguments, true)?,

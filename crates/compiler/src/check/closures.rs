@@ -67,7 +67,8 @@ impl<'a> BodyChecker<'a, '_> {
         }
         let result = inner.result.filter(|&ty| ty != Ty::UNKNOWN).unwrap_or(Ty::VOID);
         let ty = self.model.callable_type(parameters, result, inner.is_async);
-        let closure = self.arena.alloc(Closure { body, role, has_self, uses_self, captures: self.slice(&inner.captures) });
+        let closure =
+            self.arena.alloc(Closure { body, role, has_self, uses_self, captures: self.slice(&inner.captures) });
         let ty = self.limit_nesting(ty, span);
         self.node(ExprKind::Closure(closure), ty, span)
     }

@@ -43,7 +43,8 @@ impl<'a> BodyChecker<'a, '_> {
         let (before, count) = (self.scope.defers.at_exits, &mut self.scope.defers);
         count.at_exits += count.pending;
         if (before..count.at_exits).contains(&DEFERS_AT_EXITS) {
-            let message = format!("this function's jumps are past the limit of {DEFERS_AT_EXITS} pending `defer`s in all");
+            let message =
+                format!("this function's jumps are past the limit of {DEFERS_AT_EXITS} pending `defer`s in all");
             self.report.add(error(Code::Limit, span, message));
         }
     }

@@ -63,7 +63,8 @@ impl<'a> BodyChecker<'a, '_> {
             ast::Taken::All(names) => {
                 let value;
                 (value, *types) = self.all_arguments(names, arm.wait);
-                let locals: Vec<_> = names.iter().zip(&*types).map(|(&name, &ty)| self.declare_given(name, ty)).collect();
+                let locals: Vec<_> =
+                    names.iter().zip(&*types).map(|(&name, &ty)| self.declare_given(name, ty)).collect();
                 StmtKind::LetAll(self.slice(&locals), value)
             }
         }

@@ -98,7 +98,9 @@ impl<'a> BodyChecker<'a, '_> {
     /// Lets a statement's expression be an `await`.
     pub(super) fn allow_await(&mut self, statement: &ast::Stmt<'a>) {
         let value = match statement.kind {
-            ast::StmtKind::Expr(value) | ast::StmtKind::Return(Some(value)) | ast::StmtKind::LetAll { value, .. } => Some(value),
+            ast::StmtKind::Expr(value) | ast::StmtKind::Return(Some(value)) | ast::StmtKind::LetAll { value, .. } => {
+                Some(value)
+            }
             ast::StmtKind::Variable(variable) | ast::StmtKind::LetElse { variable, .. } => variable.value,
             ast::StmtKind::Assign { target, value, .. } => match unwrapped(target).kind {
                 ast::ExprKind::Name(name) if self.scope.find(name).is_some() => Some(value),
@@ -246,7 +248,8 @@ impl<'a> BodyChecker<'a, '_> {
         if self.check_may_wait("await", span) && self.scope.waiting.await_at != Some(span) {
             let message = "`await` must be a whole statement, or the whole right side of a `let`, a `var`, a `return` \
                            or an assignment to a local";
-            self.report.add(error(Code::Await, span, message).help("give the result a name first: `let value = await ...;`"));
+            self.report
+                .add(error(Code::Await, span, message).help("give the result a name first: `let value = await ...;`"));
         }
     }
 

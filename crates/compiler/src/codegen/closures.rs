@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::{self as bytecode, Builtin, Capture, ClosureDef, ClosureSite, Enclosed, Instr, PlaceBase, Reg, Span, Symbol};
+use bpvm_bytecode::{
+    self as bytecode, Builtin, Capture, ClosureDef, ClosureSite, Enclosed, Instr, PlaceBase, Reg, Span, Symbol,
+};
 
 use super::emitter::Emitter;
 use super::{Code, definitions};
@@ -22,8 +24,10 @@ impl<'a> Emitter<'_, 'a> {
         let symbol = self.symbol.closure(self.code.closures.len() + 1);
         let captures: Vec<Capture> = closure.captures.iter().map(|capture| self.capture(capture.outer)).collect();
         let inner: Vec<_> = closure.captures.iter().map(|capture| capture.inner).zip(&captures).collect();
-        let function = self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner, gives);
-        let definition = ClosureDef { maker: self.symbol.clone(), role: closure.role, uses_self: closure.uses_self, captures };
+        let function =
+            self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner, gives);
+        let definition =
+            ClosureDef { maker: self.symbol.clone(), role: closure.role, uses_self: closure.uses_self, captures };
         self.unit.functions.borrow_mut().push(bytecode::Function { closure: Some(Arc::new(definition)), ..function });
 
         let (statement, span) = (self.statement.unwrap_or_default(), expr.span.relative_to(self.origin));
@@ -70,7 +74,8 @@ impl<'a> Emitter<'_, 'a> {
         captures: &[(LocalId, &Capture)],
         gives: Option<&[LocalId]>,
     ) -> bytecode::Function {
-        let bytecode = crate::with_stack(|| Emitter::compile(self.unit, symbol.clone(), function, body, captures, gives));
+        let bytecode =
+            crate::with_stack(|| Emitter::compile(self.unit, symbol.clone(), function, body, captures, gives));
         let code = Some(Code { bytecode, origin: self.origin });
         definitions::function(self.model, symbol, function, self.unit.bindings, code)
     }

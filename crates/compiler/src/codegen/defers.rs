@@ -19,9 +19,11 @@ impl<'a> Emitter<'_, 'a> {
     pub(super) fn defer(&mut self, expr: &'a Expr<'a>, span: Span) {
         let ExprKind::Closure(closure) = expr.kind else { unreachable!("the checker makes a closure of the block") };
         let block = self.enclose(expr, closure, None);
-        let is_pending = (self.is_async && self.is_recording()).then(|| self.constant(Constant::Bool(true), Ty::BOOL, span));
+        let is_pending =
+            (self.is_async && self.is_recording()).then(|| self.constant(Constant::Bool(true), Ty::BOOL, span));
         if let Some(register) = is_pending {
-            let (name, role) = (LocalName::new("defer", Some(LoopPart::Pending)), Role::Defer(self.code.instrs.len() as u32));
+            let (name, role) =
+                (LocalName::new("defer", Some(LoopPart::Pending)), Role::Defer(self.code.instrs.len() as u32));
             self.keep_as(register, name, false, role, None);
             self.code.awaits.has_defers = true;
         }

@@ -3,8 +3,8 @@
 //! pairs closures by those. None of it is recorded for other functions.
 
 use bpvm_bytecode::{
-    AwaitKind, Boundary, Capture, Case, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg, Role, Span,
-    StatementKind, StatementSite,
+    AwaitKind, Boundary, Capture, Case, Constant, FoldedSource, Instr, KeptLocal, LocalName, LoopPart, PlaceBase, Reg,
+    Role, Span, StatementKind, StatementSite,
 };
 
 use super::checked;
@@ -195,18 +195,10 @@ impl<'a> Emitter<'_, 'a> {
         role: Role,
         initializer: Option<Constant>,
     ) {
-            let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
-            let local = KeptLocal {
-                register,
-                name,
-                role,
-                is_cell,
-                initializer,
-                folded: None,
-                statement: self.statement,
-                outer,
-            };
-            self.code.awaits.locals.push(local);
+        let outer = self.scope.replace(self.code.awaits.locals.len() as u32);
+        let local =
+            KeptLocal { register, name, role, is_cell, initializer, folded: None, statement: self.statement, outer };
+        self.code.awaits.locals.push(local);
     }
 
     /// Records a later branch of an `if`, or an arm.

@@ -20,7 +20,8 @@ impl Model {
     /// sees nothing of the program or the host.
     pub(crate) fn top_level_at(&self, name: &str, span: Span) -> Option<Definition> {
         if span.file.is_prelude() {
-            let built_in = [("Object", ClassId::OBJECT), ("Task", ClassId::TASK)].into_iter().find(|&(own, _)| own == name);
+            let built_in =
+                [("Object", ClassId::OBJECT), ("Task", ClassId::TASK)].into_iter().find(|&(own, _)| own == name);
             return self.prelude.names.get(name).copied().or(built_in.map(|(_, class)| Definition::Class(class)));
         }
         if let Some(module) = self.module_at(span) {

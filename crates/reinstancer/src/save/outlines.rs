@@ -15,8 +15,13 @@ use super::{Result, damaged};
 /// More than the parser allows, with two levels for each `match` or `race`. It bounds the work of pairing.
 const MAX_DEPTH: usize = 512;
 
-const AWAIT_KINDS: [(AwaitKind, &str); 5] =
-    [(AwaitKind::Delay, "delay"), (AwaitKind::Task, "task"), (AwaitKind::Event, "event"), (AwaitKind::Call, "call"), (AwaitKind::Race, "race")];
+const AWAIT_KINDS: [(AwaitKind, &str); 5] = [
+    (AwaitKind::Delay, "delay"),
+    (AwaitKind::Task, "task"),
+    (AwaitKind::Event, "event"),
+    (AwaitKind::Call, "call"),
+    (AwaitKind::Race, "race"),
+];
 
 /// A statement with an `await` gets its kind from the list of awaits, and one with no kind is simple.
 const STATEMENT_KINDS: [(StatementKind, &str); 16] = [

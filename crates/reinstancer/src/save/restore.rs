@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use super::collections::CellSet;
 use super::decode::{Decoded, Decoder};
 use super::document::Document;
-use super::json::{kind_for, Json, Record, names, paths};
+use super::json::{Json, Record, kind_for, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
 use super::parsed::Save;

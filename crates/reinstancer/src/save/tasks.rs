@@ -20,7 +20,8 @@ use super::{Result, SaveError, Within, damaged};
 use crate::apply::tasks::{OldCall, OldLocal, OldTask, TaskReader};
 
 /// What a handle says of a task that has ended without returning.
-pub(super) const EARLY_ENDS: [(TaskState, &str); 2] = [(TaskState::Failed, "failed"), (TaskState::Cancelled, "cancelled")];
+pub(super) const EARLY_ENDS: [(TaskState, &str); 2] =
+    [(TaskState::Failed, "failed"), (TaskState::Cancelled, "cancelled")];
 
 /// The tasks that a save holds. Each is read from the machine whenever it is needed, and only its id is kept.
 pub(super) struct SavedTasks<'h> {

@@ -7,12 +7,12 @@ use std::io::Write;
 use std::rc::Rc;
 
 use bpvm_object::{Class, Object, Property, Value};
-use bpvm_vm::{TaskState, Machine, World};
+use bpvm_vm::{Machine, TaskState, World};
 use hashbrown::HashSet;
 
 use super::encode::Encoder;
-use super::reach::{Search, is_saved};
 use super::json::word_for;
+use super::reach::{Search, is_saved};
 use super::tasks::{EARLY_ENDS, SavedTasks};
 use super::writer::Writer;
 use super::{FORMAT, Result, VERSION, former_names, functions};

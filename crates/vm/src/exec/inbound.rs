@@ -5,7 +5,9 @@ use std::ptr::NonNull;
 
 use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
-use bpvm_object::{ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Root, Selector, TypeId, Value, catch_panic};
+use bpvm_object::{
+    ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Root, Selector, TypeId, Value, catch_panic,
+};
 
 use super::function_values::Callable;
 use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
@@ -219,6 +221,6 @@ impl Machine {
         // SAFETY: this is the innermost call from Rust, and nothing has run since it failed.
         let result = result.or_else(|error| unsafe { self.recover(error, frame) });
         self.stack.pop_entry(outer);
-        result.map_err(|error| self.run_defers_after(error, frame.address_word() as usize))
+        result.map_err(|error| self.run_defers_after(error, frame.address_word()))
     }
 }

@@ -35,7 +35,7 @@ impl Machine {
                 let Op::CallValue { top, .. } = call.get().op else { unreachable!("it was found as one") };
                 self.stack.stop = Stop { op: call, frame, free: Frame(frame.at(top.0)), ..self.stack.stop };
             }
-            error = self.run_defers_after(error, frame.address_word() as usize + 1);
+            error = self.run_defers_after(error, frame.address_word() + 1);
             if error.is_fatal() {
                 continue;
             }

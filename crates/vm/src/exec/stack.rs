@@ -65,7 +65,7 @@ impl Stack {
 
     /// Tells the frames of the calls that are under way apart. It is greater for a callee than for its caller.
     pub(crate) fn innermost_frame(&self) -> usize {
-        self.stop.frame.address_word() as usize
+        self.stop.frame.address_word()
     }
 
     pub(crate) fn call_depth(&self) -> usize {
@@ -97,8 +97,11 @@ impl Stack {
         let outer = self.stop;
         // SAFETY: the caller's promise, and a running stop has a whole frame.
         unsafe {
-            let left =
-                if outer.op == Address::NULL { self.call_depth as u64 } else { outer.frame.word(In(header::LEVELS_LEFT)) };
+            let left = if outer.op == Address::NULL {
+                self.call_depth as u64
+            } else {
+                outer.frame.word(In(header::LEVELS_LEFT))
+            };
             frame.set(Out(header::LEVELS_LEFT), left.checked_sub(1).ok_or_else(|| self.too_deep())?);
             frame.0.sub(1).write(outer.op.word() as u64);
             frame.set(Out(header::CALL), Address::of(self.from_rust.as_ptr()).word() as u64);

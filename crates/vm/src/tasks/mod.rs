@@ -34,9 +34,9 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::sync::Arc;
 
+use beats::Beats;
 use bpvm_bytecode::{Name, Symbol, Type};
 use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, SuspendedLoops, Value};
-use beats::Beats;
 use cancelling::Cancellation;
 pub(crate) use defers::Defers;
 pub use ending::TaskState;
@@ -50,7 +50,9 @@ use recipes::Recipes;
 pub(crate) use run::OnError;
 pub use selection::TaskSelection;
 use stalled::Stalled;
-pub use transfer::{Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, WaitingCall, WaitingTask};
+pub use transfer::{
+    Arm, AwaitSite, Awaiting, Calls, History, LastRun, Stall, TaskId, TaskList, WaitingCall, WaitingTask,
+};
 use unwinding::Unwinding;
 pub(crate) use wait::{Due, Key};
 
@@ -286,7 +288,6 @@ impl Tasks {
         let is_live = !matches!(self.tasks.get(task)?.state, State::Cancelled);
         (is_live && self.handle(heap, task) == handle).then_some(task)
     }
-
 
     /// A call and its callers, innermost first.
     fn chain_from(&self, innermost: Option<u32>) -> impl Iterator<Item = u32> + Clone {

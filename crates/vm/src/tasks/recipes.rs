@@ -42,7 +42,8 @@ impl Tasks {
     pub(super) fn has_pending_defers(&self, heap: &Heap, call: u32) -> bool {
         let SuspendedCall { function, point, .. } = self.calls[call];
         let Some(code) = heap.schema().function(function).code.as_ref() else { return false };
-        code.awaits.has_defers && code.awaits.kept(point as usize).iter().any(|(_, local)| code.deferred(local).is_some())
+        code.awaits.has_defers
+            && code.awaits.kept(point as usize).iter().any(|(_, local)| code.deferred(local).is_some())
     }
 
     fn record_of<'h>(&self, heap: &'h Heap, call: u32) -> StructValue<'h> {
@@ -57,10 +58,15 @@ impl Recipes {
     fn new(heap: &mut Heap, function: FunctionId, point: u32) -> Self {
         let code = heap.schema().function(function).code.clone().expect("an `async fn` has a body");
         let kept = code.awaits.kept(point as usize);
-        let fields: HashMap<_, _> = kept.iter().enumerate().map(|(field, (_, local))| (local.register, field)).collect();
+        let fields: HashMap<_, _> =
+            kept.iter().enumerate().map(|(field, (_, local))| (local.register, field)).collect();
         let mut recipe = |part: &Enclosed| {
             let function = heap.schema().function_named(Origin::Script, &part.function.name).expect("it is declared");
-            Recipe { function, shape: shape_of(heap, function), fields: part.captures.iter().map(|it| fields[it]).collect() }
+            Recipe {
+                function,
+                shape: shape_of(heap, function),
+                fields: part.captures.iter().map(|it| fields[it]).collect(),
+            }
         };
         let defers = kept.iter().enumerate().filter_map(|(field, (_, local))| Some((code.deferred(local)?, field)));
         Self {

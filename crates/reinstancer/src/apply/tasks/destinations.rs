@@ -7,7 +7,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Bytecode, ClosureOrigin, Constant, Enclosed, Function, LocalName, Name, Origin, Outline, Reg, Role, StatementKind, Symbol, Type,
+    Bytecode, ClosureOrigin, Constant, Enclosed, Function, LocalName, Name, Origin, Outline, Reg, Role, StatementKind,
+    Symbol, Type,
 };
 use bpvm_object::{ClassId, Fault, FunctionId, Root, Schema, Staging, TypeId};
 use bpvm_vm::AwaitSite;
@@ -434,9 +435,10 @@ impl Destination {
 
     /// Whether `none` cannot stand in for a local's function, as the call may use it without testing for that.
     pub fn relies_on(&self, local: &Local) -> bool {
-        matches!(self.needed, Needed::ToGoOn(_)) && *local
-            .is_used_untested
-            .get_or_init(|| body_of(&self.function).is_used_untested_after(self.point, local.register))
+        matches!(self.needed, Needed::ToGoOn(_))
+            && *local
+                .is_used_untested
+                .get_or_init(|| body_of(&self.function).is_used_untested_after(self.point, local.register))
     }
 }
 

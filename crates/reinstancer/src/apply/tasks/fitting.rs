@@ -125,7 +125,8 @@ impl<'h> Migrator<'_, 'h> {
             Awaiting::Event(owner, event) => check_event(typing, heap.object_in(owner), event, innermost)?,
             Awaiting::Emitted(..) => {
                 for &(position, ty) in &innermost.destination.given {
-                    let fit = task.arguments.get(position).map(|argument| self.converter.fit(argument, ty)).transpose()?;
+                    let fit =
+                        task.arguments.get(position).map(|argument| self.converter.fit(argument, ty)).transpose()?;
                     self.converter.effects.clear();
                     arguments.resize(position, Value::None);
                     arguments.push(fit.and_then(|fit| fit.value()).ok_or_else(|| lacks_result(typing, ty, innermost))?);

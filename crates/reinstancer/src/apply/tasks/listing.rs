@@ -144,8 +144,11 @@ impl TaskReader {
         for entry in handle.parked().values {
             match entry.key {
                 ParkedKey::Local(depth, name) => parked.entry(depth as usize).or_default().push((name, entry.value)),
-                ParkedKey::EventArgument(_) if matches!(task.awaiting, Awaiting::Emitted(..)) => arguments.push(entry.value),
-                ParkedKey::EventArgument(_) | ParkedKey::Captured(..) | ParkedKey::Member(_) | ParkedKey::Forgotten => {}
+                ParkedKey::EventArgument(_) if matches!(task.awaiting, Awaiting::Emitted(..)) => {
+                    arguments.push(entry.value)
+                }
+                ParkedKey::EventArgument(_) | ParkedKey::Captured(..) | ParkedKey::Member(_) | ParkedKey::Forgotten => {
+                }
             }
         }
         let mut calls = Vec::new();

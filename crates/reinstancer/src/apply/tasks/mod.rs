@@ -9,9 +9,6 @@
 //!
 //! The values that a task has no place for are parked with its handle, where they keep their old types and follow renames
 //! like any parked value. For a stalled task those are all its locals.
-//!
-//! The arms of a race are tasks too, and come after their racer. Each waits in a closure, which is paired like any other. An arm
-//! stalls with its racer, and also if its closure is no longer an arm of that race.
 
 mod defers;
 mod destinations;
@@ -20,21 +17,22 @@ mod listing;
 mod loops;
 mod names;
 mod position;
+mod races;
 mod record;
 mod reporting;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bpvm_bytecode::disasm::abridged;
-use bpvm_bytecode::{LocalName, LoopPart, Name, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Parked, ParkedKey, ParkedValue, Value};
+use bpvm_bytecode::{LocalName, LoopPart, Name, Type};
+use bpvm_object::{Array, ClassId, Fault, Heap, Object, Parked, ParkedKey, ParkedValue, Value};
 use bpvm_vm::{Arm, Awaiting, Calls, History, LastRun, Stall, TaskList, WaitingCall, WaitingTask};
 use defers::Cleanup;
 pub(crate) use destinations::{Destinations, UnpairedFunctions};
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::{HashMap, HashSet};
 pub(crate) use listing::{OldCall, OldLocal, OldTask, TaskReader, TaskSnapshot};
+use races::Racer;
 use reporting::TaskReport;
 
 use crate::apply::migrator::Migrator;
@@ -53,13 +51,6 @@ pub(crate) struct MigratedTasks<'h> {
     events: HashMap<ClassId, HashMap<Name, Name>>,
     /// By the word of its handle, each task that waits in a race.
     racers: HashMap<u64, Racer>,
-}
-
-struct Racer {
-    /// The function that has the race.
-    function: Symbol,
-    /// The closures' functions of the race's arms. There are none if the task has stalled.
-    arms: Option<Vec<FunctionId>>,
 }
 
 impl<'h> MigratedTasks<'h> {
@@ -118,17 +109,11 @@ impl<'h> Migrator<'_, 'h> {
     ) -> Result<(), Fault> {
         let (heap, functions) = (self.converter.heap, self.follow_names(&mut task, destinations, carried));
         let racer = task.racer.map(|racer| &carried.racers[&racer.word()]);
-        let arm = functions[0].map(|function| function.id);
-        let arm = arm.filter(|arm| racer.is_some_and(|racer| racer.arms.iter().flatten().any(|own| own == arm)));
+        let arm = racer.and_then(|racer| racer.arm_for(&task.calls[0], functions[0]?));
         // What stalls with its racer, or has dropped out, is nothing that a report has to speak of.
         let is_reported = racer.is_none_or(|racer| racer.arms.is_some()) && !matches!(task.awaiting, Awaiting::Nothing);
         let fitted = match racer.filter(|_| arm.is_none()) {
-            Some(Racer { function, arms: None }) => Err((function.clone(), "is stalled".into())),
-            Some(Racer { function, .. }) => {
-                let OldCall { place, .. } = &task.calls[0];
-                let wait = abridged(&place.outline.awaits[place.point].text);
-                Err((function.clone(), format!("has lost the arm `{wait}`")))
-            }
+            Some(racer) => Err((racer.function.clone(), racer.explain_stall(&task.calls[0]))),
             None => match self.fit(&task, &functions) {
                 Ok(new) => Ok(new),
                 Err(Failure::Stall(0, problem)) if let Some(racer) = racer => Err((racer.function.clone(), problem)),
@@ -207,7 +192,12 @@ impl<'h> Migrator<'_, 'h> {
 
     /// Replaces what is parked with a task's handle by these locals, each with the depth of its call, by the arguments
     /// that the task remembers, and by what these `defer`s capture.
-    fn park_with_task(&mut self, task: &OldTask<'h>, locals: Vec<(usize, &OldLocal<'h>)>, cleanups: &[Cleanup<'h>]) -> Result<(), Fault> {
+    fn park_with_task(
+        &mut self,
+        task: &OldTask<'h>,
+        locals: Vec<(usize, &OldLocal<'h>)>,
+        cleanups: &[Cleanup<'h>],
+    ) -> Result<(), Fault> {
         self.converter.effects.clear();
         let locals =
             locals.into_iter().map(|(depth, local)| (ParkedKey::Local(depth as u32, local.name.clone()), &local.value));

@@ -33,7 +33,13 @@ impl TaskReport {
     }
 
     /// `racer` is the function that has the race, if the task is an arm.
-    pub fn resumed(&mut self, tally: &mut Tally, task: &OldTask<'_>, calls: &[NewCall<'_, '_>], racer: Option<&Symbol>) {
+    pub fn resumed(
+        &mut self,
+        tally: &mut Tally,
+        task: &OldTask<'_>,
+        calls: &[NewCall<'_, '_>],
+        racer: Option<&Symbol>,
+    ) {
         let (mut innermost_edited, mut places) = (None, BTreeSet::new());
         for call in calls {
             let old = &task.calls[call.depth];
@@ -138,7 +144,8 @@ fn hints_at_defers(task: &OldTask<'_>, call: &NewCall<'_, '_>) -> Vec<String> {
             && matches!(call.record.fields.get(position), Value::Bool(false))
     };
     if call.destination.defers.iter().any(is_skipped) {
-        hints.push(format!("waiting calls of `{function}` will not run a new `defer`, as the work before it never ran"));
+        hints
+            .push(format!("waiting calls of `{function}` will not run a new `defer`, as the work before it never ran"));
     }
     hints
 }

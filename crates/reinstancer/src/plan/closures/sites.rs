@@ -8,7 +8,7 @@
 
 use std::hash::Hash;
 
-use bpvm_bytecode::{ClosureOutline, MakerOutline};
+use bpvm_bytecode::{ClosureOutline, MakerOutline, StatementKind};
 use hashbrown::HashMap;
 
 use crate::plan::statements::{Pairing, tokens};
@@ -80,9 +80,11 @@ impl<'a> Sites<'a> {
         for pair in sole_matches(unpaired, |side, closure| tokens::split(&self.closure(side, closure).text)) {
             self.join(pair);
         }
-        // A statement may have lost most of its tokens only because the closures in it were rewritten.
+        // A statement may have lost most of its tokens only because the closures in it were rewritten. An arm of a `race`
+        // has nothing but its closure to be known by.
         let left = [0, 1].map(|side| {
-            let statements = 0..is_paired[side].len();
+            let is_arm = |at: usize| matches!(self.sides[side].body.statements[at].kind, StatementKind::RaceArm(_));
+            let statements = (0..is_paired[side].len()).filter(|&at| !is_arm(at));
             statements.filter(|&at| !is_paired[side][at] && !self.by_statement[side][at].is_empty()).collect()
         });
         for statements in sole_matches(left, |side, statement| self.without_closures(side, statement)) {

@@ -40,13 +40,13 @@ impl<'a> Pairing<'a> {
         Some((score, is_in_same_block, shared_ends(&before.text, &after.text)))
     }
 
-    /// Whether the waits of two arms of a `race` would pair as `await`s. Their blocks have no say in that.
+    /// Whether the waits of two arms of a `race` would pair as `await`s, whichever way the edit goes. Their blocks have no say in that.
     pub(super) fn are_waits_alike(&self, old: usize, new: usize) -> bool {
         let (before, after) = (&self.old.statements[old], &self.new.statements[new]);
         let (old_words, new_words) = (&self.old.nodes[old].words, &self.new.nodes[new].words);
         self.has_same_callee(old, new)
             || !before.declares.is_empty() && before.declares == after.declares
-            || 2 * count_shared(old_words, new_words) >= old_words.len()
+            || 2 * count_shared(old_words, new_words) >= old_words.len().max(new_words.len())
     }
 
     pub fn has_same_callee(&self, old: usize, new: usize) -> bool {

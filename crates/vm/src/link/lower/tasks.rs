@@ -202,7 +202,13 @@ impl Lowering<'_> {
         let loops =
             code.awaits.kept(point).iter().filter(|(name, _)| name.part == Some(LoopPart::Index)).count() as u32;
         let is_resumed = self.resumption.is_some();
-        let at = Suspension { function: self.inline_stack[0], point: point as u32, loops, is_resumed, has_defers: code.awaits.has_defers };
+        let at = Suspension {
+            function: self.inline_stack[0],
+            point: point as u32,
+            loops,
+            is_resumed,
+            has_defers: code.awaits.has_defers,
+        };
         let mut suspend = Suspend { on, at, receiver: receiver.map(|_| arguments.len() - 1), record: None };
         // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
         if let Some(resumption) = &self.resumption {
