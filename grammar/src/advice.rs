@@ -351,7 +351,7 @@ impl Site<'_> {
     }
 
     fn on_declarations(&self, expected: &Expected) -> Option<&'static str> {
-        let is_top_level = expected.has("import") && !expected.has("while");
+        let is_top_level = expected.has("interface") && !expected.has("while");
         let first = self.first_word();
         Some(match (self.kind(-1), self.found()) {
             (LeftParen, SelfValue) if expected.has("name") => "a method has `self` without naming it",
@@ -385,6 +385,9 @@ impl Site<'_> {
             _ if first == "abstract" && !expected.has("var") => "only a class and its methods can be `abstract`",
             (_, Class | Struct | Enum | Interface | Import) if expected.has("var") => {
                 "this declaration belongs at the top level of a file"
+            }
+            _ if first == "extend" && self.word(-1) == "extend" => {
+                "`extend const NAME = ...;` adds to a constant, at the top level of a file"
             }
             (_, Colon) if expected.has("extends") && !expected.has("name") => "name the parent class with `extends`",
             (_, Colon) if expected.has("->") => "a result type follows `->`",

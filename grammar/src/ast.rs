@@ -137,13 +137,14 @@ pub enum ItemKind<'a> {
     Enum(&'a Enum<'a>),
     Function(&'a Function<'a>),
     Variable(&'a Variable<'a>),
+    Extension(&'a Extension<'a>),
 }
 
 impl<'a> Item<'a> {
-    /// The name that it declares, which an import does not, and nor does the head of a module.
+    /// The name that it declares, which an import, an extension and the head of a module do not.
     pub fn name(&self) -> Option<Name<'a>> {
         match self.kind {
-            ItemKind::Import(..) | ItemKind::Module(_) => None,
+            ItemKind::Import(..) | ItemKind::Module(_) | ItemKind::Extension(_) => None,
             ItemKind::Class(class) => Some(class.name),
             ItemKind::Struct(&Struct { name, .. }) | ItemKind::Enum(&Enum { name, .. }) => Some(name),
             ItemKind::Interface(name, _) => Some(name),
@@ -228,6 +229,22 @@ pub struct Variable<'a> {
     pub name: Name<'a>,
     pub ty: Option<&'a Type<'a>>,
     pub value: Option<&'a Expr<'a>>,
+}
+
+/// `extend const target = value;`
+#[derive(Clone, Copy, Debug)]
+pub struct Extension<'a> {
+    /// A name, or several with dots between them.
+    pub target: &'a Expr<'a>,
+    pub value: &'a Expr<'a>,
+}
+
+/// `import "path"`, as an expression.
+#[derive(Clone, Copy, Debug)]
+pub struct TableImport<'a> {
+    pub path: &'a str,
+    /// Where the path's literal is.
+    pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -465,6 +482,7 @@ pub enum ExprKind<'a> {
     },
     Closure(&'a Closure<'a>),
     Match(&'a Match<'a>),
+    Table(&'a TableImport<'a>),
     Prefix(PrefixOp, &'a Expr<'a>),
     /// An operand and what follows it, applied left to right.
     Postfix(&'a Expr<'a>, &'a [Suffix<'a>]),

@@ -29,10 +29,11 @@ pub(crate) struct Stumble {
 
 /// What a parse learns besides the tree.
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct Findings<'a> {
     pub stumbles: Vec<Stumble>,
     pub errors: Vec<SyntaxError>,
     pub roles: TokenRoles,
+    pub tables: Vec<TableImport<'a>>,
 }
 
 pub struct Builder<'a, 'b> {
@@ -40,7 +41,7 @@ pub struct Builder<'a, 'b> {
     source: &'a str,
     tokens: &'b [Token],
     docs: Vec<Span>,
-    findings: RefCell<Findings>,
+    findings: RefCell<Findings<'a>>,
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
@@ -49,7 +50,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         Builder { arena, source, tokens, docs, findings: RefCell::default() }
     }
 
-    pub(crate) fn finish(self) -> Findings {
+    pub(crate) fn finish(self) -> Findings<'a> {
         self.findings.into_inner()
     }
 
@@ -130,12 +131,23 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     pub(crate) fn import(&self, path: &Expr<'a>) -> ItemKind<'a> {
+        ItemKind::Import(self.import_path(path).unwrap_or_default(), path.span)
+    }
+
+    pub(crate) fn table(&self, path: &Expr<'a>) -> ExprKind<'a> {
+        let Some(text) = self.import_path(path) else { return ExprKind::Error };
+        let import = TableImport { path: text, span: path.span };
+        self.findings.borrow_mut().tables.push(import);
+        ExprKind::Table(self.alloc(import))
+    }
+
+    fn import_path(&self, path: &Expr<'a>) -> Option<&'a str> {
         if let ExprKind::String(text) = path.kind {
-            return ItemKind::Import(text, path.span);
+            return Some(text);
         }
         let error = SyntaxError::new(SyntaxErrorKind::Unexpected, path.span, "an import's path cannot insert values");
         self.report(error.help("write `\\{` for a brace itself"));
-        ItemKind::Import("", path.span)
+        None
     }
 
     pub(crate) fn if_chain(&self, branches: List<'a, &'a Branch<'a>>, otherwise: Option<Block<'a>>) -> StmtKind<'a> {

@@ -310,7 +310,7 @@ impl Expected<'_> {
         // Each construct is known by a terminal that no construct below it starts with.
         let constructs = [
             ("while", "a statement"),
-            ("import", "a declaration"),
+            ("interface", "a declaration"),
             ("var", "a member such as `var` or `fn`"),
             ("new", "an expression"),
             ("true", "a pattern"),

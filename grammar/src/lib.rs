@@ -25,7 +25,7 @@ lalrpop_util::lalrpop_mod!(
     bps
 );
 
-use ast::{Entry, Input, Item, StmtKind};
+use ast::{Entry, Input, Item, StmtKind, TableImport};
 use builder::{Builder, Findings};
 pub use bumpalo::Bump;
 pub use completeness::is_complete;
@@ -51,6 +51,8 @@ pub struct Parsed<'a, T> {
     pub tree: T,
     pub comments: Vec<Comment>,
     pub roles: TokenRoles,
+    /// The tables that it imports, in source order. They may stand anywhere in the tree.
+    pub tables: Vec<TableImport<'a>>,
     /// In source order.
     pub errors: Vec<SyntaxError>,
     /// The stretches that the errors spoiled, in source order. The tree leaves them out or guesses at them, so a
@@ -95,8 +97,8 @@ pub fn parse_input<'a>(arena: &'a Bump, source: &'a str) -> Parsed<'a, Input<'a>
 
 impl<'a, T> Parsed<'a, T> {
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Parsed<'a, U> {
-        let Parsed { tree, comments, roles, errors, damaged, damaged_names, abandoned } = self;
-        Parsed { tree: convert(tree), comments, roles, errors, damaged, damaged_names, abandoned }
+        let Parsed { tree, comments, roles, tables, errors, damaged, damaged_names, abandoned } = self;
+        Parsed { tree: convert(tree), comments, roles, tables, errors, damaged, damaged_names, abandoned }
     }
 }
 
@@ -128,14 +130,14 @@ fn parse_tokens<'a>(arena: &'a Bump, source: &'a str, lexed: Lexed, start: Token
     if start == TokenKind::InputStart {
         supply_semicolon(&mut tokens);
     }
-    let (tree, Findings { stumbles, errors: found, roles }) = match run_parser(arena, source, &tokens, &comments, start)
-    {
-        Ok(outcome) => outcome,
-        Err(too_deep) => {
-            errors.push(too_deep);
-            return abandon(comments, errors);
-        }
-    };
+    let (tree, Findings { stumbles, errors: found, roles, tables }) =
+        match run_parser(arena, source, &tokens, &comments, start) {
+            Ok(outcome) => outcome,
+            Err(too_deep) => {
+                errors.push(too_deep);
+                return abandon(comments, errors);
+            }
+        };
     let mut report = explain::Report::new(source, &tokens, &roles, errors);
     report.add(found, &stumbles, repairs);
     let (errors, damaged, damaged_names) = report.finish();
@@ -143,6 +145,7 @@ fn parse_tokens<'a>(arena: &'a Bump, source: &'a str, lexed: Lexed, start: Token
         tree: tree.unwrap_or_default(),
         comments,
         roles,
+        tables,
         errors,
         damaged,
         damaged_names,
@@ -166,7 +169,7 @@ fn run_parser<'a>(
     tokens: &[Token],
     comments: &[Comment],
     start: TokenKind,
-) -> Result<(Option<&'a [Entry<'a>]>, Findings), SyntaxError> {
+) -> Result<(Option<&'a [Entry<'a>]>, Findings<'a>), SyntaxError> {
     let builder = Builder::new(arena, source, tokens, comments);
     let mut nesting = Nesting::new(tokens);
     // When the parser asks for a token, it has noted the roles of all before the one that it last took.

@@ -103,6 +103,7 @@ pub enum TokenKind {
     #[token("defer")] Defer,
     #[token("dynamic")] Dynamic,
     #[token("event")] Event,
+    #[token("extend")] Extend,
     #[token("extends")] Extends,
     #[token("implements")] Implements,
     #[token("module")] Module,
@@ -203,7 +204,7 @@ impl TokenKind {
     pub fn is_contextual_keyword(self) -> bool {
         use TokenKind::*;
         matches!(self, Abstract | By | Component | Connect | Default | Dynamic | Event | Extends | Implements | Mut)
-            || matches!(self, Defer | Module | Override | Private | Race | Static)
+            || matches!(self, Defer | Extend | Module | Override | Private | Race | Static)
     }
 
     pub fn is_name(self) -> bool {

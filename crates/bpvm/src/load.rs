@@ -73,6 +73,8 @@ impl Context {
     }
 
     /// Adds source text to the program, as if it were a file at the path `name`. See [`load_file`](Self::load_file).
+    ///
+    /// If the name ends in `.csv` or `.tsv`, the text is a table for scripts to import.
     pub fn load_source(&mut self, name: &str, text: &str) -> Result<Report> {
         self.install(Change::Source { name, text })?.without_errors()
     }
@@ -174,7 +176,7 @@ impl Scripts {
         let compiler = self.compiler.get_or_insert_with(|| Compiler::new(api.clone()));
         compiler.keep_instances(kept_names.iter().cloned().collect());
         let compilation = compiler.compile(&files, report);
-        let watched = Watched { roots: roots.clone(), strings, files: reader.files };
+        let watched = Watched { roots: roots.clone(), strings, files: reader.files, importers: reader.importers };
         let has_errors = compilation.has_errors();
         let diagnostics = Diagnostic::all(compilation.diagnostics, &compilation.program.sources);
         let compiled = if has_errors {

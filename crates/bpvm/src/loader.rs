@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use bpvm_bytecode::limits::SOURCE_BYTES;
+use bpvm_compiler::{NOT_UTF8, OUTSIDE_FOLDERS, is_table};
 
 /// Reads source files. Replace it to load from packed assets, or to keep mods in their folder.
 ///
@@ -35,9 +36,15 @@ pub trait Loader: Send + 'static {
     }
 
     /// Refuses a path that an `import` must not read. It is called before [`read`](Self::read), and the compiler has
-    /// already refused any path that does not end in `.bps`.
+    /// already refused any path that does not end in `.bps`, or for a table in `.csv` or `.tsv`.
     fn check_import(&mut self, _path: &str) -> io::Result<()> {
         Ok(())
+    }
+
+    /// Refuses a table that the file at the path `importer` must not read. Unless it is overridden, the rule is that of
+    /// [`check_import`](Self::check_import).
+    fn check_table(&mut self, _importer: &str, path: &str) -> io::Result<()> {
+        self.check_import(path)
     }
 }
 
@@ -54,7 +61,8 @@ impl<F: FnMut(&str) -> io::Result<String> + Send + 'static> Loader for F {
 }
 
 impl FileLoader {
-    /// Reads any file, with relative paths starting at the working folder.
+    /// Reads any file, with relative paths starting at the working folder. A table must be under that folder, or under the
+    /// folder of the file that imports it.
     pub fn new() -> Self {
         Self::default()
     }
@@ -105,17 +113,55 @@ impl Loader for FileLoader {
         if !fs::metadata(&file)?.is_file() {
             return Err(io::Error::other("it is not a file"));
         }
-        bpvm_compiler::check_import(&fs::canonicalize(file)?.to_string_lossy())
-            .map_err(|_| io::Error::other("it is a link to a file whose name does not end in `.bps`"))
+        let target = fs::canonicalize(file)?.to_string_lossy().into_owned();
+        let (is_alike, endings) = match is_table(path) {
+            true => (is_table(&target), "`.csv` or `.tsv`"),
+            false => (bpvm_compiler::check_import(&target).is_ok(), "`.bps`"),
+        };
+        is_alike
+            .then_some(())
+            .ok_or_else(|| io::Error::other(format!("it is a link to a file whose name does not end in {endings}")))
+    }
+
+    /// A table becomes data that the script can read, so a mod must not import the spreadsheets of whoever runs it.
+    fn check_table(&mut self, importer: &str, path: &str) -> io::Result<()> {
+        if self.folder.is_none() {
+            check_table_folder(
+                Path::new(path),
+                &[Path::new(importer).parent().unwrap_or(Path::new("")), Path::new("")],
+            )?;
+        }
+        self.check_import(path)
     }
 }
 
-/// Reads a file of a program. The host may load any file, but an import must pass the loader's check.
-pub(crate) fn read_source(loader: &mut dyn Loader, path: &str, is_import: bool) -> io::Result<String> {
-    if is_import {
-        loader.check_import(path)?;
+/// Refuses a table that is under none of some folders, by its path or through a link.
+fn check_table_folder(table: &Path, folders: &[&Path]) -> io::Result<()> {
+    let is_inside = |resolve: fn(&Path) -> io::Result<PathBuf>| {
+        let table = resolve(table)?;
+        Ok::<_, io::Error>(
+            folders.iter().any(|folder| resolve(&folder.join(".")).is_ok_and(|it| table.starts_with(it))),
+        )
+    };
+    // The text is judged first, so that the error does not tell which files exist outside.
+    if is_inside(|path| Ok(normalize(&std::path::absolute(path)?).into()))? && is_inside(|path| fs::canonicalize(path))?
+    {
+        return Ok(());
     }
-    loader.read(path)
+    Err(io::Error::new(io::ErrorKind::PermissionDenied, OUTSIDE_FOLDERS))
+}
+
+/// Reads a file of a program. The host may load any file, but one that has an `importer` must pass the loader's check.
+pub(crate) fn read_source(loader: &mut dyn Loader, path: &str, importer: Option<&str>) -> io::Result<String> {
+    match importer {
+        Some(importer) if is_table(path) => loader.check_table(importer, path)?,
+        Some(_) => loader.check_import(path)?,
+        None => {}
+    }
+    loader.read(path).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData if is_table(path) => io::Error::new(error.kind(), NOT_UTF8),
+        _ => error,
+    })
 }
 
 /// The path of a file that `importer` imports.

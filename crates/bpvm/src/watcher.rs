@@ -27,6 +27,8 @@ pub(crate) struct Watched {
     /// The source strings of the program, which no save changes.
     pub strings: Texts,
     pub files: Files,
+    /// See [`Reader::importers`].
+    pub importers: hashbrown::HashMap<String, String>,
 }
 
 /// The files as the last poll found them, where that differs from what was compiled.
@@ -62,8 +64,8 @@ impl Watcher {
 
     fn read_files(&self, loader: &mut dyn Loader) -> Files {
         let read = |path: &String| {
-            let is_import = !self.compiled.roots.contains(path);
-            (path.clone(), read_source(loader, path, is_import).ok().map(Arc::from))
+            let importer = self.compiled.importers.get(path).filter(|_| !self.compiled.roots.contains(path));
+            (path.clone(), read_source(loader, path, importer.map(String::as_str)).ok().map(Arc::from))
         };
         self.compiled.files.keys().map(read).collect()
     }
@@ -109,7 +111,7 @@ mod tests {
 
     fn watcher() -> Watcher {
         let files = [MAIN, PART].map(|(path, text)| (path.into(), Some(text.into()))).into();
-        Watcher { compiled: Watched { roots: vec![MAIN.0.into()], strings: Texts::new(), files }, edit: None }
+        Watcher { compiled: Watched { roots: vec![MAIN.0.into()], files, ..Watched::default() }, edit: None }
     }
 
     /// Whether a poll at this time finds a save on a disk that holds these files.

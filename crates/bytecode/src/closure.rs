@@ -22,6 +22,9 @@ pub struct ClosureDef {
     /// A closure in a method always holds `self`, so that an edit may start to use it. Only one that does use it, itself or
     /// through a closure inside it, equals `none` once that object is destroyed.
     pub uses_self: bool,
+    /// It is written in a constant expression, so it has no receiver and no captures, and its maker is one of the
+    /// [`constant_makers`](crate::Program::constant_makers). All the values of such a closure are equal.
+    pub is_constant: bool,
     /// In the order of their registers, which follow the parameters. No two have the same name.
     pub captures: Vec<Capture>,
 }

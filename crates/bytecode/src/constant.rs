@@ -7,7 +7,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use crate::disasm::separated;
-use crate::{Name, Symbol, Type};
+use crate::{Name, Signature, Symbol, Type};
 
 /// A value known at compile time. It is already converted to the type of whatever holds it: an `int` written where a
 /// `float` is expected is a [`Constant::Float`], and a value held by an `any` is wrapped in [`Constant::Any`]. One that
@@ -34,6 +34,7 @@ pub enum Constant {
     },
     Struct(Arc<StructConstant>),
     Class(Symbol),
+    Function(Arc<FunctionConstant>),
     Array(Arc<[Constant]>),
     /// Entries in order, with no key twice.
     Map(Arc<[(Constant, Constant)]>),
@@ -48,6 +49,14 @@ pub struct StructConstant {
     pub fields: Vec<(Name, Constant)>,
 }
 
+/// A named function, or a [constant closure](crate::ClosureDef::is_constant).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FunctionConstant {
+    pub symbol: Symbol,
+    pub signature: Arc<Signature>,
+    pub is_closure: bool,
+}
+
 impl Constant {
     /// The constants that are directly inside this one.
     pub fn children(&self) -> Box<dyn Iterator<Item = &Constant> + '_> {
@@ -60,12 +69,26 @@ impl Constant {
             Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) => {
                 Box::new(std::iter::empty())
             }
-            Self::Vec2(_) | Self::Vec3(_) | Self::Class(_) => Box::new(std::iter::empty()),
+            Self::Vec2(_) | Self::Vec3(_) | Self::Class(_) | Self::Function(_) => Box::new(std::iter::empty()),
         }
     }
 
+    /// Calls `visit` with each function in it, at any depth.
+    pub fn visit_functions<'c>(&'c self, visit: &mut impl FnMut(&'c FunctionConstant)) {
+        if let Self::Function(function) = self {
+            visit(function);
+        }
+        for child in self.children() {
+            child.visit_functions(visit);
+        }
+    }
+
+    pub fn has_functions(&self) -> bool {
+        matches!(self, Self::Function(_)) || self.children().any(Self::has_functions)
+    }
+
     /// The types that it depends on and that the type of its holder may not show: those of the values that it holds as
-    /// `any`, and the instance type of each class in it. Each is listed once.
+    /// `any`, the instance type of each class in it, and the type of each function. Each is listed once.
     pub fn named_types(&self) -> Vec<Type> {
         let (mut types, mut seen) = (Vec::new(), HashSet::new());
         self.visit_named_types(&mut |ty| {
@@ -80,6 +103,7 @@ impl Constant {
         match self {
             Self::Class(class) => visit(Type::Object(class.clone())),
             Self::Any(held) => visit(held.0.clone()),
+            Self::Function(function) => visit(Type::Function(function.signature.clone())),
             Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::String(_) | Self::Vec2(_) => {}
             Self::Vec3(_) | Self::Variant { .. } | Self::Struct(_) | Self::Array(_) | Self::Map(_) => {}
         }
@@ -107,6 +131,7 @@ impl PartialEq for Constant {
             ),
             Self::Struct(a) => matches!(other, Self::Struct(b) if a == b),
             Self::Class(a) => matches!(other, Self::Class(b) if a == b),
+            Self::Function(a) => matches!(other, Self::Function(b) if a == b),
             Self::Array(a) => matches!(other, Self::Array(b) if Arc::ptr_eq(a, b) || a == b),
             Self::Map(a) => matches!(other, Self::Map(b) if Arc::ptr_eq(a, b) || a == b),
             Self::Any(a) => matches!(other, Self::Any(b) if a == b),
@@ -156,6 +181,8 @@ impl fmt::Display for Constant {
                 write_fields(f, &value.fields)
             }
             Self::Class(symbol) => symbol.fmt(f),
+            Self::Function(function) if function.is_closure => f.write_str("<closure>"),
+            Self::Function(function) => function.symbol.fmt(f),
             Self::Array(items) => {
                 f.write_char('[')?;
                 separated(f, items.iter(), |f, item| item.fmt(f))?;

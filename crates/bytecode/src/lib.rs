@@ -40,7 +40,7 @@ pub use assignments::Assignments;
 pub use builtin::{Builtin, BuiltinInfo, Fact, Shape, SideEffect};
 pub use closure::{Capture, ClosureDef, ClosureRole, ClosureSite};
 pub use closure_outline::{CaptureOutline, ClosureOrigin, ClosureOutline, MakerOutline};
-pub use constant::{Constant, Quoted, StructConstant};
+pub use constant::{Constant, FunctionConstant, Quoted, StructConstant};
 pub use field_path::FieldPath;
 pub use format::{Align, FormatSpec, Notation};
 pub use instr::{

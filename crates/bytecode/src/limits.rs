@@ -2,6 +2,8 @@
 
 /// Bytes in a source file.
 pub const SOURCE_BYTES: usize = 16 << 20;
+/// Rows in a table. Its file has the limit of a source file, and its value that of a constant.
+pub const TABLE_ROWS: usize = 1_000_000;
 /// Levels of values inside values, when they are printed, compared or copied deeply.
 pub const VALUE_NESTING: usize = 200;
 /// Bytes in an instance or a struct.

@@ -24,6 +24,9 @@ pub struct Program {
     pub globals: Vec<Arc<GlobalDef>>,
     /// Every function that is no member of a class or struct. See [`Function`] for what they can be.
     pub functions: Vec<Arc<Function>>,
+    /// For each declaration whose constant value has closures, a function that would compute that value. Nothing calls
+    /// these. They say where each closure stands, so that a reload finds it again as it does any other.
+    pub constant_makers: Vec<Arc<Function>>,
     /// The classes other than those of components, in the order of their declarations.
     pub declared_classes: Vec<Symbol>,
 }
@@ -277,6 +280,11 @@ impl Program {
             .collect();
         functions.sort_by_key(|function| function.annotations.span);
         functions
+    }
+
+    /// Those, and then the makers of constant closures.
+    pub fn all_code(&self) -> impl Iterator<Item = &Function> {
+        self.compiled_functions().into_iter().chain(self.constant_makers.iter().map(|maker| &**maker))
     }
 }
 

@@ -90,6 +90,8 @@ codes! {
     NotConstant "not-constant",
     /// Overflow or another failure in a constant expression.
     Arithmetic "arithmetic",
+    /// A header, a row or a cell of an imported table.
+    Table "table",
 
     /// `self`, `super`, `break` or `continue` where it means nothing, or an expression that does nothing.
     Misplaced "misplaced",

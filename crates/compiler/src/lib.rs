@@ -29,6 +29,7 @@ mod load;
 mod render;
 mod report;
 mod syntax;
+mod table;
 
 use bpvm_bytecode::{HostApi, Program};
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
@@ -37,6 +38,7 @@ pub use load::{Declaration, FileCache, Files, Loaded, Loader, check_import, load
 pub use render::render;
 pub use report::Report;
 pub use syntax::ParsedFile;
+pub use table::{NOT_UTF8, OUTSIDE_FOLDERS, is_table};
 
 /// A program, and all that is wrong with it.
 #[derive(Debug, PartialEq)]

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use bpvm_bytecode::limits::SOURCE_BYTES;
 use bpvm_bytecode::{FileId, SourceFile, Sources, Span};
 use bpvm_grammar::ast::{Entry, Item, ItemKind};
 use hashbrown::{HashMap, HashSet};
 
 use crate::prelude::{self, Selection};
 use crate::report::locate;
+use crate::table::{self, TableFile, is_table};
 use crate::{Code, Diagnostic, ParsedFile, Report};
 
 /// Where source text comes from.
 pub trait Loader {
-    /// Reads `path`, which is relative to the file `importer` if there is one. The error is the cause, in words.
+    /// Reads `path`, which is relative to the file `importer` if there is one. It is a script, or else
+    /// [a table](is_table). The error is the cause, in words.
     fn load(&mut self, importer: Option<&str>, path: &str) -> Result<Loaded, String>;
 }
 
@@ -40,6 +43,9 @@ pub struct Files {
     parsed: Vec<Arc<ParsedFile>>,
     /// A file's come after those of the files that it imports.
     pub declarations: Vec<Declaration>,
+    pub(crate) tables: table::Imports,
+    /// By the loader's key for them.
+    table_ids: HashMap<String, FileId>,
 }
 
 /// The last parse of each file, by the loader's key for it.
@@ -52,6 +58,28 @@ impl Files {
         let id = self.sources.add(file.source().clone());
         self.parsed.push(file);
         id
+    }
+
+    /// Reads the tables that a file imports. One that cannot be read is an error only if its `import` is checked, which that
+    /// of a declaration that the REPL has replaced is not.
+    pub fn load_tables(&mut self, file: FileId, loader: &mut dyn Loader, cache: &mut FileCache) {
+        let importer = self.parsed(file).clone();
+        for import in &importer.parsed().tables {
+            let loaded =
+                check_table(import.path).and_then(|()| loader.load(Some(importer.source().path()), import.path));
+            let table = loaded.and_then(|loaded| self.add_table(loaded, cache));
+            self.tables.insert((file, import.path.into()), table);
+        }
+    }
+
+    fn add_table(&mut self, loaded: Loaded, cache: &mut FileCache) -> Result<TableFile, String> {
+        if loaded.text.len() > SOURCE_BYTES {
+            return Err(format!("it is larger than the limit of {} MiB", SOURCE_BYTES >> 20));
+        }
+        let key = loaded.key.clone();
+        let id = self.table_ids.get(&key).copied().unwrap_or_else(|| self.add(cache.parse(loaded)));
+        self.table_ids.insert(key, id);
+        Ok(TableFile { id, source: self.sources[id].clone() })
     }
 
     pub fn parsed(&self, file: FileId) -> &Arc<ParsedFile> {
@@ -74,6 +102,7 @@ impl Files {
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.parsed.iter().map(Arc::as_ptr).eq(other.parsed.iter().map(Arc::as_ptr))
             && self.declarations == other.declarations
+            && self.tables == other.tables
     }
 
     /// The files that the declarations are in.
@@ -85,13 +114,15 @@ impl Files {
 impl FileCache {
     /// Parses a file, unless its text is the same as last time.
     pub fn parse(&mut self, Loaded { key, path, text }: Loaded) -> Arc<ParsedFile> {
+        let text = if is_table(&path) { with_line_feeds(text) } else { text };
         let without_mark = text.strip_prefix('\u{feff}').unwrap_or(&text);
         if let Some(known) = self.0.get(&key)
             && (known.source().path(), known.source().text()) == (&*path, without_mark)
         {
             return known.clone();
         }
-        let parsed = Arc::new(ParsedFile::of_file(Arc::new(SourceFile::new(path, text))));
+        let parse = if is_table(&path) { ParsedFile::of_table } else { ParsedFile::of_file };
+        let parsed = Arc::new(parse(Arc::new(SourceFile::new(path, text))));
         self.0.insert(key, parsed.clone());
         parsed
     }
@@ -122,6 +153,8 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
             None => loader.load(None, path),
         };
         match (loaded, import) {
+            // A host gives the text of a table as it does that of a script. It counts only once something imports it.
+            (Ok(loaded), None) if is_table(&loaded.path) => {}
             (Ok(loaded), _) => {
                 if seen.insert(loaded.key.clone()) {
                     let parsed = cache.parse(loaded);
@@ -141,7 +174,22 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
             }
         }
     }
+    for file in 0..files.parsed.len() {
+        files.load_tables(FileId(file as u32), loader, cache);
+    }
     files
+}
+
+/// Replaces each carriage return that ends a line on its own, as in a spreadsheet's "CSV (Macintosh)". No position changes.
+fn with_line_feeds(text: String) -> String {
+    if !text.contains('\r') {
+        return text;
+    }
+    text.split("\r\n").map(|lines| lines.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+}
+
+fn check_table(path: &str) -> Result<(), String> {
+    if is_table(path) { Ok(()) } else { Err("a table is a file whose name ends in `.csv` or `.tsv`".into()) }
 }
 
 /// Refuses to import a file that is not named as a script. Errors quote their source, so a program that could import
@@ -152,7 +200,11 @@ pub fn check_import(path: &str) -> Result<(), String> {
 
 /// Reports an `import` that cannot be followed. Any unknown name may then be one that its file declares.
 pub fn refuse_import(report: &mut Report, path: &str, cause: &str, span: Span) {
-    report.add(Diagnostic::error(Code::Import, format!("cannot import `{path}`: {cause}")).at(span));
+    let mut refusal = Diagnostic::error(Code::Import, format!("cannot import `{path}`: {cause}")).at(span);
+    if is_table(path) {
+        refusal = refusal.help(format!("a table is a value, as in `const ROWS: [Row] = import \"{path}\";`"));
+    }
+    report.add(refusal);
     report.excuse_all_names();
 }
 

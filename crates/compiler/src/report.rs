@@ -88,6 +88,20 @@ impl Report {
         &self.warnings
     }
 
+    /// In the order in which they were added.
+    pub(crate) fn errors(&self) -> &[Diagnostic] {
+        &self.errors
+    }
+
+    pub(crate) fn errors_mut(&mut self) -> &mut [Diagnostic] {
+        &mut self.errors
+    }
+
+    /// Whether it takes no more errors.
+    pub(crate) fn is_full(&self) -> bool {
+        self.count(self.has_more_errors)
+    }
+
     /// Adds an error, unless there is one with the same message.
     pub(crate) fn add_once(&mut self, error: Diagnostic) {
         if !self.count(self.errors.iter().any(|other| other.message == error.message)) {

@@ -54,6 +54,12 @@ impl ParsedFile {
         Self::new(source, |arena, text| parse_input(arena, text).map(|input| with_last_match_as_value(arena, input)))
     }
 
+    /// A table has no syntax. It is among a program's files so that messages can point into it.
+    pub(crate) fn of_table(source: Arc<SourceFile>) -> Self {
+        // Its cells may name what the prelude declares.
+        Self::new(source, |_, _| Parsed::default())
+    }
+
     pub fn source(&self) -> &Arc<SourceFile> {
         &self.0.borrow_owner().source
     }
@@ -166,7 +172,7 @@ impl<'a> Syntax<'a> {
             ItemKind::Enum(enumeration) => enumeration.members,
             ItemKind::Interface(_, members) => members,
             ItemKind::Function(function) => return self.add_function(function),
-            ItemKind::Import(..) | ItemKind::Module(_) | ItemKind::Variable(_) => return,
+            ItemKind::Import(..) | ItemKind::Module(_) | ItemKind::Variable(_) | ItemKind::Extension(_) => return,
         };
         self.declarations += members.len();
         for member in members {

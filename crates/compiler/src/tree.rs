@@ -10,11 +10,11 @@
 
 use std::ops::Deref;
 
-use bpvm_bytecode::{BinaryOp, Builtin, ClosureRole, Comparison, FormatSpec, Span, UnaryOp, VectorOp};
+use bpvm_bytecode::{BinaryOp, Builtin, ClosureRole, Comparison, Constant, FormatSpec, Span, UnaryOp, VectorOp};
 use bumpalo::Bump;
 use elsa::FrozenVec;
 
-use crate::model::{EnumId, FunctionId, Variable, VariableId};
+use crate::model::{EnumId, FunctionId, Head, Variable, VariableId};
 use crate::types::{Ty, TyList};
 
 /// Holds the nodes of some trees, and the constants that they declare.
@@ -23,6 +23,8 @@ pub struct Arena {
     nodes: Bump,
     /// They own their values, and a `Bump` would never drop those.
     constants: FrozenVec<Box<Variable>>,
+    values: FrozenVec<Box<Constant>>,
+    heads: FrozenVec<Box<Head>>,
 }
 
 pub(crate) type Typed<'a> = &'a Expr<'a>;
@@ -35,6 +37,18 @@ pub struct Body<'a> {
     /// Where a body that does not `return` ends.
     pub end: Span,
     pub makes_closures: bool,
+    /// Those of the constants that it declares.
+    pub constant_makers: &'a [ConstantMaker<'a>],
+}
+
+/// A constant expression that has to be compiled too, for the sake of the functions in it.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantMaker<'a> {
+    pub head: &'a Head,
+    /// An array of the value and its extensions, as far as they have such functions.
+    pub value: &'a Expr<'a>,
+    /// The closures that the constant holds, in the order of their numbers.
+    pub closures: &'a [&'a Expr<'a>],
 }
 
 /// A closure is a body with locals of its own. In a method, the first of those is `self`.
@@ -44,6 +58,8 @@ pub struct Closure<'a> {
     pub role: ClosureRole,
     pub has_self: bool,
     pub uses_self: bool,
+    /// Whether a type parameter of the code round it is used in it.
+    pub is_generic: bool,
     pub captures: &'a [Capture],
 }
 
@@ -279,6 +295,11 @@ pub enum ExprKind<'a> {
         count: &'a Expr<'a>,
     },
     Map(&'a [(&'a Expr<'a>, &'a Expr<'a>)]),
+    /// An imported table, and those of its cells that name a function which a program has only on demand.
+    Table {
+        value: &'a Constant,
+        functions: &'a [&'a Expr<'a>],
+    },
     /// `Enum.values()`.
     Variants,
     /// A struct or vector. Fields that are not given take their defaults.
@@ -397,10 +418,20 @@ impl Arena {
         self.constants.push_get(Box::new(constant))
     }
 
+    pub(crate) fn value(&self, value: Constant) -> &Constant {
+        self.values.push_get(Box::new(value))
+    }
+
+    pub(crate) fn head(&self, head: Head) -> &Head {
+        self.heads.push_get(Box::new(head))
+    }
+
     /// Drops every tree, and keeps the memory for the next.
     pub(crate) fn reset(&mut self) {
         self.nodes.reset();
         self.constants.as_mut().clear();
+        self.values.as_mut().clear();
+        self.heads.as_mut().clear();
     }
 }
 

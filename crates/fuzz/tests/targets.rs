@@ -20,6 +20,7 @@ fn generated_programs_agree_everywhere() {
         "with ?? or ?.",
         "with patterns that bind",
         "with generic code",
+        "with functions in constants",
         "with property initializers",
         "with functions given to the prelude",
     ];

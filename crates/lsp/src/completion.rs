@@ -13,7 +13,7 @@ use crate::question::Reply;
 use crate::signature::signatures;
 use crate::workspace::Target;
 
-const DECLARATIONS: &str = "import module private class abstract struct enum interface fn async const let var";
+const DECLARATIONS: &str = "import module private class abstract struct enum interface fn async const extend let var";
 const MEMBERS: &str = "var fn const override private static abstract async mut default dynamic connect component event";
 const SETTINGS: &str = "default dynamic connect";
 const STATEMENTS: &str =

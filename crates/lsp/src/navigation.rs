@@ -37,10 +37,13 @@ pub fn references(target: &Target, with_declarations: bool) -> Result<Vec<Locati
 }
 
 fn imported_file(target: &Target) -> Option<Location> {
-    parse_file(&Bump::new(), &target.document.text).tree.iter().find_map(|item| match item.kind {
-        ItemKind::Import(path, span) if span.range().contains(&(target.offset as usize)) => {
-            Some(target.workspace.read(&target.workspace.resolve(&target.key, path).ok()?).ok()?.location(0..0))
-        }
+    let arena = Bump::new();
+    let parsed = parse_file(&arena, &target.document.text);
+    let scripts = parsed.tree.iter().filter_map(|item| match item.kind {
+        ItemKind::Import(path, span) => Some((path, span)),
         _ => None,
-    })
+    });
+    let mut imports = scripts.chain(parsed.tables.iter().map(|table| (table.path, table.span)));
+    let (path, _) = imports.find(|(_, span)| span.range().contains(&(target.offset as usize)))?;
+    Some(target.workspace.read(&target.workspace.resolve(&target.key, path).ok()?).ok()?.location(0..0))
 }

@@ -102,7 +102,7 @@ fn declarations<'a>(arena: &'a Bump, text: &'a str) -> Vec<Declared<'a>> {
 fn item<'a>(item: &Item<'a>) -> Option<Declared<'a>> {
     let members = |members: Members<'a>| members.iter().filter_map(|line| member(line)).collect::<Vec<_>>();
     let (kind, children) = match item.kind {
-        ItemKind::Import(..) => return None,
+        ItemKind::Import(..) | ItemKind::Extension(_) => return None,
         ItemKind::Module(module) => {
             let (name, span) = (module.name, module.extent);
             return Some(Declared { name, header: item.header, kind: SymbolKind::Module, span, children: Vec::new() });

@@ -13,6 +13,9 @@ use crate::inbox::{Cancellation, Inbox};
 use crate::workspace::{Target, Workspace, key_of};
 use crate::{ApiSource, Error, colours, completion, navigation, outline, rename, signature};
 
+/// The files that end in `.csv` or `.tsv`, in any case.
+const TABLES: &str = "**/*.[cCtT][sS][vV]";
+
 pub fn run(connection: &Connection, built_in: HostApi, api: ApiSource) -> Result<(), Error> {
     let (id, params) = connection.initialize_start()?;
     let can_watch = params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
@@ -206,7 +209,7 @@ impl Server<'_> {
         let registration = json!({
             "id": "scripts",
             "method": Notice::WorkspaceDidChangeWatchedFiles.as_str(),
-            "registerOptions": { "watchers": [{ "globPattern": "**/*.bps" }] },
+            "registerOptions": { "watchers": [{ "globPattern": "**/*.bps" }, { "globPattern": TABLES }] },
         });
         self.send(Request::new(
             0.into(),

@@ -5,13 +5,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
+use std::{env, fs, io};
 
 use bpvm_bytecode::HostApi;
-use bpvm_compiler::{FileCache, Loaded, check_import};
+use bpvm_compiler::{FileCache, Loaded, NOT_UTF8, OUTSIDE_FOLDERS, check_import, is_table};
 use bpvm_grammar::ast::ItemKind;
 use gen_lsp_types::{Position, Uri};
 use walkdir::{DirEntry, WalkDir};
@@ -103,9 +103,9 @@ impl Workspace {
         self.open.keys()
     }
 
-    /// The files that the last scan found, and the open ones.
+    /// The scripts that the last scan found, and the open ones.
     pub fn files(&self) -> impl Iterator<Item = &Key> {
-        self.imports.keys()
+        self.imports.keys().filter(|key| !is_table(key))
     }
 
     /// The unsaved text of a file, or else the saved. The error is the cause, in words.
@@ -121,7 +121,10 @@ impl Workspace {
         if !fs::metadata(key).map_err(|error| error.to_string())?.is_file() {
             return Err("it is not a file".into());
         }
-        let text = fs::read_to_string(key).map_err(|error| error.to_string())?;
+        let text = fs::read_to_string(key).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidData if is_table(key) => NOT_UTF8.into(),
+            _ => error.to_string(),
+        })?;
         let document = match disk.earlier.remove(key).filter(|earlier| earlier.text == text) {
             Some(earlier) => earlier,
             None => {
@@ -134,6 +137,9 @@ impl Workspace {
 
     /// The file that an `import` in `importer` means. The error is the cause, in words.
     pub fn resolve(&self, importer: &str, path: &str) -> Result<Key, String> {
+        if is_table(path) {
+            return self.resolve_table(importer, path);
+        }
         check_import(path)?;
         let (mut disk, path) = (self.disk.borrow_mut(), Path::new(importer).with_file_name(path));
         let key = disk.keys.entry(path).or_insert_with_key(|path| key_of_path(path));
@@ -176,6 +182,22 @@ impl Workspace {
         self.roots.borrow_mut().entry(key.into()).or_insert_with(|| self.find_roots(key)).clone()
     }
 
+    /// The rule is that of the default loader. A game may be run from any folder of the workspace, so each counts as the
+    /// working directory.
+    fn resolve_table(&self, importer: &str, path: &str) -> Result<Key, String> {
+        let key = key_of_path(&Path::new(importer).with_file_name(path));
+        let own = Path::new(importer).parent().map(PathBuf::from);
+        let mut folders = own.into_iter().chain(self.folders.iter().cloned()).chain(env::current_dir());
+        if !folders.any(|folder| Path::new(&key).starts_with(key_of_path(&folder))) {
+            return Err(OUTSIDE_FOLDERS.into());
+        }
+        if is_table(&key) {
+            Ok(key)
+        } else {
+            Err("it is a link to a file whose name does not end in `.csv` or `.tsv`".into())
+        }
+    }
+
     fn imports_of(&self, key: &str, document: &Document) -> Vec<Key> {
         let parsed =
             self.parses.borrow_mut().parse(Loaded { key: key.into(), path: key.into(), text: document.text.clone() });
@@ -183,6 +205,7 @@ impl Workspace {
             ItemKind::Import(path, _) => Some(path),
             _ => None,
         });
+        let paths = paths.chain(parsed.parsed().tables.iter().map(|table| table.path));
         paths.filter_map(|path| self.resolve(key, path).ok()).collect()
     }
 

@@ -1,27 +1,26 @@
 //! Builds constants on the heap, and copies values so that they share no array or map.
 
 use bpvm_bytecode::limits::VALUE_NESTING;
-use bpvm_bytecode::{Constant, Name};
+use bpvm_bytecode::{Constant, Name, Type};
 
-use crate::reflect::types::Types;
 use crate::{Block, Container, Fault, Heap, Kind, Map, Root, Schema, StructValue, TypeId, Typing, Value};
 
 impl Heap {
     /// Builds a constant of a type. Its arrays and maps are new, and read-only if asked.
     pub fn constant(&mut self, ty: TypeId, constant: &Constant, read_only: bool) -> Result<Root, Fault> {
-        self.schema.resolve_types_in(&mut self.types, constant);
+        self.resolve_names_in(None, constant);
         self.root(&self.typing().build(ty, constant, read_only)?)
     }
 
     /// [`Heap::constant`], in a [root of code](Heap::code_root).
     pub fn code_constant(&mut self, ty: TypeId, constant: &Constant, read_only: bool) -> Result<Root, Fault> {
-        self.schema.resolve_types_in(&mut self.types, constant);
+        self.resolve_names_in(None, constant);
         self.code_root(&self.typing().build(ty, constant, read_only)?)
     }
 
     /// Stores a constant in a global.
     pub fn set_global(&mut self, name: &Name, constant: &Constant) -> Result<(), Fault> {
-        self.schema.resolve_types_in(&mut self.types, constant);
+        self.resolve_names_in(None, constant);
         self.globals().block()?.initialize(std::slice::from_ref(name), constant)
     }
 
@@ -32,19 +31,22 @@ impl Heap {
         self.words_of(&value);
         self.typing().loosened().copy_nested(value, 0)
     }
-}
 
-impl Schema {
-    /// Interns the types of the values that a constant holds as `any`, so that it can be built without `&mut Heap`.
-    pub(crate) fn resolve_types_in(&self, types: &mut Types, constant: &Constant) {
-        for ty in constant.named_types() {
-            self.resolve(types, &ty);
+    /// Interns the types and the names of functions in a constant, so that it can be built without `&mut Heap`. They are
+    /// those of the installed program, unless another is `staged`.
+    pub(crate) fn resolve_names_in(&mut self, staged: Option<&Schema>, constant: &Constant) {
+        let types = constant.named_types();
+        for ty in &types {
+            staged.unwrap_or(&self.schema).resolve(&mut self.types, ty);
+        }
+        if types.iter().any(|ty| matches!(ty, Type::Function(_))) {
+            constant.visit_functions(&mut |function| _ = self.selector(&function.symbol.name));
         }
     }
 }
 
 impl<'h> Typing<'h> {
-    /// The types in the constant must have been [resolved](Schema::resolve_types_in).
+    /// The names in the constant must have been [resolved](Heap::resolve_names_in).
     pub(crate) fn build(self, ty: TypeId, constant: &Constant, read_only: bool) -> Result<Value<'h>, Fault> {
         let (heap, ty) = (self.heap, self.heap.required(ty));
         let build = |ty: TypeId, constant: &Constant| self.build(ty, constant, read_only);
@@ -62,6 +64,9 @@ impl<'h> Typing<'h> {
             }
             (Constant::Variant { index, .. }, _) => Value::Variant(ty, *index),
             (Constant::Class(symbol), _) => self.schema().class_id(symbol).map_or(Value::None, Value::Class),
+            (Constant::Function(function), _) => {
+                self.constant_function(ty, function)?.map_or(Value::None, Value::Function)
+            }
             (Constant::Any(held), _) => build(self.find_type(&held.0).expect("it has been resolved"), &held.1)?,
             (Constant::Struct(value), _) => {
                 let fields = heap.types[ty].structure().own_properties();

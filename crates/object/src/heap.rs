@@ -103,6 +103,10 @@ impl Heap {
         Selector(known.unwrap_or_else(|| self.selectors.insert_full(name.into(), Cell::new(false)).0) as u32)
     }
 
+    pub(crate) fn find_selector(&self, name: &str) -> Option<Selector> {
+        self.selectors.get_index_of(name).map(|position| Selector(position as u32))
+    }
+
     pub fn selector_name(&self, selector: Selector) -> &Name {
         self.selectors.get_index(selector.0 as usize).expect("a selector of this heap").0
     }

@@ -130,6 +130,7 @@ impl Session {
         }
         let mut source_set = self.source_set.clone();
         source_set.remove(&names);
+        source_set.remove_extensions(name, &names);
         let compiled = self.compile(cx, source_set, "", 1)?;
         self.change(cx, compiled, true)
     }

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use bpvm::internal::{Reader, Texts};
 use bpvm::{FileLoader, Loader};
-use bpvm_bytecode::{FileId, Name, Program, Span, Symbol};
-use bpvm_compiler::modules::declared_name;
+use bpvm_bytecode::{FileId, Name, Program, Span, Symbol, qualified_name};
+use bpvm_compiler::modules::{declared_name, module_of};
 use bpvm_compiler::prompt::{Earlier, Prompt, Remembered, as_global};
 use bpvm_compiler::{Code, Declaration, Diagnostic, FileCache, Files, ParsedFile, Report, check_import, refuse_import};
-use bpvm_grammar::ast::{Item, ItemKind};
+use bpvm_grammar::ast::{Entry, Item, ItemKind};
 use bpvm_reinstancer::surviving_type;
 use hashbrown::{HashMap, HashSet};
 
@@ -40,6 +40,7 @@ pub(crate) struct SourceSet {
 /// A declaration in an earlier input.
 #[derive(Clone)]
 struct TypedDeclaration {
+    /// An extension has the empty name, so nothing replaces it.
     name: Name,
     input: Arc<ParsedFile>,
     entry: usize,
@@ -88,7 +89,7 @@ impl SourceSet {
     }
 
     pub fn has_files(&self) -> bool {
-        !self.roots.is_empty()
+        !(self.roots.is_empty() && self.texts.is_empty())
     }
 
     /// Has every file read again.
@@ -102,6 +103,20 @@ impl SourceSet {
         self.hidden.extend(names.iter().cloned());
     }
 
+    /// Removes the extensions that were typed in a module, or for a constant in one of these declarations.
+    pub fn remove_extensions(&mut self, module: &str, names: &HashSet<Name>) {
+        let is_removed = |path: &str| {
+            let mut owners = path.match_indices('.').map(|(dot, _)| &path[..dot]);
+            names.contains(path) || owners.any(|owner| names.contains(owner))
+        };
+        self.typed.retain(|TypedDeclaration { input, entry, .. }| {
+            let Entry::Item(item) = input.parsed().tree.entries[*entry] else { return true };
+            let ItemKind::Extension(extension) = item.kind else { return true };
+            let (own, target) = (module_of(item), &input.source().text()[extension.target.span.range()]);
+            !(own == Some(module) || is_removed(target) || is_removed(&qualified_name(own, target)))
+        });
+    }
+
     /// Takes in the request's input and the files that are due, and lists all that is then part of the program.
     pub fn assemble(&mut self, request: &Request<'_>, parses: &mut FileCache, report: &mut Report) -> Assembly {
         let parsed = request.input.parsed();
@@ -113,6 +128,7 @@ impl SourceSet {
                 refused.push((path, cause, span));
             }
         }
+        let earlier_texts = self.texts.clone();
         let (mut files, mut new_files) = self.read_files(request.installed, parses, report);
         let file = files.add(request.input.clone());
         report.add_syntax_errors(file, parsed);
@@ -136,6 +152,7 @@ impl SourceSet {
         files.declarations.extend(heads.map(|(entry, _)| Declaration { file, entry }));
         let earlier = |it: &EarlierInput| Earlier { file: file_of(&mut files, &it.input), number: it.number };
         let earlier = request.earlier.iter().map(earlier).collect();
+        new_files.extend(self.read_tables(&mut files, file, earlier_texts, parses));
         (self.generics, self.marks) = (Generics::of(&files), Marks::of(&files));
         self.follow_types(&files, &entered, request, report);
         let globals = self.globals.iter().map(|global| global.declared.clone()).collect();
@@ -166,7 +183,6 @@ impl SourceSet {
         let mut reader = Reader::new(&mut loader, take(&mut self.texts));
         let roots: Vec<&str> = self.roots.iter().map(String::as_str).collect();
         let files = bpvm_compiler::load(&roots, &mut reader, parses, report);
-        parses.retain(|key| reader.used.contains_key(key));
         let ids = (0..files.sources.files().len() as u32).map(FileId);
         let read: HashSet<_> = ids.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect();
         let declared = || files.declarations.iter().filter(|at| read.contains(&at.file)).map(|&at| files.item(at));
@@ -177,6 +193,31 @@ impl SourceSet {
         self.hidden.retain(|name| !names.contains(&**name));
         self.texts = reader.used;
         (files, read)
+    }
+
+    /// Reads the tables that the inputs import, which are the files from `input` on, and gives those that were read afresh.
+    /// A path counts from the working directory. The new input reads its tables again, and the others keep their texts.
+    fn read_tables(
+        &mut self,
+        files: &mut Files,
+        input: FileId,
+        mut kept: Texts,
+        parses: &mut FileCache,
+    ) -> Vec<FileId> {
+        let mut loader = FileLoader::new();
+        for import in &files.parsed(input).parsed().tables {
+            kept.remove(&loader.identify(import.path));
+        }
+        // A file's table has been read already, and a program has one text for each.
+        kept.extend(self.texts.clone());
+        let (mut reader, first_table) = (Reader::new(&mut loader, kept), files.sources.files().len() as u32);
+        for file in input.0..first_table {
+            files.load_tables(FileId(file), &mut reader, parses);
+        }
+        self.texts.extend(reader.used);
+        parses.retain(|key| self.texts.contains_key(key));
+        let tables = (first_table..files.sources.files().len() as u32).map(FileId);
+        tables.filter(|&id| reader.fresh.contains(files.sources[id].path())).collect()
     }
 
     /// Lets an input's declarations replace those of their names, and gives the names of its globals.
@@ -191,6 +232,9 @@ impl SourceSet {
             request.installed.globals.iter().map(|def| (&*def.symbol.name, def)).collect();
         let mut entered = HashSet::new();
         for (entry, item) in request.input.items() {
+            if let ItemKind::Extension(_) = item.kind {
+                self.typed.push(TypedDeclaration { name: Name::default(), input: request.input.clone(), entry });
+            }
             let Some(name) = declared_name(item) else { continue };
             if as_global(item).is_none() {
                 self.typed.push(TypedDeclaration { name, input: request.input.clone(), entry });

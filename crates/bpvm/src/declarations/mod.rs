@@ -119,6 +119,7 @@ impl fmt::Display for Literal<'_> {
             | Constant::Float(_)
             | Constant::Variant { .. }
             | Constant::Class(_)
+            | Constant::Function(_)
             | Constant::Array(_)
             | Constant::Map(_)
             | Constant::Any(_) => self.0.fmt(f),

@@ -139,6 +139,7 @@ fn constant_value(cx: &mut Context, constant: &Constant) -> Result<Value> {
             Variant::new(&enumeration.name, name).into_value(constant_fields(cx, fields)?)
         }
         Constant::Class(symbol) => Value::Class(cx.find_class(&symbol.name)?),
+        Constant::Function(_) => unreachable!("the compiler refuses a function in `@meta`"),
         Constant::Any(held) => constant_value(cx, &held.1)?,
         Constant::Struct(value) => Value::Struct(crate::StructValue {
             symbol: value.symbol.clone(),

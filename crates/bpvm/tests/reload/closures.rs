@@ -43,8 +43,8 @@ fn closures_follow_their_statements() {
 #[test]
 fn within_a_statement_they_pair_by_text_then_key_then_position() {
     let mut story = Story::new(
-        r#"let table: [string: fn() -> int] = ["a": || 1, "b": || 2, "c": || 3];
-           let list: [fn() -> int] = [|| 1, || 2, || 3];"#,
+        r#"@state let table: [string: fn() -> int] = ["a": || 1, "b": || 2, "c": || 3];
+           @state let list: [fn() -> int] = [|| 1, || 2, || 3];"#,
     );
     let report = story.edit_all(&[
         (r#""a": || 1, "b": || 2, "c": || 3"#, r#""new": || 0, "c": || 30, "d": || 2, "a": || 10"#),
@@ -64,7 +64,7 @@ fn within_a_statement_they_pair_by_text_then_key_then_position() {
 fn the_rows_of_a_table_are_told_apart_by_their_names() {
     let (fire, ice) = (r#"Skill("fire", |x| x * 2)"#, r#"Skill("ice", |x| x + 100)"#);
     let mut story = Story::new(&format!(
-        "struct Skill {{ var name: string; var cast: fn(int) -> int; }} let skills = [{fire}, {ice}];"
+        "struct Skill {{ var name: string; var cast: fn(int) -> int; }} @state let skills = [{fire}, {ice}];"
     ));
     let (rows, casts) = (format!("{fire}, {ice}"), ["skills[0].cast?.(5)", "skills[1].cast?.(5)"]);
     let edits = [

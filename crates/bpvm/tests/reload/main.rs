@@ -30,6 +30,7 @@ mod retries;
 mod saves;
 mod steps;
 mod story;
+mod tables;
 mod tasks;
 mod undo;
 mod variants;

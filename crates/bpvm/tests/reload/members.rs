@@ -10,7 +10,7 @@ fn a_static_is_a_global_that_follows_its_class() {
     );
     story.shows(&["make()"], "1");
     let report = story.edit_all(&[("Foe", "Enemy"), ("class", r#"@was("Foe") class"#)]);
-    assert_eq!(report, "Enemy: renamed from Foe\nmake: initializer changed and not run again");
+    assert_eq!(report, "Enemy: renamed from Foe\nmake: default Foe.spawn -> Enemy.spawn");
     story.shows(&["make()"], "2");
     story.edit_all(&[("static var count = 0;", ""), ("count += 1; return count;", "return 0;")]);
     story.undo();

@@ -130,6 +130,14 @@ impl<'p> Declarations<'p> {
                 })
             }
             (Constant::Class(class), _) => self.fits(&Type::Class(class.clone()), ty),
+            (Constant::Function(value), Type::Function(signature)) if value.signature == *signature => {
+                self.functions.get(&value.symbol).is_some_and(|function| {
+                    function.receiver.is_none()
+                        && function.signature() == **signature
+                        && function.closure.as_ref().map(|closure| closure.is_constant)
+                            == value.is_closure.then_some(true)
+                })
+            }
             (Constant::Array(items), Type::Array(element)) => items.iter().all(|item| inner(element, item)),
             (Constant::Map(entries), Type::Map(keys, values)) => {
                 entries.iter().all(|(key, value)| inner(keys, key) && inner(values, value))

@@ -14,7 +14,7 @@ pub fn check(declarations: &Declarations<'_>, program: &Program) -> Result<(), V
     };
     program.enums.iter().try_for_each(|def| named(&def.symbol, enumeration(declarations, def)))?;
     program.classes.iter().try_for_each(|def| named(&def.symbol, class(declarations, def)))?;
-    program.compiled_functions().into_iter().try_for_each(|def| named(&def.symbol, closures(declarations, def)))
+    program.all_code().try_for_each(|def| named(&def.symbol, closures(declarations, def)))
 }
 
 /// A type that can be `none` has no optional, as that would have two ways to say so.
@@ -51,6 +51,8 @@ fn closures(declarations: &Declarations<'_>, function: &Function) -> Checked {
     let Some(closure) = &function.closure else { return Ok(()) };
     require(!closure.uses_self || function.receiver.is_some(), "a closure that uses `self` needs a receiver")?;
     require(!function.receiver.as_ref().is_some_and(|own| own.mutable), "a closure cannot change its copy of `self`")?;
+    let is_bare = function.receiver.is_none() && closure.captures.is_empty();
+    require(is_bare || !closure.is_constant, "a constant closure has no receiver and no captures")?;
     let mut names = HashSet::new();
     closure.captures.iter().try_for_each(|capture| {
         require(names.insert(&capture.name), "two captures have one name")?;

@@ -28,7 +28,7 @@ type Checked<T = ()> = Result<T, String>;
 pub fn verify(program: &Program, api: &HostApi) -> Result<(), Violation> {
     let declarations = Declarations::new(program, api);
     definitions::check(&declarations, program)?;
-    program.compiled_functions().into_iter().try_for_each(|function| {
+    program.all_code().try_for_each(|function| {
         let checked = function.code.as_ref().map_or(Ok(()), |code| body(&declarations, function, code));
         checked.map_err(|problem| Violation { declaration: function.qualified_name(), problem })
     })

@@ -10,7 +10,7 @@ use super::Shell;
 use super::commands::COMMANDS;
 
 const KEYWORDS: &str = "abstract async await break class component connect const continue default dynamic else enum \
-    event extends false implements import interface let match module new none override private return self static struct super \
+    event extend extends false implements import interface let match module new none override private return self static struct super \
     true var while";
 
 /// Whether the cursor is in the argument of a command that takes a file.

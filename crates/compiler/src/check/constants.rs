@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use super::evaluate::{Evaluated, Failure};
 use super::pure_calls::is_pure;
 use super::{BodyChecker, Typed, error};
-use crate::model::{Definition, Model};
+use crate::model::{Definition, Model, VariableId, VariableKind};
 use crate::tree::{Callee, ExprKind, Literal, Piece};
 use crate::{Code, Diagnostic};
 
@@ -73,7 +73,7 @@ impl Meter {
             Constant::Map(entries) => entries.as_ptr().cast(),
             Constant::None | Constant::Int(_) | Constant::Float(_) => return flat(WORD),
             Constant::Variant { fields, .. } if !fields.is_empty() => fields.as_ptr().cast(),
-            Constant::Variant { .. } | Constant::Class(_) => return flat(WORD),
+            Constant::Variant { .. } | Constant::Class(_) | Constant::Function(_) => return flat(WORD),
         };
         if let Some(&(_, measure)) = self.measures.get(&address) {
             return measure;
@@ -148,11 +148,16 @@ pub(super) fn check_size(bytes: usize, span: Span) -> Result<(), Failure> {
 impl<'a> BodyChecker<'a, '_> {
     /// The value of an expression that must be constant, unless a mistake has been reported.
     pub(crate) fn constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
+        let value = self.uncharged_constant(expr)?;
+        let bytes = self.findings.meter.measure(&value).bytes;
+        let charged = self.findings.meter.declare(bytes, expr.span);
+        self.settle(charged.map(|()| value))
+    }
+
+    /// The same, for a part of a larger constant, which is charged whole.
+    pub(super) fn uncharged_constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
         let Some(part) = first_variable_part(self.model, expr) else {
-            let value = self.evaluate(expr).and_then(|value| {
-                let bytes = self.findings.meter.measure(&value).bytes;
-                self.findings.meter.declare(bytes, expr.span).map(|()| value)
-            });
+            let value = self.evaluate_whole(expr);
             return self.settle(value);
         };
         let what = match part.kind {
@@ -162,8 +167,12 @@ impl<'a> BodyChecker<'a, '_> {
             ExprKind::Library(builtin, _) => format!("a call of `{}`", builtin.info().name),
             ExprKind::Call(..) => "a call".into(),
             ExprKind::New { .. } => "`new`".into(),
-            ExprKind::Function(..) | ExprKind::LibraryFunction(_) | ExprKind::BoundMethod(..) => "a function".into(),
-            ExprKind::Closure(_) => "a closure".into(),
+            ExprKind::BoundMethod(..) => "a method of an object".into(),
+            ExprKind::Closure(closure) if let Some(capture) = closure.captures.first() => {
+                format!("a closure that uses `{}`", closure.body.locals[capture.inner.0 as usize].name)
+            }
+            ExprKind::Closure(closure) if closure.uses_self => "a closure that uses `self`".into(),
+            ExprKind::Function(..) | ExprKind::Closure(_) => "a function that depends on a type parameter".into(),
             ExprKind::Match(_) => "a `match`".into(),
             _ => "this".into(),
         };
@@ -173,7 +182,7 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// The value of an expression that may also be left to run, and to fail, at run time.
     pub(super) fn constant_if_possible(&mut self, expr: Typed<'a>) -> Option<Constant> {
-        first_variable_part(self.model, expr).is_none().then(|| self.evaluate(expr).ok())?
+        first_variable_part(self.model, expr).is_none().then(|| self.evaluate_whole(expr).ok())?
     }
 
     /// Whether an expression is not constant, other than for a mistake in it.
@@ -185,7 +194,15 @@ impl<'a> BodyChecker<'a, '_> {
     /// its own.
     pub(super) fn small_constant(&mut self, expr: Typed<'a>) -> Option<Constant> {
         let spent = std::mem::replace(&mut self.findings.meter.charges.spent, BUDGET_BYTES - SMALL_BUDGET_BYTES);
+        // This may be in a closure in the very constant that the expression names, which is no cycle. Nothing depends on the
+        // value of a global or a property, so their initializers may ask for any.
+        let is_computed =
+            |id: VariableId| matches!(self.model[id].kind, VariableKind::Global { .. } | VariableKind::Property(_));
+        let is_optional = self.scope.variable.is_some_and(|id| !is_computed(id));
+        let outer = std::mem::take(&mut self.evaluation);
+        self.evaluation.is_optional = is_optional;
         let value = self.constant_if_possible(expr);
+        self.evaluation = outer;
         self.findings.meter.charges.spent = spent;
         value
     }
@@ -200,11 +217,11 @@ impl<'a> BodyChecker<'a, '_> {
     /// Accounts for the defaults that a call or a struct literal leaves out, each of which becomes an instruction.
     pub(super) fn count_defaults(&mut self, count: usize, span: Span) {
         let charged = self.findings.meter.declare(count.saturating_sub(FREE_DEFAULTS) * DEFAULT_BYTES, span);
-        self.settle(charged.map(|()| Constant::None));
+        self.settle(charged);
     }
 
     /// Reports a failure, if it is new.
-    pub(super) fn settle(&mut self, value: Evaluated) -> Option<Constant> {
+    pub(super) fn settle<T>(&mut self, value: Evaluated<T>) -> Option<T> {
         if let Err(Failure::New(diagnostic)) = value {
             self.report.add(*diagnostic);
             return None;
@@ -226,7 +243,12 @@ fn first_variable_part<'a>(model: &Model, whole: Typed<'a>) -> Option<Typed<'a>>
             | ExprKind::Start
             | ExprKind::Const(_)
             | ExprKind::LocalConst(_)
+            | ExprKind::Table { .. }
+            | ExprKind::LibraryFunction(_)
             | ExprKind::Variants => {}
+            ExprKind::Function(_, arguments)
+                if !model.types[arguments].iter().any(|&ty| model.types.has_parameters(ty)) => {}
+            ExprKind::Closure(closure) if closure.captures.is_empty() && !closure.uses_self && !closure.is_generic => {}
             ExprKind::Field(operand, _)
             | ExprKind::Unary(_, operand)
             | ExprKind::IsNone(operand)

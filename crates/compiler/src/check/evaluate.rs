@@ -8,9 +8,11 @@ use bpvm_bytecode::ops::Scalar;
 use bpvm_bytecode::{ArithmeticError, BinaryOp, Constant, FormatSpec, Span, StructConstant, VectorOp};
 use hashbrown::HashMap;
 
+use super::constant_functions::Making;
 use super::constants::check_size;
+use super::extensions::Growing;
 use super::{BodyChecker, Typed, error};
-use crate::model::Shapes;
+use crate::model::{Shapes, VariableId};
 use crate::tree::{Argument, Callee, ExprKind, Operation, Piece};
 use crate::types::{Ty, TyKind};
 use crate::{Code, Diagnostic, with_stack};
@@ -25,11 +27,16 @@ pub(super) enum Failure {
 
 /// The values that an expression under evaluation can name.
 #[derive(Default)]
-pub(super) struct Evaluation {
+pub(super) struct Evaluation<'a> {
     /// Those of the [pure function](super::pure_calls) that is running.
     pub locals: Vec<Option<Constant>>,
     /// What each `??` or `?.` that is under way has found, the innermost last.
     subjects: Vec<Constant>,
+    /// Inside an extension: its constant, and the value so far unless that has a mistake.
+    pub extended: Option<(VariableId, Option<Growing>)>,
+    pub making: Option<Making<'a>>,
+    /// The value is only wanted if it is at hand, so no variable is worked out for its sake.
+    pub is_optional: bool,
 }
 
 impl From<Diagnostic> for Failure {
@@ -43,7 +50,7 @@ impl<'a> BodyChecker<'a, '_> {
         if expr.ty == Ty::ERROR {
             return Err(Failure::Known);
         }
-        with_stack(|| self.evaluate_node(expr))
+        with_stack(|| self.evaluate_so_far(expr).unwrap_or_else(|| self.evaluate_node(expr)))
     }
 
     /// A struct, or the variant at a position, from the values of some fields and the defaults of the rest.
@@ -95,6 +102,15 @@ impl<'a> BodyChecker<'a, '_> {
             ExprKind::LocalConst(constant) => constant.value.clone().ok_or(Failure::Known)?,
             ExprKind::Local(id) => {
                 self.evaluation.locals.get(id.0 as usize).cloned().flatten().ok_or(Failure::Known)?
+            }
+            ExprKind::Function(..) | ExprKind::LibraryFunction(_) | ExprKind::Closure(_) => {
+                self.evaluate_function(expr)?
+            }
+            ExprKind::Table { value, functions } => {
+                if !functions.is_empty() {
+                    self.require_code(span)?;
+                }
+                value.clone()
             }
             ExprKind::Variants => self.model.variants(self.model.types.parts(expr.ty)[0]),
             ExprKind::Upcast(operand) | ExprKind::Wrap(operand) => self.evaluate(operand)?,
@@ -205,11 +221,7 @@ impl<'a> BodyChecker<'a, '_> {
             },
             ExprKind::Element(array, index) => {
                 let Constant::Array(items) = self.evaluate(array)? else { return Err(Failure::Known) };
-                let index = i64::from_word(self.word(index)?);
-                let item = usize::try_from(index).ok().and_then(|index| items.get(index).cloned());
-                item.ok_or_else(|| {
-                    failure(span, format!("the index {index} is outside an array of length {}", items.len()))
-                })
+                element(&items, i64::from_word(self.word(index)?), span)
             }
             ExprKind::Entry(map, key) => {
                 let (Constant::Map(entries), key) = (self.evaluate(map)?, self.evaluate(key)?) else {
@@ -218,9 +230,7 @@ impl<'a> BodyChecker<'a, '_> {
                 let bytes = self.findings.meter.measure(&key).bytes;
                 let position = entries.iter().position(|(other, _)| *other == key);
                 self.findings.meter.spend(bytes + position.unwrap_or(entries.len()), span)?;
-                position
-                    .map(|position| entries[position].1.clone())
-                    .ok_or_else(|| failure(span, format!("the key {key} is missing")))
+                position.map(|position| entries[position].1.clone()).ok_or_else(|| missing_key(&key, span))
             }
             _ => Err(Failure::Known),
         }
@@ -306,6 +316,15 @@ pub(super) fn failure(span: Span, cause: impl std::fmt::Display) -> Failure {
     error(Code::Arithmetic, span, format!("{cause}, in a constant expression")).into()
 }
 
+pub(super) fn element(items: &[Constant], index: i64, span: Span) -> Evaluated {
+    let item = usize::try_from(index).ok().and_then(|index| items.get(index).cloned());
+    item.ok_or_else(|| failure(span, format!("the index {index} is outside an array of length {}", items.len())))
+}
+
+pub(super) fn missing_key(key: &Constant, span: Span) -> Failure {
+    failure(span, format!("the key {key} is missing"))
+}
+
 /// A vector's axes, or a float on every axis.
 pub(super) fn axes(value: &Constant) -> [f64; 3] {
     match *value {
@@ -321,7 +340,7 @@ pub(super) fn vector(ty: Ty, [x, y, z]: [f64; 3]) -> Constant {
 }
 
 /// Text that two keys of one map share only if they are equal.
-fn identity(key: &Constant) -> String {
+pub(super) fn identity(key: &Constant) -> String {
     match key {
         Constant::Class(symbol) => format!("{symbol:?}"),
         _ => key.to_string(),
@@ -353,7 +372,7 @@ fn are_equal(left: &Constant, right: &Constant) -> bool {
         (Constant::Variant { index, fields, .. }, Constant::Variant { index: other, fields: others, .. }) => {
             index == other && fields.iter().zip(others.iter()).all(|((_, left), (_, right))| are_equal(left, right))
         }
-        (Constant::Variant { .. } | Constant::Class(_), _) => left == right,
+        (Constant::Variant { .. } | Constant::Class(_) | Constant::Function(_), _) => left == right,
         (Constant::Float(_) | Constant::Vec2(_) | Constant::Vec3(_) | Constant::Any(_), _) => false,
         (Constant::Struct(_) | Constant::Array(_) | Constant::Map(_), _) => false,
     }

@@ -55,6 +55,7 @@ impl<'a> BodyChecker<'a, '_> {
                 with_stack(|| self.new_object(class, type_arguments, CallSite { arguments, expected, span }))
             }
             ast::ExprKind::Closure(closure) => with_stack(|| self.closure(closure, expected, span)),
+            ast::ExprKind::Table(import) => self.table(import, expected, span),
             ast::ExprKind::Prefix(op, operand) => self.prefix(op, operand, expected, span),
             ast::ExprKind::Chain(first, links) => self.chain(first, links, expected),
             ast::ExprKind::Array(_) | ast::ExprKind::Repeat { .. } | ast::ExprKind::Map(_) => self.infer(expr),

@@ -88,7 +88,7 @@ impl<'a> BodyChecker<'a, '_> {
         let inner = |expr| with_stack(|| self.may_be_constant(expr, false));
         match expr.kind {
             ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Bool(_) | ExprKind::None | ExprKind::String(_) => true,
-            ExprKind::Error => true,
+            ExprKind::Error | ExprKind::Table(_) => true,
             ExprKind::SelfValue
             | ExprKind::Super
             | ExprKind::New { .. }
@@ -130,7 +130,10 @@ impl<'a> BodyChecker<'a, '_> {
         let model = self.model;
         let member =
             self.scope.owner.and_then(|owner| model.member(owner, name)).filter(|&member| model.is_static(member));
+        let is_member = || self.scope.owner.is_some_and(|owner| model.member(owner, name).is_some());
         match member.or_else(|| model.top_level_at(name, self.place_of(span))) {
+            // Whoever writes `var hp = max_hp;` beside a property `max_hp` does not mean a function of that name.
+            Some(Definition::Function(_)) if !is_base && member.is_none() && is_member() => false,
             Some(definition) => self.may_be_a_constant(definition, is_base),
             None => {
                 let is_maths = || self.overloads(None, name).any(|builtin| builtin.maths().is_some());
@@ -144,7 +147,7 @@ impl<'a> BodyChecker<'a, '_> {
         match definition {
             Definition::Variable(id) => matches!(model[id].kind, VariableKind::Const { .. }),
             Definition::Function(id) => {
-                is_base && model[id].head.span().is_some_and(|span| prelude::is_pure(span.file))
+                !is_base || model[id].head.span().is_some_and(|span| prelude::is_pure(span.file))
             }
             Definition::Class(_) => true,
             _ => is_base,

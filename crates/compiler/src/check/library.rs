@@ -50,7 +50,10 @@ pub fn wrapper<'a>(arena: &'a Arena, model: &Model, builtin: Builtin, ty: Ty, sp
     let (locals, block) = (arena.alloc_slice_copy(&locals), arena.alloc_slice_copy(&[Stmt { kind, span }]));
     let types: Vec<String> = types.iter().map(|&ty| model.types.lower(ty).to_string()).collect();
     let head = Head::unwritten(format!("{}({})", builtin.info().name, types.join(", ")).into());
-    (Function::new(head, parameters, result), Body { locals, block, end: span, makes_closures: false })
+    (
+        Function::new(head, parameters, result),
+        Body { locals, block, end: span, makes_closures: false, constant_makers: &[] },
+    )
 }
 
 impl<'a> BodyChecker<'a, '_> {

@@ -9,12 +9,14 @@ mod bounds;
 mod calls;
 mod closures;
 mod components;
+mod constant_functions;
 mod constants;
 mod construction;
 mod convert;
 mod defers;
 mod evaluate;
 mod expressions;
+mod extensions;
 mod indexing;
 mod inference;
 mod initializers;
@@ -36,13 +38,16 @@ mod races;
 mod scope;
 mod statements;
 mod statics;
+mod tables;
 mod tasks;
 mod variables;
 mod written;
 
 pub(crate) use bounds::is_within_bounds;
 use bpvm_bytecode::{Constant, Name, Span, Symbol};
+pub(crate) use constant_functions::Site;
 pub(crate) use constants::{Charges, Meter};
+pub(crate) use extensions::Extensions;
 use hashbrown::HashMap;
 pub(crate) use layout::refuse_size;
 pub use library::wrapper;
@@ -67,7 +72,9 @@ pub(crate) struct BodyChecker<'a, 'm> {
     pub scope: Scope<'a>,
     /// While the model's variables are being worked out, they are found here and not there.
     demands: Option<&'m mut Demands<'a>>,
-    evaluation: evaluate::Evaluation,
+    evaluation: evaluate::Evaluation<'a>,
+    /// How often a type parameter has come up so far, in a name or in the type of a node.
+    generic_uses: std::cell::Cell<usize>,
 }
 
 /// What checking gives beside trees and diagnostics.
@@ -82,6 +89,8 @@ pub(crate) struct Findings {
     pub initializers: HashMap<Span, Constant>,
     /// How many constants of each name each body has declared.
     constants: HashMap<(Symbol, Name), u32>,
+    /// Whether the body imports a table.
+    pub imports_tables: bool,
     /// What an editor needs, if one has asked.
     pub index: Option<Index>,
 }
@@ -94,7 +103,7 @@ impl Findings {
 
     /// Forgets what belongs to the last body.
     pub fn begin_body(&mut self) {
-        (self.initializers, self.constants) = Default::default();
+        (self.initializers, self.constants, self.imports_tables) = Default::default();
     }
 }
 
@@ -106,7 +115,8 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         findings: &'m mut Findings,
         scope: Scope<'a>,
     ) -> Self {
-        Self { arena, model, report, findings, scope, demands: None, evaluation: Default::default() }
+        let (evaluation, generic_uses) = Default::default();
+        Self { arena, model, report, findings, scope, demands: None, evaluation, generic_uses }
     }
 
     /// A stretch of the file that is being checked.
@@ -115,6 +125,7 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
     }
 
     fn node(&self, kind: ExprKind<'a>, ty: Ty, span: Span) -> Typed<'a> {
+        self.generic_uses.update(|uses| uses + usize::from(self.has_parameters(ty)));
         self.arena.node(kind, ty, span)
     }
 

@@ -9,7 +9,7 @@ use super::tasks::Waiting;
 use super::{BodyChecker, error};
 use crate::Code;
 use crate::model::{Definition, FunctionId, Model, ParameterId, PlacementId, Variable, VariableId};
-use crate::tree::{Capture, Local, LocalId, LocalKind, Typed};
+use crate::tree::{Capture, ConstantMaker, Local, LocalId, LocalKind, Typed};
 use crate::types::Ty;
 
 #[derive(Default)]
@@ -36,6 +36,7 @@ pub(crate) struct Scope<'a> {
     pub(super) captures: Vec<Capture>,
     captured: HashMap<&'a str, LocalId>,
     pub makes_closures: bool,
+    pub(super) constant_makers: Vec<ConstantMaker<'a>>,
     /// The initializer of each local that has one.
     pub(super) initializers: Vec<(LocalId, Typed<'a>)>,
     /// How many `match` expressions this point is in.

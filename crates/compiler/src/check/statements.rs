@@ -104,6 +104,7 @@ impl<'a> BodyChecker<'a, '_> {
             block,
             end: Span { start: whole.end.saturating_sub(1), ..whole },
             makes_closures: self.scope.makes_closures,
+            constant_makers: self.slice(&self.scope.constant_makers),
         }
     }
 
@@ -175,7 +176,9 @@ impl<'a> BodyChecker<'a, '_> {
         let symbol = function.child(SymbolKind::LocalConstant(*count), name.text);
         let (span, kind) = (self.span(name.span), VariableKind::Const { shared: false });
         let mut constant = Variable { ty, ..Variable::new(Head::written(name.text, span).with_symbol(symbol), kind) };
-        let value = self.constant(value).filter(|_| self.is_the_same_in_all_instances(name.text, ty, span));
+        let (value, maker) = self.at_site(super::Site::Local(constant.head.clone()), |checker| checker.constant(value));
+        self.scope.constant_makers.extend(maker);
+        let value = value.filter(|_| self.is_the_same_in_all_instances(name.text, ty, span));
         set_value(&mut constant, value, &mut self.findings.meter);
         self.scope.bind(name.text, Binding::Const(self.arena.constant(constant)));
         self.index_name(name.text, span);

@@ -3,7 +3,7 @@
 //!
 //! That is all done before any body is checked. From then on, a demand only reads the model.
 
-use std::mem::replace;
+use std::mem::{replace, take};
 
 use bpvm_bytecode::{Constant, FileId};
 use bpvm_grammar::ast::{self, Binding};
@@ -11,10 +11,10 @@ use hashbrown::HashMap;
 
 use super::initializers::Initializer;
 use super::scope::Scope;
-use super::{BodyChecker, Meter, error};
+use super::{BodyChecker, Extensions, Meter, Site, error};
 use crate::diagnostic::spell_cycle;
 use crate::model::{Definition, InlineFacts, Model, Resolver, StructId, Variable, VariableId, VariableKind};
-use crate::tree::Body;
+use crate::tree::{Body, ConstantMaker};
 use crate::types::Ty;
 use crate::{Code, with_stack};
 
@@ -47,6 +47,9 @@ pub(crate) struct Demands<'a> {
     pub struct_order: Vec<StructId>,
     /// For each global whose initializer is not constant, a body that returns its value. For a property, one that stores it.
     pub initializers: Vec<(VariableId, Body<'a>)>,
+    pub makers: Vec<ConstantMaker<'a>>,
+    /// Those that are yet to be applied.
+    pub extensions: Extensions<'a>,
     progress: HashMap<Demand, Progress>,
     stack: Vec<Demand>,
 }
@@ -87,6 +90,8 @@ impl<'a> Demands<'a> {
             shapes: HashMap::new(),
             struct_order: Vec::new(),
             initializers: Vec::new(),
+            makers: Vec::new(),
+            extensions: Extensions::new(),
             progress: HashMap::new(),
             stack: Vec::new(),
         }
@@ -149,18 +154,38 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
             if ty == Ty::ERROR && written.ty.is_none() {
                 return None;
             }
+            if self.evaluation.is_optional
+                && !matches!(self.demands().progress.get(&Demand::Value(id)), Some(Progress::Settled))
+            {
+                return None;
+            }
             self.demand_of(Demand::Value(id), id, written, |checker| {
                 checker.resolved(id).value = match written.value {
                     None => checker.start_value(ty),
                     Some(value) => {
                         let inferred = checker.resolved(id).inferred.take();
                         let initializer = inferred.unwrap_or_else(|| checker.initializer(id, value, Some(ty)));
-                        checker.initial_value(id, initializer)
+                        checker.whole_value(id, ty, initializer)
                     }
                 };
             });
         }
         self.resolved(id).value.clone()
+    }
+
+    /// The value that an initializer gives, with any extensions.
+    fn whole_value(&mut self, id: VariableId, ty: Ty, initializer: Initializer<'a>) -> Option<Constant> {
+        // The program forgets the initializer of a global that is typed at the REPL, so its closures are made by the input.
+        let versions = self.model.input.versions.get(&self.model[id].head.name);
+        if versions.is_some_and(|versions| versions.iter().any(|&(_, version)| version == id)) {
+            return self.initial_value(id, initializer);
+        }
+        let (value, maker) = self.at_site(Site::Variable(id), |checker| {
+            let base = checker.initial_value(id, initializer);
+            checker.extended(id, ty, base)
+        });
+        self.demands().makers.extend(maker);
+        value
     }
 
     /// Refuses a declaration that has too little to give it a type and a value.
@@ -206,9 +231,9 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         self.demand(demand, |checker| {
             let mut scope = Scope::new(written.file, written.owner);
             scope.variable = Some(id);
-            let outer = replace(&mut checker.scope, scope);
+            let outer = (replace(&mut checker.scope, scope), take(&mut checker.evaluation));
             work(checker);
-            checker.scope = outer;
+            (checker.scope, checker.evaluation) = outer;
         });
     }
 
@@ -218,6 +243,8 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
             Demand::Type(id) | Demand::Value(id) => &model[id].head,
             Demand::Layout(definition) | Demand::Start(definition) => model.head(definition),
         };
+        // A closure may use the constant that it is in, and needs only the type of that.
+        let is_in_closure = self.scope.outer.is_some();
         let first = self.demands().stack[position];
         let (name, span) = (&subject(&first).name, subject(&first).span().unwrap_or_default());
         if self.report.ignores(span) {
@@ -231,7 +258,10 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
                 .help("a variant's fields are stored inline: hold the inner one in an array, or in an object"),
             Demand::Layout(_) => refuse("contains itself")
                 .help("a struct is stored inline: hold the inner one in an array, or use a class"),
-            Demand::Type(id) if matches!(model[id].kind, VariableKind::Global { .. } | VariableKind::Property(_)) => {
+            Demand::Type(id)
+                if is_in_closure
+                    || matches!(model[id].kind, VariableKind::Global { .. } | VariableKind::Property(_)) =>
+            {
                 refuse("takes its type from itself").help("write its type")
             }
             _ => refuse("depends on itself"),

@@ -21,13 +21,14 @@ impl<'a> Emitter<'_, 'a> {
 
     /// Compiles the function of a closure. `gives` is for [`Emitter::compile`].
     pub(super) fn enclose(&mut self, expr: &Expr<'a>, closure: &Closure<'a>, gives: Option<&[LocalId]>) -> Enclosed {
-        let symbol = self.symbol.closure(self.code.closures.len() + 1);
+        let constant_number = self.unit.constant_closure_number(&self.symbol, expr.span);
+        let symbol = self.symbol.closure(constant_number.unwrap_or(self.code.closures.len() + 1));
         let captures: Vec<Capture> = closure.captures.iter().map(|capture| self.capture(capture.outer)).collect();
         let inner: Vec<_> = closure.captures.iter().map(|capture| capture.inner).zip(&captures).collect();
         let function =
             self.function_of(symbol.clone(), &self.closure_signature(expr, closure), closure.body, &inner, gives);
-        let definition =
-            ClosureDef { maker: self.symbol.clone(), role: closure.role, uses_self: closure.uses_self, captures };
+        let (role, uses_self, is_constant) = (closure.role, closure.uses_self, constant_number.is_some());
+        let definition = ClosureDef { maker: self.symbol.clone(), role, uses_self, is_constant, captures };
         self.unit.functions.borrow_mut().push(bytecode::Function { closure: Some(Arc::new(definition)), ..function });
 
         let (statement, span) = (self.statement.unwrap_or_default(), expr.span.relative_to(self.origin));
@@ -38,7 +39,7 @@ impl<'a> Emitter<'_, 'a> {
             row: self.rows.join(".").into(),
             span,
         });
-        let receiver = closure.has_self.then(|| self.copy_of_self(expr.span));
+        let receiver = self.holds_self(closure).then(|| self.copy_of_self(expr.span));
         let variables = closure.captures.iter().map(|capture| self.register(capture.outer));
         Enclosed { function: symbol, captures: receiver.into_iter().chain(variables).collect() }
     }
@@ -90,10 +91,15 @@ impl<'a> Emitter<'_, 'a> {
             default: None,
         });
         Function {
-            receiver: receiver.first().map(|local| local.ty),
+            receiver: receiver.first().filter(|_| self.holds_self(closure)).map(|local| local.ty),
             is_async: matches!(self.model.types[expr.ty], TyKind::AsyncFunction(..)),
             ..Function::new(Head::written("<closure>", expr.span), parameters.collect(), result)
         }
+    }
+
+    /// One in a method does, so that an edit may start to use it, unless it is in a constant.
+    fn holds_self(&self, closure: &Closure<'a>) -> bool {
+        closure.has_self && self.unit.maker.is_none()
     }
 
     fn capture(&self, id: LocalId) -> Capture {

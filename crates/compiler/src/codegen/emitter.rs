@@ -1,6 +1,7 @@
 //! One function's registers, labels and instructions. Instructions that no path reaches are dropped as they come, so
 //! the rest of code generation need not care what follows a `return`.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Bytecode, Capture, Constant, Instr, Label, PlaceBase, Reg, Register, Span, Symbol, Type};
@@ -9,7 +10,7 @@ use super::defers::PendingDefer;
 use super::waiting::Declaration;
 use super::{Need, Unit, checked};
 use crate::model::{Definition, Function, FunctionId, Model, Variable};
-use crate::tree::{Body, Expr, ExprKind, Local, LocalId};
+use crate::tree::{Body, Expr, ExprKind, Local, LocalId, LocalKind};
 use crate::types::{Ty, TyList};
 
 /// Most functions have fewer instructions, so their vectors never have to grow.
@@ -127,7 +128,8 @@ impl<'m, 'a> Emitter<'m, 'a> {
             code,
             labels: Vec::new(),
         };
-        emitter.add_local_registers(function.parameters.len() + usize::from(function.receiver.is_some()), captures);
+        body.constant_makers.iter().for_each(|maker| unit.add_maker(maker));
+        emitter.add_local_registers(emitter.passed_locals(function), captures);
         emitter.keep_parameters(function, captures);
         emitter.block(body.block, |emitter| {
             if let Some(locals) = gives {
@@ -150,12 +152,19 @@ impl<'m, 'a> Emitter<'m, 'a> {
         Arc::new(code)
     }
 
+    /// The positions of the locals that are passed in. A closure in a constant expression may have been checked with a `self`,
+    /// which it does not use and is not given.
+    pub fn passed_locals(&self, function: &Function) -> Range<usize> {
+        let has_self = self.locals.first().is_some_and(|local| matches!(local.kind, LocalKind::Receiver { .. }));
+        usize::from(has_self && function.receiver.is_none())..usize::from(has_self) + function.parameters.len()
+    }
+
     /// The arguments take the first registers, then a closure's captures, then the other locals.
-    fn add_local_registers(&mut self, arguments: usize, captures: &[(LocalId, &Capture)]) {
+    fn add_local_registers(&mut self, arguments: Range<usize>, captures: &[(LocalId, &Capture)]) {
         const UNPLACED: Reg = Reg(u32::MAX);
         self.registers = vec![UNPLACED; self.locals.len()];
         let captured = captures.iter().map(|(id, _)| id.0 as usize);
-        for position in (0..arguments).chain(captured).chain(arguments..self.locals.len()) {
+        for position in arguments.clone().chain(captured).chain(arguments.end..self.locals.len()) {
             if self.registers[position] == UNPLACED {
                 let local = &self.locals[position];
                 let ty = if local.is_shared { Type::array(self.lower(local.ty)) } else { self.lower(local.ty) };

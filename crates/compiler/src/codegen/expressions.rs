@@ -100,6 +100,11 @@ impl<'a> Emitter<'_, 'a> {
             ExprKind::Error => unreachable!("code is generated only for a model without errors"),
             ExprKind::Literal(literal) => Instr::Const { dst, value: model.literal(literal, self.ty(expr.ty)) },
             ExprKind::Start => Instr::Const { dst, value: self.start_value(expr.ty) },
+            ExprKind::Table { value, functions } => {
+                // Compiling these has the program contain the functions that the table names.
+                functions.iter().for_each(|cell| self.effect(cell));
+                Instr::Const { dst, value: value.clone() }
+            }
             ExprKind::Variants => Instr::Const { dst, value: model.variants(self.ty(model.types.parts(expr.ty)[0])) },
             ExprKind::Const(_) | ExprKind::LocalConst(_)
                 if let Some(Variable { kind: VariableKind::Const { shared: false }, value, .. }) =

@@ -6,6 +6,7 @@
 mod calls;
 mod closure_places;
 mod closures;
+mod constant_makers;
 mod defers;
 mod definitions;
 mod emitter;
@@ -42,11 +43,14 @@ pub(crate) struct Code {
 }
 
 /// All that one body adds to a program.
+#[derive(Default)]
 pub(crate) struct BodyCode {
     pub bytecode: Arc<Bytecode>,
     pub constants: Vec<ConstDef>,
     /// Its closures, and a wrapper for each library function that it uses as a value.
     pub functions: Vec<bytecode::Function>,
+    /// See [`Program::constant_makers`](bytecode::Program::constant_makers).
+    pub constant_makers: Vec<bytecode::Function>,
 }
 
 /// What a body and the closures in it have in common while they are written out.
@@ -58,7 +62,10 @@ pub(crate) struct Unit<'m> {
     /// See [`Findings::initializers`](crate::check::Findings::initializers).
     initializers: &'m HashMap<Span, Constant>,
     functions: RefCell<Vec<bytecode::Function>>,
+    constant_makers: RefCell<Vec<bytecode::Function>>,
     needs: RefCell<Needs<Span>>,
+    /// It is there if the body is a constant expression.
+    maker: Option<constant_makers::MakerUnit>,
 }
 
 impl<'m> Unit<'m> {
@@ -68,13 +75,19 @@ impl<'m> Unit<'m> {
         origin: Span,
         initializers: &'m HashMap<Span, Constant>,
     ) -> Self {
-        Self { model, bindings, origin, initializers, functions: RefCell::default(), needs: RefCell::default() }
+        let (functions, constant_makers, needs, maker) = Default::default();
+        Self { model, bindings, origin, initializers, functions, constant_makers, needs, maker }
     }
 
     /// The code of a body that has been checked without errors, without its constants, and the instances that it needs.
     pub fn compile(self, symbol: &Symbol, of: &Function, body: Body<'_>) -> (BodyCode, Needs<Span>) {
         let bytecode = Emitter::compile(&self, symbol.clone(), of, body, &[], None);
-        (BodyCode { bytecode, constants: Vec::new(), functions: self.functions.into_inner() }, self.needs.into_inner())
+        self.finish(bytecode)
+    }
+
+    fn finish(self, bytecode: Arc<Bytecode>) -> (BodyCode, Needs<Span>) {
+        let (functions, constant_makers) = (self.functions.into_inner(), self.constant_makers.into_inner());
+        (BodyCode { bytecode, constants: Vec::new(), functions, constant_makers }, self.needs.into_inner())
     }
 }
 

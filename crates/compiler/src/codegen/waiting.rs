@@ -130,7 +130,9 @@ impl<'a> Emitter<'_, 'a> {
         }
         let defaults =
             function.parameters.iter().map(|it| Some(default_value(self.model, it.default?, self.unit.bindings)));
-        let arguments = (0..).map(LocalId).zip(function.receiver.iter().map(|_| None).chain(defaults));
+        let arguments = (self.passed_locals(function).start as u32..)
+            .map(LocalId)
+            .zip(function.receiver.iter().map(|_| None).chain(defaults));
         let captures = captures.iter().map(|&(id, capture)| (id, capture.initializer.clone()));
         for (id, initializer) in arguments.chain(captures).collect::<Vec<_>>() {
             self.keep_variable(id, initializer);

@@ -82,7 +82,7 @@ impl<'a> Declarer<'a, '_> {
         let message = arena.node(ExprKind::Literal(Literal::String(text)), Ty::STRING, span);
         let call = arena.node(ExprKind::Library(Builtin::Error, arena.alloc_slice_copy(&[message])), Ty::VOID, span);
         let block = arena.alloc_slice_copy(&[Stmt { kind: StmtKind::Expr(call), span }]);
-        let body = Body { locals, block, end: span, makes_closures: false };
+        let body = Body { locals, block, end: span, makes_closures: false, constant_makers: &[] };
         self.generated.push(Generated { of: Definition::Function(id), holder: Some(Holder::Class(class)), body });
     }
 }

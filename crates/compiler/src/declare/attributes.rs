@@ -96,7 +96,11 @@ impl<'a> Declarer<'a, '_> {
             }
             let mut checker = self.checker();
             let value = checker.infer_loosely(value);
+            let span = value.span;
             if let Some(value) = checker.constant(value) {
+                if value.has_functions() {
+                    self.report.add(error(Code::BadAttribute, span, "`@meta` holds data, and cannot hold a function"));
+                }
                 self.model.head_mut(definition).annotations.meta.push((key.text.into(), value));
             }
         }

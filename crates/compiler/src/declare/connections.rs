@@ -142,6 +142,7 @@ impl<'a> Declarer<'a, '_> {
             makes_closures = true;
         }
         Body {
+            constant_makers: &[],
             locals: self.arena.alloc_slice_copy(&locals),
             block: self.arena.alloc_slice_copy(&block),
             end,

@@ -16,7 +16,11 @@ pub(super) fn members_of(item: ItemKind<'_>) -> ast::Members<'_> {
         ItemKind::Struct(structure) => structure.members,
         ItemKind::Enum(enumeration) => enumeration.members,
         ItemKind::Interface(_, members) => members,
-        ItemKind::Import(..) | ItemKind::Module(_) | ItemKind::Function(_) | ItemKind::Variable(_) => &[],
+        ItemKind::Import(..)
+        | ItemKind::Module(_)
+        | ItemKind::Function(_)
+        | ItemKind::Variable(_)
+        | ItemKind::Extension(_) => &[],
     }
 }
 

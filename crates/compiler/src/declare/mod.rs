@@ -7,6 +7,7 @@ mod abstracts;
 mod attributes;
 mod classes;
 mod connections;
+mod extensions;
 mod generics;
 mod hierarchy;
 mod members;
@@ -34,7 +35,7 @@ use crate::model::{ClassId, Definition, FunctionId, Holder, Model, VariableId};
 use crate::prelude::Selection;
 use crate::prompt::Prompt;
 use crate::report::locate;
-use crate::tree::{Arena, Body};
+use crate::tree::{Arena, Body, ConstantMaker};
 use crate::types::Ty;
 use crate::{Files, Report};
 
@@ -44,6 +45,7 @@ pub(crate) struct Declared<'a> {
     /// The bodies that are still to be checked.
     pub bodies: Vec<WrittenBody>,
     pub generated: Vec<Generated<'a>>,
+    pub makers: Vec<ConstantMaker<'a>>,
     pub entered: EnteredGlobals,
 }
 
@@ -100,7 +102,9 @@ pub(crate) fn declare<'a>(
         composer: placements::Composer::default(),
         bodies: Vec::new(),
         generated: Vec::new(),
+        makers: Vec::new(),
     };
+    declarer.model.tables.imports = files.tables.clone();
     declarer.declare_natives(api);
     declarer.declare_typed_component();
     let items = files.declarations.iter().map(|&at| (at.file, files.item(at)));
@@ -122,8 +126,8 @@ pub(crate) fn declare<'a>(
     declarer.checker().check_type_uses();
     let entered = entered.map(|entered| declarer.finish_prompt(entered)).unwrap_or_default();
     declarer.list_globals();
-    let Declarer { model, bodies, generated, .. } = declarer;
-    Declared { model, bodies, generated, entered }
+    let Declarer { model, bodies, generated, makers, .. } = declarer;
+    Declared { model, bodies, generated, makers, entered }
 }
 
 struct Declarer<'a, 'r> {
@@ -140,6 +144,7 @@ struct Declarer<'a, 'r> {
     composer: placements::Composer<'a>,
     bodies: Vec<WrittenBody>,
     generated: Vec<Generated<'a>>,
+    makers: Vec<ConstantMaker<'a>>,
 }
 
 /// A top-level declaration, its file, and the skeleton that it has been given.

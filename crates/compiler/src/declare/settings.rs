@@ -271,7 +271,10 @@ impl<'a> Declarer<'a, '_> {
         let ty = target.and_then(|target| self.default_type(line, &target)).unwrap_or(Ty::ERROR);
         let mut checker = self.checker_of(line);
         let value = checker.check(value, ty);
-        checker.constant(value)
+        let (value, maker) =
+            checker.at_site(crate::check::Site::Line(line.class, line.path), |checker| checker.constant(value));
+        self.makers.extend(maker);
+        value
     }
 
     /// The type of what a `default` line's path leads to.

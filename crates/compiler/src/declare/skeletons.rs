@@ -47,7 +47,11 @@ impl<'a> Declarer<'a, '_> {
 
     fn refuse_header_of_nameless(&mut self, item: &ast::Item<'a>) {
         let is_module = matches!(item.kind, ItemKind::Module(_));
-        let what = if is_module { "a module" } else { "an import" };
+        let what = match item.kind {
+            ItemKind::Module(_) => "a module",
+            ItemKind::Extension(_) => "an extension",
+            _ => "an import",
+        };
         if let Some(attribute) = item.header.attributes.first() {
             let mut refusal =
                 error(Code::BadAttribute, self.span(attribute.span), format!("{what} cannot have attributes"));
@@ -147,7 +151,7 @@ impl<'a> Declarer<'a, '_> {
                 self.checker().require_value(variable);
                 Definition::Variable(self.declare_variable(Variable::new(head, kind), variable, None))
             }
-            ItemKind::Import(..) | ItemKind::Module(_) => unreachable!("it has no name"),
+            ItemKind::Import(..) | ItemKind::Module(_) | ItemKind::Extension(_) => unreachable!("it has no name"),
         }
     }
 

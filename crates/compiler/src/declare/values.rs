@@ -19,7 +19,9 @@ impl<'a> Declarer<'a, '_> {
     /// Works out every type, value and layout that the declarations leave open, and stores them in the model.
     pub(super) fn resolve_variables(&mut self) {
         let mut demands = Demands::new(&self.model, take(&mut self.pending.variables));
+        demands.extensions = self.find_extensions();
         self.checker().resolve_all(&mut demands);
+        self.makers = demands.makers;
         for (variable, resolved) in self.model.variables.iter_mut().zip(demands.variables) {
             variable.ty = resolved.ty;
             check::set_value(variable, resolved.value, &mut self.findings.meter);

@@ -212,8 +212,10 @@ impl Assembler<'_> {
         });
         let declared = generated.fixed.iter().map(|(symbol, _)| symbol).chain(&self.instances.generated);
         let unmoved = declared.filter_map(|symbol| generated.get(symbol)).chain(input.iter().map(|it| &it.code));
+        let unmoved = unmoved.chain([&generated.of_constants]);
 
-        let mut seen = HashSet::new();
+        let makers = Previous::new(&self.previous.constant_makers, |def| &def.symbol);
+        let (mut seen, mut seen_makers) = (HashSet::new(), HashSet::new());
         for constant in generated.constants.iter().filter(|it| seen.insert(it.symbol.clone())) {
             program.constants.push(constants.keep_or(&constant.symbol, false, || constant.clone()));
         }
@@ -226,12 +228,16 @@ impl Assembler<'_> {
                     constant
                 }));
             }
+            let moved_function = |function: &bytecode::Function| {
+                let mut function = bytecode::Function { origin: origin_at(now), ..function.clone() };
+                function.annotations.span = moved(function.annotations.span);
+                function
+            };
             for function in code.functions.iter().filter(|it| seen.insert(it.symbol.clone())) {
-                program.functions.push(functions.keep_or(&function.symbol, false, || {
-                    let mut function = bytecode::Function { origin: origin_at(now), ..function.clone() };
-                    function.annotations.span = moved(function.annotations.span);
-                    function
-                }));
+                program.functions.push(functions.keep_or(&function.symbol, false, || moved_function(function)));
+            }
+            for maker in code.constant_makers.iter().filter(|it| seen_makers.insert(it.symbol.clone())) {
+                program.constant_makers.push(makers.keep_or(&maker.symbol, false, || moved_function(maker)));
             }
         }
     }

@@ -35,6 +35,8 @@ pub(super) struct Outcome {
     pub origin: Span,
     warnings: Vec<Diagnostic>,
     charges: Charges,
+    /// Such a body is checked each time, since its value and its warnings are in another file. The model keeps the rows.
+    imports_tables: bool,
     /// There is none for an editor, for a generic body apart from its instances, or if the program had errors at the time.
     pub code: Option<BodyCode>,
 }
@@ -64,6 +66,9 @@ impl CheckedBody {
 
     /// The same for another model, if all that it read gives the same there.
     fn adopted(&self, comparison: &mut Comparison<'_>) -> Option<Self> {
+        if self.outcome.imports_tables {
+            return None;
+        }
         let reads = comparison.unchanged_reads(&self.reads)?;
         let needs =
             self.needs.iter().map(|&(need, span)| Some((comparison.same_need(need)?, span))).collect::<Option<_>>()?;
@@ -145,7 +150,9 @@ impl Declarations {
     /// Stands in for checking a body whose outcome is known: it repeats the warnings, and charges the budgets for constants
     /// what the body cost before. It is false if the body has to be checked.
     fn reuse(&mut self, body: WrittenBody, needs_code: bool, report: &mut Report, findings: &mut Findings) -> bool {
-        let Some(outcome) = self.outcome(body).filter(|outcome| outcome.code.is_some() || !needs_code) else {
+        let Some(outcome) =
+            self.outcome(body).filter(|outcome| (outcome.code.is_some() || !needs_code) && !outcome.imports_tables)
+        else {
             return false;
         };
         // The body that goes past a budget is checked, so that it gets the error.
@@ -205,6 +212,7 @@ impl Declarations {
             origin,
             warnings: report.warnings()[warnings..].to_vec(),
             charges: findings.meter.charges.since(charges),
+            imports_tables: findings.imports_tables,
             code,
         });
         Some(CheckedBody { source: file.source().clone(), range: origin.range(), reads, needs, outcome })

@@ -63,10 +63,10 @@ impl Declarations {
         let mut findings =
             if purpose == Purpose::Editing { Findings::with_index(Index::default()) } else { Findings::default() };
         let trees = Trees::new(Syntax { files: files.clone(), arena: Arena::default() }, |Syntax { files, arena }| {
-            let Declared { model, bodies, generated, entered } =
+            let Declared { model, bodies, generated, makers, entered } =
                 declare(arena, files, prelude, prompt, api, report, &mut findings);
             declared = Some((model, bodies, entered));
-            generated
+            (generated, makers)
         });
         let (model, mut bodies, entered) = declared.expect("the trees have been made");
         let has_input_globals = declares_globals(files, prompt);
@@ -118,7 +118,9 @@ impl Declarations {
 
     /// Moves on to a later version of the files, if they declare just the same. If not, it changes nothing.
     pub fn follow_body_edits(&mut self, files: &Files, prompt: Option<Prompt<'_>>) -> bool {
-        let has_same_items = self.files.declarations == files.declarations && self.remembered == remembered(prompt);
+        let has_same_items = self.files.declarations == files.declarations
+            && self.files.tables == files.tables
+            && self.remembered == remembered(prompt);
         if !self.is_reusable || !has_same_items || declares_globals(files, prompt) {
             return false;
         }

@@ -10,11 +10,11 @@ use hashbrown::HashMap;
 use self_cell::self_cell;
 
 use crate::Files;
-use crate::codegen::{self, BodyCode, Need, Needs, Unit};
+use crate::codegen::{self, BodyCode, Need, Unit};
 use crate::declare::Generated;
 use crate::model::{Bindings, Definition, Model};
 use crate::syntax::Shift;
-use crate::tree::Arena;
+use crate::tree::{Arena, ConstantMaker};
 use crate::types::{Ty, TyKind};
 
 pub(super) type Shifts = HashMap<FileId, Shift>;
@@ -25,7 +25,7 @@ pub(super) struct Syntax {
     pub arena: Arena,
 }
 
-type TreeList<'a> = Vec<Generated<'a>>;
+type TreeList<'a> = (Vec<Generated<'a>>, Vec<ConstantMaker<'a>>);
 
 self_cell!(
     pub(super) struct Trees {
@@ -44,6 +44,8 @@ pub(super) struct GeneratedCode {
     /// Those that are declared in its closures, and the instances that they need.
     pub constants: Vec<ConstDef>,
     pub constant_needs: Vec<Need>,
+    /// The functions in the declarations' constant expressions. What they need is among the `constant_needs`.
+    pub of_constants: BodyCode,
     /// They are kept only if some are of generic classes, whose instances a later edit to a body may ask for.
     trees: Option<(Trees, HashMap<Span, Constant>)>,
     /// The positions of those, by their root class.
@@ -52,10 +54,13 @@ pub(super) struct GeneratedCode {
 
 impl GeneratedCode {
     pub fn new(model: &Model, trees: Trees, initializers: HashMap<Span, Constant>) -> Self {
-        let mut needs = Needs::default();
+        let (bindings, (generated, makers)) = (Bindings::default(), trees.borrow_dependent());
+        let (of_constants, mut needs) =
+            Unit::new(model, &bindings, Span::default(), &initializers).compile_makers(makers);
         let constants = codegen::local_constants(model, &trees.borrow_owner().arena, &mut needs);
-        let mut all = Self { constants, constant_needs: needs.0.into_keys().collect(), ..Self::default() };
-        for (position, tree) in trees.borrow_dependent().iter().enumerate() {
+        let mut all =
+            Self { constants, of_constants, constant_needs: needs.0.into_keys().collect(), ..Self::default() };
+        for (position, tree) in generated.iter().enumerate() {
             let class = tree.holder.map(|holder| model.root_class(holder));
             if let Some(class) = class.map(Definition::Class).filter(|&class| model.is_on_demand(class)) {
                 all.on_demand.entry(class).or_default().push(position);
@@ -84,7 +89,7 @@ impl GeneratedCode {
             return Vec::new();
         };
         let mut symbols = Vec::new();
-        for tree in positions.iter().map(|&position| &trees.borrow_dependent()[position]) {
+        for tree in positions.iter().map(|&position| &trees.borrow_dependent().0[position]) {
             let symbol = symbol(model, tree, ty);
             if !self.code.contains_key(&symbol) {
                 let (mut code, needs) = compile(model, tree, &symbol, ty, initializers);
@@ -107,6 +112,7 @@ impl GeneratedCode {
         for (code, _) in self.code.values_mut() {
             move_code(code, shifts);
         }
+        move_code(&mut self.of_constants, shifts);
         for span in self.constants.iter_mut().filter_map(|constant| constant.annotations.span.as_mut()) {
             *span = moved(*span, shifts);
         }
@@ -154,7 +160,7 @@ fn compile(
 
 fn move_code(code: &mut BodyCode, shifts: &Shifts) {
     move_bytecode(&mut code.bytecode, shifts);
-    for function in &mut code.functions {
+    for function in code.functions.iter_mut().chain(&mut code.constant_makers) {
         function.annotations.span = function.annotations.span.map(|span| moved(span, shifts));
         if let Some(bytecode) = &mut function.code {
             move_bytecode(bytecode, shifts);

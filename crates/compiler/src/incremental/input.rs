@@ -126,5 +126,5 @@ impl Declarations {
 }
 
 fn makes_closures(code: &BodyCode) -> bool {
-    !code.bytecode.closures.is_empty()
+    !(code.bytecode.closures.is_empty() && code.constant_makers.is_empty())
 }

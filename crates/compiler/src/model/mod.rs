@@ -106,6 +106,7 @@ pub struct Model {
     /// `Component<T>`, which extends that and adds nothing but the type of its `owner`.
     pub(crate) typed_component: Option<ClassId>,
     pub(crate) input: InputScope,
+    pub(crate) tables: crate::table::Tables,
     recorder: reads::Recorder,
 }
 

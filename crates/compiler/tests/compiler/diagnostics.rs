@@ -129,6 +129,10 @@ fn example(code: Code) -> (&'static str, Compilation) {
     let source = match code {
         Code::Runtime => unreachable!(),
         Code::UnreadableFile => return ("", compile(&["absent.bps"], &mut NoFiles, &api())),
+        Code::Table => {
+            let table = "id,title,price\naxe,Axe,cheap\naxe,Rope,2\n";
+            return (table, crate::tables::compile_with_table(crate::tables::ITEMS, table));
+        }
         Code::Import => "import \"absent.bps\";",
         Code::Syntax => "fn main() {\n    let x = 1\n    print(x +);\n}",
         Code::Unclosed => "fn main() {\n    print(max(1, 2);\n}",

@@ -11,3 +11,4 @@ mod limits;
 mod old_names;
 mod prelude;
 mod scripts;
+mod tables;

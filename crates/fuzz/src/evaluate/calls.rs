@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::{Builtin, Span};
+use bpvm_bytecode::{Builtin, Span, Symbol};
 use bpvm_compiler::model::{Bindings, Definition, FunctionId};
-use bpvm_compiler::tree::{self, Argument, Callee, Expr};
+use bpvm_compiler::tree::{self, Argument, Callee, Expr, ExprKind};
 use bpvm_compiler::types::{Ty, TyKind, TyList};
 use bpvm_compiler::whole::wrapper;
 
@@ -153,6 +153,38 @@ impl<'a> Evaluator<'a> {
         };
         self.closures.push(closure);
         Value::Function(Function::Closure(self.closures.len() - 1))
+    }
+
+    /// The function of a type that a constant names.
+    pub(super) fn constant_function(&mut self, symbol: &Symbol, ty: Ty) -> Option<Function> {
+        self.note("with functions in constants", true);
+        if let Some(&known) = self.constant_functions.get(symbol) {
+            return Some(known);
+        }
+        let is_wrapped = |&builtin: &Builtin| {
+            wrapper(self.arena, self.model, builtin, ty, Span::default()).0.head.symbol() == *symbol
+        };
+        let function = match (self.program.function_named(&symbol.name), Builtin::ALL.iter().copied().find(is_wrapped))
+        {
+            (Some((id, types)), _) => Function::Declared(id, types),
+            (None, Some(builtin)) => Function::Library(builtin, ty),
+            (None, None) => self.constant_closure(symbol)?,
+        };
+        self.constant_functions.insert(symbol.clone(), function);
+        Some(function)
+    }
+
+    fn constant_closure(&mut self, symbol: &Symbol) -> Option<Function> {
+        let in_bodies = self.program.bodies.values().flat_map(|body| body.constant_makers);
+        let (maker, closure) = self.program.constant_makers.iter().chain(in_bodies).find_map(|maker| {
+            let name = maker.head.symbol();
+            let (closure, _) = maker.closures.iter().zip(1..).find(|&(_, number)| name.closure(number) == *symbol)?;
+            Some((Rc::from(&*name.name), closure))
+        })?;
+        let ExprKind::Closure(tree) = closure.kind else { return None };
+        let (receiver, bindings) = (tree.has_self.then_some(Value::None), Rc::default());
+        self.closures.push(Closure { tree, ty: closure.ty, maker, bindings, receiver, captured: Vec::new() });
+        Some(Function::Closure(self.closures.len() - 1))
     }
 
     /// The object that a function value does not outlive.

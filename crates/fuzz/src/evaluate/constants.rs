@@ -48,6 +48,10 @@ impl<'a> Evaluator<'a> {
                 Some(&object) => Value::Class(Class::of(model, object)),
                 None => self.unknown_instance(),
             },
+            (Constant::Function(function), _) => match self.constant_function(&function.symbol, held) {
+                Some(function) => Value::Function(function),
+                None => self.unknown_instance(),
+            },
             (Constant::Any(inner), _) => match self.resolve(&inner.0) {
                 Some(own) => self.build(own, &inner.1, is_read_only),
                 None => self.unknown_instance(),

@@ -19,6 +19,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Literal(Literal::Class) => Value::Class(Class::of(model, model.object_type(ty))),
             ExprKind::Literal(literal) => self.build(ty, &model.literal(literal, ty), false),
             ExprKind::Start => self.start_value(ty),
+            ExprKind::Table { value, .. } => self.build(ty, value, false),
             ExprKind::Variants => self.build(ty, &model.variants(model.types.parts(ty)[0]), false),
             ExprKind::Local(_)
             | ExprKind::Global(_)

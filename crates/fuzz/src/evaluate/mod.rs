@@ -55,6 +55,8 @@ pub struct Evaluator<'a> {
     maps: Vec<Map>,
     objects: Vec<Object>,
     closures: Vec<Closure<'a>>,
+    /// The functions that constants have named so far. A constant closure is made only once, so that it equals itself.
+    constant_functions: HashMap<Symbol, Function>,
     frames: Vec<Frame<'a>>,
     tasks: Vec<Task<'a>>,
     /// The frames that a wait has left so far, innermost first.
@@ -102,6 +104,7 @@ impl<'a> Evaluator<'a> {
             maps,
             objects,
             closures: Vec::new(),
+            constant_functions: HashMap::new(),
             frames,
             tasks,
             unwound,

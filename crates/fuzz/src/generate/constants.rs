@@ -1,7 +1,7 @@
 //! Literals and constant expressions. Values are few and small, so that keys and comparisons often match.
 
 use super::outline::{Role, Variable};
-use super::types::Sort;
+use super::types::{Signature, Sort};
 use super::{Generator, Type, list};
 
 const INT_EDGES: &str = "9223372036854775807 (-9223372036854775807-1) 4611686018427387904 0 (-1) 63 64 4294967296 \
@@ -40,6 +40,9 @@ impl Generator {
                 });
                 self.constant(&held.unwrap_or(Type::Vec2))
             }
+            Type::Function(signature) if !ty.has_parameters() && random.percent(60) => {
+                self.constant_function(ty, signature)
+            }
             Type::Any | Type::Task | Type::Object(_) | Type::Interface(_) | Type::Function(_) | Type::Optional(_) => {
                 "none".into()
             }
@@ -51,6 +54,40 @@ impl Generator {
     pub(super) fn top_level_constant(&self, ty: &Type) -> String {
         let held = self.type_where(|held| *ty == Type::Any && matches!(held, Type::Struct(_) | Type::Enum(_)));
         self.constant(held.as_ref().filter(|_| self.random.percent(50)).unwrap_or(ty))
+    }
+
+    /// A `const`, and for an array or a map perhaps some extensions of it. They may end up in any order.
+    pub(super) fn constant_declarations(&self, Variable { name, ty, .. }: &Variable) -> Vec<String> {
+        let mut items = vec![format!("const {name}: {ty} = {};\n", self.top_level_constant(ty))];
+        let count = if matches!(ty, Type::Array(_) | Type::Map(..)) { self.random.within(0..=2) } else { 0 };
+        for _ in 0..count {
+            let added = match ty {
+                Type::Array(_) if self.random.percent(25) => format!("[{name}[1]]"),
+                _ if self.random.percent(10) => name.clone(),
+                _ => self.constant(ty),
+            };
+            items.push(format!("extend const {name} = {added};\n"));
+        }
+        items
+    }
+
+    /// A function or a closure that calls nothing, since a default may be called from anywhere.
+    fn constant_function(&self, ty: &Type, Signature { params, result, is_async }: &Signature) -> String {
+        if *ty == Type::function(&[], Some(&Type::Bool)) && self.random.percent(50) {
+            return "spend".into();
+        }
+        let names: Vec<String> = params.iter().map(|_| self.outline.name("a")).collect();
+        let shown: String = names.iter().map(|name| format!(" {{{name}}}")).collect();
+        let body = match result.as_deref() {
+            None => format!("print(\"constant{shown}\")"),
+            Some(result) => match params.iter().position(|param| param == result) {
+                Some(position) => names[position].clone(),
+                None => self.constant(result),
+            },
+        };
+        let written = list(names.iter().zip(params).map(|(name, ty)| format!("{name}: {ty}")));
+        let body = result.as_ref().map_or(body.clone(), |result| format!("-> {result} {{ return {body}; }}"));
+        format!("({}|{written}| {body})", if *is_async { "async " } else { "" })
     }
 
     /// A variant whose fields suit. `arguments` writes what goes in its parentheses.

@@ -32,12 +32,7 @@ impl Generator {
             format!("interface {ty} {{\n{}}}\n", methods.collect::<String>())
         }));
         items.extend((NATIVE_CLASSES.len()..outline.classes.len()).map(|class| self.class(class)));
-        items.extend(
-            outline
-                .constants
-                .iter()
-                .map(|it| format!("const {}: {} = {};\n", it.name, it.ty, self.top_level_constant(&it.ty))),
-        );
+        items.extend(outline.constants.iter().flat_map(|constant| self.constant_declarations(constant)));
         items.extend(outline.globals.iter().map(|global| self.global_declaration(global)));
         let top_level = self.functions_of(None).filter(|(_, function)| function.home.is_none());
         items.extend(top_level.map(|(rank, function)| self.function(rank, function, None, None)));

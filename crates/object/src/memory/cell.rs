@@ -63,6 +63,8 @@ pub mod flag {
     pub const CLOSURE: u8 = SECOND_USER;
     /// A closure whose captures are in a box, and do not lie behind it.
     pub const MOVED: u8 = WAS_KEY;
+    /// A closure that is written in a constant expression. It shares a bit that only arrays and maps use.
+    pub const CONSTANT: u8 = READ_ONLY;
     /// A cell that has parked values.
     pub const PARKED: u8 = 1 << 6;
     /// An object whose body is a buffer of its own, and does not lie behind its slot.

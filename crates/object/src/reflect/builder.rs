@@ -12,7 +12,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bpvm_bytecode::{ClassDef, EnumDef, Function, GlobalDef, Origin, Program, PropertyDef, StructDef, Type, hooks};
+use bpvm_bytecode::{
+    ClassDef, Constant, EnumDef, Function, GlobalDef, Origin, Program, PropertyDef, StructDef, Type, hooks,
+};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -219,16 +221,17 @@ impl Builder<'_> {
             return false;
         }
         let is_same = Arc::ptr_eq(&old.def, def) || is_same_class(&old.def, def) && connects(&old.def) == connects(def);
-        is_same && !(self.rebinds_names && self.names_another_type(def))
+        is_same
+            && !(self.rebinds_names && self.names_another_type(def))
+            && !(self.continuity.converts_functions && defaults_of(def).any(Constant::has_functions))
     }
 
     /// Whether a name in a declaration, which both programs have, stands for another class or type now.
     fn names_another_type(&mut self, def: &ClassDef) -> bool {
         let classes = def.parent.iter().chain(def.components.iter().map(|(_, class)| class));
-        let defaults = def.properties.iter().map(|it| &it.default).chain(def.defaults.iter().map(|line| &line.value));
         let mut named = (def.properties.iter().map(|property| property.ty.clone()))
             .chain(classes.cloned().map(Type::Object))
-            .chain(defaults.flat_map(|default| default.named_types()));
+            .chain(defaults_of(def).flat_map(Constant::named_types));
         named.any(|ty| self.installed.resolve(self.types, &ty) != self.next.resolve(self.types, &ty))
     }
 
@@ -326,6 +329,11 @@ impl Builder<'_> {
     fn typed(&mut self, properties: &[PropertyDef]) -> Vec<(PropertyDef, TypeId)> {
         properties.iter().map(|def| (property_without_span(def), self.next.resolve(self.types, &def.ty))).collect()
     }
+}
+
+/// The defaults that a class declares or changes.
+fn defaults_of(def: &ClassDef) -> impl Iterator<Item = &Constant> {
+    def.properties.iter().map(|it| &it.default).chain(def.defaults.iter().map(|line| &line.value))
 }
 
 /// Whether a class has `connect` lines of its own.

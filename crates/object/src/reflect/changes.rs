@@ -62,8 +62,8 @@ pub(super) fn has_same_code(old: &Function, new: &Function) -> bool {
 
 pub(super) fn has_same_captures(old: &Function, new: &Function) -> bool {
     let [old_captures, new_captures] = [old, new].map(|it| it.captures().iter().map(|it| (&it.name, &it.ty)));
-    let uses_self = |function: &Function| function.closure.as_ref().map(|closure| closure.uses_self);
-    uses_self(old) == uses_self(new) && old_captures.eq(new_captures)
+    let kind = |function: &Function| function.closure.as_ref().map(|closure| (closure.uses_self, closure.is_constant));
+    kind(old) == kind(new) && old_captures.eq(new_captures)
 }
 
 /// Whether two classes differ only in their methods.

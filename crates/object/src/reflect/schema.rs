@@ -30,6 +30,9 @@ pub struct Continuity {
     pub parking: HashSet<Symbol>,
     /// The removed classes that a late `@was` has claimed, each with the class that takes its place.
     pub claimed: HashMap<ClassId, Symbol>,
+    /// Whether live function values may come to name other functions. Those in a default object may be among them, though
+    /// a default has to stay what its text says. So each class that has one is built again.
+    pub converts_functions: bool,
 }
 
 /// The classes, types and functions of one version of a program, by name and by id.

@@ -37,6 +37,8 @@ pub struct ClosureShape {
     pub record: TypeId,
     /// Whether it uses a `self` that is an object, and so equals `none` once that is destroyed.
     pub uses_object: bool,
+    /// See [`ClosureDef::is_constant`](bpvm_bytecode::ClosureDef::is_constant).
+    pub is_constant: bool,
 }
 
 /// What edits have set aside in a closure.
@@ -75,7 +77,7 @@ impl Heap {
 
     fn shape_of(&mut self, function: &Function, ty: TypeId, record: TypeId) -> ClosureShape {
         let selector = self.selector(function.name());
-        ClosureShape { ty, selector, record, uses_object: uses_object(function) }
+        ClosureShape { ty, selector, record, uses_object: uses_object(function), is_constant: is_constant(function) }
     }
 }
 
@@ -135,11 +137,18 @@ impl<'h> FunctionValue<'h> {
         self.cell().header.has(flag::CLOSURE)
     }
 
+    /// Whether it is a closure that is written in a constant expression. Such a closure is built again wherever the
+    /// constant is, and equals all its other copies.
+    #[inline]
+    pub fn is_constant_closure(self) -> bool {
+        self.cell().header.has(flag::CONSTANT)
+    }
+
     /// It is `None` for any other function value.
     pub fn shape(self) -> Option<ClosureShape> {
         let FunctionCell { header, receiver, selector, record } = &self.closure_cell()?.function;
-        let uses_object = receiver.get() != 0;
-        Some(ClosureShape { ty: header.ty(), selector: selector.get(), record: record.get(), uses_object })
+        let (uses_object, is_constant) = (receiver.get() != 0, self.is_constant_closure());
+        Some(ClosureShape { ty: header.ty(), selector: selector.get(), record: record.get(), uses_object, is_constant })
     }
 
     /// A copy of a closure's captures.
@@ -180,7 +189,24 @@ impl<'h> FunctionValue<'h> {
     }
 }
 
-impl Typing<'_> {
+impl<'h> Typing<'h> {
+    /// A closure that is written in a constant expression, if this program has one of that name and type.
+    pub(crate) fn constant_closure(
+        self,
+        ty: TypeId,
+        selector: Selector,
+    ) -> Result<Option<FunctionValue<'h>>, OutOfMemory> {
+        let shape = ClosureShape { ty, selector, record: TypeId::EMPTY_RECORD, uses_object: false, is_constant: true };
+        if !self.has_function_for(shape) {
+            return Ok(None);
+        }
+        self.heap.note_named_by_a_value(selector);
+        // SAFETY: the function has this shape, whose record is empty.
+        let closure = unsafe { FunctionValue::new_closure(self.heap, ty, selector, shape.record, 0, 0, |_| {})? };
+        closure.cell().header.raise(flag::CONSTANT);
+        Ok(Some(closure))
+    }
+
     /// Whether this program has a function for the closures of a shape.
     pub(super) fn has_function_for(self, shape: ClosureShape) -> bool {
         let (heap, schema) = (self.heap, self.schema());
@@ -191,6 +217,7 @@ impl Typing<'_> {
         function.closure.is_some()
             && self.find_type(&Type::Function(function.signature().into())) == Some(shape.ty)
             && uses_object(function) == shape.uses_object
+            && is_constant(function) == shape.is_constant
             && needed.eq(held.map(|field| (field.name().clone(), Some(field.ty))))
     }
 }
@@ -243,6 +270,11 @@ impl ClosureChange {
             let ClosureCell { function, data } = cell::cell(self.closure);
             function.header.tag.set(self.shape.ty.0);
             function.header.raise(flag::MOVED);
+            if self.shape.is_constant {
+                function.header.raise(flag::CONSTANT);
+            } else {
+                function.header.lower(flag::CONSTANT);
+            }
             function.receiver.set(self.receiver);
             function.selector.set(self.shape.selector);
             function.record.set(self.shape.record);
@@ -256,6 +288,10 @@ impl ClosureChange {
 fn captured(function: &Function) -> impl Iterator<Item = (Name, &Type)> {
     let receiver = function.receiver.iter().map(|receiver| (CAPTURED_SELF.into(), &receiver.ty));
     receiver.chain(function.captures().iter().map(|capture| (capture.name.clone(), &capture.ty)))
+}
+
+fn is_constant(function: &Function) -> bool {
+    function.closure.as_ref().is_some_and(|closure| closure.is_constant)
 }
 
 fn uses_object(function: &Function) -> bool {

@@ -5,11 +5,11 @@
 //!
 //! See [`value`](super) for the invariants.
 
-use bpvm_bytecode::{Name, Origin, Type};
+use bpvm_bytecode::{FunctionConstant, Name, Origin, Type};
 
 use super::Handle;
 use crate::memory::cell::{self, FunctionCell, StarterCell, flag};
-use crate::{Heap, Kind, Object, OutOfMemory, Selector, TypeId, Value};
+use crate::{Heap, Kind, Object, OutOfMemory, Selector, TypeId, Typing, Value};
 
 #[derive(Clone, Copy)]
 pub struct FunctionValue<'h>(pub(super) Handle<'h>);
@@ -17,7 +17,7 @@ pub struct FunctionValue<'h>(pub(super) Handle<'h>);
 /// What a function value calls, as a hash key. Two values have the same key exactly if they are equal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FunctionKey {
-    /// The closure itself, or else the object of a method.
+    /// A closure that is not constant, or else the object of a method.
     identity: u64,
     selector: Selector,
     origin: Origin,
@@ -165,7 +165,8 @@ impl<'h> FunctionValue<'h> {
     #[inline]
     fn key(self) -> FunctionKey {
         let callee = self.callee();
-        let identity = if callee.is_closure() { callee.word() } else { callee.cell().receiver.get() };
+        let has_identity = callee.is_closure() && !callee.is_constant_closure();
+        let identity = if has_identity { callee.word() } else { callee.cell().receiver.get() };
         FunctionKey { identity, selector: callee.selector(), origin: callee.origin() }
     }
 
@@ -173,6 +174,25 @@ impl<'h> FunctionValue<'h> {
     pub(super) fn cell(self) -> &'h FunctionCell {
         // SAFETY: the handle is a function value.
         unsafe { cell::cell(self.0.word) }
+    }
+}
+
+impl<'h> Typing<'h> {
+    /// The function that a constant names, if this program has it with that type.
+    pub(crate) fn constant_function(
+        self,
+        ty: TypeId,
+        constant: &FunctionConstant,
+    ) -> Result<Option<FunctionValue<'h>>, OutOfMemory> {
+        let (schema, symbol) = (self.schema(), &constant.symbol);
+        let Some(selector) = self.heap.find_selector(&symbol.name) else { return Ok(None) };
+        if constant.is_closure {
+            return self.constant_closure(ty, selector);
+        }
+        let has_type = |&id: &_| self.find_type(&Type::Function(schema.function(id).signature().into())) == Some(ty);
+        let found = schema.callable_named(symbol.origin, &symbol.name).filter(has_type);
+        // SAFETY: the function has just been found, with that type.
+        found.map(|_| unsafe { FunctionValue::new(self.heap, ty, None, symbol.origin, selector) }).transpose()
     }
 }
 

@@ -176,10 +176,10 @@ impl<'h> Staging<'h> {
         self.heap.selector(name)
     }
 
-    /// Builds a constant of the new program.
+    /// Builds a constant of the new program. Its root is one of code, so that it is not taken for an old value that the host holds.
     pub fn constant(&mut self, ty: TypeId, constant: &Constant) -> Result<Root, Fault> {
-        self.resolve_types_in(constant);
-        self.heap.root(&self.typing().build(ty, constant, false)?)
+        self.resolve_names_in(constant);
+        self.heap.code_root(&self.typing().build(ty, constant, false)?)
     }
 
     /// The living objects that are within reach, in no order.
@@ -328,7 +328,7 @@ impl<'h> Staging<'h> {
         let declared = def.properties.iter().map(|property| (std::slice::from_ref(&property.name), &property.default));
         let values: Vec<_> = declared.chain(def.defaults.iter().map(|line| (&*line.path, &line.value))).collect();
         for (_, value) in &values {
-            self.resolve_types_in(value);
+            self.resolve_names_in(value);
         }
 
         let (typing, class) = (self.typing(), self.schema().class(id));
@@ -347,8 +347,8 @@ impl<'h> Staging<'h> {
         Ok(())
     }
 
-    fn resolve_types_in(&mut self, constant: &Constant) {
-        self.upcoming.schema.as_ref().unwrap_or(&self.heap.schema).resolve_types_in(&mut self.heap.types, constant);
+    fn resolve_names_in(&mut self, constant: &Constant) {
+        self.heap.resolve_names_in(self.upcoming.schema.as_ref(), constant);
     }
 
     fn discard(&mut self) {

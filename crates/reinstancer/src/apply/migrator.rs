@@ -24,6 +24,8 @@ pub(crate) struct ObjectExtras<'p, 'h> {
     former_class: Option<ClassId>,
     /// The positions of the properties that a parked value has returned to, in order.
     pub restored: Vec<usize>,
+    /// The positions of the properties that have given up their default for an initializer, which has yet to run.
+    renewed: Vec<usize>,
 }
 
 /// Where an object's old values are read and its new ones are written.
@@ -40,7 +42,13 @@ pub(crate) trait Values<'h> {
 impl<'p, 'h> ObjectExtras<'p, 'h> {
     #[inline]
     pub fn new(pins: &'p [FieldPath], Parked { former_class, values }: Parked<'h>) -> Self {
-        Self { pins: Pins::new(pins), parking: Parking::new(values), former_class, restored: Vec::new() }
+        Self {
+            pins: Pins::new(pins),
+            parking: Parking::new(values),
+            former_class,
+            restored: Vec::new(),
+            renewed: Vec::new(),
+        }
     }
 
     /// Notes that the object changes class. It remembers the first class that it lost, until it has that again. A
@@ -95,6 +103,10 @@ impl<'a, 'h> Migrator<'a, 'h> {
         mut extras: ObjectExtras<'_, 'h>,
     ) -> Result<(), Fault> {
         self.note_additions(object, mapping, &extras.restored);
+        if !extras.renewed.is_empty() {
+            self.uncomputed
+                .push((object, extras.renewed.iter().map(|&at| mapping.steps[at].place.name.clone()).collect()));
+        }
         if let Some(pins) = extras.pins.into_changed() {
             self.converter.migration.set_pins(object, pins);
         }
@@ -160,7 +172,7 @@ impl<'a, 'h> Migrator<'a, 'h> {
         mapping: &Mapping<'h>,
         position: usize,
         values: &impl Values<'h>,
-        ObjectExtras { pins, parking, restored, .. }: &mut ObjectExtras<'_, 'h>,
+        ObjectExtras { pins, parking, restored, renewed, .. }: &mut ObjectExtras<'_, 'h>,
     ) -> Result<(), Fault> {
         let step = &mapping.steps[position];
         let old = match step.position().map(|source| values.old(source)) {
@@ -172,6 +184,11 @@ impl<'a, 'h> Migrator<'a, 'h> {
             }
             old => old.transpose()?,
         };
+        if old.as_ref().is_some_and(|old| self.converter.gives_way_to_initializer(step, old, pins)) {
+            renewed.push(position);
+            let start = self.converter.heap.deep_copy(step.place.default.clone())?;
+            return values.set(self.converter.migration, mapping.properties[position], &start);
+        }
         let carried = self.converter.take_step(step, old.as_ref(), pins, parking)?;
         if carried.has_returned {
             restored.push(position);

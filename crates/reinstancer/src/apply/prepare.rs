@@ -130,6 +130,10 @@ impl<'p> Attempt<'p> {
             machine.drop_garbage_tasks();
             machine.reload_work.collections += 1;
         }
+        let converts_functions = scope.reach == Reach::Everything;
+        if converts_functions {
+            machine.drop_code_with_function_constants();
+        }
         let heap = machine.heap();
         let mut hooked_actors = Vec::new();
         if scope.reach == Reach::Globals && !scope.hooked.is_empty() {
@@ -137,7 +141,8 @@ impl<'p> Attempt<'p> {
                 hooked_actors.push(heap.root(&Value::Object(actor))?);
             }
         }
-        let (continuity, actors) = (plan.continuity(heap, &given.parking), root_actors(machine)?);
+        let continuity = Continuity { converts_functions, ..plan.continuity(heap, &given.parking) };
+        let actors = root_actors(machine)?;
         let tasks = TaskSnapshot::new(machine, scope.tasks.as_ref());
         Ok(Self { plan, natives, scope, unpaired: &given.functions, continuity, actors, hooked_actors, tasks })
     }

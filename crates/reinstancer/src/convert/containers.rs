@@ -23,7 +23,9 @@ impl<'h> Converter<'_, 'h> {
         // Whether an effect matters is known only once every holder has asked for its copy.
         let mut changed = Vec::new();
         for container in containers {
+            self.is_inside_default = container.container_word().is_some_and(|word| self.unreported.contains(&word));
             self.renew(&container)?;
+            self.is_inside_default = false;
             if !self.effects.is_empty() {
                 changed.push((container, std::mem::take(&mut self.effects)));
             }

@@ -6,7 +6,7 @@ use bpvm_object::{Container, Fault, Kind, ParkedFields, ParkedValue, StructValue
 
 use super::stand_ins::has_stand_in;
 use super::steps::Source;
-use super::{Converter, NewMember, Pins, is_read_only};
+use super::{Converter, NewMember, Pins, Step, is_read_only};
 use crate::report::Effect;
 use crate::stack::recurse;
 
@@ -41,6 +41,23 @@ impl<'h> Converter<'_, 'h> {
             Some(word) if follows_in_place => !self.is_stored_twice(word) && !self.has_state_inside(value),
             _ => !self.has_state(value),
         }
+    }
+
+    /// Whether a property is to be initialized afresh. That is so if an edit has given an initializer to one that still holds
+    /// its old default, and a closure in that cannot go on: `|| 1` has become `|| hp`, and a constant closure has no `self`.
+    #[inline]
+    pub fn gives_way_to_initializer(&mut self, step: &Step<'h>, value: &Value<'h>, pins: &Pins<'_>) -> bool {
+        let (place, Some(Source { former, .. })) = (&step.place, &step.source) else { return false };
+        let has_new_initializer = place.is_computed && place.declarer.is_some() && !former.is_state;
+        let gives_way = has_new_initializer
+            && !pins.touches(&place.path)
+            && former.has_default(value)
+            && self.holds_lost_constant(value)
+            && !self.has_state(value);
+        if gives_way {
+            self.mark_unreported(value);
+        }
+        gives_way
     }
 
     /// Whether a parked value is untouched throughout.
@@ -142,6 +159,11 @@ impl<'h> Converter<'_, 'h> {
             }
             (Value::Struct(old), Value::Struct(new)) if translation.converts(self.heap, old.ty(), new.ty()) => {
                 self.fields_match(Some(old), new)
+            }
+            (&Value::Function(old), &Value::Function(new)) if old.is_closure() => self.closure_matches(old, new),
+            (&Value::Function(old), &Value::Function(new)) if old.receiver().is_none() => {
+                let renamed = translation.function(self.typing, old);
+                renamed == Some((new.selector(), new.ty())) && old.origin() == new.origin()
             }
             (Value::Array(old), Value::Array(new)) => {
                 old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| matches(&old, &new))

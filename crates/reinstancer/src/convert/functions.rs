@@ -12,7 +12,11 @@ impl<'h> Converter<'_, 'h> {
             return ty.map_or(Ok(None), |ty| self.rebind_handler(old, ty));
         }
         if old.is_closure() {
-            return Ok(self.closure_goes_on(old)?.then_some(old));
+            if self.closure_goes_on(old)? {
+                return Ok(Some(old));
+            }
+            self.note_parked_closure(old);
+            return Ok(None);
         }
         let Some((selector, ty)) = self.translation.function(self.typing, old) else { return Ok(None) };
         let is_same = (selector, ty) == (old.selector(), old.ty());

@@ -99,6 +99,8 @@ pub(crate) struct Converter<'a, 'h> {
     /// Set while the contents of a container are copied whose original is kept. The copies inside it keep theirs too, which
     /// is how a change to one of them is noticed.
     is_inside_kept_original: bool,
+    /// Set while a container is renewed that is no live data.
+    is_inside_default: bool,
     boxes: Boxes<'h>,
     pub closures: Closures<'a, 'h>,
     /// By a cell's word: the copy that closures and waiting calls have in its place.
@@ -175,6 +177,7 @@ impl<'a, 'h> Converter<'a, 'h> {
             reused_copies: HashSet::new(),
             unchanged: RefCell::default(),
             is_inside_kept_original: false,
+            is_inside_default: false,
             boxes: Boxes::default(),
             closures: Closures::default(),
             replaced_cells: HashMap::new(),

@@ -68,6 +68,9 @@ impl Plan {
         }
         self.compare_globals(&old.globals, &new.globals);
         self.compare_functions(None, &old.functions, &new.functions);
+        if old.constant_makers != new.constant_makers {
+            self.touch_makers(old.constant_makers.iter().chain(&new.constant_makers));
+        }
     }
 
     /// The fields of a struct, or of a variant of an enum. `owner` is the old and the new name of that struct or variant.

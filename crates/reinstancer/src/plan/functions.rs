@@ -75,11 +75,18 @@ impl Plan {
                 (maker.symbol.owner.as_ref().map(|owner| &owner.name), Member::initialized_by(maker.name()));
             let name = property.map_or_else(|| maker.name().clone(), Name::from);
             if edited.insert(ScopedName::new(owner, &name)) {
-                let is_initializer = property.is_some() || self.new.globals.iter().any(|it| it.symbol == maker.symbol);
+                let is_initializer = self.is_initializer(&maker);
                 self.record(owner, &name, if is_initializer { Edit::Closure } else { Edit::Body });
             }
             self.note_changed_receiver(&maker);
         }
+    }
+
+    /// Whether a function of the new program gives a variable or a constant its value.
+    pub(super) fn is_initializer(&self, function: &Function) -> bool {
+        Member::of(function.name()).is_initializer
+            || self.new.globals.iter().any(|global| global.symbol == function.symbol)
+            || self.new.constant_makers.iter().any(|maker| maker.symbol == function.symbol)
     }
 
     /// An edit to a function that takes an object as `self` changes that class, whether the class lists it or not.

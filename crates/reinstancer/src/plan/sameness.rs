@@ -30,6 +30,10 @@ impl Plan {
     pub(super) fn is_same_constant(&self, old: &Constant, new: &Constant) -> bool {
         let same = |old, new| self.is_same_constant(old, new);
         match (old, new) {
+            // An edit to a body leaves the very same tables, however large.
+            (Constant::Array(old), Constant::Array(new)) if Arc::ptr_eq(old, new) => true,
+            (Constant::Map(old), Constant::Map(new)) if Arc::ptr_eq(old, new) => true,
+            (Constant::Function(old), Constant::Function(new)) => self.is_same_name(&old.symbol.name, &new.symbol.name),
             (Constant::Float(old), Constant::Float(new)) => old.to_bits() == new.to_bits(),
             (Constant::Int(int), Constant::Float(float)) | (Constant::Float(float), Constant::Int(int)) => {
                 *int as f64 == *float
@@ -58,7 +62,7 @@ impl Plan {
             },
             (Constant::None | Constant::Bool(_) | Constant::Int(_) | Constant::String(_), _) => old == new,
             (Constant::Float(_) | Constant::Variant { .. } | Constant::Class(_), _) => false,
-            (Constant::Array(_) | Constant::Map(_), _) => false,
+            (Constant::Array(_) | Constant::Map(_) | Constant::Function(_), _) => false,
         }
     }
 

@@ -16,11 +16,12 @@ use crate::convert::OldClosure;
 impl<'h> Encoder<'_, 'h> {
     pub(super) fn closure_entry(&mut self, closure: FunctionValue<'h>) -> Result<()> {
         let origin = self.tables.closures.origin_of(self.heap, closure);
-        let OldClosure { origin, mut variables, is_parked } = OldClosure::read(closure, origin);
+        let OldClosure { origin, mut variables, is_parked, is_constant } = OldClosure::read(closure, origin);
         self.out.begin_record()?;
         self.out.entry("$type", &self.describer.spell(closure.ty()))?;
         self.out.entry("origin", self.tables.closures.origin_number(&origin))?;
         self.out.optional_entry("parked", is_parked)?;
+        self.out.optional_entry("constant", is_constant)?;
         // By name, since the order that they come in depends on which of them are parked.
         variables.sort_by_cached_key(|(name, _)| name.spell());
         self.out.optional_key("variables")?;
@@ -55,6 +56,7 @@ impl<'h> Decoder<'_, 'h> {
             Ok((LocalName::parse(name), self.value(json, TypeId::ANY).within(format_args!("`{name}`"))?))
         };
         let variables = record.get_or_default("variables", Json::record)?.map(variable).collect::<Result<_>>()?;
-        Ok(OldClosure { origin, variables, is_parked: record.get_or_default("parked", Json::bool)? })
+        let is_parked = record.get_or_default("parked", Json::bool)?;
+        Ok(OldClosure { origin, variables, is_parked, is_constant: record.get_or_default("constant", Json::bool)? })
     }
 }

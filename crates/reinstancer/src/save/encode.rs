@@ -32,7 +32,7 @@ pub(super) struct Encoder<'r, 'h> {
     pub tables: Tables<'h>,
     /// By class: each property that is saved, and its default.
     pub saved_properties: HashMap<ClassId, Rc<[(&'h Property, Value<'h>)]>>,
-    /// Set while a default is written, which is a tree and refers to no table.
+    /// Set while a default is written, which is a tree and refers to no table but that of the closures.
     is_default: bool,
 }
 

@@ -33,7 +33,7 @@ pub(super) struct ClosureTables<'h> {
 impl ClosureTables<'_> {
     pub fn new() -> Self {
         let (installed, known, origins, origin_numbers, makers) = Default::default();
-        Self { closures: Table::new(|closure| closure.word()), installed, known, origins, origin_numbers, makers }
+        Self { closures: Table::new(identity), installed, known, origins, origin_numbers, makers }
     }
 
     pub fn origin_of(&mut self, heap: &Heap, closure: FunctionValue<'_>) -> Arc<ClosureOrigin> {
@@ -73,6 +73,11 @@ impl ClosureTables<'_> {
             out.end()
         })
     }
+}
+
+/// The copies of a constant closure are one closure. Its number is odd, and so is no cell's address.
+fn identity(closure: &FunctionValue<'_>) -> u64 {
+    if closure.is_constant_closure() { u64::from(closure.selector().0) << 1 | 1 } else { closure.word() }
 }
 
 pub(super) fn read_origins(document: Json<'_>) -> Result<Vec<Arc<ClosureOrigin>>> {

@@ -365,13 +365,15 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
 
     fn group(&mut self, properties: Vec<(Option<Name>, SavedProperty<'s>)>, class: ClassId) -> Result<Group<'s, 'h>> {
         let converter = &mut self.migrator.converter;
-        // A decoder with no tables, since a default refers to nothing.
+        // A default refers to no table but that of the closures.
         let (mut defaults, mut former) = (Decoded::default(), Vec::new());
+        defaults.closures = std::mem::take(&mut self.decoded.closures);
         let mut decoder = Decoder::new(converter.migration, self.schema, &mut defaults);
         for (owner, SavedProperty { def, ty, default }) in &properties {
             let default = decoder.value(*default, *ty).within(format_args!("the default of `{}`", def.name))?;
             former.push(OldMember::new(owner.clone(), def, *ty, Some(default)));
         }
+        self.decoded.closures = defaults.closures;
         // A value may be parked with its old default, so the containers in that must take the running types too.
         for container in defaults.containers {
             converter.mark_unreported(&container);

@@ -115,7 +115,7 @@ impl Machine {
                     Ok((pc.add(1), frame))
                 }
                 Op::NewClosure { uses_object, dst, ty, selector, record, captures } => {
-                    let shape = ClosureShape { ty, selector, record, uses_object };
+                    let shape = ClosureShape { ty, selector, record, uses_object, is_constant: false };
                     frame.set(dst, self.with_room(|machine| Ok(frame.new_closure(&machine.heap, shape, captures)?))?);
                     Ok((pc.add(1), frame))
                 }

@@ -278,7 +278,7 @@ instructions! {
         /// If it `uses_object`, that is the first of its captures.
         NewClosure { uses_object: bool, dst: Out, ty: TypeId, selector: Selector, record: TypeId, captures: Ins } => {
             pause_if(!raw::closure_fits_at_once(cpu.heap(), captures.1 as usize * WORD), Pause::Allocate)?;
-            let shape = ClosureShape { ty, selector, record, uses_object };
+            let shape = ClosureShape { ty, selector, record, uses_object, is_constant: false };
             cpu.set(dst, cpu.new_closure(cpu.heap(), shape, captures).map_err(|_| Pause::Allocate)?);
         };
         NewCell { is_bool: bool, dst: Out, ty: TypeId, src: Ins } => {

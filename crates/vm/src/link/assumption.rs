@@ -45,6 +45,9 @@ pub enum Assumption {
     Global(Name),
     /// The value of a `const`.
     Constant(Symbol),
+    /// That the function values in the constants that the code has built stay as they are. No lookup shows otherwise, so a
+    /// reload that converts them [says so](crate::Machine::drop_code_with_function_constants).
+    FunctionConstants,
 }
 
 /// What a lookup has found.
@@ -152,6 +155,7 @@ impl Assumption {
                 Answer::Global(Global { ty: global.ty, address })
             }
             Self::Constant(symbol) => Answer::Constant(schema.find_constant(symbol)?.clone()),
+            Self::FunctionConstants => Answer::Flag(true),
         })
     }
 }

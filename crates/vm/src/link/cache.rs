@@ -299,6 +299,15 @@ impl CodeCache {
 }
 
 impl Machine {
+    /// Drops the code that holds a constant with a function in it. A reload that converts every live function value would
+    /// convert those too, and the constant would no longer be what its text says.
+    pub fn drop_code_with_function_constants(&mut self) {
+        let assumed = self.code.assumptions.get(&Assumption::FunctionConstants);
+        for version in assumed.map(|assumed| assumed.dependents.clone()).unwrap_or_default() {
+            self.code.remove(&self.heap, version);
+        }
+    }
+
     /// How many times a function has been linked.
     pub fn links(&self) -> u64 {
         self.code.links

@@ -201,9 +201,7 @@ impl<'m> ProgramView<'m> {
 
     /// Builds a literal on the heap.
     pub fn literal(&mut self, ty: TypeId, value: &Constant) -> Result<Root, Error> {
-        for ty in &value.named_types() {
-            self.resolve(ty);
-        }
+        self.assume_named_types(&value.named_types());
         Ok(self.machine.heap.code_constant(ty, value, false)?)
     }
 
@@ -221,9 +219,7 @@ impl<'m> ProgramView<'m> {
         }
         let shared = code.constants[symbol].clone();
         // Every user depends on these, so if one of them changes, the copy goes with its last user.
-        for ty in shared.types.iter() {
-            self.resolve(ty);
-        }
+        self.assume_named_types(&shared.types);
         Ok((shared.value, ty))
     }
 
@@ -231,6 +227,16 @@ impl<'m> ProgramView<'m> {
     pub fn encode(&self, ty: TypeId, value: &Root) -> Result<Vec<u64>, Error> {
         let heap = &self.machine.heap;
         Ok(heap.encode(ty, &heap.get(value))?.to_vec())
+    }
+
+    /// Depends on the [types that a constant names](Constant::named_types), and so on any functions in it.
+    fn assume_named_types(&mut self, types: &[Type]) {
+        for ty in types {
+            self.resolve(ty);
+            if matches!(ty, Type::Function(_)) {
+                self.assume(Assumption::FunctionConstants);
+            }
+        }
     }
 
     fn assume(&mut self, assumption: Assumption) -> &Answer {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use bpvm_bytecode::SourceFile;
-use bpvm_compiler::ParsedFile;
+use bpvm_bytecode::{Constant, Instr, SourceFile};
 use bpvm_compiler::prompt::Prompt;
+use bpvm_compiler::{Compilation, ParsedFile};
 
 use super::{Compilers, Texts};
 
@@ -119,4 +119,33 @@ fn an_instance_is_compiled_again_only_with_its_generic_body() {
     assert_eq!(work_of(&mut compilers, &program("", "print(same(2.0));", "")), (0, 1 + 1));
     assert_eq!(work_of(&mut compilers, &program("print(1);", "print(same(2.0));", "")), (0, 1 + 2));
     assert_eq!(work_of(&mut compilers, &program("print(1);", "print(same(2.0));", "class Unit { }")), (1, 0));
+}
+
+#[test]
+fn an_edit_to_a_body_reads_no_table_again() {
+    const SCRIPT: &str = "struct Row { var n: int; }
+fn main() { print(1); let rows: [Row] = import \"rows.csv\"; print(rows); }
+const ROWS: [Row] = import \"rows.csv\";
+const ACTS = [|| 1];";
+    let texts =
+        |number, table: &str| Texts([("main.bps", SCRIPT.replace("(1)", number)), ("rows.csv", table.into())].into());
+    // The rows of the constant, and those of the import in `main`.
+    let rows = |compilation: Compilation| {
+        let code = compilation.program.functions[0].code.clone().unwrap();
+        let literals =
+            code.instrs.iter().filter_map(|it| if let Instr::Const { value, .. } = it { Some(value) } else { None });
+        let values = [&compilation.program.constants[0].value].into_iter().chain(literals);
+        Vec::from_iter(values.filter_map(|it| if let Constant::Array(rows) = it { Some(rows.clone()) } else { None }))
+    };
+    let (mut compilers, table) = (Compilers::new(), "n,notes\n1,one\n");
+    let before = rows(compilers.compile(&texts("(1)", table)));
+    let after = rows(compilers.compile(&texts("(1000)", table)));
+    assert!(before.len() == 2 && before.iter().zip(&after).all(|(before, after)| Arc::ptr_eq(before, after)));
+
+    assert_eq!(work_of(&mut compilers, &texts("(1000)", "n\n2\n")), (1, 1));
+    for (number, table, is_sound) in
+        [("(2)", table, true), ("(20)", table, true), ("(20)", "n\nx", false), ("(2)", "n", true)]
+    {
+        assert_eq!(compilers.agrees_on(&texts(number, table)), is_sound);
+    }
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bpvm_bytecode::{ClosureOrigin, LocalName};
-use bpvm_object::{ClosureShape, Fault, FunctionValue, ParkedWithClosure, StructValue, TypeId, Value};
+use bpvm_object::{ClosureShape, Fault, FunctionValue, ParkedWithClosure, Selector, StructValue, TypeId, Value};
 use captures::{Shared, Variables};
 use hashbrown::{HashMap, HashSet};
 pub(crate) use targets::{ClosureTargets, Origins};
@@ -26,6 +26,7 @@ pub(crate) struct OldClosure<'h> {
     /// Those that it uses, with `self`, and those that it has parked.
     pub variables: Variables<'h>,
     pub is_parked: bool,
+    pub is_constant: bool,
 }
 
 #[derive(Default)]
@@ -36,10 +37,17 @@ pub(crate) struct Closures<'a, 'h> {
     saved: HashMap<u64, OldClosure<'h>>,
     /// By word: whether a closure goes on. One that is being converted does not, so nothing can come to rely on it.
     goes_on: HashMap<u64, bool>,
+    /// Whether every old closure has been converted.
+    is_complete: bool,
     changes: Vec<Change<'h>>,
     shared: Shared<'h>,
     /// By word: the closures whose `self` is a parked component.
     suspended: HashSet<u64>,
+    /// By word: the function of each closure that goes on as a constant one.
+    constants: HashMap<u64, Selector>,
+    /// By word: the constant closures that are parked, and are not in the report yet. The old program's defaults hold such
+    /// closures too, so one is reported only when a live value turns out to hold it.
+    unreported: HashMap<u64, (Arc<ClosureOrigin>, Option<String>)>,
     pub hints: BTreeSet<String>,
 }
 
@@ -64,7 +72,7 @@ impl<'h> OldClosure<'h> {
                 variables.push((name, value));
             }
         }
-        Self { origin, variables, is_parked: parked_origin.is_some() }
+        Self { origin, variables, is_parked: parked_origin.is_some(), is_constant: closure.is_constant_closure() }
     }
 }
 
@@ -108,6 +116,10 @@ impl<'a, 'h> Converter<'a, 'h> {
         if let Some(&known) = self.closures.goes_on.get(&closure.word()) {
             return Ok(known);
         }
+        // One that was not among the old closures has been built for a default of the new program.
+        if self.closures.is_complete && closure.is_constant_closure() {
+            return Ok(true);
+        }
         self.closures.goes_on.insert(closure.word(), false);
         let saved = self.closures.saved.remove(&closure.word());
         let Some(old) = saved.or_else(|| Some(OldClosure::read(closure, targets.origins.of(closure)?))) else {
@@ -120,6 +132,31 @@ impl<'a, 'h> Converter<'a, 'h> {
         (self.effects, self.lost_variants, self.is_inside_kept_original) = outer;
         self.closures.goes_on.insert(closure.word(), goes_on);
         Ok(goes_on)
+    }
+
+    /// Reports a constant closure that does not go on, now that a live value has had to park it.
+    pub(super) fn note_parked_closure(&mut self, closure: FunctionValue<'h>) {
+        if !self.is_inside_default
+            && let Some((origin, problem)) = self.closures.unreported.remove(&closure.word())
+        {
+            self.report_parked(&origin, problem);
+        }
+    }
+
+    /// Whether a default has a closure in it that does not go on.
+    pub(super) fn holds_lost_constant(&self, default: &Value<'h>) -> bool {
+        match default {
+            Value::Function(function) => self.closures.goes_on.get(&function.word()) == Some(&false),
+            _ => default.children().any(|child| recurse(|| self.holds_lost_constant(&child.value))),
+        }
+    }
+
+    /// Whether an old closure becomes the one that a constant of the new program has.
+    pub(super) fn closure_matches(&self, old: FunctionValue<'h>, new: FunctionValue<'h>) -> bool {
+        match self.closures.targets {
+            Some(_) => self.closures.constants.get(&old.word()) == Some(&new.selector()),
+            None => old == new,
+        }
     }
 
     /// Whether a handler belongs to a parked component, and so must not run.
@@ -156,6 +193,7 @@ impl<'a, 'h> Converter<'a, 'h> {
                 }
             }
         }
+        self.closures.is_complete = true;
         Ok(())
     }
 
@@ -188,17 +226,22 @@ impl<'a, 'h> Converter<'a, 'h> {
                 && closure.captures().is_some_and(|old| old.words() == captures.words())
                 && !closure.has_parked()
                 && parked.is_empty();
+            if target.shape.is_constant {
+                self.closures.constants.insert(closure.word(), target.shape.selector);
+            }
             if !is_same {
                 self.migration.retype_closure(closure, target.shape.ty);
                 self.closures.changes.push(Change { closure, shape: target.shape, captures, parked, origin: None });
             }
             return Ok(true);
         }
-        if !old.is_parked {
+        if old.is_constant {
+            self.closures.unreported.insert(closure.word(), (targets.origin.clone(), problem));
+        } else if !old.is_parked {
             self.report_parked(&targets.origin, problem);
         }
         let (ty, selector) = (closure.ty(), closure.selector());
-        let shape = ClosureShape { ty, selector, record: TypeId::EMPTY_RECORD, uses_object: false };
+        let shape = ClosureShape { ty, selector, record: TypeId::EMPTY_RECORD, uses_object: false, is_constant: false };
         let (captures, origin) = (self.typing.new_struct(shape.record, [])?, Some(targets.origin.clone()));
         self.closures.changes.push(Change { closure, shape, captures, parked: old.variables, origin });
         Ok(false)

@@ -50,6 +50,13 @@ impl Makers {
                 makers.add(method, &annotations.was, &def.annotations.was);
             }
         }
+        if !program.constant_makers.is_empty() {
+            let marks = marks_of_owners(program);
+            for maker in &program.constant_makers {
+                let owner_marks = maker.symbol.owner.as_ref().and_then(|owner| marks.get(&owner.name));
+                makers.add(maker, &maker.annotations.was, owner_marks.copied().unwrap_or_default());
+            }
+        }
         makers
     }
 
@@ -156,6 +163,15 @@ impl Makers {
 /// The closures that a function makes itself.
 pub(crate) fn sites(function: &Function) -> &[ClosureSite] {
     function.code.as_ref().map_or(&[], |code| &code.closures)
+}
+
+/// The `@was` of each declaration that a constant expression can be inside, by its name.
+fn marks_of_owners(program: &Program) -> HashMap<&Name, &[Name]> {
+    let owners = (program.classes.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.structs.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.enums.iter().map(|def| (&def.symbol, &def.annotations)))
+        .chain(program.functions.iter().map(|def| (&def.symbol, &def.annotations)));
+    owners.map(|(symbol, annotations)| (&symbol.name, &annotations.was[..])).collect()
 }
 
 fn key(symbol: &Symbol) -> (Option<Name>, Member) {

@@ -84,8 +84,8 @@ impl<'p> ClosureFinder<'p> {
     /// Whether the values of a closure of the old program can stay as they are.
     pub fn stays(&mut self, old: &Function) -> bool {
         fn layout(function: &Function) -> impl PartialEq {
-            let uses_self = function.closure.as_ref().map(|closure| closure.uses_self);
-            (function.name(), function.signature(), uses_self, Vec::from_iter(function.input_types()))
+            let kind = function.closure.as_ref().map(|closure| (closure.uses_self, closure.is_constant));
+            (function.name(), function.signature(), kind, Vec::from_iter(function.input_types()))
         }
         let found = self.find(&self.plan.old_makers().origin(old));
         matches!(&found[..], [new] if new.variables.are_unchanged() && layout(old) == layout(&new.function))
@@ -195,9 +195,7 @@ impl Plan {
         let old = renamed.as_ref().unwrap_or(old);
         let (makers, function) = (self.new_makers(), &*maker.function);
         let new = &*makers.outline(function);
-        let is_initializer = Member::of(function.name()).is_initializer
-            || self.new.globals.iter().any(|global| global.symbol == function.symbol);
-        let positions = sites::pair(old, new, is_initializer, |ty| self.spell_now(ty));
+        let positions = sites::pair(old, new, self.is_initializer(function), |ty| self.spell_now(ty));
         let statements = &Pairing::new(&old.body.statements, &new.body.statements, &|_, _| false);
         let locals = &LocalPairing::new(statements, &old.body, &new.body);
         let [old_outer_names, new_outer_names] = &[outer, &makers.origin(function).path].map(declared_along);

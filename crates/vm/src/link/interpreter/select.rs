@@ -81,7 +81,7 @@ impl Selection<'_> {
             Ir::CheckObject { object } => Op::CheckObject { object },
             Ir::CheckClass { class } => Op::CheckClass { class },
             Ir::CheckTag { tag, expected, is_optional } => Op::CheckTag { is_optional, tag, expected },
-            Ir::NewClosure { dst, shape: ClosureShape { ty, selector, record, uses_object }, captures } => {
+            Ir::NewClosure { dst, shape: ClosureShape { ty, selector, record, uses_object, .. }, captures } => {
                 Op::NewClosure { uses_object, dst, ty, selector, record, captures }
             }
             Ir::LoadCaptures { dst: Outs(dst, 1) } => Op::LoadCapture { dst: Out(dst) },

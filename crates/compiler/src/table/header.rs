@@ -1,0 +1,81 @@
+//! Finds a table's header. The same search finds its separator, which is the one that splits some row into field names.
+
+use super::rows::{Row, Rows};
+use super::{has_extension, numbers};
+
+/// How many rows may come before the header.
+pub(crate) const SEARCHED_ROWS: usize = 1_000;
+/// How far past a row of field names the search goes on, in case that was a title which happens to be one.
+const ROWS_PAST_A_TITLE: usize = 20;
+
+/// How a cell compares with the names that a header can have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Likeness {
+    Name,
+    /// It is one slip of typing away from a name.
+    Slip,
+    Unlike,
+}
+
+pub(crate) struct Header<'t> {
+    pub separator: u8,
+    pub row: Row<'t>,
+}
+
+/// How much a row looks like a header. The fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    is_mostly_names: bool,
+    names: usize,
+    slips: usize,
+}
+
+/// The separators that a file may have, the likeliest first. Excel can name one in a first line such as `sep=;`.
+pub(crate) fn separators(path: &str, text: &str) -> Vec<u8> {
+    let usual = if has_extension(path, "tsv") { b"\t,;" } else { b",;\t" };
+    match text.trim_start_matches('"').as_bytes() {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', named, ..] if usual.contains(named) => vec![*named],
+        _ => usual.to_vec(),
+    }
+}
+
+/// The first row that is mostly field names. If the table has more columns of notes than of fields, it is the row that has
+/// the most names.
+pub(crate) fn find<'t>(text: &'t str, separators: &[u8], compare: impl Fn(&str) -> Likeness) -> Option<Header<'t>> {
+    let mut best: Option<(Score, Header<'t>)> = None;
+    for &separator in separators {
+        let mut rows_left = SEARCHED_ROWS;
+        for row in Rows::new(text, separator) {
+            if let Some(score) = score(&row, &compare) {
+                if score.is_mostly_names {
+                    rows_left = rows_left.min(ROWS_PAST_A_TITLE);
+                }
+                if best.as_ref().is_none_or(|(best, _)| score.beats(*best)) {
+                    best = Some((score, Header { separator, row }));
+                }
+            }
+            rows_left -= 1;
+            if rows_left == 0 {
+                break;
+            }
+        }
+    }
+    best.map(|(_, header)| header)
+}
+
+impl Score {
+    /// A row of data can be mostly names by having little else, so it takes more names to displace an earlier row.
+    fn beats(self, earlier: Self) -> bool {
+        self.names >= earlier.names && self > earlier
+    }
+}
+
+/// There is none for a row that cannot be the header.
+fn score(row: &Row<'_>, compare: impl Fn(&str) -> Likeness) -> Option<Score> {
+    let likenesses: Vec<Likeness> = row.filled().map(|(_, cell)| compare(&cell.text)).collect();
+    let count = |wanted| likenesses.iter().filter(|&&likeness| likeness == wanted).count();
+    let (names, slips) = (count(Likeness::Name), count(Likeness::Slip));
+    let is_mostly_names = 2 * (names + slips) > likenesses.len();
+    let has_numbers = || row.filled().any(|(_, cell)| numbers::looks_like_one(&cell.text));
+    (is_mostly_names || names + slips > 0 && !has_numbers()).then_some(Score { is_mostly_names, names, slips })
+}
