@@ -36,6 +36,7 @@ soak-on PROFILE:
     PROPTEST_CASES=10000 cargo test --profile "$1" --package bpvm --test reload edits_agree_with_the_model
     PROPTEST_CASES=50000 cargo test --profile "$1" --package bpvm --test reload replay:: -- --nocapture
     PROPTEST_CASES=5000 cargo test --profile "$1" --package bpvm --test reload undo_is_exact -- --nocapture
+    PROPTEST_CASES=300 cargo test --profile "$1" --package bpvm --test reload cleanup::
     cargo test --profile "$1" --package bpvm --test reload_memory
 
 # Fuzz each target for this many seconds, guided by coverage. It needs `cargo install cargo-fuzz` and a C++ compiler. The corpus grows in target/corpus, and inputs that fail are kept in target/findings.

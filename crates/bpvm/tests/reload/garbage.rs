@@ -60,3 +60,37 @@ fn a_handle_that_the_host_holds_keeps_them() {
     live.vm.emit(&gong, "struck", ()).unwrap();
     assert_eq!(live.take_printed(), ["100"]);
 }
+
+#[test]
+fn a_race_is_garbage_if_each_arm_is() {
+    let program = "
+class Gong {
+    event struck();
+    event cracked();
+    async fn ring(other: Gong) {
+        let big = [0; 100];
+        defer { print(big.len()); }
+        race { await struck => { } await either(other) => { } }
+    }
+}
+async fn either(gong: Gong) { race { await gong.struck => { } await gong.cracked => { } } }
+async fn timed(gong: Gong) { race { await gong.struck => { } await delay(1.0) => { print(\"late\"); } } }
+let kept = new Gong();
+fn start(count: int) {
+    async new Gong().ring(kept);
+    async timed(new Gong());
+    for _ in 0..count { async new Gong().ring(new Gong()); }
+}";
+    for (stress, count) in [(Stress::Off, 3000), (Stress::Steps, 20)] {
+        let mut live = Live::with(internal::with_stress(Vm::builder().heap_limit(1 << 20), stress), program);
+        live.vm.call_function::<()>("start", (count,)).unwrap();
+        let mut restored = Live::new(program);
+        restored.restore(&live.save());
+        for live in [&mut live, &mut restored] {
+            live.verify();
+            assert_eq!(bpvm_session::describe_tasks(&mut live.vm).unwrap().matches("Task#").count(), 2);
+            live.run("kept.cracked.emit(); step(1.0);");
+            assert_eq!(live.take_printed(), ["100", "late"]);
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! Hot reload and saves, through the public API.
 
 mod arms;
+mod cleanup;
 mod closure_tasks;
 mod closure_variables;
 mod closures;
@@ -9,6 +10,7 @@ mod containers;
 mod costs;
 mod damaged_saves;
 mod defaults;
+mod defers;
 mod edits;
 mod garbage;
 mod generics;
@@ -22,6 +24,7 @@ mod optionals;
 mod parking;
 mod pins;
 mod placements;
+mod races;
 mod renames;
 mod replay;
 mod reports;

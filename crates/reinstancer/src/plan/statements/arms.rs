@@ -1,10 +1,10 @@
 //! The arms of a `match` are known by what they match. Two that have no value in common never pair, however alike they
-//! read, and nor do the statements in them: a new arm is often a copy of its neighbour.
+//! read, and nor do the statements in them: a new arm is often a copy of its neighbour. The arms of a `race` are known by their waits.
 
 use bpvm_bytecode::{Case, StatementKind};
 
-use super::Pairing;
 use super::tree::{Block, Tree};
+use super::{Pairing, sequences};
 
 impl Pairing<'_> {
     /// Whether the arms that two statements are or are in allow them to pair. A `match` may have been put round a statement
@@ -40,6 +40,14 @@ impl Pairing<'_> {
         let mut pairs: Vec<_> = old.iter().copied().filter_map(partner).collect();
         pairs.retain(|&(old, new)| self.link(old, new));
         pairs
+    }
+
+    /// Pairs the edited arms of two `race` statements by their waits, even if they have moved past other arms.
+    pub(super) fn pair_arms_of_races(&mut self, old_race: usize, new_race: usize) {
+        let [old, new] = self.unpaired(self.old.children(Some(old_race)), self.new.children(Some(new_race)));
+        for (old, new) in sequences::most_alike(&old, &new, |old, new| self.likeness(old, new)) {
+            self.link(old, new);
+        }
     }
 
     /// An arm round an old statement whose values might be in the wrong arm if they went on in a block of the new body.

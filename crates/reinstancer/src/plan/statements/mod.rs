@@ -63,10 +63,12 @@ impl<'a> Pairing<'a> {
         // One delay is much like another, so two that have swapped their durations count as edited and not as moved.
         pairing.pair_moved(|kind| kind != DELAY);
         pairing.pair_blocks_by_contents();
-        for (old, new) in
-            Vec::from_iter(pairing.pairs().filter(|&(old, _)| pairing.old.kind(old) == StatementKind::Match))
-        {
-            pairing.pair_arms(old, new);
+        for (old, new) in Vec::from_iter(pairing.pairs()) {
+            match pairing.old.kind(old) {
+                StatementKind::Match => _ = pairing.pair_arms(old, new),
+                StatementKind::Await(AwaitKind::Race) => pairing.pair_arms_of_races(old, new),
+                _ => {}
+            }
         }
         pairing.pair_edited();
         pairing.pair_moved(|kind| kind == DELAY);
