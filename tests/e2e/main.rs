@@ -19,6 +19,7 @@ mod manual;
 #[cfg(unix)]
 mod repl;
 mod reports;
+mod rpg;
 mod sandbox;
 mod saves;
 #[cfg(unix)]
