@@ -78,7 +78,10 @@ impl FunctionNames {
         let owner = class.map(|class| &class.name);
         let mut aliases = plan.aliases(owner, name, &function.annotations);
         if let Some(owner) = owner.filter(|_| may_be_hidden(plan, function)) {
-            let owners = [Some(owner), plan.old_name(None, owner)].into_iter().flatten();
+            // A value that was parked with its class still has the name that the class had then.
+            let marks = class.and_then(|class| schema.class_id(class)).map(|id| &schema.class(id).def.annotations.was);
+            let owners =
+                [Some(owner), plan.old_name(None, owner)].into_iter().flatten().chain(marks.into_iter().flatten());
             let written = || aliases.iter().chain([name]).map(|name| written_name(name));
             aliases.extend(Vec::from_iter(owners.flat_map(|owner| written().map(|name| hidden_name(name, owner)))));
         }
