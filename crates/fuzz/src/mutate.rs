@@ -15,7 +15,7 @@ pub static TRANSCRIPTS: LazyLock<Vec<String>> = LazyLock::new(|| corpus("repl"))
 const ODD_WORDS: &str = "\" { } ( ) [ ] < > /* */ // /// \\ \\u{ @ : ; , . .. ? = => -> _ \r\n \t \0 \u{feff} \u{a0} “ é 😀 \
                          \u{301} 0x 1e999 9223372036854775808 -1 0 0.0 none self super any Object \"{ :99999} \
                          @was(\"x\") @fold @pin @state private override mut async await dynamic default new \
-                         | || ?? ?. ..= <T> int? by static abstract match else let @derived @operator(\"+\")";
+                         | || ?? ?. ..= <T> int? by static abstract module match else let @derived @operator(\"+\")";
 
 pub fn sample<'c>(random: &Random, corpus: &'c [String]) -> &'c str {
     &corpus[random.within(0..corpus.len())]

@@ -21,6 +21,7 @@ fn generated_programs_agree_everywhere() {
         "with patterns that bind",
         "with generic code",
         "with functions in constants",
+        "with modules",
         "with property initializers",
         "with functions given to the prelude",
     ];

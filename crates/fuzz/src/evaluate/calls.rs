@@ -230,7 +230,7 @@ impl<'a> Evaluator<'a> {
         let name = match function.receiver.filter(|_| !model.is_free(id)) {
             Some(receiver) => {
                 let owner = model.symbol_of(model.substitute(receiver, &bindings));
-                format!("{owner}.{}", function.head.name.replace(&format!("@{owner}"), ""))
+                format!("{owner}.{}", function.head.name.replace(&*bpvm_bytecode::hidden_name("", &owner.name), ""))
             }
             None => model.function_symbol(id, &model.types[types]).name.to_string(),
         };

@@ -74,6 +74,7 @@ impl Evaluator<'_> {
             self.note("with optional type arguments", matches!(model.types[ty], TyKind::Optional(_)));
             self.note("with nullable type arguments", model.types.is_object(ty) || ty == Ty::ANY);
         }
+        self.note("with modules", function.head.span().is_some_and(|span| model.module_at(span).is_some()));
         self.note("with static functions", model.is_static(Definition::Function(id)));
         self.note("with property initializers", function.head.name.starts_with("<initializer"));
         match function.owner {

@@ -14,7 +14,7 @@ const SPEND: &str = "fn spend() -> bool { budget -= 1; return budget >= 0; }\n";
 const LAST_CLOSURE: &str = "var last_closure: fn() -> string = || \"first\";\n";
 
 impl Generator {
-    pub(super) fn declarations(&self) -> String {
+    pub(super) fn declarations(&self) -> Vec<String> {
         let outline = &self.outline;
         let mut items = vec![
             "var budget = 0;\n".to_owned(),
@@ -42,7 +42,7 @@ impl Generator {
             format!("fn case{case}() {{\nrefill();\n{body}{}}}\n", self.report(&scope, 80))
         }));
         self.random.shuffle(&mut items);
-        items.concat()
+        items
     }
 
     pub(super) fn scope(&self, receiver: Option<&Type>, rank: usize) -> Scope {

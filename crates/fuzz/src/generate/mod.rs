@@ -13,6 +13,7 @@ mod edits;
 mod expressions;
 mod generics;
 mod matches;
+mod modules;
 mod operators;
 mod optionals;
 mod outline;
@@ -25,6 +26,7 @@ mod types;
 
 use std::cell::RefCell;
 
+use modules::{Homes, Layout};
 use outline::{Outline, Variable};
 use types::{Parameter, Type};
 
@@ -35,7 +37,7 @@ pub const CASES: usize = 6;
 
 /// The program for a seed.
 pub fn program(seed: u64) -> String {
-    Generator::new(seed).declarations()
+    Generator::new(seed).source(seed, 0)
 }
 
 /// A program, and then each time the same one after a few more edits.
@@ -51,7 +53,8 @@ pub fn versions_with_inputs(seed: u64, count: usize) -> Vec<(String, String)> {
     let version = |number| {
         let source = generator.version(seed, number);
         let inputs = (0..6).map(|_| generator.statements(&mut scope, 2).replace('\n', " ") + "\n");
-        (source, inputs.collect())
+        let inputs: String = inputs.collect();
+        (source, generator.homes.as_ref().map_or(inputs.clone(), |homes| homes.qualify(&inputs, None)))
     };
     (0..count).map(version).collect()
 }
@@ -62,6 +65,8 @@ struct Generator {
     outline: Outline,
     /// The type parameters of the declaration that is being planned or written.
     in_sight: RefCell<Vec<Parameter>>,
+    /// Those of the version that was last written, if it has modules.
+    homes: Option<Homes>,
 }
 
 struct Style {
@@ -114,7 +119,8 @@ impl Generator {
             has_generics: random.percent(65),
             depth: random.pick([1, 1, 2, 2, 2, 3]).unwrap_or(1),
         };
-        let mut generator = Self { random, style, outline: Outline::default(), in_sight: RefCell::default() };
+        let mut generator =
+            Self { random, style, outline: Outline::default(), in_sight: RefCell::default(), homes: None };
         generator.plan();
         generator
     }
@@ -124,9 +130,16 @@ impl Generator {
         self.settle_classes();
         // With the seed that it had before, code stays the same up to the first thing that was edited.
         let editing = std::mem::replace(&mut self.random, Random::new(seed));
-        let source = self.declarations();
+        let source = self.source(seed, number);
         self.random = editing;
         if self.random.percent(50) { self.with_a_rename(&source) } else { source }
+    }
+
+    fn source(&mut self, seed: u64, version: usize) -> String {
+        let items = self.declarations();
+        let (source, homes) = Layout::of(seed, version).map(|layout| layout.apply(&items)).unzip();
+        self.homes = homes;
+        source.unwrap_or_else(|| items.concat())
     }
 
     fn is_reckless(&self) -> bool {
