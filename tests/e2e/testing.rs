@@ -70,3 +70,13 @@ async fn shut(door: Door) { await delay(0.5); door.destroy(); }
     let outcome = Sandbox::with_program(source).bps(&["test", PROGRAM, "--frames", "200"]).failure(1, "");
     insta::assert_snapshot!(without_time(&outcome.stdout));
 }
+
+#[test]
+fn tests_in_modules_run_under_their_qualified_names() {
+    let program = "@test fn thaws() { } module frost; @test private fn thaws() { } @test private async fn waits() { await delay(0.1); }";
+    let report = Sandbox::with_program(program).bps(&["test", PROGRAM, "--filter", "frost."]).success();
+    assert!(
+        report.contains("test frost.waits ... ok") && report.contains("2 passed; 0 failed; 1 filtered out"),
+        "{report}"
+    );
+}

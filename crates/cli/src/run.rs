@@ -133,7 +133,10 @@ impl Run {
         self.catch_signals(vm)?;
         internal::initialize(vm, loaded)?;
         if !vm.functions().any(|function| function.name() == "main") {
-            return Err(Error::new(format!("`{}` has no `fn main()` to run", self.file.display())).into());
+            let misplaced = vm.functions().find(|function| function.name().ends_with(".main"));
+            let advice = misplaced.map(|it| format!(": move `{}` to the root, outside any module or type", it.name()));
+            let message = format!("`{}` has no `fn main()` to run{}", self.file.display(), advice.unwrap_or_default());
+            return Err(Error::new(message).into());
         }
         Ok(vm.call_function("main", ())?)
     }

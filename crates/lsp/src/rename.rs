@@ -3,7 +3,7 @@
 //! The edit is tried before it is offered. If the programs gain an error, or any name comes to mean something else,
 //! it is refused: so there is no list of possible clashes to keep in step with the language.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -124,6 +124,9 @@ fn mark(text: &str, declared: &Declared, old: &str, keep: impl Fn(&str) -> Vec<S
         }
         edits.push((attribute.span.range(), String::new()));
     }
+    // A declaration that has moved into its module names itself already.
+    let mut seen = HashSet::new();
+    names.retain(|name| seen.insert(name.clone()));
     let was = format!("@was({})", names.join(", "));
     match edits.first_mut() {
         Some((_, first)) => *first = was,

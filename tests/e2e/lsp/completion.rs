@@ -199,7 +199,7 @@ fn complete(editor: &mut Editor, code: &str) -> Vec<Value> {
     editor.ask("completion", json!({})).unwrap().as_array().cloned().unwrap_or_default()
 }
 
-fn check_offers(cases: &[(&str, &str, &str)]) {
+pub fn check_offers(cases: &[(&str, &str, &str)]) {
     let mut editor = Editor::on(&[]);
     let mut wrong = Vec::new();
     for (code, wanted, unwanted) in cases {

@@ -3,6 +3,7 @@
 mod client;
 mod completion;
 mod incremental;
+mod modules;
 mod navigation;
 mod rename;
 

@@ -21,7 +21,7 @@ fn editor(code: &str) -> Editor {
 }
 
 /// The parts of the hover at the cursor, with `|` between them.
-fn hover(editor: &mut Editor) -> String {
+pub fn hover(editor: &mut Editor) -> String {
     let hover = editor.ask("hover", json!({})).unwrap();
     let text = hover["contents"]["value"].as_str().unwrap_or("no hover");
     text.replace("```bps\n", "").replace("\n```", "").replace("\n\n", "|")

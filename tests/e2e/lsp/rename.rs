@@ -6,7 +6,7 @@ use super::client::Editor;
 use crate::sandbox::PROGRAM;
 
 /// The text after renaming the name at the cursor, or the refusal.
-fn rename(editor: &mut Editor, code: &str, new: &str) -> Result<String, String> {
+pub fn rename(editor: &mut Editor, code: &str, new: &str) -> Result<String, String> {
     editor.edit(PROGRAM, code);
     let edit = editor.ask("rename", json!({ "newName": new }))?;
     Ok(editor.edited(PROGRAM, &edit["changes"][editor.uri(PROGRAM)]))

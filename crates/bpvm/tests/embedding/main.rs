@@ -16,6 +16,7 @@ mod lifetimes;
 mod limits;
 mod loading;
 mod members;
+mod modules;
 mod optionals;
 mod reflection;
 mod reloading;

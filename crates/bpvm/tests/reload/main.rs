@@ -19,6 +19,7 @@ mod live;
 mod loops;
 mod members;
 mod model;
+mod modules;
 mod natives;
 mod optionals;
 mod parking;

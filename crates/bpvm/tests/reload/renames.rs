@@ -5,7 +5,7 @@ use crate::live::{Live, check};
 
 /// Takes one state through each program in turn, by reloads and also by saves.
 #[track_caller]
-fn through(setup: &str, programs: &[&str], expressions: &[&str], expected: &str) {
+pub fn through(setup: &str, programs: &[&str], expressions: &[&str], expected: &str) {
     let [mut live, mut restored] = [0; 2].map(|_| Live::new(programs[0]));
     live.run(setup);
     restored.run(setup);

@@ -123,6 +123,7 @@ fn names_and_members_are_offered() {
         "let order = Order.Wait;",
         "class Pool<T> { var free: [T]; var luck = random(); static fn empty() {} }",
         "class Camp { static var tents = 0; } let pool = new Pool<Boss>(); var slot: Vec2?;",
+        "module frost { class Idle { var naps = 0; } var gold = 0; private var glow = 0; }",
         "let first = || bosses.map(|boss| boss.health);",
     ] {
         assert!(shell.take_line(line).is_ok() && !shell.has_failed);
@@ -141,6 +142,13 @@ fn names_and_members_are_offered() {
         (":ins", "inspect instances"),
         (":inspect bosses[0].healt", "health"),
         (":resolve Boss.hea", "heal health"),
+        ("fros", "frost"),
+        ("frost.g", "gold"),
+        ("module frost { fn f() { gl", "glow"),
+        ("var idle: frost.I", "Idle"),
+        (":layout frost.I", "Idle"),
+        (":disasm frost.I", "Idle"),
+        (":resolve frost.Idle.nap", "naps"),
         ("bosses.le", "len"),
         ("print(\"{max(1, bosses.map(|one| one.healt", "health"),
         ("let hurt = bosses.filter(|one| { return one.healt", "health"),

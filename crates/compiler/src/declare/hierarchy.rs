@@ -126,9 +126,15 @@ impl<'a> Declarer<'a, '_> {
                 self.file = file;
                 let names: Vec<&str> = cycle.iter().map(|&id| &*self.model[id].head.name).collect();
                 let message = format!("inheritance cycle: {}", spell_cycle(&names));
-                self.report.add(
-                    error(Code::Cycle, self.span(parent.span), message).help("a class cannot be its own ancestor"),
-                );
+                let mut refusal =
+                    error(Code::Cycle, self.span(parent.span), message).help("a class cannot be its own ancestor");
+                let head = &self.model[cycle[0]].head;
+                if cycle.len() == 1 && head.module.is_some() && self.model.top_level(head.bare_name()).is_some() {
+                    let name = head.bare_name();
+                    refusal =
+                        refusal.help(format!("this `{name}` hides the one outside its module: give it another name"));
+                }
+                self.report.add(refusal);
             }
             cycle.iter().for_each(|&id| self.orphan(id));
         }

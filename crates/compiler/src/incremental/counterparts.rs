@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use std::ops::{Index, IndexMut};
 
 use bpvm_bytecode::Origin;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::model::{Definition, Entry, Lookup, Model, NameHash};
 
@@ -17,7 +17,7 @@ pub(super) struct Counterparts<'m> {
     /// The names of the new model's declarations that are not.
     new_names: HashMap<NameHash, Vec<&'m str>>,
     /// The modules that only the new model has. One hides a built-in name where a dot follows.
-    new_modules: Vec<NameHash>,
+    new_modules: HashSet<NameHash>,
 }
 
 /// A value for each entry of a model. A variant shares that of its enum.

@@ -8,6 +8,7 @@ mod diagnostics;
 mod host;
 mod incremental;
 mod limits;
+mod modules;
 mod old_names;
 mod prelude;
 mod scripts;

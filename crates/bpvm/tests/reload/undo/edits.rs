@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::program::{Declaration, KEY, Program, Ty, Variable, key_field_type, random_type};
+use super::program::{Declaration, KEY, Program, Ty, Variable, in_another_module, key_field_type, random_type};
 
 impl Program {
     pub fn edit(&mut self, rng: &mut Rng) {
@@ -10,7 +10,7 @@ impl Program {
         let (scope, function) = (rng.usize(..self.scopes().len()), rng.usize(..self.functions.len()));
         let (enumeration, class) = (rng.usize(..self.enums.len()), rng.usize(1..self.classes.len()));
         let member = rng.usize(..self.scopes()[scope].len());
-        match rng.usize(..26) {
+        match rng.usize(..30) {
             0..=2 => toggle(&mut self.scopes()[scope][member].head),
             3..=5 => self.scopes()[scope][member].ty = self.other_type(rng, scope, member),
             6 | 7 => self.scopes()[scope][member].default = rng.usize(..3),
@@ -41,6 +41,10 @@ impl Program {
                 1 => self.orders.iter_mut().flat_map(|it| &mut it.members).for_each(|it| it.head.is_present = false),
                 _ => toggle(&mut self.orders[rng.usize(1..3)].head),
             },
+            24..=27 => {
+                let is_marked = rng.usize(..4) > 0;
+                self.move_one(rng, is_marked);
+            }
             _ => {
                 let position = rng.usize(..self.declarations().len());
                 self.rename(position, rng.usize(..4) > 0);
@@ -56,6 +60,28 @@ impl Program {
         head.name = name;
         head.was = if is_marked { vec![old.clone()] } else { Vec::new() };
         old
+    }
+
+    /// Moves a top-level declaration into, out of or between modules. Gives its position among those, and its old name.
+    pub fn move_one(&mut self, rng: &mut Rng, is_marked: bool) -> (usize, String) {
+        let position = rng.usize(..self.top_level().len());
+        let old = self.top_level()[position].name.clone();
+        // Only a marked move may reuse a name. Otherwise it would meet what is parked under that, or a `@was` that claims it.
+        let name =
+            if is_marked && self.top_level()[position].was.is_empty() { old.clone() } else { self.fresh_name(&old) };
+        let head = self.top_level().swap_remove(position);
+        head.name = in_another_module(&name, rng);
+        head.was = if is_marked { vec![old.clone()] } else { Vec::new() };
+        (position, old)
+    }
+
+    pub fn top_level(&mut self) -> Vec<&mut Declaration> {
+        let records = self.structs.iter_mut().chain(&mut self.classes).chain([&mut self.part]);
+        let mut heads = vec![&mut self.order, &mut self.pair, &mut self.hold];
+        heads.extend(records.map(|record| &mut record.head).chain(self.enums.iter_mut().map(|it| &mut it.head)));
+        heads.extend(self.functions[2..].iter_mut().map(|it| &mut it.head));
+        heads.extend(self.globals.iter_mut().map(|global| &mut global.head));
+        heads
     }
 
     /// Every declaration that can have a `@was`.

@@ -132,10 +132,15 @@ impl World {
 
     fn mark_late(&mut self, program: &mut Program, rng: &mut Rng) {
         let mut unmarked = program.clone();
-        let position = rng.usize(..unmarked.declarations().len());
-        let old_name = unmarked.rename(position, false);
+        let is_move = rng.usize(..3) == 0;
+        let (position, old_name) = if is_move {
+            unmarked.move_one(rng, false)
+        } else {
+            let position = rng.usize(..unmarked.declarations().len());
+            (position, unmarked.rename(position, false))
+        };
         let mut marked = unmarked.clone();
-        marked.declarations()[position].was = vec![old_name];
+        (if is_move { marked.top_level() } else { marked.declarations() })[position].was = vec![old_name];
         program.skip_names_of(&marked);
         let goes_through_save = rng.usize(..3) == 0;
         if goes_through_save {

@@ -63,7 +63,7 @@ pub fn statements(program: &Program, rng: &mut Rng, is_first_round: bool) -> Str
     player.assign("", &program.globals);
     player.assign(&format!("{}.", program.classes[0].head.name), &program.statics);
     let arguments: Vec<_> = present(&program.locals).map(|local| player.value(&local.ty, 0)).collect();
-    player.out + &format!("async hold({});", arguments.join(", "))
+    player.out + &format!("async {}({});", program.hold.name, arguments.join(", "))
 }
 
 impl Player<'_> {

@@ -33,6 +33,7 @@ pub enum Ty {
 
 #[derive(Clone)]
 pub struct Declaration {
+    /// That of a top-level one is qualified, and so says which module it is in.
     pub name: String,
     pub was: Vec<String>,
     pub is_present: bool,
@@ -92,7 +93,8 @@ pub struct Program {
     pub captured: Vec<Variable>,
     pub reuses_private_name: bool,
     pub globals: Vec<Variable>,
-    /// The parameters of the `async fn`.
+    /// The `async fn`, and its parameters.
+    pub hold: Declaration,
     pub locals: Vec<Variable>,
     names: usize,
 }
@@ -100,6 +102,14 @@ pub struct Program {
 impl Declaration {
     fn new(name: String) -> Self {
         Self { name, was: Vec::new(), is_present: true }
+    }
+
+    /// The whole declaration, in a block of its module if it has one. `rest` follows its name.
+    fn source(&self, keyword: &str, rest: &str) -> String {
+        match self.name.split_once('.') {
+            Some((module, name)) => format!("module {module} {{ {}{keyword} {name}{rest} }}\n", self.marks()),
+            None => format!("{}{keyword} {}{rest}\n", self.marks(), self.name),
+        }
     }
 
     fn marks(&self) -> String {
@@ -127,7 +137,7 @@ impl Program {
         };
         let any_type = |rng: &mut Rng| random_type(rng, 3, 2);
         let variants = || ["A", "B", "C", "D"].map(head).into();
-        Self {
+        let mut program = Self {
             enums: ["Tile", "Mood"].map(|name| Enum { head: head(name), variants: variants() }).into(),
             order: head("Order"),
             orders: [("Go", 2), ("Stay", 0), ("Use", 1)]
@@ -152,9 +162,16 @@ impl Program {
             captured: variables(rng, "kept".into(), 2, &any_type),
             reuses_private_name: rng.bool(),
             globals: variables(rng, "global".into(), 8, &any_type),
+            hold: head("hold"),
             locals: variables(rng, "local".into(), 2, &any_type),
             names: 0,
+        };
+        for head in program.top_level() {
+            if rng.usize(..4) == 0 {
+                head.name = in_another_module(&head.name, rng);
+            }
         }
+        program
     }
 
     pub fn fresh_name(&mut self, like: &str) -> String {
@@ -252,7 +269,7 @@ impl Program {
     }
 
     pub fn source(&self) -> String {
-        let mut out = format!("{}struct {}<T> {{ var first: T; var count = 1; }}\n", self.pair.marks(), self.pair.name);
+        let mut out = self.pair.source("struct", "<T> { var first: T; var count = 1; }");
         if self.order.is_present {
             let field = |it: &Variable| {
                 format!(
@@ -266,14 +283,14 @@ impl Program {
             let variant =
                 |it: &Record| it.head.marks() + &it.head.name + &parenthesized(present(&it.members).map(field));
             let variants: Vec<_> = self.orders.iter().filter(|it| it.head.is_present).map(variant).collect();
-            writeln!(out, "{}enum {} {{ {} }}", self.order.marks(), self.order.name, variants.join(", ")).unwrap();
+            out += &self.order.source("enum", &format!(" {{ {} }}", variants.join(", ")));
         }
         for Enum { head, variants } in self.enums.iter().filter(|it| it.head.is_present) {
             let variants: Vec<_> = variants.iter().filter(|it| it.is_present).map(|it| it.marks() + &it.name).collect();
-            writeln!(out, "{}enum {} {{ {} }}", head.marks(), head.name, variants.join(", ")).unwrap();
+            out += &head.source("enum", &format!(" {{ {} }}", variants.join(", ")));
         }
         for Record { head, members } in self.structs.iter().filter(|it| it.head.is_present) {
-            writeln!(out, "{}struct {} {{\n{}}}", head.marks(), head.name, self.variables(members)).unwrap();
+            out += &head.source("struct", &format!(" {{\n{}}}", self.variables(members)));
         }
         for (at, Record { head, members }) in self.classes.iter().enumerate().filter(|(_, it)| it.head.is_present) {
             let parent = self.surviving(self.parents[at]).map_or("Object", |at| &self.classes[at].head.name);
@@ -282,23 +299,17 @@ impl Program {
                 1 if self.reuses_private_name => "  var secret = 1;\n".into(),
                 _ => String::new(),
             };
-            writeln!(
-                out,
-                "{}class {} extends {parent} {{\n{}{own}}}",
-                head.marks(),
-                head.name,
-                self.declare(members, "var", true)
-            )
-            .unwrap();
+            out +=
+                &head.source("class", &format!(" extends {parent} {{\n{}{own}}}", self.declare(members, "var", true)));
         }
         let Record { head, members } = &self.part;
         let members = self.variables(members) + &self.function(1);
-        writeln!(out, "{}class {} extends Component {{\n{members}}}", head.marks(), head.name).unwrap();
+        out += &head.source("class", &format!(" extends Component {{\n{members}}}"));
         let locals: Vec<_> = present(&self.locals).collect();
         let parameters: Vec<_> = locals.iter().map(|it| format!("{}: {}", it.head.name, self.spell(&it.ty))).collect();
         let shown: String = locals.iter().map(|it| format!("shown.push({}); ", it.head.name)).collect();
-        writeln!(out, "async fn hold({}) {{ while true {{ await next_frame(); {shown}}} }}", parameters.join(", "))
-            .unwrap();
+        let rest = format!("({}) {{ while true {{ await next_frame(); {shown}}} }}", parameters.join(", "));
+        out += &self.hold.source("async fn", &rest);
         out + "let everyone: [Object] = []; let shown: [any] = []; fn clear_shown() { shown.clear(); }\n"
             + "fn result_of<T>(compute: fn() -> T) -> T { return compute(); }\n"
             + &self.variables(&self.globals)
@@ -326,12 +337,12 @@ impl Program {
 
     fn declare(&self, variables: &[Variable], keyword: &str, may_compute: bool) -> String {
         let line = |Variable { head, ty, default, is_state, is_computed }: &Variable| {
-            let (marks, state) = (head.marks(), if *is_state { "@state " } else { "" });
+            let state = if *is_state { "@state " } else { "" };
             let value = match self.constant(ty, *default) {
                 value if may_compute && *is_computed && self.resolve(ty) == Ty::Int => format!("result_of(|| {value})"),
                 value => value,
             };
-            format!("  {marks}{state}{keyword} {}: {} = {value};\n", head.name, self.spell(ty))
+            head.source(&format!("{state}{keyword}"), &format!(": {} = {value};", self.spell(ty)))
         };
         present(variables).map(line).collect()
     }
@@ -339,8 +350,15 @@ impl Program {
     fn function(&self, at: usize) -> String {
         let Function { head, has_parameter } = &self.functions[at];
         let parameter = if *has_parameter { "_count: int" } else { "" };
-        if head.is_present { format!("  {}fn {}({parameter}) {{ }}\n", head.marks(), head.name) } else { String::new() }
+        if head.is_present { head.source("fn", &format!("({parameter}) {{ }}")) } else { String::new() }
     }
+}
+
+/// The same name in another module, or in the root.
+pub fn in_another_module(name: &str, rng: &mut Rng) -> String {
+    let bare = name.rsplit('.').next().unwrap();
+    let others = ["", "frost.", "ember."].map(|module| format!("{module}{bare}")).into_iter().filter(|it| it != name);
+    rng.choice(Vec::from_iter(others)).unwrap()
 }
 
 /// A list in parentheses, or nothing if it is empty.

@@ -149,3 +149,20 @@ const ACTS = [|| 1];";
         assert_eq!(compilers.agrees_on(&texts(number, table)), is_sound);
     }
 }
+
+#[test]
+fn a_name_of_a_module_concerns_only_the_bodies_that_it_hides_another_from() {
+    let program = |body: &str, extra: &str| {
+        let text = format!(
+            "fn luck() -> int {{ return 1; }} fn main() {{ print(luck()); }}
+             module frost {{ fn first() {{ {body} }} fn roll() {{ print(luck()); }} {extra} }} fn last() {{ luck(); }}"
+        );
+        Texts([("main.bps", text)].into())
+    };
+    let mut compilers = Compilers::new();
+    assert_eq!(work_of(&mut compilers, &program("", "")), (1, 5));
+    assert_eq!(work_of(&mut compilers, &program("print(\"a long line that moves what follows\");", "")), (0, 1));
+    assert_eq!(work_of(&mut compilers, &program("", "")), (0, 1));
+    assert_eq!(work_of(&mut compilers, &program("", "fn luck() -> int { return 2; }")), (1, 2));
+    assert_eq!(work_of(&mut compilers, &program("", "")), (1, 1));
+}

@@ -1,0 +1,162 @@
+//! Declarations that move into, out of and between modules.
+
+use crate::live::{Live, check};
+use crate::renames::through;
+
+/// One of each kind of declaration that holds state. `§` stands before each.
+const GAME: &str = "
+    §Cold interface Cold { fn chill() -> int; }
+    §Stats struct Stats { var armor = 1; }
+    §Kind enum Kind { Ice, Snow(depth: int) }
+    §Breath class Breath extends Component { var power = 0; }
+    §Wolf class Wolf implements Cold {
+        static var count = 0;
+        private var secret = 0;
+        component breath: Breath;
+        event howled();
+        fn chill() -> int { return secret; }
+        private fn whisper() -> int { return secret + 100; }
+        fn confide(news: int) -> fn() -> int { secret = news; return whisper; }
+        async fn rest(dream: int) { await delay(1.0); gold += dream; }
+        async fn show<T>(what: T) { await delay(1.0); shown = \"{what}\"; }
+    }
+    §Pup class Pup extends Wolf { var secret = 0; fn whisper() -> int { return -1; } }
+    §Pool class Pool<T> { var free: [T]; }
+    §gold var gold = 0;
+    §shown var shown = \"\";
+    §hear fn hear() { gold += 1000; }
+    §counter fn counter() -> fn() -> int { var n = 0; return || { n += 1; return n; }; }
+    §fill fn fill() {
+        let pup = new Pup(secret: 2);
+        calls = [pup.confide(1), counter()];
+        calls[1]();
+        pup.breath.power = 3;
+        pup.howled.bind(hear);
+        async pup.rest(10);
+        async pup.show(Kind.Ice);
+        Wolf.count = 4;
+        gold = 5;
+        held = [pup, Stats(6), Kind.Snow(7), new Pool<Cold>(free: [pup])];
+    }
+    §report fn report() -> string {
+        let pup = held[0] as Pup;
+        pup.howled.emit();
+        step(1.0);
+        let pooled = (held[3] as (Pool<Cold>)).free[0] == pup;
+        let depth = match held[2] as Kind { Kind.Snow(depth) => depth, _ => 0 };
+        return \"{pup.chill()} {pup.secret} {pup.breath.power} {Wolf.count} {gold} {(held[1] as Stats).armor} {depth} {pooled} \"
+            + \"{calls[0]()} {calls[1]()} {shown.ends_with(\"Kind.Ice\")}\";
+    }";
+
+/// The game in a module or in the root. With `was`, each declaration says that it had its name after that prefix.
+fn game(module: &str, was: Option<&str>) -> String {
+    let mark = |part: &str| {
+        let (name, rest) = part.split_once(' ').unwrap();
+        was.map(|prefix| format!("@was(\"{prefix}{name}\") ")).unwrap_or_default() + rest
+    };
+    let (head, prefix) =
+        if module.is_empty() { Default::default() } else { (format!("module {module};"), format!("{module}.")) };
+    let root = format!(
+        "var held: [any]; var calls: [fn() -> int];
+         fn start() {{ {prefix}fill(); }} fn outcome() -> string {{ return {prefix}report(); }}"
+    );
+    root + &head + &GAME.split('§').skip(1).map(mark).collect::<String>()
+}
+
+#[track_caller]
+fn keeps_everything(versions: &[(&str, Option<&str>)]) {
+    let programs = Vec::from_iter(versions.iter().map(|&(module, was)| game(module, was)));
+    let programs = Vec::from_iter(programs.iter().map(String::as_str));
+    through("start();", &programs, &["outcome()"], "1 2 3 4 1015 6 7 true 101 2 true");
+}
+
+#[test]
+fn state_stays_in_a_module_that_is_unchanged() {
+    keeps_everything(&[("frost", None), ("frost", None)]);
+}
+
+#[test]
+fn state_follows_a_move_into_between_and_out_of_modules() {
+    keeps_everything(&[("", None), ("frost", Some(""))]);
+    keeps_everything(&[("frost", None), ("ember", Some("frost."))]);
+    keeps_everything(&[("frost", None), ("", Some("frost."))]);
+    keeps_everything(&[("", None), ("frost", Some("")), ("ember", Some("frost.")), ("", Some("ember."))]);
+}
+
+#[test]
+fn reverting_a_move_brings_state_back_with_or_without_a_mark() {
+    keeps_everything(&[("", None), ("frost", Some("")), ("", None)]);
+    keeps_everything(&[("", None), ("frost", None), ("", None)]);
+    keeps_everything(&[("frost", None), ("ember", Some("frost.")), ("frost", None)]);
+    keeps_everything(&[("frost", None), ("", None), ("frost", None)]);
+}
+
+#[test]
+fn a_late_mark_gives_what_it_would_have_given_in_time() {
+    keeps_everything(&[("", None), ("frost", None), ("frost", Some(""))]);
+    keeps_everything(&[("frost", None), ("ember", None), ("ember", Some("frost."))]);
+    keeps_everything(&[("frost", None), ("", None), ("", Some("frost."))]);
+}
+
+#[test]
+fn a_bare_mark_looks_in_its_module_and_then_in_the_root_if_that_has_given_the_name_up() {
+    let (both, setup) = ("var gold = 0; module frost { var gold = 0; }", "gold = 1; frost.gold = 2;");
+    let marked = "module frost { @was(\"gold\") var coins = 0; }";
+    check(both, setup, marked, &["frost.coins"], "2");
+    check("var gold = 0;", "gold = 1;", marked, &["frost.coins"], "1");
+    check("var gold = 0;", "gold = 1;", &format!("var gold = 0; {marked}"), &["gold", "frost.coins"], "1 0");
+    check("var gold = 0;", "gold = 1;", "module frost { @was(\"frost.gold\") var coins = 0; }", &["frost.coins"], "0");
+    check("module ember { var gold = 0; }", "ember.gold = 1;", marked, &["frost.coins"], "0");
+}
+
+#[test]
+fn a_root_declaration_that_goes_does_not_replace_what_a_module_has_had_all_along() {
+    let module = "var kept: Object; module frost { @was(\"gold\") var coins = 0; @was(\"Idle\") class Nap { } }";
+    let (with, edited) = (format!("var gold = 0; class Idle {{ }} {module}"), format!("struct Other {{ }} {module}"));
+    let setup = "gold = 1; frost.coins = 2; kept = new Idle();";
+    through(setup, &[&with, module, &edited], &["frost.coins", "kept.get_class()"], "2 Object");
+    through(setup, &[&with, module, &with], &["gold", "frost.coins", "kept.get_class()"], "1 2 Idle");
+}
+
+#[test]
+fn a_value_moves_between_a_static_member_or_a_field_and_a_global_of_a_module() {
+    let as_static = "module frost { class Wolf { static var count = 0; } }";
+    let as_global = "module frost { class Wolf { } @was(\"Wolf.count\") var wolves = 0; }";
+    check(as_static, "frost.Wolf.count = 3;", as_global, &["frost.wolves"], "3");
+    let gathered = "module frost { class Wolf { @was(\"wolves\") static var count = 0; } }";
+    check("module frost { var wolves = 0; }", "frost.wolves = 3;", gathered, &["frost.Wolf.count"], "3");
+
+    let as_field = "module frost { struct Stats { var xp = 0; } var stats = Stats(); }";
+    let (unmarked, marked) = ("module frost { var xp = 0; }", "module frost { @was(\"stats.xp\") var xp = 0; }");
+    through("frost.stats.xp = 4;", &[as_field, marked], &["frost.xp"], "4");
+    through("frost.stats.xp = 4;", &[as_field, unmarked, marked], &["frost.xp"], "4");
+    through("frost.stats.xp = 4;", &[as_field, marked, as_field], &["frost.stats.xp"], "4");
+}
+
+#[test]
+fn a_class_of_static_members_can_become_a_module() {
+    let before =
+        "class Part extends Component { } class Bank { static var gold = 0; component Vault: Part; } var kept: Object;";
+    let after = "module Bank { var gold = 0; class Vault { } } var kept: Object;";
+    through(
+        "Bank.gold = 9; kept = new Bank();",
+        &[before, after],
+        &["Bank.gold", "new Bank.Vault().get_class()"],
+        "9 Bank.Vault",
+    );
+    through(
+        "Bank.gold = 9; kept = new Bank();",
+        &[before, after, before],
+        &["Bank.gold", "(kept as Bank).Vault.get_class()"],
+        "9 Bank.Vault",
+    );
+}
+
+#[test]
+fn a_move_without_a_mark_gets_a_hint() {
+    let mut live =
+        Live::new("class Idle { var naps = 0; } async fn nap() { await delay(1.0); } module frost { var gold = 0; }");
+    let report = live.edit("module ember { class Idle { var naps = 0; } var gold = 0; }");
+    assert!(report.contains("if `ember.Idle` is `Idle` renamed, mark it `@was(\"Idle\")`"), "{report}");
+    assert!(report.contains("if `ember.gold` is `frost.gold` renamed, mark it `@was(\"frost.gold\")`"), "{report}");
+}
