@@ -93,8 +93,10 @@ fn remember(text: &str, offset: u32, old: &str, new: &str) -> Edits {
     let arena = Bump::new();
     let Some(declared) = declared_at(&arena, text, offset) else { return Edits::new() };
     if !declared.is_module() {
-        return mark(text, &declared, old, |name| Vec::from_iter((name != new).then(|| name.into())));
+        let keep = |name: &str| Vec::from_iter((name != new).then(|| name.into()));
+        return if declared.has_state() { mark(text, &declared, old, keep) } else { Edits::new() };
     }
+    // Constants are marked too, since a live value may hold a closure from one.
     let mark_item = |item: &Declared| {
         let (before, after) = (format!("{old}.{}", item.name.text), format!("{new}.{}", item.name.text));
         // A bare name has stood for one in the old module, and may still stand for one in the root.
@@ -110,9 +112,6 @@ fn remember(text: &str, offset: u32, old: &str, new: &str) -> Edits {
 
 /// The edits that put `old` first in the `@was` of a declaration. `keep` gives what stays of each name that is there.
 fn mark(text: &str, declared: &Declared, old: &str, keep: impl Fn(&str) -> Vec<String>) -> Edits {
-    if !declared.has_state() {
-        return Edits::new();
-    }
     let mut names = vec![format!("\"{old}\"")];
     let mut edits = Edits::new();
     for attribute in declared.header.attributes.iter().filter(|attribute| attribute.name.text == "was") {

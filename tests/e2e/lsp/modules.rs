@@ -87,13 +87,13 @@ fn references_tell_a_name_in_a_module_from_the_roots() {
 }
 
 #[test]
-fn renaming_a_module_marks_each_declaration_that_has_state() {
+fn renaming_a_module_marks_each_declaration() {
     let mut editor = Editor::on(&[]);
     for (before, new, after) in [
         (
             "module §frost { class A { } const B = 1; } module frost { private var c = B; } var a: frost.A;",
             "ice",
-            "module ice { @was(\"frost.A\") class A { } const B = 1; } module ice { @was(\"frost.c\") private var c = B; } var a: ice.A;",
+            "module ice { @was(\"frost.A\") class A { } @was(\"frost.B\") const B = 1; } module ice { @was(\"frost.c\") private var c = B; } var a: ice.A;",
         ),
         ("module §ice { @was(\"frost.A\") class A { } }", "frost", "module frost { @was(\"ice.A\") class A { } }"),
         (

@@ -160,3 +160,30 @@ fn a_move_without_a_mark_gets_a_hint() {
     assert!(report.contains("if `ember.Idle` is `Idle` renamed, mark it `@was(\"Idle\")`"), "{report}");
     assert!(report.contains("if `ember.gold` is `frost.gold` renamed, mark it `@was(\"frost.gold\")`"), "{report}");
 }
+
+#[test]
+fn a_task_whose_function_has_left_its_module_stalls_with_a_hint() {
+    let mut live = Live::new("module frost { async fn nap() { await delay(1.0); } }");
+    live.run("async frost.nap();");
+    let report = live.edit("async fn nap() { await delay(1.0); }");
+    assert!(
+        report.contains("`frost.nap` is no longer an `async fn`") && report.contains("@was(\"frost.nap\")"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_race_its_cleanup_and_the_closure_of_a_constant_follow_a_move() {
+    let program = |[ask, half]: [&str; 2]| {
+        format!(
+            "{half} const HALF = |price: int| price / 2;
+             {ask} async fn ask() {{ defer {{ log += \"closed\"; }} race {{ await delay(1.0) => {{ log += \"late \"; }} await delay(9.0) => {{ }} }} }}
+             fn start() {{ async ask(); sale = HALF; }}"
+        )
+    };
+    let root = "var log = \"\"; var sale: fn(int) -> int; fn later() -> string { step(1.0); return log; }";
+    let (before, moved) = (program(["", ""]), program(["@was(\"ask\")", "@was(\"HALF\")"]));
+    let (before, after) = (format!("{root} {before}"), format!("{root} module frost; {moved}"));
+    through("start();", &[&before, &after], &["later()", "sale(8)"], "late closed 4");
+    through("start();", &[&before, &after, &before], &["later()", "sale(8)"], "late closed 4");
+}

@@ -7,7 +7,7 @@ use bpvm_bytecode::{ClassDef, Name, PropertyDef, Symbol, Type};
 use hashbrown::{HashMap, HashSet};
 
 use super::matching::{Declaration, Matched};
-use super::{Change, Edit, Plan, ScopedName, declared_name};
+use super::{Change, Edit, Plan, ScopedName, declared_name, split_member};
 
 /// Two declarations are alike if they have one of these in common.
 #[derive(PartialEq, Eq, Hash)]
@@ -88,9 +88,17 @@ impl Plan {
     /// What a `@was` calls an old function: a member goes by its own name, and a function of a module by its qualified one.
     fn name_in_mark(&self, function: &str) -> String {
         let declared = declared_name(function);
-        let Some((before, member)) = declared.rsplit_once('.') else { return declared };
-        let mut types = self.successors().keys().chain(&self.removed_types);
-        if types.any(|ty| ty.without_type_arguments() == before) { member.into() } else { declared }
+        match split_member(&declared) {
+            Some((_, member)) if self.is_member_of_a_type(&declared) => member.into(),
+            _ => declared,
+        }
+    }
+
+    /// Tells a function such as `Enemy.spawn` from one of a module, whose name looks alike.
+    pub(crate) fn is_member_of_a_type(&self, function: &str) -> bool {
+        let Some((before, _)) = split_member(function) else { return false };
+        let continued = self.successors().iter().flat_map(|(old, new)| [old, new]);
+        continued.chain(&self.removed_types).any(|ty| ty.without_type_arguments() == before)
     }
 
     /// A feature of an old declaration, in the new program's names.

@@ -10,7 +10,6 @@ use super::listing::{OldCall, OldTask};
 use super::names::{Names, Receiver, events_by_old_name};
 use super::record::{self, Record};
 use crate::apply::migrator::Migrator;
-use crate::plan::split_member;
 
 /// A task as it is going to be.
 pub(super) struct NewTask<'d, 'h> {
@@ -102,7 +101,9 @@ impl<'h> Migrator<'_, 'h> {
                     None if old.place.function.is_instance() => {
                         return Err(stall("is no longer an `async fn` that takes those type arguments"));
                     }
-                    None if split_member(&old.place.function.name).is_some() && receiver(old).is_none() => {
+                    None if self.converter.plan.is_member_of_a_type(&old.place.function.name)
+                        && receiver(old).is_none() =>
+                    {
                         return Err(stall("is no longer a `static async fn` of that type"));
                     }
                     None => return Err(stall("is no longer an `async fn`")),
