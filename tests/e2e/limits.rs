@@ -25,8 +25,7 @@ fn source_file_size() {
 fn every_defer_runs_at_the_limit_on_call_depth() {
     let program = "var open = 0; fn dive() { open += 1; defer { open -= 1; } dive(); }
         fn main() { defer { print(open); } dive(); }";
-    let outcome = run(program, &[]);
-    outcome.failure(1, "call depth");
+    let outcome = run(program, &[]).failure(1, "call depth");
     assert_eq!(outcome.stdout, "0\n");
 }
 

@@ -138,7 +138,7 @@ fn names_and_members_are_offered() {
         ("fn f(target: Boss) {\n  while max(1, targ", "target"),
         (":begin\nclass King extends Boss { fn f() { he", "heal health"),
         ("class King extends Bo", "Boss"),
-        ("class King exte", "extends"),
+        ("class King exte", "extend extends"),
         (":ins", "inspect instances"),
         (":inspect bosses[0].healt", "health"),
         (":resolve Boss.hea", "heal health"),
