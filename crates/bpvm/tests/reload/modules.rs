@@ -162,14 +162,13 @@ fn a_move_without_a_mark_gets_a_hint() {
 }
 
 #[test]
-fn a_task_whose_function_has_left_its_module_stalls_with_a_hint() {
-    let mut live = Live::new("module frost { async fn nap() { await delay(1.0); } }");
-    live.run("async frost.nap();");
-    let report = live.edit("async fn nap() { await delay(1.0); }");
-    assert!(
-        report.contains("`frost.nap` is no longer an `async fn`") && report.contains("@was(\"frost.nap\")"),
-        "{report}"
-    );
+fn a_report_does_not_take_a_function_of_a_module_for_a_static_one() {
+    let functions = "async fn nap() { await delay(1.0); } fn make() -> fn() { return || { }; }";
+    let mut live = Live::new(&format!("var made: fn(); module frost {{ {functions} }}"));
+    live.run("async frost.nap(); made = frost.make();");
+    let report = live.edit(&format!("var made: fn(); {functions}"));
+    assert!(report.contains("`frost.nap` is no longer an `async fn`"), "{report}");
+    assert!(report.contains("needs `@was(\"frost.make\")`"), "{report}");
 }
 
 #[test]

@@ -56,9 +56,13 @@ pub fn read(document: Json<'_>, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// The top-level functions, and then the methods of each class and struct.
-fn scopes(program: &Program) -> impl Iterator<Item = (Option<&Name>, &[Arc<Function>])> {
-    let classes = program.classes.iter().map(|def| (Some(&def.symbol.name), &*def.methods));
-    let structs = program.structs.iter().map(|def| (Some(&def.symbol.name), &*def.methods));
-    [(None, &*program.functions)].into_iter().chain(classes).chain(structs)
+/// The top-level functions, and then the methods of each class and struct. A constant that has closures counts as a function,
+/// since a save names those closures by it and describes it nowhere else.
+fn scopes(program: &Program) -> impl Iterator<Item = (Option<&Name>, Vec<&Arc<Function>>)> {
+    let constants: HashSet<_> = program.constants.iter().map(|def| &def.symbol).collect();
+    let makers = program.constant_makers.iter().filter(|maker| constants.contains(&maker.symbol));
+    let top_level = program.functions.iter().chain(makers).collect();
+    let classes = program.classes.iter().map(|def| (Some(&def.symbol.name), Vec::from_iter(&def.methods)));
+    let structs = program.structs.iter().map(|def| (Some(&def.symbol.name), Vec::from_iter(&def.methods)));
+    [(None, top_level)].into_iter().chain(classes).chain(structs)
 }
