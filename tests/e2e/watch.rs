@@ -165,3 +165,18 @@ fn ctrl_c_ends_a_run_with_its_save() {
     assert_eq!(run.status(), 0);
     assert!(sandbox.read("world.json").contains("first"));
 }
+
+#[test]
+fn a_saved_table_is_a_reload() {
+    let table = r#"struct Row { var word: string; }
+        const ROWS: [Row] = import "words.csv";
+        fn word() -> string { return ROWS[0].word; }"#;
+    let sandbox = Sandbox::with_program(format!("{SPEAKER}{table}"));
+    sandbox.write("words.csv", "word\nfirst\n");
+    let mut run = watch(&sandbox);
+    run.expect("said 1 first");
+    sandbox.write("words.csv", "word\n\"second\n");
+    run.expect("words.csv:2:1");
+    sandbox.write("words.csv", "word\nthird\n");
+    run.expect("said 2 third");
+}

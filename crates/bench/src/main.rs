@@ -19,6 +19,7 @@ mod reload_growth;
 mod saves;
 mod scale;
 mod table;
+mod table_growth;
 mod tasks;
 
 use std::env;
@@ -39,6 +40,7 @@ const SUITES: &[Suite] = &[
     features::SUITE,
     scale::SUITE,
     growth::SUITE,
+    table_growth::SUITE,
     collector::SUITE,
     hitches::SUITE,
     fold::MEMORY_SUITE,

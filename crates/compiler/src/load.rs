@@ -136,7 +136,7 @@ impl FileCache {
 /// Reads and parses `roots` and all that they import, each file once.
 pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, report: &mut Report) -> Files {
     let mut files = Files::default();
-    let mut seen = HashSet::new();
+    let (mut seen, mut given_tables) = (HashSet::new(), Vec::new());
     let mut steps: Vec<Step> = roots.iter().rev().map(|&path| Step::Read(path.into(), None)).collect();
     while let Some(step) = steps.pop() {
         let (path, import) = match step {
@@ -154,7 +154,7 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
         };
         match (loaded, import) {
             // A host gives the text of a table as it does that of a script. It counts only once something imports it.
-            (Ok(loaded), None) if is_table(&loaded.path) => {}
+            (Ok(loaded), None) if is_table(&loaded.path) => given_tables.push((loaded.key, loaded.path)),
             (Ok(loaded), _) => {
                 if seen.insert(loaded.key.clone()) {
                     let parsed = cache.parse(loaded);
@@ -176,6 +176,12 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
     }
     for file in 0..files.parsed.len() {
         files.load_tables(FileId(file as u32), loader, cache);
+    }
+    for (_, path) in given_tables.iter().filter(|(key, _)| !files.table_ids.contains_key(key)) {
+        report.add(Diagnostic::warning(
+            Code::Import,
+            format!("no script imports the table `{path}`, so it is not checked"),
+        ));
     }
     files
 }

@@ -6,6 +6,7 @@ mod incremental;
 mod modules;
 mod navigation;
 mod rename;
+mod tables;
 
 use client::Editor;
 use serde_json::{Value, json};

@@ -1,10 +1,13 @@
 //! A table is a part of the program: it is watched, it reaches a running game and old saves, and its loader has a say.
+//! The closures in constants last through edits and saves as others do.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use bpvm::Vm;
+
+use crate::story::Story;
 
 const GAME: &str = r#"struct Item { var price = 1; }
 const ITEMS: [string: Item] = import "data/items.csv";
@@ -108,4 +111,64 @@ fn the_default_loader_keeps_a_table_under_its_importer() {
         let error = vm.load_file(path("mod/mod.bps")).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_closure_that_only_a_default_held_goes_without_a_word() {
+    let mut story = Story::new(
+        "struct Item { var sale: fn(int) -> int = |price| price - 1; }
+         class Shop { var items = [Item(|price| price / 2)]; }
+         let shop = new Shop();
+         fn same(price: int) -> int { return price; }",
+    );
+    story.shows(&["shop.items[0].sale(10)", "Item().sale(10)"], "5 9");
+    let report = story.edit_all(&[("|price| price / 2", "same"), ("|price| price - 1", "same")]);
+    assert!(!report.contains("parked") && !story.restored.contains("parked"), "{report}\n{}", story.restored);
+    story.shows(&["shop.items[0].sale(10)", "Item().sale(10)"], "10 10");
+    story.undo();
+    story.shows(&["shop.items[0].sale(10)", "shop.items == Shop.items"], "5 true");
+}
+
+#[test]
+fn a_copy_of_a_constant_closure_follows_its_key_its_renames_and_its_extension() {
+    let mut story = Story::new(
+        r#"const ACTS = ["walk": || 1, "run": || 2];
+           fn pick() -> fn() -> int { const OWN = || 3; return OWN; }
+           struct Item { var act = || 4; }
+           var held: [fn() -> int];"#,
+    );
+    story.run(r#"held = [ACTS["run"], pick(), Item().act];"#);
+    let calls = ["held.map(|act| act())"];
+    story.edit(r#", "run": || 2];"#, r#"]; extend const ACTS = ["fly": || 0, "run": || 20];"#);
+    story.shows(&calls, "[20, 3, 4]");
+    story.edit_all(&[
+        ("const ACTS = [\"walk", "@was(\"ACTS\") const MOVES = [\"walk"),
+        ("extend const ACTS", "extend const MOVES"),
+        ("fn pick", "@was(\"pick\") fn choose"),
+        ("|| 3", "|| 30"),
+        ("struct Item { var act = || 4", "@was(\"Item\") struct Thing { @was(\"act\") var deed = || 40"),
+    ]);
+    story.shows(&calls, "[20, 30, 40]");
+    story.shows(&[r#"held == [MOVES["run"], choose(), Thing().deed]"#], "true");
+    story.undo();
+    story.undo();
+    story.shows(&calls, "[2, 3, 4]");
+}
+
+#[test]
+fn a_default_closure_may_come_to_use_self() {
+    let mut story = Story::new("class Imp { var hp = 5; var say = || 1; } let imp = new Imp(hp: 7);");
+    story.edit("|| 1", "|| hp");
+    story.shows(&["imp.say()"], "7");
+    story.undo();
+    story.shows(&["imp.say()", "imp.say == Imp.say"], "1 true");
+}
+
+#[test]
+fn a_task_goes_on_in_an_edited_constant_closure() {
+    let mut story = Story::new("const ACTS = [async || { await delay(1.0); print(1); }];");
+    story.run("async ACTS[0]();");
+    story.edit_all(&[("[async", "[async || { print(0); }, async"), ("print(1); }]", "print(1); }, async || { }]")]);
+    story.edit("print(1)", "print(2)");
+    story.prints("step(1.0);", "2");
 }

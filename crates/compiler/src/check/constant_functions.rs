@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 use super::evaluate::{Evaluated, Failure};
 use super::{BodyChecker, Typed, error, wrapper};
 use crate::Code;
-use crate::model::{ClassId, Definition, Head, VariableId, VariableKind};
+use crate::model::{ClassId, Definition, Function, Head, VariableId, VariableKind};
 use crate::tree::{ConstantMaker, ExprKind};
 use crate::types::TyKind;
 
@@ -167,8 +167,7 @@ impl<'a> BodyChecker<'a, '_> {
             }
             VariableKind::ParameterDefault => {
                 // A parameter does not know its function, and this is too rare to be worth telling each.
-                let has_it =
-                    |function: &&crate::model::Function| function.parameters.iter().any(|it| it.default == Some(id));
+                let has_it = |function: &&Function| function.parameters.iter().any(|it| it.default == Some(id));
                 let function = model.functions.iter().find(has_it).expect("a default belongs to a parameter");
                 let owner = match function.owner {
                     Some(owner) => model.head(owner).method_symbol(&function.head),

@@ -8,12 +8,12 @@ use bpvm_grammar::ast;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 
-use super::evaluate::{Evaluated, Failure, identity};
+use super::evaluate::{Evaluated, Failure, element, identity, missing_key};
 use super::names::Operand;
 use super::{BodyChecker, Scope, Typed, error};
 use crate::Code;
 use crate::model::VariableId;
-use crate::tree::ExprKind;
+use crate::tree::{Expr, ExprKind};
 use crate::types::{Ty, TyKind};
 
 /// The extensions of each constant that has any, in order, each with its file.
@@ -31,9 +31,7 @@ impl<'a> BodyChecker<'a, '_> {
     pub(crate) fn extended_constant(&mut self, target: &ast::Expr<'a>) -> Option<VariableId> {
         let (span, mistakes) = (self.span(target.span), self.report.mistakes());
         match self.operand(target, false) {
-            Operand::Value(&crate::tree::Expr { kind: ExprKind::Const(id), .. })
-                if !self.model[id].head.is_prelude() =>
-            {
+            Operand::Value(&Expr { kind: ExprKind::Const(id), .. }) if !self.model[id].head.is_prelude() => {
                 return Some(id);
             }
             _ if self.report.mistakes() != mistakes => {}
@@ -90,11 +88,11 @@ impl<'a> BodyChecker<'a, '_> {
     fn part_so_far(&mut self, key: Typed<'a>, span: Span) -> Evaluated {
         let key = self.evaluate(key)?;
         match (self.growing()?, &key) {
-            (Growing::Array(items), &Constant::Int(index)) => super::evaluate::element(items, index, span),
+            (Growing::Array(items), &Constant::Int(index)) => element(items, index, span),
             (Growing::Array(_), _) => Err(Failure::Known),
             (Growing::Map(entries), _) => {
                 let value = entries.get(&identity(&key)).map(|(_, value)| value.clone());
-                value.ok_or_else(|| super::evaluate::missing_key(&key, span))
+                value.ok_or_else(|| missing_key(&key, span))
             }
         }
     }

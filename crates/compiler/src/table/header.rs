@@ -39,35 +39,29 @@ pub(crate) fn separators(path: &str, text: &str) -> Vec<u8> {
     }
 }
 
-/// The first row that is mostly field names. If the table has more columns of notes than of fields, it is the row that has
-/// the most names.
+/// The first row that is mostly field names, unless that is only a title. If the table has more columns of notes than of
+/// fields, it is the row that has the most names.
 pub(crate) fn find<'t>(text: &'t str, separators: &[u8], compare: impl Fn(&str) -> Likeness) -> Option<Header<'t>> {
     let mut best: Option<(Score, Header<'t>)> = None;
     for &separator in separators {
-        let mut rows_left = SEARCHED_ROWS;
-        for row in Rows::new(text, separator) {
-            if let Some(score) = score(&row, &compare) {
-                if score.is_mostly_names {
-                    rows_left = rows_left.min(ROWS_PAST_A_TITLE);
+        for row in Rows::new(text, separator).take(SEARCHED_ROWS) {
+            if let Some((Score { is_mostly_names: true, .. }, Header { row: first, .. })) = &best {
+                if row.number > first.number + ROWS_PAST_A_TITLE {
+                    break;
                 }
-                if best.as_ref().is_none_or(|(best, _)| score.beats(*best)) {
-                    best = Some((score, Header { separator, row }));
+                // A title has fewer cells than the header below it, and a header has no fewer than its data.
+                if row.number > first.number && row.filled().count() <= first.filled().count() {
+                    continue;
                 }
             }
-            rows_left -= 1;
-            if rows_left == 0 {
-                break;
+            if let Some(score) = score(&row, &compare)
+                && best.as_ref().is_none_or(|&(best, _)| score.names >= best.names && score > best)
+            {
+                best = Some((score, Header { separator, row }));
             }
         }
     }
     best.map(|(_, header)| header)
-}
-
-impl Score {
-    /// A row of data can be mostly names by having little else, so it takes more names to displace an earlier row.
-    fn beats(self, earlier: Self) -> bool {
-        self.names >= earlier.names && self > earlier
-    }
 }
 
 /// There is none for a row that cannot be the header.

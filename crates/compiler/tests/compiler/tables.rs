@@ -106,7 +106,8 @@ fn what_is_left_out_gets_a_warning() {
 fn rows_that_were_probably_not_meant_get_a_warning() {
     let script = rows_of("var name: string; var n: int;");
     for (table, warning) in [
-        ("name,n\na,1\nb,2\nTotal:,3", "row 4 looks like the totals"),
+        ("name,n\na,1\nb,2\nTotal:,4", "row 4 looks like the totals"),
+        ("name,n\na,1\n```\n", "this row has no `,` in it"),
         ("name,n\na,1\nb,2\n,3", "row 4 looks like the totals"),
         ("name,n\n#N/A,1", "`#N/A` is what a formula gives"),
         ("name,n\n\"a,1\nnail 5\",2", "this cell has whole rows in it"),
@@ -131,6 +132,7 @@ fn small_and_odd_tables_are_read() {
         ),
         ("var line: string;", "line\r\n\"a\r\nb\"\r\n", r#"[Row(line: "a\nb")]"#),
         ("var line: string?;", "line\nnone", r#"[Row(line: "none")]"#),
+        ("var a: string; var b: string;", "a,b,notes\nb,a,a", r#"[Row(a: "b", b: "a")]"#),
         ("var n: int;", "n,author,notes\n1,me,fine", "[Row(n: 1)]"),
         ("var a_b: int; var ab: int;", "ab,a_b\n1,2", "[Row(a_b: 2, ab: 1)]"),
         ("@was(\"range\") var reach: int; @was(\"spread\") var range: int;", "range\n1", "[Row(reach: 0, range: 1)]"),
@@ -160,6 +162,7 @@ fn mistakes_name_the_row_the_column_and_the_cause() {
             rows_of(source),
             "tags;at;act\n[\u{201c}a\u{201d}];(1, 2);|| {}\n[\"é\", 2];Vec2(sqrt(2.0), 0);missing",
         ),
+        ("totals", ITEMS.into(), "id,price\naxe,\"1,500\"\nrope,2\nTotal,1502"),
         ("private", rows_of(source), "secret\n1"),
     ] {
         let report = rendered(&compile_with_table(&script, table));
@@ -182,7 +185,8 @@ extend const d = [2];
 extend const E = [E[5]];
 extend const E = [\"two\"];
 @was(\"G\") extend const E = d;
-@meta(act: main) fn main() { }";
+@meta(act: main) fn main() { }
+fn late() { extend const E = [3]; }";
     insta::assert_snapshot!("declarations", format!("{source}\n\n{}", rendered(&compile_text(source))));
     let compilation = compile_with_table("const A: [int] = import \"t.csv\";", "n");
     assert_eq!(compilation.diagnostics[0].message, "expected `[int]`, but a table is an array or a map of structs");

@@ -7,7 +7,7 @@ use super::{Place, Sheet};
 use crate::Diagnostic;
 use crate::check::BodyChecker;
 use crate::check::evaluate::{Evaluated, Failure};
-use crate::model::EnumId;
+use crate::model::{Definition, EnumId};
 use crate::table::folded;
 use crate::table::numbers::{self, Problem};
 use crate::types::{Ty, TyKind};
@@ -31,7 +31,7 @@ impl<'a> BodyChecker<'a, '_> {
                 let refusal = sheet.mismatch(place, &self.show(ty));
                 Err(refusal.help("the formula in this cell has failed: mend it in the spreadsheet").into())
             }
-            TyKind::Enum(id) if let Some(index) = self.variant_named(id, text) => {
+            TyKind::Enum(id) if let Some(index) = self.variant_named(sheet, id, text) => {
                 self.variant_cell(sheet, place, held, id, index)
             }
             _ if text.eq_ignore_ascii_case("none") && self.model.types.is_nullable(ty) => Ok(Constant::None),
@@ -57,9 +57,14 @@ impl<'a> BodyChecker<'a, '_> {
         }
     }
 
-    /// The position of the variant that a cell names. Its very name counts first, then a loose spelling of that, and then an
-    /// old name. A spelling that fits two variants names neither.
-    pub(super) fn variant_named(&self, id: EnumId, text: &str) -> Option<u32> {
+    /// The position of the variant that a cell names.
+    pub(super) fn variant_named(&self, sheet: &mut Sheet<'_, 'a>, id: EnumId, text: &str) -> Option<u32> {
+        *sheet.variants.entry((id, text.into())).or_insert_with(|| self.find_variant(id, text))
+    }
+
+    /// A variant's very name counts first, then a loose spelling of that, and then an old name. A spelling that fits two
+    /// variants names neither.
+    fn find_variant(&self, id: EnumId, text: &str) -> Option<u32> {
         let variants = || self.model[id].variants.iter().zip(0..);
         if let Some((_, index)) = variants().find(|(variant, _)| *variant.name == *text) {
             return Some(index);
@@ -82,7 +87,7 @@ impl<'a> BodyChecker<'a, '_> {
             return Err(sheet.mismatch(place, &format!("`{name}(...)`, with its fields")).into());
         }
         if **name == *place.cell.text {
-            self.index_use(span, crate::model::Definition::Variant(id, index));
+            self.index_use(span, Definition::Variant(id, index));
         }
         model.variant(ty, index, Default::default()).ok_or(Failure::Known)
     }

@@ -1,8 +1,6 @@
 //! Rows that can be read as they stand, but that a spreadsheet or a slip has probably put there. None may pass in silence, and
 //! most could also be meant, so they get warnings. A column or a table gets each kind of warning once.
 
-use std::ops::Range;
-
 use hashbrown::HashSet;
 
 use super::cells::is_formula_error;
@@ -25,8 +23,8 @@ pub(super) struct Doubts {
     rows: usize,
     /// Each kind of warning that has been given, with its column.
     given: HashSet<(Doubt, usize)>,
-    /// The number and the range of the last row, if it looks like the totals of those above.
-    totals: Option<(usize, Range<usize>)>,
+    /// What to say of the last row, if it looks like the totals of those above.
+    totals: Option<Diagnostic>,
     /// Under `;`, a number such as `1,500` has a decimal comma. This is the error for it if other numbers have decimal points.
     lone_comma: Option<Diagnostic>,
     has_decimal_points: bool,
@@ -38,6 +36,7 @@ enum Doubt {
     FormulaError,
     SwallowedRows,
     RepeatedHeader,
+    LoneCell,
 }
 
 impl Doubts {
@@ -58,6 +57,9 @@ impl Doubts {
             let (doubt, message) = if repeats_header {
                 let fate = if is_data { "is read as data" } else { "is left out" };
                 (Doubt::RepeatedHeader, format!("this row repeats the header, and {fate}"))
+            } else if row.cells.len() == 1 && sheet.header.row.filled().nth(1).is_some() {
+                let separator = char::from(sheet.header.separator).escape_default();
+                (Doubt::LoneCell, format!("this row has no `{separator}` in it and may be a note, but is read as data"))
             } else if sheet.header.row.get(column).is_none() && !self.read.contains(&column) {
                 (Doubt::UnnamedColumn, "this column has no name in the header, so it is ignored".into())
             } else if is_formula_error(&cell.text) && self.read.contains(&column) {
@@ -81,10 +83,9 @@ impl Doubts {
     }
 
     /// Reports what only the whole table shows.
-    pub fn finish(self, sheet: &Sheet<'_, '_>, report: &mut Report) {
-        if let Some((number, range)) = self.totals {
-            let message = format!("row {number} looks like the totals of the rows above it, and is read as data");
-            report.add(Diagnostic::warning(Code::Table, message).at(sheet.span(range)).help("if so, remove it"));
+    pub fn finish(self, report: &mut Report) {
+        if let Some(totals) = self.totals {
+            report.add(totals);
         }
         if let Some(ambiguous) = self.lone_comma.filter(|_| self.has_decimal_points) {
             report.add(ambiguous.help("other numbers in this table have a point for their decimal mark"));
@@ -95,7 +96,8 @@ impl Doubts {
         let (separator, mut sums_matched) = (sheet.header.separator, 0);
         for (column, sum) in &mut self.sums {
             let Some(cell) = row.get(*column) else { continue };
-            let Ok(number) = numbers::float(&cell.text, separator) else { continue };
+            let whole = |_| numbers::int(&cell.text, separator).map(|whole| whole as f64);
+            let Ok(number) = numbers::float(&cell.text, separator).or_else(whole) else { continue };
             sums_matched += usize::from(number != 0.0 && (number - *sum).abs() <= number.abs() * 1e-9);
             *sum += number;
             if separator == b';' {
@@ -106,12 +108,27 @@ impl Doubts {
                 }
             }
         }
-        let is_label = |text: &str| TOTALS_LABELS.contains(&folded(text).trim_end_matches(':'));
-        let has_label = !self.sums.is_empty() && row.filled().next().is_some_and(|(_, cell)| is_label(&cell.text));
-        // With no label, it has nothing but sums, and leaves the other columns empty.
-        let has_only_sums = self.rows >= 2 && sums_matched == row.filled().count() && self.sums.len() < self.read.len();
-        self.totals = (self.rows > 0 && (has_label || has_only_sums)).then(|| (row.number, row.range()));
+        self.totals = self.judge_totals(sheet, row, sums_matched);
         self.rows += 1;
+    }
+
+    /// `sums_matched` is how many of the row's cells are the sum of those above them. A label alone could be the name of
+    /// an item, and sums alone could be chance, so it takes both to make an error.
+    fn judge_totals(&self, sheet: &Sheet<'_, '_>, row: &Row<'_>, sums_matched: usize) -> Option<Diagnostic> {
+        let (_, first) = row.filled().next().filter(|_| self.rows > 0 && !self.sums.is_empty())?;
+        let has_label = TOTALS_LABELS.contains(&folded(&first.text).trim_end_matches(':'));
+        let has_sums = self.rows > 1 && sums_matched > 0;
+        let has_only_sums = has_sums && sums_matched == row.filled().count() && self.sums.len() < self.read.len();
+        let verdict = if has_label && has_sums {
+            let message = format!("row {}: expected data, found the totals of the rows above", row.number);
+            Diagnostic::error(Code::Table, message).help("remove the row, or move it above the header")
+        } else if has_label || has_only_sums {
+            let message = format!("row {} looks like the totals of the rows above, and is read as data", row.number);
+            Diagnostic::warning(Code::Table, message).help("if so, remove it, or move it above the header")
+        } else {
+            return None;
+        };
+        Some(verdict.at(sheet.span(row.range())))
     }
 }
 

@@ -22,12 +22,14 @@ use hashbrown::HashMap;
 use super::constants::check_size;
 use super::evaluate::{Evaluated, Failure, identity};
 use super::{BodyChecker, Typed, error};
+use crate::diagnostic::counted;
+use crate::model::EnumId;
 use crate::table::header::{self, Header, SEARCHED_ROWS};
 use crate::table::rows::{Cell, QuoteFault, Row, Rows};
 use crate::table::{NOT_UTF8, ReadTable, TableFile};
 use crate::tree::ExprKind;
 use crate::types::{Ty, TyKind};
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, Severity};
 
 /// `[S]` or `[K: S]`.
 #[derive(Clone, Copy)]
@@ -45,6 +47,8 @@ struct Sheet<'t, 'a> {
     header: Header<'t>,
     /// The cells that name [functions which need code](super::constant_functions).
     functions: Vec<Typed<'a>>,
+    /// The variant that each spelling has been found to name. A column has few spellings, and an enum may have many variants.
+    variants: HashMap<(EnumId, String), Option<u32>>,
 }
 
 /// Where a cell is.
@@ -74,7 +78,8 @@ impl<'a> BodyChecker<'a, '_> {
         let ty = model.types.unwrapped(expected);
         let Some(table_type) = self.table_type(ty, span) else { return self.invalid(span) };
 
-        let key = self.scope.function.map(|function| (function, file.id, ty));
+        // An editor's index needs the names in the cells, which only reading them gives.
+        let key = self.scope.function.filter(|_| self.findings.index.is_none()).map(|function| (function, file.id, ty));
         let known = key.and_then(|key| model.tables.in_bodies.borrow().get(&key).cloned());
         let (table, functions) = match known {
             Some(table) => {
@@ -129,7 +134,14 @@ impl<'a> BodyChecker<'a, '_> {
         let blank = self.start_value(ty.row).ok_or(Failure::Known)?;
         let fields = Fields::of(self, ty.row);
         let header = self.find_header(file, &fields, ty, span)?;
-        let mut sheet = Sheet { file: file.id, text: file.source.text(), import: span, header, functions: Vec::new() };
+        let mut sheet = Sheet {
+            file: file.id,
+            text: file.source.text(),
+            import: span,
+            header,
+            functions: Vec::new(),
+            variants: HashMap::new(),
+        };
         sheet.check_quotes(&sheet.header.row)?;
 
         let count = sheet.rows().take(TABLE_ROWS + 1).count();
@@ -158,7 +170,8 @@ impl<'a> BodyChecker<'a, '_> {
         let (path, text) = (file.source.path(), file.source.text());
         // UTF-16 without a byte order mark passes for UTF-8, and so can the start of a workbook.
         if text.contains('\0') {
-            return Err(error(Code::Import, span, format!("cannot import `{path}`: {NOT_UTF8}")).into());
+            let refusal = error(Code::Import, span, format!("cannot import `{path}`: {NOT_UTF8}"));
+            return Err(refusal.help("it has a NUL character, as UTF-16 and workbooks do").into());
         }
         let separators = header::separators(path, text);
         if let Some(header) = header::find(text, &separators, |name| columns::likeness(fields, ty, name)) {
@@ -200,7 +213,7 @@ impl<'a> BodyChecker<'a, '_> {
                 break;
             }
         }
-        doubts.finish(sheet, self.report);
+        doubts.finish(self.report);
         match columns.key {
             Some(_) => Constant::Map(keys.into_iter().zip(values).collect()),
             None => Constant::Array(values.into()),
@@ -273,7 +286,7 @@ impl<'t> Sheet<'t, '_> {
     }
 
     fn warning(&self, place: Place<'_>, doubt: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic { severity: crate::Severity::Warning, ..self.error(place, doubt) }
+        Diagnostic { severity: Severity::Warning, ..self.error(place, doubt) }
     }
 
     fn check_quotes(&self, row: &Row<'_>) -> Evaluated<()> {
@@ -295,8 +308,7 @@ impl<'t> Sheet<'t, '_> {
     fn check_width(&self, row: &Row<'_>) -> Evaluated<()> {
         let (width, separator) = (self.header.row.cells.len(), char::from(self.header.separator));
         let Some((column, cell)) = row.filled().find(|&(column, _)| column >= width) else { return Ok(()) };
-        let problem =
-            format!("expected the row to end with the header, after {}", crate::diagnostic::counted(width, "cell"));
+        let problem = format!("expected the row to end with the header, after {}", counted(width, "cell"));
         let help =
             format!("put a cell that has a `{}` in it in quotes, or name this column", separator.escape_default());
         Err(self.error(Place { row: row.number, column, cell }, problem).help(help).into())

@@ -25,7 +25,7 @@ impl<'a> BodyChecker<'a, '_> {
         let mut scope = Scope::new(sheet.file, self.scope.owner);
         (scope.variable, scope.stands_at) = (self.scope.variable, Some(sheet.import));
         let (outer, errors) = (replace(&mut self.scope, scope), self.report.errors().len());
-        let value = self.check_cell(written, ty);
+        let value = self.check_cell(sheet, written, ty);
         let constant = is_data(value).then(|| self.cell_constant(value, &mut sheet.functions));
         self.scope = outer;
 
@@ -79,12 +79,12 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     /// A cell may begin with a variant of its column's enum, with no name of the enum before it: `damage(3.0)`.
-    fn check_cell(&mut self, written: &ast::Expr<'a>, ty: Ty) -> Typed<'a> {
+    fn check_cell(&mut self, sheet: &mut Sheet<'_, 'a>, written: &ast::Expr<'a>, ty: Ty) -> Typed<'a> {
         let held = self.model.types.unwrapped(ty);
         if let TyKind::Enum(id) = self.model.types[held]
             && let ast::ExprKind::Postfix(first, call @ [Suffix { kind: SuffixKind::Call(_), .. }]) = written.kind
             && let ast::ExprKind::Name(name) = first.kind
-            && let Some(index) = self.variant_named(id, name)
+            && let Some(index) = self.variant_named(sheet, id, name)
         {
             let variant = self.suffixes(Operand::Variant(id, index), self.span(first.span), call, false, held);
             let value = self.value_for(variant, held, self.span(written.span));
