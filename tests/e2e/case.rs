@@ -29,6 +29,8 @@ pub struct Case {
     pub name: String,
     source: String,
     support: Option<PathBuf>,
+    /// More files to put beside it, each with its name.
+    pub files: Vec<(String, String)>,
     output: Vec<String>,
     words: Vec<String>,
     error_lines: Vec<usize>,
@@ -83,6 +85,7 @@ impl Case {
 
     fn sandbox(&self) -> Sandbox {
         let sandbox = Sandbox::with_program(&self.source);
+        self.files.iter().for_each(|(name, text)| sandbox.write(name, text));
         if let Some(folder) = &self.support {
             for file in WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
                 let path = Path::new(SUPPORT).join(file.path().strip_prefix(folder).unwrap());

@@ -102,15 +102,22 @@ fn files(folder: &str, extension: &'static str) -> impl Iterator<Item = PathBuf>
         .filter(move |path| path.extension().is_some_and(|found| found == extension))
 }
 
-/// Each `bps` block of a Markdown page, as a whole program.
+/// Each `bps` block of a Markdown page, as a whole program. It can import the tables above it, whose blocks begin with
+/// `csv` and the name of a file.
 fn code_blocks(page: &Path) -> Vec<Case> {
     let name = display_path(page);
     let text = fs::read_to_string(page).unwrap_or_else(|error| panic!("{name}: {error}"));
     let mut lines = (1..).zip(text.lines());
-    let mut cases = Vec::new();
-    while let Some((number, _)) = lines.find(|(_, line)| line.trim() == "```bps") {
+    let (mut cases, mut tables) = (Vec::new(), Vec::new());
+    while let Some((number, fence)) = lines.find(|(_, line)| line.trim() == "```bps" || line.starts_with("```csv ")) {
         let block: Vec<&str> = lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != "```").collect();
-        cases.push(Case::parse(format!("{name}:{number}"), &block.join("\n")));
+        if let Some(file) = fence.strip_prefix("```csv ") {
+            tables.push((file.to_owned(), block.join("\n")));
+            continue;
+        }
+        let mut case = Case::parse(format!("{name}:{number}"), &block.join("\n"));
+        case.files.clone_from(&tables);
+        cases.push(case);
     }
     cases
 }

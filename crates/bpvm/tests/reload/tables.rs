@@ -166,9 +166,8 @@ fn a_default_closure_may_come_to_use_self() {
 
 #[test]
 fn a_task_goes_on_in_an_edited_constant_closure() {
-    let mut story = Story::new("const ACTS = [async || { await delay(1.0); print(1); }];");
-    story.run("async ACTS[0]();");
-    story.edit_all(&[("[async", "[async || { print(0); }, async"), ("print(1); }]", "print(1); }, async || { }]")]);
-    story.edit("print(1)", "print(2)");
-    story.prints("step(1.0);", "2");
+    let mut story = Story::new(r#"const ACTS = ["wait": async || { await delay(1.0); print(1); }];"#);
+    story.run(r#"async ACTS["wait"]();"#);
+    story.edit_all(&[(r#"["wait""#, r#"["rush": async || { print(0); }, "wait""#), ("print(1)", "print(2)")]);
+    story.frame("2");
 }

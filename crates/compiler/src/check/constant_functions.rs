@@ -130,11 +130,9 @@ impl<'a> BodyChecker<'a, '_> {
                 Site::Local(head) => {
                     let symbol = head.symbol();
                     let function = symbol.owner.as_ref()?;
-                    initializer_in(
-                        &Symbol::script(function.name.clone()),
-                        &symbol.name[function.name.len() + 1..],
-                        head,
-                    )
+                    // A reload looks for an input of the REPL by its text, but for a maker by its name.
+                    let owner = if function.is_repl_item() { &Symbol::script(function.name.clone()) } else { function };
+                    initializer_in(owner, &symbol.name[function.name.len() + 1..], head)
                 }
                 &Site::Line(class, path) => {
                     let path = Vec::from_iter(path.iter().map(|name| name.text)).join(".");

@@ -126,7 +126,16 @@ impl Plan {
             Some(property) => renamed(property).map(|property| Member::initializer_of(property)),
             None => renamed(&old.identifier).cloned(),
         };
-        Symbol::function(old_owner.map(|owner| self.successor(owner)), name.unwrap_or_else(|| old.identifier.clone()))
+        let owner = old_owner
+            .map(|owner| if property.is_some() { self.owner_now(owner) } else { self.successor(owner).clone() });
+        Symbol::function(owner.as_ref(), name.unwrap_or_else(|| old.identifier.clone()))
+    }
+
+    /// The owner of an initializer after this edit's renames. That of a local constant or of a parameter's default is a function.
+    fn owner_now(&self, old: &Symbol) -> Symbol {
+        let as_type = self.successor(old);
+        let as_function = (as_type == old).then(|| self.function_now(old)).filter(|new| new.name != old.name);
+        as_function.unwrap_or_else(|| as_type.clone())
     }
 
     /// The symbol of a function that was gone when the types in its name were renamed.
