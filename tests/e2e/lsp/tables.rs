@@ -26,6 +26,6 @@ fn a_table_has_diagnostics_that_follow_the_disk() {
 fn renaming_a_function_edits_the_cells_that_name_it() {
     let mut editor = Editor::on(&[("items.csv", "id,act\naxe,swing\n")]);
     editor.edit("main.bps", &SCRIPT.replace("fn swing", "fn §swing"));
-    let edit = editor.ask("textDocument/rename", json!({ "newName": "chop" })).unwrap();
+    let edit = editor.ask("rename", json!({ "newName": "chop" })).unwrap();
     assert_eq!(editor.edited("items.csv", &edit["changes"][editor.uri("items.csv")]), "id,act\naxe,chop\n");
 }
