@@ -185,7 +185,7 @@ impl<'a> BodyChecker<'a, '_> {
             refusal =
                 refusal.help(format!("a quote in row {} is not closed, and may have taken the header in", row.number));
         }
-        let names = abridged(&fields.names(ty.row).join(",")).to_string();
+        let names = abridged(fields.names(ty.row).join(",")).to_string();
         Err(refusal
             .help(format!("begin with a row such as `{names}`, with `,`, `;` or a tab between its cells"))
             .into())

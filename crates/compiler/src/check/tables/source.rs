@@ -125,7 +125,7 @@ impl<'a> Relocation<'a> {
             Int(_) | Float(_) | Bool(_) | None | String(_) | Name(_) => expr.kind,
             Parenthesized(value) => Parenthesized(inner(value)?),
             Prefix(PrefixOp::Negate, value) => Prefix(PrefixOp::Negate, inner(value)?),
-            Array(items) => Array(self.list(items, |item| inner(item))?),
+            Array(items) => Array(self.list(items, inner)?),
             Repeat { value, count } => Repeat { value: inner(value)?, count: inner(count)? },
             Map(entries) => Map(self.list(entries, |(key, value)| inner(key).zip(inner(value)))?),
             Postfix(first, suffixes) => Postfix(inner(first)?, self.list(suffixes, |suffix| self.suffix(suffix))?),

@@ -145,10 +145,10 @@ impl<'a, 'h> Converter<'a, 'h> {
 
     /// Whether a default has a closure in it that does not go on.
     pub(super) fn holds_lost_constant(&self, default: &Value<'h>) -> bool {
-        match default {
-            Value::Function(function) => self.closures.goes_on.get(&function.word()) == Some(&false),
-            _ => default.children().any(|child| recurse(|| self.holds_lost_constant(&child.value))),
+        if let Value::Function(function) = default {
+            return self.closures.goes_on.get(&function.word()) == Some(&false);
         }
+        default.children().any(|child| recurse(|| self.holds_lost_constant(&child.value)))
     }
 
     /// Whether an old closure becomes the one that a constant of the new program has.
