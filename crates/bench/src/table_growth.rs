@@ -22,7 +22,8 @@ const SCRIPT: &str = r#"enum Rarity { Common, Rare }
 struct Item { var title: string; var price = 1; var weight = 1.0; var rarity: Rarity; var at: Vec2; var act: fn(); }
 const ITEMS: [string: Item] = import "items.csv";
 fn swing() { }
-fn last_price(key: string) -> int { return ITEMS[key].price + VERSION; }
+fn price(key: string) -> int { return ITEMS[key].price; }
+fn version() -> int { return VERSION; }
 "#;
 
 /// What is repeated, with `#` for its number and `^` for the one before. Each repeat adds the key `item#`, at the price `#`.
@@ -59,7 +60,7 @@ fn run(settings: &Settings, names: &[String]) -> Result<Table, Error> {
     Ok(Table { header: header.map(String::from).into(), rows })
 }
 
-/// The seconds of a first load, of an edit to a cell and of one to a body, each with a call that reads the result.
+/// The seconds of a first load, of an edit to a cell and of one to a body, each with calls that read the result.
 fn seconds(case: &Case, size: usize) -> bpvm::Result<[f64; 3]> {
     let repeat = |text: &str| -> String {
         (1..=size).map(|n| text.replace('#', &n.to_string()).replace('^', &(n - 1).to_string())).collect()
@@ -70,11 +71,12 @@ fn seconds(case: &Case, size: usize) -> bpvm::Result<[f64; 3]> {
     let mut vm = Vm::builder().loader(move |_: &str| Ok(extensions.clone())).build()?;
     vm.load_source("items.csv", &table("Old"))?;
 
-    let mut time = |name: &str, text: &str, version: usize| -> bpvm::Result<f64> {
+    let mut time = |name: &str, text: &str, version: i64| -> bpvm::Result<f64> {
         let start = Instant::now();
         std::hint::black_box(vm.load_source(name, text)?.to_string());
-        let price: i64 = vm.call_function("last_price", (format!("item{size}"),))?;
-        assert_eq!(price, (size + version) as i64, "the price in {}", case.name);
+        let price: i64 = vm.call_function("price", (format!("item{size}"),))?;
+        assert_eq!(price, size as i64, "the price in {}", case.name);
+        assert_eq!(vm.call_function::<i64>("version", ())?, version);
         Ok(start.elapsed().as_secs_f64())
     };
     Ok([time("game.bps", &script("0"), 0)?, time("items.csv", &table("New"), 0)?, time("game.bps", &script("1"), 1)?])
