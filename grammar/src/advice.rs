@@ -24,6 +24,7 @@ impl Site<'_> {
         let advice = (!expected.is_type())
             .then(|| self.on_type_arguments())
             .flatten()
+            .or_else(|| self.on_races(expected))
             .or_else(|| self.on_arms(expected))
             .or_else(|| self.on_variants())
             .or_else(|| self.on_closures(expected))
@@ -90,6 +91,28 @@ impl Site<'_> {
     /// Whether this is between a `match` and its arms.
     pub fn is_in_subject(&self) -> bool {
         self.follows(Match)
+    }
+
+    fn on_races(&self, expected: &Expected) -> Option<&'static str> {
+        if (self.kind(-2), self.kind(-1), self.found()) == (Equal, Race, LeftBrace) {
+            return Some("a `race` is a statement: assign to a `var` in its blocks");
+        }
+        if self.role_at(self.opener?) != Some(TokenRole::RaceArms) {
+            return Option::None;
+        }
+        Some(match (self.kind(-1), self.found()) {
+            (FatArrow, Return | Break | Continue | Let | Var | If | For | While) => {
+                "an arm that is a statement needs a block, as in `await died => { return; }`"
+            }
+            (RightBrace, Semicolon) => "no `;` follows an arm's block",
+            (_, Var | Equal) if expected.has("=>") || expected.has("let") => {
+                "an arm takes what its wait gives with `let`, as in `let index = await chose => { }`"
+            }
+            _ if expected.has("=>") => "`=>` and a block follow the wait of an arm, as in `await delay(1.0) => { }`",
+            (_, Equal | CompoundAssign(_)) => "an arm that assigns needs a block, as in `await died => { x = 2; }`",
+            _ if expected.has(",") => "an arm without braces ends with a comma",
+            _ => return Option::None,
+        })
     }
 
     fn on_arms(&self, expected: &Expected) -> Option<&'static str> {

@@ -59,6 +59,7 @@ pub fn complete(target: &Target) -> Option<CompletionResponse> {
         Some(Override | Fn) if is_override => overrides(cursor, last == Some(Fn)).into(),
         // A new name is the user's to choose.
         Some(Class | Const | Enum | Fn | For | Interface | Let | Struct | Var) => return None,
+        _ if cursor.opener(here).is_some_and(|open| cursor.before(open, 1) == Some(Let)) => return None,
         Some(TokenKind::Module) if context == Context::Declarations && start + 1 == here => return None,
         _ if let Some(open) = cursor.list_opener(here) => in_list(cursor, start, open)?,
         _ if wants_type(cursor, start, here, context) => types(cursor, start),
@@ -169,7 +170,12 @@ fn types(cursor: &Cursor, start: usize) -> Offer {
 /// In the arm of a `match` whose arms begin at the token `brace`.
 fn arm(cursor: &Cursor, start: usize, brace: usize) -> Offer {
     let here = cursor.here();
-    if cursor.arm_so_far(brace, here).any(|kind| matches!(kind, TokenKind::If | TokenKind::FatArrow)) {
+    if cursor.opens_race(brace) && cursor.arm_so_far(brace, here).next().is_none() {
+        return keywords("await let").into();
+    }
+    if cursor.opens_race(brace)
+        || cursor.arm_so_far(brace, here).any(|kind| matches!(kind, TokenKind::If | TokenKind::FatArrow))
+    {
         return expression(cursor, start);
     }
     // A pattern may give a field any name, and the field's own is the likely one.

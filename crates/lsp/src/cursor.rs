@@ -29,7 +29,7 @@ pub enum Context {
     Settings(usize),
     Variants,
     Statements,
-    /// Those of a `match`, which are opened by the brace at this token.
+    /// Those of a `match` or a `race`, which are opened by the brace at this token.
     Arms(usize),
 }
 
@@ -166,10 +166,16 @@ impl<'p> Cursor<'p> {
             (Enum, _) if self.outer_kinds(brace, index).any(|kind| kind == Semicolon) => Some(Context::Members),
             (Enum, _) => Some(Context::Variants),
             (Match, _) => Some(Context::Arms(brace)),
+            (Race, LeftBrace) if self.opens_race(brace) => Some(Context::Arms(brace)),
             (Pipe | PipePipe, _) if keyword + 1 == brace => Some(Context::Statements),
             _ => Option::None,
         });
         keyword.unwrap_or(Context::Statements)
+    }
+
+    /// Whether a brace opens the arms of a `race`, which is a name anywhere but at the start of a statement.
+    pub fn opens_race(&self, brace: usize) -> bool {
+        self.before(brace, 1) == Some(TokenKind::Race) && self.before(brace, 2).is_some_and(TokenKind::is_boundary)
     }
 
     /// The kinds of the outer tokens in the arm of a `match` that holds a token, last first.

@@ -48,6 +48,18 @@ fn find_stats() -> Stats? { return none; }
 const CASES: &[(&str, &str, &str)] = &[
     ("fn f(e: Enemy) { e.§ }", "health hit velocity position destroy take_parked", "secret print e"),
     ("class Boss extends Enemy { fn f() { § } }", "parked take_parked", "push"),
+    ("fn f(e: Enemy) { defer { e.§ } }", "health hit", "print"),
+    ("fn f(e: Enemy) { let before = 1; defer { § } let after = 2; }", "e before print", "after"),
+    ("async fn f(e: Enemy) { race { § } }", "await let", "print none"),
+    ("async fn f(e: Enemy) { race { await § } }", "e delay every until", "health"),
+    (
+        "async fn f(e: Enemy) {\n    race {\n        await delay(1.0) => { }\n        await e.§\n    }\n}",
+        "died",
+        "print",
+    ),
+    ("async fn f(e: Enemy) { race { let killer = await e.died => { killer.§ } } }", "destroy", "health"),
+    ("async fn f(e: Enemy) { race { let (killer) = await e.died => { } await delay(1.0) => { § } } }", "e", "killer"),
+    ("fn f(task: Task) { task.§ }", "cancel is_running state", "task_state"),
     ("fn f(e: Enemy) { e.hea§lth = 1.0; }", "health", "print"),
     ("fn f(e: Enemy) {\n    if e.stats.§\n}", "armor crit", "health"),
     ("fn f(e: Enemy) {\n    if true { } else if (1 + e.§", "health", "armor"),

@@ -83,6 +83,19 @@ fn renames_in_closures_patterns_and_generic_and_static_members() {
 }
 
 #[test]
+fn renames_in_defers_and_races() {
+    let program = |name: &str, cursor: &str| {
+        format!(
+            "class Ui {{ event chose(index: int, by: string); }} async fn f(ui: Ui) {{ race {{
+                let ({name}, _) = await ui.chose => {{ defer {{ print({cursor}{name}); }} }}
+                let old = await ui.chose => print(old),
+            }} }}"
+        )
+    };
+    assert_eq!(rename(&mut Editor::on(&[]), &program("old", "§"), "picked"), Ok(program("picked", "")));
+}
+
+#[test]
 fn refuses_what_would_change_the_program() {
     let mut editor = Editor::on(&[]);
     for (code, new, word) in [

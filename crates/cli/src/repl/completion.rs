@@ -9,8 +9,8 @@ use bpvm_grammar::token::TokenKind;
 use super::Shell;
 use super::commands::COMMANDS;
 
-const KEYWORDS: &str = "abstract async await break class component connect const continue default dynamic else enum \
-    event extend extends false implements import interface let match module new none override private return self static struct super \
+const KEYWORDS: &str = "abstract async await break class component connect const continue default defer dynamic else enum \
+    event extend extends false implements import interface let match module new none override private race return self static struct super \
     true var while";
 
 /// Whether the cursor is in the argument of a command that takes a file.
@@ -58,7 +58,7 @@ struct Open {
     closer: &'static str,
     /// The keyword of a statement or expression in it that has no braces yet.
     head: Option<TokenKind>,
-    /// If it holds the arms of a `match`, whether the last one is past its `=>`.
+    /// If it holds the arms of a `match` or a `race`, whether the last one is past its `=>`.
     is_in_arm_body: Option<bool>,
     /// It is between the bars of a closure, where a comma ends nothing.
     is_in_bars: bool,
@@ -77,7 +77,7 @@ fn closers(code: &str) -> String {
             LeftBracket => enter(&mut open, "]"),
             StringStart => enter(&mut open, "\""),
             InterpolationStart => enter(&mut open, "}"),
-            LeftBrace if open.head.take() == Some(Match) => {
+            LeftBrace if open.head.take().map_or(last == Race, |head| head == Match) => {
                 enter(&mut open, "}");
                 open.is_in_arm_body = Some(false);
             }

@@ -243,6 +243,20 @@ class_members: "abstract class Enemy {
 }
 abstract class Wolf extends Enemy { var id = 0; }
 class Walk extends Component<Enemy> { fn step() { owner.cry(); } }"
+defers_and_races: "class Ui { event chose(index: int, by: string); }
+fn count(items: [int]) -> int {
+    var total = 0;
+    defer { print(total); }
+    for item in items { if item < 0 { return total; } total += item; }
+    return total;
+}
+async fn ask(ui: Ui) {
+    defer { ui.destroy(); }
+    race {
+        let (_, by) = await ui.chose => { print(by); }
+        await every(4.0) => { return; }
+    }
+}"
 struct_operators: "struct Cell {
     var x: int;
     var y: int;
