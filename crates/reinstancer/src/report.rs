@@ -70,6 +70,7 @@ effects! {
     Dropped: "field value dropped", "field values dropped";
     Resumed: "task resumed", "tasks resumed";
     Stalled: "task stalled", "tasks stalled";
+    ArmStalled: "arm stalled", "arms stalled";
     Revived: "stalled task resumed", "stalled tasks resumed";
 }
 

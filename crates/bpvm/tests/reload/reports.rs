@@ -120,3 +120,19 @@ fn unchanged_source_reports_nothing() {
     assert_eq!(live.edit(source), "");
     assert_eq!(live.edit(&format!("// A comment moves everything.\n{source}")), "");
 }
+
+#[test]
+fn a_changed_table_is_reported_by_row_and_field() {
+    let program = |rows: &str| {
+        format!(
+            "struct Stats {{ var armor = 0; }} struct Item {{ var price: int; var stats: Stats; }} const ITEMS = [{rows}];"
+        )
+    };
+    let mut live = Live::new(&program(r#""axe": Item(1), "rope": Item(2)"#));
+    let report = live.edit(&program(r#""cape": Item(9), "axe": Item(3, Stats(1))"#));
+    let changes = r#"["cape"] added, ["axe"].price 1 -> 3, ["axe"].stats.armor 0 -> 1, ["rope"] removed"#;
+    assert_eq!(report.trim_end(), format!("ITEMS: value {changes}"));
+    live.edit(&program("Item(0)"));
+    let report = live.edit(&program(&["Item(0)"; 8].join(", ")));
+    assert_eq!(report.trim_end(), "ITEMS: value [1] added, [2] added, [3] added, [4] added and 3 more");
+}

@@ -4,10 +4,8 @@ use std::fmt;
 
 use bpvm_bytecode::{Constant, FieldPath, FoldRule, Name, Type};
 
+use super::contrast::{contrast, contrast_constants};
 use super::{ScopedName, declared_name};
-
-/// The characters of a constant that a report shows.
-const SHOWN_CHARS: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -88,7 +86,7 @@ impl fmt::Display for Edit {
             Self::Retyped(old, new) if old.to_string() == new.to_string() => write!(f, "type {old} -> another {new}"),
             Self::Retyped(old, new) => write!(f, "type {old} -> {new}"),
             Self::Default(old, new) => write!(f, "default {}", contrast(&default(old), &default(new))),
-            Self::Value(old, new) => write!(f, "value {}", contrast(&old.to_string(), &new.to_string())),
+            Self::Value(old, new) => write!(f, "value {}", contrast_constants(old, new)),
             Self::Reordered(kind) => write!(f, "{kind} order changed"),
             Self::Reparented(old, new) => write!(f, "parent {old} -> {new}"),
             Self::Implements(interface, true) => write!(f, "now implements {interface}"),
@@ -107,17 +105,4 @@ impl fmt::Display for Edit {
             Self::Abstract(false) => f.write_str("no longer abstract"),
         }
     }
-}
-
-/// Two values as `old -> new`. Long ones are cut down to the place where they first differ.
-fn contrast(old: &str, new: &str) -> String {
-    let shared = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
-    let skipped = if shared < SHOWN_CHARS { 0 } else { shared - SHOWN_CHARS / 2 };
-    let shorten = |text: &str| {
-        let mut rest = text.chars().skip(skipped);
-        let shown: String = rest.by_ref().take(SHOWN_CHARS).collect();
-        let dots = |is_cut: bool| if is_cut { "..." } else { "" };
-        format!("{}{shown}{}", dots(skipped > 0), dots(rest.next().is_some()))
-    };
-    format!("{} -> {}", shorten(old), shorten(new))
 }

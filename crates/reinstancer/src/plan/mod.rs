@@ -7,6 +7,7 @@
 mod cases;
 mod change;
 pub(crate) mod closures;
+mod contrast;
 mod diff;
 mod functions;
 mod hints;

@@ -26,9 +26,15 @@ pub(super) struct TaskReport {
 impl TaskReport {
     pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: &Symbol, reason: &str) {
         if task.stalled.as_deref() != Some(reason) {
+            let (effect, what) = match task.racer {
+                Some(_) => {
+                    (Effect::ArmStalled, "a stalled arm can win once a reload makes it fit again, and the others go on")
+                }
+                None => (Effect::Stalled, "a stalled task goes on once a reload makes it fit again"),
+            };
             let subject = tally.subject(function);
-            tally.add(subject, Effect::Stalled, 1);
-            self.hints.insert(format!("{reason}; a stalled task goes on once a reload makes it fit again"));
+            tally.add(subject, effect, 1);
+            self.hints.insert(format!("{reason}; {what}"));
         }
     }
 
