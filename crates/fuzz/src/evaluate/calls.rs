@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use bpvm_bytecode::{Builtin, Span, Symbol};
+use bpvm_bytecode::{Builtin, ClosureRole, Span, Symbol};
 use bpvm_compiler::model::{Bindings, Definition, FunctionId};
 use bpvm_compiler::tree::{self, Argument, Callee, Expr, ExprKind};
 use bpvm_compiler::types::{Ty, TyKind, TyList};
@@ -146,7 +146,8 @@ impl<'a> Evaluator<'a> {
         let closure = Closure {
             tree,
             ty,
-            maker: name.clone(),
+            // Only the last part of a name tells a `defer` or an arm from any other closure.
+            maker: name.replace("<defer>", "<closure>").replace("<race arm>", "<closure>").into(),
             bindings: bindings.clone(),
             receiver: tree.has_self.then(|| locals[0].borrow().clone()),
             captured: tree.captures.iter().map(|capture| locals[capture.outer.0 as usize].clone()).collect(),
@@ -185,6 +186,13 @@ impl<'a> Evaluator<'a> {
         let (receiver, bindings) = (tree.has_self.then_some(Value::None), Rc::default());
         self.closures.push(Closure { tree, ty: closure.ty, maker, bindings, receiver, captured: Vec::new() });
         Some(Function::Closure(self.closures.len() - 1))
+    }
+
+    /// Makes the closure of a `defer` or an arm, and gives its position.
+    pub(super) fn enclosed(&mut self, expr: &'a Expr<'a>) -> usize {
+        let ExprKind::Closure(closure) = expr.kind else { panic!("the checker makes a closure of it") };
+        self.make_closure(closure, expr.ty);
+        self.closures.len() - 1
     }
 
     /// The object that a function value does not outlive.
@@ -248,9 +256,14 @@ impl<'a> Closure<'a> {
     }
 
     /// How closures are numbered is the compiler's own business, so its name has no number.
-    fn frame(&self, arguments: Vec<Value>) -> Frame<'a> {
+    pub fn frame(&self, arguments: Vec<Value>) -> Frame<'a> {
         let arguments = self.receiver.iter().cloned().chain(arguments).collect();
-        let mut frame = Frame::new(&format!("{}.<closure>", self.maker), self.tree.body, arguments);
+        let role = match self.tree.role {
+            ClosureRole::Value => "closure",
+            ClosureRole::Defer => "defer",
+            ClosureRole::Arm => "race arm",
+        };
+        let mut frame = Frame::new(&format!("{}.<{role}>", self.maker), self.tree.body, arguments);
         for (capture, variable) in self.tree.captures.iter().zip(&self.captured) {
             frame.locals[capture.inner.0 as usize] = variable.clone();
         }

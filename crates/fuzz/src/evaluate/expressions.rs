@@ -147,7 +147,7 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Call(callee, given) => self.call_expression(expr, callee, given)?,
             ExprKind::StartTask(call) => self.start(call, span)?,
-            ExprKind::Await(_) => self.frame().awaited.clone(),
+            ExprKind::Await(_) => self.frame().awaited.first().cloned().unwrap_or_default(),
             ExprKind::Event { object, event, action } => {
                 self.event(object, event, action, span).map(|()| Value::None)?
             }

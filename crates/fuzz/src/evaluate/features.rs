@@ -52,6 +52,7 @@ impl Evaluator<'_> {
         let feature = match statement.kind {
             _ if statement.span.file.is_prelude() => return,
             StmtKind::LetElse { .. } => "with let-else",
+            StmtKind::LetAll(..) => "with all the arguments of an event",
             StmtKind::While(Branch { binding: Some(_), .. }) => "with while let",
             StmtKind::ForRange { step: Some(_), .. } => "with stepped ranges",
             StmtKind::ForArray { position: Some(_), .. } => "with indexed loops",
@@ -65,6 +66,7 @@ impl Evaluator<'_> {
     pub(super) fn note_call(&mut self, id: FunctionId, types: TyList, arguments: &[Value]) {
         let (model, function) = (self.model, &self.model[id]);
         if function.head.is_prelude() {
+            self.note("with until", &*function.head.name == "until");
             self.note("with the prelude's types", function.owner.is_some());
             return self
                 .note("with functions given to the prelude", matches!(arguments.last(), Some(Value::Function(_))));

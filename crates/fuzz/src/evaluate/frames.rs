@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use bpvm_bytecode::Span;
 use bpvm_compiler::model::Bindings;
-use bpvm_compiler::tree::{Body, LocalId};
+use bpvm_compiler::tree::{Body, LocalId, RaceArm};
 use bpvm_compiler::types::{Ty, TyList};
 
 use super::objects::Receiver;
@@ -27,8 +27,14 @@ pub struct Frame<'a> {
     pub work: Vec<Work<'a>>,
     /// What a failure would point at.
     pub at: Span,
-    /// The result of its last `await`.
-    pub awaited: Value,
+    /// What its last `await` gave: a result, an event's arguments or nothing.
+    pub awaited: Vec<Value>,
+    /// The arms of the `race` that it has just come to, each with its closure.
+    pub arms: Vec<(&'a RaceArm<'a>, usize)>,
+    /// The task that it is a waiting call of, or was until it was resumed.
+    pub task: Option<usize>,
+    /// It has failed or been cancelled, and only its `defer`s are left.
+    pub is_over: bool,
     /// What each `??` or `?.` that is under way has found, innermost last.
     pub subjects: Vec<Receiver>,
 }
@@ -43,9 +49,17 @@ impl<'a> Frame<'a> {
             locals: arguments.into_iter().map(|value| Rc::new(value.into())).collect(),
             work: vec![Work::Block(body.block)],
             at: body.end,
-            awaited: Value::None,
+            awaited: Vec::new(),
+            arms: Vec::new(),
+            task: None,
+            is_over: false,
             subjects: Vec::new(),
         }
+    }
+
+    /// Declares a local. Closures that were made before this keep the earlier one.
+    pub fn bind(&mut self, local: LocalId, value: Value) {
+        self.locals[local.0 as usize] = Rc::new(value.into());
     }
 }
 
@@ -54,7 +68,13 @@ impl<'a> Evaluator<'a> {
     pub(super) fn run(&mut self, frame: Frame<'a>) -> Outcome<(Value, Frame<'a>)> {
         self.descend(self.frames.len())?;
         self.frames.push(frame);
-        let outcome = self.work(0);
+        let mut outcome = self.work(0);
+        if let Err(Stop::Leaves(exit)) = &outcome {
+            outcome = self.leave_blocks(0, exit).and(outcome);
+        }
+        if let Err(Stop::Failed(failure)) = &mut outcome {
+            self.clean_up(Some(failure));
+        }
         let frame = self.frames.pop().expect("it was pushed");
         match outcome {
             Ok(()) => Ok((Value::None, frame)),
@@ -77,9 +97,8 @@ impl<'a> Evaluator<'a> {
         self
     }
 
-    /// Declares a local. Closures that were made before this keep the earlier one.
     pub(super) fn bind(&mut self, local: LocalId, value: Value) {
-        self.frame().locals[local.0 as usize] = Rc::new(value.into());
+        self.frame().bind(local, value);
     }
 
     /// A type in the running function's tree, as it is in this instance.

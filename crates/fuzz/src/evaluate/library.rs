@@ -70,8 +70,12 @@ impl Evaluator<'_> {
             Frame => return Ok(Value::Int(self.world.frame)),
             Quit => self.world.has_quit = true,
             Step => self.step_from_script(arguments[0].float())?,
+            TaskState => {
+                self.note("with the states of tasks", true);
+                return self.task_state(&arguments[0]);
+            }
             // These are modelled as part of `await`.
-            Delay | Every | NextFrame | TaskState => return Err(Stop::GaveUp),
+            Delay | Every | NextFrame => return Err(Stop::GaveUp),
             Actors => {
                 let class = arguments.first().map(|class| self.class(class)).transpose()?;
                 return self.new_array(result, self.actors(class));

@@ -5,9 +5,11 @@
 //! It gives up on a program that runs long or grows large, so the generator need not prove that its programs end.
 
 mod calls;
+mod cancelling;
 mod classes;
 mod collections;
 mod constants;
+mod defers;
 mod expressions;
 mod features;
 mod frames;
@@ -16,6 +18,7 @@ mod loops;
 mod matches;
 mod objects;
 mod places;
+mod races;
 mod statements;
 mod tasks;
 mod value;
@@ -83,8 +86,18 @@ pub struct Failure {
     pub phrase: String,
     /// The script functions that were running and where, innermost first.
     pub trace: Vec<(String, Span)>,
-    /// The later errors of a script's `step`.
+    /// Whether the trace goes on with calls that are left open. That is so under a `defer` whose own call is over, since the
+    /// language does not say how many of the calls round that one have gone too.
+    pub is_trace_partial: bool,
+    /// The errors of the `defer`s that it made run, and the later errors of a script's `step`.
     pub others: Vec<Failure>,
+}
+
+impl Failure {
+    fn attach(&mut self, mut later: Self) {
+        let others = std::mem::take(&mut later.others);
+        self.others.extend(std::iter::once(later).chain(others));
+    }
 }
 
 pub type Outcome<T = ()> = Result<T, Stop>;
@@ -170,9 +183,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn fail<T>(&self, phrase: impl ToString) -> Outcome<T> {
-        let shown = self.frames.iter().rev().filter(|frame| !frame.at.file.is_prelude());
+        let shown =
+            self.frames.iter().rev().take_while(|frame| !frame.is_over).filter(|frame| !frame.at.file.is_prelude());
         let trace = shown.map(|frame| (frame.name.to_string(), frame.at)).collect();
-        Err(Stop::Failed(Failure { phrase: phrase.to_string(), trace, others: Vec::new() }))
+        let is_trace_partial = self.frames.iter().any(|frame| frame.is_over);
+        Err(Stop::Failed(Failure { phrase: phrase.to_string(), trace, is_trace_partial, others: Vec::new() }))
     }
 
     fn spend(&mut self, steps: usize) -> Outcome {

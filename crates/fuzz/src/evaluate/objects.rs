@@ -6,6 +6,7 @@ use bpvm_compiler::model::{Definition, FunctionId, Holder, VariableId};
 use bpvm_compiler::tree::{Expr, ExprKind, LocalId};
 use bpvm_compiler::types::Ty;
 
+use super::cancelling::Aftermath;
 use super::classes::Class;
 use super::value::{Life, Object};
 use super::{Evaluator, Function, Outcome, Stop, Value};
@@ -147,7 +148,9 @@ impl<'a> Evaluator<'a> {
     pub(super) fn task_method(&mut self, function: TaskFn, handle: usize) -> Value {
         match function {
             TaskFn::TaskCancel => {
-                self.cancel(self.running_task(handle).into_iter().collect());
+                let mut aftermath = Aftermath::default();
+                self.cancel(self.running_task(handle).into_iter().collect(), &mut aftermath);
+                self.resume_awaiters(aftermath);
                 Value::None
             }
             TaskFn::TaskIsRunning => Value::Bool(self.running_task(handle).is_some()),
@@ -202,11 +205,15 @@ impl<'a> Evaluator<'a> {
         }
         self.objects[object].life = Life::Doomed;
         let mut outcome = self.call_method(object, hooks::ON_DESTROYED, &[]).map(drop);
+        let mut aftermath = Aftermath::default();
+        self.cancel(self.dependants(object), &mut aftermath);
         for (property, _) in self.components(self.objects[object].class) {
             outcome = outcome.and(self.destroy(self.objects[object].properties[&property].object()));
         }
         self.objects[object].life = Life::Destroyed;
-        self.cancel(self.dependants(object));
+        // The `defer`s and the components may have started more.
+        self.cancel(self.dependants(object), &mut aftermath);
+        self.resume_awaiters(aftermath);
         outcome
     }
 

@@ -16,6 +16,8 @@ pub enum Work<'a> {
     Block(Block<'a>),
     /// A loop between two turns, and its body.
     Loop(Turns<'a>, Block<'a>),
+    /// A `defer` that has been reached, with its closure.
+    Defer(usize, Span),
 }
 
 #[derive(Clone)]
@@ -60,7 +62,7 @@ impl<'a> Evaluator<'a> {
                     let Some(found) = work[outer..].iter().rposition(|work| matches!(work, Work::Loop(..))) else {
                         return Err(Stop::Leaves(exit));
                     };
-                    work.truncate(outer + found + usize::from(matches!(exit, Exit::Continue)));
+                    self.leave_blocks(outer + found + usize::from(matches!(exit, Exit::Continue)), &exit)?;
                 }
                 outcome => outcome?,
             }
@@ -75,10 +77,14 @@ impl<'a> Evaluator<'a> {
             Work::Block([statement, rest @ ..]) => {
                 self.frame().work.extend([Work::Block(rest), Work::Statement(statement)]);
                 if let Some((awaited, span)) = await_in(statement) {
-                    self.frame().awaited = self.wait(awaited, span)?;
+                    self.frame().awaited = vec![self.wait(awaited, span)?];
                 }
             }
             Work::Statement(statement) => self.statement(statement)?,
+            Work::Defer(closure, span) => {
+                self.note("with defers run by the end of a block", true);
+                self.at(span).run_defer(closure)?;
+            }
             Work::Loop(mut turns, body) => {
                 if self.begin_turn(&mut turns)? {
                     self.frame().work.extend([Work::Loop(turns, body), Work::Block(body)]);
@@ -93,10 +99,10 @@ impl<'a> Evaluator<'a> {
         let next = match statement.kind {
             StmtKind::Return(value) => {
                 let result = value.map_or(Ok(Value::None), |value| self.eval(value))?;
-                return Err(Stop::Leaves(Exit::Return(result)));
+                return self.leave(Exit::Return(result), statement.span);
             }
-            StmtKind::Break => return Err(Stop::Leaves(Exit::Break)),
-            StmtKind::Continue => return Err(Stop::Leaves(Exit::Continue)),
+            StmtKind::Break => return self.leave(Exit::Break, statement.span),
+            StmtKind::Continue => return self.leave(Exit::Continue, statement.span),
             StmtKind::LetElse { local, value, otherwise } => {
                 let value = self.eval(value)?;
                 (!self.bind_unless_none(local, value)).then_some(Work::Block(otherwise))
@@ -114,7 +120,17 @@ impl<'a> Evaluator<'a> {
                 };
                 self.store(&place, new).map(|()| None)?
             }
-            StmtKind::LetAll(..) | StmtKind::Defer(_) | StmtKind::Race(_) => panic!("the generator writes none"),
+            StmtKind::LetAll(locals, _) => {
+                for (&local, value) in locals.iter().zip(self.frame().awaited.clone()) {
+                    self.bind(local, value);
+                }
+                None
+            }
+            StmtKind::Defer(block) => {
+                self.defer(block, statement.span);
+                None
+            }
+            StmtKind::Race(arms) => return self.race(arms, statement.span),
             StmtKind::Block(block) => Some(Work::Block(block)),
             StmtKind::If { branches, otherwise } => 'chosen: {
                 for branch in branches {
@@ -147,6 +163,12 @@ impl<'a> Evaluator<'a> {
         };
         self.frame().work.extend(next);
         Ok(())
+    }
+
+    /// The error of a `defer` that runs on the way out points at the jump.
+    fn leave(&mut self, exit: Exit, span: Span) -> Outcome {
+        self.at(span);
+        Err(Stop::Leaves(exit))
     }
 
     /// Tests the head of an `if` or a `while`.
@@ -198,6 +220,7 @@ impl<'a> Evaluator<'a> {
 /// An `await` is the whole value of its statement, but for conversions.
 fn await_in<'a>(statement: &Stmt<'a>) -> Option<(Awaited<'a>, Span)> {
     let (StmtKind::Let(_, mut value)
+    | StmtKind::LetAll(_, mut value)
     | StmtKind::LetElse { mut value, .. }
     | StmtKind::Expr(mut value)
     | StmtKind::Return(Some(mut value))

@@ -6,31 +6,65 @@ use bpvm_compiler::model::{ClassId, Holder, VariableId};
 use bpvm_compiler::tree::{Awaited, EventAction, Expr, ExprKind};
 use bpvm_compiler::types::TyKind;
 
+use super::cancelling::Aftermath;
 use super::classes::Class;
 use super::loops::{Mark, Marks};
+use super::races::{Arm, Winner};
 use super::{Evaluator, Frame, Function, Outcome, Stop, Value};
 
 pub struct Task<'a> {
-    handle: usize,
+    pub handle: usize,
     /// Its waiting calls, outermost first. One that has been resumed is not among them.
-    calls: Vec<Frame<'a>>,
-    state: State,
+    pub calls: Vec<Frame<'a>>,
+    pub state: State,
+    pub activity: Activity,
+    /// Whether the tasks that await it may go on.
+    pub is_over: bool,
     /// How many waits began before its last one.
-    since: usize,
+    pub since: usize,
+    /// When its last wait was due, if that was an `every`.
+    pub beat: Option<f64>,
+    pub arm: Option<Arm<'a>>,
+    /// Of the race that it is in.
+    pub arms_to_begin: usize,
+    pub winner: Option<Winner<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wait {
     Until(f64),
+    /// An `every` with its period, which becomes a `Beat` once it is known whose it is.
+    Every(f64),
+    /// An `every` with the time when it is due.
+    Beat(f64),
     Event(usize, VariableId),
     Task(usize),
+    Race,
 }
 
+/// What a script sees of a task, with its position in `TaskState`. Only an edit can stall one.
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+pub enum State {
+    Running = 0,
+    Done = 2,
+    Failed = 3,
+    Cancelled = 4,
+}
+
+/// What a task is doing. One that has failed or been cancelled may still have things to do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Activity {
     Running,
     Waiting(Wait),
+    /// It will not go on, and has yet to be unwound.
+    Stopped,
     Ended,
+}
+
+impl Wait {
+    pub fn due(self) -> Option<f64> {
+        if let Self::Until(time) | Self::Beat(time) = self { Some(time) } else { None }
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -41,11 +75,8 @@ impl<'a> Evaluator<'a> {
                 let (function, arguments) = self.prepare_async_call(call, span)?;
                 return self.call(function, arguments);
             }
-            Awaited::Delay(seconds) => match self.eval(seconds)?.float() {
-                seconds if seconds.is_finite() => Wait::Until(self.world.time + seconds.max(0.0)),
-                _ => return self.at(span).fail("must be finite"),
-            },
-            Awaited::Every(_) => panic!("the generator writes no `every`"),
+            Awaited::Delay(seconds) => Wait::Until(self.seconds(seconds, span)? + self.world.time),
+            Awaited::Every(seconds) => Wait::Every(self.seconds(seconds, span)?),
             Awaited::Event(object, event) => match self.eval(object)? {
                 Value::Object(object) => Wait::Event(object, event),
                 _ => return self.at(span).fail("is none"),
@@ -61,37 +92,58 @@ impl<'a> Evaluator<'a> {
         Err(Stop::Waits(wait))
     }
 
+    fn seconds(&mut self, seconds: &'a Expr<'a>, span: Span) -> Outcome<f64> {
+        let seconds = self.eval(seconds)?.float();
+        if seconds.is_finite() { Ok(seconds.max(0.0)) } else { self.at(span).fail("must be finite") }
+    }
+
     pub(super) fn start(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<Value> {
         let (function, arguments) = self.prepare_async_call(call, span)?;
-        self.start_task(function, arguments)
+        let first_turn = self.call(function, arguments);
+        self.start_task(first_turn)
     }
 
     /// One that fails before it waits has a task too. Nothing can reach that, but it takes a number in the order of creation.
     fn start_handler(&mut self, function: Function, arguments: Vec<Value>) -> Outcome<Value> {
-        let outcome = self.start_task(function, arguments);
-        if let Err(Stop::Failed(_)) = outcome {
+        let first_turn = self.call(function, arguments);
+        if let Err(Stop::Failed(_)) = first_turn {
             self.new_handle()?;
         }
-        outcome
+        self.start_task(first_turn)
     }
 
     fn new_handle(&mut self) -> Outcome<usize> {
         Ok(self.create(Class::plain(self.model, Holder::Class(ClassId::TASK)), Vec::new())?.object())
     }
 
-    fn start_task(&mut self, function: Function, arguments: Vec<Value>) -> Outcome<Value> {
-        let wait = match self.call(function, arguments) {
-            Ok(_) => None,
-            Err(Stop::Waits(wait)) => Some(wait),
+    pub(super) fn new_task(&mut self) -> Outcome<usize> {
+        let handle = self.new_handle()?;
+        self.tasks.push(Task {
+            handle,
+            calls: Vec::new(),
+            state: State::Running,
+            activity: Activity::Running,
+            is_over: false,
+            since: self.world.waits_begun,
+            beat: None,
+            arm: None,
+            arms_to_begin: 0,
+            winner: None,
+        });
+        Ok(self.tasks.len() - 1)
+    }
+
+    /// Gives the `Task` for a call that has run until it waited or ended.
+    fn start_task(&mut self, first_turn: Outcome<Value>) -> Outcome<Value> {
+        let wait = match first_turn {
+            Ok(_) => return self.new_handle().map(Value::Object),
+            Err(Stop::Waits(wait)) => wait,
             Err(stop) => return Err(stop),
         };
-        let handle = self.new_handle()?;
-        if let Some(wait) = wait {
-            self.tasks.push(Task { handle, calls: Vec::new(), state: State::Running, since: 0 });
-            self.suspend(self.tasks.len() - 1, wait)?;
-            self.tasks.pop_if(|task| task.state == State::Running);
-        }
-        Ok(Value::Object(handle))
+        let (task, mut aftermath) = (self.new_task()?, Aftermath::default());
+        self.suspend(task, wait, &mut aftermath);
+        // Nothing has had the handle yet, so nothing awaits it.
+        aftermath.take_outcome().map(|()| Value::Object(self.tasks[task].handle))
     }
 
     pub(super) fn event(
@@ -145,35 +197,14 @@ impl<'a> Evaluator<'a> {
                         self.contain(outcome.map(drop));
                     }
                 }
-                let first = operands.into_iter().next().unwrap_or(Value::None);
-                self.resume_all(|wait| wait == Wait::Event(object, event), before, &first, &mut Self::contain);
+                self.resume_all(|wait| wait == Wait::Event(object, event), before, &operands, &mut Self::contain);
             }
         }
         Ok(())
     }
 
     pub(super) fn running_task(&self, handle: usize) -> Option<usize> {
-        self.tasks.iter().position(|task| task.handle == handle && task.state != State::Ended)
-    }
-
-    /// Ends tasks, and then resumes those that await them.
-    pub(super) fn cancel(&mut self, mut tasks: Vec<usize>) {
-        tasks.sort_by_key(|&task| self.tasks[task].since);
-        tasks.iter().for_each(|&task| self.tasks[task].state = State::Ended);
-        for task in tasks {
-            let handle = self.tasks[task].handle;
-            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut Self::contain);
-        }
-    }
-
-    /// The tasks that cannot go on without an object.
-    pub(super) fn dependants(&self, object: usize) -> Vec<usize> {
-        let depends = |task: &Task<'_>| {
-            let awaits_it = matches!(task.state, State::Waiting(Wait::Event(owner, _)) if owner == object);
-            let is_its_method = |call: &Frame<'_>| call.object == Some(object);
-            task.state != State::Ended && (awaits_it || task.handle == object || task.calls.iter().any(is_its_method))
-        };
-        (0..self.tasks.len()).filter(|&task| depends(&self.tasks[task])).collect()
+        self.tasks.iter().position(|task| task.handle == handle && task.state == State::Running)
     }
 
     /// Resumes the tasks whose wait is over and is among the first `before`: earliest first, then in order.
@@ -181,62 +212,83 @@ impl<'a> Evaluator<'a> {
         &mut self,
         is_over: impl Fn(Wait) -> bool,
         before: usize,
-        given: &Value,
+        given: &[Value],
         report: &mut dyn FnMut(&mut Self, Outcome),
     ) {
-        let turn = |(position, task): (usize, &Task<'_>)| match task.state {
-            State::Waiting(wait) if is_over(wait) && task.since < before => {
-                Some((if let Wait::Until(time) = wait { time.to_bits() } else { 0 }, task.since, position))
+        let turn = |(position, task): (usize, &Task<'_>)| match (task.state, task.activity) {
+            (State::Running, Activity::Waiting(wait)) if is_over(wait) && task.since < before => {
+                Some((wait.due().map(f64::to_bits), task.since, position))
             }
             _ => None,
         };
         while let Some((.., task)) = self.tasks.iter().enumerate().filter_map(turn).min() {
-            let outcome = self.resume(task, given.clone());
-            report(self, outcome);
-            if !matches!(self.tasks[task].state, State::Waiting(_)) {
-                self.finish(task);
-            }
+            let (own, mut aftermath) = (&mut self.tasks[task], Aftermath::default());
+            own.beat = if let Activity::Waiting(Wait::Beat(due)) = own.activity { Some(due) } else { None };
+            self.resume(task, given.to_vec(), &mut aftermath);
+            report(self, aftermath.take_outcome());
+            self.resume_awaiters(aftermath);
         }
     }
 
-    fn finish(&mut self, task: usize) {
-        let handle = self.tasks[task].handle;
-        if std::mem::replace(&mut self.tasks[task].state, State::Ended) == State::Running {
-            self.resume_all(|wait| wait == Wait::Task(handle), usize::MAX, &Value::None, &mut Self::contain);
-        }
-    }
-
-    fn resume(&mut self, task: usize, mut given: Value) -> Outcome {
-        self.tasks[task].state = State::Running;
-        while self.tasks[task].state == State::Running
-            && let Some(frame) = self.tasks[task].calls.pop()
-        {
-            // Its callers show in a trace, though they are not running.
+    /// Runs a task until it waits again or ends. `given` is what its wait gives.
+    pub(super) fn resume(&mut self, task: usize, mut given: Vec<Value>, aftermath: &mut Aftermath) {
+        self.tasks[task].activity = Activity::Running;
+        loop {
+            let call = self.tasks[task].calls.pop().expect("a task that goes on has a call");
+            // The calls that await it show in a trace, though they are not running.
             let resumers = self.frames.len();
-            self.frames.extend(self.tasks[task].calls.iter().map(|call| Frame { object: None, ..call.clone() }));
-            let outcome = self.run(Frame { awaited: given, ..frame });
+            for member in self.lineage(task) {
+                let waiting = |call: &Frame<'a>| Frame { object: None, task: Some(member), ..call.clone() };
+                self.frames.extend(self.tasks[member].calls.iter().map(waiting));
+            }
+            let outcome = self.run(Frame { awaited: given, task: Some(task), ..call });
             self.frames.truncate(resumers);
-            given = match outcome {
-                Err(Stop::Waits(wait)) => return self.suspend(task, wait),
-                outcome => outcome?.0,
+            let (result, frame) = match outcome {
+                Ok(returned) => returned,
+                Err(Stop::Waits(wait)) => return self.suspend(task, wait, aftermath),
+                Err(Stop::Failed(failure)) => return self.fail_task(task, failure, aftermath),
+                Err(_) => return self.give_up(),
             };
+            let own = &mut self.tasks[task];
+            if own.state != State::Running {
+                own.activity = Activity::Stopped;
+                return self.unwind_all(&[task], aftermath);
+            }
+            if own.calls.is_empty() {
+                own.state = State::Done;
+                self.end(task, aftermath);
+                if self.tasks[task].arm.is_some() {
+                    self.win(task, &frame, aftermath);
+                }
+                return;
+            }
+            given = vec![result];
         }
-        Ok(())
     }
 
-    /// Gives a task the frames that a wait has gathered. It waits, unless something that it needs is destroyed.
-    fn suspend(&mut self, task: usize, wait: Wait) -> Outcome {
+    /// Gives a task the frames that a wait has gathered. It waits, unless it is cancelled or something that it needs is destroyed.
+    fn suspend(&mut self, task: usize, mut wait: Wait, aftermath: &mut Aftermath) {
         let calls = std::mem::take(&mut self.unwound);
         let is_doomed = calls.iter().filter_map(|call| call.object).any(|object| self.is_none(&Value::Object(object)))
             || matches!(wait, Wait::Event(object, _) if self.is_none(&Value::Object(object)));
+        if let Wait::Every(period) = wait {
+            let next = self.tasks[task].beat.map(|last| last + period).filter(|&next| next > self.world.time);
+            self.note("with every on its beat", next.is_some());
+            wait = Wait::Beat(next.unwrap_or(self.world.time + period));
+        }
         let own = &mut self.tasks[task];
         own.calls.extend(calls.into_iter().rev());
-        own.since = self.world.waits_begun;
+        (own.activity, own.since) = (Activity::Waiting(wait), self.world.waits_begun);
         self.world.waits_begun += 1;
-        if own.state == State::Running && !is_doomed {
-            own.state = State::Waiting(wait);
+        if self.spend(self.tasks.len() / 8).is_err() {
+            return;
         }
-        self.spend(self.tasks.len() / 8)
+        if is_doomed || self.tasks[task].state != State::Running {
+            self.mark(task, aftermath);
+            self.unwind_all(&[task], aftermath);
+        } else if wait == Wait::Race {
+            self.begin_arms(task, aftermath);
+        }
     }
 
     fn prepare_async_call(&mut self, call: &'a Expr<'a>, span: Span) -> Outcome<(Function, Vec<Value>)> {

@@ -3,7 +3,7 @@
 use bpvm_bytecode::{Symbol, hooks};
 
 use super::classes::Class;
-use super::{Evaluator, Failure, Outcome, Stop, Value, Wait};
+use super::{Evaluator, Outcome, Stop, Value};
 
 #[derive(Default)]
 pub struct World {
@@ -30,8 +30,11 @@ impl Evaluator<'_> {
             Err(Stop::Failed(failure)) => failures.push(failure),
             other => this.contain(other),
         })?;
-        let mut failures = failures.into_iter();
-        failures.next().map_or(Ok(()), |first| Err(Stop::Failed(Failure { others: failures.collect(), ..first })))
+        let joined = failures.into_iter().reduce(|mut first, later| {
+            first.attach(later);
+            first
+        });
+        joined.map_or(Ok(()), |failure| Err(Stop::Failed(failure)))
     }
 
     fn run_frame(&mut self, dt: f64, report: &mut dyn FnMut(&mut Self, Outcome)) -> Outcome {
@@ -52,7 +55,7 @@ impl Evaluator<'_> {
             let outcome = self.tick(position, dt);
             report(self, outcome);
         }
-        self.resume_all(|wait| matches!(wait, Wait::Until(time) if time <= now), waiting, &Value::None, report);
+        self.resume_all(|wait| wait.due().is_some_and(|time| time <= now), waiting, &[], report);
         self.world.is_in_frame = false;
         Ok(())
     }

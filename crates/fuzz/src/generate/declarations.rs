@@ -39,8 +39,9 @@ impl Generator {
         items.extend((0..CASES).map(|case| {
             let mut scope = self.scope(None, outline.functions.len());
             let body = self.statements(&mut scope, self.random.within(4..=12));
-            format!("fn case{case}() {{\nrefill();\n{body}{}}}\n", self.report(&scope, 80))
+            format!("fn case{case}() {{\nrefill();\n{}{body}{}}}\n", self.scene(), self.report(&scope, 80))
         }));
+        items.extend(self.scene_declarations());
         self.random.shuffle(&mut items);
         items
     }

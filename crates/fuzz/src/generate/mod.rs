@@ -9,6 +9,7 @@ mod closures;
 mod components;
 mod constants;
 mod declarations;
+mod defers;
 mod edits;
 mod expressions;
 mod generics;
@@ -20,6 +21,8 @@ mod outline;
 mod places;
 mod plan;
 mod prelude;
+mod races;
+mod scenes;
 mod statements;
 mod tasks;
 mod types;
@@ -82,6 +85,9 @@ struct Style {
     /// It has tasks and events.
     waits: bool,
     has_generics: bool,
+    defers: bool,
+    /// Each case begins with a [scene](scenes).
+    has_scenes: bool,
     /// How deep its expressions nest.
     depth: usize,
 }
@@ -118,6 +124,8 @@ impl Generator {
             waits: random.percent(40),
             has_generics: random.percent(65),
             depth: random.pick([1, 1, 2, 2, 2, 3]).unwrap_or(1),
+            defers: random.percent(50),
+            has_scenes: random.percent(35),
         };
         let mut generator =
             Self { random, style, outline: Outline::default(), in_sight: RefCell::default(), homes: None };

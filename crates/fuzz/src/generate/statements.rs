@@ -47,6 +47,8 @@ impl Generator {
         one_of! { self.random;
                     8 => self.declaration(scope),
                     when(scope.is_async, 16) => self.wait(scope)?,
+                    when(scope.is_async && size > 0, 6) => (self.race(scope, size)?, None),
+                    when(self.style.defers, 6) => (self.defer(scope, size), None),
                     12 => (self.assignment(scope)? + ";", None),
                     8 => (self.effect(scope)? + ";", None),
                     when(size > 0, 5) => (self.branches(scope, size)?, None),

@@ -1,7 +1,7 @@
 //! Events, and the statements that wait or end a wait.
 
 use super::closures::Context;
-use super::outline::{Event, Function};
+use super::outline::{Event, Function, Variable};
 use super::statements::Statement;
 use super::types::{OBJECT, Signature};
 use super::{Generator, Scope, Type, list, when};
@@ -48,7 +48,8 @@ impl Generator {
         }
     }
 
-    pub(super) fn wait(&self, scope: &Scope) -> Option<Statement> {
+    /// Something to await, and the type of what it gives.
+    pub(super) fn awaited(&self, scope: &Scope) -> Option<(String, Option<Type>)> {
         let random = &self.random;
         let seconds = || {
             if self.is_reckless() {
@@ -57,32 +58,53 @@ impl Generator {
                 random.word("0.25 0.5 0.5 1.0 -1.0").into()
             }
         };
-        let (awaited, result) = one_of! { random;
-                    3 => (format!("delay({})", seconds()), None),
-                    2 => ("next_frame()".into(), None),
-                    2 => (self.exact(scope, &Type::Task), None),
-                    3 => {
-                        let (path, event) = self.event(scope)?;
-                        (path, event.params.first().map(|first| first.ty.clone()))
-                    },
-                    5 => {
-                        let function = random.pick(self.callable(scope).filter(|it| it.is_async))?;
-                        (self.call_of(scope, function)?, function.result.clone())
-                    },
-        3 => self.call_value(scope, |it| it.is_async)?,
-                }?;
+        let condition = Type::function(&[], Some(&Type::Bool));
+        one_of! { random;
+            3 => (format!("delay({})", seconds()), None),
+            2 => ("next_frame()".into(), None),
+            2 => (format!("every({})", seconds()), None),
+            1 => (format!("until({})", self.stored_function(scope, &condition, Context::Typed)), None),
+            2 => (self.exact(scope, &Type::Task), None),
+            3 => {
+                let (path, event) = self.event(scope)?;
+                (path, event.params.first().map(|first| first.ty.clone()))
+            },
+            5 => {
+                let function = random.pick(self.callable(scope).filter(|it| it.is_async))?;
+                (self.call_of(scope, function)?, function.result.clone())
+            },
+            3 => self.call_value(scope, |it| it.is_async)?,
+        }
+    }
+
+    /// `let (a, _) = await event`, and the locals that it declares.
+    pub(super) fn wait_for_all_arguments(&self, scope: &Scope) -> Option<(String, Vec<Variable>)> {
+        let (path, event) = self.event(scope).filter(|(_, event)| event.params.len() > 1)?;
+        let take = |it: &Variable| self.random.percent(80).then(|| self.outline.variable("v", it.ty.clone(), false));
+        let locals: Vec<_> = event.params.iter().map(take).collect();
+        let names = list(locals.iter().map(|local| local.as_ref().map_or("_".into(), |it| it.name.clone())));
+        Some((format!("let ({names}) = await {path}"), locals.into_iter().flatten().collect()))
+    }
+
+    pub(super) fn wait(&self, scope: &Scope) -> Option<Statement> {
+        let (random, (awaited, result)) = (&self.random, self.awaited(scope)?);
         let is_local = |name: &str| name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
         let targets =
             scope.variables.iter().filter(|it| it.is_mutable && is_local(&it.name) && Some(&it.ty) == result.as_ref());
         one_of! { random;
-            1 => (format!("await {awaited};"), None),
-            3 => (format!("{} = await {awaited};", random.pick(targets.clone())?.name), None),
-            3 => {
+            3 => (format!("await {awaited};"), None),
+            1 => {
+                let (wait, mut locals) = self.wait_for_all_arguments(scope)?;
+                let shown: String = locals.iter().map(|local| format!("\nprint({});", local.name)).collect();
+                (format!("{wait};{shown}"), locals.pop())
+            },
+            9 => (format!("{} = await {awaited};", random.pick(targets.clone())?.name), None),
+            9 => {
                 let ty = result.clone().map(|ty| match random.within(0..8) { 0 => Type::Any, 1 => ty.optional(), _ => ty })?;
                 let local = self.outline.variable("v", ty, true);
                 (format!("var {}: {} = await {awaited};", local.name, local.ty), Some(local))
             },
-            when(scope.can_return && result.is_some() && result == scope.result, 2) => (format!("return await {awaited};"), None),
+            when(scope.can_return && result.is_some() && result == scope.result, 6) => (format!("return await {awaited};"), None),
         }
     }
 
@@ -98,7 +120,8 @@ impl Generator {
         one_of! { self.random;
                     6 => format!("async {}", self.call(scope, true, |_| true)?),
         3 => format!("async {}", self.call_value(scope, |it| it.is_async)?.0),
-                    1 => format!("{}.cancel()", self.exact(scope, &Type::Task)),
+                    1 => format!("print({}.state())", self.exact(scope, &Type::Task)),
+                    2 => format!("{}.cancel()", self.exact(scope, &Type::Task)),
                     3 => format!("{path}.{}({})", self.random.word("bind bind bind unbind"), handler()),
                     // The handlers come early in the outline, and would emit the event again without end.
                     when(scope.rank > 6, 4) => emit(),

@@ -71,6 +71,8 @@ struct Fault {
     message: String,
     /// The script's frames, as `function line:column`.
     trace: Vec<String>,
+    /// Whether any frames may follow those.
+    is_trace_partial: bool,
 }
 
 fn actions() -> Vec<Action> {
@@ -147,7 +149,7 @@ fn same(first: &[Record], other: &[Record], mode: &str) -> Result<(), Finding> {
 
 impl Record {
     fn allows(&self, found: &Self) -> Result<(), Finding> {
-        let fits = |(own, found): (&Fault, &Fault)| found.message.contains(&own.message) && found.trace == own.trace;
+        let fits = |(own, found): (&Fault, &Fault)| found.message.contains(&own.message) && own.allows_trace(found);
         if let Some((own, found)) = self.output.lines().zip(found.output.lines()).find(|(own, found)| own != found) {
             Err(format!("it printed `{found}`, not `{own}`"))
         } else if self.errors.len() != found.errors.len() || !self.errors.iter().zip(&found.errors).all(fits) {
@@ -161,12 +163,20 @@ impl Record {
 }
 
 impl Fault {
+    fn allows_trace(&self, found: &Self) -> bool {
+        if self.is_trace_partial { found.trace.starts_with(&self.trace) } else { found.trace == self.trace }
+    }
+
     fn expected(failure: Failure, sources: &Sources) -> Self {
         let frame = |(function, span): (String, bpvm_bytecode::Span)| {
             let at = sources[span.file].location(span.start);
             format!("{function} {}:{}", at.line, at.column)
         };
-        Self { message: failure.phrase, trace: failure.trace.into_iter().map(frame).collect() }
+        Self {
+            message: failure.phrase,
+            trace: failure.trace.into_iter().map(frame).collect(),
+            is_trace_partial: failure.is_trace_partial,
+        }
     }
 
     fn found(error: &Error) -> Self {
@@ -174,7 +184,11 @@ impl Fault {
             let at = frame.location?;
             Some(format!("{} {}:{}", without_closure_numbers(&frame.function), at.line, at.column))
         };
-        Self { message: error.message().into(), trace: error.trace().filter_map(frame).collect() }
+        Self {
+            message: error.message().into(),
+            trace: error.trace().filter_map(frame).collect(),
+            is_trace_partial: false,
+        }
     }
 }
 
