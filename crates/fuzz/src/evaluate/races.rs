@@ -20,7 +20,6 @@ pub struct Winner<'a> {
     written: &'a RaceArm<'a>,
     /// What its `let` has taken.
     values: Vec<Value>,
-    beat: Option<f64>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -39,7 +38,7 @@ impl<'a> Evaluator<'a> {
         self.note("with races", true);
         self.note("with nested races", self.tasks[racer].arm.is_some());
         let arms = std::mem::take(&mut self.racing_call(racer).arms);
-        let (since, beat) = (self.tasks[racer].since, self.tasks[racer].beat);
+        let since = self.tasks[racer].since;
         self.tasks[racer].arms_to_begin = arms.len();
         for (written, closure) in arms {
             let task = &mut self.tasks[racer];
@@ -51,7 +50,7 @@ impl<'a> Evaluator<'a> {
             let Ok(arm) = self.new_task() else { return self.give_up() };
             let call = self.closures[closure].frame(Vec::new());
             let task = &mut self.tasks[arm];
-            (task.arm, task.calls, task.beat) = (Some(Arm { racer, written }), vec![call], beat);
+            (task.arm, task.calls) = (Some(Arm { racer, written }), vec![call]);
             self.resume(arm, Vec::new(), aftermath);
         }
     }
@@ -60,7 +59,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn win(&mut self, arm: usize, frame: &Frame<'a>, aftermath: &mut Aftermath) {
         let Arm { racer, written } = self.tasks[arm].arm.expect("it is an arm");
         let values = declared_by(written).iter().map(|local| frame.locals[local.0 as usize].take()).collect();
-        self.tasks[racer].winner = Some(Winner { written, values, beat: self.tasks[arm].beat });
+        self.tasks[racer].winner = Some(Winner { written, values });
         self.tasks[racer].arms_to_begin = 0;
         let losers: Vec<_> = self.arms_of(racer).into_iter().flat_map(|loser| self.mark(loser, aftermath)).collect();
         let is_running = |&loser: &usize| self.tasks[loser].activity == Activity::Running;
@@ -78,13 +77,12 @@ impl<'a> Evaluator<'a> {
         if task.state != State::Running {
             return self.unwind_all(&[racer], aftermath);
         }
-        let Some(Winner { written, values, beat }) = self.tasks[racer].winner.take() else {
+        let Some(Winner { written, values }) = self.tasks[racer].winner.take() else {
             self.note("with races that lose every arm", true);
             let marked = self.mark(racer, aftermath);
             return self.unwind_all(&marked, aftermath);
         };
         self.note("with races that are won", true);
-        self.tasks[racer].beat = beat;
         let call = self.racing_call(racer);
         for (&local, value) in written.taken.iter().zip(values) {
             call.bind(local, value);

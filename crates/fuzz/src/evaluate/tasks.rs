@@ -22,7 +22,7 @@ pub struct Task<'a> {
     pub is_over: bool,
     /// How many waits began before its last one.
     pub since: usize,
-    /// When its last wait was due, if that was an `every`.
+    /// When the wait that last ended was due, if that was an `every`. The waits of its arms count as its own.
     pub beat: Option<f64>,
     pub arm: Option<Arm<'a>>,
     /// Of the race that it is in.
@@ -222,8 +222,9 @@ impl<'a> Evaluator<'a> {
             _ => None,
         };
         while let Some((.., task)) = self.tasks.iter().enumerate().filter_map(turn).min() {
-            let (own, mut aftermath) = (&mut self.tasks[task], Aftermath::default());
-            own.beat = if let Activity::Waiting(Wait::Beat(due)) = own.activity { Some(due) } else { None };
+            let (whole, mut aftermath) = (self.lineage(task)[0], Aftermath::default());
+            self.tasks[whole].beat =
+                if let Activity::Waiting(Wait::Beat(due)) = self.tasks[task].activity { Some(due) } else { None };
             self.resume(task, given.to_vec(), &mut aftermath);
             report(self, aftermath.take_outcome());
             self.resume_awaiters(aftermath);
@@ -272,7 +273,8 @@ impl<'a> Evaluator<'a> {
         let is_doomed = calls.iter().filter_map(|call| call.object).any(|object| self.is_none(&Value::Object(object)))
             || matches!(wait, Wait::Event(object, _) if self.is_none(&Value::Object(object)));
         if let Wait::Every(period) = wait {
-            let next = self.tasks[task].beat.map(|last| last + period).filter(|&next| next > self.world.time);
+            let next =
+                self.tasks[self.lineage(task)[0]].beat.map(|last| last + period).filter(|&next| next > self.world.time);
             self.note("with every on its beat", next.is_some());
             wait = Wait::Beat(next.unwrap_or(self.world.time + period));
         }
