@@ -41,7 +41,8 @@ impl Machine {
         }
         let result = self.call_hook(object, hooks::ON_DESTROYED);
         let earlier = self.world.tasks.released_count();
-        let result = result.and(self.cancel_tasks_of(object, earlier)).and(self.destroy_components(object));
+        let result = result.and(self.cancel_tasks_of(object, earlier));
+        let result = result.and(self.claiming_released(|machine| machine.destroy_components(object)));
         unreleased(&self.heap, object)?.destroy();
         // The `defer`s and the components may have started more.
         let result = result.and(self.cancel_tasks_of(object, earlier));

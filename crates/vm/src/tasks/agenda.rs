@@ -68,15 +68,35 @@ impl Machine {
 
     /// Takes every step, whatever fails.
     pub(super) fn work_through(&mut self, mut agenda: Agenda) -> Result<(), Error> {
-        while let Some(step) = agenda.steps.pop() {
-            match step {
-                Step::Unwind(task) => self.unwind(task, &mut agenda),
-                Step::RunWinner(task) => self.run_winner(task, &mut agenda),
-                Step::BeginArm(task, since) => self.begin_next_arm(task, since, &mut agenda),
+        self.take_steps(&mut agenda);
+        Error::join(agenda.errors)
+    }
+
+    /// Unwinds tasks for `cancel()` or `destroy()`, which only a fatal error fails.
+    pub(super) fn unwind_cancelled(&mut self, tasks: Vec<u32>) -> Result<(), Error> {
+        let mut agenda = Agenda::default();
+        for task in tasks {
+            agenda.unwind(task);
+            self.take_steps(&mut agenda);
+            // A `defer` may have decided a race, and the winner's block may have failed.
+            if let Err(error) = Error::join(std::mem::take(&mut agenda.errors)) {
+                agenda.errors.extend(self.contain(error).err());
             }
         }
-        self.world.tasks.received.clear();
         Error::join(agenda.errors)
+    }
+
+    fn take_steps(&mut self, agenda: &mut Agenda) {
+        self.claiming_released(|machine| {
+            while let Some(step) = agenda.steps.pop() {
+                match step {
+                    Step::Unwind(task) => machine.unwind(task, agenda),
+                    Step::RunWinner(task) => machine.run_winner(task, agenda),
+                    Step::BeginArm(task, since) => machine.begin_next_arm(task, since, agenda),
+                }
+            }
+        });
+        self.world.tasks.received.clear();
     }
 
     /// The error of a `defer` goes with the failure that made it run. If there is none, it ends nothing but that `defer`.

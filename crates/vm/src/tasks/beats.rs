@@ -32,6 +32,14 @@ impl Tasks {
         self.beats.is_on_beat = true;
     }
 
+    /// For a task that any wait is about to resume. That can be within its own turn, if one of its arms wakes another.
+    #[inline(always)]
+    pub(super) fn leave_beat(&mut self, task: u32) {
+        if self.beats.is_on_beat && self.beats.turn.0 == self.outermost_racer(task) {
+            self.beats.is_on_beat = false;
+        }
+    }
+
     /// When an `every` that a task begins now is due.
     pub(super) fn next_beat(&self, task: u32, period: f64, now: f64) -> Due {
         let (holder, last) = self.beats.turn;

@@ -7,7 +7,7 @@
 use bpvm_object::{Heap, Object, Root};
 
 use super::agenda::Agenda;
-use super::{Stall, State, Task, TaskState, Tasks};
+use super::{NO_CALL, Stall, State, Task, TaskState, Tasks};
 use crate::{Error, Machine};
 
 pub(super) struct Cancellation {
@@ -27,7 +27,7 @@ impl Machine {
         if let Some(task) = tasks.find(heap, heap.object_in(handle)) {
             tasks.mark(heap, task, TaskState::Cancelled, &mut idle);
         }
-        self.unwind_all(idle)?;
+        self.unwind_cancelled(idle)?;
         self.resume_after_cancelling(earlier)
     }
 
@@ -38,23 +38,15 @@ impl Machine {
         if tasks.tasks.is_empty() {
             return Ok(());
         }
-        // The last to be released is resumed first.
-        let earlier = earlier.min(tasks.released.len());
+        // The last in the list is resumed first, and that has to be the first to be released. Unwinding can release more, when a
+        // race loses its last arm.
         tasks.released[earlier..].reverse();
         for task in tasks.dependants(heap, heap.object_in(object)) {
             tasks.cancel_dependant(heap, task, &mut idle);
         }
-        tasks.released[earlier..].reverse();
-        self.unwind_all(idle)
-    }
-
-    fn unwind_all(&mut self, tasks: Vec<u32>) -> Result<(), Error> {
-        if tasks.is_empty() {
-            return Ok(());
-        }
-        let mut agenda = Agenda::default();
-        agenda.unwind_all(tasks);
-        self.work_through(agenda)
+        let unwound = self.unwind_cancelled(idle);
+        self.world.tasks.released[earlier..].reverse();
+        unwound
     }
 
     /// Runs the `defer`s of a task that is marked, and ends it.
@@ -85,7 +77,11 @@ impl Machine {
     }
 
     fn run_defers_of_task(&mut self, closures: Vec<Root>, agenda: &mut Agenda) {
-        for error in self.run_defers(closures) {
+        // What these reach is no business of the task that has cancelled theirs.
+        let outer = std::mem::replace(&mut self.world.tasks.resumed, NO_CALL);
+        let errors = self.run_defers(closures);
+        self.world.tasks.resumed = outer;
+        for error in errors {
             self.report_defer(error, agenda);
         }
     }
@@ -118,10 +114,9 @@ impl Tasks {
         }
     }
 
-    /// Marks a task that has failed, and each task that it is an arm of, unless that has been cancelled anyway.
+    /// Marks a task that has failed, and each task that it is an arm of. That is so even if it had lost its race already.
     pub(super) fn cancel_after_failure(&mut self, heap: &Heap, task: u32, idle: &mut Vec<u32>) {
-        let racers = self.racers_above(task).take_while(|&racer| !matches!(self.tasks[racer].state, State::Cancelled));
-        self.mark(heap, racers.last().unwrap_or(task), TaskState::Failed, idle);
+        self.mark(heap, self.outermost_racer(task), TaskState::Failed, idle);
     }
 
     /// Marks a task and all its arms. Those that can be unwound at once are added to `idle`, in order.

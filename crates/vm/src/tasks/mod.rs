@@ -111,6 +111,8 @@ pub struct Tasks {
     /// [timestamp](Tasks::timestamp) of that moment. A new task's handle may get the old one's address, and so the same
     /// key, and its waiters must go on waiting.
     released: Vec<(Key, u64)>,
+    /// Whether a call that is under way will see to the tasks that it has released, so that a frame inside it must not.
+    are_released_claimed: bool,
     unwinding: Option<Unwinding>,
     /// Keeps the object that an unwinding call awaits alive, until the call belongs to a task.
     pub(crate) awaited: Option<Root>,
@@ -189,6 +191,7 @@ impl Tasks {
             received: Vec::new(),
             parked_loops: HashMap::new(),
             released,
+            are_released_claimed: false,
             unwinding,
             awaited,
             resumed: NO_CALL,

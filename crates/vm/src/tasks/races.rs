@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use bpvm_object::{FunctionId, Heap, Root, Value};
 
 use super::agenda::Agenda;
-use super::{Awaiting, Stall, State, TaskState, Tasks};
+use super::{Awaiting, NO_CALL, Stall, State, TaskState, Tasks};
 use crate::{Error, Machine};
 
 #[derive(Default)]
@@ -172,7 +172,11 @@ impl Machine {
 
         agenda.begin_arm(racer, since);
         let closure = self.closure_of_arm(call, &recipes.arms[position]);
+        // Its `defer`s are its own, and not those of whichever task is running round it.
+        let (outer, logged) = (std::mem::replace(&mut self.world.tasks.resumed, NO_CALL), self.logged());
         let returned = self.call_enclosed(&closure).map(|()| None);
+        self.world.tasks.resumed = outer;
+        self.extend_traces(logged, |machine, error| machine.trace_through_awaits(error, arm));
         self.return_to_callers(arm, returned, agenda);
     }
 

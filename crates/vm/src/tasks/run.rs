@@ -42,12 +42,13 @@ impl Machine {
 
     /// The last part of a frame: resumes the tasks that are due and began to wait before `timestamp`.
     pub(crate) fn resume_due(&mut self, timestamp: u64, on_error: OnError<'_>) -> Result<(), Error> {
-        while let Err(error) = self.resume_released(0) {
+        let earlier = if self.world.tasks.are_released_claimed { self.world.tasks.released.len() } else { 0 };
+        while let Err(error) = self.resume_released(earlier) {
             on_error(self, error)?;
         }
         while let Some(task) = self.world.tasks.with_new_arms.pop() {
             self.begin_new_arms(task).or_else(|error| on_error(self, error))?;
-            while let Err(error) = self.resume_released(0) {
+            while let Err(error) = self.resume_released(earlier) {
                 on_error(self, error)?;
             }
         }
@@ -96,6 +97,15 @@ impl Machine {
         resumed
     }
 
+    /// Does something that runs scripts while released tasks may be waiting for their turn. A script can call `step`, and that
+    /// frame has to leave them alone: the `defer`s of the tasks that they await may not have run yet.
+    pub(crate) fn claiming_released<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let were_claimed = std::mem::replace(&mut self.world.tasks.are_released_claimed, true);
+        let result = work(self);
+        self.world.tasks.are_released_claimed = were_claimed;
+        result
+    }
+
     /// Resumes the waiters of the tasks that have ended, except the first `earlier`, which belong to an outer call.
     /// It stops only at a fatal error.
     fn resume_released(&mut self, earlier: usize) -> Result<(), Error> {
@@ -104,7 +114,7 @@ impl Machine {
             match tasks.queues.find(key).and_then(|queue| tasks.take_waiter(&self.heap, queue, key, timestamp)) {
                 Some(woken) => {
                     let given = tasks.emits.remove(&woken.task).map_or_else(Vec::new, |(_, arguments)| arguments);
-                    let resumed = self.resume(woken, &given);
+                    let resumed = self.claiming_released(|machine| machine.resume(woken, &given));
                     self.world.tasks.received.clear();
                     resumed.or_else(|error| self.contain(error))?;
                 }
@@ -117,6 +127,7 @@ impl Machine {
     /// Runs a task until it waits again or ends.
     #[inline(always)]
     fn resume(&mut self, Woken { task, call, .. }: Woken, given: &[Root]) -> Result<(), Error> {
+        self.world.tasks.leave_beat(task);
         if given.len() > 1 {
             self.world.tasks.received = given.to_vec();
         }
