@@ -3,8 +3,12 @@
 use bpvm_fuzz::{Tally, Target};
 
 fn run(target: Target, inputs: u64, least: &[(&str, usize)]) {
+    run_seeds(target, 0..inputs, least);
+}
+
+fn run_seeds(target: Target, seeds: impl Iterator<Item = u64>, least: &[(&str, usize)]) {
     let mut tally = Tally::default();
-    for seed in 0..inputs {
+    for seed in seeds {
         if let Err(finding) = target.check(&target.input(seed), &mut tally) {
             panic!("{target:?} with seed {seed}: {finding}");
         }
@@ -26,6 +30,30 @@ fn generated_programs_agree_everywhere() {
         "with functions given to the prelude",
     ];
     run(Target::Programs, 12, &[&totals[..], &features.map(|feature| (feature, 3))].concat());
+}
+
+#[test]
+fn cleanups_and_races_agree_everywhere() {
+    let has_scenes = |&seed: &u64| Target::Programs.input(seed).contains("fn cue()");
+    let features = [
+        "with defers run by the end of a block",
+        "with defers run by return",
+        "with defers run by break or continue",
+        "with defers run by errors",
+        "with defers run by cancelling",
+        "with defers that fail in a cleanup",
+        "with races that are won",
+        "with nested races",
+        "with arms that never begin",
+        "with arms that drop out",
+        "with arms that lose while they run",
+        "with tasks cancelled while they run",
+        "with all the arguments of an event",
+        "with every on its beat",
+        "with until",
+        "with the states of tasks",
+    ];
+    run_seeds(Target::Programs, (0..200).filter(has_scenes).take(16), &features.map(|feature| (feature, 1)));
 }
 
 #[test]

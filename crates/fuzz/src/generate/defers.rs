@@ -1,6 +1,6 @@
 //! `defer`, which may stand wherever a statement can.
 
-use super::{Generator, Scope};
+use super::{Generator, Scope, Type};
 
 impl Generator {
     pub(super) fn defer(&self, scope: &Scope, size: usize) -> String {
@@ -9,6 +9,11 @@ impl Generator {
         // Even a block that does nothing else should show when it ran.
         let mark = self.outline.name("deferred");
         let body = self.statements(&mut inner, size.clamp(1, 3));
-        format!("defer {{\nprint(\"{mark}\");\n{body}{}}}", self.report(&inner, 15))
+        let text = format!("defer {{\nprint(\"{mark}\");\n{body}{}}}", self.report(&inner, 15));
+        // Left to chance, few jumps would have a `defer` to pass.
+        match self.random.percent(35).then(|| self.exit(scope)).flatten() {
+            Some(exit) => format!("{text}\nif {} {{\n{exit}\n}}", self.exact(scope, &Type::Bool)),
+            None => text,
+        }
     }
 }

@@ -116,14 +116,16 @@ impl Generator {
             when(spot.is_async, 12) => format!("{};\n{}", self.scene_wait(spot)?, self.remark(spot)),
             when(spot.is_async, 2) => format!("{{\n{};\nprint(\"{{number}} {{text}}\");\n}}", self.wait_for_call(spot)),
             when(spot.is_async, 2) => format!("tally = await act{}();", random.pick(0..spot.rank)?),
-            when(spot.is_async && has_room, 12) => {
-                let arm = |_| match random.percent(10) {
-                    true => Some(format!("{} => print(\"{{number}} {{text}}\"),\n", self.wait_for_call(spot))),
-                    false => Some(format!("{} => {}\n", self.scene_wait(spot)?, self.scene_block(spot))),
-                };
-                format!("race {{\n{}}}", (0..random.within(1..=3)).map(arm).collect::<Option<String>>()?)
+            when(spot.is_async && has_room, 12) => self.scene_race(spot)?,
+            when(spot.is_async && has_room, 2) => {
+                let turn = self.scene_block(Spot { is_in_loop: true, room: 0, ..spot });
+                format!("for _ in 0..4 {{\nawait every({});\n{turn}\n}}", random.word("0.3 0.4 0.7"))
             },
-            when(has_room, 3) => format!("for _ in 0..3 {}", self.scene_block(Spot { is_in_loop: true, ..spot })),
+            when(has_room, 4) => {
+                let turn = Spot { is_in_loop: true, room: spot.room - 1, ..spot };
+                let cleanup = self.scene_block(Spot { room: 0, ..enclosed });
+                format!("for _ in 0..3 {{\ndefer {cleanup}\n{}}}", self.lines(turn, 3))
+            },
             when(has_room, 2) => {
                 let is_async = random.percent(50);
                 let (keyword, body) = (if is_async { "async " } else { "" }, self.scene_block(Spot { is_async, ..enclosed }));
@@ -134,6 +136,25 @@ impl Generator {
             when(spot.can_return, 1) => format!("if {} {{ return tally; }}", self.chance()),
         };
         line.expect("a remark can always be made")
+    }
+
+    fn scene_race(&self, spot: Spot) -> Option<String> {
+        let random = &self.random;
+        let arm = |wait: String| format!("{wait} => {}\n", self.scene_block(spot));
+        let arms = |_| {
+            one_of! { random;
+                12 => arm(self.scene_wait(spot)?),
+                1 => format!("{} => print(\"{{number}} {{text}}\"),\n", self.wait_for_call(spot)),
+                // The second is running when it makes the first win.
+                2 => {
+                    let (player, inner) = (self.some_player(spot), Spot { room: spot.room - 1, is_in_loop: false, can_return: false, ..spot });
+                    let (before, after) = (self.lines(inner, 1), self.lines(inner, 2));
+                    let emit = format!("if cue() {{ {player}.called.emit(0, \"arm\"); }}");
+                    arm(format!("await {player}.called")) + &arm(format!("await (async || {{\n{before}{emit}\n{after}}})()"))
+                },
+            }
+        };
+        Some(format!("race {{\n{}}}", (0..random.within(1..=3)).map(arms).collect::<Option<String>>()?))
     }
 
     /// A statement that does not wait, and acts on other tasks or on its own.

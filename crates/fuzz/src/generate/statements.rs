@@ -186,7 +186,8 @@ impl Generator {
             3 => format!("if {array}.len() > 2 {{ {array}.pop(); }}\n"),
             _ => format!("if {array}.len() > 2 {{ {array}.remove_at({}); }}\n", self.random.within(0..3)),
         };
-        (0..self.random.within(1..=2)).map(change).collect()
+        let changes: String = (0..self.random.within(1..=2)).map(change).collect();
+        if self.style.defers && self.random.percent(40) { format!("defer {{\n{changes}}}\n") } else { changes }
     }
 
     fn branches(&self, scope: &Scope, size: usize) -> Option<String> {
