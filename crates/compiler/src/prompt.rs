@@ -82,7 +82,9 @@ pub(crate) fn statement_runs<'a>(input: ast::Input<'a>) -> impl Iterator<Item = 
 ///
 /// A function that may make closures has to be told from those of other inputs, and to be found again when only some are compiled.
 pub(crate) fn input_symbol(input: &ParsedFile, number: u32, count: usize, entry: usize) -> Symbol {
-    let (label, part) = if input.source().text().contains('|') {
+    // The block of a `defer` is a closure too. So is an arm of a `race`, but in an input that can only be inside another.
+    let text = input.source().text();
+    let (label, part) = if text.contains('|') || text.contains("defer") {
         (format!("input {number}"), entry + 1)
     } else {
         ("input".into(), count)
