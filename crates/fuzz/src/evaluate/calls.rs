@@ -165,12 +165,10 @@ impl<'a> Evaluator<'a> {
         let is_wrapped = |&builtin: &Builtin| {
             wrapper(self.arena, self.model, builtin, ty, Span::default()).0.head.symbol() == *symbol
         };
-        let function = match (self.program.function_named(&symbol.name), Builtin::ALL.iter().copied().find(is_wrapped))
-        {
-            (Some((id, types)), _) => Function::Declared(id, types),
-            (None, Some(builtin)) => Function::Library(builtin, ty),
-            (None, None) => self.constant_closure(symbol)?,
-        };
+        // Closures come first, since the name of one in a static function is also found as that function's.
+        let wrapped = Builtin::ALL.iter().copied().find(is_wrapped).map(|builtin| Function::Library(builtin, ty));
+        let declared = self.program.function_named(&symbol.name).map(|(id, types)| Function::Declared(id, types));
+        let function = self.constant_closure(symbol).or(declared).or(wrapped)?;
         self.constant_functions.insert(symbol.clone(), function);
         Some(function)
     }
