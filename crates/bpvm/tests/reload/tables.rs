@@ -158,7 +158,8 @@ fn a_copy_of_a_constant_closure_follows_its_key_its_renames_and_its_extension() 
 #[test]
 fn a_default_closure_may_come_to_use_self() {
     let mut story = Story::new("class Imp { var hp = 5; var say = || 1; } let imp = new Imp(hp: 7);");
-    story.edit("|| 1", "|| hp");
+    let report = story.edit("|| 1", "|| hp");
+    assert!(report.starts_with("Imp.say: initializer changed, and run again only where"), "{report}");
     story.shows(&["imp.say()"], "7");
     story.undo();
     story.shows(&["imp.say()", "imp.say == Imp.say"], "1 true");

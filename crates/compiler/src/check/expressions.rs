@@ -25,6 +25,11 @@ impl<'a> BodyChecker<'a, '_> {
     }
 
     fn operand_of_kind(&mut self, expr: &ast::Expr<'a>, is_called: bool, expected: Ty, span: Span) -> Operand<'a> {
+        if self.scope.is_cell
+            && let Some(variant) = self.bare_variant(expr, expected)
+        {
+            return variant;
+        }
         Operand::Value(match expr.kind {
             ast::ExprKind::Name(name) => return self.name(name, span),
             ast::ExprKind::Super => return self.super_operand(span),

@@ -17,6 +17,8 @@ pub(crate) struct Scope<'a> {
     pub file: FileId,
     /// For code that is no part of a script's text, the place in one whose module it is in.
     pub stands_at: Option<Span>,
+    /// It is that of a table's cell, where a variant needs no name of its enum.
+    pub(super) is_cell: bool,
     /// The type whose private members are visible.
     pub owner: Option<Definition>,
     /// There is none for a default or a global's initializer.

@@ -44,7 +44,8 @@ pub(crate) fn separators(path: &str, text: &str) -> Vec<u8> {
 pub(crate) fn find<'t>(text: &'t str, separators: &[u8], compare: impl Fn(&str) -> Likeness) -> Option<Header<'t>> {
     let mut best: Option<(Score, Header<'t>)> = None;
     for &separator in separators {
-        for row in Rows::new(text, separator).take(SEARCHED_ROWS) {
+        let mut rows = Rows::new(text, separator).take(SEARCHED_ROWS).peekable();
+        while let Some(row) = rows.next() {
             if let Some((Score { is_mostly_names: true, .. }, Header { row: first, .. })) = &best {
                 if row.number > first.number + ROWS_PAST_A_TITLE {
                     break;
@@ -54,14 +55,25 @@ pub(crate) fn find<'t>(text: &'t str, separators: &[u8], compare: impl Fn(&str) 
                     continue;
                 }
             }
-            if let Some(score) = score(&row, &compare)
-                && best.as_ref().is_none_or(|&(best, _)| score.names >= best.names && score > best)
-            {
-                best = Some((score, Header { separator, row }));
+            let Some(score) = score(&row, &compare) else { continue };
+            if let Some((earlier, header)) = &best {
+                let is_better = score.names >= earlier.names && score > *earlier;
+                let adds_no_name = header.separator == separator && score.names == earlier.names;
+                if !is_better || adds_no_name && is_sparse_data(&row, &header.row, rows.peek().is_none()) {
+                    continue;
+                }
             }
+            best = Some((score, Header { separator, row }));
         }
     }
     best.map(|(_, header)| header)
+}
+
+/// Whether a row is mostly names only because its other cells are empty, as that of an item called `key` is below
+/// `item,price`. To take it for the header would drop the rows above it. A real header that is narrower than its title has no
+/// empty cells to make up the width, and has data below it.
+fn is_sparse_data(row: &Row<'_>, header: &Row<'_>, is_last: bool) -> bool {
+    row.filled().count() < header.filled().count() && (row.cells.len() >= header.cells.len() || is_last)
 }
 
 /// There is none for a row that cannot be the header.

@@ -80,6 +80,11 @@ pub(crate) fn float(text: &str, separator: u8) -> Result<f64, Problem> {
     Ok(if is_negative { -magnitude } else { magnitude })
 }
 
+/// The value of a cell that a column of floats or one of ints would take.
+pub(crate) fn either(text: &str, separator: u8) -> Option<f64> {
+    float(text, separator).or_else(|_| int(text, separator).map(|whole| whole as f64)).ok()
+}
+
 pub(crate) fn looks_like_one(text: &str) -> bool {
     float(text, b';') != Err(Problem::NotANumber)
 }
@@ -154,7 +159,7 @@ fn without_sign(text: &str) -> (bool, &str) {
     }
 }
 
-fn is_digits(text: &str) -> bool {
+pub(crate) fn is_digits(text: &str) -> bool {
     is_made_of(text, |it| it.is_ascii_digit())
 }
 

@@ -107,8 +107,6 @@ fn rows_that_were_probably_not_meant_get_a_warning() {
     let script = rows_of("var name: string; var n: int;");
     for (table, warning) in [
         ("name,n\na,1\nb,2\nTotal:,4", "row 4 looks like the totals"),
-        ("name,n\na,1\n```\n", "this row has no `,` in it"),
-        ("name,n\na,1\nb,2\n,3", "row 4 looks like the totals"),
         ("name,n\n#N/A,1", "`#N/A` is what a formula gives"),
         ("name,n\n\"a,1\nnail 5\",2", "this cell has whole rows in it"),
     ] {
@@ -116,6 +114,67 @@ fn rows_that_were_probably_not_meant_get_a_warning() {
         assert!(matches!(&warnings[..], [only] if only.contains(warning)), "{table}: {warnings:?}");
     }
     assert_eq!(read(&script, "name,n\na,1\nb,2\nc,3").1, [""; 0]);
+}
+
+#[test]
+fn rows_that_would_be_misread_are_refused() {
+    let script = rows_of("var name: string; var n: float; var more: float; var list: [float];");
+    for (table, cause) in [
+        ("name,n\na,1\n```\n", "row 3, column `name`: expected cells with `,` between them"),
+        ("name,n\nb;2\na,1", "row 2, column `name`: expected cells with `,` between them"),
+        ("name,n\na,1\n,\nExported 2031-01-01,", "row 4, column `name`: expected data, found what looks like a note"),
+        ("name,n\n# weapons,\na,1", "row 2, column `name`: expected data, found what looks like a note"),
+        ("name,n\na,1\nb,2\n,3", "row 4: expected data, found the totals"),
+        ("name,n\na,1\nb,2\nSumme,3", "row 4: expected data, found the totals"),
+        ("name,n\na,1\nb,2\nSubtotal,3\nc,4", "row 4: expected data, found the totals"),
+        ("name,n\na,1.33\nb,1.33\nTotal cost:,2.67", "row 4: expected data, found the totals"),
+        ("name,n,more\na,1,500,\nb,2,", "row 2, column `n`: this row has more cells than the header"),
+        ("n,name,notes\n1,a,\n2,Axe, great,", "row 3, column `name`: this row has more cells than the header"),
+        ("name;list\na;[1,5, 2,5]", "row 2, column `list`: `1,5` is ambiguous"),
+        ("name,list\na,\"[1,000]\"", "row 2, column `list`: `1,000` is ambiguous"),
+        ("name,list\na,\"[20, 1,500]\"", "row 2, column `list`: `1,500` is ambiguous"),
+    ] {
+        let compilation = compile_with_table(&script, table);
+        let report = rendered(&compilation);
+        assert!(report.contains(&format!("error: {cause}")), "{table}\n{report}");
+    }
+    // Each of these is close to one of those, and means what it says.
+    for table in [
+        "name,n\na,1\n\nring of fire,",
+        "name,n\nGreat axe,1\nSword of the old king,",
+        "name,n,more\na,1,500,\nb,2,,",
+        "name,n,more\na,1,10\nb,2,20\nc,3,30",
+        "name,n\n,1\n,2\n,3",
+        "name;list\na;[1,5,2,500]",
+    ] {
+        assert_eq!(read(&script, table).1, [""; 0], "{table}");
+    }
+}
+
+#[test]
+fn a_row_of_data_is_not_taken_for_the_header() {
+    let script = "const TABLE: [string: Row] = import \"t.csv\"; struct Row { var n = 7; }";
+    assert_eq!(
+        read(script, "item,n\naxe,1\nkey,\nrope,2").0,
+        r#"["axe": Row(n: 1), "key": Row(n: 7), "rope": Row(n: 2)]"#
+    );
+    assert_eq!(read(&rows_of("var n: int;"), "n, sorted by size\nn\n1").0, "[Row(n: 1)]");
+}
+
+#[test]
+fn a_slip_in_a_nested_variant_is_matched_with_the_variants() {
+    let script = rows_of("var bonus: [Stat: int];") + "enum Stat { Power, Wit }";
+    let report = rendered(&compile_with_table(&script, "bonus\n[Powr: 4]"));
+    assert!(
+        report.contains("expected a variant of `Stat` (Power, Wit)") && report.contains("mean `Power`?"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_variant_says_nothing_of_its_neighbours_in_a_column_of_any() {
+    let script = rows_of("var held: any;") + "enum Stat { Power }";
+    assert_eq!(read(&script, "held\n\"[Stat.Power, Vec2(1, 2)]\"").0, "[Row(held: [Stat.Power, (1.0, 2.0)])]");
 }
 
 #[test]

@@ -56,6 +56,9 @@ pub enum Edit {
     /// The `connect` lines of a class, which make up its `update_pins`.
     Connections,
     Initializer,
+    /// A constant default with a closure has become an initializer. Such a closure has no `self` to go on with, so a property
+    /// that holds one which needs it is initialized afresh.
+    ComputedClosure,
     /// A closure in an initializer, which is otherwise as it was.
     Closure,
     /// Whether the class is abstract now.
@@ -100,6 +103,9 @@ impl fmt::Display for Edit {
             Self::Connections => f.write_str("connections changed"),
             Self::Body => f.write_str("body changed"),
             Self::Initializer => f.write_str("initializer changed and not run again"),
+            Self::ComputedClosure => {
+                f.write_str("initializer changed, and run again only where its closure no longer fits")
+            }
             Self::Closure => f.write_str("closure changed"),
             Self::Abstract(true) => f.write_str("now abstract"),
             Self::Abstract(false) => f.write_str("no longer abstract"),

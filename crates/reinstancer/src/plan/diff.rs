@@ -175,7 +175,13 @@ impl Plan {
             let flags = PropertyFlags { fold: new.flags.fold, ..old.flags };
             let is_same = (flags, accessors(old)) == (new.flags, accessors(new));
             let is_computed_alike = old.initializer.is_some() == new.initializer.is_some();
-            self.record_if(!is_computed_alike, Some(owner), &new.name, Edit::Initializer);
+            if !is_computed_alike {
+                let mut had_closure = false;
+                old.default.visit_functions(&mut |function| had_closure |= function.is_closure);
+                let edit =
+                    if had_closure && new.initializer.is_some() { Edit::ComputedClosure } else { Edit::Initializer };
+                self.record(Some(owner), &new.name, edit);
+            }
             self.record_if(!is_same && is_computed_alike, Some(owner), &new.name, Edit::Marks);
         }
     }

@@ -66,7 +66,8 @@ impl Plan {
         if closures.is_empty() {
             return;
         }
-        let is_about_code = |edit: &Edit| matches!(edit, Edit::Body | Edit::Signature | Edit::Initializer);
+        let is_about_code =
+            |edit: &Edit| matches!(edit, Edit::Body | Edit::Signature | Edit::Initializer | Edit::ComputedClosure);
         let edited = self.changes.iter().filter(|change| is_about_code(&change.edit));
         let mut edited: HashSet<ScopedName> = edited.map(|change| change.subject.clone()).collect();
         for closure in closures {

@@ -48,13 +48,18 @@ impl<'a> BodyChecker<'a, '_> {
                 .map_err(|why| sheet.bad_number(place, held, why).into()),
             // Only what has a dot or parentheses can be source for a variant.
             TyKind::Enum(id) if !text.contains(['.', '(']) => {
+                let expected = self.any_variant(id);
                 let names = self.model[id].variants.iter().map(|variant| &*variant.name);
-                let listed = Vec::from_iter(names.clone()).join(", ");
-                let expected = format!("a variant of {} ({})", self.show(held), abridged(&listed));
                 Err(sheet.mismatch(place, &expected).suggest(text, names).into())
             }
             _ => self.source_value(sheet, place, ty),
         }
+    }
+
+    /// What a message says was expected, where a name is no variant of an enum.
+    pub(super) fn any_variant(&self, id: EnumId) -> String {
+        let listed = Vec::from_iter(self.model[id].variants.iter().map(|variant| &*variant.name)).join(", ");
+        format!("a variant of `{}` ({})", self.model[id].head.name, abridged(&listed))
     }
 
     /// The position of the variant that a cell names.
@@ -64,7 +69,7 @@ impl<'a> BodyChecker<'a, '_> {
 
     /// A variant's very name counts first, then a loose spelling of that, and then an old name. A spelling that fits two
     /// variants names neither.
-    fn find_variant(&self, id: EnumId, text: &str) -> Option<u32> {
+    pub(super) fn find_variant(&self, id: EnumId, text: &str) -> Option<u32> {
         let variants = || self.model[id].variants.iter().zip(0..);
         if let Some((_, index)) = variants().find(|(variant, _)| *variant.name == *text) {
             return Some(index);

@@ -1,30 +1,27 @@
-//! Rows that can be read as they stand, but that a spreadsheet or a slip has probably put there. None may pass in silence, and
-//! most could also be meant, so they get warnings. A column or a table gets each kind of warning once.
+//! Rows that can be read as they stand, but that a spreadsheet or a slip has probably put there. What could well be meant gets
+//! a warning, each kind once for a column. [`strays`](super::strays) and [`totals`](super::totals) refuse what could not.
 
 use hashbrown::HashSet;
 
 use super::cells::is_formula_error;
 use super::columns::Columns;
+use super::strays::Strays;
+use super::totals::Totals;
 use super::{Place, Sheet};
-use crate::table::folded;
 use crate::table::numbers::{self, Problem};
 use crate::table::rows::Row;
 use crate::types::Ty;
-use crate::{Code, Diagnostic, Report};
-
-/// How a row of totals begins, [folded].
-const TOTALS_LABELS: [&str; 5] = ["total", "totals", "subtotal", "grandtotal", "sum"];
+use crate::{Diagnostic, Report};
 
 pub(super) struct Doubts {
     /// The columns that are read.
     read: HashSet<usize>,
-    /// Those of them that have numbers, each with their sum so far.
-    sums: Vec<(usize, f64)>,
-    rows: usize,
+    /// Those of them that have numbers.
+    numeric: Vec<usize>,
     /// Each kind of warning that has been given, with its column.
     given: HashSet<(Doubt, usize)>,
-    /// What to say of the last row, if it looks like the totals of those above.
-    totals: Option<Diagnostic>,
+    strays: Strays,
+    totals: Totals,
     /// Under `;`, a number such as `1,500` has a decimal comma. This is the error for it if other numbers have decimal points.
     lone_comma: Option<Diagnostic>,
     has_decimal_points: bool,
@@ -36,16 +33,22 @@ enum Doubt {
     FormulaError,
     SwallowedRows,
     RepeatedHeader,
-    LoneCell,
 }
 
 impl Doubts {
     pub fn new(columns: &Columns) -> Self {
         let read = columns.fields.iter().map(|&(column, _)| column).chain(columns.key.map(|(column, _)| column));
         let numeric = columns.fields.iter().filter(|(_, target)| target.held == Ty::INT || target.held == Ty::FLOAT);
-        let sums = numeric.map(|&(column, _)| (column, 0.0)).collect();
-        let (rows, given, totals, lone_comma, has_decimal_points) = Default::default();
-        Self { read: read.collect(), sums, rows, given, totals, lone_comma, has_decimal_points }
+        let numeric: Vec<usize> = numeric.map(|&(column, _)| column).collect();
+        Self {
+            read: read.collect(),
+            given: HashSet::new(),
+            strays: Strays::new(columns),
+            totals: Totals::new(&numeric),
+            numeric,
+            lone_comma: None,
+            has_decimal_points: false,
+        }
     }
 
     /// Looks at the next row, and says whether it is one of data.
@@ -57,9 +60,6 @@ impl Doubts {
             let (doubt, message) = if repeats_header {
                 let fate = if is_data { "is read as data" } else { "is left out" };
                 (Doubt::RepeatedHeader, format!("this row repeats the header, and {fate}"))
-            } else if row.cells.len() == 1 && sheet.header.row.filled().nth(1).is_some() {
-                let separator = char::from(sheet.header.separator).escape_default();
-                (Doubt::LoneCell, format!("this row has no `{separator}` in it and may be a note, but is read as data"))
             } else if sheet.header.row.get(column).is_none() && !self.read.contains(&column) {
                 (Doubt::UnnamedColumn, "this column has no name in the header, so it is ignored".into())
             } else if is_formula_error(&cell.text) && self.read.contains(&column) {
@@ -77,58 +77,37 @@ impl Doubts {
             }
         }
         if is_data {
-            self.note_numbers(sheet, row);
+            self.note_decimal_marks(sheet, row);
+            self.strays.note(sheet, row);
+            self.totals.note(sheet, row, report);
         }
         is_data
     }
 
     /// Reports what only the whole table shows.
     pub fn finish(self, report: &mut Report) {
-        if let Some(totals) = self.totals {
-            report.add(totals);
-        }
+        self.strays.finish(report);
+        self.totals.finish(report);
         if let Some(ambiguous) = self.lone_comma.filter(|_| self.has_decimal_points) {
             report.add(ambiguous.help("other numbers in this table have a point for their decimal mark"));
         }
     }
 
-    fn note_numbers(&mut self, sheet: &Sheet<'_, '_>, row: &Row<'_>) {
-        let (separator, mut sums_matched) = (sheet.header.separator, 0);
-        for (column, sum) in &mut self.sums {
-            let Some(cell) = row.get(*column) else { continue };
-            let whole = |_| numbers::int(&cell.text, separator).map(|whole| whole as f64);
-            let Ok(number) = numbers::float(&cell.text, separator).or_else(whole) else { continue };
-            sums_matched += usize::from(number != 0.0 && (number - *sum).abs() <= number.abs() * 1e-9);
-            *sum += number;
-            if separator == b';' {
-                self.has_decimal_points |= numbers::has_decimal_point(&cell.text);
-                if self.lone_comma.is_none() && numbers::lone_mark(&cell.text).is_some() {
-                    let place = Place { row: row.number, column: *column, cell };
-                    self.lone_comma = Some(sheet.bad_number(place, Ty::FLOAT, Problem::Ambiguous));
-                }
+    fn note_decimal_marks(&mut self, sheet: &Sheet<'_, '_>, row: &Row<'_>) {
+        if sheet.header.separator != b';' {
+            return;
+        }
+        for &column in &self.numeric {
+            // A cell that is no number has its own error.
+            let Some(cell) = row.get(column).filter(|cell| numbers::either(&cell.text, b';').is_some()) else {
+                continue;
+            };
+            self.has_decimal_points |= numbers::has_decimal_point(&cell.text);
+            if self.lone_comma.is_none() && numbers::lone_mark(&cell.text).is_some() {
+                let place = Place { row: row.number, column, cell };
+                self.lone_comma = Some(sheet.bad_number(place, Ty::FLOAT, Problem::Ambiguous));
             }
         }
-        self.totals = self.judge_totals(sheet, row, sums_matched);
-        self.rows += 1;
-    }
-
-    /// `sums_matched` is how many of the row's cells are the sum of those above them. A label alone could be the name of
-    /// an item, and sums alone could be chance, so it takes both to make an error.
-    fn judge_totals(&self, sheet: &Sheet<'_, '_>, row: &Row<'_>, sums_matched: usize) -> Option<Diagnostic> {
-        let (_, first) = row.filled().next().filter(|_| self.rows > 0 && !self.sums.is_empty())?;
-        let has_label = TOTALS_LABELS.contains(&folded(&first.text).trim_end_matches(':'));
-        let has_sums = self.rows > 1 && sums_matched > 0;
-        let has_only_sums = has_sums && sums_matched == row.filled().count() && self.sums.len() < self.read.len();
-        let verdict = if has_label && has_sums {
-            let message = format!("row {}: expected data, found the totals of the rows above", row.number);
-            Diagnostic::error(Code::Table, message).help("remove the row, or move it above the header")
-        } else if has_label || has_only_sums {
-            let message = format!("row {} looks like the totals of the rows above, and is read as data", row.number);
-            Diagnostic::warning(Code::Table, message).help("if so, remove it, or move it above the header")
-        } else {
-            return None;
-        };
-        Some(verdict.at(sheet.span(row.range())))
     }
 }
 

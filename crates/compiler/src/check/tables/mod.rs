@@ -1,13 +1,15 @@
 //! `import "items.csv"`: makes a constant of a [table](crate::table), by the type that its context expects.
 //!
 //! `fields` says which field a name in the header means, and `columns` what becomes of each column. `cells` and `source` turn
-//! a cell into a value. `doubts` warns of rows that can be read, but were probably not meant as they stand.
+//! a cell into a value. `doubts`, `strays` and `totals` find rows that can be read, but were probably not meant as they stand.
 
 mod cells;
 mod columns;
 mod doubts;
 mod fields;
 mod source;
+mod strays;
+mod totals;
 
 use std::ops::Range;
 
@@ -304,9 +306,20 @@ impl<'t> Sheet<'t, '_> {
         Err(self.error(Place { row: row.number, column: row.cells.len() - 1, cell }, problem).help(help).into())
     }
 
-    /// A cell too many most likely means that one was split, and that those after it are in the wrong columns.
+    /// A cell too many most likely means that one was split, and that those after it are in the wrong columns. A line with no
+    /// separator may be a note, or a row that was saved with another separator, as well as a row of defaults.
     fn check_width(&self, row: &Row<'_>) -> Evaluated<()> {
         let (width, separator) = (self.header.row.cells.len(), char::from(self.header.separator));
+        if let [cell] = &row.cells[..]
+            && self.header.row.filled().count() > 1
+        {
+            let separator = separator.escape_default();
+            let problem = format!("expected cells with `{separator}` between them, found a line that has none");
+            let help = format!(
+                "if it is a note, remove it or move it above the header; if it is data, end it with `{separator}`"
+            );
+            return Err(self.error(Place { row: row.number, column: 0, cell }, problem).help(help).into());
+        }
         let Some((column, cell)) = row.filled().find(|&(column, _)| column >= width) else { return Ok(()) };
         let problem = format!("expected the row to end with the header, after {}", counted(width, "cell"));
         let help =
