@@ -257,7 +257,7 @@ impl Heap {
     /// # Safety
     /// The registers are references.
     unsafe fn begin_cycle(&mut self, registers: &[u64], owner: &mut dyn WeakOwner) {
-        self.release_destroyed_except(registers);
+        self.release_destroyed_except(&[registers, &owner.objects_in_use(self)].concat());
         self.collector.epoch ^= EPOCH;
         self.collector.phase = Phase::Marking;
         self.collector.allocated_at_start = self.allocator.allocated.get();

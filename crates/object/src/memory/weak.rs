@@ -13,6 +13,12 @@ use super::cell::{self, flag};
 use crate::{Heap, Object, Root};
 
 pub trait WeakOwner {
+    /// A cycle is about to begin. It gives the words of objects that script code may yet run on, although no register holds
+    /// them. They keep their bodies if they are destroyed.
+    fn objects_in_use(&self, _: &Heap) -> Vec<u64> {
+        Vec::new()
+    }
+
     /// A cycle has begun. It gives the arrays to hold back.
     fn begin(&mut self, heap: &Heap) -> Vec<Root>;
 

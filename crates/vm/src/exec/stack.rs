@@ -157,7 +157,6 @@ impl Machine {
     #[cold]
     pub fn collect(&mut self, effort: Effort) {
         let Self { heap, stack, code, world, .. } = self;
-        let selves = world.tasks.selves_of_defers(heap);
         let registers = || {
             let mut words = Vec::new();
             for (op, frame) in stack.frames() {
@@ -165,7 +164,6 @@ impl Machine {
                 // SAFETY: the registers of a map are in its frame.
                 words.extend(function.references_at(position).map(|register| unsafe { frame.word(In(register)) }));
             }
-            words.extend(selves);
             words
         };
         // SAFETY: every frame is stopped at a safepoint, whose map lists the references that it may still use.

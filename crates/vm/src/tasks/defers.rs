@@ -54,8 +54,8 @@ impl Defers {
 }
 
 impl Tasks {
-    /// The objects that a `defer` may yet run on, although no frame holds them. They must keep their bodies if they are destroyed.
-    pub(crate) fn selves_of_defers(&self, heap: &Heap) -> Vec<u64> {
+    /// The objects that a `defer` may yet run on.
+    pub(super) fn selves_of_defers(&self, heap: &Heap) -> Vec<u64> {
         let mut selves = Vec::new();
         for pending in &self.defers.pending {
             if let Value::Function(closure) = heap.get(&pending.closure) {

@@ -46,6 +46,10 @@ impl Machine {
 }
 
 impl WeakOwner for Tasks {
+    fn objects_in_use(&self, heap: &Heap) -> Vec<u64> {
+        self.selves_of_defers(heap)
+    }
+
     fn begin(&mut self, heap: &Heap) -> Vec<Root> {
         self.search = (self.listeners > 0).then(Search::default);
         if self.search.is_none() {
