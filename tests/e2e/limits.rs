@@ -36,7 +36,9 @@ fn races_that_nest_without_end() {
 
 #[test]
 fn defers_at_the_jumps_of_one_function() {
-    let program = |n: usize| with_main(format!("{}{}", "defer { }".repeat(n), "if time() > 1.0 { return; }".repeat(n)));
+    let program = |n: usize| {
+        with_main(format!("fn f() {{ {}{} }}", "defer { }".repeat(n), "if time() > 1.0 { return; }".repeat(n)))
+    };
     assert_runs(&program(100));
     assert_refused(&program(1001), "1000000");
 }

@@ -123,3 +123,20 @@ fn how_a_task_ended_is_saved() {
     check_story(body, &[(body, "task.cancel();"), (body, "print(task.state());")], &["TaskState.Cancelled"]);
     check_story(body, &[(body, "step(1.0);"), (body, "print(task.state());")], &["TaskState.Done"]);
 }
+
+#[test]
+fn a_stalled_task_runs_them_in_their_new_order() {
+    let before = "defer { print(1); } defer { ui.destroy(); } defer { print(2); } await delay(1.0); seven();";
+    let after = "defer { print(2); } defer { print(1); } seven(); await delay(1.0);";
+    let report = check_story(before, &[(after, "task.cancel();")], &["1", "2"]);
+    assert!(report.contains("will not run the `defer`s that were removed"), "{report}");
+}
+
+#[test]
+fn those_of_a_removed_function_are_reported() {
+    let helper = "async fn helper() { defer { print(1); } await delay(1.0); }";
+    let mut live = Live::new(&format!("{helper} async fn work() {{ await helper(); print(2); }}"));
+    live.run("async work();");
+    live.edit(&format!("{helper} async fn work() {{ print(2); }}"));
+    assert!(live.edit("async fn work() { print(2); }").contains("`helper` was removed, so its pending `defer`s"));
+}

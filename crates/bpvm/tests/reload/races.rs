@@ -1,6 +1,7 @@
 //! What an edit does to a task that waits in a race.
 
 use crate::defers::check_story;
+use crate::live::Live;
 
 const CHOSE: &str = "let (index, by) = await ui.chose => { print(\"{by} chose {index}\"); }";
 const LATE: &str = "await delay(4.0) => { print(\"late at {time()}\"); }";
@@ -90,4 +91,55 @@ fn every_and_until_go_on_through_edits() {
     check_story(beat, &[(beat, "step(1.5);"), (&beat.replace("print(", "print(-"), "step(0.5);")], &["1.5", "-2.0"]);
     let wait = "await until(|| time() > 9.0); print(time());";
     check_story(wait, &[(wait, "step(1.0);"), (&wait.replace("9.0", "1.5"), "step(1.0);")], &["2.0"]);
+}
+
+#[test]
+fn a_new_arm_shares_locals_with_its_task_from_then_on() {
+    let late = "await delay(3.0) => { print(\"{n} {seen}\"); }";
+    let before = format!("var n = 0; {}", race(&["await delay(3.0) => { print(\"{n}\"); }"]));
+    let counts = "await until(|| { n += 1; seen.push(n); return false; }) => { }";
+    let after = format!("var n = 0; let seen: [int] = []; {}", race(&[late, counts]));
+    check_story(&before, &[(&*after, "step(1.0);"); 3], &["3 [1, 2, 3]"]);
+}
+
+#[test]
+fn a_race_that_an_edit_leaves_with_no_arm_is_cancelled() {
+    let closed = "await other.closed => { }";
+    let [before, after] = [&[closed][..], &[closed, LATE]].map(|arms| format!("defer {{ print(1); }} {}", race(arms)));
+    let steps = [(&*after, "other.destroy();"), (&before, "step(0.1); print(task.state());")];
+    check_story(&before, &steps, &["1", "TaskState.Cancelled"]);
+}
+
+#[test]
+fn among_revived_arms_an_awaited_task_counts_from_its_end() {
+    let whole = format!("let slow = async other.show(); {}", race(&["await slow => { print(\"shown\"); }", CHOSE]));
+    for (ends, expected) in
+        [("ui.chose.emit(1, \"Di\"); step(50.0);", "Di chose 1"), ("step(50.0); ui.chose.emit(1, \"Di\");", "shown")]
+    {
+        check_story(&whole, &[("seven();", ends), (&whole, "step(0.1);")], &[expected]);
+    }
+}
+
+#[test]
+fn a_stalled_arm_drops_out_and_runs_its_defers_once() {
+    let program = |arms: &[&str]| {
+        format!(
+            "class Unit {{ async fn walk(n: int) {{ defer {{ print(n); }} await delay(9.0); }} }}
+            let unit = new Unit();
+            async fn work() {{ {} }}",
+            race(arms)
+        )
+    };
+    let mut live = Live::new(&program(&["await unit.walk(7) => { }", LATE]));
+    live.run("async work();");
+    live.edit(&program(&[LATE]));
+    live.run("unit.destroy(); step(4.0);");
+    assert_eq!(live.take_printed(), ["7", "late at 4.0"]);
+}
+
+#[test]
+fn a_call_whose_until_is_gone_goes_on_in_the_next_frame() {
+    let (before, after) = ("await until(|| time() > 2.0); print(time());", "print(time());");
+    check_story(before, &[(after, "step(1.0);")], &["1.0"]);
+    check_story(before, &[(after, ""), (before, "for _ in 0..3 { step(1.0); }")], &["3.0"]);
 }

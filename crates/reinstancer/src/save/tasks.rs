@@ -63,7 +63,7 @@ impl<'h> SavedTasks<'h> {
                 try_push(&mut keepers, (heap.object_in(&arm.racer).word(), position))?;
             }
             let is_idle = matches!(task.awaiting, Awaiting::Event(..) | Awaiting::Nothing)
-                || matches!(task.awaiting, Awaiting::Race) && !machine.has_new_arms(tasks.ids[position]);
+                || matches!(task.awaiting, Awaiting::Race) && !machine.is_race_due(tasks.ids[position]);
             if is_idle && matches!(task.calls, Calls::Live(_)) {
                 if let Awaiting::Event(owner, _) = &task.awaiting {
                     try_push(&mut keepers, (heap.object_in(owner).word(), position))?;

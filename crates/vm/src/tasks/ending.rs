@@ -86,7 +86,9 @@ impl Tasks {
     }
 
     pub(super) fn release_waiters(&mut self, heap: &Heap, task: u32) {
-        let key = Key::end_of(self.handle(heap, task));
+        let handle = self.handle(heap, task);
+        let key = Key::end_of(handle);
+        self.remember_end(handle.word());
         if self.queues.find(key).is_some() {
             self.released.push((key, self.timestamp()));
         }

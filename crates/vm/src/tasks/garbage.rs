@@ -187,7 +187,7 @@ impl Tasks {
     pub(super) fn is_listener(&self, task: u32) -> bool {
         match self.tasks.get(task).map(|task| task.state) {
             Some(State::Waiting(queue)) => self.queues.key(queue).as_event().is_some(),
-            Some(State::Racing) => self.races[&task].to_begin.is_empty(),
+            Some(State::Racing) => !self.races[&task].is_due(),
             Some(State::DroppedOut) => true,
             _ => false,
         }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use bpvm_object::{Fault, FunctionId, Heap, Map, Object, Root, Value};
 
 use super::wait::{Due, Key};
-use super::{Arm, ArmOf, Awaiting, Calls, State, Task, TaskList, Tasks, WaitingCall, WaitingTask};
+use super::{Arm, ArmOf, Awaiting, Calls, Race, State, Task, TaskList, Tasks, WaitingCall, WaitingTask};
 use crate::Machine;
 
 /// The waits that may be over already, oldest first. Each is a key, and the task that it awaits if it awaits one.
@@ -46,7 +46,8 @@ impl Tasks {
                 }
             }
             if let Awaiting::Race = awaiting {
-                self.races.entry(task).or_default().to_begin.clear();
+                let race = self.races.entry(task).or_default();
+                (race.to_begin, race.is_hopeless) = Default::default();
                 handle.watch();
             }
             match (calls, state) {
@@ -87,10 +88,10 @@ impl Tasks {
         }
         self.release_ended(heap, ending);
         racers.into_iter().for_each(|racer| self.find_new_arms(heap, racer));
-        let Self { with_new_arms, races, tasks, .. } = self;
-        with_new_arms.retain(|racer| races.get(racer).is_some_and(|race| !race.to_begin.is_empty()));
-        with_new_arms.sort_unstable_by_key(|&racer| std::cmp::Reverse(tasks[racer].link.since));
-        with_new_arms.dedup();
+        let Self { edited_racers, races, tasks, .. } = self;
+        edited_racers.retain(|racer| races.get(racer).is_some_and(Race::is_due));
+        edited_racers.sort_unstable_by_key(|&racer| std::cmp::Reverse(tasks[racer].link.since));
+        edited_racers.dedup();
         Ok(())
     }
 

@@ -90,13 +90,15 @@ pub struct Tasks {
     stalls: HashMap<u32, Stalled>,
     /// Each is the word of an object, one of its events, and a stalled task that awaits that.
     stalled_listeners: BTreeSet<(u64, u32, u32)>,
+    /// Each is the word of a task's handle, and a stalled arm that awaits that task.
+    stalled_arms: BTreeSet<(u64, u32)>,
     /// By task, for those that were revived after their event was emitted: its name and its arguments.
     emits: HashMap<u32, (Name, Vec<Root>)>,
     /// By task, for those that wait in a race, and for their arms.
     races: HashMap<u32, Race>,
     arms: HashMap<u32, ArmOf>,
-    /// The tasks whose races an edit has given new arms, oldest last.
-    with_new_arms: Vec<u32>,
+    /// The tasks whose races an edit has left for the next frame to see to, oldest last.
+    edited_racers: Vec<u32>,
     /// By task, for those whose state is [`State::Cancelled`].
     cancellations: HashMap<u32, Cancellation>,
     /// By function and point.
@@ -180,10 +182,11 @@ impl Tasks {
             boundaries: BTreeSet::new(),
             stalls,
             stalled_listeners: BTreeSet::new(),
+            stalled_arms: BTreeSet::new(),
             emits: HashMap::new(),
             races: HashMap::new(),
             arms: HashMap::new(),
-            with_new_arms: Vec::new(),
+            edited_racers: Vec::new(),
             cancellations: HashMap::new(),
             recipes: HashMap::new(),
             defers: Defers::default(),
@@ -207,7 +210,7 @@ impl Tasks {
 
     /// Whether frames alone would resume some task.
     pub(crate) fn has_work(&self) -> bool {
-        self.queues.has_timers() || !self.released.is_empty() || !self.with_new_arms.is_empty()
+        self.queues.has_timers() || !self.released.is_empty() || !self.edited_racers.is_empty()
     }
 
     /// How many ended tasks have waiters that are yet to be resumed.

@@ -17,6 +17,8 @@ pub(super) struct Race {
     pub arms: Vec<u32>,
     /// The positions of the arms that have yet to begin.
     pub to_begin: VecDeque<usize>,
+    /// Whether an edit has taken away the last arm that could win.
+    pub is_hopeless: bool,
     /// The closure's function of the arm that has won, and the values that it gave.
     winner: Option<(FunctionId, Vec<Root>)>,
 }
@@ -26,6 +28,13 @@ pub(super) struct ArmOf {
     pub racer: u32,
     /// The function of the arm's closure. There is none if an edit has removed the arm.
     pub function: Option<FunctionId>,
+}
+
+impl Race {
+    /// Whether the scheduler has yet to begin an arm, or to cancel the racer.
+    pub fn is_due(&self) -> bool {
+        self.is_hopeless || !self.to_begin.is_empty()
+    }
 }
 
 impl Tasks {
@@ -93,19 +102,24 @@ impl Tasks {
 
     /// Cancels a racer whose arms have all dropped out.
     fn cancel_if_hopeless(&mut self, heap: &Heap, racer: u32, agenda: &mut Agenda) {
-        let has_dropped_out = |arm: &u32| {
-            matches!(self.tasks[*arm].state, State::DroppedOut)
-                || self.stalls.get(arm).is_some_and(|stalled| matches!(stalled.awaiting, Awaiting::Nothing))
-        };
-        let race = &self.races[&racer];
-        if race.to_begin.is_empty() && race.arms.iter().all(has_dropped_out) {
+        if self.is_hopeless(racer) {
             let mut idle = Vec::new();
             self.cancel_dependant(heap, racer, &mut idle);
             agenda.unwind_all(idle);
         }
     }
 
-    /// For a racer that an edit has just put in place, with its arms. Any that it lacks begin in the next frame.
+    fn is_hopeless(&self, racer: u32) -> bool {
+        let has_dropped_out = |arm: &u32| {
+            matches!(self.tasks[*arm].state, State::DroppedOut)
+                || self.stalls.get(arm).is_some_and(|stalled| matches!(stalled.awaiting, Awaiting::Nothing))
+        };
+        let race = &self.races[&racer];
+        race.to_begin.is_empty() && race.arms.iter().all(has_dropped_out)
+    }
+
+    /// For a racer that an edit has just put in place, with its arms. The next frame begins any that it lacks, or cancels it if none
+    /// is left.
     pub(super) fn find_new_arms(&mut self, heap: &mut Heap, racer: u32) {
         let recipes = self.recipes_of(heap, self.racing_call(racer));
         let race = self.races.entry(racer).or_default();
@@ -114,9 +128,9 @@ impl Tasks {
         race.arms.sort_by_key(|arm| position(arm).unwrap_or(usize::MAX));
         let begun: Vec<usize> = race.arms.iter().filter_map(position).collect();
         race.to_begin = (0..recipes.arms.len()).filter(|position| begun.binary_search(position).is_err()).collect();
-        if !race.to_begin.is_empty() {
-            self.with_new_arms.push(racer);
-        }
+        let is_hopeless = self.is_hopeless(racer);
+        self.races.entry(racer).or_default().is_hopeless = is_hopeless;
+        self.edited_racers.push(racer);
     }
 
     fn racing_call(&self, racer: u32) -> u32 {
@@ -136,11 +150,14 @@ impl Machine {
         agenda.begin_arm(racer, tasks.tasks[racer].link.since);
     }
 
-    /// For a task whose race an edit has given new arms. It may have ended since.
-    pub(super) fn begin_new_arms(&mut self, racer: u32) -> Result<(), Error> {
-        let mut agenda = Agenda::default();
-        if let Some(task) = self.world.tasks.tasks.get(racer) {
-            agenda.begin_arm(racer, task.link.since);
+    /// For a task whose race an edit has left [due](Race::is_due). It may have ended since.
+    pub(super) fn follow_edited_race(&mut self, racer: u32) -> Result<(), Error> {
+        let (tasks, mut agenda) = (&mut self.world.tasks, Agenda::default());
+        if tasks.races.get(&racer).is_some_and(Race::is_due) && matches!(tasks.tasks[racer].state, State::Racing) {
+            // A new arm shares the locals as they are now, so no later reload may make those anew.
+            tasks.note_run(tasks.racing_call(racer));
+            agenda.begin_arm(racer, tasks.tasks[racer].link.since);
+            tasks.cancel_if_hopeless(&self.heap, racer, &mut agenda);
         }
         self.work_through(agenda)
     }

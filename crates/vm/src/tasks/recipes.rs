@@ -94,8 +94,11 @@ impl Machine {
         let shapes = Vec::from_iter(defers.iter().map(|&defer| shape_of(&mut self.heap, defer)));
         let mut captures = vec![Vec::new(); defers.len()];
         for parked in self.world.tasks.handle(&self.heap, task).parked().values {
-            if let ParkedKey::Captured(defer, _) = parked.key {
-                captures[defer as usize].push(parked.value);
+            // An arm that has dropped out still has the values of the `defer`s that it ran then.
+            if let ParkedKey::Captured(defer, _) = parked.key
+                && let Some(captures) = captures.get_mut(defer as usize)
+            {
+                captures.push(parked.value);
             }
         }
         shapes.into_iter().zip(captures).map(|(shape, captures)| new_closure(&self.heap, shape, captures)).collect()

@@ -46,8 +46,8 @@ impl Machine {
         while let Err(error) = self.resume_released(earlier) {
             on_error(self, error)?;
         }
-        while let Some(task) = self.world.tasks.with_new_arms.pop() {
-            self.begin_new_arms(task).or_else(|error| on_error(self, error))?;
+        while let Some(task) = self.world.tasks.edited_racers.pop() {
+            self.follow_edited_race(task).or_else(|error| on_error(self, error))?;
             while let Err(error) = self.resume_released(earlier) {
                 on_error(self, error)?;
             }

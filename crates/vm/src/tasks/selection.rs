@@ -46,9 +46,9 @@ impl Machine {
         tasks.into_iter().map(TaskId).collect()
     }
 
-    /// Whether a task's race has arms that are to begin in the next frame.
-    pub fn has_new_arms(&self, TaskId(task): TaskId) -> bool {
-        self.world.tasks.races.get(&task).is_some_and(|race| !race.to_begin.is_empty())
+    /// Whether the next frame has something to do for a task's race, after an edit.
+    pub fn is_race_due(&self, TaskId(task): TaskId) -> bool {
+        self.world.tasks.races.get(&task).is_some_and(|race| race.is_due())
     }
 
     /// Whether a task awaits an event, and so could be garbage.

@@ -35,13 +35,21 @@ impl Tasks {
             self.stalled_listeners.insert((owner, event.0, task));
             self.watches.insert((owner, task, NO_CALL));
         }
+        if let Awaiting::Task(handle) = &awaiting
+            && self.arms.contains_key(&task)
+        {
+            self.stalled_arms.insert((heap.object_in(handle).word(), task));
+        }
         self.watches.extend(stall.objects.iter().map(|held| (heap.object_in(held).word(), task, NO_CALL)));
         self.tasks[task].state = State::Stalled;
         self.stalls.insert(task, Stalled { awaiting, since: now, stall, event });
     }
 
     pub(super) fn remove_stalled(&mut self, heap: &Heap, task: u32) -> Option<Stall> {
-        let Stalled { stall, event, .. } = self.stalls.remove(&task)?;
+        let Stalled { awaiting, stall, event, .. } = self.stalls.remove(&task)?;
+        if let Awaiting::Task(handle) = &awaiting {
+            self.stalled_arms.remove(&(heap.object_in(handle).word(), task));
+        }
         if let Some((owner, event)) = event {
             self.stalled_listeners.remove(&(owner, event.0, task));
             self.watches.remove(&(owner, task, NO_CALL));
@@ -62,6 +70,22 @@ impl Tasks {
         listeners.next().map(|&(_, _, task)| task)
     }
 
+    /// For the end of the task that has the handle with this word.
+    #[inline]
+    pub(super) fn remember_end(&mut self, handle: u64) {
+        while !self.stalled_arms.is_empty()
+            && let Some(&(_, arm)) = self.stalled_arms.range((handle, 0)..=(handle, u32::MAX)).next()
+        {
+            self.stalled_arms.remove(&(handle, arm));
+            self.note_end_of_wait(arm);
+        }
+    }
+
+    /// Arms that are revived together go on in the order of their waits, and the one whose wait ended first is to win.
+    fn note_end_of_wait(&mut self, arm: u32) {
+        self.tasks[arm].link = self.queues.new_link();
+    }
+
     /// Has the stalled tasks that await an event remember that it was emitted.
     pub(super) fn remember_emit(&mut self, heap: &Heap, owner: u64, event: Selector, arguments: &[Root]) {
         while let Some(task) = self.stalled_listener(owner, event) {
@@ -70,8 +94,7 @@ impl Tasks {
                 self.handle(heap, task).park(ParkedKey::EventArgument(position), heap.get(argument));
             }
             if self.arms.contains_key(&task) {
-                // Arms that are revived together go on in this order, and the one whose event came first is to win.
-                self.tasks[task].link = self.queues.new_link();
+                self.note_end_of_wait(task);
             }
             let Some(stalled) = self.stalls.get_mut(&task) else { continue };
             stalled.awaiting = Awaiting::Emitted(heap.selector_name(event).clone(), Vec::new());

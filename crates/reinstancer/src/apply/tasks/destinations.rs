@@ -15,7 +15,7 @@ use bpvm_vm::AwaitSite;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::defers::{self, OldDefer};
+use super::defers::{self, DeferAbove, OldDefers};
 use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
 use crate::plan::Plan;
@@ -65,8 +65,8 @@ pub(super) struct Successor {
     pub is_unedited: bool,
     /// By old await number. The error is the rest of a sentence about the function.
     pub destinations: HashMap<usize, Result<Destination, String>>,
-    /// By old await number, the `defer`s above it, in order.
-    pub defers: HashMap<usize, Vec<OldDefer>>,
+    /// By old await number, the `defer`s above it.
+    pub defers: HashMap<usize, OldDefers>,
 }
 
 /// A point of the new program.
@@ -82,8 +82,7 @@ pub(super) struct Destination {
     pub given: Vec<(usize, TypeId)>,
     /// The closures' functions of the arms, if it is a race.
     pub arms: Vec<FunctionId>,
-    /// For each `defer` above it, the position of the local that says whether that is pending, and of those that it captures.
-    pub defers: Vec<(usize, Vec<usize>)>,
+    pub defers: Vec<DeferAbove>,
     needed: Needed,
 }
 
@@ -91,8 +90,8 @@ pub(super) struct Destination {
 enum Needed {
     /// Those that are read from there on, and these, which new arms capture.
     ToGoOn(Vec<Reg>),
-    /// Only these, which the `defer` that stands there captures.
-    ToCleanUp(Vec<Reg>),
+    /// None, as only `defer`s are to run there, each if it has what it captures.
+    ToCleanUp,
 }
 
 /// What has become of an `await`.
@@ -379,10 +378,14 @@ impl Comparison<'_> {
         }
         let in_loops = old_scope.into_iter().filter(|local| self.locals.is_in_loop(local));
         let given = if wait == WaitEdit::Removed { Vec::new() } else { code.taken(point) };
-        let position_of = |register: &Reg| kept.iter().position(|(_, local)| local.register == *register);
-        let defers = kept.iter().enumerate().filter_map(|(position, (_, local))| {
-            Some((position, code.deferred(local)?.captures.iter().filter_map(position_of).collect()))
+        let positions: HashMap<Reg, usize> = kept.iter().map(|(_, local)| local.register).zip(0..).collect();
+        let defers = kept.iter().enumerate().filter_map(|(flag, (_, local))| {
+            let (block, statement) = (code.deferred(local)?, local.statement? as usize);
+            let captures = block.captures.iter().map(|register| positions[register]).collect();
+            let is_new = self.statements.original(statement).is_none();
+            Some(DeferAbove { function: function_of(staging, block), statement, is_new, flag, captures })
         });
+        let defers = defers.collect();
         Ok(Destination {
             function: self.function.clone(),
             point,
@@ -392,7 +395,7 @@ impl Comparison<'_> {
             old_loop_locals: in_loops.map(|local| local.kept).collect(),
             given: given.into_iter().map(|(position, ty)| (position, staging.resolve(ty))).collect(),
             arms: code.arms(point).iter().map(|arm| function_of(staging, arm)).collect(),
-            defers: defers.collect(),
+            defers,
             needed: Needed::ToGoOn(self.captured_by_new_arms(point)),
         })
     }
@@ -409,11 +412,10 @@ impl Comparison<'_> {
 }
 
 impl Destination {
-    /// Makes this the place of a `defer` that is to run by itself. It gives the positions of the locals that it captures.
-    pub fn only_for(&mut self, block: &Enclosed) -> Vec<usize> {
-        (self.needed, self.defers) = (Needed::ToCleanUp(block.captures.clone()), Vec::new());
-        let position = |register: &Reg| self.locals.iter().position(|local| local.register == *register);
-        block.captures.iter().map(|register| position(register).expect("what it captures is in scope")).collect()
+    /// Makes this a place that no call goes on from, and gives its `defer`s.
+    pub fn only_to_clean_up(&mut self) -> Vec<DeferAbove> {
+        self.needed = Needed::ToCleanUp;
+        std::mem::take(&mut self.defers)
     }
 
     pub fn span(&self) -> bpvm_bytecode::Span {
@@ -424,7 +426,7 @@ impl Destination {
     /// only about those that have none.
     pub fn needs(&self, local: &Local) -> bool {
         match &self.needed {
-            Needed::ToCleanUp(captured) => captured.contains(&local.register),
+            Needed::ToCleanUp => false,
             Needed::ToGoOn(captured) => *local.is_needed.get_or_init(|| {
                 local.name.is_self()
                     || captured.contains(&local.register)
@@ -433,16 +435,21 @@ impl Destination {
         }
     }
 
-    /// Whether `none` cannot stand in for a local's function, as the call may use it without testing for that.
+    /// Whether `none` cannot stand in for a local's function, as the call may use it without testing for that. A `defer` is
+    /// taken not to test.
     pub fn relies_on(&self, local: &Local) -> bool {
-        matches!(self.needed, Needed::ToGoOn(_))
-            && *local
-                .is_used_untested
-                .get_or_init(|| body_of(&self.function).is_used_untested_after(self.point, local.register))
+        let is_captured = |defer: &DeferAbove| {
+            defer.captures.iter().any(|&position| self.locals[position].register == local.register)
+        };
+        *local.is_used_untested.get_or_init(|| {
+            matches!(self.needed, Needed::ToCleanUp)
+                || self.defers.iter().any(is_captured)
+                || body_of(&self.function).is_used_untested_after(self.point, local.register)
+        })
     }
 }
 
-pub(super) fn function_of(staging: &Staging<'_>, part: &Enclosed) -> FunctionId {
+fn function_of(staging: &Staging<'_>, part: &Enclosed) -> FunctionId {
     staging.schema().function_named(Origin::Script, &part.function.name).expect("its closure is declared")
 }
 

@@ -114,7 +114,18 @@ impl<'h> Migrator<'_, 'h> {
                 return Err(stall("needs `self`, which has no value"));
             }
             let destination = function.destinations[&old.place.point].as_ref().map_err(|problem| stall(problem))?;
-            let record = record::build(&mut self.converter, &old.locals, destination)?.map_err(|it| stall(&it))?;
+            let record = match (record::build(&mut self.converter, &old.locals, destination)?, calls.last_mut()) {
+                (Ok(record), _) => record,
+                // The condition of an `until` goes with its `await`, just as a function that is removed does.
+                (Err(_), Some(caller)) if typing.schema().function(function.id).is_prelude() => {
+                    if caller.destination.wait != WaitEdit::Removed {
+                        return Err(Failure::Stall(caller.depth, "waits for a condition that no longer fits".into()));
+                    }
+                    caller.dropped_calls.push(old.place.clone());
+                    continue;
+                }
+                (Err(problem), _) => return Err(stall(&problem)),
+            };
             if let Some(caller) = calls.last() {
                 check_results(typing, function.result.as_slice(), caller)?;
             }

@@ -135,10 +135,10 @@ impl<'h> Migrator<'_, 'h> {
             }
             Err((function, problem)) => {
                 let reason = format!("`{function}` {problem}");
-                if is_reported {
-                    carried.notes.stalled(&mut self.converter.tally, &task, &function, &reason);
-                }
                 let cleanups = self.cleanups(&task, &functions)?;
+                if is_reported {
+                    carried.notes.stalled(&mut self.converter.tally, &task, &function, &reason, cleanups.len());
+                }
                 (Calls::Stalled(self.stall(&task, reason.into(), &cleanups)?), Vec::new())
             }
         };

@@ -110,8 +110,8 @@ pub(super) fn build<'h>(
         };
         builder.values.push(value);
     }
-    for (_, captures) in destination.defers.iter().filter(|(at, _)| matches!(builder.values[*at], Value::Bool(true))) {
-        if let Some((position, unfit)) = captures.iter().find_map(|position| missing.remove_entry(position)) {
+    for defer in destination.defers.iter().filter(|defer| matches!(builder.values[defer.flag], Value::Bool(true))) {
+        if let Some((position, unfit)) = defer.captures.iter().find_map(|position| missing.remove_entry(position)) {
             return Ok(Err(explain(builder.converter, &destination.locals[position], unfit)));
         }
     }

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bpvm_bytecode::disasm::abridged;
-use bpvm_bytecode::{LoopPart, Outline, Sources, Span, Symbol};
+use bpvm_bytecode::{Outline, Sources, Span, Symbol};
 use bpvm_object::{FunctionId, Value};
 use hashbrown::HashMap;
 
+use super::defers::DeferAbove;
 use super::destinations::{WaitEdit, is_same_body};
 use super::fitting::NewCall;
 use super::listing::{OldCall, OldTask};
@@ -24,7 +25,8 @@ pub(super) struct TaskReport {
 }
 
 impl TaskReport {
-    pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: &Symbol, reason: &str) {
+    /// `defers` is how many of its pending ones can still run.
+    pub fn stalled(&mut self, tally: &mut Tally, task: &OldTask<'_>, function: &Symbol, reason: &str, defers: usize) {
         if task.stalled.as_deref() != Some(reason) {
             let (effect, what) = match task.racer {
                 Some(_) => {
@@ -35,6 +37,12 @@ impl TaskReport {
             let subject = tally.subject(function);
             tally.add(subject, effect, 1);
             self.hints.insert(format!("{reason}; {what}"));
+            if task.calls.iter().flat_map(|call| &call.locals).filter(|local| local.is_pending_defer()).count() > defers
+            {
+                self.hints.insert(format!(
+                    "cancelling what has stalled in `{function}` will not run the `defer`s that were removed or lack a value"
+                ));
+            }
         }
     }
 
@@ -55,7 +63,14 @@ impl TaskReport {
             if is_edited && racer.is_none() {
                 innermost_edited = Some(call);
                 self.hints.extend(hint_at_rename(old, call));
-                self.hints.extend(hints_at_defers(task, call));
+                self.hints.extend(hints_at_defers(old, call));
+            }
+            for dropped in task.calls[call.depth + 1..].iter().take(call.dropped_calls.len()) {
+                let is_news = is_edited || dropped.installed.is_some();
+                if is_news && dropped.locals.iter().any(|local| local.is_pending_defer()) {
+                    let function = &dropped.place.function;
+                    self.hints.insert(format!("`{function}` was removed, so its pending `defer`s will not run"));
+                }
             }
             if (is_edited || task.stalled.is_some()) && call.destination.wait != WaitEdit::Unchanged {
                 let span = call.destination.span();
@@ -130,25 +145,18 @@ fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
 }
 
 /// Names the `defer`s that were pending and are gone, and those that are new and are not going to run.
-fn hints_at_defers(task: &OldTask<'_>, call: &NewCall<'_, '_>) -> Vec<String> {
-    let (old, function, mut hints) = (&task.calls[call.depth], &call.function.outline.function, Vec::new());
-    for defer in &call.function.defers[&old.place.point] {
-        let position = defer.pending_in(old).filter(|&position| !old.locals[position].is_parked);
-        if position.is_some_and(|position| call.record.new_positions[position].is_none()) {
+fn hints_at_defers(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Vec<String> {
+    let (function, mut hints) = (&call.function.outline.function, Vec::new());
+    for (defer, position) in call.function.defers[&old.place.point].pending_in(old) {
+        if !old.locals[position].is_parked && call.record.new_positions[position].is_none() {
             let text = abridged(&old.place.outline.statements[defer.statement].text);
-            hints.push(format!("waiting calls of `{function}` will not run `{text}`, which was removed"));
+            let fate =
+                if defer.counterpart.is_some() { "has moved to a block that they are not in" } else { "was removed" };
+            hints.push(format!("waiting calls of `{function}` will not run `{text}`, which {fate}"));
         }
     }
-    for dropped in task.calls[call.depth + 1..].iter().take(call.dropped_calls.len()) {
-        let mut flags = dropped.locals.iter().filter(|local| local.name.part == Some(LoopPart::Pending));
-        if flags.any(|flag| matches!(flag.value, Value::Bool(true))) {
-            hints.push(format!("`{}` was removed, so its pending `defer`s will not run", dropped.place.function));
-        }
-    }
-    let is_skipped = |&(position, _): &(usize, _)| {
-        call.record.initialized.contains(&call.destination.locals[position].name)
-            && matches!(call.record.fields.get(position), Value::Bool(false))
-    };
+    let is_skipped =
+        |defer: &DeferAbove| defer.is_new && matches!(call.record.fields.get(defer.flag), Value::Bool(false));
     if call.destination.defers.iter().any(is_skipped) {
         hints
             .push(format!("waiting calls of `{function}` will not run a new `defer`, as the work before it never ran"));
