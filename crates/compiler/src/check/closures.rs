@@ -40,7 +40,6 @@ impl<'a> BodyChecker<'a, '_> {
         // Any other closure has a copy of a struct's `self`, but a `defer` may change the one that a `mut fn` stores back.
         let mutable = role == ClosureRole::Defer
             && self.scope.locals.first().is_some_and(|first| first.kind == LocalKind::Receiver { mutable: true });
-        let generic_uses = self.generic_uses.get();
         let outer = replace(&mut self.scope, inner);
         self.scope.outer = Some(Box::new(outer));
         if let Some(ty) = self.scope.receiver {
@@ -68,7 +67,8 @@ impl<'a> BodyChecker<'a, '_> {
         }
         let result = inner.result.filter(|&ty| ty != Ty::UNKNOWN).unwrap_or(Ty::VOID);
         let ty = self.model.callable_type(parameters, result, inner.is_async);
-        let is_generic = self.generic_uses.get() > generic_uses || self.has_parameters(ty);
+        let is_generic = inner.is_generic.get() || self.has_parameters(ty);
+        self.scope.is_generic.update(|outer| outer || is_generic);
         let captures = self.slice(&inner.captures);
         let closure = self.arena.alloc(Closure { body, role, has_self, uses_self, is_generic, captures });
         let ty = self.limit_nesting(ty, span);

@@ -73,8 +73,6 @@ pub(crate) struct BodyChecker<'a, 'm> {
     /// While the model's variables are being worked out, they are found here and not there.
     demands: Option<&'m mut Demands<'a>>,
     evaluation: evaluate::Evaluation<'a>,
-    /// How often a type parameter has come up so far, in a name or in the type of a node.
-    generic_uses: std::cell::Cell<usize>,
 }
 
 /// What checking gives beside trees and diagnostics.
@@ -115,8 +113,7 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         findings: &'m mut Findings,
         scope: Scope<'a>,
     ) -> Self {
-        let (evaluation, generic_uses) = Default::default();
-        Self { arena, model, report, findings, scope, demands: None, evaluation, generic_uses }
+        Self { arena, model, report, findings, scope, demands: None, evaluation: Default::default() }
     }
 
     /// A stretch of the file that is being checked.
@@ -125,7 +122,7 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
     }
 
     fn node(&self, kind: ExprKind<'a>, ty: Ty, span: Span) -> Typed<'a> {
-        self.generic_uses.update(|uses| uses + usize::from(self.has_parameters(ty)));
+        self.scope.is_generic.update(|is_generic| is_generic || self.has_parameters(ty));
         self.arena.node(kind, ty, span)
     }
 

@@ -1,5 +1,7 @@
 //! Where a piece of code stands: its file, class and function, the locals in sight and the loops around it.
 
+use std::cell::Cell;
+
 use bpvm_bytecode::limits::LOCALS;
 use bpvm_bytecode::{ClosureRole, FileId, Span, Symbol};
 use hashbrown::HashMap;
@@ -38,6 +40,8 @@ pub(crate) struct Scope<'a> {
     pub(super) captures: Vec<Capture>,
     captured: HashMap<&'a str, LocalId>,
     pub makes_closures: bool,
+    /// Whether a type parameter has come up so far, in a name or in the type of a node.
+    pub(super) is_generic: Cell<bool>,
     pub(super) constant_makers: Vec<ConstantMaker<'a>>,
     /// The initializer of each local that has one.
     pub(super) initializers: Vec<(LocalId, Typed<'a>)>,

@@ -83,7 +83,7 @@ impl<'a> BodyChecker<'a, '_> {
     pub(super) fn type_parameter(&mut self, name: &str, span: Span) -> Option<ParameterId> {
         let id = *self.scope.generics(self.model).iter().rfind(|&&id| &*self.model[id].head.name == name)?;
         self.index_type_parameter(span, id);
-        self.generic_uses.update(|uses| uses + 1);
+        self.scope.is_generic.set(true);
         Some(id)
     }
 
