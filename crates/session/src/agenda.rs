@@ -22,8 +22,8 @@ pub struct Pending {
     pub(crate) agenda: Agenda,
     /// The old values of globals that are changing their type, each with the storage that it moves to.
     displaced: Vec<(Symbol, Root)>,
-    /// The globals that take over another's value by `@was`, and so run no initializer.
-    renamed: HashSet<Symbol>,
+    /// The globals that take over the value of another, or of a field, by `@was`, and so run no initializer.
+    pub(crate) renamed: HashSet<Symbol>,
     /// The positions of the declared globals whose initializers the reload has left to the agenda.
     pub(crate) postponed: Vec<usize>,
 }

@@ -91,6 +91,7 @@ impl Session {
         options.keeps_derived = input.items().all(|(_, item)| as_global(item).is_some());
         let mut outcome = bpvm_reinstancer::reload(machine(cx), compiled.program.clone(), &options)?;
         pending.postponed = std::mem::take(&mut outcome.postponed);
+        pending.renamed.extend(outcome.filled_globals.drain(..));
         let notice = self.note_change(compiled, outcome, pending.entered(), false);
         self.earlier.add(input, self.input_number(), &pending.agenda);
         Ok((notice, pending))

@@ -53,7 +53,11 @@ pub(crate) fn readings(item: &Item<'_>, written: &str, is_declared: impl Fn(&str
 /// A declaration's `@was` as the compiler will have it, in the program of these files.
 pub(crate) fn was(item: &Item<'_>, files: &Files) -> Vec<Name> {
     let items = || files.declarations.iter().map(|&at| files.item(at));
-    let is_declared = |name: &str| items().any(|item| declares(item, name));
+    // The root keeps a name that it has renamed, as it does one that it declares.
+    let claims = |item: &Item<'_>, name: &str| {
+        item.module.is_none() && !name.contains('.') && written_was(item).any(|old| old == name)
+    };
+    let is_declared = |name: &str| items().any(|item| declares(item, name) || claims(item, name));
     written_was(item).flat_map(|written| readings(item, written, is_declared)).collect()
 }
 

@@ -186,3 +186,151 @@ fn a_race_its_cleanup_and_the_closure_of_a_constant_follow_a_move() {
     through("start();", &[&before, &after], &["later()", "sale(8)"], "late closed 4");
     through("start();", &[&before, &after, &before], &["later()", "sale(8)"], "late closed 4");
 }
+
+/// Checks the state after an edit, and that going back to the old text gives what there was.
+#[track_caller]
+fn there_and_back(setup: &str, [before, after]: [&str; 2], there: (&[&str], &str), back: (&[&str], &str)) {
+    through(setup, &[before, after], there.0, there.1);
+    through(setup, &[before, after, before], back.0, back.1);
+    let edited = format!("struct Unrelated {{ }} {after}");
+    through(setup, &[before, after, &edited], there.0, there.1);
+    through(setup, &[before, after, &edited, before], back.0, back.1);
+}
+
+#[test]
+fn a_field_moves_out_of_a_global_that_is_moved_or_renamed_in_the_same_edit() {
+    let (before, setup) = ("struct A { var v = 1; var w = 1; } var audio = A();", "audio.v = 7; audio.w = 8;");
+    let back = (&["audio.v", "audio.w"][..], "7 8");
+    let moved = r#"struct A { var w = 1; } module snd { @was("audio") var audio = A(); @was("audio.v") var v = 1; }"#;
+    there_and_back(setup, [before, moved], (&["snd.v", "snd.audio.w"], "7 8"), back);
+    for holder in ["audio", "sound"] {
+        let renamed =
+            format!(r#"struct A {{ var w = 1; }} @was("audio") var sound = A(); @was("{holder}.v") var v = 1;"#);
+        there_and_back(setup, [before, &renamed], (&["v", "sound.w"], "7 8"), back);
+    }
+}
+
+#[test]
+fn a_value_moves_into_a_struct_that_is_renamed_in_the_same_edit() {
+    let before = "struct A { var w = 1; } var s = A(); var xp = 0;";
+    let after = r#"struct A { var w = 1; @was("owner.xp") var xp = 0; } @was("s") var t = A();"#;
+    there_and_back("xp = 7; s.w = 8;", [before, after], (&["t.xp", "t.w"], "7 8"), (&["xp", "s.w"], "7 8"));
+}
+
+#[test]
+fn the_owner_of_a_struct_in_a_module_is_that_module_and_then_the_root() {
+    let before = "module m { struct A { var w = 1; } var s = A(); var xp = 0; }";
+    let after = r#"module m { struct A { var w = 1; @was("owner.xp") var xp = 0; } var s = A(); }"#;
+    there_and_back("m.xp = 7;", [before, after], (&["m.s.xp"], "7"), (&["m.xp"], "7"));
+
+    let [both, root_stays] = [before, after].map(|module| format!("var xp = 0; {module}"));
+    let (setup, back) = ("m.xp = 7; xp = 100;", (&["m.xp", "xp"][..], "7 100"));
+    there_and_back(setup, [&both, &root_stays], (&["m.s.xp", "xp"], "7 100"), back);
+    there_and_back(setup, [&both, after], (&["m.s.xp"], "7"), back);
+    through("xp = 100;", &[&both, &root_stays, after], &["m.s.xp"], "0");
+
+    let in_root = "var xp = 0; module m { struct A { var w = 1; } var s = A(); }";
+    there_and_back("xp = 100;", [in_root, after], (&["m.s.xp"], "100"), (&["xp"], "100"));
+    through("xp = 100;", &[in_root, &root_stays], &["m.s.xp", "xp"], "0 100");
+}
+
+#[test]
+fn a_qualified_mark_is_not_also_a_path_within_its_module() {
+    let holder = "struct P { var gold = 0; } var ember = P();";
+    let before = format!("module ember {{ var gold = 0; }} module frost {{ {holder} }}");
+    let (setup, back) = ("ember.gold = 7; frost.ember.gold = 99;", (&["ember.gold", "frost.ember.gold"][..], "7 99"));
+    let after = format!(r#"module frost {{ {holder} @was("ember.gold") var coins = 0; }}"#);
+    there_and_back(setup, [&before, &after], (&["frost.coins", "frost.ember.gold"], "7 99"), back);
+    let without_holder = r#"module frost { @was("ember.gold") var coins = 0; }"#;
+    there_and_back(setup, [&before, without_holder], (&["frost.coins"], "7"), back);
+}
+
+#[test]
+fn a_late_mark_finds_a_field_of_a_module_that_is_gone() {
+    let before = "module a { struct S { var x = 0; var y = 0; } var s = S(); }";
+    let marked = r#"@was("a.s.x") var g = 0;"#;
+    through("a.s.x = 5;", &[before, "var g = 0;", marked], &["g"], "5");
+    through("a.s.x = 5;", &[before, "module b { var g = 0; }", &format!("module b {{ {marked} }}")], &["b.g"], "5");
+}
+
+#[test]
+fn a_struct_global_can_become_a_module() {
+    let (before, setup) = ("struct Audio { var volume = 1; } var audio = Audio();", "audio.volume = 7;");
+    for name in ["level", "volume"] {
+        let unmarked = format!("module audio {{ var {name} = 1; }}");
+        let marked = format!(r#"module audio {{ @was("audio.volume") var {name} = 1; }}"#);
+        let shown = format!("audio.{name}");
+        there_and_back(setup, [before, &marked], (&[&shown], "7"), (&["audio.volume"], "7"));
+        through(setup, &[before, &marked, &unmarked], &[&shown], "7");
+        through(setup, &[before, &unmarked, &marked], &[&shown], "7");
+    }
+}
+
+#[test]
+fn a_rename_in_the_root_wins_over_a_bare_mark_in_a_module() {
+    let before = "var gold = 0; class I { } var x: any;";
+    let module = r#"module f { @was("gold") var coins = 0; @was("I") class J { } }"#;
+    let root = r#"@was("gold") var money = 0; @was("I") class K { } var x: any;"#;
+    for after in [format!("{module} {root}"), format!("{root} {module}")] {
+        let there = (&["money", "f.coins", "x is K"][..], "5 0 true");
+        there_and_back("gold = 5; x = new I();", [before, &after], there, (&["gold", "x is I"], "5 true"));
+    }
+}
+
+#[test]
+fn hints_pair_what_has_kept_its_bare_name() {
+    let cases = [
+        (
+            "module a { var gold = 0; var lives = 0; var xp = 0; }",
+            "module b { var xp = 0; var level = 0; var gold = 0; }",
+            &[("b.gold", "a.gold"), ("b.level", "a.lives"), ("b.xp", "a.xp")][..],
+        ),
+        (
+            "class Idle { } class Flee { }",
+            "module ai { class Flee { } class Idle { } }",
+            &[("ai.Idle", "Idle"), ("ai.Flee", "Flee")],
+        ),
+        (
+            "class Q { static var made = 0; } var score = 0;",
+            "module f { class Q { static var made = 0; } var score = 0; }",
+            &[("f.Q", "Q"), ("f.score", "score")],
+        ),
+        ("var score = 0;", "class Q { static var made = 0; } var points = 0;", &[("points", "score")]),
+    ];
+    for (before, after, pairs) in cases {
+        let report = Live::new(before).edit(after);
+        for (new, old) in pairs {
+            assert!(report.contains(&format!("if `{new}` is `{old}` renamed")), "{report}");
+        }
+        assert_eq!(report.matches("renamed, mark it").count(), pairs.len(), "{report}");
+    }
+}
+
+#[test]
+fn a_move_in_two_edits_gets_a_hint() {
+    let module = r#"module f { @was("g") var g = 0; @was("Idle") class Idle { } }"#;
+    let report = Live::new(&format!("var g = 0; class Idle {{ }} {module}")).edit(module);
+    assert!(report.contains("`f.g` takes nothing from `g`, as both were declared at once"), "{report}");
+    assert!(report.contains("`f.Idle` takes nothing from `Idle`"), "{report}");
+}
+
+#[test]
+fn a_waiting_function_that_moves_neither_skips_nor_replays_a_call_that_is_now_spelled_as_another_was() {
+    let intros = r#"var log = "";
+        module frost { async fn intro() { await delay(1.0); log += "frost "; } }
+        module sun { async fn intro() { await delay(1.0); log += "sun "; } }"#;
+    let orders = [
+        ("await intro(); await sun.intro();", "await frost.intro(); await intro();", "frost sun end"),
+        ("await sun.intro(); await intro();", "await intro(); await frost.intro();", "sun frost end"),
+    ];
+    for (old, new, expected) in orders {
+        let before = format!(r#"{intros} module frost {{ async fn day() {{ {old} log += "end"; }} }}"#);
+        let after = format!(
+            r#"{intros} module sun {{ @was("frost.day") async fn day() {{ {new} log += "end"; }} }}
+            fn finish() -> string {{ for i in 0..4 {{ step(1.0); }} return log; }}"#
+        );
+        for setup in ["async frost.day();", "async frost.day(); step(1.0);"] {
+            through(setup, &[&before, &after], &["finish()"], expected);
+        }
+    }
+}

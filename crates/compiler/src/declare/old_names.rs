@@ -47,7 +47,8 @@ struct Visit {
 impl Declarer<'_, '_> {
     pub(super) fn check_old_names(&mut self) {
         let mut old_names = take(&mut self.pending.old_names);
-        old_names.retain(|old| self.check_old_path(old));
+        self.leave_to_the_root(&mut old_names);
+        old_names.retain(|old| !self.may_name_a_field(old) && self.check_old_path(old));
         let mut search = Search { follows_paths: !self.has_mistakes(), ..Search::default() };
         for old in &old_names {
             search.marks.entry(old.definition).or_default().push(old.clone());
@@ -55,6 +56,33 @@ impl Declarer<'_, '_> {
         for old in &old_names {
             self.find_cycles(&mut search, old.owner, Name::from(self.name_of(old.definition)).into());
         }
+    }
+
+    /// Takes out of each module's `@was` the names of the root that the root has renamed itself. Otherwise the order of the
+    /// declarations would decide whether a mod takes the game's state.
+    fn leave_to_the_root(&mut self, old_names: &mut Vec<OldName>) {
+        let is_in_root = |old: &&OldName| old.owner.is_none() && self.model.head(old.definition).module.is_none();
+        let claimed: HashSet<Name> = old_names.iter().filter(is_in_root).map(|old| old.name.clone()).collect();
+        old_names.retain(|old| {
+            if old.owner.is_some() || !claimed.contains(&old.name) {
+                return true;
+            }
+            let Some(module) = &self.model.head(old.definition).module else { return true };
+            let is_type = old.definition.type_kind().is_some();
+            let is_qualified = old.name.split_once('.').is_some_and(|(first, _)| is_type || first == &**module);
+            if !is_qualified {
+                self.model.head_mut(old.definition).annotations.was.retain(|name| *name != old.name);
+            }
+            is_qualified
+        });
+    }
+
+    /// Whether a global of a module has its own qualified name in its `@was`. That is no cycle, since `audio.volume` may have been
+    /// a field of a global `audio`, which has become the module.
+    fn may_name_a_field(&self, old: &OldName) -> bool {
+        let head = self.model.head(old.definition);
+        let is_stored = matches!(old.definition, Definition::Variable(id) if !matches!(self.model[id].kind, VariableKind::Const { .. }));
+        is_stored && old.owner.is_none() && head.module.is_some() && head.name == old.name
     }
 
     /// Reports a dotted name that a member cannot have, and says whether the name stands.

@@ -66,12 +66,19 @@ pub(crate) fn move_values(
         converter.holders = Holders::Unknown;
         let mut mover = Mover { converter, pins: HashMap::new(), filled: HashSet::new() };
         for (holder, moves) in moving {
+            // Several old places may lead to one new place. The first that has a value gives it.
+            let mut reached = HashSet::new();
             for moved in moves.iter() {
+                if reached.contains(&moved.to) {
+                    continue;
+                }
                 let holder = heap.object_in(holder);
                 let Some(target) = target(heap, holder, &moved.to) else { continue };
                 if (target.object.serial() > made_after) == into_new_components {
                     // The reload stands, so a move cannot be refused. It needs little room.
-                    heap.past_the_limit(|| mover.make(holder, moved, &target, into_new_components))?;
+                    if heap.past_the_limit(|| mover.make(holder, moved, &target, into_new_components))? {
+                        reached.insert(&moved.to);
+                    }
                 }
             }
         }
@@ -85,13 +92,14 @@ pub(crate) fn move_values(
 }
 
 impl<'h> Mover<'_, 'h> {
+    /// Makes one move, and says whether there was a value to move.
     fn make(
         &mut self,
         holder: Object<'h>,
         moved: &Move,
         target: &Target<'h>,
         is_constructed: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<bool, Fault> {
         let (heap, place, block) = (self.converter.heap, &target.place, target.object.block()?);
         let known = self.pins.get(&target.object.word()).map(|(_, pins)| pins.clone());
         let known = known.unwrap_or_else(|| heap.pinned(target.object.pins()).to_vec());
@@ -100,7 +108,7 @@ impl<'h> Mover<'_, 'h> {
         // What a component or a global's initializer has made in the meantime gives way to a late `@was`.
         let is_stand_in = target.object != holder || place.is_computed || held.is_identical(&place.default) == Ok(true);
         if !(moved.is_in_time || is_stand_in && !pins.has_within(&place.path)) {
-            return Ok(());
+            return Ok(false);
         }
         let Some(source) = source(heap, holder, &moved.from, moved.is_in_time)
             .map(|it| ParkedValue { is_from_save: it.is_from_save || moved.is_restored, ..it })
@@ -110,13 +118,13 @@ impl<'h> Mover<'_, 'h> {
             if moved.is_in_time && !is_constructed && !place.is_computed {
                 block.set_path(target.property, &target.fields, &heap.deep_copy(place.default.clone())?)?;
             }
-            return Ok(());
+            return Ok(false);
         };
         self.converter.parking_structs.clear();
-        let Some(value) = self.converter.give_back(&source, place, &mut pins)? else { return Ok(()) };
+        let Some(value) = self.converter.give_back(&source, place, &mut pins)? else { return Ok(false) };
         // A struct in it would have to park a field, and has nowhere to. The value stays parked where it is.
         if !self.converter.parking_structs.is_subset(heap.schema().parking_structs()) {
-            return Ok(());
+            return Ok(false);
         }
         block.set_path(target.property, &target.fields, &value)?;
         forget_source(holder, &moved.from)?;
@@ -135,7 +143,7 @@ impl<'h> Mover<'_, 'h> {
         }
         let subject = self.converter.tally.member((!is_globals).then(|| holder.class().name()), &moved.to);
         self.converter.tally.add(subject, Effect::Moved, 1);
-        Ok(())
+        Ok(true)
     }
 }
 

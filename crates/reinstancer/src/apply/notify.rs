@@ -1,6 +1,6 @@
 //! The script code that runs once a reload stands. An error here is reported, and undoes nothing.
 
-use bpvm_bytecode::{Name, hooks};
+use bpvm_bytecode::{Name, Symbol, hooks};
 use bpvm_object::{Object, Root};
 use bpvm_vm::{Error, FormerNames, Machine, TaskList, TaskSelection, Unconstructed};
 use hashbrown::HashSet;
@@ -40,6 +40,8 @@ pub struct Outcome {
     pub errors: Vec<Error>,
     /// The positions of the postponed globals whose initializers are due.
     pub postponed: Vec<usize>,
+    /// The globals that a value has moved into from a struct, and that so need no initializer.
+    pub filled_globals: Vec<Symbol>,
 }
 
 impl Applied {
@@ -95,11 +97,16 @@ impl Applied {
                 machine.with_room(|machine| Ok(machine.edit()?.set_global(&global.symbol.name, &global.start)?));
             errors.extend(reset.err());
         }
+        let mut filled_globals = Vec::new();
         match move_values(machine, &self.to_move, made_after, false) {
             Ok(moved) => {
                 let heap = machine.heap();
                 let is_filled =
                     |object: Object<'_>, name: &Name| moved.filled.contains(&(object.serial(), name.clone()));
+                if !moved.filled.is_empty() {
+                    let globals = program.globals.iter().map(|global| &global.symbol);
+                    filled_globals.extend(globals.filter(|global| is_filled(heap.globals(), &global.name)).cloned());
+                }
                 self.to_initialize
                     .retain(|&position| !is_filled(heap.globals(), &program.globals[position].symbol.name));
                 for (object, properties) in self.to_compute.iter_mut().filter(|_| !moved.filled.is_empty()) {
@@ -142,7 +149,7 @@ impl Applied {
         }
         // A handler or a task that failed has stopped none of the above.
         let errors = machine.take_errors().into_iter().chain(errors).flat_map(Error::flatten).collect();
-        Outcome { report: self.report, errors, postponed }
+        Outcome { report: self.report, errors, postponed, filled_globals }
     }
 }
 

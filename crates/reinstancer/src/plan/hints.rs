@@ -23,7 +23,8 @@ pub(super) enum Feature {
 }
 
 impl Plan {
-    /// Pairs each declaration that went with the first like one that came and is not paired yet.
+    /// Pairs each declaration that went with one that came: with its namesake in another module or type, or else with the first
+    /// like one that is not paired yet.
     pub(super) fn hint_at_renames<T: Declaration>(
         &mut self,
         owner: Option<&Name>,
@@ -41,8 +42,21 @@ impl Plan {
         // Instances and the prelude come and go as they are used, so only a generic that is not on the other side may be renamed.
         let is_news =
             |def: &&T, others: &HashSet<String>| !def.annotations().is_prelude() && !others.contains(&declared(def));
+        let mut namesakes: HashMap<String, VecDeque<usize>> = HashMap::new();
+        let added_types: HashSet<&str> = (self.changes.iter())
+            .filter(|change| owner.is_none() && matches!(change.edit, Edit::Added("class" | "struct" | "enum")))
+            .map(|change| &*change.subject.name)
+            .collect();
         for (position, new) in matched.added.iter().enumerate().filter(|(_, new)| is_news(new, &went)) {
-            for feature in features(new) {
+            let features = features(new);
+            if !features.is_empty() {
+                namesakes.entry(bare_name(new.name())).or_default().push_back(position);
+            }
+            // A static member that comes with its type is most likely as new as that, or has moved with it.
+            if new.name().rsplit_once('.').is_some_and(|(ty, _)| added_types.contains(ty)) {
+                continue;
+            }
+            for feature in features {
                 candidates.entry(feature).or_default().push_back(position);
             }
         }
@@ -56,13 +70,23 @@ impl Plan {
             .iter()
             .filter(|old| is_news(old, &came) && goes_alone(old) && !self.moved_names().contains(old.name()))
             .collect();
-        for old in gone {
+        // These are settled first, so that a declaration that is merely alike cannot take another's namesake.
+        let mut moved_to = Vec::new();
+        for old in &gone {
+            let positions = namesakes.get_mut(&bare_name(old.name())).filter(|_| !features(old).is_empty());
+            let position = positions.and_then(VecDeque::pop_front);
+            if let Some(position) = position {
+                is_paired[position] = true;
+            }
+            moved_to.push(position);
+        }
+        for (old, namesake) in gone.into_iter().zip(moved_to) {
             let first_with = |feature: Feature| {
                 let positions = candidates.get_mut(&self.feature_now(feature))?;
                 while positions.pop_front_if(|position| is_paired[*position]).is_some() {}
                 positions.front().copied()
             };
-            if let Some(position) = features(old).into_iter().filter_map(first_with).min() {
+            if let Some(position) = namesake.or_else(|| features(old).into_iter().filter_map(first_with).min()) {
                 is_paired[position] = true;
                 let new = ScopedName::new(owner, matched.added[position].name()).to_string();
                 let (old, new) = (declared(old), declared_name(&new));
@@ -109,6 +133,12 @@ impl Plan {
             other => other,
         }
     }
+}
+
+/// A name without its module, its type or its type arguments.
+fn bare_name(name: &str) -> String {
+    let declared = declared_name(name);
+    declared.rsplit('.').next().unwrap_or_default().into()
 }
 
 pub(super) fn class_features(def: &Arc<ClassDef>) -> Vec<Feature> {

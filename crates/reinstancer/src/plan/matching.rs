@@ -129,6 +129,18 @@ impl Plan {
                     ScopedName::new(new_owner, def.name())
                 ));
             }
+            // A module's `@was` comes to name the root's declaration only when that goes, which is too late for a move.
+            let has_left_root = |name: &&Name| !name.contains('.') && removed.iter().any(|old| old.name() == *name);
+            if owner.is_none()
+                && def.name().contains('.')
+                && let Some(name) = self.late_marks(None, def.name()).iter().find(has_left_root)
+            {
+                self.hints.push(format!(
+                    "`{}` takes nothing from `{name}`, as both were declared at once: to move it, go back to before that, \
+                     and add the one and remove the other in one edit",
+                    def.name()
+                ));
+            }
         }
         for def in removed.iter() {
             self.record(new_owner, def.name(), Edit::Removed(kind));

@@ -2,8 +2,11 @@
 //!
 //! Each such `@was` comes down to two paths from one object, or from the globals: where the value is now, and where it was
 //! before. `@was("stats.xp") var xp` gives `xp` and `stats.xp`, and `@was("owner.xp")` on a field of `stats` gives the reverse.
+//!
+//! Among the globals one `@was` can have several readings, since a dot may also follow a module or a type. Each reading is a
+//! mark, and only one of them moves a value.
 
-use bpvm_bytecode::{ClassDef, FieldPath, Name, Program, PropertyDef, Symbol, Type};
+use bpvm_bytecode::{ClassDef, FieldPath, Name, Program, PropertyDef, Symbol, Type, qualified_name};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -31,6 +34,8 @@ struct Declarations<'p> {
     components: HashMap<(&'p Symbol, &'p str), &'p Symbol>,
     /// The names of both programs' globals.
     global_names: HashSet<&'p str>,
+    /// The names of both programs' types. Whatever else comes before a dot in the name of a global is a module.
+    type_names: HashSet<&'p str>,
     /// The structs with a field that has moved in, or with such a struct inline.
     marked_structs: HashSet<&'p Symbol>,
 }
@@ -52,7 +57,7 @@ impl Plan {
         let mut scopes: Vec<_> = kept.map(|(old, new)| (Some(old), Some(new))).collect();
         scopes.push((None, None));
         for (old_class, new_class) in &scopes {
-            let moves = moves_between(&before, *old_class, &after, new_class.as_ref(), self.options.is_restore);
+            let moves = self.moves_between(&before, *old_class, &after, new_class.as_ref());
             if !moves.is_empty() {
                 self.moves.insert(new_class.as_ref().map(|class| class.name.clone()), moves.into());
             }
@@ -69,38 +74,73 @@ impl Plan {
             }
         }
     }
+
+    /// A `@was` moves a value once, in the edit that brings it. The edit that takes it away moves the value back, if that also
+    /// brings the old place back.
+    fn moves_between(
+        &self,
+        old: &Declarations,
+        old_class: Option<&Symbol>,
+        new: &Declarations,
+        new_class: Option<&Symbol>,
+    ) -> Vec<Move> {
+        let (old_marks, new_marks) = (old.marks(old_class), new.marks(new_class));
+        if old_marks.is_empty() && new_marks.is_empty() {
+            return Vec::new();
+        }
+        // The same edit may rename the property or global that a path begins with.
+        let owners: Vec<Option<&Name>> = match new_class {
+            Some(class) => new.chain(class).map(|def| Some(&def.symbol.name)).collect(),
+            None => vec![None],
+        };
+        let as_it_was = |path: &FieldPath| with_first(path, owners.iter().find_map(|&it| self.old_name(it, &path[0])));
+        let as_it_is = |path: &FieldPath| with_first(path, owners.iter().find_map(|&it| self.new_name(it, &path[0])));
+        let had = |path: &FieldPath| old.has_path(old_class, path) || old.has_path(old_class, &as_it_was(path));
+        let has = |path: &FieldPath| new.has_path(new_class, path) || new.has_path(new_class, &as_it_is(path));
+        // A new declaration that takes over the name of a renamed one has no value of its own.
+        let is_new = |path: &FieldPath| {
+            let before = as_it_was(path);
+            !old.has_path(old_class, &before) || as_it_is(&before) != *path
+        };
+
+        let is_restored = self.options.is_restore;
+        let moved_earlier: HashSet<&FieldPath> = old_marks.iter().map(|mark| &mark.before).collect();
+        let marked_earlier: HashSet<&FieldPath> = old_marks.iter().map(|mark| &mark.now).collect();
+        let (mut moves, mut filled_in_time) = (Vec::new(), HashSet::new());
+        for Mark { now, before } in &new_marks {
+            // A name that the root gives up later becomes a reading of a `@was` that has done its work.
+            let is_spent = marked_earlier.contains(now) && had(before);
+            if moved_earlier.contains(before) || is_spent || filled_in_time.contains(now) {
+                continue;
+            }
+            let is_in_time = had(before) && is_new(now);
+            if is_in_time {
+                filled_in_time.insert(now);
+            }
+            moves.push(Move { from: before.clone(), to: now.clone(), is_in_time, is_restored });
+        }
+        // The other readings would take a second value, which undoing the edit could not give back.
+        moves.retain(|moved| moved.is_in_time || !filled_in_time.contains(&moved.to));
+
+        let mut targets: HashSet<FieldPath> = moves.iter().map(|moved| moved.to.clone()).collect();
+        let mut moved_back = HashSet::new();
+        for Mark { now, before } in &old_marks {
+            if !has(before) || had(before) || has(now) || moved_back.contains(now) {
+                continue;
+            }
+            let to = if new.has_path(new_class, before) { before.clone() } else { as_it_is(before) };
+            if targets.insert(to.clone()) {
+                moved_back.insert(now);
+                moves.push(Move { from: as_it_is(now), to, is_in_time: true, is_restored });
+            }
+        }
+        moves
+    }
 }
 
-/// A `@was` moves a value once, in the edit that brings it. The edit that takes it away moves the value back, if that also
-/// brings the old place back.
-fn moves_between(
-    old: &Declarations,
-    old_class: Option<&Symbol>,
-    new: &Declarations,
-    new_class: Option<&Symbol>,
-    is_restored: bool,
-) -> Vec<Move> {
-    let (old_marks, new_marks) = (old.marks(old_class), new.marks(new_class));
-    let (had, has) = (|path: &[Name]| old.has_path(old_class, path), |path: &[Name]| new.has_path(new_class, path));
-    let moved_earlier: HashSet<&FieldPath> = old_marks.iter().map(|mark| &mark.before).collect();
-    let mut moves = Vec::new();
-    for Mark { now, before } in &new_marks {
-        if !moved_earlier.contains(before) {
-            moves.push(Move {
-                from: before.clone(),
-                to: now.clone(),
-                is_in_time: had(before) && !had(now),
-                is_restored,
-            });
-        }
-    }
-    let mut targets: HashSet<FieldPath> = moves.iter().map(|moved| moved.to.clone()).collect();
-    for Mark { now, before } in &old_marks {
-        if has(before) && !had(before) && !has(now) && targets.insert(before.clone()) {
-            moves.push(Move { from: now.clone(), to: before.clone(), is_in_time: true, is_restored });
-        }
-    }
-    moves
+/// A path with another first name, if there is one.
+fn with_first(path: &FieldPath, first: Option<&Name>) -> FieldPath {
+    first.map_or_else(|| path.clone(), |first| FieldPath::from(first.clone()).join(&path[1..]))
 }
 
 impl<'p> Declarations<'p> {
@@ -127,7 +167,14 @@ impl<'p> Declarations<'p> {
         for def in &program.structs {
             members.extend(def.fields.iter().map(|field| ((&def.symbol, &*field.name), field)));
         }
+        let mut type_names = HashSet::new();
+        for either in [program, other] {
+            type_names.extend(either.classes.iter().map(|def| &*def.symbol.name));
+            type_names.extend(either.structs.iter().map(|def| &*def.symbol.name));
+            type_names.extend(either.enums.iter().map(|def| &*def.symbol.name));
+        }
         Self {
+            type_names,
             members,
             components,
             globals: globals.collect(),
@@ -144,9 +191,12 @@ impl<'p> Declarations<'p> {
         let (mut marks, mut seen) = (Vec::new(), HashSet::new());
         for property in self.properties(class) {
             let now = FieldPath::from(property.name.clone());
+            if class.is_none() {
+                self.add_marks_of_global(property, &mut seen, &mut marks);
+                continue;
+            }
             let own = property.annotations.moved_from().filter(|path| !(is_component && path.in_owner().is_some()));
-            let own = own.map(|path| if class.is_none() { self.among_globals(path, &property.name) } else { path });
-            marks.extend(own.filter(|path| path.len() > 1).map(|before| Mark { now: now.clone(), before }));
+            marks.extend(own.map(|before| Mark { now: now.clone(), before }));
             match self.component_class(class, property) {
                 Some(component) => {
                     for inner in self.properties(Some(component)) {
@@ -161,16 +211,67 @@ impl<'p> Declarations<'p> {
         marks
     }
 
-    /// A path in the `@was` of a global. A `static var` and a global of a module have dots in their own names, so a `@was` of just
-    /// such a name is a plain rename.
-    fn among_globals(&self, path: FieldPath, marked: &str) -> FieldPath {
-        let is_global = |&length: &usize| self.global_names.contains(&*FieldPath::spell(&path[..length]));
-        // After a late `@was`, neither program has the global that held the value, but it was in the same module.
-        let is_in_same_module = marked.split_once('.').is_some_and(|(module, _)| *path[0] == *module);
-        match (2..=path.len().min(3)).rfind(is_global).or(is_in_same_module.then_some(2)) {
-            Some(length) => FieldPath::from(FieldPath::spell(&path[..length])).join(&path[length..]),
-            None => path,
+    /// Adds the marks of a global and of the fields in it, with the best reading of each `@was` first.
+    fn add_marks_of_global<'t>(
+        &'t self,
+        global: &'t PropertyDef,
+        seen: &mut HashSet<&'t Symbol>,
+        marks: &mut Vec<Mark>,
+    ) {
+        let (now, module) = (FieldPath::from(global.name.clone()), self.module_of(&global.name));
+        for path in global.annotations.moved_from() {
+            // In `frost`, the compiler gives `ember.gold` also as `frost.ember.gold`. If `ember` is a module, that is not meant.
+            let is_misread = module == Some(&*path[0])
+                && global.annotations.was.contains(&FieldPath::spell(&path[1..]))
+                && self.begins_with_global_of_module(&path[1..]);
+            if !is_misread {
+                let readings = self.among_globals(&path, &global.name);
+                marks.extend(readings.into_iter().map(|before| Mark { now: now.clone(), before }));
+            }
         }
+
+        let mut of_fields = Vec::new();
+        self.add_marks_in_struct(&global.ty, &now, seen, &mut of_fields);
+        let Some(module) = module else { return marks.extend(of_fields) };
+        // The `xp` of `owner.xp` is looked for as a bare name in the global's own `@was` would be.
+        for Mark { now, before } in of_fields {
+            let in_module = with_first(&before, Some(&qualified_name(Some(module), &before[0])));
+            marks.push(Mark { now: now.clone(), before: in_module });
+            if !self.is_kept_by_root(&before[0]) {
+                marks.push(Mark { now, before });
+            }
+        }
+    }
+
+    /// The ways to read a path in the `@was` of a global as another global and fields in that. A `static var` and a global of a
+    /// module have dots in their own names, so a `@was` of just such a name is a plain rename, and has no reading here.
+    fn among_globals(&self, path: &[Name], marked: &str) -> Vec<FieldPath> {
+        // The longest name of a global is like `frost.Wolf.count`.
+        let lengths = (1..path.len().min(4)).rev();
+        let readings = lengths.map(|length| FieldPath::from(FieldPath::spell(&path[..length])).join(&path[length..]));
+        let (readings, whole) = (Vec::from_iter(readings), FieldPath::spell(path));
+        let is_rename = *whole != *marked
+            && self.global_names.contains(&*whole)
+            && !readings.iter().any(|reading| self.global_names.contains(&*reading[0]));
+        // After a late `@was`, neither program has the global that held the value. Only what is parked can tell which it was.
+        if is_rename { Vec::new() } else { readings }
+    }
+
+    fn module_of<'n>(&self, global: &'n str) -> Option<&'n str> {
+        let (first, _) = global.split_once('.')?;
+        (!self.type_names.contains(first)).then_some(first)
+    }
+
+    fn begins_with_global_of_module(&self, path: &[Name]) -> bool {
+        let is_global = |length: usize| self.global_names.contains(&*FieldPath::spell(&path[..length]));
+        !self.type_names.contains(&*path[0]) && (2..=path.len().min(3)).any(is_global)
+    }
+
+    /// Whether the root declares a global of this name, or has renamed it.
+    fn is_kept_by_root(&self, name: &Name) -> bool {
+        let claims =
+            |global: &PropertyDef| global.annotations.was.contains(name) && self.module_of(&global.name).is_none();
+        self.globals.contains_key(&**name) || self.globals.values().any(claims)
     }
 
     /// A value moves into only the first place of a struct's type, so each struct is looked into once.

@@ -20,7 +20,7 @@ use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
 use crate::plan::Plan;
 use crate::plan::closures::{ClosureFinder, Sharing, Variables};
-use crate::plan::statements::{Declared, LocalPairing, Pairing};
+use crate::plan::statements::{Declared, LocalPairing, Pairing, with_plain_callees};
 
 #[derive(Default)]
 pub(crate) struct Destinations {
@@ -236,7 +236,8 @@ impl Successor {
         let (function, new) = (staging.schema().function(id).clone(), &*outline);
         let old = if !old.has_blocks && is_flattened(old, new) { new } else { old };
         let is_renamed = |old: &str, new: &str| names.is_renamed_callee(old, new);
-        let statements = &Pairing::new(&old.statements, &new.statements, &is_renamed);
+        let [old_statements, new_statements] = with_plain_callees(old, new, &is_renamed);
+        let statements = &Pairing::new(&old_statements, &new_statements, &is_renamed);
         let locals = LocalPairing::new(statements, old, new);
         let comparison = Comparison { old, new, function: &function, statements, locals, captures };
         let (mut destinations, mut defers) = (HashMap::new(), HashMap::new());

@@ -14,6 +14,7 @@
 //! The time is close to linear in the length of the bodies, unless most of a long body has been reordered.
 
 mod arms;
+mod callees;
 mod likeness;
 mod locals;
 mod renames;
@@ -25,6 +26,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use bpvm_bytecode::{AwaitKind, Statement, StatementKind};
+pub(crate) use callees::with_plain_callees;
 use hashbrown::HashMap;
 pub(crate) use locals::{Declared, LocalPairing};
 use sequences::Item;
