@@ -279,10 +279,15 @@ impl Context {
     }
 
     pub(crate) fn class_id(&self, name: &str) -> Result<ClassId> {
-        self.heap()
-            .schema()
-            .find_class(name)
-            .ok_or_else(|| Error::not_found(format_args!("there is no class `{name}`")))
+        let schema = self.heap().schema();
+        schema.find_class(name).ok_or_else(|| {
+            // The class of a component has a dot in its name too, but is in no module by that.
+            let mut declared = schema.classes().filter(|class| !class.def.symbol.is_placement()).map(|it| it.name());
+            match declared.find(|other| other.split_once('.').is_some_and(|(_, bare)| bare == name)) {
+                Some(other) => Error::not_found(format_args!("there is no class `{name}`: did you mean `{other}`?")),
+                None => Error::not_found(format_args!("there is no class `{name}`")),
+            }
+        })
     }
 
     pub(crate) fn method_id(&self, class: ClassId, name: &str) -> Result<FunctionId> {

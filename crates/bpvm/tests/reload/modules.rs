@@ -278,6 +278,19 @@ fn a_rename_in_the_root_wins_over_a_bare_mark_in_a_module() {
 }
 
 #[test]
+fn a_rename_in_the_root_wins_over_a_mark_on_a_static_member_in_a_module() {
+    let after = r#"module f { class Bank { @was("gold") static var coins = 0; } } @was("gold") var money = 0;"#;
+    there_and_back("gold = 5;", ["var gold = 0;", after], (&["money", "f.Bank.coins"], "5 0"), (&["gold"], "5"));
+}
+
+#[test]
+fn a_class_that_is_asked_for_by_its_bare_name_is_pointed_to() {
+    let live = Live::new("module frost { class Idle { } }");
+    let error = live.vm.class("Idle").err().unwrap();
+    assert_eq!(error.message(), "there is no class `Idle`: did you mean `frost.Idle`?");
+}
+
+#[test]
 fn hints_pair_what_has_kept_its_bare_name() {
     let cases = [
         (

@@ -44,7 +44,10 @@ impl<'a> BodyChecker<'a, '_> {
             ast::ExprKind::Postfix(first, suffixes) => {
                 let is_first_called = suffixes.first().map_or(is_called, is_call);
                 let base = with_stack(|| self.operand(first, is_first_called));
-                return with_stack(|| self.suffixes(base, self.span(first.span), suffixes, is_called, expected));
+                let known_errors = self.report.errors().len();
+                let operand = with_stack(|| self.suffixes(base, self.span(first.span), suffixes, is_called, expected));
+                self.explain_hidden_module(first, suffixes, known_errors);
+                return operand;
             }
             ast::ExprKind::Int(magnitude) => self.int_literal(magnitude.into(), span),
             ast::ExprKind::Float(value) => self.literal(Literal::Float(value), Ty::FLOAT, span),

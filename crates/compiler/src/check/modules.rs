@@ -29,6 +29,28 @@ impl<'a, 'm> BodyChecker<'a, 'm> {
         (!self.hides_module(text, self.span(first.span))).then_some((ast::Name { text, span: first.span }, name))
     }
 
+    /// If `ember.Imp` has failed because `ember` is something nearer than the module that has an `Imp`, says so in that error.
+    /// It comes after the first `known_errors`.
+    pub(super) fn explain_hidden_module(
+        &mut self,
+        first: &ast::Expr<'a>,
+        suffixes: &[Suffix<'a>],
+        known_errors: usize,
+    ) {
+        if self.report.errors().len() <= known_errors {
+            return;
+        }
+        let ast::ExprKind::Name(module) = first.kind else { return };
+        let Some(SuffixKind::Member(name)) = suffixes.first().map(|suffix| suffix.kind) else { return };
+        if self.model.in_module(module, name.text).is_none() {
+            return;
+        }
+        let span = self.span(name.span);
+        if let Some(error) = self.report.errors_mut()[known_errors..].iter_mut().find(|it| it.span() == Some(span)) {
+            error.helps.push(format!("a nearer `{module}` hides the module of that name: rename one of them"));
+        }
+    }
+
     /// `module.name` in an expression. The name is missing only after a syntax error.
     pub(super) fn qualified_operand(
         &mut self,

@@ -75,6 +75,7 @@ impl Declarer<'_, '_> {
             }
             is_qualified
         });
+        self.model.modules.renamed_by_root = claimed;
     }
 
     /// Whether a global of a module has its own qualified name in its `@was`. That is no cycle, since `audio.volume` may have been

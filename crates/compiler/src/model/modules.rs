@@ -4,7 +4,7 @@
 //! module is recorded like any other, and a body is checked again when a new `frost.chance` hides the root's `chance`.
 
 use bpvm_bytecode::{Name, Origin, Span, qualified_name};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{Definition, Model};
 
@@ -15,6 +15,8 @@ pub(crate) struct Modules {
     pub extents: Vec<(Span, Name)>,
     /// The host's declarations whose names the root has taken for `private` ones. The modules still see these.
     pub behind_private: HashMap<Name, Definition>,
+    /// The names in the `@was` of the root's top-level declarations. A module's `@was` does not fall back on these.
+    pub renamed_by_root: HashSet<Name>,
 }
 
 #[derive(Debug)]

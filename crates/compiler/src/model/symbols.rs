@@ -128,8 +128,8 @@ impl Model {
     fn old_names_elsewhere(&self, owner: Definition, member: &Head) -> impl Iterator<Item = Name> {
         let module = self.head(owner).module.as_deref();
         let written = member.annotations.was.iter();
-        let names =
-            written.flat_map(move |old| modules::old_names(module, &member.name, false, old, |it| self.declares(it)));
+        let is_taken = move |name: &str| self.declares(name) || self.modules.renamed_by_root.contains(name);
+        let names = written.flat_map(move |old| modules::old_names(module, &member.name, false, old, is_taken));
         names.filter(|name| !self.names.contains_key(name))
     }
 

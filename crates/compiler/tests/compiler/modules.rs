@@ -53,3 +53,10 @@ module frost { fn twice() { } class Wolf implements Cold, frost.Cold { } @was(\"
 module ember { @was(\"frost.A\") class B { } }",
     );
 }
+
+#[test]
+fn an_error_says_when_a_declaration_hides_a_module() {
+    let source = "module ember { class Imp { } } module frost { var ember = 1; fn f() { print(new ember.Imp()); } }";
+    let text = rendered(&compile_text(source));
+    assert!(text.contains("a nearer `ember` hides the module of that name"), "{text}");
+}
