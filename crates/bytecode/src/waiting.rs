@@ -165,6 +165,12 @@ impl Bytecode {
         first.map(|ty| (0, ty)).into_iter().chain(others).collect()
     }
 
+    /// Whether a point is an await that takes more of an event's arguments than the first.
+    pub fn receives_at(&self, point: usize) -> bool {
+        let wait = self.awaits.points.get(point).map(|point| &self.instrs[point.instr as usize..]);
+        matches!(wait, Some([Instr::Await { on: Awaited::Event { .. }, .. }, Instr::Receive { .. }, ..]))
+    }
+
     /// The arms of the race at a point. There are none at any other point.
     pub fn arms(&self, point: usize) -> &[Enclosed] {
         match self.awaits.points.get(point).map(|point| &self.instrs[point.instr as usize]) {

@@ -40,12 +40,14 @@ impl Machine {
             return Ok(());
         }
         let result = self.call_hook(object, hooks::ON_DESTROYED);
-        let earlier = self.world.tasks.released_count();
+        let (earlier, waits) = (self.world.tasks.released_count(), self.world.tasks.timestamp());
         let result = result.and(self.cancel_tasks_of(object, earlier));
-        let result = result.and(self.claiming_released(|machine| machine.destroy_components(object)));
+        let mut result = result.and(self.claiming_released(|machine| machine.destroy_components(object)));
         unreleased(&self.heap, object)?.destroy();
         // The `defer`s and the components may have started more.
-        let result = result.and(self.cancel_tasks_of(object, earlier));
+        if self.world.tasks.timestamp() != waits {
+            result = result.and(self.cancel_tasks_of(object, earlier));
+        }
         result.and(self.resume_after_cancelling(earlier))
     }
 

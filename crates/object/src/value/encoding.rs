@@ -92,12 +92,14 @@ impl Heap {
             Value::String(text) => own(&text.0).filter(|_| ty == TypeId::STRING),
             Value::Array(array) => own(&array.0).filter(|_| array.ty() == ty),
             Value::Map(map) => own(&map.0).filter(|_| map.ty() == ty),
-            Value::Function(function) => own(&function.0).filter(|_| function.ty() == ty),
+            Value::Function(function) => own(&function.0).filter(|_| function.ty() == ty || ty == TypeId::ANY),
+            Value::Object(object) if ty == TypeId::ANY => own(&object.0),
             Value::Object(object) => {
                 let Kind::Object(class) = self.types[ty].kind else { return None };
                 own(&object.0).filter(|_| object.class().id == class || class == ClassId::OBJECT)
             }
-            Value::None | Value::Variant(..) | Value::Struct(_) | Value::DataVariant(_) | Value::Class(_) => None,
+            Value::None => matches!(self.types[ty].kind, Kind::Any | Kind::Object(_)).then_some(0),
+            Value::Variant(..) | Value::Struct(_) | Value::DataVariant(_) | Value::Class(_) => None,
         }
     }
 

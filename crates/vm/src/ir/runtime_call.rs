@@ -133,6 +133,8 @@ pub struct Suspension {
     pub is_resumed: bool,
     /// Whether the function has any `defer`.
     pub has_defers: bool,
+    /// Whether it takes more of an event's arguments than the first.
+    pub receives: bool,
 }
 
 /// What a call waits for, and so what its first argument is.

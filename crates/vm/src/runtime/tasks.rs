@@ -1,5 +1,6 @@
 //! The runtime calls of `await`, `async` and `emit`, which connect linked code to the scheduler.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bpvm_object::{Effort, Fault, Root, Selector, Value};
@@ -62,6 +63,7 @@ fn join_unwinding(
         let awaited = library::object(args, 0);
         depends_on_destroyed |= awaited.is_destroyed();
         call.machine().world.tasks.awaited = Some(args.heap().root(&Value::Object(awaited))?);
+        call.machine().world.tasks.takes_all_arguments |= at.receives;
     }
     let Machine { world, heap, .. } = call.machine();
     world.tasks.suspend(heap, at, receiver, depends_on_destroyed, key);
@@ -93,7 +95,7 @@ pub fn start_handler_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 }
 
 pub fn give(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    call.machine().world.tasks.received = roots_from(&call, 0)?.into_vec();
+    call.machine().world.tasks.received = roots(&call, 0..usize::MAX)?.into_vec();
     call.finish_empty()
 }
 
@@ -101,16 +103,22 @@ pub fn give(mut call: Call<'_>) -> Result<Done<'_>, Error> {
 pub fn resume_listeners(mut call: Call<'_>, event: Selector) -> Result<Done<'_>, Error> {
     let (owner, timestamp) = (library::object(call.args(), 0).word(), library::int(call.args(), 1) as u64);
     if call.machine().has_listeners(owner, event) {
-        let arguments = roots_from(&call, 2).or_else(|_| {
+        let wanted = 2..call.machine().arguments_wanted().saturating_add(2);
+        let arguments = roots(&call, wanted.clone()).or_else(|_| {
             call.machine().collect(Effort::Full);
-            roots_from(&call, 2)
+            roots(&call, wanted)
         })?;
         call.machine().resume_listeners(owner, event, timestamp, &arguments)?;
     }
     call.finish_empty()
 }
 
-/// The arguments of a call, from a position on.
-fn roots_from(call: &Call<'_>, first: usize) -> Result<SmallVec<[Root; 4]>, Fault> {
-    call.args().iter().skip(first).map(|argument| call.args().heap().root(&argument)).collect()
+/// The arguments of a call that are at some positions.
+#[inline(always)]
+fn roots(call: &Call<'_>, positions: Range<usize>) -> Result<SmallVec<[Root; 4]>, Fault> {
+    let mut roots = SmallVec::new();
+    for argument in call.args().iter().take(positions.end).skip(positions.start) {
+        roots.push(call.args().heap().root(&argument)?);
+    }
+    Ok(roots)
 }

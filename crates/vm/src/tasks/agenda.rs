@@ -63,6 +63,9 @@ impl Machine {
     pub(super) fn follow_up(&mut self, task: u32, returned: Returned) -> Result<(), Error> {
         let mut agenda = Agenda::default();
         self.return_to_callers(task, returned, &mut agenda);
+        if agenda.steps.is_empty() && agenda.errors.is_empty() {
+            return Ok(());
+        }
         self.work_through(agenda)
     }
 
@@ -74,6 +77,9 @@ impl Machine {
 
     /// Unwinds tasks for `cancel()` or `destroy()`, which only a fatal error fails.
     pub(super) fn unwind_cancelled(&mut self, tasks: Vec<u32>) -> Result<(), Error> {
+        if tasks.is_empty() {
+            return Ok(());
+        }
         let mut agenda = Agenda::default();
         for task in tasks {
             agenda.unwind(task);

@@ -35,13 +35,15 @@ impl Machine {
     /// those that await them, which have been released since there were `earlier`.
     pub(crate) fn cancel_tasks_of(&mut self, object: &Root, earlier: usize) -> Result<(), Error> {
         let (tasks, heap, mut idle) = (&mut self.world.tasks, &self.heap, Vec::new());
-        if tasks.tasks.is_empty() {
+        let dependants =
+            if tasks.tasks.is_empty() { Vec::new() } else { tasks.dependants(heap, heap.object_in(object)) };
+        if dependants.is_empty() {
             return Ok(());
         }
         // The last in the list is resumed first, and that has to be the first to be released. Unwinding can release more, when a
         // race loses its last arm.
         tasks.released[earlier..].reverse();
-        for task in tasks.dependants(heap, heap.object_in(object)) {
+        for task in dependants {
             tasks.cancel_dependant(heap, task, &mut idle);
         }
         let unwound = self.unwind_cancelled(idle);

@@ -104,7 +104,9 @@ impl Tasks {
         if receiver != 0 {
             self.watches.remove(&(receiver, task, call));
         }
-        self.histories.remove(&call);
+        if !self.histories.is_empty() {
+            self.histories.remove(&call);
+        }
         clear(self.records(heap), call);
         caller
     }

@@ -68,6 +68,13 @@ impl Machine {
         tasks.queues.find(Key::event(owner, event)).is_some() || tasks.stalled_listener(owner, event).is_some()
     }
 
+    /// How many of an emit's arguments the tasks may want, at most. A stalled one may want any, once it has been edited.
+    #[inline]
+    pub(crate) fn arguments_wanted(&self) -> usize {
+        let tasks = &self.world.tasks;
+        if tasks.takes_all_arguments || !tasks.stalled_listeners.is_empty() { usize::MAX } else { 1 }
+    }
+
     /// Resumes the tasks that began to await an event before `timestamp`.
     pub(crate) fn resume_listeners(
         &mut self,

@@ -130,6 +130,7 @@ impl Tasks {
             if function.code.iter().any(|code| code.awaits.boundary(call.point).is_some()) {
                 self.boundaries.insert((call.function.0, call.point as u32));
             }
+            self.takes_all_arguments |= function.code.iter().any(|code| code.receives_at(call.point));
             if !call.history.is_empty() {
                 self.histories.insert(position, call.history);
             }

@@ -105,6 +105,8 @@ pub struct Tasks {
     recipes: HashMap<(FunctionId, u32), Arc<Recipes>>,
     pub(crate) defers: Defers,
     beats: Beats,
+    /// Whether any call has waited for more than the first argument of an event. Until then an emit need not keep the others.
+    pub(crate) takes_all_arguments: bool,
     /// What the wait that has just ended gives, if it is a race or an event with several arguments.
     pub(crate) received: Vec<Root>,
     /// By task: the loops whose locals are parked with its handle.
@@ -192,6 +194,7 @@ impl Tasks {
             defers: Defers::default(),
             beats: Beats::default(),
             received: Vec::new(),
+            takes_all_arguments: false,
             parked_loops: HashMap::new(),
             released,
             are_released_claimed: false,

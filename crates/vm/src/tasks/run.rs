@@ -19,6 +19,7 @@ pub(crate) type OnError<'a> = &'a mut dyn FnMut(&mut Machine, Error) -> Result<(
 
 impl Machine {
     /// Gives the `Task` for the call of an `async fn` that has just returned, and makes a task of it if it is waiting.
+    #[inline]
     pub(crate) fn start_task(&mut self) -> Result<Root, Error> {
         let (handle, task) = self.new_handle(self.world.tasks.is_unwinding()).map_err(|error| {
             self.abandon_unwinding();
@@ -33,6 +34,7 @@ impl Machine {
     }
 
     /// Makes a handle, and if that is wanted, a running task for it.
+    #[inline(always)]
     pub(super) fn new_handle(&mut self, with_task: bool) -> Result<(Root, Option<u32>), Error> {
         self.with_room(|Machine { world, heap, .. }| {
             let handle = Object::new(heap, world.tasks.class, PinSet::default())?;
@@ -91,8 +93,9 @@ impl Machine {
     }
 
     /// Resumes the tasks that await those which have just been cancelled.
+    #[inline]
     pub(crate) fn resume_after_cancelling(&mut self, earlier: usize) -> Result<(), Error> {
-        let resumed = self.resume_released(earlier);
+        let resumed = if self.world.tasks.released.len() > earlier { self.resume_released(earlier) } else { Ok(()) };
         self.release_if_idle();
         resumed
     }

@@ -208,6 +208,7 @@ impl Lowering<'_> {
             loops,
             is_resumed,
             has_defers: code.awaits.has_defers,
+            receives: code.receives_at(point),
         };
         let mut suspend = Suspend { on, at, receiver: receiver.map(|_| arguments.len() - 1), record: None };
         // A call that waits where it waited before, as in a loop, has a record of the right type to overwrite.
