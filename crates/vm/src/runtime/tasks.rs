@@ -7,7 +7,7 @@ use bpvm_object::{Effort, Fault, Root, Selector, Value};
 use smallvec::SmallVec;
 
 use crate::ir::{Suspend, Suspension, Wait};
-use crate::tasks::{Due, Key};
+use crate::tasks::{Due, Key, Started};
 use crate::{Args, Call, Done, Error, Machine, NativeFunction, library};
 
 pub fn suspender(suspend: Suspend) -> NativeFunction {
@@ -83,8 +83,20 @@ fn seconds(args: Args<'_>) -> Result<f64, Error> {
 }
 
 pub fn start_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {
-    let handle = call.machine().start_task()?;
-    call.finish(|args| Ok(args.heap().get(&handle)))
+    if !call.machine().world.tasks.is_unwinding() {
+        return call.try_finish(new_handle).or_else(|(mut call, _)| {
+            call.machine().collect(Effort::Full);
+            call.finish(new_handle)
+        });
+    }
+    match call.machine().start_waiting_task()? {
+        Started::Waiting(task) => call.finish(|args| Ok(Value::Object(args.world().tasks.handle(args.heap(), task)))),
+        Started::Other(handle) => call.finish(|args| Ok(args.heap().get(&handle))),
+    }
+}
+
+fn new_handle(args: Args<'_>) -> Result<Value<'_>, Error> {
+    Ok(Value::Object(args.world().tasks.new_handle(args.heap())?))
 }
 
 pub fn start_handler_task(mut call: Call<'_>) -> Result<Done<'_>, Error> {

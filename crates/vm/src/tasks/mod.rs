@@ -36,7 +36,7 @@ use std::sync::Arc;
 
 use beats::Beats;
 use bpvm_bytecode::{Name, Symbol, Type};
-use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, Root, SuspendedLoops, Value};
+use bpvm_object::{Array, ClassId, Fault, FunctionId, Heap, Object, PinSet, Root, SuspendedLoops, Value};
 use cancelling::Cancellation;
 pub(crate) use defers::Defers;
 pub use ending::TaskState;
@@ -47,7 +47,7 @@ use paged_slab::PagedSlab;
 use queues::{Link, QueueId, Queues, Woken};
 use races::{ArmOf, Race};
 use recipes::Recipes;
-pub(crate) use run::OnError;
+pub(crate) use run::{OnError, Started};
 pub use selection::TaskSelection;
 use stalled::Stalled;
 pub use transfer::{
@@ -313,7 +313,11 @@ impl Tasks {
         self.calls.insert(SuspendedCall { function, point, caller, receiver, record: Address::NULL, loops: None })
     }
 
-    fn handle<'h>(&self, heap: &'h Heap, task: u32) -> Object<'h> {
+    pub(crate) fn new_handle<'h>(&self, heap: &'h Heap) -> Result<Object<'h>, Fault> {
+        Object::new(heap, self.class, PinSet::default())
+    }
+
+    pub(crate) fn handle<'h>(&self, heap: &'h Heap, task: u32) -> Object<'h> {
         let Some(Value::Object(handle)) = heap.array_in(&self.handles).get(task as usize) else {
             unreachable!("every task has a handle")
         };

@@ -175,8 +175,8 @@ impl Machine {
             return self.fail_racer(racer, Some(self.stack.too_deep()), agenda);
         }
         tasks.keep(&self.heap, racer);
-        let arm = match self.new_handle(true) {
-            Ok((_, task)) => task.expect("one was asked for"),
+        let arm = match self.add_task() {
+            Ok(task) => task,
             Err(error) => return self.fail_racer(racer, Some(error), agenda),
         };
         let (call, tasks) = (self.world.tasks.racing_call(racer), &mut self.world.tasks);

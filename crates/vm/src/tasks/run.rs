@@ -1,7 +1,7 @@
 //! Resuming tasks. A call that returns hands its result to its caller, and a task that ends releases its waiters, both
 //! in loops here. So a chain of any length takes one level of the Rust stack.
 
-use bpvm_object::{Object, PinSet, Root, Value};
+use bpvm_object::{Root, Value};
 
 use super::agenda::Agenda;
 use super::wait::{Due, Key};
@@ -17,29 +17,46 @@ pub(super) type Returned = Result<Option<Root>, Error>;
 /// Deals with the error of a task, and gives it back if no more tasks are to run.
 pub(crate) type OnError<'a> = &'a mut dyn FnMut(&mut Machine, Error) -> Result<(), Error>;
 
+/// A new task. Most have only joined a queue, and then their handles need no root, which is the slowest part of a start.
+pub(crate) enum Started {
+    Waiting(u32),
+    /// Scripts may have run since, and it may have ended.
+    Other(Root),
+}
+
 impl Machine {
     /// Gives the `Task` for the call of an `async fn` that has just returned, and makes a task of it if it is waiting.
-    #[inline]
     pub(crate) fn start_task(&mut self) -> Result<Root, Error> {
-        let (handle, task) = self.new_handle(self.world.tasks.is_unwinding()).map_err(|error| {
+        if !self.world.tasks.is_unwinding() {
+            return self.with_room(|Machine { world, heap, .. }| {
+                Ok(heap.root(&Value::Object(world.tasks.new_handle(heap)?))?)
+            });
+        }
+        match self.start_waiting_task()? {
+            Started::Waiting(task) => Ok(self.heap.root(&Value::Object(self.world.tasks.handle(&self.heap, task)))?),
+            Started::Other(handle) => Ok(handle),
+        }
+    }
+
+    /// Makes a task of the calls that have just begun to wait.
+    #[inline(always)]
+    pub(crate) fn start_waiting_task(&mut self) -> Result<Started, Error> {
+        let task = self.add_task().map_err(|error| {
             self.abandon_unwinding();
             self.run_defers_after(error, usize::MAX)
         })?;
-        if let Some(task) = task
-            && !self.world.tasks.adopt(&self.heap, task)
-        {
-            self.follow_up(task, Ok(None))?;
+        if self.world.tasks.adopt(&self.heap, task) {
+            return Ok(Started::Waiting(task));
         }
-        Ok(handle)
+        let handle = self.heap.root(&Value::Object(self.world.tasks.handle(&self.heap, task)));
+        self.follow_up(task, Ok(None))?;
+        Ok(Started::Other(handle?))
     }
 
-    /// Makes a handle, and if that is wanted, a running task for it.
+    /// Makes a running task, with its handle.
     #[inline(always)]
-    pub(super) fn new_handle(&mut self, with_task: bool) -> Result<(Root, Option<u32>), Error> {
-        self.with_room(|Machine { world, heap, .. }| {
-            let handle = Object::new(heap, world.tasks.class, PinSet::default())?;
-            Ok((heap.root(&Value::Object(handle))?, with_task.then(|| world.tasks.add(heap, handle)).transpose()?))
-        })
+    pub(super) fn add_task(&mut self) -> Result<u32, Error> {
+        self.with_room(|Machine { world, heap, .. }| Ok(world.tasks.add(heap, world.tasks.new_handle(heap)?)?))
     }
 
     /// The last part of a frame: resumes the tasks that are due and began to wait before `timestamp`.
