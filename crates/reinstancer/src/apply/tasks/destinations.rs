@@ -2,7 +2,7 @@
 //! wait in them. It is all worked out before any value is touched, as interning a type needs the heap mutably.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use bpvm_vm::AwaitSite;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::defers::{self, DeferAbove, OldDefers};
+use super::defers::{self, DeferAbove, OldDefer};
 use super::names::{Names, Receiver, function_names};
 use super::position::{self, Position};
 use crate::plan::Plan;
@@ -67,6 +67,14 @@ pub(super) struct Successor {
     pub destinations: HashMap<usize, Result<Destination, String>>,
     /// By old await number, the `defer`s above it.
     pub defers: HashMap<usize, OldDefers>,
+}
+
+/// The `defer`s that are above a wait in an old body.
+#[derive(Default)]
+pub(super) struct OldDefers {
+    pub all: Vec<OldDefer>,
+    /// For each new block that has a counterpart of any: the point after the last of those, and the `defer`s above that.
+    pub places: Vec<(Destination, Vec<DeferAbove>)>,
 }
 
 /// A point of the new program.
@@ -128,12 +136,12 @@ pub(super) struct Folded {
 }
 
 /// An old body and a new one, paired.
-pub(super) struct Comparison<'a> {
-    pub old: &'a Outline,
+struct Comparison<'a> {
+    old: &'a Outline,
     new: &'a Outline,
-    pub function: &'a Arc<Function>,
-    pub statements: &'a Pairing<'a>,
-    pub locals: LocalPairing<'a>,
+    function: &'a Arc<Function>,
+    statements: &'a Pairing<'a>,
+    locals: LocalPairing<'a>,
     /// The variables that it has captured, if it is a closure.
     captures: &'a Variables,
 }
@@ -333,7 +341,7 @@ impl Comparison<'_> {
         !is_same_body(self.old, self.new) && ends.any(|end| code.may_get_to(point, end as usize))
     }
 
-    pub fn destination(
+    fn destination(
         &self,
         staging: &mut Staging<'_>,
         old_point: usize,
@@ -401,6 +409,31 @@ impl Comparison<'_> {
         })
     }
 
+    fn old_defers(&self, staging: &mut Staging<'_>, point: usize) -> Result<OldDefers, Fault> {
+        let (mut defers, mut last_by_block) = (OldDefers::default(), BTreeMap::new());
+        if self.old.statements.iter().all(|statement| statement.kind != StatementKind::Defer) {
+            return Ok(defers);
+        }
+        for local in self.locals.old_scope(self.old.awaits[point].statement) {
+            let Some(statement) = local.statement.filter(|_| local.is_defer()) else { continue };
+            let counterpart = self.statements.counterpart(statement);
+            if let Some(new) = counterpart {
+                let last = last_by_block.entry(self.statements.new.parent(new)).or_insert(new);
+                *last = new.max(*last);
+            }
+            defers.all.push(OldDefer { local: local.kept, statement, counterpart });
+        }
+        let awaits = &body_of(self.function).awaits;
+        for last in last_by_block.into_values() {
+            // No statement is recorded inside a `defer`, so the next boundary is just after it.
+            let after = awaits.point_of_boundary(awaits.statements[last].start + 1);
+            let mut place = self.destination(staging, point, after, WaitEdit::Removed)?;
+            let above = place.only_to_clean_up();
+            defers.places.push((place, above));
+        }
+        Ok(defers)
+    }
+
     /// What the arms of the race at a new point capture, but for those arms that have begun already.
     fn captured_by_new_arms(&self, point: usize) -> Vec<Reg> {
         let Some(race) = self.new.awaits.get(point).map(|wait| wait.statement) else { return Vec::new() };
@@ -414,7 +447,7 @@ impl Comparison<'_> {
 
 impl Destination {
     /// Makes this a place that no call goes on from, and gives its `defer`s.
-    pub fn only_to_clean_up(&mut self) -> Vec<DeferAbove> {
+    fn only_to_clean_up(&mut self) -> Vec<DeferAbove> {
         self.needed = Needed::ToCleanUp;
         std::mem::take(&mut self.defers)
     }
@@ -454,6 +487,6 @@ fn function_of(staging: &Staging<'_>, part: &Enclosed) -> FunctionId {
     staging.schema().function_named(Origin::Script, &part.function.name).expect("its closure is declared")
 }
 
-pub(super) fn body_of(function: &Function) -> &Bytecode {
+fn body_of(function: &Function) -> &Bytecode {
     function.code.as_ref().expect("an `async fn` that a call can run has a body")
 }

@@ -10,6 +10,7 @@
 //! The values that a task has no place for are parked with its handle, where they keep their old types and follow renames
 //! like any parked value. For a stalled task those are all its locals.
 
+mod cleanups;
 mod defers;
 mod destinations;
 mod fitting;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 use bpvm_bytecode::{LocalName, LoopPart, Name, Type};
 use bpvm_object::{Array, ClassId, Fault, Heap, Object, Parked, ParkedKey, ParkedValue, Value};
 use bpvm_vm::{Arm, Awaiting, Calls, History, LastRun, Stall, TaskList, WaitingCall, WaitingTask};
-use defers::Cleanup;
+use cleanups::Cleanup;
 pub(crate) use destinations::{Destinations, UnpairedFunctions};
 use fitting::{Failure, NewCall, NewTask};
 use hashbrown::{HashMap, HashSet};

@@ -9,7 +9,7 @@ use bpvm_bytecode::{Outline, Sources, Span, Symbol};
 use bpvm_object::{FunctionId, Value};
 use hashbrown::HashMap;
 
-use super::defers::DeferAbove;
+use super::defers::{DeferAbove, pending_in};
 use super::destinations::{WaitEdit, is_same_body};
 use super::fitting::NewCall;
 use super::listing::{OldCall, OldTask};
@@ -147,7 +147,7 @@ fn hint_at_rename(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Option<String> {
 /// Names the `defer`s that were pending and are gone, and those that are new and are not going to run.
 fn hints_at_defers(old: &OldCall<'_>, call: &NewCall<'_, '_>) -> Vec<String> {
     let (function, mut hints) = (&call.function.outline.function, Vec::new());
-    for (defer, position) in call.function.defers[&old.place.point].pending_in(old) {
+    for (defer, position) in pending_in(&call.function.defers[&old.place.point].all, old) {
         if !old.locals[position].is_parked && call.record.new_positions[position].is_none() {
             let text = abridged(&old.place.outline.statements[defer.statement].text);
             let fate =
