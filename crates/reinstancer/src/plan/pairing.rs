@@ -3,7 +3,32 @@
 
 use std::hash::Hash;
 
+use bpvm_bytecode::Name;
 use hashbrown::{HashMap, HashSet};
+
+/// A name that declarations are paired by.
+pub trait PairedName: Hash + Eq {
+    fn text(&self) -> &str;
+}
+
+impl PairedName for Name {
+    fn text(&self) -> &str {
+        self
+    }
+}
+
+impl PairedName for Option<&Name> {
+    fn text(&self) -> &str {
+        self.map_or("", |name| name)
+    }
+}
+
+/// Only names of one kind pair.
+impl<Kind: Hash + Eq> PairedName for (Kind, &str) {
+    fn text(&self) -> &str {
+        self.1
+    }
+}
 
 /// What a declaration is called.
 pub struct Names<'a, N> {
@@ -30,7 +55,7 @@ const NEW: usize = 1;
 ///
 /// So `@was("range") reach` and `@was("spread") range` continue `range` and `spread`, or `reach` and `spread`, or
 /// themselves.
-pub fn pair<N: Hash + Eq>(old: &[Names<'_, N>], new: &[Names<'_, N>]) -> Vec<Option<usize>> {
+pub fn pair<N: PairedName>(old: &[Names<'_, N>], new: &[Names<'_, N>]) -> Vec<Option<usize>> {
     // Most lists are as they were.
     if old.iter().map(|it| &it.name).eq(new.iter().map(|it| &it.name)) {
         return (0..new.len()).map(Some).collect();
@@ -45,7 +70,7 @@ pub fn pair<N: Hash + Eq>(old: &[Names<'_, N>], new: &[Names<'_, N>]) -> Vec<Opt
     sources
 }
 
-impl<'l, 'a, N: Hash + Eq> Pairing<'l, 'a, N> {
+impl<'l, 'a, N: PairedName> Pairing<'l, 'a, N> {
     fn by_name(old: &'l [Names<'a, N>], new: &'l [Names<'a, N>]) -> Self {
         let sides = [old, new];
         let positions = sides.map(|side| side.iter().map(|it| &it.name).zip(0..).collect());
@@ -93,7 +118,8 @@ impl<'l, 'a, N: Hash + Eq> Pairing<'l, 'a, N> {
                 let other = *self.positions[other_side].get(name)?;
                 let Some(holder) = self.partners[other_side][other] else { return Some(other) };
                 let (own, held) = (&self.sides[side][holder], &self.sides[other_side][other]);
-                let has_same_history = own.was.iter().any(|earlier| held.was.contains(earlier));
+                let has_same_history =
+                    own.was.iter().any(|earlier| held.was.contains(earlier) && !is_only_owner_renamed(earlier, name));
                 (own.name == held.name && !has_same_history && !reused.contains(name)).then_some(other)
             };
             let Some(other) = self.sides[side][position].was.iter().find_map(can_be_taken) else { continue };
@@ -119,14 +145,20 @@ impl<'l, 'a, N: Hash + Eq> Pairing<'l, 'a, N> {
     }
 }
 
+/// A static member has an earlier name for each that its type has had. Any member of that name would, so it tells nothing.
+fn is_only_owner_renamed(earlier: &impl PairedName, name: &impl PairedName) -> bool {
+    let [earlier, name] = [earlier.text(), name.text()].map(|name| name.rsplit_once('.').map(|(_, member)| member));
+    earlier.is_some() && earlier == name
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     /// Each declaration is its name and then its earlier names, with `<` between. The pairing must also hold backwards.
     fn paired(old: &str, new: &str) -> Vec<Option<usize>> {
-        let split = |list: &str| -> Vec<Vec<String>> {
-            list.split(' ').map(|declaration| declaration.split('<').map(String::from).collect()).collect()
+        let split = |list: &str| -> Vec<Vec<Name>> {
+            list.split(' ').map(|declaration| declaration.split('<').map(Name::from).collect()).collect()
         };
         let (old, new) = (split(old), split(new));
         let [old, new] = [&old, &new].map(|list| {
@@ -163,6 +195,12 @@ mod tests {
         }
         assert_eq!(paired("range spread", "range<spread reach<range"), [Some(1), Some(0)]);
         assert_eq!(paired("range", "reach<range range"), [Some(0), None]);
+    }
+
+    #[test]
+    fn a_static_name_can_be_reused_in_a_type_that_was_renamed() {
+        assert_eq!(paired("U.a<V.a U.b<V.b", "U.b<V.b<U.a<V.a U.c<V.c<U.b<V.b"), [Some(0), Some(1)]);
+        assert_eq!(paired("U.b<V.b", "U.b<V.b U.c<V.c<U.b<V.b"), [None, Some(0)]);
     }
 
     #[test]

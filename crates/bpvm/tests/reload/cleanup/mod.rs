@@ -77,7 +77,7 @@ fn editing_at_any_point_runs_each_defer_that_is_left_once() {
             for edit in game.program.edits(position as u64) {
                 let apply = |game: &mut Game| {
                     let report = game.live.edit(&game.program.source(Some(edit)));
-                    let may_stall = matches!(edit, Edit::Stall | Edit::RemoveArm(_));
+                    let may_stall = matches!(edit, Edit::Stall | Edit::RemoveArm(..));
                     assert!(
                         may_stall || !report.contains("stalled"),
                         "{report}\n{}",
@@ -158,6 +158,11 @@ impl Game {
                     assert_eq!(line.contains("which was removed"), was_pending, "{}", context());
                     open.values_mut().for_each(|statements| statements.retain(|statement| *statement != id));
                     removed = Some(id);
+                }
+                ["edited:", ..] if let Some(Edit::RemoveArm(first, last)) = edit => {
+                    let is_kept = |statement: &&str| !(first..=last).contains(&statement.parse().unwrap());
+                    assert!(open.values().flatten().all(is_kept) || line.contains("will not run"), "{}", context());
+                    open.values_mut().for_each(|statements| statements.retain(is_kept));
                 }
                 _ => {}
             }

@@ -46,8 +46,8 @@ pub enum Edit {
     AddDefer(u32),
     RemoveDefer(u32),
     AddArm(u32),
-    /// Only of a race that has another.
-    RemoveArm(u32),
+    /// Only of a race that has another. The second id is the last one in its block.
+    RemoveArm(u32, u32),
     ReverseArms,
     /// Makes every method need a new local.
     Stall,
@@ -143,8 +143,8 @@ impl Generator {
         let (count, mut arms) = (self.random.usize(1..4), Vec::new());
         for _ in 0..count {
             let id = self.new_id();
-            self.edits.extend((count > 1).then_some(Edit::RemoveArm(id)));
             arms.push((id, self.wait(), self.block(depth + 1, is_in_loop)));
+            self.edits.extend((count > 1).then_some(Edit::RemoveArm(id, self.last_id)));
         }
         Kind::Race(arms)
     }
@@ -189,7 +189,8 @@ fn block(statements: &[Statement], edit: Option<Edit>) -> String {
             Kind::Loop(body) => format!("for turn{id} in [1, 2] {{\n{}}}\n", block(body, edit)),
             Kind::Leave(jump) => format!("if (call + {id}) % 2 == 0 {{ {jump}; }}\n"),
             Kind::Race(arms) => {
-                let kept = arms.iter().filter(|(id, ..)| edit != Some(Edit::RemoveArm(*id)));
+                let kept =
+                    arms.iter().filter(|(id, ..)| !matches!(edit, Some(Edit::RemoveArm(removed, _)) if removed == *id));
                 let arm = |(id, wait, body): &(_, _, Vec<_>)| {
                     format!("{} => {{\n{}}}\n", awaited(*id, wait, edit), block(body, edit))
                 };
