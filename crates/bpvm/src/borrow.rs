@@ -6,6 +6,8 @@
 //! 2. A native gets the machine only as a `Context`, which is unsized, so safe code cannot move or replace it.
 //! 3. The loans of one call have distinct types, and so are distinct parts or distinct pieces of state.
 //! 4. State is in [`Lent`] only during the call to [`Context::lend`] that borrows it.
+//! 5. State that itself borrows is given only to a closure that works for every lifetime. So nothing that it borrows can be
+//!    kept, and nothing shorter-lived can be stored in it.
 
 use std::any::{Any, TypeId, type_name};
 use std::marker::PhantomData;
@@ -23,6 +25,15 @@ pub(crate) struct Lent(Vec<(TypeId, NonNull<()>)>);
 
 // SAFETY: it is empty unless the machine is borrowed as a `Context`, which is not `Send`.
 unsafe impl Send for Lent {}
+
+/// Stands for a type of state that has a lifetime, so that it can be [lent](Context::lend_borrowing).
+pub trait Borrowing: 'static {
+    /// The state.
+    type State<'a>;
+}
+
+/// Its id is the key of borrowing state, which so never passes for a plain `B`.
+struct BorrowingKey<B>(PhantomData<B>);
 
 /// A loan of the part `T` of a receiver of class `Class`.
 pub struct Part<Class, T>(PhantomData<(Class, T)>);
@@ -87,6 +98,41 @@ impl Context {
     /// # Ok::<(), bpvm::Error>(())
     /// ```
     pub fn lend<S: Any, R>(&mut self, state: &mut S, scope: impl FnOnce(&mut Self) -> R) -> R {
+        self.lend_under(TypeId::of::<S>(), NonNull::from(state).cast(), scope)
+    }
+
+    /// [`lend`](Self::lend), for state that borrows something itself. Natives reach it with [`with_state`](Self::with_state).
+    ///
+    /// ```
+    /// struct Log<'a>(&'a mut Vec<String>);
+    ///
+    /// struct LentLog;
+    /// impl bpvm::Borrowing for LentLog { type State<'a> = Log<'a>; }
+    ///
+    /// let note = |cx: &mut bpvm::Context, text: String| cx.with_state::<LentLog, _>(|log| log.0.push(text));
+    /// let mut vm = bpvm::Vm::builder().function("note", note).build()?;
+    ///
+    /// let mut lines = Vec::new();
+    /// vm.lend_borrowing::<LentLog, _>(&mut Log(&mut lines), |vm| vm.call_function::<()>("note", ("hello",)))?;
+    /// assert_eq!(lines, ["hello"]);
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn lend_borrowing<B: Borrowing, R>(
+        &mut self,
+        state: &mut B::State<'_>,
+        scope: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        self.lend_under(TypeId::of::<BorrowingKey<B>>(), NonNull::from(state).cast(), scope)
+    }
+
+    /// Calls a closure with the state that [`lend_borrowing`](Self::lend_borrowing) has lent.
+    pub fn with_state<B: Borrowing, R>(&mut self, with: impl for<'a> FnOnce(&mut B::State<'a>) -> R) -> Result<R> {
+        let state = self.host().lent.find_under(TypeId::of::<BorrowingKey<B>>(), type_name::<B>())?;
+        // SAFETY: invariants 4 and 5, and the call borrows the context, which is the only way to the state.
+        Ok(with(unsafe { state.cast().as_mut() }))
+    }
+
+    fn lend_under<R>(&mut self, key: TypeId, state: NonNull<()>, scope: impl FnOnce(&mut Self) -> R) -> R {
         /// Takes the state back, even if the scope panics.
         struct Loan<'a>(&'a mut Context);
 
@@ -96,7 +142,7 @@ impl Context {
             }
         }
 
-        self.host_mut().lent.0.push((TypeId::of::<S>(), NonNull::from(state).cast()));
+        self.host_mut().lent.0.push((key, state));
         let loan = Loan(self);
         scope(loan.0)
     }
@@ -112,8 +158,13 @@ impl Context {
 impl Lent {
     #[inline]
     fn find<S: Any>(&self) -> Result<NonNull<S>> {
-        let found = self.0.iter().rfind(|(ty, _)| *ty == TypeId::of::<S>()).map(|(_, state)| state.cast());
-        found.ok_or_else(|| Error::not_found(format_args!("no `{}` is lent to the VM", type_name::<S>())))
+        self.find_under(TypeId::of::<S>(), type_name::<S>()).map(NonNull::cast)
+    }
+
+    #[inline]
+    fn find_under(&self, key: TypeId, name: &str) -> Result<NonNull<()>> {
+        let found = self.0.iter().rfind(|(other, _)| *other == key).map(|&(_, state)| state);
+        found.ok_or_else(|| Error::not_found(format_args!("no `{name}` is lent to the VM")))
     }
 }
 

@@ -4,13 +4,15 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bpvm_vm::{Config, Machine};
+use bpvm_vm::{Config, Machine, Output};
 
 use crate::borrow::Lent;
 use crate::context::Host;
 use crate::load::Scripts;
 use crate::native::registry::Registry;
-use crate::{Component, Error, ErrorKind, FileLoader, Loader, Native, NativeFunction, Pawn, Result, ScriptType, Vm};
+use crate::{
+    Component, Error, ErrorKind, FileLoader, Loader, Location, Native, NativeFunction, Pawn, Result, ScriptType, Vm,
+};
 
 /// Sets up a [`Vm`]. Get one from [`Vm::builder`].
 #[must_use]
@@ -18,13 +20,7 @@ pub struct Builder {
     pub(crate) config: Config,
     registry: Registry,
     loader: Box<dyn Loader>,
-    output: Box<dyn Write + Send>,
-}
-
-/// Hands each whole line that is written to a closure.
-struct Lines<F> {
-    unfinished: Vec<u8>,
-    receive: F,
+    output: Output,
 }
 
 impl Builder {
@@ -64,17 +60,34 @@ impl Builder {
 
     /// Makes `print` write here instead of to standard output.
     pub fn output(self, output: impl Write + Send + 'static) -> Self {
-        Self { output: Box::new(output), ..self }
+        Self { output: Output::Stream(Box::new(output)), ..self }
     }
 
     /// Makes `print` call this with each line, without its newline, instead of writing to standard output.
-    pub fn on_print(self, receive: impl FnMut(&str) + Send + 'static) -> Self {
-        self.output(Lines { unfinished: Vec::new(), receive })
+    pub fn on_print(self, mut receive: impl FnMut(&str) + Send + 'static) -> Self {
+        let print = move |text: &str, _, _: &_| text.split('\n').for_each(&mut receive);
+        Self { output: Output::Located(Box::new(print)), ..self }
+    }
+
+    /// Makes `print` call this with its whole text and its place in the source, instead of writing to standard output.
+    pub fn on_print_at(self, mut receive: impl FnMut(&str, &Location) + Send + 'static) -> Self {
+        let print = move |text: &str, span, sources: &_| receive(text, &Location::of(span, sources));
+        Self { output: Output::Located(Box::new(print)), ..self }
     }
 
     /// Limits the calls and loop turns that scripts may run, in all. [`set_fuel`](crate::Context::set_fuel) refills it.
     pub fn fuel(mut self, fuel: u64) -> Self {
         self.config.fuel = Some(fuel);
+        self
+    }
+
+    /// Limits the calls and loop turns of each actor's tick, each task that is resumed, and each handler that Rust
+    /// [emits](crate::Context::emit) to. One that runs out fails alone, and the rest of the frame goes on.
+    ///
+    /// What they use also counts toward [`fuel`](Self::fuel), which is the only limit on other calls from Rust. A task that is
+    /// resumed twice in one frame shares the second time with whatever resumed it, so that tasks cannot wake each other for ever.
+    pub fn fuel_per_turn(mut self, fuel: u64) -> Self {
+        self.config.turn_fuel = Some(fuel);
         self
     }
 
@@ -119,23 +132,7 @@ impl Builder {
 
     pub(crate) fn new() -> Self {
         let config = Config { seed: RandomState::new().hash_one(()), ..Config::default() };
-        let (loader, output) = (Box::new(FileLoader::new()), Box::new(io::stdout()));
+        let (loader, output) = (Box::new(FileLoader::new()), Output::Stream(Box::new(io::stdout())));
         Self { config, registry: Registry::default(), loader, output }.class::<Pawn>().class::<Component>()
-    }
-}
-
-impl<F: FnMut(&str)> Write for Lines<F> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            self.unfinished.extend(piece);
-            if self.unfinished.pop_if(|last| *last == b'\n').is_some() {
-                (self.receive)(&String::from_utf8_lossy(&std::mem::take(&mut self.unfinished)));
-            }
-        }
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use bpvm_compiler::Code;
 use bpvm_object::{Fault, OutOfMemory};
 use bpvm_vm as vm;
 
-use crate::{Diagnostic, Location};
+use crate::{Diagnostic, Handle, Location, Task};
 
 /// How many calls a long trace shows at each end.
 const TRACE_ENDS: usize = 8;
@@ -119,6 +119,17 @@ impl Error {
     /// The script's stack, innermost call first. It is empty if no script was running.
     pub fn trace(&self) -> impl ExactSizeIterator<Item = Frame> {
         self.0.trace.iter().map(|frame| self.frame(frame))
+    }
+
+    /// The object whose tick, handler or task failed, or whose `construct()`, `on_destroyed()` or `on_reloaded()` Rust caused to
+    /// run. For a task it is the `self` of the outermost method.
+    pub fn object(&self) -> Option<Handle> {
+        self.0.object.clone().map(Handle::from_root)
+    }
+
+    /// The task that it ended, if that had begun to wait.
+    pub fn task(&self) -> Option<Task> {
+        self.0.task.clone().map(|root| Task(Handle::from_root(root)))
     }
 
     /// Every error and warning of a program that does not compile.

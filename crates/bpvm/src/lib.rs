@@ -90,6 +90,7 @@ mod value;
 mod watcher;
 mod world;
 
+pub use borrow::Borrowing;
 pub use bpvm_bytecode::FoldRule;
 /// Makes a struct a class that scripts can create and extend. It must also be `Default`, `Send` and `'static`.
 ///
@@ -161,7 +162,7 @@ pub use function::{Function, Method};
 pub use glam;
 pub use handle::{ClassRef, Handle, Ref};
 pub use limits::Interrupt;
-pub use loader::{FileLoader, Loader};
+pub use loader::{FileLoader, Loader, imports};
 pub use native::{IsA, Native, NativeFunction, NativeResult};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
 pub use reload::Report;

@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use bpvm_bytecode::{HostApi, Name, Program};
 use bpvm_compiler::{Compiler, FileCache};
+use hashbrown::HashSet;
+use indexmap::IndexMap;
 
 use crate::instances::{Keeper, KeptNames};
 use crate::reader::{Reader, Text, Texts};
@@ -28,8 +30,8 @@ pub(crate) struct Scripts {
 pub(crate) enum Change<'a> {
     /// A file is added, or read again.
     File(&'a str),
-    /// A source string is added, or replaces the one of its name.
-    Source { name: &'a str, text: &'a str },
+    /// Each source string is added or replaces the one of its name, and each name without a text is removed.
+    Sources(&'a [(&'a str, Option<&'a str>)]),
     /// Every file is read again.
     AllFiles,
     /// The files have these texts, which a poll has found.
@@ -76,7 +78,27 @@ impl Context {
     ///
     /// If the name ends in `.csv` or `.tsv`, the text is a table for scripts to import.
     pub fn load_source(&mut self, name: &str, text: &str) -> Result<Report> {
-        self.install(Change::Source { name, text })?.without_errors()
+        self.install(Change::Sources(&[(name, Some(text))]))?.without_errors()
+    }
+
+    /// Sets, adds and removes any number of sources in one [reload](Self::reload), so they need only compile together.
+    ///
+    /// A name with a text is as in [`load_source`](Self::load_source). One with `None` is no longer a part of the program,
+    /// whether it was a string or a file, unless something imports it: then it is read from the [`Loader`].
+    ///
+    /// ```
+    /// let mut vm = bpvm::Vm::builder().build()?;
+    /// vm.edit_sources([("main.bps", Some(r#"import "a.bps"; var n = START;"#)), ("a.bps", Some("const START = 1;"))])?;
+    /// vm.edit_sources([
+    ///     ("main.bps", Some(r#"import "b.bps"; var n = START;"#)),
+    ///     ("a.bps", None),
+    ///     ("b.bps", Some("const START = 2;")),
+    /// ])?;
+    /// assert_eq!(vm.global::<i64>("n")?, 2);
+    /// # Ok::<(), bpvm::Error>(())
+    /// ```
+    pub fn edit_sources<'a>(&mut self, edits: impl IntoIterator<Item = (&'a str, Option<&'a str>)>) -> Result<Report> {
+        self.install(Change::Sources(&Vec::from_iter(edits)))
     }
 
     /// The compiler's warnings about the program.
@@ -106,7 +128,7 @@ impl Context {
     pub(crate) fn compile_and_watch(&mut self, change: Change<'_>) -> Result<Compiled> {
         let (Attempt { compiled, watched }, scripts) = (self.compile(change), &mut self.host_mut().scripts);
         // A load that fails may be of a file that is no part of the program, whose own files must stay watched.
-        let is_failed_load = compiled.is_err() && matches!(change, Change::File(_) | Change::Source { .. });
+        let is_failed_load = compiled.is_err() && matches!(change, Change::File(_) | Change::Sources(_));
         if !(is_failed_load && scripts.has_program()) {
             scripts.watcher.watch(watched);
         }
@@ -151,18 +173,9 @@ impl Scripts {
 
     fn compile_from(&mut self, inputs: Inputs, api: &HostApi, change: Change<'_>) -> Attempt {
         let Inputs { mut roots, texts: mut kept, kept_names } = inputs;
-        let mut add_root = |path: &str| {
-            let key = self.loader.identify(path);
-            if !roots.iter().any(|root| self.loader.identify(root) == key) {
-                roots.push(path.into());
-            }
-            key
-        };
         match change {
-            Change::File(path) => _ = kept.remove(&add_root(path)),
-            Change::Source { name, text } => {
-                _ = kept.insert(add_root(name), Text { text: text.into(), is_file: false })
-            }
+            Change::File(path) => self.edit_roots(&mut roots, &mut kept, &[(path, None)], true),
+            Change::Sources(edits) => self.edit_roots(&mut roots, &mut kept, edits, false),
             Change::AllFiles => kept.retain(|_, text| !text.is_file),
             Change::Saved(texts) => kept = texts.clone(),
             Change::Nothing => {}
@@ -186,6 +199,33 @@ impl Scripts {
             Ok(Compiled { program: Arc::new(compilation.program), warnings: diagnostics, inputs })
         };
         Attempt { compiled, watched }
+    }
+
+    /// A path without a text is a file that is to be read again if `are_files`, and otherwise is no longer a root.
+    fn edit_roots(
+        &mut self,
+        roots: &mut Vec<String>,
+        kept: &mut Texts,
+        edits: &[(&str, Option<&str>)],
+        are_files: bool,
+    ) {
+        let mut by_key: IndexMap<String, String> =
+            roots.drain(..).map(|root| (self.loader.identify(&root), root)).collect();
+        let mut removed = HashSet::new();
+        for &(path, text) in edits {
+            let key = self.loader.identify(path);
+            if text.is_some() || are_files {
+                removed.remove(&key);
+                by_key.entry(key.clone()).or_insert_with(|| path.into());
+            } else {
+                removed.insert(key.clone());
+            }
+            match text {
+                Some(text) => kept.insert(key, Text { text: text.into(), is_file: false }),
+                None => kept.remove(&key),
+            };
+        }
+        roots.extend(by_key.into_iter().filter(|(key, _)| !removed.contains(key)).map(|(_, root)| root));
     }
 
     /// Notes that a compiled program is now the installed one.

@@ -27,12 +27,12 @@ use bpvm_compiler::{NOT_UTF8, OUTSIDE_FOLDERS, is_table};
 /// ```
 pub trait Loader: Send + 'static {
     /// The text of a file. `path` is either as the host gave it, or an import joined to the folder of the file that
-    /// imports it, with `.` and `..` worked out and `/` between its parts.
+    /// imports it, with `.` and `..` worked out and `/` between its parts. It keeps a scheme, as in `embedded://game/lib.bps`.
     fn read(&mut self, path: &str) -> io::Result<String>;
 
     /// A name that is the same for every path to one file, so that the file is loaded once.
     fn identify(&mut self, path: &str) -> String {
-        normalize(Path::new(path))
+        resolve("", path)
     }
 
     /// Refuses a path that an `import` must not read. It is called before [`read`](Self::read), and the compiler has
@@ -104,7 +104,7 @@ impl Loader for FileLoader {
     }
 
     fn identify(&mut self, path: &str) -> String {
-        normalize(&self.locate(path).and_then(fs::canonicalize).unwrap_or_else(|_| path.into()))
+        self.locate(path).and_then(fs::canonicalize).map_or_else(|_| resolve("", path), |file| normalize(&file))
     }
 
     /// A pipe or a device could block for ever, and a link could pass any file off as a script.
@@ -164,9 +164,31 @@ pub(crate) fn read_source(loader: &mut dyn Loader, path: &str, importer: Option<
     })
 }
 
-/// The path of a file that `importer` imports.
+/// The paths of the scripts and then the tables that a file imports, as a [`Loader`] would be asked for them. It parses the
+/// text and checks nothing, so an engine that loads in the background can fetch a whole program before compiling it.
+///
+/// ```
+/// let text = r#"import "../lib.bps"; const ITEMS: [Item] = import "items.csv";"#;
+/// assert_eq!(bpvm::imports("embedded://game/shop/main.bps", text), ["embedded://game/lib.bps", "embedded://game/shop/items.csv"]);
+/// ```
+pub fn imports(path: &str, text: &str) -> Vec<String> {
+    bpvm_compiler::imports(path, text).iter().map(|import| resolve(path, import)).collect()
+}
+
+/// The path of a file that `importer` imports. It has the importer's scheme, unless it has its own.
 pub(crate) fn resolve(importer: &str, import: &str) -> String {
-    normalize(&Path::new(importer).parent().unwrap_or(Path::new("")).join(import))
+    let (scheme, folder, path) = match (split_scheme(importer), split_scheme(import)) {
+        ((scheme, importer), ("", path)) => (scheme, Path::new(importer).parent().unwrap_or(Path::new("")), path),
+        (_, (scheme, path)) => (scheme, Path::new(""), path),
+    };
+    format!("{scheme}{}", normalize(&folder.join(path)))
+}
+
+/// Gives `embedded://` and the rest of the path. The first is empty if there is no scheme.
+fn split_scheme(path: &str) -> (&str, &str) {
+    let length =
+        path.split_once("://").filter(|(name, _)| !name.contains('/')).map(|(name, _)| name.len() + "://".len());
+    path.split_at(length.unwrap_or(0))
 }
 
 fn normalize(path: &Path) -> String {

@@ -24,7 +24,7 @@ use crate::{Arguments, Context, Error, ErrorKind, FromScript, Handle, Native, Re
 /// # Ok::<(), bpvm::Error>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Task(Handle);
+pub struct Task(pub(crate) Handle);
 
 impl Task {
     /// Whether it has not ended, been cancelled or stalled. A task of another VM, or from before a restore, is not

@@ -34,7 +34,7 @@ mod table;
 use bpvm_bytecode::{HostApi, Program};
 pub use diagnostic::{Code, Diagnostic, Label, Severity};
 pub use incremental::{BodyVersion, Compiler, Work};
-pub use load::{Declaration, FileCache, Files, Loaded, Loader, check_import, load, refuse_import};
+pub use load::{Declaration, FileCache, Files, Loaded, Loader, check_import, imports, load, refuse_import};
 pub use render::render;
 pub use report::Report;
 pub use syntax::ParsedFile;

@@ -186,6 +186,20 @@ pub fn load(roots: &[&str], loader: &mut dyn Loader, cache: &mut FileCache, repo
     files
 }
 
+/// The paths that a file imports, as they are written, without those that would be refused unread.
+pub fn imports(path: &str, text: &str) -> Vec<String> {
+    if is_table(path) || text.len() > SOURCE_BYTES {
+        return Vec::new();
+    }
+    let file = ParsedFile::of_file(Arc::new(SourceFile::new(path.into(), text.into())));
+    let scripts = file.items().filter_map(|(_, item)| match item.kind {
+        ItemKind::Import(path, _) if check_import(path).is_ok() => Some(path),
+        _ => None,
+    });
+    let tables = file.parsed().tables.iter().map(|import| import.path).filter(|path| is_table(path));
+    scripts.chain(tables).map(String::from).collect()
+}
+
 /// Replaces each carriage return that ends a line on its own, as in a spreadsheet's "CSV (Macintosh)". No position changes.
 fn with_line_feeds(text: String) -> String {
     if !text.contains('\r') {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use bpvm_bytecode::{ArithmeticError, Function, Sources, Span};
-use bpvm_object::{Fault, OutOfMemory};
+use bpvm_object::{Fault, Heap, Object, OutOfMemory, Root, Value};
 
 /// A runtime error. It is one word, so that a `Result` costs nothing while there is none.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -24,6 +24,12 @@ pub struct ErrorDetails {
     pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// The other errors of the same call, none of which has others of its own.
     pub others: Vec<Error>,
+    /// The object whose turn, handler or task it ended.
+    pub object: Option<Root>,
+    /// The handle of the task that it ended.
+    pub task: Option<Root>,
+    /// Set if the fuel that ran out was only that of [one turn](crate::Config::turn_fuel), which is now over.
+    pub(crate) is_past: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,8 +59,9 @@ pub struct TraceFrame {
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        let (trace, sources, others) = Default::default();
-        Self(Box::new(ErrorDetails { kind, message: message.to_string(), trace, sources, cause: None, others }))
+        let (message, (trace, sources, cause, others, object, task, is_past)) =
+            (message.to_string(), Default::default());
+        Self(Box::new(ErrorDetails { kind, message, trace, sources, cause, others, object, task, is_past }))
     }
 
     #[cold]
@@ -77,6 +84,18 @@ impl Error {
             let whole = units.into_iter().find(|&(shift, _)| bytes.trailing_zeros() >= shift);
             let (shift, unit) = whole.unwrap_or((0, "bytes"));
             self.message += &format!(" of {} {unit}", bytes >> shift);
+        }
+    }
+
+    /// Says whose code failed, here and in the attached errors, unless something nearer to the failure has done so.
+    #[cold]
+    pub(crate) fn note_origin(&mut self, heap: &Heap, object: Option<Object<'_>>, task: Option<Object<'_>>) {
+        if self.object.is_none() && self.task.is_none() {
+            let root = |object: Object<'_>| heap.root(&Value::Object(object)).ok();
+            (self.object, self.task) = (object.and_then(root), task.and_then(root));
+        }
+        for other in &mut self.others {
+            other.note_origin(heap, object, task);
         }
     }
 
@@ -104,7 +123,7 @@ impl Error {
 
     /// Whether running more script now would only fail in the same way, or go against the host's wish.
     pub fn stops_everything(&self) -> bool {
-        matches!(self.kind, ErrorKind::Fuel | ErrorKind::Interrupted | ErrorKind::Output(_))
+        matches!(self.kind, ErrorKind::Fuel | ErrorKind::Interrupted | ErrorKind::Output(_)) && !self.is_past
     }
 }
 

@@ -13,6 +13,7 @@ mod editing;
 mod error;
 #[allow(unsafe_code)]
 mod exec;
+mod frame;
 mod initializers;
 mod ir;
 mod library;
@@ -24,6 +25,7 @@ mod op;
 mod random;
 mod runtime;
 mod tasks;
+mod turn_fuel;
 mod world;
 
 pub use components::Unconstructed;
@@ -32,7 +34,7 @@ pub use error::{Error, ErrorDetails, ErrorKind, TraceFrame};
 pub use exec::IS_THREADED;
 pub use exec::inbound::{Arguments, Target};
 pub use exec::outbound::{Args, Call, Done, NativeFunction};
-pub use machine::{Config, FormerNames, Machine, NativeFunctions};
+pub use machine::{Config, FormerNames, Machine, NativeFunctions, Output};
 pub use members::{find_method, find_property, widen};
 pub use meter::Interrupt;
 pub use random::Random;

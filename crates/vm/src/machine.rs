@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bpvm_bytecode::{Constant, Initializer, Name, Program, Type, limits};
+use bpvm_bytecode::{Constant, Initializer, Name, Program, Sources, Span, Type, limits};
 use bpvm_object::{Effort, Heap, Natives, Root, Selector, Stress, TypeId};
 use hashbrown::HashMap;
 
@@ -13,12 +13,15 @@ use crate::containment::ErrorLog;
 use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
+use crate::turn_fuel::TurnFuel;
 use crate::{Call, Done, Error, ErrorKind, Interrupt, NativeFunction, ReloadWork, Target, World};
 
 #[derive(Clone, Debug)]
 pub struct Config {
     /// How many calls and loop turns may run, in all.
     pub fuel: Option<u64>,
+    /// How many may run in one turn of an actor or a task.
+    pub turn_fuel: Option<u64>,
     pub heap_bytes: usize,
     pub call_depth: usize,
     /// Without it, every property access and call walks the class chain by name, and nothing is optimised.
@@ -33,6 +36,15 @@ pub struct Config {
 #[derive(Clone, Default)]
 pub struct NativeFunctions(HashMap<(Option<Name>, Name), NativeFunction>);
 
+/// Where `print` writes.
+pub enum Output {
+    Stream(Box<dyn Write + Send>),
+    /// It is given each text without a last newline, and the place of its `print`.
+    Located(Box<Printer>),
+}
+
+type Printer = dyn FnMut(&str, Span, &Sources) + Send;
+
 /// By a name that a type once had, the name that it has now.
 pub type FormerNames = BTreeMap<Name, Name>;
 
@@ -41,6 +53,7 @@ pub struct Machine {
     pub(crate) heap: Heap,
     pub(crate) stack: Stack,
     pub(crate) meter: Meter,
+    pub(crate) turn_fuel: TurnFuel,
     pub(crate) code: CodeCache,
     pub(crate) config: Config,
     pub(crate) functions: NativeFunctions,
@@ -54,8 +67,7 @@ pub struct Machine {
     /// Reloads keep these while anything is parked or stalled, as that may name an instance of a generic by them.
     pub former_names: FormerNames,
     pub world: World,
-    /// Where `print` writes.
-    pub output: Box<dyn Write + Send>,
+    pub output: Output,
     /// Whatever the embedding layer needs to reach from a native.
     pub host: Box<dyn Any + Send>,
     natives: Arc<Natives>,
@@ -65,6 +77,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             fuel: None,
+            turn_fuel: None,
             heap_bytes: usize::try_from(limits::HEAP_BYTES).unwrap_or(usize::MAX),
             call_depth: limits::CALL_DEPTH,
             cache: true,
@@ -102,9 +115,7 @@ impl Machine {
         let mut heap = Heap::new(config.heap_bytes);
         heap.set_stress(config.stress);
         heap.install_first(&natives, program)?;
-        let mut meter = Meter::default();
-        meter.set_fuel(config.fuel);
-        Ok(Self {
+        let mut machine = Self {
             world: World::new(&mut heap, config.seed)?,
             stack: Stack::new(config.call_depth),
             code: CodeCache::default(),
@@ -113,19 +124,26 @@ impl Machine {
             has_code_to_drop: false,
             reload_work: ReloadWork::default(),
             former_names: FormerNames::new(),
-            output: Box::new(io::stdout()),
+            output: Output::Stream(Box::new(io::stdout())),
             host: Box::new(()),
             natives: Arc::new(natives),
             heap,
-            meter,
+            meter: Meter::default(),
+            turn_fuel: TurnFuel::default(),
             config,
             functions,
-        })
+        };
+        machine.set_fuel(machine.config.fuel);
+        Ok(machine)
     }
 
     #[inline]
     pub fn heap(&self) -> &Heap {
         &self.heap
+    }
+
+    pub fn world_and_heap(&mut self) -> (&mut World, &Heap) {
+        (&mut self.world, &self.heap)
     }
 
     pub fn natives(&self) -> &Arc<Natives> {
@@ -161,19 +179,6 @@ impl Machine {
 
     pub fn selector(&mut self, name: &str) -> Selector {
         self.heap.selector(name)
-    }
-
-    /// The fuel that is left, if there is a limit.
-    pub fn fuel(&self) -> Option<u64> {
-        self.meter.fuel()
-    }
-
-    pub fn set_fuel(&mut self, fuel: Option<u64>) {
-        // Inlined calls pay only in code that was linked under a limit. Running code has to stay as it is.
-        if fuel.is_some() && self.fuel().is_none() {
-            self.drop_linked_code();
-        }
-        self.meter.set_fuel(fuel);
     }
 
     pub fn interrupt(&self) -> &Interrupt {

@@ -54,7 +54,18 @@ impl Machine {
     /// Calls a method that takes and gives nothing.
     pub fn call_hook(&mut self, object: &Root, name: &str) -> Result<(), Error> {
         let hook = self.selector(name);
-        self.call(|machine| Ok(Target::Method(unreleased(&machine.heap, object)?, hook)), |_| Ok(()), |_, _| Ok(()))
+        let called = self.call(
+            |machine| Ok(Target::Method(unreleased(&machine.heap, object)?, hook)),
+            |_| Ok(()),
+            |_, _| Ok(()),
+        );
+        // Inside a script, the failure goes on to end whichever turn or task caused the call.
+        called.map_err(|mut error| {
+            if !self.is_running() {
+                error.note_origin(&self.heap, self.heap.reference(object).object(), None);
+            }
+            error
+        })
     }
 
     /// Reads a property through its getter.

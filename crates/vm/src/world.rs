@@ -1,13 +1,13 @@
-//! The world: its members, its clock and its random numbers, and the frame that moves them on.
+//! The world: its members, its clock, its random numbers and the objects that the host has named.
 //!
 //! The host marks one class as the world's root, and each instance of that class or a descendant is a *member* until it is
-//! destroyed. A frame gives each member a [`Turn`], and then resumes the tasks that are due. The host names the methods
-//! that make up a turn.
+//! destroyed. A [frame](crate::frame) gives each member a [`Turn`], whose methods the host names.
 //!
 //! The members are an ordinary array on the heap, so the collector scans them in slices like any other. Destroyed ones
 //! stay in it until no frame is walking it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Symbol, Type};
@@ -15,8 +15,7 @@ use bpvm_object::{Array, ClassId, Fault, Heap, Object, Root, Schema, Selector, T
 use hashbrown::HashSet;
 
 use crate::class_index::ClassIndex;
-use crate::tasks::OnError;
-use crate::{Error, Machine, Random, Target, Tasks};
+use crate::{Random, Tasks};
 
 pub struct World {
     pub time: f64,
@@ -24,12 +23,20 @@ pub struct World {
     pub random: Random,
     /// Set by `quit()`.
     pub has_quit: bool,
-    /// If it is set, a member whose frame fails is added to it by its serial number, and then gets no more frames.
-    pub paused: Option<HashSet<u64>>,
+    /// The serial numbers of the members that the host has paused, which get no turns.
+    pub paused: HashSet<u64>,
+    /// If it is set, a member whose turn fails is added to it, and is then paused until the next reload.
+    pub failed: Option<HashSet<u64>>,
+    /// The objects that the host has named, which a save holds whether or not anything else reaches them.
+    pub named: BTreeMap<String, Root>,
     pub tasks: Tasks,
     members: Root,
     index: RefCell<ClassIndex>,
-    is_in_frame: bool,
+    /// The serial number of the newest member that [`World::take_new_members`] has given.
+    announced: u64,
+    pub(crate) is_in_frame: bool,
+    /// The [timestamp](Tasks::timestamp) at which the clock last moved. A task that began to wait since is not due yet.
+    pub(crate) frame_start: u64,
     /// The length at which the destroyed are next taken out of `members`, if no frame does it first.
     sweep_at: Cell<usize>,
     root_class: Option<ClassId>,
@@ -59,11 +66,15 @@ impl World {
             frame: 0,
             random: Random(seed),
             has_quit: false,
-            paused: None,
+            paused: HashSet::new(),
+            failed: None,
+            named: BTreeMap::new(),
             tasks: Tasks::new(heap)?,
             members: heap.root(&Value::Array(Array::new(heap, list, 0)?))?,
             index: RefCell::default(),
+            announced: 0,
             is_in_frame: false,
+            frame_start: 0,
             sweep_at: Cell::new(0),
             root_class: heap.schema().classes().find(|class| class.def.is_world_root).map(|class| class.id),
             turn: None,
@@ -79,6 +90,29 @@ impl World {
     pub fn members<'h>(&self, heap: &'h Heap) -> impl Iterator<Item = Object<'h>> + use<'h> {
         let list = self.list(heap);
         (0..list.len()).filter_map(move |position| list.object_at(position)).filter(|member| !member.is_destroyed())
+    }
+
+    /// The living members that have been created since the last call, in creation order.
+    pub fn take_new_members<'h>(&mut self, heap: &'h Heap) -> Vec<Object<'h>> {
+        let list = self.list(heap);
+        let newest_first = (0..list.len()).rev().filter_map(|position| list.object_at(position));
+        let mut members = Vec::from_iter(newest_first.take_while(|member| member.serial() > self.announced));
+        self.announced = members.first().map_or(self.announced, |newest| newest.serial());
+        members.retain(|member| !member.is_destroyed());
+        members.reverse();
+        members
+    }
+
+    /// For a restore, whose objects take the serial numbers of the old world's.
+    pub fn forget_serials(&mut self) {
+        self.paused.clear();
+        self.announced = 0;
+    }
+
+    #[inline(always)]
+    pub fn is_paused(&self, member: Object<'_>) -> bool {
+        let has = |set: &HashSet<u64>| !set.is_empty() && set.contains(&member.serial());
+        has(&self.paused) || self.failed.as_ref().is_some_and(has)
     }
 
     /// The `[Object]` that holds the members, for a reload or a restore to change. It may hold destroyed ones.
@@ -110,7 +144,7 @@ impl World {
         self.list(heap).push(&Value::Object(object))
     }
 
-    fn sweep(&self, heap: &Heap) -> Result<(), Fault> {
+    pub(crate) fn sweep(&self, heap: &Heap) -> Result<(), Fault> {
         let list = self.list(heap);
         list.retain(|member| !member.is_none())?;
         self.forget_class_index(heap);
@@ -119,126 +153,7 @@ impl World {
     }
 
     #[inline(always)]
-    fn member<'h>(&self, heap: &'h Heap, position: usize) -> Option<Object<'h>> {
+    pub(crate) fn member<'h>(&self, heap: &'h Heap, position: usize) -> Option<Object<'h>> {
         self.list(heap).object_at(position).filter(|member| !member.is_destroyed())
-    }
-}
-
-impl Machine {
-    /// Runs one frame to its end, and returns every error in it. Only an error that
-    /// [stops everything](Error::stops_everything) cuts it short.
-    pub fn step(&mut self, dt: f64) -> Vec<Error> {
-        let outer = self.error_log.take();
-        self.run_frame(dt, Self::log_error);
-        let errors = self.take_errors();
-        self.error_log = outer;
-        errors
-    }
-
-    /// Refuses a `dt` that would turn the clock back, or leave it at a value that no later frame could mend.
-    pub fn check_dt(dt: f64) -> Result<(), Error> {
-        if dt.is_finite() && dt >= 0.0 {
-            return Ok(());
-        }
-        Err(Error::script(format_args!("a frame cannot last {dt:?} seconds: `dt` must be finite and not negative")))
-    }
-
-    /// The script's `step`, which fails with the first error of a member or a due task.
-    pub(crate) fn step_from_script(&mut self, dt: f64) -> Result<(), Error> {
-        let mut errors = Vec::new();
-        self.run_frame(dt, |_, error| errors.push(error));
-        Error::join(errors)
-    }
-
-    /// `report` is given the errors of the members and tasks that the frame itself runs.
-    fn run_frame(&mut self, dt: f64, mut report: impl FnMut(&mut Self, Error)) {
-        if let Err(error) = Self::check_dt(dt) {
-            return report(self, error);
-        }
-        if self.world.is_in_frame {
-            return report(self, Error::script("`step` cannot be called inside a frame"));
-        }
-        if self.world.has_quit {
-            return;
-        }
-        self.world.time += dt;
-        self.world.frame = self.world.frame.saturating_add(1);
-        self.world.is_in_frame = true;
-        let waiting = self.world.tasks.timestamp();
-        let mut on_error = |machine: &mut Self, error: Error| {
-            if error.stops_everything() {
-                return Err(error);
-            }
-            report(machine, error);
-            Ok(())
-        };
-        let turns = self.world.turn.map_or(Ok(()), |turn| self.give_turns(turn, dt, &mut on_error));
-        let ended = turns.and_then(|()| self.resume_due(waiting, &mut on_error));
-        if let Err(error) = ended {
-            report(self, error);
-        }
-        self.world.is_in_frame = false;
-        self.release_if_idle();
-    }
-
-    /// Whether another frame would have anything to do.
-    pub fn has_work(&self) -> bool {
-        !self.world.has_quit && (self.world.tasks.has_work() || self.world.members(&self.heap).next().is_some())
-    }
-
-    /// Gives a turn to each member that exists now, and is not paused.
-    fn give_turns(&mut self, turn: Turn, dt: f64, on_error: OnError<'_>) -> Result<(), Error> {
-        let mut saw_destroyed = false;
-        for position in 0..self.world.list(&self.heap).len() {
-            let Some(member) = self.world.member(&self.heap, position) else {
-                saw_destroyed = true;
-                continue;
-            };
-            let serial = member.serial();
-            if self.world.paused.as_ref().is_some_and(|paused| paused.contains(&serial)) {
-                continue;
-            }
-            let (is_first, has_connections) = (member.raise_flag(World::HAD_TURN), member.class().has_connections);
-            if let Err(error) = self.take_turn(position, turn, is_first, has_connections, dt) {
-                if let Some(paused) = &mut self.world.paused {
-                    paused.insert(serial);
-                }
-                on_error(self, error)?;
-            }
-        }
-        if saw_destroyed && let Err(fault) = self.world.sweep(&self.heap) {
-            on_error(self, fault.into())?;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn take_turn(
-        &mut self,
-        member: usize,
-        turn: Turn,
-        is_first: bool,
-        is_connected: bool,
-        dt: f64,
-    ) -> Result<(), Error> {
-        if is_first {
-            self.call_member(member, turn.first, None)?;
-        }
-        if is_connected {
-            self.call_member(member, turn.connect, None)?;
-        }
-        self.call_member(member, turn.advance, Some(dt))
-    }
-
-    /// Calls a method of the member at a position, unless that has been destroyed.
-    #[inline(always)]
-    fn call_member(&mut self, position: usize, method: Selector, argument: Option<f64>) -> Result<(), Error> {
-        let called = self.call_if(
-            #[inline(always)]
-            |machine| Ok(machine.world.member(&machine.heap, position).map(|member| Target::Method(member, method))),
-            |arguments| argument.map_or(Ok(()), |argument| arguments.push(&Value::Float(argument))),
-            |_, _| Ok(()),
-        );
-        called.map(drop)
     }
 }

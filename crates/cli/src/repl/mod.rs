@@ -12,7 +12,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bpvm::{Error, ErrorKind, Vm, internal};
+use bpvm::{Error, ErrorKind, Vm};
 use bpvm_grammar::lexer::lex;
 use bpvm_session::{Evaluated, Notice, Session};
 
@@ -104,7 +104,7 @@ impl Shell {
             Line::EndOfInput => self.take_input(),
             Line::PartOfInput => return Ok(()),
         };
-        self.has_quit |= internal::has_quit(&self.vm);
+        self.has_quit |= self.vm.has_quit();
         self.recover(outcome)
     }
 

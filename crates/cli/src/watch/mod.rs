@@ -26,7 +26,7 @@ pub fn execute(run: &Run) -> Outcome {
     // Whether the program has failed since it was last changed.
     let mut has_failed = false;
     for _ in run.frame_numbers() {
-        if internal::has_quit(&vm) {
+        if vm.has_quit() {
             break;
         }
         limiter.wait();

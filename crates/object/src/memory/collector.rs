@@ -269,7 +269,7 @@ impl Heap {
         self.hold_back(&owner.begin(self));
         let defaults = self.schema.classes.iter().flatten().flat_map(|class| class.roots());
         let own_roots = defaults.chain([self.schema.globals]).chain(self.roots.words());
-        let own_roots = own_roots.chain(self.loops().running_arrays());
+        let own_roots = own_roots.chain(self.loops().roots());
         let gray = &mut self.collector.gray.borrow_mut();
         for word in own_roots.chain(registers.iter().chain(&*self.collector.destroyed.borrow()).copied()) {
             // SAFETY: roots are references.

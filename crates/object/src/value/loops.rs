@@ -34,6 +34,8 @@ pub struct Cursor {
     pub array: Cell<u64>,
     /// The position of the next element, or [`SKIPPING`].
     pub next: Cell<usize>,
+    /// In the loop of an `emit`, the handler that is running, which may have unbound itself. Otherwise it is 0.
+    pub handler: Cell<u64>,
     /// The address of the stack frame that runs the loop.
     frame: Cell<usize>,
     outer: Link,
@@ -104,6 +106,7 @@ impl<'h> Loops<'h> {
             self.0.cursors.free.set(cursor.outer.replace(self.0.cursors.innermost.replace(link)));
             cursor.array.set(array);
             cursor.next.set(if at_end { cell.len.get() } else { 0 });
+            cursor.handler.set(0);
             cursor.frame.set(frame);
             cursor.before.set(None);
             cursor.after.set(cell.loops.replace(link));
@@ -253,8 +256,9 @@ impl<'h> Loops<'h> {
         NonNull::from(&self.0.cursors.chunks.borrow()[number / CHUNK][number % CHUNK])
     }
 
-    pub(crate) fn running_arrays(self) -> impl Iterator<Item = u64> {
-        self.chain(self.0.cursors.innermost.get()).map(|cursor| cursor.array.get())
+    /// The references that the running loops hold.
+    pub(crate) fn roots(self) -> impl Iterator<Item = u64> {
+        self.chain(self.0.cursors.innermost.get()).flat_map(|cursor| [cursor.array.get(), cursor.handler.get()])
     }
 
     #[inline]

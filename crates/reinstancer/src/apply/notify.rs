@@ -73,8 +73,8 @@ impl Applied {
         machine.replace_tasks(self.tasks);
         let are_needed = !self.former_names.is_empty() && may_name_what_is_gone(machine);
         machine.former_names = if are_needed { self.former_names } else { FormerNames::new() };
-        if let Some(paused) = &mut machine.world.paused {
-            paused.clear();
+        if let Some(failed) = &mut machine.world.failed {
+            failed.clear();
         }
         let mut errors: Vec<Error> = Vec::new();
         let is_stopped =

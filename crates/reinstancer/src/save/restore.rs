@@ -56,6 +56,7 @@ impl Save {
         drop(document);
         let world = &mut machine.world;
         (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
+        world.forget_serials();
         Ok(applied.notify(machine))
     }
 }

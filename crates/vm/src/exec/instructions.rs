@@ -472,7 +472,8 @@ instructions! {
             if position < array.len.get() && cursor.is_before_outer() {
                 cpu.checks_stack = true;
                 cursor.next.set(position + 1);
-                cpu.set(dst, array.data.get().cast::<u64>().add(position).read());
+                cursor.handler.set(array.data.get().cast::<u64>().add(position).read());
+                cpu.set(dst, cursor.handler.get());
                 cpu.jump_if(true, to)?;
             }
         };

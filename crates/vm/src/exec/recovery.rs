@@ -1,7 +1,7 @@
 //! What an error does to the stack. It leaves every frame up to the nearest `emit`, which goes on with its next handler,
 //! or else up to the call from Rust. The `defer`s of those frames run once they are gone. See [`exec`](super) for the invariants.
 
-use bpvm_object::catch_panic;
+use bpvm_object::{Value, catch_panic};
 
 use super::registers::Frame;
 use super::stack::Stop;
@@ -30,6 +30,11 @@ impl Machine {
             };
             // SAFETY: the error ends every frame above that of the `emit`.
             unsafe { self.heap.loops().close_from(frame.address_word() + 1) };
+            // SAFETY: the innermost loop is now that of the `emit`, which keeps its handler alive.
+            if let Value::Function(handler) = unsafe { self.heap.value_of(self.heap.loops().innermost().handler.get()) }
+            {
+                error.note_origin(&self.heap, handler.receiver(), None);
+            }
             // SAFETY: the instruction is linked, and is the safepoint that its frame has been stopped at since it called.
             unsafe {
                 let Op::CallValue { top, .. } = call.get().op else { unreachable!("it was found as one") };

@@ -8,7 +8,7 @@ use bpvm_object::{Array, ClassId, Value};
 
 use super::{Implementation, array_of, float, int, intrinsic, query, simple, text, with_machine};
 use crate::ir::{Op, RuntimeCall};
-use crate::{Args, Call, Done, Error};
+use crate::{Args, Call, Done, Error, Output};
 
 /// How much of each value a failed `assert_eq` shows. It is a lot, since the difference may be anywhere.
 const COMPARED_BYTES: usize = 4096;
@@ -100,8 +100,16 @@ fn print(mut call: Call<'_>) -> Result<Done<'_>, Error> {
     let mut line = String::new();
     call.args().get(0).print(call.args().heap(), &mut line)?;
     call.args().heap().reserve_text(&mut line, 1)?;
-    line.push('\n');
-    call.machine().output.write_all(line.as_bytes())?;
+    let machine = call.machine();
+    if let Output::Stream(stream) = &mut machine.output {
+        line.push('\n');
+        stream.write_all(line.as_bytes())?;
+        return call.finish_empty();
+    }
+    let span = machine.stack_trace().find_map(|frame| frame.span).unwrap_or_default();
+    if let Output::Located(print) = &mut machine.output {
+        print(&line, span, &machine.heap.schema().program().sources);
+    }
     call.finish_empty()
 }
 

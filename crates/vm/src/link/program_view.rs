@@ -45,7 +45,7 @@ impl<'m> ProgramView<'m> {
 
     /// Whether there is a limit on fuel. Setting one drops all linked code.
     pub fn is_metered(&self) -> bool {
-        self.machine.fuel().is_some()
+        self.machine.meter.fuel().is_some()
     }
 
     /// A selector stands for its name for the life of the heap.

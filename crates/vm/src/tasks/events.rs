@@ -5,6 +5,7 @@ use bpvm_bytecode::written_name;
 use bpvm_object::{Array, Handlers, Object, Progress, Root, Selector, Value};
 
 use super::wait::Key;
+use crate::turn_fuel::OuterFuel;
 use crate::{Error, Machine, Target};
 
 impl Machine {
@@ -27,12 +28,17 @@ impl Machine {
         let event = hidden.as_deref().unwrap_or(event);
         let (timestamp, bound) = (self.world.tasks.timestamp(), handlers_of(self.heap.object_in(owner), event)?);
         let (mut next, mut end, handlers) = (0, bound.len(), self.heap.root(&Value::Array(bound))?);
-        let mut skipped = 0;
+        let (mut skipped, is_outermost) = (0, !self.is_running());
+        if is_outermost {
+            self.renew_turns();
+        }
         while next < end {
             let cursors =
                 [end, next + 1].map(|index| (self.heap.array_in(&handlers), Progress { index, ..Progress::default() }));
             let cursors = self.heap.loops().open_suspended(cursors.into()).expect("there are two");
+            let outer = if is_outermost { self.begin_turn() } else { OuterFuel::default() };
             let called = self.call_handler(&handlers, next, arguments);
+            let called = self.end_turn(outer, called);
             let places = self.heap.loops().progress(&cursors);
             (end, next) = (places[0].index, places[1].index);
             self.heap.loops().close_suspended(cursors);
@@ -48,7 +54,13 @@ impl Machine {
 
     /// Calls the handler at a position, and says whether there was one to call.
     fn call_handler(&mut self, handlers: &Root, position: usize, arguments: &[Root]) -> Result<bool, Error> {
-        self.call_if(
+        // The handler may unbind itself, so its object is noted now.
+        let receiver = match self.heap.array_in(handlers).get(position) {
+            Some(Value::Function(function)) => function.receiver().map(|object| self.heap.root(&Value::Object(object))),
+            _ => None,
+        };
+        let receiver = receiver.transpose()?;
+        let called = self.call_if(
             |machine| {
                 Ok(match machine.heap.array_in(handlers).get(position) {
                     Some(value @ Value::Function(function)) if !value.is_none() => Some(Target::Value(function)),
@@ -57,8 +69,11 @@ impl Machine {
             },
             |list| arguments.iter().try_for_each(|argument| list.push(&list.heap().get(argument))),
             |_, _| Ok(()),
-        )
-        .map(|result| result.is_some())
+        );
+        called.map(|result| result.is_some()).map_err(|mut error| {
+            error.note_origin(&self.heap, receiver.map(|root| self.heap.object_in(&root)), None);
+            error
+        })
     }
 
     /// Whether any task awaits an event of the object with this word.

@@ -233,6 +233,11 @@ impl Tasks {
         self.queues.timestamp()
     }
 
+    /// The timestamp at which a task began its last wait.
+    pub(crate) fn waiting_since(&self, task: u32) -> u64 {
+        self.tasks[task].link.since
+    }
+
     #[inline]
     pub(crate) fn is_unwinding(&self) -> bool {
         self.unwinding.is_some()

@@ -62,14 +62,12 @@ impl Machine {
     /// The last part of a frame: resumes the tasks that are due and began to wait before `timestamp`.
     pub(crate) fn resume_due(&mut self, timestamp: u64, on_error: OnError<'_>) -> Result<(), Error> {
         let earlier = if self.world.tasks.are_released_claimed { self.world.tasks.released.len() } else { 0 };
-        while let Err(error) = self.resume_released(earlier) {
-            on_error(self, error)?;
-        }
+        self.resume_released_in_frame(earlier, on_error)?;
         while let Some(task) = self.world.tasks.edited_racers.pop() {
-            self.follow_edited_race(task).or_else(|error| on_error(self, error))?;
-            while let Err(error) = self.resume_released(earlier) {
-                on_error(self, error)?;
-            }
+            let outer = self.begin_turn();
+            let followed = self.follow_edited_race(task);
+            self.end_turn(outer, followed).or_else(|error| on_error(self, error))?;
+            self.resume_released_in_frame(earlier, on_error)?;
         }
         let (now, mut last) = (Due::of(self.world.time + TOLERANCE), None);
         while let Some(due) = self.world.tasks.queues.time_after(last).filter(|&due| due <= now) {
@@ -100,11 +98,25 @@ impl Machine {
             if let Err(error) = resumed {
                 on_error(self, error)?;
             }
+            if key.as_time().is_some() {
+                self.resume_released_in_frame(earlier, on_error)?;
+            }
             while self.world.tasks.released.len() > earlier
                 && let Err(error) = self.resume_released(earlier)
             {
                 on_error(self, error)?;
             }
+        }
+        Ok(())
+    }
+
+    /// [`Machine::resume_released`] where no turn is under way, so those that have no turn of their own share one.
+    #[inline(always)]
+    fn resume_released_in_frame(&mut self, earlier: usize, on_error: OnError<'_>) -> Result<(), Error> {
+        while self.world.tasks.released.len() > earlier {
+            let outer = self.begin_turn();
+            let resumed = self.resume_released(earlier);
+            self.end_turn(outer, resumed).or_else(|error| on_error(self, error))?;
         }
         Ok(())
     }
@@ -151,8 +163,10 @@ impl Machine {
         if given.len() > 1 {
             self.world.tasks.received = given.to_vec();
         }
+        let outer = self.begin_turn_of(task);
         let returned = self.run_innermost(task, call, given.first());
-        returned.map_or(Ok(()), |returned| self.follow_up(task, returned))
+        let followed = returned.map_or(Ok(()), |returned| self.follow_up(task, returned));
+        self.end_turn(outer, followed)
     }
 
     /// Runs the innermost call of a task, and gives how it ended unless it has joined a queue again.
@@ -224,6 +238,13 @@ impl Machine {
         for other in &mut error.others {
             self.trace_through_awaits(other, task);
         }
+        let tasks = &self.world.tasks;
+        let whole = tasks.outermost_racer(task);
+        error.note_origin(
+            &self.heap,
+            tasks.outermost_receiver(&self.heap, whole),
+            Some(tasks.handle(&self.heap, whole)),
+        );
         agenda.add_failure(error);
         let tasks = &mut self.world.tasks;
         if let Some(call) = innermost.filter(|_| has_begun) {

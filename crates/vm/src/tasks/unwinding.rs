@@ -2,9 +2,10 @@
 //! ends at the `async` or the resumption that began it, which adopts the chain and queues it. No script runs in between.
 //!
 //! # Invariant
-//! [`Tasks::suspend`] is called only by linked code that is about to return, and is told how many loops that code is in.
+//! [`Tasks::suspend`] is called only by linked code that is about to return. It is told how many loops that code is in, and
+//! the word of its `self`, which its record holds.
 
-use bpvm_object::Heap;
+use bpvm_object::{Heap, Object};
 
 use super::{Key, State, SuspendedCall, Tasks};
 use crate::ir::Suspension;
@@ -20,6 +21,13 @@ pub(super) struct Unwinding {
 }
 
 impl Tasks {
+    /// The `self` of the outermost call of a task that has one.
+    pub(super) fn outermost_receiver<'h>(&self, heap: &'h Heap, task: u32) -> Option<Object<'h>> {
+        let receivers = self.chain_from(self.tasks[task].innermost).map(|call| self.calls[call].receiver);
+        // SAFETY: by the invariant, the word is an object that the call's record keeps alive.
+        receivers.filter(|&word| word != 0).last().map(|word| unsafe { Object::from_word(heap, word) })
+    }
+
     /// Adds a call, whose record is in place, to the unwinding. The innermost has a `key`, and begins it.
     #[inline(always)]
     pub(crate) fn suspend(

@@ -1,0 +1,98 @@
+//! Fuel for each turn, so that one endless loop starves nothing else.
+//!
+//! A *turn* is an actor's part of a frame, a task's run from one wait to the next, or a handler that Rust emits to. While it
+//! lasts, the meter holds only its allowance, and the rest of the host's fuel is withheld. Turns nest, as when a tick emits an
+//! event that a task awaits.
+//!
+//! Tasks that wake each other for ever must run out too. So a task gets a turn of its own only if it was waiting before the
+//! present part of the frame began, and otherwise runs on the fuel of whatever woke it.
+
+use crate::{Error, ErrorKind, Machine};
+
+#[derive(Default)]
+pub(crate) struct TurnFuel {
+    /// The host's fuel that the present turn may not use.
+    withheld: u64,
+    /// Tasks that began to wait before this [timestamp](crate::Tasks::timestamp) get turns of their own.
+    waiting_before: u64,
+}
+
+/// The fuel that the code round a turn had left. There is none if the turn has no fuel of its own.
+#[derive(Clone, Copy, Default)]
+#[must_use]
+pub(crate) struct OuterFuel(Option<u64>);
+
+impl Machine {
+    /// The fuel that is left, if the host has set a limit.
+    pub fn fuel(&self) -> Option<u64> {
+        self.config.fuel.and(self.meter.fuel()).map(|fuel| fuel.saturating_add(self.turn_fuel.withheld))
+    }
+
+    pub fn set_fuel(&mut self, fuel: Option<u64>) {
+        // A turn's fuel is taken out of the host's, so that needs an amount even if it has no limit.
+        let metered = fuel.or(self.config.turn_fuel.map(|_| u64::MAX));
+        // Inlined calls pay only in code that was linked under a limit. Running code has to stay as it is.
+        if metered.is_some() && self.meter.fuel().is_none() {
+            self.drop_linked_code();
+        }
+        self.config.fuel = fuel;
+        match metered.zip(self.meter.fuel()).filter(|_| self.turn_fuel.withheld > 0) {
+            Some((total, own)) => self.share_out(total, own),
+            None => self.meter.set_fuel(metered),
+        }
+    }
+
+    /// Lets each task that is waiting now have a turn of its own.
+    pub(crate) fn renew_turns(&mut self) {
+        self.turn_fuel.waiting_before = self.world.tasks.timestamp();
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin_turn(&mut self) -> OuterFuel {
+        let Some(allowance) = self.config.turn_fuel else { return OuterFuel(None) };
+        OuterFuel(Some(self.switch_fuel(allowance)))
+    }
+
+    /// For a task that is about to be resumed.
+    #[inline(always)]
+    pub(crate) fn begin_turn_of(&mut self, task: u32) -> OuterFuel {
+        let has_turn =
+            self.config.turn_fuel.is_some() && self.world.tasks.waiting_since(task) < self.turn_fuel.waiting_before;
+        if has_turn { self.begin_turn() } else { OuterFuel(None) }
+    }
+
+    /// Gives back the turn's result. If it has only used up its own fuel, that error stops nothing else.
+    #[inline(always)]
+    pub(crate) fn end_turn<T>(&mut self, outer: OuterFuel, result: Result<T, Error>) -> Result<T, Error> {
+        let Some(outer) = outer.0 else { return result };
+        let has_more = self.turn_fuel.withheld > 0;
+        self.switch_fuel(outer);
+        result.map_err(|mut error| {
+            if has_more {
+                note_end_of_turn(&mut error);
+            }
+            error
+        })
+    }
+
+    /// Puts this much of the host's fuel in the meter, and gives what was there.
+    #[inline]
+    fn switch_fuel(&mut self, fuel: u64) -> u64 {
+        let left = self.meter.fuel().unwrap_or(u64::MAX);
+        self.share_out(left.saturating_add(self.turn_fuel.withheld), fuel);
+        left
+    }
+
+    #[inline]
+    fn share_out(&mut self, total: u64, wanted: u64) {
+        let own = wanted.min(total);
+        self.meter.set_fuel(Some(own));
+        self.turn_fuel.withheld = total - own;
+    }
+}
+
+#[cold]
+fn note_end_of_turn(error: &mut Error) {
+    error.is_past |= error.kind == ErrorKind::Fuel;
+    error.others.iter_mut().for_each(note_end_of_turn);
+}
