@@ -13,6 +13,7 @@ use std::any::{Any, TypeId, type_name};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
+use bpvm_bytecode::Symbol;
 use bpvm_object as object;
 use bpvm_vm::Machine;
 
@@ -253,6 +254,15 @@ unsafe impl<First: Loan, Rest: Loans> Loans for (First, Rest) {
             Ok((first.as_mut(), rest))
         }
     }
+}
+
+/// A new object of a native class, with this as its part. No script runs, so the class has to need no `construct()`.
+pub(crate) fn new_object<T: Native>(heap: &object::Heap, value: T) -> Result<object::Object<'_>> {
+    let class = heap.schema().class_id(&Symbol::native(T::NAME)).ok_or_else(|| Error::unregistered(T::NAME))?;
+    let object = object::Object::new(heap, class, object::PinSet::default())?;
+    // SAFETY: nothing else has the new object.
+    drop(unsafe { part(object)?.replace(value) });
+    Ok(object)
 }
 
 #[inline(always)]

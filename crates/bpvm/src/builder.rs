@@ -8,6 +8,7 @@ use bpvm_vm::{Config, Machine, Output};
 
 use crate::borrow::Lent;
 use crate::context::Host;
+use crate::define::{self, Definition};
 use crate::load::Scripts;
 use crate::native::registry::Registry;
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
 #[must_use]
 pub struct Builder {
     pub(crate) config: Config,
-    registry: Registry,
+    pub(crate) registry: Registry,
     loader: Box<dyn Loader>,
     output: Output,
 }
@@ -30,7 +31,7 @@ impl Builder {
         self
     }
 
-    /// Adds a derived struct or enum. One that a class or function mentions is added without this.
+    /// Adds a derived struct, enum or opaque type. One that a class or function mentions is added without this.
     pub fn script_type<T: ScriptType>(mut self) -> Self {
         T::register(&mut self.registry);
         self
@@ -48,8 +49,13 @@ impl Builder {
     ///     .build()?;
     /// # Ok::<(), bpvm::Error>(())
     /// ```
-    pub fn function<Marker>(mut self, name: &str, function: impl NativeFunction<Marker>) -> Self {
-        self.registry.function(name, function);
+    pub fn function<Marker>(self, name: &str, function: impl NativeFunction<Marker>) -> Self {
+        self.define(define::Function::new(name, function))
+    }
+
+    /// Adds something that is [defined](crate::define) at run time, with every type that it mentions.
+    pub fn define(mut self, definition: impl Definition) -> Self {
+        definition.add_to(&mut self.registry);
         self
     }
 
@@ -117,16 +123,19 @@ impl Builder {
 
     /// Makes the VM, with no script loaded. It fails if the native declarations break a rule of the language.
     pub fn build(self) -> Result<Vm> {
-        let (natives, code) = self.registry.finish()?;
+        let (natives, code, codecs) = self.registry.finish()?;
         let mut machine =
             Machine::new(self.config, natives, code, Arc::default()).map_err(|error| match Error(error) {
                 error if error.kind() != ErrorKind::Script => error,
-                error => Error::of_kind(ErrorKind::Definition, format_args!("a native default is too large: {error}")),
+                error => Error::of_kind(
+                    ErrorKind::Definition,
+                    format_args!("a native property cannot take its default: {error}; one that starts as `none` needs an `Option`"),
+                ),
             })?;
         crate::actor_life::install(&mut machine);
         machine.output = self.output;
         let scripts = Scripts::new(self.loader);
-        machine.host = Box::new(Host { scripts, lent: Lent::default() });
+        machine.host = Box::new(Host { scripts, lent: Lent::default(), codecs });
         Ok(Vm { machine })
     }
 

@@ -5,14 +5,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use bpvm_bytecode::{Name, Origin, Symbol};
-use bpvm_object::{self as object, ClassId, FunctionId, Heap, Root, Selector, TypeId, Value as Raw};
+use bpvm_bytecode::{Name, Origin, Symbol, hooks};
+use bpvm_object::{self as object, ClassId, FunctionId, Heap, Root, Selector, TypeId, Value as Raw, ValueRef};
 use bpvm_vm::{self as vm, Machine, Target};
 
 use crate::borrow::Lent;
-use crate::convert::{ArgumentList, build, read};
+use crate::convert::{ArgumentList, build, read, read_in_place};
 use crate::error::Detail;
 use crate::load::Scripts;
+use crate::native::registry::OpaqueCodecs;
 use crate::native::rules::has_good_keys;
 use crate::{
     Arguments, Builder, ClassRef, Error, ErrorKind, FromScript, Handle, Native, Object, Result, ToScript, Value,
@@ -39,6 +40,7 @@ pub struct Context {
 pub(crate) struct Host {
     pub scripts: Scripts,
     pub lent: Lent,
+    pub codecs: OpaqueCodecs,
 }
 
 /// How far a call from Rust has got, which says what a failure means.
@@ -115,7 +117,9 @@ impl Context {
     /// Reads a property by name, through its getter. It reaches private ones too.
     pub fn get<T: FromScript>(&mut self, object: &Handle<impl Native>, property: &str) -> Result<T> {
         let class = object.object(self.heap())?.class().id;
-        let getter = find_property(self.heap(), class, property)?.def.getter.as_ref();
+        let accessor = self.heap().schema().find_accessor(class, property);
+        let getter =
+            accessor.map_or_else(|| find_property(self.heap(), class, property).map(|it| &it.def), Ok)?.getter.as_ref();
         if let Some(getter) = getter.and_then(|getter| self.heap().schema().find_method(class, getter)) {
             return self.call_found(object, getter, &());
         }
@@ -128,7 +132,16 @@ impl Context {
     ///
     /// It pins the property, which then keeps its value when an edit changes its default.
     pub fn set(&mut self, object: &Handle<impl Native>, property: &str, value: impl ToScript) -> Result<()> {
-        let value = self.import_property(object.object(self.heap())?.class().id, property, &value)?;
+        let class = object.object(self.heap())?.class().id;
+        let accessor = self.heap().schema().find_accessor(class, property);
+        let declared = accessor.map_or_else(|| find_property(self.heap(), class, property).map(|it| &it.def), Ok)?;
+        if declared.flags.read_only {
+            return Err(Error::of_kind(ErrorKind::Type, format_args!("cannot write `{property}`: it is read-only")));
+        }
+        if let Some(setter) = accessor.and_then(|accessor| accessor.setter.clone()) {
+            return self.call(object, &setter, (value,));
+        }
+        let value = self.import_property(class, property, &value)?;
         Ok(self.machine.reporting(|machine| machine.set_property(&object.root, property, &value))?)
     }
 
@@ -222,8 +235,9 @@ impl Context {
                 }
                 Ok(())
             };
-            let result =
-                |heap: &Heap, value: Raw<'_>| Ok(read(heap, value).map_err(|error| error.about("wrong result"))?);
+            let result = |heap: &Heap, value: ValueRef<'_>| {
+                Ok(read_in_place(heap, value).map_err(|error| error.about("wrong result"))?)
+            };
             match self.machine.reporting(|machine| machine.call(|machine| Ok(target(machine.heap())?), push, result)) {
                 Ok(result) => return Ok(result),
                 Err(error) => match stage {
@@ -264,11 +278,19 @@ impl Context {
         Ok(())
     }
 
-    /// Converts a value for a writable property.
+    /// Calls a function of the host's, even if a script has hidden its name.
+    pub(crate) fn call_native<R: FromScript>(&mut self, name: &str, arguments: impl Arguments) -> Result<R> {
+        let function = self.heap().schema().callable_named(Origin::Native, name);
+        let function = function.ok_or_else(|| Error::not_found(format_args!("the host has no function `{name}`")))?;
+        self.invoke(|_| Ok(Target::Function(function)), &arguments, &[])
+    }
+
+    /// Converts a value for a property.
     pub(crate) fn import_property(&mut self, class: ClassId, name: &str, value: &impl ToScript) -> Result<Root> {
         let imported = self.retrying(|heap| {
             let property = find_property(heap, class, name)?;
-            if property.def.flags.read_only {
+            // The VM itself fills in these.
+            if property.def.flags.component || name == hooks::OWNER && heap.class(class).is_component() {
                 return Err(Error::of_kind(ErrorKind::Type, "it is read-only"));
             }
             let value = build(heap, property.ty, value)?;

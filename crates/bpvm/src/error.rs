@@ -84,6 +84,8 @@ pub(crate) enum Detail {
     Diagnostics(Vec<Diagnostic>),
     /// A value needs this type, which the heap has not met yet. The caller can add it and try again.
     UnknownType(Type),
+    /// A native was called that only a file of declarations stands in for.
+    NeedsHost,
 }
 
 impl Error {
@@ -99,6 +101,7 @@ impl Error {
             (Some(Detail::Diagnostics(all)), _) if all.iter().any(Diagnostic::is_unreadable) => ErrorKind::Unreadable,
             (Some(Detail::Diagnostics(_)), _) => ErrorKind::Compile,
             (Some(Detail::UnknownType(_)), _) => ErrorKind::Type,
+            (Some(Detail::NeedsHost), _) => ErrorKind::NotFound,
             (None, vm::ErrorKind::Script) if self.0.cause.is_some() => ErrorKind::Native,
             (None, vm::ErrorKind::Script) => ErrorKind::Script,
             (None, vm::ErrorKind::Fuel) => ErrorKind::Fuel,
@@ -209,8 +212,12 @@ impl Error {
 
     #[cold]
     pub(crate) fn unknown_type(ty: Type) -> Self {
-        let message = format!("`{ty}` uses a Rust type that the VM was not built with");
-        Self::with_cause(message, Box::new(Detail::UnknownType(ty)))
+        Self::with_cause(Self::unregistered(&ty).message(), Box::new(Detail::UnknownType(ty)))
+    }
+
+    #[cold]
+    pub(crate) fn unregistered(ty: impl fmt::Display) -> Self {
+        Self::of_kind(ErrorKind::Type, format_args!("`{ty}` uses a Rust type that the VM was not built with"))
     }
 
     /// There is at least one error among the diagnostics.
@@ -246,7 +253,7 @@ impl Error {
         self.0.cause.as_ref()?.downcast_ref()
     }
 
-    fn with_cause(message: impl fmt::Display, cause: Box<dyn StdError + Send + Sync>) -> Self {
+    pub(crate) fn with_cause(message: impl fmt::Display, cause: Box<dyn StdError + Send + Sync>) -> Self {
         let mut error = vm::Error::script(message);
         error.cause = Some(cause.into());
         Self(error)
@@ -316,7 +323,9 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Destroyed => Self::of_kind(ErrorKind::Destroyed, fault),
-            Fault::Mismatch { .. } | Fault::OutOfRange { .. } => Self::of_kind(ErrorKind::Type, fault),
+            Fault::Mismatch { .. } | Fault::OutOfRange { .. } | Fault::Refused(_) | Fault::Opaque(_) => {
+                Self::of_kind(ErrorKind::Type, fault)
+            }
             other => Self(other.into()),
         }
     }

@@ -165,10 +165,13 @@ impl<A: Arguments, R: FromScript> ScriptType for Function<A, R> {
 
 impl<A: Arguments, R: FromScript> FromScript for Function<A, R> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        if !matches!(source.value, Raw::Function(_)) || source.value.is_none() {
+        if !matches!(source.value(), Raw::Function(_)) || source.value().is_none() {
             return Err(source.mismatch::<Self>());
         }
-        Ok(Self { referent: Referent::Value(FunctionValue(source.heap.root(&source.value)?)), signature: PhantomData })
+        Ok(Self {
+            referent: Referent::Value(FunctionValue(source.heap.root(&source.value())?)),
+            signature: PhantomData,
+        })
     }
 }
 
@@ -184,7 +187,7 @@ impl<A: Arguments, R: FromScript> ToScript for Function<A, R> {
                     function.ok_or_else(|| Error::not_found(format_args!("there is no function `{symbol}`")))?;
                 let ty = Type::Function(Arc::new(heap.schema().function(function).signature()));
                 let value = bpvm_object::FunctionValue::top_level(heap, symbol.origin, name.selector)?;
-                value.map(|value| Built(Raw::Function(value))).ok_or_else(|| Error::unknown_type(ty))
+                value.map(|value| Built::of(Raw::Function(value))).ok_or_else(|| Error::unknown_type(ty))
             }
         }
     }

@@ -104,7 +104,8 @@ impl<T: Native> ClassRef<T> {
         self.create_with(cx, [])
     }
 
-    /// Makes an instance, as `new` does with named arguments: they are stored before `construct()` runs.
+    /// Makes an instance, as `new` does with named arguments: they are stored before `construct()` runs. Unlike a script, the
+    /// host may name a `read_only` property.
     pub fn create_with<'a>(
         self,
         cx: &mut Context,
@@ -225,20 +226,20 @@ impl<T> Hash for Handle<T> {
 impl<T: Native> FromScript for Handle<T> {
     #[inline]
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Self::new(source.heap, object_in::<T>(source.heap, &source.value)?)
+        Self::new(source.heap, object_in::<T>(source.heap, &source.value())?)
     }
 }
 
 impl<T: Native> ToScript for Handle<T> {
     #[inline]
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-        Ok(Built(Raw::Object(self.object(target.heap)?)))
+        Ok(Built::of(Raw::Object(self.object(target.heap)?)))
     }
 }
 
 impl<T: Native> FromScript for Ref<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Ok(Self(ObjectKey::new(object_in::<T>(source.heap, &source.value)?), PhantomData))
+        Ok(Self(ObjectKey::new(object_in::<T>(source.heap, &source.value())?), PhantomData))
     }
 }
 
@@ -246,18 +247,18 @@ impl<T: Native> FromScript for Ref<T> {
 impl<T: Native> ToScript for Ref<T> {
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
         let object = self.0.object(target.heap).filter(|object| extends::<T>(object.class()));
-        Ok(Built(object.map_or(Raw::None, Raw::Object)))
+        Ok(Built::of(object.map_or(Raw::None, Raw::Object)))
     }
 }
 
 impl<T: Native> FromScript for ClassRef<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        Ok(Self(ClassKey::new(source.heap, class_in::<T>(source.heap, &source.value)?), PhantomData))
+        Ok(Self(ClassKey::new(source.heap, class_in::<T>(source.heap, &source.value())?), PhantomData))
     }
 }
 
 impl<T: Native> ToScript for ClassRef<T> {
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-        Ok(Built(Raw::Class(self.id(target.heap)?)))
+        Ok(Built::of(Raw::Class(self.id(target.heap)?)))
     }
 }

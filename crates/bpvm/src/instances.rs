@@ -15,7 +15,8 @@ use bpvm_reinstancer::{self as reinstancer, MissingGlobals, Options, Relatives, 
 use bpvm_vm::{AwaitSite, Calls, Machine};
 use hashbrown::HashSet;
 
-use crate::save::refusal;
+use crate::convert::opaque::Mapping;
+use crate::save::{refusal, restore_opaque_values};
 use crate::{Context, Report, Result};
 
 /// The names that a program is compiled with, whether or not its source uses them.
@@ -105,9 +106,11 @@ pub fn restore_with_instances<T>(
     cx: &mut Context,
     reader: &mut dyn Read,
     missing: MissingGlobals,
+    map: Mapping<'_>,
     compile: impl FnMut(&mut Context, Vec<Name>) -> Result<(Arc<Program>, T)>,
 ) -> Result<(Report, Option<T>)> {
     let save = Save::read(reader).map_err(refusal)?;
+    let opaque = restore_opaque_values(cx, &save, map)?;
     let (installed, quietly) =
         (cx.heap().schema().program().clone(), Options { keeps_derived: true, ..Options::default() });
     let lacking = Vec::from_iter(save.instances().into_iter().filter(|name| !is_declared(cx, name)));
@@ -120,7 +123,7 @@ pub fn restore_with_instances<T>(
     if let Some((program, _)) = &grown {
         reinstancer::reload(&mut cx.machine, program.clone(), &quietly)?;
     }
-    match save.restore(&mut cx.machine, missing) {
+    match save.restore(&mut cx.machine, missing, &opaque) {
         Ok(outcome) => Ok((Report::of(outcome), grown.map(|(_, remembered)| remembered))),
         Err(error) => {
             if grown.is_some() {

@@ -6,30 +6,47 @@ mod machine;
 use std::sync::Arc;
 
 pub use bpvm_bytecode::{Constant, HostApi, Program, Symbol, Type, written_name};
-pub use bpvm_object::{EnumStorage, Storage, Stress, Variants};
+pub use bpvm_object::{EnumStorage, Held, Storage, Stress, Variants};
 
 #[cfg(feature = "unsound-internals")]
 pub use self::machine::*;
 pub use bpvm_vm::ReloadWork;
 
 pub use crate::borrow::{Part, State};
-pub use crate::convert::derived::{
-    StructReader, StructWriter, read_variant, struct_constant, variant_constant, write_variant,
-};
-pub use crate::convert::field::RustField;
-pub use crate::convert::{Built, Source, Target};
+pub use crate::convert::field::{RustField, converted, wrapped};
+pub use crate::convert::opaque::{OpaqueCodec, Saved, read_opaque, write_opaque};
+pub use crate::convert::{Built, Source, Target, other_members};
 pub use crate::declarations::read_declarations;
 pub use crate::folded::folded;
 pub use crate::instances::{Keeper, KeptNames, restore_with_instances};
 use crate::load::Scripts;
-pub use crate::native::class::{ClassBuilder, MethodKind, NoMethods, PropertyOptions};
+pub use crate::native::class::{ClassBuilder, PropertyOptions};
+pub use crate::native::members::{MemberOptions, Members, MethodKind, NoMethods, SelfKind};
+pub use crate::native::receiver::{ByReference, ByValue, Changed, CopiesReceiver, Owner, Receiver};
 pub use crate::native::registry::{About, Registry};
+pub use crate::shared::shared;
 use crate::{Builder, Context, Diagnostic, FileLoader, Report, Result};
 
 /// Makes the VM walk the class chain by name on every access and call.
 pub fn without_cache(mut builder: Builder) -> Builder {
     builder.config.cache = false;
     builder
+}
+
+/// Makes the VM have a host's declarations and none of its code. A call of one of its natives fails with an error that [`needs_host`].
+pub fn with_stand_in(mut builder: Builder, api: HostApi) -> Builder {
+    builder.registry.stand_in = Some(api);
+    builder
+}
+
+pub fn needs_host(error: &crate::Error) -> bool {
+    matches!(error.detail(), Some(crate::error::Detail::NeedsHost))
+}
+
+/// The result of a native as a value, or its error.
+#[inline(always)]
+pub fn into_result<R: crate::NativeResult>(result: R) -> Result<R::Value> {
+    result.into_result()
 }
 
 /// Makes the VM collect at every allocation.
@@ -119,16 +136,6 @@ pub fn source_paths(cx: &Context) -> impl Iterator<Item = &str> {
 /// succeeded, the files are those that the last one tried to read.
 pub fn poll_files(cx: &mut Context) -> bool {
     cx.host_mut().scripts.poll().is_some()
-}
-
-/// Leaves the calls of one function out of an error's trace.
-pub fn hide_calls(mut error: crate::Error, function: &str) -> crate::Error {
-    let is_shown = |frame: &bpvm_vm::TraceFrame| frame.function.qualified_name() != function;
-    error.0.trace.retain(is_shown);
-    for other in &mut error.0.others {
-        other.trace.retain(is_shown);
-    }
-    error
 }
 
 /// Fails with the first of some errors, if there are any, and attaches the others.

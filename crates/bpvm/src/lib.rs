@@ -52,6 +52,8 @@
 //! | Edit a running program, save it and restore it | [`Context::reload`], [`Context::save`], [`Context::restore`] |
 //! | Define a class | [`#[derive(Native)]`](macro@Native) and [`#[methods]`](macro@methods) |
 //! | Pass values | [`ScriptType`](trait@ScriptType), [`Value`] |
+//! | Declare types at run time, or those of another crate | [`define`] |
+//! | Give scripts work that ends later | [`promise`] |
 //! | Hold objects and functions | [`Handle`], [`Ref`], [`Function`], [`Method`] |
 //! | Use events and tasks | [`Context::bind`], [`Context::emit`], [`Task`] |
 //! | Build tools | [`Class`], [`Property`], [`Context::declarations`] |
@@ -69,6 +71,7 @@ mod classes;
 mod context;
 mod convert;
 mod declarations;
+pub mod define;
 mod diagnostic;
 mod error;
 mod folded;
@@ -81,11 +84,14 @@ mod limits;
 mod load;
 mod loader;
 mod native;
+mod promise;
 mod reader;
 mod reflect;
 mod reload;
 mod save;
+mod shared;
 mod tasks;
+mod testing;
 mod value;
 mod watcher;
 mod world;
@@ -101,6 +107,8 @@ pub use bpvm_bytecode::FoldRule;
 /// |---|---|
 /// | `extends = Parent` | The parent class. Without it, [`Object`]. |
 /// | `fold(speed: f64 = 1.0, ...)` | [`Folded`] properties, which have no field. Each takes doc comments and a `#[bpvm(...)]` with `pin`, `private`, `transient`, `state`, `name` or `meta`. |
+/// | `shared(stops: ArrayOf<Vec3>, ...)` | [`Shared`] properties, which have no field either, and may have any type that crosses both ways. Each takes doc comments and a `#[bpvm(...)]` with `read_only`, `private`, `transient`, `state`, `name` or `meta`. |
+/// | `events(opened(by: String), ...)` | Events, for [`Context::emit`]. Each takes doc comments. |
 /// | `name = "Gate"` | The name in scripts |
 /// | `meta(key = literal, ...)` | Metadata, like `@meta` |
 ///
@@ -111,12 +119,21 @@ pub use bpvm_bytecode::FoldRule;
 /// | `private` | Only reflection reaches it |
 /// | `getter = method`, `setter = method` | Reads or writes go through one of the class's [`methods`](macro@methods) |
 /// | `transient`, `state`, `pin` | Like `@transient`, `@state` and `@pin` |
+/// | `with = Marker` | It crosses as a [`Convert`](define::Convert) says |
 /// | `name = "..."`, `meta(...)` | As on the struct |
+/// | `save` | For a field that is no property: saves hold it, through serde. It needs the feature `serde`. |
 pub use bpvm_macros::Native;
-/// Makes a struct, or an enum whose variants hold no data, a script type that is copied across the boundary.
+/// Makes a struct or an enum a script type that is copied across the boundary.
 ///
-/// A struct must be `Default`, which gives its fields' defaults, and each field must be a [`FieldType`]. The type, its
-/// fields and its variants take `#[bpvm(name = "...", meta(key = literal))]`.
+/// A struct must be `Default`, which gives its fields' defaults. A field may have any type that crosses both ways, and those of a
+/// tuple are called `_0`, `_1` and so on. The type can be that of a property if each field is a [`FieldType`], and if an enum
+/// with data is `Clone`.
+///
+/// | `#[bpvm(...)]` on | Options |
+/// |---|---|
+/// | A field | `skip`, to hide it: a value from a script has its default there. `with = Marker`, for a [`Convert`](define::Convert). |
+/// | The type | `opaque`: scripts can store it, compare it and use it as a key, but cannot look inside it or make one. It must be `Clone`, `Debug`, `Eq`, `Hash` and `Send`, and starts as `none`. With `save` too, saves hold it, through serde. |
+/// | Anything | `name = "..."`, `meta(key = literal)` |
 ///
 /// ```
 /// #[derive(Clone, Copy, Debug, Default, PartialEq, bpvm::ScriptType)]
@@ -131,14 +148,17 @@ pub use bpvm_macros::Native;
 /// # Ok::<(), bpvm::Error>(())
 /// ```
 pub use bpvm_macros::ScriptType;
-/// Lets scripts call every function of an `impl` block of a [`Native`](macro@Native) class. A class has one such block.
+/// Lets scripts call every function of an `impl` block of a class, a struct, an enum or an opaque type. A type has one such block.
 ///
-/// A method either borrows its object or reaches the VM, never both:
+/// A method of a class either borrows its object or reaches the VM, never both:
 ///
 /// | It starts with | It can also take | It can |
 /// |---|---|---|
 /// | `&self` or `&mut self` | `#[bpvm(base)] actor: &mut Actor` for an ancestor's fields, and `#[bpvm(state)] game: &mut Game` for what the host has [lent](Context::lend) | Use those references |
 /// | `cx: &mut Context, this: &Handle<Self>` | | Call scripts, create and destroy objects, and [borrow](Handle::borrow) `this` between calls |
+///
+/// A method of any other type works on a copy, so it may take `self` in any way, and a `&mut Context` as well. With `&mut self`
+/// it is a `mut fn`. A function without `self` is a `static fn`.
 ///
 /// The other parameters are what scripts pass: each is a [`FromScript`] type, or a reference such as `&str`. The result
 /// is a [`NativeResult`].
@@ -147,12 +167,14 @@ pub use bpvm_macros::ScriptType;
 /// |---|---|
 /// | `overridable` | Descendants may override it |
 /// | `override` | It overrides an ancestor's method, and may be overridden in turn |
+/// | `operator = "+"` | A struct's method serves `+`, `-`, `*`, `/` or `%` |
 /// | `name = "..."`, `meta(...)` | As on the class |
 pub use bpvm_macros::methods;
 pub use bpvm_vm::TaskState;
 pub use builder::Builder;
 pub use classes::{Actor, Component, Object, Pawn};
 pub use context::{Context, Vm};
+pub use convert::space::Transform;
 pub use convert::{Arguments, ArgumentsFor, FieldType, FromScript, PassAs, ScriptType, ToScript};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::{Error, ErrorKind, Frame, Result};
@@ -164,10 +186,13 @@ pub use handle::{ClassRef, Handle, Ref};
 pub use limits::Interrupt;
 pub use loader::{FileLoader, Loader, imports};
 pub use native::{IsA, Native, NativeFunction, NativeResult};
+pub use promise::{Pending, Promise, promise};
 pub use reflect::{Class, FunctionInfo, Holder, HolderMut, Property, Struct, Type};
 pub use reload::Report;
+pub use shared::Shared;
 pub use tasks::Task;
-pub use value::{Array, DataVariant, FunctionValue, Map, StructValue, Value, Variant};
+pub use testing::Test;
+pub use value::{Array, ArrayOf, DataVariant, FunctionValue, Map, MapOf, StructValue, Value, Variant};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

@@ -132,9 +132,9 @@ impl ScriptType for Task {
 
 impl FromScript for Task {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        match source.value {
+        match source.value() {
             Raw::Object(handle) if handle.class().def.symbol == Symbol::task() => {
-                Ok(Self(read(source.heap, source.value)?))
+                Ok(Self(read(source.heap, source.value())?))
             }
             _ => Err(source.mismatch::<Self>()),
         }

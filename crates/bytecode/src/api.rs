@@ -16,6 +16,12 @@ pub mod hooks {
     pub const UPDATE_PINS: &str = "update_pins";
     /// The property of a component that the VM sets.
     pub const OWNER: &str = "owner";
+    /// The class of what a [native `async fn`](crate::Function::promised) gives, and the two methods that its caller waits with.
+    pub const PROMISE: &str = "Promise";
+    pub const IS_SETTLED: &str = "is_settled";
+    pub const PROMISED_VALUE: &str = "value";
+    /// The key in the metadata of a native event whose value is the names of its parameters, with a space between them.
+    pub const EVENT_PARAMETERS: &str = "bpvm_parameters";
 }
 
 /// The native declarations that a program is compiled against. Their symbols are all native.
@@ -26,14 +32,18 @@ pub struct HostApi {
     pub structs: Vec<Arc<StructDef>>,
     /// `Object` is first and `Task` second, and a class comes after its parent.
     pub classes: Vec<Arc<ClassDef>>,
+    /// The top-level ones, and under names such as `Color.mix` all static functions and the methods of structs and enums.
     pub functions: Vec<Arc<Function>>,
+    /// Those of the structs that are the prelude's, such as `Quat`. A host that uses one has to have it in every program, so it
+    /// declares the fields, and the prelude adds the rest.
+    pub library_structs: Vec<Symbol>,
 }
 
 /// Has `Object`, `Task` and nothing else.
 impl Default for HostApi {
     fn default() -> Self {
         let classes = vec![Arc::new(object_class()), Arc::new(task_class())];
-        Self { enums: Vec::new(), structs: Vec::new(), classes, functions: Vec::new() }
+        Self { enums: Vec::new(), structs: Vec::new(), classes, functions: Vec::new(), library_structs: Vec::new() }
     }
 }
 

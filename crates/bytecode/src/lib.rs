@@ -53,7 +53,8 @@ pub use ops::{ArithmeticError, BinaryOp, Comparison, UnaryOp, VectorOp};
 pub use outline::{AwaitKind, AwaitOutline, Case, Outline, Statement, StatementKind};
 pub use program::{
     Annotations, Bytecode, ClassDef, ConstDef, DefaultOverride, EnumDef, FoldRule, Function, GlobalDef, Initializer,
-    InterfaceDef, Param, Program, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef, VariantDef,
+    InterfaceDef, Param, Program, Promised, PropertyDef, PropertyFlags, Receiver, Register, Site, StructDef,
+    VariantDef,
 };
 pub use self_checks::SELF_CHECKS;
 pub use source::{FileId, Location, RelativeSpan, SourceFile, Sources, Span};

@@ -40,6 +40,8 @@ pub struct Annotations {
     pub meta: Vec<(Name, Constant)>,
     /// The names in `@was`, in order and as they are written.
     pub was: Vec<Name>,
+    /// For a method of a struct, the symbol in its `@operator`.
+    pub operator: Option<Name>,
     /// Where the name is declared. Native declarations have none.
     pub span: Option<Span>,
 }
@@ -93,6 +95,11 @@ pub struct ClassDef {
     pub methods: Vec<Arc<Function>>,
     /// It cannot be created. Its abstract methods have bodies that fail.
     pub is_abstract: bool,
+    /// Set on a native class whose instances are the host's own values. Scripts cannot create, destroy or extend those, and no
+    /// two of them are equal, so comparing references compares the values.
+    pub is_opaque: bool,
+    /// The properties of a native class that are only a getter and perhaps a setter, with nothing stored.
+    pub accessors: Vec<PropertyDef>,
     /// Set on the one native class whose instances, descendants' included, live in the world.
     pub is_world_root: bool,
     /// For a native class, the bytes of its Rust parts, its ancestors' included. Script properties follow them, sized
@@ -135,6 +142,8 @@ pub struct PropertyFlags {
     pub pin: bool,
     /// It holds a component, whose class is in [`ClassDef::components`].
     pub component: bool,
+    /// It is one of [`ClassDef::accessors`].
+    pub accessor: bool,
 }
 
 /// What decided whether a class keeps a `@fold` property once or in each instance.
@@ -214,12 +223,21 @@ pub struct Function {
     /// Marked `@test`.
     pub is_test: bool,
     pub is_async: bool,
+    /// Set on a native that scripts see as an `async fn`. To bytecode it is a plain function whose result is a
+    /// [promise](crate::hooks::PROMISE), and the compiler turns each call into a wait for that.
+    pub promised: Option<Promised>,
     pub closure: Option<Arc<ClosureDef>>,
     /// None for native functions and the methods of interfaces.
     pub code: Option<Arc<Bytecode>>,
     /// The source that the spans in its code are relative to. This has nothing to do with its symbol's `Origin`.
     pub origin: Span,
     pub annotations: Annotations,
+}
+
+/// What a native `async fn` gives in the end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Promised {
+    pub result: Option<Type>,
 }
 
 /// The `self` of a method.
@@ -315,6 +333,15 @@ impl Annotations {
 }
 
 impl PropertyDef {
+    /// For an event of the host's, the names of its parameters. After those, and for any other event, it gives `_` for ever.
+    pub fn event_parameters(&self) -> impl Iterator<Item = &str> {
+        let names = match self.annotations.meta.iter().find(|(key, _)| &**key == crate::hooks::EVENT_PARAMETERS) {
+            Some((_, Constant::String(names))) => &**names,
+            _ => "",
+        };
+        names.split_whitespace().chain(std::iter::repeat("_"))
+    }
+
     /// A public, writable property with no accessors.
     pub fn new(name: impl Into<Name>, ty: Type, default: Constant) -> Self {
         let (flags, annotations) = Default::default();
@@ -352,6 +379,7 @@ impl Function {
             is_overridable: false,
             is_test: false,
             is_async: false,
+            promised: None,
             closure: None,
             code: None,
             origin: Span::default(),
@@ -463,6 +491,8 @@ impl ClassDef {
             components: Vec::new(),
             methods: Vec::new(),
             is_abstract: false,
+            is_opaque: false,
+            accessors: Vec::new(),
             is_world_root: false,
             native_size: 0,
             annotations: Annotations::default(),

@@ -8,7 +8,8 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use anstream::stdout;
-use bpvm::{Error, FileLoader, Loader, Vm, internal};
+use bpvm::internal::{self, HostApi};
+use bpvm::{Error, FileLoader, Loader, Vm};
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::api::Api;
@@ -16,10 +17,8 @@ use crate::report::{self, FAILED, Failure, Outcome};
 use crate::run::{FRAME_SECONDS, parse_seed};
 use crate::scripts::{self, Script};
 
-/// The function that awaits an async test.
-const CALLER: &str = "__run";
-
 const PASSED_STYLE: Style = AnsiColor::Green.on_default();
+const SKIPPED_STYLE: Style = AnsiColor::Yellow.on_default();
 const FAILED_STYLE: Style = AnsiColor::Red.on_default();
 
 #[derive(clap::Args)]
@@ -27,6 +26,8 @@ pub struct Test {
     /// Programs, or folders to search for .bps files with tests
     #[arg(required = true, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<String>,
+    #[command(flatten)]
+    api: Api,
     /// Run only the tests whose name contains TEXT
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     filter: String,
@@ -46,7 +47,6 @@ pub struct Test {
 struct Case {
     file: Option<PathBuf>,
     name: String,
-    is_async: bool,
 }
 
 /// The results so far.
@@ -54,6 +54,8 @@ struct Case {
 struct Tally {
     passed: usize,
     filtered_out: usize,
+    /// Those that call a native of the game.
+    skipped: usize,
     /// The name of each failed test, and its report.
     failures: Vec<(String, String)>,
     seen: HashSet<Case>,
@@ -64,10 +66,10 @@ struct Tally {
 impl Test {
     pub fn execute(self) -> Outcome {
         let (started, mut tally) = (Instant::now(), Tally::default());
-        let scripts = scripts::find(&self.paths)?;
+        let (api, scripts) = (self.api.read()?, scripts::find(&self.paths)?);
         let mut programs = scripts.iter().filter(|script| script.is_named || may_have_tests(script));
         let written = programs
-            .try_for_each(|script| self.run_program(&script.path, &mut tally))
+            .try_for_each(|script| self.run_program(&script.path, &api, &mut tally))
             .and_then(|()| tally.summarize(started));
         // A closed pipe must not turn a failure into a success.
         match tally.status() {
@@ -76,8 +78,8 @@ impl Test {
         }
     }
 
-    fn run_program(&self, path: &str, tally: &mut Tally) -> io::Result<()> {
-        let mut tests = match find_tests(path) {
+    fn run_program(&self, path: &str, api: &HostApi, tally: &mut Tally) -> io::Result<()> {
+        let mut tests = match find_tests(path, api) {
             Ok(tests) => tests,
             Err(error) => {
                 tally.load_status = tally.load_status.max(Failure::from(error).show());
@@ -92,9 +94,14 @@ impl Test {
             write!(stdout(), "test {} ... ", test.name)?;
             stdout().flush()?;
             let (sender, printed) = mpsc::channel();
-            let outcome = self.run_test(path, &test, sender);
+            let outcome = self.run_test(path, api, &test.name, sender);
             match &outcome {
                 Ok(()) => tally.passed += 1,
+                Err(error) if internal::needs_host(error) => {
+                    tally.skipped += 1;
+                    writeln!(stdout(), "{SKIPPED_STYLE}skipped{SKIPPED_STYLE:#}: {}", error.message())?;
+                    continue;
+                }
                 Err(error) => {
                     tally.failures.push((test.name, printed.try_iter().collect::<String>() + &error.render(true)))
                 }
@@ -104,40 +111,15 @@ impl Test {
         writeln!(stdout())
     }
 
-    fn run_test(&self, path: &str, test: &Case, printed: mpsc::Sender<String>) -> Result<(), Error> {
+    fn run_test(&self, path: &str, api: &HostApi, name: &str, printed: mpsc::Sender<String>) -> Result<(), Error> {
         let mut builder = Vm::builder().seed(self.seed).on_print(move |line| _ = printed.send(format!("{line}\n")));
         if let Some(fuel) = self.fuel {
             builder = builder.fuel(fuel);
         }
-        let mut vm = builder.build()?;
+        let mut vm = internal::with_stand_in(builder, api.clone()).build()?;
         vm.load_file(path)?;
-        if test.is_async {
-            return self.await_test(&mut vm, &test.name);
-        }
-        vm.call_function(&test.name, ())
-    }
-
-    /// Runs frames until an async test returns. A task also stops running if it is cancelled, so a caller notes the return.
-    fn await_test(&self, vm: &mut Vm, name: &str) -> Result<(), Error> {
-        // The caller is in the test's own module, since the test may be private to that.
-        let (head, caller, test) = match name.split_once('.') {
-            Some((module, test)) => (format!("module {module};"), format!("{module}.{CALLER}"), test),
-            None => (String::new(), CALLER.into(), name),
-        };
-        let source = format!("var __passed = false; {head} async fn {CALLER}() {{ await {test}(); __passed = true; }}");
-        vm.load_source("<test>", &source)?;
-        self.run_caller(vm, &caller).map_err(|error| internal::hide_calls(error, &caller))
-    }
-
-    fn run_caller(&self, vm: &mut Vm, caller: &str) -> Result<(), Error> {
-        vm.call_function::<()>(caller, ())?;
-        let mut frames = 0..self.frames;
-        while !vm.global::<bool>("__passed")? {
-            if !vm.has_work() {
-                return Err(Error::new(
-                    "the test never returned: it was cancelled, or nothing is left to end its wait",
-                ));
-            }
+        let (test, mut frames) = (vm.start_test(name)?, 0..self.frames);
+        while !test.has_passed(&vm)? {
             if frames.next().is_none() {
                 return Err(Error::new(format!(
                     "the test had not returned after {} frames, the limit of `--frames`",
@@ -165,7 +147,8 @@ impl Tally {
             writeln!(out)?;
         }
         let Tally { passed, filtered_out, .. } = self;
-        let counts = format!("{passed} passed; {} failed; {filtered_out} filtered out", self.failures.len());
+        let skipped = if self.skipped > 0 { format!("{} skipped; ", self.skipped) } else { String::new() };
+        let counts = format!("{passed} passed; {} failed; {skipped}{filtered_out} filtered out", self.failures.len());
         let seconds = started.elapsed().as_secs_f64();
         writeln!(out, "test result: {}. {counts}; finished in {seconds:.2}s", verdict(self.status() == 0))
     }
@@ -177,12 +160,12 @@ fn may_have_tests(script: &Script) -> bool {
 }
 
 /// Each test in a program, its imports' included.
-fn find_tests(path: &str) -> Result<Vec<Case>, Error> {
-    let (program, warnings) = internal::compile_file(path, &Api::built_in()?)?;
+fn find_tests(path: &str, api: &HostApi) -> Result<Vec<Case>, Error> {
+    let (program, warnings) = internal::compile_file(path, api)?;
     report::warn(&warnings);
     let tests = program.functions.iter().filter(|function| function.is_test).map(|test| {
         let file = test.annotations.span.and_then(|span| fs::canonicalize(program.sources[span.file].path()).ok());
-        Case { file, name: test.name().to_string(), is_async: test.is_async }
+        Case { file, name: test.name().to_string() }
     });
     Ok(tests.collect())
 }

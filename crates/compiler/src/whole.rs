@@ -42,7 +42,7 @@ pub fn check_with<'a>(
 ) -> WholeProgram<'a> {
     let mut findings = Findings::default();
     let Declared { model, bodies: written, generated, makers: constant_makers, .. } =
-        declare(arena, files, prelude.complete(), None, api, report, &mut findings);
+        declare(arena, files, prelude.union(Selection::of_api(api)).complete(), None, api, report, &mut findings);
     let mut bodies: HashMap<_, _> = generated.into_iter().map(|it| (it.of, it.body)).collect();
     for body in written {
         let scope = Scope::of_function(body.file, &model, body.function);

@@ -4,10 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
-use syn::parse::Parse;
+use syn::parse::ParseStream;
 use syn::{Attribute, Error, Expr, Generics, Ident, Lit, LitStr, Meta, Result, Token, Type};
 
-use crate::fold::Folded;
+use crate::fieldless::{Event, Property};
 
 /// The options on one item.
 #[derive(Default)]
@@ -15,7 +15,11 @@ pub struct Options {
     pub extends: Option<Type>,
     pub getter: Option<Ident>,
     pub setter: Option<Ident>,
-    pub folded: Vec<Folded>,
+    pub with: Option<Type>,
+    pub operator: Option<LitStr>,
+    pub folded: Vec<Property>,
+    pub shared: Vec<Property>,
+    pub events: Vec<Event>,
     /// Every option that is present, in order.
     pub keys: Vec<Ident>,
     name: Option<LitStr>,
@@ -57,6 +61,14 @@ impl Options {
         quote!(::bpvm::internal::About { name: #name, doc: &[#(#doc),*], meta: ::std::vec![#(#meta),*] })
     }
 
+    /// The type that a field of this type crosses as, and an expression for a reference to the field as that.
+    pub fn crossing(&self, ty: &Type, reference: TokenStream) -> (TokenStream, TokenStream) {
+        match &self.with {
+            Some(with) => (quote!(::bpvm::define::With<#with>), quote!(::bpvm::internal::wrapped::<#with>(#reference))),
+            None => (quote!(#ty), reference),
+        }
+    }
+
     fn add(&mut self, option: &ParseNestedMeta<'_>, place: &str, allowed: &[&str]) -> Result<()> {
         let key = option.path.require_ident()?;
         if key == "fold" && !allowed.contains(&"fold") {
@@ -78,11 +90,11 @@ impl Options {
             "getter" => self.getter = Some(option.value()?.parse()?),
             "setter" => self.setter = Some(option.value()?.parse()?),
             "name" => self.name = Some(option.value()?.parse()?),
-            "fold" => {
-                let list;
-                syn::parenthesized!(list in option.input);
-                self.folded.extend(list.parse_terminated(Folded::parse, Token![,])?);
-            }
+            "with" => self.with = Some(option.value()?.parse()?),
+            "operator" => self.operator = Some(option.value()?.parse()?),
+            "fold" => self.folded = list(option, Property::parse_folded)?,
+            "shared" => self.shared = list(option, Property::parse_shared)?,
+            "events" => self.events = list(option, Event::parse)?,
             "meta" => option.parse_nested_meta(|pair| meta_pair(&pair).map(|pair| self.meta.push(pair)))?,
             _ if option.input.peek(Token![=]) => return Err(option.error(format!("`{key}` takes no value"))),
             _ => {}
@@ -97,13 +109,21 @@ pub fn is_ours(attribute: &Attribute) -> bool {
 
 pub fn refuse_generics(generics: &Generics, what: &str) -> Result<()> {
     match generics.params.first() {
-        Some(param) => Err(error(param, format!("{what} cannot be generic, because scripts have no generics"))),
+        Some(param) => {
+            Err(error(param, format!("{what} cannot be generic, because scripts need one declaration of it")))
+        }
         None => Ok(()),
     }
 }
 
 pub fn error(place: impl ToTokens, message: impl std::fmt::Display) -> Error {
     Error::new_spanned(place, message)
+}
+
+fn list<T>(option: &ParseNestedMeta<'_>, parse: fn(ParseStream<'_>) -> Result<T>) -> Result<Vec<T>> {
+    let items;
+    syn::parenthesized!(items in option.input);
+    Ok(items.parse_terminated(parse, Token![,])?.into_iter().collect())
 }
 
 fn meta_pair(pair: &ParseNestedMeta<'_>) -> Result<TokenStream> {

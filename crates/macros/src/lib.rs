@@ -9,7 +9,7 @@
 mod attributes;
 mod class;
 mod data;
-mod fold;
+mod fieldless;
 mod methods;
 
 use proc_macro::TokenStream;

@@ -33,6 +33,11 @@ pub enum Fault {
     Mismatch { expected: Box<Type>, found: Box<str> },
     #[error("overflow: {value} does not fit in `{ty}`")]
     OutOfRange { value: Box<str>, ty: &'static str },
+    /// The host's code has refused a value, for this reason.
+    #[error("{0}")]
+    Refused(Box<str>),
+    #[error("`{0}` is opaque, so only the host can make one or end it")]
+    Opaque(Name),
     #[error("the `Default` of the native class `{0}` panicked")]
     DefaultPanicked(&'static str),
     #[error("out of fuel: these values share so many parts that comparing them would pass the limit")]

@@ -13,6 +13,7 @@ use crate::reflect::types::Types;
 use crate::value::destroyed_keys::DestroyedKeys;
 use crate::value::handlers::HandlerIndexes;
 use crate::value::loops::Cursors;
+use crate::value::opaque::OpaqueTable;
 use crate::value::parked::table::Parking;
 use crate::value::root::Roots;
 use crate::value::string::Characters;
@@ -37,6 +38,7 @@ pub struct Heap {
     pub(crate) collector: Collector,
     pub(crate) roots: Roots,
     pub(crate) foreign: Foreign,
+    pub(crate) opaque_table: OpaqueTable,
     pub(crate) types: Types,
     pub(crate) schema: Schema,
     pub(crate) cursors: Cursors,
@@ -59,6 +61,7 @@ impl Heap {
             collector: Collector::default(),
             roots: Roots::default(),
             foreign: Foreign::default(),
+            opaque_table: OpaqueTable::default(),
             types: Types::built_in(),
             schema: Schema::default(),
             cursors: Cursors::default(),

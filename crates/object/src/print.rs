@@ -92,6 +92,7 @@ impl<'a> Printer<'a> {
     fn new_value(&mut self, value: &Value<'_>, depth: usize) -> Result<(), Fault> {
         let heap = self.typing.heap;
         match value {
+            Value::Object(object) if let Some(opaque) = object.opaque() => self.text(format_args!("{opaque:?}")),
             Value::Object(object) if !object.is_destroyed() => {
                 self.text(format_args!("{}#{}", object.class().name(), object.serial()))
             }

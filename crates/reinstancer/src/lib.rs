@@ -38,7 +38,7 @@ pub use plan::{
     surviving_type,
 };
 pub use report::{Effect, Line, Report};
-pub use save::{MissingGlobals, Save, SaveError, save};
+pub use save::{MissingGlobals, Save, SaveError, SavedOpaque, save};
 
 /// Makes `program` the machine's program. If it fails, nothing has changed.
 pub fn reload(machine: &mut Machine, program: Arc<Program>, options: &Options) -> Result<Outcome, Error> {

@@ -199,7 +199,11 @@ fn call<R>(
     read: impl for<'h> FnOnce(&'h Heap, Raw<'h>) -> Result<R, vm::Error>,
 ) -> Result<R, vm::Error> {
     let function = machine.heap().schema().find_function(function);
-    machine.call(|_| Ok(Target::Function(function.expect("the agenda is for this program"))), |_| Ok(()), read)
+    machine.call(
+        |_| Ok(Target::Function(function.expect("the agenda is for this program"))),
+        |_| Ok(()),
+        |heap, value| read(heap, value.get()),
+    )
 }
 
 fn load(heap: &Heap, name: &str) -> Result<Root, vm::Error> {

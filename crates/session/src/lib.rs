@@ -184,12 +184,13 @@ impl Session {
 
     /// [`Context::restore`], except that the globals which the save lacks stay as they are.
     pub fn restore(&mut self, cx: &mut Context, reader: &mut dyn Read) -> Result<bpvm::Report> {
-        let (report, kept_names) = internal::restore_with_instances(cx, reader, MissingGlobals::Keep, |cx, names| {
-            let kept_names = self.kept_names.iter().cloned().chain(names).collect();
-            let compiled =
-                self.compile_keeping(cx, self.source_set.clone(), parse("", 1), &HashSet::new(), kept_names)?;
-            Ok((compiled.program, compiled.kept_names))
-        })?;
+        let (report, kept_names) =
+            internal::restore_with_instances(cx, reader, MissingGlobals::Keep, &mut |_, _| Ok(()), |cx, names| {
+                let kept_names = self.kept_names.iter().cloned().chain(names).collect();
+                let compiled =
+                    self.compile_keeping(cx, self.source_set.clone(), parse("", 1), &HashSet::new(), kept_names)?;
+                Ok((compiled.program, compiled.kept_names))
+            })?;
         if let Some(kept_names) = kept_names {
             self.kept_names = kept_names;
         }

@@ -14,7 +14,7 @@ use crate::exec::stack::Stack;
 use crate::link::CodeCache;
 use crate::meter::Meter;
 use crate::turn_fuel::TurnFuel;
-use crate::{Call, Done, Error, ErrorKind, Interrupt, NativeFunction, ReloadWork, Target, World};
+use crate::{Error, ErrorKind, Interrupt, NativeFunction, ReloadWork, Target, World};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -89,17 +89,12 @@ impl Default for Config {
 }
 
 impl NativeFunctions {
-    /// Gives the code of a method of a native class, or of a top-level function. A method's receiver is argument 0.
-    pub fn insert(
-        &mut self,
-        class: Option<Name>,
-        name: Name,
-        function: impl for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync + 'static,
-    ) {
-        self.0.insert((class, name), Arc::new(function));
+    /// Gives the code of a method of a native class, or of any other function. A method's receiver is argument 0.
+    pub fn insert(&mut self, class: Option<Name>, name: Name, function: NativeFunction) {
+        self.0.insert((class, name), function);
     }
 
-    pub(crate) fn get(&self, class: Option<&Name>, name: &Name) -> Option<&NativeFunction> {
+    pub fn get(&self, class: Option<&Name>, name: &Name) -> Option<&NativeFunction> {
         self.0.get(&(class.cloned(), name.clone()))
     }
 }
@@ -202,7 +197,7 @@ impl Machine {
             |_| Ok(()),
             |heap, value| {
                 let globals = heap.globals().block()?;
-                Ok(globals.set(&globals.structure().own_properties()[position], &value)?)
+                Ok(globals.set(&globals.structure().own_properties()[position], &value.get())?)
             },
         )
     }

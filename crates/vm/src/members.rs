@@ -3,7 +3,7 @@
 //! A name from outside is as the source has it, and means the nearest member that is written so. Bytecode has the exact name,
 //! which for a private member may be a [hidden one](bpvm_bytecode::hidden_name).
 
-use bpvm_bytecode::{FieldPath, FoldRule, Name, hooks, written_name};
+use bpvm_bytecode::{FieldPath, FoldRule, Name, PropertyDef, hooks, written_name};
 use bpvm_object::{ClassId, Fault, FunctionId, Heap, Object, Property, Root, TypeId, UserFlag, Value};
 
 use crate::{Error, Machine, Target};
@@ -13,7 +13,7 @@ const DESTROY_CALLED: UserFlag = UserFlag::First;
 
 impl Machine {
     /// Does what `new` does: copies the class default object, stores and pins the arguments, builds the
-    /// components, runs the initializers and calls `construct()`.
+    /// components, runs the initializers and calls `construct()`. This is the host's way, so it may name read-only properties.
     pub fn create(&mut self, class: ClassId, arguments: &[(Name, Root)]) -> Result<Root, Error> {
         let exact = |(name, _): &(Name, Root)| Ok(find_property(&self.heap, class, name)?.name().clone());
         let named: Vec<Name> = arguments.iter().map(exact).collect::<Result<_, Error>>()?;
@@ -22,7 +22,7 @@ impl Machine {
             let heap = &machine.heap;
             let object = Object::new(heap, class, pins)?;
             for (name, value) in arguments {
-                let property = writable(find_property(heap, class, name)?)?;
+                let property = changeable(find_property(heap, class, name)?)?;
                 object.block()?.set(property, &widen(heap, heap.get(value), property.ty))?;
             }
             machine.world.admit(heap, object)?;
@@ -36,7 +36,11 @@ impl Machine {
     /// Calls `on_destroyed()`, cancels the tasks, destroys the components, then makes every reference to the object `none`, even if a call
     /// failed. It does nothing if this has begun already.
     pub fn destroy(&mut self, object: &Root) -> Result<(), Error> {
-        if !unreleased(&self.heap, object)?.raise_flag(DESTROY_CALLED) {
+        let doomed = unreleased(&self.heap, object)?;
+        if doomed.is_opaque() {
+            return Err(Fault::Opaque(doomed.class().name().clone()).into());
+        }
+        if !doomed.raise_flag(DESTROY_CALLED) {
             return Ok(());
         }
         let result = self.call_hook(object, hooks::ON_DESTROYED);
@@ -71,7 +75,7 @@ impl Machine {
     /// Reads a property through its getter.
     pub fn get_property(&mut self, object: &Root, name: &str) -> Result<Root, Error> {
         let class = unreleased(&self.heap, object)?.class().id;
-        if let Some(getter) = find_property(&self.heap, class, name)?.def.getter.clone() {
+        if let Some(getter) = find_declaration(&self.heap, class, name)?.getter.clone() {
             return self.call_found(object, method(&self.heap, class, &getter)?, &[]);
         }
         self.with_room(|Machine { heap, .. }| {
@@ -83,6 +87,13 @@ impl Machine {
     pub fn set_property(&mut self, object: &Root, name: &str, value: &Root) -> Result<(), Error> {
         let heap = &self.heap;
         let target = unreleased(heap, object)?;
+        if let Some(accessor) = heap.schema().find_accessor(target.class().id, name) {
+            let setter =
+                accessor.setter.as_ref().ok_or_else(|| Error::script(format_args!("`{name}` is read-only")))?;
+            return self
+                .call_found(object, method(heap, target.class().id, setter)?, std::slice::from_ref(value))
+                .map(drop);
+        }
         let property = writable(find_property(heap, target.class().id, name)?)?;
         let widened = widen(heap, heap.get(value), property.ty);
         if !heap.fits(&widened, property.ty) {
@@ -157,7 +168,7 @@ impl Machine {
         self.call(
             |machine| Ok(Target::Method(unreleased(&machine.heap, object)?, selector)),
             |list| arguments.iter().chain(&defaults).try_for_each(|value| list.push(&list.heap().get(value))),
-            |heap, value| Ok(heap.root(&value)?),
+            |heap, value| Ok(heap.root(&value.get())?),
         )
     }
 
@@ -186,6 +197,12 @@ pub fn find_method(heap: &Heap, class: ClassId, name: &str) -> Result<FunctionId
 /// The nearest property with a written name, which an event is not.
 pub fn find_property<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h Property, Error> {
     no_event(heap.class(class).structure().find_written(name).ok_or_else(|| lacks(heap, class, "property", name))?)
+}
+
+/// [`find_property`], or else the accessor of that name.
+fn find_declaration<'h>(heap: &'h Heap, class: ClassId, name: &str) -> Result<&'h PropertyDef, Error> {
+    let stored = find_property(heap, class, name).map(|property| &property.def);
+    stored.or_else(|error| heap.schema().find_accessor(class, name).ok_or(error))
 }
 
 /// Walks the chain to the method with an exact name.
@@ -226,6 +243,11 @@ fn writable(property: &Property) -> Result<&Property, Error> {
     if property.def.flags.read_only {
         return Err(Error::script(format_args!("`{}` is read-only", property.written_name())));
     }
+    changeable(property)
+}
+
+/// Refuses what no instance has a value of its own for.
+fn changeable(property: &Property) -> Result<&Property, Error> {
     if property.fold.is_some_and(|fold| fold.rule != FoldRule::Dynamic) {
         let name = property.written_name();
         return Err(Error::script(format_args!(

@@ -4,7 +4,7 @@ use bpvm_bytecode::Type;
 use bpvm_object::{Heap, Root, TypeId};
 use bpvm_vm as vm;
 
-use super::{ToScript, build};
+use super::{ToScript, build, build_in_place};
 use crate::native::registry::Registry;
 use crate::tasks::import;
 use crate::{Result, Value};
@@ -46,7 +46,10 @@ pub struct ArgumentList<'a, 'h>(pub(crate) &'a mut vm::Arguments<'h>);
 
 impl ArgumentList<'_, '_> {
     #[inline(always)]
-    fn push(&mut self, value: &impl ToScript) -> Result<()> {
+    fn push<T: ToScript>(&mut self, value: &T) -> Result<()> {
+        if T::HAS_FIELDS {
+            return Ok(self.0.push_in_place(|room| Ok(build_in_place(room, value)?))?);
+        }
         let value = build(self.0.heap(), self.0.expected().unwrap_or(TypeId::ANY), value)?;
         Ok(self.0.push(&value)?)
     }

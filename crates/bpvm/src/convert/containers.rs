@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use bpvm_bytecode::Type;
-use bpvm_object::{Array, Kind, Map, Value as Raw};
+use bpvm_object::{Kind, Value as Raw};
 
-use super::{Built, FromScript, ScriptType, Source, Target, ToScript, build};
+use super::{Built, FromScript, ScriptType, Source, Target, ToScript};
 use crate::Result;
 use crate::native::registry::Registry;
 
 impl<T: ScriptType> ScriptType for Option<T> {
     fn script_type() -> Type {
-        Some(T::script_type()).filter(Type::is_nullable).unwrap_or(Type::Any)
+        Type::optional(T::script_type())
     }
 
     fn register(registry: &mut Registry) {
@@ -23,14 +23,16 @@ impl<T: ScriptType> ScriptType for Option<T> {
 impl<T: FromScript> FromScript for Option<T> {
     #[inline]
     fn from_script(source: Source<'_>) -> Result<Self> {
-        if source.value.is_none() { Ok(None) } else { T::from_script(source).map(Some) }
+        if source.is_none() { Ok(None) } else { T::from_script(source).map(Some) }
     }
 }
 
 impl<T: ToScript> ToScript for Option<T> {
+    const HAS_FIELDS: bool = T::HAS_FIELDS;
+
     #[inline]
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-        self.as_ref().map_or(Ok(Built(Raw::None)), |value| value.to_script(target))
+        self.as_ref().map_or(Ok(Built::of(Raw::None)), |value| value.to_script(target))
     }
 }
 
@@ -46,13 +48,11 @@ impl<T: ScriptType> ScriptType for [T] {
 
 impl<T: ToScript> ToScript for [T] {
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-        let (heap, ty) = (target.heap, target.concrete::<Self>()?);
-        let Kind::Array(element) = heap.type_info(ty).kind else { return Err(target.mismatch(Self::script_type())) };
-        let array = Array::new(heap, ty, self.len())?;
-        for item in self {
-            array.push(&build(heap, element, item)?)?;
+        let target = target.narrowed::<Self>()?;
+        if !matches!(kind_of(target), Kind::Array(_)) {
+            return Err(target.mismatch(Self::script_type()));
         }
-        Ok(Built(Raw::Array(array)))
+        target.array(self, T::to_script)
     }
 }
 
@@ -83,9 +83,10 @@ sequences! {
 
 impl<T: FromScript> FromScript for Vec<T> {
     fn from_script(source: Source<'_>) -> Result<Self> {
-        let Raw::Array(array) = source.value else { return Err(source.mismatch::<Self>()) };
-        source.reserve(array.len().saturating_mul(size_of::<T>().max(1)))?;
-        array.iter().map(|item| T::from_script(source.part(item))).collect()
+        if !matches!(source.value(), Raw::Array(_)) {
+            return Err(source.mismatch::<Self>());
+        }
+        source.elements(|item| item.read())
     }
 }
 
@@ -104,23 +105,20 @@ macro_rules! maps {
 
         impl<K: FromScript $(+ $key_bounds)*, V: FromScript, $($generics)*> FromScript for $map {
             fn from_script(source: Source<'_>) -> Result<Self> {
-                let Raw::Map(map) = source.value else { return Err(source.mismatch::<Self>()) };
-                source.reserve(map.len().saturating_mul(size_of::<(K, V)>()))?;
-                map.iter().map(|(key, value)| Ok((K::from_script(source.part(key))?, V::from_script(source.part(value))?))).collect()
+                if !matches!(source.value(), Raw::Map(_)) {
+                    return Err(source.mismatch::<Self>());
+                }
+                source.entries(|key, value| Ok((key.read()?, value.read()?))).map(Self::from_iter)
             }
         }
 
         impl<K: ToScript, V: ToScript, $($generics)*> ToScript for $map {
             fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-                let (heap, ty) = (target.heap, target.concrete::<Self>()?);
-                let Kind::Map(key_type, value_type) = heap.type_info(ty).kind else {
+                let target = target.narrowed::<Self>()?;
+                if !matches!(kind_of(target), Kind::Map(..)) {
                     return Err(target.mismatch(Self::script_type()));
-                };
-                let map = Map::new(heap, ty)?;
-                for (key, value) in self {
-                    map.insert(&build(heap, key_type, key)?, &build(heap, value_type, value)?)?;
                 }
-                Ok(Built(Raw::Map(map)))
+                target.map(self, K::to_script, V::to_script)
             }
         }
     )*};
@@ -129,4 +127,9 @@ macro_rules! maps {
 maps! {
     [S: BuildHasher + Default] HashMap<K, V, S>: Hash, Eq;
     [] BTreeMap<K, V>: Ord;
+}
+
+/// The kind of the place, without its `?`.
+fn kind_of(target: Target<'_>) -> &Kind {
+    &target.heap.type_info(target.heap.required(target.ty)).kind
 }

@@ -3,32 +3,35 @@
 //! # Invariants
 //! A type's storage describes its real layout, and suits its script type. No such type holds an address of the heap.
 
-use std::mem::offset_of;
+use std::ptr::{self, NonNull};
 
-use bpvm_bytecode::Constant;
-use bpvm_object::{IntWidth, Storage};
-use glam::{DVec2, DVec3, Vec2, Vec3, Vec3A};
+use bpvm_object::{ConvertedStorage, Fault, Heap, Held, IntWidth, Storage, Value as Raw, catch_panic};
 
-use super::{FromScript, ToScript};
-use crate::{ClassRef, Native, Ref};
+use super::{Convert, FromScript, ToScript, With, build, read};
+use crate::{ClassRef, ErrorKind, Native, Ref, Result};
 
-/// A type that a native property can have: a `bool`, a number, a `String`, a vector, an `Option<Ref<T>>`, an
-/// `Option<ClassRef<T>>`, or a struct or enum that derives [`ScriptType`](macro@crate::ScriptType).
+/// A type that a native property can have: a `bool`, a number, a `String`, a vector, a rotation, a
+/// [`Transform`](crate::Transform), an `Option<Ref<T>>`, an `Option<ClassRef<T>>`, a type that derives
+/// [`ScriptType`](macro@crate::ScriptType) and holds only such, or an `Option` of one that is `Clone`.
 ///
 /// # Safety
 /// Only the derive can implement it.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be the type of a property or of a script struct's field",
-    note = "use a `bool`, a number, a `String`, a glam vector or a type that derives `bpvm::ScriptType`",
-    note = "an object is held as an `Option<bpvm::Ref<T>>`, and a class as an `Option<bpvm::ClassRef<T>>`"
+    message = "`{Self}` cannot be the type of a property",
+    note = "use a `bool`, a number, a `String`, a glam vector, a type that derives `bpvm::ScriptType`, or an `Option` of one",
+    note = "an object is held as an `Option<bpvm::Ref<T>>`, and a class as an `Option<bpvm::ClassRef<T>>`",
+    note = "an array or a map is declared on the struct, as in `#[bpvm(shared(items: bpvm::ArrayOf<i64>))]`"
 )]
 pub unsafe trait FieldType: FromScript + ToScript + 'static {
     #[doc(hidden)]
     const STORAGE: Storage;
 
-    /// The value as a default.
+    /// Shows what the collector has to know of. A type whose storage is [`converted`] has to override it.
     #[doc(hidden)]
-    fn constant(&self) -> Constant;
+    fn visit(&self, visit: &mut dyn FnMut(Held)) {
+        // SAFETY: the storage describes this type, and a visit only reads.
+        unsafe { Self::STORAGE.visit(NonNull::from(self).cast(), visit) }
+    }
 }
 
 /// A field of type `F` in a `T`.
@@ -45,64 +48,93 @@ impl<T, F> RustField<T, F> {
     }
 }
 
+/// A field that is marked `with = C`, as the type that crosses in its place.
+#[inline(always)]
+pub fn wrapped<C: Convert>(field: &C::Rust) -> &With<C> {
+    // SAFETY: `With` is transparent.
+    unsafe { &*ptr::from_ref(field).cast() }
+}
+
+/// The storage of a type that goes through its conversions at each read and write.
+pub const fn converted<T: FieldType + Clone>() -> ConvertedStorage {
+    ConvertedStorage {
+        // SAFETY: each of these is given fields of type `T`, which nothing else borrows if they are written.
+        load: |place, heap, ty| guarded(|| build(heap, ty, unsafe { place.cast::<T>().as_ref() })),
+        check: |heap, value| guarded(|| read::<T>(heap, value.clone()).map(drop)),
+        store: |place, heap: &Heap, value: &Raw<'_>| {
+            // SAFETY: as above.
+            guarded(|| read(heap, value.clone()).map(|value| drop(unsafe { place.cast::<T>().replace(value) })))
+        },
+        // SAFETY: as above. If the clone panics, the field keeps the value that its `Default` gave it.
+        copy: |from, to| _ = catch_panic(|| unsafe { drop(to.cast::<T>().replace(from.cast::<T>().as_ref().clone())) }),
+        // SAFETY: as above.
+        visit: |place, visit| unsafe { place.cast::<T>().as_ref() }.visit(visit),
+    }
+}
+
+/// A conversion may be the host's own code, and may run in a reload or a save, which nothing may unwind through.
+fn guarded<T>(convert: impl FnOnce() -> Result<T>) -> Result<T, Fault> {
+    match catch_panic(convert) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) if error.kind() == ErrorKind::Memory => Err(Fault::OutOfMemory),
+        Ok(Err(error)) => Err(Fault::Refused(error.message().into())),
+        Err(message) => Err(Fault::Refused(format!("native code panicked: {message}").into())),
+    }
+}
+
 macro_rules! field_types {
-    ($($rust:ty => $storage:expr, $constant:expr;)*) => {$(
+    ($($rust:ty => $storage:expr,)*) => {$(
         // SAFETY: each line below pairs a type with the storage that is defined by it.
         unsafe impl FieldType for $rust {
             const STORAGE: Storage = $storage;
-
-            fn constant(&self) -> Constant {
-                let constant: fn(&Self) -> Constant = $constant;
-                constant(self)
-            }
         }
     )*};
 }
 
-macro_rules! integer_fields {
-    ($($int:ty: $width:ident),*) => {
-        // A default above the largest int is refused when the VM is built.
-        field_types!($($int => Storage::Int(IntWidth::$width), |&value| Constant::Int(value as i64);)*);
-    };
-}
-
-const AXES: [(usize, Storage); 3] = [(0, Storage::F32), (4, Storage::F32), (8, Storage::F32)];
-
-// glam keeps a vector's axes first and in order, whichever of its features are on.
-const _: () = assert!(offset_of!(Vec2, y) == 4 && offset_of!(Vec3, z) == 8 && size_of::<Vec3A>() == 16);
-const _: () = assert!(offset_of!(DVec2, y) == 8 && offset_of!(DVec3, y) == 8 && offset_of!(DVec3, z) == 16);
 // Registers are read and written as aligned words, which Rust's own `i64` and `f64` must then be.
 const _: () = assert!(align_of::<f64>() == align_of::<u64>());
 
-integer_fields!(i8: I8, i16: I16, i32: I32, isize: Isize, u8: U8, u16: U16, u32: U32, u64: U64, usize: Usize);
-
 field_types! {
-    bool => Storage::Script, |&value| Constant::Bool(value);
-    i64 => Storage::Script, |&value| Constant::Int(value);
-    f64 => Storage::Script, |&value| Constant::Float(value);
-    f32 => Storage::F32, |&value| Constant::Float(value.into());
-    String => Storage::RustString, |text| Constant::String(text.as_str().into());
-    DVec2 => Storage::Script, |value| Constant::Vec2(value.to_array());
-    DVec3 => Storage::Script, |value| Constant::Vec3(value.to_array());
-    Vec2 => Storage::Struct(AXES.split_at(2).0), |value| Constant::Vec2(value.to_array().map(f64::from));
-    Vec3 => Storage::Struct(&AXES), |value| Constant::Vec3(value.to_array().map(f64::from));
-    Vec3A => Storage::Struct(&AXES), |value| Constant::Vec3(value.to_array().map(f64::from));
+    bool => Storage::Script,
+    i64 => Storage::Script,
+    f64 => Storage::Script,
+    f32 => Storage::F32,
+    String => Storage::RustString,
+    i8 => Storage::Int(IntWidth::I8),
+    i16 => Storage::Int(IntWidth::I16),
+    i32 => Storage::Int(IntWidth::I32),
+    isize => Storage::Int(IntWidth::Isize),
+    u8 => Storage::Int(IntWidth::U8),
+    u16 => Storage::Int(IntWidth::U16),
+    u32 => Storage::Int(IntWidth::U32),
+    u64 => Storage::Int(IntWidth::U64),
+    usize => Storage::Int(IntWidth::Usize),
 }
 
 // SAFETY: a `Ref` is a transparent `ObjectKey`.
 unsafe impl<T: Native> FieldType for Option<Ref<T>> {
     const STORAGE: Storage = Storage::Object;
-
-    fn constant(&self) -> Constant {
-        Constant::None
-    }
 }
 
 // SAFETY: a `ClassRef` is a transparent `ClassKey`.
 unsafe impl<T: Native> FieldType for Option<ClassRef<T>> {
     const STORAGE: Storage = Storage::Class;
+}
 
-    fn constant(&self) -> Constant {
-        Constant::None
+// SAFETY: the storage is this type's own.
+unsafe impl<T: FieldType + Clone> FieldType for Option<T> {
+    const STORAGE: Storage = Storage::Converted(&converted::<Self>());
+
+    fn visit(&self, visit: &mut dyn FnMut(Held)) {
+        if let Some(value) = self {
+            value.visit(visit);
+        }
     }
+}
+
+// SAFETY: the storage is this type's own. What the Rust value holds is the host's affair.
+unsafe impl<C: Convert<Rust: Clone>> FieldType for With<C> {
+    const STORAGE: Storage = Storage::Converted(&converted::<Self>());
+
+    fn visit(&self, _: &mut dyn FnMut(Held)) {}
 }

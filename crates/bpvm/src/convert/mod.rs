@@ -1,26 +1,33 @@
 //! Conversions between Rust values and script values. Reading is led by the Rust type. Writing is led by the type of
 //! the place, so one `Vec<i64>` can become an `[int]`, a `[float]` or an `[any]`.
 //!
-//! [`Source`] and [`Target`] hide the heap, because the traits are implemented in other crates, by the derive.
+//! [`Source`] and [`Target`] hide the heap, because other crates convert with them: through the derive, or by [`Convert`].
 
 mod arguments;
 mod containers;
-#[allow(missing_docs)]
-pub(crate) mod derived;
+mod custom;
 #[allow(unsafe_code)]
 pub(crate) mod field;
+#[allow(missing_docs)]
+pub(crate) mod opaque;
 mod scalars;
-
-use std::cell::Cell;
+mod source;
+#[allow(unsafe_code)]
+pub(crate) mod space;
+mod target;
 
 pub(crate) use arguments::ArgumentList;
 pub use arguments::{Arguments, ArgumentsFor, PassAs};
-use bpvm_bytecode::Type;
-use bpvm_object::{Fault, Heap, TypeId, Value as Raw};
+use bpvm_bytecode::{Promised, Type};
+pub use custom::{Convert, With};
 pub use field::FieldType;
+pub use source::{FieldReader, Source, other_members};
+pub(crate) use source::{mismatch, read, read_in_place};
+pub use target::{Built, FieldWriter, Target};
+pub(crate) use target::{build, build_in_place};
 
+use crate::Result;
 use crate::native::registry::Registry;
-use crate::{Error, ErrorKind, Result};
 
 /// A Rust type that stands for a script type.
 ///
@@ -31,16 +38,20 @@ use crate::{Error, ErrorKind, Result};
 /// | `f32`, `f64` | `float`. An `f32` rounds. |
 /// | `String`, `&str` | `string` |
 /// | glam's `Vec2`, `DVec2`, `Vec3`, `Vec3A`, `DVec3` | `Vec2`, `Vec3` |
+/// | glam's `IVec2`, `IVec3`, `Quat`, `DQuat`, and [`Transform`](crate::Transform) | `Vec2i`, `Vec3i`, `Quat`, `Transform` |
 /// | [`Handle<T>`](crate::Handle), [`Ref<T>`](crate::Ref) | `T`, but never `none` |
 /// | [`ClassRef<T>`](crate::ClassRef) | `class<T>`, but never `none` |
 /// | [`Function<A, R>`](crate::Function) | `fn(A) -> R`, but never `none` |
-/// | `Option<T>` | A `T?`. In the signature of a native it is `T` where that can be `none`, and otherwise `any`. |
+/// | `Option<T>` | `T?` |
 /// | `Vec<T>`, `&[T]`, `HashMap<K, V>`, `BTreeMap<K, V>` | `[T]` and `[K: V]`, copied |
-/// | A type with [`#[derive(ScriptType)]`](macro@crate::ScriptType) | The struct or enum of that name |
+/// | A type with [`#[derive(ScriptType)]`](macro@crate::ScriptType) | The struct, enum or opaque type of that name |
+/// | [`With<C>`] | Whatever the [`Convert`] says |
+/// | [`ArrayOf<T>`](crate::ArrayOf), [`MapOf<K, V>`](crate::MapOf) | `[T]` and `[K: V]`, shared |
 /// | [`Value`](crate::Value) | Anything; `any` in a signature |
 /// | `()` | No result |
+/// | [`Pending<T>`](crate::Pending) | The result of an `async fn` |
 ///
-/// Only the derive can implement this trait and those that extend it.
+/// Only the derive can implement this trait and those that extend it. For any other type, implement [`Convert`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a type that scripts know",
     note = "a struct or enum can derive `bpvm::ScriptType`; an object is passed as a `bpvm::Handle`"
@@ -52,6 +63,12 @@ pub trait ScriptType {
     #[doc(hidden)]
     fn result_type() -> Option<Type> {
         Some(Self::script_type())
+    }
+
+    /// If a function with this result is `async`, what it gives in the end.
+    #[doc(hidden)]
+    fn promised() -> Option<Promised> {
+        None
     }
 
     /// Adds the declarations that the type mentions.
@@ -75,85 +92,13 @@ pub trait FromScript: ScriptType + Sized {
     note = "a struct or enum can derive `bpvm::ScriptType`; an object is passed as a `bpvm::Handle`"
 )]
 pub trait ToScript: ScriptType {
+    /// Whether its values may be structs or variants, which are best built where they are wanted.
+    #[doc(hidden)]
+    const HAS_FIELDS: bool = false;
+
     /// Whoever stores the result checks that it fits.
     #[doc(hidden)]
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>>;
-}
-
-/// A script value on its way to Rust.
-pub struct Source<'h> {
-    pub(crate) heap: &'h Heap,
-    pub(crate) value: Raw<'h>,
-    /// The bytes that the whole conversion has copied. A small array can hold one long string many times over.
-    copied: &'h Cell<usize>,
-}
-
-/// The place that a Rust value is on its way to.
-#[derive(Clone, Copy)]
-pub struct Target<'h> {
-    pub(crate) heap: &'h Heap,
-    pub(crate) ty: TypeId,
-}
-
-/// A script value made from a Rust one.
-pub struct Built<'h>(pub(crate) Raw<'h>);
-
-#[inline(always)]
-pub(crate) fn read<T: FromScript>(heap: &Heap, value: Raw<'_>) -> Result<T> {
-    T::from_script(Source { heap, value, copied: &Cell::new(0) })
-}
-
-#[inline(always)]
-pub(crate) fn build<'h>(heap: &'h Heap, ty: TypeId, value: &(impl ToScript + ?Sized)) -> Result<Raw<'h>> {
-    value.to_script(Target { heap, ty }).map(|built| built.0)
-}
-
-#[cold]
-pub(crate) fn mismatch<T: ScriptType + ?Sized>(heap: &Heap, found: &Raw<'_>) -> Error {
-    Fault::Mismatch { expected: T::script_type().into(), found: heap.typing().type_name_of(found).into() }.into()
-}
-
-impl<'h> Source<'h> {
-    /// An element or a field of this value.
-    #[inline]
-    pub(crate) fn part(&self, value: Raw<'h>) -> Self {
-        Self { value, heap: self.heap, copied: self.copied }
-    }
-
-    /// Fails if the copy that Rust is making would grow larger than the heap may.
-    #[inline]
-    pub(crate) fn reserve(&self, bytes: usize) -> Result<()> {
-        self.copied.set(self.copied.get().saturating_add(bytes));
-        if self.copied.get() > self.heap.limit() {
-            return Err(Error::of_kind(
-                ErrorKind::Memory,
-                "out of memory: a copy for Rust would pass the heap's limit",
-            ));
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(crate) fn mismatch<T: ScriptType + ?Sized>(self) -> Error {
-        mismatch::<T>(self.heap, &self.value)
-    }
-}
-
-impl Target<'_> {
-    /// The type to build: that of the place without its `?`, or in an `any`, the value's own.
-    pub(crate) fn concrete<T: ScriptType + ?Sized>(self) -> Result<TypeId> {
-        if self.ty != TypeId::ANY {
-            return Ok(self.heap.required(self.ty));
-        }
-        let own = T::script_type();
-        self.heap.typing().find_type(&own).ok_or_else(|| Error::unknown_type(own))
-    }
-
-    #[cold]
-    pub(crate) fn mismatch(self, found: impl ToString) -> Error {
-        Fault::Mismatch { expected: self.heap.typing().describe(self.ty).into(), found: found.to_string().into() }
-            .into()
-    }
 }
 
 impl<T: ScriptType + ?Sized> ScriptType for &T {
@@ -167,6 +112,8 @@ impl<T: ScriptType + ?Sized> ScriptType for &T {
 }
 
 impl<T: ToScript + ?Sized> ToScript for &T {
+    const HAS_FIELDS: bool = T::HAS_FIELDS;
+
     #[inline(always)]
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
         T::to_script(self, target)

@@ -1,8 +1,7 @@
-//! Conversions of numbers, text and vectors. As in the language, an int may stand for a float.
+//! Conversions of numbers and text. As in the language, an int may stand for a float.
 
 use bpvm_bytecode::Type;
-use bpvm_object::{StructValue, TypeId, Value as Raw, narrow, out_of_range};
-use glam::{DVec2, DVec3, Vec2, Vec3, Vec3A};
+use bpvm_object::{TypeId, Value as Raw, narrow, out_of_range};
 
 use super::{Built, FromScript, ScriptType, Source, Target, ToScript};
 use crate::Result;
@@ -22,8 +21,6 @@ script_types! {
     Int: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize;
     Float: f32, f64;
     String: str, String;
-    Vec2: Vec2, DVec2;
-    Vec3: Vec3, Vec3A, DVec3;
 }
 
 macro_rules! integers {
@@ -31,10 +28,7 @@ macro_rules! integers {
         impl FromScript for $int {
             #[inline(always)]
             fn from_script(source: Source<'_>) -> Result<Self> {
-                match source.value {
-                    Raw::Int(value) => Ok(narrow(value)?),
-                    _ => Err(source.mismatch::<Self>()),
-                }
+                Ok(narrow(source.int().map_or_else(|| other_int(source), Ok)?)?)
             }
         }
 
@@ -43,7 +37,7 @@ macro_rules! integers {
             fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
                 let value = i64::try_from(*self as i128).map_err(|_| out_of_range(*self as i128, "int"))?;
                 let is_float = target.ty != TypeId::INT && target.heap.required(target.ty) == TypeId::FLOAT;
-                Ok(Built(if is_float { Raw::Float(value as f64) } else { Raw::Int(value) }))
+                Ok(Built::of(if is_float { Raw::Float(value as f64) } else { Raw::Int(value) }))
             }
         }
     )*};
@@ -56,18 +50,14 @@ macro_rules! floats {
         impl FromScript for $float {
             #[inline(always)]
             fn from_script(source: Source<'_>) -> Result<Self> {
-                match source.value {
-                    Raw::Float(value) => Ok(value as Self),
-                    Raw::Int(value) => Ok(value as Self),
-                    _ => Err(source.mismatch::<Self>()),
-                }
+                Ok(source.float().map_or_else(|| other_float(source), Ok)? as Self)
             }
         }
 
         impl ToScript for $float {
             #[inline(always)]
             fn to_script<'h>(&self, _: Target<'h>) -> Result<Built<'h>> {
-                Ok(Built(Raw::Float(f64::from(*self))))
+                Ok(Built::of(Raw::Float(f64::from(*self))))
             }
         }
     )*};
@@ -75,41 +65,26 @@ macro_rules! floats {
 
 floats!(f32, f64);
 
-macro_rules! vectors {
-    ($($vector:ty: $id:ident [$($axis:literal),*];)*) => {$(
-        impl FromScript for $vector {
-            #[inline]
-            fn from_script(source: Source<'_>) -> Result<Self> {
-                match &source.value {
-                    Raw::Struct(value) if value.ty() == TypeId::$id => {
-                        Ok(Self::new($(super::read(source.heap, value.get($axis))?),*))
-                    }
-                    _ => Err(source.mismatch::<Self>()),
-                }
-            }
-        }
-
-        impl ToScript for $vector {
-            #[inline]
-            fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-                Ok(Built(Raw::Struct(StructValue::vector(target.heap, &self.to_array().map(f64::from)))))
-            }
-        }
-    )*};
+/// Reads an int that is in an optional or an `any`.
+#[inline(never)]
+fn other_int(source: Source<'_>) -> Result<i64> {
+    if let Raw::Int(value) = source.value() { Ok(value) } else { Err(source.mismatch::<i64>()) }
 }
 
-vectors! {
-    Vec2: VEC2 [0, 1];
-    DVec2: VEC2 [0, 1];
-    Vec3: VEC3 [0, 1, 2];
-    Vec3A: VEC3 [0, 1, 2];
-    DVec3: VEC3 [0, 1, 2];
+/// The same for a float, for which an int may stand.
+#[inline(never)]
+fn other_float(source: Source<'_>) -> Result<f64> {
+    match source.value() {
+        Raw::Float(value) => Ok(value),
+        Raw::Int(value) => Ok(value as f64),
+        _ => Err(source.mismatch::<f64>()),
+    }
 }
 
 impl FromScript for bool {
     #[inline(always)]
     fn from_script(source: Source<'_>) -> Result<Self> {
-        match source.value {
+        match source.value() {
             Raw::Bool(value) => Ok(value),
             _ => Err(source.mismatch::<Self>()),
         }
@@ -119,14 +94,14 @@ impl FromScript for bool {
 impl ToScript for bool {
     #[inline(always)]
     fn to_script<'h>(&self, _: Target<'h>) -> Result<Built<'h>> {
-        Ok(Built(Raw::Bool(*self)))
+        Ok(Built::of(Raw::Bool(*self)))
     }
 }
 
 impl FromScript for String {
     #[inline]
     fn from_script(source: Source<'_>) -> Result<Self> {
-        match source.value {
+        match source.value() {
             Raw::String(text) => source.reserve(text.len()).map(|()| text.as_str().into()),
             _ => Err(source.mismatch::<Self>()),
         }
@@ -136,7 +111,7 @@ impl FromScript for String {
 impl ToScript for str {
     #[inline]
     fn to_script<'h>(&self, target: Target<'h>) -> Result<Built<'h>> {
-        Ok(Built(target.heap.string(self)?))
+        Ok(Built::of(target.heap.string(self)?))
     }
 }
 
@@ -168,6 +143,6 @@ impl FromScript for () {
 impl ToScript for () {
     #[inline(always)]
     fn to_script<'h>(&self, _: Target<'h>) -> Result<Built<'h>> {
-        Ok(Built(Raw::None))
+        Ok(Built::of(Raw::None))
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use bpvm_bytecode::limits::INSTANCE_BYTES;
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, Program, PropertyDef, StructDef, Symbol,
+    Annotations, ClassDef, Constant, EnumDef, Function, HostApi, Name, Program, Promised, PropertyDef, StructConstant,
+    StructDef, Symbol, Type, hooks,
 };
 
-use super::{ACTOR, FINAL, READ_ONLY, SIZE};
+use super::{ACCESSOR, ACTOR, FINAL, OPAQUE, READ_ONLY, SIZE};
 use crate::{Error, ErrorKind, Result};
 
 /// The API in a file that [`Context::declarations`](crate::Context::declarations) wrote.
@@ -23,6 +24,15 @@ pub fn read_declarations(path: impl AsRef<std::path::Path>) -> Result<HostApi> {
     api.enums.extend(program.enums.iter().map(|def| native_enum(def)));
     api.structs.extend(program.structs.iter().map(|def| native_struct(def)));
     api.classes.extend(program.classes.iter().map(|def| native_class(def)));
+    let library = program.structs.iter().filter(|def| def.annotations.is_prelude());
+    api.library_structs.extend(library.map(|def| def.symbol.to_native()));
+    // The methods of a host's structs are functions, as those of enums are.
+    for method in program.structs.iter().flat_map(|def| &def.methods) {
+        api.functions.push(native_function(&Function {
+            symbol: Symbol::script(method.symbol.name.clone()),
+            ..(**method).clone()
+        }));
+    }
     api.functions.extend(program.functions.iter().map(|def| native_function(def)));
     Ok(api)
 }
@@ -30,13 +40,25 @@ pub fn read_declarations(path: impl AsRef<std::path::Path>) -> Result<HostApi> {
 /// Whether a program has only what a host can declare.
 fn is_declarations(program: &Program) -> bool {
     let has = |class: &ClassDef, key| class.annotations.meta.iter().any(|(name, _)| &**name == key);
+    let types = (program.enums.iter().map(|def| &def.symbol))
+        .chain(program.structs.iter().map(|def| &def.symbol))
+        .chain(program.classes.iter().map(|def| &def.symbol));
+    let is_plain = |symbol: &Symbol| bpvm_grammar::lexer::is_name(&symbol.name);
+    let is_member = |name: &str| {
+        name.split_once('.').is_some_and(|(owner, name)| {
+            bpvm_grammar::lexer::is_name(name) && types.clone().any(|symbol| &*symbol.name == owner)
+        })
+    };
+    let has_promises = program.classes.iter().any(|class| &*class.symbol.name == hooks::PROMISE);
+    let is_possible =
+        |def: &Function| !def.is_async || has_promises && !def.receiver.as_ref().is_some_and(|it| it.mutable);
     program.interfaces.is_empty()
         && program.globals.is_empty()
         && program.constants.is_empty()
-        && program.functions.iter().all(|def| bpvm_grammar::lexer::is_name(def.name()))
-        && program.enums.iter().all(|def| !def.has_data() && !def.symbol.is_in_module())
-        && program.structs.iter().all(|def| def.methods.is_empty() && !def.symbol.is_in_module())
-        && program.classes.iter().all(|class| !class.symbol.is_in_module())
+        && types.clone().all(is_plain)
+        && program.functions.iter().all(|def| is_plain(&def.symbol) || is_member(def.name()))
+        && program.compiled_functions().into_iter().all(is_possible)
+        && program.enums.iter().all(|def| !def.annotations.is_prelude())
         && program.classes.iter().all(|class| has(class, SIZE) && class.defaults.is_empty() && !class.is_abstract)
         && program.classes.iter().flat_map(|class| &class.properties).all(|def| def.initializer.is_none())
         && program.classes.iter().any(|class| has(class, ACTOR))
@@ -47,6 +69,7 @@ fn native_enum(def: &EnumDef) -> Arc<EnumDef> {
     def.annotations.span = None;
     for variant in &mut def.variants {
         variant.annotations.span = None;
+        variant.fields = variant.fields.iter().map(native_property).collect();
     }
     Arc::new(def)
 }
@@ -69,6 +92,8 @@ fn native_class(def: &ClassDef) -> Arc<ClassDef> {
         ..def.clone()
     };
     def.annotations.span = None;
+    def.accessors = def.properties.extract_if(.., |property| property.flags.accessor).collect();
+    def.is_opaque = take_meta(&mut def.annotations, OPAQUE).is_some();
     def.is_world_root = take_meta(&mut def.annotations, ACTOR).is_some();
     if let Some(Constant::Int(size)) = take_meta(&mut def.annotations, SIZE) {
         def.native_size = size.clamp(0, INSTANCE_BYTES as i64) as usize;
@@ -79,10 +104,15 @@ fn native_class(def: &ClassDef) -> Arc<ClassDef> {
 fn native_function(def: &Function) -> Arc<Function> {
     let mut def = Function { symbol: def.symbol.to_native(), code: None, ..def.clone() };
     def.annotations.span = None;
-    def.is_overridable = def.receiver.is_some() && take_meta(&mut def.annotations, FINAL).is_none();
+    let is_final = take_meta(&mut def.annotations, FINAL).is_some();
+    def.is_overridable = def.symbol.owner.is_some() && !is_final && !def.is_async;
     let receiver = def.receiver.iter_mut().map(|receiver| &mut receiver.ty);
     for ty in receiver.chain(def.params.iter_mut().map(|param| &mut param.ty)).chain(&mut def.result) {
         *ty = ty.map_symbols(&mut Symbol::to_native);
+    }
+    if std::mem::take(&mut def.is_async) {
+        let result = def.result.replace(Type::Object(Symbol::native(hooks::PROMISE)));
+        def.promised = Some(Promised { result });
     }
     Arc::new(def)
 }
@@ -90,21 +120,41 @@ fn native_function(def: &Function) -> Arc<Function> {
 fn native_property(def: &PropertyDef) -> PropertyDef {
     let mut def = PropertyDef { ty: def.ty.map_symbols(&mut Symbol::to_native), ..def.clone() };
     def.annotations.span = None;
-    def.flags.read_only = take_meta(&mut def.annotations, READ_ONLY).is_some();
-    make_default_native(&mut def.default);
+    def.flags.read_only |= take_meta(&mut def.annotations, READ_ONLY).is_some();
+    def.flags.accessor = take_meta(&mut def.annotations, ACCESSOR).is_some() && def.getter.is_some();
+    def.default = native_constant(&def.default);
     def
 }
 
-/// A native property holds no array, map or `any`, so only these constants can name a declaration.
-fn make_default_native(default: &mut Constant) {
-    if let Constant::Variant { enumeration: symbol, .. } | Constant::Class(symbol) = default {
-        *symbol = symbol.to_native();
-    } else if let Constant::Struct(value) = default {
-        let value = Arc::make_mut(value);
-        value.symbol = value.symbol.to_native();
-        for (_, field) in &mut value.fields {
-            make_default_native(field);
+/// A host's default never names a function.
+fn native_constant(constant: &Constant) -> Constant {
+    let fields = |fields: &[(Name, Constant)]| {
+        Vec::from_iter(fields.iter().map(|(name, it)| (name.clone(), native_constant(it))))
+    };
+    match constant {
+        Constant::Variant { enumeration, name, index, fields: own } => Constant::Variant {
+            enumeration: enumeration.to_native(),
+            name: name.clone(),
+            index: *index,
+            fields: fields(own).into(),
+        },
+        Constant::Struct(value) => Constant::Struct(Arc::new(StructConstant {
+            symbol: value.symbol.to_native(),
+            fields: fields(&value.fields),
+        })),
+        Constant::Class(symbol) => Constant::Class(symbol.to_native()),
+        Constant::Array(items) => Constant::Array(items.iter().map(native_constant).collect()),
+        Constant::Map(entries) => {
+            Constant::Map(entries.iter().map(|(key, it)| (native_constant(key), native_constant(it))).collect())
         }
+        Constant::Any(held) => {
+            Constant::Any(Arc::new((held.0.map_symbols(&mut Symbol::to_native), native_constant(&held.1))))
+        }
+        Constant::Function(_) => Constant::None,
+        Constant::None | Constant::Bool(_) | Constant::Int(_) | Constant::Float(_) | Constant::String(_) => {
+            constant.clone()
+        }
+        Constant::Vec2(_) | Constant::Vec3(_) => constant.clone(),
     }
 }
 

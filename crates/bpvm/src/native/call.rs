@@ -3,20 +3,19 @@
 use bpvm_object::{Fault, Object, TypeId};
 use bpvm_vm as vm;
 
-use crate::convert::{build, read};
+use crate::convert::{build, build_in_place, read_in_place};
 use crate::{Context, FromScript, Handle, Native, NativeResult, Result, ToScript};
 
 pub struct Call<'a, 'c> {
     pub(crate) inner: &'a mut vm::Call<'c>,
-    /// The position of the first argument, which in a method comes after the receiver.
-    first: usize,
 }
 
 impl Call<'_, '_> {
+    /// A method's receiver is the first.
     #[inline(always)]
     pub fn argument<T: FromScript>(&self, position: usize) -> Result<T> {
         let arguments = self.inner.args();
-        read(arguments.heap(), arguments.get(self.first + position))
+        read_in_place(arguments.heap(), arguments.get_ref(position))
     }
 
     #[inline]
@@ -36,17 +35,23 @@ impl Call<'_, '_> {
 }
 
 /// Wraps a native's glue as the machine calls it.
-pub(super) fn adapt<const IS_METHOD: bool, R: NativeResult>(
+pub(crate) fn adapt<R: NativeResult>(
     body: impl Fn(&mut Call<'_, '_>) -> Result<R> + Send + Sync + 'static,
-) -> impl for<'c> Fn(vm::Call<'c>) -> Result<vm::Done<'c>, vm::Error> + Send + Sync + 'static {
-    move |mut call| {
-        let result = body(&mut Call { inner: &mut call, first: usize::from(IS_METHOD) })?.into_result()?;
+) -> vm::NativeFunction {
+    std::sync::Arc::new(move |mut call| {
+        let result = body(&mut Call { inner: &mut call })?.into_result()?;
         finish(call, &result).or_else(|(call, error)| finish_again(call, &result, error))
-    }
+    })
 }
 
 #[inline(always)]
-fn finish<'c>(call: vm::Call<'c>, result: &impl ToScript) -> Result<vm::Done<'c>, (vm::Call<'c>, vm::Error)> {
+fn finish<'c, R: ToScript>(call: vm::Call<'c>, result: &R) -> Result<vm::Done<'c>, (vm::Call<'c>, vm::Error)> {
+    if R::HAS_FIELDS {
+        return call.try_finish_in_place(
+            #[inline(always)]
+            |room| Ok(build_in_place(room, result)?),
+        );
+    }
     call.try_finish(|arguments| Ok(build(arguments.heap(), arguments.result_type().unwrap_or(TypeId::ANY), result)?))
 }
 

@@ -3,22 +3,25 @@
 //! # Invariants
 //! Each field that is recorded comes from a [`RustField`] of this very type, which vouches for its offset and its type.
 
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use bpvm_bytecode::{ClassDef, Constant, Function, PropertyDef, PropertyFlags, Receiver, SymbolKind, Type};
-use bpvm_object::{NativeClass, NativeField, NativeType};
+use bpvm_bytecode::{ClassDef, Constant, Param, PropertyDef, PropertyFlags, Signature, Type, hooks};
+use bpvm_object::{Encode, HiddenField, NativeClass, NativeField, NativeType};
 
-use super::call::{Call, adapt};
-use super::registry::{About, Params, Registry};
+use super::defaults::{Maker, PendingDefault, Slot, maker};
+use super::members::{Members, Params};
+use super::registry::{About, Registry};
 use crate::convert::field::RustField;
-use crate::{FieldType, Native, NativeResult, Result};
+use crate::{FieldType, FromScript, Native, ToScript};
 
 pub struct ClassBuilder<'r, T> {
     registry: &'r mut Registry,
     def: ClassDef,
     fields: Vec<NativeField>,
+    hidden: Vec<HiddenField>,
     /// Gives the properties their defaults.
-    default: T,
+    default: Arc<Mutex<T>>,
 }
 
 pub struct PropertyOptions {
@@ -31,20 +34,6 @@ pub struct PropertyOptions {
     pub setter: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum MethodKind {
-    Final,
-    Overridable,
-    Override,
-}
-
-/// Stands in for the function that `#[methods]` writes, in a class without one.
-pub trait NoMethods: Sized {
-    fn __bpvm_methods(_: &mut ClassBuilder<'_, Self>) {}
-}
-
-impl<T> NoMethods for T {}
-
 impl<'r, T: Native> ClassBuilder<'r, T> {
     pub fn about(&mut self, about: About) {
         self.def.annotations = about.annotations();
@@ -52,45 +41,63 @@ impl<'r, T: Native> ClassBuilder<'r, T> {
 
     pub fn property<F: FieldType>(&mut self, about: About, field: RustField<T, F>, options: PropertyOptions) {
         self.fields.push(NativeField::new::<F>(about.name, F::script_type(), field.offset, F::STORAGE));
-        self.declare::<F>(&about, (field.get)(&self.default).constant(), &options, false);
+        let (whole, get) = (self.default.clone(), field.get);
+        let default: Maker =
+            Box::new(move |target| get(&whole.lock().unwrap_or_else(PoisonError::into_inner)).to_script(target));
+        self.declare::<F>(about, Some(default), &options, false);
     }
 
-    pub fn folded<F: FieldType>(&mut self, about: About, default: F, options: PropertyOptions) {
-        self.declare::<F>(&about, default.constant(), &options, true);
+    pub fn folded<F: FieldType + Send>(&mut self, about: About, default: F, options: PropertyOptions) {
+        self.declare::<F>(about, Some(maker(default)), &options, true);
     }
 
-    pub fn method<R: NativeResult>(
-        &mut self,
-        about: About,
-        kind: MethodKind,
-        declare: impl FnOnce(&mut Params<'_>),
-        body: impl Fn(&mut Call<'_, '_>) -> Result<R> + Send + Sync + 'static,
-    ) {
-        let method = Function {
-            symbol: self.def.symbol.child(SymbolKind::Declared, about.name),
-            receiver: Some(Receiver { ty: Type::Object(self.def.symbol.clone()), mutable: false }),
-            is_overridable: kind != MethodKind::Final,
-            ..self.registry.signature::<R>(about, declare)
-        };
-        self.registry.check_override(&self.def, &method, kind == MethodKind::Override);
-        self.registry.code.insert(Some(T::NAME.into()), method.name().clone(), adapt::<true, R>(body));
-        self.def.methods.push(Arc::new(method));
+    /// A property that is stored as a script's is.
+    pub fn shared<F: FromScript + ToScript>(&mut self, about: About, options: PropertyOptions) {
+        self.declare::<F>(about, None, &options, false);
     }
 
-    fn declare<F: FieldType>(&mut self, about: &About, default: Constant, options: &PropertyOptions, fold: bool) {
+    pub fn event(&mut self, about: About, declare: impl FnOnce(&mut Params<'_>)) {
+        let signature = self.registry.signature::<()>(about, declare);
+        let plain = event(signature.name(), &signature.params, signature.annotations.clone());
+        self.def.properties.push(plain);
+    }
+
+    /// A field that is saved, and that scripts cannot see.
+    pub fn hidden(&mut self, name: &str, encode: Encode, decode: fn(&mut dyn Any, &str) -> Result<(), String>) {
+        self.hidden.push(HiddenField { name: name.into(), encode, decode });
+    }
+
+    pub fn members(&mut self) -> Members<'_> {
+        Members { registry: self.registry, owner: Type::Object(self.def.symbol.clone()) }
+    }
+
+    fn declare<F: FromScript>(&mut self, about: About, default: Option<Maker>, options: &PropertyOptions, fold: bool) {
         let &PropertyOptions { private, read_only, transient, state, pin, getter, setter } = options;
         let flags = PropertyFlags { private, read_only, transient, state, fold, pin, ..PropertyFlags::default() };
-        F::register(self.registry);
-        let plain = PropertyDef::new(about.name, F::script_type(), default);
+        let (owner, slot) = (self.def.symbol.clone(), Slot::Member(self.def.properties.len()));
+        self.registry.defaults.extend(default.map(|make| PendingDefault { owner, slot, make }));
         let (getter, setter) = (getter.map(Into::into), setter.map(Into::into));
-        self.def.properties.push(PropertyDef { flags, getter, setter, annotations: about.annotations(), ..plain });
+        self.def.properties.push(PropertyDef { flags, getter, setter, ..self.registry.field::<F>(about) });
     }
 
     /// Fills in a class that has its name and its parent.
     pub(super) fn describe(registry: &'r mut Registry, def: ClassDef) -> (ClassDef, NativeClass) {
-        let mut class = Self { registry, def, fields: Vec::new(), default: T::default() };
+        let mut class = Self { registry, def, fields: Vec::new(), hidden: Vec::new(), default: Arc::default() };
         T::describe(&mut class);
         // SAFETY: the fields are `T`'s own, and `FieldType` vouches for their storage.
-        (class.def, unsafe { NativeClass::new(NativeType::of::<T>(), class.fields) })
+        let mut native = unsafe { NativeClass::new(NativeType::of::<T>(), class.fields) };
+        native.hidden = class.hidden;
+        (class.def, native)
     }
+}
+
+/// The property that holds an event's handlers.
+pub(crate) fn event(name: &str, params: &[Param], mut annotations: bpvm_bytecode::Annotations) -> PropertyDef {
+    let handler =
+        Signature { params: params.iter().map(|param| param.ty.clone()).collect(), result: None, is_async: false };
+    let names = Vec::from_iter(params.iter().map(|param| &*param.name)).join(" ");
+    annotations.meta.push((hooks::EVENT_PARAMETERS.into(), Constant::String(names.into())));
+    let flags = PropertyFlags { event: true, read_only: true, ..PropertyFlags::default() };
+    let plain = PropertyDef::new(name, Type::array(Type::Function(Arc::new(handler))), Constant::None);
+    PropertyDef { flags, annotations, ..plain }
 }

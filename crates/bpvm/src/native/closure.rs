@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::call::Call;
-use super::registry::Params;
+use super::members::Params;
 use crate::borrow::State;
 use crate::{Context, FromScript, NativeResult, Result};
 

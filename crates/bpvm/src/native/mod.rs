@@ -5,9 +5,15 @@ pub(crate) mod call;
 #[allow(missing_docs, unsafe_code)]
 pub(crate) mod class;
 mod closure;
+pub(crate) mod defaults;
+#[allow(missing_docs)]
+pub(crate) mod members;
+#[allow(missing_docs)]
+pub(crate) mod receiver;
 #[allow(missing_docs)]
 pub(crate) mod registry;
 pub(crate) mod rules;
+mod stand_in;
 
 use std::error::Error as StdError;
 

@@ -8,27 +8,41 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bpvm_bytecode::{
-    Annotations, ClassDef, Constant, EnumDef, Function, Layout, LayoutBuilder, Name, Param, PropertyDef, StructDef,
-    Symbol, VariantDef,
+    Annotations, ClassDef, Constant, EnumDef, HostApi, Name, PropertyDef, StructDef, Symbol, VariantDef,
 };
-use bpvm_object::Natives;
+use bpvm_object::{NativeClass, Natives, OpaquePart};
 use bpvm_vm::NativeFunctions;
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
-use super::call::adapt;
 use super::class::ClassBuilder;
-use crate::{
-    Actor, Error, ErrorKind, FieldType, FromScript, Native, NativeFunction, NativeResult, Object, Result, ScriptType,
-};
+use super::defaults::{Maker, PendingDefault, Slot};
+use super::members::PendingMethod;
+use crate::convert::opaque::OpaqueCodec;
+use crate::convert::space::library_fields;
+use crate::{Actor, Error, ErrorKind, Native, Object, Result, ScriptType, ToScript};
 
 #[derive(Default)]
 pub struct Registry {
-    pub(super) natives: Natives,
-    pub(super) code: NativeFunctions,
-    pub(super) problems: Vec<String>,
+    pub(crate) natives: Natives,
+    pub(crate) code: NativeFunctions,
+    pub(crate) problems: Vec<String>,
+    pub(crate) defaults: Vec<PendingDefault>,
+    pub(super) methods: Vec<PendingMethod>,
+    /// Each with its class.
+    pub(crate) accessors: Vec<(Symbol, PropertyDef)>,
+    pub(crate) undescribed: VecDeque<Describe>,
+    /// The classes that are defined at run time, which may be mentioned any number of times.
+    pub(crate) defined_classes: Vec<Arc<crate::define::Class>>,
+    /// Declarations that take the place of all others.
+    pub(crate) stand_in: Option<HostApi>,
+    codecs: OpaqueCodecs,
     seen: HashSet<TypeId>,
-    undescribed: VecDeque<fn(&mut Registry)>,
 }
+
+type Describe = Box<dyn FnOnce(&mut Registry) + Send>;
+
+/// By the name of each opaque type that can be saved.
+pub(crate) type OpaqueCodecs = HashMap<Name, OpaqueCodec>;
 
 /// A declaration's name, and what its attributes say of it.
 pub struct About<'a> {
@@ -38,74 +52,93 @@ pub struct About<'a> {
     pub meta: Vec<(&'a str, Constant)>,
 }
 
-/// The parameters of a function that is being declared.
-pub struct Params<'r> {
-    registry: &'r mut Registry,
-    params: Vec<Param>,
-}
-
-/// The fields of a struct that is being declared.
-pub struct Fields<'r> {
-    registry: &'r mut Registry,
-    fields: Vec<PropertyDef>,
-}
-
 impl Registry {
-    pub fn structure<T: 'static>(&mut self, about: About, declare: impl FnOnce(&mut Fields<'_>)) {
-        if self.seen.insert(TypeId::of::<T>()) {
-            let mut declared = Fields { registry: self, fields: Vec::new() };
-            declare(&mut declared);
-            let (symbol, fields, annotations) = (Symbol::native(about.name), declared.fields, about.annotations());
-            self.natives.api.structs.push(Arc::new(StructDef { symbol, fields, methods: Vec::new(), annotations }));
+    /// Whether a Rust type is met for the first time, and so has to be declared.
+    pub fn is_first_sight<T: 'static>(&mut self) -> bool {
+        self.seen.insert(TypeId::of::<T>())
+    }
+
+    pub fn field<T: ScriptType>(&mut self, about: About) -> PropertyDef {
+        T::register(self);
+        PropertyDef {
+            annotations: about.annotations(),
+            ..PropertyDef::new(about.name, T::script_type(), Constant::None)
         }
     }
 
-    pub fn enumeration<T: 'static>(&mut self, about: About, variants: Vec<About>) {
-        if self.seen.insert(TypeId::of::<T>()) {
-            let variant = |about: About| VariantDef {
-                name: about.name.into(),
-                fields: Vec::new(),
-                annotations: about.annotations(),
+    pub fn structure<T: Default + ToScript>(&mut self, about: About, fields: Vec<PropertyDef>) {
+        let (symbol, annotations) = (Symbol::native(about.name), about.annotations());
+        let make: Maker = Box::new(|target| T::default().to_script(target));
+        self.defaults.push(PendingDefault { owner: symbol.clone(), slot: Slot::Whole, make });
+        self.natives.api.structs.push(Arc::new(StructDef { symbol, fields, methods: Vec::new(), annotations }));
+    }
+
+    pub fn enumeration(&mut self, about: About, variants: Vec<(About, Vec<PropertyDef>)>) {
+        let variant = |(about, fields): (About, _)| VariantDef {
+            name: about.name.into(),
+            fields,
+            annotations: about.annotations(),
+        };
+        let (symbol, variants) = (Symbol::native(about.name), variants.into_iter().map(variant).collect());
+        self.natives.api.enums.push(Arc::new(EnumDef { symbol, variants, annotations: about.annotations() }));
+    }
+
+    pub fn opaque(&mut self, about: About, codec: Option<OpaqueCodec>) {
+        let plain = ClassDef::new(Symbol::native(about.name), Some(Symbol::object()));
+        let mut class = NativeClass::without_fields::<OpaquePart>(0);
+        class.encode_opaque = codec.map(|codec| codec.encode);
+        self.codecs.extend(codec.map(|codec| (about.name.into(), codec)));
+        self.add_class(ClassDef { is_opaque: true, annotations: about.annotations(), ..plain }, class);
+    }
+
+    /// Declares a struct of the prelude, once those that it holds have been.
+    pub(crate) fn library_struct(&mut self, name: &str) {
+        let (api, symbol) = (&mut self.natives.api, Symbol::native(name));
+        if !api.library_structs.contains(&symbol) {
+            let field = |(name, ty, default): (&str, _, Option<_>)| {
+                PropertyDef::new(name, ty, default.unwrap_or(Constant::None))
             };
-            let (symbol, variants) = (Symbol::native(about.name), variants.into_iter().map(variant).collect());
-            self.natives.api.enums.push(Arc::new(EnumDef { symbol, variants, annotations: about.annotations() }));
+            let (fields, (methods, annotations)) =
+                (library_fields(name).into_iter().map(field).collect(), Default::default());
+            api.library_structs.push(symbol.clone());
+            api.structs.push(Arc::new(StructDef { symbol, fields, methods, annotations }));
         }
     }
 
     pub(crate) fn class<T: Native>(&mut self) {
-        if TypeId::of::<T>() != TypeId::of::<Object>() && self.seen.insert(TypeId::of::<T>()) {
+        if TypeId::of::<T>() != TypeId::of::<Object>() && self.is_first_sight::<T>() {
             self.class::<T::Parent>();
-            self.undescribed.push_back(Self::describe::<T>);
+            self.undescribed.push_back(Box::new(Self::describe::<T>));
         }
     }
 
-    pub(crate) fn function<Marker, F: NativeFunction<Marker>>(&mut self, name: &str, function: F) {
-        let def = self.signature::<F::Output>(About { name, doc: &[], meta: Vec::new() }, F::declare);
-        self.code.insert(None, def.name().clone(), adapt::<false, _>(move |call| function.call(call)));
-        self.natives.api.functions.push(Arc::new(def));
+    pub(crate) fn add_class(&mut self, def: ClassDef, class: NativeClass) {
+        if def.parent.as_ref().and_then(|parent| self.find_class(parent)).is_none() {
+            return self
+                .problems
+                .push(format!("`{}` is its own ancestor, or its parent is not declared before it", def.symbol));
+        }
+        self.natives.classes.insert(def.symbol.name.clone(), class);
+        self.natives.api.classes.push(Arc::new(def));
     }
 
-    pub(crate) fn finish(mut self) -> Result<(Natives, NativeFunctions)> {
+    pub(crate) fn finish(mut self) -> Result<(Natives, NativeFunctions, OpaqueCodecs)> {
         while let Some(describe) = self.undescribed.pop_front() {
             describe(&mut self);
         }
+        self.attach_members();
         self.check_declarations();
+        if self.problems.is_empty() {
+            let settled = self.settle_defaults();
+            self.problems.extend(settled.err().map(|error| error.message().into()));
+        }
         if !self.problems.is_empty() {
             return Err(Error::of_kind(ErrorKind::Definition, self.problems.join("; ")));
         }
-        Ok((self.natives, self.code))
-    }
-
-    pub(super) fn signature<R: NativeResult>(
-        &mut self,
-        about: About,
-        declare: impl FnOnce(&mut Params<'_>),
-    ) -> Function {
-        R::Value::register(self);
-        let mut declared = Params { registry: self, params: Vec::new() };
-        declare(&mut declared);
-        let bare = Function::native(about.name, None, &[], R::Value::result_type());
-        Function { params: declared.params, annotations: about.annotations(), ..bare }
+        if let Some(api) = self.stand_in.take() {
+            self.stand_in_for(api);
+        }
+        Ok((self.natives, self.code, self.codecs))
     }
 
     pub(super) fn find_class(&self, symbol: &Symbol) -> Option<&ClassDef> {
@@ -113,47 +146,22 @@ impl Registry {
     }
 
     fn describe<T: Native>(&mut self) {
-        let parent = Symbol::native(T::Parent::NAME);
-        let Some(start) = self.find_class(&parent).map(|parent| parent.native_size) else {
-            return self.problems.push(format!("`{}` is its own ancestor", T::NAME));
-        };
-        let mut instance = LayoutBuilder::after(start);
-        instance.append_native(Layout::of::<T>());
         let skeleton = ClassDef {
             is_world_root: TypeId::of::<T>() == TypeId::of::<Actor>(),
-            native_size: instance.end(),
-            ..ClassDef::new(Symbol::native(T::NAME), Some(parent))
+            ..ClassDef::new(Symbol::native(T::NAME), Some(Symbol::native(T::Parent::NAME)))
         };
         let (def, class) = ClassBuilder::<T>::describe(self, skeleton);
-        self.natives.classes.insert(Name::from(T::NAME), class);
-        self.natives.api.classes.push(Arc::new(def));
+        self.add_class(def, class);
     }
 }
 
 impl About<'_> {
-    pub(super) fn annotations(&self) -> Annotations {
+    pub(crate) fn annotations(&self) -> Annotations {
         let lines: Vec<_> = self.doc.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
         Annotations {
             doc: (!lines.is_empty()).then(|| lines.join("\n").into()),
             meta: self.meta.iter().map(|(key, value)| (Name::from(*key), value.clone())).collect(),
             ..Annotations::default()
         }
-    }
-}
-
-impl Params<'_> {
-    pub fn add<T: FromScript>(&mut self, name: &str) {
-        T::register(self.registry);
-        // Arguments go by position, so a name that is a keyword in scripts can simply change.
-        let name = if bpvm_grammar::lexer::is_name(name) { name.into() } else { format!("{name}_").into() };
-        self.params.push(Param { name, ty: T::script_type(), default: None });
-    }
-}
-
-impl Fields<'_> {
-    pub fn add<T: FieldType>(&mut self, about: About, default: &T) {
-        T::register(self.registry);
-        let plain = PropertyDef::new(about.name, T::script_type(), default.constant());
-        self.fields.push(PropertyDef { annotations: about.annotations(), ..plain });
     }
 }

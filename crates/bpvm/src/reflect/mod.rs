@@ -4,6 +4,7 @@
 
 mod class;
 mod property;
+mod types;
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,12 +13,9 @@ use bpvm_bytecode::{Annotations, Constant, Function, Name, Symbol, written_name}
 use bpvm_object::Kind;
 pub use class::{Class, Struct};
 pub use property::{Holder, HolderMut, Property};
+pub use types::Type;
 
-use crate::{Context, Result, ScriptType, Value, Variant};
-
-/// A script type. `Display` spells it as the source would.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Type(pub(crate) bpvm_bytecode::Type);
+use crate::{Context, Result, Value, Variant};
 
 /// Describes a function or a method.
 #[derive(Clone)]
@@ -59,19 +57,6 @@ impl Context {
     }
 }
 
-impl Type {
-    /// The script type of a Rust type, to compare with.
-    pub fn of<T: ScriptType + ?Sized>() -> Self {
-        Self(T::script_type())
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0.to_string())
-    }
-}
-
 impl FunctionInfo {
     /// Its name.
     pub fn name(&self) -> &str {
@@ -80,12 +65,12 @@ impl FunctionInfo {
 
     /// The name and type of each parameter, without the receiver.
     pub fn params(&self) -> impl ExactSizeIterator<Item = (&str, Type)> {
-        self.0.params.iter().map(|param| (&*param.name, Type(param.ty.clone())))
+        self.0.params.iter().map(|param| (&*param.name, Type::bare(param.ty.clone())))
     }
 
     /// The type of its result, if it has one.
     pub fn result(&self) -> Option<Type> {
-        self.0.result.clone().map(Type)
+        self.0.promised.as_ref().map_or(&self.0.result, |promised| &promised.result).clone().map(Type::bare)
     }
 
     /// Whether it is written in Rust.
@@ -93,9 +78,9 @@ impl FunctionInfo {
         self.0.code.is_none()
     }
 
-    /// Whether it is an `async fn`, so that calling it gives a [`Task`](crate::Task).
+    /// Whether it is an `async fn`, so that calling a script's gives a [`Task`](crate::Task).
     pub fn is_async(&self) -> bool {
-        self.0.is_async
+        self.0.is_async || self.0.promised.is_some()
     }
 
     /// Whether it is `private`.

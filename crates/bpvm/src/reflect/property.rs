@@ -7,7 +7,7 @@ use bpvm_object::{self as object, Heap, Value as Raw};
 
 use super::{Class, Struct, Type};
 use crate::context::find_property;
-use crate::convert::{Built, build, read};
+use crate::convert::{build, read};
 use crate::{Context, Error, FromScript, Handle, Native, Result, StructValue, ToScript, Value};
 
 /// Describes a property of a class or a field of a struct.
@@ -26,7 +26,7 @@ pub struct Property {
 /// Something whose properties can be read: a [`Handle`], a [`StructValue`], or a [`Class`] for its defaults.
 pub trait Holder {
     #[doc(hidden)]
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>>;
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>>;
 }
 
 /// Something whose properties can be written: a `&Handle` or a `&mut StructValue`.
@@ -49,7 +49,7 @@ impl Property {
 
     /// Its type.
     pub fn ty(&self) -> Type {
-        Type(self.def().ty.clone())
+        Type::bare(self.def().ty.clone())
     }
 
     /// The struct or class that declares it.
@@ -136,7 +136,7 @@ impl Property {
 
     /// Reads the stored value. An array or map of a class default object comes as a copy.
     pub fn get<T: FromScript>(&self, cx: &Context, holder: &impl Holder) -> Result<T> {
-        read(cx.heap(), holder.load(cx, self)?.0)
+        read(cx.heap(), holder.load(cx, self)?)
             .map_err(|error| error.about(format_args!("cannot read `{}`", self.name())))
     }
 
@@ -161,7 +161,7 @@ impl Property {
 
     /// Whether two holders have the same value in it. Arrays and maps are compared by content, and floats by their bits.
     pub fn is_identical(&self, cx: &Context, first: &impl Holder, second: &impl Holder) -> Result<bool> {
-        Ok(first.load(cx, self)?.0.is_identical(&second.load(cx, self)?.0)?)
+        Ok(first.load(cx, self)?.is_identical(&second.load(cx, self)?)?)
     }
 
     pub(crate) fn is_event(&self) -> bool {
@@ -204,23 +204,23 @@ impl fmt::Debug for Property {
 }
 
 impl<T: Native> Holder for Handle<T> {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>> {
         let (heap, object) = (cx.heap(), self.object(cx.heap())?);
-        Ok(Built(object.block()?.get(property.in_class(heap, object.class().id)?)?))
+        Ok(object.block()?.get(property.in_class(heap, object.class().id)?)?)
     }
 }
 
 impl Holder for Class {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>> {
         let heap = cx.heap();
-        Ok(Built(property.class_default(heap, self.to_ref().id(heap)?)?))
+        property.class_default(heap, self.to_ref().id(heap)?)
     }
 }
 
 impl Holder for StructValue {
-    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Built<'h>> {
+    fn load<'h>(&self, cx: &'h Context, property: &Property) -> Result<Raw<'h>> {
         let heap = cx.heap();
-        build(heap, field_type(heap, self, property)?, self.get(property.name())?).map(Built)
+        build(heap, field_type(heap, self, property)?, self.get(property.name())?)
     }
 }
 

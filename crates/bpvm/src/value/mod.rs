@@ -2,6 +2,7 @@
 
 mod shared;
 mod structs;
+mod typed;
 mod variants;
 
 use bpvm_bytecode::limits::VALUE_NESTING;
@@ -11,6 +12,7 @@ use glam::{DVec2, DVec3};
 pub use shared::{Array, FunctionValue, Map};
 pub use structs::StructValue;
 pub(crate) use structs::{default_fields, find_type};
+pub use typed::{ArrayOf, MapOf};
 pub(crate) use variants::find_enum;
 pub use variants::{DataVariant, Variant};
 
@@ -46,7 +48,7 @@ pub enum Value {
     DataVariant(DataVariant),
     /// A value of a struct.
     Struct(StructValue),
-    /// An object.
+    /// An object, or an opaque value of the host's.
     Object(Handle),
     /// A class.
     Class(ClassRef),
@@ -72,7 +74,7 @@ impl Value {
     }
 
     fn nested(source: Source<'_>, depth: usize) -> Result<Self> {
-        let (heap, value) = (source.heap, source.value.clone());
+        let (heap, value) = (source.heap, source.value());
         Ok(match value {
             _ if value.is_none() => Self::None,
             Raw::None => Self::None,
@@ -108,7 +110,7 @@ impl Value {
         }
         source.reserve(value.fields().len() * size_of::<(Name, Self)>())?;
         let names = value.structure().own_properties().iter().map(|field| field.name().clone());
-        names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(source.part(raw), depth + 1)?))).collect()
+        names.zip(value.fields()).map(|(name, raw)| Ok((name, Self::nested(source.part(&raw), depth + 1)?))).collect()
     }
 }
 
@@ -134,13 +136,13 @@ impl ToScript for Value {
             Self::String(text) => text.to_script(target),
             Self::Vec2(vector) => vector.to_script(target),
             Self::Vec3(vector) => vector.to_script(target),
-            Self::Variant(variant) => variant.build(target.heap, &[]).map(Built),
-            Self::DataVariant(value) => value.variant.build(target.heap, &value.fields).map(Built),
-            Self::Struct(value) => value.build(target.heap).map(Built),
+            Self::Variant(variant) => variant.build(target.heap, &[]).map(Built::of),
+            Self::DataVariant(value) => value.variant.build(target.heap, &value.fields).map(Built::of),
+            Self::Struct(value) => value.build(target.heap).map(Built::of),
             Self::Object(handle) => handle.to_script(target),
             Self::Class(class) => class.to_script(target),
             Self::Array(Array(root)) | Self::Map(Map(root)) | Self::Function(FunctionValue(root)) => {
-                rooted(target.heap, root).map(Built)
+                rooted(target.heap, root).map(Built::of)
             }
         }
     }
@@ -157,7 +159,7 @@ macro_rules! dynamic_types {
 
         impl FromScript for $part {
             fn from_script(source: Source<'_>) -> Result<Self> {
-                let (heap, value) = (source.heap, source.value.clone());
+                let (heap, value) = (source.heap, source.value());
                 match Value::from_script(source)? {
                     Value::$variant(part) => Ok(part),
                     _ => {

@@ -56,7 +56,7 @@ impl Variant {
     /// The name and type of each of its fields, in order.
     pub fn fields(&self, cx: &Context) -> Result<Vec<(String, Type)>> {
         let (_, _, fields) = self.find(cx.heap())?;
-        Ok(fields.iter().map(|field| (field.name().to_string(), Type(field.def.ty.clone()))).collect())
+        Ok(fields.iter().map(|field| (field.name().to_string(), Type::bare(field.def.ty.clone()))).collect())
     }
 
     /// The value of this variant in which every field has its default.

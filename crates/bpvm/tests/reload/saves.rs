@@ -184,7 +184,7 @@ fn restore_runs_only_on_reloaded_and_the_initializers_of_missing_globals() {
 
     live.run("fresh = 7;");
     let (save, machine) = (Save::read(&mut save.as_bytes()).unwrap(), bpvm::internal::machine(&mut live.vm));
-    assert!(save.restore(machine, MissingGlobals::Keep).unwrap().report.is_empty());
+    assert!(save.restore(machine, MissingGlobals::Keep, &Default::default()).unwrap().report.is_empty());
     assert_eq!(live.show(&["fresh"]), "7");
 }
 

@@ -286,7 +286,7 @@ impl<'a> BodyChecker<'a, '_> {
         if self.model[property].flags.component {
             return Some(Operand::Value(self.component_class(value, property, span)));
         }
-        if self.refuses_event(property, span) {
+        if self.refuses_unstored(property, span) {
             return None;
         }
         let declared = self.variable_type(property);

@@ -30,6 +30,10 @@ impl<'a> BodyChecker<'a, '_> {
                 let refusal = error(Code::WrongKind, class_span, "a `Task` is not made with `new`");
                 return self.refuse_call(refusal.help("start one with `async`, as in `async patrol()`"), arguments);
             }
+            TyKind::Class(id) if self.model[id].is_opaque => {
+                let message = format!("`{}` is opaque, so only the host can make one", self.model[id].head.name);
+                return self.refuse_call(error(Code::WrongKind, class_span, message), arguments);
+            }
             TyKind::Class(id) => id,
             TyKind::Error => return self.skip_arguments(arguments, span),
             _ => {
@@ -234,7 +238,7 @@ impl<'a> BodyChecker<'a, '_> {
             member if self.model.is_static(member) => {
                 error(Code::WrongKind, span, format!("`{name}` is static, so no object has it"))
             }
-            Definition::Variable(id) if self.refuses_event(id, span) => return None,
+            Definition::Variable(id) if self.refuses_unstored(id, span) => return None,
             Definition::Variable(id) if self.model[id].flags.read_only => {
                 error(Code::ReadOnly, span, format!("`{name}` is read-only"))
             }

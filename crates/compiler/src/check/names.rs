@@ -138,6 +138,11 @@ impl<'a> BodyChecker<'a, '_> {
                 wrong_kind(format!("`{}` is an event, not a value", self.model[event.property].head.name))
                     .help("use `bind`, `unbind` or `emit` on it, or `await` it")
             }
+            Operand::Function(id) | Operand::InheritedStatic(_, id) | Operand::Method(_, id)
+                if self.model[id].gives_promise() =>
+            {
+                return self.refuse_promise_value(id, span);
+            }
             Operand::Function(id) => return self.function_value(id, None, expected, span),
             Operand::InheritedStatic(class, id) => return self.function_value(id, Some(class), expected, span),
             Operand::OpenVariant(variant) => return self.settle_variant(variant, expected),

@@ -14,7 +14,7 @@ use super::inference::Inference;
 use super::names::Operand;
 use super::{BodyChecker, Typed, error};
 use crate::diagnostic::counted;
-use crate::model::{ClassId, FunctionId, VariableId};
+use crate::model::{ClassId, FunctionId, Variable, VariableId};
 use crate::tree::{Awaited, Callee, EventAction, ExprKind, Literal, LocalId, LocalKind};
 use crate::types::{Ty, TyKind};
 use crate::{Code, with_stack};
@@ -85,14 +85,24 @@ impl<'a> BodyChecker<'a, '_> {
         self.finish(handler, wanted)
     }
 
-    /// Refuses an event where only a property will do, and says whether it did.
-    pub(crate) fn refuses_event(&mut self, id: VariableId, span: Span) -> bool {
-        let is_event = self.model[id].event.is_some();
-        if is_event {
-            let message = format!("`{}` is an event, not a property", self.model[id].head.name);
-            self.report.add(error(Code::WrongKind, span, message));
-        }
-        is_event
+    /// Refuses an event or an accessor where only a stored property will do, and says whether it did.
+    pub(crate) fn refuses_unstored(&mut self, id: VariableId, span: Span) -> bool {
+        let Variable { head, event, flags, .. } = &self.model[id];
+        let what = match (event, flags.accessor) {
+            (Some(_), _) => "an event, not a property",
+            (None, true) => "computed by the host, so it has no default and no first value",
+            (None, false) => return false,
+        };
+        self.report.add(error(Code::WrongKind, span, format!("`{}` is {what}", head.name)));
+        true
+    }
+
+    /// Refuses a native `async fn` as a value, since it is no function that can wait.
+    pub(super) fn refuse_promise_value(&mut self, id: FunctionId, span: Span) -> Typed<'a> {
+        let name = &self.model[id].head.name;
+        let refusal =
+            error(Code::WrongKind, span, format!("`{name}` is an `async fn` of the host, so it is not a value"));
+        self.refuse(refusal.help(format!("call it in a closure, as in `async |x| await {name}(x)`")))
     }
 
     /// Lets a statement's expression be an `await`.

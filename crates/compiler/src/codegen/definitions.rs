@@ -123,6 +123,7 @@ pub(crate) fn function(
         is_overridable: function.is_overridable,
         is_test: function.is_test,
         is_async: function.is_async,
+        promised: None,
         closure: None,
         origin: code.as_ref().map(|code| code.origin).unwrap_or_default(),
         code: code.map(|code| code.bytecode),

@@ -1,10 +1,12 @@
 //! Events, `async` and `await`.
 
-use bpvm_bytecode::{self as bytecode, AwaitPoint, Instr, Reg, Span};
+use bpvm_bytecode::{self as bytecode, AwaitPoint, Instr, Reg, Span, hooks};
 
 use super::emitter::{Emitter, Site};
-use crate::model::VariableId;
-use crate::tree::{Awaited, EventAction, Expr, ExprKind, LocalId};
+use crate::model::{Definition, FunctionId, VariableId};
+use crate::prelude;
+use crate::tree::{Awaited, Callee, EventAction, Expr, ExprKind, LocalId};
+use crate::types::{Ty, TyKind, TyList};
 
 impl<'a> Emitter<'_, 'a> {
     pub(super) fn await_value(&mut self, awaited: Awaited<'a>, dst: Option<Reg>, span: Span) {
@@ -70,6 +72,45 @@ impl<'a> Emitter<'_, 'a> {
 
     fn async_call(&mut self, call: &Expr<'a>) -> (bytecode::Callee, Vec<Reg>, Span) {
         let ExprKind::Call(callee, given) = call.kind else { unreachable!("the checker lets only a call through") };
-        self.callee_and_arguments(callee, given, call.span)
+        let (called, arguments, subject) = self.callee_and_arguments(callee, given, call.span);
+        match callee {
+            Callee::Function(id, _) | Callee::Method(_, id, _) | Callee::Super(_, id, _)
+                if self.model[id].gives_promise() =>
+            {
+                self.wait_for_promise(id, called, arguments, Site { span: call.span, subject })
+            }
+            _ => (called, arguments, subject),
+        }
+    }
+
+    /// Calls a native `async fn`, and gives the call of the prelude that waits for its promise. So a task, an edit and a save
+    /// see only an ordinary waiting call.
+    fn wait_for_promise(
+        &mut self,
+        native: FunctionId,
+        callee: bytecode::Callee,
+        arguments: Vec<Reg>,
+        site: Site,
+    ) -> (bytecode::Callee, Vec<Reg>, Span) {
+        let model = self.model;
+        let class = model.promise_class.expect("a host with an `async fn` has promises");
+        let promise = self.temporary(model.intern(TyKind::Object(class)));
+        self.emit_at(Instr::Call { dst: Some(promise), callee, arguments }, site);
+        let mut bind = |method: &str, result: Ty| {
+            let dst = self.temporary(model.function_type(&[], result));
+            self.emit_at(Instr::BindMethod { dst, object: promise, method: method.into() }, site);
+            dst
+        };
+        let mut arguments = vec![bind(hooks::IS_SETTLED, Ty::BOOL)];
+        let (waiter, types) = match model[native].result {
+            Ty::VOID => (model.prelude.functions[prelude::UNTIL][0], TyList::EMPTY),
+            result => {
+                arguments.push(bind(hooks::PROMISED_VALUE, Ty::ANY));
+                (model.prelude.methods[prelude::UNTIL_PROMISED][0], model.types.list(&[result]))
+            }
+        };
+        // An edit may give the prelude's declarations other ids, so this counts as a read of them.
+        model.head(Definition::Function(waiter));
+        (bytecode::Callee::Function(self.function_symbol(waiter, types, site.span)), arguments, site.subject)
     }
 }

@@ -35,6 +35,8 @@ impl<'a> Declarer<'a, '_> {
                 let span = method.head.span().filter(|_| method.owner == Some(owner)).unwrap_or(span);
                 let message = if method.is_private {
                     format!("`{name}` cannot be private, because it implements `{interface}`")
+                } else if method.gives_promise() {
+                    format!("`{name}` is an `async fn` of the host, so it cannot implement `{interface}`")
                 } else if method.is_async != self.model[required].is_async {
                     format!("`{interface}` needs `{name}` {}to be `async`", if method.is_async { "not " } else { "" })
                 } else if found != wanted && found != Ty::ERROR && wanted != Ty::ERROR {

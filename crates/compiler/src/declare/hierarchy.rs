@@ -25,9 +25,10 @@ impl<'a> Declarer<'a, '_> {
             let object = (ClassId::OBJECT, self.model.intern(TyKind::Object(ClassId::OBJECT)));
             let owner = Some(Definition::Class(id));
             match class.parent.map_or(Some(object), |parent| self.checker_in(owner).written_class(parent)) {
-                Some((ClassId::TASK, _)) => {
+                Some((parent, _)) if parent == ClassId::TASK || self.model[parent].is_opaque => {
                     let span = self.model[id].head.span().unwrap_or_default();
-                    self.report.add(error(Code::BadDeclaration, span, "`Task` cannot be extended"));
+                    let message = format!("`{}` cannot be extended", self.model[parent].head.name);
+                    self.report.add(error(Code::BadDeclaration, span, message));
                     self.orphan(id);
                 }
                 Some((parent, ty)) => {

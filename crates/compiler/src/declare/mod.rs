@@ -24,14 +24,14 @@ mod skeletons;
 mod values;
 
 pub use attributes::attribute_names;
-use bpvm_bytecode::{FileId, HostApi, Span};
+use bpvm_bytecode::{FileId, HostApi, Name, Span};
 use bpvm_grammar::ast;
 use hashbrown::HashMap;
 pub(crate) use prompt::EnteredGlobals;
 
 use crate::check::{BodyChecker, Findings, Scope, Written};
 use crate::diagnostic::{error, spell_cycle};
-use crate::model::{ClassId, Definition, FunctionId, Holder, Model, VariableId};
+use crate::model::{ClassId, Definition, FunctionId, Holder, Model, StructId, VariableId};
 use crate::prelude::Selection;
 use crate::prompt::Prompt;
 use crate::report::locate;
@@ -162,6 +162,8 @@ struct Pending<'a> {
     bounds: Vec<generics::WrittenBound<'a>>,
     /// For each type that has a `static var`, how many variables were declared before it.
     statics: HashMap<Definition, u32>,
+    /// The structs of the prelude that the host has declared, which are still without their members.
+    library_structs: HashMap<Name, StructId>,
 }
 
 impl<'a> Declarer<'a, '_> {

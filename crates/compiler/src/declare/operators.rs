@@ -11,11 +11,15 @@ use crate::types::Ty;
 const OPERATORS: [Operator; 5] =
     [Operator::Add, Operator::Subtract, Operator::Multiply, Operator::Divide, Operator::Remainder];
 
+pub(super) fn operator_of(symbol: &str) -> Option<Operator> {
+    OPERATORS.into_iter().find(|operator| operator.symbol() == symbol)
+}
+
 impl Declarer<'_, '_> {
     /// The method has its signature and its modifiers already.
     pub(super) fn declare_operator(&mut self, owner: StructId, id: FunctionId, symbol: &str, span: Span) {
         let refuse = |message: String| error(Code::BadAttribute, span, message);
-        let Some(operator) = OPERATORS.into_iter().find(|operator| operator.symbol() == symbol) else {
+        let Some(operator) = operator_of(symbol) else {
             let refusal = refuse(format!("a struct cannot have the operator `{symbol}`"));
             return self.report.add(refusal.help("it can have `+`, `-`, `*`, `/` and `%`, and has `==` already"));
         };
@@ -35,6 +39,7 @@ impl Declarer<'_, '_> {
                 refuse(format!("`{}` has `{symbol}` for this right side already", model[owner].head.name))
                     .also_declared(model[twin].head.span(), "first declared here")
             } else {
+                self.model[id].head.annotations.operator = Some(symbol.into());
                 return self.model[owner].operators.push((operator, id));
             };
         self.report.add(refusal);

@@ -25,7 +25,13 @@ impl<'a> Declarer<'a, '_> {
                 if symbol.name != key && !matches!(item.kind, ItemKind::Function(_)) {
                     head.annotations.was.push(key.clone());
                 }
-                let definition = self.skeleton(item, head.with_symbol(symbol));
+                let definition = match self.pending.library_structs.get(&key) {
+                    Some(&id) => {
+                        self.model[id].head.annotations.span = head.span();
+                        Definition::Struct(id)
+                    }
+                    None => self.skeleton(item, head.with_symbol(symbol)),
+                };
                 named.push((file, item, definition));
                 let names = &mut self.model.prelude;
                 if let Definition::Function(id) = definition {

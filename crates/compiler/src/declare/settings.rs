@@ -229,7 +229,7 @@ impl<'a> Declarer<'a, '_> {
                     }
                 }
             };
-            if self.checker().refuses_event(property, span) {
+            if self.checker().refuses_unstored(property, span) {
                 return None;
             }
             if fields.is_empty() || !self.model[property].flags.component {

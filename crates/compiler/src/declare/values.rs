@@ -29,11 +29,14 @@ impl<'a> Declarer<'a, '_> {
         for (definition, shape) in demands.shapes {
             match definition {
                 Definition::Struct(id) => {
-                    // The host has given its own structs their start values.
+                    // The host has given its own structs and enums their start values.
                     let structure = &mut self.model[id];
                     (structure.layout, structure.start) = (shape.layout, shape.start.or(structure.start.take()));
                 }
-                Definition::Enum(id) => (self.model[id].layout, self.model[id].start) = (shape.layout, shape.start),
+                Definition::Enum(id) => {
+                    let enumeration = &mut self.model[id];
+                    (enumeration.layout, enumeration.start) = (shape.layout, shape.start.or(enumeration.start.take()));
+                }
                 _ => {}
             }
         }

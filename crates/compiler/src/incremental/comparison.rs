@@ -127,6 +127,7 @@ impl<'m> Comparison<'m> {
             parent,
             parent_arguments,
             is_abstract,
+            is_opaque: _,
             has_generic_chain: _,
             interfaces,
             is_incomplete,

@@ -185,7 +185,7 @@ impl Compiler {
             .flat_map(|prompt| prompt.globals)
             .map(|global| Selection::named_in(&global.ty.to_string()));
         let named = types.chain(self.kept.iter().map(|name| Selection::named_in(name)));
-        named.fold(files.prelude(), Selection::union).complete()
+        named.fold(files.prelude().union(Selection::of_api(&self.api)), Selection::union).complete()
     }
 
     fn check_bodies(&mut self, is_wanted: impl Fn(FileId) -> bool, report: &mut Report) -> Findings {

@@ -60,7 +60,9 @@ impl Model {
         match owner {
             Definition::Class(class) => {
                 let (changes, start) = (self.class_members.get(name)?, self.classes[class.0 as usize].family.start);
-                changes[..changes.partition_point(|&(position, _)| position <= start)].last()?.1
+                let found = changes[..changes.partition_point(|&(position, _)| position <= start)].last()?.1?;
+                // To a script an opaque value is no object, so it lacks `destroy` and the like.
+                (!self.classes[class.0 as usize].is_opaque || self.declarer(found) == Some(owner)).then_some(found)
             }
             Definition::Interface(_) => own().or_else(|| self.find(Some(Definition::Class(ClassId::OBJECT)), name)),
             _ => own(),

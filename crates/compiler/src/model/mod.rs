@@ -103,6 +103,8 @@ pub struct Model {
     pub(crate) actor_root: Option<ClassId>,
     /// `Component`, if the host has it.
     pub(crate) component_root: Option<ClassId>,
+    /// The class of what the host's `async fn`s give, if it has any.
+    pub(crate) promise_class: Option<ClassId>,
     /// `Component<T>`, which extends that and adds nothing but the type of its `owner`.
     pub(crate) typed_component: Option<ClassId>,
     pub(crate) input: InputScope,
@@ -177,6 +179,8 @@ pub struct Class {
     /// The type arguments after `extends`.
     pub parent_arguments: TyList,
     pub is_abstract: bool,
+    /// See [`bpvm_bytecode::ClassDef::is_opaque`].
+    pub is_opaque: bool,
     /// Whether it or an ancestor has type parameters.
     pub(crate) has_generic_chain: bool,
     pub interfaces: Vec<InterfaceId>,
@@ -534,6 +538,7 @@ impl Class {
             parent: None,
             parent_arguments: TyList::EMPTY,
             is_abstract: false,
+            is_opaque: false,
             has_generic_chain: false,
             interfaces,
             properties,
@@ -561,6 +566,11 @@ impl Enum {
 }
 
 impl Function {
+    /// Whether it is a native `async fn`, which bytecode [calls differently](bpvm_bytecode::Function::promised).
+    pub fn gives_promise(&self) -> bool {
+        self.is_async && self.head.origin == Origin::Native
+    }
+
     /// A public top-level function with no body.
     pub(crate) fn new(head: Head, parameters: Vec<Parameter>, result: Ty) -> Self {
         Self {

@@ -3,7 +3,7 @@
 //! `Pool<Shot>` is renamed whenever `Pool` or `Shot` is. So it is given the combinations of their old names as its own
 //! `@was`, up to [`MOST_OLD_NAMES`], and a reload needs to know nothing of type arguments.
 
-use bpvm_bytecode::{Name, Origin, Symbol, SymbolKind};
+use bpvm_bytecode::{LIBRARY_PREFIX, Name, Origin, Symbol, SymbolKind};
 
 use super::{Definition, FunctionId, Head, Holder, Model, VariableId, VariableKind};
 use crate::types::{Ty, TyKind};
@@ -38,7 +38,9 @@ impl Model {
         let function = &self[id];
         match function.owner {
             _ if function.receiver.is_none() || !self.own_generics(id).is_empty() => true,
-            Some(Definition::Struct(_)) => self.is_on_demand(Definition::Function(id)),
+            Some(Definition::Struct(_)) => {
+                function.head.origin == Origin::Native || self.is_on_demand(Definition::Function(id))
+            }
             Some(Definition::Enum(_)) => true,
             _ => false,
         }
@@ -61,6 +63,7 @@ impl Model {
     pub fn function_symbol(&self, id: FunctionId, arguments: &[Ty]) -> Symbol {
         let function = &self[id];
         match function.owner {
+            _ if function.head.origin == Origin::Native => function.head.symbol(),
             None if arguments.is_empty() => function.head.symbol(),
             Some(owner) if !self.is_free(id) => {
                 self.instance_symbol(owner, arguments).child(SymbolKind::Declared, function.head.member_name())
@@ -199,6 +202,10 @@ impl Speller<'_> {
         let (model, function) = (self.model, &self.model[id]);
         let Some(owner) = function.owner else { return self.declaration(&function.head, arguments) };
         let (outer, own) = arguments.split_at(model.generics(owner).len().min(arguments.len()));
+        // A struct of the prelude that the host declares keeps its symbol even if the program takes its name.
+        if model.head(owner).origin == Origin::Native {
+            self.text.push_str(LIBRARY_PREFIX);
+        }
         self.declaration(model.head(owner), outer);
         self.member(&function.head);
         self.arguments(own);

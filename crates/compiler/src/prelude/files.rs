@@ -26,6 +26,6 @@ pub(super) const FILES: &[File] = files! {
     "set.bps": ["Set"], [], is_pure = false;
     "task_state.bps": ["TaskState"], ["state"], is_pure = false;
     "transform.bps": ["Transform"], [], is_pure = true;
-    "until.bps": ["until"], [], is_pure = false;
+    "until.bps": ["until"], ["until_promised"], is_pure = false;
     "vectors.bps": [], ["angle", "rotated", "angle_to", "move_toward"], is_pure = true;
 };

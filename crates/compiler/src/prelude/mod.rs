@@ -11,7 +11,7 @@ mod files;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use bpvm_bytecode::{FileId, LIBRARY_PREFIX, SourceFile, Sources};
+use bpvm_bytecode::{FileId, HostApi, LIBRARY_PREFIX, SourceFile, Sources, hooks};
 use files::FILES;
 use hashbrown::HashMap;
 
@@ -19,6 +19,10 @@ use crate::ParsedFile;
 
 /// The name of a first parameter that makes its function a method.
 pub(crate) const RECEIVER: &str = "this";
+
+/// The functions that wait for a promise of the host's, without a result and with one.
+pub(crate) const UNTIL: &str = "until";
+pub(crate) const UNTIL_PROMISED: &str = "until_promised";
 
 /// A file of the prelude. Its names are listed so that nothing need be parsed to know whether it is wanted.
 struct File {
@@ -67,6 +71,13 @@ impl Selection {
             .filter(may_be_name)
             .filter_map(|word| by_name.get(word))
             .fold(Self::default(), |all, &files| all.union(files))
+    }
+
+    /// The files that a host's declarations need.
+    pub(crate) fn of_api(api: &HostApi) -> Self {
+        let has_promises = api.classes.iter().any(|class| &*class.symbol.name == hooks::PROMISE);
+        let names = api.library_structs.iter().map(|symbol| &*symbol.name).chain(has_promises.then_some(UNTIL));
+        names.map(Self::named_in).fold(Self::default(), Self::union)
     }
 
     pub fn union(self, other: Self) -> Self {

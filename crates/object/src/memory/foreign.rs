@@ -14,7 +14,7 @@ use std::ptr::NonNull;
 
 use hashbrown::HashMap;
 
-use crate::{ClassId, Heap, Object, Storage, Struct, Typing};
+use crate::{ClassId, Heap, Held, Object, Struct, Typing};
 
 /// The bytes that a key counts toward the heap's limit. It has an entry in two tables, which are about two thirds full.
 const KEY_BYTES: usize = 3 * size_of::<(u64, ObjectKey)>();
@@ -93,17 +93,13 @@ impl Heap {
     #[inline]
     pub(super) unsafe fn trace_native(&self, structure: &Struct, body: NonNull<u8>, mut visit: impl FnMut(u64)) {
         let foreign = &self.foreign;
+        let mut note = |held| match held {
+            Held::Object(key) => _ = foreign.referents.borrow().get(&key).copied().map(&mut visit),
+            Held::Text(bytes) => foreign.text_unseen.set(foreign.text_unseen.get().saturating_sub(bytes)),
+        };
         for &(offset, storage) in &structure.native_traced {
-            // SAFETY: the caller's promise; the struct lists only keys and strings.
-            unsafe {
-                if storage == Storage::Object {
-                    let key = key_at::<ObjectKey>(body.add(offset));
-                    key.and_then(|key| foreign.referents.borrow().get(&key).copied()).map(&mut visit);
-                } else {
-                    let bytes = body.add(offset).cast::<String>().as_ref().len();
-                    foreign.text_unseen.set(foreign.text_unseen.get().saturating_sub(bytes));
-                }
-            }
+            // SAFETY: the caller's promise.
+            unsafe { storage.visit(body.add(offset), &mut note) };
         }
     }
 
@@ -113,6 +109,7 @@ impl Heap {
 
     /// Forgets the objects that the sweep will free, and the text that no live object holds.
     pub(super) fn end_native_marking(&mut self, is_kept: impl Fn(u64) -> bool) {
+        self.forget_opaque_garbage(&is_kept);
         let foreign = &mut self.foreign;
         foreign.referents.get_mut().retain(|_, &mut word| is_kept(word));
         let dropped = foreign.keys.get_mut().extract_if(|&word, _| !is_kept(word)).count();

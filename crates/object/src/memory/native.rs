@@ -6,7 +6,7 @@
 //! constructor asks; a native part is borrowed only while the heap is borrowed mutably, so nothing else can reach it.
 
 use std::alloc::Layout;
-use std::any;
+use std::any::{self, Any};
 use std::ptr::NonNull;
 
 use bpvm_bytecode::{Name, PropertyDef, Type, self_check};
@@ -16,11 +16,14 @@ use crate::{Fault, Storage, catch_panic};
 /// A type-erased Rust type.
 #[derive(Clone, Copy, Debug)]
 pub struct NativeType {
-    pub(crate) id: any::TypeId,
+    id: any::TypeId,
+    /// Tells apart the classes that share a Rust type.
+    number: usize,
     name: &'static str,
     layout: Layout,
     initialize: unsafe fn(NonNull<u8>),
     drop: unsafe fn(NonNull<u8>),
+    erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
 }
 
 /// A field of a Rust type that scripts see as a property.
@@ -38,19 +41,46 @@ pub struct NativeField {
 pub struct NativeClass {
     ty: NativeType,
     fields: Vec<NativeField>,
+    /// The fields that are no properties, and that are saved all the same.
+    pub hidden: Vec<HiddenField>,
+    /// For an opaque class: writes one of its values for a save, if they can be saved.
+    pub encode_opaque: Option<Encode>,
+}
+
+/// Writes a Rust value as text, or says why it cannot.
+pub type Encode = fn(&dyn Any) -> Result<String, String>;
+
+/// A field that a save holds as text. Both functions are given the whole native part.
+#[derive(Clone, Debug)]
+pub struct HiddenField {
+    pub name: Name,
+    pub encode: Encode,
+    pub decode: fn(&mut dyn Any, &str) -> Result<(), String>,
+}
+
+impl PartialEq for NativeType {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id, self.number) == (other.id, other.number)
+    }
 }
 
 impl NativeType {
     pub fn of<T: Default + Send + 'static>() -> Self {
         Self {
             id: any::TypeId::of::<T>(),
+            number: 0,
             name: any::type_name::<T>(),
             layout: Layout::new::<T>(),
             // SAFETY: `initialize` is given room for a `T`.
             initialize: |part| unsafe { part.cast().write(T::default()) },
             // SAFETY: `drop` is given a `T` that is not used again.
             drop: |part| unsafe { part.cast::<T>().drop_in_place() },
+            erase: |part| part.cast::<T>(),
         }
+    }
+
+    pub(crate) fn erase(self, part: NonNull<u8>) -> NonNull<dyn Any> {
+        (self.erase)(part)
     }
 
     pub fn layout(self) -> Layout {
@@ -105,15 +135,22 @@ impl NativeClass {
     /// Each field is a distinct field of the type, at that offset, and represents its script type as its storage says.
     pub unsafe fn new(ty: NativeType, fields: Vec<NativeField>) -> Self {
         self_check!(fields.iter().all(|field| field.offset + field.size <= ty.layout.size()));
-        Self { ty, fields }
+        Self { ty, fields, hidden: Vec::new(), encode_opaque: None }
+    }
+
+    /// A class with no Rust fields that scripts see. Each such class of a host needs another `number`, so that a reload never
+    /// takes the layout of one for that of another.
+    pub fn without_fields<T: Default + Send + 'static>(number: usize) -> Self {
+        let ty = NativeType { number, ..NativeType::of::<T>() };
+        Self { ty, fields: Vec::new(), hidden: Vec::new(), encode_opaque: None }
     }
 
     pub fn ty(&self) -> NativeType {
         self.ty
     }
 
-    pub(crate) fn field(&self, def: &PropertyDef) -> &NativeField {
-        let field = self.fields.iter().find(|field| field.name == def.name && field.ty == def.ty);
-        field.expect("each property of a native class is one of its fields")
+    /// The Rust field of a property. One that has none is stored as a script's is.
+    pub fn field(&self, def: &PropertyDef) -> Option<&NativeField> {
+        self.fields.iter().find(|field| field.name == def.name && field.ty == def.ty)
     }
 }

@@ -26,6 +26,30 @@ pub enum Storage {
     /// A struct or a vector: the offset and storage of each of its fields, in order.
     Struct(&'static [(usize, Storage)]),
     Enum(&'static EnumStorage),
+    /// Any other Rust type, such as an `Option` or an enum with data.
+    Converted(&'static ConvertedStorage),
+}
+
+/// Something in a Rust field that the collector has to know of.
+pub enum Held {
+    Object(ObjectKey),
+    /// This many bytes of text.
+    Text(usize),
+}
+
+/// Converts a Rust field whose bytes only its own code knows. Each pointer is to such a field, which nothing borrows mutably,
+/// or for one that is written, at all. None of these may panic.
+#[derive(Debug)]
+pub struct ConvertedStorage {
+    /// The result is checked against the type.
+    pub load: for<'h> unsafe fn(NonNull<u8>, &'h Heap, TypeId) -> Result<Value<'h>, Fault>,
+    /// Fails if `store` would.
+    pub check: fn(&Heap, &Value<'_>) -> Result<(), Fault>,
+    /// If it fails, the field is as it was.
+    pub store: unsafe fn(NonNull<u8>, &Heap, &Value<'_>) -> Result<(), Fault>,
+    /// Overwrites the second field with a copy of the first.
+    pub copy: unsafe fn(NonNull<u8>, NonNull<u8>),
+    pub visit: unsafe fn(NonNull<u8>, &mut dyn FnMut(Held)),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +139,14 @@ impl PartialEq for EnumStorage {
 
 impl Eq for EnumStorage {}
 
+impl PartialEq for ConvertedStorage {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for ConvertedStorage {}
+
 impl Storage {
     /// Fails if a value cannot be stored in a property of this storage and type.
     pub fn check_store(self, typing: Typing<'_>, ty: TypeId, value: &Value<'_>) -> Result<(), Fault> {
@@ -149,6 +181,10 @@ impl Storage {
                 }
                 Storage::Class => checked(key_at(place).and_then(|key: ClassKey| key.class(typing)).map(Value::Class)),
                 Storage::Enum(variants) => Value::Variant(ty, (variants.get)(place)),
+                Storage::Converted(converted) => match (converted.load)(place, heap, ty)? {
+                    value if typing.fits(&value, ty) => value,
+                    value => return Err(typing.mismatch(ty, &value)),
+                },
                 Storage::Struct(fields) => {
                     let fields = fields.iter().zip(heap.types[ty].structure().own_properties());
                     let values =
@@ -183,7 +219,7 @@ impl Storage {
 
     /// Fails if a value of the right type is too large for a Rust field, or for the heap.
     pub(crate) fn check_value(self, heap: &Heap, value: &Value<'_>) -> Result<(), Fault> {
-        match check_fields(self, value)? {
+        match check_fields(heap, self, value)? {
             0 => Ok(()),
             text_bytes => Ok(heap.check_room(text_bytes)?),
         }
@@ -203,6 +239,10 @@ impl Storage {
                 Storage::F32 => to.cast::<f32>().write(from.cast().read()),
                 Storage::Object | Storage::Class => to.cast::<u64>().write(from.cast().read()),
                 Storage::Enum(variants) => (variants.set)(to, (variants.get)(from)),
+                Storage::Converted(converted) => {
+                    (converted.copy)(from, to);
+                    self.charge(heap, to);
+                }
                 Storage::Struct(fields) => {
                     for (&(offset, storage), field) in fields.iter().zip(heap.types[ty].structure().own_properties()) {
                         storage.copy(heap, field.ty, from.add(offset), to.add(offset));
@@ -230,6 +270,16 @@ impl Storage {
                 (Storage::Int(width), &Value::Int(value)) => width.write(place, value)?,
                 (Storage::F32, &Value::Float(value)) => place.cast().write(value as f32),
                 (Storage::Enum(variants), &Value::Variant(_, position)) => (variants.set)(place, position),
+                (Storage::Converted(converted), _) => {
+                    // The barrier: looking up an old key shades its object.
+                    self.visit(place, &mut |held| {
+                        if let Held::Object(key) = held {
+                            key.object(heap);
+                        }
+                    });
+                    (converted.store)(place, heap, value)?;
+                    self.charge(heap, place);
+                }
                 (Storage::Class, &Value::Class(class)) => place.cast().write(Some(ClassKey::new(heap, class))),
                 (Storage::Class, _) => place.cast().write(None::<ClassKey>),
                 (Storage::Object, _) => {
@@ -249,26 +299,68 @@ impl Storage {
         Ok(())
     }
 
+    /// Shows each key and each text in a Rust field.
+    ///
+    /// # Safety
+    /// `place` holds what the storage says.
+    pub unsafe fn visit(self, place: NonNull<u8>, visit: &mut dyn FnMut(Held)) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Object => _ = key_at(place).map(|key| visit(Held::Object(key))),
+                Self::RustString => visit(Held::Text(place.cast::<String>().as_ref().len())),
+                Self::Struct(fields) => {
+                    fields.iter().for_each(|&(inner, storage)| storage.visit(place.add(inner), visit))
+                }
+                Self::Converted(converted) => (converted.visit)(place, visit),
+                Self::Script | Self::Int(_) | Self::F32 | Self::Class | Self::Enum(_) => {}
+            }
+        }
+    }
+
+    /// Counts the text in a field toward the heap's limit.
+    ///
+    /// # Safety
+    /// As for [`Storage::visit`].
+    unsafe fn charge(self, heap: &Heap, place: NonNull<u8>) {
+        let mut charge = |held| {
+            if let Held::Text(bytes) = held {
+                heap.charge_text(bytes);
+            }
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.visit(place, &mut charge) };
+    }
+
     /// Lists the places that [`Heap::trace_native`] looks at.
     pub(crate) fn trace(self, offset: usize, places: &mut Vec<(usize, Storage)>) {
         match self {
-            Self::Object | Self::RustString => places.push((offset, self)),
+            Self::Object | Self::RustString | Self::Converted(_) => places.push((offset, self)),
             Self::Struct(fields) => fields.iter().for_each(|(inner, storage)| storage.trace(offset + inner, places)),
             Self::Script | Self::Int(_) | Self::F32 | Self::Class | Self::Enum(_) => {}
         }
     }
 }
 
-/// Fails if an integer in a value does not fit its field. Otherwise gives the bytes of text that storing it takes.
-fn check_fields(storage: Storage, value: &Value<'_>) -> Result<usize, Fault> {
+/// Fails if some part of a value does not fit its field. Otherwise gives the bytes of text that storing it takes.
+fn check_fields(heap: &Heap, storage: Storage, value: &Value<'_>) -> Result<usize, Fault> {
     match (storage, value) {
         (Storage::Int(width), &Value::Int(value)) => with_int!(width, Int => narrow::<Int>(value).map(|_| 0)),
         (Storage::RustString, Value::String(text)) => Ok(text.len()),
         (Storage::Struct(fields), Value::Struct(value)) => {
-            fields.iter().zip(value.fields()).map(|(&(_, storage), field)| check_fields(storage, &field)).sum()
+            fields.iter().zip(value.fields()).map(|(&(_, storage), field)| check_fields(heap, storage, &field)).sum()
         }
+        (Storage::Converted(converted), _) => (converted.check)(heap, value).map(|()| text_bytes(value)),
         _ => Ok(0),
     }
+}
+
+/// The bytes of the strings in a value that holds no array or map.
+fn text_bytes(value: &Value<'_>) -> usize {
+    if let Value::String(text) = value {
+        return text.len();
+    }
+    value.fields().map_or(0, |whole| whole.fields().map(|field| text_bytes(&field)).sum())
 }
 
 /// # Safety

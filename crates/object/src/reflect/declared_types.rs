@@ -30,7 +30,7 @@ impl<'a> Declared<'a> {
 pub(super) fn in_layout_order<'a>(api: &'a HostApi, program: &'a Program) -> Vec<Declared<'a>> {
     let enums = api.enums.iter().chain(&program.enums).map(Declared::Enum);
     let all = Vec::from_iter(enums.chain(api.structs.iter().chain(&program.structs).map(Declared::Struct)));
-    if !program.enums.iter().any(|def| def.has_data()) {
+    if !api.enums.iter().chain(&program.enums).any(|def| def.has_data()) {
         // Structs are in order among themselves.
         return all;
     }

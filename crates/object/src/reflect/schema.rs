@@ -203,6 +203,11 @@ impl Schema {
         self.function_named(origin, name).filter(|&id| is_plain(self.function(id)))
     }
 
+    /// A property of a native class in the chain that is only its getter and its setter.
+    pub fn find_accessor(&self, class: ClassId, name: &str) -> Option<&bpvm_bytecode::PropertyDef> {
+        self.chain(class).flat_map(|class| &class.def.accessors).find(|accessor| &*accessor.name == name)
+    }
+
     pub fn find_struct_method(&self, ty: TypeId, name: &Name) -> Option<FunctionId> {
         self.struct_methods.get(&ty)?.get(name).copied()
     }

@@ -46,7 +46,7 @@ pub struct Struct {
     pub(crate) align: usize,
     /// The Rust values in an instance and their offsets, ancestors' first.
     pub(crate) natives: Box<[(usize, NativeType)]>,
-    /// The properties inside those values.
+    /// The properties of the classes that those belong to.
     pub(crate) native_properties: Box<[Property]>,
     /// The places in those properties that the collector looks at.
     pub(crate) native_traced: Box<[(usize, Storage)]>,
@@ -209,7 +209,13 @@ impl Struct {
         let mut fold_slots = parent.map_or(0, |parent| parent.fold_slots);
         let mut constants = LayoutBuilder::after(parent.map_or(0, |parent| parent.constants_end));
 
+        let declared = Vec::from_iter(declared);
+        // A native class's properties that have no Rust field come before its part. So they lie among the bytes that a reload
+        // moves with the parts, and the properties of script classes still follow all of those.
+        let mut beside_part = Vec::new();
         let part = native.map(|native| {
+            let fieldless = declared.iter().filter(|(def, _)| !def.flags.fold && native.field(def).is_none());
+            beside_part = fieldless.map(|&(_, ty)| extent.append(types[ty].layout())).collect();
             let layout = native.ty().layout();
             let start = extent.append_native(Layout { size: layout.size(), align: layout.align() });
             natives.push((start, native.ty()));
@@ -227,6 +233,7 @@ impl Struct {
             }
             property
         };
+        let mut beside_part = beside_part.into_iter();
         let place = |(def, ty): (PropertyDef, TypeId)| match part {
             _ if def.flags.fold => {
                 let rule = if def.flags.pin { FoldRule::UnconnectedPin } else { FoldRule::NotAPin };
@@ -234,8 +241,10 @@ impl Struct {
                 append(&mut constants, def, ty, Some(Fold { slot: fold_slots - 1, rule }))
             }
             Some((native, start)) => {
-                let field = native.field(&def);
-                let (offset, size, storage) = (start + field.offset, field.size, field.storage);
+                let (offset, size, storage) = match native.field(&def) {
+                    Some(field) => (start + field.offset, field.size, field.storage),
+                    None => (beside_part.next().expect("it has been given a place"), types[ty].size, Storage::Script),
+                };
                 let property = Property { def, ty, offset, size, storage, fold: None };
                 native_properties.push(property.clone());
                 note(property)

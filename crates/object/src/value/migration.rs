@@ -80,7 +80,7 @@ impl<'h> Migration<'h> {
     /// Plans a route. `sources` has, for each stored property of `to` in order, the property of `from` that it continues.
     pub fn route(&mut self, from: &'h Class, to: ClassId, sources: &[Option<&Property>]) -> Route<'h> {
         let (old, new) = (&from.structure, &self.typing.schema().class(to).structure);
-        let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a.0 == b.0 && a.1.id == b.1.id);
+        let shared = old.natives.iter().zip(&new.natives).take_while(|(a, b)| a == b);
         let shared_parts = shared.count();
         let shared_bytes = new.natives[..shared_parts].last().map_or(0, |(at, part)| at + part.layout().size());
 

@@ -4,6 +4,7 @@
 //! with every native part built. It lies right behind the slot, or else is a buffer of that layout and is flagged so.
 
 use std::alloc::Layout;
+use std::any::Any;
 use std::ptr::NonNull;
 
 use bpvm_bytecode::{hooks, self_check};
@@ -30,6 +31,9 @@ impl<'h> Object<'h> {
     pub fn new(heap: &'h Heap, class: ClassId, pins: PinSet) -> Result<Self, Fault> {
         if heap.class(class).def.is_abstract {
             return Err(Fault::Abstract(heap.class(class).name().clone()));
+        }
+        if heap.class(class).def.is_opaque {
+            return Err(Fault::Opaque(heap.class(class).name().clone()));
         }
         let object = Self::numbered(heap, class, pins, heap.objects_created.get() + 1)?;
         heap.objects_created.set(object.serial());
@@ -181,7 +185,7 @@ impl<'h> Object<'h> {
     /// Makes every reference to it equal `none`. The body goes at a later [`Heap::release_destroyed`].
     pub fn destroy(self) {
         let (heap, header) = (self.0.heap, &self.slot().header);
-        assert!(self.serial() != 0, "the globals cannot be destroyed");
+        assert!(self.serial() != 0 && !self.is_opaque(), "neither the globals nor an opaque value can be destroyed");
         if !self.is_destroyed() {
             header.state.set(State::Destroyed);
             if header.has(flag::WAS_KEY) {
@@ -198,6 +202,19 @@ impl<'h> Object<'h> {
         let (offset, _) = block.structure.natives.iter().find(|(_, part)| part.is::<T>())?;
         // SAFETY: the part is inside the body.
         Some(unsafe { block.data.add(*offset) }.cast())
+    }
+
+    /// A native part, for the host's code to save.
+    pub fn native_value(self, ty: NativeType) -> Option<&'h dyn Any> {
+        // SAFETY: a part is changed only while the heap is borrowed mutably.
+        self.erased_part(ty).map(|part| unsafe { part.as_ref() })
+    }
+
+    pub(super) fn erased_part(self, ty: NativeType) -> Option<NonNull<dyn Any>> {
+        let block = self.block().ok()?;
+        let (offset, _) = block.structure.natives.iter().find(|(_, part)| *part == ty)?;
+        // SAFETY: the part is inside the body.
+        Some(ty.erase(unsafe { block.data.add(*offset) }))
     }
 
     /// The barrier for lending a native part as `&mut`, after which Rust may move or overwrite any reference in it.

@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bpvm_bytecode::{FieldPath, Name};
+use bpvm_bytecode::{FieldPath, Name, self_check};
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
@@ -132,7 +132,8 @@ impl Pending {
                 let property = block.structure.find_property(&name).expect("the class has the property");
                 let place = block.data.add(property.offset);
                 let stored = property.storage.store_checked(heap.typing(), property.ty, place, &heap.value_of(value));
-                stored.expect("the value was checked when it was prepared");
+                // The value was checked when it was prepared. If a host's conversion refuses it now, the field keeps its own.
+                self_check!(stored.is_ok() || property.storage != crate::Storage::Script);
             }
             self.pins.into_iter().for_each(|(word, set)| cell::header(word).tag.set(pin_sets[set].0));
             for (word, contents) in self.parked {

@@ -4,11 +4,14 @@
 //! See [`staging`](super::staging) for the invariants. Such values always have the layout of their type, but are well
 //! typed only once they are converted, and until then nothing that lasts refers to them.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Annotations, EnumDef, PropertyDef, Symbol};
 
-use crate::{ClassId, Fault, Heap, Kind, Migration, Object, PinSet, Selector, Staging, TypeId, Typing, VariantFields};
+use crate::{
+    ClassId, Fault, Heap, Kind, Migration, NativeType, Object, PinSet, Selector, Staging, TypeId, Typing, VariantFields,
+};
 
 impl Staging<'_> {
     /// A new enum that no program has. One with data has no layout until it is [defined](Self::define_variants).
@@ -65,7 +68,28 @@ impl<'h> Migration<'h> {
     /// An object of the new world, with its class's defaults.
     pub fn create(&self, class: ClassId, serial: u64) -> Result<Object<'h>, Fault> {
         assert!(serial != 0, "only default objects and the globals have no number");
+        if self.heap.class(class).def.is_opaque {
+            return Err(Fault::Opaque(self.heap.class(class).name().clone()));
+        }
         Object::numbered(self.heap, class, PinSet::default(), serial)
+    }
+
+    /// [`Migration::create`], after which `fill` is given each of the new object's native parts that `parts` lists.
+    pub fn create_with_parts<E: From<Fault>>(
+        &self,
+        class: ClassId,
+        serial: u64,
+        parts: impl Iterator<Item = NativeType>,
+        mut fill: impl FnMut(NativeType, &mut dyn Any) -> Result<(), E>,
+    ) -> Result<Object<'h>, E> {
+        let object = self.create(class, serial)?;
+        for ty in parts {
+            if let Some(mut part) = object.erased_part(ty) {
+                // SAFETY: nothing else has the new object.
+                fill(ty, unsafe { part.as_mut() })?;
+            }
+        }
+        Ok(object)
     }
 
     /// Has the commit destroy every object of the old world, with no hook run, and number new ones from this count.

@@ -243,8 +243,8 @@ impl<'h> Staging<'h> {
             let objects_created = pending.objects_created;
             pending.write(self.heap);
             if let Some(count) = objects_created {
-                // A restore has made a whole new world, so the objects that were there before it go.
-                self.census.objects(self.heap).for_each(Object::destroy);
+                // A restore has made a whole new world, so the objects that were there before it go. Opaque ones are values.
+                self.census.objects(self.heap).filter(|object| !object.is_opaque()).for_each(Object::destroy);
                 self.heap.objects_created.set(count);
                 self.heap.release_destroyed();
             }

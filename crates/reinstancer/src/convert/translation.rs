@@ -295,6 +295,10 @@ impl Translation {
             let by_former_name =
                 || plan.former_names.get(&symbol.name).filter(|_| is_script).cloned().map(Symbol::script);
             let found = found.or_else(|| schema.type_id(&by_former_name()?));
+            // Between a save and now, a type may have moved into the host or out of it. `Quat` does when a host first uses it.
+            let other_origin =
+                Symbol::new(if is_script { Origin::Native } else { Origin::Script }, symbol.name.clone());
+            let found = found.or_else(|| schema.type_id(&other_origin).filter(|_| plan.options.is_restore));
             found.filter(|&found| is_enum(heap.type_info(found)) == is_enum(info))
         };
         let (parts, mut kind) = (info.parts(), info.kind.clone());

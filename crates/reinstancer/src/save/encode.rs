@@ -4,7 +4,9 @@
 use std::rc::Rc;
 
 use bpvm_bytecode::{Name, Origin, hidden_name};
-use bpvm_object::{ClassId, Container, FunctionValue, Heap, Kind, Object, Property, StructValue, TypeId, Value};
+use bpvm_object::{
+    ClassId, Container, FunctionValue, Heap, Kind, Natives, Object, Property, StructValue, TypeId, Value,
+};
 use hashbrown::HashMap;
 
 use super::collections::try_push;
@@ -26,6 +28,9 @@ const ENTRY_DEPTH: usize = 2;
 
 pub(super) struct Encoder<'r, 'h> {
     pub heap: &'h Heap,
+    pub natives: &'r Natives,
+    /// Whether any class of the host has a hidden field to save.
+    pub has_hidden_fields: bool,
     pub reached: &'r Reached<'h>,
     pub out: Writer<'r>,
     pub describer: Describer<'h>,
@@ -38,9 +43,11 @@ pub(super) struct Encoder<'r, 'h> {
 
 impl<'r, 'h> Encoder<'r, 'h> {
     /// It starts out with a silent writer, for the dry run.
-    pub fn new(heap: &'h Heap, reached: &'r Reached<'h>) -> Self {
+    pub fn new(heap: &'h Heap, natives: &'r Natives, reached: &'r Reached<'h>) -> Self {
         Self {
             heap,
+            natives,
+            has_hidden_fields: natives.classes.values().any(|class| !class.hidden.is_empty()),
             reached,
             out: Writer::silent(0),
             describer: Describer::new(heap),

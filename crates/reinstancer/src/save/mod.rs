@@ -15,6 +15,7 @@ mod document;
 mod encode;
 mod former_names;
 mod functions;
+mod host_values;
 mod json;
 mod keys;
 mod origins;
@@ -28,6 +29,7 @@ mod spelling;
 mod tables;
 mod tasks;
 mod transient;
+mod whereabouts;
 mod write;
 mod writer;
 
@@ -35,6 +37,7 @@ use std::fmt::Display;
 use std::io;
 
 use bpvm_object::{Fault, OutOfMemory};
+pub use host_values::SavedOpaque;
 pub use parsed::Save;
 pub use restore::MissingGlobals;
 pub use write::save;
@@ -59,6 +62,10 @@ pub enum SaveError {
     OutOfMemory,
     #[error("a type or a default is nested too deeply for a save, which has at most {} levels", document::MAX_DEPTH)]
     TooDeep,
+    #[error("cannot save {place}: {cause}")]
+    Unsaveable { place: String, cause: String },
+    #[error("the save has a value for `{field}` that cannot be read: {cause}")]
+    Unreadable { field: String, cause: String },
     #[error("{}", .0.message)]
     Machine(bpvm_vm::Error),
 }
@@ -87,7 +94,7 @@ fn damaged(cause: impl Display) -> SaveError {
 impl From<Fault> for SaveError {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Mismatch { .. } | Fault::NoneKey => damaged(fault),
+            Fault::Mismatch { .. } | Fault::NoneKey | Fault::Opaque(_) => damaged(fault),
             other => Self::Machine(other.into()),
         }
     }

@@ -1,8 +1,12 @@
 //! Restores a save: builds the new world beside the old one, carrying each saved object to the running program along a
 //! mapping, just as a reload would. Only when all of it stands does the old world go.
 
+use std::collections::BTreeMap;
+
 use bpvm_bytecode::{Name, Symbol, hooks};
-use bpvm_object::{Block, ClassId, Draft, Fault, Migration, Object, Parked, Property, Reach, Root, Succession, Value};
+use bpvm_object::{
+    Block, ClassId, Draft, Fault, Migration, Natives, Object, Parked, Property, Reach, Root, Succession, Value,
+};
 use bpvm_vm::{Machine, Random, World};
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
@@ -10,6 +14,7 @@ use hashbrown::{HashMap, HashSet};
 use super::collections::CellSet;
 use super::decode::{Decoded, Decoder};
 use super::document::Document;
+use super::host_values::{create_object, lost_fields};
 use super::json::{Json, Record, kind_for, names, paths};
 use super::keys::SavedProperty;
 use super::parked::infer_place;
@@ -39,16 +44,23 @@ pub enum MissingGlobals {
 
 impl Save {
     /// Replaces the globals and the world with those of the save. If it fails, nothing has changed.
-    pub fn restore(self, machine: &mut Machine, missing: MissingGlobals) -> Result<Outcome> {
+    ///
+    /// `opaque` has the values that the host has made of the save's [opaque ones](Save::opaque_values), by their ids.
+    pub fn restore(
+        self,
+        machine: &mut Machine,
+        missing: MissingGlobals,
+        opaque: &HashMap<i64, Root>,
+    ) -> Result<Outcome> {
         let Self { document, version } = self;
         let (time, frame, random) = document.root().get("world", |world| {
             Ok((world.get("time", Json::float)?, world.get("frame", count)?, world.get("random", Json::int)?))
         })?;
 
         let mut unpaired = UnpairedFunctions::default();
-        let applied = loop {
-            match replace_world(machine, &document, version, missing, &unpaired)? {
-                Attempt::Done(applied) => break *applied,
+        let (applied, named) = loop {
+            match replace_world(machine, &document, version, missing, opaque, &unpaired)? {
+                Attempt::Done(applied, named) => break (*applied, named),
                 Attempt::NeedsFunctions(functions) => unpaired.add(functions),
                 Attempt::NeedsParking(structs) => add_parked_words(machine, &structs).map_err(SaveError::Machine)?,
             }
@@ -57,12 +69,14 @@ impl Save {
         let world = &mut machine.world;
         (world.time, world.frame, world.random, world.has_quit) = (time, frame, Random(random as u64), false);
         world.forget_serials();
+        world.named = named;
         Ok(applied.notify(machine))
     }
 }
 
 enum Attempt {
-    Done(Box<Applied>),
+    /// With the objects that the host had named.
+    Done(Box<Applied>, BTreeMap<String, Root>),
     /// Nothing has changed, because waiting calls go on in functions that they were not paired with.
     NeedsFunctions(UnpairedFunctions),
     /// Nothing has changed, because values of these structs have fields to park, and not all have a word for them.
@@ -74,6 +88,7 @@ fn replace_world(
     parsed: &Document,
     version: i64,
     missing: MissingGlobals,
+    opaque: &HashMap<i64, Root>,
     unpaired: &UnpairedFunctions,
 ) -> Result<Attempt> {
     let document = parsed.root();
@@ -87,11 +102,15 @@ fn replace_world(
     let closures = ClosureTargets::new(&mut staging, &schema.plan, functions.origins.iter().cloned())?;
     let translation = Translation::new(&mut staging, &schema.plan, Recheck::ALL, HashSet::new())?;
     let succession = Succession { types: translation.container_types(), ..Succession::default() };
+    let mut named = BTreeMap::new();
     let (applied, needs) = staging.prepare(succession, |migration| {
+        let mut decoded = Decoded::default();
+        decoded.objects.extend(opaque.iter().map(|(&id, value)| (id, migration.heap().object_in(value))));
         let restorer = Restorer {
             version,
+            natives: &natives,
             schema: &schema,
-            decoded: Decoded::default(),
+            decoded,
             migrator: Migrator::new(Converter::new(migration, &translation, &schema.plan, &natives.api)),
             places: ComponentProperties::default(),
             claims: HashMap::new(),
@@ -99,7 +118,7 @@ fn replace_world(
             destinations: &destinations,
             closures: &closures,
         };
-        restorer.world(document, &actors, missing)
+        restorer.world(document, &actors, missing, &mut named)
     })?;
     // Last, because any other fault says more about what is wrong.
     check_sum(parsed)?;
@@ -110,7 +129,7 @@ fn replace_world(
         return Ok(Attempt::NeedsParking(needs.parking));
     }
     transaction::commit(staging);
-    Ok(Attempt::Done(Box::new(applied)))
+    Ok(Attempt::Done(Box::new(applied), named))
 }
 
 /// Changes the layout of some structs, by a reload to the same program. No script can tell.
@@ -127,6 +146,7 @@ fn add_parked_words(machine: &mut Machine, structs: &HashSet<Symbol>) -> Result<
 
 struct Restorer<'s, 'a, 'h> {
     version: i64,
+    natives: &'s Natives,
     schema: &'s SavedSchema<'s>,
     decoded: Decoded<'h>,
     migrator: Migrator<'a, 'h>,
@@ -160,7 +180,13 @@ enum Target<'h> {
 }
 
 impl<'s, 'h> Restorer<'s, '_, 'h> {
-    fn world(mut self, document: Json<'s>, actors: &Root, missing: MissingGlobals) -> Result<(Applied, Requirements)> {
+    fn world(
+        mut self,
+        document: Json<'s>,
+        actors: &Root,
+        missing: MissingGlobals,
+        named: &mut BTreeMap<String, Root>,
+    ) -> Result<(Applied, Requirements)> {
         let heap = self.migrator.converter.heap;
         let created = document.get("world", |world| world.get("objects_created", count))?;
         let records = document.get("objects", Json::list)?;
@@ -191,6 +217,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         }
         let to_initialize = document.get("globals", |record| self.globals(record, missing))?;
         let tasks = self.tasks(document)?;
+        *named = self.decoder().named_objects(document)?;
         self.migrator.converter.update_closures()?;
         self.migrator.converter.renew_all(std::mem::take(&mut self.decoded.containers).into_iter())?;
 
@@ -234,7 +261,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
         let placed = owner.and_then(|owner| self.claims.remove(&(owner, id)));
         let class = placed.unwrap_or_else(|| self.migrator.converter.heap.schema().surviving(origin));
         self.claim_components(record, id, class);
-        let object = self.migrator.converter.migration.create(class, id as u64)?;
+        let object = create_object(self.migrator.converter.migration, self.natives, (class, id as u64), record)?;
         let parked_components = self.migrator.converter.parked_components.get_or_insert_default();
         if object.class().is_component()
             && let Some(holder) = owner.and_then(|owner| self.decoded.objects.get(&owner))
@@ -326,6 +353,7 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 infer_place(parked, &group.former, &values);
             }
         }
+        parked.extend(lost_fields(heap, self.natives, object.class().id, record)?);
         let pins = record.get_or_default("pins", paths)?;
         if !pins.is_empty() {
             self.migrator.converter.migration.set_pins(object, pins.clone());
@@ -406,7 +434,7 @@ impl<'h> Values<'h> for Saved<'h> {
     }
 }
 
-fn check_sum(document: &Document) -> Result<()> {
+pub(super) fn check_sum(document: &Document) -> Result<()> {
     let claimed = document.root().get(checksum::KEY, Json::str)?;
     if claimed == UNCHECKED || claimed == document.checksum() {
         return Ok(());

@@ -97,6 +97,17 @@ impl<'h> SavedTasks<'h> {
         encoder.list(0..self.ids.len(), |encoder, position| self.write_task(encoder, position))
     }
 
+    pub fn heap(&self) -> &'h bpvm_object::Heap {
+        self.machine.heap()
+    }
+
+    /// The first thing that `find` makes of a local, given the name of its function, its own name and its value.
+    pub fn find_in_locals<T>(&mut self, mut find: impl FnMut(&str, &str, &Value<'h>) -> Option<T>) -> Option<T> {
+        (0..self.ids.len()).flat_map(|position| self.read(position).calls).find_map(|call| {
+            call.locals.iter().find_map(|local| find(&call.place.function.name, &local.name.spell(), &local.value))
+        })
+    }
+
     fn read(&mut self, position: usize) -> OldTask<'h> {
         let (heap, task) = (self.machine.heap(), self.machine.describe_task(self.ids[position]));
         self.reader.outline_functions(heap, &task);

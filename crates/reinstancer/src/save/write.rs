@@ -25,10 +25,13 @@ pub fn save(machine: &Machine, out: &mut dyn Write) -> Result<()> {
     for root in world.members(heap).chain([heap.globals()]) {
         search.add(Value::Object(root))?;
     }
+    for root in world.named.values() {
+        search.add(heap.get(root))?;
+    }
     let mut tasks = SavedTasks::reach(machine, &mut search)?;
     let reached = search.finish();
 
-    let mut encoder = Encoder::new(heap, &reached);
+    let mut encoder = Encoder::new(heap, machine.natives(), &reached);
     encoder.out.begin_record()?;
     encoder.state(world, &mut tasks)?;
     let types = encoder.describer.list_types();
@@ -63,8 +66,12 @@ impl<'h> Encoder<'_, 'h> {
 
         self.out.key("globals")?;
         self.object(heap.globals())?;
+        // Opaque objects have the highest serial numbers.
+        let (objects, opaque) = reached.objects.split_at(reached.objects.partition_point(|it| !it.is_opaque()));
         self.out.key("objects")?;
-        self.list(&reached.objects[1..], |this, &object| this.object(object))?;
+        self.list(&objects[1..], |this, &object| this.object(object))?;
+        self.opaque_values(opaque, tasks)?;
+        self.named_objects(world)?;
 
         tasks.write(self)?;
         self.containers_and_closures()?;
@@ -191,6 +198,7 @@ impl<'h> Encoder<'_, 'h> {
         }
         self.out.end()?;
 
+        self.hidden_fields(object)?;
         self.out.optional_entry("pins", heap.pinned(object.pins()))?;
         self.out.optional_key("parked")?;
         self.list(&parked.values, Self::parked_value)?;

@@ -6,11 +6,11 @@ use std::ptr::NonNull;
 use bpvm_bytecode::Origin;
 use bpvm_bytecode::limits::NATIVE_CALL_DEPTH;
 use bpvm_object::{
-    ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Root, Selector, TypeId, Value, catch_panic,
+    ClassId, Fault, FunctionId, FunctionValue, Heap, Object, Room, Root, Selector, TypeId, Value, ValueRef, catch_panic,
 };
 
 use super::function_values::Callable;
-use super::registers::{Frame, dispatch, header, owner_of, read_value, write_value};
+use super::registers::{Frame, dispatch, header, owner_of, write_value};
 use crate::link::Linked;
 use crate::members::widen;
 use crate::op::{Entry, HEADER, In};
@@ -38,6 +38,15 @@ pub struct Arguments<'h> {
     given: usize,
 }
 
+/// Why an argument could not be given.
+#[derive(Debug, thiserror::Error)]
+enum Unfit {
+    #[error(transparent)]
+    Made(Error),
+    #[error(transparent)]
+    Stored(#[from] Fault),
+}
+
 impl<'h> Arguments<'h> {
     #[inline]
     pub fn heap(&self) -> &'h Heap {
@@ -61,6 +70,29 @@ impl<'h> Arguments<'h> {
                 _ => write_value(self.heap, ty, value, self.next),
             };
             self.next = self.next.add(written.map_err(|fault| self.wrong_type(fault))?);
+        }
+        self.given += 1;
+        Ok(())
+    }
+
+    /// Gives the next argument, which may be built [in place](Heap::fill).
+    #[inline(always)]
+    pub fn push_in_place(
+        &mut self,
+        make: impl for<'r> FnOnce(Room<'r>) -> Result<Option<Value<'r>>, Error>,
+    ) -> Result<(), Error> {
+        let Some(ty) = self.expected() else { return Err(self.wrong_count(self.given + 1)) };
+        let words = self.heap.type_info(ty).words();
+        // SAFETY: the stack has room for the callee's parameters, and `next` is where this one goes. After a failure the
+        // call lacks an argument, and so is not made.
+        unsafe {
+            self.next.write_bytes(0, words);
+            let filled = self.heap.fill(ty, self.next.cast(), |room| make(room).map_err(Unfit::Made));
+            filled.map_err(|unfit| match unfit {
+                Unfit::Made(error) => error,
+                Unfit::Stored(fault) => self.wrong_type(fault),
+            })?;
+            self.next = self.next.add(words);
         }
         self.given += 1;
         Ok(())
@@ -92,7 +124,7 @@ impl Machine {
         &mut self,
         target: impl for<'h> FnOnce(&'h Machine) -> Result<Target<'h>, Error>,
         push: impl FnOnce(&mut Arguments<'_>) -> Result<(), Error>,
-        read: impl for<'h> FnOnce(&'h Heap, Value<'h>) -> Result<R, Error>,
+        read: impl for<'h> FnOnce(&'h Heap, ValueRef<'h>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let result = self.call_if(|machine| target(machine).map(Some), push, read);
         self.release_if_idle();
@@ -105,7 +137,7 @@ impl Machine {
         &mut self,
         target: impl for<'h> FnOnce(&'h Machine) -> Result<Option<Target<'h>>, Error>,
         push: impl FnOnce(&mut Arguments<'_>) -> Result<(), Error>,
-        read: impl for<'h> FnOnce(&'h Heap, Value<'h>) -> Result<R, Error>,
+        read: impl for<'h> FnOnce(&'h Heap, ValueRef<'h>) -> Result<R, Error>,
     ) -> Result<Option<R>, Error> {
         self.collect_if_due();
         let (callee, receiver) = match target(self)? {
@@ -155,9 +187,11 @@ impl Machine {
             }
             if callee.function.is_async {
                 let task = self.start_task()?;
-                return read(&self.heap, self.heap.get(&task)).map(Some);
+                let word = self.heap.word_of_root(&task);
+                return read(&self.heap, ValueRef::new(&self.heap, TypeId::ANY, NonNull::from(&word).cast())).map(Some);
             }
-            read(&self.heap, callee.result.map_or(Value::None, |ty| read_value(&self.heap, ty, first))).map(Some)
+            let result = callee.result.map(|ty| ValueRef::new(&self.heap, ty, first.cast()));
+            read(&self.heap, result.unwrap_or(ValueRef::none(&self.heap))).map(Some)
         }
     }
 

@@ -4,16 +4,21 @@
 //! collection, and writes the result there as the last thing that it does. See [`exec`](super) for the invariants.
 
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use bpvm_bytecode::{Origin, self_check};
 use bpvm_object::{
-    Array, Budget, Effort, Fault, FunctionValue, Heap, OutOfMemory, Reference, Selector, Str, TypeId, Value,
+    Array, Budget, Effort, Fault, FunctionValue, Heap, OutOfMemory, Reference, Room, Selector, Str, TypeId, Value,
+    ValueRef,
 };
 
-use super::registers::{Frame, read_value, write_value};
+use super::registers::{Frame, copy_words, read_value, write_value};
 use crate::op::{Ins, Routine, TypedRegister};
 use crate::{Error, ErrorKind, Machine, World};
+
+/// A result of up to this many words is built on Rust's stack.
+const SMALL_RESULT_WORDS: usize = 24;
 
 /// Rust code that script can call.
 pub type NativeFunction = Arc<dyn for<'c> Fn(Call<'c>) -> Result<Done<'c>, Error> + Send + Sync>;
@@ -75,6 +80,32 @@ impl<'c> Call<'c> {
         }
     }
 
+    /// [`Call::try_finish`], for a result that may be built [in place](Heap::fill).
+    #[inline(always)]
+    pub fn try_finish_in_place(
+        self,
+        result: impl for<'r> FnOnce(Room<'r>) -> Result<Option<Value<'r>>, Error>,
+    ) -> Result<Done<'c>, (Self, Error)> {
+        let Some(TypedRegister { register, ty, .. }) = self.routine.result else { return Ok(self.done) };
+        let heap = &self.machine.heap;
+        // The result may have the registers of an argument, which have to stay as they are unless it succeeds.
+        let (count, mut small, mut large) = (heap.type_info(ty).words(), [0; SMALL_RESULT_WORDS], Vec::new());
+        let words: &mut [u64] = if count <= SMALL_RESULT_WORDS {
+            &mut small
+        } else {
+            large.resize(count, 0);
+            &mut large
+        };
+        // SAFETY: the words are zero and enough for the type, and the result's registers are in the frame.
+        unsafe {
+            if let Err(error) = heap.fill(ty, NonNull::from(&mut *words).cast(), result) {
+                return Err((self, error));
+            }
+            copy_words(words.as_ptr(), self.frame.at(register).as_ptr(), count);
+        }
+        Ok(self.done)
+    }
+
     /// Ends the call with a string that is made from `text`, and keeps that buffer for the next one unless it is larger
     /// than `most`.
     #[inline(always)]
@@ -118,6 +149,14 @@ impl<'h> Args<'h> {
         let TypedRegister { register, ty, .. } = self.routine.arguments[position];
         // SAFETY: the registers hold a value of this type until the call is finished.
         unsafe { read_value(self.heap(), ty, self.frame.at(register)) }
+    }
+
+    /// An argument, left in its registers.
+    #[inline(always)]
+    pub fn get_ref(&self, position: usize) -> ValueRef<'h> {
+        let TypedRegister { register, ty, .. } = self.routine.arguments[position];
+        // SAFETY: the registers hold a value of this type until the call is finished, which ends the borrow of the machine.
+        unsafe { ValueRef::new(self.heap(), ty, self.frame.at(register).cast()) }
     }
 
     /// An argument as a reference, which is `none` if it has another type.

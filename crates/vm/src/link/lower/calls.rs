@@ -103,9 +103,22 @@ impl Lowering<'_> {
         let arguments = self.body.registers.clone();
         match Builtin::declaring(function) {
             Some(builtin) => self.call_library(result, builtin, &arguments),
+            None if changes_self(function) => self.call_changing_native(id, function, result),
             None => self.code.runtime(result, RuntimeCall::Host(id), &arguments),
         }
         self.leave(result, function);
+    }
+
+    /// A native cannot write its arguments. So a `mut fn` gives a record of its new `self` and, if it has one, its result.
+    fn call_changing_native(&mut self, id: FunctionId, function: &Function, result: Option<Var>) {
+        let (arguments, names) = (self.body.registers.clone(), [Name::from("self"), Name::from("result")]);
+        let types = function.argument_types().take(1).chain(&function.result);
+        let ty = self.program.record_type(names.iter().cloned().zip(types));
+        let both = self.temporary(ty);
+        self.code.runtime(Some(both), RuntimeCall::Host(id), &arguments);
+        for (dst, name) in [arguments[0]].into_iter().chain(result).zip(&names) {
+            self.load_part(dst, both, std::slice::from_ref(name));
+        }
     }
 
     pub(super) fn call_method(

@@ -24,6 +24,23 @@ enum Route {
     ByName,
 }
 
+/// Whether linked code can read and write a Rust field in place.
+fn is_direct(storage: Storage) -> bool {
+    match storage {
+        Storage::Script | Storage::F32 | Storage::Int(_) => true,
+        Storage::Struct(fields) => fields.iter().all(|&(_, storage)| is_direct(storage)),
+        _ => false,
+    }
+}
+
+/// Whether storing in a Rust field can fail, as for an int that is too large.
+fn may_refuse(storage: Storage) -> bool {
+    match storage {
+        Storage::Struct(fields) => fields.iter().any(|&(_, storage)| may_refuse(storage)),
+        _ => matches!(storage, Storage::Int(_)),
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn load(&mut self, dst: Var, place: &Place) -> Result<(), Error> {
         let fields = &place.fields;
@@ -78,9 +95,12 @@ impl Lowering<'_> {
 
     pub(super) fn store_property(&mut self, object: Var, receiver: Receiver, name: &Name, fields: &[Name], src: Var) {
         match self.route(object, name, fields) {
-            Route::Field(offset, storage) => self.store_field(receiver, offset, storage, src),
+            Route::Field(offset, storage) if !(matches!(storage, Storage::Struct(_)) && may_refuse(storage)) => {
+                self.store_field(receiver, offset, storage, src)
+            }
             Route::Folded { slot, offset, .. } => self.store_to(Memory::Folded { object: receiver, slot }, offset, src),
-            Route::ByName => {
+            // A struct that is refused has to be left whole, so the runtime checks all its fields first.
+            Route::Field(..) | Route::ByName => {
                 self.code.push(Op::CheckObject { object: receiver });
                 self.code.runtime(None, RuntimeCall::StoreByName(name.clone(), fields.to_vec()), &[object, src]);
             }
@@ -143,8 +163,7 @@ impl Lowering<'_> {
             };
             (offset, storage, ty, fields) = (offset + inner, kind, field.ty, rest);
         }
-        let is_direct = ty.is_vector() || matches!(storage, Storage::Script | Storage::F32 | Storage::Int(_));
-        if is_direct { Route::Field(offset as u32 + self.path(ty, fields).0, storage) } else { Route::ByName }
+        if is_direct(storage) { Route::Field(offset as u32 + self.path(ty, fields).0, storage) } else { Route::ByName }
     }
 
     /// Reads a property, which may be a field of a Rust type.
@@ -152,9 +171,19 @@ impl Lowering<'_> {
         match storage {
             Storage::F32 => self.code.push(Op::LoadF32 { dst: dst.output(), object, offset }),
             Storage::Int(width) => self.code.push(Op::LoadNarrow { dst: dst.output(), object, offset, width }),
-            Storage::Struct(axes) => {
-                for (&(inner, storage), axis) in axes.iter().zip(0..) {
-                    self.load_field(dst.axis(axis), object, offset + inner as u32, storage);
+            Storage::Struct(stored) => {
+                let structure = self.program.type_info(dst.ty).structure().clone();
+                // Bools share a word, whose other bytes have to be zero.
+                if structure.own_properties().iter().any(|field| field.ty == TypeId::BOOL) {
+                    self.code.clear(dst);
+                }
+                for (&(inner, storage), field) in stored.iter().zip(structure.own_properties()) {
+                    let (part, shift) = self.part(dst, field.offset as u32, field.ty);
+                    let value = if field.ty == TypeId::BOOL { self.code.bool() } else { part };
+                    self.load_field(value, object, offset + inner as u32, storage);
+                    if field.ty == TypeId::BOOL {
+                        self.code.set_byte(part, shift, value);
+                    }
                 }
             }
             _ => self.code.load(dst, Memory::Object(object), offset),
@@ -165,9 +194,15 @@ impl Lowering<'_> {
         match storage {
             Storage::F32 => self.code.push(Op::StoreF32 { object, offset, src: src.input() }),
             Storage::Int(width) => self.code.push(Op::StoreNarrow { object, offset, width, src: src.input() }),
-            Storage::Struct(axes) => {
-                for (&(inner, storage), axis) in axes.iter().zip(0..) {
-                    self.store_field(object, offset + inner as u32, storage, src.axis(axis));
+            Storage::Struct(stored) => {
+                let structure = self.program.type_info(src.ty).structure().clone();
+                for (&(inner, storage), field) in stored.iter().zip(structure.own_properties()) {
+                    let (mut value, _) = self.part(src, field.offset as u32, field.ty);
+                    if field.ty == TypeId::BOOL {
+                        value = self.code.bool();
+                        self.read_field(value, src, field.offset as u32);
+                    }
+                    self.store_field(object, offset + inner as u32, storage, value);
                 }
             }
             _ => self.store_to(Memory::Object(object), offset, src),
