@@ -199,5 +199,13 @@ pub use value::{Array, ArrayOf, DataVariant, FunctionValue, Map, MapOf, StructVa
 struct Guide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/host-types.md")]
+struct HostTypes;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/saves.md")]
+struct Saves;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/tutorial.md")]
 struct Tutorial;
