@@ -10,7 +10,7 @@ use bpvm_object::{Heap, Natives, TypeId, Value as Raw};
 
 use super::registry::Registry;
 use crate::convert::{Built, Target};
-use crate::{Result, ToScript};
+use crate::{Error, Result, ToScript};
 
 /// Makes a default's value.
 pub(crate) type Maker = Box<dyn for<'h> Fn(Target<'h>) -> Result<Built<'h>> + Send>;
@@ -45,7 +45,7 @@ impl Registry {
                 Slot::Member(position) => (members[position].ty.clone(), format!("{owner}.{}", members[position].name)),
             };
             let ty = heap.resolve(&ty);
-            match (evaluate(&heap, ty, &make), slot) {
+            match (evaluate(&heap, ty, &make, slot), slot) {
                 (Ok(Constant::Struct(whole)), Slot::Whole) => {
                     for (member, (_, default)) in members.into_iter().zip(&whole.fields) {
                         member.default = default.clone();
@@ -141,12 +141,25 @@ fn members_mut<'a>(api: &'a mut HostApi, owner: &Symbol) -> Vec<&'a mut Property
     class.into_iter().flat_map(|class| class.properties.iter_mut().chain(&mut class.accessors)).collect()
 }
 
-fn evaluate(heap: &Heap, ty: TypeId, make: &Maker) -> Result<Constant> {
+fn evaluate(heap: &Heap, ty: TypeId, make: &Maker, slot: Slot) -> Result<Constant> {
     let value = Target::apart(heap, ty).make(make)?;
     if !heap.fits(&value, ty) {
         return Err(heap.typing().mismatch(ty, &value).into());
     }
+    // A struct has to be `Default` whatever it holds, so its opaque fields just start as `none`.
+    if matches!(slot, Slot::Member(_)) && holds_object(&value) {
+        return Err(Error::new("it cannot hold an opaque value; one that starts as `none` needs an `Option`"));
+    }
     Ok(constant(heap, ty, &value))
+}
+
+fn holds_object(value: &Raw<'_>) -> bool {
+    match value {
+        Raw::Object(_) => true,
+        Raw::Array(array) => array.iter().any(|item| holds_object(&item)),
+        Raw::Map(map) => map.iter().any(|(key, value)| holds_object(&key) || holds_object(&value)),
+        _ => value.fields().is_some_and(|whole| whole.fields().any(|field| holds_object(&field))),
+    }
 }
 
 /// A constant cannot refer to an object, so an opaque value becomes `none`.
