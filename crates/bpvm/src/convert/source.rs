@@ -189,7 +189,11 @@ impl<'h> Source<'h> {
 
     #[cold]
     fn not_a(self, kind: fn(Symbol) -> Type, name: &str) -> Error {
-        mismatch_with(kind(Symbol::native(name)), self.heap, &self.value())
+        let (symbol, found) = (Symbol::native(name), self.value());
+        if self.heap.typing().type_name_of(&found) == name && self.heap.schema().type_id(&symbol).is_none() {
+            return Error::unregistered(symbol);
+        }
+        mismatch_with(kind(symbol), self.heap, &found)
     }
 }
 

@@ -158,11 +158,20 @@ impl<'h> Target<'h> {
             .into()
     }
 
+    #[cold]
+    fn not_a(self, name: &str) -> Error {
+        let (symbol, wanted) = (Symbol::native(name), self.heap.typing().describe(self.heap.required(self.ty)));
+        if wanted.to_string() == name && self.heap.schema().type_id(&symbol).is_none() {
+            return Error::unregistered(symbol);
+        }
+        self.mismatch(name)
+    }
+
     /// The host's type of a name, for a place that is an optional or an `any`.
     #[inline(never)]
     fn declared(self, name: &str, is_it: impl Fn(TypeId) -> bool) -> Result<TypeId> {
         if self.ty != TypeId::ANY {
-            return Some(self.heap.required(self.ty)).filter(|&ty| is_it(ty)).ok_or_else(|| self.mismatch(name));
+            return Some(self.heap.required(self.ty)).filter(|&ty| is_it(ty)).ok_or_else(|| self.not_a(name));
         }
         let symbol = Symbol::native(name);
         let found = self.heap.schema().type_id(&symbol).filter(|&ty| is_it(ty));
