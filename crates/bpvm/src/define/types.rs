@@ -11,6 +11,7 @@ use crate::convert::{Built, Target};
 use crate::native::class::event;
 use crate::native::defaults::{PendingDefault, Slot};
 use crate::native::registry::Registry;
+use crate::native::rules::check_names;
 use crate::{Handle, Result, ToScript, Type};
 
 /// A struct.
@@ -198,6 +199,8 @@ impl Class {
         (def.annotations, def.properties) = (self.annotations.clone(), definitions(&self.properties));
         register_members(registry, &def.symbol, &self.properties);
         for (name, parameters) in &self.events {
+            let names = parameters.iter().map(|it| &*it.def.name);
+            check_names(&format!("{}.{name}.", self.name), [], names, &mut registry.problems);
             let param = |it: &Field| Param { name: it.def.name.clone(), ty: it.def.ty.clone(), default: None };
             let docs =
                 parameters.iter().map(|it| (&*it.def.name, it.def.annotations.doc.as_deref().unwrap_or_default()));

@@ -235,7 +235,7 @@ fn inline_depth(api: &HostApi, ty: &Type, round_it: usize, known: &mut HashMap<T
     known.get(ty).copied().filter(|depth| depth + round_it <= VALUE_NESTING)
 }
 
-fn check_names<'a>(
+pub(crate) fn check_names<'a>(
     prefix: &str,
     taken: impl IntoIterator<Item = &'a str>,
     names: impl Iterator<Item = &'a str>,
