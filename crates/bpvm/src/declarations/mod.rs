@@ -224,7 +224,7 @@ fn annotate(
     annotations: &Annotations,
     own: &[Option<(&str, Constant)>],
 ) -> fmt::Result {
-    for line in annotations.doc.iter().flat_map(|doc| doc.lines()) {
+    for line in annotations.doc.iter().flat_map(|doc| doc.lines()).flat_map(|line| line.split('\r')) {
         writeln!(f, "{indent}{}", format!("/// {line}").trim_end())?;
     }
     let meta = annotations.meta.iter().map(|(key, value)| (&**key, value));
