@@ -96,6 +96,9 @@ impl<T> Drop for Promise<T> {
 impl<T> Pending<T> {
     /// Says how to begin the work again if the game is saved while a task waits for it, and then restored: by calling the host's
     /// `async fn` of this name with these arguments, which the save holds. Without this, such a task fails.
+    ///
+    /// It must be a free function with the same result. It is called when the task next runs, even if the first promise had
+    /// been settled by the time of the save.
     pub fn begun_again_by(self, function: &str, arguments: impl IntoIterator<Item = Value>) -> Self {
         Self { again: Some((function.into(), arguments.into_iter().collect())), ..self }
     }
@@ -138,7 +141,9 @@ impl PromiseObject {
             ));
         }
         let arguments: Vec<Value> = cx.get(this, Self::ARGUMENTS.name())?;
-        let again: Handle<Self> = cx.call_native(&function, &arguments[..])?;
+        let again: Handle<Self> = cx
+            .call_native(&function, &arguments[..])
+            .map_err(|error| error.about(format_args!("cannot begin the work again with `{function}`")))?;
         let link = again.borrow(cx)?.link.clone().unwrap_or_default();
         this.borrow_mut(cx)?.link = Some(link.clone());
         Ok(link)

@@ -1,6 +1,7 @@
 //! The parts of a save that are the host's: its opaque values, the hidden fields of its classes, and the objects that it has
 //! named. The host's own code turns the first two into text and back.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use bpvm_bytecode::{FieldPath, Name, Origin};
@@ -30,7 +31,8 @@ pub struct SavedOpaque<'s> {
 }
 
 impl Save {
-    /// A host may act on these, so a damaged save gives none.
+    /// A host may act on these, so a damaged save gives none. They are in the order in which they were made, so that values
+    /// which are made again in that order are saved as they were.
     pub fn opaque_values(&self) -> Result<Vec<SavedOpaque<'_>>> {
         let records = self.document.root().get_or_default(OPAQUE, Json::list)?;
         if records.len() > 0 {
@@ -42,7 +44,12 @@ impl Save {
             })?;
             Ok(SavedOpaque { id, class: record.get("class", Json::str)?, text: record.get("value", Json::str)? })
         };
-        records.map(value).collect::<Result<_>>().within("`opaque`")
+        let mut values = records.map(value).collect::<Result<Vec<_>>>().within("`opaque`")?;
+        values.sort_unstable_by_key(|value| Reverse(value.id));
+        match values.windows(2).find(|pair| pair[0].id == pair[1].id) {
+            Some(pair) => Err(damaged(format_args!("two opaque values have the id {}", pair[0].id))),
+            None => Ok(values),
+        }
     }
 }
 
@@ -137,7 +144,7 @@ pub(super) fn lost_fields<'h>(
     for (saved, text) in record.get_or_default(HIDDEN, Json::record)? {
         let has_it = |(name, class): (&Name, &NativeClass)| class.hidden.iter().any(|it| key(name, &it.name) == saved);
         if !with_hidden_fields(heap, natives, class).any(has_it) {
-            if !saved.contains('.') {
+            if !saved.contains('.') || saved.split('.').any(str::is_empty) {
                 return Err(damaged(format_args!("`{saved}` is not the name of a hidden field")));
             }
             let value = ParkedValue::new(ParkedKey::Member(FieldPath::parse(saved)), heap.string(text.str()?)?);

@@ -31,6 +31,7 @@ use crate::apply::transaction;
 use crate::apply::{Applied, Outcome};
 use crate::convert::{ClosureTargets, Converter, Holders, Mapping, OldMember, Recheck, Translation};
 use crate::plan::{Options, Plan};
+use crate::report::Effect;
 
 /// In place of a checksum, this allows a save to be edited by hand.
 const UNCHECKED: &str = "unchecked";
@@ -353,7 +354,12 @@ impl<'s, 'h> Restorer<'s, '_, 'h> {
                 infer_place(parked, &group.former, &values);
             }
         }
-        parked.extend(lost_fields(heap, self.natives, object.class().id, record)?);
+        for lost in lost_fields(heap, self.natives, object.class().id, record)? {
+            let tally = &mut self.migrator.converter.tally;
+            let subject = tally.subject(lost.key.spell());
+            tally.add(subject, Effect::Parked, 1);
+            parked.push(lost);
+        }
         let pins = record.get_or_default("pins", paths)?;
         if !pins.is_empty() {
             self.migrator.converter.migration.set_pins(object, pins.clone());
