@@ -17,8 +17,11 @@ impl Machine {
     /// If the list is complete, the records of its calls must be in their order, with no gaps.
     pub fn replace_tasks(&mut self, list: TaskList) {
         assert!(!self.is_running());
-        self.past_the_limit(|Machine { world, heap, .. }| world.tasks.install(heap, list, world.time))
-            .expect("the heap has no limit");
+        self.past_the_limit(|Machine { world, heap, .. }| {
+            world.tasks.install(heap, list, world.time, &mut world.frame_start)
+        })
+        .expect("the heap has no limit");
+        self.renew_turns();
         self.world.tasks.count_memory(&self.heap);
         for &(function, point) in &self.world.tasks.boundaries {
             self.code.require_boundary(&self.heap, FunctionId(function), point);
@@ -27,15 +30,20 @@ impl Machine {
 }
 
 impl Tasks {
-    fn install(&mut self, heap: &mut Heap, list: TaskList, now: f64) -> Result<(), Fault> {
+    /// A complete list numbers the waits afresh, so `frame_start` moves to stay after the same tasks. No restored task is one.
+    fn install(&mut self, heap: &mut Heap, list: TaskList, now: f64, frame_start: &mut u64) -> Result<(), Fault> {
+        let mut before_frame = 0;
         if list.is_complete {
+            let old = list.tasks.iter().map_while(|task| self.find(heap, heap.object_in(&task.handle)));
+            before_frame = old.take_while(|&task| self.waiting_since(task) < *frame_start).count();
+            *frame_start = 0;
             self.close_loops(heap);
             heap.count_outside(self.counted_bytes, 0);
             *self = Self { records: list.records.clone(), ..Self::new(heap)? };
         }
         let records = (!list.is_complete).then_some(&list.records);
         let (mut ending, mut rejoined, mut racers) = (Ending::new(), BTreeSet::new(), Vec::new());
-        for WaitingTask { handle, awaiting, calls, arm } in list.tasks {
+        for (position, WaitingTask { handle, awaiting, calls, arm }) in list.tasks.into_iter().enumerate() {
             let handle = heap.object_in(&handle);
             let task = if list.is_complete { self.add(heap, handle)? } else { self.empty_task(heap, handle) };
             let Task { state, link, .. } = self.tasks[task];
@@ -81,6 +89,9 @@ impl Tasks {
                 }
             }
             self.open_loops(heap, task);
+            if position < before_frame {
+                *frame_start = self.timestamp();
+            }
         }
         // A task that is revived goes on before those that began to wait after it, as if it had never stalled.
         for key in rejoined {
