@@ -1,6 +1,7 @@
 //! Times the boundary between Rust and script. Each engine does the same work in the fastest way that its safe API
 //! offers, and must reach the same sum. The engines take turns, so a busy machine slows them alike.
 
+mod structs;
 mod with_bpvm;
 mod with_mlua;
 mod with_rhai;
@@ -36,6 +37,11 @@ const CASES: [(&str, Case); 6] = [
 ];
 
 fn main() -> Result<()> {
+    compare_engines()?;
+    compare_structs()
+}
+
+fn compare_engines() -> Result<()> {
     let mut engines: [Box<dyn Engine>; 3] =
         [Box::new(with_bpvm::Bpvm::new()?), Box::new(with_mlua::Mlua::new()?), Box::new(with_rhai::Rhai::new()?)];
     println!("Nanoseconds for each crossing, loop included: the median of {ROUNDS} rounds of {REPEATS}.\n");
@@ -44,7 +50,7 @@ fn main() -> Result<()> {
         let mut times: [Vec<f64>; 3] = Default::default();
         for _ in 0..ROUNDS {
             for (engine, times) in engines.iter_mut().zip(&mut times) {
-                times.push(time(&mut **engine, case)?);
+                times.push(time(|| engine.run(case, REPEATS))?);
             }
         }
         let [bpvm, mlua, rhai] = times.map(median);
@@ -53,9 +59,26 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn time(engine: &mut dyn Engine, case: Case) -> Result<f64> {
+fn compare_structs() -> Result<()> {
+    let mut engine = structs::Structs::new()?;
+    println!("\nStructs and vectors in bpvm: nanoseconds, and the ratio to one float.\n");
+    println!("{:18}{}", "", structs::TYPES.map(|(name, _)| format!("{name:>16}")).concat());
+    for (name, way) in structs::WAYS {
+        let mut times = structs::TYPES.map(|_| Vec::new());
+        for _ in 0..ROUNDS {
+            for ((_, ty), times) in structs::TYPES.iter().zip(&mut times) {
+                times.push(time(|| engine.run(way, ty, REPEATS))?);
+            }
+        }
+        let medians = times.map(median);
+        println!("{name:18}{}", medians.map(|time| format!("{time:9.1} ({:4.2})", time / medians[0])).concat());
+    }
+    Ok(())
+}
+
+fn time(run: impl FnOnce() -> Result<f64>) -> Result<f64> {
     let start = Instant::now();
-    let sum = engine.run(case, REPEATS)?;
+    let sum = run()?;
     let nanoseconds = start.elapsed().as_secs_f64() * 1e9 / REPEATS as f64;
     if sum == REPEATS as f64 { Ok(nanoseconds) } else { Err(format!("the sum is {sum}, not {REPEATS}").into()) }
 }
